@@ -1,0 +1,85 @@
+// Package checkout describes a tree that devtask checked out. It is the
+// contract between the package that makes such trees and the one that saves
+// them, and it is stored in the lease so that a sweep can do the saving.
+package checkout
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"devtask/internal/git"
+	"devtask/internal/scan"
+)
+
+// Checkout is a work tree together with the record of how it began.
+type Checkout struct {
+	Dir string `json:"dir"`
+	// Admin is the git dir that the task sees, and may have changed or broken.
+	Admin string `json:"admin"`
+	// State is a folder of ours that holds the first index and the manifest.
+	State string     `json:"state"`
+	Base  git.Commit `json:"base"`
+	// Stamp is AdminStamp before the task ran.
+	Stamp []scan.Stat `json:"stamp"`
+
+	// Copied are the paths that came from the user's checkout.
+	Copied []string `json:"copied,omitempty"`
+	// Caches are patterns for the folders that survive from run to run.
+	Caches []string `json:"caches,omitempty"`
+	// Forced are part of the result even though they are ignored.
+	Forced []string `json:"forced,omitempty"`
+	// Untrusted is set when the task was jailed.
+	Untrusted  bool        `json:"untrusted,omitempty"`
+	Submodules []Submodule `json:"submodules,omitempty"`
+}
+
+// Submodule is a checkout inside another.
+type Submodule struct {
+	Checkout
+	Path string `json:"path"`
+	// Home is the user's own git dir of the submodule, if they have one.
+	Home string `json:"home,omitempty"`
+}
+
+// Index is the index as it was right after the checkout.
+func (c *Checkout) Index() string { return filepath.Join(c.State, "index") }
+
+// Manifest holds the identity of every file right after the checkout.
+func (c *Checkout) Manifest() string { return filepath.Join(c.State, "manifest") }
+
+// AdminStamp changes when a task stages, commits or moves HEAD.
+func (c *Checkout) AdminStamp() []scan.Stat {
+	var stamp []scan.Stat
+	for _, name := range []string{"index", "HEAD", "logs/HEAD", "reftable/tables.list"} {
+		stamp = append(stamp, scan.Lstat(filepath.Join(c.Admin, name)))
+	}
+	return stamp
+}
+
+// IsCache reports whether path is one of the declared caches.
+func (c *Checkout) IsCache(path string) bool {
+	return slices.ContainsFunc(c.Caches, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, path) })
+}
+
+// LeadsToCache reports whether a cache is declared inside the folder dir, as
+// .next/cache is inside .next.
+func (c *Checkout) LeadsToCache(dir string) bool {
+	depth := strings.Count(dir, "/") + 1
+	return slices.ContainsFunc(c.Caches, func(pattern string) bool {
+		parts := strings.Split(pattern, "/")
+		return len(parts) > depth && !slices.Contains(parts[:depth], "**") &&
+			doublestar.MatchUnvalidated(strings.Join(parts[:depth], "/"), dir)
+	})
+}
+
+// SubmodulePaths is the set of folders that belong to a checkout of their own.
+func (c *Checkout) SubmodulePaths() scan.Set {
+	paths := scan.Set{}
+	for i := range c.Submodules {
+		paths[c.Submodules[i].Path] = true
+	}
+	return paths
+}

@@ -1,0 +1,87 @@
+package git
+
+import (
+	"context"
+	"strings"
+	"time"
+)
+
+// NewCommit describes a commit to make.
+type NewCommit struct {
+	Tree    Tree
+	Parents []Commit
+	Message string
+	Sign    bool
+}
+
+// signPatience bounds the wait for a signing agent that wants a passphrase.
+const signPatience = time.Minute
+
+// CommitTree makes a commit in the user's name. It runs no hook and moves no ref.
+func (r Repo) CommitTree(ctx context.Context, c NewCommit) (Commit, error) {
+	command := call{args: []string{"commit-tree", string(c.Tree)}, input: []byte(c.Message + "\n")}
+	for _, parent := range c.Parents {
+		command.args = append(command.args, "-p", string(parent))
+	}
+	if c.Sign {
+		command.args, command.stall = append(command.args, "-S"), signPatience
+	}
+	out, err := r.run(ctx, command)
+	if err != nil {
+		return "", err
+	}
+	return Commit(strings.TrimSpace(out)), nil
+}
+
+// HasIdentity reports whether git knows whom to name in a commit.
+func (r Repo) HasIdentity(ctx context.Context) bool {
+	return r.do(ctx, "var", "GIT_AUTHOR_IDENT") == nil && r.do(ctx, "var", "GIT_COMMITTER_IDENT") == nil
+}
+
+// AsDevtask commits in devtask's name, which works without an identity.
+func (r Repo) AsDevtask() Repo {
+	return r.withEnv("GIT_AUTHOR_NAME=devtask", "GIT_AUTHOR_EMAIL=devtask@localhost",
+		"GIT_COMMITTER_NAME=devtask", "GIT_COMMITTER_EMAIL=devtask@localhost")
+}
+
+// Merge merges two commits without touching any file. With conflicts, the tree
+// is of no use.
+func (r Repo) Merge(ctx context.Context, ours, theirs Commit) (tree Tree, conflicts []string, err error) {
+	out, err := r.With("merge.directoryRenames=false").line(ctx,
+		"merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", string(ours), string(theirs))
+	fields := splitNul(out)
+	switch {
+	case err == nil:
+		return Tree(fields[0]), nil, nil
+	case exitedWith(err, 1) && len(fields) > 1:
+		return "", fields[1:], nil
+	default:
+		return "", nil, err
+	}
+}
+
+// MergeFrom merges two trees as if both were children of base, whatever their
+// history. Git 2.39 has no option for that.
+func (r Repo) MergeFrom(ctx context.Context, base Commit, ours, theirs Tree) (Tree, []string, error) {
+	var sides [2]Commit
+	for i, tree := range []Tree{ours, theirs} {
+		var err error
+		if sides[i], err = r.AsDevtask().CommitTree(ctx, NewCommit{Tree: tree, Parents: []Commit{base}, Message: "side"}); err != nil {
+			return "", nil, err
+		}
+	}
+	return r.Merge(ctx, sides[0], sides[1])
+}
+
+// Bundle writes the history of ref, back to since, to a file.
+func (r Repo) Bundle(ctx context.Context, file string, ref Ref, since Commit) error {
+	if err := r.do(ctx, "bundle", "create", "-q", file, string(ref), "^"+string(since)); err != nil {
+		return err
+	}
+	return r.do(ctx, "bundle", "verify", "-q", file)
+}
+
+// ReadFile returns a file as it is in a commit.
+func (r Repo) ReadFile(ctx context.Context, commit Commit, path string) (string, error) {
+	return r.run(ctx, call{args: []string{"cat-file", "blob", string(commit) + ":" + path}})
+}

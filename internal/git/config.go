@@ -1,0 +1,87 @@
+package git
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Config is the user's git configuration; of repeated keys the last value stands.
+type Config map[string]string
+
+// Config reads the whole configuration in one call.
+func (r Repo) Config(ctx context.Context) (Config, error) {
+	return r.readConfig(ctx)
+}
+
+// ConfigInBlob reads a file in git's config syntax, such as .gitmodules.
+func (r Repo) ConfigInBlob(ctx context.Context, commit Commit, path string) (Config, error) {
+	return r.readConfig(ctx, "--blob", string(commit)+":"+path)
+}
+
+func (r Repo) readConfig(ctx context.Context, source ...string) (Config, error) {
+	out, err := r.run(ctx, call{args: append([]string{"config", "-z", "--list"}, source...), asUser: true})
+	config := Config{}
+	for _, record := range splitNul(out) {
+		key, value, hasValue := strings.Cut(record, "\n")
+		if !hasValue {
+			value = "true"
+		}
+		config[key] = value
+	}
+	return config, err
+}
+
+// SetConfig writes a key. It is only for repositories that devtask made.
+func (r Repo) SetConfig(ctx context.Context, key, value string) error {
+	return r.do(ctx, "config", "--local", "--", key, value)
+}
+
+// IsTrue reads a key, in lower case, as git reads a boolean.
+func (c Config) IsTrue(key string) bool {
+	return !slices.Contains([]string{"", "false", "no", "off", "0"}, strings.ToLower(c[key]))
+}
+
+// Names lists, sorted, each NAME for which section.NAME.key is set.
+func (c Config) Names(section, key string) []string {
+	var names []string
+	for full := range c {
+		if rest, ok := strings.CutPrefix(full, section+"."); ok {
+			if name, found := strings.CutSuffix(rest, "."+key); found {
+				names = append(names, name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// CheckoutRules lists the settings that decide which bytes a checkout writes.
+func (c Config) CheckoutRules() string {
+	var rules strings.Builder
+	for _, key := range slices.Sorted(maps.Keys(c)) {
+		section, _, _ := strings.Cut(key, ".")
+		if section == "filter" || section == "attr" || strings.HasPrefix(key, "lfs.fetch") || slices.Contains([]string{
+			"core.autocrlf", "core.eol", "core.symlinks", "core.filemode", "core.attributesfile", "core.ignorecase",
+		}, key) {
+			rules.WriteString(key + "=" + c[key] + "\n")
+		}
+	}
+	return rules.String()
+}
+
+// WithoutFilters gives settings that turn off the user's content filters. A
+// tree chooses its filters in .gitattributes, and a filter's command may be a
+// script in that tree. LFS and git-crypt stay: they run no file of the tree,
+// and without them large files and secrets would be stored as they are.
+func (c Config) WithoutFilters() []string {
+	var settings []string
+	for _, name := range slices.Concat(c.Names("filter", "clean"), c.Names("filter", "smudge"), c.Names("filter", "process")) {
+		if name != "lfs" && !strings.HasPrefix(name, "git-crypt") {
+			prefix := "filter." + name
+			settings = append(settings, prefix+".clean=", prefix+".smudge=", prefix+".process=", prefix+".required=false")
+		}
+	}
+	return settings
+}

@@ -1,0 +1,111 @@
+package git
+
+import (
+	"context"
+	"io"
+	"os"
+	"strings"
+)
+
+// Mode is a file's type and permission as git stores them.
+type Mode string
+
+// The modes that need handling of their own.
+const (
+	ModeAbsent  Mode = "000000"
+	ModeTree    Mode = "040000"
+	ModeGitlink Mode = "160000"
+)
+
+// Change is one path that differs between two trees.
+type Change struct {
+	Path     string
+	Old, New Mode
+	// Object is the new side's id.
+	Object string
+}
+
+// ChangedPaths lists the paths of changes.
+func ChangedPaths(changes []Change) []string {
+	paths := make([]string, len(changes))
+	for i, change := range changes {
+		paths[i] = change.Path
+	}
+	return paths
+}
+
+// Diff lists the files that differ. A rename is a deletion and an addition.
+func (r Repo) Diff(ctx context.Context, from, to Tree) ([]Change, error) {
+	return r.rawDiff(ctx, "diff-tree", "-r", string(from), string(to))
+}
+
+// DiffWithFolders is Diff that lists the folders that differ too.
+func (r Repo) DiffWithFolders(ctx context.Context, from, to Tree) ([]Change, error) {
+	return r.rawDiff(ctx, "diff-tree", "-r", "-t", string(from), string(to))
+}
+
+// DiffIndex lists how the index differs from a commit.
+func (r Repo) DiffIndex(ctx context.Context, from Commit) ([]Change, error) {
+	return r.rawDiff(ctx, "diff-index", "--cached", "--ita-visible-in-index", string(from))
+}
+
+func (r Repo) rawDiff(ctx context.Context, command string, args ...string) ([]Change, error) {
+	out, err := r.line(ctx, append(append([]string{command, "--raw", "-z", "--no-renames", "--ignore-submodules=none"}, args...), "--")...)
+	var changes []Change
+	for fields := splitNul(out); len(fields) >= 2; fields = fields[2:] {
+		if meta := strings.Fields(fields[0][1:]); len(meta) == 5 {
+			changes = append(changes, Change{Path: fields[1], Old: Mode(meta[0]), New: Mode(meta[1]), Object: meta[3]})
+		}
+	}
+	return changes, err
+}
+
+// DiffFormat is a way to write a difference.
+type DiffFormat int
+
+// The formats of WriteDiff.
+const (
+	// Patch is binary-safe, and `git apply` takes it.
+	Patch DiffFormat = iota
+	// Readable shows renames and leaves out binary contents.
+	Readable
+	// Stat is one line for each file.
+	Stat
+)
+
+// WriteDiff streams the difference of two trees, whatever the user's diff settings.
+func (r Repo) WriteDiff(ctx context.Context, w io.Writer, from, to Tree, format DiffFormat) error {
+	args := []string{"diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=none"}
+	switch format {
+	case Patch:
+		args = append(args, "-U3", "--src-prefix=a/", "--dst-prefix=b/", "--binary", "--full-index", "--no-renames")
+	case Readable:
+		args = append(args, "-U3", "--src-prefix=a/", "--dst-prefix=b/", "-M")
+	case Stat:
+		args = append(args, "--stat=100", "--no-renames")
+	}
+	_, err := r.With("diff.suppressBlankEmpty=false").run(ctx, call{args: append(args, string(from), string(to), "--"), sink: w})
+	return err
+}
+
+// ApplyToIndex applies a patch file to the index, and to no file.
+func (r Repo) ApplyToIndex(ctx context.Context, patch string) error {
+	f, err := os.Open(patch)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	_, err = r.With("apply.ignoreWhitespace=no").run(ctx, call{args: []string{"apply", "--cached", "--whitespace=nowarn"}, stdin: f})
+	return err
+}
+
+// Patched returns the tree that a patch file makes of base. It overwrites the index.
+func (r Repo) Patched(ctx context.Context, base Commit, patch string) (Tree, error) {
+	if err := r.ReadTree(ctx, base.Tree()); err != nil {
+		return "", err
+	}
+	if err := r.ApplyToIndex(ctx, patch); err != nil {
+		return "", err
+	}
+	return r.WriteTree(ctx)
+}

@@ -1,0 +1,159 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"io"
+	"runtime"
+	"strconv"
+	"strings"
+)
+
+// IndexEntry is a path in the index.
+type IndexEntry struct {
+	Path   string
+	Mode   Mode
+	Object string
+	// Hidden is set under skip-worktree and assume-unchanged.
+	Hidden bool
+}
+
+var errUserIndex = errors.New("refusing to write an index that devtask did not make")
+
+// changeIndex runs a command that writes the index, which must be one of ours.
+func (r Repo) changeIndex(ctx context.Context, c call) (string, error) {
+	if r.index == "" {
+		return "", errUserIndex
+	}
+	// Names that are only dangerous on another system are still somebody's result.
+	return r.With("core.protectNTFS=false", "index.skipHash=true").run(ctx, c)
+}
+
+func (r Repo) feedIndex(ctx context.Context, records []string, args ...string) error {
+	if len(records) == 0 {
+		return nil
+	}
+	_, err := r.changeIndex(ctx, call{args: args, input: []byte(strings.Join(records, "\x00") + "\x00")})
+	return err
+}
+
+// Entries lists the index.
+func (r Repo) Entries(ctx context.Context) ([]IndexEntry, error) {
+	out, err := r.line(ctx, "ls-files", "-z", "-s", "-v")
+	records := splitNul(out)
+	entries := make([]IndexEntry, 0, len(records))
+	for _, record := range records {
+		meta, path, _ := strings.Cut(record, "\t")
+		if len(meta) > len("H 100644  0") {
+			entries = append(entries, IndexEntry{
+				Path: path, Mode: Mode(meta[2:8]), Object: meta[9 : len(meta)-2], Hidden: meta[0] == 'S' || meta[0] >= 'a',
+			})
+		}
+	}
+	return entries, err
+}
+
+// SetEntries writes entries as they are, with no flags and no stat data, so
+// that git reads those files again. ModeAbsent removes a path.
+func (r Repo) SetEntries(ctx context.Context, entries []IndexEntry) error {
+	records := make([]string, len(entries))
+	for i, entry := range entries {
+		records[i] = string(entry.Mode) + " " + entry.Object + "\t" + entry.Path
+	}
+	return r.feedIndex(ctx, records, "update-index", "--replace", "-z", "--index-info")
+}
+
+// Removal is the entry that takes path out of an index. Any id of the
+// repository tells how long its ids are.
+func Removal(path string, sample Commit) IndexEntry {
+	return IndexEntry{Path: path, Mode: ModeAbsent, Object: strings.Repeat("0", len(sample))}
+}
+
+// Add stores the files at paths, ignored or not, and removes those that are gone.
+func (r Repo) Add(ctx context.Context, paths []string) error {
+	return r.feedIndex(ctx, paths, "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+}
+
+// WriteTree stores the index as a tree.
+func (r Repo) WriteTree(ctx context.Context) (Tree, error) {
+	out, err := r.changeIndex(ctx, call{args: []string{"write-tree"}})
+	return Tree(strings.TrimSpace(out)), err
+}
+
+// ReadTree makes the index hold tree. It keeps the stat data of the entries
+// that stay the same, and looks at no file.
+func (r Repo) ReadTree(ctx context.Context, tree Tree) error {
+	_, err := r.changeIndex(ctx, call{args: []string{"read-tree", "--reset", "-i", string(tree)}})
+	return err
+}
+
+func (r Repo) parallel() Repo {
+	return r.With("checkout.workers=" + strconv.Itoa(min(runtime.NumCPU(), 8)))
+}
+
+// CheckOut writes a whole tree into an empty work tree.
+func (r Repo) CheckOut(ctx context.Context, tree Tree, progress io.Writer) error {
+	_, err := r.parallel().changeIndex(ctx, call{args: []string{"read-tree", "--reset", "-u", "-v", string(tree)}, progress: progress})
+	return err
+}
+
+// CheckOutPaths writes files from the index.
+func (r Repo) CheckOutPaths(ctx context.Context, paths []string) error {
+	return r.parallel().feedIndex(ctx, paths, "checkout-index", "-f", "-u", "-z", "--stdin")
+}
+
+// Switch changes the files from one tree to another. It changes nothing if a
+// file that it would write differs from the index.
+func (r Repo) Switch(ctx context.Context, from, to Tree) error {
+	if _, err := r.changeIndex(ctx, call{args: []string{"update-index", "-q", "--ignore-submodules", "--refresh"}}); err != nil && !exitedWith(err, 1) {
+		return err
+	}
+	_, err := r.changeIndex(ctx, call{args: []string{"read-tree", "-m", "-u", string(from), string(to)}})
+	return err
+}
+
+// Ignored returns those of paths that the ignore rules match.
+func (r Repo) Ignored(ctx context.Context, paths []string) (map[string]bool, error) {
+	literal := make([]string, len(paths))
+	for i, path := range paths {
+		literal[i] = "./" + path // a leading colon would be pathspec magic
+	}
+	out, err := r.feed(ctx, literal, "check-ignore", "--no-index", "-z", "--stdin")
+	if err != nil && !exitedWith(err, 1) {
+		return nil, err
+	}
+	ignored := map[string]bool{}
+	for _, path := range splitNul(out) {
+		ignored[strings.TrimPrefix(path, "./")] = true
+	}
+	return ignored, nil
+}
+
+// Dirty is a path that status reports.
+type Dirty struct {
+	Path string
+	// Unstaged is set when the file differs from the index.
+	Unstaged  bool
+	Conflict  bool
+	Submodule bool
+}
+
+// Status lists what differs from HEAD, with every untracked file. A nested
+// repository is one path that ends in a slash.
+func (r Repo) Status(ctx context.Context) ([]Dirty, error) {
+	out, err := r.line(ctx, "status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=none")
+	var dirty []Dirty
+	for _, record := range splitNul(out) {
+		switch record[0] {
+		case '?':
+			dirty = append(dirty, Dirty{Path: record[2:], Unstaged: true})
+		case '1':
+			fields := strings.SplitN(record, " ", 9)
+			dirty = append(dirty, Dirty{Path: fields[8], Unstaged: fields[1][1] != '.', Submodule: fields[2][0] == 'S'})
+		case 'u':
+			fields := strings.SplitN(record, " ", 11)
+			dirty = append(dirty, Dirty{Path: fields[10], Unstaged: true, Conflict: true, Submodule: fields[2][0] == 'S'})
+		}
+	}
+	return dirty, err
+}

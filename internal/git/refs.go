@@ -1,0 +1,226 @@
+package git
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"devtask/internal/disk"
+)
+
+// Resolve finds the commit that a revision names.
+func (r Repo) Resolve(ctx context.Context, revision string) (commit Commit, found bool, err error) {
+	if strings.HasPrefix(revision, ":/") { // the rest is a pattern, which a suffix would change
+		if revision, err = r.line(ctx, "rev-parse", "--verify", "-q", revision); err != nil {
+			return "", false, nil //nolint:nilerr // no message matches
+		}
+	}
+	out, err := r.line(ctx, "rev-parse", "--verify", "-q", "--end-of-options", revision+"^{commit}")
+	if exitedWith(err, 1) || strings.HasPrefix(out, "^") {
+		return "", false, nil
+	}
+	return Commit(out), err == nil, err
+}
+
+// FullName is the ref that a revision such as "@{u}" or "main" stands for, if any.
+func (r Repo) FullName(ctx context.Context, revision string) Ref {
+	out, err := r.line(ctx, "rev-parse", "--verify", "-q", "--symbolic-full-name", "--end-of-options", revision)
+	if err != nil {
+		return ""
+	}
+	return Ref(out)
+}
+
+// TreeOf returns the id of a commit's tree.
+func (r Repo) TreeOf(ctx context.Context, commit Commit) (Tree, error) {
+	out, err := r.line(ctx, "rev-parse", "--verify", string(commit.Tree()))
+	return Tree(out), err
+}
+
+// RefInfo is a ref with what it points at.
+type RefInfo struct {
+	Name   Ref
+	Commit Commit
+	// Target is set for a symbolic ref.
+	Target Ref
+}
+
+// Refs lists the refs that match the patterns.
+func (r Repo) Refs(ctx context.Context, patterns ...Ref) ([]RefInfo, error) {
+	args := []string{"for-each-ref", "--format=%(refname) %(objectname) %(symref)"}
+	for _, pattern := range patterns {
+		args = append(args, string(pattern))
+	}
+	out, err := r.line(ctx, args...)
+	var refs []RefInfo
+	for _, line := range splitLines(out) {
+		if fields := strings.Split(line, " "); len(fields) == 3 {
+			refs = append(refs, RefInfo{Ref(fields[0]), Commit(fields[1]), Ref(fields[2])})
+		}
+	}
+	return refs, err
+}
+
+// Reflog lists where a ref has pointed, newest first.
+func (r Repo) Reflog(ctx context.Context, ref Ref) ([]Commit, error) {
+	return r.commits(ctx, "rev-list", "--walk-reflogs", string(ref), "--")
+}
+
+func (r Repo) commits(ctx context.Context, args ...string) ([]Commit, error) {
+	out, err := r.line(ctx, args...)
+	var commits []Commit
+	for _, line := range splitLines(out) {
+		commits = append(commits, Commit(line))
+	}
+	return commits, err
+}
+
+// CreateRef makes a ref, and fails if it exists.
+func (r Repo) CreateRef(ctx context.Context, ref Ref, commit Commit) error {
+	return r.do(ctx, "update-ref", "--no-deref", "-m", "devtask", string(ref), string(commit), "")
+}
+
+// SetRef points one of devtask's own refs, or a HEAD of its own, at a commit.
+func (r Repo) SetRef(ctx context.Context, ref Ref, commit Commit) error {
+	return r.do(ctx, "update-ref", "--no-deref", string(ref), string(commit))
+}
+
+// LogRef is SetRef that keeps the earlier values in the ref's log.
+func (r Repo) LogRef(ctx context.Context, ref Ref, commit Commit, reason string) error {
+	return r.do(ctx, "update-ref", "--no-deref", "--create-reflog", "-m", reason, string(ref), string(commit))
+}
+
+// DeleteRefs deletes all the refs or none, and none if one has moved.
+func (r Repo) DeleteRefs(ctx context.Context, refs ...RefInfo) error {
+	var records []string
+	for _, ref := range refs {
+		records = append(records, "delete "+string(ref.Name), string(ref.Commit))
+	}
+	_, err := r.With("core.packedRefsTimeout=10000").feed(ctx, records, "update-ref", "--no-deref", "-z", "--stdin")
+	return err
+}
+
+// Pin keeps a new commit from `git gc`, and checks that gc took no part of it
+// while nothing referred to it. Since is a commit known to be whole.
+func (r Repo) Pin(ctx context.Context, ref Ref, commit, since Commit) error {
+	if err := r.SetRef(ctx, ref, commit); err != nil {
+		return err
+	}
+	var err error
+	if disk.Exists(filepath.Join(r.Common, "gc.pid")) {
+		// A running gc may have judged our loose objects already. It spares a new pack.
+		_, err = r.run(ctx, call{
+			args:  []string{"pack-objects", "-q", "--revs", "--non-empty", filepath.Join(r.Common, "objects", "pack", "pack")},
+			input: fmt.Appendf(nil, "%s\n^%s\n", commit, since),
+		})
+	} else {
+		err = r.do(ctx, "rev-list", "--quiet", "--objects", string(commit), "^"+string(since), "--")
+	}
+	if err != nil {
+		// A ref to a broken commit would fail the user's next gc.
+		_ = r.do(context.WithoutCancel(ctx), "update-ref", "--no-deref", "-d", string(ref))
+	}
+	return err
+}
+
+// IsAncestor reports whether descendant has ancestor in its history.
+func (r Repo) IsAncestor(ctx context.Context, ancestor, descendant Commit) (bool, error) {
+	if ancestor == descendant {
+		return true, nil
+	}
+	err := r.do(ctx, "merge-base", "--is-ancestor", string(ancestor), string(descendant))
+	if exitedWith(err, 1) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// MergeBase returns the best common ancestor of two commits.
+func (r Repo) MergeBase(ctx context.Context, a, b Commit) (base Commit, found bool, err error) {
+	out, err := r.line(ctx, "merge-base", string(a), string(b))
+	if exitedWith(err, 1) {
+		return "", false, nil
+	}
+	return Commit(out), err == nil, err
+}
+
+// CountAhead counts the commits of tip that base lacks.
+func (r Repo) CountAhead(ctx context.Context, base, tip Commit) (int, error) {
+	if base == tip {
+		return 0, nil
+	}
+	out, err := r.line(ctx, "rev-list", "--count", string(tip), "^"+string(base), "--")
+	if err != nil {
+		return 0, err
+	}
+	return strconv.Atoi(out)
+}
+
+// Unreferenced returns the tips among commits that neither a ref nor kept reaches.
+func (r Repo) Unreferenced(ctx context.Context, commits []Commit, kept ...Commit) ([]Commit, error) {
+	var input strings.Builder
+	for _, commit := range commits {
+		input.WriteString(string(commit) + "\n")
+	}
+	for _, commit := range kept {
+		input.WriteString("^" + string(commit) + "\n")
+	}
+	out, err := r.run(ctx, call{
+		args:  []string{"rev-list", "--parents", "--topo-order", "--stdin", "--not", "--branches", "--tags", "--remotes"},
+		input: []byte(input.String()),
+	})
+	var tips []Commit
+	isParent := map[string]bool{}
+	for _, line := range splitLines(out) {
+		ids := strings.Fields(line)
+		if !isParent[ids[0]] {
+			tips = append(tips, Commit(ids[0]))
+		}
+		for _, parent := range ids[1:] {
+			isParent[parent] = true
+		}
+	}
+	return tips, err
+}
+
+// LogEntry is a commit of a range.
+type LogEntry struct {
+	Commit  Commit
+	Tree    Tree
+	Subject string
+}
+
+// Log lists up to limit of the newest commits of a range, oldest first.
+func (r Repo) Log(ctx context.Context, revisions string, limit int) ([]LogEntry, error) {
+	out, err := r.line(ctx, "rev-list", "--reverse", "--topo-order", "--no-commit-header", "--format=%H %T %s",
+		"--max-count="+strconv.Itoa(limit), "--end-of-options", revisions, "--")
+	var entries []LogEntry
+	for _, line := range splitLines(out) {
+		if fields := strings.SplitN(line, " ", 3); len(fields) == 3 {
+			entries = append(entries, LogEntry{Commit(fields[0]), Tree(fields[1]), fields[2]})
+		}
+	}
+	return entries, err
+}
+
+// BranchesInUse lists the branches that a worktree has checked out or is rebasing.
+func (r Repo) BranchesInUse(ctx context.Context) (map[Ref]bool, error) {
+	out, err := r.line(ctx, "worktree", "list", "--porcelain", "-z")
+	used := map[Ref]bool{}
+	for _, field := range splitNul(out) {
+		if name, ok := strings.CutPrefix(field, "branch "); ok {
+			used[Ref(name)] = true
+		}
+	}
+	admins, _ := filepath.Glob(filepath.Join(r.Common, "worktrees", "*"))
+	for _, admin := range append(admins, r.Common) {
+		for _, state := range []string{"rebase-merge", "rebase-apply"} {
+			if name, readErr := disk.ReadRegular(filepath.Join(admin, state, "head-name"), 4096); readErr == nil {
+				used[Ref(strings.TrimSpace(string(name)))] = true
+			}
+		}
+	}
+	return used, err
+}

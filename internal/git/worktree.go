@@ -1,0 +1,73 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"devtask/internal/disk"
+)
+
+// AdminDir is where the worktree of a run is registered.
+func (r Repo) AdminDir(run string) string {
+	return filepath.Join(r.Common, "worktrees", "devtask-"+run)
+}
+
+// Registration is a detached, locked worktree to register.
+type Registration struct {
+	Admin string
+	// Root is the worktree's folder, which must exist.
+	Root string
+	Head Commit
+	// Staging is a free path on the same file system as Admin.
+	Staging string
+	Reason  string
+}
+
+// Register registers a worktree in one step. `git worktree add` writes the admin
+// folder file by file, and while it is half made (for good, after a kill) the
+// user's own `git branch`, `fetch` and `gc` fail. So the folder is laid out as
+// gitrepository-layout(5) describes, out of sight, and renamed into place. It
+// thereby inherits no sparse checkout either.
+func (r Repo) Register(ctx context.Context, config Config, w Registration) error {
+	files := map[string]string{
+		"gitdir":    filepath.Join(w.Root, ".git") + "\n",
+		"commondir": r.Common + "\n",
+		"locked":    w.Reason + "\n",
+		"HEAD":      string(w.Head) + "\n",
+	}
+	folders := []string{"refs", "logs"}
+	reftable := config["extensions.refstorage"] == "reftable"
+	if reftable {
+		files["HEAD"], folders = "ref: refs/heads/.invalid\n", []string{"refs", "reftable"}
+		files["reftable/tables.list"] = ""
+	} else {
+		files["logs/HEAD"] = "" // git appends to a log that exists, whatever is configured
+	}
+	var errs []error
+	for _, folder := range folders {
+		errs = append(errs, os.MkdirAll(filepath.Join(w.Staging, folder), 0o777))
+	}
+	for name, content := range files {
+		errs = append(errs, os.WriteFile(filepath.Join(w.Staging, name), []byte(content), 0o666))
+	}
+	if reftable {
+		errs = append(errs, r.OnAdmin(w.Staging).LogRef(ctx, "HEAD", w.Head, "devtask"))
+	}
+	// The relative form survives a move of the repository.
+	errs = append(errs, os.WriteFile(filepath.Join(w.Staging, "commondir"), []byte("../..\n"), 0o666),
+		os.WriteFile(filepath.Join(w.Root, ".git"), []byte("gitdir: "+w.Admin+"\n"), 0o666))
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	for attempt := 0; ; attempt++ {
+		// The user's gc removes this folder whenever it is empty.
+		if err := os.MkdirAll(filepath.Dir(w.Admin), 0o777); err != nil {
+			return err
+		}
+		if err := disk.Rename(w.Staging, w.Admin); !errors.Is(err, os.ErrNotExist) || attempt == 3 {
+			return err
+		}
+	}
+}

@@ -1,0 +1,71 @@
+package proc
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Env is an environment as NAME=value pairs. Its methods return copies.
+type Env []string
+
+// Lookup returns a variable's value and whether it is set.
+func (e Env) Lookup(name string) (string, bool) {
+	for _, pair := range slices.Backward(e) {
+		if key, value, _ := strings.Cut(pair, "="); key == name {
+			return value, true
+		}
+	}
+	return "", false
+}
+
+// Get returns a variable's value, or "".
+func (e Env) Get(name string) string {
+	value, _ := e.Lookup(name)
+	return value
+}
+
+// With sets NAME=value pairs; of two with one name the later wins.
+func (e Env) With(pairs ...string) Env {
+	merged := make(Env, 0, len(e)+len(pairs))
+	at := make(map[string]int, cap(merged))
+	for _, pair := range slices.Concat(e, pairs) {
+		name, _, _ := strings.Cut(pair, "=")
+		if i, seen := at[name]; seen {
+			merged[i] = pair
+			continue
+		}
+		at[name] = len(merged)
+		merged = append(merged, pair)
+	}
+	return merged
+}
+
+// Without unsets variables.
+func (e Env) Without(names ...string) Env {
+	return slices.DeleteFunc(slices.Clone(e), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return slices.Contains(names, name)
+	})
+}
+
+// Find locates a program as a shell with this environment would in dir.
+func (e Env) Find(program, dir string) (string, error) {
+	folders := filepath.SplitList(e.Get("PATH"))
+	if strings.Contains(program, "/") {
+		folders = []string{""}
+	}
+	for _, folder := range folders {
+		path := filepath.Join(folder, program)
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(dir, path)
+		}
+		if info, err := os.Stat(path); err == nil && !info.IsDir() && info.Mode()&0o111 != 0 {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf("%s: %w", program, exec.ErrNotFound)
+}

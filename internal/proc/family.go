@@ -1,0 +1,101 @@
+package proc
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"strconv"
+	"syscall"
+	"time"
+)
+
+// Family marks the processes of one run, so that those which left their group
+// or outlived devtask can be found. A pid cannot do that: it may be reused.
+//
+// The upper half names the outermost run. A run started from one of its stages
+// shares that half, and so ends with it.
+type Family uint64
+
+const (
+	familyBit  Family = 1 << 62
+	innerHalf  Family = 1<<32 - 1
+	familyName        = "DEVTASK_FAMILY"
+	// killPatience is how long processes get to die of SIGKILL.
+	killPatience = 5 * time.Second
+)
+
+// NewFamily returns a mark that no other run has.
+func NewFamily() Family {
+	if outer := familyOf(os.Getpid()); outer != 0 {
+		return outer&^innerHalf | Family(rand.Uint32()) | 1
+	}
+	return familyBit | Family(rand.Uint64N(1<<30))<<32
+}
+
+func (f Family) includes(other Family) bool {
+	return other == f || f&innerHalf == 0 && other&^innerHalf == f
+}
+
+func (f Family) markEnv(env Env) Env {
+	if f == 0 {
+		return env
+	}
+	return env.With(familyName + "=" + strconv.FormatUint(uint64(f), 10))
+}
+
+func familyIn(env Env) Family {
+	mark, _ := strconv.ParseUint(env.Get(familyName), 10, 64)
+	return Family(mark)
+}
+
+func (f Family) members() []int {
+	var members []int
+	for _, pid := range allProcesses() {
+		if pid != os.Getpid() && f.includes(familyOf(pid)) && !isZombie(pid) {
+			members = append(members, pid)
+		}
+	}
+	return members
+}
+
+// Stop ends every member, politely at first, and returns once none is left.
+func (f Family) Stop(grace time.Duration, hurry <-chan struct{}) error {
+	if f&familyBit == 0 {
+		return nil
+	}
+	members := f.members()
+	if len(members) == 0 {
+		return nil
+	}
+	for _, pid := range members {
+		_ = syscall.Kill(pid, syscall.SIGTERM)
+		_ = syscall.Kill(pid, syscall.SIGCONT)
+	}
+	await(func() bool { return len(f.members()) == 0 }, grace, hurry)
+	if await(func() bool {
+		members = f.members()
+		for _, pid := range members {
+			_ = syscall.Kill(pid, syscall.SIGKILL)
+		}
+		return len(members) == 0
+	}, killPatience, nil) {
+		return nil
+	}
+	return fmt.Errorf("processes %v of the task could not be killed", members)
+}
+
+// Alive reports whether any member is running.
+func (f Family) Alive() bool { return f&familyBit != 0 && len(f.members()) > 0 }
+
+// groupAlive leaves out zombies, which in a container nobody may ever reap.
+func groupAlive(group int) bool {
+	if syscall.Kill(-group, 0) != nil {
+		return false
+	}
+	for _, pid := range allProcesses() {
+		if theirs, err := syscall.Getpgid(pid); err == nil && theirs == group && !isZombie(pid) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,126 @@
+// Package proc starts every process that devtask runs, git included. Each gets
+// a process group of its own and a time limit, and is ended by a polite signal
+// followed by SIGKILL.
+package proc
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// Spec says what to run and within which bounds.
+type Spec struct {
+	Argv []string
+	Dir  string
+	Env  Env
+
+	// Stdin is empty when nil. An *os.File is handed over as it is.
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// PTY gives the process a terminal of its own; both streams go to Stdout.
+	PTY *Size
+	// Terminal makes the process the foreground job of this terminal. A nil
+	// Stdout or Stderr is then the terminal itself.
+	Terminal *os.File
+
+	Timeout time.Duration // zero for none
+	Stall   time.Duration // the longest silence; zero for any
+	Grace   time.Duration // from the polite signal to SIGKILL
+	Hurry   <-chan struct{}
+
+	// Family marks the process and all its descendants. A process without one
+	// is a helper, which must not outlive devtask.
+	Family Family
+}
+
+// Size is a terminal's size in cells.
+type Size struct{ Columns, Rows int }
+
+// Status is how a process ended.
+type Status string
+
+// The ways in which a process ends.
+const (
+	Pass        Status = "pass"
+	Fail        Status = "fail"
+	Timeout     Status = "timeout"
+	Error       Status = "error"
+	Interrupted Status = "interrupted"
+)
+
+// Result is the outcome of a process.
+type Result struct {
+	Status Status
+	// ExitCode is 128+n after signal n, as in a shell.
+	ExitCode int
+	Signal   syscall.Signal
+	Err      error // why it did not start
+}
+
+// Interrupt is the cause of a context that was cancelled by a signal.
+type Interrupt struct{ Signal syscall.Signal }
+
+func (i Interrupt) Error() string { return "interrupted: " + i.Signal.String() }
+
+// SignalOf returns the signal that cancelled ctx, or zero.
+func SignalOf(ctx context.Context) syscall.Signal {
+	interrupt, _ := errors.AsType[Interrupt](context.Cause(ctx))
+	return interrupt.Signal
+}
+
+// Runner knows the live processes, so that Ctrl-Z can stop them all. A program
+// has one: marking a family borrows a limit of the whole process.
+type Runner struct {
+	mu     sync.Mutex
+	live   map[int]struct{}
+	paused time.Duration
+}
+
+// NewRunner returns a runner with no processes.
+func NewRunner() *Runner { return &Runner{live: map[int]struct{}{}} }
+
+// Run starts a process, waits for it, and stops reading its output.
+func (r *Runner) Run(ctx context.Context, spec Spec) Result {
+	p, err := r.Start(ctx, spec)
+	if err != nil {
+		if ctx.Err() != nil {
+			return Result{Status: Interrupted, Err: err}
+		}
+		return Result{Status: Error, Err: err}
+	}
+	defer p.Close()
+	return p.Wait()
+}
+
+// Suspend stops every process and then devtask itself, and returns after `fg`.
+// The time in between counts towards no timeout.
+func (r *Runner) Suspend() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for group := range r.live {
+		_ = syscall.Kill(-group, syscall.SIGSTOP)
+	}
+	resumed := make(chan os.Signal, 1)
+	signal.Notify(resumed, syscall.SIGCONT)
+	defer signal.Stop(resumed)
+	since := time.Now()
+	_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)
+	<-resumed
+	r.paused += time.Since(since)
+	for group := range r.live {
+		_ = syscall.Kill(-group, syscall.SIGCONT)
+	}
+}
+
+// pausedFor waits out a Suspend, so that it includes the latest one.
+func (r *Runner) pausedFor() time.Duration {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.paused
+}

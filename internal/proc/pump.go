@@ -1,0 +1,119 @@
+package proc
+
+import (
+	"errors"
+	"io"
+	"os"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+const (
+	// linger is how long output may stay open after the leader has exited before
+	// we conclude that a background child holds it.
+	linger = 200 * time.Millisecond
+	// pipeSize is also the most that the leader can have left unread.
+	pipeSize = 1 << 20
+)
+
+// pump carries one output stream to its writer, with back-pressure.
+type pump struct {
+	source  *os.File
+	sink    io.Writer
+	buffer  []byte
+	started time.Time
+	heard   atomic.Int64
+	drained chan struct{}
+}
+
+func newPump(source *os.File, sink io.Writer, bulk bool) *pump {
+	size := 16 << 10
+	if bulk {
+		size = 256 << 10
+	}
+	return &pump{source: source, sink: sink, buffer: make([]byte, size), started: time.Now(), drained: make(chan struct{})}
+}
+
+func (p *pump) run() {
+	markDrained := sync.OnceFunc(func() { close(p.drained) })
+	defer markDrained()
+	for {
+		n, err := p.source.Read(p.buffer)
+		p.deliver(n)
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			_ = p.source.SetReadDeadline(time.Time{})
+			p.takeBuffered()
+			markDrained()
+		} else if err != nil { // EOF, or a PTY's EIO
+			return
+		}
+	}
+}
+
+// takeBuffered delivers what a slow writer kept us from reading in time.
+func (p *pump) takeBuffered() {
+	raw, err := p.source.SyscallConn()
+	for taken := 0; err == nil && taken < pipeSize; {
+		n := 0
+		err = raw.Read(func(fd uintptr) bool {
+			n, _ = syscall.Read(int(fd), p.buffer)
+			return true
+		})
+		if n <= 0 {
+			return
+		}
+		p.deliver(n)
+		taken += n
+	}
+}
+
+func (p *pump) deliver(n int) {
+	if n > 0 {
+		p.heard.Store(int64(time.Since(p.started)))
+		// A writer that fails must not block the process; its owner cancels it.
+		_, _ = p.sink.Write(p.buffer[:n])
+	}
+}
+
+func (p *pump) leaderExited() { _ = p.source.SetReadDeadline(time.Now().Add(linger)) }
+
+func (p *pump) silence() time.Duration {
+	return time.Since(p.started) - time.Duration(p.heard.Load())
+}
+
+// Tail is a writer that keeps the last bytes written to it.
+type Tail struct {
+	mu    sync.Mutex
+	limit int
+	data  []byte
+	total int64
+}
+
+// NewTail returns a tail of at most limit bytes.
+func NewTail(limit int) *Tail { return &Tail{limit: limit} }
+
+func (t *Tail) Write(data []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.total += int64(len(data))
+	if len(t.data) > 3*t.limit {
+		t.data = append(t.data[:0], t.data[len(t.data)-t.limit:]...)
+	}
+	t.data = append(t.data, data[max(0, len(data)-t.limit):]...)
+	return len(data), nil
+}
+
+func (t *Tail) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return string(t.data[max(0, len(t.data)-t.limit):])
+}
+
+// Truncated reports whether anything was dropped.
+func (t *Tail) Truncated() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.total > int64(t.limit)
+}

@@ -1,0 +1,179 @@
+package proc
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/creack/pty"
+	"golang.org/x/sys/unix"
+
+	"devtask/internal/crash"
+)
+
+// Start starts a process. Cancelling ctx ends it. The caller must Close it.
+func (r *Runner) Start(ctx context.Context, spec Spec) (*Process, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	path, err := spec.Env.Find(spec.Argv[0], spec.Dir)
+	if err != nil {
+		return nil, err
+	}
+	p := &Process{runner: r, spec: spec, done: make(chan struct{})}
+	wires := wiring{process: p}
+	defer wires.closeChildEnds()
+	files, err := wires.connect()
+	if err == nil {
+		crash.Point("before " + filepath.Base(path))
+		err = r.fork(p, path, files)
+		crash.Point("after " + filepath.Base(path))
+	}
+	if err != nil {
+		p.closeStreams()
+		return nil, fmt.Errorf("cannot start %s: %w", spec.Argv[0], err)
+	}
+	for _, pump := range p.pumps {
+		go pump.run()
+	}
+	if p.input != nil {
+		go func() {
+			_, _ = io.Copy(p.input, spec.Stdin)
+			_ = p.input.Close()
+		}()
+	}
+	go p.supervise(ctx)
+	return p, nil
+}
+
+func (r *Runner) fork(p *Process, path string, files []uintptr) (err error) {
+	// A new session has no terminal to prompt on, and hears no Ctrl-C but ours.
+	attr := &syscall.SysProcAttr{Setsid: true}
+	if tty := p.spec.Terminal; tty != nil {
+		p.terminal = lendTerminal(tty)
+		attr = &syscall.SysProcAttr{Setpgid: true, Foreground: p.terminal.ours, Ctty: int(tty.Fd())}
+	}
+	if p.spec.Family == 0 {
+		dieWithParent(attr)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	defer p.spec.Family.mark()()
+	p.pid, err = syscall.ForkExec(path, p.spec.Argv, &syscall.ProcAttr{
+		Dir: p.spec.Dir, Env: p.spec.Family.markEnv(p.spec.Env), Files: files, Sys: attr,
+	})
+	if err != nil {
+		p.terminal.takeBack()
+		return err
+	}
+	r.live[p.pid] = struct{}{}
+	return nil
+}
+
+// wiring builds the three standard streams of a process.
+type wiring struct {
+	process   *Process
+	childEnds []*os.File
+}
+
+func (w *wiring) connect() ([]uintptr, error) {
+	spec := w.process.spec
+	stdin, err := w.input(spec.Stdin)
+	if err != nil {
+		return nil, err
+	}
+	if spec.PTY != nil {
+		// Without a free PTY a pipe does the job, only without colours.
+		if tty, ptyErr := w.terminal(*spec.PTY, spec.Stdout); ptyErr == nil {
+			return []uintptr{stdin.Fd(), tty.Fd(), tty.Fd()}, nil
+		}
+	}
+	stdout, err := w.output(spec.Stdout)
+	if err != nil {
+		return nil, err
+	}
+	stderr, err := w.output(spec.Stderr)
+	if err != nil {
+		return nil, err
+	}
+	return []uintptr{stdin.Fd(), stdout.Fd(), stderr.Fd()}, nil
+}
+
+func (w *wiring) input(source io.Reader) (*os.File, error) {
+	switch source := source.(type) {
+	case nil:
+		return w.null()
+	case *os.File:
+		return source, nil
+	}
+	childEnd, ours, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	w.process.input = ours
+	return w.own(childEnd), nil
+}
+
+func (w *wiring) output(sink io.Writer) (*os.File, error) {
+	if sink == nil {
+		if tty := w.process.spec.Terminal; tty != nil {
+			return tty, nil
+		}
+		return w.null()
+	}
+	ours, childEnd, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	bulk := w.process.spec.Family != 0
+	if bulk {
+		growPipe(childEnd)
+	}
+	w.process.pumps = append(w.process.pumps, newPump(ours, sink, bulk))
+	return w.own(childEnd), nil
+}
+
+func (w *wiring) terminal(size Size, sink io.Writer) (*os.File, error) {
+	blocking, tty, err := pty.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer blocking.Close()
+	w.own(tty)
+	// Output processing makes a PTY over ten times slower.
+	if modes, getErr := unix.IoctlGetTermios(int(tty.Fd()), getTermios); getErr == nil {
+		modes.Oflag &^= unix.OPOST
+		_ = unix.IoctlSetTermios(int(tty.Fd()), setTermios, modes)
+	}
+	_ = pty.Setsize(tty, &pty.Winsize{Cols: uint16(size.Columns), Rows: uint16(size.Rows)})
+	// The library's master is blocking: no deadline or Close would end a read.
+	fd, err := unix.FcntlInt(blocking.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	_ = unix.SetNonblock(fd, true)
+	w.process.pumps = append(w.process.pumps, newPump(os.NewFile(uintptr(fd), "pty"), sink, true))
+	return tty, nil
+}
+
+func (w *wiring) null() (*os.File, error) {
+	f, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	if err != nil {
+		return nil, err
+	}
+	return w.own(f), nil
+}
+
+func (w *wiring) own(f *os.File) *os.File {
+	w.childEnds = append(w.childEnds, f)
+	return f
+}
+
+func (w *wiring) closeChildEnds() {
+	for _, f := range w.childEnds {
+		_ = f.Close()
+	}
+}

@@ -1,0 +1,135 @@
+package scan
+
+import (
+	"slices"
+	"strings"
+)
+
+// Entry is a path with its identity now and, if it had one, in the manifest.
+type Entry struct {
+	Path     string
+	Now, Was Stat
+}
+
+// Changes is how a folder differs from its manifest. Each list is sorted.
+type Changes struct {
+	// Modified were files and are not folders now.
+	Modified []Entry
+	// Deleted are the files, and the empty folders, that are gone.
+	Deleted []Entry
+	// Added are the topmost new entries: what lies in a new folder is not listed.
+	Added []Entry
+	// Touched are the folders whose own identity changed.
+	Touched []Entry
+}
+
+// Compare finds the changes in root, without looking into the opaque folders.
+// On its way it makes folders accessible to their owner.
+func Compare(root string, manifest *Node, opaque Set) (Changes, error) {
+	c := comparison{walker: newWalker(root), opaque: opaque}
+	if top := Lstat(root); top.IsDir() {
+		c.visit(".", top, manifest)
+	} else {
+		c.deleted(".", manifest)
+	}
+	err := c.wait()
+	for _, list := range [][]Entry{c.found.Modified, c.found.Deleted, c.found.Added, c.found.Touched} {
+		sortEntries(list)
+	}
+	return c.found, err
+}
+
+func sortEntries(entries []Entry) {
+	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
+}
+
+type comparison struct {
+	*walker
+	opaque Set
+	found  Changes
+}
+
+func (c *comparison) note(list *[]Entry, entry Entry) {
+	c.locked(func() { *list = append(*list, entry) })
+}
+
+func (c *comparison) visit(rel string, now Stat, was *Node) {
+	// A folder with its old identity has its old names.
+	same := now == was.Stat
+	if !same {
+		c.note(&c.found.Touched, Entry{rel, now, was.Stat})
+		c.unlock(rel, now)
+	}
+	if c.opaque[rel] {
+		return
+	}
+	before := was.Children
+	for _, entry := range c.list(rel, before, same) {
+		for len(before) > 0 && before[0].Name < entry.Name {
+			c.deleted(join(rel, before[0].Name), &before[0])
+			before = before[1:]
+		}
+		if len(before) == 0 || before[0].Name != entry.Name {
+			c.note(&c.found.Added, Entry{Path: join(rel, entry.Name), Now: entry.Stat})
+			continue
+		}
+		old := &before[0]
+		before = before[1:]
+		switch {
+		case entry.IsDir() && old.IsDir():
+			c.fork(func() { c.visit(join(rel, old.Name), entry.Stat, old) })
+		case entry.IsDir() || old.IsDir():
+			c.deleted(join(rel, old.Name), old)
+			c.note(&c.found.Added, Entry{Path: join(rel, old.Name), Now: entry.Stat})
+		case entry.Stat != old.Stat:
+			c.note(&c.found.Modified, Entry{join(rel, old.Name), entry.Stat, old.Stat})
+		}
+	}
+	for i := range before {
+		c.deleted(join(rel, before[i].Name), &before[i])
+	}
+}
+
+func (c *comparison) deleted(rel string, was *Node) {
+	if len(was.Children) == 0 && rel != "." {
+		c.note(&c.found.Deleted, Entry{Path: rel, Was: was.Stat})
+	}
+	for i := range was.Children {
+		c.deleted(join(rel, was.Children[i].Name), &was.Children[i])
+	}
+}
+
+// Expand replaces each folder for which enter is true by what lies in it, at
+// any depth. Other folders are returned as they are.
+func Expand(root string, entries []Entry, enter func(Entry) bool) ([]Entry, error) {
+	w := newWalker(root)
+	var found []Entry
+	var visit func(Entry)
+	visit = func(entry Entry) {
+		if !entry.Now.IsDir() || !enter(entry) {
+			w.locked(func() { found = append(found, entry) })
+			return
+		}
+		w.fork(func() {
+			w.unlock(entry.Path, entry.Now)
+			for _, child := range w.list(entry.Path, nil, false) {
+				visit(Entry{Path: join(entry.Path, child.Name), Now: child.Stat})
+			}
+		})
+	}
+	for _, entry := range entries {
+		visit(entry)
+	}
+	err := w.wait()
+	sortEntries(found)
+	return found, err
+}
+
+// Paths lists the entries' paths.
+func Paths(entries []Entry) []string {
+	paths := make([]string, len(entries))
+	for i, entry := range entries {
+		paths[i] = entry.Path
+	}
+	return paths
+}

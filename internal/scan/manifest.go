@@ -1,0 +1,129 @@
+// Package scan finds what changed in a folder without asking git, whose own
+// scan can be blinded by index flags, settings and second-long timestamps.
+//
+// A manifest holds the identity of every file. No write leaves it intact,
+// because no process can set a file's change time.
+package scan
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"devtask/internal/disk"
+)
+
+// Stat is the identity of a file at one moment.
+type Stat struct {
+	Mode               uint32
+	Size, MTime, CTime int64
+	Inode              uint64
+}
+
+func statOf(s *unix.Stat_t) Stat {
+	return Stat{Mode: uint32(s.Mode), Size: s.Size, MTime: s.Mtim.Nano(), CTime: s.Ctim.Nano(), Inode: s.Ino} //nolint:unconvert // 16 bits on macOS
+}
+
+// Lstat returns the identity of path, or the zero Stat if nothing is there.
+func Lstat(path string) Stat {
+	var s unix.Stat_t
+	if unix.Lstat(path, &s) != nil {
+		return Stat{}
+	}
+	return statOf(&s)
+}
+
+// IsDir reports whether it is a folder.
+func (s Stat) IsDir() bool { return s.Mode&unix.S_IFMT == unix.S_IFDIR }
+
+// IsRegular reports whether it is a plain file.
+func (s Stat) IsRegular() bool { return s.Mode&unix.S_IFMT == unix.S_IFREG }
+
+// Storable reports whether git can hold it: a plain file or a symlink.
+func (s Stat) Storable() bool { return s.IsRegular() || s.Mode&unix.S_IFMT == unix.S_IFLNK }
+
+// Node is a file or folder in a manifest. Children are sorted by name.
+type Node struct {
+	Name string
+	Stat
+	Children []Node
+}
+
+// Save writes the manifest, and returns once the file system's clock has moved
+// past every time in it, so that any later write shows.
+func (n *Node) Save(path string) error {
+	data := n.encode(make([]byte, 0, 1<<16))
+	if err := disk.Write(path, binary.LittleEndian.AppendUint32(data, crc32.ChecksumIEEE(data))); err != nil {
+		return err
+	}
+	const coarsestClock = 3 * time.Second
+	newest, started := n.newest(), time.Now()
+	for Lstat(path).CTime <= newest && time.Since(started) < coarsestClock {
+		if err := os.Chmod(path, 0o600); err != nil {
+			return err
+		}
+		if Lstat(path).CTime <= newest {
+			time.Sleep(250 * time.Microsecond)
+		}
+	}
+	return nil
+}
+
+func (n *Node) newest() int64 {
+	newest := n.CTime
+	for i := range n.Children {
+		newest = max(newest, n.Children[i].newest())
+	}
+	return newest
+}
+
+const fieldsPerNode = 7
+
+func (n *Node) encode(data []byte) []byte {
+	for _, field := range [fieldsPerNode]uint64{
+		uint64(n.Mode), uint64(n.Size), uint64(n.MTime), uint64(n.CTime), n.Inode, uint64(len(n.Name)), uint64(len(n.Children)),
+	} {
+		data = binary.LittleEndian.AppendUint64(data, field)
+	}
+	data = append(data, n.Name...)
+	for i := range n.Children {
+		data = n.Children[i].encode(data)
+	}
+	return data
+}
+
+var errDamaged = errors.New("is damaged")
+
+// Load reads a manifest that Save wrote.
+func Load(path string) (*Node, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	end := len(data) - crc32.Size
+	if end <= 0 || crc32.ChecksumIEEE(data[:end]) != binary.LittleEndian.Uint32(data[end:]) {
+		return nil, fmt.Errorf("%s %w", path, errDamaged)
+	}
+	root := new(Node)
+	root.decode(data)
+	return root, nil
+}
+
+func (n *Node) decode(data []byte) (rest []byte) {
+	field := func(i int) uint64 { return binary.LittleEndian.Uint64(data[8*i:]) }
+	n.Stat = Stat{Mode: uint32(field(0)), Size: int64(field(1)), MTime: int64(field(2)), CTime: int64(field(3)), Inode: field(4)}
+	rest = data[8*fieldsPerNode:]
+	n.Name, rest = string(rest[:field(5)]), rest[field(5):]
+	if count := field(6); count > 0 {
+		n.Children = make([]Node, count)
+		for i := range n.Children {
+			rest = n.Children[i].decode(rest)
+		}
+	}
+	return rest
+}

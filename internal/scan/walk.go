@@ -1,0 +1,204 @@
+package scan
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// Set is a set of slash-separated paths relative to a tree's root.
+type Set map[string]bool
+
+// SetOf makes a set of paths.
+func SetOf(paths []string) Set {
+	set := make(Set, len(paths))
+	for _, p := range paths {
+		set[p] = true
+	}
+	return set
+}
+
+// Parents is the set of folders, the root "." included, that lead to paths.
+func Parents(paths []string) Set {
+	set := Set{}
+	for _, p := range paths {
+		for dir := path.Dir(p); !set[dir]; dir = path.Dir(dir) {
+			set[dir] = true
+		}
+	}
+	return set
+}
+
+// Covers reports whether p or a folder above it is in the set.
+func (s Set) Covers(p string) bool {
+	for ; len(s) > 0 && p != "." && p != "/"; p = path.Dir(p) {
+		if s[p] {
+			return true
+		}
+	}
+	return false
+}
+
+// walker visits folders side by side and remembers the first error.
+type walker struct {
+	root  string
+	spare chan struct{}
+	group sync.WaitGroup
+
+	mu  sync.Mutex
+	err error
+}
+
+func newWalker(root string) *walker {
+	return &walker{root: root, spare: make(chan struct{}, 2*runtime.NumCPU())}
+}
+
+func (w *walker) fork(visit func()) {
+	select {
+	case w.spare <- struct{}{}:
+		w.group.Go(func() {
+			defer func() { <-w.spare }()
+			visit()
+		})
+	default:
+		visit()
+	}
+}
+
+func (w *walker) wait() error {
+	w.group.Wait()
+	return w.err
+}
+
+func (w *walker) locked(do func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	do()
+}
+
+func (w *walker) fail(rel string, err error) {
+	w.locked(func() {
+		if w.err == nil {
+			w.err = &fs.PathError{Op: "scan", Path: filepath.Join(w.root, rel), Err: err}
+		}
+	})
+}
+
+// list returns a folder's entries, sorted. Given the names, it skips reading them.
+func (w *walker) list(rel string, known []Node, trusted bool) []Node {
+	full := w.root + "/" + rel
+	fd, err := unix.Open(full, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		w.fail(rel, err)
+		return nil
+	}
+	defer unix.Close(fd) //nolint:errcheck // opened for reading
+	entries := make([]Node, 0, len(known))
+	if trusted {
+		for i := range known {
+			entries = append(entries, Node{Name: known[i].Name})
+		}
+	} else {
+		names, readErr := readNames(fd)
+		if readErr != nil {
+			w.fail(rel, readErr)
+		}
+		for _, name := range names {
+			if name != ".git" || rel != "." {
+				entries = append(entries, Node{Name: name})
+			}
+		}
+	}
+	var stat unix.Stat_t
+	for i := range entries {
+		if statErr := unix.Fstatat(fd, entries[i].Name, &stat, unix.AT_SYMLINK_NOFOLLOW); statErr == nil {
+			entries[i].Stat = statOf(&stat)
+		} else if !errors.Is(statErr, unix.ENOENT) {
+			w.fail(join(rel, entries[i].Name), statErr)
+		}
+	}
+	return slices.DeleteFunc(entries, func(n Node) bool { return n.Mode == 0 })
+}
+
+func readNames(fd int) ([]string, error) {
+	var names []string
+	var buffer [8 << 10]byte
+	for {
+		n, err := unix.ReadDirent(fd, buffer[:])
+		if err != nil || n == 0 {
+			slices.Sort(names)
+			return names, err
+		}
+		_, _, names = unix.ParseDirent(buffer[:n], -1, names)
+	}
+}
+
+func join(dir, name string) string {
+	if dir == "." {
+		return name
+	}
+	return dir + "/" + name
+}
+
+func (n *Node) child(name string) *Node {
+	if n == nil {
+		return nil
+	}
+	i, found := slices.BinarySearchFunc(n.Children, name, func(c Node, name string) int { return strings.Compare(c.Name, name) })
+	if !found {
+		return nil
+	}
+	return &n.Children[i]
+}
+
+// Find returns the manifest's entry for a path, or nil.
+func (n *Node) Find(rel string) *Node {
+	for name := range strings.SplitSeq(rel, "/") {
+		n = n.child(name)
+	}
+	return n
+}
+
+// Take makes the manifest of root, leaving out its .git.
+func Take(root string) (*Node, error) { return Retake(root, nil, nil, nil) }
+
+// Retake updates a manifest, reading only the stale folders and new ones, and
+// leaving out the omitted paths.
+func Retake(root string, old *Node, stale, omit Set) (*Node, error) {
+	w := newWalker(root)
+	var visit func(rel string, node, old *Node)
+	visit = func(rel string, node, old *Node) {
+		if old != nil && rel != "." && !stale[rel] && old.Stat == node.Stat {
+			node.Children = old.Children
+			return
+		}
+		listed := w.list(rel, nil, false)
+		node.Children = slices.DeleteFunc(listed, func(c Node) bool { return len(omit) > 0 && omit[join(rel, c.Name)] })
+		if len(node.Children) < len(listed) {
+			node.CTime = 0 // its list of names is incomplete, so Compare must read it
+		}
+		for i := range node.Children {
+			if child := &node.Children[i]; child.IsDir() {
+				w.fork(func() { visit(join(rel, child.Name), child, old.child(child.Name)) })
+			}
+		}
+	}
+	top := &Node{Stat: Lstat(root)}
+	visit(".", top, old)
+	return top, w.wait()
+}
+
+// unlock lets the owner list and change a folder that a task locked.
+func (w *walker) unlock(rel string, stat Stat) {
+	if stat.Mode&0o700 != 0o700 {
+		_ = os.Chmod(filepath.Join(w.root, rel), fs.FileMode(stat.Mode&0o777|0o700))
+	}
+}
