@@ -1,0 +1,125 @@
+// Package discover finds the tasks that a project already has. It only reads
+// files: asking make or just for their lists would run the project's code.
+package discover
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"devtask/internal/disk"
+	"devtask/internal/text"
+)
+
+const (
+	maxFileSize = 4 << 20
+	maxIncludes = 64
+)
+
+// Task is a task of another tool.
+type Task struct {
+	Name, Desc string
+	// Source is the file's name, and Prefix what tells the task from another
+	// source's of the same name.
+	Source, Prefix string
+	// Command is a shell command that hands "$@" to Tool.
+	Command, Tool string
+	Kind          string
+}
+
+type source struct {
+	files []string
+	read  func(path, root string) ([]Task, error)
+}
+
+// sources are in the order in which they claim names.
+func sources() []source {
+	return []source{
+		{[]string{"GNUmakefile", "makefile", "Makefile"}, readMakefile},
+		{[]string{"justfile", "Justfile", "JUSTFILE", ".justfile"}, readJustfile},
+		{taskfileNames(), readTaskfile},
+		{[]string{"package.json"}, readPackage},
+		{[]string{"go.mod"}, goTasks},
+		{[]string{"Cargo.toml"}, cargoTasks},
+	}
+}
+
+func firstIn(dir string, names []string) string {
+	for _, name := range names {
+		if path := filepath.Join(dir, name); disk.Exists(path) {
+			return path
+		}
+	}
+	return ""
+}
+
+// HasSources reports whether dir holds a file that defines tasks.
+func HasSources(dir string) bool {
+	return slices.ContainsFunc(sources(), func(s source) bool { return firstIn(dir, s.files) != "" })
+}
+
+// Tasks lists the tasks in dir, which lies in the repository at root. A file
+// that cannot be read costs only its own tasks, and a warning.
+func Tasks(dir, root string) (tasks []Task, warnings []string) {
+	for _, s := range sources() {
+		path := firstIn(dir, s.files)
+		if path == "" {
+			continue
+		}
+		found, err := s.read(path, root)
+		if err != nil {
+			warnings = append(warnings, fmt.Sprintf("the tasks of %s are left out: %v", filepath.Base(path), err))
+		}
+		for _, t := range found {
+			if t.Name != "" && t.Name[0] != '-' && !strings.ContainsFunc(t.Name, unicode.IsControl) {
+				t.Source, t.Desc = filepath.Base(path), strings.Join(strings.Fields(t.Desc), " ")
+				tasks = append(tasks, t)
+			}
+		}
+	}
+	return tasks, warnings
+}
+
+func readText(path string) (string, error) {
+	data, err := disk.ReadRegular(path, maxFileSize)
+	return text.Decode(data), err
+}
+
+// viaTool is a task that runs as `tool [before] name [after] "$@"`.
+func viaTool(tool, before, name, after, desc string) Task {
+	words := slices.DeleteFunc([]string{tool, before, text.Quote(name), after, `"$@"`}, func(w string) bool { return w == "" })
+	t := Task{Name: name, Desc: desc, Prefix: tool, Tool: tool, Command: strings.Join(words, " ")}
+	switch name {
+	case "test":
+		t.Kind = "test"
+	case "build":
+		t.Kind = "compile"
+	}
+	return t
+}
+
+func goTasks(string, string) ([]Task, error) {
+	task := func(name, desc, command, kind string) Task {
+		return Task{Name: name, Desc: desc, Prefix: "go", Tool: "go", Command: command, Kind: kind}
+	}
+	return []Task{
+		task("build", "Compile every package", `go build "$@" ./...`, "compile"),
+		task("test", "Run the tests", `go test "$@" ./...`, "test"),
+		task("vet", "Report likely mistakes", `go vet "$@" ./...`, ""),
+		task("fmt", "Format the code", `go fmt "$@" ./...`, ""),
+		task("generate", "Run the code generators", `go generate "$@" ./...`, ""),
+		task("tidy", "Tidy go.mod and go.sum", `go mod tidy "$@"`, ""),
+	}, nil
+}
+
+func cargoTasks(string, string) ([]Task, error) {
+	return []Task{
+		viaTool("cargo", "", "build", "", "Compile the package"),
+		viaTool("cargo", "", "test", "", "Run the tests"),
+		viaTool("cargo", "", "check", "", "Check for errors without building"),
+		viaTool("cargo", "", "clippy", "", "Report likely mistakes"),
+		viaTool("cargo", "", "fmt", "", "Format the code"),
+	}, nil
+}

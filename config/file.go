@@ -1,0 +1,385 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/unicode/norm"
+
+	"devtask/internal/text"
+)
+
+// This file is the shape of devtask.yaml. schema.json describes the same shape
+// to editors, and a test holds the two together.
+
+func (r *reader) project(root *yaml.Node, p *Project) {
+	known := r.settings(p.top, topOnly, &p.shared.Allow)
+	maps.Copy(known, fields{
+		"env":       func(n *yaml.Node) { p.shared.defaults.Env = r.env(n) },
+		"shell":     func(n *yaml.Node) { p.shared.defaults.Shell = r.shell(n) },
+		"dotenv":    func(n *yaml.Node) { p.shared.Dotenv = r.paths(n) },
+		"artifacts": func(n *yaml.Node) { p.shared.Artifacts = list(r, n, ParseGlob) },
+		"workspace": func(n *yaml.Node) { p.Workspace = r.workspace(n) },
+		"verify":    func(n *yaml.Node) { p.Policy = r.policy(n) },
+		"aliases": func(n *yaml.Node) {
+			for _, e := range r.entries(n, "alias", "in aliases") {
+				p.aliases = append(p.aliases, alias{value(r, e.key, parseName), value(r, e.value, parseName), r.at(e.key.Line, e.key.Column)})
+			}
+		},
+		"tasks": func(n *yaml.Node) {
+			for _, e := range r.entries(n, "task", "in tasks") {
+				p.Tasks = append(p.Tasks, r.task(e, p))
+			}
+		},
+	})
+	r.mapping(root, "at the top of the file", known)
+}
+
+func (r *reader) settings(into layer, level reach, allow *[]string) fields {
+	known := fields{}
+	for _, o := range Options() {
+		if o.reach < level {
+			continue
+		}
+		known[o.key] = func(n *yaml.Node) {
+			if isNull(n) {
+				return
+			}
+			if err := into.set(o, r.scalar(n), r.dir, r.home); err != nil {
+				r.fail(n, "%s: %v", o.key, err)
+			}
+		}
+	}
+	asSwitch := known["jail"]
+	known["jail"] = func(n *yaml.Node) {
+		if n.Kind != yaml.MappingNode {
+			asSwitch(n)
+			return
+		}
+		into["jail"] = "true"
+		r.mapping(n, "in jail", fields{"allow": func(n *yaml.Node) { *allow = r.paths(n) }})
+	}
+	return known
+}
+
+func (r *reader) task(e entry, p *Project) Task {
+	t := Task{Name: value(r, e.key, parseName), Source: filepath.Base(r.file), settings: layer{}}
+	where := fmt.Sprintf("in task %q", t.Name)
+	body := func(n *yaml.Node) {
+		if t.stages != nil {
+			r.fail(n, "task %q has both run and stages; keep one", t.Name)
+		}
+		t.stages = r.stages(n, t.Name, where)
+	}
+	if e.value.Kind != yaml.MappingNode {
+		body(e.value)
+	} else {
+		known := r.settings(t.settings, topAndTask, &t.Allow)
+		maps.Copy(known, r.inheritable(&t.defaults))
+		maps.Copy(known, fields{
+			"run": body, "stages": body,
+			"desc":      func(n *yaml.Node) { t.Desc = strings.Join(strings.Fields(r.scalar(n)), " ") },
+			"artifacts": func(n *yaml.Node) { t.Artifacts = list(r, n, ParseGlob) },
+			"dotenv":    func(n *yaml.Node) { t.Dotenv = r.paths(n) },
+			"repo":      func(n *yaml.Node) { t.Repo = absolute(value(r, n, parsePath), r.dir, r.home) },
+			"inputs":    func(n *yaml.Node) { t.Inputs = r.inputs(n) },
+			"memo":      func(n *yaml.Node) { t.Memo = r.memo(n) },
+			"scope": func(n *yaml.Node) {
+				if t.Scope = list(r, n, ParseGlob); len(t.Scope) == 0 {
+					r.fail(n, "scope is empty; list the paths that the task may change, or remove the key")
+				}
+			},
+			"aliases": func(n *yaml.Node) {
+				for _, name := range list(r, n, parseName) {
+					p.aliases = append(p.aliases, alias{name, t.Name, r.at(n.Line, n.Column)})
+				}
+			},
+		})
+		r.mapping(e.value, where, known)
+	}
+	if len(t.stages) == 0 {
+		r.fail(e.key, "task %q has no command; give it run or stages", t.Name)
+	}
+	return t
+}
+
+// inheritable are the keys that a task hands down to its stages.
+func (r *reader) inheritable(s *Stage) fields {
+	return fields{
+		"kind":        func(n *yaml.Node) { s.Kind = value(r, n, parseKind) },
+		"env":         func(n *yaml.Node) { s.Env = r.env(n) },
+		"dir":         func(n *yaml.Node) { s.Dir = value(r, n, parseDir) },
+		"shell":       func(n *yaml.Node) { s.Shell = r.shell(n) },
+		"interactive": func(n *yaml.Node) { s.Interactive = value(r, n, parseBool) },
+	}
+}
+
+func (r *reader) stages(n *yaml.Node, task, where string) []Stage {
+	nodes := items(n)
+	stages := make([]Stage, len(nodes))
+	taken := map[string]bool{}
+	for i, node := range nodes {
+		stages[i] = r.stage(node, "in a stage "+strings.Replace(where, "in ", "of ", 1), nil)
+		if name := stages[i].Name; name != "" && taken[name] {
+			r.fail(node, "duplicate stage %q %s; rename one", name, where)
+		}
+		taken[stages[i].Name] = true
+	}
+	for i := range stages {
+		if s := &stages[i]; s.Name == "" {
+			s.Name = task
+			if len(stages) > 1 {
+				s.Name = freeName(cmp.Or(s.task, nameFor(s.Run)), taken)
+			}
+		}
+	}
+	return stages
+}
+
+// nameFor names a stage after the first words of its command, such as "go-vet".
+func nameFor(command string) string {
+	words := strings.Fields(command)
+	if len(words) > 1 && !strings.ContainsFunc(words[1], func(r rune) bool { return !unicode.IsLetter(r) }) {
+		return text.Slug(path.Base(words[0]) + " " + words[1])
+	}
+	return text.Slug(path.Base(strings.Join(words[:min(1, len(words))], "")))
+}
+
+func freeName(wanted string, taken map[string]bool) string {
+	name := wanted
+	for i := 2; taken[name]; i++ {
+		name = fmt.Sprintf("%s-%d", wanted, i)
+	}
+	taken[name] = true
+	return name
+}
+
+// stage reads a command or a mapping. A nil extra stands for the keys of a
+// stage in a task.
+func (r *reader) stage(n *yaml.Node, where string, extra func(*Stage) fields) Stage {
+	s := Stage{at: r.at(n.Line, n.Column)}
+	if n.Kind != yaml.MappingNode {
+		s.Run = value(r, n, parseCommand)
+		return s
+	}
+	known := r.inheritable(&s)
+	known["name"] = func(n *yaml.Node) { s.Name = value(r, n, parseName) }
+	known["run"] = func(n *yaml.Node) { s.Run = value(r, n, parseCommand) }
+	known["timeout"] = func(n *yaml.Node) { s.Timeout = new(value(r, n, parseTimeout)) }
+	if extra == nil {
+		extra = r.graphFields
+	}
+	maps.Copy(known, extra(&s))
+	r.mapping(n, where, known)
+	switch {
+	case s.Run == "" && s.task == "":
+		r.fail(n, "this stage has no command; give it run")
+	case s.Run != "" && s.task != "":
+		r.fail(n, "this stage has both run and task; keep one")
+	case s.Ready != nil && (s.Finally || s.Interactive || s.task != ""):
+		r.fail(n, "a stage with ready stays up in the background, so it cannot have finally, interactive or task")
+	}
+	return s
+}
+
+func (r *reader) graphFields(s *Stage) fields {
+	known := r.checkFields(s)
+	known["needs"] = func(n *yaml.Node) { s.Needs = list(r, n, parseName) }
+	known["finally"] = func(n *yaml.Node) { s.Finally = value(r, n, parseBool) }
+	return known
+}
+
+func (r *reader) checkFields(s *Stage) fields {
+	return fields{
+		"task":  func(n *yaml.Node) { s.task = value(r, n, parseName) },
+		"ready": func(n *yaml.Node) { s.Ready = r.ready(n) },
+	}
+}
+
+func (r *reader) ready(n *yaml.Node) *Ready {
+	var ready Ready
+	r.mapping(n, "in ready", fields{
+		"tcp": func(n *yaml.Node) { ready.TCP = r.scalar(n) },
+		"http": func(n *yaml.Node) {
+			if ready.HTTP = r.scalar(n); !strings.HasPrefix(ready.HTTP, "http://") && !strings.HasPrefix(ready.HTTP, "https://") {
+				r.fail(n, "%q is not a URL; write one such as http://127.0.0.1:$DEVTASK_PORT/health", ready.HTTP)
+			}
+		},
+		"log": func(n *yaml.Node) { ready.Log = r.scalar(n) },
+	})
+	if ready == (Ready{}) {
+		r.fail(n, "ready needs http, tcp or log")
+	}
+	return &ready
+}
+
+func (r *reader) workspace(n *yaml.Node) Workspace {
+	w := Workspace{Declared: true}
+	taken := map[string]bool{}
+	r.mapping(n, "in workspace", fields{
+		"copy":  func(n *yaml.Node) { w.Copy = list(r, n, ParseGlob) },
+		"cache": func(n *yaml.Node) { w.Cache = list(r, n, parseCache) },
+		"setup": func(n *yaml.Node) {
+			for _, item := range items(n) {
+				var setup Setup
+				setup.Stage = r.stage(item, "in a setup step", func(*Stage) fields {
+					return fields{
+						"key":   func(n *yaml.Node) { setup.Key = list(r, n, ParseGlob) },
+						"cache": func(n *yaml.Node) { setup.Cache = list(r, n, parseCache) },
+					}
+				})
+				setup.Stage.Name = freeName(cmp.Or(setup.Stage.Name, "setup-"+nameFor(setup.Stage.Run)), taken)
+				w.Setup = append(w.Setup, setup)
+			}
+		},
+	})
+	return w
+}
+
+func (r *reader) policy(n *yaml.Node) Policy {
+	policy := Policy{Fallback: map[Kind]Check{}}
+	r.mapping(n, "in verify", fields{
+		"fallback": func(n *yaml.Node) { r.mapping(n, "in the fallback", r.checks(policy.Fallback)) },
+		"rules": func(n *yaml.Node) {
+			for _, item := range items(n) {
+				rule := Rule{Checks: map[Kind]Check{}}
+				known := r.checks(rule.Checks)
+				known["paths"] = func(n *yaml.Node) { rule.Paths = list(r, n, ParseGlob) }
+				if r.mapping(item, "in a verify rule", known); len(rule.Paths) == 0 {
+					r.fail(item, "this rule has no paths; list the globs that it covers")
+				}
+				policy.Rules = append(policy.Rules, rule)
+			}
+		},
+	})
+	return policy
+}
+
+func (r *reader) checks(into map[Kind]Check) fields {
+	known := fields{}
+	for _, kind := range Kinds() {
+		known[string(kind)] = func(n *yaml.Node) {
+			if n.Kind == yaml.ScalarNode && strings.EqualFold(strings.TrimSpace(n.Value), "none") {
+				into[kind] = Check{Waived: true}
+				return
+			}
+			s := r.stage(n, "in a check", r.checkFields)
+			s.Name = string(kind)
+			into[kind] = Check{Stages: []Stage{s}}
+		}
+	}
+	return known
+}
+
+func (r *reader) inputs(n *yaml.Node) []Input {
+	if isNull(n) {
+		return nil
+	}
+	inputs := []Input{}
+	for _, item := range items(n) {
+		var input Input
+		if item.Kind == yaml.MappingNode {
+			r.mapping(item, "in an input", fields{
+				"path":   func(n *yaml.Node) { input.Path = r.scalar(n) },
+				"sha256": func(n *yaml.Node) { input.SHA256 = r.scalar(n) },
+			})
+		} else {
+			input.Path = r.scalar(item)
+		}
+		if input.Path == "" {
+			r.fail(item, "this input has no path; write {path: FILE, sha256: HASH}")
+		}
+		inputs = append(inputs, input)
+	}
+	return inputs
+}
+
+func (r *reader) memo(n *yaml.Node) *Memo {
+	var memo Memo
+	if n.Kind == yaml.MappingNode {
+		r.mapping(n, "in memo", fields{"key": func(n *yaml.Node) { memo.Key = list(r, n, parseCommand) }})
+	} else if !value(r, n, parseBool) {
+		return nil
+	}
+	return &memo
+}
+
+func (r *reader) env(n *yaml.Node) []string {
+	var pairs []string
+	for _, e := range r.entries(n, "variable", "in env") {
+		name := r.scalar(e.key)
+		if name == "" || strings.Contains(name, "=") {
+			r.fail(e.key, "%q is not a variable's name; write NAME: value", name)
+		}
+		pairs = append(pairs, name+"="+r.scalar(e.value))
+	}
+	return pairs
+}
+
+func (r *reader) shell(n *yaml.Node) []string {
+	words := list(r, n, parseCommand)
+	if len(words) == 1 {
+		words = strings.Fields(words[0])
+	}
+	switch {
+	case len(words) == 0:
+		r.fail(n, "shell is empty; name one, such as zsh")
+		return nil
+	case len(words) == 1 && slices.Contains([]string{"bash", "zsh", "ksh"}, filepath.Base(words[0])):
+		return append(words, "-e", "-o", "pipefail", "-c")
+	case len(words) == 1 && IsPOSIXShell(words):
+		return append(words, "-e", "-c")
+	case len(words) == 1 || IsPOSIXShell(words) && !regexp.MustCompile(`^-[a-z]*c[a-z]*$`).MatchString(words[len(words)-1]):
+		return append(words, "-c")
+	}
+	return words
+}
+
+func (r *reader) paths(n *yaml.Node) []string {
+	paths := list(r, n, parsePath)
+	for i, p := range paths {
+		paths[i] = absolute(p, r.dir, r.home)
+	}
+	return paths
+}
+
+func parseCommand(value string) (string, error) {
+	for line := range strings.Lines(value) {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			return strings.TrimRight(value, "\n"), nil
+		}
+	}
+	return "", errors.New("the command is empty; write one, or remove this entry")
+}
+
+func parseName(value string) (string, error) {
+	if strings.TrimSpace(value) == "" || value[0] == '-' || strings.ContainsFunc(value, unicode.IsControl) {
+		return "", fmt.Errorf("%q cannot be a name; write one line that does not start with a dash", value)
+	}
+	return norm.NFC.String(value), nil
+}
+
+func parseDir(value string) (string, error) {
+	dir, err := parsePath(value)
+	if err == nil && (filepath.IsAbs(dir) || strings.HasPrefix(dir, "~/")) {
+		err = fmt.Errorf("dir %q is outside the worktree; write a path relative to this file", value)
+	}
+	return path.Clean(dir), err
+}
+
+func parseCache(value string) (string, error) {
+	pattern, err := ParseGlob(strings.TrimSuffix(value, "/**"))
+	if err == nil && strings.Trim(path.Base(pattern), "*") == "" && strings.Trim(path.Dir(pattern), "*.") == "" {
+		err = fmt.Errorf("the cache %q would keep every new file out of the result; name the folders", value)
+	}
+	return pattern, err
+}

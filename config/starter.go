@@ -1,0 +1,136 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"go.yaml.in/yaml/v3"
+
+	"devtask/config/discover"
+	"devtask/internal/disk"
+)
+
+// WriteStarter writes a short config that fits the project in dir. It never
+// overwrites one.
+func WriteStarter(dir, root string) (path string, err error) {
+	path = filepath.Join(dir, FileName)
+	if other := filepath.Join(dir, "devtask.yml"); disk.Exists(other) {
+		path = other
+	}
+	f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o666)
+	if errors.Is(err, fs.ErrExist) {
+		return "", &Error{Message: path + " already exists, and was left as it is. To see its tasks: devtask list"}
+	} else if err != nil {
+		return "", err
+	}
+	_, err = f.WriteString(Starter(dir, root))
+	return path, errors.Join(err, f.Close())
+}
+
+// Starter is the text that WriteStarter writes.
+func Starter(dir, root string) string {
+	found, _ := discover.Tasks(dir, root)
+	var b strings.Builder
+	b.WriteString("# Each task runs in a worktree of its own. `devtask schema` describes every key.\n")
+	if disk.Exists(filepath.Join(dir, ".env")) {
+		b.WriteString("\ndotenv: [.env]\n")
+	}
+	if disk.Exists(filepath.Join(dir, "Cargo.toml")) {
+		b.WriteString("\nworkspace:\n  cache: [target] # survives from run to run\n")
+	}
+	b.WriteString("\ntasks:\n")
+	written := map[string]bool{}
+	for _, t := range found {
+		checks := slices.Contains([]string{"build", "test", "lint", "vet", "check", "typecheck"}, t.Name)
+		if written[t.Name] || !checks && !slices.Contains([]string{"fmt", "format", "generate"}, t.Name) {
+			continue
+		}
+		written[t.Name] = true
+		fmt.Fprintf(&b, "  %s:\n", t.Name)
+		if t.Desc != "" {
+			fmt.Fprintf(&b, "    desc: %s\n", yamlScalar(t.Desc))
+		}
+		if checks {
+			b.WriteString("    from: work # a snapshot of your files, committed or not\n")
+		} else {
+			b.WriteString("    # Runs on the remote's default branch. What it changes is saved as a branch.\n")
+		}
+		if t.Kind != "" {
+			fmt.Fprintf(&b, "    kind: %s\n", t.Kind)
+		}
+		fmt.Fprintf(&b, "    run: %s\n", yamlScalar(t.Command))
+	}
+	if len(written) == 0 {
+		b.WriteString(`  hello:
+    desc: Show where a task runs
+    from: work # a snapshot of your files; leave this out to run on the remote's default branch
+    run: echo "This is $PWD, and your checkout is $DEVTASK_CHECKOUT"
+`)
+	}
+	b.WriteString(starterPolicy(dir, root, found))
+	return b.String()
+}
+
+const policyHeading = `
+# What ` + "`devtask verify` and `devtask promote`" + ` require. "$@" is the changed paths.
+# If this project is a service, replace each "startup: none" with a stage such as
+#   {run: ./serve, ready: {http: "http://127.0.0.1:$DEVTASK_PORT/"}}
+verify:
+`
+
+func starterPolicy(dir, root string, found []discover.Task) string {
+	if disk.Exists(filepath.Join(dir, "go.mod")) {
+		return policyHeading + `  rules:
+    - paths: ["**/*.go"]
+      test: | # the changed packages, and those that import them
+        changed=$(for f in "$@"; do go list -e -find "./$(dirname "$f")" 2>/dev/null || true; done | sort -u)
+        packages=$(go list -test -f '{{or .ForTest .ImportPath}} {{join .Deps " "}}' ./... |
+          { grep -wF "$changed" || true; } | cut -d' ' -f1 | sed 's/\.test$//' | sort -u)
+        go test ${packages:-./...}
+  fallback:
+    compile: go build ./...
+    test: go test ./...
+    startup: none
+`
+	}
+	node, isNode := discover.FindNode(dir, root)
+	if !isNode {
+		return ""
+	}
+	script := func(names ...string) string {
+		for _, name := range names {
+			if slices.ContainsFunc(found, func(t discover.Task) bool { return t.Name == name && t.Source == "package.json" }) {
+				return node.Tool + " run " + name
+			}
+		}
+		return "none # package.json has no " + names[0] + " script"
+	}
+	var rules strings.Builder
+	manifests, _ := doublestar.Glob(os.DirFS(dir), "{packages,apps,libs,services}/*/package.json")
+	for _, manifest := range manifests {
+		folder := filepath.Dir(manifest)
+		inner, _ := discover.Tasks(filepath.Join(dir, folder), root)
+		if slices.ContainsFunc(inner, func(t discover.Task) bool { return t.Name == "test" && t.Source == "package.json" }) {
+			fmt.Fprintf(&rules, "    - paths: [%q]\n      test: {run: %s run test, dir: %q}\n", folder+"/**", node.Tool, folder)
+		}
+	}
+	policy := policyHeading
+	if rules.Len() > 0 {
+		policy += "  rules:\n" + rules.String()
+	}
+	return policy + fmt.Sprintf("  fallback:\n    compile: %s\n    test: %s\n    startup: none\n", script("build", "typecheck"), script("test"))
+}
+
+func yamlScalar(value string) string {
+	if encoded, err := yaml.Marshal(value); err == nil && strings.Count(string(encoded), "\n") == 1 {
+		return strings.TrimSpace(string(encoded))
+	}
+	return strconv.Quote(value)
+}

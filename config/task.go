@@ -1,0 +1,173 @@
+package config
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"devtask/internal/text"
+)
+
+// Kind says what a stage checks, and so the category of its failure.
+type Kind string
+
+// The kinds of stage.
+const (
+	KindCompile Kind = "compile"
+	KindTest    Kind = "test"
+	KindStartup Kind = "startup"
+)
+
+// Kinds lists the kinds in the order in which they are verified.
+func Kinds() []Kind { return []Kind{KindCompile, KindTest, KindStartup} }
+
+// Task is something to run, from devtask.yaml or from another tool's file.
+type Task struct {
+	Name, Desc string
+	// Source is the file that defines the task.
+	Source    string
+	Aliases   []string
+	Artifacts []string
+	Scope     []string
+	// Memo is nil unless passes are remembered.
+	Memo *Memo
+	// Repo is the absolute path of another repository to run in.
+	Repo string
+	// Inputs is nil when the key is absent, and empty for `inputs: []`.
+	Inputs []Input
+	// Allow lists the absolute paths that stay writable in the jail.
+	Allow []string
+	// Dotenv lists absolute paths of files with variables.
+	Dotenv []string
+
+	stages   []Stage
+	defaults Stage
+	settings layer
+}
+
+// Memo holds the commands whose output is part of a remembered pass's key.
+type Memo struct{ Key []string }
+
+// Input is a file that is copied into the worktree and pinned by its hash. Both
+// fields are as written: a run checks them, and gives each fault its own code.
+type Input struct{ Path, SHA256 string }
+
+// Stage is one command. Its JSON form is its definition: a run is only resumed,
+// remembered or promoted while that stays the same.
+type Stage struct {
+	Name string `json:"name"`
+	// Run is a shell command; Argv is a program to run with no shell.
+	Run   string   `json:"run,omitempty"`
+	Argv  []string `json:"argv,omitempty"`
+	Shell []string `json:"shell,omitempty"`
+	// Args replace the arguments of the call.
+	Args []string `json:"args,omitempty"`
+	Kind Kind     `json:"kind,omitempty"`
+	// Timeout is nil when the stage sets none of its own, and zero for no limit.
+	Timeout *time.Duration `json:"-"`
+	// Env holds NAME=value pairs.
+	Env []string `json:"env,omitempty"`
+	// Dir is relative to the config's folder.
+	Dir         string   `json:"dir,omitempty"`
+	Needs       []string `json:"needs,omitempty"`
+	Finally     bool     `json:"finally,omitempty"`
+	Interactive bool     `json:"interactive,omitempty"`
+	Ready       *Ready   `json:"ready,omitempty"`
+	// Tool is a program that must be installed.
+	Tool string `json:"tool,omitempty"`
+
+	task string
+	at   position
+}
+
+// Ready makes a stage a service, and says how to tell that it is up.
+type Ready struct {
+	HTTP string `json:"http,omitempty"`
+	TCP  string `json:"tcp,omitempty"`
+	Log  string `json:"log,omitempty"`
+}
+
+// Workspace says what a worktree needs beyond the tracked files.
+type Workspace struct {
+	Copy, Cache []string
+	Setup       []Setup
+	// Declared is set when the config has a workspace key at all.
+	Declared bool
+}
+
+// Setup is a command that prepares a worktree.
+type Setup struct {
+	Stage      Stage
+	Key, Cache []string
+}
+
+// Policy says which checks a change must pass.
+type Policy struct {
+	Rules    []Rule
+	Fallback map[Kind]Check
+}
+
+// Rule holds the checks for the paths that it matches.
+type Rule struct {
+	Paths  []string
+	Checks map[Kind]Check
+}
+
+// Check is the stages of one check; it has none if it is waived.
+type Check struct {
+	Stages []Stage
+	Waived bool
+}
+
+// Command is the stage's command as a person would type it.
+func (s Stage) Command() string {
+	if s.Argv != nil {
+		return text.Quote(s.Argv...)
+	}
+	return s.Run
+}
+
+// TakesArgs reports whether the command reads the arguments given after "--".
+func (s Stage) TakesArgs() bool {
+	if s.Argv != nil || !IsPOSIXShell(s.Shell) {
+		return true
+	}
+	// The $1 of awk '{print $1}' is not the shell's.
+	var visible strings.Builder
+	var quote rune
+	escaped := false
+	for _, r := range s.Run {
+		switch {
+		case escaped:
+			escaped = false
+		case quote == '\'' && r != '\'':
+		case r == '\\':
+			escaped = true
+		case r == quote:
+			quote = 0
+		case quote == 0 && (r == '\'' || r == '"'):
+			quote = r
+		default:
+			visible.WriteRune(r)
+		}
+	}
+	if quote != 0 { // an apostrophe in a comment or a here-document
+		visible.WriteString(s.Run)
+	}
+	return regexp.MustCompile(`\$\{?[@*1-9]|\$\{?#($|\W)|\bgetopts\b|\bfor\s+\w+\s*(;|\n|do\b)`).MatchString(visible.String())
+}
+
+// IsPOSIXShell reports whether a shell takes $0 before the arguments. The
+// default, nil, does.
+func IsPOSIXShell(shell []string) bool {
+	return len(shell) == 0 || slices.ContainsFunc(shell, func(word string) bool {
+		return slices.Contains([]string{"sh", "bash", "zsh", "dash", "ksh", "ash"}, filepath.Base(word))
+	})
+}
+
+// Exec is the task that runs one command with no shell.
+func Exec(name string, argv []string) (Task, []Stage) {
+	return Task{Name: name, Desc: text.Quote(argv...)}, []Stage{{Name: name, Argv: argv}}
+}

@@ -1,0 +1,156 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"devtask/internal/text"
+)
+
+func parseBool(value string) (bool, error) {
+	switch strings.ToLower(strings.TrimSpace(value)) {
+	case "1", "true", "yes", "on":
+		return true, nil
+	case "0", "false", "no", "off":
+		return false, nil
+	}
+	return false, fmt.Errorf("%q is not a boolean; write true or false (or 1/0, yes/no, on/off)", value)
+}
+
+func parseDuration(value string) (time.Duration, error) {
+	compact := strings.ToLower(strings.ReplaceAll(value, " ", ""))
+	if seconds, err := strconv.ParseFloat(compact, 64); err == nil && seconds >= 0 && seconds < math.MaxInt32 {
+		return time.Duration(seconds * float64(time.Second)), nil
+	}
+	if d, err := time.ParseDuration(compact); err == nil && d >= 0 {
+		return d, nil
+	}
+	return 0, fmt.Errorf("%q is not a duration; write seconds (90), or units (90s, 5m, 1h30m)", value)
+}
+
+func parseTimeout(value string) (time.Duration, error) {
+	if strings.EqualFold(strings.TrimSpace(value), "none") {
+		return 0, nil
+	}
+	d, err := parseDuration(value)
+	if err == nil && d == 0 {
+		err = errors.New("a timeout of 0 would end every stage at once; for no limit write none")
+	}
+	return d, err
+}
+
+func atLeast(least int) func(string) (int, error) {
+	return func(value string) (int, error) {
+		n, err := strconv.Atoi(strings.TrimSpace(value))
+		if err != nil || n < least {
+			return 0, fmt.Errorf("%q is not a whole number of at least %d", value, least)
+		}
+		return n, nil
+	}
+}
+
+func parseChoice[T ~string](value string, choices ...T) (T, error) {
+	if chosen := T(strings.ToLower(strings.TrimSpace(value))); slices.Contains(choices, chosen) {
+		return chosen, nil
+	}
+	names := make([]string, len(choices))
+	for i, choice := range choices {
+		names[i] = string(choice)
+	}
+	return "", fmt.Errorf("%q is not one of %s.%s", value, strings.Join(names, ", "), text.Suggest(value, names))
+}
+
+func parseSync(value string) (Sync, error) {
+	return parseChoice(value, SyncFetch, SyncStrict, SyncNone, SyncPull)
+}
+
+func parseKind(value string) (Kind, error) { return parseChoice(value, Kinds()...) }
+
+// parseWord takes what may go on git's command line without becoming an option.
+func parseWord[T ~string](value string) (T, error) {
+	value = strings.TrimSpace(value)
+	if value == "" || value[0] == '-' || strings.ContainsFunc(value, unicode.IsControl) {
+		return "", fmt.Errorf("%q is not a name that git knows; it must be one line that does not start with a dash", value)
+	}
+	return T(value), nil
+}
+
+func parseBranch(value string) (string, error) {
+	name, err := parseWord[string](value)
+	if err == nil && (strings.ContainsAny(name, ` ~^:?*[\`) || strings.Contains(name, "..") || strings.Contains(name, "@{")) {
+		err = fmt.Errorf("%q is not a branch name; to run on a revision, use from", value)
+	}
+	return strings.TrimPrefix(name, "refs/heads/"), err
+}
+
+func parsePath(value string) (string, error) {
+	if strings.TrimSpace(value) == "" || strings.ContainsFunc(value, unicode.IsControl) {
+		return "", fmt.Errorf("%q is not a path; write one on one line", value)
+	}
+	return value, nil
+}
+
+// ParseGlob checks a pattern for paths below the config's folder.
+func ParseGlob(value string) (string, error) {
+	pattern := path.Clean(value)
+	switch {
+	case strings.TrimSpace(value) == "" || strings.ContainsFunc(value, unicode.IsControl) || !doublestar.ValidatePattern(pattern):
+		return "", fmt.Errorf("%q is not a valid glob; write one such as src/**/*.go", value)
+	case !filepath.IsLocal(pattern):
+		return "", fmt.Errorf("%q reaches outside the project; write a relative path without ..", value)
+	case pattern == ".":
+		return "**", nil
+	}
+	return pattern, nil
+}
+
+func parseGlobLines(value string) ([]string, error) {
+	var patterns []string
+	for line := range strings.SplitSeq(value, "\n") {
+		pattern, err := ParseGlob(line)
+		if err != nil {
+			return nil, err
+		}
+		patterns = append(patterns, pattern)
+	}
+	return patterns, nil
+}
+
+// Matches reports whether one of the globs matches file or a folder above it.
+func Matches(globs []string, file string) bool {
+	for ; file != "." && file != "/"; file = path.Dir(file) {
+		for _, glob := range globs {
+			if doublestar.MatchUnvalidated(glob, file) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Rooted turns globs that start in the folder dir into globs that start at the
+// repository's root.
+func Rooted(dir string, globs []string) []string {
+	var literal strings.Builder
+	for _, r := range dir {
+		if strings.ContainsRune(`\*?[]{}`, r) {
+			literal.WriteByte('\\')
+		}
+		literal.WriteRune(r)
+	}
+	rooted := make([]string, len(globs))
+	for i, glob := range globs {
+		rooted[i] = path.Join(literal.String(), glob)
+	}
+	return rooted
+}

@@ -1,0 +1,227 @@
+package config
+
+import (
+	"errors"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"sort"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"devtask/internal/text"
+)
+
+// maxSize bounds a config file, and what its aliases expand to.
+const maxSize = 1 << 20
+
+// reader walks a YAML document. It keeps the first error and carries on, so
+// that the code which describes the file's shape need not check at every step.
+type reader struct {
+	file, dir, home string
+	lines           []string
+	err             *Error
+}
+
+func (r *reader) at(line, column int) position {
+	at := position{file: r.file, line: line, column: column}
+	if line >= 1 && line <= len(r.lines) {
+		at.source = r.lines[line-1]
+	}
+	return at
+}
+
+func (r *reader) fail(n *yaml.Node, format string, args ...any) {
+	if r.err == nil {
+		r.err = r.at(n.Line, n.Column).errorf(format, args...)
+	}
+}
+
+// parse returns the document's root, or nil for an empty or broken one.
+func (r *reader) parse(source string) *yaml.Node {
+	r.lines = strings.Split(source, "\n")
+	documents, err := decodeAll(source)
+	switch {
+	case err != nil:
+		r.err = r.syntaxError(err)
+		return nil
+	case len(documents) == 0:
+		return nil
+	case len(documents) > 1:
+		r.fail(documents[1], "a second YAML document starts here; remove the --- line above it")
+		return nil
+	}
+	if expandedSize(documents[0], map[*yaml.Node]int{}) > maxSize {
+		r.err = position{file: r.file}.errorf("its aliases expand to more than 1 MiB, or refer to themselves; use fewer of them")
+		return nil
+	}
+	return documents[0]
+}
+
+func decodeAll(source string) ([]*yaml.Node, error) {
+	var documents []*yaml.Node
+	for decoder := yaml.NewDecoder(strings.NewReader(source)); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			return nil, err
+		}
+		if len(document.Content) > 0 && !isNull(document.Content[0]) {
+			documents = append(documents, document.Content[0])
+		}
+	}
+}
+
+// syntaxError finds the line itself, since the library's is often that of the
+// enclosing block: it is the first line with which the same problem appears.
+func (r *reader) syntaxError(err error) *Error {
+	prefix := regexp.MustCompile(`^yaml: (line \d+: )?`)
+	problem := prefix.ReplaceAllString(err.Error(), "")
+	line := 1 + sort.Search(len(r.lines)-1, func(i int) bool {
+		_, partErr := decodeAll(strings.Join(r.lines[:i+1], "\n") + "\n")
+		return partErr != nil && prefix.ReplaceAllString(partErr.Error(), "") == problem
+	})
+	source := r.lines[line-1]
+	indent := len(source) - len(strings.TrimLeft(source, " \t"))
+	if tab := strings.IndexByte(source[:indent], '\t'); tab >= 0 {
+		return r.at(line, tab+1).errorf("this line is indented with a tab, which YAML forbids; use spaces")
+	}
+	return r.at(line, indent+1).errorf("not valid YAML: %s. Check the indentation, and put quotes around a command that holds \": \" or starts with a symbol", problem)
+}
+
+func expandedSize(n *yaml.Node, known map[*yaml.Node]int) int {
+	if n.Kind == yaml.AliasNode {
+		n = n.Alias
+	}
+	if size, seen := known[n]; seen {
+		return size
+	}
+	known[n] = maxSize + 1 // what a cycle finds
+	size := len(n.Value) + 1
+	for _, child := range n.Content {
+		size = min(size+expandedSize(child, known), maxSize+1)
+	}
+	known[n] = size
+	return size
+}
+
+func follow(n *yaml.Node) *yaml.Node {
+	if n.Kind == yaml.AliasNode {
+		return n.Alias
+	}
+	return n
+}
+
+func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Tag == "!!null" }
+
+type entry struct{ key, value *yaml.Node }
+
+// entries lists a mapping in order, with merge keys expanded.
+func (r *reader) entries(n *yaml.Node, noun, where string) []entry {
+	if n = follow(n); isNull(n) {
+		return nil
+	}
+	if n.Kind != yaml.MappingNode {
+		r.fail(n, "expected lines of the form \"name: value\" %s", where)
+		return nil
+	}
+	var own, merged []entry
+	seen := map[string]int{}
+	for pair := range slices.Chunk(n.Content, 2) {
+		key, value := follow(pair[0]), follow(pair[1])
+		switch first, twice := seen[key.Value]; {
+		case key.Tag == "!!merge":
+			for _, source := range items(value) {
+				merged = append(merged, r.entries(source, noun, where)...)
+			}
+		case key.Kind != yaml.ScalarNode:
+			r.fail(key, "expected a name %s", where)
+		case twice:
+			r.fail(key, "duplicate %s %q %s: it is also on line %d. Remove or rename one", noun, key.Value, where, first)
+		default:
+			seen[key.Value] = key.Line
+			own = append(own, entry{key, value})
+		}
+	}
+	merged = slices.DeleteFunc(merged, func(e entry) bool {
+		_, shadowed := seen[e.key.Value]
+		seen[e.key.Value] = e.key.Line
+		return shadowed
+	})
+	return append(merged, own...)
+}
+
+// fields says what to do with each key that a mapping may have.
+type fields map[string]func(*yaml.Node)
+
+func (r *reader) mapping(n *yaml.Node, where string, known fields) {
+	for _, e := range r.entries(n, "key", where) {
+		name := e.key.Value
+		if read, ok := known[name]; ok {
+			read(e.value)
+			continue
+		}
+		if strings.HasPrefix(name, "x-") { // a home for anchors
+			continue
+		}
+		valid := slices.Sorted(maps.Keys(known))
+		advice := text.Suggest(strings.ReplaceAll(name, "-", "_"), valid)
+		if strings.Contains(name, " ") {
+			advice = ` If this is a command, put quotes around it: it holds ": ".`
+		} else if advice == "" {
+			advice = " The keys here are " + strings.Join(valid, ", ") + "."
+		}
+		r.fail(e.key, "unknown key %q %s.%s", name, where, advice)
+	}
+}
+
+// items reads a single value as a list of one.
+func items(n *yaml.Node) []*yaml.Node {
+	switch n = follow(n); {
+	case isNull(n):
+		return nil
+	case n.Kind != yaml.SequenceNode:
+		return []*yaml.Node{n}
+	}
+	list := make([]*yaml.Node, len(n.Content))
+	for i, item := range n.Content {
+		list[i] = follow(item)
+	}
+	return list
+}
+
+// scalar returns a value as it is written, so that 1.10 stays 1.10.
+func (r *reader) scalar(n *yaml.Node) string {
+	source := []rune(r.at(n.Line, n.Column).source)
+	switch {
+	case n.Kind != yaml.ScalarNode:
+		r.fail(n, "expected a single value; put quotes around text that starts with [ or {, or holds \": \"")
+	case strings.ContainsRune(n.Value, 0):
+		r.fail(n, "this value holds a NUL character; remove it")
+	case n.Column <= len(source) && source[n.Column-1] == '!' && !strings.HasPrefix(string(source[n.Column-1:]), "!!"):
+		// YAML drops the "!" of `! grep x`, which would turn the check around.
+		r.fail(n, "YAML reads a leading ! as a tag and drops it; put quotes around the value")
+	case !isNull(n):
+		return n.Value
+	}
+	return ""
+}
+
+func value[T any](r *reader, n *yaml.Node, parse func(string) (T, error)) T {
+	parsed, err := parse(r.scalar(n))
+	if err != nil {
+		r.fail(n, "%v", err)
+	}
+	return parsed
+}
+
+func list[T any](r *reader, n *yaml.Node, parse func(string) (T, error)) []T {
+	parsed := []T{}
+	for _, item := range items(n) {
+		parsed = append(parsed, value(r, item, parse))
+	}
+	return parsed
+}
