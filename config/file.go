@@ -223,7 +223,7 @@ func (r *reader) ready(n *yaml.Node) *Ready {
 }
 
 func (r *reader) workspace(n *yaml.Node) Workspace {
-	w := Workspace{Declared: true}
+	var w Workspace
 	taken := map[string]bool{}
 	r.mapping(n, "in workspace", fields{
 		"copy":  func(n *yaml.Node) { w.Copy = list(r, n, ParseGlob) },

@@ -93,8 +93,6 @@ type Ready struct {
 type Workspace struct {
 	Copy, Cache []string
 	Setup       []Setup
-	// Declared is set when the config has a workspace key at all.
-	Declared bool
 }
 
 // Setup is a command that prepares a worktree.

@@ -13,8 +13,13 @@ import (
 var ErrLocked = errors.New("locked by another process")
 
 // TryLock locks f until it is closed or this process dies.
-func TryLock(f *os.File) error {
-	err := unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+func TryLock(f *os.File) error { return flock(f, unix.LOCK_EX) }
+
+// TryShare is TryLock for those who only look, and so do not exclude each other.
+func TryShare(f *os.File) error { return flock(f, unix.LOCK_SH) }
+
+func flock(f *os.File, kind int) error {
+	err := unix.Flock(int(f.Fd()), kind|unix.LOCK_NB)
 	if errors.Is(err, unix.EWOULDBLOCK) {
 		return ErrLocked
 	}

@@ -7,14 +7,19 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+	"time"
 
 	"devtask/internal/crash"
 )
 
 const (
-	markerName = ".devtask"
-	holdName   = ".unsaved"
-	trashName  = ".trash-"
+	markerName  = ".devtask"
+	holdName    = ".unsaved"
+	trashName   = ".trash-"
+	scratchName = ".tmp-"
+	// scratchLife is the age at which a scratch folder must be a dead process's.
+	scratchLife = 24 * time.Hour
 )
 
 // ErrUnsaved means that a deletion was refused because of a hold.
@@ -47,8 +52,12 @@ func (a Area) Path(parts ...string) string {
 	return filepath.Join(append([]string{string(a)}, parts...)...)
 }
 
-// Hold forbids deleting dir, or anything in it, until Release.
-func Hold(dir string) error { return Write(filepath.Join(dir, holdName), nil) }
+// Hold forbids deleting dir, or anything in it, until Release. The note is for
+// whoever finds the hold after its maker has died.
+func Hold(dir string, note []byte) error { return Write(filepath.Join(dir, holdName), note) }
+
+// HoldNote returns the note of the hold on dir.
+func HoldNote(dir string) ([]byte, error) { return os.ReadFile(filepath.Join(dir, holdName)) }
 
 // Held reports whether dir is under a hold.
 func Held(dir string) bool { return Exists(filepath.Join(dir, holdName)) }
@@ -119,16 +128,24 @@ func (a Area) EmptyTrash() error {
 	entries, _ := os.ReadDir(string(a))
 	var errs []error
 	for _, entry := range entries {
-		if isTrash(entry.Name()) {
-			errs = append(errs, a.Remove(a.Path(entry.Name())))
+		switch path := a.Path(entry.Name()); {
+		case isTrash(entry.Name()):
+			errs = append(errs, a.Remove(path))
+		case strings.HasPrefix(entry.Name(), scratchName):
+			if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > scratchLife {
+				errs = append(errs, a.Remove(path))
+			}
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func isTrash(name string) bool {
-	matched, _ := filepath.Match(trashName+"*", name)
-	return matched
+func isTrash(name string) bool { return strings.HasPrefix(name, trashName) }
+
+// Scratch makes a folder for short-lived files.
+func (a Area) Scratch() (dir string, remove func(), err error) {
+	dir, err = os.MkdirTemp(string(a), scratchName)
+	return dir, func() { _ = a.Remove(dir) }, err
 }
 
 func (a Area) permits(path string) error {

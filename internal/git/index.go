@@ -134,7 +134,7 @@ type Dirty struct {
 	Path string
 	// Unstaged is set when the file differs from the index.
 	Unstaged  bool
-	Conflict  bool
+	Deleted   bool
 	Submodule bool
 }
 
@@ -149,10 +149,12 @@ func (r Repo) Status(ctx context.Context) ([]Dirty, error) {
 			dirty = append(dirty, Dirty{Path: record[2:], Unstaged: true})
 		case '1':
 			fields := strings.SplitN(record, " ", 9)
-			dirty = append(dirty, Dirty{Path: fields[8], Unstaged: fields[1][1] != '.', Submodule: fields[2][0] == 'S'})
+			dirty = append(dirty, Dirty{
+				Path: fields[8], Unstaged: fields[1][1] != '.', Deleted: fields[1][1] == 'D', Submodule: fields[2][0] == 'S',
+			})
 		case 'u':
 			fields := strings.SplitN(record, " ", 11)
-			dirty = append(dirty, Dirty{Path: fields[10], Unstaged: true, Conflict: true, Submodule: fields[2][0] == 'S'})
+			dirty = append(dirty, Dirty{Path: fields[10], Unstaged: true, Submodule: fields[2][0] == 'S'})
 		}
 	}
 	return dirty, err

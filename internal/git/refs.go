@@ -68,6 +68,22 @@ func (r Repo) Reflog(ctx context.Context, ref Ref) ([]Commit, error) {
 	return r.commits(ctx, "rev-list", "--walk-reflogs", string(ref), "--")
 }
 
+// HeadLog lists where HEAD has been. Git will not walk the log while HEAD is on
+// a branch with no commit, so then the file is read.
+func (r Repo) HeadLog(ctx context.Context) ([]Commit, error) {
+	commits, err := r.Reflog(ctx, "HEAD")
+	if err == nil {
+		return commits, nil
+	}
+	log, err := disk.ReadRegular(filepath.Join(r.GitDir, "logs", "HEAD"), 16<<20)
+	for _, line := range splitLines(string(log)) {
+		if fields := strings.Fields(line); len(fields) > 1 && strings.Trim(fields[1], "0") != "" {
+			commits = append(commits, Commit(fields[1]))
+		}
+	}
+	return commits, err
+}
+
 func (r Repo) commits(ctx context.Context, args ...string) ([]Commit, error) {
 	out, err := r.line(ctx, args...)
 	var commits []Commit
@@ -184,6 +200,24 @@ func (r Repo) Unreferenced(ctx context.Context, commits []Commit, kept ...Commit
 	}
 	return tips, err
 }
+
+// IsPushed reports whether a remote-tracking branch or a tag contains a commit.
+func (r Repo) IsPushed(ctx context.Context, commit Commit) bool {
+	out, err := r.line(ctx, "rev-list", "--max-count=1", string(commit), "--not", "--remotes", "--tags", "--")
+	return err == nil && out == ""
+}
+
+// Touches reports whether a commit of tip that base lacks changes one of paths.
+func (r Repo) Touches(ctx context.Context, base, tip Commit, paths []string) (bool, error) {
+	out, err := r.withEnv("GIT_LITERAL_PATHSPECS=1").run(ctx, call{
+		args:  []string{"rev-list", "--full-history", "--max-count=1", "--stdin"},
+		input: fmt.Appendf(nil, "%s\n^%s\n--\n%s\n", tip, base, strings.Join(paths, "\n")),
+	})
+	return out != "", err
+}
+
+// RunRef is one of the refs that keep a run's commits for as long as its record.
+func RunRef(run, name string) Ref { return Ref("refs/devtask/runs/" + run + "/" + name) }
 
 // LogEntry is a commit of a range.
 type LogEntry struct {

@@ -95,12 +95,18 @@ func (r Repo) PullFastForward(ctx context.Context, source ...string) error {
 // checked out. From a local source it borrows the objects.
 func (c *Client) Clone(ctx context.Context, source, gitDir, root string, borrow bool) (Repo, error) {
 	args := []string{"clone", "--progress", "--no-checkout", "--template=", "--separate-git-dir", gitDir}
-	caller := Repo{client: c}
 	if borrow {
 		args = append(args, "--shared")
-	} else {
-		caller = caller.withEnv("GIT_PROTOCOL_FROM_USER=0") // the URL comes from a tree
 	}
-	_, err := caller.run(ctx, call{args: append(args, "--", source, root), stall: fetchStall})
+	_, err := Repo{client: c}.Untrusting(!borrow).run(ctx, call{args: append(args, "--", source, root), stall: fetchStall})
 	return Repo{client: c, GitDir: gitDir, Common: gitDir, Root: root}, err
+}
+
+// Untrusting, when on, limits the protocols as git does for a URL that came
+// from a tree and not from the user.
+func (r Repo) Untrusting(on bool) Repo {
+	if on {
+		return r.withEnv("GIT_PROTOCOL_FROM_USER=0")
+	}
+	return r
 }

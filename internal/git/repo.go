@@ -99,6 +99,9 @@ func (r Repo) OnAdmin(admin string) Repo {
 	return r
 }
 
+// Elsewhere is another repository, with the same settings.
+func (r Repo) Elsewhere(gitDir string) Repo { return r.client.At(gitDir).With(r.settings...) }
+
 // With adds settings, each as key=value.
 func (r Repo) With(settings ...string) Repo {
 	r.settings = slices.Concat(r.settings, settings)

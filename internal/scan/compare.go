@@ -100,7 +100,7 @@ func (c *comparison) deleted(rel string, was *Node) {
 }
 
 // Expand replaces each folder for which enter is true by what lies in it, at
-// any depth. Other folders are returned as they are.
+// any depth. Other folders, and empty ones, are returned as they are.
 func Expand(root string, entries []Entry, enter func(Entry) bool) ([]Entry, error) {
 	w := newWalker(root)
 	var found []Entry
@@ -112,7 +112,11 @@ func Expand(root string, entries []Entry, enter func(Entry) bool) ([]Entry, erro
 		}
 		w.fork(func() {
 			w.unlock(entry.Path, entry.Now)
-			for _, child := range w.list(entry.Path, nil, false) {
+			children := w.list(entry.Path, nil, false)
+			if len(children) == 0 {
+				w.locked(func() { found = append(found, entry) })
+			}
+			for _, child := range children {
 				visit(Entry{Path: join(entry.Path, child.Name), Now: child.Stat})
 			}
 		})

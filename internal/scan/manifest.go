@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"hash/crc32"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -127,3 +129,21 @@ func (n *Node) decode(data []byte) (rest []byte) {
 	}
 	return rest
 }
+
+// Insert adds a path with an identity that nothing on disk can have.
+func (n *Node) Insert(rel string, isDir bool) {
+	name, rest, nested := strings.Cut(rel, "/")
+	i, found := slices.BinarySearchFunc(n.Children, name, byName)
+	if !found {
+		child := Node{Name: name, Stat: Stat{Mode: unix.S_IFREG | 0o644, Size: -1}}
+		if nested || isDir {
+			child.Mode = unix.S_IFDIR | 0o755
+		}
+		n.Children = slices.Insert(n.Children, i, child)
+	}
+	if nested {
+		n.Children[i].Insert(rest, isDir)
+	}
+}
+
+func byName(n Node, name string) int { return strings.Compare(n.Name, name) }

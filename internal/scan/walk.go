@@ -152,7 +152,7 @@ func (n *Node) child(name string) *Node {
 	if n == nil {
 		return nil
 	}
-	i, found := slices.BinarySearchFunc(n.Children, name, func(c Node, name string) int { return strings.Compare(c.Name, name) })
+	i, found := slices.BinarySearchFunc(n.Children, name, byName)
 	if !found {
 		return nil
 	}
@@ -165,6 +165,25 @@ func (n *Node) Find(rel string) *Node {
 		n = n.child(name)
 	}
 	return n
+}
+
+// Select lists the paths in a manifest whose entries match.
+func (n *Node) Select(matches func(*Node) bool) []string {
+	var paths []string
+	var visit func(dir string, n *Node)
+	visit = func(dir string, n *Node) {
+		for i := range n.Children {
+			child := &n.Children[i]
+			if matches(child) {
+				paths = append(paths, join(dir, child.Name))
+			}
+			if child.IsDir() {
+				visit(join(dir, child.Name), child)
+			}
+		}
+	}
+	visit(".", n)
+	return paths
 }
 
 // Take makes the manifest of root, leaving out its .git.

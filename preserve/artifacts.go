@@ -1,0 +1,141 @@
+package preserve
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// Harvest is what was kept of a task's artifacts.
+type Harvest struct {
+	// Files are relative to the artifacts folder.
+	Files []string
+	// Unmatched are the globs that found nothing.
+	Unmatched []string
+	Warnings  []string
+}
+
+// Collect copies what the globs match in the folder dir of a worktree to the
+// folder into, where the task may have put files of its own. Both ends go through
+// os.Root, so that no symlink leads a read or a write outside.
+func Collect(worktree, dir string, globs []string, into string) Harvest {
+	var h Harvest
+	h.list(into)
+	if len(globs) == 0 {
+		return h
+	}
+	if err := h.copyMatches(worktree, dir, globs, into); err != nil {
+		h.Warnings = append(h.Warnings, fmt.Sprintf("The artifacts could not be kept: %v.", err))
+	}
+	slices.Sort(h.Files)
+	h.Files = slices.Compact(h.Files)
+	return h
+}
+
+// list notes what the task wrote to the folder, and removes all but plain files.
+func (h *Harvest) list(into string) {
+	_ = filepath.WalkDir(into, func(file string, entry fs.DirEntry, err error) error {
+		switch rel := strings.TrimPrefix(file, into+"/"); {
+		case err != nil || entry.IsDir():
+		case entry.Type().IsRegular():
+			h.Files = append(h.Files, rel)
+		default:
+			_ = os.Remove(file)
+			h.Warnings = append(h.Warnings, fmt.Sprintf("The artifact %s is not a plain file, and was left out.", rel))
+		}
+		return nil
+	})
+}
+
+func (h *Harvest) copyMatches(worktree, dir string, globs []string, into string) error {
+	if info, err := os.Lstat(worktree); err != nil || !info.IsDir() {
+		return errors.New("the worktree is gone")
+	}
+	source, err := os.OpenRoot(worktree)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	if err = os.MkdirAll(into, 0o777); err != nil {
+		return err
+	}
+	target, err := os.OpenRoot(into)
+	if err != nil {
+		return err
+	}
+	defer target.Close()
+	files, err := fs.Sub(nonBlocking{source}, dir)
+	if err != nil {
+		return err
+	}
+	done := map[string]bool{}
+	for _, glob := range globs {
+		matched := false
+		keep := func(rel string, entry fs.DirEntry, err error) error {
+			switch {
+			case path.Base(rel) == ".git" && err == nil && entry.IsDir():
+				return fs.SkipDir
+			case path.Base(rel) == ".git" || err == nil && entry.IsDir():
+				return nil
+			}
+			if matched = true; !done[rel] {
+				done[rel] = true
+				if err = cmp.Or(err, copyArtifact(files, target, rel)); err != nil {
+					h.Warnings = append(h.Warnings, fmt.Sprintf("The artifact %s was left out: %v.", rel, err))
+				} else {
+					h.Files = append(h.Files, rel)
+				}
+			}
+			return nil
+		}
+		_ = doublestar.GlobWalk(files, glob, func(match string, _ fs.DirEntry) error {
+			return fs.WalkDir(files, match, keep)
+		}, doublestar.WithNoFollow())
+		if !matched {
+			h.Unmatched = append(h.Unmatched, glob)
+		}
+	}
+	return nil
+}
+
+// nonBlocking is a root in which opening a FIFO does not wait for a writer.
+type nonBlocking struct{ root *os.Root }
+
+func (n nonBlocking) Open(name string) (fs.File, error) {
+	return n.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+}
+
+func copyArtifact(files fs.FS, target *os.Root, rel string) error {
+	from, err := files.Open(rel)
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+	info, err := from.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return cmp.Or(err, errors.New("it is not a plain file"))
+	}
+	if err = target.MkdirAll(path.Dir(rel), 0o777); err != nil {
+		return err
+	}
+	_ = target.Remove(rel)
+	to, err := target.OpenFile(rel, os.O_CREATE|os.O_EXCL|os.O_WRONLY, info.Mode().Perm()|0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(to, from)
+	if err = errors.Join(err, to.Close()); err != nil {
+		_ = target.Remove(rel)
+	}
+	return err
+}

@@ -1,0 +1,92 @@
+package preserve
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"devtask/internal/git"
+	"devtask/internal/text"
+)
+
+// commit commits the capture on top of the task's HEAD. It clears wantBranch if
+// the commit is not one that the user would put on a branch.
+func (s *saver) commit(ctx context.Context, k *capture, label Label, wantBranch *bool) (git.Commit, error) {
+	if label.Passed && k.head != s.Checkout.Base {
+		if left, err := s.Repo.Diff(ctx, k.head.Tree(), k.result()); err == nil && len(left) == 0 {
+			return k.head, nil // the task committed everything itself
+		}
+	}
+	next := git.NewCommit{
+		Tree: k.result(), Parents: []git.Commit{k.head}, Message: text.Safe(label.Subject) + git.Trailer(s.ref("result")),
+		Sign: *wantBranch && s.Config.IsTrue("commit.gpgsign"),
+	}
+	repo := s.Repo
+	commit, err := repo.CommitTree(ctx, next)
+	if err != nil && !repo.HasIdentity(ctx) {
+		if *wantBranch {
+			s.notice("Git has no identity here, so the commit names devtask as its author. To change that, set user.name and user.email.")
+		}
+		repo = repo.AsDevtask()
+		commit, err = repo.CommitTree(ctx, next)
+	}
+	if signErr := err; err != nil && next.Sign {
+		next.Sign, *wantBranch = false, false
+		if commit, err = repo.CommitTree(ctx, next); err == nil {
+			s.warn("The commit could not be signed (%v), so no branch was made.", signErr)
+		}
+	}
+	return commit, err
+}
+
+// BranchNames are the names that a run's branch can have, the preferred first.
+// A branch named feat or wip blocks the form with a slash.
+func BranchNames(task, run string, passed bool) []string {
+	kind, rest := "wip", text.Slug(task)+"-"+run
+	if passed {
+		kind = "feat"
+	}
+	return []string{kind + "/" + rest, kind + "-" + rest}
+}
+
+// branch creates the branch, and reads it back. It never moves one.
+func (s *saver) branch(ctx context.Context, k *capture, label Label) error {
+	if s.Repeat {
+		if found, err := s.earlierBranch(ctx, k); found || err != nil {
+			return err
+		}
+	}
+	var errs []error
+	for _, name := range BranchNames(s.Task, s.Run, label.Passed) {
+		err := s.Repo.CreateRef(ctx, git.Branch(name), s.saved.Commit)
+		if err == nil {
+			if err = s.checkBranch(ctx, name, k); err == nil {
+				s.saved.Branch = name
+			}
+			return err
+		}
+		errs = append(errs, err)
+	}
+	return errs[0]
+}
+
+var errOtherTree = errors.New("does not hold what the task left")
+
+func (s *saver) checkBranch(ctx context.Context, name string, k *capture) error {
+	differences, err := s.Repo.Diff(ctx, git.Commit(git.Branch(name)).Tree(), k.result())
+	if err == nil && len(differences) > 0 {
+		err = fmt.Errorf("the branch %s %w", name, errOtherTree)
+	}
+	return err
+}
+
+// earlierBranch finds the branch that a run made just before it was killed.
+func (s *saver) earlierBranch(ctx context.Context, k *capture) (bool, error) {
+	for _, name := range append(BranchNames(s.Task, s.Run, true), BranchNames(s.Task, s.Run, false)...) {
+		if commit, found, _ := s.Repo.Resolve(ctx, string(git.Branch(name))); found && s.checkBranch(ctx, name, k) == nil {
+			s.saved.Branch, s.saved.Commit = name, commit
+			return true, s.Repo.SetRef(ctx, s.saved.Ref, commit)
+		}
+	}
+	return false, nil
+}

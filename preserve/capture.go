@@ -1,0 +1,211 @@
+// Package preserve saves what a task did: it captures the worktree as a git
+// tree, and keeps that as a branch or a patch. It trusts nothing that the task
+// could reach: not the worktree's .git, not its index, not a nested repository's
+// config. Every save is checked before it is reported.
+package preserve
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"devtask/internal/checkout"
+	"devtask/internal/disk"
+	"devtask/internal/git"
+	"devtask/internal/scan"
+)
+
+// capture is a checkout's state as git objects.
+type capture struct {
+	repo git.Repo
+	of   *checkout.Checkout
+
+	// tree is empty when no file differs from the base.
+	tree  git.Tree
+	files []string
+	history
+	survey
+	// unstorable are paths that git refuses, such as a nested .git.
+	unstorable []string
+	submodules []*submodule
+}
+
+var errStillChanging = errors.New("files kept changing while they were being saved")
+
+func take(ctx context.Context, repo git.Repo, c *checkout.Checkout) (*capture, error) {
+	index := filepath.Join(c.State, "scratch")
+	_ = os.MkdirAll(c.State, 0o777)
+	_ = os.Remove(index + ".lock") // a dead owner's
+	defer os.Remove(index)         //nolint:errcheck // it goes with the slot
+	if !disk.IsDir(c.Dir) {
+		return &capture{repo: repo, of: c, history: readHistory(ctx, repo, c), survey: survey{vanished: true}}, nil
+	}
+	k := &capture{repo: repo.OnTree(c.Dir, index), of: c, history: readHistory(ctx, repo, c)}
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	manifest, err := k.startingPoint(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err = k.look(ctx, manifest); err != nil {
+		return nil, err
+	}
+	gitlinks, err := k.takeSubmodules(ctx)
+	if err != nil || len(k.store)+len(k.remove)+len(gitlinks) == 0 {
+		return k, err
+	}
+	if err = k.write(ctx, index, gitlinks); err != nil {
+		return nil, err
+	}
+	var group errgroup.Group
+	group.Go(func() error { return k.checkStill(manifest) })
+	group.Go(func() error { return k.finish(ctx) })
+	return k, group.Wait()
+}
+
+// startingPoint loads the manifest. If a power cut took that or the first index,
+// it returns one against which every file counts as changed.
+func (k *capture) startingPoint(ctx context.Context) (*scan.Node, error) {
+	manifest, err := scan.Load(k.of.Manifest())
+	if err == nil && scan.Lstat(k.of.Index()).Size > 0 {
+		return manifest, nil
+	}
+	_ = os.Remove(k.of.Index())
+	first := k.repo.OnIndex(k.of.Index())
+	if err = first.ReadTree(ctx, k.of.Base.Tree()); err != nil {
+		return nil, err
+	}
+	entries, err := first.Entries(ctx)
+	manifest = &scan.Node{}
+	for _, entry := range entries {
+		manifest.Insert(entry.Path, entry.Mode == git.ModeGitlink)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return manifest, manifest.Save(k.of.Manifest())
+}
+
+// write applies the changes, and only those, to a copy of the first index.
+func (k *capture) write(ctx context.Context, index string, entries []git.IndexEntry) error {
+	if err := disk.CopyFile(k.of.Index(), index); err != nil {
+		return err
+	}
+	for _, path := range k.remove {
+		entries = append(entries, git.Removal(path, k.of.Base))
+	}
+	// Git compares whole seconds, so it would pass over these without reading them.
+	suspects := scan.Set{}
+	for _, e := range k.store {
+		const second = int64(time.Second)
+		if e.Now.Size == e.Was.Size && e.Now.MTime/second == e.Was.MTime/second && e.Now.CTime/second == e.Was.CTime/second {
+			suspects[e.Path] = true
+		}
+	}
+	if len(suspects) > 0 {
+		all, err := k.repo.Entries(ctx)
+		if err != nil {
+			return err
+		}
+		entries = append(entries, slices.DeleteFunc(all, func(e git.IndexEntry) bool { return !suspects[e.Path] })...)
+	}
+	// In exchange, git need not reread every file that is as young as the index.
+	for _, step := range []func() error{
+		func() error { return k.repo.SetEntries(ctx, entries) },
+		func() error { return k.repo.Add(ctx, scan.Paths(k.store)) },
+	} {
+		future := time.Now().Add(time.Hour)
+		if err := errors.Join(os.Chtimes(index, future, future), step()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// finish writes the tree, and checks it against what the scan found.
+func (k *capture) finish(ctx context.Context) error {
+	tree, err := k.repo.WriteTree(ctx)
+	if err != nil {
+		return err
+	}
+	changes, err := k.repo.Diff(ctx, k.of.Base.Tree(), tree)
+	if err != nil || len(changes) == 0 && len(k.remove) == 0 && !slices.ContainsFunc(k.store, isNew) {
+		return err
+	}
+	if k.files = git.ChangedPaths(changes); len(changes) > 0 {
+		k.tree = tree
+	}
+	differs := scan.SetOf(k.files)
+	for _, path := range k.remove {
+		if !differs[path] {
+			return fmt.Errorf("the deletion of %s is missing from the saved tree", path)
+		}
+	}
+	for _, entry := range k.store {
+		// Git skips a name that it forbids, with exit status 0.
+		if isNew(entry) && !differs[entry.Path] {
+			k.unstorable = append(k.unstorable, entry.Path)
+		}
+	}
+	return nil
+}
+
+func isNew(e scan.Entry) bool { return e.Was == scan.Stat{} }
+
+// checkStill fails if anything was written since the scan.
+func (k *capture) checkStill(manifest *scan.Node) error {
+	again, err := scan.Compare(k.of.Dir, manifest, k.of.SubmodulePaths())
+	if err != nil {
+		return err
+	}
+	if !slices.Equal(scan.Paths(again.Modified), scan.Paths(k.changes.Modified)) ||
+		!slices.Equal(scan.Paths(again.Added), scan.Paths(k.changes.Added)) || len(again.Deleted) != len(k.changes.Deleted) {
+		return errStillChanging
+	}
+	for _, entry := range k.store {
+		if scan.Lstat(filepath.Join(k.of.Dir, entry.Path)) != entry.Now {
+			return errStillChanging
+		}
+	}
+	return nil
+}
+
+// changed reports whether there is anything for a commit to hold.
+func (k *capture) changed() bool { return k.tree != "" || k.head != k.of.Base }
+
+func (k *capture) result() git.Tree {
+	if k.tree == "" {
+		return k.of.Base.Tree()
+	}
+	return k.tree
+}
+
+// Checkpoint is the state of a worktree between two stages.
+type Checkpoint struct {
+	// Commit has the files, and Head is where the task's HEAD was.
+	Commit, Head git.Commit
+}
+
+// TakeCheckpoint pins the state of a checkout. It reports false when a commit
+// cannot hold all of that state, as with ignored build output.
+func TakeCheckpoint(ctx context.Context, repo git.Repo, c *checkout.Checkout, pin git.Ref) (Checkpoint, bool) {
+	k, err := take(ctx, repo, c)
+	if err != nil || k.vanished || k.dropped != "" ||
+		len(k.ignored)+len(k.special)+len(k.nested)+len(k.empty)+len(k.unstorable)+len(k.submodules) > 0 {
+		return Checkpoint{}, false
+	}
+	if !k.changed() {
+		return Checkpoint{c.Base, c.Base}, true
+	}
+	commit, err := repo.AsDevtask().CommitTree(ctx, git.NewCommit{
+		Tree: k.result(), Parents: []git.Commit{k.head}, Message: "devtask: checkpoint" + git.Trailer(pin),
+	})
+	return Checkpoint{commit, k.head}, err == nil && repo.Pin(ctx, pin, commit, c.Base) == nil
+}

@@ -1,0 +1,62 @@
+package preserve
+
+import (
+	"context"
+	"slices"
+
+	"devtask/internal/checkout"
+	"devtask/internal/git"
+)
+
+// history is what a task did with git itself.
+type history struct {
+	// head is the commit to build on.
+	head git.Commit
+	// actual is where HEAD really is; it differs from head when that was dropped.
+	actual git.Commit
+	// dropped is set when the task's commits cannot go on a branch, and says why.
+	dropped string
+	// staged are the paths that the task added to its index or committed.
+	staged []string
+	// gitlinks are the submodule entries among them.
+	gitlinks map[string]string
+	// strays are commits that the task made and then moved away from.
+	strays []git.Commit
+}
+
+// readHistory reads the task's git dir. Whatever the task broke in there reads
+// as unchanged: the files on disk are saved either way.
+func readHistory(ctx context.Context, repo git.Repo, c *checkout.Checkout) history {
+	h := history{head: c.Base, actual: c.Base, gitlinks: map[string]string{}}
+	if slices.Equal(c.AdminStamp(), c.Stamp) {
+		return h
+	}
+	admin := repo.OnAdmin(c.Admin)
+	changes, _ := admin.DiffIndex(ctx, c.Base)
+	if head, found, _ := admin.Resolve(ctx, "HEAD"); found && head != c.Base {
+		h.head, h.actual = head, head
+		committed, _ := repo.Diff(ctx, c.Base.Tree(), head.Tree())
+		changes = append(committed, changes...)
+		if len(c.Copied) > 0 {
+			if leaks, err := repo.Touches(ctx, c.Base, head, c.Copied); leaks || err != nil {
+				h.head, h.dropped = c.Base, "they hold files that were copied into the worktree"
+			}
+		}
+	}
+	for _, change := range changes {
+		if change.New == git.ModeGitlink {
+			h.gitlinks[change.Path] = change.Object
+		} else {
+			h.staged = append(h.staged, change.Path)
+		}
+	}
+	visited, _ := admin.HeadLog(ctx)
+	visited = slices.DeleteFunc(append(visited, h.actual), func(commit git.Commit) bool { return commit == c.Base || commit == h.head })
+	if len(visited) > 0 {
+		var err error
+		if h.strays, err = repo.Unreferenced(ctx, visited, c.Base, h.head); err != nil {
+			h.strays = visited
+		}
+	}
+	return h
+}

@@ -1,0 +1,79 @@
+package preserve
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"devtask/internal/disk"
+	"devtask/internal/git"
+)
+
+const (
+	patchName = "worktree-changes.patch"
+	// maxPatchInput keeps a patch, in which binary data grows by over a quarter,
+	// below the 1 GiB that `git apply` refuses.
+	maxPatchInput = 750 << 20
+)
+
+var errTooLarge = errors.New("the result is too large for a patch")
+
+// patch writes the patch to the run's folder, or else to the spare one.
+func (s *saver) patch(ctx context.Context, k *capture) error {
+	var size int64
+	for _, entry := range append(k.store[:len(k.store):len(k.store)], k.changes.Deleted...) {
+		size += entry.Now.Size + entry.Was.Size
+	}
+	if size > maxPatchInput {
+		return errTooLarge
+	}
+	err := s.writePatch(ctx, k, s.Folder)
+	if err != nil && s.Spare != "" && s.writePatch(ctx, k, s.Spare) == nil {
+		s.warn("The run's folder did not take the patch (%v), so it is in %s.", err, s.Spare)
+		return nil
+	}
+	return err
+}
+
+func (s *saver) writePatch(ctx context.Context, k *capture, dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	file := filepath.Join(dir, patchName)
+	err := disk.WriteDurably(file, func(w io.Writer) error {
+		return k.repo.WriteDiff(ctx, w, k.of.Base.Tree(), k.tree, git.Patch)
+	})
+	if err != nil {
+		return err
+	}
+	if err = k.checkPatch(ctx, file); err != nil {
+		_ = os.Remove(file)
+		return err
+	}
+	s.saved.Patch = file
+	return nil
+}
+
+// checkPatch applies the file to the base, and expects the captured tree.
+func (k *capture) checkPatch(ctx context.Context, file string) error {
+	index := filepath.Join(k.of.State, "check")
+	defer os.Remove(index) //nolint:errcheck // it goes with the slot
+	_ = os.Remove(index + ".lock")
+	future := time.Now().Add(time.Hour)
+	if err := errors.Join(disk.CopyFile(k.of.Index(), index), os.Chtimes(index, future, future)); err != nil {
+		return err
+	}
+	view := k.repo.OnTree(k.of.State, index)
+	if err := view.ApplyToIndex(ctx, file); err != nil {
+		return err
+	}
+	tree, err := view.WriteTree(ctx)
+	if err == nil && tree != k.tree {
+		err = fmt.Errorf("the patch %w", errOtherTree)
+	}
+	return err
+}

@@ -1,0 +1,134 @@
+package preserve
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"devtask/internal/checkout"
+	"devtask/internal/disk"
+	"devtask/internal/git"
+	"devtask/internal/text"
+)
+
+// submodule is the capture of a submodule that the task changed.
+type submodule struct {
+	*capture
+	at *checkout.Submodule
+	// commit is what the parent's tree points at.
+	commit git.Commit
+}
+
+// takeSubmodules commits the changes in each submodule, and returns the entries
+// that point the parent at them.
+func (k *capture) takeSubmodules(ctx context.Context) ([]git.IndexEntry, error) {
+	entries := k.links
+	for i := range k.of.Submodules {
+		at := &k.of.Submodules[i]
+		// A folder that is gone is a deletion, and an empty one was deinitialised.
+		_, linked := disk.SymlinkOnWay(k.of.Dir, at.Path)
+		if names, _ := os.ReadDir(at.Dir); len(names) == 0 || linked {
+			continue
+		}
+		at.Copied = below(at.Path, k.of.Copied)
+		at.Caches = below(at.Path, k.of.Caches)
+		repo := k.repo.Elsewhere(at.Admin)
+		inner, err := take(ctx, repo, &at.Checkout)
+		if err != nil {
+			return nil, fmt.Errorf("in the submodule %s: %w", at.Path, err)
+		}
+		for _, ignored := range inner.ignored {
+			k.ignored = append(k.ignored, at.Path+"/"+ignored)
+		}
+		for _, rescued := range append(inner.nested, inner.unstorable...) {
+			k.nested = append(k.nested, path.Join(at.Path, rescued))
+		}
+		if !inner.changed() && len(inner.strays) == 0 {
+			continue
+		}
+		s := &submodule{capture: inner, at: at, commit: inner.head}
+		if differences, diffErr := repo.Diff(ctx, inner.head.Tree(), inner.result()); diffErr != nil || len(differences) > 0 {
+			s.commit, err = repo.AsDevtask().CommitTree(ctx, git.NewCommit{
+				Tree: inner.result(), Parents: []git.Commit{inner.head}, Message: "devtask: changes made in this submodule",
+			})
+			if err != nil {
+				return nil, err
+			}
+		}
+		k.submodules = append(k.submodules, s)
+		entries = append(entries, git.IndexEntry{Path: at.Path, Mode: git.ModeGitlink, Object: string(s.commit)})
+	}
+	return entries, nil
+}
+
+// below restates paths or patterns for a folder inside the tree.
+func below(dir string, paths []string) []string {
+	var inside []string
+	for _, p := range paths {
+		if rest, ok := strings.CutPrefix(p, dir+"/"); ok {
+			inside = append(inside, rest)
+		} else if strings.HasPrefix(p, "**/") {
+			inside = append(inside, p)
+		}
+	}
+	return inside
+}
+
+// addedAsSubmodule reports whether a new folder is a submodule that the task
+// added, and whose every file can be had again from its remote. Any other nested
+// repository is saved as plain files.
+func (k *capture) addedAsSubmodule(ctx context.Context, dir string) bool {
+	commit, staged := k.gitlinks[dir]
+	if !staged || k.of.Untrusted {
+		return false
+	}
+	if slices.ContainsFunc(k.links, func(link git.IndexEntry) bool { return link.Path == dir }) {
+		return true
+	}
+	nested, head, err := k.repo.Client().Open(ctx, filepath.Join(k.of.Dir, dir))
+	if err != nil || string(head) != commit || !disk.Within(k.of.Admin, nested.GitDir) {
+		return false
+	}
+	if dirty, err := nested.Status(ctx); err != nil || len(dirty) > 0 || !nested.IsPushed(ctx, head) {
+		return false
+	}
+	k.links = append(k.links, git.IndexEntry{Path: dir, Mode: git.ModeGitlink, Object: commit})
+	return true
+}
+
+// saveSubmodules gets the submodules' new commits out of their clones, which die
+// with the worktree: into a bundle, and into the user's own clone if there is one.
+func (s *saver) saveSubmodules(ctx context.Context, k *capture, prefix string) error {
+	for _, sub := range k.submodules {
+		name := path.Join(prefix, sub.at.Path)
+		if err := s.saveSubmodules(ctx, sub.capture, name); err != nil {
+			return err
+		}
+		tip, err := gather(ctx, sub.repo, sub.commit, sub.strays, s.ref("submodule"))
+		if err != nil {
+			return err
+		}
+		if known, _ := sub.repo.IsAncestor(ctx, tip, sub.at.Base); known {
+			continue
+		}
+		bundle := filepath.Join(s.Folder, "submodules", name+".bundle")
+		if err = os.MkdirAll(filepath.Dir(bundle), 0o777); err != nil {
+			return err
+		}
+		if err = errors.Join(sub.repo.SetRef(ctx, s.ref("submodule"), tip), sub.repo.Bundle(ctx, bundle, s.ref("submodule"), sub.at.Base), disk.SyncPath(bundle)); err != nil {
+			return err
+		}
+		where := "the bundle " + bundle
+		if sub.at.Home != "" && k.repo.Client().At(sub.at.Home).FetchInto(ctx, bundle, s.ref("submodule"), s.ref("submodule")) == nil {
+			where = "your clone of it, and in " + where
+		}
+		s.saved.Extras = append(s.saved.Extras, bundle)
+		s.notice("The changes in the submodule %s are its commit %s, which is in %s.", text.Safe(name), sub.commit.Short(), where)
+	}
+	return nil
+}

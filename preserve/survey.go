@@ -1,0 +1,174 @@
+package preserve
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"devtask/internal/disk"
+	"devtask/internal/git"
+	"devtask/internal/scan"
+)
+
+// survey sorts what a scan found by what is to become of it.
+type survey struct {
+	changes scan.Changes
+	// store and remove are the files to write to the tree and to take out of it.
+	store  []scan.Entry
+	remove []string
+	// links are the submodules that the task added.
+	links []git.IndexEntry
+
+	ignored []string
+	// special are FIFOs, sockets and devices; nested are .git folders.
+	special, nested, empty []string
+	// vanished is set when the whole worktree is gone.
+	vanished bool
+}
+
+func (k *capture) look(ctx context.Context, manifest *scan.Node) (err error) {
+	if k.changes, err = scan.Compare(k.of.Dir, manifest, k.of.SubmodulePaths()); err != nil {
+		return err
+	}
+	if disk.IsDir(filepath.Join(k.of.Dir, ".git")) {
+		k.nested = append(k.nested, ".git")
+	}
+	copied := scan.SetOf(k.of.Copied)
+	for _, entry := range k.changes.Deleted {
+		if !copied[entry.Path] {
+			k.remove = append(k.remove, entry.Path)
+		}
+	}
+	for _, entry := range k.changes.Modified {
+		switch {
+		case copied[entry.Path]:
+		case k.admit(entry):
+			k.store = append(k.store, entry)
+		default:
+			k.remove = append(k.remove, entry.Path)
+		}
+	}
+	if err = k.lookAtNew(ctx, copied); err != nil {
+		return err
+	}
+	k.addForced(manifest, copied)
+	for i := range k.store {
+		if entry := &k.store[i]; entry.Now.IsRegular() && entry.Now.Mode&0o400 == 0 {
+			file := filepath.Join(k.of.Dir, entry.Path)
+			_ = os.Chmod(file, fs.FileMode(entry.Now.Mode&0o777|0o400))
+			entry.Now = scan.Lstat(file)
+		}
+	}
+	return nil
+}
+
+// admit notes a file that git cannot store. One that git would open, and wait
+// on for ever, is removed.
+func (k *capture) admit(entry scan.Entry) bool {
+	if entry.Now.Storable() || entry.Now.IsDir() {
+		return true
+	}
+	k.special = append(k.special, entry.Path)
+	if strings.HasPrefix(path.Base(entry.Path), ".git") || path.Base(entry.Path) == ".lfsconfig" {
+		_ = os.Remove(filepath.Join(k.of.Dir, entry.Path))
+	}
+	return false
+}
+
+// lookAtNew asks git about the topmost new paths first, so that an ignored
+// folder such as node_modules is never walked.
+func (k *capture) lookAtNew(ctx context.Context, copied scan.Set) error {
+	foreign := func(p string) bool { return copied[p] || k.of.IsCache(p) }
+	toCopied := scan.Parents(k.of.Copied)
+	top, err := scan.Expand(k.of.Dir, k.changes.Added, func(e scan.Entry) bool {
+		return !foreign(e.Path) && (toCopied[e.Path] || k.of.LeadsToCache(e.Path))
+	})
+	if err != nil {
+		return err
+	}
+	if top, err = k.sift(ctx, top, foreign); err != nil {
+		return err
+	}
+	var folders []scan.Entry
+	for _, entry := range top {
+		switch {
+		case !entry.Now.IsDir():
+			k.store = append(k.store, entry)
+		case !k.addedAsSubmodule(ctx, entry.Path):
+			folders = append(folders, entry)
+		}
+	}
+	var mu sync.Mutex
+	inner, err := scan.Expand(k.of.Dir, folders, func(e scan.Entry) bool {
+		mu.Lock()
+		defer mu.Unlock()
+		return !foreign(e.Path) && path.Base(e.Path) != ".git" && !k.addedAsSubmodule(ctx, e.Path)
+	})
+	if err != nil {
+		return err
+	}
+	before := len(k.ignored)
+	if inner, err = k.sift(ctx, inner, foreign); err != nil {
+		return err
+	}
+	for _, entry := range inner {
+		if !entry.Now.IsDir() {
+			k.store = append(k.store, entry)
+		} else if !slices.ContainsFunc(k.links, func(link git.IndexEntry) bool { return link.Path == entry.Path }) {
+			k.empty = append(k.empty, entry.Path)
+		}
+	}
+	k.ignored = append(k.ignored[:before], topmost(k.ignored[before:], scan.Parents(slices.Concat(scan.Paths(inner), scan.Paths(folders))))...)
+	return nil
+}
+
+// sift returns the entries that belong in a result, and notes the others.
+func (k *capture) sift(ctx context.Context, entries []scan.Entry, foreign func(string) bool) ([]scan.Entry, error) {
+	entries = slices.DeleteFunc(entries, func(e scan.Entry) bool { return foreign(e.Path) || !k.admit(e) })
+	ignored, err := k.repo.Ignored(ctx, scan.Paths(entries))
+	return slices.DeleteFunc(entries, func(e scan.Entry) bool {
+		switch {
+		case ignored[e.Path] && e.Now.IsDir():
+			k.ignored = append(k.ignored, e.Path+"/")
+		case ignored[e.Path]:
+			k.ignored = append(k.ignored, e.Path)
+		case path.Base(e.Path) == ".git":
+			k.nested = append(k.nested, e.Path)
+		default:
+			return false
+		}
+		return true
+	}), err
+}
+
+// topmost replaces paths by the highest folder that holds nothing else.
+func topmost(paths []string, mixed scan.Set) []string {
+	var tops []string
+	for _, p := range paths {
+		for dir := path.Dir(strings.TrimSuffix(p, "/")); !mixed[dir] && dir != "."; dir = path.Dir(dir) {
+			p = dir + "/"
+		}
+		tops = append(tops, p)
+	}
+	return slices.Compact(tops)
+}
+
+// addForced stores the ignored files that the task added or committed all the same.
+func (k *capture) addForced(manifest *scan.Node, copied scan.Set) {
+	stored, submodules := scan.SetOf(scan.Paths(k.store)), k.of.SubmodulePaths()
+	for _, p := range slices.Concat(k.staged, k.of.Forced) {
+		if known := manifest.Find(p); stored[p] || copied.Covers(p) || submodules.Covers(p) || known != nil && !known.IsDir() {
+			continue
+		}
+		now := scan.Lstat(filepath.Join(k.of.Dir, p))
+		if _, linked := disk.SymlinkOnWay(k.of.Dir, path.Dir(p)); now.Storable() && !linked && filepath.IsLocal(p) {
+			k.store, stored[p] = append(k.store, scan.Entry{Path: p, Now: now}), true
+		}
+	}
+	k.ignored = slices.DeleteFunc(k.ignored, func(p string) bool { return stored[p] })
+}

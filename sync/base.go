@@ -1,0 +1,197 @@
+// Package sync decides which commit a task runs on: it fetches, never pulls, and
+// takes snapshots of the user's work. It writes only objects, one
+// remote-tracking ref, and refs under refs/devtask/.
+package sync
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"devtask/internal/disk"
+	"devtask/internal/git"
+	"devtask/internal/text"
+)
+
+// Mode says what a fetch may do.
+type Mode int
+
+// The modes of fetching.
+const (
+	// Fetch turns a failed fetch into a warning.
+	Fetch Mode = iota
+	// Strict turns it into an error.
+	Strict
+	// Offline asks the remote nothing.
+	Offline
+)
+
+// Source is a repository as it was when the call began.
+type Source struct {
+	Repo   git.Repo
+	Head   git.Commit
+	Config git.Config
+	// Home is devtask's folder in the repository.
+	Home disk.Area
+	// Progress gets git's progress lines.
+	Progress io.Writer
+}
+
+// Upstream names the branch that "upstream" means; empty fields take their defaults.
+type Upstream struct {
+	Remote, Target string
+	Mode           Mode
+}
+
+// Base is the commit that a task starts at.
+type Base struct {
+	// Name is the base as people know it, such as "origin/main".
+	Name   string
+	Commit git.Commit
+	// Snapshot is set when the commit is ours, and holds uncommitted work.
+	Snapshot bool
+	// Remote and Target are set when the base is a remote's branch.
+	Remote, Target    string
+	Notices, Warnings []string
+}
+
+// UnknownError means that the user named something that does not exist.
+type UnknownError struct{ message string }
+
+func (e *UnknownError) Error() string { return e.message }
+
+func unknown(format string, args ...any) error { return &UnknownError{fmt.Sprintf(format, args...)} }
+
+// ErrFetch is a failed fetch in strict mode.
+var ErrFetch = errors.New("the fetch failed")
+
+// Upstream resolves <remote>/<target>, else the local <target>, else HEAD.
+func (s Source) Upstream(ctx context.Context, want Upstream) (Base, error) {
+	remote, err := s.remote(ctx, want.Remote)
+	if err != nil {
+		return Base{}, err
+	}
+	var base Base
+	target, why := want.Target, "this repository has no remote"
+	if remote != "" {
+		f := fetcher{Source: s, remote: remote, mode: want.Mode, base: &base}
+		if target, err = f.target(ctx, want.Target); err != nil {
+			return base, err
+		}
+		why = fmt.Sprintf("the default branch of %s is not known", remote)
+		if target != "" {
+			commit, found, resolveErr := s.Repo.Resolve(ctx, string(git.Tracking(remote, target)))
+			if found || resolveErr != nil {
+				base.Name, base.Commit, base.Remote, base.Target = remote+"/"+target, commit, remote, target
+				return base, resolveErr
+			}
+			why = fmt.Sprintf("there is no %s/%s", remote, target)
+		}
+	}
+	return s.fallBack(ctx, base, target, want.Target != "", why)
+}
+
+func (s Source) fallBack(ctx context.Context, base Base, target string, chosen bool, why string) (Base, error) {
+	base.Name, base.Commit = "HEAD", s.Head
+	if target != "" {
+		commit, found, err := s.Repo.Resolve(ctx, string(git.Branch(target)))
+		switch {
+		case err != nil:
+			return base, err
+		case found:
+			base.Name, base.Commit = target, commit
+		case chosen:
+			return base, unknown("the target %q exists nowhere: %s, and no local branch has that name. Check --target, or the target key", target, why)
+		}
+	}
+	base.Notices = append(base.Notices, fmt.Sprintf("Running on the local %s, because %s.", base.Name, why))
+	return base, nil
+}
+
+// remote is the one that was asked for, else origin, else the only one, else
+// that of the current branch.
+func (s Source) remote(ctx context.Context, wanted string) (string, error) {
+	remotes := s.Config.Names("remote", "url")
+	switch {
+	case wanted != "" && !slices.Contains(remotes, wanted):
+		return "", unknown("there is no remote %q.%s To see them all: git remote -v", wanted, text.Suggest(wanted, remotes))
+	case wanted != "":
+		return wanted, nil
+	case len(remotes) == 0:
+		return "", nil
+	case slices.Contains(remotes, "origin"):
+		return "origin", nil
+	case len(remotes) == 1:
+		return remotes[0], nil
+	}
+	branch := strings.TrimPrefix(string(s.Repo.FullName(ctx, "HEAD")), "refs/heads/")
+	if own := cmp.Or(s.Config["branch."+branch+".remote"], s.Config["checkout.defaultremote"]); slices.Contains(remotes, own) {
+		return own, nil
+	}
+	return "", unknown("there is no remote named origin; choose one of %s with --remote, or the remote key", text.List(remotes))
+}
+
+// Revision resolves a git revision, and fetches it first if it is a remote's branch.
+func (s Source) Revision(ctx context.Context, revision string, mode Mode) (Base, error) {
+	base := Base{Name: revision, Commit: s.Head}
+	if revision == "HEAD" {
+		return base, nil
+	}
+	if remote, branch := s.remoteBranch(ctx, revision, mode); branch != "" {
+		f := fetcher{Source: s, remote: remote, mode: mode, base: &base}
+		if err := f.report(ctx, branch, f.fetch(ctx, branch)); err != nil {
+			return base, err
+		}
+	}
+	commit, found, err := s.Repo.Resolve(ctx, revision)
+	if err == nil && !found {
+		words := []string{"upstream", "work", "staged"}
+		err = unknown("%q is not upstream, work, staged or a git revision.%s", revision, text.Suggest(revision, words))
+	}
+	base.Commit = commit
+	return base, err
+}
+
+func (s Source) remoteBranch(ctx context.Context, revision string, mode Mode) (remote, branch string) {
+	remotes := s.Config.Names("remote", "url")
+	if mode == Offline || len(remotes) == 0 {
+		return "", ""
+	}
+	name := revision[:strings.IndexAny(revision+"~", "~^")]
+	if full := s.Repo.FullName(ctx, name); full != "" {
+		if name = strings.TrimPrefix(string(full), "refs/remotes/"); name == string(full) {
+			return "", ""
+		}
+	}
+	for _, candidate := range slices.Backward(remotes) { // a/b before a
+		if rest, ok := strings.CutPrefix(name, candidate+"/"); ok && !strings.ContainsAny(rest, `:*?[\ {`) {
+			return candidate, rest
+		}
+	}
+	return "", ""
+}
+
+// Excluded counts the user's commits and changed files that a base lacks.
+func (s Source) Excluded(ctx context.Context, base git.Commit) (commits, files int, err error) {
+	if commits, err = s.Repo.CountAhead(ctx, base, s.Head); err != nil || s.Repo.Root == "" {
+		return commits, 0, err
+	}
+	dirty, err := s.Repo.Status(ctx)
+	return commits, len(dirty), err
+}
+
+// Pull fast-forwards the user's branch. Only a run in place may ask for that.
+func (s Source) Pull(ctx context.Context, want Upstream) error {
+	if want.Remote == "" && want.Target == "" {
+		return s.Repo.PullFastForward(ctx)
+	}
+	remote, err := s.remote(ctx, want.Remote)
+	if err != nil {
+		return err
+	}
+	return s.Repo.PullFastForward(ctx, strings.Fields(remote+" "+want.Target)...)
+}

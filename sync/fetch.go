@@ -1,0 +1,109 @@
+package sync
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"devtask/internal/disk"
+	"devtask/internal/git"
+)
+
+// lockPatience bounds the wait for another devtask's fetch. After it we fetch
+// anyway, since a queue of stalled fetches would otherwise add up.
+const lockPatience = 15 * time.Second
+
+// fetcher talks to one remote, and notes on base what the user should know.
+type fetcher struct {
+	Source
+	remote string
+	mode   Mode
+	base   *Base
+}
+
+// target fetches the wanted branch, or the remote's default, and returns its name.
+func (f fetcher) target(ctx context.Context, wanted string) (string, error) {
+	if wanted != "" {
+		return wanted, f.report(ctx, wanted, f.fetch(ctx, wanted))
+	}
+	recorded, guess, err := f.knownDefault(ctx)
+	if err != nil {
+		return "", err
+	}
+	if recorded != "" {
+		// If that branch is gone, the remote has a new default.
+		if err = f.fetch(ctx, recorded); !errors.Is(err, git.ErrNoSuchBranch) {
+			return recorded, f.report(ctx, recorded, err)
+		}
+	}
+	if f.mode == Offline {
+		return guess, nil
+	}
+	announced, err := f.Repo.DefaultBranch(ctx, f.remote)
+	if err != nil {
+		return guess, f.report(ctx, guess, err)
+	}
+	for _, branch := range []string{announced, "main", "master"} {
+		if branch == "" {
+			continue
+		}
+		if err = f.fetch(ctx, branch); !errors.Is(err, git.ErrNoSuchBranch) {
+			if recorded != "" {
+				f.base.Notices = append(f.base.Notices, fmt.Sprintf("%s no longer has %s, so its %s is used.", f.remote, recorded, branch))
+			}
+			return branch, f.report(ctx, branch, err)
+		}
+	}
+	return guess, f.report(ctx, guess, err)
+}
+
+// knownDefault returns the branch that <remote>/HEAD names, and the best guess
+// from the refs at hand.
+func (f fetcher) knownDefault(ctx context.Context) (recorded, guess string, err error) {
+	prefix := string(git.Tracking(f.remote, ""))
+	refs, err := f.Repo.Refs(ctx, git.Tracking(f.remote, "HEAD"), git.Tracking(f.remote, "main"), git.Tracking(f.remote, "master"))
+	for _, ref := range refs {
+		if target, ok := strings.CutPrefix(string(ref.Target), prefix); ok {
+			return target, target, err
+		}
+		if name := strings.TrimPrefix(string(ref.Name), prefix); guess == "" && (name == "main" || name == "master") {
+			guess = name
+		}
+	}
+	return "", guess, err
+}
+
+func (f fetcher) fetch(ctx context.Context, branch string) error {
+	if f.mode == Offline {
+		return nil
+	}
+	waiting, stop := context.WithTimeout(ctx, lockPatience)
+	defer stop()
+	if unlock, err := disk.Lock(waiting, f.Home.Path("fetch.lock")); err == nil {
+		defer unlock()
+	}
+	for attempt := 0; ; attempt++ {
+		// The user's own fetch or gc may hold the ref, or take an object, for a moment.
+		err := f.Repo.Fetch(ctx, f.remote, branch, f.Progress)
+		if failure, ok := errors.AsType[*git.Error](err); !ok || attempt == 3 || !strings.Contains(failure.Stderr, "lock ref") {
+			return err
+		}
+	}
+}
+
+// report turns a failed fetch into a warning, or in strict mode into an error.
+func (f fetcher) report(ctx context.Context, branch string, err error) error {
+	what := strings.TrimSuffix(f.remote+"/"+branch, "/")
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case f.mode == Strict:
+		return fmt.Errorf("%w for %s: %w. Check the remote with: git ls-remote %s", ErrFetch, what, err, f.remote)
+	}
+	f.base.Warnings = append(f.base.Warnings, fmt.Sprintf("Could not fetch %s, so the base may be stale (%v).", what, err))
+	return nil
+}

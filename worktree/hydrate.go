@@ -1,0 +1,138 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"devtask/internal/disk"
+	"devtask/internal/scan"
+)
+
+// Matching lists, sorted, the topmost paths below root that the globs match.
+func Matching(root string, globs []string) ([]string, error) {
+	found := scan.Set{}
+	for _, glob := range globs {
+		err := doublestar.GlobWalk(os.DirFS(root), glob, func(match string, _ fs.DirEntry) error {
+			if match != "." && !slices.Contains(strings.Split(match, "/"), ".git") {
+				found[match] = true
+			}
+			return nil
+		}, doublestar.WithNoFollow())
+		if err != nil {
+			return nil, err
+		}
+	}
+	matches := slices.Sorted(maps.Keys(found))
+	return slices.DeleteFunc(matches, func(match string) bool { return found.Covers(path.Dir(match)) }), nil
+}
+
+// Copy copies paths from the user's checkout. They are copies and never links,
+// so that no write reaches the originals; and a tracked file is never replaced.
+func (t *Tree) Copy(ctx context.Context, checkout string, paths []string) error {
+	for _, rel := range paths {
+		from, to := disk.Resolve(filepath.Join(checkout, rel)), filepath.Join(t.Dir, rel)
+		if link, found := disk.SymlinkOnWay(t.Dir, path.Dir(rel)); found {
+			return fmt.Errorf("cannot copy %s: %s is a symlink in the worktree; copy its target instead", rel, link)
+		}
+		if t.manifest.Find(rel) != nil {
+			if err := t.copyUntracked(ctx, checkout, rel); err != nil {
+				return err
+			}
+			continue
+		}
+		if _, err := os.Stat(from); errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		t.Copied = append(t.Copied, rel)
+		err := t.delete(rel) // a cache of the same name
+		if err == nil {
+			err = disk.CopyTree(ctx, from, to, func(link, target string) string {
+				return t.relink(checkout, filepath.Join(checkout, rel)+link[len(from):], target)
+			})
+		}
+		if err != nil {
+			return fmt.Errorf("cannot copy %s into the worktree: %w", rel, err)
+		}
+	}
+	return nil
+}
+
+// copyUntracked copies what the worktree lacks of a folder that it has.
+func (t *Tree) copyUntracked(ctx context.Context, checkout, dir string) error {
+	if !t.manifest.Find(dir).IsDir() || t.SubmodulePaths()[dir] {
+		return nil
+	}
+	entries, _ := os.ReadDir(filepath.Join(checkout, dir))
+	var paths []string
+	for _, entry := range entries {
+		if entry.Name() != ".git" {
+			paths = append(paths, path.Join(dir, entry.Name()))
+		}
+	}
+	return t.Copy(ctx, checkout, paths)
+}
+
+// relink keeps a copied symlink from leading back into the user's checkout, and
+// keeps one that leads elsewhere working.
+func (t *Tree) relink(checkout, link, target string) string {
+	full := target
+	if !filepath.IsAbs(target) {
+		if full = filepath.Join(filepath.Dir(link), target); disk.Within(checkout, full) && !strings.Contains(target, "../"+filepath.Base(checkout)) {
+			return target
+		}
+	}
+	for _, spelling := range []string{full, disk.Resolve(full)} {
+		if rel, err := filepath.Rel(checkout, spelling); err == nil && filepath.IsLocal(rel) {
+			return filepath.Join(t.Dir, rel)
+		}
+	}
+	return full
+}
+
+// NodeModules returns the user's node_modules folders for the packages at or
+// below dir, if they were installed from the same lockfile as the tree has. With
+// no lockfile, every package.json must be the same.
+func (t *Tree) NodeModules(checkout, dir, lockfile string) (folders []string, usable bool) {
+	compared := []string{path.Join(dir, lockfile)}
+	if lockfile == "" {
+		compared = nil
+	}
+	for _, manifest := range t.manifest.Select(func(n *scan.Node) bool { return n.Name == "package.json" }) {
+		modules := path.Join(path.Dir(manifest), "node_modules")
+		if !disk.Within(dir, manifest) || strings.Contains(manifest, "node_modules/") {
+			continue
+		}
+		if disk.Exists(filepath.Join(checkout, modules)) {
+			folders = append(folders, modules)
+		}
+		if lockfile == "" {
+			compared = append(compared, manifest)
+		}
+	}
+	return folders, slices.Contains(folders, path.Join(dir, "node_modules")) && !slices.ContainsFunc(compared, func(file string) bool {
+		theirs, err := disk.Digest(filepath.Join(checkout, file))
+		ours, _ := disk.Digest(filepath.Join(t.Dir, file))
+		return err != nil || theirs != ours
+	})
+}
+
+// DropCaches removes the adopted caches that have this name.
+func (t *Tree) DropCaches(name string) error {
+	var errs []error
+	for _, cache := range t.kept {
+		if path.Base(cache) == name {
+			errs = append(errs, t.delete(cache))
+		}
+	}
+	return errors.Join(errs...)
+}

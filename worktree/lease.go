@@ -1,0 +1,163 @@
+// Package worktree makes, fills and removes the trees that tasks run in.
+//
+// A run owns a lease in the repository and a numbered slot outside it. The
+// lease is locked while its owner lives, which is how a sweep tells an orphan.
+// The slot is under a hold from before the first command until the save has
+// been checked, and nothing under a hold can be deleted.
+package worktree
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"devtask/internal/crash"
+	"devtask/internal/disk"
+	"devtask/internal/proc"
+)
+
+const (
+	leaseVersion = 1
+	// backstop is how long a run whose owner cannot be told counts as alive, and
+	// how long a parked tree may lie idle.
+	backstop = 7 * 24 * time.Hour
+)
+
+// Lease says that a run is under way, and holds what a sweep needs to end it.
+type Lease struct {
+	Version int    `json:"version"`
+	Run     string `json:"run"`
+	// Folder is the run's folder.
+	Folder string `json:"folder"`
+	// Root is the folder of the slots; a run in place has none.
+	Root    string      `json:"root,omitempty"`
+	Family  proc.Family `json:"family"`
+	Host    string      `json:"host"`
+	Boot    string      `json:"boot,omitempty"`
+	Started time.Time   `json:"started"`
+
+	path string
+	file *os.File
+}
+
+func leasePath(home disk.Area, run string) string { return home.Path("leases", run+".json") }
+
+// Acquire takes the lease of a new run. The file is locked before it has its
+// name, so that no sweep ever sees it unlocked.
+func Acquire(home disk.Area, run, folder, root string) (*Lease, error) {
+	l := &Lease{Version: leaseVersion, Run: run, Folder: folder, Root: root, Family: proc.NewFamily(), Started: time.Now(), path: leasePath(home, run)}
+	l.Host, l.Boot = machine()
+	err := os.MkdirAll(filepath.Dir(l.path), 0o700)
+	if err == nil {
+		l.file, err = os.CreateTemp(string(home), ".tmp-lease-")
+	}
+	if err != nil {
+		return nil, err
+	}
+	// Where there are no locks the owner cannot be told, and the backstop applies.
+	if disk.TryLock(l.file) != nil {
+		l.Host, l.Boot = "", ""
+	}
+	if err = json.NewEncoder(l.file).Encode(l); err == nil {
+		err = disk.Rename(l.file.Name(), l.path)
+	}
+	if err != nil {
+		_ = os.Remove(l.file.Name())
+		l.Leave()
+		return nil, err
+	}
+	return l, nil
+}
+
+func machine() (host, boot string) {
+	host, _ = os.Hostname()
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return host, strings.TrimSpace(string(id))
+}
+
+// Release ends the lease: there is nothing left to sweep.
+func (l *Lease) Release() {
+	crash.Point("before releasing the lease")
+	_ = os.Remove(l.path)
+	l.Leave()
+}
+
+// Leave unlocks the lease, and leaves it for the next sweep.
+func (l *Lease) Leave() { _ = l.file.Close() }
+
+// Leased reports whether a run is under way, or waits for a sweep.
+func Leased(home disk.Area, run string) bool { return disk.Exists(leasePath(home, run)) }
+
+// Alive reports whether a run has an owner, as far as that can be told.
+func Alive(home disk.Area, run string) bool {
+	l, err := adopt(leasePath(home, run), false)
+	if l != nil {
+		l.Leave()
+	}
+	return errors.Is(err, disk.ErrLocked)
+}
+
+// Orphans locks and returns the leases whose owners are gone. A damaged lease
+// is reported and left alone.
+func Orphans(home disk.Area) (orphans []*Lease, problems []string) {
+	entries, _ := os.ReadDir(home.Path("leases"))
+	for _, entry := range entries {
+		path := home.Path("leases", entry.Name())
+		switch l, err := adopt(path, true); {
+		case err == nil:
+			orphans = append(orphans, l)
+		case !errors.Is(err, disk.ErrLocked) && !errors.Is(err, fs.ErrNotExist):
+			problems = append(problems, fmt.Sprintf(
+				"Skipped the lease %s: %v. If git worktree list shows a worktree of that run, copy what you need from it; then delete the lease.", path, err))
+		}
+	}
+	return orphans, problems
+}
+
+// adopt returns ErrLocked unless the owner is gone.
+func adopt(path string, exclusive bool) (*Lease, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	l := &Lease{path: path, file: file}
+	if err = l.read(exclusive); err != nil {
+		l.Leave()
+		return nil, err
+	}
+	return l, nil
+}
+
+func (l *Lease) read(exclusive bool) error {
+	lock := disk.TryShare
+	if exclusive {
+		lock = disk.TryLock
+	}
+	lockErr := lock(l.file)
+	if errors.Is(lockErr, disk.ErrLocked) {
+		return lockErr
+	}
+	if !disk.Exists(l.path) { // released since we opened it
+		return fs.ErrNotExist
+	}
+	if err := json.NewDecoder(io.LimitReader(l.file, 1<<16)).Decode(l); err != nil || l.Run+".json" != filepath.Base(l.path) {
+		return errors.New("it is damaged")
+	}
+	if l.Version != leaseVersion {
+		return errors.New("another version of devtask wrote it")
+	}
+	// A lock taken on another machine may not show here.
+	host, boot := machine()
+	canTell := lockErr == nil && (l.Host != "" && l.Host == host || l.Boot != "" && l.Boot == boot)
+	if !canTell && time.Since(l.Started) < backstop {
+		return disk.ErrLocked
+	}
+	return nil
+}

@@ -1,0 +1,103 @@
+package worktree
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"devtask/internal/disk"
+	"devtask/internal/scan"
+)
+
+// stamp remembers that a setup command passed in this tree.
+type stamp struct {
+	Key string `json:"key"`
+	// Caches are the folders that it left, and that must still be there.
+	Caches []string `json:"caches"`
+}
+
+func (t *Tree) stampPath(name string) string {
+	return filepath.Join(t.State, fmt.Sprintf("setup-%x", sha256.Sum256([]byte(name))))
+}
+
+// SetupKey digests a setup command's definition and the files that it depends on.
+func (t *Tree) SetupKey(definition string, globs []string) (string, error) {
+	matches, err := Matching(t.Dir, globs)
+	if err != nil {
+		return "", err
+	}
+	outsideCaches := slices.DeleteFunc(matches, func(match string) bool { return scan.SetOf(t.kept).Covers(match) })
+	digest, err := DigestPaths(t.Dir, outsideCaches)
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(definition+digest))), err
+}
+
+// SetupIsCurrent reports whether a setup command can be skipped. If not, its
+// stamp is gone until it has passed again.
+func (t *Tree) SetupIsCurrent(name, key string) bool {
+	var was stamp
+	data, err := os.ReadFile(t.stampPath(name))
+	if err == nil && json.Unmarshal(data, &was) == nil && was.Key == key && !slices.ContainsFunc(was.Caches, func(cache string) bool {
+		return !slices.Contains(t.kept, cache) || !disk.Exists(filepath.Join(t.Dir, cache)) || slices.Contains(t.Copied, cache)
+	}) {
+		return true
+	}
+	_ = os.Remove(t.stampPath(name))
+	return false
+}
+
+// SetupPassed stamps a setup command, unless the tree has changed outside the
+// caches: that would not survive, so the command must run again.
+func (t *Tree) SetupPassed(name, key string) {
+	changes, err := scan.Compare(t.Dir, t.manifest, t.SubmodulePaths())
+	if err != nil {
+		return
+	}
+	copied, toCopied := scan.SetOf(t.Copied), scan.Parents(t.Copied)
+	added, err := scan.Expand(t.Dir, changes.Added, func(e scan.Entry) bool {
+		return !t.IsCache(e.Path) && (t.LeadsToCache(e.Path) || toCopied[e.Path])
+	})
+	if err != nil || len(changes.Deleted) > 0 {
+		return
+	}
+	now := stamp{Key: key}
+	for _, entry := range slices.Concat(added, changes.Modified) {
+		switch {
+		case copied[entry.Path]:
+		case t.IsCache(entry.Path):
+			now.Caches = append(now.Caches, entry.Path)
+		default:
+			return
+		}
+	}
+	if data, err := json.Marshal(now); err == nil {
+		_ = disk.Write(t.stampPath(name), data) // without it the command runs again
+	}
+}
+
+// DigestPaths digests the names, modes and contents of all at or below paths.
+func DigestPaths(root string, paths []string) (string, error) {
+	sum := sha256.New()
+	for _, rel := range paths {
+		top := disk.Resolve(filepath.Join(root, rel))
+		err := filepath.WalkDir(top, func(file string, entry fs.DirEntry, err error) error {
+			if err != nil {
+				return err
+			}
+			content, _ := os.Readlink(file)
+			if entry.Type().IsRegular() {
+				content, err = disk.Digest(file)
+			}
+			_, _ = fmt.Fprintf(sum, "%q %o %q\n", rel+file[len(top):], scan.Lstat(file).Mode, content)
+			return err
+		})
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return "", err
+		}
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil)), nil
+}

@@ -1,0 +1,117 @@
+package worktree
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"devtask/internal/crash"
+	"devtask/internal/disk"
+	"devtask/internal/git"
+	"devtask/internal/text"
+)
+
+// A slot is the folder <root>/<number>, and holds these beside the worktree.
+const (
+	// ownerName is a symlink to the owner's lease. Making it claims the slot.
+	ownerName = ".owner"
+	// stateName holds the index and the manifest of the tree in use.
+	stateName = ".run"
+	// parkedName is a state folder with its tree inside, waiting for a run.
+	parkedName = ".parked"
+	// repoName, in the root, is a symlink to the repository's git dir.
+	repoName = ".repository"
+)
+
+// projectName is what a repository is called: some tools name things after the
+// folder that they run in.
+func projectName(repo git.Repo) string {
+	dir := repo.Common
+	if strings.HasPrefix(filepath.Base(dir), ".") {
+		dir = filepath.Dir(dir)
+	}
+	return text.Slug(strings.TrimSuffix(filepath.Base(dir), ".git"))
+}
+
+// Root is the folder, inside parent, for one repository's slots.
+func Root(parent string, repo git.Repo) string {
+	sum := sha256.Sum256([]byte(repo.Common))
+	return filepath.Join(disk.Resolve(parent), fmt.Sprintf("%s-%x", projectName(repo), sum[:5]))
+}
+
+type slot struct {
+	area   disk.Area
+	number int
+}
+
+func (s slot) path(parts ...string) string {
+	return s.area.Path(append([]string{strconv.Itoa(s.number)}, parts...)...)
+}
+
+func (s slot) owner() string {
+	lease, _ := os.Readlink(s.path(ownerName))
+	return lease
+}
+
+// claim takes the lowest free slot, so that paths repeat and build caches hit.
+func claim(repo git.Repo, lease *Lease) (slot, error) {
+	area, err := disk.MakeArea(lease.Root)
+	if err != nil {
+		return slot{}, err
+	}
+	_ = os.Symlink(repo.Common, area.Path(repoName))
+	for s := (slot{area: area}); ; s.number++ {
+		if err := os.MkdirAll(s.path(), 0o700); err != nil {
+			return slot{}, err
+		}
+		if disk.Held(s.path()) {
+			continue
+		}
+		crash.Point("before claiming a slot")
+		if err := os.Symlink(lease.path, s.path(ownerName)); !errors.Is(err, fs.ErrExist) {
+			return s, err
+		}
+	}
+}
+
+func slotsIn(area disk.Area) []slot {
+	if !area.Marked() {
+		return nil
+	}
+	entries, _ := os.ReadDir(string(area))
+	var slots []slot
+	for _, entry := range entries {
+		if number, err := strconv.Atoi(entry.Name()); err == nil && entry.IsDir() {
+			slots = append(slots, slot{area, number})
+		}
+	}
+	return slots
+}
+
+// clear deletes all that is in the slot but its claim and a parked tree. A task
+// may have written beside its worktree.
+func (s slot) clear() error {
+	entries, _ := os.ReadDir(s.path())
+	var errs []error
+	for _, entry := range entries {
+		if name := entry.Name(); name != ownerName && name != parkedName {
+			errs = append(errs, s.area.Discard(s.path(name)))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// free clears the slot and gives it up.
+func (s slot) free() error {
+	if disk.Held(s.path()) {
+		return disk.ErrUnsaved
+	}
+	err := s.clear()
+	crash.Point("before freeing a slot")
+	return errors.Join(err, os.Remove(s.path(ownerName)))
+}

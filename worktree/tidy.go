@@ -1,0 +1,92 @@
+package worktree
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"devtask/internal/disk"
+)
+
+// Tidied is what Tidy did and saw.
+type Tidied struct {
+	// Dropped counts the parked trees that were removed.
+	Dropped int
+	// Abandoned are folders with unsaved work whose lease is gone.
+	Abandoned []string
+}
+
+// Tidy bounds the pool. In the root own it keeps keep trees. There, and in the
+// other repositories' roots beside it, it drops those that have lain idle too
+// long or whose repository is gone.
+func Tidy(own string, keep int) (tidied Tidied, err error) {
+	entries, _ := os.ReadDir(filepath.Dir(own))
+	for _, entry := range entries {
+		area := disk.Area(filepath.Join(filepath.Dir(own), entry.Name()))
+		repo, linkErr := os.Readlink(area.Path(repoName))
+		if !entry.IsDir() || linkErr != nil {
+			continue
+		}
+		_, statErr := os.Lstat(repo)
+		gone, busy := errors.Is(statErr, os.ErrNotExist), false
+		for _, s := range slotsIn(area) {
+			info, parkedErr := os.Lstat(s.path(parkedName))
+			if parkedErr == nil && (gone || time.Since(info.ModTime()) > backstop || string(area) == own && s.number >= keep) {
+				// The rename is atomic, so an adopting run gets all of it or nothing.
+				err = errors.Join(err, area.Swallow(s.path(parkedName)))
+				tidied.Dropped++
+			}
+			if abandoned := s.reap(); abandoned && (string(area) == own || gone) {
+				tidied.Abandoned = append(tidied.Abandoned, s.path())
+			}
+			busy = busy || s.owner() != "" || disk.Held(s.path())
+		}
+		err = errors.Join(err, area.EmptyTrash())
+		if gone && !busy && area.Marked() {
+			err = errors.Join(err, area.Remove(string(area)))
+		}
+	}
+	return tidied, err
+}
+
+// reap frees a slot whose lease no longer exists, unless it holds unsaved work.
+func (s slot) reap() (abandoned bool) {
+	// An owner gives up its slot before its lease, so the claim is read again.
+	stale := func() bool {
+		owner := s.owner()
+		if owner == "" {
+			return false
+		}
+		_, err := os.Lstat(owner)
+		return errors.Is(err, os.ErrNotExist) && s.owner() == owner
+	}
+	if !stale() {
+		return false
+	}
+	if disk.Held(s.path()) {
+		return true
+	}
+	if lock, err := os.Open(s.path()); err == nil {
+		defer lock.Close()
+		if disk.TryLock(lock) == nil && stale() {
+			_ = s.free() // what is left is trash, which Tidy reports
+		}
+	}
+	return false
+}
+
+// Usage counts the parked trees in a root, and lists the slots that hold work
+// which no live run looks after.
+func Usage(root string, home disk.Area) (parked int, unsaved []string) {
+	for _, s := range slotsIn(disk.Area(root)) {
+		if disk.Exists(s.path(parkedName)) {
+			parked++
+		}
+		if run := strings.TrimSuffix(filepath.Base(s.owner()), ".json"); disk.Held(s.path()) && !Alive(home, run) {
+			unsaved = append(unsaved, s.path())
+		}
+	}
+	return parked, unsaved
+}

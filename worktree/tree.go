@@ -1,0 +1,196 @@
+package worktree
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"devtask/internal/checkout"
+	"devtask/internal/disk"
+	"devtask/internal/git"
+	"devtask/internal/scan"
+)
+
+// Spec says which tree to make.
+type Spec struct {
+	Repo   git.Repo
+	Config git.Config
+	Lease  *Lease
+	Base   git.Commit
+	// Caches are patterns for what survives of a parked tree.
+	Caches []string
+	// PoolSize is how many slots park their trees; with zero none is adopted either.
+	PoolSize  int
+	Untrusted bool
+	// GlobalAttributes is the path of the user's own attributes file.
+	GlobalAttributes string
+	Progress         io.Writer
+}
+
+// Tree is a detached worktree in a slot.
+type Tree struct {
+	checkout.Checkout
+	// Adopted is set when the files came from the pool.
+	Adopted  bool
+	Warnings []string
+
+	spec     Spec
+	slot     slot
+	manifest *scan.Node
+	// kept are the caches that came with an adopted tree.
+	kept []string
+}
+
+// Create checks out a tree. If it fails, nothing is left behind.
+func Create(ctx context.Context, spec Spec) (*Tree, error) {
+	s, err := claim(spec.Repo, spec.Lease)
+	if err != nil {
+		return nil, err
+	}
+	t := &Tree{spec: spec, slot: s, Checkout: checkout.Checkout{
+		Dir: s.path(projectName(spec.Repo)), Admin: spec.Repo.AdminDir(spec.Lease.Run), State: s.path(stateName),
+		Base: spec.Base, Caches: spec.Caches, Untrusted: spec.Untrusted,
+	}}
+	if err := t.fill(ctx); err != nil {
+		return nil, errors.Join(err, t.Remove())
+	}
+	return t, nil
+}
+
+func (t *Tree) fill(ctx context.Context) (err error) {
+	if err = t.slot.clear(); err != nil {
+		return err
+	}
+	if t.Adopted = t.spec.PoolSize > 0 && t.adopt(ctx) == nil; !t.Adopted {
+		if err = t.slot.clear(); err != nil {
+			return err
+		}
+		t.kept = nil
+		if t.manifest, err = checkOut(ctx, t.spec.Repo, &t.Checkout, t.spec.Progress); err != nil {
+			return err
+		}
+	}
+	err = t.spec.Repo.Register(ctx, t.spec.Config, git.Registration{
+		Admin: t.Admin, Root: t.Dir, Head: t.Base, Staging: t.staging(), Reason: "in use by devtask run " + t.spec.Lease.Run,
+	})
+	if err != nil {
+		return err
+	}
+	return t.complete(ctx, &t.Checkout, t.manifest, parent{t.spec.Repo, t.spec.Repo, t.spec.Config})
+}
+
+func (t *Tree) staging() string { return t.spec.Repo.Home("admin-" + t.spec.Lease.Run) }
+
+// checkOut writes the files of a checkout from scratch, and its manifest.
+func checkOut(ctx context.Context, repo git.Repo, c *checkout.Checkout, progress io.Writer) (*scan.Node, error) {
+	if err := errors.Join(os.MkdirAll(c.Dir, 0o777), os.MkdirAll(c.State, 0o777)); err != nil {
+		return nil, err
+	}
+	if err := repo.OnTree(c.Dir, c.Index()).CheckOut(ctx, c.Base.Tree(), progress); err != nil {
+		return nil, err
+	}
+	manifest, err := scan.Take(c.Dir)
+	if err != nil {
+		return nil, err
+	}
+	return manifest, manifest.Save(c.Manifest())
+}
+
+// complete gives the task an index of its own to use or ruin, and the submodules.
+func (t *Tree) complete(ctx context.Context, c *checkout.Checkout, manifest *scan.Node, p parent) error {
+	if err := disk.CopyFile(c.Index(), filepath.Join(c.Admin, "index")); err != nil {
+		return err
+	}
+	c.Stamp = c.AdminStamp()
+	return t.addSubmodules(ctx, c, manifest, p)
+}
+
+// Overlay brings back what earlier stages did: the files of a checkpoint, on top
+// of the commit that HEAD was at.
+func (t *Tree) Overlay(ctx context.Context, checkpoint, head git.Commit) error {
+	repo := t.spec.Repo
+	changes, err := repo.Diff(ctx, t.Base.Tree(), checkpoint.Tree())
+	if err != nil {
+		return err
+	}
+	t.Forced = git.ChangedPaths(changes)
+	live := repo.OnTree(t.Dir, filepath.Join(t.Admin, "index"))
+	if err := live.Switch(ctx, t.Base.Tree(), checkpoint.Tree()); err != nil {
+		return err
+	}
+	if err := live.ReadTree(ctx, head.Tree()); err != nil {
+		return err
+	}
+	return repo.OnAdmin(t.Admin).SetRef(ctx, "HEAD", head)
+}
+
+// Temp makes a folder for the task's temporary files, which goes with the tree.
+func (t *Tree) Temp() (string, error) {
+	dir := t.slot.path(".tmp")
+	return dir, os.MkdirAll(dir, 0o700)
+}
+
+// Hold protects the tree from deletion. It must precede the first command.
+func (t *Tree) Hold() error {
+	description, err := json.Marshal(t.Checkout)
+	if err != nil {
+		return err
+	}
+	return disk.Hold(t.slot.path(), description)
+}
+
+// Held reports whether the tree may hold work that is not saved.
+func (t *Tree) Held() bool { return t.slot.area != "" && disk.Held(t.slot.path()) }
+
+// Saved lifts the hold.
+func (t *Tree) Saved() error { return disk.Release(t.slot.path()) }
+
+// Reclaim finds what is left of a dead run's tree, which may be nothing. Only a
+// tree that is Held has its Checkout filled in.
+func Reclaim(repo git.Repo, lease *Lease) (*Tree, error) {
+	t := &Tree{spec: Spec{Repo: repo, Lease: lease}}
+	for _, s := range slotsIn(disk.Area(lease.Root)) {
+		// By name, since the repository may have been moved.
+		if filepath.Base(s.owner()) == filepath.Base(lease.path) {
+			t.slot = s
+		}
+	}
+	if t.Held() {
+		description, err := disk.HoldNote(t.slot.path())
+		if err != nil || json.Unmarshal(description, &t.Checkout) != nil || !disk.Within(t.slot.path(), t.Dir) {
+			return nil, fmt.Errorf("the description of the worktree in %s is damaged; copy what you need from there, then delete that folder", t.slot.path())
+		}
+	}
+	t.Admin = repo.AdminDir(lease.Run)
+	return t, nil
+}
+
+// Remove unregisters the worktree and deletes its files.
+func (t *Tree) Remove() error {
+	if t.Held() {
+		return disk.ErrUnsaved
+	}
+	err := t.unregister()
+	if t.slot.area != "" {
+		err = errors.Join(err, t.slot.free())
+	}
+	return err
+}
+
+// unregister removes our admin folder alone. `git worktree prune` would also
+// drop a user's worktree whose disk is not mounted just now.
+func (t *Tree) unregister() error {
+	home := disk.Area(t.spec.Repo.Home())
+	err := home.Swallow(t.Admin)
+	if errors.Is(err, os.ErrPermission) {
+		disk.MakeAccessible(t.Admin)
+		err = home.Swallow(t.Admin)
+	}
+	_ = syscall.Rmdir(filepath.Dir(t.Admin)) // as git does once it is empty
+	return errors.Join(err, home.Remove(t.staging()))
+}
