@@ -91,6 +91,7 @@ func (p *Project) include(s, outer Stage, trail []string) ([]Stage, error) {
 	parts, err := p.expand(t.stages, inherit(inherit(outer, defaults), s), trail)
 	for i := range parts {
 		part := &parts[i]
+		part.Borrowed = true
 		if len(parts) == 1 {
 			part.Name = s.Name
 			break

@@ -77,6 +77,9 @@ type Stage struct {
 	Ready       *Ready   `json:"ready,omitempty"`
 	// Tool is a program that must be installed.
 	Tool string `json:"tool,omitempty"`
+	// Borrowed is set for a stage of another task, whose "$@" means that task's
+	// own arguments and not a check's paths.
+	Borrowed bool `json:"-"`
 
 	task string
 	at   position

@@ -27,8 +27,8 @@ type capture struct {
 	of   *checkout.Checkout
 
 	// tree is empty when no file differs from the base.
-	tree  git.Tree
-	files []string
+	tree git.Tree
+	diff []git.Change
 	history
 	survey
 	// unstorable are paths that git refuses, such as a nested .git.
@@ -139,10 +139,10 @@ func (k *capture) finish(ctx context.Context) error {
 	if err != nil || len(changes) == 0 && len(k.remove) == 0 && !slices.ContainsFunc(k.store, isNew) {
 		return err
 	}
-	if k.files = git.ChangedPaths(changes); len(changes) > 0 {
+	if k.diff = changes; len(changes) > 0 {
 		k.tree = tree
 	}
-	differs := scan.SetOf(k.files)
+	differs := scan.SetOf(git.ChangedPaths(changes))
 	for _, path := range k.remove {
 		if !differs[path] {
 			return fmt.Errorf("the deletion of %s is missing from the saved tree", path)
@@ -187,25 +187,12 @@ func (k *capture) result() git.Tree {
 	return k.tree
 }
 
-// Checkpoint is the state of a worktree between two stages.
-type Checkpoint struct {
-	// Commit has the files, and Head is where the task's HEAD was.
-	Commit, Head git.Commit
-}
-
-// TakeCheckpoint pins the state of a checkout. It reports false when a commit
-// cannot hold all of that state, as with ignored build output.
-func TakeCheckpoint(ctx context.Context, repo git.Repo, c *checkout.Checkout, pin git.Ref) (Checkpoint, bool) {
-	k, err := take(ctx, repo, c)
-	if err != nil || k.vanished || k.dropped != "" ||
-		len(k.ignored)+len(k.special)+len(k.nested)+len(k.empty)+len(k.unstorable)+len(k.submodules) > 0 {
-		return Checkpoint{}, false
+func (k *capture) work() Work {
+	w := Work{Files: append(git.ChangedPaths(k.diff), k.unstorable...), Head: k.actual, Vanished: k.vanished}
+	for _, change := range k.diff {
+		if change.Old != git.ModeAbsent {
+			w.Altered = append(w.Altered, change.Path)
+		}
 	}
-	if !k.changed() {
-		return Checkpoint{c.Base, c.Base}, true
-	}
-	commit, err := repo.AsDevtask().CommitTree(ctx, git.NewCommit{
-		Tree: k.result(), Parents: []git.Commit{k.head}, Message: "devtask: checkpoint" + git.Trailer(pin),
-	})
-	return Checkpoint{commit, k.head}, err == nil && repo.Pin(ctx, pin, commit, c.Base) == nil
+	return w
 }

@@ -38,7 +38,7 @@ func readHistory(ctx context.Context, repo git.Repo, c *checkout.Checkout) histo
 		committed, _ := repo.Diff(ctx, c.Base.Tree(), head.Tree())
 		changes = append(committed, changes...)
 		if len(c.Copied) > 0 {
-			if leaks, err := repo.Touches(ctx, c.Base, head, c.Copied); leaks || err != nil {
+			if leaks, err := repo.Touching(ctx, c.Base, head, c.Copied); len(leaks) > 0 || err != nil {
 				h.head, h.dropped = c.Base, "they hold files that were copied into the worktree"
 			}
 		}

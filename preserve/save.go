@@ -2,6 +2,7 @@ package preserve
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -34,8 +35,9 @@ type Request struct {
 
 // Work is what a task did.
 type Work struct {
-	Files []string
-	Head  git.Commit
+	// Altered are those of Files that the base has.
+	Files, Altered []string
+	Head           git.Commit
 	// Vanished is set when the task deleted its whole worktree.
 	Vanished bool
 }
@@ -55,6 +57,8 @@ type Saved struct {
 	Commit git.Commit
 	Ref    git.Ref
 	Tree   git.Tree
+	// Digest is the same for two results that make the same changes.
+	Digest string
 	// Extras are the files and refs that hold what the commit cannot.
 	Extras []string
 	// Ignored are the new ignored paths, which are not saved.
@@ -84,7 +88,7 @@ func (s *saver) warn(format string, args ...any) {
 // repository. It may be repeated, and makes no second branch. After an error
 // the checkout must be kept.
 func Save(ctx context.Context, r Request) (Saved, error) {
-	r.Repo = Guarded(r.Repo, r.Config, r.Checkout).Durable()
+	r.Repo = Guarded(r.Repo, r.Config, r.Checkout.Untrusted).Durable()
 	// A concurrent `git gc --prune=now` takes objects that nothing refers to yet.
 	const attempts = 5
 	var err error
@@ -105,9 +109,9 @@ func Save(ctx context.Context, r Request) (Saved, error) {
 	return s.saved, nil
 }
 
-// Guarded is the repository as it must be used on a checkout after its task ran.
-func Guarded(repo git.Repo, config git.Config, c *checkout.Checkout) git.Repo {
-	if c.Untrusted {
+// Guarded is the repository as it must be used on files that a task wrote.
+func Guarded(repo git.Repo, config git.Config, jailed bool) git.Repo {
+	if jailed {
 		return repo.With(config.WithoutFilters()...)
 	}
 	return repo
@@ -159,18 +163,25 @@ func (s *saver) capture(ctx context.Context, repo git.Repo) (*capture, Label, er
 			if k.tree, err = repo.TreeOf(ctx, k.head); err != nil {
 				return nil, Label{}, err
 			}
-			changes, _ := repo.Diff(ctx, s.Checkout.Base.Tree(), k.tree)
-			k.files = git.ChangedPaths(changes)
+			k.diff, _ = repo.Diff(ctx, s.Checkout.Base.Tree(), k.tree)
 		}
 	}
-	s.saved.Files, s.saved.Tree, s.saved.Ignored, s.saved.Changes = k.files, k.tree, k.ignored, k.changes
+	s.saved.Files, s.saved.Tree, s.saved.Ignored, s.saved.Changes = git.ChangedPaths(k.diff), k.tree, k.ignored, k.changes
+	if k.head == s.Checkout.Base {
+		s.saved.Digest = Digest(k.diff)
+	}
 	if len(k.special) > 0 {
 		s.warn("Git cannot store FIFOs, sockets or devices, so these are left out: %s.", text.List(k.special))
 	}
 	if err = errors.Join(s.rescue(ctx, slices.Concat(k.nested, k.unstorable)), s.saveSubmodules(ctx, k, "")); err != nil {
 		return nil, Label{}, err
 	}
-	return k, s.Judge(Work{Files: slices.Concat(k.files, k.unstorable), Head: k.actual, Vanished: k.vanished}), nil
+	return k, s.Judge(k.work()), nil
+}
+
+// Digest is the same for two sets of changes that are the same.
+func Digest(changes []git.Change) string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", changes)))
 }
 
 // rescue copies paths that git refuses into the run's folder.

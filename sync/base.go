@@ -71,7 +71,7 @@ var ErrFetch = errors.New("the fetch failed")
 
 // Upstream resolves <remote>/<target>, else the local <target>, else HEAD.
 func (s Source) Upstream(ctx context.Context, want Upstream) (Base, error) {
-	remote, err := s.remote(ctx, want.Remote)
+	remote, err := s.Remote(ctx, want.Remote)
 	if err != nil {
 		return Base{}, err
 	}
@@ -112,9 +112,9 @@ func (s Source) fallBack(ctx context.Context, base Base, target string, chosen b
 	return base, nil
 }
 
-// remote is the one that was asked for, else origin, else the only one, else
+// Remote is the one that was asked for, else origin, else the only one, else
 // that of the current branch.
-func (s Source) remote(ctx context.Context, wanted string) (string, error) {
+func (s Source) Remote(ctx context.Context, wanted string) (string, error) {
 	remotes := s.Config.Names("remote", "url")
 	switch {
 	case wanted != "" && !slices.Contains(remotes, wanted):
@@ -175,13 +175,14 @@ func (s Source) remoteBranch(ctx context.Context, revision string, mode Mode) (r
 	return "", ""
 }
 
-// Excluded counts the user's commits and changed files that a base lacks.
-func (s Source) Excluded(ctx context.Context, base git.Commit) (commits, files int, err error) {
+// Excluded counts the user's commits and changed files that a base lacks. With
+// staged, the base has what is in the index.
+func (s Source) Excluded(ctx context.Context, base git.Commit, staged bool) (commits, files int, err error) {
 	if commits, err = s.Repo.CountAhead(ctx, base, s.Head); err != nil || s.Repo.Root == "" {
 		return commits, 0, err
 	}
 	dirty, err := s.Repo.Status(ctx)
-	return commits, len(dirty), err
+	return commits, len(slices.DeleteFunc(dirty, func(d git.Dirty) bool { return staged && !d.Unstaged })), err
 }
 
 // Pull fast-forwards the user's branch. Only a run in place may ask for that.
@@ -189,7 +190,7 @@ func (s Source) Pull(ctx context.Context, want Upstream) error {
 	if want.Remote == "" && want.Target == "" {
 		return s.Repo.PullFastForward(ctx)
 	}
-	remote, err := s.remote(ctx, want.Remote)
+	remote, err := s.Remote(ctx, want.Remote)
 	if err != nil {
 		return err
 	}

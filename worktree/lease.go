@@ -37,7 +37,9 @@ type Lease struct {
 	// Folder is the run's folder.
 	Folder string `json:"folder"`
 	// Root is the folder of the slots; a run in place has none.
-	Root    string      `json:"root,omitempty"`
+	Root string `json:"root,omitempty"`
+	// Repo is set when the worktree is of another repository.
+	Repo    string      `json:"repo,omitempty"`
 	Family  proc.Family `json:"family"`
 	Host    string      `json:"host"`
 	Boot    string      `json:"boot,omitempty"`
@@ -51,8 +53,9 @@ func leasePath(home disk.Area, run string) string { return home.Path("leases", r
 
 // Acquire takes the lease of a new run. The file is locked before it has its
 // name, so that no sweep ever sees it unlocked.
-func Acquire(home disk.Area, run, folder, root string) (*Lease, error) {
-	l := &Lease{Version: leaseVersion, Run: run, Folder: folder, Root: root, Family: proc.NewFamily(), Started: time.Now(), path: leasePath(home, run)}
+func Acquire(home disk.Area, run Lease) (*Lease, error) {
+	l := &run
+	l.Version, l.Family, l.Started, l.path = leaseVersion, proc.NewFamily(), time.Now(), leasePath(home, l.Run)
 	l.Host, l.Boot = machine()
 	err := os.MkdirAll(filepath.Dir(l.path), 0o700)
 	if err == nil {

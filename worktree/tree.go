@@ -114,6 +114,9 @@ func (t *Tree) complete(ctx context.Context, c *checkout.Checkout, manifest *sca
 // of the commit that HEAD was at.
 func (t *Tree) Overlay(ctx context.Context, checkpoint, head git.Commit) error {
 	repo := t.spec.Repo
+	if t.Untrusted {
+		repo = repo.With(t.spec.Config.WithoutFilters()...)
+	}
 	changes, err := repo.Diff(ctx, t.Base.Tree(), checkpoint.Tree())
 	if err != nil {
 		return err
@@ -193,4 +196,9 @@ func (t *Tree) unregister() error {
 	}
 	_ = syscall.Rmdir(filepath.Dir(t.Admin)) // as git does once it is empty
 	return errors.Join(err, home.Remove(t.staging()))
+}
+
+// Remains reports whether a sweep would still find anything of the tree.
+func (t *Tree) Remains() bool {
+	return disk.Exists(t.Admin) || t.slot.area != "" && filepath.Base(t.slot.owner()) == filepath.Base(t.spec.Lease.path)
 }

@@ -21,8 +21,8 @@ const (
 type Change struct {
 	Path     string
 	Old, New Mode
-	// Object is the new side's id.
-	Object string
+	// Was and Object are the ids of the two sides.
+	Was, Object string
 }
 
 // ChangedPaths lists the paths of changes.
@@ -54,7 +54,7 @@ func (r Repo) rawDiff(ctx context.Context, command string, args ...string) ([]Ch
 	var changes []Change
 	for fields := splitNul(out); len(fields) >= 2; fields = fields[2:] {
 		if meta := strings.Fields(fields[0][1:]); len(meta) == 5 {
-			changes = append(changes, Change{Path: fields[1], Old: Mode(meta[0]), New: Mode(meta[1]), Object: meta[3]})
+			changes = append(changes, Change{Path: fields[1], Old: Mode(meta[0]), New: Mode(meta[1]), Was: meta[2], Object: meta[3]})
 		}
 	}
 	return changes, err

@@ -65,7 +65,8 @@ func (r Repo) Refs(ctx context.Context, patterns ...Ref) ([]RefInfo, error) {
 
 // Reflog lists where a ref has pointed, newest first.
 func (r Repo) Reflog(ctx context.Context, ref Ref) ([]Commit, error) {
-	return r.commits(ctx, "rev-list", "--walk-reflogs", string(ref), "--")
+	out, err := r.line(ctx, "rev-list", "--walk-reflogs", string(ref), "--")
+	return parseCommits(out), err
 }
 
 // HeadLog lists where HEAD has been. Git will not walk the log while HEAD is on
@@ -84,13 +85,12 @@ func (r Repo) HeadLog(ctx context.Context) ([]Commit, error) {
 	return commits, err
 }
 
-func (r Repo) commits(ctx context.Context, args ...string) ([]Commit, error) {
-	out, err := r.line(ctx, args...)
+func parseCommits(out string) []Commit {
 	var commits []Commit
 	for _, line := range splitLines(out) {
 		commits = append(commits, Commit(line))
 	}
-	return commits, err
+	return commits
 }
 
 // CreateRef makes a ref, and fails if it exists.
@@ -207,13 +207,37 @@ func (r Repo) IsPushed(ctx context.Context, commit Commit) bool {
 	return err == nil && out == ""
 }
 
-// Touches reports whether a commit of tip that base lacks changes one of paths.
-func (r Repo) Touches(ctx context.Context, base, tip Commit, paths []string) (bool, error) {
+// Touching lists, oldest first, the commits of tip that base lacks and that
+// change one of paths.
+func (r Repo) Touching(ctx context.Context, base, tip Commit, paths []string) ([]Commit, error) {
 	out, err := r.withEnv("GIT_LITERAL_PATHSPECS=1").run(ctx, call{
-		args:  []string{"rev-list", "--full-history", "--max-count=1", "--stdin"},
+		args:  []string{"rev-list", "--full-history", "--reverse", "--stdin"},
 		input: fmt.Appendf(nil, "%s\n^%s\n--\n%s\n", tip, base, strings.Join(paths, "\n")),
 	})
-	return out != "", err
+	return parseCommits(out), err
+}
+
+// OffBranches returns the commits, and their ancestors, that no branch or tag reaches.
+func (r Repo) OffBranches(ctx context.Context, commits []Commit) ([]Commit, error) {
+	var input strings.Builder
+	for _, commit := range commits {
+		input.WriteString(string(commit) + "\n")
+	}
+	out, err := r.run(ctx, call{
+		args:  []string{"rev-list", "--ignore-missing", "--stdin", "--not", "--branches", "--tags", "--remotes"},
+		input: []byte(input.String()),
+	})
+	return parseCommits(out), err
+}
+
+// UnamendedRun returns the run that a commit's trailer names, unless the commit
+// has been rewritten since it was made.
+func (r Repo) UnamendedRun(ctx context.Context, commit Commit) string {
+	out, _ := r.line(ctx, "rev-list", "--max-count=1", "--no-commit-header", "--format=%at %ct %(trailers:key=Devtask-Run,valueonly)", string(commit), "--")
+	if fields := strings.Fields(out); len(fields) == 3 && fields[0] == fields[1] {
+		return fields[2]
+	}
+	return ""
 }
 
 // RunRef is one of the refs that keep a run's commits for as long as its record.

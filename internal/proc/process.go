@@ -38,6 +38,12 @@ func (p *Process) Wait() Result {
 	return p.result
 }
 
+// GroupAlive reports whether the leader, or a child in its group, is running.
+func (p *Process) GroupAlive() bool { return groupAlive(p.pid) }
+
+// StopGroup ends the children that an ended leader left in its group.
+func (p *Process) StopGroup(ctx context.Context) { p.end(ctx, p.done) }
+
 // Close stops reading what the background children of an ended process print.
 func (p *Process) Close() {
 	<-p.done

@@ -101,8 +101,19 @@ func (c *comparison) deleted(rel string, was *Node) {
 
 // Expand replaces each folder for which enter is true by what lies in it, at
 // any depth. Other folders, and empty ones, are returned as they are.
+// On its way it makes folders accessible to their owner.
 func Expand(root string, entries []Entry, enter func(Entry) bool) ([]Entry, error) {
+	return expand(newWalker(root), entries, enter)
+}
+
+// List is Expand for a folder that is not ours: it changes nothing.
+func List(root string, entries []Entry, enter func(Entry) bool) ([]Entry, error) {
 	w := newWalker(root)
+	w.readOnly = true
+	return expand(w, entries, enter)
+}
+
+func expand(w *walker, entries []Entry, enter func(Entry) bool) ([]Entry, error) {
 	var found []Entry
 	var visit func(Entry)
 	visit = func(entry Entry) {

@@ -49,9 +49,10 @@ func (s Set) Covers(p string) bool {
 
 // walker visits folders side by side and remembers the first error.
 type walker struct {
-	root  string
-	spare chan struct{}
-	group sync.WaitGroup
+	root     string
+	readOnly bool
+	spare    chan struct{}
+	group    sync.WaitGroup
 
 	mu  sync.Mutex
 	err error
@@ -217,7 +218,7 @@ func Retake(root string, old *Node, stale, omit Set) (*Node, error) {
 
 // unlock lets the owner list and change a folder that a task locked.
 func (w *walker) unlock(rel string, stat Stat) {
-	if stat.Mode&0o700 != 0o700 {
+	if stat.Mode&0o700 != 0o700 && !w.readOnly {
 		_ = os.Chmod(filepath.Join(w.root, rel), fs.FileMode(stat.Mode&0o777|0o700))
 	}
 }

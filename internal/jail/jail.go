@@ -1,0 +1,47 @@
+// Package jail has the kernel refuse a process's writes outside a few folders.
+// A process can only restrict itself, so devtask starts a copy of itself that
+// does so and then becomes the command.
+package jail
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"syscall"
+
+	"devtask/internal/proc"
+)
+
+const (
+	verb = "__jail"
+	// FailureCode is the exit code of a command that was never started.
+	FailureCode = 125
+)
+
+// Prefix is what goes before a command so that it can write only to writable.
+func Prefix(writable []string) ([]string, error) {
+	if err := Available(); err != nil {
+		return nil, err
+	}
+	self, err := os.Executable()
+	return slices.Concat([]string{self, verb}, writable, []string{"--"}), err
+}
+
+// Enter returns at once unless args came from Prefix, and then never.
+func Enter(args []string) {
+	end := slices.Index(args, "--")
+	if len(args) < 2 || args[1] != verb || end < 0 || end == len(args)-1 {
+		return
+	}
+	command := args[end+1:]
+	dir, _ := os.Getwd()
+	program, err := proc.Env(os.Environ()).Find(command[0], dir)
+	if err == nil {
+		err = restrict(args[2:end])
+	}
+	if err == nil {
+		err = syscall.Exec(program, command, os.Environ())
+	}
+	fmt.Fprintln(os.Stderr, "devtask: cannot enter the jail:", err)
+	os.Exit(FailureCode)
+}

@@ -1,0 +1,38 @@
+package history
+
+import "devtask/task/record"
+
+// MaxBytes bounds the runs' folders together.
+const MaxBytes = 1 << 30
+
+// Beyond returns the runs, given newest first, that lie past either limit.
+func Beyond(runs []Summary, keep int, bytes int64, spareNewest bool) []Summary {
+	var total int64
+	for i, run := range runs {
+		if total += run.Bytes; (i > 0 || !spareNewest) && (i >= keep || total > bytes) {
+			return runs[i:]
+		}
+	}
+	return nil
+}
+
+// Precious returns the runs that hold the only copy of a result which was neither
+// applied nor discarded. Of equal results only the newest counts. OnBranch says
+// whether a branch or tag still has a run's commit.
+func Precious(runs []Summary, onBranch func(Summary) bool) map[record.ID]bool {
+	precious, seen := map[record.ID]bool{}, map[string]bool{}
+	for _, run := range runs {
+		result := run.Result
+		switch {
+		case run.Unsaved:
+			precious[run.ID] = true
+		case !run.HasResult || result.Discarded:
+		case len(result.Extras) > 0:
+			precious[run.ID] = true
+		case result.Applied || onBranch(run):
+		case result.Digest == "" || !seen[run.Repo+result.Digest]:
+			precious[run.ID], seen[run.Repo+result.Digest] = true, true
+		}
+	}
+	return precious
+}

@@ -1,0 +1,101 @@
+package history
+
+import (
+	"bytes"
+	"encoding/gob"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"devtask/internal/disk"
+	"devtask/internal/git"
+	"devtask/internal/scan"
+	"devtask/task/record"
+)
+
+// cacheName holds the summaries, so that a listing need not parse every record.
+// An entry is only believed while its record's file is unchanged.
+const cacheName = "summaries-1.cache"
+
+// Summary is what a list needs to know about a run.
+type Summary struct {
+	ID        record.ID
+	Task      string
+	Status    record.Status
+	StartedAt time.Time
+	Duration  record.Millis
+	// Base is zero for a run in place, and Result for one that changed nothing.
+	Base   record.Base
+	Result record.Result
+	Repo   string
+	// Unsaved is set while the run's worktree is kept.
+	Unsaved, HasResult, Jailed bool
+	// Pins is set when the run may have refs.
+	Pins    bool
+	MemoKey string
+	MemoOf  record.ID
+	// Verified is the tree and plan of a verification.
+	Verified string
+	Bytes    int64
+
+	File scan.Stat
+}
+
+// Verified is the key under which a tree that was checked by a plan is found.
+func Verified(tree git.Tree, plan string) string { return string(tree) + " " + plan }
+
+func summarize(run record.Run, file scan.Stat) Summary {
+	s := Summary{
+		ID: run.ID, Task: run.Task, Status: run.Status, StartedAt: run.StartedAt, Duration: run.Duration, Repo: run.Call.Repo,
+		Unsaved: run.Worktree != "", Jailed: run.Call.Jailed, MemoKey: run.MemoKey, MemoOf: run.MemoOf,
+		Bytes: disk.Size(run.Dir), File: file,
+	}
+	if run.Base != nil {
+		s.Base = *run.Base
+	}
+	if run.Result != nil {
+		s.Result, s.HasResult = *run.Result, true
+	}
+	if v := run.Verification; v != nil {
+		s.Verified = Verified(v.Tree, v.Plan)
+	}
+	s.Pins = run.Isolated && (run.Status != record.Pass || s.HasResult || s.Base.Snapshot || s.Verified != "" || run.ResumeOf != "" ||
+		run.InspectOf != "" || run.Checkpoint != nil)
+	return s
+}
+
+// List returns the runs, newest first. A damaged record is reported and skipped.
+func (s Store) List() (runs []Summary, problems []string) {
+	var cached []Summary
+	if data, err := os.ReadFile(s.home.Path(cacheName)); err == nil && gob.NewDecoder(bytes.NewReader(data)).Decode(&cached) != nil {
+		cached = nil
+	}
+	known := make(map[record.ID]*Summary, len(cached))
+	for i := range cached {
+		known[cached[i].ID] = &cached[i]
+	}
+	missed := 0
+	for _, id := range s.IDs() {
+		file := scan.Lstat(s.path(id, recordName))
+		if hit := known[id]; hit != nil && hit.File == file && hit.Status != record.Running {
+			runs = append(runs, *hit)
+			continue
+		}
+		switch run, err := s.Load(id); {
+		case err == nil:
+			runs, missed = append(runs, summarize(run, file)), missed+1
+		case !errors.Is(err, fs.ErrNotExist): // else it is being made or dropped
+			problems = append(problems, "Skipped a run: "+err.Error()+".")
+		}
+	}
+	slices.SortFunc(runs, func(a, b Summary) int { return b.StartedAt.Compare(a.StartedAt) })
+	// Reading a few records costs less than writing the cache after each run.
+	const tolerated = 6
+	var data bytes.Buffer
+	if missed > tolerated && gob.NewEncoder(&data).Encode(runs) == nil {
+		_ = disk.Write(s.home.Path(cacheName), data.Bytes())
+	}
+	return runs, problems
+}

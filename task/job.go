@@ -1,0 +1,262 @@
+package task
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"devtask/config"
+	"devtask/internal/disk"
+	"devtask/internal/git"
+	"devtask/internal/proc"
+	"devtask/sync"
+	"devtask/task/record"
+	"devtask/task/stage"
+)
+
+const (
+	execName = "exec"
+	// maxEach bounds the commits of --each.
+	maxEach = 1000
+)
+
+// Job is a run that has been checked and can start.
+type Job struct {
+	// Record is the run as it is before it starts.
+	Record   record.Run
+	Settings config.Settings
+
+	engine *Engine
+	task   config.Task
+	// phases are graphs that run one after the other. A task has one.
+	phases [][]config.Stage
+	site   *site
+	dotenv proc.Env
+	// base is set when the job starts from a commit that is already known.
+	base *record.Base
+	// tree is the base's tree, if that is known too.
+	tree git.Tree
+	// resumed is the run to go on from.
+	resumed *record.Run
+}
+
+// Stages lists the job's stages as they were configured.
+func (j Job) Stages() []config.Stage { return slices.Concat(j.phases...) }
+
+// Concurrent reports whether two of the job's stages can run at once.
+func (j Job) Concurrent() bool {
+	for _, stages := range j.phases {
+		previous := ""
+		for i, s := range stages {
+			switch {
+			case s.Ready != nil && i+1 < len(stages):
+				return true
+			case s.Finally:
+			case previous != "" && j.Settings.Jobs > 1 && !slices.Contains(s.Needs, previous):
+				return true
+			default:
+				previous = s.Name
+			}
+		}
+	}
+	return false
+}
+
+// Plan checks a call of the named tasks. It changes nothing.
+func (e *Engine) Plan(ctx context.Context, names, args []string) ([]Job, error) {
+	var jobs []Job
+	for _, name := range names {
+		t, err := e.Project.Task(name)
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(jobs, func(j Job) bool { return j.task.Name == t.Name }) {
+			continue
+		}
+		stages, err := e.Project.Stages(t)
+		if err != nil {
+			return nil, err
+		}
+		if len(args) > 0 && !slices.ContainsFunc(stages, config.Stage.TakesArgs) {
+			return nil, record.CodeUsage.Errorf(`task %q takes no arguments, so they would be ignored; put "$@" in its command where they belong`, t.Name)
+		}
+		job, err := e.newJob(ctx, t, e.Project.Settings(t, e.overrides), [][]config.Stage{stages}, args)
+		if err != nil {
+			return nil, err
+		}
+		jobs = append(jobs, job)
+	}
+	return e.onEachCommit(ctx, jobs)
+}
+
+// PlanExec checks a call of one command, which runs with no shell, in the
+// counterpart of the folder that it was called from.
+func (e *Engine) PlanExec(ctx context.Context, argv []string) ([]Job, error) {
+	t, stages := config.Exec(execName, argv)
+	stages[0] = e.Project.Inherit(stages[0])
+	if _, dir := e.inPlace(); disk.Within(e.Root(), e.options.Dir) && dir != e.options.Dir {
+		stages[0].Dir, _ = filepath.Rel(dir, e.options.Dir)
+	}
+	job, err := e.newJob(ctx, e.Project.Share(t), e.Settings(), [][]config.Stage{stages}, nil)
+	if err != nil {
+		return nil, err
+	}
+	job.Record.Call.Argv = argv
+	return e.onEachCommit(ctx, []Job{job})
+}
+
+func (e *Engine) newJob(ctx context.Context, t config.Task, settings config.Settings, phases [][]config.Stage, args []string) (Job, error) {
+	j := Job{engine: e, task: t, Settings: settings, phases: phases, site: e.site, Record: record.Run{
+		Version: record.Version, ID: e.store.NewID(), Task: t.Name, Desc: t.Desc, Status: record.Running, Stages: []record.Stage{},
+		Call: record.Call{
+			Project: e.Project.Dir, Folder: ".", Config: e.Project.Path, Repo: t.Repo, Args: args,
+			From: string(settings.From), Remote: settings.Remote, Target: settings.Target,
+			Scope: t.Scope, Artifacts: slices.Concat(t.Artifacts, settings.Artifacts), Patch: !settings.AutoCommit, Jailed: settings.Jail,
+			OwnExitCode: settings.ExitCode,
+		},
+	}}
+	err := settings.Check()
+	if err == nil && t.Repo != "" {
+		j.site, err = e.siteAt(ctx, t.Repo)
+	}
+	if err == nil {
+		err = j.choosePlace()
+	}
+	if err == nil {
+		j.dotenv, err = config.ReadDotenv(t.Dotenv, e.options.Env)
+	}
+	if j.site != nil {
+		j.Record.Call.Folder = j.site.folder
+	}
+	for _, s := range j.Stages() {
+		j.Record.Stages = append(j.Record.Stages, stage.Describe(s, settings, args))
+	}
+	return j, err
+}
+
+// choosePlace decides between a worktree and the checkout. It is the only code
+// that ever chooses the checkout, and it does so before anything can fail.
+func (j *Job) choosePlace() error {
+	e, s := j.engine, j.Settings
+	why := ""
+	switch {
+	case e.parent != nil && e.parent.Depth >= maxDepth:
+		return record.CodeUsage.Errorf("devtask has called itself %d times over; does task %q run itself?", maxDepth, j.task.Name)
+	case j.task.Repo != "" && !s.Isolate:
+		return record.CodeUsage.Errorf("task %q runs in a worktree of %s, so it cannot run in place", j.task.Name, j.task.Repo)
+	case j.task.Repo == "" && e.parent != nil:
+		return nil
+	case j.site == nil:
+		why = "this is not a git repository"
+	case j.site.head == "":
+		why = "this repository has no commit yet"
+	case s.Isolate:
+		j.Record.Isolated = true
+		return j.checkWorktreeDir()
+	}
+	if from := e.overrides.From(); from != "" && from != config.FromWork {
+		return record.CodeUsage.Errorf("--from %s needs a worktree, and %s", from, cmp.Or(why, "this run is in place; drop one of the two"))
+	}
+	if why != "" && (s.Each != "" || s.Watch) {
+		return record.CodeUsage.Errorf("--each and --watch need a worktree, and %s", why)
+	}
+	if why != "" && s.Jail {
+		return record.CodeJailUnavailable.Errorf("task %q asks for the jail, which needs a worktree, and %s", j.task.Name, why)
+	}
+	if why != "" {
+		j.Record.Notices = []string{fmt.Sprintf("Running in place, because %s. Nothing is saved.", why)}
+	}
+	if len(j.task.Scope) > 0 {
+		j.Record.Warnings = []string{"The task's scope is not enforced in place."}
+	}
+	return nil
+}
+
+func (j *Job) checkWorktreeDir() error {
+	root, repo := j.engine.worktreeRoot(j.site, j.Settings), j.site.repo
+	// A home folder that is itself a repository must still be able to run tasks.
+	inHomeRepo := j.Settings.WorktreeDir == "" && repo.Root == disk.Resolve(j.engine.options.Env.Get("HOME"))
+	if !inHomeRepo && (repo.Root != "" && disk.Within(repo.Root, root) || disk.Within(repo.Common, root)) {
+		return record.CodeUsage.Errorf(
+			"worktrees cannot go in %s: inside the repository, tools would search upward and find your own files. Set --worktree-dir to a folder outside",
+			filepath.Dir(root))
+	}
+	return nil
+}
+
+// requireWorktree is for the calls that never fall back to the checkout.
+func (j Job) requireWorktree(command string) (Job, error) {
+	if !j.Record.Isolated {
+		return j, record.CodeUsage.Errorf("%s needs a worktree of its own: call it from your checkout, in a repository with a commit", command)
+	}
+	return j, nil
+}
+
+// onEachCommit multiplies jobs by the commits of --each, if it was given.
+func (e *Engine) onEachCommit(ctx context.Context, jobs []Job) ([]Job, error) {
+	revisions := jobs[0].Settings.Each
+	if revisions == "" {
+		return jobs, nil
+	}
+	if e.overrides.From() != "" {
+		return nil, record.CodeUsage.Errorf("--each names the commits to run on, so it does not go with --from")
+	}
+	for _, job := range jobs {
+		if _, err := job.requireWorktree("--each"); err != nil || job.site.repo.Common != jobs[0].site.repo.Common {
+			return nil, cmp.Or(err, error(record.CodeUsage.Errorf("--each takes tasks of one repository at a time")))
+		}
+	}
+	commits, err := jobs[0].site.repo.Log(ctx, revisions, maxEach+1)
+	switch {
+	case err != nil:
+		return nil, record.CodeUsage.Errorf("%q is not a range of commits here; write one such as main..HEAD", revisions)
+	case len(commits) == 0:
+		return nil, record.CodeUsage.Errorf("the range %s holds no commits; check it with: git log %s", revisions, revisions)
+	case len(commits) > maxEach:
+		return nil, record.CodeUsage.Errorf("the range %s holds over %d commits; choose a shorter one", revisions, maxEach)
+	}
+	var all []Job
+	taken := map[record.ID]bool{}
+	for _, commit := range commits {
+		for _, job := range jobs {
+			for taken[job.Record.ID] {
+				job.Record.ID = e.store.NewID()
+			}
+			taken[job.Record.ID] = true
+			job.tree = commit.Tree
+			job.base = &record.Base{From: string(commit.Commit), Ref: commit.Commit.Short(), Commit: commit.Commit, Subject: cmp.Or(commit.Subject, "(no subject)")}
+			job.Record.Base, job.Record.Call.From = job.base, job.base.From
+			all = append(all, job)
+		}
+	}
+	return all, nil
+}
+
+// Preview fills in the base that each job would get from the refs at hand. It
+// fetches nothing and takes no snapshot.
+func (e *Engine) Preview(ctx context.Context, jobs []Job) ([]Job, error) {
+	jobs = slices.Clone(jobs)
+	for i := range jobs {
+		j := &jobs[i]
+		if j.Record.Base != nil || !j.Record.Isolated {
+			continue
+		}
+		j.Record.Base = &record.Base{From: string(j.Settings.From), Ref: "a snapshot of your work"}
+		if j.Settings.From == config.FromStaged {
+			j.Record.Base.Ref = "your staged changes"
+		} else if j.Settings.From != config.FromWork {
+			gitConfig, err := j.site.config()
+			if err != nil {
+				return nil, err
+			}
+			base, err := findBase(ctx, sync.Source{Repo: j.site.repo, Head: j.site.head, Config: gitConfig}, sync.Offline, j.Settings, "")
+			if err != nil {
+				return nil, err
+			}
+			j.Record.Base.Ref, j.Record.Base.Commit = base.Name, base.Commit
+		}
+	}
+	return jobs, nil
+}

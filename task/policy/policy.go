@@ -1,0 +1,90 @@
+// Package policy turns changed paths into the checks that they must pass. The
+// plan follows from the policy and the paths, and from nothing else.
+package policy
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"devtask/config"
+	"devtask/internal/text"
+	"devtask/task/record"
+)
+
+// Step is one check of a plan, with the stages that carry it out.
+type Step struct {
+	record.Check
+	Stages []config.Stage
+}
+
+// Plan lists the checks for paths, which start at the repository's root: first
+// all of compile, then test, then startup. Dir is the config's folder. It fails
+// if any path lacks any kind of check.
+func Plan(p config.Policy, dir string, paths []string) ([]Step, error) {
+	// The last group is for the paths that take no rule.
+	groups := make([][]string, len(p.Rules)+1)
+	rooted := make([][]string, len(p.Rules))
+	for i, rule := range p.Rules {
+		rooted[i] = config.Rooted(dir, rule.Paths)
+	}
+	for _, path := range slices.Sorted(slices.Values(paths)) {
+		i := slices.IndexFunc(rooted, func(globs []string) bool { return config.Matches(globs, path) })
+		if i < 0 {
+			i = len(p.Rules)
+		}
+		groups[i] = append(groups[i], path)
+	}
+
+	var steps []Step
+	var gaps []string
+	for _, kind := range config.Kinds() {
+		rest := slices.Clone(groups[len(p.Rules)])
+		for i, rule := range p.Rules {
+			if check, has := rule.Checks[kind]; !has {
+				rest = append(rest, groups[i]...)
+			} else if len(groups[i]) > 0 {
+				reason := fmt.Sprintf("rule %d (%s) matches %s", i+1, text.List(rule.Paths), text.List(groups[i]))
+				steps = append(steps, step(fmt.Sprintf("%s:%d", kind, i+1), kind, check, reason, dir, groups[i]))
+			}
+		}
+		slices.Sort(rest)
+		switch check, has := p.Fallback[kind]; {
+		case len(rest) == 0:
+		case has:
+			steps = append(steps, step(string(kind), kind, check, fmt.Sprintf("the fallback: no rule has %s for %s", kind, text.List(rest)), dir, rest))
+		default:
+			gaps = append(gaps, fmt.Sprintf("\n  verify.fallback.%s, for %s", kind, text.List(rest)))
+		}
+	}
+	if len(gaps) > 0 {
+		return nil, record.CodePolicyGap.Errorf(
+			"verification fails, because some changes have no check. Add these to %s, each as a command, or as none to waive it:%s",
+			config.FileName, strings.Join(gaps, ""))
+	}
+	return steps, nil
+}
+
+func step(name string, kind config.Kind, check config.Check, reason, dir string, paths []string) Step {
+	args := make([]string, len(paths))
+	for i, path := range paths {
+		// A candidate chooses its file names, and must not choose a check's options.
+		if args[i], _ = filepath.Rel(dir, path); strings.HasPrefix(args[i], "-") {
+			args[i] = "./" + args[i]
+		}
+	}
+	rename := func(stage string) string { return name + strings.TrimPrefix(stage, string(kind)) }
+	stages := slices.Clone(check.Stages)
+	for i := range stages {
+		s := &stages[i]
+		s.Name, s.Kind, s.Needs = rename(s.Name), kind, slices.Clone(s.Needs)
+		for j, need := range s.Needs {
+			s.Needs[j] = rename(need)
+		}
+		if s.TakesArgs() && !s.Borrowed {
+			s.Args = args
+		}
+	}
+	return Step{record.Check{Name: name, Kind: record.Category(kind), Reason: reason, Paths: len(paths), Waived: check.Waived}, stages}
+}

@@ -1,0 +1,263 @@
+// Package record defines what devtask stores and prints about a run. Its JSON is
+// a public format: fields may be added, and none is removed or given a new meaning.
+package record
+
+import (
+	"slices"
+	"time"
+
+	"devtask/internal/git"
+)
+
+// Version is the version of records and events.
+const Version = 1
+
+// ID names a run.
+type ID string
+
+// Status is the state of a run, a stage or a step.
+type Status string
+
+// A run is never pending or skipped, and a stage never halted or orphaned.
+const (
+	Pending     Status = "pending"
+	Running     Status = "running"
+	Pass        Status = "pass"
+	Fail        Status = "fail"
+	Timeout     Status = "timeout"
+	Error       Status = "error"
+	Interrupted Status = "interrupted"
+	Skipped     Status = "skipped"
+	Halted      Status = "halted"
+	Orphaned    Status = "orphaned"
+)
+
+// Category says where a failure lies.
+type Category string
+
+// A failed stage's category is its kind, if it has one.
+const (
+	CategoryCompile Category = "compile"
+	CategoryTest    Category = "test"
+	CategoryStartup Category = "startup"
+	CategoryTimeout Category = "timeout"
+	CategoryInfra   Category = "infra"
+	CategorySetup   Category = "setup"
+	CategoryCleanup Category = "cleanup"
+	CategoryUnknown Category = "unknown"
+)
+
+// Millis is a duration in milliseconds.
+type Millis int64
+
+// Since is the time that has passed since t.
+func Since(t time.Time) Millis { return Millis(time.Since(t).Milliseconds()) }
+
+// Duration converts it.
+func (m Millis) Duration() time.Duration { return time.Duration(m) * time.Millisecond }
+
+// Run is the record of one run of one task.
+type Run struct {
+	Version   int       `json:"version"`
+	ID        ID        `json:"id"`
+	Task      string    `json:"task"`
+	Desc      string    `json:"desc,omitempty"`
+	Status    Status    `json:"status"`
+	Category  Category  `json:"category,omitempty"`
+	Isolated  bool      `json:"isolated"`
+	StartedAt time.Time `json:"startedAt"`
+	Duration  Millis    `json:"durationMs"`
+	Dir       string    `json:"dir,omitempty"`
+	Base      *Base     `json:"base,omitempty"`
+	Setup     []Stage   `json:"setup,omitempty"`
+	Stages    []Stage   `json:"stages"`
+	Steps     []Step    `json:"steps,omitempty"`
+	Result    *Result   `json:"result,omitempty"`
+	Artifacts []string  `json:"artifacts,omitempty"`
+	// Ignored are the ignored paths that the task made, and that were dropped.
+	Ignored  []string `json:"ignored,omitempty"`
+	Notices  []string `json:"notices,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+	Error    *Problem `json:"error,omitempty"`
+	// Signal is the number of the signal that interrupted the run.
+	Signal int `json:"signal,omitempty"`
+	// Worktree is set when the worktree was kept, because it could not be saved.
+	Worktree string `json:"worktree,omitempty"`
+
+	Call         Call          `json:"call"`
+	Checkpoint   *Checkpoint   `json:"checkpoint,omitempty"`
+	Verification *Verification `json:"verification,omitempty"`
+	MemoKey      string        `json:"memoKey,omitempty"`
+	MemoOf       ID            `json:"memoOf,omitempty"`
+	ResumeOf     ID            `json:"resumeOf,omitempty"`
+	RetryOf      ID            `json:"retryOf,omitempty"`
+	InspectOf    ID            `json:"inspectOf,omitempty"`
+}
+
+// Call is how a run was asked for: enough to save it after a crash, or to repeat it.
+type Call struct {
+	// Project is the config's folder, and Folder its counterpart in the worktree.
+	Project string `json:"project"`
+	Folder  string `json:"folder"`
+	Config  string `json:"config,omitempty"`
+	// Repo is the other repository of a task with the key repo.
+	Repo string   `json:"repo,omitempty"`
+	Args []string `json:"args,omitempty"`
+	// Argv is the command of `devtask exec`.
+	Argv      []string `json:"argv,omitempty"`
+	From      string   `json:"from,omitempty"`
+	Remote    string   `json:"remote,omitempty"`
+	Target    string   `json:"target,omitempty"`
+	Scope     []string `json:"scope,omitempty"`
+	Only      []string `json:"only,omitempty"`
+	Artifacts []string `json:"artifacts,omitempty"`
+	Patch     bool     `json:"patch,omitempty"`
+	Jailed    bool     `json:"jailed,omitempty"`
+	// OwnExitCode passes a failed stage's exit code on.
+	OwnExitCode bool `json:"ownExitCode,omitempty"`
+}
+
+// Base is the code that a run started from.
+type Base struct {
+	From   string     `json:"from"`
+	Ref    string     `json:"ref"`
+	Commit git.Commit `json:"commit"`
+	// Snapshot is set when the commit holds uncommitted work.
+	Snapshot bool `json:"snapshot,omitempty"`
+	// Subject is set for a commit of --each.
+	Subject  string    `json:"subject,omitempty"`
+	Excluded *Excluded `json:"excluded,omitempty"`
+}
+
+// Excluded counts the user's work that a base lacks.
+type Excluded struct {
+	Commits int `json:"commits"`
+	Files   int `json:"files"`
+}
+
+// Stage is the outcome of one command.
+type Stage struct {
+	Name      string    `json:"name"`
+	Status    Status    `json:"status"`
+	Category  Category  `json:"category,omitempty"`
+	Command   string    `json:"command"`
+	Cwd       string    `json:"cwd"`
+	Timeout   Millis    `json:"timeoutMs,omitempty"`
+	StartedAt time.Time `json:"startedAt,omitzero"`
+	Duration  Millis    `json:"durationMs"`
+	ExitCode  *int      `json:"exitCode,omitempty"`
+	Stdout    string    `json:"stdout,omitempty"`
+	Stderr    string    `json:"stderr,omitempty"`
+	Truncated bool      `json:"truncated"`
+	Log       string    `json:"log,omitempty"`
+	// Reason explains a status that the exit code does not.
+	Reason  string `json:"reason,omitempty"`
+	Service bool   `json:"service,omitempty"`
+	// Definition is a digest of the stage as it was configured.
+	Definition string `json:"definition,omitempty"`
+	// CarriedFrom is the run in which the stage passed, if this one resumes it.
+	CarriedFrom ID `json:"carriedFrom,omitempty"`
+}
+
+// Failed reports whether the stage ran, or tried to, and was found wanting.
+func (s Stage) Failed() bool { return s.Status == Fail || s.Status == Timeout || s.Status == Error }
+
+// StepName is a part of a run that devtask does itself.
+type StepName string
+
+// The steps, in their order.
+const (
+	StepFetch    StepName = "fetch"
+	StepSnapshot StepName = "snapshot"
+	StepCheckout StepName = "checkout"
+	StepSetup    StepName = "setup"
+	StepSave     StepName = "save"
+	StepTeardown StepName = "teardown"
+)
+
+// Step is the outcome of a step.
+type Step struct {
+	Name     StepName `json:"name"`
+	Status   Status   `json:"status"`
+	Duration Millis   `json:"durationMs"`
+	// Detail is a word on how it went, such as "warm".
+	Detail string `json:"detail,omitempty"`
+}
+
+// Result is where a task's changes are.
+type Result struct {
+	Branch string     `json:"branch,omitempty"`
+	Commit git.Commit `json:"commit,omitempty"`
+	Patch  string     `json:"patch,omitempty"`
+	Files  int        `json:"files"`
+	Ref    git.Ref    `json:"ref,omitempty"`
+	Tree   git.Tree   `json:"tree,omitempty"`
+	Digest string     `json:"digest,omitempty"`
+	// Extras are the files and refs that hold what the commit cannot.
+	Extras      []string `json:"extras,omitempty"`
+	Applied     bool     `json:"applied,omitempty"`
+	Discarded   bool     `json:"discarded,omitempty"`
+	Pushed      string   `json:"pushed,omitempty"`
+	PullRequest string   `json:"pullRequest,omitempty"`
+}
+
+// Checkpoint is the last state from which a run can be resumed.
+type Checkpoint struct {
+	Commit git.Commit `json:"commit"`
+	Head   git.Commit `json:"head"`
+	// Passed are the stages whose work it holds.
+	Passed []string `json:"passed"`
+}
+
+// Verification binds a run to the tree that it checked and the plan it followed.
+type Verification struct {
+	Candidate string `json:"candidate"`
+	// Of is the run whose result was the candidate.
+	Of           ID         `json:"of,omitempty"`
+	Tree         git.Tree   `json:"tree"`
+	Target       string     `json:"target"`
+	TargetCommit git.Commit `json:"targetCommit"`
+	// Merged is set when the tree is the candidate merged with the target.
+	Merged bool `json:"merged,omitempty"`
+	// Plan is a digest of the checks.
+	Plan   string  `json:"plan"`
+	Checks []Check `json:"checks"`
+}
+
+// Check is one entry of a verification's plan.
+type Check struct {
+	Name   string   `json:"name"`
+	Kind   Category `json:"kind"`
+	Reason string   `json:"reason"`
+	Paths  int      `json:"paths"`
+	Waived bool     `json:"waived,omitempty"`
+}
+
+// AllStages lists the setup commands and then the stages.
+func (r Run) AllStages() []Stage { return slices.Concat(r.Setup, r.Stages) }
+
+// Culprit is the stage that decided a run which did not pass.
+func (r Run) Culprit() (Stage, bool) {
+	stages := r.AllStages()
+	i := slices.IndexFunc(stages, func(s Stage) bool { return s.Status == r.Status && s.Failed() })
+	if i < 0 {
+		i = slices.IndexFunc(stages, func(s Stage) bool { return s.Status == Interrupted })
+	}
+	if i < 0 {
+		return Stage{}, false
+	}
+	return stages[i], true
+}
+
+// HasChanges reports whether there is a difference to show or apply.
+func (r Run) HasChanges() bool {
+	return r.Result != nil && (r.Result.Commit != "" || r.Result.Patch != "")
+}
+
+// Repeatable reports whether the run was of a task, and so can be run again.
+func (r Run) Repeatable() bool { return r.Verification == nil && r.InspectOf == "" }
+
+// Resumable reports whether the run stopped short in a worktree.
+func (r Run) Resumable() bool {
+	return r.Repeatable() && r.Isolated && r.Base != nil && r.Status != Pass && r.Status != Running && r.Worktree == ""
+}

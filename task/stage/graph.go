@@ -1,0 +1,204 @@
+package stage
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"devtask/config"
+	"devtask/task/record"
+)
+
+// finallyPatience bounds all the finally stages of a run that was interrupted.
+const finallyPatience = 30 * time.Second
+
+// Graph is stages to run, each behind those that it needs.
+type Graph struct {
+	Stages []config.Stage
+	// Done are stages that count as passed without running.
+	Done map[string]bool
+	// Report is told of every change, from one goroutine at a time.
+	Report func(record.Stage)
+	// Between is called when a stage has passed, none is running, none has failed,
+	// and more are to come. Returning false skips those.
+	Between func(passed []string) bool
+}
+
+// schedule is the state of a graph. Only the goroutine in Host.RunGraph touches it.
+type schedule struct {
+	Graph
+	host     *Host
+	status   map[string]record.Status
+	running  int
+	updates  chan record.Stage
+	services []*service
+}
+
+// RunGraph runs the stages and reports whether all passed.
+//
+// A stage starts when all that it needs have passed and fewer than Jobs are
+// running, in the order given. One behind a failure is skipped; one beside a
+// failure still runs. The finally stages follow one by one whatever happened, and
+// then the services are stopped.
+func (h *Host) RunGraph(ctx context.Context, g Graph) bool {
+	// A service reports up to three times, and no report may block.
+	s := &schedule{Graph: g, host: h, status: map[string]record.Status{}, updates: make(chan record.Stage, 3*len(g.Stages))}
+	var main, last []config.Stage
+	for _, stage := range g.Stages {
+		switch {
+		case g.Done[stage.Name]:
+			s.status[stage.Name] = record.Pass
+		case stage.Finally:
+			last = append(last, stage)
+		default:
+			main = append(main, stage)
+		}
+	}
+	s.runMain(ctx, main)
+	s.runFinally(ctx, last)
+	for _, service := range slices.Backward(s.services) {
+		service.stop()
+	}
+	s.drain()
+	return !slices.ContainsFunc(g.Stages, func(stage config.Stage) bool { return s.status[stage.Name] != record.Pass })
+}
+
+func (s *schedule) runMain(ctx context.Context, waiting []config.Stage) {
+	for proceed := true; ; {
+		s.drain()
+		waiting = slices.DeleteFunc(waiting, func(stage config.Stage) bool {
+			switch needs := s.needs(stage); {
+			case needs == record.Skipped || ctx.Err() != nil || !proceed:
+				s.skip(stage)
+			case needs == record.Pass && s.running < s.host.Settings.Jobs:
+				s.start(ctx, stage)
+			default:
+				return false
+			}
+			return true
+		})
+		if s.running == 0 {
+			return
+		}
+		for before := s.running; s.running == before; {
+			s.apply(<-s.updates)
+		}
+		if passed, clean := s.passed(); s.running == 0 && clean && len(waiting) > 0 && ctx.Err() == nil && s.Between != nil {
+			proceed = s.Between(passed)
+		}
+	}
+}
+
+// needs is Pass if a stage can start, Skipped if it never can, and else Pending.
+func (s *schedule) needs(stage config.Stage) record.Status {
+	verdict := record.Pass
+	for _, need := range stage.Needs {
+		switch s.status[need] {
+		case record.Pass:
+		case "", record.Running:
+			verdict = record.Pending
+		default:
+			return record.Skipped
+		}
+	}
+	return verdict
+}
+
+func (s *schedule) passed() (names []string, clean bool) {
+	for _, stage := range s.Stages {
+		if s.status[stage.Name] == record.Pass {
+			names = append(names, stage.Name)
+		}
+	}
+	return names, len(names) == len(s.status)
+}
+
+func (s *schedule) runFinally(ctx context.Context, stages []config.Stage) {
+	if len(stages) == 0 {
+		return
+	}
+	bounded, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() {
+		select {
+		case <-time.After(finallyPatience):
+		case <-s.host.Hurry:
+		case <-bounded.Done():
+		}
+		cancel()
+	})()
+	for _, stage := range stages {
+		if bounded.Err() != nil {
+			s.skip(stage)
+			continue
+		}
+		for s.start(bounded, stage); s.running > 0; {
+			s.apply(<-s.updates)
+		}
+	}
+}
+
+func (s *schedule) skip(stage config.Stage) {
+	state := Describe(stage, s.host.Settings, s.host.Args)
+	state.Status = record.Skipped
+	s.apply(state)
+}
+
+func (s *schedule) start(ctx context.Context, stage config.Stage) {
+	s.running++
+	s.status[stage.Name] = record.Running
+	var up *service
+	if stage.Ready != nil {
+		up = newService(ctx)
+		s.services = append(s.services, up)
+	}
+	go func() {
+		state := Describe(stage, s.host.Settings, s.host.Args)
+		defer up.ended()
+		defer func() {
+			if cause := recover(); cause != nil {
+				state.Status, state.Category, state.Reason = record.Error, record.CategoryInfra, fmt.Sprint("devtask panicked: ", cause)
+				s.updates <- state
+			}
+		}()
+		if stage.Interactive {
+			select {
+			case s.host.Keyboard <- struct{}{}:
+				defer func() { <-s.host.Keyboard }()
+			case <-ctx.Done():
+				state.Status = record.Skipped
+				s.updates <- state
+				return
+			}
+		}
+		a := s.host.newAttempt(stage)
+		// The display must hear of the start before it gets any output.
+		s.announce(a.state)
+		if up != nil {
+			up.run(a, s.updates)
+		} else {
+			s.updates <- a.run(ctx)
+		}
+	}()
+}
+
+func (s *schedule) announce(state record.Stage) {
+	s.host.reporting.Lock()
+	defer s.host.reporting.Unlock()
+	s.Report(state)
+}
+
+func (s *schedule) apply(state record.Stage) {
+	if s.status[state.Name] == record.Running {
+		s.running--
+	}
+	s.status[state.Name] = state.Status
+	s.announce(state)
+}
+
+func (s *schedule) drain() {
+	for len(s.updates) > 0 {
+		s.apply(<-s.updates)
+	}
+}

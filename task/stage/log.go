@@ -1,0 +1,132 @@
+package stage
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"devtask/internal/text"
+)
+
+// A log keeps the first headSize bytes and the last tailSize. While the stage
+// runs, all that follows the head goes round in a second file, which starts with
+// the count of bytes written to it. Sealing moves it behind the head.
+const (
+	headSize   = 1 << 20
+	tailSize   = 32 << 20
+	ringSuffix = ".ring"
+	ringHeader = 8
+)
+
+// log is safe for two streams at once. When the disk fails it stops recording,
+// and lets the stage go on.
+type log struct {
+	mu         sync.Mutex
+	path       string
+	head, ring *os.File
+	written    int64
+	err        error
+}
+
+func createLog(path string) *log {
+	l := &log{path: path}
+	if l.err = os.MkdirAll(filepath.Dir(path), 0o700); l.err == nil {
+		l.head, l.err = os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_TRUNC, 0o600)
+	}
+	return l
+}
+
+func (l *log) Write(data []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.err == nil {
+		l.err = l.write(data)
+	}
+	return len(data), nil
+}
+
+func (l *log) write(data []byte) (err error) {
+	if room := min(headSize-l.written, int64(len(data))); room > 0 {
+		if _, err = l.head.Write(data[:room]); err != nil {
+			return err
+		}
+		l.written, data = l.written+room, data[room:]
+	}
+	if len(data) == 0 {
+		return nil
+	}
+	if l.ring == nil {
+		if l.ring, err = os.OpenFile(l.path+ringSuffix, os.O_CREATE|os.O_RDWR|os.O_TRUNC, 0o600); err != nil {
+			return err
+		}
+	}
+	for len(data) > 0 {
+		at := (l.written - headSize) % tailSize
+		n := min(tailSize-at, int64(len(data)))
+		if _, err = l.ring.WriteAt(data[:n], ringHeader+at); err != nil {
+			return err
+		}
+		l.written, data = l.written+n, data[n:]
+	}
+	var count [ringHeader]byte
+	binary.LittleEndian.PutUint64(count[:], uint64(l.written-headSize))
+	_, err = l.ring.WriteAt(count[:], 0)
+	return err
+}
+
+func (l *log) close() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	err := l.err
+	l.err = os.ErrClosed
+	_ = l.head.Close()
+	if l.ring == nil {
+		return err
+	}
+	_ = l.ring.Close()
+	return errors.Join(err, Seal(l.path))
+}
+
+func ringCount(ring *os.File) int64 {
+	var count [ringHeader]byte
+	_, _ = ring.ReadAt(count[:], 0) // empty until the first write is complete
+	return int64(binary.LittleEndian.Uint64(count[:]))
+}
+
+func gapLine(bytes int64) string {
+	return fmt.Sprintf("\n[devtask: %s (%d bytes) of output left out here]\n", text.Bytes(bytes), bytes)
+}
+
+// Seal makes a log one plain file. It is also for the log of a run that was killed.
+func Seal(path string) error {
+	ring, err := os.Open(path + ringSuffix)
+	if err != nil {
+		return nil //nolint:nilerr // the log never outgrew its head
+	}
+	defer ring.Close()
+	head, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	count := ringCount(ring)
+	_, err = head.Seek(headSize, io.SeekStart)
+	spans := [][2]int64{{0, count}}
+	if count > tailSize && err == nil {
+		_, err = head.WriteString(gapLine(count - tailSize))
+		spans = [][2]int64{{count % tailSize, tailSize - count%tailSize}, {0, count % tailSize}}
+	}
+	for _, span := range spans {
+		if err == nil {
+			_, _ = ring.Seek(ringHeader+span[0], io.SeekStart)
+			_, err = io.CopyN(head, ring, span[1])
+		}
+	}
+	if err = errors.Join(err, head.Close()); err != nil {
+		return err
+	}
+	return os.Remove(ring.Name())
+}

@@ -1,0 +1,133 @@
+package stage
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"devtask/internal/proc"
+	"devtask/internal/text"
+	"devtask/task/record"
+)
+
+const (
+	// readyPatience is how long a service may take unless it is given a timeout.
+	readyPatience = 2 * time.Minute
+	probeInterval = 25 * time.Millisecond
+)
+
+// service is a stage that passes once it is ready, and then stays up.
+type service struct {
+	life     context.Context //nolint:containedctx // the life of the process
+	end      context.CancelFunc
+	stopping chan struct{}
+	over     chan struct{}
+}
+
+func newService(ctx context.Context) *service {
+	s := &service{stopping: make(chan struct{}), over: make(chan struct{})}
+	s.life, s.end = context.WithCancel(ctx)
+	return s
+}
+
+func (s *service) ended() {
+	if s != nil {
+		s.end()
+		close(s.over)
+	}
+}
+
+func (s *service) stop() {
+	close(s.stopping)
+	<-s.over
+}
+
+// run reports once when the service is ready or has failed, and again when a
+// service that was ready has ended.
+func (s *service) run(a *attempt, report chan<- record.Stage) {
+	patience := a.spec.Timeout
+	a.spec.Timeout = 0
+	check := newProbe(*a.stage.Ready, a.spec.Env)
+	fail := func(reason string) {
+		a.takeTails()
+		a.state.Status, a.state.Category, a.state.Reason = record.Fail, record.CategoryStartup, reason
+		report <- a.state
+	}
+	// Somebody else's server must not pass for this one.
+	if check.usesNetwork() && check.answers(s.life) {
+		_ = a.log.close()
+		fail("something already answers at " + check.address() + "; stop it, or listen on $DEVTASK_PORT")
+		return
+	}
+	a.connect(check)
+	process, err := a.start(s.life)
+	if err != nil {
+		report <- a.state
+		return
+	}
+	// A command that exits with 0 may have put its server in the background.
+	alive := func() bool {
+		select {
+		case <-process.Done():
+			return process.Wait().Status == proc.Pass && (process.GroupAlive() || check.usesNetwork() && check.answers(s.life))
+		default:
+			return true
+		}
+	}
+	shutDown := func() {
+		s.end()
+		process.Wait()
+		process.StopGroup(s.life)
+	}
+
+	ready := s.await(check, patience, alive)
+	a.state.Duration = record.Since(a.state.StartedAt)
+	when := "before it was ready"
+	if ready {
+		a.takeTails()
+		a.state.Status, when = record.Pass, "after it was ready"
+		report <- a.state
+		select {
+		case <-s.stopping:
+		case <-process.Done():
+			if alive() {
+				<-s.stopping
+			}
+		}
+	}
+	interrupted, up := s.life.Err() != nil, alive()
+	shutDown()
+	switch {
+	case ready && (up || interrupted):
+		a.takeTails()
+		report <- a.state
+	case interrupted:
+		a.ended(proc.Result{Status: proc.Interrupted, ExitCode: process.Wait().ExitCode})
+		report <- a.state
+	case up:
+		fail("it was not ready within " + text.Duration(patience) + "; see its log, or raise its timeout")
+	default:
+		a.state.ExitCode = new(process.Wait().ExitCode)
+		fail(fmt.Sprintf("it exited with %d %s", *a.state.ExitCode, when))
+	}
+}
+
+func (s *service) await(check *probe, patience time.Duration, alive func() bool) bool {
+	ctx := s.life
+	if patience > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, patience)
+		defer cancel()
+	}
+	for alive() {
+		if check.logged() && check.answers(ctx) {
+			return true
+		}
+		select {
+		case <-ctx.Done():
+			return false
+		case <-time.After(probeInterval):
+		}
+	}
+	return false
+}
