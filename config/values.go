@@ -154,3 +154,9 @@ func Rooted(dir string, globs []string) []string {
 	}
 	return rooted
 }
+
+// IsTrue reports whether value is one of the spellings of true.
+func IsTrue(value string) bool {
+	on, _ := parseBool(value)
+	return on
+}

@@ -51,7 +51,7 @@ func (e *Engine) again(ctx context.Context, run record.Run, command string) (Job
 			return Job{}, err
 		}
 	}
-	s := isolated(e.Project.Settings(t, e.overrides), run.Call)
+	s := isolated(e.SettingsOf(t), run.Call)
 	if e.overrides.From() == "" {
 		s.From = config.FromWork // where a run in place was
 		if run.Isolated {

@@ -183,7 +183,7 @@ func (e *Engine) checkJail() Finding {
 		return Finding{"jail", Healthy, "Landlock is available", ""}
 	}
 	health := Warning
-	if slices.ContainsFunc(e.Project.Tasks, func(t config.Task) bool { return e.Project.Settings(t, e.overrides).Jail }) {
+	if slices.ContainsFunc(e.Project.Tasks, func(t config.Task) bool { return e.SettingsOf(t).Jail }) {
 		health = Broken
 	}
 	return Finding{"jail", health, err.Error(), "Run tasks that ask for the jail on a machine that has it."}

@@ -175,7 +175,10 @@ func (e *Engine) WithFrom(from config.From) *Engine {
 }
 
 // Settings are those in force for the call as a whole.
-func (e *Engine) Settings() config.Settings { return e.Project.Settings(config.Task{}, e.overrides) }
+func (e *Engine) Settings() config.Settings { return e.SettingsOf(config.Task{}) }
+
+// SettingsOf are those in force for one task.
+func (e *Engine) SettingsOf(t config.Task) config.Settings { return e.Project.Settings(t, e.overrides) }
 
 // Root is the top of the user's checkout, or else the project's folder.
 func (e *Engine) Root() string {

@@ -82,7 +82,7 @@ func (e *Engine) Plan(ctx context.Context, names, args []string) ([]Job, error) 
 		if len(args) > 0 && !slices.ContainsFunc(stages, config.Stage.TakesArgs) {
 			return nil, record.CodeUsage.Errorf(`task %q takes no arguments, so they would be ignored; put "$@" in its command where they belong`, t.Name)
 		}
-		job, err := e.newJob(ctx, t, e.Project.Settings(t, e.overrides), [][]config.Stage{stages}, args)
+		job, err := e.newJob(ctx, t, e.SettingsOf(t), [][]config.Stage{stages}, args)
 		if err != nil {
 			return nil, err
 		}
@@ -260,3 +260,6 @@ func (e *Engine) Preview(ctx context.Context, jobs []Job) ([]Job, error) {
 	}
 	return jobs, nil
 }
+
+// Width is how many jobs of this one's call may run at once.
+func (j Job) Width() int { return j.engine.Settings().Jobs }

@@ -139,7 +139,7 @@ func (r *run) hydrate(ctx context.Context) error {
 	if err != nil {
 		return classify(err, record.CodeSetupFailed)
 	}
-	r.setups = r.workspace().Setup
+	r.setups = r.Setups()
 	_, isNode := r.node()
 	fill := func() (string, error) {
 		err := r.restoreCheckpoint(ctx)
@@ -186,4 +186,12 @@ func (r *run) provideNodeModules(ctx context.Context) error {
 	install := r.engine.Project.Inherit(config.Stage{Name: theirs.Tool + "-install", Run: theirs.Install, Tool: theirs.Tool, Dir: up})
 	r.setups = []config.Setup{{Stage: install, Key: []string{path.Join(up, cmp.Or(theirs.Lockfile, "package.json")), path.Join(up, "package.json")}}}
 	return nil
+}
+
+// Setups lists the setup commands that the config declares for the job.
+func (j Job) Setups() []config.Setup {
+	if !j.Record.Isolated {
+		return nil
+	}
+	return j.workspace().Setup
 }

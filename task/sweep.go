@@ -72,7 +72,7 @@ func (e *Engine) Sweep(ctx context.Context, pool, merged bool) (Swept, error) {
 		roots := []string{e.worktreeRoot(e.site, settings)}
 		for _, t := range e.Project.Tasks {
 			if other, err := e.siteAt(ctx, t.Repo); pool && err == nil {
-				roots = append(roots, e.worktreeRoot(other, e.Project.Settings(t, e.overrides)))
+				roots = append(roots, e.worktreeRoot(other, e.SettingsOf(t)))
 			}
 		}
 		for _, root := range slices.Compact(slices.Sorted(slices.Values(roots))) {

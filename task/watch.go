@@ -15,6 +15,9 @@ import (
 
 var errSaved = errors.New("you saved a file")
 
+// Watching is the note that ends each round.
+const Watching = "Watching for saves. Ctrl-C stops."
+
 // Planner plans a call anew, on an engine that has just been opened.
 type Planner func(context.Context, *Engine) ([]Job, error)
 
@@ -46,7 +49,7 @@ func (e *Engine) Watch(ctx context.Context, plan Planner, console Console, contr
 				e.supersede(context.WithoutCancel(ctx), last, console)
 			}
 			if round.Err() == nil {
-				console.Note("Watching for saves. Ctrl-C stops.")
+				console.Note(Watching)
 			}
 			ended <- runs
 		}()

@@ -31,7 +31,8 @@ type Summary struct {
 	Result record.Result
 	Repo   string
 	// Unsaved is set while the run's worktree is kept.
-	Unsaved, HasResult, Jailed bool
+	Unsaved                     bool
+	Isolated, HasResult, Jailed bool
 	// Pins is set when the run may have refs.
 	Pins    bool
 	MemoKey string
@@ -43,6 +44,14 @@ type Summary struct {
 	File scan.Stat
 }
 
+// Place names the run's base, or says that it had no worktree.
+func (s Summary) Place() string {
+	if !s.Isolated {
+		return "in place"
+	}
+	return s.Base.Ref
+}
+
 // Verified is the key under which a tree that was checked by a plan is found.
 func Verified(tree git.Tree, plan string) string { return string(tree) + " " + plan }
 
@@ -50,7 +59,7 @@ func summarize(run record.Run, file scan.Stat) Summary {
 	s := Summary{
 		ID: run.ID, Task: run.Task, Status: run.Status, StartedAt: run.StartedAt, Duration: run.Duration, Repo: run.Call.Repo,
 		Unsaved: run.Worktree != "", Jailed: run.Call.Jailed, MemoKey: run.MemoKey, MemoOf: run.MemoOf,
-		Bytes: disk.Size(run.Dir), File: file,
+		Isolated: run.Isolated, Bytes: disk.Size(run.Dir), File: file,
 	}
 	if run.Base != nil {
 		s.Base = *run.Base

@@ -87,3 +87,9 @@ func (f *Follower) extent() (end, oldest int64) {
 	count := ringCount(f.ring)
 	return headSize + count, max(0, headSize+count-tailSize+inFlight)
 }
+
+// Behind is how many bytes have been written and not yet read.
+func (f *Follower) Behind() int64 {
+	end, _ := f.extent()
+	return end - f.cursor
+}

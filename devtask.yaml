@@ -1,0 +1,56 @@
+tasks:
+  demo:
+    desc: Run three stages at once, then save a report on a branch
+    from: HEAD
+    jobs: 3
+    stages:
+      - name: count
+        run: |
+          for dir in config internal preserve sync task ui worktree; do
+            printf '\033[36m%-9s\033[0m %5d lines\n' "$dir" "$(git ls-files "$dir/*.go" | xargs cat | wc -l)"
+            sleep 0.4
+          done
+      - name: format
+        needs: []
+        run: |
+          files=$(git ls-files '*.go') done=0
+          for file in $files; do
+            test -z "$(gofmt -l "$file")"
+            printf '\r\033[32m%3d\033[0m files are formatted' $((done += 1))
+            sleep 0.01
+          done
+      - name: commits
+        needs: []
+        run: |
+          git log -8 --color --format='%C(yellow)%h%Creset %s' | while read -r line; do echo "$line"; sleep 0.3; done
+      - name: report
+        needs: [count, format, commits]
+        run: git ls-files '*.go' | xargs wc -l | sort -rn | tee lines.txt | sed -n 1,5p
+
+  test:
+    desc: Run the tests on your work
+    from: work
+    kind: test
+    run: go test "$@" ./...
+
+  lint:
+    desc: Run the linters on your work
+    from: work
+    run: [go vet ./..., golangci-lint run]
+
+  fmt:
+    desc: Format the code
+    from: work
+    run: gofmt -w .
+
+  docs:
+    desc: Write the man page anew
+    from: work
+    scope: [docs/devtask.1]
+    run: go run ./tools/manpage > docs/devtask.1
+
+verify:
+  fallback:
+    compile: go vet ./...
+    test: go test ./...
+    startup: go run . version

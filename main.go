@@ -1,0 +1,17 @@
+// Devtask runs tasks in git worktrees of their own, and saves what they change.
+package main
+
+import (
+	"os"
+
+	"devtask/internal/jail"
+	"devtask/ui/cli"
+)
+
+// version is set by the linker in a release build.
+var version string
+
+func main() {
+	jail.Enter(os.Args)
+	os.Exit(cli.Main(cli.Process{Args: os.Args, Env: os.Environ(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Version: version}))
+}

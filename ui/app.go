@@ -1,0 +1,300 @@
+package ui
+
+import (
+	"context"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"devtask/internal/crash"
+	"devtask/internal/proc"
+	"devtask/task"
+	"devtask/task/history"
+	"devtask/task/record"
+	"devtask/ui/plain"
+)
+
+const tickInterval = 80 * time.Millisecond
+
+// screen is one page of the interface.
+type screen interface {
+	title() string
+	bindings() []binding
+	// body returns at most height lines.
+	body(width, height int) []string
+	// wheel scrolls by rows, down if positive.
+	wheel(rows int)
+	// refresh is called on every tick and change. It reports whether more are needed.
+	refresh() (live bool)
+}
+
+// action is a message that carries its own handling, so that the code which
+// starts some work and the code which shows its result stand together.
+type action func() tea.Cmd
+
+type app struct {
+	Options
+	ctx     context.Context //nolint:containedctx // the life of the interface
+	session *session
+	first   *call
+
+	width, height int
+	screens       []screen
+	dialog        *dialog
+	flash         string
+	panes         map[string]*pane
+	history       []history.Summary
+
+	paneClock int
+	frame     int
+	ticking   bool
+	leaving   bool
+	// shown are the calls that have a screen, and told those whose end was handled.
+	shown, told map[*call]bool
+	notesSeen   int
+}
+
+func newApp(ctx context.Context, options Options) *app {
+	a := &app{Options: options, ctx: ctx, session: newSession(options.Stdin), panes: map[string]*pane{}, shown: map[*call]bool{}, told: map[*call]bool{}}
+	if a.history, _ = a.Engine.Runs(); options.Call == nil {
+		a.screens = []screen{newPicker(a)}
+	}
+	return a
+}
+
+func (a *app) Init() tea.Cmd {
+	if a.Call != nil {
+		a.first = a.session.start(a.ctx, a.Hurry, a.Call)
+	}
+	signalled := func() tea.Msg {
+		<-a.ctx.Done()
+		return action(a.leave)
+	}
+	return tea.Batch(a.listen, signalled, func() tea.Msg { return action(a.sync) })
+}
+
+// listen waits for the engine.
+func (a *app) listen() tea.Msg {
+	select {
+	case <-a.session.bell:
+		return action(func() tea.Cmd {
+			// A pause lets a burst of events become one frame.
+			return tea.Batch(a.sync(), tea.Tick(time.Second/framesPerSecond, func(time.Time) tea.Msg { return a.listen() }))
+		})
+	case l := <-a.session.loans:
+		return action(func() tea.Cmd {
+			return a.handOver(func() {
+				close(l.lent)
+				<-l.returned
+			}, a.listen)
+		})
+	case <-a.session.closed:
+		return nil
+	}
+}
+
+func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	var cmd tea.Cmd
+	switch msg := msg.(type) {
+	case action:
+		cmd = msg()
+	case tea.WindowSizeMsg:
+		a.width, a.height = msg.Width, msg.Height
+		a.resized()
+	case tea.KeyMsg:
+		crash.Panic("ui")
+		cmd = tea.Batch(a.keys(msg), a.sync())
+	case tea.MouseMsg:
+		if rows := map[tea.MouseButton]int{tea.MouseButtonWheelUp: -3, tea.MouseButtonWheelDown: 3}[msg.Button]; a.dialog != nil {
+			a.dialog.scroll(rows)
+		} else if rows != 0 && a.top() != nil {
+			a.top().wheel(rows)
+		}
+	}
+	return a, cmd
+}
+
+func (a *app) resized() {
+	if a.width <= 0 || a.height <= 0 { // a terminal that does not know its size
+		a.width, a.height = 80, 24
+	}
+	a.session.change(func() {
+		a.session.pane = proc.Size{Columns: max(20, a.width-sideWidth(a.width)-2), Rows: max(5, a.height-chromeRows-2)}
+	})
+}
+
+func (a *app) top() screen {
+	if len(a.screens) == 0 {
+		return nil
+	}
+	return a.screens[len(a.screens)-1]
+}
+
+func (a *app) push(s screen) tea.Cmd {
+	a.screens = append(a.screens, s)
+	return nil
+}
+
+func (a *app) back() tea.Cmd {
+	if len(a.screens) > 1 {
+		a.screens = a.screens[:len(a.screens)-1]
+	}
+	return nil
+}
+
+// leave closes the interface as soon as every call has saved its results.
+func (a *app) leave() tea.Cmd {
+	a.leaving, a.dialog = true, nil
+	return a.sync()
+}
+
+// sync brings the screens up to date with the session. It keeps the clock
+// ticking only while something moves, so that an idle interface draws nothing.
+func (a *app) sync() tea.Cmd {
+	var begun, ended []*call
+	a.session.each(func(c *call) {
+		if len(c.ids) > 0 && !a.shown[c] {
+			a.shown[c], begun = true, append(begun, c)
+		}
+		if c.over && !a.told[c] {
+			a.told[c], ended = true, append(ended, c)
+		}
+		if notes := a.session.notes; len(notes) > a.notesSeen {
+			a.flash, a.notesSeen = notes[len(notes)-1], len(notes)
+		}
+	})
+	for _, c := range begun {
+		a.show(c)
+	}
+	for _, c := range ended {
+		a.callEnded(c)
+	}
+	busy := a.session.busy()
+	// A call from the command line ends the interface, unless a cell of its grid is open.
+	if !busy && (a.leaving || a.first != nil && len(a.screens) <= 1) {
+		return tea.Quit
+	}
+	if live := a.top() != nil && a.top().refresh(); a.ticking || !live && !busy {
+		return nil
+	}
+	a.ticking = true
+	return tea.Tick(tickInterval, func(time.Time) tea.Msg {
+		return action(func() tea.Cmd {
+			a.ticking, a.frame = false, a.frame+1
+			return a.sync()
+		})
+	})
+}
+
+// show gives a call its screen. A run that is started from a run's screen joins it.
+func (a *app) show(c *call) {
+	ids := c.runIDs()
+	if current, ok := a.top().(*runScreen); ok {
+		current.add(c)
+	} else if plain.IsEach([]record.Run{a.session.run(ids[0])}) {
+		a.push(newGrid(a, c))
+	} else {
+		a.push(newRunScreen(a, c, ""))
+	}
+}
+
+func (a *app) callEnded(c *call) {
+	a.history, _ = a.Engine.Runs()
+	if c == a.first || a.leaving {
+		return
+	}
+	if c.err != nil {
+		a.fail(c.err)
+	}
+	current, watching := a.top().(*runScreen)
+	if len(c.results) == 1 && watching && len(current.ids()) == 1 && current.ids()[0] == c.results[0].ID && c.results[0].Status == record.Pass && c.results[0].HasChanges() {
+		a.push(newResult(a, c.results[0].ID))
+	}
+}
+
+// launch plans jobs on a new look at the repository, and runs them.
+func (a *app) launch(plan task.Planner) tea.Cmd {
+	opened := a.Engine
+	a.session.start(a.ctx, a.Hurry, func(ctx context.Context, console task.Console, control *task.Control) ([]record.Run, error) {
+		e, err := opened.Reopen(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if e.Settings().Watch {
+			return e.Watch(ctx, plan, console, control)
+		}
+		jobs, err := plan(ctx, e)
+		if err != nil {
+			return nil, err
+		}
+		return e.Run(ctx, jobs, console, control), nil
+	})
+	return nil
+}
+
+// perform makes an engine call off the screen's goroutine, and shows its lines.
+func (a *app) perform(heading string, do func(context.Context, *task.Engine, task.Console, *task.Control) ([]string, error)) tea.Cmd {
+	opened, lines := a.Engine, make(chan []string, 1)
+	a.session.start(a.ctx, a.Hurry, func(ctx context.Context, console task.Console, control *task.Control) ([]record.Run, error) {
+		defer close(lines)
+		e, err := opened.Reopen(ctx)
+		if err != nil {
+			return nil, err
+		}
+		said, err := do(ctx, e, console, control)
+		if err == nil {
+			console.Note(strings.Join(said, "\n"))
+			lines <- said
+		}
+		return nil, err
+	})
+	return func() tea.Msg {
+		said := <-lines
+		return action(func() tea.Cmd {
+			for _, s := range a.screens {
+				if r, ok := s.(*resultScreen); ok {
+					r.reload()
+				}
+			}
+			cmd := a.sync()
+			if said != nil && !a.leaving {
+				a.flash, a.dialog = "", &dialog{heading: heading, lines: said}
+			}
+			return cmd
+		})
+	}
+}
+
+func (a *app) fail(err error) {
+	a.dialog = &dialog{heading: "That did not work", lines: strings.Split(err.Error(), "\n"), grave: true}
+}
+
+// handOver leaves the full screen for as long as use takes.
+func (a *app) handOver(use func(), then tea.Cmd) tea.Cmd {
+	return tea.Exec(borrower(use), func(error) tea.Msg {
+		return action(func() tea.Cmd { return tea.Batch(tea.EnableMouseCellMotion, tea.WindowSize(), then) })
+	})
+}
+
+type borrower func()
+
+func (b borrower) Run() error {
+	b()
+	return nil
+}
+
+func (borrower) SetStdin(io.Reader)  {}
+func (borrower) SetStdout(io.Writer) {}
+func (borrower) SetStderr(io.Writer) {}
+
+// lastRun is a task's latest run that is over and matches.
+func (a *app) lastRun(name string, matches func(history.Summary) bool) (history.Summary, bool) {
+	i := slices.IndexFunc(a.history, func(s history.Summary) bool { return s.Task == name && s.Status != record.Running && matches(s) })
+	if i < 0 {
+		return history.Summary{}, false
+	}
+	return a.history[i], true
+}

@@ -1,0 +1,109 @@
+package ui
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"devtask/config"
+	"devtask/task"
+	"devtask/task/record"
+	"devtask/ui/plain"
+)
+
+// choices are what can be done with a result. The first changes nothing, and
+// applying what did not pass comes last.
+func (s *resultScreen) choices() []binding {
+	run, id := s.run, s.id
+	open := run.HasChanges() && !run.Result.Discarded
+	passed := run.Status == record.Pass
+	var choices []binding
+	offer := func(when bool, b binding) {
+		if when {
+			choices = append(choices, b)
+		}
+	}
+	plan := func(job func(context.Context, *task.Engine) (task.Job, error)) func() tea.Cmd {
+		return func() tea.Cmd {
+			return s.launch(func(ctx context.Context, e *task.Engine) ([]task.Job, error) { return one(job(ctx, e)) })
+		}
+	}
+	offer(true, binding{"o", "show the stages and their output", "output", s.showOutput})
+	offer(open && passed, binding{"a", "apply the result to your files; asks first", "apply", does(s.askApply)})
+	offer(run.Resumable(), binding{"c", "resume from the last checkpoint", "resume", plan(func(ctx context.Context, e *task.Engine) (task.Job, error) {
+		return e.PlanResume(ctx, id)
+	})})
+	offer(run.Repeatable() && run.Isolated, binding{"r", "retry in a fresh worktree, with chosen paths", "retry", does(s.askRetry)})
+	offer(run.Base != nil, binding{"i", "open a shell in a worktree of the result", "inspect", plan(func(ctx context.Context, e *task.Engine) (task.Job, error) {
+		return e.PlanInspect(ctx, id, nil)
+	})})
+	offer(open && run.Verification == nil, binding{"v", "run the required checks on the result", "verify", plan(func(ctx context.Context, e *task.Engine) (task.Job, error) {
+		return e.PlanVerify(ctx, task.Candidate{Name: string(id)})
+	})})
+	offer(open && passed && run.Verification == nil && !run.Base.Snapshot, binding{"p", "verify, push and open a pull request; asks first", "promote", does(s.askPromote)})
+	offer(run.Result != nil && !run.Result.Discarded, binding{"d", "discard the result; asks first", "discard", does(s.askDiscard)})
+	offer(open && !passed, binding{"a", "apply it although it did not pass; asks for a reason", "apply", does(s.askApply)})
+	return choices
+}
+
+func (s *resultScreen) showOutput() tea.Cmd {
+	if n := len(s.screens); n > 1 {
+		if _, ok := s.screens[n-2].(*runScreen); ok {
+			return s.back()
+		}
+	}
+	return s.push(newRunScreen(s.app, nil, s.id))
+}
+
+func (s *resultScreen) askApply() {
+	d := &dialog{heading: task.ApplyLabel, lines: []string{plain.ApplyQuestion(s.run)}, grave: true, required: true}
+	d.confirm = func(reason string) tea.Cmd {
+		return s.perform("Applied", func(ctx context.Context, e *task.Engine, _ task.Console, _ *task.Control) ([]string, error) {
+			done, err := e.Apply(ctx, s.id, reason)
+			return plain.Applied(done), err
+		})
+	}
+	if s.dialog = d; s.run.Status != record.Pass {
+		d.lines = append(d.lines, "", "This run did not pass. Type your reason for applying it; it goes into the audit log.")
+		s.ask(d, "")
+	}
+}
+
+func (s *resultScreen) askRetry() {
+	globs := s.run.Call.Only
+	if len(s.marked) > 0 {
+		globs = nil
+	}
+	for _, path := range s.marked {
+		rel, _ := filepath.Rel(s.run.Call.Folder, path)
+		globs = append(globs, config.Rooted(rel, []string{""})...)
+	}
+	lines := []string{"Run the task again in a fresh worktree. Name the paths or globs that it may change, or none to leave its scope as it is."}
+	s.askWords("Retry", lines, globs, func(only []string) tea.Cmd {
+		return s.launch(func(ctx context.Context, e *task.Engine) ([]task.Job, error) {
+			return one(e.PlanRetry(ctx, s.id, only))
+		})
+	})
+}
+
+func (s *resultScreen) askDiscard() {
+	s.dialog = &dialog{heading: "Discard", lines: []string{fmt.Sprintf("Drop the result of run %s? You will be told how to get it back.", s.id)}}
+	s.dialog.confirm = func(string) tea.Cmd {
+		return s.perform("Discarded", func(ctx context.Context, e *task.Engine, _ task.Console, _ *task.Control) ([]string, error) {
+			done, err := e.Discard(ctx, s.id)
+			return plain.Discarded(done), err
+		})
+	}
+}
+
+func (s *resultScreen) askPromote() {
+	s.dialog = &dialog{heading: "Promote", lines: []string{"Verify the result and, only if it passes, push it and open a pull request?"}}
+	s.dialog.confirm = func(string) tea.Cmd {
+		return s.perform("Promoted", func(ctx context.Context, e *task.Engine, console task.Console, control *task.Control) ([]string, error) {
+			done, err := e.Promote(ctx, s.id, func(job task.Job) { e.Run(ctx, []task.Job{job}, console, control) })
+			return plain.Promoted(done), err
+		})
+	}
+}

@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"devtask/internal/text"
+	"devtask/task"
+	"devtask/task/record"
+)
+
+func (in *invocation) completionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "completion bash|zsh|fish", Short: "Print a completion script", GroupID: "other", DisableFlagsInUseLine: true,
+		Long:    "Print a script that completes commands, flags, task names and run ids.",
+		Example: "  source <(devtask completion bash)\n  source <(devtask completion zsh)\n  devtask completion fish | source",
+		Args:    takes(1, 1), ValidArgs: []string{"bash", "zsh", "fish"},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch args[0] {
+			case "bash":
+				return cmd.Root().GenBashCompletionV2(in.Stdout, true)
+			case "zsh":
+				return cmd.Root().GenZshCompletion(in.Stdout)
+			case "fish":
+				return cmd.Root().GenFishCompletion(in.Stdout, true)
+			default:
+				return record.CodeUsage.Errorf("there is no completion for %q; choose bash, zsh or fish", args[0])
+			}
+		},
+	}
+}
+
+// complete offers what choices finds. It stays silent whatever is wrong.
+func (in *invocation) complete(cmd *cobra.Command, typed string, choices func(*task.Engine) []cobra.Completion) ([]cobra.Completion, cobra.ShellCompDirective) {
+	const directive = cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+	options, err := in.options(true)
+	if err != nil {
+		return nil, directive
+	}
+	e, err := task.Open(cmd.Context(), options)
+	if err != nil {
+		return nil, directive
+	}
+	// Some shells expand a candidate, and a repository chooses its tasks' names.
+	return slices.DeleteFunc(choices(e), func(choice cobra.Completion) bool {
+		name, _, _ := strings.Cut(choice, "\t")
+		return !strings.HasPrefix(name, typed) || strings.ContainsAny(name, "$`;&|<>()")
+	}), directive
+}
+
+func described(name, description string) cobra.Completion {
+	return cobra.CompletionWithDesc(name, strings.NewReplacer("$", "", "`", "'", "<(", "< (", ">(", "> (").Replace(text.Safe(description)))
+}
+
+func (in *invocation) completeTasks(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	return in.complete(cmd, typed, func(e *task.Engine) (choices []cobra.Completion) {
+		for _, t := range e.Project.Tasks {
+			if !slices.Contains(args, t.Name) {
+				choices = append(choices, described(t.Name, t.Desc))
+			}
+		}
+		return choices
+	})
+}
+
+func (in *invocation) completeRuns(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	return in.complete(cmd, typed, func(e *task.Engine) (choices []cobra.Completion) {
+		runs, _ := e.Runs()
+		for _, run := range runs {
+			if len(args) == 0 || cmd.Name() == "discard" {
+				choices = append(choices, described(string(run.ID), fmt.Sprintf("%s %s, %s", run.Task, run.Status, text.Ago(time.Since(run.StartedAt)))))
+			}
+		}
+		return choices
+	})
+}
+
+func (in *invocation) completeLogs(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if len(args) != 1 {
+		return in.completeRuns(cmd, args, typed)
+	}
+	return in.complete(cmd, typed, func(e *task.Engine) []cobra.Completion {
+		run, _ := e.Find(args[0])
+		return stageNames(run)
+	})
+}

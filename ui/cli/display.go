@@ -1,0 +1,147 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"devtask/internal/proc"
+	"devtask/internal/text"
+	"devtask/task"
+	"devtask/task/record"
+	"devtask/task/stage"
+	"devtask/ui"
+	"devtask/ui/logview"
+	"devtask/ui/plain"
+)
+
+const (
+	// tailLines is how much output stays in the scrollback after the full screen.
+	tailLines = 30
+	// lastWords is how long an interrupted devtask waits for a reader that has stalled.
+	lastWords = 2 * time.Second
+)
+
+func (in *invocation) fullScreen(e *task.Engine) bool {
+	s := e.Settings()
+	return !s.Plain && !s.JSON && !s.Events && !e.Nested() && in.env.Get("TERM") != "dumb" &&
+		isTerminal(in.Stdin) && isTerminal(in.Stdout) && proc.InForeground(in.Stdin)
+}
+
+// display runs a call, and sets the exit code from its runs.
+func (in *invocation) display(ctx context.Context, e *task.Engine, call task.Call) error {
+	if in.fullScreen(e) {
+		return in.onScreen(ctx, e, call)
+	}
+	return in.inLines(ctx, e, call)
+}
+
+func (in *invocation) conclude(ctx context.Context, runs []record.Run) {
+	if in.exit = record.Overall(runs); in.watched && in.exit != record.ExitNotSaved {
+		in.exit = record.ExitSignal + record.Exit(cmp.Or(proc.SignalOf(ctx), syscall.SIGINT))
+	}
+}
+
+func (in *invocation) inLines(ctx context.Context, e *task.Engine, call task.Call) error {
+	settings := e.Settings()
+	stdout, _ := in.Stdout.Stat()
+	stderr, _ := in.Stderr.Stat()
+	var lost atomic.Pointer[error]
+	keyboard := isTerminal(in.Stdin) && proc.InForeground(in.Stdin)
+	printer := plain.NewPrinter(plain.Options{
+		Stdout: in.Stdout, Stderr: in.Stderr, Theme: in.err, Records: settings.JSON, Events: settings.Events,
+		Terminal: stage.Terminal{Stdin: in.Stdin, Keyboard: keyboard, Screen: keyboard && isTerminal(in.Stdout)},
+		Merged:   os.SameFile(stdout, stderr), Groups: in.env.Get("GITHUB_ACTIONS") == "true" && !e.Nested(),
+		Progress: isTerminal(in.Stderr) && in.env.Get("TERM") != "dumb",
+		Broken: func(signal syscall.Signal, err error) {
+			if signal != 0 {
+				in.signals.stop(proc.Interrupt{Signal: signal})
+			} else {
+				lost.CompareAndSwap(nil, &err)
+			}
+		},
+	})
+	control := task.NewControl()
+	defer context.AfterFunc(in.signals.hurry, control.Hurry)()
+	runs, err := call(ctx, printer, control)
+	printer.Say(plain.Summary(in.err, runs)...)
+
+	flushed := make(chan struct{})
+	go func() {
+		printer.Flush()
+		close(flushed)
+	}()
+	select {
+	case <-flushed:
+	case <-ctx.Done():
+		select {
+		case <-flushed:
+		case <-time.After(lastWords):
+		}
+	}
+	// `devtask dump > file` on a full disk must not succeed.
+	if in.conclude(ctx, runs); in.exit == record.ExitPassed && err == nil {
+		if cause := lost.Load(); cause != nil {
+			return fmt.Errorf("some output could not be written: %w. To read it: devtask logs", *cause)
+		}
+		if proc.SignalOf(ctx) == syscall.SIGPIPE {
+			in.exit = record.ExitSignal + record.Exit(syscall.SIGPIPE)
+		}
+	}
+	return err
+}
+
+// onScreen runs a call, or with none the picker, and leaves the verdicts behind.
+func (in *invocation) onScreen(ctx context.Context, e *task.Engine, call task.Call) error {
+	outcome := ui.Run(ctx, ui.Options{
+		Engine: e, Procs: in.procs, Env: in.env, Theme: in.out, Stdin: in.Stdin, Stdout: in.Stdout, Hurry: in.signals.hurry, Call: call,
+	})
+	for _, note := range slices.Compact(outcome.Notes[max(0, len(outcome.Notes)-tailLines):]) {
+		if note != task.Watching {
+			in.note(note)
+		}
+	}
+	var last []record.Run
+	for _, last = range outcome.Calls {
+		for _, run := range last {
+			if plain.IsEach(last) && (run.Status == record.Pass && !run.HasChanges() || run.Dir == "") {
+				continue
+			}
+			if call != nil && !plain.IsEach(last) {
+				_ = printLines(in.Stdout, in.tail(run, len(last) == 1)...)
+			}
+			_ = printLines(in.Stderr, plain.Verdict(in.err, run, true)...)
+		}
+		_ = printLines(in.Stderr, plain.Summary(in.err, last)...)
+	}
+	if in.conclude(ctx, last); call == nil && in.exit != record.ExitNotSaved && proc.SignalOf(ctx) != 0 {
+		in.exit = record.ExitSignal + record.Exit(proc.SignalOf(ctx))
+	}
+	return outcome.Err
+}
+
+// tail is the end of the output that decided a run: that of the stage which
+// failed, or for a run by itself that of its last stage.
+func (in *invocation) tail(run record.Run, alone bool) []string {
+	s, found := run.Culprit()
+	if !found && alone && len(run.Stages) > 0 {
+		s = run.Stages[len(run.Stages)-1]
+	}
+	buffer := logview.NewBuffer(in.out.Colour)
+	_, _ = buffer.Write([]byte(s.Stdout + s.Stderr))
+	var lines []string
+	first, end := buffer.Span()
+	if end-first > tailLines || s.Truncated {
+		first = min(end, max(first+1, end-tailLines))
+		lines = append(lines, in.out.Dim(fmt.Sprintf("… for the rest: devtask logs %s %s", run.ID, text.Safe(text.Quote(s.Name)))))
+	}
+	for number := first; number < end; number++ {
+		lines = append(lines, buffer.Line(number))
+	}
+	return lines
+}

@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"devtask/internal/text"
+	"devtask/task"
+	"devtask/task/record"
+	"devtask/task/stage"
+	"devtask/ui/logview"
+)
+
+const followInterval = 50 * time.Millisecond
+
+func (in *invocation) logsCommand() *cobra.Command {
+	var follow bool
+	cmd := &cobra.Command{
+		Use: "logs [RUN] [STAGE] [--follow]", Short: "Print a run's output",
+		Example: "  devtask logs\n  devtask logs k3f9a2 build\n  devtask logs --follow", Args: takes(0, 2), ValidArgsFunction: in.completeLogs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			e, err := in.open(cmd, true)
+			if err != nil {
+				return err
+			}
+			// A single word is a stage of the latest run, if that has one of this name.
+			if len(args) == 1 {
+				if latest, findErr := e.Find(""); findErr == nil && slices.Contains(stageNames(latest), args[0]) {
+					args = []string{string(latest.ID), args[0]}
+				}
+			}
+			run, err := e.Find(first(args))
+			if err != nil {
+				return err
+			}
+			only := first(args[min(1, len(args)):])
+			if names := stageNames(run); only != "" && !slices.Contains(names, only) {
+				return record.CodeUsage.Errorf("run %s has no stage %q.%s Its stages are %s", run.ID, only, text.Suggest(only, names), text.List(names))
+			}
+			return in.printLogs(cmd.Context(), e, run, only, follow)
+		},
+	}
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "keep printing until the run ends")
+	return cmd
+}
+
+func stageNames(run record.Run) []string {
+	var names []string
+	for _, s := range run.AllStages() {
+		names = append(names, s.Name)
+	}
+	return names
+}
+
+func (in *invocation) printLogs(ctx context.Context, e *task.Engine, run record.Run, only string, follow bool) (err error) {
+	followers := map[string]*stage.Follower{}
+	defer func() {
+		for _, follower := range followers {
+			follower.Close()
+		}
+	}()
+	out := &logWriter{in: in, to: in.Stdout, run: run.ID, headings: only == "" && len(run.AllStages()) > 1}
+	if isTerminal(in.Stdout) {
+		out.to = logview.NewFilter(in.Stdout, in.out.Colour)
+	}
+	for {
+		waiting := false
+		for _, s := range run.AllStages() {
+			if only != "" && s.Name != only {
+				continue
+			}
+			if waiting = waiting || s.Service || s.Status == record.Pending || s.Status == record.Running; s.Log == "" {
+				continue
+			}
+			if followers[s.Log] == nil {
+				followers[s.Log] = stage.Follow(s.Log)
+			}
+			out.stage = s.Name
+			if _, err = followers[s.Log].CopyTo(out, 0); err != nil {
+				return err
+			}
+		}
+		if !follow || run.Status != record.Running || only != "" && !waiting {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(followInterval):
+		}
+		if run, err = e.Load(run.ID); err != nil {
+			return err
+		}
+	}
+}
+
+// logWriter prints a stage's output, with a heading on stderr when the stage changes.
+type logWriter struct {
+	in          *invocation
+	to          io.Writer
+	run         record.ID
+	headings    bool
+	stage, last string
+}
+
+func (w *logWriter) Write(data []byte) (int, error) {
+	if w.in.json {
+		return len(data), printJSON(w.in.Stdout, struct {
+			Version int       `json:"version"`
+			Run     record.ID `json:"run"`
+			Stage   string    `json:"stage"`
+			Text    string    `json:"text"`
+		}{record.Version, w.run, w.stage, string(data)})
+	}
+	if w.headings && w.stage != w.last {
+		w.last = w.stage
+		_ = printLines(w.in.Stderr, w.in.err.Accent("── "+text.Safe(w.stage)))
+	}
+	return w.to.Write(data)
+}

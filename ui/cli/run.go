@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"context"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"devtask/task"
+	"devtask/task/record"
+	"devtask/ui/plain"
+)
+
+func (in *invocation) runCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "run TASK... [-- ARG...]", Short: "Run tasks, each in its own worktree",
+		Long:    "Run tasks side by side, each in its own worktree. The word run can be left out,\nunless a task has the name of a command.",
+		Example: "  devtask run fmt\n  devtask run test --each main..HEAD\n  devtask run test --watch",
+		Args:    takes(1, math.MaxInt), RunE: in.runTasks, ValidArgsFunction: in.completeTasks,
+	}
+	in.runFlags(cmd)
+	return cmd
+}
+
+func (in *invocation) runTasks(cmd *cobra.Command, all []string) error {
+	names, args := splitAtDash(cmd, all)
+	if len(names) == 0 && len(all) > 0 {
+		return record.CodeUsage.Errorf("name a task before --. To run a command: devtask exec -- CMD")
+	}
+	e, err := in.open(cmd, false)
+	switch {
+	case err != nil:
+		return err
+	case len(names) > 0:
+		return in.launch(cmd.Context(), e, func(ctx context.Context, e *task.Engine) ([]task.Job, error) { return e.Plan(ctx, names, args) })
+	case in.fullScreen(e) && len(e.Project.Tasks) > 0 && !e.Settings().DryRun:
+		return in.onScreen(cmd.Context(), e, nil)
+	default:
+		return in.list(e)
+	}
+}
+
+func (in *invocation) execCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "exec -- CMD [ARG...]", Short: "Run one command as a task, with no shell",
+		Long:    "Run one command as a task named exec. It needs no config and uses no shell, and\nruns in the worktree's counterpart of the current folder.",
+		Example: "  devtask exec -- go mod tidy\n  devtask exec --from work -- sh -c 'make && make test'",
+		Args:    takes(1, math.MaxInt), ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault),
+		RunE: func(cmd *cobra.Command, argv []string) error {
+			e, err := in.open(cmd, true)
+			if err != nil {
+				return err
+			}
+			return in.launch(cmd.Context(), e, func(ctx context.Context, e *task.Engine) ([]task.Job, error) { return e.PlanExec(ctx, argv) })
+		},
+	}
+	cmd.Flags().SetInterspersed(false)
+	in.runFlags(cmd)
+	return cmd
+}
+
+func (in *invocation) launch(ctx context.Context, e *task.Engine, plan task.Planner) error {
+	jobs, err := plan(ctx, e)
+	if err != nil {
+		return err
+	}
+	if settings := e.Settings(); settings.Watch && !settings.DryRun {
+		return in.display(ctx, e, func(ctx context.Context, console task.Console, control *task.Control) ([]record.Run, error) {
+			runs, watchErr := e.Watch(ctx, plan, console, control)
+			in.watched = watchErr == nil
+			return runs, watchErr
+		})
+	}
+	return in.runJobs(ctx, e, jobs...)
+}
+
+func (in *invocation) runJobs(ctx context.Context, e *task.Engine, jobs ...task.Job) error {
+	if !e.Settings().DryRun {
+		return in.display(ctx, e, e.CallOf(jobs...))
+	}
+	jobs, err := e.Preview(ctx, jobs)
+	for i := 0; err == nil && i < len(jobs); i++ {
+		planned := jobs[i].Record
+		planned.ID, planned.Status = "", record.Pending
+		err = answer(in, planned, plain.Plan(in.out, jobs[i]))
+	}
+	return err
+}

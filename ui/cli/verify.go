@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"cmp"
+
+	"github.com/spf13/cobra"
+
+	"devtask/task"
+	"devtask/task/record"
+	"devtask/ui/plain"
+)
+
+func (in *invocation) verifyCommand() *cobra.Command {
+	var patch string
+	cmd := &cobra.Command{
+		Use: "verify [RUN | REV | --patch FILE]", Short: "Run the required checks on a candidate",
+		Long: `Run the checks that the verify section of devtask.yaml requires for the paths that
+a candidate changes. The candidate is a run's result, a revision, a patch file, or
+by default your work.`,
+		Example: "  devtask verify\n  devtask verify k3f9a2\n  devtask verify --patch fix.patch --dry-run", Args: takes(0, 1), ValidArgsFunction: in.completeRuns,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 && (args[0] == "" || cmd.Flags().Changed("patch")) || cmd.Flags().Changed("patch") && patch == "" {
+				return takes(0, 0)(cmd, []string{""})
+			}
+			e, err := in.open(cmd, false)
+			if err != nil {
+				return err
+			}
+			job, err := e.PlanVerify(cmd.Context(), task.Candidate{Name: first(args), Patch: patch})
+			if err != nil {
+				return err
+			}
+			return in.runJobs(cmd.Context(), e, job)
+		},
+	}
+	cmd.Flags().StringVar(&patch, "patch", "", "verify `FILE` applied to the base")
+	in.stageFlags(cmd, "from", "target", "remote", "sync", "dry-run", "exit-code")
+	return cmd
+}
+
+func (in *invocation) promoteCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "promote [RUN]", Short: "Push a verified result, and open a pull request",
+		Long: `Verify a run's result as it would be on the target. Only if it passes, push exactly
+its commit and open a pull request through gh. No flag skips the checks, and a
+second call is harmless.`,
+		Example: "  devtask promote\n  devtask promote k3f9a2", Args: takes(0, 1), ValidArgsFunction: in.completeRuns,
+		Annotations: map[string]string{changes: "the remote"},
+		RunE: in.withRun((*task.Engine).FindResult, func(cmd *cobra.Command, e *task.Engine, run record.Run) error {
+			var displayErr error
+			done, err := e.Promote(cmd.Context(), run.ID, func(job task.Job) { displayErr = in.display(cmd.Context(), e, e.CallOf(job)) })
+			if in.exit > record.ExitSignal {
+				return nil // Ctrl-C as a key, which the verdict has reported
+			}
+			if err = cmp.Or(err, displayErr); err != nil {
+				return err
+			}
+			in.json = in.json || e.Settings().Events
+			return answer(in, done, plain.Promoted(done))
+		}),
+	}
+	in.stageFlags(cmd, "target", "remote")
+	return cmd
+}

@@ -1,0 +1,233 @@
+// Package logview shows a program's output inside a pane. The output is
+// interpreted here and never passed on: all that reaches the real terminal is
+// printable text and colours that this package wrote itself.
+package logview
+
+import (
+	"strings"
+	"unicode"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+const (
+	// MaxLines and MaxBytes bound a buffer; older lines are dropped.
+	MaxLines = 20000
+	MaxBytes = 2 << 20
+	// maxColumns is where an endless line is broken.
+	maxColumns = 2000
+	// liveRows is how far up a progress display can move the cursor.
+	liveRows = 40
+	tabWidth = 8
+	// maxCell bounds the marks that can pile up on one character.
+	maxCell = 32
+)
+
+// cell is one column. The second column of a wide character has no text.
+type cell struct{ text, style string }
+
+// Buffer is a terminal of unlimited width that understands colours, carriage
+// returns and the cursor movements of progress bars, and ignores all else.
+type Buffer struct {
+	parser *ansi.Parser
+	colour bool
+	pen    pen
+	style  string
+
+	frozen  []string
+	bytes   int
+	dropped int
+	live    [][]cell
+	row     int
+	column  int
+}
+
+// NewBuffer returns an empty buffer. Without colour it drops the colours too.
+func NewBuffer(colour bool) *Buffer {
+	b := &Buffer{parser: ansi.NewParser(), colour: colour, live: [][]cell{nil}}
+	b.parser.SetDataSize(64)
+	b.parser.SetHandler(ansi.Handler{Print: b.print, Execute: b.control, HandleCsi: b.sequence})
+	return b
+}
+
+func (b *Buffer) Write(data []byte) (int, error) {
+	for _, c := range data {
+		advance(b.parser, c)
+	}
+	return len(data), nil
+}
+
+// advance ends any sequence at a line's end, so that one which is never closed
+// cannot hide the rest of the output.
+func advance(parser *ansi.Parser, c byte) {
+	if c == '\n' {
+		parser.Reset()
+	}
+	parser.Advance(c)
+}
+
+func printable(r rune) bool { return !unicode.IsControl(r) && !unicode.Is(unicode.Bidi_Control, r) }
+
+func (b *Buffer) print(r rune) {
+	const ascii = " !\"#$%&'()*+,-./0123456789:;<=>?@ABCDEFGHIJKLMNOPQRSTUVWXYZ[\\]^_`abcdefghijklmnopqrstuvwxyz{|}~"
+	if r >= ' ' && r <= '~' {
+		b.put(ascii[r-' ':r-' '+1], 1)
+		return
+	}
+	if !printable(r) {
+		return
+	}
+	if width := ansi.StringWidth(string(r)); width > 0 {
+		b.put(string(r), width)
+		return
+	}
+	line := b.live[b.row]
+	for i := min(b.column, len(line)) - 1; i >= 0; i-- {
+		if line[i].text != "" {
+			if len(line[i].text) < maxCell {
+				line[i].text += string(r)
+			}
+			return
+		}
+	}
+}
+
+func (b *Buffer) put(text string, width int) {
+	if b.column+width > maxColumns {
+		b.newLine()
+	}
+	line := b.live[b.row]
+	for len(line) < b.column+width {
+		line = append(line, cell{text: " "})
+	}
+	// Half of a wide character cannot stay.
+	if line[b.column].text == "" && b.column > 0 {
+		line[b.column-1].text = " "
+	}
+	if next := b.column + width; next < len(line) && line[next].text == "" {
+		line[next].text = " "
+	}
+	if line[b.column] = (cell{text, b.style}); width > 1 {
+		line[b.column+1] = cell{style: b.style}
+	}
+	b.live[b.row], b.column = line, b.column+width
+}
+
+func (b *Buffer) control(c byte) {
+	switch c {
+	case '\n':
+		b.newLine()
+	case '\r':
+		b.column = 0
+	case '\b':
+		b.column = max(0, b.column-1)
+	case '\t':
+		b.column += tabWidth - b.column%tabWidth
+	}
+}
+
+func (b *Buffer) newLine() {
+	if b.column, b.row = 0, b.row+1; b.row < len(b.live) {
+		return
+	}
+	var spare []cell
+	if len(b.live) == liveRows {
+		oldest := render(b.live[0])
+		spare = b.live[0][:0]
+		b.live, b.row = append(b.live[:0], b.live[1:]...), b.row-1
+		b.frozen, b.bytes = append(b.frozen, oldest), b.bytes+len(oldest)
+		for len(b.frozen) > MaxLines || b.bytes > MaxBytes {
+			b.bytes -= len(b.frozen[0])
+			b.frozen[0] = ""
+			b.frozen, b.dropped = b.frozen[1:], b.dropped+1
+		}
+	}
+	b.live = append(b.live, spare)
+}
+
+func (b *Buffer) sequence(command ansi.Cmd, params ansi.Params) {
+	if command.Prefix() != 0 || command.Intermediate() != 0 {
+		return
+	}
+	mode, _, _ := params.Param(0, 0)
+	count := min(max(mode, 1), maxColumns)
+	switch final := command.Final(); final {
+	case 'm':
+		b.pen.apply(params)
+		b.style = b.pen.sequence(b.colour)
+	case 'A', 'F':
+		if b.row = max(0, b.row-count); final == 'F' {
+			b.column = 0
+		}
+	case 'B', 'E':
+		if b.row = min(len(b.live)-1, b.row+count); final == 'E' {
+			b.column = 0
+		}
+	case 'C':
+		b.column = min(maxColumns, b.column+count)
+	case 'D':
+		b.column = max(0, b.column-count)
+	case 'G':
+		b.column = count - 1
+	case 'K':
+		b.eraseLine(mode)
+	case 'J':
+		if mode == 0 { // clearing the screen would lose output, so only what lies below goes
+			b.eraseLine(0)
+			b.live = b.live[:b.row+1]
+		}
+	}
+}
+
+func (b *Buffer) eraseLine(mode int) {
+	line := b.live[b.row]
+	switch mode {
+	case 0:
+		if b.column > 0 && b.column < len(line) && line[b.column].text == "" {
+			line[b.column-1].text = " "
+		}
+		b.live[b.row] = line[:min(b.column, len(line))]
+	case 1:
+		for i := 0; i < len(line) && (i <= b.column || line[i].text == ""); i++ {
+			line[i] = cell{text: " "}
+		}
+	default:
+		b.live[b.row] = line[:0]
+	}
+}
+
+func render(cells []cell) string {
+	var line strings.Builder
+	line.Grow(len(cells))
+	style := ""
+	for _, c := range cells {
+		if c.style != style {
+			if style = c.style; style == "" {
+				line.WriteString(reset)
+			}
+			line.WriteString(style)
+		}
+		line.WriteString(c.text)
+	}
+	if style != "" {
+		line.WriteString(reset)
+	}
+	return line.String()
+}
+
+// Span returns the numbers of the first line that is kept, and one past the last.
+func (b *Buffer) Span() (first, end int) {
+	end = b.dropped + len(b.frozen) + len(b.live)
+	if len(b.live[len(b.live)-1]) == 0 {
+		end--
+	}
+	return b.dropped, end
+}
+
+// Line returns a line within Span.
+func (b *Buffer) Line(number int) string {
+	if number -= b.dropped; number < len(b.frozen) {
+		return b.frozen[number]
+	}
+	return render(b.live[number-len(b.frozen)])
+}

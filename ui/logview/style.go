@@ -1,0 +1,96 @@
+package logview
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+const reset = "\x1b[m"
+
+// pen is the graphic state of a stream. Only what it can hold is ever sent on:
+// colours, bold, faint, italic, underline, reverse and strike-through.
+type pen struct {
+	attributes             [10]bool
+	foreground, background string
+}
+
+func (p *pen) apply(params ansi.Params) {
+	if len(params) == 0 {
+		*p = pen{}
+	}
+	for i := 0; i < len(params); i++ {
+		code := params[i].Param(0)
+		if code == 38 || code == 48 || code == 58 {
+			colour, used := extendedColour(params[i:])
+			if i += used; code == 38 {
+				p.foreground = colour
+			} else if code == 48 {
+				p.background = colour
+			}
+			continue
+		}
+		for i+1 < len(params) && params[i].HasMore() { // such as 4:3, a curly underline
+			i++
+		}
+		switch {
+		case code == 0:
+			*p = pen{}
+		case code <= 4 || code == 7 || code == 9:
+			p.attributes[code] = true
+		case code == 22:
+			p.attributes[1], p.attributes[2] = false, false
+		case code >= 23 && code <= 29:
+			p.attributes[code-20] = false
+		case code == 39:
+			p.foreground = ""
+		case code == 49:
+			p.background = ""
+		case code >= 30 && code <= 37 || code >= 90 && code <= 97:
+			p.foreground = strconv.Itoa(code)
+		case code >= 40 && code <= 47 || code >= 100 && code <= 107:
+			p.background = strconv.Itoa(code)
+		}
+	}
+}
+
+// extendedColour reads 38;5;n, 38;2;r;g;b and their spellings with colons.
+func extendedColour(params ansi.Params) (colour string, used int) {
+	if len(params) < 3 {
+		return "", len(params) - 1
+	}
+	values := params[2:3]
+	if params[1].Param(0) == 2 {
+		if values = params[2:min(5, len(params))]; len(params) > 5 && params[4].HasMore() {
+			values, used = params[3:6], 1 // after the id of a colour space
+		}
+	}
+	colour = strconv.Itoa(params[0].Param(0)) + map[int]string{1: ";5", 3: ";2"}[len(values)]
+	for _, value := range values {
+		colour += ";" + strconv.Itoa(value.Param(0)&0xff)
+	}
+	if len(values) == 2 {
+		colour = ""
+	}
+	return colour, used + 1 + len(values)
+}
+
+// sequence sets the pen from any state, or is empty for the plain pen.
+func (p *pen) sequence(colour bool) string {
+	var codes []string
+	for code, on := range p.attributes {
+		if on {
+			codes = append(codes, strconv.Itoa(code))
+		}
+	}
+	for _, code := range []string{p.foreground, p.background} {
+		if code != "" && colour {
+			codes = append(codes, code)
+		}
+	}
+	if len(codes) == 0 {
+		return ""
+	}
+	return "\x1b[0;" + strings.Join(codes, ";") + "m"
+}

@@ -1,0 +1,99 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"devtask/internal/proc"
+	"devtask/task/record"
+	"devtask/task/stage"
+	"devtask/ui/logview"
+)
+
+const (
+	// backlog is the most that a pane reads at once, and floodBacklog the most
+	// while the stage prints faster than that.
+	backlog      = 1 << 20
+	floodBacklog = 8 << 10
+	// maxPanes bounds the logs that are held in memory.
+	maxPanes = 12
+)
+
+// pane follows one stage's log.
+type pane struct {
+	*logview.View
+	follower *stage.Follower
+	// flooded is set while output is being skipped, and gapped once any was.
+	flooded, gapped bool
+	polled, used    int
+}
+
+// pane returns the view of a stage's log, up to date as of this frame.
+func (a *app) pane(s record.Stage) *pane {
+	p := a.panes[s.Log]
+	if p != nil && p.gapped && s.Status != record.Running && p.Follow && !s.Service {
+		p.follower.Close() // there is time now to read the end in full
+		p = nil
+	}
+	if p == nil {
+		a.evictPane()
+		p = &pane{View: logview.NewView(a.Theme.Colour), follower: stage.Follow(s.Log), polled: -1}
+		p.Follow, p.Wrap, a.panes[s.Log] = true, true, p
+	}
+	if a.paneClock++; p.polled != a.frame || s.Status != record.Running {
+		p.poll(s.Status == record.Running)
+	}
+	p.polled, p.used = a.frame, a.paneClock
+	return p
+}
+
+func (p *pane) poll(running bool) {
+	// Someone who has scrolled up is reading, and a flood must not sweep that away.
+	behind := p.follower.Behind()
+	if p.flooded = running && (behind > backlog || p.flooded && behind > 8*floodBacklog); p.flooded && !p.Follow {
+		return
+	}
+	limit := int64(backlog)
+	if p.flooded {
+		limit, p.gapped = floodBacklog, true
+	}
+	_, _ = p.follower.CopyTo(p.View, limit) // writing to a buffer cannot fail
+}
+
+func (a *app) evictPane() {
+	if len(a.panes) < maxPanes {
+		return
+	}
+	oldest := slices.MinFunc(slices.Collect(maps.Keys(a.panes)), func(x, y string) int { return a.panes[x].used - a.panes[y].used })
+	a.panes[oldest].follower.Close()
+	delete(a.panes, oldest)
+}
+
+func (a *app) closePanes() {
+	for _, p := range a.panes {
+		p.follower.Close()
+	}
+}
+
+// openLog hands a log to the program that a variable names.
+func (a *app) openLog(log, variable, fallback string) tea.Cmd {
+	if log == "" {
+		a.flash = "Choose a stage that has started."
+		return nil
+	}
+	program := cmp.Or(a.Env.Get(variable), fallback)
+	return a.handOver(func() {
+		result := a.Procs.Run(a.ctx, proc.Spec{
+			Argv: []string{"/bin/sh", "-c", program + ` "$1"`, "sh", log}, Dir: "/", Env: a.Env.With("LESS=" + a.Env.Get("LESS") + " -R -+F"),
+			Stdin: a.Stdin, Terminal: a.Stdin, Grace: time.Second,
+		})
+		if result.Status != proc.Pass {
+			a.flash = fmt.Sprintf("%s did not work (exit %d). Set $%s. The log is %s", program, result.ExitCode, variable, log)
+		}
+	}, nil)
+}

@@ -1,0 +1,262 @@
+package plain
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+
+	"devtask/internal/text"
+	"devtask/task"
+	"devtask/task/record"
+	"devtask/task/stage"
+	"devtask/ui/theme"
+)
+
+// Options say where and how a printer writes.
+type Options struct {
+	Stdout, Stderr io.Writer
+	Theme          theme.Theme
+	Terminal       stage.Terminal
+	// Merged is set when stdout and stderr are one file.
+	Merged bool
+	// Records and Events put JSON on stdout, and so the stages' stdout on stderr.
+	Records, Events bool
+	// Groups folds each stage, as GitHub Actions understands it.
+	Groups bool
+	// Progress is set when stderr is a terminal.
+	Progress bool
+	// Broken is told of a closed pipe by its signal, and of other failed writes.
+	Broken func(syscall.Signal, error)
+}
+
+// Printer is the console without a full screen.
+type Printer struct {
+	options Options
+	out     *output
+
+	mu   sync.Mutex
+	runs map[record.ID]record.Run
+	// several is set when the call has several runs, and mixed when stages overlap.
+	several, mixed bool
+	open           map[stageKey][]*prefixed
+	// records are printed in the order of the jobs.
+	order []record.ID
+}
+
+type stageKey struct {
+	run  record.ID
+	name string
+}
+
+// NewPrinter returns a printer. It must be flushed at the end.
+func NewPrinter(options Options) *Printer {
+	return &Printer{options: options, out: &output{stderr: options.Stderr, broken: options.Broken}, open: map[stageKey][]*prefixed{}}
+}
+
+// Flush waits until all is written.
+func (p *Printer) Flush() { p.out.flush() }
+
+// Say prints lines of devtask's own.
+func (p *Printer) Say(lines ...string) { p.out.say(lines...) }
+
+// Begin implements task.Console.
+func (p *Printer) Begin(jobs []task.Job) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.runs, p.order, p.several = map[record.ID]record.Run{}, nil, len(jobs) > 1
+	p.mixed = slices.ContainsFunc(jobs, func(j task.Job) bool { return j.Concurrent() || p.several && j.Record.Isolated && j.Width() > 1 })
+	for _, job := range jobs {
+		p.runs[job.Record.ID], p.order = job.Record, append(p.order, job.Record.ID)
+	}
+}
+
+// Note implements task.Console.
+func (p *Printer) Note(message string) {
+	p.out.say(p.options.Theme.Dim("devtask: ") + text.SafeLines(message))
+}
+
+// Progress implements task.Console.
+func (p *Printer) Progress(_ record.ID, line string) {
+	if p.options.Progress && !p.several {
+		const width = 70
+		p.out.enqueue(func() { p.out.write(p.options.Stderr, fmt.Appendf(nil, "\r\x1b[K%.*s\r", width, text.Safe(line))) })
+	}
+}
+
+// Borrow implements task.Console.
+func (p *Printer) Borrow() (stage.Terminal, func()) {
+	p.out.flush()
+	terminal := p.options.Terminal
+	if terminal.Screen = terminal.Screen && !p.options.Records && !p.options.Events; !terminal.Screen {
+		return terminal, func() {}
+	}
+	// Other stages' output waits, so that it does not land in the middle of a screen.
+	p.out.writeMu.Lock()
+	return terminal, p.out.writeMu.Unlock
+}
+
+func (p *Printer) stdout() io.Writer {
+	if p.options.Records || p.options.Events {
+		return p.options.Stderr
+	}
+	return p.options.Stdout
+}
+
+// Streams implements task.Console.
+func (p *Printer) Streams(id record.ID, name string) stage.Streams {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch stdout := p.stdout(); {
+	case !p.mixed:
+		return stage.Streams{
+			Stdout: passThrough{p.out, stdout, p.options.Merged || stdout == p.options.Stderr}, Stderr: passThrough{p.out, p.options.Stderr, true},
+		}
+	case p.options.Groups: // groups cannot overlap, so each is printed when its stage ends
+		return stage.Streams{}
+	default:
+		prefix := p.options.Theme.Accent("["+p.label(p.runs[id], name)+"]") + " "
+		both := []*prefixed{{output: p.out, to: stdout, prefix: prefix}, {output: p.out, to: p.options.Stderr, prefix: prefix}}
+		p.open[stageKey{id, name}] = both
+		return stage.Streams{Stdout: both[0], Stderr: both[1]}
+	}
+}
+
+func (p *Printer) label(run record.Run, name string) string {
+	label := text.Safe(run.Task + ":" + name)
+	if IsEach([]record.Run{run}) {
+		return run.Base.Commit.Short() + " " + label
+	}
+	return label
+}
+
+// Event implements task.Console.
+func (p *Printer) Event(e record.Event) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	before := p.runs[e.Run]
+	run, t := before.After(e), p.options.Theme
+	p.runs[e.Run] = run
+	if p.options.Events {
+		printJSON(p, e)
+	}
+	switch e.Type {
+	case record.RunStarted:
+		if !run.Isolated || run.Base != nil {
+			p.announce(run)
+		}
+		for _, notice := range run.Notices {
+			p.message(run, t.Dim, notice)
+		}
+		for _, warning := range run.Warnings {
+			p.message(run, t.Warn, "Warning: "+warning)
+		}
+	case record.BaseResolved:
+		if before.Base == nil {
+			p.announce(run)
+		}
+	case record.StepChanged:
+		if e.Step.Status != record.Running {
+			p.Progress(e.Run, "")
+		}
+	case record.Noticed:
+		p.message(run, t.Dim, e.Message)
+	case record.Warned:
+		p.message(run, t.Warn, "Warning: "+e.Message)
+	case record.StageChanged, record.SetupChanged:
+		p.stageChanged(before, *e.Stage, e.Type == record.SetupChanged)
+	case record.RunEnded:
+		p.runEnded(before, run)
+	case record.CheckpointTaken:
+	}
+}
+
+func printJSON[T record.Event | record.Run](p *Printer, value T) {
+	p.out.enqueue(func() {
+		line, _ := json.Marshal(value)
+		p.out.write(p.options.Stdout, append(line, '\n'))
+	})
+}
+
+func (p *Printer) announce(run record.Run) {
+	t := p.options.Theme
+	p.out.say(fmt.Sprintf("%s %s %s %s", t.Mark(record.Running), t.Bold(text.Safe(run.Task)), Where(run), t.Dim("run "+string(run.ID))))
+}
+
+func (p *Printer) message(run record.Run, style theme.Style, message string) {
+	if p.several {
+		message = run.Task + ": " + message
+	}
+	p.out.say("  " + style(text.Safe(message)))
+}
+
+func (p *Printer) stageChanged(run record.Run, s record.Stage, isSetup bool) {
+	t, name := p.options.Theme, s.Name
+	if p.several || p.options.Groups {
+		name = p.label(run, s.Name)
+	}
+	stages := run.AllStages()
+	i := slices.IndexFunc(stages, func(old record.Stage) bool { return old.Name == s.Name })
+	if i >= 0 && stages[i].Status == s.Status {
+		return
+	}
+	group := "::group::" + strings.ReplaceAll(text.Safe(name), "%", "%25")
+	switch {
+	case s.Status == record.Running && p.options.Groups && !p.mixed:
+		p.out.say(group)
+		return
+	case s.Status == record.Running:
+		if len(stages) > 1 || isSetup {
+			p.out.say("  " + t.Mark(s.Status) + " " + text.Safe(name))
+		}
+		return
+	case !p.options.Groups || s.Log == "" || s.CarriedFrom != "":
+	case p.mixed:
+		p.out.enqueue(func() { p.replay(group, s.Log) })
+	case i < 0 || stages[i].Status == record.Running:
+		p.out.say("::endgroup::")
+	}
+	if !s.Service || s.Status != record.Pass {
+		p.finishLines(stageKey{run.ID, s.Name})
+	}
+	if len(stages) > 1 || isSetup {
+		p.out.say("  " + StageLine(t, name, s))
+	}
+}
+
+func (p *Printer) finishLines(key stageKey) {
+	for _, stream := range p.open[key] {
+		stream.finish()
+	}
+	delete(p.open, key)
+}
+
+func (p *Printer) replay(group, log string) {
+	w := p.stdout()
+	p.out.write(w, []byte(group+"\n"))
+	follower := stage.Follow(log)
+	defer follower.Close()
+	_, _ = follower.CopyTo(w, 0) // the next write reports a closed pipe
+	p.out.write(w, []byte("\n::endgroup::\n"))
+}
+
+func (p *Printer) runEnded(before, run record.Run) {
+	for _, s := range run.AllStages() {
+		p.finishLines(stageKey{run.ID, s.Name})
+	}
+	for _, warning := range run.Warnings[min(len(before.Warnings), len(run.Warnings)):] {
+		p.message(run, p.options.Theme.Warn, "Warning: "+warning)
+	}
+	if run.Dir != "" || !IsEach([]record.Run{run}) || run.Error != nil {
+		p.out.say(Verdict(p.options.Theme, run, false)...)
+	}
+	for len(p.order) > 0 && p.runs[p.order[0]].Status != record.Running {
+		if p.options.Records {
+			printJSON(p, p.runs[p.order[0]])
+		}
+		p.order = p.order[1:]
+	}
+}

@@ -1,0 +1,158 @@
+package plain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"devtask/config"
+	"devtask/internal/text"
+	"devtask/task"
+	"devtask/task/record"
+	"devtask/ui/theme"
+)
+
+// Plan describes a job that has not run.
+func Plan(t theme.Theme, job task.Job) []string {
+	run := job.Record
+	lines := []string{strings.TrimSpace(t.Bold(text.Safe(run.Task)) + " " + Where(run))}
+	if run.Call.Jailed {
+		lines[0] += ", jailed"
+	}
+	stages := job.Stages()
+	if run.Verification == nil {
+		for _, setup := range job.Setups() {
+			lines = append(lines, "  "+t.Dim("setup: ")+text.Safe(text.FirstLine(setup.Stage.Command())))
+		}
+		return append(lines, Stages(t, stages, run.Stages)...)
+	}
+	lines[0] += ", compared with " + text.Safe(run.Verification.Target)
+	for _, check := range run.Verification.Checks {
+		if check.Waived {
+			lines = append(lines, "  "+t.Accent(check.Name)+" "+t.Warn("waived"))
+		}
+		lines = append(lines, Stages(t, slices.DeleteFunc(slices.Clone(stages), func(s config.Stage) bool {
+			return s.Name != check.Name && !strings.HasPrefix(s.Name, check.Name+"/")
+		}), nil)...)
+		lines = append(lines, "    "+t.Dim(check.Reason))
+	}
+	return lines
+}
+
+// Stages lists stages with their commands. States says which need not run again.
+func Stages(t theme.Theme, stages []config.Stage, states []record.Stage) []string {
+	var lines []string
+	for i, s := range stages {
+		var notes []string
+		if chained := i == 0 && len(s.Needs) == 0 || i > 0 && slices.Equal(s.Needs, []string{stages[i-1].Name}); !chained && !s.Finally {
+			notes = append(notes, "after "+cmp.Or(text.List(s.Needs), "nothing"))
+		}
+		for note, applies := range map[string]bool{
+			"finally": s.Finally, "service": s.Ready != nil, "interactive": s.Interactive, "in " + s.Dir: s.Dir != "",
+			"already passed": i < len(states) && states[i].CarriedFrom != "",
+		} {
+			if applies {
+				notes = append(notes, text.Safe(note))
+			}
+		}
+		line := "  " + t.Accent(text.Safe(s.Name))
+		if slices.Sort(notes); len(notes) > 0 {
+			line += t.Dim(" (" + strings.Join(notes, "; ") + ")")
+		}
+		command := strings.Split(text.SafeLines(s.Command()), "\n")
+		if len(command) == 1 {
+			lines = append(lines, line+": "+command[0])
+			continue
+		}
+		lines = append(lines, line+":")
+		for _, part := range command {
+			lines = append(lines, "      "+part)
+		}
+	}
+	return lines
+}
+
+// ApplyQuestion says what applying a run would do.
+func ApplyQuestion(run record.Run) string {
+	return fmt.Sprintf("It merges %s from run %s of %s (%s) into your files. Your index and branch stay as they are.",
+		text.Count(run.Result.Files, "changed file"), run.ID, text.Safe(run.Task), run.Status)
+}
+
+// Applied reports an apply.
+func Applied(done task.Applied) []string {
+	lines := []string{fmt.Sprintf("Your checkout already has the result of run %s, so nothing was changed.", done.Run)}
+	if len(done.Files) > 0 {
+		lines = []string{
+			fmt.Sprintf("Applied run %s to %s: %s", done.Run, text.Count(len(done.Files), "file"), text.List(done.Files)),
+			fmt.Sprintf("Your files as they were are the commit %s. To go back:", done.Snapshot.Short()), "  " + text.Safe(done.Undo),
+		}
+	}
+	return append(lines, done.Warnings...)
+}
+
+// Discarded reports a discard.
+func Discarded(done task.Discarded) []string {
+	what := "the result of run " + string(done.Run)
+	if done.Branch != "" {
+		what = done.Branch
+	}
+	return []string{fmt.Sprintf("Discarded %s. Until the run leaves the history, this gets it back:", what), "  " + text.Safe(done.Recover)}
+}
+
+// Promoted reports a promotion.
+func Promoted(done task.Promoted) []string {
+	var lines []string
+	switch where := fmt.Sprintf("%s/%s", done.Remote, done.Branch); {
+	case done.Pushed:
+		lines = append(lines, fmt.Sprintf("Pushed %s to %s. Run %s verified it.", done.Commit.Short(), where, done.Verification))
+	case done.Verification != "":
+		lines = append(lines, fmt.Sprintf("%s is already at %s. Run %s verified it.", where, done.Commit.Short(), done.Verification))
+	}
+	if done.PullRequest != "" {
+		lines = append(lines, "Pull request: "+text.Safe(done.PullRequest))
+	}
+	if done.Next != "" {
+		lines = append(lines, done.Next)
+	}
+	return lines
+}
+
+// DiffLine styles one line of a diff, and makes it inert.
+func DiffLine(t theme.Theme, line string) string {
+	line = text.SafeLines(line)
+	switch {
+	case strings.HasPrefix(line, "diff --git "):
+		return t.Bold(line)
+	case strings.HasPrefix(line, "+"):
+		return t.Good(line)
+	case strings.HasPrefix(line, "-"):
+		return t.Bad(line)
+	case strings.HasPrefix(line, "@@"):
+		return t.Accent(line)
+	case strings.HasPrefix(line, "index "):
+		return t.Dim(line)
+	default:
+		return line
+	}
+}
+
+// Outcome says in a few words what became of a result.
+func Outcome(result record.Result, has bool) string {
+	switch {
+	case !has:
+		return ""
+	case result.Discarded:
+		return "discarded"
+	case result.Pushed != "":
+		return "promoted"
+	case result.Applied:
+		return "applied"
+	case result.Branch != "":
+		return result.Branch
+	case result.Patch != "":
+		return "patch of " + text.Count(result.Files, "file")
+	default:
+		return "kept"
+	}
+}

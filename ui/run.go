@@ -1,0 +1,329 @@
+package ui
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"devtask/internal/text"
+	"devtask/task"
+	"devtask/task/record"
+	"devtask/ui/logview"
+	"devtask/ui/plain"
+)
+
+const (
+	// The least that is worth a pane.
+	paneRows, paneColumns = 5, 60
+	// pollEvery is how many ticks lie between two looks at another process's run.
+	pollEvery = 3
+)
+
+// runScreen shows runs as a tree, beside the output of their stages.
+type runScreen struct {
+	*app
+	cursor
+	calls []*call
+	// stored is a run that is shown by its id, and may be another process's.
+	stored record.ID
+
+	nodes []node
+	focus string
+	// steered is set once the user has moved; blamed once a failure has had the focus.
+	steered, blamed, zoomed bool
+}
+
+func newRunScreen(a *app, c *call, stored record.ID) *runScreen {
+	s := &runScreen{app: a, stored: stored}
+	if c != nil {
+		s.add(c)
+	}
+	return s
+}
+
+func (s *runScreen) add(c *call) { s.calls, s.steered, s.blamed = append(s.calls, c), false, false }
+
+// ids leaves out a run that has been run again on this screen.
+func (s *runScreen) ids() []record.ID {
+	var ids []record.ID
+	if s.stored != "" {
+		ids = append(ids, s.stored)
+	}
+	for _, c := range s.calls {
+		for _, id := range c.runIDs() {
+			if i := slices.Index(ids, s.session.run(id).RetryOf); i >= 0 {
+				ids[i] = id
+			} else {
+				ids = append(ids, id)
+			}
+		}
+	}
+	return ids
+}
+
+func (s *runScreen) refresh() (live bool) {
+	if s.stored != "" && !s.session.owns(s.stored) && s.session.run(s.stored).Status == record.Running && s.frame%pollEvery == 0 {
+		if run, err := s.Engine.Load(s.stored); err == nil {
+			s.session.store(run)
+		}
+	}
+	s.nodes = s.nodes[:0]
+	for _, id := range s.ids() {
+		run := s.session.run(id)
+		s.nodes, live = append(s.nodes, nodesOf(&run)...), live || run.Status == record.Running
+	}
+	s.refocus()
+	return live
+}
+
+// refocus follows the action until the user steers, and goes to the first failure
+// even then, unless they are reading in zoom.
+func (s *runScreen) refocus() {
+	find := func(matches func(node) bool) int { return slices.IndexFunc(s.nodes, matches) }
+	at := find(func(n node) bool { return n.key() == s.focus })
+	failed := find(func(n node) bool { return n.stage != nil && n.stage.Failed() })
+	if at < 0 { // a new round of --watch
+		s.steered, s.blamed = false, false
+	}
+	switch running := find(func(n node) bool { return n.live() && n.stage.Status == record.Running }); {
+	case failed >= 0 && !s.blamed && !s.zoomed:
+		at, s.blamed, s.steered = failed, true, true
+	case s.steered || at >= 0 && s.nodes[at].hasLog() && s.nodes[at].stage.Status == record.Running:
+	case running >= 0:
+		at = running
+	default:
+		for i, n := range s.nodes {
+			if n.hasLog() && (at < 0 || !s.nodes[at].hasLog() || n.stage.StartedAt.After(s.nodes[at].stage.StartedAt)) {
+				at = i
+			}
+		}
+	}
+	s.at = max(0, at)
+	s.focus = s.current().key()
+}
+
+func (s *runScreen) current() node {
+	if s.at >= len(s.nodes) {
+		return node{run: &record.Run{}}
+	}
+	return s.nodes[s.at]
+}
+
+func (s *runScreen) view() *logview.View {
+	if n := s.current(); n.hasLog() {
+		return s.pane(*n.stage).View
+	}
+	return nil
+}
+
+func (s *runScreen) log() string {
+	if n := s.current(); n.hasLog() {
+		return n.stage.Log
+	}
+	return ""
+}
+
+func (s *runScreen) steer(by int) {
+	if v := s.view(); s.zoomed && v != nil {
+		v.Scroll(by)
+		return
+	}
+	s.move(by, len(s.nodes))
+	s.focus, s.steered = s.current().key(), true
+}
+
+func (s *runScreen) nextLog(direction int) {
+	for step := 1; step <= len(s.nodes); step++ {
+		if at := (s.at + direction*step + len(s.nodes)) % len(s.nodes); s.nodes[at].hasLog() {
+			s.at, s.focus, s.steered = at, s.nodes[at].key(), true
+			return
+		}
+	}
+}
+
+func (s *runScreen) wheel(rows int) {
+	if v := s.view(); v != nil {
+		v.Follow = v.Scroll(rows) && rows > 0
+	}
+}
+
+func (s *runScreen) title() string {
+	run := s.current().run
+	title := fmt.Sprintf("%s %s %s", s.Theme.Bold(text.Safe(run.Task)), plain.Where(*run), s.Theme.Dim("run "+string(run.ID)))
+	if !run.Isolated {
+		title = strings.Replace(title, "IN PLACE", s.Theme.Selected(" IN PLACE "), 1)
+	}
+	return title
+}
+
+func (s *runScreen) bindings() []binding {
+	run := s.current().run
+	onView := func(change func(*logview.View)) func() tea.Cmd {
+		return does(func() {
+			if v := s.view(); v != nil {
+				change(v)
+			}
+		})
+	}
+	var own []binding
+	if run.Status == record.Running {
+		own = append(own, binding{"c", "cancel this task; what it did is saved", "cancel", does(func() { s.cancel(run.ID) })})
+	} else if run.Dir != "" {
+		own = append(own, binding{"enter", "open the result", "result", func() tea.Cmd { return s.showResult(run.ID) }})
+		if run.Repeatable() {
+			own = append(own, binding{"r", "run this task again", "again", func() tea.Cmd { return s.again(*run) }})
+		}
+	}
+	if s.zoomed {
+		own = append(own, binding{"esc", "leave the zoom", "", does(func() { s.zoomed = false })})
+	}
+	return slices.Concat(own, []binding{
+		{"up k", "move up; scroll when zoomed", "", does(func() { s.steer(-1) })},
+		{"down j", "move down; scroll when zoomed", "", does(func() { s.steer(1) })},
+		{"tab", "next pane", "pane", does(func() { s.nextLog(1) })},
+		{"shift+tab", "previous pane", "", does(func() { s.nextLog(-1) })},
+		{"z", "zoom this pane", "zoom", does(func() { s.zoomed = !s.zoomed })},
+		{"f", "follow the output and the running stage, or stop", "follow", onView(func(v *logview.View) { v.Follow, s.steered = !v.Follow, v.Follow })},
+		{"left h", "scroll left, when lines are cut", "", onView(func(v *logview.View) { v.Pan(-8) })},
+		{"right l", "scroll right, when lines are cut", "", onView(func(v *logview.View) { v.Pan(8) })},
+	}, s.viewBindings(s.view), []binding{
+		{"o", "open the log in $PAGER", "pager", func() tea.Cmd { return s.openLog(s.log(), "PAGER", "less") }},
+		{"e", "open the log in $EDITOR", "", func() tea.Cmd { return s.openLog(s.log(), "EDITOR", "vi") }},
+	})
+}
+
+func (s *runScreen) cancel(id record.ID) {
+	if s.flash = "Stopping, then saving."; !s.session.owns(id) {
+		s.flash = "That run belongs to another devtask; stop it there."
+	}
+	s.session.each(func(c *call) { c.control.Cancel(id) })
+}
+
+// showResult goes back to the result if that is where the user came from.
+func (s *runScreen) showResult(id record.ID) tea.Cmd {
+	if n := len(s.screens); n > 1 {
+		if below, ok := s.screens[n-2].(*resultScreen); ok && below.id == id {
+			return s.back()
+		}
+	}
+	return s.push(newResult(s.app, id))
+}
+
+func (s *runScreen) again(run record.Run) tea.Cmd {
+	if !run.Isolated && s.session.busy() {
+		s.flash = "Tasks in place run one after another. Wait for the others."
+		return nil
+	}
+	return s.launch(func(ctx context.Context, e *task.Engine) ([]task.Job, error) {
+		if run.Isolated {
+			return one(e.PlanRetry(ctx, run.ID, nil))
+		}
+		if run.Call.Argv != nil {
+			return e.PlanExec(ctx, run.Call.Argv)
+		}
+		return e.Plan(ctx, []string{run.Task}, run.Call.Args)
+	})
+}
+
+func one(job task.Job, err error) ([]task.Job, error) { return []task.Job{job}, err }
+
+func (s *runScreen) body(width, height int) []string {
+	if s.zoomed {
+		return s.drawPane(s.current(), width, height)
+	}
+	var verdict []string
+	if run := s.current().run; run.Status != record.Running && run.ID != "" {
+		verdict = wrap(append([]string{" " + plain.Headline(s.Theme, *run)}, plain.Details(s.Theme, *run, true)...), width)
+	} else if len(run.Warnings) > 0 {
+		verdict = wrap([]string{" " + s.Theme.Warn("Warning: "+text.Safe(run.Warnings[len(run.Warnings)-1]))}, width)
+	}
+	verdict = verdict[:min(len(verdict), height/4)]
+	height -= len(verdict)
+	if side := sideWidth(width); side > 0 {
+		return append(beside(s.drawTree(side, height), s.drawPanes(width-side, height)), verdict...)
+	}
+	rows := max(1, min(len(s.nodes), height/3))
+	return slices.Concat(s.drawTree(width, rows), s.drawPanes(width, height-rows), verdict)
+}
+
+func (s *runScreen) drawTree(width, height int) []string {
+	var lines []string
+	from, to := s.window(len(s.nodes), height)
+	for i, n := range s.nodes[from:to] {
+		lines = append(lines, s.treeLine(n, width-1, from+i == s.at))
+	}
+	return fill(lines, width, height)
+}
+
+// drawPanes tiles the stages that are live, if the one in focus is among them.
+func (s *runScreen) drawPanes(width, height int) []string {
+	shown := []node{s.current()}
+	if shown[0].live() {
+		shown = slices.DeleteFunc(slices.Clone(s.nodes), func(n node) bool { return !n.live() })
+	}
+	columns := 1
+	if len(shown) > 1 && width >= 2*paneColumns {
+		columns = 2
+	}
+	if room := min(maxPanes-2, columns*max(1, height/paneRows)); len(shown) > room {
+		at := slices.IndexFunc(shown, func(n node) bool { return n.key() == s.focus })
+		shown = shown[max(0, at-room+1):][:room]
+	}
+	var block []string
+	rows := slices.Collect(slices.Chunk(shown, columns))
+	for i, row := range rows {
+		tall := (height - len(block)) / (len(rows) - i)
+		if len(row) == 1 {
+			block = append(block, s.drawPane(row[0], width, tall)...)
+		} else {
+			block = append(block, beside(s.drawPane(row[0], width/2, tall), s.drawPane(row[1], width-width/2, tall))...)
+		}
+	}
+	return block
+}
+
+func (s *runScreen) drawPane(n node, width, height int) []string {
+	t := s.Theme
+	frame := box{title: text.Safe(n.run.Task), focused: n.key() == s.focus}
+	if n.stage == nil {
+		return frame.draw(t, wrap(s.about(*n.run), width-3), width, height)
+	}
+	stage, name := *n.stage, n.stage.Name
+	if slices.ContainsFunc(s.nodes, func(other node) bool { return other.run.ID != n.run.ID }) && name != n.run.Task {
+		name = n.run.Task + ":" + name
+	}
+	if frame.title = plain.StageLine(t, name, stage); stage.Status == record.Running {
+		frame.title = s.mark(stage.Status) + " " + text.Safe(name) + " " + t.Dim("running "+timing(stage.Status, stage.StartedAt, 0))
+	}
+	var lines []string
+	if n.hasLog() {
+		p := s.pane(stage)
+		lines = p.Render(width-2, height-2)
+		frame.note = p.Position()
+	}
+	if len(lines) == 0 {
+		for line := range strings.SplitSeq(text.SafeLines(stage.Command), "\n") {
+			lines = append(lines, wrap([]string{t.Dim("$ " + line)}, width-2)...)
+		}
+	}
+	return frame.draw(t, lines, width, height)
+}
+
+// about fills the pane when no stage is in focus.
+func (s *runScreen) about(run record.Run) []string {
+	var lines []string
+	for _, step := range run.Steps {
+		line := fmt.Sprintf(" %s %s %s", s.mark(step.Status), step.Name, s.Theme.Dim(step.Detail))
+		if step.Status == record.Running {
+			line += text.Safe(s.session.progressOf(run.ID))
+		}
+		lines = append(lines, line)
+	}
+	if statusOf(run) == record.Pending {
+		lines = append(lines, " Waiting for its turn.")
+	}
+	return slices.Concat(lines, []string{""}, plain.Details(s.Theme, run, true))
+}

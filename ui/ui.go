@@ -1,0 +1,79 @@
+// Package ui is devtask's full-screen interface. Its screens only show state and
+// make engine calls, the same ones that the command line makes.
+package ui
+
+import (
+	"context"
+	"errors"
+	"os"
+	"syscall"
+
+	tea "github.com/charmbracelet/bubbletea"
+	"github.com/charmbracelet/x/term"
+
+	"devtask/internal/proc"
+	"devtask/task"
+	"devtask/task/record"
+	"devtask/ui/theme"
+)
+
+// Options say what the interface works with.
+type Options struct {
+	Engine        *task.Engine
+	Procs         *proc.Runner
+	Env           proc.Env
+	Theme         theme.Theme
+	Stdin, Stdout *os.File
+	// Hurry ends when grace periods are to be cut short.
+	Hurry context.Context //nolint:containedctx // a second signal, beside the first
+	// Call is run at once, and the interface closes when it is over. With none,
+	// the picker opens.
+	Call task.Call
+}
+
+// Outcome is what happened while the interface was open.
+type Outcome struct {
+	// Calls are the runs of each call, in the order in which the calls started.
+	Calls [][]record.Run
+	// Notes are the messages that should stay in the scrollback.
+	Notes []string
+	// Err is the error of Options.Call, or of the interface itself.
+	Err error
+}
+
+const framesPerSecond = 30
+
+var errInterface = errors.New("the interface failed")
+
+// Run shows the interface. Whatever becomes of it, Run returns only when every
+// call has saved its results, and with the terminal restored.
+func Run(ctx context.Context, options Options) Outcome {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	a := newApp(ctx, options)
+	a.width, a.height, _ = term.GetSize(options.Stdout.Fd())
+	a.resized()
+	// The signals are the caller's: Bubble Tea would take SIGTERM for success.
+	_, err := tea.NewProgram(a, tea.WithInput(options.Stdin), tea.WithOutput(options.Stdout), tea.WithAltScreen(),
+		tea.WithMouseCellMotion(), tea.WithoutSignalHandler(), tea.WithFPS(framesPerSecond)).Run()
+	close(a.session.closed)
+	var outcome Outcome
+	if errors.Is(err, tea.ErrProgramPanic) {
+		stop(errInterface)
+		outcome.Err = record.CodePanic.Errorf("the interface panicked, which is a bug. What had been done is saved; --plain works without it")
+	} else {
+		stop(proc.Interrupt{Signal: syscall.SIGHUP}) // if anything still runs, the terminal has gone
+	}
+	a.session.work.Wait()
+	a.closePanes()
+	a.session.each(func(c *call) {
+		if len(c.results) > 0 {
+			outcome.Calls = append(outcome.Calls, c.results)
+		}
+		if c == a.first && outcome.Err == nil {
+			outcome.Err = c.err
+		}
+	})
+	outcome.Notes = a.session.notes
+	return outcome
+}
