@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"devtask/config"
-	"devtask/internal/crash"
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/proc"
@@ -131,7 +130,6 @@ func (r *run) begin(context.Context) error {
 		return fmt.Errorf("cannot record the run: %w. Make room, or check that folder's permissions", err)
 	}
 	r.emit(record.Event{Type: record.RunStarted, Record: &first})
-	crash.Panic("engine")
 	return nil
 }
 

@@ -15,6 +15,7 @@ import (
 	"syscall"
 
 	"devtask/config"
+	"devtask/internal/crash"
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/jail"
@@ -45,6 +46,7 @@ func (r *run) runStages(ctx context.Context) error {
 			return errStopped
 		}
 	}
+	crash.Panic("engine")
 	return nil
 }
 

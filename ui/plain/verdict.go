@@ -77,7 +77,7 @@ func Headline(t theme.Theme, run record.Run) string {
 // messages it repeats the notices and warnings of the run.
 func Verdict(t theme.Theme, run record.Run, messages bool) []string {
 	lines := append([]string{Headline(t, run)}, Details(t, run, messages)...)
-	if next := nextCommands(run); len(next) > 0 {
+	for next := range slices.Chunk(nextCommands(run), 3) {
 		lines = append(lines, "  "+t.Dim(strings.Join(next, " · ")))
 	}
 	return lines
@@ -203,9 +203,9 @@ func nextCommands(run record.Run) []string {
 		add(ran, "logs", "")
 		add(open, "diff", "")
 		add(ran && run.Resumable() && (run.Checkpoint != nil || open), "resume", "")
-		add(open && run.Repeatable(), "retry", "--only GLOB")
 		add(open, "inspect", "")
 		add(open, "discard", "")
+		add(open && run.Repeatable(), "retry", "--only GLOB")
 	}
 	return next
 }

@@ -1,0 +1,109 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"devtask/task/record"
+)
+
+// The second stage marks that the work exists, and leaves a child behind.
+const crashConfig = `
+grace: 1s
+tasks:
+	t:
+		artifacts: [out.log]
+		stages:
+			- echo one > one.txt
+			- echo two >> b.txt; echo a > out.log; sleep 999 >/dev/null 2>&1 & touch "$SANDBOX/wrote"
+	orphan: echo one > one.txt; echo two >> b.txt; touch "$SANDBOX/wrote"; hold
+	litter: echo junk > a.txt; touch junk.log
+	pristine: test -z "$(git status --porcelain --ignored)"`
+
+// TestCrashMatrix kills devtask at every point of each scenario: before and after
+// each process that it starts, and each rename and removal.
+func TestCrashMatrix(t *testing.T) {
+	t.Parallel()
+	for name, scenario := range map[string]struct {
+		prepare func(*world)
+		args    []string
+	}{
+		"cold run, then parking": {func(*world) {}, []string{"t"}},
+		"adopting, to a patch": {func(w *world) {
+			w.start("litter", "--no-auto-commit").exits(0)
+			w.start("discard", string(w.start("show", "--json").exits(0).record().ID)).exits(0)
+		}, []string{"t", "--from", "work"}},
+		"sweep": {func(w *world) { w.orphan("orphan") }, []string{"sweep"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			crashAt := func(t *testing.T, point int) (points []string) {
+				t.Helper()
+				w := makeWorld(t, crashConfig, "")
+				scenario.prepare(w)
+				c := w.prepare(scenario.args...)
+				c.cmd.Path, c.cmd.Env = crashable, w.Env.With("CRASH_AT="+strconv.Itoa(point), "CRASH_LOG="+w.Path("points"))
+				code := c.start().end()
+				points = strings.Split(strings.TrimSpace(w.read(w.Path("points"))), "\n")
+				require.Equal(t, point > 0 && point <= len(points), code == -1, c.output())
+				w.start("sweep").exits(0)
+				c.untouched()
+				requireRecovered(w)
+				return points
+			}
+			points := crashAt(t, 0)
+			require.Greater(t, len(points), 30)
+			t.Logf("%d crash points", len(points))
+			for i, point := range points {
+				if testing.Short() && i%5 != 0 {
+					continue
+				}
+				t.Run(fmt.Sprintf("%d %s", i+1, strings.Split(point, "-")[0]), func(t *testing.T) {
+					t.Parallel()
+					crashAt(t, i+1)
+				})
+			}
+		})
+	}
+}
+
+func requireRecovered(w *world) {
+	w.t.Helper()
+	w.requireTidy()
+	var results []record.Run
+	for _, run := range w.start("runs", "--json").exits(0).records() {
+		if run.Task == "litter" {
+			continue
+		}
+		// A pass is only on record if the kill came after the save had been checked.
+		require.Contains(w.t, []record.Status{record.Orphaned, record.Pass}, run.Status)
+		require.NotContains(w.t, w.read(run.Dir+"/run.json"), `"running"`)
+		if run.Result != nil {
+			results = append(results, run)
+		}
+	}
+	require.LessOrEqual(w.t, len(w.branches()), len(results), "a result was saved twice")
+	if _, err := os.Stat(w.Path("wrote")); err == nil {
+		require.Len(w.t, results, 1)
+		require.Equal(w.t, "M b.txt, A one.txt", w.changes(results[0]))
+		require.NotEmpty(w.t, results[0].Result.Branch+results[0].Result.Patch)
+		require.Equal(w.t, results[0].Task == "t", len(results[0].Artifacts) == 1)
+	}
+	w.start("pristine", "--sync", "strict").exits(0)
+}
+
+func TestTheShippedBinaryHasNoCrashSwitches(t *testing.T) {
+	t.Parallel()
+	for program, has := range map[string]bool{binary: false, crashable: true} {
+		content, err := os.ReadFile(program)
+		require.NoError(t, err)
+		for _, name := range []string{"CRASH_AT", "CRASH_PANIC"} {
+			require.Equal(t, has, strings.Contains(string(content), name), name)
+		}
+	}
+}

@@ -1,0 +1,279 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"devtask/task/record"
+)
+
+const holdingTask = "tasks: {t: {artifacts: [out.log], run: 'echo x > new.txt; echo a > out.log; hold'}, noop: 'true'}"
+
+// orphan leaves a run whose devtask was killed while its stage went on.
+func (w *world) orphan(args ...string) record.Run {
+	w.t.Helper()
+	w.start(args...).await("HOLDING").signal(syscall.SIGKILL).exits(-1)
+	return w.start("show", "--json").exits(0).record()
+}
+
+func TestTheNextRunSavesAnOrphan(t *testing.T) {
+	w := newWorld(t, holdingTask)
+	orphan := w.orphan("t")
+	require.Equal(t, record.Orphaned, orphan.Status, "a dead run must not show as running")
+	w.start("doctor").exits(3).says("unsaved work", "devtask sweep")
+	w.devtask(0, "noop").says("Recovered run " + string(orphan.ID))
+	run := w.run(0, "show", string(orphan.ID))
+	require.Equal(t, record.Orphaned, run.Status)
+	require.Equal(t, "t:interrupted", statuses(run))
+	require.Equal(t, []string{"wip/t-" + string(run.ID)}, w.branches())
+	require.Equal(t, "a\n", w.read(filepath.Join(run.Dir, "artifacts/out.log")))
+	w.devtask(0, "sweep").says("Nothing to sweep")
+}
+
+func (w *world) editLease(edit func(string) string) {
+	w.t.Helper()
+	lease := w.glob("*/.git/devtask/leases/*")[0]
+	w.Write(lease, edit(w.read(lease)))
+}
+
+func startedAgo(age time.Duration) func(string) string {
+	return func(lease string) string {
+		lease = regexp.MustCompile(`"(host|boot)":"[^"]*"`).ReplaceAllString(lease, `"$1":"elsewhere"`)
+		return regexp.MustCompile(`"started":"[^"]*"`).ReplaceAllString(lease, `"started":"`+time.Now().Add(-age).Format(time.RFC3339)+`"`)
+	}
+}
+
+func TestALiveRunIsNeverSweptHoweverOld(t *testing.T) {
+	w := newWorld(t, holdingTask)
+	c := w.start("t").await("HOLDING")
+	w.editLease(startedAgo(30 * 24 * time.Hour))
+	w.start("sweep", "--pool").exits(0).says("Nothing to sweep")
+	w.release()
+	c.finishes(0)
+}
+
+func TestARunOfAnotherMachineWaitsForTheBackstop(t *testing.T) {
+	w := newWorld(t, holdingTask)
+	w.orphan("t")
+	w.editLease(startedAgo(6 * 24 * time.Hour))
+	w.start("sweep").exits(0).says("Nothing to sweep")
+	w.editLease(startedAgo(8 * 24 * time.Hour))
+	w.devtask(0, "sweep").says("saved 1 file")
+}
+
+func TestDamageIsReportedAndCostsNoWork(t *testing.T) {
+	t.Parallel()
+	for name, tc := range map[string]struct {
+		file, says string
+		saved      bool
+	}{
+		"lease":       {"*/.git/devtask/leases/*", "Skipped the lease", false},
+		"description": {"home/.local/state/devtask/*/0/.unsaved", "is damaged", false},
+		"record":      {"*/.git/devtask/runs/*/run.json", "saved 1 file", true},
+		"events":      {"*/.git/devtask/runs/*/events.jsonl", "saved 1 file", true},
+		"manifest":    {"home/.local/state/devtask/*/0/.run/manifest", "saved 1 file", true},
+		"index":       {"home/.local/state/devtask/*/0/.run/index", "saved 1 file", true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, holdingTask)
+			id := w.orphan("t").ID
+			w.Write(w.glob(tc.file)[0], "")
+			w.start("sweep", "--pool").exits(0).untouched().says(tc.says)
+			w.start("noop").exits(0)
+			if tc.saved {
+				require.Equal(t, "A new.txt", w.changes(w.run(0, "show", string(id))))
+			} else {
+				require.Len(t, w.glob("home/.local/state/devtask/*/0/*/new.txt"), 1)
+			}
+		})
+	}
+}
+
+func TestADamagedRecordIsSkippedInTheHistory(t *testing.T) {
+	w := newWorld(t, "keep_runs: 1")
+	damaged := w.script(0, "touch x", "--no-auto-commit")
+	w.Write(filepath.Join(damaged.Dir, "run.json"), `{"version": 1, "id`)
+	w.script(0, "true")
+	w.script(0, "true")
+	require.Len(t, w.devtask(0, "runs", "--json").says("is damaged").records(), 1)
+	require.FileExists(t, damaged.Result.Patch)
+}
+
+func TestTheSweepDeletesOnlyWhatDevtaskMade(t *testing.T) {
+	w := newWorld(t, "worktree_dir: ../shared\noutput_dir: ../shared\nkeep_runs: 1\n"+holdingTask)
+	w.Sh(w.Dir, "mkdir -p shared/0/.parked shared/other-0123456789/0/.parked shared/.trash-x shared/abcdef; ln -s /gone shared/other-0123456789/.repository; "+
+		"touch shared/file shared/abcdef/run.json; touch -t 200001010000 shared/*/.parked shared/*/0/.parked")
+	theirs := w.Sh(w.Dir, "find shared | sort")
+	w.orphan("t")
+	w.devtask(0, "noop")
+	w.devtask(0, "noop")
+	w.devtask(0, "sweep", "--pool")
+	require.Subset(t, strings.Fields(w.Sh(w.Dir, "find shared | sort")), strings.Fields(theirs))
+}
+
+func TestAFailedWriteMovesOnToTheNextWayToSave(t *testing.T) {
+	t.Parallel()
+	const folder = `"${DEVTASK_ARTIFACTS%/*}"`
+	for name, tc := range map[string]struct{ lock, flags, kept, says string }{
+		"branch":             {lock: "$git/refs/heads", kept: "patch", says: "The branch could not be made"},
+		"objects":            {lock: "-R $git/objects", kept: "patch", says: "No commit could be made"},
+		"run folder":         {lock: folder, flags: "--no-auto-commit", kept: "patch", says: "did not take the patch"},
+		"whole git dir":      {lock: "-R $git", kept: "patch", says: "did not take the patch"},
+		"run folder, branch": {lock: folder, kept: "branch", says: "record could not be stored"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, "")
+			w.Unprivileged()
+			script := `echo precious > new.txt; cd "$DEVTASK_CHECKOUT"; git=.git; chmod a-w ` + tc.lock
+			run := w.start(append(strings.Fields("exec --json "+tc.flags), "bash", "-ec", script)...).exits(0).untouched().record()
+			require.Contains(t, messages(run), tc.says)
+			w.sh("chmod -R u+w .git")
+			if w.devtask(0, "sweep"); tc.kept == "branch" {
+				require.Equal(t, "precious", w.sh("git show "+run.Result.Branch+":new.txt"))
+			} else {
+				require.Contains(t, w.read(run.Result.Patch), "+precious")
+			}
+			require.Contains(t, w.devtask(0, "diff").stdout.String(), "+precious", "the history must lead to the result")
+		})
+	}
+}
+
+func TestWhenNothingCanBeSavedTheWorktreeStays(t *testing.T) {
+	w := newWorld(t, "keep_runs: 1\ntasks: {t: 'echo precious > new.dat', bad: 'false'}")
+	w.sh("mkdir -p .git/info; echo '*.dat filter=strict' > .git/info/attributes; git config filter.strict.clean false; git config filter.strict.required true")
+	c := w.start("bad", "t", "--json").exits(5).untouched().says("NOT SAVED", "devtask sweep")
+	run := c.records()[1]
+	require.Equal(t, [2]string{"not-saved", "cleanup"}, [2]string{string(run.Error.Code), string(run.Category)})
+
+	w.editLease(startedAgo(30 * 24 * time.Hour))
+	w.start("sweep", "--pool").exits(5).says(run.Worktree)
+	w.start("bad").exits(1).says("still not saved")
+	w.start("discard", string(run.ID)).exits(5)
+	require.Equal(t, "precious\n", w.read(filepath.Join(run.Worktree, "new.dat")))
+
+	w.sh("git config filter.strict.clean cat")
+	w.devtask(0, "sweep").says("saved 1 file")
+	require.Equal(t, "precious", w.sh("git show wip/t-"+string(run.ID)+":new.dat"))
+}
+
+func TestAFullDisk(t *testing.T) {
+	linuxOnly(t)
+	w := newWorld(t, "")
+	small := w.Path("small")
+	if w.Command(w.Dir, "sh", "-c", "mkdir small && mount -t tmpfs -o size=4m tmpfs small").Run() != nil {
+		t.Skip("this needs the right to mount a tmpfs")
+	}
+	t.Cleanup(func() { _ = w.Command(w.Dir, "umount", "-l", small).Run() })
+	w.Sh(w.Dir, "git clone -q remote.git small/project")
+	w.checkout, w.dir = small+"/project", small+"/project"
+	const fill = `head -c 99999 /dev/urandom > new.bin; cat /dev/zero > "$SANDBOX/small/fill" || true`
+
+	run := w.start("exec", "--json", "bash", "-ec", fill).exits(0).untouched().record()
+	require.Contains(t, w.read(run.Result.Patch), "GIT binary patch")
+	w.sh("rm ../fill")
+	w.devtask(0, "sweep")
+
+	// With the worktree on that disk too, there is nowhere left.
+	run = w.start("exec", "--json", "--worktree-dir", small+"/trees", "bash", "-ec", fill).exits(5).untouched().record()
+	require.FileExists(t, run.Worktree+"/new.bin")
+	w.sh("rm ../fill")
+	w.devtask(0, "sweep").says("saved 1 file")
+}
+
+func TestATreeThatResistsRemovalIsMovedAside(t *testing.T) {
+	if os.Getuid() != 0 {
+		t.Skip("this needs two users")
+	}
+	w := newWorld(t, holdingTask)
+	w.Unprivileged()
+	c := w.start("t", "--fresh").await("HOLDING")
+	tree := w.glob("home/.local/state/devtask/*/0/my-project")[0]
+	require.NoError(t, os.MkdirAll(tree+"/build/owned/by/root", 0o755))
+	w.release()
+	c.finishes(0).says("Saved 1 file", "for the next sweep")
+	w.Unprivileged()
+	w.devtask(0, "sweep")
+	require.Empty(t, w.glob("home/.local/state/devtask/*/.trash-*"))
+}
+
+func TestCtrlCDuringDevtasksOwnWork(t *testing.T) {
+	t.Parallel()
+	for command, saved := range map[string]bool{"fetch": false, "read-tree": false, "update-index": true, "commit-tree": true, "update-ref": true} {
+		t.Run(command, func(t *testing.T) {
+			w := newWorld(t, "tasks: {t: touch x}")
+			w.holdGit(command)
+			c := w.start("t", "--json")
+			w.awaitGit()
+			if !saved {
+				require.Equal(t, "t:skipped", statuses(c.signal(syscall.SIGINT).finishes(130).record()))
+				return
+			}
+			for range 10 {
+				require.NoError(t, syscall.Kill(-c.cmd.Process.Pid, syscall.SIGINT)) // the whole group, as a terminal does
+			}
+			w.release()
+			require.Equal(t, "A x", w.changes(c.finishes(0).record()))
+		})
+	}
+}
+
+func TestASecondCtrlCEndsTheGraceAndStillSaves(t *testing.T) {
+	w := newWorld(t, `grace: 1h
+tasks: {t: "touch x; trap 'echo polite' INT; trap '' TERM; echo HOLDING; while :; do sleep 999 & wait || true; done"}`)
+	c := w.start("t", "--json").await("HOLDING").signal(syscall.SIGINT).await("polite")
+	for range 9 {
+		_ = c.cmd.Process.Signal(syscall.SIGINT)
+	}
+	require.Equal(t, "A x", w.changes(c.finishes(130).record()))
+}
+
+func TestAPanicInTheEngineEndsCleanly(t *testing.T) {
+	w := newWorld(t, "")
+	w.program = crashable
+	w.setenv("CRASH_PANIC=engine")
+	run := w.script(3, "touch x")
+	require.Equal(t, record.CodePanic, run.Error.Code)
+	require.Equal(t, "A x", w.changes(run))
+}
+
+func TestManyRunsWhileTheUserCommitsAndCollectsGarbage(t *testing.T) {
+	const runs = 32
+	w := newWorld(t, `tasks: {t: ['echo "$DEVTASK_RUN_ID" > id', 'seq 99 | split -l9 - "$DEVTASK_RUN_ID"']}`)
+	w.upstream("touch ahead")
+	// A commit that races with the user's own gc is git's hazard, so those alternate.
+	user := w.Command(w.checkout, "bash", "-ec", `until test -e ../stop; do git commit -q --allow-empty -m busy; git gc -q --prune=now; git branch; git worktree list; done`)
+	complaints := newStream()
+	user.Stderr = complaints
+	calls := make([]*call, runs)
+	for i := range calls {
+		calls[i] = w.prepare("t", "--json", "--from", []string{"upstream", "upstream", "upstream", "work"}[i%4])
+	}
+	require.NoError(t, user.Start())
+	for _, c := range calls {
+		c.start()
+	}
+	for _, c := range calls {
+		c.end()
+	}
+	w.Write(w.Path("stop"), "")
+	require.NoError(t, user.Wait(), complaints.String())
+	w.sh("git gc -q --prune=now; git fsck --no-dangling")
+	for i, c := range calls {
+		run := c.exits(0).record()
+		require.Empty(t, run.Warnings)
+		require.NotContains(t, c.output(), "Recovered")
+		require.Equal(t, string(run.ID), w.saved(run, "id"))
+		require.Equal(t, 12, run.Result.Files)
+		require.Equal(t, i%4 != 3, run.Result.Branch != "", fmt.Sprint(run.Result))
+	}
+	w.requireTidy()
+	require.Equal(t, calls[0].before["/b.txt"], w.Fingerprint(w.checkout)["/b.txt"])
+}

@@ -1,0 +1,40 @@
+// Package e2e tests the built binary as its users meet it: on real repositories,
+// with real processes and signals, and on a real terminal.
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	// This ties the cached result of these tests to the code of the binary.
+	_ "devtask/ui/cli"
+)
+
+// binary is devtask as it is shipped, and crashable has the crash points.
+var binary, crashable string
+
+func TestMain(m *testing.M) { os.Exit(buildAndRun(m)) }
+
+func buildAndRun(m *testing.M) int {
+	dir, err := os.MkdirTemp("", "devtask-bin-")
+	if err == nil {
+		defer os.RemoveAll(dir)
+		err = os.Chmod(dir, 0o755)
+	}
+	binary, crashable = filepath.Join(dir, "devtask"), filepath.Join(dir, "crashable")
+	for _, args := range [][]string{{"-o", binary}, {"-o", crashable, "-tags", "crashpoints"}} {
+		if err == nil {
+			build := exec.Command("go", append(append([]string{"build", "-buildvcs=false"}, args...), "..")...)
+			build.Stderr = os.Stderr
+			err = build.Run()
+		}
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "cannot build devtask:", err)
+		return 1
+	}
+	return m.Run()
+}

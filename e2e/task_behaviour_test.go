@@ -1,0 +1,169 @@
+package e2e
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"devtask/task/record"
+)
+
+// Each case runs twice, so that it meets a cold worktree and then the tree that
+// it left in the pool.
+func TestWhateverTheTaskDoes(t *testing.T) {
+	t.Parallel()
+	const conflict = `base=$(git rev-parse HEAD); echo theirs > b.txt; git commit -qam theirs; other=$(git rev-parse HEAD)
+		git checkout -q $base; echo ours > b.txt; git commit -qam ours; `
+	for name, tc := range map[string]struct{ script, changes, says, log string }{
+		"commits":                {script: "touch x; git add x; git commit -qm mine; touch y", changes: "A x, A y", log: "mine"},
+		"commits everything":     {script: "touch x; git add x; git commit -qm mine", changes: "A x", log: "^mine\nfirst$"},
+		"moves away from commit": {script: "touch x; git add x; git commit -qm lost; git reset -q --hard HEAD~; touch y", changes: "A y", says: "not in its result"},
+		"stops in a merge":       {script: conflict + "git merge $other || true", changes: "M b.txt", log: "ours", says: "not in its result"},
+		"stops in a rebase":      {script: conflict + "git rebase $other || true", changes: "M b.txt", log: "theirs", says: "not in its result"},
+		"leaves index.lock":      {script: `touch x "$(git rev-parse --git-dir)/index.lock"`, changes: "A x"},
+		"ruins its index":        {script: `touch x; echo junk > "$(git rev-parse --git-dir)/index"`, changes: "A x"},
+		"deletes its git dir":    {script: `touch x; rm -rf "$(git rev-parse --git-dir)"`, changes: "A x"},
+		"deletes .git":           {script: "rm .git; touch x", changes: "A x"},
+		"points .git elsewhere":  {script: `echo "gitdir: $DEVTASK_CHECKOUT/.git" > .git; touch x`, changes: "A x"},
+		"replaces .git":          {script: "rm .git; git init -q; touch x; git add x; git commit -qm own", changes: "A x", says: "cannot hold .git"},
+		"inits a subfolder":      {script: "git init -q new; touch new/x", changes: "A new/x", says: "new/.git"},
+		"inits a tracked folder": {script: "git init -q sub; touch sub/x", changes: "A sub/x", says: "sub/.git"},
+		"clones":                 {script: `git clone -q "$SANDBOX/remote.git" d/e; rm -r d/e/*.txt d/e/.gitignore; git add d 2>&1`, changes: "A d/e/sub/c.txt", says: "d/e/.git"},
+		"sets skip-worktree":     {script: "git update-index --skip-worktree a.txt; echo x >> a.txt", changes: "M a.txt"},
+		"sets assume-unchanged":  {script: "git update-index --assume-unchanged a.txt; echo x >> a.txt", changes: "M a.txt"},
+		"force-adds":             {script: "mkdir build; touch x.log build/in build/out; git add -f x.log build/in", changes: "A build/in, A x.log"},
+		"commits ignored":        {script: "touch x.log; git add -f x.log; git commit -qm log", changes: "A x.log"},
+		"locks folders":          {script: "mkdir -p d/e; touch d/e/x sub/y; chmod 000 d/e/x d/e; chmod 500 d sub .", changes: "A d/e/x, A sub/y"},
+		"leaves FIFOs":           {script: "rm b.txt; mkdir d; mkfifo b.txt pipe d/.gitignore sub/.gitattributes; touch d/x sub/y", changes: "D b.txt, A d/x, A sub/y", says: "FIFOs"},
+		"leaves symlinks":        {script: `ln -s nowhere dangling; rm -r sub; ln -s "$DEVTASK_CHECKOUT/sub" sub`, changes: "A dangling, A sub, D sub/c.txt"},
+		"swaps file and folder":  {script: "rm -r sub b.txt; touch sub; mkdir b.txt; touch b.txt/x", changes: "D b.txt, A b.txt/x, A sub, D sub/c.txt"},
+		"uses odd names":         {script: `touch 'a b' $'n\nl' ':(top)x' -- '-r' '*' 'git~1'`, changes: `A *, A -r, A :(top)x, A a b, A git~1, A "n\nl"`},
+		"uses a forbidden name":  {script: "mkdir .GIT; touch .GIT/x y", changes: "A y", says: "cannot hold .GIT/x"},
+		"changes only a mode":    {script: "chmod +x b.txt", changes: "M b.txt"},
+		"hides an edit":          {script: "touch -r b.txt $SANDBOX/time; echo X > b.txt; touch -r $SANDBOX/time b.txt", changes: "M b.txt"},
+		"leaves a child":         {script: "touch x; sleep 999 &", changes: "A x"},
+		"leaves a stubborn one":  {script: "touch x; (trap '' TERM; while :; do echo more > x; done) & until test -s x; do :; done", changes: "A x"},
+		"writes beside the tree": {script: "touch ../beside x", changes: "A x"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, "grace: 100ms")
+			w.Unprivileged()
+			for range 2 {
+				run := w.script(0, tc.script)
+				require.Equal(t, tc.changes, w.changes(run))
+				require.Contains(t, messages(run), tc.says)
+				require.Regexp(t, tc.log, w.sh("git log --format=%s "+run.Result.Branch))
+			}
+			require.Nil(t, w.script(0, `test -z "$(git status --porcelain --ignored)"; test ! -e ../beside`).Result)
+		})
+	}
+}
+
+func TestANameThatIsNotUTF8(t *testing.T) {
+	linuxOnly(t)
+	w := newWorld(t, "")
+	run := w.script(0, `touch $'\xff\xfe'`, "--no-auto-commit")
+	require.Equal(t, "A \xff\xfe", w.changes(run))
+	require.FileExists(t, run.Result.Patch)
+}
+
+func TestAChildThatLeftItsGroupAndItsEnvironmentIsStopped(t *testing.T) {
+	linuxOnly(t)
+	w := newWorld(t, "")
+	w.script(0, `setsid env -i sh -c 'echo $$ > "$0"; exec sleep 999' "$SANDBOX/pid" & until test -s "$SANDBOX/pid"; do :; done`)
+	require.Empty(t, w.sh(`cat /proc/$(cat ../pid)/cmdline 2>/dev/null || true`))
+}
+
+func TestCommitsThatTheTaskLeftBehindSurviveGC(t *testing.T) {
+	w := newWorld(t, "")
+	run := w.script(0, "for n in 1 2; do echo $n > x; git add x; git commit -qm lost$n; git reset -q --hard HEAD~; done")
+	log := w.sh("git gc -q --prune=now; git log --format=%s " + run.Result.Extras[0])
+	require.Contains(t, log, "lost1")
+	require.Contains(t, log, "lost2")
+}
+
+func TestANestedRepositorysHistoryIsKept(t *testing.T) {
+	w := newWorld(t, "")
+	run := w.script(0, "git init -q new; cd new; touch x; git add x; git commit -qm inner")
+	require.Equal(t, "inner", w.Sh(filepath.Join(run.Dir, "rescued/new"), "git log --format=%s"))
+}
+
+func TestATaskThatMakesItsOwnBranch(t *testing.T) {
+	w := newWorld(t, "tasks: {t: git switch -qc mine && touch x && git add x && git commit -qm mine && touch y}")
+	run := w.editing(0, "t", "--json").record()
+	require.Equal(t, "A x, A y", w.changes(run))
+	require.Equal(t, w.sh("git rev-parse mine"), w.sh("git rev-parse "+run.Result.Branch+"~"), "its branch must stay where it left it")
+	require.Equal(t, "main", w.sh("git branch --show-current"))
+}
+
+func TestATaskThatDeletesItsWorktree(t *testing.T) {
+	w := newWorld(t, "")
+	run := w.script(4, `rm -rf "$PWD"`)
+	require.Equal(t, record.CodeWorktreeGone, run.Error.Code)
+	require.Nil(t, run.Result)
+	require.Equal(t, "A x", w.changes(w.script(4, `touch x; git add x; git commit -qm kept; rm -rf "$PWD"`)))
+	w.script(4, `here=$PWD; cd /; rm -rf "$here"; ln -s "$DEVTASK_CHECKOUT" "$here"`)
+}
+
+func TestRefsThatDisappearAreReported(t *testing.T) {
+	w := newWorld(t, "tasks: {t: git branch -D old; git tag -d v1; git stash clear}")
+	w.sh("git branch old; git tag v1")
+	head, stash := w.sh("git rev-parse HEAD"), w.sh("git rev-parse stash")
+	w.editing(0, "t").says("git branch old "+head, "git tag v1 "+head, "git stash store "+stash)
+}
+
+func withSubmodule(t *testing.T) *world {
+	t.Helper()
+	w := newWorld(t, "")
+	w.Sh(w.Dir, "git init -q inner && cd inner && echo i > i.txt && git add . && git commit -qm inner && cd .. && "+
+		"git init -q lib && cd lib && echo 1 > lib.txt && git submodule -q add ../inner inner && git add . && git commit -qm lib")
+	w.upstream("git submodule -q add ../lib lib")
+	w.sh("git pull -q")
+	return w
+}
+
+func TestSubmodulesComeFromLocalObjects(t *testing.T) {
+	w := withSubmodule(t)
+	require.Nil(t, w.script(0, "test -f lib/inner/i.txt").Result, "before it is initialised, it comes from its URL")
+	w.sh("git submodule -q update --init --recursive; rm -rf ../lib ../inner")
+	require.Nil(t, w.script(0, `test -f lib/inner/i.txt; test -z "$(git status --porcelain)"`).Result)
+
+	run := w.script(0, "echo 2 > lib/lib.txt; echo j > lib/inner/j.txt")
+	require.Equal(t, "M lib", w.changes(run))
+	commit := w.sh("git rev-parse " + run.Result.Branch + ":lib")
+	require.Equal(t, "2", w.sh("git -C lib show "+commit+":lib.txt"))
+	require.Equal(t, "j", w.sh(fmt.Sprintf("git -C lib/inner show $(git -C lib rev-parse %s:inner):j.txt", commit)))
+	require.FileExists(t, filepath.Join(run.Dir, "submodules/lib.bundle"))
+	w.script(0, "grep -q 1 lib/lib.txt; test ! -e lib/inner/j.txt")
+
+	run = w.script(0, "cd lib; touch n; git add n; git commit -qm 'made inside'")
+	require.Equal(t, "made inside", w.sh(fmt.Sprintf("git -C lib log -1 --format=%%s $(git rev-parse %s:lib)", run.Result.Branch)))
+
+	w.sh("echo dirty > lib/inner/i.txt")
+	w.script(0, "grep -q dirty lib/inner/i.txt", "--from", "work")
+}
+
+func TestASubmoduleThatCannotBeHadIsAWarning(t *testing.T) {
+	w := withSubmodule(t)
+	w.sh("rm -rf ../lib")
+	run := w.script(0, "echo x > lib/written")
+	require.Contains(t, messages(run), "The submodule lib is empty")
+	require.Equal(t, "x", w.saved(run, "lib/written"))
+}
+
+func TestATaskThatAddsASubmodule(t *testing.T) {
+	w := newWorld(t, `tasks: {t: git submodule -q add "$SANDBOX/seed" dep}`)
+	run := w.editing(0, "t", "--json").record() // git itself writes the shared config
+	require.Equal(t, "A .gitmodules, A dep", w.changes(run))
+}
+
+func TestACallFromInsideASubmodule(t *testing.T) {
+	w := withSubmodule(t)
+	w.sh("git submodule -q update --init")
+	w.dir = filepath.Join(w.checkout, "lib")
+	run := w.script(0, `test "$(git rev-parse --show-toplevel)" = "$PWD"; touch x`)
+	require.Equal(t, "x", strings.TrimSpace(w.Sh(w.dir, "git diff --name-only HEAD "+run.Result.Branch)))
+}

@@ -1,0 +1,142 @@
+package e2e
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/term"
+	"github.com/creack/pty"
+	"github.com/hinshun/vt10x"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+)
+
+// terminal is a call on a PTY, with an emulator that shows what a person would see.
+type terminal struct {
+	*call
+	master, tty *os.File
+	emulator    vt10x.Terminal
+	modes       *term.State
+	redrawn     chan struct{}
+}
+
+func (w *world) terminal(columns, rows int, args ...string) *terminal {
+	w.t.Helper()
+	return w.prepare(args...).onTerminal(columns, rows)
+}
+
+func (c *call) onTerminal(columns, rows int) *terminal {
+	t := c.w.t
+	t.Helper()
+	blocking, tty, err := pty.Open()
+	require.NoError(t, err)
+	require.NoError(t, pty.Setsize(tty, &pty.Winsize{Cols: uint16(columns), Rows: uint16(rows)}))
+	// Closing a blocking master would not end the read below, nor hang up.
+	fd, err := unix.FcntlInt(blocking.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	require.NoError(t, errors.Join(err, blocking.Close(), unix.SetNonblock(fd, true)))
+	s := &terminal{call: c, master: os.NewFile(uintptr(fd), "pty"), tty: tty, emulator: vt10x.New(vt10x.WithSize(columns, rows)), redrawn: make(chan struct{}, 1)}
+	t.Cleanup(func() { _, _ = s.master.Close(), tty.Close() })
+	s.modes, err = term.GetState(tty.Fd())
+	require.NoError(t, err)
+	c.cmd.Stdin, c.cmd.Stdout, c.cmd.Stderr, c.cmd.SysProcAttr.Setctty = tty, tty, tty, true
+	c.start()
+	go func() {
+		for input := bufio.NewReader(io.TeeReader(s.master, c.stdout)); ; {
+			r, _, readErr := input.ReadRune()
+			if readErr != nil {
+				return
+			}
+			_, _ = s.emulator.Write([]byte(string(r)))
+			if input.Buffered() == 0 {
+				select {
+				case s.redrawn <- struct{}{}:
+				default:
+				}
+			}
+		}
+	}()
+	return s
+}
+
+// until waits for the screen to be in some state.
+func (s *terminal) until(what string, holds func(screen string) bool) *terminal {
+	s.w.t.Helper()
+	for deadline := time.After(patience); !holds(s.emulator.String()); {
+		select {
+		case <-s.redrawn:
+		case <-deadline:
+			require.FailNow(s.w.t, "the screen never showed "+what, s.emulator.String())
+		}
+	}
+	return s
+}
+
+// shows waits until all the texts are on the screen at once.
+func (s *terminal) shows(texts ...string) *terminal {
+	s.w.t.Helper()
+	return s.until(strings.Join(texts, " and "), func(screen string) bool {
+		return !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(screen, text) })
+	})
+}
+
+func (s *terminal) hides(text string) *terminal {
+	s.w.t.Helper()
+	return s.until("anything but "+text, func(screen string) bool { return !strings.Contains(screen, text) })
+}
+
+const (
+	enter     = "\r"
+	escape    = "\x1b"
+	ctrlC     = "\x03"
+	ctrlZ     = "\x1a"
+	arrowDown = "\x1b[B"
+	pageUp    = "\x1b[5~"
+	wheelUp   = "\x1b[<64;40;10M"
+)
+
+func (s *terminal) press(keys string) *terminal {
+	s.w.t.Helper()
+	_, err := s.master.WriteString(keys)
+	require.NoError(s.w.t, err)
+	return s
+}
+
+func (s *terminal) resize(columns, rows int) *terminal {
+	s.w.t.Helper()
+	s.emulator.Resize(columns, rows)
+	require.NoError(s.w.t, pty.Setsize(s.tty, &pty.Winsize{Cols: uint16(columns), Rows: uint16(rows)}))
+	return s
+}
+
+// restored requires that the terminal is as it was before the call.
+func (s *terminal) restored() *terminal {
+	s.w.t.Helper()
+	s.until("its normal self", func(string) bool {
+		s.emulator.Lock()
+		defer s.emulator.Unlock()
+		return s.emulator.Mode()&(vt10x.ModeMouseMask|vt10x.ModeHide) == 0
+	})
+	raw := s.stdout.String()
+	require.GreaterOrEqual(s.w.t, strings.LastIndex(raw, "\x1b[?1049l"), strings.LastIndex(raw, "\x1b[?1049h"), "the alternate screen is still on")
+	// A hang-up has revoked our own descriptor, and the master shares the modes.
+	control, err := s.master.SyscallConn()
+	require.NoError(s.w.t, err)
+	require.NoError(s.w.t, control.Control(func(fd uintptr) {
+		modes, stateErr := term.GetState(fd)
+		require.NoError(s.w.t, stateErr)
+		require.Equal(s.w.t, s.modes, modes)
+	}))
+	return s
+}
+
+// finishes adds a restored terminal to what every call must leave.
+func (s *terminal) finishes(code int) *terminal {
+	s.w.t.Helper()
+	s.call.finishes(code)
+	return s.restored()
+}

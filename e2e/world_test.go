@@ -1,0 +1,386 @@
+package e2e
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"devtask/internal/gittest"
+	"devtask/task/record"
+)
+
+// patience only turns a hang into a failure; no test waits for it.
+const patience = 2 * time.Minute
+
+// world is a developer's machine: a bare remote, and a clone with unfinished work.
+type world struct {
+	*gittest.Sandbox
+	t gittest.T
+	// checkout is the user's, and dir is where devtask is called.
+	checkout, dir string
+	program       string
+	// worktrees is how many the user has registered.
+	worktrees int
+}
+
+const unfinishedWork = `
+	echo stashed >> a.txt && git stash -q
+	echo staged > staged.txt && git add staged.txt
+	echo unstaged >> b.txt
+	echo untracked > untracked.txt
+	echo secret > ignored.log`
+
+// newWorld makes a world with this devtask.yaml, which is not committed.
+func newWorld(t *testing.T, config string) *world {
+	t.Helper()
+	t.Parallel()
+	return makeWorld(t, config, "")
+}
+
+func makeWorld(t gittest.T, config, initFlags string) *world {
+	t.Helper()
+	w := emptyWorld(t)
+	w.Sh(w.Dir, `git init -q --template= `+initFlags+` seed && cd seed
+		mkdir sub && printf '1\n2\n3\n4\n5\n6\n7\n8\n9\n' > a.txt && echo b > b.txt && echo c > sub/c.txt
+		printf '*.log\nbuild/\n.env\nnode_modules/\n' > .gitignore
+		git add -A && git commit -qm first && cd ..
+		git clone -q --template= --bare seed remote.git && git clone -q --template= remote.git "my project" && cd "my project"`+unfinishedWork)
+	w.config(config)
+	return w
+}
+
+func emptyWorld(t gittest.T) *world {
+	t.Helper()
+	w := &world{Sandbox: gittest.New(t), t: t, program: binary}
+	w.checkout, w.dir = w.Path("my project"), w.Path("my project")
+	// A stage calls hold to stop at a known point, until the test calls release.
+	w.Write(w.Path("bin/hold"), "#!/bin/sh\necho \"HOLDING $1\"\nread -r _ < \"$SANDBOX/gate\"\n")
+	require.NoError(t, syscall.Mkfifo(w.Path("gate"), 0o666))
+	require.NoError(t, os.Symlink(binary, w.Path("bin/devtask")))
+	t.Cleanup(func() {
+		for _, pid := range w.processes() {
+			_ = syscall.Kill(pid, syscall.SIGKILL)
+		}
+	})
+	return w
+}
+
+func (w *world) config(content string) {
+	if content != "" {
+		w.write("devtask.yaml", strings.ReplaceAll(content, "\t", "  "))
+	}
+}
+
+func (w *world) write(rel, content string) { w.Write(filepath.Join(w.checkout, rel), content) }
+
+func (w *world) read(path string) string {
+	w.t.Helper()
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(w.checkout, path)
+	}
+	content, err := os.ReadFile(path)
+	require.NoError(w.t, err)
+	return string(content)
+}
+
+func (w *world) sh(script string) string {
+	w.t.Helper()
+	return w.Sh(w.checkout, script)
+}
+
+func (w *world) setenv(pairs ...string) { w.Env = w.Env.With(pairs...) }
+
+// upstream has a colleague push a commit, and returns its id.
+func (w *world) upstream(script string) string {
+	w.t.Helper()
+	return w.Sh(w.Path("seed"), script+"\ngit add -A && git commit -qm upstream && git push -q ../remote.git main && git rev-parse HEAD")
+}
+
+// release lets the stage that is holding go on.
+func (w *world) release() {
+	w.t.Helper()
+	require.NoError(w.t, os.WriteFile(w.Path("gate"), []byte("\n"), 0))
+}
+
+// branches lists those that devtask made.
+func (w *world) branches() []string {
+	w.t.Helper()
+	return strings.Fields(w.sh(`git for-each-ref --format='%(refname:short)' 'refs/heads/feat/*' 'refs/heads/wip/*' 'refs/heads/feat-*' 'refs/heads/wip-*'`))
+}
+
+// changes lists what a run's result changes, such as "A new.txt, M a.txt".
+func (w *world) changes(run record.Run) string {
+	w.t.Helper()
+	require.NotNil(w.t, run.Result, "run %s has no result", run.ID)
+	out := w.sh(fmt.Sprintf("git -c core.quotePath=false diff-tree -r --name-status --ignore-submodules=none %s %s", run.Base.Commit, run.Result.Commit))
+	return strings.NewReplacer("\t", " ", "\n", ", ").Replace(out)
+}
+
+func (w *world) saved(run record.Run, path string) string {
+	w.t.Helper()
+	require.NotNil(w.t, run.Result, "run %s has no result", run.ID)
+	return w.sh(fmt.Sprintf("git cat-file blob %s:'%s'", run.Result.Commit, path))
+}
+
+// processes lists those that were started in this world and are still alive.
+func (w *world) processes() []int {
+	var pids []int
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			if environ, _ := os.ReadFile("/proc/" + entry.Name() + "/environ"); bytes.Contains(environ, []byte("SANDBOX="+w.Dir+"\x00")) {
+				pids = append(pids, pid)
+			}
+		}
+	}
+	return pids
+}
+
+func (w *world) glob(pattern string) []string {
+	matches, _ := filepath.Glob(w.Path(pattern))
+	return matches
+}
+
+// requireTidy fails if anything of a run is left: a process, a registration, a
+// worktree or a lease.
+func (w *world) requireTidy() {
+	w.t.Helper()
+	require.Empty(w.t, w.processes(), "a child outlived the run")
+	listed, _ := w.Command(w.checkout, "git", "worktree", "list").Output()
+	require.LessOrEqual(w.t, bytes.Count(listed, []byte("\n")), 1+w.worktrees, "a worktree is still registered:\n%s", listed)
+	for _, left := range slices.Concat(w.glob("home/.local/state/devtask/*/[0-9]*/*"), w.glob("*/.git/devtask/leases/*"), w.glob("*/.git/worktrees/devtask-*")) {
+		require.Equal(w.t, ".parked", filepath.Base(left), "%s was left behind", left)
+	}
+}
+
+// stream is output that a test can wait on.
+type stream struct {
+	mu      sync.Mutex
+	data    []byte
+	changed chan struct{}
+}
+
+func newStream() *stream { return &stream{changed: make(chan struct{}, 1)} }
+
+func (s *stream) Write(data []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.data = append(s.data, data...)
+	select {
+	case s.changed <- struct{}{}:
+	default:
+	}
+	return len(data), nil
+}
+
+func (s *stream) String() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return string(s.data)
+}
+
+// call is a devtask process.
+type call struct {
+	w              *world
+	cmd            *exec.Cmd
+	stdout, stderr *stream
+	exited         chan struct{}
+	before         map[string]string
+}
+
+func (w *world) prepare(args ...string) *call {
+	w.t.Helper()
+	c := &call{w: w, cmd: w.Command(w.dir, append([]string{w.program}, args...)...), stdout: newStream(), stderr: newStream(), exited: make(chan struct{})}
+	c.cmd.Stdout, c.cmd.Stderr, c.before = c.stdout, c.stderr, w.Fingerprint(w.checkout)
+	return c
+}
+
+func (c *call) start() *call {
+	c.w.t.Helper()
+	require.NoError(c.w.t, c.cmd.Start())
+	go func() {
+		_ = c.cmd.Wait()
+		close(c.exited)
+	}()
+	return c
+}
+
+func (w *world) start(args ...string) *call { return w.prepare(args...).start() }
+
+func (c *call) output() string { return c.stdout.String() + c.stderr.String() }
+
+// awaitCount waits until devtask has printed something so many times.
+func (c *call) awaitCount(text string, count int) *call {
+	c.w.t.Helper()
+	for deadline := time.After(patience); strings.Count(c.output(), text) < count; {
+		select {
+		case <-c.stdout.changed:
+		case <-c.stderr.changed:
+		case <-c.exited:
+			require.GreaterOrEqual(c.w.t, strings.Count(c.output(), text), count, "devtask ended without %q:\n%s", text, c.output())
+		case <-deadline:
+			require.FailNow(c.w.t, "devtask never printed "+text, c.output())
+		}
+	}
+	return c
+}
+
+func (c *call) await(text string) *call { return c.awaitCount(text, 1) }
+
+func (c *call) signal(s syscall.Signal) *call {
+	c.w.t.Helper()
+	require.NoError(c.w.t, c.cmd.Process.Signal(s))
+	return c
+}
+
+// userDoes changes the checkout during a call, after checking that devtask has not.
+func (c *call) userDoes(script string) {
+	c.w.t.Helper()
+	require.Equal(c.w.t, c.before, c.w.Fingerprint(c.w.checkout))
+	c.w.sh(script)
+	c.before = c.w.Fingerprint(c.w.checkout)
+}
+
+// end waits for the exit, and returns the code.
+func (c *call) end() int {
+	c.w.t.Helper()
+	select {
+	case <-c.exited:
+	case <-time.After(patience):
+		require.FailNow(c.w.t, "devtask did not exit", c.output())
+	}
+	return c.cmd.ProcessState.ExitCode()
+}
+
+// exits requires an exit code, and nothing else.
+func (c *call) exits(code int) *call {
+	c.w.t.Helper()
+	require.Equal(c.w.t, code, c.end(), "%v\n%s", c.cmd.Args[1:], c.output())
+	return c
+}
+
+func (c *call) untouched() *call {
+	c.w.t.Helper()
+	require.Equal(c.w.t, c.before, c.w.Fingerprint(c.w.checkout), "the checkout was touched")
+	return c
+}
+
+// finishes requires an exit code, an untouched checkout and nothing left behind.
+func (c *call) finishes(code int) *call {
+	c.w.t.Helper()
+	c.exits(code).untouched().w.requireTidy()
+	return c
+}
+
+func (c *call) says(texts ...string) *call {
+	c.w.t.Helper()
+	for _, text := range texts {
+		require.Contains(c.w.t, c.output(), text)
+	}
+	return c
+}
+
+func (c *call) records() []record.Run { return decodeLines[record.Run](c) }
+
+func (c *call) record() record.Run {
+	c.w.t.Helper()
+	runs := c.records()
+	require.Len(c.w.t, runs, 1, c.output())
+	return runs[0]
+}
+
+func decodeLines[T any](c *call) []T {
+	c.w.t.Helper()
+	var values []T
+	for line := range strings.Lines(c.stdout.String()) {
+		var value T
+		require.NoError(c.w.t, json.Unmarshal([]byte(line), &value), line)
+		values = append(values, value)
+	}
+	return values
+}
+
+// devtask makes a call that must keep every promise.
+func (w *world) devtask(code int, args ...string) *call {
+	w.t.Helper()
+	return w.start(args...).finishes(code)
+}
+
+// run is devtask with --json, for a call with one run.
+func (w *world) run(code int, args ...string) record.Run {
+	w.t.Helper()
+	return w.devtask(code, append([]string{"--json"}, args...)...).record()
+}
+
+// script runs a shell script as a task.
+func (w *world) script(code int, script string, flags ...string) record.Run {
+	w.t.Helper()
+	return w.run(code, slices.Concat([]string{"exec"}, flags, []string{"--", "bash", "-ec", script})...)
+}
+
+// editing makes a call that is meant to change the checkout or its refs.
+func (w *world) editing(code int, args ...string) *call {
+	w.t.Helper()
+	c := w.start(args...).exits(code)
+	w.requireTidy()
+	return c
+}
+
+func statuses(run record.Run) string {
+	var parts []string
+	for _, s := range run.AllStages() {
+		parts = append(parts, s.Name+":"+string(s.Status))
+	}
+	return strings.Join(parts, " ")
+}
+
+func messages(run record.Run) string {
+	return strings.Join(slices.Concat(run.Notices, run.Warnings), "\n")
+}
+
+// needs skips a test on a machine without a program; in CI that is a failure.
+func needs(t *testing.T, programs ...string) {
+	t.Helper()
+	for _, program := range programs {
+		if _, err := exec.LookPath(program); err != nil {
+			require.Empty(t, os.Getenv("REQUIRE_TOOLS"), "%s is missing", program)
+			t.Skipf("%s is not installed", program)
+		}
+	}
+}
+
+// holdGit makes the git commands that have this word stop at the gate, once.
+func (w *world) holdGit(word string) {
+	w.t.Helper()
+	git, err := exec.LookPath("git")
+	require.NoError(w.t, err)
+	require.NoError(w.t, syscall.Mkfifo(w.Path("reached"), 0o666))
+	w.Write(w.Path("bin/git"), fmt.Sprintf(`#!/bin/sh
+case " $* " in *core.hooksPath*" %s "*)
+	if mkdir "$SANDBOX/once" 2>/dev/null; then echo > "$SANDBOX/reached"; read -r _ < "$SANDBOX/gate"; fi
+esac
+exec '%s' "$@"
+`, word, git))
+}
+
+func (w *world) awaitGit() { w.read(w.Path("reached")) }
+
+func linuxOnly(t *testing.T) {
+	t.Helper()
+	if runtime.GOOS != "linux" {
+		t.Skip("this needs Linux")
+	}
+}
