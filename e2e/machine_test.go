@@ -85,7 +85,7 @@ func TestDamageIsReportedAndCostsNoWork(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, holdingTask)
 			id := w.orphan("t").ID
-			w.Write(w.glob(tc.file)[0], "")
+			w.Write(w.glob(tc.file)[0], "junk")
 			w.start("sweep", "--pool").exits(0).untouched().says(tc.says)
 			w.start("noop").exits(0)
 			if tc.saved {
@@ -198,7 +198,7 @@ func TestATreeThatResistsRemovalIsMovedAside(t *testing.T) {
 	tree := w.glob("home/.local/state/devtask/*/0/my-project")[0]
 	require.NoError(t, os.MkdirAll(tree+"/build/owned/by/root", 0o755))
 	w.release()
-	c.finishes(0).says("Saved 1 file", "for the next sweep")
+	c.finishes(0).says("Saved 1 file", "Cleaning up failed", "devtask sweep")
 	w.Unprivileged()
 	w.devtask(0, "sweep")
 	require.Empty(t, w.glob("home/.local/state/devtask/*/.trash-*"))

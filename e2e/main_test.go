@@ -16,7 +16,13 @@ import (
 // binary is devtask as it is shipped, and crashable has the crash points.
 var binary, crashable string
 
-func TestMain(m *testing.M) { os.Exit(buildAndRun(m)) }
+func TestMain(m *testing.M) {
+	if port := os.Getenv("SERVE_ON"); port != "" {
+		serve(port)
+	}
+	seedProperties()
+	os.Exit(buildAndRun(m))
+}
 
 func buildAndRun(m *testing.M) int {
 	dir, err := os.MkdirTemp("", "devtask-bin-")

@@ -19,9 +19,10 @@ func requireRoundTrip(w *world) {
 	w.t.Helper()
 	const script = "cd $DEVTASK_WORKTREE; echo more >> sub/c.txt; printf 'x \\n\\n\\0' > new.bin; git status --short"
 	const changes = "A new.bin, M sub/c.txt"
-	require.Equal(w.t, changes, w.changes(w.script(0, script)))
-	require.Len(w.t, w.branches(), 1)
-	run := w.script(0, script, "--no-auto-commit")
+	run := w.script(0, script)
+	require.Equal(w.t, changes, w.changes(run))
+	require.Contains(w.t, w.branches(), run.Result.Branch)
+	run = w.script(0, script, "--no-auto-commit")
 	require.Equal(w.t, changes, w.changes(run))
 	require.FileExists(w.t, run.Result.Patch, messages(run))
 	require.Equal(w.t, changes, w.changes(w.script(0, script, "--from", "work")))

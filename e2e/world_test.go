@@ -23,7 +23,7 @@ import (
 )
 
 // patience only turns a hang into a failure; no test waits for it.
-const patience = 2 * time.Minute
+const patience = 20 * time.Second
 
 // world is a developer's machine: a bare remote, and a clone with unfinished work.
 type world struct {
@@ -69,6 +69,9 @@ func emptyWorld(t gittest.T) *world {
 	// A stage calls hold to stop at a known point, until the test calls release.
 	w.Write(w.Path("bin/hold"), "#!/bin/sh\necho \"HOLDING $1\"\nread -r _ < \"$SANDBOX/gate\"\n")
 	require.NoError(t, syscall.Mkfifo(w.Path("gate"), 0o666))
+	gate, err := os.OpenFile(w.Path("gate"), os.O_RDWR, 0) // so that a release waits for its reader
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = gate.Close() })
 	require.NoError(t, os.Symlink(binary, w.Path("bin/devtask")))
 	t.Cleanup(func() {
 		for _, pid := range w.processes() {

@@ -97,6 +97,9 @@ func Save(ctx context.Context, r Request) (Saved, error) {
 		if err = s.save(ctx); err == nil {
 			return s.saved, nil
 		}
+		if _, indexErr := r.Repo.OnTree(r.Checkout.State, r.Checkout.Index()).Entries(ctx); indexErr != nil {
+			_ = os.Remove(r.Checkout.Index()) // the next capture makes it anew
+		}
 	}
 	s := &saver{Request: r}
 	if lastErr := s.saveOutsideRepository(ctx); lastErr != nil {

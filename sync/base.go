@@ -84,10 +84,12 @@ func (s Source) Upstream(ctx context.Context, want Upstream) (Base, error) {
 		}
 		why = fmt.Sprintf("the default branch of %s is not known", remote)
 		if target != "" {
-			commit, found, resolveErr := s.Repo.Resolve(ctx, string(git.Tracking(remote, target)))
-			if found || resolveErr != nil {
-				base.Name, base.Commit, base.Remote, base.Target = remote+"/"+target, commit, remote, target
-				return base, resolveErr
+			if base.Commit == "" {
+				base.Commit, _, err = s.Repo.Resolve(ctx, string(git.Tracking(remote, target)))
+			}
+			if base.Commit != "" || err != nil {
+				base.Name, base.Remote, base.Target = remote+"/"+target, remote, target
+				return base, err
 			}
 			why = fmt.Sprintf("there is no %s/%s", remote, target)
 		}

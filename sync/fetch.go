@@ -66,6 +66,9 @@ func (f fetcher) knownDefault(ctx context.Context) (recorded, guess string, err 
 	refs, err := f.Repo.Refs(ctx, git.Tracking(f.remote, "HEAD"), git.Tracking(f.remote, "main"), git.Tracking(f.remote, "master"))
 	for _, ref := range refs {
 		if target, ok := strings.CutPrefix(string(ref.Target), prefix); ok {
+			if f.mode == Offline {
+				f.base.Commit = ref.Commit // nothing will move it, so it need not be read again
+			}
 			return target, target, err
 		}
 		if name := strings.TrimPrefix(string(ref.Name), prefix); guess == "" && (name == "main" || name == "master") {

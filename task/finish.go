@@ -79,7 +79,7 @@ func (r *run) save(ctx context.Context) error {
 		saved, err := preserve.Save(ctx, preserve.Request{
 			Repo: r.site.repo, Config: gitConfig, Checkout: &r.tree.Checkout, Run: string(r.id), Task: now.Task, Folder: now.Dir,
 			Spare: filepath.Join(r.lease.Root, "rescued", string(r.id)), Repeat: r.orphan,
-			Branch: !now.Call.Patch && (now.Base == nil || !now.Base.Snapshot),
+			Branch: !now.Call.Patch && !r.tree.Snapshot,
 			Judge:  func(work preserve.Work) preserve.Label { return r.judge(ctx, work) },
 		})
 		if err != nil {

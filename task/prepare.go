@@ -128,6 +128,7 @@ func (r *run) createTree(ctx context.Context) error {
 	if r.tree, err = worktree.Create(ctx, spec); err != nil {
 		return err
 	}
+	r.tree.Snapshot = r.state().Base.Snapshot
 	r.tell(nil, r.tree.Warnings)
 	return nil
 }

@@ -134,13 +134,13 @@ func (e *Engine) recoverOrphan(ctx context.Context, lease *worktree.Lease) (*rec
 			Stages: []record.Stage{}, Call: record.Call{Folder: ".", Repo: lease.Repo, Patch: true},
 			Warnings: []string{"The run's record was damaged or gone, and has been made anew."},
 		}
-		if held {
-			r.Record.Base = &record.Base{From: string(r.tree.Base), Ref: r.tree.Base.Short(), Commit: r.tree.Base}
-		}
 		_ = os.MkdirAll(lease.Folder, 0o700)
 	case stored.Status != record.Running && (stored.Worktree == "" || !held):
 		// It died after its verdict was stored.
 		return nil, r.cleanUpAfter(nil)
+	}
+	if held && r.Record.Base == nil {
+		r.Record.Base = &record.Base{From: string(r.tree.Base), Ref: r.tree.Base.Short(), Commit: r.tree.Base, Snapshot: r.tree.Snapshot}
 	}
 	r.current, r.outcome.status = r.Record, record.Orphaned
 	_, r.seq = e.store.Replay(r.Record)

@@ -30,21 +30,21 @@ func (s *resultScreen) choices() []binding {
 			return s.launch(func(ctx context.Context, e *task.Engine) ([]task.Job, error) { return one(job(ctx, e)) })
 		}
 	}
-	offer(true, binding{"o", "show the stages and their output", "output", s.showOutput})
-	offer(open && passed, binding{"a", "apply the result to your files; asks first", "apply", does(s.askApply)})
-	offer(run.Resumable(), binding{"c", "resume from the last checkpoint", "resume", plan(func(ctx context.Context, e *task.Engine) (task.Job, error) {
+	offer(true, binding{"o", "show the output", "output", s.showOutput})
+	offer(open && passed, binding{"a", "apply to your files", "apply", does(s.askApply)})
+	offer(run.Resumable(), binding{"c", "resume the run", "resume", plan(func(ctx context.Context, e *task.Engine) (task.Job, error) {
 		return e.PlanResume(ctx, id)
 	})})
-	offer(run.Repeatable() && run.Isolated, binding{"r", "retry in a fresh worktree, with chosen paths", "retry", does(s.askRetry)})
-	offer(run.Base != nil, binding{"i", "open a shell in a worktree of the result", "inspect", plan(func(ctx context.Context, e *task.Engine) (task.Job, error) {
+	offer(run.Repeatable() && run.Isolated, binding{"r", "retry with chosen paths", "retry", does(s.askRetry)})
+	offer(run.Base != nil, binding{"i", "inspect in a shell", "inspect", plan(func(ctx context.Context, e *task.Engine) (task.Job, error) {
 		return e.PlanInspect(ctx, id, nil)
 	})})
-	offer(open && run.Verification == nil, binding{"v", "run the required checks on the result", "verify", plan(func(ctx context.Context, e *task.Engine) (task.Job, error) {
+	offer(open && run.Verification == nil, binding{"v", "verify the result", "verify", plan(func(ctx context.Context, e *task.Engine) (task.Job, error) {
 		return e.PlanVerify(ctx, task.Candidate{Name: string(id)})
 	})})
-	offer(open && passed && run.Verification == nil && !run.Base.Snapshot, binding{"p", "verify, push and open a pull request; asks first", "promote", does(s.askPromote)})
-	offer(run.Result != nil && !run.Result.Discarded, binding{"d", "discard the result; asks first", "discard", does(s.askDiscard)})
-	offer(open && !passed, binding{"a", "apply it although it did not pass; asks for a reason", "apply", does(s.askApply)})
+	offer(open && passed && run.Verification == nil && !run.Base.Snapshot, binding{"p", "verify, then push", "promote", does(s.askPromote)})
+	offer(run.Result != nil && !run.Result.Discarded, binding{"d", "discard the result", "discard", does(s.askDiscard)})
+	offer(open && !passed, binding{"a", "apply, with a reason", "apply", does(s.askApply)})
 	return choices
 }
 

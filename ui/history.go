@@ -40,8 +40,8 @@ func (s *historyScreen) wheel(rows int) { s.move(rows/3, len(s.history)) }
 
 func (s *historyScreen) bindings() []binding {
 	return slices.Concat([]binding{
-		{"enter", "open the result, or the output of a live run", "open", func() tea.Cmd { return s.open(true) }},
-		{"o", "open the stages and their output", "output", func() tea.Cmd { return s.open(false) }},
+		{"enter", "open the run", "open", func() tea.Cmd { return s.open(true) }},
+		{"o", "open its output", "output", func() tea.Cmd { return s.open(false) }},
 		{"g", "go to the first", "", does(func() { s.at = 0 })},
 	}, listBindings(func(by int) { s.move(by, len(s.history)) }))
 }

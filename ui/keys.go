@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
+	"github.com/charmbracelet/x/ansi"
 
 	"devtask/ui/logview"
 )
@@ -79,8 +80,8 @@ func (a *app) allBindings() []binding {
 	}
 	return append(all,
 		binding{"q", "quit", "quit", a.quit},
-		binding{"ctrl+c", "stop what runs, and save it; again to stop it at once", "", a.ctrlC},
-		binding{"ctrl+z", "suspend devtask and its tasks", "", func() tea.Cmd { return a.handOver(a.Procs.Suspend, nil) }},
+		binding{"ctrl+c", "stop; twice to kill", "", a.ctrlC},
+		binding{"ctrl+z", "suspend", "", func() tea.Cmd { return a.handOver(a.Procs.Suspend, nil) }},
 		binding{"?", "list the keys", "", does(a.help)},
 	)
 }
@@ -106,9 +107,17 @@ func (a *app) quit() tea.Cmd {
 }
 
 func (a *app) help() {
+	const keyWidth, columnWidth = 13, 37
 	var lines []string
 	for _, b := range a.allBindings() {
-		lines = append(lines, a.Theme.Accent(fit(keyNames(b.keys), 18))+b.help)
+		names := keyNames(b.keys)
+		for ansi.StringWidth(names) >= keyWidth {
+			names = names[:strings.LastIndexByte(names, ' ')]
+		}
+		lines = append(lines, a.Theme.Accent(fit(names, keyWidth))+b.help)
+	}
+	if half := (len(lines) + 1) / 2; len(lines) > a.height-chromeRows-2 && a.width > 2*columnWidth+3 {
+		lines = beside(fill(lines[:half], columnWidth, half), fill(lines[half:], columnWidth, half))
 	}
 	a.dialog = &dialog{heading: "Keys", lines: lines, styled: true}
 }
@@ -116,8 +125,8 @@ func (a *app) help() {
 func keyNames(keys string) string {
 	names := strings.Fields(keys)
 	for i, name := range names {
-		if arrow, ok := map[string]string{"up": "↑", "down": "↓", "left": "←", "right": "→"}[name]; ok {
-			names[i] = arrow
+		if short, ok := map[string]string{"pgdown": "pgdn", "shift+up": "⇧↑", "shift+down": "⇧↓", "shift+tab": "⇧tab", "up": "↑", "down": "↓", "left": "←", "right": "→"}[name]; ok {
+			names[i] = short
 		}
 	}
 	return strings.Join(names, " ")
@@ -163,13 +172,13 @@ func (a *app) viewBindings(view func() *logview.View) []binding {
 		}
 	}
 	return []binding{
-		{"pgup ctrl+u b", "scroll up a page", "", on(func(v *logview.View) { v.Scroll(-v.Page()) })},
+		{"pgup ctrl+u", "scroll up a page", "", on(func(v *logview.View) { v.Scroll(-v.Page()) })},
 		{"pgdown ctrl+d", "scroll down a page", "", on(func(v *logview.View) { v.Follow = v.Scroll(v.Page()) })},
 		{"K shift+up", "scroll up a line", "", on(func(v *logview.View) { v.Scroll(-1) })},
 		{"J shift+down", "scroll down a line", "", on(func(v *logview.View) { v.Scroll(1) })},
 		{"g home", "go to the start", "", on(func(v *logview.View) { v.Show(0) })},
 		{"G end", "go to the end", "", on(func(v *logview.View) { v.Follow = true })},
-		{"w", "wrap long lines, or cut them", "", on(func(v *logview.View) { v.Wrap = !v.Wrap })},
+		{"w", "wrap or cut long lines", "", on(func(v *logview.View) { v.Wrap = !v.Wrap })},
 		{"/", "search", "search", on(func(v *logview.View) {
 			a.ask(&dialog{heading: "Search", inline: true, confirm: func(query string) tea.Cmd {
 				report(v.Search(query))

@@ -80,10 +80,10 @@ func (p *picker) wheel(rows int) { p.move(rows/3, len(p.matches)) }
 
 func (p *picker) bindings() []binding {
 	return append([]binding{
-		{"enter", "run the marked tasks, or this one", "run", p.start},
-		{"space", "mark a task, to run several", "mark", does(p.toggle)},
-		{"/", "filter; typing a name does too", "filter", does(func() { p.filtering = true })},
-		{"tab", "switch between upstream and your work", "base", does(p.switchBase)},
+		{"enter", "run this, or the marked", "run", p.start},
+		{"space", "mark, to run several", "mark", does(p.toggle)},
+		{"/", "filter; or just type", "filter", does(func() { p.filtering = true })},
+		{"tab", "upstream or your work", "base", does(p.switchBase)},
 		{"A ctrl+a", "give arguments", "args", does(func() {
 			p.askWords("Arguments", []string{`They reach the task as "$@". Quotes keep words together.`}, p.args, func(words []string) tea.Cmd {
 				p.args = words
@@ -131,7 +131,9 @@ func (p *picker) start() tea.Cmd {
 	if len(names) == 0 {
 		return nil
 	}
-	p.chosen, p.args, p.bases = nil, nil, map[string]string{}
+	p.chosen, p.args, p.bases, p.filter, p.filtering = nil, nil, map[string]string{}, "", false
+	p.match()
+	p.at = slices.Index(p.Engine.Project.Names(), names[0])
 	return p.launch(func(ctx context.Context, e *task.Engine) ([]task.Job, error) {
 		return withFrom(e, from).Plan(ctx, names, args)
 	})

@@ -154,7 +154,7 @@ func (s *resultScreen) bindings() []binding {
 		{"left h shift+tab", "previous action", "", does(func() { s.choose(-1) })},
 		{"down j", "next file", "file", does(func() { s.showFile(1) })},
 		{"up k", "previous file", "", does(func() { s.showFile(-1) })},
-		{"space", "mark a file, to retry with it alone", "mark", does(s.markFile)},
+		{"space", "mark a file for retry", "mark", does(s.markFile)},
 	}, s.viewBindings(func() *logview.View { return s.diff }))
 }
 

@@ -170,7 +170,7 @@ func (s *runScreen) bindings() []binding {
 	}
 	var own []binding
 	if run.Status == record.Running {
-		own = append(own, binding{"c", "cancel this task; what it did is saved", "cancel", does(func() { s.cancel(run.ID) })})
+		own = append(own, binding{"c", "cancel this task", "cancel", does(func() { s.cancel(run.ID) })})
 	} else if run.Dir != "" {
 		own = append(own, binding{"enter", "open the result", "result", func() tea.Cmd { return s.showResult(run.ID) }})
 		if run.Repeatable() {
@@ -181,16 +181,16 @@ func (s *runScreen) bindings() []binding {
 		own = append(own, binding{"esc", "leave the zoom", "", does(func() { s.zoomed = false })})
 	}
 	return slices.Concat(own, []binding{
-		{"up k", "move up; scroll when zoomed", "", does(func() { s.steer(-1) })},
-		{"down j", "move down; scroll when zoomed", "", does(func() { s.steer(1) })},
+		{"up k", "up; scroll in zoom", "", does(func() { s.steer(-1) })},
+		{"down j", "down; scroll in zoom", "", does(func() { s.steer(1) })},
 		{"tab", "next pane", "pane", does(func() { s.nextLog(1) })},
 		{"shift+tab", "previous pane", "", does(func() { s.nextLog(-1) })},
 		{"z", "zoom this pane", "zoom", does(func() { s.zoomed = !s.zoomed })},
-		{"f", "follow the output and the running stage, or stop", "follow", onView(func(v *logview.View) { v.Follow, s.steered = !v.Follow, v.Follow })},
-		{"left h", "scroll left, when lines are cut", "", onView(func(v *logview.View) { v.Pan(-8) })},
-		{"right l", "scroll right, when lines are cut", "", onView(func(v *logview.View) { v.Pan(8) })},
+		{"f", "follow, or stop", "follow", onView(func(v *logview.View) { v.Follow, s.steered = !v.Follow, v.Follow })},
+		{"left h", "scroll left", "", onView(func(v *logview.View) { v.Pan(-8) })},
+		{"right l", "scroll right", "", onView(func(v *logview.View) { v.Pan(8) })},
 	}, s.viewBindings(s.view), []binding{
-		{"o", "open the log in $PAGER", "pager", func() tea.Cmd { return s.openLog(s.log(), "PAGER", "less") }},
+		{"o", "read the log in $PAGER", "pager", func() tea.Cmd { return s.openLog(s.log(), "PAGER", "less") }},
 		{"e", "open the log in $EDITOR", "", func() tea.Cmd { return s.openLog(s.log(), "EDITOR", "vi") }},
 	})
 }

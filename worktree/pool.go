@@ -32,6 +32,7 @@ type label struct {
 	Base      git.Commit `json:"base"`
 	Rules     string     `json:"rules"`
 	Untrusted bool       `json:"untrusted"`
+	Index     scan.Stat  `json:"index"`
 }
 
 var errDoubtful = errors.New("the parked tree may differ from a fresh one")
@@ -71,7 +72,7 @@ func (t *Tree) park(changes scan.Changes) error {
 			return err
 		}
 	}
-	data, err := json.Marshal(label{Base: t.Base, Rules: t.rules(), Untrusted: t.Untrusted})
+	data, err := json.Marshal(label{Base: t.Base, Rules: t.rules(), Untrusted: t.Untrusted, Index: scan.Lstat(t.Index())})
 	if err != nil {
 		return err
 	}
@@ -132,7 +133,7 @@ func (t *Tree) adopt(ctx context.Context) error {
 	}
 	var was label
 	data, err := os.ReadFile(filepath.Join(t.State, parkedLabel))
-	if err != nil || json.Unmarshal(data, &was) != nil || was.Rules != t.rules() {
+	if err != nil || json.Unmarshal(data, &was) != nil || was.Rules != t.rules() || was.Index != scan.Lstat(t.Index()) {
 		return errDoubtful
 	}
 	if err = disk.Rename(filepath.Join(t.State, parkedTree), t.Dir); err != nil {

@@ -200,5 +200,6 @@ func (t *Tree) unregister() error {
 
 // Remains reports whether a sweep would still find anything of the tree.
 func (t *Tree) Remains() bool {
-	return disk.Exists(t.Admin) || t.slot.area != "" && filepath.Base(t.slot.owner()) == filepath.Base(t.spec.Lease.path)
+	// A concurrent `git gc` may make the admin folder again, empty, and prunes that itself.
+	return disk.Exists(filepath.Join(t.Admin, "gitdir")) || t.slot.area != "" && filepath.Base(t.slot.owner()) == filepath.Base(t.spec.Lease.path)
 }

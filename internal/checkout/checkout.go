@@ -22,6 +22,8 @@ type Checkout struct {
 	// State is a folder of ours that holds the first index and the manifest.
 	State string     `json:"state"`
 	Base  git.Commit `json:"base"`
+	// Snapshot is set when Base holds uncommitted work, which must go on no branch.
+	Snapshot bool `json:"snapshot,omitempty"`
 	// Stamp is AdminStamp before the task ran.
 	Stamp []scan.Stat `json:"stamp"`
 
