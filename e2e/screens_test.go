@@ -160,7 +160,7 @@ func TestEachRecoveryChoiceOnTheResultScreen(t *testing.T) {
 	s.press("c").shows("broken passed", "Resumed", "p promote").press("v").shows("verify passed", "Waived").press(escape).shows("p promote")
 	w.Write(w.Path("bin/gh"), standInGH)
 	s.press("p").shows("Promote", "[y/N]").press("y").shows("Pushed", "example.com/pull/1").press(enter)
-	s.press("d").shows("Discard", "[y/N]").press("y").shows("this gets it back").press(enter).shows("was discarded")
+	s.press("d").shows("Discard", "[y/N]").press("y").shows("git branch feat/broken-").press(enter).shows("was discarded")
 	s.press(escape).shows("earlier").press(escape).shows("broken failed").untouched()
 
 	s.press("a").shows("This edits your checkout", "Type your reason").press(enter + "my reason" + enter).shows("To go back").press(enter)

@@ -1,0 +1,179 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"syscall"
+	"time"
+)
+
+const (
+	goSources = `cp -R "$(go env GOROOT)/src" "$(go env GOROOT)/test" .; chmod -R u+w .`
+	bigTasks  = `
+		cat > devtask.yaml <<'END'
+tasks:
+  noop: 'true'
+  change: echo "// $RANDOM" >> src/fmt/doc.go
+  wait: echo "// $RANDOM" >> src/fmt/doc.go; echo ready; sleep 60
+  check: sleep 0.5
+END`
+	tinyFiles = `
+		for n in 1 2 3 4 5 6 7; do echo $n > $n.txt; done
+		printf 'noop:\n\t@true\n' > justfile
+		printf 'version: "3"\ntasks: {noop: {cmds: ["true"]}}\n' > Taskfile.yml
+		cat > devtask.yaml <<'END'
+tasks:
+  noop: 'true'
+  memo: {memo: true, run: 'true'}
+  lines: yes 'a line of output, about as long as a test runner prints them' | head -c 1000000000 || true
+  line: yes abcdefghi | tr -d '\n' | head -c 1000000000 || true
+END`
+	lines = `yes 'a line of output, about as long as a test runner prints them' | head -c 1000000000`
+	line  = `yes abcdefghi | tr -d '\n' | head -c 1000000000`
+	// plainRecipe is what one would write without devtask.
+	plainRecipe = `git worktree add -q --detach "$LAB/plain" origin/main; cd "$LAB/plain"
+		echo "// $RANDOM" >> src/fmt/doc.go; git add -A; git commit -qm change; git branch "plain/$RANDOM$RANDOM"
+		cd - >/dev/null; git worktree remove --force "$LAB/plain"`
+)
+
+func (l *lab) big() string { return l.repo("big", goSources+bigTasks) }
+
+func (l *lab) tiny() string { return l.repo("tiny", tinyFiles) }
+
+func (l *lab) plain() trial { return settled(l.timed(l.big(), "bash", "-ec", plainRecipe)) }
+
+func (l *lab) slow() int { return max(1, l.rounds/2) | 1 }
+
+func (l *lab) quick() int { return 10*l.rounds + 1 }
+
+// versus gives the cells of a row whose ratio may be at most limit.
+func versus(s []sample, peer string, limit float64) string {
+	ratio := s[0].took.Seconds() / s[1].took.Seconds()
+	return cells(s, peer, fmt.Sprintf("at most %g", limit), ratio <= limit)
+}
+
+func cells(s []sample, peer, target string, met bool) string {
+	return fmt.Sprintf("%s | %s | %s | %.2f | %s | %s", s[0].time(), peer, s[1].time(), s[0].took.Seconds()/s[1].took.Seconds(), target, yesNo(met))
+}
+
+func yesNo(met bool) string {
+	if met {
+		return "yes"
+	}
+	return "**no**"
+}
+
+func flooded(s []sample, peer string, limit, megabytes float64, more string) string {
+	met := s[0].took.Seconds() <= limit*s[1].took.Seconds() && s[0].megabytes() <= megabytes
+	return fmt.Sprintf("%s, %.0f MB%s | %s | %s | %.2f | at most %g, and %g MB | %s",
+		s[0].time(), s[0].megabytes(), more, peer, s[1].time(), s[0].took.Seconds()/s[1].took.Seconds(), limit, megabytes, yesNo(met))
+}
+
+func comparisons() []row {
+	noop := func(limit float64, args ...string) func(*lab) string {
+		return func(l *lab) string {
+			s := medians(l.quick(), l.timed(l.tiny(), append([]string{"devtask"}, args...)...), l.timed(l.tiny(), "task", "noop"), l.timed(l.tiny(), "just", "noop"))
+			return versus(s, "go-task (just: "+s[2].time()+")", limit)
+		}
+	}
+	return []row{
+		{"big, warm, one file changed", func(l *lab) string {
+			return versus(medians(l.rounds, settled(l.timed(l.big(), "devtask", "change")), l.plain()), "the plain recipe", 0.125)
+		}},
+		{"big, warm, `--from work`, three dirty files", func(l *lab) string {
+			l.sh(l.big(), "for f in src/os/file.go src/io/io.go src/net/ip.go; do echo // >> $f; done")
+			defer l.sh(l.big(), "git checkout -q .; sleep 1; git status")
+			return versus(medians(3*l.rounds, l.timed(l.big(), "devtask", "noop", "--from", "work"), l.timed(l.big(), "git", "status")), "`git status`", 7)
+		}},
+		{"big, `--fresh`", func(l *lab) string {
+			return versus(medians(l.rounds, settled(l.timed(l.big(), "devtask", "change", "--fresh")), l.plain()), "the plain recipe", 1)
+		}},
+		{"big, from Ctrl-C to the prompt", func(l *lab) string {
+			return versus(medians(l.rounds, settled(l.interrupted), l.plain()), "the plain recipe", 0.5)
+		}},
+		{"big, `--each` of 20 commits, 0.5 s each", eachCommit},
+		{"tiny, no-op, isolated", noop(1.5, "noop")},
+		{"tiny, no-op, in place", noop(0.5, "noop", "--no-worktree-isolation")},
+		{"tiny, memo hit", noop(1, "memo")},
+		{"tiny, no-op, with a fetch from a local remote", func(l *lab) string {
+			return cells(medians(l.quick(), l.timed(l.tiny(), "devtask", "noop", "--sync", "fetch"), l.timed(l.tiny(), "devtask", "noop")), "no fetch", "none", true)
+		}},
+		{"tiny, no-op, 200 stored runs", storedRuns},
+		{"a second `go test ./...`", secondGoTest},
+		{"1 GB of output, no terminal", func(l *lab) string {
+			toFile := func(script string) trial {
+				return func() sample {
+					defer os.Remove(l.dir + "/out") //nolint:errcheck // it goes with the lab
+					return settled(l.timed(l.tiny(), "bash", "-c", script+` > "$LAB/out"`))()
+				}
+			}
+			return flooded(medians(l.slow(), toFile("exec devtask lines"), toFile(lines+" | cat")), "`cat` to a file", 2, 64, "")
+		}},
+		{"1 GB of output in the TUI", inTUI("lines", lines)},
+		{"1 GB as one line in the TUI", inTUI("line", line)},
+		{"the idle TUI, for 3 s", func(l *lab) string {
+			var drawn int64
+			onScreen(l.command(l.tiny(), "devtask"), func(s *screen) {
+				time.Sleep(time.Second)
+				drawn = -s.bytes.Load()
+				time.Sleep(3 * time.Second)
+				drawn += s.bytes.Load()
+				s.answer("q", "\x1b[?1049l")
+			})
+			return fmt.Sprintf("%d bytes drawn | | | | no repaint | %s", drawn, yesNo(drawn == 0))
+		}},
+	}
+}
+
+func (l *lab) interrupted() sample {
+	cmd := l.command(l.big(), "devtask", "wait")
+	stdout, err := cmd.StdoutPipe()
+	check(err)
+	check(cmd.Start())
+	_, err = bufio.NewReader(stdout).ReadString('\n')
+	check(err)
+	started := time.Now()
+	check(cmd.Process.Signal(syscall.SIGINT))
+	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 130 {
+		panic(cmd.ProcessState)
+	}
+	return sample{took: time.Since(started)}
+}
+
+func eachCommit(l *lab) string {
+	l.sh(l.big(), "git switch -qc stack; for n in $(seq 20); do echo // $n >> src/fmt/print.go; git commit -qam $n; done")
+	defer l.sh(l.big(), "git switch -q main")
+	return versus(medians(l.slow(), l.timed(l.big(), "devtask", "check", "--each", "main..stack"),
+		l.timed(l.big(), "git", "rebase", "--exec", "sleep 0.5", "main")), "`git rebase --exec`", 1)
+}
+
+func storedRuns(l *lab) string {
+	full, empty := l.repo("full", tinyFiles), l.repo("empty", tinyFiles)
+	l.sh(full, "for n in $(seq 210); do devtask noop; done")
+	return versus(medians(l.quick(), l.timed(full, "devtask", "noop"), func() sample {
+		check(os.RemoveAll(empty + "/.git/devtask/runs"))
+		return l.timed(empty, "devtask", "noop")()
+	}), "no stored runs", 1.1)
+}
+
+func secondGoTest(l *lab) string {
+	dir := l.repo("module", `for p in container/list container/ring container/heap encoding/hex encoding/csv text/tabwriter; do
+			mkdir -p $p; cp "$(go env GOROOT)"/src/$p/*.go $p; done; chmod -R u+w .; rm -f */*/example*_test.go */*/fuzz_test.go
+		printf 'module bench\ngo %s\n' "$(go env GOVERSION | cut -c3-6)" > go.mod`)
+	s := medians(3*l.rounds, l.timed(dir, "devtask", "test"), l.timed(dir, "go", "test", "./..."))
+	return cells(s, "the same in place", "at most 1.3, or 0.15 s more", s[0].took*10 <= s[1].took*13 || s[0].took-s[1].took <= 150*time.Millisecond)
+}
+
+func inTUI(task, script string) func(*lab) string {
+	return func(l *lab) string {
+		var slowest time.Duration
+		s := medians(3, func() sample {
+			return onScreen(l.command(l.tiny(), "devtask", task), func(s *screen) {
+				time.Sleep(time.Second)
+				slowest = max(slowest, s.answer("?", "Keys"), s.answer("x", "cancel"))
+			})
+		}, func() sample { return onScreen(l.command(l.tiny(), "bash", "-c", script), func(*screen) {}) })
+		return flooded(s, "a bare reader of a PTY", 1.5, 96, fmt.Sprintf(", keys answer in %d ms", slowest.Milliseconds()))
+	}
+}
