@@ -71,7 +71,8 @@ func parseDotenv(file, source string, variables, env proc.Env) (proc.Env, error)
 		if match == nil {
 			return nil, fail("expected NAME=value; mend this line, or start it with # to skip it")
 		}
-		name, value, after := match[1], "", ""
+		name := match[1]
+		var value, after string
 		rest = rest[len(match[0]):]
 		if quoted := strings.TrimLeft(rest, " \t"); quoted != "" && (quoted[0] == '"' || quoted[0] == '\'') {
 			end := closingQuote(quoted)

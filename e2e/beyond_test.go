@@ -142,7 +142,7 @@ func TestJSONOnEveryCommandThatReports(t *testing.T) {
 	w.write("Makefile", "t:\n")
 	id := string(w.script(0, "echo out; touch x").ID)
 	for _, call := range []string{"list", "runs", "show", "logs", "diff", "version", "doctor", "sweep", "t --dry-run", "promote " + id, "apply --yes " + id, "discard " + id} {
-		reports := decodeLines[struct{ Version int }](w.editing(0, append(strings.Fields(call), "--json")...))
+		reports := decodeLines[struct{ Version int }](w.editing(append(strings.Fields(call), "--json")...))
 		require.NotEmpty(t, reports, call)
 		require.Equal(t, record.Version, reports[0].Version, call)
 	}

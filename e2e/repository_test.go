@@ -158,7 +158,7 @@ func TestHowTheBaseIsFound(t *testing.T) {
 		"local target":       {setup: "git branch local", flags: "--target local", ref: "local", says: "there is no origin/local"},
 		"unknown target":     {flags: "--target nope", exit: 2, says: "exists nowhere"},
 		"unknown remote":     {flags: "--remote orign", exit: 2, says: `Did you mean "origin"?`},
-		"unknown revision":   {flags: "--from wrok", exit: 2, says: `Did you mean "work"?`},
+		"unknown revision":   {flags: "--from wark", exit: 2, says: `Did you mean "work"?`},
 		"ambiguous remote":   {setup: "git remote rename origin a; git remote add b x; git checkout -q --detach", exit: 2, says: "choose one of a, b"},
 		"unreachable":        {setup: "mv ../remote.git ../gone", ref: "origin/main", says: "may be stale"},
 		"unreachable strict": {setup: "mv ../remote.git ../gone", flags: "--sync strict", exit: 3, says: "the fetch failed"},

@@ -74,7 +74,7 @@ func TestApplyMergesBesideLaterEdits(t *testing.T) {
 	w.terminal(80, 24, "apply").shows("This edits your checkout", "[y/N]").press(enter).finishes(4)
 
 	before := w.Fingerprint(w.checkout)
-	c := w.editing(0, "apply", "--yes").says("4 files")
+	c := w.editing("apply", "--yes").says("4 files")
 	require.True(t, strings.HasPrefix(w.read("a.txt"), "task\n2\nmine\n"))
 	require.NoFileExists(t, w.checkout+"/ahead", "only the task's own changes are applied")
 	after := w.Fingerprint(w.checkout)
@@ -130,7 +130,7 @@ func TestBreakingTheGlass(t *testing.T) {
 	require.NoError(t, os.Mkdir(audit, 0o755))
 	w.devtask(3, "apply", "--yes", "--break-glass", "why").says("could not be logged")
 	require.NoError(t, os.Remove(audit))
-	w.editing(0, "apply", "--yes", "--break-glass", "only a \"flake\"\nreally")
+	w.editing("apply", "--yes", "--break-glass", "only a \"flake\"\nreally")
 	require.FileExists(t, w.checkout+"/x")
 	require.Regexp(t, `^\{"version":1,.*"run":"`+string(run.ID)+`".*"reason":"only a \\"flake\\"\\nreally"\}\n$`, w.read(audit))
 }

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"os"
@@ -120,7 +121,7 @@ func TestOutputPassesThroughByteForByte(t *testing.T) {
 	w := newWorld(t, `tasks: {dump: 'cat "$SANDBOX/data"; printf err >&2'}`)
 	w.Sh(w.Dir, "head -c 3000000 /dev/urandom > data")
 	c := w.devtask(0, "dump").says("err\n✓ dump passed")
-	require.True(t, w.read(w.Path("data")) == c.stdout.String(), "stdout differs from what the stage wrote")
+	require.Equal(t, sha256.Sum256([]byte(w.read(w.Path("data")))), sha256.Sum256([]byte(c.stdout.String())))
 	run := w.run(0, "show")
 	require.True(t, run.Stages[0].Truncated)
 	require.Equal(t, "err", run.Stages[0].Stderr)
@@ -192,14 +193,14 @@ func TestInPlace(t *testing.T) {
 	w := newWorld(t, "tasks: {one: echo 1 >> order, two: echo 2 >> order}")
 	w.upstream("touch ahead")
 	before := w.sh("git rev-parse origin/main")
-	w.editing(0, "one", "two", "--no-worktree-isolation").says("IN PLACE")
+	w.editing("one", "two", "--no-worktree-isolation").says("IN PLACE")
 	require.Equal(t, "1\n2\n", w.read("order"))
 	require.Equal(t, before, w.sh("git rev-parse origin/main"))
 	require.Empty(t, w.branches())
 
 	w.devtask(2, "one", "--sync", "pull").says("needs --no-worktree-isolation")
 	w.devtask(2, "one", "--no-worktree-isolation", "--from", "HEAD").says("needs a worktree")
-	w.editing(0, "one", "--no-worktree-isolation", "--sync", "pull")
+	w.editing("one", "--no-worktree-isolation", "--sync", "pull")
 	require.FileExists(t, filepath.Join(w.checkout, "ahead"))
 }
 
@@ -207,11 +208,11 @@ func TestWithoutACommitTasksRunInPlace(t *testing.T) {
 	t.Parallel()
 	w := emptyWorld(t)
 	w.config("tasks: {t: echo x >> made}")
-	w.editing(0, "t").says("not a git repository", "IN PLACE")
+	w.editing("t").says("not a git repository", "IN PLACE")
 	require.Equal(t, record.Pass, w.run(0, "show").Status)
 	w.devtask(3, "t", "--jail").says("needs a worktree")
 	w.sh("git init -q")
-	w.editing(0, "t").says("no commit yet")
+	w.editing("t").says("no commit yet")
 	require.Equal(t, "x\nx\n", w.read("made"))
 }
 
@@ -283,7 +284,7 @@ func TestANewcomerIsToldHowToStart(t *testing.T) {
 	w.devtask(2, "test").says("devtask init")
 	w.devtask(0, "--help").says("Examples:", "--from BASE")
 	w.devtask(0, "version").says("devtask ")
-	w.editing(0, "init")
+	w.editing("init")
 	w.devtask(0).says("hello")
 	w.devtask(0, "hello").says("your checkout is " + w.checkout)
 	w.devtask(2, "init").says("already exists")

@@ -181,7 +181,7 @@ func TestInitFitsTheProject(t *testing.T) {
 	w := newWorld(t, "")
 	w.write("package.json", `{"scripts": {"test": "echo: \"x\"", "build": "tsc"}}`)
 	w.write("packages/ui/package.json", `{"scripts": {"test": "jest"}}`)
-	w.editing(0, "init")
+	w.editing("init")
 	require.Contains(t, w.read("devtask.yaml"), "from: work")
 	w.sh("git add -A; git commit -qm node; git push -q; touch packages/ui/x")
 	w.devtask(0, "verify", "--dry-run").says("test:1 (in packages/ui): npm run test", "compile: npm run build", "startup waived")

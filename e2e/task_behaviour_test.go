@@ -93,7 +93,7 @@ func TestANestedRepositorysHistoryIsKept(t *testing.T) {
 
 func TestATaskThatMakesItsOwnBranch(t *testing.T) {
 	w := newWorld(t, "tasks: {t: git switch -qc mine && touch x && git add x && git commit -qm mine && touch y}")
-	run := w.editing(0, "t", "--json").record()
+	run := w.editing("t", "--json").record()
 	require.Equal(t, "A x, A y", w.changes(run))
 	require.Equal(t, w.sh("git rev-parse mine"), w.sh("git rev-parse "+run.Result.Branch+"~"), "its branch must stay where it left it")
 	require.Equal(t, "main", w.sh("git branch --show-current"))
@@ -112,7 +112,7 @@ func TestRefsThatDisappearAreReported(t *testing.T) {
 	w := newWorld(t, "tasks: {t: git branch -D old; git tag -d v1; git stash clear}")
 	w.sh("git branch old; git tag v1")
 	head, stash := w.sh("git rev-parse HEAD"), w.sh("git rev-parse stash")
-	w.editing(0, "t").says("git branch old "+head, "git tag v1 "+head, "git stash store "+stash)
+	w.editing("t").says("git branch old "+head, "git tag v1 "+head, "git stash store "+stash)
 }
 
 func withSubmodule(t *testing.T) *world {
@@ -156,7 +156,7 @@ func TestASubmoduleThatCannotBeHadIsAWarning(t *testing.T) {
 
 func TestATaskThatAddsASubmodule(t *testing.T) {
 	w := newWorld(t, `tasks: {t: git submodule -q add "$SANDBOX/seed" dep}`)
-	run := w.editing(0, "t", "--json").record() // git itself writes the shared config
+	run := w.editing("t", "--json").record() // git itself writes the shared config
 	require.Equal(t, "A .gitmodules, A dep", w.changes(run))
 }
 

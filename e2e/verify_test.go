@@ -203,7 +203,7 @@ func TestInitsPolicyForGoTestsWhatAChangeReaches(t *testing.T) {
 	w.upstream(`printf 'module m\ngo 1.21\n' > go.mod; mkdir low high apart
 		for p in low high apart; do printf 'package %s\n' $p > $p/$p.go; done; echo 'import _ "m/low"' >> high/high.go`)
 	w.sh("git stash -qu; git pull -q")
-	w.editing(0, "init")
+	w.editing("init")
 	w.sh("git add -A; git commit -qm config; git push -q; echo '// changed' >> low/low.go")
 	tested := w.run(0, "verify").Stages[1].Stdout
 	require.Equal(t, []string{"m/high", "m/low"}, regexp.MustCompile(`m/\w+`).FindAllString(tested, -1))

@@ -335,9 +335,9 @@ func (w *world) script(code int, script string, flags ...string) record.Run {
 }
 
 // editing makes a call that is meant to change the checkout or its refs.
-func (w *world) editing(code int, args ...string) *call {
+func (w *world) editing(args ...string) *call {
 	w.t.Helper()
-	c := w.start(args...).exits(code)
+	c := w.start(args...).exits(0)
 	w.requireTidy()
 	return c
 }

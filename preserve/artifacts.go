@@ -44,9 +44,9 @@ func Collect(worktree, dir string, globs []string, into string) Harvest {
 
 // list notes what the task wrote to the folder, and removes all but plain files.
 func (h *Harvest) list(into string) {
-	_ = filepath.WalkDir(into, func(file string, entry fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(into, func(file string, entry fs.DirEntry, _ error) error {
 		switch rel := strings.TrimPrefix(file, into+"/"); {
-		case err != nil || entry.IsDir():
+		case entry == nil || entry.IsDir() || file == into:
 		case entry.Type().IsRegular():
 			h.Files = append(h.Files, rel)
 		default:

@@ -245,13 +245,14 @@ func classify(err error, otherwise record.Code) *record.Problem {
 		return problem
 	}
 	code := otherwise
-	if input, ok := errors.AsType[*worktree.InputError](err); ok {
+	switch input, isInput := errors.AsType[*worktree.InputError](err); {
+	case isInput:
 		code = record.Code(input.Fault)
-	} else if errors.As(err, new(*config.Error)) {
+	case errors.As(err, new(*config.Error)):
 		code = record.CodeConfig
-	} else if errors.As(err, new(*sync.UnknownError)) {
+	case errors.As(err, new(*sync.UnknownError)):
 		code = record.CodeUsage
-	} else if errors.Is(err, sync.ErrFetch) {
+	case errors.Is(err, sync.ErrFetch):
 		code = record.CodeFetchFailed
 	}
 	return code.Errorf("%v", err)

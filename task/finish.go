@@ -12,6 +12,7 @@ import (
 	"devtask/preserve"
 	"devtask/task/record"
 	"devtask/task/stage"
+	"devtask/worktree"
 )
 
 // stopChildren ends whatever the stages left running, so that nothing writes
@@ -78,7 +79,7 @@ func (r *run) save(ctx context.Context) error {
 		gitConfig, _ := r.site.config() // without it the save is unsigned, and still a save
 		saved, err := preserve.Save(ctx, preserve.Request{
 			Repo: r.site.repo, Config: gitConfig, Checkout: &r.tree.Checkout, Run: string(r.id), Task: now.Task, Folder: now.Dir,
-			Spare: filepath.Join(r.lease.Root, "rescued", string(r.id)), Repeat: r.orphan,
+			Spare: filepath.Join(worktree.Spare(r.lease.Root), string(r.id)), Repeat: r.orphan,
 			Branch: !now.Call.Patch && !r.tree.Snapshot,
 			Judge:  func(work preserve.Work) preserve.Label { return r.judge(ctx, work) },
 		})

@@ -109,7 +109,8 @@ func (e *Engine) resolveCandidate(ctx context.Context, c *candidate, wanted Cand
 	case e.overrides.From() == "" && wanted.Patch == "":
 		settings.From = config.FromWork
 	}
-	base, err := target, error(nil)
+	base := target
+	var err error
 	if settings.From != config.FromUpstream {
 		if base, err = findBase(ctx, source, mode, settings, pin); err != nil {
 			return err

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"slices"
 	"strings"
 
 	caret "github.com/charmbracelet/bubbles/cursor"
@@ -159,7 +160,7 @@ func (a *app) askWords(heading string, lines, initial []string, then func([]stri
 		if closed {
 			return then(words)
 		}
-		d.lines, a.dialog = append(lines[:len(lines):len(lines)], "A quote is not closed."), d
+		d.lines, a.dialog = slices.Concat(lines, []string{"A quote is not closed."}), d
 		return nil
 	}
 	a.ask(d, text.Quote(initial...))

@@ -62,7 +62,7 @@ func (p *pane) poll(running bool) {
 	if p.flooded {
 		limit, p.gapped = floodBacklog, true
 	}
-	_, _ = p.follower.CopyTo(p.View, limit) // writing to a buffer cannot fail
+	_ = p.follower.CopyTo(p.View, limit) // writing to a buffer cannot fail
 }
 
 func (a *app) evictPane() {

@@ -44,6 +44,9 @@ func Root(parent string, repo git.Repo) string {
 	return filepath.Join(disk.Resolve(parent), fmt.Sprintf("%s-%x", projectName(repo), sum[:5]))
 }
 
+// Spare is the folder, in a root, for patches that a run's own folder did not take.
+func Spare(root string) string { return filepath.Join(root, "rescued") }
+
 type slot struct {
 	area   disk.Area
 	number int

@@ -44,7 +44,7 @@ func Tidy(own string, keep int) (tidied Tidied, err error) {
 			busy = busy || s.owner() != "" || disk.Held(s.path())
 		}
 		err = errors.Join(err, area.EmptyTrash())
-		if gone && !busy && area.Marked() {
+		if gone && !busy && area.Marked() && !disk.Exists(Spare(string(area))) {
 			err = errors.Join(err, area.Remove(string(area)))
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -161,7 +162,14 @@ func (a Area) permits(path string) error {
 	for filepath.Dir(top) != "." {
 		top = filepath.Dir(top)
 	}
-	if Held(a.Path(top)) {
+	tops := []string{top}
+	if top == "." {
+		entries, _ := os.ReadDir(string(a))
+		for _, entry := range entries {
+			tops = append(tops, entry.Name())
+		}
+	}
+	if slices.ContainsFunc(tops, func(name string) bool { return !isTrash(name) && Held(a.Path(name)) }) {
 		return ErrUnsaved
 	}
 	return nil

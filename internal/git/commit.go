@@ -53,7 +53,7 @@ func (r Repo) Merge(ctx context.Context, ours, theirs Commit) (tree Tree, confli
 	switch {
 	case err == nil:
 		return Tree(fields[0]), nil, nil
-	case exitedWith(err, 1) && len(fields) > 1:
+	case saidNo(err) && len(fields) > 1:
 		return "", fields[1:], nil
 	default:
 		return "", nil, err

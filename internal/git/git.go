@@ -17,11 +17,13 @@ import (
 	"devtask/internal/proc"
 )
 
-// Commit, Tree and Ref keep ids and names from being mixed up.
 type (
+	// Commit is a commit's id.
 	Commit string
-	Tree   string
-	Ref    string
+	// Tree is a tree's id, or the name of a commit's tree.
+	Tree string
+	// Ref is a ref's full name.
+	Ref string
 )
 
 // Short is the id as people quote it.
@@ -116,10 +118,10 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error { return e.Err }
 
-// exitedWith tells an answer, such as "not an ancestor", from a failure.
-func exitedWith(err error, code int) bool {
+// saidNo tells an answer, such as "not an ancestor", from a failure.
+func saidNo(err error) bool {
 	failure, ok := errors.AsType[*Error](err)
-	return ok && failure.Status == proc.Fail && failure.ExitCode == code
+	return ok && failure.Status == proc.Fail && failure.ExitCode == 1
 }
 
 // call is one command. Its output is returned, unless it has a sink.

@@ -105,7 +105,7 @@ func (r Repo) CheckOutPaths(ctx context.Context, paths []string) error {
 // Switch changes the files from one tree to another. It changes nothing if a
 // file that it would write differs from the index.
 func (r Repo) Switch(ctx context.Context, from, to Tree) error {
-	if _, err := r.changeIndex(ctx, call{args: []string{"update-index", "-q", "--ignore-submodules", "--refresh"}}); err != nil && !exitedWith(err, 1) {
+	if _, err := r.changeIndex(ctx, call{args: []string{"update-index", "-q", "--ignore-submodules", "--refresh"}}); err != nil && !saidNo(err) {
 		return err
 	}
 	_, err := r.changeIndex(ctx, call{args: []string{"read-tree", "-m", "-u", string(from), string(to)}})
@@ -119,7 +119,7 @@ func (r Repo) Ignored(ctx context.Context, paths []string) (map[string]bool, err
 		literal[i] = "./" + path // a leading colon would be pathspec magic
 	}
 	out, err := r.feed(ctx, literal, "check-ignore", "--no-index", "-z", "--stdin")
-	if err != nil && !exitedWith(err, 1) {
+	if err != nil && !saidNo(err) {
 		return nil, err
 	}
 	ignored := map[string]bool{}

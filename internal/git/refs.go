@@ -18,7 +18,7 @@ func (r Repo) Resolve(ctx context.Context, revision string) (commit Commit, foun
 		}
 	}
 	out, err := r.line(ctx, "rev-parse", "--verify", "-q", "--end-of-options", revision+"^{commit}")
-	if exitedWith(err, 1) || strings.HasPrefix(out, "^") {
+	if saidNo(err) || strings.HasPrefix(out, "^") {
 		return "", false, nil
 	}
 	return Commit(out), err == nil, err
@@ -147,7 +147,7 @@ func (r Repo) IsAncestor(ctx context.Context, ancestor, descendant Commit) (bool
 		return true, nil
 	}
 	err := r.do(ctx, "merge-base", "--is-ancestor", string(ancestor), string(descendant))
-	if exitedWith(err, 1) {
+	if saidNo(err) {
 		return false, nil
 	}
 	return err == nil, err
@@ -156,7 +156,7 @@ func (r Repo) IsAncestor(ctx context.Context, ancestor, descendant Commit) (bool
 // MergeBase returns the best common ancestor of two commits.
 func (r Repo) MergeBase(ctx context.Context, a, b Commit) (base Commit, found bool, err error) {
 	out, err := r.line(ctx, "merge-base", string(a), string(b))
-	if exitedWith(err, 1) {
+	if saidNo(err) {
 		return "", false, nil
 	}
 	return Commit(out), err == nil, err

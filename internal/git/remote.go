@@ -102,7 +102,7 @@ func (c *Client) Clone(ctx context.Context, source, gitDir, root string, borrow 
 	return Repo{client: c, GitDir: gitDir, Common: gitDir, Root: root}, err
 }
 
-// Untrusting, when on, limits the protocols as git does for a URL that came
+// Untrusting limits the protocols, if on, as git does for a URL that came
 // from a tree and not from the user.
 func (r Repo) Untrusting(on bool) Repo {
 	if on {

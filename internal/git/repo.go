@@ -54,7 +54,7 @@ func (r Repo) discover(ctx context.Context) (Repo, Commit, error) {
 	lines := append(splitLines(out), "", "")
 	failure, failed := errors.AsType[*Error](err)
 	switch {
-	case err == nil || exitedWith(err, 1):
+	case err == nil || saidNo(err):
 		if len(lines) > 6 || len(lines) < 5 {
 			return Repo{}, "", fmt.Errorf("the path of the repository at %q holds a line break; rename the folder", r.cwd)
 		}

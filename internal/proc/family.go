@@ -84,9 +84,6 @@ func (f Family) Stop(grace time.Duration, hurry <-chan struct{}) error {
 	return fmt.Errorf("processes %v of the task could not be killed", members)
 }
 
-// Alive reports whether any member is running.
-func (f Family) Alive() bool { return f&familyBit != 0 && len(f.members()) > 0 }
-
 // groupAlive leaves out zombies, which in a container nobody may ever reap.
 func groupAlive(group int) bool {
 	if syscall.Kill(-group, 0) != nil {

@@ -24,13 +24,13 @@ func (f *Follower) Close() {
 
 // CopyTo writes what is new since the last call. With a positive backlog, it
 // skips all but that many bytes, and says so in the output.
-func (f *Follower) CopyTo(w io.Writer, backlog int64) (copied bool, err error) {
+func (f *Follower) CopyTo(w io.Writer, backlog int64) (err error) {
 	end, oldest := f.extent()
 	if backlog > 0 && end-f.cursor > backlog {
 		err = f.skipTo(w, max(end-backlog, oldest))
 	}
 	if f.cursor >= end {
-		return false, err
+		return err
 	}
 	buffer := make([]byte, min(end-f.cursor, 128<<10))
 	for err == nil && f.cursor < end {
@@ -56,7 +56,7 @@ func (f *Follower) CopyTo(w io.Writer, backlog int64) (copied bool, err error) {
 		f.cursor += int64(n)
 		_, err = w.Write(buffer[:n])
 	}
-	return true, err
+	return err
 }
 
 func (f *Follower) skipTo(w io.Writer, cursor int64) error {

@@ -105,7 +105,7 @@ func gapLine(bytes int64) string {
 func Seal(path string) error {
 	ring, err := os.Open(path + ringSuffix)
 	if err != nil {
-		return nil //nolint:nilerr // the log never outgrew its head
+		return nil // the log never outgrew its head
 	}
 	defer ring.Close()
 	head, err := os.OpenFile(path, os.O_WRONLY, 0)

@@ -80,7 +80,7 @@ func (in *invocation) printLogs(ctx context.Context, e *task.Engine, run record.
 				followers[s.Log] = stage.Follow(s.Log)
 			}
 			out.stage = s.Name
-			if _, err = followers[s.Log].CopyTo(out, 0); err != nil {
+			if err = followers[s.Log].CopyTo(out, 0); err != nil {
 				return err
 			}
 		}

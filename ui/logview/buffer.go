@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// MaxLines and MaxBytes bound a buffer; older lines are dropped.
+	// MaxLines bounds a buffer, as maxBytes does; older lines are dropped.
 	MaxLines = 20000
-	MaxBytes = 2 << 20
+	maxBytes = 2 << 20
 	// maxColumns is where an endless line is broken.
 	maxColumns = 2000
 	// liveRows is how far up a progress display can move the cursor.
@@ -136,7 +136,7 @@ func (b *Buffer) newLine() {
 		spare = b.live[0][:0]
 		b.live, b.row = append(b.live[:0], b.live[1:]...), b.row-1
 		b.frozen, b.bytes = append(b.frozen, oldest), b.bytes+len(oldest)
-		for len(b.frozen) > MaxLines || b.bytes > MaxBytes {
+		for len(b.frozen) > MaxLines || b.bytes > maxBytes {
 			b.bytes -= len(b.frozen[0])
 			b.frozen[0] = ""
 			b.frozen, b.dropped = b.frozen[1:], b.dropped+1

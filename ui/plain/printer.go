@@ -239,7 +239,7 @@ func (p *Printer) replay(group, log string) {
 	p.out.write(w, []byte(group+"\n"))
 	follower := stage.Follow(log)
 	defer follower.Close()
-	_, _ = follower.CopyTo(w, 0) // the next write reports a closed pipe
+	_ = follower.CopyTo(w, 0) // the next write reports a closed pipe
 	p.out.write(w, []byte("\n::endgroup::\n"))
 }
 

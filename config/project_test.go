@@ -1,0 +1,212 @@
+package config
+
+import (
+	"encoding/binary"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf16"
+
+	"github.com/stretchr/testify/require"
+)
+
+func load(t *testing.T, content string) (*Project, error) {
+	t.Helper()
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, FileName), []byte(content), 0o600))
+	return Load(Search{Dir: dir, Root: dir})
+}
+
+func stagesOf(t *testing.T, content, name string) []Stage {
+	t.Helper()
+	p, err := load(t, content)
+	require.NoError(t, err)
+	task, err := p.Task(name)
+	require.NoError(t, err)
+	stages, err := p.Stages(task)
+	require.NoError(t, err)
+	for i := range stages {
+		stages[i].at = position{}
+	}
+	return stages
+}
+
+func inUTF16(order binary.AppendByteOrder, s string) string {
+	var data []byte
+	for _, unit := range utf16.Encode([]rune(s)) {
+		data = order.AppendUint16(data, unit)
+	}
+	return string(data)
+}
+
+// asSaved gives a text in the ways that editors save it.
+func asSaved(s string) map[string]string {
+	crlf := strings.ReplaceAll(s, "\n", "\r\n")
+	return map[string]string{
+		"BOM": "\ufeff" + s, "CRLF": crlf, "CR": strings.ReplaceAll(s, "\n", "\r"), "no last newline": strings.TrimSuffix(s, "\n"),
+		"UTF-16LE": inUTF16(binary.LittleEndian, "\ufeff"+crlf), "UTF-16BE": inUTF16(binary.BigEndian, "\ufeff"+s),
+		"UTF-16 without BOM": inUTF16(binary.LittleEndian, s), "Latin-1": strings.ReplaceAll(s, "é", "\xe9"),
+	}
+}
+
+func TestAConfigAsPeopleSaveIt(t *testing.T) {
+	const clean = `x-common: &common
+  env: {GOOS: linux, Version: 1.10, on: yes, EMPTY: }
+  timeout: 1h30m
+tasks:
+  Build.v2:café:
+    <<: *common
+    stages:
+      - name: one
+        timeout: 90
+        run: |
+          echo a
+          echo b
+`
+	want := stagesOf(t, clean, "Build.v2:café")
+	require.Equal(t, []Stage{{
+		Name: "one", Run: "echo a\necho b", Timeout: new(90 * time.Second), Env: []string{"GOOS=linux", "Version=1.10", "on=yes", "EMPTY="},
+	}}, want)
+	for name, saved := range asSaved(clean) {
+		require.Equal(t, want, stagesOf(t, saved, "Build.v2:cafe\u0301"), name)
+	}
+}
+
+func TestMistakesGetTheirLineAndColumn(t *testing.T) {
+	bomb := "x-0: &a0 [aaaaaaaaaa]\n"
+	for i := 1; i < 30; i++ {
+		bomb += fmt.Sprintf("x-%d: &a%[1]d [*a%d, *a%[2]d, *a%[2]d]\n", i, i-1)
+	}
+	for content, want := range map[string]string{
+		"tasks:\n  a: x\n\tb: y":                             `:3:1: this line is indented with a tab`,
+		"tasks:\n  a: x\n  b: y\n  a: z":                     `:4:3: duplicate task "a" in tasks: it is also on line 2`,
+		"tasks:\n  a: ' '":                                   `:2:6: the command is empty`,
+		"tasks:\n  a:\n    run: |\n      # later":            `:3:10: the command is empty`,
+		"tasks:\n  a:":                                       `:2:3: task "a" has no command`,
+		"tasks:\n  a: {run: x, stages: [y]}":                 `:2:23: task "a" has both`,
+		"tasks:\n  a: ! grep x":                              `:2:6: YAML reads a leading !`,
+		"tasks:\n  a: x\n  b: x\n  c: echo a: b":             `:4:3: not valid YAML`,
+		"tasks:\n  a:\n    run: x\n    desc: y\n   dir: z":   `:5:4: not valid YAML`,
+		"tasks:\n  a:\n    - echo a: b":                      `put quotes around it`,
+		"tasks: [a]":                                         `:1:8: expected lines`,
+		"task: {}":                                           `Did you mean "tasks"?`,
+		"auto-commit: no":                                    `Did you mean "auto_commit"?`,
+		"fresh: maybe":                                       `:1:8: fresh: "maybe" is not a boolean`,
+		"jobs: abc":                                          `not a whole number`,
+		"timeout: -5":                                        `not a duration`,
+		"timeout: 0":                                         `write none`,
+		"target: 'a:b'":                                      `not a branch name`,
+		"workspace: {copy: [../x]}":                          `reaches outside`,
+		"workspace: {cache: ['**']}":                         `keep every new file out`,
+		"tasks: {a: {run: x, dir: /etc}}":                    `outside the worktree`,
+		"tasks: {a: {run: x, scope: []}}":                    `scope is empty`,
+		"tasks: {a: {run: x, kind: tests}}":                  `Did you mean "test"?`,
+		"tasks: {a: [{name: s, run: x}, {name: s, run: y}]}": `duplicate stage "s"`,
+		"tasks: {a: [{name: build, run: x}, {run: y, needs: [biuld]}]}": `Did you mean "build"?`,
+		"tasks: {a: [{name: p, run: x, needs: q}, {name: q, run: y}]}":  `cycle: p → q → p`,
+		"tasks: {a: [{task: b}], b: [{task: a}]}":                       `cycle: a → b → a`,
+		"tasks: {a: [{run: x, ready: {}}]}":                             `ready needs`,
+		"aliases: {t: tset}\ntasks: {test: x}":                          `:1:11: alias "t" stands for "tset"`,
+		"verify: {fallback: {test: }}":                                  `the command is empty`,
+		"tasks: {a: x}\n---\ntasks: {b: x}":                             `:3:1: a second YAML document`,
+		"x-a: &a [*a]":                                                  `refer to themselves`,
+		bomb:                                                            `expand to more than 1 MiB`,
+		"#" + strings.Repeat("x", maxSize):                              `larger than 1 MiB`,
+	} {
+		_, err := load(t, content)
+		require.ErrorContains(t, err, want, "%.80s", content)
+	}
+}
+
+func TestStagesAreSplicedAndInherit(t *testing.T) {
+	stages := stagesOf(t, `
+env: {A: top}
+shell: zsh
+tasks:
+  inner: {dir: web, timeout: 5, env: {A: inner}, stages: [go vet ./..., go vet -x, {name: down, run: x, finally: true}]}
+  outer: {dir: api, kind: test, stages: [first, {name: in, task: inner, env: {B: 1}}, last]}`, "outer")
+	var got []string
+	for _, s := range stages {
+		got = append(got, fmt.Sprint(s.Name, s.Needs, s.Env, " ", s.Dir, " ", s.Kind, " ", s.Timeout != nil, " ", s.Shell[0]))
+	}
+	require.Equal(t, []string{
+		"first[] [A=top] api test false zsh",
+		"in/go-vet[first] [A=top A=inner B=1] web test true zsh",
+		"in/go-vet-2[in/go-vet] [A=top A=inner B=1] web test true zsh",
+		"in/down[first] [A=top A=inner B=1] web test true zsh",
+		"last[in/go-vet in/go-vet-2] [A=top] api test false zsh",
+	}, got)
+}
+
+func TestWhichCommandsTakeArguments(t *testing.T) {
+	for command, want := range map[string]bool{
+		`go test "$@"`: true, `echo ${1:-x}`: true, `test $# = 0`: true, `for f; do :; done`: true, `echo "it's $1"`: true, "# it's\necho $1": true,
+		`echo $HOME`: false, `awk '{print $1}'`: false, `echo \$1`: false, `echo ${#HOME}`: false, `for f in *; do :; done`: false,
+	} {
+		require.Equal(t, want, Stage{Run: command}.TakesArgs(), command)
+	}
+}
+
+func TestEverySettingIsAFlagAVariableAndAKeyAlike(t *testing.T) {
+	samples := map[string]string{"BASE": "v1", "BRANCH": "dev", "NAME": "fork", "MODE": "strict", "TIME": "7s", "N": "977", "DIR": "/somewhere", "RANGE": "a..b", "GLOB": "x", "": "On"}
+	empty, err := load(t, "")
+	require.NoError(t, err)
+	for _, o := range Options() {
+		if o.Flag == "" {
+			continue
+		}
+		value := samples[o.Value]
+		byFlag, err := NewOverrides(map[string]string{o.Flag: value}, nil, "/")
+		require.NoError(t, err)
+		byVariable, err := NewOverrides(nil, []string{o.Variable() + "=" + value}, "/")
+		require.NoError(t, err)
+		want := empty.Settings(Task{}, byFlag)
+		require.NotEqual(t, empty.Settings(Task{}, Overrides{}), want, "--%s changes nothing", o.Flag)
+		require.Equal(t, want, empty.Settings(Task{}, byVariable), o.Flag)
+		if o.reach != noFile {
+			if want.TimeoutForced = false; o.negated {
+				value = "NO"
+			}
+			p, err := load(t, o.key+": "+value)
+			require.NoError(t, err)
+			require.Equal(t, want, p.Settings(Task{}, Overrides{}), o.key)
+		}
+	}
+}
+
+func TestDotenv(t *testing.T) {
+	const clean = `# a comment
+export PLAIN=café # a note
+  SPACED = two words
+HASH=a#b
+DOUBLE="x # \"y\"\n${PLAIN}"
+SINGLE='$PLAIN\n'
+EMPTY=
+PASSWORD=pa$sword\$
+DEFAULT=${ABSENT:-d}:$OUTER
+LINES="one
+two"
+`
+	read := func(content string) ([]string, error) {
+		path := filepath.Join(t.TempDir(), ".env")
+		require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
+		return ReadDotenv([]string{path, path + ".absent"}, []string{"OUTER=o"})
+	}
+	variants := asSaved(clean)
+	variants["clean"] = clean
+	for name, saved := range variants {
+		got, err := read(saved)
+		require.NoError(t, err, name)
+		require.Equal(t, []string{
+			"PLAIN=café", "SPACED=two words", "HASH=a#b", "DOUBLE=x # \"y\"\ncafé", `SINGLE=$PLAIN\n`, "EMPTY=", "PASSWORD=pa$sword$", "DEFAULT=d:o", "LINES=one\ntwo",
+		}, got, name)
+	}
+	for content, want := range map[string]string{"A=1\nsecret": ":2:1: expected NAME=value", "\nA=\"secret": ":2:1: the quote", "A='x'secret": "after its closing quote"} {
+		_, err := read(content)
+		require.ErrorContains(t, err, want)
+		require.NotContains(t, err.Error(), "secret")
+	}
+}

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// layers lists the packages from the top down. A package imports only from lower
+// layers, so those of one layer never import one another.
+var layers = [][]string{
+	{"devtask", "tools/manpage", "tools/bench", "tools/screenshot", "e2e"},
+	{"ui/cli"},
+	{"ui"},
+	{"ui/plain", "ui/logview"},
+	{"ui/theme"},
+	{"task"},
+	{"task/stage", "task/policy", "task/history"},
+	{"task/record"},
+	{"sync", "worktree", "preserve", "config"},
+	{"config/discover"},
+	{"internal/checkout", "internal/watch", "internal/gittest"},
+	{"internal/git", "internal/scan", "internal/jail"},
+	{"internal/proc", "internal/disk"},
+	{"internal/text", "internal/crash"},
+}
+
+func layerOf(pkg string) int {
+	return slices.IndexFunc(layers, func(layer []string) bool { return slices.Contains(layer, strings.TrimPrefix(pkg, "devtask/")) })
+}
+
+func TestImportsPointDown(t *testing.T) {
+	out, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...").Output()
+	require.NoError(t, err)
+	terminal := []string{"github.com/charmbracelet/bubble", "github.com/charmbracelet/lipgloss", "github.com/spf13/cobra"}
+	checked := 0
+	for line := range strings.Lines(string(out)) {
+		pkg, imports := strings.Fields(line)[0], strings.Fields(line)[1:]
+		require.GreaterOrEqual(t, layerOf(pkg), 0, "%s has no layer", pkg)
+		for _, imported := range imports {
+			if strings.HasPrefix(imported, "devtask/") {
+				checked++
+				require.Greater(t, layerOf(imported), layerOf(pkg), "%s must not import %s", pkg, imported)
+			}
+			if slices.ContainsFunc(terminal, func(prefix string) bool { return strings.HasPrefix(imported, prefix) }) {
+				require.LessOrEqual(t, layerOf(pkg), layerOf("ui/theme"), "only ui knows the terminal, and %s imports %s", pkg, imported)
+			}
+		}
+	}
+	require.Greater(t, checked, 50)
+}

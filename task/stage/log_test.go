@@ -1,0 +1,43 @@
+package stage
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestALogAndItsFollowersAtEveryBoundary(t *testing.T) {
+	output := make([]byte, headSize+2*tailSize+7)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(output)
+	for _, size := range []int{0, 10, headSize, headSize + 1, headSize + tailSize, headSize + tailSize + 1, len(output)} {
+		path, written := filepath.Join(t.TempDir(), "log"), output[:size]
+		l, live := createLog(path), Follow(path)
+		var followed, late bytes.Buffer
+		for at := 0; at < size; at += 200_003 {
+			_, _ = l.Write(written[at:min(size, at+200_003)])
+			require.NoError(t, live.CopyTo(&followed, 0))
+		}
+		require.NoError(t, l.close())
+		require.NoError(t, live.CopyTo(&followed, 0))
+		live.Close()
+		require.True(t, bytes.Equal(written, followed.Bytes()), "a follower that keeps up misses nothing, at %d", size)
+
+		want := written
+		if gap := size - headSize - tailSize; gap > 0 {
+			want = bytes.Join([][]byte{written[:headSize], []byte(gapLine(int64(gap))), written[size-tailSize:]}, nil)
+		}
+		sealed, err := os.ReadFile(path)
+		require.NoError(t, err)
+		require.True(t, bytes.Equal(want, sealed), "at %d", size)
+		require.NoFileExists(t, path+ringSuffix)
+
+		after := Follow(path)
+		require.NoError(t, after.CopyTo(&late, 5))
+		after.Close()
+		require.True(t, bytes.HasSuffix(late.Bytes(), written[max(0, size-5):]) && late.Len() < 100, "a backlog bounds what is read, at %d", size)
+	}
+}
