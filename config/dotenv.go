@@ -33,7 +33,7 @@ func ReadDotenv(paths []string, env proc.Env) (proc.Env, error) {
 func parseDotenv(file, source string, variables, env proc.Env) (proc.Env, error) {
 	assignment := regexp.MustCompile(`^(?:export[ \t]+)?([A-Za-z_][\w.-]*)[ \t]*=`)
 	reference := regexp.MustCompile(`\\[\\"$nrt]|\$\{(\w+)(?::-([^}]*))?\}|\$([A-Za-z_]\w*)`)
-	comment := regexp.MustCompile(`[ \t]#.*`)
+	comment := regexp.MustCompile(`[\t\p{Zs}]#.*`)
 	expand := func(value string, quoted bool) string {
 		return reference.ReplaceAllStringFunc(value, func(match string) string {
 			if match[0] == '\\' {

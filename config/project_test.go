@@ -92,6 +92,8 @@ func TestMistakesGetTheirLineAndColumn(t *testing.T) {
 		"tasks:\n  a:\n    run: x\n    desc: y\n   dir: z":   `:5:4: not valid YAML`,
 		"tasks:\n  a:\n    - echo a: b":                      `put quotes around it`,
 		"tasks: [a]":                                         `:1:8: expected lines`,
+		"tasks:\n  a:\u00a0x":                                `:2:5: this is a no-break space`,
+		"```yaml\ntasks: {}\n```":                            `:1:1: this is a Markdown fence`,
 		"task: {}":                                           `Did you mean "tasks"?`,
 		"auto-commit: no":                                    `Did you mean "auto_commit"?`,
 		"fresh: maybe":                                       `:1:8: fresh: "maybe" is not a boolean`,

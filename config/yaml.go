@@ -43,6 +43,9 @@ func (r *reader) fail(n *yaml.Node, format string, args ...any) {
 func (r *reader) parse(source string) *yaml.Node {
 	r.lines = strings.Split(source, "\n")
 	documents, err := decodeAll(source)
+	if r.err = r.pasted(); r.err != nil {
+		return nil
+	}
 	switch {
 	case err != nil:
 		r.err = r.syntaxError(err)
@@ -58,6 +61,22 @@ func (r *reader) parse(source string) *yaml.Node {
 		return nil
 	}
 	return documents[0]
+}
+
+// pasted finds what copying from a web page leaves behind, and no editor shows.
+func (r *reader) pasted() *Error {
+	if strings.HasPrefix(r.lines[0], "```") {
+		return r.at(1, 1).errorf("this is a Markdown fence; remove it, and the one at the end")
+	}
+	misplaced := regexp.MustCompile(`^( *(?:-|[\w-]+:)?)\x{a0}`)
+	for i, line := range r.lines {
+		if strings.Contains(line, "\u00a0") {
+			if match := misplaced.FindStringSubmatch(line); match != nil {
+				return r.at(i+1, len(match[1])+1).errorf("this is a no-break space, which YAML reads as text; type an ordinary one")
+			}
+		}
+	}
+	return nil
 }
 
 func decodeAll(source string) ([]*yaml.Node, error) {
