@@ -277,3 +277,30 @@ func TestManyRunsWhileTheUserCommitsAndCollectsGarbage(t *testing.T) {
 	w.requireTidy()
 	require.Equal(t, calls[0].before["/b.txt"], w.Fingerprint(w.checkout)["/b.txt"])
 }
+
+func TestGarbageCollectionAtEveryStepOfASave(t *testing.T) {
+	t.Parallel()
+	for name, script := range map[string]string{"files": "echo new > x", "commits": "echo own > y; git add y; git commit -qm own; echo new > x"} {
+		for _, command := range []string{"write-tree", "commit-tree", "update-ref"} {
+			t.Run(name+" before "+command, func(t *testing.T) {
+				w := newWorld(t, "")
+				w.holdGit(command)
+				c := w.start("exec", "--json", "sh", "-c", script)
+				w.awaitGit()
+				w.sh("git gc -q --prune=now")
+				w.release()
+				require.Equal(t, "new", w.saved(c.finishes(0).record(), "x"))
+				w.sh("git fsck --no-dangling")
+			})
+		}
+	}
+	t.Run("only the file is taken", func(t *testing.T) {
+		w := newWorld(t, "")
+		w.holdGit("update-ref")
+		c := w.start("exec", "--json", "sh", "-c", "echo new > x")
+		w.awaitGit()
+		w.sh("rm .git/objects/$(echo new | git hash-object --stdin | sed 's,..,&/,')")
+		w.release()
+		require.Equal(t, "new", w.saved(c.finishes(0).record(), "x"))
+	})
+}

@@ -35,5 +35,5 @@ func (c Checkpoint) Keep(ctx context.Context, pin git.Ref) (git.Commit, bool) {
 	commit, err := k.repo.AsDevtask().CommitTree(ctx, git.NewCommit{
 		Tree: k.result(), Parents: []git.Commit{k.head}, Message: "devtask: checkpoint" + git.Trailer(pin),
 	})
-	return commit, err == nil && k.repo.Pin(ctx, pin, commit, k.of.Base) == nil
+	return commit, err == nil && k.repo.Pin(ctx, pin, commit, k.head, k.of.Base) == nil
 }

@@ -133,7 +133,7 @@ func (s *saver) save(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err = s.Repo.Pin(ctx, s.ref("result"), commit, s.Checkout.Base); err != nil {
+	if err = s.Repo.Pin(ctx, s.ref("result"), commit, k.head, s.Checkout.Base); err != nil {
 		return err
 	}
 	s.saved.Commit, s.saved.Ref = commit, s.ref("result")
@@ -211,7 +211,7 @@ func (s *saver) pinStrays(ctx context.Context, k *capture) error {
 	}
 	tip, err := gather(ctx, s.Repo, k.strays[0], k.strays[1:], s.ref("strays"))
 	if err == nil {
-		err = s.Repo.Pin(ctx, s.ref("strays"), tip, s.Checkout.Base)
+		err = s.Repo.Pin(ctx, s.ref("strays"), tip, "", s.Checkout.Base)
 	}
 	names := make([]string, len(k.strays))
 	for i, stray := range k.strays {

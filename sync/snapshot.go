@@ -66,7 +66,7 @@ func (s Source) snapshot(ctx context.Context, staged bool, pin git.Ref) (Base, e
 	if err != nil {
 		return base, err
 	}
-	return base, s.Repo.Pin(ctx, pin, base.Commit, s.Head)
+	return base, s.Repo.Pin(ctx, pin, base.Commit, s.Head, s.Head)
 }
 
 // OnCopyOfIndex is the user's checkout with a copy of their index in scratch.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"strings"
 	stdsync "sync"
 
 	"devtask/config"
@@ -75,9 +76,12 @@ func (r *run) resolveBase(ctx context.Context) error {
 		return nil
 	}
 	s := r.Settings
-	step := record.StepFetch
-	if s.From == config.FromWork || s.From == config.FromStaged {
+	step := record.StepBase
+	switch {
+	case s.From == config.FromWork || s.From == config.FromStaged:
 		step = record.StepSnapshot
+	case s.Sync != config.SyncNone && (s.From == config.FromUpstream || strings.ContainsAny(string(s.From), "/@")):
+		step = record.StepFetch
 	}
 	return r.step(step, func() (string, error) {
 		key := fmt.Sprint(r.site.repo.GitDir, "\x00", s.From, "\x00", s.Remote, "\x00", s.Target, "\x00", s.Sync)
@@ -95,11 +99,11 @@ func (r *run) resolveBase(ctx context.Context) error {
 		case <-ctx.Done():
 			return "", context.Cause(ctx)
 		}
-		return r.useBase(ctx, f.value)
+		return "", r.useBase(ctx, f.value)
 	})
 }
 
-func (r *run) useBase(ctx context.Context, found resolved) (detail string, err error) {
+func (r *run) useBase(ctx context.Context, found resolved) error {
 	if found.err == nil {
 		r.emit(record.Event{Type: record.BaseResolved, Base: &record.Base{
 			From: string(r.Settings.From), Ref: found.Name, Commit: found.Commit, Snapshot: found.Snapshot,
@@ -107,7 +111,7 @@ func (r *run) useBase(ctx context.Context, found resolved) (detail string, err e
 	}
 	r.tell(found.Notices, found.Warnings)
 	if found.err != nil {
-		return "", found.err
+		return found.err
 	}
 	if r.Settings.From != config.FromWork {
 		r.excluded = shared(r.bases, r.bases.excluded, r.site.repo.GitDir+string(found.Commit), func(ctx context.Context) *record.Excluded {
@@ -120,12 +124,9 @@ func (r *run) useBase(ctx context.Context, found resolved) (detail string, err e
 		})
 	}
 	if found.Snapshot && found.by != r.id {
-		err = r.site.repo.SetRef(ctx, r.ref("base"), found.Commit)
+		return r.site.repo.SetRef(ctx, r.ref("base"), found.Commit)
 	}
-	if r.Settings.Sync == config.SyncNone && r.Settings.From == config.FromUpstream {
-		detail = "not fetched"
-	}
-	return detail, err
+	return nil
 }
 
 // noteExcluded adds what the base left out, which was counted while the run went on.

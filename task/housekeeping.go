@@ -26,15 +26,16 @@ func (e *Engine) housekeep(ctx context.Context, jobs []Job, settings config.Sett
 		ours[job.Record.ID], ours[job.Record.ResumeOf], ours[job.Record.InspectOf] = true, true, true
 	}
 	// Counting folders is enough to tell that nothing is due, since a run that is
-	// large enough to matter prunes when it ends.
-	if len(e.store.IDs())+len(jobs) > settings.KeepRuns {
+	// large enough to matter prunes when it ends. So does a call with several jobs,
+	// which might otherwise drop the passes that they are about to look for.
+	if len(jobs) == 1 && len(e.store.IDs())+1 > settings.KeepRuns {
 		e.prune(ctx, settings.KeepRuns-len(jobs), ours, warn)
 	}
 }
 
-// pruneIfGrown prunes after runs that are large enough to break the limit on size.
+// pruneIfGrown prunes after runs that are many, or large enough to break the limit on size.
 func (e *Engine) pruneIfGrown(ctx context.Context, runs []record.Run, settings config.Settings, warn func(string)) {
-	ours, grown := map[record.ID]bool{}, false
+	ours, grown := map[record.ID]bool{}, len(runs) > 1
 	for _, run := range runs {
 		ours[run.ID] = true
 		grown = grown || run.Dir != "" && disk.Size(run.Dir) > history.MaxBytes/int64(2*settings.KeepRuns)

@@ -157,7 +157,7 @@ func (e *Engine) commitPatch(ctx context.Context, s *site, base git.Commit, patc
 	if err != nil {
 		return "", err
 	}
-	return commit, s.repo.Pin(ctx, pin, commit, base)
+	return commit, s.repo.Pin(ctx, pin, commit, base, base)
 }
 
 // Diff writes what a run changed, and reports whether that was anything.

@@ -51,7 +51,7 @@ func nodesOf(run *record.Run) []node {
 			}
 		}
 	}
-	steps(record.StepFetch, record.StepSnapshot, record.StepCheckout, record.StepSetup)
+	steps(record.StepBase, record.StepFetch, record.StepSnapshot, record.StepCheckout, record.StepSetup)
 	for _, stages := range [][]record.Stage{run.Setup, run.Stages} {
 		for i := range stages {
 			nodes = append(nodes, node{run: run, stage: &stages[i]})

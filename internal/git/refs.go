@@ -118,29 +118,6 @@ func (r Repo) DeleteRefs(ctx context.Context, refs ...RefInfo) error {
 	return err
 }
 
-// Pin keeps a new commit from `git gc`, and checks that gc took no part of it
-// while nothing referred to it. Since is a commit known to be whole.
-func (r Repo) Pin(ctx context.Context, ref Ref, commit, since Commit) error {
-	if err := r.SetRef(ctx, ref, commit); err != nil {
-		return err
-	}
-	var err error
-	if disk.Exists(filepath.Join(r.Common, "gc.pid")) {
-		// A running gc may have judged our loose objects already. It spares a new pack.
-		_, err = r.run(ctx, call{
-			args:  []string{"pack-objects", "-q", "--revs", "--non-empty", filepath.Join(r.Common, "objects", "pack", "pack")},
-			input: fmt.Appendf(nil, "%s\n^%s\n", commit, since),
-		})
-	} else {
-		err = r.do(ctx, "rev-list", "--quiet", "--objects", string(commit), "^"+string(since), "--")
-	}
-	if err != nil {
-		// A ref to a broken commit would fail the user's next gc.
-		_ = r.do(context.WithoutCancel(ctx), "update-ref", "--no-deref", "-d", string(ref))
-	}
-	return err
-}
-
 // IsAncestor reports whether descendant has ancestor in its history.
 func (r Repo) IsAncestor(ctx context.Context, ancestor, descendant Commit) (bool, error) {
 	if ancestor == descendant {

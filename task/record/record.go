@@ -167,6 +167,7 @@ type StepName string
 
 // The steps, in their order.
 const (
+	StepBase     StepName = "base"
 	StepFetch    StepName = "fetch"
 	StepSnapshot StepName = "snapshot"
 	StepCheckout StepName = "checkout"

@@ -16,7 +16,7 @@ import (
 const (
 	columns, rows = 104, 28
 	// One cell, in pixels.
-	cellWidth, cellHeight = 8.4, 17
+	cellWidth, cellHeight = 8.43, 17
 	margin                = 12
 	foreground, backdrop  = "#d8dee9", "#1b1f27"
 )
