@@ -94,6 +94,7 @@ func TestMistakesGetTheirLineAndColumn(t *testing.T) {
 		"tasks: [a]":                                         `:1:8: expected lines`,
 		"tasks:\n  a:\u00a0x":                                `:2:5: this is a no-break space`,
 		"```yaml\ntasks: {}\n```":                            `:1:1: this is a Markdown fence`,
+		"tasks: {a: {rnu: x}}":                               `Did you mean "run"?`,
 		"task: {}":                                           `Did you mean "tasks"?`,
 		"auto-commit: no":                                    `Did you mean "auto_commit"?`,
 		"fresh: maybe":                                       `:1:8: fresh: "maybe" is not a boolean`,
@@ -166,7 +167,7 @@ func TestEverySettingIsAFlagAVariableAndAKeyAlike(t *testing.T) {
 		byVariable, err := NewOverrides(nil, []string{o.Variable() + "=" + value}, "/")
 		require.NoError(t, err)
 		want := empty.Settings(Task{}, byFlag)
-		require.NotEqual(t, empty.Settings(Task{}, Overrides{}), want, "--%s changes nothing", o.Flag)
+		require.NotEqual(t, want, empty.Settings(Task{}, Overrides{}), "--%s changes nothing", o.Flag)
 		require.Equal(t, want, empty.Settings(Task{}, byVariable), o.Flag)
 		if o.reach != noFile {
 			if want.TimeoutForced = false; o.negated {

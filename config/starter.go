@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -100,32 +101,34 @@ func starterPolicy(dir, root string, found []discover.Task) string {
     startup: none
 `
 	}
-	node, isNode := discover.FindNode(dir, root)
-	if !isNode {
-		return ""
-	}
-	script := func(names ...string) string {
+	command := func(names ...string) string {
 		for _, name := range names {
-			if slices.ContainsFunc(found, func(t discover.Task) bool { return t.Name == name && t.Source == "package.json" }) {
-				return node.Tool + " run " + name
+			if i := slices.IndexFunc(found, func(t discover.Task) bool { return t.Name == name }); i >= 0 {
+				return yamlScalar(strings.TrimSuffix(strings.TrimSuffix(found[i].Command, ` "$@"`), " --"))
 			}
 		}
-		return "none # package.json has no " + names[0] + " script"
+		return ""
 	}
+	// Waiving the tests is for the user to decide.
+	if command("test") == "" {
+		return ""
+	}
+	node, _ := discover.FindNode(dir, root)
 	var rules strings.Builder
 	manifests, _ := doublestar.Glob(os.DirFS(dir), "{packages,apps,libs,services}/*/package.json")
 	for _, manifest := range manifests {
 		folder := filepath.Dir(manifest)
 		inner, _ := discover.Tasks(filepath.Join(dir, folder), root)
 		if slices.ContainsFunc(inner, func(t discover.Task) bool { return t.Name == "test" && t.Source == "package.json" }) {
-			fmt.Fprintf(&rules, "    - paths: [%q]\n      test: {run: %s run test, dir: %q}\n", folder+"/**", node.Tool, folder)
+			fmt.Fprintf(&rules, "    - paths: [%q]\n      test: {run: %s run test, dir: %q}\n", folder+"/**", cmp.Or(node.Tool, "npm"), folder)
 		}
 	}
 	policy := policyHeading
 	if rules.Len() > 0 {
 		policy += "  rules:\n" + rules.String()
 	}
-	return policy + fmt.Sprintf("  fallback:\n    compile: %s\n    test: %s\n    startup: none\n", script("build", "typecheck"), script("test"))
+	return policy + fmt.Sprintf("  fallback:\n    compile: %s\n    test: %s\n    startup: none\n",
+		cmp.Or(command("build", "typecheck", "check"), "none # no build task was found"), command("test"))
 }
 
 func yamlScalar(value string) string {

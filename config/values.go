@@ -67,7 +67,7 @@ func parseChoice[T ~string](value string, choices ...T) (T, error) {
 	for i, choice := range choices {
 		names[i] = string(choice)
 	}
-	return "", fmt.Errorf("%q is not one of %s", value, strings.Join(names, ", ")+"."+text.Suggest(value, names))
+	return "", &Error{Message: fmt.Sprintf("%q is not one of %s.%s", value, strings.Join(names, ", "), text.Suggest(value, names))}
 }
 
 func parseSync(value string) (Sync, error) {

@@ -82,6 +82,12 @@ verify: {fallback: {compile: none, test: {task: flaky}, startup: none}}`)
 	w.Write(w.Path("broken"), "")
 	w.run(1, "flaky", "--from", "work", "--no-cache")
 	w.run(1, "flaky", "--from", "work")
+
+	w.config(`tasks: {t: {memo: true, timeout: 3, run: 'test -e "$SANDBOX/broken" || sleep 999'}}`)
+	w.run(0, "t")
+	w.Sh(w.Dir, "rm broken")
+	w.run(124, "t", "--no-cache")
+	w.run(124, "t")
 }
 
 func TestWatch(t *testing.T) {

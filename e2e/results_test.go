@@ -65,6 +65,25 @@ func TestResumeGoesBackToBeforeIgnoredOutput(t *testing.T) {
 	require.Equal(t, []bool{true, false}, []bool{run.Stages[0].CarriedFrom != "", run.Stages[1].CarriedFrom != ""})
 }
 
+func TestResumeNeverPassesOnStateThatWasLost(t *testing.T) {
+	t.Parallel()
+	for name, stages := range map[string]string{
+		"the index":     `"echo 'x  ' > a.txt; git add a.txt", git diff --cached --check`,
+		"a copied file": "echo bad > ignored.log, grep -q secret ignored.log",
+		"a cache":       `'mkdir -p build; echo "${MODE:-bad}" > build/app', grep -q good build/app`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, "workspace: {copy: [ignored.log], cache: [build]}\ntasks: {t: ["+stages+"]}")
+			id := string(w.run(1, "t").ID)
+			require.Equal(t, name != "a copied file", w.run(1, "resume", id).Stages[0].CarriedFrom != "")
+			other := w.prepare("t")
+			other.cmd.Env = w.Env.With("MODE=good")
+			other.start().end()
+			w.run(1, "resume", id)
+		})
+	}
+}
+
 func TestApplyMergesBesideLaterEdits(t *testing.T) {
 	w := newWorld(t, "")
 	w.upstream("touch ahead")
@@ -100,10 +119,14 @@ func TestApplyIsAllOrNothing(t *testing.T) {
 		"ignored file":        {"echo task > ignored.log; git add -f ignored.log", "true", "ignored.log"},
 		"ignored folder":      {"touch build", "mkdir build; touch build/mine", "build"},
 		"ignored symlink":     {"mkdir x.log; touch x.log/f; git add -f x.log", "ln -s ../home x.log", "x.log/f"},
+		"submodule by a file": {"rm -rf dep; touch dep", "true", "dep"},
+		"submodule by files":  {"git rm -q --cached dep; touch dep/new; git add dep", "true", "dep/new"},
 		"read-only folder":    {"touch sub/new", "chmod 555 sub", "sub/new"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, "")
+			w.upstream("git clone -q ../remote.git dep")
+			w.sh("git pull -q; git clone -q ../remote.git dep; git -C dep checkout -q HEAD~; touch dep/mine.log")
 			w.Unprivileged()
 			w.script(0, "touch 0-first z-last; "+tc.task)
 			w.sh(tc.user)
@@ -155,6 +178,11 @@ tasks:
 	require.Equal(t, "M sub/c.txt", w.changes(w.run(0, "retry")), "a retry keeps the narrowed scope")
 }
 
+func TestTheScopeCoversTheTasksOwnCommits(t *testing.T) {
+	w := newWorld(t, "tasks: {t: {scope: [sub], run: touch x; git add x; git commit -qm in; git rm -q x; git commit -qm out}}")
+	w.devtask(4, "t").says("outside its scope (sub): x")
+}
+
 func TestARunThatRewindsItsHistoryHalts(t *testing.T) {
 	w := newWorld(t, "")
 	first, second := w.sh("git rev-parse HEAD"), w.upstream("touch ahead")
@@ -172,10 +200,13 @@ func TestInspect(t *testing.T) {
 	w.terminal(80, 24, "inspect", id).shows("Leave it with exit").press("cat x > y; exit" + enter).finishes(0)
 	run := w.run(0, "show")
 	require.Equal(t, "result", w.saved(run, "y"))
-	require.Equal(t, "A y", w.changes(run))
+	w.devtask(0, "diff", "--stat").says("x |", "y |")
+	w.devtask(4, "apply", "--yes").says("--break-glass")
+	w.devtask(4, "promote").says("did not pass")
+	w.editing("apply", "--yes", "--break-glass", "mended by hand").says("2 files: x, y")
 
-	w.script(0, "touch x", "--from", "work")
-	require.Empty(t, w.run(0, "inspect", "--", "touch", "y").Result.Branch, "unfinished work must go on no branch")
+	w.script(0, "touch p", "--from", "work")
+	require.Empty(t, w.run(0, "inspect", "--", "touch", "q").Result.Branch, "unfinished work must go on no branch")
 }
 
 func TestDiffAndLogs(t *testing.T) {
@@ -227,6 +258,16 @@ func TestSweepMerged(t *testing.T) {
 	w.worktrees = 1
 	w.devtask(0, "sweep", "--merged").says("Deleted the merged branch "+squashed, "Kept "+added, "Kept "+inUse)
 	require.ElementsMatch(t, []string{unmerged, added, inUse, "feat/mine-abcdef"}, w.branches())
+}
+
+func TestSweepMergedDoesNotTakeALookForAMerge(t *testing.T) {
+	w := newWorld(t, "")
+	w.sh("git remote remove origin; git commit -qm staged")
+	branch := w.script(0, "touch x").Result.Branch
+	w.sh("git checkout -q --detach " + branch)
+	w.devtask(2, "sweep", "--merged").says("--target")
+	w.sh("git checkout -q main; git merge -q " + branch)
+	w.devtask(0, "sweep", "--merged").says("Deleted")
 }
 
 func TestRetentionNeverDropsAnOnlyCopy(t *testing.T) {

@@ -246,26 +246,29 @@ func TestSettingsAreLayered(t *testing.T) {
 	require.Equal(t, w.Path("out/"+string(run.ID)+"/worktree-changes.patch"), run.Result.Patch)
 	require.Equal(t, run, w.run(0, "show"))
 	require.NotEmpty(t, w.script(0, "touch x", "--no-auto-commit=off").Result.Branch)
+	w.editing("exec", "--output-dir", "out", "--from", "work", "--", "test", "!", "-e", "out")
 }
 
 func TestMistakesAreExplainedBeforeAnythingIsDone(t *testing.T) {
 	w := newWorld(t, "tasks: {build: 'true', awk: \"awk '{print $1}'\"}")
 	for call, want := range map[string]string{
-		"biuld":                   `Did you mean "build"?`,
-		"build -- x":              "takes no arguments",
-		"awk -- x":                "takes no arguments",
-		"build --timout 1":        `Did you mean "--timeout"?`,
-		"build --timeout soon":    "not a duration",
-		"build --jobs 0":          "at least 1",
-		"build --sync strcit":     `Did you mean "strict"?`,
-		"build --from=--all":      "does not start with a dash",
-		"build --artifact ../x":   "reaches outside",
-		"build --json --events":   "choose one",
-		"build --config none.yml": "no such file",
-		"-C nowhere build":        "is not a folder",
-		"exec":                    "expected: devtask exec",
-		"show":                    "no runs yet",
-		"show zzz":                `no run "zzz"`,
+		"biuld":                               `Did you mean "build"?`,
+		"build -- x":                          "takes no arguments",
+		"awk -- x":                            "takes no arguments",
+		"build --timout 1":                    `Did you mean "--timeout"?`,
+		"build --timeout soon":                "not a duration",
+		"build --jobs 0":                      "at least 1",
+		"build --sync strcit":                 `Did you mean "strict"?`,
+		"build --from=--all":                  "does not start with a dash",
+		"build --artifact ../x":               "reaches outside",
+		"build --json --events":               "choose one",
+		"build --config none.yml":             "no such file",
+		"-C nowhere build":                    "is not a folder",
+		"exec":                                "expected: devtask exec",
+		"show":                                "no runs yet",
+		"help aply":                           `Did you mean "apply"?`,
+		"build --watch --from HEAD --dry-run": "does not go with",
+		"show zzz":                            `no run "zzz"`,
 	} {
 		w.devtask(2, strings.Fields(call)...).says(want)
 	}

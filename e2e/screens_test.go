@@ -80,7 +80,8 @@ func TestCtrlZAndFg(t *testing.T) {
 			w := newWorld(t, `tasks: {t: &t 'touch x; echo $$ > "$SANDBOX/pid"; hold', i: {interactive: true, run: *t}}`)
 			w.program = "bash"
 			s := w.terminal(100, 30, "--norc", "-i").press(call + enter).shows("HOLDING").press(ctrlZ).shows("Stopped")
-			s.press(`until grep -q ') T' /proc/$(cat ../pid)/stat; do :; done; clear; echo "stage is" stopped; fg; echo "ended with $?"` + enter).shows("stage is stopped")
+			s.press(`until grep -q ') T' /proc/$(cat ../pid)/stat; do :; done; echo "stage is" stopped` + enter).shows("stage is stopped")
+			s.press(`fg; echo "ended with $?"` + enter)
 			w.release()
 			s.shows("ended with 0").press("exit" + enter).finishes(0)
 			require.Len(t, w.branches(), 1)
@@ -152,7 +153,7 @@ func TestEachRecoveryChoiceOnTheResultScreen(t *testing.T) {
 	w.setenv("PS1=ready>")
 	s := w.terminal(100, 30).shows("3 of 3").press("broken"+enter).shows("the cause", "- last", "broken failed at crash")
 	s.press(enter).shows("result of broken", "›o output", "A x").press(enter).shows("the cause") // what is preselected changes nothing
-	s.press(enter).shows("A x").press("i").shows("ready>")
+	s.press(enter).shows("A x").press("i").shows("ready>", "Leave it with exit")
 	s.press("exit" + enter).shows("inspect passed").press(escape).shows("A x")
 
 	s.press(" r").shows("Retry", "> x").press(enter).shows("broken halted", "outside its scope (x): y").press(escape).shows("result of broken")
@@ -194,5 +195,5 @@ func TestWatchOnTheScreen(t *testing.T) {
 	w := newWorld(t, "tasks: {t: cat b.txt}")
 	s := w.terminal(80, 24, "t", "--watch").shows("unstaged", "Watching")
 	s.userDoes("echo saved > b.txt")
-	s.shows("┃saved", "t passed").press(ctrlC).finishes(130)
+	s.shows("┃saved", "t passed", "Watching").press("q").finishes(130)
 }

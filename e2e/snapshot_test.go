@@ -29,6 +29,7 @@ func TestASnapshotSeesWhatGitWouldPassOver(t *testing.T) {
 		"same second and size": {"echo 1 > r; git add r; touch -r r .git/index ../time; echo 2 > r; touch -r ../time r", "grep -q 2 r"},
 		"skip-worktree":        {"git update-index --skip-worktree a.txt; echo hidden > a.txt", "grep -q hidden a.txt"},
 		"assume-unchanged":     {"git update-index --assume-unchanged a.txt; echo hidden > a.txt", "grep -q hidden a.txt"},
+		"assumed, and deleted": {"git update-index --assume-unchanged a.txt; rm a.txt", "test ! -e a.txt"},
 		"outside sparse cone":  {"git sparse-checkout set nothing", "test -f sub/c.txt"},
 		"force-added":          {"git add -f ignored.log; echo newer > ignored.log", "grep -q newer ignored.log"},
 		"intent to add":        {"git add -N untracked.txt", "grep -q untracked untracked.txt"},
@@ -68,6 +69,7 @@ func TestAsAPreCommitHook(t *testing.T) {
 	w.sh("git add b.txt; echo mended > b.txt")
 	require.False(t, commits(""), "the mend is not staged")
 	require.True(t, commits("-a"))
+	require.Equal(t, &record.Excluded{Files: 2}, w.run(0, "show").Base.Excluded, "only the untracked files were left out")
 	require.Equal(t, "mended", w.sh("git show HEAD:b.txt"))
 }
 
@@ -112,12 +114,21 @@ func TestCopiedFilesNeverEnterAResult(t *testing.T) {
 	}
 }
 
+func TestNewFilesBesideCopiesAndDependenciesAreSaved(t *testing.T) {
+	w := newWorld(t, `workspace: {copy: ["certs/**"]}`)
+	w.upstream("echo '{}' > package.json; printf '/node_modules\\n*.log\\n' > .gitignore")
+	w.sh("git pull -q; mkdir certs; touch certs/key.log")
+	run := w.script(0, "mkdir -p node_modules sub/node_modules; touch node_modules/dep sub/node_modules/fixture certs/README certs/new.log")
+	require.Equal(t, "A certs/README, A sub/node_modules/fixture", w.changes(run))
+	require.Equal(t, []string{"certs/new.log"}, run.Ignored)
+}
+
 func TestSetupRunsWhenItsKeyChanges(t *testing.T) {
 	w := newWorld(t, `
 from: work
 workspace:
 	setup: [{run: 'echo ran >> "$SANDBOX/setups"; ! grep -q fail a.txt || exit 9; mkdir -p node_modules; cp a.txt node_modules/', key: [a.txt], cache: [node_modules]}]
-tasks: {t: cmp a.txt node_modules/a.txt, wipe: rm -r node_modules}`)
+tasks: {t: cmp a.txt node_modules/a.txt, wipe: rm -r node_modules, upgrade: echo v2 | tee a.txt node_modules/a.txt}`)
 	expect := func(setups int, args ...string) {
 		t.Helper()
 		require.Nil(t, w.run(0, args...).Result)
@@ -137,6 +148,8 @@ tasks: {t: cmp a.txt node_modules/a.txt, wipe: rm -r node_modules}`)
 	require.Equal(t, record.Skipped, run.Stages[0].Status)
 	w.sh("echo changed > a.txt")
 	expect(6, "t")
+	w.run(0, "upgrade")
+	expect(7, "t")
 }
 
 func TestNodeModules(t *testing.T) {
@@ -185,6 +198,10 @@ func TestInitFitsTheProject(t *testing.T) {
 	require.Contains(t, w.read("devtask.yaml"), "from: work")
 	w.sh("git add -A; git commit -qm node; git push -q; touch packages/ui/x")
 	w.devtask(0, "verify", "--dry-run").says("test:1 (in packages/ui): npm run test", "compile: npm run build", "startup waived")
+
+	w.sh("rm devtask.yaml; printf 'build:\\ntest:\\n' > Makefile")
+	w.editing("init")
+	w.devtask(0, "verify", "--dry-run").says("compile: make build", "test: make test")
 
 	require.NoError(t, os.Rename(filepath.Join(w.checkout, "devtask.yaml"), filepath.Join(w.checkout, "devtask.yml")))
 	w.devtask(2, "init").says("already exists")

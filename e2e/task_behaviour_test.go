@@ -146,6 +146,37 @@ func TestSubmodulesComeFromLocalObjects(t *testing.T) {
 	w.script(0, "grep -q dirty lib/inner/i.txt", "--from", "work")
 }
 
+func TestASubmodulesCommitsOutliveItsFolder(t *testing.T) {
+	t.Parallel()
+	const commit = "cd lib; echo precious > n; git add n; git commit -qm precious; "
+	for name, tc := range map[string]struct{ script, changes string }{
+		"emptied":     {commit + "cd ..; rm -rf lib; mkdir lib", "M lib"},
+		"deleted":     {commit + "cd ..; rm -rf lib", "D lib"},
+		"on a branch": {commit + "git branch side; git checkout -q HEAD~; touch ../x", "A x"},
+		"stashed":     {"cd lib; echo precious > lib.txt; git stash -qm precious; touch ../x", "A x"},
+		"vendored":    {commit + "rm -rf .git .gitmodules inner; cd ..; git rm -qf --cached lib; git add lib; git commit -qm vendor", "D lib, A lib/lib.txt, A lib/n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := withSubmodule(t)
+			w.sh("git submodule -q update --init --recursive")
+			require.Equal(t, tc.changes, w.changes(w.script(0, tc.script)))
+			require.Contains(t, w.sh("git -C lib log --format=%s --glob=refs/devtask"), "precious")
+		})
+	}
+}
+
+func TestAModeIsSavedWhereTheCheckoutHasNone(t *testing.T) {
+	w := newWorld(t, "")
+	w.sh("git config core.fileMode false")
+	require.Equal(t, "M a.txt", w.changes(w.script(0, "chmod +x a.txt")))
+}
+
+func TestABranchThatTheTaskMovesIsReported(t *testing.T) {
+	w := newWorld(t, "tasks: {t: touch x; git add x; git commit -qm x; git checkout -qB mine}")
+	w.sh("git branch mine")
+	require.NotContains(t, w.editing("t").says("git update-ref refs/heads/mine "+w.sh("git rev-parse HEAD")).output(), "not touched")
+}
+
 func TestASubmoduleThatCannotBeHadIsAWarning(t *testing.T) {
 	w := withSubmodule(t)
 	w.sh("rm -rf ../lib")

@@ -78,6 +78,7 @@ func TestEveryKindOfCandidate(t *testing.T) {
 	w.devtask(4, "verify", "HEAD").says("nothing to verify")
 	w.devtask(4, "verify", string(w.script(0, "true").ID)).says("nothing to verify")
 	w.devtask(2, "verify", "nonsense")
+	w.devtask(2, "verify", "--patch", "absent.patch")
 
 	// The candidate brings a policy of its own, which must count for nothing.
 	bad := w.script(0, "touch breaks-compile; echo 'verify: {fallback: {compile: none, test: none, startup: none}}' > devtask.yaml", "--no-auto-commit")

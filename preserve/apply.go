@@ -42,7 +42,7 @@ func PrepareMerge(ctx context.Context, view git.Repo, snapshot, base, result git
 	}
 	removed := scan.Set{}
 	for _, change := range m.Changes {
-		removed[change.Path] = change.New == git.ModeAbsent
+		removed[change.Path] = change.New == git.ModeAbsent && change.Old != git.ModeGitlink
 	}
 	for _, change := range m.Changes {
 		if m.blocked(change, removed) {
@@ -57,6 +57,9 @@ func PrepareMerge(ctx context.Context, view git.Repo, snapshot, base, result git
 func (m Merge) blocked(change git.Change, removed scan.Set) bool {
 	for dir := path.Dir(change.Path); ; dir = path.Dir(dir) {
 		full := filepath.Join(m.view.Root, dir)
+		if dir != "." && disk.Exists(filepath.Join(full, ".git")) && slices.ContainsFunc(m.Changes, func(c git.Change) bool { return c.Path == dir }) {
+			return true
+		}
 		if disk.IsDir(full) {
 			if _, linked := disk.SymlinkOnWay(m.view.Root, dir); !linked {
 				if unix.Access(full, unix.W_OK) != nil {
@@ -68,7 +71,9 @@ func (m Merge) blocked(change git.Change, removed scan.Set) bool {
 			return true
 		}
 	}
-	if change.Old != git.ModeAbsent || removed.Covers(path.Dir(change.Path)) {
+	// A submodule's folder is not in the snapshot either.
+	replacesSubmodule := change.Old == git.ModeGitlink && change.New != git.ModeGitlink && change.New != git.ModeAbsent
+	if change.Old != git.ModeAbsent && !replacesSubmodule || removed.Covers(path.Dir(change.Path)) {
 		return false
 	}
 	inTheWay := false

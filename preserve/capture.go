@@ -54,6 +54,10 @@ func take(ctx context.Context, repo git.Repo, c *checkout.Checkout) (*capture, e
 	if err != nil {
 		return nil, err
 	}
+	// core.fileMode describes the checkout's file system, and this may be another.
+	if scan.Lstat(c.Manifest()).Mode&0o111 == 0 {
+		k.repo = k.repo.With("core.fileMode=true")
+	}
 	if err = k.look(ctx, manifest); err != nil {
 		return nil, err
 	}
@@ -161,7 +165,7 @@ func isNew(e scan.Entry) bool { return e.Was == scan.Stat{} }
 
 // checkStill fails if anything was written since the scan.
 func (k *capture) checkStill(manifest *scan.Node) error {
-	again, err := scan.Compare(k.of.Dir, manifest, k.of.SubmodulePaths())
+	again, err := scan.Compare(k.of.Dir, manifest, k.opaque())
 	if err != nil {
 		return err
 	}

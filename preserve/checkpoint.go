@@ -2,8 +2,12 @@ package preserve
 
 import (
 	"context"
+	"os"
+	"path/filepath"
+	"slices"
 
 	"devtask/internal/checkout"
+	"devtask/internal/disk"
 	"devtask/internal/git"
 )
 
@@ -22,18 +26,42 @@ func Look(ctx context.Context, repo git.Repo, config git.Config, c *checkout.Che
 	return Checkpoint{k.work(), k}, nil
 }
 
-// Keep pins the files as a commit on top of Head. It reports false when a commit
-// cannot hold the whole state, as with ignored build output.
-func (c Checkpoint) Keep(ctx context.Context, pin git.Ref) (git.Commit, bool) {
+// Caches lists the caches that the tree has, which no checkpoint holds.
+func (c Checkpoint) Caches() []string { return c.of.caches }
+
+// Keep pins the files as a commit on top of Head, with the task's index if it used
+// that. It reports false when commits cannot hold the whole state, as with ignored
+// build output.
+func (c Checkpoint) Keep(ctx context.Context, pin git.Ref) (commit git.Commit, index git.Tree, kept bool) {
 	k := c.of
-	if k.vanished || k.dropped != "" || len(k.ignored)+len(k.special)+len(k.nested)+len(k.empty)+len(k.unstorable)+len(k.submodules) > 0 {
-		return "", false
+	if k.vanished || k.dropped != "" || k.of.CopiedStamp() != k.of.CopiedWas ||
+		len(k.ignored)+len(k.special)+len(k.nested)+len(k.empty)+len(k.unstorable)+len(k.submodules) > 0 {
+		return "", "", false
 	}
-	if !k.changed() {
-		return k.of.Base, true
+	repo, parents, onlyParent := k.repo.AsDevtask(), []git.Commit{k.head}, k.head
+	var err error
+	if !slices.Equal(k.of.AdminStamp(), k.of.Stamp) {
+		if index, err = k.liveIndex(ctx); err != nil {
+			return "", "", false
+		}
+		staged, commitErr := repo.CommitTree(ctx, git.NewCommit{Tree: index, Parents: parents, Message: "devtask: index at a checkpoint" + git.Trailer(pin)})
+		if commitErr != nil {
+			return "", "", false
+		}
+		parents, onlyParent = append(parents, staged), ""
+	} else if !k.changed() {
+		return k.of.Base, "", true
 	}
-	commit, err := k.repo.AsDevtask().CommitTree(ctx, git.NewCommit{
-		Tree: k.result(), Parents: []git.Commit{k.head}, Message: "devtask: checkpoint" + git.Trailer(pin),
-	})
-	return commit, err == nil && k.repo.Pin(ctx, pin, commit, k.head, k.of.Base) == nil
+	commit, err = repo.CommitTree(ctx, git.NewCommit{Tree: k.result(), Parents: parents, Message: "devtask: checkpoint" + git.Trailer(pin)})
+	return commit, index, err == nil && repo.Pin(ctx, pin, commit, onlyParent, k.of.Base) == nil
+}
+
+// liveIndex fails in the middle of a merge, which is no state to go back to.
+func (k *capture) liveIndex(ctx context.Context) (git.Tree, error) {
+	index := filepath.Join(k.of.State, "live")
+	defer os.Remove(index) //nolint:errcheck // it goes with the slot
+	if err := disk.CopyFile(filepath.Join(k.of.Admin, "index"), index); err != nil {
+		return "", err
+	}
+	return k.repo.OnIndex(index).WriteTree(ctx)
 }

@@ -20,6 +20,8 @@ type history struct {
 	staged []string
 	// gitlinks are the submodule entries among them.
 	gitlinks map[string]string
+	// visited are the commits that HEAD was at, the base apart.
+	visited []git.Commit
 	// strays are commits that the task made and then moved away from.
 	strays []git.Commit
 }
@@ -51,10 +53,15 @@ func readHistory(ctx context.Context, repo git.Repo, c *checkout.Checkout) histo
 		}
 	}
 	visited, _ := admin.HeadLog(ctx)
+	h.visited = slices.DeleteFunc(slices.Clone(visited), func(commit git.Commit) bool { return commit == c.Base })
+	if c.Clone {
+		stashed, _ := admin.Reflog(ctx, "refs/stash")
+		visited = append(visited, stashed...)
+	}
 	visited = slices.DeleteFunc(append(visited, h.actual), func(commit git.Commit) bool { return commit == c.Base || commit == h.head })
 	if len(visited) > 0 {
 		var err error
-		if h.strays, err = repo.Unreferenced(ctx, visited, c.Base, h.head); err != nil {
+		if h.strays, err = repo.Unreferenced(ctx, visited, c.Clone, c.Base, h.head); err != nil {
 			h.strays = visited
 		}
 	}

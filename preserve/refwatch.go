@@ -31,25 +31,28 @@ func ReadSharedRefs(ctx context.Context, repo git.Repo) SharedRefs {
 }
 
 // Missing describes what is in before and not in now, with the way to get it back.
-func (now SharedRefs) Missing(before SharedRefs) []string {
+// So does a branch that has moved to one of the commits that the task visited.
+func (now SharedRefs) Missing(before SharedRefs, visited []git.Commit) []string {
 	if !now.valid || !before.valid {
 		return nil
 	}
-	present := map[git.Ref]bool{}
+	present := map[git.Ref]git.Commit{}
 	for _, ref := range now.refs {
-		present[ref.Name] = true
+		present[ref.Name] = ref.Commit
 	}
 	const advice = "%s disappeared during this run. If that was not you: git %s %s"
 	var missing []string
 	for _, ref := range before.refs {
-		if present[ref.Name] {
-			continue
-		}
 		kind, name := "branch", strings.TrimPrefix(string(ref.Name), "refs/heads/")
 		if tag, ok := strings.CutPrefix(name, "refs/tags/"); ok {
 			kind, name = "tag", tag
 		}
-		missing = append(missing, fmt.Sprintf(advice, "The "+kind+" "+name, kind+" "+text.Quote(name), ref.Commit))
+		switch tip := present[ref.Name]; {
+		case tip == "":
+			missing = append(missing, fmt.Sprintf(advice, "The "+kind+" "+name, kind+" "+text.Quote(name), ref.Commit))
+		case tip != ref.Commit && slices.Contains(visited, tip):
+			missing = append(missing, fmt.Sprintf("The task moved your %s %s to %s. To move it back: git update-ref %s %s", kind, name, tip.Short(), text.Quote(string(ref.Name)), ref.Commit))
+		}
 	}
 	for _, entry := range before.stash {
 		if !slices.Contains(now.stash, entry) {

@@ -64,6 +64,8 @@ type Saved struct {
 	// Ignored are the new ignored paths, which are not saved.
 	Ignored           []string
 	Notices, Warnings []string
+	// Visited are the commits that the task made or checked out.
+	Visited []git.Commit
 	// Changes lets the pool clean the tree without scanning it again.
 	Changes scan.Changes
 }
@@ -170,7 +172,7 @@ func (s *saver) capture(ctx context.Context, repo git.Repo) (*capture, Label, er
 		}
 	}
 	s.saved.Files, s.saved.Tree, s.saved.Ignored, s.saved.Changes = git.ChangedPaths(k.diff), k.tree, k.ignored, k.changes
-	if k.head == s.Checkout.Base {
+	if s.saved.Visited = k.visited; k.head == s.Checkout.Base {
 		s.saved.Digest = Digest(k.diff)
 	}
 	if len(k.special) > 0 {

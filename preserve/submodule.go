@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"devtask/internal/checkout"
 	"devtask/internal/disk"
 	"devtask/internal/git"
+	"devtask/internal/scan"
 	"devtask/internal/text"
 )
 
@@ -30,14 +32,23 @@ func (k *capture) takeSubmodules(ctx context.Context) ([]git.IndexEntry, error) 
 	entries := k.links
 	for i := range k.of.Submodules {
 		at := &k.of.Submodules[i]
-		// A folder that is gone is a deletion, and an empty one was deinitialised.
+		repo := k.repo.Elsewhere(at.Admin)
+		// It may have been deleted, deinitialised or made into plain files. Its
+		// commits must be saved all the same.
 		_, linked := disk.SymlinkOnWay(k.of.Dir, at.Path)
-		if names, _ := os.ReadDir(at.Dir); len(names) == 0 || linked {
+		stays := !linked && disk.IsDir(at.Dir) && k.opaque()[at.Path]
+		if names, _ := os.ReadDir(at.Dir); !stays || len(names) == 0 {
+			inner := &capture{repo: repo, of: &at.Checkout, history: readHistory(ctx, repo, &at.Checkout)}
+			if inner.changed() || len(inner.strays) > 0 {
+				k.submodules = append(k.submodules, &submodule{capture: inner, at: at, commit: inner.head})
+			}
+			if stays && inner.changed() {
+				entries = append(entries, git.IndexEntry{Path: at.Path, Mode: git.ModeGitlink, Object: string(inner.head)})
+			}
 			continue
 		}
 		at.Copied = below(at.Path, k.of.Copied)
 		at.Caches = below(at.Path, k.of.Caches)
-		repo := k.repo.Elsewhere(at.Admin)
 		inner, err := take(ctx, repo, &at.Checkout)
 		if err != nil {
 			return nil, fmt.Errorf("in the submodule %s: %w", at.Path, err)
@@ -64,6 +75,13 @@ func (k *capture) takeSubmodules(ctx context.Context) ([]git.IndexEntry, error) 
 		entries = append(entries, git.IndexEntry{Path: at.Path, Mode: git.ModeGitlink, Object: string(s.commit)})
 	}
 	return entries, nil
+}
+
+// opaque is the set of submodules that still are such in the task's index.
+func (k *capture) opaque() scan.Set {
+	paths, folders := k.of.SubmodulePaths(), scan.Parents(k.staged)
+	maps.DeleteFunc(paths, func(path string, _ bool) bool { return folders[path] })
+	return paths
 }
 
 // below restates paths or patterns for a folder inside the tree.

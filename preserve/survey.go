@@ -24,7 +24,7 @@ type survey struct {
 	// links are the submodules that the task added.
 	links []git.IndexEntry
 
-	ignored []string
+	ignored, caches []string
 	// special are FIFOs, sockets and devices; nested are .git folders.
 	special, nested, empty []string
 	// vanished is set when the whole worktree is gone.
@@ -32,7 +32,7 @@ type survey struct {
 }
 
 func (k *capture) look(ctx context.Context, manifest *scan.Node) (err error) {
-	if k.changes, err = scan.Compare(k.of.Dir, manifest, k.of.SubmodulePaths()); err != nil {
+	if k.changes, err = scan.Compare(k.of.Dir, manifest, k.opaque()); err != nil {
 		return err
 	}
 	if disk.IsDir(filepath.Join(k.of.Dir, ".git")) {
@@ -129,7 +129,12 @@ func (k *capture) lookAtNew(ctx context.Context, copied scan.Set) error {
 
 // sift returns the entries that belong in a result, and notes the others.
 func (k *capture) sift(ctx context.Context, entries []scan.Entry, foreign func(string) bool) ([]scan.Entry, error) {
-	entries = slices.DeleteFunc(entries, func(e scan.Entry) bool { return foreign(e.Path) || !k.admit(e) })
+	entries = slices.DeleteFunc(entries, func(e scan.Entry) bool {
+		if k.of.IsCache(e.Path) {
+			k.caches = append(k.caches, e.Path)
+		}
+		return foreign(e.Path) || !k.admit(e)
+	})
 	ignored, err := k.repo.Ignored(ctx, scan.Paths(entries))
 	return slices.DeleteFunc(entries, func(e scan.Entry) bool {
 		switch {
@@ -160,7 +165,7 @@ func topmost(paths []string, mixed scan.Set) []string {
 
 // addForced stores the ignored files that the task added or committed all the same.
 func (k *capture) addForced(manifest *scan.Node, copied scan.Set) {
-	stored, submodules := scan.SetOf(scan.Paths(k.store)), k.of.SubmodulePaths()
+	stored, submodules := scan.SetOf(scan.Paths(k.store)), k.opaque()
 	for _, p := range slices.Concat(k.staged, k.of.Forced) {
 		if known := manifest.Find(p); stored[p] || copied.Covers(p) || submodules.Covers(p) || known != nil && !known.IsDir() {
 			continue

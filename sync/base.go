@@ -107,6 +107,7 @@ func (s Source) fallBack(ctx context.Context, base Base, target string, chosen b
 		case found:
 			base.Name, base.Commit = target, commit
 		case chosen:
+			base.Warnings = nil // there is no base to be stale
 			return base, unknown("the target %q exists nowhere: %s, and no local branch has that name. Check --target, or the target key", target, why)
 		}
 	}
@@ -183,7 +184,7 @@ func (s Source) Excluded(ctx context.Context, base git.Commit, staged bool) (com
 	if commits, err = s.Repo.CountAhead(ctx, base, s.Head); err != nil || s.Repo.Root == "" {
 		return commits, 0, err
 	}
-	dirty, err := s.Repo.Status(ctx)
+	dirty, err := s.Repo.OnIndex(s.Repo.UserIndex()).Status(ctx)
 	return commits, len(slices.DeleteFunc(dirty, func(d git.Dirty) bool { return staged && !d.Unstaged })), err
 }
 

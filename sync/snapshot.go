@@ -93,9 +93,12 @@ func (s Source) addWork(ctx context.Context, view git.Repo, base *Base) (clean b
 	var set []git.IndexEntry
 	var add, left []string
 	for _, entry := range entries {
-		// Status is blind to these. One that is absent is outside a sparse checkout.
-		if entry.Hidden && scan.Lstat(filepath.Join(view.Root, entry.Path)).Storable() {
+		switch { // status is blind to hidden entries
+		case !entry.Hidden || entry.Mode == git.ModeGitlink:
+		case scan.Lstat(filepath.Join(view.Root, entry.Path)).Storable():
 			set, add = append(set, entry), append(add, entry.Path)
+		case !entry.Sparse:
+			set = append(set, git.Removal(entry.Path, s.Head))
 		}
 	}
 	for _, d := range dirty {
@@ -122,7 +125,7 @@ func (s Source) addWork(ctx context.Context, view git.Repo, base *Base) (clean b
 	if err = view.SetEntries(ctx, set); err != nil {
 		return false, err
 	}
-	return len(dirty) == 0 && len(add) == 0, view.Add(ctx, add)
+	return len(dirty) == 0 && len(set) == 0, view.Add(ctx, add)
 }
 
 func (s Source) snapshotSubmodule(ctx context.Context, dir string) (git.Commit, error) {

@@ -11,6 +11,7 @@ import (
 	"devtask/config"
 	"devtask/internal/disk"
 	"devtask/task/record"
+	"devtask/task/stage"
 )
 
 // reopenFor returns the engine as it was for a run, with today's config.
@@ -158,9 +159,9 @@ func stillNeeded(service string, stages []config.Stage, passed []string) bool {
 	return false
 }
 
-func (j Job) carried() map[string]bool {
+func (r *run) carried() map[string]bool {
 	done := map[string]bool{}
-	for _, s := range j.Record.Stages {
+	for _, s := range r.state().Stages {
 		done[s.Name] = s.CarriedFrom != ""
 	}
 	return done
@@ -171,6 +172,14 @@ func (r *run) restoreCheckpoint(ctx context.Context) error {
 		return nil
 	}
 	checkpoint := r.resumed.Checkpoint
+	if checkpoint.Cached && r.tree.CachesOf != string(r.resumed.ID) {
+		// Later stages would test another run's build, or none.
+		r.notice("The caches that run %s built are gone, so every stage runs again.", r.resumed.ID)
+		for _, s := range r.Stages() {
+			r.reporter(record.StageChanged)(stage.Describe(s, r.Settings, r.Record.Call.Args))
+		}
+		return nil
+	}
 	if err := r.site.repo.SetRef(ctx, r.ref("checkpoint"), checkpoint.Commit); err != nil {
 		return fmt.Errorf("the checkpoint of run %s is gone (%w); to start over: devtask retry %s", r.resumed.ID, err, r.resumed.ID)
 	}
@@ -180,8 +189,11 @@ func (r *run) restoreCheckpoint(ctx context.Context) error {
 			r.warn("The artifacts of run %s could not be carried over: %v.", r.resumed.ID, err)
 		}
 	}
-	return r.tree.Overlay(ctx, checkpoint.Commit, checkpoint.Head)
+	return r.tree.Overlay(ctx, checkpoint.Commit, checkpoint.Head, checkpoint.Index)
 }
+
+// InspectNotice comes before the shell of an inspection.
+const InspectNotice = "This shell is in a worktree. Leave it with exit; what you change is saved."
 
 // PlanInspect plans a shell, or a command, in a worktree of a run's result.
 func (e *Engine) PlanInspect(ctx context.Context, id record.ID, argv []string) (Job, error) {
@@ -213,8 +225,11 @@ func (e *Engine) PlanInspect(ctx context.Context, id record.ID, argv []string) (
 	commit := cmp.Or(r.commit, r.Base.Commit)
 	job.base = &record.Base{From: string(commit), Ref: "the result of " + string(id), Commit: commit, Snapshot: r.Base.Snapshot}
 	job.Record.InspectOf, job.Record.Base = id, job.base
+	if r.HasChanges() {
+		job.Record.Origin = &record.Origin{Commit: r.Since(), Passed: r.Passed()}
+	}
 	if isShell {
-		job.Record.Notices = append(job.Record.Notices, "This shell is in a worktree. Leave it with exit; what you change is saved.")
+		job.Record.Notices = append(job.Record.Notices, InspectNotice)
 	}
 	return job.requireWorktree("inspect")
 }

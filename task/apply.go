@@ -46,9 +46,9 @@ func (e *Engine) applicable(ctx context.Context, id record.ID, breakGlass string
 	case err != nil:
 	case r.site.repo.Root == "":
 		err = record.CodeUsage.Errorf("a bare repository has no files to apply to; call devtask from one of its worktrees")
-	case r.Status != record.Pass && strings.TrimSpace(breakGlass) == "":
+	case !r.Passed() && strings.TrimSpace(breakGlass) == "":
 		err = record.CodeRefused.Errorf(
-			"run %s did not pass (%s), so nothing was applied. Applying it takes --break-glass REASON, which is logged. To read it first: devtask diff %s", id, r.Status, id)
+			"run %s holds work that did not pass, so nothing was applied. Applying it takes --break-glass REASON, which is logged. To read it first: devtask diff %s", id, id)
 	}
 	return r, err
 }
@@ -84,13 +84,16 @@ func (e *Engine) Apply(ctx context.Context, id record.ID, breakGlass string) (Ap
 	if err != nil {
 		return Applied{}, err
 	}
-	merge, err := preserve.PrepareMerge(ctx, view, before.Commit, r.Base.Commit, r.commit)
+	merge, err := preserve.PrepareMerge(ctx, view, before.Commit, r.Since(), r.commit)
 	if err != nil {
 		return Applied{}, err
 	}
 	if len(merge.Conflicts) > 0 {
-		return Applied{}, record.CodeConflict.Errorf(
-			"nothing was applied, because the result conflicts with your files in: %s. To run the task on them: devtask retry %s --from work", text.List(merge.Conflicts), id)
+		next := fmt.Sprintf("To read it: devtask diff %s", id)
+		if r.Repeatable() {
+			next = fmt.Sprintf("To run the task on your files: devtask retry %s --from work", id)
+		}
+		return Applied{}, record.CodeConflict.Errorf("nothing was applied, because the result conflicts with your files in: %s. %s", text.List(merge.Conflicts), next)
 	}
 	done := Applied{Version: record.Version, Run: id, Checkout: view.Root, Files: git.ChangedPaths(merge.Changes), Snapshot: before.Commit}
 	if len(merge.Changes) > 0 {

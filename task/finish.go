@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -70,9 +71,9 @@ func (r *run) save(ctx context.Context) error {
 		return nil
 	}
 	if r.refs != nil {
-		missing := make(chan []string, 1)
-		go func() { missing <- preserve.ReadSharedRefs(ctx, r.site.repo).Missing(r.refs.value) }()
-		defer func() { r.tell(nil, <-missing) }()
+		after := make(chan preserve.SharedRefs, 1)
+		go func() { after <- preserve.ReadSharedRefs(ctx, r.site.repo) }()
+		defer func() { r.tell(nil, (<-after).Missing(r.refs.value, cmp.Or(r.saved, &preserve.Saved{}).Visited)) }()
 	}
 	return r.step(record.StepSave, func() (string, error) {
 		now := r.state()

@@ -144,6 +144,8 @@ func (j *Job) choosePlace() error {
 	switch {
 	case e.parent != nil && e.parent.Depth >= maxDepth:
 		return record.CodeUsage.Errorf("devtask has called itself %d times over; does task %q run itself?", maxDepth, j.task.Name)
+	case s.Watch && cmp.Or(e.overrides.From(), config.FromWork) != config.FromWork:
+		return record.CodeUsage.Errorf("--watch runs on snapshots of your work, so it does not go with --from %s", e.overrides.From())
 	case j.task.Repo != "" && !s.Isolate:
 		return record.CodeUsage.Errorf("task %q runs in a worktree of %s, so it cannot run in place", j.task.Name, j.task.Repo)
 	case j.task.Repo == "" && e.parent != nil:

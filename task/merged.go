@@ -3,6 +3,7 @@ package task
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -29,6 +30,9 @@ func (e *Engine) deleteMerged(ctx context.Context, swept *Swept) error {
 	target, err := source.Upstream(ctx, sync.Upstream{Remote: settings.Remote, Target: settings.Target, Mode: mode})
 	if err != nil {
 		return err
+	}
+	if head := string(site.repo.FullName(ctx, "HEAD")); target.Name == "HEAD" && (head == "HEAD" || regexp.MustCompile(`^refs/heads/(feat|wip)[/-]`).MatchString(head)) {
+		return record.CodeUsage.Errorf("there is no remote's branch to compare with, and HEAD is not on a branch that results are merged into; name one with --target")
 	}
 	swept.Warnings = append(swept.Warnings, target.Warnings...)
 	branches, err := site.repo.Refs(ctx, "refs/heads/feat/", "refs/heads/wip/", "refs/heads/feat-*", "refs/heads/wip-*")

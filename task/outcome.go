@@ -121,6 +121,10 @@ func (r *run) overstep(ctx context.Context, work preserve.Work) *record.Problem 
 	if r.Record.Verification != nil && len(work.Altered) > 0 {
 		return record.CodeCheckWrote.Errorf("a check changed tracked files, so what was checked is not the candidate: %s", text.List(work.Altered))
 	}
+	if len(call.Only)+len(call.Scope) > 0 && work.Head != r.tree.Base {
+		committed, _ := r.site.repo.PathsInHistory(ctx, r.tree.Base, work.Head) // the tree is still judged
+		work.Files = slices.Compact(slices.Sorted(slices.Values(slices.Concat(work.Files, committed))))
+	}
 	for _, scope := range [][]string{call.Only, call.Scope} {
 		globs := config.Rooted(call.Folder, scope)
 		outside := slices.DeleteFunc(slices.Clone(work.Files), func(file string) bool { return len(scope) == 0 || config.Matches(globs, file) })
@@ -137,7 +141,7 @@ func (r *run) final() record.Run {
 	final.Status, final.Category, final.Error, final.Signal = o.status, o.category, o.problem, o.signal
 	final.Result, final.Artifacts, final.Ignored, final.Worktree, final.MemoOf = o.result, o.artifacts, o.ignored, o.kept, o.memoOf
 	// A failure is filed under the key too, so that it overrules an earlier pass.
-	if o.status == record.Pass && o.result == nil || o.status == record.Fail {
+	if o.status == record.Pass && o.result == nil || o.status == record.Fail || o.status == record.Timeout {
 		final.MemoKey = o.memoKey
 	}
 	if final.StartedAt.IsZero() {

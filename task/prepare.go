@@ -63,6 +63,7 @@ func (j Job) node() (node discover.Node, found bool) {
 	return node, found
 }
 
+// caches ends with the pattern for node_modules, in a Node project.
 func (j Job) caches() []string {
 	w := j.workspace()
 	caches := slices.Clone(w.Cache)
@@ -171,6 +172,11 @@ func (r *run) hydrate(ctx context.Context) error {
 // the same lockfile, and otherwise arranges for a frozen install.
 func (r *run) provideNodeModules(ctx context.Context) error {
 	node, _ := r.node()
+	// Now that the packages are known, a fixture named node_modules is no cache.
+	r.tree.Caches = slices.Clip(r.tree.Caches[:len(r.tree.Caches)-1])
+	for _, pkg := range r.tree.Packages(node.Dir) {
+		r.tree.Caches = append(r.tree.Caches, config.Rooted(pkg, []string{nodeModules})...)
+	}
 	folders, usable := r.tree.NodeModules(r.site.repo.Root, node.Dir, node.Lockfile)
 	if usable {
 		return errors.Join(r.tree.DropCaches(nodeModules), r.tree.Copy(ctx, r.site.repo.Root, folders))

@@ -93,6 +93,8 @@ func (r result) promotable(ctx context.Context) error {
 	switch {
 	case r.Status != record.Pass || r.Verification != nil:
 		return refuse("run %s did not pass as a task (%s). To finish it: devtask resume %s", r.ID, r.Status, r.ID)
+	case !r.Passed():
+		return refuse("run %s builds on a result that did not pass. To check it, before you push it yourself: devtask verify %s", r.ID, r.ID)
 	case r.Result.Discarded:
 		return refuse("the result of run %s was discarded. To make it again: devtask retry %s", r.ID, r.ID)
 	case r.Base.Snapshot:

@@ -40,7 +40,7 @@ func (e *Engine) openPullRequest(ctx context.Context, r result, evidence record.
 		})
 		if result.Status != proc.Pass {
 			return "", fmt.Errorf("%s is pushed, but gh could not open the pull request: %s. Mend that, then: devtask promote %s",
-				done.Branch, cmp.Or(text.FirstLine(stderr.String()), string(result.Status)), r.ID)
+				done.Branch, cmp.Or(text.FirstLine(stderr.String()), fmt.Sprintf("gh pr %s ended with %d", args[0], result.ExitCode)), r.ID)
 		}
 		words := append([]string{""}, strings.Fields(stdout.String())...)
 		return words[len(words)-1], nil

@@ -166,7 +166,7 @@ func (e *Engine) Diff(ctx context.Context, id record.ID, w io.Writer, format git
 	if err != nil {
 		return false, ignoreNoChanges(err)
 	}
-	return true, r.site.repo.WriteDiff(ctx, w, r.Base.Commit.Tree(), r.commit.Tree(), format)
+	return true, r.site.repo.WriteDiff(ctx, w, r.Since().Tree(), r.commit.Tree(), format)
 }
 
 func ignoreNoChanges(err error) error {
@@ -189,7 +189,7 @@ func (e *Engine) Files(ctx context.Context, id record.ID) ([]ChangedFile, error)
 	if err != nil {
 		return []ChangedFile{}, ignoreNoChanges(err)
 	}
-	changes, err := r.site.repo.Diff(ctx, r.Base.Commit.Tree(), r.commit.Tree())
+	changes, err := r.site.repo.Diff(ctx, r.Since().Tree(), r.commit.Tree())
 	files := make([]ChangedFile, len(changes))
 	for i, change := range changes {
 		files[i] = ChangedFile{change.Path, "modified"}

@@ -53,7 +53,8 @@ func (r *run) runStages(ctx context.Context) error {
 func (r *run) runSetup(ctx context.Context, setup config.Setup) error {
 	s := setup.Stage
 	described := stage.Describe(s, r.Settings, nil)
-	key, err := r.tree.SetupKey(described.Definition, config.Rooted(r.site.folder, setup.Key))
+	globs := config.Rooted(r.site.folder, setup.Key)
+	key, err := r.tree.SetupKey(described.Definition, globs)
 	if err != nil {
 		return classify(err, record.CodeSetupFailed)
 	}
@@ -67,7 +68,7 @@ func (r *run) runSetup(ctx context.Context, setup config.Setup) error {
 		return errStopped
 	}
 	if len(setup.Key) > 0 {
-		r.tree.SetupPassed(s.Name, key)
+		r.tree.SetupPassed(s.Name, key, globs)
 	}
 	return nil
 }
@@ -97,8 +98,12 @@ func (r *run) betweenStages(ctx context.Context, passed []string) (proceed bool)
 		return false
 	}
 	if r.Record.Repeatable() {
-		if commit, kept := now.Keep(ctx, r.ref("checkpoint-"+strconv.Itoa(len(passed)))); kept {
-			r.emit(record.Event{Type: record.CheckpointTaken, Checkpoint: &record.Checkpoint{Commit: commit, Head: now.Head, Passed: passed}})
+		if commit, index, kept := now.Keep(ctx, r.ref("checkpoint-"+strconv.Itoa(len(passed)))); kept {
+			builds := config.Rooted(r.site.folder, r.workspace().Cache) // a setup's caches come back by themselves
+			r.emit(record.Event{Type: record.CheckpointTaken, Checkpoint: &record.Checkpoint{
+				Commit: commit, Head: now.Head, Index: index, Passed: passed,
+				Cached: slices.ContainsFunc(now.Caches(), func(cache string) bool { return config.Matches(builds, cache) }),
+			}})
 		}
 	}
 	return true

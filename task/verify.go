@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 
 	"devtask/config"
-	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/text"
 	"devtask/preserve"
@@ -76,7 +76,10 @@ func (e *Engine) PlanVerify(ctx context.Context, wanted Candidate) (job Job, err
 	if err = e.resolveCandidate(ctx, &c, wanted, source, mode, target); err != nil {
 		return Job{}, err
 	}
-	return e.verification(ctx, c, c.commit, target, settings)
+	if job, err = e.verification(ctx, c, c.commit, target, settings); err == nil {
+		job.Record.Verification.Promotable = c.of.Promotable()
+	}
+	return job, err
 }
 
 func (e *Engine) isRevision(ctx context.Context, name string) bool {
@@ -125,7 +128,9 @@ func (e *Engine) resolveCandidate(ctx context.Context, c *candidate, wanted Cand
 	if !filepath.IsAbs(patch) {
 		patch = filepath.Join(e.options.Dir, patch)
 	}
-	if content, readErr := disk.ReadRegular(patch, 0); readErr == nil && len(content) == 0 {
+	if info, statErr := os.Stat(patch); statErr != nil || !info.Mode().IsRegular() {
+		return record.CodeUsage.Errorf("there is no patch file %s; check the path", wanted.Patch)
+	} else if info.Size() == 0 {
 		return record.CodeEmptyCandidate.Errorf("there is nothing to verify: the patch %s is empty", wanted.Patch)
 	}
 	c.commit, err = e.commitPatch(ctx, c.site, base.Commit, patch, pin)

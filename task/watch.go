@@ -24,9 +24,6 @@ type Planner func(context.Context, *Engine) ([]Job, error)
 // Watch runs a call on a snapshot, and again after each save, until ctx ends.
 // It returns the last round's runs, which are all that stay in the history.
 func (e *Engine) Watch(ctx context.Context, plan Planner, console Console, control *Control) ([]record.Run, error) {
-	if from := e.overrides.From(); from != "" && from != config.FromWork {
-		return nil, record.CodeUsage.Errorf("--watch runs on snapshots of your work, so it does not go with --from %s", from)
-	}
 	e = e.WithFrom(config.FromWork)
 	jobs, err := planRound(ctx, e, plan)
 	if err != nil {

@@ -52,6 +52,8 @@ type app struct {
 	frame     int
 	ticking   bool
 	leaving   bool
+	// watching is set between two rounds of --watch.
+	watching bool
 	// shown are the calls that have a screen, and told those whose end was handled.
 	shown, told map[*call]bool
 	notesSeen   int
@@ -87,6 +89,9 @@ func (a *app) listen() tea.Msg {
 	case l := <-a.session.loans:
 		return action(func() tea.Cmd {
 			return a.handOver(func() {
+				if l.banner != "" {
+					_, _ = io.WriteString(a.Stdout, l.banner+"\n")
+				}
 				close(l.lent)
 				<-l.returned
 			}, a.listen)
@@ -166,6 +171,7 @@ func (a *app) sync() tea.Cmd {
 			a.flash, a.notesSeen = notes[len(notes)-1], len(notes)
 		}
 	})
+	a.watching = a.session.waiting()
 	for _, c := range begun {
 		a.show(c)
 	}
@@ -177,7 +183,7 @@ func (a *app) sync() tea.Cmd {
 	if !busy && (a.leaving || a.first != nil && len(a.screens) <= 1) {
 		return tea.Quit
 	}
-	if live := a.top() != nil && a.top().refresh(); a.ticking || !live && !busy {
+	if live := a.top() != nil && a.top().refresh(); a.ticking || !live && (!busy || a.watching) {
 		return nil
 	}
 	a.ticking = true

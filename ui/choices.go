@@ -9,7 +9,6 @@ import (
 
 	"devtask/config"
 	"devtask/task"
-	"devtask/task/record"
 	"devtask/ui/plain"
 )
 
@@ -18,7 +17,7 @@ import (
 func (s *resultScreen) choices() []binding {
 	run, id := s.run, s.id
 	open := run.HasChanges() && !run.Result.Discarded
-	passed := run.Status == record.Pass
+	passed := run.Passed()
 	var choices []binding
 	offer := func(when bool, b binding) {
 		if when {
@@ -42,7 +41,7 @@ func (s *resultScreen) choices() []binding {
 	offer(open && run.Verification == nil, binding{"v", "verify the result", "verify", plan(func(ctx context.Context, e *task.Engine) (task.Job, error) {
 		return e.PlanVerify(ctx, task.Candidate{Name: string(id)})
 	})})
-	offer(open && passed && run.Verification == nil && !run.Base.Snapshot, binding{"p", "verify, then push", "promote", does(s.askPromote)})
+	offer(run.Promotable(), binding{"p", "verify, then push", "promote", does(s.askPromote)})
 	offer(run.Result != nil && !run.Result.Discarded, binding{"d", "discard the result", "discard", does(s.askDiscard)})
 	offer(open && !passed, binding{"a", "apply, with a reason", "apply", does(s.askApply)})
 	return choices
@@ -65,7 +64,7 @@ func (s *resultScreen) askApply() {
 			return plain.Applied(done), err
 		})
 	}
-	if s.dialog = d; s.run.Status != record.Pass {
+	if s.dialog = d; !s.run.Passed() {
 		d.lines = append(d.lines, "", "This run did not pass. Type your reason for applying it; it goes into the audit log.")
 		s.ask(d, "")
 	}

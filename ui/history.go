@@ -74,12 +74,7 @@ func (s *historyScreen) body(width, height int) []string {
 	from, to := s.window(len(s.history), height-2)
 	for i, run := range s.history[from:to] {
 		line := s.mark(run.Status) + " " + t.Dim(string(run.ID)) + " " + t.Bold(fit(text.Safe(run.Task), max(8, width/7))) + " " +
-			t.For(run.Status)(fit(string(run.Status), 12))
-		if run.Status != record.Running {
-			line += fit(text.Duration(run.Duration.Duration()), 7)
-		} else {
-			line += fit(timing(run.Status, run.StartedAt, 0), 7)
-		}
+			t.For(run.Status)(fit(string(run.Status), 12)) + fit(plain.Took(run.Status, run.StartedAt, run.Duration), 7)
 		if width >= 110 {
 			line += fit(text.Safe(run.Place()), 26)
 		}

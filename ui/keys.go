@@ -91,12 +91,16 @@ func (a *app) ctrlC() tea.Cmd {
 		return a.leave()
 	}
 	a.session.interrupt()
-	a.flash, a.leaving = "Stopping, then saving. Ctrl-C again kills the stages at once, and still saves.", a.leaving || a.first != nil
+	a.flash, a.leaving = "Stopping, then saving. Ctrl-C again kills at once, and still saves.", a.leaving || a.first != nil
 	return nil
 }
 
 func (a *app) quit() tea.Cmd {
 	if !a.session.busy() {
+		return a.leave()
+	}
+	if a.watching {
+		a.session.interrupt()
 		return a.leave()
 	}
 	a.dialog = &dialog{heading: "Stop and quit?", lines: []string{"Tasks are still running. What they have done so far is saved."}, confirm: func(string) tea.Cmd {

@@ -147,6 +147,9 @@ func (a *app) View() string {
 		header += a.Theme.Dim(" › ") + top.title()
 		body = top.body(a.width, height)
 	}
+	if a.watching {
+		header = spread(header, a.Theme.Accent("Watching for saves "), a.width)
+	}
 	body, footer := fill(body, a.width, height), a.footer()
 	if d := a.dialog; d != nil && d.inline {
 		footer = " " + d.heading + ": " + d.field(a.width-len(d.heading)-4)
@@ -158,10 +161,10 @@ func (a *app) View() string {
 
 func (a *app) footer() string {
 	t := a.Theme
-	if a.flash != "" {
-		return " " + t.Warn(text.Safe(text.FirstLine(a.flash)))
-	}
 	help := t.Accent("?") + t.Dim(" keys ")
+	if a.flash != "" {
+		return spread(" "+t.Warn(text.Safe(text.FirstLine(a.flash))), help, a.width)
+	}
 	line := ""
 	for _, b := range a.allBindings() {
 		if b.hint == "" {

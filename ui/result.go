@@ -148,10 +148,15 @@ func (s *resultScreen) bindings() []binding {
 	for i := range own {
 		own[i].hint = "" // they have a row of their own
 	}
+	own = append(own,
+		binding{"enter", "take the chosen action", "choose", choices[min(s.choice, len(choices)-1)].do},
+		binding{"right l tab", "next action", "", does(func() { s.choose(1) })},
+		binding{"left h shift+tab", "previous action", "", does(func() { s.choose(-1) })},
+	)
+	if len(s.files) == 0 {
+		return own
+	}
 	return slices.Concat(own, []binding{
-		{"enter", "take the chosen action", "choose", choices[min(s.choice, len(choices)-1)].do},
-		{"right l tab", "next action", "", does(func() { s.choose(1) })},
-		{"left h shift+tab", "previous action", "", does(func() { s.choose(-1) })},
 		{"down j", "next file", "file", does(func() { s.showFile(1) })},
 		{"up k", "previous file", "", does(func() { s.showFile(-1) })},
 		{"space", "mark a file for retry", "mark", does(s.markFile)},

@@ -40,14 +40,17 @@ type call struct {
 
 	// These are guarded by the session's lock.
 	ids         []record.ID
-	rounds      int
+	waits       bool
 	over        bool
 	interrupted bool
 	results     []record.Run
 	err         error
 }
 
-type loan struct{ lent, returned chan struct{} }
+type loan struct {
+	lent, returned chan struct{}
+	banner         string
+}
 
 func newSession(stdin *os.File) *session {
 	return &session{
@@ -104,6 +107,13 @@ func (s *session) busy() (busy bool) {
 	return busy
 }
 
+// waiting reports whether all that is still going only waits for a save.
+func (s *session) waiting() bool {
+	waits, works := false, false
+	s.each(func(c *call) { waits, works = waits || !c.over && c.waits, works || !c.over && !c.waits })
+	return waits && !works
+}
+
 // owns reports whether a run belongs to a call that is still going.
 func (s *session) owns(id record.ID) (owns bool) {
 	s.each(func(c *call) { owns = owns || !c.over && slices.Contains(c.ids, id) })
@@ -139,7 +149,7 @@ func (c *call) Begin(jobs []task.Job) {
 		for _, id := range c.ids { // an earlier round of --watch
 			delete(c.runs, id)
 		}
-		c.ids, c.rounds = nil, c.rounds+1
+		c.ids, c.waits = nil, false
 		for _, job := range jobs {
 			c.ids, c.runs[job.Record.ID] = append(c.ids, job.Record.ID), job.Record
 		}
@@ -155,7 +165,15 @@ func (c *call) Event(e record.Event) {
 
 func (c *call) Progress(id record.ID, line string) { c.change(func() { c.progress[id] = line }) }
 
-func (c *call) Note(message string) { c.change(func() { c.notes = append(c.notes, message) }) }
+func (c *call) Note(message string) {
+	c.change(func() {
+		if message == task.Watching {
+			c.waits = true
+		} else {
+			c.notes = append(c.notes, message)
+		}
+	})
+}
 
 func (c *call) Streams(record.ID, string) stage.Streams {
 	c.mu.Lock()
@@ -164,7 +182,10 @@ func (c *call) Streams(record.ID, string) stage.Streams {
 }
 
 func (c *call) Borrow() (stage.Terminal, func()) {
-	l := &loan{make(chan struct{}), make(chan struct{})}
+	l := &loan{lent: make(chan struct{}), returned: make(chan struct{})}
+	if c.run(c.runIDs()[0]).InspectOf != "" {
+		l.banner = task.InspectNotice
+	}
 	select {
 	case c.loans <- l:
 		select {

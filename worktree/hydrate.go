@@ -63,8 +63,22 @@ func (t *Tree) Copy(ctx context.Context, checkout string, paths []string) error 
 		if err != nil {
 			return fmt.Errorf("cannot copy %s into the worktree: %w", rel, err)
 		}
+		t.itemize(rel)
 	}
 	return nil
+}
+
+// itemize replaces a copied folder, unless it is large, by its files. What the
+// task adds to it is then judged like any other new file.
+func (t *Tree) itemize(rel string) {
+	const mostFiles = 2000
+	top := scan.Entry{Path: rel, Now: scan.Lstat(filepath.Join(t.Dir, rel))}
+	if !top.Now.IsDir() || t.IsCache(rel) {
+		return
+	}
+	if files, err := scan.List(t.Dir, []scan.Entry{top}, func(e scan.Entry) bool { return path.Base(e.Path) != ".git" }); err == nil && len(files) <= mostFiles {
+		t.Copied = append(t.Copied[:len(t.Copied)-1], scan.Paths(files)...)
+	}
 }
 
 // copyUntracked copies what the worktree lacks of a folder that it has.
@@ -99,6 +113,17 @@ func (t *Tree) relink(checkout, link, target string) string {
 	return full
 }
 
+// Packages lists the folders at or below dir that have a tracked package.json.
+func (t *Tree) Packages(dir string) []string {
+	var folders []string
+	for _, manifest := range t.manifest.Select(func(n *scan.Node) bool { return n.Name == "package.json" }) {
+		if disk.Within(dir, manifest) && !strings.Contains(manifest, "node_modules/") {
+			folders = append(folders, path.Dir(manifest))
+		}
+	}
+	return folders
+}
+
 // NodeModules returns the user's node_modules folders for the packages at or
 // below dir, if they were installed from the same lockfile as the tree has. With
 // no lockfile, every package.json must be the same.
@@ -107,11 +132,8 @@ func (t *Tree) NodeModules(checkout, dir, lockfile string) (folders []string, us
 	if lockfile == "" {
 		compared = nil
 	}
-	for _, manifest := range t.manifest.Select(func(n *scan.Node) bool { return n.Name == "package.json" }) {
-		modules := path.Join(path.Dir(manifest), "node_modules")
-		if !disk.Within(dir, manifest) || strings.Contains(manifest, "node_modules/") {
-			continue
-		}
+	for _, pkg := range t.Packages(dir) {
+		manifest, modules := path.Join(pkg, "package.json"), path.Join(pkg, "node_modules")
 		if disk.Exists(filepath.Join(checkout, modules)) {
 			folders = append(folders, modules)
 		}

@@ -29,6 +29,7 @@ const (
 
 // label says what a parked tree was checked out from, and under which rules.
 type label struct {
+	Run       string     `json:"run"`
 	Base      git.Commit `json:"base"`
 	Rules     string     `json:"rules"`
 	Untrusted bool       `json:"untrusted"`
@@ -67,12 +68,15 @@ func (t *Tree) park(changes scan.Changes) error {
 	if _, err := t.clean(changes); err != nil {
 		return err
 	}
+	if err := t.dropStaleStamps(changes); err != nil {
+		return err
+	}
 	for _, secret := range slices.Concat(t.Copied, slices.Collect(maps.Keys(t.SubmodulePaths())), []string{".git"}) {
 		if err := t.delete(secret); err != nil {
 			return err
 		}
 	}
-	data, err := json.Marshal(label{Base: t.Base, Rules: t.rules(), Untrusted: t.Untrusted, Index: scan.Lstat(t.Index())})
+	data, err := json.Marshal(label{Run: t.spec.Lease.Run, Base: t.Base, Rules: t.rules(), Untrusted: t.Untrusted, Index: scan.Lstat(t.Index())})
 	if err != nil {
 		return err
 	}
@@ -168,7 +172,10 @@ func (t *Tree) adopt(ctx context.Context) error {
 		t.Caches = nil
 		defer func() { t.Caches = t.spec.Caches }()
 	}
-	return t.restore(ctx, view, old, changes, moved)
+	if err = t.restore(ctx, view, old, changes, moved); err == nil && was.Untrusted == t.Untrusted {
+		t.CachesOf = was.Run
+	}
+	return err
 }
 
 // restore rewrites the files that the last task changed, or the new base moved.

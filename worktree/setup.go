@@ -9,6 +9,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"devtask/internal/disk"
 	"devtask/internal/scan"
@@ -17,6 +20,8 @@ import (
 // stamp remembers that a setup command passed in this tree.
 type stamp struct {
 	Key string `json:"key"`
+	// Globs match the files that the key covers.
+	Globs []string `json:"globs"`
 	// Caches are the folders that it left, and that must still be there.
 	Caches []string `json:"caches"`
 }
@@ -52,7 +57,7 @@ func (t *Tree) SetupIsCurrent(name, key string) bool {
 
 // SetupPassed stamps a setup command, unless the tree has changed outside the
 // caches: that would not survive, so the command must run again.
-func (t *Tree) SetupPassed(name, key string) {
+func (t *Tree) SetupPassed(name, key string, globs []string) {
 	changes, err := scan.Compare(t.Dir, t.manifest, t.SubmodulePaths())
 	if err != nil {
 		return
@@ -64,7 +69,7 @@ func (t *Tree) SetupPassed(name, key string) {
 	if err != nil || len(changes.Deleted) > 0 {
 		return
 	}
-	now := stamp{Key: key}
+	now := stamp{Key: key, Globs: globs}
 	for _, entry := range slices.Concat(added, changes.Modified) {
 		switch {
 		case copied[entry.Path]:
@@ -77,6 +82,29 @@ func (t *Tree) SetupPassed(name, key string) {
 	if data, err := json.Marshal(now); err == nil {
 		_ = disk.Write(t.stampPath(name), data) // without it the command runs again
 	}
+}
+
+// dropStaleStamps forgets the setups whose key files a task changed. An upgrade
+// changes the cache along with the lockfile, and only the lockfile is put back.
+func (t *Tree) dropStaleStamps(changes scan.Changes) error {
+	copied, changed := scan.SetOf(t.Copied), scan.Paths(slices.Concat(changes.Modified, changes.Deleted, changes.Added))
+	entries, err := os.ReadDir(t.State)
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), "setup-") {
+			continue
+		}
+		var was stamp
+		file := filepath.Join(t.State, entry.Name())
+		data, _ := os.ReadFile(file)
+		if json.Unmarshal(data, &was) != nil || slices.ContainsFunc(changed, func(path string) bool {
+			return !copied[path] && slices.ContainsFunc(was.Globs, func(glob string) bool {
+				return doublestar.MatchUnvalidated(glob, path) || doublestar.MatchUnvalidated(glob+"/**", path)
+			})
+		}) {
+			err = errors.Join(err, os.Remove(file))
+		}
+	}
+	return err
 }
 
 // DigestPaths digests the names, modes and contents of all at or below paths.

@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -36,7 +37,9 @@ type Spec struct {
 type Tree struct {
 	checkout.Checkout
 	// Adopted is set when the files came from the pool.
-	Adopted  bool
+	Adopted bool
+	// CachesOf is the run that left the caches as they are.
+	CachesOf string
 	Warnings []string
 
 	spec     Spec
@@ -111,8 +114,8 @@ func (t *Tree) complete(ctx context.Context, c *checkout.Checkout, manifest *sca
 }
 
 // Overlay brings back what earlier stages did: the files of a checkpoint, on top
-// of the commit that HEAD was at.
-func (t *Tree) Overlay(ctx context.Context, checkpoint, head git.Commit) error {
+// of the commit that HEAD was at, with the index that they had.
+func (t *Tree) Overlay(ctx context.Context, checkpoint, head git.Commit, index git.Tree) error {
 	repo := t.spec.Repo
 	if t.Untrusted {
 		repo = repo.With(t.spec.Config.WithoutFilters()...)
@@ -126,7 +129,7 @@ func (t *Tree) Overlay(ctx context.Context, checkpoint, head git.Commit) error {
 	if err := live.Switch(ctx, t.Base.Tree(), checkpoint.Tree()); err != nil {
 		return err
 	}
-	if err := live.ReadTree(ctx, head.Tree()); err != nil {
+	if err := live.ReadTree(ctx, cmp.Or(index, head.Tree())); err != nil {
 		return err
 	}
 	return repo.OnAdmin(t.Admin).SetRef(ctx, "HEAD", head)
@@ -140,6 +143,7 @@ func (t *Tree) Temp() (string, error) {
 
 // Hold protects the tree from deletion. It must precede the first command.
 func (t *Tree) Hold() error {
+	t.CopiedWas = t.CopiedStamp()
 	description, err := json.Marshal(t.Checkout)
 	if err != nil {
 		return err

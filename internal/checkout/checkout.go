@@ -4,6 +4,8 @@
 package checkout
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -29,10 +31,14 @@ type Checkout struct {
 
 	// Copied are the paths that came from the user's checkout.
 	Copied []string `json:"copied,omitempty"`
+	// CopiedWas is CopiedStamp before the task ran.
+	CopiedWas string `json:"copiedWas,omitempty"`
 	// Caches are patterns for the folders that survive from run to run.
 	Caches []string `json:"caches,omitempty"`
 	// Forced are part of the result even though they are ignored.
 	Forced []string `json:"forced,omitempty"`
+	// Clone is set when Admin is a whole repository, whose refs die with the tree.
+	Clone bool `json:"clone,omitempty"`
 	// Untrusted is set when the task was jailed.
 	Untrusted  bool        `json:"untrusted,omitempty"`
 	Submodules []Submodule `json:"submodules,omitempty"`
@@ -59,6 +65,21 @@ func (c *Checkout) AdminStamp() []scan.Stat {
 		stamp = append(stamp, scan.Lstat(filepath.Join(c.Admin, name)))
 	}
 	return stamp
+}
+
+// CopiedStamp changes when a task writes to what was copied, caches apart.
+func (c *Checkout) CopiedStamp() string {
+	var tops []scan.Entry
+	for _, path := range c.Copied {
+		if !c.IsCache(path) {
+			tops = append(tops, scan.Entry{Path: path, Now: scan.Lstat(filepath.Join(c.Dir, path))})
+		}
+	}
+	if len(tops) == 0 {
+		return ""
+	}
+	entries, err := scan.List(c.Dir, tops, func(scan.Entry) bool { return true })
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, entries, err)))
 }
 
 // IsCache reports whether path is one of the declared caches.

@@ -44,6 +44,16 @@ func (r Repo) DiffWithFolders(ctx context.Context, from, to Tree) ([]Change, err
 	return r.rawDiff(ctx, "diff-tree", "-r", "-t", string(from), string(to))
 }
 
+// PathsInHistory lists the paths that any commit of tip, which base lacks, changes.
+func (r Repo) PathsInHistory(ctx context.Context, base, tip Commit) ([]string, error) {
+	commits, err := r.line(ctx, "rev-list", string(tip), "^"+string(base), "--")
+	if err != nil || commits == "" {
+		return nil, err
+	}
+	out, err := r.run(ctx, call{args: []string{"diff-tree", "--stdin", "-r", "-z", "--name-only", "--no-renames", "--no-commit-id"}, input: []byte(commits + "\n")})
+	return splitNul(out), err
+}
+
 // DiffIndex lists how the index differs from a commit.
 func (r Repo) DiffIndex(ctx context.Context, from Commit) ([]Change, error) {
 	return r.rawDiff(ctx, "diff-index", "--cached", "--ita-visible-in-index", string(from))

@@ -106,8 +106,11 @@ func (e *Error) Error() string {
 	}
 	var reasons []string
 	for _, line := range strings.FieldsFunc(e.Stderr, func(r rune) bool { return r == '\n' || r == '\r' }) {
+		if strings.HasPrefix(line, "Please make sure") { // the same advice follows every failed fetch
+			break
+		}
 		if !strings.HasPrefix(line, "hint:") && !strings.Contains(line, "% (") && len(reasons) < 3 {
-			reasons = append(reasons, strings.TrimPrefix(strings.TrimPrefix(strings.TrimSpace(line), "fatal: "), "error: "))
+			reasons = append(reasons, strings.TrimPrefix(strings.TrimPrefix(strings.TrimRight(strings.TrimSpace(line), "."), "fatal: "), "error: "))
 		}
 	}
 	if len(reasons) == 0 {

@@ -16,6 +16,8 @@ type IndexEntry struct {
 	Object string
 	// Hidden is set under skip-worktree and assume-unchanged.
 	Hidden bool
+	// Sparse is set under the first of them alone.
+	Sparse bool
 }
 
 var errUserIndex = errors.New("refusing to write an index that devtask did not make")
@@ -46,7 +48,7 @@ func (r Repo) Entries(ctx context.Context) ([]IndexEntry, error) {
 		meta, path, _ := strings.Cut(record, "\t")
 		if len(meta) > len("H 100644  0") {
 			entries = append(entries, IndexEntry{
-				Path: path, Mode: Mode(meta[2:8]), Object: meta[9 : len(meta)-2], Hidden: meta[0] == 'S' || meta[0] >= 'a',
+				Path: path, Mode: Mode(meta[2:8]), Object: meta[9 : len(meta)-2], Hidden: meta[0] == 'S' || meta[0] >= 'a', Sparse: meta[0] == 'S' || meta[0] == 's',
 			})
 		}
 	}

@@ -152,7 +152,8 @@ func (r Repo) CountAhead(ctx context.Context, base, tip Commit) (int, error) {
 }
 
 // Unreferenced returns the tips among commits that neither a ref nor kept reaches.
-func (r Repo) Unreferenced(ctx context.Context, commits []Commit, kept ...Commit) ([]Commit, error) {
+// With remoteOnly, local branches and tags do not count.
+func (r Repo) Unreferenced(ctx context.Context, commits []Commit, remoteOnly bool, kept ...Commit) ([]Commit, error) {
 	var input strings.Builder
 	for _, commit := range commits {
 		input.WriteString(string(commit) + "\n")
@@ -160,10 +161,11 @@ func (r Repo) Unreferenced(ctx context.Context, commits []Commit, kept ...Commit
 	for _, commit := range kept {
 		input.WriteString("^" + string(commit) + "\n")
 	}
-	out, err := r.run(ctx, call{
-		args:  []string{"rev-list", "--parents", "--topo-order", "--stdin", "--not", "--branches", "--tags", "--remotes"},
-		input: []byte(input.String()),
-	})
+	args := []string{"rev-list", "--parents", "--topo-order", "--stdin", "--not", "--remotes"}
+	if !remoteOnly {
+		args = append(args, "--branches", "--tags")
+	}
+	out, err := r.run(ctx, call{args: args, input: []byte(input.String())})
 	var tips []Commit
 	isParent := map[string]bool{}
 	for _, line := range splitLines(out) {

@@ -95,12 +95,14 @@ func (r Repo) OnIndex(index string) Repo {
 
 // OnAdmin is the repository with the HEAD and index of a linked worktree.
 func (r Repo) OnAdmin(admin string) Repo {
-	r.GitDir, r.Root, r.index = admin, "", ""
+	r.GitDir, r.Root, r.index = admin, admin, "" // the real work tree may be gone
 	return r
 }
 
 // Elsewhere is another repository, with the same settings.
-func (r Repo) Elsewhere(gitDir string) Repo { return r.client.At(gitDir).With(r.settings...) }
+func (r Repo) Elsewhere(gitDir string) Repo {
+	return r.client.At(gitDir).OnAdmin(gitDir).With(r.settings...)
+}
 
 // With adds settings, each as key=value.
 func (r Repo) With(settings ...string) Repo {

@@ -4,6 +4,7 @@ package text
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -43,6 +44,9 @@ func Suggest(word string, choices []string) string {
 	for _, choice := range choices {
 		a, b := strings.ToLower(word), strings.ToLower(choice)
 		distance := levenshtein.ComputeDistance(a, b)
+		if distance == 2 && slices.Equal(slices.Sorted(slices.Values([]rune(a))), slices.Sorted(slices.Values([]rune(b)))) {
+			distance = 1 // two letters swapped
+		}
 		if len(a) > 2 && strings.HasPrefix(b, a) {
 			distance = min(distance, 2)
 		}

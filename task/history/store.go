@@ -66,7 +66,8 @@ func (s Store) Create(run record.Run) error {
 	if run.Dir == s.path(run.ID) {
 		err = os.Mkdir(run.Dir, 0o700)
 	} else if _, err = disk.MakeArea(run.Dir); err == nil {
-		err = os.Symlink(run.Dir, s.path(run.ID))
+		// The user may have chosen a folder in their checkout, which snapshots must not take in.
+		err = errors.Join(os.WriteFile(filepath.Join(run.Dir, ".gitignore"), []byte("*\n"), 0o600), os.Symlink(run.Dir, s.path(run.ID)))
 	}
 	if err != nil {
 		return err

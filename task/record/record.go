@@ -59,13 +59,13 @@ func (m Millis) Duration() time.Duration { return time.Duration(m) * time.Millis
 // Run is the record of one run of one task.
 type Run struct {
 	Version   int       `json:"version"`
-	ID        ID        `json:"id"`
+	ID        ID        `json:"id,omitempty"`
 	Task      string    `json:"task"`
 	Desc      string    `json:"desc,omitempty"`
 	Status    Status    `json:"status"`
 	Category  Category  `json:"category,omitempty"`
 	Isolated  bool      `json:"isolated"`
-	StartedAt time.Time `json:"startedAt"`
+	StartedAt time.Time `json:"startedAt,omitzero"`
 	Duration  Millis    `json:"durationMs"`
 	Dir       string    `json:"dir,omitempty"`
 	Base      *Base     `json:"base,omitempty"`
@@ -92,6 +92,7 @@ type Run struct {
 	ResumeOf     ID            `json:"resumeOf,omitempty"`
 	RetryOf      ID            `json:"retryOf,omitempty"`
 	InspectOf    ID            `json:"inspectOf,omitempty"`
+	Origin       *Origin       `json:"origin,omitempty"`
 }
 
 // Call is how a run was asked for: enough to save it after a crash, or to repeat it.
@@ -127,6 +128,12 @@ type Base struct {
 	// Subject is set for a commit of --each.
 	Subject  string    `json:"subject,omitempty"`
 	Excluded *Excluded `json:"excluded,omitempty"`
+}
+
+// Origin is where the result began that an inspection builds on.
+type Origin struct {
+	Commit git.Commit `json:"commit"`
+	Passed bool       `json:"passed"`
 }
 
 // Excluded counts the user's work that a base lacks.
@@ -206,6 +213,9 @@ type Result struct {
 type Checkpoint struct {
 	Commit git.Commit `json:"commit"`
 	Head   git.Commit `json:"head"`
+	Index  git.Tree   `json:"index,omitempty"`
+	// Cached is set when the stages may have left part of their work in a cache.
+	Cached bool `json:"cached,omitempty"`
 	// Passed are the stages whose work it holds.
 	Passed []string `json:"passed"`
 }
@@ -220,6 +230,8 @@ type Verification struct {
 	TargetCommit git.Commit `json:"targetCommit"`
 	// Merged is set when the tree is the candidate merged with the target.
 	Merged bool `json:"merged,omitempty"`
+	// Promotable is set when a pass leaves only `devtask promote` to be done.
+	Promotable bool `json:"promotable,omitempty"`
 	// Plan is a digest of the checks.
 	Plan   string  `json:"plan"`
 	Checks []Check `json:"checks"`
@@ -253,6 +265,22 @@ func (r Run) Culprit() (Stage, bool) {
 // HasChanges reports whether there is a difference to show or apply.
 func (r Run) HasChanges() bool {
 	return r.Result != nil && (r.Result.Commit != "" || r.Result.Patch != "")
+}
+
+// Since is the commit from which the result's changes are counted.
+func (r Run) Since() git.Commit {
+	if r.Origin != nil {
+		return r.Origin.Commit
+	}
+	return r.Base.Commit
+}
+
+// Passed reports whether all the work in the result comes from runs that passed.
+func (r Run) Passed() bool { return r.Status == Pass && (r.Origin == nil || r.Origin.Passed) }
+
+// Promotable reports whether the record allows a promotion.
+func (r Run) Promotable() bool {
+	return r.Passed() && r.HasChanges() && !r.Result.Discarded && r.Verification == nil && !r.Base.Snapshot
 }
 
 // Repeatable reports whether the run was of a task, and so can be run again.

@@ -66,9 +66,27 @@ go.mod or Cargo.toml. With no task, devtask opens a picker.`,
 			root.AddCommand(cmd)
 		}
 	}
-	root.SetHelpCommandGroupID("other")
+	root.SetHelpCommand(&cobra.Command{
+		Use: "help [COMMAND]", Short: "Explain a command", GroupID: "other", Args: takes(0, 1), ValidArgs: commandNames(root),
+		RunE: func(_ *cobra.Command, args []string) error {
+			cmd, rest, _ := root.Find(args)
+			if len(rest) > 0 {
+				return record.CodeUsage.Errorf("there is no command %q.%s To see a task: devtask %s --dry-run", rest[0], text.Suggest(rest[0], commandNames(root)), rest[0])
+			}
+			cmd.InitDefaultHelpFlag()
+			return cmd.Help()
+		},
+	})
 	root.AddCommand(in.completionCommand())
 	return root
+}
+
+func commandNames(root *cobra.Command) []string {
+	var names []string
+	for _, cmd := range root.Commands() {
+		names = append(names, cmd.Name())
+	}
+	return names
 }
 
 func flagError(cmd *cobra.Command, err error) error {
@@ -88,7 +106,7 @@ func flagError(cmd *cobra.Command, err error) error {
 func takes(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) < least || len(args) > most {
-			return record.CodeUsage.Errorf("expected: %s. See: %s --help", cmd.UseLine(), cmd.CommandPath())
+			return record.CodeUsage.Errorf("expected: %s\nSee: %s --help", cmd.UseLine(), cmd.CommandPath())
 		}
 		return nil
 	}

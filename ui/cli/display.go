@@ -102,9 +102,7 @@ func (in *invocation) onScreen(ctx context.Context, e *task.Engine, call task.Ca
 		Engine: e, Procs: in.procs, Env: in.env, Theme: in.out, Stdin: in.Stdin, Stdout: in.Stdout, Hurry: in.signals.hurry, Call: call,
 	})
 	for _, note := range slices.Compact(outcome.Notes[max(0, len(outcome.Notes)-tailLines):]) {
-		if note != task.Watching {
-			in.note(note)
-		}
+		in.note(note)
 	}
 	var last []record.Run
 	for _, last = range outcome.Calls {

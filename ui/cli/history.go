@@ -66,7 +66,7 @@ func (in *invocation) runsCommand() *cobra.Command {
 				}
 				rows = append(rows, []string{
 					string(s.ID), text.Safe(s.Task), t.Mark(s.Status) + " " + string(s.Status), text.Ago(time.Since(s.StartedAt)),
-					text.Duration(s.Duration.Duration()), text.Safe(s.Place()), plain.Outcome(s.Result, s.HasResult),
+					plain.Took(s.Status, s.StartedAt, s.Duration), text.Safe(s.Place()), plain.Outcome(s.Result, s.HasResult),
 				})
 			}
 			if in.json {

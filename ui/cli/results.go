@@ -51,7 +51,7 @@ stay as they are. A conflict changes nothing. It prints how to go back.`,
 
 func (in *invocation) confirm(ctx context.Context, run record.Run) error {
 	if !isTerminal(in.Stdin) {
-		return record.CodeRefused.Errorf("%s, and there is no terminal to ask on, so nothing was applied. To confirm: devtask apply %s --yes", task.ApplyLabel, run.ID)
+		return record.CodeRefused.Errorf("%s, and there is no terminal to ask on, so nothing was applied. To confirm, add --yes", task.ApplyLabel)
 	}
 	_, _ = fmt.Fprintf(in.Stderr, "%s\n%s\nGo ahead? [y/N] ", in.err.Bold(task.ApplyLabel+"."), plain.ApplyQuestion(run))
 	typed := make(chan string, 1)

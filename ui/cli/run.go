@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"devtask/config"
 	"devtask/task"
 	"devtask/task/record"
 	"devtask/ui/plain"
@@ -64,7 +65,12 @@ func (in *invocation) launch(ctx context.Context, e *task.Engine, plan task.Plan
 	if err != nil {
 		return err
 	}
-	if settings := e.Settings(); settings.Watch && !settings.DryRun {
+	if settings := e.Settings(); settings.Watch && settings.DryRun {
+		e = e.WithFrom(config.FromWork)
+		if jobs, err = plan(ctx, e); err != nil {
+			return err
+		}
+	} else if settings.Watch {
 		return in.display(ctx, e, func(ctx context.Context, console task.Console, control *task.Control) ([]record.Run, error) {
 			runs, watchErr := e.Watch(ctx, plan, console, control)
 			in.watched = watchErr == nil

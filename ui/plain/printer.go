@@ -200,7 +200,7 @@ func (p *Printer) stageChanged(run record.Run, s record.Stage, isSetup bool) {
 	}
 	stages := run.AllStages()
 	i := slices.IndexFunc(stages, func(old record.Stage) bool { return old.Name == s.Name })
-	if i >= 0 && stages[i].Status == s.Status {
+	if i >= 0 && (stages[i].Status == s.Status || s.Status == record.Pending) {
 		return
 	}
 	group := "::group::" + strings.ReplaceAll(text.Safe(name), "%", "%25")

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"devtask/config"
 	"devtask/internal/text"
@@ -75,8 +76,8 @@ func Stages(t theme.Theme, stages []config.Stage, states []record.Stage) []strin
 
 // ApplyQuestion says what applying a run would do.
 func ApplyQuestion(run record.Run) string {
-	return fmt.Sprintf("It merges %s from run %s of %s (%s) into your files. Your index and branch stay as they are.",
-		text.Count(run.Result.Files, "changed file"), run.ID, text.Safe(run.Task), run.Status)
+	return fmt.Sprintf("It merges the result of run %s of %s (%s) into your files. Your index and branch stay as they are.",
+		run.ID, text.Safe(run.Task), run.Status)
 }
 
 // Applied reports an apply.
@@ -134,6 +135,18 @@ func DiffLine(t theme.Theme, line string) string {
 		return t.Dim(line)
 	default:
 		return line
+	}
+}
+
+// Took says how long a run has taken. Nobody knows that of an orphan.
+func Took(status record.Status, started time.Time, took record.Millis) string {
+	switch status {
+	case record.Running:
+		return text.Duration(time.Since(started))
+	case record.Orphaned:
+		return "?"
+	default:
+		return text.Duration(took.Duration())
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"devtask/internal/text"
 	"devtask/task/record"
 	"devtask/ui/theme"
@@ -24,7 +26,7 @@ func Where(run record.Run) string {
 	case base.Commit == "":
 		return "on " + text.Safe(base.Ref)
 	case base.Subject != "":
-		return fmt.Sprintf("on %s (%s)", base.Commit.Short(), text.Safe(base.Subject))
+		return fmt.Sprintf("on %s (%s)", base.Commit.Short(), ansi.Truncate(text.Safe(base.Subject), 32, "…"))
 	default:
 		return fmt.Sprintf("on %s (%s)", text.Safe(base.Ref), base.Commit.Short())
 	}
@@ -77,8 +79,13 @@ func Headline(t theme.Theme, run record.Run) string {
 // messages it repeats the notices and warnings of the run.
 func Verdict(t theme.Theme, run record.Run, messages bool) []string {
 	lines := append([]string{Headline(t, run)}, Details(t, run, messages)...)
-	for next := range slices.Chunk(nextCommands(run), 3) {
-		lines = append(lines, "  "+t.Dim(strings.Join(next, " · ")))
+	const room = 76
+	for next := nextCommands(run); len(next) > 0; {
+		n := len(next)
+		for n > 1 && len([]rune(strings.Join(next[:n], " · "))) > room {
+			n--
+		}
+		lines, next = append(lines, "  "+t.Dim(strings.Join(next[:n], " · "))), next[n:]
 	}
 	return lines
 }
@@ -101,6 +108,9 @@ func Details(t theme.Theme, run record.Run, messages bool) []string {
 	}
 	add(t.Warn, excluded(run))
 	add(nil, kept(run))
+	if run.Origin != nil && run.HasChanges() {
+		add(nil, fmt.Sprintf("The result also holds that of run %s%s.", run.InspectOf, map[bool]string{false: ", which did not pass"}[run.Origin.Passed]))
+	}
 	if v := run.Verification; v != nil {
 		add(nil, fmt.Sprintf("The candidate is the tree %.7s, compared with %s (%s).", v.Tree, v.Target, v.TargetCommit.Short()))
 		var waived []string
@@ -143,7 +153,11 @@ func excluded(run record.Run) string {
 	if n := run.Base.Excluded.Files; n > 0 {
 		parts = append(parts, text.Count(n, "changed file"))
 	}
-	return "Not included: " + strings.Join(parts, ", ") + ". To run on them: --from work"
+	them := "them"
+	if run.Base.Excluded.Commits+run.Base.Excluded.Files == 1 {
+		them = "it"
+	}
+	return "Not included: " + strings.Join(parts, ", ") + ". To run on " + them + ": --from work"
 }
 
 func kept(run record.Run) string {
@@ -157,6 +171,9 @@ func kept(run record.Run) string {
 		return "The result was discarded."
 	}
 	saved := "Saved " + text.Count(result.Files, "file")
+	if result.Files == 0 {
+		saved = "Saved the task's commits"
+	}
 	switch {
 	case result.Branch != "":
 		saved += " on " + result.Branch
@@ -173,6 +190,9 @@ func kept(run record.Run) string {
 	}
 	if result.Applied {
 		return saved + ". It has been applied."
+	}
+	if len(run.Warnings) > 0 { // one of them may say otherwise
+		return saved
 	}
 	return saved + ". Your checkout was not touched."
 }
@@ -193,12 +213,12 @@ func nextCommands(run record.Run) []string {
 	case run.Status == record.Running:
 		add(true, "logs", "--follow")
 	case run.Status == record.Pass && run.Verification != nil:
-		if run.Verification.Of != "" {
+		if run.Verification.Promotable {
 			next = append(next, "devtask promote "+string(run.Verification.Of))
 		}
 	case run.Status == record.Pass:
 		add(open, "diff", "")
-		add(open, "apply", "")
+		add(open && run.Passed(), "apply", "")
 	default:
 		add(ran, "logs", "")
 		add(open, "diff", "")
@@ -255,10 +275,10 @@ func StageLine(t theme.Theme, name string, s record.Stage) string {
 	case s.Status == record.Pass && s.Service:
 		detail = "ready in " + detail
 	case s.Status == record.Pass:
-	case s.Status == record.Skipped || s.Status == record.Pending || s.Status == record.Running:
+	case s.Status == record.Skipped || s.Status == record.Pending || s.Status == record.Running || s.ExitCode == nil && s.Duration == 0:
 		detail = string(s.Status)
 	case s.Status == record.Fail && s.ExitCode != nil:
-		detail = fmt.Sprintf("fail (exit %d) after %s", *s.ExitCode, detail)
+		detail = fmt.Sprintf("failed (exit %d) after %s", *s.ExitCode, detail)
 	default:
 		detail = fmt.Sprintf("%s after %s", s.Status, detail)
 	}
