@@ -2,20 +2,14 @@ package config
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/unicode/norm"
-
-	"devtask/internal/text"
 )
 
 // This file is the shape of devtask.yaml. schema.json describes the same shape
@@ -110,116 +104,6 @@ func (r *reader) task(e entry, p *Project) Task {
 		r.fail(e.key, "task %q has no command; give it run or stages", t.Name)
 	}
 	return t
-}
-
-// inheritable are the keys that a task hands down to its stages.
-func (r *reader) inheritable(s *Stage) fields {
-	return fields{
-		"kind":        func(n *yaml.Node) { s.Kind = value(r, n, parseKind) },
-		"env":         func(n *yaml.Node) { s.Env = r.env(n) },
-		"dir":         func(n *yaml.Node) { s.Dir = value(r, n, parseDir) },
-		"shell":       func(n *yaml.Node) { s.Shell = r.shell(n) },
-		"interactive": func(n *yaml.Node) { s.Interactive = value(r, n, parseBool) },
-	}
-}
-
-func (r *reader) stages(n *yaml.Node, task, where string) []Stage {
-	nodes := items(n)
-	stages := make([]Stage, len(nodes))
-	taken := map[string]bool{}
-	for i, node := range nodes {
-		stages[i] = r.stage(node, "in a stage "+strings.Replace(where, "in ", "of ", 1), nil)
-		if name := stages[i].Name; name != "" && taken[name] {
-			r.fail(node, "duplicate stage %q %s; rename one", name, where)
-		}
-		taken[stages[i].Name] = true
-	}
-	for i := range stages {
-		if s := &stages[i]; s.Name == "" {
-			s.Name = task
-			if len(stages) > 1 {
-				s.Name = freeName(cmp.Or(s.task, nameFor(s.Run)), taken)
-			}
-		}
-	}
-	return stages
-}
-
-// nameFor names a stage after the first words of its command, such as "go-vet".
-func nameFor(command string) string {
-	words := strings.Fields(command)
-	if len(words) > 1 && !strings.ContainsFunc(words[1], func(r rune) bool { return !unicode.IsLetter(r) }) {
-		return text.Slug(path.Base(words[0]) + " " + words[1])
-	}
-	return text.Slug(path.Base(strings.Join(words[:min(1, len(words))], "")))
-}
-
-func freeName(wanted string, taken map[string]bool) string {
-	name := wanted
-	for i := 2; taken[name]; i++ {
-		name = fmt.Sprintf("%s-%d", wanted, i)
-	}
-	taken[name] = true
-	return name
-}
-
-// stage reads a command or a mapping. A nil extra stands for the keys of a
-// stage in a task.
-func (r *reader) stage(n *yaml.Node, where string, extra func(*Stage) fields) Stage {
-	s := Stage{at: r.at(n.Line, n.Column)}
-	if n.Kind != yaml.MappingNode {
-		s.Run = value(r, n, parseCommand)
-		return s
-	}
-	known := r.inheritable(&s)
-	known["name"] = func(n *yaml.Node) { s.Name = value(r, n, parseName) }
-	known["run"] = func(n *yaml.Node) { s.Run = value(r, n, parseCommand) }
-	known["timeout"] = func(n *yaml.Node) { s.Timeout = new(value(r, n, parseTimeout)) }
-	if extra == nil {
-		extra = r.graphFields
-	}
-	maps.Copy(known, extra(&s))
-	r.mapping(n, where, known)
-	switch {
-	case s.Run == "" && s.task == "":
-		r.fail(n, "this stage has no command; give it run")
-	case s.Run != "" && s.task != "":
-		r.fail(n, "this stage has both run and task; keep one")
-	case s.Ready != nil && (s.Finally || s.Interactive || s.task != ""):
-		r.fail(n, "a stage with ready stays up in the background, so it cannot have finally, interactive or task")
-	}
-	return s
-}
-
-func (r *reader) graphFields(s *Stage) fields {
-	known := r.checkFields(s)
-	known["needs"] = func(n *yaml.Node) { s.Needs = list(r, n, parseName) }
-	known["finally"] = func(n *yaml.Node) { s.Finally = value(r, n, parseBool) }
-	return known
-}
-
-func (r *reader) checkFields(s *Stage) fields {
-	return fields{
-		"task":  func(n *yaml.Node) { s.task = value(r, n, parseName) },
-		"ready": func(n *yaml.Node) { s.Ready = r.ready(n) },
-	}
-}
-
-func (r *reader) ready(n *yaml.Node) *Ready {
-	var ready Ready
-	r.mapping(n, "in ready", fields{
-		"tcp": func(n *yaml.Node) { ready.TCP = r.scalar(n) },
-		"http": func(n *yaml.Node) {
-			if ready.HTTP = r.scalar(n); !strings.HasPrefix(ready.HTTP, "http://") && !strings.HasPrefix(ready.HTTP, "https://") {
-				r.fail(n, "%q is not a URL; write one such as http://127.0.0.1:$DEVTASK_PORT/health", ready.HTTP)
-			}
-		},
-		"log": func(n *yaml.Node) { ready.Log = r.scalar(n) },
-	})
-	if ready == (Ready{}) {
-		r.fail(n, "ready needs http, tcp or log")
-	}
-	return &ready
 }
 
 func (r *reader) workspace(n *yaml.Node) Workspace {
@@ -350,36 +234,4 @@ func (r *reader) paths(n *yaml.Node) []string {
 		paths[i] = absolute(p, r.dir, r.home)
 	}
 	return paths
-}
-
-func parseCommand(value string) (string, error) {
-	for line := range strings.Lines(value) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
-			return strings.TrimRight(value, "\n"), nil
-		}
-	}
-	return "", errors.New("the command is empty; write one, or remove this entry")
-}
-
-func parseName(value string) (string, error) {
-	if strings.TrimSpace(value) == "" || value[0] == '-' || strings.ContainsFunc(value, unicode.IsControl) {
-		return "", fmt.Errorf("%q cannot be a name; write one line that does not start with a dash", value)
-	}
-	return norm.NFC.String(value), nil
-}
-
-func parseDir(value string) (string, error) {
-	dir, err := parsePath(value)
-	if err == nil && (filepath.IsAbs(dir) || strings.HasPrefix(dir, "~/")) {
-		err = fmt.Errorf("dir %q is outside the worktree; write a path relative to this file", value)
-	}
-	return path.Clean(dir), err
-}
-
-func parseCache(value string) (string, error) {
-	pattern, err := ParseGlob(strings.TrimSuffix(value, "/**"))
-	if err == nil && strings.Trim(path.Base(pattern), "*") == "" && strings.Trim(path.Dir(pattern), "*.") == "" {
-		err = fmt.Errorf("the cache %q would keep every new file out of the result; name the folders", value)
-	}
-	return pattern, err
 }

@@ -57,7 +57,7 @@ func TestTheSchemaAndTheParserAgree(t *testing.T) {
 	// Every config that the project shows must be right too.
 	own, err := os.ReadFile("../" + FileName)
 	require.NoError(t, err)
-	samples[string(own)], samples[Starter("..", "..")], samples[Starter(t.TempDir(), "")] = true, true, true
+	samples[string(own)], samples[starter("..", "..")], samples[starter(t.TempDir(), "")] = true, true, true
 	pages, _ := filepath.Glob("../docs/*.md")
 	for _, page := range append(pages, "../README.md") {
 		content, err := os.ReadFile(page)

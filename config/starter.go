@@ -31,12 +31,12 @@ func WriteStarter(dir, root string) (path string, err error) {
 	} else if err != nil {
 		return "", err
 	}
-	_, err = f.WriteString(Starter(dir, root))
+	_, err = f.WriteString(starter(dir, root))
 	return path, errors.Join(err, f.Close())
 }
 
-// Starter is the text that WriteStarter writes.
-func Starter(dir, root string) string {
+// starter is the text that WriteStarter writes.
+func starter(dir, root string) string {
 	found, _ := discover.Tasks(dir, root)
 	var b strings.Builder
 	b.WriteString("# Each task runs in a worktree of its own. `devtask schema` describes every key.\n")

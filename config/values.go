@@ -13,6 +13,7 @@ import (
 	"unicode"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/text/unicode/norm"
 
 	"devtask/internal/text"
 )
@@ -107,7 +108,7 @@ func ParseGlob(value string) (string, error) {
 	case strings.TrimSpace(value) == "" || strings.ContainsFunc(value, unicode.IsControl) || !doublestar.ValidatePattern(pattern):
 		return "", fmt.Errorf("%q is not a valid glob; write one such as src/**/*.go", value)
 	case !filepath.IsLocal(pattern):
-		return "", fmt.Errorf("%q reaches outside the project; write a relative path without ..", value)
+		return "", fmt.Errorf("%q reaches outside the project; write a relative path with no .. in it", value)
 	case pattern == ".":
 		return "**", nil
 	}
@@ -159,4 +160,36 @@ func Rooted(dir string, globs []string) []string {
 func IsTrue(value string) bool {
 	on, _ := parseBool(value)
 	return on
+}
+
+func parseCommand(value string) (string, error) {
+	for line := range strings.Lines(value) {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			return strings.TrimRight(value, "\n"), nil
+		}
+	}
+	return "", errors.New("the command is empty; write one, or remove this entry")
+}
+
+func parseName(value string) (string, error) {
+	if strings.TrimSpace(value) == "" || value[0] == '-' || strings.ContainsFunc(value, unicode.IsControl) {
+		return "", fmt.Errorf("%q cannot be a name; write one line that does not start with a dash", value)
+	}
+	return norm.NFC.String(value), nil
+}
+
+func parseDir(value string) (string, error) {
+	dir, err := parsePath(value)
+	if err == nil && (filepath.IsAbs(dir) || strings.HasPrefix(dir, "~/")) {
+		err = fmt.Errorf("dir %q is outside the worktree; write a path relative to this file", value)
+	}
+	return path.Clean(dir), err
+}
+
+func parseCache(value string) (string, error) {
+	pattern, err := ParseGlob(strings.TrimSuffix(value, "/**"))
+	if err == nil && strings.Trim(path.Base(pattern), "*") == "" && strings.Trim(path.Dir(pattern), "*.") == "" {
+		err = fmt.Errorf("the cache %q would keep every new file out of the result; name the folders", value)
+	}
+	return pattern, err
 }

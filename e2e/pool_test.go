@@ -56,6 +56,11 @@ func TestADoubtfulTreeIsNotAdopted(t *testing.T) {
 	}
 }
 
+func TestAColdStartShowsItsProgress(t *testing.T) {
+	w := newWorld(t, "")
+	require.Contains(t, w.terminal(80, 24, "exec", "--plain", "true").finishes(0).shows("passed").stdout.String(), "Updating files")
+}
+
 func TestThePoolIsBounded(t *testing.T) {
 	w := newWorld(t, `
 jobs: 3

@@ -172,6 +172,9 @@ func TestStagesRunInTheCounterpartOfTheConfigsFolder(t *testing.T) {
 	w.dir = w.Dir
 	require.Equal(t, "A sub/here", w.changes(w.run(0, "-C", "my project/sub/deep", "t")))
 	require.Equal(t, "A sub/here", w.changes(w.run(0, "-C", "my project", "--config", "sub/devtask.yml", "t")))
+	w.setenv("DEVTASK_DIRECTORY=my project", "DEVTASK_CONFIG=sub/devtask.yml")
+	require.Equal(t, "A sub/here", w.changes(w.run(0, "t")))
+	w.setenv("DEVTASK_DIRECTORY=", "DEVTASK_CONFIG=")
 	w.dir = filepath.Join(w.checkout, "sub")
 	w.sh("rm sub/devtask.yml")
 	w.config("tasks: {t: touch top}")

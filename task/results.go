@@ -5,83 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/text"
-	"devtask/task/history"
 	"devtask/task/record"
 	"devtask/worktree"
 )
-
-// Runs lists the history, newest first, and what could not be read of it.
-func (e *Engine) Runs() ([]history.Summary, []string) {
-	runs, problems := e.store.List()
-	for i := range runs {
-		if runs[i].Status == record.Running && !worktree.Alive(e.home, string(runs[i].ID)) {
-			if run, err := e.Load(runs[i].ID); err == nil {
-				runs[i].Status = run.Status
-			}
-		}
-	}
-	return runs, problems
-}
-
-// Load reads a run. One whose owner has died never shows as running.
-func (e *Engine) Load(id record.ID) (record.Run, error) {
-	// In this order, a run that ends in between is not taken for an orphan.
-	alive := worktree.Alive(e.home, string(id))
-	run, err := e.store.Load(id)
-	if err == nil && run.Status == record.Running && !alive {
-		run = run.Settled()
-		run.Status = record.Orphaned
-		if worktree.Leased(e.home, string(id)) {
-			run.Notices = append(run.Notices, "Its devtask died, and its work is not saved yet. To save it: devtask sweep")
-		}
-	}
-	return run, err
-}
-
-// Find reads the run that an id or its prefix names; "" is the latest.
-func (e *Engine) Find(prefix string) (record.Run, error) {
-	if prefix == "" {
-		runs, problems := e.store.List()
-		if len(runs) == 0 {
-			return record.Run{}, record.CodeUsage.Errorf("%s", strings.Join(append(problems, "there are no runs yet; to see the tasks: devtask list"), " "))
-		}
-		return e.Load(runs[0].ID)
-	}
-	var matches []string
-	for _, id := range e.store.IDs() {
-		if strings.HasPrefix(string(id), prefix) {
-			matches = append(matches, string(id))
-		}
-	}
-	if len(matches) > 1 {
-		return record.Run{}, record.CodeUsage.Errorf("%q could be any of the runs %s; give more of the id", prefix, text.List(matches))
-	}
-	if len(matches) == 1 {
-		if run, err := e.Load(record.ID(matches[0])); !errors.Is(err, fs.ErrNotExist) {
-			return run, err
-		}
-	}
-	return record.Run{}, record.CodeUsage.Errorf("there is no run %q; to see them all: devtask runs", prefix)
-}
-
-// FindResult is Find for a command that acts on a result. When the latest run
-// verified another run, that one is meant.
-func (e *Engine) FindResult(prefix string) (record.Run, error) {
-	run, err := e.Find(prefix)
-	if err == nil && prefix == "" && run.Verification != nil && run.Verification.Of != "" {
-		return e.Load(run.Verification.Of)
-	}
-	return run, err
-}
 
 // settled returns a run that is over, and saves it first if it is an orphan.
 func (e *Engine) settled(ctx context.Context, id record.ID) (record.Run, error) {
@@ -208,76 +139,4 @@ func (e *Engine) mark(run record.Run, change func(*record.Result)) error {
 	change(&marked)
 	run.Result = &marked
 	return e.store.Save(run)
-}
-
-// Discarded is a result that was dropped.
-type Discarded struct {
-	Version int       `json:"version"`
-	Run     record.ID `json:"run"`
-	Branch  string    `json:"branch,omitempty"`
-	// Recover is a command that works for as long as the run's record is kept.
-	Recover string `json:"recover"`
-}
-
-// Discard deletes a run's branch or patch. The commit stays pinned until the
-// run's record is dropped.
-func (e *Engine) Discard(ctx context.Context, id record.ID) (Discarded, error) {
-	run, err := e.settled(ctx, id)
-	if err != nil {
-		return Discarded{}, err
-	}
-	if run.Result == nil {
-		return Discarded{}, record.CodeRefused.Errorf("run %s of %s has no result to discard", id, run.Task)
-	}
-	done := Discarded{Version: record.Version, Run: id, Branch: run.Result.Branch, Recover: "devtask show " + string(id)}
-	if run.HasChanges() {
-		r, resultErr := e.result(ctx, id)
-		if resultErr != nil {
-			return done, resultErr
-		}
-		if err = r.deleteBranch(ctx); err != nil {
-			return done, err
-		}
-		run.Result.Commit, done.Recover = r.commit, fmt.Sprintf("devtask diff %s > %s.patch", id, id)
-		if done.Branch != "" {
-			done.Recover = text.Quote(slices.Concat(gitIn(run), []string{"branch", done.Branch, string(r.commit)})...)
-		}
-	}
-	patch := run.Result.Patch
-	if err = e.mark(run, func(result *record.Result) { result.Discarded, result.Patch = true, "" }); err == nil && patch != "" {
-		_ = os.Remove(patch) // otherwise it goes with the run's folder
-	}
-	return done, err
-}
-
-// gitIn starts a git command for the repository that a run's result is in.
-func gitIn(run record.Run) []string {
-	if run.Call.Repo != "" {
-		return []string{"git", "-C", run.Call.Repo}
-	}
-	return []string{"git"}
-}
-
-func (r result) deleteBranch(ctx context.Context) error {
-	name := r.Result.Branch
-	if name == "" {
-		return nil
-	}
-	tip, found, err := r.site.repo.Resolve(ctx, string(git.Branch(name)))
-	if !found {
-		return err
-	}
-	inUse, err := r.site.repo.BranchesInUse(ctx)
-	switch {
-	case err != nil:
-		return err
-	case tip != r.commit:
-		return record.CodeRefused.Errorf("someone has added to %s since the run, so it was kept; to delete it all the same: git branch -D %s", name, name)
-	case inUse[git.Branch(name)]:
-		return record.CodeRefused.Errorf("%s is checked out, so it was kept; switch to another branch first", name)
-	}
-	if err = r.site.repo.SetRef(ctx, git.RunRef(string(r.ID), "result"), tip); err != nil {
-		return err
-	}
-	return r.site.repo.DeleteRefs(ctx, git.RefInfo{Name: git.Branch(name), Commit: tip})
 }

@@ -148,6 +148,14 @@ func (c *cursor) window(length, height int) (from, to int) {
 	return c.top, min(length, c.top+height)
 }
 
+// toggled marks an item of a list, or takes its mark off.
+func toggled(marked []string, item string) []string {
+	if i := slices.Index(marked, item); i >= 0 {
+		return slices.Delete(marked, i, i+1)
+	}
+	return append(marked, item)
+}
+
 // listBindings move through a whole list.
 func listBindings(move func(by int)) []binding {
 	const page, all = 10, 1 << 30

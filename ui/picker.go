@@ -98,11 +98,7 @@ func (p *picker) toggle() {
 	if len(p.matches) == 0 {
 		return
 	}
-	if i := slices.Index(p.chosen, p.matches[p.at].Name); i >= 0 {
-		p.chosen = slices.Delete(p.chosen, i, i+1)
-	} else {
-		p.chosen = append(p.chosen, p.matches[p.at].Name)
-	}
+	p.chosen = toggled(p.chosen, p.matches[p.at].Name)
 	p.move(1, len(p.matches))
 }
 

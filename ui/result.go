@@ -134,11 +134,7 @@ func (s *resultScreen) markFile() {
 	if len(s.files) == 0 {
 		return
 	}
-	if i := slices.Index(s.marked, s.files[s.at].Path); i >= 0 {
-		s.marked = slices.Delete(s.marked, i, i+1)
-	} else {
-		s.marked = append(s.marked, s.files[s.at].Path)
-	}
+	s.marked = toggled(s.marked, s.files[s.at].Path)
 	s.showFile(1)
 }
 

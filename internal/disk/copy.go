@@ -17,8 +17,8 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// OpenRegular opens a plain file. It never blocks, as opening a FIFO would.
-func OpenRegular(path string) (*os.File, fs.FileInfo, error) {
+// openRegular opens a plain file. It never blocks, as opening a FIFO would.
+func openRegular(path string) (*os.File, fs.FileInfo, error) {
 	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, nil, err
@@ -43,7 +43,7 @@ var (
 
 // ReadRegular reads a plain file of at most limit bytes.
 func ReadRegular(path string, limit int64) ([]byte, error) {
-	f, info, err := OpenRegular(path)
+	f, info, err := openRegular(path)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +56,7 @@ func ReadRegular(path string, limit int64) ([]byte, error) {
 
 // Digest is the SHA-256 of a plain file, in hex.
 func Digest(path string) (string, error) {
-	f, _, err := OpenRegular(path)
+	f, _, err := openRegular(path)
 	if err != nil {
 		return "", err
 	}
@@ -71,7 +71,7 @@ func Digest(path string) (string, error) {
 // CopyFile makes a new file with the contents, mode and modification time of
 // from. It is a clone where the file system has them, and never a link.
 func CopyFile(from, to string) error {
-	source, info, err := OpenRegular(from)
+	source, info, err := openRegular(from)
 	if err != nil {
 		return err
 	}

@@ -95,7 +95,7 @@ func (r Repo) parallel() Repo {
 
 // CheckOut writes a whole tree into an empty work tree.
 func (r Repo) CheckOut(ctx context.Context, tree Tree, progress io.Writer) error {
-	_, err := r.parallel().changeIndex(ctx, call{args: []string{"read-tree", "--reset", "-u", "-v", string(tree)}, progress: progress})
+	_, err := r.parallel().withEnv("GIT_PROGRESS_DELAY=0").changeIndex(ctx, call{args: []string{"read-tree", "--reset", "-u", "-v", string(tree)}, progress: progress})
 	return err
 }
 

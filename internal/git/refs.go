@@ -2,9 +2,7 @@ package git
 
 import (
 	"context"
-	"fmt"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"devtask/internal/disk"
@@ -116,130 +114,6 @@ func (r Repo) DeleteRefs(ctx context.Context, refs ...RefInfo) error {
 	}
 	_, err := r.With("core.packedRefsTimeout=10000").feed(ctx, records, "update-ref", "--no-deref", "-z", "--stdin")
 	return err
-}
-
-// IsAncestor reports whether descendant has ancestor in its history.
-func (r Repo) IsAncestor(ctx context.Context, ancestor, descendant Commit) (bool, error) {
-	if ancestor == descendant {
-		return true, nil
-	}
-	err := r.do(ctx, "merge-base", "--is-ancestor", string(ancestor), string(descendant))
-	if saidNo(err) {
-		return false, nil
-	}
-	return err == nil, err
-}
-
-// MergeBase returns the best common ancestor of two commits.
-func (r Repo) MergeBase(ctx context.Context, a, b Commit) (base Commit, found bool, err error) {
-	out, err := r.line(ctx, "merge-base", string(a), string(b))
-	if saidNo(err) {
-		return "", false, nil
-	}
-	return Commit(out), err == nil, err
-}
-
-// CountAhead counts the commits of tip that base lacks.
-func (r Repo) CountAhead(ctx context.Context, base, tip Commit) (int, error) {
-	if base == tip {
-		return 0, nil
-	}
-	out, err := r.line(ctx, "rev-list", "--count", string(tip), "^"+string(base), "--")
-	if err != nil {
-		return 0, err
-	}
-	return strconv.Atoi(out)
-}
-
-// Unreferenced returns the tips among commits that neither a ref nor kept reaches.
-// With remoteOnly, local branches and tags do not count.
-func (r Repo) Unreferenced(ctx context.Context, commits []Commit, remoteOnly bool, kept ...Commit) ([]Commit, error) {
-	var input strings.Builder
-	for _, commit := range commits {
-		input.WriteString(string(commit) + "\n")
-	}
-	for _, commit := range kept {
-		input.WriteString("^" + string(commit) + "\n")
-	}
-	args := []string{"rev-list", "--parents", "--topo-order", "--stdin", "--not", "--remotes"}
-	if !remoteOnly {
-		args = append(args, "--branches", "--tags")
-	}
-	out, err := r.run(ctx, call{args: args, input: []byte(input.String())})
-	var tips []Commit
-	isParent := map[string]bool{}
-	for _, line := range splitLines(out) {
-		ids := strings.Fields(line)
-		if !isParent[ids[0]] {
-			tips = append(tips, Commit(ids[0]))
-		}
-		for _, parent := range ids[1:] {
-			isParent[parent] = true
-		}
-	}
-	return tips, err
-}
-
-// IsPushed reports whether a remote-tracking branch or a tag contains a commit.
-func (r Repo) IsPushed(ctx context.Context, commit Commit) bool {
-	out, err := r.line(ctx, "rev-list", "--max-count=1", string(commit), "--not", "--remotes", "--tags", "--")
-	return err == nil && out == ""
-}
-
-// Touching lists, oldest first, the commits of tip that base lacks and that
-// change one of paths.
-func (r Repo) Touching(ctx context.Context, base, tip Commit, paths []string) ([]Commit, error) {
-	out, err := r.withEnv("GIT_LITERAL_PATHSPECS=1").run(ctx, call{
-		args:  []string{"rev-list", "--full-history", "--reverse", "--stdin"},
-		input: fmt.Appendf(nil, "%s\n^%s\n--\n%s\n", tip, base, strings.Join(paths, "\n")),
-	})
-	return parseCommits(out), err
-}
-
-// OffBranches returns the commits, and their ancestors, that no branch or tag reaches.
-func (r Repo) OffBranches(ctx context.Context, commits []Commit) ([]Commit, error) {
-	var input strings.Builder
-	for _, commit := range commits {
-		input.WriteString(string(commit) + "\n")
-	}
-	out, err := r.run(ctx, call{
-		args:  []string{"rev-list", "--ignore-missing", "--stdin", "--not", "--branches", "--tags", "--remotes"},
-		input: []byte(input.String()),
-	})
-	return parseCommits(out), err
-}
-
-// UnamendedRun returns the run that a commit's trailer names, unless the commit
-// has been rewritten since it was made.
-func (r Repo) UnamendedRun(ctx context.Context, commit Commit) string {
-	out, _ := r.line(ctx, "rev-list", "--max-count=1", "--no-commit-header", "--format=%at %ct %(trailers:key=Devtask-Run,valueonly)", string(commit), "--")
-	if fields := strings.Fields(out); len(fields) == 3 && fields[0] == fields[1] {
-		return fields[2]
-	}
-	return ""
-}
-
-// RunRef is one of the refs that keep a run's commits for as long as its record.
-func RunRef(run, name string) Ref { return Ref("refs/devtask/runs/" + run + "/" + name) }
-
-// LogEntry is a commit of a range.
-type LogEntry struct {
-	Commit  Commit
-	Tree    Tree
-	Subject string
-}
-
-// Log lists up to limit of the newest commits of a range, oldest first.
-func (r Repo) Log(ctx context.Context, revisions string, limit int) ([]LogEntry, error) {
-	out, err := r.line(ctx, "rev-list", "--reverse", "--topo-order", "--no-commit-header", "--format=%H %T %s",
-		"--max-count="+strconv.Itoa(limit), "--end-of-options", revisions, "--")
-	var entries []LogEntry
-	for _, line := range splitLines(out) {
-		if fields := strings.SplitN(line, " ", 3); len(fields) == 3 {
-			entries = append(entries, LogEntry{Commit(fields[0]), Tree(fields[1]), fields[2]})
-		}
-	}
-	return entries, err
 }
 
 // BranchesInUse lists the branches that a worktree has checked out or is rebasing.

@@ -4,25 +4,17 @@ package stage
 
 import (
 	"cmp"
-	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
-	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"devtask/config"
-	"devtask/internal/disk"
 	"devtask/internal/proc"
-	"devtask/internal/text"
 	"devtask/task/record"
 )
 
@@ -126,141 +118,6 @@ func Argv(s config.Stage, args []string, env proc.Env) []string {
 		return slices.Concat(shell, []string{s.Run, s.Name}, args)
 	}
 	return slices.Concat(shell, []string{s.Run}, args)
-}
-
-// attempt is one stage from its start to its end.
-type attempt struct {
-	host           *Host
-	stage          config.Stage
-	state          record.Stage
-	spec           proc.Spec
-	log            *log
-	stdout, stderr *proc.Tail
-}
-
-func (h *Host) newAttempt(s config.Stage) *attempt {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.logs++
-	a := &attempt{host: h, stage: s, state: Describe(s, h.Settings, h.Args), stdout: proc.NewTail(tailKept), stderr: proc.NewTail(tailKept)}
-	a.state.Status, a.state.StartedAt = record.Running, time.Now().UTC()
-	a.state.Log = filepath.Join(h.LogDir, fmt.Sprintf("%02d-%s.log", h.logs, text.Slug(s.Name)))
-	a.log = createLog(a.state.Log)
-	dir := filepath.Join(h.Dir, s.Dir)
-	env := h.Env.With(slices.Concat(s.Env, h.Given, []string{"DEVTASK_STAGE=" + s.Name, "PWD=" + dir})...)
-	a.spec = proc.Spec{
-		Argv: Argv(s, h.Args, h.Env), Dir: dir, Env: env,
-		Timeout: timeoutOf(s, h.Settings), Grace: h.Settings.Grace, Hurry: h.Hurry, Family: h.Family,
-	}
-	return a
-}
-
-// connect sends the output to the log, the tails, the console and also.
-func (a *attempt) connect(also ...io.Writer) {
-	streams := a.host.Console.Streams(a.host.Run, a.stage.Name)
-	join := func(writers ...io.Writer) io.Writer {
-		return io.MultiWriter(slices.DeleteFunc(slices.Concat(also, writers), func(w io.Writer) bool { return w == nil })...)
-	}
-	a.spec.Stdout, a.spec.Stderr = join(a.log, a.stdout, streams.Stdout), join(a.log, a.stderr, streams.Stderr)
-	if streams.Columns > 0 {
-		a.spec.PTY = &proc.Size{Columns: streams.Columns, Rows: streams.Rows}
-		// Nobody can press a key on that terminal.
-		a.spec.Env = a.spec.Env.With("PAGER=cat", "GIT_PAGER=cat")
-	}
-}
-
-// start starts the process. Its output is recorded until the host is closed,
-// since a child in the background may go on printing.
-func (a *attempt) start(ctx context.Context) (*proc.Process, error) {
-	h := a.host
-	process, err := a.launch(ctx)
-	closeLog := func() {
-		if logErr := a.log.close(); logErr != nil {
-			h.Warn(fmt.Sprintf("The log of %s is incomplete: %v.", a.stage.Name, logErr))
-		}
-	}
-	if err != nil {
-		closeLog()
-		a.state.Status, a.state.Category, a.state.Reason = record.Error, record.CategorySetup, err.Error()
-		if ctx.Err() != nil {
-			a.state.Status, a.state.Category, a.state.Reason = record.Interrupted, "", ""
-		}
-		return nil, err
-	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.closers = append(h.closers, func() {
-		process.Close()
-		closeLog()
-	})
-	return process, nil
-}
-
-func (a *attempt) launch(ctx context.Context) (*proc.Process, error) {
-	resolved, err := filepath.EvalSymlinks(a.spec.Dir)
-	rel, _ := filepath.Rel(a.host.Root, a.spec.Dir)
-	if err != nil || !disk.IsDir(resolved) {
-		return nil, fmt.Errorf("its folder %s does not exist in the code that it runs on; check dir, or try --from work", rel)
-	}
-	if a.host.Root != "" && !disk.Within(a.host.Root, resolved) {
-		return nil, fmt.Errorf("its folder %s leads out of the worktree; set dir to one inside", rel)
-	}
-	for _, program := range []string{a.stage.Tool, a.spec.Argv[0]} {
-		if _, err := a.spec.Env.Find(program, a.spec.Dir); program != "" && err != nil {
-			return nil, fmt.Errorf("%s %s", program, NotInstalled)
-		}
-	}
-	a.spec.Argv = slices.Concat(a.host.Jail, a.spec.Argv)
-	return a.host.Procs.Start(ctx, a.spec)
-}
-
-// NotInstalled ends the reason of a stage whose program is missing.
-const NotInstalled = "was not found; install it, or add it to PATH"
-
-func (a *attempt) run(ctx context.Context) record.Stage {
-	if a.stage.Interactive {
-		terminal, giveBack := a.host.Console.Borrow()
-		defer giveBack()
-		if !terminal.Screen {
-			a.connect()
-		}
-		if a.spec.Stdin, a.spec.PTY = terminal.Stdin, nil; terminal.Keyboard {
-			a.spec.Terminal = terminal.Stdin
-		}
-	} else {
-		a.connect()
-	}
-	process, err := a.start(ctx)
-	if err != nil {
-		return a.state
-	}
-	result := process.Wait()
-	if a.spec.Terminal != nil && result.ExitCode == 128+int(syscall.SIGINT) {
-		result.Status = proc.Interrupted
-		a.host.Interrupt()
-	}
-	a.ended(result)
-	return a.state
-}
-
-func (a *attempt) ended(result proc.Result) {
-	a.state.Status, a.state.ExitCode, a.state.Duration = record.Status(result.Status), &result.ExitCode, record.Since(a.state.StartedAt)
-	switch result.Status {
-	case proc.Fail:
-		a.state.Category = cmp.Or(record.Category(a.stage.Kind), record.CategoryUnknown)
-		if result.Signal != 0 {
-			a.state.Reason = "it got the signal " + unix.SignalName(result.Signal)
-		}
-	case proc.Timeout:
-		a.state.Category = record.CategoryTimeout
-	default:
-	}
-	a.takeTails()
-}
-
-func (a *attempt) takeTails() {
-	a.state.Stdout, a.state.Stderr = strings.ToValidUTF8(a.stdout.String(), "\ufffd"), strings.ToValidUTF8(a.stderr.String(), "\ufffd")
-	a.state.Truncated = a.stdout.Truncated() || a.stderr.Truncated()
 }
 
 // Close seals the logs. The run's processes must have been stopped.

@@ -105,7 +105,7 @@ func (in *invocation) themeFor(f *os.File) theme.Theme {
 }
 
 func (in *invocation) options(lenient bool) (task.Options, error) {
-	dir, err := filepath.Abs(in.dir)
+	dir, err := filepath.Abs(cmp.Or(in.dir, in.env.Get("DEVTASK_DIRECTORY")))
 	if err != nil {
 		return task.Options{}, record.CodeUsage.Errorf("the current folder is gone (%v); change to another", err)
 	}

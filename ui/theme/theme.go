@@ -50,8 +50,8 @@ func New(terminal, colour bool) Theme {
 	}
 }
 
-// Symbol is the sign of a status.
-func Symbol(status record.Status) string {
+// symbol is the sign of a status.
+func symbol(status record.Status) string {
 	switch status {
 	case record.Pass:
 		return "✓"
@@ -87,4 +87,4 @@ func (t Theme) For(status record.Status) Style {
 }
 
 // Mark is the sign of a status, in its style.
-func (t Theme) Mark(status record.Status) string { return t.For(status)(Symbol(status)) }
+func (t Theme) Mark(status record.Status) string { return t.For(status)(symbol(status)) }
