@@ -1,0 +1,3 @@
+// Package crash marks the moments at which the crash matrix kills devtask.
+// Without the build tag "crashpoints" the marks compile to nothing.
+package crash
