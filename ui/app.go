@@ -195,7 +195,7 @@ func (a *app) sync() tea.Cmd {
 // handOver leaves the full screen for as long as use takes.
 func (a *app) handOver(use func(), then tea.Cmd) tea.Cmd {
 	return tea.Exec(borrower(use), func(error) tea.Msg {
-		return action(func() tea.Cmd { return tea.Batch(tea.EnableMouseCellMotion, tea.WindowSize(), then) })
+		return action(func() tea.Cmd { return tea.Batch(tea.EnableMouseCellMotion, then) })
 	})
 }
 

@@ -121,6 +121,13 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error { return e.Err }
 
+// metAnotherRun reports a failure that passes by itself. Git reads every worktree
+// and ref, and dies on one that another run is just removing: its admin folder, or
+// a pin whose commit a concurrent gc has pruned.
+func (e *Error) metAnotherRun() bool {
+	return strings.Contains(e.Stderr, "worktrees/devtask-") || strings.Contains(e.Stderr, "bad object refs/devtask/")
+}
+
 // saidNo tells an answer, such as "not an ancestor", from a failure.
 func saidNo(err error) bool {
 	failure, ok := errors.AsType[*Error](err)
@@ -140,14 +147,14 @@ type call struct {
 }
 
 func (r Repo) run(ctx context.Context, c call) (string, error) {
-	// Git reads every worktree's admin folder, and dies if one goes meanwhile.
 	const attempts = 5
 	for attempt := 1; ; attempt++ {
 		out, err := r.runOnce(ctx, c)
 		failure, ok := errors.AsType[*Error](err)
-		if !ok || attempt == attempts || c.stdin != nil || c.sink != nil || !strings.Contains(failure.Stderr, "worktrees/devtask-") {
+		if !ok || attempt == attempts || c.stdin != nil || c.sink != nil || !failure.metAnotherRun() {
 			return out, err
 		}
+		time.Sleep(time.Duration(attempt*attempt) * 50 * time.Millisecond)
 	}
 }
 
