@@ -88,7 +88,7 @@ func (d *dialog) field(width int) string {
 
 // over draws the dialog in the middle of a body.
 func (d *dialog) over(a *app, body []string) []string {
-	width := min(a.width, 78)
+	width := min(a.width, 80)
 	lines := make([]string, len(d.lines))
 	for i, line := range d.lines {
 		if !d.styled {

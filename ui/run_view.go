@@ -82,7 +82,9 @@ func (s *runScreen) drawPane(n node, width, height int) []string {
 	if n.hasLog() {
 		p := s.pane(stage)
 		lines = p.Render(width-2, height-2)
-		frame.note = p.Position()
+		if frame.note = p.Position(); p.Follow && !n.live() && frame.note != "" {
+			frame.note = "end"
+		}
 	}
 	if len(lines) == 0 {
 		for line := range strings.SplitSeq(text.SafeLines(stage.Command), "\n") {
