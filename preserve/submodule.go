@@ -65,7 +65,8 @@ func (k *capture) takeSubmodules(ctx context.Context) ([]git.IndexEntry, error) 
 		s := &submodule{capture: inner, at: at, commit: inner.head}
 		if differences, diffErr := repo.Diff(ctx, inner.head.Tree(), inner.result()); diffErr != nil || len(differences) > 0 {
 			s.commit, err = repo.AsDevtask().CommitTree(ctx, git.NewCommit{
-				Tree: inner.result(), Parents: []git.Commit{inner.head}, Message: "devtask: changes made in this submodule",
+				Tree: inner.result(), Parents: []git.Commit{inner.head},
+				Message: "devtask: changes made in this submodule" + git.Trailer(git.RunRef(at.Run, "submodule")),
 			})
 			if err != nil {
 				return nil, err

@@ -45,7 +45,7 @@ func (t *Tree) addSubmodules(ctx context.Context, c *checkout.Checkout, manifest
 			continue
 		}
 		sub := checkout.Submodule{Path: entry.Path, Checkout: checkout.Checkout{
-			Dir: filepath.Join(c.Dir, entry.Path), Admin: filepath.Join(c.Admin, "modules", names[i]),
+			Run: c.Run, Dir: filepath.Join(c.Dir, entry.Path), Admin: filepath.Join(c.Admin, "modules", names[i]),
 			State: filepath.Join(c.State, "submodule-"+strconv.Itoa(len(c.Submodules))), Base: git.Commit(entry.Object), Untrusted: c.Untrusted, Clone: true,
 		}}
 		sub.Home = p.home(names[i], entry.Path)

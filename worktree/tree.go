@@ -56,7 +56,7 @@ func Create(ctx context.Context, spec Spec) (*Tree, error) {
 		return nil, err
 	}
 	t := &Tree{spec: spec, slot: s, Checkout: checkout.Checkout{
-		Dir: s.path(projectName(spec.Repo)), Admin: spec.Repo.AdminDir(spec.Lease.Run), State: s.path(stateName),
+		Run: spec.Lease.Run, Dir: s.path(projectName(spec.Repo)), Admin: spec.Repo.AdminDir(spec.Lease.Run), State: s.path(stateName),
 		Base: spec.Base, Caches: spec.Caches, Untrusted: spec.Untrusted,
 	}}
 	if err := t.fill(ctx); err != nil {

@@ -18,6 +18,7 @@ import (
 
 // Checkout is a work tree together with the record of how it began.
 type Checkout struct {
+	Run string `json:"run"`
 	Dir string `json:"dir"`
 	// Admin is the git dir that the task sees, and may have changed or broken.
 	Admin string `json:"admin"`
