@@ -190,6 +190,23 @@ func TestAFetchMovesOneRefAndFollowsAForcePush(t *testing.T) {
 	require.Equal(t, "refs/remotes/origin/HEAD refs/remotes/origin/main", w.sh("echo $(git for-each-ref --format='%(refname)' refs/remotes refs/tags)"))
 }
 
+func TestAFetchThatMeetsAnotherGitIsTriedAgain(t *testing.T) {
+	t.Parallel()
+	git, err := exec.LookPath("git")
+	require.NoError(t, err)
+	for _, complaint := range []string{"cannot lock ref", "invalid index-pack output", "bad object refs/devtask/runs/x", "failed to read worktrees/devtask-x/commondir"} {
+		t.Run(complaint, func(t *testing.T) {
+			w := newWorld(t, "sync: strict")
+			ahead := w.upstream("touch ahead")
+			w.Write(w.Path("bin/git"), fmt.Sprintf(`#!/bin/sh
+case " $* " in *" fetch "*) if mkdir "$SANDBOX/once" 2>/dev/null; then echo "fatal: %s" >&2; exit 128; fi ;; esac
+exec '%s' "$@"`, complaint, git))
+			require.EqualValues(t, ahead, w.script(0, "true").Base.Commit)
+			require.DirExists(t, w.Path("once"))
+		})
+	}
+}
+
 func TestAFetchNeverPrompts(t *testing.T) {
 	w := newWorld(t, "tasks: {t: 'true'}")
 	server := httptest.NewServer(http.HandlerFunc(func(response http.ResponseWriter, _ *http.Request) {

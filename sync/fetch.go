@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
 	"devtask/internal/disk"
 	"devtask/internal/git"
+	"devtask/internal/proc"
 )
 
 // lockPatience bounds the wait for another devtask's fetch. After it we fetch
@@ -88,9 +90,10 @@ func (f fetcher) fetch(ctx context.Context, branch string) error {
 		defer unlock()
 	}
 	for attempt := 0; ; attempt++ {
-		// The user's own fetch or gc may hold the ref, or take an object, for a moment.
+		// The user's own fetch may hold the ref, and their gc may take the pack that is arriving.
 		err := f.Repo.Fetch(ctx, f.remote, branch, f.Progress)
-		if failure, ok := errors.AsType[*git.Error](err); !ok || attempt == 3 || !strings.Contains(failure.Stderr, "lock ref") {
+		if failure, ok := errors.AsType[*git.Error](err); !ok || attempt == 4 || failure.Status != proc.Fail ||
+			!regexp.MustCompile(`lock ref|index-pack|necessary objects|nonexistent object`).MatchString(failure.Stderr) {
 			return err
 		}
 	}

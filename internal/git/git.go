@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -109,7 +110,7 @@ func (e *Error) Error() string {
 		if strings.HasPrefix(line, "Please make sure") { // the same advice follows every failed fetch
 			break
 		}
-		if !strings.HasPrefix(line, "hint:") && !strings.Contains(line, "% (") && len(reasons) < 3 {
+		if !regexp.MustCompile(`^hint:|% \(|^remote: (Enumerating|Total)`).MatchString(line) && len(reasons) < 3 {
 			reasons = append(reasons, strings.TrimPrefix(strings.TrimPrefix(strings.TrimRight(strings.TrimSpace(line), "."), "fatal: "), "error: "))
 		}
 	}
