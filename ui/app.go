@@ -34,9 +34,9 @@ type action func() tea.Cmd
 
 type app struct {
 	Options
-	ctx     context.Context //nolint:containedctx // the life of the interface
-	session *session
-	first   *call
+	ctx   context.Context //nolint:containedctx // the life of the interface
+	board *board
+	first *call
 
 	width, height int
 	screens       []screen
@@ -57,7 +57,7 @@ type app struct {
 }
 
 func newApp(ctx context.Context, options Options) *app {
-	a := &app{Options: options, ctx: ctx, session: newSession(options.Stdin), panes: map[string]*pane{}, shown: map[*call]bool{}, told: map[*call]bool{}}
+	a := &app{Options: options, ctx: ctx, board: newBoard(options.Stdin), panes: map[string]*pane{}, shown: map[*call]bool{}, told: map[*call]bool{}}
 	if a.history, _ = a.Engine.Runs(); options.Call == nil {
 		a.screens = []screen{newPicker(a)}
 	}
@@ -66,7 +66,7 @@ func newApp(ctx context.Context, options Options) *app {
 
 func (a *app) Init() tea.Cmd {
 	if a.Call != nil {
-		a.first = a.session.start(a.ctx, a.Hurry, a.Call)
+		a.first = a.board.start(a.ctx, a.Hurry, a.Call)
 	}
 	signalled := func() tea.Msg {
 		<-a.ctx.Done()
@@ -78,12 +78,12 @@ func (a *app) Init() tea.Cmd {
 // listen waits for the engine.
 func (a *app) listen() tea.Msg {
 	select {
-	case <-a.session.bell:
+	case <-a.board.bell:
 		return action(func() tea.Cmd {
 			// A pause lets a burst of events become one frame.
 			return tea.Batch(a.sync(), tea.Tick(time.Second/framesPerSecond, func(time.Time) tea.Msg { return a.listen() }))
 		})
-	case l := <-a.session.loans:
+	case l := <-a.board.loans:
 		return action(func() tea.Cmd {
 			return a.handOver(func() {
 				if l.banner != "" {
@@ -93,7 +93,7 @@ func (a *app) listen() tea.Msg {
 				<-l.returned
 			}, a.listen)
 		})
-	case <-a.session.closed:
+	case <-a.board.closed:
 		return nil
 	}
 }
@@ -123,8 +123,8 @@ func (a *app) resized() {
 	if a.width <= 0 || a.height <= 0 { // a terminal that does not know its size
 		a.width, a.height = 80, 24
 	}
-	a.session.change(func() {
-		a.session.pane = proc.Size{Columns: max(20, a.width-sideWidth(a.width)-2), Rows: max(5, a.height-chromeRows-2)}
+	a.board.change(func() {
+		a.board.pane = proc.Size{Columns: max(20, a.width-sideWidth(a.width)-2), Rows: max(5, a.height-chromeRows-2)}
 	})
 }
 
@@ -153,29 +153,29 @@ func (a *app) leave() tea.Cmd {
 	return a.sync()
 }
 
-// sync brings the screens up to date with the session. It keeps the clock
+// sync brings the screens up to date with the board. It keeps the clock
 // ticking only while something moves, so that an idle interface draws nothing.
 func (a *app) sync() tea.Cmd {
 	var begun, ended []*call
-	a.session.each(func(c *call) {
+	a.board.each(func(c *call) {
 		if len(c.ids) > 0 && !a.shown[c] {
 			a.shown[c], begun = true, append(begun, c)
 		}
 		if c.over && !a.told[c] {
 			a.told[c], ended = true, append(ended, c)
 		}
-		if notes := a.session.notes; len(notes) > a.notesSeen {
+		if notes := a.board.notes; len(notes) > a.notesSeen {
 			a.flash, a.notesSeen = notes[len(notes)-1], len(notes)
 		}
 	})
-	a.watching = a.session.waiting()
+	a.watching = a.board.waiting()
 	for _, c := range begun {
 		a.show(c)
 	}
 	for _, c := range ended {
 		a.callEnded(c)
 	}
-	busy := a.session.busy()
+	busy := a.board.busy()
 	// A call from the command line ends the interface, unless a cell of its grid is open.
 	if !busy && (a.leaving || a.first != nil && len(a.screens) <= 1) {
 		return tea.Quit

@@ -16,7 +16,7 @@ func (a *app) show(c *call) {
 	ids := c.runIDs()
 	if current, ok := a.top().(*runScreen); ok {
 		current.add(c)
-	} else if plain.IsEach([]record.Run{a.session.run(ids[0])}) {
+	} else if plain.IsEach([]record.Run{a.board.run(ids[0])}) {
 		a.push(newGrid(a, c))
 	} else {
 		a.push(newRunScreen(a, c, ""))
@@ -40,7 +40,7 @@ func (a *app) callEnded(c *call) {
 // launch plans jobs on a new look at the repository, and runs them.
 func (a *app) launch(plan task.Planner) tea.Cmd {
 	opened := a.Engine
-	a.session.start(a.ctx, a.Hurry, func(ctx context.Context, console task.Console, control *task.Control) ([]record.Run, error) {
+	a.board.start(a.ctx, a.Hurry, func(ctx context.Context, console task.Console, control *task.Control) ([]record.Run, error) {
 		e, err := opened.Reopen(ctx)
 		if err != nil {
 			return nil, err
@@ -60,7 +60,7 @@ func (a *app) launch(plan task.Planner) tea.Cmd {
 // perform makes an engine call off the screen's goroutine, and shows its lines.
 func (a *app) perform(heading string, do func(context.Context, *task.Engine, task.Console, *task.Control) ([]string, error)) tea.Cmd {
 	opened, lines := a.Engine, make(chan []string, 1)
-	a.session.start(a.ctx, a.Hurry, func(ctx context.Context, console task.Console, control *task.Control) ([]record.Run, error) {
+	a.board.start(a.ctx, a.Hurry, func(ctx context.Context, console task.Console, control *task.Control) ([]record.Run, error) {
 		defer close(lines)
 		e, err := opened.Reopen(ctx)
 		if err != nil {

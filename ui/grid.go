@@ -25,8 +25,8 @@ type gridScreen struct {
 
 func newGrid(a *app, c *call) *gridScreen {
 	s := &gridScreen{app: a, ids: c.runIDs()}
-	first := a.session.run(s.ids[0]).Base.Commit
-	for s.tasks < len(s.ids) && a.session.run(s.ids[s.tasks]).Base.Commit == first {
+	first := a.board.run(s.ids[0]).Base.Commit
+	for s.tasks < len(s.ids) && a.board.run(s.ids[s.tasks]).Base.Commit == first {
 		s.tasks++
 	}
 	return s
@@ -53,7 +53,7 @@ func (s *gridScreen) body(width, height int) []string {
 	t := s.Theme
 	runs := make([]record.Run, len(s.ids))
 	for i, id := range s.ids {
-		runs[i] = s.session.run(id)
+		runs[i] = s.board.run(id)
 	}
 	left, right := s.columns.window(s.tasks, max(1, (width-24)/cellWidth))
 	subjectWidth := min(60, width-2-(right-left)*cellWidth)

@@ -51,15 +51,15 @@ func (s *historyScreen) open(result bool) tea.Cmd {
 		return nil
 	}
 	id := s.history[s.at].ID
-	if !s.session.owns(id) {
+	if !s.board.owns(id) {
 		run, err := s.Engine.Load(id)
 		if err != nil {
 			s.fail(err)
 			return nil
 		}
-		s.session.store(run)
+		s.board.store(run)
 	}
-	if result && s.session.run(id).Status != record.Running {
+	if result && s.board.run(id).Status != record.Running {
 		return s.push(newResult(s.app, id))
 	}
 	return s.push(newRunScreen(s.app, nil, id))

@@ -50,7 +50,7 @@ func (a *app) keys(msg tea.KeyMsg) tea.Cmd {
 func (a *app) key(msg tea.KeyMsg) tea.Cmd {
 	name := strings.Replace(msg.String(), " ", "space", 1)
 	if a.flash = ""; a.dialog != nil && name != "ctrl+z" {
-		if name != "ctrl+c" || !a.session.busy() {
+		if name != "ctrl+c" || !a.board.busy() {
 			return a.dialog.key(a, msg)
 		}
 		a.dialog = nil
@@ -87,24 +87,24 @@ func (a *app) allBindings() []binding {
 }
 
 func (a *app) ctrlC() tea.Cmd {
-	if !a.session.busy() {
+	if !a.board.busy() {
 		return a.leave()
 	}
-	a.session.interrupt()
+	a.board.interrupt()
 	a.flash, a.leaving = "Stopping, then saving. Ctrl-C again kills at once, and still saves.", a.leaving || a.first != nil
 	return nil
 }
 
 func (a *app) quit() tea.Cmd {
-	if !a.session.busy() {
+	if !a.board.busy() {
 		return a.leave()
 	}
 	if a.watching {
-		a.session.interrupt()
+		a.board.interrupt()
 		return a.leave()
 	}
 	a.dialog = &dialog{heading: "Stop and quit?", lines: []string{"Tasks are still running. What they have done so far is saved."}, confirm: func(string) tea.Cmd {
-		a.session.interrupt()
+		a.board.interrupt()
 		return a.leave()
 	}}
 	return nil

@@ -45,16 +45,16 @@ type changes struct {
 }
 
 func newResult(a *app, id record.ID) *resultScreen {
-	s := &resultScreen{app: a, id: id, run: a.session.run(id), loading: make(chan changes, 1)}
+	s := &resultScreen{app: a, id: id, run: a.board.run(id), loading: make(chan changes, 1)}
 	s.reload()
-	a.session.work.Go(func() { s.loading <- s.load() })
+	a.board.work.Go(func() { s.loading <- s.load() })
 	return s
 }
 
 func (s *resultScreen) reload() {
 	if run, err := s.Engine.Load(s.id); err == nil {
 		s.run, s.choice = run, 0
-		s.session.store(run)
+		s.board.store(run)
 	}
 }
 

@@ -54,7 +54,7 @@ func (s *runScreen) ids() []record.ID {
 	}
 	for _, c := range s.calls {
 		for _, id := range c.runIDs() {
-			if i := slices.Index(ids, s.session.run(id).RetryOf); i >= 0 {
+			if i := slices.Index(ids, s.board.run(id).RetryOf); i >= 0 {
 				ids[i] = id
 			} else {
 				ids = append(ids, id)
@@ -65,14 +65,14 @@ func (s *runScreen) ids() []record.ID {
 }
 
 func (s *runScreen) refresh() (live bool) {
-	if s.stored != "" && !s.session.owns(s.stored) && s.session.run(s.stored).Status == record.Running && s.frame%pollEvery == 0 {
+	if s.stored != "" && !s.board.owns(s.stored) && s.board.run(s.stored).Status == record.Running && s.frame%pollEvery == 0 {
 		if run, err := s.Engine.Load(s.stored); err == nil {
-			s.session.store(run)
+			s.board.store(run)
 		}
 	}
 	s.nodes = s.nodes[:0]
 	for _, id := range s.ids() {
-		run := s.session.run(id)
+		run := s.board.run(id)
 		s.nodes, live = append(s.nodes, nodesOf(&run)...), live || run.Status == record.Running
 	}
 	s.refocus()
@@ -196,10 +196,10 @@ func (s *runScreen) bindings() []binding {
 }
 
 func (s *runScreen) cancel(id record.ID) {
-	if s.flash = "Stopping, then saving."; !s.session.owns(id) {
+	if s.flash = "Stopping, then saving."; !s.board.owns(id) {
 		s.flash = "That run belongs to another devtask; stop it there."
 	}
-	s.session.each(func(c *call) { c.control.Cancel(id) })
+	s.board.each(func(c *call) { c.control.Cancel(id) })
 }
 
 // showResult goes back to the result if that is where the user came from.
@@ -213,7 +213,7 @@ func (s *runScreen) showResult(id record.ID) tea.Cmd {
 }
 
 func (s *runScreen) again(run record.Run) tea.Cmd {
-	if !run.Isolated && s.session.busy() {
+	if !run.Isolated && s.board.busy() {
 		s.flash = "Tasks in place run one after another. Wait for the others."
 		return nil
 	}

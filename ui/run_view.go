@@ -100,7 +100,7 @@ func (s *runScreen) about(run record.Run) []string {
 	for _, step := range run.Steps {
 		line := fmt.Sprintf(" %s %s %s", s.mark(step.Status), step.Name, s.Theme.Dim(step.Detail))
 		if step.Status == record.Running {
-			line += text.Safe(s.session.progressOf(run.ID))
+			line += text.Safe(s.board.progressOf(run.ID))
 		}
 		lines = append(lines, line)
 	}

@@ -56,7 +56,7 @@ func Run(ctx context.Context, options Options) Outcome {
 	// The signals are the caller's: Bubble Tea would take SIGTERM for success.
 	_, err := tea.NewProgram(a, tea.WithInput(options.Stdin), tea.WithOutput(options.Stdout), tea.WithAltScreen(),
 		tea.WithMouseCellMotion(), tea.WithoutSignalHandler(), tea.WithFPS(framesPerSecond)).Run()
-	close(a.session.closed)
+	close(a.board.closed)
 	var outcome Outcome
 	if errors.Is(err, tea.ErrProgramPanic) {
 		stop(errInterface)
@@ -64,9 +64,9 @@ func Run(ctx context.Context, options Options) Outcome {
 	} else {
 		stop(proc.Interrupt{Signal: syscall.SIGHUP}) // if anything still runs, the terminal has gone
 	}
-	a.session.work.Wait()
+	a.board.work.Wait()
 	a.closePanes()
-	a.session.each(func(c *call) {
+	a.board.each(func(c *call) {
 		if len(c.results) > 0 {
 			outcome.Calls = append(outcome.Calls, c.results)
 		}
@@ -74,6 +74,6 @@ func Run(ctx context.Context, options Options) Outcome {
 			outcome.Err = c.err
 		}
 	})
-	outcome.Notes = a.session.notes
+	outcome.Notes = a.board.notes
 	return outcome
 }

@@ -22,7 +22,7 @@ const (
 )
 
 // The first run gives the second something to estimate its progress from.
-const session = `
+const script = `
 go build -buildvcs=false -o "$DIR/devtask" .
 git clone -q . "$DIR/project"
 cd "$DIR/project"
@@ -35,7 +35,7 @@ for _ in $(seq 500); do
 	case $screen in *" lines"*" lines"*" lines"*" lines"*" lines"*) break ;; esac
 	sleep 0.02
 done
-while t has-session 2>/dev/null; do sleep 0.1; done
+while t has-script 2>/dev/null; do sleep 0.1; done
 printf '%s' "$screen"`
 
 func main() {
@@ -51,7 +51,7 @@ func run() error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	cmd := exec.Command("bash", "-ec", session)
+	cmd := exec.Command("bash", "-ec", script)
 	cmd.Env, cmd.Stderr = append(os.Environ(), "DIR="+dir, fmt.Sprint("COLUMNS=", columns), fmt.Sprint("ROWS=", rows)), os.Stderr
 	screen, err := cmd.Output()
 	if err == nil {

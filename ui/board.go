@@ -13,9 +13,9 @@ import (
 	"devtask/task/stage"
 )
 
-// session is what the engine's goroutines share with the screen. They change it
+// board is what the engine's goroutines share with the screen. They change it
 // under the lock and ring the bell; they never wait for the screen to be drawn.
-type session struct {
+type board struct {
 	bell chan struct{}
 	// loans carries requests for the terminal, and closed ends them.
 	loans  chan *loan
@@ -34,11 +34,11 @@ type session struct {
 
 // call is one task.Call under way or over, and its console.
 type call struct {
-	*session
+	*board
 	control *task.Control
 	cancel  context.CancelCauseFunc
 
-	// These are guarded by the session's lock.
+	// These are guarded by the board's lock.
 	ids         []record.ID
 	waits       bool
 	over        bool
@@ -52,14 +52,14 @@ type loan struct {
 	banner         string
 }
 
-func newSession(stdin *os.File) *session {
-	return &session{
+func newBoard(stdin *os.File) *board {
+	return &board{
 		bell: make(chan struct{}, 1), loans: make(chan *loan), closed: make(chan struct{}), stdin: stdin,
 		runs: map[record.ID]record.Run{}, progress: map[record.ID]string{},
 	}
 }
 
-func (s *session) change(do func()) {
+func (s *board) change(do func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	do()
@@ -69,8 +69,8 @@ func (s *session) change(do func()) {
 	}
 }
 
-func (s *session) start(ctx, hurry context.Context, run task.Call) *call {
-	c := &call{session: s, control: task.NewControl()}
+func (s *board) start(ctx, hurry context.Context, run task.Call) *call {
+	c := &call{board: s, control: task.NewControl()}
 	ctx, c.cancel = context.WithCancelCause(ctx)
 	s.change(func() { s.calls = append(s.calls, c) })
 	s.work.Go(func() {
@@ -83,7 +83,7 @@ func (s *session) start(ctx, hurry context.Context, run task.Call) *call {
 }
 
 // interrupt is Ctrl-C for every call: politely the first time, and then at once.
-func (s *session) interrupt() {
+func (s *board) interrupt() {
 	s.change(func() {
 		for _, c := range s.calls {
 			if c.cancel(proc.Interrupt{Signal: syscall.SIGINT}); c.interrupted {
@@ -94,7 +94,7 @@ func (s *session) interrupt() {
 	})
 }
 
-func (s *session) each(visit func(*call)) {
+func (s *board) each(visit func(*call)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, c := range s.calls {
@@ -102,37 +102,37 @@ func (s *session) each(visit func(*call)) {
 	}
 }
 
-func (s *session) busy() (busy bool) {
+func (s *board) busy() (busy bool) {
 	s.each(func(c *call) { busy = busy || !c.over })
 	return busy
 }
 
 // waiting reports whether all that is still going only waits for a save.
-func (s *session) waiting() bool {
+func (s *board) waiting() bool {
 	waits, works := false, false
 	s.each(func(c *call) { waits, works = waits || !c.over && c.waits, works || !c.over && !c.waits })
 	return waits && !works
 }
 
 // owns reports whether a run belongs to a call that is still going.
-func (s *session) owns(id record.ID) (owns bool) {
+func (s *board) owns(id record.ID) (owns bool) {
 	s.each(func(c *call) { owns = owns || !c.over && slices.Contains(c.ids, id) })
 	return owns
 }
 
-func (s *session) run(id record.ID) record.Run {
+func (s *board) run(id record.ID) record.Run {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.runs[id]
 }
 
-func (s *session) progressOf(id record.ID) string {
+func (s *board) progressOf(id record.ID) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.progress[id]
 }
 
-func (s *session) store(run record.Run) {
+func (s *board) store(run record.Run) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.runs[run.ID] = run
