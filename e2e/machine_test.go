@@ -108,15 +108,15 @@ func TestADamagedRecordIsSkippedInTheHistory(t *testing.T) {
 }
 
 func TestTheSweepDeletesOnlyWhatDevtaskMade(t *testing.T) {
-	w := newWorld(t, "worktree_dir: ../shared\noutput_dir: ../shared\nkeep_runs: 1\n"+holdingTask)
-	w.Sh(w.Dir, "mkdir -p shared/0/.parked shared/other-0123456789/0/.parked shared/.trash-x shared/abcdef; ln -s /gone shared/other-0123456789/.repository; "+
-		"touch shared/file shared/abcdef/run.json; touch -t 200001010000 shared/*/.parked shared/*/0/.parked")
-	theirs := w.Sh(w.Dir, "find shared | sort")
+	w := newWorld(t, "worktree_dir: ../mixed\noutput_dir: ../mixed\nkeep_runs: 1\n"+holdingTask)
+	w.Sh(w.Dir, "mkdir -p mixed/0/.parked mixed/other-0123456789/0/.parked mixed/.trash-x mixed/abcdef; ln -s /gone mixed/other-0123456789/.repository; "+
+		"touch mixed/file mixed/abcdef/run.json; touch -t 200001010000 mixed/*/.parked mixed/*/0/.parked")
+	theirs := w.Sh(w.Dir, "find mixed | sort")
 	w.orphan("t")
 	w.devtask(0, "noop")
 	w.devtask(0, "noop")
 	w.devtask(0, "sweep", "--pool")
-	require.Subset(t, strings.Fields(w.Sh(w.Dir, "find shared | sort")), strings.Fields(theirs))
+	require.Subset(t, strings.Fields(w.Sh(w.Dir, "find mixed | sort")), strings.Fields(theirs))
 }
 
 func TestAFailedWriteMovesOnToTheNextWayToSave(t *testing.T) {
