@@ -168,7 +168,8 @@ func IsPOSIXShell(shell []string) bool {
 	})
 }
 
-// Exec is the task that runs one command with no shell.
-func Exec(name string, argv []string) (Task, []Stage) {
-	return Task{Name: name, Desc: text.Quote(argv...)}, []Stage{{Name: name, Argv: argv}}
+// Exec is the task that runs one command with no shell. It has what the top of the
+// config declares for all.
+func (p *Project) Exec(name string, argv []string) (Task, []Stage) {
+	return p.Share(Task{Name: name, Desc: text.Quote(argv...)}), []Stage{p.Inherit(Stage{Name: name, Argv: argv})}
 }

@@ -14,6 +14,8 @@ import (
 	"syscall"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"devtask/internal/disk"
 )
 
 // Harvest is what was kept of a task's artifacts.
@@ -58,7 +60,7 @@ func (h *Harvest) list(into string) {
 }
 
 func (h *Harvest) copyMatches(worktree, dir string, globs []string, into string) error {
-	if info, err := os.Lstat(worktree); err != nil || !info.IsDir() {
+	if !disk.IsDir(worktree) {
 		return errors.New("the worktree is gone")
 	}
 	source, err := os.OpenRoot(worktree)

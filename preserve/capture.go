@@ -120,17 +120,17 @@ func (k *capture) write(ctx context.Context, index string, entries []git.IndexEn
 		}
 		entries = append(entries, slices.DeleteFunc(all, func(e git.IndexEntry) bool { return !suspects[e.Path] })...)
 	}
-	// In exchange, git need not reread every file that is as young as the index.
-	for _, step := range []func() error{
-		func() error { return k.repo.SetEntries(ctx, entries) },
-		func() error { return k.repo.Add(ctx, scan.Paths(k.store)) },
-	} {
-		future := time.Now().Add(time.Hour)
-		if err := errors.Join(os.Chtimes(index, future, future), step()); err != nil {
-			return err
-		}
+	if err := errors.Join(postdate(index), k.repo.SetEntries(ctx, entries)); err != nil {
+		return err
 	}
-	return nil
+	return errors.Join(postdate(index), k.repo.Add(ctx, scan.Paths(k.store)))
+}
+
+// postdate keeps git from rereading every file that is as young as an index. The
+// scan has already told which of them changed.
+func postdate(index string) error {
+	future := time.Now().Add(time.Hour)
+	return os.Chtimes(index, future, future)
 }
 
 // finish writes the tree, and checks it against what the scan found.
@@ -140,7 +140,7 @@ func (k *capture) finish(ctx context.Context) error {
 		return err
 	}
 	changes, err := k.repo.Diff(ctx, k.of.Base.Tree(), tree)
-	if err != nil || len(changes) == 0 && len(k.remove) == 0 && !slices.ContainsFunc(k.store, isNew) {
+	if err != nil {
 		return err
 	}
 	if k.diff = changes; len(changes) > 0 {

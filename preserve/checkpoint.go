@@ -19,7 +19,7 @@ type Checkpoint struct {
 
 // Look captures a checkout in the middle of a run.
 func Look(ctx context.Context, repo git.Repo, config git.Config, c *checkout.Checkout) (Checkpoint, error) {
-	k, err := take(ctx, Guarded(repo, config, c.Untrusted), c)
+	k, err := take(ctx, repo.Guarded(config, c.Untrusted), c)
 	if err != nil {
 		return Checkpoint{}, err
 	}

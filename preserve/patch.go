@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"time"
 
 	"devtask/internal/disk"
 	"devtask/internal/git"
@@ -63,8 +62,7 @@ func (k *capture) checkPatch(ctx context.Context, file string) error {
 	index := filepath.Join(k.of.State, "check")
 	defer os.Remove(index) //nolint:errcheck // it goes with the slot
 	_ = os.Remove(index + ".lock")
-	future := time.Now().Add(time.Hour)
-	if err := errors.Join(disk.CopyFile(k.of.Index(), index), os.Chtimes(index, future, future)); err != nil {
+	if err := errors.Join(disk.CopyFile(k.of.Index(), index), postdate(index)); err != nil {
 		return err
 	}
 	view := k.repo.OnTree(k.of.State, index)

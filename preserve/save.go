@@ -90,7 +90,7 @@ func (s *saver) warn(format string, args ...any) {
 // repository. It may be repeated, and makes no second branch. After an error
 // the checkout must be kept.
 func Save(ctx context.Context, r Request) (Saved, error) {
-	r.Repo = Guarded(r.Repo, r.Config, r.Checkout.Untrusted).Durable()
+	r.Repo = r.Repo.Guarded(r.Config, r.Checkout.Untrusted).Durable()
 	// A concurrent `git gc --prune=now` takes objects that nothing refers to yet.
 	const attempts = 5
 	var err error
@@ -112,14 +112,6 @@ func Save(ctx context.Context, r Request) (Saved, error) {
 	}
 	s.warn("No commit could be made (%v), so the result is a patch.", err)
 	return s.saved, nil
-}
-
-// Guarded is the repository as it must be used on files that a task wrote.
-func Guarded(repo git.Repo, config git.Config, jailed bool) git.Repo {
-	if jailed {
-		return repo.With(config.WithoutFilters()...)
-	}
-	return repo
 }
 
 func (s *saver) save(ctx context.Context) error {

@@ -29,14 +29,14 @@ type submodule struct {
 // takeSubmodules commits the changes in each submodule, and returns the entries
 // that point the parent at them.
 func (k *capture) takeSubmodules(ctx context.Context) ([]git.IndexEntry, error) {
-	entries := k.links
+	entries, opaque := k.links, k.opaque()
 	for i := range k.of.Submodules {
 		at := &k.of.Submodules[i]
 		repo := k.repo.Elsewhere(at.Admin)
 		// It may have been deleted, deinitialised or made into plain files. Its
 		// commits must be saved all the same.
 		_, linked := disk.SymlinkOnWay(k.of.Dir, at.Path)
-		stays := !linked && disk.IsDir(at.Dir) && k.opaque()[at.Path]
+		stays := !linked && disk.IsDir(at.Dir) && opaque[at.Path]
 		if names, _ := os.ReadDir(at.Dir); !stays || len(names) == 0 {
 			inner := &capture{repo: repo, of: &at.Checkout, history: readHistory(ctx, repo, &at.Checkout)}
 			if inner.changed() || len(inner.strays) > 0 {

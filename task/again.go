@@ -34,9 +34,8 @@ func (e *Engine) again(ctx context.Context, run record.Run, command string) (Job
 	if err != nil {
 		return Job{}, err
 	}
-	t, stages := config.Exec(run.Task, run.Call.Argv)
+	t, stages := e.Project.Exec(run.Task, run.Call.Argv)
 	if run.Call.Argv != nil {
-		t, stages[0] = e.Project.Share(t), e.Project.Inherit(stages[0])
 		if len(run.Stages) > 0 && run.Stages[0].Cwd != "." {
 			stages[0].Dir = run.Stages[0].Cwd
 		}

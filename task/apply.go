@@ -84,7 +84,7 @@ func (e *Engine) Apply(ctx context.Context, id record.ID, breakGlass string) (Ap
 	if err != nil {
 		return Applied{}, err
 	}
-	merge, err := preserve.PrepareMerge(ctx, preserve.Guarded(view, source.Config, r.Call.Jailed), before.Commit, r.Since(), r.commit)
+	merge, err := preserve.PrepareMerge(ctx, view.Guarded(source.Config, r.Call.Jailed), before.Commit, r.Since(), r.commit)
 	if err != nil {
 		return Applied{}, err
 	}

@@ -68,10 +68,10 @@ func findBase(ctx context.Context, source sync.Source, mode sync.Mode, s config.
 
 // resolveBase decides which commit the run starts at.
 func (r *run) resolveBase(ctx context.Context) error {
-	if r.base != nil {
-		r.emit(record.Event{Type: record.BaseResolved, Base: r.base})
-		if r.base.Snapshot || !r.Record.Repeatable() {
-			return r.site.repo.SetRef(ctx, r.ref("base"), r.base.Commit)
+	if known := r.Record.Base; known != nil {
+		r.emit(record.Event{Type: record.BaseResolved, Base: known})
+		if known.Snapshot || !r.Record.Repeatable() {
+			return r.site.repo.SetRef(ctx, r.ref("base"), known.Commit)
 		}
 		return nil
 	}

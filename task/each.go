@@ -38,9 +38,8 @@ func (e *Engine) onEachCommit(ctx context.Context, jobs []Job) ([]Job, error) {
 				job.Record.ID = e.store.NewID()
 			}
 			taken[job.Record.ID] = true
-			job.tree = commit.Tree
-			job.base = &record.Base{From: string(commit.Commit), Ref: commit.Commit.Short(), Commit: commit.Commit, Subject: cmp.Or(commit.Subject, "(no subject)")}
-			job.Record.Base, job.Record.Call.From = job.base, job.base.From
+			job.baseTree, job.Record.Call.From = commit.Tree, string(commit.Commit)
+			job.Record.Base = &record.Base{From: string(commit.Commit), Ref: commit.Commit.Short(), Commit: commit.Commit, Subject: cmp.Or(commit.Subject, "(no subject)")}
 			all = append(all, job)
 		}
 	}

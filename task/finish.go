@@ -71,9 +71,8 @@ func (r *run) save(ctx context.Context) error {
 		return nil
 	}
 	if r.refs != nil {
-		after := make(chan preserve.SharedRefs, 1)
-		go func() { after <- preserve.ReadSharedRefs(ctx, r.site.repo) }()
-		defer func() { r.tell(nil, (<-after).Missing(r.refs.value, cmp.Or(r.saved, &preserve.Saved{}).Visited)) }()
+		after := r.readSharedRefs(ctx)
+		defer func() { r.tell(nil, (<-after).Missing(*r.refs, cmp.Or(r.saved, &preserve.Saved{}).Visited)) }()
 	}
 	return r.step(record.StepSave, func() (string, error) {
 		now := r.state()

@@ -16,7 +16,7 @@ const InspectNotice = "This shell is in a worktree. Leave it with exit; what you
 // PlanInspect plans a shell, or a command, in a worktree of a run's result.
 func (e *Engine) PlanInspect(ctx context.Context, id record.ID, argv []string) (Job, error) {
 	r, err := e.result(ctx, id)
-	if ignoreNoChanges(err) != nil || err != nil && r.Base == nil {
+	if err != nil && (!changedNothing(err) || r.Base == nil) {
 		return Job{}, err
 	}
 	if e, err = e.reopenFor(ctx, r.Run); err != nil {
@@ -26,13 +26,11 @@ func (e *Engine) PlanInspect(ctx context.Context, id record.ID, argv []string) (
 	if isShell {
 		argv = []string{cmp.Or(e.options.Env.Get("SHELL"), "/bin/sh")}
 	}
-	t, stages := config.Exec("inspect", argv)
-	t = e.Project.Share(t)
+	t, stages := e.Project.Exec("inspect", argv)
 	t.Desc, t.Repo, t.Artifacts = fmt.Sprintf("changes made while inspecting %s", id), r.Call.Repo, nil
 	if inspected, taskErr := e.Project.Task(r.Task); taskErr == nil {
 		t.Allow, t.Dotenv = inspected.Allow, inspected.Dotenv
 	}
-	stages[0] = e.Project.Inherit(stages[0])
 	if stages[0].Interactive = true; isShell {
 		stages[0].Timeout = new(time.Duration)
 	}
@@ -41,8 +39,8 @@ func (e *Engine) PlanInspect(ctx context.Context, id record.ID, argv []string) (
 		return Job{}, err
 	}
 	commit := cmp.Or(r.commit, r.Base.Commit)
-	job.base = &record.Base{From: string(commit), Ref: "the result of " + string(id), Commit: commit, Snapshot: r.Base.Snapshot}
-	job.Record.InspectOf, job.Record.Base = id, job.base
+	job.Record.Base = &record.Base{From: string(commit), Ref: "the result of " + string(id), Commit: commit, Snapshot: r.Base.Snapshot}
+	job.Record.InspectOf = id
 	if r.HasChanges() {
 		job.Record.Origin = &record.Origin{Commit: r.Since(), Passed: r.Passed()}
 	}

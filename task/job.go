@@ -24,7 +24,8 @@ const (
 
 // Job is a run that has been checked and can start.
 type Job struct {
-	// Record is the run as it is before it starts.
+	// Record is the run as it is before it starts. It has a Base if the job starts
+	// from a commit that is already known.
 	Record   record.Run
 	Settings config.Settings
 
@@ -34,10 +35,8 @@ type Job struct {
 	phases [][]config.Stage
 	site   *site
 	dotenv proc.Env
-	// base is set when the job starts from a commit that is already known.
-	base *record.Base
-	// tree is the base's tree, if that is known too.
-	tree git.Tree
+	// baseTree is the tree of Record.Base, if that is known too.
+	baseTree git.Tree
 	// resumed is the run to go on from.
 	resumed *record.Run
 }
@@ -94,12 +93,11 @@ func (e *Engine) Plan(ctx context.Context, names, args []string) ([]Job, error) 
 // PlanExec checks a call of one command, which runs with no shell, in the
 // counterpart of the folder that it was called from.
 func (e *Engine) PlanExec(ctx context.Context, argv []string) ([]Job, error) {
-	t, stages := config.Exec(execName, argv)
-	stages[0] = e.Project.Inherit(stages[0])
+	t, stages := e.Project.Exec(execName, argv)
 	if _, dir := e.inPlace(); disk.Within(e.Root(), e.options.Dir) && dir != e.options.Dir {
 		stages[0].Dir, _ = filepath.Rel(dir, e.options.Dir)
 	}
-	job, err := e.newJob(ctx, e.Project.Share(t), e.Settings(), [][]config.Stage{stages}, nil)
+	job, err := e.newJob(ctx, t, e.Settings(), [][]config.Stage{stages}, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -79,7 +79,7 @@ func (r *run) repeat(ctx context.Context, earlier record.Run) error {
 }
 
 func (r *run) memoKey(ctx context.Context) (_ string, err error) {
-	tree := r.Job.tree
+	tree := r.baseTree
 	if tree == "" {
 		if tree, err = r.site.repo.TreeOf(ctx, r.state().Base.Commit); err != nil {
 			return "", err

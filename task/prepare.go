@@ -87,12 +87,8 @@ func (j Job) copied() ([]string, error) {
 
 func (r *run) checkOut(ctx context.Context) error {
 	if !r.Settings.Jail { // a jailed task cannot reach the refs
-		r.refs = &future[preserve.SharedRefs]{done: make(chan struct{})}
-		go func() {
-			defer close(r.refs.done)
-			r.refs.value = preserve.ReadSharedRefs(ctx, r.site.repo)
-		}()
-		defer func() { <-r.refs.done }()
+		before := r.readSharedRefs(ctx)
+		defer func() { r.refs = new(<-before) }()
 	}
 	return r.step(record.StepCheckout, func() (string, error) {
 		err := r.createTree(ctx)
@@ -105,6 +101,13 @@ func (r *run) checkOut(ctx context.Context) error {
 			return "cold", err
 		}
 	})
+}
+
+// readSharedRefs lists the refs beside other work.
+func (r *run) readSharedRefs(ctx context.Context) <-chan preserve.SharedRefs {
+	refs := make(chan preserve.SharedRefs, 1)
+	go func() { refs <- preserve.ReadSharedRefs(ctx, r.site.repo) }()
+	return refs
 }
 
 func (r *run) createTree(ctx context.Context) error {
@@ -124,7 +127,7 @@ func (r *run) createTree(ctx context.Context) error {
 	}
 	if r.Record.Verification != nil || r.Record.InspectOf != "" {
 		// The code may be a task's, so checking it out must not run its filters.
-		spec.Repo = preserve.Guarded(spec.Repo, spec.Config, r.Settings.Jail)
+		spec.Repo = spec.Repo.Guarded(spec.Config, r.Settings.Jail)
 	}
 	if r.tree, err = worktree.Create(ctx, spec); err != nil {
 		return err

@@ -73,7 +73,7 @@ func describeEvidence(r result, evidence record.Run) string {
 			fmt.Fprintf(&b, "| %s | **waived** in the config | | %s |\n", code(check.Name), code(check.Reason))
 		}
 		for _, s := range evidence.Stages {
-			if s.Name == check.Name || strings.HasPrefix(s.Name, check.Name+"/") {
+			if check.Covers(s.Name) {
 				fmt.Fprintf(&b, "| %s | %s in %s | %s | %s |\n", code(s.Name), s.Status, text.Duration(s.Duration.Duration()), code(s.Command), code(check.Reason))
 			}
 		}

@@ -100,8 +100,10 @@ func (e *Engine) Diff(ctx context.Context, id record.ID, w io.Writer, format git
 	return true, r.site.repo.WriteDiff(ctx, w, r.Since().Tree(), r.commit.Tree(), format)
 }
 
+func changedNothing(err error) bool { return errors.As(err, new(errNoChanges)) }
+
 func ignoreNoChanges(err error) error {
-	if errors.As(err, new(errNoChanges)) {
+	if changedNothing(err) {
 		return nil
 	}
 	return err

@@ -28,8 +28,7 @@ func (e *Engine) PlanResume(ctx context.Context, id record.ID) (Job, error) {
 	if err != nil {
 		return Job{}, err
 	}
-	job.resumed, job.base, job.Record.ResumeOf = &run, run.Base, id
-	job.Record.Base = run.Base
+	job.resumed, job.Record.Base, job.Record.ResumeOf = &run, run.Base, id
 	if run.Checkpoint == nil {
 		return job, nil
 	}

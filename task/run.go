@@ -78,7 +78,7 @@ type run struct {
 	host     *stage.Host
 	setups   []config.Setup
 	excluded *future[*record.Excluded]
-	refs     *future[preserve.SharedRefs]
+	refs     *preserve.SharedRefs
 	// saved is nil until a save has been checked.
 	saved *preserve.Saved
 	// orphan is set when a sweep is finishing the run for its dead owner.

@@ -70,10 +70,8 @@ func (e *Engine) Sweep(ctx context.Context, pool, merged bool) (Swept, error) {
 	}
 	if e.site != nil {
 		roots := []string{e.worktreeRoot(e.site, settings)}
-		for _, t := range e.Project.Tasks {
-			if other, err := e.siteAt(ctx, t.Repo); pool && err == nil {
-				roots = append(roots, e.worktreeRoot(other, e.SettingsOf(t)))
-			}
+		if pool {
+			roots = append(roots, e.taskRoots(ctx)...)
 		}
 		for _, root := range slices.Compact(slices.Sorted(slices.Values(roots))) {
 			swept.Dropped += e.tidy(root, settings.PoolSize, warn)
@@ -85,6 +83,17 @@ func (e *Engine) Sweep(ctx context.Context, pool, merged bool) (Swept, error) {
 	}
 	e.prune(ctx, settings.KeepRuns, nil, warn)
 	return swept, err
+}
+
+// taskRoots are the folders of the slots that the project's tasks use.
+func (e *Engine) taskRoots(ctx context.Context) []string {
+	var roots []string
+	for _, t := range e.Project.Tasks {
+		if site, err := e.siteAt(ctx, t.Repo); err == nil {
+			roots = append(roots, e.worktreeRoot(site, e.SettingsOf(t)))
+		}
+	}
+	return roots
 }
 
 // recoverOrphans finishes the runs whose owners have died.

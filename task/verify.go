@@ -42,8 +42,7 @@ type candidate struct {
 // unless this is a dry run.
 func (e *Engine) PlanVerify(ctx context.Context, wanted Candidate) (job Job, err error) {
 	c := candidate{id: e.store.NewID()}
-	// Of a run and a revision with one name, the revision must be spelt out in full.
-	if run, findErr := e.Find(wanted.Name); wanted.Name != "" && findErr == nil && (wanted.Name == string(run.ID) || !e.isRevision(ctx, wanted.Name)) {
+	if run, found := e.runNamed(ctx, wanted.Name); found {
 		if e, err = e.reopenToVerify(ctx, run); err != nil {
 			return Job{}, err
 		}
@@ -82,6 +81,16 @@ func (e *Engine) PlanVerify(ctx context.Context, wanted Candidate) (job Job, err
 	return job, err
 }
 
+// runNamed finds the run that a candidate's name means. Of a run and a revision
+// with one name, the revision must be spelt out in full.
+func (e *Engine) runNamed(ctx context.Context, name string) (record.Run, bool) {
+	if name == "" {
+		return record.Run{}, false
+	}
+	run, err := e.Find(name)
+	return run, err == nil && (name == string(run.ID) || !e.isRevision(ctx, name))
+}
+
 func (e *Engine) isRevision(ctx context.Context, name string) bool {
 	if e.site == nil {
 		return false
@@ -100,7 +109,7 @@ func (e *Engine) resolveCandidate(ctx context.Context, c *candidate, wanted Cand
 	pin, settings := git.RunRef(string(c.id), "base"), e.Settings()
 	if c.of.ID != "" {
 		r, err := e.result(ctx, c.of.ID)
-		if ignoreNoChanges(err) == nil && err != nil {
+		if changedNothing(err) {
 			return record.CodeEmptyCandidate.Errorf("there is nothing to verify: %v", err)
 		}
 		c.fromRun(r)
@@ -192,8 +201,8 @@ func (e *Engine) verification(ctx context.Context, c candidate, checked git.Comm
 	}
 	v.Plan = digest(definitions)
 	c.base.Commit = checked
-	job.base, job.Record.ID, job.Record.Verification = &c.base, c.id, v
-	job.Record.Base, job.Record.Notices, job.Record.Warnings = job.base, slices.Concat(target.Notices, c.notices), slices.Concat(target.Warnings, c.warnings)
+	job.Record.Base, job.Record.ID, job.Record.Verification = &c.base, c.id, v
+	job.Record.Notices, job.Record.Warnings = slices.Concat(target.Notices, c.notices), slices.Concat(target.Warnings, c.warnings)
 	return job.requireWorktree(verifyName)
 }
 
@@ -206,8 +215,9 @@ func (e *Engine) madeInJail(ctx context.Context, repo git.Repo, changes []git.Ch
 		return false
 	}
 	commits, err := repo.Log(ctx, string(fork)+".."+string(tip), maxEach)
+	same := preserve.Digest(changes)
 	return err != nil || slices.ContainsFunc(runs, func(s history.Summary) bool {
-		return s.Result.Digest == preserve.Digest(changes) || slices.ContainsFunc(commits, func(c git.LogEntry) bool { return c.Commit == s.Result.Commit })
+		return s.Result.Digest == same || slices.ContainsFunc(commits, func(c git.LogEntry) bool { return c.Commit == s.Result.Commit })
 	})
 }
 

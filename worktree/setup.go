@@ -36,7 +36,7 @@ func (t *Tree) SetupKey(definition string, globs []string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	outsideCaches := slices.DeleteFunc(matches, func(match string) bool { return scan.SetOf(t.kept).Covers(match) })
+	outsideCaches := slices.DeleteFunc(matches, scan.SetOf(t.kept).Covers)
 	digest, err := DigestPaths(t.Dir, outsideCaches)
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(definition+digest))), err
 }

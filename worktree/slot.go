@@ -61,6 +61,11 @@ func (s slot) owner() string {
 	return lease
 }
 
+// ownedBy compares by name, since the repository may have been moved.
+func (s slot) ownedBy(lease *Lease) bool {
+	return filepath.Base(s.owner()) == filepath.Base(lease.path)
+}
+
 // claim takes the lowest free slot, so that paths repeat and build caches hit.
 func claim(repo git.Repo, lease *Lease) (slot, error) {
 	area, err := disk.MakeArea(lease.Root)

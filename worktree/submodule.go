@@ -35,11 +35,11 @@ func (t *Tree) addSubmodules(ctx context.Context, c *checkout.Checkout, manifest
 		return err
 	}
 	modules, _ := p.ours.ConfigInBlob(ctx, c.Base, ".gitmodules") // a broken one names no submodule
+	names := modules.Names("submodule", "path")
 	for _, entry := range entries {
 		if entry.Mode != git.ModeGitlink {
 			continue
 		}
-		names := modules.Names("submodule", "path")
 		i := slices.IndexFunc(names, func(name string) bool { return modules["submodule."+name+".path"] == entry.Path })
 		if i < 0 || !filepath.IsLocal(names[i]) {
 			continue

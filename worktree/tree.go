@@ -116,10 +116,7 @@ func (t *Tree) complete(ctx context.Context, c *checkout.Checkout, manifest *sca
 // Overlay brings back what earlier stages did: the files of a checkpoint, on top
 // of the commit that HEAD was at, with the index that they had.
 func (t *Tree) Overlay(ctx context.Context, checkpoint, head git.Commit, index git.Tree) error {
-	repo := t.spec.Repo
-	if t.Untrusted {
-		repo = repo.With(t.spec.Config.WithoutFilters()...)
-	}
+	repo := t.spec.Repo.Guarded(t.spec.Config, t.Untrusted)
 	changes, err := repo.Diff(ctx, t.Base.Tree(), checkpoint.Tree())
 	if err != nil {
 		return err
@@ -162,8 +159,7 @@ func (t *Tree) Saved() error { return disk.Release(t.slot.path()) }
 func Reclaim(repo git.Repo, lease *Lease) (*Tree, error) {
 	t := &Tree{spec: Spec{Repo: repo, Lease: lease}}
 	for _, s := range slotsIn(disk.Area(lease.Root)) {
-		// By name, since the repository may have been moved.
-		if filepath.Base(s.owner()) == filepath.Base(lease.path) {
+		if s.ownedBy(lease) {
 			t.slot = s
 		}
 	}
@@ -205,5 +201,5 @@ func (t *Tree) unregister() error {
 // Remains reports whether a sweep would still find anything of the tree.
 func (t *Tree) Remains() bool {
 	// A concurrent `git gc` may make the admin folder again, empty, and prunes that itself.
-	return disk.Exists(filepath.Join(t.Admin, "gitdir")) || t.slot.area != "" && filepath.Base(t.slot.owner()) == filepath.Base(t.spec.Lease.path)
+	return disk.Exists(filepath.Join(t.Admin, "gitdir")) || t.slot.area != "" && t.slot.ownedBy(t.spec.Lease)
 }

@@ -71,11 +71,19 @@ func (c Config) CheckoutRules() string {
 	return rules.String()
 }
 
-// WithoutFilters gives settings that turn off the user's content filters. A
+// Guarded is the repository as it must be used on files that a task wrote.
+func (r Repo) Guarded(config Config, jailed bool) Repo {
+	if jailed {
+		return r.With(config.withoutFilters()...)
+	}
+	return r
+}
+
+// withoutFilters gives settings that turn off the user's content filters. A
 // tree chooses its filters in .gitattributes, and a filter's command may be a
 // script in that tree. LFS and git-crypt stay: they run no file of the tree,
 // and without them large files and secrets would be stored as they are.
-func (c Config) WithoutFilters() []string {
+func (c Config) withoutFilters() []string {
 	var settings []string
 	for _, name := range slices.Concat(c.Names("filter", "clean"), c.Names("filter", "smudge"), c.Names("filter", "process")) {
 		if name != "lfs" && !strings.HasPrefix(name, "git-crypt") {

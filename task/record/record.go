@@ -4,6 +4,7 @@ package record
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"devtask/internal/git"
@@ -244,6 +245,11 @@ type Check struct {
 	Reason string   `json:"reason"`
 	Paths  int      `json:"paths"`
 	Waived bool     `json:"waived,omitempty"`
+}
+
+// Covers reports whether a stage is one of those that carry the check out.
+func (c Check) Covers(stage string) bool {
+	return stage == c.Name || strings.HasPrefix(stage, c.Name+"/")
 }
 
 // AllStages lists the setup commands and then the stages.

@@ -34,7 +34,7 @@ func Plan(t theme.Theme, job task.Job) []string {
 			lines = append(lines, "  "+t.Accent(check.Name)+" "+t.Warn("waived"))
 		}
 		lines = append(lines, Stages(t, slices.DeleteFunc(slices.Clone(stages), func(s config.Stage) bool {
-			return s.Name != check.Name && !strings.HasPrefix(s.Name, check.Name+"/")
+			return !check.Covers(s.Name)
 		}), nil)...)
 		lines = append(lines, "    "+t.Dim(check.Reason))
 	}
