@@ -60,13 +60,21 @@ func (f Family) members() []int {
 
 // Stop ends every member, politely at first, and returns once none is left.
 func (f Family) Stop(grace time.Duration, hurry <-chan struct{}) error {
+	_, err := f.StopAndName(grace, hurry)
+	return err
+}
+
+// StopAndName is Stop, and also names the programs that it had to stop, sorted
+// and each name once. A program chooses its own name, so that is untrusted text.
+func (f Family) StopAndName(grace time.Duration, hurry <-chan struct{}) (names []string, err error) {
 	if f&familyBit == 0 {
-		return nil
+		return nil, nil
 	}
 	members := f.members()
 	if len(members) == 0 {
-		return nil
+		return nil, nil
 	}
+	names = namesOf(members)
 	for _, pid := range members {
 		_ = syscall.Kill(pid, syscall.SIGTERM)
 		_ = syscall.Kill(pid, syscall.SIGCONT)
@@ -79,9 +87,9 @@ func (f Family) Stop(grace time.Duration, hurry <-chan struct{}) error {
 		}
 		return len(members) == 0
 	}, killPatience, nil) {
-		return nil
+		return names, nil
 	}
-	return fmt.Errorf("processes %v of the task could not be killed", members)
+	return names, fmt.Errorf("processes %v of the task could not be killed", members)
 }
 
 // groupAlive leaves out zombies, which in a container nobody may ever reap.

@@ -1,0 +1,31 @@
+package proc
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// UsersOf names the other processes that still have a place in dir, sorted and
+// each name once. Processes that this user may not inspect are not seen.
+func UsersOf(dir string) []string {
+	// The kernel answers with real paths.
+	if real, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = real
+	}
+	return namesOf(slices.DeleteFunc(usersOf(dir), func(pid int) bool { return pid == os.Getpid() }))
+}
+
+func liesIn(dir, path string) bool { return path == dir || strings.HasPrefix(path, dir+"/") }
+
+func namesOf(pids []int) []string {
+	var names []string
+	for _, pid := range pids {
+		if name := nameOf(pid); name != "" {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
