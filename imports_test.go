@@ -22,7 +22,7 @@ var layers = [][]string{
 	{"task/record"},
 	{"sync", "worktree", "preserve", "config"},
 	{"config/discover"},
-	{"internal/checkout", "internal/watch", "internal/gittest"},
+	{"internal/checkout", "internal/forge", "internal/watch", "internal/gittest"},
 	{"internal/git", "internal/scan", "internal/jail"},
 	{"internal/proc", "internal/disk"},
 	{"internal/text", "internal/crash"},
