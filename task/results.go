@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"time"
 
 	"devtask/internal/disk"
 	"devtask/internal/git"
@@ -135,10 +136,26 @@ func (e *Engine) Files(ctx context.Context, id record.ID) ([]ChangedFile, error)
 	return files, err
 }
 
-// mark notes on a stored run what has become of its result.
+// markPatience bounds the wait for a record's lock, which is held for one write.
+const markPatience = 10 * time.Second
+
+// mark notes what has become of a run's result, on the record as it is now. It
+// tells of what is already done, so Ctrl-C does not stop it.
 func (e *Engine) mark(run record.Run, change func(*record.Result)) error {
-	marked := *run.Result
-	change(&marked)
-	run.Result = &marked
-	return e.store.Save(run)
+	waiting, stop := context.WithTimeout(context.Background(), markPatience)
+	defer stop()
+	unlock, err := e.store.Lock(waiting, run.ID)
+	if err != nil {
+		return fmt.Errorf("cannot lock the record of run %s: %w", run.ID, err)
+	}
+	defer unlock()
+	present, err := e.store.Load(run.ID)
+	if err != nil {
+		return err
+	}
+	if present.Result == nil {
+		return fmt.Errorf("run %s no longer has a result", run.ID)
+	}
+	change(present.Result)
+	return e.store.Save(present)
 }
