@@ -44,35 +44,6 @@ func (r Repo) AsDevtask() Repo {
 		"GIT_COMMITTER_NAME=devtask", "GIT_COMMITTER_EMAIL=devtask@localhost")
 }
 
-// Merge merges two commits without touching any file. With conflicts, the tree
-// is of no use.
-func (r Repo) Merge(ctx context.Context, ours, theirs Commit) (tree Tree, conflicts []string, err error) {
-	out, err := r.With("merge.directoryRenames=false").line(ctx,
-		"merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", string(ours), string(theirs))
-	fields := splitNul(out)
-	switch {
-	case err == nil:
-		return Tree(fields[0]), nil, nil
-	case saidNo(err) && len(fields) > 1:
-		return "", fields[1:], nil
-	default:
-		return "", nil, err
-	}
-}
-
-// MergeFrom merges two trees as if both were children of base, whatever their
-// history. Git 2.39 has no option for that.
-func (r Repo) MergeFrom(ctx context.Context, base Commit, ours, theirs Tree) (Tree, []string, error) {
-	var sides [2]Commit
-	for i, tree := range []Tree{ours, theirs} {
-		var err error
-		if sides[i], err = r.AsDevtask().CommitTree(ctx, NewCommit{Tree: tree, Parents: []Commit{base}, Message: "side"}); err != nil {
-			return "", nil, err
-		}
-	}
-	return r.Merge(ctx, sides[0], sides[1])
-}
-
 // Bundle writes the history of ref, back to since, to a file.
 func (r Repo) Bundle(ctx context.Context, file string, ref Ref, since Commit) error {
 	if err := r.do(ctx, "bundle", "create", "-q", file, string(ref), "^"+string(since)); err != nil {
