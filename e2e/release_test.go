@@ -1,0 +1,81 @@
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"devtask/task/record"
+)
+
+// buildRelease builds devtask as it was at the commit that .ci/release names.
+func buildRelease(t *testing.T) string {
+	t.Helper()
+	named, err := os.ReadFile("../.ci/release")
+	require.NoError(t, err)
+	commit := strings.TrimSpace(string(named))
+	if exec.Command("git", "cat-file", "-e", commit+"^{commit}").Run() != nil {
+		t.Skipf("this is no git clone that has the released commit %s, so that cannot be built", commit)
+	}
+	dir := t.TempDir()
+	const script = `git -C .. archive "$1" | tar -x -C "$2" && cd "$2" && go build -buildvcs=false -o devtask .`
+	out, err := exec.Command("sh", "-c", script, "sh", commit, dir).CombinedOutput()
+	require.NoError(t, err, string(out))
+	return filepath.Join(dir, "devtask")
+}
+
+const releaseConfig = `
+grace: 1s
+workspace: {cache: [build]}
+tasks:
+	branch: echo branch > on-branch; echo printed
+	patch: {from: work, run: echo patch > in-patch}
+	steps:
+		- {name: one, run: echo one >> steps; echo ran >> "$SANDBOX/one-ran"}
+		- {name: two, run: test -e "$SANDBOX/go-on"; echo two >> steps}
+	orphan: echo left > left-behind; hold
+	build: mkdir -p build; touch build/kept`
+
+func TestWhatTheReleaseStoredStillWorks(t *testing.T) {
+	w := newWorld(t, releaseConfig)
+	w.program = buildRelease(t)
+	branch, patch, halfway := w.run(0, "branch"), w.run(0, "patch"), w.run(1, "steps")
+	require.NotNil(t, halfway.Checkpoint)
+	w.run(0, "build")
+	shown := w.devtask(0, "runs", "--json").stdout.String()
+	// With a root of its own, the orphan leaves the parked tree where it is.
+	w.start("orphan", "--worktree-dir", w.Path("elsewhere")).await("HOLDING").signal(syscall.SIGKILL).end()
+	require.Len(t, w.glob(parkedTrees), 1)
+
+	w.program = binary
+	w.devtask(0, "sweep").says("Recovered run", "saved 1 file")
+	orphan := w.run(0, "show")
+	require.Equal(t, record.Orphaned, orphan.Status)
+	require.Equal(t, "left", w.saved(orphan, "left-behind"))
+
+	listed := strings.Split(w.devtask(0, "runs", "--json").stdout.String(), "\n")[1:]
+	for i, stored := range strings.Split(strings.TrimSpace(shown), "\n") {
+		require.JSONEq(t, stored, listed[i], "a field was lost or changed")
+	}
+	w.devtask(0, "logs", string(branch.ID)).says("printed")
+	w.devtask(0, "diff", string(patch.ID)).says("+patch")
+
+	adopted := w.script(0, `test -e build/kept; test -z "$(git status --porcelain)"`)
+	require.Equal(t, "warm", warmth(adopted))
+
+	w.Write(w.Path("go-on"), "")
+	resumed := w.run(0, "resume", string(halfway.ID))
+	require.Equal(t, "one\ntwo", w.saved(resumed, "steps"))
+	require.Equal(t, "ran\n", w.read(w.Path("one-ran")), "the stage that had passed ran again")
+
+	w.editing("apply", "--yes", string(branch.ID))
+	w.editing("apply", "--yes", string(patch.ID))
+	require.Equal(t, "branch\npatch\n", w.read("on-branch")+w.read("in-patch"))
+
+	w.devtask(0, "sweep", "--pool").says("Removed 1 parked worktree")
+}
