@@ -255,7 +255,7 @@ func TestManyRunsWhileTheUserCommitsAndCollectsGarbage(t *testing.T) {
 	user.Stderr = complaints
 	calls := make([]*call, runs)
 	for i := range calls {
-		calls[i] = w.prepare("t", "--json", "--from", []string{"upstream", "upstream", "upstream", "work"}[i%4])
+		calls[i] = w.prepare("t", "--json", "--from", []string{"upstream", "upstream", "upstream", "work"}[i%4]).mayEdit()
 	}
 	require.NoError(t, user.Start())
 	for _, c := range calls {
@@ -276,7 +276,13 @@ func TestManyRunsWhileTheUserCommitsAndCollectsGarbage(t *testing.T) {
 		require.Equal(t, i%4 != 3, run.Result.Branch != "", fmt.Sprint(run.Result))
 	}
 	w.requireTidy()
-	require.Equal(t, calls[0].before["/b.txt"], w.Fingerprint(w.checkout)["/b.txt"])
+	// The user's own commits have changed the refs and the index, and nothing else.
+	before, after := calls[0].before, w.Fingerprint(w.checkout)
+	for _, theirs := range []string{"refs", w.checkout + "/.git/index"} {
+		delete(before, theirs)
+		delete(after, theirs)
+	}
+	require.Equal(t, before, after)
 }
 
 func TestGarbageCollectionAtEveryStepOfASave(t *testing.T) {

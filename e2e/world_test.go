@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -34,6 +33,12 @@ type world struct {
 	program       string
 	// worktrees is how many the user has registered.
 	worktrees int
+
+	mu sync.Mutex
+	// open are the calls that have started, and whose end has not been checked.
+	open []*call
+	// editCutShort is set when the last call that could edit the checkout was killed.
+	editCutShort bool
 }
 
 const unfinishedWork = `
@@ -139,18 +144,7 @@ func (w *world) saved(run record.Run, path string) string {
 }
 
 // processes lists those that were started in this world and are still alive.
-func (w *world) processes() []int {
-	var pids []int
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil {
-			if environ, _ := os.ReadFile("/proc/" + entry.Name() + "/environ"); bytes.Contains(environ, []byte("SANDBOX="+w.Dir+"\x00")) {
-				pids = append(pids, pid)
-			}
-		}
-	}
-	return pids
-}
+func (w *world) processes() []int { return w.Processes() }
 
 func (w *world) glob(pattern string) []string {
 	matches, _ := filepath.Glob(w.Path(pattern))
@@ -201,19 +195,26 @@ type call struct {
 	cmd            *exec.Cmd
 	stdout, stderr *stream
 	exited         chan struct{}
-	before         map[string]string
+	// before is the fingerprint of checkout, which only a call that edits may change.
+	before   map[string]string
+	checkout string
+	edits    bool
 }
 
 func (w *world) prepare(args ...string) *call {
 	w.t.Helper()
 	c := &call{w: w, cmd: w.Command(w.dir, append([]string{w.program}, args...)...), stdout: newStream(), stderr: newStream(), exited: make(chan struct{})}
 	c.cmd.Stdout, c.cmd.Stderr, c.before = c.stdout, c.stderr, w.Fingerprint(w.checkout)
+	c.checkout, c.edits = w.checkout, w.asksForAnEdit(args)
 	return c
 }
 
 func (c *call) start() *call {
 	c.w.t.Helper()
+	c.w.mu.Lock()
+	defer c.w.mu.Unlock()
 	require.NoError(c.w.t, c.cmd.Start())
+	c.w.open = append(c.w.open, c)
 	go func() {
 		_ = c.cmd.Wait()
 		close(c.exited)
@@ -257,7 +258,7 @@ func (c *call) userDoes(script string) {
 	c.before = c.w.Fingerprint(c.w.checkout)
 }
 
-// end waits for the exit, and returns the code.
+// end waits for the exit, checks the fingerprint, and returns the code.
 func (c *call) end() int {
 	c.w.t.Helper()
 	select {
@@ -265,10 +266,11 @@ func (c *call) end() int {
 	case <-time.After(patience):
 		require.FailNow(c.w.t, "devtask did not exit", c.output())
 	}
+	c.settle()
 	return c.cmd.ProcessState.ExitCode()
 }
 
-// exits requires an exit code, and nothing else.
+// exits requires an exit code, and allows leftovers.
 func (c *call) exits(code int) *call {
 	c.w.t.Helper()
 	require.Equal(c.w.t, code, c.end(), "%v\n%s", c.cmd.Args[1:], c.output())
@@ -337,7 +339,7 @@ func (w *world) script(code int, script string, flags ...string) record.Run {
 // editing makes a call that is meant to change the checkout or its refs.
 func (w *world) editing(args ...string) *call {
 	w.t.Helper()
-	c := w.start(args...).exits(0)
+	c := w.prepare(args...).mayEdit().start().exits(0)
 	w.requireTidy()
 	return c
 }

@@ -35,7 +35,7 @@ for _ in $(seq 500); do
 	case $screen in *" lines"*" lines"*" lines"*" lines"*" lines"*) break ;; esac
 	sleep 0.02
 done
-while t has-script 2>/dev/null; do sleep 0.1; done
+while t has-session 2>/dev/null; do sleep 0.1; done
 printf '%s' "$screen"`
 
 func main() {

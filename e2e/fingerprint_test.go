@@ -1,0 +1,151 @@
+package e2e
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"devtask/internal/disk"
+)
+
+// Every call is held to the fingerprint of its checkout when it ends. This file
+// has the exceptions: what the user asked for, and what the user did meanwhile.
+
+// editsOnPurpose are the tests in which a task or a key press edits the checkout.
+// Their other calls are checked by finishes and untouched.
+var editsOnPurpose = []string{
+	"TestTheJailRefusesWritesOutside",
+	"TestEachRecoveryChoiceOnTheResultScreen",
+}
+
+// mayEdit says that the user asks this call to change the checkout or its refs.
+func (c *call) mayEdit() *call {
+	c.edits = true
+	return c
+}
+
+func (w *world) asksForAnEdit(args []string) bool {
+	if test, named := w.t.(interface{ Name() string }); named {
+		name, _, _ := strings.Cut(test.Name(), "/")
+		if slices.Contains(editsOnPurpose, name) {
+			return true
+		}
+	}
+	return w.editCutShort || slices.ContainsFunc(args, func(arg string) bool {
+		return arg == "apply" || arg == "init" || arg == "--no-worktree-isolation"
+	})
+}
+
+// settle checks a call that has just ended.
+func (c *call) settle() {
+	w := c.w
+	w.t.Helper()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !slices.Contains(w.open, c) {
+		return
+	}
+	w.open = slices.DeleteFunc(w.open, func(other *call) bool { return other == c })
+	if c.edits {
+		// The next command finishes an edit that was killed, or takes it back.
+		w.editCutShort = !c.cmd.ProcessState.Exited()
+		w.fingerprintAgain()
+	} else if !w.isBeingEdited() {
+		c.requireUntouched()
+	}
+}
+
+func (c *call) requireUntouched() {
+	c.w.t.Helper()
+	require.Equal(c.w.t, c.before, c.w.Fingerprint(c.checkout),
+		"%v touched the checkout; if the test asks for that, use editing or mayEdit", c.cmd.Args[1:])
+}
+
+func (w *world) isBeingEdited() bool {
+	return slices.ContainsFunc(w.open, func(c *call) bool { return c.edits })
+}
+
+func (w *world) fingerprintAgain() {
+	for _, c := range w.open {
+		switch {
+		case c.edits:
+		case disk.IsDir(c.checkout):
+			c.before = w.Fingerprint(c.checkout)
+		default: // the user has moved it away
+			c.edits = true
+		}
+	}
+}
+
+// asUser does something that the calls under way are not to blame for, after
+// checking that they have touched nothing so far.
+func (w *world) asUser(do func()) {
+	w.t.Helper()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.isBeingEdited() {
+		for _, c := range w.open {
+			c.requireUntouched()
+		}
+	}
+	do()
+	w.fingerprintAgain()
+}
+
+// Sh runs a script as the user.
+func (w *world) Sh(dir, script string) (out string) {
+	w.t.Helper()
+	w.asUser(func() { out = w.Sandbox.Sh(dir, script) })
+	return out
+}
+
+// Write writes a file as the user.
+func (w *world) Write(path, content string) {
+	w.t.Helper()
+	if !disk.Within(w.checkout, path) {
+		w.Sandbox.Write(path, content)
+		return
+	}
+	w.asUser(func() { w.Sandbox.Write(path, content) })
+}
+
+// failures stands in for a test, to show that a check of the harness can fail.
+type failures struct {
+	*testing.T
+	count int
+}
+
+func (f *failures) Errorf(string, ...any) { f.count++ }
+func (*failures) FailNow()                {}
+
+func TestTheHarnessNoticesATouchedCheckout(t *testing.T) {
+	w := newWorld(t, "")
+	seen := &failures{T: t}
+	w.t = seen
+	w.start("exec", "true").end()
+	require.Zero(t, seen.count)
+	w.start("exec", "sh", "-c", `touch "$DEVTASK_CHECKOUT/x"`).end()
+	require.Equal(t, 1, seen.count)
+}
+
+func TestTheHarnessNoticesALeftoverChild(t *testing.T) {
+	w := newWorld(t, "")
+	require.Empty(t, w.processes())
+	marked, inside := w.Command("/", "git", "hash-object", "--stdin"), w.Command(w.checkout, "sleep", "999")
+	_, err := marked.StdinPipe()
+	require.NoError(t, err)
+	inside.Env = []string{}
+	require.NoError(t, marked.Start())
+	require.NoError(t, inside.Start())
+	defer func() { _, _, _, _ = marked.Process.Kill(), inside.Process.Kill(), marked.Wait(), inside.Wait() }()
+	both := []int{marked.Process.Pid, inside.Process.Pid}
+	require.Eventually(t, func() bool { return len(w.processes()) == len(both) }, patience, patience/6000)
+	require.ElementsMatch(t, both, w.processes())
+	if _, err = exec.LookPath("lsof"); err != nil {
+		t.Skip("the way without /proc needs lsof")
+	}
+	require.ElementsMatch(t, both, w.ProcessesByTools())
+}
