@@ -32,7 +32,10 @@ func (e *Engine) Load(id record.ID) (record.Run, error) {
 	if err == nil && run.Status == record.Running && !alive {
 		run = run.Settled()
 		run.Status = record.Orphaned
-		if worktree.Leased(e.home, string(id)) {
+		switch {
+		case worktree.Copied(e.home, string(id)):
+			run.Notices = append(run.Notices, "It belongs to the repository that this one is a copy of; look for it there.")
+		case worktree.Leased(e.home, string(id)):
 			run.Notices = append(run.Notices, "Its devtask died, and its work is not saved yet. To save it: devtask sweep")
 		}
 	}

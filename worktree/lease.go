@@ -14,7 +14,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"time"
 
@@ -25,6 +24,7 @@ import (
 
 const (
 	leaseVersion = 1
+	longestLease = 1 << 20
 	// backstop is how long a run whose owner cannot be told counts as alive, and
 	// how long a parked tree may lie idle.
 	backstop = 7 * 24 * time.Hour
@@ -47,6 +47,20 @@ type Lease struct {
 
 	path string
 	file *os.File
+	// owned is set when this process runs or sweeps the run, and does not just look.
+	owned bool
+	// copied is set when the lease came with a copy of its repository.
+	copied bool
+}
+
+// storedLease is the first line of a lease's file. The family's roll may follow.
+// A lease may lack the fields that are added here.
+type storedLease struct {
+	*Lease
+	Home    string        `json:"home,omitempty"`
+	File    string        `json:"file,omitempty"`
+	Machine string        `json:"machine,omitempty"`
+	Owner   proc.Identity `json:"owner,omitempty"`
 }
 
 func leasePath(home disk.Area, run string) string { return home.Path("leases", run+".json") }
@@ -55,8 +69,9 @@ func leasePath(home disk.Area, run string) string { return home.Path("leases", r
 // name, so that no sweep ever sees it unlocked.
 func Acquire(home disk.Area, run Lease) (*Lease, error) {
 	l := &run
+	l.owned = true
 	l.Version, l.Family, l.Started, l.path = leaseVersion, proc.NewFamily(), time.Now(), leasePath(home, l.Run)
-	l.Host, l.Boot = machine()
+	machine := proc.ThisMachine()
 	err := os.MkdirAll(filepath.Dir(l.path), 0o700)
 	if err == nil {
 		l.file, err = os.CreateTemp(string(home), ".tmp-lease-")
@@ -66,9 +81,16 @@ func Acquire(home disk.Area, run Lease) (*Lease, error) {
 	}
 	// Where there are no locks the owner cannot be told, and the backstop applies.
 	if disk.TryLock(l.file) != nil {
-		l.Host, l.Boot = "", ""
+		machine = proc.Machine{}
 	}
-	if err = json.NewEncoder(l.file).Encode(l); err == nil {
+	l.Host, l.Boot = machine.Host, machine.Boot
+	line, err := json.Marshal(storedLease{
+		Lease: l, Home: string(home), File: l.fileID(), Machine: machine.ID, Owner: proc.Self(),
+	})
+	if err == nil {
+		_, err = l.file.Write(append(line, '\n'))
+	}
+	if err == nil {
 		err = disk.Rename(l.file.Name(), l.path)
 	}
 	if err != nil {
@@ -76,13 +98,9 @@ func Acquire(home disk.Area, run Lease) (*Lease, error) {
 		l.Leave()
 		return nil, err
 	}
+	// Whatever a longer roll leaves behind this one is never read.
+	l.Family.StoreRoll(func(roll []byte) { _, _ = l.file.WriteAt(roll, int64(len(line)+1)) })
 	return l, nil
-}
-
-func machine() (host, boot string) {
-	host, _ = os.Hostname()
-	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	return host, strings.TrimSpace(string(id))
 }
 
 // Release ends the lease: there is nothing left to sweep.
@@ -93,7 +111,12 @@ func (l *Lease) Release() {
 }
 
 // Leave unlocks the lease, and leaves it for the next sweep.
-func (l *Lease) Leave() { _ = l.file.Close() }
+func (l *Lease) Leave() {
+	if l.owned {
+		l.Family.Forget()
+	}
+	_ = l.file.Close()
+}
 
 // Leased reports whether a run is under way, or waits for a sweep.
 func Leased(home disk.Area, run string) bool { return disk.Exists(leasePath(home, run)) }
@@ -108,12 +131,19 @@ func Alive(home disk.Area, run string) bool {
 }
 
 // Orphans locks and returns the leases whose owners are gone. A damaged lease
-// is reported and left alone.
+// is reported and left alone. One that was copied leads to nothing of the original.
 func Orphans(home disk.Area) (orphans []*Lease, problems []string) {
-	entries, _ := os.ReadDir(home.Path("leases"))
-	for _, entry := range entries {
+	for _, entry := range disk.List(home.Path("leases")) {
 		path := home.Path("leases", entry.Name())
 		switch l, err := adopt(path, true); {
+		case err == nil && l.copied:
+			if err = l.disown(); err != nil {
+				l.Leave()
+				problems = append(problems, fmt.Sprintf(
+					"Run %s came with a copy of the repository, and stays: %v. To try again: devtask sweep", l.Run, err))
+				continue
+			}
+			orphans = append(orphans, l)
 		case err == nil:
 			orphans = append(orphans, l)
 		case !errors.Is(err, disk.ErrLocked) && !errors.Is(err, fs.ErrNotExist):
@@ -150,17 +180,40 @@ func (l *Lease) read(exclusive bool) error {
 	if !disk.Exists(l.path) { // released since we opened it
 		return fs.ErrNotExist
 	}
-	if err := json.NewDecoder(io.LimitReader(l.file, 1<<16)).Decode(l); err != nil || l.Run+".json" != filepath.Base(l.path) {
+	stored, lines := storedLease{Lease: l}, json.NewDecoder(io.LimitReader(l.file, longestLease))
+	if err := lines.Decode(&stored); err != nil || l.Run+".json" != filepath.Base(l.path) {
 		return errors.New("it is damaged")
 	}
 	if l.Version != leaseVersion {
 		return errors.New("another version of devtask wrote it")
 	}
+	l.copied = l.isCopy(stored.Home)
+	if l.copied {
+		return nil
+	}
+	here, there := proc.ThisMachine(), proc.Machine{Host: l.Host, ID: stored.Machine, Boot: l.Boot}
 	// A lock taken on another machine may not show here.
-	host, boot := machine()
-	canTell := lockErr == nil && (l.Host != "" && l.Host == host || l.Boot != "" && l.Boot == boot)
+	canTell := lockErr == nil && here.Same(there)
 	if !canTell && time.Since(l.Started) < backstop {
 		return disk.ErrLocked
 	}
+	if !here.SameBoot(there) {
+		return nil
+	}
+	if stored.Owner.Alive() && stored.File != l.fileID() {
+		return disk.ErrLocked // its owner has the lock of the file that this one was copied from
+	}
+	var roll json.RawMessage
+	if exclusive && lines.Decode(&roll) == nil {
+		l.owned = true
+		l.Family.RestoreRoll(roll, l.Root)
+	}
 	return nil
+}
+
+// fileID tells the lease's file from a copy of it.
+func (l *Lease) fileID() string {
+	var stat syscall.Stat_t
+	_ = syscall.Fstat(int(l.file.Fd()), &stat)
+	return fmt.Sprintf("%d:%d", stat.Dev, stat.Ino)
 }

@@ -39,7 +39,7 @@ func MakeArea(dir string) (Area, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", err
 	}
-	if entries, _ := os.ReadDir(dir); len(entries) > 0 && !area.Marked() {
+	if len(List(dir)) > 0 && !area.Marked() {
 		return "", fmt.Errorf("%s holds files that devtask did not make; move them, or choose another folder", dir)
 	}
 	return area, os.WriteFile(area.Path(markerName), nil, 0o600)

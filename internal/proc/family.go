@@ -49,6 +49,9 @@ func familyIn(env Env) Family {
 }
 
 func (f Family) members() []int {
+	if r := f.roll(false); r != nil {
+		return r.call(f)
+	}
 	var members []int
 	for _, pid := range allProcesses() {
 		if pid != os.Getpid() && f.includes(familyOf(pid)) && !isZombie(pid) {

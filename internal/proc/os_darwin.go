@@ -1,10 +1,14 @@
 package proc
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"os"
-	"os/signal"
+	"runtime"
 	"strings"
 	"syscall"
+	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -14,7 +18,8 @@ const (
 	setTermios = unix.TIOCSETA
 )
 
-// Here the environment alone carries the mark, so `env -i` sheds it.
+// Here the environment alone carries the mark, so `env -i` sheds it, and the kernel
+// hides it in the system's own programs.
 func (Family) mark() (undo func()) { return func() {} }
 
 func familyOf(pid int) Family {
@@ -31,18 +36,55 @@ func allProcesses() []int {
 	return pids
 }
 
-func isZombie(pid int) bool {
+func markHolds() bool { return false }
+
+func infoOf(pid int) (p processInfo, found bool) {
 	const zombie = 5
 	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
-	return err != nil || info.Proc.P_stat == zombie
+	if err != nil {
+		return processInfo{}, false
+	}
+	session, _ := unix.Getsid(pid) // a zombie has none
+	return processInfo{
+		pid: pid, parent: int(info.Eproc.Ppid), group: int(info.Eproc.Pgid), session: session,
+		started: moment(info.Proc.P_starttime.Nano()), zombie: info.Proc.P_stat == zombie,
+	}, true
+}
+
+func now() moment { return moment(time.Now().UnixNano()) }
+
+func pidNamespace() string { return "" }
+
+func bootID() string {
+	id, _ := unix.Sysctl("kern.bootsessionuuid")
+	return id
+}
+
+// machineID is gethostuuid(2), hashed so that the hardware's id is not stored.
+func machineID() string {
+	var uuid [16]byte
+	patience := unix.Timespec{Sec: 1}
+	_, _, errno := syscall.Syscall(syscall.SYS_GETHOSTUUID,
+		uintptr(unsafe.Pointer(&uuid)), uintptr(unsafe.Pointer(&patience)), 0)
+	if errno != 0 {
+		return ""
+	}
+	return fmt.Sprintf("%.16x", sha256.Sum256(uuid[:]))
 }
 
 func dieWithParent(*syscall.SysProcAttr) {}
 
 func growPipe(*os.File) {}
 
+// withoutSIGTTOU blocks the signal on one thread. Go cannot undo ignoring it, and
+// every later child would inherit that.
 func withoutSIGTTOU(do func()) {
-	signal.Ignore(syscall.SIGTTOU)
-	defer signal.Reset(syscall.SIGTTOU)
+	const block, set = 1, 3
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	blocked, before := uint32(1)<<(unix.SIGTTOU-1), uint32(0)
+	_, _, _ = syscall.RawSyscall(syscall.SYS___PTHREAD_SIGMASK, block,
+		uintptr(unsafe.Pointer(&blocked)), uintptr(unsafe.Pointer(&before)))
 	do()
+	_, _, _ = syscall.RawSyscall(syscall.SYS___PTHREAD_SIGMASK, set, uintptr(unsafe.Pointer(&before)), 0)
 }

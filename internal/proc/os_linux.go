@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -63,15 +64,48 @@ func allProcesses() []int {
 	return pids
 }
 
-func isZombie(pid int) bool {
-	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
-	if err != nil {
-		return true
-	}
-	const state, threads = 0, 17
-	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-	return len(fields) > threads && string(fields[state]) == "Z" && string(fields[threads]) == "1"
+// markHolds reports whether no member can lose its mark by accident.
+func markHolds() bool {
+	var limit unix.Rlimit
+	return unix.Getrlimit(unix.RLIMIT_LOCKS, &limit) == nil && limit.Max == unix.RLIM_INFINITY
 }
+
+func infoOf(pid int) (p processInfo, found bool) {
+	const state, parent, group, session, threads, started = 0, 1, 2, 3, 17, 19
+	const tick = 10 * time.Millisecond // USER_HZ
+	stat, _ := os.ReadFile(procPath(pid, "stat"))
+	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+	if len(fields) <= started {
+		return processInfo{}, false
+	}
+	number := func(field int) int {
+		n, _ := strconv.Atoi(string(fields[field]))
+		return n
+	}
+	return processInfo{
+		pid: pid, parent: number(parent), group: number(group), session: number(session),
+		started: moment(number(started)) * moment(tick), zombie: string(fields[state]) == "Z" && number(threads) == 1,
+	}, true
+}
+
+func now() moment {
+	var sinceBoot unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &sinceBoot)
+	return moment(sinceBoot.Nano())
+}
+
+func pidNamespace() string {
+	namespace, _ := os.Readlink("/proc/self/ns/pid")
+	return namespace
+}
+
+func bootID() string {
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return strings.TrimSpace(string(id))
+}
+
+// /etc/machine-id will not do: all that are made from one image share it.
+func machineID() string { return "" }
 
 // SIGTERM lets git remove its lock files.
 func dieWithParent(attr *syscall.SysProcAttr) { attr.Pdeathsig = syscall.SIGTERM }

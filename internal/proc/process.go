@@ -23,6 +23,7 @@ type Process struct {
 	input    *os.File
 	pumps    []*pump
 	terminal *lentTerminal
+	stopRoll func()
 
 	done   chan struct{}
 	result Result
@@ -47,6 +48,7 @@ func (p *Process) StopGroup(ctx context.Context) { p.end(ctx, p.done) }
 // Close stops reading what the background children of an ended process print.
 func (p *Process) Close() {
 	<-p.done
+	p.stopRoll()
 	p.closeStreams()
 	p.runner.mu.Lock()
 	defer p.runner.mu.Unlock()

@@ -36,6 +36,7 @@ func (r *Runner) Start(ctx context.Context, spec Spec) (*Process, error) {
 		p.closeStreams()
 		return nil, fmt.Errorf("cannot start %s: %w", spec.Argv[0], err)
 	}
+	p.stopRoll = spec.Family.enrol(p.pid)
 	for _, pump := range p.pumps {
 		go pump.run()
 	}

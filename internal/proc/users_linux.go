@@ -19,11 +19,16 @@ func nameOf(pid int) string {
 	return strings.TrimSuffix(string(name), "\n")
 }
 
+func workingDirOf(pid int) string {
+	dir, _ := os.Readlink(procPath(pid, "cwd"))
+	return dir
+}
+
 func usersOf(dir string) []int {
 	var users, others []int
 	for _, pid := range allProcesses() {
-		switch cwd, err := os.Readlink(procPath(pid, "cwd")); {
-		case err != nil || pid == os.Getpid():
+		switch cwd := workingDirOf(pid); {
+		case cwd == "" || pid == os.Getpid():
 		case liesIn(dir, cwd):
 			users = append(users, pid)
 		default:

@@ -67,7 +67,8 @@ func (s Store) Create(run record.Run) error {
 		err = os.Mkdir(run.Dir, 0o700)
 	} else if _, err = disk.MakeArea(run.Dir); err == nil {
 		// The user may have chosen a folder in their checkout, which snapshots must not take in.
-		err = errors.Join(os.WriteFile(filepath.Join(run.Dir, ".gitignore"), []byte("*\n"), 0o600), os.Symlink(run.Dir, s.path(run.ID)))
+		err = errors.Join(os.WriteFile(filepath.Join(run.Dir, ".gitignore"), []byte("*\n"), 0o600),
+			os.Symlink(string(s.home), filepath.Join(run.Dir, ownerName)), os.Symlink(run.Dir, s.path(run.ID)))
 	}
 	if err != nil {
 		return err
@@ -78,6 +79,9 @@ func (s Store) Create(run record.Run) error {
 // Save replaces a run's record.
 func (s Store) Save(run record.Run) error {
 	data, err := json.MarshalIndent(run, "", "  ")
+	if err == nil {
+		err = s.own(run.ID)
+	}
 	if err != nil {
 		return err
 	}
@@ -134,10 +138,14 @@ func eachLine(r io.Reader, visit func([]byte)) {
 	}
 }
 
-// relocated mends the paths of a run whose repository has been moved.
+// relocated mends the paths of a run whose repository has been moved or copied.
 func (s Store) relocated(run record.Run) record.Run {
 	was, now := run.Dir, s.path(run.ID)
-	if was == now || !disk.IsDir(now) {
+	if was == now {
+		return run
+	}
+	// Paths into a borrowed folder go through the link, which Save replaces.
+	if _, isBorrowed := s.borrowed(run.ID); !isBorrowed && !disk.IsDir(now) {
 		return run
 	}
 	move := func(path *string) {
@@ -169,10 +177,10 @@ func (s Store) IDs() []record.ID {
 	return ids
 }
 
-// Drop deletes a run's folder.
+// Drop deletes a run's folder, or only the link to one that is borrowed.
 func (s Store) Drop(id record.ID) error {
-	if target, err := os.Readlink(s.path(id)); err == nil && filepath.Base(target) == string(id) {
-		if err = disk.Area(target).Remove(target); err != nil {
+	if target, isBorrowed := s.borrowed(id); !isBorrowed && filepath.Base(target) == string(id) {
+		if err := disk.Area(target).Remove(target); err != nil {
 			return err
 		}
 	}

@@ -1,0 +1,60 @@
+package worktree
+
+import (
+	"errors"
+	"path/filepath"
+	"syscall"
+
+	"devtask/internal/disk"
+	"devtask/internal/git"
+)
+
+// A copy of a repository has the leases of the runs that were under way in the
+// original, and none of their locks. It differs from a repository that was moved
+// in that the original is still there.
+
+// Copied reports whether a run's lease came with a copy of its repository.
+func Copied(home disk.Area, run string) bool {
+	l, _ := adopt(leasePath(home, run), false)
+	if l == nil {
+		return false
+	}
+	defer l.Leave()
+	return l.copied
+}
+
+func (l *Lease) home() disk.Area { return disk.Area(filepath.Dir(filepath.Dir(l.path))) }
+
+// isCopy reports whether the home in which the lease was taken is another one,
+// which still knows the run.
+func (l *Lease) isCopy(origin string) bool {
+	if origin == "" {
+		origin = l.guessOrigin()
+	}
+	knows := disk.Exists(leasePath(disk.Area(origin), l.Run)) || disk.Exists(filepath.Join(origin, "runs", l.Run))
+	return origin != "" && knows && !disk.SameFolder(l.home(), origin)
+}
+
+// guessOrigin is for a lease that does not name its home.
+func (l *Lease) guessOrigin() string {
+	for _, s := range slotsIn(disk.Area(l.Root)) {
+		if s.ownedBy(l) {
+			return filepath.Dir(filepath.Dir(s.owner()))
+		}
+	}
+	if runs := filepath.Dir(l.Folder); filepath.Base(runs) == "runs" && disk.Area(filepath.Dir(runs)).Marked() {
+		return filepath.Dir(runs)
+	}
+	return ""
+}
+
+// disown removes the copy's traces of the run, and leaves a lease that leads to
+// no process, slot or folder. A run's folder in output_dir is only a link here.
+func (l *Lease) disown() error {
+	home := l.home()
+	l.Family, l.Root, l.Repo, l.Folder = 0, "", "", home.Path("runs", l.Run)
+	admin := git.Repo{Common: filepath.Dir(string(home))}.AdminDir(l.Run)
+	err := errors.Join(home.Swallow(admin), home.Remove(home.Path("admin-"+l.Run)), home.Discard(l.Folder))
+	_ = syscall.Rmdir(filepath.Dir(admin)) // as git does once it is empty
+	return err
+}
