@@ -29,7 +29,7 @@ func (e *Engine) Watch(ctx context.Context, plan Planner, console Console, contr
 	if err != nil {
 		return nil, err
 	}
-	watcher, err := watch.Start(ctx, jobs[0].site.repo, jobs[0].Settings.OutputDir)
+	watcher, err := watch.Start(ctx, jobs[0].site.repo, e.options.Env, jobs[0].Settings.OutputDir)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +42,7 @@ func (e *Engine) Watch(ctx context.Context, plan Planner, console Console, contr
 		go func() {
 			runs := last
 			if len(jobs) > 0 {
-				runs = e.Run(round, jobs, console, control)
+				runs = e.Run(round, jobs, watchedConsole{console, watcher}, control)
 				e.supersede(context.WithoutCancel(ctx), last, console)
 			}
 			if round.Err() == nil {
@@ -69,6 +69,19 @@ func (e *Engine) Watch(ctx context.Context, plan Planner, console Console, contr
 			console.Note(err.Error())
 		}
 	}
+}
+
+// watchedConsole tells the watcher when a round has its snapshot.
+type watchedConsole struct {
+	Console
+	watcher *watch.Watcher
+}
+
+func (c watchedConsole) Event(e record.Event) {
+	if e.Type == record.BaseResolved {
+		c.watcher.SnapshotTaken()
+	}
+	c.Console.Event(e)
 }
 
 func planRound(ctx context.Context, e *Engine, plan Planner) ([]Job, error) {

@@ -1,26 +1,18 @@
-// Package watch tells when the user has saved a file that git does not ignore.
-// It watches folders and not files, and so sees editors that save by renaming.
+// Package watch tells when a snapshot of a checkout would differ from the last.
+// Git decides that. File events only say when to ask, and a slow poll makes up for
+// those that never come, as on a network share.
 package watch
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
 	"maps"
-	"os"
-	"path"
-	"path/filepath"
+	"runtime"
 	"slices"
-	"strings"
-	"syscall"
+	"sync"
 	"time"
 
-	"github.com/fsnotify/fsnotify"
-
-	"devtask/internal/disk"
 	"devtask/internal/git"
-	"devtask/internal/scan"
+	"devtask/internal/proc"
 )
 
 const (
@@ -28,152 +20,151 @@ const (
 	quiet = 150 * time.Millisecond
 	// longestWait keeps a steady stream of writes from putting a run off for ever.
 	longestWait = 2 * time.Second
+	// glanceInterval is how often git's own files are looked at.
+	glanceInterval = 250 * time.Millisecond
 )
 
-// Watcher watches one checkout.
-type Watcher struct {
-	repo   git.Repo
-	events *fsnotify.Watcher
-	except string
-	// tracked files count even where a rule ignores them.
-	tracked, trackedDirs scan.Set
+// pace is how often git is asked unprompted: after least, or after so many times
+// as long as its last answer took.
+type pace struct {
+	least time.Duration
+	times int
 }
 
-// Start watches every folder that is not ignored, apart from except.
-func Start(ctx context.Context, repo git.Repo, except string) (*Watcher, error) {
-	events, err := fsnotify.NewBufferedWatcher(1024)
-	if err != nil {
-		return nil, explain(err)
+var (
+	withEvents    = pace{least: 10 * time.Second, times: 100}
+	withoutEvents = pace{least: 400 * time.Millisecond, times: 4}
+)
+
+// Watcher watches one checkout and its submodules.
+type Watcher struct {
+	viewer viewer
+	pace   pace
+	// folders is nil where there are no events.
+	folders *folders
+
+	mu   sync.Mutex
+	last view
+	// unconfirmed is set until a snapshot is known to hold the last view. Till
+	// then a change that was taken back counts too: the snapshot may have it.
+	unconfirmed bool
+}
+
+// Start watches all that git sees, apart from the folder except.
+func Start(ctx context.Context, repo git.Repo, env proc.Env, except string) (*Watcher, error) {
+	// Elsewhere events cost a descriptor for each file, and end at a dangling link.
+	return start(ctx, viewer{repo: repo, env: env, except: except}, runtime.GOOS == "linux")
+}
+
+func start(ctx context.Context, v viewer, useEvents bool) (*Watcher, error) {
+	w := &Watcher{viewer: v, pace: withoutEvents, unconfirmed: true}
+	w.last = w.viewer.look(ctx)
+	if w.last.err != nil {
+		return nil, w.last.err
 	}
-	w := &Watcher{repo: repo, events: events, except: except}
-	if err = w.rescan(ctx); err != nil {
-		w.Close()
-		return nil, err
+	if useEvents {
+		w.pace, w.folders = withEvents, &folders{except: v.except}
+		var err error
+		if w.last, err = w.follow(ctx, w.last); err != nil {
+			w.Close()
+			return nil, err
+		}
 	}
 	return w, nil
 }
 
 // Close stops watching.
-func (w *Watcher) Close() { _ = w.events.Close() }
+func (w *Watcher) Close() { w.folders.close() }
 
-func explain(err error) error {
-	switch {
-	case errors.Is(err, syscall.ENOSPC):
-		return errors.New("the system has run out of file watches, so saves would be missed. " +
-			"Ignore large folders in .gitignore, or raise the limit: sudo sysctl fs.inotify.max_user_watches=524288")
-	case errors.Is(err, syscall.EMFILE):
-		return errors.New("the system has run out of watchers or open files, so saves would be missed. " +
-			"Close other watchers, or raise ulimit -n and the sysctl fs.inotify.max_user_instances")
-	default:
-		return fmt.Errorf("cannot watch your files: %w", err)
-	}
+// SnapshotTaken tells the watcher that the round has its snapshot.
+func (w *Watcher) SnapshotTaken() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.unconfirmed = w.unconfirmed && w.last.files.changed()
 }
 
-func (w *Watcher) rescan(ctx context.Context) error {
-	entries, err := w.repo.Entries(ctx)
-	if err != nil {
-		return err
-	}
-	paths := make([]string, len(entries))
-	for i, entry := range entries {
-		paths[i] = entry.Path
-	}
-	w.tracked, w.trackedDirs = scan.SetOf(paths), scan.Parents(paths)
-	return w.add(ctx, []string{"."})
-}
-
-// add watches folders and those below them, asking git once for each level.
-func (w *Watcher) add(ctx context.Context, level []string) (err error) {
-	for len(level) > 0 && err == nil {
-		var below []string
-		for _, dir := range level {
-			full := filepath.Join(w.repo.Root, dir)
-			if addErr := w.events.Add(full); addErr != nil && !errors.Is(addErr, fs.ErrNotExist) && !errors.Is(addErr, fs.ErrPermission) {
-				return explain(addErr)
-			}
-			entries, _ := os.ReadDir(full)
-			for _, entry := range entries {
-				if entry.IsDir() {
-					below = append(below, path.Join(dir, entry.Name()))
-				}
-			}
-		}
-		level, err = w.relevant(ctx, below)
-	}
-	return err
-}
-
-func (w *Watcher) relevant(ctx context.Context, paths []string) ([]string, error) {
-	known := func(p string) bool { return w.tracked[p] || w.trackedDirs[p] }
-	paths = slices.DeleteFunc(paths, func(p string) bool {
-		_, linked := disk.SymlinkOnWay(w.repo.Root, path.Dir(p))
-		return linked || path.Base(p) == ".git" || !known(p) && isEditorFile(path.Base(p)) ||
-			w.except != "" && disk.Within(w.except, filepath.Join(w.repo.Root, p))
-	})
-	ignored, err := w.repo.Ignored(ctx, paths)
-	if err != nil {
-		return nil, err
-	}
-	// A rule such as build/ only matches a folder, and git cannot tell that of one that is gone.
-	var gone []string
-	for _, p := range paths {
-		if !known(p) && !ignored[p] && !disk.Exists(filepath.Join(w.repo.Root, p)) {
-			gone = append(gone, p+"/")
-		}
-	}
-	ignoredDirs, err := w.repo.Ignored(ctx, gone)
-	return slices.DeleteFunc(paths, func(p string) bool { return !known(p) && (ignored[p] || ignoredDirs[p+"/"]) }), err
-}
-
-// isEditorFile matches swap, backup and lock files, which change while one types.
-func isEditorFile(name string) bool {
-	return name == "4913" || strings.HasSuffix(name, "~") || strings.HasPrefix(name, ".#") || strings.HasSuffix(name, "___") ||
-		strings.HasPrefix(name, "#") && strings.HasSuffix(name, "#") || name[0] == '.' && strings.HasPrefix(path.Ext(name), ".sw")
-}
-
-// Next waits for the next save.
+// Next waits for the next change.
 func (w *Watcher) Next(ctx context.Context) error {
 	for {
-		touched, overflowed, err := w.burst(ctx)
+		reshaped, err := w.await(ctx)
 		if err != nil {
 			return err
 		}
-		paths, err := w.relevant(ctx, slices.Sorted(maps.Keys(touched)))
-		switch {
-		case err != nil:
-			return err
-		case overflowed || slices.ContainsFunc(paths, func(p string) bool { return path.Base(p) == ".gitignore" }):
-			return w.rescan(ctx)
-		case len(paths) > 0:
-			return w.add(ctx, slices.DeleteFunc(paths, func(p string) bool { return !disk.IsDir(filepath.Join(w.repo.Root, p)) }))
+		now := w.viewer.look(ctx)
+		// Git's own files may have changed between the last glance and this look.
+		reshaped = reshaped || !maps.Equal(now.steering, w.last.steering)
+		if w.folders != nil && reshaped {
+			if now, err = w.follow(ctx, now); err != nil {
+				return err
+			}
+		}
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if w.advance(now) {
+			return nil
 		}
 	}
 }
 
-// burst collects events until there is a pause.
-func (w *Watcher) burst(ctx context.Context) (touched scan.Set, overflowed bool, err error) {
-	touched = scan.Set{}
+// follow watches the folders of a view, and looks again: a write in one that was not
+// watched yet has made no event.
+func (w *Watcher) follow(ctx context.Context, seen view) (view, error) {
+	if seen.err != nil {
+		seen.checkouts = w.last.checkouts
+	}
+	if err := w.folders.watch(ctx, seen.checkouts); err != nil {
+		return seen, err
+	}
+	now := w.viewer.look(ctx)
+	now.steering = seen.steering // which the watches rest on
+	return now, nil
+}
+
+func (w *Watcher) advance(now view) (changed bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	changed = !slices.Equal(now.content, w.last.content) || w.unconfirmed && !maps.Equal(now.files, w.last.files)
+	if now.err != nil {
+		now.checkouts = w.last.checkouts
+	}
+	w.last, w.unconfirmed = now, w.unconfirmed || changed
+	return changed
+}
+
+// await returns when it is time to ask git, and whether other folders may count by now.
+func (w *Watcher) await(ctx context.Context) (reshaped bool, err error) {
+	glance := time.NewTicker(glanceInterval)
+	defer glance.Stop()
+	poll := time.After(max(w.pace.least, time.Duration(w.pace.times)*w.last.took))
+	events, failures := w.folders.channels()
+	steering := w.last.steering
 	var pause, deadline <-chan time.Time
 	for {
 		select {
 		case <-ctx.Done():
-			return nil, false, context.Cause(ctx)
+			return false, context.Cause(ctx)
 		case <-pause:
-			return touched, overflowed, nil
+			return reshaped, nil
 		case <-deadline:
-			return touched, overflowed, nil
-		case failure := <-w.events.Errors:
-			if overflowed = errors.Is(failure, fsnotify.ErrEventOverflow); !overflowed {
-				return nil, false, explain(failure)
-			}
-		case event := <-w.events.Events:
-			rel, relErr := filepath.Rel(w.repo.Root, event.Name)
-			if relErr != nil || rel == "." || event.Op == fsnotify.Chmod {
+			return reshaped, nil
+		case <-poll:
+			return reshaped, nil
+		case <-glance.C:
+			if !steering.changed() {
 				continue
 			}
-			touched[rel] = true
+			steering, reshaped = steering.again(), true
+		case failure := <-failures:
+			if !isOverflow(failure) {
+				return false, explain(failure)
+			}
+			reshaped = true
+		case event := <-events:
+			reshaped = reshaped || w.folders.isReshapedBy(event)
 		}
-		if pause = time.After(quiet); deadline == nil {
+		pause, poll = time.After(quiet), nil
+		if deadline == nil {
 			deadline = time.After(longestWait)
 		}
 	}

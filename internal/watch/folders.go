@@ -1,0 +1,107 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"github.com/fsnotify/fsnotify"
+
+	"devtask/internal/disk"
+	"devtask/internal/scan"
+)
+
+// folders has the system report writes. It watches folders and not files, and so
+// sees editors that save by renaming.
+type folders struct {
+	except  string
+	events  *fsnotify.Watcher
+	watched scan.Set
+}
+
+func (f *folders) close() {
+	if f != nil && f.events != nil {
+		_ = f.events.Close()
+	}
+}
+
+func (f *folders) channels() (<-chan fsnotify.Event, <-chan error) {
+	if f == nil {
+		return nil, nil
+	}
+	return f.events.Events, f.events.Errors
+}
+
+// watch starts afresh, since a watch follows a renamed folder and keeps its old name.
+func (f *folders) watch(ctx context.Context, checkouts []checkout) error {
+	f.close()
+	events, err := fsnotify.NewBufferedWatcher(1024)
+	if err != nil {
+		return explain(err)
+	}
+	f.events, f.watched = events, scan.Set{}
+	for _, c := range checkouts {
+		for level := []string{"."}; len(level) > 0; {
+			if level, err = f.addLevel(ctx, c, level); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// addLevel watches folders, and returns those below them that git looks into.
+func (f *folders) addLevel(ctx context.Context, c checkout, level []string) (below []string, err error) {
+	for _, dir := range level {
+		full := filepath.Join(c.repo.Root, dir)
+		if err = f.events.Add(full); err != nil && !isOutOfReach(err) {
+			return nil, explain(err)
+		}
+		f.watched[full] = true
+		if dir != "." && !c.trackedDirs[dir] && disk.Exists(filepath.Join(full, ".git")) {
+			continue // a repository of its own
+		}
+		entries, _ := os.ReadDir(full)
+		for _, entry := range entries {
+			if entry.IsDir() && entry.Name() != ".git" && !isBelow(f.except, filepath.Join(full, entry.Name())) {
+				below = append(below, path.Join(dir, entry.Name()))
+			}
+		}
+	}
+	// Git fails on a folder that has just become a link; watching too much does no harm.
+	ignored, _ := c.repo.Ignored(ctx, below)
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	return slices.DeleteFunc(below, func(dir string) bool { return ignored[dir] && !c.trackedDirs[dir] }), nil
+}
+
+func (f *folders) isReshapedBy(event fsnotify.Event) bool {
+	name := filepath.Base(event.Name)
+	return name == ".gitignore" || name == ".git" || f.watched[event.Name] || disk.IsDir(event.Name)
+}
+
+func isOutOfReach(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ENOTDIR)
+}
+
+func isOverflow(err error) bool { return errors.Is(err, fsnotify.ErrEventOverflow) }
+
+func explain(err error) error {
+	switch {
+	case errors.Is(err, syscall.ENOSPC):
+		return errors.New("the system has run out of file watches, so saves would be missed. " +
+			"Ignore large folders in .gitignore, or raise the limit: sudo sysctl fs.inotify.max_user_watches=524288")
+	case errors.Is(err, syscall.EMFILE):
+		return errors.New("the system has run out of watchers or open files, so saves would be missed. " +
+			"Close other watchers, or raise ulimit -n and the sysctl fs.inotify.max_user_instances")
+	default:
+		return fmt.Errorf("cannot watch your files: %w", err)
+	}
+}

@@ -1,0 +1,215 @@
+package watch
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"devtask/internal/disk"
+	"devtask/internal/git"
+	"devtask/internal/proc"
+	"devtask/internal/scan"
+)
+
+// coarsestClock is how young a file may be and still change with its times intact.
+const coarsestClock = 3 * time.Second
+
+// view is what git sees at one moment.
+type view struct {
+	// content has a line for each HEAD, and for each path that may differ from it.
+	content []string
+	// files are those that a snapshot reads, and steering those that tell git which.
+	files, steering stats
+	checkouts       []checkout
+	took            time.Duration
+	// err is part of the content: a repository that breaks, or heals, has changed.
+	err error
+}
+
+// checkout is the user's, or a submodule in it.
+type checkout struct {
+	repo git.Repo
+	// trackedDirs count even where a rule ignores them.
+	trackedDirs scan.Set
+}
+
+// stats are the identities of files, by path.
+type stats map[string]scan.Stat
+
+func (s stats) add(path string) { s[path] = scan.Lstat(path) }
+
+func (s stats) again() stats {
+	now := make(stats, len(s))
+	for path := range s {
+		now.add(path)
+	}
+	return now
+}
+
+func (s stats) changed() bool { return !maps.Equal(s, s.again()) }
+
+// viewer takes views, and writes nothing.
+type viewer struct {
+	repo   git.Repo
+	env    proc.Env
+	except string
+	// digests are those that the last view needed, and earlier those before it.
+	digests, earlier map[fileVersion]string
+}
+
+type fileVersion struct {
+	path string
+	stat scan.Stat
+}
+
+func (v *viewer) look(ctx context.Context) view {
+	started, seen := time.Now(), view{files: stats{}, steering: stats{}}
+	v.earlier, v.digests = v.digests, map[fileVersion]string{}
+	if seen.err = v.lookAt(ctx, v.repo, &seen); seen.err != nil {
+		seen.content = []string{seen.err.Error()}
+	}
+	seen.took = time.Since(started)
+	return seen
+}
+
+func (v *viewer) lookAt(ctx context.Context, repo git.Repo, seen *view) error {
+	config, err := repo.Config(ctx)
+	branch := repo.FullName(ctx, "HEAD")
+	for _, path := range v.steeringFiles(repo, config, branch) {
+		seen.steering.add(path)
+		seen.steering.add(disk.Resolve(path))
+	}
+	if err != nil {
+		return err
+	}
+	head, _, err := repo.Resolve(ctx, "HEAD")
+	if err != nil {
+		return err
+	}
+	entries, err := repo.Entries(ctx)
+	if err != nil {
+		return err
+	}
+	dirty, err := repo.Status(ctx)
+	if err != nil {
+		return err
+	}
+	seen.content = append(seen.content, fmt.Sprintf("%s is at %s %s", repo.Root, branch, head))
+
+	tracked, differing := scan.Set{}, scan.Set{}
+	var submodules []string
+	for _, entry := range entries {
+		path := filepath.Join(repo.Root, entry.Path)
+		tracked[entry.Path] = true
+		if entry.Mode == git.ModeGitlink {
+			submodules = append(submodules, path)
+			continue
+		}
+		seen.files.add(path)
+		if entry.Hidden && (!entry.Sparse || seen.files[path].Storable()) { // status is blind to these
+			differing[entry.Path] = true
+		}
+	}
+	untracked := scan.Set{}
+	for _, d := range dirty {
+		path := filepath.Join(repo.Root, d.Path)
+		isNew := d.Unstaged && !tracked[d.Path]
+		if isNew && (strings.HasSuffix(d.Path, "/") || isBelow(v.except, path) || isEditorsScratch(path)) {
+			continue
+		}
+		differing[d.Path], untracked[d.Path] = true, isNew || untracked[d.Path]
+	}
+	modesCount := config["core.filemode"] == "" || config.IsTrue("core.filemode")
+	for _, name := range slices.Sorted(maps.Keys(differing)) {
+		path, state := filepath.Join(repo.Root, name), "absent"
+		if tracked[name] || untracked[name] {
+			state = v.describe(path, modesCount, seen.files)
+		}
+		seen.content = append(seen.content, path+"\x00"+state)
+	}
+	trackedDirs := scan.Parents(slices.Collect(maps.Keys(tracked)))
+	seen.checkouts = append(seen.checkouts, checkout{repo: repo, trackedDirs: trackedDirs})
+	return v.lookAtSubmodules(ctx, submodules, seen)
+}
+
+func (v *viewer) lookAtSubmodules(ctx context.Context, dirs []string, seen *view) error {
+	for _, dir := range dirs {
+		if !disk.IsDir(dir) || !disk.Exists(filepath.Join(dir, ".git")) {
+			continue
+		}
+		repo, _, err := v.repo.Client().Open(ctx, dir)
+		if err == nil && repo.Root == dir {
+			err = v.lookAt(ctx, repo, seen)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// describe gives what git would store of a file.
+func (v *viewer) describe(path string, modesCount bool, files stats) string {
+	stat := scan.Lstat(path)
+	if !stat.Storable() {
+		return "absent"
+	}
+	files[path] = stat
+	if !stat.IsRegular() {
+		target, _ := os.Readlink(path)
+		return "link " + target
+	}
+	version := fileVersion{path, stat}
+	digest, known := v.earlier[version]
+	if !known {
+		digest, _ = disk.Digest(path) // what cannot be read differs from what can
+	}
+	if time.Since(time.Unix(0, stat.CTime)) > coarsestClock {
+		v.digests[version] = digest
+	}
+	return fmt.Sprint(digest, " ", modesCount && stat.Mode&0o100 != 0)
+}
+
+// steeringFiles are the files outside the work tree that decide what git sees.
+func (v *viewer) steeringFiles(repo git.Repo, config git.Config, branch git.Ref) []string {
+	home := v.env.Get("HOME")
+	own := filepath.Join(cmp.Or(v.env.Get("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git")
+	excludes := cmp.Or(config["core.excludesfile"], filepath.Join(own, "ignore"))
+	if rest, inHome := strings.CutPrefix(excludes, "~/"); inHome {
+		excludes = filepath.Join(home, rest)
+	} else if !filepath.IsAbs(excludes) {
+		excludes = filepath.Join(repo.Root, excludes)
+	}
+	global := cmp.Or(v.env.Get("GIT_CONFIG_GLOBAL"), filepath.Join(home, ".gitconfig"))
+	files := []string{excludes, global, filepath.Join(own, "config")}
+	for _, name := range []string{"HEAD", "index", "config.worktree", "reftable/tables.list"} {
+		files = append(files, filepath.Join(repo.GitDir, name))
+	}
+	shared := []string{"config", "info/exclude", "packed-refs", "reftable/tables.list", cmp.Or(string(branch), "HEAD")}
+	for _, name := range shared {
+		files = append(files, filepath.Join(repo.Common, name))
+	}
+	return files
+}
+
+func isBelow(dir, path string) bool { return dir != "" && disk.Within(dir, path) }
+
+var editorsScratch = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:\.(.+)\.sw[m-p]|\.#(.+)|#(.+)#)$`)
+})
+
+// isEditorsScratch matches the swap or lock file of a file beside it, which changes
+// while one types. Any other file counts, whatever its name.
+func isEditorsScratch(path string) bool {
+	dir, name := filepath.Split(path)
+	match := editorsScratch().FindStringSubmatch(name)
+	return match != nil && scan.Lstat(filepath.Join(dir, strings.Join(match[1:], ""))).Storable()
+}
