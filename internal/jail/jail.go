@@ -18,7 +18,8 @@ const (
 	FailureCode = 125
 )
 
-// Prefix is what goes before a command so that it can write only to writable.
+// Prefix is what goes before a command so that it can write only to writable, the
+// usual devices and shared memory.
 func Prefix(writable []string) ([]string, error) {
 	if err := Available(); err != nil {
 		return nil, err
@@ -37,7 +38,9 @@ func Enter(args []string) {
 	dir, _ := os.Getwd()
 	program, err := proc.Env(os.Environ()).Find(command[0], dir)
 	if err == nil {
-		err = restrict(args[2:end])
+		writable := args[2:end]
+		guarded := slices.Concat(writable, []string{os.Getenv("DEVTASK_CHECKOUT"), os.Getenv("HOME")})
+		err = restrict(slices.Concat(writable, sharedPlaces(guarded)))
 	}
 	if err == nil {
 		err = syscall.Exec(program, command, os.Environ())
