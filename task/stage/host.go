@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -114,10 +115,14 @@ func Argv(s config.Stage, args []string, env proc.Env) []string {
 	if s.Args != nil {
 		args = s.Args
 	}
-	if config.IsPOSIXShell(shell) {
-		return slices.Concat(shell, []string{s.Run, s.Name}, args)
+	script := s.Run
+	if runtime.GOOS == "darwin" && slices.ContainsFunc(shell, isBash) {
+		script = forOldBash(script)
 	}
-	return slices.Concat(shell, []string{s.Run}, args)
+	if config.IsPOSIXShell(shell) {
+		return slices.Concat(shell, []string{script, s.Name}, args)
+	}
+	return slices.Concat(shell, []string{script}, args)
 }
 
 // Close seals the logs. The run's processes must have been stopped.

@@ -1,0 +1,74 @@
+package stage
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"devtask/internal/text"
+)
+
+// Before version 4.1, bash -e stops only at a simple command, and goes on after a
+// failed [[ ]], (( )) or ( ). macOS ships 3.2. So each of those is followed by a
+// simple command with the same status, which changes nothing for a later bash.
+const (
+	beforeCompound = " { "
+	afterTest      = "; [ $? = 0 ]; }"
+	afterSubshell  = "; /bin/sh -c 'exit $0' $?; }"
+	ifOldBash      = "case $BASH_VERSION in [123].*|4.0.*) "
+)
+
+// forOldBash returns a script that stops where a new bash would. Its lines keep
+// their numbers. If it cannot be read, an old bash refuses it.
+func forOldBash(script string) string {
+	if !strings.Contains(script, "[[") && !strings.Contains(script, "(") {
+		return script
+	}
+	file, err := syntax.NewParser(syntax.Variant(syntax.LangBash)).Parse(strings.NewReader(script), "")
+	if err != nil {
+		refusal := "devtask: this bash may go on after a failed command, and the script cannot be checked for that (" +
+			text.Safe(err.Error()) + "). Mend the script, or put bash 4.1 or newer on your PATH."
+		return ifOldBash + "printf '%s\\n' " + text.Quote(refusal) + " >&2; exit 2;; esac; " + script
+	}
+	type insertion struct {
+		at   uint
+		text string
+	}
+	var insertions []insertion
+	syntax.Walk(file, func(node syntax.Node) bool {
+		statement, isStatement := node.(*syntax.Stmt)
+		if !isStatement || statement.Negated {
+			return true
+		}
+		if after := statusAfter(statement.Cmd); after != "" {
+			insertions = append(insertions,
+				insertion{statement.Cmd.Pos().Offset(), beforeCompound}, insertion{statement.Cmd.End().Offset(), after})
+		}
+		return true
+	})
+	slices.SortStableFunc(insertions, func(a, b insertion) int { return cmp.Compare(a.at, b.at) })
+	var mended strings.Builder
+	var done uint
+	for _, i := range insertions {
+		mended.WriteString(script[done:i.at] + i.text)
+		done = i.at
+	}
+	return mended.String() + script[done:]
+}
+
+func statusAfter(command syntax.Command) string {
+	switch command.(type) {
+	case *syntax.TestClause, *syntax.ArithmCmd:
+		return afterTest
+	case *syntax.Subshell:
+		return afterSubshell
+	default:
+		return ""
+	}
+}
+
+// isBash is for macOS, whose sh is that same bash.
+func isBash(word string) bool { return filepath.Base(word) == "bash" || filepath.Base(word) == "sh" }
