@@ -17,6 +17,8 @@ type node struct {
 	run   *record.Run
 	step  *record.Step
 	stage *record.Stage
+	// isSetup tells a setup command from a stage of the same name.
+	isSetup bool
 }
 
 // key stays the same while the tree grows around a node.
@@ -24,6 +26,8 @@ func (n node) key() string {
 	switch {
 	case n.run == nil:
 		return ""
+	case n.isSetup:
+		return string(n.run.ID) + " setup " + n.stage.Name
 	case n.stage != nil:
 		return string(n.run.ID) + " stage " + n.stage.Name
 	case n.step != nil:
@@ -52,10 +56,11 @@ func nodesOf(run *record.Run) []node {
 		}
 	}
 	steps(record.StepBase, record.StepFetch, record.StepSnapshot, record.StepCheckout, record.StepSetup)
-	for _, stages := range [][]record.Stage{run.Setup, run.Stages} {
-		for i := range stages {
-			nodes = append(nodes, node{run: run, stage: &stages[i]})
-		}
+	for i := range run.Setup {
+		nodes = append(nodes, node{run: run, stage: &run.Setup[i], isSetup: true})
+	}
+	for i := range run.Stages {
+		nodes = append(nodes, node{run: run, stage: &run.Stages[i]})
 	}
 	steps(record.StepSave, record.StepTeardown)
 	return nodes

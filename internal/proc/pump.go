@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"devtask/internal/text"
 )
 
 const (
@@ -105,10 +107,15 @@ func (t *Tail) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
+// String leaves out what remains of a character that the limit has cut.
 func (t *Tail) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return string(t.data[max(0, len(t.data)-t.limit):])
+	kept := t.data[max(0, len(t.data)-t.limit):]
+	if t.total > int64(t.limit) {
+		kept = kept[text.Remnant(kept):]
+	}
+	return string(kept)
 }
 
 // Truncated reports whether anything was dropped.

@@ -27,17 +27,18 @@ type attempt struct {
 	state          record.Stage
 	spec           proc.Spec
 	log            *log
-	stdout, stderr *proc.Tail
+	stdout, stderr *recorder
 }
 
 func (h *Host) newAttempt(s config.Stage) *attempt {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.logs++
-	a := &attempt{host: h, stage: s, state: Describe(s, h.Settings, h.Args), stdout: proc.NewTail(tailKept), stderr: proc.NewTail(tailKept)}
+	a := &attempt{host: h, stage: s, state: Describe(s, h.Settings, h.Args)}
 	a.state.Status, a.state.StartedAt = record.Running, time.Now().UTC()
 	a.state.Log = filepath.Join(h.LogDir, fmt.Sprintf("%02d-%s.log", h.logs, text.Slug(s.Name)))
 	a.log = createLog(a.state.Log)
+	a.stdout, a.stderr = newRecorder(a.log), newRecorder(a.log)
 	dir := filepath.Join(h.Dir, s.Dir)
 	env := h.Env.With(slices.Concat(s.Env, h.Given, []string{"DEVTASK_STAGE=" + s.Name, "PWD=" + dir})...)
 	a.spec = proc.Spec{
@@ -53,7 +54,7 @@ func (a *attempt) connect(also ...io.Writer) {
 	join := func(writers ...io.Writer) io.Writer {
 		return io.MultiWriter(slices.DeleteFunc(slices.Concat(also, writers), func(w io.Writer) bool { return w == nil })...)
 	}
-	a.spec.Stdout, a.spec.Stderr = join(a.log, a.stdout, streams.Stdout), join(a.log, a.stderr, streams.Stderr)
+	a.spec.Stdout, a.spec.Stderr = join(a.stdout, streams.Stdout), join(a.stderr, streams.Stderr)
 	if streams.Columns > 0 {
 		a.spec.PTY = &proc.Size{Columns: streams.Columns, Rows: streams.Rows}
 		// Nobody can press a key on that terminal.
@@ -67,6 +68,7 @@ func (a *attempt) start(ctx context.Context) (*proc.Process, error) {
 	h := a.host
 	process, err := a.launch(ctx)
 	closeLog := func() {
+		a.flush()
 		if logErr := a.log.close(); logErr != nil {
 			h.Warn(fmt.Sprintf("The log of %s is incomplete: %v.", a.stage.Name, logErr))
 		}
@@ -147,10 +149,17 @@ func (a *attempt) ended(result proc.Result) {
 		a.state.Category = record.CategoryTimeout
 	default:
 	}
+	a.flush()
 	a.takeTails()
 }
 
+func (a *attempt) flush() {
+	a.stdout.flush()
+	a.stderr.flush()
+}
+
 func (a *attempt) takeTails() {
-	a.state.Stdout, a.state.Stderr = strings.ToValidUTF8(a.stdout.String(), "\ufffd"), strings.ToValidUTF8(a.stderr.String(), "\ufffd")
-	a.state.Truncated = a.stdout.Truncated() || a.stderr.Truncated()
+	a.state.Stdout = strings.ToValidUTF8(a.stdout.tail.String(), "\ufffd")
+	a.state.Stderr = strings.ToValidUTF8(a.stderr.tail.String(), "\ufffd")
+	a.state.Truncated = a.stdout.tail.Truncated() || a.stderr.tail.Truncated()
 }

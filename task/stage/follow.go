@@ -3,6 +3,8 @@ package stage
 import (
 	"io"
 	"os"
+
+	"devtask/internal/text"
 )
 
 // Follower reads a log while it is written, from this process or another. It
@@ -12,6 +14,8 @@ type Follower struct {
 	head, ring *os.File
 	// cursor counts from the start of the stage's output.
 	cursor int64
+	// skipped is set while the cursor may be in the middle of a character.
+	skipped bool
 }
 
 // Follow starts at the beginning of a log, which need not exist yet.
@@ -54,14 +58,18 @@ func (f *Follower) CopyTo(w io.Writer, backlog int64) (err error) {
 			}
 		}
 		f.cursor += int64(n)
-		_, err = w.Write(buffer[:n])
+		read := buffer[:n]
+		if f.skipped {
+			read, f.skipped = read[text.Remnant(read):], false
+		}
+		_, err = w.Write(read)
 	}
 	return err
 }
 
 func (f *Follower) skipTo(w io.Writer, cursor int64) error {
 	_, err := io.WriteString(w, gapLine(cursor-f.cursor))
-	f.cursor = cursor
+	f.cursor, f.skipped = cursor, true
 	return err
 }
 

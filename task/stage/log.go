@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"unicode/utf8"
 
 	"devtask/internal/text"
 )
@@ -108,7 +109,7 @@ func Seal(path string) error {
 		return nil // the log never outgrew its head
 	}
 	defer ring.Close()
-	head, err := os.OpenFile(path, os.O_WRONLY, 0)
+	head, err := os.OpenFile(path, os.O_RDWR, 0)
 	if err != nil {
 		return err
 	}
@@ -116,8 +117,12 @@ func Seal(path string) error {
 	_, err = head.Seek(headSize, io.SeekStart)
 	spans := [][2]int64{{0, count}}
 	if count > tailSize && err == nil {
-		_, err = head.WriteString(gapLine(count - tailSize))
-		spans = [][2]int64{{count % tailSize, tailSize - count%tailSize}, {0, count % tailSize}}
+		var first int64
+		first, err = markGap(head, ring, count)
+		spans = [][2]int64{{first, tailSize - first}, {0, count % tailSize}}
+		if first < count%tailSize {
+			spans = [][2]int64{{first, count%tailSize - first}}
+		}
 	}
 	for _, span := range spans {
 		if err == nil {
@@ -129,4 +134,20 @@ func Seal(path string) error {
 		return err
 	}
 	return os.Remove(ring.Name())
+}
+
+// markGap ends the head with the line about what was left out, and returns where
+// in the ring the rest begins. The gap takes in the characters that it cuts.
+func markGap(head, ring *os.File, count int64) (first int64, err error) {
+	var last, next [utf8.UTFMax - 1]byte
+	_, _ = head.ReadAt(last[:], headSize-int64(len(last)))
+	for i := range next {
+		_, _ = ring.ReadAt(next[i:i+1], ringHeader+(count+int64(i))%tailSize)
+	}
+	_, unfinished := text.CutUnfinished(last[:])
+	before, after := int64(len(unfinished)), int64(text.Remnant(next[:]))
+	if _, err = head.Seek(headSize-before, io.SeekStart); err == nil {
+		_, err = head.WriteString(gapLine(before + count - tailSize + after))
+	}
+	return (count + after) % tailSize, err
 }

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"devtask/internal/text"
 )
 
 func TestALogAndItsFollowersAtEveryBoundary(t *testing.T) {
@@ -28,7 +30,10 @@ func TestALogAndItsFollowersAtEveryBoundary(t *testing.T) {
 
 		want := written
 		if gap := size - headSize - tailSize; gap > 0 {
-			want = bytes.Join([][]byte{written[:headSize], []byte(gapLine(int64(gap))), written[size-tailSize:]}, nil)
+			head, _ := text.CutUnfinished(written[:headSize])
+			tail := written[size-tailSize:]
+			tail = tail[text.Remnant(tail):]
+			want = bytes.Join([][]byte{head, []byte(gapLine(int64(size - len(head) - len(tail)))), tail}, nil)
 		}
 		sealed, err := os.ReadFile(path)
 		require.NoError(t, err)
@@ -38,6 +43,7 @@ func TestALogAndItsFollowersAtEveryBoundary(t *testing.T) {
 		after := Follow(path)
 		require.NoError(t, after.CopyTo(&late, 5))
 		after.Close()
-		require.True(t, bytes.HasSuffix(late.Bytes(), written[max(0, size-5):]) && late.Len() < 100, "a backlog bounds what is read, at %d", size)
+		end := written[max(0, size-5):]
+		require.True(t, bytes.HasSuffix(late.Bytes(), end[text.Remnant(end):]) && late.Len() < 100, "a backlog bounds what is read, at %d", size)
 	}
 }

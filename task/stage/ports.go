@@ -15,7 +15,8 @@ const (
 	blocks    = 3000
 )
 
-// ReservePorts finds three free ports that no other run will be given.
+// ReservePorts finds three free ports that no other run will be given. If it
+// fails, all three are zero.
 func ReservePorts() (ports [3]int, release func(), err error) {
 	for range 200 {
 		first := firstPort + blockSize*rand.IntN(blocks)
@@ -37,7 +38,7 @@ func ReservePorts() (ports [3]int, release func(), err error) {
 		}
 		_ = syscall.Close(guard)
 	}
-	return ports, func() {}, errors.New("no free ports were found")
+	return [3]int{}, func() {}, errors.New("no free ports were found")
 }
 
 func bind(port int) (int, error) {

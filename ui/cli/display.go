@@ -53,11 +53,13 @@ func (in *invocation) inLines(ctx context.Context, e *task.Engine, call task.Cal
 	stderr, _ := in.Stderr.Stat()
 	var lost atomic.Pointer[error]
 	keyboard := isTerminal(in.Stdin) && proc.InForeground(in.Stdin)
+	groups := in.env.Get("GITHUB_ACTIONS") == "true" && !e.Nested()
 	printer := plain.NewPrinter(plain.Options{
 		Stdout: in.Stdout, Stderr: in.Stderr, Theme: in.err, Records: settings.JSON, Events: settings.Events,
 		Terminal: stage.Terminal{Stdin: in.Stdin, Keyboard: keyboard, Screen: keyboard && isTerminal(in.Stdout)},
-		Merged:   os.SameFile(stdout, stderr), Groups: in.env.Get("GITHUB_ACTIONS") == "true" && !e.Nested(),
-		Progress: isTerminal(in.Stderr) && in.env.Get("TERM") != "dumb",
+		Merged:   os.SameFile(stdout, stderr), Groups: groups,
+		Redirected: groups && stdoutIsRedirected(stdout, stderr),
+		Progress:   isTerminal(in.Stderr) && in.env.Get("TERM") != "dumb",
 		Broken: func(signal syscall.Signal, err error) {
 			if signal != 0 {
 				in.signals.stop(proc.Interrupt{Signal: signal})

@@ -57,7 +57,7 @@ func stageNames(run record.Run) []string {
 }
 
 func (in *invocation) printLogs(ctx context.Context, e *task.Engine, run record.Run, only string, follow bool) (err error) {
-	followers := map[string]*stage.Follower{}
+	followers, joiners := map[string]*stage.Follower{}, map[string]*text.Joiner{}
 	defer func() {
 		for _, follower := range followers {
 			follower.Close()
@@ -77,11 +77,16 @@ func (in *invocation) printLogs(ctx context.Context, e *task.Engine, run record.
 				continue
 			}
 			if followers[s.Log] == nil {
-				followers[s.Log] = stage.Follow(s.Log)
+				followers[s.Log], joiners[s.Log] = stage.Follow(s.Log), &text.Joiner{}
 			}
-			out.stage = s.Name
+			out.stage, out.joiner = s.Name, joiners[s.Log]
 			if err = followers[s.Log].CopyTo(out, 0); err != nil {
 				return err
+			}
+			if !follow || run.Status != record.Running || s.Status != record.Running && !s.Service {
+				if err = out.print(out.joiner.Rest()); err != nil {
+					return err
+				}
 			}
 		}
 		if !follow || run.Status != record.Running || only != "" && !waiting {
@@ -105,11 +110,18 @@ type logWriter struct {
 	run         record.ID
 	headings    bool
 	stage, last string
+	// joiner is that of the stage: a log is read in pieces that may end anywhere.
+	joiner *text.Joiner
 }
 
-func (w *logWriter) Write(data []byte) (int, error) {
+func (w *logWriter) Write(data []byte) (int, error) { return len(data), w.print(w.joiner.Next(data)) }
+
+func (w *logWriter) print(data []byte) error {
+	if len(data) == 0 {
+		return nil
+	}
 	if w.in.json {
-		return len(data), printJSON(w.in.Stdout, struct {
+		return printJSON(w.in.Stdout, struct {
 			Version int       `json:"version"`
 			Run     record.ID `json:"run"`
 			Stage   string    `json:"stage"`
@@ -120,5 +132,6 @@ func (w *logWriter) Write(data []byte) (int, error) {
 		w.last = w.stage
 		_ = printLines(w.in.Stderr, w.in.err.Accent("── "+text.Safe(w.stage)))
 	}
-	return w.to.Write(data)
+	_, err := w.to.Write(data)
+	return err
 }

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+
+	"devtask/internal/text"
 )
 
 // longestLine is how much of a line waits for its end before it is cut in two.
@@ -112,8 +114,14 @@ func (p *prefixed) Write(data []byte) (int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for line := range bytes.Lines(data) {
-		if p.partial = append(p.partial, line...); line[len(line)-1] == '\n' || len(p.partial) >= longestLine {
+		p.partial = append(p.partial, line...)
+		if line[len(line)-1] == '\n' {
 			p.endLine()
+		} else if len(p.partial) >= longestLine {
+			whole, unfinished := text.CutUnfinished(p.partial)
+			p.partial = whole
+			p.endLine()
+			p.partial = append(p.partial, unfinished...)
 		}
 		if len(p.lines) >= longestLine {
 			p.send()

@@ -27,6 +27,8 @@ type Options struct {
 	Records, Events bool
 	// Groups folds each stage, as GitHub Actions understands it.
 	Groups bool
+	// Redirected is set when stdout leads to something other than the log of the job.
+	Redirected bool
 	// Progress is set when stderr is a terminal.
 	Progress bool
 	// Broken is told of a closed pipe by its signal, and of other failed writes.
@@ -42,7 +44,9 @@ type Printer struct {
 	runs map[record.ID]record.Run
 	// several is set when the call has several runs, and mixed when stages overlap.
 	several, mixed bool
-	open           map[stageKey][]*prefixed
+	// groups is set when this call's stages are folded.
+	groups bool
+	open   map[stageKey][]*prefixed
 	// records are printed in the order of the jobs.
 	order []record.ID
 }
@@ -69,6 +73,9 @@ func (p *Printer) Begin(jobs []task.Job) {
 	defer p.mu.Unlock()
 	p.runs, p.order, p.several = map[record.ID]record.Run{}, nil, len(jobs) > 1
 	p.mixed = slices.ContainsFunc(jobs, func(j task.Job) bool { return j.Concurrent() || p.several && j.Record.Isolated && j.Width() > 1 })
+	// Stages that overlap are folded by replaying their logs, with the markers, on one stream.
+	markersWouldLeak := p.mixed && p.options.Redirected && p.stdout() == p.options.Stdout
+	p.groups = p.options.Groups && !markersWouldLeak
 	for _, job := range jobs {
 		p.runs[job.Record.ID], p.order = job.Record, append(p.order, job.Record.ID)
 	}
@@ -115,7 +122,7 @@ func (p *Printer) Streams(id record.ID, name string) stage.Streams {
 		return stage.Streams{
 			Stdout: passThrough{p.out, stdout, p.options.Merged || stdout == p.options.Stderr}, Stderr: passThrough{p.out, p.options.Stderr, true},
 		}
-	case p.options.Groups: // groups cannot overlap, so each is printed when its stage ends
+	case p.groups: // groups cannot overlap, so each is printed when its stage ends
 		return stage.Streams{}
 	default:
 		prefix := p.options.Theme.Accent("["+p.label(p.runs[id], name)+"]") + " "
@@ -195,17 +202,21 @@ func (p *Printer) message(run record.Run, style theme.Style, message string) {
 
 func (p *Printer) stageChanged(run record.Run, s record.Stage, isSetup bool) {
 	t, name := p.options.Theme, s.Name
-	if p.several || p.options.Groups {
+	if p.several || p.groups {
 		name = p.label(run, s.Name)
 	}
-	stages := run.AllStages()
-	i := slices.IndexFunc(stages, func(old record.Stage) bool { return old.Name == s.Name })
-	if i >= 0 && (stages[i].Status == s.Status || s.Status == record.Pending) {
+	// A stage may have the name of a setup command.
+	stages, peers := run.AllStages(), run.Stages
+	if isSetup {
+		peers = run.Setup
+	}
+	i := slices.IndexFunc(peers, func(old record.Stage) bool { return old.Name == s.Name })
+	if i >= 0 && (peers[i].Status == s.Status || s.Status == record.Pending) {
 		return
 	}
 	group := "::group::" + strings.ReplaceAll(text.Safe(name), "%", "%25")
 	switch {
-	case s.Status == record.Running && p.options.Groups && !p.mixed:
+	case s.Status == record.Running && p.groups && !p.mixed:
 		p.out.say(group)
 		return
 	case s.Status == record.Running:
@@ -213,10 +224,10 @@ func (p *Printer) stageChanged(run record.Run, s record.Stage, isSetup bool) {
 			p.out.say("  " + t.Mark(s.Status) + " " + text.Safe(name))
 		}
 		return
-	case !p.options.Groups || s.Log == "" || s.CarriedFrom != "":
+	case !p.groups || s.Log == "" || s.CarriedFrom != "":
 	case p.mixed:
 		p.out.enqueue(func() { p.replay(group, s.Log) })
-	case i < 0 || stages[i].Status == record.Running:
+	case i < 0 || peers[i].Status == record.Running:
 		p.out.say("::endgroup::")
 	}
 	if !s.Service || s.Status != record.Pass {
