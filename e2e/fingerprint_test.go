@@ -18,6 +18,7 @@ import (
 // Their other calls are checked by finishes and untouched.
 var editsOnPurpose = []string{
 	"TestTheJailRefusesWritesOutside",
+	"TestFromThePickerToAnAppliedResult",
 	"TestEachRecoveryChoiceOnTheResultScreen",
 }
 

@@ -1,8 +1,10 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,17 +14,18 @@ import (
 )
 
 // Each case runs twice, so that it meets a cold worktree and then the tree that
-// it left in the pool.
+// it left in the pool. The run says one thing or nothing, apart from naming a child
+// that it stopped; log has the commits on top of the base, where "saved" is devtask's.
 func TestWhateverTheTaskDoes(t *testing.T) {
 	t.Parallel()
 	const conflict = `base=$(git rev-parse HEAD); echo theirs > b.txt; git commit -qam theirs; other=$(git rev-parse HEAD)
 		git checkout -q $base; echo ours > b.txt; git commit -qam ours; `
-	for name, tc := range map[string]struct{ script, changes, says, log string }{
-		"commits":                {script: "touch x; git add x; git commit -qm mine; touch y", changes: "A x, A y", log: "mine"},
-		"commits everything":     {script: "touch x; git add x; git commit -qm mine", changes: "A x", log: "^mine\nfirst$"},
+	for name, tc := range map[string]struct{ script, changes, says, log, child string }{
+		"commits":                {script: "touch x; git add x; git commit -qm mine; touch y", changes: "A x, A y", log: "saved\nmine"},
+		"commits everything":     {script: "touch x; git add x; git commit -qm mine", changes: "A x", log: "mine"},
 		"moves away from commit": {script: "touch x; git add x; git commit -qm lost; git reset -q --hard HEAD~; touch y", changes: "A y", says: "not in its result"},
-		"stops in a merge":       {script: conflict + "git merge $other || true", changes: "M b.txt", log: "ours", says: "not in its result"},
-		"stops in a rebase":      {script: conflict + "git rebase $other || true", changes: "M b.txt", log: "theirs", says: "not in its result"},
+		"stops in a merge":       {script: conflict + "git merge $other || true", changes: "M b.txt", log: "saved\nours", says: "not in its result"},
+		"stops in a rebase":      {script: conflict + "git rebase $other || true", changes: "M b.txt", log: "saved\ntheirs", says: "not in its result"},
 		"leaves index.lock":      {script: `touch x "$(git rev-parse --git-dir)/index.lock"`, changes: "A x"},
 		"ruins its index":        {script: `touch x; echo junk > "$(git rev-parse --git-dir)/index"`, changes: "A x"},
 		"deletes its git dir":    {script: `touch x; rm -rf "$(git rev-parse --git-dir)"`, changes: "A x"},
@@ -35,7 +38,7 @@ func TestWhateverTheTaskDoes(t *testing.T) {
 		"sets skip-worktree":     {script: "git update-index --skip-worktree a.txt; echo x >> a.txt", changes: "M a.txt"},
 		"sets assume-unchanged":  {script: "git update-index --assume-unchanged a.txt; echo x >> a.txt", changes: "M a.txt"},
 		"force-adds":             {script: "mkdir build; touch x.log build/in build/out; git add -f x.log build/in", changes: "A build/in, A x.log"},
-		"commits ignored":        {script: "touch x.log; git add -f x.log; git commit -qm log", changes: "A x.log"},
+		"commits ignored":        {script: "touch x.log; git add -f x.log; git commit -qm log", changes: "A x.log", log: "log"},
 		"locks folders":          {script: "mkdir -p d/e; touch d/e/x sub/y; chmod 000 d/e/x d/e; chmod 500 d sub .", changes: "A d/e/x, A sub/y"},
 		"leaves FIFOs":           {script: "rm b.txt; mkdir d; mkfifo b.txt pipe d/.gitignore sub/.gitattributes; touch d/x sub/y", changes: "D b.txt, A d/x, A sub/y", says: "FIFOs"},
 		"leaves symlinks":        {script: `ln -s nowhere dangling; rm -r sub; ln -s "$DEVTASK_CHECKOUT/sub" sub`, changes: "A dangling, A sub, D sub/c.txt"},
@@ -44,8 +47,8 @@ func TestWhateverTheTaskDoes(t *testing.T) {
 		"uses a forbidden name":  {script: "mkdir .GIT; touch .GIT/x y", changes: "A y", says: "cannot hold .GIT/x"},
 		"changes only a mode":    {script: "chmod +x b.txt", changes: "M b.txt"},
 		"hides an edit":          {script: "touch -r b.txt $SANDBOX/time; echo X > b.txt; touch -r $SANDBOX/time b.txt", changes: "M b.txt"},
-		"leaves a child":         {script: "touch x; sleep 999 &", changes: "A x"},
-		"leaves a stubborn one":  {script: "touch x; (trap '' TERM; while :; do echo more > x; done) & until test -s x; do :; done", changes: "A x"},
+		"leaves a child":         {script: "touch x; sleep 999 & until ps -o comm= -p $! | grep -q sleep; do :; done", changes: "A x", child: "sleep"},
+		"leaves a stubborn one":  {script: "touch x; (trap '' TERM; while :; do echo more > x; done) & until test -s x; do :; done", changes: "A x", child: "bash"},
 		"writes beside the tree": {script: "touch ../beside x", changes: "A x"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -54,7 +57,18 @@ func TestWhateverTheTaskDoes(t *testing.T) {
 			for range 2 {
 				run := w.script(0, tc.script)
 				require.Equal(t, tc.changes, w.changes(run))
-				fmt.Printf("SEEN %s %q %q\n", name, messages(run), w.sh("git log --format=%s "+run.Result.Branch))
+				said := slices.Concat(run.Notices, run.Warnings)
+				if tc.child != "" {
+					said = slices.DeleteFunc(said, func(message string) bool { return strings.Contains(message, tc.child) })
+				}
+				if tc.says == "" {
+					require.Empty(t, said)
+				} else {
+					require.Len(t, said, 1)
+					require.Contains(t, said[0], tc.says)
+				}
+				log := w.sh("git log --format=%s " + run.Result.Branch + " | sed 's/^feat: bash .*/saved/'")
+				require.Equal(t, cmp.Or(tc.log, "saved")+"\nfirst", log)
 			}
 			require.Nil(t, w.script(0, `test -z "$(git status --porcelain --ignored)"; test ! -e ../beside`).Result)
 		})
