@@ -13,10 +13,8 @@ import (
 	"devtask/internal/text"
 )
 
-const (
-	maxFileSize = 4 << 20
-	maxIncludes = 64
-)
+// maxDesc bounds a description, which any number of tasks may share.
+const maxDesc = 1000
 
 // Task is a task of another tool.
 type Task struct {
@@ -31,7 +29,7 @@ type Task struct {
 
 type source struct {
 	files []string
-	read  func(path, root string) ([]Task, error)
+	read  func(path, root string, b *budget) ([]Task, error)
 }
 
 // sources are in the order in which they claim names.
@@ -63,23 +61,40 @@ func HasSources(dir string) bool {
 // Tasks lists the tasks in dir, which lies in the repository at root. A file
 // that cannot be read costs only its own tasks, and a warning.
 func Tasks(dir, root string) (tasks []Task, warnings []string) {
+	descs := descriptions{}
 	for _, s := range sources() {
 		path := firstIn(dir, s.files)
 		if path == "" {
 			continue
 		}
-		found, err := s.read(path, root)
+		var spent budget
+		found, err := s.read(path, root, &spent)
 		if err != nil {
 			warnings = append(warnings, fmt.Sprintf("the tasks of %s are left out: %v", filepath.Base(path), err))
+		} else if err = spent.err(); err != nil {
+			warnings = append(warnings, fmt.Sprintf("some tasks of %s are left out: %v", filepath.Base(path), err))
 		}
 		for _, t := range found {
 			if t.Name != "" && t.Name[0] != '-' && !strings.ContainsFunc(t.Name, unicode.IsControl) {
-				t.Source, t.Desc = filepath.Base(path), strings.Join(strings.Fields(t.Desc), " ")
+				t.Source, t.Desc = filepath.Base(path), descs.oneLine(t.Desc)
 				tasks = append(tasks, t)
 			}
 		}
 	}
 	return tasks, warnings
+}
+
+// descriptions holds each description's one line, so that it is made only once.
+type descriptions map[string]string
+
+func (known descriptions) oneLine(desc string) string {
+	start := desc[:min(len(desc), maxDesc)]
+	line, found := known[start]
+	if !found {
+		line = strings.Join(strings.Fields(strings.ToValidUTF8(start, "")), " ")
+		known[start] = line
+	}
+	return line
 }
 
 func readText(path string) (string, error) {
@@ -100,7 +115,7 @@ func viaTool(tool, before, name, after, desc string) Task {
 	return t
 }
 
-func goTasks(string, string) ([]Task, error) {
+func goTasks(string, string, *budget) ([]Task, error) {
 	task := func(name, desc, command, kind string) Task {
 		return Task{Name: name, Desc: desc, Prefix: "go", Tool: "go", Command: command, Kind: kind}
 	}
@@ -114,7 +129,7 @@ func goTasks(string, string) ([]Task, error) {
 	}, nil
 }
 
-func cargoTasks(string, string) ([]Task, error) {
+func cargoTasks(string, string, *budget) ([]Task, error) {
 	return []Task{
 		viaTool("cargo", "", "build", "", "Compile the package"),
 		viaTool("cargo", "", "test", "", "Run the tests"),

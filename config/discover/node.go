@@ -62,7 +62,7 @@ func NeedsInstall(dir string) bool {
 			disk.Exists(filepath.Join(dir, "pnpm-workspace.yaml")))
 }
 
-func readPackage(path, root string) ([]Task, error) {
+func readPackage(path, root string, b *budget) ([]Task, error) {
 	source, err := readText(path)
 	if err != nil {
 		return nil, err
@@ -84,6 +84,9 @@ func readPackage(path, root string) ([]Task, error) {
 	}
 	var tasks []Task
 	for _, name := range keysInOrder(manifest.Scripts) {
+		if !b.admit(name) {
+			break
+		}
 		isHook := func(prefix string) bool {
 			main, ok := strings.CutPrefix(name, prefix)
 			return ok && scripts[main] != ""

@@ -2,6 +2,7 @@ package discover
 
 import (
 	"cmp"
+	"errors"
 	"iter"
 	"path/filepath"
 	"slices"
@@ -10,7 +11,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"devtask/internal/disk"
-	"devtask/internal/text"
 )
 
 func taskfileNames() []string {
@@ -20,59 +20,107 @@ func taskfileNames() []string {
 	}
 }
 
-func readTaskfile(path, _ string) ([]Task, error) {
-	budget := maxIncludes
-	return scanTaskfile(path, "", &budget)
+// taskfile collects the tasks of a Taskfile and of those that it includes.
+type taskfile struct {
+	budget *budget
+	// open holds the files that are being read, so that a loop of includes ends.
+	open  map[string]bool
+	tasks []Task
 }
 
-func scanTaskfile(path, namespace string, budget *int) ([]Task, error) {
-	if *budget--; *budget < 0 {
-		return nil, nil
+func readTaskfile(path, _ string, b *budget) ([]Task, error) {
+	t := taskfile{budget: b, open: map[string]bool{}}
+	err := t.scan(path, "")
+	return t.tasks, err
+}
+
+func (t *taskfile) scan(path, namespace string) error {
+	if t.open[path] {
+		return nil
 	}
-	source, err := readText(path)
+	t.open[path] = true
+	defer delete(t.open, path)
+	source, err := t.budget.read(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var file struct{ Tasks, Includes yaml.Node }
-	if err := yaml.Unmarshal([]byte(source), &file); err != nil {
-		return nil, err
+	var document yaml.Node
+	if err = yaml.Unmarshal([]byte(source), &document); err != nil || len(document.Content) == 0 {
+		return err
 	}
-	var tasks []Task
-	for pair := range pairs(file.Tasks) {
-		var task struct {
-			Desc, Summary string
-			Internal      bool
-		}
-		_ = pair[1].Decode(&task) // a task may be a bare command, or a list of them
-		if name := pair[0].Value; !task.Internal && !strings.Contains(name, "*") {
-			tasks = append(tasks, viaTool("task", "", namespace+name, "--", cmp.Or(task.Desc, text.FirstLine(task.Summary))))
-		}
+	top := document.Content[0]
+	if top.Kind != yaml.MappingNode && top.Tag != "!!null" {
+		return errors.New("it is not a YAML mapping")
 	}
-	for pair := range pairs(file.Includes) {
-		var include struct {
-			Taskfile          string
-			Internal, Flatten bool
+	for name, task := range pairs(t.field(top, "tasks")) {
+		if isTrue(t.field(task, "internal")) || strings.Contains(name, "*") {
+			continue
 		}
-		_ = pair[1].Decode(&include) // or a bare path
-		included := filepath.Join(filepath.Dir(path), cmp.Or(include.Taskfile, pair[1].Value))
+		if !t.budget.admit(namespace + name) {
+			return nil
+		}
+		summary := t.field(task, "summary").Value
+		summary, _, _ = strings.Cut(strings.TrimSpace(summary[:min(len(summary), maxDesc)]), "\n")
+		desc := cmp.Or(t.field(task, "desc").Value, strings.ToValidUTF8(summary, ""))
+		t.tasks = append(t.tasks, viaTool("task", "", namespace+name, "--", desc))
+	}
+	for name, include := range pairs(t.field(top, "includes")) {
+		if t.budget.err() != nil || isTrue(t.field(include, "internal")) {
+			continue
+		}
+		included := filepath.Join(filepath.Dir(path), cmp.Or(t.field(include, "taskfile").Value, include.Value))
 		if disk.IsDir(included) {
 			included = firstIn(included, taskfileNames())
 		}
 		inner := namespace
-		if !include.Flatten {
-			inner += pair[0].Value + ":"
+		if !isTrue(t.field(include, "flatten")) {
+			inner += name + ":"
 		}
-		if !include.Internal && included != path {
-			nested, _ := scanTaskfile(included, inner, budget) // it may be optional, remote or templated
-			tasks = append(tasks, nested...)
-		}
+		_ = t.scan(included, inner) // it may be optional, remote or templated
 	}
-	return tasks, nil
+	return nil
 }
 
-func pairs(mapping yaml.Node) iter.Seq[[]*yaml.Node] {
-	if mapping.Kind != yaml.MappingNode {
-		mapping.Content = nil
+// field is the value of a key, or an empty node. The library's own decoding takes
+// the square of a mapping's size, and takes it again for each alias.
+func (t *taskfile) field(mapping *yaml.Node, key string) *yaml.Node {
+	var none yaml.Node
+	for queue := []*yaml.Node{mapping}; len(queue) > 0; queue = queue[1:] {
+		source := followed(queue[0])
+		if !t.budget.spend(1 + len(source.Content)) {
+			return &none
+		}
+		if source.Kind == yaml.SequenceNode && source != mapping {
+			queue = append(queue, source.Content...)
+		}
+		for name, value := range pairs(source) {
+			if name == key && value.Tag != "!!null" {
+				return value
+			}
+			if name == "<<" {
+				queue = append(queue, value)
+			}
+		}
 	}
-	return slices.Chunk(mapping.Content, 2)
+	return &none
+}
+
+func isTrue(n *yaml.Node) bool {
+	var on bool
+	return n.Kind == yaml.ScalarNode && n.Decode(&on) == nil && on
+}
+
+func followed(n *yaml.Node) *yaml.Node { return cmp.Or(n.Alias, n) }
+
+func pairs(mapping *yaml.Node) iter.Seq2[string, *yaml.Node] {
+	return func(yield func(string, *yaml.Node) bool) {
+		if mapping.Kind != yaml.MappingNode {
+			return
+		}
+		for pair := range slices.Chunk(mapping.Content, 2) {
+			if !yield(pair[0].Value, followed(pair[1])) {
+				return
+			}
+		}
+	}
 }
