@@ -10,53 +10,108 @@ import (
 	"devtask/internal/proc"
 )
 
+const (
+	// maxDotenv bounds a task's dotenv files together with what they expand to.
+	maxDotenv = 4 << 20
+	// maxVariables bounds those files' names, and an env's: bash takes the square
+	// of their number to start.
+	maxVariables = 10_000
+)
+
 // ReadDotenv reads files of NAME=value lines, of which the later wins. A file
 // that is absent is skipped, as on a fresh clone. $NAME and ${NAME} expand, to
 // an earlier line's value or to env's, except between single quotes.
 func ReadDotenv(paths []string, env proc.Env) (proc.Env, error) {
-	var variables proc.Env
+	if len(paths) == 0 {
+		return proc.Env{}, nil
+	}
+	d := newDotenv(env)
 	for _, path := range paths {
 		if !disk.Exists(path) {
 			continue
 		}
-		source, err := readText(path, path)
+		source, err := readText(path, path, "keep large values in files of their own")
 		if err != nil {
 			return nil, err
 		}
-		if variables, err = parseDotenv(path, source, variables, env); err != nil {
+		if err = d.parse(path, source); err != nil {
 			return nil, err
 		}
 	}
-	return variables.With(), nil
+	return d.variables.With(), nil
 }
 
-func parseDotenv(file, source string, variables, env proc.Env) (proc.Env, error) {
-	assignment := regexp.MustCompile(`^(?:export[ \t]+)?([A-Za-z_][\w.-]*)[ \t]*=`)
-	reference := regexp.MustCompile(`\\[\\"$nrt]|\$\{(\w+)(?::-([^}]*))?\}|\$([A-Za-z_]\w*)`)
-	comment := regexp.MustCompile(`[\t\p{Zs}]#.*`)
-	expand := func(value string, quoted bool) string {
-		return reference.ReplaceAllStringFunc(value, func(match string) string {
-			if match[0] == '\\' {
-				if !quoted && match != `\$` {
-					return match
-				}
-				return strings.NewReplacer(`\n`, "\n", `\r`, "\r", `\t`, "\t", `\\`, `\`, `\`, "").Replace(match)
-			}
-			parts := reference.FindStringSubmatch(match)
-			name := parts[1] + parts[3]
-			if known, set := env.Lookup(name); set || variables.Get(name) != "" {
-				return cmp.Or(known, variables.Get(name), parts[2])
-			}
-			if parts[3] != "" {
-				return match // more likely part of a password than a reference
-			}
-			return parts[2]
-		})
-	}
+// dotenv is the variables that have been read so far.
+type dotenv struct {
+	variables proc.Env
+	// outer is the environment by name, and own the variables.
+	outer, own map[string]string
+	size       int
 
+	assignment, comment       *regexp.Regexp
+	reference, shortReference *regexp.Regexp
+	escapes                   *strings.Replacer
+}
+
+func newDotenv(env proc.Env) *dotenv {
+	const short = `\\[\\"$nrt]|\$([A-Za-z_]\w*)`
+	d := &dotenv{
+		outer: map[string]string{}, own: map[string]string{},
+		assignment:     regexp.MustCompile(`^(?:export[ \t]+)?([A-Za-z_][\w.-]*)[ \t]*=`),
+		comment:        regexp.MustCompile(`[\t\p{Zs}]#.*`),
+		reference:      regexp.MustCompile(short + `|\$\{(\w+)(?::-([^}]*))?\}`),
+		shortReference: regexp.MustCompile(short),
+		escapes:        strings.NewReplacer(`\n`, "\n", `\r`, "\r", `\t`, "\t", `\\`, `\`, `\`, ""),
+	}
+	for _, pair := range env {
+		name, value, _ := strings.Cut(pair, "=")
+		d.outer[name] = value
+	}
+	return d
+}
+
+// expand stops replacing once the size has passed maxDotenv.
+func (d *dotenv) expand(value string, quoted bool) string {
+	replace := func(match string) string {
+		replacement := d.valueOf(match, quoted)
+		d.size += len(replacement)
+		if d.size > maxDotenv {
+			return ""
+		}
+		return replacement
+	}
+	// Behind the last brace, each ${ would search all the rest for its end.
+	end := strings.LastIndexByte(value, '}') + 1
+	return d.reference.ReplaceAllStringFunc(value[:end], replace) +
+		d.shortReference.ReplaceAllStringFunc(value[end:], replace)
+}
+
+func (d *dotenv) valueOf(match string, quoted bool) string {
+	if match[0] == '\\' {
+		if !quoted && match != `\$` {
+			return match
+		}
+		return d.escapes.Replace(match)
+	}
+	parts := d.reference.FindStringSubmatch(match)
+	bare, name, fallback := parts[1], parts[1]+parts[2], parts[3]
+	if known, set := d.outer[name]; set || d.own[name] != "" {
+		return cmp.Or(known, d.own[name], fallback)
+	}
+	if bare != "" {
+		return match // more likely part of a password than a reference
+	}
+	return fallback
+}
+
+func (d *dotenv) parse(file, source string) error {
+	d.size += len(source)
+	if d.size > maxDotenv {
+		return position{file: file}.errorf("the dotenv files come to over %d MiB; list fewer", maxDotenv>>20)
+	}
 	for rest := source; ; {
 		if rest = strings.TrimLeftFunc(rest, unicode.IsSpace); rest == "" {
-			return variables, nil
+			return nil
 		}
 		// The line itself is never shown: it may hold a secret.
 		start := len(source) - len(rest)
@@ -67,9 +122,10 @@ func parseDotenv(file, source string, variables, env proc.Env) (proc.Env, error)
 			_, rest, _ = strings.Cut(rest, "\n")
 			continue
 		}
-		match := assignment.FindStringSubmatch(rest)
+		line, _, _ := strings.Cut(rest, "\n")
+		match := d.assignment.FindStringSubmatch(line)
 		if match == nil {
-			return nil, fail("expected NAME=value; mend this line, or start it with # to skip it")
+			return fail("expected NAME=value; mend this line, or start it with # to skip it")
 		}
 		name := match[1]
 		var value, after string
@@ -77,20 +133,28 @@ func parseDotenv(file, source string, variables, env proc.Env) (proc.Env, error)
 		if quoted := strings.TrimLeft(rest, " \t"); quoted != "" && (quoted[0] == '"' || quoted[0] == '\'') {
 			end := closingQuote(quoted)
 			if end < 0 {
-				return nil, fail("the quote that opens the value of %s is never closed; close it", name)
+				return fail("the quote that opens the value of %s is never closed; close it", name)
 			}
 			if value = quoted[1:end]; quoted[0] == '"' {
-				value = expand(value, true)
+				value = d.expand(value, true)
 			}
 			after, rest, _ = strings.Cut(quoted[end+1:], "\n")
 		} else {
 			value, rest, _ = strings.Cut(rest, "\n")
-			value = expand(strings.TrimSpace(comment.ReplaceAllString(value, "")), false)
+			value = d.expand(strings.TrimSpace(d.comment.ReplaceAllString(value, "")), false)
 		}
 		if after = strings.TrimSpace(after); after != "" && after[0] != '#' || strings.ContainsRune(value, 0) {
-			return nil, fail("the value of %s has text after its closing quote, or a NUL; put all of it in one pair of quotes", name)
+			return fail("the value of %s has text after its closing quote, or a NUL; "+
+				"put all of it in one pair of quotes", name)
 		}
-		variables = append(variables, name+"="+value)
+		if d.size > maxDotenv {
+			return fail("with %s the variables expand to over %d MiB; check its references", name, maxDotenv>>20)
+		}
+		d.own[name] = value
+		if len(d.own) > maxVariables {
+			return fail("this makes more than %d variables; keep data in a file that the task reads", maxVariables)
+		}
+		d.variables = append(d.variables, name+"="+value)
 	}
 }
 

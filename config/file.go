@@ -16,7 +16,7 @@ import (
 // to editors, and a test holds the two together.
 
 func (r *reader) project(root *yaml.Node, p *Project) {
-	known := r.settings(p.top, topOnly, &p.shared.Allow)
+	known := r.settings(p.top, topOnly, &p.shared)
 	maps.Copy(known, fields{
 		"env":       func(n *yaml.Node) { p.shared.defaults.Env = r.env(n) },
 		"shell":     func(n *yaml.Node) { p.shared.defaults.Shell = r.shell(n) },
@@ -38,7 +38,8 @@ func (r *reader) project(root *yaml.Node, p *Project) {
 	r.mapping(root, "at the top of the file", known)
 }
 
-func (r *reader) settings(into layer, level reach, allow *[]string) fields {
+// settings reads values into a layer, and what else the key jail says into owner.
+func (r *reader) settings(into layer, level reach, owner *Task) fields {
 	known := fields{}
 	for _, o := range Options() {
 		if o.reach < level {
@@ -55,18 +56,23 @@ func (r *reader) settings(into layer, level reach, allow *[]string) fields {
 	}
 	asSwitch := known["jail"]
 	known["jail"] = func(n *yaml.Node) {
+		owner.blankJail = nil
+		if isNull(n) {
+			owner.blankJail = new(r.at(n.Line, n.Column))
+		}
 		if n.Kind != yaml.MappingNode {
 			asSwitch(n)
 			return
 		}
 		into["jail"] = "true"
-		r.mapping(n, "in jail", fields{"allow": func(n *yaml.Node) { *allow = r.paths(n) }})
+		r.mapping(n, "in jail", fields{"allow": func(n *yaml.Node) { owner.Allow = r.paths(n) }})
 	}
 	return known
 }
 
 func (r *reader) task(e entry, p *Project) Task {
 	t := Task{Name: value(r, e.key, parseName), Source: filepath.Base(r.file), settings: layer{}}
+	t.at = r.at(e.key.Line, e.key.Column)
 	where := fmt.Sprintf("in task %q", t.Name)
 	body := func(n *yaml.Node) {
 		if t.stages != nil {
@@ -77,7 +83,7 @@ func (r *reader) task(e entry, p *Project) Task {
 	if e.value.Kind != yaml.MappingNode {
 		body(e.value)
 	} else {
-		known := r.settings(t.settings, topAndTask, &t.Allow)
+		known := r.settings(t.settings, topAndTask, &t)
 		maps.Copy(known, r.inheritable(&t.defaults))
 		maps.Copy(known, fields{
 			"run": body, "stages": body,
@@ -108,7 +114,7 @@ func (r *reader) task(e entry, p *Project) Task {
 
 func (r *reader) workspace(n *yaml.Node) Workspace {
 	var w Workspace
-	taken := map[string]bool{}
+	taken := names{}
 	r.mapping(n, "in workspace", fields{
 		"copy":  func(n *yaml.Node) { w.Copy = list(r, n, ParseGlob) },
 		"cache": func(n *yaml.Node) { w.Cache = list(r, n, parseCache) },
@@ -121,7 +127,7 @@ func (r *reader) workspace(n *yaml.Node) Workspace {
 						"cache": func(n *yaml.Node) { setup.Cache = list(r, n, parseCache) },
 					}
 				})
-				setup.Stage.Name = freeName(cmp.Or(setup.Stage.Name, "setup-"+nameFor(setup.Stage.Run)), taken)
+				setup.Stage.Name = taken.claim(cmp.Or(setup.Stage.Name, "setup-"+nameFor(setup.Stage.Run)))
 				w.Setup = append(w.Setup, setup)
 			}
 		},
@@ -205,6 +211,9 @@ func (r *reader) env(n *yaml.Node) []string {
 			r.fail(e.key, "%q is not a variable's name; write NAME: value", name)
 		}
 		pairs = append(pairs, name+"="+r.scalar(e.value))
+	}
+	if len(pairs) > maxVariables {
+		r.fail(n, "env has more than %d variables; keep data in a file that the task reads", maxVariables)
 	}
 	return pairs
 }

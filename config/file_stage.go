@@ -26,20 +26,25 @@ func (r *reader) inheritable(s *Stage) fields {
 
 func (r *reader) stages(n *yaml.Node, task, where string) []Stage {
 	nodes := items(n)
+	if len(nodes) > maxStages {
+		r.fail(n, "task %q has more than %d stages; split it", task, maxStages)
+		return nil
+	}
 	stages := make([]Stage, len(nodes))
-	taken := map[string]bool{}
+	taken := names{}
+	inStage := "in a stage " + strings.Replace(where, "in ", "of ", 1)
 	for i, node := range nodes {
-		stages[i] = r.stage(node, "in a stage "+strings.Replace(where, "in ", "of ", 1), nil)
-		if name := stages[i].Name; name != "" && taken[name] {
+		stages[i] = r.stage(node, inStage, nil)
+		if name := stages[i].Name; name != "" && taken[name] > 0 {
 			r.fail(node, "duplicate stage %q %s; rename one", name, where)
 		}
-		taken[stages[i].Name] = true
+		taken[stages[i].Name] = 1
 	}
 	for i := range stages {
 		if s := &stages[i]; s.Name == "" {
 			s.Name = task
 			if len(stages) > 1 {
-				s.Name = freeName(cmp.Or(s.task, nameFor(s.Run)), taken)
+				s.Name = taken.claim(cmp.Or(s.task, nameFor(s.Run)))
 			}
 		}
 	}
@@ -55,12 +60,17 @@ func nameFor(command string) string {
 	return text.Slug(path.Base(strings.Join(words[:min(1, len(words))], "")))
 }
 
-func freeName(wanted string, taken map[string]bool) string {
+// names holds, for each name that is taken, the last number tried behind it.
+type names map[string]int
+
+// claim takes the wanted name, or else that name with the first free number.
+func (taken names) claim(wanted string) string {
 	name := wanted
-	for i := 2; taken[name]; i++ {
-		name = fmt.Sprintf("%s-%d", wanted, i)
+	for taken[name] > 0 {
+		taken[wanted]++
+		name = fmt.Sprintf("%s-%d", wanted, taken[wanted])
 	}
-	taken[name] = true
+	taken[name] = 1
 	return name
 }
 

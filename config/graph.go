@@ -9,19 +9,70 @@ import (
 	"devtask/internal/text"
 )
 
-// maxStages bounds what tasks that include tasks can multiply into.
-const maxStages = 5000
+const (
+	// maxStages bounds what tasks that include tasks can multiply into.
+	maxStages = 5000
+	// maxNesting bounds task: stages, and merge keys, that lead to more of them.
+	maxNesting = 100
+	// maxExpansion bounds the bytes that expanding every task of a config makes. A
+	// stage counts as stageSize and its text, once for each task that it passes through.
+	maxExpansion = 256 << 20
+	stageSize    = 1 << 10
+	stringSize   = 16
+)
+
+// expansion splices tasks into each other, and counts what that makes.
+type expansion struct {
+	project *Project
+	size    int
+	// trail names the tasks that are being expanded, from the outermost.
+	trail   []string
+	inCheck bool
+}
 
 // Stages returns a task's stages as they will run: other tasks' stages are
 // spliced in, everything inherited is filled in, and Needs is explicit. A stage
 // never needs one that comes after it.
 func (p *Project) Stages(t Task) ([]Stage, error) {
-	return p.expand(t.stages, inherit(p.shared.defaults, t.defaults), []string{t.Name})
+	return (&expansion{project: p}).ofTask(t)
+}
+
+func (x *expansion) ofTask(t Task) ([]Stage, error) {
+	x.trail, x.inCheck = []string{t.Name}, false
+	return x.expand(t.stages, inherit(x.project.shared.defaults, t.defaults))
+}
+
+func (x *expansion) ofCheck(check Check) ([]Stage, error) {
+	x.trail, x.inCheck = []string{""}, true
+	stages, err := x.expand(check.Stages, x.project.shared.defaults)
+	for i, s := range stages {
+		// Without the paths, such a stage would pass having checked nothing.
+		stages[i].Borrowed = s.Borrowed && !s.idlesWithoutArgs()
+	}
+	return stages, err
+}
+
+// spend counts bytes that the written stage s gives rise to.
+func (x *expansion) spend(s Stage, size int) error {
+	x.size += size
+	if x.size > maxExpansion {
+		return s.at.errorf("here the tasks expand to over %d MiB; use fewer task: stages", maxExpansion>>20)
+	}
+	return nil
+}
+
+func sizeOf(texts []string) int {
+	size := stringSize * len(texts)
+	for _, one := range texts {
+		size += len(one)
+	}
+	return size
 }
 
 // inherit fills in what inner leaves open.
 func inherit(outer, inner Stage) Stage {
-	inner.Env = slices.Concat(outer.Env, inner.Env)
+	inner.Env = joined(outer.Env, inner.Env)
+	inner.via = cmp.Or(inner.via, outer.via)
 	inner.Kind = cmp.Or(inner.Kind, outer.Kind)
 	inner.Timeout = cmp.Or(inner.Timeout, outer.Timeout)
 	inner.Interactive = inner.Interactive || outer.Interactive && inner.Ready == nil
@@ -35,7 +86,7 @@ func inherit(outer, inner Stage) Stage {
 	return inner
 }
 
-func (p *Project) expand(written []Stage, outer Stage, trail []string) ([]Stage, error) {
+func (x *expansion) expand(written []Stage, outer Stage) ([]Stage, error) {
 	ordered, err := order(written)
 	if err != nil {
 		return nil, err
@@ -47,16 +98,26 @@ func (p *Project) expand(written []Stage, outer Stage, trail []string) ([]Stage,
 		var needs []string
 		for _, need := range s.Needs {
 			needs = append(needs, became[need]...)
+			if err = x.spend(s, sizeOf(became[need])); err != nil {
+				return nil, err
+			}
 		}
 		parts := []Stage{inherit(outer, s)}
 		if s.task != "" {
-			if parts, err = p.include(s, outer, trail); err != nil {
+			if parts, err = x.include(s, outer); err != nil {
 				return nil, err
 			}
 		}
 		for _, part := range parts {
 			if s.task == "" || len(part.Needs) == 0 {
 				part.Needs = needs
+			}
+			size := stageSize + len(part.Name) + len(part.Run) + len(part.Dir) + sizeOf(part.Needs)
+			if len(part.Env) > len(x.project.shared.defaults.Env) { // or else it is shared
+				size += stringSize * len(part.Env)
+			}
+			if err = x.spend(s, size); err != nil {
+				return nil, err
 			}
 			if taken[part.Name] {
 				return nil, s.at.errorf("two stages end up named %q; rename one", part.Name)
@@ -68,33 +129,44 @@ func (p *Project) expand(written []Stage, outer Stage, trail []string) ([]Stage,
 			flat = append(flat, part)
 		}
 		if len(flat) > maxStages {
-			return nil, s.at.errorf("task %q expands to more than %d stages; split it", trail[0], maxStages)
+			return nil, s.at.errorf("task %q expands to more than %d stages; split it", x.trail[0], maxStages)
 		}
 	}
 	return flat, nil
 }
 
 // include returns the stages of the task that s names, under the name of s.
-func (p *Project) include(s, outer Stage, trail []string) ([]Stage, error) {
+func (x *expansion) include(s, outer Stage) ([]Stage, error) {
+	p := x.project
 	t, found := p.lookup(s.task)
 	if !found {
 		return nil, s.at.errorf("there is no task %q.%s", s.task, text.Suggest(s.task, p.Names()))
 	}
-	if trail = append(slices.Clone(trail), t.Name); slices.Contains(trail[:len(trail)-1], t.Name) {
-		return nil, s.at.errorf("tasks include each other in a cycle: %s. Remove one of these", strings.Join(trail, " → "))
+	if slices.Contains(x.trail, t.Name) {
+		cycle := strings.Join(append(x.trail, t.Name), " → ")
+		return nil, s.at.errorf("tasks include each other in a cycle: %s. Remove one of these", cycle)
 	}
+	if len(x.trail) > maxNesting {
+		return nil, s.at.errorf("task: stages are nested more than %d deep; list them side by side", maxNesting)
+	}
+	x.trail = append(x.trail, t.Name)
+	defer func() { x.trail = x.trail[:len(x.trail)-1] }()
+	s.via = &inclusion{task: p.byName[t.Name], at: s.at, outer: outer.via, inCheck: x.inCheck}
 	defaults := t.defaults
 	if limit, err := parseTimeout(t.settings["timeout"]); err == nil {
 		defaults.Timeout = &limit
 	}
 	outer.Dir = "" // a task's folder does not depend on who includes it
-	parts, err := p.expand(t.stages, inherit(inherit(outer, defaults), s), trail)
+	parts, err := x.expand(t.stages, inherit(inherit(outer, defaults), s))
 	for i := range parts {
 		part := &parts[i]
 		part.Borrowed = true
 		if len(parts) == 1 {
 			part.Name = s.Name
 			break
+		}
+		if err = x.spend(s, len(s.Name)*(1+len(part.Needs))); err != nil {
+			return nil, err
 		}
 		part.Name, part.Needs = s.Name+"/"+part.Name, slices.Clone(part.Needs)
 		for j, need := range part.Needs {
@@ -120,16 +192,19 @@ func order(written []Stage) ([]Stage, error) {
 		}
 	}
 	var ordered []Stage
-	placed := map[string]bool{}
+	entered, placed := map[string]bool{}, map[string]bool{}
 	var place func(s Stage, trail []string) error
 	place = func(s Stage, trail []string) error {
-		if start := slices.Index(trail, s.Name); start >= 0 {
-			return s.at.errorf("stages need each other in a cycle: %s. A stage without needs comes after the one above it",
-				strings.Join(append(trail[start:], s.Name), " → "))
-		}
 		if placed[s.Name] {
 			return nil
 		}
+		trail = append(trail, s.Name)
+		if entered[s.Name] {
+			return s.at.errorf("stages need each other in a cycle: %s. "+
+				"A stage without needs comes after the one above it",
+				strings.Join(trail[slices.Index(trail, s.Name):], " → "))
+		}
+		entered[s.Name] = true
 		for _, need := range s.Needs {
 			i, found := index[need]
 			if !found {
@@ -138,7 +213,7 @@ func order(written []Stage) ([]Stage, error) {
 			if stages[i].Finally && !s.Finally {
 				return s.at.errorf("stage %q needs %q, which is a finally stage and so runs last; remove the need", s.Name, need)
 			}
-			if err := place(stages[i], append(trail, s.Name)); err != nil {
+			if err := place(stages[i], trail); err != nil {
 				return err
 			}
 		}

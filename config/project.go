@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -117,20 +118,23 @@ func (p *Project) readUserFile(env proc.Env) error {
 		dir = filepath.Join(env.Get("HOME"), ".config")
 	}
 	path := filepath.Join(dir, "devtask", "config.yaml")
-	if !filepath.IsAbs(path) || !disk.Exists(path) {
+	_, err := os.Lstat(path)
+	// The file may ask for the jail, so a folder that hides it is not one that lacks it.
+	isHidden := errors.Is(err, fs.ErrPermission) && disk.Exists(filepath.Dir(path))
+	if !filepath.IsAbs(path) || err != nil && !isHidden {
 		return nil
 	}
 	return read(path, path, env, func(r *reader, root *yaml.Node) {
-		r.mapping(root, "in your settings", r.settings(p.user, topOnly, &p.shared.Allow))
+		r.mapping(root, "in your settings", r.settings(p.user, topOnly, &p.shared))
 	})
 }
 
 func read(path, shown string, env proc.Env, walk func(*reader, *yaml.Node)) error {
-	source, err := readText(path, shown)
+	source, err := readText(path, shown, "move long commands into scripts")
 	if err != nil {
 		return err
 	}
-	r := &reader{file: shown, dir: filepath.Dir(path), home: env.Get("HOME")}
+	r := &reader{file: shown, dir: filepath.Dir(path), home: env.Get("HOME"), runes: map[int][]rune{}}
 	if root := r.parse(source); root != nil {
 		walk(r, root)
 	}
@@ -140,12 +144,13 @@ func read(path, shown string, env proc.Env, walk func(*reader, *yaml.Node)) erro
 	return nil
 }
 
-func readText(path, shown string) (string, error) {
+// readText reads a file of at most maxSize; advice says what to do about a larger one.
+func readText(path, shown, advice string) (string, error) {
 	data, err := disk.ReadRegular(path, maxSize)
 	at := position{file: shown}
 	switch {
 	case errors.Is(err, disk.ErrTooLarge):
-		return "", at.errorf("is larger than 1 MiB; move long commands into scripts")
+		return "", at.errorf("is larger than 1 MiB; %s", advice)
 	case errors.Is(err, fs.ErrNotExist):
 		return "", at.errorf("no such file; check the path, or write a config with: devtask init")
 	case err != nil:
@@ -199,9 +204,13 @@ func (p *Project) link() error {
 		p.byName[a.name] = i
 		p.Tasks[i].Aliases = append(p.Tasks[i].Aliases, a.name)
 	}
-	for i := range p.Tasks {
-		p.Tasks[i] = p.Share(p.Tasks[i])
-		if _, err := p.Stages(p.Tasks[i]); err != nil {
+	all := &expansion{project: p}
+	for i, t := range p.Tasks {
+		p.Tasks[i] = p.Share(t)
+		if t.stages[0].Tool != "" { // another tool's task refers to nothing
+			continue
+		}
+		if _, err := all.ofTask(t); err != nil {
 			return err
 		}
 	}
@@ -216,7 +225,7 @@ func (p *Project) link() error {
 	for _, checks := range groups {
 		for kind, check := range checks {
 			var err error
-			if check.Stages, err = p.expand(check.Stages, p.shared.defaults, []string{""}); err != nil {
+			if check.Stages, err = all.ofCheck(check); err != nil {
 				return err
 			}
 			checks[kind] = check
@@ -227,10 +236,18 @@ func (p *Project) link() error {
 
 // Share gives a task what the top of the config declares for all.
 func (p *Project) Share(t Task) Task {
-	t.Artifacts = slices.Concat(p.shared.Artifacts, t.Artifacts)
-	t.Dotenv = slices.Concat(p.shared.Dotenv, t.Dotenv)
-	t.Allow = slices.Concat(p.shared.Allow, t.Allow)
+	t.Artifacts = joined(p.shared.Artifacts, t.Artifacts)
+	t.Dotenv = joined(p.shared.Dotenv, t.Dotenv)
+	t.Allow = joined(p.shared.Allow, t.Allow)
 	return t
+}
+
+// joined is both lists. It copies nothing for the many that add nothing of their own.
+func joined(shared, own []string) []string {
+	if len(own) == 0 && len(shared) > 0 {
+		return slices.Clip(shared)
+	}
+	return slices.Concat(shared, own)
 }
 
 // Inherit gives a stage the variables and the shell at the top of the config.

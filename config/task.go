@@ -1,10 +1,6 @@
 package config
 
 import (
-	"path/filepath"
-	"regexp"
-	"slices"
-	"strings"
 	"time"
 
 	"devtask/internal/text"
@@ -45,6 +41,9 @@ type Task struct {
 	stages   []Stage
 	defaults Stage
 	settings layer
+	at       position
+	// blankJail is where the key jail stands with no value.
+	blankJail *position
 }
 
 // Memo holds the commands whose output is part of a remembered pass's key.
@@ -78,11 +77,14 @@ type Stage struct {
 	// Tool is a program that must be installed.
 	Tool string `json:"tool,omitempty"`
 	// Borrowed is set for a stage of another task, whose "$@" means that task's
-	// own arguments and not a check's paths.
+	// own arguments and not a check's paths. A check clears it where the stage
+	// would do nothing without them.
 	Borrowed bool `json:"-"`
 
 	task string
 	at   position
+	// via is the innermost task: stage that this one came through.
+	via *inclusion
 }
 
 // Ready makes a stage a service, and says how to tell that it is up.
@@ -128,44 +130,6 @@ func (s Stage) Command() string {
 		return text.Quote(s.Argv...)
 	}
 	return s.Run
-}
-
-// TakesArgs reports whether the command reads the arguments given after "--".
-func (s Stage) TakesArgs() bool {
-	if s.Argv != nil || !IsPOSIXShell(s.Shell) {
-		return true
-	}
-	// The $1 of awk '{print $1}' is not the shell's.
-	var visible strings.Builder
-	var quote rune
-	escaped := false
-	for _, r := range s.Run {
-		switch {
-		case escaped:
-			escaped = false
-		case quote == '\'' && r != '\'':
-		case r == '\\':
-			escaped = true
-		case r == quote:
-			quote = 0
-		case quote == 0 && (r == '\'' || r == '"'):
-			quote = r
-		default:
-			visible.WriteRune(r)
-		}
-	}
-	if quote != 0 { // an apostrophe in a comment or a here-document
-		visible.WriteString(s.Run)
-	}
-	return regexp.MustCompile(`\$\{?[@*1-9]|\$\{?#($|\W)|\bgetopts\b|\bfor\s+\w+\s*(;|\n|do\b)`).MatchString(visible.String())
-}
-
-// IsPOSIXShell reports whether a shell takes $0 before the arguments. The
-// default, nil, does.
-func IsPOSIXShell(shell []string) bool {
-	return len(shell) == 0 || slices.ContainsFunc(shell, func(word string) bool {
-		return slices.Contains([]string{"sh", "bash", "zsh", "dash", "ksh", "ash"}, filepath.Base(word))
-	})
 }
 
 // Exec is the task that runs one command with no shell. It has what the top of the

@@ -12,7 +12,6 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/text/unicode/norm"
 
 	"devtask/internal/text"
@@ -101,20 +100,6 @@ func parsePath(value string) (string, error) {
 	return value, nil
 }
 
-// ParseGlob checks a pattern for paths below the config's folder.
-func ParseGlob(value string) (string, error) {
-	pattern := path.Clean(value)
-	switch {
-	case strings.TrimSpace(value) == "" || strings.ContainsFunc(value, unicode.IsControl) || !doublestar.ValidatePattern(pattern):
-		return "", fmt.Errorf("%q is not a valid glob; write one such as src/**/*.go", value)
-	case !filepath.IsLocal(pattern):
-		return "", fmt.Errorf("%q reaches outside the project; write a relative path with no .. in it", value)
-	case pattern == ".":
-		return "**", nil
-	}
-	return pattern, nil
-}
-
 func parseGlobLines(value string) ([]string, error) {
 	var patterns []string
 	for line := range strings.SplitSeq(value, "\n") {
@@ -125,35 +110,6 @@ func parseGlobLines(value string) ([]string, error) {
 		patterns = append(patterns, pattern)
 	}
 	return patterns, nil
-}
-
-// Matches reports whether one of the globs matches file or a folder above it.
-func Matches(globs []string, file string) bool {
-	for ; file != "." && file != "/"; file = path.Dir(file) {
-		for _, glob := range globs {
-			if doublestar.MatchUnvalidated(glob, file) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// Rooted turns globs that start in the folder dir into globs that start at the
-// repository's root.
-func Rooted(dir string, globs []string) []string {
-	var literal strings.Builder
-	for _, r := range dir {
-		if strings.ContainsRune(`\*?[]{}`, r) {
-			literal.WriteByte('\\')
-		}
-		literal.WriteRune(r)
-	}
-	rooted := make([]string, len(globs))
-	for i, glob := range globs {
-		rooted[i] = path.Join(literal.String(), glob)
-	}
-	return rooted
 }
 
 // IsTrue reports whether value is one of the spellings of true.

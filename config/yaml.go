@@ -23,6 +23,10 @@ type reader struct {
 	file, dir, home string
 	lines           []string
 	err             *Error
+	// runes holds the lines that were looked at by column; one line may be the whole file.
+	runes map[int][]rune
+	// merging is how many merge keys deep the reader is.
+	merging int
 }
 
 func (r *reader) at(line, column int) position {
@@ -153,9 +157,7 @@ func (r *reader) entries(n *yaml.Node, noun, where string) []entry {
 		key, value := follow(pair[0]), follow(pair[1])
 		switch first, twice := seen[key.Value]; {
 		case key.Tag == "!!merge":
-			for _, source := range items(value) {
-				merged = append(merged, r.entries(source, noun, where)...)
-			}
+			merged = append(merged, r.merged(key, value, noun, where)...)
 		case key.Kind != yaml.ScalarNode:
 			r.fail(key, "expected a name %s", where)
 		case twice:
@@ -173,6 +175,20 @@ func (r *reader) entries(n *yaml.Node, noun, where string) []entry {
 	return append(merged, own...)
 }
 
+func (r *reader) merged(key, sources *yaml.Node, noun, where string) []entry {
+	if r.merging == maxNesting {
+		r.fail(key, "merge keys are nested more than %d deep; merge the mappings in one list", maxNesting)
+		return nil
+	}
+	r.merging++
+	defer func() { r.merging-- }()
+	var all []entry
+	for _, source := range items(sources) {
+		all = append(all, r.entries(source, noun, where)...)
+	}
+	return all
+}
+
 // fields says what to do with each key that a mapping may have.
 type fields map[string]func(*yaml.Node)
 
@@ -185,6 +201,9 @@ func (r *reader) mapping(n *yaml.Node, where string, known fields) {
 		}
 		if strings.HasPrefix(name, "x-") { // a home for anchors
 			continue
+		}
+		if r.err != nil { // advice is costly, and only the first is shown
+			return
 		}
 		valid := slices.Sorted(maps.Keys(known))
 		advice := text.Suggest(strings.ReplaceAll(name, "-", "_"), valid)
@@ -214,19 +233,28 @@ func items(n *yaml.Node) []*yaml.Node {
 
 // scalar returns a value as it is written, so that 1.10 stays 1.10.
 func (r *reader) scalar(n *yaml.Node) string {
-	source := []rune(r.at(n.Line, n.Column).source)
 	switch {
 	case n.Kind != yaml.ScalarNode:
 		r.fail(n, "expected a single value; put quotes around text that starts with [ or {, or holds \": \"")
 	case strings.ContainsRune(n.Value, 0):
 		r.fail(n, "this value holds a NUL character; remove it")
-	case n.Column <= len(source) && source[n.Column-1] == '!' && !strings.HasPrefix(string(source[n.Column-1:]), "!!"):
+	case r.startsWithTag(n):
 		// YAML drops the "!" of `! grep x`, which would turn the check around.
 		r.fail(n, "YAML reads a leading ! as a tag and drops it; put quotes around the value")
 	case !isNull(n):
 		return n.Value
 	}
 	return ""
+}
+
+func (r *reader) startsWithTag(n *yaml.Node) bool {
+	line, known := r.runes[n.Line]
+	if !known {
+		line = []rune(r.at(n.Line, n.Column).source)
+		r.runes[n.Line] = line
+	}
+	start := string(line[min(n.Column-1, len(line)):min(n.Column+1, len(line))])
+	return strings.HasPrefix(start, "!") && start != "!!"
 }
 
 func value[T any](r *reader, n *yaml.Node, parse func(string) (T, error)) T {

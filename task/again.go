@@ -13,9 +13,9 @@ import (
 // reopenFor returns the engine as it was for a run, with today's config.
 func (e *Engine) reopenFor(ctx context.Context, run record.Run) (*Engine, error) {
 	options := e.options
-	options.Lenient = run.Call.Argv != nil
+	options.Lenient = false
 	if options.ConfigFile == "" {
-		if disk.IsDir(run.Call.Project) && (e.site == nil || disk.Within(e.Root(), run.Call.Project)) {
+		if disk.IsDir(run.Call.Project) && (e.site == nil || disk.Holds(e.Root(), run.Call.Project)) {
 			options.Dir = run.Call.Project
 		}
 		if disk.Exists(run.Call.Config) {
@@ -47,6 +47,10 @@ func (e *Engine) again(ctx context.Context, run record.Run, command string) (Job
 			return Job{}, err
 		}
 	}
+	t, notices, err := e.keepGuards(t, run)
+	if err != nil {
+		return Job{}, err
+	}
 	s := isolated(e.SettingsOf(t), run.Call)
 	if e.overrides.From() == "" {
 		s.From = config.FromWork // where a run in place was
@@ -58,6 +62,7 @@ func (e *Engine) again(ctx context.Context, run record.Run, command string) (Job
 	if err != nil {
 		return Job{}, err
 	}
+	job.Record.Notices = append(job.Record.Notices, notices...)
 	call := &job.Record.Call
 	call.Argv, call.Only = run.Call.Argv, run.Call.Only
 	call.Artifacts = slices.Compact(slices.Sorted(slices.Values(slices.Concat(call.Artifacts, run.Call.Artifacts))))

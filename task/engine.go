@@ -36,8 +36,8 @@ type Options struct {
 	Flags map[string]string
 	Env   proc.Env
 	Procs *proc.Runner
-	// Lenient turns a broken devtask.yaml into a warning, for the commands that can
-	// do without it.
+	// Lenient turns a broken config into a warning, for the commands that only read
+	// or sweep. Such an engine plans nothing: the config may hold a guard.
 	Lenient bool
 }
 
@@ -56,6 +56,8 @@ type Engine struct {
 	parent *parent
 	// blind is set when the config, and so its limits, could not be read.
 	blind bool
+	// configErr is why.
+	configErr error
 }
 
 // site is a repository that tasks run in.
@@ -76,6 +78,8 @@ type parent struct {
 	Checkout, Home  string
 	Depth           int
 	Jailed          bool
+	// Guards are those in force for the stage.
+	Guards config.Guards
 }
 
 const (
@@ -90,34 +94,61 @@ func Open(ctx context.Context, options Options) (*Engine, error) {
 		return nil, record.CodeUsage.Errorf("%s is not a folder; check the path given to -C", options.Dir)
 	}
 	e := &Engine{options: options, git: git.NewClient(options.Procs, options.Env)}
-	var err error
-	if e.overrides, err = config.NewOverrides(options.Flags, options.Env, options.Dir); err != nil {
-		return nil, err
-	}
-	search := config.Search{Dir: options.Dir, File: options.ConfigFile, Env: options.Env}
+	root := ""
 	switch repo, head, openErr := e.git.OpenInherited(ctx, options.Dir); {
 	case openErr == nil:
-		e.site, search.Root = newSite(ctx, repo, head), cmp.Or(repo.Root, options.Dir)
+		// From here on paths are compared by name, so they must be spelt as git does.
+		e.options.Dir = cmp.Or(repo.Here, options.Dir)
+		e.site, root = newSite(ctx, repo, head), cmp.Or(repo.Root, options.Dir)
 	case errors.Is(openErr, exec.ErrNotFound) && !insideCheckout(options.Dir), errors.Is(openErr, git.ErrNoRepository):
 	default:
 		// A repository that git cannot open is no reason to run in place.
 		return nil, record.CodeInfra.Errorf("cannot read the repository: %v. devtask needs git 2.39 or newer, and a repository in which git status works", openErr)
 	}
-	if e.parent = e.findParent(); e.parent != nil && search.File == "" {
-		search.Dir, search.Root, search.File = e.parent.Project, e.parent.Checkout, e.parent.Config
+	var err error
+	if e.overrides, err = config.NewOverrides(options.Flags, options.Env, e.options.Dir); err != nil {
+		return nil, err
 	}
-	if e.Project, err = config.Load(search); err != nil && options.Lenient {
-		broken := err
-		search.SettingsOnly, e.blind = true, true
-		if e.Project, err = config.Load(search); err == nil {
-			e.Project.Warnings = []string{"going on without the config: " + text.FirstLine(broken.Error())}
-		}
-	}
-	if err != nil {
+	e.parent = e.findParent()
+	if err = e.loadProject(ctx, root); err != nil {
 		return nil, err
 	}
 	e.place()
 	return e, nil
+}
+
+// loadProject reads the config, for which it searches upward as far as root.
+func (e *Engine) loadProject(ctx context.Context, root string) error {
+	search := config.Search{Dir: e.options.Dir, Root: root, File: e.options.ConfigFile, Env: e.options.Env}
+	if e.parent != nil && search.File == "" {
+		search.Dir, search.Root, search.File = e.parent.Project, e.parent.Checkout, e.parent.Config
+	}
+	var err error
+	e.Project, err = config.Load(search)
+	switch {
+	case err == nil:
+		e.respellProject(ctx)
+		return nil
+	case !e.options.Lenient:
+		return err
+	}
+	e.blind, e.configErr = true, err
+	search.SettingsOnly = true
+	e.Project, _ = config.Load(search) // of broken settings, those that could be read
+	e.Project.Warnings = []string{"going on without the config: " + text.FirstLine(err.Error())}
+	return nil
+}
+
+// respellProject spells the folder of a config that was named as git does.
+func (e *Engine) respellProject(ctx context.Context) {
+	p := e.Project
+	if e.options.ConfigFile == "" || e.site == nil || disk.Within(p.Dir, e.options.Dir) {
+		return
+	}
+	repo, _, err := e.git.Open(ctx, p.Dir)
+	if err == nil && repo.Here != "" {
+		p.Dir, p.Path = repo.Here, filepath.Join(repo.Here, filepath.Base(p.Path))
+	}
 }
 
 func newSite(ctx context.Context, repo git.Repo, head git.Commit) *site {
@@ -131,7 +162,14 @@ func insideCheckout(dir string) bool {
 
 func (e *Engine) findParent() *parent {
 	var p parent
-	if json.Unmarshal([]byte(e.options.Env.Get(parentVariable)), &p) != nil || p.Root == "" || !disk.Within(p.Root, e.options.Dir) {
+	if json.Unmarshal([]byte(e.options.Env.Get(parentVariable)), &p) != nil || p.Root == "" {
+		return nil
+	}
+	if e.site != nil && e.site.repo.Root != p.Root && disk.Same(e.site.repo.Root, p.Root) {
+		folder, _ := filepath.Rel(p.Root, p.Dir)
+		p.Root, p.Dir = e.site.repo.Root, filepath.Join(e.site.repo.Root, folder)
+	}
+	if !disk.Within(p.Root, e.options.Dir) {
 		return nil
 	}
 	if e.site != nil && e.site.repo.Root != p.Root && disk.Within(p.Root, e.site.repo.Root) {
@@ -214,7 +252,7 @@ func (e *Engine) siteAt(ctx context.Context, path string) (*site, error) {
 		return e.site, nil
 	}
 	repo, head, err := e.git.Open(ctx, path)
-	if err != nil || head == "" || disk.Resolve(path) != cmp.Or(repo.Root, repo.GitDir) {
+	if err != nil || head == "" || !disk.Same(path, cmp.Or(repo.Root, repo.GitDir)) {
 		return nil, record.CodeSetupFailed.Errorf("repo %s is not the top of a git repository with a commit; clone it there, or mend the path", path)
 	}
 	return newSite(ctx, repo, head), nil

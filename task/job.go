@@ -65,6 +65,9 @@ func (j Job) Concurrent() bool {
 
 // Plan checks a call of the named tasks. It changes nothing.
 func (e *Engine) Plan(ctx context.Context, names, args []string) ([]Job, error) {
+	if e.blind {
+		return nil, e.configErr
+	}
 	var jobs []Job
 	for _, name := range names {
 		t, err := e.Project.Task(name)
@@ -115,7 +118,10 @@ func (e *Engine) newJob(ctx context.Context, t config.Task, settings config.Sett
 			OwnExitCode: settings.ExitCode,
 		},
 	}}
-	err := settings.Check()
+	err := cmp.Or(e.configErr, settings.Check())
+	if err == nil {
+		err = e.Project.CheckGuards(t, j.Stages(), e.overrides, j.guards())
+	}
 	if err == nil && t.Repo != "" {
 		j.site, err = e.siteAt(ctx, t.Repo)
 	}
@@ -171,14 +177,14 @@ func (j *Job) choosePlace() error {
 	if len(j.task.Scope) > 0 {
 		j.Record.Warnings = []string{"The task's scope is not enforced in place."}
 	}
-	return nil
+	return j.checkScopeInPlace()
 }
 
 func (j *Job) checkWorktreeDir() error {
 	root, repo := j.engine.worktreeRoot(j.site, j.Settings), j.site.repo
 	// A home folder that is itself a repository must still be able to run tasks.
-	inHomeRepo := j.Settings.WorktreeDir == "" && repo.Root == disk.Resolve(j.engine.options.Env.Get("HOME"))
-	if !inHomeRepo && (repo.Root != "" && disk.Within(repo.Root, root) || disk.Within(repo.Common, root)) {
+	inHomeRepo := j.Settings.WorktreeDir == "" && disk.Same(repo.Root, j.engine.options.Env.Get("HOME"))
+	if !inHomeRepo && (repo.Root != "" && disk.Holds(repo.Root, root) || disk.Holds(repo.Common, root)) {
 		return record.CodeUsage.Errorf(
 			"worktrees cannot go in %s: inside the repository, tools would search upward and find your own files. Set --worktree-dir to a folder outside",
 			filepath.Dir(root))

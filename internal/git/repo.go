@@ -20,6 +20,9 @@ type Repo struct {
 	GitDir string
 	// Common is the git dir that all worktrees share.
 	Common string
+	// Here is the folder that the repository was opened from, in the letter case that
+	// the disk has. It is empty outside the work tree.
+	Here string
 
 	client   *Client
 	cwd      string
@@ -49,16 +52,24 @@ func (c *Client) OpenInherited(ctx context.Context, dir string) (Repo, Commit, e
 
 func (r Repo) discover(ctx context.Context) (Repo, Commit, error) {
 	out, err := r.run(ctx, call{args: []string{
-		"rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir", "--show-toplevel", "--verify", "-q", "HEAD",
+		"rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir", "--show-toplevel",
+		"--is-inside-work-tree", "--show-prefix", "--verify", "-q", "HEAD",
 	}})
 	lines := append(splitLines(out), "", "")
 	failure, failed := errors.AsType[*Error](err)
 	switch {
 	case err == nil || saidNo(err):
-		if len(lines) > 6 || len(lines) < 5 {
+		if len(lines) < 6 || lines[3] != "true" && lines[3] != "false" {
 			return Repo{}, "", fmt.Errorf("the path of the repository at %q holds a line break; rename the folder", r.cwd)
 		}
-		return Repo{client: r.client, GitDir: lines[0], Common: lines[1], Root: lines[2]}, Commit(lines[3]), nil
+		repo := Repo{client: r.client, GitDir: lines[0], Common: lines[1], Root: lines[2]}
+		// The prefix may hold line breaks, but it is empty or ends in a slash.
+		_, rest, _ := strings.Cut(out, "\n"+lines[3]+"\n")
+		prefix, head := filepath.Split(rest)
+		if lines[3] == "true" {
+			repo.Here = filepath.Join(repo.Root, prefix)
+		}
+		return repo, Commit(strings.TrimSpace(head)), nil
 	case failed && strings.Contains(failure.Stderr, "must be run in a work tree") && len(lines) == 4:
 		bare := Repo{client: r.client, GitDir: lines[0], Common: lines[1]}
 		head, _, headErr := bare.Resolve(ctx, "HEAD")

@@ -40,10 +40,20 @@ func escape(s, keep string) string {
 // Suggest returns ` Did you mean "x"?` for the choice nearest to word, or
 // nothing when none is plausibly what was meant.
 func Suggest(word string, choices []string) string {
+	// Comparing takes the product of two lengths, and nobody mistypes a longer name.
+	const longest = 80
+	a := strings.ToLower(word)
+	length := utf8.RuneCountInString(a)
+	if length > longest {
+		return ""
+	}
 	best, least := "", max(2, len(word)/3)+1
 	for _, choice := range choices {
-		a, b := strings.ToLower(word), strings.ToLower(choice)
-		distance := levenshtein.ComputeDistance(a, b)
+		b := strings.ToLower(choice)
+		distance := utf8.RuneCountInString(b) - length // it is at least that
+		if distance <= least {
+			distance = levenshtein.ComputeDistance(a, b)
+		}
 		if distance == 2 && slices.Equal(slices.Sorted(slices.Values([]rune(a))), slices.Sorted(slices.Values([]rune(b)))) {
 			distance = 1 // two letters swapped
 		}

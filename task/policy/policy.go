@@ -13,6 +13,10 @@ import (
 	"devtask/task/record"
 )
 
+// maxUnasked bounds the bytes of paths that a check is given although it seems
+// not to read them. Every system can start a command with that many.
+const maxUnasked = 64 << 10
+
 // Step is one check of a plan, with the stages that carry it out.
 type Step struct {
 	record.Check
@@ -25,15 +29,9 @@ type Step struct {
 func Plan(p config.Policy, dir string, paths []string) ([]Step, error) {
 	// The last group is for the paths that take no rule.
 	groups := make([][]string, len(p.Rules)+1)
-	rooted := make([][]string, len(p.Rules))
-	for i, rule := range p.Rules {
-		rooted[i] = config.Rooted(dir, rule.Paths)
-	}
+	rules := newIndex(p.Rules, dir)
 	for _, path := range slices.Sorted(slices.Values(paths)) {
-		i := slices.IndexFunc(rooted, func(globs []string) bool { return config.Matches(globs, path) })
-		if i < 0 {
-			i = len(p.Rules)
-		}
+		i := rules.ruleFor(path)
 		groups[i] = append(groups[i], path)
 	}
 
@@ -66,6 +64,15 @@ func Plan(p config.Policy, dir string, paths []string) ([]Step, error) {
 	return steps, nil
 }
 
+// sizeOf is the room that arguments take: each has a NUL and a pointer.
+func sizeOf(args []string) int {
+	size := 0
+	for _, arg := range args {
+		size += len(arg) + 1 + 8
+	}
+	return size
+}
+
 func step(name string, kind config.Kind, check config.Check, reason, dir string, paths []string) Step {
 	args := make([]string, len(paths))
 	for i, path := range paths {
@@ -74,6 +81,7 @@ func step(name string, kind config.Kind, check config.Check, reason, dir string,
 			args[i] = "./" + args[i]
 		}
 	}
+	isShort := sizeOf(args) <= maxUnasked
 	rename := func(stage string) string { return name + strings.TrimPrefix(stage, string(kind)) }
 	stages := slices.Clone(check.Stages)
 	for i := range stages {
@@ -82,7 +90,8 @@ func step(name string, kind config.Kind, check config.Check, reason, dir string,
 		for j, need := range s.Needs {
 			s.Needs[j] = rename(need)
 		}
-		if s.TakesArgs() && !s.Borrowed {
+		// A list that is too long for the system fails the check. It is never cut.
+		if !s.Borrowed && (isShort || s.TakesArgs()) {
 			s.Args = args
 		}
 	}
