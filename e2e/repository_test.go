@@ -207,14 +207,15 @@ exec '%s' "$@"`, complaint, git))
 	}
 }
 
-func TestAFetchNeverPrompts(t *testing.T) {
+func TestAFetchNeverPromptsOnTheTerminal(t *testing.T) {
 	w := newWorld(t, "tasks: {t: 'true'}")
 	server := httptest.NewServer(http.HandlerFunc(func(response http.ResponseWriter, _ *http.Request) {
 		response.Header().Set("WWW-Authenticate", `Basic realm="test"`)
 		response.WriteHeader(http.StatusUnauthorized)
 	}))
 	defer server.Close()
-	w.Write(w.Path("bin/ask"), "#!/bin/sh\ntouch \"$SANDBOX/asked\"\n")
+	w.Write(w.Path("bin/ask"), `#!/bin/sh
+		touch "$SANDBOX/ran"; if (: < /dev/tty) 2>/dev/null; then touch "$SANDBOX/asked"; fi; exit 1`)
 	w.Write(w.Path("bin/ssh"), "#!/bin/sh\nif (: < /dev/tty) 2>/dev/null; then touch \"$SANDBOX/asked\"; fi; exit 255\n")
 	w.setenv("SSH_ASKPASS=ask", "GIT_ASKPASS=ask")
 	for _, url := range []string{server.URL + "/repo.git", "host.invalid:repo.git"} {
@@ -222,6 +223,7 @@ func TestAFetchNeverPrompts(t *testing.T) {
 		w.terminal(100, 24, "t", "--plain").shows("may be stale").finishes(0)
 		require.NoFileExists(t, w.Path("asked"))
 	}
+	require.FileExists(t, w.Path("ran"), "the askpass program was not used")
 }
 
 func TestAStalledFetchIsGivenUp(t *testing.T) {

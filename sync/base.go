@@ -115,6 +115,23 @@ func (s Source) fallBack(ctx context.Context, base Base, target string, chosen b
 	return base, nil
 }
 
+// BranchAt fetches, strictly and into pin, a branch of a repository for which
+// there is no remote. Without a target it is the default branch.
+func (s Source) BranchAt(ctx context.Context, name, url, target string, pin git.Ref) (base Base, err error) {
+	if target == "" {
+		target, err = s.Repo.DefaultBranch(ctx, url)
+	}
+	if err == nil && target != "" {
+		err = s.Repo.FetchBranch(ctx, url, target, pin, s.Progress)
+	}
+	if err != nil {
+		return base, fmt.Errorf("%w for %s: %w. Check that you can read it, or add a remote for it", ErrFetch, name, err)
+	}
+	base.Name, base.Target = name+":"+target, target
+	base.Commit, _, err = s.Repo.Resolve(ctx, string(pin))
+	return base, err
+}
+
 // Remote is the one that was asked for, else origin, else the only one, else
 // that of the current branch.
 func (s Source) Remote(ctx context.Context, wanted string) (string, error) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"devtask/internal/git"
 	"devtask/internal/text"
@@ -20,9 +21,17 @@ type Discarded struct {
 	Recover string `json:"recover"`
 }
 
+// discardPatience is how long a discard waits for a push that is under way.
+const discardPatience = 2 * time.Second
+
 // Discard deletes a run's branch or patch. The commit stays pinned until the
 // run's record is dropped.
 func (e *Engine) Discard(ctx context.Context, id record.ID) (Discarded, error) {
+	release, err := e.claim(ctx, id, discardPatience)
+	if err != nil {
+		return Discarded{}, err
+	}
+	defer release()
 	run, err := e.settled(ctx, id)
 	if err != nil {
 		return Discarded{}, err
@@ -45,7 +54,10 @@ func (e *Engine) Discard(ctx context.Context, id record.ID) (Discarded, error) {
 		}
 	}
 	patch := run.Result.Patch
-	if err = e.mark(run, func(result *record.Result) { result.Discarded, result.Patch = true, "" }); err == nil && patch != "" {
+	err = e.mark(run, func(result *record.Result) {
+		result.Commit, result.Discarded, result.Patch = run.Result.Commit, true, ""
+	})
+	if err == nil && patch != "" {
 		_ = os.Remove(patch) // otherwise it goes with the run's folder
 	}
 	return done, err

@@ -3,17 +3,25 @@ package task
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
+	"devtask/internal/disk"
 	"devtask/internal/git"
+	"devtask/internal/text"
 	"devtask/sync"
 	"devtask/task/record"
 )
 
-// maxSquashSearch bounds the target's commits that are tried as a squash merge.
-const maxSquashSearch = 50
+const (
+	// deleteAtOnce bounds the branches of one transaction, each of which holds a claim.
+	deleteAtOnce = 64
+	// sweepPatience is short, since a result that is claimed can wait for the next sweep.
+	sweepPatience = 100 * time.Millisecond
+)
 
 // deleteMerged deletes the branches that are ours, are as we left them, and whose
 // changes the target has.
@@ -35,56 +43,116 @@ func (e *Engine) deleteMerged(ctx context.Context, swept *Swept) error {
 		return record.CodeUsage.Errorf("there is no remote's branch to compare with, and HEAD is not on a branch that results are merged into; name one with --target")
 	}
 	swept.Warnings = append(swept.Warnings, target.Warnings...)
-	branches, err := site.repo.Refs(ctx, "refs/heads/feat/", "refs/heads/wip/", "refs/heads/feat-*", "refs/heads/wip-*")
+	branches, err := e.ownBranches(ctx, site.repo, target, swept)
 	if err != nil {
 		return err
 	}
-	inUse, err := site.repo.BranchesInUse(ctx)
+	contained, err := site.repo.Contained(ctx, target.Commit, tipsOf(branches))
 	if err != nil {
-		return err
+		swept.Warnings = append(swept.Warnings,
+			fmt.Sprintf("Kept the branches that could not be compared with %s: %v.", target.Name, err))
 	}
+	branches = slices.DeleteFunc(branches, func(b git.RefInfo) bool { return !contained[b.Commit] })
+	for some := range slices.Chunk(branches, deleteAtOnce) {
+		if err = e.deleteBranches(ctx, site.repo, some, swept); err != nil {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// ownBranches lists the branches that runs made, and that are as they left them.
+func (e *Engine) ownBranches(ctx context.Context, repo git.Repo, target sync.Base, swept *Swept) ([]git.RefInfo, error) {
+	branches, err := repo.Refs(ctx, "refs/heads/feat/", "refs/heads/wip/", "refs/heads/feat-*", "refs/heads/wip-*")
+	if err != nil {
+		return nil, err
+	}
+	madeBy, err := repo.UnamendedRuns(ctx, tipsOf(branches))
+	var own []git.RefInfo
 	for _, branch := range branches {
-		name := strings.TrimPrefix(string(branch.Name), "refs/heads/")
-		id := record.ID(name[strings.LastIndexByte(name, '-')+1:])
-		run, loadErr := e.store.Load(id)
-		recorded := loadErr == nil && run.Result != nil && run.Result.Branch == name
+		name, id := branchAndRun(branch)
+		run, recorded := e.runOfBranch(branch)
 		switch {
 		case name == target.Name || name == target.Target:
 		case recorded && run.Result.Commit != branch.Commit:
 			swept.Notices = append(swept.Notices, fmt.Sprintf("Kept %s, because someone has added to it.", name))
-		case !recorded && site.repo.UnamendedRun(ctx, branch.Commit) != string(id):
-		case !contains(ctx, site.repo, target.Commit, branch.Commit):
-		case inUse[branch.Name]:
+		case recorded || madeBy[branch.Commit] == string(id) && id != "":
+			own = append(own, branch)
+		}
+	}
+	return own, err
+}
+
+// deleteBranches deletes those that nobody is using. One that fails stops no other.
+func (e *Engine) deleteBranches(ctx context.Context, repo git.Repo, branches []git.RefInfo, swept *Swept) error {
+	inUse, err := repo.BranchesInUse(ctx)
+	if err != nil {
+		return err
+	}
+	var free []git.RefInfo
+	for _, branch := range branches {
+		name, id := branchAndRun(branch)
+		if inUse[branch.Name] {
 			swept.Notices = append(swept.Notices, fmt.Sprintf("Kept %s, because it is checked out.", name))
-		default:
-			err = site.repo.DeleteRefs(ctx, branch)
-			if err != nil {
-				return err
+			continue
+		}
+		if _, recorded := e.runOfBranch(branch); recorded {
+			release, claimErr := e.claim(ctx, id, sweepPatience)
+			if claimErr != nil {
+				swept.Notices = append(swept.Notices, fmt.Sprintf("Kept %s: %v.", name, claimErr))
+				continue
 			}
+			defer release()
+		}
+		free = append(free, branch)
+	}
+	return e.deleteAllOrEach(ctx, repo, free, swept)
+}
+
+func (e *Engine) deleteAllOrEach(ctx context.Context, repo git.Repo, branches []git.RefInfo, swept *Swept) error {
+	err := repo.DeleteRefs(ctx, branches...)
+	switch {
+	case err == nil:
+		for _, branch := range branches {
+			name, _ := branchAndRun(branch)
 			swept.Deleted = append(swept.Deleted, DeletedBranch{name, branch.Commit})
-			if recorded {
-				_ = e.mark(run, func(result *record.Result) { result.Applied = true }) // unmarked, it is only kept longer
+			if run, recorded := e.runOfBranch(branch); recorded {
+				// Unmarked, the run is only kept longer.
+				_ = e.mark(run, func(result *record.Result) { result.Applied = true })
+			}
+		}
+	case ctx.Err() != nil || disk.Exists(filepath.Join(repo.Common, "packed-refs.lock")):
+		return err // every other branch would wait as long, and fail too
+	case len(branches) == 1:
+		name, _ := branchAndRun(branches[0])
+		swept.Warnings = append(swept.Warnings,
+			fmt.Sprintf("Could not delete the merged branch %s (%s).", name, text.Safe(err.Error())))
+	default:
+		for one := range slices.Chunk(branches, 1) {
+			if err = e.deleteAllOrEach(ctx, repo, one, swept); err != nil {
+				return err
 			}
 		}
 	}
 	return nil
 }
 
-// contains reports whether target has a commit's changes: as an ancestor, or
-// because merging it into the target, now or at some point, changes nothing.
-func contains(ctx context.Context, repo git.Repo, target, commit git.Commit) bool {
-	base, found, err := repo.MergeBase(ctx, target, commit)
-	if err != nil || !found || base == commit {
-		return base == commit
+func branchAndRun(branch git.RefInfo) (string, record.ID) {
+	name := strings.TrimPrefix(string(branch.Name), "refs/heads/")
+	return name, record.ID(name[strings.LastIndexByte(name, '-')+1:])
+}
+
+// runOfBranch reads the record of the run that made a branch, if it is still kept.
+func (e *Engine) runOfBranch(branch git.RefInfo) (record.Run, bool) {
+	name, id := branchAndRun(branch)
+	run, err := e.store.Load(id)
+	return run, err == nil && run.Result != nil && run.Result.Branch == name
+}
+
+func tipsOf(branches []git.RefInfo) []git.Commit {
+	tips := make([]git.Commit, len(branches))
+	for i, branch := range branches {
+		tips[i] = branch.Commit
 	}
-	changes, err := repo.Diff(ctx, base.Tree(), commit.Tree())
-	if err != nil || len(changes) == 0 {
-		return false
-	}
-	earlier, _ := repo.Touching(ctx, base, target, git.ChangedPaths(changes))
-	return slices.ContainsFunc(append([]git.Commit{target}, earlier[:min(len(earlier), maxSquashSearch)]...), func(point git.Commit) bool {
-		merged, _, mergeErr := repo.Merge(ctx, point, commit)
-		tree, treeErr := repo.TreeOf(ctx, point)
-		return mergeErr == nil && treeErr == nil && merged == tree
-	})
+	return tips
 }

@@ -6,13 +6,16 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"devtask/config"
+	"devtask/internal/forge"
 	"devtask/internal/git"
 	"devtask/internal/text"
 	"devtask/preserve"
 	"devtask/sync"
 	"devtask/task/record"
+	"devtask/task/stage"
 )
 
 // Promoted is a result that has reached the remote.
@@ -23,7 +26,7 @@ type Promoted struct {
 	Branch  string     `json:"branch"`
 	Commit  git.Commit `json:"commit"`
 	Target  string     `json:"target"`
-	// Verification is the run that passed. There is none if the target has the result.
+	// Verification is the run that passed. There is none if the result is already merged.
 	Verification record.ID `json:"verification,omitempty"`
 	// Pushed is false if the remote already had the commit.
 	Pushed      bool   `json:"pushed"`
@@ -32,10 +35,70 @@ type Promoted struct {
 	Next string `json:"next,omitempty"`
 }
 
+// promotePatience is how long a promotion waits for another of the same result.
+const promotePatience = 2 * time.Minute
+
 // Promote pushes a run's result and opens a pull request, if the result passes
 // its checks. Check runs the verification, and is not called when this very tree
 // has passed this very plan. The verdict is read from the history, not from check.
 func (e *Engine) Promote(ctx context.Context, id record.ID, check func(Job)) (Promoted, error) {
+	return e.PromoteOnTerminal(ctx, id, func() (stage.Terminal, func()) { return stage.Terminal{}, func() {} }, check)
+}
+
+// PromoteOnTerminal is Promote for a user who can answer git's prompts. It borrows
+// the terminal while it talks to a remote, and never during check.
+func (e *Engine) PromoteOnTerminal(
+	ctx context.Context, id record.ID, borrow func() (stage.Terminal, func()), check func(Job),
+) (Promoted, error) {
+	defer e.store.Use(id)()
+	p, err := e.newPromotion(ctx, id, borrow)
+	if err != nil {
+		return Promoted{}, err
+	}
+	if err = p.fetchTarget(ctx); err != nil {
+		return Promoted{}, err
+	}
+	if p.alreadyMerged(ctx) {
+		return p.done, nil
+	}
+	evidence, err := p.gate(ctx, check)
+	if err != nil {
+		return Promoted{}, err
+	}
+	p.done.Verification = evidence.ID
+
+	release, err := e.claim(ctx, id, promotePatience)
+	if err != nil {
+		return Promoted{}, err
+	}
+	defer release()
+	if err = p.push(ctx); err != nil {
+		return Promoted{}, err
+	}
+	err = p.propose(ctx, evidence)
+	_ = e.mark(p.Run, func(result *record.Result) { // the remote is the authority on both
+		result.Pushed = p.done.Remote + "/" + p.done.Branch
+		result.PullRequest = cmp.Or(p.done.PullRequest, result.PullRequest)
+	})
+	return p.done, err
+}
+
+// promotion is one result on its way to a remote.
+type promotion struct {
+	result
+	engine   *Engine
+	settings config.Settings
+	source   sync.Source
+	borrow   func() (stage.Terminal, func())
+	route    forge.Route
+	// target is the branch that the pull request goes into.
+	target sync.Base
+	done   Promoted
+}
+
+func (e *Engine) newPromotion(
+	ctx context.Context, id record.ID, borrow func() (stage.Terminal, func()),
+) (*promotion, error) {
 	r, err := e.result(ctx, id)
 	if err == nil {
 		err = r.promotable(ctx)
@@ -44,44 +107,99 @@ func (e *Engine) Promote(ctx context.Context, id record.ID, check func(Job)) (Pr
 		e, err = e.reopenToVerify(ctx, r.Run)
 	}
 	if err != nil {
-		return Promoted{}, err
+		return nil, err
 	}
-	settings := isolated(e.Settings(), r.Call)
-	source, _, err := r.site.source(config.SyncStrict)
+	p := &promotion{result: r, engine: e, settings: isolated(e.Settings(), r.Call), borrow: borrow}
+	if p.source, _, err = r.site.source(config.SyncStrict); err != nil {
+		return nil, err
+	}
+	remote, err := p.source.Remote(ctx, p.settings.Remote)
 	if err != nil {
-		return Promoted{}, err
+		return nil, err
 	}
-	target, err := source.Upstream(ctx, sync.Upstream{Remote: settings.Remote, Target: settings.Target, Mode: sync.Strict})
-	if err != nil {
-		return Promoted{}, err
+	if remote == "" {
+		return nil, noTarget()
 	}
-	if target.Remote == "" {
-		return Promoted{}, notPromoted(record.CodeRefused, "there is no remote branch to promote to. Add a remote, or name one with --remote and --target")
-	}
-	done := Promoted{
-		Version: record.Version, Run: id, Remote: target.Remote, Commit: r.commit, Target: target.Target,
+	clone := forge.Clone{Repo: r.site.repo, Config: p.source.Config, Env: e.options.Env, Procs: e.options.Procs}
+	p.route, err = clone.Route(ctx, forge.Choice{
+		Remote: remote, Named: p.settings.Remote != "", PushThere: e.options.Flags["remote"] != "",
+	})
+	p.done = Promoted{
+		Version: record.Version, Run: id, Remote: p.route.Push.Name, Commit: r.commit,
 		Branch: cmp.Or(r.Result.Branch, preserve.BranchNames(r.Task, string(id), true)[0]),
 	}
-	if contains(ctx, r.site.repo, target.Commit, r.commit) {
-		done.Next = fmt.Sprintf("%s already has this result. To delete its branch: devtask sweep --merged", target.Name)
-		return done, nil
+	return p, err
+}
+
+// attended is the repository for calls that may ask for a password or a passphrase.
+func (p *promotion) attended() (repo git.Repo, giveBack func()) {
+	terminal, giveBack := p.borrow()
+	if !terminal.Keyboard {
+		terminal.Stdin = nil
 	}
-	evidence, err := e.gate(ctx, r, target, settings, check)
-	if err == nil {
-		done.Verification = evidence.ID
-		err = r.promotable(ctx) // the checks took time
+	return p.site.repo.Attended(terminal.Stdin), giveBack
+}
+
+func (p *promotion) fetchTarget(ctx context.Context) (err error) {
+	repo, giveBack := p.attended()
+	defer giveBack()
+	source, base := p.source, p.route.Base
+	source.Repo = repo
+	if base.Remote != "" {
+		want := sync.Upstream{Remote: base.Remote, Target: p.settings.Target, Mode: sync.Strict}
+		p.target, err = source.Upstream(ctx, want)
+	} else {
+		p.target, err = source.BranchAt(ctx, base.Name, base.URL, p.settings.Target, git.RunRef(string(p.ID), "target"))
 	}
-	if err == nil {
-		done.Pushed, err = r.push(ctx, done)
+	if err == nil && p.target.Target == "" {
+		return noTarget()
 	}
-	if err != nil {
-		return Promoted{}, err
+	p.done.Target = p.target.Target
+	return err
+}
+
+// alreadyMerged reports whether nothing is left to promote, and says so in done.
+func (p *promotion) alreadyMerged(ctx context.Context) bool {
+	// What cannot be told counts as not merged, and so goes through the gate.
+	contained, _ := p.site.repo.Contained(ctx, p.target.Commit, []git.Commit{p.commit})
+	if p.Result.Pushed != "" {
+		// A pull request may have been changed before it was merged, and its branch deleted since.
+		request, err := p.route.Find(ctx, p.done.Branch, p.commit)
+		if err == nil && request.State == forge.Merged {
+			p.found(request)
+		}
 	}
-	err = e.openPullRequest(ctx, r, evidence, source.Config, &done)
-	_ = e.mark(r.Run, func(result *record.Result) { // the remote is the authority on both
-		result.Pushed, result.PullRequest = done.Remote+"/"+done.Branch, done.PullRequest
-	})
-	return done, err
+	if contained[p.commit] {
+		next := "devtask sweep --merged"
+		if p.target.Remote == "" {
+			next = "devtask discard " + string(p.ID)
+		} else if p.inFork() {
+			next += " --remote " + text.Quote(p.target.Remote)
+		}
+		p.done.Next = fmt.Sprintf("%s already has this result. To delete its branch: %s", p.target.Name, next)
+	}
+	return p.done.Next != ""
+}
+
+// inFork reports whether the target is on another remote than the branch.
+func (p *promotion) inFork() bool { return p.target.Remote != p.done.Remote }
+
+// retry is the command that runs the task again on the target.
+func (p *promotion) retry() string {
+	command := "devtask retry " + string(p.ID)
+	switch {
+	case p.target.Remote == "":
+		return command + " --from " + p.target.Commit.Short()
+	case p.inFork():
+		return command + " --from " + text.Quote(p.target.Name)
+	default:
+		return command
+	}
+}
+
+func noTarget() error {
+	return notPromoted(record.CodeRefused,
+		"there is no remote branch to promote to. Add a remote, or name one with --remote and --target")
 }
 
 func notPromoted(code record.Code, format string, args ...any) error {
@@ -112,7 +230,8 @@ func (r result) promotable(ctx context.Context) error {
 }
 
 // gate returns a passed verification of the result as it would be on the target.
-func (e *Engine) gate(ctx context.Context, r result, target sync.Base, settings config.Settings, check func(Job)) (record.Run, error) {
+func (p *promotion) gate(ctx context.Context, check func(Job)) (record.Run, error) {
+	e, r, target := p.engine, p.result, p.target
 	c := candidate{id: e.store.NewID(), site: r.site}
 	c.fromRun(r)
 	checked, repo := r.commit, r.site.repo
@@ -123,8 +242,9 @@ func (e *Engine) gate(ctx context.Context, r result, target sync.Base, settings 
 	if !upToDate {
 		tree, conflicts, mergeErr := repo.Merge(ctx, target.Commit, r.commit)
 		if mergeErr != nil || len(conflicts) > 0 {
-			return record.Run{}, notPromoted(record.CodeConflict, "%s has moved, and the result conflicts with it in: %s. To run the task on it: devtask retry %s",
-				target.Name, cmp.Or(text.List(conflicts), fmt.Sprint(mergeErr)), r.ID)
+			return record.Run{}, notPromoted(record.CodeConflict,
+				"%s has moved, and the result conflicts with it in: %s. To run the task on it: %s",
+				target.Name, cmp.Or(text.List(conflicts), fmt.Sprint(mergeErr)), p.retry())
 		}
 		checked, err = repo.AsDevtask().CommitTree(ctx, git.NewCommit{
 			Tree: tree, Parents: []git.Commit{target.Commit, r.commit}, Message: "devtask: merged for verification" + git.Trailer(git.RunRef(string(c.id), "base")),
@@ -134,7 +254,7 @@ func (e *Engine) gate(ctx context.Context, r result, target sync.Base, settings 
 		}
 		c.base.Ref += " merged with " + target.Name
 	}
-	job, err := e.verification(ctx, c, checked, target, settings)
+	job, err := e.verification(ctx, c, checked, target, p.settings)
 	if err != nil {
 		return record.Run{}, err
 	}
@@ -151,17 +271,31 @@ func (e *Engine) gate(ctx context.Context, r result, target sync.Base, settings 
 	return evidence, nil
 }
 
-func (r result) push(ctx context.Context, to Promoted) (pushed bool, err error) {
-	repo := r.site.repo
-	theirs, err := repo.RemoteBranch(ctx, to.Remote, to.Branch)
-	switch {
-	case err != nil || theirs == r.commit:
-		return false, err
-	case theirs != "":
-		return false, notPromoted(record.CodeRefused, "%s/%s exists and is at %s, not at the result. Look at it with: git fetch %s %s", to.Remote, to.Branch, theirs.Short(), to.Remote, to.Branch)
+// push decides anew, since the checks took time. The caller has claimed the result.
+func (p *promotion) push(ctx context.Context) (err error) {
+	if p.Run, err = p.engine.settled(ctx, p.ID); err != nil {
+		return err
 	}
-	if err = repo.Push(ctx, to.Remote, r.commit, to.Branch); err != nil {
-		return false, fmt.Errorf("the push failed: %w. Mend that, then: devtask promote %s", err, r.ID)
+	if err = p.promotable(ctx); err != nil {
+		return err
 	}
-	return true, nil
+	repo, giveBack := p.attended()
+	defer giveBack()
+	remote, branch := p.done.Remote, p.done.Branch
+	tips, err := repo.PushedTips(ctx, p.route.Push, branch)
+	for _, tip := range tips {
+		if tip != "" && tip != p.commit {
+			return notPromoted(record.CodeRefused,
+				"%s/%s exists and is at %s, not at the result. Look at it with: git fetch %s %s",
+				remote, branch, tip.Short(), remote, branch)
+		}
+	}
+	if slices.Contains(tips, "") {
+		err = repo.Push(ctx, p.source.Config, remote, p.commit, branch)
+		p.done.Pushed = err == nil
+	}
+	if err != nil {
+		return fmt.Errorf("the push failed: %w\nMend that, then: devtask promote %s", err, p.ID)
+	}
+	return nil
 }

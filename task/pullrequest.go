@@ -1,64 +1,54 @@
 package task
 
 import (
-	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"regexp"
-	"slices"
 	"strings"
-	"time"
 
-	"devtask/internal/git"
-	"devtask/internal/proc"
+	"devtask/internal/forge"
 	"devtask/internal/text"
 	"devtask/task/record"
 )
 
-const ghTimeout = 2 * time.Minute
+// maxCell keeps one long command from crowding the other checks out of the body.
+const maxCell = 1000
 
-// openPullRequest finds the branch's pull request, or opens one through gh.
-func (e *Engine) openPullRequest(ctx context.Context, r result, evidence record.Run, gitConfig git.Config, done *Promoted) error {
-	env := git.Scrub(e.options.Env).With("GH_PROMPT_DISABLED=1", "GH_NO_UPDATE_NOTIFIER=1")
-	dir := cmp.Or(r.site.repo.Root, r.site.repo.GitDir)
-	if _, err := env.Find("gh", "/"); err != nil {
-		done.Next = fmt.Sprintf("gh is not installed, so open a pull request from %s into %s yourself. For the evidence: devtask show %s", done.Branch, done.Target, evidence.ID)
-		return nil //nolint:nilerr // the push is done, and gh is optional
+// propose finds the branch's pull request or opens one, and else says what to do.
+func (p *promotion) propose(ctx context.Context, evidence record.Run) error {
+	done := &p.done
+	request, err := p.route.Propose(ctx, forge.Proposal{
+		Branch: done.Branch, Commit: done.Commit, Target: done.Target,
+		Title: "feat: " + text.Safe(text.FirstLine(cmp.Or(p.Desc, p.Task))),
+		Body:  describeEvidence(p.result, evidence),
+	})
+	if reason, ok := errors.AsType[*forge.UnavailableError](err); ok {
+		into := strings.TrimPrefix(p.target.Name, done.Remote+"/")
+		done.Next = fmt.Sprintf("%v, so open a pull request from %s into %s yourself. "+
+			"For the evidence: devtask show %s", reason, done.Branch, into, evidence.ID)
+		return nil
 	}
-	// With several remotes gh would choose one of its own.
-	var repo []string
-	if match := regexp.MustCompile(`^(?:\w+://)?(?:[^@/]+@)?([\w-]+(?:\.[\w-]+)+)(?::\d+/|[:/])([^/]+/[^/]+?)(?:\.git)?/?$`).FindStringSubmatch(gitConfig["remote."+done.Remote+".url"]); match != nil {
-		repo = []string{"--repo", match[1] + "/" + match[2]}
+	if err != nil {
+		return fmt.Errorf("%s is pushed, but gh could not open the pull request: %w. "+
+			"Mend that, then: devtask promote %s", done.Branch, err, p.ID)
 	}
-	gh := func(input string, args ...string) (string, error) {
-		var stdout bytes.Buffer
-		stderr := proc.NewTail(4 << 10)
-		result := e.options.Procs.Run(ctx, proc.Spec{
-			Argv: slices.Concat([]string{"gh", "pr"}, args, repo), Dir: dir, Env: env,
-			Stdin: strings.NewReader(input), Stdout: &stdout, Stderr: stderr, Timeout: ghTimeout, Grace: time.Second,
-		})
-		if result.Status != proc.Pass {
-			return "", fmt.Errorf("%s is pushed, but gh could not open the pull request: %s. Mend that, then: devtask promote %s",
-				done.Branch, cmp.Or(text.FirstLine(stderr.String()), fmt.Sprintf("gh pr %s ended with %d", args[0], result.ExitCode)), r.ID)
-		}
-		words := append([]string{""}, strings.Fields(stdout.String())...)
-		return words[len(words)-1], nil
+	p.found(request)
+	return nil
+}
+
+func (p *promotion) found(request forge.PullRequest) {
+	p.done.PullRequest = request.URL
+	if request.State == forge.Merged {
+		p.done.Next = fmt.Sprintf("That pull request is merged. To drop the result here: devtask discard %s", p.ID)
 	}
-	var err error
-	done.PullRequest, err = gh("", "list", "--head", done.Branch, "--state", "all", "--limit", "1", "--json", "url", "--jq", ".[].url")
-	if err == nil && done.PullRequest == "" {
-		title := "feat: " + text.Safe(text.FirstLine(cmp.Or(r.Desc, r.Task)))
-		done.PullRequest, err = gh(describeEvidence(r, evidence), "create", "--base", done.Target, "--head", done.Branch, "--title", title, "--body-file", "-")
-	}
-	return err
 }
 
 // describeEvidence is the body of a pull request. It holds no output of any
 // stage, since that may hold secrets.
 func describeEvidence(r result, evidence record.Run) string {
 	code := func(s string) string {
-		return "`" + strings.NewReplacer("`", "'", "|", `\|`).Replace(text.Safe(s)) + "`"
+		return "`" + strings.NewReplacer("`", "'", "|", `\|`).Replace(forge.Shorten(text.Safe(s), maxCell)) + "`"
 	}
 	v := evidence.Verification
 	var b strings.Builder

@@ -136,6 +136,19 @@ func (e *Engine) Files(ctx context.Context, id record.ID) ([]ChangedFile, error)
 	return files, err
 }
 
+// claim keeps others from pushing or deleting a run's result. Only a record that
+// is read after it tells whether the result is still there.
+func (e *Engine) claim(ctx context.Context, id record.ID, patience time.Duration) (release func(), err error) {
+	waiting, stop := context.WithTimeout(ctx, patience)
+	defer stop()
+	release, err = e.store.Claim(waiting, id)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, record.CodeRefused.Errorf(
+			"another devtask is pushing or deleting the result of run %s; try again when it has ended", id)
+	}
+	return release, err
+}
+
 // markPatience bounds the wait for a record's lock, which is held for one write.
 const markPatience = 10 * time.Second
 

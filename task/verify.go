@@ -43,6 +43,7 @@ type candidate struct {
 func (e *Engine) PlanVerify(ctx context.Context, wanted Candidate) (job Job, err error) {
 	c := candidate{id: e.store.NewID()}
 	if run, found := e.runNamed(ctx, wanted.Name); found {
+		defer e.store.Use(run.ID)()
 		if e, err = e.reopenToVerify(ctx, run); err != nil {
 			return Job{}, err
 		}

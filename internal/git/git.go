@@ -1,6 +1,7 @@
-// Package git builds every git command that devtask runs. Its calls behave the
-// same whatever the user's settings, hooks and environment are, and none of
-// them writes the user's index.
+// Package git builds every git command that devtask runs. Its own calls
+// behave the same whatever the user's settings, hooks and environment are, and
+// none of them writes the user's index. They log in as plain git would, except
+// that they have no terminal. A push and a pull are plain git throughout.
 package git
 
 import (
@@ -9,10 +10,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"devtask/internal/proc"
@@ -48,17 +51,20 @@ type Client struct {
 	env    proc.Env
 	// inherited still has the variables that point at one repository.
 	inherited proc.Env
+	// attended is set while someone waits for the calls, and terminal if they have one.
+	attended bool
+	terminal *os.File
 }
 
 // NewClient returns a client that runs git in the environment env.
 func NewClient(runner *proc.Runner, env proc.Env) *Client {
 	// A relative PATH entry would let a worktree supply git's helpers.
 	path := slices.DeleteFunc(filepath.SplitList(env.Get("PATH")), func(dir string) bool { return !filepath.IsAbs(dir) })
-	clean := Scrub(env).
+	clean := userEnv(env).
 		Without("GIT_DIFF_OPTS", "GIT_EXTERNAL_DIFF", "GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS",
 			"GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS", "GIT_REDIRECT_STDERR").
-		With("PATH="+strings.Join(path, ":"), "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=",
-			"SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never", "GIT_FLUSH=0", "LC_ALL=C")
+		With("PATH="+strings.Join(path, ":"), "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0",
+			"GIT_FLUSH=0", "LC_ALL=C")
 	return &Client{runner: runner, env: clean, inherited: env}
 }
 
@@ -110,7 +116,7 @@ func (e *Error) Error() string {
 		if strings.HasPrefix(line, "Please make sure") { // the same advice follows every failed fetch
 			break
 		}
-		if !regexp.MustCompile(`^hint:|% \(|^remote: (Enumerating|Total)`).MatchString(line) && len(reasons) < 3 {
+		if !isChatter(line) && len(reasons) < 3 {
 			reasons = append(reasons, strings.TrimPrefix(strings.TrimPrefix(strings.TrimRight(strings.TrimSpace(line), "."), "fatal: "), "error: "))
 		}
 	}
@@ -118,6 +124,12 @@ func (e *Error) Error() string {
 		return fmt.Sprintf("git %s exited with %d", e.Command, e.ExitCode)
 	}
 	return "git " + e.Command + ": " + strings.Join(reasons, "; ")
+}
+
+// isChatter reports whether a line of git's is advice or progress.
+func isChatter(line string) bool {
+	chatter := regexp.MustCompile(`^hint:|% \(\d+/|^(remote: )?(Enumerating objects|Total \d|Delta compression)`)
+	return chatter.MatchString(line)
 }
 
 func (e *Error) Unwrap() error { return e.Err }
@@ -145,6 +157,8 @@ type call struct {
 	stall    time.Duration
 	// asUser leaves the user's settings and hooks in force.
 	asUser bool
+	// environment says how much of the user's environment the call gets.
+	environment environment
 }
 
 func (r Repo) run(ctx context.Context, c call) (string, error) {
@@ -171,7 +185,7 @@ func (r Repo) runOnce(ctx context.Context, c call) (string, error) {
 	stderr := proc.NewTail(stderrKept)
 	sink := &checkedWriter{to: &out}
 	spec := proc.Spec{
-		Argv: append(argv, c.args...), Dir: r.dir(), Env: r.client.env.With(r.variables()...),
+		Argv: append(argv, c.args...), Dir: r.dir(), Env: r.environ(c.environment),
 		Stdin: c.stdin, Stdout: sink, Stderr: stderr, Timeout: commandTimeout, Stall: c.stall, Grace: stopGrace,
 	}
 	if len(c.input) > 0 {
@@ -183,7 +197,13 @@ func (r Repo) runOnce(ctx context.Context, c call) (string, error) {
 	if c.progress != nil {
 		spec.Stderr = io.MultiWriter(stderr, c.progress)
 	}
+	if c.environment != ownEnvironment {
+		r.client.attend(&spec)
+	}
 	result := r.client.runner.Run(ctx, spec)
+	if spec.Terminal != nil && result.Signal == syscall.SIGINT { // Ctrl-C reached git alone
+		result.Status, result.Err = proc.Interrupted, proc.Interrupt{Signal: result.Signal}
+	}
 	switch result.Status {
 	case proc.Pass:
 		return out.String(), sink.err

@@ -98,14 +98,35 @@ func (r Repo) OffBranches(ctx context.Context, commits []Commit) ([]Commit, erro
 	return parseCommits(out), err
 }
 
-// UnamendedRun returns the run that a commit's trailer names, unless the commit
-// has been rewritten since it was made.
-func (r Repo) UnamendedRun(ctx context.Context, commit Commit) string {
-	out, _ := r.line(ctx, "rev-list", "--max-count=1", "--no-commit-header", "--format=%at %ct %(trailers:key=Devtask-Run,valueonly)", string(commit), "--")
-	if fields := strings.Fields(out); len(fields) == 3 && fields[0] == fields[1] {
-		return fields[2]
+// UnamendedRuns returns the run that each commit's trailer names, unless the
+// commit has been rewritten since it was made.
+func (r Repo) UnamendedRuns(ctx context.Context, commits []Commit) (map[Commit]string, error) {
+	const format = "--format=%H %at %ct %(trailers:key=Devtask-Run,valueonly,separator=%x20)"
+	lines, err := r.eachLine(ctx, asLines(commits), "rev-list", "--no-walk", "--no-commit-header", format, "--stdin")
+	runs := map[Commit]string{}
+	for _, line := range lines {
+		if fields := strings.Fields(line); len(fields) == 4 && fields[1] == fields[2] {
+			runs[Commit(fields[0])] = fields[3]
+		}
 	}
-	return ""
+	return runs, err
+}
+
+// eachLine feeds lines to a command, and returns the lines of its answer.
+func (r Repo) eachLine(ctx context.Context, lines []string, args ...string) ([]string, error) {
+	if len(lines) == 0 {
+		return nil, nil
+	}
+	out, err := r.run(ctx, call{args: args, input: []byte(strings.Join(lines, "\n") + "\n")})
+	return splitLines(out), err
+}
+
+func asLines(commits []Commit) []string {
+	lines := make([]string, len(commits))
+	for i, commit := range commits {
+		lines[i] = string(commit)
+	}
+	return lines
 }
 
 // RunRef is one of the refs that keep a run's commits for as long as its record.

@@ -24,7 +24,13 @@ func Tracking(remote, branch string) Ref { return Ref("refs/remotes/" + remote +
 // Fetch updates the tracking ref of one branch and nothing else, whatever
 // refspecs and pruning are configured.
 func (r Repo) Fetch(ctx context.Context, remote, branch string, progress io.Writer) error {
-	err := r.With("remote."+remote+".followRemoteHEAD=never").fetch(ctx, remote, "+"+Branch(branch)+":"+Tracking(remote, branch), progress)
+	r = r.With("remote." + remote + ".followRemoteHEAD=never")
+	return r.FetchBranch(ctx, remote, branch, Tracking(remote, branch), progress)
+}
+
+// FetchBranch copies a branch of a remote, or of a URL that the user chose, to a ref.
+func (r Repo) FetchBranch(ctx context.Context, source, branch string, to Ref, progress io.Writer) error {
+	err := r.fetch(ctx, source, "+"+Branch(branch)+":"+to, call{progress: progress, environment: loginEnvironment})
 	if failure, ok := errors.AsType[*Error](err); ok && strings.Contains(failure.Stderr, "couldn't find remote ref") {
 		return ErrNoSuchBranch
 	}
@@ -33,24 +39,53 @@ func (r Repo) Fetch(ctx context.Context, remote, branch string, progress io.Writ
 
 // FetchInto copies a ref or a commit from a URL or a bundle to one of devtask's refs.
 func (r Repo) FetchInto(ctx context.Context, source string, from, to Ref) error {
-	return r.fetch(ctx, source, "+"+from+":"+to, nil)
+	return r.fetch(ctx, source, "+"+from+":"+to, call{})
 }
 
-func (r Repo) fetch(ctx context.Context, source string, refspec Ref, progress io.Writer) error {
+func (r Repo) fetch(ctx context.Context, source string, refspec Ref, c call) error {
+	c.stall = fetchStall
+	c.args = []string{
+		"fetch", "--progress", "--no-tags", "--no-prune", "--no-prune-tags", "--no-recurse-submodules",
+		"--no-write-fetch-head", "--no-auto-maintenance", "--refmap=", "--", source, string(refspec),
+	}
 	// Only a kept pack reports progress to a pipe, and progress is our sign of life.
-	_, err := r.With("fetch.unpackLimit=1", "fetch.writeCommitGraph=false").run(ctx, call{
-		args: []string{
-			"fetch", "--progress", "--no-tags", "--no-prune", "--no-prune-tags", "--no-recurse-submodules",
-			"--no-write-fetch-head", "--no-auto-maintenance", "--refmap=", "--", source, string(refspec),
-		},
-		stall: fetchStall, progress: progress,
-	})
+	_, err := r.With("fetch.unpackLimit=1", "fetch.writeCommitGraph=false").run(ctx, c)
 	return err
+}
+
+func (r Repo) listRemote(ctx context.Context, args ...string) (string, error) {
+	args = append([]string{"ls-remote"}, args...)
+	return r.run(ctx, call{args: args, stall: fetchStall, environment: loginEnvironment})
+}
+
+// Remote is where a remote's name leads, after url.insteadOf and pushurl.
+type Remote struct {
+	Name, URL string
+	PushURLs  []string
+}
+
+// Remotes lists the remotes.
+func (r Repo) Remotes(ctx context.Context) ([]Remote, error) {
+	out, err := r.line(ctx, "remote", "-v")
+	var remotes []Remote
+	for _, line := range splitLines(out) {
+		name, rest, _ := strings.Cut(line, "\t")
+		if len(remotes) == 0 || remotes[len(remotes)-1].Name != name {
+			remotes = append(remotes, Remote{Name: name})
+		}
+		remote := &remotes[len(remotes)-1]
+		if url, isPush := strings.CutSuffix(rest, " (push)"); isPush {
+			remote.PushURLs = append(remote.PushURLs, url)
+		} else {
+			remote.URL, _, _ = strings.Cut(rest, " (fetch)") // a partial clone's filter follows
+		}
+	}
+	return remotes, err
 }
 
 // DefaultBranch asks the remote for the branch that its HEAD names.
 func (r Repo) DefaultBranch(ctx context.Context, remote string) (string, error) {
-	out, err := r.run(ctx, call{args: []string{"ls-remote", "--symref", "--", remote, "HEAD"}, stall: fetchStall})
+	out, err := r.listRemote(ctx, "--symref", "--", remote, "HEAD")
 	for _, line := range splitLines(out) {
 		if rest, ok := strings.CutPrefix(line, "ref: refs/heads/"); ok && strings.HasSuffix(rest, "\tHEAD") {
 			return strings.TrimSuffix(rest, "\tHEAD"), nil
@@ -61,7 +96,7 @@ func (r Repo) DefaultBranch(ctx context.Context, remote string) (string, error) 
 
 // RemoteBranch asks the remote where a branch is; "" means that it has none.
 func (r Repo) RemoteBranch(ctx context.Context, remote, branch string) (Commit, error) {
-	out, err := r.run(ctx, call{args: []string{"ls-remote", "--", remote, string(Branch(branch))}, stall: fetchStall})
+	out, err := r.listRemote(ctx, "--", remote, string(Branch(branch)))
 	for _, line := range splitLines(out) {
 		if commit, ref, _ := strings.Cut(line, "\t"); Ref(ref) == Branch(branch) {
 			return Commit(commit), nil
@@ -70,25 +105,36 @@ func (r Repo) RemoteBranch(ctx context.Context, remote, branch string) (Commit, 
 	return "", err
 }
 
+// PushedTips asks where a branch is in each place that a push to the remote goes
+// to; "" means that the place has no such branch.
+func (r Repo) PushedTips(ctx context.Context, remote Remote, branch string) ([]Commit, error) {
+	tips := make([]Commit, len(remote.PushURLs))
+	for i, place := range remote.PushURLs {
+		if place == remote.URL {
+			place = remote.Name // which brings its other settings, such as a proxy
+		}
+		var err error
+		if tips[i], err = r.RemoteBranch(ctx, place, branch); err != nil {
+			return nil, err
+		}
+	}
+	return tips, nil
+}
+
 // Push sends one commit to one branch, never with force. The user's pre-push
 // hook runs, since Git LFS uploads from it.
-func (r Repo) Push(ctx context.Context, remote string, commit Commit, branch string) error {
-	_, err := r.With("remote."+remote+".mirror=false").run(ctx, call{
-		args: []string{
-			"push", "--progress", "--no-follow-tags", "--recurse-submodules=check", "--", remote, string(commit) + ":" + string(Branch(branch)),
-		},
-		stall: pushStall, asUser: true,
-	})
-	return err
+func (r Repo) Push(ctx context.Context, config Config, remote string, commit Commit, branch string) error {
+	if mirror := "remote." + remote + ".mirror"; config.IsTrue(mirror) {
+		r = r.With(mirror + "=false") // hooks inherit a setting, so it is only made where it is needed
+	}
+	return r.runPlain(ctx, "push", "--progress", "--no-follow-tags", "--recurse-submodules=check",
+		"--", remote, string(commit)+":"+string(Branch(branch)))
 }
 
 // PullFastForward is the one call that moves the user's branch, on their request.
 func (r Repo) PullFastForward(ctx context.Context, source ...string) error {
-	_, err := r.With("fetch.unpackLimit=1").run(ctx, call{
-		args:  append([]string{"pull", "--progress", "--ff-only", "--no-rebase", "--no-autostash"}, source...),
-		stall: pushStall, asUser: true,
-	})
-	return err
+	args := []string{"pull", "--progress", "--ff-only", "--no-rebase", "--no-autostash"}
+	return r.runPlain(ctx, append(args, source...)...)
 }
 
 // Clone makes a repository at gitDir for the work tree at root, with no files

@@ -2,11 +2,15 @@ package cli
 
 import (
 	"cmp"
+	"errors"
+	"os"
 
 	"github.com/spf13/cobra"
 
+	"devtask/internal/proc"
 	"devtask/task"
 	"devtask/task/record"
+	"devtask/task/stage"
 	"devtask/ui/plain"
 )
 
@@ -48,7 +52,12 @@ second call is harmless.`,
 		Annotations: map[string]string{changes: "the remote"},
 		RunE: in.withRun((*task.Engine).FindResult, func(cmd *cobra.Command, e *task.Engine, run record.Run) error {
 			var displayErr error
-			done, err := e.Promote(cmd.Context(), run.ID, func(job task.Job) { displayErr = in.display(cmd.Context(), e, e.CallOf(job)) })
+			done, err := e.PromoteOnTerminal(cmd.Context(), run.ID, borrowTerminal, func(job task.Job) {
+				displayErr = in.display(cmd.Context(), e, e.CallOf(job))
+			})
+			if interrupt, ok := errors.AsType[proc.Interrupt](err); ok {
+				in.signals.stop(interrupt) // git had the terminal, so it alone got the signal
+			}
 			if in.exit > record.ExitSignal {
 				return nil // Ctrl-C as a key, which the verdict has reported
 			}
@@ -61,4 +70,14 @@ second call is harmless.`,
 	}
 	in.stageFlags(cmd, "target", "remote")
 	return cmd
+}
+
+// borrowTerminal is the terminal that git would prompt on, whatever is redirected.
+// A job in the background has none, since a prompt would stop it.
+func borrowTerminal() (terminal stage.Terminal, giveBack func()) {
+	tty, err := os.OpenFile("/dev/tty", os.O_RDWR, 0)
+	if err != nil {
+		return stage.Terminal{}, func() {}
+	}
+	return stage.Terminal{Stdin: tty, Keyboard: proc.InForeground(tty)}, func() { _ = tty.Close() }
 }

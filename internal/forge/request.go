@@ -1,0 +1,163 @@
+package forge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"devtask/internal/git"
+	"devtask/internal/proc"
+	"devtask/internal/text"
+)
+
+const (
+	// GitHub refuses a longer title or body. Both are in characters.
+	maxTitle = 256
+	maxBody  = 65536
+
+	ghTimeout = 2 * time.Minute
+	// ghNeedsLogin is an exit code that gh documents.
+	ghNeedsLogin = 4
+)
+
+// State is what has become of a pull request.
+type State string
+
+// The states of a pull request.
+const (
+	Open   State = "OPEN"
+	Closed State = "CLOSED"
+	Merged State = "MERGED"
+)
+
+// PullRequest is one that exists. The zero value is none.
+type PullRequest struct {
+	URL   string
+	State State
+}
+
+// Proposal describes the pull request of a branch that has been pushed.
+type Proposal struct {
+	Branch, Target string
+	Commit         git.Commit
+	Title, Body    string
+}
+
+// UnavailableError means that opening the pull request is left to the user.
+type UnavailableError struct{ reason string }
+
+func (e *UnavailableError) Error() string { return e.reason }
+
+// Propose returns the branch's open or merged pull request, and else opens one.
+func (r Route) Propose(ctx context.Context, p Proposal) (PullRequest, error) {
+	request, err := r.Find(ctx, p.Branch, p.Commit)
+	if err != nil || request.URL != "" {
+		return request, err
+	}
+	head := p.Branch
+	if !r.head.is(r.base) {
+		head = r.head.owner + ":" + head
+	}
+	out, err := r.gh(ctx, fitBody(p.Body), "create",
+		"--base", p.Target, "--head", head, "--title", Shorten(p.Title, maxTitle), "--body-file", "-")
+	if err != nil {
+		return PullRequest{}, err
+	}
+	words := strings.Fields(out)
+	if len(words) == 0 {
+		return PullRequest{}, errors.New("gh pr create printed no address")
+	}
+	return PullRequest{URL: words[len(words)-1], State: Open}, nil
+}
+
+// Find returns the open pull request of a branch, or else a merged one.
+func (r Route) Find(ctx context.Context, branch string, commit git.Commit) (PullRequest, error) {
+	// gh lists by the branch's name alone, so other people's forks are among the answers.
+	out, err := r.gh(ctx, "", "list", "--head", branch, "--state", "all", "--limit", "100",
+		"--json", "url,state,headRepositoryOwner,headRefOid",
+		"--jq", ".[] | [.url, .state, .headRepositoryOwner.login, .headRefOid] | @tsv")
+	if failure, ok := errors.AsType[*ghError](err); ok && r.head.host == "" && failure.exitCode != ghNeedsLogin {
+		return PullRequest{}, &UnavailableError{"gh knows of no GitHub repository behind " + r.Push.Name}
+	}
+	var merged PullRequest
+	for line := range strings.Lines(out) {
+		fields := append(strings.Split(strings.TrimSpace(line), "\t"), "", "", "")
+		request := PullRequest{URL: fields[0], State: cmp.Or(State(fields[1]), Open)}
+		owner, tip := fields[2], git.Commit(fields[3])
+		// The commit still tells ours when its owner has been renamed.
+		ours := r.head.owner == "" || owner == "" || strings.EqualFold(owner, r.head.owner) || tip == commit
+		switch {
+		case !ours || request.State == Closed:
+		case request.State == Merged:
+			merged = cmp.Or(merged, request)
+		default:
+			return request, nil
+		}
+	}
+	return merged, err
+}
+
+type ghError struct {
+	message  string
+	exitCode int
+}
+
+func (e *ghError) Error() string { return e.message }
+
+func (r Route) gh(ctx context.Context, input string, args ...string) (string, error) {
+	if r.unavailable != "" {
+		return "", &UnavailableError{text.Safe(r.unavailable)}
+	}
+	c := r.clone
+	env := git.Scrub(c.Env).Without("GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_DEBUG").
+		With("GH_PROMPT_DISABLED=1", "GH_NO_UPDATE_NOTIFIER=1")
+	if _, err := env.Find("gh", c.dir()); err != nil {
+		return "", &UnavailableError{"gh is not installed"}
+	}
+	argv := append([]string{"gh", "pr"}, args...)
+	if r.base.host != "" {
+		argv = append(argv, "--repo", r.base.String())
+	}
+	stdout, stderr := proc.NewTail(64<<10), proc.NewTail(4<<10)
+	result := c.Procs.Run(ctx, proc.Spec{
+		Argv: argv, Dir: c.dir(), Env: env, Stdin: strings.NewReader(input), Stdout: stdout, Stderr: stderr,
+		Timeout: ghTimeout, Grace: time.Second,
+	})
+	switch result.Status {
+	case proc.Pass:
+		return stdout.String(), nil
+	case proc.Fail:
+		// A warning about uncommitted changes may come before the reason, so all of it is kept.
+		said := strings.TrimRight(strings.Join(strings.Fields(stderr.String()), " "), ".")
+		return "", &ghError{cmp.Or(said, fmt.Sprintf("gh pr %s ended with %d", args[0], result.ExitCode)), result.ExitCode}
+	case proc.Timeout:
+		return "", fmt.Errorf("gh pr %s did not end within %s", args[0], text.Duration(ghTimeout))
+	default:
+		return "", cmp.Or(result.Err, context.Cause(ctx))
+	}
+}
+
+// Shorten cuts s to at most limit characters, the last of which then says so.
+func Shorten(s string, limit int) string {
+	if utf8.RuneCountInString(s) <= limit {
+		return s
+	}
+	return string([]rune(s)[:limit-1]) + "…"
+}
+
+// fitBody cuts a body after a whole line, so that no row of a table is torn.
+func fitBody(body string) string {
+	const note = "\nThe rest is left out, because it is more than GitHub takes.\n"
+	if utf8.RuneCountInString(body) <= maxBody {
+		return body
+	}
+	kept := Shorten(body, maxBody-len(note))
+	if end := strings.LastIndexByte(kept, '\n'); end >= 0 {
+		kept = kept[:end+1]
+	}
+	return kept + note
+}

@@ -1,0 +1,220 @@
+package git
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+)
+
+const (
+	// maxSquashSearch bounds the target's commits that are tried as one commit's squash merge.
+	maxSquashSearch = 50
+	// maxWitnessSearch bounds those that are searched for one of its lines first.
+	maxWitnessSearch = 1000
+	// maxWitnessPatch bounds how much of a patch is read to find that line.
+	maxWitnessPatch = 64 << 10
+	searchesAtOnce  = 4
+)
+
+// Contained tells which commits' changes the target has: as an ancestor, because
+// merging changes nothing, or because that was so before the target went on to
+// change the same lines. A change that was squashed and then reverted is not
+// contained. With an error, the commits that it does name are still contained.
+func (r Repo) Contained(ctx context.Context, target Commit, commits []Commit) (map[Commit]bool, error) {
+	if len(commits) == 0 {
+		return nil, nil
+	}
+	plain, remove, err := r.withoutMergeDrivers()
+	if err != nil {
+		return nil, err
+	}
+	defer remove()
+	// A replaced commit is in a history only for as long as its replacement stays.
+	r = plain.withEnv("GIT_NO_REPLACE_OBJECTS=1", "GIT_LITERAL_PATHSPECS=1")
+	outside, err := r.parentsOutside(ctx, target, commits)
+	if err != nil {
+		return nil, err
+	}
+	contained := map[Commit]bool{}
+	var apart []Commit
+	for _, commit := range commits {
+		if _, isOutside := outside[commit]; !isOutside {
+			contained[commit] = true
+		} else if len(outside.forks(commit)) > 0 {
+			apart = append(apart, commit)
+		}
+	}
+	merges, err := r.tryMerges(ctx, slices.Repeat([]Commit{target}, len(apart)), apart)
+	if err != nil {
+		return contained, err
+	}
+
+	found, failures := make([]bool, len(merges)), make([]error, len(merges))
+	var searches sync.WaitGroup
+	turns := make(chan struct{}, searchesAtOnce)
+	for i, merge := range merges {
+		if !merge.noChange && len(merge.conflicts) == 0 {
+			continue
+		}
+		turns <- struct{}{}
+		searches.Go(func() {
+			defer func() { <-turns }()
+			found[i], failures[i] = r.absorbed(ctx, target, apart[i], outside.forks(apart[i]), merge)
+		})
+	}
+	searches.Wait()
+	for i, commit := range apart {
+		contained[commit] = found[i]
+	}
+	return contained, cmp.Or(append(failures, nil)...)
+}
+
+// ancestry has the parents of the commits that a target lacks.
+type ancestry map[Commit][]Commit
+
+func (r Repo) parentsOutside(ctx context.Context, target Commit, commits []Commit) (ancestry, error) {
+	lines, err := r.eachLine(ctx, append(asLines(commits), "^"+string(target)), "rev-list", "--parents", "--stdin")
+	outside := ancestry{}
+	for _, line := range lines {
+		ids := parseCommits(strings.ReplaceAll(line, " ", "\n"))
+		outside[ids[0]] = ids[1:]
+	}
+	return outside, err
+}
+
+// forks lists where a commit's history meets the target's.
+func (a ancestry) forks(commit Commit) []Commit {
+	var forks []Commit
+	seen := map[Commit]bool{}
+	for queue := []Commit{commit}; len(queue) > 0; queue = queue[1:] {
+		if seen[queue[0]] {
+			continue
+		}
+		seen[queue[0]] = true
+		parents, isOutside := a[queue[0]]
+		if !isOutside {
+			forks = append(forks, queue[0])
+		}
+		queue = append(queue, parents...)
+	}
+	return forks
+}
+
+// trial is the outcome of a merge that is only a question.
+type trial struct {
+	noChange  bool
+	conflicts []string
+}
+
+// tryMerges merges each of theirs into the same place of ours, all in one call.
+func (r Repo) tryMerges(ctx context.Context, ours, theirs []Commit) ([]trial, error) {
+	if len(ours) == 0 {
+		return nil, nil
+	}
+	var names []string
+	var pairs []byte
+	for i, commit := range ours {
+		names = append(names, string(commit.Tree()))
+		pairs = fmt.Appendf(pairs, "%s %s\n", commit, theirs[i])
+	}
+	trees, err := r.eachLine(ctx, names, "cat-file", "--buffer", "--batch-check=%(objectname)")
+	if err != nil {
+		return nil, err
+	}
+	out, err := r.run(ctx, call{args: mergeTree("--stdin"), input: pairs})
+	if err != nil {
+		return nil, err
+	}
+	// An answer is 1 if clean, the tree, the paths in conflict, and an empty field.
+	answers := strings.Split(strings.TrimSuffix(out, "\x00\x00"), "\x00\x00")
+	if len(answers) != len(ours) || len(trees) != len(ours) {
+		return nil, errors.New("git merge-tree did not answer for every commit")
+	}
+	trials := make([]trial, len(ours))
+	for i, answer := range answers {
+		if fields := strings.Split(answer, "\x00"); len(fields) >= 2 {
+			trials[i] = trial{noChange: fields[0] == "1" && fields[1] == trees[i], conflicts: fields[2:]}
+		}
+	}
+	return trials, nil
+}
+
+// absorbed judges a commit whose merge into the target changes nothing, or conflicts.
+func (r Repo) absorbed(ctx context.Context, target, commit Commit, forks []Commit, merge trial) (_ bool, err error) {
+	base := forks[0]
+	if len(forks) > 1 {
+		if base, _, err = r.MergeBase(ctx, target, commit); err != nil {
+			return false, err
+		}
+	}
+	changes, err := r.Diff(ctx, base.Tree(), commit.Tree())
+	if err != nil || len(changes) == 0 { // commits that cancel out merge into anything, and are nowhere else
+		return false, err
+	}
+	if merge.noChange {
+		return true, nil
+	}
+	points, err := r.Touching(ctx, base, target, ChangedPaths(changes))
+	if err != nil {
+		return false, err
+	}
+	points, err = r.mayHave(ctx, points[:min(len(points), maxWitnessSearch)], base, commit, merge.conflicts[0])
+	if err != nil {
+		return false, err
+	}
+	points = points[:min(len(points), maxSquashSearch)]
+	merges, err := r.tryMerges(ctx, points, slices.Repeat([]Commit{commit}, len(points)))
+	return slices.ContainsFunc(merges, func(t trial) bool { return t.noChange }), err
+}
+
+// mayHave leaves out the points that lack a line which commit adds to a file. That
+// spares a branch which was never merged nearly all of its trial merges.
+func (r Repo) mayHave(ctx context.Context, points []Commit, base, commit Commit, file string) ([]Commit, error) {
+	var patch firstBytes
+	_, err := r.run(ctx, call{sink: &patch, args: []string{
+		"diff-tree", "-r", "-U0", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames",
+		string(base), string(commit), "--", file,
+	}})
+	witness := longestAddedLine(patch)
+	if err != nil || witness == "" || len(points) == 0 {
+		return points, err
+	}
+	out, err := r.run(ctx, call{input: []byte(witness + "\n"), args: slices.Concat(
+		[]string{"grep", "--threads=1", "--no-color", "--no-textconv", "-l", "-z", "-F", "-f", "-"},
+		asLines(points), []string{"--", file},
+	)})
+	if err != nil && !saidNo(err) {
+		return nil, err
+	}
+	var having []Commit
+	for _, match := range splitNul(out) {
+		point, _, _ := strings.Cut(match, ":")
+		having = append(having, Commit(point))
+	}
+	return slices.Compact(having), nil
+}
+
+func longestAddedLine(patch []byte) string {
+	var longest []byte
+	for line := range bytes.Lines(patch) {
+		added, isAdded := bytes.CutPrefix(line, []byte("+"))
+		isContent := !bytes.HasPrefix(added, []byte("++ ")) && !bytes.HasPrefix(added, []byte("Subproject commit "))
+		if added = bytes.TrimSpace(added); isAdded && isContent && len(added) > len(longest) {
+			longest = added
+		}
+	}
+	return string(longest)
+}
+
+// firstBytes keeps the start of what is written to it.
+type firstBytes []byte
+
+func (b *firstBytes) Write(data []byte) (int, error) {
+	*b = append(*b, data[:min(len(data), maxWitnessPatch-len(*b))]...)
+	return len(data), nil
+}
