@@ -22,8 +22,8 @@ var layers = [][]string{
 	{"task/record"},
 	{"sync", "worktree", "preserve", "config"},
 	{"config/discover"},
-	{"internal/checkout", "internal/forge", "internal/watch", "internal/gittest"},
-	{"internal/git", "internal/scan", "internal/jail"},
+	{"internal/apply", "internal/checkout", "internal/forge", "internal/watch", "internal/gittest"},
+	{"internal/git", "internal/scan", "internal/jail", "internal/rewrite"},
 	{"internal/proc", "internal/disk"},
 	{"internal/text", "internal/crash"},
 }

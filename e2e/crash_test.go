@@ -73,6 +73,49 @@ func TestCrashMatrix(t *testing.T) {
 	}
 }
 
+// TestCrashMatrixOfApply kills an apply and an undo at every point. The next command
+// must leave the old files or the new ones, and a record that says which.
+func TestCrashMatrixOfApply(t *testing.T) {
+	t.Parallel()
+	for name, undo := range map[string]bool{"apply": false, "undo": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			// One world serves all points, since each must leave it whole.
+			w := makeWorld(t, "", "")
+			w.script(0, "echo task >> a.txt; rm -r sub; ln -s a.txt sub; mkdir new; touch new/file")
+			old := w.Fingerprint(w.checkout)
+			w.editing("apply", "--yes")
+			states := map[bool]map[string]string{false: old, true: w.Fingerprint(w.checkout)}
+			commands := map[bool][]string{false: {"apply", "--undo"}, true: {"apply", "--yes"}}
+			applied, said := true, ""
+			for point, code := 1, -1; code == -1; point++ {
+				if testing.Short() && point%5 != 0 {
+					continue
+				}
+				if applied != undo {
+					w.editing(commands[undo]...)
+				}
+				require.Equal(t, states[undo], w.Fingerprint(w.checkout), "before point %d", point)
+				c := w.prepare(commands[!undo]...)
+				c.cmd.Path, c.cmd.Env = crashable, w.Env.With("CRASH_AT="+strconv.Itoa(point))
+				code = c.start().end()
+				require.Contains(t, []int{-1, 0}, code, c.output())
+				next := w.start("show", "--json").exits(0)
+				applied, said = next.record().Result.Applied, said+next.stderr.String()
+				require.Equal(t, states[applied], w.Fingerprint(w.checkout), "point %d: %s", point, next.stderr)
+				if applied == undo {
+					require.NotContains(t, next.stderr.String(), "Finished")
+				} else {
+					require.NotContains(t, next.stderr.String(), "Took back")
+				}
+				require.Empty(t, w.glob("*/.git/devtask/runs/*/applying"), "point %d", point)
+			}
+			require.Contains(t, said, "Finished the interrupted "+name)
+			require.Contains(t, said, "Took back the interrupted "+name)
+		})
+	}
+}
+
 func requireRecovered(w *world) {
 	w.t.Helper()
 	w.requireTidy()

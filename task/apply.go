@@ -6,15 +6,14 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
-	"devtask/config"
+	"devtask/internal/apply"
 	"devtask/internal/disk"
 	"devtask/internal/git"
+	"devtask/internal/rewrite"
 	"devtask/internal/text"
-	"devtask/preserve"
 	"devtask/task/record"
 )
 
@@ -30,8 +29,9 @@ type Applied struct {
 	Files []string `json:"files"`
 	// Snapshot holds the user's files as they were.
 	Snapshot git.Commit `json:"snapshot,omitempty"`
-	Undo     string     `json:"undo,omitempty"`
-	Warnings []string   `json:"warnings,omitempty"`
+	// Undo is a command that takes the apply back, from any folder.
+	Undo     string   `json:"undo,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // CheckApply says why a run cannot be applied with this reason, if it cannot.
@@ -61,80 +61,85 @@ func (e *Engine) Apply(ctx context.Context, id record.ID, breakGlass string) (Ap
 	if err != nil {
 		return Applied{}, err
 	}
-	source, _, err := r.site.source(config.SyncNone)
+	w, err := e.startWriting(ctx, r.site)
 	if err != nil {
 		return Applied{}, err
 	}
-	unlock, err := disk.Lock(ctx, source.Home.Path("apply.lock"))
+	defer w.stop()
+	checkout, snapshot, err := w.snapshot(ctx, r.Run)
 	if err != nil {
 		return Applied{}, err
 	}
-	defer unlock()
-	stamp := strconv.FormatInt(time.Now().UnixMilli(), 36)
-	before, err := source.Snapshot(ctx, false, git.RunRef(string(id), "before-apply-"+stamp))
+	edit, err := checkout.Merge(ctx, snapshot, r.Since(), r.commit)
 	if err != nil {
 		return Applied{}, err
 	}
-	scratch, remove, err := source.Home.Scratch()
-	if err != nil {
-		return Applied{}, err
-	}
-	defer remove()
-	view, err := source.OnCopyOfIndex(scratch)
-	if err != nil {
-		return Applied{}, err
-	}
-	merge, err := preserve.PrepareMerge(ctx, view.Guarded(source.Config, r.Call.Jailed), before.Commit, r.Since(), r.commit)
-	if err != nil {
-		return Applied{}, err
-	}
-	if len(merge.Conflicts) > 0 {
+	if len(edit.Conflicts) > 0 {
 		next := fmt.Sprintf("To read it: devtask diff %s", id)
 		if r.Repeatable() {
 			next = fmt.Sprintf("To run the task on your files: devtask retry %s --from work", id)
 		}
-		return Applied{}, record.CodeConflict.Errorf("nothing was applied, because the result conflicts with your files in: %s. %s", text.List(merge.Conflicts), next)
+		return Applied{}, record.CodeConflict.Errorf(
+			"nothing was applied, because the result conflicts with your files in: %s. %s", text.List(edit.Conflicts), next)
 	}
-	done := Applied{Version: record.Version, Run: id, Checkout: view.Root, Files: git.ChangedPaths(merge.Changes), Snapshot: before.Commit}
-	if len(merge.Changes) > 0 {
-		if err = e.write(ctx, r, merge, breakGlass, filepath.Join(r.Dir, "undo-"+stamp+".patch"), &done); err != nil {
+	done := Applied{
+		Version: record.Version, Run: id, Checkout: r.site.repo.Root, Files: git.ChangedPaths(edit.Changes), Snapshot: snapshot,
+	}
+	if len(edit.Changes) > 0 {
+		if err = e.logBreakGlass(r, breakGlass); err != nil {
 			return Applied{}, err
 		}
+		if err = w.writeEdit(ctx, r.Run, "", edit); err != nil {
+			return Applied{}, err
+		}
+		done.Undo = text.Quote("devtask", "-C", e.Root(), "apply", "--undo", string(id))
+	} else if err = e.markApplied(id, true); err != nil {
+		w.warn("The run's record could not be updated: %v.", err)
 	}
-	if len(r.Result.Extras) > 0 || slices.ContainsFunc(merge.Changes, func(c git.Change) bool { return c.New == git.ModeGitlink }) {
-		done.Warnings = append(done.Warnings, fmt.Sprintf("Submodules and nested repositories were left as they are. For where their changes are: devtask show %s", id))
+	movesSubmodule := slices.ContainsFunc(edit.Changes, func(c git.Change) bool { return c.New == git.ModeGitlink })
+	if len(r.Result.Extras) > 0 || movesSubmodule {
+		w.warn("Submodules and nested repositories were left as they are. For where their changes are: devtask show %s", id)
 	}
-	if err = e.mark(r.Run, func(result *record.Result) { result.Applied = true }); err != nil {
-		done.Warnings = append(done.Warnings, fmt.Sprintf("The run's record could not be updated: %v.", err))
-	}
+	done.Warnings = w.warnings
 	return done, nil
 }
 
-// write logs, keeps the way back, and only then touches the files.
-func (e *Engine) write(ctx context.Context, r result, merge preserve.Merge, reason, undo string, done *Applied) error {
-	if strings.TrimSpace(reason) != "" {
-		line, _ := json.Marshal(struct {
-			Version  int           `json:"version"`
-			Time     time.Time     `json:"time"`
-			Action   string        `json:"action"`
-			Run      record.ID     `json:"run"`
-			Task     string        `json:"task"`
-			Status   record.Status `json:"status"`
-			Commit   git.Commit    `json:"commit"`
-			Checkout string        `json:"checkout"`
-			User     string        `json:"user,omitempty"`
-			Reason   string        `json:"reason"`
-		}{record.Version, time.Now().UTC(), "break-glass", r.ID, r.Task, r.Status, r.commit, done.Checkout, e.options.Env.Get("USER"), reason})
-		if err := disk.AppendDurably(e.home.Path("audit.jsonl"), append(line, '\n')); err != nil {
-			return fmt.Errorf("nothing was applied, because the reason could not be logged: %w", err)
-		}
+// writeEdit writes an edit, and warns of what only the kept files now hold.
+func (w *writing) writeEdit(ctx context.Context, run record.Run, undoes string, edit apply.Edit) error {
+	var hidden []string
+	kept, err := w.write(ctx, run, undoes, func(stage string) (plan rewrite.Plan, err error) {
+		plan, hidden, err = edit.Stage(ctx, stage)
+		return plan, err
+	})
+	if err == nil && len(hidden) > 0 {
+		w.warn("A git filter hid part of %s, and that part is no longer in your checkout. "+
+			"Until the run leaves the history, the files as they were are in %s",
+			text.List(hidden), text.Safe(filepath.Join(kept, rewrite.Before)))
 	}
-	if err := merge.WriteUndo(ctx, undo); err != nil {
-		return fmt.Errorf("nothing was applied, because the way back could not be stored: %w", err)
+	return err
+}
+
+func (e *Engine) logBreakGlass(r result, reason string) error {
+	if strings.TrimSpace(reason) == "" {
+		return nil
 	}
-	done.Undo = text.Quote("git", "-C", done.Checkout, "apply", "--whitespace=nowarn", undo)
-	if err := merge.Write(context.WithoutCancel(ctx)); err != nil {
-		return fmt.Errorf("nothing was applied: %w. Your files as they were are also the commit %s", err, done.Snapshot)
+	line, _ := json.Marshal(struct {
+		Version  int           `json:"version"`
+		Time     time.Time     `json:"time"`
+		Action   string        `json:"action"`
+		Run      record.ID     `json:"run"`
+		Task     string        `json:"task"`
+		Status   record.Status `json:"status"`
+		Commit   git.Commit    `json:"commit"`
+		Checkout string        `json:"checkout"`
+		User     string        `json:"user,omitempty"`
+		Reason   string        `json:"reason"`
+	}{
+		record.Version, time.Now().UTC(), "break-glass", r.ID, r.Task, r.Status, r.commit, r.site.repo.Root,
+		e.options.Env.Get("USER"), reason,
+	})
+	if err := disk.AppendDurably(e.home.Path("audit.jsonl"), append(line, '\n')); err != nil {
+		return fmt.Errorf("nothing was applied, because the reason could not be logged: %w", err)
 	}
 	return nil
 }

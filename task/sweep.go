@@ -60,10 +60,12 @@ func (s Swept) Notes() []string {
 	return slices.Concat(notes, s.Notices, s.Warnings)
 }
 
-// Sweep recovers orphans and applies the limits. With pool it also empties the
-// pool, and with merged it deletes our branches that the target contains.
+// Sweep recovers orphans and killed applies, and applies the limits. With pool it also
+// empties the pool, and with merged it deletes our branches that the target contains.
 func (e *Engine) Sweep(ctx context.Context, pool, merged bool) (Swept, error) {
+	applies := e.RecoverApplies(ctx)
 	swept, settings := e.recoverOrphans(ctx), e.Settings()
+	swept.Notices = append(swept.Notices, applies...)
 	warn := func(message string) { swept.Warnings = append(swept.Warnings, message) }
 	if pool {
 		settings.PoolSize = 0

@@ -31,6 +31,7 @@ func (s *resultScreen) choices() []binding {
 	}
 	offer(true, binding{"o", "show the output", "output", s.showOutput})
 	offer(open && passed, binding{"a", "apply to your files", "apply", does(s.askApply)})
+	offer(run.Result != nil && run.Result.Applied, binding{"u", "undo the apply", "undo", does(s.askUndo)})
 	offer(run.Resumable(), binding{"c", "resume the run", "resume", plan(func(ctx context.Context, e *task.Engine) (task.Job, error) {
 		return e.PlanResume(ctx, id)
 	})})
@@ -67,6 +68,18 @@ func (s *resultScreen) askApply() {
 	if s.dialog = d; !s.run.Passed() {
 		d.lines = append(d.lines, "", "This run did not pass. Type your reason for applying it; it goes into the audit log.")
 		s.ask(d, "")
+	}
+}
+
+func (s *resultScreen) askUndo() {
+	question := fmt.Sprintf("It takes the result of run %s out of your files. Your later edits stay.", s.id)
+	s.dialog = &dialog{heading: task.ApplyLabel, lines: []string{question}, grave: true}
+	s.dialog.confirm = func(string) tea.Cmd {
+		undo := func(ctx context.Context, e *task.Engine, _ task.Console, _ *task.Control) ([]string, error) {
+			done, err := e.Undo(ctx, s.id)
+			return plain.Undone(done), err
+		}
+		return s.perform("Undone", undo)
 	}
 }
 

@@ -34,6 +34,10 @@ type Process struct {
 	Version string
 }
 
+// leavesApplies annotates, with the reason, a command that does not start by
+// recovering an apply that was killed.
+const leavesApplies = "leaves applies"
+
 // invocation is one call of devtask.
 type invocation struct {
 	Process
@@ -120,7 +124,7 @@ func (in *invocation) open(cmd *cobra.Command, lenient bool) (*task.Engine, erro
 	if err != nil {
 		return nil, err
 	}
-	e, err := task.Open(cmd.Context(), options)
+	e, err := in.openRecovered(cmd, options)
 	if err != nil {
 		return nil, err
 	}
@@ -135,6 +139,29 @@ func (in *invocation) open(cmd *cobra.Command, lenient bool) (*task.Engine, erro
 		return nil, record.CodeUsage.Errorf("%s has no dry run, so nothing was done; unset DEVTASK_DRY_RUN", cmd.Name())
 	}
 	return e, nil
+}
+
+// openRecovered opens the engine once no apply is left half done.
+func (in *invocation) openRecovered(cmd *cobra.Command, options task.Options) (*task.Engine, error) {
+	e, err := task.Open(cmd.Context(), options)
+	recovering := e
+	if errors.As(err, new(*config.Error)) {
+		// The config may be among the files of that apply.
+		lenient := options
+		lenient.Lenient = true
+		recovering, _ = task.Open(cmd.Context(), lenient)
+	}
+	if recovering == nil || cmd.Annotations[leavesApplies] != "" || recovering.Settings().DryRun {
+		return e, err
+	}
+	notes := recovering.RecoverApplies(cmd.Context())
+	if len(notes) == 0 {
+		return e, err
+	}
+	for _, note := range notes {
+		in.note(note)
+	}
+	return task.Open(cmd.Context(), options)
 }
 
 func (in *invocation) note(message string) {

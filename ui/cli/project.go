@@ -92,6 +92,7 @@ func (in *invocation) initCommand() *cobra.Command {
 func (in *invocation) doctorCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "doctor", Short: "Check git, the config, the remote, the folders and the jail", Example: "  devtask doctor", Args: takes(0, 0),
+		Annotations: map[string]string{leavesApplies: "it changes nothing"},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			in.mentionTask(cmd)
 			options, err := in.options(false)
@@ -130,7 +131,8 @@ func (in *invocation) sweepCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "sweep [--merged] [--pool]", Short: "Save and remove the worktrees of runs that died",
 		Long:    "Save and remove the worktrees of runs whose devtask died. Every run does this\nfirst. A live run is never swept.",
-		Example: "  devtask sweep\n  devtask sweep --merged --pool", Args: takes(0, 0), Annotations: map[string]string{changes: "worktrees"},
+		Example: "  devtask sweep\n  devtask sweep --merged --pool", Args: takes(0, 0),
+		Annotations: map[string]string{changes: "worktrees", leavesApplies: "that is part of its report"},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			e, err := in.open(cmd, true)
 			if err != nil {

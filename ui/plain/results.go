@@ -80,16 +80,26 @@ func ApplyQuestion(run record.Run) string {
 		run.ID, text.Safe(run.Task), run.Status)
 }
 
-// Applied reports an apply.
+// Applied reports an apply. Its last line is the command that takes it back.
 func Applied(done task.Applied) []string {
-	lines := []string{fmt.Sprintf("Your checkout already has the result of run %s, so nothing was changed.", done.Run)}
-	if len(done.Files) > 0 {
-		lines = []string{
-			fmt.Sprintf("Applied run %s to %s: %s", done.Run, text.Count(len(done.Files), "file"), text.List(done.Files)),
-			fmt.Sprintf("Your files as they were are the commit %s. To go back:", done.Snapshot.Short()), "  " + text.Safe(done.Undo),
-		}
+	if len(done.Files) == 0 {
+		same := fmt.Sprintf("Your checkout already has the result of run %s, so nothing was changed.", done.Run)
+		return append([]string{same}, done.Warnings...)
 	}
-	return append(lines, done.Warnings...)
+	what := fmt.Sprintf("Applied run %s to %s: %s", done.Run, text.Count(len(done.Files), "file"), text.List(done.Files))
+	back := fmt.Sprintf("Your files as they were are the commit %s. To go back:", done.Snapshot.Short())
+	return slices.Concat([]string{what}, done.Warnings, []string{back, "  " + text.Safe(done.Undo)})
+}
+
+// Undone reports an apply that was taken back.
+func Undone(done task.Undone) []string {
+	what := fmt.Sprintf("Undid the apply of run %s in %s: %s",
+		done.Run, text.Count(len(done.Files), "file"), text.List(done.Files))
+	if len(done.Files) == 0 {
+		what = fmt.Sprintf("Your files no longer had the result of run %s, so nothing was changed.", done.Run)
+	}
+	again := fmt.Sprintf("The result is kept. To apply it again: devtask apply %s", done.Run)
+	return slices.Concat([]string{what}, done.Warnings, []string{again})
 }
 
 // Discarded reports a discard.

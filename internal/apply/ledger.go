@@ -1,0 +1,210 @@
+package apply
+
+import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"devtask/internal/disk"
+	"devtask/internal/git"
+	"devtask/internal/rewrite"
+)
+
+const (
+	// pendingName is the folder of the journals that are not settled. A file of the
+	// same name in a run's folder keeps retention from dropping that run.
+	pendingName = "applying"
+	noteName    = "note"
+
+	appliedPrefix = "apply-"
+	// Before there were journals, an apply left undo-STAMP.patch.
+	patchPrefix, patchSuffix = "undo-", ".patch"
+)
+
+// Note says what a journal is for.
+type Note struct {
+	Run string
+	// Repo is the path of a task's other repository.
+	Repo string
+	// Root is where the checkout was. Worktree names it wherever it is now.
+	Root, Worktree string
+	// Undoes is the name, in the run's folder, of the apply that is being taken back.
+	Undoes string
+}
+
+// WorktreeOf names a checkout among those of its repository.
+func WorktreeOf(repo git.Repo) string {
+	name, _ := filepath.Rel(repo.Common, repo.GitDir)
+	return name
+}
+
+// NewStamp returns a name that sorts by time.
+func NewStamp() string { return strconv.FormatInt(time.Now().UnixMilli(), 36) }
+
+// Ledger holds the journals of one repository's applies. Whoever makes or settles
+// one holds LockFile, so one that is found under that lock is a dead process's.
+type Ledger struct{ Home disk.Area }
+
+// LockFile is the path of the lock.
+func (l Ledger) LockFile() string { return l.Home.Path("apply.lock") }
+
+// Any reports, with one look at the disk, whether a journal may be pending.
+func (l Ledger) Any() bool { return disk.Exists(l.Home.Path(pendingName)) }
+
+// Entry is a pending journal.
+type Entry struct {
+	Note
+	Dir string
+
+	ledger Ledger
+}
+
+// Begin makes the folder of a new journal.
+func (l Ledger) Begin(stamp string, note Note) (Entry, error) {
+	e := Entry{Note: note, Dir: l.Home.Path(pendingName, stamp), ledger: l}
+	err := os.MkdirAll(e.Stage(), 0o700)
+	if err == nil {
+		err = disk.WriteDurably(filepath.Join(e.Dir, noteName), func(w io.Writer) error {
+			return gob.NewEncoder(w).Encode(note)
+		})
+	}
+	if err == nil {
+		err = os.WriteFile(e.runFile(pendingName), nil, 0o600)
+	}
+	if err != nil {
+		return Entry{}, errors.Join(err, e.Close())
+	}
+	return e, nil
+}
+
+// Pending lists the journals that are not settled, and deletes those that never began.
+func (l Ledger) Pending() ([]Entry, error) {
+	dirs, _ := os.ReadDir(l.Home.Path(pendingName))
+	var pending []Entry
+	var errs []error
+	for _, dir := range dirs {
+		e := Entry{Dir: l.Home.Path(pendingName, dir.Name()), ledger: l}
+		var err error
+		e.Note, err = readNote(e.Dir)
+		switch {
+		case err == nil:
+			pending = append(pending, e)
+		case !dir.IsDir() || errors.Is(err, fs.ErrNotExist):
+			errs = append(errs, l.Home.Discard(e.Dir))
+		default:
+			errs = append(errs, &fs.PathError{Op: "read the journal", Path: e.Dir, Err: err})
+		}
+	}
+	_ = os.Remove(l.Home.Path(pendingName)) // if it is empty
+	return pending, errors.Join(errs...)
+}
+
+func readNote(dir string) (Note, error) {
+	var note Note
+	data, err := os.ReadFile(filepath.Join(dir, noteName))
+	if err == nil {
+		err = gob.NewDecoder(bytes.NewReader(data)).Decode(&note)
+	}
+	return note, err
+}
+
+// Stage is a folder for new files.
+func (e Entry) Stage() string { return filepath.Join(e.Dir, "stage") }
+
+// Journal is the entry's rewrite of a checkout.
+func (e Entry) Journal(checkout git.Repo) rewrite.Journal {
+	return rewrite.Journal{Dir: e.Dir, Root: checkout.Root, Merge: checkout.MergeFiles}
+}
+
+func (e Entry) runFile(name string) string { return e.ledger.Home.Path("runs", e.Run, name) }
+
+// File puts a settled journal away: into the run's folder, whose path it returns, if
+// it holds files of the user's.
+func (e Entry) File(ctx context.Context, outcome rewrite.Outcome) (kept string, err error) {
+	if !outcome.Keep {
+		return "", e.Close()
+	}
+	prefix := appliedPrefix
+	switch {
+	case outcome.State != rewrite.Written:
+		prefix = "taken-back-"
+	case e.Undoes != "":
+		prefix = "replaced-by-undo-"
+		err = disk.Rename(e.runFile(e.Undoes), e.runFile("undone-"+e.Undoes))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return "", err
+		}
+	}
+	kept = e.runFile(prefix + filepath.Base(e.Dir))
+	if !disk.Exists(e.runFile("")) {
+		kept = e.ledger.Home.Path(filepath.Base(kept))
+	}
+	if err = e.ledger.Home.Remove(e.Stage()); err != nil {
+		return "", err
+	}
+	e.releaseRun()
+	if err = disk.Rename(e.Dir, kept); errors.Is(err, syscall.EXDEV) || errors.Is(err, fs.ErrExist) {
+		err = disk.CopyTree(context.WithoutCancel(ctx), e.Dir, kept, nil)
+	}
+	if err != nil {
+		return "", err
+	}
+	return kept, e.Close()
+}
+
+// Close deletes what is left of the journal.
+func (e Entry) Close() error {
+	e.releaseRun()
+	err := e.ledger.Home.Discard(e.Dir)
+	_ = os.Remove(filepath.Dir(e.Dir)) // if it is empty
+	return err
+}
+
+// releaseRun comes before the journal goes, or a kill would hold the run for ever.
+func (e Entry) releaseRun() {
+	dirs, _ := os.ReadDir(filepath.Dir(e.Dir))
+	for _, dir := range dirs {
+		other := filepath.Join(filepath.Dir(e.Dir), dir.Name())
+		if note, err := readNote(other); err == nil && other != e.Dir && note.Run == e.Run {
+			return
+		}
+	}
+	_ = os.Remove(e.runFile(pendingName))
+}
+
+// Past is an apply that has not been undone.
+type Past struct {
+	// Note has only the run if IsPatch is set.
+	Note
+	Path, Stamp string
+	// IsPatch is set when Path is the patch that takes it back, and not a journal.
+	IsPatch bool
+}
+
+// Past lists the applies of a run, in no useful order.
+func (l Ledger) Past(run string) []Past {
+	entries, _ := os.ReadDir(l.Home.Path("runs", run))
+	var past []Past
+	for _, entry := range entries {
+		path := l.Home.Path("runs", run, entry.Name())
+		if stamp, ok := strings.CutPrefix(entry.Name(), appliedPrefix); ok {
+			if note, err := readNote(path); err == nil {
+				past = append(past, Past{Note: note, Path: path, Stamp: stamp})
+			}
+		}
+		if rest, ok := strings.CutPrefix(entry.Name(), patchPrefix); ok && strings.HasSuffix(rest, patchSuffix) {
+			stamp := strings.TrimSuffix(rest, patchSuffix)
+			past = append(past, Past{Note: Note{Run: run}, Path: path, Stamp: stamp, IsPatch: true})
+		}
+	}
+	return past
+}

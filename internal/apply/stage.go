@@ -1,0 +1,206 @@
+package apply
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"devtask/internal/git"
+	"devtask/internal/rewrite"
+	"devtask/internal/scan"
+)
+
+// Stage writes the new files below dir, and plans their way into the checkout.
+// Hidden are the files to replace or delete that hold more than git has of them.
+func (e Edit) Stage(ctx context.Context, dir string) (plan rewrite.Plan, hidden []string, err error) {
+	// In this order, a save either fails the comparison or changes the identity.
+	found := map[string]rewrite.Identity{}
+	for _, change := range e.Changes {
+		if isFile(change.Old) {
+			if found[change.Path], err = rewrite.Identify(e.root(), change.Path); err != nil {
+				return plan, nil, err
+			}
+		}
+	}
+	if err = e.compareWithSnapshot(ctx, found); err != nil {
+		return plan, nil, err
+	}
+	hidden = e.hiddenByFilters(ctx, found, filepath.Join(dir, "old"))
+	staged := filepath.Join(dir, "new")
+	if err = e.export(ctx, staged); err != nil {
+		return plan, nil, err
+	}
+	var gone []string
+	for _, change := range e.Changes {
+		next := rewrite.Change{Path: change.Path, Expect: found[change.Path]}
+		switch {
+		case isFile(change.New):
+			next.Staged = filepath.Join(staged, change.Path)
+			if err = keepMode(next, change); err != nil {
+				return plan, nil, err
+			}
+		case change.New == git.ModeGitlink:
+			plan.Make = append(plan.Make, rewrite.Folder{Path: change.Path})
+		case change.Old == git.ModeGitlink:
+			plan.Drop, gone = append(plan.Drop, change.Path), append(gone, change.Path)
+		default:
+			gone = append(gone, change.Path)
+		}
+		plan.Changes = append(plan.Changes, next)
+	}
+	plan.Drop = slices.AppendSeq(plan.Drop, maps.Keys(scan.Parents(gone)))
+	return plan, hidden, nil
+}
+
+// compareWithSnapshot reads the files as the snapshot did, and fails if one differs.
+func (e Edit) compareWithSnapshot(ctx context.Context, found map[string]rewrite.Identity) error {
+	view := e.checkout.Reading
+	if err := view.ReadTree(ctx, e.Snapshot.Tree()); err != nil {
+		return err
+	}
+	entries, err := view.Entries(ctx)
+	if err != nil {
+		return err
+	}
+	var unhide []git.IndexEntry
+	var read []string
+	for _, entry := range entries {
+		id, changes := found[entry.Path]
+		switch {
+		case !changes || entry.Sparse && !id.Exists():
+			continue
+		case !id.IsFile() && id.Mode != fs.ModeSymlink:
+			return &rewrite.ChangedError{Path: entry.Path}
+		case entry.Hidden:
+			unhide = append(unhide, entry)
+		}
+		read = append(read, entry.Path)
+	}
+	if err = view.SetEntries(ctx, unhide); err != nil {
+		return err
+	}
+	if err = view.Add(ctx, read); err != nil {
+		return err
+	}
+	differing, err := view.DiffIndex(ctx, e.Snapshot)
+	for _, change := range differing {
+		if _, changes := found[change.Path]; changes {
+			return &rewrite.ChangedError{Path: change.Path}
+		}
+	}
+	return err
+}
+
+// hiddenByFilters lists the files that git could not make again, line ends apart.
+func (e Edit) hiddenByFilters(ctx context.Context, found map[string]rewrite.Identity, dir string) []string {
+	var converted []string
+	for _, change := range e.Changes {
+		if found[change.Path].IsFile() && !git.IsBlob(filepath.Join(e.root(), change.Path), change.Was) {
+			converted = append(converted, change.Path)
+		}
+	}
+	_ = e.checkout.Reading.ExportPaths(ctx, dir, converted) // a file that is missing then differs
+	return slices.DeleteFunc(converted, func(file string) bool {
+		actual, actualErr := digestOfLines(filepath.Join(e.root(), file))
+		remade, remadeErr := digestOfLines(filepath.Join(dir, file))
+		return actualErr == nil && remadeErr == nil && bytes.Equal(actual, remade)
+	})
+}
+
+func digestOfLines(file string) ([]byte, error) {
+	f, err := os.OpenFile(file, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	sum := sha256.New()
+	_, err = io.Copy(withoutReturns{sum}, f)
+	return sum.Sum(nil), err
+}
+
+type withoutReturns struct{ to io.Writer }
+
+func (w withoutReturns) Write(data []byte) (int, error) {
+	_, err := w.to.Write(bytes.ReplaceAll(data, []byte("\r"), nil))
+	return len(data), err
+}
+
+// export writes the new files below dir, by the attributes that the edit leaves.
+func (e Edit) export(ctx context.Context, dir string) error {
+	var paths []string
+	var newAttributes bool
+	for _, change := range e.Changes {
+		newAttributes = newAttributes || path.Base(change.Path) == ".gitattributes"
+		if isFile(change.New) {
+			paths = append(paths, change.Path)
+		}
+	}
+	view := e.checkout.Writing
+	if err := view.ReadTree(ctx, e.To); err != nil {
+		return err
+	}
+	if newAttributes {
+		// Git prefers the attributes in the work tree to those in the index.
+		view.Root = dir
+		if err := e.standIn(dir); err != nil {
+			return err
+		}
+	}
+	return view.ExportPaths(ctx, dir, paths)
+}
+
+// standIn makes dir a work tree that lacks the files of the edit. It links to all
+// the others, since a filter may be a script among them.
+func (e Edit) standIn(dir string) error {
+	paths := git.ChangedPaths(e.Changes)
+	files, changed, parents := scan.SetOf(paths), scan.Set{}, scan.Parents(paths)
+	for _, name := range slices.AppendSeq(paths, maps.Keys(parents)) {
+		changed[strings.ToLower(name)] = true
+	}
+	for parent := range parents {
+		if files.Covers(parent) {
+			continue
+		}
+		if err := os.MkdirAll(filepath.Join(dir, parent), 0o700); err != nil {
+			return err
+		}
+		entries, _ := os.ReadDir(filepath.Join(e.root(), parent))
+		for _, entry := range entries {
+			name := path.Join(parent, entry.Name())
+			if changed[strings.ToLower(name)] || strings.HasPrefix(entry.Name(), ".git") {
+				continue
+			}
+			err := os.Symlink(filepath.Join(e.root(), name), filepath.Join(dir, name))
+			if err != nil && !os.IsExist(err) {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// keepMode gives a new file the permissions of the old one, which may be private.
+func keepMode(next rewrite.Change, change git.Change) error {
+	if !next.Expect.IsFile() || !scan.Lstat(next.Staged).IsRegular() {
+		return nil
+	}
+	const executable git.Mode = "100755"
+	mode := next.Expect.Mode
+	switch {
+	case change.Old == change.New:
+	case change.New == executable:
+		mode |= mode & 0o444 >> 2
+	default:
+		mode &^= 0o111
+	}
+	return os.Chmod(next.Staged, mode)
+}

@@ -1,0 +1,121 @@
+package rewrite
+
+import (
+	"bytes"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"devtask/internal/disk"
+)
+
+// phase is the name of the journal's file. Moving on is a rename, which works on a
+// full disk.
+type phase string
+
+const (
+	planned   phase = "planned"
+	swapping  phase = "swapping"
+	written   phase = "written"
+	reverting phase = "reverting"
+	reverted  phase = "reverted"
+)
+
+// entry is a change as the journal has it.
+type entry struct {
+	Path     string
+	Old, New Identity
+	// Near is set when the journal is on another file system than the path. It is the
+	// folder below the root that has the slots for as long as the rewrite lasts.
+	Near string
+}
+
+// contents are stored as gob, because JSON would alter names that are not UTF-8.
+type contents struct {
+	Entries []entry
+	// Made and Dropped are sorted, so a folder comes before those in it.
+	Made, Dropped []Folder
+}
+
+type writer struct {
+	Journal
+	contents
+	// phase is empty until the journal is stored.
+	phase phase
+}
+
+func (j Journal) load() (*writer, error) {
+	w := &writer{Journal: j}
+	for _, w.phase = range []phase{planned, swapping, written, reverting, reverted} {
+		data, err := os.ReadFile(w.file(w.phase))
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err == nil {
+			err = gob.NewDecoder(bytes.NewReader(data)).Decode(&w.contents)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("the journal %s cannot be read: %w", w.file(w.phase), err)
+		}
+		return w, nil
+	}
+	return nil, fmt.Errorf("the journal in %s: %w", j.Dir, fs.ErrNotExist)
+}
+
+func (w *writer) store() error {
+	err := disk.WriteDurably(w.file(planned), func(out io.Writer) error { return gob.NewEncoder(out).Encode(w.contents) })
+	if err == nil {
+		w.phase = planned
+	}
+	return err
+}
+
+func (w *writer) enter(next phase) error {
+	if err := disk.Rename(w.file(w.phase), w.file(next)); err != nil {
+		return err
+	}
+	w.phase = next
+	_ = disk.SyncPath(w.Dir) // the phase has changed, whatever this says
+	return nil
+}
+
+func (w *writer) file(p phase) string { return filepath.Join(w.Dir, string(p)) }
+
+func (w *writer) before(rel string) string { return filepath.Join(w.Dir, Before, rel) }
+
+// after is a copy of the new file, from which later edits can be told.
+func (w *writer) after(i int) string { return filepath.Join(w.Dir, "after", strconv.Itoa(i)) }
+
+func (w *writer) slotFolder(e entry) string {
+	if e.Near != "" {
+		return filepath.Join(w.Root, e.Near)
+	}
+	return filepath.Join(w.Dir, "slots")
+}
+
+func (w *writer) slotFolders() []string {
+	var dirs []string
+	for _, e := range w.Entries {
+		if dir := w.slotFolder(e); !slices.Contains(dirs, dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
+func (w *writer) slot(i int) string {
+	return filepath.Join(w.slotFolder(w.Entries[i]), strconv.Itoa(i))
+}
+
+func (w *writer) swapped(i int) bool { return !holds(w.slot(i), w.Entries[i].New) }
+
+// slotsLost reports whether somebody has cleaned the slots out of the root.
+func (w *writer) slotsLost(e entry) bool {
+	return e.Near != "" && !disk.Exists(filepath.Join(w.slotFolder(e), ignoreFile))
+}

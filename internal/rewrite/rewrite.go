@@ -1,0 +1,281 @@
+// Package rewrite changes many files in somebody's folder: all of them or none,
+// whenever the process dies, and without losing what that person saves meanwhile.
+// It knows nothing of git.
+//
+// Every new file waits in a slot, and trades places with the old one in one step.
+// So no file is ever overwritten: what was displaced can be checked afterwards, and
+// put back. The slots also tell how far a dead process got, since one that no longer
+// holds its new file has been swapped.
+//
+// Files are known by their contents, and paths are relative, so a journal still
+// holds after its folders were copied or moved. The caller sees to it that only one
+// process works on a journal.
+package rewrite
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"devtask/internal/disk"
+)
+
+// Change is what should become of one path.
+type Change struct {
+	// Path is relative to the root.
+	Path string
+	// Expect is what must be at the path, once the plan's deletions are done.
+	Expect Identity
+	// Staged is the new file or symlink, which is moved away. Empty deletes the path.
+	Staged string
+}
+
+// Folder is a folder below the root.
+type Folder struct {
+	Path string
+	// Mode is zero for the default.
+	Mode fs.FileMode
+}
+
+// Plan is all that a rewrite does.
+type Plan struct {
+	Changes []Change
+	// Make are folders to make, beside those that the new files need.
+	Make []Folder
+	// Drop are folders to remove if the deletions leave them empty.
+	Drop []string
+}
+
+// Merger writes to out the file ours with the change from base to theirs, and
+// reports whether that went without a conflict.
+type Merger func(ctx context.Context, out, base, ours, theirs string) (clean bool, err error)
+
+// Journal is one rewrite.
+type Journal struct {
+	// Dir is a folder for the journal alone, and Root the one to change.
+	Dir, Root string
+	Merge     Merger
+}
+
+// State is how a rewrite ended.
+type State int
+
+// The states of an Outcome.
+const (
+	// Unsettled means that the journal is still needed: Recover must be called.
+	Unsettled State = iota
+	// Written means that all of the plan was carried out.
+	Written
+	// TakenBack means that none of it was, but for Outcome.Stayed.
+	TakenBack
+)
+
+// Outcome is what became of a rewrite.
+type Outcome struct {
+	State State
+	// Stayed are the paths that could not be taken back, because of a later edit.
+	Stayed []string
+	// Keep is set when the journal's folder holds files of the user's.
+	Keep bool
+	// Crossed is set when a save met a swap, and a version of it is in the folder Saves.
+	Crossed bool
+}
+
+// The folders of a journal that hold the user's files, under their own paths.
+const (
+	// Before has the files that were replaced or deleted.
+	Before = "before"
+	// Saves has what was displaced while a rewrite was being taken back.
+	Saves = "saves"
+)
+
+// ChangedError means that a path did not hold what was expected.
+type ChangedError struct {
+	Path string
+	// Open is set when a program has the file open, and may still write to it.
+	Open bool
+}
+
+func (e *ChangedError) Error() string {
+	if e.Open {
+		return e.Path + " is open for writing in another program"
+	}
+	return e.Path + " changed just now"
+}
+
+// Commit carries out a plan. On an error it takes back what it has done. Ctx can
+// only stop it before the first file is touched.
+func (j Journal) Commit(ctx context.Context, plan Plan) (Outcome, error) {
+	w := &writer{Journal: j}
+	err := w.prepare(ctx, plan)
+	ctx = context.WithoutCancel(ctx)
+	if err == nil {
+		err = w.forward()
+	}
+	outcome, endErr := w.end(ctx)
+	return outcome, errors.Join(err, endErr)
+}
+
+// Recover settles the journal of a process that died. It finishes a rewrite that
+// had begun if the files still allow it, and else takes it back.
+func (j Journal) Recover(ctx context.Context) (Outcome, error) {
+	w, err := j.load()
+	if errors.Is(err, fs.ErrNotExist) {
+		return Outcome{State: TakenBack}, nil
+	}
+	if err != nil {
+		return Outcome{}, err
+	}
+	if w.phase == swapping || w.phase == reverting {
+		if err = w.mendSwaps(); err != nil {
+			return Outcome{}, err
+		}
+	}
+	if w.phase == swapping && w.worthFinishing() {
+		_ = w.forward() // what cannot be finished is taken back
+	}
+	return w.end(context.WithoutCancel(ctx))
+}
+
+// worthFinishing is false if nothing was written yet, or if the user has started
+// to put the old files back.
+func (w *writer) worthFinishing() bool {
+	begun := false
+	for i, e := range w.Entries {
+		if w.slotsLost(e) {
+			return false
+		}
+		if !w.swapped(i) {
+			continue
+		}
+		begun = true
+		now, err := Identify(w.Root, e.Path)
+		if err != nil || now == e.Old && (e.New.Exists() || !w.replacedByTwin(e)) {
+			return false
+		}
+	}
+	return begun
+}
+
+// replacedByTwin reports whether a deleted name only seems to be back, because a
+// new file has the same name in another case.
+func (w *writer) replacedByTwin(deleted entry) bool {
+	for _, e := range w.Entries {
+		if e.New.Exists() && twins(w.Root, e.Path, deleted.Path) {
+			return true
+		}
+	}
+	return false
+}
+
+// forward swaps what is not swapped yet. Deletions come first, since a new file or
+// folder may need their names.
+func (w *writer) forward() error {
+	for i, e := range w.Entries {
+		if !e.New.Exists() && !w.swapped(i) {
+			if err := w.swapIn(i); err != nil {
+				return err
+			}
+		}
+	}
+	w.removeEmpty(w.Dropped)
+	if err := w.makeFolders(w.Made); err != nil {
+		return err
+	}
+	for i, e := range w.Entries {
+		if e.New.Exists() && !w.swapped(i) {
+			if err := w.swapIn(i); err != nil {
+				return err
+			}
+		}
+	}
+	// A save that began before its file was swapped has gone into the slot.
+	for i, e := range w.Entries {
+		if err := undisturbed(w.slot(i), e.Path, e.Old); err != nil {
+			return err
+		}
+	}
+	return w.enter(written)
+}
+
+func (w *writer) swapIn(i int) error {
+	e := w.Entries[i]
+	now, err := Identify(w.Root, e.Path)
+	if err != nil {
+		return err
+	}
+	if now != e.Old {
+		return &ChangedError{Path: e.Path}
+	}
+	return w.swap(w.slot(i), e.Path, e.Old.Exists())
+}
+
+// end takes back a rewrite that was not written, and empties the slots.
+func (w *writer) end(ctx context.Context) (Outcome, error) {
+	var outcome Outcome
+	if w.phase == swapping || w.phase == reverting {
+		var err error
+		if outcome.Stayed, err = w.takeBack(ctx); err != nil {
+			return Outcome{}, fmt.Errorf("what was written could not be taken back: %w", err)
+		}
+	}
+	if err := w.emptySlots(); err != nil {
+		return Outcome{}, fmt.Errorf("the replaced files could not be put away: %w", err)
+	}
+	outcome.State = TakenBack
+	if w.phase == written {
+		outcome.State = Written
+	}
+	outcome.Crossed = disk.Exists(filepath.Join(w.Dir, Saves))
+	outcome.Keep = w.phase == written || outcome.Crossed || w.phase == reverted && holdsFiles(w.before(""))
+	return outcome, nil
+}
+
+// emptySlots keeps all that is the user's, and deletes the rest.
+func (w *writer) emptySlots() error {
+	for i, e := range w.Entries {
+		if w.phase != written && w.phase != reverted {
+			break
+		}
+		if err := w.keepDisplaced(i); err != nil {
+			return err
+		}
+		if w.phase == reverted {
+			if err := w.keepStrays(i, e.Path); err != nil {
+				return err
+			}
+		}
+	}
+	for _, dir := range w.slotFolders() {
+		if err := removeFlat(dir); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *writer) keepDisplaced(i int) error {
+	e, slot := w.Entries[i], w.slot(i)
+	switch {
+	case w.phase == reverted && !w.swapped(i):
+		_ = os.Remove(w.before(e.Path)) // the file itself is back
+		return nil
+	case !disk.Exists(slot):
+		return nil
+	case e.Near != "" && holds(slot, e.Old) && holds(w.before(e.Path), e.Old):
+		return nil
+	}
+	return move(slot, w.before(e.Path))
+}
+
+func holdsFiles(dir string) bool {
+	found := false
+	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+		found = found || err == nil && !entry.IsDir()
+		return nil
+	})
+	return found
+}

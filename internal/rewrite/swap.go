@@ -1,0 +1,198 @@
+package rewrite
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"devtask/internal/crash"
+	"devtask/internal/disk"
+)
+
+const (
+	// asideSuffix marks the old file during a swap that takes several steps.
+	asideSuffix = ".aside"
+	// savePatience bounds the wait for a program that is in the middle of a save.
+	savePatience = time.Second
+)
+
+// swap makes a slot and a path trade places. Either may hold nothing; occupied says
+// what is expected of the path.
+func (w *writer) swap(slot, rel string, occupied bool) error {
+	crash.Point("before swap")
+	defer crash.Point("after swap")
+	path := filepath.Join(w.Root, rel)
+	if !disk.Exists(slot) {
+		return asChanged(os.Rename(path, slot), rel)
+	}
+	// Whatever was built from the outgoing file must look older than the incoming one.
+	_ = unix.UtimesNanoAt(unix.AT_FDCWD, slot, nil, unix.AT_SYMLINK_NOFOLLOW)
+	if !occupied {
+		if err := w.makeWay(filepath.Dir(rel)); err != nil {
+			return err
+		}
+		return asChanged(moveIfFree(slot, path), rel)
+	}
+	err := exchange(slot, path)
+	if unsupported(err) {
+		return asChanged(exchangeInSteps(slot, path), rel)
+	}
+	if err != nil {
+		return asChanged(&fs.PathError{Op: "replace", Path: path, Err: err}, rel)
+	}
+	return nil
+}
+
+// exchangeInSteps is for the file systems that cannot do it in one, such as NFS.
+func exchangeInSteps(slot, path string) error {
+	if err := disk.Rename(path, slot+asideSuffix); err != nil {
+		return err
+	}
+	err := moveIfFree(slot, path)
+	return errors.Join(err, mendSwap(slot, path))
+}
+
+// mendSwap brings a swap of several steps to its start or its end. If a save has
+// taken the path meanwhile, the old file stays aside.
+func mendSwap(slot, path string) error {
+	aside := slot + asideSuffix
+	for _, ours := range []string{slot, aside} {
+		if sameFile(ours, path) {
+			if err := os.Remove(ours); err != nil {
+				return err
+			}
+		}
+	}
+	switch {
+	case !disk.Exists(aside):
+		return nil
+	case !disk.Exists(slot):
+		return disk.Rename(aside, slot)
+	}
+	if err := moveIfFree(aside, path); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+func (w *writer) mendSwaps() error {
+	for i, e := range w.Entries {
+		for _, slot := range []string{w.slot(i), w.slot(i) + mergeSuffix} {
+			if err := mendSwap(slot, filepath.Join(w.Root, e.Path)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// moveIfFree is a rename that replaces nothing.
+func moveIfFree(from, to string) error {
+	err := renameExclusive(from, to)
+	if unsupported(err) {
+		err = unix.Linkat(unix.AT_FDCWD, from, unix.AT_FDCWD, to, 0)
+		if err == nil {
+			return os.Remove(from)
+		}
+		if !disk.Exists(to) { // a file system without hard links
+			return os.Rename(from, to)
+		}
+		err = unix.EEXIST
+	}
+	if err != nil {
+		return &fs.PathError{Op: "create", Path: to, Err: err}
+	}
+	return nil
+}
+
+func unsupported(err error) bool {
+	return errors.Is(err, errors.ErrUnsupported) || errors.Is(err, unix.EINVAL)
+}
+
+// asChanged tells a path that came or went from other failures.
+func asChanged(err error, rel string) error {
+	if errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR) {
+		return &ChangedError{Path: rel}
+	}
+	return err
+}
+
+// undisturbed checks a file that was displaced from rel. No program can open it
+// there any more, so once none has it open, it stays as it is.
+func undisturbed(slot, rel string, want Identity) error {
+	for started := time.Now(); want.IsFile() && openForWriting(slot); time.Sleep(5 * time.Millisecond) {
+		if time.Since(started) > savePatience {
+			return &ChangedError{Path: rel, Open: true}
+		}
+	}
+	if !holds(slot, want) {
+		return &ChangedError{Path: rel}
+	}
+	return nil
+}
+
+// sameMount reports whether a rename can go from one folder to the other.
+func sameMount(a, b string) bool {
+	var first, second unix.Stat_t
+	if unix.Stat(a, &first) != nil || unix.Stat(b, &second) != nil || first.Dev != second.Dev {
+		return false
+	}
+	// Two mounts can share a device. Linux says so before it looks at the names, and
+	// no system renames ".".
+	return !errors.Is(unix.Rename(a+"/.", b+"/."), unix.EXDEV)
+}
+
+// move is a rename that also crosses file systems.
+func move(from, to string) error {
+	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
+		return err
+	}
+	err := disk.Rename(from, to)
+	if !errors.Is(err, unix.EXDEV) {
+		return err
+	}
+	if err = copyDurably(from, to); err != nil {
+		return err
+	}
+	return os.Remove(from)
+}
+
+// copyOne copies a file or a symlink.
+func copyOne(from, to string) error {
+	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
+		return err
+	}
+	target, err := os.Readlink(from)
+	if err != nil {
+		return disk.CopyFile(from, to)
+	}
+	_ = os.Remove(to)
+	return os.Symlink(target, to)
+}
+
+func copyDurably(from, to string) error {
+	if err := copyOne(from, to); err != nil {
+		return err
+	}
+	info, err := os.Lstat(to)
+	if err != nil || !info.Mode().IsRegular() {
+		return err
+	}
+	return disk.SyncPath(to)
+}
+
+// removeFlat deletes a folder of slots, which holds no folders.
+func removeFlat(dir string) error {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		err = errors.Join(err, os.Remove(filepath.Join(dir, entry.Name())))
+	}
+	return errors.Join(err, os.Remove(dir))
+}

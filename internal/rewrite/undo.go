@@ -1,0 +1,99 @@
+package rewrite
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+)
+
+// Undo plans the way back from a rewrite that was written, and stages its files in
+// the folder stage. Later edits are merged; conflicts are the paths where they cannot be.
+func (j Journal) Undo(ctx context.Context, stage string) (plan Plan, conflicts []string, err error) {
+	w, err := j.load()
+	if err != nil {
+		return Plan{}, nil, err
+	}
+	var added []string
+	for _, e := range w.Entries {
+		if !e.Old.Exists() {
+			added = append(added, e.Path)
+		}
+	}
+	leaving := NamesOf(w.Root, added)
+	for i, e := range w.Entries {
+		now, err := Identify(w.Root, e.Path)
+		if err != nil {
+			return Plan{}, nil, err
+		}
+		// A file may have become a folder, or have got another spelling.
+		if !e.New.Exists() && leaving.Vacate(e.Path) || !e.Old.Exists() && now.Mode.IsDir() {
+			now = Identity{}
+		}
+		change, clean := Change{Path: e.Path, Expect: now}, true
+		if e.Old.Exists() {
+			change.Staged = filepath.Join(stage, strconv.Itoa(i))
+		}
+		switch {
+		case now == e.Old:
+			continue
+		case !e.Old.Exists():
+			clean = now.Content == e.New.Content && now.Mode.Type() == e.New.Mode.Type()
+		case now == e.New:
+			clean = w.wayIsFree(e.Path, leaving)
+			err = copyOne(w.before(e.Path), change.Staged)
+		default:
+			clean, err = w.without(ctx, i, now, w.before(e.Path), change.Staged)
+		}
+		if err != nil {
+			return Plan{}, nil, fmt.Errorf("cannot restore %s: %w", e.Path, err)
+		}
+		if !clean {
+			conflicts = append(conflicts, e.Path)
+		}
+		plan.Changes = append(plan.Changes, change)
+	}
+	plan.Make = w.Dropped
+	for _, folder := range w.Made {
+		plan.Drop = append(plan.Drop, folder.Path)
+	}
+	return plan, conflicts, nil
+}
+
+// wayIsFree reports whether the folders above rel exist or can be made.
+func (w *writer) wayIsFree(rel string, leaving Names) bool {
+	for dir := filepath.Dir(rel); dir != "." && !w.isFolder(dir); dir = filepath.Dir(dir) {
+		if !leaving.Vacate(dir) {
+			return false
+		}
+	}
+	return true
+}
+
+// without writes to out the file of an entry as it is now, less the entry's change.
+func (w *writer) without(ctx context.Context, i int, now Identity, old, out string) (clean bool, err error) {
+	e := w.Entries[i]
+	path := filepath.Join(w.Root, e.Path)
+	switch {
+	case !now.IsFile() || !e.New.IsFile() || !e.Old.IsFile():
+		return false, nil
+	case now.Content == e.New.Content:
+		err = copyOne(old, out)
+	case e.Old.Content == e.New.Content:
+		err = copyOne(path, out)
+	case w.Merge == nil || !mergeable(w.after(i)) || !mergeable(path) || !mergeable(old):
+		return false, nil
+	default:
+		if clean, err = w.Merge(ctx, out, w.after(i), path, old); !clean {
+			return false, err
+		}
+	}
+	if err != nil {
+		return false, err
+	}
+	if now.Mode == e.New.Mode {
+		return true, os.Chmod(out, e.Old.Mode)
+	}
+	return true, os.Chmod(out, now.Mode)
+}

@@ -1,0 +1,161 @@
+package task
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"devtask/config"
+	"devtask/internal/apply"
+	"devtask/internal/disk"
+	"devtask/internal/git"
+	"devtask/internal/rewrite"
+	"devtask/internal/text"
+	"devtask/task/record"
+)
+
+// writing is the right to change a checkout, which an apply or an undo holds.
+type writing struct {
+	engine   *Engine
+	site     *site
+	stamp    string
+	warnings []string
+	cleanups []func()
+}
+
+func (e *Engine) ledger() apply.Ledger { return apply.Ledger{Home: e.home} }
+
+// startWriting waits for other applies, and settles those that were killed.
+func (e *Engine) startWriting(ctx context.Context, s *site) (*writing, error) {
+	home, err := disk.MakeArea(s.repo.Home())
+	if err != nil {
+		return nil, err
+	}
+	w := &writing{engine: e, site: s}
+	// A task's other repository has a lock of its own. One order rules out a deadlock.
+	locks := []string{disk.Resolve(e.ledger().LockFile()), disk.Resolve(apply.Ledger{Home: home}.LockFile())}
+	slices.Sort(locks)
+	for _, lock := range slices.Compact(locks) {
+		unlock, err := disk.Lock(ctx, lock)
+		if err != nil {
+			w.stop()
+			return nil, err
+		}
+		w.cleanups = append(w.cleanups, unlock)
+	}
+	var unsettled []string
+	w.warnings, unsettled = e.recoverApplies(ctx)
+	if slices.Contains(unsettled, s.repo.Root) {
+		w.stop()
+		return nil, errors.New("nothing was changed. " + strings.Join(w.warnings, " "))
+	}
+	w.stamp = apply.NewStamp()
+	return w, nil
+}
+
+func (w *writing) stop() {
+	for _, cleanup := range slices.Backward(w.cleanups) {
+		cleanup()
+	}
+}
+
+func (w *writing) warn(format string, args ...any) {
+	w.warnings = append(w.warnings, fmt.Sprintf(format, args...))
+}
+
+// snapshot commits the user's files, and keeps the commit with a run.
+func (w *writing) snapshot(ctx context.Context, run record.Run) (apply.Checkout, git.Commit, error) {
+	source, _, err := w.site.source(config.SyncNone)
+	if err != nil {
+		return apply.Checkout{}, "", err
+	}
+	before, err := source.Snapshot(ctx, false, git.RunRef(string(run.ID), "before-apply-"+w.stamp))
+	if err != nil {
+		return apply.Checkout{}, "", err
+	}
+	scratch, remove, err := source.Home.Scratch()
+	if err != nil {
+		return apply.Checkout{}, "", err
+	}
+	w.cleanups = append(w.cleanups, remove)
+	view, err := source.OnCopyOfIndex(scratch)
+	return apply.Checkout{Reading: view, Writing: view.Guarded(source.Config, run.Call.Jailed)}, before.Commit, err
+}
+
+// planner stages new files in a folder, and says where they go.
+type planner func(stage string) (rewrite.Plan, error)
+
+// write carries out a plan under a journal, and returns where that is kept. Undoes
+// names the apply that it takes back, if any.
+func (w *writing) write(ctx context.Context, run record.Run, undoes string, planIn planner) (kept string, err error) {
+	repo, nothing := w.site.repo, "nothing was applied"
+	if undoes != "" {
+		nothing = "nothing was undone"
+	}
+	entry, err := w.engine.ledger().Begin(w.stamp, apply.Note{
+		Run: string(run.ID), Repo: run.Call.Repo, Root: repo.Root, Worktree: apply.WorktreeOf(repo), Undoes: undoes,
+	})
+	if err != nil {
+		return "", fmt.Errorf("%s, because the way back could not be stored: %w", nothing, err)
+	}
+	outcome := rewrite.Outcome{State: rewrite.TakenBack}
+	plan, err := planIn(entry.Stage())
+	if err == nil {
+		outcome, err = entry.Journal(repo).Commit(ctx, plan)
+	}
+	if outcome.State == rewrite.Unsettled {
+		return "", fmt.Errorf("%w. Nothing is lost: mend the cause, then: devtask sweep", err)
+	}
+	kept, notes := w.engine.conclude(ctx, entry, outcome)
+	if err == nil {
+		w.warnings = append(w.warnings, notes...)
+		return kept, nil
+	}
+	code, next := record.CodeInfra, "Mend that, and try again."
+	if errors.As(err, new(*rewrite.ChangedError)) {
+		code, next = record.CodeConflict, "Try again once that is done."
+	} else if problem, ok := errors.AsType[*record.Problem](err); ok {
+		return "", problem
+	}
+	return "", code.Errorf("%s: %v. %s", nothing, err, strings.Join(append(notes, next), " "))
+}
+
+// conclude brings the run's record in line with a settled journal, and puts that
+// away. It can be repeated, so after a failure the next command tries again.
+func (e *Engine) conclude(ctx context.Context, entry apply.Entry, outcome rewrite.Outcome) (kept string, notes []string) {
+	var err error
+	if outcome.State == rewrite.Written {
+		err = e.markApplied(record.ID(entry.Run), entry.Undoes == "")
+	}
+	if err == nil {
+		kept, err = entry.File(ctx, outcome)
+	}
+	if err != nil {
+		kept = entry.Dir
+		notes = append(notes, fmt.Sprintf("The run's record could not be updated: %v. The next command tries again.", err))
+	}
+	if len(outcome.Stayed) > 0 {
+		notes = append(notes, fmt.Sprintf("You have edited %s since, so the change stays there. What it replaced is in %s.",
+			text.List(outcome.Stayed), text.Safe(filepath.Join(kept, rewrite.Before))))
+	}
+	if outcome.Crossed {
+		notes = append(notes, fmt.Sprintf("A file was saved just as it was replaced. Its other version is in %s.",
+			text.Safe(filepath.Join(kept, rewrite.Saves))))
+	}
+	return kept, notes
+}
+
+func (e *Engine) markApplied(id record.ID, applied bool) error {
+	run, err := e.store.Load(id)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && run.Result == nil {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return e.mark(run, func(result *record.Result) { result.Applied = applied })
+}
