@@ -5,6 +5,7 @@
 package preserve
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,13 +40,13 @@ type capture struct {
 var errStillChanging = errors.New("files kept changing while they were being saved")
 
 func take(ctx context.Context, repo git.Repo, c *checkout.Checkout) (*capture, error) {
+	if !disk.IsDir(c.Dir) {
+		return &capture{repo: repo, of: c, history: readHistory(ctx, repo, c), survey: survey{vanished: true}}, nil
+	}
 	index := filepath.Join(c.State, "scratch")
 	_ = os.MkdirAll(c.State, 0o777)
 	_ = os.Remove(index + ".lock") // a dead owner's
 	defer os.Remove(index)         //nolint:errcheck // it goes with the slot
-	if !disk.IsDir(c.Dir) {
-		return &capture{repo: repo, of: c, history: readHistory(ctx, repo, c), survey: survey{vanished: true}}, nil
-	}
 	k := &capture{repo: repo.OnTree(c.Dir, index), of: c, history: readHistory(ctx, repo, c)}
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
@@ -70,8 +71,8 @@ func take(ctx context.Context, repo git.Repo, c *checkout.Checkout) (*capture, e
 	}
 	var group errgroup.Group
 	group.Go(func() error { return k.checkStill(manifest) })
-	group.Go(func() error { return k.finish(ctx) })
-	return k, group.Wait()
+	err = k.finish(ctx)
+	return k, cmp.Or(err, group.Wait())
 }
 
 // startingPoint loads the manifest. If a power cut took that or the first index,

@@ -2,6 +2,7 @@ package preserve
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,21 +10,25 @@ import (
 	"devtask/internal/checkout"
 	"devtask/internal/disk"
 	"devtask/internal/git"
+	"devtask/internal/scan"
 )
 
 // Checkpoint is the state of a worktree between two stages.
 type Checkpoint struct {
 	Work
 	of *capture
+	// moving is set when files were still being written, as by a service.
+	moving bool
 }
 
 // Look captures a checkout in the middle of a run.
 func Look(ctx context.Context, repo git.Repo, config git.Config, c *checkout.Checkout) (Checkpoint, error) {
 	k, err := take(ctx, repo.Guarded(config, c.Untrusted), c)
-	if err != nil {
+	moving := errors.Is(err, errStillChanging) && k != nil
+	if err != nil && !moving {
 		return Checkpoint{}, err
 	}
-	return Checkpoint{k.work(), k}, nil
+	return Checkpoint{Work: k.work(), of: k, moving: moving}, nil
 }
 
 // Caches lists the caches that the tree has, which no checkpoint holds.
@@ -34,7 +39,9 @@ func (c Checkpoint) Caches() []string { return c.of.caches }
 // build output.
 func (c Checkpoint) Keep(ctx context.Context, pin git.Ref) (commit git.Commit, index git.Tree, kept bool) {
 	k := c.of
-	if k.vanished || k.dropped != "" || k.of.CopiedStamp() != k.of.CopiedWas ||
+	// A copied file may be a secret, which no ref must reach.
+	stagedCopy := slices.ContainsFunc(k.staged, scan.SetOf(k.of.Copied).Covers)
+	if c.moving || stagedCopy || k.vanished || k.dropped != "" || k.of.CopiedStamp() != k.of.CopiedWas ||
 		len(k.ignored)+len(k.special)+len(k.nested)+len(k.empty)+len(k.unstorable)+len(k.submodules) > 0 {
 		return "", "", false
 	}

@@ -26,6 +26,14 @@ type history struct {
 	strays []git.Commit
 }
 
+// committed reports whether the task made a commit of its own.
+func (k *capture) committed(ctx context.Context) bool {
+	if len(k.strays) > 0 || k.head == k.of.Base || k.vanished {
+		return len(k.strays) > 0 && !k.vanished
+	}
+	return !k.repo.IsPushed(ctx, k.head)
+}
+
 // readHistory reads the task's git dir. Whatever the task broke in there reads
 // as unchanged: the files on disk are saved either way.
 func readHistory(ctx context.Context, repo git.Repo, c *checkout.Checkout) history {

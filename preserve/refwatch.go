@@ -3,9 +3,12 @@ package preserve
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/text"
 )
@@ -40,7 +43,8 @@ func (now SharedRefs) Missing(before SharedRefs, visited []git.Commit) []string 
 	for _, ref := range now.refs {
 		present[ref.Name] = ref.Commit
 	}
-	const advice = "%s disappeared during this run. If that was not you: git %s %s"
+	const advice = "%s disappeared during this run. " + notYou + "git %s %s"
+	byTask, stashed := setOf(visited), setOf(now.stash)
 	var missing []string
 	for _, ref := range before.refs {
 		kind, name := "branch", strings.TrimPrefix(string(ref.Name), "refs/heads/")
@@ -50,14 +54,56 @@ func (now SharedRefs) Missing(before SharedRefs, visited []git.Commit) []string 
 		switch tip := present[ref.Name]; {
 		case tip == "":
 			missing = append(missing, fmt.Sprintf(advice, "The "+kind+" "+name, kind+" "+text.Quote(name), ref.Commit))
-		case tip != ref.Commit && slices.Contains(visited, tip):
-			missing = append(missing, fmt.Sprintf("The task moved your %s %s to %s. To move it back: git update-ref %s %s", kind, name, tip.Short(), text.Quote(string(ref.Name)), ref.Commit))
+		case tip != ref.Commit && byTask[tip]:
+			missing = append(missing, fmt.Sprintf("The task moved your %s %s to %s. To move it back: git update-ref %s %s",
+				kind, name, tip.Short(), text.Quote(string(ref.Name)), ref.Commit))
 		}
 	}
 	for _, entry := range before.stash {
-		if !slices.Contains(now.stash, entry) {
+		if !stashed[entry] {
 			missing = append(missing, fmt.Sprintf(advice, "A stash entry", "stash store", entry))
 		}
 	}
 	return missing
+}
+
+func setOf(commits []git.Commit) map[git.Commit]bool {
+	set := make(map[git.Commit]bool, len(commits))
+	for _, commit := range commits {
+		set[commit] = true
+	}
+	return set
+}
+
+// Shared is all that a worktree shares with the checkout, at one moment.
+type Shared struct {
+	repo  git.Repo
+	refs  SharedRefs
+	files sharedFiles
+}
+
+// ReadShared notes the refs, the config and the hooks as they are now.
+func ReadShared(ctx context.Context, repo git.Repo, config git.Config) Shared {
+	return Shared{repo: repo, refs: ReadSharedRefs(ctx, repo), files: readSharedFiles(repo, config)}
+}
+
+// Changes describes what was lost or changed since before, each with the way back.
+// What that needs goes into folder, and so does a list that is too long to show.
+func (now Shared) Changes(ctx context.Context, before Shared, visited []git.Commit, folder string) []string {
+	const shown = 10
+	keep := filepath.Join(folder, "before")
+	changes := slices.Concat(now.files.changesSince(ctx, before.files, now.repo, keep), now.refs.Missing(before.refs, visited))
+	if len(changes) <= shown {
+		return changes
+	}
+	list := filepath.Join(keep, "changes.txt")
+	rest := fmt.Sprintf("%d more refs, hooks or settings changed. The way back for each is in %s", len(changes)-shown, list)
+	err := os.MkdirAll(keep, 0o700)
+	if err == nil {
+		err = disk.Write(list, []byte(text.SafeLines(strings.Join(changes, "\n"))+"\n"))
+	}
+	if err != nil {
+		rest = fmt.Sprintf("%d more refs, hooks or settings changed, and their list could not be kept (%v).", len(changes)-shown, err)
+	}
+	return append(changes[:shown], rest)
 }

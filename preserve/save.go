@@ -66,9 +66,14 @@ type Saved struct {
 	Notices, Warnings []string
 	// Visited are the commits that the task made or checked out.
 	Visited []git.Commit
+	// NewData is the size of the files that had to be stored.
+	NewData int64
 	// Changes lets the pool clean the tree without scanning it again.
 	Changes scan.Changes
 }
+
+// largeResult is the size of new data above which a save warns.
+const largeResult = 100 << 20
 
 type saver struct {
 	Request
@@ -98,6 +103,9 @@ func Save(ctx context.Context, r Request) (Saved, error) {
 		s := &saver{Request: r}
 		if err = s.save(ctx); err == nil {
 			return s.saved, nil
+		}
+		if r.Checkout.State == "" { // the slot has gone, and with it every other way
+			return Saved{}, err
 		}
 		if _, indexErr := r.Repo.OnTree(r.Checkout.State, r.Checkout.Index()).Entries(ctx); indexErr != nil {
 			_ = os.Remove(r.Checkout.Index()) // the next capture makes it anew
@@ -137,7 +145,7 @@ func (s *saver) save(ctx context.Context) error {
 		}
 		s.warn("The branch could not be made (%v).", err)
 	}
-	if k.tree == "" {
+	if k.tree == "" || s.Checkout.State == "" {
 		return nil
 	}
 	if err = s.patch(ctx, k); errors.Is(err, errTooLarge) {
@@ -155,7 +163,7 @@ func (s *saver) capture(ctx context.Context, repo git.Repo) (*capture, Label, er
 		return nil, Label{}, err
 	}
 	if k.vanished {
-		s.warn("The task deleted its whole worktree, so no files are left to save.")
+		s.warn("The whole worktree was deleted, so no files are left to save.")
 		if k.head != s.Checkout.Base {
 			if k.tree, err = repo.TreeOf(ctx, k.head); err != nil {
 				return nil, Label{}, err
@@ -166,6 +174,17 @@ func (s *saver) capture(ctx context.Context, repo git.Repo) (*capture, Label, er
 	s.saved.Files, s.saved.Tree, s.saved.Ignored, s.saved.Changes = git.ChangedPaths(k.diff), k.tree, k.ignored, k.changes
 	if s.saved.Visited = k.visited; k.head == s.Checkout.Base {
 		s.saved.Digest = Digest(k.diff)
+	}
+	for _, file := range k.store {
+		s.saved.NewData += file.Now.Size
+	}
+	if s.saved.NewData > largeResult {
+		s.warn("The result holds %s of new data, which .git keeps for as long as the run or its branch. "+
+			"If that is build output, add it to .gitignore.", text.Bytes(s.saved.NewData))
+	}
+	if hooks := hooksThatCannotRun(s.Repo, s.Config, s.Checkout.Dir); len(hooks) > 0 && k.committed(ctx) {
+		s.warn("The task made commits without your git hooks (%s): core.hooksPath names %s, which the worktree lacks. "+
+			"To have them run, add that folder to workspace.copy.", text.List(hooks), s.Config["core.hookspath"])
 	}
 	if len(k.special) > 0 {
 		s.warn("Git cannot store FIFOs, sockets or devices, so these are left out: %s.", text.List(k.special))
@@ -197,36 +216,6 @@ func (s *saver) rescue(ctx context.Context, paths []string) error {
 	s.saved.Extras = append(s.saved.Extras, dir)
 	s.notice("A commit cannot hold %s. You will find a copy in %s.", text.List(paths), dir)
 	return nil
-}
-
-func (s *saver) pinStrays(ctx context.Context, k *capture) error {
-	if len(k.strays) == 0 {
-		return nil
-	}
-	tip, err := gather(ctx, s.Repo, k.strays[0], k.strays[1:], s.ref("strays"))
-	if err == nil {
-		err = s.Repo.Pin(ctx, s.ref("strays"), tip, "", s.Checkout.Base)
-	}
-	names := make([]string, len(k.strays))
-	for i, stray := range k.strays {
-		names[i] = stray.Short()
-	}
-	if k.dropped != "" {
-		s.warn("The task's own commits are left out of the result, because %s.", k.dropped)
-	}
-	s.saved.Extras = append(s.saved.Extras, string(s.ref("strays")))
-	s.notice("The task made commits that are not in its result (%s). They are kept: git log %s", text.List(names), s.ref("strays"))
-	return err
-}
-
-// gather returns one commit that reaches them all.
-func gather(ctx context.Context, repo git.Repo, first git.Commit, others []git.Commit, pin git.Ref) (git.Commit, error) {
-	if len(others) == 0 {
-		return first, nil
-	}
-	return repo.AsDevtask().CommitTree(ctx, git.NewCommit{
-		Tree: first.Tree(), Parents: append([]git.Commit{first}, others...), Message: "devtask: commits that a task left behind" + git.Trailer(pin),
-	})
 }
 
 // saveOutsideRepository makes a patch from objects in a folder of its own.

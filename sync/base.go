@@ -54,6 +54,8 @@ type Base struct {
 	Commit git.Commit
 	// Snapshot is set when the commit is ours, and holds uncommitted work.
 	Snapshot bool
+	// NewData is the size of the files that a snapshot had to read.
+	NewData int64
 	// Remote and Target are set when the base is a remote's branch.
 	Remote, Target    string
 	Notices, Warnings []string

@@ -16,8 +16,13 @@ import (
 	"devtask/internal/text"
 )
 
-// Snapshot commits the user's files, or with staged their index, on top of HEAD.
-// It works on a copy of the index. A new commit is pinned at pin.
+var (
+	errIndexMoved = errors.New("your index or HEAD keeps changing")
+	errUnborn     = errors.New("your branch has no commit yet")
+)
+
+// Snapshot commits the user's files, or with staged their index, on top of HEAD as
+// it is now. It works on a copy of the index. A new commit is pinned at pin.
 func (s Source) Snapshot(ctx context.Context, staged bool, pin git.Ref) (Base, error) {
 	if s.Repo.Root == "" {
 		return Base{}, unknown("a bare repository has no work to take a snapshot of; use --from upstream, or a revision")
@@ -26,7 +31,7 @@ func (s Source) Snapshot(ctx context.Context, staged bool, pin git.Ref) (Base, e
 	const attempts = 3
 	for attempt := 1; ; attempt++ {
 		base, err := s.snapshot(ctx, staged, pin)
-		if err == nil || ctx.Err() != nil {
+		if err == nil || ctx.Err() != nil || errors.Is(err, errNoRoom) {
 			return base, err
 		}
 		if attempt == attempts {
@@ -36,37 +41,37 @@ func (s Source) Snapshot(ctx context.Context, staged bool, pin git.Ref) (Base, e
 }
 
 func (s Source) snapshot(ctx context.Context, staged bool, pin git.Ref) (Base, error) {
-	base := Base{Name: "your work", Commit: s.Head}
 	scratch, remove, err := s.Home.Scratch()
 	if err != nil {
-		return base, err
+		return Base{}, err
 	}
 	defer remove()
-	view, err := s.OnCopyOfIndex(scratch)
-	if err != nil {
+	take := s.takeWork
+	if staged {
+		take = s.takeIndex
+	}
+	base, view, err := take(ctx, scratch)
+	if err != nil || !base.Snapshot {
 		return base, err
 	}
-	if staged {
-		base.Name = "your staged changes"
-	} else if clean, addErr := s.addWork(ctx, view, &base); clean || addErr != nil {
-		return base, addErr
-	}
 
+	head := base.Commit
 	var tree, headTree git.Tree
 	var group errgroup.Group
 	group.Go(func() (err error) { tree, err = view.WriteTree(ctx); return err })
-	group.Go(func() (err error) { headTree, err = s.Repo.TreeOf(ctx, s.Head); return err })
-	if err = group.Wait(); err != nil || tree == headTree {
+	group.Go(func() (err error) { headTree, err = s.Repo.TreeOf(ctx, head); return err })
+	err = group.Wait()
+	base.Snapshot = tree != headTree
+	if err != nil || !base.Snapshot {
 		return base, err
 	}
-	base.Snapshot = true
 	base.Commit, err = s.Repo.AsDevtask().CommitTree(ctx, git.NewCommit{
-		Tree: tree, Parents: []git.Commit{s.Head}, Message: "devtask: snapshot of uncommitted work" + git.Trailer(pin),
+		Tree: tree, Parents: []git.Commit{head}, Message: "devtask: snapshot of uncommitted work" + git.Trailer(pin),
 	})
 	if err != nil {
 		return base, err
 	}
-	return base, s.Repo.Pin(ctx, pin, base.Commit, s.Head, s.Head)
+	return base, s.Repo.Pin(ctx, pin, base.Commit, head, head)
 }
 
 // OnCopyOfIndex is the user's checkout with a copy of their index in scratch.
@@ -79,63 +84,107 @@ func (s Source) OnCopyOfIndex(scratch string) (git.Repo, error) {
 	return s.Repo.OnIndex(index), nil
 }
 
-// addWork brings the index of view up to date with the files.
-func (s Source) addWork(ctx context.Context, view git.Repo, base *Base) (clean bool, err error) {
+// takeIndex returns HEAD, and a copy of the index that belongs to it.
+func (s Source) takeIndex(ctx context.Context, scratch string) (Base, git.Repo, error) {
+	before := scan.Lstat(s.Repo.UserIndex())
+	view, err := s.OnCopyOfIndex(scratch)
+	if err != nil {
+		return Base{}, view, err
+	}
+	head, found, err := s.Repo.Resolve(ctx, "HEAD")
+	switch {
+	case err != nil:
+	case !found:
+		err = errUnborn
+	case scan.Lstat(s.Repo.UserIndex()) != before:
+		err = errIndexMoved
+	}
+	return Base{Name: "your staged changes", Commit: head, Snapshot: true}, view, err
+}
+
+// takeWork returns HEAD, and an index that is up to date with the files. Snapshot
+// is set if that may differ from HEAD.
+func (s Source) takeWork(ctx context.Context, scratch string) (Base, git.Repo, error) {
+	base := Base{Name: "your work"}
+	view, err := s.OnCopyOfIndex(scratch)
+	if err != nil {
+		return base, view, err
+	}
 	var dirty []git.Dirty
 	var entries []git.IndexEntry
 	var group errgroup.Group
-	group.Go(func() (err error) { dirty, err = view.Status(ctx); return err })
+	group.Go(func() (err error) { base.Commit, dirty, err = view.StatusAt(ctx); return err })
 	group.Go(func() (err error) { entries, err = view.Entries(ctx); return err })
 	if err = group.Wait(); err != nil {
-		return false, err
+		return base, view, err
+	}
+	if base.Commit == "" {
+		return base, view, errUnborn
 	}
 
-	var set []git.IndexEntry
-	var add, left []string
-	for _, entry := range entries {
-		switch { // status is blind to hidden entries
-		case !entry.Hidden || entry.Mode == git.ModeGitlink:
-		case scan.Lstat(filepath.Join(view.Root, entry.Path)).Storable():
-			set, add = append(set, entry), append(add, entry.Path)
-		case !entry.Sparse:
-			set = append(set, git.Removal(entry.Path, s.Head))
-		}
-	}
+	set, add := unhide(view.Root, entries, base.Commit)
+	var left []string
 	for _, d := range dirty {
 		path := filepath.Join(view.Root, d.Path)
-		switch {
+		switch now := scan.Lstat(path); {
 		case !d.Unstaged:
 		case strings.HasSuffix(d.Path, "/"):
 			left = append(left, d.Path)
-		case d.Submodule && !d.Deleted && disk.IsDir(path):
-			commit, subErr := s.snapshotSubmodule(ctx, path)
+		case d.Submodule && !d.Deleted && now.IsDir():
+			inner, subErr := s.snapshotSubmodule(ctx, path)
 			if subErr != nil {
-				return false, subErr
+				return base, view, subErr
 			}
-			set = append(set, git.IndexEntry{Path: d.Path, Mode: git.ModeGitlink, Object: string(commit)})
-		case d.Deleted || !scan.Lstat(path).Storable():
-			set = append(set, git.Removal(d.Path, s.Head))
+			for _, warning := range inner.Warnings {
+				base.Warnings = append(base.Warnings, "In the submodule "+d.Path+": "+warning)
+			}
+			set = append(set, git.IndexEntry{Path: d.Path, Mode: git.ModeGitlink, Object: string(inner.Commit)})
+		case d.Deleted || !now.Storable():
+			set = append(set, git.Removal(d.Path, base.Commit))
 		default:
-			add = append(add, d.Path)
+			add = append(add, scan.Entry{Path: d.Path, Now: now})
 		}
 	}
 	if len(left) > 0 {
 		base.Warnings = append(base.Warnings, "The snapshot leaves out these nested repositories: "+text.List(left)+".")
 	}
-	if err = view.SetEntries(ctx, set); err != nil {
-		return false, err
+	base.Snapshot, base.NewData = len(dirty)+len(set) > 0, totalSize(add)
+	if base.NewData > largeSnapshot {
+		base.Warnings = append(base.Warnings, fmt.Sprintf(
+			"The snapshot holds %s that is in no commit, and .git keeps it for as long as the run. "+
+				"The largest paths are %s. To leave them out, add them to .gitignore.", text.Bytes(base.NewData), largest(add)))
 	}
-	return len(dirty) == 0 && len(set) == 0, view.Add(ctx, add)
+	if err = view.SetEntries(ctx, set); err != nil {
+		return base, view, err
+	}
+	return base, view, s.store(ctx, view, add, scratch)
 }
 
-func (s Source) snapshotSubmodule(ctx context.Context, dir string) (git.Commit, error) {
+// unhide finds the entries to which status is blind: those to set anew, and those
+// whose files must then be read.
+func unhide(root string, entries []git.IndexEntry, head git.Commit) (set []git.IndexEntry, add []scan.Entry) {
+	for _, entry := range entries {
+		if !entry.Hidden || entry.Mode == git.ModeGitlink {
+			continue
+		}
+		switch now := scan.Lstat(filepath.Join(root, entry.Path)); {
+		case now.Storable():
+			set = append(set, entry)
+			add = append(add, scan.Entry{Path: entry.Path, Now: now})
+		case !entry.Sparse:
+			set = append(set, git.Removal(entry.Path, head))
+		}
+	}
+	return set, add
+}
+
+func (s Source) snapshotSubmodule(ctx context.Context, dir string) (Base, error) {
 	var err error
 	if s.Repo, s.Head, err = s.Repo.Client().Open(ctx, dir); err != nil {
-		return "", err
+		return Base{}, err
 	}
 	if s.Repo.Root != dir {
-		return "", fmt.Errorf("the submodule %s is not checked out", dir)
+		return Base{}, fmt.Errorf("the submodule %s is not checked out", dir)
 	}
-	base, err := s.snapshot(ctx, false, "refs/devtask/snapshot")
-	return base.Commit, err
+	return s.snapshot(ctx, false, "refs/devtask/snapshot")
 }

@@ -110,11 +110,13 @@ func (r *run) useBase(ctx context.Context, found resolved) error {
 		}})
 	}
 	r.tell(found.Notices, found.Warnings)
+	r.outcome.newData = found.NewData
 	if found.err != nil {
 		return found.err
 	}
 	if r.Settings.From != config.FromWork {
-		r.excluded = shared(r.bases, r.bases.excluded, r.site.repo.GitDir+string(found.Commit), func(ctx context.Context) *record.Excluded {
+		key := fmt.Sprint(r.site.repo.GitDir, found.Commit, r.Settings.From == config.FromStaged)
+		r.excluded = shared(r.bases, r.bases.excluded, key, func(ctx context.Context) *record.Excluded {
 			source := sync.Source{Repo: r.site.repo, Head: r.site.head}
 			commits, files, countErr := source.Excluded(ctx, found.Commit, r.Settings.From == config.FromStaged)
 			if countErr != nil || commits+files == 0 {
@@ -163,7 +165,7 @@ type progressLines struct{ run *run }
 
 func (p *progressLines) Write(data []byte) (int, error) {
 	if lines := bytes.FieldsFunc(data, func(r rune) bool { return r == '\r' || r == '\n' }); len(lines) > 0 && bytes.Contains(lines[len(lines)-1], []byte("% (")) {
-		p.run.console.Progress(p.run.id, string(lines[len(lines)-1]))
+		p.run.progress(string(lines[len(lines)-1]))
 	}
 	return len(data), nil
 }

@@ -85,6 +85,11 @@ func (e *Engine) Run(ctx context.Context, jobs []Job, console Console, control *
 	defer b.bases.wait()
 	defer stop(nil)
 
+	for _, job := range jobs {
+		for _, id := range job.sources() {
+			defer e.store.Use(id)()
+		}
+	}
 	for _, note := range e.recoverOrphans(ctx).Notes() {
 		console.Note(note)
 	}

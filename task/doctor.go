@@ -64,7 +64,7 @@ func Diagnose(ctx context.Context, options Options) []Finding {
 		findings = append(findings, e.checkRemote(ctx))
 		findings = append(findings, e.checkWorktrees()...)
 	}
-	return append(findings, e.checkHistory(), e.checkOrphans(), e.checkJail())
+	return append(findings, e.checkHistory(ctx), e.checkOrphans(), e.checkJail())
 }
 
 func checkGit(ctx context.Context, client *git.Client) Finding {
@@ -136,11 +136,11 @@ func checkFolder(check, dir, holds, mend string) Finding {
 	for !disk.Exists(existing) {
 		existing = filepath.Dir(existing)
 	}
-	var usage unix.Statfs_t
-	if unix.Access(existing, unix.W_OK|unix.X_OK) != nil || !disk.IsDir(disk.Resolve(existing)) || unix.Statfs(existing, &usage) != nil {
+	space, err := disk.SpaceAt(existing)
+	if unix.Access(existing, unix.W_OK|unix.X_OK) != nil || !disk.IsDir(disk.Resolve(existing)) || err != nil {
 		return Finding{check, Broken, dir + " cannot be written", "Check the permissions of " + existing + "."}
 	}
-	free := int64(usage.Bavail) * int64(usage.Bsize) //nolint:unconvert // 32 bits on macOS
+	free := space.Free
 	detail := fmt.Sprintf("%s: %s, %s used, %s free", dir, holds, text.Bytes(disk.Size(dir)), text.Bytes(free))
 	if free < lowSpace {
 		return Finding{check, Warning, detail, mend}
@@ -148,15 +148,19 @@ func checkFolder(check, dir, holds, mend string) Finding {
 	return Finding{check, Healthy, detail, ""}
 }
 
-func (e *Engine) checkHistory() Finding {
+func (e *Engine) checkHistory(ctx context.Context) Finding {
 	runs, problems := e.store.List()
 	const mend = "devtask runs lists them, and devtask discard RUN lets one go."
 	finding := checkFolder("history", string(e.home), text.Count(len(runs), "run"), mend)
 	if len(problems) > 0 {
 		return Finding{"history", Warning, strings.Join(problems, " "), "Delete the folders of the damaged runs."}
 	}
-	if over := history.Beyond(runs, e.Settings().KeepRuns, history.MaxBytes, true); len(over) > 0 && finding.Health == Healthy {
-		finding.Health, finding.Detail, finding.Mend = Warning, fmt.Sprintf("%s; %d beyond the limits", finding.Detail, len(over)), "devtask sweep drops what it may; "+mend
+	pinned := e.pinnedBytes(ctx, runs)
+	finding.Detail += fmt.Sprintf("; the runs pin %s of git objects", text.Bytes(pinned))
+	over := history.Beyond(runs, e.Settings().KeepRuns, history.MaxBytes-pinned, true)
+	if finding.Health == Healthy && (len(over) > 0 || pinned > history.MaxBytes) {
+		finding.Health, finding.Detail = Warning, finding.Detail+"; that is beyond the limits"
+		finding.Mend = "devtask sweep drops what it may, and git gc then frees the objects; " + mend
 	}
 	return finding
 }

@@ -22,7 +22,10 @@ func (r *run) stopChildren() error {
 	if r.host == nil && !r.orphan {
 		return nil
 	}
-	err := r.lease.Family.Stop(r.Settings.Grace, r.control.hurry)
+	stopped, err := r.lease.Family.StopAndName(r.Settings.Grace, r.control.hurry)
+	if len(stopped) > 0 {
+		r.notice("Stopped what the task left running: %s. A daemon that should outlive a run must be started outside devtask.", text.List(stopped))
+	}
 	if r.host != nil {
 		r.host.Close()
 		return err
@@ -70,9 +73,12 @@ func (r *run) save(ctx context.Context) error {
 	if r.tree == nil || !r.tree.Held() {
 		return nil
 	}
-	if r.refs != nil {
-		after := r.readSharedRefs(ctx)
-		defer func() { r.tell(nil, (<-after).Missing(*r.refs, cmp.Or(r.saved, &preserve.Saved{}).Visited)) }()
+	if r.shared != nil {
+		after := r.readShared(ctx)
+		defer func() {
+			visited := cmp.Or(r.saved, &preserve.Saved{}).Visited
+			r.tell(nil, (<-after).Changes(ctx, *r.shared, visited, r.state().Dir))
+		}()
 	}
 	return r.step(record.StepSave, func() (string, error) {
 		now := r.state()
@@ -93,6 +99,7 @@ func (r *run) save(ctx context.Context) error {
 
 func (r *run) noteSaved(saved preserve.Saved) {
 	r.saved = &saved
+	r.outcome.newData += saved.NewData
 	r.tell(saved.Notices, saved.Warnings)
 	if saved.Commit != "" || saved.Patch != "" || len(saved.Extras) > 0 {
 		r.outcome.result = &record.Result{

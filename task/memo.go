@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -19,24 +18,18 @@ import (
 	"devtask/internal/text"
 	"devtask/task/record"
 	"devtask/task/stage"
-	"devtask/worktree"
 )
 
 // errRemembered ends a run early, and as a pass.
 var errRemembered = errors.New("this has passed before")
 
-// volatile are the variables that differ between two shells and decide nothing.
-// A name that ends in * is a prefix. docs/config.md lists them.
-func volatile() []string {
-	return []string{
-		"_", "PWD", "OLDPWD", "SHLVL", "COLUMNS", "LINES", "WINDOWID", "TERM_SESSION_ID", "TMUX", "TMUX_PANE", "STY", "GPG_TTY",
-		"XDG_SESSION_ID", "SSH_*", "DEVTASK_*",
-	}
-}
-
 // recall ends the run if the same task has passed on the same everything.
 func (r *run) recall(ctx context.Context) error {
 	if r.task.Memo == nil || r.resumed != nil {
+		return nil
+	}
+	if slices.ContainsFunc(r.Stages(), func(s config.Stage) bool { return s.Interactive }) {
+		r.notice("This pass is not remembered, since an interactive stage depends on its input.")
 		return nil
 	}
 	key, err := r.memoKey(ctx)
@@ -55,11 +48,30 @@ func (r *run) recall(ctx context.Context) error {
 		if summary.Status != record.Pass {
 			return nil // it has failed since, so the pass is in doubt
 		}
-		if earlier, loadErr := r.engine.store.Load(summary.ID); loadErr == nil && r.repeat(ctx, earlier) == nil {
+		earlier, loadErr := r.engine.store.Load(summary.ID)
+		if loadErr != nil || r.Settings.Fresh && !ranCold(earlier) {
+			continue
+		}
+		if r.repeat(ctx, earlier) == nil {
 			return errRemembered
 		}
 	}
 	return nil
+}
+
+// ranCold reports whether a run began with nothing from any other.
+func ranCold(run record.Run) bool {
+	return slices.ContainsFunc(run.Steps, func(s record.Step) bool { return s.Name == record.StepCheckout && s.Detail == "cold" })
+}
+
+// recheckMemoKey drops the key if the user changed a file before it was copied.
+func (r *run) recheckMemoKey() {
+	if r.outcome.memoKey == "" {
+		return
+	}
+	if now, err := r.providedDigest(); err != nil || now != r.outcome.provided {
+		r.outcome.memoKey = ""
+	}
 }
 
 // repeat takes over an earlier pass, with its artifacts.
@@ -85,13 +97,12 @@ func (r *run) memoKey(ctx context.Context) (_ string, err error) {
 			return "", err
 		}
 	}
-	env := slices.DeleteFunc(r.baseEnv(), func(pair string) bool {
-		return slices.ContainsFunc(volatile(), func(name string) bool { return strings.HasPrefix(pair, strings.TrimSuffix(name+"=", "*=")) })
-	})
-	slices.Sort(env)
-	copied, err := r.copiedDigests()
-	if err != nil {
+	if r.outcome.provided, err = r.providedDigest(); err != nil {
 		return "", err
+	}
+	stages := r.Stages()
+	for _, setup := range r.Setups() {
+		stages = append(stages, setup.Stage)
 	}
 	var outputs []string
 	for _, command := range r.task.Memo.Key {
@@ -103,28 +114,28 @@ func (r *run) memoKey(ctx context.Context) (_ string, err error) {
 	}
 	call := r.Record.Call
 	return digest([]string{
-		runtime.GOOS, runtime.GOARCH, string(tree), r.task.Name, call.Folder, call.Repo, digest(r.Record.Stages), digest(r.workspace()),
-		digest([][]string{call.Args, call.Artifacts, call.Scope, call.Only, r.task.Allow, env, copied, outputs}), digest(r.task.Inputs), fmt.Sprint(call.Jailed),
+		string(tree), r.task.Name, call.Folder, call.Repo, digest(r.Record.Stages), r.outcome.provided,
+		programsDigest(stages, r.baseEnv()), digest([][]string{call.Args, call.Artifacts, call.Scope, call.Only, outputs}),
 	}), nil
 }
 
-// copiedDigests covers what would be copied into the worktree. Dependencies are
-// too many to read, so their files' identities stand for their contents.
-func (r *run) copiedDigests() ([]string, error) {
+// providedDigest covers all that the stages would be given. Dependencies are too
+// many to read, so their files' identities stand for their contents.
+func (r *run) providedDigest() (string, error) {
 	root := r.site.repo.Root
 	paths, err := r.copied()
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	contents, err := worktree.DigestPaths(root, paths)
-	digests := []string{contents}
+	conditions, err := r.conditions(root, paths)
+	digests := []string{digest(conditions)}
 	if node, found := r.node(); found && err == nil {
 		var folders []scan.Entry
 		top := []scan.Entry{{Path: node.Dir, Now: scan.Lstat(filepath.Join(root, node.Dir))}}
 		folders, err = scan.List(root, top, func(e scan.Entry) bool { return filepath.Base(e.Path) != ".git" })
 		digests = append(digests, digest(slices.DeleteFunc(folders, func(e scan.Entry) bool { return !strings.Contains(e.Path, nodeModules+"/") })))
 	}
-	return digests, err
+	return digest(digests), err
 }
 
 // keyOutput runs a key command in the config's folder: a hit has no worktree.

@@ -31,9 +31,10 @@ type outcome struct {
 
 	result             *record.Result
 	artifacts, ignored []string
-	memoKey            string
+	memoKey, provided  string
 	memoOf             record.ID
 	kept               string
+	newData            int64
 }
 
 // conclude reaches a verdict from how the work ended.
@@ -109,8 +110,8 @@ func sentence(message string) string { return strings.ToUpper(message[:1]) + mes
 // overstep says what the task did that it must not.
 func (r *run) overstep(ctx context.Context, work preserve.Work) *record.Problem {
 	call := r.Record.Call
-	if work.Vanished {
-		return record.CodeWorktreeGone.Errorf("the task deleted its own worktree")
+	if work.Vanished || r.tree.Lost {
+		return record.CodeWorktreeGone.Errorf("the worktree was deleted during the run, by the task or from outside")
 	}
 	if changed := worktree.ChangedInputs(filepath.Join(r.tree.Dir, call.Folder), r.inputs()); len(changed) > 0 {
 		return record.CodeInputChanged.Errorf("the task changed its pinned inputs: %s", text.List(changed))
@@ -122,7 +123,10 @@ func (r *run) overstep(ctx context.Context, work preserve.Work) *record.Problem 
 		return record.CodeCheckWrote.Errorf("a check changed tracked files, so what was checked is not the candidate: %s", text.List(work.Altered))
 	}
 	if len(call.Only)+len(call.Scope) > 0 && work.Head != r.tree.Base {
-		committed, _ := r.site.repo.PathsInHistory(ctx, r.tree.Base, work.Head) // the tree is still judged
+		committed, err := r.site.repo.PathsInHistory(ctx, r.tree.Base, work.Head)
+		if err != nil {
+			return record.CodeOutOfScope.Errorf("the task's commits cannot be read, so its scope cannot be checked: %v", err)
+		}
 		work.Files = slices.Compact(slices.Sorted(slices.Values(slices.Concat(work.Files, committed))))
 	}
 	for _, scope := range [][]string{call.Only, call.Scope} {
@@ -140,8 +144,9 @@ func (r *run) final() record.Run {
 	o, final := r.outcome, r.state().Settled()
 	final.Status, final.Category, final.Error, final.Signal = o.status, o.category, o.problem, o.signal
 	final.Result, final.Artifacts, final.Ignored, final.Worktree, final.MemoOf = o.result, o.artifacts, o.ignored, o.kept, o.memoOf
+	final.NewData = o.newData
 	// A failure is filed under the key too, so that it overrules an earlier pass.
-	if o.status == record.Pass && o.result == nil || o.status == record.Fail || o.status == record.Timeout {
+	if o.status == record.Pass && o.result == nil && !r.incomplete() || o.status == record.Fail || o.status == record.Timeout {
 		final.MemoKey = o.memoKey
 	}
 	if final.StartedAt.IsZero() {
@@ -151,3 +156,6 @@ func (r *run) final() record.Run {
 	}
 	return final
 }
+
+// incomplete reports whether the tree lacked part of the base, such as a submodule.
+func (r *run) incomplete() bool { return r.tree != nil && r.tree.Incomplete }

@@ -12,6 +12,7 @@ import (
 
 	"devtask/config"
 	"devtask/config/discover"
+	"devtask/internal/git"
 	"devtask/internal/jail"
 	"devtask/preserve"
 	"devtask/task/record"
@@ -87,8 +88,8 @@ func (j Job) copied() ([]string, error) {
 
 func (r *run) checkOut(ctx context.Context) error {
 	if !r.Settings.Jail { // a jailed task cannot reach the refs
-		before := r.readSharedRefs(ctx)
-		defer func() { r.refs = new(<-before) }()
+		before := r.readShared(ctx)
+		defer func() { r.shared = new(<-before) }()
 	}
 	return r.step(record.StepCheckout, func() (string, error) {
 		err := r.createTree(ctx)
@@ -103,11 +104,24 @@ func (r *run) checkOut(ctx context.Context) error {
 	})
 }
 
-// readSharedRefs lists the refs beside other work.
-func (r *run) readSharedRefs(ctx context.Context) <-chan preserve.SharedRefs {
-	refs := make(chan preserve.SharedRefs, 1)
-	go func() { refs <- preserve.ReadSharedRefs(ctx, r.site.repo) }()
-	return refs
+// readShared notes the refs, the config and the hooks, beside other work.
+func (r *run) readShared(ctx context.Context) <-chan preserve.Shared {
+	read := make(chan preserve.Shared, 1)
+	go func() {
+		gitConfig, _ := r.site.config() // without it, only the usual hooks are seen
+		read <- preserve.ReadShared(ctx, r.site.repo, gitConfig)
+	}()
+	return read
+}
+
+func (r *run) treeSpec(gitConfig git.Config) worktree.Spec {
+	env := r.engine.options.Env
+	attributes := cmp.Or(gitConfig["core.attributesfile"], cmp.Or(env.Get("XDG_CONFIG_HOME"), "~/.config")+"/git/attributes")
+	return worktree.Spec{
+		Repo: r.site.repo, Config: gitConfig, Lease: r.lease, Base: r.state().Base.Commit, Caches: r.caches(),
+		PoolSize: r.Settings.PoolSize, Untrusted: r.Settings.Jail, Progress: &progressLines{run: r},
+		GlobalAttributes: strings.Replace(attributes, "~/", env.Get("HOME")+"/", 1),
+	}
 }
 
 func (r *run) createTree(ctx context.Context) error {
@@ -115,13 +129,7 @@ func (r *run) createTree(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	env := r.engine.options.Env
-	attributes := cmp.Or(source.Config["core.attributesfile"], cmp.Or(env.Get("XDG_CONFIG_HOME"), "~/.config")+"/git/attributes")
-	spec := worktree.Spec{
-		Repo: source.Repo, Config: source.Config, Lease: r.lease, Base: r.state().Base.Commit, Caches: r.caches(),
-		PoolSize: r.Settings.PoolSize, Untrusted: r.Settings.Jail, Progress: &progressLines{run: r},
-		GlobalAttributes: strings.Replace(attributes, "~/", env.Get("HOME")+"/", 1),
-	}
+	spec := r.treeSpec(source.Config)
 	if r.Settings.Fresh {
 		spec.PoolSize = 0
 	}
@@ -145,6 +153,11 @@ func (r *run) hydrate(ctx context.Context) error {
 		return classify(err, record.CodeSetupFailed)
 	}
 	r.setups = r.Setups()
+	if len(r.Stages()) > 1 || len(r.setups) > 0 || r.resumed != nil {
+		if r.madeUnder, err = r.conditions(r.site.repo.Root, copied); err != nil {
+			return classify(err, record.CodeSetupFailed)
+		}
+	}
 	_, isNode := r.node()
 	fill := func() (string, error) {
 		err := r.restoreCheckpoint(ctx)
@@ -163,6 +176,7 @@ func (r *run) hydrate(ctx context.Context) error {
 		err = r.step(record.StepSetup, fill)
 	}
 	if err == nil {
+		r.recheckMemoKey()
 		err = r.tree.Hold()
 	}
 	if err != nil && ctx.Err() == nil {
@@ -194,8 +208,25 @@ func (r *run) provideNodeModules(ctx context.Context) error {
 		return fmt.Errorf("cannot find the lockfile's folder: %w", err)
 	}
 	install := r.engine.Project.Inherit(config.Stage{Name: theirs.Tool + "-install", Run: theirs.Install, Tool: theirs.Tool, Dir: up})
-	r.setups = []config.Setup{{Stage: install, Key: []string{path.Join(up, cmp.Or(theirs.Lockfile, "package.json")), path.Join(up, "package.json")}}}
-	return nil
+	// These decide what an install gives, beside the lockfile.
+	key := []string{
+		theirs.Lockfile, "package.json", ".npmrc", ".yarnrc", ".yarnrc.yml", ".yarn/patches", "pnpm-workspace.yaml",
+		".pnpmfile.cjs", "bunfig.toml", "patches", ".nvmrc", ".node-version",
+	}
+	key = slices.DeleteFunc(key, func(glob string) bool { return glob == "" })
+	for i, glob := range key {
+		key[i] = path.Join(up, glob)
+	}
+	for _, pkg := range r.tree.Packages(node.Dir) {
+		rel, _ := filepath.Rel(r.site.folder, pkg)
+		key = append(key, config.Rooted(rel, []string{"package.json"})...)
+	}
+	r.setups, r.install = []config.Setup{{Stage: install, Key: key}}, true
+	copied, err := r.copied()
+	if err == nil {
+		r.madeUnder, err = r.conditions(r.site.repo.Root, copied)
+	}
+	return err
 }
 
 // Setups lists the setup commands that the config declares for the job.

@@ -3,14 +3,10 @@ package task
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"path/filepath"
 	"slices"
 
 	"devtask/config"
-	"devtask/internal/disk"
 	"devtask/task/record"
-	"devtask/task/stage"
 )
 
 // PlanResume plans the rest of a run, from its last checkpoint and on its base.
@@ -73,29 +69,4 @@ func (r *run) carried() map[string]bool {
 		done[s.Name] = s.CarriedFrom != ""
 	}
 	return done
-}
-
-func (r *run) restoreCheckpoint(ctx context.Context) error {
-	if r.resumed == nil || r.resumed.Checkpoint == nil {
-		return nil
-	}
-	checkpoint := r.resumed.Checkpoint
-	if checkpoint.Cached && r.tree.CachesOf != string(r.resumed.ID) {
-		// Later stages would test another run's build, or none.
-		r.notice("The caches that run %s built are gone, so every stage runs again.", r.resumed.ID)
-		for _, s := range r.Stages() {
-			r.reporter(record.StageChanged)(stage.Describe(s, r.Settings, r.Record.Call.Args))
-		}
-		return nil
-	}
-	if err := r.site.repo.SetRef(ctx, r.ref("checkpoint"), checkpoint.Commit); err != nil {
-		return fmt.Errorf("the checkpoint of run %s is gone (%w); to start over: devtask retry %s", r.resumed.ID, err, r.resumed.ID)
-	}
-	r.emit(record.Event{Type: record.CheckpointTaken, Checkpoint: checkpoint})
-	if earlier := filepath.Join(r.resumed.Dir, "artifacts"); disk.IsDir(earlier) {
-		if err := disk.CopyTree(ctx, earlier, filepath.Join(r.state().Dir, "artifacts"), nil); err != nil {
-			r.warn("The artifacts of run %s could not be carried over: %v.", r.resumed.ID, err)
-		}
-	}
-	return r.tree.Overlay(ctx, checkpoint.Commit, checkpoint.Head, checkpoint.Index)
 }

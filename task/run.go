@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"runtime/debug"
 	stdsync "sync"
+	"sync/atomic"
 	"time"
 
 	"devtask/config"
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/proc"
+	"devtask/internal/scan"
+	"devtask/internal/text"
 	"devtask/preserve"
 	"devtask/task/history"
 	"devtask/task/record"
@@ -55,6 +58,9 @@ func (r *run) work(ctx context.Context) error {
 func (r *run) finish(ctx context.Context) {
 	err := guard(func() error {
 		stopErr := r.stopChildren()
+		if r.tree != nil {
+			r.tree.Recheck()
+		}
 		r.harvest()
 		return errors.Join(stopErr, r.save(ctx))
 	})
@@ -78,7 +84,15 @@ type run struct {
 	host     *stage.Host
 	setups   []config.Setup
 	excluded *future[*record.Excluded]
-	refs     *preserve.SharedRefs
+	shared   *preserve.Shared
+	// install is set when the one setup command is ours, and not the user's.
+	install   bool
+	madeUnder record.Conditions
+	// dependencies are the setups' caches that were there when the stages began.
+	dependencies []string
+	stagesBegan  scan.Moment
+	// progressed is set when a step has shown progress of its own.
+	progressed atomic.Bool
 	// saved is nil until a save has been checked.
 	saved *preserve.Saved
 	// orphan is set when a sweep is finishing the run for its dead owner.
@@ -155,10 +169,10 @@ func (r *run) notice(format string, args ...any) { r.tell([]string{fmt.Sprintf(f
 func (r *run) warn(format string, args ...any) { r.tell(nil, []string{fmt.Sprintf(format, args...)}) }
 
 func (r *run) tell(notices, warnings []string) {
-	for _, message := range notices {
+	for _, message := range text.Few(notices) {
 		r.emit(record.Event{Type: record.Noticed, Message: message})
 	}
-	for _, message := range warnings {
+	for _, message := range text.Few(warnings) {
 		r.emit(record.Event{Type: record.Warned, Message: message})
 	}
 }
@@ -167,7 +181,9 @@ func (r *run) tell(notices, warnings []string) {
 func (r *run) step(name record.StepName, do func() (detail string, err error)) error {
 	started := time.Now()
 	r.emit(record.Event{Type: record.StepChanged, Step: &record.Step{Name: name, Status: record.Running}})
+	stop := r.showTime(name, started)
 	detail, err := do()
+	stop()
 	status := record.Pass
 	if failure, ok := errors.AsType[*git.Error](err); ok && failure.Status == proc.Interrupted || errors.As(err, new(proc.Interrupt)) {
 		status = record.Interrupted
@@ -176,6 +192,34 @@ func (r *run) step(name record.StepName, do func() (detail string, err error)) e
 	}
 	r.emit(record.Event{Type: record.StepChanged, Step: &record.Step{Name: name, Status: status, Duration: record.Since(started), Detail: detail}})
 	return err
+}
+
+func (r *run) progress(line string) {
+	r.progressed.Store(true)
+	r.console.Progress(r.id, line)
+}
+
+// showTime counts the seconds of a step that has no better progress to show.
+func (r *run) showTime(name record.StepName, started time.Time) (stop func()) {
+	r.progressed.Store(false)
+	done := make(chan struct{})
+	var ticking stdsync.WaitGroup
+	ticking.Go(func() {
+		for {
+			select {
+			case <-done:
+				return
+			case <-time.After(time.Second):
+			}
+			if !r.progressed.Load() {
+				r.console.Progress(r.id, fmt.Sprintf("%s: %s", name, text.Duration(time.Since(started))))
+			}
+		}
+	})
+	return func() {
+		close(done)
+		ticking.Wait()
+	}
 }
 
 func (r *run) ref(name string) git.Ref { return git.RunRef(string(r.id), name) }

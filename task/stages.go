@@ -4,11 +4,10 @@ import (
 	"context"
 	"errors"
 	"regexp"
-	"slices"
-	"strconv"
 
 	"devtask/config"
 	"devtask/internal/crash"
+	"devtask/internal/proc"
 	"devtask/preserve"
 	"devtask/task/record"
 	"devtask/task/stage"
@@ -25,6 +24,9 @@ func (r *run) runStages(ctx context.Context) error {
 		if err := r.runSetup(ctx, setup); err != nil {
 			return err
 		}
+	}
+	if err := errors.Join(r.checkRestored(), r.noteStart()); err != nil {
+		return err
 	}
 	for i, stages := range r.phases {
 		graph := stage.Graph{Stages: stages, Done: r.carried(), Report: r.reporter(record.StageChanged)}
@@ -43,7 +45,13 @@ func (r *run) runSetup(ctx context.Context, setup config.Setup) error {
 	s := setup.Stage
 	described := stage.Describe(s, r.Settings, nil)
 	globs := config.Rooted(r.site.folder, setup.Key)
-	key, err := r.tree.SetupKey(described.Definition, globs)
+	env, named := r.baseEnv(), []config.Stage{s}
+	if r.install {
+		named = append(named, config.Stage{Run: "node"})
+	}
+	key, err := r.tree.SetupKey(digest([]string{
+		described.Definition, digest(r.madeUnder), programsDigest(named, env), scriptsDigest(s, env, r.host.Dir),
+	}), globs)
 	if err != nil {
 		return classify(err, record.CodeSetupFailed)
 	}
@@ -53,8 +61,22 @@ func (r *run) runSetup(ctx context.Context, setup config.Setup) error {
 		return nil
 	}
 	s.Args = []string{} // the call's arguments are for the task
-	if !r.host.RunGraph(ctx, stage.Graph{Stages: []config.Stage{s}, Report: r.reporter(record.SetupChanged)}) {
-		return errStopped
+	start := func(given proc.Env) error {
+		usual := r.host.Given
+		r.host.Given = usual.With(given...)
+		defer func() { r.host.Given = usual }()
+		if !r.host.RunGraph(ctx, stage.Graph{Stages: []config.Stage{s}, Report: r.reporter(record.SetupChanged)}) {
+			return errStopped
+		}
+		return nil
+	}
+	if r.install {
+		err = r.tree.Apart(ctx, start)
+	} else {
+		err = start(nil)
+	}
+	if err != nil {
+		return err
 	}
 	if len(setup.Key) > 0 {
 		r.tree.SetupPassed(s.Name, key, globs)
@@ -76,24 +98,23 @@ func (r *run) reporter(kind record.EventType) func(record.Stage) {
 }
 
 // betweenStages halts a run that has already overstepped, and otherwise takes a
-// checkpoint. One that cannot be taken only makes a resume go further back.
+// checkpoint.
 func (r *run) betweenStages(ctx context.Context, passed []string) (proceed bool) {
 	gitConfig, _ := r.site.config()
+	r.tree.Recheck()
 	now, err := preserve.Look(ctx, r.site.repo, gitConfig, &r.tree.Checkout)
 	if err != nil {
-		return true
+		// The save judges the tree again. But the next check might put back what this one changed.
+		if r.Record.Verification != nil && ctx.Err() == nil {
+			r.outcome.halt = record.CodeRefused.Errorf("the worktree cannot be read, so what the checks ran on is not known: %v", err)
+		}
+		return r.outcome.halt == nil
 	}
 	if r.outcome.halt = r.overstep(ctx, now.Work); r.outcome.halt != nil {
 		return false
 	}
 	if r.Record.Repeatable() {
-		if commit, index, kept := now.Keep(ctx, r.ref("checkpoint-"+strconv.Itoa(len(passed)))); kept {
-			builds := config.Rooted(r.site.folder, r.workspace().Cache) // a setup's caches come back by themselves
-			r.emit(record.Event{Type: record.CheckpointTaken, Checkpoint: &record.Checkpoint{
-				Commit: commit, Head: now.Head, Index: index, Passed: passed,
-				Cached: slices.ContainsFunc(now.Caches(), func(cache string) bool { return config.Matches(builds, cache) }),
-			}})
-		}
+		r.keepCheckpoint(ctx, now, passed)
 	}
 	return true
 }

@@ -38,18 +38,29 @@ type label struct {
 
 var errDoubtful = errors.New("the parked tree may differ from a fresh one")
 
-// rules digests all that decides the bytes and modes of a checkout, but the commit.
-func (t *Tree) rules() string {
+// CheckoutRules digests all that decides the bytes of a checkout, but the commit.
+func (s Spec) CheckoutRules() string { return s.rules("") }
+
+func (s Spec) rules(more string) string {
 	sum := sha256.New()
-	probe := t.slot.path(".umask")
-	_ = os.Mkdir(probe, 0o777)
-	_, _ = fmt.Fprintln(sum, t.spec.Config.CheckoutRules(), scan.Lstat(probe).Mode, os.Getuid())
-	_ = os.Remove(probe)
-	for _, file := range []string{filepath.Join(t.spec.Repo.Common, "info", "attributes"), t.spec.GlobalAttributes} {
+	_, _ = fmt.Fprintln(sum, s.Config.CheckoutRules()+s.Repo.Client().CheckoutVariables()+more)
+	for _, file := range []string{filepath.Join(s.Repo.Common, "info", "attributes"), s.GlobalAttributes} {
 		digest, _ := disk.Digest(file)
 		_, _ = fmt.Fprintln(sum, digest)
 	}
+	if digest, err := disk.Digest("/etc/gitattributes"); err == nil {
+		_, _ = fmt.Fprintln(sum, digest)
+	}
 	return fmt.Sprintf("%x", sum.Sum(nil))
+}
+
+// rules adds what decides the files' modes and their owner.
+func (t *Tree) rules() string {
+	probe := t.slot.path(".umask")
+	_ = os.Mkdir(probe, 0o777)
+	mode := scan.Lstat(probe).Mode
+	_ = os.Remove(probe)
+	return t.spec.rules(fmt.Sprintf(" %d %d", mode, os.Getuid()))
 }
 
 // Park unregisters the worktree and keeps its files for the next run, if the
@@ -58,7 +69,7 @@ func (t *Tree) Park(changes scan.Changes) error {
 	if t.Held() {
 		return disk.ErrUnsaved
 	}
-	if t.slot.number < t.spec.PoolSize && disk.IsDir(t.Dir) && t.unregister() == nil {
+	if t.slot.number < t.spec.PoolSize && !t.Lost && disk.IsDir(t.Dir) && t.unregister() == nil {
 		_ = t.park(changes) // what is not parked is removed
 	}
 	return t.Remove()
@@ -161,11 +172,23 @@ func (t *Tree) adopt(ctx context.Context) error {
 	if was.Base != t.Base {
 		group.Go(func() (err error) { moved, err = view.DiffWithFolders(ctx, was.Base.Tree(), t.Base.Tree()); return err })
 		group.Go(func() error { return view.ReadTree(ctx, t.Base.Tree()) })
+		if t.spec.Config.IsPartialClone() {
+			group.Go(func() error { return view.FetchMissing(ctx, was.Base.Tree(), t.Base.Tree()) })
+		}
 	}
+	// A file that is written from here on must be newer than all that was built,
+	// also where times are whole seconds.
+	group.Go(func() error {
+		label := filepath.Join(t.State, parkedLabel)
+		_, clockErr := scan.After(label, scan.Moment(scan.Lstat(label).MTime))
+		return clockErr
+	})
 	if err = group.Wait(); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(moved, func(c git.Change) bool { return path.Base(c.Path) == ".gitattributes" }) {
+	if slices.ContainsFunc(moved, func(c git.Change) bool {
+		return path.Base(c.Path) == ".gitattributes" || c.Path == ".lfsconfig"
+	}) {
 		return errDoubtful
 	}
 	if was.Untrusted != t.Untrusted { // no cache crosses the jail's wall
@@ -195,6 +218,12 @@ func (t *Tree) restore(ctx context.Context, view git.Repo, old *scan.Node, chang
 			write[change.Path] = true
 		}
 	}
+	filtered, filterErr := t.filtered(ctx, view)
+	err = cmp.Or(err, filterErr)
+	for _, file := range filtered {
+		write[file] = true
+		err = cmp.Or(err, t.delete(file))
+	}
 	paths := slices.Sorted(maps.Keys(write))
 	// A tracked file wins over a cache in its place.
 	folders := scan.Parents(paths)
@@ -219,4 +248,39 @@ func (t *Tree) restore(ctx context.Context, view git.Repo, old *scan.Node, chang
 		return err
 	}
 	return t.manifest.Save(t.Manifest())
+}
+
+// filtered lists the files that a filter of the user's wrote. What it would write
+// today cannot be told without running it.
+func (t *Tree) filtered(ctx context.Context, view git.Repo) ([]string, error) {
+	filters := t.spec.Config.SmudgeFilters()
+	if len(filters) == 0 {
+		return nil, nil
+	}
+	entries, err := view.Entries(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var paths []string
+	for _, entry := range entries {
+		if entry.Mode != git.ModeGitlink {
+			paths = append(paths, entry.Path)
+		}
+	}
+	return view.WithFilter(ctx, paths, filters)
+}
+
+// CopiedCaches lists the caches that are copies from the user's checkout.
+func (t *Tree) CopiedCaches() []string {
+	return slices.DeleteFunc(slices.Clone(t.Copied), func(path string) bool { return !t.IsCache(path) })
+}
+
+// PresentCaches lists the caches that the tree has now.
+func (t *Tree) PresentCaches() ([]string, error) {
+	changes, err := scan.Compare(t.Dir, t.manifest, t.SubmodulePaths())
+	if err != nil {
+		return nil, err
+	}
+	added, err := scan.Expand(t.Dir, changes.Added, func(e scan.Entry) bool { return !t.IsCache(e.Path) && t.LeadsToCache(e.Path) })
+	return slices.DeleteFunc(scan.Paths(added), func(path string) bool { return !t.IsCache(path) }), err
 }

@@ -24,6 +24,49 @@ type stamp struct {
 	Globs []string `json:"globs"`
 	// Caches are the folders that it left, and that must still be there.
 	Caches []string `json:"caches"`
+	// Filled are those of them that it wrote to, and whose seals must hold.
+	Filled []string `json:"filled"`
+}
+
+// sealPath is where the seal of a cache is. Setup commands may share a cache, so it
+// is that of the last one to write there.
+func (t *Tree) sealPath(cache string) string {
+	return filepath.Join(t.State, fmt.Sprintf("seal-%x", sha256.Sum256([]byte(cache))))
+}
+
+func (t *Tree) isBroken(cache string) bool {
+	var seal scan.Seal
+	data, err := os.ReadFile(t.sealPath(cache))
+	return err != nil || json.Unmarshal(data, &seal) != nil || !seal.Holds(t.Dir, []string{cache})
+}
+
+// sealIfFilled seals a cache that the last setup command wrote to.
+func (t *Tree) sealIfFilled(cache string, ended scan.Moment) (filled bool, err error) {
+	entries, err := scan.Below(t.Dir, []string{cache})
+	if err != nil {
+		return false, err
+	}
+	// A command that finds its cache in order may write nothing, and still vouches for it.
+	if !scan.WrittenSince(entries, t.setupBegan) && !disk.Exists(t.sealPath(cache)) {
+		return false, nil
+	}
+	data, err := json.Marshal(scan.SealOf(entries, ended))
+	if err != nil {
+		return false, err
+	}
+	return true, disk.Write(t.sealPath(cache), data)
+}
+
+// forgetOtherSetups drops the stamps of the commands that have not had their turn in
+// this run. One that comes later, or in another config, may rest on what is about to change.
+func (t *Tree) forgetOtherSetups() {
+	entries, _ := os.ReadDir(t.State)
+	for _, entry := range entries {
+		file := filepath.Join(t.State, entry.Name())
+		if strings.HasPrefix(entry.Name(), "setup-") && !slices.Contains(t.setups, file) {
+			_ = os.Remove(file)
+		}
+	}
 }
 
 func (t *Tree) stampPath(name string) string {
@@ -44,15 +87,19 @@ func (t *Tree) SetupKey(definition string, globs []string) (string, error) {
 // SetupIsCurrent reports whether a setup command can be skipped. If not, its
 // stamp is gone until it has passed again.
 func (t *Tree) SetupIsCurrent(name, key string) bool {
+	isGone := func(cache string) bool {
+		return !slices.Contains(t.kept, cache) || !disk.Exists(filepath.Join(t.Dir, cache)) || slices.Contains(t.Copied, cache)
+	}
 	var was stamp
 	data, err := os.ReadFile(t.stampPath(name))
-	if err == nil && json.Unmarshal(data, &was) == nil && was.Key == key && !slices.ContainsFunc(was.Caches, func(cache string) bool {
-		return !slices.Contains(t.kept, cache) || !disk.Exists(filepath.Join(t.Dir, cache)) || slices.Contains(t.Copied, cache)
-	}) {
-		return true
+	current := err == nil && json.Unmarshal(data, &was) == nil && was.Key == key &&
+		!slices.ContainsFunc(was.Caches, isGone) && !slices.ContainsFunc(was.Filled, t.isBroken)
+	if !current {
+		t.forgetOtherSetups()
+		t.setupBegan, _ = scan.Now(t.State) // without it, every cache counts as filled
 	}
-	_ = os.Remove(t.stampPath(name))
-	return false
+	t.setups = append(t.setups, t.stampPath(name))
+	return current
 }
 
 // SetupPassed stamps a setup command, unless the tree has changed outside the
@@ -77,6 +124,19 @@ func (t *Tree) SetupPassed(name, key string, globs []string) {
 			now.Caches = append(now.Caches, entry.Path)
 		default:
 			return
+		}
+	}
+	ended, err := scan.Now(t.State)
+	if err != nil {
+		return
+	}
+	for _, cache := range now.Caches {
+		filled, sealErr := t.sealIfFilled(cache, ended)
+		if sealErr != nil {
+			return
+		}
+		if filled {
+			now.Filled = append(now.Filled, cache)
 		}
 	}
 	if data, err := json.Marshal(now); err == nil {

@@ -57,6 +57,7 @@ func (t *Tree) addSubmodules(ctx context.Context, c *checkout.Checkout, manifest
 			if ctx.Err() != nil {
 				return err
 			}
+			t.Incomplete = true
 			t.Warnings = append(t.Warnings, fmt.Sprintf("The submodule %s is empty (%v). To get it: git submodule update --init --recursive", entry.Path, err))
 			if err = errors.Join(t.slot.area.Remove(sub.Dir), t.slot.area.Remove(sub.State), os.Mkdir(sub.Dir, 0o777)); err != nil {
 				return err

@@ -3,7 +3,6 @@ package worktree
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,7 +13,9 @@ import (
 	"devtask/internal/checkout"
 	"devtask/internal/disk"
 	"devtask/internal/git"
+	"devtask/internal/proc"
 	"devtask/internal/scan"
+	"devtask/internal/text"
 )
 
 // Spec says which tree to make.
@@ -40,6 +41,10 @@ type Tree struct {
 	Adopted bool
 	// CachesOf is the run that left the caches as they are.
 	CachesOf string
+	// Incomplete is set when a submodule could not be checked out.
+	Incomplete bool
+	// Lost is set when the folder that was checked out is no longer there.
+	Lost     bool
 	Warnings []string
 
 	spec     Spec
@@ -47,15 +52,23 @@ type Tree struct {
 	manifest *scan.Node
 	// kept are the caches that came with an adopted tree.
 	kept []string
+
+	held bool
+	// note describes the tree to a sweep, and folder is its top. Hold sets both.
+	note   []byte
+	folder *os.File
+	// setups are those that have run or were current, and setupBegan is when the last began.
+	setups     []string
+	setupBegan scan.Moment
 }
 
 // Create checks out a tree. If it fails, nothing is left behind.
 func Create(ctx context.Context, spec Spec) (*Tree, error) {
-	s, err := claim(spec.Repo, spec.Lease)
+	s, warnings, err := claimIdle(spec)
 	if err != nil {
 		return nil, err
 	}
-	t := &Tree{spec: spec, slot: s, Checkout: checkout.Checkout{
+	t := &Tree{spec: spec, slot: s, Warnings: warnings, Checkout: checkout.Checkout{
 		Run: spec.Lease.Run, Dir: s.path(projectName(spec.Repo)), Admin: spec.Repo.AdminDir(spec.Lease.Run), State: s.path(stateName),
 		Base: spec.Base, Caches: spec.Caches, Untrusted: spec.Untrusted,
 	}}
@@ -63,6 +76,24 @@ func Create(ctx context.Context, spec Spec) (*Tree, error) {
 		return nil, errors.Join(err, t.Remove())
 	}
 	return t, nil
+}
+
+// claimIdle passes over the slots whose parked trees a process still uses. A daemon
+// that an earlier run handed its folder to would write into this run.
+func claimIdle(spec Spec) (s slot, warnings []string, err error) {
+	for {
+		s, err = claim(spec.Repo, spec.Lease)
+		if err != nil || !disk.Exists(s.path(parkedName)) {
+			return s, warnings, err
+		}
+		users := proc.UsersOf(s.path(parkedName))
+		if len(users) == 0 {
+			return s, warnings, nil
+		}
+		warnings = append(warnings, fmt.Sprintf(
+			"The worktree of an earlier run is still in use by %s, so this run has another.", text.List(users)))
+		defer s.free() //nolint:errcheck // a claim whose lease has gone is reaped
+	}
 }
 
 func (t *Tree) fill(ctx context.Context) (err error) {
@@ -136,41 +167,6 @@ func (t *Tree) Overlay(ctx context.Context, checkpoint, head git.Commit, index g
 func (t *Tree) Temp() (string, error) {
 	dir := t.slot.path(".tmp")
 	return dir, os.MkdirAll(dir, 0o700)
-}
-
-// Hold protects the tree from deletion. It must precede the first command.
-func (t *Tree) Hold() error {
-	t.CopiedWas = t.CopiedStamp()
-	description, err := json.Marshal(t.Checkout)
-	if err != nil {
-		return err
-	}
-	return disk.Hold(t.slot.path(), description)
-}
-
-// Held reports whether the tree may hold work that is not saved.
-func (t *Tree) Held() bool { return t.slot.area != "" && disk.Held(t.slot.path()) }
-
-// Saved lifts the hold.
-func (t *Tree) Saved() error { return disk.Release(t.slot.path()) }
-
-// Reclaim finds what is left of a dead run's tree, which may be nothing. Only a
-// tree that is Held has its Checkout filled in.
-func Reclaim(repo git.Repo, lease *Lease) (*Tree, error) {
-	t := &Tree{spec: Spec{Repo: repo, Lease: lease}}
-	for _, s := range slotsIn(disk.Area(lease.Root)) {
-		if s.ownedBy(lease) {
-			t.slot = s
-		}
-	}
-	if t.Held() {
-		description, err := disk.HoldNote(t.slot.path())
-		if err != nil || json.Unmarshal(description, &t.Checkout) != nil || !disk.Within(t.slot.path(), t.Dir) {
-			return nil, fmt.Errorf("the description of the worktree in %s is damaged; copy what you need from there, then delete that folder", t.slot.path())
-		}
-	}
-	t.Admin = repo.AdminDir(lease.Run)
-	return t, nil
 }
 
 // Remove unregisters the worktree and deletes its files.

@@ -24,10 +24,7 @@ func (r Repo) readConfig(ctx context.Context, source ...string) (Config, error) 
 	out, err := r.run(ctx, call{args: append([]string{"config", "-z", "--list"}, source...), asUser: true})
 	config := Config{}
 	for _, record := range splitNul(out) {
-		key, value, hasValue := strings.Cut(record, "\n")
-		if !hasValue {
-			value = "true"
-		}
+		key, value := parseSetting(record)
 		config[key] = value
 	}
 	return config, err
@@ -64,11 +61,57 @@ func (c Config) CheckoutRules() string {
 		section, _, _ := strings.Cut(key, ".")
 		if section == "filter" || section == "attr" || strings.HasPrefix(key, "lfs.fetch") || slices.Contains([]string{
 			"core.autocrlf", "core.eol", "core.symlinks", "core.filemode", "core.attributesfile", "core.ignorecase",
+			"lfs.skipdownloaderrors",
 		}, key) {
 			rules.WriteString(key + "=" + c[key] + "\n")
 		}
 	}
 	return rules.String()
+}
+
+// CheckoutVariables lists the variables that decide which bytes a checkout writes.
+func (c *Client) CheckoutVariables() string {
+	var set strings.Builder
+	for _, name := range []string{
+		"GIT_LFS_SKIP_SMUDGE", "GIT_LFS_SKIP_DOWNLOAD_ERRORS", "GIT_ATTR_NOSYSTEM", "GIT_ATTR_SOURCE",
+	} {
+		if value := c.env.Get(name); value != "" {
+			set.WriteString(name + "=" + value + "\n")
+		}
+	}
+	return set.String()
+}
+
+// SmudgeFilters lists the filters whose output may depend on more than the stored
+// file: on a script, a key or the clock. That of LFS is named by the file's hash.
+func (c Config) SmudgeFilters() []string {
+	names := slices.Concat(c.Names("filter", "smudge"), c.Names("filter", "process"))
+	return slices.DeleteFunc(names, func(name string) bool { return name == "lfs" })
+}
+
+// IsPartialClone reports whether objects may have to be fetched when they are read.
+func (c Config) IsPartialClone() bool {
+	return c["extensions.partialclone"] != "" || len(c.Names("remote", "promisor")) > 0
+}
+
+// ConfigValues reads one file in git's config syntax, without those that it
+// includes. A key may have several values.
+func (r Repo) ConfigValues(ctx context.Context, file string) (map[string][]string, error) {
+	out, err := Repo{client: r.client}.line(ctx, "config", "-z", "--list", "--file", file)
+	values := map[string][]string{}
+	for _, record := range splitNul(out) {
+		key, value := parseSetting(record)
+		values[key] = append(values[key], value)
+	}
+	return values, err
+}
+
+func parseSetting(record string) (key, value string) {
+	key, value, hasValue := strings.Cut(record, "\n")
+	if !hasValue {
+		value = "true"
+	}
+	return key, value
 }
 
 // Guarded is the repository as it must be used on files that a task wrote.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -131,6 +132,18 @@ func (r Repo) Ignored(ctx context.Context, paths []string) (map[string]bool, err
 	return ignored, nil
 }
 
+// WithFilter returns those of paths whose attributes name one of the filters.
+func (r Repo) WithFilter(ctx context.Context, paths, filters []string) ([]string, error) {
+	out, err := r.feed(ctx, paths, "check-attr", "--cached", "-z", "--stdin", "filter")
+	var filtered []string
+	for fields := splitNul(out); len(fields) >= 3; fields = fields[3:] {
+		if slices.Contains(filters, fields[2]) {
+			filtered = append(filtered, fields[0])
+		}
+	}
+	return filtered, err
+}
+
 // Dirty is a path that status reports.
 type Dirty struct {
 	Path string
@@ -143,10 +156,21 @@ type Dirty struct {
 // Status lists what differs from HEAD, with every untracked file. A nested
 // repository is one path that ends in a slash.
 func (r Repo) Status(ctx context.Context) ([]Dirty, error) {
-	out, err := r.line(ctx, "status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=none")
-	var dirty []Dirty
+	_, dirty, err := r.StatusAt(ctx)
+	return dirty, err
+}
+
+// StatusAt is Status together with the HEAD that git compared with, which is empty
+// on a branch with no commit.
+func (r Repo) StatusAt(ctx context.Context) (head Commit, dirty []Dirty, err error) {
+	out, err := r.line(ctx, "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--untracked-files=all",
+		"--no-renames", "--ignore-submodules=none")
 	for _, record := range splitNul(out) {
 		switch record[0] {
+		case '#':
+			if id, ok := strings.CutPrefix(record, "# branch.oid "); ok && id != "(initial)" {
+				head = Commit(id)
+			}
 		case '?':
 			dirty = append(dirty, Dirty{Path: record[2:], Unstaged: true})
 		case '1':
@@ -159,5 +183,5 @@ func (r Repo) Status(ctx context.Context) ([]Dirty, error) {
 			dirty = append(dirty, Dirty{Path: fields[10], Unstaged: true, Submodule: fields[2][0] == 'S'})
 		}
 	}
-	return dirty, err
+	return head, dirty, err
 }

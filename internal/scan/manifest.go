@@ -13,7 +13,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -63,17 +62,8 @@ func (n *Node) Save(path string) error {
 	if err := disk.Write(path, binary.LittleEndian.AppendUint32(data, crc32.ChecksumIEEE(data))); err != nil {
 		return err
 	}
-	const coarsestClock = 3 * time.Second
-	newest, started := n.newest(), time.Now()
-	for Lstat(path).CTime <= newest && time.Since(started) < coarsestClock {
-		if err := os.Chmod(path, 0o600); err != nil {
-			return err
-		}
-		if Lstat(path).CTime <= newest {
-			time.Sleep(250 * time.Microsecond)
-		}
-	}
-	return nil
+	_, err := After(path, Moment(n.newest()))
+	return err
 }
 
 func (n *Node) newest() int64 {

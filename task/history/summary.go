@@ -39,7 +39,8 @@ type Summary struct {
 	MemoOf  record.ID
 	// Verified is the tree and plan of a verification.
 	Verified string
-	Bytes    int64
+	// Bytes is the size of the folder. NewData bounds that of the objects which the run pins.
+	Bytes, NewData int64
 
 	File scan.Stat
 }
@@ -59,7 +60,7 @@ func summarize(run record.Run, file scan.Stat) Summary {
 	s := Summary{
 		ID: run.ID, Task: run.Task, Status: run.Status, StartedAt: run.StartedAt, Duration: run.Duration, Repo: run.Call.Repo,
 		Unsaved: run.Worktree != "", Jailed: run.Call.Jailed, MemoKey: run.MemoKey, MemoOf: run.MemoOf,
-		Isolated: run.Isolated, Bytes: disk.Size(run.Dir), File: file,
+		Isolated: run.Isolated, Bytes: disk.Size(run.Dir), NewData: run.NewData, File: file,
 	}
 	if run.Base != nil {
 		s.Base = *run.Base

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"devtask/internal/git"
+	"devtask/internal/scan"
 )
 
 // Version is the version of records and events.
@@ -84,6 +85,8 @@ type Run struct {
 	Signal int `json:"signal,omitempty"`
 	// Worktree is set when the worktree was kept, because it could not be saved.
 	Worktree string `json:"worktree,omitempty"`
+	// NewData is the size of the files that the snapshot and the result gave git to store.
+	NewData int64 `json:"newBytes,omitempty"`
 
 	Call         Call          `json:"call"`
 	Checkpoint   *Checkpoint   `json:"checkpoint,omitempty"`
@@ -219,6 +222,12 @@ type Checkpoint struct {
 	Cached bool `json:"cached,omitempty"`
 	// Passed are the stages whose work it holds.
 	Passed []string `json:"passed"`
+	// Conditions, and a digest of the Programs that they name, are what those ran with.
+	Conditions Conditions `json:"conditions,omitzero"`
+	Programs   string     `json:"programs,omitempty"`
+	// Seal stands for the files that were in the Caches.
+	Caches []string  `json:"caches,omitempty"`
+	Seal   scan.Seal `json:"seal,omitzero"`
 }
 
 // Verification binds a run to the tree that it checked and the plan it followed.

@@ -1,0 +1,97 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"devtask/internal/disk"
+	"devtask/internal/proc"
+)
+
+// StandIn is a repository that looks like the user's, and whose config, hooks and
+// refs are its own. What a command writes there goes when the folder does.
+type StandIn struct {
+	// Dir is a free path for its git dir.
+	Dir  string
+	Head Commit
+	// Index is a file to copy as its index.
+	Index string
+}
+
+// MakeStandIn makes the repository, and returns the variables that keep the
+// user's global config from being written too.
+func (r Repo) MakeStandIn(ctx context.Context, config Config, s StandIn) (proc.Env, error) {
+	refs, err := r.Refs(ctx, "refs/heads/", "refs/remotes/", "refs/tags/")
+	if err != nil {
+		return nil, err
+	}
+	var packed strings.Builder
+	for _, ref := range refs {
+		fmt.Fprintf(&packed, "%s %s\n", ref.Commit, ref.Name)
+	}
+	files := map[string]string{
+		"HEAD":                    string(s.Head) + "\n",
+		"packed-refs":             packed.String(),
+		"objects/info/alternates": filepath.Join(r.Common, "objects") + "\n",
+		"config":                  r.standInConfig(config, s.Dir),
+		"global-config":           includes(r.client.globalConfigs()...),
+	}
+	var errs []error
+	for _, folder := range []string{"objects/info", "refs", "hooks", "info"} {
+		errs = append(errs, os.MkdirAll(filepath.Join(s.Dir, folder), 0o700))
+	}
+	for name, content := range files {
+		errs = append(errs, os.WriteFile(filepath.Join(s.Dir, name), []byte(content), 0o600))
+	}
+	errs = append(errs, disk.CopyFile(s.Index, filepath.Join(s.Dir, "index")))
+	for _, name := range []string{"shallow", "info/exclude", "info/attributes"} {
+		copyErr := disk.CopyFile(filepath.Join(r.Common, name), filepath.Join(s.Dir, name))
+		if !errors.Is(copyErr, fs.ErrNotExist) {
+			errs = append(errs, copyErr)
+		}
+	}
+	return proc.Env{"GIT_CONFIG_GLOBAL=" + filepath.Join(s.Dir, "global-config")}, errors.Join(errs...)
+}
+
+// standInConfig reads through to the user's settings. Git takes a repository's
+// format from the file itself, and never from one that it includes.
+func (r Repo) standInConfig(config Config, dir string) string {
+	content := includes(filepath.Join(r.Common, "config")) + "[core]\n\tbare = false\n\trepositoryformatversion = 1\n"
+	if _, set := config["core.hookspath"]; set {
+		content += "\thooksPath = " + configValue(filepath.Join(dir, "hooks")) + "\n"
+	}
+	if format := config["extensions.objectformat"]; format != "" {
+		content += "[extensions]\n\tobjectformat = " + configValue(format) + "\n"
+	}
+	return content
+}
+
+func (c *Client) globalConfigs() []string {
+	if path, set := c.env.Lookup("GIT_CONFIG_GLOBAL"); set {
+		return []string{path}
+	}
+	xdg := c.env.Get("XDG_CONFIG_HOME")
+	if xdg == "" {
+		xdg = filepath.Join(c.env.Get("HOME"), ".config")
+	}
+	return []string{filepath.Join(xdg, "git", "config"), filepath.Join(c.env.Get("HOME"), ".gitconfig")}
+}
+
+func includes(paths ...string) string {
+	content := "[include]\n"
+	for _, path := range paths {
+		if filepath.IsAbs(path) {
+			content += "\tpath = " + configValue(path) + "\n"
+		}
+	}
+	return content
+}
+
+func configValue(value string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(value) + `"`
+}

@@ -1,0 +1,15 @@
+package text
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Few keeps the first of many messages, and counts the rest.
+func Few(messages []string) []string {
+	const shown = 20
+	if len(messages) <= shown+1 {
+		return messages
+	}
+	return append(slices.Clip(messages[:shown]), fmt.Sprintf("%d more messages like these are left out.", len(messages)-shown))
+}

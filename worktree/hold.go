@@ -1,0 +1,126 @@
+package worktree
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"devtask/internal/checkout"
+	"devtask/internal/disk"
+	"devtask/internal/git"
+)
+
+// spareNoteName, in the admin folder, is a copy of the hold's note. With it a sweep
+// can save the task's commits when the slot has been deleted.
+const spareNoteName = "devtask-hold.json"
+
+// Hold protects the tree from deletion. It must precede the first command.
+func (t *Tree) Hold() (err error) {
+	if err = t.dateCopies(); err != nil {
+		return err
+	}
+	t.CopiedWas = t.CopiedStamp()
+	if t.note, err = json.Marshal(t.Checkout); err != nil {
+		return err
+	}
+	// While it is open, no other folder can get its inode.
+	if t.folder, err = os.Open(t.Dir); err != nil {
+		return err
+	}
+	if err = disk.Hold(t.slot.path(), t.note); err != nil {
+		return err
+	}
+	t.held = true
+	_ = os.WriteFile(filepath.Join(t.Admin, spareNoteName), t.note, 0o600) // the hold itself is in place
+	return nil
+}
+
+// Held reports whether the tree may hold work that is not saved.
+func (t *Tree) Held() bool { return t.held }
+
+// Saved lifts the hold.
+func (t *Tree) Saved() error {
+	_ = os.Remove(filepath.Join(t.Admin, spareNoteName)) // else it goes with the admin folder
+	_ = t.folder.Close()
+	if t.slot.area != "" {
+		if err := disk.Release(t.slot.path()); err != nil {
+			return err
+		}
+	}
+	t.held = false
+	return nil
+}
+
+// Recheck makes sure that the tree is still the one that was checked out, before it
+// is looked at. The user or a cleaner may have deleted it, with or without its slot,
+// and another run may have that slot by now. Lost is set if so.
+func (t *Tree) Recheck() {
+	if t.folder == nil || t.slot.area == "" {
+		return
+	}
+	opened, openErr := t.folder.Stat()
+	present, statErr := os.Lstat(t.Dir)
+	same := openErr == nil && statErr == nil && os.SameFile(opened, present)
+	t.Lost = t.Lost || !same
+	if t.slot.ownedBy(t.spec.Lease) && disk.Held(t.slot.path()) && t.slot.area.Marked() {
+		return
+	}
+	if t.slot.owner() != "" && !t.slot.ownedBy(t.spec.Lease) || !disk.IsDir(t.Dir) {
+		t.giveUpSlot()
+		return
+	}
+	// There are files to save, so what protects them is put back.
+	_ = t.slot.area.Mark()
+	_ = os.Symlink(t.spec.Lease.path, t.slot.path(ownerName))
+	_ = disk.Hold(t.slot.path(), t.note)
+}
+
+// giveUpSlot leaves only the task's commits to be saved.
+func (t *Tree) giveUpSlot() {
+	if t.slot.area != "" && t.slot.ownedBy(t.spec.Lease) {
+		_ = errors.Join(disk.Release(t.slot.path()), t.slot.free()) // a sweep finds what is left
+	}
+	t.slot, t.Lost = slot{}, true
+	t.Dir, t.State, t.Submodules = "", "", nil
+}
+
+// Reclaim finds what is left of a dead run's tree, which may be nothing. Only a
+// tree that is Held has its Checkout filled in.
+func Reclaim(repo git.Repo, lease *Lease) (*Tree, error) {
+	t := &Tree{spec: Spec{Repo: repo, Lease: lease}}
+	for _, s := range slotsIn(disk.Area(lease.Root)) {
+		if !s.ownedBy(lease) {
+			continue
+		}
+		// It died while it passed over a slot, or has just the one.
+		if t.slot.area != "" {
+			_ = t.slot.free()
+		}
+		t.slot = s
+	}
+	admin := repo.AdminDir(lease.Run)
+	if t.slot.area == "" {
+		t.Checkout, t.held = readSpareNote(admin)
+		t.giveUpSlot()
+	} else if disk.Held(t.slot.path()) {
+		note, err := disk.HoldNote(t.slot.path())
+		if err != nil || json.Unmarshal(note, &t.Checkout) != nil || !disk.Within(t.slot.path(), t.Dir) {
+			return nil, fmt.Errorf("the description of the worktree in %s is damaged; "+
+				"copy what you need from there, then delete that folder", t.slot.path())
+		}
+		t.held = true
+	}
+	t.Admin = admin
+	return t, nil
+}
+
+func readSpareNote(admin string) (c checkout.Checkout, found bool) {
+	const longest = 16 << 20
+	note, err := disk.ReadRegular(filepath.Join(admin, spareNoteName), longest)
+	if err != nil || json.Unmarshal(note, &c) != nil || c.Base == "" {
+		return checkout.Checkout{}, false
+	}
+	return c, true
+}

@@ -1,0 +1,66 @@
+package worktree
+
+import (
+	"cmp"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"devtask/internal/disk"
+	"devtask/internal/scan"
+)
+
+// copiesName, in the state folder, lists the copies that the caches were built from.
+const copiesName = "copies.json"
+
+type copied struct {
+	Digest string    `json:"digest"`
+	Time   time.Time `json:"time"`
+}
+
+// dateCopies makes a copied file that is new to the caches newer than all in them,
+// however old it is in the checkout. Otherwise make would take its old build for current.
+func (t *Tree) dateCopies() error {
+	list := filepath.Join(t.State, copiesName)
+	sources := slices.DeleteFunc(slices.Clone(t.Copied), t.IsCache)
+	if len(sources) == 0 || len(t.Caches) == 0 {
+		_ = os.Remove(list) // if it stays, it only names older copies
+		return nil
+	}
+	var before map[string]copied
+	if data, err := os.ReadFile(list); err == nil {
+		_ = json.Unmarshal(data, &before) // without it, every copy is new
+	}
+	files, err := scan.Below(t.Dir, sources)
+	if err != nil {
+		return err
+	}
+	files = slices.DeleteFunc(files, func(e scan.Entry) bool { return !e.Now.IsRegular() })
+	slices.SortStableFunc(files, func(a, b scan.Entry) int { return cmp.Compare(a.Now.MTime, b.Now.MTime) })
+
+	now, next := map[string]copied{}, time.Now()
+	for _, file := range files {
+		path := filepath.Join(t.Dir, file.Path)
+		this := copied{Time: time.Unix(0, file.Now.MTime)}
+		if this.Digest, err = disk.Digest(path); err != nil {
+			return err
+		}
+		if was := before[file.Path]; was.Digest == this.Digest {
+			this.Time = was.Time
+		} else if len(t.kept) > 0 {
+			next = next.Add(time.Nanosecond)
+			this.Time = next
+		}
+		if err = os.Chtimes(path, this.Time, this.Time); err != nil {
+			return err
+		}
+		now[file.Path] = this
+	}
+	data, err := json.Marshal(now)
+	if err != nil {
+		return err
+	}
+	return disk.Write(list, data)
+}
