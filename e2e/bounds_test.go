@@ -45,15 +45,15 @@ func TestASnapshotUsesTheHeadOfItsOwnMoment(t *testing.T) {
 	}
 }
 
-func TestEachBaseCountsWhatItLacks(t *testing.T) {
-	w := newWorld(t, "tasks: {a: {from: HEAD, run: 'true'}, b: {from: staged, run: 'true'}}")
-	// The index ends up as HEAD is, with one path that differs from it only on the way.
-	w.sh("git add -A; git commit -qm all; touch new")
-	runs := w.devtask(0, "a", "b", "--json").records()
-	require.Equal(t, runs[0].Base.Commit, runs[1].Base.Commit)
-	for _, run := range runs {
-		require.Equal(t, &record.Excluded{Files: 1}, run.Base.Excluded)
-	}
+func TestTwoBasesOnOneCommitEachCountWhatTheyLack(t *testing.T) {
+	w := newWorld(t, "tasks: {a: {from: HEAD, run: 'true'}, b: {from: HEAD, run: hold}, c: {from: staged, run: 'true'}}")
+	w.sh("git add -A; git commit -qm all; touch one")
+	c := w.start("a", "b", "c", "-j1", "--json").await("HOLDING")
+	c.userDoes("touch two")
+	w.release()
+	runs := c.finishes(0).records()
+	require.Equal(t, runs[0].Base.Commit, runs[2].Base.Commit)
+	require.Equal(t, []int{1, 2}, []int{runs[0].Base.Excluded.Files, runs[2].Base.Excluded.Files})
 }
 
 func TestALargeSnapshotWarnsAndNamesItsLargestPaths(t *testing.T) {

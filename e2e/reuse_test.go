@@ -30,10 +30,10 @@ func TestNothingIsReusedUnderOtherCircumstances(t *testing.T) {
 dotenv: [.env]
 workspace:
 	copy: [ignored.log]
-	setup: [{run: 'tool; mkdir -p build; touch build/dep', key: [a.txt], cache: [build]}]
+	setup: [{name: install, run: 'tool; mkdir -p build; touch build/dep', key: [a.txt], cache: [build]}]
 tasks:
 	remembered: {memo: true, run: tool}
-	steps: [tool; touch one, 'false']`
+	steps: [{name: tool, run: tool; touch one}, 'false']`
 	for name, change := range circumstances() {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, config)
@@ -42,12 +42,12 @@ tasks:
 			id := string(w.run(1, "steps").ID)
 			w.setenv("TMUX_PANE=%9")
 			require.NotEmpty(t, w.run(0, "remembered").MemoOf)
-			require.Equal(t, "setup-tool:skipped tool:pass false:fail", statuses(w.run(1, "resume", id)))
+			require.Equal(t, "install:skipped tool:pass false:fail", statuses(w.run(1, "resume", id)))
 			require.NotEmpty(t, w.run(0, "show").Stages[0].CarriedFrom)
 
 			change(w)
 			resumed := w.run(1, "resume", id)
-			require.Equal(t, "setup-tool:pass tool:pass false:fail", statuses(resumed))
+			require.Equal(t, "install:pass tool:pass false:fail", statuses(resumed))
 			require.Empty(t, resumed.Stages[0].CarriedFrom)
 			require.Contains(t, messages(resumed), "every stage runs again")
 			require.Empty(t, w.run(0, "remembered").MemoOf)
@@ -187,9 +187,9 @@ func TestATreeThatADaemonStillHasIsPassedOver(t *testing.T) {
 	require.NoError(t, daemon.Start())
 	_, _ = bufio.NewReader(output).ReadString('\n')
 	w.release()
-	c.finishes(0)
+	c.exits(0)
 
-	next := w.script(0, "pwd")
+	next := w.start("exec", "--json", "pwd").exits(0).record()
 	require.NotEqual(t, first+"\n", next.Stages[0].Stdout)
 	require.Contains(t, messages(next), "still in use by sh")
 	_ = input.Close()

@@ -3,7 +3,6 @@ package task
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -79,13 +78,15 @@ func programsDigest(stages []config.Stage, env proc.Env) string {
 	return digest(programs)
 }
 
-// scriptsDigest changes with the files in dir that a stage names.
-func scriptsDigest(s config.Stage, env proc.Env, dir string) string {
+// scriptsDigest changes with the files of the tree, caches apart, that a stage names.
+func (r *run) scriptsDigest(s config.Stage) string {
 	var scripts []string
-	for _, word := range wordsOf([]config.Stage{s}, env) {
-		path := filepath.Join(dir, s.Dir, word)
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && filepath.IsLocal(word) {
-			content, _ := disk.Digest(path)
+	for _, word := range wordsOf([]config.Stage{s}, r.baseEnv()) {
+		path := filepath.Join(r.site.folder, s.Dir, word)
+		if !filepath.IsLocal(path) || filepath.IsAbs(word) || config.Matches(r.tree.Caches, path) {
+			continue
+		}
+		if content, err := disk.Digest(filepath.Join(r.tree.Dir, path)); err == nil {
 			scripts = append(scripts, word+content)
 		}
 	}

@@ -50,7 +50,7 @@ func (r *run) runSetup(ctx context.Context, setup config.Setup) error {
 		named = append(named, config.Stage{Run: "node"})
 	}
 	key, err := r.tree.SetupKey(digest([]string{
-		described.Definition, digest(r.madeUnder), programsDigest(named, env), scriptsDigest(s, env, r.host.Dir),
+		described.Definition, digest(r.madeUnder), programsDigest(named, env), r.scriptsDigest(s),
 	}), globs)
 	if err != nil {
 		return classify(err, record.CodeSetupFailed)
