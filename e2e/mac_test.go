@@ -24,7 +24,8 @@ func TestAChildWithoutAMarkIsStopped(t *testing.T) {
 	for name, script := range map[string]string{
 		"in the stage's group":  start,
 		"in a group of its own": "set -m; " + start,
-		"in a session of its own": `perl -MPOSIX -e 'fork and wait, exit; setsid; open F, ">$ENV{SANDBOX}/up"; sleep 999' &
+		"in a session of its own": `perl -MPOSIX -e 'fork and wait, exit; setsid;
+			open F, ">$ENV{SANDBOX}/up"; sleep 999' &
 			until test -e "$SANDBOX/up"; do :; done`,
 	} {
 		t.Run(name, func(t *testing.T) {

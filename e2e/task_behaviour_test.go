@@ -59,7 +59,7 @@ func TestWhateverTheTaskDoes(t *testing.T) {
 				require.Equal(t, tc.changes, w.changes(run))
 				said := slices.Concat(run.Notices, run.Warnings)
 				if tc.child != "" {
-					said = slices.DeleteFunc(said, func(message string) bool { return strings.Contains(message, tc.child) })
+					said = slices.DeleteFunc(said, func(s string) bool { return strings.Contains(s, tc.child) })
 				}
 				if tc.says == "" {
 					require.Empty(t, said)

@@ -34,7 +34,7 @@ func (e *Engine) Load(id record.ID) (record.Run, error) {
 		run.Status = record.Orphaned
 		switch {
 		case worktree.Copied(e.home, string(id)):
-			run.Notices = append(run.Notices, "It belongs to the repository that this one is a copy of; look for it there.")
+			run.Notices = append(run.Notices, "This repository is a copy of the one that ran it; look there.")
 		case worktree.Leased(e.home, string(id)):
 			run.Notices = append(run.Notices, "Its devtask died, and its work is not saved yet. To save it: devtask sweep")
 		}

@@ -10,7 +10,8 @@ import (
 // isLitter matches what file managers leave in any folder that they are shown,
 // and what macOS puts beside a file on a disk without extended attributes.
 func isLitter(name string) bool {
-	return strings.HasPrefix(name, "._") || slices.Contains([]string{".DS_Store", ".directory", "Thumbs.db", "desktop.ini"}, name)
+	known := []string{".DS_Store", ".directory", "Thumbs.db", "desktop.ini"}
+	return strings.HasPrefix(name, "._") || slices.Contains(known, name)
 }
 
 // List is what a folder holds apart from litter, or nothing if it cannot be read.

@@ -11,8 +11,8 @@ import (
 // each name once. Processes that this user may not inspect are not seen.
 func UsersOf(dir string) []string {
 	// The kernel answers with real paths.
-	if real, err := filepath.EvalSymlinks(dir); err == nil {
-		dir = real
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = resolved
 	}
 	return namesOf(slices.DeleteFunc(usersOf(dir), func(pid int) bool { return pid == os.Getpid() }))
 }

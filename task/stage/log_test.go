@@ -44,6 +44,7 @@ func TestALogAndItsFollowersAtEveryBoundary(t *testing.T) {
 		require.NoError(t, after.CopyTo(&late, 5))
 		after.Close()
 		end := written[max(0, size-5):]
-		require.True(t, bytes.HasSuffix(late.Bytes(), end[text.Remnant(end):]) && late.Len() < 100, "a backlog bounds what is read, at %d", size)
+		require.True(t, bytes.HasSuffix(late.Bytes(), end[text.Remnant(end):]), "at %d", size)
+		require.Less(t, late.Len(), 100, "a backlog bounds what is read, at %d", size)
 	}
 }
