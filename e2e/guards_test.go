@@ -135,3 +135,14 @@ func TestAPathTypedInAnotherLetterCase(t *testing.T) {
 		require.Equal(t, tc.says, c.start().finishes(tc.code).stdout.String(), tc.args)
 	}
 }
+
+func TestANestedCallHasTheGuardsOfTheRunAroundIt(t *testing.T) {
+	w := jailedWorld(t, `
+tasks:
+	narrow: {scope: sub, jail: true, run: touch sub/x}
+	between: devtask narrow
+	alike: {scope: sub, jail: true, run: devtask between}
+	open: {scope: sub, jail: {allow: [~/]}, run: devtask narrow}`)
+	require.Equal(t, "A sub/x", w.changes(w.run(0, "alike")))
+	w.devtask(1, "open").says(`task "narrow" would lose its jail`)
+}

@@ -65,6 +65,7 @@ func (r *run) openHost() error {
 		Dir: dir, LogDir: filepath.Join(now.Dir, "logs"), Env: r.baseEnv(), Args: now.Call.Args, Settings: r.Settings,
 	}
 	next := parent{Root: root, Dir: dir, Project: e.Project.Dir, Config: e.Project.Path, Checkout: e.Root(), Home: string(e.home), Depth: 1}
+	next.Guards = r.guards()
 	base := e.options.Env.Get("DEVTASK_BASE")
 	switch {
 	case r.tree != nil:
