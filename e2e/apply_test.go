@@ -79,7 +79,8 @@ func TestUndo(t *testing.T) {
 	require.True(t, w.run(0, "show", string(first)).Result.Applied)
 	w.sh("{ echo mine; cat a.txt; } > z.txt")
 	done := decodeLines[task.Undone](w.editing("apply", "--undo", string(first), "--json"))
-	require.Equal(t, []task.Undone{{Version: 1, Run: first, Checkout: w.checkout, Files: []string{"a.txt", "z.txt"}}}, done)
+	want := task.Undone{Version: 1, Run: first, Checkout: w.checkout, Files: []string{"a.txt", "z.txt"}}
+	require.Equal(t, []task.Undone{want}, done)
 	require.Equal(t, "mine\n"+w.sh("seq 9")+"\n", w.read("z.txt"))
 	require.False(t, w.run(0, "show", string(first)).Result.Applied)
 	w.devtask(4, "apply", "--undo", string(first)).says("is not applied")

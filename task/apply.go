@@ -80,10 +80,12 @@ func (e *Engine) Apply(ctx context.Context, id record.ID, breakGlass string) (Ap
 			next = fmt.Sprintf("To run the task on your files: devtask retry %s --from work", id)
 		}
 		return Applied{}, record.CodeConflict.Errorf(
-			"nothing was applied, because the result conflicts with your files in: %s. %s", text.List(edit.Conflicts), next)
+			"nothing was applied, because the result conflicts with your files in: %s. %s",
+			text.List(edit.Conflicts), next)
 	}
 	done := Applied{
-		Version: record.Version, Run: id, Checkout: r.site.repo.Root, Files: git.ChangedPaths(edit.Changes), Snapshot: snapshot,
+		Version: record.Version, Run: id, Checkout: r.site.repo.Root,
+		Files: git.ChangedPaths(edit.Changes), Snapshot: snapshot,
 	}
 	if len(edit.Changes) > 0 {
 		if err = e.logBreakGlass(r, breakGlass); err != nil {
@@ -98,7 +100,8 @@ func (e *Engine) Apply(ctx context.Context, id record.ID, breakGlass string) (Ap
 	}
 	movesSubmodule := slices.ContainsFunc(edit.Changes, func(c git.Change) bool { return c.New == git.ModeGitlink })
 	if len(r.Result.Extras) > 0 || movesSubmodule {
-		w.warn("Submodules and nested repositories were left as they are. For where their changes are: devtask show %s", id)
+		w.warn("Submodules and nested repositories were left as they are. "+
+			"For where their changes are: devtask show %s", id)
 	}
 	done.Warnings = w.warnings
 	return done, nil

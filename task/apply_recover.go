@@ -36,7 +36,8 @@ func (e *Engine) RecoverApplies(ctx context.Context) []string {
 func (e *Engine) recoverApplies(ctx context.Context) (notes, unsettled []string) {
 	pending, err := e.ledger().Pending()
 	if err != nil {
-		notes = append(notes, fmt.Sprintf("An apply may be half done: %v. Take what you need from there, then delete it.", err))
+		notes = append(notes, fmt.Sprintf(
+			"An apply may be half done: %v. Take what you need from there, then delete it.", err))
 	}
 	for _, entry := range pending {
 		what := "apply of run " + entry.Run
@@ -55,7 +56,8 @@ func (e *Engine) recoverApplies(ctx context.Context) (notes, unsettled []string)
 		switch outcome.State {
 		case rewrite.Unsettled:
 			unsettled = append(unsettled, checkout.Root)
-			notes = append(notes, fmt.Sprintf("The interrupted %s is half done: %v. Mend that, then: devtask sweep", what, err))
+			notes = append(notes, fmt.Sprintf(
+				"The interrupted %s is half done: %v. Mend that, then: devtask sweep", what, err))
 			continue
 		case rewrite.Written:
 			notes = append(notes, fmt.Sprintf("Finished the interrupted %s.", what))
@@ -98,6 +100,7 @@ func (e *Engine) strand(ctx context.Context, entry apply.Entry, what string) []s
 			what, text.Safe(entry.Root), text.Safe(entry.Dir))}
 	}
 	kept, notes := e.conclude(ctx, entry, rewrite.Outcome{State: rewrite.TakenBack, Keep: true})
-	return append(notes, fmt.Sprintf("The worktree of the interrupted %s is gone. The files that it replaced are in %s.",
+	return append(notes, fmt.Sprintf(
+		"The worktree of the interrupted %s is gone. The files that it replaced are in %s.",
 		what, text.Safe(kept)))
 }

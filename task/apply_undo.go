@@ -75,7 +75,8 @@ func (e *Engine) lastApply(ctx context.Context, id record.ID) (apply.Past, recor
 			return past, run, s, nil
 		}
 		if elsewhere == "" && !past.IsPatch {
-			elsewhere = ". For the apply in another: " + text.Quote("devtask", "-C", past.Root, "apply", "--undo", past.Run)
+			command := text.Quote("devtask", "-C", past.Root, "apply", "--undo", past.Run)
+			elsewhere = ". For the apply in another: " + command
 		}
 	}
 	return apply.Past{}, record.Run{}, nil, record.CodeRefused.Errorf("there is nothing to undo: %s%s", none, elsewhere)
@@ -88,7 +89,8 @@ func (w *writing) undoJournal(ctx context.Context, run record.Run, dir string) (
 		plan, conflicts, err := applied.Undo(ctx, stage)
 		if len(conflicts) > 0 {
 			return plan, record.CodeConflict.Errorf(
-				"nothing was undone, because your later edits conflict with it in: %s. The files as they were are in %s",
+				"nothing was undone, because your later edits conflict with it in: %s. "+
+					"The files as they were are in %s",
 				text.List(conflicts), filepath.Join(dir, rewrite.Before))
 		}
 		for _, change := range plan.Changes {
@@ -108,7 +110,8 @@ func (w *writing) undoPatch(ctx context.Context, run record.Run, patch string) (
 	to, err := checkout.Writing.Patched(ctx, snapshot, patch)
 	if err != nil {
 		return nil, record.CodeConflict.Errorf(
-			"nothing was undone, because the way back from run %s no longer fits your files (%v). For the parts that do: %s",
+			"nothing was undone, because the way back from run %s no longer fits your files (%v). "+
+				"For the parts that do: %s",
 			run.ID, err, text.Quote("git", "-C", w.site.repo.Root, "apply", "--reject", "--whitespace=nowarn", patch))
 	}
 	edit, err := checkout.Towards(ctx, snapshot, to)

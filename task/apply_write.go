@@ -126,7 +126,9 @@ func (w *writing) write(ctx context.Context, run record.Run, undoes string, plan
 
 // conclude brings the run's record in line with a settled journal, and puts that
 // away. It can be repeated, so after a failure the next command tries again.
-func (e *Engine) conclude(ctx context.Context, entry apply.Entry, outcome rewrite.Outcome) (kept string, notes []string) {
+func (e *Engine) conclude(
+	ctx context.Context, entry apply.Entry, outcome rewrite.Outcome,
+) (kept string, notes []string) {
 	var err error
 	if outcome.State == rewrite.Written {
 		err = e.markApplied(record.ID(entry.Run), entry.Undoes == "")
@@ -136,10 +138,12 @@ func (e *Engine) conclude(ctx context.Context, entry apply.Entry, outcome rewrit
 	}
 	if err != nil {
 		kept = entry.Dir
-		notes = append(notes, fmt.Sprintf("The run's record could not be updated: %v. The next command tries again.", err))
+		notes = append(notes, fmt.Sprintf(
+			"The run's record could not be updated: %v. The next command tries again.", err))
 	}
 	if len(outcome.Stayed) > 0 {
-		notes = append(notes, fmt.Sprintf("You have edited %s since, so the change stays there. What it replaced is in %s.",
+		notes = append(notes, fmt.Sprintf(
+			"You have edited %s since, so the change stays there. What it replaced is in %s.",
 			text.List(outcome.Stayed), text.Safe(filepath.Join(kept, rewrite.Before))))
 	}
 	if outcome.Crossed {

@@ -69,7 +69,9 @@ func (j Journal) load() (*writer, error) {
 }
 
 func (w *writer) store() error {
-	err := disk.WriteDurably(w.file(planned), func(out io.Writer) error { return gob.NewEncoder(out).Encode(w.contents) })
+	err := disk.WriteDurably(w.file(planned), func(out io.Writer) error {
+		return gob.NewEncoder(out).Encode(w.contents)
+	})
 	if err == nil {
 		w.phase = planned
 	}

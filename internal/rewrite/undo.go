@@ -31,7 +31,8 @@ func (j Journal) Undo(ctx context.Context, stage string) (plan Plan, conflicts [
 		if !e.New.Exists() && leaving.Vacate(e.Path) || !e.Old.Exists() && now.Mode.IsDir() {
 			now = Identity{}
 		}
-		change, clean := Change{Path: e.Path, Expect: now}, true
+		var clean bool
+		change := Change{Path: e.Path, Expect: now}
 		if e.Old.Exists() {
 			change.Staged = filepath.Join(stage, strconv.Itoa(i))
 		}

@@ -22,7 +22,7 @@ import (
 func (in *invocation) applyCommand() *cobra.Command {
 	var yes, undo bool
 	var reason string
-	apply := in.withRun((*task.Engine).FindResult, func(cmd *cobra.Command, e *task.Engine, run record.Run) (err error) {
+	apply := func(cmd *cobra.Command, e *task.Engine, run record.Run) (err error) {
 		if run, err = e.CheckApply(cmd.Context(), run.ID, reason); err != nil {
 			return err
 		}
@@ -41,7 +41,7 @@ func (in *invocation) applyCommand() *cobra.Command {
 		}
 		done.Undo = byThisProgram(done.Undo)
 		return answer(in, done, plain.Applied(done))
-	})
+	}
 	cmd := &cobra.Command{
 		Use: "apply [RUN] [--yes] [--break-glass REASON] [--undo]", Short: "Write a result into your files",
 		Long: `Merge a run's result into your files, beside your own edits. Your index and branch
@@ -54,7 +54,7 @@ the edits that you have made since.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
 			case !undo:
-				return apply(cmd, args)
+				return in.withRun((*task.Engine).FindResult, apply)(cmd, args)
 			case reason != "":
 				return record.CodeUsage.Errorf("--undo needs no reason; leave out --break-glass")
 			default:

@@ -86,7 +86,8 @@ func Applied(done task.Applied) []string {
 		same := fmt.Sprintf("Your checkout already has the result of run %s, so nothing was changed.", done.Run)
 		return append([]string{same}, done.Warnings...)
 	}
-	what := fmt.Sprintf("Applied run %s to %s: %s", done.Run, text.Count(len(done.Files), "file"), text.List(done.Files))
+	what := fmt.Sprintf("Applied run %s to %s: %s",
+		done.Run, text.Count(len(done.Files), "file"), text.List(done.Files))
 	back := fmt.Sprintf("Your files as they were are the commit %s. To go back:", done.Snapshot.Short())
 	return slices.Concat([]string{what}, done.Warnings, []string{back, "  " + text.Safe(done.Undo)})
 }
