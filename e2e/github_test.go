@@ -57,7 +57,8 @@ func gitHubWorld(t *testing.T) (*world, *gitHub) {
 	w.Write(w.Path("bin/ssh"), fmt.Sprintf(standInSSH, w.sh("command -v ssh")))
 	w.setenv("GH_TOKEN=mock", "GH_ENTERPRISE_TOKEN=mock", "GH_TELEMETRY=0", "DO_NOT_TRACK=1",
 		"GH_NO_UPDATE_NOTIFIER=1", "GIT_ALLOW_PROTOCOL=ssh:file")
-	w.Sh(w.Dir, "mkdir -p hub/org; ln -s ../../remote.git hub/org/app.git; git clone -q --bare remote.git hub/me/app.git")
+	w.Sh(w.Dir, `mkdir -p hub/org; ln -s ../../remote.git hub/org/app.git
+		git clone -q --bare remote.git hub/me/app.git`)
 	w.sh("git remote set-url origin git@github.com:me/app.git")
 	return w, hub
 }
@@ -106,7 +107,8 @@ func (h *gitHub) create(p pullRequest) string {
 		return `{"errors": [{"message": "a pull request already exists"}]}`
 	}
 	h.requests = append(h.requests, p)
-	return fmt.Sprintf(`{"data": {"createPullRequest": {"pullRequest": {"id": "1", "url": %q}}}}`, h.url(len(h.requests)-1))
+	url := h.url(len(h.requests) - 1)
+	return fmt.Sprintf(`{"data": {"createPullRequest": {"pullRequest": {"id": "1", "url": %q}}}}`, url)
 }
 
 func (h *gitHub) list(repository, branch string, states []string) string {
@@ -117,8 +119,9 @@ func (h *gitHub) list(repository, branch string, states []string) string {
 			owner, name = strings.Split(p.Repository, "/")[0], p.Head
 		}
 		if p.Repository == repository && name == branch && (states == nil || slices.Contains(states, p.state)) {
-			nodes = append(nodes, fmt.Sprintf(`{"number": %d, "url": %q, "state": %q, "baseRefName": %q, "headRefName": %q,
-				"isCrossRepository": %t, "headRepositoryOwner": {"login": %q}}`, i+1, h.url(i), p.state, p.Base, name, fromFork, owner))
+			nodes = append(nodes, fmt.Sprintf(`{"number": %d, "url": %q, "state": %q,
+				"baseRefName": %q, "headRefName": %q, "isCrossRepository": %t, "headRepositoryOwner": {"login": %q}}`,
+				i+1, h.url(i), p.state, p.Base, name, fromFork, owner))
 		}
 	}
 	return `{"data": {"repository": {"pullRequests": {"nodes": [` + strings.Join(nodes, ",") + `]}}}}`

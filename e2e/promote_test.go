@@ -21,12 +21,15 @@ func TestPromoteFromAFork(t *testing.T) {
 	t.Parallel()
 	const addUpstream = "git remote add upstream git@github.com:org/app.git; "
 	for name, setUp := range map[string]string{
-		"with a remote upstream":  addUpstream,
-		"with only gh's default":  "git config remote.origin.gh-resolved org/app",
-		"behind an ssh alias":     addUpstream + "git remote set-url origin work:me/app.git",
-		"behind insteadOf":        addUpstream + "git remote set-url origin my:app.git; git config url.work:me/.insteadOf my:",
-		"that is only a pushurl":  "git remote set-url origin work:org/app.git; git remote set-url --push origin work:me/app.git",
-		"that is the pushDefault": "git remote rename origin my; git remote add origin work:org/app.git; git config remote.pushDefault my",
+		"with a remote upstream": addUpstream,
+		"with only gh's default": "git config remote.origin.gh-resolved org/app",
+		"behind an ssh alias":    addUpstream + "git remote set-url origin work:me/app.git",
+		"behind insteadOf": addUpstream + `git remote set-url origin my:app.git
+			git config url.work:me/.insteadOf my:`,
+		"that is only a pushurl": `git remote set-url origin work:org/app.git
+			git remote set-url --push origin work:me/app.git`,
+		"that is the pushDefault": `git remote rename origin my; git remote add origin work:org/app.git
+			git config remote.pushDefault my`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			w, hub := gitHubWorld(t)
@@ -38,7 +41,7 @@ func TestPromoteFromAFork(t *testing.T) {
 			w.devtask(0, "promote", string(run.ID)).says("Pushed", "github.com/org/app/pull/1")
 			w.devtask(0, "promote", string(run.ID)).says("is already at", "github.com/org/app/pull/1")
 			opened := hub.only(t)
-			require.Equal(t, []string{"org/app", "main", "me:" + run.Result.Branch}, []string{opened.Repository, opened.Base, opened.Head})
+			require.Equal(t, "org/app main me:"+run.Result.Branch, opened.Repository+" "+opened.Base+" "+opened.Head)
 			require.Contains(t, opened.Body, target)
 			require.Equal(t, run.Result.Branch+"\nmain", w.branchesOf("me/app"))
 			require.Equal(t, "main", w.branchesOf("org/app"))
@@ -51,7 +54,9 @@ func TestPromoteAfterAPullRequestHasEnded(t *testing.T) {
 	run := w.script(0, "touch good")
 	id := string(run.ID)
 	hub.locked(func() {
-		hub.requests = []pullRequest{{Repository: "me/app", Base: "main", Head: "stranger:" + run.Result.Branch, state: "OPEN"}}
+		hub.requests = []pullRequest{
+			{Repository: "me/app", Base: "main", Head: "stranger:" + run.Result.Branch, state: "OPEN"},
+		}
 	})
 	w.devtask(0, "promote", id).says("me/app/pull/2")
 	hub.locked(func() { hub.requests[1].state = "CLOSED" })
@@ -82,9 +87,11 @@ func TestPromoteOnOtherHosts(t *testing.T) {
 func TestAPullRequestFitsGitHubsLimits(t *testing.T) {
 	w, hub := gitHubWorld(t)
 	var config, script strings.Builder
-	fmt.Fprintf(&config, "tasks: {t: {desc: %s, run: sh -e \"$SANDBOX/script\"}}\nverify:\n\trules:\n", strings.Repeat("é", 300))
+	fmt.Fprintf(&config, "tasks: {t: {desc: %s, run: sh -e \"$SANDBOX/script\"}}\nverify:\n\trules:\n",
+		strings.Repeat("é", 300))
 	for i := range 70 {
-		fmt.Fprintf(&config, "\t\t- {paths: [f%d], compile: none, startup: none, test: ': %s'}\n", i, strings.Repeat("x", 1200))
+		fmt.Fprintf(&config, "\t\t- {paths: [f%d], compile: none, startup: none, test: ': %s'}\n",
+			i, strings.Repeat("x", 1200))
 		fmt.Fprintf(&script, "touch f%d\n", i)
 	}
 	w.config(config.String())
@@ -120,7 +127,9 @@ func passwordWorld(t *testing.T) (*world, record.Run) {
 
 func TestRemoteCallsLogInAsGitWould(t *testing.T) {
 	t.Parallel()
-	for _, variable := range []string{"GIT_ASKPASS=ask", "SSH_ASKPASS=ask", "GIT_CONFIG_PARAMETERS='core.askPass=ask'"} {
+	for _, variable := range []string{
+		"GIT_ASKPASS=ask", "SSH_ASKPASS=ask", "GIT_CONFIG_PARAMETERS='core.askPass=ask'",
+	} {
 		t.Run(variable, func(t *testing.T) {
 			w, run := passwordWorld(t)
 			w.devtask(3, "promote", string(run.ID)).says("could not read Password")
@@ -228,7 +237,8 @@ func TestABranchThatCannotBeDeletedStopsNoOther(t *testing.T) {
 	stuck, free := w.script(0, "touch x").Result.Branch, w.script(0, "touch y").Result.Branch
 	w.upstream("touch x y")
 	w.write(".git/refs/heads/"+stuck+".lock", "")
-	w.devtask(0, "sweep", "--merged").says("Could not delete the merged branch "+stuck, "Deleted the merged branch "+free)
+	w.devtask(0, "sweep", "--merged").
+		says("Could not delete the merged branch "+stuck, "Deleted the merged branch "+free)
 	require.Equal(t, []string{stuck}, w.branches())
 }
 
@@ -236,13 +246,15 @@ func TestSweepMergedMakesFewCallsForEachBranch(t *testing.T) {
 	w := newWorld(t, "")
 	const branches, callsEach = 20, 4
 	w.upstream("for i in $(seq 10); do echo theirs $i > b.txt; git commit -qam $i; done; touch last")
-	w.sh(fmt.Sprintf(`export GIT_INDEX_FILE=$SANDBOX/index GIT_AUTHOR_DATE='1700000000 +0000' GIT_COMMITTER_DATE='1700000000 +0000'
+	w.sh(fmt.Sprintf(`export GIT_INDEX_FILE=$SANDBOX/index
+		export GIT_AUTHOR_DATE='1700000000 +0000' GIT_COMMITTER_DATE='1700000000 +0000'
 		git read-tree HEAD
 		for i in $(seq 101 %d); do
 			git update-index --cacheinfo 100644,$(echo result $i | git hash-object -w --stdin),b.txt
 			git branch feat/t-yyy$i $(git commit-tree -p HEAD -m t -m "Devtask-Run: yyy$i" $(git write-tree))
 		done`, 100+branches))
-	w.Write(w.Path("bin/git"), fmt.Sprintf("#!/bin/sh\necho >> \"$SANDBOX/calls\"; exec '%s' \"$@\"\n", w.sh("command -v git")))
+	git := w.sh("command -v git")
+	w.Write(w.Path("bin/git"), fmt.Sprintf("#!/bin/sh\necho >> \"$SANDBOX/calls\"; exec '%s' \"$@\"\n", git))
 	c := w.prepare("sweep", "--merged")
 	w.Write(w.Path("calls"), "")
 	c.start().exits(0)

@@ -127,7 +127,7 @@ func (s Source) BranchAt(ctx context.Context, name, url, target string, pin git.
 		err = s.Repo.FetchBranch(ctx, url, target, pin, s.Progress)
 	}
 	if err != nil {
-		return base, fmt.Errorf("%w for %s: %w. Check that you can read it, or add a remote for it", ErrFetch, name, err)
+		return base, fmt.Errorf("%w for %s: %w. Add a remote for it that you can read", ErrFetch, name, err)
 	}
 	base.Name, base.Target = name+":"+target, target
 	base.Commit, _, err = s.Repo.Resolve(ctx, string(pin))

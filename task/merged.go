@@ -62,7 +62,9 @@ func (e *Engine) deleteMerged(ctx context.Context, swept *Swept) error {
 }
 
 // ownBranches lists the branches that runs made, and that are as they left them.
-func (e *Engine) ownBranches(ctx context.Context, repo git.Repo, target sync.Base, swept *Swept) ([]git.RefInfo, error) {
+func (e *Engine) ownBranches(
+	ctx context.Context, repo git.Repo, target sync.Base, swept *Swept,
+) ([]git.RefInfo, error) {
 	branches, err := repo.Refs(ctx, "refs/heads/feat/", "refs/heads/wip/", "refs/heads/feat-*", "refs/heads/wip-*")
 	if err != nil {
 		return nil, err

@@ -137,7 +137,8 @@ func (c Clone) onGitHub(repo repository) bool {
 	if repo.owner == "" || repo.host == "" {
 		return false
 	}
-	if repo.host == publicHost || strings.HasSuffix(repo.host, ".ghe.com") || repo.host == webHost(c.Env.Get("GH_HOST")) {
+	hostedByGitHub := repo.host == publicHost || strings.HasSuffix(repo.host, ".ghe.com")
+	if hostedByGitHub || repo.host == webHost(c.Env.Get("GH_HOST")) {
 		return true
 	}
 	configHome := cmp.Or(c.Env.Get("XDG_CONFIG_HOME"), filepath.Join(c.Env.Get("HOME"), ".config"))

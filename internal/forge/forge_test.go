@@ -43,30 +43,35 @@ func TestRoute(t *testing.T) {
 		choice     Choice
 		want       string
 	}{
-		"one remote":           {fork, "", origin, toItself},
-		"a remote upstream":    {fork + upstream, "", origin, toParent},
-		"gh's default":         {fork + upstream + "git config remote.origin.gh-resolved base", "", origin, toItself},
-		"a named remote":       {fork + upstream, "", Choice{Remote: "origin", Named: true}, toItself},
-		"GH_REPO":              {fork + upstream, "GH_REPO=ME/app", origin, "origin me > origin github.com/ME/app"},
-		"upstream elsewhere":   {fork + "git remote add upstream https://forge.invalid/org/app", "", origin, toItself},
-		"upstream is no fork":  {fork + "git remote add upstream https://github.com/me/template", "", origin, toItself},
-		"an unrelated remote":  {fork + "git remote add friend https://github.com/friend/app", "", origin, toItself},
-		"an alias":             {"git remote add origin work:me/app; " + upstream, "", origin, toParent},
-		"ssh on port 443":      {"git remote add origin ssh://git@ssh.github.com:443/me/app", "", origin, toItself},
-		"a short name":         {"git remote add origin x:me/app; git config url.git@github.com:.insteadOf x:", "", origin, toItself},
-		"a mirror in between":  {fork + "git config url./srv/.insteadOf git@github.com:", "", origin, toItself},
-		"another forge":        {"git remote add origin git@forge.invalid:me/app", "GH_ENTERPRISE_TOKEN=x", origin, "advice"},
+		"one remote":          {fork, "", origin, toItself},
+		"a remote upstream":   {fork + upstream, "", origin, toParent},
+		"gh's default":        {fork + upstream + "git config remote.origin.gh-resolved base", "", origin, toItself},
+		"a named remote":      {fork + upstream, "", Choice{Remote: "origin", Named: true}, toItself},
+		"GH_REPO":             {fork + upstream, "GH_REPO=ME/app", origin, "origin me > origin github.com/ME/app"},
+		"upstream elsewhere":  {fork + "git remote add upstream https://forge.invalid/org/app", "", origin, toItself},
+		"upstream is no fork": {fork + "git remote add upstream https://github.com/me/template", "", origin, toItself},
+		"an unrelated remote": {fork + "git remote add friend https://github.com/friend/app", "", origin, toItself},
+		"an alias":            {"git remote add origin work:me/app; " + upstream, "", origin, toParent},
+		"ssh on port 443":     {"git remote add origin ssh://git@ssh.github.com:443/me/app", "", origin, toItself},
+		"a short name": {
+			"git remote add origin x:me/app; git config url.git@github.com:.insteadOf x:", "", origin, toItself,
+		},
+		"a mirror in between": {fork + "git config url./srv/.insteadOf git@github.com:", "", origin, toItself},
+		"another forge": {
+			"git remote add origin git@forge.invalid:me/app", "GH_ENTERPRISE_TOKEN=x", origin, "advice",
+		},
 		"a folder, and GitHub": {"git remote add origin /srv/app; " + upstream, "", origin, "advice"},
 		"a default with no remote": {
 			fork + "git config remote.origin.gh-resolved org/app", "", origin,
 			"origin me > git@github.com:org/app.git github.com/org/app",
 		},
 		"pushurl": {
-			"git remote add origin https://github.com/org/app; git remote set-url --push origin work:me/app", "", origin,
-			"origin me > origin github.com/org/app",
+			"git remote add origin https://github.com/org/app; git remote set-url --push origin work:me/app",
+			"", origin, "origin me > origin github.com/org/app",
 		},
 		"pushDefault": {
-			fork + upstream + "git config remote.pushDefault origin", "", Choice{Remote: "upstream", Named: true}, toParent,
+			fork + upstream + "git config remote.pushDefault origin", "",
+			Choice{Remote: "upstream", Named: true}, toParent,
 		},
 		"a flag over pushDefault": {
 			fork + upstream + "git config remote.pushDefault origin", "", Choice{"upstream", true, true},
@@ -85,7 +90,8 @@ func TestRoute(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := gittest.New(t)
-			s.Write(s.Path("bin/ssh"), "#!/bin/sh\ntest \"$2\" = work && echo hostname github.com || echo hostname \"$2\"\n")
+			s.Write(s.Path("bin/ssh"),
+				"#!/bin/sh\ntest \"$2\" = work && echo hostname github.com || echo hostname \"$2\"\n")
 			s.Sh(s.Dir, "git init -q repo; cd repo; "+c.setUp)
 			clone := Clone{Env: s.Env.With(strings.Fields(c.env)...), Procs: proc.NewRunner()}
 			var err error
@@ -96,7 +102,8 @@ func TestRoute(t *testing.T) {
 
 			route, err := clone.Route(t.Context(), c.choice)
 			require.NoError(t, err)
-			got := route.Push.Name + " " + route.head.owner + " > " + route.Base.Remote + route.Base.URL + " " + route.base.String()
+			got := route.Push.Name + " " + route.head.owner + " > " + route.Base.Remote + route.Base.URL +
+				" " + route.base.String()
 			if route.unavailable != "" {
 				got = "advice"
 			}

@@ -133,7 +133,8 @@ func (r Route) gh(ctx context.Context, input string, args ...string) (string, er
 	case proc.Fail:
 		// A warning about uncommitted changes may come before the reason, so all of it is kept.
 		said := strings.TrimRight(strings.Join(strings.Fields(stderr.String()), " "), ".")
-		return "", &ghError{cmp.Or(said, fmt.Sprintf("gh pr %s ended with %d", args[0], result.ExitCode)), result.ExitCode}
+		said = cmp.Or(said, fmt.Sprintf("gh pr %s ended with %d", args[0], result.ExitCode))
+		return "", &ghError{said, result.ExitCode}
 	case proc.Timeout:
 		return "", fmt.Errorf("gh pr %s did not end within %s", args[0], text.Duration(ghTimeout))
 	default:

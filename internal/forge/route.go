@@ -71,7 +71,7 @@ func (c Clone) Route(ctx context.Context, choice Choice) (Route, error) {
 		push = chosen
 	}
 	if len(push.PushURLs) == 0 {
-		return Route{}, fmt.Errorf("the remote %s has no URL to push to; to see the remotes: git remote -v", choice.Remote)
+		return Route{}, fmt.Errorf("the remote %s has no URL to push to; check: git remote -v", choice.Remote)
 	}
 	route := Route{Push: push.Remote, Base: Base{Remote: chosen.Name}, clone: c}
 	head, address := c.pushedTo(ctx, push)

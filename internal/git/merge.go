@@ -37,7 +37,8 @@ func (r Repo) MergeFrom(ctx context.Context, base Commit, ours, theirs Tree) (Tr
 	var sides [2]Commit
 	for i, tree := range []Tree{ours, theirs} {
 		var err error
-		if sides[i], err = r.AsDevtask().CommitTree(ctx, NewCommit{Tree: tree, Parents: []Commit{base}, Message: "side"}); err != nil {
+		side := NewCommit{Tree: tree, Parents: []Commit{base}, Message: "side"}
+		if sides[i], err = r.AsDevtask().CommitTree(ctx, side); err != nil {
 			return "", nil, err
 		}
 	}
