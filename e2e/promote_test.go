@@ -120,7 +120,7 @@ func passwordWorld(t *testing.T) (*world, record.Run) {
 		backend.ServeHTTP(response, request)
 	}))
 	t.Cleanup(server.Close)
-	w.sh("git remote set-url origin " + strings.Replace(server.URL, "//", "//me@", 1) + "/remote.git")
+	w.sh("git config credential.username me; git remote set-url origin " + server.URL + "/remote.git")
 	w.Write(w.Path("bin/ask"), "#!/bin/sh\necho secret\n")
 	return w, run
 }
