@@ -140,8 +140,9 @@ func TestRecoveryStaysInItsOwnCheckout(t *testing.T) {
 		require.Contains(t, w.read(w.Path(other+"/z.txt")), "task")
 	}
 	w.sh("git worktree add -q --detach ../linked")
+	w.worktrees = 1
 	linked := gittest.Files(t, w.Path("linked"))
-	w.start("-C", w.Path("linked"), "runs").exits(0).says("Finished", "in "+w.checkout)
+	w.editing("-C", w.Path("linked"), "runs").says("Finished", "in "+w.checkout)
 	require.Contains(t, w.read("z.txt"), "task")
 	require.Equal(t, linked, gittest.Files(t, w.Path("linked")))
 }
