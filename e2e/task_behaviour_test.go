@@ -14,13 +14,13 @@ import (
 )
 
 // Each case runs twice, so that it meets a cold worktree and then the tree that
-// it left in the pool. The run says one thing or nothing, apart from naming a child
-// that it stopped; log has the commits on top of the base, where "saved" is devtask's.
+// it left in the pool. The run says one thing or nothing.
+// The field log has the commits on top of the base, where "saved" is devtask's.
 func TestWhateverTheTaskDoes(t *testing.T) {
 	t.Parallel()
 	const conflict = `base=$(git rev-parse HEAD); echo theirs > b.txt; git commit -qam theirs; other=$(git rev-parse HEAD)
 		git checkout -q $base; echo ours > b.txt; git commit -qam ours; `
-	for name, tc := range map[string]struct{ script, changes, says, log, child string }{
+	for name, tc := range map[string]struct{ script, changes, says, log string }{
 		"commits":                {script: "touch x; git add x; git commit -qm mine; touch y", changes: "A x, A y", log: "saved\nmine"},
 		"commits everything":     {script: "touch x; git add x; git commit -qm mine", changes: "A x", log: "mine"},
 		"moves away from commit": {script: "touch x; git add x; git commit -qm lost; git reset -q --hard HEAD~; touch y", changes: "A y", says: "not in its result"},
@@ -47,8 +47,8 @@ func TestWhateverTheTaskDoes(t *testing.T) {
 		"uses a forbidden name":  {script: "mkdir .GIT; touch .GIT/x y", changes: "A y", says: "cannot hold .GIT/x"},
 		"changes only a mode":    {script: "chmod +x b.txt", changes: "M b.txt"},
 		"hides an edit":          {script: "touch -r b.txt $SANDBOX/time; echo X > b.txt; touch -r $SANDBOX/time b.txt", changes: "M b.txt"},
-		"leaves a child":         {script: "touch x; sleep 999 & until ps -o comm= -p $! | grep -q sleep; do :; done", changes: "A x", child: "sleep"},
-		"leaves a stubborn one":  {script: "touch x; (trap '' TERM; while :; do echo more > x; done) & until test -s x; do :; done", changes: "A x", child: "bash"},
+		"leaves a child":         {script: "touch x; sleep 999 & until ps -o comm= -p $! | grep -q sleep; do :; done", changes: "A x", says: "left running: sleep."},
+		"leaves a stubborn one":  {script: "touch x; (trap '' TERM; while :; do echo more > x; done) & until test -s x; do :; done", changes: "A x", says: "left running: bash."},
 		"writes beside the tree": {script: "touch ../beside x", changes: "A x"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -58,9 +58,6 @@ func TestWhateverTheTaskDoes(t *testing.T) {
 				run := w.script(0, tc.script)
 				require.Equal(t, tc.changes, w.changes(run))
 				said := slices.Concat(run.Notices, run.Warnings)
-				if tc.child != "" {
-					said = slices.DeleteFunc(said, func(s string) bool { return strings.Contains(s, tc.child) })
-				}
 				if tc.says == "" {
 					require.Empty(t, said)
 				} else {
