@@ -11,20 +11,19 @@ import (
 	"devtask/internal/text"
 )
 
-// Before version 4.1, bash -e stops only at a simple command, and goes on after a
-// failed [[ ]], (( )) or ( ). macOS ships 3.2. So each of those is followed by a
-// simple command with the same status, which changes nothing for a later bash.
+// Before version 4.1, bash -e goes on after a failed [[ ]] or (( )), and macOS
+// ships 3.2. So each of those is followed by a simple command that fails with it,
+// which a later bash never reaches.
 const (
 	beforeCompound = " { "
 	afterTest      = "; [ $? = 0 ]; }"
-	afterSubshell  = "; /bin/sh -c 'exit $0' $?; }"
 	ifOldBash      = "case $BASH_VERSION in [123].*|4.0.*) "
 )
 
 // forOldBash returns a script that stops where a new bash would. Its lines keep
 // their numbers. If it cannot be read, an old bash refuses it.
 func forOldBash(script string) string {
-	if !strings.Contains(script, "[[") && !strings.Contains(script, "(") {
+	if !strings.Contains(script, "[[") && !strings.Contains(script, "((") {
 		return script
 	}
 	file, err := syntax.NewParser(syntax.Variant(syntax.LangBash)).Parse(strings.NewReader(script), "")
@@ -43,9 +42,11 @@ func forOldBash(script string) string {
 		if !isStatement || statement.Negated {
 			return true
 		}
-		if after := statusAfter(statement.Cmd); after != "" {
+		switch statement.Cmd.(type) {
+		case *syntax.TestClause, *syntax.ArithmCmd:
 			insertions = append(insertions,
-				insertion{statement.Cmd.Pos().Offset(), beforeCompound}, insertion{statement.Cmd.End().Offset(), after})
+				insertion{statement.Cmd.Pos().Offset(), beforeCompound},
+				insertion{statement.Cmd.End().Offset(), afterTest})
 		}
 		return true
 	})
@@ -57,17 +58,6 @@ func forOldBash(script string) string {
 		done = i.at
 	}
 	return mended.String() + script[done:]
-}
-
-func statusAfter(command syntax.Command) string {
-	switch command.(type) {
-	case *syntax.TestClause, *syntax.ArithmCmd:
-		return afterTest
-	case *syntax.Subshell:
-		return afterSubshell
-	default:
-		return ""
-	}
 }
 
 // isBash is for macOS, whose sh is that same bash.

@@ -7,9 +7,9 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// likeOldBash stops as bash 3.2 does under -e: at a failed simple command alone.
+// likeOldBash stops as bash 3.2 does under -e: not at a failed [[ ]] or (( )).
 const likeOldBash = `BASH_VERSION=3.2.57; set -E; ` +
-	`trap 's=$?; case $BASH_COMMAND in "[["*|"("*) ;; *) exit $s;; esac' ERR; `
+	`trap 's=$?; case $BASH_COMMAND in "[["*|"(("*) ;; *) exit $s;; esac' ERR; `
 
 func bash(t *testing.T, args ...string) (output string, code int) {
 	t.Helper()
