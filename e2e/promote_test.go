@@ -6,6 +6,7 @@ import (
 	"net/http/cgi"
 	"net/http/httptest"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -152,6 +153,18 @@ func TestPromoteAsksForAPasswordOnTheTerminal(t *testing.T) {
 	}
 	s.finishes(0)
 	require.Contains(t, w.remoteRefs(), string(run.Result.Commit))
+}
+
+func TestTheInterfaceStepsAsideForAPassword(t *testing.T) {
+	w, _ := passwordWorld(t)
+	w.config(policy + "\nsync: none\ntasks: {t: touch more}")
+	s := w.terminal(100, 30).shows("touch more").press(enter).shows("p promote").press("p").shows("[y/N]").press("y")
+	for call := range 3 {
+		s.until("a prompt", func(screen string) bool { return strings.Count(screen, "Password for") > call })
+		s.press("secret" + enter)
+	}
+	s.shows("Pushed").signal(syscall.SIGTERM)
+	s.finishes(143)
 }
 
 // The stand-in lets in whoever can open the key, for which OpenSSH itself asks.

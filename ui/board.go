@@ -183,7 +183,7 @@ func (c *call) Streams(record.ID, string) stage.Streams {
 
 func (c *call) Borrow() (stage.Terminal, func()) {
 	l := &loan{lent: make(chan struct{}), returned: make(chan struct{})}
-	if c.run(c.runIDs()[0]).InspectOf != "" {
+	if ids := c.runIDs(); len(ids) > 0 && c.run(ids[0]).InspectOf != "" {
 		l.banner = task.InspectNotice
 	}
 	select {

@@ -114,7 +114,9 @@ func (s *resultScreen) askPromote() {
 	s.dialog = &dialog{heading: "Promote", lines: []string{"Verify the result and, only if it passes, push it and open a pull request?"}}
 	s.dialog.confirm = func(string) tea.Cmd {
 		return s.perform("Promoted", func(ctx context.Context, e *task.Engine, console task.Console, control *task.Control) ([]string, error) {
-			done, err := e.Promote(ctx, s.id, func(job task.Job) { e.Run(ctx, []task.Job{job}, console, control) })
+			done, err := e.PromoteOnTerminal(ctx, s.id, console.Borrow, func(job task.Job) {
+				e.Run(ctx, []task.Job{job}, console, control)
+			})
 			return plain.Promoted(done), err
 		})
 	}

@@ -80,7 +80,7 @@ func (r Route) Find(ctx context.Context, branch string, commit git.Commit) (Pull
 	out, err := r.gh(ctx, "", "list", "--head", branch, "--state", "all", "--limit", "100",
 		"--json", "url,state,headRepositoryOwner,headRefOid",
 		"--jq", ".[] | [.url, .state, .headRepositoryOwner.login, .headRefOid] | @tsv")
-	if failure, ok := errors.AsType[*ghError](err); ok && r.head.host == "" && failure.exitCode != ghNeedsLogin {
+	if r.head.host == "" && r.noLoginWouldHelp(ctx, err) {
 		return PullRequest{}, &UnavailableError{"gh knows of no GitHub repository behind " + r.Push.Name}
 	}
 	var merged PullRequest
@@ -99,6 +99,19 @@ func (r Route) Find(ctx context.Context, branch string, commit git.Commit) (Pull
 		}
 	}
 	return merged, err
+}
+
+// noLoginWouldHelp reports whether gh failed for want of a repository. It asks for a
+// login before it looks at the remotes, so it is asked again with a placeholder,
+// which without a repository it has nowhere to send.
+func (r Route) noLoginWouldHelp(ctx context.Context, err error) bool {
+	failure, failed := errors.AsType[*ghError](err)
+	if failed && failure.exitCode == ghNeedsLogin && r.clone.Env.Get("GH_REPO") == "" {
+		r.clone.Env = r.clone.Env.With("GH_TOKEN=placeholder")
+		_, err = r.gh(ctx, "", "list")
+		failure, failed = errors.AsType[*ghError](err)
+	}
+	return failed && failure.exitCode != ghNeedsLogin
 }
 
 type ghError struct {
