@@ -12,6 +12,7 @@ import (
 
 	"devtask/internal/git"
 	"devtask/internal/text"
+	"devtask/task/history"
 	"devtask/task/record"
 	"devtask/task/stage"
 	"devtask/worktree"
@@ -137,7 +138,9 @@ func (e *Engine) recoverOrphan(ctx context.Context, lease *worktree.Lease) (*rec
 	switch {
 	case errors.Is(loadErr, fs.ErrNotExist) && !held:
 		// It died before it had a record, or its folder was deleted.
-		return nil, r.cleanUpAfter(func() error { return e.store.Drop(id) })
+		return nil, r.cleanUpAfter(func() error {
+			return e.drop(ctx, []history.Summary{{ID: id, Repo: lease.Repo, Pins: true}})
+		})
 	case loadErr != nil:
 		// The record is lost, and the work need not be.
 		r.Record = record.Run{
