@@ -62,7 +62,10 @@ func TestALargeSnapshotWarnsAndNamesItsLargestPaths(t *testing.T) {
 	c := w.terminal(100, 24, "exec", "--plain", "--from", "work", "test", "-s", "data/3").finishes(0)
 	require.Contains(t, c.stdout.String(), "Storing your files")
 	require.Contains(t, messages(w.run(0, "show")), "The largest paths are data/ (78.0 MiB), dump.sql (26.0 MiB).")
-	w.sh("git fsck --connectivity-only")
+	w.sh("git fsck --connectivity-only; git add data dump.sql")
+	for _, from := range []string{"work", "staged"} {
+		require.Contains(t, messages(w.script(0, "true", "--from", from)), "The snapshot holds 104.0 MiB", from)
+	}
 }
 
 func TestASnapshotThatDoesNotFitLeavesNothingBehind(t *testing.T) {

@@ -208,3 +208,28 @@ func TestAWarmTreeOfAPartialCloneConnectsOnce(t *testing.T) {
 	require.Equal(t, "warm", warmth(w.script(0, "grep 6 f6")))
 	require.Equal(t, "\n", w.read(w.Path("connections")))
 }
+
+func TestAProgramIsFoundAsTheStageWouldFindIt(t *testing.T) {
+	w := newWorld(t, "")
+	w.config(fmt.Sprintf("tasks: {a: {memo: true, env: {PATH: '%s:%s'}, run: check}, b: {memo: true, run: sh %[1]s/script}}",
+		w.Path("tools"), w.Env.Get("PATH")))
+	for code, body := range []string{"true", "exit 1"} {
+		w.Write(w.Path("tools/check"), "#!/bin/sh\n"+body)
+		w.Write(w.Path("tools/script"), body)
+		w.run(code, "a")
+		w.run(code, "b")
+	}
+}
+
+func TestACacheThatATaskAlteredIsMadeAnew(t *testing.T) {
+	w := newWorld(t, `workspace: {setup: [{run: 'test -d build || { mkdir build; echo old > build/v; }', key: [a.txt], cache: [build]}]}`)
+	w.script(0, "echo altered > build/v")
+	w.script(0, "grep old build/v")
+}
+
+func TestAResumeNamesTheVariablesThatChanged(t *testing.T) {
+	w := newWorld(t, "tasks: {t: [touch x, 'false']}")
+	w.run(1, "t")
+	w.setenv("TOKEN=1", "VSCODE_GIT_IPC_HANDLE=other")
+	require.Contains(t, messages(w.run(1, "resume")), "the environment has changed (TOKEN)")
+}

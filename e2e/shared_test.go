@@ -60,9 +60,11 @@ func TestChangesToConfigAndHooksAreReportedWithTheWayBack(t *testing.T) {
 	require.Equal(t, before, settings())
 	require.Equal(t, "ok", w.sh("test -x .git/hooks/pre-push && echo ok"))
 
-	w.sh("git config remote.other.url https://me:hunter2@example.invalid/r")
-	c := w.editing("exec", "git", "config", "remote.other.url", "elsewhere").says("remote.other.url", "before/config")
-	require.NotContains(t, c.output(), "hunter2")
+	for _, key := range []string{"remote.other.url", "branch.other.remote"} {
+		w.sh("git config " + key + " https://me:hunter2@example.invalid/r")
+		c := w.editing("exec", "git", "config", key, "elsewhere").says(key, "before/config")
+		require.NotContains(t, c.output(), "hunter2")
+	}
 }
 
 func TestACommitWithoutTheUsersHooksIsReported(t *testing.T) {
@@ -71,7 +73,7 @@ func TestACommitWithoutTheUsersHooksIsReported(t *testing.T) {
 	w.sh("git config core.hooksPath build")
 	require.Empty(t, w.script(0, "touch x").Warnings)
 	const commit = "touch x; git add x; git commit -qm mine"
-	require.Contains(t, messages(w.script(0, commit)), "without your git hooks (pre-commit)")
+	require.Contains(t, messages(w.script(0, commit)), "without your git hooks: core.hooksPath names build")
 	w.config("workspace: {copy: [build]}")
 	w.script(1, commit)
 }
@@ -130,4 +132,11 @@ func TestAWorktreeThatIsDeletedFromOutsideIsNoPass(t *testing.T) {
 		w.devtask(0, "sweep")
 		require.Equal(t, "A x", w.changes(w.run(0, "show")))
 	})
+}
+
+func TestAWorktreeThatTheTaskRenamesIsSaved(t *testing.T) {
+	w := newWorld(t, "")
+	const rename = `touch x; here=$PWD; cd ..; mv "$here" old; `
+	require.Equal(t, "A x", w.changes(w.script(4, rename)))
+	require.Contains(t, w.changes(w.script(4, rename+`mkdir "$here"`)), "A old/x")
 }

@@ -182,9 +182,9 @@ func (s *saver) capture(ctx context.Context, repo git.Repo) (*capture, Label, er
 		s.warn("The result holds %s of new data, which .git keeps for as long as the run or its branch. "+
 			"If that is build output, add it to .gitignore.", text.Bytes(s.saved.NewData))
 	}
-	if hooks := hooksThatCannotRun(s.Repo, s.Config, s.Checkout.Dir); len(hooks) > 0 && k.committed(ctx) {
-		s.warn("The task made commits without your git hooks (%s): core.hooksPath names %s, which the worktree lacks. "+
-			"To have them run, add that folder to workspace.copy.", text.List(hooks), s.Config["core.hookspath"])
+	if lacksHooks(s.Repo, s.Config, s.Checkout.Dir) && k.committed(ctx) {
+		s.warn("The task made commits without your git hooks: core.hooksPath names %s, which the worktree lacks. "+
+			"To have them run, add that folder to workspace.copy.", s.Config["core.hookspath"])
 	}
 	if len(k.special) > 0 {
 		s.warn("Git cannot store FIFOs, sockets or devices, so these are left out: %s.", text.List(k.special))

@@ -142,7 +142,7 @@ func configChanges(ctx context.Context, repo git.Repo, path string, was sharedFi
 		return []string{"Your repository's git config changed during this run, and cannot be read. " + whole}
 	}
 	// These may hold a password, which belongs in no message and no record.
-	secret := regexp.MustCompile(`(?i)url$|header$|proxy$|token|pass|secret|key$|^credential`)
+	secret := regexp.MustCompile(`(?i)url$|header$|proxy$|token|pass|secret|key$|^credential|://`)
 	all := maps.Clone(old)
 	maps.Copy(all, now)
 	var changes []string
@@ -156,7 +156,7 @@ func configChanges(ctx context.Context, repo git.Repo, path string, was sharedFi
 			key = key[:strings.IndexByte(key, '.')] + ".*"
 		case old[key] == nil:
 			back = notYou + text.Quote("git", "config", "--unset-all", key)
-		case len(old[key]) == 1 && !secret.MatchString(key):
+		case len(old[key]) == 1 && !secret.MatchString(key) && !secret.MatchString(old[key][0]):
 			back = notYou + text.Quote("git", "config", "--replace-all", key, old[key][0])
 		}
 		changes = append(changes, fmt.Sprintf("%s in your repository's git config %s during this run. %s",
@@ -165,18 +165,18 @@ func configChanges(ctx context.Context, repo git.Repo, path string, was sharedFi
 	return changes
 }
 
-// hooksThatCannotRun lists the user's commit hooks that a worktree lacks. A relative
+// lacksHooks reports whether a worktree lacks one of the user's commit hooks. A relative
 // core.hooksPath starts at each worktree's own top, and tools such as husky keep
 // that folder out of git.
-func hooksThatCannotRun(repo git.Repo, config git.Config, worktree string) []string {
+func lacksHooks(repo git.Repo, config git.Config, worktree string) bool {
 	folder := config["core.hookspath"]
 	if folder == "" || filepath.IsAbs(folder) || strings.HasPrefix(folder, "~") || repo.Root == "" {
-		return nil
+		return false
 	}
 	runs := func(root, hook string) bool {
 		info, err := os.Stat(filepath.Join(root, folder, hook))
 		return err == nil && info.Mode()&0o111 != 0
 	}
 	hooks := []string{"pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"}
-	return slices.DeleteFunc(hooks, func(hook string) bool { return !runs(repo.Root, hook) || runs(worktree, hook) })
+	return slices.ContainsFunc(hooks, func(hook string) bool { return runs(repo.Root, hook) && !runs(worktree, hook) })
 }

@@ -54,7 +54,7 @@ type Base struct {
 	Commit git.Commit
 	// Snapshot is set when the commit is ours, and holds uncommitted work.
 	Snapshot bool
-	// NewData is the size of the files that a snapshot had to read.
+	// NewData is the size of the files of a snapshot that are in no commit.
 	NewData int64
 	// Remote and Target are set when the base is a remote's branch.
 	Remote, Target    string

@@ -99,7 +99,28 @@ func (s Source) takeIndex(ctx context.Context, scratch string) (Base, git.Repo, 
 	case scan.Lstat(s.Repo.UserIndex()) != before:
 		err = errIndexMoved
 	}
-	return Base{Name: "your staged changes", Commit: head, Snapshot: true}, view, err
+	if err != nil {
+		return Base{}, view, err
+	}
+	changes, err := view.DiffIndex(ctx, head)
+	files := make([]scan.Entry, len(changes))
+	for i, change := range changes {
+		// The file in the checkout is nearly always the one that was staged.
+		files[i] = scan.Entry{Path: change.Path, Now: scan.Lstat(filepath.Join(view.Root, change.Path))}
+	}
+	base := Base{Name: "your staged changes", Commit: head, Snapshot: true}
+	base.weigh(files)
+	return base, view, err
+}
+
+// weigh notes the size of the files that are in no commit, and warns if it is large.
+func (b *Base) weigh(files []scan.Entry) {
+	b.NewData = totalSize(files)
+	if b.NewData > largeSnapshot {
+		b.Warnings = append(b.Warnings, fmt.Sprintf(
+			"The snapshot holds %s that is in no commit, and .git keeps it for as long as the run. "+
+				"The largest paths are %s. To leave them out, add them to .gitignore.", text.Bytes(b.NewData), largest(files)))
+	}
 }
 
 // takeWork returns HEAD, and an index that is up to date with the files. Snapshot
@@ -124,10 +145,12 @@ func (s Source) takeWork(ctx context.Context, scratch string) (Base, git.Repo, e
 
 	set, add := unhide(view.Root, entries, base.Commit)
 	var left []string
+	var staged []scan.Entry
 	for _, d := range dirty {
 		path := filepath.Join(view.Root, d.Path)
 		switch now := scan.Lstat(path); {
 		case !d.Unstaged:
+			staged = append(staged, scan.Entry{Path: d.Path, Now: now})
 		case strings.HasSuffix(d.Path, "/"):
 			left = append(left, d.Path)
 		case d.Submodule && !d.Deleted && now.IsDir():
@@ -148,12 +171,8 @@ func (s Source) takeWork(ctx context.Context, scratch string) (Base, git.Repo, e
 	if len(left) > 0 {
 		base.Warnings = append(base.Warnings, "The snapshot leaves out these nested repositories: "+text.List(left)+".")
 	}
-	base.Snapshot, base.NewData = len(dirty)+len(set) > 0, totalSize(add)
-	if base.NewData > largeSnapshot {
-		base.Warnings = append(base.Warnings, fmt.Sprintf(
-			"The snapshot holds %s that is in no commit, and .git keeps it for as long as the run. "+
-				"The largest paths are %s. To leave them out, add them to .gitignore.", text.Bytes(base.NewData), largest(add)))
-	}
+	base.Snapshot = len(dirty)+len(set) > 0
+	base.weigh(append(staged, add...))
 	if err = view.SetEntries(ctx, set); err != nil {
 		return base, view, err
 	}

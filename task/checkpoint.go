@@ -6,10 +6,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"devtask/config"
 	"devtask/internal/disk"
 	"devtask/internal/scan"
+	"devtask/internal/text"
 	"devtask/preserve"
 	"devtask/task/record"
 	"devtask/task/stage"
@@ -37,6 +39,7 @@ func (r *run) keepCheckpoint(ctx context.Context, now preserve.Checkpoint, passe
 	var kept bool
 	checkpoint.Commit, checkpoint.Index, kept = now.Keep(ctx, r.ref("checkpoint-"+strconv.Itoa(len(passed))))
 	if kept {
+		noteVariables(r.state().Dir, r.baseEnv())
 		r.emit(record.Event{Type: record.CheckpointTaken, Checkpoint: &checkpoint})
 	}
 }
@@ -88,7 +91,8 @@ func (r *run) whyNotResumed(checkpoint *record.Checkpoint) string {
 	case was == record.Conditions{}: // an earlier devtask noted none
 		return ""
 	case was.Environment != now.Environment:
-		return "the environment has changed"
+		names := changedVariables(r.resumed.Dir, r.baseEnv())
+		return strings.TrimSuffix("the environment has changed ("+text.List(names)+")", " ()")
 	case was.Copies != now.Copies:
 		return "a copied file or an input has changed"
 	case was.Workspace != now.Workspace:
@@ -116,6 +120,7 @@ func (r *run) restoreCheckpoint(ctx context.Context) error {
 	if err := r.site.repo.SetRef(ctx, r.ref("checkpoint"), checkpoint.Commit); err != nil {
 		return fmt.Errorf("the checkpoint of run %s is gone (%w); to start over: devtask retry %s", r.resumed.ID, err, r.resumed.ID)
 	}
+	noteVariables(r.state().Dir, r.baseEnv())
 	r.emit(record.Event{Type: record.CheckpointTaken, Checkpoint: checkpoint})
 	if earlier := filepath.Join(r.resumed.Dir, "artifacts"); disk.IsDir(earlier) {
 		if err := disk.CopyTree(ctx, earlier, filepath.Join(r.state().Dir, "artifacts"), nil); err != nil {

@@ -111,7 +111,7 @@ func sentence(message string) string { return strings.ToUpper(message[:1]) + mes
 func (r *run) overstep(ctx context.Context, work preserve.Work) *record.Problem {
 	call := r.Record.Call
 	if work.Vanished || r.tree.Lost {
-		return record.CodeWorktreeGone.Errorf("the worktree was deleted during the run, by the task or from outside")
+		return record.CodeWorktreeGone.Errorf("the worktree was deleted or moved during the run, by the task or from outside")
 	}
 	if changed := worktree.ChangedInputs(filepath.Join(r.tree.Dir, call.Folder), r.inputs()); len(changed) > 0 {
 		return record.CodeInputChanged.Errorf("the task changed its pinned inputs: %s", text.List(changed))

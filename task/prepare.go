@@ -73,7 +73,8 @@ func (j Job) caches() []string {
 	}
 	caches = config.Rooted(j.site.folder, caches)
 	if node, found := j.node(); found {
-		caches = append(caches, config.Rooted(node.Dir, []string{"**/" + nodeModules})...)
+		// Husky's install writes its folder anew, and would otherwise have to run every time.
+		caches = append(caches, config.Rooted(node.Dir, []string{".husky/_", "**/" + nodeModules})...)
 	}
 	return caches
 }

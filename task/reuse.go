@@ -2,7 +2,10 @@ package task
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
+	"maps"
+	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -28,8 +31,11 @@ func isVolatile(name string) bool {
 	switch name {
 	case "_", "PWD", "OLDPWD", "SHLVL", "COLUMNS", "LINES", "WINDOWID", "TERM_SESSION_ID", "TMUX", "TMUX_PANE", "STY",
 		"GPG_TTY", "XDG_SESSION_ID", "SSH_AUTH_SOCK", "SSH_AGENT_PID", "SSH_CLIENT", "SSH_CONNECTION", "SSH_TTY",
-		"ITERM_SESSION_ID", "KITTY_WINDOW_ID", "WEZTERM_PANE", "ZELLIJ_PANE_ID", "GNOME_TERMINAL_SCREEN",
-		"STARSHIP_SESSION_KEY", "ATUIN_SESSION", "ATUIN_HISTORY_ID":
+		"TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "COLORTERM":
+		return true
+	}
+	terminals := []string{"VSCODE_", "ITERM_", "KITTY_", "WEZTERM_", "ALACRITTY_", "GNOME_TERMINAL_", "ZELLIJ", "STARSHIP_", "ATUIN_"}
+	if slices.ContainsFunc(terminals, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
 		return true
 	}
 	setting, ours := strings.CutPrefix(name, "DEVTASK_")
@@ -51,28 +57,36 @@ func environmentDigest(env proc.Env) string {
 	return digest(deciding)
 }
 
-// wordsOf lists, each once, the words of commands that may name a program or a file.
-func wordsOf(stages []config.Stage, env proc.Env) []string {
-	const most = 500
-	var words []string
-	for _, s := range stages {
-		words = append(words, s.Tool, stage.Argv(s, nil, env)[0])
-		words = append(words, strings.FieldsFunc(s.Command(), func(r rune) bool {
-			return unicode.IsSpace(r) || strings.ContainsRune("\"'`;&|()<>=", r)
-		})...)
-	}
+// wordsOf lists, each once, the words of a command that may name a program or a file.
+func wordsOf(s config.Stage, env proc.Env) []string {
+	words := strings.FieldsFunc(s.Command(), func(r rune) bool {
+		return unicode.IsSpace(r) || strings.ContainsRune("\"'`;&|()<>=", r)
+	})
+	words = append(words, s.Tool, stage.Argv(s, nil, env)[0])
 	slices.Sort(words)
-	words = slices.Compact(words)
-	return words[:min(len(words), most)]
+	return slices.Compact(words)
 }
 
-// programsDigest changes when a program that the stages name is replaced.
-func programsDigest(stages []config.Stage, env proc.Env) string {
+// programsDigest changes when a program that the stages name is replaced, or a
+// script outside the tree.
+func programsDigest(stages []config.Stage, inherited proc.Env) string {
 	var programs []string
-	for _, word := range wordsOf(stages, env) {
-		if path, err := env.Find(word, "/nonexistent"); err == nil {
-			stat := scan.Lstat(disk.Resolve(path))
-			programs = append(programs, fmt.Sprint(path, stat.Size, stat.MTime, stat.Inode))
+	seen := map[[2]string]bool{}
+	for _, s := range stages {
+		env := inherited.With(s.Env...)
+		for _, word := range wordsOf(s, env) {
+			key := [2]string{env.Get("PATH"), word}
+			if seen[key] {
+				continue
+			}
+			seen[key] = true
+			path := word
+			if !filepath.IsAbs(word) {
+				path, _ = env.Find(word, "/nonexistent")
+			}
+			if stat := scan.Lstat(disk.Resolve(path)); path != "" && stat.IsRegular() {
+				programs = append(programs, fmt.Sprint(path, stat.Size, stat.MTime, stat.Inode))
+			}
 		}
 	}
 	return digest(programs)
@@ -81,7 +95,7 @@ func programsDigest(stages []config.Stage, env proc.Env) string {
 // scriptsDigest changes with the files of the tree, caches apart, that a stage names.
 func (r *run) scriptsDigest(s config.Stage) string {
 	var scripts []string
-	for _, word := range wordsOf([]config.Stage{s}, r.baseEnv()) {
+	for _, word := range wordsOf(s, r.baseEnv()) {
 		path := filepath.Join(r.site.folder, s.Dir, word)
 		if !filepath.IsLocal(path) || filepath.IsAbs(word) || config.Matches(r.tree.Caches, path) {
 			continue
@@ -97,11 +111,57 @@ func (r *run) scriptsDigest(s config.Stage) string {
 // folder that the copied files come from.
 func (r *run) conditions(copiesIn string, copied []string) (record.Conditions, error) {
 	gitConfig, configErr := r.site.config()
-	copies, err := worktree.DigestPaths(copiesIn, copied)
+	copies, err := digestCopies(copiesIn, copied)
 	return record.Conditions{
 		Environment: environmentDigest(r.baseEnv()),
 		Copies:      digest([]string{copies, digest(r.task.Inputs)}),
 		Workspace:   digest([]string{digest(r.workspace()), fmt.Sprint(r.Settings.Jail, r.task.Allow)}),
 		Checkout:    digest([]string{runtime.GOOS, runtime.GOARCH, r.treeSpec(gitConfig).CheckoutRules()}),
 	}, cmp.Or(configErr, err)
+}
+
+// digestCopies reads the files, unless they are so many or so large that their
+// identities must stand for their contents.
+func digestCopies(root string, paths []string) (string, error) {
+	const mostFiles, mostBytes = 2000, 16 << 20
+	entries, err := scan.Below(root, paths)
+	var size int64
+	for _, entry := range entries {
+		size += entry.Now.Size
+	}
+	if err != nil || len(entries) > mostFiles || size > mostBytes {
+		return digest(entries), err
+	}
+	return worktree.DigestPaths(root, paths)
+}
+
+// variablesName, in a run's folder, lets a resume say which variables have changed.
+const variablesName = "variables.json"
+
+// fingerprints are too short to give a value away.
+func fingerprints(env proc.Env) map[string]string {
+	prints := map[string]string{}
+	for _, pair := range env {
+		if name, _, _ := strings.Cut(pair, "="); !isVolatile(name) {
+			prints[name] = digest(pair)[:3]
+		}
+	}
+	return prints
+}
+
+func noteVariables(folder string, env proc.Env) {
+	data, _ := json.Marshal(fingerprints(env))
+	_ = os.WriteFile(filepath.Join(folder, variablesName), data, 0o600) // without it, a notice names none
+}
+
+func changedVariables(folder string, env proc.Env) []string {
+	var before map[string]string
+	data, err := os.ReadFile(filepath.Join(folder, variablesName))
+	if err != nil || json.Unmarshal(data, &before) != nil {
+		return nil
+	}
+	now := fingerprints(env)
+	names := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(now))
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return before[name] == now[name] })
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -64,6 +65,9 @@ func (t *Tree) Recheck() {
 	present, statErr := os.Lstat(t.Dir)
 	same := openErr == nil && statErr == nil && os.SameFile(opened, present)
 	t.Lost = t.Lost || !same
+	if !same && openErr == nil {
+		t.moveBack(opened)
+	}
 	if t.slot.ownedBy(t.spec.Lease) && disk.Held(t.slot.path()) && t.slot.area.Marked() {
 		return
 	}
@@ -75,6 +79,24 @@ func (t *Tree) Recheck() {
 	_ = t.slot.area.Mark()
 	_ = os.Symlink(t.spec.Lease.path, t.slot.path(ownerName))
 	_ = disk.Hold(t.slot.path(), t.note)
+}
+
+// moveBack finds a tree that the task renamed within its slot, and puts it where the
+// save looks: in its place, or else inside what is there now.
+func (t *Tree) moveBack(tree fs.FileInfo) {
+	entries, _ := os.ReadDir(t.slot.path())
+	for _, entry := range entries {
+		if info, err := entry.Info(); err != nil || !os.SameFile(tree, info) {
+			continue
+		}
+		to := t.Dir
+		if disk.IsDir(t.Dir) {
+			to = filepath.Join(t.Dir, entry.Name())
+		} else {
+			_ = os.Remove(t.Dir) // a link to it, if anything
+		}
+		_ = os.Rename(t.slot.path(entry.Name()), to)
+	}
 }
 
 // giveUpSlot leaves only the task's commits to be saved.

@@ -40,6 +40,19 @@ func (t *Tree) isBroken(cache string) bool {
 	return err != nil || json.Unmarshal(data, &seal) != nil || !seal.Holds(t.Dir, []string{cache})
 }
 
+// DropAltered deletes the caches in which a task changed what a setup command had
+// left, apart from those that spare names. A command that finds its files there
+// would not mend them.
+func (t *Tree) DropAltered(spare func(cache string) bool) error {
+	var errs []error
+	for _, cache := range t.kept {
+		if !spare(cache) && !slices.Contains(t.Copied, cache) && disk.Exists(t.sealPath(cache)) && t.isBroken(cache) {
+			errs = append(errs, t.delete(cache), os.Remove(t.sealPath(cache)))
+		}
+	}
+	return errors.Join(errs...)
+}
+
 // sealIfFilled seals a cache that the last setup command wrote to.
 func (t *Tree) sealIfFilled(cache string, ended scan.Moment) (filled bool, err error) {
 	entries, err := scan.Below(t.Dir, []string{cache})

@@ -3,6 +3,7 @@ package worktree
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -44,7 +45,7 @@ func (t *Tree) dateCopies() error {
 	for _, file := range files {
 		path := filepath.Join(t.Dir, file.Path)
 		this := copied{Time: time.Unix(0, file.Now.MTime)}
-		if this.Digest, err = disk.Digest(path); err != nil {
+		if this.Digest, err = identify(path, file.Now); err != nil {
 			return err
 		}
 		if was := before[file.Path]; was.Digest == this.Digest {
@@ -63,4 +64,13 @@ func (t *Tree) dateCopies() error {
 		return err
 	}
 	return disk.Write(list, data)
+}
+
+// identify reads a file, unless it is so large that its size and time must do.
+func identify(path string, stat scan.Stat) (string, error) {
+	const longestRead = 1 << 20
+	if stat.Size > longestRead {
+		return fmt.Sprint(stat.Size, stat.MTime), nil
+	}
+	return disk.Digest(path)
 }

@@ -83,12 +83,13 @@ type Seal struct {
 	Digest string `json:"digest"`
 }
 
-// SealOf seals those of entries that were last changed before a moment.
+// SealOf seals those of entries that were last written before a moment. The change
+// time would not do: pnpm's files are hard links, which every other install changes.
 func SealOf(entries []Entry, before Moment) Seal {
 	sum := sha256.New()
 	for _, entry := range entries {
-		if !entry.Now.IsDir() && Moment(entry.Now.CTime) < before {
-			_, _ = fmt.Fprintf(sum, "%s\x00%d\x00", entry.Path, entry.Now.CTime)
+		if !entry.Now.IsDir() && Moment(entry.Now.MTime) < before {
+			_, _ = fmt.Fprintf(sum, "%q %o %d %d %d\n", entry.Path, entry.Now.Mode, entry.Now.Size, entry.Now.MTime, entry.Now.Inode)
 		}
 	}
 	return Seal{Before: before, Digest: fmt.Sprintf("%x", sum.Sum(nil))}
