@@ -176,6 +176,10 @@ func (r *run) hydrate(ctx context.Context) error {
 	if isNode || len(copied)+len(r.task.Inputs) > 0 || r.resumed != nil {
 		err = r.step(record.StepSetup, fill)
 	}
+	if err == nil && len(r.setups) > 0 {
+		builds := config.Rooted(r.site.folder, r.workspace().Cache)
+		err = r.tree.DropAltered(func(cache string) bool { return config.Matches(builds, cache) })
+	}
 	if err == nil {
 		r.recheckMemoKey()
 		err = r.tree.Hold()

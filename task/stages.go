@@ -20,12 +20,6 @@ func (r *run) runStages(ctx context.Context) error {
 	if err := r.openHost(); err != nil {
 		return err
 	}
-	if len(r.setups) > 0 {
-		builds := config.Rooted(r.site.folder, r.workspace().Cache)
-		if err := r.tree.DropAltered(func(cache string) bool { return config.Matches(builds, cache) }); err != nil {
-			return classify(err, record.CodeSetupFailed)
-		}
-	}
 	for _, setup := range r.setups {
 		if err := r.runSetup(ctx, setup); err != nil {
 			return err

@@ -116,7 +116,8 @@ func (a Area) Discard(path string) error {
 func (a Area) Swallow(path string) error {
 	trash := a.Path(trashName + rand.Text())
 	if err := Rename(path, trash); err != nil {
-		if errors.Is(err, fs.ErrNotExist) && !Exists(path) {
+		// It was not there, even if a concurrent git gc has made it again since.
+		if errors.Is(err, fs.ErrNotExist) && (a.Marked() || !Exists(path)) {
 			return nil
 		}
 		return err
