@@ -75,7 +75,8 @@ func TestUndo(t *testing.T) {
 	w.editing("apply", "--undo").says("1 file: second")
 
 	w.sh("seq 9 | sed s/^9$/mine/ > z.txt")
-	w.devtask(4, "apply", "--undo").says("nothing was undone", "conflict with it in: z.txt")
+	w.devtask(4, "apply", "--undo").says("is undone already", "devtask apply --undo "+string(first))
+	w.devtask(4, "apply", "--undo", string(first)).says("nothing was undone", "conflict with it in: z.txt")
 	require.True(t, w.run(0, "show", string(first)).Result.Applied)
 	w.sh("{ echo mine; cat a.txt; } > z.txt")
 	done := decodeLines[task.Undone](w.editing("apply", "--undo", string(first), "--json"))
@@ -121,7 +122,7 @@ func TestSavesAfterAKilledApplySurvive(t *testing.T) {
 			}
 			doctor := w.start("doctor")
 			doctor.end()
-			doctor.untouched()
+			doctor.untouched().says("was interrupted, and may be half done", "devtask sweep")
 			w.editing("runs").says(tc.says)
 			require.Equal(t, tc.edited, w.sh("grep -l mine *.txt"))
 			require.Equal(t, tc.applied, w.sh("grep -l task *.txt || true"))
@@ -193,4 +194,74 @@ func TestApplyWithTheRepositoryOnAnotherDisk(t *testing.T) {
 	require.Len(t, w.Fingerprint(w.checkout), len(before))
 	w.editing("apply", "--undo")
 	require.Equal(t, before, w.Fingerprint(w.checkout))
+}
+
+func TestRetentionSparesWhatAFilterHid(t *testing.T) {
+	t.Parallel()
+	for name, release := range map[string][]string{"discard": {"discard"}, "undo": {"apply", "--undo"}} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, "keep_runs: 1")
+			w.sh(`git config filter.strip.clean 'sed /^OUTPUT/d'; echo '*.nb filter=strip' > .gitattributes
+				{ echo OUTPUT; seq 9; } > a.nb; git add .gitattributes a.nb`)
+			run := w.script(0, "echo task >> a.nb", "--from", "work")
+			w.editing("apply", "--yes").says("The only copy is in", "as git saw them")
+			w.script(0, "true")
+			w.devtask(0, "sweep")
+			require.Equal(t, "1", w.Sh(run.Dir, "grep -rl OUTPUT . | grep -c a.nb"))
+			w.editing(append(release, string(run.ID))...)
+			require.Empty(t, w.glob("*/.git/devtask/runs/*/only-copy"))
+		})
+	}
+}
+
+func TestApplyHonoursBuiltInMergeAttributes(t *testing.T) {
+	const file = `'sub/f [1]*"\'`
+	w := newWorld(t, "")
+	w.sh("seq 9 > " + file)
+	w.script(0, "echo task >> "+file, "--from", "work")
+	w.sh("{ echo mine; seq 9; } > " + file)
+	for _, attribute := range []string{"-merge", "binary", "merge=binary"} {
+		w.sh("echo 'f* " + attribute + "' > .gitattributes")
+		w.devtask(4, "apply", "--yes").says("conflicts with your files")
+	}
+	w.sh("echo 'f* merge=union' > .gitattributes; git config merge.union.driver true; echo late >> " + file)
+	w.devtask(4, "apply", "--yes").says("conflicts with your files")
+	w.sh("git config --remove-section merge.union")
+	w.editing("apply", "--yes")
+	require.Equal(t, "late\ntask", w.sh("tail -n 2 "+file))
+}
+
+func TestApplyWarnsOfALargeSnapshot(t *testing.T) {
+	w := worldWithResult(t)
+	w.sh("dd if=/dev/null of=large bs=1048576 seek=101")
+	w.editing("apply", "--yes").says("The snapshot holds", "large (")
+}
+
+func TestApplyLeavesTheCallersFolder(t *testing.T) {
+	w := newWorld(t, "")
+	w.script(0, "rm -r sub")
+	before := w.Fingerprint(w.checkout)
+	w.dir = w.checkout + "/sub"
+	w.editing("apply", "--yes")
+	w.editing("apply", "--undo")
+	require.Equal(t, before, w.Fingerprint(w.checkout))
+}
+
+func TestAnUndoThatChangesNothingCanBeRepeated(t *testing.T) {
+	w := newWorld(t, "")
+	w.script(0, "echo task >> a.txt")
+	w.editing("apply", "--yes")
+	w.sh("git stash -q")
+	w.devtask(0, "apply", "--undo").says("nothing was changed")
+	w.sh("git stash pop -q")
+	w.editing("apply", "--undo").says("1 file: a.txt")
+}
+
+func TestRecoveryAfterAWrittenFileHasGone(t *testing.T) {
+	w := worldWithResult(t)
+	w.killedHalfway()
+	w.sh("rm a.txt z.txt")
+	c := w.editing("sweep").says("Took back", "left as they are now: a.txt.", "were replaced are in")
+	require.NotContains(t, c.output(), "You have edited")
+	require.Len(t, w.glob("*/.git/devtask/runs/*/only-copy"), 1)
 }

@@ -27,7 +27,7 @@ type Applied struct {
 	Checkout string    `json:"checkout"`
 	// Files is empty if the checkout already had the result.
 	Files []string `json:"files"`
-	// Snapshot holds the user's files as they were.
+	// Snapshot holds the user's files as git saw them: without what a filter hid.
 	Snapshot git.Commit `json:"snapshot,omitempty"`
 	// Undo is a command that takes the apply back, from any folder.
 	Undo     string   `json:"undo,omitempty"`
@@ -110,13 +110,16 @@ func (e *Engine) Apply(ctx context.Context, id record.ID, breakGlass string) (Ap
 // writeEdit writes an edit, and warns of what only the kept files now hold.
 func (w *writing) writeEdit(ctx context.Context, run record.Run, undoes string, edit apply.Edit) error {
 	var hidden []string
-	kept, err := w.write(ctx, run, undoes, func(stage string) (plan rewrite.Plan, err error) {
-		plan, hidden, err = edit.Stage(ctx, stage)
+	kept, err := w.write(ctx, run, undoes, func(entry apply.Entry) (plan rewrite.Plan, err error) {
+		plan, hidden, err = edit.Stage(ctx, entry.Stage())
+		if err == nil && len(hidden) > 0 {
+			err = entry.NoteOnlyCopy()
+		}
 		return plan, err
 	})
 	if err == nil && len(hidden) > 0 {
 		w.warn("A git filter hid part of %s, and that part is no longer in your checkout. "+
-			"Until the run leaves the history, the files as they were are in %s",
+			"No commit has it, so the run is kept until you undo the apply or discard the run. The only copy is in %s",
 			text.List(hidden), text.Safe(filepath.Join(kept, rewrite.Before)))
 	}
 	return err

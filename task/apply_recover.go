@@ -40,10 +40,7 @@ func (e *Engine) recoverApplies(ctx context.Context) (notes, unsettled []string)
 			"An apply may be half done: %v. Take what you need from there, then delete it.", err))
 	}
 	for _, entry := range pending {
-		what := "apply of run " + entry.Run
-		if entry.Undoes != "" {
-			what = "undo of run " + entry.Run
-		}
+		what := describeJournal(entry.Note)
 		checkout, found := e.checkoutOf(ctx, entry.Note)
 		if !found {
 			notes = append(notes, e.strand(ctx, entry, what)...)
@@ -68,6 +65,35 @@ func (e *Engine) recoverApplies(ctx context.Context) (notes, unsettled []string)
 		notes = append(notes, more...)
 	}
 	return notes, unsettled
+}
+
+func describeJournal(note apply.Note) string {
+	switch {
+	case note.Run == "":
+		return "apply of an unknown run"
+	case note.Undoes != "":
+		return "undo of run " + note.Run
+	}
+	return "apply of run " + note.Run
+}
+
+// checkApplies has a finding for each apply or undo whose process has died.
+func (e *Engine) checkApplies() []Finding {
+	if !e.ledger().Any() {
+		return nil
+	}
+	if lock, err := os.Open(e.ledger().LockFile()); err == nil {
+		defer lock.Close()
+		if disk.TryLock(lock) != nil {
+			return nil // its holder is alive
+		}
+	}
+	var findings []Finding
+	for _, note := range e.ledger().Peek() {
+		detail := fmt.Sprintf("the %s was interrupted, and may be half done", describeJournal(note))
+		findings = append(findings, Finding{"apply", Warning, detail, "devtask sweep"})
+	}
+	return findings
 }
 
 // checkoutOf finds the checkout of a journal among those of this repository. After

@@ -23,13 +23,22 @@ type Undone struct {
 	Warnings []string `json:"warnings,omitempty"`
 }
 
-// Undo takes back the latest apply of a run in this checkout; with no id, of any run.
+// Undo takes back the latest apply of a run in this checkout; with no id, of any run,
+// unless an undo came after it.
 // Later edits are merged, and if one cannot be, nothing is changed.
 func (e *Engine) Undo(ctx context.Context, id record.ID) (Undone, error) {
 	recovered := e.RecoverApplies(ctx)
 	past, run, s, err := e.lastApply(ctx, id)
 	if err != nil {
 		return Undone{}, err
+	}
+	undoneSince := func(other record.ID) bool {
+		return e.ledger().UndoneSince(string(other), apply.WorktreeOf(s.repo), past.Stamp)
+	}
+	if id == "" && slices.ContainsFunc(e.store.IDs(), undoneSince) {
+		return Undone{}, record.CodeRefused.Errorf(
+			"nothing was undone, because the latest apply in this checkout is undone already. "+
+				"To take back the earlier one, of %s: devtask apply --undo %s", text.Safe(run.Task), run.ID)
 	}
 	w, err := e.startWriting(ctx, s)
 	if err != nil {
@@ -85,8 +94,8 @@ func (e *Engine) lastApply(ctx context.Context, id record.ID) (apply.Past, recor
 func (w *writing) undoJournal(ctx context.Context, run record.Run, dir string) ([]string, error) {
 	files := []string{}
 	applied := rewrite.Journal{Dir: dir, Root: w.site.repo.Root, Merge: w.site.repo.MergeFiles}
-	_, err := w.write(ctx, run, filepath.Base(dir), func(stage string) (rewrite.Plan, error) {
-		plan, conflicts, err := applied.Undo(ctx, stage)
+	_, err := w.write(ctx, run, filepath.Base(dir), func(entry apply.Entry) (rewrite.Plan, error) {
+		plan, conflicts, err := applied.Undo(ctx, entry.Stage())
 		if len(conflicts) > 0 {
 			return plan, record.CodeConflict.Errorf(
 				"nothing was undone, because your later edits conflict with it in: %s. "+

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,6 +18,9 @@ import (
 	"devtask/internal/text"
 	"devtask/task/record"
 )
+
+// largeSnapshot is the size of new data above which a snapshot's warnings matter to an apply.
+const largeSnapshot = 100 << 20
 
 // writing is the right to change a checkout, which an apply or an undo holds.
 type writing struct {
@@ -77,6 +81,9 @@ func (w *writing) snapshot(ctx context.Context, run record.Run) (apply.Checkout,
 	if err != nil {
 		return apply.Checkout{}, "", err
 	}
+	if before.NewData > largeSnapshot {
+		w.warnings = append(w.warnings, before.Warnings...)
+	}
 	scratch, remove, err := source.Home.Scratch()
 	if err != nil {
 		return apply.Checkout{}, "", err
@@ -86,8 +93,15 @@ func (w *writing) snapshot(ctx context.Context, run record.Run) (apply.Checkout,
 	return apply.Checkout{Reading: view, Writing: view.Guarded(source.Config, run.Call.Jailed)}, before.Commit, err
 }
 
-// planner stages new files in a folder, and says where they go.
-type planner func(stage string) (rewrite.Plan, error)
+// planner stages new files in a journal, and says where they go.
+type planner func(apply.Entry) (rewrite.Plan, error)
+
+// isCallersFolder reports whether the caller stands in a folder of the checkout.
+func (w *writing) isCallersFolder(rel string) bool {
+	dir := filepath.Join(w.site.repo.Root, rel)
+	current, err := os.Getwd()
+	return disk.Same(dir, w.engine.options.Dir) || err == nil && disk.Same(dir, current)
+}
 
 // write carries out a plan under a journal, and returns where that is kept. Undoes
 // names the apply that it takes back, if any.
@@ -103,8 +117,13 @@ func (w *writing) write(ctx context.Context, run record.Run, undoes string, plan
 		return "", fmt.Errorf("%s, because the way back could not be stored: %w", nothing, err)
 	}
 	outcome := rewrite.Outcome{State: rewrite.TakenBack}
-	plan, err := planIn(entry.Stage())
+	plan, err := planIn(entry)
+	if err == nil && undoes != "" && len(plan.Changes) == 0 {
+		// The result may only be stashed, so the way back stays.
+		return "", errors.Join(entry.Close(), w.engine.markApplied(run.ID, false))
+	}
 	if err == nil {
+		plan.Drop = slices.DeleteFunc(plan.Drop, w.isCallersFolder)
 		outcome, err = entry.Journal(repo).Commit(ctx, plan)
 	}
 	if outcome.State == rewrite.Unsettled {
@@ -129,8 +148,8 @@ func (w *writing) write(ctx context.Context, run record.Run, undoes string, plan
 func (e *Engine) conclude(
 	ctx context.Context, entry apply.Entry, outcome rewrite.Outcome,
 ) (kept string, notes []string) {
-	var err error
-	if outcome.State == rewrite.Written {
+	err := entry.Hold(outcome)
+	if err == nil && outcome.State == rewrite.Written {
 		err = e.markApplied(record.ID(entry.Run), entry.Undoes == "")
 	}
 	if err == nil {
@@ -142,15 +161,24 @@ func (e *Engine) conclude(
 			"The run's record could not be updated: %v. The next command tries again.", err))
 	}
 	if len(outcome.Stayed) > 0 {
-		notes = append(notes, fmt.Sprintf(
-			"You have edited %s since, so the change stays there. What it replaced is in %s.",
-			text.List(outcome.Stayed), text.Safe(filepath.Join(kept, rewrite.Before))))
+		notes = append(notes, stayedNote(outcome, kept))
 	}
 	if outcome.Crossed {
 		notes = append(notes, fmt.Sprintf("A file was saved just as it was replaced. Its other version is in %s.",
 			text.Safe(filepath.Join(kept, rewrite.Saves))))
 	}
 	return kept, notes
+}
+
+// stayedNote cannot know what changed the paths: an edit, a deletion or a switch of branch.
+func stayedNote(outcome rewrite.Outcome, kept string) string {
+	note := fmt.Sprintf("These paths have changed since, and were left as they are now: %s.", text.List(outcome.Stayed))
+	before := filepath.Join(kept, rewrite.Before)
+	isKept := func(path string) bool { return disk.Exists(filepath.Join(before, path)) }
+	if outcome.Keep && slices.ContainsFunc(outcome.Stayed, isKept) {
+		note += fmt.Sprintf(" The files that were replaced are in %s.", text.Safe(before))
+	}
+	return note
 }
 
 func (e *Engine) markApplied(id record.ID, applied bool) error {

@@ -57,6 +57,9 @@ func (e *Engine) Discard(ctx context.Context, id record.ID) (Discarded, error) {
 	err = e.mark(run, func(result *record.Result) {
 		result.Commit, result.Discarded, result.Patch = run.Result.Commit, true, ""
 	})
+	if err == nil {
+		err = e.ledger().Release(string(id))
+	}
 	if err == nil && patch != "" {
 		_ = os.Remove(patch) // otherwise it goes with the run's folder
 	}

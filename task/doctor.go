@@ -64,7 +64,8 @@ func Diagnose(ctx context.Context, options Options) []Finding {
 		findings = append(findings, e.checkRemote(ctx))
 		findings = append(findings, e.checkWorktrees()...)
 	}
-	return append(findings, e.checkHistory(ctx), e.checkOrphans(), e.checkJail())
+	findings = append(findings, e.checkHistory(ctx), e.checkOrphans(), e.checkJail())
+	return append(findings, e.checkApplies()...)
 }
 
 func checkGit(ctx context.Context, client *git.Client) Finding {

@@ -25,7 +25,12 @@ const (
 	pendingName = "applying"
 	noteName    = "note"
 
+	// onlyCopyName is a file in a journal that replaces what git has no copy of. In a
+	// run's folder it has a file for each such journal, and retention spares that run.
+	onlyCopyName = "only-copy"
+
 	appliedPrefix = "apply-"
+	undoPrefix    = "replaced-by-undo-"
 	// Before there were journals, an apply left undo-STAMP.patch.
 	patchPrefix, patchSuffix = "undo-", ".patch"
 )
@@ -108,6 +113,20 @@ func (l Ledger) Pending() ([]Entry, error) {
 	return pending, errors.Join(errs...)
 }
 
+// Peek lists the notes of the journals that are not settled, and changes nothing.
+// One that cannot be read is zero.
+func (l Ledger) Peek() []Note {
+	dirs, _ := os.ReadDir(l.Home.Path(pendingName))
+	var notes []Note
+	for _, dir := range dirs {
+		note, err := readNote(l.Home.Path(pendingName, dir.Name()))
+		if dir.IsDir() && !errors.Is(err, fs.ErrNotExist) {
+			notes = append(notes, note)
+		}
+	}
+	return notes
+}
+
 func readNote(dir string) (Note, error) {
 	var note Note
 	data, err := os.ReadFile(filepath.Join(dir, noteName))
@@ -127,6 +146,28 @@ func (e Entry) Journal(checkout git.Repo) rewrite.Journal {
 
 func (e Entry) runFile(name string) string { return e.ledger.Home.Path("runs", e.Run, name) }
 
+// NoteOnlyCopy says that git has no full copy of the files which the journal replaces.
+func (e Entry) NoteOnlyCopy() error {
+	return disk.WriteDurably(filepath.Join(e.Dir, onlyCopyName), func(io.Writer) error { return nil })
+}
+
+// Hold keeps the run from retention if the settled journal has the only copy of a file.
+func (e Entry) Hold(outcome rewrite.Outcome) error {
+	only := outcome.Crossed || len(outcome.Stayed) > 0 || disk.Exists(filepath.Join(e.Dir, onlyCopyName))
+	if !only || !outcome.Keep || !disk.Exists(e.runFile("")) {
+		return nil
+	}
+	if err := os.MkdirAll(e.runFile(onlyCopyName), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(e.runFile(onlyCopyName), filepath.Base(e.Dir)), nil, 0o600)
+}
+
+// Release ends every Hold on a run.
+func (l Ledger) Release(run string) error {
+	return l.Home.Remove(l.Home.Path("runs", run, onlyCopyName))
+}
+
 // File puts a settled journal away: into the run's folder, whose path it returns, if
 // it holds files of the user's.
 func (e Entry) File(ctx context.Context, outcome rewrite.Outcome) (kept string, err error) {
@@ -138,7 +179,7 @@ func (e Entry) File(ctx context.Context, outcome rewrite.Outcome) (kept string, 
 	case outcome.State != rewrite.Written:
 		prefix = "taken-back-"
 	case e.Undoes != "":
-		prefix = "replaced-by-undo-"
+		prefix = undoPrefix
 		err = disk.Rename(e.runFile(e.Undoes), e.runFile("undone-"+e.Undoes))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return "", err
@@ -147,6 +188,10 @@ func (e Entry) File(ctx context.Context, outcome rewrite.Outcome) (kept string, 
 	kept = e.runFile(prefix + filepath.Base(e.Dir))
 	if !disk.Exists(e.runFile("")) {
 		kept = e.ledger.Home.Path(filepath.Base(kept))
+	}
+	if stamp, ok := strings.CutPrefix(e.Undoes, appliedPrefix); ok && outcome.State == rewrite.Written {
+		_ = os.Remove(filepath.Join(e.runFile(onlyCopyName), stamp))
+		_ = os.Remove(e.runFile(onlyCopyName)) // if it is empty
 	}
 	if err = e.ledger.Home.Remove(e.Stage()); err != nil {
 		return "", err
@@ -207,4 +252,18 @@ func (l Ledger) Past(run string) []Past {
 		}
 	}
 	return past
+}
+
+// UndoneSince reports whether a run was undone in a worktree later than stamp.
+func (l Ledger) UndoneSince(run, worktree, stamp string) bool {
+	entries, _ := os.ReadDir(l.Home.Path("runs", run))
+	for _, entry := range entries {
+		if at, ok := strings.CutPrefix(entry.Name(), undoPrefix); ok && at > stamp {
+			note, err := readNote(l.Home.Path("runs", run, entry.Name()))
+			if err == nil && note.Worktree == worktree {
+				return true
+			}
+		}
+	}
+	return false
 }

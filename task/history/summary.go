@@ -33,6 +33,8 @@ type Summary struct {
 	// Unsaved is set while the run's worktree is kept.
 	Unsaved                     bool
 	Isolated, HasResult, Jailed bool
+	// OnlyCopy is set while the folder holds files of the user's that are nowhere else.
+	OnlyCopy bool
 	// Pins is set when the run may have refs.
 	Pins    bool
 	MemoKey string
@@ -99,6 +101,9 @@ func (s Store) List() (runs []Summary, problems []string) {
 		case !errors.Is(err, fs.ErrNotExist): // else it is being made or dropped
 			problems = append(problems, "Skipped a run: "+err.Error()+".")
 		}
+	}
+	for i, run := range runs { // this can change while the record does not
+		runs[i].OnlyCopy = run.HasResult && disk.Exists(s.path(run.ID, onlyCopyName))
 	}
 	slices.SortFunc(runs, func(a, b Summary) int { return b.StartedAt.Compare(a.StartedAt) })
 	// Reading a few records costs less than writing the cache after each run.

@@ -88,7 +88,7 @@ func Applied(done task.Applied) []string {
 	}
 	what := fmt.Sprintf("Applied run %s to %s: %s",
 		done.Run, text.Count(len(done.Files), "file"), text.List(done.Files))
-	back := fmt.Sprintf("Your files as they were are the commit %s. To go back:", done.Snapshot.Short())
+	back := fmt.Sprintf("Your files as git saw them are the commit %s. To go back:", done.Snapshot.Short())
 	return slices.Concat([]string{what}, done.Warnings, []string{back, "  " + text.Safe(done.Undo)})
 }
 
