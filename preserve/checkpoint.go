@@ -23,7 +23,7 @@ type Checkpoint struct {
 
 // Look captures a checkout in the middle of a run.
 func Look(ctx context.Context, repo git.Repo, config git.Config, c *checkout.Checkout) (Checkpoint, error) {
-	k, err := take(ctx, repo.Guarded(config, c.Untrusted), c)
+	k, err := take(ctx, repo.Guarded(config, c.Jail), c)
 	moving := errors.Is(err, errStillChanging) && k != nil
 	if err != nil && !moving {
 		return Checkpoint{}, err

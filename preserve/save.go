@@ -95,7 +95,7 @@ func (s *saver) warn(format string, args ...any) {
 // repository. It may be repeated, and makes no second branch. After an error
 // the checkout must be kept.
 func Save(ctx context.Context, r Request) (Saved, error) {
-	r.Repo = r.Repo.Guarded(r.Config, r.Checkout.Untrusted).Durable()
+	r.Repo = r.Repo.Guarded(r.Config, r.Checkout.Jail).Durable()
 	// A concurrent `git gc --prune=now` takes objects that nothing refers to yet.
 	const attempts = 5
 	var err error

@@ -103,7 +103,7 @@ func below(dir string, paths []string) []string {
 // repository is saved as plain files.
 func (k *capture) addedAsSubmodule(ctx context.Context, dir string) bool {
 	commit, staged := k.gitlinks[dir]
-	if !staged || k.of.Untrusted {
+	if !staged || k.of.Jail {
 		return false
 	}
 	if slices.ContainsFunc(k.links, func(link git.IndexEntry) bool { return link.Path == dir }) {

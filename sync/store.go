@@ -30,6 +30,9 @@ const (
 
 var errNoRoom = errors.New("the disk has no room for a snapshot of your work")
 
+// IsLarge reports whether the base is a snapshot with so much new data that it warns.
+func (b Base) IsLarge() bool { return b.NewData > largeSnapshot }
+
 func totalSize(files []scan.Entry) (size int64) {
 	for _, file := range files {
 		size += file.Now.Size

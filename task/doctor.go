@@ -171,7 +171,7 @@ func (e *Engine) checkOrphans() Finding {
 	ids := make([]string, len(orphans))
 	for i, lease := range orphans {
 		ids[i] = lease.Run
-		lease.Leave()
+		lease.Unlock()
 	}
 	switch {
 	case len(ids) > 0:

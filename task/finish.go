@@ -164,7 +164,7 @@ func (r *run) end() {
 	switch {
 	case r.lease == nil:
 	case r.tree != nil && r.tree.Remains():
-		r.lease.Leave()
+		r.lease.Unlock()
 	default:
 		r.lease.Release()
 	}

@@ -120,7 +120,7 @@ func (r *run) treeSpec(gitConfig git.Config) worktree.Spec {
 	attributes := cmp.Or(gitConfig["core.attributesfile"], cmp.Or(env.Get("XDG_CONFIG_HOME"), "~/.config")+"/git/attributes")
 	return worktree.Spec{
 		Repo: r.site.repo, Config: gitConfig, Lease: r.lease, Base: r.state().Base.Commit, Caches: r.caches(),
-		PoolSize: r.Settings.PoolSize, Untrusted: r.Settings.Jail, Progress: &progressLines{run: r},
+		PoolSize: r.Settings.PoolSize, Jail: r.Settings.Jail, Progress: &progressLines{run: r},
 		GlobalAttributes: strings.Replace(attributes, "~/", env.Get("HOME")+"/", 1),
 	}
 }

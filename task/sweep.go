@@ -105,12 +105,12 @@ func (e *Engine) recoverOrphans(ctx context.Context) Swept {
 	swept := Swept{Version: record.Version, Runs: []record.Run{}, Warnings: problems}
 	for _, lease := range orphans {
 		if ctx.Err() != nil {
-			lease.Leave()
+			lease.Unlock()
 			continue
 		}
 		run, err := e.recoverOrphan(context.WithoutCancel(ctx), lease)
 		if err != nil {
-			lease.Leave()
+			lease.Unlock()
 			swept.Warnings = append(swept.Warnings, fmt.Sprintf("Skipped run %s: %v.", lease.Run, err))
 		} else if run != nil {
 			swept.Runs = append(swept.Runs, *run)

@@ -19,7 +19,7 @@ func Copied(home disk.Area, run string) bool {
 	if l == nil {
 		return false
 	}
-	defer l.Leave()
+	defer l.Unlock()
 	return l.copied
 }
 
@@ -54,7 +54,7 @@ func (l *Lease) disown() error {
 	home := l.home()
 	l.Family, l.Root, l.Repo, l.Folder = 0, "", "", home.Path("runs", l.Run)
 	admin := git.Repo{Common: filepath.Dir(string(home))}.AdminDir(l.Run)
-	err := errors.Join(home.Swallow(admin), home.Remove(home.Path("admin-"+l.Run)), home.Discard(l.Folder))
+	err := errors.Join(home.DiscardOutside(admin), home.Remove(home.Path("admin-"+l.Run)), home.Discard(l.Folder))
 	_ = syscall.Rmdir(filepath.Dir(admin)) // as git does once it is empty
 	return err
 }

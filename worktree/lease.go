@@ -95,7 +95,7 @@ func Acquire(home disk.Area, run Lease) (*Lease, error) {
 	}
 	if err != nil {
 		_ = os.Remove(l.file.Name())
-		l.Leave()
+		l.Unlock()
 		return nil, err
 	}
 	// Whatever a longer roll leaves behind this one is never read.
@@ -107,11 +107,16 @@ func Acquire(home disk.Area, run Lease) (*Lease, error) {
 func (l *Lease) Release() {
 	crash.Point("before releasing the lease")
 	_ = os.Remove(l.path)
-	l.Leave()
+	l.Unlock()
 }
 
-// Leave unlocks the lease, and leaves it for the next sweep.
-func (l *Lease) Leave() {
+// Leave is the former name of Unlock.
+//
+// Deprecated: Use Unlock.
+func (l *Lease) Leave() { l.Unlock() }
+
+// Unlock gives up the lease without ending it, so that the next sweep takes it.
+func (l *Lease) Unlock() {
 	if l.owned {
 		l.Family.Forget()
 	}
@@ -125,7 +130,7 @@ func Leased(home disk.Area, run string) bool { return disk.Exists(leasePath(home
 func Alive(home disk.Area, run string) bool {
 	l, err := adopt(leasePath(home, run), false)
 	if l != nil {
-		l.Leave()
+		l.Unlock()
 	}
 	return errors.Is(err, disk.ErrLocked)
 }
@@ -138,7 +143,7 @@ func Orphans(home disk.Area) (orphans []*Lease, problems []string) {
 		switch l, err := adopt(path, true); {
 		case err == nil && l.copied:
 			if err = l.disown(); err != nil {
-				l.Leave()
+				l.Unlock()
 				problems = append(problems, fmt.Sprintf(
 					"Run %s came with a copy of the repository, and stays: %v. To try again: devtask sweep", l.Run, err))
 				continue
@@ -162,7 +167,7 @@ func adopt(path string, exclusive bool) (*Lease, error) {
 	}
 	l := &Lease{path: path, file: file}
 	if err = l.read(exclusive); err != nil {
-		l.Leave()
+		l.Unlock()
 		return nil, err
 	}
 	return l, nil

@@ -29,11 +29,11 @@ const (
 
 // label says what a parked tree was checked out from, and under which rules.
 type label struct {
-	Run       string     `json:"run"`
-	Base      git.Commit `json:"base"`
-	Rules     string     `json:"rules"`
-	Untrusted bool       `json:"untrusted"`
-	Index     scan.Stat  `json:"index"`
+	Run   string     `json:"run"`
+	Base  git.Commit `json:"base"`
+	Rules string     `json:"rules"`
+	Jail  bool       `json:"untrusted"`
+	Index scan.Stat  `json:"index"`
 }
 
 var errDoubtful = errors.New("the parked tree may differ from a fresh one")
@@ -87,7 +87,7 @@ func (t *Tree) park(changes scan.Changes) error {
 			return err
 		}
 	}
-	data, err := json.Marshal(label{Run: t.spec.Lease.Run, Base: t.Base, Rules: t.rules(), Untrusted: t.Untrusted, Index: scan.Lstat(t.Index())})
+	data, err := json.Marshal(label{Run: t.spec.Lease.Run, Base: t.Base, Rules: t.rules(), Jail: t.Jail, Index: scan.Lstat(t.Index())})
 	if err != nil {
 		return err
 	}
@@ -191,11 +191,11 @@ func (t *Tree) adopt(ctx context.Context) error {
 	}) {
 		return errDoubtful
 	}
-	if was.Untrusted != t.Untrusted { // no cache crosses the jail's wall
+	if was.Jail != t.Jail { // no cache crosses the jail's wall
 		t.Caches = nil
 		defer func() { t.Caches = t.spec.Caches }()
 	}
-	if err = t.restore(ctx, view, old, changes, moved); err == nil && was.Untrusted == t.Untrusted {
+	if err = t.restore(ctx, view, old, changes, moved); err == nil && was.Jail == t.Jail {
 		t.CachesOf = was.Run
 	}
 	return err

@@ -46,7 +46,7 @@ func (t *Tree) addSubmodules(ctx context.Context, c *checkout.Checkout, manifest
 		}
 		sub := checkout.Submodule{Path: entry.Path, Checkout: checkout.Checkout{
 			Run: c.Run, Dir: filepath.Join(c.Dir, entry.Path), Admin: filepath.Join(c.Admin, "modules", names[i]),
-			State: filepath.Join(c.State, "submodule-"+strconv.Itoa(len(c.Submodules))), Base: git.Commit(entry.Object), Untrusted: c.Untrusted, Clone: true,
+			State: filepath.Join(c.State, "submodule-"+strconv.Itoa(len(c.Submodules))), Base: git.Commit(entry.Object), Jail: c.Jail, Clone: true,
 		}}
 		sub.Home = p.home(names[i], entry.Path)
 		key := "submodule." + names[i]
@@ -80,7 +80,7 @@ func (t *Tree) addSubmodule(ctx context.Context, sub *checkout.Submodule, p pare
 	}
 	for _, source := range []string{sub.Home, url} {
 		if _, found, _ := clone.Resolve(ctx, string(sub.Base)); !found && source != "" {
-			_ = clone.Untrusting(source != sub.Home).FetchInto(ctx, source, git.Ref(sub.Base), "refs/devtask/base")
+			_ = clone.LimitingProtocols(source != sub.Home).FetchInto(ctx, source, git.Ref(sub.Base), "refs/devtask/base")
 		}
 	}
 	if err = errors.Join(clone.SetRef(ctx, "HEAD", sub.Base), clone.SetConfig(ctx, "remote.origin.url", url)); err != nil {

@@ -35,7 +35,7 @@ func Tidy(own string, keep int) (tidied Tidied, err error) {
 			info, parkedErr := os.Lstat(s.path(parkedName))
 			if parkedErr == nil && (gone || time.Since(info.ModTime()) > backstop || string(area) == own && s.number >= keep) {
 				// The rename is atomic, so an adopting run gets all of it or nothing.
-				err = errors.Join(err, area.Swallow(s.path(parkedName)))
+				err = errors.Join(err, area.DiscardOutside(s.path(parkedName)))
 				tidied.Dropped++
 			}
 			if abandoned := s.reap(); abandoned && (string(area) == own || gone) {

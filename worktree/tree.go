@@ -27,7 +27,12 @@ type Spec struct {
 	// Caches are patterns for what survives of a parked tree.
 	Caches []string
 	// PoolSize is how many slots park their trees; with zero none is adopted either.
-	PoolSize  int
+	PoolSize int
+	// Jail is set when the task will be jailed.
+	Jail bool
+	// Untrusted has the same effect as Jail.
+	//
+	// Deprecated: Use Jail.
 	Untrusted bool
 	// GlobalAttributes is the path of the user's own attributes file.
 	GlobalAttributes string
@@ -37,6 +42,10 @@ type Spec struct {
 // Tree is a detached worktree in a slot.
 type Tree struct {
 	checkout.Checkout
+	// Untrusted reports the same as Jail.
+	//
+	// Deprecated: Use Jail.
+	Untrusted bool
 	// Adopted is set when the files came from the pool.
 	Adopted bool
 	// CachesOf is the run that left the caches as they are.
@@ -68,9 +77,15 @@ func Create(ctx context.Context, spec Spec) (*Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Tree{spec: spec, slot: s, Warnings: warnings, Checkout: checkout.Checkout{
-		Run: spec.Lease.Run, Dir: s.path(projectName(spec.Repo)), Admin: spec.Repo.AdminDir(spec.Lease.Run), State: s.path(stateName),
-		Base: spec.Base, Caches: spec.Caches, Untrusted: spec.Untrusted,
+	jail := spec.Jail || spec.Untrusted
+	t := &Tree{spec: spec, slot: s, Warnings: warnings, Untrusted: jail, Checkout: checkout.Checkout{
+		Run:    spec.Lease.Run,
+		Dir:    s.path(projectName(spec.Repo)),
+		Admin:  spec.Repo.AdminDir(spec.Lease.Run),
+		State:  s.path(stateName),
+		Base:   spec.Base,
+		Caches: spec.Caches,
+		Jail:   jail,
 	}}
 	if err := t.fill(ctx); err != nil {
 		return nil, errors.Join(err, t.Remove())
@@ -147,7 +162,7 @@ func (t *Tree) complete(ctx context.Context, c *checkout.Checkout, manifest *sca
 // Overlay brings back what earlier stages did: the files of a checkpoint, on top
 // of the commit that HEAD was at, with the index that they had.
 func (t *Tree) Overlay(ctx context.Context, checkpoint, head git.Commit, index git.Tree) error {
-	repo := t.spec.Repo.Guarded(t.spec.Config, t.Untrusted)
+	repo := t.spec.Repo.Guarded(t.spec.Config, t.Jail)
 	changes, err := repo.Diff(ctx, t.Base.Tree(), checkpoint.Tree())
 	if err != nil {
 		return err
@@ -185,10 +200,10 @@ func (t *Tree) Remove() error {
 // drop a user's worktree whose disk is not mounted just now.
 func (t *Tree) unregister() error {
 	home := disk.Area(t.spec.Repo.Home())
-	err := home.Swallow(t.Admin)
+	err := home.DiscardOutside(t.Admin)
 	if errors.Is(err, os.ErrPermission) {
 		disk.MakeAccessible(t.Admin)
-		err = home.Swallow(t.Admin)
+		err = home.DiscardOutside(t.Admin)
 	}
 	_ = syscall.Rmdir(filepath.Dir(t.Admin)) // as git does once it is empty
 	return errors.Join(err, home.Remove(t.staging()))

@@ -40,8 +40,8 @@ type Checkout struct {
 	Forced []string `json:"forced,omitempty"`
 	// Clone is set when Admin is a whole repository, whose refs die with the tree.
 	Clone bool `json:"clone,omitempty"`
-	// Untrusted is set when the task was jailed.
-	Untrusted  bool        `json:"untrusted,omitempty"`
+	// Jail is set when the task was jailed.
+	Jail       bool        `json:"untrusted,omitempty"`
 	Submodules []Submodule `json:"submodules,omitempty"`
 }
 

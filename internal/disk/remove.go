@@ -108,12 +108,12 @@ func (a Area) Discard(path string) error {
 	if err := a.permits(path); err != nil {
 		return fmt.Errorf("refusing to delete %s: %w", path, err)
 	}
-	return a.Swallow(path)
+	return a.DiscardOutside(path)
 }
 
-// Swallow moves a folder that the caller made outside the area into it, and
+// DiscardOutside moves a folder that the caller made outside the area into it, and
 // deletes it there.
-func (a Area) Swallow(path string) error {
+func (a Area) DiscardOutside(path string) error {
 	trash := a.Path(trashName + rand.Text())
 	if err := Rename(path, trash); err != nil {
 		// It was not there, even if a concurrent git gc has made it again since.

@@ -115,8 +115,8 @@ func parseSetting(record string) (key, value string) {
 }
 
 // Guarded is the repository as it must be used on files that a task wrote.
-func (r Repo) Guarded(config Config, jailed bool) Repo {
-	if jailed {
+func (r Repo) Guarded(config Config, jail bool) Repo {
+	if jail {
 		return r.With(config.withoutFilters()...)
 	}
 	return r

@@ -144,13 +144,13 @@ func (c *Client) Clone(ctx context.Context, source, gitDir, root string, borrow 
 	if borrow {
 		args = append(args, "--shared")
 	}
-	_, err := Repo{client: c}.Untrusting(!borrow).run(ctx, call{args: append(args, "--", source, root), stall: fetchStall})
+	_, err := Repo{client: c}.LimitingProtocols(!borrow).run(ctx, call{args: append(args, "--", source, root), stall: fetchStall})
 	return Repo{client: c, GitDir: gitDir, Common: gitDir, Root: root}, err
 }
 
-// Untrusting limits the protocols, if on, as git does for a URL that came
-// from a tree and not from the user.
-func (r Repo) Untrusting(on bool) Repo {
+// LimitingProtocols allows, if on, only the protocols that git allows for a URL
+// that came from a tree and not from the user.
+func (r Repo) LimitingProtocols(on bool) Repo {
 	if on {
 		return r.withEnv("GIT_PROTOCOL_FROM_USER=0")
 	}
