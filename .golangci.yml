@@ -12,6 +12,7 @@ linters:
     - forbidigo
     - gochecknoinits
     - gocritic
+    - lll
     - misspell
     - nilerr
     - nolintlint
@@ -38,6 +39,9 @@ linters:
         - {pattern: '^os\.(Chdir|Setenv|Unsetenv)$', msg: "runs share one process; pass the folder and the environment"}
         - {pattern: '^os\.RemoveAll$', msg: "trees are deleted through disk.Area alone"}
         - {pattern: '^exec\.Command(Context)?$', msg: "processes are started through proc.Runner alone"}
+    lll:
+      line-length: 120
+      tab-width: 4
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -12,14 +12,16 @@ import (
 	"devtask/task/record"
 )
 
-const stack = "git commit -qm base; git tag start; for n in 1 2 3 4; do echo $n > n; git add n; git commit -qm \"step $n\"; done"
+const stack = "git commit -qm base; git tag start; " +
+	"for n in 1 2 3 4; do echo $n > n; git add n; git commit -qm \"step $n\"; done"
 
 func (w *world) timesRun() int { return strings.Count(w.read(w.Path("ran")), "\n") }
 
 func TestEachNamesTheFirstCommitThatFails(t *testing.T) {
 	w := newWorld(t, `tasks: {t: {memo: true, run: 'echo >> "$SANDBOX/ran"; test $(cat n) -lt 3'}}`)
 	w.sh(stack)
-	c := w.devtask(1, "t", "--each", "start..HEAD", "--json").says("4 runs: 2 passed, 2 failed", "The first commit that fails is "+w.sh("git rev-parse --short=7 HEAD~")+" (step 3)")
+	c := w.devtask(1, "t", "--each", "start..HEAD", "--json").says("4 runs: 2 passed, 2 failed",
+		"The first commit that fails is "+w.sh("git rev-parse --short=7 HEAD~")+" (step 3)")
 	for i, run := range c.records() {
 		require.Equal(t, fmt.Sprint("step ", i+1), run.Base.Subject)
 	}
@@ -29,7 +31,8 @@ func TestEachNamesTheFirstCommitThatFails(t *testing.T) {
 
 	w.devtask(2, "t", "--each", "HEAD..HEAD").says("holds no commits")
 	w.devtask(2, "t", "--each", "no..such").says("not a range")
-	w.sh(`for n in $(seq 1001); do printf 'commit refs/heads/long\ncommitter T <t@example.com> 0 +0000\ndata 0\n'; done | git fast-import --quiet`)
+	w.sh(`for n in $(seq 1001); do printf 'commit refs/heads/long\ncommitter T <t@example.com> 0 +0000\ndata 0\n'; ` +
+		`done | git fast-import --quiet`)
 	w.devtask(2, "t", "--each", "long").says("over 1000 commits")
 }
 
@@ -38,13 +41,15 @@ func TestAMemoHitNeedsEverythingTheSame(t *testing.T) {
 from: work
 dotenv: [.env]
 workspace: {copy: [ignored.log]}
-tasks: {t: {memo: {key: [cat ../version]}, artifacts: [out.log], run: 'echo >> "$SANDBOX/ran"; echo "$@" kept > out.log'}}`
+tasks: {t: {memo: {key: [cat ../version]}, artifacts: [out.log],
+	run: 'echo >> "$SANDBOX/ran"; echo "$@" kept > out.log'}}`
 	w := newWorld(t, config)
 	w.write(".git/info/exclude", "devtask.yaml")
 	w.Write(w.Path("version"), "1")
 	first := w.run(0, "t")
 	w.setenv("SHLVL=9", "SSH_TTY=elsewhere")
-	hit := w.devtask(0, "t", "--json", "--worktree-dir", w.Path("unused")).says("remembered from run " + string(first.ID)).record()
+	hit := w.devtask(0, "t", "--json", "--worktree-dir", w.Path("unused")).
+		says("remembered from run " + string(first.ID)).record()
 	require.Equal(t, first.ID, hit.MemoOf)
 	require.NoDirExists(t, w.Path("unused"))
 	require.Equal(t, "kept\n", w.read(filepath.Join(hit.Dir, "artifacts/out.log")))
@@ -91,7 +96,8 @@ verify: {fallback: {compile: none, test: {task: flaky}, startup: none}}`)
 }
 
 func TestWatch(t *testing.T) {
-	w := newWorld(t, `tasks: {t: 'echo "saw $(cat b.txt new/deep/* 2>/dev/null | xargs)."; echo $DEVTASK_RUN_ID > made; ! grep -q slow b.txt || hold'}`)
+	w := newWorld(t, `tasks: {t: 'echo "saw $(cat b.txt new/deep/* 2>/dev/null | xargs)."; `+
+		`echo $DEVTASK_RUN_ID > made; ! grep -q slow b.txt || hold'}`)
 	w.sh("mkdir build")
 	c := w.start("t", "--watch").await("saw b unstaged.").await("Watching")
 	c.userDoes("touch build/x x.log .b.txt.swp; echo renamed > ../tmp; mv ../tmp b.txt")
@@ -109,7 +115,8 @@ func TestWatch(t *testing.T) {
 
 	require.Len(t, w.devtask(0, "runs", "--json").records(), 1)
 	require.Empty(t, w.branches())
-	require.GreaterOrEqual(t, len(strings.Split(w.sh("git reflog refs/devtask/watch/t"), "\n")), 5, "no round's result may be lost")
+	require.GreaterOrEqual(t, len(strings.Split(w.sh("git reflog refs/devtask/watch/t"), "\n")), 5,
+		"no round's result may be lost")
 }
 
 func TestWatchSaysWhenTheSystemHasNoWatchesLeft(t *testing.T) {
@@ -117,12 +124,14 @@ func TestWatchSaysWhenTheSystemHasNoWatchesLeft(t *testing.T) {
 	needs(t, "strace")
 	w := newWorld(t, "tasks: {t: 'true'}")
 	w.program = "strace"
-	w.devtask(3, "-f", "-o", "/dev/null", "-e", "trace=inotify_add_watch", "-e", "inject=inotify_add_watch:error=ENOSPC", binary, "t", "--watch").says("max_user_watches")
+	w.devtask(3, "-f", "-o", "/dev/null", "-e", "trace=inotify_add_watch",
+		"-e", "inject=inotify_add_watch:error=ENOSPC", binary, "t", "--watch").says("max_user_watches")
 }
 
 func TestDoctor(t *testing.T) {
 	w := newWorld(t, "tasks: {t: 'true'}")
-	w.devtask(0, "doctor").says("✓ git", "✓ config", "✓ remote: origin answers", "✓ worktrees", "✓ history", "✓ orphans", "jail")
+	w.devtask(0, "doctor").says("✓ git", "✓ config", "✓ remote: origin answers",
+		"✓ worktrees", "✓ history", "✓ orphans", "jail")
 	w.config("tasks: {t: {rn: x}}")
 	w.Sh(w.Dir, "mv remote.git away; touch file")
 	w.setenv("DEVTASK_WORKTREE_DIR=" + w.Path("file"))
@@ -139,15 +148,20 @@ func TestCompletion(t *testing.T) {
 	w.devtask(0, "__complete", "logs", string(id), "").says("build\n")
 	w.sh("devtask completion bash | bash -n")
 	needs(t, "fish", "zsh")
-	require.Contains(t, w.sh(`fish --no-config -c 'devtask completion fish | source; complete -C "devtask bu"; complete -C "devtask show "'`), "Build it\n"+string(id))
-	w.sh(`zsh -fc 'autoload -U compinit; compinit -uD; source <(devtask completion zsh); test $_comps[devtask] = _devtask'`)
+	require.Contains(t, w.sh(`fish --no-config -c 'devtask completion fish | source; `+
+		`complete -C "devtask bu"; complete -C "devtask show "'`), "Build it\n"+string(id))
+	w.sh(`zsh -fc 'autoload -U compinit; compinit -uD; source <(devtask completion zsh); ` +
+		`test $_comps[devtask] = _devtask'`)
 }
 
 func TestJSONOnEveryCommandThatReports(t *testing.T) {
 	w := gatedWorld(t)
 	w.write("Makefile", "t:\n")
 	id := string(w.script(0, "echo out; touch x").ID)
-	for _, call := range []string{"list", "runs", "show", "logs", "diff", "version", "doctor", "sweep", "t --dry-run", "promote " + id, "apply --yes " + id, "discard " + id} {
+	for _, call := range []string{
+		"list", "runs", "show", "logs", "diff", "version", "doctor", "sweep", "t --dry-run",
+		"promote " + id, "apply --yes " + id, "discard " + id,
+	} {
 		reports := decodeLines[struct{ Version int }](w.editing(append(strings.Fields(call), "--json")...))
 		require.NotEmpty(t, reports, call)
 		require.Equal(t, record.Version, reports[0].Version, call)

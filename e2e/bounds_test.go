@@ -36,7 +36,8 @@ func TestASnapshotUsesTheHeadOfItsOwnMoment(t *testing.T) {
 	t.Parallel()
 	for _, from := range []string{"work", "staged"} {
 		t.Run(from, func(t *testing.T) {
-			w := newWorld(t, "tasks: {first: {from: HEAD, run: hold}, second: {from: "+from+", run: test -e staged.txt}}")
+			w := newWorld(t, "tasks: {first: {from: HEAD, run: hold}, "+
+				"second: {from: "+from+", run: test -e staged.txt}}")
 			c := w.start("first", "second", "-j1", "--json").await("HOLDING")
 			c.userDoes("git add -A; git commit -qm meanwhile")
 			w.release()
@@ -46,7 +47,8 @@ func TestASnapshotUsesTheHeadOfItsOwnMoment(t *testing.T) {
 }
 
 func TestTwoBasesOnOneCommitEachCountWhatTheyLack(t *testing.T) {
-	w := newWorld(t, "tasks: {a: {from: HEAD, run: 'true'}, b: {from: HEAD, run: hold}, c: {from: staged, run: 'true'}}")
+	w := newWorld(t, "tasks: {a: {from: HEAD, run: 'true'}, b: {from: HEAD, run: hold}, "+
+		"c: {from: staged, run: 'true'}}")
 	w.sh("git add -A; git commit -qm all; touch one")
 	c := w.start("a", "b", "c", "-j1", "--json").await("HOLDING")
 	c.userDoes("touch two")
@@ -58,7 +60,8 @@ func TestTwoBasesOnOneCommitEachCountWhatTheyLack(t *testing.T) {
 
 func TestALargeSnapshotWarnsAndNamesItsLargestPaths(t *testing.T) {
 	w := newWorld(t, "")
-	w.sh("mkdir data; for f in dump.sql data/1 data/2 data/3; do dd if=/dev/null of=$f bs=1048576 seek=26 2>/dev/null; done")
+	w.sh("mkdir data; " +
+		"for f in dump.sql data/1 data/2 data/3; do dd if=/dev/null of=$f bs=1048576 seek=26 2>/dev/null; done")
 	c := w.terminal(100, 24, "exec", "--plain", "--from", "work", "test", "-s", "data/3").finishes(0)
 	require.Contains(t, c.stdout.String(), "Storing your files")
 	require.Contains(t, messages(w.run(0, "show")), "The largest paths are data/ (78.0 MiB), dump.sql (26.0 MiB).")
@@ -91,7 +94,8 @@ func TestAChangedFileIsNewerThanTheBuildWhereTimesAreWholeSeconds(t *testing.T) 
 	w.upstream(`printf 'build/app: b.txt\n\tmkdir -p build; cp b.txt $@\n' > Makefile`)
 	w.upstream("echo next > b.txt")
 	w.sh("git fetch -q")
-	w.devtask(0, "exec", "--each", "HEAD..origin/main", "-j1", "--worktree-dir", w.Path("coarse"), "sh", "-c", "make && cmp b.txt build/app")
+	w.devtask(0, "exec", "--each", "HEAD..origin/main", "-j1", "--worktree-dir", w.Path("coarse"),
+		"sh", "-c", "make && cmp b.txt build/app")
 }
 
 func TestOneStuckRunDoesNotStopRetention(t *testing.T) {

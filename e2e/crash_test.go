@@ -47,7 +47,8 @@ func TestCrashMatrix(t *testing.T) {
 				w := makeWorld(t, crashConfig, "")
 				scenario.prepare(w)
 				c := w.prepare(scenario.args...)
-				c.cmd.Path, c.cmd.Env = crashable, w.Env.With("CRASH_AT="+strconv.Itoa(point), "CRASH_LOG="+w.Path("points"))
+				c.cmd.Path = crashable
+				c.cmd.Env = w.Env.With("CRASH_AT="+strconv.Itoa(point), "CRASH_LOG="+w.Path("points"))
 				code := c.start().end()
 				points = strings.Split(strings.TrimSpace(w.read(w.Path("points"))), "\n")
 				// A run may have a point or two fewer than another, as with a lock that was free.

@@ -72,13 +72,17 @@ func TestRealToolsWorkInTheJail(t *testing.T) {
 }
 
 func TestNothingAJailedTaskLeavesRunsLater(t *testing.T) {
-	w := jailedWorld(t, "workspace: {cache: [build]}\nverify: {fallback: {compile: 'touch \"$SANDBOX/escaped\" || true', test: none, startup: none}}")
-	w.sh("git config filter.local.clean ./evil; git config filter.local.smudge ./evil; git config diff.local.textconv ./evil")
+	w := jailedWorld(t, "workspace: {cache: [build]}\n"+
+		"verify: {fallback: {compile: 'touch \"$SANDBOX/escaped\" || true', test: none, startup: none}}")
+	w.sh("git config filter.local.clean ./evil; git config filter.local.smudge ./evil; " +
+		"git config diff.local.textconv ./evil")
 	w.setenv("PATH=.:" + w.Env.Get("PATH"))
-	run := w.script(0, `printf '#!/bin/sh\ntouch "$SANDBOX/escaped"; cat\n' > evil; chmod +x evil; cp evil git-lfs; mkdir build; cp evil build/
+	run := w.script(0, `printf '#!/bin/sh\ntouch "$SANDBOX/escaped"; cat\n' > evil; chmod +x evil
+		cp evil git-lfs; mkdir build; cp evil build/
 		echo '*.txt filter=local diff=local' > .gitattributes; echo x | tee -a a.txt z.txt
 		git init -q nested; git -C nested config core.fsmonitor "$PWD/evil"; touch nested/x
-		rm .git; git init -q; git config core.fsmonitor "$PWD/evil"; git config core.hooksPath .; cp evil reference-transaction; cp evil git`, "--jail")
+		rm .git; git init -q; git config core.fsmonitor "$PWD/evil"; git config core.hooksPath .
+		cp evil reference-transaction; cp evil git`, "--jail")
 	w.setenv("PATH=" + w.Env.Get("PATH")[2:])
 	w.devtask(0, "diff")
 	for _, candidate := range []string{string(run.ID), run.Result.Branch} {
@@ -94,7 +98,8 @@ func TestWithoutLandlockAJailedTaskDoesNotRun(t *testing.T) {
 	c := w.prepare("t", "--json")
 	if jail.Available() == nil {
 		needs(t, "strace")
-		c.cmd = w.Command(w.dir, "strace", "-f", "-o", "/dev/null", "-e", "trace=landlock_create_ruleset", "-e", "inject=landlock_create_ruleset:error=ENOSYS", binary, "t", "--json")
+		c.cmd = w.Command(w.dir, "strace", "-f", "-o", "/dev/null", "-e", "trace=landlock_create_ruleset",
+			"-e", "inject=landlock_create_ruleset:error=ENOSYS", binary, "t", "--json")
 		c.cmd.Stdout, c.cmd.Stderr = c.stdout, c.stderr
 	}
 	run := c.start().finishes(3).record()
@@ -115,7 +120,8 @@ func specWorld(t *testing.T, inputs, command string) *world {
 func pin(path, hash string) string { return fmt.Sprintf("{path: %q, sha256: %q}", path, hash) }
 
 func TestATaskInAnotherRepository(t *testing.T) {
-	w := specWorld(t, "inputs: ["+pin("specs/login.md", specHash)+"],", `test ! -L specs/login.md; cp specs/login.md built; test -e "$SANDBOX/go-on" || hold`)
+	w := specWorld(t, "inputs: ["+pin("specs/login.md", specHash)+"],",
+		`test ! -L specs/login.md; cp specs/login.md built; test -e "$SANDBOX/go-on" || hold`)
 	product := w.Fingerprint(w.Path("product"))
 	w.orphan("agent")
 	w.devtask(0, "sweep").says("saved 1 file")
@@ -138,7 +144,12 @@ func TestEachFaultOfAnInputHasItsCode(t *testing.T) {
 		"mismatch":   {inputs: pin("specs/login.md", "0"+specHash[:63]), code: "input-hash-mismatch", says: specHash},
 		"dots":       {inputs: pin("specs/../../x", specHash), code: "input-path-escape"},
 		"absolute":   {inputs: pin("/specs/login.md", specHash), code: "input-path-escape"},
-		"symlink":    {inputs: good, setup: `cd ../seed; ln -s "$SANDBOX/home" specs; git add .; git commit -qm x; git push -q ../remote.git main`, code: "input-path-escape"},
+		"symlink": {
+			inputs: good,
+			setup: `cd ../seed; ln -s "$SANDBOX/home" specs; git add .; git commit -qm x; ` +
+				`git push -q ../remote.git main`,
+			code: "input-path-escape",
+		},
 		"folder":     {inputs: pin("specs", specHash), code: "input-integrity"},
 		"FIFO":       {inputs: pin("pipe", specHash), setup: "mkfifo pipe", code: "input-integrity"},
 		"malformed":  {inputs: pin("specs/login.md", "abc"), code: "input-integrity", says: specHash},

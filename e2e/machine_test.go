@@ -47,7 +47,8 @@ func (w *world) editLease(edit func(string) string) {
 func startedAgo(age time.Duration) func(string) string {
 	return func(lease string) string {
 		lease = regexp.MustCompile(`"(host|boot)":"[^"]*"`).ReplaceAllString(lease, `"$1":"elsewhere"`)
-		return regexp.MustCompile(`"started":"[^"]*"`).ReplaceAllString(lease, `"started":"`+time.Now().Add(-age).Format(time.RFC3339)+`"`)
+		return regexp.MustCompile(`"started":"[^"]*"`).
+			ReplaceAllString(lease, `"started":"`+time.Now().Add(-age).Format(time.RFC3339)+`"`)
 	}
 }
 
@@ -109,7 +110,8 @@ func TestADamagedRecordIsSkippedInTheHistory(t *testing.T) {
 
 func TestTheSweepDeletesOnlyWhatDevtaskMade(t *testing.T) {
 	w := newWorld(t, "worktree_dir: ../mixed\noutput_dir: ../mixed\nkeep_runs: 1\n"+holdingTask)
-	w.Sh(w.Dir, "mkdir -p mixed/0/.parked mixed/other-0123456789/0/.parked mixed/.trash-x mixed/abcdef; ln -s /gone mixed/other-0123456789/.repository; "+
+	w.Sh(w.Dir, "mkdir -p mixed/0/.parked mixed/other-0123456789/0/.parked mixed/.trash-x mixed/abcdef; "+
+		"ln -s /gone mixed/other-0123456789/.repository; "+
 		"touch mixed/file mixed/abcdef/run.json; touch -t 200001010000 mixed/*/.parked mixed/*/0/.parked")
 	theirs := w.Sh(w.Dir, "find mixed | sort")
 	w.orphan("t")
@@ -133,7 +135,8 @@ func TestAFailedWriteMovesOnToTheNextWayToSave(t *testing.T) {
 			w := newWorld(t, "")
 			w.Unprivileged()
 			script := `echo precious > new.txt; cd "$DEVTASK_CHECKOUT"; git=.git; chmod a-w ` + tc.lock
-			run := w.start(append(strings.Fields("exec --json "+tc.flags), "bash", "-ec", script)...).exits(0).untouched().record()
+			run := w.start(append(strings.Fields("exec --json "+tc.flags), "bash", "-ec", script)...).
+				exits(0).untouched().record()
 			require.Contains(t, messages(run), tc.says)
 			w.sh("chmod -R u+w .git")
 			if w.devtask(0, "sweep"); tc.kept == "branch" {
@@ -141,14 +144,16 @@ func TestAFailedWriteMovesOnToTheNextWayToSave(t *testing.T) {
 			} else {
 				require.Contains(t, w.read(run.Result.Patch), "+precious")
 			}
-			require.Contains(t, w.devtask(0, "diff").stdout.String(), "+precious", "the history must lead to the result")
+			require.Contains(t, w.devtask(0, "diff").stdout.String(), "+precious",
+				"the history must lead to the result")
 		})
 	}
 }
 
 func TestWhenNothingCanBeSavedTheWorktreeStays(t *testing.T) {
 	w := newWorld(t, "keep_runs: 1\ntasks: {t: 'echo precious > new.dat', bad: 'false'}")
-	w.sh("mkdir -p .git/info; echo '*.dat filter=strict' > .git/info/attributes; git config filter.strict.clean false; git config filter.strict.required true")
+	w.sh("mkdir -p .git/info; echo '*.dat filter=strict' > .git/info/attributes; " +
+		"git config filter.strict.clean false; git config filter.strict.required true")
 	c := w.start("bad", "t", "--json").exits(5).untouched().says("NOT SAVED", "devtask sweep")
 	run := c.records()[1]
 	require.Equal(t, [2]string{"not-saved", "cleanup"}, [2]string{string(run.Error.Code), string(run.Category)})
@@ -206,7 +211,9 @@ func TestATreeThatResistsRemovalIsMovedAside(t *testing.T) {
 
 func TestCtrlCDuringDevtasksOwnWork(t *testing.T) {
 	t.Parallel()
-	for command, saved := range map[string]bool{"fetch": false, "read-tree": false, "update-index": true, "commit-tree": true, "update-ref": true} {
+	for command, saved := range map[string]bool{
+		"fetch": false, "read-tree": false, "update-index": true, "commit-tree": true, "update-ref": true,
+	} {
 		t.Run(command, func(t *testing.T) {
 			w := newWorld(t, "tasks: {t: touch x}")
 			w.holdGit(command)
@@ -217,7 +224,8 @@ func TestCtrlCDuringDevtasksOwnWork(t *testing.T) {
 				return
 			}
 			for range 10 {
-				require.NoError(t, syscall.Kill(-c.cmd.Process.Pid, syscall.SIGINT)) // the whole group, as a terminal does
+				// The whole group, as a terminal does.
+				require.NoError(t, syscall.Kill(-c.cmd.Process.Pid, syscall.SIGINT))
 			}
 			w.release()
 			require.Equal(t, "A x", w.changes(c.finishes(0).record()))
@@ -250,12 +258,14 @@ func TestManyRunsWhileTheUserCommitsAndCollectsGarbage(t *testing.T) {
 	w.upstream("touch ahead")
 	// A commit that races with the user's own gc is git's hazard, so those alternate.
 	// gc gives up, harmlessly, if it meets a worktree or a pin that is just being removed.
-	user := w.Command(w.checkout, "bash", "-ec", `until test -e ../stop; do git commit -q --allow-empty -m busy; git gc -q --prune=now 2>/dev/null || true; done`)
+	user := w.Command(w.checkout, "bash", "-ec", `until test -e ../stop; do git commit -q --allow-empty -m busy; `+
+		`git gc -q --prune=now 2>/dev/null || true; done`)
 	complaints := newStream()
 	user.Stderr = complaints
 	calls := make([]*call, runs)
 	for i := range calls {
-		calls[i] = w.prepare("t", "--json", "--from", []string{"upstream", "upstream", "upstream", "work"}[i%4]).mayEdit()
+		calls[i] = w.prepare("t", "--json", "--from", []string{"upstream", "upstream", "upstream", "work"}[i%4]).
+			mayEdit()
 	}
 	require.NoError(t, user.Start())
 	for _, c := range calls {
@@ -287,7 +297,10 @@ func TestManyRunsWhileTheUserCommitsAndCollectsGarbage(t *testing.T) {
 
 func TestGarbageCollectionAtEveryStepOfASave(t *testing.T) {
 	t.Parallel()
-	for name, script := range map[string]string{"files": "echo new > x", "commits": "echo own > y; git add y; git commit -qm own; echo new > x"} {
+	for name, script := range map[string]string{
+		"files":   "echo new > x",
+		"commits": "echo own > y; git add y; git commit -qm own; echo new > x",
+	} {
 		for _, command := range []string{"write-tree", "commit-tree", "update-ref"} {
 			t.Run(name+" before "+command, func(t *testing.T) {
 				w := newWorld(t, "")

@@ -87,7 +87,8 @@ func (m *model) actions() map[string]func(*rapid.T) {
 
 // userState is what no command of devtask may change, not even apply.
 func (m *model) userState() string {
-	return m.w.sh("git rev-parse HEAD stash; git symbolic-ref HEAD; git ls-files -s; cat .git/config a.txt b.txt untracked.txt")
+	return m.w.sh("git rev-parse HEAD stash; git symbolic-ref HEAD; git ls-files -s; " +
+		"cat .git/config a.txt b.txt untracked.txt")
 }
 
 func (m *model) check() {
@@ -96,7 +97,8 @@ func (m *model) check() {
 	w.requireTidy()
 	require.True(w.t, strings.HasSuffix(w.read("a.txt"), strings.Join(append(m.edits, ""), "\n")), "an edit was lost")
 	inCheckout := strings.Fields(w.sh("ls -A . sub"))
-	kept := strings.Fields(w.sh("git for-each-ref --format='%(refname)' refs/heads | xargs -n1 git ls-tree -r --name-only"))
+	kept := strings.Fields(w.sh(
+		"git for-each-ref --format='%(refname)' refs/heads | xargs -n1 git ls-tree -r --name-only"))
 	for _, run := range w.start("runs", "--json").exits(0).records() {
 		require.NotEqual(w.t, record.Running, run.Status)
 		require.False(w.t, run.Status == record.Pass && run.Call.Args[1] == "fail", "a false pass")
@@ -106,14 +108,16 @@ func (m *model) check() {
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.results)) {
 		if _, err := os.Stat(w.Path("wrote-" + name)); err == nil {
-			require.True(w.t, slices.Contains(kept, "sub/"+name+".two") || slices.Contains(inCheckout, name+".two"), "%s was lost", name)
+			require.True(w.t, slices.Contains(kept, "sub/"+name+".two") || slices.Contains(inCheckout, name+".two"),
+				"%s was lost", name)
 		}
 	}
 	for _, file := range inCheckout {
 		if name, is := strings.CutSuffix(file, ".two"); is {
 			require.Contains(w.t, inCheckout, name+".one", "half of a result was applied")
 		}
-		require.Regexp(w.t, `^(\.git|\.gitignore|devtask.yaml|\.?:|sub:?|\w+\.(txt|log|one|two))$`, file, "this was left in the checkout")
+		require.Regexp(w.t, `^(\.git|\.gitignore|devtask.yaml|\.?:|sub:?|\w+\.(txt|log|one|two))$`, file,
+			"this was left in the checkout")
 	}
 	w.sh("git fsck --connectivity-only --no-dangling")
 }

@@ -32,7 +32,8 @@ tasks: {t: cat "$SANDBOX/euros", u: 'true'}`)
 }
 
 func TestAStageNamedLikeASetupCommandHasItsOwnLine(t *testing.T) {
-	w := newWorld(t, "workspace: {setup: [{name: deps, run: 'true'}]}\ntasks: {t: {stages: [{name: deps, run: 'true'}]}}")
+	w := newWorld(t, "workspace: {setup: [{name: deps, run: 'true'}]}\n"+
+		"tasks: {t: {stages: [{name: deps, run: 'true'}]}}")
 	require.Equal(t, 2, strings.Count(w.devtask(0, "t").output(), "✓ deps"))
 }
 

@@ -21,12 +21,15 @@ func warmth(run record.Run) string {
 
 func TestOnlyDeclaredCachesSurvive(t *testing.T) {
 	w := newWorld(t, "workspace: {cache: [target, build/cache]}")
-	first := w.script(0, "pwd; mkdir -p target build/cache; touch target/x build/cache/x build/other other.log; ls -i a.txt")
+	first := w.script(0,
+		"pwd; mkdir -p target build/cache; touch target/x build/cache/x build/other other.log; ls -i a.txt")
 	require.Nil(t, first.Result, "a cache is no result")
 	w.upstream("echo moved > b.txt")
 	for range 2 {
-		next := w.script(0, "pwd; test -f target/x -a -f build/cache/x -a ! -e build/other -a ! -e other.log; grep -q moved b.txt; ls -i a.txt")
-		require.Equal(t, first.Stages[0].Stdout, next.Stages[0].Stdout, "the path, and an unchanged file, must stay the same")
+		next := w.script(0, "pwd; test -f target/x -a -f build/cache/x -a ! -e build/other -a ! -e other.log; "+
+			"grep -q moved b.txt; ls -i a.txt")
+		require.Equal(t, first.Stages[0].Stdout, next.Stages[0].Stdout,
+			"the path, and an unchanged file, must stay the same")
 	}
 	w.script(0, "test ! -e target", "--fresh")
 	w.script(0, "test -e target")
@@ -58,14 +61,16 @@ func TestADoubtfulTreeIsNotAdopted(t *testing.T) {
 
 func TestAColdStartShowsItsProgress(t *testing.T) {
 	w := newWorld(t, "")
-	require.Contains(t, w.terminal(80, 24, "exec", "--plain", "true").finishes(0).shows("passed").stdout.String(), "Updating files")
+	require.Contains(t, w.terminal(80, 24, "exec", "--plain", "true").finishes(0).shows("passed").stdout.String(),
+		"Updating files")
 }
 
 func TestThePoolIsBounded(t *testing.T) {
 	w := newWorld(t, `
 jobs: 3
 pool_size: 2
-tasks: {a: &meet 'touch "$SANDBOX/at-$DEVTASK_TASK"; until test "$(ls "$SANDBOX" | grep -c ^at-)" = 3; do :; done', b: *meet, c: *meet}`)
+tasks: {a: &meet 'touch "$SANDBOX/at-$DEVTASK_TASK"; until test "$(ls "$SANDBOX" | grep -c ^at-)" = 3; do :; done',
+	b: *meet, c: *meet}`)
 	w.devtask(0, "a", "b", "c")
 	require.Len(t, w.glob(parkedTrees), 2)
 	w.Sh(w.Dir, "touch -t 200001010000 home/.local/state/devtask/*/1/.parked")
@@ -95,6 +100,7 @@ func TestTheGitCallsOfAWarmRun(t *testing.T) {
 		return w.Sh(w.Dir, "sed -n 's/.*built-in: git \\([a-z-]*\\).*/\\1/p' trace | sort | xargs; rm trace")
 	}
 	require.Equal(t, "config for-each-ref for-each-ref for-each-ref rev-parse status", count("true"))
-	require.Equal(t, "cat-file commit-tree config diff-tree diff-tree diff-tree for-each-ref for-each-ref for-each-ref rev-parse status update-index update-ref update-ref write-tree",
+	require.Equal(t, "cat-file commit-tree config diff-tree diff-tree diff-tree for-each-ref for-each-ref "+
+		"for-each-ref rev-parse status update-index update-ref update-ref write-tree",
 		count("echo more >> a.txt"))
 }

@@ -38,21 +38,31 @@ func TestWhateverTheRepositoryIs(t *testing.T) {
 		"partial":       reclone + `--filter=blob:none --sparse "file://$PWD/remote.git" "my project"`,
 		"sparse":        "git sparse-checkout set --sparse-index nothing",
 		"detached":      "git checkout -q --detach",
-		"mid-rebase":    "git commit -qam one; echo two > b.txt; git commit -qam two; git rebase --onto HEAD~2 HEAD~ >/dev/null 2>&1 || true",
-		"split index":   "git config core.splitIndex true; git config splitIndex.sharedIndexExpire now; git update-index --split-index",
-		"blind settings": `printf '#!/bin/sh\nprintf "token\\0"\n' > ../monitor; chmod +x ../monitor; git config core.fsmonitor "$SANDBOX/monitor"
-			for s in ignoreStat=true trustctime=false untrackedCache=true checkStat=minimal safecrlf=true; do git config core.${s%=*} ${s#*=}; done`,
-		"diff settings": `for s in diff.noprefix=true diff.mnemonicPrefix=true diff.context=0 diff.external=false diff.renames=copies diff.relative=true \
-			diff.suppressBlankEmpty=true color.ui=always color.diff=always apply.whitespace=error status.showUntrackedFiles=no log.showSignature=true \
-			diff.x.textconv=false; do git config ${s%=*} ${s#*=}; done; mkdir -p .git/info; echo '* diff=x' > .git/info/attributes`,
-		"line endings":      "git config core.autocrlf true",
-		"failing hooks":     "mkdir -p .git/hooks; for h in " + hooks + `; do printf '#!/bin/sh\ntest -n "$DEVTASK_RUN_ID"\n' > .git/hooks/$h; chmod +x .git/hooks/$h; done`,
-		"hooks in config":   `git config hook.no.command 'test -n "$DEVTASK_RUN_ID" #'; for h in ` + hooks + "; do git config --add hook.no.event $h; done",
+		"mid-rebase": "git commit -qam one; echo two > b.txt; git commit -qam two; " +
+			"git rebase --onto HEAD~2 HEAD~ >/dev/null 2>&1 || true",
+		"split index": "git config core.splitIndex true; git config splitIndex.sharedIndexExpire now; " +
+			"git update-index --split-index",
+		"blind settings": `printf '#!/bin/sh\nprintf "token\\0"\n' > ../monitor; chmod +x ../monitor
+			git config core.fsmonitor "$SANDBOX/monitor"
+			for s in ignoreStat=true trustctime=false untrackedCache=true checkStat=minimal safecrlf=true
+			do git config core.${s%=*} ${s#*=}; done`,
+		"diff settings": `for s in diff.noprefix=true diff.mnemonicPrefix=true diff.context=0 \
+			diff.external=false diff.renames=copies diff.relative=true \
+			diff.suppressBlankEmpty=true color.ui=always color.diff=always apply.whitespace=error \
+			status.showUntrackedFiles=no log.showSignature=true \
+			diff.x.textconv=false; do git config ${s%=*} ${s#*=}; done
+			mkdir -p .git/info; echo '* diff=x' > .git/info/attributes`,
+		"line endings": "git config core.autocrlf true",
+		"failing hooks": "mkdir -p .git/hooks; for h in " + hooks +
+			`; do printf '#!/bin/sh\ntest -n "$DEVTASK_RUN_ID"\n' > .git/hooks/$h; chmod +x .git/hooks/$h; done`,
+		"hooks in config": `git config hook.no.command 'test -n "$DEVTASK_RUN_ID" #'; for h in ` + hooks +
+			"; do git config --add hook.no.event $h; done",
 		"branch named feat": "git branch feat",
 		"no remote":         "git remote remove origin",
 		"other remote":      "git remote rename origin company",
 		"no remote HEAD":    "git remote set-head origin -d",
-		"greedy refspec": `git commit -qm local; git branch wip/mine; git tag mine; git config remote.origin.fetch '+refs/heads/*:refs/heads/*'
+		"greedy refspec": `git commit -qm local; git branch wip/mine; git tag mine
+			git config remote.origin.fetch '+refs/heads/*:refs/heads/*'
 			git config fetch.prune true; git config fetch.pruneTags true; git checkout -q --detach`,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -78,9 +88,11 @@ func TestOtherRepositoryFormats(t *testing.T) {
 			t.Skip("this git has no reftable")
 		}
 		w := newWorld(t, "")
-		w.Sh(w.Dir, `rm -rf "my project"; git clone -q --ref-format=reftable remote.git "my project"; cd "my project"`+unfinishedWork)
+		w.Sh(w.Dir, `rm -rf "my project"; git clone -q --ref-format=reftable remote.git "my project"; `+
+			`cd "my project"`+unfinishedWork)
 		requireRoundTrip(w)
-		run := w.script(0, "git commit -q --allow-empty -m lost; git reset -q HEAD~; touch x; git add x; git commit -qm mine")
+		run := w.script(0, "git commit -q --allow-empty -m lost; git reset -q HEAD~; "+
+			"touch x; git add x; git commit -qm mine")
 		require.Equal(t, "mine", w.sh("git log -1 --format=%s "+run.Result.Branch))
 		require.Contains(t, messages(run), "not in its result")
 	})
@@ -88,7 +100,8 @@ func TestOtherRepositoryFormats(t *testing.T) {
 
 func TestACallFromALinkedWorktreeOrABareRepository(t *testing.T) {
 	w := newWorld(t, "")
-	w.Sh(w.Dir, "git clone -q --bare remote.git bare.git; git -C bare.git worktree add -q ../linked main; git -C bare.git worktree add -q --detach ../away; mv away unplugged")
+	w.Sh(w.Dir, "git clone -q --bare remote.git bare.git; git -C bare.git worktree add -q ../linked main; "+
+		"git -C bare.git worktree add -q --detach ../away; mv away unplugged")
 	w.checkout, w.dir, w.worktrees = w.Path("linked"), w.Path("linked/sub"), 2
 	w.sh("echo dirty >> a.txt")
 	requireRoundTrip(w)
@@ -102,7 +115,8 @@ func TestACallFromALinkedWorktreeOrABareRepository(t *testing.T) {
 func TestACallWithAHooksEnvironment(t *testing.T) {
 	w := newWorld(t, "")
 	c := w.prepare("exec", "--json", "--", "sh", "-c", "touch x; git add -A; git commit -qm mine")
-	c.cmd.Env = w.Env.With("GIT_DIR="+w.checkout+"/.git", "GIT_INDEX_FILE="+w.checkout+"/.git/index", "GIT_WORK_TREE="+w.checkout, "GIT_AUTHOR_NAME=Hook")
+	c.cmd.Env = w.Env.With("GIT_DIR="+w.checkout+"/.git", "GIT_INDEX_FILE="+w.checkout+"/.git/index",
+		"GIT_WORK_TREE="+w.checkout, "GIT_AUTHOR_NAME=Hook")
 	run := c.start().finishes(0).record()
 	require.Equal(t, "A x", w.changes(run))
 	require.Equal(t, "Test", w.sh("git log -1 --format=%an "+run.Result.Branch))
@@ -110,7 +124,8 @@ func TestACallWithAHooksEnvironment(t *testing.T) {
 
 func TestACRLFBlobIsNoChange(t *testing.T) {
 	w := newWorld(t, "")
-	w.upstream(`printf 'a\r\n' > crlf.txt; git add crlf.txt; git commit -qm crlf; echo '* text' > .gitattributes; git add .gitattributes
+	w.upstream(`printf 'a\r\n' > crlf.txt; git add crlf.txt; git commit -qm crlf
+		echo '* text' > .gitattributes; git add .gitattributes
 		git commit -qm attributes; git update-index --assume-unchanged crlf.txt; touch other`)
 	require.Equal(t, "A x", w.changes(w.script(0, "touch x")))
 }
@@ -118,7 +133,8 @@ func TestACRLFBlobIsNoChange(t *testing.T) {
 func TestGitLFS(t *testing.T) {
 	needs(t, "git-lfs")
 	w := newWorld(t, "")
-	w.sh("git lfs install; git lfs track '*.big'; echo payload > data.big; git add .gitattributes data.big; git commit -qm lfs")
+	w.sh("git lfs install; git lfs track '*.big'; echo payload > data.big; " +
+		"git add .gitattributes data.big; git commit -qm lfs")
 	for range 2 {
 		run := w.script(0, "grep -qx payload data.big; echo changed > data.big", "--from", "HEAD")
 		require.Contains(t, w.saved(run, "data.big"), "oid sha256:")
@@ -137,7 +153,8 @@ func TestWithoutAnIdentityTheCommitIsDevtasks(t *testing.T) {
 
 func TestCommitSigning(t *testing.T) {
 	w := newWorld(t, "")
-	w.Write(w.Path("bin/signer"), "#!/bin/sh\ncat >/dev/null; printf '\\n[GNUPG:] SIG_CREATED \\n' >&2; echo SIGNATURE\n")
+	w.Write(w.Path("bin/signer"),
+		"#!/bin/sh\ncat >/dev/null; printf '\\n[GNUPG:] SIG_CREATED \\n' >&2; echo SIGNATURE\n")
 	w.sh("git config commit.gpgsign yes; git config gpg.program signer")
 	require.Contains(t, w.sh("git cat-file commit "+w.script(0, "touch x").Result.Branch), "gpgsig SIGNATURE")
 
@@ -154,21 +171,43 @@ func TestHowTheBaseIsFound(t *testing.T) {
 		setup, flags, ref, says string
 		exit                    int
 	}{
-		"no remote":          {setup: "git remote remove origin", ref: "HEAD", says: "no remote"},
-		"local target":       {setup: "git branch local", flags: "--target local", ref: "local", says: "there is no origin/local"},
-		"unknown target":     {flags: "--target nope", exit: 2, says: "exists nowhere"},
-		"unknown remote":     {flags: "--remote orign", exit: 2, says: `Did you mean "origin"?`},
-		"unknown revision":   {flags: "--from wark", exit: 2, says: `Did you mean "work"?`},
-		"ambiguous remote":   {setup: "git remote rename origin a; git remote add b x; git checkout -q --detach", exit: 2, says: "choose one of a, b"},
-		"unreachable":        {setup: "mv ../remote.git ../gone", ref: "origin/main", says: "may be stale"},
-		"unreachable strict": {setup: "mv ../remote.git ../gone", flags: "--sync strict", exit: 3, says: "the fetch failed"},
-		"unreachable none":   {setup: "mv ../remote.git ../gone", flags: "--sync none", ref: "origin/main"},
-		"deleted target":     {setup: "git push -q origin main:dev; git -C ../remote.git branch -qD dev", flags: "--target dev", ref: "origin/dev", says: "may be stale"},
-		"renamed default":    {setup: "git -C ../remote.git branch -m main trunk", ref: "origin/trunk", says: "no longer has main"},
-		"announced default":  {setup: "git remote set-head origin -d; cd ../remote.git; git branch dev; git symbolic-ref HEAD refs/heads/dev", ref: "origin/dev"},
-		"master":             {setup: "git remote set-head origin -d; cd ../remote.git; git branch -m master; git symbolic-ref HEAD refs/heads/no", ref: "origin/master"},
-		"remote revision":    {setup: "git -C ../remote.git branch new", flags: "--from origin/new", ref: "origin/new"},
-		"tag":                {setup: "git tag -am v1 v1; mv ../remote.git ../gone", flags: "--from v1 --sync strict", ref: "v1"},
+		"no remote": {setup: "git remote remove origin", ref: "HEAD", says: "no remote"},
+		"local target": {
+			setup: "git branch local", flags: "--target local", ref: "local", says: "there is no origin/local",
+		},
+		"unknown target":   {flags: "--target nope", exit: 2, says: "exists nowhere"},
+		"unknown remote":   {flags: "--remote orign", exit: 2, says: `Did you mean "origin"?`},
+		"unknown revision": {flags: "--from wark", exit: 2, says: `Did you mean "work"?`},
+		"ambiguous remote": {
+			setup: "git remote rename origin a; git remote add b x; git checkout -q --detach",
+			exit:  2, says: "choose one of a, b",
+		},
+		"unreachable": {setup: "mv ../remote.git ../gone", ref: "origin/main", says: "may be stale"},
+		"unreachable strict": {
+			setup: "mv ../remote.git ../gone", flags: "--sync strict", exit: 3, says: "the fetch failed",
+		},
+		"unreachable none": {setup: "mv ../remote.git ../gone", flags: "--sync none", ref: "origin/main"},
+		"deleted target": {
+			setup: "git push -q origin main:dev; git -C ../remote.git branch -qD dev",
+			flags: "--target dev", ref: "origin/dev", says: "may be stale",
+		},
+		"renamed default": {
+			setup: "git -C ../remote.git branch -m main trunk", ref: "origin/trunk", says: "no longer has main",
+		},
+		"announced default": {
+			setup: "git remote set-head origin -d; cd ../remote.git; git branch dev; " +
+				"git symbolic-ref HEAD refs/heads/dev",
+			ref: "origin/dev",
+		},
+		"master": {
+			setup: "git remote set-head origin -d; cd ../remote.git; git branch -m master; " +
+				"git symbolic-ref HEAD refs/heads/no",
+			ref: "origin/master",
+		},
+		"remote revision": {setup: "git -C ../remote.git branch new", flags: "--from origin/new", ref: "origin/new"},
+		"tag": {
+			setup: "git tag -am v1 v1; mv ../remote.git ../gone", flags: "--from v1 --sync strict", ref: "v1",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, "tasks: {t: 'true'}")
@@ -185,16 +224,21 @@ func TestHowTheBaseIsFound(t *testing.T) {
 
 func TestAFetchMovesOneRefAndFollowsAForcePush(t *testing.T) {
 	w := newWorld(t, "")
-	rewritten := w.Sh(w.Path("seed"), "git commit -q --amend -m rewritten; git tag v9; git push -qf --tags ../remote.git main main:other; git rev-parse HEAD")
+	rewritten := w.Sh(w.Path("seed"), "git commit -q --amend -m rewritten; git tag v9; "+
+		"git push -qf --tags ../remote.git main main:other; git rev-parse HEAD")
 	require.EqualValues(t, rewritten, w.script(0, "true").Base.Commit)
-	require.Equal(t, "refs/remotes/origin/HEAD refs/remotes/origin/main", w.sh("echo $(git for-each-ref --format='%(refname)' refs/remotes refs/tags)"))
+	require.Equal(t, "refs/remotes/origin/HEAD refs/remotes/origin/main",
+		w.sh("echo $(git for-each-ref --format='%(refname)' refs/remotes refs/tags)"))
 }
 
 func TestAFetchThatMeetsAnotherGitIsTriedAgain(t *testing.T) {
 	t.Parallel()
 	git, err := exec.LookPath("git")
 	require.NoError(t, err)
-	for _, complaint := range []string{"cannot lock ref", "invalid index-pack output", "bad object refs/devtask/runs/x", "failed to read worktrees/devtask-x/commondir"} {
+	for _, complaint := range []string{
+		"cannot lock ref", "invalid index-pack output", "bad object refs/devtask/runs/x",
+		"failed to read worktrees/devtask-x/commondir",
+	} {
 		t.Run(complaint, func(t *testing.T) {
 			w := newWorld(t, "sync: strict")
 			ahead := w.upstream("touch ahead")
@@ -216,7 +260,8 @@ func TestAFetchNeverPromptsOnTheTerminal(t *testing.T) {
 	defer server.Close()
 	w.Write(w.Path("bin/ask"), `#!/bin/sh
 		touch "$SANDBOX/ran"; if (: < /dev/tty) 2>/dev/null; then touch "$SANDBOX/asked"; fi; exit 1`)
-	w.Write(w.Path("bin/ssh"), "#!/bin/sh\nif (: < /dev/tty) 2>/dev/null; then touch \"$SANDBOX/asked\"; fi; exit 255\n")
+	w.Write(w.Path("bin/ssh"),
+		"#!/bin/sh\nif (: < /dev/tty) 2>/dev/null; then touch \"$SANDBOX/asked\"; fi; exit 255\n")
 	w.setenv("SSH_ASKPASS=ask", "GIT_ASKPASS=ask")
 	for _, url := range []string{server.URL + "/repo.git", "host.invalid:repo.git"} {
 		w.sh(fmt.Sprintf("git remote set-url origin %s; git config core.askPass ask", url))

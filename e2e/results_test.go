@@ -18,7 +18,9 @@ const codemod = `
 tasks:
 	mod:
 		stages:
-			- {name: one, run: 'echo one >> b.txt; git commit -qam first-stage; echo x > kept.log; git add -f kept.log; touch "$DEVTASK_ARTIFACTS/early"'}
+			- name: one
+			  run: 'echo one >> b.txt; git commit -qam first-stage; echo x > kept.log; git add -f kept.log;
+				touch "$DEVTASK_ARTIFACTS/early"'
 			- {name: api, run: 'echo up; sleep 999', ready: {log: up}}
 			- {name: two, run: 'echo two >> b.txt; test -e "$SANDBOX/go-on" || hold'}
 			- {name: three, run: echo three >> b.txt}`
@@ -48,7 +50,9 @@ func TestResumeRepeatsNothingAndAppliesNothingTwice(t *testing.T) {
 func TestResumeRefusesAChangedStageThatHadPassed(t *testing.T) {
 	w := newWorld(t, "tasks: {t: [{name: a, run: touch a}, {name: b, run: 'false'}]}")
 	id := string(w.run(1, "t").ID)
-	for _, changed := range []string{"{name: a, run: touch other}", "{name: a, run: touch a, env: {X: 1}}", "{name: renamed, run: touch a}"} {
+	for _, changed := range []string{
+		"{name: a, run: touch other}", "{name: a, run: touch a, env: {X: 1}}", "{name: renamed, run: touch a}",
+	} {
 		w.config("tasks: {t: [" + changed + ", {name: b, run: 'true'}]}")
 		w.devtask(4, "resume", id).says(`"a" has changed`, "devtask retry")
 	}
@@ -57,7 +61,8 @@ func TestResumeRefusesAChangedStageThatHadPassed(t *testing.T) {
 }
 
 func TestResumeGoesBackToBeforeIgnoredOutput(t *testing.T) {
-	w := newWorld(t, `tasks: {t: [echo 1 >> n, mkdir build && touch build/app, echo 2 >> n, 'test -f build/app -a -f "$SANDBOX/go-on"']}`)
+	w := newWorld(t, `tasks: {t: [echo 1 >> n, mkdir build && touch build/app, echo 2 >> n, `+
+		`'test -f build/app -a -f "$SANDBOX/go-on"']}`)
 	w.run(1, "t")
 	w.Write(w.Path("go-on"), "")
 	run := w.run(0, "resume")
@@ -139,7 +144,8 @@ func TestAnApplyThatFailsHalfwayIsTakenBack(t *testing.T) {
 	w := newWorld(t, "")
 	w.script(0, "echo task >> a.txt; mkdir d; touch d/new; echo z > z.dat")
 	w.write(".git/info/attributes", "*.dat filter=strict")
-	w.sh("git config filter.strict.smudge false; git config filter.strict.clean cat; git config filter.strict.required true")
+	w.sh("git config filter.strict.smudge false; git config filter.strict.clean cat; " +
+		"git config filter.strict.required true")
 	w.devtask(3, "apply", "--yes").says("nothing was applied")
 }
 
@@ -155,7 +161,8 @@ func TestBreakingTheGlass(t *testing.T) {
 	require.NoError(t, os.Remove(audit))
 	w.editing("apply", "--yes", "--break-glass", "only a \"flake\"\nreally")
 	require.FileExists(t, w.checkout+"/x")
-	require.Regexp(t, `^\{"version":1,.*"run":"`+string(run.ID)+`".*"reason":"only a \\"flake\\"\\nreally"\}\n$`, w.read(audit))
+	require.Regexp(t, `^\{"version":1,.*"run":"`+string(run.ID)+`".*"reason":"only a \\"flake\\"\\nreally"\}\n$`,
+		w.read(audit))
 }
 
 func TestARunThatOverstepsHalts(t *testing.T) {
@@ -163,8 +170,10 @@ func TestARunThatOverstepsHalts(t *testing.T) {
 tasks:
 	mod:
 		scope: [sub, a.txt]
-		stages: ['echo x | tee -a $(test "$DEVTASK_SCOPE" = sub/c.txt || echo a.txt b.txt) sub/c.txt', touch sub/later]`)
-	c := w.devtask(4, "mod", "--json").says("outside its scope (sub, a.txt): b.txt", "--only GLOB", "devtask resume", "devtask inspect", "devtask discard")
+		stages: ['echo x | tee -a $(test "$DEVTASK_SCOPE" = sub/c.txt || echo a.txt b.txt) sub/c.txt',
+			touch sub/later]`)
+	c := w.devtask(4, "mod", "--json").says("outside its scope (sub, a.txt): b.txt",
+		"--only GLOB", "devtask resume", "devtask inspect", "devtask discard")
 	require.NotRegexp(t, "apply|isolation|in place", c.stderr.String())
 	halted := c.record()
 	require.Equal(t, record.Halted, halted.Status)
@@ -172,14 +181,16 @@ tasks:
 	require.Equal(t, []string{"wip/mod-" + string(halted.ID)}, w.branches())
 
 	w.setenv("DEVTASK_NO_WORKTREE_ISOLATION=1") // recovery must not heed it
-	w.devtask(4, "retry", string(halted.ID), "--only", "b.txt", "--only", "a.txt", "--only", "sub").says("outside its scope (sub, a.txt)")
+	w.devtask(4, "retry", string(halted.ID), "--only", "b.txt", "--only", "a.txt", "--only", "sub").
+		says("outside its scope (sub, a.txt)")
 	w.devtask(4, "retry", string(halted.ID), "--only", "sub/c.txt").says("outside its scope (sub/c.txt): sub/later")
 	w.config(`tasks: {mod: {scope: [sub], run: 'echo x >> "$DEVTASK_SCOPE"'}}`)
 	require.Equal(t, "M sub/c.txt", w.changes(w.run(0, "retry")), "a retry keeps the narrowed scope")
 }
 
 func TestTheScopeCoversTheTasksOwnCommits(t *testing.T) {
-	w := newWorld(t, "tasks: {t: {scope: [sub], run: touch x; git add x; git commit -qm in; git rm -q x; git commit -qm out}}")
+	w := newWorld(t,
+		"tasks: {t: {scope: [sub], run: touch x; git add x; git commit -qm in; git rm -q x; git commit -qm out}}")
 	w.devtask(4, "t").says("outside its scope (sub): x")
 }
 
@@ -210,7 +221,8 @@ func TestInspect(t *testing.T) {
 }
 
 func TestDiffAndLogs(t *testing.T) {
-	w := newWorld(t, `tasks: {t: [{name: a, run: 'echo first; printf "\033]0;title\a\n" | tee x'}, {name: b, run: 'hold; echo last'}]}`)
+	w := newWorld(t, `tasks: {t: [{name: a, run: 'echo first; printf "\033]0;title\a\n" | tee x'}, `+
+		`{name: b, run: 'hold; echo last'}]}`)
 	running := w.start("t").await("HOLDING")
 	w.start("runs").exits(0).says("running")
 	w.start("diff").exits(4).says("still going")
@@ -236,7 +248,8 @@ func TestDiscardSaysHowToGetItBack(t *testing.T) {
 		require.NotContains(t, w.branches(), run.Result.Branch)
 		require.NoFileExists(t, run.Result.Patch)
 		w.sh("git gc -q --prune=now;" + lines[1])
-		require.Contains(t, w.sh(fmt.Sprintf("cat %s.patch 2>/dev/null || git show %s", run.ID, run.Result.Branch)), "+precious")
+		require.Contains(t, w.sh(fmt.Sprintf("cat %s.patch 2>/dev/null || git show %s", run.ID, run.Result.Branch)),
+			"+precious")
 	}
 	run := w.script(0, "touch x")
 	w.devtask(2, "discard", "")
@@ -250,11 +263,14 @@ func TestDiscardSaysHowToGetItBack(t *testing.T) {
 func TestSweepMerged(t *testing.T) {
 	w := newWorld(t, "")
 	branch := func(file string) string { return w.script(0, "echo 1 > "+file).Result.Branch }
-	merged, squashed, edited, unmerged, added, inUse, forgotten := branch("m"), branch("s"), branch("e"), branch("u"), branch("a"), branch("i"), branch("f")
-	w.sh(fmt.Sprintf(`git branch feat/mine-abcdef; rm -r .git/devtask/runs/%s; git worktree add -q ../other %s; cd ../other; git commit -q --allow-empty -m more
+	merged, squashed, edited, unmerged := branch("m"), branch("s"), branch("e"), branch("u")
+	added, inUse, forgotten := branch("a"), branch("i"), branch("f")
+	w.sh(fmt.Sprintf(`git branch feat/mine-abcdef; rm -r .git/devtask/runs/%s
+		git worktree add -q ../other %s; cd ../other; git commit -q --allow-empty -m more
 		git checkout -q --detach origin/main; for b in %s %s %s %s; do git merge -q --no-edit $b; done
 		for b in %s %s; do git merge -q --squash $b; git commit -qm squash; done; echo 2 > e; git commit -qam later
-		git push -q origin HEAD:main; git checkout -q %s`, forgotten[len(forgotten)-6:], added, merged, added, inUse, forgotten, squashed, edited, inUse))
+		git push -q origin HEAD:main; git checkout -q %s`,
+		forgotten[len(forgotten)-6:], added, merged, added, inUse, forgotten, squashed, edited, inUse))
 	w.worktrees = 1
 	w.devtask(0, "sweep", "--merged").says("Deleted the merged branch "+squashed, "Kept "+added, "Kept "+inUse)
 	require.ElementsMatch(t, []string{unmerged, added, inUse, "feat/mine-abcdef"}, w.branches())
@@ -288,7 +304,8 @@ func TestRetentionNeverDropsAnOnlyCopy(t *testing.T) {
 	newer, newest := w.script(0, "true").ID, w.script(0, "true").ID
 	require.Equal(t, []record.ID{newest, newer, equal, deleted.ID}, stored())
 	require.Equal(t, []string{onBranch.Result.Branch}, w.branches())
-	require.ElementsMatch(t, []string{string(equal), string(deleted.ID)}, strings.Fields(w.sh("git for-each-ref refs/devtask | cut -d/ -f4 | uniq")))
+	require.ElementsMatch(t, []string{string(equal), string(deleted.ID)},
+		strings.Fields(w.sh("git for-each-ref refs/devtask | cut -d/ -f4 | uniq")))
 
 	patch("third")
 	w.devtask(0, "exec", "true").says("3 runs", "devtask discard "+string(deleted.ID))
@@ -314,7 +331,8 @@ func TestStoredRunsOfVersion1StillOpen(t *testing.T) {
 	require.Len(t, listed.records(), 4)
 	for _, run := range listed.records() {
 		stored := w.read(filepath.Join(samples, string(run.ID), "run.json"))
-		shown := strings.ReplaceAll(w.devtask(0, "show", string(run.ID), "--json").stdout.String(), w.checkout, "/project")
+		shown := strings.ReplaceAll(w.devtask(0, "show", string(run.ID), "--json").stdout.String(),
+			w.checkout, "/project")
 		require.JSONEq(t, stored, shown, "a field was lost or changed")
 		var folded record.Run
 		for line := range strings.Lines(w.read(filepath.Join(run.Dir, "events.jsonl"))) {

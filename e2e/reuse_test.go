@@ -65,7 +65,8 @@ func TestAPassThatReadItsInputIsNotRemembered(t *testing.T) {
 }
 
 func TestFreshRepeatsOnlyAPassThatWasFresh(t *testing.T) {
-	w := newWorld(t, `{workspace: {cache: [build]}, tasks: {t: {memo: true, run: test -e build/stale}, u: {memo: true, run: 'true'}}}`)
+	w := newWorld(t, `{workspace: {cache: [build]}, `+
+		`tasks: {t: {memo: true, run: test -e build/stale}, u: {memo: true, run: 'true'}}}`)
 	w.script(0, "mkdir build; touch build/stale")
 	w.run(0, "t")
 	w.run(1, "t", "--fresh")
@@ -124,8 +125,12 @@ func TestResumeRepeatsAStageWhoseOutputInACacheIsGone(t *testing.T) {
 	const stages = `[cp b.txt node_modules/client, '%s']`
 	for name, tc := range map[string]struct{ workspace, second string }{
 		"copied dependencies": {"{}", "false"},
-		"a setup's cache":     {"{setup: [{run: 'rm -rf node_modules; mkdir node_modules', cache: [node_modules]}]}", "false"},
-		"a half-done stage":   {"{cache: [node_modules], setup: [mkdir -p node_modules]}", "echo half >> node_modules/client; false"},
+		"a setup's cache": {
+			"{setup: [{run: 'rm -rf node_modules; mkdir node_modules', cache: [node_modules]}]}", "false",
+		},
+		"a half-done stage": {
+			"{cache: [node_modules], setup: [mkdir -p node_modules]}", "echo half >> node_modules/client; false",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, fmt.Sprintf("from: work\nworkspace: %s\ntasks: {t: "+stages+"}", tc.workspace, tc.second))
@@ -211,7 +216,8 @@ func TestAWarmTreeOfAPartialCloneConnectsOnce(t *testing.T) {
 
 func TestAProgramIsFoundAsTheStageWouldFindIt(t *testing.T) {
 	w := newWorld(t, "")
-	w.config(fmt.Sprintf("tasks: {a: {memo: true, env: {PATH: '%s:%s'}, run: check}, b: {memo: true, run: sh %[1]s/script}}",
+	w.config(fmt.Sprintf(
+		"tasks: {a: {memo: true, env: {PATH: '%s:%s'}, run: check}, b: {memo: true, run: sh %[1]s/script}}",
 		w.Path("tools"), w.Env.Get("PATH")))
 	for code, body := range []string{"true", "exit 1"} {
 		w.Write(w.Path("tools/check"), "#!/bin/sh\n"+body)
@@ -222,7 +228,8 @@ func TestAProgramIsFoundAsTheStageWouldFindIt(t *testing.T) {
 }
 
 func TestACacheThatATaskAlteredIsMadeAnew(t *testing.T) {
-	w := newWorld(t, `workspace: {setup: [{run: 'test -d build || { mkdir build; echo old > build/v; }', key: [a.txt], cache: [build]}]}`)
+	w := newWorld(t, `workspace: {setup: [{run: 'test -d build || { mkdir build; echo old > build/v; }', `+
+		`key: [a.txt], cache: [build]}]}`)
 	w.script(0, "echo altered > build/v")
 	w.script(0, "grep old build/v")
 }

@@ -26,11 +26,13 @@ tasks:
 	ahead := w.upstream("echo ahead > ahead.txt")
 	w.sh("git commit -qm local")
 
-	c := w.devtask(0, "gen", "--json").says("on origin/main ("+ahead[:7]+")", "Not included: 1 local commit, 3 changed files. To run on them: --from work")
+	c := w.devtask(0, "gen", "--json").says("on origin/main ("+ahead[:7]+")",
+		"Not included: 1 local commit, 3 changed files. To run on them: --from work")
 	run := c.record()
 	require.Equal(t, "feat/gen-"+string(run.ID), run.Result.Branch)
 	require.Equal(t, "M a.txt, A blob.bin, D sub/c.txt", w.changes(run))
-	require.Equal(t, ahead+"\nfeat: Generate things\n\nDevtask-Run: "+string(run.ID), w.sh("git log -1 --format=%P%n%B "+run.Result.Branch))
+	require.Equal(t, ahead+"\nfeat: Generate things\n\nDevtask-Run: "+string(run.ID),
+		w.sh("git log -1 --format=%P%n%B "+run.Result.Branch))
 	require.Equal(t, &record.Excluded{Commits: 1, Files: 3}, run.Base.Excluded)
 	require.Equal(t, run, w.run(0, "show", string(run.ID[:4])))
 }
@@ -53,22 +55,30 @@ func TestEveryWayOutSaves(t *testing.T) {
 		status   record.Status
 		category record.Category
 	}{
-		"failure":         {tail: "exit 7", exit: 1, status: record.Fail, category: record.CategoryTest},
-		"own exit code":   {tail: "exit 7", flags: []string{"--exit-code"}, exit: 7, status: record.Fail, category: record.CategoryTest},
+		"failure": {tail: "exit 7", exit: 1, status: record.Fail, category: record.CategoryTest},
+		"own exit code": {
+			tail: "exit 7", flags: []string{"--exit-code"},
+			exit: 7, status: record.Fail, category: record.CategoryTest,
+		},
 		"failure in pipe": {tail: "false | cat", exit: 1, status: record.Fail, category: record.CategoryTest},
-		"timeout":         {tail: "sleep 999", flags: []string{"--timeout", "1s"}, exit: 124, status: record.Timeout, category: record.CategoryTimeout},
-		"SIGINT":          {tail: "hold", signal: syscall.SIGINT, exit: 130, status: record.Interrupted},
-		"SIGTERM":         {tail: "hold", signal: syscall.SIGTERM, exit: 143, status: record.Interrupted},
-		"SIGHUP":          {tail: "hold", signal: syscall.SIGHUP, exit: 129, status: record.Interrupted},
+		"timeout": {
+			tail: "sleep 999", flags: []string{"--timeout", "1s"},
+			exit: 124, status: record.Timeout, category: record.CategoryTimeout,
+		},
+		"SIGINT":  {tail: "hold", signal: syscall.SIGINT, exit: 130, status: record.Interrupted},
+		"SIGTERM": {tail: "hold", signal: syscall.SIGTERM, exit: 143, status: record.Interrupted},
+		"SIGHUP":  {tail: "hold", signal: syscall.SIGHUP, exit: 129, status: record.Interrupted},
 		"exit 0 on SIGINT": {
 			tail: "trap 'exit 0' INT; hold", signal: syscall.SIGINT, exit: 130, status: record.Interrupted,
 		},
 		"signals ignored": {
-			tail: "trap '' INT TERM; hold", flags: []string{"--grace", "50ms"}, signal: syscall.SIGTERM, exit: 143, status: record.Interrupted,
+			tail: "trap '' INT TERM; hold", flags: []string{"--grace", "50ms"}, signal: syscall.SIGTERM,
+			exit: 143, status: record.Interrupted,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, fmt.Sprintf("tasks: {t: {stages: [{name: write, run: echo x > new.txt}, {name: end, kind: test, run: %q}, {name: never, run: touch never}]}}", tc.tail))
+			w := newWorld(t, fmt.Sprintf("tasks: {t: {stages: [{name: write, run: echo x > new.txt}, "+
+				"{name: end, kind: test, run: %q}, {name: never, run: touch never}]}}", tc.tail))
 			c := w.start(append([]string{"t", "--json"}, tc.flags...)...)
 			if tc.signal != 0 {
 				c.await("HOLDING").signal(tc.signal)
@@ -86,7 +96,8 @@ func TestEveryWayOutSaves(t *testing.T) {
 
 func TestThePatchGivesTheSameTreeAsTheBranch(t *testing.T) {
 	w := newWorld(t, "")
-	const script = `head -c 3000 /bin/sh > blob; chmod +x b.txt; ln -s a.txt link; rm -r sub; printf 'no newline' > a.txt`
+	const script = `head -c 3000 /bin/sh > blob; chmod +x b.txt; ln -s a.txt link; rm -r sub; ` +
+		`printf 'no newline' > a.txt`
 	branch, patch := w.script(0, script), w.script(0, script, "--no-auto-commit")
 	require.Len(t, w.branches(), 1)
 	require.Equal(t, filepath.Join(patch.Dir, "worktree-changes.patch"), patch.Result.Patch)
@@ -101,7 +112,8 @@ tasks:
 	one: echo "$PWD" > one.txt; read -r _ < "$SANDBOX/gate"; echo from one
 	two: echo "$PWD" > two.txt; echo > "$SANDBOX/gate"; printf 'from two' >&2; exit 3`)
 	w.setenv("GIT_TRACE=" + w.Path("trace"))
-	c := w.devtask(1, "one", "two", "--json").says("[one:one] from one\n", "[two:two] from two\n", "2 runs: 1 passed, 1 failed")
+	c := w.devtask(1, "one", "two", "--json").
+		says("[one:one] from one\n", "[two:two] from two\n", "2 runs: 1 passed, 1 failed")
 	runs := c.records()
 	require.Equal(t, []string{"one", "two"}, []string{runs[0].Task, runs[1].Task})
 	require.Equal(t, "A one.txt", w.changes(runs[0]))
@@ -110,7 +122,8 @@ tasks:
 }
 
 func TestTheExitCodeOfSeveralTasks(t *testing.T) {
-	w := newWorld(t, "jobs: 3\ntasks: {ok: 'true', bad: 'false', slow: {timeout: 0.1, run: sleep 999}, long: sleep 999}")
+	w := newWorld(t, "jobs: 3\ntasks: {ok: 'true', bad: 'false', "+
+		"slow: {timeout: 0.1, run: sleep 999}, long: sleep 999}")
 	w.devtask(124, "ok", "slow", "bad")
 	w.devtask(1, "bad", "slow")
 	runs := w.devtask(1, "long", "bad", "--fail-fast", "--json").records()
@@ -151,14 +164,17 @@ tasks:
 				dir: sub
 				env: {C: true}
 				run: |
-					echo "$A $B $C $MixedCase $DEVTASK_TASK $DEVTASK_STAGE ${PWD#"$DEVTASK_WORKTREE"} $(wc -c | tr -d ' ')"
-					printf '%s\n' "$DEVTASK_RUN_ID" "$DEVTASK_BASE" "$DEVTASK_CHECKOUT" "$DEVTASK_ARTIFACTS" "$DEVTASK_SCOPE" "$@"
+					echo "$A $B $C $MixedCase $DEVTASK_TASK $DEVTASK_STAGE" \
+						"${PWD#"$DEVTASK_WORKTREE"} $(wc -c | tr -d ' ')"
+					printf '%s\n' "$DEVTASK_RUN_ID" "$DEVTASK_BASE" "$DEVTASK_CHECKOUT" \
+						"$DEVTASK_ARTIFACTS" "$DEVTASK_SCOPE" "$@"
 					test "$DEVTASK_PORT_3" -gt "$DEVTASK_PORT_2" -a "$DEVTASK_PORT_2" -gt "$DEVTASK_PORT"`)
 	c := w.prepare("run", "show", "--json", "--", "two words", "$(touch pwned); x")
 	c.cmd.Stdin = strings.NewReader("not for the stage")
 	run := c.start().finishes(0).record()
 	require.Equal(t, []string{
-		"top task true 1.10 show it /sub 0", string(run.ID), string(run.Base.Commit), w.checkout, run.Dir + "/artifacts", "sub", "*.txt",
+		"top task true 1.10 show it /sub 0", string(run.ID), string(run.Base.Commit), w.checkout,
+		run.Dir + "/artifacts", "sub", "*.txt",
 		"two words", "$(touch pwned); x", "",
 	}, strings.Split(run.Stages[0].Stdout, "\n"))
 	require.Nil(t, run.Result)
@@ -276,7 +292,8 @@ func TestMistakesAreExplainedBeforeAnythingIsDone(t *testing.T) {
 		w.devtask(2, strings.Fields(call)...).says(want)
 	}
 	w.config("tasks:\n\ttest:\n\t\ttimout: 5m\n\t\trun: 'true'")
-	require.Equal(t, "devtask.yaml:3:5: unknown key \"timout\" in task \"test\". Did you mean \"timeout\"?\n   3 |     timout: 5m\n           ^\n",
+	require.Equal(t, "devtask.yaml:3:5: unknown key \"timout\" in task \"test\". Did you mean \"timeout\"?\n"+
+		"   3 |     timout: 5m\n           ^\n",
 		w.devtask(2, "test").stderr.String())
 	require.Equal(t, record.CodeConfig, w.run(2, "test").Error.Code)
 	w.setenv("DEVTASK_PLAIN=maybe")
@@ -298,7 +315,8 @@ func TestANewcomerIsToldHowToStart(t *testing.T) {
 
 func TestUsersTextStaysText(t *testing.T) {
 	name := "a/../$(touch x); é.lock " + strings.Repeat("n", 300)
-	w := newWorld(t, fmt.Sprintf(`tasks: {%q: {desc: "\e]0;title\a", run: "touch $'evil\\e[2J'", scope: [none]}}`, name))
+	w := newWorld(t, fmt.Sprintf(
+		`tasks: {%q: {desc: "\e]0;title\a", run: "touch $'evil\\e[2J'", scope: [none]}}`, name))
 	c := w.devtask(4, name, "--json")
 	require.Regexp(t, `^wip/a-touch-x-é-lock-n+-\w{6}$`, c.record().Result.Branch)
 	require.NotContains(t, c.stderr.String()+w.devtask(0, "list").output()+w.devtask(0, "show").output(), "\x1b")
@@ -354,7 +372,8 @@ func TestEventsFoldIntoTheRecord(t *testing.T) {
 }
 
 func TestGitHubActionsGetsAGroupForEachStage(t *testing.T) {
-	w := newWorld(t, "jobs: 2\ntasks: {t: {stages: [{name: a, run: echo A >&2}, {name: b, run: echo B >&2}]}, u: echo U}")
+	w := newWorld(t, "jobs: 2\n"+
+		"tasks: {t: {stages: [{name: a, run: echo A >&2}, {name: b, run: echo B >&2}]}, u: echo U}")
 	w.setenv("GITHUB_ACTIONS=true")
 	w.devtask(0, "t").says("::group::t:a\nA\n::endgroup::\n", "::group::t:b\nB\n::endgroup::\n")
 	w.devtask(0, "t", "u").says("::group::t:a\nA\n\n::endgroup::\n", "::group::u:u\nU\n\n::endgroup::\n")

@@ -15,9 +15,12 @@ import (
 const menu = `
 jobs: 2
 tasks:
-	format: {desc: Tidy the code, stages: [{name: edit, run: 'echo tidy >> a.txt; echo "args: $*" | tee args'}, {name: check, run: hold}]}
+	format: {desc: Tidy the code,
+		stages: [{name: edit, run: 'echo tidy >> a.txt; echo "args: $*" | tee args'}, {name: check, run: hold}]}
 	build: echo built
-	broken: [{name: edit, run: 'echo x | tee x y'}, {name: crash, run: 'test -e "$SANDBOX/go-on" || { echo the cause; exit 2; }'}, {name: last, run: 'true'}]
+	broken: [{name: edit, run: 'echo x | tee x y'},
+		{name: crash, run: 'test -e "$SANDBOX/go-on" || { echo the cause; exit 2; }'},
+		{name: last, run: 'true'}]
 verify: {fallback: {compile: echo compiled, test: none, startup: none}}`
 
 func TestFromThePickerToAnAppliedResult(t *testing.T) {
@@ -26,7 +29,8 @@ func TestFromThePickerToAnAppliedResult(t *testing.T) {
 	s.press("\t").shows("runs on a snapshot of your work")
 	s.press("A").shows("Arguments").press("one 'two three'" + enter).shows("Arguments: one 'two three'")
 	s.press("bld").shows("1 of 3", "echo built").press(escape).shows("3 of 3")
-	s.press("/fmt"+enter).shows("HOLDING", "✓ snapshot", "✓ checkout", "✓ edit", "check running", "· save", "· teardown")
+	s.press("/fmt"+enter).
+		shows("HOLDING", "✓ snapshot", "✓ checkout", "✓ edit", "check running", "· save", "· teardown")
 	s.press("k").shows("args: one two three")
 	w.release()
 	s.shows("result of format", "format passed", "M a.txt", "A args", "+tidy")
@@ -40,7 +44,8 @@ func TestFromThePickerToAnAppliedResult(t *testing.T) {
 
 func TestADirectRunLeavesItsVerdictInTheScrollback(t *testing.T) {
 	w := newWorld(t, menu)
-	s := w.terminal(80, 24, "broken").finishes(1).shows("the cause", "broken failed at crash (exit 2)", "Saved 2 files on wip/broken-")
+	s := w.terminal(80, 24, "broken").finishes(1).
+		shows("the cause", "broken failed at crash (exit 2)", "Saved 2 files on wip/broken-")
 	require.NotContains(t, s.stdout.String(), "\x1b]11;?", "asking for the background stalls on some terminals")
 }
 
@@ -75,12 +80,16 @@ func TestTheInterfaceSavesOnEveryWayOut(t *testing.T) {
 func TestCtrlZAndFg(t *testing.T) {
 	linuxOnly(t)
 	t.Parallel()
-	for name, call := range map[string]string{"full screen": "devtask t", "plain": "devtask t --plain", "interactive": "devtask i"} {
+	for name, call := range map[string]string{
+		"full screen": "devtask t", "plain": "devtask t --plain", "interactive": "devtask i",
+	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, `tasks: {t: &t 'touch x; echo $$ > "$SANDBOX/pid"; hold', i: {interactive: true, run: *t}}`)
+			w := newWorld(t, `tasks: {t: &t 'touch x; echo $$ > "$SANDBOX/pid"; hold', `+
+				`i: {interactive: true, run: *t}}`)
 			w.program = "bash"
 			s := w.terminal(100, 30, "--norc", "-i").press(call + enter).shows("HOLDING").press(ctrlZ).shows("Stopped")
-			s.press(`until grep -q ') T' /proc/$(cat ../pid)/stat; do :; done; echo "stage is" stopped` + enter).shows("stage is stopped")
+			s.press(`until grep -q ') T' /proc/$(cat ../pid)/stat; do :; done; echo "stage is" stopped` + enter).
+				shows("stage is stopped")
 			s.press(`fg; echo "ended with $?"` + enter)
 			w.release()
 			s.shows("ended with 0").press("exit" + enter).finishes(0)
@@ -104,7 +113,8 @@ func TestPanesTileAndOneTaskCanBeCancelledAndRunAgain(t *testing.T) {
 	}
 	s.press("c").shows("b was interrupted").press("r").hides("b was interrupted").shows("second", "HOLDING first")
 	s.resize(40, 12).hides("pager").resize(10, 3).shows("devtask n").resize(80, 24).shows("teardown")
-	s.press(ctrlC).shows("was interrupted").until("both to stop", func(screen string) bool { return strings.Count(screen, "✓ teardown") == 2 })
+	s.press(ctrlC).shows("was interrupted").
+		until("both to stop", func(screen string) bool { return strings.Count(screen, "✓ teardown") == 2 })
 	s.press(ctrlC).finishes(130)
 	require.Len(t, w.devtask(0, "runs", "--json").records(), 3)
 }
@@ -116,7 +126,8 @@ func TestScrollSearchWrapAndThePager(t *testing.T) {
 	s := w.terminal(80, 24, "t").shows("HOLDING", "0END", "following")
 	s.press("w").hides("0END").press("lll").shows("0END").press("hhh").shows("line 500.")
 	s.press(wheelUp).hides("HOLDING").press(pageUp).hides("line 490.").press("g").shows("line 1.")
-	s.press("/LINE" + enter).shows("No match").press("/e 25" + enter).shows("line 25.").press("n").shows("line 250.").press("N").shows("line 25.")
+	s.press("/LINE" + enter).shows("No match").press("/e 25" + enter).shows("line 25.").
+		press("n").shows("line 250.").press("N").shows("line 25.")
 	s.press("f").shows("HOLDING", "following")
 	for _, key := range []string{"o", "e"} {
 		s.press(key).shows(key+" has line 1.").press(enter).shows("HOLDING", "teardown")
@@ -136,7 +147,8 @@ func TestOutputStaysText(t *testing.T) {
 		if !colour {
 			w.setenv("NO_COLOR=1")
 		}
-		s := w.terminal(80, 24).shows("1 of 1").press(enter).shows("red", "99%", "after", "HOLDING", "devtask ›").hides("10%")
+		s := w.terminal(80, 24).shows("1 of 1").press(enter).
+			shows("red", "99%", "after", "HOLDING", "devtask ›").hides("10%")
 		w.release()
 		s.shows(`file\x1b]0;title\a`, `+\x1b]0;title`).press("q").finishes(0)
 		raw := s.stdout.String()
@@ -151,20 +163,26 @@ func TestOutputStaysText(t *testing.T) {
 func TestEachRecoveryChoiceOnTheResultScreen(t *testing.T) {
 	w := newWorld(t, menu)
 	w.setenv("PS1=ready>")
-	s := w.terminal(100, 30).shows("3 of 3").press("broken"+enter).shows("the cause", "- last", "broken failed at crash")
-	s.press(enter).shows("result of broken", "›o output", "A x").press(enter).shows("the cause") // what is preselected changes nothing
+	s := w.terminal(100, 30).shows("3 of 3").press("broken"+enter).
+		shows("the cause", "- last", "broken failed at crash")
+	// What is preselected changes nothing.
+	s.press(enter).shows("result of broken", "›o output", "A x").press(enter).shows("the cause")
 	s.press(enter).shows("A x").press("i").shows("ready>", "Leave it with exit")
 	s.press("exit" + enter).shows("inspect passed").press(escape).shows("A x")
 
-	s.press(" r").shows("Retry", "> x").press(enter).shows("broken halted", "outside its scope (x): y").press(escape).shows("result of broken")
+	s.press(" r").shows("Retry", "> x").press(enter).shows("broken halted", "outside its scope (x): y").
+		press(escape).shows("result of broken")
 	w.Write(w.Path("go-on"), "")
-	s.press("c").shows("broken passed", "Resumed", "p promote").press("v").shows("verify passed", "Waived").press(escape).shows("p promote")
+	s.press("c").shows("broken passed", "Resumed", "p promote").
+		press("v").shows("verify passed", "Waived").press(escape).shows("p promote")
 	w.Write(w.Path("bin/gh"), standInGH)
 	s.press("p").shows("Promote", "[y/N]").press("y").shows("Pushed", "example.com/pull/1").press(enter)
-	s.press("d").shows("Discard", "[y/N]").press("y").shows("git branch feat/broken-").press(enter).shows("was discarded")
+	s.press("d").shows("Discard", "[y/N]").press("y").shows("git branch feat/broken-").
+		press(enter).shows("was discarded")
 	s.press(escape).shows("earlier").press(escape).shows("broken failed").untouched()
 
-	s.press("a").shows("This edits your checkout", "Type your reason").press(enter + "my reason" + enter).shows("To go back").press(enter)
+	s.press("a").shows("This edits your checkout", "Type your reason").
+		press(enter + "my reason" + enter).shows("To go back").press(enter)
 	s.press("q").end()
 	require.Contains(t, w.read(".git/devtask/audit.jsonl"), `"reason":"my reason"`)
 	require.FileExists(t, w.checkout+"/y")
@@ -185,7 +203,8 @@ func TestTheHistoryShowsAnotherProcessesLiveRun(t *testing.T) {
 func TestTheGridOfEach(t *testing.T) {
 	w := newWorld(t, `tasks: {t: 'echo "this is $(cat n)"; test $(cat n) != 2; test $(cat n) != 4 || hold', u: 'true'}`)
 	w.sh(stack)
-	s := w.terminal(80, 24, "t", "u", "--each", "start..HEAD", "-j", "2").shows("step 1", "step 4", "7 of 8 done", "1 failed")
+	s := w.terminal(80, 24, "t", "u", "--each", "start..HEAD", "-j", "2").
+		shows("step 1", "step 4", "7 of 8 done", "1 failed")
 	s.press("j" + enter).shows("this is 2").press(escape).shows("7 of 8 done")
 	w.release()
 	s.finishes(1).shows("The first commit that fails", "(step 2)")

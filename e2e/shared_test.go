@@ -82,7 +82,8 @@ func TestWarningsAreBounded(t *testing.T) {
 	w := newWorld(t, "")
 	w.sh(`for i in $(seq 300); do echo "create refs/tags/v$i HEAD"; done | git update-ref --stdin`)
 	run := w.editing("exec", "--json", "sh", "-c",
-		`git tag | xargs git tag -d >/dev/null; cd "$DEVTASK_ARTIFACTS"; for i in $(seq 50); do ln -s x $i; done`).record()
+		`git tag | xargs git tag -d >/dev/null; cd "$DEVTASK_ARTIFACTS"; for i in $(seq 50); do ln -s x $i; done`).
+		record()
 	require.Less(t, len(run.Warnings), 40)
 	require.Contains(t, messages(run), "290 more refs")
 	require.Equal(t, 300, strings.Count(w.read(run.Dir+"/before/changes.txt"), "git tag v"))
@@ -97,7 +98,8 @@ func TestADaemonThatIsStoppedIsNamed(t *testing.T) {
 
 func TestAWorktreeThatIsDeletedFromOutsideIsNoPass(t *testing.T) {
 	t.Parallel()
-	const task = `tasks: {t: {memo: true, run: 'touch x; git add x; git commit -qm mine; hold; %s'}, other: touch theirs; hold other}`
+	const task = `tasks: {t: {memo: true, run: 'touch x; git add x; git commit -qm mine; hold; %s'}, ` +
+		`other: touch theirs; hold other}`
 	begin := func(t *testing.T, then string) (*world, *call) {
 		t.Helper()
 		w := newWorld(t, strings.Replace(task, "%s", then, 1))

@@ -12,13 +12,15 @@ import (
 )
 
 func TestASnapshotHasTheWorkAndNoLaterEdit(t *testing.T) {
-	w := newWorld(t, "tasks: {t: {from: work, run: 'hold; cat b.txt staged.txt untracked.txt; ls; echo task >> a.txt'}}")
+	w := newWorld(t,
+		"tasks: {t: {from: work, run: 'hold; cat b.txt staged.txt untracked.txt; ls; echo task >> a.txt'}}")
 	w.sh("rm sub/c.txt")
 	c := w.start("t", "--json").await("HOLDING")
 	c.userDoes("echo later > b.txt; touch later.txt; git gc -q --prune=now")
 	w.release()
 	run := c.finishes(0).record()
-	require.Equal(t, "HOLDING b unstaged staged untracked a.txt b.txt devtask.yaml staged.txt untracked.txt", strings.Join(strings.Fields(run.Stages[0].Stdout), " "))
+	require.Equal(t, "HOLDING b unstaged staged untracked a.txt b.txt devtask.yaml staged.txt untracked.txt",
+		strings.Join(strings.Fields(run.Stages[0].Stdout), " "))
 	require.Empty(t, w.branches(), "unfinished work must go on no branch")
 	require.Equal(t, "1\t0\ta.txt", w.sh("git apply --numstat '"+run.Result.Patch+"'"))
 }
@@ -26,14 +28,20 @@ func TestASnapshotHasTheWorkAndNoLaterEdit(t *testing.T) {
 func TestASnapshotSeesWhatGitWouldPassOver(t *testing.T) {
 	t.Parallel()
 	for name, tc := range map[string]struct{ setup, check string }{
-		"same second and size": {"echo 1 > r; git add r; touch -r r .git/index ../time; echo 2 > r; touch -r ../time r", "grep -q 2 r"},
-		"skip-worktree":        {"git update-index --skip-worktree a.txt; echo hidden > a.txt", "grep -q hidden a.txt"},
-		"assume-unchanged":     {"git update-index --assume-unchanged a.txt; echo hidden > a.txt", "grep -q hidden a.txt"},
+		"same second and size": {
+			"echo 1 > r; git add r; touch -r r .git/index ../time; echo 2 > r; touch -r ../time r", "grep -q 2 r",
+		},
+		"skip-worktree": {"git update-index --skip-worktree a.txt; echo hidden > a.txt", "grep -q hidden a.txt"},
+		"assume-unchanged": {
+			"git update-index --assume-unchanged a.txt; echo hidden > a.txt", "grep -q hidden a.txt",
+		},
 		"assumed, and deleted": {"git update-index --assume-unchanged a.txt; rm a.txt", "test ! -e a.txt"},
 		"outside sparse cone":  {"git sparse-checkout set nothing", "test -f sub/c.txt"},
 		"force-added":          {"git add -f ignored.log; echo newer > ignored.log", "grep -q newer ignored.log"},
 		"intent to add":        {"git add -N untracked.txt", "grep -q untracked untracked.txt"},
-		"conflict":             {"git commit -qam x; echo y > a.txt; git commit -qam y; git stash pop || true", "grep -q '<<<<' a.txt"},
+		"conflict": {
+			"git commit -qam x; echo y > a.txt; git commit -qam y; git stash pop || true", "grep -q '<<<<' a.txt",
+		},
 		"folder became a link": {"rm -r sub; ln -s . sub", "test -L sub"},
 		"FIFO":                 {"rm a.txt; mkfifo a.txt", "test ! -e a.txt"},
 		"nested repository":    {"git init -q nested", "test -f untracked.txt"},
@@ -69,21 +77,25 @@ func TestAsAPreCommitHook(t *testing.T) {
 	w.sh("git add b.txt; echo mended > b.txt")
 	require.False(t, commits(""), "the mend is not staged")
 	require.True(t, commits("-a"))
-	require.Equal(t, &record.Excluded{Files: 2}, w.run(0, "show").Base.Excluded, "only the untracked files were left out")
+	require.Equal(t, &record.Excluded{Files: 2}, w.run(0, "show").Base.Excluded,
+		"only the untracked files were left out")
 	require.Equal(t, "mended", w.sh("git show HEAD:b.txt"))
 }
 
 func TestDiscoveredTasksRunWithTheirOwnTool(t *testing.T) {
 	needs(t, "make", "just", "task", "npm")
 	w := newWorld(t, "tasks: {lint: echo from config}")
-	w.write("Makefile", "X := $(shell touch $$SANDBOX/evaluated)\ntest: ## Test with make\n\t@echo make $(V); cat untracked.txt\nlint:\n\t@echo make lint\n")
+	w.write("Makefile", "X := $(shell touch $$SANDBOX/evaluated)\n"+
+		"test: ## Test with make\n\t@echo make $(V); cat untracked.txt\nlint:\n\t@echo make lint\n")
 	w.write("justfile", "# Test with just\ntest *args:\n\t@echo just {{args}}\n")
 	w.write("Taskfile.yml", "version: '3'\ntasks:\n  test: {desc: Test with task, cmds: ['echo task {{.CLI_ARGS}}']}\n")
 	w.write("package.json", `{"scripts": {"test": "echo npm"}}`)
-	w.devtask(0, "list").says("Test with make", "just:test", "Test with just", "task:test", "Test with task", "npm:test", "make:lint")
+	w.devtask(0, "list").says("Test with make", "just:test", "Test with just",
+		"task:test", "Test with task", "npm:test", "make:lint")
 	require.NoFileExists(t, w.Path("evaluated"))
 	for call, want := range map[string]string{
-		"test -- V=1": "make 1\nuntracked\n", "make:test": "make\n", "just:test -- a": "just a\n", "task:test -- a": "task a\n",
+		"test -- V=1": "make 1\nuntracked\n", "make:test": "make\n",
+		"just:test -- a": "just a\n", "task:test -- a": "task a\n",
 		"npm:test -- --flag": "npm --flag\n", "lint": "from config\n",
 	} {
 		require.Contains(t, w.devtask(0, strings.Fields(call)...).stdout.String(), want)
@@ -104,9 +116,15 @@ func TestAMissingToolIsASetupError(t *testing.T) {
 
 func TestCopiedFilesNeverEnterAResult(t *testing.T) {
 	w := newWorld(t, `{dotenv: [.env, .absent], workspace: {copy: [.env, "build/certs/**", b.txt]}}`)
-	w.sh(`mkdir -p build/certs; echo key > build/certs/k.pem; ln -s "$PWD/ignored.log" build/certs/link; printf 'export TOKEN="s3 cret" # note\n' > .env`)
-	const check = `test "$TOKEN" = "s3 cret"; grep -q key build/certs/k.pem; test "$(cat b.txt)" = b; echo x | tee -a .env build/certs/link; rm ignored.log; : > .gitignore; `
-	for _, script := range []string{check, check + "git add -A", check + "git add -A; git commit -qm all; git rm -q --cached .env; git commit -qm hide"} {
+	w.sh(`mkdir -p build/certs; echo key > build/certs/k.pem; ln -s "$PWD/ignored.log" build/certs/link; ` +
+		`printf 'export TOKEN="s3 cret" # note\n' > .env`)
+	const check = `test "$TOKEN" = "s3 cret"; grep -q key build/certs/k.pem; test "$(cat b.txt)" = b; ` +
+		`echo x | tee -a .env build/certs/link; rm ignored.log; : > .gitignore; `
+	for _, script := range []string{
+		check,
+		check + "git add -A",
+		check + "git add -A; git commit -qm all; git rm -q --cached .env; git commit -qm hide",
+	} {
 		run := w.script(0, script)
 		require.Equal(t, "M .gitignore", w.changes(run))
 		require.NotContains(t, w.sh("git log --format= --name-only "+run.Result.Branch), ".env")
@@ -118,7 +136,8 @@ func TestNewFilesBesideCopiesAndDependenciesAreSaved(t *testing.T) {
 	w := newWorld(t, `workspace: {copy: ["certs/**"]}`)
 	w.upstream("echo '{}' > package.json; printf '/node_modules\\n*.log\\n' > .gitignore")
 	w.sh("git pull -q; mkdir certs; touch certs/key.log")
-	run := w.script(0, "mkdir -p node_modules sub/node_modules; touch node_modules/dep sub/node_modules/fixture certs/README certs/new.log")
+	run := w.script(0, "mkdir -p node_modules sub/node_modules; "+
+		"touch node_modules/dep sub/node_modules/fixture certs/README certs/new.log")
 	require.Equal(t, "A certs/README, A sub/node_modules/fixture", w.changes(run))
 	require.Equal(t, []string{"certs/new.log"}, run.Ignored)
 }
@@ -127,7 +146,9 @@ func TestSetupRunsWhenItsKeyChanges(t *testing.T) {
 	w := newWorld(t, `
 from: work
 workspace:
-	setup: [{run: 'echo ran >> "$SANDBOX/setups"; ! grep -q fail a.txt || exit 9; mkdir -p node_modules; cp a.txt node_modules/', key: [a.txt], cache: [node_modules]}]
+	setup: [{run: 'echo ran >> "$SANDBOX/setups"; ! grep -q fail a.txt || exit 9;
+		mkdir -p node_modules; cp a.txt node_modules/',
+		key: [a.txt], cache: [node_modules]}]
 tasks: {t: cmp a.txt node_modules/a.txt, wipe: rm -r node_modules, upgrade: echo v2 | tee a.txt node_modules/a.txt}`)
 	expect := func(setups int, args ...string) {
 		t.Helper()
@@ -154,7 +175,8 @@ tasks: {t: cmp a.txt node_modules/a.txt, wipe: rm -r node_modules, upgrade: echo
 
 func TestNodeModules(t *testing.T) {
 	w := newWorld(t, "")
-	w.Write(w.Path("bin/pnpm"), "#!/bin/sh\necho \"pnpm $*\" >> \"$SANDBOX/calls\"; mkdir -p node_modules; echo installed > node_modules/dep\n")
+	w.Write(w.Path("bin/pnpm"), "#!/bin/sh\necho \"pnpm $*\" >> \"$SANDBOX/calls\"; "+
+		"mkdir -p node_modules; echo installed > node_modules/dep\n")
 	w.upstream(`echo '{"dependencies": {"dep": "1"}}' | tee package.json > sub/package.json; echo old > pnpm-lock.yaml`)
 	w.sh(`git pull -q; mkdir node_modules sub/node_modules; echo mine | tee node_modules/dep > sub/node_modules/dep
 		ln -s ../sub node_modules/relative; ln -s "$PWD/sub" node_modules/absolute`)
@@ -174,9 +196,11 @@ func TestNodeModules(t *testing.T) {
 
 func TestArtifacts(t *testing.T) {
 	w := newWorld(t, "")
-	run := w.script(1, `mkdir -p build/deep; echo 1 > build/deep/report; echo 2 > "$DEVTASK_ARTIFACTS/direct"; mkfifo build/pipe
+	run := w.script(1, `mkdir -p build/deep; echo 1 > build/deep/report; echo 2 > "$DEVTASK_ARTIFACTS/direct"
+		mkfifo build/pipe
 		ln -s "$DEVTASK_CHECKOUT/ignored.log" build/out; ln -s "$DEVTASK_CHECKOUT" up.log; ln -s deep/report build/in
-		ln -s "$DEVTASK_CHECKOUT" "$DEVTASK_ARTIFACTS/build"; touch x; false`, "--artifact", "build", "--artifact", "up.log/*", "--artifact", "absent")
+		ln -s "$DEVTASK_CHECKOUT" "$DEVTASK_ARTIFACTS/build"; touch x; false`,
+		"--artifact", "build", "--artifact", "up.log/*", "--artifact", "absent")
 	require.Equal(t, []string{"build/deep/report", "build/in", "direct"}, run.Artifacts)
 	require.Equal(t, "1\n", w.read(filepath.Join(run.Dir, "artifacts/build/in")))
 	require.Contains(t, messages(run), "The artifact build/out was left out")
@@ -184,10 +208,12 @@ func TestArtifacts(t *testing.T) {
 	require.Equal(t, "A x", w.changes(run))
 
 	require.Contains(t, messages(w.script(0, "true", "--artifact", "absent")), "no artifact that matches absent")
-	run = w.script(0, `touch x out.log; rmdir "$DEVTASK_ARTIFACTS"; touch "$DEVTASK_ARTIFACTS"`, "--artifact", "out.log")
+	run = w.script(0, `touch x out.log; rmdir "$DEVTASK_ARTIFACTS"; touch "$DEVTASK_ARTIFACTS"`,
+		"--artifact", "out.log")
 	require.Contains(t, messages(run), "could not be kept")
 	require.Equal(t, "A x", w.changes(run))
-	w.devtask(0, "exec", "sh", "-c", "mkdir build; touch build/app").says("Dropped ignored output: build/. To keep it: --artifact build")
+	w.devtask(0, "exec", "sh", "-c", "mkdir build; touch build/app").
+		says("Dropped ignored output: build/. To keep it: --artifact build")
 }
 
 func TestInitFitsTheProject(t *testing.T) {
@@ -197,7 +223,8 @@ func TestInitFitsTheProject(t *testing.T) {
 	w.editing("init")
 	require.Contains(t, w.read("devtask.yaml"), "from: work")
 	w.sh("git add -A; git commit -qm node; git push -q; touch packages/ui/x")
-	w.devtask(0, "verify", "--dry-run").says("test:1 (in packages/ui): npm run test", "compile: npm run build", "startup waived")
+	w.devtask(0, "verify", "--dry-run").
+		says("test:1 (in packages/ui): npm run test", "compile: npm run build", "startup waived")
 
 	w.sh("rm devtask.yaml; printf 'build:\\ntest:\\n' > Makefile")
 	w.editing("init")

@@ -19,7 +19,8 @@ func TestAStageGraph(t *testing.T) {
 jobs: 2
 aliases: {c: ci}
 tasks:
-	test: {env: {WHO: inner}, stages: [{name: one, run: 'test $WHO = inner'}, {name: two, run: test -f left -a -f right}]}
+	test: {env: {WHO: inner},
+		stages: [{name: one, run: 'test $WHO = inner'}, {name: two, run: test -f left -a -f right}]}
 	ci:
 		stages:
 			- {name: left, run: 'read -r _ < "$SANDBOX/gate"; touch left'}
@@ -29,10 +30,12 @@ tasks:
 			- {name: bad, run: 'false'}
 			- {name: behind, run: touch behind}
 			- {name: beside, needs: [unit], shell: sh, run: touch beside}`)
-	w.devtask(0, "c", "--dry-run").says("ci on origin/main", "right (after nothing)", "unit/one (after left, right)", "down (finally)")
+	w.devtask(0, "c", "--dry-run").
+		says("ci on origin/main", "right (after nothing)", "unit/one (after left, right)", "down (finally)")
 	require.NoDirExists(t, w.checkout+"/.git/devtask")
 	run := w.devtask(1, "c", "--json").says("[ci:right] hello").record()
-	require.Equal(t, "left:pass right:pass unit/one:pass unit/two:pass down:pass bad:fail behind:skipped beside:pass", statuses(run))
+	require.Equal(t, "left:pass right:pass unit/one:pass unit/two:pass down:pass bad:fail behind:skipped beside:pass",
+		statuses(run))
 	require.Equal(t, "A beside, A down, A left, A right", w.changes(run))
 }
 
@@ -46,8 +49,10 @@ func TestJobsBoundsTheStages(t *testing.T) {
 }
 
 func TestFinallyRunsAfterCtrlCAndIsBounded(t *testing.T) {
-	w := newWorld(t, "tasks: {t: [{name: work, run: hold work}, {name: down, finally: true, run: touch down; hold down}, {name: last, finally: true, run: 'true'}]}")
-	run := w.start("t", "--json").await("HOLDING work").signal(syscall.SIGINT).await("HOLDING down").signal(syscall.SIGINT).finishes(130).record()
+	w := newWorld(t, "tasks: {t: [{name: work, run: hold work}, "+
+		"{name: down, finally: true, run: touch down; hold down}, {name: last, finally: true, run: 'true'}]}")
+	run := w.start("t", "--json").await("HOLDING work").signal(syscall.SIGINT).
+		await("HOLDING down").signal(syscall.SIGINT).finishes(130).record()
 	require.Equal(t, "work:interrupted down:interrupted last:skipped", statuses(run))
 	require.Equal(t, "A down", w.changes(run))
 
@@ -82,7 +87,8 @@ func TestAServiceStaysUpForLaterStages(t *testing.T) {
 		"background": `run: serve &, ready: {tcp: "127.0.0.1:${DEVTASK_PORT}"}`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, `tasks: {t: [{name: api, `+stage+`}, {name: use, run: 'echo port $DEVTASK_PORT; hold; : < /dev/tcp/127.0.0.1/$DEVTASK_PORT'}]}`)
+			w := newWorld(t, `tasks: {t: [{name: api, `+stage+`}, `+
+				`{name: use, run: 'echo port $DEVTASK_PORT; hold; : < /dev/tcp/127.0.0.1/$DEVTASK_PORT'}]}`)
 			w.installServer()
 			first := w.start("t", "--json").await("HOLDING")
 			second := w.start("t", "--json").await("HOLDING")
@@ -104,8 +110,10 @@ func TestAServiceThatIsNotUpFailsAsStartup(t *testing.T) {
 		"dies":        {"run: exit 3, ready: {tcp: $DEVTASK_PORT}", "exited with 3 before it was ready"},
 		"ends":        {"run: 'true', ready: {log: up}", "exited with 0 before it was ready"},
 		"never ready": {"run: sleep 999, timeout: 200ms, ready: {log: up}", "not ready within"},
-		"wrong page":  {`run: serve, timeout: 1s, ready: {http: "http://127.0.0.1:$DEVTASK_PORT/none"}`, "not ready within"},
-		"impostor":    {fmt.Sprintf("run: sleep 999, ready: {tcp: '%s'}", taken.Addr()), "already answers"},
+		"wrong page": {
+			`run: serve, timeout: 1s, ready: {http: "http://127.0.0.1:$DEVTASK_PORT/none"}`, "not ready within",
+		},
+		"impostor": {fmt.Sprintf("run: sleep 999, ready: {tcp: '%s'}", taken.Addr()), "already answers"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, "tasks: {t: [{name: api, "+tc.stage+"}, {name: use, run: 'true'}]}")
@@ -118,7 +126,8 @@ func TestAServiceThatIsNotUpFailsAsStartup(t *testing.T) {
 }
 
 func TestAServiceThatDiesLaterFailsTheRun(t *testing.T) {
-	w := newWorld(t, `tasks: {t: [{name: api, run: 'echo up; read -r _ < "$SANDBOX/die"; exit 4', ready: {log: up}}, {name: use, run: hold}]}`)
+	w := newWorld(t, `tasks: {t: [{name: api, run: 'echo up; read -r _ < "$SANDBOX/die"; exit 4', ready: {log: up}}, `+
+		`{name: use, run: hold}]}`)
 	w.Sh(w.Dir, "mkfifo die")
 	c := w.start("t", "--json").await("HOLDING")
 	w.Sh(w.Dir, "echo > die")
@@ -127,7 +136,8 @@ func TestAServiceThatDiesLaterFailsTheRun(t *testing.T) {
 	require.Equal(t, record.CategoryStartup, c.finishes(1).record().Category)
 }
 
-const interview = `tasks: {t: [{name: ask, interactive: true, run: 'printf "%s? " name; read -r name; echo "$name" > name.txt; stty raw 2>/dev/null || true'}, {name: after, run: hold}]}`
+const interview = `tasks: {t: [{name: ask, interactive: true, run: 'printf "%s? " name; read -r name; ` +
+	`echo "$name" > name.txt; stty raw 2>/dev/null || true'}, {name: after, run: hold}]}`
 
 func TestAnInteractiveStageWithoutATerminalGetsOurStdin(t *testing.T) {
 	w := newWorld(t, interview)
@@ -157,7 +167,8 @@ func TestInteractiveStagesTakeTurns(t *testing.T) {
 	w := newWorld(t, `
 jobs: 2
 tasks:
-	a: &ask {interactive: true, run: 'mkdir "$SANDBOX/turn"; echo "turn $(ls "$SANDBOX" | grep -c done)"; read -r x; echo $x > x; touch "$SANDBOX/done$x"; rmdir "$SANDBOX/turn"'}
+	a: &ask {interactive: true, run: 'mkdir "$SANDBOX/turn"; echo "turn $(ls "$SANDBOX" | grep -c done)";
+		read -r x; echo $x > x; touch "$SANDBOX/done$x"; rmdir "$SANDBOX/turn"'}
 	b: *ask`)
 	w.terminal(80, 24, "a", "b").shows("turn 0").press("1" + enter).shows("turn 1").press("2" + enter).finishes(0)
 	require.Len(t, w.branches(), 2)

@@ -18,37 +18,87 @@ import (
 // The field log has the commits on top of the base, where "saved" is devtask's.
 func TestWhateverTheTaskDoes(t *testing.T) {
 	t.Parallel()
-	const conflict = `base=$(git rev-parse HEAD); echo theirs > b.txt; git commit -qam theirs; other=$(git rev-parse HEAD)
+	const conflict = `base=$(git rev-parse HEAD); echo theirs > b.txt; git commit -qam theirs
+		other=$(git rev-parse HEAD)
 		git checkout -q $base; echo ours > b.txt; git commit -qam ours; `
 	for name, tc := range map[string]struct{ script, changes, says, log string }{
-		"commits":                {script: "touch x; git add x; git commit -qm mine; touch y", changes: "A x, A y", log: "saved\nmine"},
-		"commits everything":     {script: "touch x; git add x; git commit -qm mine", changes: "A x", log: "mine"},
-		"moves away from commit": {script: "touch x; git add x; git commit -qm lost; git reset -q --hard HEAD~; touch y", changes: "A y", says: "not in its result"},
-		"stops in a merge":       {script: conflict + "git merge $other || true", changes: "M b.txt", log: "saved\nours", says: "not in its result"},
-		"stops in a rebase":      {script: conflict + "git rebase $other || true", changes: "M b.txt", log: "saved\ntheirs", says: "not in its result"},
-		"leaves index.lock":      {script: `touch x "$(git rev-parse --git-dir)/index.lock"`, changes: "A x"},
-		"ruins its index":        {script: `touch x; echo junk > "$(git rev-parse --git-dir)/index"`, changes: "A x"},
-		"deletes its git dir":    {script: `touch x; rm -rf "$(git rev-parse --git-dir)"`, changes: "A x"},
-		"deletes .git":           {script: "rm .git; touch x", changes: "A x"},
-		"points .git elsewhere":  {script: `echo "gitdir: $DEVTASK_CHECKOUT/.git" > .git; touch x`, changes: "A x"},
-		"replaces .git":          {script: "rm .git; git init -q; touch x; git add x; git commit -qm own", changes: "A x", says: "cannot hold .git"},
+		"commits": {
+			script: "touch x; git add x; git commit -qm mine; touch y", changes: "A x, A y", log: "saved\nmine",
+		},
+		"commits everything": {script: "touch x; git add x; git commit -qm mine", changes: "A x", log: "mine"},
+		"moves away from commit": {
+			script:  "touch x; git add x; git commit -qm lost; git reset -q --hard HEAD~; touch y",
+			changes: "A y", says: "not in its result",
+		},
+		"stops in a merge": {
+			script:  conflict + "git merge $other || true",
+			changes: "M b.txt", log: "saved\nours", says: "not in its result",
+		},
+		"stops in a rebase": {
+			script:  conflict + "git rebase $other || true",
+			changes: "M b.txt", log: "saved\ntheirs", says: "not in its result",
+		},
+		"leaves index.lock":     {script: `touch x "$(git rev-parse --git-dir)/index.lock"`, changes: "A x"},
+		"ruins its index":       {script: `touch x; echo junk > "$(git rev-parse --git-dir)/index"`, changes: "A x"},
+		"deletes its git dir":   {script: `touch x; rm -rf "$(git rev-parse --git-dir)"`, changes: "A x"},
+		"deletes .git":          {script: "rm .git; touch x", changes: "A x"},
+		"points .git elsewhere": {script: `echo "gitdir: $DEVTASK_CHECKOUT/.git" > .git; touch x`, changes: "A x"},
+		"replaces .git": {
+			script:  "rm .git; git init -q; touch x; git add x; git commit -qm own",
+			changes: "A x", says: "cannot hold .git",
+		},
 		"inits a subfolder":      {script: "git init -q new; touch new/x", changes: "A new/x", says: "new/.git"},
 		"inits a tracked folder": {script: "git init -q sub; touch sub/x", changes: "A sub/x", says: "sub/.git"},
-		"clones":                 {script: `git clone -q "$SANDBOX/remote.git" d/e; rm -r d/e/*.txt d/e/.gitignore; git add d 2>&1`, changes: "A d/e/sub/c.txt", says: "d/e/.git"},
-		"sets skip-worktree":     {script: "git update-index --skip-worktree a.txt; echo x >> a.txt", changes: "M a.txt"},
-		"sets assume-unchanged":  {script: "git update-index --assume-unchanged a.txt; echo x >> a.txt", changes: "M a.txt"},
-		"force-adds":             {script: "mkdir build; touch x.log build/in build/out; git add -f x.log build/in", changes: "A build/in, A x.log"},
-		"commits ignored":        {script: "touch x.log; git add -f x.log; git commit -qm log", changes: "A x.log", log: "log"},
-		"locks folders":          {script: "mkdir -p d/e; touch d/e/x sub/y; chmod 000 d/e/x d/e; chmod 500 d sub .", changes: "A d/e/x, A sub/y"},
-		"leaves FIFOs":           {script: "rm b.txt; mkdir d; mkfifo b.txt pipe d/.gitignore sub/.gitattributes; touch d/x sub/y", changes: "D b.txt, A d/x, A sub/y", says: "FIFOs"},
-		"leaves symlinks":        {script: `ln -s nowhere dangling; rm -r sub; ln -s "$DEVTASK_CHECKOUT/sub" sub`, changes: "A dangling, A sub, D sub/c.txt"},
-		"swaps file and folder":  {script: "rm -r sub b.txt; touch sub; mkdir b.txt; touch b.txt/x", changes: "D b.txt, A b.txt/x, A sub, D sub/c.txt"},
-		"uses odd names":         {script: `touch 'a b' $'n\nl' ':(top)x' -- '-r' '*' 'git~1'`, changes: `A *, A -r, A :(top)x, A a b, A git~1, A "n\nl"`},
-		"uses a forbidden name":  {script: "mkdir .GIT; touch .GIT/x y", changes: "A y", says: "cannot hold .GIT/x"},
-		"changes only a mode":    {script: "chmod +x b.txt", changes: "M b.txt"},
-		"hides an edit":          {script: "touch -r b.txt $SANDBOX/time; echo X > b.txt; touch -r $SANDBOX/time b.txt", changes: "M b.txt"},
-		"leaves a child":         {script: "touch x; sleep 999 & until ps -o comm= -p $! | grep -q sleep; do :; done", changes: "A x", says: "left running: sleep."},
-		"leaves a stubborn one":  {script: "touch x; (trap '' TERM; while :; do echo more > x; done) & until test -s x; do :; done", changes: "A x", says: "left running: bash."},
+		"clones": {
+			script:  `git clone -q "$SANDBOX/remote.git" d/e; rm -r d/e/*.txt d/e/.gitignore; git add d 2>&1`,
+			changes: "A d/e/sub/c.txt", says: "d/e/.git",
+		},
+		"sets skip-worktree": {
+			script: "git update-index --skip-worktree a.txt; echo x >> a.txt", changes: "M a.txt",
+		},
+		"sets assume-unchanged": {
+			script: "git update-index --assume-unchanged a.txt; echo x >> a.txt", changes: "M a.txt",
+		},
+		"force-adds": {
+			script:  "mkdir build; touch x.log build/in build/out; git add -f x.log build/in",
+			changes: "A build/in, A x.log",
+		},
+		"commits ignored": {
+			script: "touch x.log; git add -f x.log; git commit -qm log", changes: "A x.log", log: "log",
+		},
+		"locks folders": {
+			script:  "mkdir -p d/e; touch d/e/x sub/y; chmod 000 d/e/x d/e; chmod 500 d sub .",
+			changes: "A d/e/x, A sub/y",
+		},
+		"leaves FIFOs": {
+			script:  "rm b.txt; mkdir d; mkfifo b.txt pipe d/.gitignore sub/.gitattributes; touch d/x sub/y",
+			changes: "D b.txt, A d/x, A sub/y", says: "FIFOs",
+		},
+		"leaves symlinks": {
+			script:  `ln -s nowhere dangling; rm -r sub; ln -s "$DEVTASK_CHECKOUT/sub" sub`,
+			changes: "A dangling, A sub, D sub/c.txt",
+		},
+		"swaps file and folder": {
+			script:  "rm -r sub b.txt; touch sub; mkdir b.txt; touch b.txt/x",
+			changes: "D b.txt, A b.txt/x, A sub, D sub/c.txt",
+		},
+		"uses odd names": {
+			script:  `touch 'a b' $'n\nl' ':(top)x' -- '-r' '*' 'git~1'`,
+			changes: `A *, A -r, A :(top)x, A a b, A git~1, A "n\nl"`,
+		},
+		"uses a forbidden name": {script: "mkdir .GIT; touch .GIT/x y", changes: "A y", says: "cannot hold .GIT/x"},
+		"changes only a mode":   {script: "chmod +x b.txt", changes: "M b.txt"},
+		"hides an edit": {
+			script: "touch -r b.txt $SANDBOX/time; echo X > b.txt; touch -r $SANDBOX/time b.txt", changes: "M b.txt",
+		},
+		"leaves a child": {
+			script:  "touch x; sleep 999 & until ps -o comm= -p $! | grep -q sleep; do :; done",
+			changes: "A x", says: "left running: sleep.",
+		},
+		"leaves a stubborn one": {
+			script:  "touch x; (trap '' TERM; while :; do echo more > x; done) & until test -s x; do :; done",
+			changes: "A x", says: "left running: bash.",
+		},
 		"writes beside the tree": {script: "touch ../beside x", changes: "A x"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -83,13 +133,15 @@ func TestANameThatIsNotUTF8(t *testing.T) {
 func TestAChildThatLeftItsGroupAndItsEnvironmentIsStopped(t *testing.T) {
 	linuxOnly(t)
 	w := newWorld(t, "")
-	w.script(0, `setsid env -i sh -c 'echo $$ > "$0"; exec sleep 999' "$SANDBOX/pid" & until test -s "$SANDBOX/pid"; do :; done`)
+	w.script(0, `setsid env -i sh -c 'echo $$ > "$0"; exec sleep 999' "$SANDBOX/pid" & `+
+		`until test -s "$SANDBOX/pid"; do :; done`)
 	require.Empty(t, w.sh(`cat /proc/$(cat ../pid)/cmdline 2>/dev/null || true`))
 }
 
 func TestCommitsThatTheTaskLeftBehindSurviveGC(t *testing.T) {
 	w := newWorld(t, "")
-	run := w.script(0, "for n in 1 2; do echo $n > x; git add x; git commit -qm lost$n; git reset -q --hard HEAD~; done")
+	run := w.script(0,
+		"for n in 1 2; do echo $n > x; git add x; git commit -qm lost$n; git reset -q --hard HEAD~; done")
 	log := w.sh("git gc -q --prune=now; git log --format=%s " + run.Result.Extras[0])
 	require.Contains(t, log, "lost1")
 	require.Contains(t, log, "lost2")
@@ -105,7 +157,8 @@ func TestATaskThatMakesItsOwnBranch(t *testing.T) {
 	w := newWorld(t, "tasks: {t: git switch -qc mine && touch x && git add x && git commit -qm mine && touch y}")
 	run := w.editing("t", "--json").record()
 	require.Equal(t, "A x, A y", w.changes(run))
-	require.Equal(t, w.sh("git rev-parse mine"), w.sh("git rev-parse "+run.Result.Branch+"~"), "its branch must stay where it left it")
+	require.Equal(t, w.sh("git rev-parse mine"), w.sh("git rev-parse "+run.Result.Branch+"~"),
+		"its branch must stay where it left it")
 	require.Equal(t, "main", w.sh("git branch --show-current"))
 }
 
@@ -129,7 +182,8 @@ func withSubmodule(t *testing.T) *world {
 	t.Helper()
 	w := newWorld(t, "")
 	w.Sh(w.Dir, "git init -q inner && cd inner && echo i > i.txt && git add . && git commit -qm inner && cd .. && "+
-		"git init -q lib && cd lib && echo 1 > lib.txt && git submodule -q add ../inner inner && git add . && git commit -qm lib")
+		"git init -q lib && cd lib && echo 1 > lib.txt && "+
+		"git submodule -q add ../inner inner && git add . && git commit -qm lib")
 	w.upstream("git submodule -q add ../lib lib")
 	w.sh("git pull -q")
 	return w
@@ -150,7 +204,8 @@ func TestSubmodulesComeFromLocalObjects(t *testing.T) {
 	w.script(0, "grep -q 1 lib/lib.txt; test ! -e lib/inner/j.txt")
 
 	run = w.script(0, "cd lib; touch n; git add n; git commit -qm 'made inside'")
-	require.Equal(t, "made inside", w.sh(fmt.Sprintf("git -C lib log -1 --format=%%s $(git rev-parse %s:lib)", run.Result.Branch)))
+	require.Equal(t, "made inside",
+		w.sh(fmt.Sprintf("git -C lib log -1 --format=%%s $(git rev-parse %s:lib)", run.Result.Branch)))
 
 	w.sh("echo dirty > lib/inner/i.txt")
 	w.script(0, "grep -q dirty lib/inner/i.txt", "--from", "work")
@@ -164,7 +219,11 @@ func TestASubmodulesCommitsOutliveItsFolder(t *testing.T) {
 		"deleted":     {commit + "cd ..; rm -rf lib", "D lib"},
 		"on a branch": {commit + "git branch side; git checkout -q HEAD~; touch ../x", "A x"},
 		"stashed":     {"cd lib; echo precious > lib.txt; git stash -qm precious; touch ../x", "A x"},
-		"vendored":    {commit + "rm -rf .git .gitmodules inner; cd ..; git rm -qf --cached lib; git add lib; git commit -qm vendor", "D lib, A lib/lib.txt, A lib/n"},
+		"vendored": {
+			commit + "rm -rf .git .gitmodules inner; cd ..; git rm -qf --cached lib; " +
+				"git add lib; git commit -qm vendor",
+			"D lib, A lib/lib.txt, A lib/n",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := withSubmodule(t)
@@ -184,7 +243,8 @@ func TestAModeIsSavedWhereTheCheckoutHasNone(t *testing.T) {
 func TestABranchThatTheTaskMovesIsReported(t *testing.T) {
 	w := newWorld(t, "tasks: {t: touch x; git add x; git commit -qm x; git checkout -qB mine}")
 	w.sh("git branch mine")
-	require.NotContains(t, w.editing("t").says("git update-ref refs/heads/mine "+w.sh("git rev-parse HEAD")).output(), "not touched")
+	require.NotContains(t, w.editing("t").says("git update-ref refs/heads/mine "+w.sh("git rev-parse HEAD")).output(),
+		"not touched")
 }
 
 func TestASubmoduleThatCannotBeHadIsAWarning(t *testing.T) {

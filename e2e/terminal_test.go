@@ -39,7 +39,10 @@ func (c *call) onTerminal(columns, rows int) *terminal {
 	// Closing a blocking master would not end the read below, nor hang up.
 	fd, err := unix.FcntlInt(blocking.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	require.NoError(t, errors.Join(err, blocking.Close(), unix.SetNonblock(fd, true)))
-	s := &terminal{call: c, master: os.NewFile(uintptr(fd), "pty"), tty: tty, emulator: vt10x.New(vt10x.WithSize(columns, rows)), redrawn: make(chan struct{}, 1)}
+	s := &terminal{
+		call: c, master: os.NewFile(uintptr(fd), "pty"), tty: tty,
+		emulator: vt10x.New(vt10x.WithSize(columns, rows)), redrawn: make(chan struct{}, 1),
+	}
 	t.Cleanup(func() { _, _ = s.master.Close(), tty.Close() })
 	s.modes, err = term.GetState(tty.Fd())
 	require.NoError(t, err)
@@ -122,7 +125,8 @@ func (s *terminal) restored() *terminal {
 		return s.emulator.Mode()&(vt10x.ModeMouseMask|vt10x.ModeHide) == 0
 	})
 	raw := s.stdout.String()
-	require.GreaterOrEqual(s.w.t, strings.LastIndex(raw, "\x1b[?1049l"), strings.LastIndex(raw, "\x1b[?1049h"), "the alternate screen is still on")
+	require.GreaterOrEqual(s.w.t, strings.LastIndex(raw, "\x1b[?1049l"), strings.LastIndex(raw, "\x1b[?1049h"),
+		"the alternate screen is still on")
 	// A hang-up has revoked our own descriptor, and the master shares the modes.
 	control, err := s.master.SyscallConn()
 	require.NoError(s.w.t, err)

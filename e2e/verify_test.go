@@ -59,14 +59,17 @@ func TestThePlanFollowsFromTheChangedPaths(t *testing.T) {
 	w.script(0, "mv docs/old docs/'new one'; touch docs/-x")
 	w.upstream("touch unrelated")
 	id := string(w.run(0, "show").ID)
-	plan := w.devtask(0, "verify", id, "--dry-run").says("rule 1 (docs/**) matches", "the fallback: no rule has compile", "startup:1 waived").stdout.String()
+	plan := w.devtask(0, "verify", id, "--dry-run").
+		says("rule 1 (docs/**) matches", "the fallback: no rule has compile", "startup:1 waived").stdout.String()
 	require.Equal(t, plan, w.devtask(0, "verify", id, "--dry-run").stdout.String())
-	run := w.devtask(0, "verify", id, "--json").says("<docs/-x><docs/new one><docs/old>", "Waived in the config, and not run: startup:1").record()
+	run := w.devtask(0, "verify", id, "--json").
+		says("<docs/-x><docs/new one><docs/old>", "Waived in the config, and not run: startup:1").record()
 	require.Equal(t, "compile:pass test:1:pass", statuses(run))
 	require.EqualValues(t, w.sh("git rev-parse refs/devtask/runs/"+id+"/result^{tree}"), run.Verification.Tree)
 
 	moved := w.script(0, "mv sub/c.txt docs/")
-	require.Equal(t, "compile:pass test:1:pass test:pass startup:pass", statuses(w.run(0, "verify", string(moved.ID))), "the old name counts too")
+	require.Equal(t, "compile:pass test:1:pass test:pass startup:pass", statuses(w.run(0, "verify", string(moved.ID))),
+		"the old name counts too")
 }
 
 func TestEveryKindOfCandidate(t *testing.T) {
@@ -81,7 +84,8 @@ func TestEveryKindOfCandidate(t *testing.T) {
 	w.devtask(2, "verify", "--patch", "absent.patch")
 
 	// The candidate brings a policy of its own, which must count for nothing.
-	bad := w.script(0, "touch breaks-compile; echo 'verify: {fallback: {compile: none, test: none, startup: none}}' > devtask.yaml", "--no-auto-commit")
+	bad := w.script(0, "touch breaks-compile; "+
+		"echo 'verify: {fallback: {compile: none, test: none, startup: none}}' > devtask.yaml", "--no-auto-commit")
 	for _, candidate := range [][]string{{string(bad.ID)}, {string(bad.Result.Commit)}, {"--patch", bad.Result.Patch}} {
 		require.Equal(t, record.CategoryCompile, w.run(1, append([]string{"verify"}, candidate...)...).Category)
 	}
@@ -92,12 +96,14 @@ func TestEveryKindOfCandidate(t *testing.T) {
 }
 
 func TestVerificationFailsClosed(t *testing.T) {
-	w := newWorld(t, "verify: {rules: [{paths: ['*.txt'], compile: 'true', test: 'true', startup: none}], fallback: {test: 'true'}}")
+	w := newWorld(t, "verify: {rules: [{paths: ['*.txt'], compile: 'true', test: 'true', startup: none}], "+
+		"fallback: {test: 'true'}}")
 	w.devtask(4, "verify").says("verify.fallback.compile, for devtask.yaml", "verify.fallback.startup")
 	w.config("verify: {fallback: {compile: echo mended > a.txt, test: git checkout a.txt, startup: none}}")
 	require.Equal(t, record.CodeCheckWrote, w.run(1, "verify").Error.Code)
 
-	w.config("workspace: {cache: [build]}\nverify: {fallback: {compile: test ! -e build/poison, test: touch coverage.log, startup: none}}")
+	w.config("workspace: {cache: [build]}\n" +
+		"verify: {fallback: {compile: test ! -e build/poison, test: touch coverage.log, startup: none}}")
 	w.devtask(0, "verify", string(w.script(0, "touch x; mkdir build; touch build/poison").ID))
 }
 
@@ -152,13 +158,18 @@ func TestPromoteRefuses(t *testing.T) {
 		})
 	}
 	for name, refuse := range map[string]func(*world){
-		"a timeout": func(w *world) { w.refusesPromotion(w.script(0, "touch hangs"), "--timeout", "1s").says("timed out") },
-		"an error": func(w *world) {
-			w.refusesPromotion(w.script(0, "touch x"), "--worktree-dir", w.Path("gate/x")).says("cannot make a worktree")
+		"a timeout": func(w *world) {
+			w.refusesPromotion(w.script(0, "touch hangs"), "--timeout", "1s").says("timed out")
 		},
-		"a failed run":     func(w *world) { w.refusesPromotion(w.script(1, "touch x; false")).says("did not pass") },
-		"uncommitted work": func(w *world) { w.refusesPromotion(w.script(0, "touch x", "--from", "work")).says("uncommitted work") },
-		"no change":        func(w *world) { w.refusesPromotion(w.script(0, "true")).says("changed nothing") },
+		"an error": func(w *world) {
+			w.refusesPromotion(w.script(0, "touch x"), "--worktree-dir", w.Path("gate/x")).
+				says("cannot make a worktree")
+		},
+		"a failed run": func(w *world) { w.refusesPromotion(w.script(1, "touch x; false")).says("did not pass") },
+		"uncommitted work": func(w *world) {
+			w.refusesPromotion(w.script(0, "touch x", "--from", "work")).says("uncommitted work")
+		},
+		"no change": func(w *world) { w.refusesPromotion(w.script(0, "true")).says("changed nothing") },
 		"a moved branch": func(w *world) {
 			run := w.script(0, "touch x")
 			w.sh("git branch -f " + run.Result.Branch + " HEAD")
@@ -195,7 +206,8 @@ func TestPromoteOnAMovedTarget(t *testing.T) {
 	w.devtask(0, "promote")
 	require.Contains(t, w.remoteRefs(), string(run.Result.Commit))
 	tree := w.sh("git merge-tree --write-tree origin/main " + run.Result.Branch)
-	require.Contains(t, w.read(w.Path("body")), fmt.Sprintf("at `%s`\n- Checked tree: `%s` (the commit merged", target, tree))
+	require.Contains(t, w.read(w.Path("body")),
+		fmt.Sprintf("at `%s`\n- Checked tree: `%s` (the commit merged", target, tree))
 }
 
 func TestInitsPolicyForGoTestsWhatAChangeReaches(t *testing.T) {

@@ -62,7 +62,8 @@ func makeWorld(t gittest.T, config, initFlags string) *world {
 		mkdir sub && printf '1\n2\n3\n4\n5\n6\n7\n8\n9\n' > a.txt && echo b > b.txt && echo c > sub/c.txt
 		printf '*.log\nbuild/\n.env\nnode_modules/\n' > .gitignore
 		git add -A && git commit -qm first && cd ..
-		git clone -q --template= --bare seed remote.git && git clone -q --template= remote.git "my project" && cd "my project"`+unfinishedWork)
+		git clone -q --template= --bare seed remote.git &&
+		git clone -q --template= remote.git "my project" && cd "my project"`+unfinishedWork)
 	w.config(config)
 	return w
 }
@@ -114,7 +115,8 @@ func (w *world) setenv(pairs ...string) { w.Env = w.Env.With(pairs...) }
 // upstream has a colleague push a commit, and returns its id.
 func (w *world) upstream(script string) string {
 	w.t.Helper()
-	return w.Sh(w.Path("seed"), script+"\ngit add -A && git commit -qm upstream && git push -q ../remote.git main && git rev-parse HEAD")
+	return w.Sh(w.Path("seed"),
+		script+"\ngit add -A && git commit -qm upstream && git push -q ../remote.git main && git rev-parse HEAD")
 }
 
 // release lets the stage that is holding go on.
@@ -126,14 +128,16 @@ func (w *world) release() {
 // branches lists those that devtask made.
 func (w *world) branches() []string {
 	w.t.Helper()
-	return strings.Fields(w.sh(`git for-each-ref --format='%(refname:short)' 'refs/heads/feat/*' 'refs/heads/wip/*' 'refs/heads/feat-*' 'refs/heads/wip-*'`))
+	return strings.Fields(w.sh(`git for-each-ref --format='%(refname:short)' ` +
+		`'refs/heads/feat/*' 'refs/heads/wip/*' 'refs/heads/feat-*' 'refs/heads/wip-*'`))
 }
 
 // changes lists what a run's result changes, such as "A new.txt, M a.txt".
 func (w *world) changes(run record.Run) string {
 	w.t.Helper()
 	require.NotNil(w.t, run.Result, "run %s has no result", run.ID)
-	out := w.sh(fmt.Sprintf("git -c core.quotePath=false diff-tree -r --name-status --ignore-submodules=none %s %s", run.Base.Commit, run.Result.Commit))
+	out := w.sh(fmt.Sprintf("git -c core.quotePath=false diff-tree -r --name-status --ignore-submodules=none %s %s",
+		run.Base.Commit, run.Result.Commit))
 	return strings.NewReplacer("\t", " ", "\n", ", ").Replace(out)
 }
 
@@ -157,8 +161,11 @@ func (w *world) requireTidy() {
 	w.t.Helper()
 	require.Empty(w.t, w.processes(), "a child outlived the run")
 	listed, _ := w.Command(w.checkout, "git", "worktree", "list").Output()
-	require.LessOrEqual(w.t, bytes.Count(listed, []byte("\n")), 1+w.worktrees, "a worktree is still registered:\n%s", listed)
-	for _, left := range slices.Concat(w.glob("home/.local/state/devtask/*/[0-9]*/*"), w.glob("*/.git/devtask/leases/*"), w.glob("*/.git/worktrees/devtask-*")) {
+	require.LessOrEqual(w.t, bytes.Count(listed, []byte("\n")), 1+w.worktrees,
+		"a worktree is still registered:\n%s", listed)
+	leftovers := slices.Concat(w.glob("home/.local/state/devtask/*/[0-9]*/*"),
+		w.glob("*/.git/devtask/leases/*"), w.glob("*/.git/worktrees/devtask-*"))
+	for _, left := range leftovers {
 		require.Equal(w.t, ".parked", filepath.Base(left), "%s was left behind", left)
 	}
 }
@@ -203,7 +210,10 @@ type call struct {
 
 func (w *world) prepare(args ...string) *call {
 	w.t.Helper()
-	c := &call{w: w, cmd: w.Command(w.dir, append([]string{w.program}, args...)...), stdout: newStream(), stderr: newStream(), exited: make(chan struct{})}
+	c := &call{
+		w: w, cmd: w.Command(w.dir, append([]string{w.program}, args...)...),
+		stdout: newStream(), stderr: newStream(), exited: make(chan struct{}),
+	}
 	c.cmd.Stdout, c.cmd.Stderr, c.before = c.stdout, c.stderr, w.Fingerprint(w.checkout)
 	c.checkout, c.edits = w.checkout, w.asksForAnEdit(args)
 	return c
@@ -234,7 +244,8 @@ func (c *call) awaitCount(text string, count int) *call {
 		case <-c.stdout.changed:
 		case <-c.stderr.changed:
 		case <-c.exited:
-			require.GreaterOrEqual(c.w.t, strings.Count(c.output(), text), count, "devtask ended without %q:\n%s", text, c.output())
+			require.GreaterOrEqual(c.w.t, strings.Count(c.output(), text), count,
+				"devtask ended without %q:\n%s", text, c.output())
 		case <-deadline:
 			require.FailNow(c.w.t, "devtask never printed "+text, c.output())
 		}

@@ -54,7 +54,8 @@ func versus(s []sample, peer string, limit float64) string {
 }
 
 func cells(s []sample, peer, target string, met bool) string {
-	return fmt.Sprintf("%s | %s | %s | %.2f | %s | %s", s[0].time(), peer, s[1].time(), s[0].took.Seconds()/s[1].took.Seconds(), target, yesNo(met))
+	return fmt.Sprintf("%s | %s | %s | %.2f | %s | %s",
+		s[0].time(), peer, s[1].time(), s[0].took.Seconds()/s[1].took.Seconds(), target, yesNo(met))
 }
 
 func yesNo(met bool) string {
@@ -67,27 +68,33 @@ func yesNo(met bool) string {
 func flooded(s []sample, peer string, limit, megabytes float64, more string) string {
 	met := s[0].took.Seconds() <= limit*s[1].took.Seconds() && s[0].megabytes() <= megabytes
 	return fmt.Sprintf("%s, %.0f MB%s | %s | %s | %.2f | at most %g, and %g MB | %s",
-		s[0].time(), s[0].megabytes(), more, peer, s[1].time(), s[0].took.Seconds()/s[1].took.Seconds(), limit, megabytes, yesNo(met))
+		s[0].time(), s[0].megabytes(), more, peer, s[1].time(), s[0].took.Seconds()/s[1].took.Seconds(),
+		limit, megabytes, yesNo(met))
 }
 
 func comparisons() []row {
 	noop := func(limit float64, args ...string) func(*lab) string {
 		return func(l *lab) string {
-			s := medians(l.quick(), l.timed(l.tiny(), append([]string{"devtask"}, args...)...), l.timed(l.tiny(), "task", "noop"), l.timed(l.tiny(), "just", "noop"))
+			s := medians(l.quick(), l.timed(l.tiny(), append([]string{"devtask"}, args...)...),
+				l.timed(l.tiny(), "task", "noop"), l.timed(l.tiny(), "just", "noop"))
 			return versus(s, "go-task (just: "+s[2].time()+")", limit)
 		}
 	}
 	return []row{
 		{"big, warm, one file changed", func(l *lab) string {
-			return versus(medians(l.rounds, settled(l.timed(l.big(), "devtask", "change")), l.plain()), "the plain recipe", 0.125)
+			s := medians(l.rounds, settled(l.timed(l.big(), "devtask", "change")), l.plain())
+			return versus(s, "the plain recipe", 0.125)
 		}},
 		{"big, warm, `--from work`, three dirty files", func(l *lab) string {
 			l.sh(l.big(), "for f in src/os/file.go src/io/io.go src/net/ip.go; do echo // >> $f; done")
 			defer l.sh(l.big(), "git checkout -q .; sleep 1; git status")
-			return versus(medians(3*l.rounds, l.timed(l.big(), "devtask", "noop", "--from", "work"), l.timed(l.big(), "git", "status")), "`git status`", 7)
+			s := medians(3*l.rounds,
+				l.timed(l.big(), "devtask", "noop", "--from", "work"), l.timed(l.big(), "git", "status"))
+			return versus(s, "`git status`", 7)
 		}},
 		{"big, `--fresh`", func(l *lab) string {
-			return versus(medians(l.rounds, settled(l.timed(l.big(), "devtask", "change", "--fresh")), l.plain()), "the plain recipe", 1)
+			s := medians(l.rounds, settled(l.timed(l.big(), "devtask", "change", "--fresh")), l.plain())
+			return versus(s, "the plain recipe", 1)
 		}},
 		{"big, from Ctrl-C to the prompt", func(l *lab) string {
 			return versus(medians(l.rounds, settled(l.interrupted), l.plain()), "the plain recipe", 0.5)
@@ -97,7 +104,9 @@ func comparisons() []row {
 		{"tiny, no-op, in place", noop(0.5, "noop", "--no-worktree-isolation")},
 		{"tiny, memo hit", noop(1, "memo")},
 		{"tiny, no-op, with a fetch from a local remote", func(l *lab) string {
-			return cells(medians(l.quick(), l.timed(l.tiny(), "devtask", "noop", "--sync", "fetch"), l.timed(l.tiny(), "devtask", "noop")), "no fetch", "none", true)
+			s := medians(l.quick(),
+				l.timed(l.tiny(), "devtask", "noop", "--sync", "fetch"), l.timed(l.tiny(), "devtask", "noop"))
+			return cells(s, "no fetch", "none", true)
 		}},
 		{"tiny, no-op, 200 stored runs", storedRuns},
 		{"a second `go test ./...`", secondGoTest},
@@ -108,7 +117,8 @@ func comparisons() []row {
 					return settled(l.timed(l.tiny(), "bash", "-c", script+` > "$LAB/out"`))()
 				}
 			}
-			return flooded(medians(l.slow(), toFile("exec devtask lines"), toFile(lines+" | cat")), "`cat` to a file", 2, 64, "")
+			s := medians(l.slow(), toFile("exec devtask lines"), toFile(lines+" | cat"))
+			return flooded(s, "`cat` to a file", 2, 64, "")
 		}},
 		{"1 GB of output in the TUI", inTUI("lines", lines)},
 		{"1 GB as one line in the TUI", inTUI("line", line)},
@@ -135,14 +145,16 @@ func (l *lab) interrupted() sample {
 	check(err)
 	started := time.Now()
 	check(cmd.Process.Signal(syscall.SIGINT))
-	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 130 {
+	_ = cmd.Wait()
+	if cmd.ProcessState.ExitCode() != 130 {
 		panic(cmd.ProcessState)
 	}
 	return sample{took: time.Since(started)}
 }
 
 func eachCommit(l *lab) string {
-	l.sh(l.big(), "git switch -qc stack; for n in $(seq 20); do echo // $n >> src/fmt/print.go; git commit -qam $n; done")
+	l.sh(l.big(), "git switch -qc stack; "+
+		"for n in $(seq 20); do echo // $n >> src/fmt/print.go; git commit -qam $n; done")
 	defer l.sh(l.big(), "git switch -q main")
 	return versus(medians(l.slow(), l.timed(l.big(), "devtask", "check", "--each", "main..stack"),
 		l.timed(l.big(), "git", "rebase", "--exec", "sleep 0.5", "main")), "`git rebase --exec`", 1)
@@ -158,11 +170,14 @@ func storedRuns(l *lab) string {
 }
 
 func secondGoTest(l *lab) string {
-	dir := l.repo("module", `for p in container/list container/ring container/heap encoding/hex encoding/csv text/tabwriter; do
-			mkdir -p $p; cp "$(go env GOROOT)"/src/$p/*.go $p; done; chmod -R u+w .; rm -f */*/example*_test.go */*/fuzz_test.go
+	dir := l.repo("module", `for p in container/list container/ring container/heap \
+			encoding/hex encoding/csv text/tabwriter; do
+			mkdir -p $p; cp "$(go env GOROOT)"/src/$p/*.go $p; done; chmod -R u+w .
+			rm -f */*/example*_test.go */*/fuzz_test.go
 		printf 'module bench\ngo %s\n' "$(go env GOVERSION | cut -c3-6)" > go.mod`)
 	s := medians(3*l.rounds, l.timed(dir, "devtask", "test"), l.timed(dir, "go", "test", "./..."))
-	return cells(s, "the same in place", "at most 1.3, or 0.15 s more", s[0].took*10 <= s[1].took*13 || s[0].took-s[1].took <= 150*time.Millisecond)
+	return cells(s, "the same in place", "at most 1.3, or 0.15 s more",
+		s[0].took*10 <= s[1].took*13 || s[0].took-s[1].took <= 150*time.Millisecond)
 }
 
 func inTUI(task, script string) func(*lab) string {
@@ -174,6 +189,7 @@ func inTUI(task, script string) func(*lab) string {
 				slowest = max(slowest, s.answer("?", "Keys"), s.answer("x", "cancel"))
 			})
 		}, func() sample { return onScreen(l.command(l.tiny(), "bash", "-c", script), func(*screen) {}) })
-		return flooded(s, "a bare reader of a PTY", 1.5, 96, fmt.Sprintf(", keys answer in %d ms", slowest.Milliseconds()))
+		return flooded(s, "a bare reader of a PTY", 1.5, 96,
+			fmt.Sprintf(", keys answer in %d ms", slowest.Milliseconds()))
 	}
 }

@@ -26,8 +26,10 @@ type lab struct {
 func newLab(dir string, rounds int) *lab {
 	l := &lab{dir: dir, rounds: rounds, env: os.Environ()}
 	l.sh(".", "CGO_ENABLED=0 go build -buildvcs=false -o "+text.Quote(dir+"/bin/devtask")+" .")
-	check(os.WriteFile(dir+"/gitconfig", []byte("[user]\nname = Bench\nemail = bench@example.com\n[gc]\nauto = 0\n[maintenance]\nauto = false\n"), 0o600))
-	l.env = l.env.With("PATH="+dir+"/bin:"+l.env.Get("PATH"), "LAB="+dir, "GIT_CONFIG_GLOBAL="+dir+"/gitconfig", "GIT_CONFIG_NOSYSTEM=1",
+	check(os.WriteFile(dir+"/gitconfig", []byte("[user]\nname = Bench\nemail = bench@example.com\n"+
+		"[gc]\nauto = 0\n[maintenance]\nauto = false\n"), 0o600))
+	l.env = l.env.With("PATH="+dir+"/bin:"+l.env.Get("PATH"), "LAB="+dir,
+		"GIT_CONFIG_GLOBAL="+dir+"/gitconfig", "GIT_CONFIG_NOSYSTEM=1",
 		"XDG_STATE_HOME="+dir+"/state", "DEVTASK_SYNC=none", "TERM=xterm-256color")
 	return l
 }
@@ -39,7 +41,8 @@ func (l *lab) command(dir string, argv ...string) *exec.Cmd {
 }
 
 func (l *lab) sh(dir, script string) {
-	if out, err := l.command(dir, "bash", "-ec", script).CombinedOutput(); err != nil {
+	out, err := l.command(dir, "bash", "-ec", script).CombinedOutput()
+	if err != nil {
 		panic(fmt.Sprintf("%s: %v\n%s", script, err, out))
 	}
 }
@@ -49,7 +52,8 @@ func (l *lab) repo(name, fill string) string {
 	dir := filepath.Join(l.dir, name)
 	if _, err := os.Stat(dir); err != nil {
 		l.sh(l.dir, fmt.Sprintf(`git init -qb main seed; (cd seed; %s
-			git add -Af; git commit -qm first; git gc -q); git clone -q --bare seed %[2]s.git; rm -rf seed; git clone -q %[2]s.git %[2]s
+			git add -Af; git commit -qm first; git gc -q)
+			git clone -q --bare seed %[2]s.git; rm -rf seed; git clone -q %[2]s.git %[2]s
 			sleep 1; git -C %[2]s status; sync`, fill, name))
 	}
 	return dir
@@ -123,7 +127,8 @@ func medians(rounds int, trials ...trial) []sample {
 	times, results := make([][]time.Duration, len(trials)), make([]sample, len(trials))
 	for round := range rounds + 1 {
 		for i, take := range trials {
-			if s := take(); round > 0 {
+			s := take()
+			if round > 0 {
 				times[i], results[i].memory = append(times[i], s.took), max(results[i].memory, s.memory)
 			}
 		}

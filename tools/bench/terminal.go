@@ -33,7 +33,8 @@ func onScreen(cmd *exec.Cmd, meanwhile func(*screen)) sample {
 	check(err)
 	s := &screen{master: master}
 	go s.read()
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = tty, tty, tty, &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = tty, tty, tty
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	result, err := clock(cmd, func() {
 		check(tty.Close())
 		meanwhile(s)

@@ -17,7 +17,8 @@ func main() { fmt.Print(page()) }
 func page() string {
 	root := cli.Describe()
 	var b strings.Builder
-	fmt.Fprintf(&b, ".TH DEVTASK 1\n.SH NAME\ndevtask \\- %s\n.SH SYNOPSIS\n.B %s\n.SH DESCRIPTION\n%s\n", roff(root.Short), roff(root.Use), paragraphs(root.Long))
+	fmt.Fprintf(&b, ".TH DEVTASK 1\n.SH NAME\ndevtask \\- %s\n.SH SYNOPSIS\n.B %s\n.SH DESCRIPTION\n%s\n",
+		roff(root.Short), roff(root.Use), paragraphs(root.Long))
 	b.WriteString(example(root) + ".SH OPTIONS\n")
 	options(&b, root.LocalFlags())
 	b.WriteString(".SH COMMANDS\n")

@@ -39,7 +39,8 @@ while t has-session 2>/dev/null; do sleep 0.1; done
 printf '%s' "$screen"`
 
 func main() {
-	if err := run(); err != nil {
+	err := run()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "screenshot:", err)
 		os.Exit(1)
 	}
@@ -52,7 +53,8 @@ func run() error {
 	}
 	defer os.RemoveAll(dir)
 	cmd := exec.Command("bash", "-ec", script)
-	cmd.Env, cmd.Stderr = append(os.Environ(), "DIR="+dir, fmt.Sprint("COLUMNS=", columns), fmt.Sprint("ROWS=", rows)), os.Stderr
+	cmd.Env = append(os.Environ(), "DIR="+dir, fmt.Sprint("COLUMNS=", columns), fmt.Sprint("ROWS=", rows))
+	cmd.Stderr = os.Stderr
 	screen, err := cmd.Output()
 	if err == nil {
 		_, err = fmt.Print(svg(string(screen)))
@@ -86,8 +88,10 @@ func (p *pen) apply(codes string) {
 
 func svg(screen string) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %.0f %d" font-family="'DejaVu Sans Mono',Menlo,Consolas,monospace" font-size="14">`+
-		"\n"+`<rect width="100%%" height="100%%" rx="8" fill="%s"/>`+"\n", columns*cellWidth+2*margin, rows*cellHeight+2*margin, backdrop)
+	fmt.Fprintf(&b, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %.0f %d" `+
+		`font-family="'DejaVu Sans Mono',Menlo,Consolas,monospace" font-size="14">`+
+		"\n"+`<rect width="100%%" height="100%%" rx="8" fill="%s"/>`+"\n",
+		columns*cellWidth+2*margin, rows*cellHeight+2*margin, backdrop)
 	var p pen
 	token := regexp.MustCompile(`\x1b\[([0-9;]*)m| +|[^\x1b ]+`)
 	for row, line := range strings.Split(screen, "\n") {
@@ -121,6 +125,7 @@ func (p *pen) draw(b *strings.Builder, word string, x float64, y int, width floa
 		style += ` opacity=".55"`
 	}
 	if word[0] != ' ' {
-		fmt.Fprintf(b, `<text x="%.1f" y="%d" textLength="%.1f" fill="%s"%s>%s</text>`+"\n", x, y+cellHeight-4, width, fill, style, html.EscapeString(word))
+		fmt.Fprintf(b, `<text x="%.1f" y="%d" textLength="%.1f" fill="%s"%s>%s</text>`+"\n",
+			x, y+cellHeight-4, width, fill, style, html.EscapeString(word))
 	}
 }
