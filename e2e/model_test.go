@@ -124,12 +124,16 @@ func (m *model) check() {
 
 func TestPropertyRandomCommandsAndKillsLoseNothing(t *testing.T) {
 	t.Parallel()
+	steps := 7
+	if testing.Short() {
+		steps = 3 // rapid itself then makes a fifth of the checks
+	}
 	rapid.Check(t, func(t *rapid.T) {
 		m := &model{w: makeWorld(t, modelConfig, ""), results: map[string]bool{}}
 		actions := m.actions()
 		names := slices.Sorted(maps.Keys(actions))
 		m.run(t)
-		for range 7 {
+		for range steps {
 			name := rapid.SampledFrom(names).Draw(t, "action")
 			before := m.userState()
 			actions[name](t)

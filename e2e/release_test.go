@@ -42,6 +42,9 @@ tasks:
 	build: mkdir -p build; touch build/kept`
 
 func TestWhatTheReleaseStoredStillWorks(t *testing.T) {
+	if testing.Short() {
+		t.Skip("this builds the released commit")
+	}
 	w := newWorld(t, releaseConfig)
 	w.program = buildRelease(t)
 	branch, patch, halfway := w.run(0, "branch"), w.run(0, "patch"), w.run(1, "steps")
