@@ -2,6 +2,8 @@ package config
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"regexp"
 	"strings"
 	"unicode"
@@ -34,7 +36,7 @@ func ReadDotenv(paths []string, env proc.Env) (proc.Env, error) {
 		if err != nil {
 			return nil, err
 		}
-		if err = d.parse(path, source); err != nil {
+		if err := d.parse(path, source); err != nil {
 			return nil, err
 		}
 	}
@@ -109,53 +111,73 @@ func (d *dotenv) parse(file, source string) error {
 	if d.size > maxDotenv {
 		return position{file: file}.errorf("the dotenv files come to over %d MiB; list fewer", maxDotenv>>20)
 	}
-	for rest := source; ; {
-		if rest = strings.TrimLeftFunc(rest, unicode.IsSpace); rest == "" {
+	rest := source
+	for {
+		rest = strings.TrimLeftFunc(rest, unicode.IsSpace)
+		if rest == "" {
 			return nil
-		}
-		// The line itself is never shown: it may hold a secret.
-		start := len(source) - len(rest)
-		fail := func(format string, args ...any) error {
-			return position{file: file, line: 1 + strings.Count(source[:start], "\n"), column: 1}.errorf(format, args...)
 		}
 		if rest[0] == '#' {
 			_, rest, _ = strings.Cut(rest, "\n")
 			continue
 		}
-		line, _, _ := strings.Cut(rest, "\n")
-		match := d.assignment.FindStringSubmatch(line)
-		if match == nil {
-			return fail("expected NAME=value; mend this line, or start it with # to skip it")
+		after, err := d.readAssignment(rest)
+		if err != nil {
+			// The line itself is never shown: it may hold a secret.
+			line := 1 + strings.Count(source[:len(source)-len(rest)], "\n")
+			return position{file: file, line: line, column: 1}.errorf("%v", err)
 		}
-		name := match[1]
-		var value, after string
-		rest = rest[len(match[0]):]
-		if quoted := strings.TrimLeft(rest, " \t"); quoted != "" && (quoted[0] == '"' || quoted[0] == '\'') {
-			end := closingQuote(quoted)
-			if end < 0 {
-				return fail("the quote that opens the value of %s is never closed; close it", name)
-			}
-			if value = quoted[1:end]; quoted[0] == '"' {
-				value = d.expand(value, true)
-			}
-			after, rest, _ = strings.Cut(quoted[end+1:], "\n")
-		} else {
-			value, rest, _ = strings.Cut(rest, "\n")
-			value = d.expand(strings.TrimSpace(d.comment.ReplaceAllString(value, "")), false)
-		}
-		if after = strings.TrimSpace(after); after != "" && after[0] != '#' || strings.ContainsRune(value, 0) {
-			return fail("the value of %s has text after its closing quote, or a NUL; "+
-				"put all of it in one pair of quotes", name)
-		}
-		if d.size > maxDotenv {
-			return fail("with %s the variables expand to over %d MiB; check its references", name, maxDotenv>>20)
-		}
-		d.own[name] = value
-		if len(d.own) > maxVariables {
-			return fail("this makes more than %d variables; keep data in a file that the task reads", maxVariables)
-		}
-		d.variables = append(d.variables, name+"="+value)
+		rest = after
 	}
+}
+
+// readAssignment takes the NAME=value that source starts with, and returns the lines behind it.
+func (d *dotenv) readAssignment(source string) (rest string, err error) {
+	line, _, _ := strings.Cut(source, "\n")
+	match := d.assignment.FindStringSubmatch(line)
+	if match == nil {
+		return "", errors.New("expected NAME=value; mend this line, or start it with # to skip it")
+	}
+	name := match[1]
+	value, rest, closed := d.readValue(source[len(match[0]):])
+	if !closed {
+		return "", fmt.Errorf("the quote that opens the value of %s is never closed; close it", name)
+	}
+	trailing, rest, _ := strings.Cut(rest, "\n")
+	trailing = strings.TrimSpace(trailing)
+	if trailing != "" && trailing[0] != '#' || strings.ContainsRune(value, 0) {
+		return "", fmt.Errorf("the value of %s has text after its closing quote, or a NUL; "+
+			"put all of it in one pair of quotes", name)
+	}
+	if d.size > maxDotenv {
+		return "", fmt.Errorf("with %s the variables expand to over %d MiB; check its references", name, maxDotenv>>20)
+	}
+	d.own[name] = value
+	if len(d.own) > maxVariables {
+		return "", fmt.Errorf("this makes more than %d variables; keep data in a file that the task reads",
+			maxVariables)
+	}
+	d.variables = append(d.variables, name+"="+value)
+	return rest, nil
+}
+
+// readValue reads up to the closing quote, or without quotes up to the end of the line.
+func (d *dotenv) readValue(source string) (value, rest string, closed bool) {
+	quoted := strings.TrimLeft(source, " \t")
+	if !strings.HasPrefix(quoted, `"`) && !strings.HasPrefix(quoted, "'") {
+		line, _, _ := strings.Cut(source, "\n")
+		bare := strings.TrimSpace(d.comment.ReplaceAllString(line, ""))
+		return d.expand(bare, false), source[len(line):], true
+	}
+	end := closingQuote(quoted)
+	if end < 0 {
+		return "", "", false
+	}
+	value = quoted[1:end]
+	if quoted[0] == '"' {
+		value = d.expand(value, true)
+	}
+	return value, quoted[end+1:], true
 }
 
 func closingQuote(quoted string) int {

@@ -24,7 +24,7 @@ func (r *reader) inheritable(s *Stage) fields {
 	}
 }
 
-func (r *reader) stages(n *yaml.Node, task, where string) []Stage {
+func (r *reader) stages(n *yaml.Node, task string) []Stage {
 	nodes := items(n)
 	if len(nodes) > maxStages {
 		r.fail(n, "task %q has more than %d stages; split it", task, maxStages)
@@ -32,11 +32,11 @@ func (r *reader) stages(n *yaml.Node, task, where string) []Stage {
 	}
 	stages := make([]Stage, len(nodes))
 	taken := names{}
-	inStage := "in a stage " + strings.Replace(where, "in ", "of ", 1)
+	inStage := fmt.Sprintf("in a stage of task %q", task)
 	for i, node := range nodes {
-		stages[i] = r.stage(node, inStage, nil)
+		stages[i] = r.stage(node, inStage, r.graphFields)
 		if name := stages[i].Name; name != "" && taken[name] > 0 {
-			r.fail(node, "duplicate stage %q %s; rename one", name, where)
+			r.fail(node, "duplicate stage %q in task %q; rename one", name, task)
 		}
 		taken[stages[i].Name] = 1
 	}
@@ -54,10 +54,14 @@ func (r *reader) stages(n *yaml.Node, task, where string) []Stage {
 // nameFor names a stage after the first words of its command, such as "go-vet".
 func nameFor(command string) string {
 	words := strings.Fields(command)
-	if len(words) > 1 && !strings.ContainsFunc(words[1], func(r rune) bool { return !unicode.IsLetter(r) }) {
-		return text.Slug(path.Base(words[0]) + " " + words[1])
+	if len(words) == 0 {
+		return text.Slug("")
 	}
-	return text.Slug(path.Base(strings.Join(words[:min(1, len(words))], "")))
+	name := path.Base(words[0])
+	if len(words) > 1 && strings.TrimFunc(words[1], unicode.IsLetter) == "" {
+		name += " " + words[1]
+	}
+	return text.Slug(name)
 }
 
 // names holds, for each name that is taken, the last number tried behind it.
@@ -74,10 +78,10 @@ func (taken names) claim(wanted string) string {
 	return name
 }
 
-// stage reads a command or a mapping. A nil extra stands for the keys of a
-// stage in a task.
+// stage reads a command or a mapping. extra gives the keys that only a stage in
+// this place has.
 func (r *reader) stage(n *yaml.Node, where string, extra func(*Stage) fields) Stage {
-	s := Stage{at: r.at(n.Line, n.Column)}
+	s := Stage{at: r.atNode(n)}
 	if n.Kind != yaml.MappingNode {
 		s.Run = value(r, n, parseCommand)
 		return s
@@ -86,9 +90,6 @@ func (r *reader) stage(n *yaml.Node, where string, extra func(*Stage) fields) St
 	known["name"] = func(n *yaml.Node) { s.Name = value(r, n, parseName) }
 	known["run"] = func(n *yaml.Node) { s.Run = value(r, n, parseCommand) }
 	known["timeout"] = func(n *yaml.Node) { s.Timeout = new(value(r, n, parseTimeout)) }
-	if extra == nil {
-		extra = r.graphFields
-	}
 	maps.Copy(known, extra(&s))
 	r.mapping(n, where, known)
 	switch {
@@ -119,13 +120,9 @@ func (r *reader) checkFields(s *Stage) fields {
 func (r *reader) ready(n *yaml.Node) *Ready {
 	var ready Ready
 	r.mapping(n, "in ready", fields{
-		"tcp": func(n *yaml.Node) { ready.TCP = r.scalar(n) },
-		"http": func(n *yaml.Node) {
-			if ready.HTTP = r.scalar(n); !strings.HasPrefix(ready.HTTP, "http://") && !strings.HasPrefix(ready.HTTP, "https://") {
-				r.fail(n, "%q is not a URL; write one such as http://127.0.0.1:$DEVTASK_PORT/health", ready.HTTP)
-			}
-		},
-		"log": func(n *yaml.Node) { ready.Log = r.scalar(n) },
+		"tcp":  func(n *yaml.Node) { ready.TCP = r.scalar(n) },
+		"http": func(n *yaml.Node) { ready.HTTP = value(r, n, parseURL) },
+		"log":  func(n *yaml.Node) { ready.Log = r.scalar(n) },
 	})
 	if ready == (Ready{}) {
 		r.fail(n, "ready needs http, tcp or log")

@@ -61,6 +61,14 @@ func (x *expansion) spend(s Stage, size int) error {
 	return nil
 }
 
+func (x *expansion) sizeOfStage(s Stage) int {
+	size := stageSize + len(s.Name) + len(s.Run) + len(s.Dir) + sizeOf(s.Needs)
+	if len(s.Env) > len(x.project.shared.defaults.Env) { // or else it is shared
+		size += stringSize * len(s.Env)
+	}
+	return size
+}
+
 func sizeOf(texts []string) int {
 	size := stringSize * len(texts)
 	for _, one := range texts {
@@ -77,7 +85,8 @@ func inherit(outer, inner Stage) Stage {
 	inner.Timeout = cmp.Or(inner.Timeout, outer.Timeout)
 	inner.Interactive = inner.Interactive || outer.Interactive && inner.Ready == nil
 	inner.Finally = inner.Finally || outer.Finally
-	if inner.Dir = path.Join(outer.Dir, inner.Dir); inner.Dir == "." {
+	inner.Dir = path.Join(outer.Dir, inner.Dir)
+	if inner.Dir == "." {
 		inner.Dir = ""
 	}
 	if inner.Shell == nil && inner.Tool == "" {
@@ -92,19 +101,21 @@ func (x *expansion) expand(written []Stage, outer Stage) ([]Stage, error) {
 		return nil, err
 	}
 	var flat []Stage
+	// became names, for each written stage, the stages that a need of it waits for.
 	became := map[string][]string{}
 	taken := map[string]bool{}
 	for _, s := range ordered {
 		var needs []string
 		for _, need := range s.Needs {
 			needs = append(needs, became[need]...)
-			if err = x.spend(s, sizeOf(became[need])); err != nil {
+			if err := x.spend(s, sizeOf(became[need])); err != nil {
 				return nil, err
 			}
 		}
 		parts := []Stage{inherit(outer, s)}
 		if s.task != "" {
-			if parts, err = x.include(s, outer); err != nil {
+			parts, err = x.include(s, outer)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -112,11 +123,7 @@ func (x *expansion) expand(written []Stage, outer Stage) ([]Stage, error) {
 			if s.task == "" || len(part.Needs) == 0 {
 				part.Needs = needs
 			}
-			size := stageSize + len(part.Name) + len(part.Run) + len(part.Dir) + sizeOf(part.Needs)
-			if len(part.Env) > len(x.project.shared.defaults.Env) { // or else it is shared
-				size += stringSize * len(part.Env)
-			}
-			if err = x.spend(s, size); err != nil {
+			if err := x.spend(s, x.sizeOfStage(part)); err != nil {
 				return nil, err
 			}
 			if taken[part.Name] {
@@ -165,7 +172,7 @@ func (x *expansion) include(s, outer Stage) ([]Stage, error) {
 			part.Name = s.Name
 			break
 		}
-		if err = x.spend(s, len(s.Name)*(1+len(part.Needs))); err != nil {
+		if err := x.spend(s, len(s.Name)*(1+len(part.Needs))); err != nil {
 			return nil, err
 		}
 		part.Name, part.Needs = s.Name+"/"+part.Name, slices.Clone(part.Needs)
@@ -174,56 +181,4 @@ func (x *expansion) include(s, outer Stage) ([]Stage, error) {
 		}
 	}
 	return parts, err
-}
-
-// order makes Needs explicit, and sorts each stage behind those that it needs.
-func order(written []Stage) ([]Stage, error) {
-	stages := slices.Clone(written)
-	index, names := map[string]int{}, make([]string, len(stages))
-	var above []string
-	for i := range stages {
-		s := &stages[i]
-		index[s.Name], names[i] = i, s.Name
-		if !s.Finally {
-			if s.Needs == nil {
-				s.Needs = above
-			}
-			above = []string{s.Name}
-		}
-	}
-	var ordered []Stage
-	entered, placed := map[string]bool{}, map[string]bool{}
-	var place func(s Stage, trail []string) error
-	place = func(s Stage, trail []string) error {
-		if placed[s.Name] {
-			return nil
-		}
-		trail = append(trail, s.Name)
-		if entered[s.Name] {
-			return s.at.errorf("stages need each other in a cycle: %s. "+
-				"A stage without needs comes after the one above it",
-				strings.Join(trail[slices.Index(trail, s.Name):], " → "))
-		}
-		entered[s.Name] = true
-		for _, need := range s.Needs {
-			i, found := index[need]
-			if !found {
-				return s.at.errorf("stage %q needs %q, which is no stage of this task.%s", s.Name, need, text.Suggest(need, names))
-			}
-			if stages[i].Finally && !s.Finally {
-				return s.at.errorf("stage %q needs %q, which is a finally stage and so runs last; remove the need", s.Name, need)
-			}
-			if err := place(stages[i], trail); err != nil {
-				return err
-			}
-		}
-		placed[s.Name], ordered = true, append(ordered, s)
-		return nil
-	}
-	for _, s := range stages {
-		if err := place(s, nil); err != nil {
-			return nil, err
-		}
-	}
-	return ordered, nil
 }

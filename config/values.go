@@ -60,14 +60,16 @@ func atLeast(least int) func(string) (int, error) {
 }
 
 func parseChoice[T ~string](value string, choices ...T) (T, error) {
-	if chosen := T(strings.ToLower(strings.TrimSpace(value))); slices.Contains(choices, chosen) {
+	chosen := T(strings.ToLower(strings.TrimSpace(value)))
+	if slices.Contains(choices, chosen) {
 		return chosen, nil
 	}
 	names := make([]string, len(choices))
 	for i, choice := range choices {
 		names[i] = string(choice)
 	}
-	return "", &Error{Message: fmt.Sprintf("%q is not one of %s.%s", value, strings.Join(names, ", "), text.Suggest(value, names))}
+	message := fmt.Sprintf("%q is not one of %s.%s", value, strings.Join(names, ", "), text.Suggest(value, names))
+	return "", &Error{Message: message}
 }
 
 func parseSync(value string) (Sync, error) {
@@ -80,14 +82,16 @@ func parseKind(value string) (Kind, error) { return parseChoice(value, Kinds()..
 func parseWord[T ~string](value string) (T, error) {
 	value = strings.TrimSpace(value)
 	if value == "" || value[0] == '-' || strings.ContainsFunc(value, unicode.IsControl) {
-		return "", fmt.Errorf("%q is not a name that git knows; it must be one line that does not start with a dash", value)
+		return "", fmt.Errorf("%q is not a name that git knows; "+
+			"it must be one line that does not start with a dash", value)
 	}
 	return T(value), nil
 }
 
 func parseBranch(value string) (string, error) {
 	name, err := parseWord[string](value)
-	if err == nil && (strings.ContainsAny(name, ` ~^:?*[\`) || strings.Contains(name, "..") || strings.Contains(name, "@{")) {
+	isRevision := strings.ContainsAny(name, ` ~^:?*[\`) || strings.Contains(name, "..") || strings.Contains(name, "@{")
+	if err == nil && isRevision {
 		err = fmt.Errorf("%q is not a branch name; to run on a revision, use from", value)
 	}
 	return strings.TrimPrefix(name, "refs/heads/"), err
@@ -96,6 +100,13 @@ func parseBranch(value string) (string, error) {
 func parsePath(value string) (string, error) {
 	if strings.TrimSpace(value) == "" || strings.ContainsFunc(value, unicode.IsControl) {
 		return "", fmt.Errorf("%q is not a path; write one on one line", value)
+	}
+	return value, nil
+}
+
+func parseURL(value string) (string, error) {
+	if !strings.HasPrefix(value, "http://") && !strings.HasPrefix(value, "https://") {
+		return "", fmt.Errorf("%q is not a URL; write one such as http://127.0.0.1:$DEVTASK_PORT/health", value)
 	}
 	return value, nil
 }
@@ -120,7 +131,8 @@ func IsTrue(value string) bool {
 
 func parseCommand(value string) (string, error) {
 	for line := range strings.Lines(value) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' {
 			return strings.TrimRight(value, "\n"), nil
 		}
 	}
@@ -148,4 +160,15 @@ func parseCache(value string) (string, error) {
 		err = fmt.Errorf("the cache %q would keep every new file out of the result; name the folders", value)
 	}
 	return pattern, err
+}
+
+// absolute resolves a path that starts at dir, or with ~ at home.
+func absolute(path, dir, home string) string {
+	if rest, ok := strings.CutPrefix(path+"/", "~/"); ok && home != "" {
+		return filepath.Join(home, rest)
+	}
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
 }

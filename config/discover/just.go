@@ -18,7 +18,9 @@ type justfile struct {
 
 func readJustfile(path, _ string, b *budget) ([]Task, error) {
 	j := justfile{
-		budget: b, read: map[string]bool{}, named: map[string]bool{},
+		budget: b,
+		read:   map[string]bool{},
+		named:  map[string]bool{},
 		// A quote that stays open takes the rest of the line, which is then not searched again.
 		quoted:    regexp.MustCompile(`"(?:[^"\\]|\\.)*"?|'[^']*'?|` + "`[^`]*`?"),
 		recipe:    regexp.MustCompile(`^@?([A-Za-z_][\w-]*)(\s[^:]*)?:($|[^=])`),
@@ -85,7 +87,8 @@ func (j *justfile) addRecipe(line, module, desc string) {
 	}
 	// One recipe may stand once for each platform.
 	name := module + match[1]
-	if j.budget.admit(name) && !j.named[name] {
+	fits := j.budget.admit(name)
+	if fits && !j.named[name] {
 		j.named[name] = true
 		j.tasks = append(j.tasks, viaTool("just", "", name, "", desc))
 	}

@@ -24,8 +24,12 @@ const maxWildLevels = 3
 
 func readMakefile(path, _ string, b *budget) ([]Task, error) {
 	m := makefile{
-		dir: filepath.Dir(path), budget: b, ruleLine: regexp.MustCompile(`^([^:=#\t(][^:=#(]*?)\s*&?::?($|[^:=].*)`),
-		read: map[string]bool{}, desc: map[string]string{}, phony: map[string]bool{},
+		dir:      filepath.Dir(path),
+		budget:   b,
+		ruleLine: regexp.MustCompile(`^([^:=#\t(][^:=#(]*?)\s*&?::?($|[^:=].*)`),
+		read:     map[string]bool{},
+		desc:     map[string]string{},
+		phony:    map[string]bool{},
 	}
 	if err := m.scan(path); err != nil {
 		return nil, err
@@ -56,11 +60,12 @@ func (m *makefile) scan(path string) error {
 		comment := above
 		above = ""
 		switch {
-		case defining || words[0] == "define" || words[1] == "define" && (words[0] == "export" || words[0] == "override"):
+		case defining || startsDefine(words[0], words[1]):
 			defining = words[0] != "endef"
 		case strings.HasPrefix(line, "\t"):
 		case strings.HasPrefix(words[0], "#"):
-			if above = comment; above == "" && !strings.HasPrefix(words[0], "##@") {
+			above = comment
+			if above == "" && !strings.HasPrefix(words[0], "##@") {
 				above = strings.Trim(line, "#-= \t")
 			}
 		case slices.Contains([]string{"include", "-include", "sinclude"}, words[0]):
@@ -73,6 +78,10 @@ func (m *makefile) scan(path string) error {
 		}
 	}
 	return nil
+}
+
+func startsDefine(first, second string) bool {
+	return first == "define" || second == "define" && (first == "export" || first == "override")
 }
 
 // rule notes a rule's targets, and returns the comment if it is for a later line.

@@ -45,7 +45,8 @@ func (t *taskfile) scan(path, namespace string) error {
 		return err
 	}
 	var document yaml.Node
-	if err = yaml.Unmarshal([]byte(source), &document); err != nil || len(document.Content) == 0 {
+	err = yaml.Unmarshal([]byte(source), &document)
+	if err != nil || len(document.Content) == 0 {
 		return err
 	}
 	top := document.Content[0]
@@ -59,9 +60,7 @@ func (t *taskfile) scan(path, namespace string) error {
 		if !t.budget.admit(namespace + name) {
 			return nil
 		}
-		summary := t.field(task, "summary").Value
-		summary, _, _ = strings.Cut(strings.TrimSpace(summary[:min(len(summary), maxDesc)]), "\n")
-		desc := cmp.Or(t.field(task, "desc").Value, strings.ToValidUTF8(summary, ""))
+		desc := t.describe(task)
 		t.tasks = append(t.tasks, viaTool("task", "", namespace+name, "--", desc))
 	}
 	for name, include := range pairs(t.field(top, "includes")) {
@@ -79,6 +78,13 @@ func (t *taskfile) scan(path, namespace string) error {
 		_ = t.scan(included, inner) // it may be optional, remote or templated
 	}
 	return nil
+}
+
+// describe gives a task's desc, or else the first line of its summary.
+func (t *taskfile) describe(task *yaml.Node) string {
+	summary := t.field(task, "summary").Value
+	summary, _, _ = strings.Cut(strings.TrimSpace(summary[:min(len(summary), maxDesc)]), "\n")
+	return cmp.Or(t.field(task, "desc").Value, strings.ToValidUTF8(summary, ""))
 }
 
 // field is the value of a key, or an empty node. The library's own decoding takes

@@ -11,5 +11,6 @@ func Few(messages []string) []string {
 	if len(messages) <= shown+1 {
 		return messages
 	}
-	return append(slices.Clip(messages[:shown]), fmt.Sprintf("%d more messages like these are left out.", len(messages)-shown))
+	rest := fmt.Sprintf("%d more messages like these are left out.", len(messages)-shown)
+	return append(slices.Clip(messages[:shown]), rest)
 }

@@ -1,0 +1,103 @@
+package config
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+func (r *reader) tasks(n *yaml.Node, p *Project) []Task {
+	var tasks []Task
+	for _, e := range r.entries(n, "task", "in tasks") {
+		tasks = append(tasks, r.task(e, p))
+	}
+	return tasks
+}
+
+// task reads a command, a list of stages or a mapping. Its aliases go to p.
+func (r *reader) task(e entry, p *Project) Task {
+	t := Task{Name: value(r, e.key, parseName), Source: filepath.Base(r.file), settings: layer{}, at: r.atNode(e.key)}
+	if e.value.Kind == yaml.MappingNode {
+		known := r.taskFields(&t, p)
+		maps.Copy(known, r.settings(t.settings, topAndTask, &t))
+		maps.Copy(known, r.inheritable(&t.defaults))
+		r.mapping(e.value, fmt.Sprintf("in task %q", t.Name), known)
+	} else {
+		r.body(e.value, &t)
+	}
+	if len(t.stages) == 0 {
+		r.fail(e.key, "task %q has no command; give it run or stages", t.Name)
+	}
+	return t
+}
+
+// taskFields are the keys of a task that are neither settings nor handed down to its stages.
+func (r *reader) taskFields(t *Task, p *Project) fields {
+	return fields{
+		"run":       func(n *yaml.Node) { r.body(n, t) },
+		"stages":    func(n *yaml.Node) { r.body(n, t) },
+		"desc":      func(n *yaml.Node) { t.Desc = strings.Join(strings.Fields(r.scalar(n)), " ") },
+		"artifacts": func(n *yaml.Node) { t.Artifacts = list(r, n, ParseGlob) },
+		"dotenv":    func(n *yaml.Node) { t.Dotenv = r.paths(n) },
+		"repo":      func(n *yaml.Node) { t.Repo = absolute(value(r, n, parsePath), r.dir, r.home) },
+		"inputs":    func(n *yaml.Node) { t.Inputs = r.inputs(n) },
+		"memo":      func(n *yaml.Node) { t.Memo = r.memo(n) },
+		"scope":     func(n *yaml.Node) { t.Scope = r.scope(n) },
+		"aliases": func(n *yaml.Node) {
+			for _, name := range list(r, n, parseName) {
+				p.aliases = append(p.aliases, alias{name, t.Name, r.atNode(n)})
+			}
+		},
+	}
+}
+
+func (r *reader) body(n *yaml.Node, t *Task) {
+	if t.stages != nil {
+		r.fail(n, "task %q has both run and stages; keep one", t.Name)
+	}
+	t.stages = r.stages(n, t.Name)
+}
+
+func (r *reader) scope(n *yaml.Node) []string {
+	scope := list(r, n, ParseGlob)
+	if len(scope) == 0 {
+		r.fail(n, "scope is empty; list the paths that the task may change, or remove the key")
+	}
+	return scope
+}
+
+func (r *reader) inputs(n *yaml.Node) []Input {
+	if isNull(n) {
+		return nil
+	}
+	inputs := []Input{}
+	for _, item := range items(n) {
+		var input Input
+		if item.Kind == yaml.MappingNode {
+			r.mapping(item, "in an input", fields{
+				"path":   func(n *yaml.Node) { input.Path = r.scalar(n) },
+				"sha256": func(n *yaml.Node) { input.SHA256 = r.scalar(n) },
+			})
+		} else {
+			input.Path = r.scalar(item)
+		}
+		if input.Path == "" {
+			r.fail(item, "this input has no path; write {path: FILE, sha256: HASH}")
+		}
+		inputs = append(inputs, input)
+	}
+	return inputs
+}
+
+func (r *reader) memo(n *yaml.Node) *Memo {
+	var memo Memo
+	if n.Kind == yaml.MappingNode {
+		r.mapping(n, "in memo", fields{"key": func(n *yaml.Node) { memo.Key = list(r, n, parseCommand) }})
+	} else if !value(r, n, parseBool) {
+		return nil
+	}
+	return &memo
+}

@@ -1,0 +1,82 @@
+package config
+
+import (
+	"sync"
+
+	"github.com/spf13/viper"
+)
+
+// From the weakest to the strongest, a setting comes from its default, the user's
+// file, the top of devtask.yaml, the task, a variable and a flag. Viper stacks the
+// first three as a project loads, and the last two as a call starts, so asking for
+// a task's settings only lays the task's own keys between the two.
+//
+// Viper's conversions read "yes" as false and "abc" as 0, so it holds strings, and
+// each Option parses its own.
+
+// layer is the checked settings of one source, by key.
+type layer map[string]string
+
+// set checks a value. A relative path starts at dir.
+func (l layer) set(o Option, value, dir, home string) error {
+	if err := o.assign(new(Settings), value); err != nil {
+		return err
+	}
+	if o.isPath {
+		value = absolute(value, dir, home)
+	}
+	l[o.key] = value
+	return nil
+}
+
+// applyTo overwrites the settings that the layer has.
+func (l layer) applyTo(s *Settings) {
+	for _, o := range options() {
+		if value, given := l[o.key]; given {
+			_ = o.assign(s, value) // set has checked it
+		}
+	}
+}
+
+// mergeInto lays the layer over those that v has, and below its flags.
+func (l layer) mergeInto(v *viper.Viper) {
+	values := make(map[string]any, len(l))
+	for key, value := range l {
+		values[key] = value
+	}
+	_ = v.MergeConfigMap(values) // it has no way to fail
+}
+
+// bindFiles stacks the defaults and the files, of which the last wins.
+func bindFiles(files ...layer) *Settings {
+	v := viper.New()
+	for _, o := range options() {
+		v.SetDefault(o.key, o.fallback)
+	}
+	for _, file := range files {
+		file.mergeInto(v)
+	}
+	var s Settings
+	for _, o := range options() {
+		if value := v.GetString(o.key); value != "" {
+			_ = o.assign(&s, value) // layer.set has checked it
+		}
+	}
+	return &s
+}
+
+var defaultSettings = sync.OnceValue(func() *Settings { return bindFiles() })
+
+// Settings returns what is in force for a task; the zero Task gives what is in
+// force for the call as a whole.
+func (p *Project) Settings(t Task, o Overrides) Settings {
+	fromFiles := p.fromFiles
+	if fromFiles == nil { // a Project that was not loaded
+		fromFiles = defaultSettings()
+	}
+	s := *fromFiles
+	t.settings.applyTo(&s)
+	o.values.applyTo(&s)
+	_, s.TimeoutForced = o.values["timeout"]
+	return s
+}

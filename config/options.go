@@ -1,0 +1,197 @@
+package config
+
+import (
+	"cmp"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+// reach is where in a file a setting may stand.
+type reach int
+
+const (
+	noFile reach = iota
+	topOnly
+	topAndTask
+)
+
+// Option is one setting with all the ways to give it.
+type Option struct {
+	// Flag is empty for a setting that is only a key and a variable.
+	Flag, Short string
+	// Value names the flag's argument; a switch has none.
+	Value string
+	Help  string
+
+	key   string
+	reach reach
+	// fallback is the default as a user would write it; empty leaves the zero value.
+	fallback string
+	// negated is set when the flag turns the key off.
+	negated bool
+	isPath  bool
+	// assign parses a value strictly, and stores it.
+	assign func(*Settings, string) error
+}
+
+// Options lists every setting.
+func Options() []Option { return slices.Clone(options()) }
+
+var options = sync.OnceValue(func() []Option {
+	return slices.Concat(baseOptions(), runOptions(), outputOptions())
+})
+
+func baseOptions() []Option {
+	return []Option{
+		{
+			Flag: "from", Value: "BASE", key: "from", reach: topAndTask, fallback: string(FromUpstream),
+			Help:   "code to run on: upstream (default), work, staged or a revision",
+			assign: into(parseWord[From], func(s *Settings) *From { return &s.From }),
+		},
+		{
+			Flag: "target", Value: "BRANCH", key: "target", reach: topAndTask,
+			Help:   "branch that upstream means (default: the remote's own default)",
+			assign: into(parseBranch, func(s *Settings) *string { return &s.Target }),
+		},
+		{
+			Flag: "remote", Value: "NAME", key: "remote", reach: topAndTask,
+			Help:   "remote to fetch from (default: origin)",
+			assign: into(parseWord[string], func(s *Settings) *string { return &s.Remote }),
+		},
+		{
+			Flag: "sync", Value: "MODE", key: "sync", reach: topAndTask, fallback: string(SyncFetch),
+			Help:   "fetch (default), strict, none, or pull (in place only)",
+			assign: into(parseSync, func(s *Settings) *Sync { return &s.Sync }),
+		},
+		{
+			Flag: "each", Value: "RANGE", key: "each",
+			Help:   "run on every commit of a range, such as main..HEAD",
+			assign: into(parseWord[string], func(s *Settings) *string { return &s.Each }),
+		},
+		{
+			Flag: "watch", key: "watch",
+			Help:   "run again on a new snapshot after each save",
+			assign: into(parseBool, func(s *Settings) *bool { return &s.Watch }),
+		},
+	}
+}
+
+func runOptions() []Option {
+	return []Option{
+		{
+			Flag: "no-worktree-isolation", key: "isolate", reach: topAndTask, negated: true, fallback: "true",
+			Help:   "run in your checkout; nothing is fetched or saved",
+			assign: into(parseBool, func(s *Settings) *bool { return &s.Isolate }),
+		},
+		{
+			Flag: "no-auto-commit", key: "auto_commit", reach: topAndTask, negated: true, fallback: "true",
+			Help:   "keep a patch, make no branch",
+			assign: into(parseBool, func(s *Settings) *bool { return &s.AutoCommit }),
+		},
+		{
+			Flag: "timeout", Value: "TIME", key: "timeout", reach: topAndTask, fallback: "1h",
+			Help:   "limit for each stage, or none (default 1h)",
+			assign: into(parseTimeout, func(s *Settings) *time.Duration { return &s.Timeout }),
+		},
+		{
+			Flag: "grace", Value: "TIME", key: "grace", reach: topAndTask, fallback: "10s",
+			Help:   "wait between the polite signal and SIGKILL (default 10s)",
+			assign: into(parseDuration, func(s *Settings) *time.Duration { return &s.Grace }),
+		},
+		{
+			Flag: "jobs", Short: "j", Value: "N", key: "jobs", reach: topAndTask, fallback: strconv.Itoa(runtime.NumCPU()),
+			Help:   "tasks, and stages of a task, to run at once (default: CPU count)",
+			assign: into(atLeast(1), func(s *Settings) *int { return &s.Jobs }),
+		},
+		{
+			Flag: "fail-fast", key: "fail_fast", reach: topOnly,
+			Help:   "stop the other tasks at the first failure",
+			assign: into(parseBool, func(s *Settings) *bool { return &s.FailFast }),
+		},
+		{
+			Flag: "artifact", Value: "GLOB", key: "artifact",
+			Help:   "keep matching files in the run's folder; may be repeated",
+			assign: into(parseGlobLines, func(s *Settings) *[]string { return &s.Artifacts }),
+		},
+		{
+			Flag: "fresh", key: "fresh", reach: topAndTask,
+			Help:   "adopt no parked worktree, and park none",
+			assign: into(parseBool, func(s *Settings) *bool { return &s.Fresh }),
+		},
+		{
+			Flag: "jail", key: "jail", reach: topAndTask,
+			Help:   "have the kernel refuse writes outside the worktree",
+			assign: into(parseBool, func(s *Settings) *bool { return &s.Jail }),
+		},
+		{
+			Flag: "no-cache", key: "no_cache",
+			Help:   "ignore remembered passes",
+			assign: into(parseBool, func(s *Settings) *bool { return &s.NoCache }),
+		},
+		{
+			Flag: "dry-run", key: "dry_run",
+			Help:   "show what would be done, and do nothing",
+			assign: into(parseBool, func(s *Settings) *bool { return &s.DryRun }),
+		},
+		{
+			key: "pool_size", reach: topOnly, fallback: "4",
+			assign: into(atLeast(0), func(s *Settings) *int { return &s.PoolSize }),
+		},
+	}
+}
+
+func outputOptions() []Option {
+	return []Option{
+		{
+			Flag: "worktree-dir", Value: "DIR", key: "worktree_dir", reach: topAndTask, isPath: true,
+			Help:   "where worktrees go",
+			assign: into(parsePath, func(s *Settings) *string { return &s.WorktreeDir }),
+		},
+		{
+			Flag: "output-dir", Value: "DIR", key: "output_dir", reach: topAndTask, isPath: true,
+			Help:   "where run folders go",
+			assign: into(parsePath, func(s *Settings) *string { return &s.OutputDir }),
+		},
+		{
+			Flag: "plain", key: "plain", reach: topOnly,
+			Help:   "no full-screen interface",
+			assign: into(parseBool, func(s *Settings) *bool { return &s.Plain }),
+		},
+		{
+			Flag: "json", key: "json", reach: topOnly,
+			Help:   "report as JSON, one record a line",
+			assign: into(parseBool, func(s *Settings) *bool { return &s.JSON }),
+		},
+		{
+			Flag: "events", key: "events",
+			Help:   "report as JSON, one event a line",
+			assign: into(parseBool, func(s *Settings) *bool { return &s.Events }),
+		},
+		{
+			Flag: "exit-code", key: "exit_code", reach: topAndTask,
+			Help:   "exit with the failed stage's own code",
+			assign: into(parseBool, func(s *Settings) *bool { return &s.ExitCode }),
+		},
+		{
+			key: "keep_runs", reach: topOnly, fallback: "200",
+			assign: into(atLeast(1), func(s *Settings) *int { return &s.KeepRuns }),
+		},
+	}
+}
+
+// into makes an assign from the parser of a value and the field that takes it.
+func into[T any](parse func(string) (T, error), field func(*Settings) *T) func(*Settings, string) error {
+	return func(s *Settings, value string) (err error) {
+		*field(s), err = parse(value)
+		return err
+	}
+}
+
+// Variable is the environment variable of the setting.
+func (o Option) Variable() string {
+	return "DEVTASK_" + strings.ToUpper(strings.ReplaceAll(cmp.Or(o.Flag, o.key), "-", "_"))
+}

@@ -1,0 +1,78 @@
+package config
+
+import (
+	"maps"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/viper"
+
+	"devtask/internal/proc"
+)
+
+// Overrides are the settings given by flags and variables.
+type Overrides struct{ values layer }
+
+// NewOverrides checks the flags that were given, by name, and the variables. A
+// variable that a flag outranks is not looked at.
+func NewOverrides(flags map[string]string, env proc.Env, dir string) (Overrides, error) {
+	v := bindCall(flags, env)
+	values := layer{}
+	for _, o := range options() {
+		if !v.IsSet(o.key) {
+			continue
+		}
+		value := v.GetString(o.key)
+		if on, err := parseBool(value); o.negated && err == nil {
+			value = strconv.FormatBool(!on)
+		}
+		if err := values.set(o, value, dir, env.Get("HOME")); err != nil {
+			return Overrides{}, &Error{Message: origin(o, flags) + ": " + err.Error()}
+		}
+	}
+	return Overrides{values}, nil
+}
+
+// bindCall binds the flags over the variables. Those go in as a layer, because
+// viper's BindEnv reads the environment of the process.
+func bindCall(flags map[string]string, env proc.Env) *viper.Viper {
+	v := viper.New()
+	variables := layer{}
+	for _, o := range options() {
+		if value := strings.TrimSpace(env.Get(o.Variable())); value != "" {
+			variables[o.key] = value
+		}
+		if value, given := flags[o.Flag]; given {
+			_ = v.BindFlagValue(o.key, givenFlag{o.Flag, value}) // it refuses only nil
+		}
+	}
+	variables.mergeInto(v)
+	return v
+}
+
+// origin names the flag or the variable that gave a setting.
+func origin(o Option, flags map[string]string) string {
+	if _, given := flags[o.Flag]; given {
+		return "--" + o.Flag
+	}
+	return o.Variable()
+}
+
+// givenFlag is a flag of the command line, as a viper.FlagValue.
+type givenFlag struct{ name, value string }
+
+func (f givenFlag) Name() string        { return f.name }
+func (f givenFlag) ValueString() string { return f.value }
+func (givenFlag) ValueType() string     { return "string" }
+func (givenFlag) HasChanged() bool      { return true }
+
+// WithFrom overrides the base too.
+func (o Overrides) WithFrom(from From) Overrides {
+	values := layer{}
+	maps.Copy(values, o.values)
+	values["from"] = string(from)
+	return Overrides{values}
+}
+
+// From is the base that was asked for, if any.
+func (o Overrides) From() From { return From(o.values["from"]) }
