@@ -103,9 +103,10 @@ func runOptions() []Option {
 			assign: into(parseDuration, func(s *Settings) *time.Duration { return &s.Grace }),
 		},
 		{
-			Flag: "jobs", Short: "j", Value: "N", key: "jobs", reach: topAndTask, fallback: strconv.Itoa(runtime.NumCPU()),
-			Help:   "tasks, and stages of a task, to run at once (default: CPU count)",
-			assign: into(atLeast(1), func(s *Settings) *int { return &s.Jobs }),
+			Flag: "jobs", Short: "j", Value: "N", key: "jobs", reach: topAndTask,
+			fallback: strconv.Itoa(runtime.NumCPU()),
+			Help:     "tasks, and stages of a task, to run at once (default: CPU count)",
+			assign:   into(atLeast(1), func(s *Settings) *int { return &s.Jobs }),
 		},
 		{
 			Flag: "fail-fast", key: "fail_fast", reach: topOnly,

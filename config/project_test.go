@@ -46,9 +46,14 @@ func inUTF16(order binary.AppendByteOrder, s string) string {
 func asSaved(s string) map[string]string {
 	crlf := strings.ReplaceAll(s, "\n", "\r\n")
 	return map[string]string{
-		"BOM": "\ufeff" + s, "CRLF": crlf, "CR": strings.ReplaceAll(s, "\n", "\r"), "no last newline": strings.TrimSuffix(s, "\n"),
-		"UTF-16LE": inUTF16(binary.LittleEndian, "\ufeff"+crlf), "UTF-16BE": inUTF16(binary.BigEndian, "\ufeff"+s),
-		"UTF-16 without BOM": inUTF16(binary.LittleEndian, s), "Latin-1": strings.ReplaceAll(s, "é", "\xe9"),
+		"BOM":                "\ufeff" + s,
+		"CRLF":               crlf,
+		"CR":                 strings.ReplaceAll(s, "\n", "\r"),
+		"no last newline":    strings.TrimSuffix(s, "\n"),
+		"UTF-16LE":           inUTF16(binary.LittleEndian, "\ufeff"+crlf),
+		"UTF-16BE":           inUTF16(binary.BigEndian, "\ufeff"+s),
+		"UTF-16 without BOM": inUTF16(binary.LittleEndian, s),
+		"Latin-1":            strings.ReplaceAll(s, "é", "\xe9"),
 	}
 }
 
@@ -68,7 +73,8 @@ tasks:
 `
 	want := stagesOf(t, clean, "Build.v2:café")
 	require.Equal(t, []Stage{{
-		Name: "one", Run: "echo a\necho b", Timeout: new(90 * time.Second), Env: []string{"GOOS=linux", "Version=1.10", "on=yes", "EMPTY="},
+		Name: "one", Run: "echo a\necho b", Timeout: new(90 * time.Second),
+		Env: []string{"GOOS=linux", "Version=1.10", "on=yes", "EMPTY="},
 	}}, want)
 	for name, saved := range asSaved(clean) {
 		require.Equal(t, want, stagesOf(t, saved, "Build.v2:cafe\u0301"), name)
@@ -121,95 +127,5 @@ func TestMistakesGetTheirLineAndColumn(t *testing.T) {
 	} {
 		_, err := load(t, content)
 		require.ErrorContains(t, err, want, "%.80s", content)
-	}
-}
-
-func TestStagesAreSplicedAndInherit(t *testing.T) {
-	stages := stagesOf(t, `
-env: {A: top}
-shell: zsh
-tasks:
-  inner: {dir: web, timeout: 5, env: {A: inner}, stages: [go vet ./..., go vet -x, {name: down, run: x, finally: true}]}
-  outer: {dir: api, kind: test, stages: [first, {name: in, task: inner, env: {B: 1}}, last]}`, "outer")
-	var got []string
-	for _, s := range stages {
-		got = append(got, fmt.Sprint(s.Name, s.Needs, s.Env, " ", s.Dir, " ", s.Kind, " ", s.Timeout != nil, " ", s.Shell[0]))
-	}
-	require.Equal(t, []string{
-		"first[] [A=top] api test false zsh",
-		"in/go-vet[first] [A=top A=inner B=1] web test true zsh",
-		"in/go-vet-2[in/go-vet] [A=top A=inner B=1] web test true zsh",
-		"in/down[first] [A=top A=inner B=1] web test true zsh",
-		"last[in/go-vet in/go-vet-2] [A=top] api test false zsh",
-	}, got)
-}
-
-func TestWhichCommandsTakeArguments(t *testing.T) {
-	for command, want := range map[string]bool{
-		`go test "$@"`: true, `echo ${1:-x}`: true, `test $# = 0`: true, `for f; do :; done`: true, `echo "it's $1"`: true, "# it's\necho $1": true,
-		`echo $HOME`: false, `awk '{print $1}'`: false, `echo \$1`: false, `echo ${#HOME}`: false, `for f in *; do :; done`: false,
-	} {
-		require.Equal(t, want, Stage{Run: command}.TakesArgs(), command)
-	}
-}
-
-func TestEverySettingIsAFlagAVariableAndAKeyAlike(t *testing.T) {
-	samples := map[string]string{"BASE": "v1", "BRANCH": "dev", "NAME": "fork", "MODE": "strict", "TIME": "7s", "N": "977", "DIR": "/somewhere", "RANGE": "a..b", "GLOB": "x", "": "On"}
-	empty, err := load(t, "")
-	require.NoError(t, err)
-	for _, o := range Options() {
-		if o.Flag == "" {
-			continue
-		}
-		value := samples[o.Value]
-		byFlag, err := NewOverrides(map[string]string{o.Flag: value}, nil, "/")
-		require.NoError(t, err)
-		byVariable, err := NewOverrides(nil, []string{o.Variable() + "=" + value}, "/")
-		require.NoError(t, err)
-		want := empty.Settings(Task{}, byFlag)
-		require.NotEqual(t, want, empty.Settings(Task{}, Overrides{}), "--%s changes nothing", o.Flag)
-		require.Equal(t, want, empty.Settings(Task{}, byVariable), o.Flag)
-		if o.reach != noFile {
-			if want.TimeoutForced = false; o.negated {
-				value = "NO"
-			}
-			p, err := load(t, o.key+": "+value)
-			require.NoError(t, err)
-			require.Equal(t, want, p.Settings(Task{}, Overrides{}), o.key)
-		}
-	}
-}
-
-func TestDotenv(t *testing.T) {
-	const clean = `# a comment
-export PLAIN=café # a note
-  SPACED = two words
-HASH=a#b
-DOUBLE="x # \"y\"\n${PLAIN}"
-SINGLE='$PLAIN\n'
-EMPTY=
-PASSWORD=pa$sword\$
-DEFAULT=${ABSENT:-d}:$OUTER
-LINES="one
-two"
-`
-	read := func(content string) ([]string, error) {
-		path := filepath.Join(t.TempDir(), ".env")
-		require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
-		return ReadDotenv([]string{path, path + ".absent"}, []string{"OUTER=o"})
-	}
-	variants := asSaved(clean)
-	variants["clean"] = clean
-	for name, saved := range variants {
-		got, err := read(saved)
-		require.NoError(t, err, name)
-		require.Equal(t, []string{
-			"PLAIN=café", "SPACED=two words", "HASH=a#b", "DOUBLE=x # \"y\"\ncafé", `SINGLE=$PLAIN\n`, "EMPTY=", "PASSWORD=pa$sword$", "DEFAULT=d:o", "LINES=one\ntwo",
-		}, got, name)
-	}
-	for content, want := range map[string]string{"A=1\nsecret": ":2:1: expected NAME=value", "\nA=\"secret": ":2:1: the quote", "A='x'secret": "after its closing quote"} {
-		_, err := read(content)
-		require.ErrorContains(t, err, want)
-		require.NotContains(t, err.Error(), "secret")
 	}
 }

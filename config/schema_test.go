@@ -26,9 +26,19 @@ func TestTheSchemaHasTheParsersKeys(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(Schema()), &parsed))
 	parsed.Defs["top"] = parsed.object
 	places := map[string]string{
-		"top": "%s", "task": "tasks: {t: %s}", "stage": "tasks: {t: [%s]}", "ready": "tasks: {t: [{ready: %s}]}", "jail": "jail: %s",
-		"memo": "tasks: {t: {memo: %s}}", "input": "tasks: {t: {inputs: [%s]}}", "workspace": "workspace: %s", "setup": "workspace: {setup: [%s]}",
-		"verify": "verify: %s", "rule": "verify: {rules: [%s]}", "fallback": "verify: {fallback: %s}", "check": "verify: {fallback: {test: %s}}",
+		"top":       "%s",
+		"task":      "tasks: {t: %s}",
+		"stage":     "tasks: {t: [%s]}",
+		"ready":     "tasks: {t: [{ready: %s}]}",
+		"jail":      "jail: %s",
+		"memo":      "tasks: {t: {memo: %s}}",
+		"input":     "tasks: {t: {inputs: [%s]}}",
+		"workspace": "workspace: %s",
+		"setup":     "workspace: {setup: [%s]}",
+		"verify":    "verify: %s",
+		"rule":      "verify: {rules: [%s]}",
+		"fallback":  "verify: {fallback: %s}",
+		"check":     "verify: {fallback: {test: %s}}",
 	}
 	for name, definition := range parsed.Defs {
 		if definition.Properties == nil {
@@ -36,7 +46,8 @@ func TestTheSchemaHasTheParsersKeys(t *testing.T) {
 		}
 		require.Contains(t, places, name)
 		_, err := load(t, fmt.Sprintf(places[name], "{qqqqqqqqq: 1}"))
-		require.ErrorContains(t, err, "The keys here are "+strings.Join(slices.Sorted(maps.Keys(definition.Properties)), ", ")+".", name)
+		keys := slices.Sorted(maps.Keys(definition.Properties))
+		require.ErrorContains(t, err, "The keys here are "+strings.Join(keys, ", ")+".", name)
 	}
 }
 
@@ -49,10 +60,20 @@ func TestTheSchemaAndTheParserAgree(t *testing.T) {
 	require.NoError(t, err)
 
 	samples := map[string]bool{
-		"tasks: {a: x, b: [x, {run: y, timeout: none}], c: {run: x, memo: yes, jail: {allow: /x}, env: {A: 1}}}": true,
-		"timeout: 1h30m\ngrace: 0.5\njobs: 2\nfresh: On\nx-mine: {any: thing}":                                   true,
-		"tasks: {a: {desc: x}}": false, "tasks: {a: [{run: x, task: y}]}": false, "sync: sometimes": false, "jobs: 0": false, "fresh: maybe": false,
-		"timeout: soon": false, "tasks: {a: ''}": false, "tasks: {a: []}": false, "verify: {rules: [{test: x}]}": false, "env: {A: [1]}": false,
+		"tasks: {a: x, b: [x, {run: y, timeout: none}], " +
+			"c: {run: x, memo: yes, jail: {allow: /x}, env: {A: 1}}}": true,
+
+		"timeout: 1h30m\ngrace: 0.5\njobs: 2\nfresh: On\nx-mine: {any: thing}": true,
+		"tasks: {a: {desc: x}}":           false,
+		"tasks: {a: [{run: x, task: y}]}": false,
+		"sync: sometimes":                 false,
+		"jobs: 0":                         false,
+		"fresh: maybe":                    false,
+		"timeout: soon":                   false,
+		"tasks: {a: ''}":                  false,
+		"tasks: {a: []}":                  false,
+		"verify: {rules: [{test: x}]}":    false,
+		"env: {A: [1]}":                   false,
 	}
 	// Every config that the project shows must be right too.
 	own, err := os.ReadFile("../" + FileName)
@@ -71,6 +92,7 @@ func TestTheSchemaAndTheParserAgree(t *testing.T) {
 		require.NoError(t, yaml.Unmarshal([]byte(sample), &value), sample)
 		_, parseErr := load(t, sample)
 		schemaErr := compiled.Validate(value)
-		require.Equal(t, [2]bool{valid, valid}, [2]bool{parseErr == nil, schemaErr == nil}, "%s\nparser: %v\nschema: %v", sample, parseErr, schemaErr)
+		require.Equal(t, [2]bool{valid, valid}, [2]bool{parseErr == nil, schemaErr == nil},
+			"%s\nparser: %v\nschema: %v", sample, parseErr, schemaErr)
 	}
 }

@@ -35,3 +35,29 @@ func TestWhichTasksIdleWithoutArguments(t *testing.T) {
 		require.Equal(t, want, Stage{Run: command}.idlesWithoutArgs(), command)
 	}
 }
+
+func TestWhichCommandsTakeArguments(t *testing.T) {
+	for command, want := range map[string]bool{
+		`go test "$@"`: true, `echo ${1:-x}`: true, `test $# = 0`: true, `for f; do :; done`: true,
+		`echo "it's $1"`: true, "# it's\necho $1": true,
+		`echo $HOME`: false, `awk '{print $1}'`: false, `echo \$1`: false, `echo ${#HOME}`: false,
+		`for f in *; do :; done`: false,
+	} {
+		require.Equal(t, want, Stage{Run: command}.TakesArgs(), command)
+	}
+}
+
+func TestTheShellKey(t *testing.T) {
+	for written, want := range map[string][]string{
+		"zsh":                 {"zsh", "-e", "-o", "pipefail", "-c"},
+		"/bin/sh":             {"/bin/sh", "-e", "-c"},
+		"fish":                {"fish", "-c"},
+		"bash -eu":            {"bash", "-eu", "-c"},
+		"bash -euc":           {"bash", "-euc"},
+		"[node, -e]":          {"node", "-e"},
+		`env "A=b c" $B=~ sh`: {"env", "A=b c", "$B=~", "sh", "-c"},
+		"/home/o'neil/sh -e":  {"/home/o'neil/sh", "-e", "-c"},
+	} {
+		require.Equal(t, want, stagesOf(t, "tasks: {t: x}\nshell: "+written, "t")[0].Shell, written)
+	}
+}

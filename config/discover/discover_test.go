@@ -13,8 +13,10 @@ func found(t *testing.T, files map[string]string, describe func(Task) string) ([
 	t.Helper()
 	root := t.TempDir()
 	for name, content := range files {
-		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(root, "p", name)), 0o700))
-		require.NoError(t, os.WriteFile(filepath.Join(root, "p", name), []byte("\ufeff"+strings.ReplaceAll(content, "\n", "\r\n")), 0o600))
+		path := filepath.Join(root, "p", name)
+		asOnWindows := "\ufeff" + strings.ReplaceAll(content, "\n", "\r\n")
+		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		require.NoError(t, os.WriteFile(path, []byte(asOnWindows), 0o600))
 	}
 	tasks, warnings := Tasks(filepath.Join(root, "p"), root)
 	var described []string
@@ -27,21 +29,29 @@ func found(t *testing.T, files map[string]string, describe func(Task) string) ([
 func TestNamesAndDescriptions(t *testing.T) {
 	for want, files := range map[string]map[string]string{
 		"all=Build it|test=Run: tests|lint=Run: tests|docs.html=|twice=|extra=Included": {
-			"Makefile": "A := b:c\nB ::= x\nURL = http://x\nexport C = d:e\n# Build it\n.PHONY: all docs.html\nall: main.o\n\tnot: a target\n" +
-				"test lint: \\\n all ## Run: tests\ntest: X = 1\n%.o: %.c\nmain.o:\n$(BIN): x\n_hidden:\ndocs.html:\ndefine T\nfake:\nendef\n" +
+			"Makefile": "A := b:c\nB ::= x\nURL = http://x\nexport C = d:e\n" +
+				"# Build it\n.PHONY: all docs.html\nall: main.o\n\tnot: a target\n" +
+				"test lint: \\\n all ## Run: tests\ntest: X = 1\n" +
+				"%.o: %.c\nmain.o:\n$(BIN): x\n_hidden:\ndocs.html:\ndefine T\nfake:\nendef\n" +
 				"ifeq ($(A),b:c)\ntwice::\nendif\ntwice::\n-include mk/*.mk absent.mk Makefile\n",
 			"mk/a.mk": "extra: ## Included\n",
 		},
 		"build=Build it|test=From doc|imported=|db::reset=": {
-			"justfile": "set shell := ['a:b']\nv := '''\nfake:\n'''\nalias b := build\n# Build it\n[group('x')]\n@build url='http://x' *rest: dep\n  not: one\n" +
-				"[doc('From doc')]\ntest:\n[windows]\ntest:\n[private]\nsecret:\n_hidden:\nimport 'more.just'\nimport? 'absent.just'\nmod db\n",
+			"justfile": "set shell := ['a:b']\nv := '''\nfake:\n'''\nalias b := build\n" +
+				"# Build it\n[group('x')]\n@build url='http://x' *rest: dep\n  not: one\n" +
+				"[doc('From doc')]\ntest:\n[windows]\ntest:\n[private]\nsecret:\n_hidden:\n" +
+				"import 'more.just'\nimport? 'absent.just'\nmod db\n",
 			"more.just": "imported:\n", "db/mod.just": "reset:\n",
 		},
 		"build=Build it|short=|docs:serve=Serve": {
-			"Taskfile.yml":      "includes: {docs: ./docs, gone: {taskfile: x, optional: true}}\ntasks:\n  build: {desc: Build it}\n  short: echo\n  in: {internal: true}\n  w-*: x\n",
+			"Taskfile.yml": "includes: {docs: ./docs, gone: {taskfile: x, optional: true}}\n" +
+				"tasks:\n  build: {desc: Build it}\n  short: echo\n  in: {internal: true}\n  w-*: x\n",
 			"docs/Taskfile.yml": "tasks: {serve: {summary: Serve}}",
 		},
-		"test=jest|build=tsc|prettier=p": {"package.json": `{"scripts": {"test": "jest", "pretest": "x", "//": ["note"], "build": "tsc", "prettier": "p", "--x": "y"}}`},
+		"test=jest|build=tsc|prettier=p": {
+			"package.json": `{"scripts": {"test": "jest", "pretest": "x", "//": ["note"],
+				"build": "tsc", "prettier": "p", "--x": "y"}}`,
+		},
 	} {
 		got, warnings := found(t, files, func(task Task) string { return task.Name + "=" + task.Desc })
 		require.Empty(t, warnings)
@@ -51,15 +61,20 @@ func TestNamesAndDescriptions(t *testing.T) {
 
 func TestThePackageManagerFollowsTheLockfile(t *testing.T) {
 	for lockfile, want := range map[string]string{
-		"none": `npm run 'a;b' -- "$@"`, "yarn.lock": `yarn run 'a;b' "$@"`, "bun.lock": `bun run 'a;b' "$@"`, "../pnpm-lock.yaml": `pnpm run 'a;b' "$@"`,
+		"none":              `npm run 'a;b' -- "$@"`,
+		"yarn.lock":         `yarn run 'a;b' "$@"`,
+		"bun.lock":          `bun run 'a;b' "$@"`,
+		"../pnpm-lock.yaml": `pnpm run 'a;b' "$@"`,
 	} {
-		got, _ := found(t, map[string]string{"package.json": `{"scripts": {"a;b": "x"}}`, lockfile: ""}, func(task Task) string { return task.Command })
+		files := map[string]string{"package.json": `{"scripts": {"a;b": "x"}}`, lockfile: ""}
+		got, _ := found(t, files, func(task Task) string { return task.Command })
 		require.Equal(t, []string{want}, got)
 	}
 }
 
 func TestABrokenFileCostsOnlyItsOwnTasks(t *testing.T) {
-	got, warnings := found(t, map[string]string{"package.json": "{", "Taskfile.yml": "[", "Makefile": "ok:"}, func(task Task) string { return task.Name })
+	files := map[string]string{"package.json": "{", "Taskfile.yml": "[", "Makefile": "ok:"}
+	got, warnings := found(t, files, func(task Task) string { return task.Name })
 	require.Equal(t, []string{"ok"}, got)
 	require.Len(t, warnings, 2)
 }

@@ -1,0 +1,102 @@
+package config
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"devtask/internal/proc"
+)
+
+func TestEverySettingIsAFlagAVariableAndAKeyAlike(t *testing.T) {
+	samples := map[string]string{
+		"BASE": "v1", "BRANCH": "dev", "NAME": "fork", "MODE": "strict", "TIME": "7s", "N": "977",
+		"DIR": "/somewhere", "RANGE": "a..b", "GLOB": "x", "": "On",
+	}
+	empty, err := load(t, "")
+	require.NoError(t, err)
+	for _, o := range Options() {
+		if o.Flag == "" {
+			continue
+		}
+		value := samples[o.Value]
+		byFlag, err := NewOverrides(map[string]string{o.Flag: value}, nil, "/")
+		require.NoError(t, err)
+		byVariable, err := NewOverrides(nil, []string{o.Variable() + "=" + value}, "/")
+		require.NoError(t, err)
+		want := empty.Settings(Task{}, byFlag)
+		require.NotEqual(t, want, empty.Settings(Task{}, Overrides{}), "--%s changes nothing", o.Flag)
+		require.Equal(t, want, empty.Settings(Task{}, byVariable), o.Flag)
+		if o.reach != noFile {
+			want.TimeoutForced = false
+			if o.negated {
+				value = "NO"
+			}
+			p, err := load(t, o.key+": "+value)
+			require.NoError(t, err)
+			require.Equal(t, want, p.Settings(Task{}, Overrides{}), o.key)
+		}
+	}
+}
+
+func TestTheStrongestSourceOfASettingWins(t *testing.T) {
+	t.Setenv("DEVTASK_JOBS", "99") // the process's own environment is no source
+	for _, tc := range []struct {
+		user, top, task, variable, flag string
+		want                            int
+	}{
+		{want: runtime.NumCPU()},
+		{user: "11", want: 11},
+		{user: "11", top: "12", want: 12},
+		{user: "11", top: "12", task: "13", want: 13},
+		{top: "12", task: "13", variable: " 14 ", want: 14},
+		{task: "13", variable: " ", want: 13},
+		{task: "13", variable: "14", flag: "15", want: 15},
+		{variable: "many", flag: "15", want: 15},
+	} {
+		dir := t.TempDir()
+		require.NoError(t, os.Mkdir(filepath.Join(dir, "devtask"), 0o700))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, "devtask", "config.yaml"), []byte("jobs: "+tc.user), 0o600))
+		content := fmt.Sprintf("jobs: %s\ntasks: {t: {run: x, jobs: %s}}", tc.top, tc.task)
+		require.NoError(t, os.WriteFile(filepath.Join(dir, FileName), []byte(content), 0o600))
+		env := proc.Env{"XDG_CONFIG_HOME=" + dir, "DEVTASK_JOBS=" + tc.variable}
+		flags := map[string]string{}
+		if tc.flag != "" {
+			flags["jobs"] = tc.flag
+		}
+
+		p, err := Load(Search{Dir: dir, Root: dir, Env: env})
+		require.NoError(t, err)
+		o, err := NewOverrides(flags, env, dir)
+		require.NoError(t, err)
+		require.Equal(t, tc.want, p.Settings(p.Tasks[0], o).Jobs, "%+v", tc)
+	}
+}
+
+func TestABadOverrideIsNamed(t *testing.T) {
+	_, err := NewOverrides(map[string]string{"from": ""}, proc.Env{"DEVTASK_FROM=work"}, "/")
+	require.ErrorContains(t, err, `--from: "" is not a name`)
+	_, err = NewOverrides(nil, proc.Env{"DEVTASK_NO_AUTO_COMMIT=maybe"}, "/")
+	require.ErrorContains(t, err, `DEVTASK_NO_AUTO_COMMIT: "maybe" is not a boolean`)
+}
+
+func TestAProjectThatWasNotLoadedHasTheDefaults(t *testing.T) {
+	s := new(Project).Settings(Task{}, Overrides{}.WithFrom(FromStaged))
+	require.True(t, s.Isolate)
+	require.Equal(t, time.Hour, s.Timeout)
+	require.Equal(t, FromStaged, s.From)
+}
+
+func BenchmarkSettings(b *testing.B) {
+	p := new(Project)
+	o, err := NewOverrides(map[string]string{"jobs": "2"}, nil, "/")
+	require.NoError(b, err)
+	for b.Loop() {
+		p.Settings(Task{}, o)
+	}
+}

@@ -1,0 +1,29 @@
+package config
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+// A duration is never negative, reads back as Go writes it, and as a timeout never means no limit.
+func FuzzDuration(f *testing.F) {
+	for _, seed := range []string{"90", "0.5", "1H 30m", "-1", "1e-12", "NaN", "Inf", "2147483647", " None"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, value string) {
+		if limit, err := parseTimeout(value); err == nil && limit == 0 {
+			require.Equal(t, "none", strings.ToLower(strings.TrimSpace(value)))
+		}
+		d, err := parseDuration(value)
+		if err != nil {
+			return
+		}
+		require.GreaterOrEqual(t, d, time.Duration(0))
+		again, err := parseDuration(d.String())
+		require.NoError(t, err)
+		require.Equal(t, d, again)
+	})
+}
