@@ -13,5 +13,12 @@ var version string
 
 func main() {
 	jail.Enter(os.Args)
-	os.Exit(cli.Main(cli.Process{Args: os.Args, Env: os.Environ(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Version: version}))
+	os.Exit(cli.Main(cli.Process{
+		Args:    os.Args,
+		Env:     os.Environ(),
+		Stdin:   os.Stdin,
+		Stdout:  os.Stdout,
+		Stderr:  os.Stderr,
+		Version: version,
+	}))
 }

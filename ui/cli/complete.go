@@ -15,10 +15,16 @@ import (
 
 func (in *invocation) completionCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "completion bash|zsh|fish", Short: "Print a completion script", GroupID: "other", DisableFlagsInUseLine: true,
-		Long:    "Print a script that completes commands, flags, task names and run ids.",
-		Example: "  source <(devtask completion bash)\n  source <(devtask completion zsh)\n  devtask completion fish | source",
-		Args:    takes(1, 1), ValidArgs: []string{"bash", "zsh", "fish"},
+		Use:                   "completion bash|zsh|fish",
+		Short:                 "Print a completion script",
+		GroupID:               "other",
+		DisableFlagsInUseLine: true,
+		Long:                  "Print a script that completes commands, flags, task names and run ids.",
+		Example: "  source <(devtask completion bash)\n" +
+			"  source <(devtask completion zsh)\n" +
+			"  devtask completion fish | source",
+		Args:      takes(1, 1),
+		ValidArgs: []string{"bash", "zsh", "fish"},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch args[0] {
 			case "bash":
@@ -35,7 +41,9 @@ func (in *invocation) completionCommand() *cobra.Command {
 }
 
 // complete offers what choices finds. It stays silent whatever is wrong.
-func (in *invocation) complete(cmd *cobra.Command, typed string, choices func(*task.Engine) []cobra.Completion) ([]cobra.Completion, cobra.ShellCompDirective) {
+func (in *invocation) complete(
+	cmd *cobra.Command, typed string, choices func(*task.Engine) []cobra.Completion,
+) ([]cobra.Completion, cobra.ShellCompDirective) {
 	const directive = cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 	options, err := in.options(true)
 	if err != nil {
@@ -53,10 +61,13 @@ func (in *invocation) complete(cmd *cobra.Command, typed string, choices func(*t
 }
 
 func described(name, description string) cobra.Completion {
-	return cobra.CompletionWithDesc(name, strings.NewReplacer("$", "", "`", "'", "<(", "< (", ">(", "> (").Replace(text.Safe(description)))
+	inert := strings.NewReplacer("$", "", "`", "'", "<(", "< (", ">(", "> (")
+	return cobra.CompletionWithDesc(name, inert.Replace(text.Safe(description)))
 }
 
-func (in *invocation) completeTasks(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+func (in *invocation) completeTasks(
+	cmd *cobra.Command, args []string, typed string,
+) ([]cobra.Completion, cobra.ShellCompDirective) {
 	return in.complete(cmd, typed, func(e *task.Engine) (choices []cobra.Completion) {
 		for _, t := range e.Project.Tasks {
 			if !slices.Contains(args, t.Name) {
@@ -67,19 +78,24 @@ func (in *invocation) completeTasks(cmd *cobra.Command, args []string, typed str
 	})
 }
 
-func (in *invocation) completeRuns(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+func (in *invocation) completeRuns(
+	cmd *cobra.Command, args []string, typed string,
+) ([]cobra.Completion, cobra.ShellCompDirective) {
 	return in.complete(cmd, typed, func(e *task.Engine) (choices []cobra.Completion) {
 		runs, _ := e.Runs()
 		for _, run := range runs {
 			if len(args) == 0 || cmd.Name() == "discard" {
-				choices = append(choices, described(string(run.ID), fmt.Sprintf("%s %s, %s", run.Task, run.Status, text.Ago(time.Since(run.StartedAt)))))
+				about := fmt.Sprintf("%s %s, %s", run.Task, run.Status, text.Ago(time.Since(run.StartedAt)))
+				choices = append(choices, described(string(run.ID), about))
 			}
 		}
 		return choices
 	})
 }
 
-func (in *invocation) completeLogs(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+func (in *invocation) completeLogs(
+	cmd *cobra.Command, args []string, typed string,
+) ([]cobra.Completion, cobra.ShellCompDirective) {
 	if len(args) != 1 {
 		return in.completeRuns(cmd, args, typed)
 	}

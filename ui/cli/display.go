@@ -23,8 +23,8 @@ import (
 const (
 	// tailLines is how much output stays in the scrollback after the full screen.
 	tailLines = 30
-	// lastWords is how long an interrupted devtask waits for a reader that has stalled.
-	lastWords = 2 * time.Second
+	// flushPatience is how long an interrupted devtask waits for a reader that has stalled.
+	flushPatience = 2 * time.Second
 )
 
 func (in *invocation) fullScreen(e *task.Engine) bool {
@@ -42,7 +42,8 @@ func (in *invocation) display(ctx context.Context, e *task.Engine, call task.Cal
 }
 
 func (in *invocation) conclude(ctx context.Context, runs []record.Run) {
-	if in.exit = record.Overall(runs); in.watched && in.exit != record.ExitNotSaved {
+	in.exit = record.Overall(runs)
+	if in.watched && in.exit != record.ExitNotSaved {
 		in.exit = record.ExitSignal + record.Exit(cmp.Or(proc.SignalOf(ctx), syscall.SIGINT))
 	}
 }
@@ -55,9 +56,14 @@ func (in *invocation) inLines(ctx context.Context, e *task.Engine, call task.Cal
 	keyboard := isTerminal(in.Stdin) && proc.InForeground(in.Stdin)
 	groups := in.env.Get("GITHUB_ACTIONS") == "true" && !e.Nested()
 	printer := plain.NewPrinter(plain.Options{
-		Stdout: in.Stdout, Stderr: in.Stderr, Theme: in.err, Records: settings.JSON, Events: settings.Events,
-		Terminal: stage.Terminal{Stdin: in.Stdin, Keyboard: keyboard, Screen: keyboard && isTerminal(in.Stdout)},
-		Merged:   os.SameFile(stdout, stderr), Groups: groups,
+		Stdout:     in.Stdout,
+		Stderr:     in.Stderr,
+		Theme:      in.err,
+		Records:    settings.JSON,
+		Events:     settings.Events,
+		Terminal:   stage.Terminal{Stdin: in.Stdin, Keyboard: keyboard, Screen: keyboard && isTerminal(in.Stdout)},
+		Merged:     os.SameFile(stdout, stderr),
+		Groups:     groups,
 		Redirected: groups && stdoutIsRedirected(stdout, stderr),
 		Progress:   isTerminal(in.Stderr) && in.env.Get("TERM") != "dumb",
 		Broken: func(signal syscall.Signal, err error) {
@@ -73,21 +79,10 @@ func (in *invocation) inLines(ctx context.Context, e *task.Engine, call task.Cal
 	runs, err := call(ctx, printer, control)
 	printer.Say(plain.Summary(in.err, runs)...)
 
-	flushed := make(chan struct{})
-	go func() {
-		printer.Flush()
-		close(flushed)
-	}()
-	select {
-	case <-flushed:
-	case <-ctx.Done():
-		select {
-		case <-flushed:
-		case <-time.After(lastWords):
-		}
-	}
+	flush(ctx, printer)
+	in.conclude(ctx, runs)
 	// `devtask dump > file` on a full disk must not succeed.
-	if in.conclude(ctx, runs); in.exit == record.ExitPassed && err == nil {
+	if in.exit == record.ExitPassed && err == nil {
 		if cause := lost.Load(); cause != nil {
 			return fmt.Errorf("some output could not be written: %w. To read it: devtask logs", *cause)
 		}
@@ -98,31 +93,64 @@ func (in *invocation) inLines(ctx context.Context, e *task.Engine, call task.Cal
 	return err
 }
 
+// flush waits until all is printed, but once ctx has ended only for a little while.
+func flush(ctx context.Context, printer *plain.Printer) {
+	flushed := make(chan struct{})
+	go func() {
+		printer.Flush()
+		close(flushed)
+	}()
+	select {
+	case <-flushed:
+	case <-ctx.Done():
+		select {
+		case <-flushed:
+		case <-time.After(flushPatience):
+		}
+	}
+}
+
 // onScreen runs a call, or with none the picker, and leaves the verdicts behind.
 func (in *invocation) onScreen(ctx context.Context, e *task.Engine, call task.Call) error {
 	outcome := ui.Run(ctx, ui.Options{
-		Engine: e, Procs: in.procs, Env: in.env, Theme: in.out, Stdin: in.Stdin, Stdout: in.Stdout, Hurry: in.signals.hurry, Call: call,
+		Engine: e,
+		Procs:  in.procs,
+		Env:    in.env,
+		Theme:  in.out,
+		Stdin:  in.Stdin,
+		Stdout: in.Stdout,
+		Hurry:  in.signals.hurry,
+		Call:   call,
 	})
 	for _, note := range slices.Compact(outcome.Notes[max(0, len(outcome.Notes)-tailLines):]) {
 		in.note(note)
 	}
 	var last []record.Run
-	for _, last = range outcome.Calls {
-		for _, run := range last {
-			if plain.IsEach(last) && (run.Status == record.Pass && !run.HasChanges() || run.Dir == "") {
-				continue
-			}
-			if call != nil && !plain.IsEach(last) {
-				_ = printLines(in.Stdout, in.tail(run, len(last) == 1)...)
-			}
-			_ = printLines(in.Stderr, plain.Verdict(in.err, run, true)...)
-		}
-		_ = printLines(in.Stderr, plain.Summary(in.err, last)...)
+	for _, runs := range outcome.Calls {
+		in.printVerdicts(runs, call != nil)
+		last = runs
 	}
-	if in.conclude(ctx, last); call == nil && in.exit != record.ExitNotSaved && proc.SignalOf(ctx) != 0 {
+	in.conclude(ctx, last)
+	if call == nil && in.exit != record.ExitNotSaved && proc.SignalOf(ctx) != 0 {
 		in.exit = record.ExitSignal + record.Exit(proc.SignalOf(ctx))
 	}
 	return outcome.Err
+}
+
+// printVerdicts puts the runs of one call in the scrollback.
+func (in *invocation) printVerdicts(runs []record.Run, withOutput bool) {
+	each := plain.IsEach(runs)
+	for _, run := range runs {
+		uneventful := run.Status == record.Pass && !run.HasChanges() || run.Dir == ""
+		if each && uneventful {
+			continue
+		}
+		if withOutput && !each {
+			_ = printLines(in.Stdout, in.tail(run, len(runs) == 1)...)
+		}
+		_ = printLines(in.Stderr, plain.Verdict(in.err, run, true)...)
+	}
+	_ = printLines(in.Stderr, plain.Summary(in.err, runs)...)
 }
 
 // tail is the end of the output that decided a run: that of the stage which
@@ -138,7 +166,8 @@ func (in *invocation) tail(run record.Run, alone bool) []string {
 	first, end := buffer.Span()
 	if end-first > tailLines || s.Truncated {
 		first = min(end, max(first+1, end-tailLines))
-		lines = append(lines, in.out.Dim(fmt.Sprintf("… for the rest: devtask logs %s %s", run.ID, text.Safe(text.Quote(s.Name)))))
+		hint := fmt.Sprintf("… for the rest: devtask logs %s %s", run.ID, text.Safe(text.Quote(s.Name)))
+		lines = append(lines, in.out.Dim(hint))
 	}
 	for number := first; number < end; number++ {
 		lines = append(lines, buffer.Line(number))

@@ -20,8 +20,11 @@ const followInterval = 50 * time.Millisecond
 func (in *invocation) logsCommand() *cobra.Command {
 	var follow bool
 	cmd := &cobra.Command{
-		Use: "logs [RUN] [STAGE] [--follow]", Short: "Print a run's output",
-		Example: "  devtask logs\n  devtask logs k3f9a2 build\n  devtask logs --follow", Args: takes(0, 2), ValidArgsFunction: in.completeLogs,
+		Use:               "logs [RUN] [STAGE] [--follow]",
+		Short:             "Print a run's output",
+		Example:           "  devtask logs\n  devtask logs k3f9a2 build\n  devtask logs --follow",
+		Args:              takes(0, 2),
+		ValidArgsFunction: in.completeLogs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			e, err := in.open(cmd, true)
 			if err != nil {
@@ -29,7 +32,8 @@ func (in *invocation) logsCommand() *cobra.Command {
 			}
 			// A single word is a stage of the latest run, if that has one of this name.
 			if len(args) == 1 {
-				if latest, findErr := e.Find(""); findErr == nil && slices.Contains(stageNames(latest), args[0]) {
+				latest, findErr := e.Find("")
+				if findErr == nil && slices.Contains(stageNames(latest), args[0]) {
 					args = []string{string(latest.ID), args[0]}
 				}
 			}
@@ -39,7 +43,8 @@ func (in *invocation) logsCommand() *cobra.Command {
 			}
 			only := first(args[min(1, len(args)):])
 			if names := stageNames(run); only != "" && !slices.Contains(names, only) {
-				return record.CodeUsage.Errorf("run %s has no stage %q.%s Its stages are %s", run.ID, only, text.Suggest(only, names), text.List(names))
+				return record.CodeUsage.Errorf("run %s has no stage %q.%s Its stages are %s",
+					run.ID, only, text.Suggest(only, names), text.List(names))
 			}
 			return in.printLogs(cmd.Context(), e, run, only, follow)
 		},
@@ -56,8 +61,10 @@ func stageNames(run record.Run) []string {
 	return names
 }
 
-func (in *invocation) printLogs(ctx context.Context, e *task.Engine, run record.Run, only string, follow bool) (err error) {
-	followers, joiners := map[string]*stage.Follower{}, map[string]*text.Joiner{}
+func (in *invocation) printLogs(ctx context.Context, e *task.Engine, run record.Run, only string, follow bool) error {
+	var err error
+	followers := map[string]*stage.Follower{}
+	joiners := map[string]*text.Joiner{}
 	defer func() {
 		for _, follower := range followers {
 			follower.Close()
@@ -73,13 +80,16 @@ func (in *invocation) printLogs(ctx context.Context, e *task.Engine, run record.
 			if only != "" && s.Name != only {
 				continue
 			}
-			if waiting = waiting || s.Service || s.Status == record.Pending || s.Status == record.Running; s.Log == "" {
+			waiting = waiting || s.Service || s.Status == record.Pending || s.Status == record.Running
+			if s.Log == "" {
 				continue
 			}
 			if followers[s.Log] == nil {
-				followers[s.Log], joiners[s.Log] = stage.Follow(s.Log), &text.Joiner{}
+				followers[s.Log] = stage.Follow(s.Log)
+				joiners[s.Log] = &text.Joiner{}
 			}
-			out.stage, out.joiner = s.Name, joiners[s.Log]
+			out.stage = s.Name
+			out.joiner = joiners[s.Log]
 			if err = followers[s.Log].CopyTo(out, 0); err != nil {
 				return err
 			}

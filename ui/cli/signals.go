@@ -19,7 +19,7 @@ type signals struct {
 
 func watchSignals(procs *proc.Runner) (context.Context, *signals) {
 	ctx, stop := context.WithCancelCause(context.Background())
-	hurry, now := context.WithCancel(context.Background())
+	hurry, startHurry := context.WithCancel(context.Background())
 	// With a handler for SIGPIPE, a closed pipe is a failed write and not our death.
 	wanted := []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT, syscall.SIGTSTP, syscall.SIGPIPE}
 	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
@@ -28,7 +28,7 @@ func watchSignals(procs *proc.Runner) (context.Context, *signals) {
 	received := make(chan os.Signal, 16)
 	signal.Notify(received, wanted...)
 	go func() {
-		defer now()
+		defer startHurry()
 		for s := range received {
 			number, _ := s.(syscall.Signal)
 			switch {
@@ -38,7 +38,7 @@ func watchSignals(procs *proc.Runner) (context.Context, *signals) {
 			case ctx.Err() == nil:
 				stop(proc.Interrupt{Signal: number})
 			case number == syscall.SIGINT || number == syscall.SIGQUIT:
-				now()
+				startHurry()
 			}
 		}
 	}()

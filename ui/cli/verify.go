@@ -17,14 +17,18 @@ import (
 func (in *invocation) verifyCommand() *cobra.Command {
 	var patch string
 	cmd := &cobra.Command{
-		Use: "verify [RUN | REV | --patch FILE]", Short: "Run the required checks on a candidate",
+		Use:   "verify [RUN | REV | --patch FILE]",
+		Short: "Run the required checks on a candidate",
 		Long: `Run the checks that the verify section of devtask.yaml requires for the paths that
 a candidate changes. The candidate is a run's result, a revision, a patch file, or
 by default your work.`,
-		Example: "  devtask verify\n  devtask verify k3f9a2\n  devtask verify --patch fix.patch --dry-run", Args: takes(0, 1), ValidArgsFunction: in.completeRuns,
+		Example:           "  devtask verify\n  devtask verify k3f9a2\n  devtask verify --patch fix.patch --dry-run",
+		Args:              takes(0, 1),
+		ValidArgsFunction: in.completeRuns,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) > 0 && (args[0] == "" || cmd.Flags().Changed("patch")) || cmd.Flags().Changed("patch") && patch == "" {
-				return takes(0, 0)(cmd, []string{""})
+			named, patched := len(args) > 0, cmd.Flags().Changed("patch")
+			if named && patched || named && args[0] == "" || patched && patch == "" {
+				return usageError(cmd)
 			}
 			e, err := in.open(cmd, false)
 			if err != nil {
@@ -44,12 +48,15 @@ by default your work.`,
 
 func (in *invocation) promoteCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "promote [RUN]", Short: "Push a verified result, and open a pull request",
+		Use:   "promote [RUN]",
+		Short: "Push a verified result, and open a pull request",
 		Long: `Verify a run's result as it would be on the target. Only if it passes, push exactly
 its commit and open a pull request through gh. No flag skips the checks, and a
 second call is harmless.`,
-		Example: "  devtask promote\n  devtask promote k3f9a2", Args: takes(0, 1), ValidArgsFunction: in.completeRuns,
-		Annotations: map[string]string{changes: "the remote"},
+		Example:           "  devtask promote\n  devtask promote k3f9a2",
+		Args:              takes(0, 1),
+		ValidArgsFunction: in.completeRuns,
+		Annotations:       map[string]string{changes: "the remote"},
 		RunE: in.withRun((*task.Engine).FindResult, func(cmd *cobra.Command, e *task.Engine, run record.Run) error {
 			var displayErr error
 			done, err := e.PromoteOnTerminal(cmd.Context(), run.ID, borrowTerminal, func(job task.Job) {
@@ -61,7 +68,8 @@ second call is harmless.`,
 			if in.exit > record.ExitSignal {
 				return nil // Ctrl-C as a key, which the verdict has reported
 			}
-			if err = cmp.Or(err, displayErr); err != nil {
+			err = cmp.Or(err, displayErr)
+			if err != nil {
 				return err
 			}
 			in.json = in.json || e.Settings().Events

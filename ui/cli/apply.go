@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"devtask/internal/disk"
+	"devtask/internal/text"
+	"devtask/task"
+	"devtask/task/record"
+	"devtask/ui/plain"
+)
+
+func (in *invocation) applyCommand() *cobra.Command {
+	var yes, undo bool
+	var reason string
+	apply := func(cmd *cobra.Command, e *task.Engine, run record.Run) (err error) {
+		if run, err = e.CheckApply(cmd.Context(), run.ID, reason); err != nil {
+			return err
+		}
+		if !yes {
+			if err = in.confirm(cmd.Context(), run); err != nil {
+				return err
+			}
+		}
+		// The question may have been open for a long time.
+		if e, err = e.Reopen(cmd.Context()); err != nil {
+			return err
+		}
+		done, err := e.Apply(cmd.Context(), run.ID, reason)
+		if err != nil {
+			return err
+		}
+		done.Undo = byThisProgram(done.Undo)
+		return answer(in, done, plain.Applied(done))
+	}
+	cmd := &cobra.Command{
+		Use:   "apply [RUN] [--yes] [--break-glass REASON] [--undo]",
+		Short: "Write a result into your files",
+		Long: `Merge a run's result into your files, beside your own edits. Your index and branch
+stay as they are. A conflict changes nothing. --undo takes an apply back, and keeps
+the edits that you have made since.`,
+		Example: `  devtask apply
+  devtask apply k3f9a2 --yes --break-glass "only the flaky test failed"
+  devtask apply --undo`,
+		Args:              takes(0, 1),
+		ValidArgsFunction: in.completeRuns,
+		Annotations:       map[string]string{changes: "files"},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case !undo:
+				return in.withRun((*task.Engine).FindResult, apply)(cmd, args)
+			case reason != "":
+				return record.CodeUsage.Errorf("--undo needs no reason; leave out --break-glass")
+			default:
+				return in.undo(cmd, args)
+			}
+		},
+	}
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
+	cmd.Flags().StringVar(&reason, "break-glass", "", "apply a result that did not pass, and log this `REASON`")
+	cmd.Flags().BoolVar(&undo, "undo", false, "take back the run's apply, or else the latest in this checkout")
+	return cmd
+}
+
+// byThisProgram spells out the path in a devtask command, unless the name alone
+// finds this very program.
+func byThisProgram(command string) string {
+	args, isOurs := strings.CutPrefix(command, "devtask ")
+	self, err := os.Executable()
+	if err != nil || !isOurs {
+		return command
+	}
+	if found, _ := exec.LookPath("devtask"); found != "" && disk.Resolve(found) == disk.Resolve(self) {
+		return command
+	}
+	return text.Quote(self) + " " + args
+}
+
+func (in *invocation) undo(cmd *cobra.Command, args []string) error {
+	e, err := in.open(cmd, true)
+	if err != nil {
+		return err
+	}
+	var run record.Run
+	if len(args) > 0 {
+		if args[0] == "" { // an unset variable in a script must not mean the latest
+			return usageError(cmd)
+		}
+		if run, err = e.Find(args[0]); err != nil {
+			return err
+		}
+	}
+	done, err := e.Undo(cmd.Context(), run.ID)
+	if err != nil {
+		return err
+	}
+	return answer(in, done, plain.Undone(done))
+}
+
+func (in *invocation) confirm(ctx context.Context, run record.Run) error {
+	if !isTerminal(in.Stdin) {
+		const noTerminal = "%s, and there is no terminal to ask on, so nothing was applied. To confirm, add --yes"
+		return record.CodeRefused.Errorf(noTerminal, task.ApplyLabel)
+	}
+	heading := in.err.Bold(task.ApplyLabel + ".")
+	_, _ = fmt.Fprintf(in.Stderr, "%s\n%s\nGo ahead? [y/N] ", heading, plain.ApplyQuestion(run))
+	typed := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(in.Stdin).ReadString('\n')
+		typed <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case line := <-typed:
+		if line != "y" && line != "yes" {
+			return record.CodeRefused.Errorf("nothing was applied")
+		}
+		return nil
+	}
+}

@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"devtask/config"
+	"devtask/task"
+	"devtask/task/record"
+)
+
+// leavesApplies annotates, with the reason, a command that does not start by
+// recovering an apply that was killed.
+const leavesApplies = "leaves applies"
+
+func (in *invocation) options(lenient bool) (task.Options, error) {
+	dir, err := filepath.Abs(cmp.Or(in.dir, in.env.Get("DEVTASK_DIRECTORY")))
+	if err != nil {
+		return task.Options{}, record.CodeUsage.Errorf("the current folder is gone (%v); change to another", err)
+	}
+	return task.Options{
+		Dir:        dir,
+		ConfigFile: cmp.Or(in.configFile, in.env.Get("DEVTASK_CONFIG")),
+		Flags:      in.flags,
+		Env:        in.env,
+		Procs:      in.procs,
+		Lenient:    lenient,
+	}, nil
+}
+
+// open opens the engine for a command. With lenient, a broken config is a warning.
+func (in *invocation) open(cmd *cobra.Command, lenient bool) (*task.Engine, error) {
+	options, err := in.options(lenient)
+	if err != nil {
+		return nil, err
+	}
+	e, err := in.openRecovered(cmd, options)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range e.Project.Warnings {
+		in.note("Warning: " + warning)
+	}
+	if _, taskErr := e.Project.Task(cmd.Name()); taskErr == nil && cmd.HasParent() {
+		const hidden = "%q is a command, so it wins over your task of that name. To run the task: devtask run %s"
+		in.note(fmt.Sprintf(hidden, cmd.Name(), cmd.Name()))
+	}
+	settings := e.Settings()
+	in.json = settings.JSON
+	if settings.DryRun && cmd.Annotations[changes] != "" {
+		return nil, record.CodeUsage.Errorf("%s has no dry run, so nothing was done; unset DEVTASK_DRY_RUN", cmd.Name())
+	}
+	return e, nil
+}
+
+// openRecovered opens the engine once no apply is left half done.
+func (in *invocation) openRecovered(cmd *cobra.Command, options task.Options) (*task.Engine, error) {
+	e, err := task.Open(cmd.Context(), options)
+	recovering := e
+	if errors.As(err, new(*config.Error)) {
+		// The config may be among the files of that apply.
+		lenient := options
+		lenient.Lenient = true
+		recovering, _ = task.Open(cmd.Context(), lenient)
+	}
+	if recovering == nil || cmd.Annotations[leavesApplies] != "" || recovering.Settings().DryRun {
+		return e, err
+	}
+	notes := recovering.RecoverApplies(cmd.Context())
+	if len(notes) == 0 {
+		return e, err
+	}
+	for _, note := range notes {
+		in.note(note)
+	}
+	return task.Open(cmd.Context(), options)
+}
+
+// changes annotates a command that acts, and has no dry run.
+const changes = "changes"
+
+// withRun opens the engine and finds the run that a command's first argument names.
+func (in *invocation) withRun(
+	find func(*task.Engine, string) (record.Run, error),
+	do func(*cobra.Command, *task.Engine, record.Run) error,
+) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		e, err := in.open(cmd, true)
+		if err != nil {
+			return err
+		}
+		own, _ := splitAtDash(cmd, args)
+		run, err := find(e, first(own))
+		if err != nil {
+			return err
+		}
+		return do(cmd, e, run)
+	}
+}
+
+// mentionTask is for a command that needs no engine, but may hide a task.
+func (in *invocation) mentionTask(cmd *cobra.Command) {
+	if _, err := in.open(cmd, false); err != nil {
+		in.json = in.askedForJSON()
+	}
+}

@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"devtask/internal/text"
+)
+
+func (in *invocation) note(message string) {
+	_, _ = fmt.Fprintln(in.Stderr, in.err.Dim("devtask:"), text.SafeLines(message))
+}
+
+func printLines(w io.Writer, lines ...string) error {
+	if len(lines) == 0 {
+		return nil
+	}
+	_, err := io.WriteString(w, strings.Join(lines, "\n")+"\n")
+	return err
+}
+
+func printJSON[T any](w io.Writer, values ...T) error {
+	for _, value := range values {
+		if err := json.NewEncoder(w).Encode(value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// answer prints a command's report in the form that was asked for.
+func answer[T any](in *invocation, value T, lines []string) error {
+	if in.json {
+		return printJSON(in.Stdout, value)
+	}
+	return printLines(in.Stdout, lines...)
+}
+
+// table lines up the cells of rows.
+func table(rows [][]string) []string {
+	var widths []int
+	for _, row := range rows {
+		for i, cell := range row {
+			if i == len(widths) {
+				widths = append(widths, 0)
+			}
+			widths[i] = max(widths[i], ansi.StringWidth(cell))
+		}
+	}
+	lines := make([]string, len(rows))
+	for n, row := range rows {
+		for i, cell := range row {
+			lines[n] += cell + strings.Repeat(" ", widths[i]-ansi.StringWidth(cell)+2)
+		}
+		lines[n] = strings.TrimRight(lines[n], " ")
+	}
+	return lines
+}

@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"devtask/internal/text"
+	"devtask/task"
+	"devtask/task/record"
+)
+
+// healthStatus lends each kind of finding the mark of a status.
+var healthStatus = map[task.Health]record.Status{
+	task.Healthy: record.Pass,
+	task.Warning: record.Halted,
+	task.Broken:  record.Fail,
+}
+
+func (in *invocation) doctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:         "doctor",
+		Short:       "Check git, the config, the remote, the folders and the jail",
+		Example:     "  devtask doctor",
+		Args:        takes(0, 0),
+		Annotations: map[string]string{leavesApplies: "it changes nothing"},
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			in.mentionTask(cmd)
+			options, err := in.options(false)
+			if err != nil {
+				return err
+			}
+			findings := task.Diagnose(cmd.Context(), options)
+			if slices.ContainsFunc(findings, func(f task.Finding) bool { return f.Health == task.Broken }) {
+				in.exit = record.ExitInfra
+			}
+			var lines []string
+			for _, f := range findings {
+				mark := in.out.Mark(healthStatus[f.Health])
+				lines = append(lines, fmt.Sprintf("%s %s: %s", mark, in.out.Bold(f.Check), text.SafeLines(f.Detail)))
+				if f.Mend != "" {
+					lines = append(lines, "    To mend: "+text.Safe(f.Mend))
+				}
+			}
+			return answer(in, struct {
+				Version int            `json:"version"`
+				Checks  []task.Finding `json:"checks"`
+			}{record.Version, findings}, lines)
+		},
+	}
+}
+
+func (in *invocation) sweepCommand() *cobra.Command {
+	var pool, merged bool
+	cmd := &cobra.Command{
+		Use:   "sweep [--merged] [--pool]",
+		Short: "Save and remove the worktrees of runs that died",
+		Long: "Save and remove the worktrees of runs whose devtask died. Every run does this\n" +
+			"first. A live run is never swept.",
+		Example:     "  devtask sweep\n  devtask sweep --merged --pool",
+		Args:        takes(0, 0),
+		Annotations: map[string]string{changes: "worktrees", leavesApplies: "that is part of its report"},
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			e, err := in.open(cmd, true)
+			if err != nil {
+				return err
+			}
+			swept, err := e.Sweep(cmd.Context(), pool, merged)
+			if slices.ContainsFunc(swept.Runs, func(run record.Run) bool { return run.Worktree != "" }) {
+				in.exit = record.ExitNotSaved
+			}
+			notes := swept.Notes()
+			for i := range notes {
+				notes[i] = text.Safe(notes[i])
+			}
+			if len(notes) == 0 && err == nil {
+				notes = []string{"Nothing to sweep."}
+			}
+			return cmp.Or(answer(in, swept, notes), err)
+		},
+	}
+	cmd.Flags().BoolVar(&merged, "merged", false, "also delete devtask's branches that the target contains")
+	cmd.Flags().BoolVar(&pool, "pool", false, "also delete the parked worktrees")
+	in.settingFlags(cmd.Flags(), "worktree-dir", "target", "remote", "sync", "grace")
+	return cmd
+}
