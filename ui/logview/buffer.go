@@ -107,10 +107,12 @@ func (b *Buffer) put(text string, width int) {
 	if next := b.column + width; next < len(line) && line[next].text == "" {
 		line[next].text = " "
 	}
-	if line[b.column] = (cell{text, b.style}); width > 1 {
+	line[b.column] = cell{text, b.style}
+	if width > 1 {
 		line[b.column+1] = cell{style: b.style}
 	}
-	b.live[b.row], b.column = line, b.column+width
+	b.live[b.row] = line
+	b.column += width
 }
 
 func (b *Buffer) control(c byte) {
@@ -127,22 +129,31 @@ func (b *Buffer) control(c byte) {
 }
 
 func (b *Buffer) newLine() {
-	if b.column, b.row = 0, b.row+1; b.row < len(b.live) {
+	b.column = 0
+	b.row++
+	if b.row < len(b.live) {
 		return
 	}
 	var spare []cell
 	if len(b.live) == liveRows {
-		oldest := render(b.live[0])
+		b.freeze(render(b.live[0]))
 		spare = b.live[0][:0]
-		b.live, b.row = append(b.live[:0], b.live[1:]...), b.row-1
-		b.frozen, b.bytes = append(b.frozen, oldest), b.bytes+len(oldest)
-		for len(b.frozen) > MaxLines || b.bytes > maxBytes {
-			b.bytes -= len(b.frozen[0])
-			b.frozen[0] = ""
-			b.frozen, b.dropped = b.frozen[1:], b.dropped+1
-		}
+		b.live = append(b.live[:0], b.live[1:]...)
+		b.row--
 	}
 	b.live = append(b.live, spare)
+}
+
+// freeze keeps a line that the cursor can no longer reach, and drops the oldest to make room.
+func (b *Buffer) freeze(line string) {
+	b.frozen = append(b.frozen, line)
+	b.bytes += len(line)
+	for len(b.frozen) > MaxLines || b.bytes > maxBytes {
+		b.bytes -= len(b.frozen[0])
+		b.frozen[0] = ""
+		b.frozen = b.frozen[1:]
+		b.dropped++
+	}
 }
 
 func (b *Buffer) sequence(command ansi.Cmd, params ansi.Params) {
@@ -156,11 +167,13 @@ func (b *Buffer) sequence(command ansi.Cmd, params ansi.Params) {
 		b.pen.apply(params)
 		b.style = b.pen.sequence(b.colour)
 	case 'A', 'F':
-		if b.row = max(0, b.row-count); final == 'F' {
+		b.row = max(0, b.row-count)
+		if final == 'F' {
 			b.column = 0
 		}
 	case 'B', 'E':
-		if b.row = min(len(b.live)-1, b.row+count); final == 'E' {
+		b.row = min(len(b.live)-1, b.row+count)
+		if final == 'E' {
 			b.column = 0
 		}
 	case 'C':
@@ -202,7 +215,8 @@ func render(cells []cell) string {
 	style := ""
 	for _, c := range cells {
 		if c.style != style {
-			if style = c.style; style == "" {
+			style = c.style
+			if style == "" {
 				line.WriteString(reset)
 			}
 			line.WriteString(style)
@@ -226,7 +240,8 @@ func (b *Buffer) Span() (first, end int) {
 
 // Line returns a line within Span.
 func (b *Buffer) Line(number int) string {
-	if number -= b.dropped; number < len(b.frozen) {
+	number -= b.dropped
+	if number < len(b.frozen) {
 		return b.frozen[number]
 	}
 	return render(b.live[number-len(b.frozen)])

@@ -3,10 +3,8 @@ package logview
 import (
 	"bytes"
 	"math/rand/v2"
-	"regexp"
 	"strings"
 	"testing"
-	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/stretchr/testify/require"
@@ -42,10 +40,11 @@ func TestWhatOutputLooksLike(t *testing.T) {
 
 func TestNoInputGetsASequenceThroughOrALineTooWide(t *testing.T) {
 	pieces := []string{
-		"\x1b", "[", "]", "P", ";", ":", "?", "0", "2", "5", "38", "99999999999", "m", "A", "B", "C", "D", "G", "H", "J", "K", "\a", "\b", "\t", "\r", "\n",
+		"\x1b", "[", "]", "P", ";", ":", "?", "0", "2", "5", "38", "99999999999",
+		"m", "A", "B", "C", "D", "G", "H", "J", "K", "\a", "\b", "\t", "\r", "\n",
 		"\\", "\x9b", "\u009b", "\xff", "\xe6", "日", "\u0301", "\u202e", "👩‍💻", "x", " ", "\x1b[", "\x1b[",
 	}
-	random, colours := rand.New(rand.NewPCG(1, 1)), regexp.MustCompile(`\x1b\[[0-9;]*m`)
+	random := rand.New(rand.NewPCG(1, 1))
 	for range 3000 {
 		var output strings.Builder
 		for range random.IntN(40) {
@@ -57,8 +56,8 @@ func TestNoInputGetsASequenceThroughOrALineTooWide(t *testing.T) {
 		}
 		var filtered bytes.Buffer
 		_, _ = NewFilter(&filtered, true).Write([]byte(output.String()))
-		visible := colours.ReplaceAllString(strings.Join(rows, "")+strings.NewReplacer("\n", "", "\r", "", "\t", "").Replace(filtered.String()), "")
-		require.True(t, utf8.ValidString(visible) && !strings.ContainsFunc(visible, func(r rune) bool { return !printable(r) }), "%q gave %q", output.String(), visible)
+		requireInert(t, output.String(), strings.Join(rows, ""))
+		requireInert(t, output.String(), spacing.Replace(filtered.String()))
 	}
 }
 

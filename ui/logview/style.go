@@ -24,9 +24,11 @@ func (p *pen) apply(params ansi.Params) {
 		code := params[i].Param(0)
 		if code == 38 || code == 48 || code == 58 {
 			colour, used := extendedColour(params[i:])
-			if i += used; code == 38 {
+			i += used
+			switch code {
+			case 38:
 				p.foreground = colour
-			} else if code == 48 {
+			case 48:
 				p.background = colour
 			}
 			continue
@@ -62,18 +64,26 @@ func extendedColour(params ansi.Params) (colour string, used int) {
 	}
 	values := params[2:3]
 	if params[1].Param(0) == 2 {
-		if values = params[2:min(5, len(params))]; len(params) > 5 && params[4].HasMore() {
-			values, used = params[3:6], 1 // after the id of a colour space
+		values = params[2:min(5, len(params))]
+		if len(params) > 5 && params[4].HasMore() {
+			values = params[3:6] // after the id of a colour space
+			used = 1
 		}
 	}
-	colour = strconv.Itoa(params[0].Param(0)) + map[int]string{1: ";5", 3: ";2"}[len(values)]
+	used += 1 + len(values)
+	colour = strconv.Itoa(params[0].Param(0))
+	switch len(values) {
+	case 1:
+		colour += ";5"
+	case 3:
+		colour += ";2"
+	default:
+		return "", used
+	}
 	for _, value := range values {
 		colour += ";" + strconv.Itoa(value.Param(0)&0xff)
 	}
-	if len(values) == 2 {
-		colour = ""
-	}
-	return colour, used + 1 + len(values)
+	return colour, used
 }
 
 // sequence sets the pen from any state, or is empty for the plain pen.

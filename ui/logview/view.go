@@ -46,7 +46,8 @@ func (v *View) rows(number int) []string {
 	for i, row := range rows {
 		rows[i] = open + row
 		if at := strings.LastIndex(row, "\x1b["); at >= 0 {
-			if open = row[at : at+strings.IndexByte(row[at:], 'm')+1]; open == reset {
+			open = row[at : at+strings.IndexByte(row[at:], 'm')+1]
+			if open == reset {
 				open = ""
 			}
 		}
@@ -102,7 +103,8 @@ func (v *View) Scroll(rows int) (atEnd bool) {
 	v.settle()
 	v.Follow = false
 	first, end := v.Span()
-	for v.skip += rows; v.skip < 0 && v.top > first; {
+	v.skip += rows
+	for v.skip < 0 && v.top > first {
 		v.top--
 		v.skip += len(v.rows(v.top))
 	}
@@ -121,12 +123,16 @@ func (v *View) Page() int { return max(1, v.height-1) }
 func (v *View) Pan(columns int) { v.left = min(max(0, v.left+columns), maxColumns) }
 
 // Show puts a line at the top.
-func (v *View) Show(number int) { v.Follow, v.top, v.skip = false, number, 0 }
+func (v *View) Show(number int) {
+	v.Follow = false
+	v.top, v.skip = number, 0
+}
 
 // Search highlights query, in any case unless it has a capital, and shows the
 // first match from the top of the window on. An empty query ends the search.
 func (v *View) Search(query string) (found bool) {
-	if v.pattern = nil; query == "" {
+	v.pattern = nil
+	if query == "" {
 		return true
 	}
 	flags := ""

@@ -32,7 +32,8 @@ type output struct {
 func (o *output) enqueue(write func()) {
 	o.queueMu.Lock()
 	defer o.queueMu.Unlock()
-	if o.queue = append(o.queue, write); len(o.queue) == 1 {
+	o.queue = append(o.queue, write)
+	if len(o.queue) == 1 {
 		go o.flush()
 	}
 }
@@ -58,8 +59,11 @@ func (o *output) flush() {
 func (o *output) say(lines ...string) {
 	o.enqueue(func() {
 		var b bytes.Buffer
-		if len(lines) > 0 && o.midLine.Swap(false) {
-			b.WriteByte('\n')
+		if len(lines) > 0 {
+			wasMidLine := o.midLine.Swap(false)
+			if wasMidLine {
+				b.WriteByte('\n')
+			}
 		}
 		for _, line := range lines {
 			b.WriteString(line + "\n")
@@ -133,7 +137,9 @@ func (p *prefixed) Write(data []byte) (int, error) {
 
 func (p *prefixed) endLine() {
 	if len(p.partial) > 0 {
-		p.lines = append(append(append(p.lines, p.prefix...), bytes.TrimSuffix(p.partial, []byte("\n"))...), '\n')
+		p.lines = append(p.lines, p.prefix...)
+		p.lines = append(p.lines, bytes.TrimSuffix(p.partial, []byte("\n"))...)
+		p.lines = append(p.lines, '\n')
 		p.partial = p.partial[:0]
 	}
 }

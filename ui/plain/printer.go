@@ -58,7 +58,14 @@ type stageKey struct {
 
 // NewPrinter returns a printer. It must be flushed at the end.
 func NewPrinter(options Options) *Printer {
-	return &Printer{options: options, out: &output{stderr: options.Stderr, broken: options.Broken}, open: map[stageKey][]*prefixed{}}
+	return &Printer{
+		options: options,
+		out: &output{
+			stderr: options.Stderr,
+			broken: options.Broken,
+		},
+		open: map[stageKey][]*prefixed{},
+	}
 }
 
 // Flush waits until all is written.
@@ -71,13 +78,18 @@ func (p *Printer) Say(lines ...string) { p.out.say(lines...) }
 func (p *Printer) Begin(jobs []task.Job) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.runs, p.order, p.several = map[record.ID]record.Run{}, nil, len(jobs) > 1
-	p.mixed = slices.ContainsFunc(jobs, func(j task.Job) bool { return j.Concurrent() || p.several && j.Record.Isolated && j.Width() > 1 })
+	p.runs = map[record.ID]record.Run{}
+	p.order = nil
+	p.several = len(jobs) > 1
+	p.mixed = slices.ContainsFunc(jobs, func(j task.Job) bool {
+		return j.Concurrent() || p.several && j.Record.Isolated && j.Width() > 1
+	})
 	// Stages that overlap are folded by replaying their logs, with the markers, on one stream.
 	markersWouldLeak := p.mixed && p.options.Redirected && p.stdout() == p.options.Stdout
 	p.groups = p.options.Groups && !markersWouldLeak
 	for _, job := range jobs {
-		p.runs[job.Record.ID], p.order = job.Record, append(p.order, job.Record.ID)
+		p.runs[job.Record.ID] = job.Record
+		p.order = append(p.order, job.Record.ID)
 	}
 }
 
@@ -90,7 +102,8 @@ func (p *Printer) Note(message string) {
 func (p *Printer) Progress(_ record.ID, line string) {
 	if p.options.Progress && !p.several {
 		const width = 70
-		p.out.enqueue(func() { p.out.write(p.options.Stderr, fmt.Appendf(nil, "\r\x1b[K%.*s\r", width, text.Safe(line))) })
+		redrawn := fmt.Appendf(nil, "\r\x1b[K%.*s\r", width, text.Safe(line))
+		p.out.enqueue(func() { p.out.write(p.options.Stderr, redrawn) })
 	}
 }
 
@@ -98,7 +111,8 @@ func (p *Printer) Progress(_ record.ID, line string) {
 func (p *Printer) Borrow() (stage.Terminal, func()) {
 	p.out.flush()
 	terminal := p.options.Terminal
-	if terminal.Screen = terminal.Screen && !p.options.Records && !p.options.Events; !terminal.Screen {
+	terminal.Screen = terminal.Screen && !p.options.Records && !p.options.Events
+	if !terminal.Screen {
 		return terminal, func() {}
 	}
 	// Other stages' output waits, so that it does not land in the middle of a screen.
@@ -120,13 +134,17 @@ func (p *Printer) Streams(id record.ID, name string) stage.Streams {
 	switch stdout := p.stdout(); {
 	case !p.mixed:
 		return stage.Streams{
-			Stdout: passThrough{p.out, stdout, p.options.Merged || stdout == p.options.Stderr}, Stderr: passThrough{p.out, p.options.Stderr, true},
+			Stdout: passThrough{p.out, stdout, p.options.Merged || stdout == p.options.Stderr},
+			Stderr: passThrough{p.out, p.options.Stderr, true},
 		}
 	case p.groups: // groups cannot overlap, so each is printed when its stage ends
 		return stage.Streams{}
 	default:
 		prefix := p.options.Theme.Accent("["+p.label(p.runs[id], name)+"]") + " "
-		both := []*prefixed{{output: p.out, to: stdout, prefix: prefix}, {output: p.out, to: p.options.Stderr, prefix: prefix}}
+		both := []*prefixed{
+			{output: p.out, to: stdout, prefix: prefix},
+			{output: p.out, to: p.options.Stderr, prefix: prefix},
+		}
 		p.open[stageKey{id, name}] = both
 		return stage.Streams{Stdout: both[0], Stderr: both[1]}
 	}
@@ -145,7 +163,8 @@ func (p *Printer) Event(e record.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	before := p.runs[e.Run]
-	run, t := before.After(e), p.options.Theme
+	t := p.options.Theme
+	run := before.After(e)
 	p.runs[e.Run] = run
 	if p.options.Events {
 		printJSON(p, e)
@@ -190,7 +209,8 @@ func printJSON[T record.Event | record.Run](p *Printer, value T) {
 
 func (p *Printer) announce(run record.Run) {
 	t := p.options.Theme
-	p.out.say(fmt.Sprintf("%s %s %s %s", t.Mark(record.Running), t.Bold(text.Safe(run.Task)), Where(run), t.Dim("run "+string(run.ID))))
+	name := t.Bold(text.Safe(run.Task))
+	p.out.say(fmt.Sprintf("%s %s %s %s", t.Mark(record.Running), name, Where(run), t.Dim("run "+string(run.ID))))
 }
 
 func (p *Printer) message(run record.Run, style theme.Style, message string) {
@@ -201,12 +221,13 @@ func (p *Printer) message(run record.Run, style theme.Style, message string) {
 }
 
 func (p *Printer) stageChanged(run record.Run, s record.Stage, isSetup bool) {
-	t, name := p.options.Theme, s.Name
+	t := p.options.Theme
+	name := s.Name
 	if p.several || p.groups {
 		name = p.label(run, s.Name)
 	}
 	// A stage may have the name of a setup command.
-	stages, peers := run.AllStages(), run.Stages
+	peers := run.Stages
 	if isSetup {
 		peers = run.Setup
 	}
@@ -214,13 +235,14 @@ func (p *Printer) stageChanged(run record.Run, s record.Stage, isSetup bool) {
 	if i >= 0 && (peers[i].Status == s.Status || s.Status == record.Pending) {
 		return
 	}
+	listed := len(run.AllStages()) > 1 || isSetup
 	group := "::group::" + strings.ReplaceAll(text.Safe(name), "%", "%25")
 	switch {
 	case s.Status == record.Running && p.groups && !p.mixed:
 		p.out.say(group)
 		return
 	case s.Status == record.Running:
-		if len(stages) > 1 || isSetup {
+		if listed {
 			p.out.say("  " + t.Mark(s.Status) + " " + text.Safe(name))
 		}
 		return
@@ -233,7 +255,7 @@ func (p *Printer) stageChanged(run record.Run, s record.Stage, isSetup bool) {
 	if !s.Service || s.Status != record.Pass {
 		p.finishLines(stageKey{run.ID, s.Name})
 	}
-	if len(stages) > 1 || isSetup {
+	if listed {
 		p.out.say("  " + StageLine(t, name, s))
 	}
 }

@@ -1,83 +1,22 @@
 package plain
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"devtask/config"
 	"devtask/internal/text"
 	"devtask/task"
 	"devtask/task/record"
 	"devtask/ui/theme"
 )
 
-// Plan describes a job that has not run.
-func Plan(t theme.Theme, job task.Job) []string {
-	run := job.Record
-	lines := []string{strings.TrimSpace(t.Bold(text.Safe(run.Task)) + " " + Where(run))}
-	if run.Call.Jailed {
-		lines[0] += ", jailed"
-	}
-	stages := job.Stages()
-	if run.Verification == nil {
-		for _, setup := range job.Setups() {
-			lines = append(lines, "  "+t.Dim("setup: ")+text.Safe(text.FirstLine(setup.Stage.Command())))
-		}
-		return append(lines, Stages(t, stages, run.Stages)...)
-	}
-	lines[0] += ", compared with " + text.Safe(run.Verification.Target)
-	for _, check := range run.Verification.Checks {
-		if check.Waived {
-			lines = append(lines, "  "+t.Accent(check.Name)+" "+t.Warn("waived"))
-		}
-		lines = append(lines, Stages(t, slices.DeleteFunc(slices.Clone(stages), func(s config.Stage) bool {
-			return !check.Covers(s.Name)
-		}), nil)...)
-		lines = append(lines, "    "+t.Dim(check.Reason))
-	}
-	return lines
-}
-
-// Stages lists stages with their commands. States says which need not run again.
-func Stages(t theme.Theme, stages []config.Stage, states []record.Stage) []string {
-	var lines []string
-	for i, s := range stages {
-		var notes []string
-		if chained := i == 0 && len(s.Needs) == 0 || i > 0 && slices.Equal(s.Needs, []string{stages[i-1].Name}); !chained && !s.Finally {
-			notes = append(notes, "after "+cmp.Or(text.List(s.Needs), "nothing"))
-		}
-		for note, applies := range map[string]bool{
-			"finally": s.Finally, "service": s.Ready != nil, "interactive": s.Interactive, "in " + s.Dir: s.Dir != "",
-			"already passed": i < len(states) && states[i].CarriedFrom != "",
-		} {
-			if applies {
-				notes = append(notes, text.Safe(note))
-			}
-		}
-		line := "  " + t.Accent(text.Safe(s.Name))
-		if slices.Sort(notes); len(notes) > 0 {
-			line += t.Dim(" (" + strings.Join(notes, "; ") + ")")
-		}
-		command := strings.Split(text.SafeLines(s.Command()), "\n")
-		if len(command) == 1 {
-			lines = append(lines, line+": "+command[0])
-			continue
-		}
-		lines = append(lines, line+":")
-		for _, part := range command {
-			lines = append(lines, "      "+part)
-		}
-	}
-	return lines
-}
-
 // ApplyQuestion says what applying a run would do.
 func ApplyQuestion(run record.Run) string {
-	return fmt.Sprintf("It merges the result of run %s of %s (%s) into your files. Your index and branch stay as they are.",
-		run.ID, text.Safe(run.Task), run.Status)
+	const question = "It merges the result of run %s of %s (%s) into your files. " +
+		"Your index and branch stay as they are."
+	return fmt.Sprintf(question, run.ID, text.Safe(run.Task), run.Status)
 }
 
 // Applied reports an apply. Its last line is the command that takes it back.
@@ -109,17 +48,22 @@ func Discarded(done task.Discarded) []string {
 	if done.Branch != "" {
 		what = done.Branch
 	}
-	return []string{fmt.Sprintf("Discarded %s. Until the run leaves the history, this gets it back:", what), "  " + text.Safe(done.Recover)}
+	return []string{
+		fmt.Sprintf("Discarded %s. Until the run leaves the history, this gets it back:", what),
+		"  " + text.Safe(done.Recover),
+	}
 }
 
 // Promoted reports a promotion.
 func Promoted(done task.Promoted) []string {
 	var lines []string
-	switch where := fmt.Sprintf("%s/%s", done.Remote, done.Branch); {
+	where := fmt.Sprintf("%s/%s", done.Remote, done.Branch)
+	commit := done.Commit.Short()
+	switch {
 	case done.Pushed:
-		lines = append(lines, fmt.Sprintf("Pushed %s to %s. Run %s verified it.", done.Commit.Short(), where, done.Verification))
+		lines = append(lines, fmt.Sprintf("Pushed %s to %s. Run %s verified it.", commit, where, done.Verification))
 	case done.Verification != "":
-		lines = append(lines, fmt.Sprintf("%s is already at %s. Run %s verified it.", where, done.Commit.Short(), done.Verification))
+		lines = append(lines, fmt.Sprintf("%s is already at %s. Run %s verified it.", where, commit, done.Verification))
 	}
 	if done.PullRequest != "" {
 		lines = append(lines, "Pull request: "+text.Safe(done.PullRequest))

@@ -45,8 +45,14 @@ func New(terminal, colour bool) Theme {
 		return base.Foreground(number).Render
 	}
 	return Theme{
-		Bad: tinted("1"), Good: tinted("2"), Warn: tinted("3"), Accent: tinted("6"),
-		Dim: base.Faint(true).Render, Bold: base.Bold(true).Render, Selected: base.Reverse(true).Render, Colour: terminal && colour,
+		Bad:      tinted("1"),
+		Good:     tinted("2"),
+		Warn:     tinted("3"),
+		Accent:   tinted("6"),
+		Dim:      base.Faint(true).Render,
+		Bold:     base.Bold(true).Render,
+		Selected: base.Reverse(true).Render,
+		Colour:   terminal && colour,
 	}
 }
 

@@ -1,0 +1,145 @@
+package plain
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"devtask/internal/text"
+	"devtask/task/record"
+	"devtask/ui/theme"
+)
+
+// Details are the lines of a verdict between its headline and its commands.
+func Details(t theme.Theme, run record.Run, messages bool) []string {
+	var lines []string
+	add := func(style theme.Style, message string) {
+		for line := range strings.Lines(text.SafeLines(message)) {
+			line = strings.TrimSuffix(line, "\n")
+			if style != nil {
+				line = style(line)
+			}
+			lines = append(lines, "  "+line)
+		}
+	}
+	add(t.Bad, cause(run))
+	add(t.Warn, excluded(run))
+	add(nil, kept(run))
+	add(nil, inherited(run))
+	if v := run.Verification; v != nil {
+		const candidate = "The candidate is the tree %.7s, compared with %s (%s)."
+		add(nil, fmt.Sprintf(candidate, v.Tree, v.Target, v.TargetCommit.Short()))
+		add(t.Warn, waived(v.Checks))
+	}
+	carried := slices.ContainsFunc(run.Stages, func(s record.Stage) bool { return s.CarriedFrom != "" })
+	if carried && run.ResumeOf != "" {
+		add(nil, fmt.Sprintf("Resumed %s, without repeating the stages that had passed there.", run.ResumeOf))
+	}
+	if len(run.Artifacts) > 0 {
+		add(nil, fmt.Sprintf("Kept %s in %s", text.List(run.Artifacts), filepath.Join(run.Dir, "artifacts")))
+	}
+	if len(run.Ignored) > 0 && run.Repeatable() {
+		first, _ := filepath.Rel(run.Call.Folder, run.Ignored[0])
+		const dropped = "Dropped ignored output: %s. To keep it: --artifact %s"
+		add(t.Warn, fmt.Sprintf(dropped, text.List(run.Ignored), text.Quote(first)))
+	}
+	if messages {
+		add(nil, strings.Join(run.Notices, "\n"))
+		for _, warning := range run.Warnings {
+			add(t.Warn, "Warning: "+warning)
+		}
+	}
+	return lines
+}
+
+func cause(run record.Run) string {
+	if run.Error != nil {
+		return "Cause: " + strings.TrimSuffix(run.Error.Message, ".")
+	}
+	if culprit, _ := run.Culprit(); culprit.Reason != "" {
+		return "Cause: " + culprit.Reason
+	}
+	return ""
+}
+
+// inherited says that an inspection's result builds on another.
+func inherited(run record.Run) string {
+	switch {
+	case run.Origin == nil || !run.HasChanges():
+		return ""
+	case run.Origin.Passed:
+		return fmt.Sprintf("The result also holds that of run %s.", run.InspectOf)
+	default:
+		return fmt.Sprintf("The result also holds that of run %s, which did not pass.", run.InspectOf)
+	}
+}
+
+func waived(checks []record.Check) string {
+	var names []string
+	for _, check := range checks {
+		if check.Waived {
+			names = append(names, check.Name)
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return "Waived in the config, and not run: " + text.List(names) + "."
+}
+
+func excluded(run record.Run) string {
+	if run.Base == nil || run.Base.Excluded == nil {
+		return ""
+	}
+	var parts []string
+	if n := run.Base.Excluded.Commits; n > 0 {
+		parts = append(parts, text.Count(n, "local commit"))
+	}
+	if n := run.Base.Excluded.Files; n > 0 {
+		parts = append(parts, text.Count(n, "changed file"))
+	}
+	them := "them"
+	if run.Base.Excluded.Commits+run.Base.Excluded.Files == 1 {
+		them = "it"
+	}
+	return "Not included: " + strings.Join(parts, ", ") + ". To run on " + them + ": --from work"
+}
+
+func kept(run record.Run) string {
+	result := run.Result
+	switch {
+	case run.Worktree != "":
+		return "The worktree is kept: " + run.Worktree
+	case !run.HasChanges():
+		return ""
+	case result.Discarded:
+		return "The result was discarded."
+	}
+	saved := "Saved " + text.Count(result.Files, "file")
+	if result.Files == 0 {
+		saved = "Saved the task's commits"
+	}
+	switch {
+	case result.Branch != "":
+		saved += " on " + result.Branch
+	case result.Patch != "":
+		saved += " in " + result.Patch
+	default:
+		saved += fmt.Sprintf(" as the commit %s (%s)", result.Commit.Short(), result.Ref)
+	}
+	if run.Call.Repo != "" {
+		saved += ", for " + run.Call.Repo
+	}
+	if result.Pushed != "" {
+		saved += ". Promoted: " + cmp.Or(result.PullRequest, result.Pushed)
+	}
+	if result.Applied {
+		return saved + ". It has been applied."
+	}
+	if len(run.Warnings) > 0 { // one of them may say otherwise
+		return saved
+	}
+	return saved + ". Your checkout was not touched."
+}
