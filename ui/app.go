@@ -16,6 +16,9 @@ import (
 
 const tickInterval = 80 * time.Millisecond
 
+// wheelRows is how far a notch of the wheel scrolls.
+var wheelRows = map[tea.MouseButton]int{tea.MouseButtonWheelUp: -3, tea.MouseButtonWheelDown: 3}
+
 // screen is one page of the interface.
 type screen interface {
 	title() string
@@ -51,14 +54,22 @@ type app struct {
 	leaving   bool
 	// watching is set between two rounds of --watch.
 	watching bool
-	// shown are the calls that have a screen, and told those whose end was handled.
-	shown, told map[*call]bool
-	notesSeen   int
+	// shown are the calls that have a screen, and handled those whose end was dealt with.
+	shown, handled map[*call]bool
+	notesSeen      int
 }
 
 func newApp(ctx context.Context, options Options) *app {
-	a := &app{Options: options, ctx: ctx, board: newBoard(options.Stdin), panes: map[string]*pane{}, shown: map[*call]bool{}, told: map[*call]bool{}}
-	if a.history, _ = a.Engine.Runs(); options.Call == nil {
+	a := &app{
+		Options: options,
+		ctx:     ctx,
+		board:   newBoard(options.Stdin),
+		panes:   map[string]*pane{},
+		shown:   map[*call]bool{},
+		handled: map[*call]bool{},
+	}
+	a.history, _ = a.Engine.Runs()
+	if options.Call == nil {
 		a.screens = []screen{newPicker(a)}
 	}
 	return a
@@ -81,7 +92,8 @@ func (a *app) listen() tea.Msg {
 	case <-a.board.bell:
 		return action(func() tea.Cmd {
 			// A pause lets a burst of events become one frame.
-			return tea.Batch(a.sync(), tea.Tick(time.Second/framesPerSecond, func(time.Time) tea.Msg { return a.listen() }))
+			listenLater := func(time.Time) tea.Msg { return a.listen() }
+			return tea.Batch(a.sync(), tea.Tick(time.Second/framesPerSecond, listenLater))
 		})
 	case l := <-a.board.loans:
 		return action(func() tea.Cmd {
@@ -110,7 +122,8 @@ func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		crash.Panic("ui")
 		cmd = tea.Batch(a.keys(msg), a.sync())
 	case tea.MouseMsg:
-		if rows := map[tea.MouseButton]int{tea.MouseButtonWheelUp: -3, tea.MouseButtonWheelDown: 3}[msg.Button]; a.dialog != nil {
+		rows := wheelRows[msg.Button]
+		if a.dialog != nil {
 			a.dialog.scroll(rows)
 		} else if rows != 0 && a.top() != nil {
 			a.top().wheel(rows)
@@ -149,7 +162,8 @@ func (a *app) back() tea.Cmd {
 
 // leave closes the interface as soon as every call has saved its results.
 func (a *app) leave() tea.Cmd {
-	a.leaving, a.dialog = true, nil
+	a.leaving = true
+	a.dialog = nil
 	return a.sync()
 }
 
@@ -159,13 +173,16 @@ func (a *app) sync() tea.Cmd {
 	var begun, ended []*call
 	a.board.each(func(c *call) {
 		if len(c.ids) > 0 && !a.shown[c] {
-			a.shown[c], begun = true, append(begun, c)
+			a.shown[c] = true
+			begun = append(begun, c)
 		}
-		if c.over && !a.told[c] {
-			a.told[c], ended = true, append(ended, c)
+		if c.over && !a.handled[c] {
+			a.handled[c] = true
+			ended = append(ended, c)
 		}
 		if notes := a.board.notes; len(notes) > a.notesSeen {
-			a.flash, a.notesSeen = notes[len(notes)-1], len(notes)
+			a.flash = notes[len(notes)-1]
+			a.notesSeen = len(notes)
 		}
 	})
 	a.watching = a.board.waiting()
@@ -180,13 +197,19 @@ func (a *app) sync() tea.Cmd {
 	if !busy && (a.leaving || a.first != nil && len(a.screens) <= 1) {
 		return tea.Quit
 	}
-	if live := a.top() != nil && a.top().refresh(); a.ticking || !live && (!busy || a.watching) {
+	live := false
+	if top := a.top(); top != nil {
+		live = top.refresh()
+	}
+	moving := live || busy && !a.watching
+	if a.ticking || !moving {
 		return nil
 	}
 	a.ticking = true
 	return tea.Tick(tickInterval, func(time.Time) tea.Msg {
 		return action(func() tea.Cmd {
-			a.ticking, a.frame = false, a.frame+1
+			a.ticking = false
+			a.frame++
 			return a.sync()
 		})
 	})
@@ -212,7 +235,9 @@ func (borrower) SetStderr(io.Writer) {}
 
 // lastRun is a task's latest run that is over and matches.
 func (a *app) lastRun(name string, matches func(history.Summary) bool) (history.Summary, bool) {
-	i := slices.IndexFunc(a.history, func(s history.Summary) bool { return s.Task == name && s.Status != record.Running && matches(s) })
+	i := slices.IndexFunc(a.history, func(s history.Summary) bool {
+		return s.Task == name && s.Status != record.Running && matches(s)
+	})
 	if i < 0 {
 		return history.Summary{}, false
 	}

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -31,16 +32,21 @@ func (a *app) callEnded(c *call) {
 	if c.err != nil {
 		a.fail(c.err)
 	}
-	current, watching := a.top().(*runScreen)
-	if len(c.results) == 1 && watching && len(current.ids()) == 1 && current.ids()[0] == c.results[0].ID && c.results[0].Status == record.Pass && c.results[0].HasChanges() {
-		a.push(newResult(a, c.results[0].ID))
+	current, ok := a.top().(*runScreen)
+	if !ok || len(c.results) != 1 {
+		return
+	}
+	run := c.results[0]
+	alone := slices.Equal(current.ids(), []record.ID{run.ID})
+	if alone && run.Status == record.Pass && run.HasChanges() {
+		a.push(newResult(a, run.ID))
 	}
 }
 
 // launch plans jobs on a new look at the repository, and runs them.
 func (a *app) launch(plan task.Planner) tea.Cmd {
 	opened := a.Engine
-	a.board.start(a.ctx, a.Hurry, func(ctx context.Context, console task.Console, control *task.Control) ([]record.Run, error) {
+	run := func(ctx context.Context, console task.Console, control *task.Control) ([]record.Run, error) {
 		e, err := opened.Reopen(ctx)
 		if err != nil {
 			return nil, err
@@ -53,14 +59,19 @@ func (a *app) launch(plan task.Planner) tea.Cmd {
 			return nil, err
 		}
 		return e.Run(ctx, jobs, console, control), nil
-	})
+	}
+	a.board.start(a.ctx, a.Hurry, run)
 	return nil
 }
 
+// operation acts on a result, and returns the lines that report it.
+type operation func(context.Context, *task.Engine, task.Console, *task.Control) ([]string, error)
+
 // perform makes an engine call off the screen's goroutine, and shows its lines.
-func (a *app) perform(heading string, do func(context.Context, *task.Engine, task.Console, *task.Control) ([]string, error)) tea.Cmd {
-	opened, lines := a.Engine, make(chan []string, 1)
-	a.board.start(a.ctx, a.Hurry, func(ctx context.Context, console task.Console, control *task.Control) ([]record.Run, error) {
+func (a *app) perform(heading string, do operation) tea.Cmd {
+	opened := a.Engine
+	lines := make(chan []string, 1)
+	run := func(ctx context.Context, console task.Console, control *task.Control) ([]record.Run, error) {
 		defer close(lines)
 		e, err := opened.Reopen(ctx)
 		if err != nil {
@@ -72,7 +83,8 @@ func (a *app) perform(heading string, do func(context.Context, *task.Engine, tas
 			lines <- said
 		}
 		return nil, err
-	})
+	}
+	a.board.start(a.ctx, a.Hurry, run)
 	return func() tea.Msg {
 		said := <-lines
 		return action(func() tea.Cmd {
@@ -83,7 +95,8 @@ func (a *app) perform(heading string, do func(context.Context, *task.Engine, tas
 			}
 			cmd := a.sync()
 			if said != nil && !a.leaving {
-				a.flash, a.dialog = "", &dialog{heading: heading, lines: said}
+				a.flash = ""
+				a.dialog = &dialog{heading: heading, lines: said}
 			}
 			return cmd
 		})

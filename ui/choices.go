@@ -15,7 +15,7 @@ import (
 // choices are what can be done with a result. The first changes nothing, and
 // applying what did not pass comes last.
 func (s *resultScreen) choices() []binding {
-	run, id := s.run, s.id
+	run := s.run
 	open := run.HasChanges() && !run.Result.Discarded
 	passed := run.Passed()
 	var choices []binding
@@ -24,28 +24,35 @@ func (s *resultScreen) choices() []binding {
 			choices = append(choices, b)
 		}
 	}
-	plan := func(job func(context.Context, *task.Engine) (task.Job, error)) func() tea.Cmd {
-		return func() tea.Cmd {
-			return s.launch(func(ctx context.Context, e *task.Engine) ([]task.Job, error) { return one(job(ctx, e)) })
-		}
-	}
 	offer(true, binding{"o", "show the output", "output", s.showOutput})
 	offer(open && passed, binding{"a", "apply to your files", "apply", does(s.askApply)})
 	offer(run.Result != nil && run.Result.Applied, binding{"u", "undo the apply", "undo", does(s.askUndo)})
-	offer(run.Resumable(), binding{"c", "resume the run", "resume", plan(func(ctx context.Context, e *task.Engine) (task.Job, error) {
-		return e.PlanResume(ctx, id)
-	})})
+	offer(run.Resumable(), binding{"c", "resume the run", "resume", s.resume})
 	offer(run.Repeatable() && run.Isolated, binding{"r", "retry with chosen paths", "retry", does(s.askRetry)})
-	offer(run.Base != nil, binding{"i", "inspect in a shell", "inspect", plan(func(ctx context.Context, e *task.Engine) (task.Job, error) {
-		return e.PlanInspect(ctx, id, nil)
-	})})
-	offer(open && run.Verification == nil, binding{"v", "verify the result", "verify", plan(func(ctx context.Context, e *task.Engine) (task.Job, error) {
-		return e.PlanVerify(ctx, task.Candidate{Name: string(id)})
-	})})
+	offer(run.Base != nil, binding{"i", "inspect in a shell", "inspect", s.inspect})
+	offer(open && run.Verification == nil, binding{"v", "verify the result", "verify", s.verify})
 	offer(run.Promotable(), binding{"p", "verify, then push", "promote", does(s.askPromote)})
 	offer(run.Result != nil && !run.Result.Discarded, binding{"d", "discard the result", "discard", does(s.askDiscard)})
 	offer(open && !passed, binding{"a", "apply, with a reason", "apply", does(s.askApply)})
 	return choices
+}
+
+func (s *resultScreen) resume() tea.Cmd {
+	return s.launch(func(ctx context.Context, e *task.Engine) ([]task.Job, error) {
+		return oneJob(e.PlanResume(ctx, s.id))
+	})
+}
+
+func (s *resultScreen) inspect() tea.Cmd {
+	return s.launch(func(ctx context.Context, e *task.Engine) ([]task.Job, error) {
+		return oneJob(e.PlanInspect(ctx, s.id, nil))
+	})
+}
+
+func (s *resultScreen) verify() tea.Cmd {
+	return s.launch(func(ctx context.Context, e *task.Engine) ([]task.Job, error) {
+		return oneJob(e.PlanVerify(ctx, task.Candidate{Name: string(s.id)}))
+	})
 }
 
 func (s *resultScreen) showOutput() tea.Cmd {
@@ -60,13 +67,16 @@ func (s *resultScreen) showOutput() tea.Cmd {
 func (s *resultScreen) askApply() {
 	d := &dialog{heading: task.ApplyLabel, lines: []string{plain.ApplyQuestion(s.run)}, grave: true, required: true}
 	d.confirm = func(reason string) tea.Cmd {
-		return s.perform("Applied", func(ctx context.Context, e *task.Engine, _ task.Console, _ *task.Control) ([]string, error) {
+		apply := func(ctx context.Context, e *task.Engine, _ task.Console, _ *task.Control) ([]string, error) {
 			done, err := e.Apply(ctx, s.id, reason)
 			return plain.Applied(done), err
-		})
+		}
+		return s.perform("Applied", apply)
 	}
-	if s.dialog = d; !s.run.Passed() {
-		d.lines = append(d.lines, "", "This run did not pass. Type your reason for applying it; it goes into the audit log.")
+	s.dialog = d
+	if !s.run.Passed() {
+		const whyApply = "This run did not pass. Type your reason for applying it; it goes into the audit log."
+		d.lines = append(d.lines, "", whyApply)
 		s.ask(d, "")
 	}
 }
@@ -92,32 +102,35 @@ func (s *resultScreen) askRetry() {
 		rel, _ := filepath.Rel(s.run.Call.Folder, path)
 		globs = append(globs, config.Rooted(rel, []string{""})...)
 	}
-	lines := []string{"Run the task again in a fresh worktree. Name the paths or globs that it may change, or none to leave its scope as it is."}
-	s.askWords("Retry", lines, globs, func(only []string) tea.Cmd {
+	const question = "Run the task again in a fresh worktree. " +
+		"Name the paths or globs that it may change, or none to leave its scope as it is."
+	s.askWords("Retry", []string{question}, globs, func(only []string) tea.Cmd {
 		return s.launch(func(ctx context.Context, e *task.Engine) ([]task.Job, error) {
-			return one(e.PlanRetry(ctx, s.id, only))
+			return oneJob(e.PlanRetry(ctx, s.id, only))
 		})
 	})
 }
 
 func (s *resultScreen) askDiscard() {
-	s.dialog = &dialog{heading: "Discard", lines: []string{fmt.Sprintf("Drop the result of run %s? You will be told how to get it back.", s.id)}}
-	s.dialog.confirm = func(string) tea.Cmd {
-		return s.perform("Discarded", func(ctx context.Context, e *task.Engine, _ task.Console, _ *task.Control) ([]string, error) {
-			done, err := e.Discard(ctx, s.id)
-			return plain.Discarded(done), err
-		})
+	question := fmt.Sprintf("Drop the result of run %s? You will be told how to get it back.", s.id)
+	discard := func(ctx context.Context, e *task.Engine, _ task.Console, _ *task.Control) ([]string, error) {
+		done, err := e.Discard(ctx, s.id)
+		return plain.Discarded(done), err
 	}
+	s.dialog = &dialog{heading: "Discard", lines: []string{question}}
+	s.dialog.confirm = func(string) tea.Cmd { return s.perform("Discarded", discard) }
 }
 
 func (s *resultScreen) askPromote() {
-	s.dialog = &dialog{heading: "Promote", lines: []string{"Verify the result and, only if it passes, push it and open a pull request?"}}
-	s.dialog.confirm = func(string) tea.Cmd {
-		return s.perform("Promoted", func(ctx context.Context, e *task.Engine, console task.Console, control *task.Control) ([]string, error) {
-			done, err := e.PromoteOnTerminal(ctx, s.id, console.Borrow, func(job task.Job) {
-				e.Run(ctx, []task.Job{job}, console, control)
-			})
-			return plain.Promoted(done), err
+	const question = "Verify the result and, only if it passes, push it and open a pull request?"
+	promote := func(
+		ctx context.Context, e *task.Engine, console task.Console, control *task.Control,
+	) ([]string, error) {
+		done, err := e.PromoteOnTerminal(ctx, s.id, console.Borrow, func(job task.Job) {
+			e.Run(ctx, []task.Job{job}, console, control)
 		})
+		return plain.Promoted(done), err
 	}
+	s.dialog = &dialog{heading: "Promote", lines: []string{question}}
+	s.dialog.confirm = func(string) tea.Cmd { return s.perform("Promoted", promote) }
 }

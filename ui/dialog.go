@@ -35,17 +35,22 @@ type dialog struct {
 // ask opens a dialog that takes a line of text.
 func (a *app) ask(d *dialog, initial string) {
 	input := textinput.New()
-	input.Prompt, input.CharLimit = "", 4096
+	input.Prompt = ""
+	input.CharLimit = 4096
 	input.KeyMap.Paste.SetEnabled(false) // it would run a clipboard tool
 	input.Cursor.SetMode(caret.CursorHide)
 	input.SetValue(initial)
 	input.Focus()
-	d.input, a.dialog = &input, d
+	d.input = &input
+	a.dialog = d
 }
+
+// scrollKeys say by how many rows a key scrolls a dialog.
+var scrollKeys = map[string]int{"up": -1, "k": -1, "down": 1, "j": 1, "pgup": -10, "pgdown": 10}
 
 func (d *dialog) key(a *app, msg tea.KeyMsg) tea.Cmd {
 	name := msg.String()
-	switch rows := map[string]int{"up": -1, "k": -1, "down": 1, "j": 1, "pgup": -10, "pgdown": 10}[name]; {
+	switch rows := scrollKeys[name]; {
 	case name == "esc" || name == "ctrl+c":
 		a.dialog = nil
 	case d.input != nil && name == "enter":
@@ -58,7 +63,8 @@ func (d *dialog) key(a *app, msg tea.KeyMsg) tea.Cmd {
 	case rows != 0:
 		d.scroll(rows)
 	default:
-		if a.dialog = nil; d.confirm != nil && (name == "y" || name == "Y") {
+		a.dialog = nil
+		if d.confirm != nil && (name == "y" || name == "Y") {
 			return d.confirm("")
 		}
 	}
@@ -81,7 +87,8 @@ func (d *dialog) hints() string {
 // field draws the answer with its cursor in sight.
 func (d *dialog) field(width int) string {
 	value := append([]rune(d.input.Value()), ' ')
-	before, at := text.Safe(string(value[:d.input.Position()])), d.input.Position()
+	at := d.input.Position()
+	before := text.Safe(string(value[:at]))
 	before = ansi.TruncateLeft(before, ansi.StringWidth(before)-width+2, "…")
 	return before + "\x1b[7m" + text.Safe(string(value[at])) + ansi.ResetStyle + text.Safe(string(value[at+1:]))
 }
@@ -116,51 +123,25 @@ func (d *dialog) over(a *app, body []string) []string {
 	drawn := frame.draw(a.Theme, lines, width, len(lines)+2)
 	left, top := (a.width-width)/2, (len(body)-len(drawn))/2
 	for i := range body {
-		// What lies behind is dimmed, and cut where the dialog is.
-		behind := ansi.Strip(body[i])
-		if body[i] = a.Theme.Dim(behind); i >= top && i < top+len(drawn) {
+		if i >= top && i < top+len(drawn) {
 			body[i] = strings.Repeat(" ", left) + drawn[i-top]
+		} else {
+			body[i] = a.Theme.Dim(ansi.Strip(body[i]))
 		}
 	}
 	return body
-}
-
-// splitWords reads a line as a shell would split it, and expands nothing.
-func splitWords(line string) (words []string, closed bool) {
-	var word strings.Builder
-	var quote rune
-	started, escaped := false, false
-	for _, r := range line + " " {
-		switch {
-		case escaped:
-			word.WriteRune(r)
-			escaped = false
-		case r == '\\' && quote != '\'':
-			escaped, started = true, true
-		case r == quote:
-			quote = 0
-		case quote == 0 && (r == '\'' || r == '"'):
-			quote, started = r, true
-		case quote != 0 || r != ' ':
-			word.WriteRune(r)
-			started = true
-		case started:
-			words, started = append(words, word.String()), false
-			word.Reset()
-		}
-	}
-	return words, !started
 }
 
 // askWords asks for a list of words.
 func (a *app) askWords(heading string, lines, initial []string, then func([]string) tea.Cmd) {
 	d := &dialog{heading: heading, lines: lines}
 	d.confirm = func(answer string) tea.Cmd {
-		words, closed := splitWords(answer)
-		if closed {
+		words, err := text.Split(answer)
+		if err == nil {
 			return then(words)
 		}
-		d.lines, a.dialog = slices.Concat(lines, []string{"A quote is not closed."}), d
+		d.lines = slices.Concat(lines, []string{"A quote is not closed."})
+		a.dialog = d
 		return nil
 	}
 	a.ask(d, text.Quote(initial...))

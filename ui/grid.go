@@ -3,7 +3,6 @@ package ui
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -79,9 +78,8 @@ func (s *gridScreen) body(width, height int) []string {
 	}
 	over := slices.DeleteFunc(slices.Clone(runs), func(run record.Run) bool { return run.Status == record.Running })
 	frame := box{title: "Commits", note: fmt.Sprintf("%d of %d done", len(over), len(runs)), focused: true}
-	if summary := plain.Summary(t, over); len(summary) > 0 {
-		_, counts, _ := strings.Cut(summary[0], ": ")
-		frame.title += ": " + counts
+	if len(over) > 0 {
+		frame.title += ": " + plain.Tally(t, over)
 	}
 	return frame.draw(t, lines, width, height)
 }

@@ -31,7 +31,8 @@ func (s *historyScreen) refresh() bool {
 			selected = s.history[s.at].ID
 		}
 		s.history, _ = s.Engine.Runs()
-		s.at, s.read = max(0, slices.IndexFunc(s.history, func(run history.Summary) bool { return run.ID == selected })), time.Now()
+		s.at = max(0, slices.IndexFunc(s.history, func(run history.Summary) bool { return run.ID == selected }))
+		s.read = time.Now()
 	}
 	return true
 }
@@ -73,8 +74,10 @@ func (s *historyScreen) body(width, height int) []string {
 	}
 	from, to := s.window(len(s.history), height-2)
 	for i, run := range s.history[from:to] {
-		line := s.mark(run.Status) + " " + t.Dim(string(run.ID)) + " " + t.Bold(fit(text.Safe(run.Task), max(8, width/7))) + " " +
-			t.For(run.Status)(fit(string(run.Status), 12)) + fit(plain.Took(run.Status, run.StartedAt, run.Duration), 7)
+		name := t.Bold(fit(text.Safe(run.Task), max(8, width/7)))
+		status := t.For(run.Status)(fit(string(run.Status), 12))
+		took := fit(plain.Took(run.Status, run.StartedAt, run.Duration), 7)
+		line := s.mark(run.Status) + " " + t.Dim(string(run.ID)) + " " + name + " " + status + took
 		if width >= 110 {
 			line += fit(text.Safe(run.Place()), 26)
 		}

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
-	"github.com/charmbracelet/x/ansi"
 
 	"devtask/ui/logview"
 )
@@ -49,15 +48,19 @@ func (a *app) keys(msg tea.KeyMsg) tea.Cmd {
 
 func (a *app) key(msg tea.KeyMsg) tea.Cmd {
 	name := strings.Replace(msg.String(), " ", "space", 1)
-	if a.flash = ""; a.dialog != nil && name != "ctrl+z" {
+	a.flash = ""
+	if a.dialog != nil && name != "ctrl+z" {
 		if name != "ctrl+c" || !a.board.busy() {
 			return a.dialog.key(a, msg)
 		}
 		a.dialog = nil
 	}
 	t, takesText := a.top().(typist)
-	if takesText && t.typed(msg, false) {
-		return nil
+	if takesText {
+		used := t.typed(msg, false)
+		if used {
+			return nil
+		}
 	}
 	for _, b := range a.allBindings() {
 		if slices.Contains(strings.Fields(b.keys), name) {
@@ -91,7 +94,8 @@ func (a *app) ctrlC() tea.Cmd {
 		return a.leave()
 	}
 	a.board.interrupt()
-	a.flash, a.leaving = "Stopping, then saving. Ctrl-C again kills at once, and still saves.", a.leaving || a.first != nil
+	a.flash = "Stopping, then saving. Ctrl-C again kills at once, and still saves."
+	a.leaving = a.leaving || a.first != nil
 	return nil
 }
 
@@ -103,70 +107,15 @@ func (a *app) quit() tea.Cmd {
 		a.board.interrupt()
 		return a.leave()
 	}
-	a.dialog = &dialog{heading: "Stop and quit?", lines: []string{"Tasks are still running. What they have done so far is saved."}, confirm: func(string) tea.Cmd {
-		a.board.interrupt()
-		return a.leave()
-	}}
+	a.dialog = &dialog{
+		heading: "Stop and quit?",
+		lines:   []string{"Tasks are still running. What they have done so far is saved."},
+		confirm: func(string) tea.Cmd {
+			a.board.interrupt()
+			return a.leave()
+		},
+	}
 	return nil
-}
-
-func (a *app) help() {
-	const keyWidth, columnWidth = 13, 37
-	var lines []string
-	for _, b := range a.allBindings() {
-		names := keyNames(b.keys)
-		for ansi.StringWidth(names) >= keyWidth {
-			names = names[:strings.LastIndexByte(names, ' ')]
-		}
-		lines = append(lines, a.Theme.Accent(fit(names, keyWidth))+b.help)
-	}
-	if half := (len(lines) + 1) / 2; len(lines) > a.height-chromeRows-2 && a.width > 2*columnWidth+3 {
-		lines = beside(fill(lines[:half], columnWidth, half), fill(lines[half:], columnWidth, half))
-	}
-	a.dialog = &dialog{heading: "Keys", lines: lines, styled: true}
-}
-
-func keyNames(keys string) string {
-	names := strings.Fields(keys)
-	for i, name := range names {
-		if short, ok := map[string]string{"pgdown": "pgdn", "shift+up": "⇧↑", "shift+down": "⇧↓", "shift+tab": "⇧tab", "up": "↑", "down": "↓", "left": "←", "right": "→"}[name]; ok {
-			names[i] = short
-		}
-	}
-	return strings.Join(names, " ")
-}
-
-// cursor is a position in a list that is longer than its window.
-type cursor struct{ at, top int }
-
-func (c *cursor) move(by, length int) { c.at = max(0, min(c.at+by, length-1)) }
-
-// window returns the part of the list to show.
-func (c *cursor) window(length, height int) (from, to int) {
-	c.move(0, length)
-	c.top = max(0, min(c.top, c.at, length-height), c.at-height+1)
-	return c.top, min(length, c.top+height)
-}
-
-// toggled marks an item of a list, or takes its mark off.
-func toggled(marked []string, item string) []string {
-	if i := slices.Index(marked, item); i >= 0 {
-		return slices.Delete(marked, i, i+1)
-	}
-	return append(marked, item)
-}
-
-// listBindings move through a whole list.
-func listBindings(move func(by int)) []binding {
-	const page, all = 10, 1 << 30
-	return []binding{
-		{"up k", "move up", "", does(func() { move(-1) })},
-		{"down j", "move down", "", does(func() { move(1) })},
-		{"pgup ctrl+b", "move up a page", "", does(func() { move(-page) })},
-		{"pgdown ctrl+f", "move down a page", "", does(func() { move(page) })},
-		{"home", "go to the first", "", does(func() { move(-all) })},
-		{"end G", "go to the last", "", does(func() { move(all) })},
-	}
 }
 
 // viewBindings scroll and search the text that view returns, which may be nil.

@@ -1,14 +1,10 @@
 package ui
 
 import (
-	"fmt"
 	"strings"
 
-	"github.com/charmbracelet/bubbles/spinner"
 	"github.com/charmbracelet/x/ansi"
 
-	"devtask/internal/text"
-	"devtask/task/record"
 	"devtask/ui/theme"
 )
 
@@ -16,8 +12,8 @@ const (
 	// chromeRows are the header and the footer.
 	chromeRows = 2
 	// narrow is the width below which two columns become one.
-	narrow               = 64
-	leastWide, leastTall = 24, 7
+	narrow              = 64
+	minWidth, minHeight = 24, 7
 )
 
 // sideWidth is the width of a list beside a pane.
@@ -77,7 +73,8 @@ func wrap(lines []string, width int) []string {
 		for row := range strings.SplitSeq(ansi.Wrap(body, max(1, width-len(indent)), ""), "\n") {
 			row = open + row
 			if at := strings.LastIndex(row, "\x1b["); at >= 0 {
-				open, row = row[at:at+strings.IndexByte(row[at:], 'm')+1], row+ansi.ResetStyle
+				open = row[at : at+strings.IndexByte(row[at:], 'm')+1]
+				row += ansi.ResetStyle
 			}
 			wrapped = append(wrapped, indent+row)
 		}
@@ -97,9 +94,11 @@ func (b box) draw(t theme.Theme, lines []string, width, height int) []string {
 	if width < 6 || height < 3 {
 		return fill(lines, width, height)
 	}
-	parts, style := strings.Split("╭╮╰╯─│", ""), t.Dim
+	parts := strings.Split("╭╮╰╯─│", "")
+	style := t.Dim
 	if b.focused {
-		parts, style = strings.Split("┏┓┗┛━┃", ""), t.Accent
+		parts = strings.Split("┏┓┗┛━┃", "")
+		style = t.Accent
 	}
 	if b.style != nil {
 		style = b.style
@@ -118,61 +117,4 @@ func (b box) draw(t theme.Theme, lines []string, width, height int) []string {
 	}
 	note, rule := label(b.note)
 	return append(block, style(parts[2]+rule)+t.Dim(note)+style(parts[4]+parts[3]))
-}
-
-// row is a line of a list. The one under the cursor has an arrow as well as a bar.
-func (a *app) row(left, right string, width int, selected bool) string {
-	if selected {
-		return a.Theme.Selected("›" + ansi.Strip(spread(left, right, width-1)))
-	}
-	return " " + spread(left, right, width-1)
-}
-
-// mark is the sign of a status; that of running spins.
-func (a *app) mark(status record.Status) string {
-	if frames := spinner.MiniDot.Frames; status == record.Running {
-		return a.Theme.Accent(frames[a.frame%len(frames)])
-	}
-	return a.Theme.Mark(status)
-}
-
-func (a *app) View() string {
-	if a.width < leastWide || a.height < leastTall {
-		lines := []string{fmt.Sprintf("devtask needs %d×%d.", leastWide, leastTall), "Ctrl-C stops and saves."}
-		return strings.Join(fill(lines, a.width, min(a.height, 2)), "\n")
-	}
-	header, height := a.Theme.Bold(" devtask"), a.height-chromeRows
-	var body []string
-	if top := a.top(); top != nil {
-		header += a.Theme.Dim(" › ") + top.title()
-		body = top.body(a.width, height)
-	}
-	if a.watching {
-		header = spread(header, a.Theme.Accent("Watching for saves "), a.width)
-	}
-	body, footer := fill(body, a.width, height), a.footer()
-	if d := a.dialog; d != nil && d.inline {
-		footer = " " + d.heading + ": " + d.field(a.width-len(d.heading)-4)
-	} else if d != nil {
-		body, footer = d.over(a, body), " "+a.Theme.Dim(d.hints())
-	}
-	return fit(header, a.width) + "\n" + strings.Join(body, "\n") + "\n" + fit(footer, a.width)
-}
-
-func (a *app) footer() string {
-	t := a.Theme
-	help := t.Accent("?") + t.Dim(" keys ")
-	if a.flash != "" {
-		return spread(" "+t.Warn(text.Safe(text.FirstLine(a.flash))), help, a.width)
-	}
-	line := ""
-	for _, b := range a.allBindings() {
-		if b.hint == "" {
-			continue
-		}
-		if next := " " + t.Accent(keyNames(strings.Fields(b.keys)[0])) + " " + t.Dim(b.hint) + " "; ansi.StringWidth(line+next+help) < a.width {
-			line += next
-		}
-	}
-	return spread(line, help, a.width)
 }

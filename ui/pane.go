@@ -28,39 +28,46 @@ const (
 type pane struct {
 	*logview.View
 	follower *stage.Follower
-	// flooded is set while output is being skipped, and gapped once any was.
-	flooded, gapped bool
-	polled, used    int
+	// flooded is set while output is being skipped, and hasGaps once any was.
+	flooded, hasGaps bool
+	// polledAt is a frame of the app, and usedAt a reading of its paneClock.
+	polledAt, usedAt int
 }
 
 // pane returns the view of a stage's log, up to date as of this frame.
 func (a *app) pane(s record.Stage) *pane {
 	p := a.panes[s.Log]
-	if p != nil && p.gapped && s.Status != record.Running && p.Follow && !s.Service {
+	if p != nil && p.hasGaps && s.Status != record.Running && p.Follow && !s.Service {
 		p.follower.Close() // there is time now to read the end in full
 		p = nil
 	}
 	if p == nil {
 		a.evictPane()
-		p = &pane{View: logview.NewView(a.Theme.Colour), follower: stage.Follow(s.Log), polled: -1}
-		p.Follow, p.Wrap, a.panes[s.Log] = true, true, p
+		p = &pane{View: logview.NewView(a.Theme.Colour), follower: stage.Follow(s.Log), polledAt: -1}
+		p.Follow = true
+		p.Wrap = true
+		a.panes[s.Log] = p
 	}
-	if a.paneClock++; p.polled != a.frame || s.Status != record.Running {
+	if p.polledAt != a.frame || s.Status != record.Running {
 		p.poll(s.Status == record.Running)
 	}
-	p.polled, p.used = a.frame, a.paneClock
+	p.polledAt = a.frame
+	a.paneClock++
+	p.usedAt = a.paneClock
 	return p
 }
 
 func (p *pane) poll(running bool) {
-	// Someone who has scrolled up is reading, and a flood must not sweep that away.
 	behind := p.follower.Behind()
-	if p.flooded = running && (behind > backlog || p.flooded && behind > 8*floodBacklog); p.flooded && !p.Follow {
+	p.flooded = running && (behind > backlog || p.flooded && behind > 8*floodBacklog)
+	// Someone who has scrolled up is reading, and a flood must not sweep that away.
+	if p.flooded && !p.Follow {
 		return
 	}
 	limit := int64(backlog)
 	if p.flooded {
-		limit, p.gapped = floodBacklog, true
+		limit = floodBacklog
+		p.hasGaps = true
 	}
 	_ = p.follower.CopyTo(p.View, limit) // writing to a buffer cannot fail
 }
@@ -69,7 +76,8 @@ func (a *app) evictPane() {
 	if len(a.panes) < maxPanes {
 		return
 	}
-	oldest := slices.MinFunc(slices.Collect(maps.Keys(a.panes)), func(x, y string) int { return a.panes[x].used - a.panes[y].used })
+	logs := slices.Collect(maps.Keys(a.panes))
+	oldest := slices.MinFunc(logs, func(x, y string) int { return a.panes[x].usedAt - a.panes[y].usedAt })
 	a.panes[oldest].follower.Close()
 	delete(a.panes, oldest)
 }
@@ -89,11 +97,16 @@ func (a *app) openLog(log, variable, fallback string) tea.Cmd {
 	program := cmp.Or(a.Env.Get(variable), fallback)
 	return a.handOver(func() {
 		result := a.Procs.Run(a.ctx, proc.Spec{
-			Argv: []string{"/bin/sh", "-c", program + ` "$1"`, "sh", log}, Dir: "/", Env: a.Env.With("LESS=" + a.Env.Get("LESS") + " -R -+F"),
-			Stdin: a.Stdin, Terminal: a.Stdin, Grace: time.Second,
+			Argv:     []string{"/bin/sh", "-c", program + ` "$1"`, "sh", log},
+			Dir:      "/",
+			Env:      a.Env.With("LESS=" + a.Env.Get("LESS") + " -R -+F"),
+			Stdin:    a.Stdin,
+			Terminal: a.Stdin,
+			Grace:    time.Second,
 		})
 		if result.Status != proc.Pass {
-			a.flash = fmt.Sprintf("%s did not work (exit %d). Set $%s. The log is %s", program, result.ExitCode, variable, log)
+			a.flash = fmt.Sprintf("%s did not work (exit %d). Set $%s. The log is %s",
+				program, result.ExitCode, variable, log)
 		}
 	}, nil)
 }

@@ -42,34 +42,47 @@ func newPicker(a *app) *picker {
 // descriptions hold it.
 func (p *picker) match() {
 	tasks := p.Engine.Project.Tasks
-	if p.matches, p.at = tasks, 0; p.filter == "" {
+	p.at = 0
+	if p.filter == "" {
+		p.matches = tasks
 		return
 	}
 	p.matches = nil
 	found := map[int]bool{}
 	for _, m := range fuzzy.Find(p.filter, p.Engine.Project.Names()) {
-		p.matches, found[m.Index] = append(p.matches, tasks[m.Index]), true
+		p.matches = append(p.matches, tasks[m.Index])
+		found[m.Index] = true
 	}
 	for i, t := range tasks {
-		if !found[i] && (slices.Contains(t.Aliases, p.filter) || strings.Contains(strings.ToLower(t.Desc), strings.ToLower(p.filter))) {
+		described := strings.Contains(strings.ToLower(t.Desc), strings.ToLower(p.filter))
+		if !found[i] && (described || slices.Contains(t.Aliases, p.filter)) {
 			p.matches = append(p.matches, t)
 		}
 	}
 }
 
 func (p *picker) typed(key tea.KeyMsg, unbound bool) bool {
-	switch filter := []rune(p.filter); {
-	case key.Type == tea.KeyRunes && !key.Alt && (unbound || p.filtering && key.String() != "?" && key.String() != " "):
-		p.filter, p.filtering = p.filter+string(key.Runes), true
+	wanted := unbound || p.filtering && key.String() != "?" && key.String() != " "
+	switch {
+	case key.Type == tea.KeyRunes && !key.Alt && wanted:
+		p.filter += string(key.Runes)
+		p.filtering = true
 	case key.Type == tea.KeyBackspace && p.filtering:
-		p.filter, p.filtering = string(filter[:max(0, len(filter)-1)]), len(filter) > 1
+		runes := []rune(p.filter)
+		p.filter = string(runes[:max(0, len(runes)-1)])
+		p.filtering = p.filter != ""
 	case key.Type == tea.KeyEsc && p.filtering:
-		p.filter, p.filtering = "", false
+		p.clearFilter()
 	default:
 		return false
 	}
 	p.match()
 	return true
+}
+
+func (p *picker) clearFilter() {
+	p.filter = ""
+	p.filtering = false
 }
 
 func (p *picker) title() string { return text.Safe(p.Engine.Project.Dir) }
@@ -84,14 +97,17 @@ func (p *picker) bindings() []binding {
 		{"space", "mark, to run several", "mark", does(p.toggle)},
 		{"/", "filter; or just type", "filter", does(func() { p.filtering = true })},
 		{"tab", "upstream or your work", "base", does(p.switchBase)},
-		{"A ctrl+a", "give arguments", "args", does(func() {
-			p.askWords("Arguments", []string{`They reach the task as "$@". Quotes keep words together.`}, p.args, func(words []string) tea.Cmd {
-				p.args = words
-				return nil
-			})
-		})},
+		{"A ctrl+a", "give arguments", "args", does(p.askArguments)},
 		{"H ctrl+r", "open the history", "history", func() tea.Cmd { return p.push(newHistory(p.app)) }},
 	}, listBindings(func(by int) { p.move(by, len(p.matches)) })...)
+}
+
+func (p *picker) askArguments() {
+	lines := []string{`They reach the task as "$@". Quotes keep words together.`}
+	p.askWords("Arguments", lines, p.args, func(words []string) tea.Cmd {
+		p.args = words
+		return nil
+	})
 }
 
 func (p *picker) toggle() {
@@ -107,7 +123,8 @@ func (p *picker) switchBase() {
 	if now == "" && len(p.matches) > 0 {
 		now = p.Engine.SettingsOf(p.matches[p.at]).From
 	}
-	if p.from = config.FromWork; now == config.FromWork {
+	p.from = config.FromWork
+	if now == config.FromWork {
 		p.from = config.FromUpstream
 	}
 }
@@ -127,7 +144,10 @@ func (p *picker) start() tea.Cmd {
 	if len(names) == 0 {
 		return nil
 	}
-	p.chosen, p.args, p.bases, p.filter, p.filtering = nil, nil, map[string]string{}, "", false
+	p.chosen = nil
+	p.args = nil
+	clear(p.bases)
+	p.clearFilter()
 	p.match()
 	p.at = slices.Index(p.Engine.Project.Names(), names[0])
 	return p.launch(func(ctx context.Context, e *task.Engine) ([]task.Job, error) {
@@ -152,7 +172,8 @@ func (p *picker) body(width, height int) []string {
 }
 
 func (p *picker) list(width, height int) []string {
-	t, all := p.Theme, p.Engine.Project.Tasks
+	t := p.Theme
+	all := p.Engine.Project.Tasks
 	nameWidth := 4
 	for _, one := range all {
 		nameWidth = max(nameWidth, min(len(one.Name), width/3))
@@ -160,17 +181,19 @@ func (p *picker) list(width, height int) []string {
 	var lines []string
 	from, to := p.window(len(p.matches), height-2)
 	for i, one := range p.matches[from:to] {
-		tick, last := "  ", fit("", 10)
+		tick := "  "
 		if slices.Contains(p.chosen, one.Name) {
 			tick = t.Accent("● ")
 		}
+		last := fit("", 10)
 		if run, found := p.lastRun(one.Name, func(history.Summary) bool { return true }); found {
 			last = fit(t.Mark(run.Status)+" "+t.Dim(text.Ago(time.Since(run.StartedAt))), 10)
 		}
 		if width >= narrow-10 {
 			last = t.Dim(text.Safe(one.Source)) + "  " + last
 		}
-		lines = append(lines, p.row(tick+t.Bold(fit(text.Safe(one.Name), nameWidth))+"  "+text.Safe(one.Desc), last, width-2, from+i == p.at))
+		about := tick + t.Bold(fit(text.Safe(one.Name), nameWidth)) + "  " + text.Safe(one.Desc)
+		lines = append(lines, p.row(about, last, width-2, from+i == p.at))
 	}
 	frame := box{title: "Tasks", note: fmt.Sprintf("%d of %d", len(p.matches), len(all)), focused: true}
 	if p.filtering {
@@ -189,7 +212,8 @@ func (p *picker) preview() []string {
 	if len(p.matches) == 0 {
 		return nil
 	}
-	t, one := p.Theme, p.matches[p.at]
+	t := p.Theme
+	one := p.matches[p.at]
 	lines := []string{" " + t.Bold(text.Safe(one.Name)) + " " + p.base(one)}
 	if one.Desc != "" {
 		lines = append(lines, " "+text.Safe(one.Desc))

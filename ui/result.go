@@ -1,25 +1,17 @@
 package ui
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 
-	"devtask/internal/git"
 	"devtask/internal/text"
-	"devtask/task"
 	"devtask/task/record"
 	"devtask/ui/logview"
-	"devtask/ui/plain"
 )
-
-// diffShown bounds the diff that is read for the screen.
-const diffShown = 512 << 10
 
 // resultScreen shows what a run did, and offers what can be done with it.
 type resultScreen struct {
@@ -35,15 +27,6 @@ type resultScreen struct {
 	changes
 }
 
-// changes are a result's files and diff.
-type changes struct {
-	files []task.ChangedFile
-	diff  *logview.View
-	// starts holds the line at which each file's diff begins.
-	starts map[string]int
-	err    error
-}
-
 func newResult(a *app, id record.ID) *resultScreen {
 	s := &resultScreen{app: a, id: id, run: a.board.run(id), loading: make(chan changes, 1)}
 	s.reload()
@@ -53,50 +36,10 @@ func newResult(a *app, id record.ID) *resultScreen {
 
 func (s *resultScreen) reload() {
 	if run, err := s.Engine.Load(s.id); err == nil {
-		s.run, s.choice = run, 0
+		s.run = run
+		s.choice = 0
 		s.board.store(run)
 	}
-}
-
-// head is a writer that cancels its source once it has enough.
-type head struct {
-	bytes.Buffer
-	enough context.CancelFunc
-}
-
-func (h *head) Write(data []byte) (int, error) {
-	if h.Buffer.Write(data[:min(len(data), diffShown-h.Len())]); h.Len() == diffShown {
-		h.enough()
-	}
-	return len(data), nil
-}
-
-func (s *resultScreen) load() changes {
-	c := changes{diff: logview.NewView(s.Theme.Colour), starts: map[string]int{}}
-	if c.files, c.err = s.Engine.Files(s.ctx, s.id); len(c.files) == 0 {
-		return c
-	}
-	ctx, enough := context.WithCancel(s.ctx)
-	defer enough()
-	patch := &head{enough: enough}
-	if _, err := s.Engine.Diff(ctx, s.id, patch, git.Readable); err != nil && ctx.Err() == nil {
-		c.err = err
-	}
-	cut := ctx.Err() != nil
-	for line := range strings.Lines(patch.String()) {
-		_, at := c.diff.Span()
-		if cut = cut || at >= logview.MaxLines/2; at >= logview.MaxLines/2 {
-			break
-		}
-		if i := strings.LastIndex(line, " b/"); strings.HasPrefix(line, "diff --git ") && i >= 0 {
-			c.starts[strings.TrimSuffix(line[i+len(" b/"):], "\n")] = at
-		}
-		_, _ = fmt.Fprintln(c.diff, plain.DiffLine(s.Theme, strings.TrimSuffix(line, "\n")))
-	}
-	if cut {
-		_, _ = fmt.Fprintln(c.diff, s.Theme.Warn("The rest is left out here. To read all of it: devtask diff "+string(s.id)))
-	}
-	return c
 }
 
 func (s *resultScreen) refresh() bool {
@@ -123,7 +66,8 @@ func (s *resultScreen) choose(by int) {
 }
 
 func (s *resultScreen) showFile(by int) {
-	if s.move(by, len(s.files)); len(s.files) > 0 {
+	s.move(by, len(s.files))
+	if len(s.files) > 0 {
 		if start, found := s.starts[s.files[s.at].Path]; found {
 			s.diff.Show(start)
 		}
@@ -161,7 +105,7 @@ func (s *resultScreen) bindings() []binding {
 
 func (s *resultScreen) body(width, height int) []string {
 	t := s.Theme
-	top := wrap(append([]string{" " + plain.Headline(t, s.run)}, plain.Details(t, s.run, true)...), width)
+	top := verdictLines(t, s.run, width)
 	if s.run.HasChanges() {
 		top = top[:min(len(top), max(1, height*2/5))]
 	}
@@ -172,7 +116,8 @@ func (s *resultScreen) body(width, height int) []string {
 			label = t.Selected("›" + choice.keys + " " + choice.hint + " ")
 		}
 		if ansi.StringWidth(line+label) > width {
-			top, line = append(top, line), ""
+			top = append(top, line)
+			line = ""
 		}
 		line += label
 	}

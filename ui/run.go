@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -32,8 +31,8 @@ type runScreen struct {
 
 	nodes []node
 	focus string
-	// steered is set once the user has moved; blamed once a failure has had the focus.
-	steered, blamed, zoomed bool
+	// steered is set once the user has moved, and failureShown once a failure has had the focus.
+	steered, failureShown, zoomed bool
 }
 
 func newRunScreen(a *app, c *call, stored record.ID) *runScreen {
@@ -44,7 +43,16 @@ func newRunScreen(a *app, c *call, stored record.ID) *runScreen {
 	return s
 }
 
-func (s *runScreen) add(c *call) { s.calls, s.steered, s.blamed = append(s.calls, c), false, false }
+func (s *runScreen) add(c *call) {
+	s.calls = append(s.calls, c)
+	s.followAgain()
+}
+
+// followAgain lets the focus follow the action, as it does at the start.
+func (s *runScreen) followAgain() {
+	s.steered = false
+	s.failureShown = false
+}
 
 // ids leaves out a run that has been run again on this screen.
 func (s *runScreen) ids() []record.ID {
@@ -65,7 +73,8 @@ func (s *runScreen) ids() []record.ID {
 }
 
 func (s *runScreen) refresh() (live bool) {
-	if s.stored != "" && !s.board.owns(s.stored) && s.board.run(s.stored).Status == record.Running && s.frame%pollEvery == 0 {
+	elsewhere := s.stored != "" && !s.board.owns(s.stored) && s.board.run(s.stored).Status == record.Running
+	if elsewhere && s.frame%pollEvery == 0 {
 		if run, err := s.Engine.Load(s.stored); err == nil {
 			s.board.store(run)
 		}
@@ -73,7 +82,8 @@ func (s *runScreen) refresh() (live bool) {
 	s.nodes = s.nodes[:0]
 	for _, id := range s.ids() {
 		run := s.board.run(id)
-		s.nodes, live = append(s.nodes, nodesOf(&run)...), live || run.Status == record.Running
+		s.nodes = append(s.nodes, nodesOf(&run)...)
+		live = live || run.Status == record.Running
 	}
 	s.refocus()
 	return live
@@ -86,11 +96,13 @@ func (s *runScreen) refocus() {
 	at := find(func(n node) bool { return n.key() == s.focus })
 	failed := find(func(n node) bool { return n.stage != nil && n.stage.Failed() })
 	if at < 0 { // a new round of --watch
-		s.steered, s.blamed = false, false
+		s.followAgain()
 	}
 	switch running := find(func(n node) bool { return n.live() && n.stage.Status == record.Running }); {
-	case failed >= 0 && !s.blamed && !s.zoomed:
-		at, s.blamed, s.steered = failed, true, true
+	case failed >= 0 && !s.failureShown && !s.zoomed:
+		at = failed
+		s.failureShown = true
+		s.steered = true
 	case s.steered || at >= 0 && s.nodes[at].hasLog() && s.nodes[at].stage.Status == record.Running:
 	case running >= 0:
 		at = running
@@ -132,13 +144,16 @@ func (s *runScreen) steer(by int) {
 		return
 	}
 	s.move(by, len(s.nodes))
-	s.focus, s.steered = s.current().key(), true
+	s.focus = s.current().key()
+	s.steered = true
 }
 
 func (s *runScreen) nextLog(direction int) {
 	for step := 1; step <= len(s.nodes); step++ {
 		if at := (s.at + direction*step + len(s.nodes)) % len(s.nodes); s.nodes[at].hasLog() {
-			s.at, s.focus, s.steered = at, s.nodes[at].key(), true
+			s.at = at
+			s.focus = s.nodes[at].key()
+			s.steered = true
 			return
 		}
 	}
@@ -146,17 +161,23 @@ func (s *runScreen) nextLog(direction int) {
 
 func (s *runScreen) wheel(rows int) {
 	if v := s.view(); v != nil {
-		v.Follow = v.Scroll(rows) && rows > 0
+		atEnd := v.Scroll(rows)
+		v.Follow = atEnd && rows > 0
 	}
 }
 
 func (s *runScreen) title() string {
 	run := s.current().run
-	title := fmt.Sprintf("%s %s %s", s.Theme.Bold(text.Safe(run.Task)), plain.Where(*run), s.Theme.Dim("run "+string(run.ID)))
+	where := plain.Where(*run)
 	if !run.Isolated {
-		title = strings.Replace(title, "IN PLACE", s.Theme.Selected(" IN PLACE "), 1)
+		where = s.Theme.Selected(" " + where + " ")
 	}
-	return title
+	return fmt.Sprintf("%s %s %s", s.Theme.Bold(text.Safe(run.Task)), where, s.Theme.Dim("run "+string(run.ID)))
+}
+
+func (s *runScreen) toggleFollow(v *logview.View) {
+	v.Follow = !v.Follow
+	s.steered = !v.Follow
 }
 
 func (s *runScreen) bindings() []binding {
@@ -186,7 +207,7 @@ func (s *runScreen) bindings() []binding {
 		{"tab", "next pane", "pane", does(func() { s.nextLog(1) })},
 		{"shift+tab", "previous pane", "", does(func() { s.nextLog(-1) })},
 		{"z", "zoom this pane", "zoom", does(func() { s.zoomed = !s.zoomed })},
-		{"f", "follow, or stop", "follow", onView(func(v *logview.View) { v.Follow, s.steered = !v.Follow, v.Follow })},
+		{"f", "follow, or stop", "follow", onView(s.toggleFollow)},
 		{"left h", "scroll left", "", onView(func(v *logview.View) { v.Pan(-8) })},
 		{"right l", "scroll right", "", onView(func(v *logview.View) { v.Pan(8) })},
 	}, s.viewBindings(s.view), []binding{
@@ -196,7 +217,8 @@ func (s *runScreen) bindings() []binding {
 }
 
 func (s *runScreen) cancel(id record.ID) {
-	if s.flash = "Stopping, then saving."; !s.board.owns(id) {
+	s.flash = "Stopping, then saving."
+	if !s.board.owns(id) {
 		s.flash = "That run belongs to another devtask; stop it there."
 	}
 	s.board.each(func(c *call) { c.control.Cancel(id) })
@@ -219,7 +241,7 @@ func (s *runScreen) again(run record.Run) tea.Cmd {
 	}
 	return s.launch(func(ctx context.Context, e *task.Engine) ([]task.Job, error) {
 		if run.Isolated {
-			return one(e.PlanRetry(ctx, run.ID, nil))
+			return oneJob(e.PlanRetry(ctx, run.ID, nil))
 		}
 		if run.Call.Argv != nil {
 			return e.PlanExec(ctx, run.Call.Argv)
@@ -228,4 +250,4 @@ func (s *runScreen) again(run record.Run) tea.Cmd {
 	})
 }
 
-func one(job task.Job, err error) ([]task.Job, error) { return []task.Job{job}, err }
+func oneJob(job task.Job, err error) ([]task.Job, error) { return []task.Job{job}, err }

@@ -8,6 +8,7 @@ import (
 	"devtask/internal/text"
 	"devtask/task/record"
 	"devtask/ui/plain"
+	"devtask/ui/theme"
 )
 
 func (s *runScreen) body(width, height int) []string {
@@ -16,9 +17,10 @@ func (s *runScreen) body(width, height int) []string {
 	}
 	var verdict []string
 	if run := s.current().run; run.Status != record.Running && run.ID != "" {
-		verdict = wrap(append([]string{" " + plain.Headline(s.Theme, *run)}, plain.Details(s.Theme, *run, true)...), width)
+		verdict = verdictLines(s.Theme, *run, width)
 	} else if len(run.Warnings) > 0 {
-		verdict = wrap([]string{" " + s.Theme.Warn("Warning: "+text.Safe(run.Warnings[len(run.Warnings)-1]))}, width)
+		latest := run.Warnings[len(run.Warnings)-1]
+		verdict = wrap([]string{" " + s.Theme.Warn("Warning: "+text.Safe(latest))}, width)
 	}
 	verdict = verdict[:min(len(verdict), height/4)]
 	height -= len(verdict)
@@ -27,6 +29,11 @@ func (s *runScreen) body(width, height int) []string {
 	}
 	rows := max(1, min(len(s.nodes), height/3))
 	return slices.Concat(s.drawTree(width, rows), s.drawPanes(width, height-rows), verdict)
+}
+
+// verdictLines are a verdict without its commands, for which a screen has keys.
+func verdictLines(t theme.Theme, run record.Run, width int) []string {
+	return wrap(append([]string{" " + plain.Headline(t, run)}, plain.Details(t, run, true)...), width)
 }
 
 func (s *runScreen) drawTree(width, height int) []string {
@@ -71,18 +78,22 @@ func (s *runScreen) drawPane(n node, width, height int) []string {
 	if n.stage == nil {
 		return frame.draw(t, wrap(s.about(*n.run), width-3), width, height)
 	}
-	stage, name := *n.stage, n.stage.Name
+	stage := *n.stage
+	name := stage.Name
 	if slices.ContainsFunc(s.nodes, func(other node) bool { return other.run.ID != n.run.ID }) && name != n.run.Task {
 		name = n.run.Task + ":" + name
 	}
-	if frame.title = plain.StageLine(t, name, stage); stage.Status == record.Running {
-		frame.title = s.mark(stage.Status) + " " + text.Safe(name) + " " + t.Dim("running "+timing(stage.Status, stage.StartedAt, 0))
+	frame.title = plain.StageLine(t, name, stage)
+	if stage.Status == record.Running {
+		took := timing(stage.Status, stage.StartedAt, 0)
+		frame.title = s.mark(stage.Status) + " " + text.Safe(name) + " " + t.Dim("running "+took)
 	}
 	var lines []string
 	if n.hasLog() {
 		p := s.pane(stage)
 		lines = p.Render(width-2, height-2)
-		if frame.note = p.Position(); p.Follow && !n.live() && frame.note != "" {
+		frame.note = p.Position()
+		if p.Follow && !n.live() && frame.note != "" {
 			frame.note = "end"
 		}
 	}

@@ -41,8 +41,15 @@ func (n node) hasLog() bool { return n.stage != nil && n.stage.Log != "" }
 
 // live reports whether a stage can still print.
 func (n node) live() bool {
-	return n.hasLog() && (n.stage.Status == record.Running || n.stage.Service && n.stage.Status == record.Pass && n.run.Status == record.Running)
+	if !n.hasLog() {
+		return false
+	}
+	serving := n.stage.Service && n.stage.Status == record.Pass && n.run.Status == record.Running
+	return serving || n.stage.Status == record.Running
 }
+
+// certainSteps come in every run in a worktree, so they are shown before they start.
+var certainSteps = []record.StepName{record.StepCheckout, record.StepSave, record.StepTeardown}
 
 func nodesOf(run *record.Run) []node {
 	nodes := []node{{run: run}}
@@ -50,7 +57,7 @@ func nodesOf(run *record.Run) []node {
 		for _, name := range names {
 			if i := slices.IndexFunc(run.Steps, func(s record.Step) bool { return s.Name == name }); i >= 0 {
 				nodes = append(nodes, node{run: run, step: &run.Steps[i]})
-			} else if run.Isolated && run.Status == record.Running && (name == record.StepCheckout || name == record.StepSave || name == record.StepTeardown) {
+			} else if run.Isolated && run.Status == record.Running && slices.Contains(certainSteps, name) {
 				nodes = append(nodes, node{run: run, step: &record.Step{Name: name, Status: record.Pending}})
 			}
 		}
@@ -94,7 +101,8 @@ func (a *app) treeLine(n node, width int, selected bool) string {
 	t := a.Theme
 	switch {
 	case n.stage != nil:
-		s, right := n.stage, timing(n.stage.Status, n.stage.StartedAt, n.stage.Duration)
+		s := n.stage
+		right := timing(s.Status, s.StartedAt, s.Duration)
 		if n.live() && s.Status == record.Pass {
 			right = "up"
 		} else if s.CarriedFrom != "" {
@@ -109,17 +117,21 @@ func (a *app) treeLine(n node, width int, selected bool) string {
 		return a.row("  "+a.mark(n.step.Status)+" "+t.Dim(string(n.step.Name)), t.Dim(right), width, selected)
 	default:
 		status := statusOf(*n.run)
-		return a.row(a.mark(status)+" "+t.Bold(text.Safe(n.run.Task)), cmp.Or(a.estimate(*n.run, 6), timing(status, n.run.StartedAt, n.run.Duration)), width, selected)
+		right := cmp.Or(a.estimate(*n.run, 6), timing(status, n.run.StartedAt, n.run.Duration))
+		return a.row(a.mark(status)+" "+t.Bold(text.Safe(n.run.Task)), right, width, selected)
 	}
 }
 
 // estimate is a bar of how far a run has come, if it takes as long as its last pass.
 func (a *app) estimate(run record.Run, cells int) string {
-	last, found := a.lastRun(run.Task, func(s history.Summary) bool { return s.Status == record.Pass && s.MemoOf == "" && s.Duration > 0 })
+	last, found := a.lastRun(run.Task, func(s history.Summary) bool {
+		return s.Status == record.Pass && s.MemoOf == "" && s.Duration > 0
+	})
 	if !found || statusOf(run) != record.Running {
 		return ""
 	}
 	share := min(0.99, time.Since(run.StartedAt).Seconds()/last.Duration.Duration().Seconds())
 	full := max(0, int(share*float64(cells)))
-	return a.Theme.Accent(strings.Repeat("━", full)) + a.Theme.Dim(strings.Repeat("─", cells-full)) + fmt.Sprintf(" %2.0f%%", 100*share)
+	bar := a.Theme.Accent(strings.Repeat("━", full)) + a.Theme.Dim(strings.Repeat("─", cells-full))
+	return bar + fmt.Sprintf(" %2.0f%%", 100*share)
 }

@@ -60,7 +60,8 @@ func Run(ctx context.Context, options Options) Outcome {
 	var outcome Outcome
 	if errors.Is(err, tea.ErrProgramPanic) {
 		stop(errInterface)
-		outcome.Err = record.CodePanic.Errorf("the interface panicked, which is a bug. What had been done is saved; --plain works without it")
+		outcome.Err = record.CodePanic.Errorf(
+			"the interface panicked, which is a bug. What had been done is saved; --plain works without it")
 	} else {
 		stop(proc.Interrupt{Signal: syscall.SIGHUP}) // if anything still runs, the terminal has gone
 	}
