@@ -90,7 +90,8 @@ func (h *Harvest) copyMatches(worktree, dir string, globs []string, into string)
 			case path.Base(rel) == ".git" || err == nil && entry.IsDir():
 				return nil
 			}
-			if matched = true; !done[rel] {
+			matched = true
+			if !done[rel] {
 				done[rel] = true
 				if err = cmp.Or(err, copyArtifact(files, target, rel)); err != nil {
 					h.Warnings = append(h.Warnings, fmt.Sprintf("The artifact %s was left out: %v.", rel, err))

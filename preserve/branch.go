@@ -18,21 +18,26 @@ func (s *saver) commit(ctx context.Context, k *capture, label Label, wantBranch 
 		}
 	}
 	next := git.NewCommit{
-		Tree: k.result(), Parents: []git.Commit{k.head}, Message: text.Safe(label.Subject) + git.Trailer(s.ref("result")),
-		Sign: *wantBranch && s.Config.IsTrue("commit.gpgsign"),
+		Tree:    k.result(),
+		Parents: []git.Commit{k.head},
+		Message: text.Safe(label.Subject) + git.Trailer(s.ref("result")),
+		Sign:    *wantBranch && s.Config.IsTrue("commit.gpgsign"),
 	}
 	repo := s.Repo
 	commit, err := repo.CommitTree(ctx, next)
 	if err != nil && !repo.HasIdentity(ctx) {
 		if *wantBranch {
-			s.notice("Git has no identity here, so the commit names devtask as its author. To change that, set user.name and user.email.")
+			s.notice("Git has no identity here, so the commit names devtask as its author. " +
+				"To change that, set user.name and user.email.")
 		}
 		repo = repo.AsDevtask()
 		commit, err = repo.CommitTree(ctx, next)
 	}
 	if signErr := err; err != nil && next.Sign {
-		next.Sign, *wantBranch = false, false
-		if commit, err = repo.CommitTree(ctx, next); err == nil {
+		next.Sign = false
+		*wantBranch = false
+		commit, err = repo.CommitTree(ctx, next)
+		if err == nil {
 			s.warn("The commit could not be signed (%v), so no branch was made.", signErr)
 		}
 	}
@@ -42,7 +47,8 @@ func (s *saver) commit(ctx context.Context, k *capture, label Label, wantBranch 
 // BranchNames are the names that a run's branch can have, the preferred first.
 // A branch named feat or wip blocks the form with a slash.
 func BranchNames(task, run string, passed bool) []string {
-	kind, rest := "wip", text.Slug(task)+"-"+run
+	kind := "wip"
+	rest := text.Slug(task) + "-" + run
 	if passed {
 		kind = "feat"
 	}
@@ -83,8 +89,10 @@ func (s *saver) checkBranch(ctx context.Context, name string, k *capture) error 
 // earlierBranch finds the branch that a run made just before it was killed.
 func (s *saver) earlierBranch(ctx context.Context, k *capture) (bool, error) {
 	for _, name := range append(BranchNames(s.Task, s.Run, true), BranchNames(s.Task, s.Run, false)...) {
-		if commit, found, _ := s.Repo.Resolve(ctx, string(git.Branch(name))); found && s.checkBranch(ctx, name, k) == nil {
-			s.saved.Branch, s.saved.Commit = name, commit
+		commit, found, _ := s.Repo.Resolve(ctx, string(git.Branch(name)))
+		if found && s.checkBranch(ctx, name, k) == nil {
+			s.saved.Branch = name
+			s.saved.Commit = commit
 			return true, s.Repo.SetRef(ctx, s.saved.Ref, commit)
 		}
 	}

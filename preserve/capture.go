@@ -110,7 +110,8 @@ func (k *capture) write(ctx context.Context, index string, entries []git.IndexEn
 	suspects := scan.Set{}
 	for _, e := range k.store {
 		const second = int64(time.Second)
-		if e.Now.Size == e.Was.Size && e.Now.MTime/second == e.Was.MTime/second && e.Now.CTime/second == e.Was.CTime/second {
+		sameSecond := e.Now.MTime/second == e.Was.MTime/second && e.Now.CTime/second == e.Was.CTime/second
+		if e.Now.Size == e.Was.Size && sameSecond {
 			suspects[e.Path] = true
 		}
 	}
@@ -144,7 +145,8 @@ func (k *capture) finish(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if k.diff = changes; len(changes) > 0 {
+	k.diff = changes
+	if len(changes) > 0 {
 		k.tree = tree
 	}
 	differs := scan.SetOf(git.ChangedPaths(changes))
@@ -171,7 +173,8 @@ func (k *capture) checkStill(manifest *scan.Node) error {
 		return err
 	}
 	if !slices.Equal(scan.Paths(again.Modified), scan.Paths(k.changes.Modified)) ||
-		!slices.Equal(scan.Paths(again.Added), scan.Paths(k.changes.Added)) || len(again.Deleted) != len(k.changes.Deleted) {
+		!slices.Equal(scan.Paths(again.Added), scan.Paths(k.changes.Added)) ||
+		len(again.Deleted) != len(k.changes.Deleted) {
 		return errStillChanging
 	}
 	for _, entry := range k.store {

@@ -45,22 +45,33 @@ func (c Checkpoint) Keep(ctx context.Context, pin git.Ref) (commit git.Commit, i
 		len(k.ignored)+len(k.special)+len(k.nested)+len(k.empty)+len(k.unstorable)+len(k.submodules) > 0 {
 		return "", "", false
 	}
-	repo, parents, onlyParent := k.repo.AsDevtask(), []git.Commit{k.head}, k.head
+	repo := k.repo.AsDevtask()
+	parents := []git.Commit{k.head}
+	onlyParent := k.head
 	var err error
 	if !slices.Equal(k.of.AdminStamp(), k.of.Stamp) {
-		if index, err = k.liveIndex(ctx); err != nil {
+		index, err = k.liveIndex(ctx)
+		if err != nil {
 			return "", "", false
 		}
-		staged, commitErr := repo.CommitTree(ctx, git.NewCommit{Tree: index, Parents: parents, Message: "devtask: index at a checkpoint" + git.Trailer(pin)})
+		staged, commitErr := repo.CommitTree(ctx, git.NewCommit{
+			Tree: index, Parents: parents, Message: "devtask: index at a checkpoint" + git.Trailer(pin),
+		})
 		if commitErr != nil {
 			return "", "", false
 		}
-		parents, onlyParent = append(parents, staged), ""
+		parents = append(parents, staged)
+		onlyParent = ""
 	} else if !k.changed() {
 		return k.of.Base, "", true
 	}
-	commit, err = repo.CommitTree(ctx, git.NewCommit{Tree: k.result(), Parents: parents, Message: "devtask: checkpoint" + git.Trailer(pin)})
-	return commit, index, err == nil && repo.Pin(ctx, pin, commit, onlyParent, k.of.Base) == nil
+	commit, err = repo.CommitTree(ctx, git.NewCommit{
+		Tree: k.result(), Parents: parents, Message: "devtask: checkpoint" + git.Trailer(pin),
+	})
+	if err == nil {
+		err = repo.Pin(ctx, pin, commit, onlyParent, k.of.Base)
+	}
+	return commit, index, err == nil
 }
 
 // liveIndex fails in the middle of a merge, which is no state to go back to.

@@ -44,12 +44,14 @@ func readHistory(ctx context.Context, repo git.Repo, c *checkout.Checkout) histo
 	admin := repo.OnAdmin(c.Admin)
 	changes, _ := admin.DiffIndex(ctx, c.Base)
 	if head, found, _ := admin.Resolve(ctx, "HEAD"); found && head != c.Base {
-		h.head, h.actual = head, head
+		h.head = head
+		h.actual = head
 		committed, _ := repo.Diff(ctx, c.Base.Tree(), head.Tree())
 		changes = append(committed, changes...)
 		if len(c.Copied) > 0 {
 			if leaks, err := repo.Touching(ctx, c.Base, head, c.Copied); len(leaks) > 0 || err != nil {
-				h.head, h.dropped = c.Base, "they hold files that were copied into the worktree"
+				h.head = c.Base
+				h.dropped = "they hold files that were copied into the worktree"
 			}
 		}
 	}
@@ -66,10 +68,12 @@ func readHistory(ctx context.Context, repo git.Repo, c *checkout.Checkout) histo
 		stashed, _ := admin.Reflog(ctx, "refs/stash")
 		visited = append(visited, stashed...)
 	}
-	visited = slices.DeleteFunc(append(visited, h.actual), func(commit git.Commit) bool { return commit == c.Base || commit == h.head })
+	isKept := func(commit git.Commit) bool { return commit == c.Base || commit == h.head }
+	visited = slices.DeleteFunc(append(visited, h.actual), isKept)
 	if len(visited) > 0 {
 		var err error
-		if h.strays, err = repo.Unreferenced(ctx, visited, c.Clone, c.Base, h.head); err != nil {
+		h.strays, err = repo.Unreferenced(ctx, visited, c.Clone, c.Base, h.head)
+		if err != nil {
 			h.strays = visited
 		}
 	}

@@ -31,7 +31,10 @@ func (s *saver) patch(ctx context.Context, k *capture) error {
 		return errTooLarge
 	}
 	err := s.writePatch(ctx, k, s.Folder)
-	if err != nil && s.Spare != "" && s.writePatch(ctx, k, s.Spare) == nil {
+	if err == nil || s.Spare == "" {
+		return err
+	}
+	if spareErr := s.writePatch(ctx, k, s.Spare); spareErr == nil {
 		s.warn("The run's folder did not take the patch (%v), so it is in %s.", err, s.Spare)
 		return nil
 	}

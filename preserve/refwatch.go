@@ -44,18 +44,22 @@ func (now SharedRefs) Missing(before SharedRefs, visited []git.Commit) []string 
 		present[ref.Name] = ref.Commit
 	}
 	const advice = "%s disappeared during this run. " + notYou + "git %s %s"
-	byTask, stashed := setOf(visited), setOf(now.stash)
+	byTask := setOf(visited)
+	stashed := setOf(now.stash)
 	var missing []string
 	for _, ref := range before.refs {
-		kind, name := "branch", strings.TrimPrefix(string(ref.Name), "refs/heads/")
+		kind := "branch"
+		name := strings.TrimPrefix(string(ref.Name), "refs/heads/")
 		if tag, ok := strings.CutPrefix(name, "refs/tags/"); ok {
-			kind, name = "tag", tag
+			kind = "tag"
+			name = tag
 		}
 		switch tip := present[ref.Name]; {
 		case tip == "":
 			missing = append(missing, fmt.Sprintf(advice, "The "+kind+" "+name, kind+" "+text.Quote(name), ref.Commit))
 		case tip != ref.Commit && byTask[tip]:
-			missing = append(missing, fmt.Sprintf("The task moved your %s %s to %s. To move it back: git update-ref %s %s",
+			missing = append(missing, fmt.Sprintf(
+				"The task moved your %s %s to %s. To move it back: git update-ref %s %s",
 				kind, name, tip.Short(), text.Quote(string(ref.Name)), ref.Commit))
 		}
 	}
@@ -92,18 +96,20 @@ func ReadShared(ctx context.Context, repo git.Repo, config git.Config) Shared {
 func (now Shared) Changes(ctx context.Context, before Shared, visited []git.Commit, folder string) []string {
 	const shown = 10
 	keep := filepath.Join(folder, "before")
-	changes := slices.Concat(now.files.changesSince(ctx, before.files, now.repo, keep), now.refs.Missing(before.refs, visited))
+	files := now.files.changesSince(ctx, before.files, now.repo, keep)
+	changes := slices.Concat(files, now.refs.Missing(before.refs, visited))
 	if len(changes) <= shown {
 		return changes
 	}
 	list := filepath.Join(keep, "changes.txt")
-	rest := fmt.Sprintf("%d more refs, hooks or settings changed. The way back for each is in %s", len(changes)-shown, list)
+	more := len(changes) - shown
+	rest := fmt.Sprintf("%d more refs, hooks or settings changed. The way back for each is in %s", more, list)
 	err := os.MkdirAll(keep, 0o700)
 	if err == nil {
 		err = disk.Write(list, []byte(text.SafeLines(strings.Join(changes, "\n"))+"\n"))
 	}
 	if err != nil {
-		rest = fmt.Sprintf("%d more refs, hooks or settings changed, and their list could not be kept (%v).", len(changes)-shown, err)
+		rest = fmt.Sprintf("%d more refs, hooks or settings changed, and their list could not be kept (%v).", more, err)
 	}
 	return append(changes[:shown], rest)
 }

@@ -133,7 +133,9 @@ func (f sharedFile) keepAs(name, dir string) (string, error) {
 func configChanges(ctx context.Context, repo git.Repo, path string, was sharedFile, keep string) []string {
 	copied, err := was.keepAs("config", keep)
 	if err != nil {
-		return []string{fmt.Sprintf("Your repository's git config changed during this run, and no copy could be kept (%v).", err)}
+		return []string{
+			fmt.Sprintf("Your repository's git config changed during this run, and no copy could be kept (%v).", err),
+		}
 	}
 	whole := notYou + text.Quote("cp", copied, path)
 	old, oldErr := repo.ConfigValues(ctx, copied)
@@ -150,7 +152,9 @@ func configChanges(ctx context.Context, repo git.Repo, path string, was sharedFi
 		back := whole
 		switch {
 		// The user's own push -u, switch and branch -d change these all day.
-		case slices.Equal(old[key], now[key]), strings.HasPrefix(key, "branch.") && (old[key] == nil || now[key] == nil):
+		case strings.HasPrefix(key, "branch.") && (old[key] == nil || now[key] == nil):
+			continue
+		case slices.Equal(old[key], now[key]):
 			continue
 		case strings.Contains(key, "@"):
 			key = key[:strings.IndexByte(key, '.')] + ".*"

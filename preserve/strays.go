@@ -27,9 +27,11 @@ func (s *saver) pinStrays(ctx context.Context, k *capture) error {
 	if k.dropped != "" {
 		s.warn("The task's own commits are left out of the result, because %s.", k.dropped)
 	}
-	where, read := string(ref), "git log "+string(ref)
+	where := string(ref)
+	read := "git log " + string(ref)
 	if s.holdsCopies(ctx, tip) {
-		if where, err = s.moveToBundle(ctx, git.RefInfo{Name: ref, Commit: tip}); err != nil {
+		where, err = s.moveToBundle(ctx, git.RefInfo{Name: ref, Commit: tip})
+		if err != nil {
 			return err
 		}
 		read = text.Quote("git", "fetch", where, string(ref)) + " && git log FETCH_HEAD"
@@ -56,7 +58,11 @@ func (s *saver) holdsCopies(ctx context.Context, tip git.Commit) bool {
 func (s *saver) moveToBundle(ctx context.Context, ref git.RefInfo) (string, error) {
 	// The ending .bundle is for submodules, and keeps a result from being promoted.
 	bundle := filepath.Join(s.Folder, "commits.bdl")
-	err := errors.Join(os.MkdirAll(s.Folder, 0o700), s.Repo.Bundle(ctx, bundle, ref.Name, s.Checkout.Base), disk.SyncPath(bundle))
+	err := errors.Join(
+		os.MkdirAll(s.Folder, 0o700),
+		s.Repo.Bundle(ctx, bundle, ref.Name, s.Checkout.Base),
+		disk.SyncPath(bundle),
+	)
 	if err != nil {
 		return "", err
 	}
@@ -64,7 +70,9 @@ func (s *saver) moveToBundle(ctx context.Context, ref git.RefInfo) (string, erro
 }
 
 // gather returns one commit that reaches them all.
-func gather(ctx context.Context, repo git.Repo, first git.Commit, others []git.Commit, pin git.Ref) (git.Commit, error) {
+func gather(
+	ctx context.Context, repo git.Repo, first git.Commit, others []git.Commit, pin git.Ref,
+) (git.Commit, error) {
 	if len(others) == 0 {
 		return first, nil
 	}

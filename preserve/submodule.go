@@ -29,7 +29,8 @@ type submodule struct {
 // takeSubmodules commits the changes in each submodule, and returns the entries
 // that point the parent at them.
 func (k *capture) takeSubmodules(ctx context.Context) ([]git.IndexEntry, error) {
-	entries, opaque := k.links, k.opaque()
+	entries := k.links
+	opaque := k.opaque()
 	for i := range k.of.Submodules {
 		at := &k.of.Submodules[i]
 		repo := k.repo.Elsewhere(at.Admin)
@@ -43,7 +44,8 @@ func (k *capture) takeSubmodules(ctx context.Context) ([]git.IndexEntry, error) 
 				k.submodules = append(k.submodules, &submodule{capture: inner, at: at, commit: inner.head})
 			}
 			if stays && inner.changed() {
-				entries = append(entries, git.IndexEntry{Path: at.Path, Mode: git.ModeGitlink, Object: string(inner.head)})
+				link := git.IndexEntry{Path: at.Path, Mode: git.ModeGitlink, Object: string(inner.head)}
+				entries = append(entries, link)
 			}
 			continue
 		}
@@ -63,7 +65,8 @@ func (k *capture) takeSubmodules(ctx context.Context) ([]git.IndexEntry, error) 
 			continue
 		}
 		s := &submodule{capture: inner, at: at, commit: inner.head}
-		if differences, diffErr := repo.Diff(ctx, inner.head.Tree(), inner.result()); diffErr != nil || len(differences) > 0 {
+		differences, diffErr := repo.Diff(ctx, inner.head.Tree(), inner.result())
+		if diffErr != nil || len(differences) > 0 {
 			s.commit, err = repo.AsDevtask().CommitTree(ctx, git.NewCommit{
 				Tree: inner.result(), Parents: []git.Commit{inner.head},
 				Message: "devtask: changes made in this submodule" + git.Trailer(git.RunRef(at.Run, "submodule")),
@@ -80,7 +83,8 @@ func (k *capture) takeSubmodules(ctx context.Context) ([]git.IndexEntry, error) 
 
 // opaque is the set of submodules that still are such in the task's index.
 func (k *capture) opaque() scan.Set {
-	paths, folders := k.of.SubmodulePaths(), scan.Parents(k.staged)
+	paths := k.of.SubmodulePaths()
+	folders := scan.Parents(k.staged)
 	maps.DeleteFunc(paths, func(path string, _ bool) bool { return folders[path] })
 	return paths
 }
@@ -139,15 +143,25 @@ func (s *saver) saveSubmodules(ctx context.Context, k *capture, prefix string) e
 		if err = os.MkdirAll(filepath.Dir(bundle), 0o777); err != nil {
 			return err
 		}
-		if err = errors.Join(sub.repo.SetRef(ctx, s.ref("submodule"), tip), sub.repo.Bundle(ctx, bundle, s.ref("submodule"), sub.at.Base), disk.SyncPath(bundle)); err != nil {
+		ref := s.ref("submodule")
+		err = errors.Join(
+			sub.repo.SetRef(ctx, ref, tip),
+			sub.repo.Bundle(ctx, bundle, ref, sub.at.Base),
+			disk.SyncPath(bundle),
+		)
+		if err != nil {
 			return err
 		}
 		where := "the bundle " + bundle
-		if sub.at.Home != "" && k.repo.Client().At(sub.at.Home).FetchInto(ctx, bundle, s.ref("submodule"), s.ref("submodule")) == nil {
-			where = "your clone of it, and in " + where
+		if sub.at.Home != "" {
+			fetchErr := k.repo.Client().At(sub.at.Home).FetchInto(ctx, bundle, ref, ref)
+			if fetchErr == nil {
+				where = "your clone of it, and in " + where
+			}
 		}
 		s.saved.Extras = append(s.saved.Extras, bundle)
-		s.notice("The changes in the submodule %s are its commit %s, which is in %s.", text.Safe(name), sub.commit.Short(), where)
+		s.notice("The changes in the submodule %s are its commit %s, which is in %s.",
+			text.Safe(name), sub.commit.Short(), where)
 	}
 	return nil
 }

@@ -32,7 +32,8 @@ type survey struct {
 }
 
 func (k *capture) look(ctx context.Context, manifest *scan.Node) (err error) {
-	if k.changes, err = scan.Compare(k.of.Dir, manifest, k.opaque()); err != nil {
+	k.changes, err = scan.Compare(k.of.Dir, manifest, k.opaque())
+	if err != nil {
 		return err
 	}
 	if disk.IsDir(filepath.Join(k.of.Dir, ".git")) {
@@ -91,7 +92,8 @@ func (k *capture) lookAtNew(ctx context.Context, copied scan.Set) error {
 	if err != nil {
 		return err
 	}
-	if top, err = k.sift(ctx, top, foreign); err != nil {
+	top, err = k.sift(ctx, top, foreign)
+	if err != nil {
 		return err
 	}
 	var folders []scan.Entry
@@ -113,7 +115,8 @@ func (k *capture) lookAtNew(ctx context.Context, copied scan.Set) error {
 		return err
 	}
 	before := len(k.ignored)
-	if inner, err = k.sift(ctx, inner, foreign); err != nil {
+	inner, err = k.sift(ctx, inner, foreign)
+	if err != nil {
 		return err
 	}
 	for _, entry := range inner {
@@ -123,7 +126,8 @@ func (k *capture) lookAtNew(ctx context.Context, copied scan.Set) error {
 			k.empty = append(k.empty, entry.Path)
 		}
 	}
-	k.ignored = append(k.ignored[:before], topmost(k.ignored[before:], scan.Parents(slices.Concat(scan.Paths(inner), scan.Paths(folders))))...)
+	mixed := scan.Parents(slices.Concat(scan.Paths(inner), scan.Paths(folders)))
+	k.ignored = append(k.ignored[:before], topmost(k.ignored[before:], mixed)...)
 	return nil
 }
 
@@ -165,14 +169,17 @@ func topmost(paths []string, mixed scan.Set) []string {
 
 // addForced stores the ignored files that the task added or committed all the same.
 func (k *capture) addForced(manifest *scan.Node, copied scan.Set) {
-	stored, submodules := scan.SetOf(scan.Paths(k.store)), k.opaque()
+	stored := scan.SetOf(scan.Paths(k.store))
+	submodules := k.opaque()
 	for _, p := range slices.Concat(k.staged, k.of.Forced) {
-		if known := manifest.Find(p); stored[p] || copied.Covers(p) || submodules.Covers(p) || known != nil && !known.IsDir() {
+		known := manifest.Find(p)
+		if stored[p] || copied.Covers(p) || submodules.Covers(p) || known != nil && !known.IsDir() {
 			continue
 		}
 		now := scan.Lstat(filepath.Join(k.of.Dir, p))
 		if _, linked := disk.SymlinkOnWay(k.of.Dir, path.Dir(p)); now.Storable() && !linked && filepath.IsLocal(p) {
-			k.store, stored[p] = append(k.store, scan.Entry{Path: p, Now: now}), true
+			k.store = append(k.store, scan.Entry{Path: p, Now: now})
+			stored[p] = true
 		}
 	}
 	k.ignored = slices.DeleteFunc(k.ignored, func(p string) bool { return stored[p] })

@@ -78,10 +78,12 @@ func (s Source) Upstream(ctx context.Context, want Upstream) (Base, error) {
 		return Base{}, err
 	}
 	var base Base
-	target, why := want.Target, "this repository has no remote"
+	target := want.Target
+	why := "this repository has no remote"
 	if remote != "" {
 		f := fetcher{Source: s, remote: remote, mode: want.Mode, base: &base}
-		if target, err = f.target(ctx, want.Target); err != nil {
+		target, err = f.target(ctx, want.Target)
+		if err != nil {
 			return base, err
 		}
 		why = fmt.Sprintf("the default branch of %s is not known", remote)
@@ -90,7 +92,9 @@ func (s Source) Upstream(ctx context.Context, want Upstream) (Base, error) {
 				base.Commit, _, err = s.Repo.Resolve(ctx, string(git.Tracking(remote, target)))
 			}
 			if base.Commit != "" || err != nil {
-				base.Name, base.Remote, base.Target = remote+"/"+target, remote, target
+				base.Name = remote + "/" + target
+				base.Remote = remote
+				base.Target = target
 				return base, err
 			}
 			why = fmt.Sprintf("there is no %s/%s", remote, target)
@@ -100,17 +104,20 @@ func (s Source) Upstream(ctx context.Context, want Upstream) (Base, error) {
 }
 
 func (s Source) fallBack(ctx context.Context, base Base, target string, chosen bool, why string) (Base, error) {
-	base.Name, base.Commit = "HEAD", s.Head
+	base.Name = "HEAD"
+	base.Commit = s.Head
 	if target != "" {
 		commit, found, err := s.Repo.Resolve(ctx, string(git.Branch(target)))
 		switch {
 		case err != nil:
 			return base, err
 		case found:
-			base.Name, base.Commit = target, commit
+			base.Name = target
+			base.Commit = commit
 		case chosen:
 			base.Warnings = nil // there is no base to be stale
-			return base, unknown("the target %q exists nowhere: %s, and no local branch has that name. Check --target, or the target key", target, why)
+			return base, unknown("the target %q exists nowhere: %s, and no local branch has that name. "+
+				"Check --target, or the target key", target, why)
 		}
 	}
 	base.Notices = append(base.Notices, fmt.Sprintf("Running on the local %s, because %s.", base.Name, why))
@@ -129,7 +136,8 @@ func (s Source) BranchAt(ctx context.Context, name, url, target string, pin git.
 	if err != nil {
 		return base, fmt.Errorf("%w for %s: %w. Add a remote for it that you can read", ErrFetch, name, err)
 	}
-	base.Name, base.Target = name+":"+target, target
+	base.Name = name + ":" + target
+	base.Target = target
 	base.Commit, _, err = s.Repo.Resolve(ctx, string(pin))
 	return base, err
 }
@@ -140,7 +148,8 @@ func (s Source) Remote(ctx context.Context, wanted string) (string, error) {
 	remotes := s.Config.Names("remote", "url")
 	switch {
 	case wanted != "" && !slices.Contains(remotes, wanted):
-		return "", unknown("there is no remote %q.%s To see them all: git remote -v", wanted, text.Suggest(wanted, remotes))
+		suggestion := text.Suggest(wanted, remotes)
+		return "", unknown("there is no remote %q.%s To see them all: git remote -v", wanted, suggestion)
 	case wanted != "":
 		return wanted, nil
 	case len(remotes) == 0:
@@ -151,10 +160,12 @@ func (s Source) Remote(ctx context.Context, wanted string) (string, error) {
 		return remotes[0], nil
 	}
 	branch := strings.TrimPrefix(string(s.Repo.FullName(ctx, "HEAD")), "refs/heads/")
-	if own := cmp.Or(s.Config["branch."+branch+".remote"], s.Config["checkout.defaultremote"]); slices.Contains(remotes, own) {
+	own := cmp.Or(s.Config["branch."+branch+".remote"], s.Config["checkout.defaultremote"])
+	if slices.Contains(remotes, own) {
 		return own, nil
 	}
-	return "", unknown("there is no remote named origin; choose one of %s with --remote, or the remote key", text.List(remotes))
+	return "", unknown(
+		"there is no remote named origin; choose one of %s with --remote, or the remote key", text.List(remotes))
 }
 
 // Revision resolves a git revision, and fetches it first if it is a remote's branch.
@@ -185,7 +196,8 @@ func (s Source) remoteBranch(ctx context.Context, revision string, mode Mode) (r
 	}
 	name := revision[:strings.IndexAny(revision+"~", "~^")]
 	if full := s.Repo.FullName(ctx, name); full != "" {
-		if name = strings.TrimPrefix(string(full), "refs/remotes/"); name == string(full) {
+		name = strings.TrimPrefix(string(full), "refs/remotes/")
+		if name == string(full) {
 			return "", ""
 		}
 	}
@@ -200,7 +212,8 @@ func (s Source) remoteBranch(ctx context.Context, revision string, mode Mode) (r
 // Excluded counts the user's commits and changed files that a base lacks. With
 // staged, the base has what is in the index.
 func (s Source) Excluded(ctx context.Context, base git.Commit, staged bool) (commits, files int, err error) {
-	if commits, err = s.Repo.CountAhead(ctx, base, s.Head); err != nil || s.Repo.Root == "" {
+	commits, err = s.Repo.CountAhead(ctx, base, s.Head)
+	if err != nil || s.Repo.Root == "" {
 		return commits, 0, err
 	}
 	dirty, err := s.Repo.OnIndex(s.Repo.UserIndex()).Status(ctx)

@@ -36,7 +36,8 @@ func (f fetcher) target(ctx context.Context, wanted string) (string, error) {
 	}
 	if recorded != "" {
 		// If that branch is gone, the remote has a new default.
-		if err = f.fetch(ctx, recorded); !errors.Is(err, git.ErrNoSuchBranch) {
+		err = f.fetch(ctx, recorded)
+		if !errors.Is(err, git.ErrNoSuchBranch) {
 			return recorded, f.report(ctx, recorded, err)
 		}
 	}
@@ -51,9 +52,11 @@ func (f fetcher) target(ctx context.Context, wanted string) (string, error) {
 		if branch == "" {
 			continue
 		}
-		if err = f.fetch(ctx, branch); !errors.Is(err, git.ErrNoSuchBranch) {
+		err = f.fetch(ctx, branch)
+		if !errors.Is(err, git.ErrNoSuchBranch) {
 			if recorded != "" {
-				f.base.Notices = append(f.base.Notices, fmt.Sprintf("%s no longer has %s, so its %s is used.", f.remote, recorded, branch))
+				notice := fmt.Sprintf("%s no longer has %s, so its %s is used.", f.remote, recorded, branch)
+				f.base.Notices = append(f.base.Notices, notice)
 			}
 			return branch, f.report(ctx, branch, err)
 		}
@@ -65,7 +68,8 @@ func (f fetcher) target(ctx context.Context, wanted string) (string, error) {
 // from the refs at hand.
 func (f fetcher) knownDefault(ctx context.Context) (recorded, guess string, err error) {
 	prefix := string(git.Tracking(f.remote, ""))
-	refs, err := f.Repo.Refs(ctx, git.Tracking(f.remote, "HEAD"), git.Tracking(f.remote, "main"), git.Tracking(f.remote, "master"))
+	tracking := func(branch string) git.Ref { return git.Tracking(f.remote, branch) }
+	refs, err := f.Repo.Refs(ctx, tracking("HEAD"), tracking("main"), tracking("master"))
 	for _, ref := range refs {
 		if target, ok := strings.CutPrefix(string(ref.Target), prefix); ok {
 			if f.mode == Offline {
@@ -92,8 +96,7 @@ func (f fetcher) fetch(ctx context.Context, branch string) error {
 	for attempt := 0; ; attempt++ {
 		// The user's own fetch may hold the ref, and their gc may take the pack that is arriving.
 		err := f.Repo.Fetch(ctx, f.remote, branch, f.Progress)
-		if failure, ok := errors.AsType[*git.Error](err); !ok || attempt == 4 || failure.Status != proc.Fail ||
-			!regexp.MustCompile(`lock ref|index-pack|necessary objects|nonexistent object`).MatchString(failure.Stderr) {
+		if attempt == 4 || !lostARace(err) {
 			return err
 		}
 	}
@@ -110,6 +113,16 @@ func (f fetcher) report(ctx context.Context, branch string, err error) error {
 	case f.mode == Strict:
 		return fmt.Errorf("%w for %s: %w. Check the remote with: git ls-remote %s", ErrFetch, what, err, f.remote)
 	}
-	f.base.Warnings = append(f.base.Warnings, fmt.Sprintf("Could not fetch %s, so the base may be stale (%v).", what, err))
+	warning := fmt.Sprintf("Could not fetch %s, so the base may be stale (%v).", what, err)
+	f.base.Warnings = append(f.base.Warnings, warning)
 	return nil
+}
+
+// lostARace reports whether a fetch failed as it does beside another fetch, or a gc.
+func lostARace(err error) bool {
+	failure, ok := errors.AsType[*git.Error](err)
+	if !ok || failure.Status != proc.Fail {
+		return false
+	}
+	return regexp.MustCompile(`lock ref|index-pack|necessary objects|nonexistent object`).MatchString(failure.Stderr)
 }

@@ -25,7 +25,8 @@ var (
 // it is now. It works on a copy of the index. A new commit is pinned at pin.
 func (s Source) Snapshot(ctx context.Context, staged bool, pin git.Ref) (Base, error) {
 	if s.Repo.Root == "" {
-		return Base{}, unknown("a bare repository has no work to take a snapshot of; use --from upstream, or a revision")
+		return Base{}, unknown(
+			"a bare repository has no work to take a snapshot of; use --from upstream, or a revision")
 	}
 	// The user is still typing: a file may vanish between two calls.
 	const attempts = 3
@@ -116,10 +117,11 @@ func (s Source) takeIndex(ctx context.Context, scratch string) (Base, git.Repo, 
 // weigh notes the size of the files that are in no commit, and warns if it is large.
 func (b *Base) weigh(files []scan.Entry) {
 	b.NewData = totalSize(files)
-	if b.NewData > largeSnapshot {
+	if b.IsLarge() {
 		b.Warnings = append(b.Warnings, fmt.Sprintf(
 			"The snapshot holds %s that is in no commit, and .git keeps it for as long as the run. "+
-				"The largest paths are %s. To leave them out, add them to .gitignore.", text.Bytes(b.NewData), largest(files)))
+				"The largest paths are %s. To leave them out, add them to .gitignore.",
+			text.Bytes(b.NewData), largest(files)))
 	}
 }
 
@@ -199,7 +201,8 @@ func unhide(root string, entries []git.IndexEntry, head git.Commit) (set []git.I
 
 func (s Source) snapshotSubmodule(ctx context.Context, dir string) (Base, error) {
 	var err error
-	if s.Repo, s.Head, err = s.Repo.Client().Open(ctx, dir); err != nil {
+	s.Repo, s.Head, err = s.Repo.Client().Open(ctx, dir)
+	if err != nil {
 		return Base{}, err
 	}
 	if s.Repo.Root != dir {

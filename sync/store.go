@@ -138,20 +138,23 @@ func whileTrue(ctx context.Context, hasRoom func() bool, do func(context.Context
 }
 
 func (s Source) addInBatches(ctx context.Context, view git.Repo, files []scan.Entry) error {
-	total, done := max(1, totalSize(files)), int64(0)
+	total := max(1, totalSize(files))
+	done := int64(0)
 	for len(files) > 0 {
 		if s.Progress != nil {
 			_, _ = fmt.Fprintf(s.Progress, "Storing your files: %3d%% (%s of %s)\r",
 				100*done/total, text.Bytes(done), text.Bytes(total))
 		}
-		count, size := 0, int64(0)
+		count := 0
+		size := int64(0)
 		for ; count < len(files) && size < batchSize; count++ {
 			size += files[count].Now.Size
 		}
 		if err := view.Add(ctx, scan.Paths(files[:count])); err != nil {
 			return err
 		}
-		files, done = files[count:], done+size
+		files = files[count:]
+		done += size
 	}
 	return nil
 }

@@ -52,7 +52,10 @@ func (l *Lease) guessOrigin() string {
 // no process, slot or folder. A run's folder in output_dir is only a link here.
 func (l *Lease) disown() error {
 	home := l.home()
-	l.Family, l.Root, l.Repo, l.Folder = 0, "", "", home.Path("runs", l.Run)
+	l.Family = 0
+	l.Root = ""
+	l.Repo = ""
+	l.Folder = home.Path("runs", l.Run)
 	admin := git.Repo{Common: filepath.Dir(string(home))}.AdminDir(l.Run)
 	err := errors.Join(home.DiscardOutside(admin), home.Remove(home.Path("admin-"+l.Run)), home.Discard(l.Folder))
 	_ = syscall.Rmdir(filepath.Dir(admin)) // as git does once it is empty

@@ -23,11 +23,13 @@ func (t *Tree) Hold() (err error) {
 		return err
 	}
 	t.CopiedWas = t.CopiedStamp()
-	if t.note, err = json.Marshal(t.Checkout); err != nil {
+	t.note, err = json.Marshal(t.Checkout)
+	if err != nil {
 		return err
 	}
 	// While it is open, no other folder can get its inode.
-	if t.folder, err = os.Open(t.Dir); err != nil {
+	t.folder, err = os.Open(t.Dir)
+	if err != nil {
 		return err
 	}
 	if err = disk.Hold(t.slot.path(), t.note); err != nil {
@@ -104,8 +106,11 @@ func (t *Tree) giveUpSlot() {
 	if t.slot.area != "" && t.slot.ownedBy(t.spec.Lease) {
 		_ = errors.Join(disk.Release(t.slot.path()), t.slot.free()) // a sweep finds what is left
 	}
-	t.slot, t.Lost = slot{}, true
-	t.Dir, t.State, t.Submodules = "", "", nil
+	t.slot = slot{}
+	t.Lost = true
+	t.Dir = ""
+	t.State = ""
+	t.Submodules = nil
 }
 
 // Reclaim finds what is left of a dead run's tree, which may be nothing. Only a
@@ -128,7 +133,10 @@ func Reclaim(repo git.Repo, lease *Lease) (*Tree, error) {
 		t.giveUpSlot()
 	} else if disk.Held(t.slot.path()) {
 		note, err := disk.HoldNote(t.slot.path())
-		if err != nil || json.Unmarshal(note, &t.Checkout) != nil || !disk.Within(t.slot.path(), t.Dir) {
+		if err == nil {
+			err = json.Unmarshal(note, &t.Checkout)
+		}
+		if err != nil || !disk.Within(t.slot.path(), t.Dir) {
 			return nil, fmt.Errorf("the description of the worktree in %s is damaged; "+
 				"copy what you need from there, then delete that folder", t.slot.path())
 		}
@@ -141,7 +149,10 @@ func Reclaim(repo git.Repo, lease *Lease) (*Tree, error) {
 func readSpareNote(admin string) (c checkout.Checkout, found bool) {
 	const longest = 16 << 20
 	note, err := disk.ReadRegular(filepath.Join(admin, spareNoteName), longest)
-	if err != nil || json.Unmarshal(note, &c) != nil || c.Base == "" {
+	if err == nil {
+		err = json.Unmarshal(note, &c)
+	}
+	if err != nil || c.Base == "" {
 		return checkout.Checkout{}, false
 	}
 	return c, true

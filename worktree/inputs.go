@@ -77,7 +77,8 @@ func (in Input) check(file string) error {
 	case hexErr != nil || len(pinned) != sha256.Size:
 		return in.fail(InputIntegrity, "needs a sha256 of 64 hex digits. Its present one is %s", actual)
 	case hex.EncodeToString(pinned) != actual:
-		return in.fail(InputHashMismatch, "is not the file that was pinned. If the change is meant, pin its present sha256: %s", actual)
+		return in.fail(InputHashMismatch,
+			"is not the file that was pinned. If the change is meant, pin its present sha256: %s", actual)
 	}
 	return nil
 }
@@ -98,7 +99,8 @@ func (t *Tree) AddInputs(from, dir string, inputs []Input) error {
 			err = disk.CopyFile(filepath.Join(from, in.Path), to)
 		}
 		if err != nil {
-			return in.fail(InputIntegrity, "cannot be copied to that path in the worktree (%v); pin it under another path", err)
+			return in.fail(InputIntegrity,
+				"cannot be copied to that path in the worktree (%v); pin it under another path", err)
 		}
 		if err := in.check(to); err != nil {
 			return err

@@ -70,7 +70,10 @@ func leasePath(home disk.Area, run string) string { return home.Path("leases", r
 func Acquire(home disk.Area, run Lease) (*Lease, error) {
 	l := &run
 	l.owned = true
-	l.Version, l.Family, l.Started, l.path = leaseVersion, proc.NewFamily(), time.Now(), leasePath(home, l.Run)
+	l.Version = leaseVersion
+	l.Family = proc.NewFamily()
+	l.Started = time.Now()
+	l.path = leasePath(home, l.Run)
 	machine := proc.ThisMachine()
 	err := os.MkdirAll(filepath.Dir(l.path), 0o700)
 	if err == nil {
@@ -80,7 +83,7 @@ func Acquire(home disk.Area, run Lease) (*Lease, error) {
 		return nil, err
 	}
 	// Where there are no locks the owner cannot be told, and the backstop applies.
-	if disk.TryLock(l.file) != nil {
+	if lockErr := disk.TryLock(l.file); lockErr != nil {
 		machine = proc.Machine{}
 	}
 	l.Host, l.Boot = machine.Host, machine.Boot
@@ -145,7 +148,8 @@ func Orphans(home disk.Area) (orphans []*Lease, problems []string) {
 			if err = l.disown(); err != nil {
 				l.Unlock()
 				problems = append(problems, fmt.Sprintf(
-					"Run %s came with a copy of the repository, and stays: %v. To try again: devtask sweep", l.Run, err))
+					"Run %s came with a copy of the repository, and stays: %v. To try again: devtask sweep",
+					l.Run, err))
 				continue
 			}
 			orphans = append(orphans, l)
@@ -153,7 +157,8 @@ func Orphans(home disk.Area) (orphans []*Lease, problems []string) {
 			orphans = append(orphans, l)
 		case !errors.Is(err, disk.ErrLocked) && !errors.Is(err, fs.ErrNotExist):
 			problems = append(problems, fmt.Sprintf(
-				"Skipped the lease %s: %v. If git worktree list shows a worktree of that run, copy what you need from it; then delete the lease.", path, err))
+				"Skipped the lease %s: %v. If git worktree list shows a worktree of that run, "+
+					"copy what you need from it; then delete the lease.", path, err))
 		}
 	}
 	return orphans, problems
@@ -185,7 +190,8 @@ func (l *Lease) read(exclusive bool) error {
 	if !disk.Exists(l.path) { // released since we opened it
 		return fs.ErrNotExist
 	}
-	stored, lines := storedLease{Lease: l}, json.NewDecoder(io.LimitReader(l.file, longestLease))
+	stored := storedLease{Lease: l}
+	lines := json.NewDecoder(io.LimitReader(l.file, longestLease))
 	if err := lines.Decode(&stored); err != nil || l.Run+".json" != filepath.Base(l.path) {
 		return errors.New("it is damaged")
 	}
@@ -208,8 +214,11 @@ func (l *Lease) read(exclusive bool) error {
 	if stored.Owner.Alive() && stored.File != l.fileID() {
 		return disk.ErrLocked // its owner has the lock of the file that this one was copied from
 	}
+	if !exclusive {
+		return nil
+	}
 	var roll json.RawMessage
-	if exclusive && lines.Decode(&roll) == nil {
+	if err := lines.Decode(&roll); err == nil {
 		l.owned = true
 		l.Family.RestoreRoll(roll, l.Root)
 	}

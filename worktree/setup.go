@@ -101,7 +101,8 @@ func (t *Tree) SetupKey(definition string, globs []string) (string, error) {
 // stamp is gone until it has passed again.
 func (t *Tree) SetupIsCurrent(name, key string) bool {
 	isGone := func(cache string) bool {
-		return !slices.Contains(t.kept, cache) || !disk.Exists(filepath.Join(t.Dir, cache)) || slices.Contains(t.Copied, cache)
+		present := slices.Contains(t.kept, cache) && disk.Exists(filepath.Join(t.Dir, cache))
+		return !present || slices.Contains(t.Copied, cache)
 	}
 	var was stamp
 	data, err := os.ReadFile(t.stampPath(name))
@@ -122,7 +123,8 @@ func (t *Tree) SetupPassed(name, key string, globs []string) {
 	if err != nil {
 		return
 	}
-	copied, toCopied := scan.SetOf(t.Copied), scan.Parents(t.Copied)
+	copied := scan.SetOf(t.Copied)
+	toCopied := scan.Parents(t.Copied)
 	added, err := scan.Expand(t.Dir, changes.Added, func(e scan.Entry) bool {
 		return !t.IsCache(e.Path) && (t.LeadsToCache(e.Path) || toCopied[e.Path])
 	})
@@ -160,7 +162,8 @@ func (t *Tree) SetupPassed(name, key string, globs []string) {
 // dropStaleStamps forgets the setups whose key files a task changed. An upgrade
 // changes the cache along with the lockfile, and only the lockfile is put back.
 func (t *Tree) dropStaleStamps(changes scan.Changes) error {
-	copied, changed := scan.SetOf(t.Copied), scan.Paths(slices.Concat(changes.Modified, changes.Deleted, changes.Added))
+	copied := scan.SetOf(t.Copied)
+	changed := scan.Paths(slices.Concat(changes.Modified, changes.Deleted, changes.Added))
 	entries, err := os.ReadDir(t.State)
 	for _, entry := range entries {
 		if !strings.HasPrefix(entry.Name(), "setup-") {
@@ -169,11 +172,13 @@ func (t *Tree) dropStaleStamps(changes scan.Changes) error {
 		var was stamp
 		file := filepath.Join(t.State, entry.Name())
 		data, _ := os.ReadFile(file)
-		if json.Unmarshal(data, &was) != nil || slices.ContainsFunc(changed, func(path string) bool {
+		decodeErr := json.Unmarshal(data, &was)
+		isInput := func(path string) bool {
 			return !copied[path] && slices.ContainsFunc(was.Globs, func(glob string) bool {
 				return doublestar.MatchUnvalidated(glob, path) || doublestar.MatchUnvalidated(glob+"/**", path)
 			})
-		}) {
+		}
+		if decodeErr != nil || slices.ContainsFunc(changed, isInput) {
 			err = errors.Join(err, os.Remove(file))
 		}
 	}

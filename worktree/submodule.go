@@ -45,8 +45,13 @@ func (t *Tree) addSubmodules(ctx context.Context, c *checkout.Checkout, manifest
 			continue
 		}
 		sub := checkout.Submodule{Path: entry.Path, Checkout: checkout.Checkout{
-			Run: c.Run, Dir: filepath.Join(c.Dir, entry.Path), Admin: filepath.Join(c.Admin, "modules", names[i]),
-			State: filepath.Join(c.State, "submodule-"+strconv.Itoa(len(c.Submodules))), Base: git.Commit(entry.Object), Jail: c.Jail, Clone: true,
+			Run:   c.Run,
+			Dir:   filepath.Join(c.Dir, entry.Path),
+			Admin: filepath.Join(c.Admin, "modules", names[i]),
+			State: filepath.Join(c.State, "submodule-"+strconv.Itoa(len(c.Submodules))),
+			Base:  git.Commit(entry.Object),
+			Jail:  c.Jail,
+			Clone: true,
 		}}
 		sub.Home = p.home(names[i], entry.Path)
 		key := "submodule." + names[i]
@@ -58,8 +63,10 @@ func (t *Tree) addSubmodules(ctx context.Context, c *checkout.Checkout, manifest
 				return err
 			}
 			t.Incomplete = true
-			t.Warnings = append(t.Warnings, fmt.Sprintf("The submodule %s is empty (%v). To get it: git submodule update --init --recursive", entry.Path, err))
-			if err = errors.Join(t.slot.area.Remove(sub.Dir), t.slot.area.Remove(sub.State), os.Mkdir(sub.Dir, 0o777)); err != nil {
+			t.Warnings = append(t.Warnings, fmt.Sprintf(
+				"The submodule %s is empty (%v). To get it: git submodule update --init --recursive", entry.Path, err))
+			err = errors.Join(t.slot.area.Remove(sub.Dir), t.slot.area.Remove(sub.State), os.Mkdir(sub.Dir, 0o777))
+			if err != nil {
 				return err
 			}
 			continue
@@ -80,10 +87,12 @@ func (t *Tree) addSubmodule(ctx context.Context, sub *checkout.Submodule, p pare
 	}
 	for _, source := range []string{sub.Home, url} {
 		if _, found, _ := clone.Resolve(ctx, string(sub.Base)); !found && source != "" {
-			_ = clone.LimitingProtocols(source != sub.Home).FetchInto(ctx, source, git.Ref(sub.Base), "refs/devtask/base")
+			fetching := clone.LimitingProtocols(source != sub.Home)
+			_ = fetching.FetchInto(ctx, source, git.Ref(sub.Base), "refs/devtask/base")
 		}
 	}
-	if err = errors.Join(clone.SetRef(ctx, "HEAD", sub.Base), clone.SetConfig(ctx, "remote.origin.url", url)); err != nil {
+	err = errors.Join(clone.SetRef(ctx, "HEAD", sub.Base), clone.SetConfig(ctx, "remote.origin.url", url))
+	if err != nil {
 		return err
 	}
 	manifest, err := checkOut(ctx, clone, &sub.Checkout, nil)
@@ -106,7 +115,9 @@ func (p parent) home(name, path string) string {
 		return ""
 	}
 	for _, dir := range []string{
-		filepath.Join(p.users.GitDir, "modules", name), filepath.Join(p.users.Common, "modules", name), filepath.Join(p.users.Root, path, ".git"),
+		filepath.Join(p.users.GitDir, "modules", name),
+		filepath.Join(p.users.Common, "modules", name),
+		filepath.Join(p.users.Root, path, ".git"),
 	} {
 		if filepath.IsAbs(dir) && disk.IsDir(filepath.Join(dir, "objects")) {
 			return dir
@@ -120,7 +131,8 @@ func (p parent) url(url string) string {
 	if !strings.HasPrefix(url, "./") && !strings.HasPrefix(url, "../") {
 		return url
 	}
-	from, separator := strings.TrimRight(cmp.Or(p.config["remote.origin.url"], p.users.Root), "/"), "/"
+	from := strings.TrimRight(cmp.Or(p.config["remote.origin.url"], p.users.Root), "/")
+	separator := "/"
 	url = strings.TrimPrefix(url, "./")
 	for ; strings.HasPrefix(url, "../"); url = url[len("../"):] {
 		if cut := strings.LastIndexAny(from, "/:"); cut >= 0 {

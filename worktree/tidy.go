@@ -30,15 +30,18 @@ func Tidy(own string, keep int) (tidied Tidied, err error) {
 			continue
 		}
 		_, statErr := os.Lstat(repo)
-		gone, busy := errors.Is(statErr, os.ErrNotExist), false
+		gone := errors.Is(statErr, os.ErrNotExist)
+		busy := false
 		for _, s := range slotsIn(area) {
 			info, parkedErr := os.Lstat(s.path(parkedName))
-			if parkedErr == nil && (gone || time.Since(info.ModTime()) > backstop || string(area) == own && s.number >= keep) {
+			surplus := string(area) == own && s.number >= keep
+			if parkedErr == nil && (gone || surplus || time.Since(info.ModTime()) > backstop) {
 				// The rename is atomic, so an adopting run gets all of it or nothing.
 				err = errors.Join(err, area.DiscardOutside(s.path(parkedName)))
 				tidied.Dropped++
 			}
-			if abandoned := s.reap(); abandoned && (string(area) == own || gone) {
+			abandoned := s.reap()
+			if abandoned && (string(area) == own || gone) {
 				tidied.Abandoned = append(tidied.Abandoned, s.path())
 			}
 			busy = busy || s.owner() != "" || disk.Held(s.path())
@@ -70,7 +73,8 @@ func (s slot) reap() (abandoned bool) {
 	}
 	if lock, err := os.Open(s.path()); err == nil {
 		defer lock.Close()
-		if disk.TryLock(lock) == nil && stale() {
+		lockErr := disk.TryLock(lock)
+		if lockErr == nil && stale() {
 			_ = s.free() // what is left is trash, which Tidy reports
 		}
 	}

@@ -41,11 +41,13 @@ func (t *Tree) dateCopies() error {
 	files = slices.DeleteFunc(files, func(e scan.Entry) bool { return !e.Now.IsRegular() })
 	slices.SortStableFunc(files, func(a, b scan.Entry) int { return cmp.Compare(a.Now.MTime, b.Now.MTime) })
 
-	now, next := map[string]copied{}, time.Now()
+	now := map[string]copied{}
+	next := time.Now()
 	for _, file := range files {
 		path := filepath.Join(t.Dir, file.Path)
 		this := copied{Time: time.Unix(0, file.Now.MTime)}
-		if this.Digest, err = identify(path, file.Now); err != nil {
+		this.Digest, err = identify(path, file.Now)
+		if err != nil {
 			return err
 		}
 		if was := before[file.Path]; was.Digest == this.Digest {

@@ -115,17 +115,23 @@ func (t *Tree) fill(ctx context.Context) (err error) {
 	if err = t.slot.clear(); err != nil {
 		return err
 	}
-	if t.Adopted = t.spec.PoolSize > 0 && t.adopt(ctx) == nil; !t.Adopted {
+	if t.spec.PoolSize > 0 {
+		err = t.adopt(ctx)
+		t.Adopted = err == nil
+	}
+	if !t.Adopted {
 		if err = t.slot.clear(); err != nil {
 			return err
 		}
 		t.kept = nil
-		if t.manifest, err = checkOut(ctx, t.spec.Repo, &t.Checkout, t.spec.Progress); err != nil {
+		t.manifest, err = checkOut(ctx, t.spec.Repo, &t.Checkout, t.spec.Progress)
+		if err != nil {
 			return err
 		}
 	}
 	err = t.spec.Repo.Register(ctx, t.spec.Config, git.Registration{
-		Admin: t.Admin, Root: t.Dir, Head: t.Base, Staging: t.staging(), Reason: "in use by devtask run " + t.spec.Lease.Run,
+		Admin: t.Admin, Root: t.Dir, Head: t.Base, Staging: t.staging(),
+		Reason: "in use by devtask run " + t.spec.Lease.Run,
 	})
 	if err != nil {
 		return err

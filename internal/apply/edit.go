@@ -57,7 +57,8 @@ func (c Checkout) Towards(ctx context.Context, snapshot git.Commit, to git.Tree)
 			deleted = append(deleted, change.Path)
 		}
 	}
-	leaving, changed := rewrite.NamesOf(e.root(), deleted), scan.SetOf(git.ChangedPaths(changes))
+	leaving := rewrite.NamesOf(e.root(), deleted)
+	changed := scan.SetOf(git.ChangedPaths(changes))
 	for _, change := range changes {
 		// The snapshot has no copy of an ignored file, or of a submodule's folder.
 		needsRoom := !isFile(change.Old) && isFile(change.New) || change.Old == git.ModeAbsent

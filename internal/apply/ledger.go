@@ -197,7 +197,8 @@ func (e Entry) File(ctx context.Context, outcome rewrite.Outcome) (kept string, 
 		return "", err
 	}
 	e.releaseRun()
-	if err = disk.Rename(e.Dir, kept); errors.Is(err, syscall.EXDEV) || errors.Is(err, fs.ErrExist) {
+	err = disk.Rename(e.Dir, kept)
+	if errors.Is(err, syscall.EXDEV) || errors.Is(err, fs.ErrExist) {
 		err = disk.CopyTree(context.WithoutCancel(ctx), e.Dir, kept, nil)
 	}
 	if err != nil {

@@ -26,7 +26,8 @@ func (e Edit) Stage(ctx context.Context, dir string) (plan rewrite.Plan, hidden 
 	found := map[string]rewrite.Identity{}
 	for _, change := range e.Changes {
 		if isFile(change.Old) {
-			if found[change.Path], err = rewrite.Identify(e.root(), change.Path); err != nil {
+			found[change.Path], err = rewrite.Identify(e.root(), change.Path)
+			if err != nil {
 				return plan, nil, err
 			}
 		}
@@ -51,7 +52,8 @@ func (e Edit) Stage(ctx context.Context, dir string) (plan rewrite.Plan, hidden 
 		case change.New == git.ModeGitlink:
 			plan.Make = append(plan.Make, rewrite.Folder{Path: change.Path})
 		case change.Old == git.ModeGitlink:
-			plan.Drop, gone = append(plan.Drop, change.Path), append(gone, change.Path)
+			plan.Drop = append(plan.Drop, change.Path)
+			gone = append(gone, change.Path)
 		default:
 			gone = append(gone, change.Path)
 		}
@@ -162,7 +164,9 @@ func (e Edit) export(ctx context.Context, dir string) error {
 // the others, since a filter may be a script among them.
 func (e Edit) standIn(dir string) error {
 	paths := git.ChangedPaths(e.Changes)
-	files, changed, parents := scan.SetOf(paths), scan.Set{}, scan.Parents(paths)
+	files := scan.SetOf(paths)
+	changed := scan.Set{}
+	parents := scan.Parents(paths)
 	for _, name := range slices.AppendSeq(paths, maps.Keys(parents)) {
 		changed[strings.ToLower(name)] = true
 	}

@@ -85,7 +85,8 @@ func (c *Checkout) CopiedStamp() string {
 
 // IsCache reports whether path is one of the declared caches.
 func (c *Checkout) IsCache(path string) bool {
-	return slices.ContainsFunc(c.Caches, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, path) })
+	matches := func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, path) }
+	return slices.ContainsFunc(c.Caches, matches)
 }
 
 // LeadsToCache reports whether a cache is declared inside the folder dir, as

@@ -87,7 +87,8 @@ func CopyFile(from, to string) error {
 		return err
 	}
 	_, err = io.Copy(target, source)
-	return errors.Join(err, target.Chmod(info.Mode().Perm()), target.Close(), os.Chtimes(to, info.ModTime(), info.ModTime()))
+	err = errors.Join(err, target.Chmod(info.Mode().Perm()), target.Close())
+	return errors.Join(err, os.Chtimes(to, info.ModTime(), info.ModTime()))
 }
 
 // Relink gives the target for the copy of a symlink.

@@ -85,7 +85,7 @@ func (a Area) Remove(path string) error {
 	}
 	crash.Point("before remove")
 	defer crash.Point("after remove")
-	if os.RemoveAll(path) == nil {
+	if err := os.RemoveAll(path); err == nil {
 		return nil
 	}
 	MakeAccessible(path)
@@ -94,7 +94,7 @@ func (a Area) Remove(path string) error {
 		return err
 	}
 	trash := a.Path(trashName + rand.Text())
-	if os.Rename(path, trash) == nil {
+	if renameErr := os.Rename(path, trash); renameErr == nil {
 		return fmt.Errorf("%w; the rest is in %s, for the next sweep", err, trash)
 	}
 	return err

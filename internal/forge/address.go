@@ -37,13 +37,17 @@ func parseURL(address string) (repo repository, overSSH bool) {
 		if err != nil || parsed.Scheme == "file" {
 			return repository{}, false
 		}
-		host, path, overSSH = parsed.Hostname(), parsed.Path, strings.Contains(parsed.Scheme, "ssh")
+		host = parsed.Hostname()
+		path = parsed.Path
+		overSSH = strings.Contains(parsed.Scheme, "ssh")
 	} else {
 		login, rest, found := strings.Cut(address, ":")
 		if !found || strings.Contains(login, "/") || strings.HasPrefix(rest, ":") {
 			return repository{}, false
 		}
-		host, path, overSSH = login[strings.LastIndexByte(login, '@')+1:], rest, true
+		host = login[strings.LastIndexByte(login, '@')+1:]
+		path = rest
+		overSSH = true
 	}
 	repo.host = host
 	if parts := strings.Split(strings.TrimSuffix(strings.Trim(path, "/"), ".git"), "/"); len(parts) == 2 {

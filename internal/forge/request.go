@@ -87,7 +87,8 @@ func (r Route) Find(ctx context.Context, branch string, commit git.Commit) (Pull
 	for line := range strings.Lines(out) {
 		fields := append(strings.Split(strings.TrimSpace(line), "\t"), "", "", "")
 		request := PullRequest{URL: fields[0], State: cmp.Or(State(fields[1]), Open)}
-		owner, tip := fields[2], git.Commit(fields[3])
+		owner := fields[2]
+		tip := git.Commit(fields[3])
 		// The commit still tells ours when its owner has been renamed.
 		ours := r.head.owner == "" || owner == "" || strings.EqualFold(owner, r.head.owner) || tip == commit
 		switch {

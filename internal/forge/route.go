@@ -80,7 +80,8 @@ func (c Clone) Route(ctx context.Context, choice Choice) (Route, error) {
 		return route, nil
 	}
 	remotes = slices.DeleteFunc(remotes, func(r remote) bool { return r.repo.host != head.host || r.repo.owner == "" })
-	route.head, route.base = head, c.baseFor(head, remotes, choice)
+	route.head = head
+	route.base = c.baseFor(head, remotes, choice)
 	isBase := func(r remote) bool { return r.repo.is(route.base) }
 	switch at := slices.IndexFunc(remotes, isBase); {
 	case isBase(chosen):
@@ -107,7 +108,8 @@ func (c Clone) pushedTo(ctx context.Context, r remote) (repo repository, address
 		if len(r.PushURLs) > 1 {
 			written = address // the config has only the last one
 		}
-		if repo = c.locate(ctx, address, written); c.onGitHub(repo) {
+		repo = c.locate(ctx, address, written)
+		if c.onGitHub(repo) {
 			break
 		}
 	}

@@ -24,7 +24,8 @@ func (r Repo) CommitTree(ctx context.Context, c NewCommit) (Commit, error) {
 		command.args = append(command.args, "-p", string(parent))
 	}
 	if c.Sign {
-		command.args, command.stall = append(command.args, "-S"), signPatience
+		command.args = append(command.args, "-S")
+		command.stall = signPatience
 	}
 	out, err := r.run(ctx, command)
 	if err != nil {

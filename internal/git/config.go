@@ -128,10 +128,13 @@ func (r Repo) Guarded(config Config, jail bool) Repo {
 // and without them large files and secrets would be stored as they are.
 func (c Config) withoutFilters() []string {
 	var settings []string
-	for _, name := range slices.Concat(c.Names("filter", "clean"), c.Names("filter", "smudge"), c.Names("filter", "process")) {
+	names := slices.Concat(c.Names("filter", "clean"), c.Names("filter", "smudge"), c.Names("filter", "process"))
+	for _, name := range names {
 		if name != "lfs" && !strings.HasPrefix(name, "git-crypt") {
 			prefix := "filter." + name
-			settings = append(settings, prefix+".clean=", prefix+".smudge=", prefix+".process=", prefix+".required=false")
+			for _, setting := range []string{".clean=", ".smudge=", ".process=", ".required=false"} {
+				settings = append(settings, prefix+setting)
+			}
 		}
 	}
 	return settings

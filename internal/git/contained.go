@@ -54,7 +54,8 @@ func (r Repo) Contained(ctx context.Context, target Commit, commits []Commit) (m
 		return contained, err
 	}
 
-	found, failures := make([]bool, len(merges)), make([]error, len(merges))
+	found := make([]bool, len(merges))
+	failures := make([]error, len(merges))
 	var searches sync.WaitGroup
 	turns := make(chan struct{}, searchesAtOnce)
 	for i, merge := range merges {
@@ -148,7 +149,8 @@ func (r Repo) tryMerges(ctx context.Context, ours, theirs []Commit) ([]trial, er
 func (r Repo) absorbed(ctx context.Context, target, commit Commit, forks []Commit, merge trial) (_ bool, err error) {
 	base := forks[0]
 	if len(forks) > 1 {
-		if base, _, err = r.MergeBase(ctx, target, commit); err != nil {
+		base, _, err = r.MergeBase(ctx, target, commit)
+		if err != nil {
 			return false, err
 		}
 	}
@@ -204,7 +206,8 @@ func longestAddedLine(patch []byte) string {
 	for line := range bytes.Lines(patch) {
 		added, isAdded := bytes.CutPrefix(line, []byte("+"))
 		isContent := !bytes.HasPrefix(added, []byte("++ ")) && !bytes.HasPrefix(added, []byte("Subproject commit "))
-		if added = bytes.TrimSpace(added); isAdded && isContent && len(added) > len(longest) {
+		added = bytes.TrimSpace(added)
+		if isAdded && isContent && len(added) > len(longest) {
 			longest = added
 		}
 	}

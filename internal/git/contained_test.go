@@ -30,13 +30,16 @@ func TestContained(t *testing.T) {
 		"unrelated":         {[]string{"git checkout -q --orphan apart"}, []string{"edit 20 z"}, false},
 		"grafted":           {[]string{"edit 5 x"}, []string{"edit 20 z", "git replace --graft HEAD $result"}, false},
 		"dropped by union": {
-			[]string{"grep -vx 5 f > new; mv new f"}, []string{"edit 5 y; echo 'f merge=union' > .gitattributes"}, false,
+			[]string{"grep -vx 5 f > new; mv new f"},
+			[]string{"edit 5 y; echo 'f merge=union' > .gitattributes"},
+			false,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := newHistory(t, "")
 			bystander := h.commit("base", "touch bystander")
-			result, target := git.Commit("base"), git.Commit("base")
+			result := git.Commit("base")
+			target := git.Commit("base")
 			for _, script := range c.result {
 				result = h.commit(result, script)
 			}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"slices"
 	"strings"
 )
 
@@ -50,7 +51,8 @@ func (r Repo) PathsInHistory(ctx context.Context, base, tip Commit) ([]string, e
 	if err != nil || commits == "" {
 		return nil, err
 	}
-	out, err := r.run(ctx, call{args: []string{"diff-tree", "--stdin", "-r", "-z", "--name-only", "--no-renames", "--no-commit-id"}, input: []byte(commits + "\n")})
+	args := []string{"diff-tree", "--stdin", "-r", "-z", "--name-only", "--no-renames", "--no-commit-id"}
+	out, err := r.run(ctx, call{args: args, input: []byte(commits + "\n")})
 	return splitNul(out), err
 }
 
@@ -60,11 +62,14 @@ func (r Repo) DiffIndex(ctx context.Context, from Commit) ([]Change, error) {
 }
 
 func (r Repo) rawDiff(ctx context.Context, command string, args ...string) ([]Change, error) {
-	out, err := r.line(ctx, append(append([]string{command, "--raw", "-z", "--no-renames", "--ignore-submodules=none"}, args...), "--")...)
+	raw := []string{command, "--raw", "-z", "--no-renames", "--ignore-submodules=none"}
+	out, err := r.line(ctx, slices.Concat(raw, args, []string{"--"})...)
 	var changes []Change
 	for fields := splitNul(out); len(fields) >= 2; fields = fields[2:] {
 		if meta := strings.Fields(fields[0][1:]); len(meta) == 5 {
-			changes = append(changes, Change{Path: fields[1], Old: Mode(meta[0]), New: Mode(meta[1]), Was: meta[2], Object: meta[3]})
+			changes = append(changes, Change{
+				Path: fields[1], Old: Mode(meta[0]), New: Mode(meta[1]), Was: meta[2], Object: meta[3],
+			})
 		}
 	}
 	return changes, err
@@ -94,7 +99,8 @@ func (r Repo) WriteDiff(ctx context.Context, w io.Writer, from, to Tree, format 
 	case Stat:
 		args = append(args, "--stat=100", "--no-renames")
 	}
-	_, err := r.With("diff.suppressBlankEmpty=false").run(ctx, call{args: append(args, string(from), string(to), "--"), sink: w})
+	args = append(args, string(from), string(to), "--")
+	_, err := r.With("diff.suppressBlankEmpty=false").run(ctx, call{args: args, sink: w})
 	return err
 }
 
@@ -105,7 +111,8 @@ func (r Repo) ApplyToIndex(ctx context.Context, patch string) error {
 		return err
 	}
 	defer f.Close()
-	_, err = r.With("apply.ignoreWhitespace=no").run(ctx, call{args: []string{"apply", "--cached", "--whitespace=nowarn"}, stdin: f})
+	args := []string{"apply", "--cached", "--whitespace=nowarn"}
+	_, err = r.With("apply.ignoreWhitespace=no").run(ctx, call{args: args, stdin: f})
 	return err
 }
 

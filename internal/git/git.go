@@ -59,7 +59,8 @@ type Client struct {
 // NewClient returns a client that runs git in the environment env.
 func NewClient(runner *proc.Runner, env proc.Env) *Client {
 	// A relative PATH entry would let a worktree supply git's helpers.
-	path := slices.DeleteFunc(filepath.SplitList(env.Get("PATH")), func(dir string) bool { return !filepath.IsAbs(dir) })
+	isRelative := func(dir string) bool { return !filepath.IsAbs(dir) }
+	path := slices.DeleteFunc(filepath.SplitList(env.Get("PATH")), isRelative)
 	clean := userEnv(env).
 		Without("GIT_DIFF_OPTS", "GIT_EXTERNAL_DIFF", "GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS",
 			"GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS", "GIT_REDIRECT_STDERR").
@@ -72,10 +73,12 @@ func NewClient(runner *proc.Runner, env proc.Env) *Client {
 // index and commit. Left in, they aim a task's git at the user's checkout.
 func Scrub(env proc.Env) proc.Env {
 	_, inHook := env.Lookup("GIT_INDEX_FILE")
-	env = env.Without("GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_CONFIG", "GIT_CONFIG_PARAMETERS", "GIT_OBJECT_DIRECTORY",
-		"GIT_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE", "GIT_GRAFT_FILE", "GIT_INDEX_FILE", "GIT_NO_REPLACE_OBJECTS",
-		"GIT_REPLACE_REF_BASE", "GIT_PREFIX", "GIT_INTERNAL_SUPER_PREFIX", "GIT_SHALLOW_FILE", "GIT_COMMON_DIR",
-		"GIT_QUARANTINE_PATH", "GIT_NAMESPACE")
+	env = env.Without(
+		"GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_CONFIG", "GIT_CONFIG_PARAMETERS", "GIT_OBJECT_DIRECTORY",
+		"GIT_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE", "GIT_GRAFT_FILE", "GIT_INDEX_FILE",
+		"GIT_NO_REPLACE_OBJECTS", "GIT_REPLACE_REF_BASE", "GIT_PREFIX", "GIT_INTERNAL_SUPER_PREFIX",
+		"GIT_SHALLOW_FILE", "GIT_COMMON_DIR", "GIT_QUARANTINE_PATH", "GIT_NAMESPACE",
+	)
 	if inHook {
 		env = env.Without("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE")
 	}
@@ -117,7 +120,9 @@ func (e *Error) Error() string {
 			break
 		}
 		if !isChatter(line) && len(reasons) < 3 {
-			reasons = append(reasons, strings.TrimPrefix(strings.TrimPrefix(strings.TrimRight(strings.TrimSpace(line), "."), "fatal: "), "error: "))
+			reason := strings.TrimRight(strings.TrimSpace(line), ".")
+			reason = strings.TrimPrefix(reason, "fatal: ")
+			reasons = append(reasons, strings.TrimPrefix(reason, "error: "))
 		}
 	}
 	if len(reasons) == 0 {
@@ -174,7 +179,8 @@ func (r Repo) run(ctx context.Context, c call) (string, error) {
 }
 
 func (r Repo) runOnce(ctx context.Context, c call) (string, error) {
-	argv, settings := []string{"git"}, r.settings
+	argv := []string{"git"}
+	settings := r.settings
 	if !c.asUser {
 		settings = append(safeSettings(), settings...)
 	}
@@ -202,7 +208,8 @@ func (r Repo) runOnce(ctx context.Context, c call) (string, error) {
 	}
 	result := r.client.runner.Run(ctx, spec)
 	if spec.Terminal != nil && result.Signal == syscall.SIGINT { // Ctrl-C reached git alone
-		result.Status, result.Err = proc.Interrupted, proc.Interrupt{Signal: result.Signal}
+		result.Status = proc.Interrupted
+		result.Err = proc.Interrupt{Signal: result.Signal}
 	}
 	switch result.Status {
 	case proc.Pass:

@@ -49,7 +49,11 @@ func (r Repo) Entries(ctx context.Context) ([]IndexEntry, error) {
 		meta, path, _ := strings.Cut(record, "\t")
 		if len(meta) > len("H 100644  0") {
 			entries = append(entries, IndexEntry{
-				Path: path, Mode: Mode(meta[2:8]), Object: meta[9 : len(meta)-2], Hidden: meta[0] == 'S' || meta[0] >= 'a', Sparse: meta[0] == 'S' || meta[0] == 's',
+				Path:   path,
+				Mode:   Mode(meta[2:8]),
+				Object: meta[9 : len(meta)-2],
+				Hidden: meta[0] == 'S' || meta[0] >= 'a',
+				Sparse: meta[0] == 'S' || meta[0] == 's',
 			})
 		}
 	}
@@ -96,7 +100,8 @@ func (r Repo) parallel() Repo {
 
 // CheckOut writes a whole tree into an empty work tree.
 func (r Repo) CheckOut(ctx context.Context, tree Tree, progress io.Writer) error {
-	_, err := r.parallel().withEnv("GIT_PROGRESS_DELAY=0").changeIndex(ctx, call{args: []string{"read-tree", "--reset", "-u", "-v", string(tree)}, progress: progress})
+	args := []string{"read-tree", "--reset", "-u", "-v", string(tree)}
+	_, err := r.parallel().withEnv("GIT_PROGRESS_DELAY=0").changeIndex(ctx, call{args: args, progress: progress})
 	return err
 }
 
@@ -108,7 +113,8 @@ func (r Repo) CheckOutPaths(ctx context.Context, paths []string) error {
 // Switch changes the files from one tree to another. It changes nothing if a
 // file that it would write differs from the index.
 func (r Repo) Switch(ctx context.Context, from, to Tree) error {
-	if _, err := r.changeIndex(ctx, call{args: []string{"update-index", "-q", "--ignore-submodules", "--refresh"}}); err != nil && !saidNo(err) {
+	refresh := call{args: []string{"update-index", "-q", "--ignore-submodules", "--refresh"}}
+	if _, err := r.changeIndex(ctx, refresh); err != nil && !saidNo(err) {
 		return err
 	}
 	_, err := r.changeIndex(ctx, call{args: []string{"read-tree", "-m", "-u", string(from), string(to)}})
@@ -176,7 +182,10 @@ func (r Repo) StatusAt(ctx context.Context) (head Commit, dirty []Dirty, err err
 		case '1':
 			fields := strings.SplitN(record, " ", 9)
 			dirty = append(dirty, Dirty{
-				Path: fields[8], Unstaged: fields[1][1] != '.', Deleted: fields[1][1] == 'D', Submodule: fields[2][0] == 'S',
+				Path:      fields[8],
+				Unstaged:  fields[1][1] != '.',
+				Deleted:   fields[1][1] == 'D',
+				Submodule: fields[2][0] == 'S',
 			})
 		case 'u':
 			fields := strings.SplitN(record, " ", 11)

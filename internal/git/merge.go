@@ -48,7 +48,8 @@ func (r Repo) MergeFrom(ctx context.Context, base Commit, ours, theirs Tree) (Tr
 	for i, tree := range []Tree{ours, theirs} {
 		var err error
 		side := NewCommit{Tree: tree, Parents: []Commit{base}, Message: "side"}
-		if sides[i], err = r.AsDevtask().CommitTree(ctx, side); err != nil {
+		sides[i], err = r.AsDevtask().CommitTree(ctx, side)
+		if err != nil {
 			return "", nil, err
 		}
 	}

@@ -19,7 +19,10 @@ func (r Repo) TakeObjects(dir string) error {
 	folders, err := os.ReadDir(dir)
 	for _, folder := range folders {
 		from, to := filepath.Join(dir, folder.Name()), filepath.Join(r.Objects(), folder.Name())
-		if !folder.IsDir() || os.Rename(from, to) == nil {
+		if !folder.IsDir() {
+			continue
+		}
+		if renameErr := os.Rename(from, to); renameErr == nil {
 			continue
 		}
 		// Git finds a pack by its .idx, which in this order comes after the .pack.

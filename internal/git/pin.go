@@ -19,8 +19,9 @@ func (r Repo) Pin(ctx context.Context, ref Ref, commit, parent, whole Commit) er
 		return err
 	case disk.Exists(filepath.Join(r.Common, "gc.pid")):
 		// A running gc may have judged our loose objects already. It spares a new pack.
+		pack := filepath.Join(r.Common, "objects", "pack", "pack")
 		_, err = r.run(ctx, call{
-			args:  []string{"pack-objects", "-q", "--revs", "--non-empty", filepath.Join(r.Common, "objects", "pack", "pack")},
+			args:  []string{"pack-objects", "-q", "--revs", "--non-empty", pack},
 			input: fmt.Appendf(nil, "%s\n^%s\n", commit, whole),
 		})
 	case parent == whole:

@@ -13,7 +13,8 @@ import (
 // Resolve finds the commit that a revision names.
 func (r Repo) Resolve(ctx context.Context, revision string) (commit Commit, found bool, err error) {
 	if strings.HasPrefix(revision, ":/") { // the rest is a pattern, which a suffix would change
-		if revision, err = r.line(ctx, "rev-parse", "--verify", "-q", revision); err != nil {
+		revision, err = r.line(ctx, "rev-parse", "--verify", "-q", revision)
+		if err != nil {
 			return "", false, nil //nolint:nilerr // no message matches
 		}
 	}

@@ -114,7 +114,8 @@ func (r Repo) PushedTips(ctx context.Context, remote Remote, branch string) ([]C
 			place = remote.Name // which brings its other settings, such as a proxy
 		}
 		var err error
-		if tips[i], err = r.RemoteBranch(ctx, place, branch); err != nil {
+		tips[i], err = r.RemoteBranch(ctx, place, branch)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -144,7 +145,8 @@ func (c *Client) Clone(ctx context.Context, source, gitDir, root string, borrow 
 	if borrow {
 		args = append(args, "--shared")
 	}
-	_, err := Repo{client: c}.LimitingProtocols(!borrow).run(ctx, call{args: append(args, "--", source, root), stall: fetchStall})
+	args = append(args, "--", source, root)
+	_, err := Repo{client: c}.LimitingProtocols(!borrow).run(ctx, call{args: args, stall: fetchStall})
 	return Repo{client: c, GitDir: gitDir, Common: gitDir, Root: root}, err
 }
 

@@ -43,7 +43,8 @@ func (c *Client) Open(ctx context.Context, dir string) (repo Repo, head Commit, 
 // is in no repository, $GIT_DIR and $GIT_WORK_TREE may still name one.
 func (c *Client) OpenInherited(ctx context.Context, dir string) (Repo, Commit, error) {
 	repo, head, err := c.Open(ctx, dir)
-	gitDir, tree := c.inherited.Get("GIT_DIR"), c.inherited.Get("GIT_WORK_TREE")
+	gitDir := c.inherited.Get("GIT_DIR")
+	tree := c.inherited.Get("GIT_WORK_TREE")
 	if errors.Is(err, ErrNoRepository) && gitDir != "" && tree != "" {
 		return Repo{client: c, cwd: dir, GitDir: gitDir, Root: tree}.discover(ctx)
 	}
@@ -60,7 +61,8 @@ func (r Repo) discover(ctx context.Context) (Repo, Commit, error) {
 	switch {
 	case err == nil || saidNo(err):
 		if len(lines) < 6 || lines[3] != "true" && lines[3] != "false" {
-			return Repo{}, "", fmt.Errorf("the path of the repository at %q holds a line break; rename the folder", r.cwd)
+			return Repo{}, "", fmt.Errorf(
+				"the path of the repository at %q holds a line break; rename the folder", r.cwd)
 		}
 		repo := Repo{client: r.client, GitDir: lines[0], Common: lines[1], Root: lines[2]}
 		// The prefix may hold line breaks, but it is empty or ends in a slash.
@@ -94,7 +96,9 @@ func (r Repo) Home(parts ...string) string {
 
 // OnTree is the repository with another work tree and index.
 func (r Repo) OnTree(root, index string) Repo {
-	r.GitDir, r.Root, r.index = r.Common, root, index
+	r.GitDir = r.Common
+	r.Root = root
+	r.index = index
 	return r.With("core.bare=false")
 }
 
@@ -106,7 +110,10 @@ func (r Repo) OnIndex(index string) Repo {
 
 // OnAdmin is the repository with the HEAD and index of a linked worktree.
 func (r Repo) OnAdmin(admin string) Repo {
-	r.GitDir, r.Root, r.index = admin, admin, "" // the real work tree may be gone
+	// The real work tree may be gone.
+	r.GitDir = admin
+	r.Root = admin
+	r.index = ""
 	return r
 }
 
@@ -133,7 +140,8 @@ func (r Repo) Durable() Repo {
 
 // WritingObjectsTo keeps new objects in dir, for when the repository has no room.
 func (r Repo) WritingObjectsTo(dir string) Repo {
-	return r.withEnv("GIT_OBJECT_DIRECTORY="+dir, fmt.Sprintf("GIT_ALTERNATE_OBJECT_DIRECTORIES=%q", filepath.Join(r.Common, "objects")))
+	alternates := fmt.Sprintf("GIT_ALTERNATE_OBJECT_DIRECTORIES=%q", filepath.Join(r.Common, "objects"))
+	return r.withEnv("GIT_OBJECT_DIRECTORY="+dir, alternates)
 }
 
 // UserIndex is the path of the user's index. In a hook under `git commit -a`
@@ -143,7 +151,8 @@ func (r Repo) UserIndex() string {
 		if !filepath.IsAbs(index) {
 			index = filepath.Join(r.Root, index)
 		}
-		if index = disk.Resolve(index); filepath.Dir(index) == r.GitDir {
+		index = disk.Resolve(index)
+		if filepath.Dir(index) == r.GitDir {
 			return index
 		}
 	}
@@ -154,7 +163,8 @@ func (r Repo) dir() string { return cmp.Or(r.cwd, r.Root, r.GitDir, "/") }
 
 func (r Repo) variables() []string {
 	variables := slices.Clone(r.env)
-	for name, value := range map[string]string{"GIT_DIR": r.GitDir, "GIT_WORK_TREE": r.Root, "GIT_INDEX_FILE": r.index} {
+	places := map[string]string{"GIT_DIR": r.GitDir, "GIT_WORK_TREE": r.Root, "GIT_INDEX_FILE": r.index}
+	for name, value := range places {
 		if value != "" {
 			variables = append(variables, name+"="+value)
 		}

@@ -67,14 +67,16 @@ func (r Repo) environ(kind environment) proc.Env {
 // to a remote leave time to answer a prompt, which is on terminal if that is not nil.
 func (r Repo) Attended(terminal *os.File) Repo {
 	client := *r.client
-	client.attended, client.terminal = true, terminal
+	client.attended = true
+	client.terminal = terminal
 	r.client = &client
 	return r
 }
 
 func (c *Client) attend(spec *proc.Spec) {
 	if c.attended {
-		spec.Terminal, spec.Stall = c.terminal, max(spec.Stall, answerPatience)
+		spec.Terminal = c.terminal
+		spec.Stall = max(spec.Stall, answerPatience)
 	}
 }
 

@@ -49,8 +49,12 @@ func New(t T) *Sandbox {
 		"PATH=" + s.Path("bin") + ":" + os.Getenv("PATH"), "HOME=" + s.Path("home"), "SANDBOX=" + s.Dir,
 		"GIT_CONFIG_NOSYSTEM=1", "LANG=C.UTF-8", "TERM=xterm-256color", "SHELL=/bin/sh",
 	}
-	s.Write(s.Path("home/.gitconfig"), "[user]\n\tname = Test\n\temail = test@example.com\n[init]\n\tdefaultBranch = main\n"+
-		"[protocol \"file\"]\n\tallow = always\n[maintenance]\n\tauto = false\n[gc]\n\tauto = 0\n[advice]\n\tdetachedHead = false\n")
+	s.Write(s.Path("home/.gitconfig"), "[user]\n\tname = Test\n\temail = test@example.com\n"+
+		"[init]\n\tdefaultBranch = main\n"+
+		"[protocol \"file\"]\n\tallow = always\n"+
+		"[maintenance]\n\tauto = false\n"+
+		"[gc]\n\tauto = 0\n"+
+		"[advice]\n\tdetachedHead = false\n")
 	return s
 }
 
@@ -82,13 +86,16 @@ func (s *Sandbox) Unprivileged() {
 	}
 	const nobody = 65534
 	s.credential = &syscall.Credential{Uid: nobody, Gid: nobody}
-	require.NoError(s.T, filepath.WalkDir(s.Dir, func(path string, _ fs.DirEntry, _ error) error { return os.Lchown(path, nobody, nobody) }))
+	giveAway := func(path string, _ fs.DirEntry, _ error) error { return os.Lchown(path, nobody, nobody) }
+	require.NoError(s.T, filepath.WalkDir(s.Dir, giveAway))
 }
 
 // Command prepares a program in the sandbox's environment, with no terminal.
 func (s *Sandbox) Command(dir string, argv ...string) *exec.Cmd {
 	cmd := exec.Command(argv[0], argv[1:]...) //nolint:noctx // the test's own deadline bounds it
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = dir, s.Env, &syscall.SysProcAttr{Setsid: true, Credential: s.credential}
+	cmd.Dir = dir
+	cmd.Env = s.Env
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Credential: s.credential}
 	return cmd
 }
 
@@ -149,7 +156,10 @@ func (s *Sandbox) Fingerprint(checkout string) map[string]string {
 		}
 	}
 	var paths []string
-	for _, pattern := range []string{"index", "sharedindex.*", "FETCH_HEAD", "ORIG_HEAD", "config.worktree", "rebase-merge/*", "modules/*/index", "modules/*/config"} {
+	for _, pattern := range []string{
+		"index", "sharedindex.*", "FETCH_HEAD", "ORIG_HEAD", "config.worktree",
+		"rebase-merge/*", "modules/*/index", "modules/*/config",
+	} {
 		matches, _ := filepath.Glob(filepath.Join(lines[0], pattern))
 		paths = append(paths, matches...)
 	}

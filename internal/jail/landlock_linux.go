@@ -15,7 +15,9 @@ const leastVersion = 3
 func Available() error {
 	version, err := kernel.LandlockGetABIVersion()
 	if err != nil || version < leastVersion {
-		return fmt.Errorf("the jail needs Landlock %d (Linux 6.2 or newer, with Landlock enabled), and this kernel offers %d", leastVersion, max(0, version))
+		return fmt.Errorf(
+			"the jail needs Landlock %d (Linux 6.2 or newer, with Landlock enabled), and this kernel offers %d",
+			leastVersion, max(0, version))
 	}
 	return nil
 }
@@ -23,7 +25,9 @@ func Available() error {
 func restrict(writable []string) error {
 	rules := []landlock.Rule{
 		landlock.RODirs("/"),
-		landlock.RWFiles("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx", "/dev/pts").IgnoreIfMissing(),
+		landlock.RWFiles(
+			"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx", "/dev/pts",
+		).IgnoreIfMissing(),
 	}
 	for _, path := range writable {
 		if info, err := os.Stat(path); err == nil && !info.IsDir() {
@@ -31,7 +35,8 @@ func restrict(writable []string) error {
 			continue
 		}
 		// A device node would be a way out.
-		rules = append(rules, landlock.PathAccess(landlock.AccessFSSet(allRights&^(kernel.AccessFSMakeChar|kernel.AccessFSMakeBlock)), path))
+		rights := landlock.AccessFSSet(allRights &^ (kernel.AccessFSMakeChar | kernel.AccessFSMakeBlock))
+		rules = append(rules, landlock.PathAccess(rights, path))
 	}
 	return landlock.V3.RestrictPaths(rules...)
 }

@@ -82,7 +82,8 @@ func withoutSIGTTOU(do func()) {
 	const block, set = 1, 3
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	blocked, before := uint32(1)<<(unix.SIGTTOU-1), uint32(0)
+	blocked := uint32(1) << (unix.SIGTTOU - 1)
+	before := uint32(0)
 	_, _, _ = syscall.RawSyscall(syscall.SYS___PTHREAD_SIGMASK, block,
 		uintptr(unsafe.Pointer(&blocked)), uintptr(unsafe.Pointer(&before)))
 	do()

@@ -27,8 +27,11 @@ func TestHowAProcessEnds(t *testing.T) {
 	require.Equal(t, Result{Status: Fail, ExitCode: 137, Signal: syscall.SIGKILL}, run(shell("kill -9 $$")))
 	require.Equal(t, Error, run(Spec{Argv: []string{"no-such-program"}}).Status)
 
-	silent, late := shell("sleep 999"), shell("trap 'exit 0' TERM; sleep 999 & wait")
-	silent.Stall, late.Timeout, late.Grace = 10*time.Millisecond, 50*time.Millisecond, time.Second
+	silent := shell("sleep 999")
+	late := shell("trap 'exit 0' TERM; sleep 999 & wait")
+	silent.Stall = 10 * time.Millisecond
+	late.Timeout = 50 * time.Millisecond
+	late.Grace = time.Second
 	require.Equal(t, Timeout, run(silent).Status)
 	require.Equal(t, Timeout, run(late).Status)
 }
@@ -52,7 +55,9 @@ func TestAChildThatHoldsTheOutputOpenCostsNoOutput(t *testing.T) {
 			defer cancel()
 			out := &gated{open: slow.Done()}
 			spec := shell("sleep 999 & echo first; head -c 3000 /dev/zero; echo last")
-			spec.Stdout, spec.PTY, spec.Family = out, size, NewFamily()
+			spec.Stdout = out
+			spec.PTY = size
+			spec.Family = NewFamily()
 			require.Equal(t, Pass, NewRunner().Run(t.Context(), spec).Status)
 			require.NotEmpty(t, spec.Family.members())
 			require.NoError(t, spec.Family.Stop(time.Second, nil))

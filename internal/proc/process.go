@@ -66,7 +66,8 @@ func (p *Process) closeStreams() {
 
 func (p *Process) supervise(ctx context.Context) {
 	defer close(p.done)
-	exited, drained := make(chan struct{}), make(chan struct{})
+	exited := make(chan struct{})
+	drained := make(chan struct{})
 	var state syscall.WaitStatus
 	go func() {
 		state = p.reap()
@@ -103,7 +104,8 @@ func (p *Process) supervise(ctx context.Context) {
 
 // watch waits for the end, and returns a status if the process must be cut short.
 func (p *Process) watch(ctx context.Context, drained <-chan struct{}) Status {
-	started, pausedBefore := time.Now(), p.runner.pausedFor()
+	started := time.Now()
+	pausedBefore := p.runner.pausedFor()
 	for {
 		left, limited := p.timeLeft(started, p.runner.pausedFor()-pausedBefore)
 		var due <-chan time.Time
@@ -125,7 +127,8 @@ func (p *Process) watch(ctx context.Context, drained <-chan struct{}) Status {
 
 func (p *Process) timeLeft(started time.Time, paused time.Duration) (left time.Duration, limited bool) {
 	if p.spec.Timeout > 0 {
-		left, limited = p.spec.Timeout+paused-time.Since(started), true
+		left = p.spec.Timeout + paused - time.Since(started)
+		limited = true
 	}
 	if p.spec.Stall > 0 {
 		silent := time.Since(started)
@@ -133,7 +136,8 @@ func (p *Process) timeLeft(started time.Time, paused time.Duration) (left time.D
 			silent = min(silent, pump.silence())
 		}
 		if quiet := p.spec.Stall + paused - silent; !limited || quiet < left {
-			left, limited = quiet, true
+			left = quiet
+			limited = true
 		}
 	}
 	return left, limited

@@ -35,7 +35,9 @@ func newPump(source *os.File, sink io.Writer, bulk bool) *pump {
 	if bulk {
 		size = 256 << 10
 	}
-	return &pump{source: source, sink: sink, buffer: make([]byte, size), started: time.Now(), drained: make(chan struct{})}
+	return &pump{
+		source: source, sink: sink, buffer: make([]byte, size), started: time.Now(), drained: make(chan struct{}),
+	}
 }
 
 func (p *pump) run() {

@@ -99,7 +99,8 @@ func (f Family) RestoreRoll(data []byte, private string) {
 	var stored storedRoll
 	if json.Unmarshal(data, &stored) == nil && stored.Namespace == pidNamespace() {
 		r := f.roll(true)
-		r.circles, r.private = stored.Circles, private
+		r.circles = stored.Circles
+		r.private = private
 	}
 }
 
@@ -164,7 +165,8 @@ func (r *roll) call(f Family) []int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.called = time.Now()
-	seen, table := now(), processTable()
+	seen := now()
+	table := processTable()
 	isInside := func(pid int) bool { return r.private != "" && liesIn(r.private, workingDirOf(pid)) }
 	r.circles = slices.DeleteFunc(r.circles, func(c circle) bool { return !c.persists(table, isInside) })
 	members := withDescendants(table, func(p processInfo) bool {

@@ -19,8 +19,11 @@ func TestACircleIsNotTakenForAStrangersWithItsID(t *testing.T) {
 		table    []processInfo
 		persists bool
 	}{
-		"its maker lives":           {[]processInfo{{pid: 7, session: 7, started: hour}}, true},
-		"its pid is another's":      {[]processInfo{{pid: 7, session: 7, started: 3 * hour}, {pid: inside, session: 7, started: 3 * hour}}, false},
+		"its maker lives": {[]processInfo{{pid: 7, session: 7, started: hour}}, true},
+		"its pid is another's": {
+			[]processInfo{{pid: 7, session: 7, started: 3 * hour}, {pid: inside, session: 7, started: 3 * hour}},
+			false,
+		},
 		"an early child lives":      {[]processInfo{{pid: 8, session: 7, started: hour + 1}}, true},
 		"an early child of a group": {[]processInfo{{pid: 8, session: 2, group: 7, started: hour + 1}}, true},
 		"a stranger's daemon":       {[]processInfo{{pid: 8, session: 7, started: 3 * hour}}, false},
@@ -52,7 +55,9 @@ func TestAMachineIsKnownUnderAnotherName(t *testing.T) {
 func TestProcessesAreNamed(t *testing.T) {
 	dir := t.TempDir()
 	require.NoError(t, os.Mkdir(filepath.Join(dir, "tree"), 0o700))
-	spec := Spec{Argv: []string{"sleep", "999"}, Dir: filepath.Join(dir, "tree"), Env: os.Environ(), Family: NewFamily()}
+	spec := Spec{
+		Argv: []string{"sleep", "999"}, Dir: filepath.Join(dir, "tree"), Env: os.Environ(), Family: NewFamily(),
+	}
 	p, err := NewRunner().Start(t.Context(), spec)
 	require.NoError(t, err)
 	defer p.Close()

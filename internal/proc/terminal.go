@@ -43,7 +43,8 @@ func (t *lentTerminal) whileOurs(group int, pause func()) {
 	t.takeBack()
 	pause()
 	holder, err := unix.IoctlGetInt(t.fd, unix.TIOCGPGRP)
-	if t.ours = err == nil && holder == syscall.Getpgrp(); t.ours {
+	t.ours = err == nil && holder == syscall.Getpgrp()
+	if t.ours {
 		if theirs != nil {
 			_ = unix.IoctlSetTermios(t.fd, setTermios, theirs)
 		}

@@ -97,5 +97,6 @@ func mountsFrom(theirs, ours []mount, dir string) bool {
 		}
 	}
 	onDevice := strings.TrimSuffix(holder.root, "/") + strings.TrimPrefix(dir, strings.TrimSuffix(holder.point, "/"))
-	return slices.ContainsFunc(theirs, func(m mount) bool { return m.device == holder.device && liesIn(onDevice, m.root) })
+	showsDir := func(m mount) bool { return m.device == holder.device && liesIn(onDevice, m.root) }
+	return slices.ContainsFunc(theirs, showsDir)
 }

@@ -26,7 +26,8 @@ const (
 // prepare does all that needs room on a disk, before any file is touched.
 func (w *writer) prepare(ctx context.Context, plan Plan) error {
 	var staged []string
-	near, name := map[string]string{}, ".devtask-"+rand.Text()
+	near := map[string]string{}
+	name := ".devtask-" + rand.Text()
 	for _, change := range plan.Changes {
 		if !filepath.IsLocal(change.Path) {
 			return fmt.Errorf("%q is not below %s", change.Path, w.Root)
@@ -34,7 +35,8 @@ func (w *writer) prepare(ctx context.Context, plan Plan) error {
 		e := entry{Path: change.Path, Old: change.Expect}
 		if change.Staged != "" {
 			var err error
-			if e.New, err = identify(change.Staged); err != nil {
+			e.New, err = identify(change.Staged)
+			if err != nil {
 				return err
 			}
 			if !e.New.IsFile() && e.New.Mode != fs.ModeSymlink {
@@ -49,7 +51,8 @@ func (w *writer) prepare(ctx context.Context, plan Plan) error {
 			near[dir] = w.placeForSlots(dir, name)
 		}
 		e.Near = near[dir]
-		w.Entries, staged = append(w.Entries, e), append(staged, change.Staged)
+		w.Entries = append(w.Entries, e)
+		staged = append(staged, change.Staged)
 	}
 	w.planFolders(plan)
 	if err := w.store(); err != nil {
@@ -128,7 +131,8 @@ func (w *writer) isFolder(rel string) bool {
 
 // planFolders notes which folders come and go, so that both can be taken back.
 func (w *writer) planFolders(plan Plan) {
-	needed, drop := map[string]fs.FileMode{}, slices.Clone(plan.Drop)
+	needed := map[string]fs.FileMode{}
+	drop := slices.Clone(plan.Drop)
 	need := func(dir string) {
 		for ; dir != "."; dir = filepath.Dir(dir) {
 			if _, known := needed[dir]; !known {

@@ -218,7 +218,8 @@ func (w *writer) end(ctx context.Context) (Outcome, error) {
 	var outcome Outcome
 	if w.phase == swapping || w.phase == reverting {
 		var err error
-		if outcome.Stayed, err = w.takeBack(ctx); err != nil {
+		outcome.Stayed, err = w.takeBack(ctx)
+		if err != nil {
 			return Outcome{}, fmt.Errorf("what was written could not be taken back: %w", err)
 		}
 	}
@@ -258,7 +259,8 @@ func (w *writer) emptySlots() error {
 }
 
 func (w *writer) keepDisplaced(i int) error {
-	e, slot := w.Entries[i], w.slot(i)
+	e := w.Entries[i]
+	slot := w.slot(i)
 	switch {
 	case w.phase == reverted && !w.swapped(i):
 		_ = os.Remove(w.before(e.Path)) // the file itself is back

@@ -195,7 +195,8 @@ func TestASwapInStepsSurvivesAKillAfterEach(t *testing.T) {
 	for done := range 4 {
 		onEachDisk(t, func(t *testing.T, f fixture) {
 			require.NoError(t, exchangeInSteps(f.slot(0), f.at("a")))
-			slot, path := f.slot(1), f.at("b")
+			slot := f.slot(1)
+			path := f.at("b")
 			steps := []func() error{
 				func() error { return os.Rename(path, slot+asideSuffix) },
 				func() error { return os.Link(slot, path) },

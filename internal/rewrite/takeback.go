@@ -49,7 +49,8 @@ func (w *writer) takeBack(ctx context.Context) (stayed []string, err error) {
 }
 
 func (w *writer) swapOut(ctx context.Context, i int) error {
-	e, slot := w.Entries[i], w.slot(i)
+	e := w.Entries[i]
+	slot := w.slot(i)
 	lost := w.slotsLost(e)
 	if !lost && !w.swapped(i) {
 		return nil
@@ -70,7 +71,8 @@ func (w *writer) swapOut(ctx context.Context, i int) error {
 		return nil
 	}
 	if now == e.New {
-		if err = w.swapChecked(slot, e.Path, now); !errors.As(err, new(*ChangedError)) {
+		err = w.swapChecked(slot, e.Path, now)
+		if !errors.As(err, new(*ChangedError)) {
 			return err
 		}
 	}
@@ -103,7 +105,8 @@ func (w *writer) swapChecked(slot, rel string, now Identity) error {
 
 // mergeOut takes the change out of a file that was edited after its swap.
 func (w *writer) mergeOut(ctx context.Context, i int) error {
-	e, spare := w.Entries[i], w.slot(i)+mergeSuffix
+	e := w.Entries[i]
+	spare := w.slot(i) + mergeSuffix
 	if err := w.keepStrays(i, e.Path); err != nil {
 		return err
 	}

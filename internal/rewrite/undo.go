@@ -86,7 +86,8 @@ func (w *writer) without(ctx context.Context, i int, now Identity, old, out stri
 	case w.Merge == nil || !mergeable(w.after(i)) || !mergeable(path) || !mergeable(old):
 		return false, nil
 	default:
-		if clean, err = w.Merge(ctx, out, w.after(i), path, old); !clean {
+		clean, err = w.Merge(ctx, out, w.after(i), path, old)
+		if !clean {
 			return false, err
 		}
 	}

@@ -27,7 +27,8 @@ type Stat struct {
 }
 
 func statOf(s *unix.Stat_t) Stat {
-	return Stat{Mode: uint32(s.Mode), Size: s.Size, MTime: s.Mtim.Nano(), CTime: s.Ctim.Nano(), Inode: s.Ino} //nolint:unconvert // 16 bits on macOS
+	mode := uint32(s.Mode) //nolint:unconvert // 16 bits on macOS
+	return Stat{Mode: mode, Size: s.Size, MTime: s.Mtim.Nano(), CTime: s.Ctim.Nano(), Inode: s.Ino}
 }
 
 // Lstat returns the identity of path, or the zero Stat if nothing is there.
@@ -74,11 +75,16 @@ func (n *Node) newest() int64 {
 	return newest
 }
 
-const fieldsPerNode = 7
+const (
+	fieldsPerNode = 7
+	// nodeSize is the room that a node takes before its name.
+	nodeSize = 8 * fieldsPerNode
+)
 
 func (n *Node) encode(data []byte) []byte {
 	for _, field := range [fieldsPerNode]uint64{
-		uint64(n.Mode), uint64(n.Size), uint64(n.MTime), uint64(n.CTime), n.Inode, uint64(len(n.Name)), uint64(len(n.Children)),
+		uint64(n.Mode), uint64(n.Size), uint64(n.MTime), uint64(n.CTime), n.Inode,
+		uint64(len(n.Name)), uint64(len(n.Children)),
 	} {
 		data = binary.LittleEndian.AppendUint64(data, field)
 	}
@@ -102,22 +108,38 @@ func Load(path string) (*Node, error) {
 		return nil, fmt.Errorf("%s %w", path, errDamaged)
 	}
 	root := new(Node)
-	root.decode(data)
+	if _, ok := root.decode(data[:end]); !ok {
+		return nil, fmt.Errorf("%s %w", path, errDamaged)
+	}
 	return root, nil
 }
 
-func (n *Node) decode(data []byte) (rest []byte) {
+// decode reads one node and all below it. It fails if a length leads past the end.
+func (n *Node) decode(data []byte) (rest []byte, ok bool) {
+	if len(data) < nodeSize {
+		return nil, false
+	}
 	field := func(i int) uint64 { return binary.LittleEndian.Uint64(data[8*i:]) }
-	n.Stat = Stat{Mode: uint32(field(0)), Size: int64(field(1)), MTime: int64(field(2)), CTime: int64(field(3)), Inode: field(4)}
-	rest = data[8*fieldsPerNode:]
-	n.Name, rest = string(rest[:field(5)]), rest[field(5):]
-	if count := field(6); count > 0 {
-		n.Children = make([]Node, count)
-		for i := range n.Children {
-			rest = n.Children[i].decode(rest)
+	n.Stat = Stat{
+		Mode: uint32(field(0)), Size: int64(field(1)), MTime: int64(field(2)), CTime: int64(field(3)), Inode: field(4),
+	}
+	nameLength, children := field(5), field(6)
+	rest = data[nodeSize:]
+	if nameLength > uint64(len(rest)) || children > uint64(len(rest)/nodeSize) {
+		return nil, false
+	}
+	n.Name = string(rest[:nameLength])
+	rest = rest[nameLength:]
+	if children > 0 {
+		n.Children = make([]Node, children)
+	}
+	for i := range n.Children {
+		rest, ok = n.Children[i].decode(rest)
+		if !ok {
+			return nil, false
 		}
 	}
-	return rest
+	return rest, true
 }
 
 // Insert adds a path with an identity that nothing on disk can have.

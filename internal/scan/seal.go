@@ -88,8 +88,8 @@ type Seal struct {
 func SealOf(entries []Entry, before Moment) Seal {
 	sum := sha256.New()
 	for _, entry := range entries {
-		if !entry.Now.IsDir() && Moment(entry.Now.MTime) < before {
-			_, _ = fmt.Fprintf(sum, "%q %o %d %d %d\n", entry.Path, entry.Now.Mode, entry.Now.Size, entry.Now.MTime, entry.Now.Inode)
+		if now := entry.Now; !now.IsDir() && Moment(now.MTime) < before {
+			_, _ = fmt.Fprintf(sum, "%q %o %d %d %d\n", entry.Path, now.Mode, now.Size, now.MTime, now.Inode)
 		}
 	}
 	return Seal{Before: before, Digest: fmt.Sprintf("%x", sum.Sum(nil))}

@@ -45,10 +45,12 @@ func (f *folders) watch(ctx context.Context, checkouts []checkout) error {
 	if err != nil {
 		return explain(err)
 	}
-	f.events, f.watched = events, scan.Set{}
+	f.events = events
+	f.watched = scan.Set{}
 	for _, c := range checkouts {
 		for level := []string{"."}; len(level) > 0; {
-			if level, err = f.addLevel(ctx, c, level); err != nil {
+			level, err = f.addLevel(ctx, c, level)
+			if err != nil {
 				return err
 			}
 		}
@@ -60,7 +62,8 @@ func (f *folders) watch(ctx context.Context, checkouts []checkout) error {
 func (f *folders) addLevel(ctx context.Context, c checkout, level []string) (below []string, err error) {
 	for _, dir := range level {
 		full := filepath.Join(c.repo.Root, dir)
-		if err = f.events.Add(full); err != nil && !isOutOfReach(err) {
+		err = f.events.Add(full)
+		if err != nil && !isOutOfReach(err) {
 			return nil, explain(err)
 		}
 		f.watched[full] = true

@@ -71,9 +71,12 @@ type fileVersion struct {
 }
 
 func (v *viewer) look(ctx context.Context) view {
-	started, seen := time.Now(), view{files: stats{}, steering: stats{}}
-	v.earlier, v.digests = v.digests, map[fileVersion]string{}
-	if seen.err = v.lookAt(ctx, v.repo, &seen); seen.err != nil {
+	started := time.Now()
+	seen := view{files: stats{}, steering: stats{}}
+	v.earlier = v.digests
+	v.digests = map[fileVersion]string{}
+	seen.err = v.lookAt(ctx, v.repo, &seen)
+	if seen.err != nil {
 		seen.content = []string{seen.err.Error()}
 	}
 	seen.took = time.Since(started)
@@ -104,7 +107,8 @@ func (v *viewer) lookAt(ctx context.Context, repo git.Repo, seen *view) error {
 	}
 	seen.content = append(seen.content, fmt.Sprintf("%s is at %s %s", repo.Root, branch, head))
 
-	tracked, differing := scan.Set{}, scan.Set{}
+	tracked := scan.Set{}
+	differing := scan.Set{}
 	var submodules []string
 	for _, entry := range entries {
 		path := filepath.Join(repo.Root, entry.Path)
@@ -125,11 +129,13 @@ func (v *viewer) lookAt(ctx context.Context, repo git.Repo, seen *view) error {
 		if isNew && (strings.HasSuffix(d.Path, "/") || isBelow(v.except, path) || isEditorsScratch(path)) {
 			continue
 		}
-		differing[d.Path], untracked[d.Path] = true, isNew || untracked[d.Path]
+		differing[d.Path] = true
+		untracked[d.Path] = isNew || untracked[d.Path]
 	}
 	modesCount := config["core.filemode"] == "" || config.IsTrue("core.filemode")
 	for _, name := range slices.Sorted(maps.Keys(differing)) {
-		path, state := filepath.Join(repo.Root, name), "absent"
+		path := filepath.Join(repo.Root, name)
+		state := "absent"
 		if tracked[name] || untracked[name] {
 			state = v.describe(path, modesCount, seen.files)
 		}

@@ -63,9 +63,11 @@ func start(ctx context.Context, v viewer, useEvents bool) (*Watcher, error) {
 		return nil, w.last.err
 	}
 	if useEvents {
-		w.pace, w.folders = withEvents, &folders{except: v.except}
+		w.pace = withEvents
+		w.folders = &folders{except: v.except}
 		var err error
-		if w.last, err = w.follow(ctx, w.last); err != nil {
+		w.last, err = w.follow(ctx, w.last)
+		if err != nil {
 			w.Close()
 			return nil, err
 		}
@@ -94,7 +96,8 @@ func (w *Watcher) Next(ctx context.Context) error {
 		// Git's own files may have changed between the last glance and this look.
 		reshaped = reshaped || !maps.Equal(now.steering, w.last.steering)
 		if w.folders != nil && reshaped {
-			if now, err = w.follow(ctx, now); err != nil {
+			now, err = w.follow(ctx, now)
+			if err != nil {
 				return err
 			}
 		}
@@ -128,7 +131,8 @@ func (w *Watcher) advance(now view) (changed bool) {
 	if now.err != nil {
 		now.checkouts = w.last.checkouts
 	}
-	w.last, w.unconfirmed = now, w.unconfirmed || changed
+	w.last = now
+	w.unconfirmed = w.unconfirmed || changed
 	return changed
 }
 
@@ -154,7 +158,8 @@ func (w *Watcher) await(ctx context.Context) (reshaped bool, err error) {
 			if !steering.changed() {
 				continue
 			}
-			steering, reshaped = steering.again(), true
+			steering = steering.again()
+			reshaped = true
 		case failure := <-failures:
 			if !isOverflow(failure) {
 				return false, explain(failure)
@@ -163,7 +168,8 @@ func (w *Watcher) await(ctx context.Context) (reshaped bool, err error) {
 		case event := <-events:
 			reshaped = reshaped || w.folders.isReshapedBy(event)
 		}
-		pause, poll = time.After(quiet), nil
+		pause = time.After(quiet)
+		poll = nil
 		if deadline == nil {
 			deadline = time.After(longestWait)
 		}

@@ -12,7 +12,9 @@ const onlyCopyName = "only-copy"
 func Beyond(runs []Summary, keep int, bytes int64, spareNewest bool) []Summary {
 	var total int64
 	for i, run := range runs {
-		if total += run.Bytes; (i > 0 || !spareNewest) && (i >= keep || total > bytes) {
+		total += run.Bytes
+		spared := i == 0 && spareNewest
+		if !spared && (i >= keep || total > bytes) {
 			return runs[i:]
 		}
 	}
@@ -23,7 +25,8 @@ func Beyond(runs []Summary, keep int, bytes int64, spareNewest bool) []Summary {
 // applied nor discarded, or of a file that an apply replaced. Of equal results only
 // the newest counts. OnBranch says whether a branch or tag still has a run's commit.
 func Precious(runs []Summary, onBranch func(Summary) bool) map[record.ID]bool {
-	precious, seen := map[record.ID]bool{}, map[string]bool{}
+	precious := map[record.ID]bool{}
+	seen := map[string]bool{}
 	for _, run := range runs {
 		result := run.Result
 		switch {
@@ -34,7 +37,8 @@ func Precious(runs []Summary, onBranch func(Summary) bool) map[record.ID]bool {
 			precious[run.ID] = true
 		case result.Applied || onBranch(run):
 		case result.Digest == "" || !seen[run.Repo+result.Digest]:
-			precious[run.ID], seen[run.Repo+result.Digest] = true, true
+			precious[run.ID] = true
+			seen[run.Repo+result.Digest] = true
 		}
 	}
 	return precious

@@ -102,7 +102,8 @@ func (s Store) Load(id record.ID) (record.Run, error) {
 	case err != nil:
 		return run, err
 	case json.Unmarshal(data, &run) != nil || run.ID != id || run.Version == 0 || run.Status == "":
-		return record.Run{}, fmt.Errorf("the record %s is damaged; take what you need from that folder, then delete it", file)
+		return record.Run{}, fmt.Errorf(
+			"the record %s is damaged; take what you need from that folder, then delete it", file)
 	case run.Version > record.Version:
 		return record.Run{}, fmt.Errorf("the record %s was written by a newer devtask; upgrade to read it", file)
 	case run.Status == record.Running:
@@ -122,7 +123,8 @@ func (s Store) Replay(run record.Run) (record.Run, int) {
 	eachLine(f, func(line []byte) {
 		var e record.Event
 		if json.Unmarshal(line, &e) == nil { // a kill can tear a line
-			run, last = run.After(e), e.Seq
+			run = run.After(e)
+			last = e.Seq
 		}
 	})
 	return run, last
@@ -201,7 +203,8 @@ func (s Store) Journal(id record.ID) (*Journal, error) {
 	}
 	if info, statErr := file.Stat(); statErr == nil && info.Size() > 0 {
 		var last [1]byte
-		if _, _ = file.ReadAt(last[:], info.Size()-1); last[0] != '\n' {
+		_, _ = file.ReadAt(last[:], info.Size()-1)
+		if last[0] != '\n' {
 			_, _ = file.WriteString("\n")
 		}
 	}

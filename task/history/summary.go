@@ -60,30 +60,30 @@ func Verified(tree git.Tree, plan string) string { return string(tree) + " " + p
 
 func summarize(run record.Run, file scan.Stat) Summary {
 	s := Summary{
-		ID: run.ID, Task: run.Task, Status: run.Status, StartedAt: run.StartedAt, Duration: run.Duration, Repo: run.Call.Repo,
-		Unsaved: run.Worktree != "", Jailed: run.Call.Jailed, MemoKey: run.MemoKey, MemoOf: run.MemoOf,
+		ID: run.ID, Task: run.Task, Status: run.Status, StartedAt: run.StartedAt, Duration: run.Duration,
+		Repo: run.Call.Repo, Unsaved: run.Worktree != "", Jailed: run.Call.Jailed,
+		MemoKey: run.MemoKey, MemoOf: run.MemoOf,
 		Isolated: run.Isolated, Bytes: disk.Size(run.Dir), NewData: run.NewData, File: file,
 	}
 	if run.Base != nil {
 		s.Base = *run.Base
 	}
 	if run.Result != nil {
-		s.Result, s.HasResult = *run.Result, true
+		s.Result = *run.Result
+		s.HasResult = true
 	}
 	if v := run.Verification; v != nil {
 		s.Verified = Verified(v.Tree, v.Plan)
 	}
-	s.Pins = run.Isolated && (run.Status != record.Pass || s.HasResult || s.Base.Snapshot || s.Verified != "" || run.ResumeOf != "" ||
-		run.InspectOf != "" || run.Checkpoint != nil)
+	followsAnother := run.ResumeOf != "" || run.InspectOf != ""
+	hasCommits := s.HasResult || s.Base.Snapshot || s.Verified != "" || run.Checkpoint != nil
+	s.Pins = run.Isolated && (run.Status != record.Pass || hasCommits || followsAnother)
 	return s
 }
 
 // List returns the runs, newest first. A damaged record is reported and skipped.
 func (s Store) List() (runs []Summary, problems []string) {
-	var cached []Summary
-	if data, err := os.ReadFile(s.home.Path(cacheName)); err == nil && gob.NewDecoder(bytes.NewReader(data)).Decode(&cached) != nil {
-		cached = nil
-	}
+	cached := s.readCache()
 	known := make(map[record.ID]*Summary, len(cached))
 	for i := range cached {
 		known[cached[i].ID] = &cached[i]
@@ -97,7 +97,8 @@ func (s Store) List() (runs []Summary, problems []string) {
 		}
 		switch run, err := s.Load(id); {
 		case err == nil:
-			runs, missed = append(runs, summarize(run, file)), missed+1
+			runs = append(runs, summarize(run, file))
+			missed++
 		case !errors.Is(err, fs.ErrNotExist): // else it is being made or dropped
 			problems = append(problems, "Skipped a run: "+err.Error()+".")
 		}
@@ -108,9 +109,28 @@ func (s Store) List() (runs []Summary, problems []string) {
 	slices.SortFunc(runs, func(a, b Summary) int { return b.StartedAt.Compare(a.StartedAt) })
 	// Reading a few records costs less than writing the cache after each run.
 	const tolerated = 6
-	var data bytes.Buffer
-	if missed > tolerated && gob.NewEncoder(&data).Encode(runs) == nil {
-		_ = disk.Write(s.home.Path(cacheName), data.Bytes())
+	if missed > tolerated {
+		s.writeCache(runs)
 	}
 	return runs, problems
+}
+
+// readCache returns nothing of a cache that is missing or damaged: the records say it all.
+func (s Store) readCache() []Summary {
+	data, err := os.ReadFile(s.home.Path(cacheName))
+	if err != nil {
+		return nil
+	}
+	var cached []Summary
+	if err = gob.NewDecoder(bytes.NewReader(data)).Decode(&cached); err != nil {
+		return nil
+	}
+	return cached
+}
+
+func (s Store) writeCache(runs []Summary) {
+	var data bytes.Buffer
+	if err := gob.NewEncoder(&data).Encode(runs); err == nil {
+		_ = disk.Write(s.home.Path(cacheName), data.Bytes())
+	}
 }

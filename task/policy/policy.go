@@ -51,14 +51,16 @@ func Plan(p config.Policy, dir string, paths []string) ([]Step, error) {
 		switch check, has := p.Fallback[kind]; {
 		case len(rest) == 0:
 		case has:
-			steps = append(steps, step(string(kind), kind, check, fmt.Sprintf("the fallback: no rule has %s for %s", kind, text.List(rest)), dir, rest))
+			reason := fmt.Sprintf("the fallback: no rule has %s for %s", kind, text.List(rest))
+			steps = append(steps, step(string(kind), kind, check, reason, dir, rest))
 		default:
 			gaps = append(gaps, fmt.Sprintf("\n  verify.fallback.%s, for %s", kind, text.List(rest)))
 		}
 	}
 	if len(gaps) > 0 {
 		return nil, record.CodePolicyGap.Errorf(
-			"verification fails, because some changes have no check. Add these to %s, each as a command, or as none to waive it:%s",
+			"verification fails, because some changes have no check. "+
+				"Add these to %s, each as a command, or as none to waive it:%s",
 			config.FileName, strings.Join(gaps, ""))
 	}
 	return steps, nil
@@ -77,7 +79,8 @@ func step(name string, kind config.Kind, check config.Check, reason, dir string,
 	args := make([]string, len(paths))
 	for i, path := range paths {
 		// A candidate chooses its file names, and must not choose a check's options.
-		if args[i], _ = filepath.Rel(dir, path); strings.HasPrefix(args[i], "-") {
+		args[i], _ = filepath.Rel(dir, path)
+		if strings.HasPrefix(args[i], "-") {
 			args[i] = "./" + args[i]
 		}
 	}
@@ -86,7 +89,9 @@ func step(name string, kind config.Kind, check config.Check, reason, dir string,
 	stages := slices.Clone(check.Stages)
 	for i := range stages {
 		s := &stages[i]
-		s.Name, s.Kind, s.Needs = rename(s.Name), kind, slices.Clone(s.Needs)
+		s.Name = rename(s.Name)
+		s.Kind = kind
+		s.Needs = slices.Clone(s.Needs)
 		for j, need := range s.Needs {
 			s.Needs[j] = rename(need)
 		}
@@ -95,5 +100,8 @@ func step(name string, kind config.Kind, check config.Check, reason, dir string,
 			s.Args = args
 		}
 	}
-	return Step{record.Check{Name: name, Kind: record.Category(kind), Reason: reason, Paths: len(paths), Waived: check.Waived}, stages}
+	planned := record.Check{
+		Name: name, Kind: record.Category(kind), Reason: reason, Paths: len(paths), Waived: check.Waived,
+	}
+	return Step{planned, stages}
 }

@@ -64,7 +64,8 @@ func TestACheckGetsAllOfItsPathsOrReadsNone(t *testing.T) {
 }
 
 func BenchmarkManyRulesAndPaths(b *testing.B) {
-	p, paths := testedBy("make"), manyPaths(20_000)
+	p := testedBy("make")
+	paths := manyPaths(20_000)
 	for i := range 2500 {
 		p.Rules = append(p.Rules,
 			config.Rule{Paths: []string{fmt.Sprintf("packages/p%05d/**", 8*i)}},

@@ -84,7 +84,9 @@ func (r Run) Settled() Run {
 			return status
 		}
 	}
-	r.Setup, r.Stages, r.Steps = slices.Clone(r.Setup), slices.Clone(r.Stages), slices.Clone(r.Steps)
+	r.Setup = slices.Clone(r.Setup)
+	r.Stages = slices.Clone(r.Stages)
+	r.Steps = slices.Clone(r.Steps)
 	for _, stages := range [][]Stage{r.Setup, r.Stages} {
 		for i := range stages {
 			stages[i].Status = settle(stages[i].Status)

@@ -76,7 +76,8 @@ func (c Code) Exit() Exit {
 		return ExitNotSaved
 	case CodeCheckWrote:
 		return ExitFailed
-	case CodeOutOfScope, CodeHistoryRewound, CodeInputChanged, CodeWorktreeGone, CodePolicyGap, CodeEmptyCandidate, CodeConflict, CodeRefused:
+	case CodeOutOfScope, CodeHistoryRewound, CodeInputChanged, CodeWorktreeGone,
+		CodePolicyGap, CodeEmptyCandidate, CodeConflict, CodeRefused:
 		return ExitRefused
 	default:
 		return ExitInfra
@@ -124,10 +125,12 @@ func Overall(runs []Run) Exit {
 			return 1
 		}
 	}
-	code, highest := ExitPassed, 0
+	code := ExitPassed
+	highest := 0
 	for _, r := range runs {
 		if rank(r) > highest {
-			code, highest = r.Exit(), rank(r)
+			code = r.Exit()
+			highest = rank(r)
 		}
 	}
 	return code

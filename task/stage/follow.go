@@ -23,7 +23,8 @@ func Follow(path string) *Follower { return &Follower{path: path} }
 
 // Close releases the files.
 func (f *Follower) Close() {
-	_, _ = f.head.Close(), f.ring.Close()
+	_ = f.head.Close()
+	_ = f.ring.Close()
 }
 
 // CopyTo writes what is new since the last call. With a positive backlog, it
@@ -38,14 +39,18 @@ func (f *Follower) CopyTo(w io.Writer, backlog int64) (err error) {
 	}
 	buffer := make([]byte, min(end-f.cursor, 128<<10))
 	for err == nil && f.cursor < end {
-		file, offset, size := f.head, f.cursor, min(end-f.cursor, int64(len(buffer)))
+		file := f.head
+		offset := f.cursor
+		size := min(end-f.cursor, int64(len(buffer)))
 		switch {
 		case f.ring == nil:
 		case f.cursor < headSize:
 			size = min(size, headSize-f.cursor)
 		default:
 			at := (f.cursor - headSize) % tailSize
-			file, offset, size = f.ring, ringHeader+at, min(size, tailSize-at)
+			file = f.ring
+			offset = ringHeader + at
+			size = min(size, tailSize-at)
 		}
 		n, _ := file.ReadAt(buffer[:size], offset)
 		if n == 0 {
@@ -60,7 +65,8 @@ func (f *Follower) CopyTo(w io.Writer, backlog int64) (err error) {
 		f.cursor += int64(n)
 		read := buffer[:n]
 		if f.skipped {
-			read, f.skipped = read[text.Remnant(read):], false
+			read = read[text.Remnant(read):]
+			f.skipped = false
 		}
 		_, err = w.Write(read)
 	}
@@ -69,7 +75,8 @@ func (f *Follower) CopyTo(w io.Writer, backlog int64) (err error) {
 
 func (f *Follower) skipTo(w io.Writer, cursor int64) error {
 	_, err := io.WriteString(w, gapLine(cursor-f.cursor))
-	f.cursor, f.skipped = cursor, true
+	f.cursor = cursor
+	f.skipped = true
 	return err
 }
 
@@ -84,7 +91,8 @@ func (f *Follower) extent() (end, oldest int64) {
 		return 0, 0
 	}
 	if f.ring == nil && f.cursor <= headSize && info.Size() >= headSize {
-		if f.ring, _ = os.Open(f.path + ringSuffix); f.ring == nil {
+		f.ring, _ = os.Open(f.path + ringSuffix)
+		if f.ring == nil {
 			info, _ = f.head.Stat() // it may have been sealed just now
 		}
 	}

@@ -43,7 +43,8 @@ type schedule struct {
 // then the services are stopped.
 func (h *Host) RunGraph(ctx context.Context, g Graph) bool {
 	// A service reports up to three times, and no report may block.
-	s := &schedule{Graph: g, host: h, status: map[string]record.Status{}, updates: make(chan record.Stage, 3*len(g.Stages))}
+	updates := make(chan record.Stage, 3*len(g.Stages))
+	s := &schedule{Graph: g, host: h, status: map[string]record.Status{}, updates: updates}
 	var main, last []config.Stage
 	for _, stage := range g.Stages {
 		switch {
@@ -65,7 +66,8 @@ func (h *Host) RunGraph(ctx context.Context, g Graph) bool {
 }
 
 func (s *schedule) runMain(ctx context.Context, waiting []config.Stage) {
-	for proceed := true; ; {
+	proceed := true
+	for {
 		s.drain()
 		waiting = slices.DeleteFunc(waiting, func(stage config.Stage) bool {
 			switch needs := s.needs(stage); {
@@ -84,7 +86,9 @@ func (s *schedule) runMain(ctx context.Context, waiting []config.Stage) {
 		for before := s.running; s.running == before; {
 			s.apply(<-s.updates)
 		}
-		if passed, clean := s.passed(); s.running == 0 && clean && len(waiting) > 0 && ctx.Err() == nil && s.Between != nil {
+		passed, clean := s.passed()
+		moreToCome := len(waiting) > 0 && ctx.Err() == nil
+		if s.running == 0 && clean && moreToCome && s.Between != nil {
 			proceed = s.Between(passed)
 		}
 	}
@@ -133,7 +137,8 @@ func (s *schedule) runFinally(ctx context.Context, stages []config.Stage) {
 			s.skip(stage)
 			continue
 		}
-		for s.start(bounded, stage); s.running > 0; {
+		s.start(bounded, stage)
+		for s.running > 0 {
 			s.apply(<-s.updates)
 		}
 	}
@@ -158,7 +163,9 @@ func (s *schedule) start(ctx context.Context, stage config.Stage) {
 		defer up.ended()
 		defer func() {
 			if cause := recover(); cause != nil {
-				state.Status, state.Category, state.Reason = record.Error, record.CategoryInfra, fmt.Sprint("devtask panicked: ", cause)
+				state.Status = record.Error
+				state.Category = record.CategoryInfra
+				state.Reason = fmt.Sprint("devtask panicked: ", cause)
 				s.updates <- state
 			}
 		}()

@@ -35,7 +35,8 @@ type log struct {
 
 func createLog(path string) *log {
 	l := &log{path: path}
-	if l.err = os.MkdirAll(filepath.Dir(path), 0o700); l.err == nil {
+	l.err = os.MkdirAll(filepath.Dir(path), 0o700)
+	if l.err == nil {
 		l.head, l.err = os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_TRUNC, 0o600)
 	}
 	return l
@@ -55,13 +56,15 @@ func (l *log) write(data []byte) (err error) {
 		if _, err = l.head.Write(data[:room]); err != nil {
 			return err
 		}
-		l.written, data = l.written+room, data[room:]
+		l.written += room
+		data = data[room:]
 	}
 	if len(data) == 0 {
 		return nil
 	}
 	if l.ring == nil {
-		if l.ring, err = os.OpenFile(l.path+ringSuffix, os.O_CREATE|os.O_RDWR|os.O_TRUNC, 0o600); err != nil {
+		l.ring, err = os.OpenFile(l.path+ringSuffix, os.O_CREATE|os.O_RDWR|os.O_TRUNC, 0o600)
+		if err != nil {
 			return err
 		}
 	}
@@ -71,7 +74,8 @@ func (l *log) write(data []byte) (err error) {
 		if _, err = l.ring.WriteAt(data[:n], ringHeader+at); err != nil {
 			return err
 		}
-		l.written, data = l.written+n, data[n:]
+		l.written += n
+		data = data[n:]
 	}
 	var count [ringHeader]byte
 	binary.LittleEndian.PutUint64(count[:], uint64(l.written-headSize))

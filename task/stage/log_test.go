@@ -15,9 +15,12 @@ import (
 func TestALogAndItsFollowersAtEveryBoundary(t *testing.T) {
 	output := make([]byte, headSize+2*tailSize+7)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(output)
-	for _, size := range []int{0, 10, headSize, headSize + 1, headSize + tailSize, headSize + tailSize + 1, len(output)} {
-		path, written := filepath.Join(t.TempDir(), "log"), output[:size]
-		l, live := createLog(path), Follow(path)
+	sizes := []int{0, 10, headSize, headSize + 1, headSize + tailSize, headSize + tailSize + 1, len(output)}
+	for _, size := range sizes {
+		path := filepath.Join(t.TempDir(), "log")
+		written := output[:size]
+		l := createLog(path)
+		live := Follow(path)
 		var followed, late bytes.Buffer
 		for at := 0; at < size; at += 200_003 {
 			_, _ = l.Write(written[at:min(size, at+200_003)])

@@ -40,7 +40,8 @@ func newProbe(ready config.Ready, env proc.Env) *probe {
 	expand := func(s string) string {
 		return os.Expand(s, func(name string) string { return cmp.Or(env.Get(name), "$"+name) })
 	}
-	p := &probe{Ready: config.Ready{HTTP: expand(ready.HTTP), TCP: expand(ready.TCP), Log: expand(ready.Log)}, seen: ready.Log == ""}
+	expanded := config.Ready{HTTP: expand(ready.HTTP), TCP: expand(ready.TCP), Log: expand(ready.Log)}
+	p := &probe{Ready: expanded, seen: ready.Log == ""}
 	if p.TCP != "" && !strings.Contains(p.TCP, ":") {
 		p.TCP = "localhost:" + p.TCP
 	}

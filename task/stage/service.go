@@ -50,7 +50,9 @@ func (s *service) run(a *attempt, report chan<- record.Stage) {
 	check := newProbe(*a.stage.Ready, a.spec.Env)
 	fail := func(reason string) {
 		a.takeTails()
-		a.state.Status, a.state.Category, a.state.Reason = record.Fail, record.CategoryStartup, reason
+		a.state.Status = record.Fail
+		a.state.Category = record.CategoryStartup
+		a.state.Reason = reason
 		report <- a.state
 	}
 	// Somebody else's server must not pass for this one.
@@ -69,7 +71,10 @@ func (s *service) run(a *attempt, report chan<- record.Stage) {
 	alive := func() bool {
 		select {
 		case <-process.Done():
-			return process.Wait().Status == proc.Pass && (process.GroupAlive() || check.usesNetwork() && check.answers(s.life))
+			if process.Wait().Status != proc.Pass {
+				return false
+			}
+			return process.GroupAlive() || check.usesNetwork() && check.answers(s.life)
 		default:
 			return true
 		}
@@ -85,7 +90,8 @@ func (s *service) run(a *attempt, report chan<- record.Stage) {
 	when := "before it was ready"
 	if ready {
 		a.takeTails()
-		a.state.Status, when = record.Pass, "after it was ready"
+		a.state.Status = record.Pass
+		when = "after it was ready"
 		report <- a.state
 		select {
 		case <-s.stopping:
@@ -95,7 +101,8 @@ func (s *service) run(a *attempt, report chan<- record.Stage) {
 			}
 		}
 	}
-	interrupted, up := s.life.Err() != nil, alive()
+	interrupted := s.life.Err() != nil
+	up := alive()
 	shutDown()
 	switch {
 	case ready && (up || interrupted):

@@ -1,0 +1,84 @@
+package preserve
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+
+	"devtask/internal/disk"
+	"devtask/internal/git"
+	"devtask/internal/text"
+)
+
+// largeResult is the size of new data above which a save warns.
+const largeResult = 100 << 20
+
+// capture takes the checkout, and puts aside what a commit cannot hold.
+func (s *saver) capture(ctx context.Context, repo git.Repo) (*capture, Label, error) {
+	k, err := take(ctx, repo, s.Checkout)
+	if err != nil {
+		return nil, Label{}, err
+	}
+	if k.vanished {
+		s.warn("The whole worktree was deleted, so no files are left to save.")
+		if k.head != s.Checkout.Base {
+			k.tree, err = repo.TreeOf(ctx, k.head)
+			if err != nil {
+				return nil, Label{}, err
+			}
+			k.diff, _ = repo.Diff(ctx, s.Checkout.Base.Tree(), k.tree)
+		}
+	}
+	s.saved.Files = git.ChangedPaths(k.diff)
+	s.saved.Tree = k.tree
+	s.saved.Ignored = k.ignored
+	s.saved.Changes = k.changes
+	s.saved.Visited = k.visited
+	if k.head == s.Checkout.Base {
+		s.saved.Digest = Digest(k.diff)
+	}
+	for _, file := range k.store {
+		s.saved.NewData += file.Now.Size
+	}
+	s.warnAbout(ctx, k)
+	rescueErr := s.rescue(ctx, slices.Concat(k.nested, k.unstorable))
+	submodulesErr := s.saveSubmodules(ctx, k, "")
+	if err = errors.Join(rescueErr, submodulesErr); err != nil {
+		return nil, Label{}, err
+	}
+	return k, s.Judge(k.work()), nil
+}
+
+// warnAbout tells of what is in a capture, or missing from it, that the user may not expect.
+func (s *saver) warnAbout(ctx context.Context, k *capture) {
+	if s.saved.NewData > largeResult {
+		s.warn("The result holds %s of new data, which .git keeps for as long as the run or its branch. "+
+			"If that is build output, add it to .gitignore.", text.Bytes(s.saved.NewData))
+	}
+	if lacksHooks(s.Repo, s.Config, s.Checkout.Dir) && k.committed(ctx) {
+		s.warn("The task made commits without your git hooks: core.hooksPath names %s, which the worktree lacks. "+
+			"To have them run, add that folder to workspace.copy.", s.Config["core.hookspath"])
+	}
+	if len(k.special) > 0 {
+		s.warn("Git cannot store FIFOs, sockets or devices, so these are left out: %s.", text.List(k.special))
+	}
+}
+
+// rescue copies paths that git refuses into the run's folder.
+func (s *saver) rescue(ctx context.Context, paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	dir := filepath.Join(s.Folder, "rescued")
+	for _, rel := range paths {
+		from := filepath.Join(s.Checkout.Dir, rel)
+		disk.MakeAccessible(from)
+		if err := disk.CopyTree(ctx, from, filepath.Join(dir, rel), nil); err != nil {
+			return err
+		}
+	}
+	s.saved.Extras = append(s.saved.Extras, dir)
+	s.notice("A commit cannot hold %s. You will find a copy in %s.", text.List(paths), dir)
+	return nil
+}

@@ -1,0 +1,71 @@
+package preserve
+
+import (
+	"crypto/sha256"
+	"fmt"
+
+	"devtask/internal/checkout"
+	"devtask/internal/git"
+	"devtask/internal/scan"
+)
+
+// Request says what to save, and how.
+type Request struct {
+	Repo     git.Repo
+	Config   git.Config
+	Checkout *checkout.Checkout
+	Run      string
+	Task     string
+	// Folder is the run's folder, and Spare a folder on another disk, if possible.
+	Folder, Spare string
+	// Branch is false when a patch is wanted.
+	Branch bool
+	// Repeat is set when an earlier save may have got some of the way.
+	Repeat bool
+	// Judge names the result, once it is known what the task did.
+	Judge func(Work) Label
+}
+
+// Work is what a task did.
+type Work struct {
+	// Altered are those of Files that the base has.
+	Files, Altered []string
+	Head           git.Commit
+	// Vanished is set when the task deleted its whole worktree.
+	Vanished bool
+}
+
+// Label is how a result is committed.
+type Label struct {
+	Passed  bool
+	Subject string
+}
+
+// Saved is where a result went. It is all empty if the task changed nothing.
+type Saved struct {
+	Files  []string
+	Branch string
+	Patch  string
+	// Commit is pinned at Ref. Both are empty if the repository took no objects.
+	Commit git.Commit
+	Ref    git.Ref
+	Tree   git.Tree
+	// Digest is the same for two results that make the same changes.
+	Digest string
+	// Extras are the files and refs that hold what the commit cannot.
+	Extras []string
+	// Ignored are the new ignored paths, which are not saved.
+	Ignored           []string
+	Notices, Warnings []string
+	// Visited are the commits that the task made or checked out.
+	Visited []git.Commit
+	// NewData is the size of the files that had to be stored.
+	NewData int64
+	// Changes lets the pool clean the tree without scanning it again.
+	Changes scan.Changes
+}
+
+// Digest is the same for two sets of changes that are the same.
+func Digest(changes []git.Change) string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", changes)))
+}

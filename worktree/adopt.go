@@ -1,0 +1,164 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"devtask/internal/disk"
+	"devtask/internal/git"
+	"devtask/internal/scan"
+)
+
+var errDoubtful = errors.New("the parked tree may differ from a fresh one")
+
+// adopt turns the slot's parked tree into a checkout of the base. After an
+// error, what it leaves is thrown away.
+func (t *Tree) adopt(ctx context.Context) error {
+	// From here on the tree is no longer parked, so a crash cannot hand it on.
+	if err := disk.Rename(t.slot.path(parkedName), t.State); err != nil {
+		return err
+	}
+	var was label
+	data, err := os.ReadFile(filepath.Join(t.State, parkedLabel))
+	if err == nil {
+		err = json.Unmarshal(data, &was)
+	}
+	if err != nil || was.Rules != t.rules() || was.Index != scan.Lstat(t.Index()) {
+		return errDoubtful
+	}
+	if err = disk.Rename(filepath.Join(t.State, parkedTree), t.Dir); err != nil {
+		return err
+	}
+	if !disk.IsDir(t.Dir) || disk.Exists(filepath.Join(t.Dir, ".git")) {
+		return errDoubtful
+	}
+
+	var old *scan.Node
+	var changes scan.Changes
+	var moved []git.Change
+	view := t.spec.Repo.OnTree(t.Dir, t.Index())
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		old, err = scan.Load(t.Manifest())
+		if err == nil {
+			changes, err = scan.Compare(t.Dir, old, nil)
+		}
+		return err
+	})
+	if was.Base != t.Base {
+		group.Go(func() (err error) {
+			moved, err = view.DiffWithFolders(ctx, was.Base.Tree(), t.Base.Tree())
+			return err
+		})
+		group.Go(func() error { return view.ReadTree(ctx, t.Base.Tree()) })
+		if t.spec.Config.IsPartialClone() {
+			group.Go(func() error { return view.FetchMissing(ctx, was.Base.Tree(), t.Base.Tree()) })
+		}
+	}
+	// A file that is written from here on must be newer than all that was built,
+	// also where times are whole seconds.
+	group.Go(func() error {
+		label := filepath.Join(t.State, parkedLabel)
+		_, clockErr := scan.After(label, scan.Moment(scan.Lstat(label).MTime))
+		return clockErr
+	})
+	if err = group.Wait(); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(moved, func(c git.Change) bool {
+		return path.Base(c.Path) == ".gitattributes" || c.Path == ".lfsconfig"
+	}) {
+		return errDoubtful
+	}
+	if was.Jail != t.Jail { // no cache crosses the jail's wall
+		t.Caches = nil
+		defer func() { t.Caches = t.spec.Caches }()
+	}
+	err = t.restore(ctx, view, old, changes, moved)
+	if err == nil && was.Jail == t.Jail {
+		t.CachesOf = was.Run
+	}
+	return err
+}
+
+// restore rewrites the files that the last task changed, or the new base moved.
+func (t *Tree) restore(
+	ctx context.Context, view git.Repo, old *scan.Node, changes scan.Changes, moved []git.Change,
+) (err error) {
+	t.kept, err = t.clean(changes)
+	if err != nil {
+		return err
+	}
+	write := scan.SetOf(scan.Paths(slices.Concat(changes.Modified, changes.Deleted)))
+	for _, change := range moved {
+		if change.Old != git.ModeAbsent && (change.Old != git.ModeTree || change.New != git.ModeTree) {
+			delete(write, change.Path)
+			err = cmp.Or(err, t.delete(change.Path))
+		}
+	}
+	for _, change := range moved {
+		if change.New != git.ModeAbsent && change.New != git.ModeTree {
+			write[change.Path] = true
+		}
+	}
+	filtered, filterErr := t.filtered(ctx, view)
+	err = cmp.Or(err, filterErr)
+	for _, file := range filtered {
+		write[file] = true
+		err = cmp.Or(err, t.delete(file))
+	}
+	paths := slices.Sorted(maps.Keys(write))
+	// A tracked file wins over a cache in its place.
+	folders := scan.Parents(paths)
+	t.kept = slices.DeleteFunc(t.kept, func(cache string) bool {
+		if folders[cache] || write.Covers(cache) {
+			err = cmp.Or(err, t.delete(cache))
+		}
+		return !disk.Exists(filepath.Join(t.Dir, cache))
+	})
+	if err = cmp.Or(err, view.CheckOutPaths(ctx, paths)); err != nil {
+		return err
+	}
+
+	omit := scan.SetOf(t.kept)
+	for dir := range scan.Parents(t.kept) {
+		if !folders[dir] && old.Find(dir) == nil {
+			omit[dir] = true
+		}
+	}
+	stale := scan.Parents(slices.Concat(paths, git.ChangedPaths(moved), t.kept, scan.Paths(changes.Touched)))
+	t.manifest, err = scan.Retake(t.Dir, old, stale, omit)
+	if err != nil {
+		return err
+	}
+	return t.manifest.Save(t.Manifest())
+}
+
+// filtered lists the files that a filter of the user's wrote. What it would write
+// today cannot be told without running it.
+func (t *Tree) filtered(ctx context.Context, view git.Repo) ([]string, error) {
+	filters := t.spec.Config.SmudgeFilters()
+	if len(filters) == 0 {
+		return nil, nil
+	}
+	entries, err := view.Entries(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var paths []string
+	for _, entry := range entries {
+		if entry.Mode != git.ModeGitlink {
+			paths = append(paths, entry.Path)
+		}
+	}
+	return view.WithFilter(ctx, paths, filters)
+}

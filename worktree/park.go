@@ -1,0 +1,113 @@
+package worktree
+
+import (
+	"encoding/json"
+	"errors"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"devtask/internal/disk"
+	"devtask/internal/git"
+	"devtask/internal/scan"
+)
+
+// In a parked state folder.
+const (
+	parkedTree  = "tree"
+	parkedLabel = "label.json"
+)
+
+// label says what a parked tree was checked out from, and under which rules.
+type label struct {
+	Run   string     `json:"run"`
+	Base  git.Commit `json:"base"`
+	Rules string     `json:"rules"`
+	Jail  bool       `json:"untrusted"`
+	Index scan.Stat  `json:"index"`
+}
+
+// Park unregisters the worktree and keeps its files for the next run, if the
+// pool has room. Changes is what the save found.
+func (t *Tree) Park(changes scan.Changes) error {
+	if t.Held() {
+		return disk.ErrUnsaved
+	}
+	if t.slot.number < t.spec.PoolSize && !t.Lost && disk.IsDir(t.Dir) {
+		if err := t.unregister(); err == nil {
+			_ = t.park(changes) // what is not parked is removed
+		}
+	}
+	return t.Remove()
+}
+
+func (t *Tree) park(changes scan.Changes) error {
+	if _, err := t.clean(changes); err != nil {
+		return err
+	}
+	if err := t.dropStaleStamps(changes); err != nil {
+		return err
+	}
+	for _, secret := range slices.Concat(t.Copied, slices.Collect(maps.Keys(t.SubmodulePaths())), []string{".git"}) {
+		if err := t.delete(secret); err != nil {
+			return err
+		}
+	}
+	data, err := json.Marshal(label{
+		Run: t.spec.Lease.Run, Base: t.Base, Rules: t.rules(), Jail: t.Jail, Index: scan.Lstat(t.Index()),
+	})
+	if err != nil {
+		return err
+	}
+	for i := range t.Submodules {
+		err = errors.Join(err, t.slot.area.Remove(t.Submodules[i].State))
+	}
+	if err = errors.Join(err, os.WriteFile(filepath.Join(t.State, parkedLabel), data, 0o600)); err != nil {
+		return err
+	}
+	if err = disk.Rename(t.Dir, filepath.Join(t.State, parkedTree)); err != nil {
+		return err
+	}
+	return disk.Rename(t.State, t.slot.path(parkedName))
+}
+
+// delete removes a path of the tree, unless a symlink leads it elsewhere.
+func (t *Tree) delete(rel string) error {
+	if _, found := disk.SymlinkOnWay(t.Dir, path.Dir(rel)); found {
+		return nil
+	}
+	return t.slot.area.Remove(filepath.Join(t.Dir, rel))
+}
+
+// clean deletes all that differs from the manifest but the caches, and returns
+// where those are.
+func (t *Tree) clean(changes scan.Changes) (kept []string, err error) {
+	added, err := t.expandToCaches(changes.Added)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range added {
+		if t.IsCache(entry.Path) && entry.Now.Mode&unix.S_IFMT != unix.S_IFLNK {
+			kept = append(kept, entry.Path)
+		}
+	}
+	keep := scan.SetOf(kept)
+	onWay := scan.Parents(kept)
+	for _, entry := range slices.Concat(changes.Modified, changes.Added, added) {
+		if !keep[entry.Path] && !onWay[entry.Path] {
+			if err = t.delete(entry.Path); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for _, dir := range changes.Touched {
+		if err = unix.Chmod(filepath.Join(t.Dir, dir.Path), dir.Was.Mode&0o7777); err != nil {
+			return nil, err
+		}
+	}
+	return kept, nil
+}

@@ -1,0 +1,36 @@
+package worktree
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"devtask/internal/disk"
+	"devtask/internal/scan"
+)
+
+// CheckoutRules digests all that decides the bytes of a checkout, but the commit.
+func (s Spec) CheckoutRules() string { return s.rules("") }
+
+func (s Spec) rules(more string) string {
+	sum := sha256.New()
+	_, _ = fmt.Fprintln(sum, s.Config.CheckoutRules()+s.Repo.Client().CheckoutVariables()+more)
+	for _, file := range []string{filepath.Join(s.Repo.Common, "info", "attributes"), s.GlobalAttributes} {
+		digest, _ := disk.Digest(file)
+		_, _ = fmt.Fprintln(sum, digest)
+	}
+	if digest, err := disk.Digest("/etc/gitattributes"); err == nil {
+		_, _ = fmt.Fprintln(sum, digest)
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil))
+}
+
+// rules adds what decides the files' modes and their owner.
+func (t *Tree) rules() string {
+	probe := t.slot.path(".umask")
+	_ = os.Mkdir(probe, 0o777)
+	mode := scan.Lstat(probe).Mode
+	_ = os.Remove(probe)
+	return t.spec.rules(fmt.Sprintf(" %d %d", mode, os.Getuid()))
+}
