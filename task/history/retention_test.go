@@ -1,0 +1,70 @@
+package history
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"devtask/task/record"
+)
+
+func TestBeyondCutsAtTheFirstLimit(t *testing.T) {
+	runs := []Summary{{ID: "new", Bytes: 10}, {ID: "middle", Bytes: 20}, {ID: "old", Bytes: 1}}
+	for name, c := range map[string]struct {
+		keep        int
+		bytes       int64
+		spareNewest bool
+		want        []Summary
+	}{
+		"exactly at both limits":      {keep: 3, bytes: 31},
+		"one too many":                {keep: 2, bytes: 31, want: runs[2:]},
+		"one byte too much":           {keep: 3, bytes: 30, want: runs[2:]},
+		"an older run fills no gap":   {keep: 3, bytes: 11, want: runs[1:]},
+		"none is kept":                {keep: 0, bytes: 31, want: runs},
+		"the newest is too large":     {keep: 3, bytes: 9, want: runs},
+		"spared from the count":       {keep: 0, bytes: 31, spareNewest: true, want: runs[1:]},
+		"spared from the size":        {keep: 3, bytes: 9, spareNewest: true, want: runs[1:]},
+		"a spared run still has size": {keep: 3, bytes: 25, spareNewest: true, want: runs[1:]},
+	} {
+		require.Equal(t, c.want, Beyond(runs, c.keep, c.bytes, c.spareNewest), name)
+	}
+}
+
+func TestPreciousKeepsEveryOnlyCopy(t *testing.T) {
+	with := func(result record.Result) Summary { return Summary{HasResult: true, Result: result} }
+	var (
+		patch     = with(record.Result{Digest: "d"})
+		different = with(record.Result{Digest: "e"})
+		unknown   = with(record.Result{})
+		applied   = with(record.Result{Digest: "d", Applied: true})
+		discarded = with(record.Result{Digest: "d", Discarded: true, Extras: []string{"x"}})
+		branch    = with(record.Result{Digest: "d", Branch: "wip"})
+		extras    = with(record.Result{Digest: "d", Branch: "wip", Applied: true, Extras: []string{"x"}})
+		elsewhere = Summary{HasResult: true, Result: patch.Result, Repo: "other"}
+	)
+	onBranch := func(run Summary) bool { return run.Result.Branch != "" }
+	// The runs are called a, b and so on, from the newest.
+	for name, c := range map[string]struct {
+		runs []Summary
+		want string
+	}{
+		"no result":                       {[]Summary{{}}, ""},
+		"a kept worktree":                 {[]Summary{{Unsaved: true}}, "a"},
+		"a file that an apply replaced":   {[]Summary{{OnlyCopy: true}}, "a"},
+		"dealt with, or on a branch":      {[]Summary{applied, discarded, branch}, ""},
+		"what the commit cannot hold":     {[]Summary{patch, extras}, "ab"},
+		"the newest of equal results":     {[]Summary{patch, different, patch}, "ab"},
+		"no digest is equal to another":   {[]Summary{unknown, unknown}, "ab"},
+		"equal, in another repository":    {[]Summary{patch, elsewhere}, "ab"},
+		"a twin that may go is no excuse": {[]Summary{applied, discarded, branch, patch}, "d"},
+	} {
+		for i := range c.runs {
+			c.runs[i].ID = record.ID(rune('a' + i))
+		}
+		want := map[record.ID]bool{}
+		for _, id := range c.want {
+			want[record.ID(id)] = true
+		}
+		require.Equal(t, want, Precious(c.runs, onBranch), name)
+	}
+}
