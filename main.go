@@ -4,7 +4,6 @@ package main
 import (
 	"os"
 
-	"devtask/internal/jail"
 	"devtask/ui/cli"
 )
 
@@ -12,7 +11,6 @@ import (
 var version string
 
 func main() {
-	jail.Enter(os.Args)
 	os.Exit(cli.Main(cli.Process{
 		Args:    os.Args,
 		Env:     os.Environ(),

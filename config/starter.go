@@ -11,11 +11,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
 	"go.yaml.in/yaml/v3"
 
 	"devtask/config/discover"
 	"devtask/internal/disk"
+	"devtask/internal/ecosystem"
 )
 
 // WriteStarter writes a short config that fits the project in dir. It never
@@ -43,8 +43,9 @@ func starter(dir, root string) string {
 	if disk.Exists(filepath.Join(dir, ".env")) {
 		b.WriteString("\ndotenv: [.env]\n")
 	}
-	if disk.Exists(filepath.Join(dir, "Cargo.toml")) {
-		b.WriteString("\nworkspace:\n  cache: [target] # survives from run to run\n")
+	advice := starterAdvice(dir, root)
+	if advice.Cache != "" {
+		fmt.Fprintf(&b, "\nworkspace:\n  cache: [%s] # survives from run to run\n", advice.Cache)
 	}
 	b.WriteString("\ntasks:\n")
 	written := map[string]bool{}
@@ -75,7 +76,7 @@ func starter(dir, root string) string {
     run: echo "This is $PWD, and your checkout is $DEVTASK_CHECKOUT"
 `)
 	}
-	b.WriteString(starterPolicy(dir, root, found))
+	b.WriteString(starterPolicy(advice, found))
 	return b.String()
 }
 
@@ -86,20 +87,22 @@ const policyHeading = `
 verify:
 `
 
-func starterPolicy(dir, root string, found []discover.Task) string {
-	if disk.Exists(filepath.Join(dir, "go.mod")) {
-		return policyHeading + `  rules:
-    - paths: ["**/*.go"]
-      test: | # the changed packages, and those that import them
-        changed=$(for f in "$@"; do go list -e -find "./$(dirname "$f")" 2>/dev/null || true; done | sort -u)
-        packages=$(go list -test -f '{{or .ForTest .ImportPath}} {{join .Deps " "}}' ./... |
-          { grep -wF "$changed" || true; } | cut -d' ' -f1 | sed 's/\.test$//' | sort -u)
-        go test ${packages:-./...}
-  fallback:
-    compile: go build ./...
-    test: go test ./...
-    startup: none
-`
+// starterAdvice gathers what the project's ecosystems have to say.
+func starterAdvice(dir, root string) (advice ecosystem.Starter) {
+	for _, e := range ecosystem.All() {
+		own := e.Starter(dir, root)
+		advice.Packages = append(advice.Packages, own.Packages...)
+		if disk.Exists(filepath.Join(dir, e.Manifest())) {
+			advice.Cache = cmp.Or(advice.Cache, own.Cache)
+			advice.Policy = cmp.Or(advice.Policy, own.Policy)
+		}
+	}
+	return advice
+}
+
+func starterPolicy(advice ecosystem.Starter, found []discover.Task) string {
+	if advice.Policy != "" {
+		return policyHeading + advice.Policy
 	}
 	command := func(names ...string) string {
 		for _, name := range names {
@@ -113,15 +116,9 @@ func starterPolicy(dir, root string, found []discover.Task) string {
 	if command("test") == "" {
 		return ""
 	}
-	node, _ := discover.FindNode(dir, root)
 	var rules strings.Builder
-	manifests, _ := doublestar.Glob(os.DirFS(dir), "{packages,apps,libs,services}/*/package.json")
-	for _, manifest := range manifests {
-		folder := filepath.Dir(manifest)
-		inner, _ := discover.Tasks(filepath.Join(dir, folder), root)
-		if slices.ContainsFunc(inner, func(t discover.Task) bool { return t.Name == "test" && t.Source == "package.json" }) {
-			fmt.Fprintf(&rules, "    - paths: [%q]\n      test: {run: %s run test, dir: %q}\n", folder+"/**", cmp.Or(node.Tool, "npm"), folder)
-		}
+	for _, pkg := range advice.Packages {
+		fmt.Fprintf(&rules, "    - paths: [%q]\n      test: {run: %s, dir: %q}\n", pkg.Dir+"/**", pkg.Test, pkg.Dir)
 	}
 	policy := policyHeading
 	if rules.Len() > 0 {

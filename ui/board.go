@@ -165,15 +165,9 @@ func (c *call) Event(e record.Event) {
 
 func (c *call) Progress(id record.ID, line string) { c.change(func() { c.progress[id] = line }) }
 
-func (c *call) Note(message string) {
-	c.change(func() {
-		if message == task.Watching {
-			c.waits = true
-		} else {
-			c.notes = append(c.notes, message)
-		}
-	})
-}
+func (c *call) Note(message string) { c.change(func() { c.notes = append(c.notes, message) }) }
+
+func (c *call) Idle() { c.change(func() { c.waits = true }) }
 
 func (c *call) Streams(record.ID, string) stage.Streams {
 	c.mu.Lock()
@@ -183,7 +177,7 @@ func (c *call) Streams(record.ID, string) stage.Streams {
 
 func (c *call) Borrow() (stage.Terminal, func()) {
 	l := &loan{lent: make(chan struct{}), returned: make(chan struct{})}
-	if ids := c.runIDs(); len(ids) > 0 && c.run(ids[0]).InspectOf != "" {
+	if ids := c.runIDs(); len(ids) > 0 && c.run(ids[0]).Is(record.KindInspect) {
 		l.banner = task.InspectNotice
 	}
 	select {

@@ -9,6 +9,7 @@ import (
 
 	"devtask/config"
 	"devtask/task"
+	"devtask/task/record"
 	"devtask/ui/plain"
 )
 
@@ -30,7 +31,7 @@ func (s *resultScreen) choices() []binding {
 	offer(run.Resumable(), binding{"c", "resume the run", "resume", s.resume})
 	offer(run.Repeatable() && run.Isolated, binding{"r", "retry with chosen paths", "retry", does(s.askRetry)})
 	offer(run.Base != nil, binding{"i", "inspect in a shell", "inspect", s.inspect})
-	offer(open && run.Verification == nil, binding{"v", "verify the result", "verify", s.verify})
+	offer(open && !run.Is(record.KindVerify), binding{"v", "verify the result", "verify", s.verify})
 	offer(run.Promotable(), binding{"p", "verify, then push", "promote", does(s.askPromote)})
 	offer(run.Result != nil && !run.Result.Discarded, binding{"d", "discard the result", "discard", does(s.askDiscard)})
 	offer(open && !passed, binding{"a", "apply, with a reason", "apply", does(s.askApply)})

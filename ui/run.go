@@ -243,7 +243,7 @@ func (s *runScreen) again(run record.Run) tea.Cmd {
 		if run.Isolated {
 			return oneJob(e.PlanRetry(ctx, run.ID, nil))
 		}
-		if run.Call.Argv != nil {
+		if run.Call.IsCommand() {
 			return e.PlanExec(ctx, run.Call.Argv)
 		}
 		return e.Plan(ctx, []string{run.Task}, run.Call.Args)

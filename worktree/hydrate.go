@@ -76,7 +76,8 @@ func (t *Tree) itemize(rel string) {
 	if !top.Now.IsDir() || t.IsCache(rel) {
 		return
 	}
-	if files, err := scan.List(t.Dir, []scan.Entry{top}, func(e scan.Entry) bool { return path.Base(e.Path) != ".git" }); err == nil && len(files) <= mostFiles {
+	files, err := scan.List(t.Dir, []scan.Entry{top}, func(e scan.Entry) bool { return path.Base(e.Path) != ".git" })
+	if err == nil && len(files) <= mostFiles {
 		t.Copied = append(t.Copied[:len(t.Copied)-1], scan.Paths(files)...)
 	}
 }
@@ -101,7 +102,8 @@ func (t *Tree) copyUntracked(ctx context.Context, checkout, dir string) error {
 func (t *Tree) relink(checkout, link, target string) string {
 	full := target
 	if !filepath.IsAbs(target) {
-		if full = filepath.Join(filepath.Dir(link), target); disk.Within(checkout, full) && !strings.Contains(target, "../"+filepath.Base(checkout)) {
+		full = filepath.Join(filepath.Dir(link), target)
+		if disk.Within(checkout, full) && !strings.Contains(target, "../"+filepath.Base(checkout)) {
 			return target
 		}
 	}
@@ -111,50 +113,4 @@ func (t *Tree) relink(checkout, link, target string) string {
 		}
 	}
 	return full
-}
-
-// Packages lists the folders at or below dir that have a tracked package.json.
-func (t *Tree) Packages(dir string) []string {
-	var folders []string
-	for _, manifest := range t.manifest.Select(func(n *scan.Node) bool { return n.Name == "package.json" }) {
-		if disk.Within(dir, manifest) && !strings.Contains(manifest, "node_modules/") {
-			folders = append(folders, path.Dir(manifest))
-		}
-	}
-	return folders
-}
-
-// NodeModules returns the user's node_modules folders for the packages at or
-// below dir, if they were installed from the same lockfile as the tree has. With
-// no lockfile, every package.json must be the same.
-func (t *Tree) NodeModules(checkout, dir, lockfile string) (folders []string, usable bool) {
-	compared := []string{path.Join(dir, lockfile)}
-	if lockfile == "" {
-		compared = nil
-	}
-	for _, pkg := range t.Packages(dir) {
-		manifest, modules := path.Join(pkg, "package.json"), path.Join(pkg, "node_modules")
-		if disk.Exists(filepath.Join(checkout, modules)) {
-			folders = append(folders, modules)
-		}
-		if lockfile == "" {
-			compared = append(compared, manifest)
-		}
-	}
-	return folders, slices.Contains(folders, path.Join(dir, "node_modules")) && !slices.ContainsFunc(compared, func(file string) bool {
-		theirs, err := disk.Digest(filepath.Join(checkout, file))
-		ours, _ := disk.Digest(filepath.Join(t.Dir, file))
-		return err != nil || theirs != ours
-	})
-}
-
-// DropCaches removes the adopted caches that have this name.
-func (t *Tree) DropCaches(name string) error {
-	var errs []error
-	for _, cache := range t.kept {
-		if path.Base(cache) == name {
-			errs = append(errs, t.delete(cache))
-		}
-	}
-	return errors.Join(errs...)
 }

@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"devtask/internal/disk"
+	"devtask/internal/ecosystem"
 	"devtask/internal/text"
 )
 
@@ -34,14 +35,28 @@ type source struct {
 
 // sources are in the order in which they claim names.
 func sources() []source {
-	return []source{
+	all := []source{
 		{[]string{"GNUmakefile", "makefile", "Makefile"}, readMakefile},
 		{[]string{"justfile", "Justfile", "JUSTFILE", ".justfile"}, readJustfile},
 		{taskfileNames(), readTaskfile},
-		{[]string{"package.json"}, readPackage},
-		{[]string{"go.mod"}, goTasks},
-		{[]string{"Cargo.toml"}, cargoTasks},
 	}
+	for _, e := range ecosystem.All() {
+		read := func(path, root string, b *budget) ([]Task, error) { return readEcosystem(e, path, root, b) }
+		all = append(all, source{[]string{e.Manifest()}, read})
+	}
+	return all
+}
+
+func readEcosystem(e ecosystem.Ecosystem, manifest, root string, b *budget) ([]Task, error) {
+	found, err := e.Tasks(filepath.Dir(manifest), root)
+	var tasks []Task
+	for _, t := range found {
+		if !b.admit(t.Name) {
+			break
+		}
+		tasks = append(tasks, taskOf(t))
+	}
+	return tasks, err
 }
 
 func firstIn(dir string, names []string) string {
@@ -102,39 +117,11 @@ func readText(path string) (string, error) {
 	return text.Decode(data), err
 }
 
-// viaTool is a task that runs as `tool [before] name [after] "$@"`.
-func viaTool(tool, before, name, after, desc string) Task {
-	words := slices.DeleteFunc([]string{tool, before, text.Quote(name), after, `"$@"`}, func(w string) bool { return w == "" })
-	t := Task{Name: name, Desc: desc, Prefix: tool, Tool: tool, Command: strings.Join(words, " ")}
-	switch name {
-	case "test":
-		t.Kind = "test"
-	case "build":
-		t.Kind = "compile"
-	}
-	return t
+// viaTool is a task that runs as `tool name [after] "$@"`.
+func viaTool(tool, name, after, desc string) Task {
+	return taskOf(ecosystem.ViaTool(tool, "", name, after, desc))
 }
 
-func goTasks(string, string, *budget) ([]Task, error) {
-	task := func(name, desc, command, kind string) Task {
-		return Task{Name: name, Desc: desc, Prefix: "go", Tool: "go", Command: command, Kind: kind}
-	}
-	return []Task{
-		task("build", "Compile every package", `go build "$@" ./...`, "compile"),
-		task("test", "Run the tests", `go test "$@" ./...`, "test"),
-		task("vet", "Report likely mistakes", `go vet "$@" ./...`, ""),
-		task("fmt", "Format the code", `go fmt "$@" ./...`, ""),
-		task("generate", "Run the code generators", `go generate "$@" ./...`, ""),
-		task("tidy", "Tidy go.mod and go.sum", `go mod tidy "$@"`, ""),
-	}, nil
-}
-
-func cargoTasks(string, string, *budget) ([]Task, error) {
-	return []Task{
-		viaTool("cargo", "", "build", "", "Compile the package"),
-		viaTool("cargo", "", "test", "", "Run the tests"),
-		viaTool("cargo", "", "check", "", "Check for errors without building"),
-		viaTool("cargo", "", "clippy", "", "Report likely mistakes"),
-		viaTool("cargo", "", "fmt", "", "Format the code"),
-	}, nil
+func taskOf(t ecosystem.Task) Task {
+	return Task{Name: t.Name, Desc: t.Desc, Prefix: t.Tool, Command: t.Command, Tool: t.Tool, Kind: t.Kind}
 }

@@ -90,7 +90,7 @@ func (j *justfile) addRecipe(line, module, desc string) {
 	fits := j.budget.admit(name)
 	if fits && !j.named[name] {
 		j.named[name] = true
-		j.tasks = append(j.tasks, viaTool("just", "", name, "", desc))
+		j.tasks = append(j.tasks, viaTool("just", name, "", desc))
 	}
 }
 

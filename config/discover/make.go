@@ -39,7 +39,7 @@ func readMakefile(path, _ string, b *budget) ([]Task, error) {
 		// A target such as main.o or bin/app is a file, not something to ask for.
 		isTask := m.phony[name] || !strings.ContainsAny(name, "./") && name[0] != '_'
 		if isTask && b.admit(name) {
-			tasks = append(tasks, viaTool("make", "", name, "", m.desc[name]))
+			tasks = append(tasks, viaTool("make", name, "", m.desc[name]))
 		}
 	}
 	return tasks, nil

@@ -61,7 +61,7 @@ func (t *taskfile) scan(path, namespace string) error {
 			return nil
 		}
 		desc := t.describe(task)
-		t.tasks = append(t.tasks, viaTool("task", "", namespace+name, "--", desc))
+		t.tasks = append(t.tasks, viaTool("task", namespace+name, "--", desc))
 	}
 	for name, include := range pairs(t.field(top, "includes")) {
 		if t.budget.err() != nil || isTrue(t.field(include, "internal")) {

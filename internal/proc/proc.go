@@ -74,8 +74,7 @@ func SignalOf(ctx context.Context) syscall.Signal {
 	return interrupt.Signal
 }
 
-// Runner knows the live processes, so that Ctrl-Z can stop them all. A program
-// has one: marking a family borrows a limit of the whole process.
+// Runner knows the live processes, so that Ctrl-Z can stop them all.
 type Runner struct {
 	mu     sync.Mutex
 	live   map[int]struct{}

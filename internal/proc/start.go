@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 
 	"github.com/creack/pty"
@@ -50,6 +51,10 @@ func (r *Runner) Start(ctx context.Context, spec Spec) (*Process, error) {
 	return p, nil
 }
 
+// forking guards a limit of the whole process, which marking a family borrows. A
+// program with several engines has several runners.
+var forking sync.Mutex
+
 func (r *Runner) fork(p *Process, path string, files []uintptr) (err error) {
 	// A new session has no terminal to prompt on, and hears no Ctrl-C but ours.
 	attr := &syscall.SysProcAttr{Setsid: true}
@@ -62,6 +67,8 @@ func (r *Runner) fork(p *Process, path string, files []uintptr) (err error) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	forking.Lock()
+	defer forking.Unlock()
 	defer p.spec.Family.mark()()
 	p.pid, err = syscall.ForkExec(path, p.spec.Argv, &syscall.ProcAttr{
 		Dir: p.spec.Dir, Env: p.spec.Family.markEnv(p.spec.Env), Files: files, Sys: attr,

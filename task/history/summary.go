@@ -75,7 +75,7 @@ func summarize(run record.Run, file scan.Stat) Summary {
 	if v := run.Verification; v != nil {
 		s.Verified = Verified(v.Tree, v.Plan)
 	}
-	followsAnother := run.ResumeOf != "" || run.InspectOf != ""
+	followsAnother := run.Is(record.KindResume) || run.Is(record.KindInspect)
 	hasCommits := s.HasResult || s.Base.Snapshot || s.Verified != "" || run.Checkpoint != nil
 	s.Pins = run.Isolated && (run.Status != record.Pass || hasCommits || followsAnother)
 	return s

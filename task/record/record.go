@@ -62,6 +62,7 @@ func (m Millis) Duration() time.Duration { return time.Duration(m) * time.Millis
 type Run struct {
 	Version   int       `json:"version"`
 	ID        ID        `json:"id,omitempty"`
+	Kind      Kind      `json:"kind,omitempty"`
 	Task      string    `json:"task"`
 	Desc      string    `json:"desc,omitempty"`
 	Status    Status    `json:"status"`
@@ -122,6 +123,9 @@ type Call struct {
 	OwnExitCode bool `json:"ownExitCode,omitempty"`
 }
 
+// IsCommand reports whether the run was of a command that was typed, and not of a task.
+func (c Call) IsCommand() bool { return c.Argv != nil }
+
 // Base is the code that a run started from.
 type Base struct {
 	From   string     `json:"from"`
@@ -162,8 +166,10 @@ type Stage struct {
 	Truncated bool      `json:"truncated"`
 	Log       string    `json:"log,omitempty"`
 	// Reason explains a status that the exit code does not.
-	Reason  string `json:"reason,omitempty"`
-	Service bool   `json:"service,omitempty"`
+	Reason string `json:"reason,omitempty"`
+	// Code is set when devtask knows why the stage could not start.
+	Code    Code `json:"code,omitempty"`
+	Service bool `json:"service,omitempty"`
 	// Definition is a digest of the stage as it was configured.
 	Definition string `json:"definition,omitempty"`
 	// CarriedFrom is the run in which the stage passed, if this one resumes it.
@@ -295,11 +301,11 @@ func (r Run) Passed() bool { return r.Status == Pass && (r.Origin == nil || r.Or
 
 // Promotable reports whether the record allows a promotion.
 func (r Run) Promotable() bool {
-	return r.Passed() && r.HasChanges() && !r.Result.Discarded && r.Verification == nil && !r.Base.Snapshot
+	return r.Passed() && r.HasChanges() && !r.Result.Discarded && !r.Is(KindVerify) && !r.Base.Snapshot
 }
 
 // Repeatable reports whether the run was of a task, and so can be run again.
-func (r Run) Repeatable() bool { return r.Verification == nil && r.InspectOf == "" }
+func (r Run) Repeatable() bool { return !r.Is(KindVerify) && !r.Is(KindInspect) }
 
 // Resumable reports whether the run stopped short in a worktree.
 func (r Run) Resumable() bool {

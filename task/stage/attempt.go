@@ -3,6 +3,7 @@ package stage
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -52,7 +53,8 @@ func (h *Host) newAttempt(s config.Stage) *attempt {
 func (a *attempt) connect(also ...io.Writer) {
 	streams := a.host.Console.Streams(a.host.Run, a.stage.Name)
 	join := func(writers ...io.Writer) io.Writer {
-		return io.MultiWriter(slices.DeleteFunc(slices.Concat(also, writers), func(w io.Writer) bool { return w == nil })...)
+		isAbsent := func(w io.Writer) bool { return w == nil }
+		return io.MultiWriter(slices.DeleteFunc(slices.Concat(also, writers), isAbsent)...)
 	}
 	a.spec.Stdout, a.spec.Stderr = join(a.stdout, streams.Stdout), join(a.stderr, streams.Stderr)
 	if streams.Columns > 0 {
@@ -75,10 +77,7 @@ func (a *attempt) start(ctx context.Context) (*proc.Process, error) {
 	}
 	if err != nil {
 		closeLog()
-		a.state.Status, a.state.Category, a.state.Reason = record.Error, record.CategorySetup, err.Error()
-		if ctx.Err() != nil {
-			a.state.Status, a.state.Category, a.state.Reason = record.Interrupted, "", ""
-		}
+		a.couldNotStart(ctx, err)
 		return nil, err
 	}
 	h.mu.Lock()
@@ -90,18 +89,32 @@ func (a *attempt) start(ctx context.Context) (*proc.Process, error) {
 	return process, nil
 }
 
+func (a *attempt) couldNotStart(ctx context.Context, err error) {
+	if ctx.Err() != nil {
+		a.state.Status = record.Interrupted
+		return
+	}
+	a.state.Status = record.Error
+	a.state.Category = record.CategorySetup
+	a.state.Reason = err.Error()
+	if problem, ok := errors.AsType[*record.Problem](err); ok {
+		a.state.Code = problem.Code
+	}
+}
+
 func (a *attempt) launch(ctx context.Context) (*proc.Process, error) {
 	resolved, err := filepath.EvalSymlinks(a.spec.Dir)
 	rel, _ := filepath.Rel(a.host.Root, a.spec.Dir)
 	if err != nil || !disk.IsDir(resolved) {
-		return nil, fmt.Errorf("its folder %s does not exist in the code that it runs on; check dir, or try --from work", rel)
+		return nil, fmt.Errorf(
+			"its folder %s does not exist in the code that it runs on; check dir, or try --from work", rel)
 	}
 	if a.host.Root != "" && !disk.Within(a.host.Root, resolved) {
 		return nil, fmt.Errorf("its folder %s leads out of the worktree; set dir to one inside", rel)
 	}
 	for _, program := range []string{a.stage.Tool, a.spec.Argv[0]} {
 		if _, err := a.spec.Env.Find(program, a.spec.Dir); program != "" && err != nil {
-			return nil, fmt.Errorf("%s %s", program, NotInstalled)
+			return nil, record.CodeToolMissing.Errorf("%s %s", program, NotInstalled)
 		}
 	}
 	a.spec.Argv = slices.Concat(a.host.Jail, a.spec.Argv)
@@ -118,7 +131,11 @@ func (a *attempt) run(ctx context.Context) record.Stage {
 		if !terminal.Screen {
 			a.connect()
 		}
-		if a.spec.Stdin, a.spec.PTY = terminal.Stdin, nil; terminal.Keyboard {
+		a.spec.PTY = nil
+		if terminal.Stdin != nil {
+			a.spec.Stdin = terminal.Stdin
+		}
+		if terminal.Keyboard {
 			a.spec.Terminal = terminal.Stdin
 		}
 	} else {
@@ -138,7 +155,9 @@ func (a *attempt) run(ctx context.Context) record.Stage {
 }
 
 func (a *attempt) ended(result proc.Result) {
-	a.state.Status, a.state.ExitCode, a.state.Duration = record.Status(result.Status), &result.ExitCode, record.Since(a.state.StartedAt)
+	a.state.Status = record.Status(result.Status)
+	a.state.ExitCode = &result.ExitCode
+	a.state.Duration = record.Since(a.state.StartedAt)
 	switch result.Status {
 	case proc.Fail:
 		a.state.Category = cmp.Or(record.Category(a.stage.Kind), record.CategoryUnknown)

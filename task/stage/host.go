@@ -82,7 +82,8 @@ func Describe(s config.Stage, settings config.Settings, args []string) record.St
 	}
 	return record.Stage{
 		Name: s.Name, Status: record.Pending, Command: s.Command(), Cwd: cmp.Or(s.Dir, "."), Service: s.Ready != nil,
-		Timeout: record.Millis(timeoutOf(s, settings).Milliseconds()), Definition: fmt.Sprintf("%.8x", sha256.Sum256(definition)),
+		Timeout:    record.Millis(timeoutOf(s, settings).Milliseconds()),
+		Definition: fmt.Sprintf("%.8x", sha256.Sum256(definition)),
 	}
 }
 

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"math"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -73,36 +72,12 @@ func (in *invocation) launch(ctx context.Context, e *task.Engine, plan task.Plan
 		}
 	} else if settings.Watch {
 		return in.display(ctx, e, func(ctx context.Context, console task.Console, control *task.Control) ([]record.Run, error) {
-			runs, watchErr := e.Watch(ctx, keepingGuards(jobs, plan), console, control)
+			runs, watchErr := e.Watch(ctx, plan, console, control)
 			in.watched = watchErr == nil
 			return runs, watchErr
 		})
 	}
 	return in.runJobs(ctx, e, jobs...)
-}
-
-// keepingGuards refuses a round of --watch that lacks a guard which the first had.
-// Each save reads the config anew, also one that leaves it empty or half written.
-func keepingGuards(first []task.Job, plan task.Planner) task.Planner {
-	return func(ctx context.Context, e *task.Engine) ([]task.Job, error) {
-		jobs, err := plan(ctx, e)
-		if err != nil {
-			return nil, err
-		}
-		for _, job := range jobs {
-			i := slices.IndexFunc(first, func(j task.Job) bool { return j.Record.Task == job.Record.Task })
-			if i >= 0 && lostGuard(first[i].Record.Call, job.Record.Call) {
-				return nil, record.CodeRefused.Errorf(
-					"%s has lost its jail, scope or repo, so it was not run. Mend the config, or start --watch anew",
-					job.Record.Task)
-			}
-		}
-		return jobs, nil
-	}
-}
-
-func lostGuard(was, now record.Call) bool {
-	return was.Jailed && !now.Jailed || len(was.Scope) > 0 && len(now.Scope) == 0 || was.Repo != now.Repo
 }
 
 func (in *invocation) runJobs(ctx context.Context, e *task.Engine, jobs ...task.Job) error {

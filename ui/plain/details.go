@@ -34,7 +34,7 @@ func Details(t theme.Theme, run record.Run, messages bool) []string {
 		add(t.Warn, waived(v.Checks))
 	}
 	carried := slices.ContainsFunc(run.Stages, func(s record.Stage) bool { return s.CarriedFrom != "" })
-	if carried && run.ResumeOf != "" {
+	if carried && run.Is(record.KindResume) {
 		add(nil, fmt.Sprintf("Resumed %s, without repeating the stages that had passed there.", run.ResumeOf))
 	}
 	if len(run.Artifacts) > 0 {

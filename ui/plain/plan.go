@@ -20,7 +20,7 @@ func Plan(t theme.Theme, job task.Job) []string {
 		lines[0] += ", jailed"
 	}
 	stages := job.Stages()
-	if run.Verification == nil {
+	if !run.Is(record.KindVerify) {
 		for _, setup := range job.Setups() {
 			lines = append(lines, "  "+t.Dim("setup: ")+text.Safe(text.FirstLine(setup.Stage.Command())))
 		}

@@ -62,5 +62,5 @@ func Tally(t theme.Theme, runs []record.Run) string {
 
 // IsEach reports whether runs are those of --each.
 func IsEach(runs []record.Run) bool {
-	return len(runs) > 0 && runs[0].Base != nil && runs[0].Base.Subject != "" && runs[0].ResumeOf == ""
+	return len(runs) > 0 && runs[0].Is(record.KindEach)
 }

@@ -110,7 +110,7 @@ func nextCommands(run record.Run) []string {
 		return []string{"Mend the cause, then: devtask sweep"}
 	case run.Status == record.Running:
 		add(true, "logs", "--follow")
-	case run.Status == record.Pass && run.Verification != nil:
+	case run.Status == record.Pass && run.Is(record.KindVerify):
 		if run.Verification.Promotable {
 			next = append(next, "devtask promote "+string(run.Verification.Of))
 		}

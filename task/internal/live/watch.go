@@ -1,0 +1,148 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"devtask/internal/git"
+	"devtask/internal/text"
+	"devtask/internal/watch"
+	"devtask/task/history"
+	"devtask/task/internal/plan"
+	"devtask/task/internal/site"
+	"devtask/task/internal/upkeep"
+	"devtask/task/record"
+)
+
+var errSaved = errors.New("you saved a file")
+
+// Planner plans a call anew, at a site that has just been opened.
+type Planner func(context.Context, *site.Site) ([]plan.Planned, error)
+
+// round is one pass of --watch. It has no plans while the config is broken.
+type round struct {
+	site  *site.Site
+	plans []plan.Planned
+}
+
+// Watch runs a call on a snapshot, and again after each save, until ctx ends.
+// It returns the last round's runs, which are all that stay in the history.
+func Watch(
+	ctx context.Context, s *site.Site, planner Planner, console Console, control *Control,
+) ([]record.Run, error) {
+	s = s.ForWatching()
+	first, err := planner(ctx, s)
+	if err != nil || len(first) == 0 {
+		return nil, err
+	}
+	repo, err := s.RepoAt(ctx, first[0].Place.Repo)
+	if err != nil {
+		return nil, err
+	}
+	watcher, err := watch.Start(ctx, repo.Repo, s.Env, first[0].Outputs.Dir)
+	if err != nil {
+		return nil, err
+	}
+	defer watcher.Close()
+	console = watchedConsole{console, watcher}
+
+	var last []record.Run
+	for now := (round{s, first}); ; {
+		roundCtx, stale := context.WithCancelCause(ctx)
+		ended := make(chan []record.Run, 1)
+		go func() { ended <- now.run(roundCtx, last, console, control) }()
+		err = watcher.Next(ctx)
+		stale(errSaved)
+		last = <-ended
+		if ctx.Err() != nil {
+			return last, nil
+		}
+		if err != nil {
+			return last, err
+		}
+		// A config that is half edited is no reason to stop watching.
+		now, err = now.next(ctx, planner, first)
+		if err != nil && ctx.Err() == nil {
+			console.Note(err.Error())
+		}
+	}
+}
+
+// run returns the runs that now stand for the call.
+func (r round) run(ctx context.Context, earlier []record.Run, console Console, control *Control) []record.Run {
+	runs := earlier
+	if len(r.plans) > 0 {
+		runs = Run(ctx, r.site, r.plans, console, control)
+		supersede(context.WithoutCancel(ctx), r.site, earlier, console)
+	}
+	if ctx.Err() == nil {
+		console.Idle()
+	}
+	return runs
+}
+
+// next refuses a plan that lacks a guard which the first round had. Each save reads
+// the config anew, also one that leaves it empty or half written.
+func (r round) next(ctx context.Context, planner Planner, first []plan.Planned) (round, error) {
+	s, err := r.site.Reopen(ctx)
+	if err != nil {
+		return round{site: r.site}, err
+	}
+	plans, err := planner(ctx, s)
+	if err != nil {
+		return round{site: s}, err
+	}
+	for _, p := range plans {
+		i := slices.IndexFunc(first, func(was plan.Planned) bool { return was.Task == p.Task })
+		if i >= 0 && p.HasLost(first[i].Plan) {
+			return round{site: s}, record.CodeRefused.Errorf(
+				"%s has lost its jail, scope or repo, so it was not run. Mend the config, or start --watch anew", p.Task)
+		}
+	}
+	return round{s, plans}, nil
+}
+
+// watchedConsole tells the watcher when a round has its snapshot.
+type watchedConsole struct {
+	Console
+	watcher *watch.Watcher
+}
+
+func (c watchedConsole) Event(e record.Event) {
+	if e.Type == record.BaseResolved {
+		c.watcher.SnapshotTaken()
+	}
+	c.Console.Event(e)
+}
+
+// supersede takes an earlier round out of the history. What it changed is still
+// not lost: the commit goes into the log of a ref.
+func supersede(ctx context.Context, s *site.Site, earlier []record.Run, console Console) {
+	var due []history.Summary
+	for _, run := range earlier {
+		result := run.Result
+		isMoreThanACommit := result != nil && (result.Commit == "" || len(result.Extras) > 0)
+		if run.Dir == "" || run.Worktree != "" || isMoreThanACommit {
+			continue
+		}
+		if result != nil {
+			ref := git.Ref("refs/devtask/watch/" + text.Slug(run.Task))
+			if logResult(ctx, s, run, ref) != nil {
+				continue
+			}
+			console.Note(fmt.Sprintf("Run %s is superseded. Its result is kept: git reflog %s", run.ID, ref))
+		}
+		due = append(due, history.Summary{ID: run.ID, Repo: run.Call.Repo, Pins: true})
+	}
+	_ = upkeep.Drop(ctx, s, due) // what stays falls under keep_runs
+}
+
+func logResult(ctx context.Context, s *site.Site, run record.Run, ref git.Ref) error {
+	repo, err := s.RepoAt(ctx, run.Call.Repo)
+	if err != nil {
+		return err
+	}
+	return repo.LogRef(ctx, ref, run.Result.Commit, fmt.Sprintf("run %s: %s", run.ID, run.Status))
+}

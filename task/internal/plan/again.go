@@ -1,0 +1,149 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"devtask/config"
+	"devtask/task/internal/site"
+	"devtask/task/record"
+	"devtask/task/stage"
+)
+
+// Retry plans a run's task again from the start. The globs in only, which start at
+// the config's folder, narrow its scope and never widen it.
+func Retry(ctx context.Context, s *site.Site, run record.Run, only []string) (Planned, error) {
+	s, r, err := again(ctx, s, run, record.KindRetry)
+	if err != nil {
+		return Planned{}, err
+	}
+	r.settings.NoCache = true
+	if len(only) > 0 {
+		r.only = nil
+	}
+	for _, written := range only {
+		glob, globErr := config.ParseGlob(written)
+		if globErr != nil {
+			return Planned{}, record.CodeUsage.Errorf("--only: %v", globErr)
+		}
+		r.only = append(r.only, glob)
+	}
+	return build(ctx, s, r)
+}
+
+// Resume plans the rest of a run, from its last checkpoint and on its base.
+func Resume(ctx context.Context, s *site.Site, run record.Run) (Planned, error) {
+	switch {
+	case run.Status == record.Pass:
+		return Planned{}, record.CodeRefused.Errorf(
+			"run %s passed, so there is nothing to resume; to run it again: devtask retry %[1]s", run.ID)
+	case run.Repeatable() && !run.Resumable():
+		return Planned{}, record.CodeRefused.Errorf(
+			"run %s had no worktree, so it left no checkpoint; to start over in one: devtask retry %[1]s", run.ID)
+	}
+	s, r, err := again(ctx, s, run, record.KindResume)
+	if err != nil {
+		return Planned{}, err
+	}
+	carried, err := carriedStages(run, r)
+	if err != nil {
+		return Planned{}, err
+	}
+	r.fixed = run.Base
+	r.earlier = Earlier{Run: run.ID, Dir: run.Dir, Checkpoint: run.Checkpoint, Carried: carried}
+	return build(ctx, s, r)
+}
+
+// again asks for a run's task once more, in a worktree, at the site that it had.
+func again(ctx context.Context, s *site.Site, run record.Run, kind record.Kind) (*site.Site, request, error) {
+	if !run.Repeatable() {
+		return nil, request{}, record.CodeRefused.Errorf(
+			"run %s is not of a task, so there is nothing to %s; call devtask %s again", run.ID, kind, run.Task)
+	}
+	s, err := s.ReopenFor(ctx, run)
+	if err != nil {
+		return nil, request{}, err
+	}
+	t, stages, err := taskOf(s.Project, run)
+	if err != nil {
+		return nil, request{}, err
+	}
+	t, notices, err := keepGuards(s, t, run)
+	if err != nil {
+		return nil, request{}, err
+	}
+	settings := Isolated(s.SettingsOf(t), run.Call)
+	if s.Overrides.From() == "" {
+		settings.From = config.FromWork // where a run in place was
+		if run.Isolated {
+			settings.From = cmp.Or(config.From(run.Call.From), config.FromUpstream)
+		}
+	}
+	artifacts := slices.Concat(artifactsOf(t, settings), run.Call.Artifacts)
+	slices.Sort(artifacts)
+	return s, request{
+		kind: kind, task: t, settings: settings, phases: []Stages{stages},
+		args: run.Call.Args, argv: run.Call.Argv, only: run.Call.Only, artifacts: slices.Compact(artifacts),
+		earlier: Earlier{Run: run.ID}, notices: notices,
+	}, nil
+}
+
+// taskOf is what a run ran, as today's config has it.
+func taskOf(project *config.Project, run record.Run) (config.Task, []config.Stage, error) {
+	if run.Call.IsCommand() {
+		t, stages := project.Exec(run.Task, run.Call.Argv)
+		if len(run.Stages) > 0 && run.Stages[0].Cwd != "." {
+			stages[0].Dir = run.Stages[0].Cwd
+		}
+		return t, stages, nil
+	}
+	t, err := project.Task(run.Task)
+	if err != nil {
+		return t, nil, err
+	}
+	stages, err := project.Stages(t)
+	return t, stages, err
+}
+
+// carriedStages are those of a run that need not run again.
+func carriedStages(run record.Run, r request) ([]record.Stage, error) {
+	if run.Checkpoint == nil {
+		return nil, nil
+	}
+	stages, passed := r.phases[0], run.Checkpoint.Passed
+	var carried []record.Stage
+	for _, name := range passed {
+		was := slices.IndexFunc(run.Stages, func(s record.Stage) bool { return s.Name == name })
+		now := slices.IndexFunc(stages, func(s config.Stage) bool { return s.Name == name })
+		isSame := was >= 0 && now >= 0 &&
+			run.Stages[was].Definition == stage.Describe(stages[now], r.settings, r.args).Definition
+		if !isSame {
+			return nil, record.CodeRefused.Errorf("the stage %q has changed since it passed in run %s, so the "+
+				"checkpoint no longer stands for it; to start over: devtask retry %[2]s", name, run.ID)
+		}
+		if stages[now].Ready != nil && stillNeeded(name, stages, passed) {
+			continue
+		}
+		state := run.Stages[was]
+		state.Status = record.Pass
+		state.CarriedFrom = cmp.Or(state.CarriedFrom, run.ID)
+		carried = append(carried, state)
+	}
+	return carried, nil
+}
+
+// stillNeeded reports whether a stage that is yet to run comes after a service.
+func stillNeeded(service string, stages []config.Stage, passed []string) bool {
+	after := map[string]bool{service: true}
+	for _, s := range stages {
+		if !s.Finally && !slices.ContainsFunc(s.Needs, func(need string) bool { return after[need] }) {
+			continue
+		}
+		if !slices.Contains(passed, s.Name) {
+			return true
+		}
+		after[s.Name] = true
+	}
+	return false
+}

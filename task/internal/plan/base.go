@@ -1,0 +1,72 @@
+package plan
+
+import (
+	"context"
+
+	"devtask/config"
+	"devtask/internal/git"
+	"devtask/sync"
+	"devtask/task/record"
+)
+
+// Base says which commit a run starts at.
+type Base struct {
+	From   config.From `json:"from"`
+	Remote string      `json:"remote,omitempty"`
+	Target string      `json:"target,omitempty"`
+	Sync   config.Sync `json:"sync"`
+	// Fixed is set when the commit is known already, and FixedTree if its tree is too.
+	Fixed     *record.Base `json:"fixed,omitempty"`
+	FixedTree git.Tree     `json:"fixedTree,omitempty"`
+}
+
+// BaseOf is the base that settings ask for.
+func BaseOf(s config.Settings) Base {
+	return Base{From: s.From, Remote: s.Remote, Target: s.Target, Sync: s.Sync}
+}
+
+// IsSnapshot reports whether the base is taken from the user's checkout.
+func (b Base) IsSnapshot() bool { return b.From == config.FromWork || b.From == config.FromStaged }
+
+// Upstream is the branch that "upstream" means.
+func (b Base) Upstream() sync.Upstream {
+	modes := map[config.Sync]sync.Mode{config.SyncStrict: sync.Strict, config.SyncNone: sync.Offline}
+	return sync.Upstream{Remote: b.Remote, Target: b.Target, Mode: modes[b.Sync]}
+}
+
+// Find fetches the base or takes its snapshot, which it keeps at pin.
+func (b Base) Find(ctx context.Context, source sync.Source, pin git.Ref) (sync.Base, error) {
+	switch {
+	case b.From == config.FromUpstream:
+		return source.Upstream(ctx, b.Upstream())
+	case b.IsSnapshot():
+		return source.Snapshot(ctx, b.From == config.FromStaged, pin)
+	default:
+		return source.Revision(ctx, string(b.From), b.Upstream().Mode)
+	}
+}
+
+// Preview is the base that a run would get from the refs at hand, and nil for one in
+// place. It fetches nothing and takes no snapshot.
+func (p Planned) Preview(ctx context.Context) (*record.Base, error) {
+	base := p.Base
+	switch {
+	case base.Fixed != nil || !p.Place.Isolated:
+		return base.Fixed, nil
+	case base.From == config.FromWork:
+		return &record.Base{From: string(base.From), Ref: "a snapshot of your work"}, nil
+	case base.From == config.FromStaged:
+		return &record.Base{From: string(base.From), Ref: "your staged changes"}, nil
+	}
+	repo, err := p.Site.RepoAt(ctx, p.Place.Repo)
+	if err != nil {
+		return nil, err
+	}
+	source, err := repo.ReadOnlySource()
+	if err != nil {
+		return nil, err
+	}
+	base.Sync = config.SyncNone
+	found, err := base.Find(ctx, source, "")
+	return &record.Base{From: string(base.From), Ref: found.Name, Commit: found.Commit}, err
+}

@@ -1,0 +1,159 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"devtask/config"
+	"devtask/internal/ecosystem"
+	"devtask/internal/git"
+	"devtask/task/internal/site"
+	"devtask/task/record"
+)
+
+// Planned is a plan, with the site and the settings that it was made under.
+type Planned struct {
+	Plan
+	Site     *site.Site
+	Settings config.Settings
+}
+
+// request is what a command asks for.
+type request struct {
+	kind record.Kind
+	// id is empty unless refs have been made for the run already.
+	id       record.ID
+	task     config.Task
+	settings config.Settings
+	phases   []Stages
+
+	args, argv []string
+	only       []string
+	artifacts  []string
+	// fixed is the base, if that is known.
+	fixed     *record.Base
+	fixedTree git.Tree
+	earlier   Earlier
+	// verification binds the checks to what they will be given.
+	verification func(Provided) *record.Verification
+
+	notices, warnings []string
+}
+
+// build checks a request, and makes its plan.
+func build(ctx context.Context, s *site.Site, r request) (Planned, error) {
+	c, err := check(ctx, s, r)
+	if err != nil {
+		return Planned{}, err
+	}
+	return c.plan(r), nil
+}
+
+// checked is what checking a request has found out. It holds for any commit.
+type checked struct {
+	site     *site.Site
+	inForce  config.Guards
+	placing  placing
+	provided Provided
+}
+
+func check(ctx context.Context, s *site.Site, r request) (checked, error) {
+	if err := cmp.Or(s.ConfigErr, r.settings.Check()); err != nil {
+		return checked{}, err
+	}
+	inForce := guardsInForce(s, r.task, r.settings.Jail)
+	if err := s.Project.CheckGuards(r.task, slices.Concat(r.phases...), s.Overrides, inForce); err != nil {
+		return checked{}, err
+	}
+	where, err := choosePlace(ctx, s, r)
+	if err != nil {
+		return checked{}, err
+	}
+	dotenv, err := config.ReadDotenv(r.task.Dotenv, s.Env)
+	if err != nil {
+		return checked{}, err
+	}
+	common := s.Project.Inherit(config.Stage{})
+	provided := Provided{Args: r.args, Argv: r.argv, Dotenv: dotenv, Env: common.Env, Shell: common.Shell}
+	// The workspace describes the config's own repository, so a task in another gets none.
+	if r.task.Repo == "" {
+		provided.Workspace = Workspace(s.Project.Workspace)
+	}
+	if where.place.Isolated {
+		provided.Dependencies = dependenciesOf(where.repo, provided.Workspace)
+	}
+	return checked{site: s, inForce: inForce, placing: where, provided: provided}, nil
+}
+
+func (c checked) plan(r request) Planned {
+	p := Plan{
+		Version:  version,
+		ID:       r.id,
+		Kind:     r.kind,
+		Task:     r.task.Name,
+		Desc:     r.task.Desc,
+		Place:    c.placing.place,
+		Base:     BaseOf(r.settings),
+		Provided: c.provided,
+		Phases:   r.phases,
+		Limits:   limitsOf(r.settings),
+		Guards: Guards{
+			Jail: r.settings.Jail, Allow: r.task.Allow, Scope: r.task.Scope, Only: r.only, Inputs: r.task.Inputs,
+			ReadOnly: r.kind == record.KindVerify, InForce: c.inForce,
+		},
+		Outputs: Outputs{
+			Dir: r.settings.OutputDir, Artifacts: r.artifacts, OwnExitCode: r.settings.ExitCode,
+			Patch: !r.settings.AutoCommit || c.site.Watching,
+		},
+		Earlier:  r.earlier,
+		Notices:  slices.Concat(c.placing.notices, r.notices),
+		Warnings: slices.Concat(c.placing.warnings, r.warnings),
+	}
+	if p.ID == "" {
+		p.ID = c.site.Store.NewID()
+	}
+	p.Base.Fixed, p.Base.FixedTree = r.fixed, r.fixedTree
+	p.Guards.InputsUndeclared = r.task.Repo != "" && r.task.Inputs == nil && p.Repeatable()
+	if p.Place.Isolated {
+		p.Tree = treeOf(r.settings, c.site.WorktreeRoot(c.placing.repo, r.settings))
+	}
+	if r.task.Memo != nil && r.kind != record.KindResume {
+		p.Memo = Memo{Remember: true, Recall: !r.settings.NoCache, Key: r.task.Memo.Key}
+	}
+	if r.kind == record.KindVerify {
+		p.Verification = r.verification(c.provided)
+	}
+	return Planned{Plan: p, Site: c.site, Settings: r.settings}
+}
+
+func limitsOf(s config.Settings) Limits {
+	return Limits{Timeout: s.Timeout, TimeoutForced: s.TimeoutForced, Grace: s.Grace, Jobs: s.Jobs}
+}
+
+func treeOf(s config.Settings, root string) Tree {
+	return Tree{Root: root, PoolSize: s.PoolSize, Fresh: s.Fresh}
+}
+
+func artifactsOf(t config.Task, s config.Settings) []string {
+	return slices.Concat(t.Artifacts, s.Artifacts)
+}
+
+// dependenciesOf lists those that the workspace does not look after itself.
+func dependenciesOf(repo *site.Repo, w Workspace) []ecosystem.Dependencies {
+	if repo.Root == "" || len(w.Setup) > 0 {
+		return nil
+	}
+	var all []ecosystem.Dependencies
+	for _, e := range ecosystem.All() {
+		found, has := e.Dependencies(filepath.Join(repo.Root, repo.Folder), repo.Root)
+		mentions := func(glob string) bool { return strings.Contains(glob, found.Folder) }
+		if has && !slices.ContainsFunc(slices.Concat(w.Copy, w.Cache), mentions) {
+			found.Dir, _ = filepath.Rel(repo.Root, found.Dir)
+			all = append(all, found)
+		}
+	}
+	return all
+}

@@ -1,0 +1,115 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"devtask/config"
+	"devtask/task/internal/site"
+	"devtask/task/record"
+)
+
+// maxDepth bounds how often devtask may call itself.
+const maxDepth = 16
+
+// placing is a place, with what the user should know about it.
+type placing struct {
+	place Place
+	// repo is set for a run in a worktree.
+	repo              *site.Repo
+	notices, warnings []string
+}
+
+// choosePlace decides between a worktree and the checkout. It is the only code
+// that ever chooses the checkout, and it does so before anything can fail.
+func choosePlace(ctx context.Context, s *site.Site, r request) (placing, error) {
+	t, repo := r.task, s.Repo
+	if t.Repo != "" {
+		var err error
+		if repo, err = s.RepoAt(ctx, t.Repo); err != nil {
+			return placing{}, err
+		}
+	}
+	place := Place{Project: s.Project.Dir, Folder: ".", Config: s.Project.Path, Checkout: s.Root(), Repo: t.Repo}
+	if repo != nil {
+		place.Folder = repo.Folder
+	}
+	from := s.Overrides.From()
+	switch {
+	case s.Caller != nil && s.Caller.Depth >= maxDepth:
+		return placing{}, record.CodeUsage.Errorf(
+			"devtask has called itself %d times over; does task %q run itself?", maxDepth, t.Name)
+	case r.settings.Watch && cmp.Or(from, config.FromWork) != config.FromWork:
+		return placing{}, record.CodeUsage.Errorf(
+			"--watch runs on snapshots of your work, so it does not go with --from %s", from)
+	case t.Repo != "" && !r.settings.Isolate:
+		return placing{}, record.CodeUsage.Errorf(
+			"task %q runs in a worktree of %s, so it cannot run in place", t.Name, t.Repo)
+	}
+
+	isNested := t.Repo == "" && s.Caller != nil
+	obstacle := obstacleToWorktree(repo)
+	if !isNested && obstacle == "" && r.settings.Isolate {
+		place.Isolated = true
+		return placing{place: place, repo: repo}, s.CheckWorktreeRoot(repo, r.settings)
+	}
+	place.Root, place.Dir = s.InPlace()
+	chosen := placing{place: place}
+	if !isNested {
+		if err := checkInPlace(s, r, obstacle); err != nil {
+			return placing{}, err
+		}
+		if obstacle != "" {
+			chosen.notices = []string{fmt.Sprintf("Running in place, because %s. Nothing is saved.", obstacle)}
+		}
+		if len(t.Scope) > 0 {
+			chosen.warnings = []string{"The task's scope is not enforced in place."}
+		}
+	}
+	if r.kind != record.KindRun && r.kind != record.KindExec {
+		return placing{}, needsWorktree(r.kind)
+	}
+	return chosen, nil
+}
+
+func obstacleToWorktree(repo *site.Repo) string {
+	switch {
+	case repo == nil:
+		return "this is not a git repository"
+	case repo.Head == "":
+		return "this repository has no commit yet"
+	default:
+		return ""
+	}
+}
+
+// checkInPlace refuses what only a worktree can give. Obstacle is why there can be
+// none, unless the user chose that.
+func checkInPlace(s *site.Site, r request, obstacle string) error {
+	from := s.Overrides.From()
+	askedByCall := !new(config.Project).Settings(config.Task{}, s.Overrides).Isolate
+	switch {
+	case from != "" && from != config.FromWork:
+		why := cmp.Or(obstacle, "this run is in place; drop one of the two")
+		return record.CodeUsage.Errorf("--from %s needs a worktree, and %s", from, why)
+	case obstacle != "" && (r.settings.Each != "" || r.settings.Watch):
+		return record.CodeUsage.Errorf("--each and --watch need a worktree, and %s", obstacle)
+	case obstacle != "" && r.settings.Jail:
+		return record.CodeJailUnavailable.Errorf(
+			"task %q asks for the jail, which needs a worktree, and %s", r.task.Name, obstacle)
+	case len(r.task.Scope) > 0 && !r.settings.Isolate && !askedByCall:
+		return record.CodeUsage.Errorf("task %q has a scope, which only a worktree can keep, and a config says "+
+			"isolate: false. Give the task isolate: true, or call it with --no-worktree-isolation", r.task.Name)
+	}
+	return nil
+}
+
+func needsWorktree(kind record.Kind) error {
+	command := string(kind)
+	if kind == record.KindEach || kind == record.KindWatch {
+		command = "--" + command
+	}
+	return record.CodeUsage.Errorf(
+		"%s needs a worktree of its own: call it from your checkout, in a repository with a commit", command)
+}

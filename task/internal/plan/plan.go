@@ -1,0 +1,202 @@
+// Package plan turns every command into a Plan: all that a run will do, checked
+// before anything is fetched or created. Each kind of run has a function here that
+// fills in a request, and build makes the plan from that.
+package plan
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"devtask/config"
+	"devtask/internal/ecosystem"
+	"devtask/internal/git"
+	"devtask/internal/proc"
+	"devtask/task/record"
+)
+
+// version is that of a plan's JSON.
+const version = 1
+
+// Plan is one run, before it starts. It is built once and never changed, holds no
+// handle on anything, and survives being written as JSON.
+type Plan struct {
+	Version int         `json:"version"`
+	ID      record.ID   `json:"id"`
+	Kind    record.Kind `json:"kind"`
+	Task    string      `json:"task"`
+	Desc    string      `json:"desc,omitempty"`
+
+	Place    Place    `json:"place"`
+	Base     Base     `json:"base"`
+	Tree     Tree     `json:"tree,omitzero"`
+	Provided Provided `json:"provided"`
+	// Phases are graphs that run one after the other. A task has one.
+	Phases  []Stages `json:"phases"`
+	Limits  Limits   `json:"limits"`
+	Guards  Guards   `json:"guards"`
+	Outputs Outputs  `json:"outputs"`
+	Memo    Memo     `json:"memo,omitzero"`
+
+	Earlier      Earlier              `json:"earlier,omitzero"`
+	Verification *record.Verification `json:"verification,omitempty"`
+	Notices      []string             `json:"notices,omitempty"`
+	Warnings     []string             `json:"warnings,omitempty"`
+}
+
+// Place is where a run was asked for, and where it happens.
+type Place struct {
+	// Isolated is set for a run in a worktree of its own.
+	Isolated bool `json:"isolated"`
+	// Project is the config's folder, and Folder its counterpart below the top of a tree.
+	Project string `json:"project"`
+	Folder  string `json:"folder"`
+	Config  string `json:"config,omitempty"`
+	// Checkout is the top of the user's files, and Repo the other repository of a task
+	// with the key repo.
+	Checkout string `json:"checkout"`
+	Repo     string `json:"repo,omitempty"`
+	// A run in place runs in Dir, which lies in Root.
+	Root string `json:"root,omitempty"`
+	Dir  string `json:"dir,omitempty"`
+}
+
+// Tree says how the worktree is made.
+type Tree struct {
+	// Root is the folder of the slots.
+	Root     string `json:"root"`
+	PoolSize int    `json:"poolSize"`
+	// Fresh adopts no parked tree, and parks none.
+	Fresh bool `json:"fresh,omitempty"`
+}
+
+// Provided is what the stages are given, beside the code.
+type Provided struct {
+	Args []string `json:"args,omitempty"`
+	// Argv is the command of `devtask exec`.
+	Argv   []string `json:"argv,omitempty"`
+	Dotenv proc.Env `json:"dotenv,omitempty"`
+	// Env and Shell are the config's, for the commands that devtask adds.
+	Env       []string  `json:"env,omitempty"`
+	Shell     []string  `json:"shell,omitempty"`
+	Workspace Workspace `json:"workspace,omitzero"`
+	// Dependencies are those that are left to devtask. Their folders start at the top of the tree.
+	Dependencies []ecosystem.Dependencies `json:"dependencies,omitempty"`
+}
+
+// Limits bound the stages.
+type Limits struct {
+	Timeout time.Duration `json:"timeoutNs"`
+	// TimeoutForced outranks a stage's own.
+	TimeoutForced bool          `json:"timeoutForced,omitempty"`
+	Grace         time.Duration `json:"graceNs"`
+	Jobs          int           `json:"jobs"`
+}
+
+// Settings are the limits as the package stage takes them.
+func (l Limits) Settings() config.Settings {
+	return config.Settings{Timeout: l.Timeout, TimeoutForced: l.TimeoutForced, Grace: l.Grace, Jobs: l.Jobs}
+}
+
+// Outputs says what is kept of a run.
+type Outputs struct {
+	// Dir is where the run's folder goes, if not in the history.
+	Dir       string   `json:"dir,omitempty"`
+	Artifacts []string `json:"artifacts,omitempty"`
+	// Patch keeps the result off a branch.
+	Patch       bool `json:"patch,omitempty"`
+	OwnExitCode bool `json:"ownExitCode,omitempty"`
+}
+
+// Memo says whether a pass is remembered.
+type Memo struct {
+	Remember bool `json:"remember"`
+	// Recall lets an earlier pass stand for this run.
+	Recall bool `json:"recall"`
+	// Key are commands whose output must be the same.
+	Key []string `json:"key,omitempty"`
+}
+
+// Earlier is the run that a retry, a resume or an inspection goes on from.
+type Earlier struct {
+	Run record.ID `json:"run"`
+	Dir string    `json:"dir,omitempty"`
+	// Checkpoint holds the work of the Carried stages, which a resume does not repeat.
+	Checkpoint *record.Checkpoint `json:"checkpoint,omitempty"`
+	Carried    []record.Stage     `json:"carried,omitempty"`
+	// Origin is where the result began that an inspection builds on.
+	Origin *record.Origin `json:"origin,omitempty"`
+}
+
+// Stages lists the stages of all phases.
+func (p Plan) Stages() []config.Stage { return slices.Concat(p.Phases...) }
+
+// Setups lists the setup commands that the config declares.
+func (p Plan) Setups() []config.Setup {
+	if !p.Place.Isolated {
+		return nil
+	}
+	return p.Provided.Workspace.Setup
+}
+
+// Repeatable reports whether the run is of a task, and so can be retried or resumed.
+func (p Plan) Repeatable() bool { return p.Kind != record.KindInspect && p.Kind != record.KindVerify }
+
+// Ref is one of the refs that keep the run's commits.
+func (p Plan) Ref(name string) git.Ref { return git.RunRef(string(p.ID), name) }
+
+// Needs lists the runs that must outlast this one.
+func (p Plan) Needs() []record.ID {
+	switch {
+	case p.Kind == record.KindResume || p.Kind == record.KindInspect:
+		return []record.ID{p.Earlier.Run}
+	case p.Kind == record.KindVerify && p.Verification.Of != "":
+		return []record.ID{p.Verification.Of}
+	default:
+		return nil
+	}
+}
+
+// Concurrent reports whether two stages can run at once.
+func (p Plan) Concurrent() bool {
+	for _, stages := range p.Phases {
+		previous := ""
+		for i, s := range stages {
+			switch {
+			case s.Ready != nil && i+1 < len(stages):
+				return true
+			case s.Finally:
+			case previous != "" && p.Limits.Jobs > 1 && !slices.Contains(s.Needs, previous):
+				return true
+			default:
+				previous = s.Name
+			}
+		}
+	}
+	return false
+}
+
+// Digest is the same for two plans that would do the same to the same tree. It is
+// the heart of a remembered pass's key.
+func (p Plan) Digest() string {
+	given := p.Provided
+	given.Dotenv = nil // the environment that results from it is in the key
+	return Hash(Plan{
+		Task:     p.Task,
+		Place:    Place{Folder: p.Place.Folder, Repo: p.Place.Repo},
+		Provided: given,
+		Phases:   p.Phases,
+		Limits:   Limits{Timeout: p.Limits.Timeout, TimeoutForced: p.Limits.TimeoutForced},
+		Guards:   p.Guards,
+		Outputs:  Outputs{Artifacts: p.Outputs.Artifacts},
+		Memo:     Memo{Key: p.Memo.Key},
+	})
+}
+
+// Hash is the SHA-256 of a value's JSON.
+func Hash[T any](value T) string {
+	data, _ := json.Marshal(value)
+	return fmt.Sprintf("%x", sha256.Sum256(data))
+}

@@ -1,0 +1,81 @@
+package plan
+
+import (
+	"path/filepath"
+	"slices"
+
+	"devtask/config"
+	"devtask/internal/disk"
+	"devtask/task/record"
+	"devtask/task/stage"
+)
+
+// Record is the run as it is before it starts.
+func (p Plan) Record() record.Run {
+	run := record.Run{
+		Version: record.Version, ID: p.ID, Kind: p.Kind, Task: p.Task, Desc: p.Desc, Status: record.Running,
+		Isolated: p.Place.Isolated, Base: p.Base.Fixed, Stages: []record.Stage{}, Call: p.call(),
+		Notices: slices.Clone(p.Notices), Warnings: slices.Clone(p.Warnings),
+		Verification: p.Verification, Origin: p.Earlier.Origin,
+	}
+	switch p.Kind {
+	case record.KindRetry:
+		run.RetryOf = p.Earlier.Run
+	case record.KindResume:
+		run.ResumeOf = p.Earlier.Run
+	case record.KindInspect:
+		run.InspectOf = p.Earlier.Run
+	default:
+	}
+	carried := map[string]record.Stage{}
+	for _, state := range p.Earlier.Carried {
+		carried[state.Name] = state
+	}
+	for _, s := range p.Stages() {
+		state, isCarried := carried[s.Name]
+		if !isCarried {
+			state = p.Describe(s)
+		}
+		run.Stages = append(run.Stages, state)
+	}
+	return run
+}
+
+// Describe is the record of a stage that has not started.
+func (p Plan) Describe(s config.Stage) record.Stage {
+	return stage.Describe(s, p.Limits.Settings(), p.Provided.Args)
+}
+
+func (p Plan) call() record.Call {
+	return record.Call{
+		Project: p.Place.Project, Folder: p.Place.Folder, Config: p.Place.Config, Repo: p.Place.Repo,
+		Args: p.Provided.Args, Argv: p.Provided.Argv,
+		From: string(p.Base.From), Remote: p.Base.Remote, Target: p.Base.Target,
+		Scope: p.Guards.Scope, Only: p.Guards.Only, Jailed: p.Guards.Jail,
+		Artifacts: p.Outputs.Artifacts, Patch: p.Outputs.Patch, OwnExitCode: p.Outputs.OwnExitCode,
+	}
+}
+
+// Revised is another plan, with settings and a call that a program has edited. The
+// fields of task.Job allow that; devtask itself edits none.
+func (p Planned) Revised(settings config.Settings, call record.Call) Planned {
+	fixed, fixedTree := p.Base.Fixed, p.Base.FixedTree
+	p.Base = BaseOf(settings)
+	p.Base.Fixed, p.Base.FixedTree = fixed, fixedTree
+	if p.Place.Isolated {
+		root := p.Tree.Root
+		if settings.WorktreeDir != p.Settings.WorktreeDir && settings.WorktreeDir != "" {
+			root = filepath.Join(disk.Resolve(settings.WorktreeDir), filepath.Base(root))
+		}
+		p.Tree = treeOf(settings, root)
+	}
+	p.Limits = limitsOf(settings)
+	p.Memo.Recall = p.Memo.Remember && !settings.NoCache
+	p.Provided.Args = call.Args
+	p.Guards.Jail, p.Guards.Scope, p.Guards.Only = settings.Jail, call.Scope, call.Only
+	p.Outputs = Outputs{
+		Dir: settings.OutputDir, Artifacts: call.Artifacts, Patch: call.Patch, OwnExitCode: call.OwnExitCode,
+	}
+	p.Settings = settings
+	return p
+}

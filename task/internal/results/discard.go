@@ -1,0 +1,99 @@
+package results
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"devtask/internal/git"
+	"devtask/internal/text"
+	"devtask/task/internal/site"
+	"devtask/task/record"
+)
+
+// Discarded is described at task.Discarded.
+type Discarded struct {
+	Version int
+	Run     record.ID
+	Branch  string
+	Recover string
+}
+
+// discardPatience is how long a discard waits for a push that is under way.
+const discardPatience = 2 * time.Second
+
+// Discard deletes a run's branch or patch. The commit stays pinned until the
+// run's record is dropped.
+func Discard(ctx context.Context, s *site.Site, id record.ID) (Discarded, error) {
+	release, err := claim(ctx, s, id, discardPatience)
+	if err != nil {
+		return Discarded{}, err
+	}
+	defer release()
+	run, err := Settled(ctx, s, id)
+	if err != nil {
+		return Discarded{}, err
+	}
+	if run.Result == nil {
+		return Discarded{}, record.CodeRefused.Errorf("run %s of %s has no result to discard", id, run.Task)
+	}
+	done := Discarded{Version: record.Version, Run: id, Branch: run.Result.Branch, Recover: "devtask show " + string(id)}
+	if run.HasChanges() {
+		r, resultErr := resultOf(ctx, s, id)
+		if resultErr != nil {
+			return done, resultErr
+		}
+		if err = r.deleteBranch(ctx); err != nil {
+			return done, err
+		}
+		run.Result.Commit, done.Recover = r.commit, fmt.Sprintf("devtask diff %s > %s.patch", id, id)
+		if done.Branch != "" {
+			done.Recover = text.Quote(slices.Concat(gitIn(run), []string{"branch", done.Branch, string(r.commit)})...)
+		}
+	}
+	patch := run.Result.Patch
+	err = mark(s, run, func(result *record.Result) {
+		result.Commit, result.Discarded, result.Patch = run.Result.Commit, true, ""
+	})
+	if err == nil {
+		err = ledgerOf(s).Release(string(id))
+	}
+	if err == nil && patch != "" {
+		_ = os.Remove(patch) // otherwise it goes with the run's folder
+	}
+	return done, err
+}
+
+// gitIn starts a git command for the repository that a run's result is in.
+func gitIn(run record.Run) []string {
+	if run.Call.Repo != "" {
+		return []string{"git", "-C", run.Call.Repo}
+	}
+	return []string{"git"}
+}
+
+func (r result) deleteBranch(ctx context.Context) error {
+	name := r.Result.Branch
+	if name == "" {
+		return nil
+	}
+	tip, found, err := r.repo.Resolve(ctx, string(git.Branch(name)))
+	if !found {
+		return err
+	}
+	inUse, err := r.repo.BranchesInUse(ctx)
+	switch {
+	case err != nil:
+		return err
+	case tip != r.commit:
+		return record.CodeRefused.Errorf("someone has added to %s since the run, so it was kept; to delete it all the same: git branch -D %s", name, name)
+	case inUse[git.Branch(name)]:
+		return record.CodeRefused.Errorf("%s is checked out, so it was kept; switch to another branch first", name)
+	}
+	if err = r.repo.SetRef(ctx, git.RunRef(string(r.ID), "result"), tip); err != nil {
+		return err
+	}
+	return r.repo.DeleteRefs(ctx, git.RefInfo{Name: git.Branch(name), Commit: tip})
+}

@@ -1,0 +1,156 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"devtask/config"
+	"devtask/internal/git"
+	"devtask/sync"
+	"devtask/task/internal/fault"
+	"devtask/task/internal/plan"
+	"devtask/task/internal/site"
+	"devtask/task/record"
+)
+
+// base is the commit that a run starts at.
+type base struct {
+	repo     *site.Repo
+	commit   git.Commit
+	snapshot bool
+	newData  int64
+	// excluded waits for the count of what it lacks, which is made while the run goes on.
+	excluded func() *record.Excluded
+}
+
+// foundBase is what the runs of a call share of it.
+type foundBase struct {
+	sync.Base
+	// by is the run whose ref pins a snapshot.
+	by  record.ID
+	err error
+}
+
+func nothingExcluded() *record.Excluded { return nil }
+
+func (r run) resolveBase(ctx context.Context) (base, error) {
+	if ctx.Err() != nil {
+		return base{}, context.Cause(ctx)
+	}
+	repo, err := r.site.RepoAt(ctx, r.plan.Place.Repo)
+	if err != nil {
+		return base{}, err
+	}
+	if fixed := r.plan.Base.Fixed; fixed != nil {
+		r.feed.emit(record.Event{Type: record.BaseResolved, Base: fixed})
+		// These commits are on no branch.
+		if fixed.Snapshot || !r.plan.Repeatable() {
+			err = repo.SetRef(ctx, r.plan.Ref("base"), fixed.Commit)
+		}
+		return base{repo: repo, commit: fixed.Commit, snapshot: fixed.Snapshot, excluded: nothingExcluded}, err
+	}
+	var found base
+	err = r.feed.step(stepFor(r.plan.Base), func() (err error) {
+		found, err = r.findBase(ctx, repo)
+		return err
+	})
+	return found, err
+}
+
+func stepFor(b plan.Base) record.StepName {
+	mayBeRemote := b.From == config.FromUpstream || strings.ContainsAny(string(b.From), "/@")
+	switch {
+	case b.IsSnapshot():
+		return record.StepSnapshot
+	case b.Sync != config.SyncNone && mayBeRemote:
+		return record.StepFetch
+	default:
+		return record.StepBase
+	}
+}
+
+func (r run) findBase(ctx context.Context, repo *site.Repo) (base, error) {
+	wanted := r.plan.Base
+	pending := once(r.call, r.call.bases, repo.GitDir+plan.Hash(wanted), func(ctx context.Context) foundBase {
+		source, err := repo.Source()
+		if err != nil {
+			return foundBase{err: err}
+		}
+		source.Progress = progress{r.feed}
+		found, err := wanted.Find(ctx, source, r.plan.Ref("base"))
+		return foundBase{Base: found, by: r.plan.ID, err: err}
+	})
+	select {
+	case <-pending.done:
+	case <-ctx.Done():
+		return base{}, context.Cause(ctx)
+	}
+
+	found := pending.value
+	if found.err == nil {
+		r.feed.emit(record.Event{Type: record.BaseResolved, Base: &record.Base{
+			From: string(wanted.From), Ref: found.Name, Commit: found.Commit, Snapshot: found.Snapshot,
+		}})
+	}
+	r.feed.noticeAll(found.Notices)
+	r.feed.warnAll(found.Warnings)
+	if found.err != nil {
+		return base{}, found.err
+	}
+	if found.Snapshot && found.by != r.plan.ID {
+		if err := repo.SetRef(ctx, r.plan.Ref("base"), found.Commit); err != nil {
+			return base{}, err
+		}
+	}
+	return base{
+		repo: repo, commit: found.Commit, snapshot: found.Snapshot, newData: found.NewData,
+		excluded: r.countExcluded(repo, found.Commit),
+	}, nil
+}
+
+// countExcluded starts to count the user's commits and files that a base lacks.
+func (r run) countExcluded(repo *site.Repo, commit git.Commit) (wait func() *record.Excluded) {
+	if r.plan.Base.From == config.FromWork {
+		return nothingExcluded
+	}
+	staged := r.plan.Base.From == config.FromStaged
+	key := fmt.Sprint(repo.GitDir, commit, staged)
+	count := once(r.call, r.call.excluded, key, func(ctx context.Context) *record.Excluded {
+		commits, files, err := sync.Source{Repo: repo.Repo, Head: repo.Head}.Excluded(ctx, commit, staged)
+		if err != nil || commits+files == 0 {
+			return nil
+		}
+		return &record.Excluded{Commits: commits, Files: files}
+	})
+	return func() *record.Excluded {
+		<-count.done
+		return count.value
+	}
+}
+
+func (b base) noteExcluded(f *feed) {
+	if excluded := b.excluded(); excluded != nil {
+		known := *f.state().Base
+		known.Excluded = excluded
+		f.emit(record.Event{Type: record.BaseResolved, Base: &known})
+	}
+}
+
+// pull is the one step that moves the user's branch: in place, and on request.
+func (r run) pull(ctx context.Context) error {
+	if r.plan.Base.Sync != config.SyncPull || r.site.Repo == nil || r.site.Caller != nil {
+		return nil
+	}
+	return r.feed.detailedStep(record.StepFetch, func() (string, error) {
+		source, err := r.site.Repo.Source()
+		if err == nil {
+			err = source.Pull(ctx, r.plan.Base.Upstream())
+		}
+		if err != nil && ctx.Err() == nil {
+			err = fmt.Errorf("%w. Bring your branch up to date yourself, or use --sync none", err)
+			err = fault.Classify(err, record.CodeFetchFailed)
+		}
+		return "pull", err
+	})
+}

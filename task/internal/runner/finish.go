@@ -1,0 +1,232 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"devtask/internal/scan"
+	"devtask/internal/text"
+	"devtask/preserve"
+	"devtask/task/internal/plan"
+	"devtask/task/internal/site"
+	"devtask/task/record"
+	"devtask/worktree"
+)
+
+// remains is what a run in a worktree leaves to be saved.
+type remains struct {
+	processes
+	repo   *site.Repo
+	tree   *worktree.Tree
+	guards plan.Guards
+	// reusable is set when the owner saw the run through. Otherwise an earlier save
+	// may have got some of the way, and the tree is fit for no other run.
+	reusable      bool
+	compareShared func(context.Context) sharedChanges
+}
+
+// processes are those that a run's stages started.
+type processes struct {
+	lease *worktree.Lease
+	grace time.Duration
+	hurry <-chan struct{}
+	// closeLogs is called once none of them is left.
+	closeLogs func()
+}
+
+func (r run) processes(lease *worktree.Lease, h *host) processes {
+	return processes{lease: lease, grace: r.plan.Limits.Grace, hurry: r.call.hurry, closeLogs: h.Close}
+}
+
+// finish saves first, checks the save, and deletes last. The owner of a run calls it,
+// and so does the sweep that finds the run orphaned. Nothing interrupts it.
+func finish(ctx context.Context, f *feed, o outcome, left remains) outcome {
+	ctx = context.WithoutCancel(ctx)
+	tree := left.tree
+	var saved *preserve.Saved
+	err := catch(func() error {
+		stopErr := left.stop(f)
+		tree.Recheck()
+		if !tree.Held() { // no command has run
+			o = harvest(f, o, "", "", nil)
+			return stopErr
+		}
+		call := f.state().Call
+		o = harvest(f, o, tree.Dir, call.Folder, call.Artifacts)
+		var saveErr error
+		o, saved, saveErr = save(ctx, f, o, left)
+		return errors.Join(stopErr, saveErr)
+	})
+	if err != nil && tree.Held() {
+		return o.notSaved(tree.Dir, err)
+	}
+	if !left.reusable {
+		saved = nil
+	}
+	warnOfCleanup(f, errors.Join(err, catch(func() error { return tearDown(f, o, tree, saved) })))
+	o.unfinished = tree.Remains()
+	return o
+}
+
+// finishInPlace has nothing to save but the artifacts in dir. An orphan has no dir.
+func finishInPlace(f *feed, o outcome, left processes, dir string) outcome {
+	warnOfCleanup(f, catch(func() error {
+		err := left.stop(f)
+		var globs []string
+		if dir != "" {
+			globs = f.state().Call.Artifacts
+		}
+		o = harvest(f, o, dir, ".", globs)
+		return err
+	}))
+	return o
+}
+
+func warnOfCleanup(f *feed, err error) {
+	if err != nil {
+		f.warn("Cleaning up failed: %v. To try again: devtask sweep", err)
+	}
+}
+
+// end stores the last record, and gives up the lease unless a sweep has more to do.
+func end(f *feed, lease *worktree.Lease, o outcome) record.Run {
+	final := f.end(o)
+	if o.unfinished {
+		lease.Unlock()
+	} else {
+		lease.Release()
+	}
+	return final
+}
+
+// stop ends whatever the stages left running, so that nothing writes during the save.
+func (p processes) stop(f *feed) error {
+	names, err := p.lease.Family.StopAndName(p.grace, p.hurry)
+	if len(names) > 0 {
+		f.notice("Stopped what the task left running: %s. "+
+			"A daemon that should outlive a run must be started outside devtask.", text.List(names))
+	}
+	p.closeLogs()
+	return err
+}
+
+// harvest keeps the artifacts. Whatever goes wrong here is only a warning.
+func harvest(f *feed, o outcome, root, folder string, globs []string) outcome {
+	kept, err := catching(func() (preserve.Harvest, error) {
+		return preserve.Collect(root, folder, globs, artifactsIn(f.folder())), nil
+	})
+	if err != nil {
+		kept.Warnings = append(kept.Warnings, err.Error())
+	}
+	o.artifacts = kept.Files
+	if len(kept.Unmatched) > 0 && o.status == record.Pass {
+		f.warn("The task made no artifact that matches %s.", text.List(kept.Unmatched))
+	}
+	f.warnAll(kept.Warnings)
+	if len(kept.Warnings) > 0 {
+		o.memoKey = "" // a remembered pass must be able to give all its artifacts
+	}
+	return o
+}
+
+// save keeps what the task did, which has the last word on the outcome.
+func save(ctx context.Context, f *feed, o outcome, left remains) (outcome, *preserve.Saved, error) {
+	now, tree := f.state(), left.tree
+	rules := judge{repo: left.repo.Repo, tree: tree, folder: now.Call.Folder, guards: left.guards}
+	gitConfig, _ := left.repo.GitConfig() // without it the save is unsigned, and still a save
+	request := preserve.Request{
+		Repo: left.repo.Repo, Config: gitConfig, Checkout: &tree.Checkout, Run: string(now.ID), Task: now.Task,
+		Folder: now.Dir, Spare: filepath.Join(worktree.Spare(left.lease.Root), string(now.ID)),
+		Branch: !now.Call.Patch && !tree.Snapshot,
+		Repeat: !left.reusable,
+		Judge: func(work preserve.Work) preserve.Label {
+			o = overrule(f, o, rules.overstep(ctx, work))
+			return o.label(f.state())
+		},
+	}
+	changesToShared := left.compareShared(ctx)
+	var saved preserve.Saved
+	err := f.step(record.StepSave, func() (err error) {
+		saved, err = preserve.Save(ctx, request)
+		f.noticeAll(saved.Notices)
+		f.warnAll(saved.Warnings)
+		return err
+	})
+	f.warnAll(changesToShared(saved.Visited, now.Dir))
+	if err != nil {
+		return o, nil, err
+	}
+	return o.with(saved, now.Call.Folder), &saved, nil
+}
+
+// overrule halts a run that overstepped. One that was cut short keeps its status.
+func overrule(f *feed, o outcome, problem *record.Problem) outcome {
+	if problem == nil {
+		return o
+	}
+	if o.status != record.Interrupted && o.status != record.Orphaned {
+		return o.haltedBy(problem)
+	}
+	// A save may be repeated, and should say it once.
+	warning := strings.ToUpper(problem.Message[:1]) + problem.Message[1:] + "."
+	if !slices.Contains(f.state().Warnings, warning) {
+		f.warn("%s", warning)
+	}
+	return o
+}
+
+// with is the outcome with a result. Folder is where the artifacts' paths start.
+func (o outcome) with(saved preserve.Saved, folder string) outcome {
+	o.newData += saved.NewData
+	if saved.Commit != "" || saved.Patch != "" || len(saved.Extras) > 0 {
+		o.result = &record.Result{
+			Branch: saved.Branch, Commit: saved.Commit, Patch: saved.Patch, Files: len(saved.Files),
+			Ref: saved.Ref, Tree: saved.Tree, Digest: saved.Digest, Extras: saved.Extras,
+		}
+	}
+	artifacts := make([]string, len(o.artifacts))
+	for i, artifact := range o.artifacts {
+		artifacts[i] = filepath.Join(folder, artifact)
+	}
+	kept, holders := scan.SetOf(artifacts), scan.Parents(artifacts)
+	isKept := func(path string) bool { return kept[path] || holders[filepath.Clean(path)] }
+	dropped := slices.DeleteFunc(saved.Ignored, isKept)
+	const mostIgnored = 50
+	o.ignored = dropped[:min(len(dropped), mostIgnored)]
+	return o
+}
+
+// notSaved is the way out when nothing could be saved: the worktree stays.
+func (o outcome) notSaved(dir string, cause error) outcome {
+	o.status, o.category = record.Error, record.CategoryCleanup
+	o.problem = record.CodeNotSaved.Errorf("the result could not be saved: %v", cause)
+	o.kept = dir
+	o.unfinished = true
+	return o
+}
+
+// tearDown records where the result is, and only then lets go of the worktree. Only a
+// tree whose last state was seen is parked for another run.
+func tearDown(f *feed, o outcome, tree *worktree.Tree, seen *preserve.Saved) error {
+	if tree.Held() {
+		// With the disk full this may fail; removing the tree makes room for end to try again.
+		stored := f.store.Save(f.final(o)) == nil
+		if stored && o.result != nil && o.result.Branch == "" {
+			_ = f.store.Sync(f.id)
+		}
+		if err := tree.Saved(); err != nil {
+			return fmt.Errorf("the result is saved, but its worktree stays: %w", err)
+		}
+	}
+	return f.step(record.StepTeardown, func() error {
+		if seen == nil {
+			return tree.Remove()
+		}
+		return tree.Park(seen.Changes)
+	})
+}

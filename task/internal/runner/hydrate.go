@@ -1,0 +1,79 @@
+package runner
+
+import (
+	"context"
+
+	"devtask/task/internal/fault"
+	"devtask/task/internal/site"
+	"devtask/task/record"
+	"devtask/worktree"
+)
+
+// hydrated is a worktree that is ready for its commands, and under a hold.
+type hydrated struct {
+	repo   *site.Repo
+	tree   *worktree.Tree
+	setups []setup
+	// conditions are zero when nothing of this run will be reused.
+	conditions record.Conditions
+}
+
+// hydrate gives the worktree what git does not: copies, inputs, dependencies and,
+// for a resumed run, the work of the stages that passed.
+func (r run) hydrate(ctx context.Context, repo *site.Repo, tree *worktree.Tree) (hydrated, error) {
+	if ctx.Err() != nil {
+		return hydrated{}, context.Cause(ctx)
+	}
+	ready, err := r.fill(ctx, hydrated{repo: repo, tree: tree, setups: r.declaredSetups()})
+	if err == nil && len(ready.setups) > 0 {
+		err = tree.DropAltered(r.isBuildCache)
+	}
+	if err == nil {
+		err = tree.Hold()
+	}
+	if err != nil && ctx.Err() == nil {
+		err = fault.Classify(err, record.CodeSetupFailed)
+	}
+	return ready, err
+}
+
+func (r run) fill(ctx context.Context, ready hydrated) (hydrated, error) {
+	p := r.plan
+	copied, err := r.copied(ready.repo)
+	if err != nil {
+		return ready, err
+	}
+	resumes := p.Kind == record.KindResume
+	mayInstall := len(p.Provided.Dependencies) > 0
+	if resumes || mayInstall || len(ready.setups) > 0 || len(p.Stages()) > 1 {
+		if ready.conditions, err = r.conditions(ready.repo); err != nil {
+			return ready, err
+		}
+	}
+	if !resumes && !mayInstall && len(copied)+len(p.Guards.Inputs) == 0 {
+		return ready, nil
+	}
+	err = r.feed.step(record.StepSetup, func() error {
+		if err := r.restoreCheckpoint(ctx, ready); err != nil {
+			return err
+		}
+		installs, err := r.provideDependencies(ctx, ready.repo, ready.tree)
+		if err != nil {
+			return err
+		}
+		ready.setups = append(ready.setups, installs...)
+		if err = ready.tree.Copy(ctx, ready.repo.Root, copied); err != nil {
+			return err
+		}
+		return ready.tree.AddInputs(p.Place.Project, p.Place.Folder, inputsOf(p.Guards))
+	})
+	return ready, err
+}
+
+// copied lists what workspace.copy matches in the user's checkout.
+func (r run) copied(repo *site.Repo) ([]string, error) {
+	if repo.Root == "" {
+		return nil, nil
+	}
+	return worktree.Matching(repo.Root, r.rooted(r.plan.Provided.Workspace.Copy))
+}

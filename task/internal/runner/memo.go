@@ -1,0 +1,160 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"devtask/config"
+	"devtask/internal/disk"
+	"devtask/internal/proc"
+	"devtask/internal/text"
+	"devtask/task/internal/plan"
+	"devtask/task/internal/site"
+	"devtask/task/record"
+	"devtask/task/stage"
+)
+
+// memoKey is what a pass is remembered under. The zero key remembers nothing.
+type memoKey struct {
+	digest string
+	// provided is the part that stands for files of the user's checkout.
+	provided string
+}
+
+func (r run) memoKey(ctx context.Context, b base) memoKey {
+	if !r.plan.Memo.Remember {
+		return memoKey{}
+	}
+	if slices.ContainsFunc(r.plan.Stages(), func(s config.Stage) bool { return s.Interactive }) {
+		r.feed.notice("This pass is not remembered, since an interactive stage depends on its input.")
+		return memoKey{}
+	}
+	key, err := r.computeKey(ctx, b)
+	if err != nil {
+		r.feed.warn("This pass cannot be remembered: %v.", err)
+	}
+	return key
+}
+
+func (r run) computeKey(ctx context.Context, b base) (_ memoKey, err error) {
+	tree := r.plan.Base.FixedTree
+	if tree == "" {
+		if tree, err = b.repo.TreeOf(ctx, b.commit); err != nil {
+			return memoKey{}, err
+		}
+	}
+	provided, err := r.providedDigest(b.repo)
+	if err != nil {
+		return memoKey{}, err
+	}
+	stages := r.plan.Stages()
+	for _, setup := range r.plan.Setups() {
+		stages = append(stages, setup.Stage)
+	}
+	parts := []string{r.plan.Digest(), string(tree), provided, programsDigest(stages, r.env)}
+	for _, command := range r.plan.Memo.Key {
+		output, commandErr := r.keyOutput(ctx, command)
+		if commandErr != nil {
+			return memoKey{}, commandErr
+		}
+		parts = append(parts, output)
+	}
+	return memoKey{digest: plan.Hash(parts), provided: provided}, nil
+}
+
+// providedDigest covers all that the stages would be given.
+func (r run) providedDigest(repo *site.Repo) (string, error) {
+	conditions, err := r.conditions(repo)
+	digests := []string{plan.Hash(conditions)}
+	for _, dependencies := range r.plan.Provided.Dependencies {
+		installed, listErr := installedDigest(repo.Root, dependencies)
+		digests = append(digests, installed)
+		err = cmp.Or(err, listErr)
+	}
+	return plan.Hash(digests), err
+}
+
+// keyOutput runs a key command in the config's folder: a hit has no worktree.
+func (r run) keyOutput(ctx context.Context, command string) (string, error) {
+	s := r.plan.Provided.Command(config.Stage{Name: "memo", Run: command})
+	stdout, stderr := sha256.New(), sha256.New()
+	env := r.env.With(s.Env...)
+	result := r.site.Procs.Run(ctx, proc.Spec{
+		Argv: stage.Argv(s, nil, env), Dir: r.plan.Place.Project, Env: env, Stdout: stdout, Stderr: stderr,
+		Timeout: time.Minute, Grace: r.plan.Limits.Grace, Hurry: r.call.hurry,
+	})
+	if result.Status != proc.Pass {
+		return "", fmt.Errorf("the key command %s did not succeed", text.Quote(command))
+	}
+	return fmt.Sprintf("%x %x", stdout.Sum(nil), stderr.Sum(nil)), nil
+}
+
+// confirmKey drops the key if the tree is not all that it stands for: a submodule is
+// missing, or the user changed a file before it was copied.
+func (r run) confirmKey(key memoKey, ready hydrated) memoKey {
+	if key.digest == "" {
+		return key
+	}
+	now, err := r.providedDigest(ready.repo)
+	if err != nil || now != key.provided || ready.tree.Incomplete {
+		return memoKey{}
+	}
+	return key
+}
+
+// recall finds a pass of the same task on the same everything.
+func (r run) recall(ctx context.Context, key memoKey) (outcome, bool) {
+	if key.digest == "" || !r.plan.Memo.Recall {
+		return outcome{}, false
+	}
+	runs, _ := r.site.Store.List()
+	for _, summary := range runs {
+		if summary.MemoKey != key.digest {
+			continue
+		}
+		if summary.Status != record.Pass {
+			break // it has failed since, so the pass is in doubt
+		}
+		earlier, err := r.site.Store.Load(summary.ID)
+		if err != nil || r.plan.Tree.Fresh && !ranCold(earlier) {
+			continue
+		}
+		if r.copyArtifacts(ctx, earlier) == nil {
+			return r.repeat(earlier, key), true
+		}
+	}
+	return outcome{}, false
+}
+
+// ranCold reports whether a run began with nothing from any other.
+func ranCold(run record.Run) bool {
+	return slices.ContainsFunc(run.Steps, func(s record.Step) bool {
+		return s.Name == record.StepCheckout && s.Detail == cold
+	})
+}
+
+func (r run) copyArtifacts(ctx context.Context, earlier record.Run) error {
+	from, into := artifactsIn(earlier.Dir), artifactsIn(r.feed.folder())
+	for _, artifact := range earlier.Artifacts {
+		err := disk.CopyTree(ctx, filepath.Join(from, artifact), filepath.Join(into, artifact), nil)
+		if err != nil {
+			return errors.Join(err, r.site.Home.Remove(into))
+		}
+	}
+	return nil
+}
+
+func (r run) repeat(earlier record.Run, key memoKey) outcome {
+	original := cmp.Or(earlier.MemoOf, earlier.ID)
+	for _, s := range earlier.Stages {
+		s.CarriedFrom = original
+		r.feed.emit(record.Event{Type: record.StageChanged, Stage: &s})
+	}
+	return outcome{status: record.Pass, memoKey: key.digest, memoOf: original, artifacts: earlier.Artifacts}
+}

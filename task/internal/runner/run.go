@@ -1,0 +1,138 @@
+// Package runner takes one run from its plan to its record. This file is the whole
+// life of a run. Each step takes what it needs and returns what it made.
+package runner
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"devtask/internal/disk"
+	"devtask/internal/proc"
+	"devtask/task/internal/plan"
+	"devtask/task/internal/site"
+	"devtask/task/record"
+	"devtask/worktree"
+)
+
+// run is what stays the same for the whole life of a run.
+type run struct {
+	plan plan.Plan
+	site *site.Site
+	call *Call
+	feed *feed
+	// env is a stage's environment, without what is particular to this run.
+	env proc.Env
+	// interrupt acts as Ctrl-C does, on this run alone.
+	interrupt context.CancelCauseFunc
+}
+
+// Run carries out a plan. When it returns, the result is saved and the worktree torn
+// down, also after ctx was cancelled.
+func Run(ctx context.Context, p plan.Plan, s *site.Site, call *Call) record.Run {
+	ctx, interrupt := context.WithCancelCause(ctx)
+	defer interrupt(nil)
+	r := run{
+		plan: p, site: s, call: call, env: environment(p, s), interrupt: interrupt,
+		feed: newFeed(p.Record(), s.Store, call.console),
+	}
+	life := r.inWorktree
+	if !p.Place.Isolated {
+		call.checkout.Lock()
+		defer call.checkout.Unlock()
+		life = r.inPlace
+	}
+
+	lease, err := catching(func() (*worktree.Lease, error) { return r.begin(ctx) })
+	if err != nil {
+		return r.feed.end(r.verdict(ctx, err))
+	}
+	result, err := catching(func() (outcome, error) { return life(ctx, lease) })
+	if err != nil {
+		result = r.verdict(ctx, err)
+	}
+	return end(r.feed, lease, result)
+}
+
+// inWorktree returns an error only while there is nothing to save.
+func (r run) inWorktree(ctx context.Context, lease *worktree.Lease) (outcome, error) {
+	if err := r.checkGuards(); err != nil {
+		return outcome{}, err
+	}
+	base, err := r.resolveBase(ctx)
+	if err != nil {
+		return outcome{}, err
+	}
+	defer base.noteExcluded(r.feed)
+
+	key := r.memoKey(ctx, base)
+	if remembered, found := r.recall(ctx, key); found {
+		return remembered, nil
+	}
+	tree, shared, err := r.checkOut(ctx, lease, base)
+	if err != nil {
+		return outcome{}, err
+	}
+
+	// From here on every way out leads through finish.
+	host := r.newHost(lease, r.placeIn(tree))
+	defer host.release()
+	ready, err := catching(func() (hydrated, error) { return r.hydrate(ctx, base.repo, tree) })
+	if err == nil {
+		key = r.confirmKey(key, ready)
+		err = catch(func() error { return r.runInTree(ctx, host, ready) })
+	}
+	result := r.verdict(ctx, err)
+	result.memoKey, result.newData = key.digest, base.newData
+	return finish(ctx, r.feed, result, remains{
+		processes: r.processes(lease, host), repo: base.repo, tree: tree,
+		guards: r.plan.Guards, reusable: true, compareShared: shared.compare,
+	}), nil
+}
+
+func (r run) inPlace(ctx context.Context, lease *worktree.Lease) (outcome, error) {
+	if err := r.checkGuards(); err != nil {
+		return outcome{}, err
+	}
+	if err := r.pull(ctx); err != nil {
+		return outcome{}, err
+	}
+	host := r.newHost(lease, r.placeInCheckout())
+	defer host.release()
+	err := catch(func() error { return r.runInPlace(ctx, host) })
+	return finishInPlace(r.feed, r.verdict(ctx, err), r.processes(lease, host), r.plan.Place.Dir), nil
+}
+
+// begin takes the lease and stores the first record, in that order: a record
+// that says "running" always has a lease for a sweep to find.
+func (r run) begin(ctx context.Context) (*worktree.Lease, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	first := r.feed.state()
+	first.StartedAt = time.Now().UTC()
+	first.Dir = r.site.Store.Folder(r.plan.ID, r.plan.Outputs.Dir)
+	lease, err := r.takeLease(first.Dir)
+	if err != nil {
+		return nil, cannotRecord(err)
+	}
+	if err = r.feed.start(first); err != nil {
+		lease.Release()
+		return nil, cannotRecord(err)
+	}
+	return lease, nil
+}
+
+func (r run) takeLease(folder string) (*worktree.Lease, error) {
+	if _, err := disk.MakeArea(string(r.site.Home)); err != nil {
+		return nil, err
+	}
+	p := r.plan
+	return worktree.Acquire(r.site.Home, worktree.Lease{
+		Run: string(p.ID), Folder: folder, Root: p.Tree.Root, Repo: p.Place.Repo,
+	})
+}
+
+func cannotRecord(err error) error {
+	return fmt.Errorf("cannot record the run: %w. Make room, or check that folder's permissions", err)
+}

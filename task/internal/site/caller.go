@@ -1,0 +1,48 @@
+package site
+
+import (
+	"encoding/json"
+	"path/filepath"
+
+	"devtask/config"
+	"devtask/internal/disk"
+)
+
+const callerVariable = "DEVTASK_PARENT"
+
+// Caller is what a stage passes on to a devtask that it calls.
+type Caller struct {
+	// Root is the worktree, and Dir the counterpart of Project in it.
+	Root, Dir       string
+	Project, Config string
+	Checkout, Home  string
+	Depth           int
+	Jail            bool `json:"Jailed"`
+	// Guards are those in force for the stage.
+	Guards config.Guards
+}
+
+// Variable is the NAME=value pair that passes it on.
+func (c Caller) Variable() string {
+	data, _ := json.Marshal(c)
+	return callerVariable + "=" + string(data)
+}
+
+func (s *Site) findCaller() *Caller {
+	var c Caller
+	if json.Unmarshal([]byte(s.Env.Get(callerVariable)), &c) != nil || c.Root == "" {
+		return nil
+	}
+	if s.Repo != nil && s.Repo.Root != c.Root && disk.Same(s.Repo.Root, c.Root) {
+		folder, _ := filepath.Rel(c.Root, c.Dir)
+		c.Root = s.Repo.Root
+		c.Dir = filepath.Join(c.Root, folder)
+	}
+	if !disk.Within(c.Root, s.Dir) {
+		return nil
+	}
+	if s.Repo != nil && s.Repo.Root != c.Root && disk.Within(c.Root, s.Repo.Root) {
+		return nil // another repository, which the task made
+	}
+	return &c
+}

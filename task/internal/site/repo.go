@@ -1,0 +1,63 @@
+package site
+
+import (
+	"cmp"
+	"context"
+	stdsync "sync"
+
+	"devtask/internal/disk"
+	"devtask/internal/git"
+	"devtask/sync"
+	"devtask/task/record"
+)
+
+// Repo is a repository that tasks run in.
+type Repo struct {
+	git.Repo
+	// Head is empty before the first commit.
+	Head git.Commit
+	// Folder is where in the repository stages run.
+	Folder string
+	// GitConfig reads git's settings once.
+	GitConfig func() (git.Config, error)
+}
+
+func newRepo(ctx context.Context, repo git.Repo, head git.Commit) *Repo {
+	ctx = context.WithoutCancel(ctx) // a save after Ctrl-C may be the first to ask
+	read := stdsync.OnceValues(func() (git.Config, error) { return repo.Config(ctx) })
+	return &Repo{Repo: repo, Head: head, Folder: ".", GitConfig: read}
+}
+
+// RepoAt opens the other repository of a task with the key repo. With no path it
+// is the site's own.
+func (s *Site) RepoAt(ctx context.Context, path string) (*Repo, error) {
+	if path == "" {
+		if s.Repo == nil {
+			return nil, record.CodeUsage.Errorf("this needs a git repository, and %s is in none", s.Dir)
+		}
+		return s.Repo, nil
+	}
+	repo, head, err := s.Git.Open(ctx, path)
+	if err != nil || head == "" || !disk.Same(path, cmp.Or(repo.Root, repo.GitDir)) {
+		return nil, record.CodeSetupFailed.Errorf(
+			"repo %s is not the top of a git repository with a commit; clone it there, or mend the path", path)
+	}
+	return newRepo(ctx, repo, head), nil
+}
+
+// ReadOnlySource is the repository for questions that fetch and store nothing.
+func (r *Repo) ReadOnlySource() (sync.Source, error) {
+	gitConfig, err := r.GitConfig()
+	return sync.Source{Repo: r.Repo, Head: r.Head, Config: gitConfig}, err
+}
+
+// Source is the repository for fetching and for snapshots. It makes devtask's folder there.
+func (r *Repo) Source() (sync.Source, error) {
+	home, err := disk.MakeArea(r.Home())
+	if err != nil {
+		return sync.Source{}, err
+	}
+	source, err := r.ReadOnlySource()
+	source.Home = home
+	return source, err
+}

@@ -1,0 +1,249 @@
+// Package site is where a call of devtask stands: its folder, repository, config and
+// history, at one moment. Opening a site creates nothing.
+package site
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"devtask/config"
+	"devtask/internal/disk"
+	"devtask/internal/git"
+	"devtask/internal/proc"
+	"devtask/internal/text"
+	"devtask/task/history"
+	"devtask/task/record"
+	"devtask/worktree"
+)
+
+// Options say where and how devtask was called.
+type Options struct {
+	// Dir is absolute.
+	Dir        string
+	ConfigFile string
+	Flags      map[string]string
+	Env        proc.Env
+	Procs      *proc.Runner
+	// Lenient opens a site whose config is broken.
+	Lenient bool
+	// Watching is set for the rounds of --watch.
+	Watching bool
+}
+
+// Site is never changed. For a later call, Reopen it: the config and HEAD may differ.
+type Site struct {
+	Options
+	Project   *config.Project
+	Overrides config.Overrides
+	// ConfigErr is why a lenient site has no config. Its limits and guards are then not known.
+	ConfigErr error
+
+	Git *git.Client
+	// Repo is nil outside a repository.
+	Repo *Repo
+	// Home is devtask's own folder, and Store the history in it.
+	Home  disk.Area
+	Store history.Store
+	// Caller is nil unless a stage made this call.
+	Caller *Caller
+}
+
+// Open finds the repository and reads the config.
+func Open(ctx context.Context, options Options) (*Site, error) {
+	options.Dir = disk.Resolve(options.Dir)
+	if !disk.IsDir(options.Dir) {
+		return nil, record.CodeUsage.Errorf("%s is not a folder; check the path given to -C", options.Dir)
+	}
+	s := &Site{Options: options, Git: git.NewClient(options.Procs, options.Env)}
+	top, err := s.openRepo(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if s.Overrides, err = config.NewOverrides(s.Flags, s.Env, s.Dir); err != nil {
+		return nil, err
+	}
+	s.Caller = s.findCaller()
+	if err = s.loadProject(ctx, top); err != nil {
+		return nil, err
+	}
+	s.Home = s.findHome()
+	s.Store = history.At(s.Home)
+	if s.Repo != nil {
+		s.Repo.Folder = s.projectFolder()
+	}
+	return s, nil
+}
+
+// openRepo returns the last folder in which to look for a config.
+func (s *Site) openRepo(ctx context.Context) (top string, err error) {
+	repo, head, err := s.Git.OpenInherited(ctx, s.Dir)
+	switch {
+	case errors.Is(err, git.ErrNoRepository), errors.Is(err, exec.ErrNotFound) && !insideCheckout(s.Dir):
+		return "", nil
+	case err != nil:
+		// A repository that git cannot open is no reason to run in place.
+		return "", record.CodeInfra.Errorf("cannot read the repository: %v. "+
+			"devtask needs git 2.39 or newer, and a repository in which git status works", err)
+	}
+	top = cmp.Or(repo.Root, s.Dir)
+	// From here on paths are compared by name, so they must be spelt as git does.
+	s.Dir = cmp.Or(repo.Here, s.Dir)
+	s.Repo = newRepo(ctx, repo, head)
+	return top, nil
+}
+
+func insideCheckout(dir string) bool {
+	return disk.Exists(filepath.Join(dir, ".git")) || dir != filepath.Dir(dir) && insideCheckout(filepath.Dir(dir))
+}
+
+func (s *Site) loadProject(ctx context.Context, top string) (err error) {
+	search := config.Search{Dir: s.Dir, Root: top, File: s.ConfigFile, Env: s.Env}
+	if s.Caller != nil && search.File == "" {
+		search = config.Search{Dir: s.Caller.Project, Root: s.Caller.Checkout, File: s.Caller.Config, Env: s.Env}
+	}
+	s.Project, err = config.Load(search)
+	switch {
+	case err == nil:
+		s.respellProject(ctx)
+		return nil
+	case !s.Lenient:
+		return err
+	}
+	s.ConfigErr = err
+	search.SettingsOnly = true
+	s.Project, _ = config.Load(search) // of broken settings, those that could be read
+	s.Project.Warnings = []string{"going on without the config: " + text.FirstLine(err.Error())}
+	return nil
+}
+
+// respellProject spells the folder of a config that was named as git does.
+func (s *Site) respellProject(ctx context.Context) {
+	p := s.Project
+	if s.ConfigFile == "" || s.Repo == nil || disk.Within(p.Dir, s.Dir) {
+		return
+	}
+	repo, _, err := s.Git.Open(ctx, p.Dir)
+	if err == nil && repo.Here != "" {
+		p.Path = filepath.Join(repo.Here, filepath.Base(p.Path))
+		p.Dir = repo.Here
+	}
+}
+
+func (s *Site) findHome() disk.Area {
+	switch {
+	case s.Caller != nil:
+		return disk.Area(s.Caller.Home)
+	case s.Repo != nil:
+		return disk.Area(s.Repo.Home())
+	default:
+		return disk.Area(filepath.Join(s.stateDir(), "no-repository"))
+	}
+}
+
+// projectFolder is the config's folder within the repository. One that lies outside
+// has no counterpart, so the top stands in.
+func (s *Site) projectFolder() string {
+	rel, err := filepath.Rel(s.Repo.Root, s.Project.Dir)
+	if s.Repo.Root == "" || err != nil || !filepath.IsLocal(rel) {
+		return "."
+	}
+	return rel
+}
+
+// Reopen looks at the repository and the config anew.
+func (s *Site) Reopen(ctx context.Context) (*Site, error) { return Open(ctx, s.Options) }
+
+// ReopenFor opens the site as it was for a run, with today's config.
+func (s *Site) ReopenFor(ctx context.Context, run record.Run) (*Site, error) {
+	options := s.Options
+	options.Lenient = false
+	if options.ConfigFile == "" {
+		if disk.IsDir(run.Call.Project) && (s.Repo == nil || disk.Holds(s.Root(), run.Call.Project)) {
+			options.Dir = run.Call.Project
+		}
+		if disk.Exists(run.Call.Config) {
+			options.ConfigFile = run.Call.Config
+		}
+	}
+	return Open(ctx, options)
+}
+
+// WithFrom is the site with another base for every task.
+func (s *Site) WithFrom(from config.From) *Site {
+	other := *s
+	other.Overrides = s.Overrides.WithFrom(from)
+	other.Flags = map[string]string{}
+	maps.Copy(other.Flags, s.Flags)
+	other.Flags["from"] = string(from)
+	return &other
+}
+
+// ForWatching is the site for the rounds of --watch.
+func (s *Site) ForWatching() *Site {
+	other := s.WithFrom(config.FromWork)
+	other.Watching = true
+	return other
+}
+
+// Settings are those in force for the call as a whole.
+func (s *Site) Settings() config.Settings { return s.SettingsOf(config.Task{}) }
+
+// SettingsOf are those in force for one task.
+func (s *Site) SettingsOf(t config.Task) config.Settings { return s.Project.Settings(t, s.Overrides) }
+
+// Root is the top of the user's checkout, or else the project's folder.
+func (s *Site) Root() string {
+	if s.Repo != nil && s.Repo.Root != "" {
+		return s.Repo.Root
+	}
+	return s.Project.Dir
+}
+
+// InPlace is where stages run when they have no worktree of their own, and the top
+// of the tree around that.
+func (s *Site) InPlace() (root, dir string) {
+	switch {
+	case s.Caller != nil && s.ConfigFile == "":
+		return s.Caller.Root, s.Caller.Dir
+	case disk.Within(s.Root(), s.Project.Dir):
+		return s.Root(), s.Project.Dir
+	default:
+		return s.Root(), s.Root()
+	}
+}
+
+func (s *Site) stateDir() string {
+	dir, home := s.Env.Get("XDG_STATE_HOME"), s.Env.Get("HOME")
+	switch {
+	case filepath.IsAbs(dir):
+		return filepath.Join(dir, "devtask")
+	case filepath.IsAbs(home):
+		return filepath.Join(home, ".local", "state", "devtask")
+	default:
+		return filepath.Join(os.TempDir(), fmt.Sprintf("devtask-%d", os.Getuid()))
+	}
+}
+
+// WorktreeRoot is the folder of a repository's slots.
+func (s *Site) WorktreeRoot(repo *Repo, settings config.Settings) string {
+	return worktree.Root(cmp.Or(settings.WorktreeDir, s.stateDir()), repo.Repo)
+}
+
+// CheckWorktreeRoot refuses to put worktrees inside the repository.
+func (s *Site) CheckWorktreeRoot(repo *Repo, settings config.Settings) error {
+	root := s.WorktreeRoot(repo, settings)
+	// A home folder that is itself a repository must still be able to run tasks.
+	inHomeRepo := settings.WorktreeDir == "" && disk.Same(repo.Root, s.Env.Get("HOME"))
+	isInside := repo.Root != "" && disk.Holds(repo.Root, root) || disk.Holds(repo.Common, root)
+	if isInside && !inHomeRepo {
+		return record.CodeUsage.Errorf("worktrees cannot go in %s: inside the repository, tools would search "+
+			"upward and find your own files. Set --worktree-dir to a folder outside", filepath.Dir(root))
+	}
+	return nil
+}

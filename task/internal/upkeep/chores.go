@@ -1,0 +1,56 @@
+package upkeep
+
+import (
+	"context"
+	"slices"
+
+	"devtask/internal/disk"
+	"devtask/task/history"
+	"devtask/task/internal/plan"
+	"devtask/task/internal/site"
+	"devtask/task/record"
+)
+
+// Beside applies the limits on disk use while a call runs, so that they add nothing
+// to its time.
+func Beside(ctx context.Context, s *site.Site, plans []plan.Plan) (warnings []string) {
+	if i := slices.IndexFunc(plans, func(p plan.Plan) bool { return p.Place.Isolated }); i >= 0 {
+		_, warnings = tidy(plans[i].Tree.Root, poolSize(s))
+	}
+	// Counting folders is enough to tell that nothing is due, since a run that is
+	// large enough to matter prunes when it ends. So does a call with several runs,
+	// which might otherwise drop the passes that they are about to look for.
+	if keep := s.Settings().KeepRuns; len(plans) == 1 && len(s.Store.IDs())+1 > keep {
+		warnings = append(warnings, prune(ctx, s, keep-1, runsOf(plans))...)
+	}
+	return warnings
+}
+
+// After prunes after runs that are many, or large enough to break the limit on size.
+func After(ctx context.Context, s *site.Site, plans []plan.Plan, runs []record.Run) (warnings []string) {
+	keep := s.Settings().KeepRuns
+	isLarge := func(run record.Run) bool {
+		return run.Dir != "" && disk.Size(run.Dir)+run.NewData > history.MaxBytes/int64(2*keep)
+	}
+	if len(runs) < 2 && !slices.ContainsFunc(runs, isLarge) {
+		return nil
+	}
+	return prune(context.WithoutCancel(ctx), s, keep-len(runs), runsOf(plans))
+}
+
+// Prune brings the history within its limits.
+func Prune(ctx context.Context, s *site.Site) (warnings []string) {
+	return prune(ctx, s, s.Settings().KeepRuns, nil)
+}
+
+// runsOf are the runs of a call, and those that they build on.
+func runsOf(plans []plan.Plan) map[record.ID]bool {
+	ids := map[record.ID]bool{}
+	for _, p := range plans {
+		ids[p.ID] = true
+		for _, id := range p.Needs() {
+			ids[id] = true
+		}
+	}
+	return ids
+}

@@ -1,0 +1,112 @@
+package upkeep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"devtask/internal/git"
+	"devtask/task/history"
+	"devtask/task/internal/site"
+	"devtask/task/record"
+)
+
+// pinnedBytes leaves out what cannot be measured.
+func pinnedBytes(ctx context.Context, s *site.Site, runs []history.Summary) (total int64) {
+	for path, pinning := range byRepository(runs) {
+		repo, err := s.RepoAt(ctx, path)
+		if err != nil {
+			continue
+		}
+		refs, _ := refsOfRuns(ctx, repo.Repo)
+		var commits []git.Commit
+		for _, id := range pinning {
+			for _, ref := range refs[id] {
+				commits = append(commits, ref.Commit)
+			}
+		}
+		size, _ := repo.PinnedBytes(ctx, commits)
+		total += size
+	}
+	return total
+}
+
+// byRepository groups the runs that may have refs by where those are.
+func byRepository(runs []history.Summary) map[string][]record.ID {
+	groups := map[string][]record.ID{}
+	for _, run := range runs {
+		if run.Pins {
+			groups[run.Repo] = append(groups[run.Repo], run.ID)
+		}
+	}
+	return groups
+}
+
+const runRefs = "refs/devtask/runs/"
+
+// refsOfRuns lists the refs of the given runs, or with none of all.
+func refsOfRuns(ctx context.Context, repo git.Repo, ids ...record.ID) (map[record.ID][]git.RefInfo, error) {
+	pattern := git.Ref(runRefs)
+	if len(ids) == 1 {
+		pattern = git.RunRef(string(ids[0]), "")
+	}
+	refs, err := repo.Refs(ctx, pattern)
+	byRun := map[record.ID][]git.RefInfo{}
+	for _, ref := range refs {
+		id, _, _ := strings.Cut(strings.TrimPrefix(string(ref.Name), runRefs), "/")
+		byRun[record.ID(id)] = append(byRun[record.ID(id)], ref)
+	}
+	return byRun, err
+}
+
+// Drop deletes runs: their refs first, so that no ref outlives its record. A run
+// that cannot be dropped does not hold up the others, and the first such is reported.
+func Drop(ctx context.Context, s *site.Site, runs []history.Summary) error {
+	stuck := map[record.ID]error{}
+	for path, ids := range byRepository(runs) {
+		// If the repository went, so did its refs.
+		if repo, err := s.RepoAt(ctx, path); err == nil {
+			unpin(ctx, repo.Repo, ids, stuck)
+		}
+	}
+	var first error
+	for _, run := range runs {
+		err := stuck[run.ID]
+		if err == nil {
+			err = s.Store.Drop(run.ID)
+		}
+		if err != nil && first == nil {
+			first = fmt.Errorf("run %s: %w", run.ID, err)
+		}
+	}
+	return first
+}
+
+// unpin deletes the refs of runs, and notes in stuck those that keep some.
+func unpin(ctx context.Context, repo git.Repo, ids []record.ID, stuck map[record.ID]error) {
+	byRun, err := refsOfRuns(ctx, repo, ids...)
+	var refs []git.RefInfo
+	for _, id := range ids {
+		repo.RemoveDeadLocks(git.RunRef(string(id), ""))
+		refs = append(refs, byRun[id]...)
+	}
+	if err == nil {
+		err = repo.DeleteRefs(ctx, refs...)
+	}
+	failure, byGit := errors.AsType[*git.Error](err)
+	switch {
+	case err == nil:
+	case byGit && failure.AboutOneRef() && len(ids) > 1:
+		unpin(ctx, repo, ids[:len(ids)/2], stuck)
+		unpin(ctx, repo, ids[len(ids)/2:], stuck)
+	default:
+		// Another devtask may have dropped the same runs just now.
+		left, listErr := refsOfRuns(ctx, repo, ids...)
+		for _, id := range ids {
+			if len(left[id]) > 0 || listErr != nil {
+				stuck[id] = err
+			}
+		}
+	}
+}

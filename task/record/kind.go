@@ -1,0 +1,44 @@
+package record
+
+// Kind says which command made a run.
+type Kind string
+
+// The kinds of run.
+const (
+	KindRun     Kind = "run"
+	KindExec    Kind = "exec"
+	KindEach    Kind = "each"
+	KindWatch   Kind = "watch"
+	KindRetry   Kind = "retry"
+	KindResume  Kind = "resume"
+	KindInspect Kind = "inspect"
+	KindVerify  Kind = "verify"
+)
+
+// Is reports whether the run is of a kind.
+func (r Run) Is(kind Kind) bool {
+	if r.Kind != "" {
+		return r.Kind == kind
+	}
+	return r.unstatedKind() == kind
+}
+
+// unstatedKind is for the records that were stored before they had a kind.
+func (r Run) unstatedKind() Kind {
+	switch {
+	case r.Verification != nil:
+		return KindVerify
+	case r.InspectOf != "":
+		return KindInspect
+	case r.ResumeOf != "":
+		return KindResume
+	case r.RetryOf != "":
+		return KindRetry
+	case r.Base != nil && r.Base.Subject != "":
+		return KindEach
+	case r.Call.Argv != nil:
+		return KindExec
+	default:
+		return KindRun
+	}
+}
