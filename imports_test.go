@@ -34,13 +34,16 @@ var layers = [][]string{
 }
 
 func layerOf(pkg string) int {
-	return slices.IndexFunc(layers, func(layer []string) bool { return slices.Contains(layer, strings.TrimPrefix(pkg, "devtask/")) })
+	name := strings.TrimPrefix(pkg, "devtask/")
+	return slices.IndexFunc(layers, func(layer []string) bool { return slices.Contains(layer, name) })
 }
 
 func TestImportsPointDown(t *testing.T) {
 	out, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...").Output()
 	require.NoError(t, err)
-	terminal := []string{"github.com/charmbracelet/bubble", "github.com/charmbracelet/lipgloss", "github.com/spf13/cobra"}
+	terminal := []string{
+		"github.com/charmbracelet/bubble", "github.com/charmbracelet/lipgloss", "github.com/spf13/cobra",
+	}
 	checked := 0
 	for line := range strings.Lines(string(out)) {
 		pkg, imports := strings.Fields(line)[0], strings.Fields(line)[1:]
@@ -51,7 +54,8 @@ func TestImportsPointDown(t *testing.T) {
 				require.Greater(t, layerOf(imported), layerOf(pkg), "%s must not import %s", pkg, imported)
 			}
 			if slices.ContainsFunc(terminal, func(prefix string) bool { return strings.HasPrefix(imported, prefix) }) {
-				require.LessOrEqual(t, layerOf(pkg), layerOf("ui/theme"), "only ui knows the terminal, and %s imports %s", pkg, imported)
+				require.LessOrEqual(t, layerOf(pkg), layerOf("ui/theme"),
+					"only ui knows the terminal, and %s imports %s", pkg, imported)
 			}
 		}
 	}

@@ -22,7 +22,8 @@ func (e *Engine) Sweep(ctx context.Context, pool, merged bool) (_ Swept, err err
 	}
 	swept.Warnings = append(swept.Warnings, upkeep.Prune(ctx, s)...)
 	return Swept{
-		Version: swept.Version, Runs: swept.Runs, Dropped: swept.Dropped, Notices: swept.Notices, Warnings: swept.Warnings,
+		Version: swept.Version, Runs: swept.Runs, Dropped: swept.Dropped,
+		Notices: swept.Notices, Warnings: swept.Warnings,
 		Deleted: convert(swept.Deleted, func(b upkeep.DeletedBranch) DeletedBranch { return DeletedBranch(b) }),
 	}, err
 }

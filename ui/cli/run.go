@@ -15,7 +15,8 @@ import (
 func (in *invocation) runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "run TASK... [-- ARG...]", Short: "Run tasks, each in its own worktree",
-		Long:    "Run tasks side by side, each in its own worktree. The word run can be left out,\nunless a task has the name of a command.",
+		Long: "Run tasks side by side, each in its own worktree. The word run can be left out,\n" +
+			"unless a task has the name of a command.",
 		Example: "  devtask run fmt\n  devtask run test --each main..HEAD\n  devtask run test --watch",
 		Args:    takes(1, math.MaxInt), RunE: in.runTasks, ValidArgsFunction: in.completeTasks,
 	}
@@ -33,7 +34,9 @@ func (in *invocation) runTasks(cmd *cobra.Command, all []string) error {
 	case err != nil:
 		return err
 	case len(names) > 0:
-		return in.launch(cmd.Context(), e, func(ctx context.Context, e *task.Engine) ([]task.Job, error) { return e.Plan(ctx, names, args) })
+		return in.launch(cmd.Context(), e, func(ctx context.Context, e *task.Engine) ([]task.Job, error) {
+			return e.Plan(ctx, names, args)
+		})
 	case in.fullScreen(e) && len(e.Project.Tasks) > 0 && !e.Settings().DryRun:
 		return in.onScreen(cmd.Context(), e, nil)
 	default:
@@ -44,7 +47,8 @@ func (in *invocation) runTasks(cmd *cobra.Command, all []string) error {
 func (in *invocation) execCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "exec -- CMD [ARG...]", Short: "Run one command as a task, with no shell",
-		Long:    "Run one command as a task named exec. It needs no config and uses no shell, and\nruns in the worktree's counterpart of the current folder.",
+		Long: "Run one command as a task named exec. It needs no config and uses no shell, and\n" +
+			"runs in the worktree's counterpart of the current folder.",
 		Example: "  devtask exec -- go mod tidy\n  devtask exec --from work -- sh -c 'make && make test'",
 		Args:    takes(1, math.MaxInt), ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault),
 		RunE: func(cmd *cobra.Command, argv []string) error {
@@ -52,7 +56,9 @@ func (in *invocation) execCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return in.launch(cmd.Context(), e, func(ctx context.Context, e *task.Engine) ([]task.Job, error) { return e.PlanExec(ctx, argv) })
+			return in.launch(cmd.Context(), e, func(ctx context.Context, e *task.Engine) ([]task.Job, error) {
+				return e.PlanExec(ctx, argv)
+			})
 		},
 	}
 	cmd.Flags().SetInterspersed(false)
@@ -71,11 +77,12 @@ func (in *invocation) launch(ctx context.Context, e *task.Engine, plan task.Plan
 			return err
 		}
 	} else if settings.Watch {
-		return in.display(ctx, e, func(ctx context.Context, console task.Console, control *task.Control) ([]record.Run, error) {
+		watch := func(ctx context.Context, console task.Console, control *task.Control) ([]record.Run, error) {
 			runs, watchErr := e.Watch(ctx, plan, console, control)
 			in.watched = watchErr == nil
 			return runs, watchErr
-		})
+		}
+		return in.display(ctx, e, watch)
 	}
 	return in.runJobs(ctx, e, jobs...)
 }

@@ -98,7 +98,8 @@ func (r round) next(ctx context.Context, planner Planner, first []plan.Planned) 
 		i := slices.IndexFunc(first, func(was plan.Planned) bool { return was.Task == p.Task })
 		if i >= 0 && p.HasLost(first[i].Plan) {
 			return round{site: s}, record.CodeRefused.Errorf(
-				"%s has lost its jail, scope or repo, so it was not run. Mend the config, or start --watch anew", p.Task)
+				"%s has lost its jail, scope or repo, so it was not run. Mend the config, or start --watch anew",
+				p.Task)
 		}
 	}
 	return round{s, plans}, nil

@@ -29,7 +29,9 @@ type Guards struct {
 
 // GuardsOf are those that a record tells of.
 func GuardsOf(run record.Run) Guards {
-	return Guards{Jail: run.Call.Jailed, Scope: run.Call.Scope, Only: run.Call.Only, ReadOnly: run.Is(record.KindVerify)}
+	return Guards{
+		Jail: run.Call.Jailed, Scope: run.Call.Scope, Only: run.Call.Only, ReadOnly: run.Is(record.KindVerify),
+	}
 }
 
 // HasLost reports whether a guard of an earlier plan of the same task is gone.

@@ -35,7 +35,8 @@ func Tasks(ctx context.Context, s *site.Site, names, args []string) ([]Planned, 
 		}
 		if len(args) > 0 && !slices.ContainsFunc(stages, config.Stage.TakesArgs) {
 			return nil, record.CodeUsage.Errorf(
-				`task %q takes no arguments, so they would be ignored; put "$@" in its command where they belong`, t.Name)
+				`task %q takes no arguments, so they would be ignored; put "$@" in its command where they belong`,
+				t.Name)
 		}
 		settings := s.SettingsOf(t)
 		requests = append(requests, request{

@@ -112,7 +112,8 @@ func (c Candidate) changes(ctx context.Context) (fork git.Commit, changes []git.
 func (c Candidate) madeInJail(ctx context.Context, store history.Store, changes []git.Change, fork git.Commit) bool {
 	const mostCommits = 1000
 	runs, _ := store.List()
-	runs = slices.DeleteFunc(runs, func(s history.Summary) bool { return !s.Jailed || !s.HasResult || s.Verified != "" })
+	isOther := func(s history.Summary) bool { return !s.Jailed || !s.HasResult || s.Verified != "" }
+	runs = slices.DeleteFunc(runs, isOther)
 	if len(runs) == 0 {
 		return false
 	}

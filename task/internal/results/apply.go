@@ -43,10 +43,12 @@ func applicable(ctx context.Context, s *site.Site, id record.ID, breakGlass stri
 	switch {
 	case err != nil:
 	case r.repo.Root == "":
-		err = record.CodeUsage.Errorf("a bare repository has no files to apply to; call devtask from one of its worktrees")
+		err = record.CodeUsage.Errorf(
+			"a bare repository has no files to apply to; call devtask from one of its worktrees")
 	case !r.Passed() && strings.TrimSpace(breakGlass) == "":
 		err = record.CodeRefused.Errorf(
-			"run %s holds work that did not pass, so nothing was applied. Applying it takes --break-glass REASON, which is logged. To read it first: devtask diff %s", id, id)
+			"run %s holds work that did not pass, so nothing was applied. "+
+				"Applying it takes --break-glass REASON, which is logged. To read it first: devtask diff %s", id, id)
 	}
 	return r, err
 }

@@ -39,7 +39,8 @@ func Discard(ctx context.Context, s *site.Site, id record.ID) (Discarded, error)
 	if run.Result == nil {
 		return Discarded{}, record.CodeRefused.Errorf("run %s of %s has no result to discard", id, run.Task)
 	}
-	done := Discarded{Version: record.Version, Run: id, Branch: run.Result.Branch, Recover: "devtask show " + string(id)}
+	done := Discarded{Version: record.Version, Run: id, Branch: run.Result.Branch}
+	done.Recover = "devtask show " + string(id)
 	if run.HasChanges() {
 		r, resultErr := resultOf(ctx, s, id)
 		if resultErr != nil {
@@ -48,7 +49,8 @@ func Discard(ctx context.Context, s *site.Site, id record.ID) (Discarded, error)
 		if err = r.deleteBranch(ctx); err != nil {
 			return done, err
 		}
-		run.Result.Commit, done.Recover = r.commit, fmt.Sprintf("devtask diff %s > %s.patch", id, id)
+		run.Result.Commit = r.commit
+		done.Recover = fmt.Sprintf("devtask diff %s > %s.patch", id, id)
 		if done.Branch != "" {
 			done.Recover = text.Quote(slices.Concat(gitIn(run), []string{"branch", done.Branch, string(r.commit)})...)
 		}
@@ -88,7 +90,8 @@ func (r result) deleteBranch(ctx context.Context) error {
 	case err != nil:
 		return err
 	case tip != r.commit:
-		return record.CodeRefused.Errorf("someone has added to %s since the run, so it was kept; to delete it all the same: git branch -D %s", name, name)
+		return record.CodeRefused.Errorf("someone has added to %s since the run, so it was kept; "+
+			"to delete it all the same: git branch -D %s", name, name)
 	case inUse[git.Branch(name)]:
 		return record.CodeRefused.Errorf("%s is checked out, so it was kept; switch to another branch first", name)
 	}

@@ -93,7 +93,9 @@ func ownBranches(
 }
 
 // deleteBranches deletes those that nobody is using. One that fails stops no other.
-func deleteBranches(ctx context.Context, s *site.Site, repo git.Repo, branches []git.RefInfo, swept *upkeep.Swept) error {
+func deleteBranches(
+	ctx context.Context, s *site.Site, repo git.Repo, branches []git.RefInfo, swept *upkeep.Swept,
+) error {
 	inUse, err := repo.BranchesInUse(ctx)
 	if err != nil {
 		return err
@@ -118,7 +120,9 @@ func deleteBranches(ctx context.Context, s *site.Site, repo git.Repo, branches [
 	return deleteAllOrEach(ctx, s, repo, free, swept)
 }
 
-func deleteAllOrEach(ctx context.Context, s *site.Site, repo git.Repo, branches []git.RefInfo, swept *upkeep.Swept) error {
+func deleteAllOrEach(
+	ctx context.Context, s *site.Site, repo git.Repo, branches []git.RefInfo, swept *upkeep.Swept,
+) error {
 	err := repo.DeleteRefs(ctx, branches...)
 	switch {
 	case err == nil:

@@ -207,19 +207,23 @@ func (r result) promotable(ctx context.Context) error {
 	case r.Status != record.Pass || r.Verification != nil:
 		return refuse("run %s did not pass as a task (%s). To finish it: devtask resume %s", r.ID, r.Status, r.ID)
 	case !r.Passed():
-		return refuse("run %s builds on a result that did not pass. To check it, before you push it yourself: devtask verify %s", r.ID, r.ID)
+		return refuse("run %s builds on a result that did not pass. "+
+			"To check it, before you push it yourself: devtask verify %s", r.ID, r.ID)
 	case r.Result.Discarded:
 		return refuse("the result of run %s was discarded. To make it again: devtask retry %s", r.ID, r.ID)
 	case r.Base.Snapshot:
-		return refuse("the result of run %s sits on uncommitted work. Commit that, then: devtask retry %s --from HEAD", r.ID, r.ID)
+		return refuse("the result of run %s sits on uncommitted work. "+
+			"Commit that, then: devtask retry %s --from HEAD", r.ID, r.ID)
 	case slices.ContainsFunc(r.Result.Extras, func(extra string) bool { return strings.HasSuffix(extra, ".bundle") }):
-		return refuse("the result of run %s points at submodule commits that only this machine has. Push those, and then the branch, yourself", r.ID)
+		return refuse("the result of run %s points at submodule commits that only this machine has. "+
+			"Push those, and then the branch, yourself", r.ID)
 	case r.Result.Branch == "":
 		return nil
 	}
 	tip, _, err := r.repo.Resolve(ctx, string(git.Branch(r.Result.Branch)))
 	if err == nil && tip != r.commit {
-		return refuse("%s has moved or gone since run %s made it at %s. To check it as it is now: devtask verify %s", r.Result.Branch, r.ID, r.commit.Short(), r.Result.Branch)
+		return refuse("%s has moved or gone since run %s made it at %s. To check it as it is now: devtask verify %s",
+			r.Result.Branch, r.ID, r.commit.Short(), r.Result.Branch)
 	}
 	return err
 }

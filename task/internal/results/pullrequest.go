@@ -52,19 +52,23 @@ func describeEvidence(r result, evidence record.Run) string {
 	}
 	v := evidence.Verification
 	var b strings.Builder
-	fmt.Fprintf(&b, "The task %s made this change in devtask run `%s`, and run `%s` verified it.\n\n", code(r.Task), r.ID, evidence.ID)
-	fmt.Fprintf(&b, "- Commit: `%s`\n- Target: %s at `%s`\n- Checked tree: `%s`", r.commit, code(v.Target), v.TargetCommit, v.Tree)
+	fmt.Fprintf(&b, "The task %s made this change in devtask run `%s`, and run `%s` verified it.\n\n",
+		code(r.Task), r.ID, evidence.ID)
+	fmt.Fprintf(&b, "- Commit: `%s`\n- Target: %s at `%s`\n- Checked tree: `%s`",
+		r.commit, code(v.Target), v.TargetCommit, v.Tree)
 	if v.Merged {
 		b.WriteString(" (the commit merged with the target)")
 	}
-	fmt.Fprintf(&b, "\n- Plan: `%.16s`\n- Jailed: %t\n\n| Check | Result | Command | Why |\n|---|---|---|---|\n", v.Plan, evidence.Call.Jailed)
+	fmt.Fprintf(&b, "\n- Plan: `%.16s`\n- Jailed: %t\n\n", v.Plan, evidence.Call.Jailed)
+	b.WriteString("| Check | Result | Command | Why |\n|---|---|---|---|\n")
 	for _, check := range v.Checks {
 		if check.Waived {
 			fmt.Fprintf(&b, "| %s | **waived** in the config | | %s |\n", code(check.Name), code(check.Reason))
 		}
 		for _, s := range evidence.Stages {
 			if check.Covers(s.Name) {
-				fmt.Fprintf(&b, "| %s | %s in %s | %s | %s |\n", code(s.Name), s.Status, text.Duration(s.Duration.Duration()), code(s.Command), code(check.Reason))
+				fmt.Fprintf(&b, "| %s | %s in %s | %s | %s |\n",
+					code(s.Name), s.Status, text.Duration(s.Duration.Duration()), code(s.Command), code(check.Reason))
 			}
 		}
 	}

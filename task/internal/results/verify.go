@@ -40,7 +40,8 @@ func PlanVerify(ctx context.Context, s *site.Site, wanted Candidate) (_ plan.Pla
 		return plan.Planned{}, err
 	}
 	if c.Repo.Head == "" {
-		return plan.Planned{}, record.CodeUsage.Errorf("verify compares with a commit, and this repository has none yet")
+		return plan.Planned{}, record.CodeUsage.Errorf(
+			"verify compares with a commit, and this repository has none yet")
 	}
 	settings := plan.Isolated(s.Settings(), c.Of.Call)
 	if settings.DryRun {

@@ -91,7 +91,7 @@ func (r run) betweenStages(ctx context.Context, ready hydrated, start stagesStar
 		// The next check might put back what this one changed.
 		return record.CodeRefused.Errorf("the worktree cannot be read, so what the checks ran on is not known: %v", err)
 	case err != nil:
-		return nil // the save judges the tree again
+		return nil //nolint:nilerr // the save judges the tree again
 	}
 	rules := judge{repo: ready.repo.Repo, tree: ready.tree, folder: r.plan.Place.Folder, guards: r.plan.Guards}
 	if problem := rules.overstep(ctx, now.Work); problem != nil {

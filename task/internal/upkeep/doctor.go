@@ -50,9 +50,11 @@ func Diagnose(ctx context.Context, options site.Options) []Finding {
 	if err != nil {
 		problem := fault.Classify(err, record.CodeInfra)
 		if problem.Code != record.CodeConfig {
-			return append(findings, Finding{"repository", Broken, problem.Message, "Mend that, and run devtask doctor again."})
+			const mend = "Mend that, and run devtask doctor again."
+			return append(findings, Finding{"repository", Broken, problem.Message, mend})
 		}
-		findings = append(findings, Finding{"config", Broken, problem.Message, "Mend that line; devtask schema describes every key."})
+		const mend = "Mend that line; devtask schema describes every key."
+		findings = append(findings, Finding{"config", Broken, problem.Message, mend})
 		options.Lenient = true
 		if s, err = site.Open(ctx, options); err != nil {
 			return findings
@@ -61,7 +63,8 @@ func Diagnose(ctx context.Context, options site.Options) []Finding {
 		findings = append(findings, checkConfig(s))
 	}
 	if s.Repo == nil || s.Repo.Head == "" {
-		findings = append(findings, Finding{"repository", Warning, "there is no repository with a commit here, so tasks run in place", "git init, then git commit"})
+		const detail = "there is no repository with a commit here, so tasks run in place"
+		findings = append(findings, Finding{"repository", Warning, detail, "git init, then git commit"})
 	} else {
 		findings = append(findings, checkRemote(ctx, s))
 		findings = append(findings, checkWorktrees(s)...)
@@ -91,7 +94,8 @@ func checkConfig(s *site.Site) Finding {
 	case len(p.Tasks) == 0:
 		return Finding{"config", Warning, "no tasks were found", "devtask init"}
 	}
-	return Finding{"config", Healthy, fmt.Sprintf("%s, %s", cmp.Or(p.Path, "no "+config.FileName), text.Count(len(p.Tasks), "task")), ""}
+	detail := cmp.Or(p.Path, "no "+config.FileName) + ", " + text.Count(len(p.Tasks), "task")
+	return Finding{"config", Healthy, detail, ""}
 }
 
 func checkRemote(ctx context.Context, s *site.Site) Finding {
@@ -105,15 +109,18 @@ func checkRemote(ctx context.Context, s *site.Site) Finding {
 	case err != nil:
 		return Finding{"remote", Broken, err.Error(), "Set remote in " + config.FileName + "."}
 	case remote == "":
-		return Finding{"remote", Warning, "there is none, so upstream means a local branch", "git remote add origin URL"}
+		const detail = "there is none, so upstream means a local branch"
+		return Finding{"remote", Warning, detail, "git remote add origin URL"}
 	}
 	branch, err := s.Repo.DefaultBranch(ctx, remote)
 	if err != nil {
-		return Finding{"remote", Warning, fmt.Sprintf("%s does not answer, so bases may be stale: %v", remote, err), "Make git ls-remote " + remote + " work without a prompt."}
+		detail := fmt.Sprintf("%s does not answer, so bases may be stale: %v", remote, err)
+		return Finding{"remote", Warning, detail, "Make git ls-remote " + remote + " work without a prompt."}
 	}
 	branch = cmp.Or(settings.Target, branch)
 	if commit, _ := s.Repo.RemoteBranch(ctx, remote, branch); commit == "" {
-		return Finding{"remote", Warning, fmt.Sprintf("%s answers, and has no branch %q", remote, branch), "Set target in " + config.FileName + "."}
+		detail := fmt.Sprintf("%s answers, and has no branch %q", remote, branch)
+		return Finding{"remote", Warning, detail, "Set target in " + config.FileName + "."}
 	}
 	return Finding{"remote", Healthy, fmt.Sprintf("%s answers; upstream is %s/%s", remote, remote, branch), ""}
 }
@@ -121,12 +128,14 @@ func checkRemote(ctx context.Context, s *site.Site) Finding {
 func checkWorktrees(s *site.Site) []Finding {
 	root := s.WorktreeRoot(s.Repo, s.Settings())
 	parked, unsaved := worktree.Usage(root, s.Home)
-	folder := checkFolder("worktrees", root, text.Count(parked, "parked tree"), "devtask sweep --pool, or set worktree_dir")
+	holds := text.Count(parked, "parked tree")
+	folder := checkFolder("worktrees", root, holds, "devtask sweep --pool, or set worktree_dir")
 	if err := s.CheckWorktreeRoot(s.Repo, s.Settings()); err != nil {
 		folder = Finding{"worktrees", Broken, err.Error(), "Set worktree_dir."}
 	}
 	if len(unsaved) > 0 {
-		return []Finding{folder, {"unsaved work", Broken, text.List(unsaved), "devtask sweep saves it, or says what is in the way."}}
+		const mend = "devtask sweep saves it, or says what is in the way."
+		return []Finding{folder, {"unsaved work", Broken, text.List(unsaved), mend}}
 	}
 	return []Finding{folder, {"unsaved work", Healthy, "none", ""}}
 }
