@@ -81,6 +81,12 @@ func TestAPassWithoutItsSubmoduleIsNotRemembered(t *testing.T) {
 	w.run(0, "t")
 	w.Sh(w.Dir, "mv away lib")
 	w.run(1, "t")
+
+	w.config("tasks: {t: {memo: true, run: test -e lib/lib.txt}}")
+	w.run(0, "t")
+	w.Sh(w.Dir, "mv lib away")
+	w.run(1, "t", "--no-cache")
+	w.run(1, "t") // the failure overrules the pass
 }
 
 func TestASetupRunsAgainWhenItsCacheWasRewritten(t *testing.T) {

@@ -2,6 +2,7 @@ package task
 
 import (
 	"context"
+	"reflect"
 	"slices"
 
 	"devtask/config"
@@ -41,11 +42,15 @@ func jobsOf(plans []plan.Planned, err error) ([]Job, error) {
 	return jobs, nil
 }
 
-// plansOf heeds what a program has changed in the jobs' settings and calls.
+// plansOf heeds what a program has changed in the jobs.
 func plansOf(jobs []Job) []plan.Planned {
 	plans := make([]plan.Planned, len(jobs))
 	for i, job := range jobs {
-		plans[i] = job.planned.Revised(job.Settings, job.Record.Call)
+		plans[i] = job.planned
+		sameSettings := reflect.DeepEqual(job.Settings, job.planned.Settings)
+		if !sameSettings || !reflect.DeepEqual(job.Record, job.planned.Record()) {
+			plans[i] = job.planned.Revised(job.Settings, job.Record)
+		}
 	}
 	return plans
 }

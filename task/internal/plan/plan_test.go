@@ -165,7 +165,7 @@ func TestAJobThatWasNotEditedKeepsItsPlan(t *testing.T) {
 		plans, err := Tasks(t.Context(), f.open(flags), []string{"guarded", "two"}, nil)
 		require.NoError(t, err)
 		for _, p := range plans {
-			require.Equal(t, p.Plan, p.Revised(p.Settings, p.Record().Call).Plan, flags)
+			require.Equal(t, p.Plan, p.Revised(p.Settings, p.Record()).Plan, flags)
 		}
 	}
 }

@@ -56,12 +56,20 @@ func (p Plan) call() record.Call {
 	}
 }
 
-// Revised is another plan, with settings and a call that a program has edited. The
+// Revised is another plan, for settings and a record that a program has edited. The
 // fields of task.Job allow that; devtask itself edits none.
-func (p Planned) Revised(settings config.Settings, call record.Call) Planned {
-	fixed, fixedTree := p.Base.Fixed, p.Base.FixedTree
-	p.Base = BaseOf(settings)
-	p.Base.Fixed, p.Base.FixedTree = fixed, fixedTree
+func (p Planned) Revised(settings config.Settings, run record.Run) Planned {
+	call := run.Call
+	p.ID, p.Desc = run.ID, run.Desc
+	p.Notices, p.Warnings = run.Notices, run.Warnings
+	base := BaseOf(settings)
+	if run.Base != nil && run.Base.Commit != "" {
+		base.Fixed = run.Base
+	}
+	if base.Fixed == p.Base.Fixed {
+		base.FixedTree = p.Base.FixedTree
+	}
+	p.Base = base
 	if p.Place.Isolated {
 		root := p.Tree.Root
 		if settings.WorktreeDir != p.Settings.WorktreeDir && settings.WorktreeDir != "" {

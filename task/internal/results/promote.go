@@ -204,7 +204,7 @@ func notPromoted(code record.Code, format string, args ...any) error {
 func (r result) promotable(ctx context.Context) error {
 	refuse := func(format string, args ...any) error { return notPromoted(record.CodeRefused, format, args...) }
 	switch {
-	case r.Status != record.Pass || r.Verification != nil:
+	case r.Status != record.Pass || r.Is(record.KindVerify):
 		return refuse("run %s did not pass as a task (%s). To finish it: devtask resume %s", r.ID, r.Status, r.ID)
 	case !r.Passed():
 		return refuse("run %s builds on a result that did not pass. "+

@@ -129,12 +129,15 @@ func (r run) countExcluded(repo *site.Repo, commit git.Commit) (wait func() *rec
 	}
 }
 
-func (b base) noteExcluded(f *feed) {
+// noteOn adds what is known of the base by the end: what it lacks, and what it stored.
+func (b base) noteOn(f *feed, o outcome) outcome {
 	if excluded := b.excluded(); excluded != nil {
 		known := *f.state().Base
 		known.Excluded = excluded
 		f.emit(record.Event{Type: record.BaseResolved, Base: &known})
 	}
+	o.newData += b.newData
+	return o
 }
 
 // pull is the one step that moves the user's branch: in place, and on request.

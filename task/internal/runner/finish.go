@@ -26,8 +26,10 @@ type remains struct {
 	guards plan.Guards
 	// reusable is set when the owner saw the run through. Otherwise an earlier save
 	// may have got some of the way, and the tree is fit for no other run.
-	reusable      bool
+	reusable bool
+	// These two tell what only the owner knows.
 	compareShared func(context.Context) sharedChanges
+	noteBase      func(*feed, outcome) outcome
 }
 
 // processes are those that a run's stages started.
@@ -62,6 +64,7 @@ func finish(ctx context.Context, f *feed, o outcome, left remains) outcome {
 		o, saved, saveErr = save(ctx, f, o, left)
 		return errors.Join(stopErr, saveErr)
 	})
+	o = left.noteBase(f, o)
 	if err != nil && tree.Held() {
 		return o.notSaved(tree.Dir, err)
 	}

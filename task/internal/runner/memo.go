@@ -18,6 +18,7 @@ import (
 	"devtask/task/internal/site"
 	"devtask/task/record"
 	"devtask/task/stage"
+	"devtask/worktree"
 )
 
 // memoKey is what a pass is remembered under. The zero key remembers nothing.
@@ -95,14 +96,21 @@ func (r run) keyOutput(ctx context.Context, command string) (string, error) {
 	return fmt.Sprintf("%x %x", stdout.Sum(nil), stderr.Sum(nil)), nil
 }
 
-// confirmKey drops the key if the tree is not all that it stands for: a submodule is
-// missing, or the user changed a file before it was copied.
+// filing is the outcome under the key. A pass without a submodule stands for nothing.
+func (k memoKey) filing(o outcome, tree *worktree.Tree) outcome {
+	if o.status != record.Pass || !tree.Incomplete {
+		o.memoKey = k.digest
+	}
+	return o
+}
+
+// confirmKey drops the key if the user changed a file before it was copied.
 func (r run) confirmKey(key memoKey, ready hydrated) memoKey {
 	if key.digest == "" {
 		return key
 	}
 	now, err := r.providedDigest(ready.repo)
-	if err != nil || now != key.provided || ready.tree.Incomplete {
+	if err != nil || now != key.provided {
 		return memoKey{}
 	}
 	return key

@@ -63,30 +63,29 @@ func (r run) inWorktree(ctx context.Context, lease *worktree.Lease) (outcome, er
 	if err != nil {
 		return outcome{}, err
 	}
-	defer base.noteExcluded(r.feed)
-
 	key := r.memoKey(ctx, base)
 	if remembered, found := r.recall(ctx, key); found {
-		return remembered, nil
+		return base.noteOn(r.feed, remembered), nil
 	}
 	tree, shared, err := r.checkOut(ctx, lease, base)
 	if err != nil {
-		return outcome{}, err
+		return base.noteOn(r.feed, r.verdict(ctx, err)), nil
 	}
 
 	// From here on every way out leads through finish.
 	host := r.newHost(lease, r.placeIn(tree))
 	defer host.release()
-	ready, err := catching(func() (hydrated, error) { return r.hydrate(ctx, base.repo, tree) })
-	if err == nil {
+	err = catch(func() error {
+		ready, hydrateErr := r.hydrate(ctx, base.repo, tree)
+		if hydrateErr != nil {
+			return hydrateErr
+		}
 		key = r.confirmKey(key, ready)
-		err = catch(func() error { return r.runInTree(ctx, host, ready) })
-	}
-	result := r.verdict(ctx, err)
-	result.memoKey, result.newData = key.digest, base.newData
-	return finish(ctx, r.feed, result, remains{
+		return r.runInTree(ctx, host, ready)
+	})
+	return finish(ctx, r.feed, key.filing(r.verdict(ctx, err), tree), remains{
 		processes: r.processes(lease, host), repo: base.repo, tree: tree,
-		guards: r.plan.Guards, reusable: true, compareShared: shared.compare,
+		guards: r.plan.Guards, reusable: true, compareShared: shared.compare, noteBase: base.noteOn,
 	}), nil
 }
 
