@@ -27,6 +27,7 @@ var layers = [][]string{
 	{"task/record"},
 	{"sync", "worktree", "preserve", "config"},
 	{"config/discover"},
+	{"internal/mirror"},
 	{"internal/apply", "internal/checkout", "internal/forge", "internal/watch", "internal/gittest"},
 	{"internal/ecosystem", "internal/git", "internal/scan", "internal/jail", "internal/rewrite"},
 	{"internal/proc", "internal/disk"},

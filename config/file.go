@@ -74,9 +74,10 @@ func (r *reader) aliases(n *yaml.Node) []alias {
 func (r *reader) workspace(n *yaml.Node) Workspace {
 	var w Workspace
 	r.mapping(n, "in workspace", fields{
-		"copy":  func(n *yaml.Node) { w.Copy = list(r, n, ParseGlob) },
-		"cache": func(n *yaml.Node) { w.Cache = list(r, n, parseCache) },
-		"setup": func(n *yaml.Node) { w.Setup = r.setup(n) },
+		"copy":    func(n *yaml.Node) { w.Copy = list(r, n, ParseGlob) },
+		"cache":   func(n *yaml.Node) { w.Cache = list(r, n, parseCache) },
+		"exclude": func(n *yaml.Node) { w.Exclude = list(r, n, ParseGlob) },
+		"setup":   func(n *yaml.Node) { w.Setup = r.setup(n) },
 	})
 	return w
 }

@@ -28,6 +28,9 @@ func (r *reader) task(e entry, p *Project) Task {
 	} else {
 		r.body(e.value, &t)
 	}
+	if t.settings.mirrorsAnotherBase() {
+		r.fail(e.key, "task %q has mirror: true, which runs on your work, and another from; keep one", t.Name)
+	}
 	if len(t.stages) == 0 {
 		r.fail(e.key, "task %q has no command; give it run or stages", t.Name)
 	}
@@ -41,6 +44,7 @@ func (r *reader) taskFields(t *Task, p *Project) fields {
 		"stages":    func(n *yaml.Node) { r.body(n, t) },
 		"desc":      func(n *yaml.Node) { t.Desc = strings.Join(strings.Fields(r.scalar(n)), " ") },
 		"artifacts": func(n *yaml.Node) { t.Artifacts = list(r, n, ParseGlob) },
+		"outputs":   func(n *yaml.Node) { t.Outputs = list(r, n, ParseGlob) },
 		"dotenv":    func(n *yaml.Node) { t.Dotenv = r.paths(n) },
 		"repo":      func(n *yaml.Node) { t.Repo = absolute(value(r, n, parsePath), r.dir, r.home) },
 		"inputs":    func(n *yaml.Node) { t.Inputs = r.inputs(n) },

@@ -36,6 +36,17 @@ func (l layer) applyTo(s *Settings) {
 			_ = o.assign(s, value) // set has checked it
 		}
 	}
+	if l.impliesWork() {
+		s.From = FromWork
+	}
+}
+
+// impliesWork reports whether the layer asks for a mirror, and names no base.
+func (l layer) impliesWork() bool { return IsTrue(l["mirror"]) && l["from"] == "" }
+
+// mirrorsAnotherBase reports whether the layer asks for a mirror of what is not the user's work.
+func (l layer) mirrorsAnotherBase() bool {
+	return IsTrue(l["mirror"]) && (l["each"] != "" || l["from"] != "" && From(l["from"]) != FromWork)
 }
 
 // mergeInto lays the layer over those that v has, and below its flags.
@@ -55,6 +66,9 @@ func bindFiles(files ...layer) *Settings {
 	}
 	for _, file := range files {
 		file.mergeInto(v)
+		if file.impliesWork() {
+			layer{"from": string(FromWork)}.mergeInto(v)
+		}
 	}
 	var s Settings
 	for _, o := range options() {

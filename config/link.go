@@ -33,8 +33,9 @@ func (p *Project) addDiscovered(root string) {
 		}
 		p.byName[name] = len(p.Tasks)
 		p.Tasks = append(p.Tasks, Task{
-			Name: name, Desc: f.Desc, Source: f.Source, settings: layer{"from": string(FromWork)},
-			stages: []Stage{{Name: name, Run: f.Command, Tool: f.Tool, Kind: Kind(f.Kind)}},
+			Name: name, Desc: f.Desc, Source: f.Source, Found: true,
+			settings: layer{"from": string(FromWork)},
+			stages:   []Stage{{Name: name, Run: f.Command, Tool: f.Tool, Kind: Kind(f.Kind)}},
 		})
 	}
 }

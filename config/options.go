@@ -42,7 +42,7 @@ type Option struct {
 func Options() []Option { return slices.Clone(options()) }
 
 var options = sync.OnceValue(func() []Option {
-	return slices.Concat(baseOptions(), runOptions(), outputOptions())
+	return slices.Concat(baseOptions(), runOptions(), mirrorOptions(), outputOptions())
 })
 
 func baseOptions() []Option {
@@ -88,6 +88,16 @@ func runOptions() []Option {
 			assign: into(parseBool, func(s *Settings) *bool { return &s.Isolate }),
 		},
 		{
+			Flag: "in-place", Short: "i", key: "in_place",
+			Help:   "short for --no-worktree-isolation",
+			assign: whenTrue(func(s *Settings) { s.Isolate = false }),
+		},
+		{
+			Flag: "apply", key: "apply", reach: topAndTask,
+			Help:   "after a pass, write its result and its outputs into your checkout",
+			assign: into(parseBool, func(s *Settings) *bool { return &s.Apply }),
+		},
+		{
 			Flag: "no-auto-commit", key: "auto_commit", reach: topAndTask, negated: true, fallback: "true",
 			Help:   "keep a patch, make no branch",
 			assign: into(parseBool, func(s *Settings) *bool { return &s.AutoCommit }),
@@ -120,7 +130,7 @@ func runOptions() []Option {
 		},
 		{
 			Flag: "fresh", key: "fresh", reach: topAndTask,
-			Help:   "adopt no parked worktree, and park none",
+			Help:   "start from a new worktree, or a new mirror",
 			assign: into(parseBool, func(s *Settings) *bool { return &s.Fresh }),
 		},
 		{
@@ -141,6 +151,26 @@ func runOptions() []Option {
 		{
 			key: "pool_size", reach: topOnly, fallback: "4",
 			assign: into(atLeast(0), func(s *Settings) *int { return &s.PoolSize }),
+		},
+	}
+}
+
+func mirrorOptions() []Option {
+	return []Option{
+		{
+			Flag: "mirror", key: "mirror", reach: topAndTask,
+			Help:   "run on your work, with your ignored files, index and file times",
+			assign: into(parseSwitch, func(s *Settings) *Choice { return &s.Mirror }),
+		},
+		{
+			Flag: "no-mirror", key: "no_mirror",
+			Help:   "give a task of another tool a clean worktree",
+			assign: whenTrue(func(s *Settings) { s.Mirror = Off }),
+		},
+		{
+			Flag: "mirror-limit", Value: "SIZE", key: "mirror_limit", reach: topAndTask, fallback: "2GiB",
+			Help:   "the most to copy of one ignored file or folder (default 2GiB)",
+			assign: into(parseSize, func(s *Settings) *int64 { return &s.MirrorLimit }),
 		},
 	}
 }
@@ -188,6 +218,17 @@ func outputOptions() []Option {
 func into[T any](parse func(string) (T, error), field func(*Settings) *T) func(*Settings, string) error {
 	return func(s *Settings, value string) (err error) {
 		*field(s), err = parse(value)
+		return err
+	}
+}
+
+// whenTrue makes an assign for a flag that is another way to give a setting.
+func whenTrue(set func(*Settings)) func(*Settings, string) error {
+	return func(s *Settings, value string) error {
+		on, err := parseBool(value)
+		if on {
+			set(s)
+		}
 		return err
 	}
 }

@@ -30,7 +30,35 @@ func NewOverrides(flags map[string]string, env proc.Env, dir string) (Overrides,
 			return Overrides{}, &Error{Message: origin(o, flags) + ": " + err.Error()}
 		}
 	}
-	return Overrides{values}, nil
+	return Overrides{values}, settleMirror(values, flags)
+}
+
+// settleMirror lets a flag outrank a variable that contradicts it, and refuses two
+// that are equally strong.
+func settleMirror(values layer, flags map[string]string) error {
+	_, byFlag := flags["mirror"]
+	for _, rival := range []struct{ key, flag string }{{"no_mirror", "no-mirror"}, {"from", "from"}, {"each", "each"}} {
+		_, rivalByFlag := flags[rival.flag]
+		pair := layer{"mirror": values["mirror"], rival.key: values[rival.key]}
+		switch clash := pair.mirrorsAnotherBase() || IsTrue(pair["mirror"]) && IsTrue(pair["no_mirror"]); {
+		case !clash:
+		case byFlag == rivalByFlag:
+			return &Error{Message: "--mirror runs on a copy of your checkout as it is now, so it does not go with --" +
+				rival.flag + "; drop one of the two"}
+		case byFlag:
+			delete(values, rival.key)
+		default:
+			delete(values, "mirror")
+		}
+	}
+	return nil
+}
+
+// Mirror is what the call itself says of a mirror.
+func (o Overrides) Mirror() Choice {
+	var s Settings
+	o.values.applyTo(&s)
+	return s.Mirror
 }
 
 // bindCall binds the flags over the variables. Those go in as a layer, because

@@ -28,6 +28,16 @@ const (
 	SyncPull   Sync = "pull"
 )
 
+// Choice is a switch that may be left to devtask.
+type Choice int
+
+// The positions of a Choice.
+const (
+	Open Choice = iota
+	On
+	Off
+)
+
 // Settings are the values in force for one task.
 type Settings struct {
 	Isolate, AutoCommit    bool
@@ -43,6 +53,11 @@ type Settings struct {
 	Artifacts          []string
 	KeepRuns, PoolSize int
 	Each               string
+	// Mirror is left Open by most calls. MirrorLimit is in bytes.
+	Mirror      Choice
+	MirrorLimit int64
+	// Apply brings the result and the outputs of a pass into the checkout.
+	Apply bool
 
 	FailFast, Fresh, Jail, Watch, NoCache bool
 	Plain, JSON, Events, ExitCode, DryRun bool

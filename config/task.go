@@ -27,6 +27,12 @@ type Task struct {
 	Aliases   []string
 	Artifacts []string
 	Scope     []string
+	// Found is set for a task of another tool.
+	Found bool
+	// Outputs are globs for the files that `apply --outputs` brings home.
+	Outputs []string
+	// Products are globs for new files that are output, even where git does not ignore them.
+	Products []string
 	// Memo is nil unless passes are remembered.
 	Memo *Memo
 	// Repo is the absolute path of another repository to run in.
@@ -98,6 +104,8 @@ type Ready struct {
 type Workspace struct {
 	Copy, Cache []string
 	Setup       []Setup
+	// Exclude are globs for the ignored paths that stay out of a mirror.
+	Exclude []string `json:",omitempty"`
 }
 
 // Setup is a command that prepares a worktree.

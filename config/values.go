@@ -172,3 +172,28 @@ func absolute(path, dir, home string) string {
 	}
 	return filepath.Join(dir, path)
 }
+
+func parseSwitch(value string) (Choice, error) {
+	on, err := parseBool(value)
+	if on {
+		return On, err
+	}
+	return Off, err
+}
+
+// parseSize reads bytes, or a number with a unit. A K is 1024 however it is spelt.
+func parseSize(value string) (int64, error) {
+	compact := strings.ToUpper(strings.ReplaceAll(value, " ", ""))
+	number, unit := strings.TrimSuffix(strings.TrimSuffix(compact, "B"), "I"), 1.0
+	for i, letter := range []string{"K", "M", "G", "T"} {
+		if rest, found := strings.CutSuffix(number, letter); found {
+			number, unit = rest, math.Pow(1024, float64(i+1))
+			break
+		}
+	}
+	count, err := strconv.ParseFloat(number, 64)
+	if isSize := count >= 0 && count*unit < math.MaxInt64; err != nil || !isSize {
+		return 0, fmt.Errorf("%q is not a size; write one such as 500MiB or 2GiB", value)
+	}
+	return int64(count * unit), nil
+}

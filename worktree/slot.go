@@ -1,19 +1,15 @@
 package worktree
 
 import (
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 
 	"devtask/internal/crash"
 	"devtask/internal/disk"
 	"devtask/internal/git"
-	"devtask/internal/text"
 )
 
 // A slot is the folder <root>/<number>, and holds these beside the worktree.
@@ -27,25 +23,6 @@ const (
 	// repoName, in the root, is a symlink to the repository's git dir.
 	repoName = ".repository"
 )
-
-// projectName is what a repository is called: some tools name things after the
-// folder that they run in.
-func projectName(repo git.Repo) string {
-	dir := repo.Common
-	if strings.HasPrefix(filepath.Base(dir), ".") {
-		dir = filepath.Dir(dir)
-	}
-	return text.Slug(strings.TrimSuffix(filepath.Base(dir), ".git"))
-}
-
-// Root is the folder, inside parent, for one repository's slots.
-func Root(parent string, repo git.Repo) string {
-	sum := sha256.Sum256([]byte(repo.Common))
-	return filepath.Join(disk.Resolve(parent), fmt.Sprintf("%s-%x", projectName(repo), sum[:5]))
-}
-
-// Spare is the folder, in a root, for patches that a run's own folder did not take.
-func Spare(root string) string { return filepath.Join(root, "rescued") }
 
 type slot struct {
 	area   disk.Area

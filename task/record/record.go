@@ -133,6 +133,8 @@ type Base struct {
 	Commit git.Commit `json:"commit"`
 	// Snapshot is set when the commit holds uncommitted work.
 	Snapshot bool `json:"snapshot,omitempty"`
+	// Mirror is set when the worktree had the checkout's ignored files, index and HEAD.
+	Mirror bool `json:"mirror,omitempty"`
 	// Subject is set for a commit of --each.
 	Subject  string    `json:"subject,omitempty"`
 	Excluded *Excluded `json:"excluded,omitempty"`

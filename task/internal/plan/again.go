@@ -80,6 +80,12 @@ func again(ctx context.Context, s *site.Site, run record.Run, kind record.Kind) 
 			settings.From = cmp.Or(config.From(run.Call.From), config.FromUpstream)
 		}
 	}
+	if s.Overrides.Mirror() == config.Open && run.Base != nil && run.Base.From == string(config.FromWork) {
+		settings.Mirror = map[bool]config.Choice{true: config.On, false: config.Off}[run.Base.Mirror]
+	}
+	if s.Overrides.Mirror() == config.On {
+		settings.From = config.FromWork
+	}
 	artifacts := slices.Concat(artifactsOf(t, settings), run.Call.Artifacts)
 	slices.Sort(artifacts)
 	return s, request{

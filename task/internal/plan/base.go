@@ -15,6 +15,8 @@ type Base struct {
 	Remote string      `json:"remote,omitempty"`
 	Target string      `json:"target,omitempty"`
 	Sync   config.Sync `json:"sync"`
+	// Mirror gives the worktree the checkout's ignored files, index and HEAD too.
+	Mirror bool `json:"mirror,omitempty"`
 	// Fixed is set when the commit is known already, and FixedTree if its tree is too.
 	Fixed     *record.Base `json:"fixed,omitempty"`
 	FixedTree git.Tree     `json:"fixedTree,omitempty"`
@@ -54,7 +56,7 @@ func (p Planned) Preview(ctx context.Context) (*record.Base, error) {
 	case base.Fixed != nil || !p.Place.Isolated:
 		return base.Fixed, nil
 	case base.From == config.FromWork:
-		return &record.Base{From: string(base.From), Ref: "a snapshot of your work"}, nil
+		return &record.Base{From: string(base.From), Ref: "a snapshot of your work", Mirror: base.Mirror}, nil
 	case base.From == config.FromStaged:
 		return &record.Base{From: string(base.From), Ref: "your staged changes"}, nil
 	}

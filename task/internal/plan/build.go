@@ -3,12 +3,9 @@ package plan
 import (
 	"cmp"
 	"context"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"devtask/config"
-	"devtask/internal/ecosystem"
 	"devtask/internal/git"
 	"devtask/task/internal/site"
 	"devtask/task/record"
@@ -82,7 +79,8 @@ func check(ctx context.Context, s *site.Site, r request) (checked, error) {
 	if r.task.Repo == "" {
 		provided.Workspace = Workspace(s.Project.Workspace)
 	}
-	if where.place.Isolated {
+	// A mirror has the dependencies that the checkout has.
+	if where.place.Isolated && !isMirror(r) {
 		provided.Dependencies = dependenciesOf(where.repo, provided.Workspace)
 	}
 	return checked{site: s, inForce: inForce, placing: where, provided: provided}, nil
@@ -106,6 +104,7 @@ func (c checked) plan(r request) Planned {
 		},
 		Outputs: Outputs{
 			Dir: r.settings.OutputDir, Artifacts: r.artifacts, OwnExitCode: r.settings.ExitCode,
+			Globs: r.task.Outputs, Products: r.task.Products, Apply: r.settings.Apply,
 			Patch: !r.settings.AutoCommit || c.site.Watching,
 		},
 		Earlier:  r.earlier,
@@ -118,6 +117,7 @@ func (c checked) plan(r request) Planned {
 	p.Base.Fixed, p.Base.FixedTree = r.fixed, r.fixedTree
 	p.Guards.InputsUndeclared = r.task.Repo != "" && r.task.Inputs == nil && p.Repeatable()
 	if p.Place.Isolated {
+		p.Base.Mirror = isMirror(r)
 		p.Tree = treeOf(r.settings, c.site.WorktreeRoot(c.placing.repo, r.settings))
 	}
 	if r.task.Memo != nil && r.kind != record.KindResume {
@@ -134,26 +134,18 @@ func limitsOf(s config.Settings) Limits {
 }
 
 func treeOf(s config.Settings, root string) Tree {
-	return Tree{Root: root, PoolSize: s.PoolSize, Fresh: s.Fresh}
+	return Tree{Root: root, PoolSize: s.PoolSize, Fresh: s.Fresh, MirrorLimit: s.MirrorLimit}
 }
 
 func artifactsOf(t config.Task, s config.Settings) []string {
 	return slices.Concat(t.Artifacts, s.Artifacts)
 }
 
-// dependenciesOf lists those that the workspace does not look after itself.
-func dependenciesOf(repo *site.Repo, w Workspace) []ecosystem.Dependencies {
-	if repo.Root == "" || len(w.Setup) > 0 {
-		return nil
+// isMirror reports whether a run on the user's work gets a mirror, or a clean tree.
+func isMirror(r request) bool {
+	wanted := r.settings.Mirror == config.On || r.settings.Mirror == config.Open && r.task.Found
+	if r.fixed != nil {
+		return r.fixed.Mirror
 	}
-	var all []ecosystem.Dependencies
-	for _, e := range ecosystem.All() {
-		found, has := e.Dependencies(filepath.Join(repo.Root, repo.Folder), repo.Root)
-		mentions := func(glob string) bool { return strings.Contains(glob, found.Folder) }
-		if has && !slices.ContainsFunc(slices.Concat(w.Copy, w.Cache), mentions) {
-			found.Dir, _ = filepath.Rel(repo.Root, found.Dir)
-			all = append(all, found)
-		}
-	}
-	return all
+	return wanted && r.settings.From == config.FromWork
 }

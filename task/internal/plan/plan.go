@@ -58,6 +58,8 @@ type Place struct {
 	// with the key repo.
 	Checkout string `json:"checkout"`
 	Repo     string `json:"repo,omitempty"`
+	// Found is set for a task of another tool.
+	Found bool `json:"found,omitempty"`
 	// A run in place runs in Dir, which lies in Root.
 	Root string `json:"root,omitempty"`
 	Dir  string `json:"dir,omitempty"`
@@ -68,8 +70,10 @@ type Tree struct {
 	// Root is the folder of the slots.
 	Root     string `json:"root"`
 	PoolSize int    `json:"poolSize"`
-	// Fresh adopts no parked tree, and parks none.
+	// Fresh adopts no parked tree.
 	Fresh bool `json:"fresh,omitempty"`
+	// MirrorLimit is the most that a mirror copies of one ignored file or folder.
+	MirrorLimit int64 `json:"mirrorLimit,omitempty"`
 }
 
 // Provided is what the stages are given, beside the code.
@@ -105,6 +109,12 @@ type Outputs struct {
 	// Dir is where the run's folder goes, if not in the history.
 	Dir       string   `json:"dir,omitempty"`
 	Artifacts []string `json:"artifacts,omitempty"`
+	// Globs narrow what is brought home, and Products are new files that count as
+	// ignored. Both start at the config's folder.
+	Globs    []string `json:"globs,omitempty"`
+	Products []string `json:"products,omitempty"`
+	// Apply brings the result and the outputs of a pass into the checkout.
+	Apply bool `json:"apply,omitempty"`
 	// Patch keeps the result off a branch.
 	Patch       bool `json:"patch,omitempty"`
 	OwnExitCode bool `json:"ownExitCode,omitempty"`
@@ -186,11 +196,12 @@ func (p Plan) Digest() string {
 	return Hash(Plan{
 		Task:     p.Task,
 		Place:    Place{Folder: p.Place.Folder, Repo: p.Place.Repo},
+		Base:     Base{Mirror: p.Base.Mirror},
 		Provided: given,
 		Phases:   p.Phases,
 		Limits:   Limits{Timeout: p.Limits.Timeout, TimeoutForced: p.Limits.TimeoutForced},
 		Guards:   p.Guards,
-		Outputs:  Outputs{Artifacts: p.Outputs.Artifacts},
+		Outputs:  Outputs{Artifacts: p.Outputs.Artifacts, Globs: p.Outputs.Globs},
 		Memo:     Memo{Key: p.Memo.Key},
 	})
 }

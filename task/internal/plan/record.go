@@ -69,6 +69,7 @@ func (p Planned) Revised(settings config.Settings, run record.Run) Planned {
 	if base.Fixed == p.Base.Fixed {
 		base.FixedTree = p.Base.FixedTree
 	}
+	base.Mirror = p.Base.Mirror && base.From == config.FromWork && settings.Mirror != config.Off
 	p.Base = base
 	if p.Place.Isolated {
 		root := p.Tree.Root
@@ -81,9 +82,8 @@ func (p Planned) Revised(settings config.Settings, run record.Run) Planned {
 	p.Memo.Recall = p.Memo.Remember && !settings.NoCache
 	p.Provided.Args = call.Args
 	p.Guards.Jail, p.Guards.Scope, p.Guards.Only = settings.Jail, call.Scope, call.Only
-	p.Outputs = Outputs{
-		Dir: settings.OutputDir, Artifacts: call.Artifacts, Patch: call.Patch, OwnExitCode: call.OwnExitCode,
-	}
+	p.Outputs.Dir, p.Outputs.Artifacts = settings.OutputDir, call.Artifacts
+	p.Outputs.Patch, p.Outputs.Apply, p.Outputs.OwnExitCode = call.Patch, settings.Apply, call.OwnExitCode
 	p.Settings = settings
 	return p
 }
