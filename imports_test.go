@@ -31,7 +31,7 @@ var layers = [][]string{
 	{"internal/apply", "internal/checkout", "internal/forge", "internal/watch", "internal/gittest"},
 	{"internal/ecosystem", "internal/git", "internal/scan", "internal/jail", "internal/rewrite"},
 	{"internal/proc", "internal/disk"},
-	{"internal/text", "internal/crash"},
+	{"internal/text", "internal/crash", "internal/pathswap"},
 }
 
 func layerOf(pkg string) int {

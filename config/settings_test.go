@@ -15,7 +15,7 @@ import (
 
 func TestEverySettingIsAFlagAVariableAndAKeyAlike(t *testing.T) {
 	samples := map[string]string{
-		"BASE": "v1", "BRANCH": "dev", "NAME": "fork", "MODE": "strict", "TIME": "7s", "N": "977",
+		"BASE": "v1", "BRANCH": "dev", "NAME": "fork", "MODE": "strict", "SIZE": "1MiB", "TIME": "7s", "N": "977",
 		"DIR": "/somewhere", "RANGE": "a..b", "GLOB": "x", "": "On",
 	}
 	empty, err := load(t, "")
