@@ -106,6 +106,8 @@ type Call struct {
 	Project string `json:"project"`
 	Folder  string `json:"folder"`
 	Config  string `json:"config,omitempty"`
+	// Start is the folder below Project that a found task was called from.
+	Start string `json:"start,omitempty"`
 	// Repo is the other repository of a task with the key repo.
 	Repo string   `json:"repo,omitempty"`
 	Args []string `json:"args,omitempty"`
@@ -176,6 +178,9 @@ type Stage struct {
 	Definition string `json:"definition,omitempty"`
 	// CarriedFrom is the run in which the stage passed, if this one resumes it.
 	CarriedFrom ID `json:"carriedFrom,omitempty"`
+	// Worktree is where the stage ran, if that held a snapshot of the files in Checkout.
+	Worktree string `json:"worktree,omitempty"`
+	Checkout string `json:"checkout,omitempty"`
 }
 
 // Failed reports whether the stage ran, or tried to, and was found wanting.
