@@ -11,18 +11,31 @@ type BuildFolder struct {
 	Settings string
 }
 
+// Listing is a folder with the sorted names in it.
+type Listing struct {
+	Path  string
+	Names []string
+}
+
+func (l Listing) has(name string) bool {
+	_, found := slices.BinarySearch(l.Names, name)
+	return found
+}
+
+func (l Listing) name() string   { return filepath.Base(l.Path) }
+func (l Listing) parent() string { return filepath.Base(filepath.Dir(l.Path)) }
+
 // BuildFolderAt says whether the folder at a path, with these sorted names in it, is a
 // build folder. It is asked of every ignored folder, so it reads no file.
 func BuildFolderAt(path string, names []string) (BuildFolder, bool) {
-	has := func(name string) bool {
-		_, found := slices.BinarySearch(names, name)
-		return found
+	folder := Listing{Path: path, Names: names}
+	if holdsEnvironments(folder) {
+		return BuildFolder{}, false
 	}
-	switch {
-	case has("CMakeCache.txt"):
-		return BuildFolder{Settings: "CMakeCache.txt"}, true
-	case has("CACHEDIR.TAG") && !has("pyvenv.cfg"), filepath.Base(path) == "__pycache__":
-		return BuildFolder{}, true
+	for _, e := range append(All(), python{}, cmake{}) {
+		if build, found := e.BuildFolder(folder); found {
+			return build, true
+		}
 	}
-	return BuildFolder{}, false
+	return BuildFolder{}, folder.has("CACHEDIR.TAG")
 }

@@ -20,6 +20,8 @@ type Ecosystem interface {
 	Manifest() string
 	// Tasks lists what a folder with the manifest can run.
 	Tasks(dir, root string) ([]Task, error)
+	// BuildFolder says whether one of its tools fills a folder. It reads no file.
+	BuildFolder(folder Listing) (BuildFolder, bool)
 	// Dependencies says where the project that dir belongs to keeps what it installs.
 	Dependencies(dir, root string) (Dependencies, bool)
 	// Install says how to get those, unless there are none to get.
@@ -95,6 +97,7 @@ type Package struct{ Dir, Test string }
 // plain is embedded by an ecosystem for the questions to which it has no answer.
 type plain struct{}
 
+func (plain) BuildFolder(Listing) (BuildFolder, bool)       { return BuildFolder{}, false }
 func (plain) Dependencies(_, _ string) (Dependencies, bool) { return Dependencies{}, false }
 func (plain) Install(_, _ string) (Install, bool)           { return Install{}, false }
 func (plain) Caches(_, _ string) []Cache                    { return nil }

@@ -177,3 +177,16 @@ func (n Node) Starter(dir, root string) Starter {
 	}
 	return starter
 }
+
+// BuildFolder implements Ecosystem.
+func (Node) BuildFolder(folder Listing) (BuildFolder, bool) {
+	switch folder.name() {
+	case ".cache", ".vite", ".vite-temp", ".vitest", ".tmp", ".astro":
+		return BuildFolder{}, folder.parent() == "node_modules"
+	case "cache":
+		return BuildFolder{}, slices.Contains([]string{".next", ".angular", ".nx", ".turbo"}, folder.parent())
+	case ".parcel-cache", ".swc":
+		return BuildFolder{}, true
+	}
+	return BuildFolder{}, false
+}

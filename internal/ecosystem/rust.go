@@ -1,5 +1,11 @@
 package ecosystem
 
+import (
+	"path/filepath"
+
+	"devtask/internal/disk"
+)
+
 type rust struct{ plain }
 
 func (rust) Manifest() string { return "Cargo.toml" }
@@ -15,3 +21,10 @@ func (rust) Tasks(_, _ string) ([]Task, error) {
 }
 
 func (rust) Starter(_, _ string) Starter { return Starter{Cache: "target"} }
+
+// BuildFolder does not rely on CACHEDIR.TAG, which Cargo only writes into a folder that it made.
+func (r rust) BuildFolder(folder Listing) (BuildFolder, bool) {
+	isProfile := folder.has(".fingerprint") && folder.has("deps")
+	isTarget := folder.name() == "target" && disk.Exists(filepath.Join(filepath.Dir(folder.Path), r.Manifest()))
+	return BuildFolder{}, folder.has(".rustc_info.json") || isProfile || isTarget
+}
