@@ -9,6 +9,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"devtask/internal/pathswap"
 	"devtask/internal/proc"
 	"devtask/task/record"
 	"devtask/task/stage"
@@ -28,6 +29,8 @@ const (
 type pane struct {
 	*logview.View
 	follower *stage.Follower
+	// shown writes to the view, with a snapshot's path as the checkout's.
+	shown *pathswap.Writer
 	// flooded is set while output is being skipped, and hasGaps once any was.
 	flooded, hasGaps bool
 	// polledAt is a frame of the app, and usedAt a reading of its paneClock.
@@ -44,6 +47,7 @@ func (a *app) pane(s record.Stage) *pane {
 	if p == nil {
 		a.evictPane()
 		p = &pane{View: logview.NewView(a.Theme.Colour), follower: stage.Follow(s.Log), polledAt: -1}
+		p.shown = pathswap.New(s.Worktree, s.Checkout).Writer(p.View)
 		p.Follow = true
 		p.Wrap = true
 		a.panes[s.Log] = p
@@ -69,7 +73,10 @@ func (p *pane) poll(running bool) {
 		limit = floodBacklog
 		p.hasGaps = true
 	}
-	_ = p.follower.CopyTo(p.View, limit) // writing to a buffer cannot fail
+	_ = p.follower.CopyTo(p.shown, limit) // writing to a buffer cannot fail
+	if !running {
+		_ = p.shown.Flush()
+	}
 }
 
 func (a *app) evictPane() {

@@ -31,17 +31,18 @@ func Tidy(own string, keep int) (tidied Tidied, err error) {
 		}
 		_, statErr := os.Lstat(repo)
 		gone := errors.Is(statErr, os.ErrNotExist)
+		isOwn := ofOneRepository(string(area), own)
 		busy := false
 		for _, s := range slotsIn(area) {
 			info, parkedErr := os.Lstat(s.path(parkedName))
-			surplus := string(area) == own && s.number >= keep
+			surplus := isOwn && s.number >= keep
 			if parkedErr == nil && (gone || surplus || time.Since(info.ModTime()) > backstop) {
 				// The rename is atomic, so an adopting run gets all of it or nothing.
 				err = errors.Join(err, area.DiscardOutside(s.path(parkedName)))
 				tidied.Dropped++
 			}
 			abandoned := s.reap()
-			if abandoned && (string(area) == own || gone) {
+			if abandoned && (isOwn || gone) {
 				tidied.Abandoned = append(tidied.Abandoned, s.path())
 			}
 			busy = busy || s.owner() != "" || disk.Held(s.path())
@@ -49,6 +50,10 @@ func Tidy(own string, keep int) (tidied Tidied, err error) {
 		err = errors.Join(err, area.EmptyTrash())
 		if gone && !busy && area.Marked() && !disk.Exists(Spare(string(area))) {
 			err = errors.Join(err, area.Remove(string(area)))
+		}
+		// A run may be about to claim a slot in own.
+		if string(area) != own || keep == 0 {
+			err = errors.Join(err, retire(area))
 		}
 	}
 	return tidied, err

@@ -34,13 +34,26 @@ func (r Repo) MakeStandIn(ctx context.Context, config Config, s StandIn) (proc.E
 	for _, ref := range refs {
 		fmt.Fprintf(&packed, "%s %s\n", ref.Commit, ref.Name)
 	}
-	files := map[string]string{
-		"HEAD":                    string(s.Head) + "\n",
-		"packed-refs":             packed.String(),
-		"objects/info/alternates": filepath.Join(r.Common, "objects") + "\n",
-		"config":                  r.standInConfig(config, s.Dir),
-		"global-config":           includes(r.client.globalConfigs()...),
+	err = r.layOut(s, map[string]string{
+		"packed-refs":   packed.String(),
+		"config":        r.standInConfig(config, s.Dir),
+		"global-config": includes(r.client.globalConfigs()...),
+	})
+	return proc.Env{"GIT_CONFIG_GLOBAL=" + filepath.Join(s.Dir, "global-config")}, err
+}
+
+// MakeView makes a stand-in that has no refs, and whose work tree is root. It answers
+// for the commit and the status of that tree. If it exists, it is brought up to date.
+func (r Repo) MakeView(config Config, s StandIn, root string) error {
+	if disk.IsDir(s.Dir) {
+		return s.takeState()
 	}
+	own := "[core]\n\tfsmonitor = false\n\tworktree = " + configValue(root) + "\n"
+	return r.layOut(s, map[string]string{"config": r.standInConfig(config, s.Dir) + own})
+}
+
+func (r Repo) layOut(s StandIn, files map[string]string) error {
+	files["objects/info/alternates"] = filepath.Join(r.Common, "objects") + "\n"
 	var errs []error
 	for _, folder := range []string{"objects/info", "refs", "hooks", "info"} {
 		errs = append(errs, os.MkdirAll(filepath.Join(s.Dir, folder), 0o700))
@@ -48,14 +61,32 @@ func (r Repo) MakeStandIn(ctx context.Context, config Config, s StandIn) (proc.E
 	for name, content := range files {
 		errs = append(errs, os.WriteFile(filepath.Join(s.Dir, name), []byte(content), 0o600))
 	}
-	errs = append(errs, disk.CopyFile(s.Index, filepath.Join(s.Dir, "index")))
+	errs = append(errs, s.takeState())
 	for _, name := range []string{"shallow", "info/exclude", "info/attributes"} {
 		copyErr := disk.CopyFile(filepath.Join(r.Common, name), filepath.Join(s.Dir, name))
 		if !errors.Is(copyErr, fs.ErrNotExist) {
 			errs = append(errs, copyErr)
 		}
 	}
-	return proc.Env{"GIT_CONFIG_GLOBAL=" + filepath.Join(s.Dir, "global-config")}, errors.Join(errs...)
+	return errors.Join(errs...)
+}
+
+// takeState writes HEAD and the index, each in one step: a command may be reading them.
+func (s StandIn) takeState() error {
+	errs := []error{disk.Write(filepath.Join(s.Dir, "HEAD"), []byte(s.Head+"\n"))}
+	beside := filepath.Dir(s.Index)
+	for _, entry := range disk.List(beside) {
+		part := filepath.Join(s.Dir, entry.Name())
+		if strings.HasPrefix(entry.Name(), "sharedindex.") && !disk.Exists(part) {
+			errs = append(errs, disk.CopyFile(filepath.Join(beside, entry.Name()), part))
+		}
+	}
+	next := filepath.Join(s.Dir, "index.next")
+	err := disk.CopyFile(s.Index, next)
+	if err == nil {
+		err = os.Rename(next, filepath.Join(s.Dir, "index"))
+	}
+	return errors.Join(append(errs, err)...)
 }
 
 // standInConfig reads through to the user's settings. Git takes a repository's

@@ -24,6 +24,8 @@ type Process struct {
 	pumps    []*pump
 	terminal *lentTerminal
 	stopRoll func()
+	// restoreModes is for a terminal that was only read, and not lent.
+	restoreModes func()
 
 	done   chan struct{}
 	result Result
@@ -72,6 +74,7 @@ func (p *Process) supervise(ctx context.Context) {
 	go func() {
 		state = p.reap()
 		p.terminal.takeBack()
+		p.restoreModes()
 		close(exited)
 		for _, pump := range p.pumps {
 			pump.leaderExited()

@@ -24,7 +24,10 @@ func (r *Runner) Start(ctx context.Context, spec Spec) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Process{runner: r, spec: spec, done: make(chan struct{})}
+	p := &Process{runner: r, spec: spec, done: make(chan struct{}), restoreModes: func() {}}
+	if spec.Terminal == nil {
+		p.restoreModes = keepModes(spec.Stdin)
+	}
 	wires := wiring{process: p}
 	defer wires.closeChildEnds()
 	files, err := wires.connect()

@@ -29,24 +29,41 @@ type attempt struct {
 	spec           proc.Spec
 	log            *log
 	stdout, stderr *recorder
+	readsStdin     bool
 }
 
 func (h *Host) newAttempt(s config.Stage) *attempt {
+	start := h.startOf(s)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.logs++
-	a := &attempt{host: h, stage: s, state: Describe(s, h.Settings, h.Args)}
+	a := &attempt{host: h, stage: s, state: Describe(s, h.Settings, h.Args), readsStdin: start.Stdin}
+	if start.Dir != filepath.Join(h.Dir, s.Dir) {
+		a.state.Cwd, _ = filepath.Rel(h.Dir, start.Dir)
+	}
+	if start.SnapshotOf != "" {
+		a.state.Worktree, a.state.Checkout = h.Root, start.SnapshotOf
+	}
 	a.state.Status, a.state.StartedAt = record.Running, time.Now().UTC()
 	a.state.Log = filepath.Join(h.LogDir, fmt.Sprintf("%02d-%s.log", h.logs, text.Slug(s.Name)))
 	a.log = createLog(a.state.Log)
 	a.stdout, a.stderr = newRecorder(a.log), newRecorder(a.log)
-	dir := filepath.Join(h.Dir, s.Dir)
-	env := h.Env.With(slices.Concat(s.Env, h.Given, []string{"DEVTASK_STAGE=" + s.Name, "PWD=" + dir})...)
 	a.spec = proc.Spec{
-		Argv: Argv(s, h.Args, h.Env), Dir: dir, Env: env,
+		Argv: Argv(s, h.Args, start.Env), Dir: start.Dir, Env: start.Env.With("PWD=" + start.Dir),
 		Timeout: timeoutOf(s, h.Settings), Grace: h.Settings.Grace, Hurry: h.Hurry, Family: h.Family,
 	}
 	return a
+}
+
+func (h *Host) startOf(s config.Stage) Start {
+	start := Start{
+		Dir: filepath.Join(h.Dir, s.Dir),
+		Env: h.Env.With(slices.Concat(s.Env, h.Given, []string{"DEVTASK_STAGE=" + s.Name})...),
+	}
+	if h.Adapt == nil {
+		return start
+	}
+	return h.Adapt(s, start)
 }
 
 // connect sends the output to the log, the tails, the console and also.
@@ -57,6 +74,10 @@ func (a *attempt) connect(also ...io.Writer) {
 		return io.MultiWriter(slices.DeleteFunc(slices.Concat(also, writers), isAbsent)...)
 	}
 	a.spec.Stdout, a.spec.Stderr = join(a.stdout, streams.Stdout), join(a.stderr, streams.Stderr)
+	if a.readsStdin && streams.Stdin != nil {
+		// The file itself is handed over, so what the stage does not read stays unread.
+		a.spec.Stdin = streams.Stdin
+	}
 	if streams.Columns > 0 {
 		a.spec.PTY = &proc.Size{Columns: streams.Columns, Rows: streams.Rows}
 		// Nobody can press a key on that terminal.

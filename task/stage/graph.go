@@ -202,6 +202,9 @@ func (s *schedule) apply(state record.Stage) {
 	}
 	s.status[state.Name] = state.Status
 	s.announce(state)
+	if state.Status == record.Fail && s.host.Failed != nil {
+		s.host.Failed(state)
+	}
 }
 
 func (s *schedule) drain() {

@@ -36,6 +36,18 @@ type Streams struct {
 	Stdout, Stderr io.Writer
 	// Columns and Rows, if set, give the stage a terminal of that size.
 	Columns, Rows int
+	// Stdin is devtask's own input, if a stage may read that while its output is shown.
+	Stdin *os.File
+}
+
+// Start is how a stage starts.
+type Start struct {
+	Dir string
+	Env proc.Env
+	// Stdin is set if it reads the Stdin of its Streams.
+	Stdin bool
+	// SnapshotOf is the checkout, if the host's Root holds a snapshot of its files.
+	SnapshotOf string
 }
 
 // Terminal is what an interactive stage gets.
@@ -67,6 +79,10 @@ type Host struct {
 	Settings   config.Settings
 	// Jail goes before every command.
 	Jail []string
+	// Adapt, if set, has the last word on each stage, at the moment that it starts.
+	Adapt func(config.Stage, Start) Start
+	// Failed, if set, is called after a stage has been reported as failed.
+	Failed func(record.Stage)
 
 	reporting sync.Mutex
 	mu        sync.Mutex

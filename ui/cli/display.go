@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"devtask/internal/pathswap"
 	"devtask/internal/proc"
 	"devtask/internal/text"
 	"devtask/task"
@@ -161,7 +162,7 @@ func (in *invocation) tail(run record.Run, alone bool) []string {
 		s = run.Stages[len(run.Stages)-1]
 	}
 	buffer := logview.NewBuffer(in.out.Colour)
-	_, _ = buffer.Write([]byte(s.Stdout + s.Stderr))
+	_, _ = buffer.Write([]byte(pathswap.New(s.Worktree, s.Checkout).String(s.Stdout + s.Stderr)))
 	var lines []string
 	first, end := buffer.Span()
 	if end-first > tailLines || s.Truncated {

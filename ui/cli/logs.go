@@ -2,12 +2,14 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"io"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"devtask/internal/pathswap"
 	"devtask/internal/text"
 	"devtask/task"
 	"devtask/task/record"
@@ -65,13 +67,15 @@ func (in *invocation) printLogs(ctx context.Context, e *task.Engine, run record.
 	var err error
 	followers := map[string]*stage.Follower{}
 	joiners := map[string]*text.Joiner{}
+	shown := map[string]*pathswap.Writer{}
 	defer func() {
 		for _, follower := range followers {
 			follower.Close()
 		}
 	}()
 	out := &logWriter{in: in, to: in.Stdout, run: run.ID, headings: only == "" && len(run.AllStages()) > 1}
-	if isTerminal(in.Stdout) {
+	onScreen := isTerminal(in.Stdout)
+	if onScreen {
 		out.to = logview.NewFilter(in.Stdout, in.out.Colour)
 	}
 	for {
@@ -87,14 +91,19 @@ func (in *invocation) printLogs(ctx context.Context, e *task.Engine, run record.
 			if followers[s.Log] == nil {
 				followers[s.Log] = stage.Follow(s.Log)
 				joiners[s.Log] = &text.Joiner{}
+				shown[s.Log] = pathswap.New(s.Worktree, s.Checkout).Writer(out)
 			}
 			out.stage = s.Name
 			out.joiner = joiners[s.Log]
-			if err = followers[s.Log].CopyTo(out, 0); err != nil {
+			var to io.Writer = out
+			if onScreen && !in.json {
+				to = shown[s.Log]
+			}
+			if err = followers[s.Log].CopyTo(to, 0); err != nil {
 				return err
 			}
 			if !follow || run.Status != record.Running || s.Status != record.Running && !s.Service {
-				if err = out.print(out.joiner.Rest()); err != nil {
+				if err = errors.Join(shown[s.Log].Flush(), out.print(out.joiner.Rest())); err != nil {
 					return err
 				}
 			}

@@ -16,6 +16,9 @@ import (
 func Plan(t theme.Theme, job task.Job) []string {
 	run := job.Record
 	lines := []string{strings.TrimSpace(t.Bold(text.Safe(run.Task)) + " " + Where(run))}
+	if run.Call.Start != "" {
+		lines[0] += ", in " + text.Safe(run.Call.Start)
+	}
 	if run.Call.Jailed {
 		lines[0] += ", jailed"
 	}

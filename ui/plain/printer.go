@@ -4,11 +4,15 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 	"sync"
 	"syscall"
 
+	"github.com/charmbracelet/x/term"
+
+	"devtask/internal/proc"
 	"devtask/internal/text"
 	"devtask/task"
 	"devtask/task/record"
@@ -46,10 +50,13 @@ type Printer struct {
 	several, mixed bool
 	// groups is set when this call's stages are folded.
 	groups bool
-	open   map[stageKey][]*prefixed
+	open   map[stageKey][]unfinished
 	// records are printed in the order of the jobs.
 	order []record.ID
 }
+
+// unfinished is a stream that holds something back until its stage ends.
+type unfinished interface{ finish() }
 
 type stageKey struct {
 	run  record.ID
@@ -64,7 +71,7 @@ func NewPrinter(options Options) *Printer {
 			stderr: options.Stderr,
 			broken: options.Broken,
 		},
-		open: map[stageKey][]*prefixed{},
+		open: map[stageKey][]unfinished{},
 	}
 }
 
@@ -131,23 +138,35 @@ func (p *Printer) stdout() io.Writer {
 func (p *Printer) Streams(id record.ID, name string) stage.Streams {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	key := stageKey{id, name}
 	switch stdout := p.stdout(); {
 	case !p.mixed:
 		return stage.Streams{
-			Stdout: passThrough{p.out, stdout, p.options.Merged || stdout == p.options.Stderr},
-			Stderr: passThrough{p.out, p.options.Stderr, true},
+			Stdout: passThrough{p.out, p.shown(key, stdout), p.options.Merged || stdout == p.options.Stderr},
+			Stderr: passThrough{p.out, p.shown(key, p.options.Stderr), true},
+			Stdin:  p.stdin(),
 		}
 	case p.groups: // groups cannot overlap, so each is printed when its stage ends
 		return stage.Streams{}
 	default:
 		prefix := p.options.Theme.Accent("["+p.label(p.runs[id], name)+"]") + " "
 		both := []*prefixed{
-			{output: p.out, to: stdout, prefix: prefix},
-			{output: p.out, to: p.options.Stderr, prefix: prefix},
+			{output: p.out, to: p.shown(key, stdout), prefix: prefix},
+			{output: p.out, to: p.shown(key, p.options.Stderr), prefix: prefix},
 		}
-		p.open[stageKey{id, name}] = both
+		p.open[key] = append(p.open[key], both[0], both[1])
 		return stage.Streams{Stdout: both[0], Stderr: both[1]}
 	}
+}
+
+// stdin is nil unless one run has it to itself. A job in the background leaves the
+// keyboard to the shell.
+func (p *Printer) stdin() *os.File {
+	stdin := p.options.Terminal.Stdin
+	if p.several || stdin == nil || term.IsTerminal(stdin.Fd()) && !proc.InForeground(stdin) {
+		return nil
+	}
+	return stdin
 }
 
 func (p *Printer) label(run record.Run, name string) string {

@@ -92,6 +92,7 @@ func again(ctx context.Context, s *site.Site, run record.Run, kind record.Kind) 
 		kind: kind, task: t, settings: settings, phases: []Stages{stages},
 		args: run.Call.Args, argv: run.Call.Argv, only: run.Call.Only, artifacts: slices.Compact(artifacts),
 		earlier: Earlier{Run: run.ID}, notices: notices,
+		start: startOf(s, t, stages, run.Call.Start), stdin: t.Found,
 	}, nil
 }
 

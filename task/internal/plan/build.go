@@ -27,6 +27,10 @@ type request struct {
 	settings config.Settings
 	phases   []Stages
 
+	// start and stdin are for a found task: see Place.Start and Provided.Stdin.
+	start string
+	stdin bool
+
 	args, argv []string
 	only       []string
 	artifacts  []string
@@ -75,6 +79,7 @@ func check(ctx context.Context, s *site.Site, r request) (checked, error) {
 	}
 	common := s.Project.Inherit(config.Stage{})
 	provided := Provided{Args: r.args, Argv: r.argv, Dotenv: dotenv, Env: common.Env, Shell: common.Shell}
+	provided.Stdin = r.stdin
 	// The workspace describes the config's own repository, so a task in another gets none.
 	if r.task.Repo == "" {
 		provided.Workspace = Workspace(s.Project.Workspace)
@@ -120,7 +125,8 @@ func (c checked) plan(r request) Planned {
 		p.Base.Mirror = isMirror(r)
 		p.Tree = treeOf(r.settings, c.site.WorktreeRoot(c.placing.repo, r.settings))
 	}
-	if r.task.Memo != nil && r.kind != record.KindResume {
+	// What a task reads from its input is in no key.
+	if r.task.Memo != nil && r.kind != record.KindResume && !r.stdin {
 		p.Memo = Memo{Remember: true, Recall: !r.settings.NoCache, Key: r.task.Memo.Key}
 	}
 	if r.kind == record.KindVerify {

@@ -32,7 +32,7 @@ func choosePlace(ctx context.Context, s *site.Site, r request) (placing, error) 
 		}
 	}
 	place := Place{Project: s.Project.Dir, Folder: ".", Config: s.Project.Path, Checkout: s.Root(), Repo: t.Repo}
-	place.Found = t.Found
+	place.Found, place.Start = t.Found, r.start
 	if repo != nil {
 		place.Folder = repo.Folder
 	}

@@ -60,6 +60,8 @@ type Place struct {
 	Repo     string `json:"repo,omitempty"`
 	// Found is set for a task of another tool.
 	Found bool `json:"found,omitempty"`
+	// Start is the folder below Project that it was called from, if its tool can start there.
+	Start string `json:"start,omitempty"`
 	// A run in place runs in Dir, which lies in Root.
 	Root string `json:"root,omitempty"`
 	Dir  string `json:"dir,omitempty"`
@@ -82,6 +84,8 @@ type Provided struct {
 	// Argv is the command of `devtask exec`.
 	Argv   []string `json:"argv,omitempty"`
 	Dotenv proc.Env `json:"dotenv,omitempty"`
+	// Stdin is set when the task gets devtask's own input.
+	Stdin bool `json:"stdin,omitempty"`
 	// Env and Shell are the config's, for the commands that devtask adds.
 	Env       []string  `json:"env,omitempty"`
 	Shell     []string  `json:"shell,omitempty"`
@@ -195,7 +199,7 @@ func (p Plan) Digest() string {
 	given.Dotenv = nil // the environment that results from it is in the key
 	return Hash(Plan{
 		Task:     p.Task,
-		Place:    Place{Folder: p.Place.Folder, Repo: p.Place.Repo},
+		Place:    Place{Folder: p.Place.Folder, Start: p.Place.Start, Repo: p.Place.Repo},
 		Base:     Base{Mirror: p.Base.Mirror},
 		Provided: given,
 		Phases:   p.Phases,

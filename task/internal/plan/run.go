@@ -8,6 +8,7 @@ import (
 
 	"devtask/config"
 	"devtask/internal/disk"
+	"devtask/internal/ecosystem"
 	"devtask/task/internal/site"
 	"devtask/task/record"
 )
@@ -41,10 +42,29 @@ func Tasks(ctx context.Context, s *site.Site, names, args []string) ([]Planned, 
 		settings := s.SettingsOf(t)
 		requests = append(requests, request{
 			kind: kindOf(s, record.KindRun), task: t, settings: settings, phases: []Stages{stages},
-			args: args, artifacts: artifactsOf(t, settings),
+			args: args, artifacts: artifactsOf(t, settings), start: startOf(s, t, stages, calledFrom(s)),
 		})
 	}
+	if len(requests) == 1 {
+		requests[0].stdin = requests[0].task.Found && requests[0].kind == record.KindRun
+	}
 	return buildAll(ctx, s, requests)
+}
+
+// calledFrom is the current folder, as a path from the one in which stages run.
+func calledFrom(s *site.Site) string {
+	_, dir := s.InPlace()
+	rel, _ := filepath.Rel(dir, s.Dir)
+	return rel
+}
+
+// startOf is folder, if the task is a found one whose tool finds its file from there.
+func startOf(s *site.Site, t config.Task, stages []config.Stage, folder string) string {
+	_, dir := s.InPlace()
+	if !t.Found || folder == "." || !ecosystem.Reaches(stages[0].Tool, dir, folder) {
+		return ""
+	}
+	return folder
 }
 
 // Exec plans one command, which runs with no shell, in the counterpart of the folder

@@ -8,10 +8,12 @@ import (
 	"strings"
 	"syscall"
 
+	"devtask/config"
 	"devtask/internal/git"
 	"devtask/internal/proc"
 	"devtask/task/internal/plan"
 	"devtask/task/internal/site"
+	"devtask/task/record"
 	"devtask/task/stage"
 	"devtask/worktree"
 )
@@ -34,6 +36,8 @@ type place struct {
 	base   string
 	// bound is the folder that a stage's dir must stay inside, if any.
 	bound string
+	// tree is nil in place.
+	tree *worktree.Tree
 	// temp makes a private folder for temporary files.
 	temp func() (dir string, remove func(), err error)
 }
@@ -51,6 +55,7 @@ func (r run) placeIn(tree *worktree.Tree) place {
 		caller: r.callerAt(tree.Dir, filepath.Join(tree.Dir, r.plan.Place.Folder)),
 		base:   string(tree.Base),
 		bound:  tree.Dir,
+		tree:   tree,
 		temp: func() (string, func(), error) {
 			dir, err := tree.Temp()
 			return dir, func() {}, err // it goes with the tree
@@ -127,13 +132,31 @@ func (r run) open(ctx context.Context, h *host) error {
 		"DEVTASK_RUN_ID="+string(r.plan.ID),
 		"DEVTASK_TASK="+r.plan.Task,
 		"DEVTASK_BASE="+h.place.base,
+		"DEVTASK_BRANCH="+r.usersBranch(ctx),
 		"DEVTASK_CHECKOUT="+caller.Checkout,
 		"DEVTASK_WORKTREE="+caller.Root,
 		"DEVTASK_ARTIFACTS="+artifacts,
 		"DEVTASK_SCOPE="+strings.Join(scope, "\n"),
 		caller.Variable(),
 	)
+	starts := &starter{run: r, tree: h.place.tree}
+	h.Adapt = func(s config.Stage, start stage.Start) stage.Start { return starts.adapt(ctx, s, start) }
+	if tree := h.place.tree; tree != nil {
+		h.Failed = func(failed record.Stage) { r.explainFailure(ctx, tree, failed) }
+	}
 	return nil
+}
+
+// usersBranch is empty when the user is on none.
+func (r run) usersBranch(ctx context.Context) string {
+	switch {
+	case r.site.Caller != nil:
+		return r.site.Env.Get("DEVTASK_BRANCH")
+	case r.site.Repo == nil:
+		return ""
+	default:
+		return r.site.Repo.BranchName(ctx)
+	}
 }
 
 func (r run) reservePorts(h *host) proc.Env {

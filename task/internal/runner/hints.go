@@ -1,0 +1,139 @@
+package runner
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"devtask/internal/disk"
+	"devtask/internal/pathswap"
+	"devtask/internal/text"
+	"devtask/task/record"
+	"devtask/worktree"
+)
+
+// This file reads a failed stage's output for causes that lie with the worktree.
+
+func (r run) explainFailure(ctx context.Context, tree *worktree.Tree, failed record.Stage) {
+	output := ansi.Strip(failed.Stdout + "\n" + failed.Stderr)
+	r.feed.noticeAll(trustHints(output, r.plan.Tree.Root))
+	if !r.plan.Base.Mirror && r.plan.Place.Repo == "" && r.site.Repo.Root != "" {
+		r.hintAtIgnored(ctx, counterparts{checkout: r.site.Repo.Root, tree: tree.Dir}, failed, output)
+	}
+}
+
+// trustHints are for the tools that trust a file by its path. They name the folder of the
+// slots, since the worktree is gone by the time that the user reads them.
+func trustHints(output, slots string) []string {
+	var hints []string
+	if regexp.MustCompile(`(?s)not trusted.*mise trust|mise\b[^\n]*not trusted`).MatchString(output) {
+		hints = append(hints, "mise does not trust the worktree's path. To trust every worktree of this repository: "+
+			"mise settings add trusted_config_paths "+text.Quote(slots))
+	}
+	if regexp.MustCompile(`is blocked\. Run .direnv allow`).MatchString(output) {
+		hints = append(hints, "direnv does not trust the worktree's path. Put `direnv allow &&` before the command, "+
+			"or trust every worktree of this repository in ~/.config/direnv/direnv.toml: "+
+			"whitelist.prefix = ["+strconv.Quote(slots)+"]")
+	}
+	return hints
+}
+
+func (r run) hintAtIgnored(ctx context.Context, places counterparts, failed record.Stage, output string) {
+	lacking := places.lacking(output, filepath.Join(r.plan.Place.Folder, failed.Cwd))
+	if len(lacking) == 0 {
+		return
+	}
+	ignored, _ := r.site.Repo.Ignored(ctx, lacking) // without an answer there is no hint
+	var paths []string
+	for _, path := range lacking {
+		if ignored[path] {
+			fromConfig, _ := filepath.Rel(r.plan.Place.Folder, path)
+			paths = append(paths, fromConfig)
+		}
+	}
+	if len(paths) == 0 {
+		return
+	}
+	advice := "add it to workspace.copy in devtask.yaml"
+	if r.plan.Repeatable() && r.plan.Kind != record.KindEach {
+		advice += ", or run on your own work with --mirror"
+	}
+	r.feed.notice("The output names %s, which your checkout has and git ignores, so a clean worktree lacks it. "+
+		"To bring it in, %s.", text.List(paths), advice)
+}
+
+// lacking lists the paths that output names, which the checkout has and the tree has not.
+// Dir is where the stage ran. All are paths from the top.
+func (c counterparts) lacking(output, dir string) []string {
+	const mostBases = 8
+	// The tree's own path may hold a space.
+	const top = "/WORKTREE"
+	names := namesIn(pathswap.New(c.tree, top).String(output))
+	from := func(base, name string) string {
+		if rel, isInTree := strings.CutPrefix(name, top+"/"); isInTree {
+			return filepath.Clean(rel)
+		}
+		if filepath.IsAbs(name) {
+			return name
+		}
+		return filepath.Join(base, name)
+	}
+	// An import starts at the file that has it, which the output names too.
+	bases := []string{dir, "."}
+	for _, name := range names {
+		path := from(dir, name)
+		info, err := os.Lstat(filepath.Join(c.tree, path))
+		isSource := filepath.IsLocal(path) && err == nil && info.Mode().IsRegular()
+		if isSource && len(bases) < mostBases && !slices.Contains(bases, filepath.Dir(path)) {
+			bases = append(bases, filepath.Dir(path))
+		}
+	}
+	var lacking []string
+	for _, name := range names {
+		for _, base := range bases {
+			if path := from(base, name); c.isOnlyInCheckout(path) {
+				lacking = append(lacking, path)
+				break
+			}
+		}
+	}
+	slices.Sort(lacking)
+	return slices.Compact(lacking)
+}
+
+func (c counterparts) isOnlyInCheckout(path string) bool {
+	if !filepath.IsLocal(path) || !disk.Exists(filepath.Join(c.checkout, path)) {
+		return false
+	}
+	_, linked := disk.SymlinkOnWay(c.checkout, filepath.Dir(path)) // git refuses to judge those
+	return !linked && !disk.Exists(filepath.Join(c.tree, path))
+}
+
+// namesIn lists what may be paths, from the last line up. A plain word such as "build"
+// counts only in a line that misses something.
+func namesIn(output string) []string {
+	const most = 1000
+	words := regexp.MustCompile("[^\\s\"'`‘’“”:;,=()<>\\[\\]]+")
+	quoted := regexp.MustCompile(`'[^']+'|"[^"]+"`)
+	misses := regexp.MustCompile(`(?i)no such|not found|not exist|(cannot|can't|could not) (find|open)|missing|ENOENT`)
+	var names []string
+	seen := map[string]bool{}
+	for _, line := range slices.Backward(strings.Split(output, "\n")) {
+		missesSomething := misses.MatchString(line)
+		for _, word := range slices.Concat(words.FindAllString(line, -1), quoted.FindAllString(line, -1)) {
+			name := strings.TrimRight(strings.Trim(word, `'"`), ".")
+			if name == "" || seen[name] || !missesSomething && !strings.ContainsAny(name, "./") {
+				continue
+			}
+			seen[name] = true
+			names = append(names, name)
+		}
+	}
+	return names[:min(len(names), most)]
+}

@@ -1,0 +1,113 @@
+package runner
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"sync"
+
+	"devtask/config"
+	"devtask/internal/disk"
+	"devtask/internal/ecosystem"
+	"devtask/internal/proc"
+	"devtask/internal/text"
+	"devtask/task/stage"
+	"devtask/worktree"
+)
+
+// starter fits each stage to its tree at the moment that it starts, since a setup
+// command or an earlier stage may have changed what is there.
+type starter struct {
+	run
+	// tree is nil in place.
+	tree *worktree.Tree
+
+	// mu lets one stage start at a time.
+	mu     sync.Mutex
+	warned bool
+}
+
+func (s *starter) adapt(ctx context.Context, configured config.Stage, start stage.Start) stage.Start {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	isSame := func(planned config.Stage) bool { return reflect.DeepEqual(planned, configured) }
+	isSetup := !slices.ContainsFunc(s.plan.Stages(), isSame)
+	if !isSetup {
+		start.Dir = s.folder(configured.Tool, start.Dir)
+		start.Stdin = s.plan.Provided.Stdin
+	}
+	if s.tree == nil {
+		return start
+	}
+	start.Env = withComposeName(start.Env, s.tree.Dir, start.Dir)
+	s.fence(ctx, start.Dir)
+	checkout := s.filesOfUser()
+	if checkout == "" {
+		return start
+	}
+	places := counterparts{checkout: checkout, tree: s.tree.Dir}
+	start.Env = places.redirect(start.Env)
+	if !isSetup && !s.warned {
+		s.warned = true
+		s.warnOfStrays(places.strays(start.Env), configured)
+	}
+	if s.isOnUsersWork() {
+		start.SnapshotOf = checkout
+	}
+	return start
+}
+
+func (s *starter) isOnUsersWork() bool { return s.tree.Snapshot || s.plan.Base.IsSnapshot() }
+
+// filesOfUser is the checkout of the repository that the run is in. A bare one has none.
+func (r run) filesOfUser() string {
+	if r.plan.Place.Repo != "" {
+		return disk.Resolve(r.plan.Place.Repo)
+	}
+	return r.site.Repo.Root
+}
+
+// folder is the counterpart of where a found task was called, if its tool finds the
+// project in dir from there.
+func (s *starter) folder(tool, dir string) string {
+	below := s.plan.Place.Start
+	if below == "" || !ecosystem.Reaches(tool, dir, below) {
+		return dir
+	}
+	if _, linked := disk.SymlinkOnWay(dir, below); linked {
+		return dir
+	}
+	start := filepath.Join(dir, below)
+	entries, err := os.ReadDir(filepath.Join(s.plan.Place.Project, below))
+	if s.tree != nil && s.isOnUsersWork() && err == nil && len(entries) == 0 {
+		_ = os.MkdirAll(start, 0o777) // a snapshot holds no empty folder
+	}
+	if !disk.IsDir(start) {
+		return dir
+	}
+	return start
+}
+
+// fence keeps the tree from being taken for a part of a repository above it.
+func (s *starter) fence(ctx context.Context, dir string) {
+	if !ecosystem.SeeksGitFolder(dir, s.tree.Dir) && !s.tree.InOtherRepository() {
+		return
+	}
+	if err := s.tree.ShowAsRepository(ctx); err != nil && ctx.Err() == nil {
+		s.feed.warn("A build may be stamped with the wrong revision, or with none: %v.", err)
+	}
+}
+
+// warnOfStrays leaves out the variables that the config gives the stage, on purpose.
+func (s *starter) warnOfStrays(names []string, configured config.Stage) {
+	names = slices.DeleteFunc(names, func(name string) bool {
+		_, isConfigured := proc.Env(configured.Env).Lookup(name)
+		return isConfigured
+	})
+	if len(names) > 0 {
+		s.feed.warn("These variables point into your checkout, so the task may use your own files "+
+			"and not the worktree's: %s. To avoid that, unset them or use relative paths.", text.List(names))
+	}
+}
