@@ -110,7 +110,11 @@ func (p *Printer) Progress(_ record.ID, line string) {
 	if p.options.Progress && !p.several {
 		const width = 70
 		redrawn := fmt.Appendf(nil, "\r\x1b[K%.*s\r", width, text.Safe(line))
-		p.out.enqueue(func() { p.out.write(p.options.Stderr, redrawn) })
+		p.out.enqueue(func() {
+			if !p.out.midLine.Load() { // that would erase a stage's last line
+				p.out.write(p.options.Stderr, redrawn)
+			}
+		})
 	}
 }
 
