@@ -5,6 +5,7 @@ import (
 
 	"devtask/task/internal/live"
 	"devtask/task/internal/plan"
+	"devtask/task/internal/results"
 	"devtask/task/internal/site"
 	"devtask/task/record"
 	"devtask/task/stage"
@@ -47,9 +48,10 @@ func (c *Control) Cancel(run record.ID) { c.inner.Cancel(run) }
 
 // Run runs jobs side by side, and returns their records in the same order. When
 // it returns, every result is saved and every worktree torn down, also after ctx
-// was cancelled. Console and control may be nil.
+// was cancelled. A pass with the setting Apply is in the checkout by then, or its
+// record has the Error that says why not. Console and control may be nil.
 func (e *Engine) Run(ctx context.Context, jobs []Job, console Console, control *Control) []record.Run {
-	return live.Run(ctx, e.site(), plansOf(jobs), adapt(console), orNew(control))
+	return live.Run(ctx, e.site(), plansOf(jobs), adapt(console), orNew(control), results.ApplyAfterPass)
 }
 
 // Call is something that runs jobs, with whatever display it is given.
@@ -75,7 +77,7 @@ func (e *Engine) Watch(ctx context.Context, planner Planner, console Console, co
 		}
 		return plansOf(jobs), nil
 	}
-	return live.Watch(ctx, e.site(), planAt, adapt(console), orNew(control))
+	return live.Watch(ctx, e.site(), planAt, adapt(console), orNew(control), results.ApplyAfterPass)
 }
 
 func orNew(control *Control) *live.Control {

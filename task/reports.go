@@ -37,6 +37,8 @@ type Undone struct {
 	// Files is empty if the checkout no longer had the result.
 	Files    []string `json:"files"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Outputs is set when the apply had brought outputs.
+	Outputs bool `json:"outputs,omitempty"`
 }
 
 // Discarded is a result that was dropped.

@@ -27,14 +27,26 @@ func (e *Engine) Files(ctx context.Context, id record.ID) ([]ChangedFile, error)
 
 // CheckApply says why a run cannot be applied with this reason, if it cannot.
 func (e *Engine) CheckApply(ctx context.Context, id record.ID, breakGlass string) (record.Run, error) {
-	return results.CheckApply(ctx, e.site(), id, breakGlass)
+	return results.CheckApply(ctx, e.site(), results.Wanted{Run: id, BreakGlass: breakGlass})
 }
 
 // Apply merges a run's result into the user's files, and leaves their index and
 // branch alone. It writes all of the result or none. The caller has asked the
 // user; a result that did not pass also needs a reason to break the glass.
 func (e *Engine) Apply(ctx context.Context, id record.ID, breakGlass string) (Applied, error) {
-	done, err := results.Apply(ctx, e.site(), id, breakGlass)
+	done, err := results.Apply(ctx, e.site(), results.Wanted{Run: id, BreakGlass: breakGlass})
+	return Applied(done), err
+}
+
+// CheckApplyOutputs is CheckApply for ApplyOutputs.
+func (e *Engine) CheckApplyOutputs(ctx context.Context, id record.ID, breakGlass string) (record.Run, error) {
+	return results.CheckApply(ctx, e.site(), results.Wanted{Run: id, BreakGlass: breakGlass, Outputs: true})
+}
+
+// ApplyOutputs is Apply that also writes and deletes the ignored files that the run did.
+// The run need not have a result.
+func (e *Engine) ApplyOutputs(ctx context.Context, id record.ID, breakGlass string) (Applied, error) {
+	done, err := results.Apply(ctx, e.site(), results.Wanted{Run: id, BreakGlass: breakGlass, Outputs: true})
 	return Applied(done), err
 }
 

@@ -26,8 +26,12 @@ func (s *resultScreen) choices() []binding {
 		}
 	}
 	offer(true, binding{"o", "show the output", "output", s.showOutput})
+	applied := run.Result != nil && run.Result.Applied || run.Outputs != nil && run.Outputs.Applied
+	outputs := run.Outputs != nil && run.Outputs.Lost == "" && (run.Result == nil || !run.Result.Discarded)
 	offer(open && passed, binding{"a", "apply to your files", "apply", does(s.askApply)})
-	offer(run.Result != nil && run.Result.Applied, binding{"u", "undo the apply", "undo", does(s.askUndo)})
+	offer(outputs && open, binding{"A", "apply with the outputs", "with outputs", does(s.askApplyOutputs)})
+	offer(outputs && !open, binding{"a", "apply the outputs", "apply", does(s.askApplyOutputs)})
+	offer(applied, binding{"u", "undo the apply", "undo", does(s.askUndo)})
 	offer(run.Resumable(), binding{"c", "resume the run", "resume", s.resume})
 	offer(run.Repeatable() && run.Isolated, binding{"r", "retry with chosen paths", "retry", does(s.askRetry)})
 	offer(run.Base != nil, binding{"i", "inspect in a shell", "inspect", s.inspect})
@@ -65,11 +69,20 @@ func (s *resultScreen) showOutput() tea.Cmd {
 	return s.push(newRunScreen(s.app, nil, s.id))
 }
 
-func (s *resultScreen) askApply() {
-	d := &dialog{heading: task.ApplyLabel, lines: []string{plain.ApplyQuestion(s.run)}, grave: true, required: true}
+func (s *resultScreen) askApply() { s.askToWrite(plain.ApplyQuestion(s.run), (*task.Engine).Apply) }
+
+func (s *resultScreen) askApplyOutputs() {
+	s.askToWrite(plain.ApplyOutputsQuestion(s.run), (*task.Engine).ApplyOutputs)
+}
+
+// applier is one of the engine's ways to apply a run.
+type applier func(e *task.Engine, ctx context.Context, id record.ID, breakGlass string) (task.Applied, error)
+
+func (s *resultScreen) askToWrite(question string, write applier) {
+	d := &dialog{heading: task.ApplyLabel, lines: []string{question}, grave: true, required: true}
 	d.confirm = func(reason string) tea.Cmd {
 		apply := func(ctx context.Context, e *task.Engine, _ task.Console, _ *task.Control) ([]string, error) {
-			done, err := e.Apply(ctx, s.id, reason)
+			done, err := write(e, ctx, s.id, reason)
 			return plain.Applied(done), err
 		}
 		return s.perform("Applied", apply)

@@ -143,6 +143,8 @@ func (s *resultScreen) nothingToShow() string {
 		return text.Safe(s.err.Error())
 	case !s.run.Isolated:
 		return "It ran in your checkout, so nothing was saved."
+	case len(s.files) == 0 && s.run.Outputs != nil:
+		return "It changed no files that git sees."
 	case len(s.files) == 0:
 		return "It changed no files."
 	default:

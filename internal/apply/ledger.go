@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -31,6 +32,7 @@ const (
 
 	appliedPrefix = "apply-"
 	undoPrefix    = "replaced-by-undo-"
+	undonePrefix  = "undone-"
 	// Before there were journals, an apply left undo-STAMP.patch.
 	patchPrefix, patchSuffix = "undo-", ".patch"
 )
@@ -44,7 +46,18 @@ type Note struct {
 	Root, Worktree string
 	// Undoes is the name, in the run's folder, of the apply that is being taken back.
 	Undoes string
+	Brings Brings
 }
+
+// Brings says which parts of a run an apply writes.
+type Brings int
+
+// The zero value is what every apply brought before there were outputs.
+const (
+	BringsResult Brings = iota
+	BringsOutputs
+	BringsBoth
+)
 
 // WorktreeOf names a checkout among those of its repository.
 func WorktreeOf(repo git.Repo) string {
@@ -180,7 +193,7 @@ func (e Entry) File(ctx context.Context, outcome rewrite.Outcome) (kept string, 
 		prefix = "taken-back-"
 	case e.Undoes != "":
 		prefix = undoPrefix
-		err = disk.Rename(e.runFile(e.Undoes), e.runFile("undone-"+e.Undoes))
+		err = disk.Rename(e.runFile(e.Undoes), e.runFile(undonePrefix+e.Undoes))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return "", err
 		}
@@ -267,4 +280,18 @@ func (l Ledger) UndoneSince(run, worktree, stamp string) bool {
 		}
 	}
 	return false
+}
+
+// Restored returns a test of whether a file is what an undo of a run has put back.
+func (l Ledger) Restored(run string) func(path string, now rewrite.Identity) bool {
+	entries := disk.List(l.Home.Path("runs", run))
+	return func(path string, now rewrite.Identity) bool {
+		return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+			if !strings.HasPrefix(entry.Name(), undonePrefix) {
+				return false
+			}
+			was, err := rewrite.Identify(l.Home.Path("runs", run, entry.Name(), rewrite.Before), path)
+			return err == nil && was == now
+		})
+	}
 }

@@ -31,6 +31,7 @@ const (
 type entry struct {
 	Path     string
 	Old, New Identity
+	Dated    bool
 	// Near is set when the journal is on another file system than the path. It is the
 	// folder below the root that has the slots for as long as the rewrite lasts.
 	Near string

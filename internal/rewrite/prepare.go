@@ -32,7 +32,7 @@ func (w *writer) prepare(ctx context.Context, plan Plan) error {
 		if !filepath.IsLocal(change.Path) {
 			return fmt.Errorf("%q is not below %s", change.Path, w.Root)
 		}
-		e := entry{Path: change.Path, Old: change.Expect}
+		e := entry{Path: change.Path, Old: change.Expect, Dated: change.Dated}
 		if change.Staged != "" {
 			var err error
 			e.New, err = identify(change.Staged)

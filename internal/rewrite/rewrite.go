@@ -31,6 +31,9 @@ type Change struct {
 	Expect Identity
 	// Staged is the new file or symlink, which is moved away. Empty deletes the path.
 	Staged string
+	// Dated leaves each file that comes to the path its own time, also on the way back.
+	// That is for what a tool built, which must not seem newer than it is.
+	Dated bool
 }
 
 // Folder is a folder below the root.
@@ -210,7 +213,7 @@ func (w *writer) swapIn(i int) error {
 	if now != e.Old {
 		return &ChangedError{Path: e.Path}
 	}
-	return w.swap(w.slot(i), e.Path, e.Old.Exists())
+	return w.swap(w.slot(i), e, e.Old.Exists())
 }
 
 // end takes back a rewrite that was not written, and empties the slots.

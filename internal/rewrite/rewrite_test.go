@@ -133,7 +133,7 @@ func TestASaveBeforeTheSwapTakesAllBack(t *testing.T) {
 func TestASaveBetweenTheCheckAndTheSwapComesBack(t *testing.T) {
 	onEachDisk(t, func(t *testing.T, f fixture) {
 		f.save("b", "saved")
-		require.NoError(t, f.swap(f.slot(1), "b", true))
+		require.NoError(t, f.swap(f.slot(1), entry{Path: "b"}, true))
 		f.recoversAs(TakenBack)
 		f.isOriginalBut("b", "saved")
 	})

@@ -22,15 +22,17 @@ const (
 
 // swap makes a slot and a path trade places. Either may hold nothing; occupied says
 // what is expected of the path.
-func (w *writer) swap(slot, rel string, occupied bool) error {
+func (w *writer) swap(slot string, e entry, occupied bool) error {
 	crash.Point("before swap")
 	defer crash.Point("after swap")
-	path := filepath.Join(w.Root, rel)
+	rel, path := e.Path, filepath.Join(w.Root, e.Path)
 	if !disk.Exists(slot) {
 		return asChanged(os.Rename(path, slot), rel)
 	}
-	// Whatever was built from the outgoing file must look older than the incoming one.
-	_ = unix.UtimesNanoAt(unix.AT_FDCWD, slot, nil, unix.AT_SYMLINK_NOFOLLOW)
+	if !e.Dated {
+		// Whatever was built from the outgoing file must look older than the incoming one.
+		_ = unix.UtimesNanoAt(unix.AT_FDCWD, slot, nil, unix.AT_SYMLINK_NOFOLLOW)
+	}
 	if !occupied {
 		if err := w.makeWay(filepath.Dir(rel)); err != nil {
 			return err

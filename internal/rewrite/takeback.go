@@ -71,7 +71,7 @@ func (w *writer) swapOut(ctx context.Context, i int) error {
 		return nil
 	}
 	if now == e.New {
-		err = w.swapChecked(slot, e.Path, now)
+		err = w.swapChecked(slot, e, now)
 		if !errors.As(err, new(*ChangedError)) {
 			return err
 		}
@@ -88,16 +88,16 @@ func (w *writer) refillSlot(i int) error {
 }
 
 // swapChecked swaps, and swaps again if it has displaced anything but now.
-func (w *writer) swapChecked(slot, rel string, now Identity) error {
+func (w *writer) swapChecked(slot string, e entry, now Identity) error {
 	filled := disk.Exists(slot)
-	if err := w.swap(slot, rel, now.Exists()); err != nil {
+	if err := w.swap(slot, e, now.Exists()); err != nil {
 		return err
 	}
-	changed := undisturbed(slot, rel, now)
+	changed := undisturbed(slot, e.Path, now)
 	if changed == nil {
 		return nil
 	}
-	if err := w.swap(slot, rel, filled); err != nil {
+	if err := w.swap(slot, e, filled); err != nil {
 		return err
 	}
 	return changed
@@ -122,7 +122,7 @@ func (w *writer) mergeOut(ctx context.Context, i int) error {
 		}
 		return err
 	}
-	if err = w.swapChecked(spare, e.Path, now); err != nil {
+	if err = w.swapChecked(spare, e, now); err != nil {
 		return err
 	}
 	return os.Remove(spare)

@@ -32,7 +32,7 @@ func (j Journal) Undo(ctx context.Context, stage string) (plan Plan, conflicts [
 			now = Identity{}
 		}
 		var clean bool
-		change := Change{Path: e.Path, Expect: now}
+		change := Change{Path: e.Path, Expect: now, Dated: e.Dated}
 		if e.Old.Exists() {
 			change.Staged = filepath.Join(stage, strconv.Itoa(i))
 		}

@@ -76,7 +76,7 @@ func summarize(run record.Run, file scan.Stat) Summary {
 		s.Verified = Verified(v.Tree, v.Plan)
 	}
 	followsAnother := run.Is(record.KindResume) || run.Is(record.KindInspect)
-	hasCommits := s.HasResult || s.Base.Snapshot || s.Verified != "" || run.Checkpoint != nil
+	hasCommits := s.HasResult || run.Outputs != nil || s.Base.Snapshot || s.Verified != "" || run.Checkpoint != nil
 	s.Pins = run.Isolated && (run.Status != record.Pass || hasCommits || followsAnother)
 	return s
 }
@@ -104,7 +104,7 @@ func (s Store) List() (runs []Summary, problems []string) {
 		}
 	}
 	for i, run := range runs { // this can change while the record does not
-		runs[i].OnlyCopy = run.HasResult && disk.Exists(s.path(run.ID, onlyCopyName))
+		runs[i].OnlyCopy = (run.HasResult || run.Pins) && disk.Exists(s.path(run.ID, onlyCopyName))
 	}
 	slices.SortFunc(runs, func(a, b Summary) int { return b.StartedAt.Compare(a.StartedAt) })
 	// Reading a few records costs less than writing the cache after each run.

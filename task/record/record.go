@@ -76,12 +76,14 @@ type Run struct {
 	Stages    []Stage   `json:"stages"`
 	Steps     []Step    `json:"steps,omitempty"`
 	Result    *Result   `json:"result,omitempty"`
+	Outputs   *Outputs  `json:"outputs,omitempty"`
 	Artifacts []string  `json:"artifacts,omitempty"`
 	// Ignored are the ignored paths that the task made, and that were dropped.
 	Ignored  []string `json:"ignored,omitempty"`
 	Notices  []string `json:"notices,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
-	Error    *Problem `json:"error,omitempty"`
+	// Error on a run that passed says why --apply wrote nothing.
+	Error *Problem `json:"error,omitempty"`
 	// Signal is the number of the signal that interrupted the run.
 	Signal int `json:"signal,omitempty"`
 	// Worktree is set when the worktree was kept, because it could not be saved.
@@ -224,6 +226,18 @@ type Result struct {
 	Discarded   bool     `json:"discarded,omitempty"`
 	Pushed      string   `json:"pushed,omitempty"`
 	PullRequest string   `json:"pullRequest,omitempty"`
+}
+
+// Outputs are the ignored files of a pass that `apply --outputs` brings home.
+type Outputs struct {
+	// Files counts them, with those that earlier runs left in a mirror.
+	Files int `json:"files"`
+	// Made and Deleted name the first files and folders that this run itself wrote or removed.
+	Made    []string `json:"made,omitempty"`
+	Deleted []string `json:"deleted,omitempty"`
+	Applied bool     `json:"applied,omitempty"`
+	// Lost says why they could not be kept.
+	Lost string `json:"lost,omitempty"`
 }
 
 // Checkpoint is the last state from which a run can be resumed.

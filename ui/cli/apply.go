@@ -18,14 +18,19 @@ import (
 )
 
 func (in *invocation) applyCommand() *cobra.Command {
-	var yes, undo bool
+	var yes, undo, outputs bool
 	var reason string
 	apply := func(cmd *cobra.Command, e *task.Engine, run record.Run) (err error) {
-		if run, err = e.CheckApply(cmd.Context(), run.ID, reason); err != nil {
+		check, write, question := (*task.Engine).CheckApply, (*task.Engine).Apply, plain.ApplyQuestion
+		if outputs {
+			check, write = (*task.Engine).CheckApplyOutputs, (*task.Engine).ApplyOutputs
+			question = plain.ApplyOutputsQuestion
+		}
+		if run, err = check(e, cmd.Context(), run.ID, reason); err != nil {
 			return err
 		}
 		if !yes {
-			if err = in.confirm(cmd.Context(), run); err != nil {
+			if err = in.confirm(cmd.Context(), question(run)); err != nil {
 				return err
 			}
 		}
@@ -33,7 +38,7 @@ func (in *invocation) applyCommand() *cobra.Command {
 		if e, err = e.Reopen(cmd.Context()); err != nil {
 			return err
 		}
-		done, err := e.Apply(cmd.Context(), run.ID, reason)
+		done, err := write(e, cmd.Context(), run.ID, reason)
 		if err != nil {
 			return err
 		}
@@ -41,12 +46,14 @@ func (in *invocation) applyCommand() *cobra.Command {
 		return answer(in, done, plain.Applied(done))
 	}
 	cmd := &cobra.Command{
-		Use:   "apply [RUN] [--yes] [--break-glass REASON] [--undo]",
+		Use:   "apply [RUN] [--yes] [--outputs] [--break-glass REASON] [--undo]",
 		Short: "Write a result into your files",
 		Long: `Merge a run's result into your files, beside your own edits. Your index and branch
-stay as they are. A conflict changes nothing. --undo takes an apply back, and keeps
-the edits that you have made since.`,
+stay as they are. A conflict changes nothing. --outputs also brings the ignored
+files that the run made or deleted. --undo takes an apply back, and keeps the edits
+that you have made since.`,
 		Example: `  devtask apply
+  devtask apply --outputs
   devtask apply k3f9a2 --yes --break-glass "only the flaky test failed"
   devtask apply --undo`,
 		Args:              takes(0, 1),
@@ -64,6 +71,7 @@ the edits that you have made since.`,
 		},
 	}
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
+	cmd.Flags().BoolVar(&outputs, "outputs", false, "also write and delete the ignored files that the run did")
 	cmd.Flags().StringVar(&reason, "break-glass", "", "apply a result that did not pass, and log this `REASON`")
 	cmd.Flags().BoolVar(&undo, "undo", false, "take back the run's apply, or else the latest in this checkout")
 	return cmd
@@ -104,13 +112,13 @@ func (in *invocation) undo(cmd *cobra.Command, args []string) error {
 	return answer(in, done, plain.Undone(done))
 }
 
-func (in *invocation) confirm(ctx context.Context, run record.Run) error {
+func (in *invocation) confirm(ctx context.Context, question string) error {
 	if !isTerminal(in.Stdin) {
 		const noTerminal = "%s, and there is no terminal to ask on, so nothing was applied. To confirm, add --yes"
 		return record.CodeRefused.Errorf(noTerminal, task.ApplyLabel)
 	}
 	heading := in.err.Bold(task.ApplyLabel + ".")
-	_, _ = fmt.Fprintf(in.Stderr, "%s\n%s\nGo ahead? [y/N] ", heading, plain.ApplyQuestion(run))
+	_, _ = fmt.Fprintf(in.Stderr, "%s\n%s\nGo ahead? [y/N] ", heading, question)
 	typed := make(chan string, 1)
 	go func() {
 		line, _ := bufio.NewReader(in.Stdin).ReadString('\n')

@@ -28,6 +28,7 @@ func Details(t theme.Theme, run record.Run, messages bool) []string {
 	add(t.Warn, excluded(run))
 	add(nil, kept(run))
 	add(nil, inherited(run))
+	add(nil, outputs(run))
 	if v := run.Verification; v != nil {
 		const candidate = "The candidate is the tree %.7s, compared with %s (%s)."
 		add(nil, fmt.Sprintf(candidate, v.Tree, v.Target, v.TargetCommit.Short()))
@@ -62,6 +63,38 @@ func cause(run record.Run) string {
 		return "Cause: " + culprit.Reason
 	}
 	return ""
+}
+
+// hasNewOutputs reports whether this run itself made or deleted outputs.
+func hasNewOutputs(run record.Run) bool {
+	return run.Outputs != nil && len(run.Outputs.Made)+len(run.Outputs.Deleted) > 0
+}
+
+// outputs says what a pass did to ignored files, and whether the checkout has that.
+func outputs(run record.Run) string {
+	if run.Outputs == nil {
+		return ""
+	}
+	var did []string
+	if made := run.Outputs.Made; len(made) > 0 {
+		did = append(did, "Made "+text.List(made)+".")
+	}
+	if deleted := run.Outputs.Deleted; len(deleted) > 0 {
+		did = append(did, "Deleted "+text.List(deleted)+".")
+	}
+	switch applied := run.Outputs.Applied; {
+	case len(did) == 0 && applied:
+		return "Your checkout has the outputs."
+	case len(did) == 0:
+		return ""
+	case applied:
+		did = append(did, "Your checkout has this now.")
+	case run.Outputs.Lost != "":
+		did = append(did, "Your checkout does not have this, and it was not kept: "+run.Outputs.Lost+".")
+	default:
+		did = append(did, "Your checkout does not have this yet.")
+	}
+	return strings.Join(did, " ")
 }
 
 // inherited says that an inspection's result builds on another.

@@ -19,6 +19,19 @@ func ApplyQuestion(run record.Run) string {
 	return fmt.Sprintf(question, run.ID, text.Safe(run.Task), run.Status)
 }
 
+// ApplyOutputsQuestion says what applying a run with its outputs would do.
+func ApplyOutputsQuestion(run record.Run) string {
+	if run.Outputs == nil {
+		return ApplyQuestion(run)
+	}
+	files := text.Count(run.Outputs.Files, "ignored file")
+	if run.HasChanges() {
+		return ApplyQuestion(run) + " It also writes or deletes " + files + "."
+	}
+	const question = "It writes or deletes %s, as run %s of %s left them. Your index and branch stay as they are."
+	return fmt.Sprintf(question, files, run.ID, text.Safe(run.Task))
+}
+
 // Applied reports an apply. Its last line is the command that takes it back.
 func Applied(done task.Applied) []string {
 	if len(done.Files) == 0 {
@@ -39,6 +52,9 @@ func Undone(done task.Undone) []string {
 		what = fmt.Sprintf("Your files no longer had the result of run %s, so nothing was changed.", done.Run)
 	}
 	again := fmt.Sprintf("The result is kept. To apply it again: devtask apply %s", done.Run)
+	if done.Outputs {
+		again = fmt.Sprintf("To apply it again: devtask apply %s --outputs", done.Run)
+	}
 	return slices.Concat([]string{what}, done.Warnings, []string{again})
 }
 

@@ -116,7 +116,10 @@ func nextCommands(run record.Run) []string {
 		}
 	case run.Status == record.Pass:
 		add(open, "diff", "")
-		add(open && run.Passed(), "apply", "")
+		waiting := hasNewOutputs(run) && !run.Outputs.Applied && run.Outputs.Lost == ""
+		add(open && run.Passed() && !waiting, "apply", "")
+		add(waiting, "apply", "--outputs")
+		add(run.Result != nil && run.Result.Applied || run.Outputs != nil && run.Outputs.Applied, "apply", "--undo")
 	default:
 		add(ran, "logs", "")
 		add(open, "diff", "")

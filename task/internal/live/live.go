@@ -31,8 +31,11 @@ var errFailFast = errors.New("another task failed")
 
 // Run returns the plans' records, in the same order. When it returns, every result is
 // saved and every worktree torn down, also after ctx was cancelled.
-func Run(ctx context.Context, s *site.Site, planned []plan.Planned, console Console, control *Control) []record.Run {
+func Run(
+	ctx context.Context, s *site.Site, planned []plan.Planned, console Console, control *Control, apply Applier,
+) []record.Run {
 	console.Begin(planned)
+	noteServers(planned, console)
 	noteAll := func(notes []string) {
 		for _, note := range notes {
 			console.Note(note)
@@ -47,7 +50,8 @@ func Run(ctx context.Context, s *site.Site, planned []plan.Planned, console Cons
 		}
 	}
 	ctx, stop := context.WithCancelCause(ctx)
-	call := runner.NewCall(ctx, console, control.hurry)
+	home := newApplying(console, planned, apply)
+	call := runner.NewCall(ctx, home, control.hurry)
 	defer call.Wait()
 	defer stop(nil)
 
@@ -61,7 +65,7 @@ func Run(ctx context.Context, s *site.Site, planned []plan.Planned, console Cons
 		width = 1
 	}
 	runs := sideBySide(ctx, planned, width, control, func(ctx context.Context, p plan.Planned) record.Run {
-		run := runner.Run(ctx, p.Plan, p.Site, call)
+		run := home.run(ctx, p, call)
 		if settings.FailFast && run.Status != record.Pass && run.Status != record.Interrupted {
 			stop(errFailFast)
 		}

@@ -28,9 +28,10 @@ type round struct {
 }
 
 // Watch runs a call on a snapshot, and again after each save, until ctx ends.
-// It returns the last round's runs, which are all that stay in the history.
+// It returns the last round's runs, which are all that stay in the history, beside those
+// that were applied.
 func Watch(
-	ctx context.Context, s *site.Site, planner Planner, console Console, control *Control,
+	ctx context.Context, s *site.Site, planner Planner, console Console, control *Control, apply Applier,
 ) ([]record.Run, error) {
 	s = s.ForWatching()
 	first, err := planner(ctx, s)
@@ -52,8 +53,12 @@ func Watch(
 	for now := (round{s, first}); ; {
 		roundCtx, stale := context.WithCancelCause(ctx)
 		ended := make(chan []record.Run, 1)
-		go func() { ended <- now.run(roundCtx, last, console, control) }()
+		own := &ownWrites{root: repo.Root, expected: watcher.Seen()}
+		go func() { ended <- now.run(roundCtx, last, console, control, own.noting(apply)) }()
 		err = watcher.Next(ctx)
+		for err == nil && own.explain(watcher.Seen()) {
+			err = watcher.Next(ctx)
+		}
 		stale(errSaved)
 		last = <-ended
 		if ctx.Err() != nil {
@@ -71,10 +76,12 @@ func Watch(
 }
 
 // run returns the runs that now stand for the call.
-func (r round) run(ctx context.Context, earlier []record.Run, console Console, control *Control) []record.Run {
+func (r round) run(
+	ctx context.Context, earlier []record.Run, console Console, control *Control, apply Applier,
+) []record.Run {
 	runs := earlier
 	if len(r.plans) > 0 {
-		runs = Run(ctx, r.site, r.plans, console, control)
+		runs = Run(ctx, r.site, r.plans, console, control, apply)
 		supersede(context.WithoutCancel(ctx), r.site, earlier, console)
 	}
 	if ctx.Err() == nil {
@@ -125,7 +132,8 @@ func supersede(ctx context.Context, s *site.Site, earlier []record.Run, console 
 	for _, run := range earlier {
 		result := run.Result
 		isMoreThanACommit := result != nil && (result.Commit == "" || len(result.Extras) > 0)
-		if run.Dir == "" || run.Worktree != "" || isMoreThanACommit {
+		holdsWayBack := result != nil && result.Applied || run.Outputs != nil && run.Outputs.Applied
+		if run.Dir == "" || run.Worktree != "" || isMoreThanACommit || holdsWayBack {
 			continue
 		}
 		if result != nil {

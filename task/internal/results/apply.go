@@ -32,20 +32,37 @@ type Applied struct {
 	Warnings []string
 }
 
-// CheckApply says why a run cannot be applied with this reason, if it cannot.
-func CheckApply(ctx context.Context, s *site.Site, id record.ID, breakGlass string) (record.Run, error) {
-	r, err := applicable(ctx, s, id, breakGlass)
+// Wanted says what to apply.
+type Wanted struct {
+	Run record.ID
+	// BreakGlass is the reason for applying work that did not pass.
+	BreakGlass string
+	// Outputs brings the run's outputs too.
+	Outputs bool
+}
+
+// CheckApply says why a run cannot be applied, if it cannot.
+func CheckApply(ctx context.Context, s *site.Site, wanted Wanted) (record.Run, error) {
+	r, err := applicable(ctx, s, wanted)
 	return r.Run, err
 }
 
-func applicable(ctx context.Context, s *site.Site, id record.ID, breakGlass string) (result, error) {
+func applicable(ctx context.Context, s *site.Site, wanted Wanted) (result, error) {
+	id := wanted.Run
 	r, err := resultOf(ctx, s, id)
+	if changedNothing(err) && r.Outputs != nil {
+		err = record.CodeRefused.Errorf(
+			"run %s of %s changed only ignored files; to bring those home: devtask apply %[1]s --outputs", id, r.Task)
+		if wanted.Outputs {
+			r, err = withoutResult(ctx, s, r.Run)
+		}
+	}
 	switch {
 	case err != nil:
 	case r.repo.Root == "":
 		err = record.CodeUsage.Errorf(
 			"a bare repository has no files to apply to; call devtask from one of its worktrees")
-	case !r.Passed() && strings.TrimSpace(breakGlass) == "":
+	case !r.Passed() && strings.TrimSpace(wanted.BreakGlass) == "":
 		err = record.CodeRefused.Errorf(
 			"run %s holds work that did not pass, so nothing was applied. "+
 				"Applying it takes --break-glass REASON, which is logged. To read it first: devtask diff %s", id, id)
@@ -56,10 +73,16 @@ func applicable(ctx context.Context, s *site.Site, id record.ID, breakGlass stri
 // Apply merges a run's result into the user's files, and leaves their index and
 // branch alone. It writes all of the result or none. The caller has asked the
 // user; a result that did not pass also needs a reason to break the glass.
-func Apply(ctx context.Context, s *site.Site, id record.ID, breakGlass string) (Applied, error) {
-	r, err := applicable(ctx, s, id, breakGlass)
+func Apply(ctx context.Context, s *site.Site, wanted Wanted) (Applied, error) {
+	r, err := applicable(ctx, s, wanted)
 	if err != nil {
 		return Applied{}, err
+	}
+	var outputs *apply.Delivery
+	if wanted.Outputs && r.Outputs != nil {
+		if outputs, err = deliveryOf(s, r); err != nil {
+			return Applied{}, err
+		}
 	}
 	w, err := startWriting(ctx, s, r.repo)
 	if err != nil {
@@ -75,45 +98,75 @@ func Apply(ctx context.Context, s *site.Site, id record.ID, breakGlass string) (
 		return Applied{}, err
 	}
 	if len(edit.Conflicts) > 0 {
-		next := fmt.Sprintf("To read it: devtask diff %s", id)
-		if r.Repeatable() {
-			next = fmt.Sprintf("To run the task on your files: devtask retry %s --from work", id)
-		}
-		return Applied{}, record.CodeConflict.Errorf(
-			"nothing was applied, because the result conflicts with your files in: %s. %s",
-			text.List(edit.Conflicts), next)
+		return Applied{}, conflict(r.Run, edit.Conflicts)
 	}
-	done := Applied{
-		Version: record.Version, Run: id, Checkout: r.repo.Root,
-		Files: git.ChangedPaths(edit.Changes), Snapshot: snapshot,
+	done := Applied{Version: record.Version, Run: r.ID, Checkout: r.repo.Root, Snapshot: snapshot}
+	if done.Files, err = w.bring(ctx, r, edit, outputs, wanted.BreakGlass); err != nil {
+		return Applied{}, err
 	}
-	if len(edit.Changes) > 0 {
-		if err = logBreakGlass(s, r, breakGlass); err != nil {
-			return Applied{}, err
-		}
-		if err = w.writeEdit(ctx, r.Run, "", edit); err != nil {
-			return Applied{}, err
-		}
-		done.Undo = text.Quote("devtask", "-C", s.Root(), "apply", "--undo", string(id))
-	} else if err = markApplied(s, id, true); err != nil {
-		w.warn("The run's record could not be updated: %v.", err)
+	if len(done.Files) > 0 {
+		done.Undo = text.Quote("devtask", "-C", s.Root(), "apply", "--undo", string(r.ID))
 	}
 	movesSubmodule := slices.ContainsFunc(edit.Changes, func(c git.Change) bool { return c.New == git.ModeGitlink })
-	if len(r.Result.Extras) > 0 || movesSubmodule {
+	if r.Result != nil && len(r.Result.Extras) > 0 || movesSubmodule {
 		w.warn("Submodules and nested repositories were left as they are. "+
-			"For where their changes are: devtask show %s", id)
+			"For where their changes are: devtask show %s", r.ID)
+	}
+	if wanted.Outputs && r.Status != record.Pass {
+		w.warn("Only a pass has outputs, so none were applied.")
 	}
 	done.Warnings = w.warnings
 	return done, nil
 }
 
-// writeEdit writes an edit, and warns of what only the kept files now hold.
-func (w *writing) writeEdit(ctx context.Context, run record.Run, undoes string, edit apply.Edit) error {
-	var hidden []string
-	kept, err := w.write(ctx, run, undoes, func(entry apply.Entry) (plan rewrite.Plan, err error) {
+func conflict(run record.Run, paths []string) error {
+	next := fmt.Sprintf("To read it: devtask diff %s", run.ID)
+	if run.Repeatable() {
+		next = fmt.Sprintf("To run the task on your files: devtask retry %s --from work", run.ID)
+	}
+	return record.CodeConflict.Errorf(
+		"nothing was applied, because the result conflicts with your files in: %s. %s", text.List(paths), next)
+}
+
+// bring writes what the checkout lacks of a result and of its outputs, which may be nil.
+func (w *writing) bring(
+	ctx context.Context, r result, edit apply.Edit, outputs *apply.Delivery, breakGlass string,
+) (files []string, err error) {
+	if len(edit.Changes) > 0 {
+		if err = logBreakGlass(w.site, r, breakGlass); err != nil {
+			return nil, err
+		}
+		why := purpose{brings: apply.BringsResult}
+		if outputs != nil {
+			why.brings = apply.BringsBoth
+		}
+		return w.writeEdit(ctx, r.Run, why, edit, outputs)
+	}
+	files = git.ChangedPaths(nil)
+	if outputs != nil {
+		if files, err = w.writeEdit(ctx, r.Run, purpose{brings: apply.BringsOutputs}, edit, outputs); err != nil {
+			return nil, err
+		}
+	}
+	if err = markApplied(w.site, r.ID, apply.BringsResult, true); err != nil {
+		w.warn("The run's record could not be updated: %v.", err)
+	}
+	return files, nil
+}
+
+// writeEdit writes an edit and any outputs under one journal, and returns their paths. It
+// warns of what only the kept files now hold.
+func (w *writing) writeEdit(
+	ctx context.Context, run record.Run, why purpose, edit apply.Edit, outputs *apply.Delivery,
+) ([]string, error) {
+	var hidden, delivered []string
+	kept, err := w.write(ctx, run, why, func(entry apply.Entry) (plan rewrite.Plan, err error) {
 		plan, hidden, err = edit.Stage(ctx, entry.Stage())
 		if err == nil && len(hidden) > 0 {
 			err = entry.NoteOnlyCopy()
+		}
+		if err == nil && outputs != nil {
+			delivered, err = stageOutputs(ctx, run, *outputs, edit, &plan, entry)
 		}
 		return plan, err
 	})
@@ -122,7 +175,7 @@ func (w *writing) writeEdit(ctx context.Context, run record.Run, undoes string, 
 			"No commit has it, so the run is kept until you undo the apply or discard the run. The only copy is in %s",
 			text.List(hidden), text.Safe(filepath.Join(kept, rewrite.Before)))
 	}
-	return err
+	return append(git.ChangedPaths(edit.Changes), delivered...), err
 }
 
 func logBreakGlass(s *site.Site, r result, reason string) error {

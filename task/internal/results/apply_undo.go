@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"devtask/internal/apply"
-	"devtask/internal/git"
 	"devtask/internal/rewrite"
 	"devtask/internal/text"
 	"devtask/task/internal/site"
@@ -21,6 +20,7 @@ type Undone struct {
 	Checkout string
 	Files    []string
 	Warnings []string
+	Outputs  bool
 }
 
 // Undo takes back the latest apply of a run in this checkout; with no id, of any run,
@@ -52,11 +52,14 @@ func Undo(ctx context.Context, s *site.Site, id record.ID) (Undone, error) {
 	if past.IsPatch {
 		undo = w.undoPatch
 	}
-	files, err := undo(ctx, run, past.Path)
+	files, err := undo(ctx, run, past)
 	if err != nil {
 		return Undone{}, err
 	}
-	return Undone{record.Version, run.ID, at.Root, files, append(recovered, w.warnings...)}, nil
+	return Undone{
+		Version: record.Version, Run: run.ID, Checkout: at.Root, Files: files,
+		Warnings: append(recovered, w.warnings...), Outputs: past.Brings != apply.BringsResult,
+	}, nil
 }
 
 func lastApply(ctx context.Context, s *site.Site, id record.ID) (apply.Past, record.Run, *site.Repo, error) {
@@ -91,10 +94,11 @@ func lastApply(ctx context.Context, s *site.Site, id record.ID) (apply.Past, rec
 	return apply.Past{}, record.Run{}, nil, record.CodeRefused.Errorf("there is nothing to undo: %s%s", none, elsewhere)
 }
 
-func (w *writing) undoJournal(ctx context.Context, run record.Run, dir string) ([]string, error) {
-	files := []string{}
+func (w *writing) undoJournal(ctx context.Context, run record.Run, past apply.Past) ([]string, error) {
+	files, dir := []string{}, past.Path
 	applied := rewrite.Journal{Dir: dir, Root: w.repo.Root, Merge: w.repo.MergeFiles}
-	_, err := w.write(ctx, run, filepath.Base(dir), func(entry apply.Entry) (rewrite.Plan, error) {
+	why := purpose{brings: past.Brings, undoes: filepath.Base(dir)}
+	_, err := w.write(ctx, run, why, func(entry apply.Entry) (rewrite.Plan, error) {
 		plan, conflicts, err := applied.Undo(ctx, entry.Stage())
 		if len(conflicts) > 0 {
 			return plan, record.CodeConflict.Errorf(
@@ -111,7 +115,8 @@ func (w *writing) undoJournal(ctx context.Context, run record.Run, dir string) (
 }
 
 // undoPatch takes back an apply of which only a patch was kept.
-func (w *writing) undoPatch(ctx context.Context, run record.Run, patch string) ([]string, error) {
+func (w *writing) undoPatch(ctx context.Context, run record.Run, past apply.Past) ([]string, error) {
+	patch := past.Path
 	checkout, snapshot, err := w.snapshot(ctx, run)
 	if err != nil {
 		return nil, err
@@ -131,5 +136,5 @@ func (w *writing) undoPatch(ctx context.Context, run record.Run, patch string) (
 		return nil, record.CodeConflict.Errorf(
 			"nothing was undone, because these are in the way: %s. Move them, and try again", text.List(edit.Conflicts))
 	}
-	return git.ChangedPaths(edit.Changes), w.writeEdit(ctx, run, filepath.Base(patch), edit)
+	return w.writeEdit(ctx, run, purpose{undoes: filepath.Base(patch)}, edit, nil)
 }

@@ -90,6 +90,13 @@ func (w *writing) snapshot(ctx context.Context, run record.Run) (apply.Checkout,
 	return apply.Checkout{Reading: view, Writing: view.Guarded(source.Config, run.Call.Jailed)}, before.Commit, err
 }
 
+// purpose is what a journal does.
+type purpose struct {
+	brings apply.Brings
+	// undoes names the apply that it takes back, if any.
+	undoes string
+}
+
 // planner stages new files in a journal, and says where they go.
 type planner func(apply.Entry) (rewrite.Plan, error)
 
@@ -100,24 +107,24 @@ func (w *writing) isCallersFolder(rel string) bool {
 	return disk.Same(dir, w.site.Dir) || err == nil && disk.Same(dir, current)
 }
 
-// write carries out a plan under a journal, and returns where that is kept. Undoes
-// names the apply that it takes back, if any.
-func (w *writing) write(ctx context.Context, run record.Run, undoes string, planIn planner) (kept string, err error) {
+// write carries out a plan under a journal, and returns where that is kept.
+func (w *writing) write(ctx context.Context, run record.Run, why purpose, planIn planner) (kept string, err error) {
 	repo, nothing := w.repo.Repo, "nothing was applied"
-	if undoes != "" {
+	if why.undoes != "" {
 		nothing = "nothing was undone"
 	}
 	entry, err := ledgerOf(w.site).Begin(w.stamp, apply.Note{
-		Run: string(run.ID), Repo: run.Call.Repo, Root: repo.Root, Worktree: apply.WorktreeOf(repo), Undoes: undoes,
+		Run: string(run.ID), Repo: run.Call.Repo, Root: repo.Root, Worktree: apply.WorktreeOf(repo),
+		Undoes: why.undoes, Brings: why.brings,
 	})
 	if err != nil {
 		return "", fmt.Errorf("%s, because the way back could not be stored: %w", nothing, err)
 	}
 	outcome := rewrite.Outcome{State: rewrite.TakenBack}
 	plan, err := planIn(entry)
-	if err == nil && undoes != "" && len(plan.Changes) == 0 {
-		// The result may only be stashed, so the way back stays.
-		return "", errors.Join(entry.Close(), markApplied(w.site, run.ID, false))
+	if err == nil && len(plan.Changes) == 0 {
+		// After an undo the result may only be stashed, so the way back stays.
+		return "", errors.Join(entry.Close(), markApplied(w.site, run.ID, why.brings, why.undoes == ""))
 	}
 	if err == nil {
 		plan.Drop = slices.DeleteFunc(plan.Drop, w.isCallersFolder)
@@ -147,7 +154,7 @@ func conclude(
 ) (kept string, notes []string) {
 	err := entry.Hold(outcome)
 	if err == nil && outcome.State == rewrite.Written {
-		err = markApplied(s, record.ID(entry.Run), entry.Undoes == "")
+		err = markApplied(s, record.ID(entry.Run), entry.Brings, entry.Undoes == "")
 	}
 	if err == nil {
 		kept, err = entry.File(ctx, outcome)
@@ -178,13 +185,21 @@ func stayedNote(outcome rewrite.Outcome, kept string) string {
 	return note
 }
 
-func markApplied(s *site.Site, id record.ID, applied bool) error {
-	run, err := s.Store.Load(id)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && run.Result == nil {
+func markApplied(s *site.Site, id record.ID, brings apply.Brings, applied bool) error {
+	if _, err := s.Store.Load(id); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	if err != nil {
-		return err
-	}
-	return mark(s, run, func(result *record.Result) { result.Applied = applied })
+	_, err := amend(s, id, func(run *record.Run) error {
+		if run.Result != nil && brings != apply.BringsOutputs {
+			run.Result.Applied = applied
+		}
+		if run.Outputs != nil && brings != apply.BringsResult {
+			run.Outputs.Applied = applied
+		}
+		if applied && run.Status == record.Pass {
+			run.Error = nil // the refusal of --apply is overtaken
+		}
+		return nil
+	})
+	return err
 }

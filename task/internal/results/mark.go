@@ -26,23 +26,34 @@ func claim(ctx context.Context, s *site.Site, id record.ID, patience time.Durati
 // markPatience bounds the wait for a record's lock, which is held for one write.
 const markPatience = 10 * time.Second
 
-// mark notes what has become of a run's result, on the record as it is now. It
-// tells of what is already done, so Ctrl-C does not stop it.
+// mark notes what has become of a run's result.
 func mark(s *site.Site, run record.Run, change func(*record.Result)) error {
+	_, err := amend(s, run.ID, func(present *record.Run) error {
+		if present.Result == nil {
+			return fmt.Errorf("run %s no longer has a result", run.ID)
+		}
+		change(present.Result)
+		return nil
+	})
+	return err
+}
+
+// amend changes a record as it is now. It tells of what is already done, so Ctrl-C does
+// not stop it.
+func amend(s *site.Site, id record.ID, change func(*record.Run) error) (record.Run, error) {
 	waiting, stop := context.WithTimeout(context.Background(), markPatience)
 	defer stop()
-	unlock, err := s.Store.Lock(waiting, run.ID)
+	unlock, err := s.Store.Lock(waiting, id)
 	if err != nil {
-		return fmt.Errorf("cannot lock the record of run %s: %w", run.ID, err)
+		return record.Run{}, fmt.Errorf("cannot lock the record of run %s: %w", id, err)
 	}
 	defer unlock()
-	present, err := s.Store.Load(run.ID)
+	present, err := s.Store.Load(id)
+	if err == nil {
+		err = change(&present)
+	}
 	if err != nil {
-		return err
+		return record.Run{}, err
 	}
-	if present.Result == nil {
-		return fmt.Errorf("run %s no longer has a result", run.ID)
-	}
-	change(present.Result)
-	return s.Store.Save(present)
+	return present, s.Store.Save(present)
 }

@@ -1,0 +1,36 @@
+package results
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"devtask/task/internal/fault"
+	"devtask/task/internal/site"
+	"devtask/task/record"
+)
+
+// ApplyAfterPass is the work of --apply. It returns the record as it is then, and the
+// paths that it wrote. A refusal is the record's error; the run has passed all the same.
+func ApplyAfterPass(ctx context.Context, s *site.Site, run record.Run) (record.Run, []string) {
+	done, err := Apply(ctx, s, Wanted{Run: run.ID, Outputs: true})
+	var problem *record.Problem
+	switch {
+	case err != nil && ctx.Err() != nil:
+		problem = record.CodeRefused.Errorf("nothing was applied, because %v", context.Cause(ctx))
+	case err != nil:
+		problem = fault.Classify(err, record.CodeInfra)
+	}
+	note := func(run *record.Run) error {
+		run.Error = problem
+		run.Warnings = slices.Concat(run.Warnings, done.Warnings)
+		return nil
+	}
+	stored, err := amend(s, run.ID, note)
+	if err == nil {
+		return stored, done.Files
+	}
+	_ = note(&run)
+	run.Warnings = append(run.Warnings, fmt.Sprintf("The run's record could not be updated: %v.", err))
+	return run, done.Files
+}
