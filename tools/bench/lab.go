@@ -21,16 +21,19 @@ type lab struct {
 	dir    string
 	rounds int
 	env    proc.Env
+
+	checkouts map[string]*checkout
+	edits     int
 }
 
 func newLab(dir string, rounds int) *lab {
-	l := &lab{dir: dir, rounds: rounds, env: os.Environ()}
+	l := &lab{dir: dir, rounds: rounds, env: os.Environ(), checkouts: map[string]*checkout{}}
 	l.sh(".", "CGO_ENABLED=0 go build -buildvcs=false -o "+text.Quote(dir+"/bin/devtask")+" .")
 	check(os.WriteFile(dir+"/gitconfig", []byte("[user]\nname = Bench\nemail = bench@example.com\n"+
 		"[gc]\nauto = 0\n[maintenance]\nauto = false\n"), 0o600))
 	l.env = l.env.With("PATH="+dir+"/bin:"+l.env.Get("PATH"), "LAB="+dir,
 		"GIT_CONFIG_GLOBAL="+dir+"/gitconfig", "GIT_CONFIG_NOSYSTEM=1",
-		"XDG_STATE_HOME="+dir+"/state", "DEVTASK_SYNC=none", "TERM=xterm-256color")
+		"XDG_STATE_HOME="+dir+"/state", "DEVTASK_SYNC=none", "TERM=xterm-256color", "PYTHONDONTWRITEBYTECODE=")
 	return l
 }
 
@@ -56,6 +59,12 @@ func (l *lab) repo(name, fill string) string {
 			git clone -q --bare seed %[2]s.git; rm -rf seed; git clone -q %[2]s.git %[2]s
 			sleep 1; git -C %[2]s status; sync`, fill, name))
 	}
+	return dir
+}
+
+func (l *lab) emptyFolder() string {
+	dir, err := os.MkdirTemp(l.dir, "folder")
+	check(err)
 	return dir
 }
 
@@ -85,6 +94,23 @@ func (l *lab) timed(dir string, argv ...string) trial {
 		s, err := clock(cmd, nil)
 		if err != nil {
 			panic(fmt.Sprintf("%v: %v\n%s", argv, err, &stderr))
+		}
+		return s
+	}
+}
+
+// printing is timed for a command that must show its work, by printing proof.
+func (l *lab) printing(proof, dir string, argv ...string) trial {
+	return func() sample {
+		var output bytes.Buffer
+		cmd := l.command(dir, argv...)
+		cmd.Stdout, cmd.Stderr = &output, &output
+		s, err := clock(cmd, nil)
+		if err != nil {
+			panic(fmt.Sprintf("%v: %v\n%s", argv, err, &output))
+		}
+		if !strings.Contains(output.String(), proof) {
+			panic(fmt.Sprintf("%v passed without printing %s\n%s", argv, proof, &output))
 		}
 		return s
 	}

@@ -1,5 +1,6 @@
 // Bench measures devtask beside its peers, and prints the tables of
-// docs/performance.md. It needs git, go, task and just, on Linux.
+// docs/performance.md. It needs git, go, task and just, on Linux. A row of
+// the mirrors' table says so if it lacks make, cc, cmake, cargo, npm, tsc or pytest.
 //
 //	go run ./tools/bench [-rounds N] [-only REGEXP]
 package main
@@ -9,12 +10,16 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 )
+
+const sideBySide = "| Work | devtask | Against | | Ratio | Target | Met |\n|---|---|---|---|---|---|---|"
 
 func main() {
 	rounds := flag.Int("rounds", 9, "measurements of each side; quick commands get more, slow ones fewer")
 	only := flag.String("only", "", "run the rows whose names match this `REGEXP`")
 	flag.Parse()
+	wanted := regexp.MustCompile(*only)
 	dir, err := os.MkdirTemp("", "devtask-bench-")
 	check(err)
 	defer os.RemoveAll(dir)
@@ -24,14 +29,16 @@ func main() {
 		heading string
 		rows    []row
 	}{
-		{"| Work | devtask | Against | | Ratio | Target | Met |\n|---|---|---|---|---|---|---|", comparisons()},
+		{sideBySide, comparisons()},
+		{sideBySide, mirrors()},
 		{"| Work | Usual size | Ten times | Time grows | devtask's memory |\n|---|---|---|---|---|", scaling()},
 	} {
-		fmt.Printf("\n%s\n", table.heading)
-		for _, r := range table.rows {
-			if regexp.MustCompile(*only).MatchString(r.name) {
-				fmt.Printf("| %s | %s |\n", r.name, r.measure(l))
-			}
+		rows := slices.DeleteFunc(table.rows, func(r row) bool { return !wanted.MatchString(r.name) })
+		if len(rows) > 0 {
+			fmt.Printf("\n%s\n", table.heading)
+		}
+		for _, r := range rows {
+			fmt.Printf("| %s | %s |\n", r.name, r.measure(l))
 		}
 	}
 }
