@@ -36,12 +36,13 @@ func (c Checkpoint) Caches() []string { return c.of.caches }
 
 // Keep pins the files as a commit on top of Head, with the task's index if it used
 // that. It reports false when commits cannot hold the whole state, as with ignored
-// build output.
+// build output, or in a mirror.
 func (c Checkpoint) Keep(ctx context.Context, pin git.Ref) (commit git.Commit, index git.Tree, kept bool) {
 	k := c.of
 	// A copied file may be a secret, which no ref must reach.
 	stagedCopy := slices.ContainsFunc(k.staged, scan.SetOf(k.of.Copied).Covers)
-	if c.moving || stagedCopy || k.vanished || k.dropped != "" || k.of.CopiedStamp() != k.of.CopiedWas ||
+	if k.of.IsMirror || c.moving || stagedCopy || k.vanished || k.dropped != "" ||
+		k.of.CopiedStamp() != k.of.CopiedWas ||
 		len(k.ignored)+len(k.special)+len(k.nested)+len(k.empty)+len(k.unstorable)+len(k.submodules) > 0 {
 		return "", "", false
 	}

@@ -33,6 +33,7 @@ func (s *saver) capture(ctx context.Context, repo git.Repo) (*capture, Label, er
 	s.saved.Files = git.ChangedPaths(k.diff)
 	s.saved.Tree = k.tree
 	s.saved.Ignored = k.ignored
+	s.saved.Built = k.built
 	s.saved.Changes = k.changes
 	s.saved.Visited = k.visited
 	if k.head == s.Checkout.Base {

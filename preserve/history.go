@@ -37,22 +37,18 @@ func (k *capture) committed(ctx context.Context) bool {
 // readHistory reads the task's git dir. Whatever the task broke in there reads
 // as unchanged: the files on disk are saved either way.
 func readHistory(ctx context.Context, repo git.Repo, c *checkout.Checkout) history {
-	h := history{head: c.Base, actual: c.Base, gitlinks: map[string]string{}}
+	h := history{head: c.Base, actual: c.Start(), gitlinks: map[string]string{}}
 	if slices.Equal(c.AdminStamp(), c.Stamp) {
 		return h
 	}
 	admin := repo.OnAdmin(c.Admin)
-	changes, _ := admin.DiffIndex(ctx, c.Base)
-	if head, found, _ := admin.Resolve(ctx, "HEAD"); found && head != c.Base {
-		h.head = head
+	changes, _ := admin.DiffIndex(ctx, c.Start())
+	if head, found, _ := admin.Resolve(ctx, "HEAD"); found && head != c.Start() && head != c.Base {
 		h.actual = head
-		committed, _ := repo.Diff(ctx, c.Base.Tree(), head.Tree())
+		committed, _ := repo.Diff(ctx, c.Start().Tree(), head.Tree())
 		changes = append(committed, changes...)
-		if len(c.Copied) > 0 {
-			if leaks, err := repo.Touching(ctx, c.Base, head, c.Copied); len(leaks) > 0 || err != nil {
-				h.head = c.Base
-				h.dropped = "they hold files that were copied into the worktree"
-			}
+		if h.dropped = whyDropped(ctx, repo, c, head); h.dropped == "" {
+			h.head = head
 		}
 	}
 	for _, change := range changes {
@@ -63,12 +59,12 @@ func readHistory(ctx context.Context, repo git.Repo, c *checkout.Checkout) histo
 		}
 	}
 	visited, _ := admin.HeadLog(ctx)
-	h.visited = slices.DeleteFunc(slices.Clone(visited), func(commit git.Commit) bool { return commit == c.Base })
+	h.visited = slices.DeleteFunc(slices.Clone(visited), func(commit git.Commit) bool { return commit == c.Start() })
 	if c.Clone {
 		stashed, _ := admin.Reflog(ctx, "refs/stash")
 		visited = append(visited, stashed...)
 	}
-	isKept := func(commit git.Commit) bool { return commit == c.Base || commit == h.head }
+	isKept := func(commit git.Commit) bool { return commit == c.Base || commit == c.Start() || commit == h.head }
 	visited = slices.DeleteFunc(append(visited, h.actual), isKept)
 	if len(visited) > 0 {
 		var err error
@@ -78,4 +74,17 @@ func readHistory(ctx context.Context, repo git.Repo, c *checkout.Checkout) histo
 		}
 	}
 	return h
+}
+
+// whyDropped says why the task's commits up to head cannot be its result, if they cannot.
+func whyDropped(ctx context.Context, repo git.Repo, c *checkout.Checkout, head git.Commit) string {
+	if c.Start() != c.Base {
+		return "they may hold your uncommitted work"
+	}
+	if foreign := c.Foreign(); len(foreign) > 0 {
+		if leaks, err := repo.Touching(ctx, c.Base, head, foreign); len(leaks) > 0 || err != nil {
+			return "they hold files that were copied into the worktree"
+		}
+	}
+	return ""
 }

@@ -61,6 +61,8 @@ type Saved struct {
 	Visited []git.Commit
 	// NewData is the size of the files that had to be stored.
 	NewData int64
+	// Built are the new paths that an ignore rule matches, which a mirror keeps.
+	Built []string
 	// Changes lets the pool clean the tree without scanning it again.
 	Changes scan.Changes
 }

@@ -46,10 +46,10 @@ func (s *saver) pinStrays(ctx context.Context, k *capture) error {
 }
 
 func (s *saver) holdsCopies(ctx context.Context, tip git.Commit) bool {
-	if len(s.Checkout.Copied) == 0 {
+	if len(s.Checkout.Foreign()) == 0 {
 		return false
 	}
-	leaks, err := s.Repo.Touching(ctx, s.Checkout.Base, tip, s.Checkout.Copied)
+	leaks, err := s.Repo.Touching(ctx, s.Checkout.Base, tip, s.Checkout.Foreign())
 	return err == nil && len(leaks) > 0
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"devtask/internal/disk"
 	"devtask/internal/git"
+	"devtask/internal/mirror"
 	"devtask/internal/scan"
 )
 
@@ -24,7 +25,8 @@ type survey struct {
 	// links are the submodules that the task added.
 	links []git.IndexEntry
 
-	ignored, caches []string
+	// ignored names a new folder that holds nothing else, and built only what a rule matches.
+	ignored, built, caches []string
 	// special are FIFOs, sockets and devices; nested are .git folders.
 	special, nested, empty []string
 	// vanished is set when the whole worktree is gone.
@@ -39,7 +41,7 @@ func (k *capture) look(ctx context.Context, manifest *scan.Node) (err error) {
 	if disk.IsDir(filepath.Join(k.of.Dir, ".git")) {
 		k.nested = append(k.nested, ".git")
 	}
-	copied := scan.SetOf(k.of.Copied)
+	copied := scan.SetOf(k.of.Foreign())
 	for _, entry := range k.changes.Deleted {
 		if !copied[entry.Path] {
 			k.remove = append(k.remove, entry.Path)
@@ -85,7 +87,7 @@ func (k *capture) admit(entry scan.Entry) bool {
 // folder such as node_modules is never walked.
 func (k *capture) lookAtNew(ctx context.Context, copied scan.Set) error {
 	foreign := func(p string) bool { return copied[p] || k.of.IsCache(p) }
-	toCopied := scan.Parents(k.of.Copied)
+	toCopied := scan.Parents(k.of.Foreign())
 	top, err := scan.Expand(k.of.Dir, k.changes.Added, func(e scan.Entry) bool {
 		return !foreign(e.Path) && (toCopied[e.Path] || k.of.LeadsToCache(e.Path))
 	})
@@ -109,7 +111,7 @@ func (k *capture) lookAtNew(ctx context.Context, copied scan.Set) error {
 	inner, err := scan.Expand(k.of.Dir, folders, func(e scan.Entry) bool {
 		mu.Lock()
 		defer mu.Unlock()
-		return !foreign(e.Path) && path.Base(e.Path) != ".git" && !k.addedAsSubmodule(ctx, e.Path)
+		return !foreign(e.Path) && path.Base(e.Path) != ".git" && !k.isOutput(e) && !k.addedAsSubmodule(ctx, e.Path)
 	})
 	if err != nil {
 		return err
@@ -127,8 +129,29 @@ func (k *capture) lookAtNew(ctx context.Context, copied scan.Set) error {
 		}
 	}
 	mixed := scan.Parents(slices.Concat(scan.Paths(inner), scan.Paths(folders)))
+	for _, p := range k.ignored {
+		k.built = append(k.built, strings.TrimSuffix(p, "/"))
+	}
+	k.built = mirror.Topmost(k.built, k.mixedFolders())
 	k.ignored = append(k.ignored[:before], topmost(k.ignored[before:], mixed)...)
 	return nil
+}
+
+// mixedFolders are those, among the folders with something new, that hold what is not ignored.
+func (k *capture) mixedFolders() scan.Set {
+	mixed := scan.Parents(scan.Paths(k.store))
+	for _, folder := range k.changes.Touched {
+		mixed[folder.Path] = true
+	}
+	return mixed
+}
+
+// isOutput reports whether a new path counts as ignored, though no rule may match it.
+func (k *capture) isOutput(e scan.Entry) bool {
+	if e.Now.IsDir() {
+		return k.of.IsMirror && mirror.IsBuildFolder(filepath.Join(k.of.Dir, e.Path))
+	}
+	return k.of.IsProduct(e.Path)
 }
 
 // sift returns the entries that belong in a result, and notes the others.
@@ -141,10 +164,10 @@ func (k *capture) sift(ctx context.Context, entries []scan.Entry, foreign func(s
 	})
 	ignored, err := k.repo.Ignored(ctx, scan.Paths(entries))
 	return slices.DeleteFunc(entries, func(e scan.Entry) bool {
-		switch {
-		case ignored[e.Path] && e.Now.IsDir():
+		switch isIgnored := ignored[e.Path] || k.isOutput(e); {
+		case isIgnored && e.Now.IsDir():
 			k.ignored = append(k.ignored, e.Path+"/")
-		case ignored[e.Path]:
+		case isIgnored:
 			k.ignored = append(k.ignored, e.Path)
 		case path.Base(e.Path) == ".git":
 			k.nested = append(k.nested, e.Path)
@@ -183,4 +206,5 @@ func (k *capture) addForced(manifest *scan.Node, copied scan.Set) {
 		}
 	}
 	k.ignored = slices.DeleteFunc(k.ignored, func(p string) bool { return stored[p] })
+	k.built = slices.DeleteFunc(k.built, func(p string) bool { return stored[p] })
 }

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"devtask/internal/checkout"
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/text"
@@ -39,6 +40,8 @@ type Source struct {
 	Home disk.Area
 	// Progress gets git's progress lines.
 	Progress io.Writer
+	// ForMirror makes a snapshot of the user's work note what a mirror needs too.
+	ForMirror bool
 }
 
 // Upstream names the branch that "upstream" means; empty fields take their defaults.
@@ -59,6 +62,8 @@ type Base struct {
 	// Remote and Target are set when the base is a remote's branch.
 	Remote, Target    string
 	Notices, Warnings []string
+	// Work is set when the base is taken from the user's checkout.
+	Work *checkout.Work
 }
 
 // UnknownError means that the user named something that does not exist.

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"devtask/internal/checkout"
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/scan"
@@ -110,6 +111,7 @@ func (s Source) takeIndex(ctx context.Context, scratch string) (Base, git.Repo, 
 		files[i] = scan.Entry{Path: change.Path, Now: scan.Lstat(filepath.Join(view.Root, change.Path))}
 	}
 	base := Base{Name: "your staged changes", Commit: head, Snapshot: true}
+	base.Work = &checkout.Work{Root: view.Root, Head: head}
 	base.weigh(files)
 	return base, view, err
 }
@@ -136,13 +138,25 @@ func (s Source) takeWork(ctx context.Context, scratch string) (Base, git.Repo, e
 	var dirty []git.Dirty
 	var entries []git.IndexEntry
 	var group errgroup.Group
-	group.Go(func() (err error) { base.Commit, dirty, err = view.StatusAt(ctx); return err })
+	status := view.StatusAt
+	if s.ForMirror {
+		status = view.StatusWithIgnored
+	}
+	group.Go(func() (err error) { base.Commit, dirty, err = status(ctx); return err })
 	group.Go(func() (err error) { entries, err = view.Entries(ctx); return err })
 	if err = group.Wait(); err != nil {
 		return base, view, err
 	}
 	if base.Commit == "" {
 		return base, view, errUnborn
+	}
+	base.Work = &checkout.Work{Root: view.Root, Head: base.Commit}
+	if s.ForMirror {
+		base.Name = "a mirror of your work"
+		base.Work.Ignored, dirty = ignoredEntries(view.Root, dirty, entries)
+		if err = describeIndex(base.Work, filepath.Join(scratch, "index"), entries, dirty); err != nil {
+			return base, view, err
+		}
 	}
 
 	set, add := unhide(view.Root, entries, base.Commit)
@@ -201,6 +215,7 @@ func unhide(root string, entries []git.IndexEntry, head git.Commit) (set []git.I
 
 func (s Source) snapshotSubmodule(ctx context.Context, dir string) (Base, error) {
 	var err error
+	s.ForMirror = false
 	s.Repo, s.Head, err = s.Repo.Client().Open(ctx, dir)
 	if err != nil {
 		return Base{}, err

@@ -3,10 +3,8 @@ package worktree
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"maps"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -15,6 +13,7 @@ import (
 
 	"devtask/internal/disk"
 	"devtask/internal/git"
+	"devtask/internal/mirror"
 	"devtask/internal/scan"
 )
 
@@ -27,14 +26,12 @@ func (t *Tree) adopt(ctx context.Context) error {
 	if err := disk.Rename(t.slot.path(parkedName), t.State); err != nil {
 		return err
 	}
-	var was label
-	data, err := os.ReadFile(filepath.Join(t.State, parkedLabel))
-	if err == nil {
-		err = json.Unmarshal(data, &was)
-	}
-	if err != nil || was.Rules != t.rules() || was.Index != scan.Lstat(t.Index()) {
+	was, err := readLabel(t.State)
+	if err != nil || !t.suits(was) {
 		return errDoubtful
 	}
+	t.tasks = was.Tasks
+	t.builtUntil = max(was.Time, scan.Lstat(filepath.Join(t.State, parkedLabel)).MTime)
 	if err = disk.Rename(filepath.Join(t.State, parkedTree), t.Dir); err != nil {
 		return err
 	}
@@ -54,6 +51,9 @@ func (t *Tree) adopt(ctx context.Context) error {
 		}
 		return err
 	})
+	if t.IsMirror {
+		group.Go(func() (err error) { t.mirror, err = mirror.Open(t.Dir, t.State); return err })
+	}
 	if was.Base != t.Base {
 		group.Go(func() (err error) {
 			moved, err = view.DiffWithFolders(ctx, was.Base.Tree(), t.Base.Tree())
@@ -90,6 +90,20 @@ func (t *Tree) adopt(ctx context.Context) error {
 	return err
 }
 
+// suits reports whether a parked tree may be adopted for this run.
+func (t *Tree) suits(was label) bool {
+	switch {
+	case t.spec.Fresh || was.Rules != t.rules() || was.Index != scan.Lstat(t.Index()):
+		return false
+	case t.spec.Work != nil && mirror.IsCoarse(t.State): // new times would need a second each
+		return false
+	case t.IsMirror:
+		return was.Checkout == t.spec.Mirror.Root && was.Jail == t.Jail
+	default:
+		return was.Checkout == ""
+	}
+}
+
 // restore rewrites the files that the last task changed, or the new base moved.
 func (t *Tree) restore(
 	ctx context.Context, view git.Repo, old *scan.Node, changes scan.Changes, moved []git.Change,
@@ -98,6 +112,7 @@ func (t *Tree) restore(
 	if err != nil {
 		return err
 	}
+	present := slices.Clone(t.kept)
 	write := scan.SetOf(scan.Paths(slices.Concat(changes.Modified, changes.Deleted)))
 	for _, change := range moved {
 		if change.Old != git.ModeAbsent && (change.Old != git.ModeTree || change.New != git.ModeTree) {
@@ -128,6 +143,9 @@ func (t *Tree) restore(
 	if err = cmp.Or(err, view.CheckOutPaths(ctx, paths)); err != nil {
 		return err
 	}
+	if err = t.forgetLost(ctx, view, present, slices.Concat(paths, git.ChangedPaths(moved))); err != nil {
+		return err
+	}
 
 	omit := scan.SetOf(t.kept)
 	for dir := range scan.Parents(t.kept) {
@@ -147,7 +165,7 @@ func (t *Tree) restore(
 // today cannot be told without running it.
 func (t *Tree) filtered(ctx context.Context, view git.Repo) ([]string, error) {
 	filters := t.spec.Config.SmudgeFilters()
-	if len(filters) == 0 {
+	if len(filters) == 0 || t.IsMirror { // a mirror takes them from the checkout
 		return nil, nil
 	}
 	entries, err := view.Entries(ctx)

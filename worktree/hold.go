@@ -19,7 +19,7 @@ const spareNoteName = "devtask-hold.json"
 
 // Hold protects the tree from deletion. It must precede the first command.
 func (t *Tree) Hold() (err error) {
-	if err = t.dateCopies(); err != nil {
+	if err = t.date(); err != nil {
 		return err
 	}
 	t.CopiedWas = t.CopiedStamp()

@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -29,6 +30,38 @@ type label struct {
 	Rules string     `json:"rules"`
 	Jail  bool       `json:"untrusted"`
 	Index scan.Stat  `json:"index"`
+	// Time is when it was parked.
+	Time int64 `json:"time,omitempty"`
+	// Checkout is the one that a mirror belongs to, and Tasks is when each task last used it.
+	Checkout string           `json:"checkout,omitempty"`
+	Tasks    map[string]int64 `json:"tasks,omitempty"`
+}
+
+func readLabel(state string) (l label, err error) {
+	data, err := os.ReadFile(filepath.Join(state, parkedLabel))
+	if err == nil {
+		err = json.Unmarshal(data, &l)
+	}
+	return l, err
+}
+
+func (t *Tree) label() label {
+	l := label{
+		Run: t.spec.Lease.Run, Base: t.Base, Rules: t.rules(), Jail: t.Jail, Index: scan.Lstat(t.Index()),
+		Time: time.Now().UnixNano(),
+	}
+	if t.mirror != nil {
+		l.Checkout = t.spec.Mirror.Root
+		l.Tasks = map[string]int64{}
+		maps.Copy(l.Tasks, t.tasks)
+		l.Tasks[t.spec.Task] = l.Time
+	}
+	return l
+}
+
+// WillPark reports whether the pool has room for the tree.
+func (t *Tree) WillPark() bool {
+	return t.slot.number < t.spec.PoolSize && !t.Lost && disk.IsDir(t.Dir)
 }
 
 // Park unregisters the worktree and keeps its files for the next run, if the
@@ -37,7 +70,7 @@ func (t *Tree) Park(changes scan.Changes) error {
 	if t.Held() {
 		return disk.ErrUnsaved
 	}
-	if t.slot.number < t.spec.PoolSize && !t.Lost && disk.IsDir(t.Dir) {
+	if t.WillPark() {
 		if err := t.unregister(); err == nil {
 			_ = t.park(changes) // what is not parked is removed
 		}
@@ -57,9 +90,10 @@ func (t *Tree) park(changes scan.Changes) error {
 			return err
 		}
 	}
-	data, err := json.Marshal(label{
-		Run: t.spec.Lease.Run, Base: t.Base, Rules: t.rules(), Jail: t.Jail, Index: scan.Lstat(t.Index()),
-	})
+	data, err := json.Marshal(t.label())
+	if err == nil && t.mirror != nil {
+		err = t.mirror.Save()
+	}
 	if err != nil {
 		return err
 	}
@@ -83,15 +117,22 @@ func (t *Tree) delete(rel string) error {
 	return t.slot.area.Remove(filepath.Join(t.Dir, rel))
 }
 
-// clean deletes all that differs from the manifest but the caches, and returns
-// where those are.
+// clean deletes all that differs from the manifest but the caches and a mirror's
+// entries, and returns where those are.
 func (t *Tree) clean(changes scan.Changes) (kept []string, err error) {
-	added, err := t.expandToCaches(changes.Added)
+	var mirrored []string
+	if t.mirror != nil {
+		mirrored = t.mirror.Entries()
+	}
+	stays, toMirrored := scan.SetOf(mirrored), scan.Parents(mirrored)
+	added, err := scan.Expand(t.Dir, changes.Added, func(e scan.Entry) bool {
+		return !stays[e.Path] && !t.IsCache(e.Path) && (toMirrored[e.Path] || t.LeadsToCache(e.Path))
+	})
 	if err != nil {
 		return nil, err
 	}
 	for _, entry := range added {
-		if t.IsCache(entry.Path) && entry.Now.Mode&unix.S_IFMT != unix.S_IFLNK {
+		if stays[entry.Path] || t.IsCache(entry.Path) && entry.Now.Mode&unix.S_IFMT != unix.S_IFLNK {
 			kept = append(kept, entry.Path)
 		}
 	}

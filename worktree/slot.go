@@ -9,7 +9,6 @@ import (
 
 	"devtask/internal/crash"
 	"devtask/internal/disk"
-	"devtask/internal/git"
 )
 
 // A slot is the folder <root>/<number>, and holds these beside the worktree.
@@ -43,14 +42,20 @@ func (s slot) ownedBy(lease *Lease) bool {
 	return filepath.Base(s.owner()) == filepath.Base(lease.path)
 }
 
-// claim takes the lowest free slot, so that paths repeat and build caches hit.
-func claim(repo git.Repo, lease *Lease) (slot, error) {
+// claim takes the free slot of the pool that suits the tree best, or else the lowest beyond it.
+func claim(spec Spec) (slot, error) {
+	repo, lease := spec.Repo, spec.Lease
 	area, err := disk.MakeArea(lease.Root)
 	if err != nil {
 		return slot{}, err
 	}
 	_ = os.Symlink(repo.Common, area.Path(repoName))
-	for s := (slot{area: area}); ; s.number++ {
+	preferred := preferredSlots(spec)
+	for try := 0; ; try++ {
+		s := slot{area, spec.PoolSize + try - len(preferred)}
+		if try < len(preferred) {
+			s.number = preferred[try]
+		}
 		if err := os.MkdirAll(s.path(), 0o700); err != nil {
 			return slot{}, err
 		}

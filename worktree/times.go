@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -21,8 +22,26 @@ type copied struct {
 	Time   time.Time `json:"time"`
 }
 
-// dateCopies makes a copied file that is new to the caches newer than all in them,
-// however old it is in the checkout. Otherwise make would take its old build for current.
+// date puts the files in their order in time, now that all are there.
+func (t *Tree) date() error {
+	switch {
+	case t.IsMirror: // it is done
+		return nil
+	case t.spec.Work == nil:
+		return t.dateCopies()
+	}
+	changed, err := t.matchCheckout(context.Background())
+	if err != nil || !changed {
+		return err
+	}
+	err = disk.CopyFile(t.Index(), filepath.Join(t.Admin, "index"))
+	t.Stamp = t.AdminStamp()
+	return err
+}
+
+// dateCopies is for a commit, whose files have no time of their own. It makes a copied
+// file that is new to the caches newer than all in them, however old it is in the
+// checkout. Otherwise make would take its old build for current.
 func (t *Tree) dateCopies() error {
 	list := filepath.Join(t.State, copiesName)
 	sources := slices.DeleteFunc(slices.Clone(t.Copied), t.IsCache)

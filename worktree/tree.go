@@ -13,6 +13,7 @@ import (
 	"devtask/internal/checkout"
 	"devtask/internal/disk"
 	"devtask/internal/git"
+	"devtask/internal/mirror"
 	"devtask/internal/proc"
 	"devtask/internal/scan"
 	"devtask/internal/text"
@@ -37,6 +38,18 @@ type Spec struct {
 	// GlobalAttributes is the path of the user's own attributes file.
 	GlobalAttributes string
 	Progress         io.Writer
+
+	// Head is where the task's HEAD starts, if not at Base.
+	Head git.Commit
+	// Products are patterns for new files that count as ignored.
+	Products []string
+	// Work is set when Base is taken from the user's checkout, and Mirror to mirror that.
+	Work   *checkout.Work
+	Mirror *mirror.Source
+	// Task lets a task go back to the mirror that it used last.
+	Task string
+	// Fresh replaces the slot's parked tree, in place of adopting it.
+	Fresh bool
 }
 
 // Tree is a detached worktree in a slot.
@@ -59,8 +72,12 @@ type Tree struct {
 	spec     Spec
 	slot     slot
 	manifest *scan.Node
-	// kept are the caches that came with an adopted tree.
-	kept []string
+	// kept are the caches, and a mirror's entries, that came with an adopted tree.
+	kept   []string
+	mirror *mirror.Mirror
+	// builtUntil is when an adopted tree was parked, and tasks is when each task last used it.
+	builtUntil int64
+	tasks      map[string]int64
 
 	held bool
 	// note describes the tree to a sweep, and folder is its top. Hold sets both.
@@ -86,7 +103,18 @@ func Create(ctx context.Context, spec Spec) (*Tree, error) {
 		Base:   spec.Base,
 		Caches: spec.Caches,
 		Jail:   jail,
+
+		IsMirror: spec.Mirror != nil,
+		Products: spec.Products,
 	}}
+	if spec.Head != spec.Base {
+		t.Head = spec.Head
+	}
+	if spec.Mirror != nil {
+		var release context.CancelFunc
+		ctx, release = lenient(ctx)
+		defer release()
+	}
 	if err := t.fill(ctx); err != nil {
 		return nil, errors.Join(err, t.Remove())
 	}
@@ -97,7 +125,7 @@ func Create(ctx context.Context, spec Spec) (*Tree, error) {
 // that an earlier run handed its folder to would write into this run.
 func claimIdle(spec Spec) (s slot, warnings []string, err error) {
 	for {
-		s, err = claim(spec.Repo, spec.Lease)
+		s, err = claim(spec)
 		if err != nil || !disk.Exists(s.path(parkedName)) {
 			return s, warnings, err
 		}
@@ -115,6 +143,7 @@ func (t *Tree) fill(ctx context.Context) (err error) {
 	if err = t.slot.clear(); err != nil {
 		return err
 	}
+	look := t.lookAtCheckout()
 	if t.spec.PoolSize > 0 {
 		err = t.adopt(ctx)
 		t.Adopted = err == nil
@@ -123,14 +152,22 @@ func (t *Tree) fill(ctx context.Context) (err error) {
 		if err = t.slot.clear(); err != nil {
 			return err
 		}
-		t.kept = nil
+		t.kept, t.mirror, t.tasks, t.builtUntil = nil, nil, nil, 0
+		if t.IsMirror {
+			t.mirror = mirror.New(t.Dir, t.State)
+		}
 		t.manifest, err = checkOut(ctx, t.spec.Repo, &t.Checkout, t.spec.Progress)
 		if err != nil {
 			return err
 		}
 	}
+	if t.IsMirror {
+		if err = t.reflect(ctx, <-look); err != nil {
+			return err
+		}
+	}
 	err = t.spec.Repo.Register(ctx, t.spec.Config, git.Registration{
-		Admin: t.Admin, Root: t.Dir, Head: t.Base, Staging: t.staging(),
+		Admin: t.Admin, Root: t.Dir, Head: t.Start(), Staging: t.staging(),
 		Reason: "in use by devtask run " + t.spec.Lease.Run,
 	})
 	if err != nil {
@@ -161,6 +198,11 @@ func (t *Tree) complete(ctx context.Context, c *checkout.Checkout, manifest *sca
 	if err := disk.CopyFile(c.Index(), filepath.Join(c.Admin, "index")); err != nil {
 		return err
 	}
+	if c.IsMirror {
+		if err := errors.Join(t.copyIndex(ctx), t.copyMerge()); err != nil {
+			return err
+		}
+	}
 	c.Stamp = c.AdminStamp()
 	return t.addSubmodules(ctx, c, manifest, p)
 }
@@ -177,6 +219,9 @@ func (t *Tree) Overlay(ctx context.Context, checkpoint, head git.Commit, index g
 	live := repo.OnTree(t.Dir, filepath.Join(t.Admin, "index"))
 	if err := live.Switch(ctx, t.Base.Tree(), checkpoint.Tree()); err != nil {
 		return err
+	}
+	if index == "" && head == t.Start() {
+		index = t.Base.Tree()
 	}
 	if err := live.ReadTree(ctx, cmp.Or(index, head.Tree())); err != nil {
 		return err

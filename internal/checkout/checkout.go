@@ -4,6 +4,7 @@
 package checkout
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
@@ -25,6 +26,8 @@ type Checkout struct {
 	// State is a folder of ours that holds the first index and the manifest.
 	State string     `json:"state"`
 	Base  git.Commit `json:"base"`
+	// Head is where the task's HEAD starts, if that is the commit below Base.
+	Head git.Commit `json:"head,omitempty"`
 	// Snapshot is set when Base holds uncommitted work, which must go on no branch.
 	Snapshot bool `json:"snapshot,omitempty"`
 	// Stamp is AdminStamp before the task ran.
@@ -34,6 +37,11 @@ type Checkout struct {
 	Copied []string `json:"copied,omitempty"`
 	// CopiedWas is CopiedStamp before the task ran.
 	CopiedWas string `json:"copiedWas,omitempty"`
+	// IsMirror is set for a mirror, and Mirrored are the ignored paths that it began with.
+	IsMirror bool     `json:"isMirror,omitempty"`
+	Mirrored []string `json:"mirrored,omitempty"`
+	// Products are patterns for new files that count as ignored.
+	Products []string `json:"products,omitempty"`
 	// Caches are patterns for the folders that survive from run to run.
 	Caches []string `json:"caches,omitempty"`
 	// Forced are part of the result even though they are ignored.
@@ -58,6 +66,12 @@ func (c *Checkout) Index() string { return filepath.Join(c.State, "index") }
 
 // Manifest holds the identity of every file right after the checkout.
 func (c *Checkout) Manifest() string { return filepath.Join(c.State, "manifest") }
+
+// Start is the commit that HEAD was at before the task ran.
+func (c *Checkout) Start() git.Commit { return cmp.Or(c.Head, c.Base) }
+
+// Foreign lists the paths that must enter no result: they may be secrets of the user's.
+func (c *Checkout) Foreign() []string { return slices.Concat(c.Copied, c.Mirrored) }
 
 // AdminStamp changes when a task stages, commits or moves HEAD.
 func (c *Checkout) AdminStamp() []scan.Stat {
@@ -84,9 +98,13 @@ func (c *Checkout) CopiedStamp() string {
 }
 
 // IsCache reports whether path is one of the declared caches.
-func (c *Checkout) IsCache(path string) bool {
-	matches := func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, path) }
-	return slices.ContainsFunc(c.Caches, matches)
+func (c *Checkout) IsCache(path string) bool { return matchesAny(c.Caches, path) }
+
+// IsProduct reports whether a new file at path is a build's product.
+func (c *Checkout) IsProduct(path string) bool { return matchesAny(c.Products, path) }
+
+func matchesAny(patterns []string, path string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, path) })
 }
 
 // LeadsToCache reports whether a cache is declared inside the folder dir, as

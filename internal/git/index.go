@@ -110,6 +110,24 @@ func (r Repo) CheckOutPaths(ctx context.Context, paths []string) error {
 	return r.parallel().feedIndex(ctx, paths, "checkout-index", "-f", "-u", "-z", "--stdin")
 }
 
+// Refresh brings the index's stat data up to date, so that no file seems changed that is not.
+func (r Repo) Refresh(ctx context.Context) error {
+	args := []string{"update-index", "--no-split-index", "-q", "--unmerged", "--ignore-submodules", "--refresh"}
+	if _, err := r.changeIndex(ctx, call{args: args}); err != nil && !saidNo(err) {
+		return err
+	}
+	return nil
+}
+
+// Differing lists the files that git would not store as the index has them.
+func (r Repo) Differing(ctx context.Context) ([]string, error) {
+	if err := r.Refresh(ctx); err != nil {
+		return nil, err
+	}
+	out, err := r.line(ctx, "diff-files", "-z", "--name-only", "--ignore-submodules")
+	return splitNul(out), err
+}
+
 // Switch changes the files from one tree to another. It changes nothing if a
 // file that it would write differs from the index.
 func (r Repo) Switch(ctx context.Context, from, to Tree) error {
@@ -148,49 +166,4 @@ func (r Repo) WithFilter(ctx context.Context, paths, filters []string) ([]string
 		}
 	}
 	return filtered, err
-}
-
-// Dirty is a path that status reports.
-type Dirty struct {
-	Path string
-	// Unstaged is set when the file differs from the index.
-	Unstaged  bool
-	Deleted   bool
-	Submodule bool
-}
-
-// Status lists what differs from HEAD, with every untracked file. A nested
-// repository is one path that ends in a slash.
-func (r Repo) Status(ctx context.Context) ([]Dirty, error) {
-	_, dirty, err := r.StatusAt(ctx)
-	return dirty, err
-}
-
-// StatusAt is Status together with the HEAD that git compared with, which is empty
-// on a branch with no commit.
-func (r Repo) StatusAt(ctx context.Context) (head Commit, dirty []Dirty, err error) {
-	out, err := r.line(ctx, "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--untracked-files=all",
-		"--no-renames", "--ignore-submodules=none")
-	for _, record := range splitNul(out) {
-		switch record[0] {
-		case '#':
-			if id, ok := strings.CutPrefix(record, "# branch.oid "); ok && id != "(initial)" {
-				head = Commit(id)
-			}
-		case '?':
-			dirty = append(dirty, Dirty{Path: record[2:], Unstaged: true})
-		case '1':
-			fields := strings.SplitN(record, " ", 9)
-			dirty = append(dirty, Dirty{
-				Path:      fields[8],
-				Unstaged:  fields[1][1] != '.',
-				Deleted:   fields[1][1] == 'D',
-				Submodule: fields[2][0] == 'S',
-			})
-		case 'u':
-			fields := strings.SplitN(record, " ", 11)
-			dirty = append(dirty, Dirty{Path: fields[10], Unstaged: true, Submodule: fields[2][0] == 'S'})
-		}
-	}
-	return head, dirty, err
 }

@@ -6,6 +6,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -39,6 +41,8 @@ type copier struct {
 	strict bool
 	// clones is set where a copy takes no room.
 	clones bool
+	// root is set if a relative link that leads out of this folder must keep its target.
+	root string
 }
 
 func (c copier) copy(from, to string, stat scan.Stat) error {
@@ -58,6 +62,11 @@ func (c copier) copyLink(from, to string) error {
 	target, err := os.Readlink(from)
 	if err != nil {
 		return err
+	}
+	if c.root != "" && !filepath.IsAbs(target) {
+		if inside := strings.TrimPrefix(filepath.Dir(from)+"/", c.root+"/"); !filepath.IsLocal(inside + target) {
+			target = filepath.Join(filepath.Dir(from), target)
+		}
 	}
 	return os.Symlink(c.swap.String(target), to)
 }

@@ -66,27 +66,27 @@ func (c *comparison) visit(rel string, now Stat, was *Node) {
 	before := was.Children
 	for _, entry := range c.list(rel, before, same) {
 		for len(before) > 0 && before[0].Name < entry.Name {
-			c.deleted(join(rel, before[0].Name), &before[0])
+			c.deleted(Join(rel, before[0].Name), &before[0])
 			before = before[1:]
 		}
 		if len(before) == 0 || before[0].Name != entry.Name {
-			c.note(&c.found.Added, Entry{Path: join(rel, entry.Name), Now: entry.Stat})
+			c.note(&c.found.Added, Entry{Path: Join(rel, entry.Name), Now: entry.Stat})
 			continue
 		}
 		old := &before[0]
 		before = before[1:]
 		switch {
 		case entry.IsDir() && old.IsDir():
-			c.fork(func() { c.visit(join(rel, old.Name), entry.Stat, old) })
+			c.fork(func() { c.visit(Join(rel, old.Name), entry.Stat, old) })
 		case entry.IsDir() || old.IsDir():
-			c.deleted(join(rel, old.Name), old)
-			c.note(&c.found.Added, Entry{Path: join(rel, old.Name), Now: entry.Stat})
+			c.deleted(Join(rel, old.Name), old)
+			c.note(&c.found.Added, Entry{Path: Join(rel, old.Name), Now: entry.Stat})
 		case entry.Stat != old.Stat:
-			c.note(&c.found.Modified, Entry{join(rel, old.Name), entry.Stat, old.Stat})
+			c.note(&c.found.Modified, Entry{Join(rel, old.Name), entry.Stat, old.Stat})
 		}
 	}
 	for i := range before {
-		c.deleted(join(rel, before[i].Name), &before[i])
+		c.deleted(Join(rel, before[i].Name), &before[i])
 	}
 }
 
@@ -95,7 +95,7 @@ func (c *comparison) deleted(rel string, was *Node) {
 		c.note(&c.found.Deleted, Entry{Path: rel, Was: was.Stat})
 	}
 	for i := range was.Children {
-		c.deleted(join(rel, was.Children[i].Name), &was.Children[i])
+		c.deleted(Join(rel, was.Children[i].Name), &was.Children[i])
 	}
 }
 
@@ -128,7 +128,7 @@ func expand(w *walker, entries []Entry, enter func(Entry) bool) ([]Entry, error)
 				w.locked(func() { found = append(found, entry) })
 			}
 			for _, child := range children {
-				visit(Entry{Path: join(entry.Path, child.Name), Now: child.Stat})
+				visit(Entry{Path: Join(entry.Path, child.Name), Now: child.Stat})
 			}
 		})
 	}

@@ -63,14 +63,15 @@ func (n *Node) Save(path string) error {
 	if err := disk.Write(path, binary.LittleEndian.AppendUint32(data, crc32.ChecksumIEEE(data))); err != nil {
 		return err
 	}
-	_, err := After(path, Moment(n.newest()))
+	_, err := After(path, Moment(n.LastChange()))
 	return err
 }
 
-func (n *Node) newest() int64 {
+// LastChange is the latest change time at or below a node.
+func (n *Node) LastChange() int64 {
 	newest := n.CTime
 	for i := range n.Children {
-		newest = max(newest, n.Children[i].newest())
+		newest = max(newest, n.Children[i].LastChange())
 	}
 	return newest
 }

@@ -51,7 +51,7 @@ func Below(root string, paths []string) ([]Entry, error) {
 		}
 		w.fork(func() {
 			for _, child := range w.list(entry.Path, nil, false) {
-				visit(Entry{Path: join(entry.Path, child.Name), Now: child.Stat})
+				visit(Entry{Path: Join(entry.Path, child.Name), Now: child.Stat})
 			}
 		})
 	}

@@ -123,7 +123,7 @@ func (w *walker) list(rel string, known []Node, trusted bool) []Node {
 		if statErr := unix.Fstatat(fd, entries[i].Name, &stat, unix.AT_SYMLINK_NOFOLLOW); statErr == nil {
 			entries[i].Stat = statOf(&stat)
 		} else if !errors.Is(statErr, unix.ENOENT) {
-			w.fail(join(rel, entries[i].Name), statErr)
+			w.fail(Join(rel, entries[i].Name), statErr)
 		}
 	}
 	return slices.DeleteFunc(entries, func(n Node) bool { return n.Mode == 0 })
@@ -142,14 +142,16 @@ func readNames(fd int) ([]string, error) {
 	}
 }
 
-func join(dir, name string) string {
+// Join is the path of a name in a folder, which may be ".".
+func Join(dir, name string) string {
 	if dir == "." {
 		return name
 	}
 	return dir + "/" + name
 }
 
-func (n *Node) child(name string) *Node {
+// Child is the entry of that name in a folder, or nil. The folder may be nil too.
+func (n *Node) Child(name string) *Node {
 	if n == nil {
 		return nil
 	}
@@ -163,7 +165,7 @@ func (n *Node) child(name string) *Node {
 // Find returns the manifest's entry for a path, or nil.
 func (n *Node) Find(rel string) *Node {
 	for name := range strings.SplitSeq(rel, "/") {
-		n = n.child(name)
+		n = n.Child(name)
 	}
 	return n
 }
@@ -176,10 +178,10 @@ func (n *Node) Select(matches func(*Node) bool) []string {
 		for i := range n.Children {
 			child := &n.Children[i]
 			if matches(child) {
-				paths = append(paths, join(dir, child.Name))
+				paths = append(paths, Join(dir, child.Name))
 			}
 			if child.IsDir() {
-				visit(join(dir, child.Name), child)
+				visit(Join(dir, child.Name), child)
 			}
 		}
 	}
@@ -201,13 +203,13 @@ func Retake(root string, old *Node, stale, omit Set) (*Node, error) {
 			return
 		}
 		listed := w.list(rel, nil, false)
-		node.Children = slices.DeleteFunc(listed, func(c Node) bool { return len(omit) > 0 && omit[join(rel, c.Name)] })
+		node.Children = slices.DeleteFunc(listed, func(c Node) bool { return len(omit) > 0 && omit[Join(rel, c.Name)] })
 		if len(node.Children) < len(listed) {
 			node.CTime = 0 // its list of names is incomplete, so Compare must read it
 		}
 		for i := range node.Children {
 			if child := &node.Children[i]; child.IsDir() {
-				w.fork(func() { visit(join(rel, child.Name), child, old.child(child.Name)) })
+				w.fork(func() { visit(Join(rel, child.Name), child, old.Child(child.Name)) })
 			}
 		}
 	}

@@ -42,6 +42,7 @@ func (b Base) Find(ctx context.Context, source sync.Source, pin git.Ref) (sync.B
 	case b.From == config.FromUpstream:
 		return source.Upstream(ctx, b.Upstream())
 	case b.IsSnapshot():
+		source.ForMirror = b.Mirror
 		return source.Snapshot(ctx, b.From == config.FromStaged, pin)
 	default:
 		return source.Revision(ctx, string(b.From), b.Upstream().Mode)
@@ -55,8 +56,10 @@ func (p Planned) Preview(ctx context.Context) (*record.Base, error) {
 	switch {
 	case base.Fixed != nil || !p.Place.Isolated:
 		return base.Fixed, nil
+	case base.Mirror:
+		return &record.Base{From: string(base.From), Ref: "a mirror of your work", Mirror: true}, nil
 	case base.From == config.FromWork:
-		return &record.Base{From: string(base.From), Ref: "a snapshot of your work", Mirror: base.Mirror}, nil
+		return &record.Base{From: string(base.From), Ref: "a snapshot of your work"}, nil
 	case base.From == config.FromStaged:
 		return &record.Base{From: string(base.From), Ref: "your staged changes"}, nil
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"devtask/config"
+	"devtask/internal/checkout"
 	"devtask/internal/git"
 	"devtask/sync"
 	"devtask/task/internal/fault"
@@ -20,6 +21,10 @@ type base struct {
 	commit   git.Commit
 	snapshot bool
 	newData  int64
+	// head is where the task's HEAD starts, if not at commit.
+	head git.Commit
+	// work is set when the user's checkout was looked at for this run.
+	work *checkout.Work
 	// excluded waits for the count of what it lacks, which is made while the run goes on.
 	excluded func() *record.Excluded
 }
@@ -43,12 +48,7 @@ func (r run) resolveBase(ctx context.Context) (base, error) {
 		return base{}, err
 	}
 	if fixed := r.plan.Base.Fixed; fixed != nil {
-		r.feed.emit(record.Event{Type: record.BaseResolved, Base: fixed})
-		// These commits are on no branch.
-		if fixed.Snapshot || !r.plan.Repeatable() {
-			err = repo.SetRef(ctx, r.plan.Ref("base"), fixed.Commit)
-		}
-		return base{repo: repo, commit: fixed.Commit, snapshot: fixed.Snapshot, excluded: nothingExcluded}, err
+		return r.fixedBase(ctx, repo, fixed)
 	}
 	var found base
 	err = r.feed.step(stepFor(r.plan.Base), func() (err error) {
@@ -56,6 +56,23 @@ func (r run) resolveBase(ctx context.Context) (base, error) {
 		return err
 	})
 	return found, err
+}
+
+// fixedBase is a commit that is known already, such as the base of an earlier run.
+func (r run) fixedBase(ctx context.Context, repo *site.Repo, fixed *record.Base) (b base, err error) {
+	r.feed.emit(record.Event{Type: record.BaseResolved, Base: fixed})
+	b = base{repo: repo, commit: fixed.Commit, snapshot: fixed.Snapshot, excluded: nothingExcluded}
+	// These commits are on no branch.
+	if fixed.Snapshot || !r.plan.Repeatable() {
+		err = repo.SetRef(ctx, r.plan.Ref("base"), fixed.Commit)
+	}
+	if err == nil && fixed.Snapshot && (r.plan.Base.Mirror || fixed.From == string(config.FromStaged)) {
+		b.head, _, err = repo.Resolve(ctx, string(fixed.Commit)+"^")
+	}
+	if err == nil && r.plan.Base.Mirror {
+		b.work, err = r.workAround(ctx, b)
+	}
+	return b, err
 }
 
 func stepFor(b plan.Base) record.StepName {
@@ -91,6 +108,7 @@ func (r run) findBase(ctx context.Context, repo *site.Repo) (base, error) {
 	if found.err == nil {
 		r.feed.emit(record.Event{Type: record.BaseResolved, Base: &record.Base{
 			From: string(wanted.From), Ref: found.Name, Commit: found.Commit, Snapshot: found.Snapshot,
+			Mirror: wanted.Mirror,
 		}})
 	}
 	r.feed.noticeAll(found.Notices)
@@ -103,10 +121,14 @@ func (r run) findBase(ctx context.Context, repo *site.Repo) (base, error) {
 			return base{}, err
 		}
 	}
-	return base{
-		repo: repo, commit: found.Commit, snapshot: found.Snapshot, newData: found.NewData,
+	b := base{
+		repo: repo, commit: found.Commit, snapshot: found.Snapshot, newData: found.NewData, work: found.Work,
 		excluded: r.countExcluded(repo, found.Commit),
-	}, nil
+	}
+	if wanted.Mirror || wanted.From == config.FromStaged {
+		b.head = found.Work.Head
+	}
+	return b, nil
 }
 
 // countExcluded starts to count the user's commits and files that a base lacks.

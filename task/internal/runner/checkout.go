@@ -53,7 +53,12 @@ func (r run) createTree(ctx context.Context, lease *worktree.Lease, b base) (*wo
 	spec.Caches = slices.Concat(r.declaredCaches(), r.dependencyCaches())
 	spec.Jail = r.plan.Guards.Jail
 	spec.Progress = progress{r.feed}
-	if !r.plan.Tree.Fresh {
+	spec.Head, spec.Work = b.head, b.work
+	spec.Products = r.rooted(r.plan.Outputs.Products)
+	if r.plan.Base.Mirror {
+		spec.Mirror, spec.Task, spec.Fresh = r.mirrorSource(b.work), r.plan.Task, r.plan.Tree.Fresh
+	}
+	if !r.plan.Tree.Fresh || r.plan.Base.Mirror {
 		spec.PoolSize = r.plan.Tree.PoolSize
 	}
 	if !r.plan.Repeatable() {

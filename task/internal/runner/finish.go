@@ -164,6 +164,7 @@ func save(ctx context.Context, f *feed, o outcome, left remains) (outcome, *pres
 	if err != nil {
 		return o, nil, err
 	}
+	tree.Built(saved.Built)
 	return o.with(saved, now.Call.Folder), &saved, nil
 }
 
@@ -216,6 +217,9 @@ func (o outcome) notSaved(dir string, cause error) outcome {
 // tearDown records where the result is, and only then lets go of the worktree. Only a
 // tree whose last state was seen is parked for another run.
 func tearDown(f *feed, o outcome, tree *worktree.Tree, seen *preserve.Saved) error {
+	if !tree.Held() && tree.Mirror() != nil { // no command has run in it
+		seen = &preserve.Saved{}
+	}
 	if tree.Held() {
 		// With the disk full this may fail; removing the tree makes room for end to try again.
 		stored := f.store.Save(f.final(o)) == nil

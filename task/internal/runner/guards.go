@@ -57,9 +57,9 @@ func (j judge) overstep(ctx context.Context, work preserve.Work) *record.Problem
 	if len(changed) > 0 {
 		return record.CodeInputChanged.Errorf("the task changed its pinned inputs: %s", text.List(changed))
 	}
-	if descends, err := j.repo.IsAncestor(ctx, j.tree.Base, work.Head); err != nil || !descends {
+	if descends, err := j.repo.IsAncestor(ctx, j.tree.Start(), work.Head); err != nil || !descends {
 		return record.CodeHistoryRewound.Errorf("the task moved HEAD to %s, which does not descend from the base %s",
-			work.Head.Short(), j.tree.Base.Short())
+			work.Head.Short(), j.tree.Start().Short())
 	}
 	if j.guards.ReadOnly && len(work.Altered) > 0 {
 		return record.CodeCheckWrote.Errorf(
@@ -71,8 +71,8 @@ func (j judge) overstep(ctx context.Context, work preserve.Work) *record.Problem
 func (j judge) checkScope(ctx context.Context, work preserve.Work) *record.Problem {
 	scopes := slices.DeleteFunc([][]string{j.guards.Only, j.guards.Scope}, func(s []string) bool { return len(s) == 0 })
 	files := work.Files
-	if len(scopes) > 0 && work.Head != j.tree.Base {
-		committed, err := j.repo.PathsInHistory(ctx, j.tree.Base, work.Head)
+	if len(scopes) > 0 && work.Head != j.tree.Start() {
+		committed, err := j.repo.PathsInHistory(ctx, j.tree.Start(), work.Head)
 		if err != nil {
 			return record.CodeOutOfScope.Errorf(
 				"the task's commits cannot be read, so its scope cannot be checked: %v", err)

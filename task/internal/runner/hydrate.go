@@ -72,7 +72,7 @@ func (r run) fill(ctx context.Context, ready hydrated) (hydrated, error) {
 
 // copied lists what workspace.copy matches in the user's checkout.
 func (r run) copied(repo *site.Repo) ([]string, error) {
-	if repo.Root == "" {
+	if repo.Root == "" || r.plan.Base.Mirror { // a mirror has it all
 		return nil, nil
 	}
 	return worktree.Matching(repo.Root, r.rooted(r.plan.Provided.Workspace.Copy))

@@ -64,8 +64,10 @@ func (r run) inWorktree(ctx context.Context, lease *worktree.Lease) (outcome, er
 		return outcome{}, err
 	}
 	key := r.memoKey(ctx, base)
-	if remembered, found := r.recall(ctx, key); found {
-		return base.noteOn(r.feed, remembered), nil
+	if !r.plan.Base.Mirror {
+		if remembered, found := r.recall(ctx, key); found {
+			return base.noteOn(r.feed, remembered), nil
+		}
 	}
 	tree, shared, err := r.checkOut(ctx, lease, base)
 	if err != nil {
@@ -75,6 +77,16 @@ func (r run) inWorktree(ctx context.Context, lease *worktree.Lease) (outcome, er
 	// From here on every way out leads through finish.
 	host := r.newHost(lease, r.placeIn(tree))
 	defer host.release()
+	left := remains{
+		processes: r.processes(lease, host), repo: base.repo, tree: tree,
+		guards: r.plan.Guards, reusable: true, compareShared: shared.compare, noteBase: base.noteOn,
+	}
+	if r.plan.Base.Mirror { // its key needs the tree
+		key = key.inMirror(tree, base.work)
+		if remembered, found := r.recall(ctx, key); found {
+			return finishUnused(r.feed, remembered, left), nil
+		}
+	}
 	err = catch(func() error {
 		ready, hydrateErr := r.hydrate(ctx, base.repo, tree)
 		if hydrateErr != nil {
@@ -83,10 +95,7 @@ func (r run) inWorktree(ctx context.Context, lease *worktree.Lease) (outcome, er
 		key = r.confirmKey(key, ready)
 		return r.runInTree(ctx, host, ready)
 	})
-	return finish(ctx, r.feed, key.filing(r.verdict(ctx, err), tree), remains{
-		processes: r.processes(lease, host), repo: base.repo, tree: tree,
-		guards: r.plan.Guards, reusable: true, compareShared: shared.compare, noteBase: base.noteOn,
-	}), nil
+	return finish(ctx, r.feed, key.filing(r.verdict(ctx, err), tree), left), nil
 }
 
 func (r run) inPlace(ctx context.Context, lease *worktree.Lease) (outcome, error) {

@@ -1,0 +1,21 @@
+package disk
+
+import (
+	"os"
+	"path/filepath"
+)
+
+// Clones reports whether a copy of a file in a folder of ours would take no room.
+func Clones(file, dir string) bool {
+	source, _, err := openRegular(file)
+	if err != nil {
+		return false
+	}
+	defer source.Close()
+	probe, err := os.MkdirTemp(dir, ".clone-")
+	if err != nil {
+		return false
+	}
+	defer os.RemoveAll(probe) //nolint:errcheck // it goes with the folder
+	return cloneOnly(source, filepath.Join(probe, "file"))
+}

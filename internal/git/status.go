@@ -1,0 +1,66 @@
+package git
+
+import (
+	"context"
+	"strings"
+)
+
+// Dirty is a path that status reports.
+type Dirty struct {
+	Path string
+	// Unstaged is set when the file differs from the index.
+	Unstaged  bool
+	Deleted   bool
+	Submodule bool
+	// At most one of these is set. Unsettled is a conflict, or an intent to add.
+	Untracked, Ignored, Unsettled bool
+}
+
+// Status lists what differs from HEAD, with every untracked file. A nested
+// repository is one path that ends in a slash.
+func (r Repo) Status(ctx context.Context) ([]Dirty, error) {
+	_, dirty, err := r.StatusAt(ctx)
+	return dirty, err
+}
+
+// StatusAt is Status together with the HEAD that git compared with, which is empty
+// on a branch with no commit.
+func (r Repo) StatusAt(ctx context.Context) (head Commit, dirty []Dirty, err error) {
+	return r.status(ctx, "--ignored=no")
+}
+
+// StatusWithIgnored is StatusAt with the paths that an ignore rule matches. A folder
+// among them ends in a slash, and is not looked into.
+func (r Repo) StatusWithIgnored(ctx context.Context) (head Commit, dirty []Dirty, err error) {
+	return r.status(ctx, "--ignored=matching")
+}
+
+func (r Repo) status(ctx context.Context, ignored string) (head Commit, dirty []Dirty, err error) {
+	out, err := r.line(ctx, "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--untracked-files=all",
+		"--no-renames", "--ignore-submodules=none", ignored)
+	for _, record := range splitNul(out) {
+		switch record[0] {
+		case '#':
+			if id, ok := strings.CutPrefix(record, "# branch.oid "); ok && id != "(initial)" {
+				head = Commit(id)
+			}
+		case '?':
+			dirty = append(dirty, Dirty{Path: record[2:], Unstaged: true, Untracked: true})
+		case '!':
+			dirty = append(dirty, Dirty{Path: record[2:], Ignored: true})
+		case '1':
+			fields := strings.SplitN(record, " ", 9)
+			dirty = append(dirty, Dirty{
+				Path:      fields[8],
+				Unstaged:  fields[1][1] != '.',
+				Deleted:   fields[1][1] == 'D',
+				Submodule: fields[2][0] == 'S',
+				Unsettled: fields[1][1] == 'A',
+			})
+		case 'u':
+			fields := strings.SplitN(record, " ", 11)
+			dirty = append(dirty, Dirty{Path: fields[10], Unstaged: true, Submodule: fields[2][0] == 'S', Unsettled: true})
+		}
+	}
+	return head, dirty, err
+}

@@ -1,0 +1,290 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
+
+	"devtask/internal/disk"
+	"devtask/internal/scan"
+)
+
+// bringer copies entries from the checkout into the tree, side by side.
+type bringer struct {
+	ctx    context.Context
+	source Source
+	tree   string
+	copier copier
+	group  *errgroup.Group
+	// seeds is false where the tree's times are too coarse to keep a build's order.
+	seeds bool
+
+	total, done atomic.Int64
+
+	mu       sync.Mutex
+	problems []string
+	// unread is the first file that could not be read.
+	unread error
+	shown  time.Time
+}
+
+// versions are what is known of one path: how it is in the checkout, how it was there
+// when it was last brought in, and what was made of it then. The last two may be nil.
+type versions struct{ now, was, copy *scan.Node }
+
+func (v versions) child(i int) versions {
+	now := &v.now.Children[i]
+	return versions{now: now, was: v.was.Child(now.Name), copy: v.copy.Child(now.Name)}
+}
+
+func newBringer(ctx context.Context, tree string, source Source) *bringer {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(2 * runtime.NumCPU())
+	return &bringer{
+		ctx: ctx, source: source, tree: tree, group: group, seeds: !IsCoarse(tree),
+		copier: copier{swap: source.swapFor(tree), root: source.Root},
+		shown:  time.Now(),
+	}
+}
+
+func (b *bringer) wait() error { return b.group.Wait() }
+
+// fork does the work beside others if there is room, and else at once.
+func (b *bringer) fork(work func() error) error {
+	if b.group.TryGo(work) {
+		return nil
+	}
+	return work()
+}
+
+// admits counts what must be copied of an entry, and warns if that is too much.
+func (b *bringer) admits(rel string, now, was *scan.Node) bool {
+	files, size := weigh(now, was)
+	if size > b.source.Limit && !b.clones(rel, now) {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.problems = append(b.problems, tooLarge(rel, size, b.source.Limit))
+		return false
+	}
+	b.total.Add(int64(files))
+	return true
+}
+
+// clones tries on one file whether a copy takes no room.
+func (b *bringer) clones(rel string, entry *scan.Node) bool {
+	sample := rel
+	entry.Walk(rel, func(dir string, n *scan.Node) {
+		if sample == rel && n.IsRegular() && n.Size > 0 {
+			sample = scan.Join(dir, n.Name)
+		}
+	})
+	return disk.Clones(filepath.Join(b.source.Root, sample), filepath.Dir(b.tree))
+}
+
+// bringEntry starts to make a topmost entry the user's, and to describe it in made.
+func (b *bringer) bringEntry(v versions, made *scan.Node) {
+	rel := v.now.Name
+	b.group.Go(func() error {
+		if err := os.MkdirAll(filepath.Dir(b.tree+"/"+rel), 0o777); err != nil {
+			return err
+		}
+		return b.bring(rel, v, scan.Lstat(b.tree+"/"+rel), made, b.copier)
+	})
+}
+
+// bring makes one path the user's. Present is what the tree has there.
+func (b *bringer) bring(rel string, v versions, present scan.Stat, made *scan.Node, c copier) error {
+	if b.ctx.Err() != nil {
+		return context.Cause(b.ctx)
+	}
+	*made = scan.Node{Name: v.now.Name}
+	switch {
+	case staysOut(v.now):
+		return nil
+	case isBuild(v.now):
+		made.Stat = v.now.Stat
+		return b.seed(rel, v, present)
+	case v.now.IsDir():
+		return b.bringFolder(rel, v, present, made, c)
+	case same(v.now, v.was) && v.copy != nil && v.copy.Stat == present && present.Mode != 0:
+		made.Stat = present
+		return nil
+	}
+	to := b.tree + "/" + rel
+	if present.Mode != 0 {
+		if err := remove(to); err != nil {
+			return err
+		}
+	}
+	err := c.copy(b.source.Root+"/"+rel, to, v.now.Stat)
+	b.advance()
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		b.unreadable(err)
+	case errors.Is(err, errHoldsPath), errors.Is(err, fs.ErrNotExist), errors.Is(err, unix.ELOOP):
+	case err != nil:
+		return err
+	case !c.strict:
+		made.Stat = scan.Lstat(to)
+	}
+	return nil
+}
+
+func (b *bringer) bringFolder(rel string, v versions, present scan.Stat, made *scan.Node, c copier) error {
+	to := b.tree + "/" + rel
+	has, err := makeFolder(to, v.now, present)
+	if err != nil {
+		return err
+	}
+	made.Children = make([]scan.Node, len(v.now.Children))
+	// Its files come first, and its folders are made, so that its time can be set.
+	var folders []int
+	for i := range v.now.Children {
+		child := v.child(i)
+		if child.now.IsDir() {
+			folders = append(folders, i)
+			continue
+		}
+		err = b.bring(rel+"/"+child.now.Name, child, statOf(has.Child(child.now.Name)), &made.Children[i], c)
+		if err != nil {
+			return err
+		}
+	}
+	for _, i := range folders {
+		child := v.child(i)
+		inside, stat := rel+"/"+child.now.Name, statOf(has.Child(child.now.Name))
+		if stat.Mode == 0 && !staysOut(child.now) && !isBuild(child.now) {
+			if err = unix.Mkdir(b.tree+"/"+inside, child.now.Mode&0o777|0o700); err != nil {
+				return descriptor{path: b.tree + "/" + inside}.failure("mkdir", err)
+			}
+			stat = justMade
+		}
+		work := func() error { return b.bring(inside, child, stat, &made.Children[i], c) }
+		if stat.IsDir() && !isBuild(child.now) {
+			err = b.fork(work)
+		} else {
+			err = work()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	when := v.now.MTime
+	if v.was != nil && v.copy != nil && v.was.MTime == when {
+		when = v.copy.MTime
+	}
+	made.Stat = scan.Stat{Mode: v.now.Mode, MTime: when}
+	return setTime(to, when)
+}
+
+// justMade stands for a folder that is known to be empty.
+var justMade = scan.Stat{Mode: unix.S_IFDIR}
+
+// makeFolder sees to it that there is a folder with no name in it that want lacks, and
+// returns what is in it.
+func makeFolder(path string, want *scan.Node, present scan.Stat) (*scan.Node, error) {
+	has := &scan.Node{}
+	switch mode := fs.FileMode(want.Mode&0o777 | 0o700); {
+	case present == justMade:
+		return has, nil
+	case !present.IsDir():
+		return has, errors.Join(remove(path), os.Mkdir(path, mode))
+	case fs.FileMode(present.Mode&0o777) != mode:
+		if err := os.Chmod(path, mode); err != nil {
+			return has, err
+		}
+	}
+	top, err := scan.Outline(filepath.Dir(path), []string{filepath.Base(path)},
+		func(string, *scan.Node) bool { return false })
+	if err != nil || len(top.Children) == 0 {
+		return has, err
+	}
+	has = &top.Children[0]
+	for _, child := range has.Children {
+		if want.Child(child.Name) == nil {
+			err = errors.Join(err, remove(path+"/"+child.Name))
+		}
+	}
+	return has, err
+}
+
+// seed copies a build folder, unless the tree has one that it may keep.
+func (b *bringer) seed(rel string, v versions, present scan.Stat) error {
+	hasSettings := len(v.now.Children) > 0
+	if same(v.now, v.was) || present.IsDir() && !hasSettings && (v.was == nil || isBuild(v.was)) {
+		return nil
+	}
+	if err := remove(b.tree + "/" + rel); err != nil || !b.seeds {
+		return err
+	}
+	top, _ := scan.Outline(b.source.Root, []string{rel}, func(dir string, folder *scan.Node) bool {
+		return prune(b.source.Root+"/"+dir, dir, folder, b.source.Excludes)
+	})
+	whole := top.Child(rel) // what cannot be read is built again
+	if whole == nil || !b.admits(rel, whole, nil) {
+		return nil
+	}
+	strict := b.copier
+	strict.strict = true
+	return b.bring(rel, versions{now: whole}, scan.Stat{}, &scan.Node{}, strict)
+}
+
+// advance counts a file, and now and then says how far the copy is.
+func (b *bringer) advance() {
+	const every, pause = 64, 300 * time.Millisecond
+	done := b.done.Add(1)
+	if b.source.Progress == nil || done%every != 0 && b.total.Load() > every*every {
+		return
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if time.Since(b.shown) > pause {
+		b.shown = time.Now()
+		total := max(done, b.total.Load())
+		_, _ = fmt.Fprintf(b.source.Progress, "Mirroring ignored files: %d%% (%d/%d)\n", 100*done/total, done, total)
+	}
+}
+
+func (b *bringer) unreadable(err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.unread == nil {
+		b.unread = err
+	}
+}
+
+func (b *bringer) warnings() []string {
+	slices.Sort(b.problems)
+	if b.unread == nil {
+		return b.problems
+	}
+	return append(b.problems, fmt.Sprintf("The mirror lacks what cannot be read (%v). "+
+		"To leave that out quietly, list it under workspace.exclude.", b.unread))
+}
+
+func statOf(n *scan.Node) scan.Stat {
+	if n == nil {
+		return scan.Stat{}
+	}
+	return n.Stat
+}
+
+// remove deletes a path of the tree, also if a task has locked it.
+func remove(path string) error {
+	if err := os.RemoveAll(path); !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	disk.MakeAccessible(path)
+	return os.RemoveAll(path)
+}

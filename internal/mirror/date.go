@@ -1,0 +1,232 @@
+package mirror
+
+import (
+	"errors"
+	"io/fs"
+	"math"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"devtask/internal/scan"
+)
+
+// datesName, in the state folder, has a node for each tracked or copied file that was
+// dated: MTime is its time in the checkout, CTime the one that it was given, and Inode
+// its change time in the checkout.
+const datesName = "dates"
+
+// Dating gives the files of a tree the order in time that they have in the checkout,
+// and makes whatever was brought in newer than whatever was built in the tree before.
+//
+// The present time would do for an edited source, but it would make a stale generated
+// file look current. So every file that is not older than the oldest one brought in
+// gets a new time, in the checkout's order.
+type Dating struct {
+	Tree, State string
+	// Tracked is the tree's manifest, which is kept up to date. Originals is the same
+	// files in the checkout.
+	Tracked, Originals *scan.Node
+	// Copies are the other files that came from the checkout for this run, with its times.
+	Copies []scan.Entry
+	// Mirror is nil for a clean tree.
+	Mirror *Mirror
+	// BuiltUntil is when the last run in the tree ended, and zero if it is new.
+	BuiltUntil int64
+}
+
+// dated is a file or folder, with its time in the checkout.
+type dated struct {
+	path string
+	real int64
+	// node describes it in a manifest, and note in the list of dates. Note may be nil.
+	node, note *scan.Node
+}
+
+type dater struct {
+	Dating
+	// oldest is the earliest time in the checkout of what was brought in.
+	oldest int64
+	floor  int64
+	files  []dated
+}
+
+// Date reports whether the identity of a tracked file has changed.
+func (d Dating) Date() (changed bool, err error) {
+	r := dater{Dating: d, oldest: math.MaxInt64, floor: d.BuiltUntil + widestStep}
+	before, _ := scan.Load(filepath.Join(d.State, datesName)) // without it, everything is new
+	dates := &scan.Node{}
+	r.noteTracked(".", d.Tracked, d.Originals, before, dates)
+	copyDates, err := r.noteCopies()
+	if m := d.Mirror; m != nil && m.before != nil {
+		r.noteBrought(m.source, m.copies, m.before)
+		m.before = nil
+	}
+	if err != nil || r.oldest == math.MaxInt64 {
+		return false, err
+	}
+	r.files = slices.DeleteFunc(r.files, func(f dated) bool { return f.real < r.oldest })
+	tracked := len(r.files)
+	coarse := IsCoarse(d.State)
+	if m := d.Mirror; m != nil && (d.BuiltUntil > 0 || coarse) {
+		r.addMirrored(".", m.source, m.copies)
+		m.unsaved = m.unsaved || len(r.files) > tracked
+	}
+	err = r.setTimes(coarse)
+	if len(d.Copies) > 0 {
+		err = errors.Join(err, copyDates.Save(filepath.Join(d.State, copyDatesName)))
+	}
+	return tracked > 0, errors.Join(err, dates.Save(filepath.Join(d.State, datesName)))
+}
+
+// noteTracked finds the tracked files that are not as they were last dated.
+func (r *dater) noteTracked(dir string, tree, originals, before, dates *scan.Node) {
+	dates.Children = make([]scan.Node, len(tree.Children))
+	for i := range tree.Children {
+		node, note := &tree.Children[i], &dates.Children[i]
+		note.Name = node.Name
+		original, was := originals.Child(node.Name), before.Child(node.Name)
+		if original == nil || original.IsDir() != node.IsDir() {
+			continue
+		}
+		note.Stat = scan.Stat{Size: node.Size, MTime: original.MTime, CTime: node.MTime}
+		// A run changes a folder's time as it would have in the checkout.
+		if was == nil || was.MTime != original.MTime || was.CTime != node.MTime && !node.IsDir() {
+			r.bring(original.MTime, node.Stat, was)
+		}
+		path := scan.Join(dir, node.Name)
+		r.files = append(r.files, dated{path: path, real: original.MTime, node: node, note: note})
+		if node.IsDir() {
+			r.noteTracked(path, node, original, was, note)
+		}
+	}
+}
+
+// bring notes a file that is new to the tree. Was is its last date, or nil.
+func (r *dater) bring(real int64, now scan.Stat, was *scan.Node) {
+	r.oldest = min(r.oldest, real)
+	// Python knows a source by its size and its second, and we may have moved that second.
+	if was != nil && now.IsRegular() && was.Size == now.Size && was.MTime/second != real/second &&
+		was.CTime/second == max(real, r.floor)/second {
+		r.floor = max(r.floor, (was.CTime/second+1)*second)
+	}
+}
+
+// copyDatesName is like datesName, for the files of workspace.copy.
+const copyDatesName = "copy-dates"
+
+// noteCopies gives each copy that is as it was the time that it had.
+func (r *dater) noteCopies() (*scan.Node, error) {
+	dates := &scan.Node{Children: make([]scan.Node, len(r.Copies))}
+	if len(r.Copies) == 0 {
+		return dates, nil
+	}
+	before, _ := scan.Load(filepath.Join(r.State, copyDatesName)) // without it, every copy is new
+	for i, file := range r.Copies {
+		note, was := &dates.Children[i], before.Child(file.Path)
+		*note = scan.Node{Name: file.Path, Stat: scan.Stat{
+			Size: file.Now.Size, MTime: file.Now.MTime, Inode: uint64(file.Was.CTime),
+		}}
+		if was == nil || was.MTime != note.MTime || was.Inode != note.Inode {
+			r.bring(note.MTime, file.Now, was)
+		} else if err := setTime(filepath.Join(r.Tree, file.Path), was.CTime); err != nil {
+			return nil, err
+		} else {
+			note.CTime = was.CTime
+		}
+		r.files = append(r.files, dated{path: file.Path, real: note.MTime, node: &scan.Node{}, note: note})
+	}
+	return dates, nil
+}
+
+// noteBrought finds the ignored files that Sync has written.
+func (r *dater) noteBrought(source, copies, before *scan.Node) {
+	for i := range min(len(source.Children), len(copies.Children)) {
+		original, node := &source.Children[i], &copies.Children[i]
+		if node.Mode == 0 || isBuild(node) {
+			continue
+		}
+		was := before.Child(node.Name)
+		if was == nil || was.Stat != node.Stat {
+			r.oldest = min(r.oldest, original.MTime)
+		}
+		r.noteBrought(original, node, was)
+	}
+}
+
+// addMirrored adds the ignored files that are still as they were brought in.
+func (r *dater) addMirrored(dir string, source, copies *scan.Node) {
+	for i := range min(len(source.Children), len(copies.Children)) {
+		original, node := &source.Children[i], &copies.Children[i]
+		if node.Mode == 0 || isBuild(node) || original.MTime < r.oldest && !node.IsDir() {
+			continue
+		}
+		path := scan.Join(dir, node.Name)
+		if original.MTime >= r.oldest {
+			now := scan.Lstat(r.Tree + "/" + path)
+			if now == node.Stat || now.IsDir() && node.IsDir() && now.MTime == node.MTime {
+				r.files = append(r.files, dated{path: path, real: original.MTime, node: node})
+			}
+		}
+		r.addMirrored(path, original, node)
+	}
+}
+
+// setTimes returns once the clock has passed the times that it made up.
+func (r *dater) setTimes(coarse bool) error {
+	times := make([]int64, len(r.files))
+	for i, file := range r.files {
+		times[i] = file.real
+	}
+	times = distinct(times)
+	given := times
+	switch {
+	case coarse:
+		given = pushBack(times)
+	case r.BuiltUntil > 0:
+		given = pushForward(times, r.floor, time.Now().UnixNano())
+	}
+	var group errgroup.Group
+	for part := range slices.Chunk(r.files, max(256, len(r.files)/runtime.NumCPU()+1)) {
+		group.Go(func() (err error) {
+			for _, file := range part {
+				rank, _ := slices.BinarySearch(times, file.real)
+				err = errors.Join(err, r.setTime(file, given[rank]))
+			}
+			return err
+		})
+	}
+	err := group.Wait()
+	for i, when := range slices.Backward(given) {
+		if when > times[i] {
+			_, clockErr := scan.After(r.State, scan.Moment(when))
+			return errors.Join(err, clockErr)
+		}
+	}
+	return err
+}
+
+func (r *dater) setTime(file dated, when int64) error {
+	path := r.Tree + "/" + file.path
+	if file.note != nil {
+		file.note.CTime = when
+	}
+	node := file.node
+	// A manifest trusts the names in a folder whose identity it has.
+	wasCurrent := !node.IsDir() || scan.Lstat(path) == node.Stat
+	if wasCurrent && node.MTime == when {
+		return nil
+	}
+	if err := setTime(path, when); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if wasCurrent {
+		node.Stat = scan.Lstat(path)
+	} else {
+		node.MTime, node.CTime = when, 0
+	}
+	return nil
+}

@@ -1,0 +1,138 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"devtask/internal/disk"
+	"devtask/internal/pathswap"
+	"devtask/internal/scan"
+	"devtask/internal/text"
+)
+
+// Source is the checkout that is mirrored.
+type Source struct {
+	Root string
+	// Alias is another spelling of Root, by way of a link, if the user has one.
+	Alias string
+	// Entries are its topmost ignored paths.
+	Entries []string
+	// Excludes says what stays out. It may be nil.
+	Excludes func(path string) bool
+	// Limit is the most that is copied of one entry.
+	Limit    int64
+	Progress io.Writer
+}
+
+// Look is a source's entries at one moment.
+type Look struct {
+	Source
+	top *scan.Node
+	err error
+}
+
+// Look lists the entries. That needs no tree, so it can go on beside the checkout.
+func (s Source) Look() Look {
+	entries := s.Entries
+	if s.Excludes != nil {
+		entries = slices.DeleteFunc(slices.Clone(entries), s.Excludes)
+	}
+	top, err := survey(s.Root, entries, s.Excludes)
+	top.Children = slices.DeleteFunc(top.Children, func(n scan.Node) bool { return staysOut(&n) })
+	return Look{Source: s, top: top, err: err}
+}
+
+// Sync makes each entry that the user has changed the user's again. Tracked is the
+// manifest of the tree's other files. Date must follow.
+func (m *Mirror) Sync(ctx context.Context, look Look, tracked *scan.Node) (warnings []string, err error) {
+	b := newBringer(ctx, m.tree, look.Source)
+	if look.err != nil && !errors.Is(look.err, fs.ErrNotExist) {
+		b.unreadable(look.err)
+	}
+	source := &scan.Node{}
+	var changed []int
+	for _, entry := range look.top.Children {
+		was := m.source.Child(entry.Name)
+		switch {
+		case same(&entry, was) && (isBuild(was) || entry.MTime == was.MTime):
+			source.Children = append(source.Children, *was)
+		case hasPlace(tracked, entry.Name) && b.admits(entry.Name, &entry, was):
+			changed = append(changed, len(source.Children))
+			source.Children = append(source.Children, entry)
+		}
+	}
+	if err = m.dropDeleted(source, tracked); err != nil || len(changed) == 0 {
+		return b.warnings(), err
+	}
+
+	copies := &scan.Node{Children: make([]scan.Node, len(source.Children))}
+	for i, entry := range source.Children {
+		if kept := m.copies.Child(entry.Name); kept != nil {
+			copies.Children[i] = *kept
+		}
+	}
+	names := make([]string, len(changed))
+	for n, i := range changed {
+		entry := &source.Children[i]
+		names[n] = entry.Name
+		outwait(entry.LastChange())
+		b.bringEntry(versions{now: entry, was: m.source.Child(entry.Name), copy: m.copies.Child(entry.Name)},
+			&copies.Children[i])
+	}
+	err = b.wait()
+	m.before, m.source, m.copies, m.unsaved = m.copies, source, copies, true
+	m.Add(names)
+	return b.warnings(), err
+}
+
+// hasPlace is false if a tracked file is at a path, or on the way to it.
+func hasPlace(tracked *scan.Node, rel string) bool {
+	for dir := filepath.Dir(rel); dir != "."; dir = filepath.Dir(dir) {
+		if found := tracked.Find(dir); found != nil {
+			return found.IsDir() && tracked.Find(rel) == nil
+		}
+	}
+	return tracked.Find(rel) == nil
+}
+
+// dropDeleted deletes the entries that the checkout no longer has.
+func (m *Mirror) dropDeleted(source, tracked *scan.Node) error {
+	var gone []string
+	for _, was := range m.source.Children {
+		if source.Child(was.Name) != nil {
+			continue
+		}
+		gone = append(gone, was.Name)
+		if _, linked := disk.SymlinkOnWay(m.tree, filepath.Dir(was.Name)); !linked && hasPlace(tracked, was.Name) {
+			if err := remove(filepath.Join(m.tree, was.Name)); err != nil {
+				return err
+			}
+		}
+	}
+	m.Forget(gone)
+	return nil
+}
+
+// outwait returns once a file with this change time cannot be written again and keep it.
+func outwait(changed int64) {
+	tick := 12 * time.Millisecond
+	if changed%int64(time.Second) == 0 {
+		tick += time.Second
+	}
+	time.Sleep(min(tick, time.Until(time.Unix(0, changed).Add(tick))))
+}
+
+func (s Source) swapFor(tree string) pathswap.Swap {
+	return pathswap.New(s.Root, tree).And(s.Alias, tree)
+}
+
+func tooLarge(entry string, size, limit int64) string {
+	return fmt.Sprintf("The mirror lacks %s: it would take %s of copying, and mirror_limit is %s. "+
+		"Raise that, or list it under workspace.exclude.", text.Quote(entry), text.Bytes(size), text.Bytes(limit))
+}

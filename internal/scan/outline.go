@@ -1,0 +1,52 @@
+package scan
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Outline is the manifest of some paths of root. The children of its top are named by
+// those whole paths. It changes nothing, and goes on past what it cannot read.
+//
+// Enter is called, side by side, with each folder and its children. It may change or
+// drop these, and returns whether to look into them.
+func Outline(root string, paths []string, enter func(path string, folder *Node) bool) (*Node, error) {
+	w := newWalker(root)
+	var visit func(rel string, node *Node)
+	visit = func(rel string, node *Node) {
+		node.Children = w.list(rel, nil, false)
+		if !enter(rel, node) {
+			return
+		}
+		for i := range node.Children {
+			if child := &node.Children[i]; child.IsDir() {
+				w.fork(func() { visit(Join(rel, child.Name), child) })
+			}
+		}
+	}
+	top := &Node{Children: make([]Node, 0, len(paths))}
+	for _, path := range paths {
+		if stat := Lstat(filepath.Join(root, path)); stat.Mode != 0 {
+			top.Children = append(top.Children, Node{Name: path, Stat: stat})
+		}
+	}
+	slices.SortFunc(top.Children, func(a, b Node) int { return strings.Compare(a.Name, b.Name) })
+	for i := range top.Children {
+		if child := &top.Children[i]; child.IsDir() {
+			w.fork(func() { visit(child.Name, child) })
+		}
+	}
+	return top, w.wait()
+}
+
+// Walk calls visit with everything below a node, a folder before what is in it.
+func (n *Node) Walk(dir string, visit func(dir string, n *Node)) {
+	for i := range n.Children {
+		child := &n.Children[i]
+		visit(dir, child)
+		if len(child.Children) > 0 {
+			child.Walk(Join(dir, child.Name), visit)
+		}
+	}
+}

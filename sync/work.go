@@ -1,0 +1,82 @@
+package sync
+
+import (
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"devtask/internal/checkout"
+	"devtask/internal/git"
+	"devtask/internal/mirror"
+	"devtask/internal/scan"
+)
+
+// ignoredEntries finds what a mirror brings in beside the snapshot: the topmost ignored
+// paths, nested repositories, and build folders that nobody has told git to ignore.
+// It returns the status without those.
+func ignoredEntries(root string, status []git.Dirty, index []git.IndexEntry) (entries []string, rest []git.Dirty) {
+	tracked := make([]string, len(index))
+	for i, entry := range index {
+		tracked[i] = entry.Path
+	}
+	mixed := scan.Parents(tracked)
+	isBuild := map[string]bool{}
+	buildAbove := func(file string) (top string) {
+		for dir := path.Dir(file); dir != "." && !mixed[dir]; dir = path.Dir(dir) {
+			if _, known := isBuild[dir]; !known {
+				isBuild[dir] = mirror.IsBuildFolder(filepath.Join(root, dir))
+			}
+			if isBuild[dir] {
+				top = dir
+			}
+		}
+		return top
+	}
+	var untracked []string
+	for _, d := range status {
+		name, isFolder := strings.CutSuffix(d.Path, "/")
+		build := ""
+		if d.Untracked || d.Ignored {
+			build = buildAbove(name)
+		}
+		switch {
+		case build != "":
+			entries = append(entries, build)
+		case d.Ignored || isFolder:
+			entries = append(entries, name)
+		default:
+			rest = append(rest, d)
+			untracked = append(untracked, name)
+		}
+	}
+	for dir := range scan.Parents(untracked) {
+		mixed[dir] = true
+	}
+	return mirror.Topmost(entries, mixed), rest
+}
+
+// describeIndex says how to get the user's index from that of the snapshot, which differs
+// from it at the unstaged paths. An index with more than plain entries is kept whole.
+func describeIndex(work *checkout.Work, file string, index []git.IndexEntry, dirty []git.Dirty) (err error) {
+	isHidden := func(e git.IndexEntry) bool { return e.Hidden }
+	if slices.ContainsFunc(index, isHidden) || slices.ContainsFunc(dirty, func(d git.Dirty) bool { return d.Unsettled }) {
+		work.Index, err = os.ReadFile(file)
+		return err
+	}
+	var staged []git.IndexEntry
+	for _, d := range dirty {
+		at, found := slices.BinarySearchFunc(index, d.Path, func(e git.IndexEntry, name string) int {
+			return strings.Compare(e.Path, name)
+		})
+		switch {
+		case d.Unstaged && found:
+			staged = append(staged, index[at])
+		case d.Unstaged:
+			work.Unstage = append(work.Unstage, git.Removal(d.Path, work.Head))
+		}
+	}
+	work.Unstage = append(work.Unstage, staged...)
+	return nil
+}

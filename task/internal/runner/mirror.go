@@ -1,0 +1,85 @@
+package runner
+
+import (
+	"context"
+	"path/filepath"
+
+	"devtask/config"
+	"devtask/internal/checkout"
+	"devtask/internal/disk"
+	"devtask/internal/git"
+	"devtask/internal/mirror"
+	"devtask/internal/scan"
+	"devtask/task/internal/plan"
+	"devtask/worktree"
+)
+
+// mirrorSource says what of the user's checkout a mirror gets.
+func (r run) mirrorSource(work *checkout.Work) *mirror.Source {
+	source := &mirror.Source{
+		Root: work.Root, Alias: r.spellingOf(work.Root), Entries: work.Ignored,
+		Limit: r.plan.Tree.MirrorLimit, Progress: progress{r.feed},
+	}
+	ours := scan.Set{}
+	for _, dir := range []string{filepath.Dir(r.plan.Tree.Root), r.plan.Outputs.Dir} {
+		if rel, err := filepath.Rel(work.Root, disk.Resolve(dir)); dir != "" && err == nil && filepath.IsLocal(rel) {
+			ours[rel] = true
+		}
+	}
+	if globs := r.rooted(r.plan.Provided.Workspace.Exclude); len(globs)+len(ours) > 0 {
+		source.Excludes = func(path string) bool { return ours[path] || config.Matches(globs, path) }
+	}
+	return source
+}
+
+// spellingOf is the path of the checkout as the user's shell has it, which tools write
+// into their files.
+func (r run) spellingOf(root string) string {
+	for dir := r.site.Env.Get("PWD"); filepath.IsAbs(dir) && dir != "/"; dir = filepath.Dir(dir) {
+		if disk.Resolve(dir) == root {
+			return dir
+		}
+	}
+	return root
+}
+
+// workAround looks at the checkout as it is now, to mirror it around an earlier snapshot.
+func (r run) workAround(ctx context.Context, b base) (*checkout.Work, error) {
+	source, err := b.repo.Source()
+	if err != nil {
+		return nil, err
+	}
+	source.ForMirror = true
+	now, err := source.Snapshot(ctx, false, r.plan.Ref("work"))
+	if err != nil {
+		return nil, err
+	}
+	changes, err := b.repo.Diff(ctx, b.commit.Tree(), now.Commit.Tree())
+	if len(changes) > 0 {
+		now.Work.Unlike = git.ChangedPaths(changes)
+		now.Work.Index, now.Work.Unstage = nil, nil
+	}
+	return now.Work, err
+}
+
+// inMirror adds to a key what a mirror has beyond its commit.
+func (k memoKey) inMirror(tree *worktree.Tree, work *checkout.Work) memoKey {
+	if k.digest == "" {
+		return k
+	}
+	ignored, err := tree.Mirror().Digest()
+	if err != nil {
+		return memoKey{}
+	}
+	k.digest = plan.Hash(
+		[]string{k.digest, ignored, string(tree.Start()), plan.Hash(work.Unstage), plan.Hash(work.Index)})
+	return k
+}
+
+// finishUnused parks a mirror in which nothing had to run.
+func finishUnused(f *feed, o outcome, left remains) outcome {
+	o = left.noteBase(f, o)
+	warnOfCleanup(f, catch(func() error { return tearDown(f, o, left.tree, nil) }))
+	o.unfinished = left.tree.Remains()
+	return o
+}

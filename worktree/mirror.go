@@ -1,0 +1,123 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"devtask/internal/disk"
+	"devtask/internal/git"
+	"devtask/internal/mirror"
+	"devtask/internal/scan"
+)
+
+// Mirror is the ignored part of the tree, and nil if the tree is a clean one.
+func (t *Tree) Mirror() *mirror.Mirror { return t.mirror }
+
+// Built notes the ignored paths that the task made, which a mirror keeps.
+func (t *Tree) Built(paths []string) {
+	if t.mirror != nil {
+		t.mirror.Add(paths)
+	}
+}
+
+// lookAtCheckout lists the user's ignored files while the tracked ones are checked out.
+func (t *Tree) lookAtCheckout() <-chan mirror.Look {
+	look := make(chan mirror.Look, 1)
+	if source := t.spec.Mirror; source != nil {
+		go func() { look <- source.Look() }()
+	}
+	return look
+}
+
+// lenient is cancelled a little after ctx. That is time enough to bring a parked mirror
+// up to date, which would otherwise have to be copied anew.
+func lenient(ctx context.Context) (context.Context, context.CancelFunc) {
+	const grace = time.Second
+	late, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, func() { cancel(context.Cause(ctx)) }) })
+	return late, func() { stop(); cancel(nil) }
+}
+
+// reflect makes a checkout of the snapshot a mirror.
+func (t *Tree) reflect(ctx context.Context, look mirror.Look) error {
+	warnings, err := t.mirror.Sync(ctx, look, t.manifest)
+	t.Warnings = append(t.Warnings, warnings...)
+	if err != nil {
+		return err
+	}
+	t.Mirrored = slices.DeleteFunc(slices.Clone(t.mirror.Entries()), func(entry string) bool {
+		return t.manifest.Find(entry) != nil
+	})
+	if _, err = t.matchCheckout(ctx); err != nil {
+		return err
+	}
+	return t.mirror.Save()
+}
+
+// forgetLost tells an adopted mirror which of the entries that were present are gone, to
+// make way for the paths that were written.
+func (t *Tree) forgetLost(ctx context.Context, view git.Repo, present, written []string) (err error) {
+	if t.mirror == nil {
+		return nil
+	}
+	if slices.ContainsFunc(written, func(p string) bool { return path.Base(p) == ".gitignore" }) {
+		err = t.dropUnignored(ctx, view)
+	}
+	kept, wasPresent := scan.SetOf(t.kept), scan.SetOf(present)
+	t.mirror.Forget(slices.DeleteFunc(slices.Clone(t.mirror.Entries()), func(entry string) bool {
+		// What a task deleted of the user's stays deleted.
+		return kept[entry] || !wasPresent[entry] && t.mirror.CameFromCheckout(entry)
+	}))
+	return err
+}
+
+// dropUnignored deletes what the runs built and the ignore rules no longer cover. A task's
+// next version of it belongs in a result.
+func (t *Tree) dropUnignored(ctx context.Context, view git.Repo) error {
+	built := slices.DeleteFunc(slices.Clone(t.kept), func(entry string) bool {
+		full := filepath.Join(t.Dir, entry)
+		return t.mirror.CameFromCheckout(entry) || t.IsCache(entry) || t.IsProduct(entry) ||
+			disk.Exists(filepath.Join(full, ".gitignore")) || mirror.IsBuildFolder(full)
+	})
+	ignored, err := view.Ignored(ctx, built)
+	dropped := scan.Set{}
+	for _, entry := range built {
+		if !ignored[entry] {
+			dropped[entry] = true
+			err = errors.Join(err, t.delete(entry))
+		}
+	}
+	t.kept = slices.DeleteFunc(t.kept, func(entry string) bool { return dropped[entry] })
+	return err
+}
+
+// copyIndex gives the task the user's index, and the merge that they are in.
+func (t *Tree) copyIndex(ctx context.Context) error {
+	work, index := t.spec.Work, filepath.Join(t.Admin, "index")
+	view := t.spec.Repo.OnTree(t.Dir, index)
+	if work.Index == nil {
+		return view.SetEntries(ctx, work.Unstage)
+	}
+	if err := os.WriteFile(index, work.Index, 0o666); err != nil {
+		return err
+	}
+	view.GitDir = t.spec.Repo.GitDir // the other half of a split index is there
+	return view.Refresh(ctx)
+}
+
+// copyMerge lets the task see that the user is in the middle of a merge.
+func (t *Tree) copyMerge() error {
+	for _, name := range []string{"MERGE_HEAD", "MERGE_MSG"} {
+		if from := filepath.Join(t.spec.Repo.GitDir, name); scan.Lstat(from).IsRegular() {
+			if err := disk.CopyFile(from, filepath.Join(t.Admin, name)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
