@@ -32,8 +32,9 @@ func (p *Project) addDiscovered(root string) {
 			p.byName[qualified] = len(p.Tasks)
 		}
 		p.byName[name] = len(p.Tasks)
+		outputs, products := f.Makes()
 		p.Tasks = append(p.Tasks, Task{
-			Name: name, Desc: f.Desc, Source: f.Source, Found: true,
+			Name: name, Desc: f.Desc, Source: f.Source, Found: true, Outputs: outputs, Products: products,
 			settings: layer{"from": string(FromWork)},
 			stages:   []Stage{{Name: name, Run: f.Command, Tool: f.Tool, Kind: Kind(f.Kind)}},
 		})

@@ -11,6 +11,7 @@ import (
 
 	"devtask/config/discover"
 	"devtask/internal/disk"
+	"devtask/internal/ecosystem"
 	"devtask/internal/proc"
 	"devtask/internal/text"
 )
@@ -73,10 +74,20 @@ func (p *Project) locate(s Search) error {
 			return nil
 		}
 	}
-	if i := slices.IndexFunc(folders, discover.HasSources); i >= 0 {
+	i := slices.IndexFunc(folders, discover.HasSources)
+	if i >= 0 {
 		p.Dir = folders[i]
 	}
+	other, found := ecosystem.Fallback(folders, s.Root)
+	if found && (i < 0 || other != p.Dir && !hasTasks(p.Dir, s.Root)) {
+		p.Dir = other
+	}
 	return nil
+}
+
+func hasTasks(dir, root string) bool {
+	tasks, warnings := discover.Tasks(dir, root)
+	return len(tasks)+len(warnings) > 0
 }
 
 // folders lists where to look, from the nearest.

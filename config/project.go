@@ -82,7 +82,8 @@ func (p *Project) Task(name string) (Task, error) {
 
 // NoTasks tells a newcomer how to start.
 const NoTasks = "No tasks were found here: " +
-	`no devtask.yaml, Makefile, justfile, Taskfile, package.json, go.mod or Cargo.toml has any.
+	"no devtask.yaml, Makefile, justfile, Taskfile, package.json, go.mod, Cargo.toml, " +
+	`pyproject.toml or CMakeLists.txt has any.
   devtask init          writes a devtask.yaml to start from
   devtask exec -- CMD   runs one command in a worktree, with no config`
 

@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"errors"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -12,15 +13,29 @@ import (
 	"devtask/internal/scan"
 )
 
+// FoldersWith lists the folders that have a file of the base whose name matches a glob.
+// The glob has at most one star.
+func (t *Tree) FoldersWith(glob string) []string {
+	start, end, isGlob := strings.Cut(glob, "*")
+	files := t.manifest.Select(func(n *scan.Node) bool {
+		return n.Name == glob || isGlob && strings.HasPrefix(n.Name, start) && strings.HasSuffix(n.Name, end)
+	})
+	folders := scan.Set{}
+	for _, file := range files {
+		folders[path.Dir(file)] = true
+	}
+	return slices.Sorted(maps.Keys(folders))
+}
+
 // PackagesOf lists the folders of a project that have a tracked manifest.
 func (t *Tree) PackagesOf(d ecosystem.Dependencies) []string {
-	var folders []string
-	for _, manifest := range t.manifest.Select(func(n *scan.Node) bool { return n.Name == d.Manifest }) {
-		if disk.Within(d.Dir, manifest) && !strings.Contains(manifest, d.Folder+"/") {
-			folders = append(folders, path.Dir(manifest))
-		}
+	if d.Single {
+		return []string{d.Dir}
 	}
-	return folders
+	apart := scan.SetOf(d.Apart)
+	return slices.DeleteFunc(t.FoldersWith(d.Manifest), func(folder string) bool {
+		return !disk.Within(d.Dir, folder) || strings.Contains(folder+"/", d.Folder+"/") || apart.Covers(folder)
+	})
 }
 
 // Installed returns the folders of the user's dependencies, and whether they were
@@ -28,8 +43,10 @@ func (t *Tree) PackagesOf(d ecosystem.Dependencies) []string {
 // must be the same.
 func (t *Tree) Installed(checkout string, d ecosystem.Dependencies) (folders []string, fit bool) {
 	var compared []string
-	if d.Lockfile != "" {
-		compared = []string{path.Join(d.Dir, d.Lockfile)}
+	for _, name := range []string{d.Lockfile, d.Patches} {
+		if name != "" {
+			compared = append(compared, path.Join(d.Dir, name))
+		}
 	}
 	for _, pkg := range t.PackagesOf(d) {
 		if folder := path.Join(pkg, d.Folder); disk.Exists(filepath.Join(checkout, folder)) {
@@ -39,12 +56,42 @@ func (t *Tree) Installed(checkout string, d ecosystem.Dependencies) (folders []s
 			compared = append(compared, path.Join(pkg, d.Manifest))
 		}
 	}
-	differs := func(file string) bool {
-		theirs, err := disk.Digest(filepath.Join(checkout, file))
-		ours, _ := disk.Digest(filepath.Join(t.Dir, file))
-		return err != nil || theirs != ours
+	differs := func(rel string) bool { return !maps.Equal(contents(checkout, rel), contents(t.Dir, rel)) }
+	if !slices.Contains(folders, path.Join(d.Dir, d.Folder)) || slices.ContainsFunc(compared, differs) {
+		return folders, false
 	}
-	return folders, slices.Contains(folders, path.Join(d.Dir, d.Folder)) && !slices.ContainsFunc(compared, differs)
+	language, known := ecosystem.Of(d.Manifest)
+	return folders, known && language.Matches(d, filepath.Join(checkout, d.Dir), filepath.Join(t.Dir, d.Dir))
+}
+
+// contents digests each file at or below a path.
+func contents(root, rel string) map[string]string {
+	digests := map[string]string{}
+	entries, _ := scan.Below(root, []string{rel}) // what cannot be read differs
+	for _, entry := range entries {
+		if !entry.Now.IsDir() {
+			digests[entry.Path], _ = disk.Digest(filepath.Join(root, entry.Path))
+		}
+	}
+	return digests
+}
+
+// DropUnclaimed removes the adopted caches that are caches no longer.
+func (t *Tree) DropUnclaimed() error {
+	unclaimed := slices.DeleteFunc(slices.Clone(t.kept), t.IsCache)
+	return t.Drop(unclaimed)
+}
+
+// Drop removes those of these caches that came with the tree.
+func (t *Tree) Drop(caches []string) error {
+	var errs []error
+	for _, cache := range caches {
+		if i := slices.Index(t.kept, cache); i >= 0 {
+			t.kept = slices.Delete(t.kept, i, i+1)
+			errs = append(errs, t.forgetCopy(cache), t.delete(cache))
+		}
+	}
+	return errors.Join(errs...)
 }
 
 // DropCaches removes the adopted caches that have this name.

@@ -15,6 +15,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"devtask/internal/disk"
+	"devtask/internal/ecosystem"
 	"devtask/internal/scan"
 )
 
@@ -55,7 +56,9 @@ func (t *Tree) Copy(ctx context.Context, checkout string, paths []string) error 
 		}
 		t.Copied = append(t.Copied, rel)
 		err := t.delete(rel) // a cache of the same name
-		if err == nil {
+		if err == nil && disk.IsDir(from) && ecosystem.IsInstalled(filepath.Join(checkout, rel)) {
+			_, _, err = t.copyInstalled(ctx, checkout, rel, nil, nil)
+		} else if err == nil {
 			err = disk.CopyTree(ctx, from, to, func(link, target string) string {
 				return t.relink(checkout, filepath.Join(checkout, rel)+link[len(from):], target)
 			})

@@ -128,7 +128,7 @@ func (t *Tree) SetupPassed(name, key string, globs []string) {
 	added, err := scan.Expand(t.Dir, changes.Added, func(e scan.Entry) bool {
 		return !t.IsCache(e.Path) && (t.LeadsToCache(e.Path) || toCopied[e.Path])
 	})
-	if err != nil || len(changes.Deleted) > 0 {
+	if err != nil || len(changes.Deleted) > 0 || t.wroteToProvided() {
 		return
 	}
 	now := stamp{Key: key, Globs: globs}
@@ -206,4 +206,11 @@ func DigestPaths(root string, paths []string) (string, error) {
 		}
 	}
 	return fmt.Sprintf("%x", sum.Sum(nil)), nil
+}
+
+// wroteToProvided reports whether the last setup command changed a copy of the user's
+// dependencies. The next run undoes that.
+func (t *Tree) wroteToProvided() bool {
+	entries, err := scan.Below(t.Dir, slices.DeleteFunc(t.CopiedCaches(), t.isPassing))
+	return err != nil || scan.WrittenSince(entries, t.setupBegan)
 }

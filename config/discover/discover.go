@@ -3,6 +3,7 @@
 package discover
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -26,6 +27,23 @@ type Task struct {
 	// Command is a shell command that hands "$@" to Tool.
 	Command, Tool string
 	Kind          string
+
+	made made
+}
+
+// made holds lists of globs, each joined by NUL so that tasks can be compared.
+type made struct{ outputs, products string }
+
+// Makes returns globs for the files that the task makes for the user, and for those
+// that it makes which are no sources, whether git ignores them or not.
+func (t Task) Makes() (outputs, products []string) {
+	split := func(joined string) []string {
+		if joined == "" {
+			return nil
+		}
+		return strings.Split(joined, "\x00")
+	}
+	return split(t.made.outputs), split(t.made.products)
 }
 
 type source struct {
@@ -34,13 +52,13 @@ type source struct {
 }
 
 // sources are in the order in which they claim names.
-func sources() []source {
+func sources(ecosystems []ecosystem.Ecosystem) []source {
 	all := []source{
 		{[]string{"GNUmakefile", "makefile", "Makefile"}, readMakefile},
 		{[]string{"justfile", "Justfile", "JUSTFILE", ".justfile"}, readJustfile},
 		{taskfileNames(), readTaskfile},
 	}
-	for _, e := range ecosystem.All() {
+	for _, e := range ecosystems {
 		read := func(path, root string, b *budget) ([]Task, error) { return readEcosystem(e, path, root, b) }
 		all = append(all, source{[]string{e.Manifest()}, read})
 	}
@@ -68,16 +86,18 @@ func firstIn(dir string, names []string) string {
 	return ""
 }
 
-// HasSources reports whether dir holds a file that defines tasks.
+// HasSources reports whether dir holds a file that defines tasks, and marks the top of a
+// project. A pyproject.toml or a CMakeLists.txt does not by itself.
 func HasSources(dir string) bool {
-	return slices.ContainsFunc(sources(), func(s source) bool { return firstIn(dir, s.files) != "" })
+	isThere := func(s source) bool { return firstIn(dir, s.files) != "" }
+	return slices.ContainsFunc(sources(ecosystem.Leading()), isThere)
 }
 
 // Tasks lists the tasks in dir, which lies in the repository at root. A file
 // that cannot be read costs only its own tasks, and a warning.
 func Tasks(dir, root string) (tasks []Task, warnings []string) {
 	descs := descriptions{}
-	for _, s := range sources() {
+	for _, s := range sources(ecosystem.All()) {
 		path := firstIn(dir, s.files)
 		if path == "" {
 			continue
@@ -123,5 +143,8 @@ func viaTool(tool, name, after, desc string) Task {
 }
 
 func taskOf(t ecosystem.Task) Task {
-	return Task{Name: t.Name, Desc: t.Desc, Prefix: t.Tool, Command: t.Command, Tool: t.Tool, Kind: t.Kind}
+	return Task{
+		Name: t.Name, Desc: t.Desc, Prefix: cmp.Or(t.Prefix, t.Tool), Command: t.Command, Tool: t.Tool, Kind: t.Kind,
+		made: made{outputs: strings.Join(t.Outputs, "\x00"), products: strings.Join(t.Products, "\x00")},
+	}
 }

@@ -32,7 +32,7 @@ func BuildFolderAt(path string, names []string) (BuildFolder, bool) {
 	if holdsEnvironments(folder) {
 		return BuildFolder{}, false
 	}
-	for _, e := range append(All(), python{}, cmake{}) {
+	for _, e := range All() {
 		if build, found := e.BuildFolder(folder); found {
 			return build, true
 		}

@@ -1,16 +1,86 @@
 package ecosystem
 
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"devtask/internal/disk"
+	"devtask/internal/text"
+)
+
 const cmakeCache = "CMakeCache.txt"
 
 type cmake struct{ plain }
 
 func (cmake) Manifest() string { return "CMakeLists.txt" }
 
-func (cmake) Tasks(_, _ string) ([]Task, error) { return nil, nil }
+func isCMakeProject(dir string) bool {
+	source := textOf(dir, cmake{}.Manifest())
+	return source != "" && len(captures(`(?im)^\s*(project)\s*\(`, source)) > 0
+}
+
+func (c cmake) Tasks(dir, _ string) ([]Task, error) {
+	if !isCMakeProject(dir) {
+		return nil, nil
+	}
+	folder := c.folderOf(dir)
+	quoted := text.SingleQuote(folder)
+	if strings.HasPrefix(folder, "-") {
+		quoted = text.SingleQuote("./" + folder)
+	}
+	configure := "cmake -S . -B " + quoted
+	// A build folder that was made in another place would build that place's files, and
+	// configuring refuses it. cmake_install.cmake is only there after a configure that passed.
+	isReady := fmt.Sprintf(`[ -f %[1]s/cmake_install.cmake ] && `+
+		`[ . -ef "$(sed -n 's/^CMAKE_HOME_DIRECTORY:INTERNAL=//p' %[1]s/%[2]s)" ]`, quoted, cmakeCache)
+	build := fmt.Sprintf("{ %s || %s; } && cmake --build %s", isReady, configure, quoted)
+	test := fmt.Sprintf("%s && cd %s && ctest --output-on-failure --no-tests=error", build, quoted)
+	tasks := []Task{
+		{Name: "configure", Desc: "Configure the build in " + folder, Command: configure},
+		{Name: "build", Desc: "Build in " + folder, Command: build, Kind: "compile"},
+		{Name: "test", Desc: "Build, and run the tests", Command: test, Kind: "test"},
+	}
+	for i := range tasks {
+		tasks[i].Tool = "cmake"
+		tasks[i].Command += ` "$@"`
+		if folder != "." {
+			tasks[i].Products = []string{literal(folder)}
+		}
+	}
+	return tasks, nil
+}
+
+// folderOf is the project's build folder, or a free name for one.
+func (cmake) folderOf(dir string) string {
+	for _, glob := range []string{"build", "*", "build/*", "out/build/*", "out/*", "."} {
+		for _, cache := range matching(dir, filepath.Join(glob, cmakeCache)) {
+			source := captures(`(?m)^CMAKE_HOME_DIRECTORY:INTERNAL=([^\r\n]*)`, textOf(cache))
+			if len(source) > 0 && disk.Same(source[0], dir) {
+				folder, _ := filepath.Rel(dir, filepath.Dir(cache))
+				return folder
+			}
+		}
+	}
+	usual := filepath.Join(dir, "build")
+	entries, err := os.ReadDir(usual)
+	if !disk.Exists(usual) || err == nil && len(entries) == 0 || disk.Exists(filepath.Join(usual, "CMakeFiles")) {
+		return "build"
+	}
+	return "cmake-build"
+}
 
 func (cmake) BuildFolder(folder Listing) (BuildFolder, bool) {
 	if !folder.has(cmakeCache) {
 		return BuildFolder{}, false
 	}
 	return BuildFolder{Settings: cmakeCache}, true
+}
+
+func (c cmake) Starter(dir, _ string) Starter {
+	if !isCMakeProject(dir) || c.folderOf(dir) == "." {
+		return Starter{}
+	}
+	return Starter{Cache: c.folderOf(dir)}
 }

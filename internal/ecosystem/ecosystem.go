@@ -6,8 +6,14 @@
 package ecosystem
 
 import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/pelletier/go-toml/v2"
 
 	"devtask/internal/disk"
 	"devtask/internal/text"
@@ -22,10 +28,23 @@ type Ecosystem interface {
 	Tasks(dir, root string) ([]Task, error)
 	// BuildFolder says whether one of its tools fills a folder. It reads no file.
 	BuildFolder(folder Listing) (BuildFolder, bool)
+	// Folders lists the names under which a project may keep what it installs.
+	Folders() []string
+	// Others are globs for the other paths that an install writes.
+	Others() []string
+	// Marks are the names of the files beside which such a folder may be.
+	Marks() []string
 	// Dependencies says where the project that dir belongs to keeps what it installs.
 	Dependencies(dir, root string) (Dependencies, bool)
-	// Install says how to get those, unless there are none to get.
-	Install(dir, root string) (Install, bool)
+	// Matches reports whether what is installed in one copy of a project is what another
+	// copy locks.
+	Matches(d Dependencies, installed, locked string) bool
+	// Installs reports whether a shell command plainly fills the folder of dependencies.
+	Installs(command string) bool
+	// Install says how to get the dependencies into a folder of this name, unless it cannot or need not.
+	Install(dir, root, folder string) (Install, bool)
+	// Adapt says what its tools need to work on a worktree, and on nothing of the checkout.
+	Adapt(scene Scene) (Adapted, error)
 	// Caches lists what the tools write outside a project, given the user's home and
 	// cache folders.
 	Caches(home, cache string) []Cache
@@ -35,7 +54,24 @@ type Ecosystem interface {
 }
 
 // All lists the ecosystems, in the order in which their tasks claim names.
-func All() []Ecosystem { return []Ecosystem{Node{}, golang{}, rust{}} }
+func All() []Ecosystem { return []Ecosystem{Node{}, golang{}, rust{}, python{}, cmake{}} }
+
+// Leading lists those whose manifest ends the search for a project's folder.
+func Leading() []Ecosystem { return []Ecosystem{Node{}, golang{}, rust{}} }
+
+// Fallback picks, among folders that go upward to root, the project of one of the other
+// ecosystems. Their manifests are often only parts of a larger project.
+func Fallback(folders []string, root string) (dir string, found bool) {
+	for i, folder := range folders {
+		if tasks, _ := (python{}).Tasks(folder, root); len(tasks) > 0 {
+			return folder, true
+		}
+		if isCMakeProject(folder) && !slices.ContainsFunc(folders[i+1:], isCMakeProject) {
+			return folder, true
+		}
+	}
+	return "", false
+}
 
 // Of returns the ecosystem that has this manifest.
 func Of(manifest string) (Ecosystem, bool) {
@@ -53,6 +89,11 @@ type Task struct {
 	// Command is a shell command that hands "$@" to Tool.
 	Command, Tool string
 	Kind          string
+	// Prefix tells it from another tool's task of the same name. It is Tool if empty.
+	Prefix string
+	// Outputs are globs for what it makes for the user. Products are globs for what it
+	// makes that is no source, whether git ignores it or not.
+	Outputs, Products []string
 }
 
 // Dependencies is where a project keeps what it has installed.
@@ -66,6 +107,12 @@ type Dependencies struct {
 	Folder string `json:"folder"`
 	// Others are the other paths in Dir that an install writes.
 	Others []string `json:"others,omitempty"`
+	// Patches is a folder in Dir whose files an install applies, if any.
+	Patches string `json:"patches,omitempty"`
+	// Single is set when Dir is the only package.
+	Single bool `json:"single,omitempty"`
+	// Apart are the projects below Dir that have dependencies of their own.
+	Apart []string `json:"apart,omitempty"`
 }
 
 // Install is a command that installs dependencies, and changes no lockfile.
@@ -76,6 +123,11 @@ type Install struct {
 	Key []string
 	// Runtime is a program whose version decides that too.
 	Runtime string
+	// OnDemand is set when the tasks may as well use packages from elsewhere. It then only
+	// runs for a user who has the folder, or a command that names Tool.
+	OnDemand bool
+	// Bundled is set when Tool comes with Runtime, and need not be on the PATH.
+	Bundled bool
 }
 
 // Cache is a folder outside the project, and the variable that moves it.
@@ -98,8 +150,14 @@ type Package struct{ Dir, Test string }
 type plain struct{}
 
 func (plain) BuildFolder(Listing) (BuildFolder, bool)       { return BuildFolder{}, false }
+func (plain) Folders() []string                             { return nil }
+func (plain) Others() []string                              { return nil }
+func (plain) Marks() []string                               { return nil }
 func (plain) Dependencies(_, _ string) (Dependencies, bool) { return Dependencies{}, false }
-func (plain) Install(_, _ string) (Install, bool)           { return Install{}, false }
+func (plain) Matches(_ Dependencies, _, _ string) bool      { return false }
+func (plain) Installs(string) bool                          { return false }
+func (plain) Install(_, _, _ string) (Install, bool)        { return Install{}, false }
+func (plain) Adapt(Scene) (Adapted, error)                  { return Adapted{}, nil }
 func (plain) Caches(_, _ string) []Cache                    { return nil }
 func (plain) Starter(_, _ string) Starter                   { return Starter{} }
 
@@ -115,4 +173,63 @@ func readText(path string) (string, error) {
 	const longest = 4 << 20
 	data, err := disk.ReadRegular(path, longest)
 	return text.Decode(data), err
+}
+
+// textOf is empty for a file that cannot be read. Lockfiles are among the files, and are large.
+func textOf(parts ...string) string {
+	const longest = 64 << 20
+	data, _ := disk.ReadRegular(filepath.Join(parts...), longest)
+	return text.Decode(data)
+}
+
+// readTOML leaves empty what it cannot read: the tool itself will say what is wrong.
+func readTOML[T any](parts ...string) (value T) {
+	_ = toml.Unmarshal([]byte(textOf(parts...)), &value)
+	return value
+}
+
+// matching lists the paths in dir that a glob matches, whatever characters dir has.
+func matching(dir, glob string) []string {
+	matches, _ := fs.Glob(os.DirFS(dir), glob)
+	for i, match := range matches {
+		matches[i] = filepath.Join(dir, match)
+	}
+	return matches
+}
+
+// upward lists dir and the folders above it, as far as root.
+func upward(dir, root string) []string {
+	folders := []string{dir}
+	for root != "" && dir != root && dir != filepath.Dir(dir) {
+		dir = filepath.Dir(dir)
+		folders = append(folders, dir)
+	}
+	return folders
+}
+
+// captures lists what the first group of a pattern matches.
+func captures(pattern, source string) []string {
+	var found []string
+	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(source, -1) {
+		found = append(found, match[1])
+	}
+	return found
+}
+
+// literal is a glob that matches only this path.
+func literal(path string) string {
+	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`).Replace(path)
+}
+
+// from is where a path leads that a file in dir names.
+func from(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// IsInstalled reports whether a path is, or lies in, a folder of installed packages.
+func IsInstalled(path string) bool {
+	return slices.Contains(strings.Split(path, "/"), nodeModules) || disk.Exists(filepath.Join(path, venvMark))
 }

@@ -14,6 +14,8 @@ import (
 	"devtask/internal/disk"
 )
 
+const nodeModules = "node_modules"
+
 // Node is JavaScript with npm, pnpm, yarn or bun.
 type Node struct{}
 
@@ -120,14 +122,75 @@ func keysInOrder(object json.RawMessage) []string {
 // Layout is where any Node project in dir has its dependencies.
 func (n Node) Layout(dir, lockfile string) Dependencies {
 	return Dependencies{
-		Dir: dir, Manifest: n.Manifest(), Lockfile: lockfile, Folder: "node_modules", Others: []string{".husky/_"},
+		Dir: dir, Manifest: n.Manifest(), Lockfile: lockfile, Folder: nodeModules, Others: n.Others(),
+		Patches: "patches",
 	}
 }
 
 // Dependencies implements Ecosystem.
 func (n Node) Dependencies(dir, root string) (Dependencies, bool) {
 	manager, found := n.Manager(dir, root)
+	if found && manager.Lockfile == "" {
+		manager.Dir = n.workspaceOf(dir, root)
+	}
 	return n.Layout(manager.Dir, manager.Lockfile), found
+}
+
+// workspaceOf is the nearest folder whose workspaces have dir, or else dir.
+func (n Node) workspaceOf(dir, root string) string {
+	for _, above := range upward(dir, root)[1:] {
+		var manifest struct{ Workspaces []string }
+		_ = json.Unmarshal([]byte(textOf(above, n.Manifest())), &manifest) // any other has none
+		rel, _ := filepath.Rel(above, dir)
+		has := func(glob string) bool { return doublestar.MatchUnvalidated(filepath.Clean(glob), rel) }
+		if slices.ContainsFunc(manifest.Workspaces, has) {
+			return above
+		}
+	}
+	return dir
+}
+
+// Folders implements Ecosystem.
+func (Node) Folders() []string { return []string{nodeModules} }
+
+// Others implements Ecosystem.
+func (Node) Others() []string { return []string{".husky/_"} }
+
+// Marks implements Ecosystem.
+func (n Node) Marks() []string { return []string{n.Manifest()} }
+
+// Installs implements Ecosystem.
+func (Node) Installs(command string) bool {
+	const pattern = `(?m)\b((?:npm|pnpm|yarn|bun)\s(?:[^;&|\n]*\s)?(?:ci|install|i)(?:[\s;)].*)?$|yarn\s*(?:$|[;&)]|--))`
+	isLocal := func(call string) bool { return !strings.Contains(call, " -g") && !strings.Contains(call, " --global") }
+	return slices.ContainsFunc(captures(pattern, command), isLocal)
+}
+
+// Adapt implements Ecosystem.
+func (n Node) Adapt(scene Scene) (Adapted, error) {
+	named := func(dir string) []string {
+		source := textOf(dir, n.Manifest())
+		if !strings.Contains(source, "../") {
+			return nil
+		}
+		var manifest struct{ Dependencies, DevDependencies, OptionalDependencies, Resolutions map[string]string }
+		_ = json.Unmarshal([]byte(source), &manifest) // the tool itself will say what is wrong
+		var paths []string
+		for _, group := range []map[string]string{
+			manifest.Dependencies, manifest.DevDependencies, manifest.OptionalDependencies, manifest.Resolutions,
+		} {
+			for _, version := range group {
+				for _, protocol := range []string{"file:", "link:", "portal:"} {
+					version = strings.TrimPrefix(version, protocol)
+				}
+				if strings.HasPrefix(version, ".") {
+					paths = append(paths, version)
+				}
+			}
+		}
+		return paths
+	}
+	return Adapted{Live: scene.outside(scene.FoldersWith(n.Manifest()), named)}, nil
 }
 
 // NeedsInstall reports whether the package.json in dir names anything to install.
@@ -145,8 +208,11 @@ func (n Node) NeedsInstall(dir string) bool {
 }
 
 // Install implements Ecosystem.
-func (n Node) Install(dir, root string) (Install, bool) {
+func (n Node) Install(dir, root, _ string) (Install, bool) {
 	manager, found := n.Manager(dir, root)
+	if found && manager.Lockfile == "" {
+		manager.Dir = n.workspaceOf(dir, root)
+	}
 	if !found || !n.NeedsInstall(manager.Dir) {
 		return Install{}, false
 	}
@@ -182,7 +248,7 @@ func (n Node) Starter(dir, root string) Starter {
 func (Node) BuildFolder(folder Listing) (BuildFolder, bool) {
 	switch folder.name() {
 	case ".cache", ".vite", ".vite-temp", ".vitest", ".tmp", ".astro":
-		return BuildFolder{}, folder.parent() == "node_modules"
+		return BuildFolder{}, folder.parent() == nodeModules
 	case "cache":
 		return BuildFolder{}, slices.Contains([]string{".next", ".angular", ".nx", ".turbo"}, folder.parent())
 	case ".parcel-cache", ".swc":

@@ -1,7 +1,10 @@
 package ecosystem
 
 import (
+	"cmp"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"devtask/internal/disk"
 )
@@ -10,17 +13,110 @@ type rust struct{ plain }
 
 func (rust) Manifest() string { return "Cargo.toml" }
 
-func (rust) Tasks(_, _ string) ([]Task, error) {
-	return []Task{
+type cargoManifest struct {
+	Package struct{ Name string }
+	Bin     []struct{ Name string }
+	// Workspace is nil in a manifest without that table.
+	Workspace *struct{ Members []string }
+}
+
+type cargoConfig struct {
+	Build struct {
+		TargetDir string `toml:"target-dir"`
+		BuildDir  string `toml:"build-dir"`
+	}
+}
+
+func (r rust) Tasks(dir, root string) ([]Task, error) {
+	tasks := []Task{
 		ViaTool("cargo", "", "build", "", "Compile the package"),
 		ViaTool("cargo", "", "test", "", "Run the tests"),
 		ViaTool("cargo", "", "check", "", "Check for errors without building"),
 		ViaTool("cargo", "", "clippy", "", "Report likely mistakes"),
 		ViaTool("cargo", "", "fmt", "", "Format the code"),
-	}, nil
+	}
+	target := r.targetOf(dir, root)
+	if !disk.Within(cmp.Or(root, dir), target) {
+		return tasks, nil
+	}
+	target, _ = filepath.Rel(dir, target)
+	for i := range tasks {
+		tasks[i].Products = []string{literal(target)}
+	}
+	for _, program := range r.programs(dir) {
+		for _, profile := range []string{"debug", "release", "*/debug", "*/release"} {
+			tasks[0].Outputs = append(tasks[0].Outputs, filepath.Join(literal(target), profile, literal(program)))
+		}
+	}
+	return tasks, nil
 }
 
-func (rust) Starter(_, _ string) Starter { return Starter{Cache: "target"} }
+// targetOf is the target folder that the project's own files choose.
+func (r rust) targetOf(dir, root string) string {
+	folders := upward(dir, root)
+	if target, _ := cargoFolders(cargoHomes(folders)); target != "" {
+		return target
+	}
+	for _, folder := range folders {
+		if readTOML[cargoManifest](folder, r.Manifest()).Workspace != nil {
+			return filepath.Join(folder, "target")
+		}
+	}
+	return filepath.Join(dir, "target")
+}
+
+// programs lists those of a package, and of the members of its workspace.
+func (r rust) programs(dir string) []string {
+	packages := []string{dir}
+	if workspace := readTOML[cargoManifest](dir, r.Manifest()).Workspace; workspace != nil {
+		for _, member := range workspace.Members {
+			packages = append(packages, matching(dir, filepath.Clean(member))...)
+		}
+	}
+	var names []string
+	for _, pkg := range packages {
+		manifest := readTOML[cargoManifest](pkg, r.Manifest())
+		for _, bin := range manifest.Bin {
+			names = append(names, bin.Name)
+		}
+		if disk.Exists(filepath.Join(pkg, "src/main.rs")) {
+			names = append(names, manifest.Package.Name)
+		}
+		for _, file := range matching(pkg, "src/bin/*.rs") {
+			names = append(names, strings.TrimSuffix(filepath.Base(file), ".rs"))
+		}
+		for _, file := range matching(pkg, "src/bin/*/main.rs") {
+			names = append(names, filepath.Base(filepath.Dir(file)))
+		}
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return !filepath.IsLocal(name) })
+}
+
+func cargoHomes(folders []string) []string {
+	homes := make([]string, len(folders))
+	for i, folder := range folders {
+		homes[i] = filepath.Join(folder, ".cargo")
+	}
+	return homes
+}
+
+// cargoFolders reads the configs in these folders, of which the first counts most.
+func cargoFolders(homes []string) (target, build string) {
+	for _, home := range homes {
+		for _, name := range []string{"config", "config.toml"} {
+			config := readTOML[cargoConfig](home, name).Build
+			if target == "" && config.TargetDir != "" {
+				target = from(filepath.Dir(home), config.TargetDir)
+			}
+			// One with a template is each workspace's own.
+			if build == "" && config.BuildDir != "" && !strings.Contains(config.BuildDir, "{workspace-") {
+				build = from(filepath.Dir(home), config.BuildDir)
+			}
+		}
+	}
+	return target, build
+}
 
 // BuildFolder does not rely on CACHEDIR.TAG, which Cargo only writes into a folder that it made.
 func (r rust) BuildFolder(folder Listing) (BuildFolder, bool) {
@@ -28,3 +124,54 @@ func (r rust) BuildFolder(folder Listing) (BuildFolder, bool) {
 	isTarget := folder.name() == "target" && disk.Exists(filepath.Join(filepath.Dir(folder.Path), r.Manifest()))
 	return BuildFolder{}, folder.has(".rustc_info.json") || isProfile || isTarget
 }
+
+// Adapt gives the worktree a target folder of its own. Cargo tells two copies of a
+// package apart by their files' times alone, so in a shared one each would run the other's build.
+func (r rust) Adapt(scene Scene) (Adapted, error) {
+	packages := scene.FoldersWith(r.Manifest())
+	if len(packages) == 0 {
+		return Adapted{}, nil
+	}
+	adapted := Adapted{Live: scene.outside(packages, r.paths)}
+	env := scene.Env
+	var homes []string
+	for _, dir := range scene.Dirs {
+		homes = append(homes, cargoHomes(upward(filepath.Join(scene.Tree, dir), "/"))...)
+	}
+	for _, home := range scene.FoldersWith("config*") {
+		if filepath.Base(home) == ".cargo" {
+			homes = append(homes, filepath.Join(scene.Tree, home))
+		}
+	}
+	target, build := cargoFolders(append(homes, cmp.Or(env.Get("CARGO_HOME"), filepath.Join(env.Get("HOME"), ".cargo"))))
+	separate := func(variable, folder string) {
+		if folder == "" || scene.inTree(from(filepath.Join(scene.Tree, scene.Dirs[0]), folder)) {
+			return
+		}
+		own, mirrored := scene.counterpart(folder)
+		if !mirrored {
+			own = filepath.Join(scene.Own, strings.ToLower(variable))
+		}
+		adapted.Variables = append(adapted.Variables, variable+"="+own)
+	}
+	separate("CARGO_TARGET_DIR", cmp.Or(env.Get("CARGO_TARGET_DIR"), env.Get("CARGO_BUILD_TARGET_DIR"), target))
+	separate("CARGO_BUILD_BUILD_DIR", cmp.Or(env.Get("CARGO_BUILD_BUILD_DIR"), build))
+	return adapted, nil
+}
+
+func (r rust) paths(dir string) []string {
+	source := textOf(dir, r.Manifest())
+	if !strings.Contains(source, "../") {
+		return nil
+	}
+	var paths []string
+	if workspace := readTOML[cargoManifest](dir, r.Manifest()).Workspace; workspace != nil {
+		paths = workspace.Members
+	}
+	return append(paths, captures(tomlPath, source)...)
+}
+
+// tomlPath matches the key path, in whatever table, outside a comment.
+const tomlPath = `(?m)^[^#\n]*\bpath\s*=\s*["']([^"'\n]+)`
+
+func (rust) Starter(_, _ string) Starter { return Starter{Cache: "target"} }

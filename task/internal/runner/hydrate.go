@@ -2,7 +2,11 @@ package runner
 
 import (
 	"context"
+	"fmt"
+	"path/filepath"
 
+	"devtask/config"
+	"devtask/internal/disk"
 	"devtask/task/internal/fault"
 	"devtask/task/internal/site"
 	"devtask/task/record"
@@ -39,12 +43,16 @@ func (r run) hydrate(ctx context.Context, repo *site.Repo, tree *worktree.Tree) 
 
 func (r run) fill(ctx context.Context, ready hydrated) (hydrated, error) {
 	p := r.plan
+	projects := r.projectsIn(ready.repo, ready.tree)
+	if err := r.claimCaches(ready.tree, projects); err != nil {
+		return ready, err
+	}
 	copied, err := r.copied(ready.repo)
 	if err != nil {
 		return ready, err
 	}
 	resumes := p.Kind == record.KindResume
-	mayInstall := len(p.Provided.Dependencies) > 0
+	mayInstall := len(projects) > 0
 	if resumes || mayInstall || len(ready.setups) > 0 || len(p.Stages()) > 1 {
 		if ready.conditions, err = r.conditions(ready.repo); err != nil {
 			return ready, err
@@ -57,11 +65,11 @@ func (r run) fill(ctx context.Context, ready hydrated) (hydrated, error) {
 		if err := r.restoreCheckpoint(ctx, ready); err != nil {
 			return err
 		}
-		installs, err := r.provideDependencies(ctx, ready.repo, ready.tree)
+		installs, err := r.provideDependencies(ctx, ready, projects)
 		if err != nil {
 			return err
 		}
-		ready.setups = append(ready.setups, installs...)
+		ready.setups = append(installs, ready.setups...) // a declared command may need them
 		if err = ready.tree.Copy(ctx, ready.repo.Root, copied); err != nil {
 			return err
 		}
@@ -70,10 +78,24 @@ func (r run) fill(ctx context.Context, ready hydrated) (hydrated, error) {
 	return ready, err
 }
 
-// copied lists what workspace.copy matches in the user's checkout.
+// includeName is a file, in the syntax of .gitignore, that other worktree tools read too.
+const includeName = ".worktreeinclude"
+
+// copied lists what workspace.copy and .worktreeinclude match in the user's checkout.
 func (r run) copied(repo *site.Repo) ([]string, error) {
 	if repo.Root == "" || r.plan.Base.Mirror { // a mirror has it all
 		return nil, nil
 	}
-	return worktree.Matching(repo.Root, r.rooted(r.plan.Provided.Workspace.Copy))
+	globs := r.rooted(r.plan.Provided.Workspace.Copy)
+	// A mirror has all that the file could name.
+	if list := filepath.Join(repo.Root, includeName); !r.plan.Base.Mirror && disk.Exists(list) {
+		included, err := repo.UntrackedMatching(context.Background(), list)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read %s: %w", includeName, err)
+		}
+		for _, path := range included {
+			globs = append(globs, config.Rooted(path, []string{"."})...)
+		}
+	}
+	return worktree.Matching(repo.Root, globs)
 }

@@ -2,11 +2,13 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
 
 	"devtask/config"
 	"devtask/internal/disk"
 	"devtask/internal/proc"
+	"devtask/internal/text"
 	"devtask/task/internal/fault"
 	"devtask/task/internal/plan"
 	"devtask/task/record"
@@ -23,6 +25,9 @@ type setup struct {
 	runtime string
 	// unasked is set for an install that devtask starts by itself.
 	unasked bool
+	// optional is set for one that the stages may not need, and fills are the folders that it makes.
+	optional bool
+	fills    []string
 }
 
 func (r run) declaredSetups() []setup {
@@ -31,6 +36,23 @@ func (r run) declaredSetups() []setup {
 		setups = append(setups, setup{stage: declared.Stage, key: r.rooted(declared.Key)})
 	}
 	return setups
+}
+
+// runSetups leaves the host's variables as they were: a setup command may make the very
+// environment that the stages should use.
+func (r run) runSetups(ctx context.Context, h *host, ready hydrated) error {
+	env, given := h.Env, h.Given
+	defer func() { h.Env, h.Given = env, given }()
+	for _, s := range ready.setups {
+		h.Env, h.Given = env, given
+		if _, err := r.adapt(h, ready, []config.Stage{s.stage}); err != nil {
+			return err
+		}
+		if err := r.runSetup(ctx, h, ready, s); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r run) runSetup(ctx context.Context, h *host, ready hydrated, s setup) error {
@@ -54,11 +76,16 @@ func (r run) runSetup(ctx context.Context, h *host, ready hydrated, s setup) err
 		return nil
 	}
 
-	start := func(given proc.Env) error { return r.startSetup(ctx, h, s.stage, given) }
+	start := func(given proc.Env) error { return r.startSetup(ctx, h, s, given) }
 	if s.unasked {
 		err = tree.Apart(ctx, start)
 	} else {
 		err = start(nil)
+	}
+	if _, failed := errors.AsType[stopped](err); failed && s.optional && ctx.Err() == nil {
+		r.feed.warn("%s did not pass, so this run has no %s. To see why: devtask logs %s",
+			name, text.List(s.fills), r.plan.ID)
+		return tree.Discard(s.fills)
 	}
 	if err == nil && keyed {
 		tree.SetupPassed(name, stamp, s.key)
@@ -66,12 +93,19 @@ func (r run) runSetup(ctx context.Context, h *host, ready hydrated, s setup) err
 	return err
 }
 
-func (r run) startSetup(ctx context.Context, h *host, s config.Stage, given proc.Env) error {
+func (r run) startSetup(ctx context.Context, h *host, s setup, given proc.Env) error {
 	usual := h.Given
 	h.Given = usual.With(given...)
 	defer func() { h.Given = usual }()
-	s.Args = []string{} // the call's arguments are for the task
-	if !h.RunGraph(ctx, stage.Graph{Stages: []config.Stage{s}, Report: r.reportSetup}) {
+	s.stage.Args = []string{} // the call's arguments are for the task
+	report := func(state record.Stage) {
+		if s.optional && state.Failed() && ctx.Err() == nil {
+			state.Status, state.Category, state.Code = record.Skipped, "", ""
+			state.Reason = "it did not pass, and no stage starts in its folder"
+		}
+		r.reportSetup(state)
+	}
+	if !h.RunGraph(ctx, stage.Graph{Stages: []config.Stage{s.stage}, Report: report}) {
 		return stopped{}
 	}
 	return nil

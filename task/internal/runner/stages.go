@@ -29,10 +29,11 @@ func (r run) runInTree(ctx context.Context, h *host, ready hydrated) error {
 	if err := r.open(ctx, h); err != nil {
 		return err
 	}
-	for _, s := range ready.setups {
-		if err := r.runSetup(ctx, h, ready, s); err != nil {
-			return err
-		}
+	if err := r.runSetups(ctx, h, ready); err != nil {
+		return err
+	}
+	if err := r.adaptForStages(h, ready); err != nil {
+		return err
 	}
 	if err := r.checkRestored(ready.tree); err != nil {
 		return err

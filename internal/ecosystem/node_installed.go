@@ -1,0 +1,139 @@
+package ecosystem
+
+import (
+	"encoding/json"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"devtask/internal/disk"
+	"devtask/internal/scan"
+)
+
+// Each package manager leaves a receipt in node_modules.
+const (
+	npmReceipt   = ".package-lock.json"
+	pnpmReceipt  = ".pnpm/lock.yaml"
+	yarnReceipt  = ".yarn-integrity"
+	berryReceipt = ".yarn-state.yml"
+)
+
+// Matches implements Ecosystem. A pull changes the lockfile, and leaves node_modules as it was.
+func (n Node) Matches(d Dependencies, installed, locked string) bool {
+	if d.Lockfile == "" {
+		return true
+	}
+	modules, lock := filepath.Join(installed, nodeModules), textOf(locked, d.Lockfile)
+	has := func(receipt string) bool { return disk.Exists(filepath.Join(modules, receipt)) }
+	switch {
+	case d.Lockfile == "bun.lock":
+		return bunMatches(modules, lock)
+	case d.Lockfile == "bun.lockb":
+		return scan.Lstat(filepath.Join(installed, d.Lockfile)).MTime <= scan.Lstat(modules).MTime
+	case d.Lockfile == "pnpm-lock.yaml" && has(pnpmReceipt):
+		receipt := strings.Fields(textOf(modules, pnpmReceipt))
+		documents := strings.Split(lock, "\n---\n") // the first of two is about pnpm itself
+		return slices.Equal(receipt, strings.Fields(documents[len(documents)-1]))
+	case d.Lockfile == "yarn.lock" && has(berryReceipt):
+		return berryMatches(textOf(modules, berryReceipt), lock) && n.hasAllNamed(modules, locked)
+	case d.Lockfile == "yarn.lock" && has(yarnReceipt):
+		return yarnMatches(textOf(modules, yarnReceipt), lock)
+	case strings.HasSuffix(d.Lockfile, ".json"):
+		return npmMatches(installed, lock)
+	}
+	// Another manager's receipt says that it did not read this lockfile.
+	return !slices.ContainsFunc([]string{npmReceipt, pnpmReceipt, yarnReceipt, berryReceipt}, has)
+}
+
+type npmPackage struct {
+	Version, Integrity string
+	Optional, Link     bool
+}
+
+type npmLock struct {
+	Packages map[string]npmPackage
+	// Dependencies is all that the first version of the format has.
+	Dependencies map[string]npmPackage
+}
+
+func npmPackages(source string) map[string]npmPackage {
+	var lock npmLock
+	_ = json.Unmarshal([]byte(source), &lock) // what cannot be read lists nothing
+	if lock.Packages == nil {
+		lock.Packages = map[string]npmPackage{}
+		for name, pkg := range lock.Dependencies {
+			lock.Packages[nodeModules+"/"+name] = pkg
+		}
+	}
+	maps.DeleteFunc(lock.Packages, func(path string, _ npmPackage) bool { return !strings.Contains(path, nodeModules+"/") })
+	return lock.Packages
+}
+
+func npmMatches(project, lock string) bool {
+	locked, receipt := npmPackages(lock), textOf(project, nodeModules, npmReceipt)
+	installed := npmPackages(receipt)
+	for path := range installed {
+		if _, isLocked := locked[path]; !isLocked {
+			return false
+		}
+	}
+	for path, want := range locked {
+		got, present := installed[path]
+		if receipt == "" {
+			got.Version, present = versionIn(filepath.Join(project, path)), disk.Exists(filepath.Join(project, path))
+		}
+		otherBytes := got.Integrity != "" && want.Integrity != "" && got.Integrity != want.Integrity
+		differs := otherBytes || !want.Link && got.Version != want.Version
+		if present && differs || !present && !want.Optional {
+			return false
+		}
+	}
+	return true
+}
+
+func versionIn(pkg string) string {
+	var manifest struct{ Version string }
+	_ = json.Unmarshal([]byte(textOf(pkg, Node{}.Manifest())), &manifest) // a broken package has none
+	return manifest.Version
+}
+
+func yarnMatches(receipt, lock string) bool {
+	var integrity struct{ LockfileEntries map[string]string }
+	if json.Unmarshal([]byte(receipt), &integrity) != nil {
+		return false
+	}
+	installed := scan.SetOf(slices.Collect(maps.Values(integrity.LockfileEntries)))
+	delete(installed, "") // a local folder
+	return maps.Equal(installed, scan.SetOf(captures(`(?m)^  resolved "?([^"\r\n]+)`, lock)))
+}
+
+func berryMatches(receipt, lock string) bool {
+	locked := scan.SetOf(captures(`(?m)^  resolution: "([^"]+)"`, lock))
+	virtual := regexp.MustCompile(`@virtual:[0-9a-f]+#`)
+	isForeign := func(locator string) bool { return !locked[virtual.ReplaceAllString(locator, "@")] }
+	return !slices.ContainsFunc(captures(`(?m)^"([^"]+)":`, receipt), isForeign)
+}
+
+// hasAllNamed reports whether each dependency of a project's own manifest is there.
+func (n Node) hasAllNamed(modules, project string) bool {
+	var manifest struct{ Dependencies, DevDependencies map[string]string }
+	_ = json.Unmarshal([]byte(textOf(project, n.Manifest())), &manifest) // a broken one names none
+	names := slices.AppendSeq(slices.Collect(maps.Keys(manifest.Dependencies)), maps.Keys(manifest.DevDependencies))
+	return !slices.ContainsFunc(names, func(name string) bool { return !disk.Exists(filepath.Join(modules, name)) })
+}
+
+// bunMatches asks the packages themselves, since bun leaves no receipt.
+func bunMatches(modules, lock string) bool {
+	entry := regexp.MustCompile(`(?m)^\s*"((?:@[^"/]+/)?[^"/]+)": \["[^"]+@(\d[^"]*)"(.*)`)
+	for _, match := range entry.FindAllStringSubmatch(lock, -1) {
+		name, version, rest := match[1], match[2], match[3]
+		got := versionIn(filepath.Join(modules, name))
+		forSomePlatforms := strings.Contains(rest, `"os":`) || strings.Contains(rest, `"cpu":`)
+		if got != version && (got != "" || !forSomePlatforms) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,77 @@
+package ecosystem
+
+import (
+	"path/filepath"
+	"slices"
+
+	"devtask/internal/disk"
+	"devtask/internal/proc"
+)
+
+// Scene is a worktree in which commands are about to run.
+type Scene struct {
+	// Checkout is the top of the user's files, and Tree that of the worktree.
+	Checkout, Tree string
+	// Dirs are the folders in which the commands start, from the top.
+	Dirs []string
+	// FoldersWith lists, from the top, the folders that have a source file whose name
+	// matches a glob. It does not read the disk.
+	FoldersWith func(glob string) []string
+	// Own is a folder for files that go with this worktree, and are no part of it.
+	Own string
+	// Env is what all the commands get. Commands are their text, with the variables that
+	// only some of them get.
+	Env      proc.Env
+	Commands []string
+}
+
+// Adapted is what an ecosystem needs in a worktree.
+type Adapted struct {
+	// Variables are NAME=value pairs.
+	Variables []string
+	// Live are the paths that the project reaches by leaving the checkout.
+	Live []string
+	// Files are to be made in the scene's own folder.
+	Files []File
+}
+
+// File is a file with this text, or a link if it has a Target.
+type File struct{ Path, Text, Target string }
+
+// counterpart is the worktree's place for one in the checkout, if it has one.
+func (s Scene) counterpart(path string) (string, bool) {
+	rel, err := filepath.Rel(s.Checkout, disk.Resolve(path))
+	if err != nil || !filepath.IsLocal(rel) || s.inTree(path) {
+		return "", false
+	}
+	own := filepath.Join(s.Tree, rel)
+	return own, disk.Exists(own)
+}
+
+func (s Scene) inTree(path string) bool { return disk.Within(s.Tree, path) }
+
+// outside follows the relative paths that manifests name, from these folders of the tree,
+// and lists where those lead that leave the checkout. What lies there may name others.
+func (s Scene) outside(folders []string, named func(dir string) []string) []string {
+	const most = 1000
+	var found []string
+	note := func(read, base string, leaves func(rel string) bool) {
+		for _, rel := range named(read) {
+			path := filepath.Join(base, rel)
+			if !filepath.IsAbs(rel) && leaves(rel) && !slices.Contains(found, path) && disk.Exists(path) {
+				found = append(found, path)
+			}
+		}
+	}
+	for _, folder := range folders {
+		leaves := func(rel string) bool { return !filepath.IsLocal(filepath.Join(folder, rel)) }
+		note(filepath.Join(s.Tree, folder), filepath.Join(s.Checkout, folder), leaves)
+	}
+	for i := 0; i < min(len(found), most); i++ {
+		if !disk.Within(s.Checkout, found[i]) {
+			note(found[i], found[i], func(rel string) bool { return !filepath.IsLocal(rel) })
+		}
+	}
+	slices.Sort(found)
+	return found
+}
