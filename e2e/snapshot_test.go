@@ -179,6 +179,7 @@ func TestNodeModules(t *testing.T) {
 		"mkdir -p node_modules; echo installed > node_modules/dep\n")
 	w.upstream(`echo '{"dependencies": {"dep": "1"}}' | tee package.json > sub/package.json; echo old > pnpm-lock.yaml`)
 	w.sh(`git pull -q; mkdir node_modules sub/node_modules; echo mine | tee node_modules/dep > sub/node_modules/dep
+		mkdir node_modules/.pnpm; cp pnpm-lock.yaml node_modules/.pnpm/lock.yaml
 		ln -s ../sub node_modules/relative; ln -s "$PWD/sub" node_modules/absolute`)
 	run := w.script(0, `grep -q mine node_modules/dep; grep -q mine sub/node_modules/dep; test -L node_modules/relative
 		echo ruined > node_modules/dep; touch node_modules/relative/r node_modules/absolute/a; rm -r sub/node_modules`)

@@ -15,14 +15,17 @@ import (
 // ownName, in the state folder, holds what the ecosystems keep for a tree.
 const ownName = "own"
 
-// Own is a folder outside the tree that survives as long as the tree does. It may not be
-// there yet. What a jailed task writes must not reach another run, so its folder is temporary.
-func (t *Tree) Own() (string, error) {
-	if !t.Jail {
-		return filepath.Join(t.State, ownName), nil
+// Own is a folder outside the tree that survives as long as the tree does. What a jailed
+// task writes must not reach another run, so its folder is temporary. It is an area by
+// itself, since nothing is deleted through the slot's while that is under a hold.
+func (t *Tree) Own() (_ disk.Area, err error) {
+	parent := t.State
+	if t.Jail {
+		if parent, err = t.Temp(); err != nil {
+			return "", err
+		}
 	}
-	temp, err := t.Temp()
-	return filepath.Join(temp, ownName), err
+	return disk.MakeArea(filepath.Join(parent, ownName))
 }
 
 // MakeOwn writes files into the folders of Own, in place of all that those folders had.
@@ -30,18 +33,13 @@ func (t *Tree) MakeOwn(files []ecosystem.File) error {
 	if len(files) == 0 {
 		return nil
 	}
-	own, err := t.Own()
-	if err != nil {
-		return err
-	}
-	// The slot is under a hold by now, so this folder is an area by itself.
-	area, err := disk.MakeArea(own)
+	area, err := t.Own()
 	if err != nil {
 		return err
 	}
 	emptied := map[string]bool{}
 	for _, file := range files {
-		top, _, _ := strings.Cut(strings.TrimPrefix(file.Path, own+"/"), "/")
+		top, _, _ := strings.Cut(strings.TrimPrefix(file.Path, string(area)+"/"), "/")
 		if !emptied[top] {
 			emptied[top] = true
 			err = errors.Join(err, area.Remove(area.Path(top)))

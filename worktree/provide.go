@@ -59,8 +59,7 @@ func (t *Tree) Discard(caches []string) error {
 	if t.Lost {
 		return nil
 	}
-	// The slot is under a hold by now, so they are moved into an area by itself.
-	area, err := disk.MakeArea(filepath.Join(t.State, ownName))
+	area, err := t.Own()
 	for _, cache := range caches {
 		_, isLedAway := disk.SymlinkOnWay(t.Dir, path.Dir(cache))
 		if err == nil && !isLedAway && t.manifest.Find(cache) == nil {

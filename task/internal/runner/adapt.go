@@ -40,7 +40,7 @@ func (r run) adapt(h *host, ready hydrated, stages []config.Stage) (worktree.Bes
 	}
 	declared, commands := splitVariables(stages)
 	scene := ecosystem.Scene{
-		Checkout: checkout, Tree: tree.Dir, Dirs: r.stageDirs(), FoldersWith: tree.FoldersWith, Own: own,
+		Checkout: checkout, Tree: tree.Dir, Dirs: r.stageDirs(), FoldersWith: tree.FoldersWith, Own: string(own),
 		Env: h.Env.With(slices.Concat(declared, h.Given)...), Commands: commands,
 	}
 	var live []string

@@ -1,0 +1,163 @@
+package ecosystem
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+type files map[string]string
+
+// write makes the files in a new folder, whose path stands for $DIR in them.
+func (f files) write(t *testing.T) string {
+	t.Helper()
+	dir := t.TempDir()
+	for name, content := range f {
+		path := filepath.Join(dir, name)
+		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o777))
+		require.NoError(t, os.WriteFile(path, []byte(strings.ReplaceAll(content, "$DIR", dir)), 0o666))
+	}
+	return dir
+}
+
+func taskOf(t *testing.T, e Ecosystem, f files, name string) Task {
+	t.Helper()
+	dir := f.write(t)
+	tasks, err := e.Tasks(dir, dir)
+	require.NoError(t, err)
+	if i := slices.IndexFunc(tasks, func(task Task) bool { return task.Name == name }); i >= 0 {
+		return tasks[i]
+	}
+	return Task{}
+}
+
+func TestBuildFolders(t *testing.T) {
+	dir := files{"Cargo.toml": ""}.write(t)
+	for listing, want := range map[string]bool{
+		"target debug": true, "java/target classes": false, "out .rustc_info.json": true, "x CMakeCache.txt": true,
+		"a/__pycache__": true, ".mypy_cache": true, "node_modules/.vite": true, ".next/cache": true, "cache": false,
+		"x CACHEDIR.TAG": true, ".venv CACHEDIR.TAG pyvenv.cfg": false, ".tox CACHEDIR.TAG": false, "node_modules": false,
+	} {
+		words := strings.Fields(listing)
+		_, got := BuildFolderAt(filepath.Join(dir, words[0]), words[1:])
+		require.Equal(t, want, got, listing)
+	}
+}
+
+func TestPythonTasks(t *testing.T) {
+	const manifest, pytest = "pyproject.toml", "[tool.pytest.ini_options]\n"
+	for _, tc := range []struct {
+		files      files
+		name, want string
+	}{
+		{files{manifest: "[project]\nname = 'pytest-plugin'"}, "test", ""},
+		{files{manifest: pytest}, "test", `pytest "$@"`},
+		{files{manifest: "[dependency-groups]\ndev = ['pytest>=8']", "uv.lock": ""}, "test", `uv run pytest "$@"`},
+		{files{manifest: "[tool.poetry]\n[tool.ruff.lint]"}, "lint", `poetry run ruff check "$@"`},
+		{files{manifest: pytest, "venv/pyvenv.cfg": "", "venv/bin/pytest": ""}, "test", `venv/bin/pytest "$@"`},
+		{files{manifest: "[tool.mypy]\nstrict = true"}, "typecheck", `mypy . "$@"`},
+		{files{manifest: "[tool.mypy]\nfiles = ['src']"}, "typecheck", `mypy "$@"`},
+		{files{manifest: pytest}, "lint", ""},
+	} {
+		require.Equal(t, tc.want, taskOf(t, python{}, tc.files, tc.name).Command, tc.files)
+	}
+}
+
+func TestWhatABuildMakes(t *testing.T) {
+	const module, program = "module example.test/hello/v2\n", "// Doc.\npackage main\n"
+	for want, f := range map[string]files{
+		"hello": {"go.mod": module, "main.go": program, "testdata/x.go": "package x\n"},
+		"tool":  {"go.mod": module, "cmd/tool/main.go": program, "gen.go": "//go:build ignore\n\n" + program},
+		"":      {"go.mod": module, "main.go": program, "lib/lib.go": "package lib\n"},
+	} {
+		require.Equal(t, want, strings.Join(taskOf(t, golang{}, f, "build").Products, " "))
+	}
+	outputs := taskOf(t, rust{}, files{
+		"Cargo.toml": "[workspace]\nmembers = ['crates/*']", "crates/a/Cargo.toml": "[package]\nname = 'app'",
+		"crates/a/src/main.rs": "", "crates/a/src/bin/extra.rs": "", "crates/b/Cargo.toml": "[package]\nname = 'lib'",
+	}, "build").Outputs
+	require.Subset(t, outputs, []string{"target/debug/app", "target/release/app", "target/debug/extra"})
+	require.NotContains(t, outputs, "target/debug/lib")
+
+	const project = "PROJECT (p)"
+	for want, f := range map[string]files{
+		"build":         {"CMakeLists.txt": project, "other/CMakeCache.txt": "CMAKE_HOME_DIRECTORY:INTERNAL=/\n"},
+		"out/build/dev": {"CMakeLists.txt": project, "out/build/dev/CMakeCache.txt": "CMAKE_HOME_DIRECTORY:INTERNAL=$DIR\n"},
+		"cmake-build":   {"CMakeLists.txt": project, "build/script.sh": ""},
+		"":              {"CMakeLists.txt": "# project(p)\nadd_library(x)"},
+	} {
+		require.Equal(t, want, strings.Join(taskOf(t, cmake{}, f, "build").Products, " "))
+	}
+}
+
+func TestInstalledPackagesAreComparedWithTheLockfile(t *testing.T) {
+	const site = ".venv/lib/python3.12/site-packages/"
+	for name, tc := range map[string]struct {
+		lockfile, lock string
+		installed      files
+	}{
+		"npm": {
+			"package-lock.json", `{"packages": {"node_modules/a": {"version": "V"}, "node_modules/b": {"optional": true}}}`,
+			files{"node_modules/.package-lock.json": `{"packages": {"node_modules/a": {"version": "1"}}}`},
+		},
+		"old npm": {
+			"package-lock.json", `{"dependencies": {"a": {"version": "V"}}}`,
+			files{"node_modules/a/package.json": `{"version": "1"}`},
+		},
+		"pnpm": {"pnpm-lock.yaml", "a: V\n", files{"node_modules/.pnpm/lock.yaml": "a: 1\n"}},
+		"yarn": {
+			"yarn.lock", "a@*:\n  resolved \"a-V.tgz\"\n",
+			files{"node_modules/.yarn-integrity": `{"lockfileEntries": {"a@*": "a-1.tgz"}}`},
+		},
+		"berry": {
+			"yarn.lock", "  resolution: \"a@npm:V\"\n", files{"node_modules/.yarn-state.yml": `"a@virtual:0f#npm:1":`},
+		},
+		"bun": {"bun.lock", `  "@s/a": ["@s/a@V", "", {}]`, files{"node_modules/@s/a/package.json": `{"version": "1"}`}},
+		"uv": {
+			uvLock, "[[package]]\nname = 'a-b'\nversion = 'V'\ndependencies = [{name = 'c'}]",
+			files{site + "A_b-1.dist-info/RECORD": "", site + "pip-9.dist-info/RECORD": ""},
+		},
+		"poetry": {
+			poetryLock, "[[package]]\nname = 'a'\nversion = 'V'\ngroups = ['main']\n[package.dependencies]\nc = '*'",
+			files{site + "a-1.dist-info/RECORD": ""},
+		},
+		"pip": {pinned, "# pins\n-e .\na[x]==V.0 # why\nb==3 ; os_name == 'nt'\n", files{site + "a-1.dist-info/RECORD": ""}},
+	} {
+		var e Ecosystem = Node{}
+		if slices.Contains([]string{uvLock, poetryLock, pinned}, tc.lockfile) {
+			e = python{}
+		}
+		for version, want := range map[string]bool{"1": true, "2": false} {
+			locked := files{tc.lockfile: strings.ReplaceAll(tc.lock, "V", version)}.write(t)
+			got := e.Matches(Dependencies{Lockfile: tc.lockfile, Folder: ".venv"}, tc.installed.write(t), locked)
+			require.Equal(t, want, got, "%s, version %s", name, version)
+		}
+	}
+}
+
+func TestCommandsThatInstall(t *testing.T) {
+	for command, want := range map[string]bool{
+		"npm ci": true, "cd web && pnpm --silent install --offline": true, "yarn": true, "yarn --immutable": true,
+		"npm install -g pnpm": false, "npm run build && make install": false, "yarn build": false, "go mod download": false,
+	} {
+		require.Equal(t, want, Node{}.Installs(command), command)
+	}
+}
+
+func TestPathsOfGoModules(t *testing.T) {
+	const source = `replace a.test/a => ../a
+replace (
+	b.test/b v1.0.0 => "../b b" // why
+	// c.test/c => ../c
+	d.test/d => e.test/e v1.0.0
+)
+use ../f
+use (
+	./g
+)`
+	require.Equal(t, []string{"../a", "../b b", "../f", "./g"}, goPaths(source))
+}
