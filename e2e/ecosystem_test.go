@@ -41,8 +41,8 @@ func TestDependenciesFromAnOlderLockfileAreNotCopied(t *testing.T) {
 func TestACopyOfDependenciesIsKeptAndMended(t *testing.T) {
 	w := newWorld(t, "from: HEAD")
 	w.sh(npmProject(".", "1") + npmInstalled(".") + "touch node_modules/still node_modules/gone; git add -A; git commit -qm one")
-	w.script(0, `grep -qF "$PWD/tool" node_modules/shim; ln node_modules/still "$SANDBOX/first"`)
-	w.script(0, `rm "$SANDBOX/first"; ls -i node_modules/shim > "$SANDBOX/shim"; touch "$SANDBOX/since"
+	w.script(0, `grep -qF "$PWD/tool" node_modules/shim`)
+	w.script(0, `touch "$SANDBOX/since"
 		echo ruin > node_modules/dep/index.js; mkdir node_modules/stray; rm node_modules/still`)
 	w.sh("rm node_modules/gone; echo new > node_modules/dep/new.js")
 	w.script(0, `grep -q mine node_modules/dep/index.js; test -f node_modules/still -a -f node_modules/dep/new.js

@@ -1,7 +1,9 @@
 package worktree
 
 import (
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -28,7 +30,8 @@ func (t *Tree) Own() (_ disk.Area, err error) {
 	return disk.MakeArea(filepath.Join(parent, ownName))
 }
 
-// MakeOwn writes files into the folders of Own, in place of all that those folders had.
+// MakeOwn writes files into folders of Own. A folder is made anew only when its files
+// differ from last time, so that what a setup command has added there stays.
 func (t *Tree) MakeOwn(files []ecosystem.File) error {
 	if len(files) == 0 {
 		return nil
@@ -37,23 +40,36 @@ func (t *Tree) MakeOwn(files []ecosystem.File) error {
 	if err != nil {
 		return err
 	}
-	emptied := map[string]bool{}
+	folders := map[string][]ecosystem.File{}
 	for _, file := range files {
 		top, _, _ := strings.Cut(strings.TrimPrefix(file.Path, string(area)+"/"), "/")
-		if !emptied[top] {
-			emptied[top] = true
-			err = errors.Join(err, area.Remove(area.Path(top)))
+		folders[top] = append(folders[top], file)
+	}
+	for top, wanted := range folders {
+		stamp := area.Path(top, fmt.Sprintf(".made-%x", sha256.Sum256(fmt.Appendf(nil, "%q", wanted))))
+		if disk.Exists(stamp) {
+			continue
 		}
-		if err = errors.Join(err, os.MkdirAll(filepath.Dir(file.Path), 0o777)); err != nil {
+		if err = area.Remove(area.Path(top)); err != nil {
 			return err
 		}
-		if file.Target != "" {
-			err = os.Symlink(file.Target, file.Path)
-		} else {
-			err = os.WriteFile(file.Path, []byte(file.Text), 0o755) // some are scripts
+		for _, file := range append(wanted, ecosystem.File{Path: stamp}) {
+			if err = makeFile(file); err != nil {
+				return err
+			}
 		}
 	}
-	return err
+	return nil
+}
+
+func makeFile(file ecosystem.File) error {
+	if err := os.MkdirAll(filepath.Dir(file.Path), 0o777); err != nil {
+		return err
+	}
+	if file.Target != "" {
+		return os.Symlink(file.Target, file.Path)
+	}
+	return os.WriteFile(file.Path, []byte(file.Text), 0o755) // some are scripts
 }
 
 // Beside says what became of the paths by which a project leaves its checkout. They are

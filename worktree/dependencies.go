@@ -88,8 +88,9 @@ func (t *Tree) Drop(caches []string) error {
 	for _, cache := range caches {
 		if i := slices.Index(t.kept, cache); i >= 0 {
 			t.kept = slices.Delete(t.kept, i, i+1)
-			errs = append(errs, t.forgetCopy(cache), t.delete(cache))
+			errs = append(errs, t.delete(cache))
 		}
+		errs = append(errs, t.forgetCopy(cache))
 	}
 	return errors.Join(errs...)
 }

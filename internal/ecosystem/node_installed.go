@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"devtask/internal/disk"
-	"devtask/internal/scan"
 )
 
 // Each package manager leaves a receipt in node_modules.
@@ -31,7 +30,7 @@ func (n Node) Matches(d Dependencies, installed, locked string) bool {
 	case d.Lockfile == "bun.lock":
 		return bunMatches(modules, lock)
 	case d.Lockfile == "bun.lockb":
-		return scan.Lstat(filepath.Join(installed, d.Lockfile)).MTime <= scan.Lstat(modules).MTime
+		return !modified(filepath.Join(installed, d.Lockfile)).After(modified(modules))
 	case d.Lockfile == "pnpm-lock.yaml" && has(pnpmReceipt):
 		receipt := strings.Fields(textOf(modules, pnpmReceipt))
 		documents := strings.Split(lock, "\n---\n") // the first of two is about pnpm itself
@@ -104,13 +103,13 @@ func yarnMatches(receipt, lock string) bool {
 	if json.Unmarshal([]byte(receipt), &integrity) != nil {
 		return false
 	}
-	installed := scan.SetOf(slices.Collect(maps.Values(integrity.LockfileEntries)))
+	installed := setOf(slices.Collect(maps.Values(integrity.LockfileEntries)))
 	delete(installed, "") // a local folder
-	return maps.Equal(installed, scan.SetOf(captures(`(?m)^  resolved "?([^"\r\n]+)`, lock)))
+	return maps.Equal(installed, setOf(captures(`(?m)^  resolved "?([^"\r\n]+)`, lock)))
 }
 
 func berryMatches(receipt, lock string) bool {
-	locked := scan.SetOf(captures(`(?m)^  resolution: "([^"]+)"`, lock))
+	locked := setOf(captures(`(?m)^  resolution: "([^"]+)"`, lock))
 	virtual := regexp.MustCompile(`@virtual:[0-9a-f]+#`)
 	isForeign := func(locator string) bool { return !locked[virtual.ReplaceAllString(locator, "@")] }
 	return !slices.ContainsFunc(captures(`(?m)^"([^"]+)":`, receipt), isForeign)

@@ -14,7 +14,6 @@ import (
 	"devtask/internal/disk"
 	"devtask/internal/pathswap"
 	"devtask/internal/proc"
-	"devtask/internal/scan"
 )
 
 // An editable install makes an environment import a project from the checkout, wherever
@@ -152,7 +151,7 @@ func (p python) poetryEnvironment(scene Scene) string {
 			matching(home, "Library/Caches/pypoetry/virtualenvs/"+glob),
 		)
 		if len(found) > 0 {
-			return slices.MaxFunc(found, func(a, b string) int { return cmp.Compare(scan.Lstat(a).MTime, scan.Lstat(b).MTime) })
+			return slices.MaxFunc(found, func(a, b string) int { return modified(a).Compare(modified(b)) })
 		}
 	}
 	return ""

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"devtask/internal/disk"
-	"devtask/internal/scan"
 )
 
 type pythonNeed struct{ Name, Marker string }
@@ -37,7 +36,7 @@ func (p python) Matches(d Dependencies, installed, locked string) bool {
 		return hasPins(have, textOf(locked, pinned))
 	}
 	lock := readTOML[pythonLock](locked, d.Lockfile)
-	allowed := scan.Set{}
+	allowed := map[string]bool{}
 	for _, pkg := range lock.Package {
 		name := distribution(pkg.Name)
 		allowed[name+" "+pkg.Version] = true
