@@ -40,13 +40,15 @@ func TestDependenciesFromAnOlderLockfileAreNotCopied(t *testing.T) {
 
 func TestACopyOfDependenciesIsKeptAndMended(t *testing.T) {
 	w := newWorld(t, "from: HEAD")
-	w.sh(npmProject(".", "1") + npmInstalled(".") + "touch node_modules/still node_modules/gone; git add -A; git commit -qm one")
+	w.sh(npmProject(".", "1") + npmInstalled(".") +
+		"touch node_modules/still node_modules/gone; git add -A; git commit -qm one")
 	w.script(0, `grep -qF "$PWD/tool" node_modules/shim`)
 	w.script(0, `touch "$SANDBOX/since"
 		echo ruin > node_modules/dep/index.js; mkdir node_modules/stray; rm node_modules/still`)
 	w.sh("rm node_modules/gone; echo new > node_modules/dep/new.js")
 	w.script(0, `grep -q mine node_modules/dep/index.js; test -f node_modules/still -a -f node_modules/dep/new.js
-		test ! -e node_modules/stray -a ! -e node_modules/gone; test -z "$(find node_modules/shim -cnewer "$SANDBOX/since")"`)
+		test ! -e node_modules/stray -a ! -e node_modules/gone
+		test -z "$(find node_modules/shim -cnewer "$SANDBOX/since")"`)
 }
 
 func TestProjectsBelowTheRootGetDependenciesBesideASetup(t *testing.T) {
@@ -71,7 +73,8 @@ func TestProjectsBelowTheRootGetDependenciesBesideASetup(t *testing.T) {
 func TestWorktreeIncludeCountsAsCopy(t *testing.T) {
 	w := newWorld(t, "")
 	w.write(".worktreeinclude", "# secrets\n*.log\n!sub/no.log\n/build/certs/\nb.txt\n")
-	w.sh("mkdir -p build/certs build/other; touch build/certs/key build/other/x 'build/other/[a].log' sub/no.log sub/yes.log")
+	w.sh(`mkdir -p build/certs build/other
+		touch build/certs/key build/other/x 'build/other/[a].log' sub/no.log sub/yes.log`)
 	run := w.script(0, `test -f ignored.log -a -f sub/yes.log -a -f build/certs/key -a -f 'build/other/[a].log'
 		test ! -e sub/no.log -a ! -e build/other/x; test "$(cat b.txt)" = b; : > .gitignore`)
 	require.Equal(t, "M .gitignore", w.changes(run))
@@ -81,7 +84,8 @@ func TestWorktreeIncludeCountsAsCopy(t *testing.T) {
 func pythonWorld(t *testing.T) *world {
 	needs(t, "python3")
 	w := newWorld(t, "from: HEAD")
-	w.sh(`mkdir -p src/calc; printf '.venv\n__pycache__\n' >> .gitignore; echo 'VALUE = "committed"' > src/calc/__init__.py
+	w.sh(`mkdir -p src/calc; printf '.venv\n__pycache__\n' >> .gitignore
+		echo 'VALUE = "committed"' > src/calc/__init__.py
 		git add -A; git commit -qm calc; echo 'VALUE = "edited"' > src/calc/__init__.py; touch src/later.py`)
 	return w
 }
@@ -114,8 +118,8 @@ def install(): sys.meta_path.append(Finder)`
 					w.sh(`site=$(python3 -m site --user-site); mkdir -p "$site"; ` + install)
 				} else {
 					env := w.Path(place)
-					w.sh(`python3 -m venv --without-pip '` + env + `'; site=$(echo '` + env + `'/lib/python*/site-packages)` +
-						"\n" + install)
+					w.sh(`python3 -m venv --without-pip '` + env + `'`)
+					w.sh(`site=$(echo '` + env + `'/lib/python*/site-packages); ` + install)
 					w.setenv("VIRTUAL_ENV="+env, "PATH="+env+"/bin:"+w.Env.Get("PATH"))
 					if kind != "linked" || place == "outside" {
 						check = "export PYTHONPATH=.; " + check

@@ -85,7 +85,8 @@ func (t *Tree) park(changes scan.Changes) error {
 	if err := t.dropStaleStamps(changes); err != nil {
 		return err
 	}
-	for _, secret := range slices.Concat(t.Copied, slices.Collect(maps.Keys(t.SubmodulePaths())), []string{".git"}) {
+	passing := slices.DeleteFunc(slices.Clone(t.Copied), t.isLasting)
+	for _, secret := range slices.Concat(passing, slices.Collect(maps.Keys(t.SubmodulePaths())), []string{".git"}) {
 		if err := t.delete(secret); err != nil {
 			return err
 		}

@@ -30,13 +30,14 @@ func (t *Tree) manifestsOf(folder string) (original, copied string) {
 	return stem + ".original", stem + ".copy"
 }
 
-// isPassing reports whether a copied path goes when the tree is parked.
-func (t *Tree) isPassing(path string) bool {
-	if !t.IsCache(path) {
-		return true
-	}
+// isLasting reports whether a path is a copy that stays when the tree is parked.
+func (t *Tree) isLasting(path string) bool {
 	_, copied := t.manifestsOf(path)
-	return !disk.Exists(copied)
+	return t.IsCache(path) && disk.Exists(copied)
+}
+
+func (t *Tree) lastingAmong(paths []string) []string {
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !t.isLasting(path) })
 }
 
 func (t *Tree) forgetCopy(folder string) error {
@@ -51,7 +52,7 @@ func (t *Tree) forgetCopy(folder string) error {
 
 // DropCopies removes those of these caches that are copies of the user's.
 func (t *Tree) DropCopies(caches []string) error {
-	return t.Drop(slices.DeleteFunc(slices.Clone(caches), t.isPassing))
+	return t.Drop(t.lastingAmong(caches))
 }
 
 // Discard removes what a setup command has left of these caches.
@@ -74,8 +75,8 @@ func (t *Tree) Discard(caches []string) error {
 func (t *Tree) Provide(ctx context.Context, checkout string, folders []string) error {
 	for _, folder := range folders {
 		_, isLedAway := disk.SymlinkOnWay(t.Dir, path.Dir(folder))
-		isPlain := !isLedAway && t.manifest.Find(folder) == nil && disk.IsDir(disk.Resolve(filepath.Join(checkout, folder)))
-		if !isPlain {
+		isFolder := disk.IsDir(disk.Resolve(filepath.Join(checkout, folder)))
+		if isLedAway || !isFolder || t.manifest.Find(folder) != nil {
 			if err := errors.Join(t.Drop([]string{folder}), t.Copy(ctx, checkout, []string{folder})); err != nil {
 				return err
 			}
@@ -170,8 +171,8 @@ func (u *update) compare(rel string, original, copied versions) {
 	if original.same() && copied.same() && !original.now.IsDir() {
 		return
 	}
-	staysFolder := original.now.IsDir() && copied.now != nil && copied.was != nil && copied.now.Mode == copied.was.Mode &&
-		copied.now.IsDir()
+	keptMode := copied.now != nil && copied.was != nil && copied.now.Mode == copied.was.Mode
+	staysFolder := keptMode && copied.now.IsDir() && original.now.IsDir()
 	if !staysFolder && copied.now != nil {
 		u.remove = append(u.remove, rel)
 		copied = versions{}

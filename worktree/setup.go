@@ -211,6 +211,6 @@ func DigestPaths(root string, paths []string) (string, error) {
 // wroteToProvided reports whether the last setup command changed a copy of the user's
 // dependencies. The next run undoes that.
 func (t *Tree) wroteToProvided() bool {
-	entries, err := scan.Below(t.Dir, slices.DeleteFunc(t.CopiedCaches(), t.isPassing))
+	entries, err := scan.Below(t.Dir, t.lastingAmong(t.CopiedCaches()))
 	return err != nil || scan.WrittenSince(entries, t.setupBegan)
 }

@@ -40,7 +40,8 @@ func TestBuildFolders(t *testing.T) {
 	for listing, want := range map[string]bool{
 		"target debug": true, "java/target classes": false, "out .rustc_info.json": true, "x CMakeCache.txt": true,
 		"a/__pycache__": true, ".mypy_cache": true, "node_modules/.vite": true, ".next/cache": true, "cache": false,
-		"x CACHEDIR.TAG": true, ".venv CACHEDIR.TAG pyvenv.cfg": false, ".tox CACHEDIR.TAG": false, "node_modules": false,
+		"x CACHEDIR.TAG": true, ".venv CACHEDIR.TAG pyvenv.cfg": false, ".tox CACHEDIR.TAG": false,
+		"node_modules": false,
 	} {
 		words := strings.Fields(listing)
 		_, got := BuildFolderAt(filepath.Join(dir, words[0]), words[1:])
@@ -85,10 +86,12 @@ func TestWhatABuildMakes(t *testing.T) {
 
 	const project = "PROJECT (p)"
 	for want, f := range map[string]files{
-		"build":         {"CMakeLists.txt": project, "other/CMakeCache.txt": "CMAKE_HOME_DIRECTORY:INTERNAL=/\n"},
-		"out/build/dev": {"CMakeLists.txt": project, "out/build/dev/CMakeCache.txt": "CMAKE_HOME_DIRECTORY:INTERNAL=$DIR\n"},
-		"cmake-build":   {"CMakeLists.txt": project, "build/script.sh": ""},
-		"":              {"CMakeLists.txt": "# project(p)\nadd_library(x)"},
+		"build": {"CMakeLists.txt": project, "other/CMakeCache.txt": "CMAKE_HOME_DIRECTORY:INTERNAL=/\n"},
+		"out/build/dev": {
+			"CMakeLists.txt": project, "out/build/dev/CMakeCache.txt": "CMAKE_HOME_DIRECTORY:INTERNAL=$DIR\n",
+		},
+		"cmake-build": {"CMakeLists.txt": project, "build/script.sh": ""},
+		"":            {"CMakeLists.txt": "# project(p)\nadd_library(x)"},
 	} {
 		require.Equal(t, want, strings.Join(taskOf(t, cmake{}, f, "build").Products, " "))
 	}
@@ -101,7 +104,8 @@ func TestInstalledPackagesAreComparedWithTheLockfile(t *testing.T) {
 		installed      files
 	}{
 		"npm": {
-			"package-lock.json", `{"packages": {"node_modules/a": {"version": "V"}, "node_modules/b": {"optional": true}}}`,
+			"package-lock.json",
+			`{"packages": {"node_modules/a": {"version": "V"}, "node_modules/b": {"optional": true}}}`,
 			files{"node_modules/.package-lock.json": `{"packages": {"node_modules/a": {"version": "1"}}}`},
 		},
 		"old npm": {
@@ -116,7 +120,9 @@ func TestInstalledPackagesAreComparedWithTheLockfile(t *testing.T) {
 		"berry": {
 			"yarn.lock", "  resolution: \"a@npm:V\"\n", files{"node_modules/.yarn-state.yml": `"a@virtual:0f#npm:1":`},
 		},
-		"bun": {"bun.lock", `  "@s/a": ["@s/a@V", "", {}]`, files{"node_modules/@s/a/package.json": `{"version": "1"}`}},
+		"bun": {
+			"bun.lock", `  "@s/a": ["@s/a@V", "", {}]`, files{"node_modules/@s/a/package.json": `{"version": "1"}`},
+		},
 		"uv": {
 			uvLock, "[[package]]\nname = 'a-b'\nversion = 'V'\ndependencies = [{name = 'c'}]",
 			files{site + "A_b-1.dist-info/RECORD": "", site + "pip-9.dist-info/RECORD": ""},
@@ -125,7 +131,9 @@ func TestInstalledPackagesAreComparedWithTheLockfile(t *testing.T) {
 			poetryLock, "[[package]]\nname = 'a'\nversion = 'V'\ngroups = ['main']\n[package.dependencies]\nc = '*'",
 			files{site + "a-1.dist-info/RECORD": ""},
 		},
-		"pip": {pinned, "# pins\n-e .\na[x]==V.0 # why\nb==3 ; os_name == 'nt'\n", files{site + "a-1.dist-info/RECORD": ""}},
+		"pip": {
+			pinned, "# pins\n-e .\na[x]==V.0 # why\nb==3 ; os_name == 'nt'\n", files{site + "a-1.dist-info/RECORD": ""},
+		},
 	} {
 		var e Ecosystem = Node{}
 		if slices.Contains([]string{uvLock, poetryLock, pinned}, tc.lockfile) {
@@ -142,7 +150,8 @@ func TestInstalledPackagesAreComparedWithTheLockfile(t *testing.T) {
 func TestCommandsThatInstall(t *testing.T) {
 	for command, want := range map[string]bool{
 		"npm ci": true, "cd web && pnpm --silent install --offline": true, "yarn": true, "yarn --immutable": true,
-		"npm install -g pnpm": false, "npm run build && make install": false, "yarn build": false, "go mod download": false,
+		"npm install -g pnpm": false, "npm run build && make install": false, "yarn build": false,
+		"go mod download": false,
 	} {
 		require.Equal(t, want, Node{}.Installs(command), command)
 	}

@@ -161,7 +161,8 @@ func (n Node) Marks() []string { return []string{n.Manifest()} }
 
 // Installs implements Ecosystem.
 func (Node) Installs(command string) bool {
-	const pattern = `(?m)\b((?:npm|pnpm|yarn|bun)\s(?:[^;&|\n]*\s)?(?:ci|install|i)(?:[\s;)].*)?$|yarn\s*(?:$|[;&)]|--))`
+	const pattern = `(?m)\b((?:npm|pnpm|yarn|bun)\s(?:[^;&|\n]*\s)?(?:ci|install|i)(?:[\s;)].*)?$|` +
+		`yarn\s*(?:$|[;&)]|--))`
 	isLocal := func(call string) bool { return !strings.Contains(call, " -g") && !strings.Contains(call, " --global") }
 	return slices.ContainsFunc(captures(pattern, command), isLocal)
 }

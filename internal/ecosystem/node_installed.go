@@ -66,7 +66,9 @@ func npmPackages(source string) map[string]npmPackage {
 			lock.Packages[nodeModules+"/"+name] = pkg
 		}
 	}
-	maps.DeleteFunc(lock.Packages, func(path string, _ npmPackage) bool { return !strings.Contains(path, nodeModules+"/") })
+	maps.DeleteFunc(lock.Packages, func(path string, _ npmPackage) bool {
+		return !strings.Contains(path, nodeModules+"/")
+	})
 	return lock.Packages
 }
 

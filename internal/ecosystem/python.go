@@ -3,7 +3,6 @@ package ecosystem
 import (
 	"cmp"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -181,11 +180,15 @@ func (p python) Install(dir, root, folder string) (Install, bool) {
 
 func pipInstall(dir, folder string) string {
 	command := "python3 -m venv --clear " + folder + " && " + folder + "/bin/python -m pip install"
-	files := []string{pinned, "requirements-dev.txt", "requirements_dev.txt", "dev-requirements.txt", "requirements-test.txt"}
-	for _, file := range slices.DeleteFunc(files, func(file string) bool { return !disk.Exists(filepath.Join(dir, file)) }) {
-		command += " -r " + file
+	for _, file := range []string{
+		pinned, "requirements-dev.txt", "requirements_dev.txt", "dev-requirements.txt", "requirements-test.txt",
+	} {
+		if disk.Exists(filepath.Join(dir, file)) {
+			command += " -r " + file
+		}
 	}
-	if disk.Exists(filepath.Join(dir, "setup.py")) || strings.Contains(textOf(dir, python{}.Manifest()), "[build-system]") {
+	hasBackend := strings.Contains(textOf(dir, python{}.Manifest()), "[build-system]")
+	if hasBackend || disk.Exists(filepath.Join(dir, "setup.py")) {
 		command += " -e ."
 	}
 	return command

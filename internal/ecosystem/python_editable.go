@@ -39,7 +39,8 @@ func (p python) Adapt(scene Scene) (Adapted, error) {
 	adapted := Adapted{Live: scene.outside(projects, p.paths)}
 	if shared := scene.Env.Get("UV_PROJECT_ENVIRONMENT"); filepath.IsAbs(shared) && !scene.inTree(shared) {
 		// uv would install the worktree there, in place of the checkout.
-		adapted.Variables = append(adapted.Variables, "UV_PROJECT_ENVIRONMENT="+filepath.Join(scene.Own, "uv-environment"))
+		own := filepath.Join(scene.Own, "uv-environment")
+		adapted.Variables = append(adapted.Variables, "UV_PROJECT_ENVIRONMENT="+own)
 	}
 
 	active, others := p.environments(scene)
@@ -78,7 +79,8 @@ func (p python) Adapt(scene Scene) (Adapted, error) {
 	if redirects {
 		folder := filepath.Join(scene.Own, "python-redirect")
 		call := fmt.Sprintf("_redirect(%s, %s)\n", pythonPath(scene.Checkout), pythonPath(scene.Tree))
-		adapted.Files = append(adapted.Files, File{Path: filepath.Join(folder, "sitecustomize.py"), Text: redirectSource + call})
+		module := File{Path: filepath.Join(folder, "sitecustomize.py"), Text: redirectSource + call}
+		adapted.Files = append(adapted.Files, module)
 		searched := strings.TrimSuffix(folder+":"+scene.Env.Get("PYTHONPATH"), ":")
 		adapted.Variables = append(adapted.Variables, "PYTHONPATH="+searched)
 	}
@@ -139,7 +141,8 @@ func (p python) poetryEnvironment(scene Scene) string {
 		if p.environmentIn(dir) != "" {
 			break
 		}
-		if !disk.Exists(filepath.Join(dir, poetryLock)) && !strings.Contains(textOf(dir, p.Manifest()), "[tool.poetry") {
+		isLocked := disk.Exists(filepath.Join(dir, poetryLock))
+		if !isLocked && !strings.Contains(textOf(dir, p.Manifest()), "[tool.poetry") {
 			continue
 		}
 		sum := sha256.Sum256([]byte(scene.Checkout + strings.TrimPrefix(dir, scene.Tree)))
@@ -194,7 +197,8 @@ func editablesOf(prefix string, scene Scene) []editable {
 		for _, file := range append(startupFiles(site), matching(site, "*.egg-link")...) {
 			source := textOf(file)
 			if strings.HasSuffix(file, ".py") {
-				isKnown := strings.HasPrefix(filepath.Base(file), "__editable__") || strings.Contains(source, "RedirectingFinder")
+				isKnown := strings.HasPrefix(filepath.Base(file), "__editable__") ||
+					strings.Contains(source, "RedirectingFinder")
 				if leads(source) {
 					found = append(found, editable{file: file, foreign: !isKnown})
 				}

@@ -84,7 +84,8 @@ func (l pythonLock) required() []string {
 }
 
 func hasPins(have map[string]string, requirements string) bool {
-	line := regexp.MustCompile(`(?m)^([A-Za-z0-9][\w.-]*)(?:\[.*\])?[ \t]*(?:==[ \t]*([\w.!+]*\w)(?:[ \t\r;\\]|$)|[<>~!;#\r]|$)(.*)`)
+	line := regexp.MustCompile(`(?m)^([A-Za-z0-9][\w.-]*)(?:\[.*\])?[ \t]*` +
+		`(?:==[ \t]*([\w.!+]*\w)(?:[ \t\r;\\]|$)|[<>~!;#\r]|$)(.*)`)
 	for _, match := range line.FindAllStringSubmatch(requirements, -1) {
 		got, want := have[distribution(match[1])], match[2]
 		isConditional := strings.Contains(match[0], ";")

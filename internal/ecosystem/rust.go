@@ -143,7 +143,8 @@ func (r rust) Adapt(scene Scene) (Adapted, error) {
 			homes = append(homes, filepath.Join(scene.Tree, home))
 		}
 	}
-	target, build := cargoFolders(append(homes, cmp.Or(env.Get("CARGO_HOME"), filepath.Join(env.Get("HOME"), ".cargo"))))
+	homes = append(homes, cmp.Or(env.Get("CARGO_HOME"), filepath.Join(env.Get("HOME"), ".cargo")))
+	target, build := cargoFolders(homes)
 	separate := func(variable, folder string) {
 		if folder == "" || scene.inTree(from(filepath.Join(scene.Tree, scene.Dirs[0]), folder)) {
 			return

@@ -44,7 +44,8 @@ func (w Workspace) LooksAfter(e ecosystem.Ecosystem, d ecosystem.Dependencies, r
 	for _, setup := range w.Setup {
 		globs = append(globs, setup.Cache...)
 		command := setup.Stage.Command()
-		if e.Installs(command) && slices.ContainsFunc(foldersOf(command, path.Join(repo.Folder, setup.Stage.Dir)), isTheirs) {
+		folders := foldersOf(command, path.Join(repo.Folder, setup.Stage.Dir))
+		if e.Installs(command) && slices.ContainsFunc(folders, isTheirs) {
 			return true
 		}
 	}
@@ -63,10 +64,10 @@ func (w Workspace) LooksAfter(e ecosystem.Ecosystem, d ecosystem.Dependencies, r
 // foldersOf lists where a command that starts in dir plainly does its work.
 func foldersOf(command, dir string) []string {
 	words := strings.FieldsFunc(command, func(r rune) bool { return strings.ContainsRune(" \t\n;&|()=\"'", r) })
+	moves := []string{"cd", "pushd", "-C", "--prefix", "--cwd", "--dir", "--directory", "--project"}
 	var folders []string
 	for i, word := range words {
-		moves := slices.Contains([]string{"cd", "pushd", "-C", "--prefix", "--cwd", "--dir", "--directory", "--project"}, word)
-		if moves && i+1 < len(words) {
+		if slices.Contains(moves, word) && i+1 < len(words) {
 			folders = append(folders, path.Join(dir, words[i+1]))
 		}
 	}

@@ -87,8 +87,7 @@ func (r run) copied(repo *site.Repo) ([]string, error) {
 		return nil, nil
 	}
 	globs := r.rooted(r.plan.Provided.Workspace.Copy)
-	// A mirror has all that the file could name.
-	if list := filepath.Join(repo.Root, includeName); !r.plan.Base.Mirror && disk.Exists(list) {
+	if list := filepath.Join(repo.Root, includeName); disk.Exists(list) {
 		included, err := repo.UntrackedMatching(context.Background(), list)
 		if err != nil {
 			return nil, fmt.Errorf("cannot read %s: %w", includeName, err)

@@ -1,0 +1,92 @@
+package ecosystem
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"devtask/internal/disk"
+	"devtask/internal/text"
+)
+
+func readText(path string) (string, error) {
+	const longest = 4 << 20
+	data, err := disk.ReadRegular(path, longest)
+	return text.Decode(data), err
+}
+
+// textOf is empty for a file that cannot be read. Lockfiles are among the files, and are large.
+func textOf(parts ...string) string {
+	const longest = 64 << 20
+	data, _ := disk.ReadRegular(filepath.Join(parts...), longest)
+	return text.Decode(data)
+}
+
+// readTOML leaves empty what it cannot read: the tool itself will say what is wrong.
+func readTOML[T any](parts ...string) (value T) {
+	_ = toml.Unmarshal([]byte(textOf(parts...)), &value)
+	return value
+}
+
+// matching lists the paths in dir that a glob matches, whatever characters dir has.
+func matching(dir, glob string) []string {
+	matches, _ := fs.Glob(os.DirFS(dir), glob)
+	for i, match := range matches {
+		matches[i] = filepath.Join(dir, match)
+	}
+	return matches
+}
+
+// upward lists dir and the folders above it, as far as root.
+func upward(dir, root string) []string {
+	folders := []string{dir}
+	for root != "" && dir != root && dir != filepath.Dir(dir) {
+		dir = filepath.Dir(dir)
+		folders = append(folders, dir)
+	}
+	return folders
+}
+
+// captures lists what the first group of a pattern matches.
+func captures(pattern, source string) []string {
+	var found []string
+	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(source, -1) {
+		found = append(found, match[1])
+	}
+	return found
+}
+
+// literal is a glob that matches only this path.
+func literal(path string) string {
+	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`).Replace(path)
+}
+
+// from is where a path leads that a file in dir names.
+func from(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// modified is the zero time for what is not there.
+func modified(path string) time.Time {
+	info, err := os.Stat(path)
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}
+
+func setOf(items []string) map[string]bool {
+	set := make(map[string]bool, len(items))
+	for _, item := range items {
+		set[item] = true
+	}
+	return set
+}
