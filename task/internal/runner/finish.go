@@ -98,6 +98,9 @@ func warnOfCleanup(f *feed, err error) {
 
 // end stores the last record, and gives up the lease unless a sweep has more to do.
 func end(f *feed, lease *worktree.Lease, o outcome) record.Run {
+	if o.memoOf != "" {
+		o = inheritOutputs(f, o)
+	}
 	final := f.end(o)
 	if o.unfinished {
 		lease.Unlock()
@@ -165,7 +168,7 @@ func save(ctx context.Context, f *feed, o outcome, left remains) (outcome, *pres
 		return o, nil, err
 	}
 	tree.Built(saved.Built)
-	return o.with(saved, now.Call.Folder), &saved, nil
+	return keepOutputs(ctx, f, o.with(saved, now.Call.Folder), left, saved), &saved, nil
 }
 
 // overrule halts a run that overstepped. One that was cut short keeps its status.
@@ -200,8 +203,7 @@ func (o outcome) with(saved preserve.Saved, folder string) outcome {
 	kept, holders := scan.SetOf(artifacts), scan.Parents(artifacts)
 	isKept := func(path string) bool { return kept[path] || holders[filepath.Clean(path)] }
 	dropped := slices.DeleteFunc(saved.Ignored, isKept)
-	const mostIgnored = 50
-	o.ignored = dropped[:min(len(dropped), mostIgnored)]
+	o.ignored = dropped[:min(len(dropped), mostNamed)]
 	return o
 }
 

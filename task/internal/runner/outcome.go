@@ -27,6 +27,9 @@ type outcome struct {
 	newData            int64
 	memoKey            string
 	memoOf             record.ID
+	// wanted is set for a pass that may have outputs.
+	wanted  *wanted
+	outputs *record.Outputs
 	// kept is the worktree, if it could not be saved.
 	kept string
 	// unfinished is set when a sweep has more to do.
@@ -40,7 +43,7 @@ func (r run) verdict(ctx context.Context, err error) outcome {
 	stop, wasStopped := errors.AsType[stopped](err)
 	switch signal := proc.SignalOf(ctx); {
 	case err == nil:
-		return outcome{status: record.Pass}
+		return outcome{status: record.Pass, wanted: r.wantedOutputs()}
 	case signal != 0:
 		return outcome{status: record.Interrupted, signal: int(signal)}
 	case ctx.Err() != nil && failed < 0:
@@ -111,6 +114,7 @@ func (o outcome) onto(run record.Run) record.Run {
 	run.Error = o.problem
 	run.Signal = o.signal
 	run.Result = o.result
+	run.Outputs = o.outputs
 	run.Artifacts = o.artifacts
 	run.Ignored = o.ignored
 	run.Worktree = o.kept

@@ -1,0 +1,251 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"devtask/internal/apply"
+	"devtask/internal/disk"
+	"devtask/internal/scan"
+	"devtask/internal/text"
+	"devtask/preserve"
+	"devtask/task/history"
+	"devtask/task/record"
+	"devtask/worktree"
+)
+
+// mostNamed bounds the paths that a record lists of ignored files.
+const mostNamed = 50
+
+// wanted says which ignored files of a pass can be brought home.
+type wanted struct {
+	// globs start at the top of the tree. With none, it is all that differs in a mirror.
+	globs []string
+	// limit bounds what is copied of a mirror that goes away, if there are no globs.
+	limit int64
+	home  disk.Area
+}
+
+// keepOutputs lists the outputs of a pass, and copies those that no parked mirror will hold.
+func keepOutputs(ctx context.Context, f *feed, o outcome, left remains, saved preserve.Saved) outcome {
+	tree := left.tree
+	if tree.Mirror() != nil {
+		o.ignored = nil // a mirror drops nothing
+	}
+	if o.status != record.Pass || o.wanted == nil || tree.Mirror() == nil && len(o.wanted.globs) == 0 {
+		return o
+	}
+	run := f.state()
+	files, err := findOutputs(tree, o.wanted.globs, saved)
+	if err != nil {
+		f.warn("The outputs could not be listed: %v.", err)
+		o.outputs, o.memoKey = &record.Outputs{Lost: err.Error()}, ""
+		return o
+	}
+	if len(files) == 0 {
+		return o
+	}
+	list := listOf(tree, files, run.StartedAt)
+	earlier := ""
+	if previous, loadErr := f.store.Load(record.ID(tree.CachesOf)); loadErr == nil && previous.Outputs != nil {
+		earlier = previous.Dir
+	}
+	o.outputs = describe(list, run.StartedAt, earlier, left.repo.Root)
+	if list.Parked == "" {
+		err = copyOutputs(ctx, list, run.Dir, *o.wanted)
+	}
+	if err == nil {
+		err = list.Store(run.Dir, earlier)
+	}
+	if err != nil {
+		o.outputs.Lost, o.memoKey = err.Error(), ""
+		warnOfCleanup(f, o.wanted.home.Remove(apply.CopiesIn(run.Dir)))
+	}
+	o.ignored = slices.DeleteFunc(o.ignored, among(files))
+	return o
+}
+
+// among returns a test of whether a path is one of the files, or a folder that holds one.
+func among(files []apply.Output) func(string) bool {
+	paths := make([]string, len(files))
+	for i, file := range files {
+		paths[i] = file.Path
+	}
+	return func(name string) bool {
+		_, isFile := slices.BinarySearch(paths, name)
+		i, _ := slices.BinarySearch(paths, path.Clean(name)+"/")
+		return isFile || i < len(paths) && disk.Within(path.Clean(name), paths[i])
+	}
+}
+
+func listOf(tree *worktree.Tree, files []apply.Output, began time.Time) apply.Outputs {
+	list := apply.Outputs{Tree: tree.Dir, Files: files}
+	if tree.Mirror() != nil && tree.WillPark() {
+		list.Parked = tree.ParkedDir()
+	}
+	var deleted []string
+	for i, file := range files {
+		files[i].Fresh = file.Now.MTime >= began.UnixNano()
+		if file.IsDeleted() {
+			deleted = append(deleted, file.Path)
+		}
+	}
+	for dir := range scan.Parents(deleted) {
+		if !disk.IsDir(filepath.Join(tree.Dir, dir)) {
+			list.Gone = append(list.Gone, dir)
+		}
+	}
+	slices.Sort(list.Gone)
+	return list
+}
+
+// describe names what this run itself did, and the checkout lacks. Earlier is the folder of
+// the run that had the mirror before, if it left outputs.
+func describe(list apply.Outputs, began time.Time, earlier, checkout string) *record.Outputs {
+	var made, deleted []string
+	for _, file := range list.Files {
+		switch {
+		case file.IsDeleted():
+			deleted = append(deleted, file.Path)
+		case file.Now.CTime < began.UnixNano():
+		case file.Mirrored || !sameBytes(filepath.Join(list.Tree, file.Path), filepath.Join(checkout, file.Path)):
+			made = append(made, file.Path)
+		}
+	}
+	if len(deleted) > 0 && earlier != "" {
+		before, _ := apply.LoadOutputs(earlier) // without it, an old deletion is told again
+		wasDeleted := among(slices.DeleteFunc(before.Files, func(o apply.Output) bool { return !o.IsDeleted() }))
+		deleted = slices.DeleteFunc(deleted, wasDeleted)
+	}
+	return &record.Outputs{Files: len(list.Files), Made: briefly(made), Deleted: briefly(deleted)}
+}
+
+func sameBytes(a, b string) bool {
+	if scan.Lstat(a).Size != scan.Lstat(b).Size {
+		return false
+	}
+	first, firstErr := disk.Digest(a)
+	second, secondErr := disk.Digest(b)
+	return firstErr == nil && secondErr == nil && first == second
+}
+
+// briefly lets the highest folder that holds them stand for more than a few sorted paths.
+func briefly(paths []string) []string {
+	const few = 3
+	below := map[string]int{}
+	for _, name := range paths {
+		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+			below[dir]++
+		}
+	}
+	var names []string
+	for _, name := range paths {
+		most := few
+		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+			if below[dir] > most {
+				name, most = dir+"/", below[dir]
+			}
+		}
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	names = slices.Compact(names)
+	return names[:min(len(names), mostNamed)]
+}
+
+func copyOutputs(ctx context.Context, list apply.Outputs, folder string, w wanted) error {
+	var size int64
+	for _, file := range list.Files {
+		size += file.Now.Size
+	}
+	if len(w.globs) == 0 && size > w.limit {
+		return fmt.Errorf("they take %s, which is more than mirror_limit; name some with outputs", text.Bytes(size))
+	}
+	for _, file := range list.Files {
+		if file.IsDeleted() {
+			continue
+		}
+		from, to := filepath.Join(list.Tree, file.Path), filepath.Join(apply.CopiesIn(folder), file.Path)
+		if err := disk.CopyTree(ctx, from, to, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// hasItsOutputs reports whether a pass can still give all that it made.
+func hasItsOutputs(run record.Run) bool {
+	if run.Outputs == nil {
+		return true
+	}
+	list, err := apply.LoadOutputs(run.Dir)
+	return err == nil && len(list.Lost(run.Dir)) == 0
+}
+
+// inheritOutputs gives a remembered pass the outputs of the one that it repeats.
+func inheritOutputs(f *feed, o outcome) outcome {
+	runs, _ := f.store.List()
+	i := slices.IndexFunc(runs, func(s history.Summary) bool { return s.MemoKey == o.memoKey })
+	if i < 0 {
+		return o
+	}
+	earlier, err := f.store.Load(runs[i].ID)
+	if err != nil || earlier.Outputs == nil {
+		return o
+	}
+	o.outputs = &record.Outputs{Files: earlier.Outputs.Files}
+	list, err := linkOutputs(earlier, f.folder())
+	if err != nil {
+		o.outputs.Lost, o.memoKey = err.Error(), ""
+		return o
+	}
+	o.outputs.Made, o.outputs.Deleted = earlier.Outputs.Made, earlier.Outputs.Deleted
+	if list.Parked == "" {
+		list.Tree = apply.CopiesIn(f.folder())
+		o.outputs = describe(list, time.Unix(0, 0), "", checkoutOf(earlier.Call))
+	}
+	return o
+}
+
+// checkoutOf is the top of the files that a call's outputs are for.
+func checkoutOf(call record.Call) string {
+	if call.Repo != "" {
+		return call.Repo
+	}
+	up, _ := filepath.Rel(call.Folder, ".")
+	return filepath.Join(call.Project, up)
+}
+
+// linkOutputs shares the copies of two runs, which nothing ever writes to.
+func linkOutputs(earlier record.Run, folder string) (apply.Outputs, error) {
+	if !hasItsOutputs(earlier) {
+		return apply.Outputs{}, fmt.Errorf("run %s no longer has them; --no-cache makes them again", earlier.ID)
+	}
+	list, err := apply.LoadOutputs(earlier.Dir)
+	for _, file := range list.Files {
+		if list.Parked != "" || file.IsDeleted() || err != nil {
+			continue
+		}
+		from := filepath.Join(apply.CopiesIn(earlier.Dir), file.Path)
+		to := filepath.Join(apply.CopiesIn(folder), file.Path)
+		err = os.MkdirAll(filepath.Dir(to), 0o777)
+		if !file.Now.IsRegular() || os.Link(from, to) != nil {
+			err = disk.CopyTree(context.Background(), from, to, nil)
+		}
+	}
+	return list, errors.Join(err, list.Store(folder, earlier.Dir))
+}
+
+// wantedOutputs is nil for a run whose files are not the user's to take.
+func (r run) wantedOutputs() *wanted {
+	if !r.plan.Repeatable() {
+		return nil
+	}
+	return &wanted{globs: r.rooted(r.plan.Outputs.Globs), limit: r.plan.Tree.MirrorLimit, home: r.site.Home}
+}
