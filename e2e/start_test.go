@@ -84,6 +84,18 @@ func TestAFoundTaskGetsTheKeyboardInPlainMode(t *testing.T) {
 	w.devtask(0, "logs").says("hello Ada")
 }
 
+func TestCtrlZStopsAFoundTaskAtItsPrompt(t *testing.T) {
+	w := newWorld(t, "")
+	w.makeTask(`echo "name?"; read -r name; echo "hello $name"`)
+	w.program = "bash"
+	s := w.terminal(100, 30, "--norc", "-i").press("devtask t --plain" + enter).shows("name?").press(ctrlZ)
+	s.shows("Stopped").press(`echo "the shell" reads` + enter).shows("the shell reads")
+	s.press("fg" + enter).until("the job's name again", func(screen string) bool {
+		return strings.Count(screen, "devtask t --plain") == 3
+	})
+	s.press("Ada"+enter).shows("hello Ada", "passed").press("exit" + enter).finishes(0)
+}
+
 func TestVariablesLeadIntoTheWorktree(t *testing.T) {
 	w := newWorld(t, `
 workspace: {setup: ['mkdir -p build/bin && cp tools/tool build/bin/installed']}
