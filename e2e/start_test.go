@@ -90,7 +90,7 @@ func TestCtrlZStopsAFoundTaskAtItsPrompt(t *testing.T) {
 	w.program = "bash"
 	s := w.terminal(100, 30, "--norc", "-i").press("devtask t --plain" + enter).shows("name?").press(ctrlZ)
 	s.shows("Stopped").press(`echo "the shell" reads` + enter).shows("the shell reads")
-	s.press("fg" + enter).until("the job's name again", func(screen string) bool {
+	s.press("fg"+enter).until("the job's name again", func(screen string) bool {
 		return strings.Count(screen, "devtask t --plain") == 3
 	})
 	s.press("Ada"+enter).shows("hello Ada", "passed").press("exit" + enter).finishes(0)
@@ -145,7 +145,9 @@ func TestComposeGetsANameOfTheSlotsOwn(t *testing.T) {
 }
 
 func TestAScreenShowsTheCheckoutsPath(t *testing.T) {
-	w := newWorld(t, `tasks: {t: {from: work, run: 'printf "%s/a.txt:1\nlast %s" "$PWD" "$PWD"; test -z "$HOLD" || hold'}}`)
+	w := newWorld(t, `
+from: work
+tasks: {t: 'printf "%s/a.txt:1\nlast %s" "$PWD" "$PWD"; test -z "$HOLD" || hold'}`)
 	shown := w.checkout + "/a.txt:1"
 	w.terminal(200, 30, "t", "--plain").finishes(0).shows(shown, "last "+w.checkout)
 	w.terminal(200, 30, "t").finishes(0).shows(shown, "last "+w.checkout, "passed")
@@ -184,7 +186,7 @@ func TestAFailureThatTheWorktreeCausedIsExplained(t *testing.T) {
 	require.NotContains(t, messages(w.script(0, "echo .env")), "workspace.copy")
 
 	slots := w.glob("home/.local/state/devtask/*")[0]
-	require.Contains(t, messages(w.script(1, `echo "mise ERROR Config files in $PWD/mise.toml are not trusted."; false`)),
+	require.Contains(t, messages(w.script(1, `echo "mise ERROR Config files in mise.toml are not trusted."; false`)),
 		"mise settings add trusted_config_paths "+slots)
 	require.Contains(t, messages(w.script(1, "echo 'direnv: error .envrc is blocked. Run `direnv allow` to'; false")),
 		`whitelist.prefix = ["`+slots+`"]`)
@@ -209,8 +211,10 @@ func TestAToolThatSeeksAGitFolderFindsTheWorktreesCommit(t *testing.T) {
 	w := newWorld(t, `
 tasks:
 	t:
-		- {name: one, run: 'git -C .. status --porcelain; git -C .. rev-parse HEAD; touch new; git add new; git commit -qm new'}
-		- {name: two, run: 'test "$(git -C .. rev-parse HEAD)" = "$(git rev-parse HEAD)"; touch more; git -C .. status -s'}
+		- name: one
+			run: git -C .. status -s; git -C .. rev-parse HEAD; touch new; git add new; git commit -qm new
+		- name: two
+			run: test "$(git -C .. rev-parse HEAD)" = "$(git rev-parse HEAD)"; touch more; git -C .. status -s
 		- {name: three, run: 'git -C .. tag stray; git -C .. config stray.key 1'}`)
 	w.script(0, "test ! -e ../.git")
 	w.Sh(w.Path("home"), "git init -q . && git commit -q --allow-empty -m dotfiles")

@@ -45,7 +45,8 @@ func choosePlace(ctx context.Context, s *site.Site, r request) (placing, error) 
 		return placing{}, record.CodeUsage.Errorf(
 			"--watch runs on snapshots of your work, so it does not go with --from %s", from)
 	case s.Overrides.Mirror() == config.On && !r.settings.Isolate:
-		return placing{}, record.CodeUsage.Errorf("--mirror needs a worktree, and this run is in place; drop one of the two")
+		return placing{}, record.CodeUsage.Errorf(
+			"--mirror needs a worktree, and this run is in place; drop one of the two")
 	case t.Repo != "" && !r.settings.Isolate:
 		return placing{}, record.CodeUsage.Errorf(
 			"task %q runs in a worktree of %s, so it cannot run in place", t.Name, t.Repo)
