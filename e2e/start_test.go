@@ -229,7 +229,7 @@ func TestGoStampsABuildWithTheWorktreesCommit(t *testing.T) {
 	cache, err := exec.Command("go", "env", "GOCACHE").Output()
 	require.NoError(t, err)
 	w := newWorld(t, "")
-	w.setenv("GOCACHE="+strings.TrimSpace(string(cache)), "GOFLAGS=")
+	w.setenv("GOCACHE="+strings.TrimSpace(string(cache)), "GOFLAGS=-buildvcs=auto")
 	head := w.upstream(`printf 'module app\ngo 1.22\n' > go.mod; printf 'package main\nfunc main() {}\n' > main.go`)
 	stamp := w.script(0, "go build -o build/app . && go version -m build/app").Stages[0].Stdout
 	require.Contains(t, stamp, "vcs.revision="+head)

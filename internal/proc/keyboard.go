@@ -3,6 +3,8 @@ package proc
 import (
 	"io"
 	"os"
+	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -20,4 +22,16 @@ func keepModes(stdin io.Reader) (restore func()) {
 			_ = unix.IoctlSetTermios(int(tty.Fd()), setTermios, modes)
 		}
 	}
+}
+
+// stopPatience is how long Ctrl-Z waits for a process that is busy in the kernel.
+const stopPatience = 500 * time.Millisecond
+
+// allStopped needs the runner's lock.
+func (r *Runner) allStopped() bool {
+	return !slices.ContainsFunc(allProcesses(), func(pid int) bool {
+		info, found := infoOf(pid)
+		_, isOurs := r.live[info.group]
+		return found && isOurs && !info.stopped && !info.zombie
+	})
 }

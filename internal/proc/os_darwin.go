@@ -39,7 +39,7 @@ func allProcesses() []int {
 func markHolds() bool { return false }
 
 func infoOf(pid int) (p processInfo, found bool) {
-	const zombie = 5
+	const stopped, zombie = 4, 5
 	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
 	if err != nil {
 		return processInfo{}, false
@@ -48,6 +48,7 @@ func infoOf(pid int) (p processInfo, found bool) {
 	return processInfo{
 		pid: pid, parent: int(info.Eproc.Ppid), group: int(info.Eproc.Pgid), session: session,
 		started: moment(info.Proc.P_starttime.Nano()), zombie: info.Proc.P_stat == zombie,
+		stopped: info.Proc.P_stat == stopped,
 	}, true
 }
 

@@ -85,6 +85,7 @@ func infoOf(pid int) (p processInfo, found bool) {
 	return processInfo{
 		pid: pid, parent: number(parent), group: number(group), session: number(session),
 		started: moment(number(started)) * moment(tick), zombie: string(fields[state]) == "Z" && number(threads) == 1,
+		stopped: string(fields[state]) == "T",
 	}, true
 }
 

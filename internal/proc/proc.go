@@ -105,6 +105,8 @@ func (r *Runner) Suspend() {
 	for group := range r.live {
 		_ = syscall.Kill(-group, syscall.SIGSTOP)
 	}
+	// One that is still reading the terminal would take what is typed for the shell.
+	await(r.allStopped, stopPatience, nil)
 	resumed := make(chan os.Signal, 1)
 	signal.Notify(resumed, syscall.SIGCONT)
 	defer signal.Stop(resumed)

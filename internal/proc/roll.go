@@ -26,7 +26,7 @@ type moment time.Duration
 type processInfo struct {
 	pid, parent, group, session int
 	started                     moment
-	zombie                      bool
+	zombie, stopped             bool
 }
 
 // circle is a session or a process group. Its id is the pid of the member that
