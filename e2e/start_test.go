@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -90,9 +91,7 @@ func TestCtrlZStopsAFoundTaskAtItsPrompt(t *testing.T) {
 	w.program = "bash"
 	s := w.terminal(100, 30, "--norc", "-i").press("devtask t --plain" + enter).shows("name?").press(ctrlZ)
 	s.shows("Stopped").press(`echo "the shell" reads` + enter).shows("the shell reads")
-	s.press("fg"+enter).until("the job's name again", func(screen string) bool {
-		return strings.Count(screen, "devtask t --plain") == 3
-	})
+	s.press("fg"+enter).until("the job's name again", regexp.MustCompile(`fg\s+devtask t`).MatchString)
 	s.press("Ada"+enter).shows("hello Ada", "passed").press("exit" + enter).finishes(0)
 }
 
