@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -38,6 +39,11 @@ func TestCrashMatrix(t *testing.T) {
 			w.start("litter", "--no-auto-commit").exits(0)
 			w.start("discard", string(w.start("show", "--json").exits(0).record().ID)).exits(0)
 		}, []string{"t", "--from", "work"}},
+		"bringing a mirror up to date": {func(w *world) {
+			w.start("litter", "--mirror").exits(0)
+			w.start("discard", string(w.start("show", "--json").exits(0).record().ID)).exits(0)
+			w.sh("echo newer > ignored.log; mkdir node_modules; echo dep > node_modules/dep")
+		}, []string{"t", "--mirror"}},
 		"sweep": {func(w *world) { w.orphan("orphan") }, []string{"sweep"}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -56,6 +62,9 @@ func TestCrashMatrix(t *testing.T) {
 				w.start("sweep").exits(0)
 				c.untouched()
 				requireRecovered(w)
+				if slices.Contains(scenario.args, "--mirror") {
+					w.mirrored("grep -x newer ignored.log; test -e node_modules/dep; test ! -e one.txt")
+				}
 				return points
 			}
 			points := crashAt(t, 0)

@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -9,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"devtask/internal/disk"
 	"devtask/internal/git"
@@ -48,7 +50,7 @@ func (t *Tree) matchCheckout(ctx context.Context) (changed bool, err error) {
 // finds the folders there that git has no word for.
 func (t *Tree) originals() (top *scan.Node, others []string) {
 	work := t.spec.Work
-	unlike, ignored := scan.SetOf(work.Unlike), scan.SetOf(work.Ignored)
+	ignored := scan.SetOf(work.Ignored)
 	var mu sync.Mutex
 	found, _ := scan.Outline(work.Root, []string{"."}, func(dir string, folder *scan.Node) bool {
 		ours := t.manifest
@@ -60,7 +62,7 @@ func (t *Tree) originals() (top *scan.Node, others []string) {
 		}
 		folder.Children = slices.DeleteFunc(folder.Children, func(child scan.Node) bool {
 			if ours.Child(child.Name) != nil {
-				return len(unlike) > 0 && unlike[scan.Join(dir, child.Name)]
+				return false
 			}
 			if path := scan.Join(dir, child.Name); t.mirror != nil && child.IsDir() && !ignored[path] {
 				mu.Lock()
@@ -71,7 +73,17 @@ func (t *Tree) originals() (top *scan.Node, others []string) {
 		})
 		return true
 	}) // what cannot be read keeps the time of its checkout, which is the safe one
-	return found.Child("."), others
+	top = cmp.Or(found.Child("."), &scan.Node{})
+	// The checkout's builds may be of other code than these files, so they count as just saved.
+	now := time.Now().UnixNano()
+	for _, path := range work.Unlike {
+		if ours := t.manifest.Find(path); ours != nil {
+			top.Insert(path, false)
+			original := top.Find(path)
+			original.Stat, original.MTime = ours.Stat, now
+		}
+	}
+	return top, others
 }
 
 // makeEmpty makes a folder of the checkout that holds no file, and those in it.

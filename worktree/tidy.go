@@ -86,6 +86,16 @@ func (s slot) reap() (abandoned bool) {
 	return false
 }
 
+// Mirrors counts the parked trees in a root that are mirrors.
+func Mirrors(root string) (count int) {
+	for _, s := range slotsIn(disk.Area(root)) {
+		if parked, _ := readLabel(s.path(parkedName)); parked.Checkout != "" {
+			count++
+		}
+	}
+	return count
+}
+
 // Usage counts the parked trees in a root, and lists the slots that hold work
 // which no live run looks after.
 func Usage(root string, home disk.Area) (parked int, unsaved []string) {

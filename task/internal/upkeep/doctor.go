@@ -129,6 +129,9 @@ func checkWorktrees(s *site.Site) []Finding {
 	root := s.WorktreeRoot(s.Repo, s.Settings())
 	parked, unsaved := worktree.Usage(root, s.Home)
 	holds := text.Count(parked, "parked tree")
+	if mirrors := worktree.Mirrors(root); mirrors > 0 {
+		holds += " (" + text.Count(mirrors, "mirror") + ", with copies of your ignored files)"
+	}
 	folder := checkFolder("worktrees", root, holds, "devtask sweep --pool, or set worktree_dir")
 	if err := s.CheckWorktreeRoot(s.Repo, s.Settings()); err != nil {
 		folder = Finding{"worktrees", Broken, err.Error(), "Set worktree_dir."}
