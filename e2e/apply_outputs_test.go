@@ -82,7 +82,7 @@ func TestOutputsAndResultAreAllOrNothing(t *testing.T) {
 	w.devtask(4, "apply", "--yes", "--outputs").says("have changed in your checkout", ": app.")
 	w.sh("rm app")
 	w.editing("apply", "--yes", "--outputs").says("a.txt, app")
-	require.Len(t, w.glob(filepath.Join(run.Dir, "apply-*")), 1)
+	require.Equal(t, "1", w.Sh(run.Dir, "ls | grep -c ^apply-"))
 	w.editing("apply", "--undo")
 	w.sh("test ! -e app; git diff --quiet a.txt")
 }
