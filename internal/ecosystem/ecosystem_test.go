@@ -106,7 +106,17 @@ func TestInstalledPackagesAreComparedWithTheLockfile(t *testing.T) {
 		"npm": {
 			"package-lock.json",
 			`{"packages": {"node_modules/a": {"version": "V"}, "node_modules/b": {"optional": true}}}`,
-			files{"node_modules/.package-lock.json": `{"packages": {"node_modules/a": {"version": "1"}}}`},
+			files{
+				"node_modules/.package-lock.json": `{"packages": {"node_modules/a": {"version": "1"}}}`,
+				"node_modules/a/index.js":         "",
+			},
+		},
+		"npm with a receipt that is ahead": {
+			"package-lock.json", `{"packages": {"node_modules/a": {"version": "V"}}}`,
+			files{
+				"node_modules/.package-lock.json": `{"packages": {"node_modules/a": {"version": "2"}}}`,
+				"node_modules/a/package.json":     `{"version": "1"}`,
+			},
 		},
 		"old npm": {
 			"package-lock.json", `{"dependencies": {"a": {"version": "V"}}}`,

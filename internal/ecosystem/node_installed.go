@@ -1,6 +1,7 @@
 package ecosystem
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"path/filepath"
@@ -82,9 +83,10 @@ func npmMatches(project, lock string) bool {
 	}
 	for path, want := range locked {
 		got, present := installed[path]
-		if receipt == "" {
-			got.Version, present = versionIn(filepath.Join(project, path)), disk.Exists(filepath.Join(project, path))
-		}
+		// The receipt is not enough: --package-lock-only rewrites it, and installs nothing.
+		folder := filepath.Join(project, path)
+		got.Version = cmp.Or(strings.TrimPrefix(versionIn(folder), "v"), got.Version)
+		present = (present || receipt == "") && disk.Exists(folder)
 		otherBytes := got.Integrity != "" && want.Integrity != "" && got.Integrity != want.Integrity
 		differs := otherBytes || !want.Link && got.Version != want.Version
 		if present && differs || !present && !want.Optional {
