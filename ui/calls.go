@@ -38,7 +38,7 @@ func (a *app) callEnded(c *call) {
 	}
 	run := c.results[0]
 	alone := slices.Equal(current.ids(), []record.ID{run.ID})
-	if alone && run.Status == record.Pass && run.HasChanges() {
+	if alone && run.Status == record.Pass && (run.HasChanges() || run.Outputs != nil && len(run.Outputs.Made) > 0) {
 		a.push(newResult(a, run.ID))
 	}
 }

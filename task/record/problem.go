@@ -88,7 +88,7 @@ func (c Code) Exit() Exit {
 func (r Run) Exit() Exit {
 	stage, _ := r.Culprit()
 	switch {
-	case r.Status == Pass:
+	case r.Status == Pass && r.Error == nil:
 		return ExitPassed
 	case r.Worktree != "":
 		return ExitNotSaved
@@ -113,7 +113,7 @@ func (r Run) Exit() Exit {
 func Overall(runs []Run) Exit {
 	rank := func(r Run) int {
 		switch {
-		case r.Status == Pass:
+		case r.Status == Pass && r.Error == nil:
 			return 0
 		case r.Worktree != "":
 			return 4

@@ -44,7 +44,8 @@ func isVolatile(name string) bool {
 	setting, ours := strings.CutPrefix(name, "DEVTASK_")
 	// A stage is given its own value of each of these.
 	given := []string{
-		"RUN_ID", "TASK", "STAGE", "BASE", "CHECKOUT", "WORKTREE", "ARTIFACTS", "SCOPE", "PORT", "PORT_2", "PORT_3",
+		"RUN_ID", "TASK", "STAGE", "BASE", "BRANCH", "CHECKOUT", "WORKTREE", "ARTIFACTS", "SCOPE",
+		"PORT", "PORT_2", "PORT_3",
 		"PARENT", "FAMILY",
 	}
 	return ours && (slices.Contains(given, setting) ||

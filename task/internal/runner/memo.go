@@ -130,7 +130,7 @@ func (r run) recall(ctx context.Context, key memoKey) (outcome, bool) {
 			break // it has failed since, so the pass is in doubt
 		}
 		earlier, err := r.site.Store.Load(summary.ID)
-		if err != nil || r.plan.Tree.Fresh && !ranCold(earlier) {
+		if err != nil || r.plan.Tree.Fresh && !ranCold(earlier) || !hasItsOutputs(earlier) {
 			continue
 		}
 		if r.copyArtifacts(ctx, earlier) == nil {
