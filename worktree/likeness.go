@@ -89,7 +89,8 @@ func (t *Tree) originals() (top *scan.Node, others []string) {
 // makeEmpty makes a folder of the checkout that holds no file, and those in it.
 func (t *Tree) makeEmpty(folder string) {
 	root, excludes := t.spec.Work.Root, t.spec.Mirror.Excludes
-	if _, isIgnored := slices.BinarySearch(t.spec.Work.Ignored, folder); isIgnored || excludes != nil && excludes(folder) {
+	_, isIgnored := slices.BinarySearch(t.spec.Work.Ignored, folder)
+	if isIgnored || excludes != nil && excludes(folder) {
 		return
 	}
 	_ = os.Mkdir(filepath.Join(t.Dir, folder), 0o777) // it may be there, with what is ignored in it

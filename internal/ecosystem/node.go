@@ -191,7 +191,20 @@ func (n Node) Adapt(scene Scene) (Adapted, error) {
 		}
 		return paths
 	}
-	return Adapted{Live: scene.outside(scene.FoldersWith(n.Manifest()), named)}, nil
+	return Adapted{Live: scene.outside(scene.FoldersWith(n.Manifest()), named), Variables: turboCache(scene)}, nil
+}
+
+// turboCache keeps Turborepo from its habit in a worktree, which is to use the checkout's cache.
+func turboCache(scene Scene) []string {
+	const variable = "TURBO_CACHE_DIR"
+	folders := slices.Concat(scene.FoldersWith("turbo.json"), scene.FoldersWith("turbo.jsonc"))
+	hasOwn := func(dir string) bool {
+		return strings.Contains(textOf(scene.Tree, dir, "turbo.json")+textOf(scene.Tree, dir, "turbo.jsonc"), `"cacheDir"`)
+	}
+	if len(folders) == 0 || scene.Env.Get(variable) != "" || slices.ContainsFunc(folders, hasOwn) {
+		return nil
+	}
+	return []string{variable + "=.turbo/cache"}
 }
 
 // NeedsInstall reports whether the package.json in dir names anything to install.

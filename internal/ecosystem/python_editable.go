@@ -189,9 +189,10 @@ func editablesOf(prefix string, scene Scene) []editable {
 	if disk.Within(scene.Checkout, prefix) && prefix != scene.Checkout {
 		swap = swap.And(prefix, "")
 	}
+	checkout := pathswap.New(scene.Checkout, "")
 	leads := func(source string) bool {
 		rest := swap.String(source)
-		return pathswap.New(scene.Checkout, "").String(rest) != rest
+		return checkout.String(rest) != rest
 	}
 	for _, site := range sitesOf(prefix) {
 		for _, file := range append(startupFiles(site), matching(site, "*.egg-link")...) {
@@ -205,8 +206,11 @@ func editablesOf(prefix string, scene Scene) []editable {
 				continue
 			}
 			for line := range strings.Lines(source) {
-				path := disk.Resolve(from(site, strings.TrimSpace(line)))
-				if leads(line) || leads(path) {
+				isPath := !strings.HasPrefix(line, "import ") && strings.TrimSpace(line) != ""
+				if strings.HasPrefix(line, "#") {
+					continue
+				}
+				if leads(line) || isPath && leads(disk.Resolve(from(site, strings.TrimSpace(line)))) {
 					found = append(found, editable{file: file})
 					break
 				}

@@ -168,6 +168,9 @@ func save(ctx context.Context, f *feed, o outcome, left remains) (outcome, *pres
 		return o, nil, err
 	}
 	tree.Built(saved.Built)
+	if tree.IsMirror && tree.WillPark() {
+		saved.Ignored = nil // none is dropped
+	}
 	return keepOutputs(ctx, f, o.with(saved, now.Call.Folder), left, saved), &saved, nil
 }
 
