@@ -80,6 +80,42 @@ func TestABuildFolderThatNoRuleIgnoresIsNoResult(t *testing.T) {
 	require.Equal(t, "o", w.mirrored("cat out/object; test ! -e new/a.py"))
 }
 
+func TestSourcesBesideACMakeCacheStaySources(t *testing.T) {
+	w := newWorld(t, "")
+	run := w.script(0, "mkdir p; touch p/CMakeCache.txt p/CMakeLists.txt", "--mirror")
+	require.Equal(t, "A p/CMakeCache.txt, A p/CMakeLists.txt", w.changes(run))
+
+	w.sh(`echo "CMAKE_HOME_DIRECTORY:INTERNAL=$PWD" > CMakeCache.txt; printf 'all:\n\ttouch "%s/x"\n' "$PWD" > Makefile`)
+	w.devtask(3, "all").says("would make the build write to your checkout")
+}
+
+func TestAProgramWithTheCheckoutsPathIsLeftOut(t *testing.T) {
+	linuxOnly(t)
+	needs(t, "cc")
+	w := newWorld(t, "")
+	w.sh(`echo 'char *home = HOME; int main(void) { return 0; }' > main.c
+		cc -DHOME="\"$PWD\"" -o bound.log main.c; cc -g -DHOME=0 -o free.log main.c`)
+	run := w.script(0, "test ! -e bound.log; ./free.log", "--mirror")
+	require.Contains(t, messages(run), "leaves out bound.log")
+}
+
+func TestOutputsAreOnlyWhatARunChanged(t *testing.T) {
+	w := newWorld(t, "")
+	w.sh("mkdir cov; echo mine > cov/old.log; git init -q nested; cd nested; touch f; git add f")
+	run := w.script(0, "echo '*' > cov/.gitignore; touch nested/.git/index", "--mirror")
+	require.Equal(t, 1, run.Outputs.Files)
+	require.Empty(t, run.Outputs.Deleted)
+}
+
+func TestAMirrorIsMadeAgainForANewSpellingOfTheCheckout(t *testing.T) {
+	w := newWorld(t, "")
+	w.sh(`ln -s "my project" ../link; echo "$SANDBOX/link/a.txt" > .env`)
+	w.mirrored("true")
+	w.dir = w.Path("link")
+	w.setenv("PWD=" + w.dir)
+	w.mirrored(`echo task >> "$(cat .env)"; grep task a.txt`)
+}
+
 func TestAMirroredFileEntersNoResult(t *testing.T) {
 	w := newWorld(t, "")
 	w.sh("echo secret > .env; git add -A; git commit -qm all")
@@ -93,6 +129,14 @@ func TestWhatIsNoLongerIgnoredBecomesAResultAgain(t *testing.T) {
 	require.Nil(t, w.script(0, "echo one > made.log", "--mirror").Result)
 	w.sh("rm ignored.log; : > .gitignore")
 	require.Equal(t, "A made.log", w.changes(w.script(0, "echo one > made.log", "--mirror")))
+
+	w.script(0, "echo gen > sub/.gitignore; touch sub/gen", "--mirror")
+	require.Equal(t, "A sub/gen", w.changes(w.script(0, "touch sub/gen", "--mirror")))
+
+	w.sh("mkdir -p .git/info; echo local > .git/info/exclude")
+	require.Nil(t, w.script(0, "touch local", "--mirror").Result)
+	w.sh("rm .git/info/exclude")
+	require.Equal(t, "A local", w.changes(w.script(0, "touch local", "--mirror")))
 }
 
 func TestAMirrorHasTheUsersHeadAndIndex(t *testing.T) {

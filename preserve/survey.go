@@ -132,7 +132,7 @@ func (k *capture) lookAtNew(ctx context.Context, copied scan.Set) error {
 	for _, p := range k.ignored {
 		k.built = append(k.built, strings.TrimSuffix(p, "/"))
 	}
-	k.built = mirror.Topmost(k.built, k.mixedFolders())
+	k.built = mirror.Entries(k.of.Dir, k.built, k.mixedFolders())
 	k.ignored = append(k.ignored[:before], topmost(k.ignored[before:], mixed)...)
 	return nil
 }

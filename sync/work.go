@@ -54,7 +54,7 @@ func ignoredEntries(root string, status []git.Dirty, index []git.IndexEntry) (en
 	for dir := range scan.Parents(untracked) {
 		mixed[dir] = true
 	}
-	return mirror.Topmost(entries, mixed), rest
+	return mirror.Entries(root, entries, mixed), rest
 }
 
 // describeIndex says how to get the user's index from that of the snapshot, which differs

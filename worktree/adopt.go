@@ -30,7 +30,7 @@ func (t *Tree) adopt(ctx context.Context) error {
 	if err != nil || !t.suits(was) {
 		return errDoubtful
 	}
-	t.tasks = was.Tasks
+	t.tasks, t.alias, t.ownRules = was.Tasks, was.Alias, was.OwnRules
 	t.builtUntil = max(was.Time, scan.Lstat(filepath.Join(t.State, parkedLabel)).MTime)
 	if err = disk.Rename(filepath.Join(t.State, parkedTree), t.Dir); err != nil {
 		return err
@@ -98,7 +98,8 @@ func (t *Tree) suits(was label) bool {
 	case t.spec.Work != nil && mirror.IsCoarse(t.State): // new times would need a second each
 		return false
 	case t.IsMirror:
-		return was.Checkout == t.spec.Mirror.Root && was.Jail == t.Jail
+		source := t.spec.Mirror
+		return was.Checkout == source.Root && was.Jail == t.Jail && (source.Alias == "" || source.Alias == was.Alias)
 	default:
 		return was.Checkout == ""
 	}

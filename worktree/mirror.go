@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -18,12 +19,16 @@ import (
 // Mirror is the ignored part of the tree, and nil if the tree is a clean one.
 func (t *Tree) Mirror() *mirror.Mirror { return t.mirror }
 
-// Built notes the ignored paths that the task made, which a mirror keeps.
-func (t *Tree) Built(paths []string) {
+// Built notes the ignored paths that the task made, which a mirror keeps, and the files
+// of its result.
+func (t *Tree) Built(ignored, changed []string) {
 	if t.mirror != nil {
-		t.mirror.Add(paths)
+		t.mirror.Add(ignored)
+		t.ownRules = slices.ContainsFunc(changed, isIgnoreFile)
 	}
 }
+
+func isIgnoreFile(file string) bool { return path.Base(file) == ".gitignore" }
 
 // lookAtCheckout lists the user's ignored files while the tracked ones are checked out.
 func (t *Tree) lookAtCheckout() <-chan mirror.Look {
@@ -43,8 +48,10 @@ func lenient(ctx context.Context) (context.Context, context.CancelFunc) {
 	return late, func() { stop(); cancel(nil) }
 }
 
-// reflect makes a checkout of the snapshot a mirror.
-func (t *Tree) reflect(ctx context.Context, look mirror.Look) error {
+// fillMirror makes a checkout of the snapshot a mirror.
+func (t *Tree) fillMirror(ctx context.Context, look mirror.Look) error {
+	t.alias = cmp.Or(look.Alias, t.alias)
+	look.Alias = t.alias
 	warnings, err := t.mirror.Sync(ctx, look, t.manifest)
 	t.Warnings = append(t.Warnings, warnings...)
 	if err != nil {
@@ -53,10 +60,8 @@ func (t *Tree) reflect(ctx context.Context, look mirror.Look) error {
 	t.Mirrored = slices.DeleteFunc(slices.Clone(t.mirror.Entries()), func(entry string) bool {
 		return t.manifest.Find(entry) != nil
 	})
-	if _, err = t.matchCheckout(ctx); err != nil {
-		return err
-	}
-	return t.mirror.Save()
+	_, err = t.matchCheckout(ctx)
+	return err
 }
 
 // forgetLost tells an adopted mirror which of the entries that were present are gone, to
@@ -65,7 +70,8 @@ func (t *Tree) forgetLost(ctx context.Context, view git.Repo, present, written [
 	if t.mirror == nil {
 		return nil
 	}
-	if slices.ContainsFunc(written, func(p string) bool { return path.Base(p) == ".gitignore" }) {
+	if t.ownRules || slices.ContainsFunc(written, isIgnoreFile) {
+		t.ownRules = false
 		err = t.dropUnignored(ctx, view)
 	}
 	kept, wasPresent := scan.SetOf(t.kept), scan.SetOf(present)

@@ -35,6 +35,10 @@ type label struct {
 	// Checkout is the one that a mirror belongs to, and Tasks is when each task last used it.
 	Checkout string           `json:"checkout,omitempty"`
 	Tasks    map[string]int64 `json:"tasks,omitempty"`
+	// Alias is the other spelling of Checkout that was swapped in the mirror's files.
+	Alias string `json:"alias,omitempty"`
+	// OwnRules is set when a task has changed what is ignored, and that is undone.
+	OwnRules bool `json:"ownRules,omitempty"`
 }
 
 func readLabel(state string) (l label, err error) {
@@ -51,7 +55,7 @@ func (t *Tree) label() label {
 		Time: time.Now().UnixNano(),
 	}
 	if t.mirror != nil {
-		l.Checkout = t.spec.Mirror.Root
+		l.Checkout, l.Alias, l.OwnRules = t.spec.Mirror.Root, t.alias, t.ownRules
 		l.Tasks = map[string]int64{}
 		maps.Copy(l.Tasks, t.tasks)
 		l.Tasks[t.spec.Task] = l.Time
@@ -98,6 +102,7 @@ func (t *Tree) park(changes scan.Changes) error {
 	if err != nil {
 		return err
 	}
+	_ = os.Remove(filepath.Join(t.State, parkedLabel)) // to write over a file makes ext4 wait for the disk
 	for i := range t.Submodules {
 		err = errors.Join(err, t.slot.area.Remove(t.Submodules[i].State))
 	}

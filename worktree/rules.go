@@ -32,5 +32,15 @@ func (t *Tree) rules() string {
 	_ = os.Mkdir(probe, 0o777)
 	mode := scan.Lstat(probe).Mode
 	_ = os.Remove(probe)
-	return t.spec.rules(fmt.Sprintf(" %d %d", mode, os.Getuid()))
+	return t.spec.rules(fmt.Sprintf(" %d %d", mode, os.Getuid()) + t.spec.mirrorRules())
+}
+
+// mirrorRules is what decides which files a mirror has, beside the tracked ignore files.
+func (s Spec) mirrorRules() string {
+	if s.Mirror == nil {
+		return ""
+	}
+	local, _ := disk.Digest(filepath.Join(s.Repo.Common, "info", "exclude"))
+	global, _ := disk.Digest(s.GlobalIgnores)
+	return fmt.Sprintln(s.Mirror.Limit, local, global)
 }

@@ -37,7 +37,9 @@ type Spec struct {
 	Untrusted bool
 	// GlobalAttributes is the path of the user's own attributes file.
 	GlobalAttributes string
-	Progress         io.Writer
+	// GlobalIgnores is the path of the user's own ignore rules.
+	GlobalIgnores string
+	Progress      io.Writer
 
 	// Head is where the task's HEAD starts, if not at Base.
 	Head git.Commit
@@ -75,6 +77,9 @@ type Tree struct {
 	// kept are the caches, and a mirror's entries, that came with an adopted tree.
 	kept   []string
 	mirror *mirror.Mirror
+	// alias and ownRules are for a mirror's label.
+	alias    string
+	ownRules bool
 	// builtUntil is when an adopted tree was parked, and tasks is when each task last used it.
 	builtUntil int64
 	tasks      map[string]int64
@@ -162,7 +167,7 @@ func (t *Tree) fill(ctx context.Context) (err error) {
 		}
 	}
 	if t.IsMirror {
-		if err = t.reflect(ctx, <-look); err != nil {
+		if err = t.fillMirror(ctx, <-look); err != nil {
 			return err
 		}
 	}

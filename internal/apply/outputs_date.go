@@ -3,11 +3,8 @@ package apply
 import (
 	"cmp"
 	"context"
-	"io/fs"
 	"path/filepath"
 	"slices"
-
-	"golang.org/x/sys/unix"
 
 	"devtask/internal/git"
 	"devtask/internal/scan"
@@ -80,14 +77,4 @@ func dateBefore(latest int64, files []Output, sources []source) []int64 {
 		dates[i] = latest
 	}
 	return dates
-}
-
-// setTime sets the time of a link itself.
-func setTime(path string, nanoseconds int64) error {
-	when := unix.NsecToTimespec(nanoseconds)
-	err := unix.UtimesNanoAt(unix.AT_FDCWD, path, []unix.Timespec{when, when}, unix.AT_SYMLINK_NOFOLLOW)
-	if err != nil {
-		return &fs.PathError{Op: "date", Path: path, Err: err}
-	}
-	return nil
 }

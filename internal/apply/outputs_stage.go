@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"time"
 
+	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/rewrite"
 	"devtask/internal/scan"
@@ -135,7 +136,7 @@ func (d Delivery) fetch(file Output, to string, date int64) (rewrite.Identity, e
 			err := d.Copy(from, to)
 			if after, still := d.source(d.Folder, file); still && after == from {
 				id, idErr := rewrite.Identify(filepath.Dir(to), filepath.Base(to))
-				return id, errors.Join(err, idErr, setTime(to, date))
+				return id, errors.Join(err, idErr, disk.SetTime(to, date))
 			}
 			_ = os.Remove(to)
 		}

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"devtask/internal/disk"
+	"devtask/internal/pathswap"
 	"devtask/internal/text"
 )
 
@@ -71,11 +73,29 @@ func (cmake) folderOf(dir string) string {
 	return "cmake-build"
 }
 
-func (cmake) BuildFolder(folder Listing) (BuildFolder, bool) {
-	if !folder.has(cmakeCache) {
+func (c cmake) BuildFolder(folder Listing) (BuildFolder, bool) {
+	if !folder.has(cmakeCache) || folder.has(c.Manifest()) { // the second is a build among the sources
 		return BuildFolder{}, false
 	}
 	return BuildFolder{Settings: cmakeCache}, true
+}
+
+// Adapt refuses to build with generated files that git does not ignore. They are part of
+// the snapshot, byte for byte, and would build the checkout.
+func (cmake) Adapt(scene Scene) (Adapted, error) {
+	for _, dir := range scene.FoldersWith(cmakeCache) {
+		buildsThere := func(command string) bool {
+			tool, _, _ := strings.Cut(command, " ")
+			return slices.Contains([]string{"make", "cmake", "ctest", "ninja"}, tool) &&
+				(slices.Contains(scene.Dirs, dir) || slices.Contains(strings.Fields(command), dir))
+		}
+		cache := textOf(scene.Tree, dir, cmakeCache)
+		if slices.ContainsFunc(scene.Commands, buildsThere) && pathswap.New(scene.Checkout, "").String(cache) != cache {
+			return Adapted{}, fmt.Errorf("%s would make the build write to your checkout. Have git ignore the files "+
+				"that CMake generates, or run with --in-place", filepath.Join(dir, cmakeCache))
+		}
+	}
+	return Adapted{}, nil
 }
 
 func (c cmake) Starter(dir, _ string) Starter {

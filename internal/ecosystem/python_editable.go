@@ -104,6 +104,7 @@ func (p python) environments(scene Scene) (active, others []string) {
 		}
 	}
 	add(&active, env.Get("VIRTUAL_ENV"))
+	isInstallable := len(scene.FoldersWith(p.Manifest()))+len(scene.FoldersWith("setup.py")) > 0
 	for _, name := range []string{"python3", "python", "pytest"} {
 		program, err := env.Find(name, scene.Tree)
 		if err != nil {
@@ -116,7 +117,8 @@ func (p python) environments(scene Scene) (active, others []string) {
 			add(&others, cmp.Or(env.Get("PYTHONUSERBASE"), filepath.Join(home, ".local")))
 			add(&others, matching(home, "Library/Python/*")...)
 		}
-		if filepath.Base(filepath.Dir(program)) == "shims" { // pyenv, asdf and mise choose as it starts
+		// pyenv, asdf and mise choose as it starts. To read all of theirs is slow.
+		if filepath.Base(filepath.Dir(program)) == "shims" && isInstallable {
 			add(&others, slices.Concat(matching(prefix, "versions/*"), matching(prefix, "installs/python/*"))...)
 		}
 	}

@@ -18,6 +18,7 @@ import (
 
 	"devtask/internal/disk"
 	"devtask/internal/scan"
+	"devtask/internal/text"
 )
 
 // bringer copies entries from the checkout into the tree, side by side.
@@ -34,6 +35,8 @@ type bringer struct {
 
 	mu       sync.Mutex
 	problems []string
+	// programs are those outside build folders that hold the checkout's path.
+	programs []string
 	// unread is the first file that could not be read.
 	unread error
 	shown  time.Time
@@ -68,17 +71,21 @@ func (b *bringer) fork(work func() error) error {
 	return work()
 }
 
-// admits counts what must be copied of an entry, and warns if that is too much.
-func (b *bringer) admits(rel string, now, was *scan.Node) bool {
+// admits counts what must be copied of an entry, and warns if that is too much. It
+// returns how to copy it.
+func (b *bringer) admits(rel string, now, was *scan.Node) (c copier, admitted bool) {
+	c = b.copier
 	files, size := weigh(now, was)
-	if size > b.source.Limit && !b.clones(rel, now) {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		b.problems = append(b.problems, tooLarge(rel, size, b.source.Limit))
-		return false
+	if size > b.source.Limit {
+		if c.clones = b.clones(rel, now); !c.clones {
+			b.mu.Lock()
+			defer b.mu.Unlock()
+			b.problems = append(b.problems, tooLarge(rel, size, b.source.Limit))
+			return c, false
+		}
 	}
 	b.total.Add(int64(files))
-	return true
+	return c, true
 }
 
 // clones tries on one file whether a copy takes no room.
@@ -93,13 +100,16 @@ func (b *bringer) clones(rel string, entry *scan.Node) bool {
 }
 
 // bringEntry starts to make a topmost entry the user's, and to describe it in made.
-func (b *bringer) bringEntry(v versions, made *scan.Node) {
+func (b *bringer) bringEntry(v versions, made *scan.Node, c copier) {
 	rel := v.now.Name
 	b.group.Go(func() error {
+		if link, found := disk.SymlinkOnWay(b.tree, filepath.Dir(rel)); found {
+			return fmt.Errorf("cannot mirror %s, since %s is a link", rel, link)
+		}
 		if err := os.MkdirAll(filepath.Dir(b.tree+"/"+rel), 0o777); err != nil {
 			return err
 		}
-		return b.bring(rel, v, scan.Lstat(b.tree+"/"+rel), made, b.copier)
+		return b.bring(rel, v, scan.Lstat(b.tree+"/"+rel), made, c)
 	})
 }
 
@@ -132,7 +142,9 @@ func (b *bringer) bring(rel string, v versions, present scan.Stat, made *scan.No
 	switch {
 	case errors.Is(err, fs.ErrPermission):
 		b.unreadable(err)
-	case errors.Is(err, errHoldsPath), errors.Is(err, fs.ErrNotExist), errors.Is(err, unix.ELOOP):
+	case errors.Is(err, errHoldsPath):
+		b.noteLeftOut(rel, c)
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, unix.ELOOP):
 	case err != nil:
 		return err
 	case !c.strict:
@@ -185,7 +197,7 @@ func (b *bringer) bringFolder(rel string, v versions, present scan.Stat, made *s
 		when = v.copy.MTime
 	}
 	made.Stat = scan.Stat{Mode: v.now.Mode, MTime: when}
-	return setTime(to, when)
+	return disk.SetTime(to, when)
 }
 
 // justMade stands for a folder that is known to be empty.
@@ -232,10 +244,13 @@ func (b *bringer) seed(rel string, v versions, present scan.Stat) error {
 		return prune(b.source.Root+"/"+dir, dir, folder, b.source.Excludes)
 	})
 	whole := top.Child(rel) // what cannot be read is built again
-	if whole == nil || !b.admits(rel, whole, nil) {
+	if whole == nil {
 		return nil
 	}
-	strict := b.copier
+	strict, admitted := b.admits(rel, whole, nil)
+	if !admitted {
+		return nil
+	}
 	strict.strict = true
 	return b.bring(rel, versions{now: whole}, scan.Stat{}, &scan.Node{}, strict)
 }
@@ -256,6 +271,14 @@ func (b *bringer) advance() {
 	}
 }
 
+func (b *bringer) noteLeftOut(rel string, c copier) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !c.strict {
+		b.programs = append(b.programs, rel)
+	}
+}
+
 func (b *bringer) unreadable(err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -266,6 +289,11 @@ func (b *bringer) unreadable(err error) {
 
 func (b *bringer) warnings() []string {
 	slices.Sort(b.problems)
+	if len(b.programs) > 0 {
+		slices.Sort(b.programs)
+		b.problems = append(b.problems, fmt.Sprintf("The mirror leaves out %s, for your build to make again: "+
+			"the path of your checkout is compiled in.", text.List(b.programs)))
+	}
 	if b.unread == nil {
 		return b.problems
 	}

@@ -41,7 +41,8 @@ type copier struct {
 	strict bool
 	// clones is set where a copy takes no room.
 	clones bool
-	// root is set if a relative link that leads out of this folder must keep its target.
+	// root is the checkout, when files are brought in from there. A relative link that leads
+	// out of it keeps its target.
 	root string
 }
 
@@ -55,7 +56,7 @@ func (c copier) copy(from, to string, stat scan.Stat) error {
 	if err != nil {
 		return err
 	}
-	return setTime(to, stat.MTime)
+	return disk.SetTime(to, stat.MTime)
 }
 
 func (c copier) copyLink(from, to string) error {
@@ -85,6 +86,9 @@ func (c copier) copyRegular(from, to string, stat scan.Stat) error {
 	}
 	start, isWhole := chunk[:n], n < chunkSize
 	isText := bytes.IndexByte(start[:min(n, sniffed)], 0) < 0
+	if c.root != "" && !c.strict && isOwnProgram(from, start) && c.loadsPath(from) {
+		return errHoldsPath
+	}
 	matches := (isText || c.strict) && c.swap.MayMatch(start)
 	if !matches && !isWhole && (isText || c.strict) {
 		if matches, err = c.restMatches(source, chunk[:]); err != nil {
@@ -178,11 +182,4 @@ func writeNew(path string, data []byte, mode uint32) error {
 		data = data[max(0, n):]
 	}
 	return d.failure("write", errors.Join(err, unix.Fchmod(d.fd, mode), unix.Close(d.fd)))
-}
-
-// setTime sets the time of a link itself.
-func setTime(path string, nanoseconds int64) error {
-	when := unix.NsecToTimespec(nanoseconds)
-	err := unix.UtimesNanoAt(unix.AT_FDCWD, path, []unix.Timespec{when, when}, unix.AT_SYMLINK_NOFOLLOW)
-	return descriptor{path: path}.failure("date", err)
 }

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"devtask/internal/disk"
 	"devtask/internal/scan"
 )
 
@@ -132,7 +133,7 @@ func (r *dater) noteCopies() (*scan.Node, error) {
 		}}
 		if was == nil || was.MTime != note.MTime || was.Inode != note.Inode {
 			r.bring(note.MTime, file.Now, was)
-		} else if err := setTime(filepath.Join(r.Tree, file.Path), was.CTime); err != nil {
+		} else if err := disk.SetTime(filepath.Join(r.Tree, file.Path), was.CTime); err != nil {
 			return nil, err
 		} else {
 			note.CTime = was.CTime
@@ -220,7 +221,7 @@ func (r *dater) setTime(file dated, when int64) error {
 	if wasCurrent && node.MTime == when {
 		return nil
 	}
-	if err := setTime(path, when); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := disk.SetTime(path, when); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if wasCurrent {

@@ -1,14 +1,16 @@
 package mirror
 
 import (
-	"encoding/json"
+	"bytes"
 	"errors"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
+	"devtask/internal/disk"
 	"devtask/internal/scan"
 )
 
@@ -16,7 +18,7 @@ import (
 const (
 	sourceName  = "mirror-source"
 	copiesName  = "mirror-copies"
-	entriesName = "mirror-entries.json"
+	entriesName = "mirror-entries"
 )
 
 // Mirror is the ignored part of a worktree.
@@ -31,6 +33,8 @@ type Mirror struct {
 	before *scan.Node
 	// unsaved is set when source or copies has changed.
 	unsaved bool
+	// listed is what the file of entries holds.
+	listed []byte
 }
 
 // New is the mirror of a tree that has nothing ignored yet.
@@ -44,9 +48,9 @@ func Open(tree, state string) (*Mirror, error) {
 	var group errgroup.Group
 	group.Go(func() (err error) { m.source, err = scan.Load(filepath.Join(state, sourceName)); return err })
 	group.Go(func() (err error) { m.copies, err = scan.Load(filepath.Join(state, copiesName)); return err })
-	data, err := os.ReadFile(filepath.Join(state, entriesName))
-	if err == nil {
-		err = json.Unmarshal(data, &m.entries)
+	var err error
+	if m.listed, err = os.ReadFile(filepath.Join(state, entriesName)); err == nil {
+		m.entries = strings.FieldsFunc(string(m.listed), func(r rune) bool { return r == 0 })
 	}
 	return m, errors.Join(err, group.Wait())
 }
@@ -59,9 +63,10 @@ func (m *Mirror) Save() error {
 		group.Go(func() error { return m.copies.Save(filepath.Join(m.state, copiesName)) })
 	}
 	m.unsaved = false
-	data, err := json.Marshal(m.entries)
-	if err == nil {
-		err = os.WriteFile(filepath.Join(m.state, entriesName), data, 0o600)
+	var err error
+	if list := []byte(strings.Join(m.entries, "\x00") + "\x00"); !bytes.Equal(list, m.listed) {
+		m.listed = list
+		err = disk.Write(filepath.Join(m.state, entriesName), list)
 	}
 	return errors.Join(err, group.Wait())
 }
@@ -84,7 +89,7 @@ func (m *Mirror) Forget(paths []string) {
 	m.entries = slices.DeleteFunc(m.entries, func(path string) bool { return gone[path] })
 	for _, top := range []*scan.Node{m.source, m.copies} {
 		before := len(top.Children)
-		top.Children = slices.DeleteFunc(top.Children, func(n scan.Node) bool { return gone[n.Name] })
+		top.Children = slices.DeleteFunc(top.Children, func(n scan.Node) bool { return gone.Covers(n.Name) })
 		m.unsaved = m.unsaved || len(top.Children) < before
 	}
 }

@@ -3,6 +3,7 @@ package mirror
 import (
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -20,14 +21,14 @@ type Output struct {
 // Outputs lists, sorted, how the ignored files outside build folders differ from
 // what was brought in.
 func (m *Mirror) Outputs() ([]Output, error) {
-	now, err := survey(m.tree, m.entries, nil)
+	now, err := m.surveyTree()
 	var outputs []Output
 	var compare func(dir string, now, copied, source *scan.Node)
 	compare = func(dir string, now, copied, source *scan.Node) {
 		eachPair(now, copied, func(name string, now, copied *scan.Node) {
 			isFile := func(n *scan.Node) bool { return n != nil && n.Storable() }
 			switch {
-			case isBuild(now) || isBuild(copied):
+			case isBuild(now) || isBuild(copied) || name == ".git" && copied != nil: // the last is the user's own
 				return
 			case isFile(now) && now.Stat != statOf(copied):
 				was := source.Child(name)
@@ -46,6 +47,22 @@ func (m *Mirror) Outputs() ([]Output, error) {
 	compare(".", now, m.copies, m.source)
 	slices.SortFunc(outputs, func(a, b Output) int { return strings.Compare(a.Path, b.Path) })
 	return outputs, err
+}
+
+// surveyTree lists each entry that was brought in by itself, also if a task has since
+// made all of the folder around it ignored.
+func (m *Mirror) surveyTree() (*scan.Node, error) {
+	own, inside := scan.SetOf(m.entries), scan.Set{}
+	for _, entry := range m.copies.Children {
+		if !own[entry.Name] {
+			inside[entry.Name] = true
+		}
+	}
+	if len(inside) == 0 {
+		return survey(m.tree, m.entries, nil)
+	}
+	return survey(m.tree, slices.AppendSeq(slices.Clone(m.entries), maps.Keys(inside)),
+		func(path string) bool { return inside[path] })
 }
 
 // eachPair visits each name that either of two folders has. A folder may be nil.

@@ -6,6 +6,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"devtask/internal/disk"
 	"devtask/internal/ecosystem"
@@ -109,12 +110,14 @@ func IsBuildFolder(folder string) bool {
 	return found
 }
 
-// Topmost replaces the ignored paths in a folder that ignores itself, as a virtualenv
-// does, by that folder. The folders in mixed hold something that is not ignored.
-func Topmost(ignored []string, mixed scan.Set) []string {
+// Entries turns ignored paths of root into entries. Those in a folder that ignores all of
+// itself, as a virtualenv does, become that folder. The folders in mixed hold something
+// that is not ignored.
+func Entries(root string, ignored []string, mixed scan.Set) []string {
 	whole := scan.Set{}
 	for _, p := range ignored {
-		if dir := path.Dir(p); path.Base(p) == ".gitignore" && dir != "." && !mixed[dir] {
+		dir := path.Dir(p)
+		if path.Base(p) == ".gitignore" && dir != "." && !mixed[dir] && ignoresAll(filepath.Join(root, p)) {
 			p = dir
 		}
 		whole[p] = true
@@ -127,4 +130,10 @@ func Topmost(ignored []string, mixed scan.Set) []string {
 	}
 	slices.Sort(tops)
 	return tops
+}
+
+func ignoresAll(rules string) bool {
+	const longest = 64 << 10
+	text, _ := disk.ReadRegular(rules, longest) // what cannot be read has no rule
+	return slices.Contains(strings.Fields(string(text)), "*") && !bytes.Contains(text, []byte("\n!"))
 }

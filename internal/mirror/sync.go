@@ -57,14 +57,17 @@ func (m *Mirror) Sync(ctx context.Context, look Look, tracked *scan.Node) (warni
 	}
 	source := &scan.Node{}
 	var changed []int
+	var copiers []copier
 	for _, entry := range look.top.Children {
 		was := m.source.Child(entry.Name)
 		switch {
 		case same(&entry, was) && (isBuild(was) || entry.MTime == was.MTime):
 			source.Children = append(source.Children, *was)
-		case hasPlace(tracked, entry.Name) && b.admits(entry.Name, &entry, was):
-			changed = append(changed, len(source.Children))
-			source.Children = append(source.Children, entry)
+		case hasPlace(tracked, entry.Name):
+			if c, admitted := b.admits(entry.Name, &entry, was); admitted {
+				changed, copiers = append(changed, len(source.Children)), append(copiers, c)
+				source.Children = append(source.Children, entry)
+			}
 		}
 	}
 	if err = m.dropDeleted(source, tracked); err != nil || len(changed) == 0 {
@@ -83,7 +86,7 @@ func (m *Mirror) Sync(ctx context.Context, look Look, tracked *scan.Node) (warni
 		names[n] = entry.Name
 		outwait(entry.LastChange())
 		b.bringEntry(versions{now: entry, was: m.source.Child(entry.Name), copy: m.copies.Child(entry.Name)},
-			&copies.Children[i])
+			&copies.Children[i], copiers[n])
 	}
 	err = b.wait()
 	m.before, m.source, m.copies, m.unsaved = m.copies, source, copies, true

@@ -1,6 +1,8 @@
 package mirror
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -35,8 +37,13 @@ func TestPushBackKeepsTheOrderInWholeSeconds(t *testing.T) {
 	require.Equal(t, []int64{second, 8 * second, 9 * second}, pushBack([]int64{second + 5, 9*second + 1, 9*second + 2}))
 }
 
-func TestTopmost(t *testing.T) {
-	ignored := []string{".venv/.gitignore", ".venv/lib", "src/.gitignore", "src/a.o", "out", "out/inner", ".gitignore"}
-	require.Equal(t, []string{".gitignore", ".venv", "out", "src/.gitignore", "src/a.o"},
-		Topmost(ignored, scan.Set{"src": true}))
+func TestEntries(t *testing.T) {
+	root := t.TempDir()
+	for dir, rules := range map[string]string{".venv": "# made\n*\n", "src": "*\n", "lib": ".gitignore\n*.o\n"} {
+		require.NoError(t, os.Mkdir(filepath.Join(root, dir), 0o777))
+		require.NoError(t, os.WriteFile(filepath.Join(root, dir, ".gitignore"), []byte(rules), 0o666))
+	}
+	ignored := []string{".venv/.gitignore", ".venv/lib", "src/.gitignore", "src/a.o", "out", "out/inner", "lib/.gitignore"}
+	require.Equal(t, []string{".venv", "lib/.gitignore", "out", "src/.gitignore", "src/a.o"},
+		Entries(root, ignored, scan.Set{"src": true}))
 }

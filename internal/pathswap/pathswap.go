@@ -165,5 +165,6 @@ func startsPath(before []byte) bool {
 	isColour := bytes.HasSuffix(word, []byte("m")) && len(bytes.Trim(word, "0123456789")) == 1 &&
 		start > 0 && strings.IndexByte("[;", before[start-1]) >= 0
 	isClear := bytes.HasSuffix(before, []byte("\x1b[K"))
-	return len(word) == 0 || string(word) == "//" || isOption || isEscape || isColour || isClear
+	isWhole := len(bytes.Trim(word, "/")) == 0 || string(word) == "@" // sqlite:////src/app, @/src/app
+	return isWhole || isOption || isEscape || isColour || isClear
 }

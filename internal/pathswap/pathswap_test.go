@@ -12,6 +12,8 @@ func examples() map[string]string {
 		"/src/app":                   "/w",
 		"/src/app/x:/src/app/y\n":    "/w/x:/w/y\n",
 		"in /src/app. Then":          "in /w. Then",
+		"sqlite:////src/app/db":      "sqlite:////w/db",
+		"cc @/src/app/flags":         "cc @/w/flags",
 		"-I/src/app/include":         "-I/w/include",
 		"file:///src/app/x":          "file:///w/x",
 		`"a\n/src/app"`:              `"a\n/w"`,

@@ -77,9 +77,15 @@ func (r run) createTree(ctx context.Context, lease *worktree.Lease, b base) (*wo
 // checkoutRules is the part of a tree's spec that decides the bytes of its files.
 func (r run) checkoutRules(repo *site.Repo, gitConfig git.Config) worktree.Spec {
 	env := r.site.Env
-	usual := cmp.Or(env.Get("XDG_CONFIG_HOME"), "~/.config") + "/git/attributes"
-	attributes := strings.Replace(cmp.Or(gitConfig["core.attributesfile"], usual), "~/", env.Get("HOME")+"/", 1)
-	return worktree.Spec{Repo: repo.Repo, Config: gitConfig, GlobalAttributes: attributes}
+	global := func(key, name string) string {
+		usual := cmp.Or(env.Get("XDG_CONFIG_HOME"), "~/.config") + "/git/" + name
+		return strings.Replace(cmp.Or(gitConfig[key], usual), "~/", env.Get("HOME")+"/", 1)
+	}
+	return worktree.Spec{
+		Repo: repo.Repo, Config: gitConfig,
+		GlobalAttributes: global("core.attributesfile", "attributes"),
+		GlobalIgnores:    global("core.excludesfile", "ignore"),
+	}
 }
 
 // rooted turns globs of the config into globs that start at the top of a tree.

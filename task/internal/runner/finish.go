@@ -167,10 +167,7 @@ func save(ctx context.Context, f *feed, o outcome, left remains) (outcome, *pres
 	if err != nil {
 		return o, nil, err
 	}
-	tree.Built(saved.Built)
-	if tree.IsMirror && tree.WillPark() {
-		saved.Ignored = nil // none is dropped
-	}
+	tree.Built(saved.Built, saved.Files)
 	return keepOutputs(ctx, f, o.with(saved, now.Call.Folder), left, saved), &saved, nil
 }
 

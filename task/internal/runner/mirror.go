@@ -33,14 +33,14 @@ func (r run) mirrorSource(work *checkout.Work) *mirror.Source {
 }
 
 // spellingOf is the path of the checkout as the user's shell has it, which tools write
-// into their files.
+// into their files. It is empty if that is the real one.
 func (r run) spellingOf(root string) string {
 	for dir := r.site.Env.Get("PWD"); filepath.IsAbs(dir) && dir != "/"; dir = filepath.Dir(dir) {
-		if disk.Resolve(dir) == root {
+		if dir != root && disk.Resolve(dir) == root {
 			return dir
 		}
 	}
-	return root
+	return ""
 }
 
 // workAround looks at the checkout as it is now, to mirror it around an earlier snapshot.

@@ -13,7 +13,7 @@ import (
 	"devtask/config"
 	"devtask/internal/apply"
 	"devtask/internal/disk"
-	"devtask/internal/ecosystem"
+	"devtask/internal/mirror"
 	"devtask/internal/scan"
 	"devtask/preserve"
 	"devtask/worktree"
@@ -99,18 +99,8 @@ type buildFolders struct {
 func (b buildFolders) cover(dir string) bool {
 	covered, known := b.known[dir]
 	if !known {
-		covered = b.cover(path.Dir(dir)) || b.isOne(dir)
+		covered = b.cover(path.Dir(dir)) || mirror.IsBuildFolder(filepath.Join(b.root, dir))
 		b.known[dir] = covered
 	}
 	return covered
-}
-
-func (b buildFolders) isOne(dir string) bool {
-	entries, _ := os.ReadDir(filepath.Join(b.root, dir)) // one that cannot be read has no outputs
-	names := make([]string, len(entries))
-	for i, entry := range entries {
-		names[i] = entry.Name()
-	}
-	_, found := ecosystem.BuildFolderAt(filepath.Join(b.root, dir), names)
-	return found
 }
