@@ -37,6 +37,30 @@ func TestAnIgnoredEntryIsTheRunsUntilTheUserChangesIt(t *testing.T) {
 	require.Equal(t, "kept", w.mirrored("test -e new.log || echo kept"), "the new mirror takes the old one's place")
 }
 
+func TestAnAppliedOutputThatTheUserDeletesIsGone(t *testing.T) {
+	w := newWorld(t, "")
+	w.editing("exec", "--mirror", "--apply", "--", "touch", "out.log")
+	w.sh("rm out.log")
+	w.mirrored("test ! -e out.log; touch out.log")
+	w.mirrored("test -e out.log")
+}
+
+func TestApplyingFromABuildFolderKeepsTheBuild(t *testing.T) {
+	w := newWorld(t, "tasks: {t: {mirror: true, outputs: [build/app], run: mkdir build; cd build; touch CACHEDIR.TAG app}}")
+	w.editing("t", "--apply")
+	for range 2 {
+		w.mirrored("test -e build/CACHEDIR.TAG")
+	}
+}
+
+func TestTheUsersLedgerComesWithTheUsersOutputs(t *testing.T) {
+	w := newWorld(t, "")
+	w.sh("echo '*.tsbuildinfo' >> .gitignore; echo 1 > a.tsbuildinfo")
+	w.mirrored("echo run > ignored.log; touch more.log; echo 2 > a.tsbuildinfo")
+	w.sh("echo 3 > a.tsbuildinfo")
+	require.Equal(t, "secret", w.mirrored("cat ignored.log; test ! -e more.log"))
+}
+
 func TestOnlyWhatDiffersIsCopiedAgain(t *testing.T) {
 	w := newWorld(t, "")
 	w.sh("mkdir node_modules; echo 1 > node_modules/a; echo 1 > node_modules/b")

@@ -31,6 +31,7 @@ func (t *Tree) adopt(ctx context.Context) error {
 		return errDoubtful
 	}
 	t.tasks, t.alias, t.ownRules = was.Tasks, was.Alias, was.OwnRules
+	t.lastBegan = was.Began
 	t.builtUntil = max(was.Time, scan.Lstat(filepath.Join(t.State, parkedLabel)).MTime)
 	if err = disk.Rename(filepath.Join(t.State, parkedTree), t.Dir); err != nil {
 		return err

@@ -52,6 +52,9 @@ func lenient(ctx context.Context) (context.Context, context.CancelFunc) {
 func (t *Tree) fillMirror(ctx context.Context, look mirror.Look) error {
 	t.alias = cmp.Or(look.Alias, t.alias)
 	look.Alias = t.alias
+	if t.Adopted {
+		look.Applied = mirror.AppliedSince(look.Notes, look.Root, t.lastBegan)
+	}
 	warnings, err := t.mirror.Sync(ctx, look, t.manifest)
 	t.Warnings = append(t.Warnings, warnings...)
 	if err != nil {

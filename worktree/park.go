@@ -30,8 +30,9 @@ type label struct {
 	Rules string     `json:"rules"`
 	Jail  bool       `json:"untrusted"`
 	Index scan.Stat  `json:"index"`
-	// Time is when it was parked.
-	Time int64 `json:"time,omitempty"`
+	// Began is when its last run did, and Time is when it was parked.
+	Began int64 `json:"began,omitempty"`
+	Time  int64 `json:"time,omitempty"`
 	// Checkout is the one that a mirror belongs to, and Tasks is when each task last used it.
 	Checkout string           `json:"checkout,omitempty"`
 	Tasks    map[string]int64 `json:"tasks,omitempty"`
@@ -52,7 +53,7 @@ func readLabel(state string) (l label, err error) {
 func (t *Tree) label() label {
 	l := label{
 		Run: t.spec.Lease.Run, Base: t.Base, Rules: t.rules(), Jail: t.Jail, Index: scan.Lstat(t.Index()),
-		Time: time.Now().UnixNano(),
+		Began: t.began, Time: time.Now().UnixNano(),
 	}
 	if t.mirror != nil {
 		l.Checkout, l.Alias, l.OwnRules = t.spec.Mirror.Root, t.alias, t.ownRules

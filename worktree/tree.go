@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"devtask/internal/checkout"
 	"devtask/internal/disk"
@@ -80,6 +81,8 @@ type Tree struct {
 	// alias and ownRules are for a mirror's label.
 	alias    string
 	ownRules bool
+	// began is when this run first looked at the checkout, and lastBegan when the one before did.
+	began, lastBegan int64
 	// builtUntil is when an adopted tree was parked, and tasks is when each task last used it.
 	builtUntil int64
 	tasks      map[string]int64
@@ -148,6 +151,7 @@ func (t *Tree) fill(ctx context.Context) (err error) {
 	if err = t.slot.clear(); err != nil {
 		return err
 	}
+	t.began = time.Now().UnixNano()
 	look := t.lookAtCheckout()
 	if t.spec.PoolSize > 0 {
 		err = t.adopt(ctx)

@@ -39,3 +39,7 @@ func BuildFolderAt(path string, names []string) (BuildFolder, bool) {
 	}
 	return BuildFolder{}, folder.has("CACHEDIR.TAG")
 }
+
+// IsLedger reports whether a tool takes a file of this name as proof that its other
+// outputs are current, without looking at those.
+func IsLedger(name string) bool { return isNodeLedger(name) }

@@ -270,3 +270,6 @@ func (Node) BuildFolder(folder Listing) (BuildFolder, bool) {
 	}
 	return BuildFolder{}, false
 }
+
+// isNodeLedger is true of the record that `tsc --build` keeps.
+func isNodeLedger(name string) bool { return strings.HasSuffix(name, ".tsbuildinfo") }

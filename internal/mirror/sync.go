@@ -28,11 +28,16 @@ type Source struct {
 	// Limit is the most that is copied of one entry.
 	Limit    int64
 	Progress io.Writer
+	// Notes is the folder of NoteApplied.
+	Notes string
 }
 
 // Look is a source's entries at one moment.
 type Look struct {
 	Source
+	// Applied are the outputs that have gone into the checkout since the last Sync.
+	Applied []string
+
 	top *scan.Node
 	err error
 }
@@ -55,13 +60,13 @@ func (m *Mirror) Sync(ctx context.Context, look Look, tracked *scan.Node) (warni
 	if look.err != nil && !errors.Is(look.err, fs.ErrNotExist) {
 		b.unreadable(look.err)
 	}
-	source := &scan.Node{}
+	source, overtaken := &scan.Node{}, m.overtaken(look)
 	var changed []int
 	var copiers []copier
 	for _, entry := range look.top.Children {
 		was := m.source.Child(entry.Name)
 		switch {
-		case same(&entry, was) && (isBuild(was) || entry.MTime == was.MTime):
+		case !overtaken[entry.Name] && same(&entry, was) && (isBuild(was) || entry.MTime == was.MTime):
 			source.Children = append(source.Children, *was)
 		case hasPlace(tracked, entry.Name):
 			if c, admitted := b.admits(entry.Name, &entry, was); admitted {
@@ -70,7 +75,7 @@ func (m *Mirror) Sync(ctx context.Context, look Look, tracked *scan.Node) (warni
 			}
 		}
 	}
-	if err = m.dropDeleted(source, tracked); err != nil || len(changed) == 0 {
+	if err = m.drop(m.gone(source, overtaken), tracked); err != nil || len(changed) == 0 {
 		return b.warnings(), err
 	}
 
@@ -84,6 +89,10 @@ func (m *Mirror) Sync(ctx context.Context, look Look, tracked *scan.Node) (warni
 	for n, i := range changed {
 		entry := &source.Children[i]
 		names[n] = entry.Name
+		if m.onlyHasOutputsOf(entry, overtaken) {
+			copies.Children[i] = scan.Node{Name: entry.Name, Stat: scan.Stat{Mode: entry.Mode, Size: buildFolder}}
+			continue
+		}
 		outwait(entry.LastChange())
 		b.bringEntry(versions{now: entry, was: m.source.Child(entry.Name), copy: m.copies.Child(entry.Name)},
 			&copies.Children[i], copiers[n])
@@ -104,16 +113,11 @@ func hasPlace(tracked *scan.Node, rel string) bool {
 	return tracked.Find(rel) == nil
 }
 
-// dropDeleted deletes the entries that the checkout no longer has.
-func (m *Mirror) dropDeleted(source, tracked *scan.Node) error {
-	var gone []string
-	for _, was := range m.source.Children {
-		if source.Child(was.Name) != nil {
-			continue
-		}
-		gone = append(gone, was.Name)
-		if _, linked := disk.SymlinkOnWay(m.tree, filepath.Dir(was.Name)); !linked && hasPlace(tracked, was.Name) {
-			if err := remove(filepath.Join(m.tree, was.Name)); err != nil {
+// drop deletes entries from the tree.
+func (m *Mirror) drop(gone []string, tracked *scan.Node) error {
+	for _, entry := range gone {
+		if _, linked := disk.SymlinkOnWay(m.tree, filepath.Dir(entry)); !linked && hasPlace(tracked, entry) {
+			if err := remove(filepath.Join(m.tree, entry)); err != nil {
 				return err
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"devtask/internal/apply"
 	"devtask/internal/disk"
 	"devtask/internal/git"
+	"devtask/internal/mirror"
 	"devtask/internal/rewrite"
 	"devtask/internal/text"
 	"devtask/task/internal/site"
@@ -170,6 +171,11 @@ func (w *writing) writeEdit(
 		}
 		return plan, err
 	})
+	if err == nil && len(delivered) > 0 {
+		if noteErr := mirror.NoteApplied(w.site.Home.Path(mirror.NotesName), w.site.Repo.Root, delivered); noteErr != nil {
+			w.warn("The mirror could not be told of this (%v). Use --fresh if you delete an output.", noteErr)
+		}
+	}
 	if err == nil && len(hidden) > 0 {
 		w.warn("A git filter hid part of %s, and that part is no longer in your checkout. "+
 			"No commit has it, so the run is kept until you undo the apply or discard the run. The only copy is in %s",

@@ -18,7 +18,7 @@ import (
 func (r run) mirrorSource(work *checkout.Work) *mirror.Source {
 	source := &mirror.Source{
 		Root: work.Root, Alias: r.spellingOf(work.Root), Entries: work.Ignored,
-		Limit: r.plan.Tree.MirrorLimit, Progress: progress{r.feed},
+		Limit: r.plan.Tree.MirrorLimit, Progress: progress{r.feed}, Notes: r.site.Home.Path(mirror.NotesName),
 	}
 	ours := scan.Set{}
 	for _, dir := range []string{filepath.Dir(r.plan.Tree.Root), r.plan.Outputs.Dir} {
