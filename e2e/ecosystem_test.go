@@ -215,3 +215,36 @@ add_test(NAME t COMMAND grep -q unstaged made)
 	w.write("b.txt", "broken")
 	w.run(1, "test")
 }
+
+func TestAPythonTaskUsesTheEnvironmentWhenItsManagerIsMissing(t *testing.T) {
+	t.Parallel()
+	for manager, lockfile := range map[string]string{"uv": "uv.lock", "poetry": "poetry.lock"} {
+		t.Run(manager, func(t *testing.T) {
+			w := newWorld(t, "")
+			if _, err := w.Env.Find(manager, "/"); err == nil {
+				t.Skip(manager + " is installed")
+			}
+			w.write("pyproject.toml", "[tool.pytest.ini_options]\n")
+			w.write(lockfile, "")
+			w.sh("echo .venv >> .gitignore; git add -A; git commit -qm python")
+			w.Write(w.Path("bin/pytest"), "#!/bin/sh\necho of no environment\n")
+			w.devtask(3, "test").says(manager + " was not found")
+
+			w.Write(w.Path("active/bin/pytest"), "#!/bin/sh\necho active\n")
+			w.setenv("VIRTUAL_ENV=" + w.Path("active"))
+			require.Equal(t, "active\n", w.run(0, "test").Stages[0].Stdout)
+
+			w.write(".venv/pyvenv.cfg", "")
+			w.write(".venv/bin/pytest", "#!/bin/sh\ntest \"$VIRTUAL_ENV\" -ef .venv && helper \"$@\"\n")
+			w.write(".venv/bin/helper", "#!/bin/sh\necho own \"$@\"\n")
+			for _, flag := range []string{"--mirror", "--from=HEAD", "--in-place"} {
+				run := w.run(0, "test", flag, "--", "-q")
+				require.Equal(t, "own -q\n", run.Stages[0].Stdout)
+				require.Contains(t, messages(run), manager+" is not installed")
+			}
+
+			w.Write(w.Path("bin/"+manager), "#!/bin/sh\necho managed\n")
+			require.Equal(t, "managed\n", w.run(0, "test").Stages[0].Stdout)
+		})
+	}
+}

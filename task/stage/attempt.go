@@ -38,6 +38,10 @@ func (h *Host) newAttempt(s config.Stage) *attempt {
 	defer h.mu.Unlock()
 	h.logs++
 	a := &attempt{host: h, stage: s, state: Describe(s, h.Settings, h.Args), readsStdin: start.Stdin}
+	if start.Instead != nil {
+		a.stage = *start.Instead
+		a.state.Command = a.stage.Command()
+	}
 	if start.Dir != filepath.Join(h.Dir, s.Dir) {
 		a.state.Cwd, _ = filepath.Rel(h.Dir, start.Dir)
 	}
@@ -49,7 +53,7 @@ func (h *Host) newAttempt(s config.Stage) *attempt {
 	a.log = createLog(a.state.Log)
 	a.stdout, a.stderr = newRecorder(a.log), newRecorder(a.log)
 	a.spec = proc.Spec{
-		Argv: Argv(s, h.Args, start.Env), Dir: start.Dir, Env: start.Env.With("PWD=" + start.Dir),
+		Argv: Argv(a.stage, h.Args, start.Env), Dir: start.Dir, Env: start.Env.With("PWD=" + start.Dir),
 		Timeout: timeoutOf(s, h.Settings), Grace: h.Settings.Grace, Hurry: h.Hurry, Family: h.Family,
 	}
 	return a

@@ -48,6 +48,8 @@ type Start struct {
 	Stdin bool
 	// SnapshotOf is the checkout, if the host's Root holds a snapshot of its files.
 	SnapshotOf string
+	// Instead, if set, is the stage with another command, tool or arguments.
+	Instead *config.Stage
 }
 
 // Terminal is what an interactive stage gets.

@@ -34,29 +34,63 @@ func (s *starter) adapt(ctx context.Context, configured config.Stage, start stag
 	defer s.mu.Unlock()
 	isSame := func(planned config.Stage) bool { return reflect.DeepEqual(planned, configured) }
 	isSetup := !slices.ContainsFunc(s.plan.Stages(), isSame)
-	if !isSetup {
-		start.Dir = s.folder(configured.Tool, start.Dir)
-		start.Stdin = s.plan.Provided.Stdin
+	if isSetup {
+		return s.fitToTree(ctx, start)
 	}
+	project := start.Dir
+	start.Dir = s.folder(configured.Tool, project)
+	start.Stdin = s.plan.Provided.Stdin
+	start = s.fitToTree(ctx, start)
+	if places, has := s.counterparts(); has && !s.warned {
+		s.warned = true
+		s.warnOfStrays(places.strays(start.Env), configured)
+	}
+	instead, env := s.withoutManager(configured, project, start.Env)
+	start.Instead, start.Env = &instead, env
+	return start
+}
+
+func (s *starter) fitToTree(ctx context.Context, start stage.Start) stage.Start {
 	if s.tree == nil {
 		return start
 	}
 	start.Env = withComposeName(start.Env, s.tree.Dir, start.Dir)
 	s.fence(ctx, start.Dir)
-	checkout := s.filesOfUser()
-	if checkout == "" {
+	places, has := s.counterparts()
+	if !has {
 		return start
 	}
-	places := counterparts{checkout: checkout, tree: s.tree.Dir}
 	start.Env = places.redirect(start.Env)
-	if !isSetup && !s.warned {
-		s.warned = true
-		s.warnOfStrays(places.strays(start.Env), configured)
-	}
 	if s.isOnUsersWork() {
-		start.SnapshotOf = checkout
+		start.SnapshotOf = places.checkout
 	}
 	return start
+}
+
+func (s *starter) counterparts() (_ counterparts, has bool) {
+	if s.tree == nil || s.filesOfUser() == "" {
+		return counterparts{}, false
+	}
+	return counterparts{checkout: s.filesOfUser(), tree: s.tree.Dir}, true
+}
+
+// withoutManager lets a task of the project in dir run although its package manager is missing.
+func (s *starter) withoutManager(found config.Stage, dir string, env proc.Env) (config.Stage, proc.Env) {
+	root := s.plan.Place.Root
+	if s.tree != nil {
+		root = s.tree.Dir
+	}
+	direct, possible := ecosystem.WithoutManager(found.Tool, found.Run, dir, root, env)
+	if !possible {
+		return found, env
+	}
+	name := "the active environment"
+	if disk.Within(root, direct.Environment) {
+		name, _ = filepath.Rel(root, direct.Environment)
+	}
+	s.feed.notice("%s is not installed, so %s runs from %s as it is.", found.Tool, direct.Tool, name)
+	found.Run, found.Tool = direct.Command, direct.Tool
+	return found, env.With(direct.Variables...)
 }
 
 func (s *starter) isOnUsersWork() bool { return s.tree.Snapshot || s.plan.Base.IsSnapshot() }
