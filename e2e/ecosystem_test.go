@@ -248,3 +248,18 @@ func TestAPythonTaskUsesTheEnvironmentWhenItsManagerIsMissing(t *testing.T) {
 		})
 	}
 }
+
+func TestAPassWithANestedProjectsDependenciesIsNotRemembered(t *testing.T) {
+	w := newWorld(t, "{from: HEAD, tasks: {t: {memo: true, run: grep -q mine web/node_modules/dep/index.js}}}")
+	w.sh(npmProject("web", "1") + npmInstalled("web") + "git add -A; git commit -qm one")
+	first := w.run(0, "t")
+	w.write("web/node_modules/dep/index.js", "broken\n")
+	w.run(1, "t")
+	require.Contains(t, messages(first), "not remembered, since it uses a copy of your web/node_modules")
+
+	w.sh(npmProject(".", "1") + npmInstalled(".") + npmInstalled("web") + "git add -A; git commit -qm two")
+	w.run(0, "t")
+	require.NotEmpty(t, w.run(0, "t").MemoOf, "the key covers what lies below a project of the same kind")
+	w.write("web/node_modules/dep/index.js", "broken\n")
+	w.run(1, "t")
+}

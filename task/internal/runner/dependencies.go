@@ -152,6 +152,7 @@ func (r run) provideDependencies(ctx context.Context, ready hydrated, projects [
 				theirs = nil
 			}
 		}
+		r.forgetUnlessCovered(tree, p, theirs)
 		absent := slices.DeleteFunc(places, scan.SetOf(theirs).Covers)
 		if err := errors.Join(tree.Drop(absent), tree.Provide(ctx, checkout, theirs)); err != nil {
 			return nil, err

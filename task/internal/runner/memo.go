@@ -12,6 +12,7 @@ import (
 
 	"devtask/config"
 	"devtask/internal/disk"
+	"devtask/internal/ecosystem"
 	"devtask/internal/proc"
 	"devtask/internal/text"
 	"devtask/task/internal/plan"
@@ -69,7 +70,8 @@ func (r run) computeKey(ctx context.Context, b base) (_ memoKey, err error) {
 	return memoKey{digest: plan.Hash(parts), provided: provided}, nil
 }
 
-// providedDigest covers all that the stages would be given.
+// providedDigest covers what the stages would be given, as far as that is known without
+// a tree. For the rest, see forgetUnlessCovered.
 func (r run) providedDigest(repo *site.Repo) (string, error) {
 	conditions, err := r.conditions(repo)
 	digests := []string{plan.Hash(conditions)}
@@ -79,6 +81,19 @@ func (r run) providedDigest(repo *site.Repo) (string, error) {
 		err = cmp.Or(err, listErr)
 	}
 	return plan.Hash(digests), err
+}
+
+// forgetUnlessCovered keeps a pass from being remembered if the key leaves out the folders
+// that it copies from a project of the user's.
+func (r run) forgetUnlessCovered(tree *worktree.Tree, p project, copied []string) {
+	covers := func(d ecosystem.Dependencies) bool {
+		return d.Folder == p.Folder && (d.Dir == p.Dir || !d.Single && disk.Within(d.Dir, p.Dir))
+	}
+	if !r.plan.Memo.Remember || len(copied) == 0 || slices.ContainsFunc(r.plan.Provided.Dependencies, covers) {
+		return
+	}
+	tree.Incomplete = true
+	r.feed.notice("This pass is not remembered, since it uses a copy of your %s, which may change unseen.", copied[0])
 }
 
 // keyOutput runs a key command in the config's folder: a hit has no worktree.
