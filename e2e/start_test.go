@@ -234,3 +234,50 @@ func TestGoStampsABuildWithTheWorktreesCommit(t *testing.T) {
 	require.Contains(t, stamp, "vcs.revision="+head)
 	require.Contains(t, stamp, "vcs.modified=false")
 }
+
+func TestPathsInAFoundTasksArgumentsLeadIntoTheWorktree(t *testing.T) {
+	w := newWorld(t, `tasks: {declared: 'pytest "$@"'}`)
+	w.Write(w.Path("bin/pytest"), "#!/bin/sh\npwd; printf '%s\\n' \"$@\"\n")
+	w.write("pyproject.toml", "[tool.pytest.ini_options]\n")
+	w.write("sub/x=1.py", "")
+	spelt := func(top string) []string {
+		return []string{
+			top, top + "/sub/", top + "/sub/x=1.py", "--rootdir=" + top + "/sub", top + "/sub/x=1.py::A::b[c=/d]",
+			"--deselect=" + top + "/sub/x=1.py::A", "--junitxml=" + w.checkout + "/new.xml", w.checkout + "2", "sub",
+		}
+	}
+	given := func(call ...string) (dir string, args []string) {
+		lines := strings.Split(strings.TrimSpace(w.run(0, append(call, spelt(w.checkout)...)...).Stages[0].Stdout), "\n")
+		return lines[0], lines[1:]
+	}
+	tree, args := given("test", "--")
+	require.NotEqual(t, w.checkout, tree)
+	require.Equal(t, spelt(tree), args)
+	for _, call := range [][]string{{"declared", "--from=work", "--"}, {"exec", "--from=work", "--", "pytest"}} {
+		_, args = given(call...)
+		require.Equal(t, spelt(w.checkout), args)
+	}
+}
+
+func TestAPythonTaskWithArgumentsStartsWhereItWasCalled(t *testing.T) {
+	w := newWorld(t, "")
+	w.write("pyproject.toml", "[tool.pytest.ini_options]\n[tool.ruff]\n[tool.mypy]\n")
+	w.write(".venv/pyvenv.cfg", "")
+	for _, tool := range []string{"pytest", "ruff", "mypy"} {
+		w.write(".venv/bin/"+tool, "#!/bin/sh\necho \"${PWD##*/} $*\"\ntest ! -e \"$SANDBOX/fail\"\n")
+	}
+	w.sh("echo .venv >> .gitignore; mkdir other; touch sub/x.py other/pyproject.toml")
+	said := func(code int, args ...string) string { return strings.TrimSpace(w.run(code, args...).Stages[0].Stdout) }
+	require.Equal(t, "sub x.py", said(0, "-C", "sub", "test", "--", "x.py"))
+	require.Equal(t, "my-project x.py", said(0, "test", "--", "x.py"))
+	require.Equal(t, "my-project", said(0, "-C", "sub", "test"))
+	require.Equal(t, "my-project -q", said(0, "-C", "other", "test", "--", "-q"))
+	require.Equal(t, "sub check x.py", said(0, "-C", "sub", "lint", "-i", "--", "x.py"))
+	require.Equal(t, "sub x.py", said(0, "-C", "sub", "typecheck", "--", "x.py"))
+	require.Equal(t, "sub . --strict", said(0, "-C", "sub", "typecheck", "--", "--strict"))
+
+	w.Write(w.Path("fail"), "")
+	w.run(1, "-C", "sub", "test", "--", "-q")
+	require.Equal(t, "sub -q", said(1, "retry"))
+	require.Equal(t, "sub -q", said(1, "resume"))
+}

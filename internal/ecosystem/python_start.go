@@ -2,8 +2,10 @@ package ecosystem
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"devtask/internal/disk"
 	"devtask/internal/proc"
 )
 
@@ -45,3 +47,42 @@ func WithoutManager(tool, command, dir, root string, env proc.Env) (Unmanaged, b
 }
 
 func isPythonManager(tool string) bool { return tool == "uv" || tool == "poetry" }
+
+// IsPythonTool reports whether a found task's tool is, or runs, pytest, ruff or mypy.
+// These take paths from the folder in which they start, and cover only that when given none.
+func IsPythonTool(tool string) bool {
+	return isPythonManager(tool) || slices.Contains([]string{"pytest", "ruff", "mypy"}, filepath.Base(tool))
+}
+
+// ReachesPython reports whether the folder start, below dir, belongs to the Python project in dir.
+func ReachesPython(dir, start string) bool {
+	if !filepath.IsLocal(start) {
+		return false
+	}
+	for ; start != "."; start = filepath.Dir(start) {
+		if disk.Exists(filepath.Join(dir, start, python{}.Manifest())) {
+			return false
+		}
+	}
+	return true
+}
+
+// PythonCommandFrom fits a found task of the project in dir to the folder in which it
+// starts, and to its arguments.
+func PythonCommandFrom(tool, command, dir, start string, args []string) (newTool, newCommand string) {
+	isSource := func(arg string) bool {
+		if !filepath.IsAbs(arg) {
+			arg = filepath.Join(start, arg)
+		}
+		return strings.HasSuffix(arg, ".py") || strings.HasSuffix(arg, ".pyi") || disk.IsDir(arg)
+	}
+	if before, isMypy := strings.CutSuffix(command, `mypy . "$@"`); isMypy && slices.ContainsFunc(args, isSource) {
+		command = before + `mypy "$@"` // it refuses a module that is named twice
+	}
+	if !strings.Contains(tool, "/") {
+		return tool, command
+	}
+	up, _ := filepath.Rel(start, dir)
+	moved := filepath.Join(up, tool)
+	return moved, moved + strings.TrimPrefix(command, tool)
+}

@@ -41,11 +41,20 @@ func (s *starter) adapt(ctx context.Context, configured config.Stage, start stag
 	start.Dir = s.folder(configured.Tool, project)
 	start.Stdin = s.plan.Provided.Stdin
 	start = s.fitToTree(ctx, start)
-	if places, has := s.counterparts(); has && !s.warned {
+	places, inTree := s.counterparts()
+	if inTree && !s.warned {
 		s.warned = true
 		s.warnOfStrays(places.strays(start.Env), configured)
 	}
 	instead, env := s.withoutManager(configured, project, start.Env)
+	if found, args := s.plan.Place.Found, s.plan.Provided.Args; found && len(args) > 0 {
+		if ecosystem.IsPythonTool(instead.Tool) {
+			instead.Tool, instead.Run = ecosystem.PythonCommandFrom(instead.Tool, instead.Run, project, start.Dir, args)
+		}
+		if inTree {
+			instead.Args = places.arguments(args)
+		}
+	}
 	start.Instead, start.Env = &instead, env
 	return start
 }
@@ -107,7 +116,11 @@ func (r run) filesOfUser() string {
 // project in dir from there.
 func (s *starter) folder(tool, dir string) string {
 	below := s.plan.Place.Start
-	if below == "" || !ecosystem.Reaches(tool, dir, below) {
+	reaches := ecosystem.Reaches(tool, dir, below)
+	if from := s.argumentsFolder(); from != "" {
+		below, reaches = from, ecosystem.ReachesPython(dir, from)
+	}
+	if below == "" || !reaches {
 		return dir
 	}
 	if _, linked := disk.SymlinkOnWay(dir, below); linked {
@@ -122,6 +135,28 @@ func (s *starter) folder(tool, dir string) string {
 		return dir
 	}
 	return start
+}
+
+// argumentsFolder is the folder below the project from which a found Python task was given
+// its arguments. It is empty if there are none, so that the task covers the whole project.
+func (r run) argumentsFolder() string {
+	p := r.plan
+	if !p.Place.Found || len(p.Provided.Args) == 0 || !ecosystem.IsPythonTool(p.Stages()[0].Tool) {
+		return ""
+	}
+	_, project := r.site.InPlace()
+	folder, _ := filepath.Rel(project, r.site.Dir)
+	if p.Earlier.Run != "" {
+		earlier, err := r.site.Store.Load(p.Earlier.Run)
+		if err != nil || len(earlier.Stages) == 0 {
+			return ""
+		}
+		folder = earlier.Stages[0].Cwd
+	}
+	if folder == "." {
+		return ""
+	}
+	return folder
 }
 
 // fence keeps the tree from being taken for a part of a repository above it.

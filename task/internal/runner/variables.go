@@ -112,3 +112,28 @@ func isBookkeeping(name string) bool {
 	hasPrefix := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
 	return isVolatile(name) || slices.Contains(names, name) || slices.ContainsFunc(prefixes, hasPrefix)
 }
+
+// arguments leads the paths that a tool is given into the tree, also as --option=PATH.
+func (c counterparts) arguments(args []string) []string {
+	args = slices.Clone(args)
+	for i, arg := range args {
+		if option, value, hasValue := strings.Cut(arg, "="); hasValue && !filepath.IsAbs(arg) {
+			args[i] = option + "=" + c.ofArgument(value)
+		} else {
+			args[i] = c.ofArgument(arg)
+		}
+	}
+	return args
+}
+
+// ofArgument takes PATH or PATH::name. A path that the tree lacks stays, since it names
+// a file that the user wants written.
+func (c counterparts) ofArgument(arg string) string {
+	place, _, _ := strings.Cut(arg, "::")
+	rel, inside := c.inCheckout(place)
+	counterpart := filepath.Join(c.tree, rel)
+	if !inside || !disk.Exists(counterpart) {
+		return arg
+	}
+	return counterpart + arg[len(strings.TrimRight(place, "/")):]
+}
