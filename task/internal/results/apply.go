@@ -172,7 +172,7 @@ func (w *writing) writeEdit(
 		return plan, err
 	})
 	if err == nil && len(delivered) > 0 {
-		if noteErr := mirror.NoteApplied(w.site.Home.Path(mirror.NotesName), w.site.Repo.Root, delivered); noteErr != nil {
+		if noteErr := mirror.NoteApplied(w.site.Home.Path(mirror.NotesName), w.repo.Root, delivered); noteErr != nil {
 			w.warn("The mirror could not be told of this (%v). Use --fresh if you delete an output.", noteErr)
 		}
 	}
