@@ -74,16 +74,23 @@ func (p *Project) Task(name string) (Task, error) {
 	case found:
 		return t, nil
 	case len(p.Tasks) == 0:
-		return t, &Error{Message: fmt.Sprintf("there is no task %q. %s", name, NoTasks)}
+		return t, &Error{Message: fmt.Sprintf("there is no task %q. %s", name, HowToStart)}
 	}
 	suggestion := text.Suggest(name, p.Names())
 	return t, &Error{Message: fmt.Sprintf("there is no task %q.%s To see them all: devtask list", name, suggestion)}
 }
 
-// NoTasks tells a newcomer how to start.
-const NoTasks = "No tasks were found here: " +
-	"no devtask.yaml, Makefile, justfile, Taskfile, package.json, go.mod, Cargo.toml, " +
-	`pyproject.toml or CMakeLists.txt has any.
+// HowToStart is for a folder without tasks.
+const HowToStart = noFileHasTasks + "go.mod, Cargo.toml, pyproject.toml or CMakeLists.txt" + firstSteps
+
+// NoTasks is HowToStart without the files of Python and CMake.
+//
+// Deprecated: Use HowToStart.
+const NoTasks = noFileHasTasks + "go.mod or Cargo.toml" + firstSteps
+
+const noFileHasTasks = "No tasks were found here: no devtask.yaml, Makefile, justfile, Taskfile, package.json, "
+
+const firstSteps = ` has any.
   devtask init          writes a devtask.yaml to start from
   devtask exec -- CMD   runs one command in a worktree, with no config`
 

@@ -46,7 +46,8 @@ func TestAnAppliedOutputThatTheUserDeletesIsGone(t *testing.T) {
 }
 
 func TestApplyingFromABuildFolderKeepsTheBuild(t *testing.T) {
-	w := newWorld(t, "tasks: {t: {mirror: true, outputs: [build/app], run: mkdir build; cd build; touch CACHEDIR.TAG app}}")
+	w := newWorld(t, "mirror: true\n"+
+		"tasks: {t: {outputs: [build/app], run: mkdir build; cd build; touch CACHEDIR.TAG app}}")
 	w.editing("t", "--apply")
 	for range 2 {
 		w.mirrored("test -e build/CACHEDIR.TAG")
@@ -99,7 +100,8 @@ func TestABuildFolderIsSeededOnce(t *testing.T) {
 func TestABuildFolderThatNoRuleIgnoresIsNoResult(t *testing.T) {
 	w := newWorld(t, "")
 	w.sh("mkdir out; echo one > out/CMakeCache.txt")
-	run := w.script(0, "echo o > out/object; mkdir -p new/__pycache__; touch new/__pycache__/a.pyc new/a.py", "--mirror")
+	run := w.script(0, "echo o > out/object; mkdir -p new/__pycache__; touch new/__pycache__/a.pyc new/a.py",
+		"--mirror")
 	require.Equal(t, "A new/a.py", w.changes(run))
 	require.Equal(t, "o", w.mirrored("cat out/object; test ! -e new/a.py"))
 }
@@ -109,7 +111,8 @@ func TestSourcesBesideACMakeCacheStaySources(t *testing.T) {
 	run := w.script(0, "mkdir p; touch p/CMakeCache.txt p/CMakeLists.txt", "--mirror")
 	require.Equal(t, "A p/CMakeCache.txt, A p/CMakeLists.txt", w.changes(run))
 
-	w.sh(`echo "CMAKE_HOME_DIRECTORY:INTERNAL=$PWD" > CMakeCache.txt; printf 'all:\n\ttouch "%s/x"\n' "$PWD" > Makefile`)
+	w.sh(`echo "CMAKE_HOME_DIRECTORY:INTERNAL=$PWD" > CMakeCache.txt
+		printf 'all:\n\ttouch "%s/x"\n' "$PWD" > Makefile`)
 	w.devtask(3, "all").says("would make the build write to your checkout")
 }
 
@@ -164,7 +167,8 @@ func TestWhatIsNoLongerIgnoredBecomesAResultAgain(t *testing.T) {
 }
 
 func TestAMirrorHasTheUsersHeadAndIndex(t *testing.T) {
-	const state = "git status --porcelain=v2; git rev-parse HEAD; git ls-files -v; git rev-parse -q --verify MERGE_HEAD || :"
+	const state = "git status --porcelain=v2; git rev-parse HEAD; git ls-files -v; " +
+		"git rev-parse -q --verify MERGE_HEAD || :"
 	for name, prepare := range map[string]string{
 		"unfinished work":  "rm sub/c.txt; git mv a.txt moved.txt",
 		"an intent to add": "git add -N untracked.txt",
@@ -209,7 +213,8 @@ func TestWhatStaysOutOfAMirror(t *testing.T) {
 	w := newWorld(t, "mirror_limit: 1KiB\nworkspace: {exclude: [.env, node_modules/big]}")
 	w.sh(`mkdir -p build node_modules/big; head -c 2000 /dev/zero | tee build/data > node_modules/big/data
 		touch .env node_modules/small`)
-	run := w.script(0, "test ! -e .env; test ! -e node_modules/big; test -e node_modules/small; test ! -e build", "--mirror")
+	run := w.script(0, "test ! -e .env; test ! -e node_modules/big; test -e node_modules/small; test ! -e build",
+		"--mirror")
 	require.Len(t, run.Warnings, 1)
 	for _, word := range []string{"build", "mirror_limit", "workspace.exclude"} {
 		require.Contains(t, run.Warnings[0], word)
@@ -290,7 +295,8 @@ func TestACleanSnapshotKeepsTheOrderOfTimes(t *testing.T) {
 func TestAnLFSFileHasTheContentThatTheCheckoutHas(t *testing.T) {
 	needs(t, "git-lfs")
 	w := newWorld(t, "")
-	w.sh(`git lfs install --local --skip-smudge --skip-repo; git lfs track '*.bin'; echo content > model.bin; git add -A`)
+	w.sh(`git lfs install --local --skip-smudge --skip-repo
+		git lfs track '*.bin'; echo content > model.bin; git add -A`)
 	for _, flags := range [][]string{{"--mirror"}, {"--from", "work"}, {"--from", "staged"}} {
 		require.Nil(t, w.script(0, "grep -x content model.bin; git diff --quiet", flags...).Result)
 	}

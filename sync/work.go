@@ -61,7 +61,8 @@ func ignoredEntries(root string, status []git.Dirty, index []git.IndexEntry) (en
 // from it at the unstaged paths. An index with more than plain entries is kept whole.
 func describeIndex(work *checkout.Work, file string, index []git.IndexEntry, dirty []git.Dirty) (err error) {
 	isHidden := func(e git.IndexEntry) bool { return e.Hidden }
-	if slices.ContainsFunc(index, isHidden) || slices.ContainsFunc(dirty, func(d git.Dirty) bool { return d.Unsettled }) {
+	isUnsettled := func(d git.Dirty) bool { return d.Unsettled }
+	if slices.ContainsFunc(index, isHidden) || slices.ContainsFunc(dirty, isUnsettled) {
 		work.Index, err = os.ReadFile(file)
 		return err
 	}

@@ -55,7 +55,7 @@ func (t *Tree) fillMirror(ctx context.Context, look mirror.Look) error {
 	if t.Adopted {
 		look.Applied = mirror.AppliedSince(look.Notes, look.Root, t.lastBegan)
 	}
-	warnings, err := t.mirror.Sync(ctx, look, t.manifest)
+	warnings, err := t.mirror.Sync(ctx, look, t.manifest, t.slot.area)
 	t.Warnings = append(t.Warnings, warnings...)
 	if err != nil {
 		return err

@@ -104,7 +104,8 @@ func (c *Checkout) IsCache(path string) bool { return matchesAny(c.Caches, path)
 func (c *Checkout) IsProduct(path string) bool { return matchesAny(c.Products, path) }
 
 func matchesAny(patterns []string, path string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, path) })
+	matches := func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, path) }
+	return slices.ContainsFunc(patterns, matches)
 }
 
 // LeadsToCache reports whether a cache is declared inside the folder dir, as

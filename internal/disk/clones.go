@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"crypto/rand"
 	"os"
 	"path/filepath"
 )
@@ -12,10 +13,7 @@ func Clones(file, dir string) bool {
 		return false
 	}
 	defer source.Close()
-	probe, err := os.MkdirTemp(dir, ".clone-")
-	if err != nil {
-		return false
-	}
-	defer os.RemoveAll(probe) //nolint:errcheck // it goes with the folder
-	return cloneOnly(source, filepath.Join(probe, "file"))
+	probe := filepath.Join(dir, ".clone-"+rand.Text())
+	defer os.Remove(probe) //nolint:errcheck // it goes with the folder
+	return cloneOnly(source, probe)
 }

@@ -199,7 +199,8 @@ func turboCache(scene Scene) []string {
 	const variable = "TURBO_CACHE_DIR"
 	folders := slices.Concat(scene.FoldersWith("turbo.json"), scene.FoldersWith("turbo.jsonc"))
 	hasOwn := func(dir string) bool {
-		return strings.Contains(textOf(scene.Tree, dir, "turbo.json")+textOf(scene.Tree, dir, "turbo.jsonc"), `"cacheDir"`)
+		settings := textOf(scene.Tree, dir, "turbo.json") + textOf(scene.Tree, dir, "turbo.jsonc")
+		return strings.Contains(settings, `"cacheDir"`)
 	}
 	if len(folders) == 0 || scene.Env.Get(variable) != "" || slices.ContainsFunc(folders, hasOwn) {
 		return nil

@@ -59,7 +59,9 @@ func (r Repo) status(ctx context.Context, ignored string) (head Commit, dirty []
 			})
 		case 'u':
 			fields := strings.SplitN(record, " ", 11)
-			dirty = append(dirty, Dirty{Path: fields[10], Unstaged: true, Submodule: fields[2][0] == 'S', Unsettled: true})
+			dirty = append(dirty, Dirty{
+				Path: fields[10], Unstaged: true, Submodule: fields[2][0] == 'S', Unsettled: true,
+			})
 		}
 	}
 	return head, dirty, err

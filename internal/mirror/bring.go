@@ -8,9 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -18,28 +15,21 @@ import (
 
 	"devtask/internal/disk"
 	"devtask/internal/scan"
-	"devtask/internal/text"
 )
 
 // bringer copies entries from the checkout into the tree, side by side.
 type bringer struct {
-	ctx    context.Context
-	source Source
-	tree   string
-	copier copier
-	group  *errgroup.Group
+	// stopped says why the work should end, if it should.
+	stopped func() error
+	area    disk.Area
+	source  Source
+	tree    string
+	copier  copier
+	group   *errgroup.Group
 	// seeds is false where the tree's times are too coarse to keep a build's order.
 	seeds bool
 
-	total, done atomic.Int64
-
-	mu       sync.Mutex
-	problems []string
-	// programs are those outside build folders that hold the checkout's path.
-	programs []string
-	// unread is the first file that could not be read.
-	unread error
-	shown  time.Time
+	report
 }
 
 // versions are what is known of one path: how it is in the checkout, how it was there
@@ -51,13 +41,14 @@ func (v versions) child(i int) versions {
 	return versions{now: now, was: v.was.Child(now.Name), copy: v.copy.Child(now.Name)}
 }
 
-func newBringer(ctx context.Context, tree string, source Source) *bringer {
+func newBringer(ctx context.Context, area disk.Area, tree string, source Source) *bringer {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(2 * runtime.NumCPU())
 	return &bringer{
-		ctx: ctx, source: source, tree: tree, group: group, seeds: !IsCoarse(tree),
+		stopped: func() error { return context.Cause(ctx) }, area: area,
+		source: source, tree: tree, group: group, seeds: !IsCoarse(tree),
 		copier: copier{swap: source.swapFor(tree), root: source.Root},
-		shown:  time.Now(),
+		report: report{progress: source.Progress, shown: time.Now()},
 	}
 }
 
@@ -78,9 +69,7 @@ func (b *bringer) admits(rel string, now, was *scan.Node) (c copier, admitted bo
 	files, size := weigh(now, was)
 	if size > b.source.Limit {
 		if c.clones = b.clones(rel, now); !c.clones {
-			b.mu.Lock()
-			defer b.mu.Unlock()
-			b.problems = append(b.problems, tooLarge(rel, size, b.source.Limit))
+			b.tooLarge(rel, size, b.source.Limit)
 			return c, false
 		}
 	}
@@ -115,8 +104,8 @@ func (b *bringer) bringEntry(v versions, made *scan.Node, c copier) {
 
 // bring makes one path the user's. Present is what the tree has there.
 func (b *bringer) bring(rel string, v versions, present scan.Stat, made *scan.Node, c copier) error {
-	if b.ctx.Err() != nil {
-		return context.Cause(b.ctx)
+	if err := b.stopped(); err != nil {
+		return err
 	}
 	*made = scan.Node{Name: v.now.Name}
 	switch {
@@ -133,7 +122,7 @@ func (b *bringer) bring(rel string, v versions, present scan.Stat, made *scan.No
 	}
 	to := b.tree + "/" + rel
 	if present.Mode != 0 {
-		if err := remove(to); err != nil {
+		if err := b.area.Remove(to); err != nil {
 			return err
 		}
 	}
@@ -155,7 +144,7 @@ func (b *bringer) bring(rel string, v versions, present scan.Stat, made *scan.No
 
 func (b *bringer) bringFolder(rel string, v versions, present scan.Stat, made *scan.Node, c copier) error {
 	to := b.tree + "/" + rel
-	has, err := makeFolder(to, v.now, present)
+	has, err := b.makeFolder(to, v.now, present)
 	if err != nil {
 		return err
 	}
@@ -205,13 +194,13 @@ var justMade = scan.Stat{Mode: unix.S_IFDIR}
 
 // makeFolder sees to it that there is a folder with no name in it that want lacks, and
 // returns what is in it.
-func makeFolder(path string, want *scan.Node, present scan.Stat) (*scan.Node, error) {
+func (b *bringer) makeFolder(path string, want *scan.Node, present scan.Stat) (*scan.Node, error) {
 	has := &scan.Node{}
 	switch mode := fs.FileMode(want.Mode&0o777 | 0o700); {
 	case present == justMade:
 		return has, nil
 	case !present.IsDir():
-		return has, errors.Join(remove(path), os.Mkdir(path, mode))
+		return has, errors.Join(b.area.Remove(path), os.Mkdir(path, mode))
 	case fs.FileMode(present.Mode&0o777) != mode:
 		if err := os.Chmod(path, mode); err != nil {
 			return has, err
@@ -225,7 +214,7 @@ func makeFolder(path string, want *scan.Node, present scan.Stat) (*scan.Node, er
 	has = &top.Children[0]
 	for _, child := range has.Children {
 		if want.Child(child.Name) == nil {
-			err = errors.Join(err, remove(path+"/"+child.Name))
+			err = errors.Join(err, b.area.Remove(path+"/"+child.Name))
 		}
 	}
 	return has, err
@@ -237,7 +226,7 @@ func (b *bringer) seed(rel string, v versions, present scan.Stat) error {
 	if same(v.now, v.was) || present.IsDir() && !hasSettings && (v.was == nil || isBuild(v.was)) {
 		return nil
 	}
-	if err := remove(b.tree + "/" + rel); err != nil || !b.seeds {
+	if err := b.area.Remove(b.tree + "/" + rel); err != nil || !b.seeds {
 		return err
 	}
 	top, _ := scan.Outline(b.source.Root, []string{rel}, func(dir string, folder *scan.Node) bool {
@@ -255,64 +244,9 @@ func (b *bringer) seed(rel string, v versions, present scan.Stat) error {
 	return b.bring(rel, versions{now: whole}, scan.Stat{}, &scan.Node{}, strict)
 }
 
-// advance counts a file, and now and then says how far the copy is.
-func (b *bringer) advance() {
-	const every, pause = 64, 300 * time.Millisecond
-	done := b.done.Add(1)
-	if b.source.Progress == nil || done%every != 0 && b.total.Load() > every*every {
-		return
-	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if time.Since(b.shown) > pause {
-		b.shown = time.Now()
-		total := max(done, b.total.Load())
-		_, _ = fmt.Fprintf(b.source.Progress, "Mirroring ignored files: %d%% (%d/%d)\n", 100*done/total, done, total)
-	}
-}
-
-func (b *bringer) noteLeftOut(rel string, c copier) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if !c.strict {
-		b.programs = append(b.programs, rel)
-	}
-}
-
-func (b *bringer) unreadable(err error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.unread == nil {
-		b.unread = err
-	}
-}
-
-func (b *bringer) warnings() []string {
-	slices.Sort(b.problems)
-	if len(b.programs) > 0 {
-		slices.Sort(b.programs)
-		b.problems = append(b.problems, fmt.Sprintf("The mirror leaves out %s, for your build to make again: "+
-			"the path of your checkout is compiled in.", text.List(b.programs)))
-	}
-	if b.unread == nil {
-		return b.problems
-	}
-	return append(b.problems, fmt.Sprintf("The mirror lacks what cannot be read (%v). "+
-		"To leave that out quietly, list it under workspace.exclude.", b.unread))
-}
-
 func statOf(n *scan.Node) scan.Stat {
 	if n == nil {
 		return scan.Stat{}
 	}
 	return n.Stat
-}
-
-// remove deletes a path of the tree, also if a task has locked it.
-func remove(path string) error {
-	if err := os.RemoveAll(path); !errors.Is(err, fs.ErrPermission) {
-		return err
-	}
-	disk.MakeAccessible(path)
-	return os.RemoveAll(path)
 }

@@ -41,8 +41,8 @@ type Dating struct {
 
 // dated is a file or folder, with its time in the checkout.
 type dated struct {
-	path string
-	real int64
+	path     string
+	original int64
 	// node describes it in a manifest, and note in the list of dates. Note may be nil.
 	node, note *scan.Node
 }
@@ -69,7 +69,7 @@ func (d Dating) Date() (changed bool, err error) {
 	if err != nil || r.oldest == math.MaxInt64 {
 		return false, err
 	}
-	r.files = slices.DeleteFunc(r.files, func(f dated) bool { return f.real < r.oldest })
+	r.files = slices.DeleteFunc(r.files, func(f dated) bool { return f.original < r.oldest })
 	tracked := len(r.files)
 	coarse := IsCoarse(d.State)
 	if m := d.Mirror; m != nil && (d.BuiltUntil > 0 || coarse) {
@@ -99,7 +99,7 @@ func (r *dater) noteTracked(dir string, tree, originals, before, dates *scan.Nod
 			r.bring(original.MTime, node.Stat, was)
 		}
 		path := scan.Join(dir, node.Name)
-		r.files = append(r.files, dated{path: path, real: original.MTime, node: node, note: note})
+		r.files = append(r.files, dated{path: path, original: original.MTime, node: node, note: note})
 		if node.IsDir() {
 			r.noteTracked(path, node, original, was, note)
 		}
@@ -107,11 +107,11 @@ func (r *dater) noteTracked(dir string, tree, originals, before, dates *scan.Nod
 }
 
 // bring notes a file that is new to the tree. Was is its last date, or nil.
-func (r *dater) bring(real int64, now scan.Stat, was *scan.Node) {
-	r.oldest = min(r.oldest, real)
+func (r *dater) bring(original int64, now scan.Stat, was *scan.Node) {
+	r.oldest = min(r.oldest, original)
 	// Python knows a source by its size and its second, and we may have moved that second.
-	if was != nil && now.IsRegular() && was.Size == now.Size && was.MTime/second != real/second &&
-		was.CTime/second == max(real, r.floor)/second {
+	if was != nil && now.IsRegular() && was.Size == now.Size && was.MTime/second != original/second &&
+		was.CTime/second == max(original, r.floor)/second {
 		r.floor = max(r.floor, (was.CTime/second+1)*second)
 	}
 }
@@ -138,7 +138,7 @@ func (r *dater) noteCopies() (*scan.Node, error) {
 		} else {
 			note.CTime = was.CTime
 		}
-		r.files = append(r.files, dated{path: file.Path, real: note.MTime, node: &scan.Node{}, note: note})
+		r.files = append(r.files, dated{path: file.Path, original: note.MTime, node: &scan.Node{}, note: note})
 	}
 	return dates, nil
 }
@@ -169,7 +169,7 @@ func (r *dater) addMirrored(dir string, source, copies *scan.Node) {
 		if original.MTime >= r.oldest {
 			now := scan.Lstat(r.Tree + "/" + path)
 			if now == node.Stat || now.IsDir() && node.IsDir() && now.MTime == node.MTime {
-				r.files = append(r.files, dated{path: path, real: original.MTime, node: node})
+				r.files = append(r.files, dated{path: path, original: original.MTime, node: node})
 			}
 		}
 		r.addMirrored(path, original, node)
@@ -180,7 +180,7 @@ func (r *dater) addMirrored(dir string, source, copies *scan.Node) {
 func (r *dater) setTimes(coarse bool) error {
 	times := make([]int64, len(r.files))
 	for i, file := range r.files {
-		times[i] = file.real
+		times[i] = file.original
 	}
 	times = distinct(times)
 	given := times
@@ -194,7 +194,7 @@ func (r *dater) setTimes(coarse bool) error {
 	for part := range slices.Chunk(r.files, max(256, len(r.files)/runtime.NumCPU()+1)) {
 		group.Go(func() (err error) {
 			for _, file := range part {
-				rank, _ := slices.BinarySearch(times, file.real)
+				rank, _ := slices.BinarySearch(times, file.original)
 				err = errors.Join(err, r.setTime(file, given[rank]))
 			}
 			return err

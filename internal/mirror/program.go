@@ -24,7 +24,7 @@ func (c copier) loadsPath(path string) bool {
 	if err != nil {
 		return true
 	}
-	defer program.Close()
+	defer program.Close() //nolint:errcheck // opened for reading
 	for _, section := range program.Sections {
 		if section.Flags&elf.SHF_ALLOC == 0 || section.Type == elf.SHT_NOBITS {
 			continue

@@ -3,7 +3,6 @@ package mirror
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"path/filepath"
@@ -13,7 +12,6 @@ import (
 	"devtask/internal/disk"
 	"devtask/internal/pathswap"
 	"devtask/internal/scan"
-	"devtask/internal/text"
 )
 
 // Source is the checkout that is mirrored.
@@ -54,9 +52,11 @@ func (s Source) Look() Look {
 }
 
 // Sync makes each entry that the user has changed the user's again. Tracked is the
-// manifest of the tree's other files. Date must follow.
-func (m *Mirror) Sync(ctx context.Context, look Look, tracked *scan.Node) (warnings []string, err error) {
-	b := newBringer(ctx, m.tree, look.Source)
+// manifest of the tree's other files, and area is where the tree lies. Date must follow.
+func (m *Mirror) Sync(
+	ctx context.Context, look Look, tracked *scan.Node, area disk.Area,
+) (warnings []string, err error) {
+	b := newBringer(ctx, area, m.tree, look.Source)
 	if look.err != nil && !errors.Is(look.err, fs.ErrNotExist) {
 		b.unreadable(look.err)
 	}
@@ -75,7 +75,7 @@ func (m *Mirror) Sync(ctx context.Context, look Look, tracked *scan.Node) (warni
 			}
 		}
 	}
-	if err = m.drop(m.gone(source, overtaken), tracked); err != nil || len(changed) == 0 {
+	if err = m.drop(m.gone(source, overtaken), tracked, area); err != nil || len(changed) == 0 {
 		return b.warnings(), err
 	}
 
@@ -114,10 +114,10 @@ func hasPlace(tracked *scan.Node, rel string) bool {
 }
 
 // drop deletes entries from the tree.
-func (m *Mirror) drop(gone []string, tracked *scan.Node) error {
+func (m *Mirror) drop(gone []string, tracked *scan.Node, area disk.Area) error {
 	for _, entry := range gone {
 		if _, linked := disk.SymlinkOnWay(m.tree, filepath.Dir(entry)); !linked && hasPlace(tracked, entry) {
-			if err := remove(filepath.Join(m.tree, entry)); err != nil {
+			if err := area.Remove(filepath.Join(m.tree, entry)); err != nil {
 				return err
 			}
 		}
@@ -137,9 +137,4 @@ func outwait(changed int64) {
 
 func (s Source) swapFor(tree string) pathswap.Swap {
 	return pathswap.New(s.Root, tree).And(s.Alias, tree)
-}
-
-func tooLarge(entry string, size, limit int64) string {
-	return fmt.Sprintf("The mirror lacks %s: it would take %s of copying, and mirror_limit is %s. "+
-		"Raise that, or list it under workspace.exclude.", text.Quote(entry), text.Bytes(size), text.Bytes(limit))
 }

@@ -43,7 +43,9 @@ func TestEntries(t *testing.T) {
 		require.NoError(t, os.Mkdir(filepath.Join(root, dir), 0o777))
 		require.NoError(t, os.WriteFile(filepath.Join(root, dir, ".gitignore"), []byte(rules), 0o666))
 	}
-	ignored := []string{".venv/.gitignore", ".venv/lib", "src/.gitignore", "src/a.o", "out", "out/inner", "lib/.gitignore"}
+	ignored := []string{
+		".venv/.gitignore", ".venv/lib", "src/.gitignore", "src/a.o", "out", "out/inner", "lib/.gitignore",
+	}
 	require.Equal(t, []string{".venv", "lib/.gitignore", "out", "src/.gitignore", "src/a.o"},
 		Entries(root, ignored, scan.Set{"src": true}))
 }

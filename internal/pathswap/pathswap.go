@@ -5,6 +5,7 @@ package pathswap
 import (
 	"bytes"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -25,7 +26,7 @@ func (s Swap) And(from, to string) Swap {
 	if len(from) < 2 || from == to {
 		return s
 	}
-	pairs := append(s.pairs[:len(s.pairs):len(s.pairs)], pair{[]byte(from), []byte(to)})
+	pairs := append(slices.Clone(s.pairs), pair{[]byte(from), []byte(to)})
 	for _, space := range []string{`\ `, "%20", "$ "} {
 		if escaped := strings.ReplaceAll(from, " ", space); escaped != from {
 			pairs = append(pairs, pair{[]byte(escaped), []byte(strings.ReplaceAll(to, " ", space))})

@@ -39,7 +39,7 @@ type listedTask struct {
 
 func (in *invocation) list(e *task.Engine) error {
 	if len(e.Project.Tasks) == 0 {
-		return printLines(in.Stderr, config.NoTasks)
+		return printLines(in.Stderr, config.HowToStart)
 	}
 	var listed []listedTask
 	var rows [][]string
