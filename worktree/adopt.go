@@ -157,7 +157,8 @@ func (t *Tree) restore(
 	}
 	stale := scan.Parents(slices.Concat(paths, git.ChangedPaths(moved), t.kept, scan.Paths(changes.Touched)))
 	t.manifest, err = scan.Retake(t.Dir, old, stale, omit)
-	if err != nil {
+	if err != nil || t.IsMirror { // its files are yet to be dated
+		t.manifestUnsaved = len(paths)+len(moved) > 0
 		return err
 	}
 	return t.manifest.Save(t.Manifest())

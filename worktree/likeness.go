@@ -19,7 +19,8 @@ import (
 )
 
 // matchCheckout gives the files of a snapshot what git does not keep of them: their
-// order in time, and content that only the checkout has. It reports whether it changed any.
+// order in time, and content that only the checkout has. It reports whether it changed any,
+// in which case it has saved the manifest.
 func (t *Tree) matchCheckout(ctx context.Context) (changed bool, err error) {
 	originals, emptyFolders := t.originals()
 	view := t.spec.Repo.OnTree(t.Dir, t.Index())

@@ -63,8 +63,11 @@ func (t *Tree) fillMirror(ctx context.Context, look mirror.Look) error {
 	t.Mirrored = slices.DeleteFunc(slices.Clone(t.mirror.Entries()), func(entry string) bool {
 		return t.manifest.Find(entry) != nil
 	})
-	_, err = t.matchCheckout(ctx)
-	return err
+	saved, err := t.matchCheckout(ctx)
+	if err != nil || saved || !t.manifestUnsaved {
+		return err
+	}
+	return t.manifest.Save(t.Manifest())
 }
 
 // forgetLost tells an adopted mirror which of the entries that were present are gone, to

@@ -75,6 +75,8 @@ type Tree struct {
 	spec     Spec
 	slot     slot
 	manifest *scan.Node
+	// manifestUnsaved is set while the saved manifest lacks a file that was written.
+	manifestUnsaved bool
 	// kept are the caches, and a mirror's entries, that came with an adopted tree.
 	kept   []string
 	mirror *mirror.Mirror

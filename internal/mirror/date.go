@@ -78,9 +78,9 @@ func (d Dating) Date() (changed bool, err error) {
 	}
 	err = r.setTimes(coarse)
 	if len(d.Copies) > 0 {
-		err = errors.Join(err, copyDates.Save(filepath.Join(d.State, copyDatesName)))
+		err = errors.Join(err, copyDates.Write(filepath.Join(d.State, copyDatesName)))
 	}
-	return tracked > 0, errors.Join(err, dates.Save(filepath.Join(d.State, datesName)))
+	return tracked > 0, errors.Join(err, dates.Write(filepath.Join(d.State, datesName)))
 }
 
 // noteTracked finds the tracked files that are not as they were last dated.

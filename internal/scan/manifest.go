@@ -59,12 +59,17 @@ type Node struct {
 // Save writes the manifest, and returns once the file system's clock has moved
 // past every time in it, so that any later write shows.
 func (n *Node) Save(path string) error {
-	data := n.encode(make([]byte, 0, 1<<16))
-	if err := disk.Write(path, binary.LittleEndian.AppendUint32(data, crc32.ChecksumIEEE(data))); err != nil {
+	if err := n.Write(path); err != nil {
 		return err
 	}
 	_, err := After(path, Moment(n.LastChange()))
 	return err
+}
+
+// Write is Save without the wait, for nodes that no later scan is compared with.
+func (n *Node) Write(path string) error {
+	data := n.encode(make([]byte, 0, 1<<16))
+	return disk.Write(path, binary.LittleEndian.AppendUint32(data, crc32.ChecksumIEEE(data)))
 }
 
 // LastChange is the latest change time at or below a node.

@@ -17,7 +17,7 @@ import (
 
 const (
 	// quiet is how long after the last write a save counts as complete.
-	quiet = 150 * time.Millisecond
+	quiet = 120 * time.Millisecond
 	// longestWait keeps a steady stream of writes from putting a run off for ever.
 	longestWait = 2 * time.Second
 	// glanceInterval is how often git's own files are looked at.
