@@ -27,6 +27,8 @@ type Applied struct {
 	// Undo is a command that takes the apply back, from any folder.
 	Undo     string   `json:"undo,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Removed are those of the Files that were deleted.
+	Removed *record.Deletions `json:"removed,omitempty"`
 }
 
 // Undone is an apply that was taken back.

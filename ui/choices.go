@@ -30,7 +30,7 @@ func (s *resultScreen) choices() []binding {
 	outputs := run.Outputs != nil && run.Outputs.Lost == "" && (run.Result == nil || !run.Result.Discarded)
 	offer(open && passed, binding{"a", "apply to your files", "apply", does(s.askApply)})
 	offer(outputs && open, binding{"A", "apply with the outputs", "with outputs", does(s.askApplyOutputs)})
-	offer(outputs && !open, binding{"a", "apply the outputs", "apply", does(s.askApplyOutputs)})
+	offer(outputs && !open, binding{"a A", "apply the outputs", "apply", does(s.askApplyOutputs)})
 	offer(applied, binding{"u", "undo the apply", "undo", does(s.askUndo)})
 	offer(run.Resumable(), binding{"c", "resume the run", "resume", s.resume})
 	offer(run.Repeatable() && run.Isolated, binding{"r", "retry with chosen paths", "retry", does(s.askRetry)})

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -111,9 +112,10 @@ func (s *resultScreen) body(width, height int) []string {
 	}
 	line := ""
 	for i, choice := range s.choices() {
-		label := " " + t.Accent(choice.keys) + " " + choice.hint + " "
+		key := strings.Fields(choice.keys)[0]
+		label := " " + t.Accent(key) + " " + choice.hint + " "
 		if i == s.choice {
-			label = t.Selected("›" + choice.keys + " " + choice.hint + " ")
+			label = t.Selected("›" + key + " " + choice.hint + " ")
 		}
 		if ansi.StringWidth(line+label) > width {
 			top = append(top, line)

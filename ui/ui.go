@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"syscall"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -69,7 +70,7 @@ func Run(ctx context.Context, options Options) Outcome {
 	a.closePanes()
 	a.board.each(func(c *call) {
 		if len(c.results) > 0 {
-			outcome.Calls = append(outcome.Calls, c.results)
+			outcome.Calls = append(outcome.Calls, asTheyAreNow(options.Engine, c.results))
 		}
 		if c == a.first && outcome.Err == nil {
 			outcome.Err = c.err
@@ -77,4 +78,23 @@ func Run(ctx context.Context, options Options) Outcome {
 	})
 	outcome.Notes = a.board.notes
 	return outcome
+}
+
+// asTheyAreNow adds what has become of the runs' results since they ended, such as an apply.
+func asTheyAreNow(e *task.Engine, ended []record.Run) []record.Run {
+	runs := slices.Clone(ended)
+	for i, run := range runs {
+		if run.Worktree != "" || run.Result == nil && run.Outputs == nil {
+			continue
+		}
+		now, err := e.Load(run.ID)
+		if err != nil || now.Status != run.Status { // its last record was not stored
+			continue
+		}
+		runs[i].Result, runs[i].Outputs, runs[i].Removed = now.Result, now.Outputs, now.Removed
+		if now.Result != nil && now.Result.Applied || now.Outputs != nil && now.Outputs.Applied {
+			runs[i].Error = now.Error // an apply overtakes the refusal of --apply
+		}
+	}
+	return runs
 }

@@ -17,6 +17,10 @@ const (
 	outputsCopiesName = "outputs"
 )
 
+// StaysBehind explains a mirror that has nothing to bring home.
+const StaysBehind = "Build folders stay behind unless the task's `outputs` names them; " +
+	"to build in your checkout, use -i"
+
 // Outputs are the ignored files in which a run's worktree differs from the checkout.
 type Outputs struct {
 	// Tree is where the worktree was, which its text files and links may name.

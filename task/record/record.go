@@ -78,6 +78,8 @@ type Run struct {
 	Result    *Result   `json:"result,omitempty"`
 	Outputs   *Outputs  `json:"outputs,omitempty"`
 	Artifacts []string  `json:"artifacts,omitempty"`
+	// Removed is what --apply deleted in the checkout, until that is undone.
+	Removed *Deletions `json:"removed,omitempty"`
 	// Ignored are the ignored paths that the task made, and that were dropped.
 	Ignored  []string `json:"ignored,omitempty"`
 	Notices  []string `json:"notices,omitempty"`
@@ -238,6 +240,14 @@ type Outputs struct {
 	Applied bool     `json:"applied,omitempty"`
 	// Lost says why they could not be kept.
 	Lost string `json:"lost,omitempty"`
+	// Deletes are those of the Files that an apply deletes, whichever run removed them.
+	Deletes *Deletions `json:"deletes,omitempty"`
+}
+
+// Deletions count deleted files, and name the first of them or their folders.
+type Deletions struct {
+	Files int      `json:"files"`
+	Paths []string `json:"paths"`
 }
 
 // Checkpoint is the last state from which a run can be resumed.

@@ -29,6 +29,7 @@ func Details(t theme.Theme, run record.Run, messages bool) []string {
 	add(nil, kept(run))
 	add(nil, inherited(run))
 	add(nil, outputs(run))
+	add(t.Warn, removed(run.Removed))
 	if v := run.Verification; v != nil {
 		const candidate = "The candidate is the tree %.7s, compared with %s (%s)."
 		add(nil, fmt.Sprintf(candidate, v.Tree, v.Target, v.TargetCommit.Short()))

@@ -24,12 +24,33 @@ func ApplyOutputsQuestion(run record.Run) string {
 	if run.Outputs == nil {
 		return ApplyQuestion(run)
 	}
-	files := text.Count(run.Outputs.Files, "ignored file")
-	if run.HasChanges() {
-		return ApplyQuestion(run) + " It also writes or deletes " + files + "."
+	does := "writes " + text.Count(run.Outputs.Files, "ignored file")
+	switch deletes := run.Outputs.Deletes; {
+	case deletes == nil:
+	case deletes.Files == run.Outputs.Files:
+		does = fmt.Sprintf("deletes %s: %s", text.Count(deletes.Files, "ignored file"), text.List(deletes.Paths))
+	default:
+		does = fmt.Sprintf("writes %s and deletes %d: %s",
+			text.Count(run.Outputs.Files-deletes.Files, "ignored file"), deletes.Files, text.List(deletes.Paths))
 	}
-	const question = "It writes or deletes %s, as run %s of %s left them. Your index and branch stay as they are."
-	return fmt.Sprintf(question, files, run.ID, text.Safe(run.Task))
+	if run.HasChanges() {
+		return ApplyQuestion(run) + " It also " + does + "."
+	}
+	const question = "It %s. That is how run %s of %s left them. Your index and branch stay as they are."
+	return fmt.Sprintf(question, does, run.ID, text.Safe(run.Task))
+}
+
+// removed names what an apply deleted, if anything.
+func removed(deleted *record.Deletions) string {
+	if deleted == nil {
+		return ""
+	}
+	them := "them"
+	if deleted.Files == 1 {
+		them = "it"
+	}
+	return fmt.Sprintf("The apply deleted %s: %s. To bring %s back: devtask apply --undo",
+		text.Count(deleted.Files, "file"), text.List(deleted.Paths), them)
 }
 
 // Applied reports an apply. Its last line is the command that takes it back.
@@ -41,7 +62,11 @@ func Applied(done task.Applied) []string {
 	what := fmt.Sprintf("Applied run %s to %s: %s",
 		done.Run, text.Count(len(done.Files), "file"), text.List(done.Files))
 	back := fmt.Sprintf("Your files as git saw them are the commit %s. To go back:", done.Snapshot.Short())
-	return slices.Concat([]string{what}, done.Warnings, []string{back, "  " + text.Safe(done.Undo)})
+	lines := []string{what}
+	if done.Removed != nil {
+		lines = append(lines, removed(done.Removed))
+	}
+	return slices.Concat(lines, done.Warnings, []string{back, "  " + text.Safe(done.Undo)})
 }
 
 // Undone reports an apply that was taken back.

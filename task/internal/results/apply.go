@@ -31,6 +31,7 @@ type Applied struct {
 	Snapshot git.Commit
 	Undo     string
 	Warnings []string
+	Removed  *record.Deletions
 }
 
 // Wanted says what to apply.
@@ -59,6 +60,9 @@ func applicable(ctx context.Context, s *site.Site, wanted Wanted) (result, error
 		}
 	}
 	switch {
+	case changedNothing(err) && wanted.Outputs && r.Status == record.Pass && r.Base != nil && r.Base.Mirror:
+		err = record.CodeRefused.Errorf(
+			"run %s of %s changed nothing that can be brought home. %s", id, r.Task, apply.StaysBehind)
 	case err != nil:
 	case r.repo.Root == "":
 		err = record.CodeUsage.Errorf(
@@ -107,6 +111,7 @@ func Apply(ctx context.Context, s *site.Site, wanted Wanted) (Applied, error) {
 	}
 	if len(done.Files) > 0 {
 		done.Undo = text.Quote("devtask", "-C", s.Root(), "apply", "--undo", string(r.ID))
+		done.Removed = removed(done, edit, outputs)
 	}
 	movesSubmodule := slices.ContainsFunc(edit.Changes, func(c git.Change) bool { return c.New == git.ModeGitlink })
 	if r.Result != nil && len(r.Result.Extras) > 0 || movesSubmodule {

@@ -23,6 +23,7 @@ func ApplyAfterPass(ctx context.Context, s *site.Site, run record.Run) (record.R
 	}
 	note := func(run *record.Run) error {
 		run.Error = problem
+		run.Removed = done.Removed
 		run.Warnings = slices.Concat(run.Warnings, done.Warnings)
 		return nil
 	}

@@ -196,6 +196,9 @@ func markApplied(s *site.Site, id record.ID, brings apply.Brings, applied bool) 
 		if run.Outputs != nil && brings != apply.BringsResult {
 			run.Outputs.Applied = applied
 		}
+		if !applied {
+			run.Removed = nil
+		}
 		if applied && run.Status == record.Pass {
 			run.Error = nil // the refusal of --apply is overtaken
 		}

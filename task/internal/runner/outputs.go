@@ -30,6 +30,8 @@ type wanted struct {
 	// limit bounds what is copied of a mirror that goes away, if there are no globs.
 	limit int64
 	home  disk.Area
+	// applied is set when they go into the checkout as soon as the run has passed.
+	applied bool
 }
 
 // keepOutputs lists the outputs of a pass, and copies those that no parked mirror will hold.
@@ -37,6 +39,9 @@ func keepOutputs(ctx context.Context, f *feed, o outcome, left remains, saved pr
 	tree := left.tree
 	if tree.Mirror() != nil {
 		o.ignored = nil // a mirror drops nothing
+	}
+	if o.status == record.Fail && tree.Mirror() != nil && tree.Adopted {
+		hintAtEarlierOutputs(f, tree, left.repo.Root)
 	}
 	if o.status != record.Pass || o.wanted == nil || tree.Mirror() == nil && len(o.wanted.globs) == 0 {
 		return o
@@ -49,6 +54,9 @@ func keepOutputs(ctx context.Context, f *feed, o outcome, left remains, saved pr
 		return o
 	}
 	if len(files) == 0 {
+		if o.wanted.applied && o.result == nil && tree.Mirror() != nil {
+			f.notice("There is nothing to apply. %s.", apply.StaysBehind)
+		}
 		return o
 	}
 	list := listOf(tree, files, run.StartedAt)
@@ -69,6 +77,20 @@ func keepOutputs(ctx context.Context, f *feed, o outcome, left remains, saved pr
 	}
 	o.ignored = slices.DeleteFunc(o.ignored, among(files))
 	return o
+}
+
+// hintAtEarlierOutputs tells of files that the user cannot see, and that may have failed the run.
+func hintAtEarlierOutputs(f *feed, tree *worktree.Tree, checkout string) {
+	began := f.state().StartedAt.UnixNano()
+	files, _ := tree.Mirror().Outputs() // without them there is no hint
+	for _, file := range files {
+		isEarlier := file.Now.Storable() && file.Now.CTime < began
+		if isEarlier && !sameBytes(filepath.Join(tree.Dir, file.Path), filepath.Join(checkout, file.Path)) {
+			f.notice("The mirror has what earlier runs built, such as %s. To start from your files alone: --fresh",
+				text.Safe(file.Path))
+			return
+		}
+	}
 }
 
 // among returns a test of whether a path is one of the files, or a folder that holds one.
@@ -109,7 +131,9 @@ func listOf(tree *worktree.Tree, files []apply.Output, began time.Time) apply.Ou
 // the run that had the mirror before, if it left outputs.
 func describe(list apply.Outputs, began time.Time, earlier, checkout string) *record.Outputs {
 	var made, deleted []string
+	all := scan.Set{}
 	for _, file := range list.Files {
+		all[file.Path] = true
 		switch {
 		case file.IsDeleted():
 			deleted = append(deleted, file.Path)
@@ -118,12 +142,20 @@ func describe(list apply.Outputs, began time.Time, earlier, checkout string) *re
 			made = append(made, file.Path)
 		}
 	}
+	outputs := &record.Outputs{Files: len(list.Files), Made: apply.Briefly(made, all, list.Tree, checkout)}
+	gone := scan.SetOf(deleted)
+	if len(deleted) > 0 {
+		outputs.Deletes = &record.Deletions{
+			Files: len(deleted), Paths: apply.Briefly(deleted, gone, list.Tree, checkout),
+		}
+	}
 	if len(deleted) > 0 && earlier != "" {
 		before, _ := apply.LoadOutputs(earlier) // without it, an old deletion is told again
 		wasDeleted := among(slices.DeleteFunc(before.Files, func(o apply.Output) bool { return !o.IsDeleted() }))
 		deleted = slices.DeleteFunc(deleted, wasDeleted)
 	}
-	return &record.Outputs{Files: len(list.Files), Made: briefly(made), Deleted: briefly(deleted)}
+	outputs.Deleted = apply.Briefly(deleted, gone, list.Tree, checkout)
+	return outputs
 }
 
 func sameBytes(a, b string) bool {
@@ -133,30 +165,6 @@ func sameBytes(a, b string) bool {
 	first, firstErr := disk.Digest(a)
 	second, secondErr := disk.Digest(b)
 	return firstErr == nil && secondErr == nil && first == second
-}
-
-// briefly lets the highest folder that holds them stand for more than a few sorted paths.
-func briefly(paths []string) []string {
-	const few = 3
-	below := map[string]int{}
-	for _, name := range paths {
-		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-			below[dir]++
-		}
-	}
-	var names []string
-	for _, name := range paths {
-		most := few
-		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-			if below[dir] > most {
-				name, most = dir+"/", below[dir]
-			}
-		}
-		names = append(names, name)
-	}
-	slices.Sort(names)
-	names = slices.Compact(names)
-	return names[:min(len(names), mostNamed)]
 }
 
 func copyOutputs(ctx context.Context, list apply.Outputs, folder string, w wanted) error {
@@ -199,7 +207,7 @@ func inheritOutputs(f *feed, o outcome) outcome {
 	if err != nil || earlier.Outputs == nil {
 		return o
 	}
-	o.outputs = &record.Outputs{Files: earlier.Outputs.Files}
+	o.outputs = &record.Outputs{Files: earlier.Outputs.Files, Deletes: earlier.Outputs.Deletes}
 	list, err := linkOutputs(earlier, f.folder())
 	if err != nil {
 		o.outputs.Lost, o.memoKey = err.Error(), ""
@@ -247,5 +255,8 @@ func (r run) wantedOutputs() *wanted {
 	if !r.plan.Repeatable() {
 		return nil
 	}
-	return &wanted{globs: r.rooted(r.plan.Outputs.Globs), limit: r.plan.Tree.MirrorLimit, home: r.site.Home}
+	return &wanted{
+		globs: r.rooted(r.plan.Outputs.Globs), limit: r.plan.Tree.MirrorLimit, home: r.site.Home,
+		applied: r.plan.Outputs.Apply && r.site.Caller == nil && r.plan.Kind != record.KindEach,
+	}
 }
