@@ -247,7 +247,8 @@ func TestPathsInAFoundTasksArgumentsLeadIntoTheWorktree(t *testing.T) {
 		}
 	}
 	given := func(call ...string) (dir string, args []string) {
-		lines := strings.Split(strings.TrimSpace(w.run(0, append(call, spelt(w.checkout)...)...).Stages[0].Stdout), "\n")
+		printed := w.run(0, append(call, spelt(w.checkout)...)...).Stages[0].Stdout
+		lines := strings.Split(strings.TrimSpace(printed), "\n")
 		return lines[0], lines[1:]
 	}
 	tree, args := given("test", "--")
