@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"slices"
@@ -26,25 +27,29 @@ tasks:
 	litter: echo junk > a.txt; touch junk.log
 	pristine: test -z "$(git status --porcelain --ignored)"`
 
-// TestCrashMatrix kills devtask at every point of each scenario: before and after
+var everyPoint = flag.Bool("every-point", false, "thin out no scenario of the crash matrix")
+
+// TestCrashMatrix kills devtask at the points of each scenario: before and after
 // each process that it starts, and each rename and removal.
 func TestCrashMatrix(t *testing.T) {
 	t.Parallel()
 	for name, scenario := range map[string]struct {
 		prepare func(*world)
 		args    []string
+		// stride thins out a scenario that shares most of its points with the first.
+		stride int
 	}{
-		"cold run, then parking": {func(*world) {}, []string{"t"}},
+		"cold run, then parking": {func(*world) {}, []string{"t"}, 1},
 		"adopting, to a patch": {func(w *world) {
 			w.start("litter", "--no-auto-commit").exits(0)
 			w.start("discard", string(w.start("show", "--json").exits(0).record().ID)).exits(0)
-		}, []string{"t", "--from", "work"}},
+		}, []string{"t", "--from", "work"}, 3},
 		"bringing a mirror up to date": {func(w *world) {
 			w.start("litter", "--mirror").exits(0)
 			w.start("discard", string(w.start("show", "--json").exits(0).record().ID)).exits(0)
 			w.sh("echo newer > ignored.log; mkdir node_modules; echo dep > node_modules/dep")
-		}, []string{"t", "--mirror"}},
-		"sweep": {func(w *world) { w.orphan("orphan") }, []string{"sweep"}},
+		}, []string{"t", "--mirror"}, 3},
+		"sweep": {func(w *world) { w.orphan("orphan") }, []string{"sweep"}, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -71,7 +76,7 @@ func TestCrashMatrix(t *testing.T) {
 			require.Greater(t, len(points), 30)
 			t.Logf("%d crash points", len(points))
 			for i, point := range points {
-				if testing.Short() && i%5 != 0 {
+				if testing.Short() && i%5 != 0 || !*everyPoint && i%scenario.stride != 0 {
 					continue
 				}
 				t.Run(fmt.Sprintf("%d %s", i+1, strings.Split(point, "-")[0]), func(t *testing.T) {
