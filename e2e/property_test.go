@@ -81,7 +81,7 @@ func TestPropertyAnAdoptedTreeIsLikeAFreshOne(t *testing.T) {
 			look := func(flags ...string) (map[string]string, string, string) {
 				c := w.start(append(append([]string{"exec", "--json"}, flags...),
 					"sh", "-c", "git ls-files -sv; git status --porcelain --ignored; hold")...).await("HOLDING")
-				files := gittest.Files(t, w.glob("home/.local/state/devtask/*/[0-9]*/my-project")[0])
+				files := gittest.Files(t, w.glob("home/.local/state/devtask/*/0/my-project")[0])
 				w.release()
 				run := c.finishes(0).record()
 				require.Nil(t, run.Result)

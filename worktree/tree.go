@@ -139,7 +139,7 @@ func claimIdle(spec Spec) (s slot, warnings []string, err error) {
 		if err != nil || !disk.Exists(s.path(parkedName)) {
 			return s, warnings, err
 		}
-		users := proc.UsersOf(s.path(parkedName))
+		users := proc.UsersOf(s.path(parkedName, parkedTree)) // any run may have its label open
 		if len(users) == 0 {
 			return s, warnings, nil
 		}
