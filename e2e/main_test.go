@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
+	"syscall"
 	"testing"
 
 	// This ties the cached result of these tests to the code of the binary.
@@ -20,6 +22,8 @@ func TestMain(m *testing.M) {
 	if port := os.Getenv("SERVE_ON"); port != "" {
 		serve(port)
 	}
+	// Under nohup, devtask would inherit that it is ignored.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
 	seedProperties()
 	os.Exit(buildAndRun(m))
 }

@@ -301,3 +301,19 @@ func TestAnLFSFileHasTheContentThatTheCheckoutHas(t *testing.T) {
 		require.Nil(t, w.script(0, "grep -x content model.bin; git diff --quiet", flags...).Result)
 	}
 }
+
+func TestAPassOnAnOrderThatNewTimesTurnedRoundWarns(t *testing.T) {
+	needs(t, "make")
+	w := newWorld(t, "")
+	w.write("Makefile", "test: app.log\n\t! grep bad app.log\napp.log: .env main.c\n\tcat $^ > $@\n")
+	w.sh("echo good | tee .env > main.c; git add -A; git commit -qm project\n" + tick + "make -s app.log")
+	const doubt = "rewrote .env. What you built before that now looks newer, and was not made again: app.log"
+
+	w.mirrored("echo fine > .env")
+	require.NotContains(t, w.devtask(0, "test").output(), "rewrote", "make has built it again")
+
+	w.mirrored("echo bad > .env; echo formatted >> main.c", "--fresh")
+	w.devtask(0, "test").says(doubt)
+	w.devtask(0, "test").says(doubt)
+	require.NotContains(t, w.devtask(0, "test", "--fresh").output(), "rewrote")
+}

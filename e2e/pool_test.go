@@ -99,8 +99,8 @@ func TestTheGitCallsOfAWarmRun(t *testing.T) {
 		c.start().finishes(0)
 		return w.Sh(w.Dir, "sed -n 's/.*built-in: git \\([a-z-]*\\).*/\\1/p' trace | sort | xargs; rm trace")
 	}
-	require.Equal(t, "config for-each-ref for-each-ref for-each-ref rev-parse status", count("true"))
-	require.Equal(t, "cat-file commit-tree config diff-tree diff-tree diff-tree for-each-ref for-each-ref "+
-		"for-each-ref rev-parse status update-index update-ref update-ref write-tree",
+	require.Equal(t, "config for-each-ref for-each-ref rev-parse status", count("true"))
+	require.Equal(t, "commit-tree config diff-tree diff-tree diff-tree for-each-ref for-each-ref "+
+		"rev-parse status update-index update-ref update-ref write-tree",
 		count("echo more >> a.txt"))
 }

@@ -7,9 +7,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"devtask/internal/disk"
 	"devtask/internal/git"
+	"devtask/internal/scan"
 	"devtask/internal/text"
 )
 
@@ -84,11 +86,28 @@ type Shared struct {
 	repo  git.Repo
 	refs  SharedRefs
 	files sharedFiles
+	// refFiles are the files that the refs were read from.
+	refFiles []scan.Entry
 }
 
 // ReadShared notes the refs, the config and the hooks as they are now.
 func ReadShared(ctx context.Context, repo git.Repo, config git.Config) Shared {
-	return Shared{repo: repo, refs: ReadSharedRefs(ctx, repo), files: readSharedFiles(repo, config)}
+	return Shared{repo: repo}.Again(ctx, config)
+}
+
+// Again is ReadShared at a later moment. It asks git only if a file of the refs has changed.
+func (now Shared) Again(ctx context.Context, config git.Config) Shared {
+	names := []string{"packed-refs", "refs/heads", "refs/tags", "refs/stash", "logs/refs/stash", "reftable"}
+	refFiles, err := scan.Below(now.repo.Common, names)
+	// A link hides its files, and a time in whole seconds may hide a change.
+	isTelling := !slices.ContainsFunc(refFiles, func(e scan.Entry) bool {
+		return !e.Now.IsDir() && !e.Now.IsRegular() || e.Now.CTime%int64(time.Second) == 0
+	})
+	if err != nil || !isTelling || !now.refs.valid || !slices.Equal(refFiles, now.refFiles) {
+		now.refs = ReadSharedRefs(ctx, now.repo)
+	}
+	now.refFiles, now.files = refFiles, readSharedFiles(now.repo, config)
+	return now
 }
 
 // Changes describes what was lost or changed since before, each with the way back.

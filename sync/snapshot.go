@@ -57,23 +57,28 @@ func (s Source) snapshot(ctx context.Context, staged bool, pin git.Ref) (Base, e
 		return base, err
 	}
 
-	head := base.Commit
-	var tree, headTree git.Tree
-	var group errgroup.Group
-	group.Go(func() (err error) { tree, err = view.WriteTree(ctx); return err })
-	group.Go(func() (err error) { headTree, err = s.Repo.TreeOf(ctx, head); return err })
-	err = group.Wait()
-	base.Snapshot = tree != headTree
-	if err != nil || !base.Snapshot {
-		return base, err
-	}
-	base.Commit, err = s.Repo.AsDevtask().CommitTree(ctx, git.NewCommit{
-		Tree: tree, Parents: []git.Commit{head}, Message: "devtask: snapshot of uncommitted work" + git.Trailer(pin),
-	})
+	tree, err := view.WriteTree(ctx)
 	if err != nil {
 		return base, err
 	}
-	return base, s.Repo.Pin(ctx, pin, base.Commit, head, head)
+	head := base.Commit
+	var commit git.Commit
+	var changes []git.Change
+	var group errgroup.Group
+	group.Go(func() (err error) { changes, err = s.Repo.DiffWithFolders(ctx, head.Tree(), tree); return err })
+	group.Go(func() (err error) {
+		commit, err = s.Repo.AsDevtask().CommitTree(ctx, git.NewCommit{
+			Tree: tree, Parents: []git.Commit{head}, Message: "devtask: snapshot of uncommitted work" + git.Trailer(pin),
+		})
+		return err
+	})
+	err = group.Wait()
+	base.Snapshot = len(changes) > 0
+	if err != nil || !base.Snapshot {
+		return base, err
+	}
+	base.Commit = commit
+	return base, s.Repo.PinChanges(ctx, pin, commit, head, tree, changes)
 }
 
 // OnCopyOfIndex is the user's checkout with a copy of their index in scratch.
@@ -110,7 +115,7 @@ func (s Source) takeIndex(ctx context.Context, scratch string) (Base, git.Repo, 
 		// The file in the checkout is nearly always the one that was staged.
 		files[i] = scan.Entry{Path: change.Path, Now: scan.Lstat(filepath.Join(view.Root, change.Path))}
 	}
-	base := Base{Name: "your staged changes", Commit: head, Snapshot: true}
+	base := Base{Name: "your staged changes", Commit: head, Snapshot: len(changes) > 0}
 	base.Work = &checkout.Work{Root: view.Root, Head: head}
 	base.weigh(files)
 	return base, view, err

@@ -30,7 +30,7 @@ func (t *Tree) adopt(ctx context.Context) error {
 	if err != nil || !t.suits(was) {
 		return errDoubtful
 	}
-	t.tasks, t.alias, t.ownRules = was.Tasks, was.Alias, was.OwnRules
+	t.tasks, t.alias = was.Tasks, was.Alias
 	t.lastBegan = was.Began
 	t.builtUntil = max(was.Time, scan.Lstat(filepath.Join(t.State, parkedLabel)).MTime)
 	if err = disk.Rename(filepath.Join(t.State, parkedTree), t.Dir); err != nil {
@@ -84,7 +84,7 @@ func (t *Tree) adopt(ctx context.Context) error {
 		t.Caches = nil
 		defer func() { t.Caches = t.spec.Caches }()
 	}
-	err = t.restore(ctx, view, old, changes, moved)
+	err = t.restore(ctx, view, was, old, changes, moved)
 	if err == nil && was.Jail == t.Jail {
 		t.CachesOf = was.Run
 	}
@@ -108,7 +108,7 @@ func (t *Tree) suits(was label) bool {
 
 // restore rewrites the files that the last task changed, or the new base moved.
 func (t *Tree) restore(
-	ctx context.Context, view git.Repo, old *scan.Node, changes scan.Changes, moved []git.Change,
+	ctx context.Context, view git.Repo, was label, old *scan.Node, changes scan.Changes, moved []git.Change,
 ) (err error) {
 	t.kept, err = t.clean(changes)
 	if err != nil {
@@ -145,7 +145,8 @@ func (t *Tree) restore(
 	if err = cmp.Or(err, view.CheckOutPaths(ctx, paths)); err != nil {
 		return err
 	}
-	if err = t.forgetLost(ctx, view, present, slices.Concat(paths, git.ChangedPaths(moved))); err != nil {
+	newRules := was.OwnRules || slices.ContainsFunc(slices.Concat(paths, git.ChangedPaths(moved)), isIgnoreFile)
+	if err = t.forgetLost(ctx, view, present, newRules); err != nil {
 		return err
 	}
 

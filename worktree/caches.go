@@ -17,11 +17,15 @@ func (t *Tree) PresentCaches() ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	added, err := t.expandToCaches(changes.Added)
+	added, err := t.expandToKept(changes.Added, nil)
 	return slices.DeleteFunc(scan.Paths(added), func(path string) bool { return !t.IsCache(path) }), err
 }
 
-// expandToCaches looks into those of the added folders that have a cache declared inside.
-func (t *Tree) expandToCaches(added []scan.Entry) ([]scan.Entry, error) {
-	return scan.Expand(t.Dir, added, func(e scan.Entry) bool { return !t.IsCache(e.Path) && t.LeadsToCache(e.Path) })
+// expandToKept looks into those of the added folders that have a declared cache inside,
+// or one of a mirror's entries.
+func (t *Tree) expandToKept(added []scan.Entry, entries []string) ([]scan.Entry, error) {
+	isEntry, leadsToEntry := scan.SetOf(entries), scan.Parents(entries)
+	return scan.Expand(t.Dir, added, func(e scan.Entry) bool {
+		return !isEntry[e.Path] && !t.IsCache(e.Path) && (leadsToEntry[e.Path] || t.LeadsToCache(e.Path))
+	})
 }

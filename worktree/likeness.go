@@ -19,32 +19,34 @@ import (
 )
 
 // matchCheckout gives the files of a snapshot what git does not keep of them: their
-// order in time, and content that only the checkout has. It reports whether it changed any,
-// in which case it has saved the manifest.
-func (t *Tree) matchCheckout(ctx context.Context) (changed bool, err error) {
+// order in time, and content that only the checkout has. It lists what it changed, after which
+// the tree must be recorded.
+func (t *Tree) matchCheckout(ctx context.Context) (changed []string, err error) {
 	originals, emptyFolders := t.originals()
 	view := t.spec.Repo.OnTree(t.Dir, t.Index())
 	replaced, err := t.copyContent(ctx, view, originals)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
 	for _, folder := range emptyFolders {
 		t.makeEmpty(folder)
 	}
 	copies, err := t.copiesToDate()
 	if err != nil {
-		return false, err
+		return nil, err
 	}
 	dated, err := mirror.Dating{
 		Tree: t.Dir, State: t.State, Tracked: t.manifest, Originals: originals, Copies: copies,
 		Mirror: t.mirror, BuiltUntil: t.builtUntil,
 	}.Date()
-	if err != nil || !dated && !replaced {
-		return false, err
-	}
+	return append(dated, replaced...), err
+}
+
+// record brings our index and the saved manifest up to date with the files.
+func (t *Tree) record(ctx context.Context) error {
 	saved := make(chan error)
 	go func() { saved <- t.manifest.Save(t.Manifest()) }()
-	return true, errors.Join(view.Refresh(ctx), <-saved)
+	return errors.Join(t.spec.Repo.OnTree(t.Dir, t.Index()).Refresh(ctx), <-saved)
 }
 
 // originals is the manifest of the tree's files in the checkout. For a mirror, it also
@@ -105,7 +107,7 @@ func (t *Tree) makeEmpty(folder string) {
 
 // copyContent takes from the checkout the files that git would write otherwise: an LFS
 // file that it leaves a pointer, and in a mirror any with other line endings or modes.
-func (t *Tree) copyContent(ctx context.Context, view git.Repo, originals *scan.Node) (changed bool, err error) {
+func (t *Tree) copyContent(ctx context.Context, view git.Repo, originals *scan.Node) (changed []string, err error) {
 	var copied, touched []string
 	var visit func(dir string, ours, theirs *scan.Node)
 	visit = func(dir string, ours, theirs *scan.Node) {
@@ -132,13 +134,11 @@ func (t *Tree) copyContent(ctx context.Context, view git.Repo, originals *scan.N
 		}
 	}
 	visit(".", t.manifest, originals)
-	if len(copied)+len(touched) == 0 {
-		return false, nil
-	}
 	if err = undoNewer(ctx, view, copied); err != nil {
-		return false, err
+		return nil, err
 	}
-	for _, rel := range slices.Concat(copied, touched) {
+	changed = slices.Concat(copied, touched)
+	for _, rel := range changed {
 		t.manifest.Find(rel).Stat = scan.Lstat(filepath.Join(t.Dir, rel))
 	}
 	for dir := range scan.Parents(copied) {
@@ -146,7 +146,7 @@ func (t *Tree) copyContent(ctx context.Context, view git.Repo, originals *scan.N
 			folder.CTime = 0
 		}
 	}
-	return true, nil
+	return changed, nil
 }
 
 // undoNewer puts back the snapshot's version of each copy that git would not store as

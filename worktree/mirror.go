@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/mirror"
@@ -24,7 +26,7 @@ func (t *Tree) Mirror() *mirror.Mirror { return t.mirror }
 func (t *Tree) Built(ignored, changed []string) {
 	if t.mirror != nil {
 		t.mirror.Add(ignored)
-		t.ownRules = slices.ContainsFunc(changed, isIgnoreFile)
+		t.changedRules = slices.ContainsFunc(changed, isIgnoreFile)
 	}
 }
 
@@ -48,8 +50,9 @@ func lenient(ctx context.Context) (context.Context, context.CancelFunc) {
 	return late, func() { stop(); cancel(nil) }
 }
 
-// fillMirror makes a checkout of the snapshot a mirror.
-func (t *Tree) fillMirror(ctx context.Context, look mirror.Look) error {
+// fillMirror makes a checkout of the snapshot a mirror. It leaves to later what the task's
+// index need not wait for.
+func (t *Tree) fillMirror(ctx context.Context, look mirror.Look, later *errgroup.Group) error {
 	t.alias = cmp.Or(look.Alias, t.alias)
 	look.Alias = t.alias
 	if t.Adopted {
@@ -63,21 +66,40 @@ func (t *Tree) fillMirror(ctx context.Context, look mirror.Look) error {
 	t.Mirrored = slices.DeleteFunc(slices.Clone(t.mirror.Entries()), func(entry string) bool {
 		return t.manifest.Find(entry) != nil
 	})
-	saved, err := t.matchCheckout(ctx)
-	if err != nil || saved || !t.manifestUnsaved {
+	changed, err := t.matchCheckout(ctx)
+	switch {
+	case err != nil:
 		return err
+	case !t.areUnstaged(changed):
+		return t.record(ctx)
+	case len(changed) > 0:
+		later.Go(func() error { return t.record(ctx) })
+	case t.manifestUnsaved:
+		later.Go(func() error { return t.manifest.Save(t.Manifest()) })
 	}
-	return t.manifest.Save(t.Manifest())
+	return nil
+}
+
+// areUnstaged reports whether the task's index gets an entry of the user's for each of
+// these files, in place of ours.
+func (t *Tree) areUnstaged(paths []string) bool {
+	unstaged := scan.Set{}
+	for _, entry := range t.spec.Work.Unstage {
+		unstaged[entry.Path] = true
+	}
+	return !slices.ContainsFunc(paths, func(path string) bool {
+		node := t.manifest.Find(path)
+		return !unstaged[path] && (node == nil || !node.IsDir())
+	})
 }
 
 // forgetLost tells an adopted mirror which of the entries that were present are gone, to
-// make way for the paths that were written.
-func (t *Tree) forgetLost(ctx context.Context, view git.Repo, present, written []string) (err error) {
+// make way for the paths that were written. NewRules says that other paths may be ignored now.
+func (t *Tree) forgetLost(ctx context.Context, view git.Repo, present []string, newRules bool) (err error) {
 	if t.mirror == nil {
 		return nil
 	}
-	if t.ownRules || slices.ContainsFunc(written, isIgnoreFile) {
-		t.ownRules = false
+	if newRules {
 		err = t.dropUnignored(ctx, view)
 	}
 	kept, wasPresent := scan.SetOf(t.kept), scan.SetOf(present)

@@ -56,7 +56,7 @@ func (t *Tree) label() label {
 		Began: t.began, Time: time.Now().UnixNano(),
 	}
 	if t.mirror != nil {
-		l.Checkout, l.Alias, l.OwnRules = t.spec.Mirror.Root, t.alias, t.ownRules
+		l.Checkout, l.Alias, l.OwnRules = t.spec.Mirror.Root, t.alias, t.changedRules
 		l.Tasks = map[string]int64{}
 		maps.Copy(l.Tasks, t.tasks)
 		l.Tasks[t.spec.Task] = l.Time
@@ -131,10 +131,8 @@ func (t *Tree) clean(changes scan.Changes) (kept []string, err error) {
 	if t.mirror != nil {
 		mirrored = t.mirror.Entries()
 	}
-	stays, toMirrored := scan.SetOf(mirrored), scan.Parents(mirrored)
-	added, err := scan.Expand(t.Dir, changes.Added, func(e scan.Entry) bool {
-		return !stays[e.Path] && !t.IsCache(e.Path) && (toMirrored[e.Path] || t.LeadsToCache(e.Path))
-	})
+	stays := scan.SetOf(mirrored)
+	added, err := t.expandToKept(changes.Added, mirrored)
 	if err != nil {
 		return nil, err
 	}

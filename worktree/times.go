@@ -30,8 +30,12 @@ func (t *Tree) date() error {
 	case t.spec.Work == nil:
 		return t.dateCopies()
 	}
-	changed, err := t.matchCheckout(context.Background())
-	if err != nil || !changed {
+	ctx := context.Background()
+	changed, err := t.matchCheckout(ctx)
+	if err != nil || len(changed) == 0 {
+		return err
+	}
+	if err = t.record(ctx); err != nil {
 		return err
 	}
 	err = disk.CopyFile(t.Index(), filepath.Join(t.Admin, "index"))

@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"devtask/internal/checkout"
 	"devtask/internal/disk"
 	"devtask/internal/git"
@@ -80,9 +82,10 @@ type Tree struct {
 	// kept are the caches, and a mirror's entries, that came with an adopted tree.
 	kept   []string
 	mirror *mirror.Mirror
-	// alias and ownRules are for a mirror's label.
-	alias    string
-	ownRules bool
+	// alias and changedRules are for a mirror's label. The second is set once this run's
+	// task has changed what is ignored.
+	alias        string
+	changedRules bool
 	// began is when this run first looked at the checkout, and lastBegan when the one before did.
 	began, lastBegan int64
 	// builtUntil is when an adopted tree was parked, and tasks is when each task last used it.
@@ -173,7 +176,9 @@ func (t *Tree) fill(ctx context.Context) (err error) {
 		}
 	}
 	if t.IsMirror {
-		if err = t.fillMirror(ctx, <-look); err != nil {
+		var later errgroup.Group
+		defer func() { err = errors.Join(err, later.Wait()) }()
+		if err = t.fillMirror(ctx, <-look, &later); err != nil {
 			return err
 		}
 	}

@@ -1,9 +1,11 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"devtask/internal/disk"
@@ -13,6 +15,25 @@ import (
 // while nothing referred to it. Whole is a commit known to be complete, and
 // parent is the new commit's only parent, if that is known.
 func (r Repo) Pin(ctx context.Context, ref Ref, commit, parent, whole Commit) error {
+	return r.pin(ctx, ref, commit, whole, func() error {
+		if parent != whole {
+			return r.do(ctx, "rev-list", "--quiet", "--objects", string(commit), "^"+string(whole), "--")
+		}
+		// This reads only what differs, where rev-list would read every folder of the parent too.
+		changes, err := r.Diff(ctx, parent.Tree(), commit.Tree())
+		return cmp.Or(err, r.checkPresent(ctx, commit, newObjects(changes)))
+	})
+}
+
+// PinChanges is Pin for a commit whose tree differs from its parent's by changes, which
+// list the folders too.
+func (r Repo) PinChanges(ctx context.Context, ref Ref, commit, parent Commit, tree Tree, changes []Change) error {
+	return r.pin(ctx, ref, commit, parent, func() error {
+		return r.checkPresent(ctx, commit, append(newObjects(changes), string(tree)))
+	})
+}
+
+func (r Repo) pin(ctx context.Context, ref Ref, commit, whole Commit, check func() error) error {
 	err := r.SetRef(ctx, ref, commit)
 	switch {
 	case err != nil:
@@ -24,10 +45,8 @@ func (r Repo) Pin(ctx context.Context, ref Ref, commit, parent, whole Commit) er
 			args:  []string{"pack-objects", "-q", "--revs", "--non-empty", pack},
 			input: fmt.Appendf(nil, "%s\n^%s\n", commit, whole),
 		})
-	case parent == whole:
-		err = r.checkChanges(ctx, parent, commit)
 	default:
-		err = r.do(ctx, "rev-list", "--quiet", "--objects", string(commit), "^"+string(whole), "--")
+		err = check()
 	}
 	if err != nil {
 		// A ref to a broken commit would fail the user's next gc.
@@ -36,20 +55,27 @@ func (r Repo) Pin(ctx context.Context, ref Ref, commit, parent, whole Commit) er
 	return err
 }
 
-// checkChanges reads only what differs from the parent, where rev-list would read
-// every folder of the parent too.
-func (r Repo) checkChanges(ctx context.Context, parent, commit Commit) error {
-	changes, err := r.Diff(ctx, parent.Tree(), commit.Tree())
-	var blobs []byte
+func newObjects(changes []Change) (objects []string) {
 	for _, change := range changes {
 		if change.New != ModeAbsent && change.New != ModeGitlink {
-			blobs = append(append(blobs, change.Object...), '\n')
+			objects = append(objects, change.Object)
 		}
 	}
-	if err != nil || len(blobs) == 0 {
-		return err
+	return objects
+}
+
+// checkPresent asks git only for the objects that are not in a file of their own.
+func (r Repo) checkPresent(ctx context.Context, commit Commit, objects []string) error {
+	objects = slices.DeleteFunc(objects, func(id string) bool {
+		return disk.Exists(filepath.Join(r.Objects(), id[:2], id[2:]))
+	})
+	if len(objects) == 0 {
+		return nil
 	}
-	out, err := r.run(ctx, call{args: []string{"cat-file", "--buffer", "--batch-check=%(objectname)"}, input: blobs})
+	out, err := r.run(ctx, call{
+		args:  []string{"cat-file", "--buffer", "--batch-check=%(objectname)"},
+		input: []byte(strings.Join(objects, "\n") + "\n"),
+	})
 	if err == nil && strings.Contains(out, "missing") {
 		err = fmt.Errorf("a file of the commit %s was pruned before it could be pinned", commit.Short())
 	}

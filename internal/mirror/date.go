@@ -12,13 +12,33 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"devtask/internal/disk"
+	"devtask/internal/ecosystem"
 	"devtask/internal/scan"
 )
 
-// datesName, in the state folder, has a node for each tracked or copied file that was
-// dated: MTime is its time in the checkout, CTime the one that it was given, and Inode
-// its change time in the checkout.
-const datesName = "dates"
+// These are in the state folder. Each has a node for every file that was dated: the
+// tracked ones, and those of workspace.copy.
+const (
+	datesName     = "dates"
+	copyDatesName = "copy-dates"
+)
+
+// dates is what was known of a file when it was dated. It is stored in a manifest's node.
+type dates struct {
+	size int64
+	// original is its time in the checkout, and given the one that it got.
+	original, given int64
+	// changed is its change time in the checkout. Only a copy has one.
+	changed int64
+}
+
+func datesIn(note *scan.Node) dates {
+	return dates{size: note.Size, original: note.MTime, given: note.CTime, changed: int64(note.Inode)}
+}
+
+func (d dates) stat() scan.Stat {
+	return scan.Stat{Size: d.size, MTime: d.original, CTime: d.given, Inode: uint64(d.changed)}
+}
 
 // Dating gives the files of a tree the order in time that they have in the checkout,
 // and makes whatever was brought in newer than whatever was built in the tree before.
@@ -53,49 +73,58 @@ type dater struct {
 	oldest int64
 	floor  int64
 	files  []dated
+	// brought are the ignored files that Sync has just written. Moved are the others that
+	// get a new time, apart from installed packages.
+	brought map[*scan.Node]bool
+	moved   []dated
 }
 
-// Date reports whether the identity of a tracked file has changed.
-func (d Dating) Date() (changed bool, err error) {
-	r := dater{Dating: d, oldest: math.MaxInt64, floor: d.BuiltUntil + widestStep}
+// Date lists the tracked files and folders, and the copies, whose identity may have changed.
+func (d Dating) Date() (changed []string, err error) {
+	r := dater{Dating: d, oldest: math.MaxInt64, floor: d.BuiltUntil + widestStep, brought: map[*scan.Node]bool{}}
 	before, _ := scan.Load(filepath.Join(d.State, datesName)) // without it, everything is new
-	dates := &scan.Node{}
-	r.noteTracked(".", d.Tracked, d.Originals, before, dates)
+	notes := &scan.Node{}
+	r.noteTracked(".", d.Tracked, d.Originals, before, notes)
 	copyDates, err := r.noteCopies()
 	if m := d.Mirror; m != nil && m.before != nil {
 		r.noteBrought(m.source, m.copies, m.before)
 		m.before = nil
 	}
 	if err != nil || r.oldest == math.MaxInt64 {
-		return false, err
+		return nil, err
 	}
 	r.files = slices.DeleteFunc(r.files, func(f dated) bool { return f.original < r.oldest })
-	tracked := len(r.files)
+	for _, file := range r.files {
+		changed = append(changed, file.path)
+	}
 	coarse := IsCoarse(d.State)
 	if m := d.Mirror; m != nil && (d.BuiltUntil > 0 || coarse) {
-		r.addMirrored(".", m.source, m.copies)
-		m.unsaved = m.unsaved || len(r.files) > tracked
+		r.addMirrored(".", m.source, m.copies, false)
+		m.unsaved = m.unsaved || len(r.files) > len(changed)
 	}
 	err = r.setTimes(coarse)
+	if d.Mirror != nil {
+		err = errors.Join(err, d.Mirror.noteDoubts(r.moved))
+	}
 	if len(d.Copies) > 0 {
 		err = errors.Join(err, copyDates.Write(filepath.Join(d.State, copyDatesName)))
 	}
-	return tracked > 0, errors.Join(err, dates.Write(filepath.Join(d.State, datesName)))
+	return changed, errors.Join(err, notes.Write(filepath.Join(d.State, datesName)))
 }
 
 // noteTracked finds the tracked files that are not as they were last dated.
-func (r *dater) noteTracked(dir string, tree, originals, before, dates *scan.Node) {
-	dates.Children = make([]scan.Node, len(tree.Children))
+func (r *dater) noteTracked(dir string, tree, originals, before, notes *scan.Node) {
+	notes.Children = make([]scan.Node, len(tree.Children))
 	for i := range tree.Children {
-		node, note := &tree.Children[i], &dates.Children[i]
+		node, note := &tree.Children[i], &notes.Children[i]
 		note.Name = node.Name
 		original, was := originals.Child(node.Name), before.Child(node.Name)
 		if original == nil || original.IsDir() != node.IsDir() {
 			continue
 		}
-		note.Stat = scan.Stat{Size: node.Size, MTime: original.MTime, CTime: node.MTime}
+		note.Stat = dates{size: node.Size, original: original.MTime, given: node.MTime}.stat()
 		// A run changes a folder's time as it would have in the checkout.
-		if was == nil || was.MTime != original.MTime || was.CTime != node.MTime && !node.IsDir() {
+		if was == nil || datesIn(was).original != original.MTime || datesIn(was).given != node.MTime && !node.IsDir() {
 			r.bring(original.MTime, node.Stat, was)
 		}
 		path := scan.Join(dir, node.Name)
@@ -109,38 +138,40 @@ func (r *dater) noteTracked(dir string, tree, originals, before, dates *scan.Nod
 // bring notes a file that is new to the tree. Was is its last date, or nil.
 func (r *dater) bring(original int64, now scan.Stat, was *scan.Node) {
 	r.oldest = min(r.oldest, original)
+	if was == nil || !now.IsRegular() {
+		return
+	}
 	// Python knows a source by its size and its second, and we may have moved that second.
-	if was != nil && now.IsRegular() && was.Size == now.Size && was.MTime/second != original/second &&
-		was.CTime/second == max(original, r.floor)/second {
-		r.floor = max(r.floor, (was.CTime/second+1)*second)
+	last := datesIn(was)
+	getsSameSecond := last.given/second == max(original, r.floor)/second
+	if last.size == now.Size && last.original/second != original/second && getsSameSecond {
+		r.floor = max(r.floor, (last.given/second+1)*second)
 	}
 }
 
-// copyDatesName is like datesName, for the files of workspace.copy.
-const copyDatesName = "copy-dates"
-
 // noteCopies gives each copy that is as it was the time that it had.
 func (r *dater) noteCopies() (*scan.Node, error) {
-	dates := &scan.Node{Children: make([]scan.Node, len(r.Copies))}
+	notes := &scan.Node{Children: make([]scan.Node, len(r.Copies))}
 	if len(r.Copies) == 0 {
-		return dates, nil
+		return notes, nil
 	}
 	before, _ := scan.Load(filepath.Join(r.State, copyDatesName)) // without it, every copy is new
 	for i, file := range r.Copies {
-		note, was := &dates.Children[i], before.Child(file.Path)
-		*note = scan.Node{Name: file.Path, Stat: scan.Stat{
-			Size: file.Now.Size, MTime: file.Now.MTime, Inode: uint64(file.Was.CTime),
-		}}
-		if was == nil || was.MTime != note.MTime || was.Inode != note.Inode {
-			r.bring(note.MTime, file.Now, was)
-		} else if err := disk.SetTime(filepath.Join(r.Tree, file.Path), was.CTime); err != nil {
-			return nil, err
+		now := dates{size: file.Now.Size, original: file.Now.MTime, changed: file.Was.CTime}
+		was := before.Child(file.Path)
+		if was == nil || datesIn(was).original != now.original || datesIn(was).changed != now.changed {
+			r.bring(now.original, file.Now, was)
 		} else {
-			note.CTime = was.CTime
+			now.given = datesIn(was).given
+			if err := disk.SetTime(filepath.Join(r.Tree, file.Path), now.given); err != nil {
+				return nil, err
+			}
 		}
-		r.files = append(r.files, dated{path: file.Path, original: note.MTime, node: &scan.Node{}, note: note})
+		note := &notes.Children[i]
+		*note = scan.Node{Name: file.Path, Stat: now.stat()}
+		r.files = append(r.files, dated{path: file.Path, original: now.original, node: &scan.Node{}, note: note})
 	}
-	return dates, nil
+	return notes, nil
 }
 
 // noteBrought finds the ignored files that Sync has written.
@@ -153,13 +184,16 @@ func (r *dater) noteBrought(source, copies, before *scan.Node) {
 		was := before.Child(node.Name)
 		if was == nil || was.Stat != node.Stat {
 			r.oldest = min(r.oldest, original.MTime)
+			if r.BuiltUntil > 0 {
+				r.brought[node] = true
+			}
 		}
 		r.noteBrought(original, node, was)
 	}
 }
 
 // addMirrored adds the ignored files that are still as they were brought in.
-func (r *dater) addMirrored(dir string, source, copies *scan.Node) {
+func (r *dater) addMirrored(dir string, source, copies *scan.Node, installed bool) {
 	for i := range min(len(source.Children), len(copies.Children)) {
 		original, node := &source.Children[i], &copies.Children[i]
 		if node.Mode == 0 || isBuild(node) || original.MTime < r.oldest && !node.IsDir() {
@@ -169,10 +203,16 @@ func (r *dater) addMirrored(dir string, source, copies *scan.Node) {
 		if original.MTime >= r.oldest {
 			now := scan.Lstat(r.Tree + "/" + path)
 			if now == node.Stat || now.IsDir() && node.IsDir() && now.MTime == node.MTime {
-				r.files = append(r.files, dated{path: path, original: original.MTime, node: node})
+				file := dated{path: path, original: original.MTime, node: node}
+				r.files = append(r.files, file)
+				if r.BuiltUntil > 0 && node.IsRegular() && !installed && !r.brought[node] {
+					r.moved = append(r.moved, file)
+				}
 			}
 		}
-		r.addMirrored(path, original, node)
+		if node.IsDir() {
+			r.addMirrored(path, original, node, installed || ecosystem.IsInstalled(r.Tree+"/"+path))
+		}
 	}
 }
 
@@ -213,7 +253,9 @@ func (r *dater) setTimes(coarse bool) error {
 func (r *dater) setTime(file dated, when int64) error {
 	path := r.Tree + "/" + file.path
 	if file.note != nil {
-		file.note.CTime = when
+		noted := datesIn(file.note)
+		noted.given = when
+		file.note.Stat = noted.stat()
 	}
 	node := file.node
 	// A manifest trusts the names in a folder whose identity it has.

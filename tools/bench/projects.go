@@ -123,7 +123,9 @@ func typeScriptProject() project {
 			echo 'export { value } from "../../core/src/value";' > app/src/index.ts`,
 		install: `
 			mkdir -p node_modules/.bin
-			cp -R "$(dirname "$(realpath "$(command -v tsc)")")/.." node_modules/typescript
+			typescript=$(dirname "$(realpath "$(command -v tsc)")")/..
+			cp -R "$typescript" node_modules/typescript
+			if [ -d "$typescript/../@typescript" ]; then cp -R "$typescript/../@typescript" node_modules; fi
 			ln -s ../typescript/bin/tsc node_modules/.bin/tsc`,
 		source:  "core/src/value.ts",
 		format:  `export const value: string = "<%d>";`,

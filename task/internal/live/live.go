@@ -55,13 +55,17 @@ func Run(
 	defer call.Wait()
 	defer stop(nil)
 
-	noteAll(upkeep.RecoverOrphans(ctx, s).Notes())
 	var chores sync.WaitGroup
+	isIsolated := slices.ContainsFunc(plans, func(p plan.Plan) bool { return p.Place.Isolated })
+	if isIsolated && s.Repo != nil {
+		chores.Go(func() { _, _ = s.Repo.GitConfig() }) // the runs will ask for it, and hear of an error
+	}
+	noteAll(upkeep.RecoverOrphans(ctx, s).Notes())
 	chores.Go(func() { noteAll(upkeep.Beside(ctx, s, plans)) })
 
 	settings := s.Settings()
 	width := settings.Jobs
-	if !slices.ContainsFunc(plans, func(p plan.Plan) bool { return p.Place.Isolated }) {
+	if !isIsolated {
 		width = 1
 	}
 	runs := sideBySide(ctx, planned, width, control, func(ctx context.Context, p plan.Planned) record.Run {

@@ -90,7 +90,11 @@ func stepFor(b plan.Base) record.StepName {
 func (r run) findBase(ctx context.Context, repo *site.Repo) (base, error) {
 	wanted := r.plan.Base
 	pending := once(r.call, r.call.bases, repo.GitDir+plan.Hash(wanted), func(ctx context.Context) foundBase {
-		source, err := repo.Source()
+		open := repo.Source
+		if wanted.IsSnapshot() {
+			open = repo.SnapshotSource
+		}
+		source, err := open()
 		if err != nil {
 			return foundBase{err: err}
 		}

@@ -116,15 +116,15 @@ func (r run) noteShared(ctx context.Context, repo *site.Repo) (wait func() share
 	if r.plan.Guards.Jail {
 		return func() shared { return shared{outOfReach: true} }
 	}
-	read := readShared(ctx, repo)
+	read := readShared(repo, func(c git.Config) preserve.Shared { return preserve.ReadShared(ctx, repo.Repo, c) })
 	return func() shared { return shared{repo: repo, before: <-read} }
 }
 
-func readShared(ctx context.Context, repo *site.Repo) <-chan preserve.Shared {
+func readShared(repo *site.Repo, look func(git.Config) preserve.Shared) <-chan preserve.Shared {
 	read := make(chan preserve.Shared, 1)
 	go func() {
 		gitConfig, _ := repo.GitConfig() // without it, only the usual hooks are seen
-		read <- preserve.ReadShared(ctx, repo.Repo, gitConfig)
+		read <- look(gitConfig)
 	}()
 	return read
 }
@@ -140,7 +140,7 @@ func (s shared) compare(ctx context.Context) sharedChanges {
 	if s.outOfReach {
 		return noSharedChanges
 	}
-	after := readShared(ctx, s.repo)
+	after := readShared(s.repo, func(c git.Config) preserve.Shared { return s.before.Again(ctx, c) })
 	return func(visited []git.Commit, folder string) []string {
 		return (<-after).Changes(ctx, s.before, visited, folder)
 	}

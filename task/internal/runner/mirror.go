@@ -2,7 +2,9 @@ package runner
 
 import (
 	"context"
+	"maps"
 	"path/filepath"
+	"slices"
 
 	"devtask/config"
 	"devtask/internal/checkout"
@@ -10,6 +12,7 @@ import (
 	"devtask/internal/git"
 	"devtask/internal/mirror"
 	"devtask/internal/scan"
+	"devtask/internal/text"
 	"devtask/task/internal/plan"
 	"devtask/worktree"
 )
@@ -82,4 +85,24 @@ func finishUnused(f *feed, o outcome, left remains) outcome {
 	warnOfCleanup(f, catch(func() error { return tearDown(f, o, left.tree, nil) }))
 	o.unfinished = left.tree.Remains()
 	return o
+}
+
+// warnOfDoubts follows a pass in which make may have taken a stale file for current.
+func (r run) warnOfDoubts(tree *worktree.Tree) {
+	if tree.Mirror() == nil {
+		return
+	}
+	doubts := tree.Mirror().Doubts()
+	hasMakefile := func(name string) bool { return len(tree.FoldersWith(name)) > 0 }
+	if len(doubts) == 0 || !slices.ContainsFunc([]string{"GNUmakefile", "Makefile", "makefile"}, hasMakefile) {
+		return
+	}
+	inputs, products := scan.Set{}, scan.Set{}
+	for _, doubt := range doubts {
+		inputs[doubt.Input.Path], products[doubt.Product.Path] = true, true
+	}
+	tree.Incomplete = true // so the pass is not remembered
+	r.feed.warn("An earlier run rewrote %s. What you built before that now looks newer, and was not made again: %s. "+
+		"If it is made from that, this pass ran on an old build. --fresh starts again from your files.",
+		text.List(slices.Sorted(maps.Keys(inputs))), text.List(slices.Sorted(maps.Keys(products))))
 }

@@ -53,11 +53,15 @@ func (r *Repo) ReadOnlySource() (sync.Source, error) {
 
 // Source is the repository for fetching and for snapshots. It makes devtask's folder there.
 func (r *Repo) Source() (sync.Source, error) {
-	home, err := disk.MakeArea(r.Home())
-	if err != nil {
-		return sync.Source{}, err
+	source, err := r.SnapshotSource()
+	if err == nil {
+		source.Config, err = r.GitConfig()
 	}
-	source, err := r.ReadOnlySource()
-	source.Home = home
 	return source, err
+}
+
+// SnapshotSource is Source without git's settings, which a snapshot need not wait for.
+func (r *Repo) SnapshotSource() (sync.Source, error) {
+	home, err := disk.MakeArea(r.Home())
+	return sync.Source{Repo: r.Repo, Head: r.Head, Home: home}, err
 }
