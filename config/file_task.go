@@ -99,7 +99,14 @@ func (r *reader) inputs(n *yaml.Node) []Input {
 func (r *reader) memo(n *yaml.Node) *Memo {
 	var memo Memo
 	if n.Kind == yaml.MappingNode {
-		r.mapping(n, "in memo", fields{"key": func(n *yaml.Node) { memo.Key = list(r, n, parseCommand) }})
+		r.mapping(n, "in memo", fields{
+			"key": func(n *yaml.Node) { memo.Key = list(r, n, parseCommand) },
+			"sources": func(n *yaml.Node) {
+				if memo.Sources = list(r, n, ParseGlob); len(memo.Sources) == 0 {
+					r.fail(n, "sources is empty; list the files that the task reads, or remove the key")
+				}
+			},
+		})
 	} else if !value(r, n, parseBool) {
 		return nil
 	}

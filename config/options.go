@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"devtask/internal/branchname"
 )
 
 // reach is where in a file a setting may stand.
@@ -27,8 +29,10 @@ type Option struct {
 	Value string
 	Help  string
 
-	key   string
-	reach reach
+	key string
+	// variable is set where the one that the flag's name gives has another meaning.
+	variable string
+	reach    reach
 	// fallback is the default as a user would write it; empty leaves the zero value.
 	fallback string
 	// negated is set when the flag turns the key off.
@@ -101,6 +105,16 @@ func runOptions() []Option {
 			Flag: "no-auto-commit", key: "auto_commit", reach: topAndTask, negated: true, fallback: "true",
 			Help:   "keep a patch, make no branch",
 			assign: into(parseBool, func(s *Settings) *bool { return &s.AutoCommit }),
+		},
+		{
+			Flag: "branch", Value: "PATTERN", key: "branch", variable: "DEVTASK_BRANCH_PATTERN", reach: topAndTask,
+			Help:   "name of the result's branch (default {kind}/{task}-{id})",
+			assign: into(branchname.Parse, func(s *Settings) *string { return &s.Branch }),
+		},
+		{
+			Flag: "serial", key: "serial",
+			Help:   "run the tasks in order, in one worktree, and stop at the first failure",
+			assign: into(parseBool, func(s *Settings) *bool { return &s.Serial }),
 		},
 		{
 			Flag: "timeout", Value: "TIME", key: "timeout", reach: topAndTask, fallback: "1h",
@@ -235,5 +249,5 @@ func whenTrue(set func(*Settings)) func(*Settings, string) error {
 
 // Variable is the environment variable of the setting.
 func (o Option) Variable() string {
-	return "DEVTASK_" + strings.ToUpper(strings.ReplaceAll(cmp.Or(o.Flag, o.key), "-", "_"))
+	return cmp.Or(o.variable, "DEVTASK_"+strings.ToUpper(strings.ReplaceAll(cmp.Or(o.Flag, o.key), "-", "_")))
 }

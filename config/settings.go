@@ -58,6 +58,10 @@ type Settings struct {
 	MirrorLimit int64
 	// Apply brings the result and the outputs of a pass into the checkout.
 	Apply bool
+	// Branch is the pattern for the names of result branches, or empty for the usual one.
+	Branch string
+	// Serial runs the tasks of a call in order, as one run.
+	Serial bool
 
 	FailFast, Fresh, Jail, Watch, NoCache bool
 	Plain, JSON, Events, ExitCode, DryRun bool

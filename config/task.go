@@ -52,8 +52,13 @@ type Task struct {
 	blankJail *position
 }
 
-// Memo holds the commands whose output is part of a remembered pass's key.
-type Memo struct{ Key []string }
+// Memo says what a remembered pass depends on.
+type Memo struct {
+	// Key are commands whose output must be the same.
+	Key []string
+	// Sources, if set, are globs for the only files of the tree that must be the same.
+	Sources []string
+}
 
 // Input is a file that is copied into the worktree and pinned by its hash. Both
 // fields are as written: a run checks them, and gives each fault its own code.

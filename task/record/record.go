@@ -125,6 +125,12 @@ type Call struct {
 	Artifacts []string `json:"artifacts,omitempty"`
 	Patch     bool     `json:"patch,omitempty"`
 	Jailed    bool     `json:"jailed,omitempty"`
+	// Branch is the pattern for the name of the result's branch, if not the usual one.
+	Branch string `json:"branch,omitempty"`
+	// Tasks names what ran as a call from Project would, where the run's Task does not.
+	Tasks []string `json:"tasks,omitempty"`
+	// Params are the task's parameters or variables, as NAME=value.
+	Params []string `json:"params,omitempty"`
 	// OwnExitCode passes a failed stage's exit code on.
 	OwnExitCode bool `json:"ownExitCode,omitempty"`
 }

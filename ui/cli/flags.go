@@ -59,5 +59,5 @@ func completeFlag(cmd *cobra.Command, name string, values ...string) {
 func (in *invocation) runFlags(cmd *cobra.Command) {
 	in.stageFlags(cmd, "from", "target", "remote", "sync", "each", "watch", "no-worktree-isolation",
 		"no-auto-commit", "fail-fast", "fresh", "no-cache", "dry-run", "exit-code",
-		"in-place", "apply", "mirror", "no-mirror", "mirror-limit")
+		"in-place", "apply", "mirror", "no-mirror", "mirror-limit", "branch", "serial")
 }

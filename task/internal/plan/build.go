@@ -110,7 +110,7 @@ func (c checked) plan(r request) Planned {
 		Outputs: Outputs{
 			Dir: r.settings.OutputDir, Artifacts: r.artifacts, OwnExitCode: r.settings.ExitCode,
 			Globs: r.task.Outputs, Products: r.task.Products, Apply: r.settings.Apply,
-			Patch: !r.settings.AutoCommit || c.site.Watching,
+			Patch: !r.settings.AutoCommit || c.site.Watching, Branch: r.settings.Branch,
 		},
 		Earlier:  r.earlier,
 		Notices:  slices.Concat(c.placing.notices, r.notices),
@@ -127,7 +127,7 @@ func (c checked) plan(r request) Planned {
 	}
 	// What a task reads from its input is in no key.
 	if r.task.Memo != nil && r.kind != record.KindResume && !r.stdin {
-		p.Memo = Memo{Remember: true, Recall: !r.settings.NoCache, Key: r.task.Memo.Key}
+		p.Memo = Memo{Remember: true, Recall: !r.settings.NoCache, Key: r.task.Memo.Key, Sources: r.task.Memo.Sources}
 	}
 	if r.kind == record.KindVerify {
 		p.Verification = r.verification(c.provided)

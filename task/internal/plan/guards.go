@@ -88,6 +88,7 @@ func Isolated(s config.Settings, earlier record.Call) config.Settings {
 	s.Watch = false
 	s.Jail = s.Jail || earlier.Jailed
 	s.AutoCommit = s.AutoCommit && !earlier.Patch
+	s.Branch = cmp.Or(s.Branch, earlier.Branch)
 	s.Remote = cmp.Or(s.Remote, earlier.Remote)
 	s.Target = cmp.Or(s.Target, earlier.Target)
 	if s.Sync == config.SyncPull {

@@ -120,8 +120,10 @@ type Outputs struct {
 	// Apply brings the result and the outputs of a pass into the checkout.
 	Apply bool `json:"apply,omitempty"`
 	// Patch keeps the result off a branch.
-	Patch       bool `json:"patch,omitempty"`
-	OwnExitCode bool `json:"ownExitCode,omitempty"`
+	Patch bool `json:"patch,omitempty"`
+	// Branch is the pattern for that branch's name, or empty for the usual one.
+	Branch      string `json:"branch,omitempty"`
+	OwnExitCode bool   `json:"ownExitCode,omitempty"`
 }
 
 // Memo says whether a pass is remembered.
@@ -131,6 +133,9 @@ type Memo struct {
 	Recall bool `json:"recall"`
 	// Key are commands whose output must be the same.
 	Key []string `json:"key,omitempty"`
+	// Sources, if set, are globs for the only files of the tree that must be the same.
+	// They start at the config's folder.
+	Sources []string `json:"sources,omitempty"`
 }
 
 // Earlier is the run that a retry, a resume or an inspection goes on from.
@@ -206,7 +211,7 @@ func (p Plan) Digest() string {
 		Limits:   Limits{Timeout: p.Limits.Timeout, TimeoutForced: p.Limits.TimeoutForced},
 		Guards:   p.Guards,
 		Outputs:  Outputs{Artifacts: p.Outputs.Artifacts, Globs: p.Outputs.Globs},
-		Memo:     Memo{Key: p.Memo.Key},
+		Memo:     Memo{Key: p.Memo.Key, Sources: p.Memo.Sources},
 	})
 }
 

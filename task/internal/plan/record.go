@@ -53,6 +53,7 @@ func (p Plan) call() record.Call {
 		From: string(p.Base.From), Remote: p.Base.Remote, Target: p.Base.Target,
 		Scope: p.Guards.Scope, Only: p.Guards.Only, Jailed: p.Guards.Jail,
 		Artifacts: p.Outputs.Artifacts, Patch: p.Outputs.Patch, OwnExitCode: p.Outputs.OwnExitCode,
+		Branch: p.Outputs.Branch,
 	}
 }
 
@@ -84,6 +85,7 @@ func (p Planned) Revised(settings config.Settings, run record.Run) Planned {
 	p.Guards.Jail, p.Guards.Scope, p.Guards.Only = settings.Jail, call.Scope, call.Only
 	p.Outputs.Dir, p.Outputs.Artifacts = settings.OutputDir, call.Artifacts
 	p.Outputs.Patch, p.Outputs.Apply, p.Outputs.OwnExitCode = call.Patch, settings.Apply, call.OwnExitCode
+	p.Outputs.Branch = settings.Branch
 	p.Settings = settings
 	return p
 }
