@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -20,9 +19,9 @@ const (
 	maxVariables = 10_000
 )
 
-// ReadDotenv reads files of NAME=value lines, of which the later wins. A file
-// that is absent is skipped, as on a fresh clone. $NAME and ${NAME} expand, to
-// an earlier line's value or to env's, except between single quotes.
+// ReadDotenv reads files of NAME=value lines, as docker compose and Node's dotenv do. The
+// later line wins, and a file that is absent is skipped, as on a fresh clone. A reference
+// expands to env's value, or else to an earlier line's. No error holds a value.
 func ReadDotenv(paths []string, env proc.Env) (proc.Env, error) {
 	if len(paths) == 0 {
 		return proc.Env{}, nil
@@ -50,20 +49,14 @@ type dotenv struct {
 	outer, own map[string]string
 	size       int
 
-	assignment, comment       *regexp.Regexp
-	reference, shortReference *regexp.Regexp
-	escapes                   *strings.Replacer
+	name, comment *regexp.Regexp
 }
 
 func newDotenv(env proc.Env) *dotenv {
-	const short = `\\[\\"$nrt]|\$([A-Za-z_]\w*)`
 	d := &dotenv{
 		outer: map[string]string{}, own: map[string]string{},
-		assignment:     regexp.MustCompile(`^(?:export[ \t]+)?([A-Za-z_][\w.-]*)[ \t]*=`),
-		comment:        regexp.MustCompile(`[\t\p{Zs}]#.*`),
-		reference:      regexp.MustCompile(short + `|\$\{(\w+)(?::-([^}]*))?\}`),
-		shortReference: regexp.MustCompile(short),
-		escapes:        strings.NewReplacer(`\n`, "\n", `\r`, "\r", `\t`, "\t", `\\`, `\`, `\`, ""),
+		name:    regexp.MustCompile(`^(?:export[ \t]+)?([\pL\pN_.\[\]-]+)[ \t]*`),
+		comment: regexp.MustCompile(`[\t\p{Zs}]#.*`),
 	}
 	for _, pair := range env {
 		name, value, _ := strings.Cut(pair, "=")
@@ -72,48 +65,16 @@ func newDotenv(env proc.Env) *dotenv {
 	return d
 }
 
-// expand stops replacing once the size has passed maxDotenv.
-func (d *dotenv) expand(value string, quoted bool) string {
-	replace := func(match string) string {
-		replacement := d.valueOf(match, quoted)
-		d.size += len(replacement)
-		if d.size > maxDotenv {
-			return ""
-		}
-		return replacement
-	}
-	// Behind the last brace, each ${ would search all the rest for its end.
-	end := strings.LastIndexByte(value, '}') + 1
-	return d.reference.ReplaceAllStringFunc(value[:end], replace) +
-		d.shortReference.ReplaceAllStringFunc(value[end:], replace)
-}
-
-func (d *dotenv) valueOf(match string, quoted bool) string {
-	if match[0] == '\\' {
-		if !quoted && match != `\$` {
-			return match
-		}
-		return d.escapes.Replace(match)
-	}
-	parts := d.reference.FindStringSubmatch(match)
-	bare, name, fallback := parts[1], parts[1]+parts[2], parts[3]
-	if known, set := d.outer[name]; set || d.own[name] != "" {
-		return cmp.Or(known, d.own[name], fallback)
-	}
-	if bare != "" {
-		return match // more likely part of a password than a reference
-	}
-	return fallback
-}
-
 func (d *dotenv) parse(file, source string) error {
 	d.size += len(source)
 	if d.size > maxDotenv {
 		return position{file: file}.errorf("the dotenv files come to over %d MiB; list fewer", maxDotenv>>20)
 	}
+	// Files that were joined with cat have a BOM in the middle.
+	isBlank := func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' }
 	rest := source
 	for {
-		rest = strings.TrimLeftFunc(rest, unicode.IsSpace)
+		rest = strings.TrimLeftFunc(rest, isBlank)
 		if rest == "" {
 			return nil
 		}
@@ -133,21 +94,21 @@ func (d *dotenv) parse(file, source string) error {
 
 // readAssignment takes the NAME=value that source starts with, and returns the lines behind it.
 func (d *dotenv) readAssignment(source string) (rest string, err error) {
-	line, _, _ := strings.Cut(source, "\n")
-	match := d.assignment.FindStringSubmatch(line)
-	if match == nil {
+	line, rest, _ := strings.Cut(source, "\n")
+	match := d.name.FindStringSubmatch(line)
+	if match != nil && endsLine(line[len(match[0]):]) {
+		return rest, nil // a bare name passes the environment's value on, which every stage has
+	}
+	if match == nil || line[len(match[0])] != '=' && line[len(match[0])] != ':' {
 		return "", errors.New("expected NAME=value; mend this line, or start it with # to skip it")
 	}
 	name := match[1]
-	value, rest, closed := d.readValue(source[len(match[0]):])
-	if !closed {
-		return "", fmt.Errorf("the quote that opens the value of %s is never closed; close it", name)
+	value, rest, err := d.readValue(source[len(match[0])+1:])
+	if err != nil {
+		return "", fmt.Errorf("the value of %s %w", name, err)
 	}
-	trailing, rest, _ := strings.Cut(rest, "\n")
-	trailing = strings.TrimSpace(trailing)
-	if trailing != "" && trailing[0] != '#' || strings.ContainsRune(value, 0) {
-		return "", fmt.Errorf("the value of %s has text after its closing quote, or a NUL; "+
-			"put all of it in one pair of quotes", name)
+	if strings.ContainsRune(value, 0) {
+		return "", fmt.Errorf("the value of %s has a NUL, which no variable can hold; remove it", name)
 	}
 	if d.size > maxDotenv {
 		return "", fmt.Errorf("with %s the variables expand to over %d MiB; check its references", name, maxDotenv>>20)
@@ -162,32 +123,59 @@ func (d *dotenv) readAssignment(source string) (rest string, err error) {
 }
 
 // readValue reads up to the closing quote, or without quotes up to the end of the line.
-func (d *dotenv) readValue(source string) (value, rest string, closed bool) {
+// Its errors go on from "the value of NAME".
+func (d *dotenv) readValue(source string) (value, rest string, err error) {
+	line, rest, _ := strings.Cut(source, "\n")
+	bare := strings.TrimSpace(d.comment.ReplaceAllString(line, ""))
 	quoted := strings.TrimLeft(source, " \t")
-	if !strings.HasPrefix(quoted, `"`) && !strings.HasPrefix(quoted, "'") {
-		line, _, _ := strings.Cut(source, "\n")
-		bare := strings.TrimSpace(d.comment.ReplaceAllString(line, ""))
-		return d.expand(bare, false), source[len(line):], true
+	if quoted == "" || !strings.Contains("\"'`", quoted[:1]) {
+		value, err = d.expand(bare, surroundings{})
+		return value, rest, err
 	}
-	end := closingQuote(quoted)
-	if end < 0 {
-		return "", "", false
+	quote := quoted[:1]
+	switch end := closingQuote(quoted); {
+	case end > 0 && endsLine(quoted[end+1:]):
+		value = quoted[1:end]
+		_, rest, _ = strings.Cut(quoted[end:], "\n")
+	case len(bare) > 1 && strings.HasSuffix(bare, quote): // Node allows "{"a": 1}"
+		value = bare[1 : len(bare)-1]
+	case quote == "`": // to compose it is no quote
+		value, err = d.expand(bare, surroundings{})
+		return value, rest, err
+	case end < 0:
+		return "", "", errors.New("opens a quote that is never closed; close it")
+	default:
+		return "", "", errors.New("has text after its closing quote; put all of it in one pair of quotes")
 	}
-	value = quoted[1:end]
-	if quoted[0] == '"' {
-		value = d.expand(value, true)
+	switch quote {
+	case `"`:
+		value, err = d.expand(value, surroundings{quoted: true})
+	case "'":
+		value = strings.ReplaceAll(value, `\'`, "'")
 	}
-	return value, quoted[end+1:], true
+	return value, rest, err
 }
 
+// closingQuote is negative if there is none.
 func closingQuote(quoted string) int {
+	quote := quoted[0]
 	for i := 1; i < len(quoted); i++ {
-		if quoted[i] == quoted[0] {
+		if quoted[i] == quote {
 			return i
 		}
-		if quoted[i] == '\\' && quoted[0] == '"' {
+		if quoted[i] != '\\' || i+1 == len(quoted) {
+			continue
+		}
+		// Between the other quotes a backslash is mostly text, as in 'C:\dir\'.
+		if quote == '"' || quoted[i+1] == quote && !endsLine(quoted[i+2:]) {
 			i++
 		}
 	}
 	return -1
+}
+
+// endsLine reports whether no more than a comment is left of the line that s starts in.
+func endsLine(s string) bool {
+	s = strings.TrimLeftFunc(s, func(r rune) bool { return r != '\n' && unicode.IsSpace(r) })
+	return s == "" || s[0] == '\n' || s[0] == '#'
 }
