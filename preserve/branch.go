@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"devtask/internal/branchname"
 	"devtask/internal/git"
 	"devtask/internal/text"
 )
@@ -22,6 +23,10 @@ func (s *saver) commit(ctx context.Context, k *capture, label Label, wantBranch 
 		Parents: []git.Commit{k.head},
 		Message: text.Safe(label.Subject) + git.Trailer(s.ref("result")),
 		Sign:    *wantBranch && s.Config.IsTrue("commit.gpgsign"),
+	}
+	// The commit is all that tells a sweep of the name, once the record has gone.
+	if *wantBranch && s.Pattern != "" {
+		next.Message += git.BranchTrailer(s.branchNames(label.Passed)[0])
 	}
 	repo := s.Repo
 	commit, err := repo.CommitTree(ctx, next)
@@ -44,15 +49,14 @@ func (s *saver) commit(ctx context.Context, k *capture, label Label, wantBranch 
 	return commit, err
 }
 
-// BranchNames are the names that a run's branch can have, the preferred first.
-// A branch named feat or wip blocks the form with a slash.
+// BranchNames are the names that a run's branch can have under the usual pattern, the
+// preferred first. A branch named feat or wip blocks the form with a slash.
 func BranchNames(task, run string, passed bool) []string {
-	kind := "wip"
-	rest := text.Slug(task) + "-" + run
-	if passed {
-		kind = "feat"
-	}
-	return []string{kind + "/" + rest, kind + "-" + rest}
+	return branchname.Names("", branchname.Run{ID: run, Task: task, Passed: passed})
+}
+
+func (s *saver) branchNames(passed bool) []string {
+	return branchname.Names(s.Pattern, branchname.Run{ID: s.Run, Task: s.Task, Name: s.Name, Passed: passed})
 }
 
 // branch creates the branch, and reads it back. It never moves one.
@@ -63,7 +67,7 @@ func (s *saver) branch(ctx context.Context, k *capture, label Label) error {
 		}
 	}
 	var errs []error
-	for _, name := range BranchNames(s.Task, s.Run, label.Passed) {
+	for _, name := range s.branchNames(label.Passed) {
 		err := s.Repo.CreateRef(ctx, git.Branch(name), s.saved.Commit)
 		if err == nil {
 			if err = s.checkBranch(ctx, name, k); err == nil {
@@ -88,7 +92,7 @@ func (s *saver) checkBranch(ctx context.Context, name string, k *capture) error 
 
 // earlierBranch finds the branch that a run made just before it was killed.
 func (s *saver) earlierBranch(ctx context.Context, k *capture) (bool, error) {
-	for _, name := range append(BranchNames(s.Task, s.Run, true), BranchNames(s.Task, s.Run, false)...) {
+	for _, name := range append(s.branchNames(true), s.branchNames(false)...) {
 		commit, found, _ := s.Repo.Resolve(ctx, string(git.Branch(name)))
 		if found && s.checkBranch(ctx, name, k) == nil {
 			s.saved.Branch = name

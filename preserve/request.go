@@ -16,10 +16,14 @@ type Request struct {
 	Checkout *checkout.Checkout
 	Run      string
 	Task     string
+	// Name is what the user called the run, if anything.
+	Name string
 	// Folder is the run's folder, and Spare a folder on another disk, if possible.
 	Folder, Spare string
 	// Branch is false when a patch is wanted.
 	Branch bool
+	// Pattern names the branch. Empty is the usual one.
+	Pattern string
 	// Repeat is set when an earlier save may have got some of the way.
 	Repeat bool
 	// Judge names the result, once it is known what the task did.

@@ -67,3 +67,6 @@ func Trailer(pin Ref) string {
 	run, _, _ := strings.Cut(rest, "/")
 	return "\n\nDevtask-Run: " + run
 }
+
+// BranchTrailer goes behind Trailer, and names the branch that the commit was made for.
+func BranchTrailer(name string) string { return "\nDevtask-Branch: " + name }

@@ -98,15 +98,19 @@ func (r Repo) OffBranches(ctx context.Context, commits []Commit) ([]Commit, erro
 	return parseCommits(out), err
 }
 
+// Maker is what the trailers of a commit say. Branch is empty under the usual pattern.
+type Maker struct{ Run, Branch string }
+
 // UnamendedRuns returns the run that each commit's trailer names, unless the
 // commit has been rewritten since it was made.
-func (r Repo) UnamendedRuns(ctx context.Context, commits []Commit) (map[Commit]string, error) {
-	const format = "--format=%H %at %ct %(trailers:key=Devtask-Run,valueonly,separator=%x20)"
+func (r Repo) UnamendedRuns(ctx context.Context, commits []Commit) (map[Commit]Maker, error) {
+	const format = "--format=%H%x00%at%x00%ct%x00%(trailers:key=Devtask-Run,valueonly,unfold,separator=%x20)" +
+		"%x00%(trailers:key=Devtask-Branch,valueonly,unfold,separator=%x20)"
 	lines, err := r.eachLine(ctx, asLines(commits), "rev-list", "--no-walk", "--no-commit-header", format, "--stdin")
-	runs := map[Commit]string{}
+	runs := map[Commit]Maker{}
 	for _, line := range lines {
-		if fields := strings.Fields(line); len(fields) == 4 && fields[1] == fields[2] {
-			runs[Commit(fields[0])] = fields[3]
+		if fields := strings.Split(line, "\x00"); len(fields) == 5 && fields[1] == fields[2] && fields[3] != "" {
+			runs[Commit(fields[0])] = Maker{Run: fields[3], Branch: fields[4]}
 		}
 	}
 	return runs, err

@@ -149,7 +149,7 @@ func (s *Sandbox) Fingerprint(checkout string) map[string]string {
 	if len(lines) < 3 {
 		return marks
 	}
-	ours := regexp.MustCompile(`\trefs/(devtask/|remotes/|heads/(feat|wip)[/-].*-\w{6}$)`)
+	ours := regexp.MustCompile(`\trefs/(devtask/|remotes/|heads/(feat|wip)[/-].*-\w{6}$|heads/bot[/-])`)
 	for _, line := range lines[2:] {
 		if !ours.MatchString(line) {
 			marks["refs"] += line + "\n"

@@ -4,11 +4,10 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
+	"devtask/internal/branchname"
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/text"
@@ -41,21 +40,22 @@ func DeleteMerged(ctx context.Context, s *site.Site, swept *upkeep.Swept) error 
 	if err != nil {
 		return err
 	}
-	if target.Name == "HEAD" && !isIntegrationBranch(repo.FullName(ctx, "HEAD")) {
+	made, err := madeBranches(ctx, s, repo.Repo)
+	if err != nil {
+		return err
+	}
+	if target.Name == "HEAD" && !isIntegrationBranch(repo.FullName(ctx, "HEAD"), made) {
 		return record.CodeUsage.Errorf("there is no remote's branch to compare with, and HEAD is not on a branch " +
 			"that results are merged into; name one with --target")
 	}
 	swept.Warnings = append(swept.Warnings, target.Warnings...)
-	branches, err := ownBranches(ctx, s, repo.Repo, target, swept)
-	if err != nil {
-		return err
-	}
+	branches := asLeft(made, target, swept)
 	contained, err := repo.Contained(ctx, target.Commit, tipsOf(branches))
 	if err != nil {
 		swept.Warnings = append(swept.Warnings,
 			fmt.Sprintf("Kept the branches that could not be compared with %s: %v.", target.Name, err))
 	}
-	branches = slices.DeleteFunc(branches, func(b git.RefInfo) bool { return !contained[b.Commit] })
+	branches = slices.DeleteFunc(branches, func(b madeBranch) bool { return !contained[b.Commit] })
 	for some := range slices.Chunk(branches, deleteAtOnce) {
 		if err = deleteBranches(ctx, s, repo.Repo, some, swept); err != nil {
 			return err
@@ -64,51 +64,43 @@ func DeleteMerged(ctx context.Context, s *site.Site, swept *upkeep.Swept) error 
 	return context.Cause(ctx)
 }
 
-func isIntegrationBranch(head git.Ref) bool {
-	return head != "HEAD" && !regexp.MustCompile(`^refs/heads/(feat|wip)[/-]`).MatchString(string(head))
+func isIntegrationBranch(head git.Ref, made []madeBranch) bool {
+	isMade := slices.ContainsFunc(made, func(b madeBranch) bool { return b.Name == head })
+	return head != "HEAD" && !isMade && !branchname.LooksUsual(shortName(head))
 }
 
-// ownBranches lists the branches that runs made, and that are as they left them.
-func ownBranches(
-	ctx context.Context, s *site.Site, repo git.Repo, target sync.Base, swept *upkeep.Swept,
-) ([]git.RefInfo, error) {
-	branches, err := repo.Refs(ctx, "refs/heads/feat/", "refs/heads/wip/", "refs/heads/feat-*", "refs/heads/wip-*")
-	if err != nil {
-		return nil, err
-	}
-	madeBy, err := repo.UnamendedRuns(ctx, tipsOf(branches))
-	var own []git.RefInfo
-	for _, branch := range branches {
-		name, id := branchAndRun(branch)
-		run, recorded := runOfBranch(s, branch)
-		switch {
+// asLeft picks the branches that are as their runs left them.
+func asLeft(made []madeBranch, target sync.Base, swept *upkeep.Swept) []madeBranch {
+	var own []madeBranch
+	for _, branch := range made {
+		switch name := shortName(branch.Name); {
 		case name == target.Name || name == target.Target:
-		case recorded && run.Result.Commit != branch.Commit:
+		case branch.left != branch.Commit:
 			swept.Notices = append(swept.Notices, fmt.Sprintf("Kept %s, because someone has added to it.", name))
-		case recorded || madeBy[branch.Commit] == string(id) && id != "":
+		default:
 			own = append(own, branch)
 		}
 	}
-	return own, err
+	return own
 }
 
 // deleteBranches deletes those that nobody is using. One that fails stops no other.
 func deleteBranches(
-	ctx context.Context, s *site.Site, repo git.Repo, branches []git.RefInfo, swept *upkeep.Swept,
+	ctx context.Context, s *site.Site, repo git.Repo, branches []madeBranch, swept *upkeep.Swept,
 ) error {
 	inUse, err := repo.BranchesInUse(ctx)
 	if err != nil {
 		return err
 	}
-	var free []git.RefInfo
+	var free []madeBranch
 	for _, branch := range branches {
-		name, id := branchAndRun(branch)
+		name := shortName(branch.Name)
 		if inUse[branch.Name] {
 			swept.Notices = append(swept.Notices, fmt.Sprintf("Kept %s, because it is checked out.", name))
 			continue
 		}
-		if _, recorded := runOfBranch(s, branch); recorded {
-			release, claimErr := claim(ctx, s, id, sweepPatience)
+		if branch.run != "" {
+			release, claimErr := claim(ctx, s, branch.run, sweepPatience)
 			if claimErr != nil {
 				swept.Notices = append(swept.Notices, fmt.Sprintf("Kept %s: %v.", name, claimErr))
 				continue
@@ -121,15 +113,19 @@ func deleteBranches(
 }
 
 func deleteAllOrEach(
-	ctx context.Context, s *site.Site, repo git.Repo, branches []git.RefInfo, swept *upkeep.Swept,
+	ctx context.Context, s *site.Site, repo git.Repo, branches []madeBranch, swept *upkeep.Swept,
 ) error {
-	err := repo.DeleteRefs(ctx, branches...)
+	refs := make([]git.RefInfo, len(branches))
+	for i, branch := range branches {
+		refs[i] = branch.RefInfo
+	}
+	err := repo.DeleteRefs(ctx, refs...)
 	switch {
 	case err == nil:
 		for _, branch := range branches {
-			name, _ := branchAndRun(branch)
+			name := shortName(branch.Name)
 			swept.Deleted = append(swept.Deleted, upkeep.DeletedBranch{Name: name, Commit: branch.Commit})
-			if run, recorded := runOfBranch(s, branch); recorded {
+			if run, recorded := branch.record(s); recorded {
 				// Unmarked, the run is only kept longer.
 				_ = mark(s, run, func(result *record.Result) { result.Applied = true })
 			}
@@ -137,7 +133,7 @@ func deleteAllOrEach(
 	case ctx.Err() != nil || disk.Exists(filepath.Join(repo.Common, "packed-refs.lock")):
 		return err // every other branch would wait as long, and fail too
 	case len(branches) == 1:
-		name, _ := branchAndRun(branches[0])
+		name := shortName(branches[0].Name)
 		swept.Warnings = append(swept.Warnings,
 			fmt.Sprintf("Could not delete the merged branch %s (%s).", name, text.Safe(err.Error())))
 	default:
@@ -148,24 +144,4 @@ func deleteAllOrEach(
 		}
 	}
 	return nil
-}
-
-func branchAndRun(branch git.RefInfo) (string, record.ID) {
-	name := strings.TrimPrefix(string(branch.Name), "refs/heads/")
-	return name, record.ID(name[strings.LastIndexByte(name, '-')+1:])
-}
-
-// runOfBranch reads the record of the run that made a branch, if it is still kept.
-func runOfBranch(s *site.Site, branch git.RefInfo) (record.Run, bool) {
-	name, id := branchAndRun(branch)
-	run, err := s.Store.Load(id)
-	return run, err == nil && run.Result != nil && run.Result.Branch == name
-}
-
-func tipsOf(branches []git.RefInfo) []git.Commit {
-	tips := make([]git.Commit, len(branches))
-	for i, branch := range branches {
-		tips[i] = branch.Commit
-	}
-	return tips
 }

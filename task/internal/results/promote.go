@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"devtask/config"
+	"devtask/internal/branchname"
 	"devtask/internal/forge"
 	"devtask/internal/git"
 	"devtask/internal/text"
-	"devtask/preserve"
 	"devtask/sync"
 	"devtask/task/internal/plan"
 	"devtask/task/internal/site"
@@ -119,9 +119,10 @@ func newPromotion(
 	p.route, err = clone.Route(ctx, forge.Choice{
 		Remote: remote, Named: p.settings.Remote != "", PushThere: s.Flags["remote"] != "",
 	})
+	names := branchname.Names(r.Call.Branch, branchname.Run{ID: string(id), Task: r.Task, Passed: true})
 	p.done = Promoted{
 		Version: record.Version, Run: id, Remote: p.route.Push.Name, Commit: r.commit,
-		Branch: cmp.Or(r.Result.Branch, preserve.BranchNames(r.Task, string(id), true)[0]),
+		Branch: cmp.Or(r.Result.Branch, names[0]),
 	}
 	return p, err
 }

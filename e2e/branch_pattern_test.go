@@ -1,0 +1,64 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestABranchPatternNamesEveryResult(t *testing.T) {
+	w := newWorld(t, holdingTask+"\nbranch: bot/{id}/{task}")
+	orphan := w.orphan("t")
+	w.config(holdingTask + "\nbranch: bot/{kind}/{task}-{id}")
+	w.devtask(0, "sweep").says("bot/" + string(orphan.ID) + "/t")
+
+	failed := w.script(1, "touch x; false")
+	require.Equal(t, "bot/wip/exec-"+string(failed.ID), failed.Result.Branch)
+	failed = w.script(1, "touch x; false", "--branch", "feat/{task}-{id}")
+	require.Equal(t, "wip/exec-"+string(failed.ID), failed.Result.Branch)
+
+	w.sh("git branch bot/feat")
+	blocked := w.script(0, "touch x")
+	require.Equal(t, "bot-feat-exec-"+string(blocked.ID), blocked.Result.Branch)
+	taken := w.script(0, "git branch bot-feat-exec-$DEVTASK_RUN_ID; echo kept > x")
+	require.Empty(t, taken.Result.Branch)
+	require.Contains(t, w.read(taken.Result.Patch), "+kept")
+
+	w.devtask(2, "t", "--branch", "bot/{task}").says("lacks {id}")
+}
+
+func TestPromoteFollowsTheBranchPattern(t *testing.T) {
+	w, hub := gitHubWorld(t)
+	failed := w.script(1, "touch good; false", "--branch", "bot/{id}")
+	w.devtask(4, "promote", string(failed.ID)).says("did not pass")
+	patch := w.script(0, "touch good", "--branch", "bot/{id}", "--no-auto-commit")
+	w.devtask(0, "promote", string(patch.ID))
+	require.Equal(t, "bot/"+string(patch.ID), hub.only(t).Head)
+}
+
+func TestSweepMergedKnowsOurBranchesUnderAnyPattern(t *testing.T) {
+	w := newWorld(t, "")
+	w.sh("git remote remove origin; git commit -qm staged; git branch bot/blocked")
+	recorded := w.script(0, "touch r; git add r; git commit -qm own", "--branch", "bot/r{id}")
+	pruned := w.script(0, "touch p", "--branch", "bot/{id}/{task}")
+	dashed := w.script(0, "touch d", "--branch", "bot/blocked/{id}")
+	usual := w.script(0, "touch u")
+	ours := []string{recorded.Result.Branch, pruned.Result.Branch, dashed.Result.Branch, usual.Result.Branch}
+	w.sh(fmt.Sprintf("rm -r %q %q; git checkout -q %s", pruned.Dir, dashed.Dir, pruned.Result.Branch))
+	w.devtask(2, "sweep", "--merged").says("--target")
+
+	users := []string{"bot/blocked", "main"}
+	for copied, of := range map[string]string{
+		"bot/" + string(pruned.ID) + "/mine": pruned.Result.Branch,
+		"feat/exec-" + string(pruned.ID):     pruned.Result.Branch,
+		"feat/mine-" + string(usual.ID):      usual.Result.Branch,
+	} {
+		w.sh("git branch " + copied + " " + of)
+		users = append(users, copied)
+	}
+	w.sh("git checkout -q main; for b in " + strings.Join(ours, " ") + "; do git merge -q --no-edit $b; done")
+	w.devtask(0, "sweep", "--merged").says(ours...)
+	require.ElementsMatch(t, users, strings.Fields(w.sh("git branch --format='%(refname:short)'")))
+}
