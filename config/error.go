@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -11,6 +12,41 @@ import (
 type Error struct {
 	Message string
 	at      position
+	lack    lack
+}
+
+// lack is what was not there, for the errors that a caller can do something about.
+type lack int
+
+const (
+	unknownTask lack = iota + 1
+	absentTask
+	missingParam
+)
+
+func (l lack) causes(err error) bool {
+	mistake, ok := errors.AsType[*Error](err)
+	return ok && mistake.lack == l
+}
+
+// IsUnknown reports whether an error says that a name is no task.
+func IsUnknown(err error) bool { return unknownTask.causes(err) }
+
+// IsAbsent reports whether an error says that another folder has no task of some name.
+func IsAbsent(err error) bool { return absentTask.causes(err) }
+
+// LacksParams reports whether an error says that a required parameter was not given.
+func LacksParams(err error) bool { return missingParam.causes(err) }
+
+// locate gives a mistake this place, unless it has one.
+func (p position) locate(err error) error {
+	mistake, ok := errors.AsType[*Error](err)
+	if !ok || mistake.at.file != "" {
+		return err
+	}
+	located := *mistake
+	located.at = p
+	return &located
 }
 
 // position is a place in a file, with the text of its line.

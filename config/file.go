@@ -14,19 +14,26 @@ import (
 // The files named file*.go are the shape of devtask.yaml. schema.json describes
 // the same shape to editors, and a test holds the two together.
 
-func (r *reader) project(root *yaml.Node, p *Project) {
+func (r *reader) project(root *yaml.Node, p *Project) (c contents) {
 	known := r.settings(p.top, topOnly, &p.shared)
-	maps.Copy(known, fields{
-		"env":       func(n *yaml.Node) { p.shared.defaults.Env = r.env(n) },
-		"shell":     func(n *yaml.Node) { p.shared.defaults.Shell = r.shell(n) },
-		"dotenv":    func(n *yaml.Node) { p.shared.Dotenv = r.paths(n) },
-		"artifacts": func(n *yaml.Node) { p.shared.Artifacts = list(r, n, ParseGlob) },
-		"workspace": func(n *yaml.Node) { p.Workspace = r.workspace(n) },
-		"verify":    func(n *yaml.Node) { p.Policy = r.policy(n) },
-		"aliases":   func(n *yaml.Node) { p.aliases = append(p.aliases, r.aliases(n)...) },
-		"tasks":     func(n *yaml.Node) { p.Tasks = r.tasks(n, p) },
-	})
+	maps.Copy(known, r.taskListFields(&c, &p.shared))
+	known["workspace"] = func(n *yaml.Node) { p.Workspace = r.workspace(n) }
+	known["verify"] = func(n *yaml.Node) { p.Policy = r.policy(n) }
 	r.mapping(root, "at the top of the file", known)
+	return c
+}
+
+// taskListFields are the keys that declare tasks, and what those share.
+func (r *reader) taskListFields(c *contents, shared *Task) fields {
+	return fields{
+		"env":       func(n *yaml.Node) { shared.defaults.Env = r.env(n) },
+		"shell":     func(n *yaml.Node) { shared.defaults.Shell = r.shell(n) },
+		"dotenv":    func(n *yaml.Node) { shared.Dotenv = r.paths(n) },
+		"artifacts": func(n *yaml.Node) { shared.Artifacts = list(r, n, ParseGlob) },
+		"aliases":   func(n *yaml.Node) { c.aliases = append(c.aliases, r.aliases(n)...) },
+		"include":   func(n *yaml.Node) { c.includes = r.includes(n) },
+		"tasks":     func(n *yaml.Node) { c.tasks = r.tasks(n, c) },
+	}
 }
 
 // settings reads values into a layer, and what else the key jail says into owner.
@@ -66,7 +73,7 @@ func (r *reader) aliases(n *yaml.Node) []alias {
 	for _, e := range r.entries(n, "alias", "in aliases") {
 		name := value(r, e.key, parseName)
 		task := value(r, e.value, parseName)
-		aliases = append(aliases, alias{name, task, r.atNode(e.key)})
+		aliases = append(aliases, alias{name, task, r.space, r.atNode(e.key)})
 	}
 	return aliases
 }

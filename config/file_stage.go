@@ -44,7 +44,7 @@ func (r *reader) stages(n *yaml.Node, task string) []Stage {
 		if s := &stages[i]; s.Name == "" {
 			s.Name = task
 			if len(stages) > 1 {
-				s.Name = taken.claim(cmp.Or(s.task, nameFor(s.Run)))
+				s.Name = taken.claim(cmp.Or(s.task.name, nameFor(s.Run)))
 			}
 		}
 	}
@@ -92,12 +92,17 @@ func (r *reader) stage(n *yaml.Node, where string, extra func(*Stage) fields) St
 	known["timeout"] = func(n *yaml.Node) { s.Timeout = new(value(r, n, parseTimeout)) }
 	maps.Copy(known, extra(&s))
 	r.mapping(n, where, known)
+	if s.task.name != "" {
+		s.task.space, s.task.at = r.space, s.at
+	}
 	switch {
-	case s.Run == "" && s.task == "":
+	case s.Run == "" && s.task.name == "":
 		r.fail(n, "this stage has no command; give it run")
-	case s.Run != "" && s.task != "":
+	case s.Run != "" && s.task.name != "":
 		r.fail(n, "this stage has both run and task; keep one")
-	case s.Ready != nil && (s.Finally || s.Interactive || s.task != ""):
+	case s.task.params != nil && s.task.name == "":
+		r.fail(n, "params are values for another task, and this stage names none; use env")
+	case s.Ready != nil && (s.Finally || s.Interactive || s.task.name != ""):
 		r.fail(n, "a stage with ready stays up in the background, so it cannot have finally, interactive or task")
 	}
 	return s
@@ -111,10 +116,9 @@ func (r *reader) graphFields(s *Stage) fields {
 }
 
 func (r *reader) checkFields(s *Stage) fields {
-	return fields{
-		"task":  func(n *yaml.Node) { s.task = value(r, n, parseName) },
-		"ready": func(n *yaml.Node) { s.Ready = r.ready(n) },
-	}
+	known := r.referenceFields(&s.task)
+	known["ready"] = func(n *yaml.Node) { s.Ready = r.ready(n) }
+	return known
 }
 
 func (r *reader) ready(n *yaml.Node) *Ready {

@@ -3,25 +3,23 @@ package config
 import (
 	"fmt"
 	"maps"
-	"path/filepath"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
 
-func (r *reader) tasks(n *yaml.Node, p *Project) []Task {
+func (r *reader) tasks(n *yaml.Node, c *contents) []Task {
 	var tasks []Task
 	for _, e := range r.entries(n, "task", "in tasks") {
-		tasks = append(tasks, r.task(e, p))
+		tasks = append(tasks, r.task(e, c))
 	}
 	return tasks
 }
 
-// task reads a command, a list of stages or a mapping. Its aliases go to p.
-func (r *reader) task(e entry, p *Project) Task {
-	t := Task{Name: value(r, e.key, parseName), Source: filepath.Base(r.file), settings: layer{}, at: r.atNode(e.key)}
+// task reads a command, a list of stages or a mapping. Its aliases go to c.
+func (r *reader) task(e entry, c *contents) Task {
+	t := Task{Name: value(r, e.key, parseName), Source: r.source, settings: layer{}, at: r.atNode(e.key)}
 	if e.value.Kind == yaml.MappingNode {
-		known := r.taskFields(&t, p)
+		known := r.taskFields(&t, c)
 		maps.Copy(known, r.settings(t.settings, topAndTask, &t))
 		maps.Copy(known, r.inheritable(&t.defaults))
 		r.mapping(e.value, fmt.Sprintf("in task %q", t.Name), known)
@@ -31,18 +29,23 @@ func (r *reader) task(e entry, p *Project) Task {
 	if t.settings.mirrorsAnotherBase() {
 		r.fail(e.key, "task %q has mirror: true, which runs on your work, and another from; keep one", t.Name)
 	}
-	if len(t.stages) == 0 {
+	// A mapping with no command is for a found task, or has dependencies.
+	if len(t.stages) == 0 && (t.stages != nil || e.value.Kind != yaml.MappingNode) {
 		r.fail(e.key, "task %q has no command; give it run or stages", t.Name)
 	}
+	t.namesBase = t.settings["from"] != ""
+	t.startsElsewhere = t.defaults.Dir != "" || t.defaults.Shell != nil || t.Repo != ""
 	return t
 }
 
 // taskFields are the keys of a task that are neither settings nor handed down to its stages.
-func (r *reader) taskFields(t *Task, p *Project) fields {
+func (r *reader) taskFields(t *Task, c *contents) fields {
 	return fields{
 		"run":       func(n *yaml.Node) { r.body(n, t) },
 		"stages":    func(n *yaml.Node) { r.body(n, t) },
-		"desc":      func(n *yaml.Node) { t.Desc = strings.Join(strings.Fields(r.scalar(n)), " ") },
+		"desc":      func(n *yaml.Node) { t.Desc = r.oneLine(n) },
+		"params":    func(n *yaml.Node) { t.Params = r.params(n) },
+		"deps":      func(n *yaml.Node) { t.deps = r.deps(n) },
 		"artifacts": func(n *yaml.Node) { t.Artifacts = list(r, n, ParseGlob) },
 		"outputs":   func(n *yaml.Node) { t.Outputs = list(r, n, ParseGlob) },
 		"dotenv":    func(n *yaml.Node) { t.Dotenv = r.paths(n) },
@@ -52,7 +55,7 @@ func (r *reader) taskFields(t *Task, p *Project) fields {
 		"scope":     func(n *yaml.Node) { t.Scope = r.scope(n) },
 		"aliases": func(n *yaml.Node) {
 			for _, name := range list(r, n, parseName) {
-				p.aliases = append(p.aliases, alias{name, t.Name, r.atNode(n)})
+				c.aliases = append(c.aliases, alias{name, t.Name, r.space, r.atNode(n)})
 			}
 		},
 	}

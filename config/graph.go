@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"devtask/internal/text"
+	"devtask/internal/proc"
 )
 
 const (
@@ -28,6 +28,28 @@ type expansion struct {
 	// trail names the tasks that are being expanded, from the outermost.
 	trail   []string
 	inCheck bool
+	// isCall is set when the stages will run, with what the call has given.
+	isCall bool
+	given  Given
+	gathered
+}
+
+// gathered is what the expansion of one task comes across.
+type gathered struct {
+	// shared has the last stages of each dependency that is in the graph.
+	shared      map[string][]string
+	sharedNames names
+	brought     []Task
+	params      []Param
+	// takesAny is set when a tool gets the call's variables, whatever their names.
+	takesAny bool
+	notices  []string
+}
+
+// piece is a part of a graph. What follows it also awaits some stages of dependencies.
+type piece struct {
+	stages []Stage
+	awaits []string
 }
 
 // Stages returns a task's stages as they will run: other tasks' stages are
@@ -37,14 +59,29 @@ func (p *Project) Stages(t Task) ([]Stage, error) {
 	return (&expansion{project: p}).ofTask(t)
 }
 
+func (x *expansion) begin(name string, inCheck bool) {
+	x.trail, x.inCheck = []string{name}, inCheck
+	x.gathered = gathered{shared: map[string][]string{}, sharedNames: names{}}
+}
+
 func (x *expansion) ofTask(t Task) ([]Stage, error) {
-	x.trail, x.inCheck = []string{t.Name}, false
-	return x.expand(t.stages, inherit(x.project.shared.defaults, t.defaults))
+	x.begin(t.Address(), false)
+	if t.members != nil {
+		stages, err := x.inOrder(t.members)
+		return unmark(stages), err
+	}
+	b, err := x.bind(t, Stage{isCalled: true, at: t.at}, x.given.Variables)
+	if err != nil {
+		return nil, err
+	}
+	whole, err := x.body(t, inherit(x.project.shared.defaults, t.defaults), b, true)
+	return unmark(whole.stages), err
 }
 
 func (x *expansion) ofCheck(check Check) ([]Stage, error) {
-	x.trail, x.inCheck = []string{""}, true
-	stages, err := x.expand(check.Stages, x.project.shared.defaults)
+	x.begin("", true)
+	whole, err := x.expand(check.Stages, x.project.shared.defaults, nil)
+	stages := unmark(whole.stages)
 	for i, s := range stages {
 		// Without the paths, such a stage would pass having checked nothing.
 		stages[i].Borrowed = s.Borrowed && !s.idlesWithoutArgs()
@@ -85,6 +122,10 @@ func inherit(outer, inner Stage) Stage {
 	inner.Timeout = cmp.Or(inner.Timeout, outer.Timeout)
 	inner.Interactive = inner.Interactive || outer.Interactive && inner.Ready == nil
 	inner.Finally = inner.Finally || outer.Finally
+	inner.Dependency = inner.Dependency || outer.Dependency
+	if inner.dotenv == nil {
+		inner.dotenv = outer.dotenv
+	}
 	inner.Dir = path.Join(outer.Dir, inner.Dir)
 	if inner.Dir == "." {
 		inner.Dir = ""
@@ -95,12 +136,38 @@ func inherit(outer, inner Stage) Stage {
 	return inner
 }
 
-func (x *expansion) expand(written []Stage, outer Stage) ([]Stage, error) {
+func (x *expansion) checkCount(s Stage, stages []Stage) error {
+	if len(stages) > maxStages {
+		return s.at.errorf("task %q expands to more than %d stages; split it", x.trail[0], maxStages)
+	}
+	return nil
+}
+
+// body expands a task's dependencies, and behind them its own stages.
+func (x *expansion) body(t Task, outer Stage, b binding, isCalled bool) (piece, error) {
+	deps, err := x.dependencies(t, outer, b.passed)
+	if err != nil || t.stages == nil {
+		return deps, err
+	}
+	written, outer := x.stagesWith(t, outer, b, isCalled)
+	own, err := x.expand(written, outer, b.passed)
+	if err != nil || len(t.deps) == 0 {
+		return own, err
+	}
+	use := Stage{at: t.at}
+	if err = x.spend(use, len(own.stages)*sizeOf(deps.awaits)); err != nil {
+		return piece{}, err
+	}
+	own.stages = append(deps.stages, behind(deps.awaits, own.stages)...)
+	own.awaits = append(own.awaits, deps.awaits...)
+	return own, x.checkCount(use, own.stages)
+}
+
+func (x *expansion) expand(written []Stage, outer Stage, values proc.Env) (all piece, err error) {
 	ordered, err := order(written)
 	if err != nil {
-		return nil, err
+		return piece{}, err
 	}
-	var flat []Stage
 	// became names, for each written stage, the stages that a need of it waits for.
 	became := map[string][]string{}
 	taken := map[string]bool{}
@@ -108,77 +175,105 @@ func (x *expansion) expand(written []Stage, outer Stage) ([]Stage, error) {
 		var needs []string
 		for _, need := range s.Needs {
 			needs = append(needs, became[need]...)
-			if err := x.spend(s, sizeOf(became[need])); err != nil {
-				return nil, err
+			if err = x.spend(s, sizeOf(became[need])); err != nil {
+				return piece{}, err
 			}
 		}
-		parts := []Stage{inherit(outer, s)}
-		if s.task != "" {
-			parts, err = x.include(s, outer)
-			if err != nil {
-				return nil, err
+		s.Needs = nil
+		one := piece{stages: []Stage{inherit(outer, s)}}
+		if s.task.name != "" {
+			if one, err = x.include(s, outer, values); err != nil {
+				return piece{}, err
 			}
 		}
-		for _, part := range parts {
-			if s.task == "" || len(part.Needs) == 0 {
-				part.Needs = needs
-			}
-			if err := x.spend(s, x.sizeOfStage(part)); err != nil {
-				return nil, err
+		for _, part := range behind(needs, one.stages) {
+			if err = x.spend(s, x.sizeOfStage(part)); err != nil {
+				return piece{}, err
 			}
 			if taken[part.Name] {
-				return nil, s.at.errorf("two stages end up named %q; rename one", part.Name)
+				return piece{}, s.at.errorf("two stages end up named %q; rename one", part.Name)
 			}
 			taken[part.Name] = true
-			if !part.Finally || s.Finally {
+			if !isShared(part.Name) && (!part.Finally || s.Finally) {
 				became[s.Name] = append(became[s.Name], part.Name)
 			}
-			flat = append(flat, part)
+			all.stages = append(all.stages, part)
 		}
-		if len(flat) > maxStages {
-			return nil, s.at.errorf("task %q expands to more than %d stages; split it", x.trail[0], maxStages)
+		if len(became[s.Name]) == 0 && len(one.awaits) > 0 { // it is all dependencies
+			became[s.Name] = needs
+		}
+		became[s.Name] = slices.Concat(became[s.Name], one.awaits)
+		if !s.Finally {
+			all.awaits = append(all.awaits, one.awaits...)
+		}
+		if err = x.checkCount(s, all.stages); err != nil {
+			return piece{}, err
 		}
 	}
-	return flat, nil
+	return all, nil
 }
 
-// include returns the stages of the task that s names, under the name of s.
-func (x *expansion) include(s, outer Stage) ([]Stage, error) {
-	p := x.project
-	t, found := p.lookup(s.task)
-	if !found {
-		return nil, s.at.errorf("there is no task %q.%s", s.task, text.Suggest(s.task, p.Names()))
+// include returns the stages of the task that a task: stage names.
+func (x *expansion) include(s, outer Stage, values proc.Env) (piece, error) {
+	t, err := s.task.task()
+	if err != nil {
+		return piece{}, err
 	}
-	if slices.Contains(x.trail, t.Name) {
-		cycle := strings.Join(append(x.trail, t.Name), " → ")
-		return nil, s.at.errorf("tasks include each other in a cycle: %s. Remove one of these", cycle)
+	b, err := x.bind(t, s, values)
+	if err != nil {
+		return piece{}, err
+	}
+	return x.splice(t, s, outer, b)
+}
+
+// splice returns the stages of a task, with its own under the name of its use.
+func (x *expansion) splice(t Task, use, outer Stage, b binding) (piece, error) {
+	if slices.Contains(x.trail, t.Address()) {
+		cycle := strings.Join(append(x.trail, t.Address()), " → ")
+		verb := map[bool]string{true: "depend on", false: "include"}[use.Dependency]
+		return piece{}, use.at.errorf("tasks %s each other in a cycle: %s. Remove one of these", verb, cycle)
 	}
 	if len(x.trail) > maxNesting {
-		return nil, s.at.errorf("task: stages are nested more than %d deep; list them side by side", maxNesting)
+		return piece{}, use.at.errorf("task: stages and deps are nested more than %d deep; list them side by side",
+			maxNesting)
 	}
-	x.trail = append(x.trail, t.Name)
+	x.trail = append(x.trail, t.Address())
 	defer func() { x.trail = x.trail[:len(x.trail)-1] }()
-	s.via = &inclusion{task: p.byName[t.Name], at: s.at, outer: outer.via, inCheck: x.inCheck}
+	use.via = &inclusion{task: &t, isDependency: use.Dependency, at: use.at, outer: outer.via, inCheck: x.inCheck}
 	defaults := t.defaults
 	if limit, err := parseTimeout(t.settings["timeout"]); err == nil {
 		defaults.Timeout = &limit
 	}
 	outer.Dir = "" // a task's folder does not depend on who includes it
-	parts, err := x.expand(t.stages, inherit(inherit(outer, defaults), s))
-	for i := range parts {
-		part := &parts[i]
-		part.Borrowed = true
-		if len(parts) == 1 {
-			part.Name = s.Name
-			break
-		}
-		if err := x.spend(s, len(s.Name)*(1+len(part.Needs))); err != nil {
-			return nil, err
-		}
-		part.Name, part.Needs = s.Name+"/"+part.Name, slices.Clone(part.Needs)
-		for j, need := range part.Needs {
-			part.Needs[j] = s.Name + "/" + need
+	whole, err := x.body(t, inherit(inherit(outer, defaults), use), b, use.isCalled)
+	if err != nil {
+		return piece{}, err
+	}
+	return whole, x.nameAfter(use, whole.stages)
+}
+
+// nameAfter puts the stages that are not shared under the name of their task's use.
+func (x *expansion) nameAfter(use Stage, stages []Stage) error {
+	renamed, own := map[string]string{}, 0
+	for _, s := range stages {
+		if !isShared(s.Name) {
+			own++
+			renamed[s.Name] = use.Name + "/" + s.Name
 		}
 	}
-	return parts, err
+	for i := range stages {
+		s := &stages[i]
+		s.Borrowed = true
+		if err := x.spend(use, len(use.Name)*(1+len(s.Needs))); err != nil {
+			return err
+		}
+		if own == 1 && !isShared(s.Name) {
+			renamed[s.Name] = use.Name
+		}
+		s.Name, s.Needs = cmp.Or(renamed[s.Name], s.Name), slices.Clone(s.Needs)
+		for j, need := range s.Needs {
+			s.Needs[j] = cmp.Or(renamed[need], need)
+		}
+	}
+	return nil
 }

@@ -21,11 +21,12 @@ type Guards struct {
 	Inputs []Input  `json:",omitempty"`
 }
 
-// inclusion is a task: stage that a stage came through.
+// inclusion is a task: stage, or another use of a task, that a stage came through.
 type inclusion struct {
-	// task is an index of Project.Tasks.
-	task int
-	at   position
+	task *Task
+	// isDependency is set for an entry of deps.
+	isDependency bool
+	at           position
 	// outer is the task: stage that this one came through.
 	outer *inclusion
 	// inCheck is set below a check of the verify section.
@@ -43,13 +44,13 @@ func (p *Project) CheckGuards(t Task, stages []Stage, o Overrides, inForce Guard
 		return t.at.errorf("task %q would lose its %s, because a stage called it, whose worktree it shares. "+
 			"Give the calling task %s, or run %q by itself", t.Name, lost.guard, lost.remedy, t.Name)
 	}
-	checked := map[int]bool{}
+	checked := map[string]bool{}
 	for _, s := range stages {
 		for via := s.via; via != nil; via = via.outer {
-			if checked[via.task] {
+			if checked[via.task.Address()] {
 				continue
 			}
-			checked[via.task] = true
+			checked[via.task.Address()] = true
 			if err := p.checkIncluded(t, via, o, inForce); err != nil {
 				return err
 			}
@@ -59,7 +60,7 @@ func (p *Project) CheckGuards(t Task, stages []Stage, o Overrides, inForce Guard
 }
 
 func (p *Project) checkIncluded(caller Task, via *inclusion, o Overrides, inForce Guards) error {
-	included := p.Tasks[via.task]
+	included := *via.task
 	if err := p.checkBlankJail(included, o, inForce); err != nil {
 		return err
 	}
@@ -74,8 +75,16 @@ func (p *Project) checkIncluded(caller Task, via *inclusion, o Overrides, inForc
 		return via.at.errorf("task %q would lose its %s as a check. Give the check a command of its own",
 			included.Name, lost.guard)
 	}
-	return via.at.errorf("task %q would lose its %s as a stage of %q. Give %[3]q %s, or run %[1]q by itself",
-		included.Name, lost.guard, caller.Name, lost.remedy)
+	if caller.members != nil {
+		return via.at.errorf("task %q would lose its %s in a worktree that it shares with the other tasks. "+
+			"Run it by itself", included.Name, lost.guard)
+	}
+	role := "stage"
+	if via.isDependency {
+		role = "dependency"
+	}
+	return via.at.errorf("task %q would lose its %s as a %s of %q. Give %[4]q %s, or run %[1]q by itself",
+		included.Name, lost.guard, role, caller.Name, lost.remedy)
 }
 
 // checkBlankJail refuses to read "jail:" with no value as no jail.

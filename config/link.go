@@ -1,55 +1,26 @@
 package config
 
-import (
-	"golang.org/x/text/unicode/norm"
+import "devtask/internal/text"
 
-	"devtask/config/discover"
-	"devtask/internal/text"
-)
-
-// addDiscovered adds other tools' tasks. The first to claim a name has it, and
-// each is also reachable as tool:name.
-func (p *Project) addDiscovered(root string) {
-	found, warnings := discover.Tasks(p.Dir, root)
-	p.Warnings = warnings
-	claimed := map[string]bool{}
-	for _, a := range p.aliases {
-		claimed[a.name] = true
+// addAllFound adds the found tasks of some folders, once every declared name is known.
+func (p *Project) addAllFound(folders []*space) error {
+	for _, where := range folders {
+		p.addFound(where)
 	}
-	isFree := func(name string) bool {
-		_, taken := p.byName[name]
-		return !taken && !claimed[name]
+	if err := p.addUnlisted(folders); err != nil {
+		return err
 	}
-	for _, f := range found {
-		name, qualified := norm.NFC.String(f.Name), norm.NFC.String(f.Prefix+":"+f.Name)
-		if !isFree(name) {
-			name = qualified
-		}
-		if !isFree(name) {
-			continue
-		}
-		if isFree(qualified) {
-			p.byName[qualified] = len(p.Tasks)
-		}
-		p.byName[name] = len(p.Tasks)
-		outputs, products := f.Makes()
-		p.Tasks = append(p.Tasks, Task{
-			Name: name, Desc: f.Desc, Source: f.Source, Found: true, Outputs: outputs, Products: products,
-			settings: layer{"from": string(FromWork)},
-			stages:   []Stage{{Name: name, Run: f.Command, Tool: f.Tool, Kind: Kind(f.Kind)}},
-		})
-	}
+	return p.linkAliases()
 }
 
 // link resolves every name that refers to another, so that no mistake waits for a run.
 func (p *Project) link() error {
-	if err := p.linkAliases(); err != nil {
-		return err
-	}
-	all := &expansion{project: p}
 	for i, t := range p.Tasks {
 		p.Tasks[i] = p.Share(t)
-		if t.stages[0].Tool != "" { // another tool's task refers to nothing
+	}
+	all := &expansion{project: p}
+	for _, t := range p.Tasks {
+		if t.Found && t.entry == nil { // another tool's task refers to nothing
 			continue
 		}
 		if _, err := all.ofTask(t); err != nil {
@@ -65,7 +36,10 @@ func (p *Project) link() error {
 
 func (p *Project) linkAliases() error {
 	for _, a := range p.aliases {
-		i, found := p.byName[a.task]
+		i, found := 0, false
+		for where := a.space; where != nil && !found; where = where.outer {
+			i, found = p.byName[where.prefix+a.task]
+		}
 		if !found {
 			suggestion := text.Suggest(a.task, p.Names())
 			return a.at.errorf("alias %q stands for %q, which is no task.%s", a.name, a.task, suggestion)

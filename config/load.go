@@ -30,7 +30,11 @@ type Search struct {
 // Load reads and checks a project. A folder with no config and no tasks is an
 // empty project, not an error.
 func Load(s Search) (*Project, error) {
-	p := &Project{Dir: s.Dir, user: layer{}, top: layer{}, byName: map[string]int{}}
+	p := &Project{
+		Dir: s.Dir, user: layer{}, top: layer{}, byName: map[string]int{}, nearer: map[string]int{},
+		search: s, others: &otherFolders{read: map[string]*Project{}},
+	}
+	p.main = &space{project: p}
 	if err := p.readUserFile(s.Env); err != nil || s.SettingsOnly {
 		p.fromFiles = bindFiles(p.user) // of a broken file, the settings that could be read
 		return p, err
@@ -38,19 +42,22 @@ func Load(s Search) (*Project, error) {
 	if err := p.locate(s); err != nil {
 		return nil, err
 	}
-	if err := p.readConfig(s); err != nil {
+	included, err := p.readConfig()
+	if err != nil {
 		return nil, err
 	}
 	p.fromFiles = bindFiles(p.user, p.top)
-	for i, t := range p.Tasks {
-		p.byName[t.Name] = i
+	if err = p.addAllFound(append([]*space{p.main}, included...)); err != nil {
+		return nil, err
 	}
-	p.addDiscovered(s.Root)
-	return p, p.link()
+	if err = p.link(); err != nil {
+		return p, err
+	}
+	return p, p.addAround()
 }
 
 // locate sets Path and Dir.
-func (p *Project) locate(s Search) error {
+func (p *Project) locate(s Search) (err error) {
 	if s.File != "" {
 		p.Path = absolute(s.File, s.Dir, s.Env.Get("HOME"))
 		p.Path = filepath.Join(disk.Resolve(filepath.Dir(p.Path)), filepath.Base(p.Path))
@@ -59,30 +66,44 @@ func (p *Project) locate(s Search) error {
 	}
 	folders := s.folders()
 	for _, dir := range folders {
-		long, short := filepath.Join(dir, FileName), filepath.Join(dir, "devtask.yml")
-		hasLong, hasShort := disk.Exists(long), disk.Exists(short)
-		switch {
-		case hasLong && hasShort:
-			return &Error{
-				Message: "both devtask.yaml and devtask.yml are in " + dir + "; keep one, or choose with --config",
-			}
-		case hasLong:
-			p.Path, p.Dir = long, dir
-			return nil
-		case hasShort:
-			p.Path, p.Dir = short, dir
-			return nil
+		if p.Path, err = configIn(dir); err != nil || p.Path != "" {
+			p.Dir = dir
+			return err
 		}
 	}
-	i := slices.IndexFunc(folders, discover.HasSources)
-	if i >= 0 {
-		p.Dir = folders[i]
-	}
-	other, found := ecosystem.Fallback(folders, s.Root)
-	if found && (i < 0 || other != p.Dir && !hasTasks(p.Dir, s.Root)) {
-		p.Dir = other
+	if dir, found := nearestProject(folders, s.Root); found {
+		p.Dir = dir
 	}
 	return nil
+}
+
+// configIn is the config of a folder, or empty.
+func configIn(dir string) (string, error) {
+	long, short := filepath.Join(dir, FileName), filepath.Join(dir, "devtask.yml")
+	switch hasLong, hasShort := disk.Exists(long), disk.Exists(short); {
+	case hasLong && hasShort:
+		return "", &Error{
+			Message: "both devtask.yaml and devtask.yml are in " + dir + "; keep one, or choose with --config",
+		}
+	case hasLong:
+		return long, nil
+	case hasShort:
+		return short, nil
+	}
+	return "", nil
+}
+
+// nearestProject picks the folder whose found tasks come first, of some that go upward.
+func nearestProject(folders []string, root string) (dir string, found bool) {
+	i := slices.IndexFunc(folders, discover.HasSources)
+	other, hasOther := ecosystem.Fallback(folders, root)
+	switch {
+	case hasOther && (i < 0 || other != folders[i] && !hasTasks(folders[i], root)):
+		return other, true
+	case i >= 0:
+		return folders[i], true
+	}
+	return "", false
 }
 
 func hasTasks(dir, root string) bool {
@@ -101,15 +122,35 @@ func (s Search) folders() []string {
 	}
 }
 
-func (p *Project) readConfig(s Search) error {
+// readConfig returns the spaces of the folders that the config includes.
+func (p *Project) readConfig() ([]*space, error) {
 	if p.Path == "" {
-		return nil
+		return nil, nil
 	}
-	shown, err := filepath.Rel(s.Dir, p.Path)
-	if err != nil || len(shown) > len(p.Path) {
-		shown = p.Path
+	var declared contents
+	err := p.newReader(p.Path, p.main).readFile(func(r *reader, root *yaml.Node) { declared = r.project(root, p) })
+	if err != nil {
+		return nil, err
 	}
-	return readYAML(p.Path, shown, s.Env, func(r *reader, root *yaml.Node) { r.project(root, p) })
+	in := p.newIncluder()
+	err = in.add(p.Path, declared, p.main)
+	return in.folders, err
+}
+
+// shown is a path as it is best written in a message.
+func (p *Project) shown(path string) string {
+	rel, err := filepath.Rel(p.search.Dir, path)
+	if err != nil || len(rel) > len(path) {
+		return path
+	}
+	return rel
+}
+
+func (p *Project) newReader(path string, where *space) *reader {
+	source, _ := filepath.Rel(p.Dir, path)
+	return &reader{
+		path: path, file: p.shown(path), source: source, dir: where.dir(), home: p.search.Env.Get("HOME"), space: where,
+	}
 }
 
 func (p *Project) readUserFile(env proc.Env) error {
@@ -124,17 +165,18 @@ func (p *Project) readUserFile(env proc.Env) error {
 	if !filepath.IsAbs(path) || err != nil && !isHidden {
 		return nil
 	}
-	return readYAML(path, path, env, func(r *reader, root *yaml.Node) {
+	r := &reader{path: path, file: path, dir: filepath.Dir(path), home: env.Get("HOME")}
+	return r.readFile(func(r *reader, root *yaml.Node) {
 		r.mapping(root, "in your settings", r.settings(p.user, topOnly, &p.shared))
 	})
 }
 
-func readYAML(path, shown string, env proc.Env, walk func(*reader, *yaml.Node)) error {
-	source, err := readText(path, shown, "move long commands into scripts")
+func (r *reader) readFile(walk func(*reader, *yaml.Node)) error {
+	source, err := readText(r.path, r.file, "move long commands into scripts")
 	if err != nil {
 		return err
 	}
-	r := &reader{file: shown, dir: filepath.Dir(path), home: env.Get("HOME")}
+	r.size = int64(len(source))
 	return r.read(source, walk)
 }
 

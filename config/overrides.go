@@ -95,10 +95,15 @@ func (givenFlag) ValueType() string     { return "string" }
 func (givenFlag) HasChanged() bool      { return true }
 
 // WithFrom overrides the base too.
-func (o Overrides) WithFrom(from From) Overrides {
+func (o Overrides) WithFrom(from From) Overrides { return o.with("from", string(from)) }
+
+// Isolated asks for a worktree too.
+func (o Overrides) Isolated() Overrides { return o.with("isolate", "true") }
+
+func (o Overrides) with(key, value string) Overrides {
 	values := layer{}
 	maps.Copy(values, o.values)
-	values["from"] = string(from)
+	values[key] = value
 	return Overrides{values}
 }
 

@@ -1,12 +1,7 @@
 package config
 
 import (
-	"fmt"
 	"slices"
-
-	"golang.org/x/text/unicode/norm"
-
-	"devtask/internal/text"
 )
 
 // FileName is the config's name; devtask.yml is read too.
@@ -33,18 +28,30 @@ type Project struct {
 	aliases []alias
 	// byName gives the index in Tasks of each name and alias.
 	byName map[string]int
+	// nearer is the same for the found tasks of other folders, which only a call can mean.
+	nearer map[string]int
+
+	search Search
+	// main is the space of the main config. Own is that of another folder, in its own project.
+	main, own *space
+	// around are the spaces in which a call's name is looked for, from the nearest.
+	around []*space
+	others *otherFolders
 }
 
 type alias struct {
 	name, task string
+	space      *space
 	at         position
 }
 
 // Share gives a task what the top of the config declares for all.
-func (p *Project) Share(t Task) Task {
-	t.Artifacts = joined(p.shared.Artifacts, t.Artifacts)
-	t.Dotenv = joined(p.shared.Dotenv, t.Dotenv)
-	t.Allow = joined(p.shared.Allow, t.Allow)
+func (p *Project) Share(t Task) Task { return t.sharing(p.shared) }
+
+func (t Task) sharing(shared Task) Task {
+	t.Artifacts = joined(shared.Artifacts, t.Artifacts)
+	t.Dotenv = joined(shared.Dotenv, t.Dotenv)
+	t.Allow = joined(shared.Allow, t.Allow)
 	return t
 }
 
@@ -58,27 +65,6 @@ func joined(shared, own []string) []string {
 
 // Inherit gives a stage the variables and the shell at the top of the config.
 func (p *Project) Inherit(s Stage) Stage { return inherit(p.shared.defaults, s) }
-
-func (p *Project) lookup(name string) (Task, bool) {
-	i, found := p.byName[norm.NFC.String(name)]
-	if !found {
-		return Task{}, false
-	}
-	return p.Tasks[i], true
-}
-
-// Task finds a task by its name or an alias.
-func (p *Project) Task(name string) (Task, error) {
-	t, found := p.lookup(name)
-	switch {
-	case found:
-		return t, nil
-	case len(p.Tasks) == 0:
-		return t, &Error{Message: fmt.Sprintf("there is no task %q. %s", name, HowToStart)}
-	}
-	suggestion := text.Suggest(name, p.Names())
-	return t, &Error{Message: fmt.Sprintf("there is no task %q.%s To see them all: devtask list", name, suggestion)}
-}
 
 // HowToStart is for a folder without tasks.
 const HowToStart = noFileHasTasks + "go.mod, Cargo.toml, pyproject.toml or CMakeLists.txt" + firstSteps

@@ -26,19 +26,21 @@ func TestTheSchemaHasTheParsersKeys(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(Schema()), &parsed))
 	parsed.Defs["top"] = parsed.object
 	places := map[string]string{
-		"top":       "%s",
-		"task":      "tasks: {t: %s}",
-		"stage":     "tasks: {t: [%s]}",
-		"ready":     "tasks: {t: [{ready: %s}]}",
-		"jail":      "jail: %s",
-		"memo":      "tasks: {t: {memo: %s}}",
-		"input":     "tasks: {t: {inputs: [%s]}}",
-		"workspace": "workspace: %s",
-		"setup":     "workspace: {setup: [%s]}",
-		"verify":    "verify: %s",
-		"rule":      "verify: {rules: [%s]}",
-		"fallback":  "verify: {fallback: %s}",
-		"check":     "verify: {fallback: {test: %s}}",
+		"top":        "%s",
+		"task":       "tasks: {t: %s}",
+		"stage":      "tasks: {t: [%s]}",
+		"ready":      "tasks: {t: [{ready: %s}]}",
+		"jail":       "jail: %s",
+		"memo":       "tasks: {t: {memo: %s}}",
+		"param":      "tasks: {t: {params: {p: %s}}}",
+		"dependency": "tasks: {t: {deps: [%s]}}",
+		"input":      "tasks: {t: {inputs: [%s]}}",
+		"workspace":  "workspace: %s",
+		"setup":      "workspace: {setup: [%s]}",
+		"verify":     "verify: %s",
+		"rule":       "verify: {rules: [%s]}",
+		"fallback":   "verify: {fallback: %s}",
+		"check":      "verify: {fallback: {test: %s}}",
 	}
 	for name, definition := range parsed.Defs {
 		if definition.Properties == nil {
@@ -63,17 +65,19 @@ func TestTheSchemaAndTheParserAgree(t *testing.T) {
 		"tasks: {a: x, b: [x, {run: y, timeout: none}], " +
 			"c: {run: x, memo: yes, jail: {allow: /x}, env: {A: 1}}}": true,
 
-		"timeout: 1h30m\ngrace: 0.5\njobs: 2\nfresh: On\nx-mine: {any: thing}": true,
-		"tasks: {a: {desc: x}}":           false,
-		"tasks: {a: [{run: x, task: y}]}": false,
-		"sync: sometimes":                 false,
-		"jobs: 0":                         false,
-		"fresh: maybe":                    false,
-		"timeout: soon":                   false,
-		"tasks: {a: ''}":                  false,
-		"tasks: {a: []}":                  false,
-		"verify: {rules: [{test: x}]}":    false,
-		"env: {A: [1]}":                   false,
+		"timeout: 1h30m\ngrace: 0.5\njobs: 2\nfresh: On\nx-mine: {any: thing}":                               true,
+		"tasks: {a: {run: x, stages: y}}":                                                                    false,
+		"tasks: {a: {run: x, params: {1st: y}}}":                                                             false,
+		"tasks: {a: {deps: [b, {task: b, params: {p: 2}}]}, b: {run: x, params: {p: 1, q: {choices: [x]}}}}": true,
+		"tasks: {a: [{run: x, task: y}]}":                                                                    false,
+		"sync: sometimes":                                                                                    false,
+		"jobs: 0":                                                                                            false,
+		"fresh: maybe":                                                                                       false,
+		"timeout: soon":                                                                                      false,
+		"tasks: {a: ''}":                                                                                     false,
+		"tasks: {a: []}":                                                                                     false,
+		"verify: {rules: [{test: x}]}":                                                                       false,
+		"env: {A: [1]}":                                                                                      false,
 	}
 	// Every config that the project shows must be right too.
 	own, err := os.ReadFile("../" + FileName)

@@ -24,6 +24,9 @@ func namesOneOf(shell []string, programs ...string) bool {
 // TakesArgs reports whether the command may read the arguments given after "--".
 // It says no only when the whole command was understood.
 func (s Stage) TakesArgs() bool {
+	if s.Dependency {
+		return false
+	}
 	script := s.script()
 	return script == nil || hasNode(script, mayReadArgs)
 }

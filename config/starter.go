@@ -16,6 +16,7 @@ import (
 	"devtask/config/discover"
 	"devtask/internal/disk"
 	"devtask/internal/ecosystem"
+	"devtask/internal/text"
 )
 
 // WriteStarter writes a short config that fits the project in dir. It never
@@ -41,35 +42,16 @@ func starter(dir, root string) string {
 	var b strings.Builder
 	b.WriteString("# Each task runs in a worktree of its own. `devtask schema` describes every key.\n")
 	if disk.Exists(filepath.Join(dir, ".env")) {
-		b.WriteString("\ndotenv: [.env]\n")
+		b.WriteString("\n# dotenv: [.env] # gives its variables to every task\n")
 	}
 	advice := starterAdvice(dir, root)
 	if advice.Cache != "" {
 		fmt.Fprintf(&b, "\nworkspace:\n  cache: [%s] # survives from run to run\n", advice.Cache)
 	}
 	b.WriteString("\ntasks:\n")
-	written := map[string]bool{}
-	for _, t := range found {
-		checks := slices.Contains([]string{"build", "test", "lint", "vet", "check", "typecheck"}, t.Name)
-		if written[t.Name] || !checks && !slices.Contains([]string{"fmt", "format", "generate"}, t.Name) {
-			continue
-		}
-		written[t.Name] = true
-		fmt.Fprintf(&b, "  %s:\n", t.Name)
-		if t.Desc != "" {
-			fmt.Fprintf(&b, "    desc: %s\n", yamlScalar(t.Desc))
-		}
-		if checks {
-			b.WriteString("    from: work # a snapshot of your files, committed or not\n")
-		} else {
-			b.WriteString("    # Runs on the remote's default branch. What it changes is saved as a branch.\n")
-		}
-		if t.Kind != "" {
-			fmt.Fprintf(&b, "    kind: %s\n", t.Kind)
-		}
-		fmt.Fprintf(&b, "    run: %s\n", yamlScalar(t.Command))
-	}
-	if len(written) == 0 {
+	if len(found) > 0 {
+		b.WriteString(starterExamples(found))
+	} else {
 		b.WriteString(`  hello:
     desc: Show where a task runs
     from: work # a snapshot of your files; leave this out to run on the remote's default branch
@@ -78,6 +60,30 @@ func starter(dir, root string) string {
 	}
 	b.WriteString(starterPolicy(advice, found))
 	return b.String()
+}
+
+// starterExamples are comments, since a copy of a found task would change what its name means.
+func starterExamples(found []discover.Task) string {
+	var sources []string
+	for _, t := range found {
+		sources = union(sources, []string{t.Source})
+	}
+	name := found[0].Name
+	if slices.ContainsFunc(found, func(t discover.Task) bool { return t.Name == "test" }) {
+		name = "test"
+	}
+	return fmt.Sprintf(`  # The tasks of %s work without being listed here.
+  #
+  # An entry with no command gives one of them settings:
+  # %[2]s: {timeout: 10m}
+  #
+  # A task of your own:
+  # release:
+  #   from: work # a snapshot of your files; leave this out to run on the remote's default branch
+  #   deps: [%[2]s]
+  #   params: {tag: {required: true}}
+  #   run: ./release.sh "$tag"
+`, text.List(sources), yamlScalar(name))
 }
 
 const policyHeading = `

@@ -3,6 +3,7 @@ package config
 import (
 	"time"
 
+	"devtask/config/discover"
 	"devtask/internal/text"
 )
 
@@ -43,13 +44,29 @@ type Task struct {
 	Allow []string
 	// Dotenv lists absolute paths of files with variables.
 	Dotenv []string
+	Params []Param
 
+	// stages is nil for a task with no command.
 	stages   []Stage
+	deps     []reference
 	defaults Stage
 	settings layer
 	at       position
 	// blankJail is where the key jail stands with no value.
 	blankJail *position
+	// namesBase and startsElsewhere say which keys the task itself has: from, and one of
+	// dir, shell and repo.
+	namesBase, startsElsewhere bool
+
+	// folder is the path from the project's folder to the one whose task it is.
+	folder string
+	// address is set if Name only holds for this call.
+	address string
+	// tool is set for a found task, and entry if the config has settings for it.
+	tool  *discover.Task
+	entry *Task
+	// members are set for the task of --serial.
+	members []Task
 }
 
 // Memo says what a remembered pass depends on.
@@ -87,13 +104,19 @@ type Stage struct {
 	Ready       *Ready   `json:"ready,omitempty"`
 	// Tool is a program that must be installed.
 	Tool string `json:"tool,omitempty"`
+	// Dependency is set for a stage that comes from deps, and so gets no arguments.
+	Dependency bool `json:"dependency,omitempty"`
 	// Borrowed is set for a stage of another task, whose "$@" means that task's
 	// own arguments and not a check's paths. A check clears it where the stage
 	// would do nothing without them.
 	Borrowed bool `json:"-"`
 
-	task string
+	// task is the one that a task: stage names.
+	task reference
 	at   position
+	// isCalled is set on the use of a task that the call itself names.
+	isCalled bool
+	dotenv   []string
 	// via is the innermost task: stage that this one came through.
 	via *inclusion
 }
@@ -136,6 +159,9 @@ type Check struct {
 	Stages []Stage
 	Waived bool
 }
+
+// Dotenv lists the files of variables that a dependency brings for its own stages.
+func (s Stage) Dotenv() []string { return s.dotenv }
 
 // Command is the stage's command as a person would type it.
 func (s Stage) Command() string {

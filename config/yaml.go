@@ -17,9 +17,14 @@ const maxSize = 1 << 20
 // reader walks a YAML document. It keeps the first error and carries on, so
 // that the code which describes the file's shape need not check at every step.
 type reader struct {
-	file, dir, home string
-	lines           []string
-	err             *Error
+	// path is the file's, file is that as messages show it, and source as a task has it.
+	path, file, source string
+	// dir is where the paths in the file start.
+	dir, home string
+	space     *space
+	size      int64
+	lines     []string
+	err       *Error
 	// runes holds the lines that were looked at by column; one line may be the whole file.
 	runes map[int][]rune
 	// merging is how many merge keys deep the reader is.

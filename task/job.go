@@ -67,7 +67,8 @@ func (j Job) Concurrent() bool { return j.planned.Concurrent() }
 // Width is how many jobs of this one's call may run at once.
 func (j Job) Width() int { return j.planned.Site.Settings().Jobs }
 
-// Plan checks a call of the named tasks. It changes nothing.
+// Plan checks a call of the named tasks, among which NAME=value gives a parameter. It
+// changes nothing.
 func (e *Engine) Plan(ctx context.Context, names, args []string) ([]Job, error) {
 	return jobsOf(plan.Tasks(ctx, e.site(), names, args))
 }

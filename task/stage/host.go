@@ -131,7 +131,7 @@ func Argv(s config.Stage, args []string, env proc.Env) []string {
 			shell = []string{"/bin/sh", "-e", "-c"}
 		}
 	}
-	if s.Args != nil {
+	if s.Args != nil || s.Dependency {
 		args = s.Args
 	}
 	script := s.Run

@@ -2,9 +2,6 @@ package cli
 
 import (
 	"github.com/spf13/cobra"
-
-	"devtask/internal/text"
-	"devtask/task/record"
 )
 
 // Describe returns the tree of commands, for generating documentation.
@@ -14,16 +11,20 @@ func Describe() *cobra.Command {
 
 func (in *invocation) commands() *cobra.Command {
 	root := &cobra.Command{
-		Use:   "devtask [TASK...] [-- ARG...]",
+		Use:   "devtask [TASK...] [NAME=VALUE...] [-- ARG...]",
 		Short: "Run tasks in git worktrees of their own, while you keep editing",
 		Long: `devtask runs each task in a detached git worktree, and never touches your files,
 index, branch or stash. What a task changes is saved as a branch or a patch, also
 when it fails or you press Ctrl-C.
 
 Tasks come from devtask.yaml, a Makefile, a justfile, a Taskfile, package.json,
-go.mod or Cargo.toml. With no task, devtask opens a picker.`,
+mise.toml, deno.json, go.mod, Cargo.toml, pyproject.toml or CMakeLists.txt. With
+no task, devtask opens a picker.`,
 		Example: `  devtask                       pick a task
   devtask lint test             run two tasks side by side
+  devtask --serial build test   run them in order, in one worktree
+  devtask deploy env=prod       give a task a parameter
+  devtask ./apps/web:test       run the task of another folder
   devtask test --from work      test a snapshot of your uncommitted work
   devtask test -- -run Login    pass arguments to the task
   devtask exec -- gofmt -w .    run one command, and save what it changes`,
@@ -72,35 +73,7 @@ go.mod or Cargo.toml. With no task, devtask opens a picker.`,
 			root.AddCommand(cmd)
 		}
 	}
-	root.SetHelpCommand(helpCommand(root))
+	root.SetHelpCommand(in.helpCommand(root))
 	root.AddCommand(in.completionCommand())
 	return root
-}
-
-func helpCommand(root *cobra.Command) *cobra.Command {
-	return &cobra.Command{
-		Use:       "help [COMMAND]",
-		Short:     "Explain a command",
-		GroupID:   "other",
-		Args:      takes(0, 1),
-		ValidArgs: commandNames(root),
-		RunE: func(_ *cobra.Command, args []string) error {
-			cmd, rest, _ := root.Find(args)
-			if len(rest) > 0 {
-				name := rest[0]
-				return record.CodeUsage.Errorf("there is no command %q.%s To see a task: devtask %s --dry-run",
-					name, text.Suggest(name, commandNames(root)), name)
-			}
-			cmd.InitDefaultHelpFlag()
-			return cmd.Help()
-		},
-	}
-}
-
-func commandNames(root *cobra.Command) []string {
-	var names []string
-	for _, cmd := range root.Commands() {
-		names = append(names, cmd.Name())
-	}
-	return names
 }

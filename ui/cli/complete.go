@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"devtask/config"
 	"devtask/internal/text"
 	"devtask/task"
 	"devtask/task/record"
@@ -68,7 +69,13 @@ func described(name, description string) cobra.Completion {
 func (in *invocation) completeTasks(
 	cmd *cobra.Command, args []string, typed string,
 ) ([]cobra.Completion, cobra.ShellCompDirective) {
-	return in.complete(cmd, typed, func(e *task.Engine) (choices []cobra.Completion) {
+	choices, directive := in.complete(cmd, typed, func(e *task.Engine) (choices []cobra.Completion) {
+		if address, isAddress := config.ParseAddress(typed + "x"); isAddress {
+			return tasksOfFolder(e, address.Folder)
+		}
+		for _, word := range args {
+			choices = append(choices, paramChoices(e, word, args, typed)...)
+		}
 		for _, t := range e.Project.Tasks {
 			if !slices.Contains(args, t.Name) {
 				choices = append(choices, described(t.Name, t.Desc))
@@ -76,6 +83,41 @@ func (in *invocation) completeTasks(
 		}
 		return choices
 	})
+	// The value follows at once.
+	if len(choices) == 1 && strings.HasSuffix(strings.Split(choices[0], "\t")[0], "=") {
+		directive |= cobra.ShellCompDirectiveNoSpace
+	}
+	return choices, directive
+}
+
+// paramChoices offers the parameters of a task that the words have not given, or the values
+// of the one that is being typed.
+func paramChoices(e *task.Engine, name string, words []string, typed string) (choices []cobra.Completion) {
+	t, err := e.Project.Task(name)
+	if err != nil {
+		return nil
+	}
+	bound, _ := e.Project.Describe(t) // a task that is broken offers nothing
+	for _, param := range bound.Params {
+		start := param.Name + "="
+		switch {
+		case slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, start) }):
+		case strings.HasPrefix(typed, start):
+			for _, choice := range param.Choices {
+				choices = append(choices, start+text.Safe(choice))
+			}
+		default:
+			choices = append(choices, described(start, strings.TrimSpace(param.Desc+" "+paramTerms(param))))
+		}
+	}
+	return choices
+}
+
+func tasksOfFolder(e *task.Engine, folder string) (choices []cobra.Completion) {
+	for _, t := range e.Project.TasksIn(folder) {
+		choices = append(choices, described(folder+":"+t.Name, t.Desc))
+	}
+	return choices
 }
 
 func (in *invocation) completeRuns(

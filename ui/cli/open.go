@@ -45,7 +45,7 @@ func (in *invocation) open(cmd *cobra.Command, lenient bool) (*task.Engine, erro
 	for _, warning := range e.Project.Warnings {
 		in.note("Warning: " + warning)
 	}
-	if _, taskErr := e.Project.Task(cmd.Name()); taskErr == nil && cmd.HasParent() {
+	if _, isTask := e.Project.Listed(cmd.Name()); isTask && cmd.HasParent() {
 		const hidden = "%q is a command, so it wins over your task of that name. To run the task: devtask run %s"
 		in.note(fmt.Sprintf(hidden, cmd.Name(), cmd.Name()))
 	}

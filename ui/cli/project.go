@@ -35,6 +35,19 @@ type listedTask struct {
 	Source  string   `json:"source"`
 	Aliases []string `json:"aliases,omitempty"`
 	Stages  []string `json:"stages"`
+	// Params include those of the tasks that it runs.
+	Params []config.Param `json:"params,omitempty"`
+}
+
+func listingOf(b config.Bound) listedTask {
+	t := b.Task
+	one := listedTask{
+		Version: record.Version, Name: t.Name, Desc: t.Desc, Source: t.Source, Aliases: t.Aliases, Params: b.Params,
+	}
+	for _, s := range b.Stages {
+		one.Stages = append(one.Stages, s.Name)
+	}
+	return one
 }
 
 func (in *invocation) list(e *task.Engine) error {
@@ -44,16 +57,18 @@ func (in *invocation) list(e *task.Engine) error {
 	var listed []listedTask
 	var rows [][]string
 	for _, t := range e.Project.Tasks {
-		one := listedTask{Version: record.Version, Name: t.Name, Desc: t.Desc, Source: t.Source, Aliases: t.Aliases}
-		stages, _ := e.Project.Stages(t) // loading has checked them
-		for _, s := range stages {
-			one.Stages = append(one.Stages, s.Name)
+		described, err := e.Project.Describe(t)
+		if err != nil {
+			return err
 		}
-		about := t.Desc
-		if about == "" && len(stages) > 1 {
+		one, stages, about := listingOf(described), described.Stages, t.Desc
+		if about == "" && (len(stages) > 1 || stages[0].Dependency) {
 			about = strings.Join(one.Stages, ", ")
 		} else if about == "" && stages[0].Tool == "" {
 			about = text.FirstLine(stages[0].Command())
+		}
+		if len(one.Params) > 0 {
+			about = strings.TrimSpace(about + "  " + paramsUsage(one.Params))
 		}
 		if len(t.Aliases) > 0 {
 			about += " (also: " + strings.Join(t.Aliases, ", ") + ")"

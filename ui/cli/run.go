@@ -14,7 +14,7 @@ import (
 
 func (in *invocation) runCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "run TASK... [-- ARG...]", Short: "Run tasks, each in its own worktree",
+		Use: "run TASK... [NAME=VALUE...] [-- ARG...]", Short: "Run tasks, each in its own worktree",
 		Long: "Run tasks side by side, each in its own worktree. The word run can be left out,\n" +
 			"unless a task has the name of a command.",
 		Example: "  devtask run fmt\n  devtask run test --each main..HEAD\n  devtask run test --watch",

@@ -65,11 +65,11 @@ func again(ctx context.Context, s *site.Site, run record.Run, kind record.Kind) 
 	if err != nil {
 		return nil, request{}, err
 	}
-	t, stages, err := taskOf(s.Project, run)
+	bound, err := taskOf(s, run)
 	if err != nil {
 		return nil, request{}, err
 	}
-	t, notices, err := keepGuards(s, t, run)
+	t, notices, err := keepGuards(s, bound.Task, run)
 	if err != nil {
 		return nil, request{}, err
 	}
@@ -86,31 +86,55 @@ func again(ctx context.Context, s *site.Site, run record.Run, kind record.Kind) 
 	if s.Overrides.Mirror() == config.On {
 		settings.From = config.FromWork
 	}
-	artifacts := slices.Concat(artifactsOf(t, settings), run.Call.Artifacts)
-	slices.Sort(artifacts)
-	return s, request{
-		kind: kind, task: t, settings: settings, phases: []Stages{stages},
-		args: run.Call.Args, argv: run.Call.Argv, only: run.Call.Only, artifacts: slices.Compact(artifacts),
-		earlier: Earlier{Run: run.ID}, notices: notices,
-		start: startOf(s, t, stages, run.Call.Start), stdin: t.Found,
-	}, nil
+	bound.Task, bound.Notices = t, notices
+	r := requestFor(s, kind, bound, settings)
+	r.artifacts = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.artifacts, run.Call.Artifacts))))
+	r.args, r.argv, r.only = run.Call.Args, run.Call.Argv, run.Call.Only
+	r.earlier, r.start, r.stdin = Earlier{Run: run.ID}, startOf(s, r, run.Call.Start), t.Found
+	return s, r, nil
 }
 
 // taskOf is what a run ran, as today's config has it.
-func taskOf(project *config.Project, run record.Run) (config.Task, []config.Stage, error) {
+func taskOf(s *site.Site, run record.Run) (config.Bound, error) {
 	if run.Call.IsCommand() {
-		t, stages := project.Exec(run.Task, run.Call.Argv)
+		t, stages := s.Project.Exec(run.Task, run.Call.Argv)
 		if len(run.Stages) > 0 && run.Stages[0].Cwd != "." {
 			stages[0].Dir = run.Stages[0].Cwd
 		}
-		return t, stages, nil
+		return config.Bound{Task: t, Stages: stages}, nil
 	}
-	t, err := project.Task(run.Task)
+	t, err := taskAgain(s, run)
 	if err != nil {
-		return t, nil, err
+		return config.Bound{}, err
 	}
-	stages, err := project.Stages(t)
-	return t, stages, err
+	bound, err := bindAll([]called{{s, t}}, config.Given{Variables: run.Call.Params, Args: run.Call.Args})
+	if err != nil {
+		return config.Bound{}, err
+	}
+	return bound[0], nil
+}
+
+func taskAgain(s *site.Site, run record.Run) (t config.Task, err error) {
+	addresses := run.Call.Tasks
+	if addresses == nil {
+		return s.Project.TaskAgain(run.Task)
+	}
+	members := make([]config.Task, len(addresses))
+	for i, address := range addresses {
+		if members[i], err = s.Project.TaskAgain(address); err != nil {
+			return t, err
+		}
+	}
+	if len(members) == 1 {
+		return members[0].Named(run.Task), nil
+	}
+	// The earlier call may have chosen the base that they share.
+	overrides := s.Overrides
+	if overrides.From() == "" {
+		overrides = overrides.WithFrom(cmp.Or(config.From(run.Call.From), config.FromWork))
+	}
+	t, err = s.Project.Serial(members, overrides.Isolated())
+	return t.Named(run.Task), err
 }
 
 // carriedStages are those of a run that need not run again.

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"devtask/config"
 	"devtask/internal/git"
+	"devtask/internal/proc"
 	"devtask/task/internal/site"
 	"devtask/task/record"
 )
@@ -20,6 +22,8 @@ type Planned struct {
 
 // request is what a command asks for.
 type request struct {
+	// site is set where one call has requests at several.
+	site *site.Site
 	kind record.Kind
 	// id is empty unless refs have been made for the run already.
 	id       record.ID
@@ -32,6 +36,7 @@ type request struct {
 	stdin bool
 
 	args, argv []string
+	params     []string
 	only       []string
 	artifacts  []string
 	// fixed is the base, if that is known.
@@ -79,7 +84,10 @@ func check(ctx context.Context, s *site.Site, r request) (checked, error) {
 	}
 	common := s.Project.Inherit(config.Stage{})
 	provided := Provided{Args: r.args, Argv: r.argv, Dotenv: dotenv, Env: common.Env, Shell: common.Shell}
-	provided.Stdin = r.stdin
+	provided.Stdin, provided.Params = r.stdin, r.params
+	if provided.StageDotenv, err = stageDotenv(r.phases, s.Env); err != nil {
+		return checked{}, err
+	}
 	// The workspace describes the config's own repository, so a task in another gets none.
 	if r.task.Repo == "" {
 		provided.Workspace = Workspace(s.Project.Workspace)
@@ -98,6 +106,7 @@ func (c checked) plan(r request) Planned {
 		Kind:     r.kind,
 		Task:     r.task.Name,
 		Desc:     r.task.Desc,
+		Called:   addressesOf(r.task),
 		Place:    c.placing.place,
 		Base:     BaseOf(r.settings),
 		Provided: c.provided,
@@ -154,4 +163,41 @@ func isMirror(r request) bool {
 		return r.fixed.Mirror
 	}
 	return wanted && r.settings.From == config.FromWork
+}
+
+// addressesOf is nil for a task that its name finds again from any folder.
+func addressesOf(t config.Task) []string {
+	if addresses := t.Addresses(); !slices.Equal(addresses, []string{t.Name}) {
+		return addresses
+	}
+	return nil
+}
+
+// stageDotenv reads the files that dependencies bring for their own stages. It leaves out
+// what the environment overrules.
+func stageDotenv(phases []Stages, env proc.Env) (map[string]proc.Env, error) {
+	var byStage map[string]proc.Env
+	byFiles := map[string]proc.Env{}
+	for _, s := range slices.Concat(phases...) {
+		if len(s.Dotenv()) == 0 {
+			continue
+		}
+		files := strings.Join(s.Dotenv(), "\x00")
+		if _, isRead := byFiles[files]; !isRead {
+			read, err := config.ReadDotenv(s.Dotenv(), env)
+			if err != nil {
+				return nil, err
+			}
+			byFiles[files] = slices.DeleteFunc(read, func(pair string) bool {
+				name, _, _ := strings.Cut(pair, "=")
+				_, isSet := env.Lookup(name)
+				return isSet
+			})
+		}
+		if byStage == nil {
+			byStage = map[string]proc.Env{}
+		}
+		byStage[s.Name] = byFiles[files]
+	}
+	return byStage, nil
 }

@@ -27,7 +27,7 @@ func Inspect(ctx context.Context, s *site.Site, run record.Run, commit git.Commi
 	t, stages := s.Project.Exec("inspect", argv)
 	t.Desc = fmt.Sprintf("changes made while inspecting %s", run.ID)
 	t.Repo = run.Call.Repo
-	if inspected, taskErr := s.Project.Task(run.Task); taskErr == nil {
+	if inspected, taskErr := taskAgain(s, run); taskErr == nil {
 		t.Allow, t.Dotenv = inspected.Allow, inspected.Dotenv
 	}
 	stages[0].Interactive = true

@@ -28,6 +28,8 @@ type Plan struct {
 	Kind    record.Kind `json:"kind"`
 	Task    string      `json:"task"`
 	Desc    string      `json:"desc,omitempty"`
+	// Called names the tasks as the config would, if Task does not.
+	Called []string `json:"called,omitempty"`
 
 	Place    Place    `json:"place"`
 	Base     Base     `json:"base"`
@@ -60,7 +62,7 @@ type Place struct {
 	Repo     string `json:"repo,omitempty"`
 	// Found is set for a task of another tool.
 	Found bool `json:"found,omitempty"`
-	// Start is the folder below Project that it was called from, if its tool can start there.
+	// Start is the folder, below that of its stage, that it was called from, if its tool can start there.
 	Start string `json:"start,omitempty"`
 	// A run in place runs in Dir, which lies in Root.
 	Root string `json:"root,omitempty"`
@@ -84,6 +86,10 @@ type Provided struct {
 	// Argv is the command of `devtask exec`.
 	Argv   []string `json:"argv,omitempty"`
 	Dotenv proc.Env `json:"dotenv,omitempty"`
+	// StageDotenv has, by stage, the variables from the files of a dependency.
+	StageDotenv map[string]proc.Env `json:"stageDotenv,omitempty"`
+	// Params are the values of the call, as NAME=value. The stages have them already.
+	Params []string `json:"params,omitempty"`
 	// Stdin is set when the task gets devtask's own input.
 	Stdin bool `json:"stdin,omitempty"`
 	// Env and Shell are the config's, for the commands that devtask adds.

@@ -9,6 +9,7 @@ import (
 	"devtask/config"
 	"devtask/internal/disk"
 	"devtask/internal/ecosystem"
+	"devtask/internal/text"
 	"devtask/task/internal/site"
 	"devtask/task/record"
 )
@@ -16,52 +17,82 @@ import (
 // maxEach bounds the commits of --each.
 const maxEach = 1000
 
-// Tasks plans a call of the named tasks.
-func Tasks(ctx context.Context, s *site.Site, names, args []string) ([]Planned, error) {
+// Tasks plans a call. Its words are tasks and NAME=value, and args are those after "--".
+func Tasks(ctx context.Context, s *site.Site, words, args []string) ([]Planned, error) {
 	if s.ConfigErr != nil {
 		return nil, s.ConfigErr
 	}
-	var requests []request
-	for _, name := range names {
-		t, err := s.Project.Task(name)
-		if err != nil {
-			return nil, err
-		}
-		if slices.ContainsFunc(requests, func(r request) bool { return r.task.Name == t.Name }) {
-			continue
-		}
-		stages, err := s.Project.Stages(t)
-		if err != nil {
-			return nil, err
-		}
-		if len(args) > 0 && !slices.ContainsFunc(stages, config.Stage.TakesArgs) {
-			return nil, record.CodeUsage.Errorf(
-				`task %q takes no arguments, so they would be ignored; put "$@" in its command where they belong`,
-				t.Name)
-		}
-		settings := s.SettingsOf(t)
-		requests = append(requests, request{
-			kind: kindOf(s, record.KindRun), task: t, settings: settings, phases: []Stages{stages},
-			args: args, artifacts: artifactsOf(t, settings), start: startOf(s, t, stages, calledFrom(s)),
-		})
+	tasks, variables, err := readCall(ctx, s, words)
+	if err != nil {
+		return nil, err
 	}
-	if len(requests) == 1 {
-		requests[0].stdin = requests[0].task.Found && requests[0].kind == record.KindRun
+	if s.Settings().Serial && len(tasks) > 1 {
+		if err = checkTakeArgs(tasks, args); err != nil {
+			return nil, err
+		}
+		if tasks, err = inSeries(s, tasks); err != nil {
+			return nil, err
+		}
+	}
+	bound, err := bindAll(tasks, config.Given{Variables: variables, Args: args})
+	if err = cmp.Or(err, checkTakeArgs(tasks, args)); err != nil {
+		return nil, err
+	}
+	requests := make([]request, len(tasks))
+	for i, one := range tasks {
+		r := requestFor(one.site, kindOf(s, record.KindRun), bound[i], one.site.SettingsOf(one.task))
+		r.args, r.start = args, startOf(one.site, r, calledFrom(one.site, r))
+		r.stdin = len(tasks) == 1 && r.task.Found && r.kind == record.KindRun
+		requests[i] = r
 	}
 	return buildAll(ctx, s, requests)
 }
 
-// calledFrom is the current folder, as a path from the one in which stages run.
-func calledFrom(s *site.Site) string {
+func requestFor(s *site.Site, kind record.Kind, b config.Bound, settings config.Settings) request {
+	return request{
+		site: s, kind: kind, task: b.Task, settings: settings, phases: []Stages{b.Stages},
+		params: b.Values, artifacts: artifactsOf(b.Task, settings), notices: b.Notices,
+	}
+}
+
+func checkTakeArgs(tasks []called, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	for _, one := range tasks {
+		described, err := one.site.Project.Describe(one.task)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(described.Stages, config.Stage.TakesArgs) {
+			continue
+		}
+		advice := `put "$@" in its command where they belong`
+		if len(described.Params) > 0 {
+			advice = "its parameters go before --, as in: devtask " + text.Quote(one.task.Name) + " " +
+				described.Params[0].Name + "=VALUE"
+		}
+		return record.CodeUsage.Errorf("task %q takes no arguments, so they would be ignored; %s", one.task.Name, advice)
+	}
+	return nil
+}
+
+// toolStage is the one in which a found task's tool runs. It comes behind its dependencies.
+func (r request) toolStage() config.Stage { return r.phases[0][len(r.phases[0])-1] }
+
+// calledFrom is the current folder, as a path from that of a found task's tool.
+func calledFrom(s *site.Site, r request) string {
 	_, dir := s.InPlace()
-	rel, _ := filepath.Rel(dir, s.Dir)
+	rel, _ := filepath.Rel(filepath.Join(dir, r.toolStage().Dir), s.Dir)
 	return rel
 }
 
 // startOf is folder, if the task is a found one whose tool finds its file from there.
-func startOf(s *site.Site, t config.Task, stages []config.Stage, folder string) string {
+func startOf(s *site.Site, r request, folder string) string {
 	_, dir := s.InPlace()
-	if !t.Found || folder == "." || !ecosystem.Reaches(stages[0].Tool, dir, folder) {
+	isOneTool := r.task.Found && len(r.task.Addresses()) == 1
+	if tool := r.toolStage(); !isOneTool || folder == "." ||
+		!ecosystem.Reaches(tool.Tool, filepath.Join(dir, tool.Dir), folder) {
 		return ""
 	}
 	return folder
@@ -76,7 +107,7 @@ func Exec(ctx context.Context, s *site.Site, argv []string) ([]Planned, error) {
 	}
 	settings := s.Settings()
 	return buildAll(ctx, s, []request{{
-		kind: kindOf(s, record.KindExec), task: t, settings: settings, phases: []Stages{stages},
+		site: s, kind: kindOf(s, record.KindExec), task: t, settings: settings, phases: []Stages{stages},
 		argv: argv, artifacts: artifactsOf(t, settings),
 	}})
 }
@@ -96,7 +127,7 @@ func buildAll(ctx context.Context, s *site.Site, requests []request) ([]Planned,
 	checks := make([]checked, len(requests))
 	for i, r := range requests {
 		var err error
-		if checks[i], err = check(ctx, s, r); err != nil {
+		if checks[i], err = check(ctx, r.site, r); err != nil {
 			return nil, err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 
 	"devtask/config"
@@ -13,6 +14,7 @@ import (
 	"devtask/internal/ecosystem"
 	"devtask/internal/proc"
 	"devtask/internal/text"
+	"devtask/task/record"
 	"devtask/task/stage"
 	"devtask/worktree"
 )
@@ -38,8 +40,12 @@ func (s *starter) adapt(ctx context.Context, configured config.Stage, start stag
 		return s.fitToTree(ctx, start)
 	}
 	project := start.Dir
-	start.Dir = s.folder(configured.Tool, project)
-	start.Stdin = s.plan.Provided.Stdin
+	isCalledTool := s.plan.Place.Found && configured.Tool != "" && !configured.Dependency
+	if isCalledTool {
+		start.Dir = s.folder(configured, project)
+		start.Stdin = s.plan.Provided.Stdin
+	}
+	start.Env = s.withOwnDotenv(configured, start.Env)
 	start = s.fitToTree(ctx, start)
 	places, inTree := s.counterparts()
 	if inTree && !s.warned {
@@ -47,7 +53,7 @@ func (s *starter) adapt(ctx context.Context, configured config.Stage, start stag
 		s.warnOfStrays(places.strays(start.Env), configured)
 	}
 	instead, env := s.withoutManager(configured, project, start.Env)
-	if found, args := s.plan.Place.Found, s.plan.Provided.Args; found && len(args) > 0 {
+	if args := s.plan.Provided.Args; isCalledTool && len(args) > 0 {
 		if ecosystem.IsPythonTool(instead.Tool) {
 			instead.Tool, instead.Run = ecosystem.PythonCommandFrom(instead.Tool, instead.Run, project, start.Dir, args)
 		}
@@ -57,6 +63,19 @@ func (s *starter) adapt(ctx context.Context, configured config.Stage, start stag
 	}
 	start.Instead, start.Env = &instead, env
 	return start
+}
+
+// withOwnDotenv adds the variables from a dependency's files, below those of its env.
+func (s *starter) withOwnDotenv(configured config.Stage, env proc.Env) proc.Env {
+	own := s.plan.Provided.StageDotenv[configured.Name]
+	if len(own) == 0 {
+		return env
+	}
+	return env.With(slices.DeleteFunc(slices.Clone(own), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		_, isConfigured := proc.Env(configured.Env).Lookup(name)
+		return isConfigured || strings.HasPrefix(name, "DEVTASK_")
+	})...)
 }
 
 func (s *starter) fitToTree(ctx context.Context, start stage.Start) stage.Start {
@@ -114,10 +133,10 @@ func (r run) filesOfUser() string {
 
 // folder is the counterpart of where a found task was called, if its tool finds the
 // project in dir from there.
-func (s *starter) folder(tool, dir string) string {
+func (s *starter) folder(found config.Stage, dir string) string {
 	below := s.plan.Place.Start
-	reaches := ecosystem.Reaches(tool, dir, below)
-	if from := s.argumentsFolder(); from != "" {
+	reaches := ecosystem.Reaches(found.Tool, dir, below)
+	if from := s.argumentsFolder(found); from != "" {
 		below, reaches = from, ecosystem.ReachesPython(dir, from)
 	}
 	if below == "" || !reaches {
@@ -127,7 +146,7 @@ func (s *starter) folder(tool, dir string) string {
 		return dir
 	}
 	start := filepath.Join(dir, below)
-	entries, err := os.ReadDir(filepath.Join(s.plan.Place.Project, below))
+	entries, err := os.ReadDir(filepath.Join(s.plan.Place.Project, found.Dir, below))
 	if s.tree != nil && s.isOnUsersWork() && err == nil && len(entries) == 0 {
 		_ = os.MkdirAll(start, 0o777) // a snapshot holds no empty folder
 	}
@@ -139,20 +158,22 @@ func (s *starter) folder(tool, dir string) string {
 
 // argumentsFolder is the folder below the project from which a found Python task was given
 // its arguments. It is empty if there are none, so that the task covers the whole project.
-func (r run) argumentsFolder() string {
+func (r run) argumentsFolder(found config.Stage) string {
 	p := r.plan
-	if !p.Place.Found || len(p.Provided.Args) == 0 || !ecosystem.IsPythonTool(p.Stages()[0].Tool) {
+	if len(p.Provided.Args) == 0 || !ecosystem.IsPythonTool(found.Tool) {
 		return ""
 	}
 	_, project := r.site.InPlace()
 	folder, _ := filepath.Rel(project, r.site.Dir)
 	if p.Earlier.Run != "" {
 		earlier, err := r.site.Store.Load(p.Earlier.Run)
-		if err != nil || len(earlier.Stages) == 0 {
+		at := slices.IndexFunc(earlier.Stages, func(s record.Stage) bool { return s.Name == found.Name })
+		if err != nil || at < 0 {
 			return ""
 		}
-		folder = earlier.Stages[0].Cwd
+		folder = earlier.Stages[at].Cwd
 	}
+	folder, _ = filepath.Rel(filepath.Join(project, found.Dir), filepath.Join(project, folder))
 	if folder == "." {
 		return ""
 	}

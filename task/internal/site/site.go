@@ -159,6 +159,25 @@ func (s *Site) projectFolder() string {
 // Reopen looks at the repository and the config anew.
 func (s *Site) Reopen(ctx context.Context) (*Site, error) { return Open(ctx, s.Options) }
 
+// In is the site of the same call for another folder of the repository, with its config.
+func (s *Site) In(ctx context.Context, dir string) (*Site, error) {
+	other := *s
+	other.Dir, other.ConfigFile = dir, ""
+	top := ""
+	if s.Repo != nil {
+		top = s.Root()
+	}
+	if err := other.loadProject(ctx, top); err != nil {
+		return nil, err
+	}
+	if s.Repo != nil {
+		repo := *s.Repo
+		other.Repo = &repo
+		repo.Folder = other.projectFolder()
+	}
+	return &other, other.ConfigErr
+}
+
 // ReopenFor opens the site as it was for a run, with today's config.
 func (s *Site) ReopenFor(ctx context.Context, run record.Run) (*Site, error) {
 	options := s.Options

@@ -1,0 +1,174 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"devtask/internal/proc"
+	"devtask/internal/text"
+)
+
+// Given is what a call hands to its tasks.
+type Given struct {
+	// Variables are the words of the form NAME=value, and Args those after "--".
+	Variables, Args []string
+}
+
+// Bound is a task with what a call gave it.
+type Bound struct {
+	// Task also has the artifacts and the outputs of its dependencies.
+	Task   Task
+	Stages []Stage
+	// Params are the task's own and those of the tasks that it runs.
+	Params []Param
+	// Values are the variables that it took, and its own defaults, as NAME=value.
+	Values  []string
+	Notices []string
+
+	takesAny bool
+}
+
+// Takes reports whether the task has a use for a variable.
+func (b Bound) Takes(name string) bool { return b.takesAny || b.hasParam(name) }
+
+func (b Bound) hasParam(name string) bool { return slices.Contains(ParamNames(b.Params), name) }
+
+// Bind expands a task for a call. A variable that it does not take is left out of Values.
+func (p *Project) Bind(t Task, given Given) (Bound, error) {
+	return (&expansion{project: p, given: given, isCall: true}).bound(t)
+}
+
+// Describe is Bind for no call: a required parameter stays empty.
+func (p *Project) Describe(t Task) (Bound, error) { return (&expansion{project: p}).bound(t) }
+
+func (x *expansion) bound(t Task) (Bound, error) {
+	stages, err := x.ofTask(t)
+	if err != nil {
+		return Bound{}, err
+	}
+	b := Bound{Stages: stages, Params: x.params, Notices: x.notices, takesAny: x.takesAny}
+	values, _, _ := t.resolve(x.given.Variables)
+	for _, pair := range x.given.Variables {
+		if name, _, _ := strings.Cut(pair, "="); b.Takes(name) {
+			values = values.With(pair)
+		}
+	}
+	for _, arg := range x.given.Args {
+		if name, _, _ := strings.Cut(arg, "="); IsVariable(arg) && b.hasParam(name) {
+			b.Notices = append(b.Notices, fmt.Sprintf("After --, %s is an argument and sets no parameter. "+
+				"To set it, put it before --.", text.Quote(arg)))
+		}
+	}
+	// Outputs narrow what is brought home, so a task that names none keeps all.
+	takesOutputs := t.stages == nil || len(t.Outputs) > 0
+	for _, other := range x.brought {
+		t.Artifacts, t.Products = union(t.Artifacts, other.Artifacts), union(t.Products, other.Products)
+		if takesOutputs {
+			t.Outputs = union(t.Outputs, other.Outputs)
+		}
+	}
+	b.Task, b.Values = t, values
+	return b, nil
+}
+
+func union[T comparable](a, b []T) []T {
+	for _, one := range b {
+		if !slices.Contains(a, one) {
+			a = append(slices.Clip(a), one)
+		}
+	}
+	return a
+}
+
+// binding is the values with which one task runs.
+type binding struct {
+	// own are for its commands. Unset are the parameters that have no value.
+	own   proc.Env
+	unset []Param
+	// passed are for the tasks that it runs in its turn.
+	passed proc.Env
+}
+
+// bind gives a task its values: those that its use names, or else those of the tasks
+// around it, or else its defaults.
+func (x *expansion) bind(t Task, use Stage, around proc.Env) (b binding, err error) {
+	named := proc.Env(use.task.params)
+	b.passed = around
+	if len(named) > 0 {
+		b.passed = around.With(named...)
+	}
+	if t.Found && t.Params == nil { // its tool takes any
+		b.own = named
+		if use.isCalled {
+			b.own, x.takesAny = x.given.Variables, true
+		}
+		return b, nil
+	}
+	for _, pair := range named {
+		if name, _, _ := strings.Cut(pair, "="); !slices.Contains(ParamNames(t.Params), name) {
+			return b, use.at.locate(UnknownParam(t.Name, name, t.Params))
+		}
+	}
+	if len(t.Params) == 0 {
+		return b, nil
+	}
+	if b.own, b.unset, err = t.resolve(b.passed); err != nil {
+		return b, x.wrongValue(t, use, err)
+	}
+	b.passed = b.passed.With(b.own...)
+	for _, param := range t.Params {
+		_, isFixed := named.Lookup(param.Name)
+		if !isFixed && !slices.Contains(ParamNames(x.params), param.Name) {
+			x.params = append(x.params, param)
+		}
+	}
+	return b, x.checkRequired(t, use, b.unset)
+}
+
+func (x *expansion) wrongValue(t Task, use Stage, cause error) error {
+	at := use.at
+	if x.isCall { // the config's own values were checked when it was read
+		at = position{}
+	}
+	return at.errorf("in task %q, %v", t.Name, cause)
+}
+
+func (x *expansion) checkRequired(t Task, use Stage, unset []Param) error {
+	var missing []string
+	for _, param := range unset {
+		if param.Required {
+			missing = append(missing, param.example())
+		}
+	}
+	switch {
+	case len(missing) > 0 && x.inCheck:
+		return use.at.errorf("task %q needs %s, which no call gives a check. Add params here",
+			t.Name, strings.Join(missing, " "))
+	case len(missing) > 0 && x.isCall:
+		return &Error{lack: missingParam, Message: fmt.Sprintf("task %q needs %s. To see its parameters: devtask help %s",
+			t.Name, strings.Join(missing, " "), text.Quote(t.Name))}
+	}
+	return nil
+}
+
+// stagesWith returns a task's stages as written, and what they inherit, with its values.
+func (x *expansion) stagesWith(t Task, outer Stage, b binding, isCalled bool) ([]Stage, Stage) {
+	if t.tool == nil {
+		outer.Env = joined(outer.Env, b.own)
+		for _, param := range b.unset { // so that it does not come from the environment
+			outer.Env = joined(outer.Env, []string{param.Name + "="})
+		}
+		return t.stages, outer
+	}
+	var args []string
+	if !outer.Dependency {
+		args = x.given.Args
+	}
+	if isCalled {
+		x.notices = append(x.notices, t.tool.Notices(t.Name, args)...)
+	}
+	s := t.stages[0]
+	s.Run, s.Env = t.tool.Given(b.own, args)
+	return []Stage{s}, outer
+}

@@ -1,0 +1,218 @@
+package config
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"devtask/internal/disk"
+	"devtask/internal/text"
+)
+
+const (
+	maxIncludes     = 1000
+	maxIncludedSize = 8 << 20
+)
+
+// space is where the tasks of a file stand: under which names, in which folder, and with
+// what from the top of their file. That of the main config has only its project.
+type space struct {
+	project *Project
+	prefix  string
+	// folder is the path from the project's folder, or empty.
+	folder   string
+	shared   Task
+	settings layer
+	// hasConfig is set for a folder with a config of its own.
+	hasConfig bool
+	// outer is that of the file which includes this one.
+	outer *space
+}
+
+// include is an entry of the key include. Its path is absolute.
+type include struct {
+	prefix, path string
+	at           position
+}
+
+// contents is what a file declares of tasks.
+type contents struct {
+	tasks    []Task
+	aliases  []alias
+	includes []include
+}
+
+// includer adds the tasks of files to a project.
+type includer struct {
+	project *Project
+	// folders are the spaces whose found tasks count too.
+	folders []*space
+	// trail holds the files that are being read, from the outermost.
+	trail []string
+	done  map[[3]string]bool
+	size  int64
+}
+
+func (p *Project) newIncluder() *includer {
+	return &includer{project: p, done: map[[3]string]bool{}}
+}
+
+// add takes what the file at a path declares, and then reads those that it includes.
+func (in *includer) add(file string, c contents, where *space) error {
+	p := in.project
+	for _, t := range c.tasks {
+		t = where.place(t)
+		if first, taken := p.lookup(t.Name); taken {
+			return t.at.errorf("task %q is also declared at %s:%d. Rename one, or give its include a prefix",
+				t.Name, first.at.file, first.at.line)
+		}
+		p.byName[t.Name] = len(p.Tasks)
+		p.Tasks = append(p.Tasks, t)
+	}
+	for _, a := range c.aliases {
+		a.name = where.prefix + a.name
+		p.aliases = append(p.aliases, a)
+	}
+	in.trail = append(in.trail, disk.Resolve(file))
+	defer func() { in.trail = in.trail[:len(in.trail)-1] }()
+	for _, included := range c.includes {
+		if err := in.read(included, where); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// read adds a file, or a folder with its config and its found tasks.
+func (in *includer) read(i include, outer *space) (err error) {
+	p := in.project
+	where := *outer
+	where.prefix, where.outer = outer.prefix+i.prefix, outer
+	file := disk.Resolve(i.path)
+	isFolder := disk.IsDir(file)
+	if isFolder {
+		if where.folder, err = p.folderOf(file); err != nil {
+			return i.at.errorf("%v", err)
+		}
+		if file, err = configIn(file); err != nil {
+			return err
+		}
+		where.hasConfig = file != ""
+	} else if !disk.Exists(file) {
+		return i.at.errorf("there is no %s; the path starts at this file's folder", p.shown(i.path))
+	}
+	if at := slices.Index(in.trail, disk.Resolve(file)); at >= 0 && file != "" {
+		return i.at.errorf("files include each other in a cycle: %s. Remove one of these", in.cycleFrom(at))
+	}
+	key := [3]string{file, where.prefix, where.folder}
+	if in.done[key] { // two files may both need a third
+		return nil
+	}
+	in.done[key] = true
+	if len(in.done) > maxIncludes || in.size > maxIncludedSize {
+		return i.at.errorf("the config includes more than %d files, or %d MiB; call the tasks of a folder as ./DIR:TASK",
+			maxIncludes, maxIncludedSize>>20)
+	}
+	if isFolder {
+		in.folders = append(in.folders, &where)
+	}
+	if file == "" {
+		return nil
+	}
+	return in.readFile(file, &where, isFolder)
+}
+
+func (in *includer) readFile(file string, where *space, isFolders bool) error {
+	p := in.project
+	var c contents
+	var shared Task
+	settings := layer{}
+	r := p.newReader(file, where)
+	err := r.readFile(func(r *reader, root *yaml.Node) { c = r.included(root, &shared, settings, isFolders) })
+	if err != nil {
+		return err
+	}
+	in.size += r.size
+	shared.Artifacts = where.rooted(shared.Artifacts)
+	where.shared = shared.under(where.shared)
+	where.settings = settings.over(where.settings)
+	return in.add(file, c, where)
+}
+
+func (in *includer) cycleFrom(at int) string {
+	var names []string
+	for _, file := range slices.Concat(in.trail[at:], in.trail[at:at+1]) {
+		names = append(names, in.project.shown(file))
+	}
+	return strings.Join(names, " → ")
+}
+
+// place gives a task of a space its name, its folder and what its file declares for all.
+func (s *space) place(t Task) Task {
+	if s.outer == nil {
+		return t
+	}
+	t.Name = s.prefix + t.Name
+	if s.folder != "" && t.Repo == "" { // the paths of a task with a repo start at the top of that
+		t = s.moveDown(t)
+	}
+	t.folder = s.folder
+	if t.settings["jail"] == "" {
+		t.blankJail = cmp.Or(t.blankJail, s.shared.blankJail)
+	}
+	t.settings = t.settings.over(s.settings)
+	return t.under(s.shared)
+}
+
+// moveDown makes the paths of a task, which start at the space's folder, start at the project's.
+func (s *space) moveDown(t Task) Task {
+	t.defaults.Dir = path.Join(s.folder, t.defaults.Dir)
+	t.Artifacts, t.Scope = s.rooted(t.Artifacts), s.rooted(t.Scope)
+	t.Outputs, t.Products = s.rooted(t.Outputs), s.rooted(t.Products)
+	for i, input := range t.Inputs {
+		if filepath.IsLocal(input.Path) { // a run refuses any other
+			t.Inputs[i].Path = path.Join(s.folder, input.Path)
+		}
+	}
+	if t.Memo != nil {
+		t.Memo.Sources = s.rooted(t.Memo.Sources)
+		for i, command := range t.Memo.Key {
+			t.Memo.Key[i] = "cd " + text.Quote("./"+s.folder) + "\n" + command
+		}
+	}
+	return t
+}
+
+func (s *space) rooted(globs []string) []string {
+	if s.folder == "" || len(globs) == 0 {
+		return globs
+	}
+	return Rooted(s.folder, globs)
+}
+
+func (s *space) dir() string { return filepath.Join(s.project.Dir, s.folder) }
+
+// under gives a task what the top of its file declares for all.
+func (t Task) under(shared Task) Task {
+	t = t.sharing(shared)
+	t.defaults = inherit(shared.defaults, t.defaults)
+	return t
+}
+
+// over lays a layer over a weaker one.
+func (l layer) over(weaker layer) layer {
+	if len(weaker) == 0 {
+		return l
+	}
+	both := maps.Clone(weaker)
+	if l.impliesWork() {
+		delete(both, "from")
+	}
+	maps.Copy(both, l)
+	return both
+}
