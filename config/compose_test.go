@@ -53,7 +53,7 @@ func sketch(p *Project, call string) (string, error) {
 	var stages []string
 	for _, s := range bound.Stages {
 		line := fmt.Sprintf("%s@%s<%s{%s}", s.Name, s.Dir, strings.Join(s.Needs, ","), strings.Join(s.Env, ","))
-		stages = append(stages, strings.NewReplacer("@<{}", "", "@<", "<", "<{}", "", "<{", "{", "{}", "").Replace(line))
+		stages = append(stages, strings.NewReplacer("@<{}", "", "@<{", "{", "@<", "<", "<{}", "", "<{", "{", "{}", "").Replace(line))
 	}
 	inForce := p.guardsOf(t, Overrides{})
 	return strings.Join(stages, " "), p.CheckGuards(t, bound.Stages, Overrides{}, inForce)
@@ -98,7 +98,7 @@ func TestWhatACallExpandsTo(t *testing.T) {
 		{"once for each value", "all", "build{env=a} build-2{env=dev}",
 			tasks(build, "all: {deps: [{task: build, params: {env: a}}, build, {task: build, params: {env: dev}}]}")},
 
-		{"in order", "a c b", "a b<a c<b,a", tasks("a: x", "b: {deps: a, run: x}", "c: {deps: [b, a], run: x}")},
+		{"in order", "a c b", "a b<a c<a,b", tasks("a: x", "b: {deps: a, run: x}", "c: {deps: [b, a], run: x}")},
 		{"in order, with dependencies behind the task before", "z b", "z a<z b<a",
 			tasks("z: x", "a: x", "b: {deps: a, run: x}")},
 

@@ -67,12 +67,12 @@ func asWritten(value string) (string, error) { return value, nil }
 func (r *reader) oneLine(n *yaml.Node) string { return strings.Join(strings.Fields(r.scalar(n)), " ") }
 
 // deps reads the names of tasks, each of which may be a mapping with params.
-func (r *reader) deps(n *yaml.Node) []reference {
-	var deps []reference
+func (r *reader) deps(n *yaml.Node) []mention {
+	var deps []mention
 	for _, item := range items(n) {
-		dep := reference{space: r.space, at: r.atNode(item)}
+		dep := mention{space: r.space, at: r.atNode(item)}
 		if item.Kind == yaml.MappingNode {
-			r.mapping(item, "in a dependency", r.referenceFields(&dep))
+			r.mapping(item, "in a dependency", r.mentionFields(&dep))
 		} else {
 			dep.name = value(r, item, parseName)
 		}
@@ -84,7 +84,7 @@ func (r *reader) deps(n *yaml.Node) []reference {
 	return deps
 }
 
-func (r *reader) referenceFields(to *reference) fields {
+func (r *reader) mentionFields(to *mention) fields {
 	return fields{
 		"task":   func(n *yaml.Node) { to.name = value(r, n, parseName) },
 		"params": func(n *yaml.Node) { to.params = r.values(n) },

@@ -116,7 +116,7 @@ func (r *reader) graphFields(s *Stage) fields {
 }
 
 func (r *reader) checkFields(s *Stage) fields {
-	known := r.referenceFields(&s.task)
+	known := r.mentionFields(&s.task)
 	known["ready"] = func(n *yaml.Node) { s.Ready = r.ready(n) }
 	return known
 }

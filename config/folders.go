@@ -202,17 +202,17 @@ func (p *Project) taskAt(a Address, start string) (Task, error) {
 	return Task{}, &Error{Message: message, lack: absentTask}
 }
 
-// tasks is the task of a reference, or those of the folders that its glob matches.
-func (r reference) tasks() ([]reference, error) {
+// tasks is the task of a mention, or those of the folders that its glob matches.
+func (r mention) tasks() ([]mention, error) {
 	address, isAddress := ParseAddress(r.name)
 	if !isAddress {
-		return []reference{r}, nil
+		return []mention{r}, nil
 	}
 	addresses, isGlob, err := address.Expand(r.space.dir(), r.space.project.search.Root)
 	if err != nil || !isGlob {
-		return []reference{r}, r.at.locate(err)
+		return []mention{r}, r.at.locate(err)
 	}
-	var all []reference
+	var all []mention
 	for _, one := range addresses {
 		r.name = one.String()
 		if _, err = r.task(); !IsAbsent(err) {

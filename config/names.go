@@ -15,8 +15,8 @@ import (
 // A name in the config means the same wherever devtask is called. A name in a call may
 // mean the found task of a nearer folder.
 
-// reference is a task's name where a file has it, with the values that it gives the task.
-type reference struct {
+// mention is a task's name where a file has it, with the values that it gives the task.
+type mention struct {
 	name   string
 	params []string
 	space  *space
@@ -75,12 +75,12 @@ func (p *Project) TaskAgain(address string) (Task, error) {
 	if p.main == nil { // a Project that was not loaded
 		return p.Task(address)
 	}
-	return reference{name: address, space: p.main}.task()
+	return mention{name: address, space: p.main}.task()
 }
 
-// task looks in the reference's own file first, and then in those that include it. A
+// task looks in the mention's own file first, and then in those that include it. A
 // leading colon starts at the main config.
-func (r reference) task() (Task, error) {
+func (r mention) task() (Task, error) {
 	for where := r.space; where != nil; where = where.outer {
 		if t, found := where.project.lookup(where.prefix + r.name); found {
 			return t, nil

@@ -48,7 +48,7 @@ type Task struct {
 
 	// stages is nil for a task with no command.
 	stages   []Stage
-	deps     []reference
+	deps     []mention
 	defaults Stage
 	settings layer
 	at       position
@@ -112,7 +112,7 @@ type Stage struct {
 	Borrowed bool `json:"-"`
 
 	// task is the one that a task: stage names.
-	task reference
+	task mention
 	at   position
 	// isCalled is set on the use of a task that the call itself names.
 	isCalled bool
