@@ -81,11 +81,10 @@ func (taken names) claim(wanted string) string {
 // stage reads a command or a mapping. extra gives the keys that only a stage in
 // this place has.
 func (r *reader) stage(n *yaml.Node, where string, extra func(*Stage) fields) Stage {
-	s := Stage{at: r.atNode(n)}
 	if n.Kind != yaml.MappingNode {
-		s.Run = value(r, n, parseCommand)
-		return s
+		return Stage{at: r.atNode(n), Run: value(r, n, parseCommand)}
 	}
+	s := Stage{at: r.atNode(n)}
 	known := r.inheritable(&s)
 	known["name"] = func(n *yaml.Node) { s.Name = value(r, n, parseName) }
 	known["run"] = func(n *yaml.Node) { s.Run = value(r, n, parseCommand) }

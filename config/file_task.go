@@ -8,24 +8,31 @@ import (
 )
 
 func (r *reader) tasks(n *yaml.Node, c *contents) []Task {
-	var tasks []Task
-	for _, e := range r.entries(n, "task", "in tasks") {
-		tasks = append(tasks, r.task(e, c))
+	entries := r.entries(n, "task", "in tasks")
+	tasks := make([]Task, len(entries))
+	// The fields are costly to make, so they all fill in this one task.
+	var t Task
+	settings := layer{}
+	known := r.taskFields(&t, c)
+	maps.Copy(known, r.settings(settings, topAndTask, &t))
+	maps.Copy(known, r.inheritable(&t.defaults))
+	for i, e := range entries {
+		t = Task{Name: value(r, e.key, parseName), Source: r.source, at: r.atNode(e.key)}
+		if e.value.Kind == yaml.MappingNode {
+			r.mapping(e.value, fmt.Sprintf("in task %q", t.Name), known)
+		} else {
+			r.body(e.value, &t)
+		}
+		if len(settings) > 0 {
+			t.settings = maps.Clone(settings)
+			clear(settings)
+		}
+		tasks[i] = r.checkTask(e, t)
 	}
 	return tasks
 }
 
-// task reads a command, a list of stages or a mapping. Its aliases go to c.
-func (r *reader) task(e entry, c *contents) Task {
-	t := Task{Name: value(r, e.key, parseName), Source: r.source, settings: layer{}, at: r.atNode(e.key)}
-	if e.value.Kind == yaml.MappingNode {
-		known := r.taskFields(&t, c)
-		maps.Copy(known, r.settings(t.settings, topAndTask, &t))
-		maps.Copy(known, r.inheritable(&t.defaults))
-		r.mapping(e.value, fmt.Sprintf("in task %q", t.Name), known)
-	} else {
-		r.body(e.value, &t)
-	}
+func (r *reader) checkTask(e entry, t Task) Task {
 	if t.settings.mirrorsAnotherBase() {
 		r.fail(e.key, "task %q has mirror: true, which runs on your work, and another from; keep one", t.Name)
 	}

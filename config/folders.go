@@ -123,7 +123,7 @@ func (p *Project) folder(dir string) (*Project, error) {
 	}
 	other := &Project{Dir: p.Dir, search: p.search, main: p.main, byName: map[string]int{}}
 	in := other.newIncluder()
-	if err := in.read(include{prefix: addressOf(p.Dir, dir), path: dir}, &space{project: other}); err != nil {
+	if err := in.read([]include{{prefix: addressOf(p.Dir, dir), path: dir}}, &space{project: other}); err != nil {
 		return nil, err
 	}
 	other.own = in.folders[0]

@@ -12,13 +12,15 @@ import (
 
 // addFound adds the tasks that other tools have in the folder of a space. The first to
 // claim a name has it, and each is also reachable as tool:name.
-func (p *Project) addFound(where *space) {
-	found, warnings := discover.Tasks(where.dir(), p.search.Root)
+func (p *Project) addFound(where *space, found []discover.Task, warnings []string) {
 	for _, warning := range warnings {
 		if where.folder != "" {
 			warning = "in " + where.folder + ", " + warning
 		}
 		p.Warnings = append(p.Warnings, warning)
+	}
+	if len(found) == 0 {
+		return
 	}
 	claimed := map[string]bool{}
 	for _, a := range p.aliases {
@@ -120,7 +122,10 @@ func (t Task) withSettingsOf(entry Task) Task {
 func (p *Project) addUnlisted(folders []*space) error {
 	for i, entry := range p.Tasks {
 		for _, where := range folders {
-			if p.Tasks[i].stages != nil || where.folder != entry.folder {
+			if p.Tasks[i].stages != nil {
+				break
+			}
+			if where.folder != entry.folder {
 				continue
 			}
 			if found, has := where.unlisted(entry.Name); has {

@@ -3,10 +3,14 @@ package config
 import (
 	"cmp"
 	"maps"
+	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"go.yaml.in/yaml/v3"
 
@@ -78,70 +82,108 @@ func (in *includer) add(file string, c contents, where *space) error {
 		a.name = where.prefix + a.name
 		p.aliases = append(p.aliases, a)
 	}
-	in.trail = append(in.trail, disk.Resolve(file))
+	in.trail = append(in.trail, file)
 	defer func() { in.trail = in.trail[:len(in.trail)-1] }()
-	for _, included := range c.includes {
-		if err := in.read(included, where); err != nil {
+	return in.read(c.includes, where)
+}
+
+// part is an include on its way in. Its file is empty for a folder with no config.
+type part struct {
+	file     string
+	isFolder bool
+	where    *space
+	contents contents
+	err      error
+}
+
+// read adds files, and folders with their configs. They are parsed side by side.
+func (in *includer) read(includes []include, outer *space) error {
+	var parts []part
+	for _, i := range includes {
+		one, isNew, err := in.locate(i, outer)
+		if err != nil {
+			return err
+		}
+		if isNew {
+			parts = append(parts, one)
+		}
+	}
+	sideBySide(len(parts), func(i int) { parts[i].parse() })
+	for _, one := range parts {
+		if one.isFolder {
+			in.folders = append(in.folders, one.where)
+		}
+		if one.err != nil {
+			return one.err
+		}
+		if err := in.add(one.file, one.contents, one.where); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// read adds a file, or a folder with its config and its found tasks.
-func (in *includer) read(i include, outer *space) (err error) {
+func sideBySide(count int, do func(i int)) {
+	var next atomic.Int64
+	var group sync.WaitGroup
+	for range min(count, runtime.NumCPU()) {
+		group.Go(func() {
+			for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
+				do(i)
+			}
+		})
+	}
+	group.Wait()
+}
+
+func (in *includer) locate(i include, outer *space) (_ part, isNew bool, err error) {
 	p := in.project
 	where := *outer
 	where.prefix, where.outer = outer.prefix+i.prefix, outer
-	file := disk.Resolve(i.path)
-	isFolder := disk.IsDir(file)
-	if isFolder {
-		if where.folder, err = p.folderOf(file); err != nil {
-			return i.at.errorf("%v", err)
-		}
-		if file, err = configIn(file); err != nil {
-			return err
-		}
-		where.hasConfig = file != ""
-	} else if !disk.Exists(file) {
-		return i.at.errorf("there is no %s; the path starts at this file's folder", p.shown(i.path))
+	one := part{file: disk.Resolve(i.path), where: &where}
+	info, err := os.Stat(one.file)
+	if err != nil {
+		return one, false, i.at.errorf("there is no %s; the path starts at this file's folder", p.shown(i.path))
 	}
-	if at := slices.Index(in.trail, disk.Resolve(file)); at >= 0 && file != "" {
-		return i.at.errorf("files include each other in a cycle: %s. Remove one of these", in.cycleFrom(at))
+	if one.isFolder = info.IsDir(); one.isFolder {
+		if where.folder, err = p.folderOf(one.file); err != nil {
+			return one, false, i.at.errorf("%v", err)
+		}
+		if one.file, err = configIn(one.file); err != nil {
+			return one, false, err
+		}
+		where.hasConfig = one.file != ""
 	}
-	key := [3]string{file, where.prefix, where.folder}
+	if at := slices.Index(in.trail, one.file); at >= 0 && one.file != "" {
+		return one, false, i.at.errorf("files include each other in a cycle: %s. Remove one of these", in.cycleFrom(at))
+	}
+	key := [3]string{one.file, where.prefix, where.folder}
 	if in.done[key] { // two files may both need a third
-		return nil
+		return one, false, nil
 	}
 	in.done[key] = true
+	if info, err = os.Stat(one.file); err == nil {
+		in.size += info.Size()
+	}
 	if len(in.done) > maxIncludes || in.size > maxIncludedSize {
-		return i.at.errorf("the config includes more than %d files, or %d MiB; call the tasks of a folder as ./DIR:TASK",
-			maxIncludes, maxIncludedSize>>20)
+		return one, false, i.at.errorf("the config includes more than %d files, or %d MiB; "+
+			"call the tasks of a folder as ./DIR:TASK", maxIncludes, maxIncludedSize>>20)
 	}
-	if isFolder {
-		in.folders = append(in.folders, &where)
-	}
-	if file == "" {
-		return nil
-	}
-	return in.readFile(file, &where, isFolder)
+	return one, true, nil
 }
 
-func (in *includer) readFile(file string, where *space, isFolders bool) error {
-	p := in.project
-	var c contents
-	var shared Task
-	settings := layer{}
-	r := p.newReader(file, where)
-	err := r.readFile(func(r *reader, root *yaml.Node) { c = r.included(root, &shared, settings, isFolders) })
-	if err != nil {
-		return err
+func (one *part) parse() {
+	if one.file == "" {
+		return
 	}
-	in.size += r.size
+	where, settings := one.where, layer{}
+	var shared Task
+	one.err = where.project.newReader(one.file, where).readFile(func(r *reader, root *yaml.Node) {
+		one.contents = r.included(root, &shared, settings, one.isFolder)
+	})
 	shared.Artifacts = where.rooted(shared.Artifacts)
 	where.shared = shared.under(where.shared)
 	where.settings = settings.over(where.settings)
-	return in.add(file, c, where)
 }
 
 func (in *includer) cycleFrom(at int) string {

@@ -1,11 +1,16 @@
 package config
 
-import "devtask/internal/text"
+import (
+	"devtask/config/discover"
+	"devtask/internal/text"
+)
 
 // addAllFound adds the found tasks of some folders, once every declared name is known.
 func (p *Project) addAllFound(folders []*space) error {
-	for _, where := range folders {
-		p.addFound(where)
+	found, warnings := make([][]discover.Task, len(folders)), make([][]string, len(folders))
+	sideBySide(len(folders), func(i int) { found[i], warnings[i] = discover.Tasks(folders[i].dir(), p.search.Root) })
+	for i, where := range folders {
+		p.addFound(where, found[i], warnings[i])
 	}
 	if err := p.addUnlisted(folders); err != nil {
 		return err
@@ -20,7 +25,7 @@ func (p *Project) link() error {
 	}
 	all := &expansion{project: p}
 	for _, t := range p.Tasks {
-		if t.Found && t.entry == nil { // another tool's task refers to nothing
+		if t.refersToNothing() {
 			continue
 		}
 		if _, err := all.ofTask(t); err != nil {
@@ -74,4 +79,9 @@ func (p *Project) linkChecks(all *expansion) error {
 		}
 	}
 	return nil
+}
+
+// refersToNothing reports whether a task is one command, in which no mistake can hide.
+func (t Task) refersToNothing() bool {
+	return len(t.deps) == 0 && len(t.stages) == 1 && t.stages[0].task.name == "" && len(t.stages[0].Needs) == 0
 }

@@ -133,7 +133,7 @@ func (p *Project) readConfig() ([]*space, error) {
 		return nil, err
 	}
 	in := p.newIncluder()
-	err = in.add(p.Path, declared, p.main)
+	err = in.add(disk.Resolve(p.Path), declared, p.main)
 	return in.folders, err
 }
 
@@ -176,7 +176,6 @@ func (r *reader) readFile(walk func(*reader, *yaml.Node)) error {
 	if err != nil {
 		return err
 	}
-	r.size = int64(len(source))
 	return r.read(source, walk)
 }
 

@@ -9,6 +9,9 @@ import (
 
 // order makes Needs explicit, and sorts each stage behind those that it needs.
 func order(written []Stage) ([]Stage, error) {
+	if len(written) == 1 && len(written[0].Needs) == 0 {
+		return written, nil
+	}
 	sorter := stageSorter{
 		stages:  withExplicitNeeds(written),
 		index:   map[string]int{},

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"strconv"
 	"strings"
 )
@@ -11,7 +12,8 @@ import (
 // on what it holds, and it has the guards of each.
 func (p *Project) Serial(members []Task, o Overrides) (Task, error) {
 	first := members[0]
-	t := Task{members: members, settings: layer{}.over(first.settings)}
+	t := Task{members: members, settings: layer{}}
+	maps.Copy(t.settings, first.settings)
 	var names []string
 	apply, commit, jail, mirror, fresh := true, true, false, false, false
 	for _, member := range members {

@@ -22,7 +22,6 @@ type reader struct {
 	// dir is where the paths in the file start.
 	dir, home string
 	space     *space
-	size      int64
 	lines     []string
 	err       *Error
 	// runes holds the lines that were looked at by column; one line may be the whole file.

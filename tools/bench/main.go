@@ -29,7 +29,7 @@ func main() {
 		heading string
 		rows    []row
 	}{
-		{sideBySide, comparisons()},
+		{sideBySide, slices.Concat(comparisons(), included())},
 		{sideBySide, mirrors()},
 		{"| Work | Usual size | Ten times | Time grows | devtask's memory |\n|---|---|---|---|---|", scaling()},
 	} {
