@@ -25,6 +25,8 @@ type Spec struct {
 	Stdout, Stderr io.Writer
 	// PTY gives the process a terminal of its own; both streams go to Stdout.
 	PTY *Size
+	// Screens are where the streams are shown, if on a terminal.
+	Screens Screens
 	// Terminal makes the process the foreground job of this terminal. A nil
 	// Stdout or Stderr is then the terminal itself.
 	Terminal *os.File

@@ -22,6 +22,7 @@ type Process struct {
 	pid      int
 	input    *os.File
 	pumps    []*pump
+	shown    []*shown
 	terminal *lentTerminal
 	stopRoll func()
 	// restoreModes is for a terminal that was only read, and not lent.

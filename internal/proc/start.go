@@ -50,6 +50,9 @@ func (r *Runner) Start(ctx context.Context, spec Spec) (*Process, error) {
 			_ = p.input.Close()
 		}()
 	}
+	if len(p.shown) > 0 {
+		go p.followScreens()
+	}
 	go p.supervise(ctx)
 	return p, nil
 }
@@ -98,15 +101,18 @@ func (w *wiring) connect() ([]uintptr, error) {
 	}
 	if spec.PTY != nil {
 		// Without a free PTY a pipe does the job, only without colours.
-		if tty, ptyErr := w.terminal(*spec.PTY, spec.Stdout); ptyErr == nil {
+		if _, tty, ptyErr := w.terminal(*spec.PTY, spec.Stdout); ptyErr == nil {
 			return []uintptr{stdin.Fd(), tty.Fd(), tty.Fd()}, nil
 		}
 	}
-	stdout, err := w.output(spec.Stdout)
+	stdout, err := w.shownOutput(spec.Screens.Stdout, spec.Stdout)
 	if err != nil {
 		return nil, err
 	}
-	stderr, err := w.output(spec.Stderr)
+	if spec.Screens.Stdout != nil && spec.Screens.Stdout == spec.Screens.Stderr {
+		return []uintptr{stdin.Fd(), stdout.Fd(), stdout.Fd()}, nil
+	}
+	stderr, err := w.shownOutput(spec.Screens.Stderr, spec.Stderr)
 	if err != nil {
 		return nil, err
 	}
@@ -147,27 +153,29 @@ func (w *wiring) output(sink io.Writer) (*os.File, error) {
 	return w.own(childEnd), nil
 }
 
-func (w *wiring) terminal(size Size, sink io.Writer) (*os.File, error) {
+func (w *wiring) terminal(size Size, sink io.Writer) (master, tty *os.File, err error) {
 	blocking, tty, err := pty.Open()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer blocking.Close()
 	w.own(tty)
 	// Output processing makes a PTY over ten times slower.
 	if modes, getErr := unix.IoctlGetTermios(int(tty.Fd()), getTermios); getErr == nil {
 		modes.Oflag &^= unix.OPOST
+		modes.Lflag &^= unix.ECHO // of a key for a pager that has just ended
 		_ = unix.IoctlSetTermios(int(tty.Fd()), setTermios, modes)
 	}
 	_ = pty.Setsize(tty, &pty.Winsize{Cols: uint16(size.Columns), Rows: uint16(size.Rows)})
 	// The library's master is blocking: no deadline or Close would end a read.
 	fd, err := unix.FcntlInt(blocking.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	_ = unix.SetNonblock(fd, true)
-	w.process.pumps = append(w.process.pumps, newPump(os.NewFile(uintptr(fd), "pty"), sink, true))
-	return tty, nil
+	master = os.NewFile(uintptr(fd), "pty")
+	w.process.pumps = append(w.process.pumps, newPump(master, sink, true))
+	return master, tty, nil
 }
 
 func (w *wiring) null() (*os.File, error) {

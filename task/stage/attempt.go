@@ -84,8 +84,11 @@ func (a *attempt) connect(also ...io.Writer) {
 	}
 	if streams.Columns > 0 {
 		a.spec.PTY = &proc.Size{Columns: streams.Columns, Rows: streams.Rows}
-		// Nobody can press a key on that terminal.
-		a.spec.Env = a.spec.Env.With("PAGER=cat", "GIT_PAGER=cat")
+		a.spec.Env = a.spec.Env.WithoutPagers()
+	}
+	// An interactive stage may read keys from where it writes, and nobody types there.
+	if !a.stage.Interactive {
+		a.showOn(streams)
 	}
 }
 

@@ -67,6 +67,7 @@ func (in *invocation) inLines(ctx context.Context, e *task.Engine, call task.Cal
 		Groups:     groups,
 		Redirected: groups && stdoutIsRedirected(stdout, stderr),
 		Progress:   isTerminal(in.Stderr) && in.env.Get("TERM") != "dumb",
+		Colours:    in.out.Colour || in.err.Colour,
 		Broken: func(signal syscall.Signal, err error) {
 			if signal != 0 {
 				in.signals.stop(proc.Interrupt{Signal: signal})

@@ -35,6 +35,8 @@ type Options struct {
 	Redirected bool
 	// Progress is set when stderr is a terminal.
 	Progress bool
+	// Colours gives a stage a terminal for each stream that goes to one.
+	Colours bool
 	// Broken is told of a closed pipe by its signal, and of other failed writes.
 	Broken func(syscall.Signal, error)
 }
@@ -142,25 +144,43 @@ func (p *Printer) stdout() io.Writer {
 func (p *Printer) Streams(id record.ID, name string) stage.Streams {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	key := stageKey{id, name}
-	switch stdout := p.stdout(); {
-	case !p.mixed:
-		return stage.Streams{
-			Stdout: passThrough{p.out, p.shown(key, stdout), p.options.Merged || stdout == p.options.Stderr},
-			Stderr: passThrough{p.out, p.shown(key, p.options.Stderr), true},
-			Stdin:  p.stdin(),
-		}
-	case p.groups: // groups cannot overlap, so each is printed when its stage ends
+	if p.mixed && p.groups { // groups cannot overlap, so each is printed when its stage ends
 		return stage.Streams{}
-	default:
-		prefix := p.options.Theme.Accent("["+p.label(p.runs[id], name)+"]") + " "
-		both := []*prefixed{
-			{output: p.out, to: p.shown(key, stdout), prefix: prefix},
-			{output: p.out, to: p.shown(key, p.options.Stderr), prefix: prefix},
-		}
-		p.open[key] = append(p.open[key], both[0], both[1])
-		return stage.Streams{Stdout: both[0], Stderr: both[1]}
 	}
+	key, stdout := stageKey{id, name}, p.stdout()
+	streams := stage.Streams{Stdout: p.stream(key, stdout, p.options.Merged || stdout == p.options.Stderr)}
+	if _, isScreen := streams.Stdout.(proc.Screen); isScreen && p.options.Merged {
+		streams.Stderr = streams.Stdout // one terminal keeps the order of the two
+	} else {
+		streams.Stderr = p.stream(key, p.options.Stderr, true)
+	}
+	if !p.mixed {
+		streams.Stdin = p.stdin()
+	}
+	return streams
+}
+
+// stream carries a stage's output to w. Shared is set if our own lines end up there too.
+func (p *Printer) stream(key stageKey, w io.Writer, shared bool) io.Writer {
+	terminal, isColourful := p.colourful(w)
+	to := p.shown(key, w)
+	prefix := p.options.Theme.Accent("["+p.label(p.runs[key.run], key.name)+"]") + " "
+	var stream interface {
+		io.Writer
+		unfinished
+	}
+	switch {
+	case p.mixed && isColourful:
+		stream = newSharedScreen(p.out, to, terminal, prefix)
+	case p.mixed:
+		stream = &prefixed{output: p.out, to: to, prefix: prefix}
+	case isColourful:
+		stream = newWholeScreen(p.out, to, terminal, shared)
+	default:
+		return passThrough{p.out, to, shared}
+	}
+	p.open[key] = append(p.open[key], stream)
+	return stream
 }
 
 // stdin is nil unless one run has it to itself. A job in the background leaves the

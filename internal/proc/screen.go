@@ -1,0 +1,156 @@
+package proc
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// Screen is a writer that ends on somebody's terminal.
+type Screen interface {
+	io.Writer
+	// Size is the room that the output has there now.
+	Size() Size
+}
+
+// Screens give a process a terminal of its own for each stream that is shown on one. If
+// both have the same Screen they share a terminal, and both go to the Spec's Stdout.
+type Screens struct{ Stdout, Stderr Screen }
+
+// WithoutPagers is for a process on a terminal where nobody can press a key.
+func (e Env) WithoutPagers() Env {
+	pairs := []string{"PAGER=cat", "GIT_PAGER=cat"}
+	// These outrank PAGER for one tool each.
+	for _, name := range []string{
+		"MANPAGER", "GH_PAGER", "AWS_PAGER", "SYSTEMD_PAGER", "PSQL_PAGER", "BAT_PAGER", "DELTA_PAGER", "JJ_PAGER",
+	} {
+		if e.Get(name) != "" {
+			pairs = append(pairs, name+"=cat")
+		}
+	}
+	return e.With(pairs...)
+}
+
+// PagedThrough makes less and more end at the last page, and leave their pages on the screen.
+func (e Env) PagedThrough() Env { return e.With("LESS=-EFRX", "MORE=-e") }
+
+// shown is the terminal of a stream that has a Screen.
+type shown struct {
+	process *Process
+	screen  Screen
+	master  *os.File
+	sink    io.Writer
+	// pager is the last one that was found. fresh counts the output since its last key.
+	pager, fresh int
+}
+
+// shownOutput is a pipe if there is no screen, or no free PTY.
+func (w *wiring) shownOutput(screen Screen, sink io.Writer) (*os.File, error) {
+	if screen == nil {
+		return w.output(sink)
+	}
+	s := &shown{process: w.process, screen: screen, sink: sink}
+	master, tty, err := w.terminal(screen.Size(), s)
+	if err != nil {
+		return w.output(sink)
+	}
+	s.master = master
+	w.process.shown = append(w.process.shown, s)
+	return tty, nil
+}
+
+// Write turns the pages of a less or more that a command calls by name. Those read their
+// keys from this terminal, and would wait for ever.
+func (s *shown) Write(data []byte) (int, error) {
+	n, err := s.sink.Write(data)
+	key := s.keyAfter(data)
+	if key == "" {
+		return n, err
+	}
+	s.control(func(fd int) {
+		modes, modesErr := unix.IoctlGetTermios(fd, getTermios)
+		if modesErr == nil && modes.Lflag&unix.ICANON == 0 && s.hasPager() {
+			s.fresh = 0
+			_, _ = syscall.Write(fd, []byte(key))
+		}
+	})
+	return n, err
+}
+
+// keyAfter is what to press if a pager printed this, and empty if that is no prompt.
+func (s *shown) keyAfter(data []byte) string {
+	const row = 80
+	lastLine := data[bytes.LastIndexByte(data, '\n')+1:]
+	s.fresh += len(data)
+	if len(lastLine) < len(data) {
+		s.fresh = row
+	}
+	switch {
+	case bytes.Contains(lastLine, []byte("(END)\x1b[")): // the command has options of its own
+		return "q"
+	case len(lastLine) == 0 || s.fresh < row: // a key that brought no page must not bring another
+		return ""
+	default: // unlike a space, this confirms nothing in a program that reads it later
+		return "z"
+	}
+}
+
+func (s *shown) hasPager() bool {
+	isPager := func(pid int) bool {
+		session, err := unix.Getsid(pid)
+		return err == nil && session == s.process.pid &&
+			slices.Contains([]string{"less", "more", "pager"}, nameOf(pid))
+	}
+	if s.pager != 0 && isPager(s.pager) {
+		return true
+	}
+	s.pager = 0
+	pids := allProcesses()
+	if i := slices.IndexFunc(pids, isPager); i >= 0 {
+		s.pager = pids[i]
+	}
+	return s.pager != 0
+}
+
+// control does nothing once the terminal is closed. Fd would make it blocking.
+func (s *shown) control(do func(fd int)) {
+	if raw, err := s.master.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { do(int(fd)) })
+	}
+}
+
+// resize reports whether the size has changed.
+func (s *shown) resize() (changed bool) {
+	size := s.screen.Size()
+	wanted := unix.Winsize{Col: uint16(size.Columns), Row: uint16(size.Rows)}
+	s.control(func(fd int) {
+		now, err := unix.IoctlGetWinsize(fd, unix.TIOCGWINSZ)
+		changed = err == nil && *now != wanted && unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, &wanted) == nil
+	})
+	return changed
+}
+
+// followScreens keeps the terminals at their screens' sizes until the process ends.
+func (p *Process) followScreens() {
+	resized := make(chan os.Signal, 1)
+	signal.Notify(resized, syscall.SIGWINCH, syscall.SIGCONT) // a stopped job hears of no resize
+	defer signal.Stop(resized)
+	for {
+		for _, s := range p.shown {
+			if s.resize() {
+				// The kernel tells only those whose controlling terminal it is.
+				_ = syscall.Kill(-p.pid, syscall.SIGWINCH)
+			}
+		}
+		select {
+		case <-resized:
+		case <-p.done:
+			return
+		}
+	}
+}
