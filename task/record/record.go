@@ -102,6 +102,9 @@ type Run struct {
 	RetryOf      ID            `json:"retryOf,omitempty"`
 	InspectOf    ID            `json:"inspectOf,omitempty"`
 	Origin       *Origin       `json:"origin,omitempty"`
+	// MemoSources is set on a remembered pass for which only some files of the tree were
+	// compared. It has their globs, and then the first of the files beside those.
+	MemoSources []string `json:"memoSources,omitempty"`
 }
 
 // Call is how a run was asked for: enough to save it after a crash, or to repeat it.

@@ -25,6 +25,7 @@ func Details(t theme.Theme, run record.Run, messages bool) []string {
 		}
 	}
 	add(t.Bad, cause(run))
+	add(nil, compared(run))
 	add(t.Warn, excluded(run))
 	add(nil, kept(run))
 	add(nil, inherited(run))
@@ -64,6 +65,14 @@ func cause(run record.Run) string {
 		return "Cause: " + culprit.Reason
 	}
 	return ""
+}
+
+// compared keeps a pass that was remembered by its sources from being read as one on this code.
+func compared(run record.Run) string {
+	if len(run.MemoSources) == 0 {
+		return ""
+	}
+	return "Only these files were compared: " + text.List(run.MemoSources) + ". To run it anyway: --no-cache"
 }
 
 // hasNewOutputs reports whether this run itself made or deleted outputs.

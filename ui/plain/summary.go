@@ -17,6 +17,9 @@ func Summary(t theme.Theme, runs []record.Run) []string {
 		return nil
 	}
 	lines := []string{text.Count(len(runs), "run") + ": " + Tally(t, runs)}
+	if slices.ContainsFunc(runs, func(run record.Run) bool { return len(run.MemoSources) > 0 }) {
+		lines = append(lines, "For some passes only the task's memo.sources were compared, and nothing ran.")
+	}
 	first := slices.IndexFunc(runs, func(run record.Run) bool {
 		return run.Status != record.Pass && run.Status != record.Interrupted
 	})

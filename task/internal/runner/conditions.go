@@ -27,7 +27,7 @@ import (
 // reused while these stay the same.
 
 // isVolatile reports whether a variable differs between two shells, and decides
-// nothing. docs/config.md lists them.
+// nothing. docs/memo.md lists them.
 func isVolatile(name string) bool {
 	switch name {
 	case "_", "PWD", "OLDPWD", "SHLVL", "COLUMNS", "LINES", "WINDOWID", "TERM_SESSION_ID", "TMUX", "TMUX_PANE", "STY",

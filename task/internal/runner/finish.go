@@ -58,8 +58,9 @@ func finish(ctx context.Context, f *feed, o outcome, left remains) outcome {
 			o = harvest(f, o, "", "", nil)
 			return stopErr
 		}
-		call := f.state().Call
-		o = harvest(f, o, tree.Dir, call.Folder, call.Artifacts)
+		if call := f.state().Call; o.memoOf == "" { // a remembered pass has them already
+			o = harvest(f, o, tree.Dir, call.Folder, call.Artifacts)
+		}
 		var saveErr error
 		o, saved, saveErr = save(ctx, f, o, left)
 		return errors.Join(stopErr, saveErr)
@@ -98,9 +99,6 @@ func warnOfCleanup(f *feed, err error) {
 
 // end stores the last record, and gives up the lease unless a sweep has more to do.
 func end(f *feed, lease *worktree.Lease, o outcome) record.Run {
-	if o.memoOf != "" {
-		o = inheritOutputs(f, o)
-	}
 	final := f.end(o)
 	if o.unfinished {
 		lease.Unlock()

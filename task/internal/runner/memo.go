@@ -4,16 +4,16 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"devtask/config"
 	"devtask/internal/disk"
 	"devtask/internal/ecosystem"
+	"devtask/internal/git"
 	"devtask/internal/proc"
+	"devtask/internal/scan"
 	"devtask/internal/text"
 	"devtask/task/internal/plan"
 	"devtask/task/internal/site"
@@ -27,6 +27,8 @@ type memoKey struct {
 	digest string
 	// provided is the part that stands for files of the user's checkout.
 	provided string
+	// sources is nil if the whole tree is in the key.
+	sources *sources
 }
 
 func (r run) memoKey(ctx context.Context, b base) memoKey {
@@ -39,9 +41,14 @@ func (r run) memoKey(ctx context.Context, b base) memoKey {
 	}
 	key, err := r.computeKey(ctx, b)
 	if err != nil {
-		r.feed.warn("This pass cannot be remembered: %v.", err)
+		return r.noKey(err)
 	}
 	return key
+}
+
+func (r run) noKey(why error) memoKey {
+	r.feed.warn("This pass cannot be remembered: %v.", why)
+	return memoKey{}
 }
 
 func (r run) computeKey(ctx context.Context, b base) (_ memoKey, err error) {
@@ -51,6 +58,14 @@ func (r run) computeKey(ctx context.Context, b base) (_ memoKey, err error) {
 			return memoKey{}, err
 		}
 	}
+	code := string(tree)
+	var part *sources
+	if len(r.plan.Memo.Sources) > 0 {
+		if part, err = r.checkedSources(ctx, b, tree); err != nil {
+			return memoKey{}, err
+		}
+		code = part.digest
+	}
 	provided, err := r.providedDigest(b.repo)
 	if err != nil {
 		return memoKey{}, err
@@ -59,7 +74,7 @@ func (r run) computeKey(ctx context.Context, b base) (_ memoKey, err error) {
 	for _, setup := range r.plan.Setups() {
 		stages = append(stages, setup.Stage)
 	}
-	parts := []string{r.plan.Digest(), string(tree), provided, programsDigest(stages, r.env)}
+	parts := []string{r.plan.Digest(), code, provided, programsDigest(stages, r.env)}
 	for _, command := range r.plan.Memo.Key {
 		output, commandErr := r.keyOutput(ctx, command)
 		if commandErr != nil {
@@ -67,7 +82,21 @@ func (r run) computeKey(ctx context.Context, b base) (_ memoKey, err error) {
 		}
 		parts = append(parts, output)
 	}
-	return memoKey{digest: plan.Hash(parts), provided: provided}, nil
+	return memoKey{digest: plan.Hash(parts), provided: provided, sources: part}, nil
+}
+
+// checkedSources leaves the check to inMirror where there are ignored files still to come.
+func (r run) checkedSources(ctx context.Context, b base, tree git.Tree) (*sources, error) {
+	part, err := r.sourcesIn(ctx, b, tree)
+	if err != nil || len(part.unmatched) == 0 || r.plan.Base.Mirror {
+		return part, err
+	}
+	copied, err := r.copied(b.repo)
+	if err != nil {
+		return nil, err
+	}
+	copies, _ := scan.Below(b.repo.Root, copied) // what cannot be listed matches nothing
+	return part, r.checkMatched(part, scan.Paths(copies))
 }
 
 // providedDigest covers what the stages would be given, as far as that is known without
@@ -129,55 +158,4 @@ func (r run) confirmKey(key memoKey, ready hydrated) memoKey {
 		return memoKey{}
 	}
 	return key
-}
-
-// recall finds a pass of the same task on the same everything.
-func (r run) recall(ctx context.Context, key memoKey) (outcome, bool) {
-	if key.digest == "" || !r.plan.Memo.Recall {
-		return outcome{}, false
-	}
-	runs, _ := r.site.Store.List()
-	for _, summary := range runs {
-		if summary.MemoKey != key.digest {
-			continue
-		}
-		if summary.Status != record.Pass {
-			break // it has failed since, so the pass is in doubt
-		}
-		earlier, err := r.site.Store.Load(summary.ID)
-		if err != nil || r.plan.Tree.Fresh && !ranCold(earlier) || !hasItsOutputs(earlier) {
-			continue
-		}
-		if r.copyArtifacts(ctx, earlier) == nil {
-			return r.repeat(earlier, key), true
-		}
-	}
-	return outcome{}, false
-}
-
-// ranCold reports whether a run began with nothing from any other.
-func ranCold(run record.Run) bool {
-	return slices.ContainsFunc(run.Steps, func(s record.Step) bool {
-		return s.Name == record.StepCheckout && s.Detail == cold
-	})
-}
-
-func (r run) copyArtifacts(ctx context.Context, earlier record.Run) error {
-	from, into := artifactsIn(earlier.Dir), artifactsIn(r.feed.folder())
-	for _, artifact := range earlier.Artifacts {
-		err := disk.CopyTree(ctx, filepath.Join(from, artifact), filepath.Join(into, artifact), nil)
-		if err != nil {
-			return errors.Join(err, r.site.Home.Remove(into))
-		}
-	}
-	return nil
-}
-
-func (r run) repeat(earlier record.Run, key memoKey) outcome {
-	original := cmp.Or(earlier.MemoOf, earlier.ID)
-	for _, s := range earlier.Stages {
-		s.CarriedFrom = original
-		r.feed.emit(record.Event{Type: record.StageChanged, Stage: &s})
-	}
-	return outcome{status: record.Pass, memoKey: key.digest, memoOf: original, artifacts: earlier.Artifacts}
 }

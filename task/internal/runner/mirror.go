@@ -66,9 +66,12 @@ func (r run) workAround(ctx context.Context, b base) (*checkout.Work, error) {
 }
 
 // inMirror adds to a key what a mirror has beyond its commit.
-func (k memoKey) inMirror(tree *worktree.Tree, work *checkout.Work) memoKey {
+func (r run) inMirror(k memoKey, tree *worktree.Tree, work *checkout.Work) memoKey {
 	if k.digest == "" {
 		return k
+	}
+	if k.sources != nil {
+		return r.withIgnoredSources(k, tree)
 	}
 	ignored, err := tree.Mirror().Digest()
 	if err != nil {
@@ -79,7 +82,24 @@ func (k memoKey) inMirror(tree *worktree.Tree, work *checkout.Work) memoKey {
 	return k
 }
 
-// finishUnused parks a mirror in which nothing had to run.
+// withIgnoredSources leaves out HEAD and the index, which any commit changes.
+func (r run) withIgnoredSources(k memoKey, tree *worktree.Tree) memoKey {
+	files, err := r.ignoredSources(tree, k.sources)
+	if err == nil {
+		err = r.checkMatched(k.sources, files)
+	}
+	if err != nil {
+		return r.noKey(err)
+	}
+	ignored, err := digestCopies(tree.Dir, files)
+	if err != nil {
+		return r.noKey(err)
+	}
+	k.digest = plan.Hash([]string{k.digest, ignored})
+	return k
+}
+
+// finishUnused lets go of a worktree in which nothing had to run. A mirror is parked.
 func finishUnused(f *feed, o outcome, left remains) outcome {
 	o = left.noteBase(f, o)
 	warnOfCleanup(f, catch(func() error { return tearDown(f, o, left.tree, nil) }))

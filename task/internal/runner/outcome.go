@@ -27,6 +27,9 @@ type outcome struct {
 	newData            int64
 	memoKey            string
 	memoOf             record.ID
+	memoSources        []string
+	// onlyOutputs is set when a remembered pass can make the result again.
+	onlyOutputs bool
 	// wanted is set for a pass that may have outputs.
 	wanted  *wanted
 	outputs *record.Outputs
@@ -120,8 +123,10 @@ func (o outcome) onto(run record.Run) record.Run {
 	run.Worktree = o.kept
 	run.NewData = o.newData
 	run.MemoOf = o.memoOf
+	run.MemoSources = o.memoSources
 	// A failure is filed under the key too, so that it overrules an earlier pass.
-	if o.status == record.Pass && o.result == nil || o.status == record.Fail || o.status == record.Timeout {
+	canRepeat := o.result == nil || o.onlyOutputs
+	if o.status == record.Pass && canRepeat || o.status == record.Fail || o.status == record.Timeout {
 		run.MemoKey = o.memoKey
 	}
 	return run

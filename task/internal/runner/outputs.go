@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -10,12 +9,13 @@ import (
 	"slices"
 	"time"
 
+	"devtask/config"
 	"devtask/internal/apply"
 	"devtask/internal/disk"
+	"devtask/internal/git"
 	"devtask/internal/scan"
 	"devtask/internal/text"
 	"devtask/preserve"
-	"devtask/task/history"
 	"devtask/task/record"
 	"devtask/worktree"
 )
@@ -32,6 +32,9 @@ type wanted struct {
 	home  disk.Area
 	// applied is set when they go into the checkout as soon as the run has passed.
 	applied bool
+	// whole is set for a task with memo.sources and globs. A later run may lack any of its
+	// outputs, so all that match are kept, in copies of their own.
+	whole bool
 }
 
 // keepOutputs lists the outputs of a pass, and copies those that no parked mirror will hold.
@@ -46,8 +49,11 @@ func keepOutputs(ctx context.Context, f *feed, o outcome, left remains, saved pr
 	if o.status != record.Pass || o.wanted == nil || tree.Mirror() == nil && len(o.wanted.globs) == 0 {
 		return o
 	}
+	if o.wanted.whole && o.memoKey != "" && o.result != nil {
+		o.onlyOutputs = holdsOnlyOutputs(f, tree, o.wanted.globs, saved)
+	}
 	run := f.state()
-	files, err := findOutputs(tree, o.wanted.globs, saved)
+	files, err := findOutputs(tree, *o.wanted, saved)
 	if err != nil {
 		f.warn("The outputs could not be listed: %v.", err)
 		o.outputs, o.memoKey = &record.Outputs{Lost: err.Error()}, ""
@@ -60,6 +66,9 @@ func keepOutputs(ctx context.Context, f *feed, o outcome, left remains, saved pr
 		return o
 	}
 	list := listOf(tree, files, run.StartedAt)
+	if o.wanted.whole {
+		list.Parked = ""
+	}
 	earlier := ""
 	if previous, loadErr := f.store.Load(record.ID(tree.CachesOf)); loadErr == nil && previous.Outputs != nil {
 		earlier = previous.Dir
@@ -77,6 +86,16 @@ func keepOutputs(ctx context.Context, f *feed, o outcome, left remains, saved pr
 	}
 	o.ignored = slices.DeleteFunc(o.ignored, among(files))
 	return o
+}
+
+// holdsOnlyOutputs reports whether writing some files again would make the same result.
+func holdsOnlyOutputs(f *feed, tree *worktree.Tree, globs []string, saved preserve.Saved) bool {
+	others := slices.DeleteFunc(slices.Clone(saved.Files), func(file string) bool { return config.Matches(globs, file) })
+	if len(others) > 0 {
+		f.notice("This pass is not remembered, since it changed what is not among its outputs: %s.", text.List(others))
+	}
+	isOwn := func(c git.Commit) bool { return c != tree.Base && c != tree.Start() }
+	return len(others)+len(saved.Extras) == 0 && saved.Commit != "" && !slices.ContainsFunc(saved.Visited, isOwn)
 }
 
 // hintAtEarlierOutputs tells of files that the user cannot see, and that may have failed the run.
@@ -196,29 +215,43 @@ func hasItsOutputs(run record.Run) bool {
 	return err == nil && len(list.Lost(run.Dir)) == 0
 }
 
-// inheritOutputs gives a remembered pass the outputs of the one that it repeats.
-func inheritOutputs(f *feed, o outcome) outcome {
-	runs, _ := f.store.List()
-	i := slices.IndexFunc(runs, func(s history.Summary) bool { return s.MemoKey == o.memoKey })
-	if i < 0 {
-		return o
+// inheritOutputs gives a remembered pass the outputs of the one that it repeats. BySources
+// says that the checkout may have changed in any other way since that.
+func inheritOutputs(earlier, run record.Run, bySources bool) (*record.Outputs, error) {
+	if earlier.Outputs == nil {
+		return nil, nil //nolint:nilnil // most passes have none
 	}
-	earlier, err := f.store.Load(runs[i].ID)
-	if err != nil || earlier.Outputs == nil {
-		return o
-	}
-	o.outputs = &record.Outputs{Files: earlier.Outputs.Files, Deletes: earlier.Outputs.Deletes}
-	list, err := linkOutputs(earlier, f.folder())
+	list, err := apply.LoadOutputs(earlier.Dir)
 	if err != nil {
-		o.outputs.Lost, o.memoKey = err.Error(), ""
-		return o
+		return nil, err
 	}
-	o.outputs.Made, o.outputs.Deleted = earlier.Outputs.Made, earlier.Outputs.Deleted
+	checkout := checkoutOf(run.Call)
+	if bySources && list.Parked == "" {
+		list.Files = asMadeNow(list.Files, checkout)
+	}
+	if err = linkOutputs(list, earlier.Dir, run.Dir); err != nil {
+		return nil, err
+	}
 	if list.Parked == "" {
-		list.Tree = apply.CopiesIn(f.folder())
-		o.outputs = describe(list, time.Unix(0, 0), "", checkoutOf(earlier.Call))
+		list.Tree = apply.CopiesIn(run.Dir)
+		return describe(list, time.Unix(0, 0), "", checkout), nil
 	}
-	return o
+	was := earlier.Outputs
+	return &record.Outputs{Files: was.Files, Deletes: was.Deletes, Made: was.Made, Deleted: was.Deleted}, nil
+}
+
+// asMadeNow lets outputs replace what the checkout has today, and deletes only the very
+// files that the task did.
+func asMadeNow(files []apply.Output, checkout string) []apply.Output {
+	var made []apply.Output
+	for _, file := range files {
+		if !file.IsDeleted() {
+			made = append(made, apply.Output{Path: file.Path, Now: file.Now, Fresh: true})
+		} else if scan.Lstat(filepath.Join(checkout, file.Path)) == file.Was {
+			made = append(made, file)
+		}
+	}
+	return made
 }
 
 // checkoutOf is the top of the files that a call's outputs are for.
@@ -231,23 +264,22 @@ func checkoutOf(call record.Call) string {
 }
 
 // linkOutputs shares the copies of two runs, which nothing ever writes to.
-func linkOutputs(earlier record.Run, folder string) (apply.Outputs, error) {
-	if !hasItsOutputs(earlier) {
-		return apply.Outputs{}, fmt.Errorf("run %s no longer has them; --no-cache makes them again", earlier.ID)
-	}
-	list, err := apply.LoadOutputs(earlier.Dir)
+func linkOutputs(list apply.Outputs, earlier, folder string) error {
 	for _, file := range list.Files {
-		if list.Parked != "" || file.IsDeleted() || err != nil {
+		if list.Parked != "" || file.IsDeleted() {
 			continue
 		}
-		from := filepath.Join(apply.CopiesIn(earlier.Dir), file.Path)
+		from := filepath.Join(apply.CopiesIn(earlier), file.Path)
 		to := filepath.Join(apply.CopiesIn(folder), file.Path)
-		err = os.MkdirAll(filepath.Dir(to), 0o777)
+		err := os.MkdirAll(filepath.Dir(to), 0o777)
 		if !file.Now.IsRegular() || os.Link(from, to) != nil {
 			err = disk.CopyTree(context.Background(), from, to, nil)
 		}
+		if err != nil {
+			return err
+		}
 	}
-	return list, errors.Join(err, list.Store(folder, earlier.Dir))
+	return list.Store(folder, earlier)
 }
 
 // wantedOutputs is nil for a run whose files are not the user's to take.
@@ -258,5 +290,6 @@ func (r run) wantedOutputs() *wanted {
 	return &wanted{
 		globs: r.rooted(r.plan.Outputs.Globs), limit: r.plan.Tree.MirrorLimit, home: r.site.Home,
 		applied: r.plan.Outputs.Apply && r.site.Caller == nil && r.plan.Kind != record.KindEach,
+		whole:   len(r.plan.Memo.Sources) > 0 && len(r.plan.Outputs.Globs) > 0,
 	}
 }

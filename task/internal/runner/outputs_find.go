@@ -20,8 +20,9 @@ import (
 )
 
 // findOutputs lists the outputs in a tree that has been saved, sorted by path.
-func findOutputs(tree *worktree.Tree, globs []string, saved preserve.Saved) ([]apply.Output, error) {
+func findOutputs(tree *worktree.Tree, w wanted, saved preserve.Saved) ([]apply.Output, error) {
 	var files []apply.Output
+	globs := w.globs
 	taken := scan.SetOf(saved.Files)
 	if m := tree.Mirror(); m != nil {
 		differing, err := m.Outputs()
@@ -38,7 +39,7 @@ func findOutputs(tree *worktree.Tree, globs []string, saved preserve.Saved) ([]a
 	matches, err := matching(tree.Dir, globs)
 	matches = slices.DeleteFunc(matches, func(e scan.Entry) bool { return taken[e.Path] })
 	if err == nil && len(matches) > 0 {
-		matches, err = builtAmong(tree, matches)
+		matches, err = builtAmong(tree, matches, w.whole)
 	}
 	for _, match := range matches {
 		files = append(files, apply.Output{Path: match.Path, Now: match.Now})
@@ -70,9 +71,9 @@ func matching(root string, globs []string) ([]scan.Entry, error) {
 }
 
 // builtAmong drops the files that the tree was given. A mirror has named all that differs
-// outside its build folders.
-func builtAmong(tree *worktree.Tree, entries []scan.Entry) ([]scan.Entry, error) {
-	if tree.Mirror() != nil {
+// outside its build folders, which is enough unless the whole is wanted.
+func builtAmong(tree *worktree.Tree, entries []scan.Entry, whole bool) ([]scan.Entry, error) {
+	if tree.Mirror() != nil && !whole {
 		folders := buildFolders{root: tree.Dir, known: scan.Set{".": false}}
 		entries = slices.DeleteFunc(entries, func(e scan.Entry) bool { return !folders.cover(path.Dir(e.Path)) })
 		if len(entries) == 0 {

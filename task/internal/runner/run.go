@@ -65,8 +65,8 @@ func (r run) inWorktree(ctx context.Context, lease *worktree.Lease) (outcome, er
 	}
 	key := r.memoKey(ctx, base)
 	if !r.plan.Base.Mirror {
-		if remembered, found := r.recall(ctx, key); found {
-			return base.noteOn(r.feed, remembered), nil
+		if remembered, found := r.recall(ctx, key, base, nil); found {
+			return base.noteOn(r.feed, remembered.repeat(r.feed)), nil
 		}
 	}
 	tree, shared, err := r.checkOut(ctx, lease, base)
@@ -82,9 +82,11 @@ func (r run) inWorktree(ctx context.Context, lease *worktree.Lease) (outcome, er
 		guards: r.plan.Guards, reusable: true, compareShared: shared.compare, noteBase: base.noteOn,
 	}
 	if r.plan.Base.Mirror { // its key needs the tree
-		key = key.inMirror(tree, base.work)
-		if remembered, found := r.recall(ctx, key); found {
-			return finishUnused(r.feed, remembered, left), nil
+		key = r.inMirror(key, tree, base.work)
+	}
+	if r.plan.Base.Mirror || key.sources != nil {
+		if remembered, found := r.recall(ctx, key, base, tree); found {
+			return r.finishRemembered(ctx, remembered, left), nil
 		}
 	}
 	err = catch(func() error {
