@@ -128,7 +128,7 @@ func (d *dotenv) readValue(source string) (value, rest string, err error) {
 	line, rest, _ := strings.Cut(source, "\n")
 	bare := strings.TrimSpace(d.comment.ReplaceAllString(line, ""))
 	quoted := strings.TrimLeft(source, " \t")
-	if quoted == "" || !strings.Contains("\"'`", quoted[:1]) {
+	if quoted == "" || !strings.ContainsAny(quoted[:1], "\"'`") {
 		value, err = d.expand(bare, surroundings{})
 		return value, rest, err
 	}

@@ -103,7 +103,7 @@ func referenceAt(s string) (ref reference, width int) {
 		return reference{}, 0
 	case rest[0] == '}' && !ref.colon:
 		return ref, len(s) - len(rest) + 1
-	case !strings.Contains("-+?", rest[:1]):
+	case !strings.ContainsAny(rest[:1], "-+?"):
 		return reference{}, 0
 	}
 	end := closingBrace(rest)

@@ -216,7 +216,7 @@ func (h hit) writeChanges(ctx context.Context, left remains) error {
 		}
 	}
 	index := filepath.Join(left.tree.State, "remembered-index")
-	defer os.Remove(index)
+	defer func() { _ = os.Remove(index) }() // the save has an index of its own
 	gitConfig, err := left.repo.GitConfig()
 	if err != nil {
 		return err

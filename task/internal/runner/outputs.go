@@ -90,7 +90,8 @@ func keepOutputs(ctx context.Context, f *feed, o outcome, left remains, saved pr
 
 // holdsOnlyOutputs reports whether writing some files again would make the same result.
 func holdsOnlyOutputs(f *feed, tree *worktree.Tree, globs []string, saved preserve.Saved) bool {
-	others := slices.DeleteFunc(slices.Clone(saved.Files), func(file string) bool { return config.Matches(globs, file) })
+	isOutput := func(file string) bool { return config.Matches(globs, file) }
+	others := slices.DeleteFunc(slices.Clone(saved.Files), isOutput)
 	if len(others) > 0 {
 		f.notice("This pass is not remembered, since it changed what is not among its outputs: %s.", text.List(others))
 	}
