@@ -90,7 +90,7 @@ func again(ctx context.Context, s *site.Site, run record.Run, kind record.Kind) 
 	r := requestFor(s, kind, bound, settings)
 	r.artifacts = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.artifacts, run.Call.Artifacts))))
 	r.args, r.argv, r.only = run.Call.Args, run.Call.Argv, run.Call.Only
-	r.earlier, r.start, r.stdin = Earlier{Run: run.ID}, startOf(s, r, run.Call.Start), t.Found
+	r.earlier, r.start, r.stdin = Earlier{Run: run.ID}, startOf(s, r, run.Call.Start), readsStdin(t)
 	return s, r, nil
 }
 

@@ -134,8 +134,7 @@ func (c checked) plan(r request) Planned {
 		p.Base.Mirror = isMirror(r)
 		p.Tree = treeOf(r.settings, c.site.WorktreeRoot(c.placing.repo, r.settings))
 	}
-	// What a task reads from its input is in no key.
-	if r.task.Memo != nil && r.kind != record.KindResume && !r.stdin {
+	if r.task.Memo != nil && r.kind != record.KindResume {
 		p.Memo = Memo{Remember: true, Recall: !r.settings.NoCache, Key: r.task.Memo.Key, Sources: r.task.Memo.Sources}
 	}
 	if r.kind == record.KindVerify {

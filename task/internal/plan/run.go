@@ -42,7 +42,7 @@ func Tasks(ctx context.Context, s *site.Site, words, args []string) ([]Planned, 
 	for i, one := range tasks {
 		r := requestFor(one.site, kindOf(s, record.KindRun), bound[i], one.site.SettingsOf(one.task))
 		r.args, r.start = args, startOf(one.site, r, calledFrom(one.site, r))
-		r.stdin = len(tasks) == 1 && r.task.Found && r.kind == record.KindRun
+		r.stdin = len(tasks) == 1 && readsStdin(r.task) && r.kind == record.KindRun
 		requests[i] = r
 	}
 	return buildAll(ctx, s, requests)
@@ -76,6 +76,9 @@ func checkTakeArgs(tasks []called, args []string) error {
 	}
 	return nil
 }
+
+// readsStdin is true of a found task, unless it has a memo: what it reads is in no key.
+func readsStdin(t config.Task) bool { return t.Found && t.Memo == nil }
 
 // toolStage is the one in which a found task's tool runs. It comes behind its dependencies.
 func (r request) toolStage() config.Stage { return r.phases[0][len(r.phases[0])-1] }
