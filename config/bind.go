@@ -146,8 +146,9 @@ func (x *expansion) checkRequired(t Task, use Stage, unset []Param) error {
 		return use.at.errorf("task %q needs %s, which no call gives a check. Add params here",
 			t.Name, strings.Join(missing, " "))
 	case len(missing) > 0 && x.isCall:
-		return &Error{lack: missingParam, Message: fmt.Sprintf("task %q needs %s. To see its parameters: devtask help %s",
-			t.Name, strings.Join(missing, " "), text.Quote(t.Name))}
+		message := fmt.Sprintf("task %q needs %s. To see its parameters: devtask help %s",
+			t.Name, strings.Join(missing, " "), text.Quote(t.Name))
+		return &Error{Message: message, lack: missingParam}
 	}
 	return nil
 }

@@ -52,8 +52,15 @@ func sketch(p *Project, call string) (string, error) {
 	}
 	var stages []string
 	for _, s := range bound.Stages {
-		line := fmt.Sprintf("%s@%s<%s{%s}", s.Name, s.Dir, strings.Join(s.Needs, ","), strings.Join(s.Env, ","))
-		stages = append(stages, strings.NewReplacer("@<{}", "", "@<{", "{", "@<", "<", "<{}", "", "<{", "{", "{}", "").Replace(line))
+		line := s.Name
+		for _, part := range [][3]string{
+			{"@", s.Dir}, {"<", strings.Join(s.Needs, ",")}, {"{", strings.Join(s.Env, ","), "}"},
+		} {
+			if part[1] != "" {
+				line += strings.Join(part[:], "")
+			}
+		}
+		stages = append(stages, line)
 	}
 	inForce := p.guardsOf(t, Overrides{})
 	return strings.Join(stages, " "), p.CheckGuards(t, bound.Stages, Overrides{}, inForce)
@@ -103,8 +110,9 @@ func TestWhatACallExpandsTo(t *testing.T) {
 			tasks("z: x", "a: x", "b: {deps: a, run: x}")},
 
 		{"an included file", "ci:all", "lint{A=1} root ci-all<lint,root", files{
-			FileName:    "include: {ci: ci/t.yaml}\ntasks: {root: x, lint: {run: x, dir: wrong}}",
-			"ci/t.yaml": "tasks: {lint: {run: x, env: {A: 1}}, all: {deps: [lint, root], run: [{name: ci-all, run: x}]}}",
+			FileName: "include: {ci: ci/t.yaml}\ntasks: {root: x, lint: {run: x, dir: wrong}}",
+			"ci/t.yaml": "tasks: {lint: {run: x, env: {A: 1}}, " +
+				"all: {deps: [lint, root], run: [{name: ci-all, run: x}]}}",
 		}},
 		{"the main config from an included file", "ci:all", ":lint@right", files{
 			FileName: "include: {ci: t.yaml}\ntasks: {lint: {run: x, dir: right}}",
@@ -119,7 +127,8 @@ func TestWhatACallExpandsTo(t *testing.T) {
 			"web/" + FileName: "pool_size: 1\ntasks: {test: {deps: build, dir: t, run: x}}",
 		}},
 		{"the tasks of other folders", "all", "./p/a:t@p/a ./p/b:t@p/b", tasks("all: {deps: ['./p/*:t']}").
-			and("p/a/Makefile", "t:\n\ttrue\n").and("p/b/"+FileName, "tasks: {t: x}").and("p/c/Makefile", "u:\n\ttrue\n")},
+			and("p/a/Makefile", "t:\n\ttrue\n").and("p/b/"+FileName, "tasks: {t: x}").
+			and("p/c/Makefile", "u:\n\ttrue\n")},
 		{"a found task with settings", "t", "a t<a{A=1}",
 			tasks("a: x", "t: {deps: a, env: {A: 1}}").and("Makefile", "t:\n\ttrue\n")},
 	} {
@@ -150,7 +159,8 @@ func TestWhatCannotBeComposed(t *testing.T) {
 			tasks("b: {deps: './p:t'}").and("p/"+FileName, "jail: true\ntasks: {t: x}")},
 		{"two scopes in order", "a b", `task "b" would lose its scope in a worktree that it shares`,
 			tasks("a: {run: x, scope: a}", "b: {run: x, scope: b}")},
-		{"two bases in order", "a b", `"a" and "b" run on upstream and on work`, tasks("a: x", "b: {run: x, from: work}")},
+		{"two bases in order", "a b", `"a" and "b" run on upstream and on work`,
+			tasks("a: x", "b: {run: x, from: work}")},
 
 		{"a missing value", "b", `task "a" needs tag=TAG`, tasks("a: {run: x, params: [tag]}", "b: {deps: a}")},
 		{"an empty value", "a tag=", "needs tag=TAG", tasks("a: {run: x, params: [tag]}")},
@@ -165,7 +175,8 @@ func TestWhatCannotBeComposed(t *testing.T) {
 
 		{"a clash", "a", `b.yaml:1:9: task "a" is also declared at devtask.yaml:2`,
 			files{FileName: "include: [b.yaml]\ntasks: {a: x}", "b.yaml": "tasks: {a: y}"}},
-		{"files in a cycle", "a", "b.yaml:1:14: files include each other in a cycle: devtask.yaml → b.yaml → devtask.yaml",
+		{"files in a cycle", "a",
+			"b.yaml:1:14: files include each other in a cycle: devtask.yaml → b.yaml → devtask.yaml",
 			files{FileName: "include: [b.yaml]", "b.yaml": "include: {x: devtask.yaml}"}},
 		{"a missing file", "a", "devtask.yaml:1:11: there is no b.yaml", files{FileName: "include: [b.yaml]"}},
 		{"a URL", "a", "only local files", files{FileName: "include: ['https://example.invalid/t.yaml']"}},

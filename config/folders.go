@@ -225,8 +225,8 @@ func (r mention) tasks() ([]mention, error) {
 	return all, nil
 }
 
-// ConfigFor is the config that a call from a folder would read, or empty.
-func ConfigFor(dir, root string) string {
+// FileFor is the config that a call from a folder would read, or empty.
+func FileFor(dir, root string) string {
 	for _, folder := range (Search{Dir: dir, Root: root}).folders() {
 		if file, _ := configIn(folder); file != "" {
 			return file
@@ -247,7 +247,7 @@ func (p *Project) projectsAround() []string {
 	for rest := folders; len(rest) > 0; {
 		dir, has := nearestProject(rest, p.search.Root)
 		at := slices.Index(folders, dir)
-		if has && at > own && ConfigFor(filepath.Dir(p.Dir), dir) != "" || !has {
+		if has && at > own && FileFor(filepath.Dir(p.Dir), dir) != "" || !has {
 			break
 		}
 		if at > own && !slices.Contains(found, p.Dir) {

@@ -137,7 +137,8 @@ func (p *Project) addUnlisted(folders []*space) error {
 			return t.at.errorf("task %q has no command, and no other tool has a task of that name.%s "+
 				"Give it run, stages or deps", t.Name, p.suggestFound(t.Name))
 		case t.entry != nil && t.entry.startsElsewhere:
-			return t.at.errorf("task %q is %s's, which decides how it starts. Remove dir, shell and repo, or give it run",
+			return t.at.errorf("task %q is %s's, which decides how it starts. "+
+				"Remove dir, shell and repo, or give it run",
 				t.Name, t.tool.Tool)
 		}
 	}

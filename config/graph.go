@@ -158,7 +158,7 @@ func (x *expansion) body(t Task, outer Stage, b binding, isCalled bool) (piece, 
 	if err = x.spend(use, len(own.stages)*sizeOf(deps.awaits)); err != nil {
 		return piece{}, err
 	}
-	own.stages = append(deps.stages, behind(deps.awaits, own.stages)...)
+	own.stages = slices.Concat(deps.stages, behind(deps.awaits, own.stages))
 	own.awaits = append(own.awaits, deps.awaits...)
 	return own, x.checkCount(use, own.stages)
 }

@@ -15,7 +15,7 @@ func BenchmarkLoadingAThousandTasksOfAHundredFolders(b *testing.B) {
 	for folder := range 100 {
 		name, content := fmt.Sprint("p", folder), "tasks:\n  t0: 'true'\n"
 		for task := 1; task < 10; task++ {
-			content += fmt.Sprintf("  t%d:\n    desc: A task\n    deps: [t0]\n    params: {a: b}\n    run: 'true'\n", task)
+			content += fmt.Sprintf("  t%d:\n    {desc: A task, deps: [t0], params: {a: b}, run: 'true'}\n", task)
 		}
 		main += fmt.Sprintf("  %s: %[1]s\n", name)
 		require.NoError(b, os.Mkdir(filepath.Join(root, name), 0o700))

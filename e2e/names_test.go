@@ -54,7 +54,8 @@ func TestParametersAreShownAndCompleted(t *testing.T) {
 	w := newWorld(t, deployConfig)
 	w.devtask(0, "list").says("[env=qa|prod] tag=TAG")
 	w.devtask(0, "list", "--json").says(`{"name":"tag","required":true}`)
-	w.devtask(0, "help", "deploy").says("devtask deploy [env=qa|prod] tag=TAG", "Where to (one of qa, prod; default: qa)")
+	w.devtask(0, "help", "deploy").
+		says("devtask deploy [env=qa|prod] tag=TAG", "Where to (one of qa, prod; default: qa)")
 	w.devtask(0, "__complete", "deploy", "t").says("tag=", "ShellCompDirectiveNoSpace")
 	w.devtask(0, "__complete", "deploy", "env=p").says("env=prod")
 }

@@ -68,7 +68,8 @@ func (s Source) snapshot(ctx context.Context, staged bool, pin git.Ref) (Base, e
 	group.Go(func() (err error) { changes, err = s.Repo.DiffWithFolders(ctx, head.Tree(), tree); return err })
 	group.Go(func() (err error) {
 		commit, err = s.Repo.AsDevtask().CommitTree(ctx, git.NewCommit{
-			Tree: tree, Parents: []git.Commit{head}, Message: "devtask: snapshot of uncommitted work" + git.Trailer(pin),
+			Tree: tree, Parents: []git.Commit{head},
+			Message: "devtask: snapshot of uncommitted work" + git.Trailer(pin),
 		})
 		return err
 	})

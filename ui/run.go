@@ -246,7 +246,7 @@ func (s *runScreen) again(run record.Run) tea.Cmd {
 		if run.Call.IsCommand() {
 			return e.PlanExec(ctx, run.Call.Argv)
 		}
-		return e.Plan(ctx, []string{run.Task}, run.Call.Args)
+		return e.Plan(ctx, run.Call.Words(run.Task), run.Call.Args)
 	})
 }
 

@@ -138,6 +138,9 @@ type Call struct {
 	OwnExitCode bool `json:"ownExitCode,omitempty"`
 }
 
+// Words are those with which a task was called.
+func (c Call) Words(task string) []string { return append([]string{task}, c.Params...) }
+
 // IsCommand reports whether the run was of a command that was typed, and not of a task.
 func (c Call) IsCommand() bool { return c.Argv != nil }
 

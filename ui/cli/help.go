@@ -21,7 +21,9 @@ func (in *invocation) helpCommand(root *cobra.Command) *cobra.Command {
 		Example: "  devtask help apply\n  devtask help deploy",
 		GroupID: "other",
 		Args:    takes(0, 2),
-		ValidArgsFunction: func(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		ValidArgsFunction: func(
+			cmd *cobra.Command, _ []string, typed string,
+		) ([]cobra.Completion, cobra.ShellCompDirective) {
 			return in.complete(cmd, typed, func(e *task.Engine) []cobra.Completion {
 				return slices.Concat(commandNames(root), e.Project.Names())
 			})

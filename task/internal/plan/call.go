@@ -95,7 +95,7 @@ func tasksNamed(ctx context.Context, s *site.Site, word string) ([]called, error
 // says, unless its tasks must share a worktree.
 func siteOf(ctx context.Context, s *site.Site, dir, root string) (*site.Site, error) {
 	isPart := s.Settings().Serial || s.Caller != nil || root != "" && !disk.Within(root, dir) || !disk.IsDir(dir)
-	if file := config.ConfigFor(dir, root); isPart || file == "" || file == s.Project.Path {
+	if file := config.FileFor(dir, root); isPart || file == "" || file == s.Project.Path {
 		return s, nil
 	}
 	return s.In(ctx, dir)

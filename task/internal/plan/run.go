@@ -72,7 +72,8 @@ func checkTakeArgs(tasks []called, args []string) error {
 			advice = "its parameters go before --, as in: devtask " + text.Quote(one.task.Name) + " " +
 				described.Params[0].Name + "=VALUE"
 		}
-		return record.CodeUsage.Errorf("task %q takes no arguments, so they would be ignored; %s", one.task.Name, advice)
+		return record.CodeUsage.Errorf(
+			"task %q takes no arguments, so they would be ignored; %s", one.task.Name, advice)
 	}
 	return nil
 }
