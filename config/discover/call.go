@@ -1,21 +1,151 @@
 package discover
 
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"devtask/internal/ecosystem"
+	"devtask/internal/text"
+)
+
 // Resolve finds a task of dir that Tasks does not list: a file, a pattern or a wildcard
 // that its tool knows, or any name behind the tool's prefix, as in make:out/app.
 func Resolve(dir, root, name string) (Task, bool) {
+	present := slices.Collect(sourcesIn(dir, root))
+	// Two colons are those of a module of just, whatever it is called.
+	if prefix, own, found := strings.Cut(name, ":"); found && !strings.HasPrefix(own, ":") {
+		for _, s := range present {
+			if task, isOurs := s.call(dir, prefix, own); isOurs {
+				return s.handOver(task)
+			}
+		}
+	}
+	for _, s := range present {
+		if task, found := s.find(name); found {
+			return task, true
+		}
+	}
 	return Task{}, false
 }
 
+// handOver completes a task that was named by its tool's prefix, with what the file says of it.
+func (s located) handOver(task Task) (Task, bool) {
+	if !s.takes(task.Name) {
+		return Task{}, false
+	}
+	if known, found := s.find(task.Name); found && known.Prefix == task.Prefix {
+		return known, true
+	}
+	return s.complete(task, descriptions{}), true
+}
+
+func (s located) find(name string) (Task, bool) {
+	if !s.takes(name) {
+		return Task{}, false
+	}
+	all, _ := s.load()
+	if i := slices.IndexFunc(all.tasks, func(t Task) bool { return t.Name == name }); i >= 0 {
+		return all.tasks[i], true
+	}
+	if all.unlisted == nil {
+		return Task{}, false
+	}
+	task, found := all.unlisted(name)
+	if !found || !s.takes(task.Name) {
+		return Task{}, false
+	}
+	return s.complete(task, descriptions{}), true
+}
+
 // Aliases are the other names that the task has in its tool's file.
-func (t Task) Aliases() []string { return nil }
+func (t Task) Aliases() []string { return split(t.aliases) }
+
+// CalledFrom is the task for a call that was typed in the folder dir, from which Given
+// then takes a relative Go package.
+func (t Task) CalledFrom(dir string) Task {
+	t.below, _ = filepath.Rel(filepath.Dir(t.file), dir)
+	return t
+}
 
 // Given returns the task's command and the variables that it needs in its environment,
 // so that the tool gets these NAME=value pairs as its own variables. Args are those that
 // "$@" will hold.
 func (t Task) Given(variables, args []string) (command string, env []string) {
-	return t.Command, variables
+	switch {
+	case t.Tool == "go":
+		return ecosystem.GoCommandFor(t.Command, t.below, args), variables
+	case len(variables) == 0:
+		return t.Command, nil
+	case t.Tool == "make":
+		return strings.TrimSuffix(t.Command, `"$@"`) + quoted(variables) + ` "$@"`, nil
+	case t.Tool == "task":
+		return strings.TrimSuffix(t.Command, `-- "$@"`) + quoted(variables) + ` -- "$@"`, nil
+	case t.Tool == "just":
+		return "just " + quoted(justOverrides(t, variables)) + strings.TrimPrefix(t.Command, "just"), nil
+	default:
+		return t.Command, variables
+	}
+}
+
+func quoted(words []string) string {
+	all := make([]string, len(words))
+	for i, word := range words {
+		all[i] = text.SingleQuote(word)
+	}
+	return strings.Join(all, " ")
 }
 
 // Notices says what the tool would do with these arguments that the user may not expect.
 // Name is what the user calls the task.
-func (t Task) Notices(name string, args []string) []string { return nil }
+func (t Task) Notices(name string, args []string) []string {
+	pairs := slices.DeleteFunc(slices.Clone(args), func(arg string) bool {
+		variable, _, isPair := strings.Cut(arg, "=")
+		return !isPair || variable == "" || nameLength(variable) < len(variable)
+	})
+	switch {
+	case len(pairs) == 0:
+		return nil
+	case t.Tool == "task":
+		return notVariables("Task", name, taskfileIgnores(t, pairs), args)
+	case t.Tool == "just":
+		return justNotices(t, name, pairs, args)
+	default:
+		return nil
+	}
+}
+
+// notVariables tells of the pairs among args that were meant as variables, and gives the call that sets them.
+func notVariables(tool, name string, pairs, args []string) []string {
+	if len(pairs) == 0 {
+		return nil
+	}
+	call := append([]string{"devtask", name}, pairs...)
+	rest := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return slices.Contains(pairs, arg) })
+	if len(rest) > 0 {
+		call = slices.Concat(call, []string{"--"}, rest)
+	}
+	var variables []string
+	for _, pair := range pairs {
+		variables = append(variables, variableOf(pair))
+	}
+	const form = "%s sets no variable from what follows --. To set %s: %s"
+	return []string{fmt.Sprintf(form, tool, text.List(variables), text.Quote(call...))}
+}
+
+func variableOf(pair string) string {
+	name, _, _ := strings.Cut(pair, "=")
+	return name
+}
+
+// nameLength measures the name, such as a_b-2, at the start of a text.
+func nameLength(s string) int {
+	for i := range len(s) {
+		isLetter := s[i] == '_' || s[i]|0x20 >= 'a' && s[i]|0x20 <= 'z'
+		if !isLetter && (i == 0 || s[i] != '-' && (s[i] < '0' || s[i] > '9')) {
+			return i
+		}
+	}
+	return len(s)
+}

@@ -4,11 +4,10 @@ package discover
 
 import (
 	"cmp"
-	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"devtask/internal/disk"
 	"devtask/internal/ecosystem"
@@ -29,6 +28,10 @@ type Task struct {
 	Kind          string
 
 	made made
+	// aliases are joined by NUL, and file is the whole path of the tool's first file.
+	aliases, file string
+	// below is the folder in which the call was typed, from the task's own.
+	below string
 }
 
 // made holds lists of globs, each joined by NUL so that tasks can be compared.
@@ -37,84 +40,34 @@ type made struct{ outputs, products string }
 // Makes returns globs for the files that the task makes for the user, and for those
 // that it makes which are no sources, whether git ignores them or not.
 func (t Task) Makes() (outputs, products []string) {
-	split := func(joined string) []string {
-		if joined == "" {
-			return nil
-		}
-		return strings.Split(joined, "\x00")
-	}
 	return split(t.made.outputs), split(t.made.products)
 }
 
-type source struct {
-	files []string
-	read  func(path, root string, b *budget) ([]Task, error)
-}
+func join(list []string) string { return strings.Join(list, "\x00") }
 
-// sources are in the order in which they claim names.
-func sources(ecosystems []ecosystem.Ecosystem) []source {
-	all := []source{
-		{[]string{"GNUmakefile", "makefile", "Makefile"}, readMakefile},
-		{[]string{"justfile", "Justfile", "JUSTFILE", ".justfile"}, readJustfile},
-		{taskfileNames(), readTaskfile},
+func split(joined string) []string {
+	if joined == "" {
+		return nil
 	}
-	for _, e := range ecosystems {
-		read := func(path, root string, b *budget) ([]Task, error) { return readEcosystem(e, path, root, b) }
-		all = append(all, source{[]string{e.Manifest()}, read})
-	}
-	return all
-}
-
-func readEcosystem(e ecosystem.Ecosystem, manifest, root string, b *budget) ([]Task, error) {
-	found, err := e.Tasks(filepath.Dir(manifest), root)
-	var tasks []Task
-	for _, t := range found {
-		if !b.admit(t.Name) {
-			break
-		}
-		tasks = append(tasks, taskOf(t))
-	}
-	return tasks, err
-}
-
-func firstIn(dir string, names []string) string {
-	for _, name := range names {
-		if path := filepath.Join(dir, name); disk.Exists(path) {
-			return path
-		}
-	}
-	return ""
+	return strings.Split(joined, "\x00")
 }
 
 // HasSources reports whether dir holds a file that defines tasks, and marks the top of a
-// project. A pyproject.toml or a CMakeLists.txt does not by itself.
+// project. A pyproject.toml, a CMakeLists.txt, a deno.json or a mise.toml does not by itself.
 func HasSources(dir string) bool {
-	isThere := func(s source) bool { return firstIn(dir, s.files) != "" }
-	return slices.ContainsFunc(sources(ecosystem.Leading()), isThere)
+	here := listFolder(dir)
+	return slices.ContainsFunc(sources(ecosystem.Leading()), func(s source) bool { return here.first(s.files) != "" })
 }
 
 // Tasks lists the tasks in dir, which lies in the repository at root. A file
 // that cannot be read costs only its own tasks, and a warning.
 func Tasks(dir, root string) (tasks []Task, warnings []string) {
-	descs := descriptions{}
-	for _, s := range sources(ecosystem.All()) {
-		path := firstIn(dir, s.files)
-		if path == "" {
-			continue
+	for s := range sourcesIn(dir, root) {
+		found, warning := s.load()
+		if warning != "" {
+			warnings = append(warnings, warning)
 		}
-		var spent budget
-		found, err := s.read(path, root, &spent)
-		if err != nil {
-			warnings = append(warnings, fmt.Sprintf("the tasks of %s are left out: %v", filepath.Base(path), err))
-		} else if err = spent.err(); err != nil {
-			warnings = append(warnings, fmt.Sprintf("some tasks of %s are left out: %v", filepath.Base(path), err))
-		}
-		for _, t := range found {
-			if t.Name != "" && t.Name[0] != '-' && !strings.ContainsFunc(t.Name, unicode.IsControl) {
-				t.Source, t.Desc = filepath.Base(path), descs.oneLine(t.Desc)
-				tasks = append(tasks, t)
-			}
-		}
+		tasks = append(tasks, found.tasks...)
 	}
 	return tasks, warnings
 }
@@ -137,6 +90,22 @@ func readText(path string) (string, error) {
 	return text.Decode(data), err
 }
 
+// from is where a path leads that a file in dir names.
+func from(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// withHome expands the ~/ at the start of a path.
+func withHome(path string) string {
+	if rest, found := strings.CutPrefix(path, "~/"); found {
+		return os.Getenv("HOME") + "/" + rest
+	}
+	return path
+}
+
 // viaTool is a task that runs as `tool name [after] "$@"`.
 func viaTool(tool, name, after, desc string) Task {
 	return taskOf(ecosystem.ViaTool(tool, "", name, after, desc))
@@ -145,6 +114,6 @@ func viaTool(tool, name, after, desc string) Task {
 func taskOf(t ecosystem.Task) Task {
 	return Task{
 		Name: t.Name, Desc: t.Desc, Prefix: cmp.Or(t.Prefix, t.Tool), Command: t.Command, Tool: t.Tool, Kind: t.Kind,
-		made: made{outputs: strings.Join(t.Outputs, "\x00"), products: strings.Join(t.Products, "\x00")},
+		Source: t.Source, aliases: join(t.Aliases), made: made{outputs: join(t.Outputs), products: join(t.Products)},
 	}
 }

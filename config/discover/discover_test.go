@@ -9,7 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func found(t *testing.T, files map[string]string, describe func(Task) string) ([]string, []string) {
+// project writes files into a folder, below the top of a repository.
+func project(t *testing.T, files map[string]string) (dir string) {
 	t.Helper()
 	root := t.TempDir()
 	for name, content := range files {
@@ -18,7 +19,13 @@ func found(t *testing.T, files map[string]string, describe func(Task) string) ([
 		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
 		require.NoError(t, os.WriteFile(path, []byte(asOnWindows), 0o600))
 	}
-	tasks, warnings := Tasks(filepath.Join(root, "p"), root)
+	return filepath.Join(root, "p")
+}
+
+func found(t *testing.T, files map[string]string, describe func(Task) string) ([]string, []string) {
+	t.Helper()
+	dir := project(t, files)
+	tasks, warnings := Tasks(dir, filepath.Dir(dir))
 	var described []string
 	for _, task := range tasks {
 		described = append(described, describe(task))

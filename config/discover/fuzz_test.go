@@ -21,7 +21,7 @@ func fuzzFile(f *testing.F, file, tool string, seeds ...string) {
 	}
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, content string) {
-		if strings.Contains(content, "..") {
+		if strings.Contains(content, "..") || strings.ContainsAny(content, "/~") {
 			t.Skip("an include could leave the test's folder")
 		}
 		require.NoError(t, os.WriteFile(filepath.Join(dir, file), []byte(content), 0o600))
@@ -42,6 +42,7 @@ func FuzzMakefile(f *testing.F) {
 	fuzzFile(f, "Makefile", "make",
 		"# Build\n.PHONY: a.b\na.b it's: \\\n c ## All\n\tx: y\n",
 		"define A\nb:\nendef\nC := d:e\n-x;y::\ninclude Makefile *\n",
+		"T = $1-$(word 2,a b):\nifeq ($(shell x),)\n$(foreach v,${S:a=b} c,$(eval $(call T,$v)))\nelse\nendif\n",
 	)
 }
 

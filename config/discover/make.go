@@ -3,136 +3,156 @@ package discover
 import (
 	"cmp"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+
+	"devtask/internal/disk"
+	"devtask/internal/text"
 )
 
-// makefile collects the targets of a Makefile and of those that it includes.
-type makefile struct {
-	dir      string
-	budget   *budget
-	ruleLine *regexp.Regexp
-	read     map[string]bool
+// rules are the targets of a Makefile and of those that it includes.
+type rules struct {
+	// targets are in the order of their first rule.
 	targets  []string
-	desc     map[string]string
+	byName   map[string]target
 	phony    map[string]bool
+	patterns []patternRule
+	// partial are the targets of which a part is unknown.
+	partial []string
+	// suffixes are those that an old-style rule such as .c.o can join.
+	suffixes map[string]bool
 }
 
-// maxWildLevels bounds the levels of an include that have a wildcard.
-const maxWildLevels = 3
-
-func readMakefile(path, _ string, b *budget) ([]Task, error) {
-	m := makefile{
-		dir:      filepath.Dir(path),
-		budget:   b,
-		ruleLine: regexp.MustCompile(`^([^:=#\t(][^:=#(]*?)\s*&?::?($|[^:=].*)`),
-		read:     map[string]bool{},
-		desc:     map[string]string{},
-		phony:    map[string]bool{},
-	}
-	if err := m.scan(path); err != nil {
-		return nil, err
-	}
-	var tasks []Task
-	for _, name := range m.targets {
-		// A target such as main.o or bin/app is a file, not something to ask for.
-		isTask := m.phony[name] || !strings.ContainsAny(name, "./") && name[0] != '_'
-		if isTask && b.admit(name) {
-			tasks = append(tasks, viaTool("make", name, "", m.desc[name]))
-		}
-	}
-	return tasks, nil
+type target struct {
+	desc string
+	// active is false if all its rules stand in conditionals that are off.
+	active bool
 }
 
-func (m *makefile) scan(path string) error {
-	if m.read[path] {
-		return nil
+type patternRule struct{ pattern, desc string }
+
+func readMakefile(dir, file, root string, b *budget) (catalog, error) {
+	m := newMakefile(dir, root, b)
+	if err := m.read(file); err != nil {
+		return catalog{}, err
 	}
-	m.read[path] = true
-	source, err := m.budget.read(path)
-	if err != nil {
-		return err
-	}
-	above, defining := "", false
-	for line := range strings.SplitSeq(strings.ReplaceAll(source, "\\\n", " "), "\n") {
-		words := append(strings.Fields(line), "", "")
-		comment := above
-		above = ""
-		switch {
-		case defining || startsDefine(words[0], words[1]):
-			defining = words[0] != "endef"
-		case strings.HasPrefix(line, "\t"):
-		case strings.HasPrefix(words[0], "#"):
-			above = comment
-			if above == "" && !strings.HasPrefix(words[0], "##@") {
-				above = strings.Trim(line, "#-= \t")
-			}
-		case slices.Contains([]string{"include", "-include", "sinclude"}, words[0]):
-			m.include(words[1:])
-		case slices.Contains([]string{"ifeq", "ifneq", "ifdef", "ifndef", "else", "export", "vpath"}, words[0]):
-		default:
-			if match := m.ruleLine.FindStringSubmatch(line); match != nil {
-				above = m.rule(strings.Fields(match[1]), match[2], comment)
-			}
+	var found catalog
+	for _, name := range m.rules.targets {
+		if m.rules.isTask(name) && b.admit(name) {
+			found.tasks = append(found.tasks, viaTool("make", name, "", m.rules.byName[name].desc))
 		}
 	}
-	return nil
+	found.unlisted = func(name string) (Task, bool) {
+		task := makeTask(dir, name)
+		var hasRule bool
+		task.Desc, hasRule = m.rules.find(name)
+		return task, hasRule
+	}
+	return found, nil
 }
 
-func startsDefine(first, second string) bool {
-	return first == "define" || second == "define" && (first == "export" || first == "override")
+// makeTask hands a goal to make. One below $(CURDIR) has another path in a worktree.
+func makeTask(dir, name string) Task {
+	task := viaTool("make", name, "", "")
+	if filepath.IsAbs(name) && disk.Within(dir, name) {
+		below, _ := filepath.Rel(dir, name)
+		task.Command = `make "$(pwd -P)"/` + text.SingleQuote(below) + ` "$@"`
+	}
+	return task
 }
 
-// rule notes a rule's targets, and returns the comment if it is for a later line.
-func (m *makefile) rule(targets []string, rest, comment string) string {
-	prerequisites, inline, _ := strings.Cut(rest, "##")
-	prerequisites, _, _ = strings.Cut(prerequisites, "#")
-	prerequisites, _, _ = strings.Cut(prerequisites, ";")
-	if slices.Contains(targets, ".PHONY") {
-		for name := range strings.FieldsSeq(prerequisites) {
-			m.phony[name] = true
-		}
-		return comment
+func newRules() rules {
+	r := rules{byName: map[string]target{}, phony: map[string]bool{}, suffixes: map[string]bool{}}
+	const builtIn = ".out .a .ln .o .c .cc .C .cpp .p .f .F .m .r .y .l .s .S .mod .sym .def .h .info .dvi .tex .sh .el"
+	for suffix := range strings.FieldsSeq(builtIn) {
+		r.suffixes[suffix] = true
 	}
-	if strings.Contains(prerequisites, "=") { // a variable for this target
-		return comment
-	}
-	inline = strings.TrimSpace(inline)
-	for _, name := range targets {
-		if strings.ContainsAny(name, `%$\`) {
-			continue
-		}
-		if _, known := m.desc[name]; !known {
-			m.targets = append(m.targets, name)
-		}
-		m.desc[name] = cmp.Or(inline, m.desc[name], strings.TrimPrefix(comment, name+":"))
-	}
-	return ""
+	return r
 }
 
-func (m *makefile) include(patterns []string) {
-	for _, pattern := range patterns {
-		levels := wildLevels(pattern)
-		if pattern == "" || strings.Contains(pattern, "$") || levels > maxWildLevels || m.budget.err() != nil {
-			continue
-		}
-		if levels > 0 {
-			m.budget.files++ // a search costs something when it finds nothing, too
-		}
-		paths, _ := filepath.Glob(filepath.Join(m.dir, pattern))
-		for _, path := range paths {
-			_ = m.scan(path) // make may generate an included file
-		}
-	}
+// isTask tells what people ask for from a file such as main.o or bin/app.
+func (r *rules) isTask(name string) bool {
+	isAskedFor := r.phony[name] || !strings.ContainsAny(name, "./") && name[0] != '_'
+	return isAskedFor && r.byName[name].active && !filepath.IsAbs(name)
 }
 
-func wildLevels(pattern string) int {
-	levels := 0
-	for level := range strings.SplitSeq(pattern, "/") {
-		if strings.ContainsAny(level, "*?[") {
-			levels++
+// add notes a rule. A description on its line outranks an earlier one, and a comment above it does not.
+func (r *rules) add(name, inline, above string, active bool) {
+	known, isKnown := r.byName[name]
+	if !isKnown {
+		r.targets = append(r.targets, name)
+	}
+	known.active = known.active || active
+	switch {
+	case inline != "" && active == known.active:
+		known.desc = inline
+	case known.desc == "":
+		known.desc = cmp.Or(inline, strings.TrimPrefix(above, name+":"))
+	}
+	r.byName[name] = known
+}
+
+// find knows the names that have a rule. One that fits any name would make a task of every typo.
+func (r *rules) find(name string) (desc string, found bool) {
+	name = withoutDotSlash(name)
+	if isSpecialTarget(name) {
+		return "", false
+	}
+	if known, isKnown := r.byName[name]; isKnown {
+		return known.desc, true
+	}
+	for _, rule := range r.patterns {
+		subject := name
+		if !strings.Contains(rule.pattern, "/") {
+			subject = name[strings.LastIndexByte(name, '/')+1:]
+		}
+		if stem, fits := stemOf(rule.pattern, subject); fits && stem != "" && rule.pattern != "%" {
+			return rule.desc, true
 		}
 	}
-	return levels
+	return "", r.hasSuffixRule(filepath.Ext(name)) || r.mayBePartial(name)
+}
+
+func (r *rules) hasSuffixRule(suffix string) bool {
+	return r.suffixes[suffix] && slices.ContainsFunc(r.targets, func(rule string) bool {
+		source, ends := strings.CutSuffix(rule, suffix)
+		return ends && r.suffixes[source]
+	})
+}
+
+// mayBePartial fits app-linux to app-$(shell go env GOOS), and nothing to bin/$(shell ls cmd).
+func (r *rules) mayBePartial(name string) bool {
+	wildcards := strings.NewReplacer(unknown, "*", "%", "*")
+	return slices.ContainsFunc(r.partial, func(partial string) bool {
+		isTelling := strings.ContainsFunc(filepath.Base(partial), unicode.IsLetter)
+		return isTelling && fitsWildcards(wildcards.Replace(partial), name)
+	})
+}
+
+// isSpecialTarget is true of .PHONY, .DEFAULT and their like.
+func isSpecialTarget(name string) bool {
+	rest, dotted := strings.CutPrefix(name, ".")
+	return dotted && strings.Trim(rest, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_") == ""
+}
+
+// withoutDotSlash spells a name as make keeps it.
+func withoutDotSlash(name string) string {
+	for len(name) > 2 && strings.HasPrefix(name, "./") {
+		name = name[2:]
+	}
+	return name
+}
+
+// stemOf is what the % of a pattern stands for in a word.
+func stemOf(pattern, word string) (stem string, fits bool) {
+	prefix, suffix, isPattern := strings.Cut(pattern, "%")
+	if !isPattern {
+		return "", pattern == word
+	}
+	stem, fits = strings.CutPrefix(word, prefix)
+	if !fits {
+		return "", false
+	}
+	return strings.CutSuffix(stem, suffix)
 }

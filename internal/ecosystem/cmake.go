@@ -54,6 +54,20 @@ func (c cmake) Tasks(dir, _ string) ([]Task, error) {
 	return tasks, nil
 }
 
+// Call builds a target.
+func (c cmake) Call(dir, prefix, name string) (Task, bool) {
+	if prefix != "cmake" {
+		return Task{}, false
+	}
+	tasks, _ := c.Tasks(dir, "")
+	i := slices.IndexFunc(tasks, func(t Task) bool { return t.Name == "build" })
+	if i < 0 {
+		return Task{}, false
+	}
+	command := strings.TrimSuffix(tasks[i].Command, `"$@"`) + "--target " + text.SingleQuote(name) + ` "$@"`
+	return Task{Name: name, Tool: "cmake", Command: command, Products: tasks[i].Products}, true
+}
+
 // folderOf is the project's build folder, or a free name for one.
 func (cmake) folderOf(dir string) string {
 	for _, glob := range []string{"build", "*", "build/*", "out/build/*", "out/*", "."} {

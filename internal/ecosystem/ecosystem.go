@@ -21,6 +21,8 @@ type Ecosystem interface {
 	Manifest() string
 	// Tasks lists what a folder with the manifest can run.
 	Tasks(dir, root string) ([]Task, error)
+	// Call hands any name to the tool that has this prefix, if that is one of its own.
+	Call(dir, prefix, name string) (Task, bool)
 	// BuildFolder says whether one of its tools fills a folder. It reads no file.
 	BuildFolder(folder Listing) (BuildFolder, bool)
 	// Folders lists the names under which a project may keep what it installs.
@@ -49,7 +51,17 @@ type Ecosystem interface {
 }
 
 // All lists the ecosystems, in the order in which their tasks claim names.
-func All() []Ecosystem { return []Ecosystem{Node{}, golang{}, rust{}, python{}, cmake{}} }
+func All() []Ecosystem {
+	return []Ecosystem{Node{}, golang{}, rust{}, python{}, cmake{}, deno{}, mise{}}
+}
+
+// Manifests lists the paths in a folder of which any one gives it tasks of an ecosystem.
+func Manifests(e Ecosystem) []string {
+	if several, has := e.(interface{ manifests() []string }); has {
+		return several.manifests()
+	}
+	return []string{e.Manifest()}
+}
 
 // Leading lists those whose manifest ends the search for a project's folder.
 func Leading() []Ecosystem { return []Ecosystem{Node{}, golang{}, rust{}} }
@@ -89,6 +101,13 @@ type Task struct {
 	// Outputs are globs for what it makes for the user. Products are globs for what it
 	// makes that is no source, whether git ignores it or not.
 	Outputs, Products []string
+	// Source is the file in the project's folder that defines it, if that is not the manifest.
+	Source  string
+	Aliases []string
+	// Hidden keeps it out of lists. It can still be called.
+	Hidden bool
+	// Globbed is set if its tool runs it for a name with a * that fits.
+	Globbed bool
 }
 
 // Dependencies is where a project keeps what it has installed.

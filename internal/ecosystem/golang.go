@@ -31,6 +31,10 @@ func (g golang) Tasks(dir, _ string) ([]Task, error) {
 	}, nil
 }
 
+func (golang) Call(_, prefix, name string) (Task, bool) {
+	return ViaTool("go", "", name, "", ""), prefix == "go"
+}
+
 // program names the file that `go build ./...` writes. It only writes one for a module
 // whose one package is a main package, so the search ends at the second.
 func (g golang) program(dir string) []string {

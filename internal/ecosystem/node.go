@@ -87,21 +87,31 @@ func (n Node) Tasks(dir, root string) ([]Task, error) {
 	_ = json.Unmarshal(manifest.Scripts, &scripts) // entries that are not text are comments
 	_ = json.Unmarshal(manifest.Info, &info)
 	manager, _ := n.Manager(dir, root)
-	separator := ""
-	if manager.Tool == "npm" {
-		separator = "--"
-	}
 	var tasks []Task
 	for _, name := range keysInOrder(manifest.Scripts) {
 		isHook := func(prefix string) bool {
 			main, ok := strings.CutPrefix(name, prefix)
 			return ok && scripts[main] != ""
 		}
-		if scripts[name] != "" && !isHook("pre") && !isHook("post") && !strings.HasPrefix(name, "//") {
-			tasks = append(tasks, ViaTool(manager.Tool, "run", name, separator, cmp.Or(info[name], scripts[name])))
+		if scripts[name] != "" && !strings.HasPrefix(name, "//") {
+			task := script(manager.Tool, name)
+			task.Desc, task.Hidden = cmp.Or(info[name], scripts[name]), isHook("pre") || isHook("post")
+			tasks = append(tasks, task)
 		}
 	}
 	return tasks, nil
+}
+
+// Call implements Ecosystem.
+func (Node) Call(_, prefix, name string) (Task, bool) {
+	return script(prefix, name), slices.ContainsFunc(managers(), func(m Manager) bool { return m.Tool == prefix })
+}
+
+func script(tool, name string) Task {
+	if tool == "npm" {
+		return ViaTool(tool, "run", name, "--", "")
+	}
+	return ViaTool(tool, "run", name, "", "")
 }
 
 func keysInOrder(object json.RawMessage) []string {

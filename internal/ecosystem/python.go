@@ -79,6 +79,10 @@ func (p python) Tasks(dir, root string) ([]Task, error) {
 	return tasks, nil
 }
 
+func (python) Call(_, prefix, name string) (Task, bool) {
+	return ViaTool(prefix, "run", name, "", ""), isPythonManager(prefix)
+}
+
 // taskMaker completes tasks with the way in which a project runs its programs.
 func (p python) taskMaker(dir, root string, project pyproject) func(t Task, program, args string) Task {
 	d, _ := p.Dependencies(dir, root)

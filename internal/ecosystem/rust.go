@@ -51,6 +51,11 @@ func (r rust) Tasks(dir, root string) ([]Task, error) {
 	return tasks, nil
 }
 
+// Call takes any of Cargo's commands, and the project's aliases. A + would choose a toolchain.
+func (rust) Call(_, prefix, name string) (Task, bool) {
+	return ViaTool("cargo", "", name, "", ""), prefix == "cargo" && !strings.HasPrefix(name, "+")
+}
+
 // targetOf is the target folder that the project's own files choose.
 func (r rust) targetOf(dir, root string) string {
 	folders := upward(dir, root)

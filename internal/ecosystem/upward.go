@@ -23,6 +23,10 @@ func searchStops(tool string) []string {
 		}
 	case "cargo":
 		return []string{"Cargo.toml"}
+	case "deno":
+		return append(deno{}.manifests(), "package.json")
+	case "mise":
+		return mise{}.manifests()
 	default:
 		return nil
 	}

@@ -1,0 +1,111 @@
+package discover
+
+import (
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"devtask/internal/disk"
+)
+
+// maxLooks bounds a globber, in names compared. Asking the disk counts as diskCost of them.
+const (
+	maxLooks = 500_000
+	diskCost = 100
+)
+
+// globber finds files as make does, within a bound: a recursive $(wildcard) may
+// otherwise walk all of node_modules on every start.
+type globber struct {
+	dir     string
+	folders map[string][]string
+	looks   int
+}
+
+func newGlobber(dir string) *globber { return &globber{dir: dir, folders: map[string][]string{}} }
+
+func isWild(pattern string) bool { return strings.ContainsAny(pattern, "*?[") }
+
+// glob spells its results as the pattern does. They are not complete if it had to give up.
+func (g *globber) glob(pattern string) (names []string, complete bool) {
+	const longestPath = 4096
+	if strings.Contains(pattern, unknown) || len(pattern) > longestPath {
+		return nil, false
+	}
+	names = []string{""}
+	isChecked := false
+	for level := range strings.SplitAfterSeq(withHome(pattern), "/") {
+		if level == "" {
+			break
+		}
+		var below []string
+		for _, folder := range names {
+			if g.looks++; g.looks > maxLooks {
+				return nil, false
+			}
+			below = append(below, g.matches(folder, level)...)
+		}
+		names, isChecked = below, isWild(level) && !strings.HasSuffix(level, "/")
+	}
+	if isChecked {
+		return names, g.looks <= maxLooks
+	}
+	var existing []string
+	for _, name := range names {
+		if g.looks += diskCost; g.looks > maxLooks {
+			return existing, false
+		}
+		if disk.Exists(g.place(name)) {
+			existing = append(existing, name)
+		}
+	}
+	return existing, true
+}
+
+// place keeps a name's last slash, which only a folder fits.
+func (g *globber) place(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return g.dir + "/" + name
+}
+
+func (g *globber) matches(folder, level string) []string {
+	if !isWild(level) {
+		return []string{folder + level}
+	}
+	pattern := strings.TrimSuffix(level, "/")
+	slash := level[len(pattern):]
+	pattern = strings.ReplaceAll(pattern, "[!", "[^")
+	var matches []string
+	for _, name := range g.list(folder) {
+		if g.looks += 1 + len(pattern)/16; g.looks > maxLooks {
+			break
+		}
+		if fits, _ := path.Match(pattern, name); fits && (name[0] != '.' || pattern[0] == '.') {
+			matches = append(matches, folder+name+slash)
+		}
+	}
+	return matches
+}
+
+func (g *globber) list(folder string) []string {
+	names, isKnown := g.folders[folder]
+	if !isKnown {
+		entries, _ := os.ReadDir(g.place(folder))
+		for _, entry := range entries {
+			names = append(names, entry.Name())
+		}
+		g.folders[folder] = names
+		g.looks += diskCost + len(names)
+	}
+	return names
+}
+
+func (g *globber) real(name string) string {
+	if g.looks += diskCost; g.looks > maxLooks {
+		return unknown
+	}
+	return disk.Resolve(from(g.dir, name))
+}

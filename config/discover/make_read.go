@@ -1,0 +1,234 @@
+package discover
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// makefile reads a Makefile as make does before it builds anything, but runs no command.
+type makefile struct {
+	*expander
+	budget *budget
+	rules  rules
+	// included has a share of the disk of its own, which no $(wildcard) can use up.
+	included *globber
+	sources  map[string]string
+	// open holds the files that are being read, so that a loop of includes ends.
+	open map[string]bool
+	// reach is that of the present line.
+	reach reach
+}
+
+// passage is the state of reading one file, or the text of one $(eval).
+type passage struct {
+	lines    lines
+	branches []branch
+	// inRule is set where a line that starts with a tab is a command.
+	inRule bool
+	// comment may describe the next rule.
+	comment string
+}
+
+func newMakefile(dir, root string, b *budget) *makefile {
+	m := &makefile{
+		budget: b, rules: newRules(), included: newGlobber(dir), sources: map[string]string{}, open: map[string]bool{},
+	}
+	m.expander = newExpander(dir, root, func(source string) {
+		// A conditional that is off may be all that ends a recursion.
+		if m.reach != never {
+			m.scan(source)
+		}
+	})
+	return m
+}
+
+func (m *makefile) read(name string) error {
+	path := from(m.dir, name)
+	source, again := m.sources[path]
+	if m.open[path] || again && (m.reach == never || !m.spend(len(source))) {
+		return nil
+	}
+	if !again {
+		var err error
+		if source, err = m.budget.read(path); err != nil {
+			return err
+		}
+		m.sources[path] = source
+	}
+	m.open[path] = true
+	defer delete(m.open, path)
+	list := m.variables.get("MAKEFILE_LIST")
+	list.parts = append(list.parts, withoutDotSlash(name))
+	m.variables.set("MAKEFILE_LIST", list)
+	m.scan(source)
+	return nil
+}
+
+func (m *makefile) scan(source string) {
+	p := &passage{lines: lines{source}}
+	for line, more := p.lines.next(); more; line, more = p.lines.next() {
+		m.line(p, line)
+	}
+	for len(p.branches) > 0 {
+		m.conditional(p, "endif", "")
+	}
+}
+
+func (m *makefile) line(p *passage, line string) {
+	above := p.comment
+	p.comment = ""
+	isIndented := strings.HasPrefix(line, m.recipePrefix())
+	if isIndented && p.inRule {
+		return
+	}
+	code, comment := cutOutside(strings.TrimLeft(line, blanks), "#")
+	if code == "" {
+		if comment != "" && !isIndented {
+			p.comment = describing(above, comment)
+		}
+		return
+	}
+	if a, isAssignment := parseAssignment(code); isAssignment {
+		if a.isBlock {
+			a.value = p.lines.block()
+		}
+		m.assign(a)
+		p.inRule = false
+		return
+	}
+	word, rest := firstWord(code)
+	switch word {
+	case "ifeq", "ifneq", "ifdef", "ifndef", "else", "endif":
+		m.conditional(p, word, rest)
+	case "include", "-include", "sinclude":
+		m.include(rest, word == "include")
+		p.inRule = false
+	case "undefine":
+		m.variables.set(strings.TrimSpace(m.expand(rest)), variable{doubtful: m.reach != certain})
+		p.inRule = false
+	case "export", "unexport", "vpath", "load", "-load":
+		p.inRule = false
+	default:
+		if !isIndented {
+			m.rule(p, code, comment, above)
+		}
+	}
+}
+
+func (m *makefile) recipePrefix() string {
+	if parts := m.variables.byName[".RECIPEPREFIX"].parts; len(parts) > 0 && parts[0] != "" {
+		return parts[0][:1]
+	}
+	return "\t"
+}
+
+// describing keeps the first line of a comment. One that starts with ##@ is a heading.
+func describing(above, comment string) string {
+	if above != "" || strings.HasPrefix(comment, "##@") {
+		return above
+	}
+	return strings.Trim(comment, "#-= \t")
+}
+
+// rule notes a rule's targets. A line with no colon may have one once it is expanded.
+func (m *makefile) rule(p *passage, code, comment, above string) {
+	code, _ = cutOutside(code, ";")
+	written, rest := cutOutside(code, ":")
+	targets, more := cutOutside(m.expand(written), ":")
+	rest = more + rest
+	p.inRule = rest != ""
+	if !p.inRule {
+		return
+	}
+	prerequisites := strings.TrimLeft(rest, ":")
+	if _, isVariable := parseAssignment(strings.TrimLeft(prerequisites, blanks)); isVariable {
+		p.inRule, p.comment = false, above
+		return
+	}
+	_, inline, _ := strings.Cut(comment, "##")
+	inline = strings.TrimSpace(inline)
+	names := fileNames(strings.TrimSuffix(targets, "&"))
+	if slices.Contains(names, ".PHONY") {
+		m.mark(m.rules.phony, prerequisites)
+		p.comment = above
+	}
+	if slices.Contains(names, ".SUFFIXES") {
+		m.mark(m.rules.suffixes, prerequisites)
+	}
+	for _, name := range names {
+		switch {
+		case strings.Contains(name, unknown):
+			m.rules.partial = append(m.rules.partial, name)
+		case strings.Contains(name, "%"):
+			m.rules.patterns = append(m.rules.patterns, patternRule{name, cmp.Or(inline, above)})
+		default:
+			m.rules.add(name, inline, above, m.reach != never)
+		}
+	}
+}
+
+func (m *makefile) mark(set map[string]bool, names string) {
+	for _, name := range fileNames(m.expand(names)) {
+		set[name] = true
+	}
+}
+
+func (m *makefile) include(patterns string, required bool) {
+	for _, pattern := range fileNames(m.expand(patterns)) {
+		if isDependencyFile(pattern) || m.budget.err() != nil {
+			continue
+		}
+		if isWild(pattern) {
+			m.budget.files++ // a search costs something when it finds nothing, too
+		}
+		names, complete := m.included.glob(pattern)
+		for _, name := range names {
+			complete = m.read(name) == nil && complete
+		}
+		// Make may generate a file that it needs.
+		if m.reach != never && (!complete || required && len(names) == 0) {
+			m.variables.incomplete = true
+		}
+	}
+}
+
+// isDependencyFile is true of what a compiler writes for each object. There may be
+// thousands, and they hold no task.
+func isDependencyFile(name string) bool {
+	return slices.Contains([]string{".d", ".dep", ".P", ".Po", ".Plo"}, filepath.Ext(name))
+}
+
+func (m *makefile) assign(a assignment) {
+	name := strings.TrimSpace(m.expand(a.name))
+	old := m.variables.get(name)
+	if old.override && !a.override {
+		return
+	}
+	v := variable{parts: []string{a.value}, override: a.override, doubtful: m.reach != certain}
+	switch {
+	case a.operator == "?=" && old.isDefined():
+		return
+	case a.operator == "?=":
+		v.doubtful = v.doubtful || old.doubtful
+	case a.operator == "!=":
+		v = m.settled(v, "$(shell "+a.value+")")
+	case a.operator == "+=":
+		if old.simple {
+			v = m.settled(v, a.value)
+		}
+		v.parts, v.doubtful = append(old.parts, v.parts...), v.doubtful || old.doubtful
+	case a.operator != "=" && m.reach != never: // what is off is expanded only if a name needs it
+		v = m.settled(v, a.value)
+	}
+	m.variables.set(name, v)
+}
+
+// settled gives a variable the present value of a text.
+func (m *makefile) settled(v variable, text string) variable {
+	var value string
+	doubted := m.doubts(func() { value = m.expand(text) })
+	v.parts, v.simple, v.doubtful = []string{value}, true, v.doubtful || doubted
+	return v
+}

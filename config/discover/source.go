@@ -1,0 +1,195 @@
+package discover
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"unicode"
+
+	"devtask/internal/disk"
+	"devtask/internal/ecosystem"
+)
+
+// source is a tool, or an ecosystem, that defines tasks.
+type source struct {
+	files []string
+	read  reader
+	// call hands any name to the tool, if the prefix is the tool's.
+	call func(dir, prefix, name string) (Task, bool)
+	// tool is empty for an ecosystem, which may have several.
+	tool string
+}
+
+// reader reads the file that a source has in dir.
+type reader func(dir, file, root string, b *budget) (catalog, error)
+
+// catalog is what a source has in one folder.
+type catalog struct {
+	tasks []Task
+	// unlisted knows the other names that the tool would run.
+	unlisted func(name string) (Task, bool)
+}
+
+// sources are in the order in which they claim names.
+func sources(ecosystems []ecosystem.Ecosystem) []source {
+	all := []source{
+		toolSource("make", []string{"GNUmakefile", "makefile", "Makefile"}, readMakefile, makeTask),
+		toolSource("just", justfileNames(), readJustfile, func(_, name string) Task { return justTask(name, "") }),
+		toolSource("task", taskfileNames(), readTaskfile, func(_, name string) Task { return taskfileTask(name, "") }),
+	}
+	for _, e := range ecosystems {
+		all = append(all, ecosystemSource(e))
+	}
+	return all
+}
+
+func toolSource(tool string, files []string, read reader, task func(dir, name string) Task) source {
+	call := func(dir, prefix, name string) (Task, bool) { return task(dir, name), prefix == tool }
+	return source{files: files, read: read, call: call, tool: tool}
+}
+
+func ecosystemSource(e ecosystem.Ecosystem) source {
+	call := func(dir, prefix, name string) (Task, bool) {
+		task, isOurs := e.Call(dir, prefix, name)
+		return taskOf(task), isOurs
+	}
+	read := func(dir, _, root string, b *budget) (catalog, error) {
+		all, err := e.Tasks(dir, root)
+		var found catalog
+		for _, t := range all {
+			if !t.Hidden && b.admit(t.Name) {
+				found.tasks = append(found.tasks, taskOf(t))
+			}
+		}
+		found.unlisted = func(name string) (Task, bool) {
+			for _, t := range all {
+				if t.Name == name || slices.Contains(t.Aliases, name) {
+					return taskOf(t), true
+				}
+			}
+			for _, t := range all {
+				if t.Globbed && fitsWildcards(name, t.Name) {
+					return call(dir, t.Tool, name)
+				}
+			}
+			return Task{}, false
+		}
+		return found, err
+	}
+	return source{files: ecosystem.Manifests(e), read: read, call: call}
+}
+
+// fitsWildcards reports whether a name fits a pattern in which * is any text.
+func fitsWildcards(pattern, name string) bool {
+	parts := strings.Split(pattern, "*")
+	name, fits := strings.CutPrefix(name, parts[0])
+	if len(parts) == 1 || !fits {
+		return fits && name == ""
+	}
+	for _, part := range parts[1 : len(parts)-1] {
+		if _, name, fits = strings.Cut(name, part); !fits {
+			return false
+		}
+	}
+	return strings.HasSuffix(name, parts[len(parts)-1])
+}
+
+// located is a source that has its file in a folder.
+type located struct {
+	source
+	dir, file, root string
+}
+
+func sourcesIn(dir, root string) iter.Seq[located] {
+	return func(yield func(located) bool) {
+		here := listFolder(dir)
+		for _, s := range sources(ecosystem.All()) {
+			if file := here.first(s.files); file != "" && !yield(located{s, dir, file, root}) {
+				return
+			}
+		}
+	}
+}
+
+// load reads the source, and leaves out the names that cannot be handed to its tool.
+func (s located) load() (found catalog, warning string) {
+	var spent budget
+	found, err := s.read(s.dir, s.file, s.root, &spent)
+	if err != nil {
+		warning = fmt.Sprintf("the tasks of %s are left out: %v", s.file, err)
+	} else if err = spent.err(); err != nil {
+		warning = fmt.Sprintf("some tasks of %s are left out: %v", s.file, err)
+	}
+	found.tasks = slices.DeleteFunc(found.tasks, func(t Task) bool { return !s.takes(t.Name) })
+	descs := descriptions{}
+	for i, t := range found.tasks {
+		found.tasks[i] = s.complete(t, descs)
+	}
+	return found, warning
+}
+
+// takes is false of a name that the tool would read as an option or a variable, and so
+// run its default task.
+func (s source) takes(name string) bool {
+	isVariable := s.tool != "" && strings.Contains(name, "=")
+	return name != "" && name[0] != '-' && !isVariable && !strings.ContainsFunc(name, unicode.IsControl)
+}
+
+func (s located) complete(t Task, descs descriptions) Task {
+	t.Source, t.Desc, t.file = cmp.Or(t.Source, s.file), descs.oneLine(t.Desc), filepath.Join(s.dir, s.file)
+	t.aliases = join(slices.DeleteFunc(t.Aliases(), func(alias string) bool { return !s.takes(alias) }))
+	return t
+}
+
+// folder knows which names a folder lacks, so that one with no source costs one read.
+type folder struct {
+	dir string
+	// names are in lower case, for disks that ignore it. They are nil for a large folder.
+	names map[string]bool
+}
+
+func listFolder(dir string) folder {
+	const most = 256
+	f := folder{dir: dir}
+	opened, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	if err != nil {
+		return f
+	}
+	defer opened.Close()
+	names, err := opened.Readdirnames(most)
+	if len(names) < most && (err == nil || errors.Is(err, io.EOF)) {
+		f.names = make(map[string]bool, len(names))
+		for _, name := range names {
+			f.names[strings.ToLower(name)] = true
+		}
+	}
+	return f
+}
+
+// first is the first of these paths that the folder has.
+func (f folder) first(paths []string) string {
+	for _, path := range paths {
+		top, _, _ := strings.Cut(path, "/")
+		if (f.names == nil || f.names[strings.ToLower(top)]) && disk.Exists(filepath.Join(f.dir, path)) {
+			return path
+		}
+	}
+	return ""
+}
+
+// firstIn is the whole path of the first of these files that dir has.
+func firstIn(dir string, names []string) string {
+	if name := (folder{dir: dir}).first(names); name != "" {
+		return filepath.Join(dir, name)
+	}
+	return ""
+}
+
+func isFolder(path string) bool { return disk.IsDir(path + "/.") }

@@ -1,0 +1,191 @@
+package ecosystem
+
+import (
+	"cmp"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"devtask/internal/disk"
+	"devtask/internal/proc"
+)
+
+const miseTrusted = "MISE_TRUSTED_CONFIG_PATHS"
+
+// Adapt lets mise trust those of the worktree's configs that the user trusts in the checkout.
+// It names each file, since a folder would take in every config below it.
+func (mise) Adapt(scene Scene) (Adapted, error) {
+	trust := readMiseTrust(scene.Env)
+	if len(trust.trusted)+len(trust.paths) == 0 {
+		return Adapted{}, nil
+	}
+	var granted []string
+	for _, config := range miseConfigsIn(scene) {
+		own := disk.Resolve(filepath.Join(scene.Tree, config.folder, config.name))
+		folder := disk.Resolve(filepath.Join(scene.Checkout, config.folder))
+		canBeNamed := disk.Within(disk.Resolve(scene.Tree), own) && !disk.IsDir(own) && !strings.Contains(own, ":")
+		if canBeNamed && trust.covers(folder, disk.Resolve(filepath.Join(folder, config.name)), own) {
+			granted = append(granted, own)
+		}
+	}
+	if len(granted) == 0 {
+		return Adapted{}, nil
+	}
+	// The variable replaces the user's setting.
+	return Adapted{Variables: []string{miseTrusted + "=" + strings.Join(append(trust.paths, granted...), ":")}}, nil
+}
+
+// miseFile is a config, by the folder that it is for and its path from there.
+type miseFile struct{ folder, name string }
+
+// miseConfigsIn also finds those of an environment, such as mise.ci.toml, and the ignored
+// ones on the way to where a command starts.
+func miseConfigsIn(scene Scene) (configs []miseFile) {
+	var folders []string
+	for _, dir := range scene.Dirs {
+		folders = append(folders, upward(filepath.Clean(dir), ".")...)
+	}
+	for _, glob := range []string{"mise*.toml", ".mise*.toml", "config*.toml"} {
+		folders = append(folders, scene.FoldersWith(glob)...)
+	}
+	for _, folder := range folders {
+		for slices.Contains([]string{"mise", ".mise", ".config"}, filepath.Base(folder)) {
+			folder = filepath.Dir(folder)
+			folders = append(folders, folder)
+		}
+	}
+	slices.Sort(folders)
+	for _, folder := range slices.Compact(folders) {
+		for _, name := range miseConfigsAt(filepath.Join(scene.Tree, folder)) {
+			configs = append(configs, miseFile{folder, name})
+		}
+	}
+	return configs
+}
+
+func miseConfigsAt(dir string) (names []string) {
+	globsIn := map[string][]string{
+		".config": {"mise.toml", "mise.*.toml", "mise/*.toml", "mise/conf.d/*.toml"},
+		".mise":   {"config*.toml", "conf.d/*.toml"},
+		"mise":    {"config*.toml"},
+	}
+	for _, entry := range disk.List(dir) {
+		name := strings.TrimPrefix(entry.Name(), ".")
+		if path.Ext(name) == ".toml" && (strings.HasPrefix(name, "mise.") || strings.HasPrefix(name, "rtx.")) {
+			names = append(names, entry.Name())
+		}
+		for _, glob := range globsIn[entry.Name()] {
+			for _, file := range matching(dir, entry.Name()+"/"+glob) {
+				rel, _ := filepath.Rel(dir, file)
+				names = append(names, rel)
+			}
+		}
+	}
+	return names
+}
+
+// miseTrust is what the user has told mise. It is only read.
+type miseTrust struct {
+	// paths and ignoredPaths are the settings, which cover all that lies below them.
+	paths, ignoredPaths []string
+	// trusted and ignored give, for a file or a project's folder, the link by which mise records it.
+	trusted, ignored map[string]string
+	// paranoid makes the trust one of a file's contents.
+	paranoid bool
+}
+
+func readMiseTrust(env proc.Env) miseTrust {
+	home := env.Get("HOME")
+	folder := func(own, shared, usual string) string {
+		return cmp.Or(env.Get(own), filepath.Join(cmp.Or(env.Get(shared), filepath.Join(home, usual)), "mise"))
+	}
+	state := folder("MISE_STATE_DIR", "XDG_STATE_HOME", ".local/state")
+	trust := miseTrust{
+		trusted: linksByTarget(filepath.Join(state, "trusted-configs")),
+		ignored: linksByTarget(filepath.Join(state, "ignored-configs")),
+	}
+	for _, file := range miseSettingsFiles(env, folder("MISE_CONFIG_DIR", "XDG_CONFIG_HOME", ".config")) {
+		settings := readTOML[struct {
+			Settings struct {
+				Paranoid bool
+				Trusted  []string `toml:"trusted_config_paths"`
+				Ignored  []string `toml:"ignored_config_paths"`
+			}
+		}](file).Settings
+		trust.paranoid = trust.paranoid || settings.Paranoid
+		trust.ignoredPaths = append(trust.ignoredPaths, settings.Ignored...)
+		if settings.Trusted != nil {
+			trust.paths = settings.Trusted
+		}
+	}
+	if paths, isSet := env.Lookup(miseTrusted); isSet {
+		trust.paths = filepath.SplitList(paths)
+	}
+	if paranoid := strings.ToLower(env.Get("MISE_PARANOID")); paranoid != "" {
+		trust.paranoid = !slices.Contains([]string{"0", "false", "no", "n", "off"}, paranoid)
+	}
+	trust.paths = wholePaths(trust.paths, home)
+	ignored := append(trust.ignoredPaths, filepath.SplitList(env.Get("MISE_IGNORED_CONFIG_PATHS"))...)
+	trust.ignoredPaths = wholePaths(ignored, home)
+	return trust
+}
+
+// miseSettingsFiles go from the weakest to the strongest.
+func miseSettingsFiles(env proc.Env, dir string) []string {
+	system := cmp.Or(env.Get("MISE_SYSTEM_CONFIG_DIR"), env.Get("MISE_SYSTEM_DIR"), "/etc/mise")
+	files := []string{cmp.Or(env.Get("MISE_SYSTEM_CONFIG_FILE"), filepath.Join(system, "config.toml"))}
+	if only := cmp.Or(env.Get("MISE_GLOBAL_CONFIG_FILE"), env.Get("MISE_CONFIG_FILE")); only != "" {
+		return append(files, only)
+	}
+	for _, glob := range []string{"conf.d/*.toml", "config.toml", "mise.toml", "config.local.toml", "mise.local.toml"} {
+		files = append(files, matching(dir, glob)...)
+	}
+	return files
+}
+
+func linksByTarget(dir string) map[string]string {
+	links := map[string]string{}
+	for _, entry := range disk.List(dir) {
+		link := filepath.Join(dir, entry.Name())
+		if target, err := os.Readlink(link); err == nil {
+			links[target] = link
+		}
+	}
+	return links
+}
+
+func wholePaths(paths []string, home string) (whole []string) {
+	for _, path := range paths {
+		if path == "~" || strings.HasPrefix(path, "~/") {
+			path = home + path[1:]
+		}
+		if filepath.IsAbs(path) {
+			whole = append(whole, disk.Resolve(path))
+		}
+	}
+	return whole
+}
+
+// covers reports whether the user trusts a file of the project in folder. Own is the worktree's copy.
+func (t miseTrust) covers(folder, file, own string) bool {
+	holdsFile := func(path string) bool { return disk.Within(path, file) }
+	fitsFile := func(glob string) bool { return doublestar.MatchUnvalidated(glob+"/**", file) }
+	isMonorepo := func(dir string) bool { return t.trusted[dir] != "" && disk.Exists(t.trusted[dir]+".monorepo") }
+	switch {
+	case t.ignored[folder] != "" || t.ignored[file] != "":
+		return false
+	case slices.ContainsFunc(t.ignoredPaths, holdsFile) || slices.ContainsFunc(t.ignoredPaths, fitsFile):
+		return false
+	case slices.ContainsFunc(t.paths, holdsFile):
+		return true
+	case t.paranoid:
+		digest, err := disk.Digest(own)
+		return err == nil && t.trusted[file] != "" && strings.TrimSpace(textOf(t.trusted[file]+".hash")) == digest
+	default:
+		return t.trusted[folder] != "" || t.trusted[file] != "" || slices.ContainsFunc(upward(folder, "/"), isMonorepo)
+	}
+}
