@@ -14,12 +14,12 @@ func project(t *testing.T, files map[string]string) (dir string) {
 	t.Helper()
 	root := t.TempDir()
 	for name, content := range files {
-		path := filepath.Join(root, "p", name)
+		path := filepath.Join(root, "my [p]", name)
 		asOnWindows := "\ufeff" + strings.ReplaceAll(content, "\n", "\r\n")
 		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
 		require.NoError(t, os.WriteFile(path, []byte(asOnWindows), 0o600))
 	}
-	return filepath.Join(root, "p")
+	return filepath.Join(root, "my [p]")
 }
 
 func found(t *testing.T, files map[string]string, describe func(Task) string) ([]string, []string) {

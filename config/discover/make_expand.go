@@ -19,6 +19,7 @@ const (
 
 // expander gives references their values.
 type expander struct {
+	// dir and root are masked, like every path that is made of them.
 	dir, root string
 	variables variables
 	files     *globber
@@ -36,7 +37,7 @@ type expander struct {
 
 func newExpander(dir, root string, eval func(string)) *expander {
 	return &expander{
-		dir: dir, root: root, variables: newVariables(dir), files: newGlobber(dir), eval: eval,
+		dir: mask(dir), root: mask(root), variables: newVariables(mask(dir)), files: newGlobber(dir), eval: eval,
 		bound: map[string]string{}, expanding: map[string]bool{},
 	}
 }

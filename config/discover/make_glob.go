@@ -66,9 +66,9 @@ func (g *globber) glob(pattern string) (names []string, complete bool) {
 // place keeps a name's last slash, which only a folder fits.
 func (g *globber) place(name string) string {
 	if filepath.IsAbs(name) {
-		return name
+		return unmask(name)
 	}
-	return g.dir + "/" + name
+	return g.dir + "/" + unmask(name)
 }
 
 func (g *globber) matches(folder, level string) []string {
@@ -107,5 +107,5 @@ func (g *globber) real(name string) string {
 	if g.looks += diskCost; g.looks > maxLooks {
 		return unknown
 	}
-	return disk.Resolve(from(g.dir, name))
+	return mask(disk.Resolve(g.place(name)))
 }

@@ -45,7 +45,7 @@ func newMakefile(dir, root string, b *budget) *makefile {
 }
 
 func (m *makefile) read(name string) error {
-	path := from(m.dir, name)
+	path := unmask(from(m.dir, name))
 	source, again := m.sources[path]
 	if m.open[path] || again && (m.reach == never || !m.spend(len(source))) {
 		return nil
@@ -160,18 +160,18 @@ func (m *makefile) rule(p *passage, code, comment, above string) {
 	for _, name := range names {
 		switch {
 		case strings.Contains(name, unknown):
-			m.rules.partial = append(m.rules.partial, name)
+			m.rules.partial = append(m.rules.partial, unmask(name))
 		case strings.Contains(name, "%"):
-			m.rules.patterns = append(m.rules.patterns, patternRule{name, cmp.Or(inline, above)})
+			m.rules.patterns = append(m.rules.patterns, patternRule{unmask(name), cmp.Or(inline, above)})
 		default:
-			m.rules.add(name, inline, above, m.reach != never)
+			m.rules.add(unmask(name), inline, above, m.reach != never)
 		}
 	}
 }
 
 func (m *makefile) mark(set map[string]bool, names string) {
 	for _, name := range fileNames(m.expand(names)) {
-		set[name] = true
+		set[unmask(name)] = true
 	}
 }
 

@@ -1,6 +1,9 @@
 package discover
 
-import "strings"
+import (
+	"strings"
+	"unicode/utf8"
+)
 
 const blanks = " \t"
 
@@ -128,6 +131,29 @@ func fileNames(list string) []string {
 		}
 	}
 	return names
+}
+
+// masks is where the private runes start that stand for special characters.
+const masks = '\uf000'
+
+// mask keeps the checkout's path one plain word. It is not the path that make will see,
+// so a space or a bracket in it says nothing of the targets.
+func mask(path string) string {
+	return strings.Map(func(r rune) rune {
+		if strings.ContainsRune(" \t:;=#%$*?[(),\\'\"&", r) {
+			return masks + r
+		}
+		return r
+	}, path)
+}
+
+func unmask(path string) string {
+	return strings.Map(func(r rune) rune {
+		if r >= masks && r < masks+utf8.RuneSelf {
+			return r - masks
+		}
+		return r
+	}, path)
 }
 
 type assignment struct {
