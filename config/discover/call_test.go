@@ -85,7 +85,13 @@ func TestResolve(t *testing.T) {
 }
 
 func TestMiseAndDenoMarkNoProject(t *testing.T) {
-	require.False(t, HasSources(project(t, map[string]string{"mise.toml": "tasks.a = 'x'", "deno.json": "{}"})))
+	dir := project(t, map[string]string{"mise.toml": "tasks.a = 'x'", "deno.json": "{"})
+	require.True(t, HasExtras(dir))
+	require.False(t, HasSources(dir))
+	require.False(t, HasTasks(dir, dir))
+	dir = project(t, map[string]string{"package.json": "{"})
+	require.False(t, HasExtras(dir))
+	require.True(t, HasTasks(dir, dir))
 }
 
 func TestVariablesTakeTheToolsForm(t *testing.T) {

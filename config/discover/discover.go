@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"devtask/internal/disk"
@@ -54,9 +53,23 @@ func split(joined string) []string {
 
 // HasSources reports whether dir holds a file that defines tasks, and marks the top of a
 // project. A pyproject.toml, a CMakeLists.txt, a deno.json or a mise.toml does not by itself.
-func HasSources(dir string) bool {
-	here := listFolder(dir)
-	return slices.ContainsFunc(sources(ecosystem.Leading()), func(s source) bool { return here.first(s.files) != "" })
+func HasSources(dir string) bool { return listFolder(dir).hasAny(sources(ecosystem.Leading())) }
+
+// HasExtras reports whether dir holds a file of Deno or mise. Their tasks have no say in
+// which folder is the project.
+func HasExtras(dir string) bool { return listFolder(dir).hasAny(ecosystemSources(ecosystem.Extras())) }
+
+// HasTasks reports whether dir has tasks, or a file that cannot be read, apart from its extras.
+func HasTasks(dir, root string) bool {
+	for s := range sourcesIn(dir, root) {
+		if s.isExtra {
+			break
+		}
+		if found, warning := s.load(); len(found.tasks) > 0 || warning != "" {
+			return true
+		}
+	}
+	return false
 }
 
 // Tasks lists the tasks in dir, which lies in the repository at root. A file

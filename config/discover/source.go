@@ -24,7 +24,8 @@ type source struct {
 	// call hands any name to the tool, if the prefix is the tool's.
 	call func(dir, prefix, name string) (Task, bool)
 	// tool is empty for an ecosystem, which may have several.
-	tool string
+	tool    string
+	isExtra bool
 }
 
 // reader reads the file that a source has in dir.
@@ -44,6 +45,10 @@ func sources(ecosystems []ecosystem.Ecosystem) []source {
 		toolSource("just", justfileNames(), readJustfile, func(_, name string) Task { return justTask(name, "") }),
 		toolSource("task", taskfileNames(), readTaskfile, func(_, name string) Task { return taskfileTask(name, "") }),
 	}
+	return append(all, ecosystemSources(ecosystems)...)
+}
+
+func ecosystemSources(ecosystems []ecosystem.Ecosystem) (all []source) {
 	for _, e := range ecosystems {
 		all = append(all, ecosystemSource(e))
 	}
@@ -83,7 +88,7 @@ func ecosystemSource(e ecosystem.Ecosystem) source {
 		}
 		return found, err
 	}
-	return source{files: ecosystem.Manifests(e), read: read, call: call}
+	return source{files: ecosystem.Manifests(e), read: read, call: call, isExtra: slices.Contains(ecosystem.Extras(), e)}
 }
 
 // fitsWildcards reports whether a name fits a pattern in which * is any text.
@@ -171,6 +176,10 @@ func listFolder(dir string) folder {
 		}
 	}
 	return f
+}
+
+func (f folder) hasAny(sources []source) bool {
+	return slices.ContainsFunc(sources, func(s source) bool { return f.first(s.files) != "" })
 }
 
 // first is the first of these paths that the folder has.

@@ -52,8 +52,11 @@ type Ecosystem interface {
 
 // All lists the ecosystems, in the order in which their tasks claim names.
 func All() []Ecosystem {
-	return []Ecosystem{Node{}, golang{}, rust{}, python{}, cmake{}, deno{}, mise{}}
+	return append([]Ecosystem{Node{}, golang{}, rust{}, python{}, cmake{}}, Extras()...)
 }
+
+// Extras lists those whose files lie beside other projects', and never choose a project's folder.
+func Extras() []Ecosystem { return []Ecosystem{deno{}, mise{}} }
 
 // Manifests lists the paths in a folder of which any one gives it tasks of an ecosystem.
 func Manifests(e Ecosystem) []string {
