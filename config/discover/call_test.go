@@ -19,8 +19,8 @@ func everyTool(t *testing.T) (dir string) {
 		"db.just": "url := ''\nreset:\n",
 		"Taskfile.yml": "includes:\n  i: {taskfile: '{{.SUB}}', aliases: [k], excludes: [gone]}\n" +
 			"  f: {taskfile: flat.yml, flatten: true}\n  h: {taskfile: flat.yml, internal: true}\nvars: {SUB: sub}\n" +
-			"tasks:\n  t: {aliases: [tt, both], cmd: 'echo {{.ENV}}'}\n  'start:*': x\n  in: {internal: true}\n  '*': x\n" +
-			"  a=b: x\n  args: {aliases: [both], deps: ['i:default']}\n",
+			"tasks:\n  t: {aliases: [tt, both], cmd: 'echo {{.ENV}}'}\n  'start:*': x\n  in: {internal: true}\n" +
+			"  '*': x\n  a=b: x\n  args: {aliases: [both], deps: ['i:default']}\n",
 		"sub/Taskfile.yml": "includes: {n: ../flat.yml}\n" +
 			"tasks: {default: {aliases: [d], cmds: [{task: 'n:flat'}]}, gone: x}",
 		"flat.yml":     "tasks: {flat: 'echo {{.CLI_ARGS}} {{.TAG}}'}",
@@ -66,14 +66,15 @@ func TestResolve(t *testing.T) {
 		"out/app": "make out/app", "./out/app": "make ./out/app", "lint-go": "make lint-go", "a/b.o": "make a/b.o",
 		"off": "make off", "app-linux": "make app-linux", dir + "/tool": `make "$(pwd -P)"/tool`,
 		"_own": "just _own", "_q": "just _q", "db": "just db", "start:a b": "task 'start:a b' --",
-		"pres": "npm run pres --", "secret": "mise run secret --", "ci:*": "mise run 'ci:*' --", "d:*": "deno task 'd:*'",
+		"pres": "npm run pres --", "secret": "mise run secret --", "ci:*": "mise run 'ci:*' --",
+		"d:*": "deno task 'd:*'",
 
 		"make:a;b": "make 'a;b'", "just:x::y": "just x::y", "task:gone": "task gone --", "pnpm:x": "pnpm run x",
 		"deno:s": "deno task s", "mise:x": "mise run x --", "cargo:bench": "cargo bench", "go:version": "go version",
 
 		"typo": "", "lint-": "", "a.x": "", "bin/x": "", ".DEFAULT": "", "win": "", "fake": "", "in": "", "h:flat": "",
-		"i:gone": "", "z*": "", "uv:x": "", "make:": "", "make:-n": "", "make:A=b": "", "just:mode=b": "", "task:a=b": "",
-		"start:a=b": "", "npm:--if-present": "", "cargo:+nightly": "", "make:a\nb": "",
+		"i:gone": "", "z*": "", "uv:x": "", "make:": "", "make:-n": "", "make:A=b": "", "just:mode=b": "",
+		"task:a=b": "", "start:a=b": "", "npm:--if-present": "", "cargo:+nightly": "", "make:a\nb": "",
 	} {
 		task, found := Resolve(dir, dir, name)
 		require.Equal(t, want != "", found, name)

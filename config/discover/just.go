@@ -283,7 +283,7 @@ func justNotices(t Task, name string, pairs, args []string) (notices []string) {
 	for _, pair := range pairs {
 		variable, value, _ := strings.Cut(pair, "=")
 		if isRecipe && slices.Contains(r.parameters, variable) {
-			const form = "just takes a recipe's arguments by position (%s), so %s is one value. To give %s, write only %s"
+			const form = "just takes arguments by position (%s), so %s is one value. To give %s, write only %s"
 			order := strings.Join(r.parameters, ", ")
 			notices = append(notices, fmt.Sprintf(form, order, text.Quote(pair), variable, text.Quote(value)))
 		} else if _, found := j.variableFor(t.Name, variable); found {

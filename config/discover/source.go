@@ -88,7 +88,8 @@ func ecosystemSource(e ecosystem.Ecosystem) source {
 		}
 		return found, err
 	}
-	return source{files: ecosystem.Manifests(e), read: read, call: call, isExtra: slices.Contains(ecosystem.Extras(), e)}
+	isExtra := slices.Contains(ecosystem.Extras(), e)
+	return source{files: ecosystem.Manifests(e), read: read, call: call, isExtra: isExtra}
 }
 
 // fitsWildcards reports whether a name fits a pattern in which * is any text.

@@ -108,7 +108,7 @@ func (r *miseReader) look() error {
 func (r *miseReader) decode(file string, into any) error {
 	data, err := disk.ReadRegular(file, maxMiseTOML)
 	if r.size += len(data); r.size > maxMiseTOML || errors.Is(err, disk.ErrTooLarge) {
-		return fmt.Errorf("with what it includes it comes to more than %d KiB; call a task as mise:NAME", maxMiseTOML>>10)
+		return fmt.Errorf("its files come to more than %d KiB; call a task as mise:NAME", maxMiseTOML>>10)
 	}
 	if err == nil {
 		err = toml.Unmarshal([]byte(text.Decode(data)), into)

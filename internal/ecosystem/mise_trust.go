@@ -129,7 +129,7 @@ func readMiseTrust(env proc.Env) miseTrust {
 		trust.paranoid = !slices.Contains([]string{"0", "false", "no", "n", "off"}, paranoid)
 	}
 	trust.paths = wholePaths(trust.paths, home)
-	ignored := append(trust.ignoredPaths, filepath.SplitList(env.Get("MISE_IGNORED_CONFIG_PATHS"))...)
+	ignored := slices.Concat(trust.ignoredPaths, filepath.SplitList(env.Get("MISE_IGNORED_CONFIG_PATHS")))
 	trust.ignoredPaths = wholePaths(ignored, home)
 	return trust
 }
