@@ -13,6 +13,8 @@ import (
 type Given struct {
 	// Variables are the words of the form NAME=value, and Args those after "--".
 	Variables, Args []string
+	// Defaults are those of an earlier Bound, which hold in place of today's.
+	Defaults map[string][]string
 }
 
 // Bound is a task with what a call gave it.
@@ -23,8 +25,10 @@ type Bound struct {
 	// Params are the task's own and those of the tasks that it runs.
 	Params []Param
 	// Values are the variables that it took, and its own defaults, as NAME=value.
-	Values  []string
-	Notices []string
+	Values []string
+	// Defaults are those that the tasks which it runs fell back on, by their addresses.
+	Defaults map[string][]string
+	Notices  []string
 
 	takesAny bool
 }
@@ -47,7 +51,7 @@ func (x *expansion) bound(t Task) (Bound, error) {
 	if err != nil {
 		return Bound{}, err
 	}
-	b := Bound{Stages: stages, Params: x.params, Notices: x.notices, takesAny: x.takesAny}
+	b := Bound{Stages: stages, Params: x.params, Defaults: x.defaults, Notices: x.notices, takesAny: x.takesAny}
 	values, _, _ := t.resolve(x.given.Variables)
 	for _, pair := range x.given.Variables {
 		if name, _, _ := strings.Cut(pair, "="); b.Takes(name) {
@@ -56,26 +60,52 @@ func (x *expansion) bound(t Task) (Bound, error) {
 	}
 	for _, arg := range x.given.Args {
 		if name, _, _ := strings.Cut(arg, "="); IsVariable(arg) && b.hasParam(name) {
+			if t.Found { // its tool may take that as the variable, unchecked
+				return Bound{}, &Error{Message: fmt.Sprintf("%s is a parameter of task %q; put it before --", name, t.Name)}
+			}
 			b.Notices = append(b.Notices, fmt.Sprintf("After --, %s is an argument and sets no parameter. "+
 				"To set it, put it before --.", text.Quote(arg)))
 		}
 	}
-	// Outputs narrow what is brought home, so a task that names none keeps all.
-	takesOutputs := t.stages == nil || len(t.Outputs) > 0
-	for _, other := range x.brought {
-		t.Artifacts, t.Products = union(t.Artifacts, other.Artifacts), union(t.Products, other.Products)
-		if takesOutputs {
-			t.Outputs = union(t.Outputs, other.Outputs)
-		}
-	}
-	b.Task, b.Values = t, values
+	b.Task, b.Values = x.withBrought(t), values
 	return b, nil
 }
 
+// withBrought gives a task what its dependencies, or its members, say that they read and make.
+func (x *expansion) withBrought(t Task) Task {
+	// In a mirror outputs narrow what is brought home, so there a task that names none keeps all.
+	keepsAll := func(other Task) bool { return other.stages != nil && len(other.Outputs) == 0 }
+	isOpen := keepsAll(t) ||
+		IsTrue(t.settings["mirror"]) && len(t.Outputs) == 0 && slices.ContainsFunc(x.brought, keepsAll)
+	for _, other := range x.brought {
+		t.Artifacts, t.Products = union(t.Artifacts, other.Artifacts), union(t.Products, other.Products)
+		if !isOpen {
+			t.Outputs = union(t.Outputs, other.Outputs)
+		}
+		if t.Memo != nil && other.Memo != nil {
+			memo := Memo{Key: union(t.Memo.Key, other.Memo.Key)}
+			if t.Memo.Sources != nil && other.Memo.Sources != nil {
+				memo.Sources = union(t.Memo.Sources, other.Memo.Sources)
+			}
+			t.Memo = &memo
+		}
+	}
+	return t
+}
+
+// union is a, and then what else b has.
 func union[T comparable](a, b []T) []T {
+	if len(b) == 0 {
+		return a
+	}
+	has := make(map[T]bool, len(a))
+	for _, one := range a {
+		has[one] = true
+	}
+	a = slices.Clip(a)
 	for _, one := range b {
-		if !slices.Contains(a, one) {
-			a = append(slices.Clip(a), one)
+		if !has[one] {
+			has[one], a = true, append(a, one)
 		}
 	}
 	return a
@@ -113,9 +143,12 @@ func (x *expansion) bind(t Task, use Stage, around proc.Env) (b binding, err err
 	if len(t.Params) == 0 {
 		return b, nil
 	}
-	if b.own, b.unset, err = t.resolve(b.passed); err != nil {
+	x.reads = append(x.reads, ParamNames(t.Params)...)
+	earlier := proc.Env(x.given.Defaults[t.Address()])
+	if b.own, b.unset, err = t.resolve(slices.Concat(earlier, b.passed)); err != nil {
 		return b, x.wrongValue(t, use, err)
 	}
+	x.noteDefaults(t, b)
 	b.passed = b.passed.With(b.own...)
 	for _, param := range t.Params {
 		_, isFixed := named.Lookup(param.Name)
@@ -124,6 +157,19 @@ func (x *expansion) bind(t Task, use Stage, around proc.Env) (b binding, err err
 		}
 	}
 	return b, x.checkRequired(t, use, b.unset)
+}
+
+func (x *expansion) noteDefaults(t Task, b binding) {
+	for _, pair := range b.own {
+		name, _, _ := strings.Cut(pair, "=")
+		if _, isGiven := b.passed.Lookup(name); isGiven || !x.isCall || t.Address() == x.trail[0] {
+			continue
+		}
+		if x.defaults == nil {
+			x.defaults = map[string][]string{}
+		}
+		x.defaults[t.Address()] = union(x.defaults[t.Address()], []string{pair})
+	}
 }
 
 func (x *expansion) wrongValue(t Task, use Stage, cause error) error {

@@ -88,7 +88,7 @@ func TestWhatACallExpandsTo(t *testing.T) {
 		{"a diamond", "d", "a b<a c<a",
 			tasks("a: x", "b: {deps: a, run: x}", "c: {deps: a, run: x}", "d: {deps: [b, c]}")},
 		{"through a task with no command", "c", "a c<a", tasks("a: x", "b: {deps: a}", "c: {deps: [b, a], run: x}")},
-		{"of a stage, after the stages before it", "c", "gen a<gen b<a last<b,a",
+		{"of a stage, after the stages before it", "c", "gen a<gen b<a last<b",
 			tasks("a: x", "b: {deps: a, run: x}", "c: [gen, {task: b}, last]")},
 		{"of a stage, and placed already", "c", "a gen<a b<gen,a",
 			tasks("a: x", "b: {deps: a, run: x}", "c: {deps: a, stages: [gen, {task: b}]}")},
@@ -105,7 +105,13 @@ func TestWhatACallExpandsTo(t *testing.T) {
 		{"once for each value", "all", "build{env=a} build-2{env=dev}",
 			tasks(build, "all: {deps: [{task: build, params: {env: a}}, build, {task: build, params: {env: dev}}]}")},
 
-		{"in order", "a c b", "a b<a c<a,b", tasks("a: x", "b: {deps: a, run: x}", "c: {deps: [b, a], run: x}")},
+		{"in order", "a c b", "a b<a c<b,a b-2<c,a", tasks("a: x", "b: {deps: a, run: x}", "c: {deps: [b, a], run: x}")},
+		{"twice in order", "a b a", "a b<a a-2<b", tasks("a: x", "b: x")},
+		{"a value that passes through", "all", "build{env=a} pack<build build-2{env=b} pack-2<build-2", tasks(build,
+			"pack: {deps: build, run: x}", "go: {params: [env], deps: pack}",
+			"all: {deps: [{task: go, params: {env: a}}, {task: go, params: {env: b}}]}")},
+		{"an entry that needs its namesake", "t", "./p:t@p t<./p:t",
+			tasks("t: {deps: './p:t'}").and("Makefile", "t:\n\ttrue\n").and("p/Makefile", "t:\n\ttrue\n")},
 		{"in order, with dependencies behind the task before", "z b", "z a<z b<a",
 			tasks("z: x", "a: x", "b: {deps: a, run: x}")},
 
@@ -157,6 +163,15 @@ func TestWhatCannotBeComposed(t *testing.T) {
 			tasks("t: {scope: x}", "b: {deps: 'make:t'}").and("Makefile", "t:\n\ttrue\n")},
 		{"a folder's lost jail", "b", "would lose its jail",
 			tasks("b: {deps: './p:t'}").and("p/"+FileName, "jail: true\ntasks: {t: x}")},
+		{"the jail of a config between", "b", "would lose its jail",
+			tasks("b: {deps: './p/q:t'}").and("p/"+FileName, "jail: true").and("p/q/Makefile", "t:\n\ttrue\n")},
+		{"an entry's scope in an included folder", "b", "would lose its scope", files{
+			FileName:   "include: {p: p}\ntasks: {t: {scope: x}, b: {deps: 'p:t'}}",
+			"Makefile": "t:\n\ttrue\n", "p/Makefile": "t:\n\ttrue\n",
+		}},
+		{"the scope of a task whose dependencies have run", "b", "would lose its scope",
+			tasks("x: x", "safe: {scope: docs, deps: x}", "b: {deps: [x, safe]}")},
+		{"a template", "a", `write "$v"`, tasks("a: {params: [v], run: 'echo {{ .v }}'}")},
 		{"two scopes in order", "a b", `task "b" would lose its scope in a worktree that it shares`,
 			tasks("a: {run: x, scope: a}", "b: {run: x, scope: b}")},
 		{"two bases in order", "a b", `"a" and "b" run on upstream and on work`,
@@ -220,4 +235,28 @@ func TestTheNearestFoundTaskHasAName(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, "p/Makefile", again.Source)
 	require.True(t, p.Settings(nearest, Overrides{}).Jail && p.Settings(again, Overrides{}).Jail)
+}
+
+func TestWhatATaskTakesFromThoseThatItRuns(t *testing.T) {
+	lines := []string{
+		"t0: {run: x, params: {p: old}, memo: {sources: lib}}", "test: {memo: {sources: src}}",
+		"top: {run: x, deps: t39, memo: {sources: docs}}",
+	}
+	var earlier []string
+	for i := range 39 {
+		earlier = append(earlier, fmt.Sprint("t", i))
+		lines = append(lines, fmt.Sprintf("t%d: {run: x, deps: [%s]}", i+1, strings.Join(earlier, ",")))
+	}
+	p, err := loadFrom(t, "p", tasks(lines...).and("Makefile", "test:\n\ttrue\n").and("p/Makefile", "test:\n\ttrue\n"))
+	require.NoError(t, err)
+	nearest, _ := p.Listed("test")
+	require.Equal(t, []string{"p/src"}, nearest.Memo.Sources)
+
+	top, _ := p.Listed("top")
+	bound, err := p.Bind(top, Given{Defaults: map[string][]string{"t0": {"p=older"}}})
+	require.NoError(t, err)
+	require.Len(t, bound.Stages, 41)
+	require.Equal(t, []string{"docs", "lib"}, bound.Task.Memo.Sources)
+	require.Equal(t, []string{"p=older"}, bound.Stages[0].Env)
+	require.Equal(t, map[string][]string{"t0": {"p=older"}}, bound.Defaults)
 }

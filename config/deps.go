@@ -33,7 +33,7 @@ func (x *expansion) dependencies(t Task, outer Stage, values proc.Env) (all piec
 				return piece{}, expandErr
 			}
 			all.stages = append(all.stages, one.stages...)
-			all.awaits = append(all.awaits, one.awaits...)
+			all.awaits = union(all.awaits, one.awaits)
 			if err = x.checkCount(use, all.stages); err != nil {
 				return piece{}, err
 			}
@@ -42,22 +42,40 @@ func (x *expansion) dependencies(t Task, outer Stage, values proc.Env) (all piec
 	return all, nil
 }
 
+// placed is a dependency that is in the graph.
+type placed struct {
+	// reads are the parameters of it and of all that it runs, and values what they were given.
+	reads  []string
+	values proc.Env
+	ends   []string
+}
+
+func (d placed) isLike(values proc.Env) bool {
+	return !slices.ContainsFunc(d.reads, func(name string) bool {
+		was, wasSet := d.values.Lookup(name)
+		now, isSet := values.Lookup(name)
+		return was != now || wasSet != isSet
+	})
+}
+
 // once expands a task unless the run has it already, with the same values. Either way
-// the piece awaits its end.
+// the piece awaits its end. A task that the call names is always expanded.
 func (x *expansion) once(t Task, use Stage, via *inclusion, values proc.Env) (piece, error) {
+	firstRead := len(x.reads)
 	b, err := x.bind(t, use, values)
 	if err != nil {
 		return piece{}, err
 	}
 	getsArgs := !use.Dependency && len(x.given.Args) > 0
 	key := fmt.Sprintf("%q %q %t %t", t.Address(), b.own, use.Finally, getsArgs)
-	if ends, has := x.shared[key]; has {
-		return piece{awaits: ends}, x.spend(use, sizeOf(ends))
+	for _, earlier := range x.shared[key] {
+		if !use.isCalled && earlier.isLike(b.passed) {
+			x.reads = append(x.reads, earlier.reads...)
+			return piece{awaits: earlier.ends}, x.spend(use, sizeOf(earlier.ends)+sizeOf(earlier.reads))
+		}
 	}
 	use.Name = sharedMark + x.sharedNames.claim(use.Name)
-	if !x.inCheck && len(t.Dotenv) > len(x.project.shared.Dotenv) {
-		use.dotenv = t.Dotenv
-	}
+	use.dotenv = x.ownDotenv(t)
 	// It takes nothing from the task that needs it, since another may need it too.
 	outer := x.project.shared.defaults
 	outer.via = via
@@ -68,9 +86,20 @@ func (x *expansion) once(t Task, use Stage, via *inclusion, values proc.Env) (pi
 			expanded.awaits = append(expanded.awaits, s.Name)
 		}
 	}
-	x.shared[key] = expanded.awaits
+	reads := union(nil, x.reads[firstRead:])
+	x.reads = append(x.reads[:firstRead], reads...)
+	x.shared[key] = append(x.shared[key], placed{reads: reads, values: b.passed, ends: expanded.awaits})
 	x.brought = append(x.brought, t)
 	return expanded, err
+}
+
+// ownDotenv is nil for a task with only the files that every stage gets. A check, which may
+// run a stranger's code, gets no others.
+func (x *expansion) ownDotenv(t Task) []string {
+	if x.inCheck || len(t.Dotenv) <= len(x.project.shared.Dotenv) {
+		return nil
+	}
+	return t.Dotenv
 }
 
 // inOrder expands the members of a serial task, each behind those before it.
@@ -85,7 +114,7 @@ func (x *expansion) inOrder(members []Task) (stages []Stage, err error) {
 		if len(one.stages) > 0 {
 			before = nil
 		}
-		before = slices.Concat(before, one.awaits)
+		before = union(before, one.awaits)
 	}
 	return stages, x.checkCount(Stage{}, stages)
 }

@@ -103,3 +103,12 @@ func (r *reader) values(n *yaml.Node) []string {
 	}
 	return pairs
 }
+
+// isTemplate reports whether a command names a parameter as go-task or just would.
+func isTemplate(command, name string) bool {
+	if !strings.Contains(command, "{{") {
+		return false
+	}
+	compact := strings.ReplaceAll(command, " ", "")
+	return strings.Contains(compact, "{{"+name+"}}") || strings.Contains(compact, "{{."+name+"}}")
+}

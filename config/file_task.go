@@ -40,6 +40,14 @@ func (r *reader) checkTask(e entry, t Task) Task {
 	if len(t.stages) == 0 && (t.stages != nil || e.value.Kind != yaml.MappingNode) {
 		r.fail(e.key, "task %q has no command; give it run or stages", t.Name)
 	}
+	for _, param := range t.Params {
+		for _, s := range t.stages {
+			if isTemplate(s.Run, param.Name) {
+				r.fail(e.key, `there are no templates, so the command of %q would keep its braces; write "$%s"`,
+					t.Name, param.Name)
+			}
+		}
+	}
 	t.namesBase = t.settings["from"] != ""
 	t.startsElsewhere = t.defaults.Dir != "" || t.defaults.Shell != nil || t.Repo != ""
 	return t

@@ -118,12 +118,34 @@ func (p *Project) whole() *Project { return p.main.project }
 func (p *Project) folder(dir string) (*Project, error) {
 	p.others.Lock()
 	defer p.others.Unlock()
+	return p.readFolder(dir)
+}
+
+// spaceAround is that of the config which governs a folder, without its names.
+func (p *Project) spaceAround(dir string) (space, error) {
+	file := FileFor(dir, p.search.Root)
+	if home := filepath.Dir(file); file != "" && home != dir && home != p.Dir && p.search.Root != "" {
+		other, err := p.readFolder(home)
+		if err != nil {
+			return space{}, err
+		}
+		return space{shared: other.own.shared, settings: other.own.settings, governor: other.own}, nil
+	}
+	return space{governor: p.main}, nil
+}
+
+func (p *Project) readFolder(dir string) (*Project, error) {
 	if other := p.others.read[dir]; other != nil {
 		return other, nil
 	}
 	other := &Project{Dir: p.Dir, search: p.search, main: p.main, byName: map[string]int{}}
+	around, err := p.spaceAround(dir)
+	if err != nil {
+		return nil, err
+	}
+	around.project = other
 	in := other.newIncluder()
-	if err := in.read([]include{{prefix: addressOf(p.Dir, dir), path: dir}}, &space{project: other}); err != nil {
+	if err := in.read([]include{{prefix: addressOf(p.Dir, dir), path: dir}}, &around); err != nil {
 		return nil, err
 	}
 	other.own = in.folders[0]
@@ -131,9 +153,6 @@ func (p *Project) folder(dir string) (*Project, error) {
 		return nil, err
 	}
 	for i, t := range other.Tasks {
-		if t.Found && t.entry == nil {
-			t = p.withEntry(t, other.own)
-		}
 		other.Tasks[i] = p.Share(t)
 	}
 	p.others.read[dir] = other
@@ -228,8 +247,8 @@ func (r mention) tasks() ([]mention, error) {
 // FileFor is the config that a call from a folder would read, or empty.
 func FileFor(dir, root string) string {
 	for _, folder := range (Search{Dir: dir, Root: root}).folders() {
-		if file, _ := configIn(folder); file != "" {
-			return file
+		if file, err := configIn(folder); file != "" || err != nil {
+			return cmp.Or(file, filepath.Join(folder, FileName))
 		}
 	}
 	return ""

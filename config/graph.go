@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -36,8 +37,12 @@ type expansion struct {
 
 // gathered is what the expansion of one task comes across.
 type gathered struct {
-	// shared has the last stages of each dependency that is in the graph.
-	shared      map[string][]string
+	shared map[string][]placed
+	// reads lists the parameters that were looked for, and defaults those that were not given, by task.
+	reads    []string
+	defaults map[string][]string
+	// idle are the uses of tasks that gave no stage.
+	idle        []*inclusion
 	sharedNames names
 	brought     []Task
 	params      []Param
@@ -61,27 +66,34 @@ func (p *Project) Stages(t Task) ([]Stage, error) {
 
 func (x *expansion) begin(name string, inCheck bool) {
 	x.trail, x.inCheck = []string{name}, inCheck
-	x.gathered = gathered{shared: map[string][]string{}, sharedNames: names{}}
+	x.gathered = gathered{shared: map[string][]placed{}, sharedNames: names{}}
+}
+
+func (x *expansion) finish(stages []Stage) []Stage {
+	if len(stages) > 0 {
+		stages[0].idle = x.idle
+	}
+	return unmark(stages)
 }
 
 func (x *expansion) ofTask(t Task) ([]Stage, error) {
 	x.begin(t.Address(), false)
 	if t.members != nil {
 		stages, err := x.inOrder(t.members)
-		return unmark(stages), err
+		return x.finish(stages), err
 	}
 	b, err := x.bind(t, Stage{isCalled: true, at: t.at}, x.given.Variables)
 	if err != nil {
 		return nil, err
 	}
 	whole, err := x.body(t, inherit(x.project.shared.defaults, t.defaults), b, true)
-	return unmark(whole.stages), err
+	return x.finish(whole.stages), err
 }
 
 func (x *expansion) ofCheck(check Check) ([]Stage, error) {
 	x.begin("", true)
 	whole, err := x.expand(check.Stages, x.project.shared.defaults, nil)
-	stages := unmark(whole.stages)
+	stages := x.finish(whole.stages)
 	for i, s := range stages {
 		// Without the paths, such a stage would pass having checked nothing.
 		stages[i].Borrowed = s.Borrowed && !s.idlesWithoutArgs()
@@ -158,8 +170,11 @@ func (x *expansion) body(t Task, outer Stage, b binding, isCalled bool) (piece, 
 	if err = x.spend(use, len(own.stages)*sizeOf(deps.awaits)); err != nil {
 		return piece{}, err
 	}
+	// What follows waits for the task's own stages, and so for these too, if it has any.
+	if !slices.ContainsFunc(own.stages, func(s Stage) bool { return !s.Finally && !isShared(s.Name) }) {
+		own.awaits = union(own.awaits, deps.awaits)
+	}
 	own.stages = slices.Concat(deps.stages, behind(deps.awaits, own.stages))
-	own.awaits = append(own.awaits, deps.awaits...)
 	return own, x.checkCount(use, own.stages)
 }
 
@@ -202,9 +217,9 @@ func (x *expansion) expand(written []Stage, outer Stage, values proc.Env) (all p
 		if len(became[s.Name]) == 0 && len(one.awaits) > 0 { // it is all dependencies
 			became[s.Name] = needs
 		}
-		became[s.Name] = slices.Concat(became[s.Name], one.awaits)
+		became[s.Name] = union(became[s.Name], one.awaits)
 		if !s.Finally {
-			all.awaits = append(all.awaits, one.awaits...)
+			all.awaits = union(all.awaits, one.awaits)
 		}
 		if err = x.checkCount(s, all.stages); err != nil {
 			return piece{}, err
@@ -222,6 +237,9 @@ func (x *expansion) include(s, outer Stage, values proc.Env) (piece, error) {
 	b, err := x.bind(t, s, values)
 	if err != nil {
 		return piece{}, err
+	}
+	if t.isIncluded { // the main config's own tasks bring none
+		s.dotenv = x.ownDotenv(t)
 	}
 	return x.splice(t, s, outer, b)
 }
@@ -248,6 +266,13 @@ func (x *expansion) splice(t Task, use, outer Stage, b binding) (piece, error) {
 	whole, err := x.body(t, inherit(inherit(outer, defaults), use), b, use.isCalled)
 	if err != nil {
 		return piece{}, err
+	}
+	if len(whole.stages) == 0 {
+		x.idle = append(x.idle, use.via)
+	}
+	if len(whole.stages) == 0 && !use.Dependency {
+		x.notices = append(x.notices, fmt.Sprintf(
+			"%s runs nothing at its place: a dependency runs once, and all of its own have run by then.", t.Name))
 	}
 	return whole, x.nameAfter(use, whole.stages)
 }

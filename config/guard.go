@@ -45,8 +45,12 @@ func (p *Project) CheckGuards(t Task, stages []Stage, o Overrides, inForce Guard
 			"Give the calling task %s, or run %q by itself", t.Name, lost.guard, lost.remedy, t.Name)
 	}
 	checked := map[string]bool{}
+	var uses []*inclusion
 	for _, s := range stages {
-		for via := s.via; via != nil; via = via.outer {
+		uses = append(append(uses, s.via), s.idle...)
+	}
+	for _, use := range uses {
+		for via := use; via != nil; via = via.outer {
 			if checked[via.task.Address()] {
 				continue
 			}

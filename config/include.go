@@ -32,8 +32,8 @@ type space struct {
 	folder   string
 	shared   Task
 	settings layer
-	// hasConfig is set for a folder with a config of its own.
-	hasConfig bool
+	// governor is the space of the config whose entries hold for the found tasks here.
+	governor *space
 	// outer is that of the file which includes this one.
 	outer *space
 }
@@ -143,7 +143,8 @@ func (in *includer) locate(i include, outer *space) (_ part, isNew bool, err err
 	one := part{file: disk.Resolve(i.path), where: &where}
 	info, err := os.Stat(one.file)
 	if err != nil {
-		return one, false, i.at.errorf("there is no %s; the path starts at this file's folder", p.shown(i.path))
+		return one, false, i.at.errorf("there is no %s; write a path from this file's folder, and no glob",
+			p.shown(i.path))
 	}
 	if one.isFolder = info.IsDir(); one.isFolder {
 		if where.folder, err = p.folderOf(one.file); err != nil {
@@ -152,7 +153,9 @@ func (in *includer) locate(i include, outer *space) (_ part, isNew bool, err err
 		if one.file, err = configIn(one.file); err != nil {
 			return one, false, err
 		}
-		where.hasConfig = one.file != ""
+		if one.file != "" {
+			where.governor = &where
+		}
 	}
 	if at := slices.Index(in.trail, one.file); at >= 0 && one.file != "" {
 		return one, false, i.at.errorf("files include each other in a cycle: %s. Remove one of these", in.cycleFrom(at))
@@ -203,7 +206,7 @@ func (s *space) place(t Task) Task {
 	if s.folder != "" && t.Repo == "" { // the paths of a task with a repo start at the top of that
 		t = s.moveDown(t)
 	}
-	t.folder = s.folder
+	t.folder, t.isIncluded = s.folder, true
 	if t.settings["jail"] == "" {
 		t.blankJail = cmp.Or(t.blankJail, s.shared.blankJail)
 	}
@@ -224,7 +227,7 @@ func (s *space) moveDown(t Task) Task {
 	if t.Memo != nil {
 		t.Memo.Sources = s.rooted(t.Memo.Sources)
 		for i, command := range t.Memo.Key {
-			t.Memo.Key[i] = "cd " + text.Quote("./"+s.folder) + "\n" + command
+			t.Memo.Key[i] = "cd " + text.Quote("./"+s.folder) + " || exit\n" + command
 		}
 	}
 	return t

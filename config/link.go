@@ -10,7 +10,11 @@ func (p *Project) addAllFound(folders []*space) error {
 	found, warnings := make([][]discover.Task, len(folders)), make([][]string, len(folders))
 	sideBySide(len(folders), func(i int) { found[i], warnings[i] = discover.Tasks(folders[i].dir(), p.search.Root) })
 	for i, where := range folders {
+		first := len(p.Tasks)
 		p.addFound(where, found[i], warnings[i])
+		for j := first; j < len(p.Tasks) && where.governor != where; j++ {
+			p.Tasks[j] = where.withEntry(p.Tasks[j])
+		}
 	}
 	if err := p.addUnlisted(folders); err != nil {
 		return err

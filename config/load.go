@@ -35,6 +35,7 @@ func Load(s Search) (*Project, error) {
 		search: s, others: &otherFolders{read: map[string]*Project{}},
 	}
 	p.main = &space{project: p}
+	p.main.governor = p.main
 	if err := p.readUserFile(s.Env); err != nil || s.SettingsOnly {
 		p.fromFiles = bindFiles(p.user) // of a broken file, the settings that could be read
 		return p, err

@@ -3,12 +3,14 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
 
 	"devtask/config/discover"
+	"devtask/internal/disk"
 	"devtask/internal/text"
 )
 
@@ -57,6 +59,9 @@ func (p *Project) Task(name string) (Task, error) {
 		return Task{}, &Error{Message: fmt.Sprintf("there is no task %q. %s", name, HowToStart)}
 	}
 	suggestion := text.Suggest(name, p.Names())
+	if folder, _, _ := strings.Cut(name, ":"); folder != name && disk.IsDir(filepath.Join(p.Start(), folder)) {
+		suggestion = cmp.Or(suggestion, fmt.Sprintf(" Did you mean %q?", "./"+name))
+	}
 	message := fmt.Sprintf("there is no task %q.%s To see them all: devtask list", name, suggestion)
 	return Task{}, &Error{Message: message, lack: unknownTask}
 }
@@ -122,19 +127,43 @@ func (s *space) unlisted(name string) (Task, bool) {
 
 // settle gives a task that was found after the config was read what the config says of it.
 func (p *Project) settle(t Task, where *space) Task {
-	return p.Share(p.withEntry(t, where))
+	return p.Share(where.withEntry(t))
 }
 
 // withEntry lays over a found task the settings that the config has for its name.
-func (p *Project) withEntry(t Task, where *space) Task {
-	if where.hasConfig {
-		return t
-	}
-	for _, name := range new(space).namesOf(*t.tool, t.tool.Name) {
-		if other, found := p.lookup(name); found && other.entry != nil {
-			return t.withSettingsOf(*other.entry)
+func (s *space) withEntry(t Task) Task {
+	for _, name := range s.governor.namesOf(*t.tool, t.tool.Name) {
+		if other, found := s.governor.project.lookup(name); found && other.entry != nil {
+			return t.withSettingsOf(other.entry.movedTo(s))
 		}
 	}
+	return t
+}
+
+// movedTo is an entry as it holds for the found task of another folder. What that reads and
+// makes lies in its own folder. Its guards stay as they are.
+func (t Task) movedTo(where *space) Task {
+	if where.folder == t.folder {
+		return t
+	}
+	start := Rooted(t.folder, []string{""})[0] + "/"
+	move := func(globs []string) []string {
+		globs = slices.Clone(globs)
+		for i, glob := range globs {
+			globs[i] = strings.TrimPrefix(glob, start)
+		}
+		return where.rooted(globs)
+	}
+	t.Artifacts, t.Outputs = move(t.Artifacts), move(t.Outputs)
+	if t.Memo != nil {
+		t.Memo = &Memo{Key: t.Memo.Key, Sources: move(t.Memo.Sources)}
+	}
+	// These may be the very task that gets the entry.
+	t.deps = slices.DeleteFunc(slices.Clone(t.deps), func(dep mention) bool {
+		_, isAddress := ParseAddress(dep.name)
+		other, _ := dep.space.project.lookup(dep.space.prefix + dep.name)
+		return isAddress || other.Found && other.folder != t.folder
+	})
 	return t
 }
 

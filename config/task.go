@@ -60,6 +60,8 @@ type Task struct {
 
 	// folder is the path from the project's folder to the one whose task it is.
 	folder string
+	// isIncluded is set unless the main config has the task.
+	isIncluded bool
 	// address is set if Name only holds for this call.
 	address string
 	// tool is set for a found task, and entry if the config has settings for it.
@@ -119,6 +121,8 @@ type Stage struct {
 	dotenv   []string
 	// via is the innermost task: stage that this one came through.
 	via *inclusion
+	// idle, in the first stage of a graph, are the uses of tasks that gave it no stage.
+	idle []*inclusion
 }
 
 // Ready makes a stage a service, and says how to tell that it is up.

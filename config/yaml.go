@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -130,6 +131,11 @@ func (r *reader) mapping(n *yaml.Node, where string, known fields) {
 func (known fields) adviceFor(unknown string) string {
 	if strings.Contains(unknown, " ") {
 		return ` If this is a command, put quotes around it: it holds ": ".`
+	}
+	// These are go-task's.
+	ours := map[string]string{"cmds": "run", "cmd": "run", "vars": "params", "generates": "outputs", "sources": "memo"}
+	if key := ours[unknown]; known[key] != nil {
+		return fmt.Sprintf(" Did you mean %q?", key)
 	}
 	valid := slices.Sorted(maps.Keys(known))
 	suggestion := text.Suggest(strings.ReplaceAll(unknown, "-", "_"), valid)

@@ -47,7 +47,7 @@ tasks:
 	raw := s.finishes(0).shows("[t:a] two", "passed").stdout.String()
 	require.Contains(t, raw, " \x1b[0;31mone\x1b[m\r\n")
 	require.Contains(t, raw, " \x1b[0;31mtwo\x1b[m\r\n")
-	require.NotContains(t, raw, "5%")
+	require.NotRegexp(t, `\D5%`, raw)
 }
 
 func TestNoPagerWaitsInPlainOutput(t *testing.T) {

@@ -134,6 +134,8 @@ type Call struct {
 	Tasks []string `json:"tasks,omitempty"`
 	// Params are the task's parameters or variables, as NAME=value.
 	Params []string `json:"params,omitempty"`
+	// Defaults are those that the tasks which it ran fell back on, by task.
+	Defaults map[string][]string `json:"defaults,omitempty"`
 	// OwnExitCode passes a failed stage's exit code on.
 	OwnExitCode bool `json:"ownExitCode,omitempty"`
 }

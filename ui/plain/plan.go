@@ -15,7 +15,8 @@ import (
 // Plan describes a job that has not run.
 func Plan(t theme.Theme, job task.Job) []string {
 	run := job.Record
-	lines := []string{strings.TrimSpace(t.Bold(text.Safe(run.Task)) + " " + Where(run))}
+	called := strings.TrimSpace(run.Task + " " + text.Quote(run.Call.Params...))
+	lines := []string{strings.TrimSpace(t.Bold(text.Safe(called)) + " " + Where(run))}
 	if run.Call.Start != "" {
 		lines[0] += ", in " + text.Safe(run.Call.Start)
 	}

@@ -107,7 +107,8 @@ func taskOf(s *site.Site, run record.Run) (config.Bound, error) {
 	if err != nil {
 		return config.Bound{}, err
 	}
-	bound, err := bindAll([]called{{s, t}}, config.Given{Variables: run.Call.Params, Args: run.Call.Args})
+	given := config.Given{Variables: run.Call.Params, Args: run.Call.Args, Defaults: run.Call.Defaults}
+	bound, err := bindAll([]called{{s, t}}, given)
 	if err != nil {
 		return config.Bound{}, err
 	}

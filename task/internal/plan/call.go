@@ -39,7 +39,7 @@ func readCall(ctx context.Context, s *site.Site, words []string) (tasks []called
 			return nil, nil, withLikelyFix(findErr, tasks, words, i)
 		}
 		for _, one := range named {
-			if !slices.ContainsFunc(tasks, one.isSame) {
+			if s.Settings().Serial || !slices.ContainsFunc(tasks, one.isSame) {
 				tasks = append(tasks, one)
 			}
 		}

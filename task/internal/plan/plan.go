@@ -90,6 +90,8 @@ type Provided struct {
 	StageDotenv map[string]proc.Env `json:"stageDotenv,omitempty"`
 	// Params are the values of the call, as NAME=value. The stages have them already.
 	Params []string `json:"params,omitempty"`
+	// Defaults are those that the tasks below it fell back on, by task.
+	Defaults map[string][]string `json:"defaults,omitempty"`
 	// Stdin is set when the task gets devtask's own input.
 	Stdin bool `json:"stdin,omitempty"`
 	// Env and Shell are the config's, for the commands that devtask adds.

@@ -53,7 +53,7 @@ func (p Plan) call() record.Call {
 		From: string(p.Base.From), Remote: p.Base.Remote, Target: p.Base.Target,
 		Scope: p.Guards.Scope, Only: p.Guards.Only, Jailed: p.Guards.Jail,
 		Artifacts: p.Outputs.Artifacts, Patch: p.Outputs.Patch, OwnExitCode: p.Outputs.OwnExitCode,
-		Branch: p.Outputs.Branch, Tasks: p.Called, Params: p.Provided.Params,
+		Branch: p.Outputs.Branch, Tasks: p.Called, Params: p.Provided.Params, Defaults: p.Provided.Defaults,
 	}
 }
 

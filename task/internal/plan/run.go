@@ -51,7 +51,7 @@ func Tasks(ctx context.Context, s *site.Site, words, args []string) ([]Planned, 
 func requestFor(s *site.Site, kind record.Kind, b config.Bound, settings config.Settings) request {
 	return request{
 		site: s, kind: kind, task: b.Task, settings: settings, phases: []Stages{b.Stages},
-		params: b.Values, artifacts: artifactsOf(b.Task, settings), notices: b.Notices,
+		params: b.Values, defaults: b.Defaults, artifacts: artifactsOf(b.Task, settings), notices: b.Notices,
 	}
 }
 

@@ -84,11 +84,8 @@ func startsIn(glob string, entry git.IndexEntry) bool {
 	return disk.Within(entry.Path, folder)
 }
 
-// mayEnter reports whether a glob's wildcards may match something in a submodule.
+// mayEnter reports whether a glob's wildcards may match something behind a link, or in a submodule.
 func mayEnter(glob string, entry git.IndexEntry) bool {
-	if entry.Mode != git.ModeGitlink {
-		return false
-	}
 	folder, rest := doublestar.SplitPattern(glob)
 	return disk.Within(folder, entry.Path) && (strings.Contains(rest, "/") || strings.Contains(rest, "**"))
 }
@@ -127,9 +124,11 @@ func followLinks(
 			if readErr != nil {
 				return nil, readErr
 			}
-			if inTree := path.Join(path.Dir(entry.Path), target); !path.IsAbs(target) && filepath.IsLocal(inTree) {
-				globs = append(globs, config.Rooted(inTree, []string{".", "*"})...) // the second, if it is the top
+			inTree := path.Join(path.Dir(entry.Path), target)
+			if path.IsAbs(target) || !filepath.IsLocal(inTree) {
+				return nil, fmt.Errorf("its source %s is a link out of the repository; use narrower sources", entry.Path)
 			}
+			globs = append(globs, config.Rooted(inTree, []string{".", "*"})...) // the second, if it is the top
 		}
 	}
 	return all, nil
