@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +14,8 @@ import (
 type Given struct {
 	// Variables are the words of the form NAME=value, and Args those after "--".
 	Variables, Args []string
+	// Dir is where the arguments were typed, if not in the current folder.
+	Dir string
 	// Defaults are those of an earlier Bound, which hold in place of today's.
 	Defaults map[string][]string
 }
@@ -216,6 +219,6 @@ func (x *expansion) stagesWith(t Task, outer Stage, b binding, isCalled bool) ([
 		x.notices = append(x.notices, t.tool.Notices(t.Name, args)...)
 	}
 	s := t.stages[0]
-	s.Run, s.Env = t.tool.Given(b.own, args)
+	s.Run, s.Env = t.tool.CalledFrom(cmp.Or(x.given.Dir, x.project.Start())).Given(b.own, args)
 	return []Stage{s}, outer
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"devtask/config/discover"
 	"devtask/internal/disk"
 	"devtask/internal/ecosystem"
 	"devtask/internal/text"
@@ -278,4 +279,22 @@ func (p *Project) projectsAround() []string {
 		found = append(found, p.Dir)
 	}
 	return found
+}
+
+// withExtras adds the other folders on the way up that have tasks of Deno or mise. They come
+// last, so that they get only free names.
+func (p *Project) withExtras(projects []string) []string {
+	if p.search.File != "" || p.search.Root == "" || !disk.Within(p.search.Root, p.search.Dir) {
+		return projects
+	}
+	for _, dir := range p.search.folders() {
+		if slices.Contains(projects, dir) || !discover.HasExtras(dir) {
+			continue
+		}
+		if !disk.Within(p.Dir, dir) && FileFor(filepath.Dir(p.Dir), dir) != "" {
+			break
+		}
+		projects = append(projects, dir)
+	}
+	return projects
 }

@@ -99,17 +99,12 @@ func nearestProject(folders []string, root string) (dir string, found bool) {
 	i := slices.IndexFunc(folders, discover.HasSources)
 	other, hasOther := ecosystem.Fallback(folders, root)
 	switch {
-	case hasOther && (i < 0 || other != folders[i] && !hasTasks(folders[i], root)):
+	case hasOther && (i < 0 || other != folders[i] && !discover.HasTasks(folders[i], root)):
 		return other, true
 	case i >= 0:
 		return folders[i], true
 	}
 	return "", false
-}
-
-func hasTasks(dir, root string) bool {
-	tasks, warnings := discover.Tasks(dir, root)
-	return len(tasks)+len(warnings) > 0
 }
 
 // folders lists where to look, from the nearest.

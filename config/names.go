@@ -181,7 +181,7 @@ func (p *Project) suggestFound(name string) string {
 // top. A nearer one takes a name from a found task; one further up gets only a free name.
 func (p *Project) addAround() error {
 	isNearer := true
-	for _, dir := range p.projectsAround() {
+	for _, dir := range p.withExtras(p.projectsAround()) {
 		if dir == p.Dir {
 			isNearer = false
 			p.around = append(p.around, p.main)

@@ -135,3 +135,13 @@ func TestAFoundTaskHasTheSettingsOfItsName(t *testing.T) {
 	w.editing("make:fmt").exits(0).says("a mirror of your work")
 	require.Equal(t, "formatted", w.sh("cat a.txt"))
 }
+
+func TestAGoPackageIsTakenFromWhereItWasTyped(t *testing.T) {
+	w := newWorld(t, "")
+	w.write("go.mod", "module x\ngo 1.20\n")
+	w.write("sub/a.go", "package sub\n")
+	w.Write(w.Path("bin/go"), "#!/bin/sh\necho \"$(basename \"$PWD\") $*\"\n")
+	first := w.devtask(0, "-C", "sub", "vet", "--", ".").printed()
+	require.Contains(t, first, "sub")
+	require.Equal(t, first, w.devtask(0, "retry").printed())
+}

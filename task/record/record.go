@@ -118,6 +118,8 @@ type Call struct {
 	// Repo is the other repository of a task with the key repo.
 	Repo string   `json:"repo,omitempty"`
 	Args []string `json:"args,omitempty"`
+	// ArgsFrom is the folder in which Args were typed, as a path from Project.
+	ArgsFrom string `json:"argsFrom,omitempty"`
 	// Argv is the command of `devtask exec`.
 	Argv      []string `json:"argv,omitempty"`
 	From      string   `json:"from,omitempty"`

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"context"
+	"path/filepath"
 	"slices"
 
 	"devtask/config"
@@ -90,6 +91,7 @@ func again(ctx context.Context, s *site.Site, run record.Run, kind record.Kind) 
 	r := requestFor(s, kind, bound, settings)
 	r.artifacts = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.artifacts, run.Call.Artifacts))))
 	r.args, r.argv, r.only = run.Call.Args, run.Call.Argv, run.Call.Only
+	r.argsFrom = run.Call.ArgsFrom
 	r.earlier, r.start, r.stdin = Earlier{Run: run.ID}, startOf(s, r, run.Call.Start), readsStdin(t)
 	return s, r, nil
 }
@@ -108,6 +110,7 @@ func taskOf(s *site.Site, run record.Run) (config.Bound, error) {
 		return config.Bound{}, err
 	}
 	given := config.Given{Variables: run.Call.Params, Args: run.Call.Args, Defaults: run.Call.Defaults}
+	given.Dir = filepath.Join(s.Project.Dir, run.Call.ArgsFrom)
 	bound, err := bindAll([]called{{s, t}}, given)
 	if err != nil {
 		return config.Bound{}, err

@@ -36,6 +36,7 @@ type request struct {
 	stdin bool
 
 	args, argv []string
+	argsFrom   string
 	defaults   map[string][]string
 	params     []string
 	only       []string
@@ -85,6 +86,7 @@ func check(ctx context.Context, s *site.Site, r request) (checked, error) {
 	}
 	common := s.Project.Inherit(config.Stage{})
 	provided := Provided{Args: r.args, Argv: r.argv, Dotenv: dotenv, Env: common.Env, Shell: common.Shell}
+	provided.ArgsFrom = r.argsFrom
 	provided.Stdin, provided.Params, provided.Defaults = r.stdin, r.params, r.defaults
 	if provided.StageDotenv, err = stageDotenv(r.phases, s.Env); err != nil {
 		return checked{}, err

@@ -83,6 +83,8 @@ type Tree struct {
 // Provided is what the stages are given, beside the code.
 type Provided struct {
 	Args []string `json:"args,omitempty"`
+	// ArgsFrom is the folder in which they were typed, as a path from the project's.
+	ArgsFrom string `json:"argsFrom,omitempty"`
 	// Argv is the command of `devtask exec`.
 	Argv   []string `json:"argv,omitempty"`
 	Dotenv proc.Env `json:"dotenv,omitempty"`
@@ -209,7 +211,8 @@ func (p Plan) Concurrent() bool {
 // the heart of a remembered pass's key.
 func (p Plan) Digest() string {
 	given := p.Provided
-	given.Dotenv = nil // the environment that results from it is in the key
+	given.ArgsFrom = "" // the stages tell, where it matters
+	given.Dotenv = nil  // the environment that results from it is in the key
 	return Hash(Plan{
 		Task:     p.Task,
 		Place:    Place{Folder: p.Place.Folder, Start: p.Place.Start, Repo: p.Place.Repo},

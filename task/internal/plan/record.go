@@ -49,7 +49,7 @@ func (p Plan) Describe(s config.Stage) record.Stage {
 func (p Plan) call() record.Call {
 	return record.Call{
 		Project: p.Place.Project, Folder: p.Place.Folder, Config: p.Place.Config, Repo: p.Place.Repo,
-		Start: p.Place.Start, Args: p.Provided.Args, Argv: p.Provided.Argv,
+		Start: p.Place.Start, Args: p.Provided.Args, ArgsFrom: p.Provided.ArgsFrom, Argv: p.Provided.Argv,
 		From: string(p.Base.From), Remote: p.Base.Remote, Target: p.Base.Target,
 		Scope: p.Guards.Scope, Only: p.Guards.Only, Jailed: p.Guards.Jail,
 		Artifacts: p.Outputs.Artifacts, Patch: p.Outputs.Patch, OwnExitCode: p.Outputs.OwnExitCode,

@@ -42,6 +42,9 @@ func Tasks(ctx context.Context, s *site.Site, words, args []string) ([]Planned, 
 	for i, one := range tasks {
 		r := requestFor(one.site, kindOf(s, record.KindRun), bound[i], one.site.SettingsOf(one.task))
 		r.args, r.start = args, startOf(one.site, r, calledFrom(one.site, r))
+		if len(args) > 0 && one.site.Dir != one.site.Project.Dir {
+			r.argsFrom, _ = filepath.Rel(one.site.Project.Dir, one.site.Dir)
+		}
 		r.stdin = len(tasks) == 1 && readsStdin(r.task) && r.kind == record.KindRun
 		requests[i] = r
 	}

@@ -33,7 +33,8 @@ func (r run) explainFailure(ctx context.Context, tree *worktree.Tree, failed rec
 func trustHints(output, slots string) []string {
 	var hints []string
 	if regexp.MustCompile(`(?s)not trusted.*mise trust|mise\b[^\n]*not trusted`).MatchString(output) {
-		hints = append(hints, "mise does not trust the worktree's path. To trust every worktree of this repository: "+
+		hints = append(hints, "mise does not trust the worktree's config. Run `mise trust` in your checkout. "+
+			"Or, to trust every worktree of this repository: "+
 			"mise settings add trusted_config_paths "+text.Quote(slots))
 	}
 	if regexp.MustCompile(`is blocked\. Run .direnv allow`).MatchString(output) {
