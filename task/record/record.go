@@ -60,12 +60,16 @@ func (m Millis) Duration() time.Duration { return time.Duration(m) * time.Millis
 
 // Run is the record of one run of one task.
 type Run struct {
-	Version   int       `json:"version"`
-	ID        ID        `json:"id,omitempty"`
-	Kind      Kind      `json:"kind,omitempty"`
-	Task      string    `json:"task"`
-	Desc      string    `json:"desc,omitempty"`
-	Status    Status    `json:"status"`
+	Version int    `json:"version"`
+	ID      ID     `json:"id,omitempty"`
+	Kind    Kind   `json:"kind,omitempty"`
+	Task    string `json:"task"`
+	// Name is what the user called this run, if anything.
+	Name   string `json:"name,omitempty"`
+	Desc   string `json:"desc,omitempty"`
+	Status Status `json:"status"`
+	// Waiting is set while one of its stages is.
+	Waiting   bool      `json:"waiting,omitempty"`
 	Category  Category  `json:"category,omitempty"`
 	Isolated  bool      `json:"isolated"`
 	StartedAt time.Time `json:"startedAt,omitzero"`
@@ -194,6 +198,11 @@ type Stage struct {
 	// Code is set when devtask knows why the stage could not start.
 	Code    Code `json:"code,omitempty"`
 	Service bool `json:"service,omitempty"`
+	// Columns is the width at which its output wrapped, if it had a terminal.
+	Columns int `json:"columns,omitempty"`
+	// Input is set if that terminal takes keys, and Waiting while the stage seems to wait for some.
+	Input   bool `json:"input,omitempty"`
+	Waiting bool `json:"waiting,omitempty"`
 	// Definition is a digest of the stage as it was configured.
 	Definition string `json:"definition,omitempty"`
 	// CarriedFrom is the run in which the stage passed, if this one resumes it.
