@@ -11,11 +11,18 @@ import (
 )
 
 // Overrides are the settings given by flags and variables.
-type Overrides struct{ values layer }
+type Overrides struct {
+	values layer
+	once   Once
+}
 
 // NewOverrides checks the flags that were given, by name, and the variables. A
 // variable that a flag outranks is not looked at.
 func NewOverrides(flags map[string]string, env proc.Env, dir string) (Overrides, error) {
+	once, err := parseOnce(flags)
+	if err != nil {
+		return Overrides{}, err
+	}
 	v := bindCall(flags, env)
 	values := layer{}
 	for _, o := range options() {
@@ -23,14 +30,14 @@ func NewOverrides(flags map[string]string, env proc.Env, dir string) (Overrides,
 			continue
 		}
 		value := v.GetString(o.key)
-		if on, err := parseBool(value); o.negated && err == nil {
+		if on, boolErr := parseBool(value); o.negated && boolErr == nil {
 			value = strconv.FormatBool(!on)
 		}
-		if err := values.set(o, value, dir, env.Get("HOME")); err != nil {
+		if err = values.set(o, value, dir, env.Get("HOME")); err != nil {
 			return Overrides{}, &Error{Message: origin(o, flags) + ": " + err.Error()}
 		}
 	}
-	return Overrides{values}, settleMirror(values, flags)
+	return Overrides{values, once}, settleMirror(values, flags)
 }
 
 // settleMirror lets a flag outrank a variable that contradicts it, and refuses two
@@ -53,6 +60,9 @@ func settleMirror(values layer, flags map[string]string) error {
 	}
 	return nil
 }
+
+// Once is what was asked for this call only.
+func (o Overrides) Once() Once { return o.once }
 
 // Mirror is what the call itself says of a mirror.
 func (o Overrides) Mirror() Choice {
@@ -104,7 +114,7 @@ func (o Overrides) with(key, value string) Overrides {
 	values := layer{}
 	maps.Copy(values, o.values)
 	values[key] = value
-	return Overrides{values}
+	return Overrides{values, o.once}
 }
 
 // From is the base that was asked for, if any.

@@ -1,6 +1,7 @@
 package preserve
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,7 +27,7 @@ func (s *saver) commit(ctx context.Context, k *capture, label Label, wantBranch 
 	}
 	// The commit is all that tells a sweep of the name, once the record has gone.
 	if *wantBranch && s.Pattern != "" {
-		next.Message += git.BranchTrailer(s.branchNames(label.Passed)[0])
+		next.Message += git.BranchTrailer(s.BranchNames(label.Passed)[0])
 	}
 	repo := s.Repo
 	commit, err := repo.CommitTree(ctx, next)
@@ -55,8 +56,14 @@ func BranchNames(task, run string, passed bool) []string {
 	return branchname.Names("", branchname.Run{ID: run, Task: task, Passed: passed})
 }
 
-func (s *saver) branchNames(passed bool) []string {
-	return branchname.Names(s.Pattern, branchname.Run{ID: s.Run, Task: s.Task, Name: s.Name, Passed: passed})
+// BranchNames are the names that the result's branch can have, the preferred first. Under
+// the usual pattern a run's name stands in for its task.
+func (r Request) BranchNames(passed bool) []string {
+	run := branchname.Run{ID: r.Run, Task: r.Task, Name: r.Name, Passed: passed}
+	if r.Pattern == "" {
+		run.Task = cmp.Or(r.Name, r.Task)
+	}
+	return branchname.Names(r.Pattern, run)
 }
 
 // branch creates the branch, and reads it back. It never moves one.
@@ -67,7 +74,7 @@ func (s *saver) branch(ctx context.Context, k *capture, label Label) error {
 		}
 	}
 	var errs []error
-	for _, name := range s.branchNames(label.Passed) {
+	for _, name := range s.BranchNames(label.Passed) {
 		err := s.Repo.CreateRef(ctx, git.Branch(name), s.saved.Commit)
 		if err == nil {
 			if err = s.checkBranch(ctx, name, k); err == nil {
@@ -92,7 +99,7 @@ func (s *saver) checkBranch(ctx context.Context, name string, k *capture) error 
 
 // earlierBranch finds the branch that a run made just before it was killed.
 func (s *saver) earlierBranch(ctx context.Context, k *capture) (bool, error) {
-	for _, name := range append(s.branchNames(true), s.branchNames(false)...) {
+	for _, name := range append(s.BranchNames(true), s.BranchNames(false)...) {
 		commit, found, _ := s.Repo.Resolve(ctx, string(git.Branch(name)))
 		if found && s.checkBranch(ctx, name, k) == nil {
 			s.saved.Branch = name

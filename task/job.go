@@ -67,6 +67,12 @@ func (j Job) Concurrent() bool { return j.planned.Concurrent() }
 // Width is how many jobs of this one's call may run at once.
 func (j Job) Width() int { return j.planned.Site.Settings().Jobs }
 
+// With is the engine with more flags laid over the call's, by their names. An empty value
+// takes a flag away.
+func (e *Engine) With(flags map[string]string) (*Engine, error) {
+	return engineAt(e.site().With(flags))
+}
+
 // Plan checks a call of the named tasks, among which NAME=value gives a parameter. It
 // changes nothing.
 func (e *Engine) Plan(ctx context.Context, names, args []string) ([]Job, error) {

@@ -17,15 +17,24 @@ import (
 
 // cacheName holds the summaries, so that a listing need not parse every record.
 // An entry is only believed while its record's file is unchanged.
-const cacheName = "summaries-1.cache"
+const cacheName = "summaries-2.cache"
 
 // Summary is what a list needs to know about a run.
 type Summary struct {
-	ID        record.ID
-	Task      string
-	Status    record.Status
+	ID     record.ID
+	Task   string
+	Status record.Status
+	// Waiting is set while a stage seems to wait for keys. It counts only while Status is Running.
+	Waiting   bool
 	StartedAt time.Time
 	Duration  record.Millis
+	// Name is what the user called the run. Params, Args and Argv are those of its call, cut short if long.
+	Name               string
+	Params, Args, Argv Words
+	// HasOutputs is set for a pass with ignored files to bring home.
+	HasOutputs bool
+	// Verifies is the run whose result this one checked.
+	Verifies record.ID
 	// Base is zero for a run in place, and Result for one that changed nothing.
 	Base   record.Base
 	Result record.Result
@@ -47,6 +56,12 @@ type Summary struct {
 	File scan.Stat
 }
 
+// Title is what a list calls the run: see record.Run.Title.
+func (s Summary) Title() string {
+	call := record.Call{Params: s.Params.List(), Args: s.Args.List(), Argv: s.Argv.List()}
+	return record.Run{Task: s.Task, Name: s.Name, Call: call}.Title()
+}
+
 // Place names the run's base, or says that it had no worktree.
 func (s Summary) Place() string {
 	if !s.Isolated {
@@ -64,6 +79,8 @@ func summarize(run record.Run, file scan.Stat) Summary {
 		Repo: run.Call.Repo, Unsaved: run.Worktree != "", Jailed: run.Call.Jailed,
 		MemoKey: run.MemoKey, MemoOf: run.MemoOf,
 		Isolated: run.Isolated, Bytes: disk.Size(run.Dir), NewData: run.NewData, File: file,
+		Name: run.Name, Params: wordsOf(run.Call.Params), Args: wordsOf(run.Call.Args), Argv: wordsOf(run.Call.Argv),
+		Waiting: run.Waiting && run.Status == record.Running, HasOutputs: run.Outputs != nil,
 	}
 	if run.Base != nil {
 		s.Base = *run.Base
@@ -73,7 +90,7 @@ func summarize(run record.Run, file scan.Stat) Summary {
 		s.HasResult = true
 	}
 	if v := run.Verification; v != nil {
-		s.Verified = Verified(v.Tree, v.Plan)
+		s.Verified, s.Verifies = Verified(v.Tree, v.Plan), v.Of
 	}
 	followsAnother := run.Is(record.KindResume) || run.Is(record.KindInspect)
 	hasCommits := s.HasResult || run.Outputs != nil || s.Base.Snapshot || s.Verified != "" || run.Checkpoint != nil

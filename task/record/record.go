@@ -142,6 +142,8 @@ type Call struct {
 	Params []string `json:"params,omitempty"`
 	// Defaults are those that the tasks which it ran fell back on, by task.
 	Defaults map[string][]string `json:"defaults,omitempty"`
+	// Interactive is set when the call made its stages so.
+	Interactive bool `json:"interactive,omitempty"`
 	// OwnExitCode passes a failed stage's exit code on.
 	OwnExitCode bool `json:"ownExitCode,omitempty"`
 }

@@ -127,7 +127,7 @@ func (in *invocation) completeRuns(
 		runs, _ := e.Runs()
 		for _, run := range runs {
 			if len(args) == 0 || cmd.Name() == "discard" {
-				about := fmt.Sprintf("%s %s, %s", run.Task, run.Status, text.Ago(time.Since(run.StartedAt)))
+				about := fmt.Sprintf("%s %s, %s", shortTitle(run), statusWord(run), text.Ago(time.Since(run.StartedAt)))
 				choices = append(choices, described(string(run.ID), about))
 			}
 		}

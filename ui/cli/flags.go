@@ -33,7 +33,7 @@ func (s setting) Type() string {
 }
 
 func (in *invocation) settingFlags(flags *pflag.FlagSet, names ...string) {
-	for _, option := range config.Options() {
+	for _, option := range slices.Concat(config.Options(), config.CallFlags()) {
 		if slices.Contains(names, option.Flag) {
 			flag := flags.VarPF(setting{in.flags, option}, option.Flag, option.Short, option.Help)
 			if option.Value == "" {
@@ -59,5 +59,5 @@ func completeFlag(cmd *cobra.Command, name string, values ...string) {
 func (in *invocation) runFlags(cmd *cobra.Command) {
 	in.stageFlags(cmd, "from", "target", "remote", "sync", "each", "watch", "no-worktree-isolation",
 		"no-auto-commit", "fail-fast", "fresh", "no-cache", "dry-run", "exit-code",
-		"in-place", "apply", "mirror", "no-mirror", "mirror-limit", "branch", "serial")
+		"in-place", "apply", "mirror", "no-mirror", "mirror-limit", "branch", "serial", "name", "interactive")
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 
 	"devtask/internal/text"
@@ -56,8 +57,8 @@ func runsTable(t theme.Theme, runs []history.Summary) []string {
 	for _, s := range runs {
 		rows = append(rows, []string{
 			string(s.ID),
-			text.Safe(s.Task),
-			t.Mark(s.Status) + " " + string(s.Status),
+			shortTitle(s),
+			t.Mark(s.Status) + " " + statusWord(s),
 			text.Ago(time.Since(s.StartedAt)),
 			plain.Took(s.Status, s.StartedAt, s.Duration),
 			text.Safe(s.Place()),
@@ -65,6 +66,18 @@ func runsTable(t theme.Theme, runs []history.Summary) []string {
 		})
 	}
 	return table(rows)
+}
+
+func shortTitle(s history.Summary) string {
+	const room = 48
+	return ansi.Truncate(s.Title(), max(room, ansi.StringWidth(s.Task)), "…")
+}
+
+func statusWord(s history.Summary) string {
+	if s.Status == record.Running && s.Waiting {
+		return "waiting"
+	}
+	return string(s.Status)
 }
 
 func (in *invocation) showCommand() *cobra.Command {
@@ -82,8 +95,16 @@ func (in *invocation) showCommand() *cobra.Command {
 				lines = append(lines, "  "+plain.StageLine(in.out, s.Name, s), "      "+command)
 			}
 			started := run.StartedAt.Local().Format(time.DateTime)
-			footer := fmt.Sprintf("  Run %s started %s. Its folder is %s", run.ID, started, text.Safe(run.Dir))
+			footer := fmt.Sprintf("  Run %s started %s. Its folder is %s", ofTask(run), started, text.Safe(run.Dir))
 			return answer(in, run, append(lines, "", footer))
 		}),
 	}
+}
+
+// ofTask is a run's id, with its task if a name has taken that one's place in the verdict.
+func ofTask(run record.Run) string {
+	if run.Name == "" {
+		return string(run.ID)
+	}
+	return string(run.ID) + " of " + text.Safe(run.Task)
 }

@@ -28,7 +28,7 @@ func (in *invocation) resumeCommand() *cobra.Command {
 			return in.runJobs(cmd.Context(), e, job)
 		}),
 	}
-	in.stageFlags(cmd, "no-auto-commit", "fresh", "dry-run", "exit-code")
+	in.stageFlags(cmd, "no-auto-commit", "fresh", "dry-run", "exit-code", "name", "interactive")
 	return cmd
 }
 
@@ -51,7 +51,8 @@ func (in *invocation) retryCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().StringArrayVar(&only, "only", nil, "let the task change only paths that match `GLOB`; may be repeated")
-	in.stageFlags(cmd, "from", "target", "remote", "sync", "no-auto-commit", "fresh", "dry-run", "exit-code")
+	in.stageFlags(cmd, "from", "target", "remote", "sync", "no-auto-commit", "fresh", "dry-run", "exit-code",
+		"name", "interactive")
 	return cmd
 }
 

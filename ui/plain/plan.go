@@ -17,6 +17,9 @@ func Plan(t theme.Theme, job task.Job) []string {
 	run := job.Record
 	called := strings.TrimSpace(run.Task + " " + text.Quote(run.Call.Params...))
 	lines := []string{strings.TrimSpace(t.Bold(text.Safe(called)) + " " + Where(run))}
+	if run.Name != "" {
+		lines[0] += ", named " + text.Quote(run.Name)
+	}
 	if run.Call.Start != "" {
 		lines[0] += ", in " + text.Safe(run.Call.Start)
 	}

@@ -252,7 +252,7 @@ func printJSON[T record.Event | record.Run](p *Printer, value T) {
 
 func (p *Printer) announce(run record.Run) {
 	t := p.options.Theme
-	name := t.Bold(text.Safe(run.Task))
+	name := t.Bold(text.Safe(run.Called()))
 	p.out.say(fmt.Sprintf("%s %s %s %s", t.Mark(record.Running), name, Where(run), t.Dim("run "+string(run.ID))))
 }
 

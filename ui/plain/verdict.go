@@ -32,7 +32,7 @@ func Where(run record.Run) string {
 
 // Headline says in one line how a run ended.
 func Headline(t theme.Theme, run record.Run) string {
-	line := t.Mark(run.Status) + " " + t.Bold(text.Safe(run.Task)) + " " + t.For(run.Status)(ending(run))
+	line := t.Mark(run.Status) + " " + t.Bold(text.Safe(run.Called())) + " " + t.For(run.Status)(ending(run))
 	if where := Where(run); where != "" {
 		line += ", " + where
 	}
@@ -70,6 +70,9 @@ func ending(run record.Run) string {
 	case record.Orphaned:
 		return "was orphaned" + at
 	case record.Running:
+		if waiting := waitingStages(run); len(waiting) > 0 {
+			return "is waiting for input at " + text.List(waiting)
+		}
 		return "is running"
 	default:
 		if run.Worktree != "" {
@@ -77,6 +80,15 @@ func ending(run record.Run) string {
 		}
 		return "could not run"
 	}
+}
+
+func waitingStages(run record.Run) (names []string) {
+	for _, s := range run.AllStages() {
+		if s.Waiting && s.Status == record.Running {
+			names = append(names, s.Name)
+		}
+	}
+	return names
 }
 
 // Verdict says what happened, what was kept and what to type next. With
@@ -109,6 +121,7 @@ func nextCommands(run record.Run) []string {
 	case run.Worktree != "":
 		return []string{"Mend the cause, then: devtask sweep"}
 	case run.Status == record.Running:
+		add(len(waitingStages(run)) > 0, "attach", "")
 		add(true, "logs", "--follow")
 	case run.Status == record.Pass && run.Is(record.KindVerify):
 		if run.Verification.Promotable {
@@ -138,6 +151,8 @@ func StageLine(t theme.Theme, name string, s record.Stage) string {
 	switch {
 	case s.CarriedFrom != "":
 		detail = "passed in run " + string(s.CarriedFrom)
+	case s.Status == record.Running && s.Waiting:
+		detail = "waiting"
 	case s.Status == record.Pass && s.Service:
 		detail = "ready in " + detail
 	case s.Status == record.Pass:

@@ -92,6 +92,10 @@ func again(ctx context.Context, s *site.Site, run record.Run, kind record.Kind) 
 	r.artifacts = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.artifacts, run.Call.Artifacts))))
 	r.args, r.argv, r.only = run.Call.Args, run.Call.Argv, run.Call.Only
 	r.argsFrom = run.Call.ArgsFrom
+	r.once.Name = cmp.Or(r.once.Name, run.Name)
+	if _, given := s.Flags["interactive"]; !given {
+		r.once.Interactive = run.Call.Interactive
+	}
 	r.earlier, r.start, r.stdin = Earlier{Run: run.ID}, startOf(s, r, run.Call.Start), readsStdin(t)
 	return s, r, nil
 }
@@ -147,12 +151,16 @@ func carriedStages(run record.Run, r request) ([]record.Stage, error) {
 		return nil, nil
 	}
 	stages, passed := r.phases[0], run.Checkpoint.Passed
+	asTheyRan := stages
+	if run.Call.Interactive {
+		asTheyRan = stages.interactive()
+	}
 	var carried []record.Stage
 	for _, name := range passed {
 		was := slices.IndexFunc(run.Stages, func(s record.Stage) bool { return s.Name == name })
 		now := slices.IndexFunc(stages, func(s config.Stage) bool { return s.Name == name })
 		isSame := was >= 0 && now >= 0 &&
-			run.Stages[was].Definition == stage.Describe(stages[now], r.settings, r.args).Definition
+			run.Stages[was].Definition == stage.Describe(asTheyRan[now], r.settings, r.args).Definition
 		if !isSame {
 			return nil, record.CodeRefused.Errorf("the stage %q has changed since it passed in run %s, so the "+
 				"checkpoint no longer stands for it; to start over: devtask retry %[2]s", name, run.ID)

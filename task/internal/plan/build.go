@@ -30,6 +30,7 @@ type request struct {
 	task     config.Task
 	settings config.Settings
 	phases   []Stages
+	once     config.Once
 
 	// start and stdin are for a found task: see Place.Start and Provided.Stdin.
 	start string
@@ -86,7 +87,7 @@ func check(ctx context.Context, s *site.Site, r request) (checked, error) {
 	}
 	common := s.Project.Inherit(config.Stage{})
 	provided := Provided{Args: r.args, Argv: r.argv, Dotenv: dotenv, Env: common.Env, Shell: common.Shell}
-	provided.ArgsFrom = r.argsFrom
+	provided.ArgsFrom, provided.Interactive = r.argsFrom, r.once.Interactive
 	provided.Stdin, provided.Params, provided.Defaults = r.stdin, r.params, r.defaults
 	if provided.StageDotenv, err = stageDotenv(r.phases, s.Env); err != nil {
 		return checked{}, err
@@ -109,6 +110,7 @@ func (c checked) plan(r request) Planned {
 		Kind:     r.kind,
 		Task:     r.task.Name,
 		Desc:     r.task.Desc,
+		Name:     r.once.Name,
 		Called:   addressesOf(r.task),
 		Place:    c.placing.place,
 		Base:     BaseOf(r.settings),
@@ -127,6 +129,9 @@ func (c checked) plan(r request) Planned {
 		Earlier:  r.earlier,
 		Notices:  slices.Concat(c.placing.notices, r.notices),
 		Warnings: slices.Concat(c.placing.warnings, r.warnings),
+	}
+	if r.once.Interactive {
+		p.Phases = []Stages{r.phases[0].interactive()}
 	}
 	if p.ID == "" {
 		p.ID = c.site.Store.NewID()

@@ -28,6 +28,8 @@ type Plan struct {
 	Kind    record.Kind `json:"kind"`
 	Task    string      `json:"task"`
 	Desc    string      `json:"desc,omitempty"`
+	// Name is what the user called the run.
+	Name string `json:"name,omitempty"`
 	// Called names the tasks as the config would, if Task does not.
 	Called []string `json:"called,omitempty"`
 
@@ -96,6 +98,8 @@ type Provided struct {
 	Defaults map[string][]string `json:"defaults,omitempty"`
 	// Stdin is set when the task gets devtask's own input.
 	Stdin bool `json:"stdin,omitempty"`
+	// Interactive is set when the call made the stages so. They say it already.
+	Interactive bool `json:"interactive,omitempty"`
 	// Env and Shell are the config's, for the commands that devtask adds.
 	Env       []string  `json:"env,omitempty"`
 	Shell     []string  `json:"shell,omitempty"`

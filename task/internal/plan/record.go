@@ -16,7 +16,7 @@ func (p Plan) Record() record.Run {
 		Version: record.Version, ID: p.ID, Kind: p.Kind, Task: p.Task, Desc: p.Desc, Status: record.Running,
 		Isolated: p.Place.Isolated, Base: p.Base.Fixed, Stages: []record.Stage{}, Call: p.call(),
 		Notices: slices.Clone(p.Notices), Warnings: slices.Clone(p.Warnings),
-		Verification: p.Verification, Origin: p.Earlier.Origin,
+		Verification: p.Verification, Origin: p.Earlier.Origin, Name: p.Name,
 	}
 	switch p.Kind {
 	case record.KindRetry:
@@ -54,6 +54,7 @@ func (p Plan) call() record.Call {
 		Scope: p.Guards.Scope, Only: p.Guards.Only, Jailed: p.Guards.Jail,
 		Artifacts: p.Outputs.Artifacts, Patch: p.Outputs.Patch, OwnExitCode: p.Outputs.OwnExitCode,
 		Branch: p.Outputs.Branch, Tasks: p.Called, Params: p.Provided.Params, Defaults: p.Provided.Defaults,
+		Interactive: p.Provided.Interactive,
 	}
 }
 
@@ -61,7 +62,7 @@ func (p Plan) call() record.Call {
 // fields of task.Job allow that; devtask itself edits none.
 func (p Planned) Revised(settings config.Settings, run record.Run) Planned {
 	call := run.Call
-	p.ID, p.Desc = run.ID, run.Desc
+	p.ID, p.Name, p.Desc = run.ID, run.Name, run.Desc
 	p.Notices, p.Warnings = run.Notices, run.Warnings
 	base := BaseOf(settings)
 	if run.Base != nil && run.Base.Commit != "" {

@@ -55,6 +55,7 @@ func requestFor(s *site.Site, kind record.Kind, b config.Bound, settings config.
 	return request{
 		site: s, kind: kind, task: b.Task, settings: settings, phases: []Stages{b.Stages},
 		params: b.Values, defaults: b.Defaults, artifacts: artifactsOf(b.Task, settings), notices: b.Notices,
+		once: s.Overrides.Once(),
 	}
 }
 
@@ -115,7 +116,7 @@ func Exec(ctx context.Context, s *site.Site, argv []string) ([]Planned, error) {
 	settings := s.Settings()
 	return buildAll(ctx, s, []request{{
 		site: s, kind: kindOf(s, record.KindExec), task: t, settings: settings, phases: []Stages{stages},
-		argv: argv, artifacts: artifactsOf(t, settings),
+		argv: argv, artifacts: artifactsOf(t, settings), once: s.Overrides.Once(),
 	}})
 }
 

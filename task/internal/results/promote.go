@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"devtask/config"
-	"devtask/internal/branchname"
 	"devtask/internal/forge"
 	"devtask/internal/git"
 	"devtask/internal/text"
+	"devtask/preserve"
 	"devtask/sync"
 	"devtask/task/internal/plan"
 	"devtask/task/internal/site"
@@ -119,7 +119,7 @@ func newPromotion(
 	p.route, err = clone.Route(ctx, forge.Choice{
 		Remote: remote, Named: p.settings.Remote != "", PushThere: s.Flags["remote"] != "",
 	})
-	names := branchname.Names(r.Call.Branch, branchname.Run{ID: string(id), Task: r.Task, Passed: true})
+	names := preserve.Request{Run: string(id), Task: r.Task, Name: r.Name, Pattern: r.Call.Branch}.BranchNames(true)
 	p.done = Promoted{
 		Version: record.Version, Run: id, Remote: p.route.Push.Name, Commit: r.commit,
 		Branch: cmp.Or(r.Result.Branch, names[0]),

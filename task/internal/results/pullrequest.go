@@ -20,7 +20,7 @@ func (p *promotion) propose(ctx context.Context, evidence record.Run) error {
 	done := &p.done
 	request, err := p.route.Propose(ctx, forge.Proposal{
 		Branch: done.Branch, Commit: done.Commit, Target: done.Target,
-		Title: "feat: " + text.Safe(text.FirstLine(cmp.Or(p.Desc, p.Task))),
+		Title: "feat: " + text.Safe(text.FirstLine(cmp.Or(p.Name, p.Desc, p.Task))),
 		Body:  describeEvidence(p.result, evidence),
 	})
 	if reason, ok := errors.AsType[*forge.UnavailableError](err); ok {

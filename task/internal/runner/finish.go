@@ -146,7 +146,7 @@ func save(ctx context.Context, f *feed, o outcome, left remains) (outcome, *pres
 	request := preserve.Request{
 		Repo: left.repo.Repo, Config: gitConfig, Checkout: &tree.Checkout, Run: string(now.ID), Task: now.Task,
 		Folder: now.Dir, Spare: filepath.Join(worktree.Spare(left.lease.Root), string(now.ID)),
-		Branch: !now.Call.Patch && !tree.Snapshot, Pattern: now.Call.Branch,
+		Branch: !now.Call.Patch && !tree.Snapshot, Pattern: now.Call.Branch, Name: now.Name,
 		Repeat: !left.reusable,
 		Judge: func(work preserve.Work) preserve.Label {
 			o = overrule(f, o, rules.overstep(ctx, work))

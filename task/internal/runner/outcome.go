@@ -99,10 +99,10 @@ func (o outcome) haltedBy(problem *record.Problem) outcome {
 // label names the commit of a run's result.
 func (o outcome) label(run record.Run) preserve.Label {
 	if o.status == record.Pass {
-		return preserve.Label{Passed: true, Subject: "feat: " + text.FirstLine(cmp.Or(run.Desc, run.Task))}
+		return preserve.Label{Passed: true, Subject: "feat: " + text.FirstLine(cmp.Or(run.Name, run.Desc, run.Task))}
 	}
 	words := map[record.Status]string{record.Fail: "failed", record.Error: "failed", record.Timeout: "timed out"}
-	subject := fmt.Sprintf("wip(devtask): %s %s", run.Task, cmp.Or(words[o.status], string(o.status)))
+	subject := fmt.Sprintf("wip(devtask): %s %s", run.Called(), cmp.Or(words[o.status], string(o.status)))
 	run.Status = o.status
 	if culprit, found := run.Settled().Culprit(); found && len(run.AllStages()) > 1 {
 		subject += " at " + culprit.Name
