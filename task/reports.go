@@ -29,6 +29,12 @@ type Applied struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// Removed are those of the Files that were deleted.
 	Removed *record.Deletions `json:"removed,omitempty"`
+	// Conflicts are those of the Files that now have conflict markers.
+	Conflicts []string `json:"conflicts,omitempty"`
+	// Skipped have a conflict that markers cannot tell, and are as they were.
+	Skipped []string `json:"skipped,omitempty"`
+	// Left are the result's files of which the checkout still lacks something.
+	Left []string `json:"left,omitempty"`
 }
 
 // Undone is an apply that was taken back.
@@ -41,6 +47,8 @@ type Undone struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// Outputs is set when the apply had brought outputs.
 	Outputs bool `json:"outputs,omitempty"`
+	// Earlier counts the run's applies that still stand in this checkout.
+	Earlier int `json:"earlier,omitempty"`
 }
 
 // Discarded is a result that was dropped.

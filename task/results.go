@@ -14,7 +14,7 @@ import (
 // ApplyLabel heads every question that comes before Apply.
 const ApplyLabel = results.ApplyLabel
 
-// Diff writes what a run changed, and reports whether that was anything.
+// Diff writes what a run changed, or has so far, and reports whether that was anything.
 func (e *Engine) Diff(ctx context.Context, id record.ID, w io.Writer, format git.DiffFormat) (bool, error) {
 	return results.Diff(ctx, e.site(), id, w, format)
 }

@@ -47,6 +47,11 @@ type Note struct {
 	// Undoes is the name, in the run's folder, of the apply that is being taken back.
 	Undoes string
 	Brings Brings
+	// Taken is what an apply chose, unless it simply brought the whole result.
+	Taken Part
+	// Left are the files that a partly applied result lacks once the journal is written,
+	// and LeftBefore those that it lacked until then.
+	Left, LeftBefore []string
 }
 
 // Brings says which parts of a run an apply writes.

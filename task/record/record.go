@@ -255,6 +255,8 @@ type Result struct {
 	Discarded   bool     `json:"discarded,omitempty"`
 	Pushed      string   `json:"pushed,omitempty"`
 	PullRequest string   `json:"pullRequest,omitempty"`
+	// Left is set while the result is partly applied, and has the files that are not.
+	Left []string `json:"left,omitempty"`
 }
 
 // Outputs are the ignored files of a pass that `apply --outputs` brings home.

@@ -24,14 +24,15 @@ const ApplyLabel = "This edits your checkout"
 
 // Applied is described at task.Applied.
 type Applied struct {
-	Version  int
-	Run      record.ID
-	Checkout string
-	Files    []string
-	Snapshot git.Commit
-	Undo     string
-	Warnings []string
-	Removed  *record.Deletions
+	Version                  int
+	Run                      record.ID
+	Checkout                 string
+	Files                    []string
+	Snapshot                 git.Commit
+	Undo                     string
+	Warnings                 []string
+	Removed                  *record.Deletions
+	Conflicts, Skipped, Left []string
 }
 
 // Wanted says what to apply.
@@ -41,6 +42,10 @@ type Wanted struct {
 	BreakGlass string
 	// Outputs brings the run's outputs too.
 	Outputs bool
+	// These are described at task.Selection.
+	Only, Files []string
+	Hunks       map[string][]int
+	Conflicts   bool
 }
 
 // CheckApply says why a run cannot be applied, if it cannot.
@@ -98,15 +103,20 @@ func Apply(ctx context.Context, s *site.Site, wanted Wanted) (Applied, error) {
 	if err != nil {
 		return Applied{}, err
 	}
-	edit, err := checkout.Merge(ctx, snapshot, r.Since(), r.commit)
+	taking, err := w.take(ctx, checkout, snapshot, r, wanted)
 	if err != nil {
 		return Applied{}, err
 	}
+	edit := taking.Edit
+	lacking := w.warnOfEarlierRuns(ctx, r, checkout.Writing, snapshot)
 	if len(edit.Conflicts) > 0 {
-		return Applied{}, conflict(r.Run, edit.Conflicts)
+		return Applied{}, conflict(r.Run, edit.Conflicts, wanted, lacking)
 	}
-	done := Applied{Version: record.Version, Run: r.ID, Checkout: r.repo.Root, Snapshot: snapshot}
-	if done.Files, err = w.bring(ctx, r, edit, outputs, wanted.BreakGlass); err != nil {
+	done := Applied{
+		Version: record.Version, Run: r.ID, Checkout: r.repo.Root, Snapshot: snapshot,
+		Conflicts: taking.Marked, Skipped: taking.Skipped, Left: taking.Left,
+	}
+	if done.Files, err = w.bring(ctx, r, taking, outputs, wanted.BreakGlass); err != nil {
 		return Applied{}, err
 	}
 	if len(done.Files) > 0 {
@@ -125,24 +135,32 @@ func Apply(ctx context.Context, s *site.Site, wanted Wanted) (Applied, error) {
 	return done, nil
 }
 
-func conflict(run record.Run, paths []string) error {
-	next := fmt.Sprintf("To read it: devtask diff %s", run.ID)
-	if run.Repeatable() {
-		next = fmt.Sprintf("To run the task on your files: devtask retry %s --from work", run.ID)
+// conflict words a refusal. Lacking are the warnings that may be its cause.
+func conflict(run record.Run, paths []string, wanted Wanted, lacking []string) error {
+	lines := slices.Clone(lacking)
+	if !wanted.Conflicts {
+		lines = append(lines, "To write conflict markers, add --conflicts")
 	}
-	return record.CodeConflict.Errorf(
-		"nothing was applied, because the result conflicts with your files in: %s. %s", text.List(paths), next)
+	lines = append(lines, "To take a part, add --only GLOB or --patch")
+	if run.Repeatable() {
+		lines = append(lines, fmt.Sprintf("To run the task on your files: devtask retry %s --from work", run.ID))
+	} else {
+		lines = append(lines, fmt.Sprintf("To read it: devtask diff %s", run.ID))
+	}
+	return record.CodeConflict.Errorf("nothing was applied, because the result conflicts with your files in: %s.\n  %s",
+		text.List(paths), strings.Join(lines, "\n  "))
 }
 
 // bring writes what the checkout lacks of a result and of its outputs, which may be nil.
 func (w *writing) bring(
-	ctx context.Context, r result, edit apply.Edit, outputs *apply.Delivery, breakGlass string,
+	ctx context.Context, r result, taking apply.Taking, outputs *apply.Delivery, breakGlass string,
 ) (files []string, err error) {
+	edit := taking.Edit
+	why := purpose{brings: apply.BringsResult, taken: taking.Taken, left: taking.Left}
 	if len(edit.Changes) > 0 {
 		if err = logBreakGlass(w.site, r, breakGlass); err != nil {
 			return nil, err
 		}
-		why := purpose{brings: apply.BringsResult}
 		if outputs != nil {
 			why.brings = apply.BringsBoth
 		}
@@ -154,7 +172,10 @@ func (w *writing) bring(
 			return nil, err
 		}
 	}
-	if err = markApplied(w.site, r.ID, apply.BringsResult, true); err != nil {
+	if len(taking.Taken) == 0 && len(taking.Skipped) > 0 {
+		return files, nil // nothing of the result was taken
+	}
+	if err = markApplied(w.site, r.ID, why); err != nil {
 		w.warn("The run's record could not be updated: %v.", err)
 	}
 	return files, nil

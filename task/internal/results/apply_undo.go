@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"devtask/internal/apply"
+	"devtask/internal/disk"
 	"devtask/internal/rewrite"
 	"devtask/internal/text"
 	"devtask/task/internal/site"
@@ -21,6 +22,7 @@ type Undone struct {
 	Files    []string
 	Warnings []string
 	Outputs  bool
+	Earlier  int
 }
 
 // Undo takes back the latest apply of a run in this checkout; with no id, of any run,
@@ -45,7 +47,7 @@ func Undo(ctx context.Context, s *site.Site, id record.ID) (Undone, error) {
 		return Undone{}, err
 	}
 	defer w.stop()
-	if !slices.Contains(ledgerOf(s).Past(past.Run), past) {
+	if !disk.Exists(past.Path) {
 		return Undone{}, record.CodeRefused.Errorf("there is nothing to undo: run %s was undone just now", run.ID)
 	}
 	undo := w.undoJournal
@@ -53,14 +55,32 @@ func Undo(ctx context.Context, s *site.Site, id record.ID) (Undone, error) {
 		undo = w.undoPatch
 	}
 	files, err := undo(ctx, run, past)
+	earlier := partsBefore(s, past)
+	// A part that the user has taken out by hand must not bar the way to those before it.
+	for ; err == nil && len(files) == 0 && len(earlier) > 0; earlier = earlier[1:] {
+		past = earlier[0]
+		files, err = w.undoJournal(ctx, run, past)
+	}
 	if err != nil {
 		return Undone{}, err
 	}
 	return Undone{
 		Version: record.Version, Run: run.ID, Checkout: at.Root, Files: files,
 		Warnings: append(recovered, w.warnings...), Outputs: past.Brings != apply.BringsResult,
+		Earlier: len(earlier),
 	}, nil
 }
+
+// partsBefore lists, latest first, the applies that took parts of the same run in the same checkout.
+func partsBefore(s *site.Site, latest apply.Past) []apply.Past {
+	parts := slices.DeleteFunc(ledgerOf(s).Past(latest.Run), func(past apply.Past) bool {
+		return past.Worktree != latest.Worktree || past.Stamp >= latest.Stamp || len(past.Taken) == 0
+	})
+	slices.SortFunc(parts, latestFirst)
+	return parts
+}
+
+func latestFirst(a, b apply.Past) int { return strings.Compare(b.Stamp, a.Stamp) }
 
 func lastApply(ctx context.Context, s *site.Site, id record.ID) (apply.Past, record.Run, *site.Repo, error) {
 	ids, none := []record.ID{id}, "run "+string(id)+" is not applied in this checkout"
@@ -71,7 +91,7 @@ func lastApply(ctx context.Context, s *site.Site, id record.ID) (apply.Past, rec
 	for _, id := range ids {
 		applies = append(applies, ledgerOf(s).Past(string(id))...)
 	}
-	slices.SortFunc(applies, func(a, b apply.Past) int { return strings.Compare(b.Stamp, a.Stamp) })
+	slices.SortFunc(applies, latestFirst)
 	elsewhere := ""
 	for _, past := range applies {
 		run, err := s.Store.Load(record.ID(past.Run))
@@ -97,7 +117,7 @@ func lastApply(ctx context.Context, s *site.Site, id record.ID) (apply.Past, rec
 func (w *writing) undoJournal(ctx context.Context, run record.Run, past apply.Past) ([]string, error) {
 	files, dir := []string{}, past.Path
 	applied := rewrite.Journal{Dir: dir, Root: w.repo.Root, Merge: w.repo.MergeFiles}
-	why := purpose{brings: past.Brings, undoes: filepath.Base(dir)}
+	why := purpose{brings: past.Brings, undoes: filepath.Base(dir), left: past.LeftBefore}
 	_, err := w.write(ctx, run, why, func(entry apply.Entry) (rewrite.Plan, error) {
 		plan, conflicts, err := applied.Undo(ctx, entry.Stage())
 		if len(conflicts) > 0 {

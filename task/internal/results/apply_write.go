@@ -21,9 +21,11 @@ import (
 
 // writing is the right to change a checkout, which an apply or an undo holds.
 type writing struct {
-	site     *site.Site
-	repo     *site.Repo
-	stamp    string
+	site  *site.Site
+	repo  *site.Repo
+	stamp string
+	// scratch is a folder that comes with the snapshot.
+	scratch  string
 	warnings []string
 	cleanups []func()
 }
@@ -86,6 +88,7 @@ func (w *writing) snapshot(ctx context.Context, run record.Run) (apply.Checkout,
 		return apply.Checkout{}, "", err
 	}
 	w.cleanups = append(w.cleanups, remove)
+	w.scratch = scratch
 	view, err := source.OnCopyOfIndex(scratch)
 	return apply.Checkout{Reading: view, Writing: view.Guarded(source.Config, run.Call.Jailed)}, before.Commit, err
 }
@@ -95,6 +98,9 @@ type purpose struct {
 	brings apply.Brings
 	// undoes names the apply that it takes back, if any.
 	undoes string
+	// taken and left are described at apply.Note.
+	taken apply.Part
+	left  []string
 }
 
 // planner stages new files in a journal, and says where they go.
@@ -113,9 +119,13 @@ func (w *writing) write(ctx context.Context, run record.Run, why purpose, planIn
 	if why.undoes != "" {
 		nothing = "nothing was undone"
 	}
+	var leftBefore []string
+	if present, loadErr := w.site.Store.Load(run.ID); loadErr == nil && present.Result != nil {
+		leftBefore = present.Result.Left
+	}
 	entry, err := ledgerOf(w.site).Begin(w.stamp, apply.Note{
 		Run: string(run.ID), Repo: run.Call.Repo, Root: repo.Root, Worktree: apply.WorktreeOf(repo),
-		Undoes: why.undoes, Brings: why.brings,
+		Undoes: why.undoes, Brings: why.brings, Taken: why.taken, Left: why.left, LeftBefore: leftBefore,
 	})
 	if err != nil {
 		return "", fmt.Errorf("%s, because the way back could not be stored: %w", nothing, err)
@@ -124,7 +134,7 @@ func (w *writing) write(ctx context.Context, run record.Run, why purpose, planIn
 	plan, err := planIn(entry)
 	if err == nil && len(plan.Changes) == 0 {
 		// After an undo the result may only be stashed, so the way back stays.
-		return "", errors.Join(entry.Close(), markApplied(w.site, run.ID, why.brings, why.undoes == ""))
+		return "", errors.Join(entry.Close(), markApplied(w.site, run.ID, why))
 	}
 	if err == nil {
 		plan.Drop = slices.DeleteFunc(plan.Drop, w.isCallersFolder)
@@ -154,7 +164,7 @@ func conclude(
 ) (kept string, notes []string) {
 	err := entry.Hold(outcome)
 	if err == nil && outcome.State == rewrite.Written {
-		err = markApplied(s, record.ID(entry.Run), entry.Brings, entry.Undoes == "")
+		err = markApplied(s, record.ID(entry.Run), purpose{brings: entry.Brings, undoes: entry.Undoes, left: entry.Left})
 	}
 	if err == nil {
 		kept, err = entry.File(ctx, outcome)
@@ -185,13 +195,15 @@ func stayedNote(outcome rewrite.Outcome, kept string) string {
 	return note
 }
 
-func markApplied(s *site.Site, id record.ID, brings apply.Brings, applied bool) error {
+func markApplied(s *site.Site, id record.ID, why purpose) error {
+	brings, applied := why.brings, why.undoes == ""
 	if _, err := s.Store.Load(id); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	_, err := amend(s, id, func(run *record.Run) error {
 		if run.Result != nil && brings != apply.BringsOutputs {
-			run.Result.Applied = applied
+			run.Result.Applied = applied && len(why.left) == 0
+			run.Result.Left = why.left
 		}
 		if run.Outputs != nil && brings != apply.BringsResult {
 			run.Outputs.Applied = applied

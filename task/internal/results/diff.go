@@ -9,16 +9,35 @@ import (
 	"devtask/task/record"
 )
 
-// Diff writes what a run changed, and reports whether that was anything.
+// Diff writes what a run changed, or has so far, and reports whether that was anything.
 func Diff(ctx context.Context, s *site.Site, id record.ID, w io.Writer, format git.DiffFormat) (bool, error) {
-	r, err := resultOf(ctx, s, id)
-	switch {
-	case changedNothing(err):
-		return false, nil
-	case err != nil:
+	d, err := differenceOf(ctx, s, id)
+	defer d.close()
+	if err != nil || d.isEmpty() {
 		return false, err
 	}
-	return true, r.repo.WriteDiff(ctx, w, r.Since().Tree(), r.commit.Tree(), format)
+	if d.run.Status == record.Running {
+		if files, listErr := d.files(ctx); len(files) == 0 {
+			return false, listErr
+		}
+	}
+	return true, d.repo.WriteDiff(ctx, w, d.from, d.to, format)
+}
+
+// DiffBetween writes the way from one result to another, and returns its files and notices.
+func DiffBetween(
+	ctx context.Context, s *site.Site, a, b record.ID, w io.Writer, format git.DiffFormat,
+) ([]ChangedFile, []string, error) {
+	d, err := differenceBetween(ctx, s, a, b)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer d.close()
+	files, err := d.files(ctx)
+	if err == nil {
+		err = d.repo.WriteDiff(ctx, w, d.from, d.to, format)
+	}
+	return files, d.notices, err
 }
 
 // ChangedFile is described at task.ChangedFile.
@@ -29,15 +48,17 @@ type ChangedFile struct {
 
 // Files lists what a run changed.
 func Files(ctx context.Context, s *site.Site, id record.ID) ([]ChangedFile, error) {
-	files := []ChangedFile{}
-	r, err := resultOf(ctx, s, id)
-	switch {
-	case changedNothing(err):
-		return files, nil
-	case err != nil:
-		return files, err
+	d, err := differenceOf(ctx, s, id)
+	defer d.close()
+	if err != nil || d.isEmpty() {
+		return []ChangedFile{}, err
 	}
-	changes, err := r.repo.Diff(ctx, r.Since().Tree(), r.commit.Tree())
+	return d.files(ctx)
+}
+
+func (d difference) files(ctx context.Context) ([]ChangedFile, error) {
+	files := []ChangedFile{}
+	changes, err := d.repo.Diff(ctx, d.from, d.to)
 	for _, change := range changes {
 		files = append(files, ChangedFile{Path: change.Path, Change: wordFor(change)})
 	}

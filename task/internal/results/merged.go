@@ -127,7 +127,7 @@ func deleteAllOrEach(
 			swept.Deleted = append(swept.Deleted, upkeep.DeletedBranch{Name: name, Commit: branch.Commit})
 			if run, recorded := branch.record(s); recorded {
 				// Unmarked, the run is only kept longer.
-				_ = mark(s, run, func(result *record.Result) { result.Applied = true })
+				_ = mark(s, run, func(result *record.Result) { result.Applied, result.Left = true, nil })
 			}
 		}
 	case ctx.Err() != nil || disk.Exists(filepath.Join(repo.Common, "packed-refs.lock")):

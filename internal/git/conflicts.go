@@ -1,0 +1,143 @@
+package git
+
+import (
+	"context"
+	"slices"
+	"strings"
+)
+
+// Merged is a merge that went on past its conflicts.
+type Merged struct {
+	// Tree is only of use at the paths without a conflict.
+	Tree      Tree
+	Conflicts []Conflict
+
+	// sides are the commits whose ids label the markers.
+	sides [2]Commit
+}
+
+// Conflict is a path that could not be merged.
+type Conflict struct {
+	Path string
+	// Base, Ours and Theirs are zero where that side has no such file.
+	Base, Ours, Theirs IndexEntry
+}
+
+// Paths lists the paths with a conflict.
+func (m Merged) Paths() []string {
+	paths := make([]string, len(m.Conflicts))
+	for i, conflict := range m.Conflicts {
+		paths[i] = conflict.Path
+	}
+	return slices.Compact(paths)
+}
+
+// IsMovedAside reports whether a path of the tree is one that git made up for a conflict.
+func (m Merged) IsMovedAside(path string) bool {
+	return slices.ContainsFunc(m.sides[:], func(side Commit) bool { return strings.HasSuffix(path, "~"+string(side)) })
+}
+
+// MergeThrough is MergeFrom that describes its conflicts. Union honours merge=union.
+func (r Repo) MergeThrough(ctx context.Context, base, ours, theirs Tree, union bool) (m Merged, err error) {
+	root, err := r.AsDevtask().CommitTree(ctx, NewCommit{Tree: base, Message: "base"})
+	if err != nil {
+		return m, err
+	}
+	for i, side := range []NewCommit{{Tree: ours, Message: "ours"}, {Tree: theirs, Message: "theirs"}} {
+		side.Parents = []Commit{root}
+		if m.sides[i], err = r.AsDevtask().CommitTree(ctx, side); err != nil {
+			return m, err
+		}
+	}
+	rules, err := r.builtInMergeRules(ctx, m.sides[0], m.sides[1], union)
+	if err != nil {
+		return m, err
+	}
+	plain, remove, err := r.withoutMergeDrivers(rules...)
+	if err != nil {
+		return m, err
+	}
+	defer remove()
+	out, err := plain.line(ctx,
+		"merge-tree", "--write-tree", "-z", "--no-messages", string(m.sides[0]), string(m.sides[1]))
+	fields := splitNul(out)
+	if len(fields) == 0 || err != nil && (!saidNo(err) || len(fields) == 1) {
+		return m, err
+	}
+	m.Tree = Tree(fields[0])
+	for _, field := range fields[1:] {
+		m.note(field)
+	}
+	return m, nil
+}
+
+// note takes in one stage of a conflict: "MODE OBJECT STAGE\tPATH".
+func (m *Merged) note(record string) {
+	meta, path, _ := strings.Cut(record, "\t")
+	words := strings.Fields(meta)
+	if len(words) != 3 {
+		return
+	}
+	// Git moves a file that is in a folder's way to PATH~SIDE.
+	for _, side := range m.sides {
+		path = strings.TrimSuffix(path, "~"+string(side))
+	}
+	if len(m.Conflicts) == 0 || m.Conflicts[len(m.Conflicts)-1].Path != path {
+		m.Conflicts = append(m.Conflicts, Conflict{Path: path})
+	}
+	conflict := &m.Conflicts[len(m.Conflicts)-1]
+	entry := IndexEntry{Path: path, Mode: Mode(words[0]), Object: words[1]}
+	switch words[2] {
+	case "1":
+		conflict.Base = entry
+	case "2":
+		conflict.Ours = entry
+	default:
+		conflict.Theirs = entry
+	}
+}
+
+// Marked stores the file of a conflict with markers that name the two sides. It reports
+// false where markers cannot tell the conflict: the file is binary, is on one side only,
+// or goes through a filter, so that git has something else than the user sees.
+func (r Repo) Marked(ctx context.Context, m Merged, c Conflict, ours, theirs string) (IndexEntry, bool, error) {
+	if !c.Ours.Mode.IsRegular() || !c.Theirs.Mode.IsRegular() {
+		return IndexEntry{}, false, nil
+	}
+	filter, err := r.feed(ctx, []string{c.Path}, "check-attr", "-z", "--stdin", "filter")
+	if err != nil || !strings.HasSuffix(filter, "\x00unspecified\x00") && !strings.HasSuffix(filter, "\x00unset\x00") {
+		return IndexEntry{}, false, err
+	}
+	content, err := r.readBlob(ctx, string(m.Tree)+":"+c.Path)
+	if err != nil || !strings.Contains(content, "< "+string(m.sides[0])) {
+		return IndexEntry{}, false, err
+	}
+	entry := c.Ours
+	if c.Ours.Mode == c.Base.Mode {
+		entry.Mode = c.Theirs.Mode
+	}
+	labels := strings.NewReplacer(string(m.sides[0]), ours, string(m.sides[1]), theirs)
+	entry.Object, err = r.writeBlob(ctx, labels.Replace(content))
+	return entry, err == nil, err
+}
+
+// TreeWith stores a tree with some entries replaced. It overwrites the index.
+func (r Repo) TreeWith(ctx context.Context, tree Tree, entries []IndexEntry) (Tree, error) {
+	if len(entries) == 0 {
+		return tree, nil
+	}
+	if err := r.ReadTree(ctx, tree); err != nil {
+		return "", err
+	}
+	if err := r.SetEntries(ctx, entries); err != nil {
+		return "", err
+	}
+	return r.WriteTree(ctx)
+}
+
+// Untracked lists the files that are neither in the index nor ignored. A nested
+// repository is one path that ends in a slash, and no command is run in it.
+func (r Repo) Untracked(ctx context.Context) ([]string, error) {
+	out, err := r.line(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+	return splitNul(out), err
+}
