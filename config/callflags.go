@@ -17,13 +17,16 @@ const longestRunName = 100
 func CallFlags() []Option {
 	return []Option{
 		{Flag: "name", Value: "TEXT", Help: "what lists, the branch and the commit call the run"},
+		{Flag: "after", Value: "RUN", Help: "run on top of that run's result, and include it in this one"},
 		{Flag: "interactive", Help: "let the task's stages take keys, as with interactive: true"},
 	}
 }
 
 // Once is what the CallFlags say.
 type Once struct {
-	Name        string
+	Name string
+	// After is a run, as the user named it.
+	After       string
 	Interactive bool
 }
 
@@ -33,12 +36,35 @@ func parseOnce(flags map[string]string) (once Once, err error) {
 			return Once{}, &Error{Message: "--name: " + err.Error()}
 		}
 	}
+	after, given := flags["after"]
+	if once.After = strings.TrimSpace(after); given && once.After == "" { // an unset variable must not mean the latest
+		return Once{}, &Error{Message: "--after: name a run; to see them all: devtask runs"}
+	}
 	if value, given := flags["interactive"]; given {
 		if once.Interactive, err = parseBool(value); err != nil {
 			return Once{}, &Error{Message: "--interactive: " + err.Error()}
 		}
 	}
 	return once, nil
+}
+
+// settleAfter refuses the flags that choose other code than --after does, and lets it outrank
+// their variables.
+func settleAfter(values layer, flags map[string]string) error {
+	for _, rival := range []struct{ key, flag string }{
+		{"from", "from"}, {"each", "each"}, {"watch", "watch"},
+		{"in_place", "in-place"}, {"isolate", "no-worktree-isolation"},
+	} {
+		value, given := flags[rival.flag]
+		on, notASwitch := parseBool(value)
+		if given && (on || notASwitch != nil || rival.key == "from") {
+			return &Error{Message: "--after runs in a worktree of that run's result, so it does not go with --" +
+				rival.flag + "; drop one of the two"}
+		}
+		delete(values, rival.key)
+	}
+	values["isolate"] = "true"
+	return nil
 }
 
 func parseRunName(name string) (string, error) {

@@ -37,6 +37,11 @@ func NewOverrides(flags map[string]string, env proc.Env, dir string) (Overrides,
 			return Overrides{}, &Error{Message: origin(o, flags) + ": " + err.Error()}
 		}
 	}
+	if once.After != "" {
+		if err = settleAfter(values, flags); err != nil {
+			return Overrides{}, err
+		}
+	}
 	return Overrides{values, once}, settleMirror(values, flags)
 }
 

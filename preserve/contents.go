@@ -31,13 +31,18 @@ func (s *saver) capture(ctx context.Context, repo git.Repo) (*capture, Label, er
 		}
 	}
 	s.saved.Files = git.ChangedPaths(k.diff)
+	whole, err := s.withEarlier(ctx, k)
+	if err != nil {
+		return nil, Label{}, err
+	}
+	s.saved.Whole = git.ChangedPaths(whole)
 	s.saved.Tree = k.tree
 	s.saved.Ignored = k.ignored
 	s.saved.Built = k.built
 	s.saved.Changes = k.changes
 	s.saved.Visited = k.visited
 	if k.head == s.Checkout.Base {
-		s.saved.Digest = Digest(k.diff)
+		s.saved.Digest = Digest(whole)
 	}
 	for _, file := range k.store {
 		s.saved.NewData += file.Now.Size
@@ -49,6 +54,20 @@ func (s *saver) capture(ctx context.Context, repo git.Repo) (*capture, Label, er
 		return nil, Label{}, err
 	}
 	return k, s.Judge(k.work()), nil
+}
+
+// withEarlier lists all the changes of the result. Under Since, it gives a capture with no
+// changes of its own the base's tree, so that it is saved like any other.
+func (s *saver) withEarlier(ctx context.Context, k *capture) (_ []git.Change, err error) {
+	if s.Since == "" {
+		return k.diff, nil
+	}
+	if k.tree == "" {
+		if k.tree, err = k.repo.TreeOf(ctx, s.Checkout.Base); err != nil {
+			return nil, err
+		}
+	}
+	return k.repo.Diff(ctx, s.Since.Tree(), k.tree)
 }
 
 // warnAbout tells of what is in a capture, or missing from it, that the user may not expect.

@@ -1,6 +1,7 @@
 package preserve
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,12 +48,12 @@ func (s *saver) writePatch(ctx context.Context, k *capture, dir string) error {
 	}
 	file := filepath.Join(dir, patchName)
 	err := disk.WriteDurably(file, func(w io.Writer) error {
-		return k.repo.WriteDiff(ctx, w, k.of.Base.Tree(), k.tree, git.Patch)
+		return k.repo.WriteDiff(ctx, w, cmp.Or(s.Since, k.of.Base).Tree(), k.tree, git.Patch)
 	})
 	if err != nil {
 		return err
 	}
-	if err = k.checkPatch(ctx, file); err != nil {
+	if err = k.checkPatch(ctx, file, s.Since); err != nil {
 		_ = os.Remove(file)
 		return err
 	}
@@ -60,8 +61,8 @@ func (s *saver) writePatch(ctx context.Context, k *capture, dir string) error {
 	return nil
 }
 
-// checkPatch applies the file to the base, and expects the captured tree.
-func (k *capture) checkPatch(ctx context.Context, file string) error {
+// checkPatch applies the file to the base, or to since if that is set, and expects the captured tree.
+func (k *capture) checkPatch(ctx context.Context, file string, since git.Commit) error {
 	index := filepath.Join(k.of.State, "check")
 	defer os.Remove(index) //nolint:errcheck // it goes with the slot
 	_ = os.Remove(index + ".lock")
@@ -69,6 +70,11 @@ func (k *capture) checkPatch(ctx context.Context, file string) error {
 		return err
 	}
 	view := k.repo.OnTree(k.of.State, index)
+	if since != "" {
+		if err := view.ReadTree(ctx, since.Tree()); err != nil {
+			return err
+		}
+	}
 	if err := view.ApplyToIndex(ctx, file); err != nil {
 		return err
 	}

@@ -24,6 +24,9 @@ type Request struct {
 	Branch bool
 	// Pattern names the branch. Empty is the usual one.
 	Pattern string
+	// Since is set when the base is an earlier result, which began there. The result then
+	// includes that one, even if the task changed nothing.
+	Since git.Commit
 	// Repeat is set when an earlier save may have got some of the way.
 	Repeat bool
 	// Judge names the result, once it is known what the task did.
@@ -47,9 +50,10 @@ type Label struct {
 
 // Saved is where a result went. It is all empty if the task changed nothing.
 type Saved struct {
-	Files  []string
-	Branch string
-	Patch  string
+	// Files are those that the task changed, and Whole all that the result does.
+	Files, Whole []string
+	Branch       string
+	Patch        string
 	// Commit is pinned at Ref. Both are empty if the repository took no objects.
 	Commit git.Commit
 	Ref    git.Ref

@@ -82,7 +82,7 @@ func (s *saver) save(ctx context.Context) error {
 		}
 		s.warn("The branch could not be made (%v).", err)
 	}
-	if k.tree == "" || s.Checkout.State == "" {
+	if len(s.saved.Whole) == 0 || s.Checkout.State == "" {
 		return nil
 	}
 	err = s.patch(ctx, k)
@@ -106,7 +106,7 @@ func (s *saver) saveOutsideRepository(ctx context.Context) error {
 		return err
 	case len(k.strays) > 0 || k.head != s.Checkout.Base:
 		return errors.New("a patch cannot hold the task's own commits")
-	case k.tree == "":
+	case len(s.saved.Whole) == 0:
 		return nil
 	}
 	return s.patch(ctx, k)

@@ -76,13 +76,21 @@ func (e *Engine) With(flags map[string]string) (*Engine, error) {
 // Plan checks a call of the named tasks, among which NAME=value gives a parameter. It
 // changes nothing.
 func (e *Engine) Plan(ctx context.Context, names, args []string) ([]Job, error) {
-	return jobsOf(plan.Tasks(ctx, e.site(), names, args))
+	after, err := results.Followed(ctx, e.site())
+	if err != nil {
+		return nil, err
+	}
+	return jobsOf(plan.Tasks(ctx, e.site(), names, args, after))
 }
 
 // PlanExec checks a call of one command, which runs with no shell, in the
 // counterpart of the folder that it was called from.
 func (e *Engine) PlanExec(ctx context.Context, argv []string) ([]Job, error) {
-	return jobsOf(plan.Exec(ctx, e.site(), argv))
+	after, err := results.Followed(ctx, e.site())
+	if err != nil {
+		return nil, err
+	}
+	return jobsOf(plan.Exec(ctx, e.site(), argv, after))
 }
 
 // PlanRetry plans a run's task again from the start. The globs in only, which
@@ -92,7 +100,11 @@ func (e *Engine) PlanRetry(ctx context.Context, id record.ID, only []string) (Jo
 	if err != nil {
 		return Job{}, err
 	}
-	return jobOf(plan.Retry(ctx, e.site(), run, only))
+	after, err := results.Followed(ctx, e.site())
+	if err != nil {
+		return Job{}, err
+	}
+	return jobOf(plan.Retry(ctx, e.site(), run, only, after))
 }
 
 // PlanResume plans the rest of a run, from its last checkpoint and on its base.

@@ -92,7 +92,7 @@ func summarize(run record.Run, file scan.Stat) Summary {
 	if v := run.Verification; v != nil {
 		s.Verified, s.Verifies = Verified(v.Tree, v.Plan), v.Of
 	}
-	followsAnother := run.Is(record.KindResume) || run.Is(record.KindInspect)
+	followsAnother := run.Is(record.KindResume) || run.Is(record.KindInspect) || run.FollowUpOf != ""
 	hasCommits := s.HasResult || run.Outputs != nil || s.Base.Snapshot || s.Verified != "" || run.Checkpoint != nil
 	s.Pins = run.Isolated && (run.Status != record.Pass || hasCommits || followsAnother)
 	return s

@@ -105,6 +105,7 @@ type Run struct {
 	ResumeOf     ID            `json:"resumeOf,omitempty"`
 	RetryOf      ID            `json:"retryOf,omitempty"`
 	InspectOf    ID            `json:"inspectOf,omitempty"`
+	FollowUpOf   ID            `json:"followUpOf,omitempty"`
 	Origin       *Origin       `json:"origin,omitempty"`
 	// MemoSources is set on a remembered pass for which only some files of the tree were
 	// compared. It has their globs, and then the first of the files beside those.
@@ -168,10 +169,12 @@ type Base struct {
 	Excluded *Excluded `json:"excluded,omitempty"`
 }
 
-// Origin is where the result began that an inspection builds on.
+// Origin is where the result began that an inspection or a follow-up builds on.
 type Origin struct {
 	Commit git.Commit `json:"commit"`
 	Passed bool       `json:"passed"`
+	// Submodules is set when that result points at commits which only this machine has.
+	Submodules bool `json:"submodules,omitempty"`
 }
 
 // Excluded counts the user's work that a base lacks.
@@ -346,6 +349,20 @@ func (r Run) Culprit() (Stage, bool) {
 // HasChanges reports whether there is a difference to show or apply.
 func (r Run) HasChanges() bool {
 	return r.Result != nil && (r.Result.Commit != "" || r.Result.Patch != "")
+}
+
+// HasSubmoduleCommits reports whether the result points at commits that only this machine has.
+func (r Run) HasSubmoduleCommits() bool {
+	isBundle := func(extra string) bool { return strings.HasSuffix(extra, ".bundle") }
+	return r.Origin != nil && r.Origin.Submodules || r.Result != nil && slices.ContainsFunc(r.Result.Extras, isBundle)
+}
+
+// PatchBase is the commit that the result's patch applies to.
+func (r Run) PatchBase() git.Commit {
+	if r.FollowUpOf != "" {
+		return r.Since()
+	}
+	return r.Base.Commit
 }
 
 // Since is the commit from which the result's changes are counted.

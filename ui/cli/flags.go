@@ -56,8 +56,17 @@ func completeFlag(cmd *cobra.Command, name string, values ...string) {
 	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 }
 
+func (in *invocation) afterFlag(cmd *cobra.Command) {
+	in.settingFlags(cmd.Flags(), "after")
+	anyRun := func(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		return in.completeRuns(cmd, nil, typed)
+	}
+	_ = cmd.RegisterFlagCompletionFunc("after", anyRun) // the flag exists
+}
+
 func (in *invocation) runFlags(cmd *cobra.Command) {
 	in.stageFlags(cmd, "from", "target", "remote", "sync", "each", "watch", "no-worktree-isolation",
 		"no-auto-commit", "fail-fast", "fresh", "no-cache", "dry-run", "exit-code",
 		"in-place", "apply", "mirror", "no-mirror", "mirror-limit", "branch", "serial", "name", "interactive")
+	in.afterFlag(cmd)
 }

@@ -53,6 +53,7 @@ func (in *invocation) retryCommand() *cobra.Command {
 	cmd.Flags().StringArrayVar(&only, "only", nil, "let the task change only paths that match `GLOB`; may be repeated")
 	in.stageFlags(cmd, "from", "target", "remote", "sync", "no-auto-commit", "fresh", "dry-run", "exit-code",
 		"name", "interactive")
+	in.afterFlag(cmd)
 	return cmd
 }
 

@@ -107,14 +107,17 @@ func outputs(run record.Run) string {
 	return strings.Join(did, " ")
 }
 
-// inherited says that an inspection's result builds on another.
+// inherited says that the result of an inspection or a follow-up builds on another.
 func inherited(run record.Run) string {
 	switch {
 	case run.Origin == nil || !run.HasChanges():
 		return ""
 	case run.Origin.Passed:
-		return fmt.Sprintf("The result also holds that of run %s.", run.InspectOf)
+		return fmt.Sprintf("The result also holds that of run %s.", cmp.Or(run.FollowUpOf, run.InspectOf))
 	default:
+		if run.FollowUpOf != "" { // which may itself have passed, on work that did not
+			return fmt.Sprintf("The result also holds that of run %s, with work that did not pass.", run.FollowUpOf)
+		}
 		return fmt.Sprintf("The result also holds that of run %s, which did not pass.", run.InspectOf)
 	}
 }

@@ -131,7 +131,7 @@ func nextCommands(run record.Run) []string {
 		add(open, "diff", "")
 		waiting := hasNewOutputs(run) && !run.Outputs.Applied && run.Outputs.Lost == ""
 		add(open && run.Passed() && !waiting, "apply", "")
-		add(waiting, "apply", "--outputs")
+		add(waiting && run.Passed(), "apply", "--outputs")
 		add(run.Result != nil && run.Result.Applied || run.Outputs != nil && run.Outputs.Applied, "apply", "--undo")
 	default:
 		add(ran, "logs", "")

@@ -14,8 +14,16 @@ import (
 
 // Retry plans a run's task again from the start. The globs in only, which start at
 // the config's folder, narrow its scope and never widen it.
-func Retry(ctx context.Context, s *site.Site, run record.Run, only []string) (Planned, error) {
+func Retry(ctx context.Context, s *site.Site, run record.Run, only []string, after *Followed) (Planned, error) {
 	s, r, err := again(ctx, s, run, record.KindRetry)
+	if err != nil {
+		return Planned{}, err
+	}
+	if after != nil {
+		r, err = after.onto(r)
+	} else {
+		r, err = followAgain(run, r)
+	}
 	if err != nil {
 		return Planned{}, err
 	}
@@ -53,6 +61,9 @@ func Resume(ctx context.Context, s *site.Site, run record.Run) (Planned, error) 
 	}
 	r.fixed = run.Base
 	r.earlier = Earlier{Run: run.ID, Dir: run.Dir, Checkpoint: run.Checkpoint, Carried: carried}
+	if r, err = followAgain(run, r); err != nil {
+		return Planned{}, err
+	}
 	return build(ctx, s, r)
 }
 

@@ -37,9 +37,7 @@ func Inspect(ctx context.Context, s *site.Site, run record.Run, commit git.Commi
 		kind: record.KindInspect, task: t, settings: settings, phases: []Stages{stages}, artifacts: settings.Artifacts,
 		earlier: Earlier{Run: run.ID}, fixed: new(ResultOf(run, commit)),
 	}
-	if run.HasChanges() {
-		r.earlier.Origin = &record.Origin{Commit: run.Since(), Passed: run.Passed()}
-	}
+	r.earlier.Origin = originAfter(run)
 	if isShell {
 		stages[0].Timeout = new(time.Duration)
 		r.notices = []string{InspectNotice}

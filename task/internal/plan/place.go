@@ -71,6 +71,9 @@ func choosePlace(ctx context.Context, s *site.Site, r request) (placing, error) 
 			chosen.warnings = []string{"The task's scope is not enforced in place."}
 		}
 	}
+	if r.earlier.After != "" {
+		return placing{}, needsWorktree("--after")
+	}
 	if r.kind != record.KindRun && r.kind != record.KindExec {
 		return placing{}, needsWorktree(r.kind)
 	}

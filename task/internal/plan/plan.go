@@ -152,14 +152,16 @@ type Memo struct {
 	Sources []string `json:"sources,omitempty"`
 }
 
-// Earlier is the run that a retry, a resume or an inspection goes on from.
+// Earlier is the run that a retry, a resume, an inspection or a follow-up goes on from.
 type Earlier struct {
 	Run record.ID `json:"run"`
 	Dir string    `json:"dir,omitempty"`
 	// Checkpoint holds the work of the Carried stages, which a resume does not repeat.
 	Checkpoint *record.Checkpoint `json:"checkpoint,omitempty"`
 	Carried    []record.Stage     `json:"carried,omitempty"`
-	// Origin is where the result began that an inspection builds on.
+	// After is the run whose result is the base of a follow-up, also when that is retried or resumed.
+	After record.ID `json:"after,omitempty"`
+	// Origin is where the result began that an inspection or a follow-up builds on.
 	Origin *record.Origin `json:"origin,omitempty"`
 }
 
@@ -177,12 +179,19 @@ func (p Plan) Setups() []config.Setup {
 // Repeatable reports whether the run is of a task, and so can be retried or resumed.
 func (p Plan) Repeatable() bool { return p.Kind != record.KindInspect && p.Kind != record.KindVerify }
 
+// CarriesChanges reports whether the run is a follow-up whose result includes earlier changes.
+func (p Plan) CarriesChanges() bool { return p.Earlier.After != "" && p.Earlier.Origin != nil }
+
 // Ref is one of the refs that keep the run's commits.
 func (p Plan) Ref(name string) git.Ref { return git.RunRef(string(p.ID), name) }
 
 // Needs lists the runs that must outlast this one.
 func (p Plan) Needs() []record.ID {
 	switch {
+	case p.Earlier.After != "" && p.Earlier.Run != "":
+		return []record.ID{p.Earlier.Run, p.Earlier.After}
+	case p.Earlier.After != "":
+		return []record.ID{p.Earlier.After}
 	case p.Kind == record.KindResume || p.Kind == record.KindInspect:
 		return []record.ID{p.Earlier.Run}
 	case p.Kind == record.KindVerify && p.Verification.Of != "":

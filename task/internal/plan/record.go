@@ -16,7 +16,7 @@ func (p Plan) Record() record.Run {
 		Version: record.Version, ID: p.ID, Kind: p.Kind, Task: p.Task, Desc: p.Desc, Status: record.Running,
 		Isolated: p.Place.Isolated, Base: p.Base.Fixed, Stages: []record.Stage{}, Call: p.call(),
 		Notices: slices.Clone(p.Notices), Warnings: slices.Clone(p.Warnings),
-		Verification: p.Verification, Origin: p.Earlier.Origin, Name: p.Name,
+		Verification: p.Verification, Origin: p.Earlier.Origin, Name: p.Name, FollowUpOf: p.Earlier.After,
 	}
 	switch p.Kind {
 	case record.KindRetry:

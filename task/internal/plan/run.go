@@ -18,7 +18,7 @@ import (
 const maxEach = 1000
 
 // Tasks plans a call. Its words are tasks and NAME=value, and args are those after "--".
-func Tasks(ctx context.Context, s *site.Site, words, args []string) ([]Planned, error) {
+func Tasks(ctx context.Context, s *site.Site, words, args []string, after *Followed) ([]Planned, error) {
 	if s.ConfigErr != nil {
 		return nil, s.ConfigErr
 	}
@@ -46,7 +46,9 @@ func Tasks(ctx context.Context, s *site.Site, words, args []string) ([]Planned, 
 			r.argsFrom, _ = filepath.Rel(one.site.Project.Dir, one.site.Dir)
 		}
 		r.stdin = len(tasks) == 1 && readsStdin(r.task) && r.kind == record.KindRun
-		requests[i] = r
+		if requests[i], err = after.onto(r); err != nil {
+			return nil, err
+		}
 	}
 	return buildAll(ctx, s, requests)
 }
@@ -108,16 +110,20 @@ func startOf(s *site.Site, r request, folder string) string {
 
 // Exec plans one command, which runs with no shell, in the counterpart of the folder
 // that it was called from.
-func Exec(ctx context.Context, s *site.Site, argv []string) ([]Planned, error) {
+func Exec(ctx context.Context, s *site.Site, argv []string, after *Followed) ([]Planned, error) {
 	t, stages := s.Project.Exec("exec", argv)
 	if _, dir := s.InPlace(); disk.Within(s.Root(), s.Dir) && dir != s.Dir {
 		stages[0].Dir, _ = filepath.Rel(dir, s.Dir)
 	}
 	settings := s.Settings()
-	return buildAll(ctx, s, []request{{
+	r, err := after.onto(request{
 		site: s, kind: kindOf(s, record.KindExec), task: t, settings: settings, phases: []Stages{stages},
 		argv: argv, artifacts: artifactsOf(t, settings), once: s.Overrides.Once(),
-	}})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return buildAll(ctx, s, []request{r})
 }
 
 func kindOf(s *site.Site, plain record.Kind) record.Kind {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"devtask/config"
@@ -182,7 +181,14 @@ func (p *promotion) inFork() bool { return p.target.Remote != p.done.Remote }
 
 // retry is the command that runs the task again on the target.
 func (p *promotion) retry() string {
-	command := "devtask retry " + string(p.ID)
+	if p.FollowUpOf != "" {
+		return fmt.Sprintf("%s, and then: devtask retry %s --after NEW_RUN", p.retryOf(p.FollowUpOf), p.ID)
+	}
+	return p.retryOf(p.ID)
+}
+
+func (p *promotion) retryOf(id record.ID) string {
+	command := "devtask retry " + string(id)
 	switch {
 	case p.target.Remote == "":
 		return command + " --from " + p.target.Commit.Short()
@@ -212,10 +218,12 @@ func (r result) promotable(ctx context.Context) error {
 			"To check it, before you push it yourself: devtask verify %s", r.ID, r.ID)
 	case r.Result.Discarded:
 		return refuse("the result of run %s was discarded. To make it again: devtask retry %s", r.ID, r.ID)
+	case r.Base.Snapshot && r.FollowUpOf != "":
+		return refuse("the result of run %s sits on uncommitted work. To take it: devtask apply %[1]s", r.ID)
 	case r.Base.Snapshot:
 		return refuse("the result of run %s sits on uncommitted work. "+
 			"Commit that, then: devtask retry %s --from HEAD", r.ID, r.ID)
-	case slices.ContainsFunc(r.Result.Extras, func(extra string) bool { return strings.HasSuffix(extra, ".bundle") }):
+	case r.HasSubmoduleCommits():
 		return refuse("the result of run %s points at submodule commits that only this machine has. "+
 			"Push those, and then the branch, yourself", r.ID)
 	case r.Result.Branch == "":

@@ -63,11 +63,15 @@ func (r run) fixedBase(ctx context.Context, repo *site.Repo, fixed *record.Base)
 	r.feed.emit(record.Event{Type: record.BaseResolved, Base: fixed})
 	b = base{repo: repo, commit: fixed.Commit, snapshot: fixed.Snapshot, excluded: nothingExcluded}
 	// These commits are on no branch.
-	if fixed.Snapshot || !r.plan.Repeatable() {
+	if fixed.Snapshot || !r.plan.Repeatable() || r.plan.Earlier.After != "" {
 		err = repo.SetRef(ctx, r.plan.Ref("base"), fixed.Commit)
 	}
 	if err == nil && fixed.Snapshot && (r.plan.Base.Mirror || fixed.From == string(config.FromStaged)) {
-		b.head, _, err = repo.Resolve(ctx, string(fixed.Commit)+"^")
+		snapshot := fixed.Commit
+		if origin := r.plan.Earlier.Origin; origin != nil {
+			snapshot = origin.Commit
+		}
+		b.head, _, err = repo.Resolve(ctx, string(snapshot)+"^")
 	}
 	if err == nil && r.plan.Base.Mirror {
 		b.work, err = r.workAround(ctx, b)

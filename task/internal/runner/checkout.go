@@ -61,7 +61,7 @@ func (r run) createTree(ctx context.Context, lease *worktree.Lease, b base) (*wo
 	if !r.plan.Tree.Fresh || r.plan.Base.Mirror {
 		spec.PoolSize = r.plan.Tree.PoolSize
 	}
-	if !r.plan.Repeatable() {
+	if !r.plan.Repeatable() || r.plan.Earlier.After != "" {
 		// The code may be a task's, so checking it out must not run its filters.
 		spec.Repo = spec.Repo.Guarded(spec.Config, spec.Jail)
 	}

@@ -147,7 +147,7 @@ func save(ctx context.Context, f *feed, o outcome, left remains) (outcome, *pres
 		Repo: left.repo.Repo, Config: gitConfig, Checkout: &tree.Checkout, Run: string(now.ID), Task: now.Task,
 		Folder: now.Dir, Spare: filepath.Join(worktree.Spare(left.lease.Root), string(now.ID)),
 		Branch: !now.Call.Patch && !tree.Snapshot, Pattern: now.Call.Branch, Name: now.Name,
-		Repeat: !left.reusable,
+		Repeat: !left.reusable, Since: carriedSince(now),
 		Judge: func(work preserve.Work) preserve.Label {
 			o = overrule(f, o, rules.overstep(ctx, work))
 			return o.label(f.state())
@@ -190,7 +190,7 @@ func (o outcome) with(saved preserve.Saved, folder string) outcome {
 	o.newData += saved.NewData
 	if saved.Commit != "" || saved.Patch != "" || len(saved.Extras) > 0 {
 		o.result = &record.Result{
-			Branch: saved.Branch, Commit: saved.Commit, Patch: saved.Patch, Files: len(saved.Files),
+			Branch: saved.Branch, Commit: saved.Commit, Patch: saved.Patch, Files: len(saved.Whole),
 			Ref: saved.Ref, Tree: saved.Tree, Digest: saved.Digest, Extras: saved.Extras,
 		}
 	}

@@ -35,7 +35,8 @@ type hit struct {
 // recall finds a pass of the same task on the same everything. Tree is nil while the run
 // has none, and then a pass whose outputs must be written into one is not found.
 func (r run) recall(ctx context.Context, key memoKey, b base, tree *worktree.Tree) (hit, bool) {
-	if key.digest == "" || !r.plan.Memo.Recall {
+	// A remembered pass saves nothing, and a follow-up must save what it carries.
+	if key.digest == "" || !r.plan.Memo.Recall || r.plan.CarriesChanges() {
 		return hit{}, false
 	}
 	runs, _ := r.site.Store.List()

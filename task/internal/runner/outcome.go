@@ -98,6 +98,9 @@ func (o outcome) haltedBy(problem *record.Problem) outcome {
 
 // label names the commit of a run's result.
 func (o outcome) label(run record.Run) preserve.Label {
+	if o.status == record.Pass && carriedSince(run) != "" && !run.Origin.Passed {
+		return preserve.Label{Subject: fmt.Sprintf("wip(devtask): %s passed, on work that did not", run.Called())}
+	}
 	if o.status == record.Pass {
 		return preserve.Label{Passed: true, Subject: "feat: " + text.FirstLine(cmp.Or(run.Name, run.Desc, run.Task))}
 	}

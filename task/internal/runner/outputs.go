@@ -49,7 +49,7 @@ func keepOutputs(ctx context.Context, f *feed, o outcome, left remains, saved pr
 	if o.status != record.Pass || o.wanted == nil || tree.Mirror() == nil && len(o.wanted.globs) == 0 {
 		return o
 	}
-	if o.wanted.whole && o.memoKey != "" && o.result != nil {
+	if o.wanted.whole && o.memoKey != "" && o.result != nil && carriedSince(f.state()) == "" {
 		o.onlyOutputs = holdsOnlyOutputs(f, tree, o.wanted.globs, saved)
 	}
 	run := f.state()

@@ -63,6 +63,13 @@ func (r run) inWorktree(ctx context.Context, lease *worktree.Lease) (outcome, er
 	if err != nil {
 		return outcome{}, err
 	}
+	halt, err := r.takeOver(ctx, base)
+	if err != nil {
+		return outcome{}, err
+	}
+	if halt != nil {
+		return outcome{}.haltedBy(halt), nil
+	}
 	key := r.memoKey(ctx, base)
 	if !r.plan.Base.Mirror {
 		if remembered, found := r.recall(ctx, key, base, nil); found {

@@ -1,0 +1,116 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+
+	"devtask/config"
+	"devtask/internal/disk"
+	"devtask/internal/git"
+	"devtask/internal/text"
+	"devtask/task/internal/site"
+	"devtask/task/record"
+)
+
+// Followed is the run that --after names, with the commit that it ended at.
+type Followed struct {
+	Run    record.Run
+	Commit git.Commit
+}
+
+// onto turns a request into a follow-up. A nil Followed leaves it as it is.
+func (f *Followed) onto(r request) (request, error) {
+	if f == nil {
+		return r, nil
+	}
+	run, s := f.Run, r.site
+	if err := f.check(r); err != nil {
+		return r, err
+	}
+	if run.Call.Jailed && !r.settings.Jail {
+		r.notices = append(r.notices, fmt.Sprintf("Run %s was jailed, so this one is too: it runs that code.", run.ID))
+	}
+	r.settings = Isolated(r.settings, run.Call)
+	r.settings.From = cmp.Or(config.From(run.Call.From), config.FromUpstream)
+	r.fixed = nil
+	base := ResultOf(run, f.Commit)
+	base.Mirror = isMirror(r)
+	if s.Overrides.Mirror() == config.On && !base.Mirror {
+		return r, record.CodeUsage.Errorf("--mirror is for runs on your work, and run %s was not; drop it", run.ID)
+	}
+	if run.Base.Mirror && !base.Mirror && s.Overrides.Mirror() == config.Open {
+		r.notices = append(r.notices, fmt.Sprintf(
+			"Run %s had your ignored files, and this one has a clean worktree. To have them: --mirror", run.ID))
+	}
+	if run.Result != nil && len(run.Result.Extras) > 0 {
+		r.warnings = append(r.warnings, fmt.Sprintf(
+			"Run %s also kept what its commit cannot hold, which stays with it: devtask show %[1]s", run.ID))
+	}
+	r.fixed, r.earlier.After, r.earlier.Origin = &base, run.ID, originAfter(run)
+	return withUnpassed(s, r)
+}
+
+func (f *Followed) check(r request) error {
+	run := f.Run
+	switch {
+	case run.Is(record.KindVerify):
+		return record.CodeRefused.Errorf(
+			"run %s only verified a result; name the run that made it. To see them all: devtask runs", run.ID)
+	case !run.Isolated:
+		return record.CodeRefused.Errorf(
+			"run %s ran in place, so its changes are in your checkout; use --from work in place of --after", run.ID)
+	case run.Base == nil:
+		return record.CodeRefused.Errorf(
+			"run %s ended before it had a base, so there is nothing to build on: devtask retry %[1]s", run.ID)
+	case run.Result != nil && run.Result.Discarded:
+		return record.CodeRefused.Errorf(
+			"the result of run %s was discarded. To make it again: devtask retry %[1]s", run.ID)
+	case r.task.Repo != run.Call.Repo && !disk.Same(r.task.Repo, run.Call.Repo):
+		const here = "this repository"
+		return record.CodeRefused.Errorf("run %s was in %s, and task %q runs in %s; choose a task of the same one",
+			run.ID, cmp.Or(run.Call.Repo, here), r.task.Name, cmp.Or(r.task.Repo, here))
+	case r.site.Flags["from"] != "":
+		return record.CodeUsage.Errorf("--after names the code to run on, so it does not go with --from")
+	}
+	return nil
+}
+
+// originAfter is where the changes began that a run hands on. It is nil if there are none.
+func originAfter(run record.Run) *record.Origin {
+	if !run.HasChanges() {
+		return run.Origin
+	}
+	return &record.Origin{Commit: run.Since(), Passed: run.Passed(), Submodules: run.HasSubmoduleCommits()}
+}
+
+// withUnpassed says early that a follow-up's result will not count as passed.
+func withUnpassed(s *site.Site, r request) (request, error) {
+	if origin := r.earlier.Origin; origin == nil || origin.Passed {
+		return r, nil
+	}
+	const why = "%s holds work that did not pass, so applying this result will take --break-glass"
+	if config.IsTrue(s.Flags["apply"]) {
+		return r, record.CodeRefused.Errorf("run "+why+"; drop --apply", r.earlier.After)
+	}
+	r.notices = append(r.notices, fmt.Sprintf("Run "+why+".", r.earlier.After))
+	return r, nil
+}
+
+// followAgain keeps a follow-up on the result that it had, which its own refs pin. A
+// retry with --from leaves that result out.
+func followAgain(run record.Run, r request) (request, error) {
+	if run.FollowUpOf == "" {
+		return r, nil
+	}
+	s := r.site
+	if from := s.Flags["from"]; from != "" && r.kind == record.KindRetry {
+		r.warnings = append(r.warnings, fmt.Sprintf(
+			"Run %s built on the result of %s, which this one has only if %s does.",
+			run.ID, run.FollowUpOf, text.Quote("--from", from)))
+		return r, nil
+	}
+	base := *run.Base
+	r.settings.From = config.From(run.Call.From)
+	r.fixed, r.earlier.After, r.earlier.Origin = &base, run.FollowUpOf, run.Origin
+	return withUnpassed(s, r)
+}
