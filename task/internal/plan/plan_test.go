@@ -73,7 +73,7 @@ func (f fixture) oneOfEachKind() map[record.Kind]Plan {
 		require.NoError(f.t, err)
 		return planned.Plan
 	}
-	command, err := Exec(ctx, s, []string{"ls"})
+	command, err := Exec(ctx, s, []string{"ls"}, nil)
 	require.NoError(f.t, err)
 	candidate := Candidate{ID: "verify", Repo: s.Repo, Commit: s.Repo.Head, Base: *run.Base}
 	candidate.Target.Commit, _, _ = s.Repo.Resolve(ctx, "HEAD~")
@@ -136,7 +136,7 @@ func TestWhatIsRefusedBeforeAnythingRuns(t *testing.T) {
 		{"worktree-dir=inside", "two", "worktrees cannot go in"},
 		{"", "tow", `Did you mean "two"?`},
 	} {
-		_, err := Tasks(t.Context(), f.open(tc.flags), []string{tc.task}, nil)
+		_, err := Tasks(t.Context(), f.open(tc.flags), []string{tc.task}, nil, nil)
 		require.ErrorContains(t, err, tc.says)
 		require.Equal(t, record.ExitUsage, fault.Classify(err, record.CodeInfra).Code.Exit(), tc.says)
 	}
@@ -162,7 +162,7 @@ func TestTheDigestChangesOnlyWithWhatWouldHappen(t *testing.T) {
 func TestAJobThatWasNotEditedKeepsItsPlan(t *testing.T) {
 	f := newFixture(t)
 	for _, flags := range []string{"", "each=HEAD~..HEAD", "fresh=true no-cache=true exit-code=true output-dir=/out"} {
-		plans, err := Tasks(t.Context(), f.open(flags), []string{"guarded", "two"}, nil)
+		plans, err := Tasks(t.Context(), f.open(flags), []string{"guarded", "two"}, nil, nil)
 		require.NoError(t, err)
 		for _, p := range plans {
 			require.Equal(t, p.Plan, p.Revised(p.Settings, p.Record()).Plan, flags)
