@@ -52,7 +52,7 @@ func (f fixture) open(flags string) *site.Site {
 
 func (f fixture) task(s *site.Site, name string, args ...string) Plan {
 	f.t.Helper()
-	plans, err := Tasks(f.t.Context(), s, []string{name}, args)
+	plans, err := Tasks(f.t.Context(), s, []string{name}, args, nil)
 	require.NoError(f.t, err)
 	return plans[0].Plan
 }
@@ -82,7 +82,7 @@ func (f fixture) oneOfEachKind() map[record.Kind]Plan {
 		record.KindExec:    command[0].Plan,
 		record.KindEach:    f.task(f.open("each=HEAD~..HEAD"), "two"),
 		record.KindWatch:   f.task(s.ForWatching(), "two"),
-		record.KindRetry:   must(Retry(ctx, s, run, []string{"src"})),
+		record.KindRetry:   must(Retry(ctx, s, run, []string{"src"}, nil)),
 		record.KindResume:  must(Resume(ctx, s, run)),
 		record.KindInspect: must(Inspect(ctx, s, run, s.Repo.Head, nil)),
 		record.KindVerify:  must(Verify(ctx, s, candidate, s.Settings())),
