@@ -26,10 +26,10 @@ func worldWithResult(t *testing.T) *world {
 }
 
 // killedHalfway leaves an apply that has written a.txt, and not z.txt.
-func (w *world) killedHalfway() {
+func (w *world) killedHalfway(flags ...string) {
 	w.t.Helper()
 	apply := func(at int) *call {
-		c := w.prepare("apply", "--yes")
+		c := w.prepare(append([]string{"apply", "--yes"}, flags...)...)
 		c.cmd.Path, c.cmd.Env = crashable, w.Env.With("CRASH_AT="+strconv.Itoa(at), "CRASH_LOG="+w.Path("points"))
 		return c.start()
 	}

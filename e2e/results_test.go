@@ -225,7 +225,7 @@ func TestDiffAndLogs(t *testing.T) {
 		`{name: b, run: 'hold; echo last'}]}`)
 	running := w.start("t").await("HOLDING")
 	w.start("runs").exits(0).says("running")
-	w.start("diff").exits(4).says("still going")
+	w.start("diff").exits(0).says("still going")
 	follower := w.start("logs", "--follow").await("HOLDING")
 	w.release()
 	running.exits(0)

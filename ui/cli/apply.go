@@ -18,41 +18,45 @@ import (
 )
 
 func (in *invocation) applyCommand() *cobra.Command {
-	var yes, undo, outputs bool
-	var reason string
-	apply := func(cmd *cobra.Command, e *task.Engine, run record.Run) (err error) {
-		check, write, question := (*task.Engine).CheckApply, (*task.Engine).Apply, plain.ApplyQuestion
-		if outputs {
-			check, write = (*task.Engine).CheckApplyOutputs, (*task.Engine).ApplyOutputs
-			question = plain.ApplyOutputsQuestion
+	var yes, undo, patch bool
+	var wanted task.Selection
+	apply := func(cmd *cobra.Command, e *task.Engine, run record.Run) error {
+		run, files, err := e.CheckApplySelected(cmd.Context(), run.ID, wanted)
+		switch {
+		case err != nil:
+		case patch:
+			wanted, err = in.pick(cmd.Context(), e, run, wanted, files)
+		case !yes:
+			err = in.confirm(cmd.Context(), plain.ApplySelectedQuestion(run, wanted, files))
 		}
-		if run, err = check(e, cmd.Context(), run.ID, reason); err != nil {
+		if err != nil {
 			return err
-		}
-		if !yes {
-			if err = in.confirm(cmd.Context(), question(run)); err != nil {
-				return err
-			}
 		}
 		// The question may have been open for a long time.
 		if e, err = e.Reopen(cmd.Context()); err != nil {
 			return err
 		}
-		done, err := write(e, cmd.Context(), run.ID, reason)
+		done, err := e.ApplySelected(cmd.Context(), run.ID, wanted)
 		if err != nil {
 			return err
+		}
+		if len(done.Conflicts)+len(done.Skipped) > 0 {
+			in.exit = record.ExitFailed
 		}
 		done.Undo = byThisProgram(done.Undo)
 		return answer(in, done, plain.Applied(done))
 	}
 	cmd := &cobra.Command{
-		Use:   "apply [RUN] [--yes] [--outputs] [--break-glass REASON] [--undo]",
+		Use:   "apply [RUN] [--yes] [--only GLOB] [--patch] [--conflicts] [--outputs] [--break-glass REASON] [--undo]",
 		Short: "Write a result into your files",
 		Long: `Merge a run's result into your files, beside your own edits. Your index and branch
-stay as they are. A conflict changes nothing. --outputs also brings the ignored
-files that the run made or deleted. --undo takes an apply back, and keeps the edits
-that you have made since.`,
+stay as they are. A conflict changes nothing, unless --conflicts lets it write
+markers; the exit code is then 1. --only and --patch take a part, and the rest can
+follow. --outputs also brings the ignored files that the run made or deleted. --undo
+takes an apply back, and keeps the edits that you have made since.`,
 		Example: `  devtask apply
+  devtask apply --only 'src/**/*.go' --conflicts
+  devtask apply --patch
   devtask apply --outputs
   devtask apply k3f9a2 --yes --break-glass "only the flaky test failed"
   devtask apply --undo`,
@@ -63,7 +67,10 @@ that you have made since.`,
 			switch {
 			case !undo:
 				return in.withRun((*task.Engine).FindResult, apply)(cmd, args)
-			case reason != "":
+			case wanted.Only != nil || patch || wanted.Conflicts:
+				return record.CodeUsage.Errorf(
+					"--undo takes back one whole apply; leave out --only, --patch and --conflicts")
+			case wanted.BreakGlass != "":
 				return record.CodeUsage.Errorf("--undo needs no reason; leave out --break-glass")
 			default:
 				return in.undo(cmd, args)
@@ -71,8 +78,12 @@ that you have made since.`,
 		},
 	}
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
-	cmd.Flags().BoolVar(&outputs, "outputs", false, "also write and delete the ignored files that the run did")
-	cmd.Flags().StringVar(&reason, "break-glass", "", "apply a result that did not pass, and log this `REASON`")
+	cmd.Flags().BoolVar(&wanted.Outputs, "outputs", false, "also write and delete the ignored files that the run did")
+	cmd.Flags().StringVar(&wanted.BreakGlass, "break-glass", "",
+		"apply a result that did not pass, and log this `REASON`")
+	cmd.Flags().StringArrayVar(&wanted.Only, "only", nil, "apply only the files that match `GLOB`; can be repeated")
+	cmd.Flags().BoolVarP(&patch, "patch", "p", false, "ask about each hunk, and read the answers from stdin")
+	cmd.Flags().BoolVar(&wanted.Conflicts, "conflicts", false, "write conflict markers instead of refusing")
 	cmd.Flags().BoolVar(&undo, "undo", false, "take back the run's apply, or else the latest in this checkout")
 	return cmd
 }

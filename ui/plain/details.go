@@ -181,6 +181,9 @@ func kept(run record.Run) string {
 	if result.Pushed != "" {
 		saved += ". Promoted: " + cmp.Or(result.PullRequest, result.Pushed)
 	}
+	if len(result.Left) > 0 {
+		return saved + ". It is partly applied. Still to apply: " + text.List(result.Left) + "."
+	}
 	if result.Applied {
 		return saved + ". It has been applied."
 	}

@@ -40,6 +40,62 @@ func ApplyOutputsQuestion(run record.Run) string {
 	return fmt.Sprintf(question, does, run.ID, text.Safe(run.Task))
 }
 
+// ApplySelectedQuestion says what applying a selection, which has these files, would do.
+func ApplySelectedQuestion(run record.Run, wanted task.Selection, files []string) string {
+	question := ApplyQuestion(run)
+	if wanted.Outputs {
+		question = ApplyOutputsQuestion(run)
+	}
+	if wanted.Only != nil || wanted.Files != nil || wanted.Hunks != nil {
+		question += fmt.Sprintf(" Of the result it takes only %s: %s.", text.Count(len(files), "file"), text.List(files))
+	}
+	if wanted.Conflicts {
+		question += " Where a file conflicts with yours, it writes markers."
+	}
+	return question
+}
+
+// FileHeading names a changed file, and says what became of it.
+func FileHeading(file record.FileChange) string {
+	about := []string{string(file.Kind)}
+	switch {
+	case file.From != "":
+		about[0] += " from " + file.From
+	case file.Kind == record.FileModeChanged:
+		about = nil
+	}
+	if file.Binary {
+		about = append(about, "binary")
+	}
+	if file.OldMode != "" {
+		about = append(about, fmt.Sprintf("mode %s to %s", file.OldMode, file.NewMode))
+	}
+	return text.Safe(fmt.Sprintf("%s (%s)", file.Path, strings.Join(about, ", ")))
+}
+
+// leftToDo says what an apply has left for the user to do.
+func leftToDo(done task.Applied) (lines []string) {
+	if len(done.Conflicts) > 0 {
+		// Each of them needs an edit, so none is left unnamed.
+		lines = append(lines, fmt.Sprintf("Resolve the conflict markers in %s:", text.Count(len(done.Conflicts), "file")))
+		for _, path := range done.Conflicts {
+			lines = append(lines, "  "+text.Safe(path))
+		}
+	}
+	if len(done.Skipped) > 0 {
+		lines = append(lines, fmt.Sprintf("Markers cannot show the conflict in these, so yours stay as they are: %s. "+
+			"For the task's side: devtask diff %s", text.List(done.Skipped), done.Run))
+	}
+	if len(done.Left) > 0 {
+		left := fmt.Sprintf("Still to apply, in %s: %s.", text.Count(len(done.Left), "file"), text.List(done.Left))
+		if len(done.Left) > len(done.Skipped) {
+			left += " For the rest: devtask apply " + string(done.Run)
+		}
+		lines = append(lines, left)
+	}
+	return lines
+}
+
 // removed names what an apply deleted, if anything.
 func removed(deleted *record.Deletions) string {
 	if deleted == nil {
@@ -57,7 +113,13 @@ func removed(deleted *record.Deletions) string {
 func Applied(done task.Applied) []string {
 	if len(done.Files) == 0 {
 		same := fmt.Sprintf("Your checkout already has the result of run %s, so nothing was changed.", done.Run)
-		return append([]string{same}, done.Warnings...)
+		switch {
+		case len(done.Skipped) > 0:
+			same = fmt.Sprintf("Nothing of run %s was applied.", done.Run)
+		case len(done.Left) > 0:
+			same = fmt.Sprintf("Your checkout already has that part of run %s, so nothing was changed.", done.Run)
+		}
+		return slices.Concat([]string{same}, leftToDo(done), done.Warnings)
 	}
 	what := fmt.Sprintf("Applied run %s to %s: %s",
 		done.Run, text.Count(len(done.Files), "file"), text.List(done.Files))
@@ -66,7 +128,7 @@ func Applied(done task.Applied) []string {
 	if done.Removed != nil {
 		lines = append(lines, removed(done.Removed))
 	}
-	return slices.Concat(lines, done.Warnings, []string{back, "  " + text.Safe(done.Undo)})
+	return slices.Concat(lines, leftToDo(done), done.Warnings, []string{back, "  " + text.Safe(done.Undo)})
 }
 
 // Undone reports an apply that was taken back.
@@ -79,6 +141,10 @@ func Undone(done task.Undone) []string {
 	again := fmt.Sprintf("The result is kept. To apply it again: devtask apply %s", done.Run)
 	if done.Outputs {
 		again = fmt.Sprintf("To apply it again: devtask apply %s --outputs", done.Run)
+	}
+	if done.Earlier > 0 {
+		again = fmt.Sprintf("What you took of it before is still applied. To go further back: devtask apply --undo %s",
+			done.Run)
 	}
 	return slices.Concat([]string{what}, done.Warnings, []string{again})
 }
@@ -157,6 +223,8 @@ func Outcome(result record.Result, has bool) string {
 		return "promoted"
 	case result.Applied:
 		return "applied"
+	case len(result.Left) > 0:
+		return "partly applied"
 	case result.Branch != "":
 		return result.Branch
 	case result.Patch != "":

@@ -131,7 +131,9 @@ func glanceAt(ctx context.Context, s *site.Site, run record.Run, tree *checkout.
 		d.since = run.Origin.Commit
 	}
 	d.from = d.since.Tree()
-	if head, found, _ := repo.OnAdmin(tree.Admin).Resolve(ctx, "HEAD"); found && tree.Start() == tree.Base {
+	// Git is never started in the task's own git dir, whose settings the task may have chosen.
+	name := "worktrees/" + filepath.Base(tree.Admin) + "/HEAD"
+	if head, found, _ := repo.Resolve(ctx, name); found && tree.Start() == tree.Base {
 		d.tip = head
 	}
 	reader := view.Guarded(gitConfig, tree.Jail).OnTree(tree.Dir, index)

@@ -1,0 +1,150 @@
+package e2e
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"devtask/task"
+	"devtask/task/record"
+)
+
+// answering applies with --patch, and one line of stdin for each word of answers.
+func (w *world) answering(code int, answers string, flags ...string) *call {
+	w.t.Helper()
+	c := w.prepare(slices.Concat([]string{"apply", "--patch"}, flags)...).mayEdit()
+	c.cmd.Stdin = strings.NewReader(strings.ReplaceAll(answers, " ", "\r\n"))
+	return c.start().exits(code)
+}
+
+func (w *world) latestResult() record.Result { return *w.run(0, "show").Result }
+
+func TestApplyOnlySomeFiles(t *testing.T) {
+	w := newWorld(t, "")
+	run := w.script(0, `mv a.txt moved.txt; echo task >> sub/c.txt; echo new > 'sub/[id].txt'; echo z > z.txt`)
+	w.devtask(2, "apply", "--yes", "--only", "z.txt", "--only", "*.go").says(`"*.go" matches no file`)
+	w.devtask(2, "apply", "--yes", "--only", "")
+
+	w.editing("apply", "--yes", "--only", "a.*").says("Still to apply, in 3 files")
+	require.Equal(t, "moved.txt", w.sh("ls a.txt moved.txt z.txt 2>/dev/null || true"))
+	w.editing("-C", "sub", "apply", "--yes", "--only", "[id].txt")
+	require.False(t, w.latestResult().Applied)
+	w.devtask(0, "runs").says("partly applied")
+	w.devtask(0, "show").says("Still to apply: sub/c.txt, z.txt")
+
+	w.write("sub/[id].txt", "reworked\n")
+	w.editing("apply", "--yes").says("they stay as they are: sub/[id].txt")
+	require.Equal(t, "reworked\nz", w.sh("cat sub/?id?.txt z.txt"))
+	require.True(t, w.latestResult().Applied)
+
+	w.editing("apply", "--undo").says("To go further back")
+	require.Equal(t, []string{"sub/c.txt", "z.txt"}, w.latestResult().Left)
+	w.sh("rm sub/?id?.txt") // a part that was taken out by hand is passed over
+	w.editing("apply", "--undo", string(run.ID)).says("a.txt, moved.txt")
+	require.Empty(t, w.latestResult().Left)
+	require.False(t, w.latestResult().Applied)
+}
+
+func TestApplyPicksHunks(t *testing.T) {
+	w := newWorld(t, "")
+	w.sh(`printf %s "$(seq 30)" > long.txt`)
+	w.script(0, `sed -i.bak 's/^2$/two\nmore/; s/^15$/fifteen/; s/^30$/thirty/' long.txt; rm long.txt.bak
+		chmod +x b.txt; printf 'a\0b' > data.bin; printf '\033]0;title\a\n' > new.txt`, "--from", "work")
+	w.answering(4, "n n d n").says("nothing was chosen", "mode 100644 to 100755", "data.bin (added, binary)")
+
+	c := w.answering(0, "n y ? n y y n").says("leave this and the rest of the file", `\x1b]0;title`)
+	require.NotContains(t, c.output(), "\x1b")
+	require.Equal(t, "fifteen\nthirty", w.sh("grep '[a-z]' long.txt"))
+	require.Equal(t, []string{"b.txt", "long.txt", "new.txt"}, w.latestResult().Left)
+
+	w.sh("sed -i.bak s/fifteen/mine/ long.txt")
+	c = w.answering(0, "a", "--only", "long.txt").says("(1/3)")
+	require.NotContains(t, c.output(), "fifteen")
+	require.Equal(t, w.sh(`seq 30 | sed 's/^2$/two\nmore/; s/^15$/mine/; s/^30$/thirty/'`), w.read("long.txt"))
+	require.Equal(t, []string{"b.txt", "new.txt"}, w.latestResult().Left)
+	w.editing("apply", "--undo")
+	require.Equal(t, "mine\nthirty", w.sh("grep '[a-z]' long.txt"))
+}
+
+func TestApplyWritesConflicts(t *testing.T) {
+	w := newWorld(t, "")
+	w.sh(`printf 'a\0' > data.bin; echo old > up.rot; echo '*.rot filter=rot' > .gitattributes
+		git config filter.rot.clean 'tr a-z n-za-m'; git config filter.rot.smudge 'tr a-z n-za-m'`)
+	w.script(0, `for f in a.txt data.bin up.rot sub/c.txt place clean.txt; do echo task >> $f; done; rm b.txt`,
+		"--from", "work")
+	w.sh(`for f in a.txt b.txt data.bin up.rot; do echo mine >> $f; done; rm sub/c.txt; mkdir place; echo x > place/x`)
+	const contents = "cat b.txt up.rot place/x; cksum data.bin .git/index; ls sub"
+	before, mine := w.sh(contents), w.read("a.txt")
+	w.devtask(4, "apply", "--yes").says("--conflicts", "--only", "--patch")
+
+	c := w.prepare("apply", "--yes", "--conflicts", "--json").mayEdit().start().exits(1)
+	done := decodeLines[task.Applied](c)[0]
+	require.Equal(t, []string{"a.txt", "clean.txt"}, done.Files)
+	require.Equal(t, []string{"a.txt"}, done.Conflicts)
+	require.Equal(t, []string{"b.txt", "data.bin", "place", "sub/c.txt", "up.rot"}, done.Skipped)
+	require.Equal(t, done.Skipped, w.latestResult().Left)
+	marked := w.read("a.txt")
+	require.Contains(t, marked, "9\n<<<<<<< yours\nmine\n=======\ntask\n>>>>>>> run "+string(done.Run)+"\n")
+	require.Equal(t, before, w.sh(contents))
+
+	w.devtask(1, "apply", "--yes", "--conflicts").says("Markers cannot show")
+	require.Equal(t, marked, w.read("a.txt"))
+	w.editing("apply", "--undo")
+	require.Equal(t, mine, w.read("a.txt"))
+}
+
+func TestAKilledApplyOfAPartIsFinishedAsAPart(t *testing.T) {
+	w := newWorld(t, "")
+	w.sh("seq 9 > z.txt")
+	w.script(0, editsTwoFiles+"; echo > rest.txt", "--from", "work")
+	w.killedHalfway("--only", "?.txt")
+	w.editing("runs").says("Finished the interrupted apply", "partly applied")
+	require.Equal(t, "a.txt\nz.txt", w.sh("grep -l task *.txt"))
+}
+
+func TestApplyWarnsOfTheRunThatAResultBeganOn(t *testing.T) {
+	w := newWorld(t, "")
+	first := w.script(0, "echo one > one.txt")
+	second := w.script(0, "echo two > two.txt", "--from", first.Result.Branch)
+	w.editing("apply", "--yes").says("which your checkout lacks", "devtask apply "+string(first.ID))
+	w.editing("apply", "--undo")
+	w.editing("apply", "--yes", string(first.ID))
+	require.NotContains(t, w.editing("apply", "--yes", string(second.ID)).output(), "lacks")
+}
+
+func TestDiffOfALiveRunIsWhatASaveWouldKeep(t *testing.T) {
+	for name, flags := range map[string][]string{"clean": nil, "mirror": {"--mirror"}} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, "workspace: {copy: [.env]}")
+			w.write(".env", "secret\n")
+			running := w.start(slices.Concat([]string{"exec"}, flags, []string{"--", "sh", "-ec", `
+				echo committed > own.txt; git add own.txt; git commit -qm own own.txt
+				echo '*.tmp' > .gitignore; echo x | tee a.tmp > forced.tmp; git add -f forced.tmp
+				echo B > b.txt; rm sub/c.txt; chmod +x a.txt; git init -q inner; echo n > inner/n.txt
+				index=$(git rev-parse --git-path index); was=$(cksum < "$index")
+				hold; test "$was" = "$(cksum < "$index")"`})...).await("HOLDING")
+			objects := w.sh("git count-objects")
+			live := w.start("diff").exits(0).says("still going").stdout.String()
+			w.start("diff", "--stat").exits(0).says("inner/n.txt", "forced.tmp")
+			require.Equal(t, objects, w.sh("git count-objects"))
+			require.NotContains(t, live, "secret")
+			w.release()
+			running.exits(0)
+			require.Equal(t, w.devtask(0, "diff").stdout.String(), live)
+		})
+	}
+}
+
+func TestDiffOfTwoResults(t *testing.T) {
+	w := newWorld(t, "")
+	first := string(w.script(0, "echo one >> a.txt; echo same > same.txt; echo one >> sub/c.txt").ID)
+	w.upstream("echo theirs > upstream.txt; echo theirs >> sub/c.txt")
+	second := string(w.script(0, "echo two >> a.txt; echo same > same.txt").ID)
+	c := w.start("diff", first, second).exits(0).says("-one\n+two\n", "-one\n+theirs\n", "except in sub/c.txt")
+	require.NotContains(t, c.output(), "upstream.txt")
+	require.NotContains(t, c.output(), "same.txt")
+	w.devtask(0, "diff", first, second, "--stat").says("2 files changed")
+	w.devtask(0, "diff", first, first).says("are the same")
+}
