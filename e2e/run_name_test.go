@@ -47,5 +47,6 @@ tasks:
 	w.devtask(0, "resume", string(asked.ID), "--dry-run").says("already passed", "second (interactive)")
 	usual := w.run(1, "t")
 	require.False(t, usual.Call.Interactive)
-	w.devtask(0, "resume", string(usual.ID), "--interactive", "--dry-run").says("already passed", "second (interactive)")
+	w.devtask(0, "resume", string(usual.ID), "--interactive", "--dry-run").
+		says("already passed", "second (interactive)")
 }
