@@ -148,3 +148,13 @@ func TestDiffOfTwoResults(t *testing.T) {
 	w.devtask(0, "diff", first, second, "--stat").says("2 files changed")
 	w.devtask(0, "diff", first, first).says("are the same")
 }
+
+func TestDiffOfALiveJailedRunUsesNoFilter(t *testing.T) {
+	w := jailedWorld(t, "")
+	w.sh("git config filter.upper.clean 'tr a-z A-Z'")
+	running := w.start("exec", "--jail", "--", "sh", "-c",
+		"echo '*.txt filter=upper' > .gitattributes; echo lower > new.txt; hold").await("HOLDING")
+	w.start("diff").exits(0).says("+lower")
+	w.release()
+	running.exits(0)
+}
