@@ -110,6 +110,11 @@ func (a adapter) Idle() {
 	}
 }
 
+func (a adapter) HasPanes() bool {
+	console, ok := a.Console.(PaneConsole)
+	return ok && console.HasPanes()
+}
+
 // unwatched is the console of a program that only wants the records.
 type unwatched struct{}
 

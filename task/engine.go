@@ -15,12 +15,17 @@ import (
 	"devtask/internal/proc"
 	"devtask/task/history"
 	"devtask/task/internal/fault"
+	"devtask/task/internal/live"
+	"devtask/task/internal/results"
 	"devtask/task/internal/site"
 	"devtask/task/record"
 )
 
-// A stage in the jail is started through a copy of this program, whichever that is.
-func init() { jail.Enter(os.Args) } //nolint:gochecknoinits // it must come before the program's own main
+// A stage in the jail, and a detached call, start through a copy of this program, whichever that is.
+func init() { //nolint:gochecknoinits // it must come before the program's own main
+	jail.Enter(os.Args)
+	live.Own(os.Args, results.ApplyAfterPass)
+}
 
 // Options say where and how devtask was called. The zero value is the current folder
 // and the program's own environment.

@@ -37,9 +37,12 @@ type action func() tea.Cmd
 
 type app struct {
 	Options
-	ctx   context.Context //nolint:containedctx // the life of the interface
-	board *board
-	first *call
+	ctx context.Context //nolint:containedctx // the life of the interface
+	// life ends only with the interface itself.
+	life     context.Context //nolint:containedctx // as said
+	followed map[record.ID]bool
+	board    *board
+	first    *call
 
 	width, height int
 	screens       []screen
@@ -61,15 +64,23 @@ type app struct {
 
 func newApp(ctx context.Context, options Options) *app {
 	a := &app{
-		Options: options,
-		ctx:     ctx,
-		board:   newBoard(options.Stdin),
-		panes:   map[string]*pane{},
-		shown:   map[*call]bool{},
-		handled: map[*call]bool{},
+		Options:  options,
+		ctx:      ctx,
+		life:     context.WithoutCancel(ctx),
+		followed: map[record.ID]bool{},
+		board:    newBoard(options.Stdin),
+		panes:    map[string]*pane{},
+		shown:    map[*call]bool{},
+		handled:  map[*call]bool{},
 	}
 	a.history, _ = a.Engine.Runs()
-	if options.Call == nil {
+	if feed := options.Attached; feed != nil {
+		run := feed.Run()
+		a.followed[run.ID] = true
+		a.board.store(run)
+		a.screens = []screen{newRunScreen(a, nil, run.ID)}
+		go a.board.relay(run.ID, feed, true)
+	} else if options.Call == nil {
 		a.screens = []screen{newPicker(a)}
 	}
 	return a
@@ -93,7 +104,7 @@ func (a *app) listen() tea.Msg {
 		return action(func() tea.Cmd {
 			// A pause lets a burst of events become one frame.
 			listenLater := func(time.Time) tea.Msg { return a.listen() }
-			return tea.Batch(a.sync(), tea.Tick(time.Second/framesPerSecond, listenLater))
+			return tea.Batch(a.sync(), tea.Tick(a.pause(), listenLater))
 		})
 	case l := <-a.board.loans:
 		return action(func() tea.Cmd {
@@ -108,6 +119,14 @@ func (a *app) listen() tea.Msg {
 	case <-a.board.closed:
 		return nil
 	}
+}
+
+// pause is short while the user waits for the echo of their keys.
+func (a *app) pause() time.Duration {
+	if s, ok := a.top().(*runScreen); ok && s.entered != "" {
+		return time.Millisecond
+	}
+	return time.Second / 30
 }
 
 func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
@@ -194,7 +213,8 @@ func (a *app) sync() tea.Cmd {
 	}
 	busy := a.board.busy()
 	// A call from the command line ends the interface, unless a cell of its grid is open.
-	if !busy && (a.leaving || a.first != nil && len(a.screens) <= 1) {
+	attachedEnded := a.Attached != nil && a.Attached.Run().Status != record.Running
+	if !busy && (a.leaving || attachedEnded || a.first != nil && len(a.screens) <= 1) {
 		return tea.Quit
 	}
 	live := false

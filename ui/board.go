@@ -26,6 +26,7 @@ type board struct {
 	mu       sync.Mutex
 	runs     map[record.ID]record.Run
 	progress map[record.ID]string
+	feeds    map[record.ID]task.Feed
 	calls    []*call
 	notes    []string
 	// pane is the size of the terminal that a stage is given.
@@ -55,7 +56,7 @@ type loan struct {
 func newBoard(stdin *os.File) *board {
 	return &board{
 		bell: make(chan struct{}, 1), loans: make(chan *loan), closed: make(chan struct{}), stdin: stdin,
-		runs: map[record.ID]record.Run{}, progress: map[record.ID]string{},
+		runs: map[record.ID]record.Run{}, progress: map[record.ID]string{}, feeds: map[record.ID]task.Feed{},
 	}
 }
 
@@ -173,6 +174,12 @@ func (c *call) Streams(record.ID, string) stage.Streams {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return stage.Streams{Columns: c.pane.Columns, Rows: c.pane.Rows}
+}
+
+// HasPanes is false for an inspection, whose shell gets the whole terminal.
+func (c *call) HasPanes() bool {
+	ids := c.runIDs()
+	return len(ids) > 0 && !c.run(ids[0]).Is(record.KindInspect)
 }
 
 func (c *call) Borrow() (stage.Terminal, func()) {

@@ -35,6 +35,9 @@ type typist interface {
 }
 
 func (a *app) keys(msg tea.KeyMsg) tea.Cmd {
+	if s, ok := a.top().(*runScreen); ok && a.dialog == nil && s.pass(msg) {
+		return nil
+	}
 	if msg.Type != tea.KeyRunes || msg.Paste || len(msg.Runes) == 1 {
 		return a.key(msg)
 	}
@@ -90,6 +93,11 @@ func (a *app) allBindings() []binding {
 }
 
 func (a *app) ctrlC() tea.Cmd {
+	if s, ok := a.top().(*runScreen); ok && a.Attached != nil && !a.board.busy() {
+		a.dialog = &dialog{heading: "Stop this run?", lines: []string{"What it has done is saved. To leave it running, press q."}}
+		a.dialog.confirm = func(string) tea.Cmd { return does(func() { s.cancel(s.stored) })() }
+		return nil
+	}
 	if !a.board.busy() {
 		return a.leave()
 	}

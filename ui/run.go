@@ -7,6 +7,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"devtask/internal/proc"
 	"devtask/internal/text"
 	"devtask/task"
 	"devtask/task/record"
@@ -31,12 +32,15 @@ type runScreen struct {
 
 	nodes []node
 	focus string
+	// entered is the node that gets the keys, and left the one that the user took them from.
+	entered, left string
+	sizes         map[string]proc.Size
 	// steered is set once the user has moved, and failureShown once a failure has had the focus.
 	steered, failureShown, zoomed bool
 }
 
 func newRunScreen(a *app, c *call, stored record.ID) *runScreen {
-	s := &runScreen{app: a, stored: stored}
+	s := &runScreen{app: a, stored: stored, sizes: map[string]proc.Size{}}
 	if c != nil {
 		s.add(c)
 	}
@@ -74,7 +78,7 @@ func (s *runScreen) ids() []record.ID {
 
 func (s *runScreen) refresh() (live bool) {
 	elsewhere := s.stored != "" && !s.board.owns(s.stored) && s.board.run(s.stored).Status == record.Running
-	if elsewhere && s.frame%pollEvery == 0 {
+	if elsewhere && s.board.feed(s.stored) == nil && s.frame%pollEvery == 0 {
 		if run, err := s.Engine.Load(s.stored); err == nil {
 			s.board.store(run)
 		}
@@ -84,8 +88,15 @@ func (s *runScreen) refresh() (live bool) {
 		run := s.board.run(id)
 		s.nodes = append(s.nodes, nodesOf(&run)...)
 		live = live || run.Status == record.Running
+		if takesKeys := func(s record.Stage) bool { return s.Input }; run.Status == record.Running &&
+			(id == s.stored || slices.ContainsFunc(run.AllStages(), takesKeys)) {
+			s.follow(id)
+		}
 	}
-	s.refocus()
+	if s.entered == "" || s.screenOf(s.current()) == nil || s.current().key() != s.entered {
+		s.refocus()
+	}
+	s.enterIfAsked()
 	return live
 }
 
@@ -190,6 +201,9 @@ func (s *runScreen) bindings() []binding {
 		})
 	}
 	var own []binding
+	if s.screenOf(s.current()) != nil {
+		own = append(own, binding{"enter", "type to this stage", "type", does(s.enter)})
+	}
 	if run.Status == record.Running {
 		own = append(own, binding{"c", "cancel this task", "cancel", does(func() { s.cancel(run.ID) })})
 	} else if run.Dir != "" {
@@ -218,8 +232,10 @@ func (s *runScreen) bindings() []binding {
 
 func (s *runScreen) cancel(id record.ID) {
 	s.flash = "Stopping, then saving."
-	if !s.board.owns(id) {
-		s.flash = "That run belongs to another devtask; stop it there."
+	if feed := s.board.feed(id); feed != nil && !s.board.owns(id) {
+		feed.Cancel()
+	} else if !s.board.owns(id) {
+		s.flash = "That run cannot be reached; stop it in its own terminal."
 	}
 	s.board.each(func(c *call) { c.control.Cancel(id) })
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"devtask/internal/proc"
 	"devtask/internal/text"
 	"devtask/task/record"
 	"devtask/ui/plain"
@@ -88,6 +89,9 @@ func (s *runScreen) drawPane(n node, width, height int) []string {
 		took := timing(stage.Status, stage.StartedAt, 0)
 		frame.title = s.mark(stage.Status) + " " + text.Safe(name) + " " + t.Dim("running "+took)
 	}
+	if stage.Waiting {
+		frame.title = t.Warn("? " + text.Safe(name) + " waits for you")
+	}
 	var lines []string
 	if n.hasLog() {
 		p := s.pane(stage)
@@ -95,6 +99,15 @@ func (s *runScreen) drawPane(n node, width, height int) []string {
 		frame.note = p.Position()
 		if p.Follow && !n.live() && frame.note != "" {
 			frame.note = "end"
+		}
+		if screen := s.screenOf(n); screen != nil {
+			typing := n.key() == s.entered
+			s.fitTerminal(n, proc.Size{Columns: width - 2, Rows: height - 2})
+			if typing || p.Follow && (screen.Full || screen.Asking || p.Unfinished()) {
+				lines, frame.note = screenLines(screen, height-2, t.Colour, typing), ""
+			}
+		} else if stage.Input && stage.Status == record.Running && p.Unfinished() {
+			lines = nil // a question shows only once it can be answered
 		}
 	}
 	if len(lines) == 0 {

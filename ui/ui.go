@@ -30,6 +30,8 @@ type Options struct {
 	// Call is run at once, and the interface closes when it is over. With none,
 	// the picker opens.
 	Call task.Call
+	// Attached, if set, is the one run to show. The interface closes when that is over.
+	Attached task.Feed
 }
 
 // Outcome is what happened while the interface was open.
@@ -42,7 +44,8 @@ type Outcome struct {
 	Err error
 }
 
-const framesPerSecond = 30
+// framesPerSecond bounds the wait for a key's echo. A frame like the last is not drawn.
+const framesPerSecond = 120
 
 var errInterface = errors.New("the interface failed")
 

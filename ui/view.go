@@ -39,6 +39,9 @@ func (a *app) View() string {
 
 func (a *app) footer() string {
 	t := a.Theme
+	if s, ok := a.top().(*runScreen); ok && s.entered != "" && a.flash == "" {
+		return " " + t.Accent("ctrl+]") + t.Dim(" leave  ") + "Your keys go to " + text.Safe(s.current().stage.Name)
+	}
 	help := t.Accent("?") + t.Dim(" keys ")
 	if a.flash != "" {
 		return spread(" "+t.Warn(text.Safe(text.FirstLine(a.flash))), help, a.width)

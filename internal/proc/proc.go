@@ -25,6 +25,8 @@ type Spec struct {
 	Stdout, Stderr io.Writer
 	// PTY gives the process a terminal of its own; both streams go to Stdout.
 	PTY *Size
+	// Typed makes that terminal its stdin and its controlling one too; see Process.Keys.
+	Typed bool
 	// Screens are where the streams are shown, if on a terminal.
 	Screens Screens
 	// Terminal makes the process the foreground job of this terminal. A nil

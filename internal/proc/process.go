@@ -23,6 +23,7 @@ type Process struct {
 	input    *os.File
 	pumps    []*pump
 	shown    []*shown
+	keys     *Keys
 	terminal *lentTerminal
 	stopRoll func()
 	// restoreModes is for a terminal that was only read, and not lent.

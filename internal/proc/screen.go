@@ -72,7 +72,7 @@ func (s *shown) Write(data []byte) (int, error) {
 	if key == "" {
 		return n, err
 	}
-	s.control(func(fd int) {
+	control(s.master, func(fd int) {
 		modes, modesErr := unix.IoctlGetTermios(fd, getTermios)
 		if modesErr == nil && modes.Lflag&unix.ICANON == 0 && s.hasPager() {
 			s.fresh = 0
@@ -117,18 +117,11 @@ func (s *shown) hasPager() bool {
 	return s.pager != 0
 }
 
-// control does nothing once the terminal is closed. Fd would make it blocking.
-func (s *shown) control(do func(fd int)) {
-	if raw, err := s.master.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { do(int(fd)) })
-	}
-}
-
 // resize reports whether the size has changed.
 func (s *shown) resize() (changed bool) {
 	size := s.screen.Size()
 	wanted := unix.Winsize{Col: uint16(size.Columns), Row: uint16(size.Rows)}
-	s.control(func(fd int) {
+	control(s.master, func(fd int) {
 		now, err := unix.IoctlGetWinsize(fd, unix.TIOCGWINSZ)
 		changed = err == nil && *now != wanted && unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, &wanted) == nil
 	})

@@ -63,7 +63,7 @@ var forking sync.Mutex
 
 func (r *Runner) fork(p *Process, path string, files []uintptr) (err error) {
 	// A new session has no terminal to prompt on, and hears no Ctrl-C but ours.
-	attr := &syscall.SysProcAttr{Setsid: true}
+	attr := &syscall.SysProcAttr{Setsid: true, Setctty: p.keys != nil}
 	if tty := p.spec.Terminal; tty != nil {
 		p.terminal = lendTerminal(tty)
 		attr = &syscall.SysProcAttr{Setpgid: true, Foreground: p.terminal.ours, Ctty: int(tty.Fd())}
@@ -95,6 +95,13 @@ type wiring struct {
 
 func (w *wiring) connect() ([]uintptr, error) {
 	spec := w.process.spec
+	if spec.Typed {
+		tty, err := w.typedTerminal(*spec.PTY, spec.Stdout)
+		if err != nil {
+			return nil, fmt.Errorf("there is no terminal for it: %w", err)
+		}
+		return []uintptr{tty.Fd(), tty.Fd(), tty.Fd()}, nil
+	}
 	stdin, err := w.input(spec.Stdin)
 	if err != nil {
 		return nil, err
@@ -153,19 +160,28 @@ func (w *wiring) output(sink io.Writer) (*os.File, error) {
 	return w.own(childEnd), nil
 }
 
+// terminal is for output alone.
 func (w *wiring) terminal(size Size, sink io.Writer) (master, tty *os.File, err error) {
-	blocking, tty, err := pty.Open()
+	master, tty, err = w.openTerminal(size, sink)
 	if err != nil {
 		return nil, nil, err
 	}
-	defer blocking.Close()
-	w.own(tty)
 	// Output processing makes a PTY over ten times slower.
 	if modes, getErr := unix.IoctlGetTermios(int(tty.Fd()), getTermios); getErr == nil {
 		modes.Oflag &^= unix.OPOST
 		modes.Lflag &^= unix.ECHO // of a key for a pager that has just ended
 		_ = unix.IoctlSetTermios(int(tty.Fd()), setTermios, modes)
 	}
+	return master, tty, nil
+}
+
+func (w *wiring) openTerminal(size Size, sink io.Writer) (master, tty *os.File, err error) {
+	blocking, tty, err := pty.Open()
+	if err != nil {
+		return nil, nil, err
+	}
+	defer blocking.Close()
+	w.own(tty)
 	_ = pty.Setsize(tty, &pty.Winsize{Cols: uint16(size.Columns), Rows: uint16(size.Rows)})
 	// The library's master is blocking: no deadline or Close would end a read.
 	fd, err := unix.FcntlInt(blocking.Fd(), unix.F_DUPFD_CLOEXEC, 0)

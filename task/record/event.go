@@ -59,6 +59,10 @@ func (r Run) After(e Event) Run {
 	case e.Type == Warned:
 		r.Warnings = append(slices.Clip(r.Warnings), e.Message)
 	}
+	if e.Stage != nil {
+		waits := func(s Stage) bool { return s.Waiting }
+		r.Waiting = slices.ContainsFunc(r.Stages, waits) || slices.ContainsFunc(r.Setup, waits)
+	}
 	return r
 }
 
@@ -84,12 +88,13 @@ func (r Run) Settled() Run {
 			return status
 		}
 	}
+	r.Waiting = false
 	r.Setup = slices.Clone(r.Setup)
 	r.Stages = slices.Clone(r.Stages)
 	r.Steps = slices.Clone(r.Steps)
 	for _, stages := range [][]Stage{r.Setup, r.Stages} {
 		for i := range stages {
-			stages[i].Status = settle(stages[i].Status)
+			stages[i].Status, stages[i].Waiting = settle(stages[i].Status), false
 		}
 	}
 	for i := range r.Steps {

@@ -30,6 +30,9 @@ type attempt struct {
 	log            *log
 	stdout, stderr *recorder
 	readsStdin     bool
+	// takesKeys is set if it gets a pane. Announce reports a change while it runs.
+	takesKeys bool
+	announce  func(record.Stage)
 }
 
 func (h *Host) newAttempt(s config.Stage) *attempt {
@@ -38,6 +41,7 @@ func (h *Host) newAttempt(s config.Stage) *attempt {
 	defer h.mu.Unlock()
 	h.logs++
 	a := &attempt{host: h, stage: s, state: Describe(s, h.Settings, h.Args), readsStdin: start.Stdin}
+	a.takesKeys = h.Panes != nil && (s.Interactive || start.Keys) && s.Ready == nil
 	if start.Instead != nil {
 		a.stage = *start.Instead
 		a.state.Command = a.stage.Command()
@@ -84,7 +88,11 @@ func (a *attempt) connect(also ...io.Writer) {
 	}
 	if streams.Columns > 0 {
 		a.spec.PTY = &proc.Size{Columns: streams.Columns, Rows: streams.Rows}
-		a.spec.Env = a.spec.Env.WithoutPagers()
+		if !a.stage.Interactive {
+			a.spec.Env = a.spec.Env.WithoutPagers()
+		}
+		a.state.Columns, a.state.Input = streams.Columns, a.takesKeys
+		a.announce(a.state)
 	}
 	// An interactive stage may read keys from where it writes, and nobody types there.
 	if !a.stage.Interactive {
@@ -153,6 +161,9 @@ func (a *attempt) launch(ctx context.Context) (*proc.Process, error) {
 const NotInstalled = "was not found; install it, or add it to PATH"
 
 func (a *attempt) run(ctx context.Context) record.Stage {
+	if a.takesKeys {
+		return a.runInPane(ctx)
+	}
 	if a.stage.Interactive {
 		terminal, giveBack := a.host.Console.Borrow()
 		defer giveBack()
@@ -177,6 +188,35 @@ func (a *attempt) run(ctx context.Context) record.Stage {
 	if a.spec.Terminal != nil && result.ExitCode == 128+int(syscall.SIGINT) {
 		result.Status = proc.Interrupted
 		a.host.Interrupt()
+	}
+	a.ended(result)
+	return a.state
+}
+
+// runInPane gives the stage a terminal of its own as its stdin and stdout.
+func (a *attempt) runInPane(ctx context.Context) record.Stage {
+	h, name := a.host, a.stage.Name
+	a.connect()
+	size := *cmp.Or(a.spec.PTY, &proc.Size{Columns: 80, Rows: 24})
+	pane := newPane(size, a.stage.Interactive, func(screen *Screen) { h.Panes.Drawn(h.Run, name, screen) })
+	h.Panes.Opened(h.Run, name, pane)
+	a.spec.PTY, a.spec.Typed, a.spec.Stdin = &size, true, nil
+	a.spec.Stdout = pane.output(a.spec.Stdout)
+	a.spec.Env = a.spec.Env.Without("COLUMNS", "LINES").With("TERM=xterm-256color")
+	process, err := a.start(ctx)
+	if err != nil {
+		pane.close()
+		return a.state
+	}
+	running := a.state
+	pane.connect(process.Keys(), func(waits bool) {
+		running.Waiting = waits
+		a.announce(running)
+	})
+	result := process.Wait()
+	if typedCtrlC := pane.close(); typedCtrlC && result.ExitCode == 128+int(syscall.SIGINT) {
+		result.Status = proc.Interrupted
+		h.Interrupt()
 	}
 	a.ended(result)
 	return a.state

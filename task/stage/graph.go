@@ -169,7 +169,7 @@ func (s *schedule) start(ctx context.Context, stage config.Stage) {
 				s.updates <- state
 			}
 		}()
-		if stage.Interactive {
+		if stage.Interactive && s.host.Panes == nil {
 			select {
 			case s.host.Keyboard <- struct{}{}:
 				defer func() { <-s.host.Keyboard }()
@@ -182,6 +182,7 @@ func (s *schedule) start(ctx context.Context, stage config.Stage) {
 		a := s.host.newAttempt(stage)
 		// The display must hear of the start before it gets any output.
 		s.announce(a.state)
+		a.announce = s.announce
 		if up != nil {
 			up.run(a, s.updates)
 		} else {

@@ -46,6 +46,8 @@ type Start struct {
 	Env proc.Env
 	// Stdin is set if it reads the Stdin of its Streams.
 	Stdin bool
+	// Keys is set if it can be typed to, where the host has Panes.
+	Keys bool
 	// SnapshotOf is the checkout, if the host's Root holds a snapshot of its files.
 	SnapshotOf string
 	// Instead, if set, is the stage with another command, tool or arguments.
@@ -65,6 +67,8 @@ type Host struct {
 	Procs   *proc.Runner
 	Family  proc.Family
 	Console Console
+	// Panes, if set, gives each stage that takes input a terminal, in place of a borrowed one.
+	Panes Panes
 	// Keyboard is shared by all hosts: its one slot is the right to borrow.
 	Keyboard chan struct{}
 	Hurry    <-chan struct{}

@@ -39,6 +39,7 @@ type invocation struct {
 
 	dir, configFile string
 	flags           map[string]string
+	detach          bool
 	// json is set once it is known that the caller wants JSON.
 	json bool
 	exit record.Exit
@@ -54,7 +55,7 @@ func Main(process Process) int {
 	ctx, signals := watchSignals(in.procs)
 	in.signals = signals
 
-	root := in.commands()
+	root := in.route(ctx, process.Args[1:])
 	root.SetArgs(process.Args[1:])
 	root.SetIn(in.Stdin)
 	root.SetOut(in.Stdout)

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 )
 
@@ -43,6 +45,17 @@ no task, devtask opens a picker.`,
 	_ = root.MarkPersistentFlagDirname("directory")
 	in.settingFlags(root.PersistentFlags(), "json", "plain")
 	in.runFlags(root)
+	in.detachFlag(root)
+
+	yielding := in.yieldingCommands()
+	for _, cmd := range yielding {
+		if cmd.Annotations == nil {
+			cmd.Annotations = map[string]string{}
+		}
+		cmd.Annotations[yields] = "to a task"
+	}
+	runs := in.runsCommand()
+	runs.AddCommand(in.yieldingCommands()...)
 
 	groups := []struct {
 		id, title string
@@ -51,8 +64,9 @@ no task, devtask opens a picker.`,
 		{"run", "Running:", []*cobra.Command{
 			in.runCommand(), in.execCommand(), in.listCommand(),
 		}},
+		{"live", "Live runs:", yielding},
 		{"read", "Reading results:", []*cobra.Command{
-			in.runsCommand(), in.showCommand(), in.logsCommand(), in.diffCommand(),
+			runs, in.showCommand(), in.logsCommand(), in.diffCommand(),
 		}},
 		{"act", "Acting on results:", []*cobra.Command{
 			in.applyCommand(), in.resumeCommand(), in.retryCommand(), in.inspectCommand(),
@@ -69,6 +83,9 @@ no task, devtask opens a picker.`,
 			cmd.DisableFlagsInUseLine = true
 			if cmd.ValidArgsFunction == nil {
 				cmd.ValidArgsFunction = cobra.NoFileCompletions
+			}
+			if slices.Contains([]string{"run", "exec", "retry", "resume", "verify"}, cmd.Name()) {
+				in.detachFlag(cmd)
 			}
 			root.AddCommand(cmd)
 		}

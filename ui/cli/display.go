@@ -112,18 +112,18 @@ func flush(ctx context.Context, printer *plain.Printer) {
 	}
 }
 
+func (in *invocation) screenOptions(e *task.Engine) ui.Options {
+	return ui.Options{
+		Engine: e, Procs: in.procs, Env: in.env, Theme: in.out, Stdin: in.Stdin, Stdout: in.Stdout,
+		Hurry: in.signals.hurry,
+	}
+}
+
 // onScreen runs a call, or with none the picker, and leaves the verdicts behind.
 func (in *invocation) onScreen(ctx context.Context, e *task.Engine, call task.Call) error {
-	outcome := ui.Run(ctx, ui.Options{
-		Engine: e,
-		Procs:  in.procs,
-		Env:    in.env,
-		Theme:  in.out,
-		Stdin:  in.Stdin,
-		Stdout: in.Stdout,
-		Hurry:  in.signals.hurry,
-		Call:   call,
-	})
+	options := in.screenOptions(e)
+	options.Call = call
+	outcome := ui.Run(ctx, options)
 	for _, note := range slices.Compact(outcome.Notes[max(0, len(outcome.Notes)-tailLines):]) {
 		in.note(note)
 	}
@@ -163,6 +163,7 @@ func (in *invocation) tail(run record.Run, alone bool) []string {
 		s = run.Stages[len(run.Stages)-1]
 	}
 	buffer := logview.NewBuffer(in.out.Colour)
+	buffer.Columns = s.Columns
 	_, _ = buffer.Write([]byte(pathswap.New(s.Worktree, s.Checkout).String(s.Stdout + s.Stderr)))
 	var lines []string
 	first, end := buffer.Span()

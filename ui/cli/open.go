@@ -45,7 +45,7 @@ func (in *invocation) open(cmd *cobra.Command, lenient bool) (*task.Engine, erro
 	for _, warning := range e.Project.Warnings {
 		in.note("Warning: " + warning)
 	}
-	if _, isTask := e.Project.Listed(cmd.Name()); isTask && cmd.HasParent() {
+	if _, isTask := e.Project.Listed(cmd.Name()); isTask && cmd.Parent() == cmd.Root() {
 		const hidden = "%q is a command, so it wins over your task of that name. To run the task: devtask run %s"
 		in.note(fmt.Sprintf(hidden, cmd.Name(), cmd.Name()))
 	}

@@ -37,6 +37,8 @@ func (in *invocation) runTasks(cmd *cobra.Command, all []string) error {
 		return in.launch(cmd.Context(), e, func(ctx context.Context, e *task.Engine) ([]task.Job, error) {
 			return e.Plan(ctx, names, args)
 		})
+	case in.detach:
+		return record.CodeUsage.Errorf("name the task to detach, as in: devtask -d TASK")
 	case in.fullScreen(e) && len(e.Project.Tasks) > 0 && !e.Settings().DryRun:
 		return in.onScreen(cmd.Context(), e, nil)
 	default:
@@ -76,6 +78,8 @@ func (in *invocation) launch(ctx context.Context, e *task.Engine, plan task.Plan
 		if jobs, err = plan(ctx, e); err != nil {
 			return err
 		}
+	} else if settings.Watch && in.detach {
+		return record.CodeUsage.Errorf("--watch makes a new run at each save, so it cannot be detached; drop one of the two")
 	} else if settings.Watch {
 		watch := func(ctx context.Context, console task.Console, control *task.Control) ([]record.Run, error) {
 			runs, watchErr := e.Watch(ctx, plan, console, control)
@@ -88,6 +92,9 @@ func (in *invocation) launch(ctx context.Context, e *task.Engine, plan task.Plan
 }
 
 func (in *invocation) runJobs(ctx context.Context, e *task.Engine, jobs ...task.Job) error {
+	if !e.Settings().DryRun && in.detach {
+		return in.detachJobs(ctx, e, jobs)
+	}
 	if !e.Settings().DryRun {
 		return in.display(ctx, e, e.CallOf(jobs...))
 	}

@@ -29,6 +29,10 @@ type cell struct{ text, style string }
 // Buffer is a terminal of unlimited width that understands colours, carriage
 // returns and the cursor movements of progress bars, and ignores all else.
 type Buffer struct {
+	// Columns is the width at which the program's terminal wrapped, if it had one. A line
+	// stays whole here, but the cursor moves through it row by row as it did there.
+	Columns int
+
 	parser *ansi.Parser
 	colour bool
 	pen    pen
@@ -40,6 +44,8 @@ type Buffer struct {
 	live    [][]cell
 	row     int
 	column  int
+	// atEdge is set when the last character filled a row, which the cursor has not left yet.
+	atEdge bool
 }
 
 // NewBuffer returns an empty buffer. Without colour it drops the colours too.
@@ -113,23 +119,28 @@ func (b *Buffer) put(text string, width int) {
 	}
 	b.live[b.row] = line
 	b.column += width
+	b.atEdge = b.Columns > 0 && b.column%b.Columns == 0
 }
 
 func (b *Buffer) control(c byte) {
 	switch c {
 	case '\n':
-		b.newLine()
+		if next := b.rowStart() + b.Columns; b.Columns > 0 && next < len(b.live[b.row]) {
+			b.moveTo(next)
+		} else {
+			b.newLine()
+		}
 	case '\r':
-		b.column = 0
+		b.moveTo(b.rowStart())
 	case '\b':
-		b.column = max(0, b.column-1)
+		b.moveTo(max(b.rowStart(), b.column-1))
 	case '\t':
 		b.column += tabWidth - b.column%tabWidth
 	}
 }
 
 func (b *Buffer) newLine() {
-	b.column = 0
+	b.moveTo(0)
 	b.row++
 	if b.row < len(b.live) {
 		return
@@ -167,45 +178,28 @@ func (b *Buffer) sequence(command ansi.Cmd, params ansi.Params) {
 		b.pen.apply(params)
 		b.style = b.pen.sequence(b.colour)
 	case 'A', 'F':
-		b.row = max(0, b.row-count)
+		b.up(count)
 		if final == 'F' {
-			b.column = 0
+			b.moveTo(b.rowStart())
 		}
 	case 'B', 'E':
-		b.row = min(len(b.live)-1, b.row+count)
+		b.down(count)
 		if final == 'E' {
-			b.column = 0
+			b.moveTo(b.rowStart())
 		}
 	case 'C':
-		b.column = min(maxColumns, b.column+count)
+		b.moveTo(min(b.rowEnd()-1, b.column+count))
 	case 'D':
-		b.column = max(0, b.column-count)
+		b.moveTo(max(b.rowStart(), b.column-count))
 	case 'G':
-		b.column = count - 1
+		b.moveTo(min(b.rowEnd(), b.rowStart()+count) - 1)
 	case 'K':
-		b.eraseLine(mode)
+		b.eraseRow(mode)
 	case 'J':
 		if mode == 0 { // clearing the screen would lose output, so only what lies below goes
-			b.eraseLine(0)
+			b.erase(b.column, maxColumns)
 			b.live = b.live[:b.row+1]
 		}
-	}
-}
-
-func (b *Buffer) eraseLine(mode int) {
-	line := b.live[b.row]
-	switch mode {
-	case 0:
-		if b.column > 0 && b.column < len(line) && line[b.column].text == "" {
-			line[b.column-1].text = " "
-		}
-		b.live[b.row] = line[:min(b.column, len(line))]
-	case 1:
-		for i := 0; i < len(line) && (i <= b.column || line[i].text == ""); i++ {
-			line[i] = cell{text: " "}
-		}
-	default:
-		b.live[b.row] = line[:0]
 	}
 }
 

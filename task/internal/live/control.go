@@ -6,6 +6,7 @@ import (
 	"syscall"
 
 	"devtask/internal/proc"
+	"devtask/task/internal/plan"
 	"devtask/task/record"
 )
 
@@ -15,6 +16,9 @@ type Control struct {
 	once    sync.Once
 	mu      sync.Mutex
 	cancels map[record.ID]context.CancelCauseFunc
+	// endWatch is set under --watch.
+	endWatch context.CancelCauseFunc
+	hub      hub
 }
 
 // NewControl returns a control for one call.
@@ -34,15 +38,39 @@ func (c *Control) Cancel(run record.ID) {
 	}
 }
 
-func (c *Control) track(ctx context.Context, run record.ID) (tracked context.Context, forget func()) {
+// stop is Cancel for a viewer. Under --watch it ends the watching too, as Ctrl-C would.
+func (c *Control) stop(run record.ID) {
+	c.Cancel(run)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	tracked, cancel := context.WithCancelCause(ctx)
-	c.cancels[run] = cancel
-	return tracked, func() {
+	if c.endWatch != nil {
+		c.endWatch(proc.Interrupt{Signal: syscall.SIGINT})
+	}
+}
+
+// watching returns the context of a call under --watch.
+func (c *Control) watching(ctx context.Context) (context.Context, context.CancelCauseFunc) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	ctx, c.endWatch = context.WithCancelCause(ctx)
+	return ctx, c.endWatch
+}
+
+// track makes the runs of a call known, and gives each a context of its own.
+func (c *Control) track(ctx context.Context, plans []plan.Plan) (contexts []context.Context, forget func()) {
+	c.hub.begin(plans)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	contexts = make([]context.Context, len(plans))
+	for i, p := range plans {
+		contexts[i], c.cancels[p.ID] = context.WithCancelCause(ctx)
+	}
+	return contexts, func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		delete(c.cancels, run)
-		cancel(nil)
+		for _, p := range plans {
+			c.cancels[p.ID](nil)
+			delete(c.cancels, p.ID)
+		}
 	}
 }

@@ -5,9 +5,13 @@ package live
 import (
 	"context"
 	"errors"
+	"fmt"
+	"runtime"
 	"slices"
 	"sync"
 
+	"devtask/config"
+	"devtask/internal/socket"
 	"devtask/task/internal/plan"
 	"devtask/task/internal/runner"
 	"devtask/task/internal/site"
@@ -25,6 +29,8 @@ type Console interface {
 	Note(message string)
 	// Idle says that a round of --watch is over, and the next waits for a save.
 	Idle()
+	// HasPanes is asked after Begin. If so, a stage that takes input gets a terminal of its own.
+	HasPanes() bool
 }
 
 var errFailFast = errors.New("another task failed")
@@ -34,13 +40,6 @@ var errFailFast = errors.New("another task failed")
 func Run(
 	ctx context.Context, s *site.Site, planned []plan.Planned, console Console, control *Control, apply Applier,
 ) []record.Run {
-	console.Begin(planned)
-	noteServers(planned, console)
-	noteAll := func(notes []string) {
-		for _, note := range notes {
-			console.Note(note)
-		}
-	}
 	plans := make([]plan.Plan, len(planned))
 	for i, p := range planned {
 		plans[i] = p.Plan
@@ -50,26 +49,43 @@ func Run(
 		}
 	}
 	ctx, stop := context.WithCancelCause(ctx)
+	contexts, forget := control.track(ctx, plans)
+	defer forget()
+	console = hubConsole{console, &control.hub}
+	console.Begin(planned)
+	noteServers(planned, console)
+	stopListening, err := listen(s, plans, control)
+	defer stopListening()
+	if err != nil && console.HasPanes() {
+		console.Note(fmt.Sprintf("attach and stop cannot reach this run: %v.", err))
+	}
+	noteAll := func(notes []string) {
+		for _, note := range notes {
+			console.Note(note)
+		}
+	}
 	home := newApplying(console, planned, apply)
 	call := runner.NewCall(ctx, home, control.hurry)
+	if console.HasPanes() {
+		call.Panes = &control.hub
+	}
 	defer call.Wait()
 	defer stop(nil)
 
 	var chores sync.WaitGroup
-	isIsolated := slices.ContainsFunc(plans, func(p plan.Plan) bool { return p.Place.Isolated })
-	if isIsolated && s.Repo != nil {
+	if slices.ContainsFunc(planned, isIsolated) && s.Repo != nil {
 		chores.Go(func() { _, _ = s.Repo.GitConfig() }) // the runs will ask for it, and hear of an error
 	}
 	noteAll(upkeep.RecoverOrphans(ctx, s).Notes())
-	chores.Go(func() { noteAll(upkeep.Beside(ctx, s, plans)) })
+	chores.Go(func() {
+		socket.Tidy(s.Home.Path(socketsName))
+		noteAll(upkeep.Beside(ctx, s, plans))
+	})
 
 	settings := s.Settings()
-	width := settings.Jobs
-	if !isIsolated {
-		width = 1
-	}
-	runs := sideBySide(ctx, planned, width, control, func(ctx context.Context, p plan.Planned) record.Run {
-		run := home.run(ctx, p, call)
+	runs := sideBySide(contexts, planned, widthOf(s, planned), console, func(i int) record.Run {
+		run := home.run(contexts[i], planned[i], call)
+		control.hub.over(run.ID)
 		if settings.FailFast && run.Status != record.Pass && run.Status != record.Interrupted {
 			stop(errFailFast)
 		}
@@ -80,26 +96,57 @@ func Run(
 	return runs
 }
 
-// sideBySide starts the plans in their order, width at a time. One can be cancelled
-// while it still waits.
-func sideBySide(
-	ctx context.Context, planned []plan.Planned, width int, control *Control,
-	run func(context.Context, plan.Planned) record.Run,
-) []record.Run {
-	contexts := make([]context.Context, len(planned))
-	for i, p := range planned {
-		var forget func()
-		contexts[i], forget = control.track(ctx, p.ID)
-		defer forget()
+func isIsolated(p plan.Planned) bool { return p.Place.Isolated }
+
+// widthOf is how many runs of a call go at once.
+func widthOf(s *site.Site, planned []plan.Planned) int {
+	if !slices.ContainsFunc(planned, isIsolated) {
+		return 1
 	}
+	return s.Settings().Jobs
+}
+
+// needsSlot is false for a run that mostly waits for its user, while the width is only the
+// count of processors.
+func needsSlot(p plan.Planned, console Console) bool {
+	isInteractive := slices.ContainsFunc(p.Stages(), func(s config.Stage) bool { return s.Interactive })
+	isDefault := p.Site.Settings().Jobs == runtime.NumCPU() && p.Site.Flags["jobs"] == ""
+	return !isInteractive || !isDefault || !console.HasPanes() || !p.Place.Isolated || p.Kind == record.KindEach
+}
+
+// sideBySide starts the plans in their order, width at a time. One that is cancelled while
+// it waits ends at once.
+func sideBySide(
+	contexts []context.Context, planned []plan.Planned, width int, console Console, run func(i int) record.Run,
+) []record.Run {
 	runs := make([]record.Run, len(planned))
 	slots := make(chan struct{}, width)
 	var group sync.WaitGroup
+	// Each waits for its turn until the one before it has a slot, or has given up.
+	turn := make(chan struct{})
+	close(turn)
 	for i, p := range planned {
-		slots <- struct{}{}
+		mine, next := turn, make(chan struct{})
+		turn = next
 		group.Go(func() {
-			defer func() { <-slots }()
-			runs[i] = run(contexts[i], p)
+			cancelled := contexts[i].Done()
+			select {
+			case <-mine:
+			case <-cancelled:
+				runs[i] = run(i)
+				<-mine
+				close(next)
+				return
+			}
+			if needsSlot(p, console) {
+				select {
+				case slots <- struct{}{}:
+					defer func() { <-slots }()
+				case <-cancelled:
+				}
+			}
+			close(next)
+			runs[i] = run(i)
 		})
 	}
 	group.Wait()

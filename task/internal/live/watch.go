@@ -33,6 +33,8 @@ type round struct {
 func Watch(
 	ctx context.Context, s *site.Site, planner Planner, console Console, control *Control, apply Applier,
 ) ([]record.Run, error) {
+	ctx, end := control.watching(ctx)
+	defer end(nil)
 	s = s.ForWatching()
 	first, err := planner(ctx, s)
 	if err != nil || len(first) == 0 {

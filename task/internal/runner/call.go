@@ -22,6 +22,9 @@ type Console interface {
 // count of what their bases lack. That work belongs to the call, so cancelling one
 // run does not fail the others.
 type Call struct {
+	// Panes, if set, gives the stages that take input terminals of their own.
+	Panes stage.Panes
+
 	ctx     context.Context //nolint:containedctx // the life of the call
 	console Console
 	hurry   <-chan struct{}

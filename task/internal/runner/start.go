@@ -44,6 +44,9 @@ func (s *starter) adapt(ctx context.Context, configured config.Stage, start stag
 	if isCalledTool {
 		start.Dir = s.folder(configured, project)
 		start.Stdin = s.plan.Provided.Stdin
+		// What a task reads is in no key, and nobody attends the rounds of --each and --watch.
+		start.Keys = !s.plan.Memo.Remember && s.plan.Repeatable() &&
+			s.plan.Kind != record.KindEach && s.plan.Kind != record.KindWatch
 	}
 	start.Env = s.withOwnDotenv(configured, start.Env)
 	start = s.fitToTree(ctx, start)

@@ -1,0 +1,85 @@
+package proc
+
+import (
+	"errors"
+	"io"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// Keys is the terminal of a process that is typed to.
+type Keys struct {
+	master *os.File
+	// name is the path of the process's own end.
+	name string
+}
+
+// typedTerminal is a terminal as a user's own is: with echo, lines and signals.
+func (w *wiring) typedTerminal(size Size, sink io.Writer) (*os.File, error) {
+	master, tty, err := w.openTerminal(size, sink)
+	if err == nil {
+		w.process.keys = &Keys{master: master, name: tty.Name()}
+		w.process.keys.changeModes(func(modes *unix.Termios) { modes.Iflag |= unix.IUTF8 })
+	}
+	return tty, err
+}
+
+// Keys is nil unless the Spec has Typed.
+func (p *Process) Keys() *Keys { return p.keys }
+
+// Write blocks while the process does not read, until the Process is closed.
+func (k *Keys) Write(data []byte) (int, error) { return k.master.Write(data) }
+
+// control does nothing once the terminal is closed. Fd would make it blocking.
+func control(master *os.File, do func(fd int)) {
+	if raw, err := master.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { do(int(fd)) })
+	}
+}
+
+// Resize has the kernel tell the process.
+func (k *Keys) Resize(size Size) {
+	control(k.master, func(fd int) {
+		_ = unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, &unix.Winsize{Col: uint16(size.Columns), Row: uint16(size.Rows)})
+	})
+}
+
+func (k *Keys) changeModes(change func(*unix.Termios)) {
+	control(k.master, func(fd int) {
+		if modes, err := unix.IoctlGetTermios(fd, getTermios); err == nil {
+			change(modes)
+			_ = unix.IoctlSetTermios(fd, setTermios, modes)
+		}
+	})
+}
+
+// IsRaw reports whether the process takes single keys, and not lines.
+func (k *Keys) IsRaw() (raw bool) {
+	control(k.master, func(fd int) {
+		modes, err := unix.IoctlGetTermios(fd, getTermios)
+		raw = err == nil && modes.Lflag&unix.ICANON == 0
+	})
+	return raw
+}
+
+// StopProcessing leaves line feeds as they are, which makes a terminal over ten times faster.
+func (k *Keys) StopProcessing() {
+	k.changeModes(func(modes *unix.Termios) { modes.Oflag &^= unix.OPOST })
+}
+
+// IsReading reports whether the process is known to wait for input. On Linux a read of
+// nothing is refused while another is under way; elsewhere only raw mode tells.
+func (k *Keys) IsReading() bool {
+	if k.IsRaw() {
+		return true
+	}
+	fd, err := unix.Open(k.name, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(fd) //nolint:errcheck // opened for reading
+	_, err = unix.Read(fd, nil)
+	return errors.Is(err, syscall.EAGAIN)
+}

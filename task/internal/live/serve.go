@@ -1,0 +1,136 @@
+package live
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"devtask/internal/disk"
+	"devtask/internal/socket"
+	"devtask/task/internal/plan"
+	"devtask/task/internal/site"
+	"devtask/task/record"
+	"devtask/task/stage"
+)
+
+const (
+	mostViewers = 64
+	// fastestNews lets a burst of changes become one line.
+	fastestNews = 4 * time.Millisecond
+)
+
+// listen lets other processes reach the runs of a call, until stop is called.
+func listen(s *site.Site, plans []plan.Plan, control *Control) (stop func(), err error) {
+	names := make([]string, len(plans))
+	for i, p := range plans {
+		names[i] = string(p.ID)
+	}
+	if _, err = disk.MakeArea(string(s.Home)); err != nil || len(names) == 0 {
+		return func() {}, err
+	}
+	listener, err := socket.Listen(s.Home.Path(socketsName), names)
+	if err != nil {
+		return func() {}, err
+	}
+	var open sync.Map
+	var count atomic.Int32
+	var serving sync.WaitGroup
+	accepted := make(chan struct{})
+	go func() {
+		defer close(accepted)
+		for {
+			conn, acceptErr := listener.Accept()
+			if errors.Is(acceptErr, net.ErrClosed) {
+				return
+			} else if acceptErr != nil { // out of descriptors, for now
+				time.Sleep(100 * time.Millisecond)
+				continue
+			}
+			open.Store(conn, true)
+			serving.Go(func() {
+				defer open.Delete(conn)
+				defer count.Add(-1)
+				if count.Add(1) <= mostViewers && listener.Admit(conn) == nil {
+					control.serve(conn)
+				}
+				_ = conn.Close()
+			})
+		}
+	}()
+	return func() {
+		listener.Close()
+		<-accepted
+		// A viewer that has not heard of the end reads it in the history.
+		for conn := range open.Range {
+			_ = conn.(net.Conn).Close() //nolint:errcheck // it holds nothing else
+		}
+		serving.Wait()
+	}, nil
+}
+
+// serve talks to one viewer, until it leaves or its run is over.
+func (c *Control) serve(conn net.Conn) {
+	defer conn.Close() //nolint:errcheck // nothing is left to say
+	lines, out := bufio.NewScanner(conn), json.NewEncoder(conn)
+	lines.Buffer(nil, longestOrder)
+	next := func() (o order, ok bool) {
+		ok = lines.Scan() && json.Unmarshal(lines.Bytes(), &o) == nil
+		return o, ok
+	}
+	first, ok := next()
+	run := c.hub.find(first.Run)
+	switch {
+	case !ok || run == nil:
+		return
+	case first.Version != wireVersion:
+		_ = out.Encode(news{Refusal: fmt.Sprintf("run %s belongs to another version of devtask; use that one", first.Run)})
+		return
+	}
+	var taken atomic.Int64
+	heard := make(chan struct{}, 1)
+	go func() {
+		defer close(heard)
+		for o, more := next(); more; o, more = next() {
+			c.obey(first.Run, run, o)
+			taken.Add(1)
+			select {
+			case heard <- struct{}{}:
+			default:
+			}
+		}
+	}()
+	has := seen{screens: map[string]*stage.Screen{}}
+	for present := true; present; {
+		latest, changed := c.hub.since(run, &has)
+		latest.Taken = int(taken.Load())
+		if out.Encode(latest) != nil || changed == nil {
+			return
+		}
+		time.Sleep(fastestNews)
+		select {
+		case <-changed:
+		case _, present = <-heard:
+		}
+	}
+}
+
+func (c *Control) obey(id record.ID, run *shown, o order) {
+	if o.Cancel {
+		c.stop(id)
+	}
+	if o.Hurry {
+		c.Hurry()
+	}
+	pane := c.hub.pane(run, o.Stage)
+	if pane != nil && o.Columns > 0 {
+		pane.Resize(o.Columns, o.Rows)
+	}
+	if pane != nil && len(o.Keys) > 0 {
+		pane.Type(o.Keys, o.IsPaste)
+	}
+}

@@ -1,0 +1,244 @@
+package stage
+
+import (
+	"bytes"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"devtask/internal/emulator"
+	"devtask/internal/proc"
+	"devtask/task/record"
+)
+
+const (
+	// A stage waits once it has been silent on an unfinished line for this long. One that
+	// is not interactive, and is not seen to read, may only be slow, and gets longer.
+	shortSilence = time.Second
+	longSilence  = 10 * time.Second
+	lookEvery    = 200 * time.Millisecond
+	// mostTyped bounds the input that a stage has not read yet.
+	mostTyped = 1 << 20
+	// bulk is the output after which a stage's terminal is made fast.
+	bulk = 4 << 20
+
+	widestPane, tallestPane = 500, 200
+)
+
+// Screen is what a stage's terminal shows.
+type Screen struct {
+	emulator.Frame
+	// Asking is set while the stage is known to want keys.
+	Asking bool `json:"asking,omitempty"`
+}
+
+// Panes is whoever lets the user see the terminals of stages, and type to them.
+type Panes interface {
+	// Opened and Drawn must not block.
+	Opened(run record.ID, stage string, pane *Pane)
+	// Drawn gets nil when the stage has ended.
+	Drawn(run record.ID, stage string, screen *Screen)
+}
+
+// Pane is a stage's own terminal.
+type Pane struct {
+	emulator    *emulator.Emulator
+	keys        atomic.Pointer[proc.Keys]
+	interactive bool
+	show        func(*Screen)
+	typed       chan struct{}
+	closed      chan struct{}
+	watching    sync.WaitGroup
+	// printed and isBare belong to the goroutine that copies the output.
+	printed int
+	isBare  bool
+
+	mu       sync.Mutex
+	screen   Screen
+	input    []byte
+	lastSign time.Time
+	// rang is when the bell did, if nobody has answered it.
+	rang        time.Time
+	interrupted bool
+	isOver      bool
+}
+
+func newPane(size proc.Size, interactive bool, show func(*Screen)) *Pane {
+	p := &Pane{
+		interactive: interactive, show: show, typed: make(chan struct{}, 1), closed: make(chan struct{}),
+		lastSign: time.Now(),
+	}
+	p.emulator = emulator.New(size.Columns, size.Rows, emulator.Hooks{Drawn: p.drawn, Answer: p.answer})
+	return p
+}
+
+// output writes to the screen, and with plain line ends to the log.
+func (p *Pane) output(log io.Writer) io.Writer { return paneOutput{p, log} }
+
+type paneOutput struct {
+	*Pane
+	log io.Writer
+}
+
+func (o paneOutput) Write(data []byte) (int, error) {
+	shown, logged := data, data
+	if o.isBare && !o.keys.Load().IsRaw() {
+		const screenful = 16 << 10
+		shown = bytes.ReplaceAll(data[max(0, len(data)-screenful):], []byte("\n"), []byte("\r\n"))
+	} else if !o.isBare {
+		logged = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+	}
+	_, _ = o.emulator.Write(shown)
+	o.printed += len(data)
+	if keys := o.keys.Load(); o.printed > bulk && !o.isBare && !o.interactive && keys != nil && !keys.IsRaw() {
+		keys.StopProcessing()
+		o.isBare = true
+	}
+	_, err := o.log.Write(logged)
+	return len(data), err
+}
+
+func (p *Pane) drawn(frame emulator.Frame, rang bool) {
+	if frame.Column > 0 {
+		p.awaitReading()
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.screen.Frame, p.lastSign = frame, time.Now()
+	if rang {
+		p.rang = p.lastSign
+	} else if time.Since(p.rang) > shortSilence { // it went on by itself
+		p.rang = time.Time{}
+	}
+	p.publish()
+}
+
+// awaitReading gives a stage a moment to start reading after its question. Otherwise the
+// question could show, and its answer be taken for keys of the interface.
+func (p *Pane) awaitReading() {
+	const moment, step = 40 * time.Millisecond, 2 * time.Millisecond
+	for started := time.Now(); !p.interactive && time.Since(started) < moment; time.Sleep(step) {
+		p.mu.Lock()
+		wasAsking := p.screen.Asking
+		p.mu.Unlock()
+		if keys := p.keys.Load(); wasAsking || keys != nil && keys.IsReading() {
+			return
+		}
+	}
+}
+
+// publish is called with the lock held.
+func (p *Pane) publish() {
+	if p.isOver {
+		return
+	}
+	keys := p.keys.Load()
+	p.screen.Asking = p.interactive || keys != nil && keys.IsReading()
+	p.show(new(p.screen))
+}
+
+func (p *Pane) answer(reply []byte) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.queue(reply)
+}
+
+// Type sends keys, or a paste. It reports false if the stage has too much unread.
+func (p *Pane) Type(data []byte, isPaste bool) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if isPaste && p.screen.Paste {
+		// An end mark in the text would let the rest of it count as keys.
+		inert := bytes.ReplaceAll(data, []byte{ansi.ESC}, nil)
+		data = append(append([]byte(ansi.BracketedPasteStart), inert...), ansi.BracketedPasteEnd...)
+	}
+	p.rang, p.lastSign = time.Time{}, time.Now()
+	p.interrupted = p.interrupted || !isPaste && bytes.IndexByte(data, ansi.ETX) >= 0
+	return p.queue(data)
+}
+
+func (p *Pane) queue(data []byte) bool {
+	if len(p.input)+len(data) > mostTyped {
+		return false
+	}
+	p.input = append(p.input, data...)
+	select {
+	case p.typed <- struct{}{}:
+	default:
+	}
+	return true
+}
+
+// Resize gives the terminal another size, within bounds.
+func (p *Pane) Resize(columns, rows int) {
+	size := proc.Size{Columns: min(max(columns, 2), widestPane), Rows: min(max(rows, 1), tallestPane)}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if keys := p.keys.Load(); keys != nil && (size.Columns != p.screen.Columns || size.Rows != len(p.screen.Rows)) {
+		p.emulator.Resize(size.Columns, size.Rows)
+		keys.Resize(size)
+	}
+}
+
+// connect starts to pass on what is typed, and to tell when the stage waits.
+func (p *Pane) connect(keys *proc.Keys, waits func(bool)) {
+	p.keys.Store(keys)
+	go func() {
+		for {
+			select {
+			case <-p.closed:
+				return
+			case <-p.typed:
+			}
+			p.mu.Lock()
+			input := p.input
+			p.input = nil
+			p.mu.Unlock()
+			_, _ = keys.Write(input) // a stage that has ended reads no more
+		}
+	}()
+	p.watching.Go(func() {
+		was := false
+		for tick := time.Tick(lookEvery); ; {
+			select {
+			case <-p.closed:
+				return
+			case <-tick:
+			}
+			if now := p.look(keys); now != was {
+				was = now
+				waits(now)
+			}
+		}
+	})
+}
+
+// look reports whether the stage waits.
+func (p *Pane) look(keys *proc.Keys) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.interactive && keys.IsReading() != p.screen.Asking {
+		p.publish()
+	}
+	silence := longSilence
+	if p.screen.Asking {
+		silence = shortSilence
+	}
+	isUnfinished := p.screen.Column > 0 || p.screen.Full
+	return !p.rang.IsZero() || isUnfinished && time.Since(p.lastSign) > silence
+}
+
+// close reports whether Ctrl-C was typed.
+func (p *Pane) close() (interrupted bool) {
+	close(p.closed)
+	p.watching.Wait()
+	p.emulator.Close()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.isOver = true
+	p.show(nil)
+	return p.interrupted
+}
