@@ -48,7 +48,7 @@ func TestADetachedRunIsAnsweredFromAnotherTerminal(t *testing.T) {
 	gone.exits(129)
 
 	watcher.press(leavePane).shows("enter type").press("q").exits(0).says("goes on")
-	w.terminal(80, 24, "attach", id).shows("Your name? A").press("da" + enter).exits(0).says("thanks Ada", "passed")
+	w.terminal(80, 24, "attach", id).shows("Your name? A").press("da"+enter).exits(0).says("thanks Ada", "passed")
 	w.awaitEnd()
 	run := w.run(0, "show", id)
 	require.Equal(t, "Ada", w.saved(run, "name.txt"))
@@ -138,15 +138,14 @@ tasks:
 	a: &program
 		interactive: true
 		run: |
-			trap 'echo "size $(stty size)"' WINCH
 			printf '\033]0;stolen\a\033[?2004h\033[?1h\033[6n'; stty -echo -icanon; IFS= read -rd R place
 			echo "$DEVTASK_TASK is at ${place#??}"
-			until IFS= read -r line; do :; done
-			printf '%s' "$line" | cat -v > got.txt
+			IFS= read -r line
+			echo "$(stty size) $line" | cat -v > got.txt
 	b: *program
 	c: *program`)
 	s := w.terminal(160, 40, "a", "b", "c").shows("a is at 1;1", "b is at 1;1", "c is at 1;1")
-	s.resize(100, 44).shows("size 12 72")
+	s.resize(100, 44).shows("┏━", "┗"+strings.Repeat("━", 72)+"┛")
 	s.press(enter).shows("Your keys go to").press("q\x1b[A\x1b[200~one\x1b[201~" + enter).hides("Your keys go to")
 	s.press(ctrlC).finishes(130)
 	require.NotContains(t, s.stdout.String(), "stolen")
@@ -156,7 +155,7 @@ tasks:
 			got = append(got, w.saved(run, "got.txt"))
 		}
 	}
-	require.Equal(t, []string{"q^[OA^[[200~one^[[201~"}, got)
+	require.Equal(t, []string{"12 72 q^[OA^[[200~one^[[201~"}, got)
 }
 
 func TestAFoundTaskGetsKeysOnlyWhenItAsks(t *testing.T) {

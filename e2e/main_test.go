@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -24,6 +25,7 @@ func TestMain(m *testing.M) {
 	}
 	// Under nohup, devtask would inherit that it is ignored.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	flag.DurationVar(&patience, "patience", patience, "how long a test waits for an event")
 	seedProperties()
 	os.Exit(buildAndRun(m))
 }

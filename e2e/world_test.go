@@ -22,7 +22,7 @@ import (
 )
 
 // patience only turns a hang into a failure; no test waits for it.
-const patience = time.Minute
+var patience = time.Minute
 
 // world is a developer's machine: a bare remote, and a clone with unfinished work.
 type world struct {
