@@ -47,7 +47,8 @@ func ApplySelectedQuestion(run record.Run, wanted task.Selection, files []string
 		question = ApplyOutputsQuestion(run)
 	}
 	if wanted.Only != nil || wanted.Files != nil || wanted.Hunks != nil {
-		question += fmt.Sprintf(" Of the result it takes only %s: %s.", text.Count(len(files), "file"), text.List(files))
+		question += fmt.Sprintf(" Of the result it takes only %s: %s.",
+			text.Count(len(files), "file"), text.List(files))
 	}
 	if wanted.Conflicts {
 		question += " Where a file conflicts with yours, it writes markers."
@@ -77,7 +78,7 @@ func FileHeading(file record.FileChange) string {
 func leftToDo(done task.Applied) (lines []string) {
 	if len(done.Conflicts) > 0 {
 		// Each of them needs an edit, so none is left unnamed.
-		lines = append(lines, fmt.Sprintf("Resolve the conflict markers in %s:", text.Count(len(done.Conflicts), "file")))
+		lines = append(lines, "Resolve the conflict markers in "+text.Count(len(done.Conflicts), "file")+":")
 		for _, path := range done.Conflicts {
 			lines = append(lines, "  "+text.Safe(path))
 		}

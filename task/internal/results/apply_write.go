@@ -164,7 +164,8 @@ func conclude(
 ) (kept string, notes []string) {
 	err := entry.Hold(outcome)
 	if err == nil && outcome.State == rewrite.Written {
-		err = markApplied(s, record.ID(entry.Run), purpose{brings: entry.Brings, undoes: entry.Undoes, left: entry.Left})
+		why := purpose{brings: entry.Brings, undoes: entry.Undoes, left: entry.Left}
+		err = markApplied(s, record.ID(entry.Run), why)
 	}
 	if err == nil {
 		kept, err = entry.File(ctx, outcome)

@@ -123,9 +123,9 @@ func (g glance) added(ctx context.Context, manifest *scan.Node, foreign scan.Set
 
 // filesBelow lists a nested repository, which is saved as plain files.
 func (g glance) filesBelow(dir string) (files []string) {
-	_ = filepath.WalkDir(filepath.Join(g.of.Dir, dir), func(file string, entry fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(filepath.Join(g.of.Dir, dir), func(file string, entry fs.DirEntry, _ error) error {
 		switch {
-		case err != nil:
+		case entry == nil: // it has just gone
 		case entry.Name() == ".git" && entry.IsDir():
 			return fs.SkipDir
 		case entry.Name() != ".git" && !entry.IsDir():
