@@ -4,10 +4,13 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -49,7 +52,8 @@ func TestCrashMatrix(t *testing.T) {
 			w.start("discard", string(w.start("show", "--json").exits(0).record().ID)).exits(0)
 			w.sh("echo newer > ignored.log; mkdir node_modules; echo dep > node_modules/dep")
 		}, []string{"t", "--mirror"}, 3},
-		"sweep": {func(w *world) { w.orphan("orphan") }, []string{"sweep"}, 1},
+		"a detached owner": {func(*world) {}, []string{"t", "--detach"}, 4},
+		"sweep":            {func(w *world) { w.orphan("orphan") }, []string{"sweep"}, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -61,6 +65,9 @@ func TestCrashMatrix(t *testing.T) {
 				c.cmd.Path = crashable
 				c.cmd.Env = w.Env.With("CRASH_AT="+strconv.Itoa(point), "CRASH_LOG="+w.Path("points"))
 				code := c.start().end()
+				if slices.Contains(scenario.args, "--detach") {
+					code = w.ownersEnd(code, point)
+				}
 				points = strings.Split(strings.TrimSpace(w.read(w.Path("points"))), "\n")
 				// A run may have a point or two fewer than another, as with a lock that was free.
 				require.True(t, code == -1 || code == 0 && (point == 0 || point > len(points)), c.output())
@@ -86,6 +93,42 @@ func TestCrashMatrix(t *testing.T) {
 			}
 		})
 	}
+}
+
+// ownersEnd waits for a detached owner, and stands in for its exit code. Both processes count
+// their points from 1, so an early one kills the caller.
+func (w *world) ownersEnd(code, point int) int {
+	w.t.Helper()
+	isOwner := func(pid int) bool {
+		args, _ := exec.Command("ps", "-o", "args=", "-p", strconv.Itoa(pid)).Output()
+		return strings.Contains(string(args), "--own-detached-call")
+	}
+	require.Eventually(w.t, func() bool { return !slices.ContainsFunc(w.processes(), isOwner) },
+		patience, 10*time.Millisecond)
+	if point == 0 {
+		return code
+	}
+	require.Contains(w.t, []int{-1, 0, 3}, code)
+	return -1
+}
+
+// TestCrashMatrixOfAViewer kills attach and stop at every point up to their first order, and
+// attach in the middle of the output. The run must go on.
+func TestCrashMatrixOfAViewer(t *testing.T) {
+	w := newWorld(t, crashConfig)
+	id := w.detach("orphan")
+	for _, command := range []string{"attach", "stop"} {
+		for point := 1; point <= 5; point++ {
+			c := w.prepare(command, id)
+			c.cmd.Path, c.cmd.Env = crashable, w.Env.With("CRASH_AT="+strconv.Itoa(point))
+			require.Equal(t, -1, c.start().end(), c.output())
+		}
+		w.start("attach", id).await("HOLDING").signal(syscall.SIGKILL).end()
+	}
+	w.release()
+	w.start("attach", id).exits(0)
+	w.awaitEnd()
+	require.Equal(t, "M b.txt, A one.txt", w.changes(w.run(0, "show", id)))
 }
 
 // TestCrashMatrixOfApply kills an apply and an undo at every point. The next command

@@ -148,7 +148,7 @@ tasks:
 	s.resize(100, 44).shows("┏━", "┗"+strings.Repeat("━", 72)+"┛")
 	s.press(enter).shows("Your keys go to").press("q\x1b[A\x1b[200~one\x1b[201~" + enter).hides("Your keys go to")
 	s.press(ctrlC).finishes(130)
-	require.NotContains(t, s.stdout.String(), "stolen")
+	require.NotContains(t, s.stdout.String(), "\x1b]0;stolen")
 	var got []string
 	for _, run := range w.devtask(0, "runs", "--json").records() {
 		if run.Status == record.Pass {

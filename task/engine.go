@@ -112,8 +112,8 @@ func (e *Engine) Runs() ([]history.Summary, []string) { return e.site().Runs() }
 // Load reads a run. One whose owner has died never shows as running.
 func (e *Engine) Load(id record.ID) (record.Run, error) { return e.site().Load(id) }
 
-// Find reads the run that an id or its prefix names; "" is the latest.
-func (e *Engine) Find(prefix string) (record.Run, error) { return e.site().Find(prefix) }
+// Find reads the run that an id, its prefix or a name means; "" is the latest.
+func (e *Engine) Find(prefix string) (record.Run, error) { return e.site().FindNamed(prefix) }
 
 // FindResult is Find for a command that acts on a result. When the latest run
 // verified another run, that one is meant.

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"devtask/internal/crash"
 	"devtask/internal/socket"
 	"devtask/internal/text"
 	"devtask/task/internal/site"
@@ -56,6 +57,7 @@ func Attach(ctx context.Context, s *site.Site, id record.ID) (*Feed, error) {
 	conn, err := socket.Dial(s.Home.Path(socketsName), string(id))
 	switch {
 	case err == nil:
+		crash.Point("after connecting to an owner")
 		return follow(ctx, s, conn, id)
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED):
 		return ended(s, id, errGone)

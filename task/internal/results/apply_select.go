@@ -156,7 +156,11 @@ func (w *writing) take(
 	ctx context.Context, checkout apply.Checkout, snapshot git.Commit, r result, wanted Wanted,
 ) (apply.Taking, error) {
 	if !wanted.isPartial() && !wanted.Conflicts && len(takenEarlier(w.site, r.ID, r.repo.Repo)) == 0 {
-		edit, err := checkout.Merge(ctx, snapshot, r.Since(), r.commit)
+		since, err := MergeBase(ctx, w.site, checkout.Writing, r.Since(), r.Base.Commit, snapshot)
+		if err != nil {
+			return apply.Taking{}, err
+		}
+		edit, err := checkout.Merge(ctx, snapshot, since, r.commit)
 		return apply.Taking{Edit: edit}, err
 	}
 	whole, part, err := choose(ctx, w.site, r, wanted)

@@ -74,7 +74,7 @@ func resultOf(ctx context.Context, s *site.Site, id record.ID) (result, error) {
 	if run.Result.Patch == "" {
 		return r, fmt.Errorf("the commit %s of run %s is no longer in the repository", r.commit.Short(), id)
 	}
-	r.commit, err = commitPatch(ctx, repo, run.Base.Commit, run.Result.Patch, git.RunRef(string(id), "result"))
+	r.commit, err = commitPatch(ctx, repo, run.PatchBase(), run.Result.Patch, git.RunRef(string(id), "result"))
 	return r, err
 }
 

@@ -78,7 +78,7 @@ func (s *Site) latest() (record.Run, error) {
 // FindResult is Find for a command that acts on a result. When the latest run
 // verified another run, that one is meant.
 func (s *Site) FindResult(prefix string) (record.Run, error) {
-	run, err := s.Find(prefix)
+	run, err := s.FindNamed(prefix)
 	if err == nil && prefix == "" && run.Is(record.KindVerify) && run.Verification.Of != "" {
 		return s.Load(run.Verification.Of)
 	}
