@@ -64,7 +64,9 @@ func (x *expansion) bound(t Task) (Bound, error) {
 	for _, arg := range x.given.Args {
 		if name, _, _ := strings.Cut(arg, "="); IsVariable(arg) && b.hasParam(name) {
 			if t.Found { // its tool may take that as the variable, unchecked
-				return Bound{}, &Error{Message: fmt.Sprintf("%s is a parameter of task %q; put it before --", name, t.Name)}
+				return Bound{}, &Error{
+					Message: fmt.Sprintf("%s is a parameter of task %q; put it before --", name, t.Name),
+				}
 			}
 			b.Notices = append(b.Notices, fmt.Sprintf("After --, %s is an argument and sets no parameter. "+
 				"To set it, put it before --.", text.Quote(arg)))

@@ -105,7 +105,8 @@ func TestWhatACallExpandsTo(t *testing.T) {
 		{"once for each value", "all", "build{env=a} build-2{env=dev}",
 			tasks(build, "all: {deps: [{task: build, params: {env: a}}, build, {task: build, params: {env: dev}}]}")},
 
-		{"in order", "a c b", "a b<a c<b,a b-2<c,a", tasks("a: x", "b: {deps: a, run: x}", "c: {deps: [b, a], run: x}")},
+		{"in order", "a c b", "a b<a c<b,a b-2<c,a",
+			tasks("a: x", "b: {deps: a, run: x}", "c: {deps: [b, a], run: x}")},
 		{"twice in order", "a b a", "a b<a a-2<b", tasks("a: x", "b: x")},
 		{"a value that passes through", "all", "build{env=a} pack<build build-2{env=b} pack-2<build-2", tasks(build,
 			"pack: {deps: build, run: x}", "go: {params: [env], deps: pack}",

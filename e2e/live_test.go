@@ -59,7 +59,8 @@ func TestADetachedRunIsAnsweredFromAnotherTerminal(t *testing.T) {
 
 func TestAScriptAnswersThroughAttach(t *testing.T) {
 	w := newWorld(t, agents)
-	c := w.prepare("attach", w.detach("agent"))
+	w.detach("agent", "--name", "greeter")
+	c := w.prepare("attach", "greeter")
 	c.cmd.Stdin = strings.NewReader("Grace\n")
 	c.start().exits(0).says("thanks Grace")
 	w.awaitEnd()
@@ -129,6 +130,8 @@ func TestATaskNamedLikeANewCommandStillWins(t *testing.T) {
 	require.Equal(t, "mine x", w.devtask(0, "stop", "--from", "work", "--", "x").printed())
 	require.Equal(t, "mine", w.devtask(0, "attach").printed())
 	w.devtask(0, "runs", "attach").says("passed")
+	w.start("-d", "stop").exits(0).says("devtask runs attach", "devtask runs stop")
+	w.awaitEnd()
 	w.devtask(2, "runs", "stop", "nothing").says("there is no run")
 }
 
@@ -163,7 +166,8 @@ func TestAFoundTaskGetsKeysOnlyWhenItAsks(t *testing.T) {
 	needs(t, "make")
 	w := newWorld(t, "")
 	w.write("Makefile", "ask:\n\t@hold\n\t@printf 'Name? '; read -r name </dev/tty; echo \"hello $$name\"\n")
-	s := w.terminal(80, 24, "ask").shows("HOLDING").press("?").shows("zoom this pane").press(escape).hides("zoom this pane")
+	s := w.terminal(80, 24, "ask").shows("HOLDING").press("?").shows("zoom this pane").
+		press(escape).hides("zoom this pane")
 	w.release()
 	s.shows("Name?").press("quo" + enter).finishes(0).says("hello quo")
 }
@@ -173,4 +177,27 @@ func TestABellMarksAStageAsWaiting(t *testing.T) {
 	s := w.terminal(80, 24, "t").shows("waits for you").press(enter).shows("HOLDING").hides("waits for you")
 	w.release()
 	s.finishes(0)
+}
+
+func TestAQuestionOnALineOfItsOwnWaits(t *testing.T) {
+	linuxOnly(t)
+	w := newWorld(t, `tasks: {t: {interactive: true, run: 'echo "Go on?"; read -r'}}`)
+	w.terminal(80, 24, "t").shows("waits for you").press(enter).finishes(0)
+}
+
+func TestAFullScreenProgramLeavesNothingInTheScrollback(t *testing.T) {
+	w := newWorld(t, `tasks: {t: {interactive: true,
+		run: 'printf "\033[?1049hdrawn"; read -r; printf "\033[?1049lbye\n"'}}`)
+	s := w.terminal(80, 24, "t").shows("drawn", "ctrl+]").press(enter).finishes(0).shows("bye", "t passed")
+	require.NotContains(t, s.emulator.String(), "drawn")
+}
+
+func TestADetachedTaskSaysThatItGetsNoStdin(t *testing.T) {
+	needs(t, "make")
+	w := newWorld(t, "")
+	w.write("Makefile", "t:\n\t@true\n")
+	c := w.prepare("-d", "t")
+	c.cmd.Stdin = strings.NewReader("data\n")
+	c.start().exits(0).says("does not get this stdin")
+	w.awaitEnd()
 }

@@ -81,7 +81,7 @@ func TestCtrlZAndFg(t *testing.T) {
 	linuxOnly(t)
 	t.Parallel()
 	for name, call := range map[string]string{
-		"full screen": "devtask t", "plain": "devtask t --plain", "interactive": "devtask i",
+		"full screen": "devtask t", "plain": "devtask t --plain", "interactive": "devtask i --plain",
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, `tasks: {t: &t 'touch x; echo $$ > "$SANDBOX/pid"; hold', `+
@@ -193,7 +193,7 @@ func TestTheHistoryShowsAnotherProcessesLiveRun(t *testing.T) {
 	w.devtask(1, "broken")
 	s := w.terminal(80, 24).shows("✗ just now").press("H").shows("1 run", "wip/broken-")
 	other := w.start("format").await("HOLDING")
-	s.shows("2 runs", "running").press("g" + enter).shows("HOLDING").press("c").shows("another devtask")
+	s.shows("2 runs", "running").press("g" + enter).shows("HOLDING")
 	w.release()
 	other.exits(0)
 	s.shows("format passed").press(enter).shows("+tidy").press(escape).shows("✓ teardown").press(escape).shows("2 runs")

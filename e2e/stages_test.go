@@ -170,6 +170,7 @@ tasks:
 	a: &ask {interactive: true, run: 'mkdir "$SANDBOX/turn"; echo "turn $(ls "$SANDBOX" | grep -c done)";
 		read -r x; echo $x > x; touch "$SANDBOX/done$x"; rmdir "$SANDBOX/turn"'}
 	b: *ask`)
-	w.terminal(80, 24, "a", "b", "--plain").shows("turn 0").press("1" + enter).shows("turn 1").press("2" + enter).finishes(0)
+	w.terminal(80, 24, "a", "b", "--plain").shows("turn 0").press("1" + enter).
+		shows("turn 1").press("2" + enter).finishes(0)
 	require.Len(t, w.branches(), 2)
 }

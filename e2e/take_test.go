@@ -84,7 +84,7 @@ func TestApplyWritesConflicts(t *testing.T) {
 	require.Equal(t, []string{"a.txt", "clean.txt"}, done.Files)
 	require.Equal(t, []string{"a.txt"}, done.Conflicts)
 	require.Equal(t, []string{"b.txt", "data.bin", "place", "sub/c.txt", "up.rot"}, done.Skipped)
-	require.Equal(t, done.Skipped, w.latestResult().Left)
+	require.Equal(t, append([]string{"a.txt"}, done.Skipped...), w.latestResult().Left)
 	marked := w.read("a.txt")
 	require.Contains(t, marked, "9\n<<<<<<< yours\nmine\n=======\ntask\n>>>>>>> run "+string(done.Run)+"\n")
 	require.Equal(t, before, w.sh(contents))
@@ -93,6 +93,23 @@ func TestApplyWritesConflicts(t *testing.T) {
 	require.Equal(t, marked, w.read("a.txt"))
 	w.editing("apply", "--undo")
 	require.Equal(t, mine, w.read("a.txt"))
+}
+
+func TestMarkersCountAsLeftUntilTheyAreGone(t *testing.T) {
+	w := newWorld(t, "")
+	w.script(0, "echo task >> a.txt")
+	w.sh("echo mine >> a.txt")
+	w.prepare("apply", "--yes", "--conflicts").mayEdit().start().exits(1)
+	w.devtask(1, "apply", "--yes").says("Resolve the conflict markers")
+	w.devtask(1, "apply", "--yes", "--conflicts", "--only", "a.txt")
+	require.False(t, w.latestResult().Applied)
+	w.write("a.txt", "resolved\n")
+	w.devtask(0, "apply", "--yes").says("--conflicts --only FILE")
+	require.True(t, w.latestResult().Applied)
+
+	w.devtask(4, "apply", "--yes", "--only", "a.txt").says("conflicts with your files")
+	w.prepare("apply", "--yes", "--conflicts", "--only", "a.txt").mayEdit().start().exits(1)
+	require.Contains(t, w.read("a.txt"), "task\n>>>>>>>")
 }
 
 func TestAKilledApplyOfAPartIsFinishedAsAPart(t *testing.T) {

@@ -38,16 +38,19 @@ type Feed interface {
 	// Cancel acts as Ctrl-C on the run, and Hurry as a second one.
 	Cancel()
 	Hurry()
-	// IsFlushed reports whether the run's owner has carried out all of those.
-	IsFlushed() bool
 	// Close leaves the run to go on.
 	Close()
 }
+
+// InputDropped is a feed's Progress once something that was typed is lost.
+const InputDropped = live.InputDropped
 
 // Detaching says how to start a detached call. The zero value will do.
 type Detaching struct {
 	// Columns and Rows are the size that the stages' terminals start with.
 	Columns, Rows int
+	// HasInput says that the caller's stdin is a pipe or a file, which no detached stage gets.
+	HasInput bool
 	// Note gets the messages about the call, until Detach returns.
 	Note func(string)
 }
@@ -58,12 +61,19 @@ func (e *Engine) Detach(ctx context.Context, jobs []Job, how Detaching) ([]recor
 	if how.Note == nil {
 		how.Note = func(string) {}
 	}
+	for _, p := range plansOf(jobs) {
+		if how.HasInput && p.Provided.Stdin {
+			how.Note(
+				"A detached task does not get this stdin. To type lines to it: … | devtask runs attach " + string(p.ID),
+			)
+		}
+	}
 	size := proc.Size{Columns: cmp.Or(how.Columns, 100), Rows: cmp.Or(how.Rows, 30)}
 	return live.Detach(ctx, e.site(), plansOf(jobs), size, how.Note)
 }
 
-// FindLive is the run that the start of an id names, also one that waits for its turn. With
-// no prefix it is the newest that waits for an answer, or else is live, or else the latest.
+// FindLive is the run that a name or the start of an id means, also one that waits for its turn.
+// With no prefix it is the newest that waits for an answer, or else is live, or else the latest.
 func (e *Engine) FindLive(prefix string) (record.ID, error) { return live.Find(e.site(), prefix) }
 
 // Attach follows a run of any process. The feed of one that is over has only its record.

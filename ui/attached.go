@@ -103,6 +103,7 @@ func (s *runScreen) pass(key tea.KeyMsg) bool {
 		return false
 	}
 	feed, isSent := s.board.feed(n.run.ID), true
+	delete(s.sizes, s.entered) // whoever types has their size
 	switch {
 	case key.String() == leaveKey:
 		s.entered, s.left = "", n.key()

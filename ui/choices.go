@@ -26,7 +26,7 @@ func (s *resultScreen) choices() []binding {
 		}
 	}
 	offer(true, binding{"o", "show the output", "output", s.showOutput})
-	applied := run.Result != nil && run.Result.Applied || run.Outputs != nil && run.Outputs.Applied
+	applied := run.IsApplied()
 	outputs := run.Outputs != nil && run.Outputs.Lost == "" && (run.Result == nil || !run.Result.Discarded)
 	offer(open && passed, binding{"a", "apply to your files", "apply", does(s.askApply)})
 	offer(outputs && open, binding{"A", "apply with the outputs", "with outputs", does(s.askApplyOutputs)})

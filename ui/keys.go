@@ -94,7 +94,8 @@ func (a *app) allBindings() []binding {
 
 func (a *app) ctrlC() tea.Cmd {
 	if s, ok := a.top().(*runScreen); ok && a.Attached != nil && !a.board.busy() {
-		a.dialog = &dialog{heading: "Stop this run?", lines: []string{"What it has done is saved. To leave it running, press q."}}
+		const said = "What it has done is saved. To leave it running, press q."
+		a.dialog = &dialog{heading: "Stop this run?", lines: []string{said}}
 		a.dialog.confirm = func(string) tea.Cmd { return does(func() { s.cancel(s.stored) })() }
 		return nil
 	}

@@ -52,7 +52,7 @@ func (a *app) pane(s record.Stage) *pane {
 		p.Wrap = true
 		a.panes[s.Log] = p
 	}
-	p.Columns = s.Columns
+	p.Columns, p.Typed = s.Columns, s.Input
 	if p.polledAt != a.frame || s.Status != record.Running {
 		p.poll(s.Status == record.Running)
 	}

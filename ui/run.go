@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -183,7 +184,12 @@ func (s *runScreen) title() string {
 	if !run.Isolated {
 		where = s.Theme.Selected(" " + where + " ")
 	}
-	return fmt.Sprintf("%s %s %s", s.Theme.Bold(text.Safe(run.Task)), where, s.Theme.Dim("run "+string(run.ID)))
+	return fmt.Sprintf(
+		"%s %s %s",
+		s.Theme.Bold(text.Safe(cmp.Or(run.Name, run.Task))),
+		where,
+		s.Theme.Dim("run "+string(run.ID)),
+	)
 }
 
 func (s *runScreen) toggleFollow(v *logview.View) {

@@ -95,7 +95,7 @@ func asTheyAreNow(e *task.Engine, ended []record.Run) []record.Run {
 			continue
 		}
 		runs[i].Result, runs[i].Outputs, runs[i].Removed = now.Result, now.Outputs, now.Removed
-		if now.Result != nil && now.Result.Applied || now.Outputs != nil && now.Outputs.Applied {
+		if now.IsApplied() {
 			runs[i].Error = now.Error // an apply overtakes the refusal of --apply
 		}
 	}

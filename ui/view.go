@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -39,8 +40,9 @@ func (a *app) View() string {
 
 func (a *app) footer() string {
 	t := a.Theme
-	if s, ok := a.top().(*runScreen); ok && s.entered != "" && a.flash == "" {
-		return " " + t.Accent("ctrl+]") + t.Dim(" leave  ") + "Your keys go to " + text.Safe(s.current().stage.Name)
+	if s, ok := a.top().(*runScreen); ok && s.entered != "" {
+		said := cmp.Or(a.flash, "Your keys go to "+s.current().stage.Name)
+		return " " + t.Accent("ctrl+]") + t.Dim(" leave  ") + text.Safe(text.FirstLine(said))
 	}
 	help := t.Accent("?") + t.Dim(" keys ")
 	if a.flash != "" {

@@ -43,6 +43,10 @@ type Result struct {
 	Files []git.FilePatch
 	// Earlier is what applies that were not undone have taken.
 	Earlier Part
+	// Named is set when the user chose the part.
+	Named bool
+	// Begun are the files as an earlier result of the same chain left them, where the checkout has that.
+	Begun []git.IndexEntry
 	// Label names the result in conflict markers.
 	Label string
 }
@@ -86,6 +90,9 @@ func (r Result) tree(ctx context.Context, part Part) (git.Tree, error) {
 // mergeOver merges a part into a tree which is known to have had another.
 func (r Result) mergeOver(ctx context.Context, into git.Tree, had, part Part, union bool) (git.Merged, error) {
 	base, err := r.tree(ctx, had)
+	if err == nil {
+		base, err = r.Repo.TreeWith(ctx, base, r.begunOf(had, part))
+	}
 	if err != nil {
 		return git.Merged{}, err
 	}
@@ -94,6 +101,32 @@ func (r Result) mergeOver(ctx context.Context, into git.Tree, had, part Part, un
 		return git.Merged{}, err
 	}
 	return r.Repo.MergeThrough(ctx, base, into, theirs, union)
+}
+
+// begunOf picks the files of Begun that a part goes on from. One that the result lacks
+// was taken back by a follow-up, and goes with the whole.
+func (r Result) begunOf(had, part Part) []git.IndexEntry {
+	return slices.DeleteFunc(slices.Clone(r.Begun), func(e git.IndexEntry) bool {
+		_, wasTaken := had[e.Path]
+		_, isWanted := part[e.Path]
+		return wasTaken || !part.HasWhole(e.Path) && (isWanted || len(part) < len(r.Files))
+	})
+}
+
+// unresolved lists the files, of those that were taken earlier, which still have the markers of that.
+func (r Result) unresolved(ctx context.Context, snapshot git.Commit) ([]string, error) {
+	if len(r.Earlier) == 0 {
+		return nil, nil
+	}
+	changes, err := r.Repo.Diff(ctx, r.Base, snapshot.Tree())
+	paths := slices.DeleteFunc(git.ChangedPaths(changes), func(path string) bool {
+		_, wasTaken := r.Earlier[path]
+		return !wasTaken
+	})
+	if err != nil {
+		return nil, err
+	}
+	return r.Repo.WithMarker(ctx, snapshot, paths, r.Label)
 }
 
 // reworked is what was taken earlier and would conflict now, because the user has edited
@@ -147,11 +180,11 @@ func (r Result) behind(conflicts []git.Conflict) []string {
 type Taking struct {
 	Edit
 	Taken Part
-	// Marked get conflict markers. Skipped conflict in a way that markers cannot tell.
+	// Marked get conflict markers, or still have them. Skipped conflict in a way that markers cannot tell.
 	Marked, Skipped []string
 	// Reworked were taken earlier, and stay as the user has made them since.
 	Reworked []string
-	// Left are the files of which the checkout will still lack something.
+	// Left are the files of which the checkout will still lack something, and the Marked.
 	Left []string
 }
 
@@ -159,9 +192,16 @@ type Taking struct {
 // is written into it, and a file with any other conflict is left out.
 func (c Checkout) Take(ctx context.Context, snapshot git.Commit, r Result, part Part, markers bool) (Taking, error) {
 	t := Taking{Taken: maps.Clone(part)}
+	unresolved, err := r.unresolved(ctx, snapshot)
+	if err != nil {
+		return t, err
+	}
 	had, err := r.reworked(ctx, snapshot.Tree(), part)
 	if err != nil {
 		return t, err
+	}
+	if r.isAskedAgain(part) {
+		maps.DeleteFunc(had, func(path string, _ []int) bool { return !slices.Contains(unresolved, path) })
 	}
 	for {
 		inTheWay, err := c.try(ctx, snapshot, r, had, markers, &t)
@@ -183,9 +223,28 @@ func (c Checkout) Take(ctx context.Context, snapshot git.Commit, r Result, part 
 		}
 	}
 	slices.Sort(t.Skipped)
-	t.Reworked = slices.DeleteFunc(slices.Sorted(maps.Keys(had)), func(path string) bool { return !had.HasWhole(path) })
+	t.Marked = union(t.Marked, unresolved)
+	t.Reworked = slices.DeleteFunc(slices.Sorted(maps.Keys(had)), func(path string) bool {
+		return !had.HasWhole(path) || slices.Contains(unresolved, path)
+	})
 	t.Left, err = r.left(ctx, t)
+	t.Left = union(t.Left, t.Marked)
 	return t, err
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
+
+// isAskedAgain reports whether the user names only files that they took before. Then they
+// miss the task's change in them.
+func (r Result) isAskedAgain(part Part) bool {
+	for path := range part {
+		if !r.Earlier.HasWhole(path) {
+			return false
+		}
+	}
+	return r.Named
 }
 
 // try makes the edit for what t has taken, or says what is in its way.

@@ -62,9 +62,10 @@ type Emulator struct {
 	closed        bool
 
 	// These belong to the goroutine in run.
-	vt    *vt.Emulator
-	modes map[ansi.Mode]bool
-	rang  bool
+	vt     *vt.Emulator
+	modes  map[ansi.Mode]bool
+	rang   bool
+	mender mender
 }
 
 // New starts an emulator, which must be closed.
@@ -138,12 +139,13 @@ func (e *Emulator) draw(data []byte, columns, rows int) (frame Frame, ok bool) {
 	if e.vt.Width() != columns || e.vt.Height() != rows {
 		e.resize(columns, rows)
 	}
-	_, _ = e.vt.Write(data)
+	e.mender.write(data)
 	return e.frame(), true
 }
 
 func (e *Emulator) start(columns, rows int) {
 	e.vt, e.modes = vt.NewEmulator(columns, rows), map[ansi.Mode]bool{}
+	e.mender = mender{vt: e.vt, modes: e.modes}
 	e.vt.SetScrollbackSize(1) // the log has the rest
 	e.vt.SetCallbacks(vt.Callbacks{
 		Bell:        func() { e.rang = true },

@@ -24,6 +24,8 @@ func shown(t *testing.T, do func(*Emulator)) Frame {
 func TestWhatAScreenShows(t *testing.T) {
 	for name, c := range map[string]struct{ output, want string }{
 		"wide characters":      {"日本\x1b[1;5HEND", "日本END||"},
+		"wide at the edge":     {"123456789日本語語語END", "123456789|日本語語語|END"},
+		"insert mode":          {"ab\b\x1b[4h日x\x1b[4l\r\nEND", "a日xb|END|"},
 		"the alternate screen": {"old\x1b[?1049h\x1b[2;1HEND", "|END|"},
 		"colours":              {"\x1b[31mred\x1b[mEND", "\x1b[31mred\x1b[mEND||"},
 		"titles and links":     {"\x1b]0;title\a\x1b]8;;http://x\x1b\\END\x1b]8;;\x1b\\", "END||"},

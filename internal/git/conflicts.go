@@ -121,6 +121,27 @@ func (r Repo) Marked(ctx context.Context, m Merged, c Conflict, ours, theirs str
 	return entry, err == nil, err
 }
 
+// WithMarker lists those of some paths that hold the end of a conflict with a side of this name.
+func (r Repo) WithMarker(ctx context.Context, commit Commit, paths []string, theirs string) ([]string, error) {
+	var marked []string
+	const atOnce = 500
+	for some := range slices.Chunk(paths, atOnce) {
+		args := []string{"grep", "-z", "-l", "-I", "--no-color", "--full-name", "-F", "-e", ">>>>>>> " + theirs}
+		args = append(args, string(commit), "--")
+		for _, path := range some {
+			args = append(args, ":(top,literal)"+path)
+		}
+		out, err := r.line(ctx, args...)
+		if err != nil && !saidNo(err) {
+			return nil, err
+		}
+		for _, name := range splitNul(out) {
+			marked = append(marked, strings.TrimPrefix(name, string(commit)+":"))
+		}
+	}
+	return marked, nil
+}
+
 // TreeWith stores a tree with some entries replaced. It overwrites the index.
 func (r Repo) TreeWith(ctx context.Context, tree Tree, entries []IndexEntry) (Tree, error) {
 	if len(entries) == 0 {

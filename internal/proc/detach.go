@@ -37,7 +37,10 @@ func (r *Runner) Detach(argv []string, env Env) (*Detached, error) {
 	w.own(stdout)
 	forking.Lock()
 	pid, err := syscall.ForkExec(argv[0], argv, &syscall.ProcAttr{
-		Dir: "/", Env: env, Files: []uintptr{stdin.Fd(), stdout.Fd(), null.Fd()}, Sys: &syscall.SysProcAttr{Setsid: true},
+		Dir:   "/",
+		Env:   env,
+		Files: []uintptr{stdin.Fd(), stdout.Fd(), null.Fd()},
+		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})
 	forking.Unlock()
 	if err != nil {

@@ -351,6 +351,11 @@ func (r Run) HasChanges() bool {
 	return r.Result != nil && (r.Result.Commit != "" || r.Result.Patch != "")
 }
 
+// IsApplied reports whether an apply has brought any of the run's result or outputs.
+func (r Run) IsApplied() bool {
+	return r.Result != nil && (r.Result.Applied || len(r.Result.Left) > 0) || r.Outputs != nil && r.Outputs.Applied
+}
+
 // HasSubmoduleCommits reports whether the result points at commits that only this machine has.
 func (r Run) HasSubmoduleCommits() bool {
 	isBundle := func(extra string) bool { return strings.HasSuffix(extra, ".bundle") }

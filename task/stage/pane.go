@@ -89,7 +89,7 @@ func (o paneOutput) Write(data []byte) (int, error) {
 		const screenful = 16 << 10
 		shown = bytes.ReplaceAll(data[max(0, len(data)-screenful):], []byte("\n"), []byte("\r\n"))
 	} else if !o.isBare {
-		logged = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+		logged = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")) // a pair that two reads split stays
 	}
 	_, _ = o.emulator.Write(shown)
 	o.printed += len(data)
@@ -227,7 +227,9 @@ func (p *Pane) look(keys *proc.Keys) bool {
 	if p.screen.Asking {
 		silence = shortSilence
 	}
-	isUnfinished := p.screen.Column > 0 || p.screen.Full
+	// A program in raw mode may be reading beside its work, as a test watcher does.
+	readsLine := !keys.IsRaw() && keys.IsReading()
+	isUnfinished := p.screen.Column > 0 || p.screen.Full || readsLine
 	return !p.rang.IsZero() || isUnfinished && time.Since(p.lastSign) > silence
 }
 

@@ -10,7 +10,8 @@ import (
 // liveRuns has the rows for panes and viewers.
 func liveRuns() []row {
 	const fill = `echo "tasks: {echo: {interactive: true, run: 'echo ready; cat >/dev/null'},
-		lines: 'yes 012345678901234567890123456789012345678901234567890123456789012345678 | head -c 1000000000 || true'}" \
+		lines: 'yes 012345678901234567890123456789012345678901234567890123456789012345678 
+		| head -c 1000000000 || true'}" \
 		| tr -d '\t\n' > devtask.yaml`
 	detach := func(l *lab, task string) (dir, id string) {
 		dir = l.repo("live", fill)

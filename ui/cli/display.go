@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/charmbracelet/x/ansi"
 
 	"devtask/internal/pathswap"
 	"devtask/internal/proc"
@@ -163,8 +166,14 @@ func (in *invocation) tail(run record.Run, alone bool) []string {
 		s = run.Stages[len(run.Stages)-1]
 	}
 	buffer := logview.NewBuffer(in.out.Colour)
-	buffer.Columns = s.Columns
-	_, _ = buffer.Write([]byte(pathswap.New(s.Worktree, s.Checkout).String(s.Stdout + s.Stderr)))
+	buffer.Columns, buffer.Typed = s.Columns, s.Input
+	output := pathswap.New(s.Worktree, s.Checkout).String(s.Stdout + s.Stderr)
+	// The end that the record has may begin in the middle of a full screen.
+	if before, after, left := strings.Cut(output, ansi.ResetModeAltScreenSaveCursor); left && s.Input && s.Truncated &&
+		!strings.Contains(before, ansi.SetModeAltScreenSaveCursor) {
+		output = after
+	}
+	_, _ = buffer.Write([]byte(output))
 	var lines []string
 	first, end := buffer.Span()
 	if end-first > tailLines || s.Truncated {

@@ -4,12 +4,14 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"io"
+	"io/fs"
 	"math"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/charmbracelet/x/term"
 	"github.com/spf13/cobra"
@@ -29,10 +31,15 @@ func (in *invocation) detachFlag(cmd *cobra.Command) {
 func (in *invocation) detachJobs(ctx context.Context, e *task.Engine, jobs []task.Job) error {
 	how := task.Detaching{Note: in.note}
 	how.Columns, how.Rows, _ = term.GetSize(in.Stderr.Fd()) // without a terminal, the usual size
+	if info, err := in.Stdin.Stat(); err == nil {
+		how.HasInput = info.Mode().IsRegular() || info.Mode()&fs.ModeNamedPipe != 0
+	}
 	runs, err := e.Detach(ctx, jobs, how)
 	var over []record.Run
 	for _, run := range runs {
-		err = cmp.Or(err, answer(in, run, []string{string(run.ID)}))
+		if in.json || run.Status == record.Running || run.Dir != "" && run.Base != nil {
+			err = cmp.Or(err, answer(in, run, []string{string(run.ID)}))
+		}
 		if run.Status != record.Running {
 			over = append(over, run)
 			_ = printLines(in.Stderr, plain.Verdict(in.err, run, true)...)
@@ -44,7 +51,7 @@ func (in *invocation) detachJobs(ctx context.Context, e *task.Engine, jobs []tas
 		if !in.json && len(runs) <= mostIntroduced {
 			_ = printLines(in.Stderr,
 				strings.TrimSpace(in.err.Accent("▸ ")+in.err.Bold(text.Safe(run.Title()))+" "+plain.Where(run)),
-				in.err.Dim(fmt.Sprintf("  devtask attach %s · devtask stop %[1]s", run.ID)))
+				in.err.Dim("  "+plain.Command(e, "attach", run.ID)+" · "+plain.Command(e, "stop", run.ID)))
 		}
 	}
 	in.exit = record.Overall(over)
@@ -94,7 +101,7 @@ func (in *invocation) attach(ctx context.Context, e *task.Engine, feed task.Feed
 	}
 	run := feed.Run()
 	if run.Status == record.Running {
-		in.note(fmt.Sprintf("Run %s goes on. To come back: devtask attach %[1]s", run.ID))
+		in.note(fmt.Sprintf("Run %s goes on. To come back: %s", run.ID, plain.Command(e, "attach", run.ID)))
 		return cmp.Or(err, context.Cause(ctx))
 	}
 	in.exit = record.Overall([]record.Run{run})
@@ -108,7 +115,7 @@ func (in *invocation) attach(ctx context.Context, e *task.Engine, feed task.Feed
 // attachInLines prints a run's log, and types the lines of stdin to it.
 func (in *invocation) attachInLines(ctx context.Context, e *task.Engine, feed task.Feed) error {
 	lines := make(chan []byte)
-	go readLines(in.Stdin, lines)
+	go in.readLines(lines)
 	var printing sync.WaitGroup
 	var printErr error
 	ctx, stop := context.WithCancel(ctx)
@@ -138,6 +145,10 @@ func (in *invocation) attachInLines(ctx context.Context, e *task.Engine, feed ta
 				lines = nil
 			}
 		case <-feed.Changed():
+			if lines != nil && feed.Progress() == task.InputDropped {
+				in.note(task.InputDropped + " The rest of stdin was not sent.")
+				lines = nil
+			}
 		case <-feed.Done():
 			if feed.Run().Dir != "" && !in.json {
 				printLogs()
@@ -162,10 +173,14 @@ func stageForInput(feed task.Feed, run record.Run) (name string) {
 }
 
 // readLines ends each line as the Enter key does.
-func readLines(from io.Reader, lines chan<- []byte) {
+func (in *invocation) readLines(lines chan<- []byte) {
 	defer close(lines)
-	for scanner := bufio.NewScanner(from); scanner.Scan(); {
+	scanner := bufio.NewScanner(in.Stdin)
+	for scanner.Scan() {
 		lines <- append(slices.Clone(scanner.Bytes()), '\r')
+	}
+	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
+		in.note("A line of stdin is over 64 KiB, so that and the rest were not sent.")
 	}
 }
 
@@ -204,7 +219,12 @@ func (in *invocation) stop(ctx context.Context, e *task.Engine, ids []record.ID)
 	for i, id := range ids {
 		stopping.Go(func() { runs[i], errs[i] = e.Stop(in.signals.hurry, id, ctx.Done()) })
 	}
+	const noticeable = time.Second
+	slow := time.AfterFunc(noticeable, func() {
+		in.note("Waiting for the task to end, and for its save. Ctrl-C kills it at once, and still saves.")
+	})
 	stopping.Wait()
+	slow.Stop()
 	for i, run := range runs {
 		if errs[i] != nil {
 			continue

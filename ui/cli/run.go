@@ -79,7 +79,9 @@ func (in *invocation) launch(ctx context.Context, e *task.Engine, plan task.Plan
 			return err
 		}
 	} else if settings.Watch && in.detach {
-		return record.CodeUsage.Errorf("--watch makes a new run at each save, so it cannot be detached; drop one of the two")
+		return record.CodeUsage.Errorf(
+			"--watch makes a new run at each save, so it cannot be detached; drop one of the two",
+		)
 	} else if settings.Watch {
 		watch := func(ctx context.Context, console task.Console, control *task.Control) ([]record.Run, error) {
 			runs, watchErr := e.Watch(ctx, plan, console, control)

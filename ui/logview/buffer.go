@@ -32,6 +32,8 @@ type Buffer struct {
 	// Columns is the width at which the program's terminal wrapped, if it had one. A line
 	// stays whole here, but the cursor moves through it row by row as it did there.
 	Columns int
+	// Typed is set if that terminal was shown, so that what it had on its alternate screen was seen.
+	Typed bool
 
 	parser *ansi.Parser
 	colour bool
@@ -46,6 +48,8 @@ type Buffer struct {
 	column  int
 	// atEdge is set when the last character filled a row, which the cursor has not left yet.
 	atEdge bool
+	// isAside is set while the program draws on the alternate screen, which leaves no lines.
+	isAside bool
 }
 
 // NewBuffer returns an empty buffer. Without colour it drops the colours too.
@@ -76,6 +80,9 @@ func printable(r rune) bool { return !unicode.IsControl(r) && !unicode.Is(unicod
 
 func (b *Buffer) print(r rune) {
 	const ascii = " !\"#$%&'()*+,-./0123456789:;<=>?@ABCDEFGHIJKLMNOPQRSTUVWXYZ[\\]^_`abcdefghijklmnopqrstuvwxyz{|}~"
+	if b.isAside {
+		return
+	}
 	if r >= ' ' && r <= '~' {
 		b.put(ascii[r-' ':r-' '+1], 1)
 		return
@@ -123,6 +130,9 @@ func (b *Buffer) put(text string, width int) {
 }
 
 func (b *Buffer) control(c byte) {
+	if b.isAside {
+		return
+	}
 	switch c {
 	case '\n':
 		if next := b.rowStart() + b.Columns; b.Columns > 0 && next < len(b.live[b.row]) {
@@ -168,10 +178,14 @@ func (b *Buffer) freeze(line string) {
 }
 
 func (b *Buffer) sequence(command ansi.Cmd, params ansi.Params) {
-	if command.Prefix() != 0 || command.Intermediate() != 0 {
+	mode, _, _ := params.Param(0, 0)
+	const alternateScreen = 1049
+	if b.Typed && command.Prefix() == '?' && mode == alternateScreen {
+		b.isAside = command.Final() == 'h'
+	}
+	if command.Prefix() != 0 || command.Intermediate() != 0 || b.isAside {
 		return
 	}
-	mode, _, _ := params.Param(0, 0)
 	count := min(max(mode, 1), maxColumns)
 	switch final := command.Final(); final {
 	case 'm':

@@ -87,9 +87,12 @@ func leftToDo(done task.Applied) (lines []string) {
 		lines = append(lines, fmt.Sprintf("Markers cannot show the conflict in these, so yours stay as they are: %s. "+
 			"For the task's side: devtask diff %s", text.List(done.Skipped), done.Run))
 	}
-	if len(done.Left) > 0 {
-		left := fmt.Sprintf("Still to apply, in %s: %s.", text.Count(len(done.Left), "file"), text.List(done.Left))
-		if len(done.Left) > len(done.Skipped) {
+	lacking := slices.DeleteFunc(slices.Clone(done.Left), func(path string) bool {
+		return slices.Contains(done.Conflicts, path)
+	})
+	if len(lacking) > 0 {
+		left := fmt.Sprintf("Still to apply, in %s: %s.", text.Count(len(lacking), "file"), text.List(lacking))
+		if len(lacking) > len(done.Skipped) {
 			left += " For the rest: devtask apply " + string(done.Run)
 		}
 		lines = append(lines, left)
@@ -115,7 +118,7 @@ func Applied(done task.Applied) []string {
 	if len(done.Files) == 0 {
 		same := fmt.Sprintf("Your checkout already has the result of run %s, so nothing was changed.", done.Run)
 		switch {
-		case len(done.Skipped) > 0:
+		case len(done.Skipped) > 0 || len(done.Conflicts) > 0:
 			same = fmt.Sprintf("Nothing of run %s was applied.", done.Run)
 		case len(done.Left) > 0:
 			same = fmt.Sprintf("Your checkout already has that part of run %s, so nothing was changed.", done.Run)

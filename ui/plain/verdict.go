@@ -10,6 +10,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"devtask/internal/text"
+	"devtask/task"
 	"devtask/task/record"
 	"devtask/ui/theme"
 )
@@ -121,7 +122,7 @@ func nextCommands(run record.Run) []string {
 	case run.Worktree != "":
 		return []string{"Mend the cause, then: devtask sweep"}
 	case run.Status == record.Running:
-		add(len(waitingStages(run)) > 0, "attach", "")
+		add(len(waitingStages(run)) > 0, "runs attach", "")
 		add(true, "logs", "--follow")
 	case run.Status == record.Pass && run.Is(record.KindVerify):
 		if run.Verification.Promotable {
@@ -132,7 +133,7 @@ func nextCommands(run record.Run) []string {
 		waiting := hasNewOutputs(run) && !run.Outputs.Applied && run.Outputs.Lost == ""
 		add(open && run.Passed() && !waiting, "apply", "")
 		add(waiting && run.Passed(), "apply", "--outputs")
-		add(run.Result != nil && run.Result.Applied || run.Outputs != nil && run.Outputs.Applied, "apply", "--undo")
+		add(run.IsApplied(), "apply", "--undo")
 	default:
 		add(ran, "logs", "")
 		add(open, "diff", "")
@@ -167,4 +168,12 @@ func StageLine(t theme.Theme, name string, s record.Stage) string {
 		detail += ": " + s.Reason
 	}
 	return t.Mark(s.Status) + " " + text.Safe(name) + " " + t.Dim(text.Safe(detail))
+}
+
+// Command spells a command for a run so that no task of the project hides it.
+func Command(e *task.Engine, name string, id record.ID) string {
+	if _, err := e.Project.Task(name); err == nil {
+		name = "runs " + name
+	}
+	return "devtask " + name + " " + string(id)
 }

@@ -79,7 +79,9 @@ func Detach(
 		var r report
 		switch {
 		case reports.Decode(&r) != nil:
-			return nil, record.CodeInfra.Errorf("the devtask that was to own the run has died. To clear up: devtask sweep")
+			return nil, record.CodeInfra.Errorf(
+				"the devtask that was to own the run has died. To clear up: devtask sweep",
+			)
 		case r.Problem != nil:
 			return nil, r.Problem
 		case r.Ready:

@@ -31,18 +31,17 @@ const (
 // errGone means that nobody listens for a run.
 var errGone = errors.New("the run has no owner")
 
-// Feed is a viewer's end of a run. No method but Flush waits for the owner.
+// Feed is a viewer's end of a run. No method waits for the owner.
 type Feed struct {
 	conn    net.Conn
 	orders  chan order
 	changed chan struct{}
 	done    chan struct{}
 
-	mu          sync.Mutex
-	run         record.Run
-	progress    string
-	screens     map[string]*stage.Screen
-	sent, taken int
+	mu       sync.Mutex
+	run      record.Run
+	progress string
+	screens  map[string]*stage.Screen
 }
 
 // Attach follows a run of this call.
@@ -123,7 +122,7 @@ func (f *Feed) take(latest news) {
 	for _, e := range latest.Events {
 		f.run = f.run.After(e)
 	}
-	f.progress, f.taken = latest.Progress, latest.Taken
+	f.progress = latest.Progress
 	for name, screen := range latest.Screens {
 		f.screens[name] = screen
 	}
@@ -174,11 +173,8 @@ func (f *Feed) write(out *json.Encoder) {
 }
 
 func (f *Feed) send(o order) bool {
-	f.mu.Lock()
-	defer f.mu.Unlock()
 	select {
 	case f.orders <- o:
-		f.sent++
 		return true
 	default:
 		return false
@@ -234,13 +230,6 @@ func (f *Feed) Cancel() { f.send(order{Cancel: true}) }
 // Hurry acts as a second Ctrl-C, on every run of the call that is stopping.
 func (f *Feed) Hurry() { f.send(order{Hurry: true}) }
 
-// IsFlushed reports whether the owner has carried out all that was sent.
-func (f *Feed) IsFlushed() bool {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.taken == f.sent
-}
-
 // Close leaves the run to go on.
 func (f *Feed) Close() {
 	if f.conn != nil {
@@ -248,7 +237,7 @@ func (f *Feed) Close() {
 	}
 }
 
-// Find is the run that the start of an id names, also one that still waits for its turn.
+// Find is the run that a name or the start of an id means, also one that still waits for its turn.
 // With no prefix it is the newest that is live, or else the latest.
 func Find(s *site.Site, prefix string) (record.ID, error) {
 	if prefix == "" {
@@ -261,7 +250,7 @@ func Find(s *site.Site, prefix string) (record.ID, error) {
 			}
 		}
 	}
-	run, err := s.Find(prefix)
+	run, err := s.FindNamed(prefix)
 	if err == nil || prefix == "" {
 		return run.ID, err
 	}

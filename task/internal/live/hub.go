@@ -117,7 +117,9 @@ func (h *hub) since(run *shown, has *seen) (news, <-chan struct{}) {
 	if has.started && next >= 0 {
 		latest.Events = run.recent[next:]
 	} else if !has.started || has.seq < run.seq {
-		latest.Events = []record.Event{{Version: record.Version, Seq: run.seq, Run: run.record.ID, Record: new(run.record)}}
+		latest.Events = []record.Event{
+			{Version: record.Version, Seq: run.seq, Run: run.record.ID, Record: new(run.record)},
+		}
 	}
 	has.started, has.seq = true, run.seq
 	for name, screen := range run.screens {

@@ -24,6 +24,9 @@ const (
 	fastestNews = 4 * time.Millisecond
 )
 
+// InputDropped is the progress of a run once something that was typed to it is lost.
+const InputDropped = "Some input was dropped, because the stage has over 1 MiB unread."
+
 // listen lets other processes reach the runs of a call, until stop is called.
 func listen(s *site.Site, plans []plan.Plan, control *Control) (stop func(), err error) {
 	names := make([]string, len(plans))
@@ -67,7 +70,7 @@ func listen(s *site.Site, plans []plan.Plan, control *Control) (stop func(), err
 		<-accepted
 		// A viewer that has not heard of the end reads it in the history.
 		for conn := range open.Range {
-			_ = conn.(net.Conn).Close() //nolint:errcheck // it holds nothing else
+			_ = conn.(net.Conn).Close()
 		}
 		serving.Wait()
 	}, nil
@@ -88,33 +91,29 @@ func (c *Control) serve(conn net.Conn) {
 	case !ok || run == nil:
 		return
 	case first.Version != wireVersion:
-		_ = out.Encode(news{Refusal: fmt.Sprintf("run %s belongs to another version of devtask; use that one", first.Run)})
+		_ = out.Encode(
+			news{Refusal: fmt.Sprintf("run %s belongs to another version of devtask; use that one", first.Run)},
+		)
 		return
 	}
-	var taken atomic.Int64
-	heard := make(chan struct{}, 1)
+	left := make(chan struct{})
 	go func() {
-		defer close(heard)
+		defer close(left)
 		for o, more := next(); more; o, more = next() {
 			c.obey(first.Run, run, o)
-			taken.Add(1)
-			select {
-			case heard <- struct{}{}:
-			default:
-			}
 		}
 	}()
 	has := seen{screens: map[string]*stage.Screen{}}
 	for present := true; present; {
 		latest, changed := c.hub.since(run, &has)
-		latest.Taken = int(taken.Load())
 		if out.Encode(latest) != nil || changed == nil {
 			return
 		}
 		time.Sleep(fastestNews)
 		select {
 		case <-changed:
-		case _, present = <-heard:
+		case <-left:
+			present = false
 		}
 	}
 }
@@ -130,7 +129,7 @@ func (c *Control) obey(id record.ID, run *shown, o order) {
 	if pane != nil && o.Columns > 0 {
 		pane.Resize(o.Columns, o.Rows)
 	}
-	if pane != nil && len(o.Keys) > 0 {
-		pane.Type(o.Keys, o.IsPaste)
+	if pane != nil && len(o.Keys) > 0 && !pane.Type(o.Keys, o.IsPaste) {
+		c.hub.change(id, func(run *shown) { run.progress = InputDropped })
 	}
 }

@@ -38,6 +38,4 @@ type news struct {
 	Progress string         `json:"progress,omitempty"`
 	// Screens are by stage, and nil for one that has ended.
 	Screens map[string]*stage.Screen `json:"screens,omitempty"`
-	// Taken counts the orders that have been carried out.
-	Taken int `json:"taken,omitempty"`
 }

@@ -42,7 +42,7 @@ func takenEarlier(s *site.Site, id record.ID, repo git.Repo) apply.Part {
 
 // choose reads a result's files, and finds the part of them that is wanted.
 func choose(ctx context.Context, s *site.Site, r result, wanted Wanted) (apply.Result, apply.Part, error) {
-	whole := apply.Result{Base: r.Since().Tree(), Label: "run " + string(r.ID)}
+	whole := apply.Result{Base: r.Since().Tree(), Named: wanted.isPartial(), Label: "run " + string(r.ID)}
 	whole.Earlier = takenEarlier(s, r.ID, r.repo.Repo)
 	var err error
 	if whole.Files, err = r.repo.FilePatches(ctx, whole.Base, r.commit.Tree()); err != nil {
@@ -155,23 +155,26 @@ func matching(s *site.Site, r result, files []git.FilePatch, typed string) (appl
 func (w *writing) take(
 	ctx context.Context, checkout apply.Checkout, snapshot git.Commit, r result, wanted Wanted,
 ) (apply.Taking, error) {
+	since, err := mergeBase(ctx, w.site, checkout.Writing, r.Since(), r.Base.Commit, snapshot, w.takenOfChain(r))
+	if err != nil {
+		return apply.Taking{}, err
+	}
 	if !wanted.isPartial() && !wanted.Conflicts && len(takenEarlier(w.site, r.ID, r.repo.Repo)) == 0 {
-		since, err := MergeBase(ctx, w.site, checkout.Writing, r.Since(), r.Base.Commit, snapshot)
-		if err != nil {
-			return apply.Taking{}, err
-		}
-		edit, err := checkout.Merge(ctx, snapshot, since, r.commit)
-		return apply.Taking{Edit: edit}, err
+		edit, mergeErr := checkout.Merge(ctx, snapshot, since, r.commit)
+		return apply.Taking{Edit: edit}, mergeErr
 	}
 	whole, part, err := choose(ctx, w.site, r, wanted)
 	if err != nil {
 		return apply.Taking{}, err
 	}
+	if whole.Begun, err = entriesBetween(ctx, checkout.Writing, r.Since(), since); err != nil {
+		return apply.Taking{}, err
+	}
 	whole.Repo = checkout.Writing.OnIndex(filepath.Join(w.scratch, "part"))
 	taking, err := checkout.Take(ctx, snapshot, whole, part, wanted.Conflicts)
 	if len(taking.Reworked) > 0 {
-		w.warn("These were applied before and have changed since, so they stay as they are: %s.",
-			text.List(taking.Reworked))
+		w.warn("These were applied before and have changed since, so they stay as they are: %s. "+
+			"To merge one again: devtask apply %s --conflicts --only FILE", text.List(taking.Reworked), r.ID)
 	}
 	return taking, err
 }

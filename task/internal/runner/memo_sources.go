@@ -126,7 +126,10 @@ func followLinks(
 			}
 			inTree := path.Join(path.Dir(entry.Path), target)
 			if path.IsAbs(target) || !filepath.IsLocal(inTree) {
-				return nil, fmt.Errorf("its source %s is a link out of the repository; use narrower sources", entry.Path)
+				return nil, fmt.Errorf(
+					"its source %s is a link out of the repository; use narrower sources",
+					entry.Path,
+				)
 			}
 			globs = append(globs, config.Rooted(inTree, []string{".", "*"})...) // the second, if it is the top
 		}
