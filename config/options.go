@@ -207,6 +207,11 @@ func outputOptions() []Option {
 			assign: into(parseBool, func(s *Settings) *bool { return &s.Plain }),
 		},
 		{
+			Flag: "no-notify", key: "notify", reach: topOnly, negated: true, fallback: "true",
+			Help:   "no bell and no window title when a run ends or waits",
+			assign: into(parseBool, func(s *Settings) *bool { return &s.Notify }),
+		},
+		{
 			Flag: "json", key: "json", reach: topOnly,
 			Help:   "report as JSON, one record a line",
 			assign: into(parseBool, func(s *Settings) *bool { return &s.JSON }),

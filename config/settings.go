@@ -62,6 +62,8 @@ type Settings struct {
 	Branch string
 	// Serial runs the tasks of a call in order, as one run.
 	Serial bool
+	// Notify lets the full screen ring the bell and set the terminal's title.
+	Notify bool
 
 	FailFast, Fresh, Jail, Watch, NoCache bool
 	Plain, JSON, Events, ExitCode, DryRun bool

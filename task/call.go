@@ -46,6 +46,12 @@ func (c *Control) Hurry() { c.inner.Hurry() }
 // Cancel interrupts one run, as Ctrl-C does all.
 func (c *Control) Cancel(run record.ID) { c.inner.Cancel(run) }
 
+// CanLeave reports whether the call could go on without this process: see CallApart.
+func (c *Control) CanLeave() bool { return c.inner.CanLeave() }
+
+// Leave lets such a call go on. It then returns its records as they are.
+func (c *Control) Leave() { c.inner.Leave() }
+
 // Run runs jobs side by side, and returns their records in the same order. When
 // it returns, every result is saved and every worktree torn down, also after ctx
 // was cancelled. A pass with the setting Apply is in the checkout by then, or its
@@ -61,6 +67,15 @@ type Call func(context.Context, Console, *Control) ([]record.Run, error)
 func (e *Engine) CallOf(jobs ...Job) Call {
 	return func(ctx context.Context, console Console, control *Control) ([]record.Run, error) {
 		return e.Run(ctx, jobs, console, control), nil
+	}
+}
+
+// CallApart is CallOf for a PaneConsole whose user may want to leave the jobs running. Where it
+// can, it runs them in a copy of this program, which stops and saves if this one dies.
+func (e *Engine) CallApart(jobs ...Job) Call {
+	return func(ctx context.Context, console Console, control *Control) ([]record.Run, error) {
+		runs := live.RunTethered(ctx, e.site(), plansOf(jobs), adapt(console), orNew(control), results.ApplyAfterPass)
+		return runs, nil
 	}
 }
 

@@ -82,7 +82,7 @@ func (e *Engine) Attach(ctx context.Context, id record.ID) (Feed, error) {
 }
 
 // AttachOwn is Attach for a run that was started with a control, once its console has heard
-// of it. It needs no socket.
+// of it.
 func (e *Engine) AttachOwn(ctx context.Context, control *Control, id record.ID) (Feed, error) {
 	return feedOf(control.inner.Attach(ctx, e.site(), id))
 }

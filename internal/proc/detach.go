@@ -54,9 +54,10 @@ func (r *Runner) Detach(argv []string, env Env) (*Detached, error) {
 func (d *Detached) Interrupt() { _ = syscall.Kill(d.pid, syscall.SIGINT) }
 
 // Release lets the process end without becoming a zombie.
-func (d *Detached) Release() {
-	go func() { _, _ = syscall.Wait4(d.pid, nil, 0, nil) }()
-}
+func (d *Detached) Release() { go d.Wait() }
+
+// Wait takes the place of Release for a process that is about to end.
+func (d *Detached) Wait() { _, _ = syscall.Wait4(d.pid, nil, 0, nil) }
 
 // CloseInherited closes the files that a detached process was left by whoever called
 // devtask. A caller may be waiting for the end of a pipe among them.

@@ -83,10 +83,14 @@ type Runner struct {
 	mu     sync.Mutex
 	live   map[int]struct{}
 	paused time.Duration
+	// followers hear of a Suspend, and of its end.
+	followers map[*func(paused bool)]struct{}
 }
 
 // NewRunner returns a runner with no processes.
-func NewRunner() *Runner { return &Runner{live: map[int]struct{}{}} }
+func NewRunner() *Runner {
+	return &Runner{live: map[int]struct{}{}, followers: map[*func(bool)]struct{}{}}
+}
 
 // Run starts a process, waits for it, and stops reading its output.
 func (r *Runner) Run(ctx context.Context, spec Spec) Result {
@@ -104,22 +108,45 @@ func (r *Runner) Run(ctx context.Context, spec Spec) Result {
 // Suspend stops every process and then devtask itself, and returns after `fg`.
 // The time in between counts towards no timeout.
 func (r *Runner) Suspend() {
+	r.PauseWhile(func() {
+		resumed := make(chan os.Signal, 1)
+		signal.Notify(resumed, syscall.SIGCONT)
+		defer signal.Stop(resumed)
+		_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)
+		<-resumed
+	})
+}
+
+// PauseWhile is Suspend for a devtask that stays awake.
+func (r *Runner) PauseWhile(wait func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for group := range r.live {
-		_ = syscall.Kill(-group, syscall.SIGSTOP)
+	tell := func(paused bool, s syscall.Signal) {
+		for group := range r.live {
+			_ = syscall.Kill(-group, s)
+		}
+		for follower := range r.followers {
+			(*follower)(paused)
+		}
 	}
+	tell(true, syscall.SIGSTOP)
 	// One that is still reading the terminal would take what is typed for the shell.
 	await(r.allStopped, stopPatience, nil)
-	resumed := make(chan os.Signal, 1)
-	signal.Notify(resumed, syscall.SIGCONT)
-	defer signal.Stop(resumed)
 	since := time.Now()
-	_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)
-	<-resumed
+	wait()
 	r.paused += time.Since(since)
-	for group := range r.live {
-		_ = syscall.Kill(-group, syscall.SIGCONT)
+	tell(false, syscall.SIGCONT)
+}
+
+// OnPause tells of each pause, for the sake of processes that another devtask has started.
+func (r *Runner) OnPause(follower func(paused bool)) (forget func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.followers[&follower] = struct{}{}
+	return func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		delete(r.followers, &follower)
 	}
 }
 

@@ -2,6 +2,7 @@ package history
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/gob"
 	"errors"
 	"io/fs"
@@ -35,6 +36,8 @@ type Summary struct {
 	HasOutputs bool
 	// Verifies is the run whose result this one checked.
 	Verifies record.ID
+	// Continues is the run that this one resumes, retries or follows up.
+	Continues record.ID
 	// Base is zero for a run in place, and Result for one that changed nothing.
 	Base   record.Base
 	Result record.Result
@@ -82,6 +85,7 @@ func summarize(run record.Run, file scan.Stat) Summary {
 		Name: run.Name, Params: wordsOf(run.Call.Params), Args: wordsOf(run.Call.Args), Argv: wordsOf(run.Call.Argv),
 		Waiting: run.Waiting && run.Status == record.Running, HasOutputs: run.Outputs != nil,
 	}
+	s.Continues = cmp.Or(run.ResumeOf, run.RetryOf, run.FollowUpOf)
 	if run.Base != nil {
 		s.Base = *run.Base
 	}
@@ -115,7 +119,9 @@ func (s Store) List() (runs []Summary, problems []string) {
 		switch run, err := s.Load(id); {
 		case err == nil:
 			runs = append(runs, summarize(run, file))
-			missed++
+			if run.Status != record.Running { // the cache is no help with those
+				missed++
+			}
 		case !errors.Is(err, fs.ErrNotExist): // else it is being made or dropped
 			problems = append(problems, "Skipped a run: "+err.Error()+".")
 		}

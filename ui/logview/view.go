@@ -14,6 +14,8 @@ type View struct {
 	// Follow keeps the end in sight.
 	Follow bool
 	Wrap   bool
+	// Decorate, if set, may change a line before it is shown.
+	Decorate func(number int, line string) string
 
 	// top is the first line shown, and skip how many of its wrapped rows lie above.
 	top, skip, left int
@@ -28,6 +30,9 @@ func NewView(colour bool) *View { return &View{Buffer: NewBuffer(colour), width:
 // rows is a line as it is shown.
 func (v *View) rows(number int) []string {
 	line := v.Line(number)
+	if v.Decorate != nil {
+		line = v.Decorate(number, line)
+	}
 	if v.pattern != nil {
 		if visible := ansi.Strip(line); v.pattern.MatchString(visible) {
 			style := "\x1b[4;1m"
@@ -40,22 +45,7 @@ func (v *View) rows(number int) []string {
 	if !v.Wrap {
 		return []string{ansi.Cut(line, v.left, v.left+v.width)}
 	}
-	rows := strings.Split(ansi.Hardwrap(line, v.width, true), "\n")
-	// Each row is drawn by itself, so it must open and close its own style.
-	open := ""
-	for i, row := range rows {
-		rows[i] = open + row
-		if at := strings.LastIndex(row, "\x1b["); at >= 0 {
-			open = row[at : at+strings.IndexByte(row[at:], 'm')+1]
-			if open == reset {
-				open = ""
-			}
-		}
-		if open != "" {
-			rows[i] += reset
-		}
-	}
-	return rows
+	return Wrap(line, v.width)
 }
 
 // bottom is the position at which the last row is the window's last.
@@ -128,6 +118,18 @@ func (v *View) Show(number int) {
 	v.top, v.skip = number, 0
 }
 
+// Reveal puts a line in the upper part of the window.
+func (v *View) Reveal(number int) {
+	v.Show(number)
+	v.Scroll(-v.height / 3)
+}
+
+// Top is the number of the first line in sight.
+func (v *View) Top() int { return v.top }
+
+// Searching reports whether there is a query for Next to find.
+func (v *View) Searching() bool { return v.pattern != nil }
+
 // Search highlights query, in any case unless it has a capital, and shows the
 // first match from the top of the window on. An empty query ends the search.
 func (v *View) Search(query string) (found bool) {
@@ -156,7 +158,7 @@ func (v *View) Next(direction int) (found bool) {
 			v.Show(number)
 			column := ansi.StringWidth(visible[:at[0]])
 			if v.Wrap {
-				v.skip = column / v.width
+				v.skip = len(Wrap(ansi.Truncate(visible, column+1, ""), v.width)) - 1
 			} else {
 				v.left = max(0, ansi.StringWidth(visible[:at[1]])-v.width)
 			}

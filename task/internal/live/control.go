@@ -3,6 +3,7 @@ package live
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"devtask/internal/proc"
@@ -19,11 +20,17 @@ type Control struct {
 	// endWatch is set under --watch.
 	endWatch context.CancelCauseFunc
 	hub      hub
+	// tether is set while the call has an owner of its own, until left is closed.
+	tether  atomic.Pointer[tether]
+	left    chan struct{}
+	leaving sync.Once
 }
 
 // NewControl returns a control for one call.
 func NewControl() *Control {
-	return &Control{hurry: make(chan struct{}), cancels: map[record.ID]context.CancelCauseFunc{}}
+	return &Control{
+		hurry: make(chan struct{}), left: make(chan struct{}), cancels: map[record.ID]context.CancelCauseFunc{},
+	}
 }
 
 // Hurry ends every grace period. Saving is not cut short.
@@ -31,10 +38,28 @@ func (c *Control) Hurry() { c.once.Do(func() { close(c.hurry) }) }
 
 // Cancel interrupts one run, as Ctrl-C does all.
 func (c *Control) Cancel(run record.ID) {
+	if t := c.tether.Load(); t != nil {
+		t.send(tug{Run: run})
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if cancel := c.cancels[run]; cancel != nil {
 		cancel(proc.Interrupt{Signal: syscall.SIGINT})
+	}
+}
+
+// CanLeave reports whether the call could go on without this process.
+func (c *Control) CanLeave() bool { return c.tether.Load() != nil }
+
+// Leave lets it do so.
+func (c *Control) Leave() { c.leaving.Do(func() { close(c.left) }) }
+
+func (c *Control) hasLeft() bool {
+	select {
+	case <-c.left:
+		return true
+	default:
+		return false
 	}
 }
 

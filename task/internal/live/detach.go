@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -16,8 +15,8 @@ import (
 	"devtask/task/record"
 )
 
-// A detached call is owned by a copy of this program. It gets a handover on its stdin, and
-// reports on its stdout until every run that can start has its base.
+// A detached call is owned by a copy of this program. It gets a handover and a size on its
+// stdin, and reports on its stdout until every run that can start has its base.
 
 const ownerVerb = "--own-detached-call"
 
@@ -26,8 +25,9 @@ type handover struct {
 	Dir        string            `json:"dir"`
 	ConfigFile string            `json:"configFile,omitempty"`
 	Flags      map[string]string `json:"flags,omitempty"`
-	Size       proc.Size         `json:"size"`
-	Plans      []handedPlan      `json:"plans"`
+	// IsTethered keeps the owner on its stdin and stdout: see RunTethered.
+	IsTethered bool         `json:"isTethered,omitempty"`
+	Plans      []handedPlan `json:"plans"`
 }
 
 type handedPlan struct {
@@ -42,8 +42,12 @@ type report struct {
 	Event   *record.Event   `json:"event,omitempty"`
 	Note    string          `json:"note,omitempty"`
 	Problem *record.Problem `json:"problem,omitempty"`
-	// Ready is set in the last one.
-	Ready bool `json:"ready,omitempty"`
+	// Progress is a line about Run.
+	Run      record.ID `json:"run,omitempty"`
+	Progress string    `json:"progress,omitempty"`
+	// Ready is set in the last one. If the call is over by then, that has its Runs.
+	Ready bool         `json:"ready,omitempty"`
+	Runs  []record.Run `json:"runs,omitempty"`
 }
 
 // Detach gives plans to an owner of their own, whose stages get terminals of a size. It
@@ -51,24 +55,14 @@ type report struct {
 func Detach(
 	ctx context.Context, s *site.Site, planned []plan.Planned, size proc.Size, note func(string),
 ) ([]record.Run, error) {
-	data, err := handoverOf(s, planned, size)
+	owner, err := startOwner(s, planned, false)
 	if err != nil {
 		return nil, err
 	}
-	self, err := os.Executable()
-	var owner *proc.Detached
-	if err == nil {
-		owner, err = s.Procs.Detach([]string{self, ownerVerb}, s.Env)
-	}
-	if err != nil {
-		return nil, record.CodeInfra.Errorf("cannot start a devtask to own the run: %v. Nothing was run", err)
-	}
 	defer owner.Release()
 	defer owner.Output.Close() //nolint:errcheck // opened for reading
-	_, err = owner.Input.Write(data)
-	if err = errors.Join(err, owner.Input.Close()); err != nil {
-		return nil, record.CodeInfra.Errorf("cannot hand the run over: %v. Nothing was run", err)
-	}
+	// If this fails, the owner has died, and its reports end.
+	_, _ = json.NewEncoder(owner.Input).Encode(size), owner.Input.Close()
 	defer context.AfterFunc(ctx, owner.Interrupt)()
 
 	runs := make([]record.Run, len(planned))
@@ -89,18 +83,40 @@ func Detach(
 		case r.Event != nil:
 			i := slices.IndexFunc(runs, func(run record.Run) bool { return run.ID == r.Event.Run })
 			runs[i] = runs[i].After(*r.Event)
-		default:
+		case r.Note != "":
 			note(r.Note)
 		}
 	}
 }
 
-func handoverOf(s *site.Site, planned []plan.Planned, size proc.Size) ([]byte, error) {
+// startOwner returns an owner that has the plans, and waits for a size to start them.
+func startOwner(s *site.Site, planned []plan.Planned, isTethered bool) (*proc.Detached, error) {
+	data, err := handoverOf(s, planned, isTethered)
+	if err != nil {
+		return nil, err
+	}
+	self, err := os.Executable()
+	var owner *proc.Detached
+	if err == nil {
+		owner, err = s.Procs.Detach([]string{self, ownerVerb}, s.Env)
+	}
+	if err != nil {
+		return nil, record.CodeInfra.Errorf("cannot start a devtask to own the run: %v. Nothing was run", err)
+	}
+	if _, err = owner.Input.Write(data); err != nil {
+		_, _ = owner.Input.Close(), owner.Output.Close()
+		owner.Release()
+		return nil, record.CodeInfra.Errorf("cannot hand the run over: %v. Nothing was run", err)
+	}
+	return owner, nil
+}
+
+func handoverOf(s *site.Site, planned []plan.Planned, isTethered bool) ([]byte, error) {
 	if s.Caller != nil {
 		return nil, record.CodeUsage.Errorf("a stage cannot detach a run, since all that it starts ends with it. " +
 			"Drop --detach, or call devtask from your own terminal")
 	}
-	h := handover{Version: wireVersion, Dir: s.Dir, ConfigFile: s.ConfigFile, Flags: s.Flags, Size: size}
+	h := handover{Version: wireVersion, Dir: s.Dir, ConfigFile: s.ConfigFile, Flags: s.Flags, IsTethered: isTethered}
 	for _, p := range planned {
 		handed := handedPlan{Plan: p.Plan, Settings: p.Settings}
 		if p.Site.Project.Dir != s.Project.Dir {

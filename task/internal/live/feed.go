@@ -46,6 +46,9 @@ type Feed struct {
 
 // Attach follows a run of this call.
 func (c *Control) Attach(ctx context.Context, s *site.Site, id record.ID) (*Feed, error) {
+	if c.hub.find(id) == nil { // it is tethered
+		return Attach(ctx, s, id)
+	}
 	ours, theirs := net.Pipe()
 	go c.serve(theirs)
 	return follow(ctx, s, ours, id)

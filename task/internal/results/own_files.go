@@ -1,0 +1,78 @@
+package results
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"devtask/internal/disk"
+	"devtask/internal/scan"
+	"devtask/task/internal/site"
+	"devtask/task/record"
+)
+
+// OwnFiles is described at task.OwnFiles.
+func OwnFiles(
+	ctx context.Context, s *site.Site, run record.Run, stage record.Stage,
+) (find func(printed string) []string, top string) {
+	top = cmp.Or(run.Call.Repo, s.Root())
+	slots := ""
+	repo, err := s.RepoAt(ctx, run.Call.Repo)
+	if err == nil {
+		slots = s.WorktreeRoot(repo, s.Settings())
+	}
+	byName := sync.OnceValue(func() map[string][]string {
+		files := map[string][]string{}
+		if err != nil {
+			return files
+		}
+		entries, _ := repo.Entries(ctx) // without them, fewer paths are found
+		untracked, _ := repo.Untracked(ctx)
+		for _, entry := range entries {
+			untracked = append(untracked, entry.Path)
+		}
+		for _, file := range untracked {
+			files[path.Base(file)] = append(files[path.Base(file)], file)
+		}
+		return files
+	})
+	return func(printed string) []string {
+		var likely []string
+		if filepath.IsAbs(printed) {
+			likely = []string{fromTop(printed, top, stage.Worktree, slots)}
+		} else {
+			likely = []string{path.Join(run.Call.Folder, stage.Cwd, printed), path.Clean(printed)}
+			// Some tools name a file from its own folder, as go test and make -C do.
+			tail := "/" + strings.ReplaceAll(path.Clean(printed), "../", "")
+			for _, file := range byName()[path.Base(printed)] {
+				if strings.HasSuffix("/"+file, tail) {
+					likely = append(likely, file)
+				}
+			}
+		}
+		seen := scan.Set{}
+		return slices.DeleteFunc(likely, func(file string) bool {
+			isNew := !seen[file]
+			seen[file] = true
+			return !isNew || !filepath.IsLocal(file) || !disk.Exists(filepath.Join(top, file)) ||
+				disk.IsDir(filepath.Join(top, file))
+		})
+	}, top
+}
+
+// fromTop is a file's path in whichever of the checkout, the worktree and the slots holds it.
+func fromTop(file, checkout, worktree, slots string) string {
+	if rest, ok := strings.CutPrefix(file, slots+"/"); ok && slots != "" {
+		const slotAndName = 2
+		parts := strings.SplitN(rest, "/", slotAndName+1)
+		return parts[len(parts)-1]
+	}
+	if rest, ok := strings.CutPrefix(file, worktree+"/"); ok && worktree != "" {
+		return rest
+	}
+	return strings.TrimPrefix(file, checkout+"/")
+}
