@@ -102,8 +102,8 @@ func TestUndoOfAnApplyThatLeftOnlyAPatch(t *testing.T) {
 func TestUndoOnTheResultScreen(t *testing.T) {
 	w := newWorld(t, "tasks: {format: echo tidy >> a.txt}")
 	s := w.terminal(80, 24).shows("format").press(enter).shows("result of format")
-	s.press("a").shows("[y/N]").press("y").shows("To go back").press(enter).shows("It has been applied")
-	s.press("u").shows("Your later edits stay").press("y").shows("Undid").untouched()
+	s.press("a").shows("[y/N]").press("y").shows("To go back").press(enter).shows("✓ applied")
+	s.press("u").shows("out of your files").press("y").shows("Undid").untouched()
 }
 
 func TestSavesAfterAKilledApplySurvive(t *testing.T) {

@@ -112,6 +112,13 @@ func (w *world) ownersEnd(code, point int) int {
 	return -1
 }
 
+func TestASweepBreaksTheLockThatADeadGitLeft(t *testing.T) {
+	w := newWorld(t, crashConfig)
+	w.write(".git/refs/devtask/runs/"+string(w.orphan("orphan").ID)+"/result.lock", "")
+	w.devtask(0, "sweep")
+	require.Len(t, w.branches(), 1)
+}
+
 // TestCrashMatrixOfAViewer kills attach and stop at every point up to their first order, and
 // attach in the middle of the output. The run must go on.
 func TestCrashMatrixOfAViewer(t *testing.T) {

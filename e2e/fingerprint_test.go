@@ -18,7 +18,6 @@ import (
 // Their other calls are checked by finishes and untouched.
 var editsOnPurpose = []string{
 	"TestTheJailRefusesWritesOutside",
-	"TestFromThePickerToAnAppliedResult",
 	"TestEachRecoveryChoiceOnTheResultScreen",
 }
 

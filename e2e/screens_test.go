@@ -23,20 +23,20 @@ tasks:
 		{name: last, run: 'true'}]
 verify: {fallback: {compile: echo compiled, test: none, startup: none}}`
 
-func TestFromThePickerToAnAppliedResult(t *testing.T) {
+func TestFromATaskToAnAppliedResult(t *testing.T) {
 	w := newWorld(t, menu)
 	s := w.terminal(80, 24).shows("format", "Tidy the code", "devtask.yaml", "runs on origin/main", "check: hold")
+	s.mayEdit()
 	s.press("\t").shows("runs on a snapshot of your work")
 	s.press("A").shows("Arguments").press("one 'two three'" + enter).shows("Arguments: one 'two three'")
 	s.press("bld").shows("1 of 3", "echo built").press(escape).shows("3 of 3")
-	s.press("/fmt"+enter).
-		shows("HOLDING", "✓ snapshot", "✓ checkout", "✓ edit", "check running", "· save", "· teardown")
+	s.press("/fmt"+enter).shows("HOLDING", "✓ edit", "check running", "format one t", "1/2")
 	s.press("k").shows("args: one two three")
 	w.release()
-	s.shows("result of format", "format passed", "M a.txt", "A args", "+tidy")
+	s.shows("result of format", "format passed", "M a.txt", "A args", "+tidy", "not applied")
 	s.press("a").shows("This edits your checkout", "[y/N]").press(enter).hides("[y/N]").untouched()
-	s.press("a").shows("[y/N]").press("y").shows("To go back").press(enter).shows("It has been applied")
-	s.press(escape).shows("✓ teardown").press(escape).shows("Last run: ✓ pass")
+	s.press("a").shows("[y/N]").press("y").shows("To go back").press(enter).shows("✓ applied")
+	s.press(escape).shows("✓ check").press(escape).shows("Last run: ✓ pass")
 	s.press("q").exits(0)
 	s.restored().shows("✓ format passed")
 	require.Contains(t, w.read("a.txt"), "tidy")
@@ -54,7 +54,7 @@ func TestTheInterfaceSavesOnEveryWayOut(t *testing.T) {
 	for name, leave := range map[string]func(*terminal){
 		"Ctrl-C":           func(s *terminal) { s.press(ctrlC).finishes(130) },
 		"Ctrl-C ten times": func(s *terminal) { s.press(strings.Repeat(ctrlC, 10)).finishes(130) },
-		"quit":             func(s *terminal) { s.press("q").shows("Stop and quit?").press("y").finishes(130) },
+		"quit":             func(s *terminal) { s.press("q").shows("stop and quit?").press("y").finishes(130) },
 		"cancel":           func(s *terminal) { s.press("c").finishes(130) },
 		"SIGTERM":          func(s *terminal) { s.signal(syscall.SIGTERM); s.finishes(143) },
 		"closed terminal": func(s *terminal) {
@@ -106,21 +106,20 @@ func TestPanesTileAndOneTaskCanBeCancelledAndRunAgain(t *testing.T) {
 			return strings.Contains(line, "HOLDING first") && strings.Contains(line, "second")
 		})
 	})
-	s.press("g").press("\t").press("z").hides("teardown").press("z").shows("teardown")
+	s.press("z").hides("[1] Tasks").press("z").shows("[1] Tasks")
 	for !strings.Contains(s.emulator.String(), "devtask › b ") {
 		before := strings.SplitN(s.emulator.String(), "\n", 2)[0]
 		s.press("\t").hides(before)
 	}
 	s.press("c").shows("b was interrupted").press("r").hides("b was interrupted").shows("second", "HOLDING first")
-	s.resize(40, 12).hides("pager").resize(10, 3).shows("devtask n").resize(80, 24).shows("teardown")
-	s.press(ctrlC).shows("was interrupted").
-		until("both to stop", func(screen string) bool { return strings.Count(screen, "✓ teardown") == 2 })
+	s.resize(40, 12).hides("Tasks").resize(10, 3).shows("devtask n").resize(80, 24).shows("Tasks", "second")
+	s.press(ctrlC).shows("was interrupted").hides("running").hides("Stopping")
 	s.press(ctrlC).finishes(130)
 	require.Len(t, w.devtask(0, "runs", "--json").records(), 3)
 }
 
 func TestScrollSearchWrapAndThePager(t *testing.T) {
-	w := newWorld(t, `tasks: {t: 'seq -f "line %g." 500; printf "%070dEND\n" 0; hold'}`)
+	w := newWorld(t, `tasks: {t: 'seq -f "line %g." 500; printf "%090dEND\n" 0; hold'}`)
 	w.Write(w.Path("bin/pager"), "#!/bin/sh\necho \"$1 has $(head -1 \"$2\")\"; read -r _\n")
 	w.setenv("PAGER=pager o", "EDITOR=pager e")
 	s := w.terminal(80, 24, "t").shows("HOLDING", "0END", "following")
@@ -130,16 +129,18 @@ func TestScrollSearchWrapAndThePager(t *testing.T) {
 		press("n").shows("line 250.").press("N").shows("line 25.")
 	s.press("f").shows("HOLDING", "following")
 	for _, key := range []string{"o", "e"} {
-		s.press(key).shows(key+" has line 1.").press(enter).shows("HOLDING", "teardown")
+		s.press(key).shows(key+" has line 1.").press(enter).shows("HOLDING", "zoom")
 	}
-	s.press("?").shows("Keys", "zoom this pane", "$PAGER", "quit").press("x").hides("zoom this pane")
+	s.press("?").shows("Keys", "zoom this pane").press("the start").hides("zoom this pane")
+	s.press(enter).hides("Keys").shows("line 1.")
 	w.release()
 	s.finishes(0)
 }
 
 func TestOutputStaysText(t *testing.T) {
 	const hostile = `\033]0;title\a\033]52;c;Y2xpcA==\a\033[2J\033[9;9H\033c\033[?1049l\033Pq\033\\\302\2332J\033[6n`
-	w := newWorld(t, `tasks:
+	w := newWorld(t, `notify: false
+tasks:
 	t: |
 		test -t 1; printf '\033[31mred\033[m\n10%%\r99%%\n`+hostile+`after\n\033]0;never closed\n'
 		printf '`+hostile+`' | tee "$(printf 'file\033]0;title\a')" >/dev/null; hold`)
@@ -170,7 +171,7 @@ func TestEachRecoveryChoiceOnTheResultScreen(t *testing.T) {
 	s.press(enter).shows("A x").press("i").shows("ready>", "Leave it with exit")
 	s.press("exit" + enter).shows("inspect passed").press(escape).shows("A x")
 
-	s.press(" r").shows("Retry", "> x").press(enter).shows("broken halted", "outside its scope (x): y").
+	s.press(" r").shows("Retry", "> x").press(enter).shows("broken halted", "outside its scope").
 		press(escape).shows("result of broken")
 	w.Write(w.Path("go-on"), "")
 	s.press("c").shows("broken passed", "Resumed", "p promote").
@@ -185,18 +186,19 @@ func TestEachRecoveryChoiceOnTheResultScreen(t *testing.T) {
 		press(enter + "my reason" + enter).shows("To go back").press(enter)
 	s.press("q").end()
 	require.Contains(t, w.read(".git/devtask/audit.jsonl"), `"reason":"my reason"`)
-	require.FileExists(t, w.checkout+"/y")
+	require.FileExists(t, w.checkout+"/x")
+	require.NoFileExists(t, w.checkout+"/y", "only x was marked")
 }
 
 func TestTheHistoryShowsAnotherProcessesLiveRun(t *testing.T) {
 	w := newWorld(t, menu)
 	w.devtask(1, "broken")
-	s := w.terminal(80, 24).shows("✗ just now").press("H").shows("1 run", "wip/broken-")
+	s := w.terminal(80, 24).shows("✗ broken").press("H").shows("1 run", "wip/broken-")
 	other := w.start("format").await("HOLDING")
 	s.shows("2 runs", "running").press("g" + enter).shows("HOLDING")
 	w.release()
 	other.exits(0)
-	s.shows("format passed").press(enter).shows("+tidy").press(escape).shows("✓ teardown").press(escape).shows("2 runs")
+	s.shows("format passed", "+tidy").press(escape).shows("✓ check").press(escape).shows("History")
 	s.press(arrowDown + enter).shows("result of broken").press("o").shows("the cause").press("q").finishes(0)
 }
 

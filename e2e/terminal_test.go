@@ -3,11 +3,13 @@ package e2e
 import (
 	"bufio"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/charmbracelet/x/term"
 	"github.com/creack/pty"
@@ -107,6 +109,31 @@ func (s *terminal) press(keys string) *terminal {
 	_, err := s.master.WriteString(keys)
 	require.NoError(s.w.t, err)
 	return s
+}
+
+// click presses the left button on the first place that shows a text.
+func (s *terminal) click(text string) *terminal {
+	s.w.t.Helper()
+	x, y := 0, 0
+	s.until(text, func(screen string) bool {
+		before, _, found := strings.Cut(screen, text)
+		x, y = utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:]), strings.Count(before, "\n")
+		return found
+	})
+	return s.press(fmt.Sprintf("\x1b[<0;%d;%dM\x1b[<0;%[1]d;%[2]dm", x+1, y+1))
+}
+
+// inOrder waits until the texts stand one after the other, as a page is read.
+func (s *terminal) inOrder(texts ...string) *terminal {
+	s.w.t.Helper()
+	return s.until(strings.Join(texts, " before "), func(screen string) (found bool) {
+		for _, text := range texts {
+			if _, screen, found = strings.Cut(screen, text); !found {
+				break
+			}
+		}
+		return found
+	})
 }
 
 func (s *terminal) resize(columns, rows int) *terminal {

@@ -2,264 +2,251 @@ package ui
 
 import (
 	"context"
-	"io"
 	"slices"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 
 	"devtask/internal/crash"
-	"devtask/internal/proc"
-	"devtask/task/history"
 	"devtask/task/record"
+	"devtask/ui/internal/board"
+	"devtask/ui/internal/runs"
+	"devtask/ui/internal/screen"
+	"devtask/ui/internal/tasks"
 )
 
 const tickInterval = 80 * time.Millisecond
 
-// wheelRows is how far a notch of the wheel scrolls.
-var wheelRows = map[tea.MouseButton]int{tea.MouseButtonWheelUp: -3, tea.MouseButtonWheelDown: 3}
+// area is a part of the screen that can have the keys.
+type area int
 
-// screen is one page of the interface.
-type screen interface {
-	title() string
-	bindings() []binding
-	// body returns at most height lines.
-	body(width, height int) []string
-	// wheel scrolls by rows, down if positive.
-	wheel(rows int)
-	// refresh is called on every tick and change. It reports whether more are needed.
-	refresh() (live bool)
-}
+const (
+	onTasks area = iota
+	onRuns
+	onPage
+)
 
-// action is a message that carries its own handling, so that the code which
-// starts some work and the code which shows its result stand together.
-type action func() tea.Cmd
+// The app's own messages.
+type (
+	boardChanged struct{}
+	signalled    struct{}
+	// handedBack follows a time in which another program had the terminal.
+	handedBack struct {
+		complaint string
+		wasLoan   bool
+	}
+	// answer is what a child's Work returned.
+	answer struct{ msg tea.Msg }
+)
 
+// app lays out the child models, feeds them, and carries out what they ask for.
 type app struct {
 	Options
-	ctx context.Context //nolint:containedctx // the life of the interface
-	// life ends only with the interface itself.
-	life     context.Context //nolint:containedctx // as said
-	followed map[record.ID]bool
-	board    *board
-	first    *call
+	ctx   context.Context //nolint:containedctx // ends with a signal
+	board *board.Board
+	state *board.State
+
+	// The panels are nil when the interface shows one call or one run.
+	tasks *tasks.Panel
+	runs  *runs.Panel
+	// trail is the pages that esc goes back through. The last is shown.
+	trail []screen.Page
+	// cameFrom is the panel that esc leads to from the first page.
+	focus, cameFrom area
+	dialog          screen.Dialog
+	flash           string
+
+	calls     []*ownCall
+	notesSeen int
+	notifier  notifier
+	// cutOffAt is the last key of a word that was being typed to a stage when that ended.
+	cutOffAt time.Time
 
 	width, height int
-	screens       []screen
-	dialog        *dialog
-	flash         string
-	panes         map[string]*pane
-	history       []history.Summary
+	// frame is the screen as it was last drawn, and zones are its parts that take the mouse.
+	frame string
+	zones screen.Zones
+	ticks int
 
-	paneClock int
-	frame     int
-	ticking   bool
-	leaving   bool
-	// watching is set between two rounds of --watch.
-	watching bool
-	// shown are the calls that have a screen, and handled those whose end was dealt with.
-	shown, handled map[*call]bool
-	notesSeen      int
+	isTicking, isLeaving bool
+	// cmds are those that the present message has led to.
+	cmds []tea.Cmd
 }
 
 func newApp(ctx context.Context, options Options) *app {
-	a := &app{
-		Options:  options,
-		ctx:      ctx,
-		life:     context.WithoutCancel(ctx),
-		followed: map[record.ID]bool{},
-		board:    newBoard(options.Stdin),
-		panes:    map[string]*pane{},
-		shown:    map[*call]bool{},
-		handled:  map[*call]bool{},
-	}
-	a.history, _ = a.Engine.Runs()
-	if feed := options.Attached; feed != nil {
-		run := feed.Run()
-		a.followed[run.ID] = true
-		a.board.store(run)
-		a.screens = []screen{newRunScreen(a, nil, run.ID)}
-		go a.board.relay(run.ID, feed, true)
-	} else if options.Call == nil {
-		a.screens = []screen{newPicker(a)}
+	a := &app{Options: options, ctx: ctx, board: board.New(ctx, options.Engine, options.Stdin), focus: onPage}
+	a.notifier = notifier{to: options.Stdout}
+	switch {
+	case options.Attached != nil:
+		a.board.Attach(options.Attached)
+		a.board.Estimate()
+		a.state = a.board.State()
+		a.show(screen.At(screen.Output, options.Attached.Run().ID))
+	case options.Call != nil:
+		a.board.Estimate()
+		a.state = a.board.State()
+	default:
+		a.board.Poll()
+		a.state = a.board.State()
+		a.tasks, a.runs, a.focus = tasks.New(ctx, a.state), runs.New(a.state), onTasks
 	}
 	return a
 }
 
+func (a *app) isDashboard() bool { return a.tasks != nil }
+
 func (a *app) Init() tea.Cmd {
 	if a.Call != nil {
-		a.first = a.board.start(a.ctx, a.Hurry, a.Call)
+		a.start(&ownCall{isFirst: true}, a.Call)
 	}
-	signalled := func() tea.Msg {
+	awaitSignal := func() tea.Msg {
 		<-a.ctx.Done()
-		return action(a.leave)
+		return signalled{}
 	}
-	return tea.Batch(a.listen, signalled, func() tea.Msg { return action(a.sync) })
+	return tea.Batch(a.listen, awaitSignal, a.settle())
 }
 
-// listen waits for the engine.
+// listen waits for the board.
 func (a *app) listen() tea.Msg {
 	select {
-	case <-a.board.bell:
-		return action(func() tea.Cmd {
-			// A pause lets a burst of events become one frame.
-			listenLater := func(time.Time) tea.Msg { return a.listen() }
-			return tea.Batch(a.sync(), tea.Tick(a.pause(), listenLater))
-		})
-	case l := <-a.board.loans:
-		return action(func() tea.Cmd {
-			return a.handOver(func() {
-				if l.banner != "" {
-					_, _ = io.WriteString(a.Stdout, l.banner+"\n")
-				}
-				close(l.lent)
-				<-l.returned
-			}, a.listen)
-		})
-	case <-a.board.closed:
+	case <-a.board.Changed:
+		return boardChanged{}
+	case loan := <-a.board.Loans:
+		return loan
+	case <-a.board.Closed():
 		return nil
 	}
 }
 
-// pause is short while the user waits for the echo of their keys.
+// View only hands over the frame. That is drawn when something has changed.
+func (a *app) View() string { return a.frame }
+
+func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	switch msg := msg.(type) {
+	case tea.KeyMsg:
+		crash.Panic("ui")
+		a.keys(msg)
+	case tea.MouseMsg:
+		a.mouse(msg)
+	case tea.WindowSizeMsg:
+		a.resize(msg.Width, msg.Height)
+	case boardChanged:
+		a.refresh()
+		a.cmds = append(a.cmds, tea.Tick(a.pause(), func(time.Time) tea.Msg { return a.listen() }))
+	case *board.Loan:
+		a.lend(msg)
+	case handedBack:
+		a.takeBack(msg)
+	case signalled:
+		a.leave()
+	case screen.Tick:
+		if !a.tick() {
+			return a, a.flush()
+		}
+	case answer:
+		a.tell(msg.msg)
+	default:
+		a.passUnknown(msg)
+	}
+	return a, a.settle()
+}
+
+// pause lets a burst of events become one frame. It is short while the user waits for an echo.
 func (a *app) pause() time.Duration {
-	if s, ok := a.top().(*runScreen); ok && s.entered != "" {
+	if a.typist() != nil {
 		return time.Millisecond
 	}
 	return time.Second / 30
 }
 
-func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
-	var cmd tea.Cmd
-	switch msg := msg.(type) {
-	case action:
-		cmd = msg()
-	case tea.WindowSizeMsg:
-		a.width, a.height = msg.Width, msg.Height
-		a.resized()
-	case tea.KeyMsg:
-		crash.Panic("ui")
-		cmd = tea.Batch(a.keys(msg), a.sync())
-	case tea.MouseMsg:
-		rows := wheelRows[msg.Button]
-		if a.dialog != nil {
-			a.dialog.scroll(rows)
-		} else if rows != 0 && a.top() != nil {
-			a.top().wheel(rows)
+// tick reports whether it has changed anything.
+func (a *app) tick() bool {
+	a.isTicking = false
+	a.ticks++
+	if a.shown() == nil {
+		return false
+	}
+	intent := a.shown().Update(screen.Tick{})
+	a.carryOut(intent)
+	return intent != nil || a.isAnimated()
+}
+
+// isAnimated is for a call that has the screen to itself. A dashboard is left open all day, and
+// repaints only for news.
+func (a *app) isAnimated() bool {
+	isAtWork := func(run *board.Run) bool { return !run.Waiting }
+	return !a.isDashboard() && slices.ContainsFunc(a.state.Live(), isAtWork)
+}
+
+// tell gives a message to every model.
+func (a *app) tell(msg tea.Msg) {
+	var intents screen.All
+	if a.isDashboard() {
+		intents = append(intents, a.tasks.Update(msg), a.runs.Update(msg))
+	}
+	for _, page := range a.trail {
+		intents = append(intents, page.Update(msg))
+	}
+	a.carryOut(intents)
+}
+
+// refresh brings the models up to date with the board.
+func (a *app) refresh() {
+	before := a.state
+	a.state = a.board.State()
+	a.tell(a.state)
+	if a.state.NoteCount > a.notesSeen {
+		a.flash, a.notesSeen = a.state.Notes[len(a.state.Notes)-1], a.state.NoteCount
+	}
+	if before.ConfigErr == nil && a.state.ConfigErr != nil && a.isDashboard() {
+		a.flash = a.state.ConfigErr.Error()
+	} else if before.ConfigErr != nil && a.flash == before.ConfigErr.Error() && a.state.ConfigErr == nil {
+		a.flash = ""
+	}
+	a.followCalls()
+	for _, id := range a.inView() {
+		if _, isOwn := a.state.CallOf(id); !isOwn && a.isDashboard() && before.Run(id).IsLive() {
+			a.offerResult(a.state.Run(id).Run)
 		}
 	}
-	return a, cmd
 }
 
-func (a *app) resized() {
-	if a.width <= 0 || a.height <= 0 { // a terminal that does not know its size
-		a.width, a.height = 80, 24
-	}
-	a.board.change(func() {
-		a.board.pane = proc.Size{Columns: max(20, a.width-sideWidth(a.width)-2), Rows: max(5, a.height-chromeRows-2)}
-	})
-}
-
-func (a *app) top() screen {
-	if len(a.screens) == 0 {
-		return nil
-	}
-	return a.screens[len(a.screens)-1]
-}
-
-func (a *app) push(s screen) tea.Cmd {
-	a.screens = append(a.screens, s)
-	return nil
-}
-
-func (a *app) back() tea.Cmd {
-	if len(a.screens) > 1 {
-		a.screens = a.screens[:len(a.screens)-1]
-	}
-	return nil
-}
-
-// leave closes the interface as soon as every call has saved its results.
-func (a *app) leave() tea.Cmd {
-	a.leaving = true
-	a.dialog = nil
-	return a.sync()
-}
-
-// sync brings the screens up to date with the board. It keeps the clock
-// ticking only while something moves, so that an idle interface draws nothing.
-func (a *app) sync() tea.Cmd {
-	var begun, ended []*call
-	a.board.each(func(c *call) {
-		if len(c.ids) > 0 && !a.shown[c] {
-			a.shown[c] = true
-			begun = append(begun, c)
-		}
-		if c.over && !a.handled[c] {
-			a.handled[c] = true
-			ended = append(ended, c)
-		}
-		if notes := a.board.notes; len(notes) > a.notesSeen {
-			a.flash = notes[len(notes)-1]
-			a.notesSeen = len(notes)
-		}
-	})
-	a.watching = a.board.waiting()
-	for _, c := range begun {
-		a.show(c)
-	}
-	for _, c := range ended {
-		a.callEnded(c)
-	}
-	busy := a.board.busy()
-	// A call from the command line ends the interface, unless a cell of its grid is open.
-	attachedEnded := a.Attached != nil && a.Attached.Run().Status != record.Running
-	if !busy && (a.leaving || attachedEnded || a.first != nil && len(a.screens) <= 1) {
+// settle ends each update: it draws the frame, and starts the work that this has shown to be due.
+func (a *app) settle() tea.Cmd {
+	if a.isOver() {
 		return tea.Quit
 	}
-	live := false
-	if top := a.top(); top != nil {
-		live = top.refresh()
+	a.arrange()
+	a.draw()
+	if a.isDashboard() {
+		a.board.Count(a.runs.InSight())
 	}
-	moving := live || busy && !a.watching
-	if a.ticking || !moving {
-		return nil
+	if a.focus == onTasks {
+		a.carryOut(a.tasks.Update(screen.Drawn{}))
+	} else if a.shown() != nil {
+		a.carryOut(a.shown().Update(screen.Drawn{}))
 	}
-	a.ticking = true
-	return tea.Tick(tickInterval, func(time.Time) tea.Msg {
-		return action(func() tea.Cmd {
-			a.ticking = false
-			a.frame++
-			return a.sync()
-		})
-	})
+	a.notify()
+	return a.flush()
 }
 
-// handOver leaves the full screen for as long as use takes.
-func (a *app) handOver(use func(), then tea.Cmd) tea.Cmd {
-	return tea.Exec(borrower(use), func(error) tea.Msg {
-		return action(func() tea.Cmd { return tea.Batch(tea.EnableMouseCellMotion, then) })
-	})
-}
-
-type borrower func()
-
-func (b borrower) Run() error {
-	b()
-	return nil
-}
-
-func (borrower) SetStdin(io.Reader)  {}
-func (borrower) SetStdout(io.Writer) {}
-func (borrower) SetStderr(io.Writer) {}
-
-// lastRun is a task's latest run that is over and matches.
-func (a *app) lastRun(name string, matches func(history.Summary) bool) (history.Summary, bool) {
-	i := slices.IndexFunc(a.history, func(s history.Summary) bool {
-		return s.Task == name && s.Status != record.Running && matches(s)
-	})
-	if i < 0 {
-		return history.Summary{}, false
+// flush keeps the clock going only while a page is live.
+func (a *app) flush() tea.Cmd {
+	if !a.isTicking && a.shown() != nil && a.shown().IsLive() {
+		a.isTicking = true
+		a.cmds = append(a.cmds, tea.Tick(tickInterval, func(time.Time) tea.Msg { return screen.Tick{} }))
 	}
-	return a.history[i], true
+	cmds := a.cmds
+	a.cmds = nil
+	return tea.Batch(cmds...)
+}
+
+// isOver is true once every call has saved or been left, if the interface is to close then. That
+// of one call stays while the user reads another page, such as a cell of its grid.
+func (a *app) isOver() bool {
+	if slices.ContainsFunc(a.calls, func(c *ownCall) bool { return !c.isOver }) {
+		return false
+	}
+	attachedIsOver := a.Attached != nil && a.state.Run(a.Attached.Run().ID).Status != record.Running
+	return a.isLeaving || (attachedIsOver || a.Call != nil) && len(a.trail) <= 1
 }

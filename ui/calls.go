@@ -5,49 +5,41 @@ import (
 	"slices"
 	"strings"
 
-	tea "github.com/charmbracelet/bubbletea"
-
 	"devtask/task"
 	"devtask/task/record"
-	"devtask/ui/plain"
+	"devtask/ui/internal/board"
+	"devtask/ui/internal/dialog"
+	"devtask/ui/internal/screen"
 )
 
-// show gives a call its screen. A run that is started from a run's screen joins it.
-func (a *app) show(c *call) {
-	ids := c.runIDs()
-	if current, ok := a.top().(*runScreen); ok {
-		current.add(c)
-	} else if plain.IsEach([]record.Run{a.board.run(ids[0])}) {
-		a.push(newGrid(a, c))
-	} else {
-		a.push(newRunScreen(a, c, ""))
-	}
+// ownCall is what the interface knows of a call beyond the board's state of it.
+type ownCall struct {
+	// isFirst is set for Options.Call.
+	isFirst bool
+	// replaces is the run that it repeats, on that run's page.
+	replaces record.ID
+	// heading is set for an operation, and stands over the lines that it has said.
+	heading string
+	said    []string
+	// onError may have something to offer for an error.
+	onError func(error) screen.Bindings
+
+	isShown, isOver bool
 }
 
-func (a *app) callEnded(c *call) {
-	a.history, _ = a.Engine.Runs()
-	if c == a.first || a.leaving {
-		return
-	}
-	if c.err != nil {
-		a.fail(c.err)
-	}
-	current, ok := a.top().(*runScreen)
-	if !ok || len(c.results) != 1 {
-		return
-	}
-	run := c.results[0]
-	alone := slices.Equal(current.ids(), []record.ID{run.ID})
-	if alone && run.Status == record.Pass && (run.HasChanges() || run.Outputs != nil && len(run.Outputs.Made) > 0) {
-		a.push(newResult(a, run.ID))
-	}
+func (a *app) start(c *ownCall, run task.Call) {
+	a.calls = append(a.calls, c)
+	a.board.Start(a.ctx, a.Hurry, run)
+	a.state = a.board.State()
 }
 
 // launch plans jobs on a new look at the repository, and runs them.
-func (a *app) launch(plan task.Planner) tea.Cmd {
-	opened := a.Engine
-	run := func(ctx context.Context, console task.Console, control *task.Control) ([]record.Run, error) {
-		e, err := opened.Reopen(ctx)
+func (a *app) launch(c *ownCall, flags map[string]string, plan task.Planner) {
+	a.start(c, func(ctx context.Context, console task.Console, control *task.Control) ([]record.Run, error) {
+		e, err := a.board.Reopen(ctx)
+		if err == nil {
+			e, err = e.With(flags)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -58,51 +50,95 @@ func (a *app) launch(plan task.Planner) tea.Cmd {
 		if err != nil {
 			return nil, err
 		}
-		return e.Run(ctx, jobs, console, control), nil
-	}
-	a.board.start(a.ctx, a.Hurry, run)
-	return nil
+		return e.CallApart(jobs...)(ctx, console, control)
+	})
 }
 
 // operation acts on a result, and returns the lines that report it.
 type operation func(context.Context, *task.Engine, task.Console, *task.Control) ([]string, error)
 
-// perform makes an engine call off the screen's goroutine, and shows its lines.
-func (a *app) perform(heading string, do operation) tea.Cmd {
-	opened := a.Engine
-	lines := make(chan []string, 1)
-	run := func(ctx context.Context, console task.Console, control *task.Control) ([]record.Run, error) {
-		defer close(lines)
-		e, err := opened.Reopen(ctx)
+// perform makes an engine call off the screen's goroutine, and then shows its lines.
+func (a *app) perform(c *ownCall, do operation) screen.Intent {
+	a.start(c, func(ctx context.Context, console task.Console, control *task.Control) ([]record.Run, error) {
+		e, err := a.board.State().Engine.Reopen(ctx)
 		if err != nil {
 			return nil, err
 		}
-		said, err := do(ctx, e, console, control)
-		if err == nil {
-			console.Note(strings.Join(said, "\n"))
-			lines <- said
+		if c.said, err = do(ctx, e, console, control); err == nil {
+			console.Note(strings.Join(c.said, "\n"))
 		}
 		return nil, err
-	}
-	a.board.start(a.ctx, a.Hurry, run)
-	return func() tea.Msg {
-		said := <-lines
-		return action(func() tea.Cmd {
-			for _, s := range a.screens {
-				if r, ok := s.(*resultScreen); ok {
-					r.reload()
-				}
-			}
-			cmd := a.sync()
-			if said != nil && !a.leaving {
-				a.flash = ""
-				a.dialog = &dialog{heading: heading, lines: said}
-			}
-			return cmd
-		})
+	})
+	return nil
+}
+
+// followCalls shows the calls that have begun, and deals with those that have ended.
+func (a *app) followCalls() {
+	for _, now := range a.state.Calls {
+		c := a.calls[now.ID]
+		if !c.isShown && len(now.Runs) > 0 && !a.isLeaving {
+			c.isShown = true
+			a.showCall(c, now.Runs)
+		}
+		if !c.isOver && now.IsOver {
+			c.isOver = true
+			a.callEnded(c, now)
+		}
 	}
 }
 
-func (a *app) fail(err error) {
-	a.dialog = &dialog{heading: "That did not work", lines: strings.Split(err.Error(), "\n"), grave: true}
+func (a *app) showCall(c *ownCall, ids []record.ID) {
+	page := a.shown()
+	switch {
+	case page != nil && page.Address().Kind == screen.Output && slices.Contains(page.Address().Runs, c.replaces):
+		page.Update(screen.Swap{Old: c.replaces, New: ids[0]})
+		a.show(page.Address())
+	case a.typist() != nil: // the keys stay where the user is typing
+	case a.state.Run(ids[0]).Is(record.KindEach):
+		a.show(screen.At(screen.Grid, ids...))
+	default:
+		a.show(screen.At(screen.Output, ids...))
+	}
+}
+
+func (a *app) callEnded(c *ownCall, ended board.Call) {
+	if c.isFirst || a.isLeaving {
+		return
+	}
+	if a.isDashboard() {
+		a.board.Refresh()
+	}
+	switch {
+	case ended.Err != nil && ended.Stopping:
+	case ended.Err != nil:
+		question := dialog.Message("That did not work", ended.Err.Error())
+		if question.Grave = true; c.onError != nil {
+			question.Answers = c.onError(ended.Err)
+		}
+		a.report(question)
+	case c.heading != "":
+		a.flash = ""
+		a.report(dialog.Message(c.heading, c.said...))
+	case len(ended.Results) == 1:
+		a.offerResult(ended.Results[0])
+	}
+}
+
+// offerResult goes on to the result of a pass whose output the user has been watching.
+func (a *app) offerResult(run record.Run) {
+	isWatched := a.focus == onPage && a.dialog == nil && a.top() != nil && !a.top().IsZoomed() &&
+		a.top().Address().Is(screen.At(screen.Output, run.ID))
+	hasMade := run.HasChanges() || run.Outputs != nil && len(run.Outputs.Made) > 0
+	if isWatched && hasMade && run.Status == record.Pass && !run.Is(record.KindWatch) {
+		a.show(screen.At(screen.Result, run.ID))
+	}
+}
+
+// report takes no keys from a user who is in the middle of something else.
+func (a *app) report(message *dialog.Question) {
+	if a.dialog == nil && a.typist() == nil {
+		a.dialog = message
+	} else {
+		a.flash = message.Heading + ": " + strings.Join(message.Lines, " ")
+	}
 }

@@ -1,161 +1,172 @@
 package ui
 
 import (
+	"reflect"
 	"slices"
-	"strings"
+	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"devtask/ui/logview"
+	"devtask/ui/internal/dialog"
+	"devtask/ui/internal/screen"
 )
 
-// binding is a key with what it does. The footer and the help are drawn from these.
-type binding struct {
-	// keys are separated by spaces; the first is the one shown.
-	keys string
-	help string
-	// hint is the word in the footer, if it has a place there.
-	hint string
-	do   func() tea.Cmd
-}
+// wordPause is the longest wait between two keys of one word.
+const wordPause = 500 * time.Millisecond
 
-// does is a binding's function for something that starts no work.
-func does(change func()) func() tea.Cmd {
-	return func() tea.Cmd {
-		change()
-		return nil
+func (a *app) keys(msg tea.KeyMsg) {
+	isLetter := msg.Type == tea.KeyRunes || msg.Type == tea.KeySpace
+	if page := a.typist(); page != nil {
+		a.flash, a.cutOffAt = "", time.Time{}
+		if isLetter {
+			a.cutOffAt = time.Now()
+		}
+		a.carryOut(page.Pass(msg))
+		return
 	}
-}
-
-// typist is a screen that takes text as well as keys.
-type typist interface {
-	// typed reports whether it used the key. It is asked first, and asked again
-	// with unbound set if no binding wanted the key.
-	typed(key tea.KeyMsg, unbound bool) bool
-}
-
-func (a *app) keys(msg tea.KeyMsg) tea.Cmd {
-	if s, ok := a.top().(*runScreen); ok && a.dialog == nil && s.pass(msg) {
-		return nil
+	// The rest of a line that was meant for a stage must not act as commands.
+	if time.Since(a.cutOffAt) < wordPause && (isLetter || msg.Type == tea.KeyEnter) {
+		a.cutOffAt = time.Now()
+		return
 	}
 	if msg.Type != tea.KeyRunes || msg.Paste || len(msg.Runes) == 1 {
-		return a.key(msg)
+		a.key(msg)
+		return
 	}
 	// Keys that were typed quickly arrive as one message.
-	cmds := make([]tea.Cmd, len(msg.Runes))
-	for i, r := range msg.Runes {
-		cmds[i] = a.key(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune{r}})
+	for _, r := range msg.Runes {
+		a.key(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune{r}})
+		a.arrange()
 	}
-	return tea.Batch(cmds...)
 }
 
-func (a *app) key(msg tea.KeyMsg) tea.Cmd {
-	name := strings.Replace(msg.String(), " ", "space", 1)
+// passUnknown sends a stage the sequence of a key that Bubble Tea has no name for. It reports
+// those as bytes of a type that it does not export.
+func (a *app) passUnknown(msg tea.Msg) {
+	value := reflect.ValueOf(msg)
+	if page := a.typist(); page != nil && value.IsValid() && value.Type().Name() == "unknownCSISequenceMsg" {
+		a.carryOut(page.PassRaw(slices.Clone(value.Bytes())))
+	}
+}
+
+func (a *app) key(msg tea.KeyMsg) {
+	name := screen.NameOf(msg)
 	a.flash = ""
-	if a.dialog != nil && name != "ctrl+z" {
-		if name != "ctrl+c" || !a.board.busy() {
-			return a.dialog.key(a, msg)
+	if open := a.dialog; open != nil && name != "ctrl+z" {
+		if name == "ctrl+c" {
+			msg = tea.KeyMsg{Type: tea.KeyEsc}
 		}
-		a.dialog = nil
-	}
-	t, takesText := a.top().(typist)
-	if takesText {
-		used := t.typed(msg, false)
-		if used {
-			return nil
+		intent, isOver := open.Key(msg)
+		if isOver && a.dialog == open {
+			a.dialog = nil
 		}
-	}
-	for _, b := range a.allBindings() {
-		if slices.Contains(strings.Fields(b.keys), name) {
-			return b.do()
+		a.carryOut(intent)
+		if name != "ctrl+c" || a.Call == nil {
+			return
 		}
 	}
-	if takesText {
-		t.typed(msg, true)
+	typed := func(unbound bool) (isUsed bool) {
+		if typist, ok := a.focused().(screen.Typist); ok {
+			var intent screen.Intent
+			intent, isUsed = typist.Typed(msg, unbound)
+			a.carryOut(intent)
+		}
+		return isUsed
+	}
+	if name != "ctrl+c" && typed(false) {
+		return
+	}
+	if b, found := screen.Find(a.bindings(), name); found {
+		a.carryOut(b.Do())
+	} else {
+		typed(true)
+	}
+}
+
+// focused is the model that has the keys, or nil.
+func (a *app) focused() screen.Model {
+	switch {
+	case a.focus == onTasks:
+		return a.tasks
+	case a.focus == onRuns:
+		return a.runs
+	case a.top() != nil:
+		return a.top()
 	}
 	return nil
 }
 
-func (a *app) allBindings() []binding {
-	var all []binding
-	if a.top() != nil {
-		all = a.top().bindings()
-	}
-	if len(a.screens) > 1 {
-		all = append(all, binding{"esc", "go back", "back", a.back})
-	}
-	return append(all,
-		binding{"q", "quit", "quit", a.quit},
-		binding{"ctrl+c", "stop; twice to kill", "", a.ctrlC},
-		binding{"ctrl+z", "suspend", "", func() tea.Cmd { return a.handOver(a.Procs.Suspend, nil) }},
-		binding{"?", "list the keys", "", does(a.help)},
-	)
+// isFiltering reports whether letters go to a panel's filter now.
+func (a *app) isFiltering() bool {
+	return a.focus == onTasks && a.tasks.IsFiltering() || a.focus == onRuns && a.runs.IsFiltering()
 }
 
-func (a *app) ctrlC() tea.Cmd {
-	if s, ok := a.top().(*runScreen); ok && a.Attached != nil && !a.board.busy() {
-		const said = "What it has done is saved. To leave it running, press q."
-		a.dialog = &dialog{heading: "Stop this run?", lines: []string{said}}
-		a.dialog.confirm = func(string) tea.Cmd { return does(func() { s.cancel(s.stored) })() }
-		return nil
+// bindings are all the keys that do something now. The first that has a key gets it.
+func (a *app) bindings() []screen.Binding {
+	var b screen.Bindings
+	if model := a.focused(); model != nil {
+		b = model.Bindings()
 	}
-	if !a.board.busy() {
-		return a.leave()
-	}
-	a.board.interrupt()
-	a.flash = "Stopping, then saving. Ctrl-C again kills at once, and still saves."
-	a.leaving = a.leaving || a.first != nil
-	return nil
-}
-
-func (a *app) quit() tea.Cmd {
-	if !a.board.busy() {
-		return a.leave()
-	}
-	if a.watching {
-		a.board.interrupt()
-		return a.leave()
-	}
-	a.dialog = &dialog{
-		heading: "Stop and quit?",
-		lines:   []string{"Tasks are still running. What they have done so far is saved."},
-		confirm: func(string) tea.Cmd {
-			a.board.interrupt()
-			return a.leave()
-		},
-	}
-	return nil
-}
-
-// viewBindings scroll and search the text that view returns, which may be nil.
-func (a *app) viewBindings(view func() *logview.View) []binding {
-	on := func(change func(*logview.View)) func() tea.Cmd {
-		return does(func() {
-			if v := view(); v != nil {
-				change(v)
-			}
-		})
-	}
-	report := func(found bool) {
-		if !found {
-			a.flash = "No match."
+	if a.focus == onRuns && a.top() != nil && !a.isFiltering() {
+		if current := a.runs.Current(); current != nil && current.ID == a.top().Current() {
+			b = append(b, a.top().Actions()...)
 		}
 	}
-	return []binding{
-		{"pgup ctrl+u", "scroll up a page", "", on(func(v *logview.View) { v.Scroll(-v.Page()) })},
-		{"pgdown ctrl+d", "scroll down a page", "", on(func(v *logview.View) { v.Follow = v.Scroll(v.Page()) })},
-		{"K shift+up", "scroll up a line", "", on(func(v *logview.View) { v.Scroll(-1) })},
-		{"J shift+down", "scroll down a line", "", on(func(v *logview.View) { v.Scroll(1) })},
-		{"g home", "go to the start", "", on(func(v *logview.View) { v.Show(0) })},
-		{"G end", "go to the end", "", on(func(v *logview.View) { v.Follow = true })},
-		{"w", "wrap or cut long lines", "", on(func(v *logview.View) { v.Wrap = !v.Wrap })},
-		{"/", "search", "search", on(func(v *logview.View) {
-			a.ask(&dialog{heading: "Search", inline: true, confirm: func(query string) tea.Cmd {
-				report(v.Search(query))
-				return nil
-			}}, "")
-		})},
-		{"n", "next match", "", on(func(v *logview.View) { report(v.Next(1)) })},
-		{"N", "previous match", "", on(func(v *logview.View) { report(v.Next(-1)) })},
+	if a.isDashboard() {
+		b = append(b, a.panelBindings()...)
+	} else {
+		b.Change(len(a.trail) > 1, "esc", "go back", "back", a.back)
+	}
+	b.Add("q", "quit", "quit", a.quit)
+	b.Add("ctrl+c", "stop what is in view; twice to kill", "", a.ctrlC)
+	b.Change(true, "ctrl+z", "suspend", "", func() { a.handOver(false, suspending(a.Procs)) })
+	b.Add("?", "search the keys", "", func() screen.Intent { return screen.Open{Dialog: dialog.NewMenu(a.bindings)} })
+	return b
+}
+
+func (a *app) panelBindings() (b screen.Bindings) {
+	isHistory := a.focus == onRuns && a.runs.IsHistory()
+	toRuns := func(asHistory bool) func() {
+		return func() {
+			a.runs.ShowHistory(asHistory)
+			a.focusOn(onRuns)
+		}
+	}
+	toTasks := func() { a.focusOn(onTasks) }
+	b.Change(a.focus == onPage, "esc", "go back", "back", a.back)
+	b.Change(a.focus == onRuns, "esc left h tab", "go back to the tasks", "back", toTasks)
+	b.Change(a.focus == onTasks, "right 2", "go to the runs", "runs", toRuns(false))
+	b.Change(a.focus != onTasks, "1", "go to the tasks", "", toTasks)
+	b.Change(a.focus != onRuns || isHistory, "2", "go to the runs", "", toRuns(false))
+	b.Change(!isHistory, "H ctrl+r", "open the history", "", toRuns(true))
+	b.Change(isHistory, "H ctrl+r", "close the history", "", toRuns(false))
+	return b
+}
+
+func (a *app) mouse(msg tea.MouseMsg) {
+	const notch = 3
+	switch {
+	case msg.Action != tea.MouseActionPress:
+	case msg.Button == tea.MouseButtonWheelUp:
+		a.zones.Wheel(msg.X, msg.Y, -notch)
+	case msg.Button == tea.MouseButtonWheelDown:
+		a.zones.Wheel(msg.X, msg.Y, notch)
+	case msg.Button == tea.MouseButtonLeft:
+		a.flash = ""
+		if a.dialog == nil && a.isDashboard() {
+			a.focusAt(msg.X, msg.Y)
+		}
+		a.carryOut(a.zones.Click(msg.X, msg.Y))
+	}
+}
+
+func (a *app) focusAt(x, y int) {
+	switch l := a.layout(); {
+	case l.tasks.Has(x, y):
+		a.focusOn(onTasks)
+	case l.runs.Has(x, y):
+		a.focusOn(onRuns)
+	case l.main.Has(x, y) && a.shown() != nil:
+		a.show(a.top().Address())
 	}
 }

@@ -1,5 +1,6 @@
-// Package ui is devtask's full-screen interface. Its screens only show state and
-// make engine calls, the same ones that the command line makes.
+// Package ui is devtask's full-screen interface. It lays out the child models below internal,
+// feeds them the board's state, and turns their intents into the engine calls that the command
+// line makes too.
 package ui
 
 import (
@@ -28,7 +29,7 @@ type Options struct {
 	// Hurry ends when grace periods are to be cut short.
 	Hurry context.Context //nolint:containedctx // a second signal, beside the first
 	// Call is run at once, and the interface closes when it is over. With none,
-	// the picker opens.
+	// the dashboard opens.
 	Call task.Call
 	// Attached, if set, is the one run to show. The interface closes when that is over.
 	Attached task.Feed
@@ -38,6 +39,8 @@ type Options struct {
 type Outcome struct {
 	// Calls are the runs of each call, in the order in which the calls started.
 	Calls [][]record.Run
+	// Left are the runs of those calls that the user has left running.
+	Left []record.Run
 	// Notes are the messages that should stay in the scrollback.
 	Notes []string
 	// Err is the error of Options.Call, or of the interface itself.
@@ -55,12 +58,12 @@ func Run(ctx context.Context, options Options) Outcome {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	a := newApp(ctx, options)
-	a.width, a.height, _ = term.GetSize(options.Stdout.Fd())
-	a.resized()
+	width, height, _ := term.GetSize(options.Stdout.Fd())
+	a.resize(width, height)
 	// The signals are the caller's: Bubble Tea would take SIGTERM for success.
 	_, err := tea.NewProgram(a, tea.WithInput(options.Stdin), tea.WithOutput(options.Stdout), tea.WithAltScreen(),
 		tea.WithMouseCellMotion(), tea.WithoutSignalHandler(), tea.WithFPS(framesPerSecond)).Run()
-	close(a.board.closed)
+	a.notifier.restore()
 	var outcome Outcome
 	if errors.Is(err, tea.ErrProgramPanic) {
 		stop(errInterface)
@@ -69,17 +72,26 @@ func Run(ctx context.Context, options Options) Outcome {
 	} else {
 		stop(proc.Interrupt{Signal: syscall.SIGHUP}) // if anything still runs, the terminal has gone
 	}
-	a.board.work.Wait()
-	a.closePanes()
-	a.board.each(func(c *call) {
-		if len(c.results) > 0 {
-			outcome.Calls = append(outcome.Calls, asTheyAreNow(options.Engine, c.results))
+	a.dropPages(0, len(a.trail))
+	a.board.Close()
+	state := a.board.State()
+	for _, c := range state.Calls {
+		var over []record.Run
+		for _, run := range c.Results {
+			if run.Status == record.Running {
+				outcome.Left = append(outcome.Left, run)
+			} else {
+				over = append(over, run)
+			}
 		}
-		if c == a.first && outcome.Err == nil {
-			outcome.Err = c.err
+		if len(over) > 0 {
+			outcome.Calls = append(outcome.Calls, asTheyAreNow(options.Engine, over))
 		}
-	})
-	outcome.Notes = a.board.notes
+		if a.calls[c.ID].isFirst && outcome.Err == nil {
+			outcome.Err = c.Err
+		}
+	}
+	outcome.Notes = state.Notes
 	return outcome
 }
 

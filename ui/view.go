@@ -3,68 +3,184 @@ package ui
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
-	"github.com/charmbracelet/bubbles/spinner"
 	"github.com/charmbracelet/x/ansi"
 
+	"devtask/internal/proc"
 	"devtask/internal/text"
+	"devtask/task"
 	"devtask/task/record"
+	"devtask/ui/internal/board"
+	"devtask/ui/internal/look"
+	"devtask/ui/internal/output"
+	"devtask/ui/internal/screen"
 )
 
-func (a *app) View() string {
+const (
+	// narrow is the width below which only what has the keys is shown.
+	narrow              = 64
+	minWidth, minHeight = 24, 7
+)
+
+// layout is where the parts of the screen lie. One that is not shown is empty.
+type layout struct{ body, tasks, runs, main look.Rect }
+
+func (a *app) body() look.Rect { return look.Rect{Y: 1, Width: a.width, Height: a.height - 2} }
+
+// split makes room for the panels beside the main area.
+func (a *app) split() (side, main look.Rect) {
+	if !a.isDashboard() || a.width < narrow {
+		return look.Rect{}, a.body()
+	}
+	return a.body().CutLeft(min(52, max(28, a.width*3/8)))
+}
+
+func (a *app) layout() layout {
+	l := layout{body: a.body()}
+	side, main := a.split()
+	switch {
+	case a.focus == onPage && (side.Width == 0 || a.top() != nil && a.top().IsZoomed()):
+		l.main = l.body
+	case a.focus == onRuns && a.runs.IsHistory():
+		l.runs = l.body
+	default:
+		if l.main = main; side.Width == 0 {
+			side, l.main = l.body, look.Rect{}
+		}
+		most := side.Height / 2
+		if len(a.state.Live()) > side.Height/3 {
+			most = side.Height / 3
+		}
+		l.tasks, l.runs = side.CutTop(min(a.tasks.Rows(), max(3, most)))
+	}
+	return l
+}
+
+func (a *app) resize(width, height int) {
+	if a.width, a.height = width, height; width <= 0 || height <= 0 { // a terminal that does not know its size
+		a.width, a.height = 80, 24
+	}
+	_, main := a.split()
+	isAlone := !a.isDashboard()
+	a.board.SizeTerminals(func(runs []record.Run) proc.Size { return output.TerminalSize(main, isAlone, runs) })
+}
+
+func (a *app) draw() {
+	a.zones = nil
 	if a.width < minWidth || a.height < minHeight {
 		lines := []string{fmt.Sprintf("devtask needs %d×%d.", minWidth, minHeight), "Ctrl-C stops and saves."}
-		return strings.Join(fill(lines, a.width, min(a.height, 2)), "\n")
+		a.frame = look.Fill(lines, look.Rect{Width: a.width, Height: min(a.height, 2)})
+		return
 	}
-	header := a.Theme.Bold(" devtask")
-	height := a.height - chromeRows
-	var body []string
-	if top := a.top(); top != nil {
-		header += a.Theme.Dim(" › ") + top.title()
-		body = top.body(a.width, height)
-	}
-	if a.watching {
-		header = spread(header, a.Theme.Accent("Watching for saves "), a.width)
-	}
-	body = fill(body, a.width, height)
-	footer := a.footer()
-	if d := a.dialog; d != nil && d.inline {
-		footer = " " + d.heading + ": " + d.field(a.width-len(d.heading)-4)
-	} else if d != nil {
-		body = d.over(a, body)
-		footer = " " + a.Theme.Dim(d.hints())
-	}
-	return fit(header, a.width) + "\n" + strings.Join(body, "\n") + "\n" + fit(footer, a.width)
-}
-
-func (a *app) footer() string {
-	t := a.Theme
-	if s, ok := a.top().(*runScreen); ok && s.entered != "" {
-		said := cmp.Or(a.flash, "Your keys go to "+s.current().stage.Name)
-		return " " + t.Accent("ctrl+]") + t.Dim(" leave  ") + text.Safe(text.FirstLine(said))
-	}
-	help := t.Accent("?") + t.Dim(" keys ")
-	if a.flash != "" {
-		return spread(" "+t.Warn(text.Safe(text.FirstLine(a.flash))), help, a.width)
-	}
-	line := ""
-	for _, b := range a.allBindings() {
-		if b.hint == "" {
-			continue
-		}
-		next := " " + t.Accent(keyNames(strings.Fields(b.keys)[0])) + " " + t.Dim(b.hint) + " "
-		if ansi.StringWidth(line+next+help) < a.width {
-			line += next
+	c := screen.Canvas{Theme: a.Theme, Animated: a.isAnimated(), Frame: a.ticks, Zones: &a.zones}
+	l := a.layout()
+	lines := slices.Concat([]string{a.header(c)}, strings.Split(a.viewBody(c, l), "\n"))
+	footer := ""
+	if a.dialog == nil {
+		footer = a.footer(c)
+	} else {
+		a.zones, c.Focused = nil, true
+		footer = a.dialog.Footer(c, a.width)
+		if block, area := a.dialog.View(c, l.body); block != "" {
+			for y := range l.body.Height {
+				lines[l.body.Y+y] = c.Dim(ansi.Strip(lines[l.body.Y+y]))
+			}
+			look.Overlay(lines, block, area)
 		}
 	}
-	return spread(line, help, a.width)
+	a.frame = strings.Join(append(lines, look.Fit(footer, a.width)), "\n")
 }
 
-// mark is the sign of a status; that of running spins.
-func (a *app) mark(status record.Status) string {
-	if frames := spinner.MiniDot.Frames; status == record.Running {
-		return a.Theme.Accent(frames[a.frame%len(frames)])
+func (a *app) viewBody(c screen.Canvas, l layout) string {
+	part := func(view func(screen.Canvas, look.Rect) string, room look.Rect, at area) string {
+		if room.Width == 0 || room.Height == 0 {
+			return ""
+		}
+		c.Focused = a.focus == at
+		return view(c, room)
 	}
-	return a.Theme.Mark(status)
+	main := func(screen.Canvas, look.Rect) string { return look.Fill(nil, l.main) }
+	switch {
+	case a.focus == onTasks:
+		main = a.tasks.Preview
+	case a.shown() != nil:
+		main = a.shown().View
+	case a.isDashboard():
+		main = func(c screen.Canvas, room look.Rect) string {
+			return c.Box(screen.Box{}, []string{c.Dim(" The run that you choose shows here.")}, room)
+		}
+	}
+	side := look.Stack(part(a.tasks.View, l.tasks, onTasks), part(a.runs.View, l.runs, onRuns))
+	return look.Beside(side, part(main, l.main, onPage))
+}
+
+func (a *app) header(c screen.Canvas) string {
+	var news []string
+	live := a.state.Live()
+	waiting := len(slices.DeleteFunc(slices.Clone(live), func(run *board.Run) bool { return !run.Waiting }))
+	if a.isDashboard() && waiting > 0 {
+		news = append(news, c.Warn(fmt.Sprintf("%d waiting", waiting)))
+	}
+	if a.isDashboard() && len(live) > waiting {
+		news = append(news, c.Accent(fmt.Sprintf("%d running", len(live)-waiting)))
+	}
+	if slices.ContainsFunc(a.state.Open(), func(call board.Call) bool { return call.IsIdle }) {
+		news = append(news, c.Accent("Watching for saves"))
+	}
+	right := strings.Join(news, c.Dim(" · ")) + " "
+	title := look.Tail(text.Safe(a.state.Engine.Project.Dir), a.width-13-ansi.StringWidth(right))
+	if a.shown() != nil {
+		title = a.shown().Title(c)
+	}
+	return look.Spread(c.Bold(" devtask")+c.Dim(" › ")+title, right, a.width)
+}
+
+func (a *app) footer(c screen.Canvas) string {
+	said := text.Safe(text.FirstLine(a.flash))
+	if page := a.typist(); page != nil {
+		name, _ := page.TypingTo()
+		if a.state.Run(page.Current()).Progress == task.InputDropped {
+			said = task.InputDropped
+		}
+		return c.Hints(output.LeaveKey, "leave") + " " + cmp.Or(said, "Your keys go to "+text.Safe(name))
+	}
+	if a.isStopping() {
+		said = cmp.Or(said, "Stopping, then saving. Ctrl-C again kills at once, and still saves.")
+	}
+	menu := c.Hints("?", "keys")
+	if a.focus == onRuns && a.isFiltering() {
+		menu = ""
+	}
+	if said != "" {
+		return look.Spread(" "+c.Warn(said), menu, a.width)
+	}
+	line, row := "", look.Rect{Y: a.height - 1, Width: a.width, Height: 1}
+	for _, b := range a.hinted(a.width - ansi.StringWidth(menu) - 1) {
+		hint := c.Hints(b.Key(), b.Hint)
+		var cell look.Rect
+		cell, row = row.CutLeft(ansi.StringWidth(hint))
+		c.OnClick(cell, b.Do)
+		line += hint
+	}
+	return look.Spread(line, menu, a.width)
+}
+
+// hinted are the bindings that fit in the footer. The ways out always do.
+func (a *app) hinted(room int) []screen.Binding {
+	all := slices.DeleteFunc(screen.Reachable(a.bindings()), func(b screen.Binding) bool {
+		isLetter := len(b.Key()) == 1
+		return b.Hint == "" || isLetter && a.isFiltering()
+	})
+	for _, b := range all {
+		room -= ansi.StringWidth(b.Key()+b.Hint) + 3
+	}
+	for i := len(all) - 1; i > 0 && room < 0; i-- {
+		if b := all[i]; !slices.Contains([]string{"q", "esc", "→"}, b.Key()) {
+			room += ansi.StringWidth(b.Key()+b.Hint) + 3
+			all = slices.Delete(all, i, i+1)
+		}
+	}
+	return all
 }

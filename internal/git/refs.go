@@ -135,6 +135,23 @@ func (r Repo) RemoveDeadLocks(folder Ref) {
 	}
 }
 
+// BreakLocks is RemoveDeadLocks for the refs of a run whose owner has just died. It gives a
+// git that is still ending a moment to do so.
+func (r Repo) BreakLocks(folder Ref) {
+	const patience = time.Second
+	dir, started := filepath.Join(r.Common, string(folder)), time.Now()
+	for _, entry := range disk.List(dir) {
+		lock := filepath.Join(dir, entry.Name())
+		if !strings.HasSuffix(lock, ".lock") {
+			continue
+		}
+		for disk.Exists(lock) && time.Since(started) < patience {
+			time.Sleep(10 * time.Millisecond)
+		}
+		_ = os.Remove(lock)
+	}
+}
+
 // BranchesInUse lists the branches that a worktree has checked out or is rebasing.
 func (r Repo) BranchesInUse(ctx context.Context) (map[Ref]bool, error) {
 	out, err := r.line(ctx, "worktree", "list", "--porcelain", "-z")

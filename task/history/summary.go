@@ -82,7 +82,7 @@ func summarize(run record.Run, file scan.Stat) Summary {
 		Repo: run.Call.Repo, Unsaved: run.Worktree != "", Jailed: run.Call.Jailed,
 		MemoKey: run.MemoKey, MemoOf: run.MemoOf,
 		Isolated: run.Isolated, Bytes: disk.Size(run.Dir), NewData: run.NewData, File: file,
-		Name: run.Name, Params: wordsOf(run.Call.Params), Args: wordsOf(run.Call.Args), Argv: wordsOf(run.Call.Argv),
+		Name: run.Name, Params: WordsOf(run.Call.Params), Args: WordsOf(run.Call.Args), Argv: WordsOf(run.Call.Argv),
 		Waiting: run.Waiting && run.Status == record.Running, HasOutputs: run.Outputs != nil,
 	}
 	s.Continues = cmp.Or(run.ResumeOf, run.RetryOf, run.FollowUpOf)

@@ -8,8 +8,8 @@ const longestWords = 1024
 // Words is a list of words in one string, so that a Summary stays comparable.
 type Words string
 
-// wordsOf ends each word with a NUL, which no argument can hold.
-func wordsOf(list []string) Words {
+// WordsOf ends each word with a NUL, which no argument can hold.
+func WordsOf(list []string) Words {
 	if len(list) == 0 {
 		return ""
 	}

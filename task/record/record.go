@@ -262,6 +262,9 @@ type Result struct {
 	Left []string `json:"left,omitempty"`
 }
 
+// IsPartlyApplied is false of no result.
+func (r *Result) IsPartlyApplied() bool { return r != nil && len(r.Left) > 0 }
+
 // Outputs are the ignored files of a pass that `apply --outputs` brings home.
 type Outputs struct {
 	// Files counts them, with those that earlier runs left in a mirror.
@@ -388,6 +391,11 @@ func (r Run) Promotable() bool {
 
 // Repeatable reports whether the run was of a task, and so can be run again.
 func (r Run) Repeatable() bool { return !r.Is(KindVerify) && !r.Is(KindInspect) }
+
+// CanBeFollowed reports whether the run has ended with a result that a task could go on from.
+func (r Run) CanBeFollowed() bool {
+	return r.HasChanges() && !r.Result.Discarded && !r.Is(KindVerify) && r.Status != Running
+}
 
 // Resumable reports whether the run stopped short in a worktree.
 func (r Run) Resumable() bool {

@@ -186,7 +186,7 @@ func inTUI(task, script string) func(*lab) string {
 		s := medians(3, func() sample {
 			return onScreen(l.command(l.tiny(), "devtask", task), func(s *screen) {
 				time.Sleep(time.Second)
-				slowest = max(slowest, s.answer("?", "Keys"), s.answer("x", "cancel"))
+				slowest = max(slowest, s.answer("?", "Keys"), s.answer("?", "cancel"))
 			})
 		}, func() sample { return onScreen(l.command(l.tiny(), "bash", "-c", script), func(*screen) {}) })
 		return flooded(s, "a bare reader of a PTY", 1.5, 96,

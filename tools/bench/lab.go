@@ -68,7 +68,7 @@ func (l *lab) emptyFolder() string {
 	return dir
 }
 
-// sample is one measurement. Memory is the peak of the measured process alone.
+// sample is one measurement. Memory is the peak of devtask alone, without git and the stages.
 type sample struct {
 	took   time.Duration
 	memory int64
@@ -130,11 +130,7 @@ func clock(cmd *exec.Cmd, meanwhile func()) (sample, error) {
 				peak <- highest
 				return
 			case <-tick:
-				status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
-				if _, rest, found := strings.Cut(string(status), "VmHWM:"); found {
-					kilobytes, _ := strconv.ParseInt(strings.Fields(rest)[0], 10, 64)
-					highest = max(highest, kilobytes<<10)
-				}
+				highest = max(highest, peakOf(strconv.Itoa(cmd.Process.Pid)))
 			}
 		}
 	}()
@@ -145,6 +141,25 @@ func clock(cmd *exec.Cmd, meanwhile func()) (sample, error) {
 	took := time.Since(started)
 	close(done)
 	return sample{took, <-peak}, err
+}
+
+// peakOf is the highest memory of a process so far, with that of the owners that it has started.
+func peakOf(pid string) (peak int64) {
+	status, _ := os.ReadFile("/proc/" + pid + "/status")
+	if _, rest, found := strings.Cut(string(status), "VmHWM:"); found {
+		kilobytes, _ := strconv.ParseInt(strings.Fields(rest)[0], 10, 64)
+		peak = kilobytes << 10
+	}
+	lists, _ := filepath.Glob("/proc/" + pid + "/task/*/children")
+	for _, list := range lists {
+		children, _ := os.ReadFile(list)
+		for child := range strings.FieldsSeq(string(children)) {
+			if argv, _ := os.ReadFile("/proc/" + child + "/cmdline"); bytes.Contains(argv, []byte("--own-")) {
+				peak += peakOf(child)
+			}
+		}
+	}
+	return peak
 }
 
 // medians alternates between the trials, after one round to warm up. It returns

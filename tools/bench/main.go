@@ -29,7 +29,7 @@ func main() {
 		heading string
 		rows    []row
 	}{
-		{sideBySide, slices.Concat(comparisons(), included(), liveRuns())},
+		{sideBySide, slices.Concat(comparisons(), included(), liveRuns(), dashboard())},
 		{sideBySide, mirrors()},
 		{"| Work | Usual size | Ten times | Time grows | devtask's memory |\n|---|---|---|---|---|", scaling()},
 	} {

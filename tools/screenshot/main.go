@@ -1,5 +1,5 @@
-// Screenshot runs the demo task in tmux, on a clone of this repository, and prints
-// the screen as SVG.
+// Screenshot opens the dashboard in tmux, on a clone of this repository, starts the demo
+// task beside some other runs, and prints the screen as SVG.
 //
 //	go run ./tools/screenshot > docs/screenshot.svg
 package main
@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	columns, rows = 104, 28
+	columns, rows = 124, 30
 	// One cell, in pixels.
 	cellWidth, cellHeight = 8.43, 17
 	margin                = 12
@@ -27,14 +27,24 @@ go build -buildvcs=false -o "$DIR/devtask" .
 git clone -q . "$DIR/project"
 cd "$DIR/project"
 export XDG_STATE_HOME=$DIR/state LANG=C.UTF-8
-../devtask demo >/dev/null 2>&1
+git config user.name Demo; git config user.email demo@example.com
+quietly() { ../devtask "$@" >/dev/null 2>&1 || true; }
+quietly demo --name 'count the lines'
+quietly discard
+quietly exec --from HEAD --name 'check the links' -- false
+quietly exec --from HEAD --name 'rename Lease' -- sh -c 'gofmt -w -r "Lease -> Claim" worktree'
+quietly -d exec --from HEAD --name 'an agent' --interactive -- sh -c 'seq 24 > plan; printf "Go on? "; read -r _'
 t() { tmux -u -f /dev/null -S "$DIR/tmux" "$@"; }
-t new -d -x "$COLUMNS" -y "$ROWS" ../devtask demo ';' set status off
+t new -d -x "$COLUMNS" -y "$ROWS" ../devtask ';' set status off
+until t capture-pane -p | grep -q '+24 waits'; do sleep 0.1; done
+t send-keys Enter
 for _ in $(seq 500); do
 	screen=$(t capture-pane -ep)
 	case $screen in *" lines"*" lines"*" lines"*" lines"*" lines"*) break ;; esac
 	sleep 0.02
 done
+quietly stop 'an agent'
+t send-keys q s
 while t has-session 2>/dev/null; do sleep 0.1; done
 printf '%s' "$screen"`
 

@@ -21,7 +21,7 @@ when it fails or you press Ctrl-C.
 
 Tasks come from devtask.yaml, a Makefile, a justfile, a Taskfile, package.json,
 mise.toml, deno.json, go.mod, Cargo.toml, pyproject.toml or CMakeLists.txt. With
-no task, devtask opens a picker.`,
+no task, devtask opens the dashboard.`,
 		Example: `  devtask                       pick a task
   devtask lint test             run two tasks side by side
   devtask --serial build test   run them in order, in one worktree
@@ -43,7 +43,7 @@ no task, devtask opens a picker.`,
 	root.PersistentFlags().StringVarP(&in.dir, "directory", "C", "", "act as if started in `DIR`")
 	root.PersistentFlags().StringVar(&in.configFile, "config", "", "read `FILE` in place of devtask.yaml")
 	_ = root.MarkPersistentFlagDirname("directory")
-	in.settingFlags(root.PersistentFlags(), "json", "plain")
+	in.settingFlags(root.PersistentFlags(), "json", "plain", "no-notify")
 	in.runFlags(root)
 	in.detachFlag(root)
 

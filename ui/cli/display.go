@@ -122,7 +122,7 @@ func (in *invocation) screenOptions(e *task.Engine) ui.Options {
 	}
 }
 
-// onScreen runs a call, or with none the picker, and leaves the verdicts behind.
+// onScreen runs a call, or with none the dashboard, and leaves the verdicts behind.
 func (in *invocation) onScreen(ctx context.Context, e *task.Engine, call task.Call) error {
 	options := in.screenOptions(e)
 	options.Call = call
@@ -136,6 +136,13 @@ func (in *invocation) onScreen(ctx context.Context, e *task.Engine, call task.Ca
 		last = runs
 	}
 	in.conclude(ctx, last)
+	for _, run := range outcome.Left[:min(len(outcome.Left), mostIntroduced)] {
+		in.note(fmt.Sprintf("%s goes on. To come back: %s", run.Title(), plain.Command(e, "attach", run.ID)))
+	}
+	// What follows `devtask test &&` must not take a run that was left for a pass.
+	if call != nil && len(outcome.Left) > 0 && in.exit == record.ExitPassed {
+		in.exit = record.ExitSignal + record.Exit(syscall.SIGINT)
+	}
 	if call == nil && in.exit != record.ExitNotSaved && proc.SignalOf(ctx) != 0 {
 		in.exit = record.ExitSignal + record.Exit(proc.SignalOf(ctx))
 	}

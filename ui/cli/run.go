@@ -3,11 +3,13 @@ package cli
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"devtask/config"
 	"devtask/task"
+	"devtask/task/history"
 	"devtask/task/record"
 	"devtask/ui/plain"
 )
@@ -39,11 +41,16 @@ func (in *invocation) runTasks(cmd *cobra.Command, all []string) error {
 		})
 	case in.detach:
 		return record.CodeUsage.Errorf("name the task to detach, as in: devtask -d TASK")
-	case in.fullScreen(e) && len(e.Project.Tasks) > 0 && !e.Settings().DryRun:
+	case in.fullScreen(e) && !e.Settings().DryRun && (len(e.Project.Tasks) > 0 || hasLiveRun(e)):
 		return in.onScreen(cmd.Context(), e, nil)
 	default:
 		return in.list(e)
 	}
+}
+
+func hasLiveRun(e *task.Engine) bool {
+	runs, _ := e.Runs()
+	return slices.ContainsFunc(runs, func(s history.Summary) bool { return s.Status == record.Running })
 }
 
 func (in *invocation) execCommand() *cobra.Command {
@@ -97,8 +104,11 @@ func (in *invocation) runJobs(ctx context.Context, e *task.Engine, jobs ...task.
 	if !e.Settings().DryRun && in.detach {
 		return in.detachJobs(ctx, e, jobs)
 	}
+	if !e.Settings().DryRun && in.fullScreen(e) {
+		return in.onScreen(ctx, e, e.CallApart(jobs...))
+	}
 	if !e.Settings().DryRun {
-		return in.display(ctx, e, e.CallOf(jobs...))
+		return in.inLines(ctx, e, e.CallOf(jobs...))
 	}
 	jobs, err := e.Preview(ctx, jobs)
 	for i := 0; err == nil && i < len(jobs); i++ {

@@ -3,6 +3,7 @@ package logview
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -22,6 +23,7 @@ type View struct {
 	width, height   int
 	pattern         *regexp.Regexp
 	match           int
+	numbers         []int
 }
 
 // NewView returns a view on an empty buffer.
@@ -77,6 +79,7 @@ func (v *View) Render(width, height int) []string {
 	v.width, v.height = max(2, width), max(1, height)
 	v.settle()
 	var rows []string
+	v.numbers = nil
 	_, end := v.Span()
 	for number := v.top; number < end && len(rows) < v.height; number++ {
 		own := v.rows(number)
@@ -84,7 +87,9 @@ func (v *View) Render(width, height int) []string {
 			own = own[min(v.skip, len(own)-1):]
 		}
 		rows = append(rows, own...)
+		v.numbers = append(v.numbers, slices.Repeat([]int{number}, len(own))...)
 	}
+	v.numbers = v.numbers[:min(len(rows), v.height)]
 	return rows[:min(len(rows), v.height)]
 }
 
@@ -123,6 +128,9 @@ func (v *View) Reveal(number int) {
 	v.Show(number)
 	v.Scroll(-v.height / 3)
 }
+
+// Numbers are those of the lines that the rows of the last Render belong to.
+func (v *View) Numbers() []int { return v.numbers }
 
 // Top is the number of the first line in sight.
 func (v *View) Top() int { return v.top }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"time"
 
+	"devtask/internal/git"
 	"devtask/task/history"
 	"devtask/task/internal/runner"
 	"devtask/task/internal/site"
@@ -48,6 +49,7 @@ func recoverOrphan(ctx context.Context, s *site.Site, lease *worktree.Lease) (_ 
 		if orphan.Repo, err = s.RepoAt(ctx, lease.Repo); err != nil {
 			return stored, false, err
 		}
+		orphan.Repo.BreakLocks(git.RunRef(lease.Run, ""))
 		if orphan.Tree, err = worktree.Reclaim(orphan.Repo.Repo, lease); err != nil {
 			return stored, false, err
 		}

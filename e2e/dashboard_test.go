@@ -1,0 +1,162 @@
+package e2e
+
+import (
+	"encoding/base64"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"devtask/task/record"
+)
+
+const team = `
+jobs: 4
+tasks:
+	work: echo begun > notes.txt; echo "at work on $*"; sleep 999
+	ask: {interactive: true, run: 'printf "Go on? "; read -r a; echo "$a" > answer.txt'}
+	edit: echo tidy >> a.txt`
+
+// allStatuses are those of all runs, newest first.
+func (w *world) allStatuses() (all []record.Status) {
+	for _, run := range w.start("runs", "--json").exits(0).records() {
+		all = append(all, run.Status)
+	}
+	return all
+}
+
+func TestTheDashboardListsTheRunsOfAllTerminals(t *testing.T) {
+	w := newWorld(t, team)
+	s := w.terminal(120, 30).shows("There are no runs yet").press("2").shows("The run that you choose")
+	w.start("exec", "--name", "nothing", "true").exits(0)
+	w.start("edit").exits(0)
+	asking := w.detach("ask", "--name", "asker")
+	working := w.detach("work", "--", "it's this")
+	s.inOrder("Needs you", "asker", "waits", "edit", "+1", "Running", "work it's this", "+1", "Earlier", "nothing")
+	s.shows("1 waiting · 1 running")
+
+	s.click("work it's").shows("at work on it's this").press("D").shows("changes so far", "+begun")
+	s.press("2 ").shows("1 marked").click("asker").press(" ").shows("2 marked", "at work on", "Go on?")
+	s.press(escape).hides("marked").click("asker").press(enter).shows("Your keys go to")
+	s.press("yes"+enter).shows("result of asker", "+yes").press("q").exits(0)
+	require.Equal(t, record.Pass, w.start("show", asking, "--json").exits(0).record().Status)
+	w.start("stop", working).exits(0).says("interrupted")
+	w.awaitEnd()
+}
+
+func TestCtrlCStopsOnlyWhatIsInView(t *testing.T) {
+	w := newWorld(t, team)
+	s := w.terminal(100, 30).shows("3 of 3")
+	for _, word := range []string{"one", "two", "three"} {
+		s.press("A" + word + enter + enter).shows("at work on " + word).press(escape).shows("Stages")
+	}
+	s.shows("3 running").press(ctrlC).shows("Leave them running").press(ctrlC).hides("Leave them")
+	s.click("work two").shows("at work on two").press(ctrlC).shows("was interrupted", "2 running").hides("Stopping")
+	require.Equal(t, []record.Status{record.Running, record.Interrupted, record.Running}, w.allStatuses())
+	s.press(ctrlC).shows("work one, work three").press("s").finishes(130)
+	require.Len(t, w.branches(), 3)
+}
+
+func TestRunsCanBeLeftRunning(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		args []string
+		keys string
+		code int
+	}{"the dashboard": {nil, enter, 0}, "one task": {[]string{"work"}, "", 130}} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, team)
+			s := w.terminal(80, 24, c.args...).shows("devtask").press(c.keys).shows("at work on", "cancel")
+			s.press("q").shows("leave them running").press("l").exits(c.code)
+			s.restored().shows("work goes on")
+			require.NoError(t, s.master.Close())
+			back := w.terminal(80, 24).shows("1 running").press("2").shows("at work on", "c cancel")
+			back.press("c").shows("was interrupted").press("q").exits(0)
+			w.awaitEnd()
+			require.Equal(t, "begun", w.saved(w.run(0, "show"), "notes.txt"))
+		})
+	}
+}
+
+func TestARunThatWasNotLeftEndsWithItsDashboard(t *testing.T) {
+	w := newWorld(t, team)
+	w.terminal(80, 24).shows("3 of 3").press(enter).shows("at work on", "cancel").signal(syscall.SIGKILL).end()
+	w.awaitEnd()
+	run := w.run(0, "show")
+	require.Equal(t, record.Interrupted, run.Status)
+	require.Equal(t, "begun", w.saved(run, "notes.txt"))
+}
+
+func TestTheScreenSavesTheRunOfAnOwnerThatIsKilled(t *testing.T) {
+	w := newWorld(t, "tasks: {t: 'echo $PPID > \"$SANDBOX/owner\"; echo begun > notes.txt; hold'}")
+	s := w.terminal(80, 24, "t").shows("HOLDING")
+	w.Sh(w.Dir, "kill -9 $(cat owner)")
+	s.finishes(3).shows("was orphaned", "Saved 1 file")
+}
+
+func TestTheBellAndTheTitleTellOfRuns(t *testing.T) {
+	w := newWorld(t, team)
+	const bell = "\x1b\\\a" // after a title
+	s := w.terminal(80, 24).shows("3 of 3").press("edit" + enter)
+	s.await("\x1b]2;devtask: edit passed" + bell)
+	s.shows("result of").press("1ask" + enter).await("\x1b]2;devtask: ask waits for you")
+	s.press(enter).shows("result of ask").press("q").finishes(0).await("\x1b[23;0t")
+
+	quiet := w.terminal(80, 24, "--no-notify").shows("3 of 3").press("edit" + enter).shows("result of").press("q")
+	require.NotContains(t, quiet.finishes(0).stdout.String(), "\a")
+	require.NotContains(t, quiet.stdout.String(), "\x1b]")
+}
+
+func TestCopying(t *testing.T) {
+	w := newWorld(t, "tasks: {t: echo printed; touch new; false}")
+	run := w.run(1, "t")
+	s := w.terminal(80, 24).shows("1 run").press("2").shows("│printed")
+	for key, text := range map[string]string{"i": string(run.ID), "b": run.Result.Branch, "o": "printed\n"} {
+		s.press("y" + key).await("\x1b]52;c;" + base64.StdEncoding.EncodeToString([]byte(text)))
+	}
+	s.shows("clipboard").press("q").finishes(0)
+}
+
+func TestTheHistoryHasAFilter(t *testing.T) {
+	w := newWorld(t, "tasks: {t: 'test \"$1\" = quick'}")
+	w.devtask(0, "t", "--", "quick")
+	w.devtask(1, "t", "--", "slow")
+	s := w.terminal(80, 24).shows("2 runs").press("H/").shows("Filter").press("fail").shows("1 run", "t slow")
+	s.hides("t quick").press("x").shows("No run matches").press(escape).shows("2 runs")
+	s.press("/quick"+enter+enter).shows("result of t", "passed").press("q").finishes(0)
+}
+
+func TestTheFooterAndTheMenuOfferOnlyKeysThatWork(t *testing.T) {
+	w := newWorld(t, "tasks: {t: 'true'}")
+	s := w.terminal(100, 24).shows("enter run").hides("mark").hides("prompt")
+	s.press("zzz").shows("No task matches").hides("enter run").press(escape).shows("enter run")
+	s.press("2").shows("esc back").hides("enter").hides("filter").press("?").shows("Keys")
+	for line := range strings.Lines(s.emulator.String()) {
+		if strings.Contains(line, "go back to the tasks") {
+			require.Regexp(t, `^[┃│].*│\s*$`, line, "the borders behind the dialog are cut")
+		}
+	}
+	s.press("nonsense").shows("Nothing matches").press("\x15tasks" + enter).shows("enter run")
+	s.click("enter run").shows("t passed").hides("cancel").press("q").finishes(0)
+}
+
+func TestANarrowDashboardShowsOneColumn(t *testing.T) {
+	w := newWorld(t, team)
+	s := w.terminal(
+		40,
+		14,
+	).shows(
+		"Tasks",
+		"Runs",
+	).hides(
+		"Stages",
+	).press(
+		"edit" + enter,
+	).shows(
+		"a.txt +1",
+	).hides(
+		"Tasks",
+	)
+	s.press("2").shows("Tasks", "✓ edit").press("q").finishes(0)
+}

@@ -1,0 +1,212 @@
+package board
+
+import (
+	"context"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+
+	"devtask/internal/proc"
+	"devtask/task"
+	"devtask/task/record"
+)
+
+// notesKept bounds the messages about calls.
+const notesKept = 100
+
+// Board is safe for several goroutines.
+type Board struct {
+	// Changed gets a value after any change.
+	Changed chan struct{}
+	// Loans carries requests for the terminal.
+	Loans chan *Loan
+
+	// life ends with the interface, and not with the signal that closes it.
+	life  context.Context //nolint:containedctx // as said
+	end   context.CancelFunc
+	stdin *os.File
+	work  sync.WaitGroup
+	// wakeCounter asks for a look at the lines of the counted runs.
+	wakeCounter chan struct{}
+
+	mu    sync.Mutex
+	state State
+	calls []*call
+	// followed are the runs whose feeds have been asked for, and kept those that pages show.
+	followed      map[record.ID]bool
+	kept, counted []record.ID
+	terminalFor   func(runs []record.Run) proc.Size
+}
+
+// New returns a board that must be closed.
+func New(ctx context.Context, engine *task.Engine, stdin *os.File) *Board {
+	b := &Board{
+		Changed: make(chan struct{}, 1), Loans: make(chan *Loan), wakeCounter: make(chan struct{}, 1), stdin: stdin,
+		followed: map[record.ID]bool{},
+		state: State{
+			Engine: engine, History: &History{}, Runs: map[record.ID]*Run{}, Lines: map[record.ID]Lines{},
+			rounds: map[record.ID]slot{},
+		},
+	}
+	b.life, b.end = context.WithCancel(context.WithoutCancel(ctx))
+	return b
+}
+
+// Closed is closed once the board is.
+func (b *Board) Closed() <-chan struct{} { return b.life.Done() }
+
+// Close returns when every call has.
+func (b *Board) Close() {
+	b.mu.Lock()
+	b.end()
+	b.mu.Unlock()
+	b.work.Wait()
+}
+
+// Do runs a function that Close waits for. Its context ends with the board.
+func (b *Board) Do(do func(context.Context)) {
+	b.mu.Lock()
+	isOpen := b.life.Err() == nil
+	if isOpen {
+		b.work.Add(1)
+	}
+	b.mu.Unlock()
+	if isOpen {
+		defer b.work.Done()
+		do(b.life)
+	}
+}
+
+func ring(bell chan struct{}) {
+	select {
+	case bell <- struct{}{}:
+	default:
+	}
+}
+
+func (b *Board) change(do func(*State)) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	do(&b.state)
+	ring(b.Changed)
+}
+
+// State is the board as it is now.
+func (b *Board) State() *State {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	s := b.state
+	s.Runs, s.Lines, s.Calls = maps.Clone(s.Runs), maps.Clone(s.Lines), slices.Clone(s.Calls)
+	for i, c := range b.calls {
+		s.Calls[i].CanLeave = c.control.CanLeave()
+	}
+	return &s
+}
+
+// edit replaces a run with a changed copy, and raises the alert that is due.
+func (s *State) edit(id record.ID, change func(*Run)) {
+	before := s.Run(id)
+	run := *before
+	change(&run)
+	s.Runs[id] = &run
+	hasEnded := before.IsLive() && !run.IsLive()
+	if hasEnded {
+		run.Stopping, run.Progress = false, ""
+		delete(s.Lines, id) // they were those of a live run
+	}
+	// Whoever interrupts a run knows of it, and an --each is news only as a whole.
+	isNews := hasEnded && run.Status != record.Interrupted && !before.Stopping && !run.Is(record.KindEach)
+	if isNews || before.IsLive() && run.Waiting && !before.Waiting {
+		s.Alert = Alert{s.Alert.Count + 1, &run}
+	}
+}
+
+// Keep has the records of some runs at hand from now on, and reports whether it had to read one.
+func (b *Board) Keep(ids []record.ID) (hasRead bool) {
+	b.mu.Lock()
+	engine := b.state.Engine
+	b.kept = ids
+	lacking := slices.DeleteFunc(slices.Clone(ids), func(id record.ID) bool { return b.state.Runs[id] != nil })
+	b.mu.Unlock()
+	for _, id := range lacking {
+		run, err := engine.Load(id)
+		if err != nil {
+			run = record.Run{
+				ID:     id,
+				Status: record.Error,
+				Error:  record.CodeInfra.Errorf("the run is no longer stored"),
+			}
+		}
+		b.change(func(s *State) {
+			if s.Runs[id] == nil {
+				s.Runs[id] = &Run{Run: run}
+			}
+		})
+	}
+	return len(lacking) > 0
+}
+
+// SizeTerminals says how large the stages' terminals are to start, for the runs of a call.
+func (b *Board) SizeTerminals(terminalFor func(runs []record.Run) proc.Size) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.terminalFor = terminalFor
+}
+
+// Attach shows a run through a feed that is open already.
+func (b *Board) Attach(feed task.Feed) {
+	run := feed.Run()
+	b.change(func(s *State) { b.followed[run.ID], s.Runs[run.ID] = true, &Run{Run: run, Feed: feed} })
+	go b.relay(run.ID, feed, false)
+}
+
+// follow opens the feed of a live run, unless that has been tried. It is called with the lock
+// held. The control is nil for another terminal's run.
+func (b *Board) follow(id record.ID, control *task.Control) {
+	if b.followed[id] {
+		return
+	}
+	b.followed[id] = true
+	engine := b.state.Engine
+	go func() {
+		attach := func() (task.Feed, error) { return engine.AttachOwn(b.life, control, id) }
+		if control == nil {
+			attach = func() (task.Feed, error) { return engine.Attach(b.life, id) }
+		}
+		if feed, err := attach(); err == nil { // else its record is read with the history
+			b.relay(id, feed, control != nil)
+		}
+	}()
+}
+
+// relay passes on a feed, until that or the board ends. An own run's record comes from its call.
+func (b *Board) relay(id record.ID, feed task.Feed, isOwn bool) {
+	defer feed.Close()
+	for isLive := true; ; {
+		b.change(func(s *State) {
+			if isOwn && s.Runs[id] == nil { // a later round has its place
+				return
+			}
+			s.edit(id, func(run *Run) {
+				run.Feed = feed
+				if !isOwn {
+					run.Run = feed.Run()
+				}
+				if progress := feed.Progress(); !isOwn || progress == task.InputDropped {
+					run.Progress = progress
+				}
+			})
+		})
+		if !isLive {
+			return
+		}
+		select {
+		case <-feed.Changed():
+		case <-feed.Done():
+			isLive = false
+		case <-b.life.Done():
+			return
+		}
+	}
+}

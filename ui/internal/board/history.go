@@ -1,0 +1,123 @@
+package board
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"devtask/internal/text"
+	"devtask/task/history"
+	"devtask/task/record"
+	"devtask/ui/plain"
+)
+
+// History is the stored runs, with what is worked out from all of them.
+type History struct {
+	// Stored is newest first.
+	Stored []*Entry
+	// LastRun and LastPass are by task. A pass that was only remembered does not count.
+	LastRun  map[string]*Entry
+	LastPass map[string]record.Millis
+	// Verification is the latest of each run that has one.
+	Verification map[record.ID]*Entry
+	// Continued are the runs that another has resumed, retried or followed up.
+	Continued map[record.ID]bool
+}
+
+// Entry is a run as a list shows it.
+type Entry struct {
+	history.Summary
+	// Label is its title, and Words all that a filter looks at, in lower case.
+	Label, Words string
+}
+
+func entryOf(s history.Summary) *Entry {
+	e := &Entry{Summary: s, Label: labelOf(s.Name, s.Task, s.Params.List(), s.Args.List(), s.Argv.List())}
+	e.Words = strings.ToLower(strings.Join([]string{
+		string(
+			s.ID,
+		),
+		e.Label,
+		s.Task,
+		string(s.Args),
+		string(s.Status),
+		s.Place(),
+		s.Result.Branch,
+		plain.Outcome(s.Result, s.HasResult),
+	}, " "))
+	return e
+}
+
+// labelOf is a run's name, or else the words of its call. A prompt reads better without the
+// quotes that a shell would need.
+func labelOf(name, task string, words ...[]string) string {
+	const longest = 120
+	if name == "" {
+		name = task + " " + strings.Join(slices.Concat(words...), " ")
+		name = strings.Join(strings.Fields(name[:min(len(name), 8*longest)]), " ")
+	}
+	return ansi.Truncate(text.Safe(name), longest, "…")
+}
+
+// Label is what lists call the run. It is inert.
+func (r *Run) Label() string { return labelOf(r.Name, r.Task, r.Call.Params, r.Call.Args, r.Call.Argv) }
+
+// Entry is the run as a list shows it, which is newer than what the history has of it.
+func (r *Run) Entry() *Entry {
+	s := history.Summary{
+		ID: r.ID, Task: r.Task, Name: r.Label(), Status: r.Shown(), Waiting: r.Waiting, Isolated: r.Isolated,
+		StartedAt: r.StartedAt, Duration: r.Duration, HasResult: r.Result != nil, HasOutputs: r.Outputs != nil,
+		Unsaved: r.Worktree != "", Args: history.WordsOf(r.Call.Args),
+	}
+	if v := r.Verification; v != nil {
+		s.Verified = history.Verified(v.Tree, v.Plan)
+	}
+	if r.Base != nil {
+		s.Base = *r.Base
+	}
+	if r.Result != nil {
+		s.Result = *r.Result
+	}
+	return entryOf(s)
+}
+
+// HasChanges reports whether there is a difference to show or apply.
+func (e *Entry) HasChanges() bool { return e.Result.Commit != "" || e.Result.Patch != "" }
+
+// IsUndecided reports whether a run has left work that nobody has taken, dropped or gone on with.
+func (h *History) IsUndecided(e *Entry) bool {
+	r := e.Result
+	isDecided := r.Applied || r.Discarded || r.Pushed != "" || h.Continued[e.ID]
+	return e.HasChanges() && !isDecided && e.Status != record.Running && e.Verified == ""
+}
+
+// historyOf keeps the entries of the last history whose records have not changed.
+func historyOf(runs []history.Summary, last *History) *History {
+	known := make(map[record.ID]*Entry, len(last.Stored))
+	for _, e := range last.Stored {
+		known[e.ID] = e
+	}
+	h := &History{
+		LastRun: map[string]*Entry{}, LastPass: map[string]record.Millis{},
+		Verification: map[record.ID]*Entry{}, Continued: map[record.ID]bool{},
+	}
+	for _, s := range runs {
+		e := known[s.ID]
+		if e == nil || e.File != s.File || e.Status != s.Status || e.Waiting != s.Waiting {
+			e = entryOf(s)
+		}
+		h.Stored = append(h.Stored, e)
+		h.Continued[s.Continues] = true
+		if h.LastRun[s.Task] == nil && s.Status != record.Running {
+			h.LastRun[s.Task] = e
+		}
+		if h.LastPass[s.Task] == 0 && s.Status == record.Pass && s.MemoOf == "" {
+			h.LastPass[s.Task] = s.Duration
+		}
+		if h.Verification[s.Verifies] == nil {
+			h.Verification[s.Verifies] = e
+		}
+	}
+	return h
+}

@@ -1,0 +1,196 @@
+package board
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"devtask/task"
+	"devtask/task/record"
+)
+
+const (
+	// glanceEvery is the time between two looks at the stamps of the history and the config.
+	glanceEvery = 250 * time.Millisecond
+	// No stamp tells of an apply in another terminal, or of a broken config that is mended.
+	// Those are read again after so many glances.
+	historyGlances, brokenGlances = 12, 4
+	// countEvery is the least time between two counts of a live run's lines. Counting rests
+	// countRest times as long as it took.
+	countEvery = 2 * time.Second
+	countRest  = 15
+)
+
+// Estimate reads the history once, for what it tells of how long tasks take.
+func (b *Board) Estimate() {
+	go b.Do(func(context.Context) {
+		now := b.State()
+		runs, _ := now.Engine.Runs()
+		past := historyOf(runs, now.History)
+		b.change(func(s *State) { s.History = past })
+	})
+}
+
+// Poll keeps the history, the other terminals' runs and the config up to date.
+func (b *Board) Poll() {
+	engine := b.State().Engine
+	runsWere, configWas := engine.HistoryStamp(), engine.ConfigStamp()
+	b.readHistory()
+	go b.Do(b.countLines)
+	go b.Do(func(ctx context.Context) {
+		for glances, tick := 1, time.Tick(glanceEvery); ; glances++ {
+			select {
+			case <-ctx.Done():
+				return
+			case <-tick:
+			}
+			now := b.State()
+			if stamp := now.Engine.HistoryStamp(); stamp != runsWere || glances%historyGlances == 0 {
+				runsWere = stamp
+				b.readHistory()
+			}
+			isDue := now.ConfigErr != nil && glances%brokenGlances == 0
+			if stamp := now.Engine.ConfigStamp(); stamp != configWas || isDue {
+				configWas = stamp
+				_, _ = b.Reopen(ctx) // the state has the error
+			}
+		}
+	})
+}
+
+// Reopen looks at the repository and the config anew.
+func (b *Board) Reopen(ctx context.Context) (*task.Engine, error) {
+	engine, err := b.State().Engine.Reopen(ctx)
+	if ctx.Err() == nil {
+		b.change(func(s *State) {
+			if s.ConfigErr = err; err == nil {
+				s.Engine = engine
+			}
+		})
+	}
+	return engine, err
+}
+
+func (b *Board) readHistory() {
+	before := b.State()
+	runs, _ := before.Engine.Runs()
+	past := historyOf(runs, before.History)
+	unfed := map[record.ID]record.Run{}
+	for _, e := range past.Stored {
+		run := before.Run(e.ID)
+		if e.Status != record.Running && !run.IsLive() || run.Feed != nil || before.drives(e.ID) {
+			continue
+		}
+		if loaded, err := before.Engine.Load(e.ID); err == nil {
+			unfed[e.ID] = loaded
+		}
+	}
+	b.change(func(s *State) {
+		s.History = past
+		for id, loaded := range unfed {
+			// A feed or a call may have come since, and knows better.
+			if s.Runs[id] == before.Runs[id] && !s.drives(id) {
+				s.edit(id, func(run *Run) { run.Run = loaded })
+				b.follow(id, nil)
+			}
+		}
+		maps.DeleteFunc(s.Runs, func(id record.ID, run *Run) bool {
+			isListed := !before.Run(id).IsLive() && before.Runs[id] != nil
+			return isListed && !run.IsLive() && !slices.Contains(b.kept, id) && !s.drives(id)
+		})
+	})
+	b.rereadOver()
+}
+
+// drives reports whether a run is of an own call that is not over.
+func (s *State) drives(id record.ID) bool {
+	own, isOwn := s.CallOf(id)
+	_, isSuperseded := s.rounds[id]
+	return isOwn && !own.IsOver || isSuperseded
+}
+
+// rereadOver brings in what has become of the results that are at hand, such as an apply.
+func (b *Board) rereadOver() {
+	b.mu.Lock()
+	kept := b.kept
+	b.mu.Unlock()
+	before := b.State()
+	for _, id := range kept {
+		was := before.Run(id)
+		if was.IsLive() || was.Worktree != "" ||
+			was.Result == nil && was.Outputs == nil && was.Status != record.Orphaned {
+			continue
+		}
+		now, err := before.Engine.Load(id)
+		if err != nil || now.Status != was.Status && was.Status != record.Orphaned { // its last record was not stored
+			continue
+		}
+		b.change(func(s *State) {
+			if s.Runs[id] == was {
+				s.edit(id, func(run *Run) { run.Run = now })
+			}
+		})
+	}
+}
+
+// Refresh reads the history now.
+func (b *Board) Refresh() { go b.Do(func(context.Context) { b.readHistory() }) }
+
+// Count has the lines of some runs counted: once for a result, and now and then for a live run.
+func (b *Board) Count(ids []record.ID) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !slices.Equal(ids, b.counted) {
+		b.counted = ids
+		ring(b.wakeCounter)
+	}
+}
+
+func (b *Board) countLines(ctx context.Context) {
+	countedAt := map[record.ID]time.Time{}
+	var restUntil time.Time
+	for tick := time.Tick(glanceEvery); ctx.Err() == nil; {
+		b.mu.Lock()
+		ids := b.counted
+		b.mu.Unlock()
+		now := b.State()
+		id := nextToCount(now, ids, countedAt, time.Now().Before(restUntil))
+		if id == "" {
+			select {
+			case <-ctx.Done():
+			case <-tick:
+			case <-b.wakeCounter:
+			}
+			continue
+		}
+		started, wasLive := time.Now(), now.Run(id).IsLive()
+		var lines Lines
+		lines.Added, lines.Removed, _ = now.Engine.LineCounts(ctx, id) // its page says why not
+		if wasLive {
+			countedAt[id], restUntil = time.Now(), time.Now().Add(countRest*time.Since(started))
+		}
+		if known, isKnown := now.Lines[id]; !isKnown || known != lines {
+			b.change(func(s *State) {
+				if s.Run(id).IsLive() == wasLive {
+					s.Lines[id] = lines
+				}
+			})
+		}
+	}
+}
+
+// nextToCount is a result that has no count, or else the live run whose count is the oldest.
+func nextToCount(s *State, ids []record.ID, countedAt map[record.ID]time.Time, isResting bool) (next record.ID) {
+	oldest := time.Now().Add(-countEvery)
+	for _, id := range ids {
+		_, isKnown := s.Lines[id]
+		switch isLive := s.Run(id).IsLive(); {
+		case !isLive && !isKnown:
+			return id
+		case isLive && !isResting && countedAt[id].Before(oldest):
+			next, oldest = id, countedAt[id]
+		}
+	}
+	return next
+}

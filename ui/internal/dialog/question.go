@@ -1,0 +1,162 @@
+package dialog
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/bubbles/textinput"
+	tea "github.com/charmbracelet/bubbletea"
+
+	"devtask/internal/text"
+	"devtask/ui/internal/look"
+	"devtask/ui/internal/screen"
+)
+
+// Question is a message, with keys for its answers. Any other key closes it. Enter is never an
+// answer, so that a key pressed twice cannot give one.
+type Question struct {
+	Heading string
+	// Lines are made inert.
+	Lines   []string
+	Grave   bool
+	Answers []screen.Binding
+
+	isYesOrNo bool
+	offset    int
+}
+
+// Message is a question with no answers.
+func Message(heading string, lines ...string) *Question {
+	return &Question{Heading: heading, Lines: lines}
+}
+
+// Confirm asks for y.
+func Confirm(heading, question string, then func() screen.Intent) *Question {
+	answers := []screen.Binding{{Keys: "y Y", Hint: "yes", Do: then}}
+	return &Question{Heading: heading, Lines: []string{question}, Answers: answers, isYesOrNo: true}
+}
+
+// Key implements screen.Dialog.
+func (q *Question) Key(key tea.KeyMsg) (screen.Intent, bool) {
+	name := screen.NameOf(key)
+	if answer, found := screen.Find(q.Answers, name); found {
+		return answer.Do(), true
+	}
+	rows := map[string]int{"up": -1, "k": -1, "down": 1, "j": 1, "pgup": -10, "pgdown": 10}[name]
+	q.scroll(rows)
+	return nil, rows == 0
+}
+
+func (q *Question) scroll(rows int) { q.offset = max(0, q.offset+rows) }
+
+// View implements screen.Dialog.
+func (q *Question) View(c screen.Canvas, room look.Rect) (string, look.Rect) {
+	c.OnWheel(room, q.scroll)
+	var answers []string
+	if len(q.Lines) > 0 && len(q.Answers) > 0 {
+		answers = []string{""}
+	}
+	for _, answer := range q.Answers {
+		line := " " + c.Accent(answer.Key()) + "  " + text.Safe(answer.Help)
+		if q.isYesOrNo {
+			line = " " + c.Bold("Go ahead? [y/N]")
+		}
+		answers = append(answers, line)
+	}
+	var lines []string
+	if len(q.Lines) > 0 {
+		lines = padded([]string{text.SafeLines(strings.Join(q.Lines, "\n"))}, widthIn(room))
+	}
+	rows := max(0, rowsIn(room)-len(answers))
+	q.offset = min(q.offset, max(0, len(lines)-rows))
+	box := screen.Box{Title: q.Heading, Grave: q.Grave}
+	if q.offset+rows < len(lines) {
+		box.Note = c.Dim("↓ more")
+	}
+	return centred(c, box, slices.Concat(lines[q.offset:min(len(lines), q.offset+rows)], answers), room)
+}
+
+// Footer implements screen.Dialog.
+func (q *Question) Footer(c screen.Canvas, _ int) string {
+	if len(q.Answers) == 0 {
+		return c.Hints("esc", "close")
+	}
+	line := ""
+	for _, answer := range q.Answers {
+		line += c.Hints(answer.Key(), answer.Hint)
+	}
+	return line + c.Hints("esc", "cancel")
+}
+
+// Line asks for one line of text.
+type Line struct {
+	Heading, Question string
+	Grave             bool
+	// Inline asks in the footer, and covers nothing.
+	Inline bool
+	// Then gets the answer. An error keeps the dialog open.
+	Then func(answer string) (screen.Intent, error)
+
+	input textinput.Model
+	err   error
+}
+
+// Ask opens a Line that starts with some text.
+func Ask(l Line, initial string) screen.Intent {
+	l.input = NewInput(initial)
+	return screen.Open{Dialog: &l}
+}
+
+// AskWords asks for a list of words.
+func AskWords(heading, question string, initial []string, then func([]string) screen.Intent) screen.Intent {
+	split := func(answer string) (screen.Intent, error) {
+		words, err := text.Split(answer)
+		if err != nil {
+			return nil, Complaint("A quote is not closed.")
+		}
+		return then(words), nil
+	}
+	return Ask(Line{Heading: heading, Question: question, Then: split}, text.Quote(initial...))
+}
+
+// Complaint is a sentence about an answer.
+type Complaint string
+
+func (c Complaint) Error() string { return string(c) }
+
+// Key implements screen.Dialog.
+func (l *Line) Key(key tea.KeyMsg) (then screen.Intent, isOver bool) {
+	switch key.Type {
+	case tea.KeyEsc:
+		return nil, true
+	case tea.KeyEnter:
+		then, l.err = l.Then(l.input.Value())
+		return then, l.err == nil
+	default:
+		l.input, _ = l.input.Update(key)
+		return nil, false
+	}
+}
+
+// View implements screen.Dialog.
+func (l *Line) View(c screen.Canvas, room look.Rect) (string, look.Rect) {
+	if l.Inline {
+		return "", look.Rect{}
+	}
+	width := widthIn(room)
+	field := []string{"", " > " + InputView(&l.input, width-6)}
+	if l.err != nil {
+		field = append(field, padded([]string{c.Bad(text.Safe(l.err.Error()))}, width)...)
+	}
+	lines := padded([]string{text.SafeLines(l.Question)}, width)
+	lines = lines[:max(0, min(len(lines), rowsIn(room)-len(field)))]
+	return centred(c, screen.Box{Title: l.Heading, Grave: l.Grave}, append(lines, field...), room)
+}
+
+// Footer implements screen.Dialog.
+func (l *Line) Footer(c screen.Canvas, width int) string {
+	if l.Inline {
+		return " " + l.Heading + ": " + InputView(&l.input, width-len(l.Heading)-4)
+	}
+	return c.Hints("enter", "confirm", "esc", "cancel")
+}

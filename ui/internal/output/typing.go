@@ -1,0 +1,127 @@
+package output
+
+import (
+	"slices"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"devtask/internal/proc"
+	"devtask/task/record"
+	"devtask/task/stage"
+	"devtask/ui/internal/screen"
+)
+
+// askPatience is how long a pane that was entered for a question keeps the keys after it.
+const askPatience = 2 * time.Second
+
+// typing is the state of the keys that go to a stage.
+type typing struct {
+	// entered is the node that gets them, and left the one that the user took them from.
+	entered, left nodeKey
+	// askedAt is when its stage last wanted keys. It is zero if the user entered it.
+	askedAt time.Time
+	// typedAt is when the user last sent it a key.
+	typedAt time.Time
+	// sizes are those that the stages' terminals were given.
+	sizes map[nodeKey]proc.Size
+}
+
+// screenOf is nil unless a node is a stage that takes keys now.
+func (p *Page) screenOf(n node) *stage.Screen {
+	if n.stage == nil || !n.stage.Input || n.stage.Status != record.Running || n.of.Feed == nil {
+		return nil
+	}
+	return n.of.Feed.Screen(n.stage.Name)
+}
+
+// TypingTo is the stage that gets the keys, if one does.
+func (p *Page) TypingTo() (name string, isTyping bool) {
+	return p.typing.entered.name, p.typing.entered != nodeKey{}
+}
+
+// HasTyped reports whether the user has just typed to a stage, and so is looking at it.
+func (p *Page) HasTyped() bool { return time.Since(p.typing.typedAt) < 10*time.Second }
+
+// enterIfAsked gives the keys to a stage that wants them, if no other could.
+func (p *Page) enterIfAsked() {
+	n, t := p.current(), &p.typing
+	now := p.screenOf(n)
+	if now == nil || n.nodeKey != t.entered || !p.hasKeys {
+		t.entered = nodeKey{}
+	}
+	if now == nil || !now.Asking || !p.hasKeys || t.left == n.nodeKey || t.entered == n.nodeKey {
+		return
+	}
+	isRival := func(other node) bool { return other.nodeKey != n.nodeKey && other.isLive() && other.stage.Input }
+	if !slices.ContainsFunc(p.nodes, isRival) {
+		t.entered, t.askedAt = n.nodeKey, time.Now()
+	}
+}
+
+func (p *Page) leaveIfNotAsked() (hasLeft bool) {
+	t, now := &p.typing, p.screenOf(p.current())
+	switch {
+	case t.entered == nodeKey{} || t.askedAt.IsZero() || now == nil:
+	case now.Asking:
+		t.askedAt = time.Now()
+	case time.Since(t.askedAt) > askPatience:
+		t.entered = nodeKey{}
+		return true
+	}
+	return false
+}
+
+func (p *Page) enter() {
+	p.isSteered = true
+	p.typing.entered, p.typing.askedAt = p.focus, time.Time{}
+	delete(p.typing.sizes, p.focus) // another viewer may have set it since
+}
+
+// Pass sends a key to the pane that was entered.
+func (p *Page) Pass(key tea.KeyMsg) screen.Intent {
+	n := p.current()
+	now := p.screenOf(n)
+	switch {
+	case now == nil:
+	case key.String() == LeaveKey:
+		p.typing.entered, p.typing.left = nodeKey{}, n.nodeKey
+	case key.Paste:
+		return sent(n.of.Feed.Paste(n.stage.Name, []byte(string(key.Runes))))
+	default:
+		return p.PassRaw(bytesOf(key, now))
+	}
+	return nil
+}
+
+// PassRaw is Pass for a sequence that has no name, such as that of shift+enter.
+func (p *Page) PassRaw(keys []byte) screen.Intent {
+	n := p.current()
+	p.typing.typedAt = time.Now()
+	delete(p.typing.sizes, n.nodeKey) // of several viewers, whoever types has their size
+	return sent(n.of.Feed.Type(n.stage.Name, keys))
+}
+
+func sent(isSent bool) screen.Intent {
+	if isSent {
+		return nil
+	}
+	return screen.Say("That was not sent: it is too much at once.")
+}
+
+// fitTerminals gives the stages' terminals the sizes of their panes. A glance from the list
+// of runs leaves one as it is, since another terminal may be using it.
+func (p *Page) fitTerminals() {
+	if p.typing.sizes == nil {
+		p.typing.sizes = map[nodeKey]proc.Size{}
+	}
+	for _, t := range p.tiles {
+		now := p.screenOf(t.node)
+		_, isOwn := p.state.CallOf(t.run)
+		size := proc.Size{Columns: t.area.Inner().Width, Rows: t.area.Inner().Height}
+		if now != nil && (p.hasKeys || isOwn) && p.typing.sizes[t.nodeKey] != size {
+			p.typing.sizes[t.nodeKey] = size
+			t.of.Feed.Resize(t.stage.Name, size.Columns, size.Rows)
+		}
+	}
+}

@@ -1,0 +1,138 @@
+package result
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"devtask/internal/text"
+	"devtask/task/record"
+	"devtask/ui/logview"
+	"devtask/ui/plain"
+	"devtask/ui/theme"
+)
+
+// A diff holds files until it has enoughLines. One file may take it up to mostLines.
+const (
+	enoughLines = 3000
+	mostLines   = 10_000
+	mostBytes   = 1 << 20
+)
+
+// spot is a hunk of a file, or with a hunk of -1 the file's heading.
+type spot struct{ file, hunk int }
+
+// diff is the text of some files of a change, which follow one another.
+type diff struct {
+	*logview.View
+	// lines has the number of each spot's line, and spots is the reverse.
+	lines map[spot]int
+	spots map[int]spot
+	order []spot
+	bytes int
+}
+
+// diffFrom starts at one of the files. Whole is the command that prints all of them.
+func diffFrom(t theme.Theme, files []record.FileChange, first int, whole string) *diff {
+	d := &diff{View: logview.NewView(t.Colour), lines: map[spot]int{}, spots: map[int]spot{}}
+	d.Wrap = true
+	for i := first; i < len(files); i++ {
+		if d.length() > enoughLines || d.bytes > mostBytes {
+			d.add(t.Dim(fmt.Sprintf("j goes on to the other %s.", text.Count(len(files)-i, "file"))))
+			break
+		}
+		if i > first {
+			d.add("")
+		}
+		d.head(spot{i, -1}, t.Bold(plain.FileHeading(files[i])))
+		isCut := files[i].Cut
+		for n, hunk := range files[i].Hunks {
+			if isCut = isCut || d.isFull(); d.isFull() {
+				break
+			}
+			d.head(spot{i, n}, t.Accent(text.Safe(hunk.Header)))
+			isCut = !d.addHunk(t, hunk.Lines) || isCut
+		}
+		if isCut {
+			d.add(t.Warn("The rest of this file is left out here. To read it: " + whole))
+		}
+	}
+	return d
+}
+
+func (d *diff) length() int {
+	_, end := d.Span()
+	return end
+}
+
+func (d *diff) isFull() bool { return d.length() > mostLines || d.bytes > mostBytes }
+
+func (d *diff) add(line string) {
+	d.bytes += len(line)
+	_, _ = d.Write([]byte(line + "\n"))
+}
+
+func (d *diff) head(at spot, line string) {
+	d.lines[at], d.spots[d.length()], d.order = d.length(), at, append(d.order, at)
+	d.add(line)
+}
+
+// addHunk pairs each run of removed lines with the added ones after it. It reports whether all fitted.
+func (d *diff) addHunk(t theme.Theme, lines []string) bool {
+	leading := func(lines []string, sign string) int {
+		if i := slices.IndexFunc(lines, func(line string) bool { return !strings.HasPrefix(line, sign) }); i >= 0 {
+			return i
+		}
+		return len(lines)
+	}
+	const longest = 1500
+	body := func(line string) string {
+		line = strings.ReplaceAll(strings.TrimSuffix(line[1:], "\r"), "\t", "    ")
+		if len(line) > longest {
+			line = strings.ToValidUTF8(line[:longest], "") + "…"
+		}
+		return text.Safe(line)
+	}
+	for len(lines) > 0 {
+		removed := leading(lines, "-")
+		added := leading(lines[removed:], "+")
+		styled := make([]string, min(max(1, removed+added), mostLines))
+		for i := range styled {
+			switch partner := removed + i; {
+			case styled[i] != "" || lines[i] == "":
+			case i < removed && i < added && partner < len(styled) && d.length()+i < enoughLines:
+				old, now := changedWords(body(lines[i]), body(lines[partner]))
+				styled[i], styled[partner] = marked(t, t.Bad, "-", old), marked(t, t.Good, "+", now)
+			default:
+				styled[i] = plain.DiffLine(t, lines[i][:1]+body(lines[i]))
+			}
+			if d.isFull() {
+				return false
+			}
+			d.add(styled[i])
+		}
+		lines = lines[len(styled):]
+	}
+	return true
+}
+
+func marked(t theme.Theme, style theme.Style, sign string, spans []span) string {
+	line := style(sign)
+	for _, s := range spans {
+		if s.isChanged {
+			line += t.Selected(style(s.text))
+		} else {
+			line += style(s.text)
+		}
+	}
+	return line
+}
+
+// spotAt is the last spot at or above a line.
+func (d *diff) spotAt(line int) spot {
+	i, isThere := slices.BinarySearchFunc(d.order, line, func(at spot, line int) int { return d.lines[at] - line })
+	if !isThere {
+		i = max(0, i-1)
+	}
+	return d.order[i]
+}

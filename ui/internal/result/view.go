@@ -1,0 +1,278 @@
+package result
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"devtask/internal/text"
+	"devtask/task/record"
+	"devtask/ui/internal/look"
+	"devtask/ui/internal/screen"
+	"devtask/ui/plain"
+)
+
+// Title implements screen.Page.
+func (p *Page) Title(c screen.Canvas) string {
+	name := func(id record.ID) string {
+		return c.Bold(text.Safe(p.state.Run(id).Called())) + " " + c.Dim("run "+string(id))
+	}
+	switch {
+	case p.isComparison():
+		return "from " + name(p.address.Runs[0]) + " to " + name(p.Current())
+	case p.run().IsLive():
+		return "changes so far of " + name(p.Current())
+	}
+	return "result of " + name(p.Current())
+}
+
+// View implements screen.Model.
+func (p *Page) View(c screen.Canvas, area look.Rect) string {
+	hasFiles := len(p.set.Files) > 0
+	if p.IsZoomed() && hasFiles {
+		return p.viewDiff(c, area)
+	}
+	summary := look.Wrap(p.summary(c), area.Width-3)
+	if !hasFiles {
+		summary = append(summary, look.Wrap([]string{"", " " + c.Dim(p.nothingToShow())}, area.Width-3)...)
+	}
+	rows := p.choiceRows(area.Inner().Width)
+	most := area.Height - 2 - len(rows)
+	if hasFiles {
+		most = max(2, area.Height/2-2-len(rows))
+	}
+	box := screen.Box{Title: p.heading(c), Note: p.badges(c), Focused: c.Focused && !hasFiles}
+	if len(summary) > most && most > 0 {
+		summary = append(summary[:most-1], look.Spread(summary[most-1], c.Dim("…"), area.Width-3))
+	}
+	top, rest := area.CutTop(2 + len(summary) + len(rows))
+	if !hasFiles {
+		top = area
+	}
+	_, row := top.Inner().CutTop(len(summary))
+	head := c.Box(box, append(summary, p.viewChoices(c, rows, row)...), top)
+	switch {
+	case !hasFiles || rest.Height == 0:
+		return head
+	case rest.Width >= 76 && len(p.set.Files) > rest.Height/4:
+		left, right := rest.CutLeft(min(40, max(26, rest.Width/3)))
+		return look.Stack(head, look.Beside(p.viewFiles(c, left), p.viewDiff(c, right)))
+	case rest.Height < 9 || len(p.set.Files) == 1:
+		return look.Stack(head, p.viewDiff(c, rest))
+	}
+	list, rest := rest.CutTop(2 + min(len(p.set.Files), max(2, rest.Height/4)))
+	return look.Stack(head, p.viewFiles(c, list), p.viewDiff(c, rest))
+}
+
+// heading is the verdict up to its comma. The place follows in the summary.
+func (p *Page) heading(c screen.Canvas) string {
+	if p.isComparison() {
+		return c.Bold("Comparison")
+	}
+	run := p.run().Run
+	return strings.TrimSuffix(plain.Headline(c.Theme, run), ", "+plain.Where(run))
+}
+
+func (p *Page) summary(c screen.Canvas) (lines []string) {
+	if p.isComparison() {
+		lines = []string{
+			" " + c.Bad("- ") + p.state.Run(p.address.Runs[0]).Label(), " " + c.Good("+ ") + p.run().Label(),
+		}
+	} else {
+		for _, line := range c.Details(p.run().Run) {
+			lines = append(lines, line[1:])
+		}
+	}
+	const shown = 3
+	commits := p.set.Commits
+	for _, commit := range commits[max(0, len(commits)-shown):] {
+		lines = append(lines, " "+c.Warn(commit.ID.Short())+" "+text.Safe(commit.Subject))
+	}
+	if len(commits) > shown {
+		lines = append(lines, " "+c.Dim(fmt.Sprintf("and %s before those", text.Count(len(commits)-shown, "commit"))))
+	}
+	for _, notice := range p.set.Notices {
+		lines = append(lines, " "+c.Warn(text.Safe(notice)))
+	}
+	if where := plain.Where(p.run().Run); where != "" && !p.isComparison() {
+		lines = append(lines, " "+c.Dim("Ran "+where))
+	}
+	return lines
+}
+
+// badges say whether a result was verified, applied and pushed.
+func (p *Page) badges(c screen.Canvas) string {
+	run := p.run()
+	if p.isComparison() || !run.HasChanges() || run.Is(record.KindVerify) {
+		return ""
+	}
+	badge := func(holds bool, word string) string {
+		if holds {
+			return c.Good("✓ " + word)
+		}
+		return c.Dim("not " + word)
+	}
+	verified, applied := badge(false, "verified"), badge(run.Result.Applied, "applied")
+	switch check := p.state.Verification[run.ID]; {
+	case check == nil || check.Status == record.Interrupted || check.Status == record.Orphaned:
+	case check.Status == record.Pass:
+		verified = badge(true, "verified")
+	case check.Status == record.Running:
+		verified = c.Accent("being verified")
+	default:
+		verified = c.Bad("✗ verify failed")
+	}
+	if len(run.Result.Left) > 0 {
+		applied = c.Warn("partly applied")
+	}
+	return strings.Join([]string{verified, applied, badge(run.Result.Pushed != "", "pushed")}, c.Dim(" · "))
+}
+
+func choiceLabel(b screen.Binding) string { return " " + b.Key() + " " + b.Hint + " " }
+
+func (p *Page) choiceRows(width int) (rows [][]screen.Binding) {
+	used := width
+	for _, choice := range p.choices() {
+		if used += len(choiceLabel(choice)); used > width {
+			rows, used = append(rows, nil), len(choiceLabel(choice))
+		}
+		rows[len(rows)-1] = append(rows[len(rows)-1], choice)
+	}
+	return rows
+}
+
+func (p *Page) viewChoices(c screen.Canvas, rows [][]screen.Binding, area look.Rect) (lines []string) {
+	index := 0
+	for y, row := range rows {
+		line, room := "", area.Row(y)
+		for _, choice := range row {
+			var cell look.Rect
+			cell, room = room.CutLeft(len(choiceLabel(choice)))
+			c.OnClick(cell, choice.Do)
+			if index == p.choice && c.Focused {
+				line += c.Selected("›" + choiceLabel(choice)[1:])
+			} else {
+				line += c.Hints(choice.Key(), choice.Hint)
+			}
+			index++
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+func (p *Page) nothingToShow() string {
+	switch run := p.run(); {
+	case !p.isRead:
+		return "Reading the changes…"
+	case !run.Isolated && run.Task != "":
+		return "It ran in your checkout, so nothing was saved."
+	case p.err != nil && !errors.Is(p.err, context.Canceled):
+		return text.Safe(p.err.Error())
+	case p.isComparison():
+		return "The two are the same."
+	case run.IsLive():
+		return "It has changed no files yet."
+	case run.Outputs != nil:
+		return "It changed no files that git sees."
+	}
+	return "It changed no files."
+}
+
+func (p *Page) viewFiles(c screen.Canvas, area look.Rect) string {
+	inner, files := area.Inner(), p.set.Files
+	c.OnWheel(area, func(rows int) { p.showFile(p.cursor.At + rows/3) })
+	from, to := p.cursor.Window(len(files), inner.Height)
+	var lines []string
+	for i, file := range files[from:to] {
+		signs := map[record.ChangeKind]string{
+			record.FileAdded: c.Good("A"), record.FileDeleted: c.Bad("D"), record.FileRenamed: c.Accent("R"),
+		}
+		counts := c.Counts(file.Added, file.Removed) + " "
+		if file.Binary {
+			counts = c.Dim("binary ")
+		}
+		name := look.Tail(text.Safe(file.Path), inner.Width-6-ansi.StringWidth(counts))
+		left := cmp.Or(signs[file.Kind], c.Warn("M")) + " " + name
+		if mark := p.markOf(c, spot{from + i, -1}); len(p.marks) > 0 || p.run().Result.IsPartlyApplied() {
+			left = mark + " " + left
+		}
+		lines = append(lines, c.Row(left, counts, inner.Width, from+i == p.cursor.At))
+		c.OnClick(inner.Row(i), screen.Does(func() { p.showFile(from + i) }))
+	}
+	added, removed := 0, 0
+	for _, file := range files {
+		added, removed = added+file.Added, removed+file.Removed
+	}
+	box := screen.Box{Title: strings.TrimSpace(c.Bold(text.Count(len(files), "file")) + " " + c.Counts(added, removed))}
+	box.Window = screen.Window{From: from, To: to, Of: len(files)}
+	if p.set.Cut {
+		box.Note = c.Warn("there are more")
+	} else if len(p.marks) > 0 {
+		box.Note = c.Accent(fmt.Sprintf("%d marked", len(p.marks)))
+	}
+	return c.Box(box, lines, area)
+}
+
+// markOf is the sign of a file or a hunk: marked, marked in part, or applied.
+func (p *Page) markOf(c screen.Canvas, at spot) string {
+	file := p.set.Files[at.file]
+	_, hasAny := p.marks[file.Path]
+	switch {
+	case p.marks.hasHunk(file, at.hunk):
+		return c.Accent("●")
+	case hasAny && at.hunk < 0:
+		return c.Accent("◐")
+	case !p.run().Result.IsPartlyApplied():
+	case file.Applied || at.hunk >= 0 && file.Hunks[at.hunk].Applied:
+		return c.Good("✓")
+	}
+	return " "
+}
+
+// decorate shows the marks, and the hunk that x would mark.
+func (p *Page) decorate(number int, line string) string {
+	at, isHead := p.diff.spots[number]
+	if !isHead {
+		return line
+	}
+	if at == (spot{p.cursor.At, p.hunk}) && len(p.file().Hunks) > 1 && p.hasKeys {
+		line = p.theme.Bold(p.theme.Accent("› " + ansi.Strip(line)))
+	}
+	if mark := p.markOf(screen.Canvas{Theme: p.theme}, at); mark != " " {
+		line = mark + " " + line
+	}
+	if at.hunk >= 0 && p.width > 0 { // what follows its numbers is only a hint
+		return ansi.Truncate(line, p.width, "…")
+	}
+	return line
+}
+
+func (p *Page) viewDiff(c screen.Canvas, area look.Rect) string {
+	inner, file := area.Inner(), p.file()
+	c.OnWheel(area, func(rows int) {
+		p.diff.Scroll(rows)
+		p.followScroll()
+	})
+	p.width = inner.Width
+	lines := p.diff.Render(inner.Width, inner.Height)
+	for y, number := range p.diff.Numbers() {
+		c.OnClick(inner.Row(y), screen.Does(func() {
+			at := p.diff.spotAt(number)
+			p.cursor.At, p.hunk = at.file, max(0, at.hunk)
+		}))
+	}
+	title := slices.DeleteFunc([]string{
+		c.Bold(look.Tail(text.Safe(file.Path), inner.Width-18)), c.Counts(file.Added, file.Removed),
+	}, func(part string) bool { return part == "" })
+	box := screen.Box{Title: strings.Join(title, " "), Focused: c.Focused, Window: screen.WindowOf(p.diff.View)}
+	if position := p.diff.Position(); position != "" {
+		box.Note = c.Dim(position)
+	}
+	return c.Box(box, lines, area)
+}

@@ -1,0 +1,90 @@
+package screen
+
+import (
+	tea "github.com/charmbracelet/bubbletea"
+
+	"devtask/task"
+	"devtask/task/record"
+)
+
+// Intent is what a model asks of the interface; nil is nothing. Unlike a tea.Cmd it is
+// carried out before the next key, so keys that are typed ahead find what they expect.
+type Intent interface{ intent() }
+
+// These change what is shown.
+type (
+	// Redraw says only that the model has changed.
+	Redraw struct{}
+	// Say puts a line in the footer, until the next key.
+	Say string
+	// Open opens a dialog.
+	Open struct{ Dialog Dialog }
+	// Show opens a page, or goes back to it, and gives it the keys.
+	Show Address
+	// Work runs off the screen's goroutine. What it returns goes to every model's Update.
+	Work tea.Cmd
+	// All is several intents.
+	All []Intent
+)
+
+// Start runs tasks. Words are their names and parameters, and Flags are by name.
+type Start struct {
+	Flags       map[string]string
+	Words, Args []string
+}
+
+// Verb is something to do with a run.
+type Verb int
+
+// Again repeats a run at once, and Retry asks for its paths first.
+const (
+	Stop Verb = iota
+	Again
+	Resume
+	Retry
+	Inspect
+	Verify
+	Promote
+	Discard
+	Undo
+	FollowUp
+)
+
+// Act does something with a run. Paths are the files that are marked.
+type Act struct {
+	Verb  Verb
+	Run   record.Run
+	Paths []string
+}
+
+// Apply asks, and then brings a selection of a result, which has these Files.
+type Apply struct {
+	Run       record.Run
+	Selection task.Selection
+	Files     []string
+}
+
+// Copy sends text to the clipboard. What names it.
+type Copy struct{ What, Text string }
+
+// Read opens a log in the pager.
+type Read struct{ Log string }
+
+// Edit opens a file in the editor, at a line unless that is zero.
+type Edit struct {
+	Path         string
+	Line, Column int
+}
+
+func (Redraw) intent() {}
+func (Say) intent()    {}
+func (Open) intent()   {}
+func (Show) intent()   {}
+func (Work) intent()   {}
+func (All) intent()    {}
+func (Start) intent()  {}
+func (Act) intent()    {}
+func (Apply) intent()  {}
+func (Copy) intent()   {}
+func (Read) intent()   {}
+func (Edit) intent()   {}

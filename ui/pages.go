@@ -1,0 +1,134 @@
+package ui
+
+import (
+	"slices"
+
+	"devtask/task/record"
+	"devtask/ui/internal/output"
+	"devtask/ui/internal/result"
+	"devtask/ui/internal/screen"
+)
+
+// longestTrail bounds the pages that are held for esc.
+const longestTrail = 8
+
+// top is the last page of the trail, or nil.
+func (a *app) top() screen.Page {
+	if len(a.trail) == 0 {
+		return nil
+	}
+	return a.trail[len(a.trail)-1]
+}
+
+// shown is the page in the main area, or nil.
+func (a *app) shown() screen.Page {
+	if a.focus == onTasks || a.focus == onRuns && a.runs.IsHistory() {
+		return nil
+	}
+	return a.top()
+}
+
+// typist is the page whose stage gets the keys, or nil.
+func (a *app) typist() *output.Page {
+	if page, ok := a.shown().(*output.Page); ok && a.focus == onPage && a.dialog == nil {
+		if _, isTyping := page.TypingTo(); isTyping {
+			return page
+		}
+	}
+	return nil
+}
+
+// keep has the board hold the records of all pages, and of one that is to come.
+func (a *app) keep(more ...record.ID) {
+	ids := slices.Clone(more)
+	for _, page := range a.trail {
+		ids = append(ids, page.Address().Runs...)
+	}
+	if a.board.Keep(ids) {
+		a.state = a.board.State()
+	}
+}
+
+// goTo goes back to a page of the trail, or else adds it.
+func (a *app) goTo(address screen.Address) {
+	if at := slices.IndexFunc(a.trail, func(page screen.Page) bool { return page.Address().Is(address) }); at >= 0 {
+		a.dropPages(at+1, len(a.trail))
+		return
+	}
+	a.keep(address.Runs...)
+	var page screen.Page
+	switch address.Kind {
+	case screen.Output:
+		page = output.New(a.ctx, a.Theme.Colour, !a.isDashboard(), address.Runs)
+	case screen.Grid:
+		page = output.NewGrid(address.Runs)
+	case screen.Result, screen.Comparison:
+		page = result.New(a.ctx, a.Theme, !a.isDashboard(), address)
+	}
+	page.Update(a.state)
+	if a.trail = append(a.trail, page); len(a.trail) > longestTrail {
+		a.dropPages(1, 2)
+	}
+}
+
+func (a *app) dropPages(from, to int) {
+	for _, page := range a.trail[from:to] {
+		page.Close()
+	}
+	a.trail = slices.Delete(a.trail, from, to)
+}
+
+// show gives a page the keys. From a panel it starts a new trail.
+func (a *app) show(address screen.Address) {
+	isFromPanel := a.focus != onPage
+	if isFromPanel {
+		a.cameFrom = a.focus
+	}
+	a.focus = onPage
+	if a.goTo(address); isFromPanel {
+		a.dropPages(0, len(a.trail)-1)
+	}
+}
+
+func (a *app) back() {
+	if len(a.trail) > 1 {
+		a.dropPages(len(a.trail)-1, len(a.trail))
+	} else {
+		a.focusOn(a.cameFrom)
+	}
+}
+
+// focusOn gives a panel the keys.
+func (a *app) focusOn(panel area) {
+	if panel == onTasks {
+		a.runs.ShowHistory(false)
+		a.dropPages(0, len(a.trail))
+	}
+	a.focus = panel
+}
+
+// arrange lets the list of runs and the main area follow one another.
+func (a *app) arrange() {
+	switch {
+	case !a.isDashboard():
+	case a.focus == onTasks:
+		a.runs.Select("")
+	case a.focus == onPage:
+		a.runs.Select(a.top().Current())
+	default:
+		address, has := a.runs.Address()
+		if !has {
+			a.dropPages(0, len(a.trail))
+			break
+		}
+		a.goTo(address)
+		a.dropPages(0, len(a.trail)-1)
+		if current := a.runs.Current(); current != nil {
+			a.top().Update(screen.Point(current.ID))
+		}
+	}
+	a.keep()
+	for _, page := range a.trail {
+		page.Update(screen.Focus(page == a.top() && a.focus == onPage))
+	}
+}
