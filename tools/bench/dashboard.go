@@ -18,16 +18,16 @@ func dashboard() []row {
 			`printf 'keep_runs: 5000\ntasks: {edit: seq 50 > new, work: seq 99 | tee new; sleep 999}' \
 			> devtask.yaml`,
 		)
-		id := func() string {
-			out, err := l.command(dir, "devtask", "--detach", "work").Output()
+		id := func(name int) string {
+			out, err := l.command(dir, "devtask", "--detach", "work", "--name", fmt.Sprint("work ", name)).Output()
 			check(err)
 			return strings.TrimSpace(string(out))
 		}
 		l.sh(dir, "devtask edit")
 		copyRun(filepath.Join(dir, ".git/devtask/runs"), stored-1)
 		stop := []string{"devtask", "stop"}
-		for range live {
-			stop = append(stop, id())
+		for i := range live {
+			stop = append(stop, id(i))
 		}
 		defer func() { check(l.command(dir, stop...).Run()) }()
 
@@ -71,13 +71,8 @@ func copyRun(runs string, copies int) {
 		other := fmt.Sprintf("z%05d", i)
 		check(os.Mkdir(filepath.Join(runs, other), 0o700))
 		renamed := strings.NewReplacer(
-			`"id": "`+id,
-			`"id": "`+other,
-			"runs/"+id+`"`,
-			"runs/"+other+`"`,
-		).Replace(
-			string(stored),
-		)
+			`"id": "`+id, `"name": "`+other+`", "id": "`+other, "runs/"+id+`"`, "runs/"+other+`"`,
+		).Replace(string(stored))
 		check(os.WriteFile(filepath.Join(runs, other, "run.json"), []byte(renamed), 0o600))
 	}
 }
