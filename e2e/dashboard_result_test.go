@@ -19,7 +19,7 @@ func TestOnlyWhatIsMarkedIsApplied(t *testing.T) {
 	s.press(
 		"a",
 	).shows(
-		"only 2 files: long.txt, two",
+		"only 2 files: long.txt (1 of",
 	).press(
 		"y",
 	).shows(
@@ -69,4 +69,11 @@ func TestAFileFarDownALongDiffCanBeRead(t *testing.T) {
 	w := newWorld(t, "tasks: {t: 'seq 30000 > long; echo reached > more'}")
 	s := w.terminal(100, 30).shows("1 of 1").press(enter).shows("2 files +30k")
 	s.press("G").shows("The rest of this file is left out").press("j").shows("+reached").press("q").finishes(0)
+}
+
+func TestAnApplyThatFailsAfterQuitSaysSo(t *testing.T) {
+	w := newWorld(t, "tasks: {t: echo task >> a.txt}")
+	w.devtask(0, "t")
+	w.sh("echo mine >> a.txt")
+	w.terminal(100, 30).shows("1 run").press("2").shows("+task").press("ayq").finishes(4).shows("nothing was applied")
 }

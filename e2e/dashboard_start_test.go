@@ -23,7 +23,7 @@ tasks:
 func TestAPromptTakesApostrophesAndLinesAndComesBack(t *testing.T) {
 	w := newWorld(t, `tasks: {agent: 'printf %s "$1" > "prompt$#"'}`)
 	const prompt = "Don't \"quote\" me\nsecond $(line)\npasted\ntoo"
-	s := w.terminal(80, 24).shows("P prompt").press("P").shows("Prompt")
+	s := w.terminal(80, 24).shows("P prompt").press("agP").shows("Prompt")
 	s.press("Don't \"quote\" me\nsecond $(line)\x1b\r").shows("second").press("\x1b[200~pasted\r\ntoo\x1b[201~")
 	s.shows("too").press(escape).hides("ctrl+j").press("P").shows("pasted") // a draft is kept
 	s.press(enter).shows("result of agent").press("q").finishes(0)
@@ -54,14 +54,14 @@ func TestKeysChooseHowATaskRuns(t *testing.T) {
 	w.sh(stack)
 	s := w.terminal(120, 30).shows("runs on origin/main")
 	s.press("\t").shows("a snapshot of your work").press("\t").shows("runs on origin/main")
-	s.press("Bnothing" + enter).shows(`"nothing"`).press(escape).shows("runs on origin/main")
+	s.press("Bnothing" + enter).shows(`"nothing"`).press(enter + escape).shows("runs on origin/main")
 	s.press("M").shows("● mirror", "a mirror of your work").press(enter).shows("secret b unstaged", "t passed")
 	s.press(escape).shows("○ mirror").press("I").shows("● in place").press(enter).shows("t passed", ", IN PLACE")
 	s.press(escape).shows("○ in place").press("E\x15start..HEAD" + enter).shows("on 4 commits")
 	s.press(enter).shows("4 of 4 done").press(escape).shows("○ each commit")
 	s.press("W").shows("● watch").press(enter).shows("Watching")
 	s.userDoes("echo saved > b.txt")
-	s.shows("saved").press(ctrlC).hides("Watching").press("q").end()
+	s.shows("saved", "watching", "c stop").press("c").hides("Watching").press("q").end()
 	w.requireTidy()
 	var kinds []string
 	for _, run := range w.devtask(0, "runs", "--json").records() {

@@ -39,7 +39,9 @@ func TestTheDashboardListsTheRunsOfAllTerminals(t *testing.T) {
 	s.click("work it's").shows("at work on it's this").press("D").shows("changes so far", "+begun")
 	s.press("2 ").shows("1 marked").click("asker").press(" ").shows("2 marked", "at work on", "Go on?")
 	s.press(escape).hides("marked").click("asker").press(enter).shows("Your keys go to")
-	s.press("yes"+enter).shows("result of asker", "+yes").press("q").exits(0)
+	s.press("yes"+enter).shows("result of asker", "+yes").press("stay").shows("were dropped").hides("[y/N]")
+	s.click("work it's").shows("at work on").press(ctrlC).shows("Stop work it's this?").press(escape).hides("[y/N]")
+	s.press("q").exits(0)
 	require.Equal(t, record.Pass, w.start("show", asking, "--json").exits(0).record().Status)
 	w.start("stop", working).exits(0).says("interrupted")
 	w.awaitEnd()
@@ -101,7 +103,7 @@ func TestTheBellAndTheTitleTellOfRuns(t *testing.T) {
 	s := w.terminal(80, 24).shows("3 of 3").press("edit" + enter)
 	s.await("\x1b]2;devtask: edit passed" + bell)
 	s.shows("result of").press("1ask" + enter).await("\x1b]2;devtask: ask waits for you")
-	s.press(enter).shows("result of ask").press("q").finishes(0).await("\x1b[23;0t")
+	s.press(enter).shows("result of ask").press(ctrlC).finishes(0).await("\x1b[23;0t")
 
 	quiet := w.terminal(80, 24, "--no-notify").shows("3 of 3").press("edit" + enter).shows("result of").press("q")
 	require.NotContains(t, quiet.finishes(0).stdout.String(), "\a")
@@ -159,4 +161,56 @@ func TestANarrowDashboardShowsOneColumn(t *testing.T) {
 		"Tasks",
 	)
 	s.press("2").shows("Tasks", "✓ edit").press("q").finishes(0)
+}
+
+func TestRepeatingOneTaskHidesNoFailureOfAnother(t *testing.T) {
+	w := newWorld(t, "jobs: 2\ntasks: {ok: echo fine, bad: hold; false}")
+	s := w.terminal(100, 30, "ok", "bad").shows("HOLDING").press("kkkkk").shows("ok passed", "r again")
+	first, _, _ := strings.Cut(s.emulator.String(), "\n")
+	s.press("r").hides(first).shows("ok passed")
+	w.release()
+	s.finishes(1)
+}
+
+func TestKillingOneRunLeavesTheOthersTheirGrace(t *testing.T) {
+	w := newWorld(t, `
+jobs: 2
+grace: 1h
+tasks:
+	a: trap '' INT TERM; echo stubborn; sleep 999
+	b: trap 'trap "" INT TERM; hold; touch tidied' INT; echo polite; sleep 999`)
+	s := w.terminal(100, 30, "a", "b").shows("stubborn", "polite").click("stubborn").shows("devtask › a ")
+	s.press("c").shows("Stopping").press("c").shows("■ a").press("\t").shows("devtask › b ")
+	s.press(ctrlC).shows("HOLDING")
+	w.release()
+	s.finishes(130).shows("Saved 1 file")
+}
+
+func TestCtrlCStopsAllOnAScreenThatShowsNothing(t *testing.T) {
+	w := newWorld(t, "jobs: 2\ntasks: {a: hold, b: hold}")
+	w.terminal(80, 5, "a", "b").shows("Ctrl-C stops").press(ctrlC).finishes(130)
+}
+
+func TestARunInPlaceIsNotRepeatedInAnotherFolder(t *testing.T) {
+	w := newWorld(t, "tasks: {clean: touch wrong}")
+	w.write("sub/devtask.yaml", "tasks: {clean: 'true'}")
+	w.devtask(0, "-C", "sub", "-i", "clean")
+	w.terminal(
+		100,
+		24,
+	).shows(
+		"1 run",
+	).press(
+		"2",
+	).shows(
+		"r again",
+	).press(
+		"r",
+	).shows(
+		"another folder",
+	).press(
+		"q",
+	).finishes(
+		0,
+	)
 }

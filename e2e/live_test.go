@@ -141,7 +141,7 @@ tasks:
 	a: &program
 		interactive: true
 		run: |
-			printf '\033]0;stolen\a\033[?2004h\033[?1h\033[6n'; stty -echo -icanon; IFS= read -rd R place
+			stty -echo -icanon; printf '\033]0;stolen\a\033[?2004h\033[?1h\033[6n'; IFS= read -rd R place
 			echo "$DEVTASK_TASK is at ${place#??}"
 			IFS= read -r line
 			echo "$(stty size) $line" | cat -v > got.txt

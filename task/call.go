@@ -43,6 +43,9 @@ func NewControl() *Control { return &Control{live.NewControl()} }
 // Hurry ends every grace period. Saving is not cut short.
 func (c *Control) Hurry() { c.inner.Hurry() }
 
+// HurryRun ends those of one run.
+func (c *Control) HurryRun(run record.ID) { c.inner.HurryRun(run) }
+
 // Cancel interrupts one run, as Ctrl-C does all.
 func (c *Control) Cancel(run record.ID) { c.inner.Cancel(run) }
 

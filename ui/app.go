@@ -59,8 +59,8 @@ type app struct {
 	calls     []*ownCall
 	notesSeen int
 	notifier  notifier
-	// cutOffAt is the last key of a word that was being typed to a stage when that ended.
-	cutOffAt time.Time
+	// typedAt is the last key for the stage that takes them, and cutOffAt the last that came too late.
+	typedAt, cutOffAt time.Time
 
 	width, height int
 	// frame is the screen as it was last drawn, and zones are its parts that take the mouse.
@@ -145,6 +145,9 @@ func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		}
 	case answer:
 		a.tell(msg.msg)
+		if held, ok := msg.msg.(screen.Holder); ok {
+			held.ReleaseIfUnclaimed()
+		}
 	default:
 		a.passUnknown(msg)
 	}
@@ -217,6 +220,7 @@ func (a *app) settle() tea.Cmd {
 		return tea.Quit
 	}
 	a.arrange()
+	a.noteCutOff()
 	a.draw()
 	if a.isDashboard() {
 		a.board.Count(a.runs.InSight())

@@ -21,10 +21,14 @@ type ownCall struct {
 	// heading is set for an operation, and stands over the lines that it has said.
 	heading string
 	said    []string
+	// then are the keys to offer with those.
+	then screen.Bindings
 	// onError may have something to offer for an error.
 	onError func(error) screen.Bindings
 
 	isShown, isOver bool
+	// isTold is set once the user has seen its error.
+	isTold bool
 }
 
 func (a *app) start(c *ownCall, run task.Call) {
@@ -115,10 +119,10 @@ func (a *app) callEnded(c *ownCall, ended board.Call) {
 		if question.Grave = true; c.onError != nil {
 			question.Answers = c.onError(ended.Err)
 		}
-		a.report(question)
+		c.isTold = a.report(question)
 	case c.heading != "":
 		a.flash = ""
-		a.report(dialog.Message(c.heading, c.said...))
+		a.report(&dialog.Question{Heading: c.heading, Lines: c.said, Answers: c.then})
 	case len(ended.Results) == 1:
 		a.offerResult(ended.Results[0])
 	}
@@ -135,10 +139,11 @@ func (a *app) offerResult(run record.Run) {
 }
 
 // report takes no keys from a user who is in the middle of something else.
-func (a *app) report(message *dialog.Question) {
-	if a.dialog == nil && a.typist() == nil {
-		a.dialog = message
-	} else {
+func (a *app) report(message *dialog.Question) (isShown bool) {
+	if a.dialog != nil || a.typist() != nil {
 		a.flash = message.Heading + ": " + strings.Join(message.Lines, " ")
+		return false
 	}
+	a.dialog = message
+	return true
 }

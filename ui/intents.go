@@ -67,6 +67,10 @@ func (a *app) act(act screen.Act) screen.Intent {
 	id := act.Run.ID
 	switch act.Verb {
 	case screen.Stop:
+		if own, _ := a.state.CallOf(id); a.state.IsWatched(id) && act.Run.Status != record.Running {
+			a.board.StopCall(own.ID)
+			return nil
+		}
 		return a.stop(id)
 	case screen.Again:
 		return a.again(act.Run)
@@ -107,8 +111,12 @@ func (a *app) again(run record.Run) screen.Intent {
 			return e.PlanRetry(ctx, run.ID, nil)
 		})
 	}
+	_, isOwn := a.state.CallOf(run.ID)
+	if !isOwn && (run.Call.IsCommand() || run.Call.Project != a.state.Engine.Project.Dir) {
+		return screen.Say("It ran in place, perhaps in another folder. Start it again from there.")
+	}
 	for _, other := range a.state.Live() {
-		if _, isOwn := a.state.CallOf(other.ID); isOwn && !other.Isolated {
+		if _, isOwn = a.state.CallOf(other.ID); isOwn && !other.Isolated {
 			return screen.Say("Tasks in place run one after another. Wait for the others.")
 		}
 	}
@@ -171,7 +179,9 @@ func (a *app) apply(wanted screen.Apply) screen.Intent {
 		done, err := e.ApplySelected(ctx, wanted.Run.ID, wanted.Selection)
 		return plain.Applied(done), err
 	}
-	return a.perform(&ownCall{heading: "Applied", onError: offerMarkers}, write)
+	c := &ownCall{heading: "Applied", onError: offerMarkers}
+	c.then.Offer(true, "u", "undo it", "undo", screen.Act{Verb: screen.Undo, Run: wanted.Run})
+	return a.perform(c, write)
 }
 
 func (a *app) askToUndo(id record.ID) screen.Intent {

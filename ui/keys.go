@@ -8,25 +8,39 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"devtask/ui/internal/dialog"
+	"devtask/ui/internal/output"
 	"devtask/ui/internal/screen"
 )
 
-// wordPause is the longest wait between two keys of one word.
-const wordPause = 500 * time.Millisecond
+// wordPause is the longest wait between two keys of one sentence.
+const wordPause = 800 * time.Millisecond
+
+// noteCutOff notes the moment at which a stage that the user was typing to stops taking keys.
+func (a *app) noteCutOff() {
+	if a.typist() == nil && !a.typedAt.IsZero() {
+		if time.Since(a.typedAt) < 10*time.Second {
+			a.cutOffAt = time.Now()
+		}
+		a.typedAt = time.Time{}
+	}
+}
 
 func (a *app) keys(msg tea.KeyMsg) {
-	isLetter := msg.Type == tea.KeyRunes || msg.Type == tea.KeySpace
 	if page := a.typist(); page != nil {
-		a.flash, a.cutOffAt = "", time.Time{}
-		if isLetter {
-			a.cutOffAt = time.Now()
+		if a.flash, a.typedAt = "", time.Now(); msg.String() == output.LeaveKey {
+			a.typedAt = time.Time{}
 		}
 		a.carryOut(page.Pass(msg))
 		return
 	}
-	// The rest of a line that was meant for a stage must not act as commands.
-	if time.Since(a.cutOffAt) < wordPause && (isLetter || msg.Type == tea.KeyEnter) {
-		a.cutOffAt = time.Now()
+	// What was meant for that stage must not act as commands: "stay" would apply its result.
+	isText := msg.Type == tea.KeyRunes || msg.Type == tea.KeySpace || msg.Type == tea.KeyEnter
+	if isText && time.Since(a.cutOffAt) < wordPause {
+		a.cutOffAt, a.flash = time.Now(), "The stage no longer takes keys, so those were dropped."
+		return
+	}
+	a.cutOffAt = time.Time{}
+	if a.isTooSmall() && msg.Type != tea.KeyCtrlC && msg.Type != tea.KeyCtrlZ {
 		return
 	}
 	if msg.Type != tea.KeyRunes || msg.Paste || len(msg.Runes) == 1 {
@@ -78,7 +92,7 @@ func (a *app) key(msg tea.KeyMsg) {
 	}
 	if b, found := screen.Find(a.bindings(), name); found {
 		a.carryOut(b.Do())
-	} else {
+	} else if name != "1" || a.focus != onTasks { // which is where that key leads
 		typed(true)
 	}
 }
@@ -152,7 +166,7 @@ func (a *app) mouse(msg tea.MouseMsg) {
 	case msg.Button == tea.MouseButtonWheelDown:
 		a.zones.Wheel(msg.X, msg.Y, notch)
 	case msg.Button == tea.MouseButtonLeft:
-		a.flash = ""
+		a.flash, a.typedAt = "", time.Time{}
 		if a.dialog == nil && a.isDashboard() {
 			a.focusAt(msg.X, msg.Y)
 		}

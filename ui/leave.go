@@ -15,7 +15,7 @@ import (
 func (a *app) leave() { a.isLeaving, a.dialog = true, nil }
 
 func (a *app) inView() []record.ID {
-	if a.shown() == nil {
+	if a.shown() == nil || a.isTooSmall() {
 		return nil
 	}
 	return a.shown().InView()
@@ -25,19 +25,18 @@ func (a *app) inView() []record.ID {
 func (a *app) ctrlC() screen.Intent {
 	a.refresh()
 	inView, hasStopped := a.inView(), false
-	if a.Attached != nil && len(a.state.Open()) == 0 && !a.isStopping() && len(a.liveOf(inView)) > 0 {
-		const said = "What it has done is saved. To leave it running, press q."
-		return screen.Open{
-			Dialog: dialog.Confirm("Stop this run?", said, func() screen.Intent { return a.stop(inView...) }),
-		}
-	}
 	others := a.liveOf(inView)
+	if a.isGlance(others) && !a.isStopping() {
+		question := "Stop " + text.List(a.labelsOf(others)) + "? What has been done is saved."
+		return screen.Open{Dialog: dialog.Confirm("Stop", question, func() screen.Intent { return a.stop(others...) })}
+	}
+	isAimed := len(others) > 0
 	for _, c := range a.state.Open() {
 		isHidden := func(id record.ID) bool { return !slices.Contains(inView, id) && a.state.Run(id).IsLive() }
 		isSeen := func(id record.ID) bool { return slices.Contains(inView, id) }
 		isWhole := slices.ContainsFunc(c.Runs, isSeen) && !slices.ContainsFunc(c.Runs, isHidden)
 		// A call with no runs is still planning, or is the apply or the push that the user waits for.
-		if isWhole || len(c.Runs) == 0 || a.isLeaving {
+		if isWhole || len(c.Runs) == 0 && !isAimed || a.isLeaving || a.isTooSmall() {
 			a.board.StopCall(c.ID)
 			others = slices.DeleteFunc(others, func(id record.ID) bool { return slices.Contains(c.Runs, id) })
 			hasStopped = true
@@ -48,6 +47,36 @@ func (a *app) ctrlC() screen.Intent {
 		return a.stop(others...)
 	}
 	return a.quit()
+}
+
+// isGlance reports whether the user may only be looking at some live runs, and mean to quit. So
+// it is with another terminal's under attach or in the list, and with tiles that the cursor is not on.
+func (a *app) isGlance(ids []record.ID) bool {
+	hasForeign := slices.ContainsFunc(ids, func(id record.ID) bool {
+		_, isOwn := a.state.CallOf(id)
+		return !isOwn
+	})
+	if a.focus != onRuns || len(ids) == 0 {
+		return a.Attached != nil && hasForeign
+	}
+	return hasForeign || a.runs.Current() == nil || !slices.Contains(ids, a.runs.Current().ID)
+}
+
+// labelsOf names runs, and counts those that have one name.
+func (a *app) labelsOf(ids []record.ID) (labels []string) {
+	counts := map[string]int{}
+	for _, id := range ids {
+		label := a.state.Run(id).Label()
+		if counts[label]++; counts[label] == 1 {
+			labels = append(labels, label)
+		}
+	}
+	for i, label := range labels {
+		if counts[label] > 1 {
+			labels[i] = fmt.Sprintf("%s (%d runs)", label, counts[label])
+		}
+	}
+	return labels
 }
 
 func (a *app) liveOf(ids []record.ID) []record.ID {
@@ -75,27 +104,24 @@ func (a *app) isStopping() bool {
 // quit asks what is to become of the runs that were started here. Those of other terminals go on.
 func (a *app) quit() screen.Intent {
 	a.refresh()
-	var names, tied []string
+	var free, tied []record.ID
 	for _, c := range a.state.Open() {
-		for _, id := range a.liveOf(c.Runs) {
-			if run := a.state.Run(id); run.Stopping {
-				continue
-			} else if c.CanLeave {
-				names = append(names, run.Label())
-			} else {
-				tied = append(tied, run.Label())
-			}
+		going := slices.DeleteFunc(a.liveOf(c.Runs), func(id record.ID) bool { return a.state.Run(id).Stopping })
+		if c.CanLeave {
+			free = append(free, going...)
+		} else {
+			tied = append(tied, going...)
 		}
 	}
-	if len(names)+len(tied) == 0 {
+	if len(free)+len(tied) == 0 {
 		return a.quitBy(false)
 	}
-	all := slices.Concat(names, tied)
+	all := a.labelsOf(slices.Concat(free, tied))
 	question := &dialog.Question{
 		Heading: "Stop and quit?", Lines: []string{fmt.Sprintf("Still running: %s.", text.List(all))},
 	}
 	var answers screen.Bindings
-	if len(names) > 0 {
+	if len(free) > 0 {
 		question.Heading = "Leave them running, or stop and quit?"
 		answers.Add(
 			"l",
@@ -104,8 +130,11 @@ func (a *app) quit() screen.Intent {
 			func() screen.Intent { return a.quitBy(true) },
 		)
 	}
-	if len(names) > 0 && len(tied) > 0 {
-		question.Lines = append(question.Lines, "These need this terminal, and stop either way: "+text.List(tied)+".")
+	if len(free) > 0 && len(tied) > 0 {
+		question.Lines = append(
+			question.Lines,
+			"These need this terminal, and stop either way: "+text.List(a.labelsOf(tied))+".",
+		)
 	}
 	answers.Add(
 		"s y Y",

@@ -43,7 +43,7 @@ type Outcome struct {
 	Left []record.Run
 	// Notes are the messages that should stay in the scrollback.
 	Notes []string
-	// Err is the error of Options.Call, or of the interface itself.
+	// Err is the error of Options.Call, of the interface itself, or one that the user left before seeing.
 	Err error
 }
 
@@ -87,7 +87,7 @@ func Run(ctx context.Context, options Options) Outcome {
 		if len(over) > 0 {
 			outcome.Calls = append(outcome.Calls, asTheyAreNow(options.Engine, over))
 		}
-		if a.calls[c.ID].isFirst && outcome.Err == nil {
+		if own := a.calls[c.ID]; outcome.Err == nil && (own.isFirst || !own.isTold && !c.Stopping) {
 			outcome.Err = c.Err
 		}
 	}

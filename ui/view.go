@@ -67,9 +67,11 @@ func (a *app) resize(width, height int) {
 	a.board.SizeTerminals(func(runs []record.Run) proc.Size { return output.TerminalSize(main, isAlone, runs) })
 }
 
+func (a *app) isTooSmall() bool { return a.width < minWidth || a.height < minHeight }
+
 func (a *app) draw() {
 	a.zones = nil
-	if a.width < minWidth || a.height < minHeight {
+	if a.isTooSmall() {
 		lines := []string{fmt.Sprintf("devtask needs %d×%d.", minWidth, minHeight), "Ctrl-C stops and saves."}
 		a.frame = look.Fill(lines, look.Rect{Width: a.width, Height: min(a.height, 2)})
 		return
@@ -85,7 +87,11 @@ func (a *app) draw() {
 		footer = a.dialog.Footer(c, a.width)
 		if block, area := a.dialog.View(c, l.body); block != "" {
 			for y := range l.body.Height {
-				lines[l.body.Y+y] = c.Dim(ansi.Strip(lines[l.body.Y+y]))
+				behind := ansi.Strip(lines[l.body.Y+y])
+				if area.Has(area.X, l.body.Y+y) { // scraps of words beside it would only be noise
+					behind = look.BordersOf(behind)
+				}
+				lines[l.body.Y+y] = c.Dim(behind)
 			}
 			look.Overlay(lines, block, area)
 		}
@@ -170,7 +176,7 @@ func (a *app) footer(c screen.Canvas) string {
 // hinted are the bindings that fit in the footer. The ways out always do.
 func (a *app) hinted(room int) []screen.Binding {
 	all := slices.DeleteFunc(screen.Reachable(a.bindings()), func(b screen.Binding) bool {
-		isLetter := len(b.Key()) == 1
+		isLetter := len(b.Key()) == 1 && (a.focus == onRuns || b.Key() == strings.ToLower(b.Key()))
 		return b.Hint == "" || isLetter && a.isFiltering()
 	})
 	for _, b := range all {

@@ -44,17 +44,19 @@ func onScreen(cmd *exec.Cmd, meanwhile func(*screen)) sample {
 }
 
 func (s *screen) read() {
-	for buffer := make([]byte, 256<<10); ; {
-		n, err := s.master.Read(buffer)
+	const overlap = 32 // so that a text is found although two reads split it
+	for buffer := make([]byte, overlap+256<<10); ; {
+		n, err := s.master.Read(buffer[overlap:])
 		if err != nil {
 			return
 		}
 		s.bytes.Add(int64(n))
 		s.mu.Lock()
-		if s.wanted != nil && bytes.Contains(buffer[:n], s.wanted) {
+		if s.wanted != nil && bytes.Contains(buffer[max(0, overlap+1-len(s.wanted)):overlap+n], s.wanted) {
 			s.wanted = nil
 			close(s.seen)
 		}
+		copy(buffer, buffer[n:n+overlap])
 		s.mu.Unlock()
 	}
 }

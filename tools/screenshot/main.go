@@ -30,7 +30,6 @@ export XDG_STATE_HOME=$DIR/state LANG=C.UTF-8
 git config user.name Demo; git config user.email demo@example.com
 quietly() { ../devtask "$@" >/dev/null 2>&1 || true; }
 quietly demo --name 'count the lines'
-quietly discard
 quietly exec --from HEAD --name 'check the links' -- false
 quietly exec --from HEAD --name 'rename Lease' -- sh -c 'gofmt -w -r "Lease -> Claim" worktree'
 quietly -d exec --from HEAD --name 'an agent' --interactive -- sh -c 'seq 24 > plan; printf "Go on? "; read -r _'

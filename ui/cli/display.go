@@ -133,7 +133,10 @@ func (in *invocation) onScreen(ctx context.Context, e *task.Engine, call task.Ca
 	var last []record.Run
 	for _, runs := range outcome.Calls {
 		in.printVerdicts(runs, call != nil)
-		last = runs
+		if call == nil {
+			last = nil
+		}
+		last = append(slices.DeleteFunc(last, repeatedBy(runs)), runs...)
 	}
 	in.conclude(ctx, last)
 	for _, run := range outcome.Left[:min(len(outcome.Left), mostIntroduced)] {
@@ -147,6 +150,16 @@ func (in *invocation) onScreen(ctx context.Context, e *task.Engine, call task.Ca
 		in.exit = record.ExitSignal + record.Exit(proc.SignalOf(ctx))
 	}
 	return outcome.Err
+}
+
+// repeatedBy tells the runs that a later call has taken the place of. Any other still counts.
+func repeatedBy(later []record.Run) func(record.Run) bool {
+	return func(run record.Run) bool {
+		return slices.ContainsFunc(later, func(again record.Run) bool {
+			isSameInPlace := !run.Isolated && !again.Isolated && again.Title() == run.Title()
+			return again.RetryOf == run.ID || again.ResumeOf == run.ID || isSameInPlace
+		})
+	}
 }
 
 // printVerdicts puts the runs of one call in the scrollback.

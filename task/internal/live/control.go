@@ -13,8 +13,10 @@ import (
 
 // Control lets the user step in while jobs run.
 type Control struct {
-	hurry   chan struct{}
-	once    sync.Once
+	// hurry ends with a second Ctrl-C for the whole call, and each of hurries with one for its run.
+	hurry   context.Context //nolint:containedctx // a signal, and no request
+	endAll  context.CancelFunc
+	hurries map[record.ID]runHurry
 	mu      sync.Mutex
 	cancels map[record.ID]context.CancelCauseFunc
 	// endWatch is set under --watch.
@@ -26,15 +28,40 @@ type Control struct {
 	leaving sync.Once
 }
 
+type runHurry struct {
+	done <-chan struct{}
+	end  context.CancelFunc
+}
+
 // NewControl returns a control for one call.
 func NewControl() *Control {
-	return &Control{
-		hurry: make(chan struct{}), left: make(chan struct{}), cancels: map[record.ID]context.CancelCauseFunc{},
+	c := &Control{
+		left: make(chan struct{}), cancels: map[record.ID]context.CancelCauseFunc{}, hurries: map[record.ID]runHurry{},
 	}
+	c.hurry, c.endAll = context.WithCancel(context.Background())
+	return c
 }
 
 // Hurry ends every grace period. Saving is not cut short.
-func (c *Control) Hurry() { c.once.Do(func() { close(c.hurry) }) }
+func (c *Control) Hurry() { c.endAll() }
+
+// HurryRun ends those of one run.
+func (c *Control) HurryRun(run record.ID) {
+	if t := c.tether.Load(); t != nil {
+		t.send(tug{Run: run, Hurry: true})
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if hurry, isKnown := c.hurries[run]; isKnown {
+		hurry.end()
+	}
+}
+
+func (c *Control) hurryOf(run record.ID) <-chan struct{} {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.hurries[run].done
+}
 
 // Cancel interrupts one run, as Ctrl-C does all.
 func (c *Control) Cancel(run record.ID) {
@@ -89,13 +116,19 @@ func (c *Control) track(ctx context.Context, plans []plan.Plan) (contexts []cont
 	contexts = make([]context.Context, len(plans))
 	for i, p := range plans {
 		contexts[i], c.cancels[p.ID] = context.WithCancelCause(ctx)
+		hurry, end := context.WithCancel(c.hurry)
+		c.hurries[p.ID] = runHurry{hurry.Done(), end}
 	}
 	return contexts, func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		for _, p := range plans {
-			c.cancels[p.ID](nil)
+			if cancel := c.cancels[p.ID]; cancel != nil {
+				cancel(nil)
+				c.hurries[p.ID].end()
+			}
 			delete(c.cancels, p.ID)
+			delete(c.hurries, p.ID)
 		}
 	}
 }

@@ -230,7 +230,7 @@ func (f *Feed) Resize(name string, columns, rows int) {
 // Cancel acts as Ctrl-C on the run.
 func (f *Feed) Cancel() { f.send(order{Cancel: true}) }
 
-// Hurry acts as a second Ctrl-C, on every run of the call that is stopping.
+// Hurry acts as a second Ctrl-C.
 func (f *Feed) Hurry() { f.send(order{Hurry: true}) }
 
 // Close leaves the run to go on.

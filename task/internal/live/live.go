@@ -65,7 +65,7 @@ func Run(
 		}
 	}
 	home := newApplying(console, planned, apply)
-	call := runner.NewCall(ctx, home, control.hurry)
+	call := runner.NewCall(ctx, home, control.hurryOf)
 	if console.HasPanes() {
 		call.Panes = &control.hub
 	}

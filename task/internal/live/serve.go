@@ -123,7 +123,7 @@ func (c *Control) obey(id record.ID, run *shown, o order) {
 		c.stop(id)
 	}
 	if o.Hurry {
-		c.Hurry()
+		c.HurryRun(id)
 	}
 	pane := c.hub.pane(run, o.Stage)
 	if pane != nil && o.Columns > 0 {

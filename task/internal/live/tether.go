@@ -46,6 +46,8 @@ func (c *Control) heed(tugs *json.Decoder, procs *proc.Runner, stop context.Canc
 		case t.Pause:
 			procs.PauseWhile(next)
 			continue
+		case t.Hurry && t.Run != "":
+			c.HurryRun(t.Run)
 		case t.Hurry:
 			c.Hurry()
 		case t.Run != "":
@@ -90,7 +92,7 @@ func RunTethered(
 	over := make(chan struct{})
 	defer close(over)
 	go func() {
-		for hurry := control.hurry; ; {
+		for hurry := control.hurry.Done(); ; {
 			select {
 			case <-hurry:
 				t.send(tug{Hurry: true})

@@ -27,7 +27,7 @@ type Call struct {
 
 	ctx     context.Context //nolint:containedctx // the life of the call
 	console Console
-	hurry   <-chan struct{}
+	hurryOf func(record.ID) <-chan struct{}
 	// keyboard has one slot, which is the right to borrow the terminal.
 	keyboard chan struct{}
 	// checkout lets one run at a time run in place.
@@ -39,10 +39,10 @@ type Call struct {
 	excluded map[string]*future[*record.Excluded]
 }
 
-// NewCall begins a call. Closing hurry ends every grace period.
-func NewCall(ctx context.Context, console Console, hurry <-chan struct{}) *Call {
+// NewCall begins a call. A run's grace periods end when its channel of hurryOf closes.
+func NewCall(ctx context.Context, console Console, hurryOf func(record.ID) <-chan struct{}) *Call {
 	return &Call{
-		ctx: ctx, console: console, hurry: hurry, keyboard: make(chan struct{}, 1),
+		ctx: ctx, console: console, hurryOf: hurryOf, keyboard: make(chan struct{}, 1),
 		bases: map[string]*future[foundBase]{}, excluded: map[string]*future[*record.Excluded]{},
 	}
 }

@@ -42,7 +42,7 @@ type processes struct {
 }
 
 func (r run) processes(lease *worktree.Lease, h *host) processes {
-	return processes{lease: lease, grace: r.plan.Limits.Grace, hurry: r.call.hurry, closeLogs: h.Close}
+	return processes{lease: lease, grace: r.plan.Limits.Grace, hurry: r.hurry, closeLogs: h.Close}
 }
 
 // finish saves first, checks the save, and deletes last. The owner of a run calls it,

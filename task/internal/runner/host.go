@@ -90,7 +90,7 @@ type host struct {
 func (r run) newHost(lease *worktree.Lease, at place) *host {
 	return &host{place: at, Host: &stage.Host{
 		Run: r.plan.ID, Procs: r.site.Procs, Family: lease.Family,
-		Console: r.call.console, Keyboard: r.call.keyboard, Hurry: r.call.hurry, Panes: r.call.Panes,
+		Console: r.call.console, Keyboard: r.call.keyboard, Hurry: r.hurry, Panes: r.call.Panes,
 		Interrupt: func() { r.interrupt(proc.Interrupt{Signal: syscall.SIGINT}) },
 		Warn:      func(message string) { r.feed.warn("%s", message) },
 		Dir:       at.caller.Dir, Root: at.bound, LogDir: filepath.Join(r.feed.folder(), "logs"),

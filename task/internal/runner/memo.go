@@ -132,7 +132,7 @@ func (r run) keyOutput(ctx context.Context, command string) (string, error) {
 	env := r.env.With(s.Env...)
 	result := r.site.Procs.Run(ctx, proc.Spec{
 		Argv: stage.Argv(s, nil, env), Dir: r.plan.Place.Project, Env: env, Stdout: stdout, Stderr: stderr,
-		Timeout: time.Minute, Grace: r.plan.Limits.Grace, Hurry: r.call.hurry,
+		Timeout: time.Minute, Grace: r.plan.Limits.Grace, Hurry: r.hurry,
 	})
 	if result.Status != proc.Pass {
 		return "", fmt.Errorf("the key command %s did not succeed", text.Quote(command))

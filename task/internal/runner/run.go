@@ -25,6 +25,8 @@ type run struct {
 	env proc.Env
 	// interrupt acts as Ctrl-C does, on this run alone.
 	interrupt context.CancelCauseFunc
+	// hurry is closed by a second one.
+	hurry <-chan struct{}
 }
 
 // Run carries out a plan. When it returns, the result is saved and the worktree torn
@@ -33,7 +35,7 @@ func Run(ctx context.Context, p plan.Plan, s *site.Site, call *Call) record.Run 
 	ctx, interrupt := context.WithCancelCause(ctx)
 	defer interrupt(nil)
 	r := run{
-		plan: p, site: s, call: call, env: environment(p, s), interrupt: interrupt,
+		plan: p, site: s, call: call, env: environment(p, s), interrupt: interrupt, hurry: call.hurryOf(p.ID),
 		feed: newFeed(p.Record(), s.Store, call.console),
 	}
 	life := r.inWorktree

@@ -174,9 +174,13 @@ func (b *Board) follow(id record.ID, control *task.Control) {
 		if control == nil {
 			attach = func() (task.Feed, error) { return engine.Attach(b.life, id) }
 		}
-		if feed, err := attach(); err == nil { // else its record is read with the history
+		if feed, err := attach(); err == nil {
 			b.relay(id, feed, control != nil)
 		}
+		// If it is still live, the next look at the history tries again.
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		delete(b.followed, id)
 	}()
 }
 

@@ -18,6 +18,7 @@ type call struct {
 	id      CallID
 	control *task.Control
 	cancel  context.CancelCauseFunc
+	round   int
 }
 
 // Loan is a call's request for the terminal. The interface closes Lent, and waits for Returned.
@@ -82,7 +83,7 @@ func (b *Board) Stop(id record.ID) (isReached bool) {
 		var cancel, hurry func()
 		if own, isOwn := s.CallOf(id); isOwn && !own.IsOver {
 			control := b.calls[own.ID].control
-			cancel, hurry = func() { go control.Cancel(id) }, control.Hurry
+			cancel, hurry = func() { go control.Cancel(id) }, func() { go control.HurryRun(id) }
 		} else if run.Feed != nil {
 			cancel, hurry = run.Feed.Cancel, run.Feed.Hurry
 		} else {
@@ -118,8 +119,15 @@ func (c *call) runs() (runs []record.Run) {
 func (c *call) Begin(jobs []task.Job) {
 	c.change(func(s *State, own *Call) {
 		s.rounds = maps.Clone(s.rounds)
+		c.round++
+		// No page or mark is that far behind, unless an editor has had the terminal all the while.
+		const roundsKept = 200
+		maps.DeleteFunc(
+			s.rounds,
+			func(_ record.ID, at slot) bool { return at.call == c.id && at.round < c.round-roundsKept },
+		)
 		for i, id := range own.Runs {
-			s.rounds[id] = slot{c.id, i}
+			s.rounds[id] = slot{c.id, i, c.round}
 			delete(s.Runs, id)
 		}
 		own.Runs, own.IsIdle = nil, false

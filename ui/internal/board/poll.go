@@ -92,8 +92,14 @@ func (b *Board) readHistory() {
 			// A feed or a call may have come since, and knows better.
 			if s.Runs[id] == before.Runs[id] && !s.drives(id) {
 				s.edit(id, func(run *Run) { run.Run = loaded })
-				b.follow(id, nil)
+				if loaded.Status == record.Running {
+					b.follow(id, nil)
+				}
 			}
+		}
+		const countsKept = 1000
+		if len(s.Lines) > countsKept {
+			maps.DeleteFunc(s.Lines, func(id record.ID, _ Lines) bool { return !slices.Contains(b.counted, id) })
 		}
 		maps.DeleteFunc(s.Runs, func(id record.ID, run *Run) bool {
 			isListed := !before.Run(id).IsLive() && before.Runs[id] != nil
@@ -155,6 +161,7 @@ func (b *Board) countLines(ctx context.Context) {
 		ids := b.counted
 		b.mu.Unlock()
 		now := b.State()
+		maps.DeleteFunc(countedAt, func(id record.ID, _ time.Time) bool { return !now.Run(id).IsLive() })
 		id := nextToCount(now, ids, countedAt, time.Now().Before(restUntil))
 		if id == "" {
 			select {

@@ -65,8 +65,8 @@ type Alert struct {
 
 // slot is a place in a call, which each round of --watch fills with a new run.
 type slot struct {
-	call  CallID
-	index int
+	call         CallID
+	index, round int
 }
 
 // Run is never nil. One that the board does not have is empty.
@@ -93,6 +93,12 @@ func (s *State) CallOf(id record.ID) (Call, bool) {
 		return Call{}, false
 	}
 	return s.Calls[i], true
+}
+
+// IsWatched reports whether a run is the latest round of an own --watch that goes on.
+func (s *State) IsWatched(id record.ID) bool {
+	own, isOwn := s.CallOf(id)
+	return isOwn && !own.IsOver && s.Run(id).Is(record.KindWatch)
 }
 
 // Open are the own calls that are not over.

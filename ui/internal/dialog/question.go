@@ -85,7 +85,7 @@ func (q *Question) Footer(c screen.Canvas, _ int) string {
 	for _, answer := range q.Answers {
 		line += c.Hints(answer.Key(), answer.Hint)
 	}
-	return line + c.Hints("esc", "cancel")
+	return line + c.Hints("esc", "close")
 }
 
 // Line asks for one line of text.

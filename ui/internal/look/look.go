@@ -126,6 +126,19 @@ func Overlay(behind []string, block string, area Rect) {
 	}
 }
 
+// BordersOf blanks all of a plain line but the lines of its boxes.
+func BordersOf(line string) string {
+	var kept strings.Builder
+	for line != "" {
+		cluster, width := ansi.FirstGraphemeCluster(line, ansi.GraphemeWidth)
+		if line = line[len(cluster):]; !strings.Contains("╭╮╰╯─│┏┓┗┛━┃█", cluster) {
+			cluster = strings.Repeat(" ", width)
+		}
+		kept.WriteString(cluster)
+	}
+	return kept.String()
+}
+
 // Cursor is a position in a list that is longer than its window.
 type Cursor struct {
 	At  int

@@ -15,7 +15,8 @@ func (p *Page) Actions() []screen.Binding {
 	act := func(verb screen.Verb) screen.Act { return screen.Act{Verb: verb, Run: run.Run} }
 	isOver := !run.IsLive() && run.Dir != ""
 	result := screen.Show(screen.At(screen.Result, run.ID))
-	b.Offer(run.IsLive(), "c", "cancel this run, and save its work", "cancel", act(screen.Stop))
+	b.Offer(run.IsLive(), "c", "cancel: stop this run, and save its work", "cancel", act(screen.Stop))
+	b.Offer(p.state.IsWatched(run.ID), "c", "stop watching", "stop", act(screen.Stop))
 	b.Offer(run.Shown() == record.Running && run.Isolated, "D", "the diff so far", "diff", result)
 	b.Offer(isOver && run.HasChanges(), "D", "the diff", "", result)
 	b.Offer(isOver && run.Repeatable(), "r", "run this task again", "again", act(screen.Again))
@@ -57,7 +58,7 @@ func (p *Page) Bindings() []screen.Binding {
 	if one == nil {
 		return b
 	}
-	b.Change(true, "f", "follow the output, or stop", "", func() {
+	b.Change(true, "f", "follow the output, or not", "", func() {
 		one.Follow = !one.Follow
 		p.isSteered = !one.Follow
 	})

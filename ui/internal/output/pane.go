@@ -37,12 +37,18 @@ type pane struct {
 	// isFlooded is set while output is being skipped, and hasGaps once any was.
 	isFlooded, hasGaps bool
 	// isWhole is set once the stage is over, and all of its log has been read.
-	isWhole bool
-	places  placeList
+	isWhole, isClaimed bool
+	places             placeList
 }
 
 // opened is a pane that has caught up, for the one that stood in for it.
 type opened struct{ standIn, pane *pane }
+
+func (o opened) ReleaseIfUnclaimed() {
+	if !o.pane.isClaimed {
+		o.pane.close()
+	}
+}
 
 func (p *pane) close() {
 	if p.follower != nil {
@@ -98,7 +104,7 @@ func (p *Page) take(msg opened) {
 	for log, one := range p.panes {
 		if one == msg.standIn {
 			one.close()
-			p.panes[log] = msg.pane
+			p.panes[log], msg.pane.isClaimed = msg.pane, true
 		}
 	}
 }

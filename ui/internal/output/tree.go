@@ -62,12 +62,11 @@ func stepsLine(c screen.Canvas, n node) (left, right string) {
 	}
 	switch {
 	case len(n.steps) == 0:
-		return c.Mark(record.Pending) + c.Dim(" devtask"), ""
+		return c.Mark(record.Pending) + c.Dim(" own steps"), ""
 	case n.kind == stepNode:
 		return c.Mark(n.steps[0].Status) + " " + n.name, c.Dim(timing(c, n.steps[0].Status, time.Time{}, took))
 	}
-	left = c.Mark(record.Pass) + c.Dim(" devtask's "+text.Count(len(n.steps), "step"))
-	return left, c.Dim(text.Duration(took.Duration()))
+	return c.Mark(record.Pass) + c.Dim(" "+text.Count(len(n.steps), "own step")), c.Dim(text.Duration(took.Duration()))
 }
 
 // timing is how long something has taken, or else a word for its status.

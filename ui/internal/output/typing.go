@@ -37,7 +37,10 @@ func (p *Page) screenOf(n node) *stage.Screen {
 
 // TypingTo is the stage that gets the keys, if one does.
 func (p *Page) TypingTo() (name string, isTyping bool) {
-	return p.typing.entered.name, p.typing.entered != nodeKey{}
+	if name = p.typing.entered.name; name == p.current().of.Task {
+		name = p.current().of.Called()
+	}
+	return name, p.typing.entered != nodeKey{}
 }
 
 // HasTyped reports whether the user has just typed to a stage, and so is looking at it.

@@ -50,11 +50,11 @@ var underHeading = sync.OnceValue(func() *regexp.Regexp { return regexp.MustComp
 func Find(lines []string, own func(printed string) []string) (found []Place) {
 	known := map[string][]string{}
 	seen := map[Place]bool{}
-	heading := ""
+	heading, headingRow := "", -1
 	for row, line := range lines {
 		line = line[:min(len(line), longestLine)]
 		if line != "" && !strings.HasPrefix(line, " ") {
-			heading = line
+			heading, headingRow = line, row
 		}
 		for _, m := range matches(line) {
 			printed := cmp.Or(line[m[2]:m[3]], heading)
@@ -74,7 +74,18 @@ func Find(lines []string, own func(printed string) []string) (found []Place) {
 				place.Column, _ = strconv.Atoi(line[m[6]:m[7]])
 			}
 			place.Row, place.Says = row, strings.Trim(line[m[1]:], " \t:,-)]")
-			found = append(found, place)
+			isFrame := strings.HasPrefix(strings.TrimSpace(line), `File "`)
+			if isFrame {
+				place.Says = cmp.Or(raised(lines[row:]), place.Says)
+			} else if place.Says == "" && heading != line {
+				place.Says = heading
+			}
+			// Python prints the frame that raised last, and that is the one to see first.
+			at := len(found)
+			for isFrame && at > 0 && found[at-1].Row > headingRow {
+				at--
+			}
+			found = slices.Insert(found, at, place)
 			break
 		}
 		if len(found) == mostPlaces {
@@ -93,6 +104,17 @@ func matches(line string) (all [][]int) {
 		all = append(all, pattern.FindAllStringSubmatchIndex(line, 3)...)
 	}
 	return all
+}
+
+// raised is the line that ends a traceback.
+func raised(following []string) string {
+	const reach = 200
+	for _, line := range following[:min(len(following), reach)] {
+		if line != "" && !strings.HasPrefix(line, " ") {
+			return line
+		}
+	}
+	return ""
 }
 
 func isDependency(file string) bool {

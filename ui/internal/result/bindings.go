@@ -18,10 +18,10 @@ func (p *Page) choices() (b screen.Bindings) {
 	act := func(verb screen.Verb) screen.Act { return screen.Act{Verb: verb, Run: run, Paths: p.marks.paths()} }
 	b.Offer(true, "o", "show the output", "output", screen.Show(screen.At(screen.Output, run.ID)))
 	if run.Status == record.Running {
-		b.Offer(true, "c", "cancel this run, and save its work", "cancel", act(screen.Stop))
+		b.Offer(true, "c", "cancel: stop this run, and save its work", "cancel", act(screen.Stop))
 		return b
 	}
-	apply := screen.Apply{Run: run, Selection: p.marks.selection(), Files: p.marks.paths()}
+	apply := screen.Apply{Run: run, Selection: p.marks.selection(), Files: p.marks.described(p.set.Files)}
 	withOutputs := apply
 	withOutputs.Selection.Outputs = true
 	help, word := "apply to your files", "apply"

@@ -1,6 +1,7 @@
 package result
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -49,6 +50,18 @@ func (m marks) hasHunk(file record.FileChange, hunk int) bool {
 }
 
 func (m marks) paths() []string { return slices.Sorted(maps.Keys(m)) }
+
+// described names the marked files, and counts the hunks of one that is marked in part.
+func (m marks) described(files []record.FileChange) (names []string) {
+	for _, file := range files {
+		if hunks, has := m[file.Path]; len(hunks) > 0 {
+			names = append(names, fmt.Sprintf("%s (%d of %d hunks)", file.Path, len(hunks), len(file.Hunks)))
+		} else if has {
+			names = append(names, file.Path)
+		}
+	}
+	return names
+}
 
 // selection is the whole result if nothing is marked.
 func (m marks) selection() (s task.Selection) {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -46,8 +47,8 @@ type Page struct {
 	// choice is an index into the choices. The first changes nothing.
 	choice            int
 	isZoomed, hasKeys bool
-	// width is that of the diff in the last View.
-	width int
+	// window is where the last View had the diff.
+	window look.Rect
 }
 
 // changes is the message that brings what a page shows.
@@ -151,6 +152,7 @@ func (p *Page) take(c changes) {
 		path, below = p.file().Path, p.diff.Top()-p.diff.lines[spot{p.cursor.At, -1}]
 	}
 	p.changes, p.isRead, p.marks = c, true, marks{}
+	p.cursor.At, p.hunk = 0, 0
 	p.diff.Decorate = p.decorate
 	if hadFile && len(c.set.Files) > 0 {
 		p.showFile(max(0, slices.IndexFunc(c.set.Files, func(f record.FileChange) bool { return f.Path == path })))
@@ -169,10 +171,16 @@ func (p *Page) show(at spot) {
 		p.diff.Wrap, p.diff.Decorate = wrap, p.decorate
 	}
 	p.cursor.At, p.hunk = at.file, max(0, at.hunk)
-	if at.hunk == 0 {
-		at.hunk = -1 // with its file's heading
+	line, hasHunk := p.diff.lines[spot{at.file, p.hunk}]
+	const low = 10
+	switch {
+	case hasHunk && p.window.Height < low: // headings and context would fill it
+		isChange := func(text string) bool { return !strings.HasPrefix(text, " ") }
+		line += max(0, slices.IndexFunc(p.file().Hunks[p.hunk].Lines, isChange))
+	case p.hunk == 0:
+		line = p.diff.lines[spot{at.file, -1}]
 	}
-	p.diff.Show(p.diff.lines[at])
+	p.diff.Show(line)
 }
 
 // nextHunk goes on into the next file, or back into the one before.

@@ -37,7 +37,8 @@ func (p *Page) View(c screen.Canvas, area look.Rect) string {
 	if p.IsZoomed() && hasFiles {
 		return p.viewDiff(c, area)
 	}
-	summary := look.Wrap(p.summary(c), area.Width-3)
+	const roomy = 30
+	summary := look.Wrap(p.summary(c, area.Height >= roomy || !hasFiles), area.Width-3)
 	if !hasFiles {
 		summary = append(summary, look.Wrap([]string{"", " " + c.Dim(p.nothingToShow())}, area.Width-3)...)
 	}
@@ -78,13 +79,19 @@ func (p *Page) heading(c screen.Canvas) string {
 	return strings.TrimSuffix(plain.Headline(c.Theme, run), ", "+plain.Where(run))
 }
 
-func (p *Page) summary(c screen.Canvas) (lines []string) {
+// summary leaves out where the run began, unless there is room.
+func (p *Page) summary(c screen.Canvas, hasRoom bool) (lines []string) {
 	if p.isComparison() {
 		lines = []string{
 			" " + c.Bad("- ") + p.state.Run(p.address.Runs[0]).Label(), " " + c.Good("+ ") + p.run().Label(),
 		}
 	} else {
-		for _, line := range c.Details(p.run().Run) {
+		run := p.run().Run
+		if run.Base != nil && !hasRoom {
+			run.Base = new(*run.Base)
+			run.Base.Excluded = nil
+		}
+		for _, line := range c.Details(run) {
 			lines = append(lines, line[1:])
 		}
 	}
@@ -99,8 +106,8 @@ func (p *Page) summary(c screen.Canvas) (lines []string) {
 	for _, notice := range p.set.Notices {
 		lines = append(lines, " "+c.Warn(text.Safe(notice)))
 	}
-	if where := plain.Where(p.run().Run); where != "" && !p.isComparison() {
-		lines = append(lines, " "+c.Dim("Ran "+where))
+	if where := plain.Where(p.run().Run); where != "" && !p.isComparison() && hasRoom {
+		lines = append(lines, " "+c.Dim("Started "+where))
 	}
 	return lines
 }
@@ -247,8 +254,8 @@ func (p *Page) decorate(number int, line string) string {
 	if mark := p.markOf(screen.Canvas{Theme: p.theme}, at); mark != " " {
 		line = mark + " " + line
 	}
-	if at.hunk >= 0 && p.width > 0 { // what follows its numbers is only a hint
-		return ansi.Truncate(line, p.width, "…")
+	if at.hunk >= 0 && p.window.Width > 0 { // what follows its numbers is only a hint
+		return ansi.Truncate(line, p.window.Width, "…")
 	}
 	return line
 }
@@ -259,7 +266,10 @@ func (p *Page) viewDiff(c screen.Canvas, area look.Rect) string {
 		p.diff.Scroll(rows)
 		p.followScroll()
 	})
-	p.width = inner.Width
+	if p.window.Width != inner.Width || p.window.Height != inner.Height {
+		p.window = inner
+		p.show(spot{p.cursor.At, min(p.hunk, len(file.Hunks)-1)})
+	}
 	lines := p.diff.Render(inner.Width, inner.Height)
 	for y, number := range p.diff.Numbers() {
 		c.OnClick(inner.Row(y), screen.Does(func() {
@@ -273,6 +283,10 @@ func (p *Page) viewDiff(c screen.Canvas, area look.Rect) string {
 	box := screen.Box{Title: strings.Join(title, " "), Focused: c.Focused, Window: screen.WindowOf(p.diff.View)}
 	if position := p.diff.Position(); position != "" {
 		box.Note = c.Dim(position)
+	}
+	if len(file.Hunks) > 1 {
+		box.Note = strings.TrimSpace(p.markOf(c, spot{p.cursor.At, p.hunk}) + " " +
+			c.Dim(fmt.Sprintf("hunk %d of %d", p.hunk+1, len(file.Hunks))))
 	}
 	return c.Box(box, lines, area)
 }

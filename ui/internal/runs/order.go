@@ -62,16 +62,16 @@ func filtered(entries []*board.Entry, filter string) []*board.Entry {
 
 // grouped puts first the runs that wait for an answer, and then the newest results that wait for
 // a decision. Those are bounded, since the live runs must stay in sight.
-func grouped(entries []*board.Entry, past *board.History, mostResults int) []row {
+func grouped(entries []*board.Entry, s *board.State, mostResults int) []row {
 	var groups [earlier + 1][]row
 	var results []row
 	for _, e := range entries {
 		switch isLive := e.Status == record.Running || e.Status == record.Pending; {
 		case isLive && e.Waiting || e.Unsaved:
 			groups[needsYou] = append(groups[needsYou], row{e, needsYou})
-		case isLive:
+		case isLive || s.Runs[e.ID] != nil && s.IsWatched(e.ID):
 			groups[running] = append(groups[running], row{e, running})
-		case len(results) < mostResults && past.IsUndecided(e):
+		case len(results) < mostResults && s.IsUndecided(e):
 			results = append(results, row{e, needsYou})
 		default:
 			groups[earlier] = append(groups[earlier], row{e, earlier})

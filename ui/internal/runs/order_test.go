@@ -26,7 +26,8 @@ func TestThoseThatNeedTheUserComeFirst(t *testing.T) {
 		entries = append(entries, &board.Entry{Summary: s})
 	}
 	var got []string
-	for _, r := range grouped(entries, &board.History{Continued: map[record.ID]bool{"resumed": true}}, 1) {
+	state := &board.State{History: &board.History{Continued: map[record.ID]bool{"resumed": true}}}
+	for _, r := range grouped(entries, state, 1) {
 		got = append(got, string(cmp.Or(r.Entry, &board.Entry{Summary: history.Summary{ID: "|"}}).ID))
 	}
 	require.Equal(t, "| asks result | live | empty applied resumed older", strings.Join(got, " "))

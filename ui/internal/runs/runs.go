@@ -62,7 +62,7 @@ func (p *Panel) arrange() {
 			p.rows = append(p.rows, row{e, earlier})
 		}
 	} else {
-		p.rows = grouped(entries, p.state.History, max(3, p.height/4))
+		p.rows = grouped(entries, p.state, max(3, p.height/4))
 	}
 	p.cursor.At = max(0, slices.IndexFunc(p.rows, func(r row) bool { return r.Entry != nil && r.ID == p.selected }))
 	p.skipHeading(1)
@@ -114,7 +114,7 @@ func (p *Panel) Address() (screen.Address, bool) {
 		return screen.At(screen.Output, slices.Clone(p.marked)...), true
 	case e == nil:
 		return screen.Address{}, false
-	case e.Status == record.Pass && (e.HasChanges() || e.HasOutputs):
+	case e.Status == record.Pass && (e.HasChanges() || e.HasOutputs) && !p.state.IsWatched(e.ID):
 		return screen.At(screen.Result, e.ID), true
 	}
 	return screen.At(screen.Output, e.ID), true

@@ -35,7 +35,7 @@ func (p *Panel) View(c screen.Canvas, area look.Rect) string {
 			p.inSight = append(p.inSight, r.ID)
 		}
 		left, right := p.brief(c, r.Entry, inner.Width)
-		if p.isHistory {
+		if p.isHistory && c.Focused {
 			left, right = p.wide(c, r.Entry, inner.Width)
 		}
 		isSelected := from+i == p.cursor.At && r.ID == p.selected
@@ -70,7 +70,7 @@ func (p *Panel) box(c screen.Canvas, area look.Rect) screen.Box {
 		}
 	}
 	box := screen.Box{Title: c.Dim("[2] ") + c.Bold("Runs"), Note: text.Count(count, "run"), Focused: c.Focused}
-	if p.isHistory {
+	if p.isHistory && c.Focused {
 		box.Title = c.Bold("History")
 	}
 	if p.filtering {
@@ -127,6 +127,8 @@ func (p *Panel) brief(c screen.Canvas, e *board.Entry, width int) (left, right s
 		state = c.Warn("waits")
 	case e.Status == record.Running:
 		state = p.progress(c, run, width >= roomy)
+	case p.state.IsWatched(e.ID):
+		state = c.Accent("watching")
 	case e.Unsaved:
 		state = c.Bad("not saved")
 	case e.HasChanges() && (!p.state.IsUndecided(e) || len(e.Result.Left) > 0) && !p.state.Continued[e.ID]:

@@ -78,6 +78,9 @@ func (a Address) Is(other Address) bool {
 	return a.Kind == other.Kind && slices.Equal(a.Runs, other.Runs)
 }
 
+// Holder is an answer to Work that holds files open. Its model may have gone meanwhile.
+type Holder interface{ ReleaseIfUnclaimed() }
+
 // Tick comes several times a second to a page that is live. Only an Intent leads to a new frame.
 type Tick struct{}
 

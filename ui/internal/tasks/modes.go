@@ -81,16 +81,16 @@ func (p *Panel) modeBindings(one config.Task) (b screen.Bindings) {
 	toggle("I", "in place: run in your checkout", "", flagInPlace, !d.settings.Isolate)
 	b.Add("E", "each commit of a range", "", func() screen.Intent {
 		const question = "Run on every commit of a range, such as main..HEAD. Leave it empty to run once."
-		return p.askMode(flagEach, "Each commit", question, "@{upstream}..HEAD")
+		return p.askMode(flagEach, "Each commit", question)
 	})
 	b.Add("B", "name a base", "", func() screen.Intent {
 		const question = "Run on upstream, work, staged or a git revision. Leave it empty for the task's own base."
-		return p.askMode(flagFrom, "Base", question, "")
+		return p.askMode(flagFrom, "Base", question)
 	})
 	return b
 }
 
-func (p *Panel) askMode(flag, heading, question, usual string) screen.Intent {
+func (p *Panel) askMode(flag, heading, question string) screen.Intent {
 	set := func(answer string) (screen.Intent, error) {
 		next := p.modes.without(flag)
 		if answer = strings.TrimSpace(answer); answer != "" {
@@ -102,8 +102,5 @@ func (p *Panel) askMode(flag, heading, question, usual string) screen.Intent {
 		p.modes = next
 		return nil, nil //nolint:nilnil // the preview shows it
 	}
-	if p.modes[flag] != "" {
-		usual = p.modes[flag]
-	}
-	return dialog.Ask(dialog.Line{Heading: heading, Question: question, Then: set}, usual)
+	return dialog.Ask(dialog.Line{Heading: heading, Question: question, Then: set}, p.modes[flag])
 }

@@ -79,6 +79,12 @@ func (p *Panel) chosen() (names []string, params []config.Param) {
 
 func (p *Panel) start() screen.Intent {
 	names, params := p.chosen()
+	// A base of the remote's may still come with the fetch.
+	if one, has := p.current(); has && p.modes[flagFrom] != "" && !strings.ContainsAny(p.modes[flagFrom], "/@") {
+		if err := p.preview.bases[p.baseKey(p.describe(one))].err; err != nil && p.modes[flagFrom] != "upstream" {
+			return screen.Say(err.Error())
+		}
+	}
 	if len(params) > 0 {
 		return p.askToStart(false)
 	}

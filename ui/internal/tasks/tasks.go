@@ -118,9 +118,16 @@ func (p *Panel) Typed(key tea.KeyMsg, unbound bool) (screen.Intent, bool) {
 	if !isText && (!erases || !p.filtering) {
 		return nil, false
 	}
+	before, matches, at := p.filter.Value(), p.matches, p.cursor.At
 	p.filter, _ = p.filter.Update(key)
-	p.filtering = p.filter.Value() != ""
 	p.match()
+	// A capital that no name goes on with is meant as a key.
+	if name := key.String(); len(p.matches) == 0 && len(matches) > 0 && !unbound && name != strings.ToLower(name) {
+		p.filter.SetValue(before)
+		p.matches, p.cursor.At = matches, at
+		return nil, false
+	}
+	p.filtering = p.filter.Value() != ""
 	return nil, true
 }
 
