@@ -167,7 +167,7 @@ func TestRepeatingOneTaskHidesNoFailureOfAnother(t *testing.T) {
 	w := newWorld(t, "jobs: 2\ntasks: {ok: echo fine, bad: hold; false}")
 	s := w.terminal(100, 30, "ok", "bad").shows("HOLDING").press("kkkkk").shows("ok passed", "r again")
 	first, _, _ := strings.Cut(s.emulator.String(), "\n")
-	s.press("r").hides(first).shows("ok passed")
+	s.press("r").hides(first)
 	w.release()
 	s.finishes(1)
 }

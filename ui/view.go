@@ -79,7 +79,7 @@ func (a *app) draw() {
 	c := screen.Canvas{Theme: a.Theme, Animated: a.isAnimated(), Frame: a.ticks, Zones: &a.zones}
 	l := a.layout()
 	lines := slices.Concat([]string{a.header(c)}, strings.Split(a.viewBody(c, l), "\n"))
-	footer := ""
+	var footer string
 	if a.dialog == nil {
 		footer = a.footer(c)
 	} else {

@@ -42,11 +42,12 @@ type wrapper struct {
 
 func (w *wrapper) add(token string, cells, at int) {
 	if cells == 0 {
-		if token == reset || token == "\x1b[0m" {
+		switch {
+		case token == reset || token == "\x1b[0m":
 			w.style = ""
-		} else if strings.HasPrefix(token, "\x1b[0;") {
+		case strings.HasPrefix(token, "\x1b[0;"):
 			w.style = token
-		} else if strings.HasPrefix(token, "\x1b[") {
+		case strings.HasPrefix(token, "\x1b["):
 			w.style += token
 		}
 		return

@@ -39,7 +39,7 @@ func (b *Board) Start(ctx, hurry context.Context, run task.Call) CallID {
 		defer c.cancel(nil)
 		defer context.AfterFunc(hurry, c.control.Hurry)()
 		results, err := run(ctx, c, c.control)
-		c.change(func(s *State, own *Call) {
+		c.change(func(s *State, _ *Call) {
 			for _, result := range results {
 				if s.Runs[result.ID] != nil {
 					s.edit(result.ID, func(run *Run) { run.Run = result })

@@ -81,7 +81,7 @@ func (l *placeList) decorate(number int, line string) string {
 func (p *Page) placeBindings(n node, one *pane) (b screen.Bindings) {
 	l := &one.places
 	if len(l.all) == 0 {
-		if !one.Searching() && !(l.isAsked && one.isWhole) {
+		if !one.Searching() && (!l.isAsked || !one.isWhole) {
 			b.Add("n", "find the file:line places", "", func() screen.Intent { return p.findPlaces(n, one, true) })
 		}
 		return b

@@ -117,7 +117,7 @@ func (p *Panel) brief(c screen.Canvas, e *board.Entry, width int) (left, right s
 		left += " " + c.Dim(e.Base.Commit.Short())
 	}
 	const roomy = 40
-	state := ""
+	var state string
 	switch run := p.state.Run(e.ID); {
 	case run.Stopping:
 		state = c.Warn("stopping")
