@@ -129,7 +129,9 @@ func (s Store) List() (runs []Summary, problems []string) {
 	for i, run := range runs { // this can change while the record does not
 		runs[i].OnlyCopy = (run.HasResult || run.Pins) && disk.Exists(s.path(run.ID, onlyCopyName))
 	}
-	slices.SortFunc(runs, func(a, b Summary) int { return b.StartedAt.Compare(a.StartedAt) })
+	slices.SortFunc(runs, func(a, b Summary) int {
+		return cmp.Or(b.StartedAt.Compare(a.StartedAt), cmp.Compare(a.ID, b.ID))
+	})
 	// Reading a few records costs less than writing the cache after each run.
 	const tolerated = 6
 	if missed > tolerated {
