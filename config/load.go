@@ -32,7 +32,7 @@ type Search struct {
 func Load(s Search) (*Project, error) {
 	p := &Project{
 		Dir: s.Dir, user: layer{}, top: layer{}, byName: map[string]int{}, nearer: map[string]int{},
-		search: s, others: &otherFolders{read: map[string]*Project{}},
+		runners: map[string]Runner{}, search: s, others: &otherFolders{read: map[string]*Project{}},
 	}
 	p.main = &space{project: p}
 	p.main.governor = p.main
@@ -163,7 +163,9 @@ func (p *Project) readUserFile(env proc.Env) error {
 	}
 	r := &reader{path: path, file: path, dir: filepath.Dir(path), home: env.Get("HOME")}
 	return r.readFile(func(r *reader, root *yaml.Node) {
-		r.mapping(root, "in your settings", r.settings(p.user, topOnly, &p.shared))
+		known := r.settings(p.user, topOnly, &p.shared)
+		known["runners"] = func(n *yaml.Node) { r.runners(n, p.runners) }
+		r.mapping(root, "in your settings", known)
 	})
 }
 

@@ -112,6 +112,11 @@ func runOptions() []Option {
 			assign: into(branchname.Parse, func(s *Settings) *string { return &s.Branch }),
 		},
 		{
+			Flag: "on", Value: "RUNNER", key: "runner", reach: topAndTask,
+			Help:   "run on one of the config's runners; local is this machine",
+			assign: into(parseRunner, func(s *Settings) *string { return &s.Runner }),
+		},
+		{
 			Flag: "serial", key: "serial",
 			Help:   "run the tasks in order, in one worktree, and stop at the first failure",
 			assign: into(parseBool, func(s *Settings) *bool { return &s.Serial }),

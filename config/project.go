@@ -26,6 +26,7 @@ type Project struct {
 	// shared is what the top of the config declares for every task.
 	shared  Task
 	aliases []alias
+	runners map[string]Runner
 	// byName gives the index in Tasks of each name and alias.
 	byName map[string]int
 	// nearer is the same for the found tasks of other folders, which only a call can mean.

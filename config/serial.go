@@ -64,6 +64,8 @@ func (p *Project) checkSameTree(a, b Task, o Overrides) error {
 	switch {
 	case a.Repo != b.Repo:
 		difference = "run in different repositories. Call them one after the other"
+	case one.Runner != other.Runner:
+		difference = "have different runners. Choose with --on"
 	case one.Isolate != other.Isolate:
 		difference = "differ in isolate. Choose with -i, or with --no-worktree-isolation=false"
 	case !one.Isolate || one.Each != "" || one.Watch:

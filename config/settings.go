@@ -62,6 +62,8 @@ type Settings struct {
 	Branch string
 	// Serial runs the tasks of a call in order, as one run.
 	Serial bool
+	// Runner is empty for this machine.
+	Runner string
 	// Notify lets the full screen ring the bell and set the terminal's title.
 	Notify bool
 

@@ -30,10 +30,24 @@ func (s *saver) capture(ctx context.Context, repo git.Repo) (*capture, Label, er
 			k.diff, _ = repo.Diff(ctx, s.Checkout.Base.Tree(), k.tree)
 		}
 	}
+	if err = s.describe(ctx, k); err != nil {
+		return nil, Label{}, err
+	}
+	s.warnAbout(ctx, k)
+	rescueErr := s.rescue(ctx, slices.Concat(k.nested, k.unstorable))
+	submodulesErr := s.saveSubmodules(ctx, k, "")
+	if err = errors.Join(rescueErr, submodulesErr); err != nil {
+		return nil, Label{}, err
+	}
+	return k, s.Judge(k.work()), nil
+}
+
+// describe notes what a capture holds.
+func (s *saver) describe(ctx context.Context, k *capture) error {
 	s.saved.Files = git.ChangedPaths(k.diff)
 	whole, err := s.withEarlier(ctx, k)
 	if err != nil {
-		return nil, Label{}, err
+		return err
 	}
 	s.saved.Whole = git.ChangedPaths(whole)
 	s.saved.Tree = k.tree
@@ -47,13 +61,7 @@ func (s *saver) capture(ctx context.Context, repo git.Repo) (*capture, Label, er
 	for _, file := range k.store {
 		s.saved.NewData += file.Now.Size
 	}
-	s.warnAbout(ctx, k)
-	rescueErr := s.rescue(ctx, slices.Concat(k.nested, k.unstorable))
-	submodulesErr := s.saveSubmodules(ctx, k, "")
-	if err = errors.Join(rescueErr, submodulesErr); err != nil {
-		return nil, Label{}, err
-	}
-	return k, s.Judge(k.work()), nil
+	return nil
 }
 
 // withEarlier lists all the changes of the result. Under Since, it gives a capture with no

@@ -66,7 +66,9 @@ func (k *capture) checkPatch(ctx context.Context, file string, since git.Commit)
 	index := filepath.Join(k.of.State, "check")
 	defer os.Remove(index) //nolint:errcheck // it goes with the slot
 	_ = os.Remove(index + ".lock")
-	if err := errors.Join(disk.CopyFile(k.of.Index(), index), postdate(index)); err != nil {
+	if !disk.Exists(k.of.Index()) { // an arrival was never checked out here
+		since = cmp.Or(since, k.of.Base)
+	} else if err := errors.Join(disk.CopyFile(k.of.Index(), index), postdate(index)); err != nil {
 		return err
 	}
 	view := k.repo.OnTree(k.of.State, index)

@@ -22,6 +22,8 @@ type Request struct {
 	Folder, Spare string
 	// Branch is false when a patch is wanted.
 	Branch bool
+	// CommitOnly makes neither, where the commit is sent on.
+	CommitOnly bool
 	// Pattern names the branch. Empty is the usual one.
 	Pattern string
 	// Since is set when the base is an earlier result, which began there. The result then

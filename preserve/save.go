@@ -62,7 +62,12 @@ func (s *saver) save(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = s.pinStrays(ctx, k)
+	return s.keep(ctx, k, label)
+}
+
+// keep commits a capture, and makes its branch or its patch.
+func (s *saver) keep(ctx context.Context, k *capture, label Label) error {
+	err := s.pinStrays(ctx, k)
 	if err != nil || !k.changed() {
 		return err
 	}
@@ -82,7 +87,7 @@ func (s *saver) save(ctx context.Context) error {
 		}
 		s.warn("The branch could not be made (%v).", err)
 	}
-	if len(s.saved.Whole) == 0 || s.Checkout.State == "" {
+	if len(s.saved.Whole) == 0 || s.Checkout.State == "" || s.CommitOnly {
 		return nil
 	}
 	err = s.patch(ctx, k)

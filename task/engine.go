@@ -18,12 +18,15 @@ import (
 	"devtask/task/internal/live"
 	"devtask/task/internal/results"
 	"devtask/task/internal/site"
+	"devtask/task/internal/worker"
 	"devtask/task/record"
 )
 
-// A stage in the jail, and a detached call, start through a copy of this program, whichever that is.
+// A stage in the jail, a detached call and a runner's far end start through a copy of this program,
+// whichever that is.
 func init() { //nolint:gochecknoinits // it must come before the program's own main
 	jail.Enter(os.Args)
+	worker.Enter(os.Args)
 	live.Own(os.Args, results.ApplyAfterPass)
 }
 

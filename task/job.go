@@ -65,7 +65,12 @@ func (j Job) Setups() []config.Setup { return j.planned.Setups() }
 func (j Job) Concurrent() bool { return j.planned.Concurrent() }
 
 // Width is how many jobs of this one's call may run at once.
-func (j Job) Width() int { return j.planned.Site.Settings().Jobs }
+func (j Job) Width() int {
+	if runner := j.planned.Runner; runner != nil {
+		return runner.Jobs
+	}
+	return j.planned.Site.Settings().Jobs
+}
 
 // With is the engine with more flags laid over the call's, by their names. An empty value
 // takes a flag away.

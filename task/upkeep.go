@@ -7,12 +7,13 @@ import (
 	"devtask/task/internal/upkeep"
 )
 
-// Sweep recovers orphans and killed applies, and applies the limits. With pool it also
+// Sweep recovers orphans, killed applies and the work that runners hold, and applies the limits. With pool it also
 // empties the pool, and with merged it deletes our branches that the target contains.
 func (e *Engine) Sweep(ctx context.Context, pool, merged bool) (_ Swept, err error) {
 	s := e.site()
 	applies := results.RecoverApplies(ctx, s)
 	swept := upkeep.RecoverOrphans(ctx, s)
+	upkeep.BringHome(ctx, s, &swept)
 	swept.Notices = append(swept.Notices, applies...)
 	dropped, warnings := upkeep.TidyPool(ctx, s, pool)
 	swept.Dropped = dropped

@@ -24,6 +24,9 @@ func projectName(repo git.Repo) string {
 	return text.Slug(strings.TrimSuffix(filepath.Base(dir), ".git"))
 }
 
+// NameOf is the name of the folder that a repository's worktrees have.
+func NameOf(repo git.Repo) string { return projectName(repo) }
+
 // keyLength is that of the digest which ends a root's name.
 const keyLength = 10
 

@@ -70,3 +70,13 @@ func Trailer(pin Ref) string {
 
 // BranchTrailer goes behind Trailer, and names the branch that the commit was made for.
 func BranchTrailer(name string) string { return "\nDevtask-Branch: " + name }
+
+// BelowSave is the parent of a commit that devtask made for a pin. Any other commit is its own answer.
+func (r Repo) BelowSave(ctx context.Context, commit Commit, pin Ref) (Commit, error) {
+	content, err := r.line(ctx, "cat-file", "commit", string(commit))
+	if _, rest, hasParent := strings.Cut(content, "\nparent "); hasParent && strings.HasSuffix(content, Trailer(pin)) {
+		parent, _, _ := strings.Cut(rest, "\n")
+		return Commit(parent), err
+	}
+	return commit, err
+}

@@ -33,6 +33,11 @@ type (
 // Short is the id as people quote it.
 func (c Commit) Short() string { return string(c[:min(len(c), 7)]) }
 
+// IsID reports whether it is a whole id, and so no option, name or range.
+func (c Commit) IsID() bool {
+	return (len(c) == 40 || len(c) == 64) && strings.Trim(string(c), "0123456789abcdef") == ""
+}
+
 // Tree names the commit's tree, for any command that takes one.
 func (c Commit) Tree() Tree { return Tree(c + "^{tree}") }
 
@@ -266,4 +271,11 @@ func splitLines(out string) []string {
 func (c *Client) Version(ctx context.Context) (string, error) {
 	out, err := Repo{client: c}.line(ctx, "version")
 	return strings.TrimPrefix(out, "git version "), err
+}
+
+// IsNewEnough reports whether devtask can work with a version.
+func IsNewEnough(version string) bool {
+	var major, minor int
+	_, _ = fmt.Sscanf(version, "%d.%d", &major, &minor)
+	return slices.Compare([]int{major, minor}, []int{2, 39}) >= 0
 }

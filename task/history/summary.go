@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"devtask/internal/disk"
@@ -42,6 +43,7 @@ type Summary struct {
 	Base   record.Base
 	Result record.Result
 	Repo   string
+	Runner string
 	// Unsaved is set while the run's worktree is kept.
 	Unsaved                     bool
 	Isolated, HasResult, Jailed bool
@@ -65,10 +67,13 @@ func (s Summary) Title() string {
 	return record.Run{Task: s.Task, Name: s.Name, Call: call}.Title()
 }
 
-// Place names the run's base, or says that it had no worktree.
+// Place names the run's base and its runner, or says that it had no worktree.
 func (s Summary) Place() string {
 	if !s.Isolated {
 		return "in place"
+	}
+	if s.Runner != "" {
+		return strings.TrimSpace(s.Base.Ref + " at " + s.Runner)
 	}
 	return s.Base.Ref
 }
@@ -85,6 +90,7 @@ func summarize(run record.Run, file scan.Stat) Summary {
 		Name: run.Name, Params: WordsOf(run.Call.Params), Args: WordsOf(run.Call.Args), Argv: WordsOf(run.Call.Argv),
 		Waiting: run.Waiting && run.Status == record.Running, HasOutputs: run.Outputs != nil,
 	}
+	s.Runner = run.Runner
 	s.Continues = cmp.Or(run.ResumeOf, run.RetryOf, run.FollowUpOf)
 	if run.Base != nil {
 		s.Base = *run.Base

@@ -24,6 +24,8 @@ const (
 	CodePatchRejected   Code = "patch-rejected"
 	CodePanic           Code = "panic"
 	CodeNotSaved        Code = "not-saved"
+	CodeRunnerFailed    Code = "runner-failed"
+	CodeConnectionLost  Code = "connection-lost"
 )
 
 // Codes for a run that was halted or failed by devtask, and for a refusal.

@@ -69,9 +69,11 @@ type Run struct {
 	Desc   string `json:"desc,omitempty"`
 	Status Status `json:"status"`
 	// Waiting is set while one of its stages is.
-	Waiting   bool      `json:"waiting,omitempty"`
-	Category  Category  `json:"category,omitempty"`
-	Isolated  bool      `json:"isolated"`
+	Waiting  bool     `json:"waiting,omitempty"`
+	Category Category `json:"category,omitempty"`
+	Isolated bool     `json:"isolated"`
+	// Runner is set for a run on another machine.
+	Runner    string    `json:"runner,omitempty"`
 	StartedAt time.Time `json:"startedAt,omitzero"`
 	Duration  Millis    `json:"durationMs"`
 	Dir       string    `json:"dir,omitempty"`
@@ -232,6 +234,10 @@ const (
 	StepSetup    StepName = "setup"
 	StepSave     StepName = "save"
 	StepTeardown StepName = "teardown"
+	// On a runner, the first two come before the checkout, and the third after the teardown.
+	StepConnect StepName = "connect"
+	StepSend    StepName = "send"
+	StepReceive StepName = "receive"
 )
 
 // Step is the outcome of a step.

@@ -32,6 +32,7 @@ type attempt struct {
 	readsStdin     bool
 	// takesKeys is set if it gets a pane. Announce reports a change while it runs.
 	takesKeys bool
+	raw       io.Writer
 	announce  func(record.Stage)
 }
 
@@ -82,6 +83,7 @@ func (a *attempt) connect(also ...io.Writer) {
 		return io.MultiWriter(slices.DeleteFunc(slices.Concat(also, writers), isAbsent)...)
 	}
 	a.spec.Stdout, a.spec.Stderr = join(a.stdout, streams.Stdout), join(a.stderr, streams.Stderr)
+	a.raw = streams.Raw
 	if a.readsStdin && streams.Stdin != nil {
 		// The file itself is handed over, so what the stage does not read stays unread.
 		a.spec.Stdin = streams.Stdin
@@ -201,7 +203,9 @@ func (a *attempt) runInPane(ctx context.Context) record.Stage {
 	pane := newPane(size, a.stage.Interactive, func(screen *Screen) { h.Panes.Drawn(h.Run, name, screen) })
 	h.Panes.Opened(h.Run, name, pane)
 	a.spec.PTY, a.spec.Typed, a.spec.Stdin = &size, true, nil
-	a.spec.Stdout = pane.output(a.spec.Stdout)
+	if a.spec.Stdout = pane.output(a.spec.Stdout); a.raw != nil {
+		a.spec.Stdout = io.MultiWriter(a.raw, a.spec.Stdout)
+	}
 	a.spec.Env = a.spec.Env.Without("COLUMNS", "LINES").With("TERM=xterm-256color")
 	process, err := a.start(ctx)
 	if err != nil {

@@ -34,6 +34,8 @@ type Console interface {
 // slows the stage down.
 type Streams struct {
 	Stdout, Stderr io.Writer
+	// Raw, if set, gets all that is sent to a stage's own terminal, as it is.
+	Raw io.Writer
 	// Columns and Rows, if set, give the stage a terminal of that size.
 	Columns, Rows int
 	// Stdin is devtask's own input, if a stage may read that while its output is shown.

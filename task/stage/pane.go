@@ -35,10 +35,28 @@ type Screen struct {
 	Asking bool `json:"asking,omitempty"`
 }
 
+// Bounded is a screen that another machine has sent, with no number beyond what a pane can have.
+func (s *Screen) Bounded() *Screen {
+	if s == nil {
+		return nil
+	}
+	bounded := *s
+	bounded.Rows = s.Rows[:min(len(s.Rows), tallestPane)]
+	bounded.Column, bounded.Row = max(0, min(s.Column, widestPane)), max(0, min(s.Row, tallestPane))
+	return &bounded
+}
+
+// Keyboard is the way into a stage's terminal. No method waits for the stage.
+type Keyboard interface {
+	// Type reports false if the stage has too much unread.
+	Type(data []byte, isPaste bool) bool
+	Resize(columns, rows int)
+}
+
 // Panes is whoever lets the user see the terminals of stages, and type to them.
 type Panes interface {
 	// Opened and Drawn must not block.
-	Opened(run record.ID, stage string, pane *Pane)
+	Opened(run record.ID, stage string, keys Keyboard)
 	// Drawn gets nil when the stage has ended.
 	Drawn(run record.ID, stage string, screen *Screen)
 }

@@ -146,3 +146,14 @@ func (in *invocation) completeLogs(
 		return stageNames(run)
 	})
 }
+
+func (in *invocation) completeRunners(
+	cmd *cobra.Command, _ []string, typed string,
+) ([]cobra.Completion, cobra.ShellCompDirective) {
+	return in.complete(cmd, typed, func(e *task.Engine) (choices []cobra.Completion) {
+		for _, runner := range e.Project.Runners() {
+			choices = append(choices, described(runner.Name, string(runner.Engine)))
+		}
+		return append(choices, described(config.Local, "this machine"))
+	})
+}

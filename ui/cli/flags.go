@@ -47,6 +47,7 @@ func (in *invocation) settingFlags(flags *pflag.FlagSet, names ...string) {
 func (in *invocation) stageFlags(cmd *cobra.Command, more ...string) {
 	common := []string{"timeout", "grace", "jobs", "artifact", "jail", "worktree-dir", "output-dir", "events"}
 	in.settingFlags(cmd.Flags(), slices.Concat(more, common)...)
+	_ = cmd.RegisterFlagCompletionFunc("on", in.completeRunners) // if it has that flag
 	completeFlag(cmd, "from", "upstream", "work", "staged", "HEAD")
 	completeFlag(cmd, "sync", "fetch", "strict", "none", "pull")
 }
@@ -67,6 +68,6 @@ func (in *invocation) afterFlag(cmd *cobra.Command) {
 func (in *invocation) runFlags(cmd *cobra.Command) {
 	in.stageFlags(cmd, "from", "target", "remote", "sync", "each", "watch", "no-worktree-isolation",
 		"no-auto-commit", "fail-fast", "fresh", "no-cache", "dry-run", "exit-code",
-		"in-place", "apply", "mirror", "no-mirror", "mirror-limit", "branch", "serial", "name", "interactive")
+		"in-place", "apply", "mirror", "no-mirror", "mirror-limit", "branch", "serial", "on", "name", "interactive")
 	in.afterFlag(cmd)
 }

@@ -28,7 +28,7 @@ func (in *invocation) resumeCommand() *cobra.Command {
 			return in.runJobs(cmd.Context(), e, job)
 		}),
 	}
-	in.stageFlags(cmd, "no-auto-commit", "fresh", "dry-run", "exit-code", "name", "interactive")
+	in.stageFlags(cmd, "no-auto-commit", "fresh", "dry-run", "exit-code", "name", "interactive", "on")
 	return cmd
 }
 
@@ -52,7 +52,7 @@ func (in *invocation) retryCommand() *cobra.Command {
 	}
 	cmd.Flags().StringArrayVar(&only, "only", nil, "let the task change only paths that match `GLOB`; may be repeated")
 	in.stageFlags(cmd, "from", "target", "remote", "sync", "no-auto-commit", "fresh", "dry-run", "exit-code",
-		"name", "interactive")
+		"name", "interactive", "on")
 	in.afterFlag(cmd)
 	return cmd
 }

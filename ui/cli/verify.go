@@ -42,7 +42,7 @@ by default your work.`,
 		},
 	}
 	cmd.Flags().StringVar(&patch, "patch", "", "verify `FILE` applied to the base")
-	in.stageFlags(cmd, "from", "target", "remote", "sync", "dry-run", "exit-code")
+	in.stageFlags(cmd, "from", "target", "remote", "sync", "dry-run", "exit-code", "on")
 	return cmd
 }
 
@@ -76,7 +76,7 @@ second call is harmless.`,
 			return answer(in, done, plain.Promoted(done))
 		}),
 	}
-	in.stageFlags(cmd, "target", "remote")
+	in.stageFlags(cmd, "target", "remote", "on")
 	return cmd
 }
 

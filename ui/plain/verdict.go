@@ -15,8 +15,15 @@ import (
 	"devtask/ui/theme"
 )
 
-// Where names the code that a run is on.
+// Where names the code that a run is on, and its runner.
 func Where(run record.Run) string {
+	if run.Runner == "" {
+		return codeOf(run)
+	}
+	return strings.TrimSpace(codeOf(run) + " at runner " + text.Safe(run.Runner))
+}
+
+func codeOf(run record.Run) string {
 	switch base := run.Base; {
 	case !run.Isolated:
 		return "IN PLACE"

@@ -1,7 +1,6 @@
 package live
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -125,8 +124,7 @@ func handoverOf(s *site.Site, planned []plan.Planned, isTethered bool) ([]byte, 
 		h.Plans = append(h.Plans, handed)
 	}
 	data, err := json.Marshal(h)
-	// JSON writes this for a byte that is no text, and the character itself as it is.
-	if bytes.Contains(bytes.ReplaceAll(data, []byte(`\\`), nil), []byte(`\ufffd`)) {
+	if !plan.IsText(data) {
 		return nil, record.CodeUsage.Errorf(
 			"an argument, a path or a variable of this run is not UTF-8, so it cannot be handed over; drop --detach")
 	}

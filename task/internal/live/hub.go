@@ -27,7 +27,7 @@ type shown struct {
 	seq      int
 	recent   []record.Event
 	progress string
-	panes    map[string]*stage.Pane
+	panes    map[string]stage.Keyboard
 	screens  map[string]*stage.Screen
 	// changed is closed, and replaced, at each change.
 	changed chan struct{}
@@ -52,7 +52,7 @@ func (h *hub) begin(plans []plan.Plan) {
 	for _, p := range plans {
 		h.runs[p.ID] = &shown{
 			record: p.Record(), changed: make(chan struct{}),
-			panes: map[string]*stage.Pane{}, screens: map[string]*stage.Screen{},
+			panes: map[string]stage.Keyboard{}, screens: map[string]*stage.Screen{},
 		}
 	}
 }
@@ -87,7 +87,7 @@ func (h *hub) event(e record.Event) {
 func (h *hub) over(id record.ID) { h.change(id, func(run *shown) { run.isOver = true }) }
 
 // Opened implements stage.Panes.
-func (h *hub) Opened(id record.ID, name string, pane *stage.Pane) {
+func (h *hub) Opened(id record.ID, name string, pane stage.Keyboard) {
 	h.change(id, func(run *shown) { run.panes[name] = pane })
 }
 
@@ -101,7 +101,7 @@ func (h *hub) Drawn(id record.ID, name string, screen *stage.Screen) {
 	})
 }
 
-func (h *hub) pane(run *shown, name string) *stage.Pane {
+func (h *hub) pane(run *shown, name string) stage.Keyboard {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return run.panes[name]

@@ -69,6 +69,7 @@ func Run(
 	if console.HasPanes() {
 		call.Panes = &control.hub
 	}
+	call.Expect(planned)
 	defer call.Wait()
 	defer stop(nil)
 
@@ -83,7 +84,7 @@ func Run(
 	})
 
 	settings := s.Settings()
-	runs := sideBySide(contexts, planned, widthOf(s, planned), console, func(i int) record.Run {
+	runs := sideBySide(contexts, planned, widthsOf(s, planned), console, func(i int) record.Run {
 		run := home.run(contexts[i], planned[i], call)
 		control.hub.over(run.ID)
 		if settings.FailFast && run.Status != record.Pass && run.Status != record.Interrupted {
@@ -91,6 +92,7 @@ func Run(
 		}
 		return run
 	})
+	noteAll(call.Disconnect())
 	chores.Wait()
 	noteAll(upkeep.After(ctx, s, plans, runs))
 	return runs
@@ -98,12 +100,27 @@ func Run(
 
 func isIsolated(p plan.Planned) bool { return p.Place.Isolated }
 
-// widthOf is how many runs of a call go at once.
-func widthOf(s *site.Site, planned []plan.Planned) int {
-	if !slices.ContainsFunc(planned, isIsolated) {
-		return 1
+// lane is the runs that take turns: those of this machine, or of one runner.
+type lane string
+
+func laneOf(p plan.Planned) lane {
+	if p.Runner == nil {
+		return ""
 	}
-	return s.Settings().Jobs
+	return lane(p.Runner.Name)
+}
+
+// widthsOf is how many runs of a call go at once, in each lane.
+func widthsOf(s *site.Site, planned []plan.Planned) map[lane]int {
+	widths := map[lane]int{"": 1}
+	for _, p := range planned {
+		if p.Runner != nil {
+			widths[laneOf(p)] = p.Runner.Jobs
+		} else if p.Place.Isolated {
+			widths[""] = s.Settings().Jobs
+		}
+	}
+	return widths
 }
 
 // needsSlot is false for a run that mostly waits for its user, while the width is only the
@@ -111,23 +128,30 @@ func widthOf(s *site.Site, planned []plan.Planned) int {
 func needsSlot(p plan.Planned, console Console) bool {
 	isInteractive := slices.ContainsFunc(p.Stages(), func(s config.Stage) bool { return s.Interactive })
 	isDefault := p.Site.Settings().Jobs == runtime.NumCPU() && p.Site.Flags["jobs"] == ""
-	return !isInteractive || !isDefault || !console.HasPanes() || !p.Place.Isolated || p.Kind == record.KindEach
+	return !isInteractive || !isDefault || !console.HasPanes() || !p.Place.Isolated || p.Kind == record.KindEach ||
+		p.Runner != nil
 }
 
-// sideBySide starts the plans in their order, width at a time. One that is cancelled while
+// sideBySide starts the plans of each lane in their order, so many at a time. One that is cancelled while
 // it waits ends at once.
 func sideBySide(
-	contexts []context.Context, planned []plan.Planned, width int, console Console, run func(i int) record.Run,
+	contexts []context.Context,
+	planned []plan.Planned,
+	widths map[lane]int,
+	console Console,
+	run func(i int) record.Run,
 ) []record.Run {
 	runs := make([]record.Run, len(planned))
-	slots := make(chan struct{}, width)
 	var group sync.WaitGroup
 	// Each waits for its turn until the one before it has a slot, or has given up.
-	turn := make(chan struct{})
-	close(turn)
+	slotsOf, turns := map[lane]chan struct{}{}, map[lane]chan struct{}{}
+	for l, width := range widths {
+		slotsOf[l], turns[l] = make(chan struct{}, width), make(chan struct{})
+		close(turns[l])
+	}
 	for i, p := range planned {
-		mine, next := turn, make(chan struct{})
-		turn = next
+		slots, mine, next := slotsOf[laneOf(p)], turns[laneOf(p)], make(chan struct{})
+		turns[laneOf(p)] = next
 		group.Go(func() {
 			cancelled := contexts[i].Done()
 			select {

@@ -39,7 +39,7 @@ func Own(args []string, apply Applier) {
 		console.begun = func() { go control.heed(orders, s.Procs, stop) }
 	} else {
 		proc.CloseInherited()
-		console.await(planned, widthOf(s, planned))
+		console.await(planned, widthsOf(s, planned))
 	}
 	console.finish(report{Ready: true, Runs: Run(ctx, s, planned, console, control, apply)})
 	os.Exit(0)

@@ -52,12 +52,12 @@ func (c *ownerConsole) write(out *json.Encoder) {
 
 // await notes the runs that start at once. Those that wait their turn share the base of one
 // of these, or get theirs when they start.
-func (c *ownerConsole) await(planned []plan.Planned, width int) {
+func (c *ownerConsole) await(planned []plan.Planned, widths map[lane]int) {
 	c.awaited, c.inPlace = map[record.ID]bool{}, map[record.ID]bool{}
 	for _, p := range planned {
 		if needsSlot(p, c) {
-			if width--; width < 0 {
-				return
+			if widths[laneOf(p)]--; widths[laneOf(p)] < 0 {
+				continue
 			}
 		}
 		c.awaited[p.ID], c.inPlace[p.ID] = true, !p.Place.Isolated

@@ -86,13 +86,17 @@ func again(ctx context.Context, s *site.Site, run record.Run, kind record.Kind) 
 		return nil, request{}, err
 	}
 	settings := Isolated(s.SettingsOf(t), run.Call)
+	if !s.Overrides.NamesRunner() {
+		settings.Runner = run.Runner
+	}
 	if s.Overrides.From() == "" {
 		settings.From = config.FromWork // where a run in place was
 		if run.Isolated {
 			settings.From = cmp.Or(config.From(run.Call.From), config.FromUpstream)
 		}
 	}
-	if s.Overrides.Mirror() == config.Open && run.Base != nil && run.Base.From == string(config.FromWork) {
+	if s.Overrides.Mirror() == config.Open && run.Base != nil && run.Base.From == string(config.FromWork) &&
+		run.Runner == "" {
 		settings.Mirror = map[bool]config.Choice{true: config.On, false: config.Off}[run.Base.Mirror]
 	}
 	if s.Overrides.Mirror() == config.On {

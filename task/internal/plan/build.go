@@ -67,6 +67,7 @@ type checked struct {
 	inForce  config.Guards
 	placing  placing
 	provided Provided
+	runner   *config.Runner
 }
 
 func check(ctx context.Context, s *site.Site, r request) (checked, error) {
@@ -81,6 +82,10 @@ func check(ctx context.Context, s *site.Site, r request) (checked, error) {
 	if err != nil {
 		return checked{}, err
 	}
+	runner, err := runnerFor(s, r, where.place)
+	if err != nil {
+		return checked{}, err
+	}
 	dotenv, err := config.ReadDotenv(r.task.Dotenv, s.Env)
 	if err != nil {
 		return checked{}, err
@@ -89,7 +94,7 @@ func check(ctx context.Context, s *site.Site, r request) (checked, error) {
 	provided := Provided{Args: r.args, Argv: r.argv, Dotenv: dotenv, Env: common.Env, Shell: common.Shell}
 	provided.ArgsFrom, provided.Interactive = r.argsFrom, r.once.Interactive
 	provided.Stdin, provided.Params, provided.Defaults = r.stdin, r.params, r.defaults
-	if provided.StageDotenv, err = stageDotenv(r.phases, s.Env); err != nil {
+	if provided.StageDotenv, err = stageDotenv(r.phases, s.Env, runner != nil); err != nil {
 		return checked{}, err
 	}
 	// The workspace describes the config's own repository, so a task in another gets none.
@@ -100,7 +105,7 @@ func check(ctx context.Context, s *site.Site, r request) (checked, error) {
 	if where.place.Isolated && !isMirror(r) {
 		provided.Dependencies = dependenciesOf(where.repo, provided.Workspace)
 	}
-	return checked{site: s, inForce: inForce, placing: where, provided: provided}, nil
+	return checked{site: s, inForce: inForce, placing: where, provided: provided, runner: runner}, nil
 }
 
 func (c checked) plan(r request) Planned {
@@ -148,7 +153,7 @@ func (c checked) plan(r request) Planned {
 	if r.kind == record.KindVerify {
 		p.Verification = r.verification(c.provided)
 	}
-	return Planned{Plan: p, Site: c.site, Settings: r.settings}
+	return Planned{Plan: onto(c.runner, p, c.site, r), Site: c.site, Settings: r.settings}
 }
 
 func limitsOf(s config.Settings) Limits {
@@ -166,7 +171,9 @@ func artifactsOf(t config.Task, s config.Settings) []string {
 // isMirror reports whether a run on the user's work gets a mirror, or a clean tree.
 func isMirror(r request) bool {
 	wanted := r.settings.Mirror == config.On || r.settings.Mirror == config.Open && r.task.Found
-	if r.fixed != nil {
+	if r.settings.Runner != "" {
+		return false
+	} else if r.fixed != nil {
 		return r.fixed.Mirror
 	}
 	return wanted && r.settings.From == config.FromWork
@@ -181,8 +188,8 @@ func addressesOf(t config.Task) []string {
 }
 
 // stageDotenv reads the files that dependencies bring for their own stages. It leaves out
-// what the environment overrules.
-func stageDotenv(phases []Stages, env proc.Env) (map[string]proc.Env, error) {
+// what the environment overrules, or for a runner, which lacks that, takes its value.
+func stageDotenv(phases []Stages, env proc.Env, isForRunner bool) (map[string]proc.Env, error) {
 	var byStage map[string]proc.Env
 	byFiles := map[string]proc.Env{}
 	for _, s := range slices.Concat(phases...) {
@@ -195,11 +202,15 @@ func stageDotenv(phases []Stages, env proc.Env) (map[string]proc.Env, error) {
 			if err != nil {
 				return nil, err
 			}
-			byFiles[files] = slices.DeleteFunc(read, func(pair string) bool {
+			byFiles[files] = nil
+			for _, pair := range read {
 				name, _, _ := strings.Cut(pair, "=")
-				_, isSet := env.Lookup(name)
-				return isSet
-			})
+				if value, isSet := env.Lookup(name); !isSet {
+					byFiles[files] = append(byFiles[files], pair)
+				} else if isForRunner {
+					byFiles[files] = append(byFiles[files], name+"="+value)
+				}
+			}
 		}
 		if byStage == nil {
 			byStage = map[string]proc.Env{}

@@ -33,6 +33,7 @@ func Inspect(ctx context.Context, s *site.Site, run record.Run, commit git.Commi
 	stages[0].Interactive = true
 
 	settings := Isolated(s.Settings(), run.Call)
+	settings.Runner = "" // the result is here
 	r := request{
 		kind: record.KindInspect, task: t, settings: settings, phases: []Stages{stages}, artifacts: settings.Artifacts,
 		earlier: Earlier{Run: run.ID}, fixed: new(ResultOf(run, commit)),

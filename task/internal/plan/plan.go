@@ -33,10 +33,12 @@ type Plan struct {
 	// Called names the tasks as the config would, if Task does not.
 	Called []string `json:"called,omitempty"`
 
-	Place    Place    `json:"place"`
-	Base     Base     `json:"base"`
-	Tree     Tree     `json:"tree,omitzero"`
-	Provided Provided `json:"provided"`
+	// Runner is set for a run on another machine.
+	Runner   *config.Runner `json:"runner,omitempty"`
+	Place    Place          `json:"place"`
+	Base     Base           `json:"base"`
+	Tree     Tree           `json:"tree,omitzero"`
+	Provided Provided       `json:"provided"`
 	// Phases are graphs that run one after the other. A task has one.
 	Phases  []Stages `json:"phases"`
 	Limits  Limits   `json:"limits"`
@@ -54,6 +56,8 @@ type Plan struct {
 type Place struct {
 	// Isolated is set for a run in a worktree of its own.
 	Isolated bool `json:"isolated"`
+	// IsFar is set in the plan that a runner gets.
+	IsFar bool `json:"isFar,omitempty"`
 	// Project is the config's folder, and Folder its counterpart below the top of a tree.
 	Project string `json:"project"`
 	Folder  string `json:"folder"`
@@ -104,6 +108,8 @@ type Provided struct {
 	Env       []string  `json:"env,omitempty"`
 	Shell     []string  `json:"shell,omitempty"`
 	Workspace Workspace `json:"workspace,omitzero"`
+	// Sent are the paths that the workspace copies, which a runner cannot look for itself.
+	Sent []string `json:"sent,omitempty"`
 	// Dependencies are those that are left to devtask. Their folders start at the top of the tree.
 	Dependencies []ecosystem.Dependencies `json:"dependencies,omitempty"`
 }
@@ -210,7 +216,7 @@ func (p Plan) Concurrent() bool {
 			case s.Ready != nil && i+1 < len(stages):
 				return true
 			case s.Finally:
-			case previous != "" && p.Limits.Jobs > 1 && !slices.Contains(s.Needs, previous):
+			case previous != "" && p.Limits.Jobs != 1 && !slices.Contains(s.Needs, previous):
 				return true
 			default:
 				previous = s.Name

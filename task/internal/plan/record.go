@@ -18,6 +18,9 @@ func (p Plan) Record() record.Run {
 		Notices: slices.Clone(p.Notices), Warnings: slices.Clone(p.Warnings),
 		Verification: p.Verification, Origin: p.Earlier.Origin, Name: p.Name, FollowUpOf: p.Earlier.After,
 	}
+	if p.Runner != nil {
+		run.Runner = p.Runner.Name
+	}
 	switch p.Kind {
 	case record.KindRetry:
 		run.RetryOf = p.Earlier.Run

@@ -92,6 +92,9 @@ func liveDifference(ctx context.Context, s *site.Site, id record.ID) (_ differen
 		if err != nil || run.Status != record.Running || !run.Isolated {
 			return difference{}, false, err
 		}
+		if run.Runner != "" && slices.ContainsFunc(run.AllStages(), hasBegun) {
+			return glanceFar(ctx, s, run)
+		}
 		tree, held := worktree.Peek(s.Home, string(id))
 		if !held && !slices.ContainsFunc(run.AllStages(), hasBegun) && run.Result == nil && failures == 0 {
 			return difference{run: run}, true, nil

@@ -9,7 +9,9 @@ import (
 
 	"devtask/internal/git"
 	"devtask/internal/text"
+	"devtask/task/internal/remote"
 	"devtask/task/internal/site"
+	"devtask/task/internal/upkeep"
 	"devtask/task/record"
 )
 
@@ -35,6 +37,10 @@ func Discard(ctx context.Context, s *site.Site, id record.ID) (Discarded, error)
 	run, err := Settled(ctx, s, id)
 	if err != nil {
 		return Discarded{}, err
+	}
+	if run.Result == nil && upkeep.IsAway(s, id) {
+		done := Discarded{Version: record.Version, Run: id, Recover: "look in devtask's folder on runner " + run.Runner}
+		return done, os.Remove(remote.TicketOf(s.Home, id))
 	}
 	if run.Result == nil {
 		return Discarded{}, record.CodeRefused.Errorf("run %s of %s has no result to discard", id, run.Task)

@@ -11,6 +11,7 @@ import (
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/text"
+	"devtask/task/internal/runner"
 	"devtask/task/internal/site"
 	"devtask/task/internal/upkeep"
 	"devtask/task/record"
@@ -54,6 +55,10 @@ func resultOf(ctx context.Context, s *site.Site, id record.ID) (result, error) {
 	run, err := Settled(ctx, s, id)
 	if err != nil {
 		return result{}, err
+	}
+	if !run.HasChanges() && run.Runner != "" && upkeep.IsAway(s, id) && !runner.WasReceived(run) {
+		return result{}, record.CodeRefused.Errorf(
+			"the work of run %s is still on runner %s; to bring it home: devtask sweep", id, run.Runner)
 	}
 	if !run.HasChanges() {
 		why := "changed nothing"

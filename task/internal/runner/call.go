@@ -24,6 +24,8 @@ type Console interface {
 type Call struct {
 	// Panes, if set, gives the stages that take input terminals of their own.
 	Panes stage.Panes
+	// Remembers is set at a far end, whose near end has the history.
+	Remembers func(memoKey string) bool
 
 	ctx     context.Context //nolint:containedctx // the life of the call
 	console Console
@@ -37,6 +39,9 @@ type Call struct {
 	mu       sync.Mutex
 	bases    map[string]*future[foundBase]
 	excluded map[string]*future[*record.Excluded]
+	portable map[string]*future[error]
+	// destinations are by the digest of their runner.
+	destinations map[string]*destination
 }
 
 // NewCall begins a call. A run's grace periods end when its channel of hurryOf closes.
@@ -44,6 +49,7 @@ func NewCall(ctx context.Context, console Console, hurryOf func(record.ID) <-cha
 	return &Call{
 		ctx: ctx, console: console, hurryOf: hurryOf, keyboard: make(chan struct{}, 1),
 		bases: map[string]*future[foundBase]{}, excluded: map[string]*future[*record.Excluded]{},
+		portable: map[string]*future[error]{}, destinations: map[string]*destination{},
 	}
 }
 

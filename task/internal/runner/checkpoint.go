@@ -120,7 +120,7 @@ func (r run) restoreCheckpoint(ctx context.Context, ready hydrated) error {
 		return fmt.Errorf("the checkpoint of run %s is gone (%w); to start over: devtask retry %[1]s", earlier.Run, err)
 	}
 	r.noteCheckpoint(checkpoint)
-	if artifacts := artifactsIn(earlier.Dir); disk.IsDir(artifacts) {
+	if artifacts := artifactsIn(earlier.Dir); earlier.Dir != "" && disk.IsDir(artifacts) {
 		if err := disk.CopyTree(ctx, artifacts, artifactsIn(r.feed.folder()), nil); err != nil {
 			r.feed.warn("The artifacts of run %s could not be carried over: %v.", earlier.Run, err)
 		}

@@ -52,10 +52,12 @@ func isVolatile(name string) bool {
 		slices.ContainsFunc(config.Options(), func(o config.Option) bool { return o.Variable() == name }))
 }
 
-func environmentDigest(env proc.Env) string {
+// environmentDigest leaves out, at a far end, what its engine sets anew for each start.
+func environmentDigest(env proc.Env, isFar bool) string {
 	deciding := slices.DeleteFunc(slices.Clone(env), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
-		return isVolatile(name)
+		isEngines := name == "HOSTNAME" || strings.HasPrefix(name, "SLURM") || strings.HasPrefix(name, "SRUN_")
+		return isVolatile(name) || isFar && isEngines
 	})
 	slices.Sort(deciding)
 	return plan.Hash(deciding)
@@ -109,11 +111,15 @@ func (r run) conditions(repo *site.Repo) (record.Conditions, error) {
 	copies, err := digestCopies(repo.Root, copied)
 	guards, workspace := r.plan.Guards, config.Workspace(r.plan.Provided.Workspace)
 	rules := r.checkoutRules(repo, gitConfig).CheckoutRules()
+	place := []string{runtime.GOOS, runtime.GOARCH, rules}
+	if r.plan.Place.IsFar {
+		place = append(place, "far")
+	}
 	return record.Conditions{
-		Environment: environmentDigest(r.env),
+		Environment: environmentDigest(r.env, r.plan.Place.IsFar),
 		Copies:      plan.Hash([]string{copies, plan.Hash(guards.Inputs)}),
 		Workspace:   plan.Hash([]string{plan.Hash(workspace), fmt.Sprint(guards.Jail, guards.Allow)}),
-		Checkout:    plan.Hash([]string{runtime.GOOS, runtime.GOARCH, rules}),
+		Checkout:    plan.Hash(place),
 	}, err
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"devtask/internal/checkout"
 	"devtask/internal/scan"
 	"devtask/internal/text"
 	"devtask/preserve"
@@ -24,6 +25,8 @@ type remains struct {
 	repo   *site.Repo
 	tree   *worktree.Tree
 	guards plan.Guards
+	// isFar is set where the commit is all that is wanted.
+	isFar bool
 	// reusable is set when the owner saw the run through. Otherwise an earlier save
 	// may have got some of the way, and the tree is fit for no other run.
 	reusable bool
@@ -141,17 +144,13 @@ func harvest(f *feed, o outcome, root, folder string, globs []string) outcome {
 // save keeps what the task did, which has the last word on the outcome.
 func save(ctx context.Context, f *feed, o outcome, left remains) (outcome, *preserve.Saved, error) {
 	now, tree := f.state(), left.tree
-	rules := judge{repo: left.repo.Repo, tree: tree, folder: now.Call.Folder, guards: left.guards}
-	gitConfig, _ := left.repo.GitConfig() // without it the save is unsigned, and still a save
-	request := preserve.Request{
-		Repo: left.repo.Repo, Config: gitConfig, Checkout: &tree.Checkout, Run: string(now.ID), Task: now.Task,
-		Folder: now.Dir, Spare: filepath.Join(worktree.Spare(left.lease.Root), string(now.ID)),
-		Branch: !now.Call.Patch && !tree.Snapshot, Pattern: now.Call.Branch, Name: now.Name,
-		Repeat: !left.reusable, Since: carriedSince(now),
-		Judge: func(work preserve.Work) preserve.Label {
-			o = overrule(f, o, rules.overstep(ctx, work))
-			return o.label(f.state())
-		},
+	rules := judgeIn(tree, left.repo, now.Call.Folder, left.guards)
+	request := requestFor(now, left.repo, &tree.Checkout)
+	request.Spare = filepath.Join(worktree.Spare(left.lease.Root), string(now.ID))
+	request.Repeat, request.CommitOnly = !left.reusable, left.isFar
+	request.Judge = func(work preserve.Work) preserve.Label {
+		o = overrule(f, o, rules.overstep(ctx, work))
+		return o.label(f.state())
 	}
 	changesToShared := left.compareShared(ctx)
 	var saved preserve.Saved
@@ -167,6 +166,15 @@ func save(ctx context.Context, f *feed, o outcome, left remains) (outcome, *pres
 	}
 	tree.Built(saved.Built, saved.Files)
 	return keepOutputs(ctx, f, o.with(saved, now.Call.Folder), left, saved), &saved, nil
+}
+
+// requestFor has all that the record says of how a run is to be saved.
+func requestFor(run record.Run, repo *site.Repo, c *checkout.Checkout) preserve.Request {
+	gitConfig, _ := repo.GitConfig() // without it the save is unsigned, and still a save
+	return preserve.Request{
+		Repo: repo.Repo, Config: gitConfig, Checkout: c, Run: string(run.ID), Task: run.Task, Name: run.Name,
+		Folder: run.Dir, Branch: !run.Call.Patch && !c.Snapshot, Pattern: run.Call.Branch, Since: carriedSince(run),
+	}
 }
 
 // overrule halts a run that overstepped. One that was cut short keeps its status.

@@ -11,6 +11,7 @@ import (
 	"devtask/internal/text"
 	"devtask/preserve"
 	"devtask/task/internal/plan"
+	"devtask/task/internal/site"
 	"devtask/task/record"
 	"devtask/worktree"
 )
@@ -18,7 +19,7 @@ import (
 // checkGuards refuses a task whose jail or inputs cannot be had, before anything is fetched.
 func (r run) checkGuards() error {
 	guards := r.plan.Guards
-	if guards.Jail {
+	if guards.Jail && r.plan.Runner == nil { // a runner checks its own
 		if err := jail.Available(); err != nil {
 			return jailUnavailable(err)
 		}
@@ -41,25 +42,33 @@ func inputsOf(guards plan.Guards) []worktree.Input {
 // judge holds what a task did against its guards.
 type judge struct {
 	repo git.Repo
-	tree *worktree.Tree
+	// tree is nil for work that has come from a runner. Start is where HEAD was.
+	tree  *worktree.Tree
+	start git.Commit
 	// folder is where the guards' paths start.
 	folder string
 	guards plan.Guards
 }
 
+func judgeIn(tree *worktree.Tree, repo *site.Repo, folder string, guards plan.Guards) judge {
+	return judge{repo: repo.Repo, tree: tree, start: tree.Start(), folder: folder, guards: guards}
+}
+
 // overstep says what the task did that it must not.
 func (j judge) overstep(ctx context.Context, work preserve.Work) *record.Problem {
-	if work.Vanished || j.tree.Lost {
-		return record.CodeWorktreeGone.Errorf(
-			"the worktree was deleted or moved during the run, by the task or from outside")
+	if j.tree != nil {
+		if work.Vanished || j.tree.Lost {
+			return record.CodeWorktreeGone.Errorf(
+				"the worktree was deleted or moved during the run, by the task or from outside")
+		}
+		changed := worktree.ChangedInputs(filepath.Join(j.tree.Dir, j.folder), inputsOf(j.guards))
+		if len(changed) > 0 {
+			return record.CodeInputChanged.Errorf("the task changed its pinned inputs: %s", text.List(changed))
+		}
 	}
-	changed := worktree.ChangedInputs(filepath.Join(j.tree.Dir, j.folder), inputsOf(j.guards))
-	if len(changed) > 0 {
-		return record.CodeInputChanged.Errorf("the task changed its pinned inputs: %s", text.List(changed))
-	}
-	if descends, err := j.repo.IsAncestor(ctx, j.tree.Start(), work.Head); err != nil || !descends {
+	if descends, err := j.repo.IsAncestor(ctx, j.start, work.Head); err != nil || !descends {
 		return record.CodeHistoryRewound.Errorf("the task moved HEAD to %s, which does not descend from the base %s",
-			work.Head.Short(), j.tree.Start().Short())
+			work.Head.Short(), j.start.Short())
 	}
 	if j.guards.ReadOnly && len(work.Altered) > 0 {
 		return record.CodeCheckWrote.Errorf(
@@ -71,8 +80,8 @@ func (j judge) overstep(ctx context.Context, work preserve.Work) *record.Problem
 func (j judge) checkScope(ctx context.Context, work preserve.Work) *record.Problem {
 	scopes := slices.DeleteFunc([][]string{j.guards.Only, j.guards.Scope}, func(s []string) bool { return len(s) == 0 })
 	files := work.Files
-	if len(scopes) > 0 && work.Head != j.tree.Start() {
-		committed, err := j.repo.PathsInHistory(ctx, j.tree.Start(), work.Head)
+	if len(scopes) > 0 && work.Head != j.start {
+		committed, err := j.repo.PathsInHistory(ctx, j.start, work.Head)
 		if err != nil {
 			return record.CodeOutOfScope.Errorf(
 				"the task's commits cannot be read, so its scope cannot be checked: %v", err)

@@ -44,6 +44,9 @@ type place struct {
 
 func (r run) callerAt(root, dir string) site.Caller {
 	p := r.plan
+	if p.Place.IsFar { // the only config there is that of the tree
+		p.Place.Project, p.Place.Checkout = dir, root
+	}
 	return site.Caller{
 		Root: root, Dir: dir, Project: p.Place.Project, Config: p.Place.Config, Checkout: p.Place.Checkout,
 		Home: string(r.site.Home), Depth: 1, Guards: p.Guards.InForce,
@@ -150,7 +153,7 @@ func (r run) open(ctx context.Context, h *host) error {
 // usersBranch is empty when the user is on none.
 func (r run) usersBranch(ctx context.Context) string {
 	switch {
-	case r.site.Caller != nil:
+	case r.site.Caller != nil || r.plan.Place.IsFar:
 		return r.site.Env.Get("DEVTASK_BRANCH")
 	case r.site.Repo == nil:
 		return ""

@@ -83,8 +83,8 @@ const includeName = ".worktreeinclude"
 
 // copied lists what workspace.copy and .worktreeinclude match in the user's checkout.
 func (r run) copied(repo *site.Repo) ([]string, error) {
-	if repo.Root == "" || r.plan.Base.Mirror { // a mirror has it all
-		return nil, nil
+	if repo.Root == "" || r.plan.Base.Mirror || r.plan.Place.IsFar { // a mirror has it all
+		return r.plan.Provided.Sent, nil
 	}
 	globs := r.rooted(r.plan.Provided.Workspace.Copy)
 	if list := filepath.Join(repo.Root, includeName); disk.Exists(list) {

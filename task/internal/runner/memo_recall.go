@@ -35,6 +35,9 @@ type hit struct {
 // recall finds a pass of the same task on the same everything. Tree is nil while the run
 // has none, and then a pass whose outputs must be written into one is not found.
 func (r run) recall(ctx context.Context, key memoKey, b base, tree *worktree.Tree) (hit, bool) {
+	if r.call.Remembers != nil && key.digest != "" {
+		return hit{outcome: outcome{status: record.Pass}}, r.call.Remembers(key.digest)
+	}
 	// A remembered pass saves nothing, and a follow-up must save what it carries.
 	if key.digest == "" || !r.plan.Memo.Recall || r.plan.CarriesChanges() {
 		return hit{}, false

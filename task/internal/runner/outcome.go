@@ -35,6 +35,8 @@ type outcome struct {
 	outputs *record.Outputs
 	// kept is the worktree, if it could not be saved.
 	kept string
+	// isReceived is set once a runner's work is saved here.
+	isReceived bool
 	// unfinished is set when a sweep has more to do.
 	unfinished bool
 }
@@ -65,7 +67,10 @@ func (r run) verdict(ctx context.Context, err error) outcome {
 
 func couldNotRun(err error) outcome {
 	o := outcome{status: record.Error, category: record.CategorySetup, problem: fault.Classify(err, record.CodeInfra)}
-	ours := []record.Code{record.CodeInfra, record.CodeFetchFailed, record.CodeWorktreeFailed, record.CodePanic}
+	ours := []record.Code{
+		record.CodeInfra, record.CodeFetchFailed, record.CodeWorktreeFailed, record.CodePanic,
+		record.CodeRunnerFailed, record.CodeConnectionLost,
+	}
 	if slices.Contains(ours, o.problem.Code) {
 		o.category = record.CategoryInfra
 	}
@@ -127,6 +132,12 @@ func (o outcome) onto(run record.Run) record.Run {
 	run.NewData = o.newData
 	run.MemoOf = o.memoOf
 	run.MemoSources = o.memoSources
+	if at := slices.IndexFunc(
+		run.Steps,
+		func(s record.Step) bool { return s.Name == record.StepReceive },
+	); o.isReceived {
+		run.Steps[at].Detail = received
+	}
 	// A failure is filed under the key too, so that it overrules an earlier pass.
 	canRepeat := o.result == nil || o.onlyOutputs
 	if o.status == record.Pass && canRepeat || o.status == record.Fail || o.status == record.Timeout {

@@ -27,6 +27,8 @@ type run struct {
 	interrupt context.CancelCauseFunc
 	// hurry is closed by a second one.
 	hurry <-chan struct{}
+	// seat is set for a run on a runner.
+	seat *seat
 }
 
 // Run carries out a plan. When it returns, the result is saved and the worktree torn
@@ -43,6 +45,10 @@ func Run(ctx context.Context, p plan.Plan, s *site.Site, call *Call) record.Run 
 		call.checkout.Lock()
 		defer call.checkout.Unlock()
 		life = r.inPlace
+	} else if p.Runner != nil {
+		r.seat = &seat{destination: call.destinations[plan.Hash(p.Runner)]}
+		defer r.seat.leave()
+		life = r.onRunner
 	}
 
 	lease, err := catching(func() (*worktree.Lease, error) { return r.begin(ctx) })
@@ -87,8 +93,14 @@ func (r run) inWorktree(ctx context.Context, lease *worktree.Lease) (outcome, er
 	host := r.newHost(lease, r.placeIn(tree))
 	defer host.release()
 	left := remains{
-		processes: r.processes(lease, host), repo: base.repo, tree: tree,
-		guards: r.plan.Guards, reusable: true, compareShared: shared.compare, noteBase: base.noteOn,
+		processes:     r.processes(lease, host),
+		repo:          base.repo,
+		tree:          tree,
+		guards:        r.plan.Guards,
+		isFar:         r.plan.Place.IsFar,
+		reusable:      true,
+		compareShared: shared.compare,
+		noteBase:      base.noteOn,
 	}
 	if r.plan.Base.Mirror { // its key needs the tree
 		key = r.inMirror(key, tree, base.work)
@@ -146,10 +158,11 @@ func (r run) takeLease(folder string) (*worktree.Lease, error) {
 	if _, err := disk.MakeArea(string(r.site.Home)); err != nil {
 		return nil, err
 	}
-	p := r.plan
-	return worktree.Acquire(r.site.Home, worktree.Lease{
-		Run: string(p.ID), Folder: folder, Root: p.Tree.Root, Repo: p.Place.Repo,
-	})
+	lease := worktree.Lease{Run: string(r.plan.ID), Folder: folder, Root: r.plan.Tree.Root, Repo: r.plan.Place.Repo}
+	if r.plan.Runner != nil {
+		lease.Root = "" // it has no slot here
+	}
+	return worktree.Acquire(r.site.Home, lease)
 }
 
 func cannotRecord(err error) error {

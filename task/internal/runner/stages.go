@@ -98,7 +98,7 @@ func (r run) betweenStages(ctx context.Context, ready hydrated, start stagesStar
 	case err != nil:
 		return nil //nolint:nilerr // the save judges the tree again
 	}
-	rules := judge{repo: ready.repo.Repo, tree: ready.tree, folder: r.plan.Place.Folder, guards: r.plan.Guards}
+	rules := judgeIn(ready.tree, ready.repo, r.plan.Place.Folder, r.plan.Guards)
 	if problem := rules.overstep(ctx, now.Work); problem != nil {
 		return problem
 	}

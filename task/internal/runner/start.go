@@ -168,7 +168,9 @@ func (r run) argumentsFolder(found config.Stage) string {
 	}
 	_, project := r.site.InPlace()
 	folder, _ := filepath.Rel(project, r.site.Dir)
-	if p.Earlier.Run != "" {
+	if p.Place.IsFar {
+		folder = p.Provided.ArgsFrom
+	} else if p.Earlier.Run != "" {
 		earlier, err := r.site.Store.Load(p.Earlier.Run)
 		at := slices.IndexFunc(earlier.Stages, func(s record.Stage) bool { return s.Name == found.Name })
 		if err != nil || at < 0 {

@@ -42,7 +42,7 @@ type Finding struct {
 	Mend   string
 }
 
-// Diagnose checks what devtask depends on. It changes nothing, and goes on as far
+// Diagnose checks what devtask depends on. It changes nothing here, and goes on as far
 // as it can after a failure.
 func Diagnose(ctx context.Context, options site.Options) []Finding {
 	findings := []Finding{checkGit(ctx, git.NewClient(options.Procs, options.Env))}
@@ -70,17 +70,15 @@ func Diagnose(ctx context.Context, options site.Options) []Finding {
 		findings = append(findings, checkWorktrees(s)...)
 	}
 	findings = append(findings, checkHistory(ctx, s), checkOrphans(s), checkJail(s))
-	return append(findings, checkApplies(s)...)
+	return slices.Concat(findings, checkRunners(ctx, s), checkApplies(s))
 }
 
 func checkGit(ctx context.Context, client *git.Client) Finding {
 	version, err := client.Version(ctx)
-	var major, minor int
-	_, _ = fmt.Sscanf(version, "%d.%d", &major, &minor)
 	switch {
 	case err != nil:
 		return Finding{"git", Broken, err.Error(), "Install git 2.39 or newer."}
-	case slices.Compare([]int{major, minor}, []int{2, 39}) < 0:
+	case !git.IsNewEnough(version):
 		return Finding{"git", Broken, version + " is too old", "Install git 2.39 or newer."}
 	}
 	return Finding{"git", Healthy, version, ""}

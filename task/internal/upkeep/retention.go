@@ -72,7 +72,7 @@ func beyondLimits(
 func isNeeded(s *site.Site, run history.Summary) bool {
 	isBeingApplied := disk.Exists(filepath.Join(s.Store.Folder(run.ID, ""), "applying"))
 	return run.Status == record.Running || worktree.Leased(s.Home, string(run.ID)) || s.Store.InUse(run.ID) ||
-		isBeingApplied
+		isBeingApplied || run.Runner != "" && IsAway(s, run.ID)
 }
 
 // weight is the size of runs' folders, and of the objects that only they keep. Unless

@@ -68,7 +68,7 @@ func (r *Run) Entry() *Entry {
 	s := history.Summary{
 		ID: r.ID, Task: r.Task, Name: r.Label(), Status: r.Shown(), Waiting: r.Waiting, Isolated: r.Isolated,
 		StartedAt: r.StartedAt, Duration: r.Duration, HasResult: r.Result != nil, HasOutputs: r.Outputs != nil,
-		Unsaved: r.Worktree != "", Args: history.WordsOf(r.Call.Args),
+		Runner: r.Runner, Unsaved: r.Worktree != "", Args: history.WordsOf(r.Call.Args),
 	}
 	if v := r.Verification; v != nil {
 		s.Verified = history.Verified(v.Tree, v.Plan)

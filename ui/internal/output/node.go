@@ -60,7 +60,7 @@ func nodesOf(run *board.Run, amongOthers bool) (nodes []node) {
 		switch isWell := step.Status == record.Pass || step.Status == record.Running; {
 		case isWell && step.Duration.Duration() < slowStep:
 			fold.steps = append(fold.steps, step)
-		case step.Name == record.StepSave || step.Name == record.StepTeardown:
+		case step.Name == record.StepSave || step.Name == record.StepTeardown || step.Name == record.StepReceive:
 			after = append(after, own)
 		default:
 			before = append(before, own)

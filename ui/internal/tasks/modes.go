@@ -1,7 +1,9 @@
 package tasks
 
 import (
+	"cmp"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -21,6 +23,7 @@ const (
 	flagMirror  = "mirror"
 	flagInPlace = "no-worktree-isolation"
 	flagAfter   = "after"
+	flagOn      = "on"
 )
 
 // with sets a flag, and drops those that do not go with it.
@@ -79,6 +82,14 @@ func (p *Panel) modeBindings(one config.Task) (b screen.Bindings) {
 	toggle("W", "watch: run again after each save", "", flagWatch, d.settings.Watch)
 	toggle("M", "mirror: with your ignored files, or without", "", flagMirror, d.isMirror())
 	toggle("I", "in place: run in your checkout", "", flagInPlace, !d.settings.Isolate)
+	b.Change(len(p.engine.Project.Runners()) > 0, "O", "change the runner", "runner", func() {
+		names := []string{config.Local}
+		for _, runner := range p.engine.Project.Runners() {
+			names = append(names, runner.Name)
+		}
+		next := (slices.Index(names, cmp.Or(d.settings.Runner, config.Local)) + 1) % len(names)
+		p.modes = p.modes.with(flagOn, names[next])
+	})
 	b.Add("E", "each commit of a range", "", func() screen.Intent {
 		const question = "Run on every commit of a range, such as main..HEAD. Leave it empty to run once."
 		return p.askMode(flagEach, "Each commit", question)

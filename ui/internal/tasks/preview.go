@@ -75,13 +75,24 @@ func (p *Panel) describe(one config.Task) described {
 func (d described) isMirror() bool {
 	s := d.settings
 	isUsual := s.Mirror == config.Open && d.task.Found && (s.From == config.FromWork || s.Watch)
-	return s.Isolate && s.Each == "" && (s.Mirror == config.On || isUsual)
+	return s.Isolate && s.Runner == "" && s.Each == "" && (s.Mirror == config.On || isUsual)
 }
 
 // baseKey is the same for tasks that start from the same code.
 func (p *Panel) baseKey(d described) string {
 	s := d.settings
-	return fmt.Sprintln(s.From, s.Remote, s.Target, s.Isolate, s.Jail, s.Each, d.isMirror(), d.task.Repo, p.modes)
+	return fmt.Sprintln(
+		s.Runner,
+		s.From,
+		s.Remote,
+		s.Target,
+		s.Isolate,
+		s.Jail,
+		s.Each,
+		d.isMirror(),
+		d.task.Repo,
+		p.modes,
+	)
 }
 
 // findBase asks git once for each kind of base, also if the answer is an error.

@@ -1,0 +1,90 @@
+package config
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"devtask/internal/text"
+)
+
+// Local is the name that means this machine, for a call whose task has a runner.
+const Local = "local"
+
+// Engine is the tool that reaches another machine.
+type Engine string
+
+// The engines. A command is any prefix that carries stdin and stdout.
+const (
+	EngineSSH        Engine = "ssh"
+	EngineContainer  Engine = "container"
+	EngineKubernetes Engine = "kubernetes"
+	EngineSlurm      Engine = "slurm"
+	EngineCommand    Engine = "command"
+)
+
+// Runner is a place other than this machine where tasks can run.
+type Runner struct {
+	Name   string `json:"name"`
+	Engine Engine `json:"engine"`
+	// Words go to the engine's tool. They end in the host for ssh, and in the image for a container.
+	Words      []string   `json:"words,omitempty"`
+	Kubernetes Kubernetes `json:"kubernetes,omitzero"`
+	// Jobs is how many runs it takes at once, or zero for the setting of that name.
+	Jobs int `json:"jobs,omitempty"`
+	// Dir is devtask's folder at the far end, if not the usual one.
+	Dir string `json:"dir,omitempty"`
+	// NoHistory sends a run's commit without those before it, and no tags.
+	NoHistory bool `json:"noHistory,omitempty"`
+	// Timeout is the longest silence of a connection, and Wait the longest time for it to start.
+	Timeout time.Duration `json:"timeoutNs"`
+	Wait    time.Duration `json:"waitNs"`
+}
+
+// Kubernetes says which Jobs to make.
+type Kubernetes struct {
+	Image     string `json:"image"`
+	Namespace string `json:"namespace,omitempty"`
+	Context   string `json:"context,omitempty"`
+	// Pod is the spec that a Job's pod starts from.
+	Pod json.RawMessage `json:"pod,omitempty"`
+}
+
+// Runners lists the project's and the user's, by name.
+func (p *Project) Runners() []Runner {
+	var all []Runner
+	for _, name := range slices.Sorted(maps.Keys(p.runners)) {
+		all = append(all, p.runners[name])
+	}
+	return all
+}
+
+// Runner finds the one of a name.
+func (p *Project) Runner(name string) (Runner, error) {
+	runner, found := p.runners[name]
+	if found {
+		return runner, nil
+	}
+	names := slices.Sorted(maps.Keys(p.runners))
+	advice := " Declare it under runners, in " + FileName + " or in your own config."
+	if suggestion := text.Suggest(name, names); suggestion != "" {
+		advice = suggestion
+	} else if len(names) > 0 {
+		advice = " The runners are " + text.List(names) + "; local is this machine."
+	}
+	return Runner{}, &Error{Message: fmt.Sprintf("there is no runner %q.%s", name, advice)}
+}
+
+// parseRunner gives no name for this machine.
+func parseRunner(name string) (string, error) {
+	name, err := parseWord[string](name)
+	if name == Local {
+		return "", nil
+	}
+	return name, err
+}
+
+// NamesRunner reports whether the call itself says where to run.
+func (o Overrides) NamesRunner() bool { return o.values["runner"] != "" }

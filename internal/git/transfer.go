@@ -1,0 +1,154 @@
+package git
+
+import (
+	"context"
+	"encoding/binary"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Init makes an empty repository whose ids are as long as that of a commit.
+func (c *Client) Init(ctx context.Context, dir string, like Commit) (Repo, error) {
+	const sha1Length = 40
+	format := "sha1"
+	if len(like) > sha1Length {
+		format = "sha256"
+	}
+	err := Repo{client: c}.do(ctx, "init", "-q", "--template=", "--object-format="+format, dir)
+	return c.At(filepath.Join(dir, ".git")), err
+}
+
+// Present returns those of some objects that the repository has.
+func (r Repo) Present(ctx context.Context, objects []string) ([]string, error) {
+	if len(objects) == 0 {
+		return nil, nil
+	}
+	out, err := r.withEnv("GIT_NO_LAZY_FETCH=1").run(ctx, call{
+		args:  []string{"cat-file", "--buffer", "--batch-check=%(objectname)"},
+		input: []byte(strings.Join(objects, "\n") + "\n"),
+	})
+	var present []string
+	for _, line := range splitLines(out) {
+		if !strings.Contains(line, " ") {
+			present = append(present, line)
+		}
+	}
+	return present, err
+}
+
+// Shipment says which objects go into a pack: all that Wanted reach, and Had do not.
+type Shipment struct {
+	Wanted, Had []string
+	// Roots are commits whose parents stay behind.
+	Roots []Commit
+}
+
+// Pack writes a pack that only a repository with Had can take.
+func (r Repo) Pack(ctx context.Context, w io.Writer, s Shipment) error {
+	var input strings.Builder
+	for _, root := range s.Roots {
+		input.WriteString("--shallow " + string(root) + "\n")
+	}
+	for _, object := range s.Wanted {
+		input.WriteString(object + "\n")
+	}
+	for _, object := range s.Had {
+		input.WriteString("^" + object + "\n")
+	}
+	_, err := r.run(ctx, call{
+		args:  []string{"pack-objects", "-q", "--revs", "--thin", "--delta-base-offset", "--stdout"},
+		input: []byte(input.String()), sink: w,
+	})
+	return err
+}
+
+// Unpack takes in a pack. With check it refuses a malformed object, such as a tree with a
+// .git in it, and one that leads to an object which is not there.
+func (r Repo) Unpack(ctx context.Context, pack *os.File, check bool) error {
+	var header [12]byte
+	if _, err := pack.ReadAt(header[:], 0); err != nil {
+		return err
+	}
+	// As in a fetch, a few objects get a file each, so that packs do not pile up.
+	const few = 100
+	args := []string{"unpack-objects", "-q"}
+	switch count := binary.BigEndian.Uint32(header[8:]); {
+	case count == 0:
+		return nil
+	case count >= few:
+		args = []string{"index-pack", "--stdin", "--fix-thin"}
+	}
+	if check {
+		args = append(args, "--strict")
+	}
+	if _, err := pack.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	_, err := r.run(ctx, call{args: args, stdin: pack})
+	return err
+}
+
+// Roots are the commits whose parents a shallow clone lacks.
+func (r Repo) Roots() []Commit {
+	listed, _ := os.ReadFile(filepath.Join(r.Common, "shallow")) // a whole clone has none
+	return parseCommits(string(listed))
+}
+
+// MoveRefs sets refs at once, and deletes those that have no commit.
+func (r Repo) MoveRefs(ctx context.Context, refs []RefInfo) error {
+	var records []string
+	for _, ref := range refs {
+		if ref.Commit == "" {
+			records = append(records, "delete "+string(ref.Name), "")
+		} else {
+			records = append(records, "update "+string(ref.Name), string(ref.Commit), "")
+		}
+	}
+	patient := r.With("core.packedRefsTimeout=10000", "core.filesRefLockTimeout=10000")
+	_, err := patient.feed(ctx, records, "update-ref", "--no-deref", "-z", "--stdin")
+	return err
+}
+
+// CollectGarbage does so if git thinks it due. It is only for repositories that devtask made.
+func (r Repo) CollectGarbage(ctx context.Context) error {
+	return r.With("gc.auto=6700", "gc.autoDetach=false").do(ctx, "gc", "--auto", "-q")
+}
+
+// Special finds what a checkout of some commits needs beyond their objects: the filters that
+// their attributes name, and whether any declares a submodule.
+func (r Repo) Special(ctx context.Context, commits []Commit) (filters []string, withSubmodules []Commit, err error) {
+	args := []string{
+		"grep",
+		"-z",
+		"-I",
+		"--no-color",
+		"--no-line-number",
+		"--no-column",
+		"--full-name",
+		"-E",
+		"-e",
+		`filter=|^[[:space:]]*\[submodule`,
+	}
+	for _, commit := range commits {
+		args = append(args, string(commit))
+	}
+	out, err := r.line(ctx, append(args, "--", ":(top).gitmodules", ":(top,glob)**/.gitattributes")...)
+	if saidNo(err) {
+		return nil, nil, nil
+	}
+	for _, line := range splitLines(out) {
+		where, content, _ := strings.Cut(line, "\x00")
+		if commit, isModules := strings.CutSuffix(where, ":.gitmodules"); isModules {
+			withSubmodules = append(withSubmodules, Commit(commit))
+		} else if !strings.HasPrefix(strings.TrimSpace(content), "#") {
+			for word := range strings.FieldsSeq(content) {
+				if name, isFilter := strings.CutPrefix(word, "filter="); isFilter {
+					filters = append(filters, name)
+				}
+			}
+		}
+	}
+	return filters, withSubmodules, err
+}

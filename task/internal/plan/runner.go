@@ -1,0 +1,60 @@
+package plan
+
+import (
+	"bytes"
+	"cmp"
+	"runtime"
+
+	"devtask/config"
+	"devtask/task/internal/site"
+	"devtask/task/record"
+)
+
+// runnerFor is nil for a run on this machine. A run that asks for a runner never falls back on that.
+func runnerFor(s *site.Site, r request, where Place) (*config.Runner, error) {
+	// A stage's own call runs where that stage does.
+	if r.settings.Runner == "" || s.Caller != nil && r.task.Repo == "" {
+		return nil, nil //nolint:nilnil // this machine
+	}
+	runner, err := s.Project.Runner(r.settings.Runner)
+	switch {
+	case err != nil:
+		return nil, err
+	case !where.Isolated:
+		return nil, record.CodeUsage.Errorf("runner %s needs a commit to check out, and this run is in place. "+
+			"To run it here: --on local", runner.Name)
+	case s.Overrides.Mirror() == config.On:
+		return nil, record.CodeUsage.Errorf("a runner gets a clean worktree, so --mirror does not go with it; " +
+			"use --from work, or --on local")
+	}
+	// The flag outranks the runner's own count, as it does any key.
+	if s.Flags["jobs"] != "" {
+		runner.Jobs = 0
+	}
+	runner.Jobs = cmp.Or(runner.Jobs, s.Settings().Jobs)
+	return &runner, nil
+}
+
+// onto makes a plan one for a runner.
+func onto(runner *config.Runner, p Plan, s *site.Site, r request) Plan {
+	if p.Runner = runner; runner == nil {
+		return p
+	}
+	if p.Limits.Jobs == runtime.NumCPU() && s.Flags["jobs"] == "" {
+		p.Limits.Jobs = 0 // for the far end to count its own
+	}
+	if fixed := p.Base.Fixed; fixed != nil && fixed.Mirror {
+		p.Base.Fixed = new(*fixed)
+		p.Base.Fixed.Mirror = false
+	}
+	if r.settings.Mirror == config.On {
+		p.Notices = append(p.Notices, "A runner gets no mirror, so this run lacks your ignored files.")
+	}
+	return p
+}
+
+// IsText reports whether JSON has kept all of what it was made of. It writes this escape for a
+// byte that is not UTF-8, and the character itself as it is.
+func IsText(data []byte) bool {
+	return !bytes.Contains(bytes.ReplaceAll(data, []byte(`\\`), nil), []byte(`\ufffd`))
+}

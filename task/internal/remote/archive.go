@@ -1,0 +1,136 @@
+package remote
+
+import (
+	"archive/tar"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"devtask/internal/disk"
+	"devtask/internal/scan"
+	"devtask/internal/text"
+)
+
+// Parcel is a file or a folder to send, and its name in the archive.
+type Parcel struct{ Name, Path string }
+
+// Archive writes the files, folders and links of some parcels. One that is not there is left out.
+func Archive(w io.Writer, parcels []Parcel) error {
+	if len(parcels) == 0 {
+		return nil
+	}
+	archive := tar.NewWriter(w)
+	for _, p := range parcels {
+		if !disk.Exists(p.Path) {
+			continue
+		}
+		err := filepath.WalkDir(p.Path, func(file string, entry fs.DirEntry, err error) error {
+			if err != nil {
+				return err
+			}
+			return addFile(archive, p.Name+file[len(p.Path):], file, entry)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return archive.Close()
+}
+
+func addFile(archive *tar.Writer, name, file string, entry fs.DirEntry) error {
+	info, err := entry.Info()
+	if err != nil {
+		return err
+	}
+	header := &tar.Header{Name: name, Mode: int64(info.Mode().Perm()), ModTime: info.ModTime(), Format: tar.FormatPAX}
+	switch {
+	case info.IsDir():
+		header.Typeflag = tar.TypeDir
+	case info.Mode()&fs.ModeSymlink != 0:
+		header.Typeflag = tar.TypeSymlink
+		header.Linkname, err = os.Readlink(file)
+	case info.Mode().IsRegular():
+		header.Typeflag, header.Size = tar.TypeReg, info.Size()
+	default:
+		return nil
+	}
+	if err = errors.Join(err, archive.WriteHeader(header)); err != nil || header.Typeflag != tar.TypeReg {
+		return err
+	}
+	content, err := os.Open(file)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	_, err = io.CopyN(archive, content, header.Size)
+	return err
+}
+
+// Intake says what of an archive may be written.
+type Intake struct {
+	// Allows gets a clean path inside the folder.
+	Allows func(name string, isLink bool) bool
+	// IsDurable waits until the disk has each file.
+	IsDurable bool
+}
+
+// Extract writes an archive into a folder, and nowhere else: not through a link either. It
+// returns the paths of the files and links, and of those that it has left out.
+func (in Intake) Extract(from io.Reader, dir string) (written, refused []string, err error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer root.Close()
+	links := scan.Set{}
+	for archive := tar.NewReader(from); ; {
+		header, nextErr := archive.Next()
+		if errors.Is(nextErr, io.EOF) {
+			return written, refused, nil
+		} else if nextErr != nil {
+			return written, refused, nextErr
+		}
+		name, isLink := path.Clean(header.Name), header.Typeflag == tar.TypeSymlink
+		isKnown := isLink || header.Typeflag == tar.TypeReg || header.Typeflag == tar.TypeDir
+		if !isKnown || !filepath.IsLocal(name) || links.Covers(strings.ToLower(name)) || !in.Allows(name, isLink) {
+			if header.Typeflag != tar.TypeDir {
+				refused = append(refused, text.Safe(header.Name))
+			}
+			continue
+		}
+		if header.Typeflag == tar.TypeDir {
+			err = root.MkdirAll(name, 0o777)
+		} else {
+			written, err = append(written, name), in.write(root, name, header, archive)
+		}
+		if err != nil {
+			return written, refused, fmt.Errorf("cannot write %s: %w", text.Safe(name), err)
+		}
+		if isLink {
+			links[strings.ToLower(name)] = true
+		}
+	}
+}
+
+func (in Intake) write(root *os.Root, name string, header *tar.Header, content io.Reader) error {
+	if err := root.MkdirAll(path.Dir(name), 0o777); err != nil {
+		return err
+	}
+	_ = root.Remove(name) // of an earlier try
+	if header.Typeflag == tar.TypeSymlink {
+		return root.Symlink(header.Linkname, name)
+	}
+	file, err := root.OpenFile(name, os.O_CREATE|os.O_EXCL|os.O_WRONLY, fs.FileMode(header.Mode).Perm()|0o600)
+	if err != nil {
+		return err
+	}
+	if _, err = io.Copy(file, content); err == nil && in.IsDurable {
+		err = file.Sync()
+	}
+	return errors.Join(err, file.Close(), root.Chtimes(name, header.ModTime, header.ModTime))
+}

@@ -1,0 +1,165 @@
+package remote
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"devtask/config"
+	"devtask/internal/proc"
+	"devtask/internal/text"
+)
+
+// Tools runs the engines' own programs.
+type Tools struct {
+	Procs *proc.Runner
+	Env   proc.Env
+	// Dir is where a relative path in a runner's words starts.
+	Dir string
+}
+
+// engine is what differs between the ways to reach a far end.
+type engine struct {
+	// shell returns the command whose stdin and stdout are those of a sh over there. Name is
+	// for what it has to make.
+	shell func(ctx context.Context, name string, progress func(string)) ([]string, error)
+	// remove is set where something may be left of that, and isTidy where a clean end leaves nothing.
+	remove func(ctx context.Context, name string) error
+	isTidy bool
+	// onExit is a line for that shell.
+	onExit string
+	// isShared has one link carry all the runs of a call.
+	isShared bool
+	// keepsDisk is set where a result can wait at the far end.
+	keepsDisk bool
+	// explain may know the cause of a failure from what the tool has said.
+	explain func(said string) error
+}
+
+// engineOf takes the node that a run was on, to go back to it.
+func (t Tools) engineOf(runner config.Runner, node string) engine {
+	words := runner.Words
+	fixed := func(argv ...[]string) func(context.Context, string, func(string)) ([]string, error) {
+		return func(context.Context, string, func(string)) ([]string, error) { return slices.Concat(argv...), nil }
+	}
+	switch runner.Engine {
+	case config.EngineSSH:
+		// ssh takes the first value of an option, so the runner's own come first.
+		last := len(words) - 1
+		ours := []string{
+			"-T",
+			"-o",
+			"BatchMode=yes",
+			"-o",
+			"ConnectTimeout=20",
+			"-o",
+			"RemoteCommand=none",
+			"--",
+			words[last],
+			"sh",
+		}
+		return engine{shell: fixed([]string{"ssh"}, words[:last], ours), isShared: true, keepsDisk: true}
+	case config.EngineSlurm:
+		// srun would take the whole environment along. Of two values it takes the last.
+		ours := []string{
+			"srun",
+			"--quiet",
+			"--unbuffered",
+			"--job-name=devtask",
+			"--ntasks=1",
+			"--export=NONE",
+			"--chdir=/",
+		}
+		if node != "" {
+			words = append(slices.Clone(words), "--nodelist="+node)
+		}
+		return engine{shell: fixed(ours, words, []string{"/bin/sh"}), keepsDisk: true}
+	case config.EngineContainer:
+		return t.container(runner)
+	case config.EngineKubernetes:
+		return t.kubernetes(runner)
+	default:
+		return engine{shell: fixed(words, []string{"sh"}), keepsDisk: true}
+	}
+}
+
+// KeepsDisk reports whether a result can wait on a runner after its connection is lost.
+func KeepsDisk(runner config.Runner) bool { return Tools{}.engineOf(runner, "").keepsDisk }
+
+func (t Tools) container(runner config.Runner) engine {
+	tool, options := "docker", []string{}
+	if _, err := t.Env.Find(tool, t.Dir); err != nil {
+		if _, err = t.Env.Find("podman", t.Dir); err == nil {
+			tool, options = "podman", []string{"--http-proxy=false"} // it would pass on our proxies
+		}
+	}
+	image := runner.Words[len(runner.Words)-1]
+	return engine{
+		isTidy: true,
+		shell: func(_ context.Context, name string, _ func(string)) ([]string, error) {
+			ours := []string{tool, "run", "--rm", "--interactive", "--init", "--name", name, "--entrypoint", "sh"}
+			// The log would get a copy of all that comes back.
+			return slices.Concat(ours, []string{"--log-driver", "none"}, options, runner.Words), nil
+		},
+		remove: func(ctx context.Context, name string) error {
+			_, err := t.output(ctx, nil, tool, "rm", "--force", name)
+			if err != nil && mentions(err.Error(), "no such container", "already in progress") {
+				return nil
+			}
+			return err
+		},
+		explain: func(said string) error {
+			switch {
+			case mentions(said, `"sh": executable file not found`, "executable file `sh` not found"):
+				return refusal("has no sh in its image "+text.Safe(image), "Choose one with sh and git")
+			case mentions(said, "downloaded newer image"):
+			case mentions(said, "unable to find image", "no such image", "image not known", "manifest unknown",
+				"access denied", "access to the resource is denied", "did not resolve to an alias", "invalid reference"):
+				return missingImage(image, said)
+			}
+			return nil
+		},
+	}
+}
+
+func missingImage(image, said string) error {
+	what := fmt.Sprintf("lacks its image %s, and could not pull it (%s)", text.Safe(image), gist(said))
+	return refusal(what, "Check its name, or build or pull it first")
+}
+
+func mentions(said string, phrases ...string) bool {
+	said = strings.ToLower(said)
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(said, phrase) })
+}
+
+// gist is the end of what a tool has said, without its advice to read the help.
+func gist(said string) string {
+	lines := slices.DeleteFunc(strings.FieldsFunc(said, func(r rune) bool { return r == '\n' || r == '\r' }),
+		func(line string) bool { return strings.Contains(line, "--help") || strings.TrimSpace(line) == "" })
+	const kept, longest = 2, 400
+	end := strings.Join(lines[max(0, len(lines)-kept):], "; ")
+	return text.Safe(strings.TrimRight(end[max(0, len(end)-longest):], ". "))
+}
+
+const saidKept = 8 << 10
+
+// output runs a command of an engine's tool that ends by itself.
+func (t Tools) output(ctx context.Context, input []byte, argv ...string) (string, error) {
+	out, said := proc.NewTail(saidKept), proc.NewTail(saidKept)
+	result := t.Procs.Run(ctx, proc.Spec{
+		Argv: argv, Dir: t.Dir, Env: t.Env, Stdin: bytes.NewReader(input), Stdout: out, Stderr: said,
+		Timeout: time.Minute, Grace: time.Second,
+	})
+	switch {
+	case result.Status == proc.Pass:
+		return out.String(), nil
+	case result.Err != nil:
+		return "", result.Err
+	case result.Status == proc.Timeout:
+		return "", fmt.Errorf("%s did not answer", argv[0])
+	}
+	return "", fmt.Errorf("%s", gist(said.String()))
+}

@@ -1,0 +1,257 @@
+package remote
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/yamux"
+
+	"devtask/config"
+	"devtask/internal/disk"
+	"devtask/internal/proc"
+	"devtask/internal/text"
+	"devtask/task/record"
+)
+
+// exitPatience is how long an engine's tool gets to end by itself.
+const exitPatience = 15 * time.Second
+
+// Dialer starts links to one runner.
+type Dialer struct {
+	Tools
+	Runner config.Runner
+	// Home is devtask's folder, which has a note of what a link has made until that is removed.
+	Home   disk.Area
+	Binary Binary
+	// Node is set to go back to one machine of a cluster.
+	Node string
+	// Progress gets a line while a runner is waited for. It may be nil.
+	Progress func(string)
+}
+
+// Link is one far end.
+type Link struct {
+	Hello Hello
+	// Notice is something to tell the user once, or empty.
+	Notice string
+
+	runner  config.Runner
+	session *yamux.Session
+	tool    *proc.Process
+	input   *os.File
+	said    *proc.Tail
+	kill    context.CancelFunc
+	remove  func(isClean bool) error
+	closing func() error
+
+	supplies supplies
+}
+
+// Dial returns a link that must be closed. An error of its own is a *Failure.
+func (d Dialer) Dial(ctx context.Context) (*Link, error) {
+	e, name := d.engineOf(d.Runner, d.Node), "devtask-"+strings.ToLower(rand.Text()[:12])
+	if d.Progress == nil {
+		d.Progress = func(string) {}
+	}
+	wait := d.Runner.Wait
+	if e.isShared { // nothing queues there
+		wait = min(wait, 5*d.Runner.Timeout)
+	}
+	late := &Failure{
+		What: "has not started within " + text.Duration(
+			wait,
+		),
+		Mend:   "If its queue is that long, give it a longer wait",
+		IsLate: true,
+	}
+	waiting, stop := context.WithTimeoutCause(ctx, wait, late)
+	defer stop()
+	l := &Link{runner: d.Runner, said: proc.NewTail(saidKept), remove: d.noteLeftover(e, name)}
+	l.closing = sync.OnceValue(l.close)
+	err := l.start(waiting, d, e, name)
+	if err == nil {
+		return l, nil
+	}
+	if waiting.Err() != nil {
+		err = context.Cause(waiting)
+	}
+	l.Cut()
+	_ = l.Close() // a sweep tries again
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	return nil, l.explain(e, err)
+}
+
+func (l *Link) start(ctx context.Context, d Dialer, e engine, name string) error {
+	argv, err := e.shell(ctx, name, d.Progress)
+	if err != nil {
+		return err
+	}
+	output, err := l.launch(d.Tools, argv)
+	if err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, l.kill)()
+	g := greeting{to: l.input, from: bufio.NewReader(output), binary: d.Binary}
+	if err = g.run(scriptFor(d.Runner, e, name)); err != nil {
+		go func() { _, _ = io.Copy(io.Discard, output) }()
+		if errors.Is(err, ErrCut) {
+			l.awaitTool(time.Second) // for all that it has to say
+		}
+		return err
+	}
+	if g.notice != "" {
+		l.Notice = fmt.Sprintf("Runner %s %s.", d.Runner.Name, g.notice)
+	}
+	l.session = Session(g.from, l.input, d.Runner.Timeout, true)
+	go func() {
+		<-l.session.CloseChan()
+		_ = output.Close()
+	}()
+	first, err := l.session.Accept()
+	if err != nil {
+		return ErrCut
+	}
+	if l.Hello, _, err = NewChannel[Hello, Hello](first).Receive(); err == nil && l.Hello.Problem != "" {
+		err = refusal(text.Safe(l.Hello.Problem), text.Safe(l.Hello.Mend))
+	}
+	return err
+}
+
+// launch starts the engine's tool, which outlives the context of any one run.
+func (l *Link) launch(t Tools, argv []string) (io.ReadCloser, error) {
+	stdin, input, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer stdin.Close()
+	output, stdout := io.Pipe()
+	life, kill := context.WithCancel(context.Background())
+	l.input, l.kill = input, kill
+	l.tool, err = t.Procs.Start(life, proc.Spec{
+		Argv: argv, Dir: t.Dir, Env: t.Env, Stdin: stdin, Stdout: stdout, Stderr: l.said, Grace: 2 * time.Second,
+	})
+	if err != nil {
+		return nil, err
+	}
+	go func() {
+		l.tool.Wait()
+		_, _ = stdout.Close(), input.Close()
+	}()
+	return output, nil
+}
+
+func (l *Link) awaitTool(patience time.Duration) {
+	select {
+	case <-l.tool.Done():
+	case <-time.After(patience):
+	}
+}
+
+func (l *Link) explain(e engine, err error) error {
+	said := l.said.String()
+	if e.explain != nil && errors.Is(err, ErrCut) {
+		err = cmp.Or(e.explain(said), err)
+	}
+	failure, isKnown := errors.AsType[*Failure](err)
+	switch {
+	case isKnown:
+	case errors.Is(err, exec.ErrNotFound):
+		tool, _, _ := strings.Cut(err.Error(), ":")
+		tool = strings.Replace(tool, "docker", "docker or podman", 1)
+		failure = refusal("needs "+tool+", which was not found", "Install it, or add it to PATH")
+	case errors.Is(err, ErrCut):
+		failure = unreachable(cmp.Or(gist(said), "its command ended without a word"))
+	default:
+		failure = unreachable(err.Error())
+	}
+	failure.Runner = l.runner.Name
+	return failure
+}
+
+// Failure is a runner that could not be started.
+type Failure struct {
+	// What goes on from the runner's name, and Mend is the next step.
+	Runner, What, Mend string
+	// IsLate is set if it may only be busy.
+	IsLate bool
+}
+
+func refusal(what, mend string) *Failure { return &Failure{What: what, Mend: mend} }
+
+func unreachable(why string) *Failure {
+	return refusal("cannot be reached: "+why, "Make its tool work by hand, without a prompt")
+}
+
+func (f *Failure) Error() string { return fmt.Sprintf("runner %s %s. %s", f.Runner, f.What, f.Mend) }
+
+// Unwrap gives it its code.
+func (f *Failure) Unwrap() error { return record.CodeRunnerFailed.Errorf("%s", f.Error()) }
+
+// Open opens a channel with its first order.
+func (l *Link) Open(first Order) (*Near, error) {
+	stream, err := l.session.Open()
+	if err != nil {
+		return nil, ErrCut
+	}
+	channel := NewChannel[Report, Order](stream)
+	return channel, channel.Send(first)
+}
+
+// IsLost reports whether the link has ended.
+func (l *Link) IsLost() bool { return l.session.IsClosed() }
+
+// LastWords are those of the engine's tool, once the link is lost.
+func (l *Link) LastWords() string {
+	l.awaitTool(100 * time.Millisecond)
+	return gist(l.said.String())
+}
+
+// CutIfSilent does not wait out the runner's whole timeout, for a user who is in a hurry.
+func (l *Link) CutIfSilent() {
+	const patience = 3 * time.Second
+	timer := time.AfterFunc(patience, l.Cut)
+	if _, err := l.session.Ping(); err == nil {
+		timer.Stop()
+	}
+}
+
+// Cut ends the link without a word.
+func (l *Link) Cut() {
+	if l.session != nil {
+		_ = l.session.Close()
+	}
+	if l.kill != nil {
+		l.kill()
+	}
+}
+
+// Close lets the far end finish, and removes what the link has made.
+func (l *Link) Close() error { return l.closing() }
+
+func (l *Link) close() error {
+	isClean := l.session != nil && !l.session.IsClosed()
+	if l.input != nil {
+		_ = l.input.Close()
+	}
+	if l.tool != nil {
+		if isClean {
+			l.awaitTool(exitPatience)
+		}
+		l.Cut()
+		isClean = l.tool.Wait().Status == proc.Pass && isClean
+		l.tool.Close()
+	}
+	return l.remove(isClean)
+}

@@ -1,0 +1,172 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+
+	"devtask/internal/git"
+)
+
+// Supply is what a far repository needs for some runs.
+type Supply struct {
+	Open
+	Repo    git.Repo
+	Commits []git.Commit
+	// Roots are the commits whose parents stay behind. With NoHistory they are below each of Commits.
+	Roots     []git.Commit
+	NoHistory bool
+	// Progress gets the count of bytes sent so far.
+	Progress func(int64)
+}
+
+// CopiedRefs are those that a far repository gets too, for git describe and for the tools that
+// compare with the main branch.
+func CopiedRefs() []git.Ref {
+	return []git.Ref{"refs/tags", "refs/remotes/*/main", "refs/remotes/*/master"}
+}
+
+// supplies are the commits that a link has brought, by repository.
+type supplies struct {
+	mu   sync.Mutex
+	sent map[Place]map[git.Commit]bool
+}
+
+// Supply sends what the far end lacks, and returns the size of that. Of several runs one sends
+// at a time, so that nothing goes twice.
+func (l *Link) Supply(ctx context.Context, s Supply) (size int64, err error) {
+	l.supplies.mu.Lock()
+	defer l.supplies.mu.Unlock()
+	if l.supplies.sent == nil {
+		l.supplies.sent = map[Place]map[git.Commit]bool{}
+	}
+	sent := l.supplies.sent[s.Place]
+	if !slices.ContainsFunc(s.Commits, func(commit git.Commit) bool { return !sent[commit] }) {
+		return 0, nil
+	}
+	channel, err := l.Open(Order{Open: &s.Open})
+	if err != nil {
+		return 0, err
+	}
+	defer channel.Close()
+	defer context.AfterFunc(ctx, channel.Abandon)()
+	if size, err = s.send(ctx, channel); err != nil {
+		return size, cmp.Or(context.Cause(ctx), err)
+	}
+	if sent == nil {
+		sent = map[git.Commit]bool{}
+		l.supplies.sent[s.Place] = sent
+	}
+	for _, commit := range s.Commits {
+		sent[commit] = true
+	}
+	return size, nil
+}
+
+func (s Supply) send(ctx context.Context, channel *Near) (size int64, err error) {
+	var ours []git.RefInfo
+	if !s.NoHistory {
+		if ours, err = s.Repo.Refs(ctx, CopiedRefs()...); err != nil {
+			return 0, err
+		}
+	}
+	first, err := Expect(channel)
+	if err != nil || first.Has == nil {
+		return 0, cmp.Or(err, errGarbled)
+	}
+	objects := Objects{Roots: s.Roots, Refs: changedRefs(first.Has.Refs, ours)}
+	objects.Commits = slices.DeleteFunc(slices.Clone(s.Commits), func(c git.Commit) bool {
+		return slices.Contains(first.Has.Commits, c)
+	})
+	shipment, err := s.shipment(ctx, *first.Has, objects)
+	if err != nil {
+		return 0, err
+	}
+	if err = channel.Send(Order{Objects: &objects}); err != nil {
+		return 0, err
+	}
+	err = channel.SendBody(func(w io.Writer) error {
+		if len(shipment.Wanted) == 0 {
+			return nil
+		}
+		// Git would go on packing for nobody.
+		packing, stop := context.WithCancelCause(ctx)
+		defer stop(nil)
+		packErr := s.Repo.Pack(packing, WriterFunc(func(data []byte) error {
+			size += int64(len(data))
+			s.Progress(size)
+			if _, writeErr := w.Write(data); writeErr != nil {
+				stop(writeErr)
+			}
+			return nil
+		}), shipment)
+		return cmp.Or(context.Cause(packing), packErr)
+	})
+	if err == nil {
+		_, err = Expect(channel)
+	}
+	return size, err
+}
+
+func (s Supply) shipment(ctx context.Context, has Has, objects Objects) (shipment git.Shipment, err error) {
+	for _, commit := range objects.Commits {
+		shipment.Wanted = append(shipment.Wanted, string(commit))
+	}
+	for _, ref := range objects.Refs {
+		if ref.Commit != "" {
+			shipment.Wanted = append(shipment.Wanted, string(ref.Commit))
+		}
+	}
+	if len(shipment.Wanted) == 0 {
+		return shipment, nil
+	}
+	for _, ref := range has.Refs {
+		has.Commits = append(has.Commits, ref.Commit)
+	}
+	var theirs []string
+	for _, commit := range has.Commits {
+		if commit.IsID() {
+			theirs = append(theirs, string(commit))
+		}
+	}
+	if shipment.Had, err = s.Repo.Present(ctx, theirs); err != nil {
+		return shipment, fmt.Errorf("cannot tell what it has: %w", err)
+	}
+	if s.NoHistory { // it has those commits' files, and not what came before them
+		shipment.Roots = s.Roots
+		for i, commit := range shipment.Had {
+			shipment.Had[i] = string(git.Commit(commit).Tree())
+		}
+	}
+	return shipment, nil
+}
+
+// changedRefs turns their refs into ours.
+func changedRefs(theirs, ours []git.RefInfo) (changes []git.RefInfo) {
+	left := map[git.Ref]git.Commit{}
+	for _, ref := range theirs {
+		left[ref.Name] = ref.Commit
+	}
+	for _, ref := range ours {
+		if left[ref.Name] != ref.Commit {
+			changes = append(changes, git.RefInfo{Name: ref.Name, Commit: ref.Commit})
+		}
+		delete(left, ref.Name)
+	}
+	for name := range left {
+		changes = append(changes, git.RefInfo{Name: name})
+	}
+	return changes
+}
+
+// Expect returns the next report, or the problem that has come in its place.
+func Expect(channel *Near) (Report, error) {
+	report, _, err := channel.Receive()
+	if err == nil && report.Problem != nil {
+		err = Told(report.Problem)
+	}
+	return report, err
+}

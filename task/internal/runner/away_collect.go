@@ -1,0 +1,90 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"slices"
+
+	"devtask/internal/text"
+	"devtask/task/internal/remote"
+	"devtask/task/internal/site"
+	"devtask/task/record"
+)
+
+// ErrNotThere means that a runner has nothing of a run.
+var ErrNotThere = errors.New("the runner has nothing of it")
+
+// Collect brings home the work of a run whose connection was lost. The run keeps its verdict,
+// so it never becomes a pass. It reports whether the record has changed.
+func Collect(
+	ctx context.Context, s *site.Site, link *remote.Link, ticket remote.Ticket, stored record.Run,
+) (_ record.Run, isNew bool, err error) {
+	repo, err := s.RepoAt(ctx, stored.Call.Repo)
+	if err != nil {
+		return stored, false, err
+	}
+	channel, err := link.Open(remote.Order{Collect: &remote.Collect{Place: ticket.Place, Run: stored.ID}})
+	if err != nil {
+		return stored, false, err
+	}
+	defer channel.Close()
+	defer context.AfterFunc(ctx, channel.Abandon)()
+	report, err := remote.Expect(channel)
+	if err != nil || report.End == nil {
+		return stored, false, cmp.Or(err, ErrNotThere)
+	}
+	far := report.End.Record
+	home := homecoming{
+		feed: reopenFeed(stored, s.Store), home: s.Home, repo: repo, ticket: ticket, isRepeat: true,
+		naming: naming{folder: stored.Dir, farFolder: far.Dir, checkout: repo.Root},
+	}
+	defer home.feed.journal.Close()
+	if WasReceived(stored) { // only the receipt was lost
+		for range 2 {
+			err = cmp.Or(err, channel.ReceiveBody(func(io.Reader) error { return nil }))
+		}
+		home.dismiss(channel)
+		return stored, false, err
+	}
+	home.catchUp(far)
+	o := outcome{status: stored.Status, category: stored.Category, signal: stored.Signal, newData: stored.NewData}
+	if stored.Error != nil {
+		o.problem = stored.Error.Code.Errorf(
+			"the run was cut off from runner %s; a sweep has brought its work home",
+			stored.Runner,
+		)
+	}
+	if o, err = home.receive(ctx, channel, report.End, o); err != nil {
+		return stored, false, err
+	}
+	return home.feed.end(o), true, nil
+}
+
+// received is the detail of the last step. It is stored with the verdict and in no event, so a
+// record that has it has the result too.
+const received = "home"
+
+// WasReceived reports whether a run's record has what its runner made.
+func WasReceived(run record.Run) bool {
+	return slices.ContainsFunc(run.Steps, func(s record.Step) bool {
+		return s.Name == record.StepReceive && s.Detail == received
+	})
+}
+
+// catchUp takes over what happened at the far end after the connection was lost.
+func (h homecoming) catchUp(far record.Run) {
+	for kind, stages := range map[record.EventType][]record.Stage{record.SetupChanged: far.Setup, record.StageChanged: far.Stages} {
+		for _, theirs := range stages {
+			if state, isKnown := h.naming.stage(h.feed.state(), theirs, kind == record.SetupChanged); isKnown {
+				h.feed.emit(record.Event{Type: kind, Stage: &state})
+			}
+		}
+	}
+	for _, warning := range text.Few(far.Warnings) {
+		if warning = h.naming.message(warning); !slices.Contains(h.feed.state().Warnings, warning) {
+			h.feed.warnAll([]string{warning})
+		}
+	}
+}

@@ -1,0 +1,275 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"devtask/config"
+	"devtask/internal/apply"
+	"devtask/internal/checkout"
+	"devtask/internal/crash"
+	"devtask/internal/disk"
+	"devtask/internal/git"
+	"devtask/internal/scan"
+	"devtask/internal/text"
+	"devtask/preserve"
+	"devtask/task/internal/plan"
+	"devtask/task/internal/remote"
+	"devtask/task/internal/site"
+	"devtask/task/record"
+)
+
+// homecoming takes in what a far end has made. Like any task's output, that can write nothing
+// but its run's folder and result.
+type homecoming struct {
+	feed   *feed
+	home   disk.Area
+	repo   *site.Repo
+	ticket remote.Ticket
+	naming naming
+	// carried is the folder of the run whose artifacts a resume takes over.
+	carried string
+	// isRepeat is set for a sweep, which may come after a part of this was done.
+	isRepeat bool
+}
+
+func (r run) homeFor(b base, link *remote.Link, l load) homecoming {
+	return homecoming{
+		feed: r.feed, home: r.site.Home, repo: b.repo, carried: r.plan.Earlier.Dir,
+		naming: naming{folder: r.feed.folder(), checkout: r.filesOfUser()},
+		ticket: remote.Ticket{
+			Runner: *r.plan.Runner, Place: l.supply.Place, Dir: r.plan.Place.Project,
+			Host: link.Hello.Host, Node: link.Hello.Node, Outputs: r.rooted(r.plan.Outputs.Globs),
+		},
+	}
+}
+
+// forget is for a run of which the far end has nothing.
+func (h homecoming) forget() { _ = os.Remove(remote.TicketOf(h.home, h.feed.id)) }
+
+// receive saves first, checks the save, and lets the far end delete last. Nothing interrupts it.
+func (h homecoming) receive(ctx context.Context, channel *remote.Near, end *remote.End, o outcome) (outcome, error) {
+	ctx = context.WithoutCancel(ctx)
+	if far := end.Record; far.Worktree != "" || far.Result != nil && far.Result.Commit == "" && far.Result.Patch != "" {
+		why := "no commit could be made"
+		if far.Error != nil {
+			why = far.Error.Message
+		}
+		return o, fmt.Errorf("its work is in %s there, and cannot be sent: %s",
+			text.Safe(cmp.Or(far.Worktree, far.Dir)), text.Safe(why))
+	}
+	err := h.feed.step(record.StepReceive, func() (err error) {
+		if o, err = h.takeObjects(ctx, channel, end, o); err != nil {
+			return err
+		}
+		if o, err = h.takeFiles(ctx, channel, end, o); err != nil {
+			return err
+		}
+		o, err = h.save(ctx, end, o)
+		return err
+	})
+	if err != nil {
+		return o, err
+	}
+	// With the disk full, the far end had better keep it.
+	o.isReceived = true
+	if h.feed.store.Save(h.feed.final(o)) == nil && (o.result == nil || h.feed.store.Sync(h.feed.id) == nil) {
+		h.dismiss(channel)
+	}
+	return o, nil
+}
+
+// dismiss lets the far end drop the run. If that is cut short, the next sweep says it again.
+func (h homecoming) dismiss(channel *remote.Near) {
+	crash.Point("before the receipt")
+	if channel.Send(remote.Order{Received: true}) != nil {
+		return
+	}
+	for {
+		if report, err := remote.Expect(channel); err != nil {
+			return
+		} else if report.Done {
+			h.forget()
+			return
+		}
+	}
+}
+
+func (h homecoming) takeObjects(
+	ctx context.Context,
+	channel *remote.Near,
+	end *remote.End,
+	o outcome,
+) (outcome, error) {
+	pack, size, err := channel.ReceiveFile(string(h.home))
+	if err != nil || pack == nil {
+		return o, err
+	}
+	defer pack.Close()
+	o.newData += size
+	return o, h.repo.Durable().Unpack(ctx, pack, true)
+}
+
+func (h homecoming) takeFiles(ctx context.Context, channel *remote.Near, end *remote.End, o outcome) (outcome, error) {
+	now := h.feed.state()
+	wasCarried := slices.ContainsFunc(now.Stages, func(s record.Stage) bool { return s.CarriedFrom != "" })
+	if from := artifactsIn(h.carried); h.carried != "" && wasCarried && disk.IsDir(from) {
+		if err := disk.CopyTree(ctx, from, artifactsIn(now.Dir), nil); err != nil {
+			h.feed.warn("The artifacts of run %s could not be carried over: %v.", now.ResumeOf, err)
+		}
+	}
+	var written, refused []string
+	intake := remote.Intake{Allows: h.allows(ctx, now, o.status), IsDurable: true}
+	err := channel.ReceiveBody(func(archive io.Reader) (err error) {
+		written, refused, err = intake.Extract(archive, now.Dir)
+		return err
+	})
+	if err != nil {
+		return o, err
+	}
+	if len(refused) > 0 {
+		h.feed.warn(
+			"The runner sent files that are not this run's to write, which were left out: %s.",
+			text.List(refused),
+		)
+	}
+	if o.memoOf == "" {
+		o.artifacts = preserve.Collect("", "", nil, artifactsIn(now.Dir)).Files
+		o.ignored = end.Record.Ignored[:min(len(end.Record.Ignored), mostNamed)]
+	}
+	return h.listOutputs(o, written, end.Tree), nil
+}
+
+// allows keeps outputs to the task's globs, and off the files that git has, which only a result may change.
+func (h homecoming) allows(ctx context.Context, now record.Run, status record.Status) func(string, bool) bool {
+	tracked := sync.OnceValue(func() scan.Set {
+		entries, _ := h.repo.ListTree(ctx, now.Base.Commit.Tree()) // apply checks for conflicts too
+		paths := scan.Set{}
+		for _, entry := range entries {
+			paths[entry.Path] = true
+		}
+		return paths
+	})
+	return func(name string, isLink bool) bool {
+		switch top, rest, _ := strings.Cut(name, "/"); top {
+		case "artifacts":
+			return !isLink
+		case "rescued":
+			return !isLink || rest != ""
+		case "commits.bdl":
+			return !isLink && rest == ""
+		case "logs":
+			return h.isRepeat && !isLink && logName().MatchString(rest)
+		case "outputs":
+			isInGit := slices.Contains(strings.Split(strings.ToLower(rest), "/"), ".git")
+			return status == record.Pass && rest != "" && !isInGit && config.Matches(h.ticket.Outputs, rest) &&
+				!tracked().Covers(rest)
+		}
+		return false
+	}
+}
+
+func (h homecoming) listOutputs(o outcome, written []string, farTree string) outcome {
+	folder := h.feed.folder()
+	list := apply.Outputs{Tree: apply.CopiesIn(folder)}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(written))) {
+		if rest, isOutput := strings.CutPrefix(name, "outputs/"); isOutput {
+			list.Files = append(
+				list.Files,
+				apply.Output{Path: rest, Now: scan.Lstat(filepath.Join(folder, name)), Fresh: true},
+			)
+		}
+	}
+	if len(list.Files) == 0 {
+		return o
+	}
+	o.outputs = describe(list, time.Unix(0, 0), "", h.naming.checkout)
+	if filepath.IsAbs(farTree) {
+		list.Tree = farTree
+	}
+	if err := list.Store(folder, ""); err != nil {
+		o.outputs.Lost, o.memoKey = err.Error(), ""
+	}
+	return o
+}
+
+// save makes the result anew, from the files and commits that have come.
+func (h homecoming) save(ctx context.Context, end *remote.End, o outcome) (outcome, error) {
+	now, far := h.feed.state(), end.Record
+	base := now.Base.Commit
+	arrival := preserve.Arrival{Head: base, Files: base}
+	if far.Result != nil && far.Result.Commit != "" {
+		arrival = preserve.Arrival{Head: end.Head, Files: far.Result.Commit}
+	}
+	if !arrival.Head.IsID() || !arrival.Files.IsID() {
+		return o, errors.New("it has named no commit")
+	}
+	if !slices.ContainsFunc(now.AllStages(), func(s record.Stage) bool { return s.Log != "" }) && far.Result == nil {
+		return o, nil // no command has run
+	}
+	scratch, remove, err := h.home.Scratch()
+	if err != nil {
+		return o, err
+	}
+	defer remove()
+	request := requestFor(now, h.repo, &checkout.Checkout{
+		Run: string(now.ID), State: scratch, Base: base, Snapshot: now.Base.Snapshot, Jail: now.Call.Jailed,
+	})
+	request.Repeat = h.isRepeat
+	rules := judge{repo: h.repo.Repo, start: base, folder: now.Call.Folder, guards: plan.GuardsOf(now)}
+	request.Judge = func(work preserve.Work) preserve.Label {
+		if problem := rules.overstep(ctx, work); o.status != record.Halted && !h.isRepeat {
+			o = overrule(h.feed, o, problem)
+		} else if problem != nil && h.isRepeat {
+			overrule(h.feed, outcome{status: record.Orphaned}, problem)
+		}
+		return o.label(h.feed.state())
+	}
+	saved, err := preserve.Receive(ctx, request, arrival)
+	h.feed.noticeAll(saved.Notices)
+	h.feed.warnAll(saved.Warnings)
+	if err == nil {
+		saved.Extras, err = h.keepExtras(ctx, end, now)
+	}
+	if saved.Ignored = o.ignored; o.status != record.Pass {
+		o.outputs = nil
+	}
+	return o.with(saved, now.Call.Folder), err
+}
+
+// keepExtras keeps what a result's commit cannot hold, and the checkpoint.
+func (h homecoming) keepExtras(ctx context.Context, end *remote.End, now record.Run) (extras []string, err error) {
+	for _, name := range []string{"rescued", "commits.bdl"} {
+		if path := filepath.Join(now.Dir, name); disk.Exists(path) {
+			extras = append(extras, path)
+		}
+	}
+	pin := func(name string, commit git.Commit) error {
+		if !commit.IsID() {
+			return errors.New("it has named no commit")
+		}
+		return h.repo.Durable().Pin(ctx, git.RunRef(string(now.ID), name), commit, "", now.Base.Commit)
+	}
+	if end.Strays != "" {
+		extras, err = append(extras, string(git.RunRef(string(now.ID), "strays"))), pin("strays", end.Strays)
+	}
+	c := end.Record.Checkpoint
+	if c == nil || end.Record.Status == record.Pass || !c.Head.IsID() || c.Index != "" && !git.Commit(c.Index).IsID() {
+		return extras, err
+	}
+	// It is only built on where the conditions are the same, and those of a far end are never this machine's.
+	if c.Conditions != (record.Conditions{}) && pin("checkpoint-"+strconv.Itoa(len(c.Passed)), c.Commit) == nil {
+		h.feed.emit(record.Event{Type: record.CheckpointTaken, Checkpoint: c})
+	}
+	return extras, err
+}

@@ -1,0 +1,184 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"devtask/internal/disk"
+	"devtask/internal/git"
+	"devtask/internal/proc"
+	"devtask/internal/text"
+	"devtask/task/internal/plan"
+	"devtask/task/internal/remote"
+	"devtask/task/record"
+	"devtask/worktree"
+)
+
+// load is all that goes to a runner for one run.
+type load struct {
+	base   base
+	supply remote.Supply
+	// parcels are the files that the config names, and copied the paths of those that are no inputs.
+	parcels []remote.Parcel
+	copied  []string
+}
+
+// loadFor refuses a base that a runner could not check out as it is here.
+func (r run) loadFor(ctx context.Context, b base) (l load, err error) {
+	repo := b.repo
+	gitConfig, err := repo.GitConfig()
+	if err != nil {
+		return l, err
+	}
+	commits := r.seat.commits[r.plan.Place.Repo]
+	if !slices.Contains(commits, b.commit) {
+		commits = []git.Commit{b.commit}
+	}
+	refusal := once(r.call, r.call.portable, repo.GitDir+plan.Hash(commits), func(ctx context.Context) error {
+		return checkPortable(ctx, repo.Repo, gitConfig, commits)
+	})
+	if <-refusal.done; refusal.value != nil {
+		return l, refusal.value
+	}
+	if l.supply, err = r.supplyOf(ctx, b, gitConfig, commits); err != nil {
+		return l, err
+	}
+	if l.copied, err = r.copied(repo); err != nil {
+		return l, err
+	}
+	for _, rel := range l.copied {
+		l.parcels = append(l.parcels, remote.Parcel{Name: rel, Path: disk.Resolve(filepath.Join(repo.Root, rel))})
+	}
+	for _, input := range r.plan.Guards.Inputs {
+		from := disk.Resolve(filepath.Join(r.plan.Place.Project, input.Path))
+		l.parcels = append(l.parcels, remote.Parcel{Name: path.Join(r.plan.Place.Folder, input.Path), Path: from})
+	}
+	l.base = b
+	return l, nil
+}
+
+func checkPortable(ctx context.Context, repo git.Repo, gitConfig git.Config, commits []git.Commit) error {
+	const instead = "so nothing was started. Run it here, with --on local"
+	filters, withModules, err := repo.Special(ctx, commits)
+	if err != nil {
+		return err
+	}
+	for _, name := range filters {
+		if name == "lfs" {
+			return record.CodeRefused.Errorf(
+				"the base has files in Git LFS, whose content a runner does not get, " + instead,
+			)
+		} else if gitConfig["filter."+name+".smudge"]+gitConfig["filter."+name+".clean"]+gitConfig["filter."+name+".process"] != "" {
+			return record.CodeRefused.Errorf(
+				"the base has files under your git filter %s, which a runner does not have, "+instead, text.Safe(name))
+		}
+	}
+	for _, commit := range slices.Compact(withModules) {
+		entries, listErr := repo.ListTree(ctx, commit.Tree())
+		if i := slices.IndexFunc(entries, func(e git.IndexEntry) bool { return e.Mode == git.ModeGitlink }); i >= 0 {
+			return record.CodeRefused.Errorf(
+				"the base has the submodule %s, which a runner does not get, "+instead, text.Safe(entries[i].Path))
+		} else if listErr != nil {
+			return listErr
+		}
+	}
+	return nil
+}
+
+func (r run) supplyOf(ctx context.Context, b base, gitConfig git.Config, commits []git.Commit) (remote.Supply, error) {
+	repo := b.repo.Repo
+	s := remote.Supply{
+		Repo:      repo,
+		Commits:   slices.Clone(commits),
+		Roots:     repo.Roots(),
+		NoHistory: r.plan.Runner.NoHistory,
+	}
+	// A partial clone would have to fetch all of its history first.
+	isPartial := len(gitConfig.Names("remote", "promisor")) > 0 || gitConfig["extensions.partialclone"] != ""
+	shape := plan.Hash(s.Roots)
+	if s.NoHistory = s.NoHistory || isPartial; s.NoHistory {
+		s.Roots, shape = slices.Clone(commits), "no history"
+		if b.snapshot { // which is told from the commit below it
+			parent, _, err := repo.Resolve(ctx, string(b.commit)+"^")
+			if s.Roots = []git.Commit{parent}; err != nil {
+				return s, err
+			}
+		}
+	}
+	if checkpoint := r.plan.Earlier.Checkpoint; checkpoint != nil {
+		s.Commits = append(s.Commits, checkpoint.Commit)
+	}
+	machine, rules := proc.ThisMachine(), r.checkoutRules(b.repo, gitConfig)
+	read := func(files ...string) (all string) {
+		for _, file := range files {
+			content, _ := os.ReadFile(file) // most are not there
+			all += string(content) + "\n"
+		}
+		return all
+	}
+	s.Open = remote.Open{
+		Place: remote.Place{
+			Key:  plan.Hash([]string{cmp.Or(machine.ID, machine.Host), repo.Common, shape})[:12],
+			Name: worktree.NameOf(repo),
+		},
+		Like: b.commit, Config: sentConfig(gitConfig),
+		Excludes:   read(rules.GlobalIgnores, filepath.Join(repo.Common, "info", "exclude")),
+		Attributes: read(filepath.Join(repo.Common, "info", "attributes")),
+	}
+	return s, nil
+}
+
+// sentConfig has whose commits a task makes, and which line ends it sees.
+func sentConfig(gitConfig git.Config) (file string) {
+	for _, key := range []string{"user.name", "user.email", "core.autocrlf", "core.eol"} {
+		if value, isSet := gitConfig[key]; isSet {
+			section, name, _ := strings.Cut(key, ".")
+			file += fmt.Sprintf(
+				"[%s]\n%s = \"%s\"\n",
+				section,
+				name,
+				strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(value),
+			)
+		}
+	}
+	return file
+}
+
+// startOrder has the plan as the far end is to run it. That fills in the paths.
+func (r run) startOrder(ctx context.Context, l load, hasPanes bool) (remote.Start, error) {
+	p := r.plan
+	fixed := *r.feed.state().Base
+	p.Runner, p.Notices, p.Warnings = nil, nil, nil
+	p.Place = plan.Place{
+		Isolated: true,
+		IsFar:    true,
+		Folder:   p.Place.Folder,
+		Found:    p.Place.Found,
+		Start:    p.Place.Start,
+	}
+	p.Base = plan.Base{From: p.Base.From, Fixed: &fixed, FixedTree: p.Base.FixedTree}
+	p.Tree.Root, p.Outputs.Dir, p.Outputs.Apply, p.Outputs.Patch = "", "", false, true
+	// The earlier results are joined on here, and only a whole tree is known at both ends.
+	p.Earlier.Origin, p.Earlier.Dir, p.Memo.Sources = nil, "", nil
+	p.Provided.Dependencies, p.Provided.Sent = nil, l.copied
+	// Of the environment only those variables go that a dotenv file names, since they outrank it.
+	p.Provided.Dotenv = slices.Clone(p.Provided.Dotenv)
+	for i, pair := range p.Provided.Dotenv {
+		name, _, _ := strings.Cut(pair, "=")
+		p.Provided.Dotenv[i] = name + "=" + r.env.Get(name)
+	}
+	data, err := json.Marshal(p)
+	if err == nil && !plan.IsText(data) {
+		err = record.CodeUsage.Errorf("an argument or a variable of this run is not UTF-8, so it cannot be sent")
+	}
+	return remote.Start{
+		Place: l.supply.Place, Plan: data, Branch: r.usersBranch(ctx), Home: r.site.Env.Get("HOME"), HasPanes: hasPanes,
+	}, err
+}

@@ -1,0 +1,63 @@
+package worker
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"devtask/internal/disk"
+	"devtask/task/history"
+)
+
+// The folders of a far end. The script knows the first.
+const (
+	binariesName     = "bin"
+	repositoriesName = "repos"
+	treesName        = "trees"
+
+	binariesKept = 3
+	// idleLife is how long a repository that holds no run is kept after its last use.
+	idleLife = 30 * 24 * time.Hour
+)
+
+// install moves a binary that has just arrived to its place. Another may be arriving beside it.
+func install(arrived, place string) error {
+	binaries := disk.Area(filepath.Dir(filepath.Dir(place)))
+	err := errors.Join(binaries.Mark(), os.MkdirAll(filepath.Dir(place), 0o700))
+	if err == nil {
+		err = os.Rename(arrived, place)
+	}
+	return errors.Join(err, binaries.Remove(filepath.Dir(arrived)))
+}
+
+// tidy bounds what piles up over the calls. The next call tries again what fails.
+func (w *worker) tidy() {
+	age := func(entry fs.DirEntry) time.Duration {
+		if info, err := entry.Info(); err == nil {
+			return time.Since(info.ModTime())
+		}
+		return 0
+	}
+	isFile := func(entry fs.DirEntry) bool { return !entry.IsDir() }
+	binaries := disk.Area(w.area.Path(binariesName))
+	all := slices.DeleteFunc(disk.List(string(binaries)), isFile)
+	slices.SortFunc(all, func(a, b fs.DirEntry) int { return int(age(a) - age(b)) })
+	self, _ := os.Executable()
+	for _, entry := range all[min(len(all), binariesKept):] {
+		// A younger one may be on its way in, or have runs that start it again for their jail.
+		if dir := binaries.Path(entry.Name()); age(entry) > 24*time.Hour && dir != filepath.Dir(self) {
+			_ = binaries.Remove(dir)
+		}
+	}
+	repositories := disk.Area(w.area.Path(repositoriesName))
+	for _, entry := range slices.DeleteFunc(disk.List(string(repositories)), isFile) {
+		homes, _ := filepath.Glob(repositories.Path(entry.Name(), "*", ".git", "devtask"))
+		hasRuns := func(home string) bool { return len(history.At(disk.Area(home)).IDs()) > 0 }
+		if age(entry) > idleLife && !slices.ContainsFunc(homes, hasRuns) {
+			_ = repositories.Remove(repositories.Path(entry.Name()))
+		}
+	}
+}
