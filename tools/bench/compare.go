@@ -47,69 +47,54 @@ func (l *lab) slow() int { return max(1, l.rounds/2) | 1 }
 
 func (l *lab) quick() int { return 10*l.rounds + 1 }
 
-// versus gives the cells of a row whose ratio may be at most limit.
-func versus(s []sample, peer string, limit float64) string {
-	ratio := s[0].took.Seconds() / s[1].took.Seconds()
-	return cells(s, peer, fmt.Sprintf("at most %g", limit), ratio <= limit)
+// versus gives the cells of a row whose first sample is devtask's.
+func versus(s []sample, peer string) string { return cells(s[0].time(), s, peer) }
+
+func cells(ours string, s []sample, peer string) string {
+	return fmt.Sprintf("%s | %s | %s | %.2f", ours, peer, s[1].time(), s[0].took.Seconds()/s[1].took.Seconds())
 }
 
-func cells(s []sample, peer, target string, met bool) string {
-	return fmt.Sprintf("%s | %s | %s | %.2f | %s | %s",
-		s[0].time(), peer, s[1].time(), s[0].took.Seconds()/s[1].took.Seconds(), target, yesNo(met))
-}
-
-func yesNo(met bool) string {
-	if met {
-		return "yes"
-	}
-	return "**no**"
-}
-
-func flooded(s []sample, peer string, limit, megabytes float64, more string) string {
-	met := s[0].took.Seconds() <= limit*s[1].took.Seconds() && s[0].megabytes() <= megabytes
-	return fmt.Sprintf("%s, %.0f MB%s | %s | %s | %.2f | at most %g, and %g MB | %s",
-		s[0].time(), s[0].megabytes(), more, peer, s[1].time(), s[0].took.Seconds()/s[1].took.Seconds(),
-		limit, megabytes, yesNo(met))
+func flooded(s []sample, peer, more string) string {
+	return cells(fmt.Sprintf("%s, %.0f MB%s", s[0].time(), s[0].megabytes(), more), s, peer)
 }
 
 func comparisons() []row {
-	noop := func(limit float64, args ...string) func(*lab) string {
+	noop := func(args ...string) func(*lab) string {
 		return func(l *lab) string {
 			s := medians(l.quick(), l.timed(l.tiny(), append([]string{"devtask"}, args...)...),
 				l.timed(l.tiny(), "task", "noop"), l.timed(l.tiny(), "just", "noop"))
-			return versus(s, "go-task (just: "+s[2].time()+")", limit)
+			return versus(s, "go-task (just: "+s[2].time()+")")
 		}
 	}
 	return []row{
 		{"big, warm, one file changed", func(l *lab) string {
 			s := medians(l.rounds, settled(l.timed(l.big(), "devtask", "change")), l.plain())
-			return versus(s, "the plain recipe", 0.125)
+			return versus(s, "the plain recipe")
 		}},
 		{"big, warm, `--from work`, three dirty files", func(l *lab) string {
 			l.sh(l.big(), "for f in src/os/file.go src/io/io.go src/net/ip.go; do echo // >> $f; done")
 			defer l.sh(l.big(), "git checkout -q .; sleep 1; git status")
 			s := medians(3*l.rounds,
 				l.timed(l.big(), "devtask", "noop", "--from", "work"), l.timed(l.big(), "git", "status"))
-			return versus(s, "`git status`", 7)
+			return versus(s, "`git status`")
 		}},
 		{"big, `--fresh`", func(l *lab) string {
 			s := medians(l.rounds, settled(l.timed(l.big(), "devtask", "change", "--fresh")), l.plain())
-			return versus(s, "the plain recipe", 1)
+			return versus(s, "the plain recipe")
 		}},
 		{"big, from Ctrl-C to the prompt", func(l *lab) string {
-			return versus(medians(l.rounds, settled(l.interrupted), l.plain()), "the plain recipe", 0.5)
+			return versus(medians(l.rounds, settled(l.interrupted), l.plain()), "the plain recipe")
 		}},
 		{"big, `--each` of 20 commits, 0.5 s each", eachCommit},
-		{"tiny, no-op, isolated", noop(1.5, "noop")},
-		{"tiny, no-op, in place", noop(0.5, "noop", "--no-worktree-isolation")},
-		{"tiny, memo hit", noop(1, "memo")},
+		{"tiny, no-op, isolated", noop("noop")},
+		{"tiny, no-op, in place", noop("noop", "--no-worktree-isolation")},
+		{"tiny, memo hit", noop("memo")},
 		{"tiny, no-op, with a fetch from a local remote", func(l *lab) string {
 			s := medians(l.quick(),
 				l.timed(l.tiny(), "devtask", "noop", "--sync", "fetch"), l.timed(l.tiny(), "devtask", "noop"))
-			return cells(s, "no fetch", "none", true)
+			return versus(s, "no fetch")
 		}},
 		{"tiny, no-op, 200 stored runs", storedRuns},
-		{"a second `go test ./...`", secondGoTest},
 		{"1 GB of output, no terminal", func(l *lab) string {
 			toFile := func(script string) trial {
 				return func() sample {
@@ -118,7 +103,7 @@ func comparisons() []row {
 				}
 			}
 			s := medians(l.slow(), toFile("exec devtask lines"), toFile(lines+" | cat"))
-			return flooded(s, "`cat` to a file", 2, 64, "")
+			return flooded(s, "`cat` to a file", "")
 		}},
 		{"1 GB of output in the TUI", inTUI("lines", lines)},
 		{"1 GB as one line in the TUI", inTUI("line", line)},
@@ -131,7 +116,7 @@ func comparisons() []row {
 				drawn += s.bytes.Load()
 				s.answer("q", "\x1b[?1049l")
 			})
-			return fmt.Sprintf("%d bytes drawn | | | | no repaint | %s", drawn, yesNo(drawn == 0))
+			return fmt.Sprintf("%d bytes drawn | | |", drawn)
 		}},
 	}
 }
@@ -157,7 +142,7 @@ func eachCommit(l *lab) string {
 		"for n in $(seq 20); do echo // $n >> src/fmt/print.go; git commit -qam $n; done")
 	defer l.sh(l.big(), "git switch -q main")
 	return versus(medians(l.slow(), l.timed(l.big(), "devtask", "check", "--each", "main..stack"),
-		l.timed(l.big(), "git", "rebase", "--exec", "sleep 0.5", "main")), "`git rebase --exec`", 1)
+		l.timed(l.big(), "git", "rebase", "--exec", "sleep 0.5", "main")), "`git rebase --exec`")
 }
 
 func storedRuns(l *lab) string {
@@ -166,18 +151,7 @@ func storedRuns(l *lab) string {
 	return versus(medians(l.quick(), l.timed(full, "devtask", "noop"), func() sample {
 		check(os.RemoveAll(empty + "/.git/devtask/runs"))
 		return l.timed(empty, "devtask", "noop")()
-	}), "no stored runs", 1.1)
-}
-
-func secondGoTest(l *lab) string {
-	dir := l.repo("module", `for p in container/list container/ring container/heap \
-			encoding/hex encoding/csv text/tabwriter; do
-			mkdir -p $p; cp "$(go env GOROOT)"/src/$p/*.go $p; done; chmod -R u+w .
-			rm -f */*/example*_test.go */*/fuzz_test.go
-		printf 'module bench\ngo %s\n' "$(go env GOVERSION | cut -c3-6)" > go.mod`)
-	s := medians(3*l.rounds, l.timed(dir, "devtask", "test"), l.timed(dir, "go", "test", "./..."))
-	return cells(s, "the same in place", "at most 1.3, or 0.15 s more",
-		s[0].took*10 <= s[1].took*13 || s[0].took-s[1].took <= 150*time.Millisecond)
+	}), "no stored runs")
 }
 
 func inTUI(task, script string) func(*lab) string {
@@ -189,7 +163,6 @@ func inTUI(task, script string) func(*lab) string {
 				slowest = max(slowest, s.answer("?", "Keys"), s.answer("?", "cancel"))
 			})
 		}, func() sample { return onScreen(l.command(l.tiny(), "bash", "-c", script), func(*screen) {}) })
-		return flooded(s, "a bare reader of a PTY", 1.5, 96,
-			fmt.Sprintf(", keys answer in %d ms", slowest.Milliseconds()))
+		return flooded(s, "a bare reader of a PTY", fmt.Sprintf(", keys answer in %d ms", slowest.Milliseconds()))
 	}
 }

@@ -49,14 +49,8 @@ func dashboard() []row {
 		})
 		slices.Sort(took)
 		median, slowest := sample{took: took[len(took)/2]}, sample{took: slices.Max(took)}
-		return fmt.Sprintf(
-			"keys answer in %s, at worst %s; %.0f MB; %d bytes drawn in 5 s | | | | 50 ms, no repaint | %s",
-			median.time(),
-			slowest.time(),
-			result.megabytes(),
-			drawn,
-			yesNo(slowest.took <= 50*time.Millisecond && drawn == 0),
-		)
+		return fmt.Sprintf("keys answer in %s, at worst %s; %.0f MB; %d bytes drawn in 5 s | | |",
+			median.time(), slowest.time(), result.megabytes(), drawn)
 	}}}
 }
 

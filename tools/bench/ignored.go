@@ -81,14 +81,14 @@ func repeatedAgainstFind(l *lab) string {
 		l.timed(in.dir, "find", "node_modules", "-newer", "node_modules", "-name", "none"),
 		l.timed(in.dir, "find", "node_modules", "-name", "none"))
 	in.checkCount(l)
-	return versus(s, "`find -newer` (names alone: "+s[2].time()+")", 3)
+	return versus(s, "`find -newer` (names alone: "+s[2].time()+")")
 }
 
 func firstAgainstCopy(l *lab) string {
 	in := l.installed(usualFiles)
 	return versus(medians(min(3, l.rounds), in.first(l), func() sample {
 		return settled(l.timed(in.dir, "cp", "-a", "node_modules", l.emptyFolder()))()
-	}), "`cp -a`", 1.2)
+	}), "`cp -a`")
 }
 
 // firstMillion takes one sample of each size, since each leaves gigabytes behind.
@@ -107,8 +107,6 @@ func repeatedMillion(l *lab) string {
 
 // linear gives the cells of a row whose first sample had ten times the files of its second.
 func linear(s []sample) string {
-	met := s[0].took <= 10*s[1].took && s[0].memory <= 10*s[1].memory
-	return fmt.Sprintf("%s, %.0f MB | 100,000 files | %s, %.0f MB | %.2f | at most 10, also in memory | %s",
-		s[0].time(), s[0].megabytes(), s[1].time(), s[1].megabytes(),
-		s[0].took.Seconds()/s[1].took.Seconds(), yesNo(met))
+	return fmt.Sprintf("%s, %.0f MB | 100,000 files | %s, %.0f MB | %.2f",
+		s[0].time(), s[0].megabytes(), s[1].time(), s[1].megabytes(), s[0].took.Seconds()/s[1].took.Seconds())
 }

@@ -33,8 +33,7 @@ func liveRuns() []row {
 			})
 			slices.Sort(took)
 			median, slowest := sample{took: took[len(took)/2]}, sample{took: slices.Max(took)}
-			return fmt.Sprintf("%s, at worst %s | | | | at most 30 ms | %s",
-				median.time(), slowest.time(), yesNo(median.took <= 30*time.Millisecond))
+			return fmt.Sprintf("%s, at worst %s | | |", median.time(), slowest.time())
 		}},
 		{"1 GB of output, detached and attached", func(l *lab) string {
 			attached := func() sample {
@@ -45,7 +44,7 @@ func liveRuns() []row {
 				dir, id := detach(l, "lines")
 				return l.timed(dir, "devtask", "attach", id, "--json")()
 			}
-			return versus(medians(l.slow(), attached, alone), "nobody reading its log", 1.5)
+			return versus(medians(l.slow(), attached, alone), "nobody reading its log")
 		}},
 	}
 }

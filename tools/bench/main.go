@@ -1,8 +1,8 @@
 // Bench measures devtask beside its peers, and prints the tables of
-// docs/performance.md. It needs git, go, task and just, on Linux. A row of
-// the mirrors' table says so if it lacks make, cc, cmake, cargo, npm, tsc or pytest.
+// docs/performance.md. It needs git, go, task and just, on Linux. A row
+// says so if it lacks make, cc, cmake, cargo, npm, tsc, pytest or sshd.
 //
-//	go run ./tools/bench [-rounds N] [-only REGEXP]
+//	go run ./tools/bench [-rounds N] [-only REGEXP] [-skip REGEXP]
 package main
 
 import (
@@ -13,13 +13,14 @@ import (
 	"slices"
 )
 
-const sideBySide = "| Work | devtask | Against | | Ratio | Target | Met |\n|---|---|---|---|---|---|---|"
+const sideBySide = "| Work | devtask | Against | | Ratio |\n|---|---|---|---|---|"
 
 func main() {
 	rounds := flag.Int("rounds", 9, "measurements of each side; quick commands get more, slow ones fewer")
 	only := flag.String("only", "", "run the rows whose names match this `REGEXP`")
+	skip := flag.String("skip", "^$", "leave out the rows whose names match this `REGEXP`")
 	flag.Parse()
-	wanted := regexp.MustCompile(*only)
+	wanted, unwanted := regexp.MustCompile(*only), regexp.MustCompile(*skip)
 	dir, err := os.MkdirTemp("", "devtask-bench-")
 	check(err)
 	defer os.RemoveAll(dir)
@@ -29,11 +30,15 @@ func main() {
 		heading string
 		rows    []row
 	}{
+		{"| Work | devtask | The tool in place | | Cost |\n|---|---|---|---|---|", mirrors()},
 		{sideBySide, slices.Concat(comparisons(), included(), liveRuns(), dashboard())},
-		{sideBySide, mirrors()},
+		{sideBySide, runners()},
+		{sideBySide, ignoredFiles()},
 		{"| Work | Usual size | Ten times | Time grows | devtask's memory |\n|---|---|---|---|---|", scaling()},
 	} {
-		rows := slices.DeleteFunc(table.rows, func(r row) bool { return !wanted.MatchString(r.name) })
+		rows := slices.DeleteFunc(table.rows, func(r row) bool {
+			return !wanted.MatchString(r.name) || unwanted.MatchString(r.name)
+		})
 		if len(rows) > 0 {
 			fmt.Printf("\n%s\n", table.heading)
 		}

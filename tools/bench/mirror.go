@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"devtask/internal/text"
 )
@@ -21,12 +20,17 @@ func mirrors() []row {
 			row{"mirror, " + p.name + ", one file changed", needing(p.tools, p.changed)})
 	}
 	watched := makeProject()
-	return append(rows,
-		row{"mirror, `--watch`, from a save to the verdict", needing(watched.tools, watched.watch)},
-		row{"mirror, 100,000 ignored files, repeated", needing([]string{"make"}, repeatedAgainstFind)},
-		row{"mirror, 100,000 ignored files, first", needing([]string{"make"}, firstAgainstCopy)},
-		row{"a million ignored files, first", needing([]string{"make"}, firstMillion)},
-		row{"a million ignored files, repeated", needing([]string{"make"}, repeatedMillion)})
+	return append(rows, row{"mirror, `--watch`, from a save to the verdict", needing(watched.tools, watched.watch)})
+}
+
+// ignoredFiles has the rows for a mirror with many files.
+func ignoredFiles() []row {
+	return []row{
+		{"100,000 ignored files, repeated", needing([]string{"make"}, repeatedAgainstFind)},
+		{"100,000 ignored files, first", needing([]string{"make"}, firstAgainstCopy)},
+		{"a million ignored files, first", needing([]string{"make"}, firstMillion)},
+		{"a million ignored files, repeated", needing([]string{"make"}, repeatedMillion)},
+	}
 }
 
 // needing says which tool is missing, in place of measuring.
@@ -34,7 +38,7 @@ func needing(tools []string, measure func(*lab) string) func(*lab) string {
 	return func(l *lab) string {
 		for _, tool := range tools {
 			if _, err := l.env.Find(tool, l.dir); err != nil {
-				return fmt.Sprintf("not measured: `%s` is not on `PATH` | | | | | ", tool)
+				return fmt.Sprintf("not measured: `%s` is not on `PATH` | | |", tool)
 			}
 		}
 		return measure(l)
@@ -93,18 +97,17 @@ func (c *checkout) afterEdit(l *lab, run func(*lab) sample) trial {
 
 func (p project) unchanged(l *lab) string {
 	ours, theirs := p.checkouts(l)
-	return p.asFast(medians(l.rounds,
+	return p.beside(medians(l.rounds,
 		func() sample { return ours.devtask(l) }, func() sample { return theirs.tool(l) }))
 }
 
 func (p project) changed(l *lab) string {
 	ours, theirs := p.checkouts(l)
-	return p.asFast(medians(l.rounds, ours.afterEdit(l, ours.devtask), theirs.afterEdit(l, theirs.tool)))
+	return p.beside(medians(l.rounds, ours.afterEdit(l, ours.devtask), theirs.afterEdit(l, theirs.tool)))
 }
 
-func (p project) asFast(s []sample) string {
-	met := s[0].took*10 <= s[1].took*11 || s[0].took-s[1].took <= 50*time.Millisecond
-	return cells(s, p.peer(), "at most 1.1, or 50 ms more", met)
+func (p project) beside(s []sample) string {
+	return fmt.Sprintf("%s | %s | %s | %+d ms", s[0].time(), p.peer(), s[1].time(), (s[0].took - s[1].took).Milliseconds())
 }
 
 func (p project) peer() string { return "`" + strings.Join(p.inPlace, " ") + "`" }

@@ -15,7 +15,7 @@ func included() []row {
 			large := l.repo(name, tasks+fmt.Sprintf("for n in $(seq 100); do %s; done", fill))
 			small := l.repo("one-task", `echo "tasks: {'p1:t0': 'true'}" > devtask.yaml`)
 			return versus(medians(10*l.rounds+1,
-				l.timed(large, "devtask", "p1:t0"), l.timed(small, "devtask", "p1:t0")), "a config with one task", 3)
+				l.timed(large, "devtask", "p1:t0"), l.timed(small, "devtask", "p1:t0")), "a config with one task")
 		}
 	}
 	return []row{

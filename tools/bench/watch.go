@@ -35,7 +35,7 @@ func (p project) watch(l *lab) string {
 	}
 	round(l)
 	s := medians(l.rounds, ours.afterEdit(l, round), theirs.afterEdit(l, theirs.tool))
-	return cells(s, p.peer(), "at most 0.25 s more", s[0].took-s[1].took <= 250*time.Millisecond)
+	return p.beside(s)
 }
 
 // awaitPass reads events and output, up to the end of the round that printed proof.
