@@ -79,11 +79,13 @@ func (p *Project) Runner(name string) (Runner, error) {
 
 // parseRunner gives no name for this machine.
 func parseRunner(name string) (string, error) {
-	name, err := parseWord[string](name)
-	if name == Local {
+	word, err := parseWord[string](name)
+	if err != nil {
+		return "", fmt.Errorf("%q is not the name of a runner, or local", name)
+	} else if word == Local {
 		return "", nil
 	}
-	return name, err
+	return word, nil
 }
 
 // NamesRunner reports whether the call itself says where to run.

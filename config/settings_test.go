@@ -16,7 +16,7 @@ import (
 func TestEverySettingIsAFlagAVariableAndAKeyAlike(t *testing.T) {
 	samples := map[string]string{
 		"BASE": "v1", "BRANCH": "dev", "NAME": "fork", "MODE": "strict", "SIZE": "1MiB", "TIME": "7s", "N": "977",
-		"DIR": "/somewhere", "RANGE": "a..b", "GLOB": "x", "PATTERN": "b/{id}", "": "On",
+		"DIR": "/somewhere", "RANGE": "a..b", "GLOB": "x", "PATTERN": "b/{id}", "RUNNER": "box", "": "On",
 	}
 	empty, err := load(t, "")
 	require.NoError(t, err)

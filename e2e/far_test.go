@@ -140,9 +140,9 @@ func (w *farWorld) run(code int, args ...string) record.Run {
 	return w.call(code, append([]string{"--json"}, args...)...).record()
 }
 
-func (w *farWorld) script(code int, script string, flags ...string) record.Run {
+func (w *farWorld) passes(script string, flags ...string) record.Run {
 	w.t.Helper()
-	return w.run(code, append(append([]string{"exec"}, flags...), "--", "bash", "-ec", script)...)
+	return w.run(0, append(append([]string{"exec"}, flags...), "--", "bash", "-ec", script)...)
 }
 
 func stepOf(run record.Run, name record.StepName) record.Step {

@@ -32,7 +32,7 @@ tasks:
 	w.devtask(0, "logs").says("out\n", "err\n")
 	w.devtask(0, "diff").says("+one")
 	w.sh("git fsck --no-dangling; git checkout -q b.txt")
-	w.editing("apply", "--yes")
+	w.editing("apply", "--outputs", "--yes")
 	require.Equal(t, "one\nbuilt\n", w.read("one.txt")+w.read("build/app"))
 }
 
@@ -63,14 +63,14 @@ tasks:
 func TestRunnerGetsTheUsersWorkAndHistory(t *testing.T) {
 	w := newFarWorld(t, "")
 	w.sh("git tag -am one v1; git commit -q --allow-empty --only -m second")
-	run := w.script(0, `grep -x unstaged b.txt; test -e staged.txt; test -e untracked.txt; test ! -e ignored.log
+	run := w.passes(`grep -x unstaged b.txt; test -e staged.txt; test -e untracked.txt; test ! -e ignored.log
 		git describe > described`, "--from", "work")
 	require.Equal(t, "A described", w.changes(run))
 	require.Contains(t, w.saved(run, "described"), "v1-")
 
 	w.declare("history: false", "")
-	w.script(0, `test "$(git log --oneline | wc -l)" = 1; test -z "$(git tag)"`, "--from", "HEAD")
-	require.Equal(t, "A x", w.changes(w.script(0, "grep -x unstaged b.txt; echo > x", "--from", "work")))
+	w.passes(`test "$(git log --oneline | wc -l)" = 1; test -z "$(git tag)"`, "--from", "HEAD")
+	require.Equal(t, "A x", w.changes(w.passes("grep -x unstaged b.txt; echo > x", "--from", "work")))
 }
 
 func TestRunnerTakesAShallowClone(t *testing.T) {
@@ -79,9 +79,9 @@ func TestRunnerTakesAShallowClone(t *testing.T) {
 	w.upstream("echo 3 > three.txt")
 	w.Sh(w.Dir, `git clone -q --depth 1 "file://$PWD/remote.git" shallow; cp "my project/devtask.yaml" shallow`)
 	w.checkout, w.dir = w.Path("shallow"), w.Path("shallow")
-	require.Equal(t, "A x", w.changes(w.script(0, "test -e three.txt; git log; echo > x")))
+	require.Equal(t, "A x", w.changes(w.passes("test -e three.txt; git log; echo > x")))
 	w.sh("git fetch -q --unshallow")
-	w.script(0, `test "$(git log --oneline | wc -l)" = 3`)
+	w.passes(`test "$(git log --oneline | wc -l)" = 3`)
 }
 
 func TestRunnerGetsOnlyTheSecretsThatAreNamed(t *testing.T) {
@@ -123,7 +123,21 @@ func TestRunnerIsInterruptedAndSaves(t *testing.T) {
 func TestRunnerIsLeftRejoinedAnsweredAndStopped(t *testing.T) {
 	w := newFarWorld(t, agents+"\n\tstuck: echo begun > notes.txt; "+holdFar)
 	id := w.detach("agent")
-	w.terminal(80, 24, "attach", id).shows("Your name?", "waits for you").press("Ada"+enter).exits(0).says("thanks Ada")
+	w.terminal(
+		80,
+		24,
+		"attach",
+		id,
+	).shows(
+		"Your name?",
+		"waits for you",
+	).press(
+		"Ada" + enter,
+	).exits(
+		0,
+	).says(
+		"thanks Ada",
+	)
 	w.requireNothingLeft()
 	require.Equal(t, "Ada", w.saved(w.run(0, "show", id), "name.txt"))
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -36,12 +37,12 @@ func (w *farWorld) client() int {
 func TestSSHSendsDevtaskOnceAndThenOnlyWhatIsNew(t *testing.T) {
 	w := newSSHWorld(t, `workspace: {cache: [build]}`)
 	w.sh("head -c 2000000 /dev/urandom > big; git add big; git commit -qm big big; rm ../far/bin/devtask")
-	first := w.script(0, "mkdir build; echo warm > build/state", "--from", "work")
+	first := w.passes("mkdir build; echo warm > build/state", "--from", "work")
 	sent := w.farFiles("-name devtask -type f -printf '%i %p'")
 	require.Contains(t, stepOf(first, record.StepSend).Detail, "MiB")
 
 	w.write("b.txt", "edited\n")
-	second := w.script(0, "grep -x warm build/state; grep -x edited b.txt", "--from", "work")
+	second := w.passes("grep -x warm build/state; grep -x edited b.txt", "--from", "work")
 	require.Regexp(t, `^\d+ B$`, stepOf(second, record.StepSend).Detail)
 	require.Equal(t, sent, w.farFiles("-name devtask -type f -printf '%i %p'"))
 }
@@ -53,6 +54,8 @@ func TestSSHBringsHomeWhatACutConnectionLeft(t *testing.T) {
 	c.exits(3).says("the connection to runner far was lost", "devtask sweep")
 	w.awaitEnd() // the far end has stopped the task by itself
 	require.Empty(t, w.branches())
+
+	w.start("resume").exits(4).says("still on runner far")
 
 	w.sh("mv ../far/key ../far/key.away")
 	w.start("sweep").exits(0).says("may still be on its runner")
@@ -146,15 +149,18 @@ func TestSSHSaysWhyARunnerWillNotDo(t *testing.T) {
 	w.Write(w.Path("far/bin/devtask"), "#!/bin/sh\necho 99\n")
 	refuses("its protocol is 99")
 	w.sh("rm ../far/key")
-	refuses("cannot be reached", "Permission denied")
+	refuses("cannot be reached", "Permission denied", "box true")
+	w.sh("for n in 1 2; do git commit -q --allow-empty --only -m $n; done")
+	require.NotContains(t, w.call(3, "t", "--each", "HEAD~2..HEAD").output(), "commit that fails")
 	w.devtask(2, "t", "--on", "fra").says(`there is no runner "fra"`, "far")
 	w.devtask(2, "t", "--no-worktree-isolation").says("--on local")
 }
 
 func TestSSHRefusesWhatItCannotSend(t *testing.T) {
 	for name, prepare := range map[string]string{
-		"submodule": `git update-index --add --cacheinfo "160000,$(git rev-parse HEAD),vendored"`,
-		"Git LFS":   `echo '*.bin filter=lfs' > sub/.gitattributes; git add sub/.gitattributes`,
+		"submodule": `git update-index --add --cacheinfo "160000,$(git rev-parse HEAD),vendored"
+			git config -f .gitmodules submodule.vendored.path vendored; git add .gitmodules`,
+		"Git LFS": `echo '*.bin filter=lfs' > sub/.gitattributes; git add sub/.gitattributes`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newSSHWorld(t, "")
@@ -174,4 +180,81 @@ func TestACommandIsARunnerAndMayPrintFirst(t *testing.T) {
 
 func TestATaskNamedWorkerStillWins(t *testing.T) {
 	require.Equal(t, "mine", newWorld(t, "tasks: {worker: echo mine}").devtask(0, "worker").printed())
+}
+
+func TestSSHKeepsTheOutputsOfARunThatPassedUnheard(t *testing.T) {
+	w := newSSHWorld(t, `
+tasks:
+	t:
+		outputs: [build]
+		run: mkdir build; ln -s lib build/Lib; echo built > build/lib; echo HOLDING; read -r _ < "$SANDBOX/gate"`)
+	c := w.start("t").await("HOLDING").signal(syscall.SIGSTOP)
+	w.release()
+	require.Eventually(t, func() bool {
+		return w.farFiles(`-name events.jsonl -exec grep -l run-ended {} + || true`) != ""
+	}, patience, 10*time.Millisecond)
+	c.signal(syscall.SIGKILL).end()
+	w.call(0, "sweep")
+	run := w.run(0, "show")
+	require.Equal(t, record.Orphaned, run.Status)
+	require.Equal(t, "built\n", w.read(run.Dir+"/outputs/build/Lib"))
+	require.Contains(t, messages(run), run.Dir+"/outputs")
+}
+
+func TestSSHKeepsAResultThatGitWillNotTake(t *testing.T) {
+	w := newSSHWorld(t, `tasks: {t: 'echo kept > p.txt; git config -f .gitmodules submodule.a.url -- -x'}`)
+	run := w.start("t", "--json").exits(5).record()
+	_, command, _ := strings.Cut(run.Error.Message, "To take it unchecked: ")
+	require.Equal(t, "kept", w.sh(command+" && git show wip/"+string(run.ID)+":p.txt"))
+}
+
+func TestSSHSavesTheCommitWhenAnArtifactCannotBeStored(t *testing.T) {
+	w := newSSHWorld(t, `
+tasks: {t: {artifacts: [a.log], run: 'echo > a.log; echo kept > p.txt; echo HOLDING; read -r _ < "$SANDBOX/gate"'}}`)
+	c := w.start("t").await("HOLDING")
+	blocked := w.start("show", "--json").exits(0).record().Dir + "/artifacts/a.log"
+	w.Write(blocked+"/in the way", "")
+	w.release()
+	c.exits(3).says("have not all arrived")
+	require.Equal(t, "kept", w.saved(w.start("show", "--json").exits(0).record(), "p.txt"))
+	require.NoError(t, os.RemoveAll(blocked))
+	w.call(0, "sweep")
+	require.Equal(t, "\n", w.read(blocked))
+	require.Len(t, w.branches(), 1)
+}
+
+func TestSSHRemovesOnlyTheRepositoriesThatLieIdle(t *testing.T) {
+	w := newSSHWorld(t, "tasks: {t: devtask exec true}")
+	age := func() { w.Sh(w.Dir, "touch -d '40 days ago' far/home/.local/state/devtask-worker/repos/*") }
+	w.call(0, "exec", "true")
+	age()
+	w.start("t").exits(0)
+	require.NotEmpty(t, w.farFiles("-name sent-config"))
+	age()
+	w.call(0, "doctor")
+	require.Empty(t, w.farFiles("-name sent-config"))
+}
+
+func TestAStageCannotAskForARunner(t *testing.T) {
+	w := newWorld(t, "runners: {own: {command: [env]}}\ntasks: {t: devtask exec --on own true}")
+	w.devtask(1, "t").says("cannot take --on")
+}
+
+func TestInputThatCannotBeReadStopsAFarStage(t *testing.T) {
+	w := newWorld(t, "runners: {own: {command: [env]}}\ntasks: {t: {interactive: true, run: cat}}")
+	c := w.prepare("t", "--on", "own")
+	folder, err := os.Open(w.Dir)
+	require.NoError(t, err)
+	defer folder.Close()
+	c.cmd.Stdin = folder
+	c.start().exits(3).says("input could not be read")
+}
+
+func TestSSHSaysWhatAFoundTaskLacksOverThere(t *testing.T) {
+	needs(t, "make")
+	w := newSSHWorld(t, "")
+	w.write("Makefile", "check:\n\t@test -e ignored.log\napp:\n\t@touch app.log\n")
+	w.call(1, "check").says("none of your ignored files")
+	w.call(0, "app", "--apply").says("does not bring home app.log")
+	w.call(3, "exec", "no-such-tool").says("the PATH of runner far")
 }

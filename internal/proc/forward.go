@@ -3,17 +3,16 @@ package proc
 import (
 	"context"
 	"errors"
-	"io"
 	"os"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 )
 
-// Forward hands what a file gives to a function, and reports whether the file has ended. Once
-// ctx has, it reads no more, so that the rest is left for the next reader. The function also
+// Forward hands what a file gives to a function, and returns io.EOF at its end. Once ctx
+// has ended, it reads no more, so that the rest is left for the next reader. The function also
 // gets nothing several times a second.
-func Forward(ctx context.Context, from *os.File, to func([]byte) error) (hasEnded bool) {
+func Forward(ctx context.Context, from *os.File, to func([]byte) error) error {
 	const waitMillis = 50
 	buffer, fd := make([]byte, 256<<10), int(from.Fd())
 	for ctx.Err() == nil {
@@ -26,13 +25,13 @@ func Forward(ctx context.Context, from *os.File, to func([]byte) error) (hasEnde
 			n, err = from.Read(buffer)
 		}
 		if err != nil && !errors.Is(err, syscall.EINTR) {
-			return errors.Is(err, io.EOF) || ctx.Err() == nil
+			return err
 		}
-		if to(buffer[:n]) != nil {
-			return false
+		if err = to(buffer[:n]); err != nil {
+			return err
 		}
 	}
-	return false
+	return nil
 }
 
 // PassKeys makes a terminal give each key as it is, with no echo, until restore is called.

@@ -107,7 +107,13 @@ func (p project) changed(l *lab) string {
 }
 
 func (p project) beside(s []sample) string {
-	return fmt.Sprintf("%s | %s | %s | %+d ms", s[0].time(), p.peer(), s[1].time(), (s[0].took - s[1].took).Milliseconds())
+	return fmt.Sprintf(
+		"%s | %s | %s | %+d ms",
+		s[0].time(),
+		p.peer(),
+		s[1].time(),
+		(s[0].took - s[1].took).Milliseconds(),
+	)
 }
 
 func (p project) peer() string { return "`" + strings.Join(p.inPlace, " ") + "`" }

@@ -21,7 +21,9 @@ func Summary(t theme.Theme, runs []record.Run) []string {
 		lines = append(lines, "For some passes only the task's memo.sources were compared, and nothing ran.")
 	}
 	first := slices.IndexFunc(runs, func(run record.Run) bool {
-		return run.Status != record.Pass && run.Status != record.Interrupted
+		isRunnersFault := run.Error != nil &&
+			(run.Error.Code == record.CodeRunnerFailed || run.Error.Code == record.CodeConnectionLost)
+		return run.Status != record.Pass && run.Status != record.Interrupted && !isRunnersFault
 	})
 	if first < 0 || !IsEach(runs) {
 		return lines

@@ -13,7 +13,12 @@ import (
 // runnerFor is nil for a run on this machine. A run that asks for a runner never falls back on that.
 func runnerFor(s *site.Site, r request, where Place) (*config.Runner, error) {
 	// A stage's own call runs where that stage does.
-	if r.settings.Runner == "" || s.Caller != nil && r.task.Repo == "" {
+	isNested := s.Caller != nil && r.task.Repo == ""
+	if isNested && r.settings.Runner != "" && s.Flags["on"] != "" {
+		return nil, record.CodeUsage.Errorf("a call from a stage runs where that stage does, so it cannot take --on. " +
+			"Give the outer task the runner")
+	}
+	if r.settings.Runner == "" || isNested {
 		return nil, nil //nolint:nilnil // this machine
 	}
 	runner, err := s.Project.Runner(r.settings.Runner)

@@ -9,10 +9,8 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"strings"
 
 	"devtask/internal/disk"
-	"devtask/internal/scan"
 	"devtask/internal/text"
 )
 
@@ -87,7 +85,6 @@ func (in Intake) Extract(from io.Reader, dir string) (written, refused []string,
 		return nil, nil, err
 	}
 	defer root.Close()
-	links := scan.Set{}
 	for archive := tar.NewReader(from); ; {
 		header, nextErr := archive.Next()
 		if errors.Is(nextErr, io.EOF) {
@@ -97,7 +94,7 @@ func (in Intake) Extract(from io.Reader, dir string) (written, refused []string,
 		}
 		name, isLink := path.Clean(header.Name), header.Typeflag == tar.TypeSymlink
 		isKnown := isLink || header.Typeflag == tar.TypeReg || header.Typeflag == tar.TypeDir
-		if !isKnown || !filepath.IsLocal(name) || links.Covers(strings.ToLower(name)) || !in.Allows(name, isLink) {
+		if !isKnown || !filepath.IsLocal(name) || leadsThroughLink(dir, name, header) || !in.Allows(name, isLink) {
 			if header.Typeflag != tar.TypeDir {
 				refused = append(refused, text.Safe(header.Name))
 			}
@@ -111,10 +108,16 @@ func (in Intake) Extract(from io.Reader, dir string) (written, refused []string,
 		if err != nil {
 			return written, refused, fmt.Errorf("cannot write %s: %w", text.Safe(name), err)
 		}
-		if isLink {
-			links[strings.ToLower(name)] = true
-		}
 	}
+}
+
+// leadsThroughLink asks the disk, which knows of an earlier try, and whether case counts.
+func leadsThroughLink(dir, name string, header *tar.Header) bool {
+	if header.Typeflag != tar.TypeDir {
+		name = path.Dir(name)
+	}
+	_, found := disk.SymlinkOnWay(dir, name)
+	return found
 }
 
 func (in Intake) write(root *os.Root, name string, header *tar.Header, content io.Reader) error {

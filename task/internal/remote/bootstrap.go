@@ -53,8 +53,8 @@ if [ ! -x "$b" ]; then
 		g() { git -C "$t" -c core.autocrlf=false -c core.attributesFile=/dev/null -c core.hooksPath=/dev/null "$@"; }
 		(umask 077; git init -q --template= --object-format=sha1 "$t") >&2 || { say no-folder "$d"; exit; }
 		say send
-		g index-pack --stdin >/dev/null && g update-index --add --cacheinfo "100755,$blob,devtask" && g checkout-index -a ||
-			{ say no-folder "$d"; exit; }
+		g index-pack --stdin >/dev/null && g update-index --add --cacheinfo "100755,$blob,devtask" &&
+			g checkout-index -a || { say no-folder "$d"; exit; }
 		"$t/devtask" ` + Install + ` "$b" </dev/null >&2 || { rm -rf "$t" 2>/dev/null; say no-start; exit; }
 	fi
 fi
@@ -140,6 +140,9 @@ type greeting struct {
 	notice string
 }
 
+// MendFolder is the advice for a far end that cannot write its folder.
+const MendFolder = "Set its dir to a folder that can be made and written, and has room"
+
 const howToInstall = "Install this version of devtask on its PATH: build it there with go install, or copy in the " +
 	"binary of a release"
 
@@ -161,10 +164,7 @@ func (g *greeting) run(script string) error {
 		case words[0] == "no-git":
 			return refusal("has no git", "Install git 2.39 or newer there")
 		case words[0] == "no-folder":
-			return refusal(
-				"cannot write "+text.Safe(strings.TrimSpace(strings.Join(words[1:], " "))),
-				"Make room, or give the runner a dir",
-			)
+			return refusal("cannot write "+text.Safe(strings.TrimSpace(strings.Join(words[1:], " "))), MendFolder)
 		case words[0] == "no-start":
 			return g.lacking("a copy of ours does not start there. It may have another processor or C library; " +
 				"a build with CGO_ENABLED=0 needs none")

@@ -38,11 +38,11 @@ type Channel[In, Out Message] struct {
 	buffer  []byte
 }
 
-// The two ends of a channel.
-type (
-	Near = Channel[Report, Order]
-	Far  = Channel[Order, Report]
-)
+// Near is the end of a channel that gives the orders.
+type Near = Channel[Report, Order]
+
+// Far is the end that reports.
+type Far = Channel[Order, Report]
 
 // NewChannel speaks over one of a session's streams.
 func NewChannel[In, Out Message](conn net.Conn) *Channel[In, Out] {

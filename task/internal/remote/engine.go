@@ -3,6 +3,7 @@ package remote
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -49,30 +50,12 @@ func (t Tools) engineOf(runner config.Runner, node string) engine {
 	case config.EngineSSH:
 		// ssh takes the first value of an option, so the runner's own come first.
 		last := len(words) - 1
-		ours := []string{
-			"-T",
-			"-o",
-			"BatchMode=yes",
-			"-o",
-			"ConnectTimeout=20",
-			"-o",
-			"RemoteCommand=none",
-			"--",
-			words[last],
-			"sh",
-		}
+		ours := strings.Fields("-T -o BatchMode=yes -o ConnectTimeout=20 -o RemoteCommand=none --")
+		ours = append(ours, words[last], "sh")
 		return engine{shell: fixed([]string{"ssh"}, words[:last], ours), isShared: true, keepsDisk: true}
 	case config.EngineSlurm:
 		// srun would take the whole environment along. Of two values it takes the last.
-		ours := []string{
-			"srun",
-			"--quiet",
-			"--unbuffered",
-			"--job-name=devtask",
-			"--ntasks=1",
-			"--export=NONE",
-			"--chdir=/",
-		}
+		ours := strings.Fields("srun --quiet --unbuffered --job-name=devtask --ntasks=1 --export=NONE --chdir=/")
 		if node != "" {
 			words = append(slices.Clone(words), "--nodelist="+node)
 		}
@@ -105,7 +88,7 @@ func (t Tools) container(runner config.Runner) engine {
 			return slices.Concat(ours, []string{"--log-driver", "none"}, options, runner.Words), nil
 		},
 		remove: func(ctx context.Context, name string) error {
-			_, err := t.output(ctx, nil, tool, "rm", "--force", name)
+			err := t.run(ctx, nil, tool, "rm", "--force", name)
 			if err != nil && mentions(err.Error(), "no such container", "already in progress") {
 				return nil
 			}
@@ -117,7 +100,8 @@ func (t Tools) container(runner config.Runner) engine {
 				return refusal("has no sh in its image "+text.Safe(image), "Choose one with sh and git")
 			case mentions(said, "downloaded newer image"):
 			case mentions(said, "unable to find image", "no such image", "image not known", "manifest unknown",
-				"access denied", "access to the resource is denied", "did not resolve to an alias", "invalid reference"):
+				"access denied", "access to the resource is denied", "did not resolve to an alias",
+				"invalid reference"):
 				return missingImage(image, said)
 			}
 			return nil
@@ -146,20 +130,20 @@ func gist(said string) string {
 
 const saidKept = 8 << 10
 
-// output runs a command of an engine's tool that ends by itself.
-func (t Tools) output(ctx context.Context, input []byte, argv ...string) (string, error) {
-	out, said := proc.NewTail(saidKept), proc.NewTail(saidKept)
+// run runs a command of an engine's tool that ends by itself.
+func (t Tools) run(ctx context.Context, input []byte, argv ...string) error {
+	said := proc.NewTail(saidKept)
 	result := t.Procs.Run(ctx, proc.Spec{
-		Argv: argv, Dir: t.Dir, Env: t.Env, Stdin: bytes.NewReader(input), Stdout: out, Stderr: said,
+		Argv: argv, Dir: t.Dir, Env: t.Env, Stdin: bytes.NewReader(input), Stderr: said,
 		Timeout: time.Minute, Grace: time.Second,
 	})
 	switch {
 	case result.Status == proc.Pass:
-		return out.String(), nil
+		return nil
 	case result.Err != nil:
-		return "", result.Err
+		return result.Err
 	case result.Status == proc.Timeout:
-		return "", fmt.Errorf("%s did not answer", argv[0])
+		return fmt.Errorf("%s did not answer", argv[0])
 	}
-	return "", fmt.Errorf("%s", gist(said.String()))
+	return errors.New(gist(said.String()))
 }

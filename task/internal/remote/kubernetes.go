@@ -42,20 +42,15 @@ func (t Tools) kubernetes(runner config.Runner) engine {
 		onExit: endIdle,
 		shell: func(ctx context.Context, name string, progress func(string)) ([]string, error) {
 			manifest, container := jobOf(k, name)
-			if _, err := t.output(ctx, manifest, kubectl("create", "--validate=false", "--filename=-")...); err != nil {
+			if err := t.run(ctx, manifest, kubectl("create", "--validate=false", "--filename=-")...); err != nil {
 				return nil, err
 			}
-			pod, err := t.awaitPod(
-				ctx,
-				k.Image,
-				kubectl("get", "pods", "--selector=job-name="+name, "--watch", "--output=json"),
-				progress,
-			)
+			watch := kubectl("get", "pods", "--selector=job-name="+name, "--watch", "--output=json")
+			pod, err := t.awaitPod(ctx, k.Image, watch, progress)
 			return kubectl("exec", "--stdin", "--container="+container, pod, "--", "sh"), err
 		},
 		remove: func(ctx context.Context, name string) error {
-			_, err := t.output(ctx, nil, kubectl("delete", "job", name, "--ignore-not-found", "--wait=false")...)
-			return err
+			return t.run(ctx, nil, kubectl("delete", "job", name, "--ignore-not-found", "--wait=false")...)
 		},
 	}
 }
@@ -84,11 +79,8 @@ func jobOf(k config.Kubernetes, name string) (manifest []byte, container string)
 	}
 	container, _ = first["name"].(string)
 	container = cmp.Or(container, "devtask")
-	first["name"], first["image"], first["stdin"], first["command"] = container, k.Image, true, []string{
-		"sh",
-		"-c",
-		idle,
-	}
+	first["name"], first["image"] = container, k.Image
+	first["stdin"], first["command"] = true, []string{"sh", "-c", idle}
 	pod["containers"], pod["restartPolicy"] = slices.Concat([]any{first}, containers), "Never"
 	labels := object{"app.kubernetes.io/managed-by": "devtask"}
 	manifest, _ = json.Marshal(object{

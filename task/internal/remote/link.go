@@ -68,9 +68,7 @@ func (d Dialer) Dial(ctx context.Context) (*Link, error) {
 		wait = min(wait, 5*d.Runner.Timeout)
 	}
 	late := &Failure{
-		What: "has not started within " + text.Duration(
-			wait,
-		),
+		What:   "has not started within " + text.Duration(wait),
 		Mend:   "If its queue is that long, give it a longer wait",
 		IsLate: true,
 	}
@@ -172,9 +170,9 @@ func (l *Link) explain(e engine, err error) error {
 		tool = strings.Replace(tool, "docker", "docker or podman", 1)
 		failure = refusal("needs "+tool+", which was not found", "Install it, or add it to PATH")
 	case errors.Is(err, ErrCut):
-		failure = unreachable(cmp.Or(gist(said), "its command ended without a word"))
+		failure = l.unreachable(cmp.Or(gist(said), "its command ended without a word"))
 	default:
-		failure = unreachable(err.Error())
+		failure = l.unreachable(err.Error())
 	}
 	failure.Runner = l.runner.Name
 	return failure
@@ -190,8 +188,12 @@ type Failure struct {
 
 func refusal(what, mend string) *Failure { return &Failure{What: what, Mend: mend} }
 
-func unreachable(why string) *Failure {
-	return refusal("cannot be reached: "+why, "Make its tool work by hand, without a prompt")
+func (l *Link) unreachable(why string) *Failure {
+	mend := "Make its tool work by hand, without a prompt"
+	if l.runner.Engine == config.EngineSSH {
+		mend = "This must work without a prompt: ssh " + text.Safe(text.Quote(l.runner.Words...)) + " true"
+	}
+	return refusal("cannot be reached: "+why, mend)
 }
 
 func (f *Failure) Error() string { return fmt.Sprintf("runner %s %s. %s", f.Runner, f.What, f.Mend) }

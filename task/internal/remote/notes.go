@@ -46,7 +46,15 @@ func (t Ticket) Store(home disk.Area, id record.ID) error {
 	if err := os.MkdirAll(home.Path(ticketsName), 0o700); err != nil {
 		return err
 	}
-	return disk.WriteDurably(TicketOf(home, id), func(w io.Writer) error { return json.NewEncoder(w).Encode(t) })
+	// A half-written file is swept from the home itself.
+	draft := home.Path(".tmp-ticket-" + string(id))
+	if err := disk.WriteDurably(draft, func(w io.Writer) error { return json.NewEncoder(w).Encode(t) }); err != nil {
+		return err
+	}
+	if err := disk.Rename(draft, TicketOf(home, id)); err != nil {
+		return err
+	}
+	return disk.SyncPath(home.Path(ticketsName))
 }
 
 // Ticketed lists the runs that have a ticket.

@@ -60,7 +60,22 @@ func (r run) onRunner(ctx context.Context, _ *worktree.Lease) (outcome, error) {
 			o.status, o.signal = record.Interrupted, int(signal)
 		}
 	}
+	r.explainDifference(o, base)
 	return base.noteOn(r.feed, o), nil
+}
+
+// explainDifference says what the same call would have had on this machine.
+func (r run) explainDifference(o outcome, b base) {
+	isMissing := func(s record.Stage) bool { return s.Code == record.CodeToolMissing }
+	switch name := r.plan.Runner.Name; {
+	case slices.ContainsFunc(r.feed.state().AllStages(), isMissing):
+		r.feed.notice("That is the PATH of runner %s. To see it: devtask exec --on %[1]s -- env", name)
+	case o.status == record.Fail && r.plan.Place.Found && b.snapshot:
+		r.feed.notice("A runner gets none of your ignored files. If the task needs one, name it in workspace.copy.")
+	case o.status == record.Pass && r.plan.Outputs.Apply && len(o.ignored) > 0:
+		r.feed.warn("--apply does not bring home %s. From a runner, ignored files only come if the task's outputs "+
+			"name them.", text.List(o.ignored))
+	}
 }
 
 func (r run) connect(ctx context.Context) (link *remote.Link, release func(), err error) {
@@ -168,22 +183,22 @@ func (r run) verdictOf(ctx context.Context, far record.Run, show *relay) outcome
 	case !slices.Contains([]record.Status{record.Fail, record.Timeout, record.Error, record.Halted}, far.Status):
 		return couldNotRun(record.CodeRunnerFailed.Errorf(
 			"runner %s stopped the run, as it does at a time limit or a shutdown. To go on: devtask resume %s",
-			name,
-			r.plan.ID,
-		))
+			name, r.plan.ID))
 	}
 	return o
 }
 
 // cutOff words a failure between the two ends.
 func (r run) cutOff(link *remote.Link, err error, mayHaveWork bool) error {
+	if problem, isKnown := errors.AsType[*record.Problem](err); isKnown && problem.Code == record.CodeNotSaved {
+		return err
+	}
 	runner, next := *r.plan.Runner, "Nothing was run"
 	if mayHaveWork && remote.KeepsDisk(runner) {
 		next = "The runner keeps what the task has done. To bring that home: devtask sweep"
 	} else if mayHaveWork {
-		next = "What the task had changed went with the runner's disk. To run it again: devtask retry " + string(
-			r.plan.ID,
-		)
+		next = "What the task had changed went with the runner's disk. To run it again: devtask retry " +
+			string(r.plan.ID)
 		_ = os.Remove(remote.TicketOf(r.site.Home, r.plan.ID))
 	}
 	if !errors.Is(err, remote.ErrCut) {

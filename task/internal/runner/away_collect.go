@@ -75,7 +75,8 @@ func WasReceived(run record.Run) bool {
 
 // catchUp takes over what happened at the far end after the connection was lost.
 func (h homecoming) catchUp(far record.Run) {
-	for kind, stages := range map[record.EventType][]record.Stage{record.SetupChanged: far.Setup, record.StageChanged: far.Stages} {
+	all := map[record.EventType][]record.Stage{record.SetupChanged: far.Setup, record.StageChanged: far.Stages}
+	for kind, stages := range all {
 		for _, theirs := range stages {
 			if state, isKnown := h.naming.stage(h.feed.state(), theirs, kind == record.SetupChanged); isKnown {
 				h.feed.emit(record.Event{Type: kind, Stage: &state})

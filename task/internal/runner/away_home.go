@@ -68,17 +68,18 @@ func (h homecoming) receive(ctx context.Context, channel *remote.Near, end *remo
 		return o, fmt.Errorf("its work is in %s there, and cannot be sent: %s",
 			text.Safe(cmp.Or(far.Worktree, far.Dir)), text.Safe(why))
 	}
+	var filesErr error
 	err := h.feed.step(record.StepReceive, func() (err error) {
 		if o, err = h.takeObjects(ctx, channel, end, o); err != nil {
 			return err
 		}
-		if o, err = h.takeFiles(ctx, channel, end, o); err != nil {
-			return err
+		if o, filesErr = h.takeFiles(ctx, channel, end, o); filesErr != nil {
+			o = h.withoutFiles(o, filesErr)
 		}
 		o, err = h.save(ctx, end, o)
 		return err
 	})
-	if err != nil {
+	if err != nil || filesErr != nil {
 		return o, err
 	}
 	// With the disk full, the far end had better keep it.
@@ -87,6 +88,22 @@ func (h homecoming) receive(ctx context.Context, channel *remote.Near, end *remo
 		h.dismiss(channel)
 	}
 	return o, nil
+}
+
+// withoutFiles is for a run whose commits are here, and can be saved all the same.
+func (h homecoming) withoutFiles(o outcome, err error) outcome {
+	next := "To try again: devtask sweep"
+	if !remote.KeepsDisk(h.ticket.Runner) {
+		next = "They went with its disk"
+		h.forget()
+	}
+	problem := record.CodeRunnerFailed.Errorf(
+		"the artifacts and outputs from runner %s have not all arrived: %v. %s", h.ticket.Runner.Name, err, next)
+	if o.status == record.Pass {
+		return couldNotRun(problem)
+	}
+	h.feed.warn("Besides, %s.", problem.Message)
+	return o
 }
 
 // dismiss lets the far end drop the run. If that is cut short, the next sweep says it again.
@@ -106,10 +123,7 @@ func (h homecoming) dismiss(channel *remote.Near) {
 }
 
 func (h homecoming) takeObjects(
-	ctx context.Context,
-	channel *remote.Near,
-	end *remote.End,
-	o outcome,
+	ctx context.Context, channel *remote.Near, end *remote.End, o outcome,
 ) (outcome, error) {
 	pack, size, err := channel.ReceiveFile(string(h.home))
 	if err != nil || pack == nil {
@@ -117,7 +131,21 @@ func (h homecoming) takeObjects(
 	}
 	defer pack.Close()
 	o.newData += size
-	return o, h.repo.Durable().Unpack(ctx, pack, true)
+	if err = h.repo.Durable().Unpack(ctx, pack, true); err == nil {
+		return o, nil
+	}
+	// The far end's disk may be about to go.
+	kept, far := filepath.Join(h.feed.folder(), "refused.pack"), end.Record.Result
+	copyPack := func(w io.Writer) error {
+		_, copyErr := io.Copy(w, io.NewSectionReader(pack, 0, size))
+		return copyErr
+	}
+	if far == nil || !far.Commit.IsID() || disk.WriteDurably(kept, copyPack) != nil {
+		return o, err
+	}
+	return o, record.CodeNotSaved.Errorf("git did not take the result from runner %s: %v. To take it unchecked: "+
+		"git unpack-objects < %s && git branch wip/%s %s",
+		h.ticket.Runner.Name, text.Safe(err.Error()), text.Quote(kept), h.feed.id, far.Commit)
 }
 
 func (h homecoming) takeFiles(ctx context.Context, channel *remote.Near, end *remote.End, o outcome) (outcome, error) {
@@ -129,7 +157,7 @@ func (h homecoming) takeFiles(ctx context.Context, channel *remote.Near, end *re
 		}
 	}
 	var written, refused []string
-	intake := remote.Intake{Allows: h.allows(ctx, now, o.status), IsDurable: true}
+	intake := remote.Intake{Allows: h.allows(ctx, now, end.Record.Status), IsDurable: true}
 	err := channel.ReceiveBody(func(archive io.Reader) (err error) {
 		written, refused, err = intake.Extract(archive, now.Dir)
 		return err
@@ -138,16 +166,19 @@ func (h homecoming) takeFiles(ctx context.Context, channel *remote.Near, end *re
 		return o, err
 	}
 	if len(refused) > 0 {
-		h.feed.warn(
-			"The runner sent files that are not this run's to write, which were left out: %s.",
-			text.List(refused),
-		)
+		h.feed.warn("The runner sent files that are not this run's, which were left out: %s.", text.List(refused))
 	}
 	if o.memoOf == "" {
 		o.artifacts = preserve.Collect("", "", nil, artifactsIn(now.Dir)).Files
 		o.ignored = end.Record.Ignored[:min(len(end.Record.Ignored), mostNamed)]
 	}
-	return h.listOutputs(o, written, end.Tree), nil
+	o = h.listOutputs(o, written, end.Tree)
+	if far := end.Record.Outputs; far != nil && far.Lost != "" {
+		o.outputs, o.memoKey = &record.Outputs{Files: far.Files, Lost: h.naming.message(far.Lost)}, ""
+	} else if o.outputs != nil && h.isRepeat {
+		h.feed.noticeAll([]string{"Its outputs are in " + apply.CopiesIn(now.Dir) + "."})
+	}
+	return o, nil
 }
 
 // allows keeps outputs to the task's globs, and off the files that git has, which only a result may change.
@@ -184,10 +215,8 @@ func (h homecoming) listOutputs(o outcome, written []string, farTree string) out
 	list := apply.Outputs{Tree: apply.CopiesIn(folder)}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(written))) {
 		if rest, isOutput := strings.CutPrefix(name, "outputs/"); isOutput {
-			list.Files = append(
-				list.Files,
-				apply.Output{Path: rest, Now: scan.Lstat(filepath.Join(folder, name)), Fresh: true},
-			)
+			now := scan.Lstat(filepath.Join(folder, name))
+			list.Files = append(list.Files, apply.Output{Path: rest, Now: now, Fresh: true})
 		}
 	}
 	if len(list.Files) == 0 {

@@ -2,10 +2,14 @@ package runner
 
 import (
 	"context"
+	"errors"
+	"io"
+	"io/fs"
 	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 
 	"devtask/config"
 	"devtask/internal/proc"
@@ -69,14 +73,17 @@ func (s *relay) forwardStdin(ctx context.Context, stdin *os.File) {
 			return ctx.Err()
 		}
 	}
-	hasEnded := proc.Forward(ctx, stdin, func(data []byte) error {
+	err := proc.Forward(ctx, stdin, func(data []byte) error {
 		if len(data) == 0 {
 			return nil
 		}
 		return send(data)
 	})
-	if hasEnded {
+	if errors.Is(err, io.EOF) {
 		_ = send(nil) // Receive tells of a loss
+	} else if errors.As(err, new(*fs.PathError)) { // the stage must not pass on a part
+		s.feed.warn("The run was stopped, since its input could not be read: %v.", err)
+		_ = s.channel.Send(remote.Order{Signal: syscall.SIGHUP})
 	}
 }
 
@@ -129,7 +136,7 @@ func (s *relay) lendTerminal(name string, to *outlet, reply func(remote.Answer))
 		screen.Store(terminal.Stdin)
 		size := proc.SizeOf(terminal.Stdin)
 		reply(remote.Answer{Size: size, WantsRaw: true})
-		proc.Forward(loan, terminal.Stdin, func(keys []byte) error {
+		_ = proc.Forward(loan, terminal.Stdin, func(keys []byte) error {
 			now := proc.SizeOf(terminal.Stdin)
 			if len(keys) == 0 && now == size {
 				return nil

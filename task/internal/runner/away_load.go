@@ -72,10 +72,10 @@ func checkPortable(ctx context.Context, repo git.Repo, gitConfig git.Config, com
 	}
 	for _, name := range filters {
 		if name == "lfs" {
-			return record.CodeRefused.Errorf(
-				"the base has files in Git LFS, whose content a runner does not get, " + instead,
-			)
-		} else if gitConfig["filter."+name+".smudge"]+gitConfig["filter."+name+".clean"]+gitConfig["filter."+name+".process"] != "" {
+			return record.CodeRefused.Errorf("the base has files in Git LFS, which a runner does not get, " + instead)
+		}
+		key := "filter." + name
+		if gitConfig[key+".smudge"]+gitConfig[key+".clean"]+gitConfig[key+".process"] != "" {
 			return record.CodeRefused.Errorf(
 				"the base has files under your git filter %s, which a runner does not have, "+instead, text.Safe(name))
 		}
@@ -140,12 +140,8 @@ func sentConfig(gitConfig git.Config) (file string) {
 	for _, key := range []string{"user.name", "user.email", "core.autocrlf", "core.eol"} {
 		if value, isSet := gitConfig[key]; isSet {
 			section, name, _ := strings.Cut(key, ".")
-			file += fmt.Sprintf(
-				"[%s]\n%s = \"%s\"\n",
-				section,
-				name,
-				strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(value),
-			)
+			escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+			file += fmt.Sprintf("[%s]\n%s = \"%s\"\n", section, name, escape.Replace(value))
 		}
 	}
 	return file
@@ -176,7 +172,8 @@ func (r run) startOrder(ctx context.Context, l load, hasPanes bool) (remote.Star
 	}
 	data, err := json.Marshal(p)
 	if err == nil && !plan.IsText(data) {
-		err = record.CodeUsage.Errorf("an argument or a variable of this run is not UTF-8, so it cannot be sent")
+		err = record.CodeUsage.Errorf("an argument, a variable or a path of this run is not UTF-8, " +
+			"so it cannot be sent; --on local takes it")
 	}
 	return remote.Start{
 		Place: l.supply.Place, Plan: data, Branch: r.usersBranch(ctx), Home: r.site.Env.Get("HOME"), HasPanes: hasPanes,

@@ -70,8 +70,6 @@ func (w *worker) openAt(ctx context.Context, place remote.Place) (*repository, e
 	if _, err = disk.MakeArea(string(s.Home)); err != nil {
 		return nil, err
 	}
-	now := time.Now()
-	_ = os.Chtimes(filepath.Dir(dir), now, now) // which tells that it is in use
 	upkeep.RecoverOrphans(ctx, s)
 	removeGiven(s.Home)
 	return &repository{Site: s}, nil
@@ -83,6 +81,8 @@ func (w *worker) create(ctx context.Context, open remote.Open) error {
 	if err != nil {
 		return err
 	}
+	now := time.Now()
+	_ = os.Chtimes(filepath.Dir(dir), now, now) // which tells that it is in use
 	if !disk.Exists(dir) {
 		repositories := disk.Area(w.area.Path(repositoriesName))
 		if err = repositories.Mark(); err != nil {
@@ -186,13 +186,8 @@ func keep(ctx context.Context, repo git.Repo, sent []git.RefInfo, objects remote
 		come = append(come, git.RefInfo{Name: old.Name})
 	}
 	for _, commit := range newest {
-		come = append(
-			come,
-			git.RefInfo{
-				Name:   git.Ref(fmt.Sprintf("%s%x-%s", sentRefs, time.Now().UnixMilli(), commit.Short())),
-				Commit: commit,
-			},
-		)
+		name := fmt.Sprintf("%s%x-%s", sentRefs, time.Now().UnixMilli(), commit.Short())
+		come = append(come, git.RefInfo{Name: git.Ref(name), Commit: commit})
 	}
 	// A tag v1 must go before v1/x can come.
 	for _, ref := range objects.Refs {

@@ -10,6 +10,7 @@ import (
 
 	"devtask/internal/disk"
 	"devtask/task/history"
+	"devtask/task/record"
 )
 
 // The folders of a far end. The script knows the first.
@@ -55,9 +56,18 @@ func (w *worker) tidy() {
 	repositories := disk.Area(w.area.Path(repositoriesName))
 	for _, entry := range slices.DeleteFunc(disk.List(string(repositories)), isFile) {
 		homes, _ := filepath.Glob(repositories.Path(entry.Name(), "*", ".git", "devtask"))
-		hasRuns := func(home string) bool { return len(history.At(disk.Area(home)).IDs()) > 0 }
-		if age(entry) > idleLife && !slices.ContainsFunc(homes, hasRuns) {
-			_ = repositories.Remove(repositories.Path(entry.Name()))
+		if age(entry) > idleLife && !slices.ContainsFunc(homes, holdsWork) {
+			_ = repositories.Discard(repositories.Path(entry.Name())) // its trees go with the next run
 		}
 	}
+	_ = repositories.EmptyTrash()
+}
+
+// holdsWork leaves out the calls that stages have made in their own worktrees.
+func holdsWork(home string) bool {
+	store := history.At(disk.Area(home))
+	return slices.ContainsFunc(store.IDs(), func(id record.ID) bool {
+		run, err := store.Load(id)
+		return err != nil || run.Isolated
+	})
 }

@@ -77,7 +77,6 @@ func serve(in io.Reader, out io.Writer, env proc.Env) {
 	if first, err := session.Open(); err == nil {
 		_ = remote.NewChannel[remote.Hello, remote.Hello](first).Send(w.hello(ctx))
 	}
-	w.work.Go(w.tidy)
 	go func() {
 		select {
 		case <-signals: // the connection may still bring the results home
@@ -95,6 +94,7 @@ func serve(in io.Reader, out io.Writer, env proc.Env) {
 	}
 	w.work.Wait()
 	_, _ = session.Ping() // the last words have arrived by then
+	w.tidy()
 }
 
 // environment has no setting of devtask's, since the plan has them all. A stage can call devtask.
@@ -113,7 +113,7 @@ func (w *worker) hello(ctx context.Context) remote.Hello {
 	if h.Git, err = w.git.Version(ctx); err != nil || !git.IsNewEnough(h.Git) {
 		h.Problem, h.Mend = "has git "+cmp.Or(h.Git, "that does not start"), "Install git 2.39 or newer there"
 	} else if err = os.MkdirAll(w.area.Path(repositoriesName), 0o700); err != nil {
-		h.Problem, h.Mend = fmt.Sprintf("cannot write %s (%v)", w.area, err), "Make room, or give the runner a dir"
+		h.Problem, h.Mend = fmt.Sprintf("cannot write %s (%v)", w.area, err), remote.MendFolder
 	}
 	return h
 }
