@@ -225,7 +225,7 @@ func TestRunnerNamesAnImageThatWillNotDo(t *testing.T) {
 	w := newFarWorld(t, "")
 	key := w.key
 	use := func(image string) {
-		w.key = strings.Replace(key, "devtask-test", image, 1)
+		w.key = strings.Replace(key, testImage, "localhost/"+image+":1", 1)
 		w.declare("", "")
 	}
 	use("absent")
