@@ -10,17 +10,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
-	"sync"
-	"time"
 
-	"devtask/config"
-	"devtask/internal/apply"
 	"devtask/internal/checkout"
 	"devtask/internal/crash"
 	"devtask/internal/disk"
 	"devtask/internal/git"
-	"devtask/internal/scan"
 	"devtask/internal/text"
 	"devtask/preserve"
 	"devtask/task/internal/plan"
@@ -90,22 +84,6 @@ func (h homecoming) receive(ctx context.Context, channel *remote.Near, end *remo
 	return o, nil
 }
 
-// withoutFiles is for a run whose commits are here, and can be saved all the same.
-func (h homecoming) withoutFiles(o outcome, err error) outcome {
-	next := "To try again: devtask sweep"
-	if !remote.KeepsDisk(h.ticket.Runner) {
-		next = "They went with its disk"
-		h.forget()
-	}
-	problem := record.CodeRunnerFailed.Errorf(
-		"the artifacts and outputs from runner %s have not all arrived: %v. %s", h.ticket.Runner.Name, err, next)
-	if o.status == record.Pass {
-		return couldNotRun(problem)
-	}
-	h.feed.warn("Besides, %s.", problem.Message)
-	return o
-}
-
 // dismiss lets the far end drop the run. If that is cut short, the next sweep says it again.
 func (h homecoming) dismiss(channel *remote.Near) {
 	crash.Point("before the receipt")
@@ -146,90 +124,6 @@ func (h homecoming) takeObjects(
 	return o, record.CodeNotSaved.Errorf("git did not take the result from runner %s: %v. To take it unchecked: "+
 		"git unpack-objects < %s && git branch wip/%s %s",
 		h.ticket.Runner.Name, text.Safe(err.Error()), text.Quote(kept), h.feed.id, far.Commit)
-}
-
-func (h homecoming) takeFiles(ctx context.Context, channel *remote.Near, end *remote.End, o outcome) (outcome, error) {
-	now := h.feed.state()
-	wasCarried := slices.ContainsFunc(now.Stages, func(s record.Stage) bool { return s.CarriedFrom != "" })
-	if from := artifactsIn(h.carried); h.carried != "" && wasCarried && disk.IsDir(from) {
-		if err := disk.CopyTree(ctx, from, artifactsIn(now.Dir), nil); err != nil {
-			h.feed.warn("The artifacts of run %s could not be carried over: %v.", now.ResumeOf, err)
-		}
-	}
-	var written, refused []string
-	intake := remote.Intake{Allows: h.allows(ctx, now, end.Record.Status), IsDurable: true}
-	err := channel.ReceiveBody(func(archive io.Reader) (err error) {
-		written, refused, err = intake.Extract(archive, now.Dir)
-		return err
-	})
-	if err != nil {
-		return o, err
-	}
-	if len(refused) > 0 {
-		h.feed.warn("The runner sent files that are not this run's, which were left out: %s.", text.List(refused))
-	}
-	if o.memoOf == "" {
-		o.artifacts = preserve.Collect("", "", nil, artifactsIn(now.Dir)).Files
-		o.ignored = end.Record.Ignored[:min(len(end.Record.Ignored), mostNamed)]
-	}
-	o = h.listOutputs(o, written, end.Tree)
-	if far := end.Record.Outputs; far != nil && far.Lost != "" {
-		o.outputs, o.memoKey = &record.Outputs{Files: far.Files, Lost: h.naming.message(far.Lost)}, ""
-	} else if o.outputs != nil && h.isRepeat {
-		h.feed.noticeAll([]string{"Its outputs are in " + apply.CopiesIn(now.Dir) + "."})
-	}
-	return o, nil
-}
-
-// allows keeps outputs to the task's globs, and off the files that git has, which only a result may change.
-func (h homecoming) allows(ctx context.Context, now record.Run, status record.Status) func(string, bool) bool {
-	tracked := sync.OnceValue(func() scan.Set {
-		entries, _ := h.repo.ListTree(ctx, now.Base.Commit.Tree()) // apply checks for conflicts too
-		paths := scan.Set{}
-		for _, entry := range entries {
-			paths[entry.Path] = true
-		}
-		return paths
-	})
-	return func(name string, isLink bool) bool {
-		switch top, rest, _ := strings.Cut(name, "/"); top {
-		case "artifacts":
-			return !isLink
-		case "rescued":
-			return !isLink || rest != ""
-		case "commits.bdl":
-			return !isLink && rest == ""
-		case "logs":
-			return h.isRepeat && !isLink && logName().MatchString(rest)
-		case "outputs":
-			isInGit := slices.Contains(strings.Split(strings.ToLower(rest), "/"), ".git")
-			return status == record.Pass && rest != "" && !isInGit && config.Matches(h.ticket.Outputs, rest) &&
-				!tracked().Covers(rest)
-		}
-		return false
-	}
-}
-
-func (h homecoming) listOutputs(o outcome, written []string, farTree string) outcome {
-	folder := h.feed.folder()
-	list := apply.Outputs{Tree: apply.CopiesIn(folder)}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(written))) {
-		if rest, isOutput := strings.CutPrefix(name, "outputs/"); isOutput {
-			now := scan.Lstat(filepath.Join(folder, name))
-			list.Files = append(list.Files, apply.Output{Path: rest, Now: now, Fresh: true})
-		}
-	}
-	if len(list.Files) == 0 {
-		return o
-	}
-	o.outputs = describe(list, time.Unix(0, 0), "", h.naming.checkout)
-	if filepath.IsAbs(farTree) {
-		list.Tree = farTree
-	}
-	if err := list.Store(folder, ""); err != nil {
-		o.outputs.Lost, o.memoKey = err.Error(), ""
-	}
-	return o
 }
 
 // save makes the result anew, from the files and commits that have come.

@@ -1,0 +1,65 @@
+package record
+
+import (
+	"devtask/internal/git"
+	"devtask/internal/scan"
+)
+
+// Result is where a task's changes are.
+type Result struct {
+	Branch string     `json:"branch,omitempty"`
+	Commit git.Commit `json:"commit,omitempty"`
+	Patch  string     `json:"patch,omitempty"`
+	Files  int        `json:"files"`
+	Ref    git.Ref    `json:"ref,omitempty"`
+	Tree   git.Tree   `json:"tree,omitempty"`
+	Digest string     `json:"digest,omitempty"`
+	// Extras are the files and refs that hold what the commit cannot.
+	Extras      []string `json:"extras,omitempty"`
+	Applied     bool     `json:"applied,omitempty"`
+	Discarded   bool     `json:"discarded,omitempty"`
+	Pushed      string   `json:"pushed,omitempty"`
+	PullRequest string   `json:"pullRequest,omitempty"`
+	// Left is set while the result is partly applied, and has the files that are not.
+	Left []string `json:"left,omitempty"`
+}
+
+// IsPartlyApplied is false of no result.
+func (r *Result) IsPartlyApplied() bool { return r != nil && len(r.Left) > 0 }
+
+// Outputs are the ignored files of a pass that `apply --outputs` brings home.
+type Outputs struct {
+	// Files counts them, with those that earlier runs left in a mirror.
+	Files int `json:"files"`
+	// Made and Deleted name the first files and folders that this run itself wrote or removed.
+	Made    []string `json:"made,omitempty"`
+	Deleted []string `json:"deleted,omitempty"`
+	Applied bool     `json:"applied,omitempty"`
+	// Lost says why they could not be kept.
+	Lost string `json:"lost,omitempty"`
+	// Deletes are those of the Files that an apply deletes, whichever run removed them.
+	Deletes *Deletions `json:"deletes,omitempty"`
+}
+
+// Deletions count deleted files, and name the first of them or their folders.
+type Deletions struct {
+	Files int      `json:"files"`
+	Paths []string `json:"paths"`
+}
+
+// Checkpoint is the last state from which a run can be resumed.
+type Checkpoint struct {
+	Commit git.Commit `json:"commit"`
+	Head   git.Commit `json:"head"`
+	Index  git.Tree   `json:"index,omitempty"`
+	// Cached is set when the stages may have left part of their work in a cache.
+	Cached bool `json:"cached,omitempty"`
+	// Passed are the stages whose work it holds.
+	Passed []string `json:"passed"`
+	// Conditions, and a digest of the Programs that they name, are what those ran with.
+	Conditions Conditions `json:"conditions,omitzero"`
+	Programs   string     `json:"programs,omitempty"`
+	// Seal stands for the files that were in the Caches.
+	Caches []string  `json:"caches,omitempty"`
+	Seal   scan.Seal `json:"seal,omitzero"`
+}

@@ -1,0 +1,157 @@
+package plain
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"devtask/internal/text"
+	"devtask/task/record"
+	"devtask/task/stage"
+	"devtask/ui/theme"
+)
+
+func (p *Printer) label(run record.Run, name string) string {
+	label := text.Safe(run.Task + ":" + name)
+	if IsEach([]record.Run{run}) {
+		return run.Base.Commit.Short() + " " + label
+	}
+	return label
+}
+
+// Event implements task.Console.
+func (p *Printer) Event(e record.Event) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	before := p.runs[e.Run]
+	t := p.options.Theme
+	run := before.After(e)
+	p.runs[e.Run] = run
+	if p.options.Events {
+		printJSON(p, e)
+	}
+	switch e.Type {
+	case record.RunStarted:
+		if !run.Isolated || run.Base != nil {
+			p.announce(run)
+		}
+		for _, notice := range run.Notices {
+			p.message(run, t.Dim, notice)
+		}
+		for _, warning := range run.Warnings {
+			p.message(run, t.Warn, "Warning: "+warning)
+		}
+	case record.BaseResolved:
+		if before.Base == nil {
+			p.announce(run)
+		}
+	case record.StepChanged:
+		if e.Step.Status != record.Running {
+			p.Progress(e.Run, "")
+		}
+	case record.Noticed:
+		p.message(run, t.Dim, e.Message)
+	case record.Warned:
+		p.message(run, t.Warn, "Warning: "+e.Message)
+	case record.StageChanged, record.SetupChanged:
+		p.stageChanged(before, *e.Stage, e.Type == record.SetupChanged)
+	case record.RunEnded:
+		p.runEnded(before, run)
+	case record.CheckpointTaken:
+	}
+}
+
+func printJSON[T record.Event | record.Run](p *Printer, value T) {
+	p.out.enqueue(func() {
+		line, _ := json.Marshal(value)
+		p.out.write(p.options.Stdout, append(line, '\n'))
+	})
+}
+
+func (p *Printer) announce(run record.Run) {
+	t := p.options.Theme
+	name := t.Bold(text.Safe(run.Called()))
+	p.out.say(fmt.Sprintf("%s %s %s %s", t.Mark(record.Running), name, Where(run), t.Dim("run "+string(run.ID))))
+}
+
+func (p *Printer) message(run record.Run, style theme.Style, message string) {
+	if p.several {
+		message = run.Task + ": " + message
+	}
+	p.out.say("  " + style(text.Safe(message)))
+}
+
+func (p *Printer) stageChanged(run record.Run, s record.Stage, isSetup bool) {
+	t := p.options.Theme
+	name := s.Name
+	if p.several || p.groups {
+		name = p.label(run, s.Name)
+	}
+	// A stage may have the name of a setup command.
+	peers := run.Stages
+	if isSetup {
+		peers = run.Setup
+	}
+	i := slices.IndexFunc(peers, func(old record.Stage) bool { return old.Name == s.Name })
+	if i >= 0 && (peers[i].Status == s.Status || s.Status == record.Pending) {
+		return
+	}
+	listed := len(run.AllStages()) > 1 || isSetup
+	group := "::group::" + strings.ReplaceAll(text.Safe(name), "%", "%25")
+	switch {
+	case s.Status == record.Running && p.groups && !p.mixed:
+		p.out.say(group)
+		return
+	case s.Status == record.Running:
+		if listed {
+			p.out.say("  " + t.Mark(s.Status) + " " + text.Safe(name))
+		}
+		return
+	case !p.groups || s.Log == "" || s.CarriedFrom != "":
+	case p.mixed:
+		p.out.enqueue(func() { p.replay(group, s.Log) })
+	case i < 0 || peers[i].Status == record.Running:
+		p.out.say("::endgroup::")
+	}
+	if !s.Service || s.Status != record.Pass {
+		p.finishLines(stageKey{run.ID, s.Name})
+	}
+	if listed {
+		p.out.say("  " + StageLine(t, name, s))
+	}
+}
+
+func (p *Printer) finishLines(key stageKey) {
+	for _, stream := range p.open[key] {
+		stream.finish()
+	}
+	delete(p.open, key)
+}
+
+func (p *Printer) replay(group, log string) {
+	w := p.stdout()
+	p.out.write(w, []byte(group+"\n"))
+	follower := stage.Follow(log)
+	defer follower.Close()
+	_ = follower.CopyTo(w, 0) // the next write reports a closed pipe
+	p.out.write(w, []byte("\n::endgroup::\n"))
+}
+
+func (p *Printer) runEnded(before, run record.Run) {
+	for _, s := range run.AllStages() {
+		p.finishLines(stageKey{run.ID, s.Name})
+	}
+	for _, warning := range run.Warnings[min(len(before.Warnings), len(run.Warnings)):] {
+		p.message(run, p.options.Theme.Warn, "Warning: "+warning)
+	}
+	if run.Dir != "" || !IsEach([]record.Run{run}) || run.Error != nil {
+		p.out.say(Verdict(p.options.Theme, run, false)...)
+	}
+	for len(p.order) > 0 && p.runs[p.order[0]].Status != record.Running {
+		if p.options.Records {
+			printJSON(p, p.runs[p.order[0]])
+		}
+		p.order = p.order[1:]
+	}
+}
