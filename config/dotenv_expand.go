@@ -130,7 +130,8 @@ func closingBrace(s string) int {
 
 // lookUp counts the value towards the size.
 func (d *dotenv) lookUp(name string) (value string, set bool) {
-	if value, set = d.outer[name]; !set {
+	value, set = d.outer[name]
+	if !set {
 		value, set = d.own[name]
 	}
 	d.size += len(value)

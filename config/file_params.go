@@ -46,7 +46,8 @@ func (r *reader) param(e entry) Param {
 		"desc":     func(n *yaml.Node) { param.Desc = r.oneLine(n) },
 		"required": func(n *yaml.Node) { param.Required = value(r, n, parseBool) },
 		"choices": func(n *yaml.Node) {
-			if param.Choices = list(r, n, asWritten); len(param.Choices) == 0 {
+			param.Choices = list(r, n, asWritten)
+			if len(param.Choices) == 0 {
 				r.fail(n, "choices is empty; list the values, or remove the key")
 			}
 		},

@@ -29,7 +29,8 @@ func (r *reader) runner(e entry, name string) Runner {
 			if runner.Engine != "" {
 				r.fail(n, "runner %q has both %s and %s; keep one", name, runner.Engine, engine)
 			}
-			if runner.Engine = engine; engine == EngineKubernetes {
+			runner.Engine = engine
+			if engine == EngineKubernetes {
 				runner.Kubernetes = r.kubernetes(n)
 				return
 			}
@@ -43,7 +44,8 @@ func (r *reader) runner(e entry, name string) Runner {
 	}
 	limit := func(into *time.Duration) func(*yaml.Node) {
 		return func(n *yaml.Node) {
-			if *into = value(r, n, parseDuration); *into < time.Second {
+			*into = value(r, n, parseDuration)
+			if *into < time.Second {
 				r.fail(n, "this must be a second or more")
 			}
 		}

@@ -120,7 +120,8 @@ func (r *reader) memo(n *yaml.Node) *Memo {
 		r.mapping(n, "in memo", fields{
 			"key": func(n *yaml.Node) { memo.Key = list(r, n, parseCommand) },
 			"sources": func(n *yaml.Node) {
-				if memo.Sources = list(r, n, ParseGlob); len(memo.Sources) == 0 {
+				memo.Sources = list(r, n, ParseGlob)
+				if len(memo.Sources) == 0 {
 					r.fail(n, "sources is empty; list the files that the task reads, or remove the key")
 				}
 			},

@@ -60,7 +60,8 @@ func (a Address) Expand(start, root string) (all []Address, isGlob bool, err err
 	}
 	searched := 0
 	err = filepath.WalkDir(top, func(dir string, entry fs.DirEntry, walkErr error) error {
-		if searched++; searched > maxSearched || len(all) > maxFolders {
+		searched++
+		if searched > maxSearched || len(all) > maxFolders {
 			return &Error{Message: fmt.Sprintf("%s matches more than %d folders, or needs a search of more than "+
 				"%d files; write a narrower glob", a.Folder, maxFolders, maxSearched)}
 		}

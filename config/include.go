@@ -146,7 +146,8 @@ func (in *includer) locate(i include, outer *space) (_ part, isNew bool, err err
 		return one, false, i.at.errorf("there is no %s; write a path from this file's folder, and no glob",
 			p.shown(i.path))
 	}
-	if one.isFolder = info.IsDir(); one.isFolder {
+	one.isFolder = info.IsDir()
+	if one.isFolder {
 		if where.folder, err = p.folderOf(one.file); err != nil {
 			return one, false, i.at.errorf("%v", err)
 		}
@@ -165,7 +166,8 @@ func (in *includer) locate(i include, outer *space) (_ part, isNew bool, err err
 		return one, false, nil
 	}
 	in.done[key] = true
-	if info, err = os.Stat(one.file); err == nil {
+	info, err = os.Stat(one.file)
+	if err == nil {
 		in.size += info.Size()
 	}
 	if len(in.done) > maxIncludes || in.size > maxIncludedSize {

@@ -67,7 +67,8 @@ func (p *Project) locate(s Search) (err error) {
 	}
 	folders := s.folders()
 	for _, dir := range folders {
-		if p.Path, err = configIn(dir); err != nil || p.Path != "" {
+		p.Path, err = configIn(dir)
+		if err != nil || p.Path != "" {
 			p.Dir = dir
 			return err
 		}

@@ -207,7 +207,8 @@ func (p *Project) addTasksOf(other *Project, isNearer bool) {
 		own := strings.TrimPrefix(t.Name, other.own.prefix)
 		taken := slices.DeleteFunc(names[i], func(name string) bool { return !p.yields(name, isNearer) })
 		qualified := t.tool.Prefix + ":" + t.tool.Name
-		switch t.address = t.Name; {
+		t.address = t.Name
+		switch {
 		case slices.Contains(taken, own):
 			t.Name = own
 		case slices.Contains(taken, qualified):

@@ -30,7 +30,8 @@ func (p *Project) Serial(members []Task, o Overrides) (Task, error) {
 			t.Scope = member.Scope
 		}
 		t.Repo, t.Found = cmp.Or(t.Repo, member.Repo), t.Found || member.Found
-		if t.Inputs = union(t.Inputs, member.Inputs); t.Inputs == nil && member.Inputs != nil {
+		t.Inputs = union(t.Inputs, member.Inputs)
+		if t.Inputs == nil && member.Inputs != nil {
 			t.Inputs = []Input{}
 		}
 		names = append(names, member.Name)

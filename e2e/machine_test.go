@@ -139,7 +139,8 @@ func TestAFailedWriteMovesOnToTheNextWayToSave(t *testing.T) {
 				exits(0).untouched().record()
 			require.Contains(t, messages(run), tc.says)
 			w.sh("chmod -R u+w .git")
-			if w.devtask(0, "sweep"); tc.kept == "branch" {
+			w.devtask(0, "sweep")
+			if tc.kept == "branch" {
 				require.Equal(t, "precious", w.sh("git show "+run.Result.Branch+":new.txt"))
 			} else {
 				require.Contains(t, w.read(run.Result.Patch), "+precious")

@@ -99,7 +99,8 @@ func TestCrashMatrixAcrossSSH(t *testing.T) {
 			w := makeFarWorld(t, "ssh", task)
 			asks := []string{"CRASH_AT=" + strconv.Itoa(point), "CRASH_LOG=" + w.Path("points")}
 			c := w.prepare("t")
-			if w.sh("rm ../far/bin/devtask"); end == "near" {
+			w.sh("rm ../far/bin/devtask")
+			if end == "near" {
 				c.cmd.Path, c.cmd.Env, asks = crashable, w.Env.With(asks...), nil
 			}
 			install := func(asks []string) {

@@ -128,7 +128,8 @@ func (s *terminal) inOrder(texts ...string) *terminal {
 	s.w.t.Helper()
 	return s.until(strings.Join(texts, " before "), func(screen string) (found bool) {
 		for _, text := range texts {
-			if _, screen, found = strings.Cut(screen, text); !found {
+			_, screen, found = strings.Cut(screen, text)
+			if !found {
 				break
 			}
 		}

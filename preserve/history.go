@@ -47,7 +47,8 @@ func readHistory(ctx context.Context, repo git.Repo, c *checkout.Checkout) histo
 		h.actual = head
 		committed, _ := repo.Diff(ctx, c.Start().Tree(), head.Tree())
 		changes = append(committed, changes...)
-		if h.dropped = whyDropped(ctx, repo, c, head); h.dropped == "" {
+		h.dropped = whyDropped(ctx, repo, c, head)
+		if h.dropped == "" {
 			h.head = head
 		}
 	}

@@ -22,7 +22,8 @@ func Receive(ctx context.Context, r Request, a Arrival) (Saved, error) {
 	k := &capture{repo: r.Repo, of: r.Checkout, history: history{head: a.Head, actual: a.Head}}
 	var err error
 	if a.Files != r.Checkout.Base {
-		if k.diff, err = r.Repo.Diff(ctx, r.Checkout.Base.Tree(), a.Files.Tree()); len(k.diff) > 0 {
+		k.diff, err = r.Repo.Diff(ctx, r.Checkout.Base.Tree(), a.Files.Tree())
+		if len(k.diff) > 0 {
 			k.tree, err = r.Repo.TreeOf(ctx, a.Files)
 		}
 	}

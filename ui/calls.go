@@ -68,7 +68,8 @@ func (a *app) perform(c *ownCall, do operation) screen.Intent {
 		if err != nil {
 			return nil, err
 		}
-		if c.said, err = do(ctx, e, console, control); err == nil {
+		c.said, err = do(ctx, e, console, control)
+		if err == nil {
 			console.Note(strings.Join(c.said, "\n"))
 		}
 		return nil, err
@@ -116,7 +117,8 @@ func (a *app) callEnded(c *ownCall, ended board.Call) {
 	case ended.Err != nil && ended.Stopping:
 	case ended.Err != nil:
 		question := dialog.Message("That did not work", ended.Err.Error())
-		if question.Grave = true; c.onError != nil {
+		question.Grave = true
+		if c.onError != nil {
 			question.Answers = c.onError(ended.Err)
 		}
 		c.isTold = a.report(question)

@@ -116,7 +116,8 @@ func (a *app) again(run record.Run) screen.Intent {
 		return screen.Say("It ran in place, perhaps in another folder. Start it again from there.")
 	}
 	for _, other := range a.state.Live() {
-		if _, isOwn = a.state.CallOf(other.ID); isOwn && !other.Isolated {
+		_, isOwn = a.state.CallOf(other.ID)
+		if isOwn && !other.Isolated {
 			return screen.Say("Tasks in place run one after another. Wait for the others.")
 		}
 	}
@@ -157,7 +158,8 @@ func (a *app) askToApply(wanted screen.Apply) screen.Intent {
 	}
 	question += "\n\nThis run did not pass. Type your reason for applying it; it goes into the audit log."
 	withReason := func(reason string) (screen.Intent, error) {
-		if wanted.Selection.BreakGlass = reason; strings.TrimSpace(reason) == "" {
+		wanted.Selection.BreakGlass = reason
+		if strings.TrimSpace(reason) == "" {
 			return nil, dialog.Complaint("It takes a reason.")
 		}
 		return a.apply(wanted), nil

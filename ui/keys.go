@@ -27,7 +27,8 @@ func (a *app) noteCutOff() {
 
 func (a *app) keys(msg tea.KeyMsg) {
 	if page := a.typist(); page != nil {
-		if a.flash, a.typedAt = "", time.Now(); msg.String() == output.LeaveKey {
+		a.flash, a.typedAt = "", time.Now()
+		if msg.String() == output.LeaveKey {
 			a.typedAt = time.Time{}
 		}
 		a.carryOut(page.Pass(msg))

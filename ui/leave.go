@@ -67,7 +67,8 @@ func (a *app) labelsOf(ids []record.ID) (labels []string) {
 	counts := map[string]int{}
 	for _, id := range ids {
 		label := a.state.Run(id).Label()
-		if counts[label]++; counts[label] == 1 {
+		counts[label]++
+		if counts[label] == 1 {
 			labels = append(labels, label)
 		}
 	}

@@ -66,7 +66,8 @@ func (a *app) goTo(address screen.Address) {
 		page = result.New(a.ctx, a.Theme, !a.isDashboard(), address)
 	}
 	page.Update(a.state)
-	if a.trail = append(a.trail, page); len(a.trail) > longestTrail {
+	a.trail = append(a.trail, page)
+	if len(a.trail) > longestTrail {
 		a.dropPages(1, 2)
 	}
 }
@@ -85,7 +86,8 @@ func (a *app) show(address screen.Address) {
 		a.cameFrom = a.focus
 	}
 	a.focus = onPage
-	if a.goTo(address); isFromPanel {
+	a.goTo(address)
+	if isFromPanel {
 		a.dropPages(0, len(a.trail)-1)
 	}
 }

@@ -46,7 +46,8 @@ func (a *app) layout() layout {
 	case a.focus == onRuns && a.runs.IsHistory():
 		l.runs = l.body
 	default:
-		if l.main = main; side.Width == 0 {
+		l.main = main
+		if side.Width == 0 {
 			side, l.main = l.body, look.Rect{}
 		}
 		most := side.Height / 2

@@ -50,7 +50,8 @@ func (l *justLexer) item() (tokens []justToken, comment string) {
 		case token.is(")"), token.is("]"), token.is("}"):
 			depth = max(0, depth-1)
 		}
-		if token.depth = depth; len(tokens) < mostTokens {
+		token.depth = depth
+		if len(tokens) < mostTokens {
 			tokens = append(tokens, token)
 		}
 		if token.is("(") || token.is("[") || token.is("{") {

@@ -41,7 +41,8 @@ func (g *globber) glob(pattern string) (names []string, complete bool) {
 		}
 		var below []string
 		for _, folder := range names {
-			if g.looks++; g.looks > maxLooks {
+			g.looks++
+			if g.looks > maxLooks {
 				return nil, false
 			}
 			below = append(below, g.matches(folder, level)...)
@@ -53,7 +54,8 @@ func (g *globber) glob(pattern string) (names []string, complete bool) {
 	}
 	var existing []string
 	for _, name := range names {
-		if g.looks += diskCost; g.looks > maxLooks {
+		g.looks += diskCost
+		if g.looks > maxLooks {
 			return existing, false
 		}
 		if disk.Exists(g.place(name)) {
@@ -80,7 +82,8 @@ func (g *globber) matches(folder, level string) []string {
 	pattern = strings.ReplaceAll(pattern, "[!", "[^")
 	var matches []string
 	for _, name := range g.list(folder) {
-		if g.looks += 1 + len(pattern)/16; g.looks > maxLooks {
+		g.looks += 1 + len(pattern)/16
+		if g.looks > maxLooks {
 			break
 		}
 		if fits, _ := path.Match(pattern, name); fits && (name[0] != '.' || pattern[0] == '.') {
@@ -104,7 +107,8 @@ func (g *globber) list(folder string) []string {
 }
 
 func (g *globber) real(name string) string {
-	if g.looks += diskCost; g.looks > maxLooks {
+	g.looks += diskCost
+	if g.looks > maxLooks {
 		return unknown
 	}
 	return mask(disk.Resolve(g.place(name)))

@@ -81,7 +81,8 @@ func referenceLength(text string) int {
 		case opening:
 			depth++
 		case closing(opening):
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		}

@@ -100,7 +100,8 @@ func fitsWildcards(pattern, name string) bool {
 		return fits && name == ""
 	}
 	for _, part := range parts[1 : len(parts)-1] {
-		if _, name, fits = strings.Cut(name, part); !fits {
+		_, name, fits = strings.Cut(name, part)
+		if !fits {
 			return false
 		}
 	}

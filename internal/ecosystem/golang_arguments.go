@@ -42,7 +42,8 @@ func goPackagesIn(args []string, isTest bool) (packages []string, isClosed bool)
 		}
 		switch {
 		case goFlagTakesValue(flag) && !hasValue:
-			if i++; i == len(args) {
+			i++
+			if i == len(args) {
 				return packages, isTest
 			}
 		case isTest && !goFlagTakesValue(flag) && !isGoTestSwitch(flag):

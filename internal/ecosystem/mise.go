@@ -99,7 +99,8 @@ func (r *miseReader) configs() (files []string) {
 }
 
 func (r *miseReader) look() error {
-	if r.files++; r.files > maxMiseFiles {
+	r.files++
+	if r.files > maxMiseFiles {
 		return fmt.Errorf("it has more than %d files; call a task as mise:NAME", maxMiseFiles)
 	}
 	return nil
@@ -107,7 +108,8 @@ func (r *miseReader) look() error {
 
 func (r *miseReader) decode(file string, into any) error {
 	data, err := disk.ReadRegular(file, maxMiseTOML)
-	if r.size += len(data); r.size > maxMiseTOML || errors.Is(err, disk.ErrTooLarge) {
+	r.size += len(data)
+	if r.size > maxMiseTOML || errors.Is(err, disk.ErrTooLarge) {
 		return fmt.Errorf("its files come to more than %d KiB; call a task as mise:NAME", maxMiseTOML>>10)
 	}
 	if err == nil {

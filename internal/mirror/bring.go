@@ -68,7 +68,8 @@ func (b *bringer) admits(rel string, now, was *scan.Node) (c copier, admitted bo
 	c = b.copier
 	files, size := weigh(now, was)
 	if size > b.source.Limit {
-		if c.clones = b.clones(rel, now); !c.clones {
+		c.clones = b.clones(rel, now)
+		if !c.clones {
 			b.tooLarge(rel, size, b.source.Limit)
 			return c, false
 		}

@@ -49,7 +49,8 @@ func Open(tree, state string) (*Mirror, error) {
 	group.Go(func() (err error) { m.source, err = scan.Load(filepath.Join(state, sourceName)); return err })
 	group.Go(func() (err error) { m.copies, err = scan.Load(filepath.Join(state, copiesName)); return err })
 	var err error
-	if m.listed, err = os.ReadFile(filepath.Join(state, entriesName)); err == nil {
+	m.listed, err = os.ReadFile(filepath.Join(state, entriesName))
+	if err == nil {
 		m.entries = strings.FieldsFunc(string(m.listed), func(r rune) bool { return r == 0 })
 	}
 	return m, errors.Join(err, group.Wait())

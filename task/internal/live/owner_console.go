@@ -56,7 +56,8 @@ func (c *ownerConsole) await(planned []plan.Planned, widths map[lane]int) {
 	c.awaited, c.inPlace = map[record.ID]bool{}, map[record.ID]bool{}
 	for _, p := range planned {
 		if needsSlot(p, c) {
-			if widths[laneOf(p)]--; widths[laneOf(p)] < 0 {
+			widths[laneOf(p)]--
+			if widths[laneOf(p)] < 0 {
 				continue
 			}
 		}

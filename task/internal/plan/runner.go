@@ -42,7 +42,8 @@ func runnerFor(s *site.Site, r request, where Place) (*config.Runner, error) {
 
 // onto makes a plan one for a runner.
 func onto(runner *config.Runner, p Plan, s *site.Site, r request) Plan {
-	if p.Runner = runner; runner == nil {
+	p.Runner = runner
+	if runner == nil {
 		return p
 	}
 	if p.Limits.Jobs == runtime.NumCPU() && s.Flags["jobs"] == "" {

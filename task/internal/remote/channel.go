@@ -152,7 +152,8 @@ type body struct {
 func (b *body) Read(into []byte) (int, error) {
 	if len(b.left) == 0 && b.err == nil {
 		var header []byte
-		if header, b.left, b.err = b.next(); len(header) > 0 {
+		header, b.left, b.err = b.next()
+		if len(header) > 0 {
 			b.left, b.err = nil, errGarbled
 		} else if b.err == nil && len(b.left) == 0 {
 			b.err = io.EOF

@@ -121,7 +121,8 @@ func (l *Link) start(ctx context.Context, d Dialer, e engine, name string) error
 	if err != nil {
 		return ErrCut
 	}
-	if l.Hello, _, err = NewChannel[Hello, Hello](first).Receive(); err == nil && l.Hello.Problem != "" {
+	l.Hello, _, err = NewChannel[Hello, Hello](first).Receive()
+	if err == nil && l.Hello.Problem != "" {
 		err = refusal(text.Safe(l.Hello.Problem), text.Safe(l.Hello.Mend))
 	}
 	return err

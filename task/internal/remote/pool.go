@@ -97,7 +97,8 @@ func (p *Pool) dial(progress func(string)) {
 		link, err := dialer.Dial(p.ctx)
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		if p.starting--; err != nil {
+		p.starting--
+		if err != nil {
 			p.failure = err
 		} else {
 			p.users[link] = 0

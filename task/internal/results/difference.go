@@ -104,7 +104,8 @@ func liveDifference(ctx context.Context, s *site.Site, id record.ID) (_ differen
 		}
 		d, err := glanceAt(ctx, s, run, &tree)
 		// A tree that was let go meanwhile may have been emptied, or be another run's.
-		if _, held = worktree.Peek(s.Home, string(id)); held && err == nil {
+		_, held = worktree.Peek(s.Home, string(id))
+		if held && err == nil {
 			return d, true, nil
 		}
 		d.close()

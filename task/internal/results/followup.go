@@ -127,7 +127,8 @@ func alreadyIn(
 			return !slices.Contains(conflicts, e.Path) || !taken(to, e.Path)
 		})
 		had = except(had, conflicts)
-		if to, err = withEntries(ctx, view, from, had); err == nil {
+		to, err = withEntries(ctx, view, from, had)
+		if err == nil {
 			merged, conflicts, err = repo.MergeFrom(ctx, from, snapshot.Tree(), to.Tree())
 		}
 	}

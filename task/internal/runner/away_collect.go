@@ -84,7 +84,8 @@ func (h homecoming) catchUp(far record.Run) {
 		}
 	}
 	for _, warning := range text.Few(far.Warnings) {
-		if warning = h.naming.message(warning); !slices.Contains(h.feed.state().Warnings, warning) {
+		warning = h.naming.message(warning)
+		if !slices.Contains(h.feed.state().Warnings, warning) {
 			h.feed.warnAll([]string{warning})
 		}
 	}

@@ -45,7 +45,8 @@ func (s *relay) takeGlance(g remote.Glance, data []byte) {
 	if s.glance.pack == nil {
 		s.glance.pack, _ = os.CreateTemp(folder, ".tmp-glance-")
 	}
-	if _, _ = s.glance.pack.Write(data); len(data) > 0 || s.glance.pack == nil {
+	_, _ = s.glance.pack.Write(data)
+	if len(data) > 0 || s.glance.pack == nil {
 		return
 	}
 	_ = os.Rename(s.glance.pack.Name(), filepath.Join(folder, remote.GlancePack))

@@ -67,7 +67,8 @@ func (h homecoming) receive(ctx context.Context, channel *remote.Near, end *remo
 		if o, err = h.takeObjects(ctx, channel, end, o); err != nil {
 			return err
 		}
-		if o, filesErr = h.takeFiles(ctx, channel, end, o); filesErr != nil {
+		o, filesErr = h.takeFiles(ctx, channel, end, o)
+		if filesErr != nil {
 			o = h.withoutFiles(o, filesErr)
 		}
 		o, err = h.save(ctx, end, o)
@@ -164,7 +165,8 @@ func (h homecoming) save(ctx context.Context, end *remote.End, o outcome) (outco
 	if err == nil {
 		saved.Extras, err = h.keepExtras(ctx, end, now)
 	}
-	if saved.Ignored = o.ignored; o.status != record.Pass {
+	saved.Ignored = o.ignored
+	if o.status != record.Pass {
 		o.outputs = nil
 	}
 	return o.with(saved, now.Call.Folder), err

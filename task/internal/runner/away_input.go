@@ -118,7 +118,8 @@ func (s *relay) borrow(use func(context.Context, stage.Terminal), otherwise func
 // lendStdin is for an interactive stage where there is no screen.
 func (s *relay) lendStdin(reply func(remote.Answer)) {
 	s.borrow(func(loan context.Context, terminal stage.Terminal) {
-		if reply(remote.Answer{Yes: terminal.Stdin != nil}); terminal.Stdin != nil {
+		reply(remote.Answer{Yes: terminal.Stdin != nil})
+		if terminal.Stdin != nil {
 			s.forwardStdin(loan, terminal.Stdin)
 		}
 	}, func() { reply(remote.Answer{}) })

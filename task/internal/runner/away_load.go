@@ -44,7 +44,8 @@ func (r run) loadFor(ctx context.Context, b base) (l load, err error) {
 	refusal := once(r.call, r.call.portable, repo.GitDir+plan.Hash(commits), func(ctx context.Context) error {
 		return checkPortable(ctx, repo.Repo, gitConfig, commits)
 	})
-	if <-refusal.done; refusal.value != nil {
+	<-refusal.done
+	if refusal.value != nil {
 		return l, refusal.value
 	}
 	if l.supply, err = r.supplyOf(ctx, b, gitConfig, commits); err != nil {
@@ -103,11 +104,13 @@ func (r run) supplyOf(ctx context.Context, b base, gitConfig git.Config, commits
 	// A partial clone would have to fetch all of its history first.
 	isPartial := len(gitConfig.Names("remote", "promisor")) > 0 || gitConfig["extensions.partialclone"] != ""
 	shape := plan.Hash(s.Roots)
-	if s.NoHistory = s.NoHistory || isPartial; s.NoHistory {
+	s.NoHistory = s.NoHistory || isPartial
+	if s.NoHistory {
 		s.Roots, shape = slices.Clone(commits), "no history"
 		if b.snapshot { // which is told from the commit below it
 			parent, _, err := repo.Resolve(ctx, string(b.commit)+"^")
-			if s.Roots = []git.Commit{parent}; err != nil {
+			s.Roots = []git.Commit{parent}
+			if err != nil {
 				return s, err
 			}
 		}

@@ -58,7 +58,8 @@ func (r run) recall(ctx context.Context, key memoKey, b base, tree *worktree.Tre
 		if key.sources != nil && !r.canRestore(ctx, &found, b, tree) {
 			continue
 		}
-		if found.outcome, err = r.inherit(ctx, earlier, key); err == nil {
+		found.outcome, err = r.inherit(ctx, earlier, key)
+		if err == nil {
 			return found, true
 		}
 	}
@@ -106,7 +107,8 @@ func copyArtifacts(ctx context.Context, earlier record.Run, folder string) error
 // covers. It reports whether that can be made up for.
 func (r run) canRestore(ctx context.Context, h *hit, b base, tree *worktree.Tree) bool {
 	var fits bool
-	if h.changes, fits = r.changesToRepeat(ctx, h.earlier, b); !fits {
+	h.changes, fits = r.changesToRepeat(ctx, h.earlier, b)
+	if !fits {
 		return false
 	}
 	if tree == nil {

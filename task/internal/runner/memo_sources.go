@@ -117,7 +117,8 @@ func followLinks(
 			if known || entry.Mode != git.ModeSymlink {
 				continue
 			}
-			if links++; links > mostLinks {
+			links++
+			if links > mostLinks {
 				return nil, fmt.Errorf("its sources have more than %d links; name what they lead to", mostLinks)
 			}
 			target, readErr := b.repo.ReadFile(ctx, b.commit, entry.Path)

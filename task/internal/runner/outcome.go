@@ -132,10 +132,8 @@ func (o outcome) onto(run record.Run) record.Run {
 	run.NewData = o.newData
 	run.MemoOf = o.memoOf
 	run.MemoSources = o.memoSources
-	if at := slices.IndexFunc(
-		run.Steps,
-		func(s record.Step) bool { return s.Name == record.StepReceive },
-	); o.isReceived {
+	if o.isReceived {
+		at := slices.IndexFunc(run.Steps, func(s record.Step) bool { return s.Name == record.StepReceive })
 		run.Steps[at].Detail = received
 	}
 	// A failure is filed under the key too, so that it overrules an earlier pass.

@@ -62,7 +62,8 @@ func pathFrom(top, path string) (rel string, inside bool) {
 	if parent == path {
 		return "", false
 	}
-	if rel, inside = pathFrom(top, parent); inside {
+	rel, inside = pathFrom(top, parent)
+	if inside {
 		return filepath.Join(rel, filepath.Base(path)), true
 	}
 	if disk.Same(top, path) {

@@ -25,7 +25,8 @@ import (
 const visitPatience = time.Minute
 
 func dialerFor(s *site.Site, r config.Runner, dir string, binary remote.Binary) remote.Dialer {
-	if r.Wait = min(r.Wait, visitPatience); !disk.IsDir(dir) {
+	r.Wait = min(r.Wait, visitPatience)
+	if !disk.IsDir(dir) {
 		dir = s.Project.Dir
 	}
 	return remote.Dialer{Tools: runner.ToolsOf(s, dir), Runner: r, Home: s.Home, Binary: binary}
@@ -92,14 +93,16 @@ func (c collector) collect(ctx context.Context, id record.ID) (run record.Run, i
 	}
 	defer release()
 	forget := func() { _ = os.Remove(remote.TicketOf(s.Home, id)) }
-	if run, err = s.Load(id); errors.Is(err, fs.ErrNotExist) {
+	run, err = s.Load(id)
+	if errors.Is(err, fs.ErrNotExist) {
 		forget()
 		return run, false, nil
 	} else if err != nil {
 		return run, false, err
 	}
 	if !remote.KeepsDisk(ticket.Runner) {
-		if forget(); runner.WasReceived(run) {
+		forget()
+		if runner.WasReceived(run) {
 			return run, false, nil
 		}
 		return run, false, errWentWithDisk

@@ -213,7 +213,8 @@ func (c *console) Opened(_ record.ID, name string, pane stage.Keyboard) {
 func (c *console) Drawn(_ record.ID, name string, screen *stage.Screen) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.screens[name] = screen; !c.isDrawing {
+	c.screens[name] = screen
+	if !c.isDrawing {
 		c.isDrawing = true
 		go c.draw()
 	}

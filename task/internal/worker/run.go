@@ -60,7 +60,8 @@ func (w *worker) run(ctx context.Context, channel *remote.Far, start remote.Star
 	go c.listen()
 	go stopIfAsked(running, r.Store.Folder(p.ID, ""), stop)
 	call := runner.NewCall(running, c, func(record.ID) <-chan struct{} { return c.hurry.Done() })
-	if call.Remembers = c.remembers; start.HasPanes {
+	call.Remembers = c.remembers
+	if start.HasPanes {
 		call.Panes = c
 	}
 	run := runner.Run(running, p, s, call)

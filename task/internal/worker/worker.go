@@ -110,7 +110,8 @@ func (w *worker) hello(ctx context.Context) remote.Hello {
 	h := remote.Hello{Platform: runtime.GOOS + "/" + runtime.GOARCH, Node: w.env.Get("SLURMD_NODENAME")}
 	h.Host, _ = os.Hostname()
 	var err error
-	if h.Git, err = w.git.Version(ctx); err != nil || !git.IsNewEnough(h.Git) {
+	h.Git, err = w.git.Version(ctx)
+	if err != nil || !git.IsNewEnough(h.Git) {
 		h.Problem, h.Mend = "has git "+cmp.Or(h.Git, "that does not start"), "Install git 2.39 or newer there"
 	} else if err = os.MkdirAll(w.area.Path(repositoriesName), 0o700); err != nil {
 		h.Problem, h.Mend = fmt.Sprintf("cannot write %s (%v)", w.area, err), remote.MendFolder

@@ -64,7 +64,8 @@ func (b *Board) Reopen(ctx context.Context) (*task.Engine, error) {
 	engine, err := b.State().Engine.Reopen(ctx)
 	if ctx.Err() == nil {
 		b.change(func(s *State) {
-			if s.ConfigErr = err; err == nil {
+			s.ConfigErr = err
+			if err == nil {
 				s.Engine = engine
 			}
 		})

@@ -31,7 +31,8 @@ func NewInput(value string) textinput.Model {
 
 // InputView draws a field within a width, with its cursor in sight.
 func InputView(input *textinput.Model, width int) string {
-	if width = max(2, width-1); input.Width != width {
+	width = max(2, width-1)
+	if input.Width != width {
 		input.Width = width
 		at := input.Position()
 		input.CursorEnd()

@@ -131,7 +131,8 @@ func BordersOf(line string) string {
 	var kept strings.Builder
 	for line != "" {
 		cluster, width := ansi.FirstGraphemeCluster(line, ansi.GraphemeWidth)
-		if line = line[len(cluster):]; !strings.ContainsAny(cluster, "╭╮╰╯─│┏┓┗┛━┃█") {
+		line = line[len(cluster):]
+		if !strings.ContainsAny(cluster, "╭╮╰╯─│┏┓┗┛━┃█") {
 			cluster = strings.Repeat(" ", width)
 		}
 		kept.WriteString(cluster)

@@ -149,7 +149,8 @@ type ration struct {
 
 func (r *ration) Write(data []byte) (int, error) {
 	n, _ := r.to.Write(data) // writing to a buffer cannot fail
-	if r.left -= n; r.left <= 0 {
+	r.left -= n
+	if r.left <= 0 {
 		return n, errEnough
 	}
 	return n, nil
@@ -167,7 +168,8 @@ func (p *pane) poll(isLive bool, budget int) (hasRead bool) {
 		limit, p.hasGaps = floodBacklog, true
 	}
 	err := p.follower.CopyTo(&ration{p.shown, budget}, limit)
-	if p.isWhole = !isLive && err == nil; p.isWhole {
+	p.isWhole = !isLive && err == nil
+	if p.isWhole {
 		_ = p.shown.Flush()
 	}
 	return behind > 0 || p.isWhole

@@ -37,7 +37,8 @@ func (p *Page) screenOf(n node) *stage.Screen {
 
 // TypingTo is the stage that gets the keys, if one does.
 func (p *Page) TypingTo() (name string, isTyping bool) {
-	if name = p.typing.entered.name; name == p.current().of.Task {
+	name = p.typing.entered.name
+	if name == p.current().of.Task {
 		name = p.current().of.Called()
 	}
 	return name, p.typing.entered != nodeKey{}

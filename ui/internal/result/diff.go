@@ -47,7 +47,8 @@ func diffFrom(t theme.Theme, files []record.FileChange, first int, whole string)
 		d.head(spot{i, -1}, t.Bold(plain.FileHeading(files[i])))
 		isCut := files[i].Cut
 		for n, hunk := range files[i].Hunks {
-			if isCut = isCut || d.isFull(); d.isFull() {
+			if d.isFull() {
+				isCut = true
 				break
 			}
 			d.head(spot{i, n}, t.Accent(text.Safe(hunk.Header)))

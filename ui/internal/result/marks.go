@@ -28,7 +28,8 @@ func (m marks) toggleHunk(file record.FileChange, hunk int) {
 			hunks = append(hunks, i)
 		}
 	}
-	switch hunks = look.Toggled(hunks, hunk); {
+	hunks = look.Toggled(hunks, hunk)
+	switch {
 	case !file.Divisible:
 		m.toggleFile(file)
 	case len(hunks) == 0:

@@ -188,10 +188,13 @@ func (p *Page) nextHunk(by int) {
 	at := spot{p.cursor.At, p.hunk + by}
 	if _, has := p.diff.lines[at]; has && at.hunk >= 0 {
 		p.show(at)
-	} else if at.file += by; at.file >= 0 && at.file < len(p.set.Files) {
+		return
+	}
+	at.file += by
+	if at.file >= 0 && at.file < len(p.set.Files) {
 		p.showFile(at.file)
 		last := spot{at.file, len(p.file().Hunks) - 1}
-		if _, has = p.diff.lines[last]; has && by < 0 {
+		if _, has := p.diff.lines[last]; has && by < 0 {
 			p.show(last)
 		}
 	}

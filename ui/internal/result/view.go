@@ -145,7 +145,8 @@ func choiceLabel(b screen.Binding) string { return " " + b.Key() + " " + b.Hint 
 func (p *Page) choiceRows(width int) (rows [][]screen.Binding) {
 	used := width
 	for _, choice := range p.choices() {
-		if used += len(choiceLabel(choice)); used > width {
+		used += len(choiceLabel(choice))
+		if used > width {
 			rows, used = append(rows, nil), len(choiceLabel(choice))
 		}
 		rows[len(rows)-1] = append(rows[len(rows)-1], choice)

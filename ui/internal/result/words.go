@@ -47,7 +47,8 @@ func changedWords(before, after string) (old, now []span) {
 	for i := len(a) - 1; i >= 0; i-- {
 		shared[i] = make([]int, len(b)+1)
 		for j := len(b) - 1; j >= 0; j-- {
-			if shared[i][j] = max(shared[i+1][j], shared[i][j+1]); a[i] == b[j] {
+			shared[i][j] = max(shared[i+1][j], shared[i][j+1])
+			if a[i] == b[j] {
 				shared[i][j] = shared[i+1][j+1] + len(a[i])
 			}
 		}

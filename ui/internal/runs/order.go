@@ -30,7 +30,8 @@ func entriesOf(s *board.State) []*board.Entry {
 	for id, run := range s.Runs {
 		// A long --each would fill the list with runs that have not started.
 		isQueuedCell := run.Shown() == record.Pending && run.Is(record.KindEach)
-		if isFresh[id] = true; !isQueuedCell && (run.IsLive() || run.Dir != "") {
+		isFresh[id] = true
+		if !isQueuedCell && (run.IsLive() || run.Dir != "") {
 			fresh = append(fresh, run.Entry())
 		}
 	}

@@ -79,7 +79,8 @@ func Reachable(bindings []Binding) (reachable []Binding) {
 		for _, key := range keys {
 			taken[key] = true
 		}
-		if b.Keys = strings.Join(keys, " "); b.Keys != "" {
+		b.Keys = strings.Join(keys, " ")
+		if b.Keys != "" {
 			reachable = append(reachable, b)
 		}
 	}

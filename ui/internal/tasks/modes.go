@@ -104,7 +104,8 @@ func (p *Panel) modeBindings(one config.Task) (b screen.Bindings) {
 func (p *Panel) askMode(flag, heading, question string) screen.Intent {
 	set := func(answer string) (screen.Intent, error) {
 		next := p.modes.without(flag)
-		if answer = strings.TrimSpace(answer); answer != "" {
+		answer = strings.TrimSpace(answer)
+		if answer != "" {
 			next = next.with(flag, answer)
 		}
 		if _, err := p.engine.With(next); err != nil {

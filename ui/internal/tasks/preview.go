@@ -119,7 +119,8 @@ func (p *Panel) findBase() screen.Intent {
 	}
 	return screen.Work(func() tea.Msg {
 		e, err := engine.With(flags)
-		if found.err = err; err != nil {
+		found.err = err
+		if err != nil {
 			return found
 		}
 		jobs, err := e.Plan(ctx, words, nil)
@@ -127,7 +128,8 @@ func (p *Panel) findBase() screen.Intent {
 		if err == nil {
 			jobs, err = e.Preview(ctx, jobs[:1])
 		}
-		if found.err = err; err == nil {
+		found.err = err
+		if err == nil {
 			found.where = plain.Where(jobs[0].Record)
 		}
 		if err == nil && d.settings.Each != "" {

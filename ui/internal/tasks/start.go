@@ -94,7 +94,8 @@ func (p *Panel) start() screen.Intent {
 // started readies the panel for the next start. Only the base stays, as the others are easy to forget.
 func (p *Panel) started(start screen.Start) screen.Intent {
 	from := p.modes[flagFrom]
-	if p.reset(); from != "" {
+	p.reset()
+	if from != "" {
 		p.modes = p.modes.with(flagFrom, from)
 	}
 	p.clearFilter()

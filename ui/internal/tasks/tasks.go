@@ -55,7 +55,8 @@ func (p *Panel) Update(msg tea.Msg) screen.Intent {
 		if p.state != nil && len(msg.Open()) < len(p.state.Open()) { // its fetch may have moved a base
 			p.preview.forget()
 		}
-		if p.state = msg; p.engine != msg.Engine {
+		p.state = msg
+		if p.engine != msg.Engine {
 			p.reload()
 		}
 	case screen.Drawn:
