@@ -30,21 +30,8 @@ func TestAPromptTakesApostrophesAndLinesAndComesBack(t *testing.T) {
 	first := w.run(0, "show")
 	require.Equal(t, prompt, w.saved(first, "prompt1"))
 
-	s = w.terminal(
-		80,
-		24,
-	).shows(
-		"1 run",
-	).press(
-		"2",
-	).shows(
-		"F follow up",
-	).press(
-		"F",
-	).shows(
-		"on the result of",
-		"earlier",
-	)
+	s = w.terminal(80, 24).shows("1 run").press("2").shows("F follow up").
+		press("F").shows("on the result of", "earlier")
 	s.press("\x1b[A").shows("│ pasted").press("!" + enter).shows("+too!").press("q").finishes(0)
 	require.Equal(t, first.ID, w.run(0, "show").FollowUpOf)
 }

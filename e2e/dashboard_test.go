@@ -145,21 +145,8 @@ func TestTheFooterAndTheMenuOfferOnlyKeysThatWork(t *testing.T) {
 
 func TestANarrowDashboardShowsOneColumn(t *testing.T) {
 	w := newWorld(t, team)
-	s := w.terminal(
-		40,
-		14,
-	).shows(
-		"Tasks",
-		"Runs",
-	).hides(
-		"Stages",
-	).press(
-		"edit" + enter,
-	).shows(
-		"a.txt +1",
-	).hides(
-		"Tasks",
-	)
+	s := w.terminal(40, 14).shows("Tasks", "Runs").hides("Stages").
+		press("edit" + enter).shows("a.txt +1").hides("Tasks")
 	s.press("2").shows("Tasks", "✓ edit").press("q").finishes(0)
 }
 
@@ -195,22 +182,6 @@ func TestARunInPlaceIsNotRepeatedInAnotherFolder(t *testing.T) {
 	w := newWorld(t, "tasks: {clean: touch wrong}")
 	w.write("sub/devtask.yaml", "tasks: {clean: 'true'}")
 	w.devtask(0, "-C", "sub", "-i", "clean")
-	w.terminal(
-		100,
-		24,
-	).shows(
-		"1 run",
-	).press(
-		"2",
-	).shows(
-		"r again",
-	).press(
-		"r",
-	).shows(
-		"another folder",
-	).press(
-		"q",
-	).finishes(
-		0,
-	)
+	w.terminal(100, 24).shows("1 run").press("2").shows("r again").
+		press("r").shows("another folder").press("q").finishes(0)
 }

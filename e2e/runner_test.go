@@ -123,21 +123,8 @@ func TestRunnerIsInterruptedAndSaves(t *testing.T) {
 func TestRunnerIsLeftRejoinedAnsweredAndStopped(t *testing.T) {
 	w := newFarWorld(t, agents+"\n\tstuck: echo begun > notes.txt; "+holdFar)
 	id := w.detach("agent")
-	w.terminal(
-		80,
-		24,
-		"attach",
-		id,
-	).shows(
-		"Your name?",
-		"waits for you",
-	).press(
-		"Ada" + enter,
-	).exits(
-		0,
-	).says(
-		"thanks Ada",
-	)
+	w.terminal(80, 24, "attach", id).shows("Your name?", "waits for you").
+		press("Ada" + enter).exits(0).says("thanks Ada")
 	w.requireNothingLeft()
 	require.Equal(t, "Ada", w.saved(w.run(0, "show", id), "name.txt"))
 

@@ -52,14 +52,11 @@ func (a *app) carryOut(intent screen.Intent) {
 
 // planOne launches a job that goes back to a run. The flags for new runs do not hold for it.
 func (a *app) planOne(c *ownCall, plan func(context.Context, *task.Engine) (task.Job, error)) screen.Intent {
-	a.launch(
-		c,
-		map[string]string{"watch": "false", "each": ""},
-		func(ctx context.Context, e *task.Engine) ([]task.Job, error) {
-			job, err := plan(ctx, e)
-			return []task.Job{job}, err
-		},
-	)
+	flags := map[string]string{"watch": "false", "each": ""}
+	a.launch(c, flags, func(ctx context.Context, e *task.Engine) ([]task.Job, error) {
+		job, err := plan(ctx, e)
+		return []task.Job{job}, err
+	})
 	return nil
 }
 

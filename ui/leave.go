@@ -124,25 +124,15 @@ func (a *app) quit() screen.Intent {
 	var answers screen.Bindings
 	if len(free) > 0 {
 		question.Heading = "Leave them running, or stop and quit?"
-		answers.Add(
-			"l",
-			"leave them running; devtask shows them again",
-			"leave",
-			func() screen.Intent { return a.quitBy(true) },
-		)
+		answers.Add("l", "leave them running; devtask shows them again", "leave",
+			func() screen.Intent { return a.quitBy(true) })
 	}
 	if len(free) > 0 && len(tied) > 0 {
-		question.Lines = append(
-			question.Lines,
-			"These need this terminal, and stop either way: "+text.List(a.labelsOf(tied))+".",
-		)
+		question.Lines = append(question.Lines,
+			"These need this terminal, and stop either way: "+text.List(a.labelsOf(tied))+".")
 	}
-	answers.Add(
-		"s y Y",
-		"stop them, and save what they have done",
-		"stop",
-		func() screen.Intent { return a.quitBy(false) },
-	)
+	answers.Add("s y Y", "stop them, and save what they have done", "stop",
+		func() screen.Intent { return a.quitBy(false) })
 	question.Answers = answers
 	return screen.Open{Dialog: question}
 }

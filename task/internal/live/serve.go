@@ -91,9 +91,8 @@ func (c *Control) serve(conn net.Conn) {
 	case !ok || run == nil:
 		return
 	case first.Version != wireVersion:
-		_ = out.Encode(
-			news{Refusal: fmt.Sprintf("run %s belongs to another version of devtask; use that one", first.Run)},
-		)
+		refusal := fmt.Sprintf("run %s belongs to another version of devtask; use that one", first.Run)
+		_ = out.Encode(news{Refusal: refusal})
 		return
 	}
 	left := make(chan struct{})

@@ -187,10 +187,8 @@ func withoutOwner(
 		if err != nil || stored.Status == record.Running {
 			stored = run.Settled()
 			stored.Status = record.Error
-			stored.Error = cmp.Or(
-				problem,
-				record.CodeInfra.Errorf("the devtask that owned the run has died; try again"),
-			)
+			died := record.CodeInfra.Errorf("the devtask that owned the run has died; try again")
+			stored.Error = cmp.Or(problem, died)
 		}
 		runs[i] = stored
 		console.Event(record.Event{Version: record.Version, Type: record.RunEnded, Run: run.ID, Record: &stored})

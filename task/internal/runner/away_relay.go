@@ -143,10 +143,8 @@ func (s *relay) event(e record.Event) {
 }
 
 func isFarStep(name record.StepName) bool {
-	return slices.Contains(
-		[]record.StepName{record.StepCheckout, record.StepSetup, record.StepSave, record.StepTeardown},
-		name,
-	)
+	steps := []record.StepName{record.StepCheckout, record.StepSetup, record.StepSave, record.StepTeardown}
+	return slices.Contains(steps, name)
 }
 
 func (s *relay) print(o remote.Output, data []byte) {

@@ -31,10 +31,8 @@ func (c *Call) Expect(planned []plan.Planned) {
 		}
 		key := plan.Hash(p.Runner)
 		if c.destinations[key] == nil {
-			others := slices.DeleteFunc(
-				slices.Clone(planned),
-				func(o plan.Planned) bool { return plan.Hash(o.Runner) != key },
-			)
+			isElsewhere := func(o plan.Planned) bool { return plan.Hash(o.Runner) != key }
+			others := slices.DeleteFunc(slices.Clone(planned), isElsewhere)
 			dialer := remote.Dialer{
 				Tools:  ToolsOf(p.Site, p.Place.Project),
 				Runner: *p.Runner,

@@ -46,9 +46,9 @@ func (w *worker) folderOf(place remote.Place) (string, error) {
 func (w *worker) repositoryAt(ctx context.Context, place remote.Place) (*repository, error) {
 	w.mu.Lock()
 	if w.open[place] == nil {
-		w.open[place] = sync.OnceValues(
-			func() (*repository, error) { return w.openAt(context.WithoutCancel(ctx), place) },
-		)
+		w.open[place] = sync.OnceValues(func() (*repository, error) {
+			return w.openAt(context.WithoutCancel(ctx), place)
+		})
 	}
 	open := w.open[place]
 	w.mu.Unlock()

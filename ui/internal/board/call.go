@@ -122,10 +122,9 @@ func (c *call) Begin(jobs []task.Job) {
 		c.round++
 		// No page or mark is that far behind, unless an editor has had the terminal all the while.
 		const roundsKept = 200
-		maps.DeleteFunc(
-			s.rounds,
-			func(_ record.ID, at slot) bool { return at.call == c.id && at.round < c.round-roundsKept },
-		)
+		maps.DeleteFunc(s.rounds, func(_ record.ID, at slot) bool {
+			return at.call == c.id && at.round < c.round-roundsKept
+		})
 		for i, id := range own.Runs {
 			s.rounds[id] = slot{c.id, i, c.round}
 			delete(s.Runs, id)

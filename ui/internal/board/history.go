@@ -35,9 +35,7 @@ type Entry struct {
 func entryOf(s history.Summary) *Entry {
 	e := &Entry{Summary: s, Label: labelOf(s.Name, s.Task, s.Params.List(), s.Args.List(), s.Argv.List())}
 	e.Words = strings.ToLower(strings.Join([]string{
-		string(
-			s.ID,
-		),
+		string(s.ID),
 		e.Label,
 		s.Task,
 		string(s.Args),

@@ -11,20 +11,10 @@ func Copy(run record.Run, more screen.Bindings) screen.Intent {
 	id := string(run.ID)
 	answers.Offer(true, "i y", "the id, "+id, "id", screen.Copy{What: "the id", Text: id})
 	if r := run.Result; r != nil && !r.Discarded {
-		answers.Offer(
-			r.Branch != "",
-			"b",
-			"the branch, "+r.Branch,
-			"branch",
-			screen.Copy{What: "the branch", Text: r.Branch},
-		)
-		answers.Offer(
-			r.Patch != "",
-			"p",
-			"the path of the patch",
-			"patch",
-			screen.Copy{What: "the path", Text: r.Patch},
-		)
+		answers.Offer(r.Branch != "", "b", "the branch, "+r.Branch, "branch",
+			screen.Copy{What: "the branch", Text: r.Branch})
+		answers.Offer(r.Patch != "", "p", "the path of the patch", "patch",
+			screen.Copy{What: "the path", Text: r.Patch})
 	}
 	return screen.Open{Dialog: &Question{Heading: "Copy", Answers: append(answers, more...)}}
 }

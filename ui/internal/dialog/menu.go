@@ -61,12 +61,8 @@ func (m *Menu) View(c screen.Canvas, room look.Rect) (string, look.Rect) {
 	c.OnWheel(room, func(rows int) { m.cursor.Move(rows, len(matches)) })
 	from, to := m.cursor.Window(len(matches), len(lines)-fieldRows)
 	for i, b := range matches[from:to] {
-		lines[fieldRows+i] = c.Row(
-			c.Accent(look.Fit(b.AllKeys(), keyWidth))+" "+b.Help,
-			"",
-			inner.Width,
-			from+i == m.cursor.At,
-		)
+		lines[fieldRows+i] = c.Row(c.Accent(look.Fit(b.AllKeys(), keyWidth))+" "+b.Help, "", inner.Width,
+			from+i == m.cursor.At)
 		c.OnClick(inner.Row(fieldRows+i), func() screen.Intent { return screen.All{screen.Open{}, b.Do()} })
 	}
 	box := screen.Box{Title: "Keys"}

@@ -105,12 +105,8 @@ func (g *Grid) View(c screen.Canvas, area look.Rect) string {
 			if run.MemoOf != "" {
 				detail = "memo"
 			}
-			line += c.Row(
-				c.Sign(run.Shown(), false)+" "+detail,
-				"",
-				cellWidth,
-				row == g.rows.At && column == g.columns.At,
-			)
+			line += c.Row(c.Sign(run.Shown(), false)+" "+detail, "", cellWidth,
+				row == g.rows.At && column == g.columns.At)
 			_, cell := inner.Row(len(lines)).CutLeft(subjectWidth + (column-left)*cellWidth)
 			c.OnClick(cell, screen.Does(func() { g.rows.At, g.columns.At = row, column }))
 		}

@@ -121,10 +121,9 @@ func (p *Page) evictPane() {
 
 // isBehind reports whether a pane in sight may have more to read.
 func (p *Page) isBehind() bool {
-	return slices.ContainsFunc(
-		p.tiles,
-		func(t tile) bool { return p.paneOf(t.node) != nil && !p.paneOf(t.node).isWhole },
-	)
+	return slices.ContainsFunc(p.tiles, func(t tile) bool {
+		return p.paneOf(t.node) != nil && !p.paneOf(t.node).isWhole
+	})
 }
 
 func (p *Page) poll() (hasRead bool) {

@@ -156,11 +156,8 @@ func (c Canvas) Box(b Box, lines []string, area look.Rect) string {
 		if at == lipgloss.Top {
 			return tint(border.TopLeft+border.Top) + label + tint(strings.Repeat(border.Top, rule)+border.TopRight)
 		}
-		return tint(
-			border.BottomLeft+strings.Repeat(border.Bottom, rule),
-		) + label + tint(
-			border.Bottom+border.BottomRight,
-		)
+		return tint(border.BottomLeft+strings.Repeat(border.Bottom, rule)) + label +
+			tint(border.Bottom+border.BottomRight)
 	}
 	left := slices.Repeat([]string{tint(border.Left)}, area.Height-2)
 	right := slices.Clone(left)
