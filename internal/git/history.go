@@ -87,13 +87,9 @@ func (r Repo) Touching(ctx context.Context, base, tip Commit, paths []string) ([
 
 // OffBranches returns the commits, and their ancestors, that no branch or tag reaches.
 func (r Repo) OffBranches(ctx context.Context, commits []Commit) ([]Commit, error) {
-	var input strings.Builder
-	for _, commit := range commits {
-		input.WriteString(string(commit) + "\n")
-	}
 	out, err := r.run(ctx, call{
 		args:  []string{"rev-list", "--ignore-missing", "--stdin", "--not", "--branches", "--tags", "--remotes"},
-		input: []byte(input.String()),
+		input: asInput(commits),
 	})
 	return parseCommits(out), err
 }
@@ -123,6 +119,15 @@ func (r Repo) eachLine(ctx context.Context, lines []string, args ...string) ([]s
 	}
 	out, err := r.run(ctx, call{args: args, input: []byte(strings.Join(lines, "\n") + "\n")})
 	return splitLines(out), err
+}
+
+// asInput is what --stdin reads: one commit a line.
+func asInput(commits []Commit) []byte {
+	input := []byte{}
+	for _, commit := range commits {
+		input = append(input, commit+"\n"...)
+	}
+	return input
 }
 
 func asLines(commits []Commit) []string {

@@ -43,16 +43,12 @@ func (r Repo) PinnedBytes(ctx context.Context, commits []Commit) (int64, error) 
 	if len(commits) == 0 {
 		return 0, nil
 	}
-	var input strings.Builder
-	for _, commit := range commits {
-		input.WriteString(string(commit) + "\n")
-	}
 	out, err := r.run(ctx, call{
 		args: []string{
 			"rev-list", "--objects", "--disk-usage", "--missing=allow-any", "--ignore-missing", "--stdin",
 			"--not", "--branches", "--tags", "--remotes",
 		},
-		input: []byte(input.String()),
+		input: asInput(commits),
 	})
 	if err != nil {
 		return 0, err
