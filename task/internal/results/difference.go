@@ -46,13 +46,18 @@ func (d difference) close() {
 
 func (d difference) isEmpty() bool { return d.to == "" }
 
+// scratchIn makes a scratch folder in a home that need not exist yet.
+func scratchIn(home string) (dir string, remove func(), err error) {
+	area, err := disk.MakeArea(home)
+	if err != nil {
+		return "", nil, err
+	}
+	return area.Scratch()
+}
+
 // inScratch is a repository whose index and new objects go with a folder.
 func inScratch(repo *site.Repo) (_ git.Repo, index string, remove func(), err error) {
-	home, err := disk.MakeArea(repo.Home())
-	if err != nil {
-		return git.Repo{}, "", nil, err
-	}
-	scratch, remove, err := home.Scratch()
+	scratch, remove, err := scratchIn(repo.Home())
 	if err != nil {
 		return git.Repo{}, "", nil, err
 	}

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"devtask/internal/apply"
-	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/scan"
 	"devtask/task/internal/plan"
@@ -69,11 +68,7 @@ func mergeBase(
 	if err != nil {
 		return "", err
 	}
-	home, err := disk.MakeArea(string(s.Home))
-	if err != nil {
-		return "", err
-	}
-	scratch, remove, err := home.Scratch()
+	scratch, remove, err := scratchIn(string(s.Home))
 	if err != nil {
 		return "", err
 	}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/text"
 	"devtask/task/internal/runner"
@@ -94,11 +93,7 @@ func LastCommit(ctx context.Context, s *site.Site, id record.ID) (record.Run, gi
 
 // commitPatch commits a patch on top of base, and pins the commit.
 func commitPatch(ctx context.Context, repo *site.Repo, base git.Commit, patch string, pin git.Ref) (git.Commit, error) {
-	home, err := disk.MakeArea(repo.Home())
-	if err != nil {
-		return "", err
-	}
-	scratch, remove, err := home.Scratch()
+	scratch, remove, err := scratchIn(repo.Home())
 	if err != nil {
 		return "", err
 	}
