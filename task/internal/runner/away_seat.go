@@ -32,14 +32,14 @@ func (c *Call) Expect(planned []plan.Planned) {
 		key := plan.Hash(p.Runner)
 		if c.destinations[key] == nil {
 			isElsewhere := func(o plan.Planned) bool { return plan.Hash(o.Runner) != key }
-			others := slices.DeleteFunc(slices.Clone(planned), isElsewhere)
+			sharing := slices.DeleteFunc(slices.Clone(planned), isElsewhere)
 			dialer := remote.Dialer{
 				Tools:  ToolsOf(p.Site, p.Place.Project),
 				Runner: *p.Runner,
 				Home:   p.Site.Home,
 				Binary: binary,
 			}
-			c.destinations[key] = &destination{remote.NewPool(dialer, len(others)), map[string][]git.Commit{}}
+			c.destinations[key] = &destination{remote.NewPool(dialer, len(sharing)), map[string][]git.Commit{}}
 		}
 		commits := c.destinations[key].commits
 		if fixed := p.Base.Fixed; fixed != nil && !fixed.Snapshot &&
