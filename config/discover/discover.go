@@ -5,7 +5,6 @@ package discover
 import (
 	"cmp"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"devtask/internal/disk"
@@ -101,14 +100,6 @@ func (known descriptions) oneLine(desc string) string {
 func readText(path string) (string, error) {
 	data, err := disk.ReadRegular(path, maxFileSize)
 	return text.Decode(data), err
-}
-
-// from is where a path leads that a file in dir names.
-func from(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
 }
 
 // withHome expands the ~/ at the start of a path.

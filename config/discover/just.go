@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"devtask/internal/disk"
 	"devtask/internal/text"
 )
 
@@ -180,7 +181,7 @@ func (j *justfile) item(tokens []justToken, above preamble, scope justScope) {
 		}
 	case first.is("import"):
 		scope.depth++
-		_ = j.scan(from(scope.dir, justPath(tokens)), scope) // it may be optional
+		_ = j.scan(disk.From(scope.dir, justPath(tokens)), scope) // it may be optional
 	case first.is("mod"):
 		j.addModule(slices.DeleteFunc(tokens[1:], func(t justToken) bool { return t.is("?") }), above, scope)
 	}
@@ -243,10 +244,10 @@ func justModule(dir, name, path string) string {
 		if file := firstIn(dir, []string{name + ".just"}); file != "" {
 			return file
 		}
-	} else if !isFolder(from(dir, path)) {
-		return from(dir, path)
+	} else if !isFolder(disk.From(dir, path)) {
+		return disk.From(dir, path)
 	}
-	return firstIn(from(dir, cmp.Or(path, name)), append([]string{"mod.just"}, justfileNames()...))
+	return firstIn(disk.From(dir, cmp.Or(path, name)), append([]string{"mod.just"}, justfileNames()...))
 }
 
 // variableFor is the whole name of the variable that a recipe would mean: its module's, or else the top one.

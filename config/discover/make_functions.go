@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"devtask/internal/disk"
 )
 
 // argumentsOf is the most arguments that a function takes, or 0 for a word that names none.
@@ -171,7 +173,7 @@ func (e *expander) paths(function, list string) string {
 	var paths []string
 	for _, name := range e.words(list) {
 		if function == "abspath" && !strings.Contains(name, unknown) {
-			paths = append(paths, from(e.dir, name))
+			paths = append(paths, disk.From(e.dir, name))
 			e.spend(len(e.dir))
 			continue
 		}

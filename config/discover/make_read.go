@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"devtask/internal/disk"
 )
 
 // makefile reads a Makefile as make does before it builds anything, but runs no command.
@@ -45,7 +47,7 @@ func newMakefile(dir, root string, b *budget) *makefile {
 }
 
 func (m *makefile) read(name string) error {
-	path := unmask(from(m.dir, name))
+	path := unmask(disk.From(m.dir, name))
 	source, again := m.sources[path]
 	if m.open[path] || again && (m.reach == never || !m.spend(len(source))) {
 		return nil

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"devtask/internal/disk"
 )
 
 func taskfileNames() []string {
@@ -123,7 +125,7 @@ func (t *taskfile) scan(path string) (entries, error) {
 		}
 		t.shared = append(t.shared, t.field(include, "vars"))
 		written := cmp.Or(t.field(include, "taskfile").Value, include.Value)
-		included := from(filepath.Dir(path), withHome(os.ExpandEnv(t.render(written, variables))))
+		included := disk.From(filepath.Dir(path), withHome(os.ExpandEnv(t.render(written, variables))))
 		if isFolder(included) {
 			included = firstIn(included, taskfileNames())
 		}

@@ -66,14 +66,6 @@ func literal(path string) string {
 	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`).Replace(path)
 }
 
-// from is where a path leads that a file in dir names.
-func from(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
-}
-
 // modified is the zero time for what is not there.
 func modified(path string) time.Time {
 	info, err := os.Stat(path)

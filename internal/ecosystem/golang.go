@@ -99,7 +99,7 @@ func (g golang) Adapt(scene Scene) (Adapted, error) {
 	around := filepath.Dir(scene.Checkout)
 	used := goPaths(textOf(around, goWork))
 	for i := range used {
-		used[i] = from(around, used[i])
+		used[i] = disk.From(around, used[i])
 	}
 	usesCheckout := slices.ContainsFunc(used, func(dir string) bool { return disk.Within(scene.Checkout, dir) })
 	if usesCheckout && scene.Env.Get("GOWORK") == "" && !disk.Exists(filepath.Join(scene.Tree, goWork)) {

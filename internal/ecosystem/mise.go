@@ -153,9 +153,9 @@ func (r *miseReader) include(glob string) error {
 	if err := r.look(); err != nil || strings.Count(glob, "*") > mostWildcards {
 		return err
 	}
-	files := []string{from(r.dir, glob)}
+	files := []string{disk.From(r.dir, glob)}
 	if strings.ContainsAny(glob, "*?[") {
-		files = matching("/", strings.TrimPrefix(from(literal(r.dir), glob), "/"))
+		files = matching("/", strings.TrimPrefix(disk.From(literal(r.dir), glob), "/"))
 	}
 	for _, file := range files {
 		if filepath.Ext(file) != ".toml" || !disk.Exists(file) {

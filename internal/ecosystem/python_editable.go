@@ -212,7 +212,7 @@ func editablesOf(prefix string, scene Scene) []editable {
 				if strings.HasPrefix(line, "#") {
 					continue
 				}
-				if leads(line) || isPath && leads(disk.Resolve(from(site, strings.TrimSpace(line)))) {
+				if leads(line) || isPath && leads(disk.Resolve(disk.From(site, strings.TrimSpace(line)))) {
 					found = append(found, editable{file: file})
 					break
 				}
@@ -259,7 +259,7 @@ func standIn(prefix string, scene Scene) (files []File, variables []string) {
 		for _, file := range startupFiles(site) {
 			var led strings.Builder
 			for line := range strings.Lines(textOf(file)) {
-				path := from(site, strings.TrimSpace(line))
+				path := disk.From(site, strings.TrimSpace(line))
 				switch {
 				case strings.HasSuffix(file, ".py") || !disk.Exists(path):
 					line = toTree.String(line)

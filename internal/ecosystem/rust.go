@@ -112,11 +112,11 @@ func cargoFolders(homes []string) (target, build string) {
 		for _, name := range []string{"config", "config.toml"} {
 			config := readTOML[cargoConfig](home, name).Build
 			if target == "" && config.TargetDir != "" {
-				target = from(filepath.Dir(home), config.TargetDir)
+				target = disk.From(filepath.Dir(home), config.TargetDir)
 			}
 			// One with a template is each workspace's own.
 			if build == "" && config.BuildDir != "" && !strings.Contains(config.BuildDir, "{workspace-") {
-				build = from(filepath.Dir(home), config.BuildDir)
+				build = disk.From(filepath.Dir(home), config.BuildDir)
 			}
 		}
 	}
@@ -151,7 +151,7 @@ func (r rust) Adapt(scene Scene) (Adapted, error) {
 	homes = append(homes, cmp.Or(env.Get("CARGO_HOME"), filepath.Join(env.Get("HOME"), ".cargo")))
 	target, build := cargoFolders(homes)
 	separate := func(variable, folder string) {
-		if folder == "" || scene.inTree(from(filepath.Join(scene.Tree, scene.Dirs[0]), folder)) {
+		if folder == "" || scene.inTree(disk.From(filepath.Join(scene.Tree, scene.Dirs[0]), folder)) {
 			return
 		}
 		own, mirrored := scene.counterpart(folder)
