@@ -16,9 +16,10 @@ tasks:
           files=$(git ls-files '*.go') done=0
           for file in $files; do
             test -z "$(gofmt -l "$file")"
-            printf '\r\033[32m%3d\033[0m files are formatted' $((done += 1))
-            sleep 0.01
+            done=$((done + 1))
+            if [ -t 1 ]; then printf '\033[32m%3d\033[0m files are formatted\r' "$done"; fi
           done
+          printf '\033[32m%3d\033[0m files are formatted\n' "$done"
       - name: commits
         needs: []
         run: |
