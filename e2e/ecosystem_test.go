@@ -134,6 +134,15 @@ def install(): sys.meta_path.append(Finder)`
 	}
 }
 
+func TestTheCheckoutsOwnPythonImportsTheWorktree(t *testing.T) {
+	w := pythonWorld(t)
+	env := w.checkout + "/.venv"
+	w.sh(`python3 -m venv --without-pip .venv; echo "$PWD/src" > "$(echo .venv/lib/python*/site-packages)/calc.pth"`)
+	w.setenv("VIRTUAL_ENV="+env, "PATH="+env+"/bin:"+w.Env.Get("PATH"))
+	c := w.devtask(0, "exec", "--", env+"/bin/python", "-c", "import calc; print(calc.__file__)")
+	require.Contains(t, c.stdout.String(), "/.local/state/devtask/")
+}
+
 func TestAnEditableInstallThatCannotBeLedAwayIsRefused(t *testing.T) {
 	w := pythonWorld(t)
 	site := w.sh(`python3 -m site --user-site`)

@@ -51,8 +51,9 @@ func (p python) Adapt(scene Scene) (Adapted, error) {
 		active = append(active, managed)
 	}
 	redirects := false
-	for _, prefix := range slices.Concat(active, others) {
-		if own, has := scene.counterpart(prefix); has && slices.Contains(active, prefix) && isSelfContained(own) {
+	for i, prefix := range slices.Concat(active, others, namedByPath(active, scene)) {
+		isActive := i < len(active)
+		if own, has := scene.counterpart(prefix); has && isActive && isSelfContained(own) {
 			variables := activate(prefix, own, scene.Env)
 			scene.Env = scene.Env.With(variables...)
 			adapted.Variables = append(adapted.Variables, variables...)
@@ -67,7 +68,7 @@ func (p python) Adapt(scene Scene) (Adapted, error) {
 			continue
 		}
 		redirects = true
-		if slices.Contains(active, prefix) && !scene.inTree(prefix) && isSelfContained(prefix) {
+		if isActive && !scene.inTree(prefix) && isSelfContained(prefix) {
 			files, variables := standIn(prefix, scene)
 			scene.Env = scene.Env.With(variables...)
 			adapted.Files = append(adapted.Files, files...)
@@ -85,6 +86,14 @@ func (p python) Adapt(scene Scene) (Adapted, error) {
 		adapted.Variables = append(adapted.Variables, "PYTHONPATH="+searched)
 	}
 	return adapted, nil
+}
+
+// namedByPath lists the checkout's environments that a command calls, and so gets past their counterparts.
+func namedByPath(prefixes []string, scene Scene) []string {
+	return slices.DeleteFunc(slices.Clone(prefixes), func(prefix string) bool {
+		isNamed := func(command string) bool { return strings.Contains(command, prefix+"/bin/") }
+		return !disk.Holds(scene.Checkout, prefix) || !slices.ContainsFunc(scene.Commands, isNamed)
+	})
 }
 
 // pythonPath is a Python expression for a path, whatever bytes it has.
