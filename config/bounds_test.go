@@ -91,6 +91,9 @@ func (l large) reading(tb testing.TB) func() string {
 }
 
 func TestLargeInputsAreReadOrRefused(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the inputs are megabytes long")
+	}
 	for _, l := range largeInputs() {
 		t.Run(l.name, func(t *testing.T) {
 			t.Parallel()

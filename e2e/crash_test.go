@@ -30,7 +30,18 @@ tasks:
 	litter: echo junk > a.txt; touch junk.log
 	pristine: test -z "$(git status --porcelain --ignored)"`
 
-var everyPoint = flag.Bool("every-point", false, "thin out no scenario of the crash matrix")
+var (
+	everyPoint = flag.Bool("every-point", false, "thin out no scenario of the crash matrix")
+	thorough   = flag.Bool("thorough", false, "try three times as many points of the crash matrix, as CI does")
+)
+
+// isTried thins out the points of a scenario.
+func isTried(point, stride int) bool {
+	if !*thorough {
+		stride *= 3
+	}
+	return *everyPoint || point%stride == 0
+}
 
 // TestCrashMatrix kills devtask at the points of each scenario: before and after
 // each process that it starts, and each rename and removal.
@@ -83,7 +94,7 @@ func TestCrashMatrix(t *testing.T) {
 			require.Greater(t, len(points), 30)
 			t.Logf("%d crash points", len(points))
 			for i, point := range points {
-				if testing.Short() && i%5 != 0 || !*everyPoint && i%scenario.stride != 0 {
+				if !isTried(i, scenario.stride) {
 					continue
 				}
 				t.Run(fmt.Sprintf("%d %s", i+1, strings.Split(point, "-")[0]), func(t *testing.T) {
@@ -154,7 +165,7 @@ func TestCrashMatrixOfApply(t *testing.T) {
 			commands := map[bool][]string{false: {"apply", "--undo"}, true: {"apply", "--yes"}}
 			applied, said := true, ""
 			for point, code := 1, -1; code == -1; point++ {
-				if testing.Short() && point%5 != 0 {
+				if !isTried(point, 1) {
 					continue
 				}
 				if applied != undo {

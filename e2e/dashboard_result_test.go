@@ -50,7 +50,21 @@ verify: {fallback: {compile: 'test -e "$SANDBOX/good"', test: none, startup: non
 	s.mayEdit()
 	s.press("v").shows("verify failed at").press(escape).shows("✗ verify failed ·")
 	w.Write(w.Path("good"), "")
-	s.press("py").shows("Pushed").press(enter).hides("Pushed ").press(escape).shows("✓ verified", "✓ pushed")
+	s.press(
+		"py",
+	).shows(
+		"━ Promoted",
+		"Pushed",
+	).press(
+		enter,
+	).hides(
+		"Pushed ",
+	).press(
+		escape,
+	).shows(
+		"✓ verified",
+		"✓ pushed",
+	)
 	s.press("q").end()
 }
 

@@ -9,6 +9,9 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
 	"syscall"
 	"testing"
 
@@ -27,6 +30,8 @@ func TestMain(m *testing.M) {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
 	flag.DurationVar(&patience, "patience", patience, "how long a test waits for an event")
 	seedProperties()
+	// Much of a test's time is spent waiting for a process.
+	_ = flag.Set("test.parallel", strconv.Itoa(2*runtime.GOMAXPROCS(0)))
 	os.Exit(buildAndRun(m))
 }
 
@@ -39,7 +44,8 @@ func buildAndRun(m *testing.M) int {
 	binary, crashable = filepath.Join(dir, "devtask"), filepath.Join(dir, "crashable")
 	for _, args := range [][]string{{"-o", binary}, {"-o", crashable, "-tags", "crashpoints"}} {
 		if err == nil {
-			build := exec.Command("go", append(append([]string{"build", "-buildvcs=false"}, args...), "..")...)
+			args = slices.Concat([]string{"build", "-buildvcs=false", "-ldflags=-w"}, args, []string{".."})
+			build := exec.Command("go", args...)
 			build.Stderr = os.Stderr
 			err = build.Run()
 		}

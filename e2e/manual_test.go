@@ -79,7 +79,10 @@ func readersWorld(t *testing.T) *world {
 	if *rewriteFrom == "" {
 		w.Sh(w.Dir, standIn)
 	}
-	w.Sh(w.Dir, `git clone -q --template= --bare "${SEED:-seed}" remote.git; git clone -q --template= remote.git godotenv`)
+	w.Sh(
+		w.Dir,
+		`git clone -q --template= --bare "${SEED:-seed}" remote.git; git clone -q --template= remote.git godotenv`,
+	)
 	return w
 }
 

@@ -125,7 +125,7 @@ func TestCrashMatrixAcrossSSH(t *testing.T) {
 			require.Greater(t, len(points), 30)
 			for i, point := range points {
 				isHandOver := strings.Contains(point, "receipt") || strings.Contains(point, "delivery")
-				if *everyPoint || isHandOver || i%16 == 8 && !testing.Short() {
+				if isHandOver || isTried(i+8, 16) {
 					t.Run(fmt.Sprintf("%d %s", i+1, strings.Split(point, "-")[0]), func(t *testing.T) {
 						t.Parallel()
 						crashAt(t, i+1)

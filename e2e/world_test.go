@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -69,6 +70,7 @@ func makeWorld(t gittest.T, config, initFlags string) *world {
 
 func emptyWorld(t gittest.T) *world {
 	t.Helper()
+	skipMostIfShort(t)
 	w := &world{Sandbox: gittest.New(t), t: t, program: binary}
 	w.checkout, w.dir = w.Path("my project"), w.Path("my project")
 	// A stage calls hold to stop at a known point, until the test calls release.
@@ -84,6 +86,14 @@ func emptyWorld(t gittest.T) *world {
 		}
 	})
 	return w
+}
+
+// skipMostIfShort makes -short a quick look at a quarter of the tests, and always the same.
+func skipMostIfShort(t gittest.T) {
+	t.Helper()
+	if test, isPlain := t.(*testing.T); isPlain && testing.Short() && crc32.ChecksumIEEE([]byte(test.Name()))%4 != 0 {
+		test.Skip("-short runs a quarter of these tests")
+	}
 }
 
 func (w *world) config(content string) {

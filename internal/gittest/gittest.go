@@ -143,9 +143,13 @@ func Files(t T, dir string) map[string]string {
 func (s *Sandbox) Fingerprint(checkout string) map[string]string {
 	s.T.Helper()
 	marks := Files(s.T, checkout)
-	out, _ := s.Command(checkout, "sh", "-c", `git rev-parse --path-format=absolute --git-dir --git-common-dir &&
-		{ git rev-parse HEAD --symbolic-full-name HEAD; git for-each-ref; git rev-list -g refs/stash --; }`).Output()
-	lines := strings.Split(string(out), "\n")
+	git := func(args ...string) string {
+		out, _ := s.Command(checkout, append([]string{"git"}, args...)...).Output() // there may be no commit or stash
+		return string(out)
+	}
+	places := git("rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir",
+		"HEAD", "--symbolic-full-name", "HEAD")
+	lines := strings.Split(places+git("for-each-ref")+git("rev-list", "-g", "refs/stash", "--"), "\n")
 	if len(lines) < 3 {
 		return marks
 	}
