@@ -145,3 +145,9 @@ func TestAGoPackageIsTakenFromWhereItWasTyped(t *testing.T) {
 	require.Contains(t, first, "sub")
 	require.Equal(t, first, w.devtask(0, "retry").printed())
 }
+
+func TestAFlagForTheVersionIsNoPass(t *testing.T) {
+	w := newWorld(t, "tasks: {t: exit 1}")
+	w.devtask(2, "t", "-v").says("devtask t -- -v")
+	require.Equal(t, "devtask devel\n", w.devtask(0, "--version").stdout.String())
+}

@@ -31,14 +31,13 @@ no task, devtask opens the dashboard.`,
   devtask test -- -run Login    pass arguments to the task
   devtask exec -- gofmt -w .    run one command, and save what it changes`,
 		Args:                  cobra.ArbitraryArgs,
-		RunE:                  in.runTasks,
+		RunE:                  in.versionOrTasks,
 		ValidArgsFunction:     in.completeTasks,
-		Version:               in.version(),
 		SilenceErrors:         true,
 		SilenceUsage:          true,
 		DisableFlagsInUseLine: true,
 	}
-	root.SetVersionTemplate("devtask {{.Version}}\n")
+	root.Flags().BoolP("version", "v", false, "print the version")
 	root.SetFlagErrorFunc(flagError)
 	root.PersistentFlags().StringVarP(&in.dir, "directory", "C", "", "act as if started in `DIR`")
 	root.PersistentFlags().StringVar(&in.configFile, "config", "", "read `FILE` in place of devtask.yaml")

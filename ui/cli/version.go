@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"devtask/internal/text"
 	"devtask/task/record"
 )
 
@@ -17,6 +18,19 @@ func (in *invocation) version() string {
 		return info.Main.Version
 	}
 	return cmp.Or(in.Version, "devel")
+}
+
+// versionOrTasks refuses -v beside a task. It is meant for the task's tool, and exit 0 would look like a pass.
+func (in *invocation) versionOrTasks(cmd *cobra.Command, args []string) error {
+	if wanted, _ := cmd.Flags().GetBool("version"); !wanted {
+		return in.runTasks(cmd, args)
+	}
+	if len(args) > 0 {
+		return record.CodeUsage.Errorf("-v and --version are devtask's own, so nothing was run. "+
+			"To give one to the task: devtask %s -- -v", text.Safe(args[0]))
+	}
+	_, err := fmt.Fprintln(in.Stdout, "devtask", in.version())
+	return err
 }
 
 func (in *invocation) versionCommand() *cobra.Command {
