@@ -73,7 +73,13 @@ func (p python) Adapt(scene Scene) (Adapted, error) {
 			scene.Env = scene.Env.With(variables...)
 			adapted.Files = append(adapted.Files, files...)
 			adapted.Variables = append(adapted.Variables, variables...)
-		} else if err := checkRedirect(found, scene); err != nil {
+			continue
+		}
+		reaching := scene
+		if i >= len(active)+len(others) {
+			reaching.Commands = commandsNaming(prefix, scene)
+		}
+		if err := checkRedirect(found, reaching); err != nil {
 			return Adapted{}, err
 		}
 	}
@@ -91,9 +97,15 @@ func (p python) Adapt(scene Scene) (Adapted, error) {
 // namedByPath lists the checkout's environments that a command calls, and so gets past their counterparts.
 func namedByPath(prefixes []string, scene Scene) []string {
 	return slices.DeleteFunc(slices.Clone(prefixes), func(prefix string) bool {
-		isNamed := func(command string) bool { return strings.Contains(command, prefix+"/bin/") }
-		return !disk.Holds(scene.Checkout, prefix) || !slices.ContainsFunc(scene.Commands, isNamed)
+		return !disk.Holds(scene.Checkout, prefix) || len(commandsNaming(prefix, scene)) == 0
 	})
+}
+
+func commandsNaming(prefix string, scene Scene) []string {
+	return slices.DeleteFunc(
+		slices.Clone(scene.Commands),
+		func(c string) bool { return !strings.Contains(c, prefix+"/bin/") },
+	)
 }
 
 // pythonPath is a Python expression for a path, whatever bytes it has.
