@@ -118,7 +118,7 @@ func likeOutput(printed string, runs []record.Run) string {
 	for _, change := range [][2]string{
 		{`\b[0-9a-f]{7}\b|\b[0-9a-f]{10}\b`, `[0-9a-f]+`},
 		{`just now|\d+[sm] ago`, `just now`},
-		{`\b\d+(\\\.\d+)?m?s\b|\\\(cached\\\)`, took},
+		{`\b(\d+m)?\d+(\\\.\d+)?m?s\b|\\\(cached\\\)`, took},
 		{` +`, ` +`},
 	} {
 		pattern = regexp.MustCompile(change[0]).ReplaceAllLiteralString(pattern, change[1])

@@ -161,7 +161,7 @@ func (s *Sandbox) Fingerprint(checkout string) map[string]string {
 	}
 	var paths []string
 	for _, pattern := range []string{
-		"index", "sharedindex.*", "FETCH_HEAD", "ORIG_HEAD", "config.worktree",
+		"HEAD", "index", "sharedindex.*", "FETCH_HEAD", "ORIG_HEAD", "config.worktree",
 		"rebase-merge/*", "modules/*/index", "modules/*/config",
 	} {
 		matches, _ := filepath.Glob(filepath.Join(lines[0], pattern))
