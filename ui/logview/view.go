@@ -15,25 +15,28 @@ type View struct {
 	// Follow keeps the end in sight.
 	Follow bool
 	Wrap   bool
-	// Decorate, if set, may change a line before it is shown.
-	Decorate func(number int, line string) string
 
 	// top is the first line shown, and skip how many of its wrapped rows lie above.
 	top, skip, left int
 	width, height   int
 	pattern         *regexp.Regexp
 	match           int
-	numbers         []int
+	// These are pointers, since a View must stay comparable.
+	decorate *func(number int, line string) string
+	numbers  *[]int
 }
 
 // NewView returns a view on an empty buffer.
 func NewView(colour bool) *View { return &View{Buffer: NewBuffer(colour), width: 80, height: 24} }
 
+// Decorate has a function change each line before it is shown.
+func (v *View) Decorate(change func(number int, line string) string) { v.decorate = &change }
+
 // rows is a line as it is shown.
 func (v *View) rows(number int) []string {
 	line := v.Line(number)
-	if v.Decorate != nil {
-		line = v.Decorate(number, line)
+	if v.decorate != nil {
+		line = (*v.decorate)(number, line)
 	}
 	if v.pattern != nil {
 		if visible := ansi.Strip(line); v.pattern.MatchString(visible) {
@@ -79,7 +82,7 @@ func (v *View) Render(width, height int) []string {
 	v.width, v.height = max(2, width), max(1, height)
 	v.settle()
 	var rows []string
-	v.numbers = nil
+	var numbers []int
 	_, end := v.Span()
 	for number := v.top; number < end && len(rows) < v.height; number++ {
 		own := v.rows(number)
@@ -87,9 +90,9 @@ func (v *View) Render(width, height int) []string {
 			own = own[min(v.skip, len(own)-1):]
 		}
 		rows = append(rows, own...)
-		v.numbers = append(v.numbers, slices.Repeat([]int{number}, len(own))...)
+		numbers = append(numbers, slices.Repeat([]int{number}, len(own))...)
 	}
-	v.numbers = v.numbers[:min(len(rows), v.height)]
+	v.numbers = new(numbers[:min(len(rows), v.height)])
 	return rows[:min(len(rows), v.height)]
 }
 
@@ -130,7 +133,12 @@ func (v *View) Reveal(number int) {
 }
 
 // Numbers are those of the lines that the rows of the last Render belong to.
-func (v *View) Numbers() []int { return v.numbers }
+func (v *View) Numbers() []int {
+	if v.numbers == nil {
+		return nil
+	}
+	return *v.numbers
+}
 
 // Top is the number of the first line in sight.
 func (v *View) Top() int { return v.top }

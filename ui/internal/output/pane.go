@@ -94,7 +94,7 @@ func (p *Page) open(standIn *pane, n node) screen.Work {
 		one := &pane{View: logview.NewView(colour), follower: stage.Follow(s.Log)}
 		one.shown = pathswap.New(s.Worktree, s.Checkout).Writer(one.View)
 		one.Follow, one.Wrap, one.Columns, one.Typed = true, true, s.Columns, s.Input
-		one.Decorate = one.places.decorate
+		one.Decorate(one.places.decorate)
 		one.poll(isLive, backlog+1)
 		return opened{standIn, one}
 	}

@@ -153,7 +153,7 @@ func (p *Page) take(c changes) {
 	}
 	p.changes, p.isRead, p.marks = c, true, marks{}
 	p.cursor.At, p.hunk = 0, 0
-	p.diff.Decorate = p.decorate
+	p.diff.Decorate(p.decorate)
 	if hadFile && len(c.set.Files) > 0 {
 		p.showFile(max(0, slices.IndexFunc(c.set.Files, func(f record.FileChange) bool { return f.Path == path })))
 		p.diff.Show(max(0, p.diff.Top()+below))
@@ -168,7 +168,8 @@ func (p *Page) show(at spot) {
 	if _, has := p.diff.lines[at]; !has {
 		wrap := p.diff.Wrap
 		p.diff = diffFrom(p.theme, p.set.Files, at.file, p.command())
-		p.diff.Wrap, p.diff.Decorate = wrap, p.decorate
+		p.diff.Wrap = wrap
+		p.diff.Decorate(p.decorate)
 	}
 	p.cursor.At, p.hunk = at.file, max(0, at.hunk)
 	line, hasHunk := p.diff.lines[spot{at.file, p.hunk}]
