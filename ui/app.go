@@ -199,7 +199,11 @@ func (a *app) refresh() {
 	a.state = a.board.State()
 	a.tell(a.state)
 	if a.state.NoteCount > a.notesSeen {
-		a.flash, a.notesSeen = a.state.Notes[len(a.state.Notes)-1], a.state.NoteCount
+		a.notesSeen = a.state.NoteCount
+		// An operation's lines are about to open as a dialog. Shown sooner, they would invite a key for it.
+		if !a.isOperating() {
+			a.flash = a.state.Notes[len(a.state.Notes)-1]
+		}
 	}
 	if before.ConfigErr == nil && a.state.ConfigErr != nil && a.isDashboard() {
 		a.flash = a.state.ConfigErr.Error()

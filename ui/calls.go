@@ -77,6 +77,10 @@ func (a *app) perform(c *ownCall, do operation) screen.Intent {
 	return nil
 }
 
+func (a *app) isOperating() bool {
+	return slices.ContainsFunc(a.calls, func(c *ownCall) bool { return c.heading != "" && !c.isOver })
+}
+
 // followCalls shows the calls that have begun, and deals with those that have ended.
 func (a *app) followCalls() {
 	for _, now := range a.state.Calls {
