@@ -14,18 +14,15 @@ import (
 	"devtask/internal/text"
 )
 
-// projectName is what a repository is called: some tools name things after the
+// NameOf is what a repository is called: some tools name things after the
 // folder that they run in.
-func projectName(repo git.Repo) string {
+func NameOf(repo git.Repo) string {
 	dir := repo.Common
 	if strings.HasPrefix(filepath.Base(dir), ".") {
 		dir = filepath.Dir(dir)
 	}
 	return text.Slug(strings.TrimSuffix(filepath.Base(dir), ".git"))
 }
-
-// NameOf is the name of the folder that a repository's worktrees have.
-func NameOf(repo git.Repo) string { return projectName(repo) }
 
 // keyLength is that of the digest which ends a root's name.
 const keyLength = 10
@@ -36,7 +33,7 @@ const keyLength = 10
 func Root(parent string, repo git.Repo) string {
 	parent = disk.Resolve(parent)
 	key := fmt.Sprintf("%x", sha256.Sum256([]byte(repo.Common)))[:keyLength]
-	if long := disk.Area(filepath.Join(parent, projectName(repo)+"-"+key)); long.Marked() && !isVacant(long) {
+	if long := disk.Area(filepath.Join(parent, NameOf(repo)+"-"+key)); long.Marked() && !isVacant(long) {
 		return string(long)
 	}
 	return filepath.Join(parent, key)

@@ -110,7 +110,7 @@ func Create(ctx context.Context, spec Spec) (*Tree, error) {
 	jail := spec.Jail || spec.Untrusted
 	t := &Tree{spec: spec, slot: s, Warnings: warnings, Untrusted: jail, Checkout: checkout.Checkout{
 		Run:    spec.Lease.Run,
-		Dir:    s.path(projectName(spec.Repo)),
+		Dir:    s.path(NameOf(spec.Repo)),
 		Admin:  spec.Repo.AdminDir(spec.Lease.Run),
 		State:  s.path(stateName),
 		Base:   spec.Base,

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"devtask/config"
-	"devtask/internal/disk"
 	"devtask/task/internal/remote"
 	"devtask/task/internal/site"
 	"devtask/task/record"
@@ -52,7 +51,7 @@ func Resume(ctx context.Context, s *site.Site, run record.Run) (Planned, error) 
 	case run.Repeatable() && !run.Resumable():
 		return Planned{}, record.CodeRefused.Errorf(
 			"run %s had no worktree, so it left no checkpoint; to start over in one: devtask retry %[1]s", run.ID)
-	case run.Result == nil && disk.Exists(remote.TicketOf(s.Home, run.ID)):
+	case run.Result == nil && remote.HasTicket(s.Home, run.ID):
 		return Planned{}, record.CodeRefused.Errorf(
 			"the work of run %s is still on runner %s; to bring it home: devtask sweep", run.ID, run.Runner)
 	}

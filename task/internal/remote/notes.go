@@ -37,8 +37,13 @@ type Ticket struct {
 	Outputs []string `json:"outputs,omitempty"`
 }
 
-// TicketOf is the path of a run's ticket.
-func TicketOf(home disk.Area, id record.ID) string { return home.Path(ticketsName, string(id)) }
+func ticketOf(home disk.Area, id record.ID) string { return home.Path(ticketsName, string(id)) }
+
+// HasTicket reports whether a runner may still have the work of a run.
+func HasTicket(home disk.Area, id record.ID) bool { return disk.Exists(ticketOf(home, id)) }
+
+// DropTicket means that no sweep will look for a run on its runner.
+func DropTicket(home disk.Area, id record.ID) error { return os.Remove(ticketOf(home, id)) }
 
 // Store waits until the disk has the ticket.
 func (t Ticket) Store(home disk.Area, id record.ID) error {
@@ -51,7 +56,7 @@ func (t Ticket) Store(home disk.Area, id record.ID) error {
 	if err := disk.WriteDurably(draft, func(w io.Writer) error { return json.NewEncoder(w).Encode(t) }); err != nil {
 		return err
 	}
-	if err := disk.Rename(draft, TicketOf(home, id)); err != nil {
+	if err := disk.Rename(draft, ticketOf(home, id)); err != nil {
 		return err
 	}
 	return disk.SyncPath(home.Path(ticketsName))
@@ -69,7 +74,7 @@ func Ticketed(home disk.Area) (ids []record.ID) {
 
 // Claim reads a run's ticket, and keeps other sweeps from it until release.
 func Claim(home disk.Area, id record.ID) (t Ticket, release func(), err error) {
-	release, err = claim(TicketOf(home, id), &t)
+	release, err = claim(ticketOf(home, id), &t)
 	return t, release, err
 }
 

@@ -11,7 +11,6 @@ import (
 	"devtask/internal/text"
 	"devtask/task/internal/remote"
 	"devtask/task/internal/site"
-	"devtask/task/internal/upkeep"
 	"devtask/task/record"
 )
 
@@ -38,9 +37,9 @@ func Discard(ctx context.Context, s *site.Site, id record.ID) (Discarded, error)
 	if err != nil {
 		return Discarded{}, err
 	}
-	if run.Result == nil && upkeep.IsAway(s, id) {
+	if run.Result == nil && remote.HasTicket(s.Home, id) {
 		done := Discarded{Version: record.Version, Run: id, Recover: "look in devtask's folder on runner " + run.Runner}
-		return done, os.Remove(remote.TicketOf(s.Home, id))
+		return done, remote.DropTicket(s.Home, id)
 	}
 	if run.Result == nil {
 		return Discarded{}, record.CodeRefused.Errorf("run %s of %s has no result to discard", id, run.Task)

@@ -10,6 +10,7 @@ import (
 
 	"devtask/internal/git"
 	"devtask/internal/text"
+	"devtask/task/internal/remote"
 	"devtask/task/internal/runner"
 	"devtask/task/internal/site"
 	"devtask/task/internal/upkeep"
@@ -55,7 +56,7 @@ func resultOf(ctx context.Context, s *site.Site, id record.ID) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	if !run.HasChanges() && run.Runner != "" && upkeep.IsAway(s, id) && !runner.WasReceived(run) {
+	if !run.HasChanges() && run.Runner != "" && remote.HasTicket(s.Home, id) && !runner.WasReceived(run) {
 		return result{}, record.CodeRefused.Errorf(
 			"the work of run %s is still on runner %s; to bring it home: devtask sweep", id, run.Runner)
 	}

@@ -6,11 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"syscall"
 
-	"devtask/internal/disk"
 	"devtask/internal/proc"
 	"devtask/internal/text"
 	"devtask/task/internal/remote"
@@ -21,14 +19,7 @@ import (
 // onRunner is the life of a run on another machine. The base is found here, and the result is
 // judged and saved here. In between, the far end goes through inWorktree.
 func (r run) onRunner(ctx context.Context, _ *worktree.Lease) (outcome, error) {
-	if err := r.checkGuards(); err != nil {
-		return outcome{}, err
-	}
-	base, err := r.resolveBase(ctx)
-	if err != nil {
-		return outcome{}, err
-	}
-	halt, err := r.takeOver(ctx, base)
+	base, halt, err := r.admit(ctx)
 	if err != nil {
 		return outcome{}, err
 	}
@@ -55,7 +46,7 @@ func (r run) onRunner(ctx context.Context, _ *worktree.Lease) (outcome, error) {
 	}
 	o, err := r.attend(ctx, link, load, home)
 	if err != nil {
-		o = couldNotRun(r.cutOff(link, err, disk.Exists(remote.TicketOf(r.site.Home, r.plan.ID))))
+		o = couldNotRun(r.cutOff(link, err, remote.HasTicket(r.site.Home, r.plan.ID)))
 		if signal := proc.SignalOf(ctx); signal != 0 {
 			o.status, o.signal = record.Interrupted, int(signal)
 		}
@@ -199,7 +190,7 @@ func (r run) cutOff(link *remote.Link, err error, mayHaveWork bool) error {
 	} else if mayHaveWork {
 		next = "What the task had changed went with the runner's disk. To run it again: devtask retry " +
 			string(r.plan.ID)
-		_ = os.Remove(remote.TicketOf(r.site.Home, r.plan.ID))
+		_ = remote.DropTicket(r.site.Home, r.plan.ID)
 	}
 	if !errors.Is(err, remote.ErrCut) {
 		if errors.As(err, new(proc.Interrupt)) {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -49,7 +48,7 @@ func (r run) homeFor(b base, link *remote.Link, l load) homecoming {
 }
 
 // forget is for a run of which the far end has nothing.
-func (h homecoming) forget() { _ = os.Remove(remote.TicketOf(h.home, h.feed.id)) }
+func (h homecoming) forget() { _ = remote.DropTicket(h.home, h.feed.id) }
 
 // receive saves first, checks the save, and lets the far end delete last. Nothing interrupts it.
 func (h homecoming) receive(ctx context.Context, channel *remote.Near, end *remote.End, o outcome) (outcome, error) {

@@ -64,14 +64,7 @@ func Run(ctx context.Context, p plan.Plan, s *site.Site, call *Call) record.Run 
 
 // inWorktree returns an error only while there is nothing to save.
 func (r run) inWorktree(ctx context.Context, lease *worktree.Lease) (outcome, error) {
-	if err := r.checkGuards(); err != nil {
-		return outcome{}, err
-	}
-	base, err := r.resolveBase(ctx)
-	if err != nil {
-		return outcome{}, err
-	}
-	halt, err := r.takeOver(ctx, base)
+	base, halt, err := r.admit(ctx)
 	if err != nil {
 		return outcome{}, err
 	}
@@ -167,4 +160,17 @@ func (r run) takeLease(folder string) (*worktree.Lease, error) {
 
 func cannotRecord(err error) error {
 	return fmt.Errorf("cannot record the run: %w. Make room, or check that folder's permissions", err)
+}
+
+// admit is how a run begins, here or on a runner: it checks the guards, finds the base, and takes
+// over from an earlier run, which may halt it.
+func (r run) admit(ctx context.Context) (b base, halt *record.Problem, err error) {
+	if err = r.checkGuards(); err != nil {
+		return b, nil, err
+	}
+	if b, err = r.resolveBase(ctx); err != nil {
+		return b, nil, err
+	}
+	halt, err = r.takeOver(ctx, b)
+	return b, halt, err
 }

@@ -11,6 +11,7 @@ import (
 	"devtask/internal/git"
 	"devtask/internal/text"
 	"devtask/task/history"
+	"devtask/task/internal/remote"
 	"devtask/task/internal/site"
 	"devtask/task/record"
 	"devtask/worktree"
@@ -72,7 +73,7 @@ func beyondLimits(
 func isNeeded(s *site.Site, run history.Summary) bool {
 	isBeingApplied := disk.Exists(filepath.Join(s.Store.Folder(run.ID, ""), "applying"))
 	return run.Status == record.Running || worktree.Leased(s.Home, string(run.ID)) || s.Store.InUse(run.ID) ||
-		isBeingApplied || run.Runner != "" && IsAway(s, run.ID)
+		isBeingApplied || run.Runner != "" && remote.HasTicket(s.Home, run.ID)
 }
 
 // weight is the size of runs' folders, and of the objects that only they keep. Unless

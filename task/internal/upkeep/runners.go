@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 	"sync"
 	"time"
@@ -31,9 +30,6 @@ func dialerFor(s *site.Site, r config.Runner, dir string, binary remote.Binary) 
 	}
 	return remote.Dialer{Tools: runner.ToolsOf(s, dir), Runner: r, Home: s.Home, Binary: binary}
 }
-
-// IsAway reports whether a runner may still have the work of a run.
-func IsAway(s *site.Site, id record.ID) bool { return disk.Exists(remote.TicketOf(s.Home, id)) }
 
 // BringHome collects the runs that were cut off from their runners, and removes what dead calls
 // have left on those. Only a sweep that was asked for does so, since it connects.
@@ -92,7 +88,7 @@ func (c collector) collect(ctx context.Context, id record.ID) (run record.Run, i
 		return run, false, err
 	}
 	defer release()
-	forget := func() { _ = os.Remove(remote.TicketOf(s.Home, id)) }
+	forget := func() { _ = remote.DropTicket(s.Home, id) }
 	run, err = s.Load(id)
 	if errors.Is(err, fs.ErrNotExist) {
 		forget()
