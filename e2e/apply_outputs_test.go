@@ -3,7 +3,6 @@ package e2e
 import (
 	"os"
 	"path/filepath"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -167,37 +166,58 @@ tasks:
 	require.Empty(t, w.run(0, "docs").Outputs.Made)
 }
 
-func TestApplyFlagWithSeveralTasks(t *testing.T) {
+func TestAnApplyNamesWhatItDeletes(t *testing.T) {
 	w := newWorld(t, `
 tasks:
-  one: {from: work, apply: true, run: echo 1 > one.txt}
-  two: {from: work, apply: true, run: echo 2 > two.txt}
-  other: {from: work, run: echo 3 > other.txt}
+  reset: {mirror: true, run: rm data.db}
+  build: {mirror: true, run: touch x.bin y.bin}
+  drop: {from: work, run: rm a.txt}
 `)
-	runs := w.editing("one", "two", "other", "--json").records()
-	require.Len(t, runs, 3)
-	require.True(t, runs[0].Result.Applied && runs[1].Result.Applied)
-	require.Equal(t, "1\n2", w.sh("test ! -e other.txt; cat one.txt two.txt"))
+	w.sh(`printf '*.db\n*.bin\n' >> .gitignore; echo mine > data.db`)
+	w.devtask(0, "reset")
+	w.editing("build", "--apply").says("The apply deleted 1 file: data.db.", "devtask apply --undo")
+	w.editing("apply", "--undo")
+	require.Equal(t, "mine", w.sh("cat data.db"))
+	require.NotContains(t, w.devtask(0, "show").output(), "The apply deleted")
+
+	w.terminal(200, 24, "apply", "--outputs").shows("writes 2 ignored files and deletes 1: data.db.").
+		press("n" + enter).finishes(4)
+	w.editing("apply", "--outputs", "--yes").says("The apply deleted 1 file: data.db.")
+	w.editing("drop", "--apply").says("The apply deleted 1 file: a.txt.")
 }
 
-func TestWatchDoesNotFollowItsOwnApply(t *testing.T) {
+func TestOnlyAFolderOfOutputsStandsForThem(t *testing.T) {
 	w := newWorld(t, `
 tasks:
-  grow: {run: "echo again >> grown.txt; echo saw $(cat note.txt)"}
+  compile:
+    mirror: true
+    run: "for p in packages/*; do mkdir $p/lib; (cd $p; touch x.info lib/1 lib/2 lib/3 lib/4); done"
+  clean: {mirror: true, run: "rm -r packages/*/lib packages/*/x.info"}
 `)
-	w.write("note.txt", "one")
-	c := w.prepare("grow", "--watch", "--apply").mayEdit().start().await("Watching for saves")
-	// Long enough for the watcher to have judged the apply, which makes no event to wait for.
-	w.sh("sleep 0.6")
-	require.Equal(t, "again", w.sh("cat grown.txt"))
-	w.write("note.txt", "two")
-	c.await("saw two").awaitCount("Watching for saves", 2).signal(syscall.SIGINT).exits(130)
-	require.Equal(t, "again\nagain", w.sh("cat grown.txt"))
+	w.sh(`printf 'lib\n*.info\n' >> .gitignore; mkdir -p packages/a packages/b; touch packages/a/src packages/b/src`)
+	const names = "packages/a/lib/, packages/a/x.info, packages/b/lib/, packages/b/x.info."
+	w.editing("compile", "--apply").says("Made " + names)
+	w.editing("clean", "--apply").says("Deleted "+names, "The apply deleted 10 files: "+names)
 }
 
-func TestADevServerIsToldOfLaterEdits(t *testing.T) {
-	w := newWorld(t, "tasks: {dev: 'true', build: 'true'}")
-	w.devtask(0, "dev").says("will not see later edits", "devtask -i dev")
-	require.NotContains(t, w.devtask(0, "dev", "-i").output(), "later edits")
-	require.NotContains(t, w.devtask(0, "build").output(), "later edits")
+func TestTheScrollbackKnowsOfAnApplyOnTheScreen(t *testing.T) {
+	for name, run := range map[string]string{"outputs": "touch x.bin", "both": "touch x.bin new.txt"} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, "tasks: {build: {mirror: true, run: "+run+"}}")
+			w.sh(`echo '*.bin' >> .gitignore`)
+			s := w.terminal(120, 30).shows("1 of 1").press(enter).shows("result of build").
+				press("A").shows("[y/N]").press("y").shows("To go back").press(enter)
+			s.mayEdit()
+			s.press("q").end()
+			s.shows("Your checkout has this now").hides("does not have this yet").hides("was not touched")
+		})
+	}
+}
+
+func TestAnApplyWithNothingToBringSaysSo(t *testing.T) {
+	w := newWorld(t, `tasks: {build: {mirror: true, run: "mkdir -p out; touch out/CMakeCache.txt out/prog"}}`)
+	w.sh(`echo out >> .gitignore`)
+	w.devtask(0, "build", "--apply").says("nothing to apply", "Build folders stay behind", "-i")
+	w.devtask(4, "apply", "--outputs", "--yes").says("Build folders stay behind", "-i")
+	require.NotContains(t, w.devtask(0, "build").output(), "nothing to apply")
 }

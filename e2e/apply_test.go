@@ -2,16 +2,12 @@ package e2e
 
 import (
 	"os"
-	"slices"
-	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
-	"devtask/internal/gittest"
-	"devtask/task"
+	"devtask/task/record"
 )
 
 const editsTwoFiles = `seq 9 | sed s/^9$/task/ | tee a.txt > z.txt`
@@ -23,20 +19,6 @@ func worldWithResult(t *testing.T) *world {
 	w.sh("seq 9 > z.txt")
 	w.script(0, editsTwoFiles, "--from", "work")
 	return w
-}
-
-// killedHalfway leaves an apply that has written a.txt, and not z.txt.
-func (w *world) killedHalfway(flags ...string) {
-	w.t.Helper()
-	apply := func(at int) *call {
-		c := w.prepare(append([]string{"apply", "--yes"}, flags...)...)
-		c.cmd.Path, c.cmd.Env = crashable, w.Env.With("CRASH_AT="+strconv.Itoa(at), "CRASH_LOG="+w.Path("points"))
-		return c.start()
-	}
-	apply(0).exits(0)
-	w.editing("apply", "--undo")
-	apply(1 + slices.Index(strings.Split(w.read(w.Path("points")), "\n"), "after swap")).exits(-1)
-	require.Equal(w.t, "a.txt", w.Sh(w.dir, "grep -l task *.txt"))
 }
 
 func TestApplyKeepsWhatAFilterHides(t *testing.T) {
@@ -60,158 +42,6 @@ func TestApplyWritesByTheAttributesThatItBrings(t *testing.T) {
 	w.script(0, `echo '*.new eol=crlf filter=shout' > .gitattributes; echo x > sub/x.new`, "--from", "work")
 	w.editing("apply", "--yes")
 	require.Equal(t, "X\r\n", w.read("sub/x.new"))
-}
-
-func TestUndo(t *testing.T) {
-	w := worldWithResult(t)
-	first := w.run(0, "show").ID
-	w.devtask(4, "apply", "--undo").says("nothing to undo")
-	w.editing("apply", "--yes")
-	w.script(0, "touch second")
-	w.editing("apply", "--yes")
-	w.sh("git worktree add -q --detach ../other")
-	w.worktrees = 1
-	w.devtask(4, "-C", "../other", "apply", "--undo").says("nothing to undo", "For the apply in another")
-	w.editing("apply", "--undo").says("1 file: second")
-
-	w.sh("seq 9 | sed s/^9$/mine/ > z.txt")
-	w.devtask(4, "apply", "--undo").says("is undone already", "devtask apply --undo "+string(first))
-	w.devtask(4, "apply", "--undo", string(first)).says("nothing was undone", "conflict with it in: z.txt")
-	require.True(t, w.run(0, "show", string(first)).Result.Applied)
-	w.sh("{ echo mine; cat a.txt; } > z.txt")
-	done := decodeLines[task.Undone](w.editing("apply", "--undo", string(first), "--json"))
-	want := task.Undone{Version: 1, Run: first, Checkout: w.checkout, Files: []string{"a.txt", "z.txt"}}
-	require.Equal(t, []task.Undone{want}, done)
-	require.Equal(t, "mine\n"+w.sh("seq 9")+"\n", w.read("z.txt"))
-	require.False(t, w.run(0, "show", string(first)).Result.Applied)
-	w.devtask(4, "apply", "--undo", string(first)).says("is not applied")
-	w.devtask(2, "apply", "--undo", "")
-}
-
-func TestUndoOfAnApplyThatLeftOnlyAPatch(t *testing.T) {
-	w := worldWithResult(t)
-	before, run := w.Fingerprint(w.checkout), w.run(0, "show")
-	w.editing("apply", "--yes")
-	w.sh("git diff " + string(run.Result.Commit+" "+run.Base.Commit) + " > '" + run.Dir + "/undo-mjk3x0aa.patch'")
-	w.Sh(run.Dir, "rm -r apply-*")
-	w.editing("apply", "--undo").says("2 files")
-	require.Equal(t, before, w.Fingerprint(w.checkout))
-	w.devtask(4, "apply", "--undo").says("nothing to undo")
-}
-
-func TestUndoOnTheResultScreen(t *testing.T) {
-	w := newWorld(t, "tasks: {format: echo tidy >> a.txt}")
-	s := w.terminal(80, 24).shows("format").press(enter).shows("result of format")
-	s.press("a").shows("[y/N]").press("y").shows("To go back").press(enter).shows("✓ applied")
-	s.press("u").shows("out of your files").press("y").shows("Undid").untouched()
-}
-
-func TestSavesAfterAKilledApplySurvive(t *testing.T) {
-	t.Parallel()
-	for name, tc := range map[string]struct{ edited, says, applied string }{
-		"in a file that was written": {"a.txt", "Finished the interrupted apply", "a.txt\nz.txt"},
-		"in one that was not":        {"z.txt", "Took back the interrupted apply", ""},
-		"in both":                    {"a.txt\nz.txt", "Took back the interrupted apply", ""},
-	} {
-		t.Run(name, func(t *testing.T) {
-			w := worldWithResult(t)
-			w.killedHalfway()
-			require.Len(t, w.glob("*/.git/devtask/runs/*/applying"), 1)
-			for file := range strings.FieldsSeq(tc.edited) {
-				w.write(file, "mine\n"+w.read(file))
-			}
-			doctor := w.start("doctor")
-			doctor.end()
-			doctor.untouched().says("was interrupted, and may be half done", "devtask sweep")
-			w.editing("runs").says(tc.says)
-			require.Equal(t, tc.edited, w.sh("grep -l mine *.txt"))
-			require.Equal(t, tc.applied, w.sh("grep -l task *.txt || true"))
-			require.Equal(t, tc.applied != "", w.run(0, "show").Result.Applied)
-			require.Empty(t, w.glob("*/.git/devtask/runs/*/applying"))
-		})
-	}
-}
-
-func TestRecoveryStaysInItsOwnCheckout(t *testing.T) {
-	w := worldWithResult(t)
-	w.killedHalfway()
-	w.Sh(w.Dir, "cp -a 'my project' copy; cp -a copy second; mv second moved")
-	for _, other := range []string{"copy", "moved"} {
-		w.start("-C", w.Path(other), "sweep").exits(0).says("Finished").untouched()
-		require.Contains(t, w.read(w.Path(other+"/z.txt")), "task")
-	}
-	w.sh("git worktree add -q --detach ../linked")
-	w.worktrees = 1
-	linked := gittest.Files(t, w.Path("linked"))
-	w.editing("-C", w.Path("linked"), "runs").says("Finished", "in "+w.checkout)
-	require.Contains(t, w.read("z.txt"), "task")
-	require.Equal(t, linked, gittest.Files(t, w.Path("linked")))
-}
-
-func TestWhatHappensDuringAnApply(t *testing.T) {
-	t.Parallel()
-	held := func(t *testing.T, command string) (*world, *call) {
-		t.Helper()
-		w := worldWithResult(t)
-		w.holdGit(command)
-		c := w.start("apply", "--yes")
-		w.awaitGit()
-		return w, c
-	}
-	t.Run("a sweep leaves it alone", func(t *testing.T) {
-		w, c := held(t, "checkout-index")
-		w.start("sweep").exits(0).says("Nothing to sweep")
-		w.release()
-		c.exits(0).says("2 files")
-	})
-	t.Run("Ctrl-C", func(t *testing.T) {
-		w, c := held(t, "checkout-index")
-		c.signal(syscall.SIGINT).finishes(130)
-		w.devtask(0, "sweep").says("Nothing to sweep")
-	})
-	for _, command := range []string{"merge-tree", "checkout-index"} {
-		t.Run("a save during "+command, func(t *testing.T) {
-			w, c := held(t, command)
-			c.userDoes("echo mine >> z.txt")
-			w.release()
-			c.finishes(4).says("nothing was applied", "z.txt changed just now")
-		})
-	}
-}
-
-func TestApplyWithTheRepositoryOnAnotherDisk(t *testing.T) {
-	w := newWorld(t, "")
-	other, err := os.MkdirTemp("/dev/shm", "devtask-test-")
-	if err != nil {
-		t.Skip("there is no second file system")
-	}
-	t.Cleanup(func() { _ = os.RemoveAll(other) })
-	w.sh("seq 9 > z.txt; mv .git " + other + "/git; echo 'gitdir: " + other + "/git' > .git")
-	w.script(0, editsTwoFiles, "--from", "work")
-	before := w.Fingerprint(w.checkout)
-	w.killedHalfway()
-	w.editing("sweep").says("Finished")
-	require.Len(t, w.Fingerprint(w.checkout), len(before))
-	w.editing("apply", "--undo")
-	require.Equal(t, before, w.Fingerprint(w.checkout))
-}
-
-func TestRetentionSparesWhatAFilterHid(t *testing.T) {
-	t.Parallel()
-	for name, release := range map[string][]string{"discard": {"discard"}, "undo": {"apply", "--undo"}} {
-		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, "keep_runs: 1")
-			w.sh(`git config filter.strip.clean 'sed /^OUTPUT/d'; echo '*.nb filter=strip' > .gitattributes
-				{ echo OUTPUT; seq 9; } > a.nb; git add .gitattributes a.nb`)
-			run := w.script(0, "echo task >> a.nb", "--from", "work")
-			w.editing("apply", "--yes").says("The only copy is in", "as git saw them")
-			w.script(0, "true")
-			w.devtask(0, "sweep")
-			require.Equal(t, "1", w.Sh(run.Dir, "grep -rl OUTPUT . | grep -c a.nb"))
-			w.editing(append(release, string(run.ID))...)
-			require.Empty(t, w.glob("*/.git/devtask/runs/*/only-copy"))
-		})
-	}
 }
 
 func TestApplyHonoursBuiltInMergeAttributes(t *testing.T) {
@@ -247,21 +77,102 @@ func TestApplyLeavesTheCallersFolder(t *testing.T) {
 	require.Equal(t, before, w.Fingerprint(w.checkout))
 }
 
-func TestAnUndoThatChangesNothingCanBeRepeated(t *testing.T) {
+func TestApplyMergesBesideLaterEdits(t *testing.T) {
 	w := newWorld(t, "")
-	w.script(0, "echo task >> a.txt")
-	w.editing("apply", "--yes")
-	w.sh("git stash -q")
-	w.devtask(0, "apply", "--undo").says("nothing was changed")
-	w.sh("git stash pop -q")
-	w.editing("apply", "--undo").says("1 file: a.txt")
+	w.upstream("touch ahead")
+	w.script(0, `sed -i.log 's/^1$/task/' a.txt; rm sub/c.txt; printf '\0' > new.bin; ln -s a.txt link`)
+	w.sh(`sed -i.log 's/^3$/mine/' a.txt; chmod 600 a.txt`)
+	w.devtask(4, "apply").says("This edits your checkout", "--yes")
+	w.terminal(80, 24, "apply").shows("This edits your checkout", "[y/N]").press(enter).finishes(4)
+
+	before := w.Fingerprint(w.checkout)
+	c := w.editing("apply", "--yes").says("4 files")
+	require.True(t, strings.HasPrefix(w.read("a.txt"), "task\n2\nmine\n"))
+	require.NoFileExists(t, w.checkout+"/ahead", "only the task's own changes are applied")
+	after := w.Fingerprint(w.checkout)
+	require.Contains(t, after["/a.txt"], "-rw-------")
+	for _, kept := range []string{"refs", w.checkout + "/.git/index", "/b.txt"} {
+		require.Equal(t, before[kept], after[kept], kept)
+	}
+	w.devtask(0, "apply", "--yes").says("already has")
+
+	lines := strings.Split(strings.TrimSpace(c.stdout.String()), "\n")
+	w.Sh(w.Dir, lines[len(lines)-1]+"; chmod 600 'my project/a.txt'")
+	require.Equal(t, before, w.Fingerprint(w.checkout), "the printed command must take it back")
+	w.terminal(80, 24, "apply").shows("[y/N]").press("y" + enter).exits(0)
+	require.FileExists(t, w.checkout+"/new.bin")
 }
 
-func TestRecoveryAfterAWrittenFileHasGone(t *testing.T) {
-	w := worldWithResult(t)
-	w.killedHalfway()
-	w.sh("rm a.txt z.txt")
-	c := w.editing("sweep").says("Took back", "left as they are now: a.txt.", "were replaced are in")
-	require.NotContains(t, c.output(), "You have edited")
-	require.Len(t, w.glob("*/.git/devtask/runs/*/only-copy"), 1)
+func TestApplyIsAllOrNothing(t *testing.T) {
+	t.Parallel()
+	for name, tc := range map[string]struct{ task, user, path string }{
+		"same line":           {"echo task > b.txt", "true", "b.txt"},
+		"deleted by the user": {"echo task >> a.txt", "rm a.txt", "a.txt"},
+		"untracked file":      {"echo task > untracked.txt", "true", "untracked.txt"},
+		"ignored file":        {"echo task > ignored.log; git add -f ignored.log", "true", "ignored.log"},
+		"ignored folder":      {"touch build", "mkdir build; touch build/mine", "build"},
+		"ignored symlink":     {"mkdir x.log; touch x.log/f; git add -f x.log", "ln -s ../home x.log", "x.log/f"},
+		"submodule by a file": {"rm -rf dep; touch dep", "true", "dep"},
+		"submodule by files":  {"git rm -q --cached dep; touch dep/new; git add dep", "true", "dep/new"},
+		"read-only folder":    {"touch sub/new", "chmod 555 sub", "sub/new"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, "")
+			w.upstream("git clone -q ../remote.git dep")
+			w.sh("git pull -q; git clone -q ../remote.git dep; git -C dep checkout -q HEAD~; touch dep/mine.log")
+			w.Unprivileged()
+			w.script(0, "touch 0-first z-last; "+tc.task)
+			w.sh(tc.user)
+			w.devtask(4, "apply", "--yes").says("nothing was applied", tc.path)
+		})
+	}
+}
+
+func TestAnApplyThatFailsHalfwayIsTakenBack(t *testing.T) {
+	w := newWorld(t, "")
+	w.script(0, "echo task >> a.txt; mkdir d; touch d/new; echo z > z.dat")
+	w.write(".git/info/attributes", "*.dat filter=strict")
+	w.sh("git config filter.strict.smudge false; git config filter.strict.clean cat; " +
+		"git config filter.strict.required true")
+	w.devtask(3, "apply", "--yes").says("nothing was applied")
+}
+
+func TestBreakingTheGlass(t *testing.T) {
+	w := newWorld(t, "")
+	run := w.script(1, "touch x; false")
+	w.devtask(4, "apply", "--yes").says("--break-glass")
+	w.devtask(4, "apply", "--yes", "--break-glass", " ")
+	w.devtask(4, "apply", "--break-glass", "no terminal to confirm on")
+	audit := w.checkout + "/.git/devtask/audit.jsonl"
+	require.NoError(t, os.Mkdir(audit, 0o755))
+	w.devtask(3, "apply", "--yes", "--break-glass", "why").says("could not be logged")
+	require.NoError(t, os.Remove(audit))
+	w.editing("apply", "--yes", "--break-glass", "only a \"flake\"\nreally")
+	require.FileExists(t, w.checkout+"/x")
+	require.Regexp(t, `^\{"version":1,.*"run":"`+string(run.ID)+`".*"reason":"only a \\"flake\\"\\nreally"\}\n$`,
+		w.read(audit))
+}
+
+func TestARefusedApplyFlagExitsWithFourAndKeepsTheResult(t *testing.T) {
+	w := newWorld(t, "")
+	w.sh("echo mine > a.txt")
+	run := w.script(4, "echo task > a.txt", "--apply")
+	require.Equal(t, record.Pass, run.Status)
+	require.Equal(t, record.CodeConflict, run.Error.Code)
+	w.sh("git checkout -q a.txt")
+	w.editing("apply", "--yes")
+	require.Nil(t, w.run(0, "show").Error)
+}
+
+func TestApplyFlagWithSeveralTasks(t *testing.T) {
+	w := newWorld(t, `
+tasks:
+  one: {from: work, apply: true, run: echo 1 > one.txt}
+  two: {from: work, apply: true, run: echo 2 > two.txt}
+  other: {from: work, run: echo 3 > other.txt}
+`)
+	runs := w.editing("one", "two", "other", "--json").records()
+	require.Len(t, runs, 3)
+	require.True(t, runs[0].Result.Applied && runs[1].Result.Applied)
+	require.Equal(t, "1\n2", w.sh("test ! -e other.txt; cat one.txt two.txt"))
 }

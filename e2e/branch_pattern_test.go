@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -36,29 +34,4 @@ func TestPromoteFollowsTheBranchPattern(t *testing.T) {
 	patch := w.script(0, "touch good", "--branch", "bot/{id}", "--no-auto-commit")
 	w.devtask(0, "promote", string(patch.ID))
 	require.Equal(t, "bot/"+string(patch.ID), hub.only(t).Head)
-}
-
-func TestSweepMergedKnowsOurBranchesUnderAnyPattern(t *testing.T) {
-	w := newWorld(t, "")
-	w.sh("git remote remove origin; git commit -qm staged; git branch bot/blocked")
-	recorded := w.script(0, "touch r; git add r; git commit -qm own", "--branch", "bot/r{id}")
-	pruned := w.script(0, "touch p", "--branch", "bot/{id}/{task}")
-	dashed := w.script(0, "touch d", "--branch", "bot/blocked/{id}")
-	usual := w.script(0, "touch u")
-	ours := []string{recorded.Result.Branch, pruned.Result.Branch, dashed.Result.Branch, usual.Result.Branch}
-	w.sh(fmt.Sprintf("rm -r %q %q; git checkout -q %s", pruned.Dir, dashed.Dir, pruned.Result.Branch))
-	w.devtask(2, "sweep", "--merged").says("--target")
-
-	users := []string{"bot/blocked", "main"}
-	for copied, of := range map[string]string{
-		"bot/" + string(pruned.ID) + "/mine": pruned.Result.Branch,
-		"feat/exec-" + string(pruned.ID):     pruned.Result.Branch,
-		"feat/mine-" + string(usual.ID):      usual.Result.Branch,
-	} {
-		w.sh("git branch " + copied + " " + of)
-		users = append(users, copied)
-	}
-	w.sh("git checkout -q main; for b in " + strings.Join(ours, " ") + "; do git merge -q --no-edit $b; done")
-	w.devtask(0, "sweep", "--merged").says(ours...)
-	require.ElementsMatch(t, users, strings.Fields(w.sh("git branch --format='%(refname:short)'")))
 }

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -29,19 +28,6 @@ tasks:
 	orphan: echo one > one.txt; echo two >> b.txt; touch "$SANDBOX/wrote"; hold
 	litter: echo junk > a.txt; touch junk.log
 	pristine: test -z "$(git status --porcelain --ignored)"`
-
-var (
-	everyPoint = flag.Bool("every-point", false, "thin out no scenario of the crash matrix")
-	thorough   = flag.Bool("thorough", false, "try three times as many points of the crash matrix, as CI does")
-)
-
-// isTried thins out the points of a scenario.
-func isTried(point, stride int) bool {
-	if !*thorough {
-		stride *= 3
-	}
-	return *everyPoint || point%stride == 0
-}
 
 // TestCrashMatrix kills devtask at the points of each scenario: before and after
 // each process that it starts, and each rename and removal.
@@ -121,13 +107,6 @@ func (w *world) ownersEnd(code, point int) int {
 	}
 	require.Contains(w.t, []int{-1, 0, 3}, code)
 	return -1
-}
-
-func TestASweepBreaksTheLockThatADeadGitLeft(t *testing.T) {
-	w := newWorld(t, crashConfig)
-	w.write(".git/refs/devtask/runs/"+string(w.orphan("orphan").ID)+"/result.lock", "")
-	w.devtask(0, "sweep")
-	require.Len(t, w.branches(), 1)
 }
 
 // TestCrashMatrixOfAViewer kills attach and stop at every point up to their first order, and
@@ -225,5 +204,52 @@ func TestTheShippedBinaryHasNoCrashSwitches(t *testing.T) {
 		for _, name := range []string{"CRASH_AT", "CRASH_PANIC"} {
 			require.Equal(t, has, strings.Contains(string(content), name), name)
 		}
+	}
+}
+
+// TestCrashMatrixAcrossSSH kills each end at its points. After a sweep the work is here once.
+func TestCrashMatrixAcrossSSH(t *testing.T) {
+	t.Parallel()
+	const task = `tasks: {t: 'echo one > one.txt; touch "$SANDBOX/wrote"'}`
+	for _, end := range []string{"near", "far"} {
+		crashAt := func(t *testing.T, point int) (points []string) {
+			t.Helper()
+			w := makeFarWorld(t, "ssh", task)
+			asks := []string{"CRASH_AT=" + strconv.Itoa(point), "CRASH_LOG=" + w.Path("points")}
+			c := w.prepare("t")
+			w.sh("rm ../far/bin/devtask")
+			if end == "near" {
+				c.cmd.Path, c.cmd.Env, asks = crashable, w.Env.With(asks...), nil
+			}
+			install := func(asks []string) {
+				w.Write(w.Path("far/bin/devtask"),
+					fmt.Sprintf("#!/bin/sh\nexec env %s %s \"$@\"\n", strings.Join(asks, " "), crashable))
+			}
+			install(asks)
+			require.Contains(t, []int{-1, 0, 3}, c.start().end(), c.output())
+			install(nil)
+			w.start("sweep").exits(0)
+			w.start("exec", "true").exits(0)
+			w.requireNothingLeft()
+			if _, err := os.Stat(w.Path("wrote")); err == nil {
+				require.Len(t, w.branches(), 1, c.output())
+				require.Equal(t, "one", w.sh("git show "+w.branches()[0]+":one.txt"))
+			}
+			return strings.Split(strings.TrimSpace(w.read(w.Path("points"))), "\n")
+		}
+		t.Run(end, func(t *testing.T) {
+			t.Parallel()
+			points := crashAt(t, 0)
+			require.Greater(t, len(points), 30)
+			for i, point := range points {
+				isHandOver := strings.Contains(point, "receipt") || strings.Contains(point, "delivery")
+				if isHandOver || isTried(i+8, 16) {
+					t.Run(fmt.Sprintf("%d %s", i+1, strings.Split(point, "-")[0]), func(t *testing.T) {
+						t.Parallel()
+						crashAt(t, i+1)
+					})
+				}
+			}
+		})
 	}
 }

@@ -80,3 +80,51 @@ func TestAnApplyThatFailsAfterQuitSaysSo(t *testing.T) {
 	w.sh("echo mine >> a.txt")
 	w.terminal(100, 30).shows("1 run").press("2").shows("+task").press("ayq").finishes(4).shows("nothing was applied")
 }
+
+func TestFromATaskToAnAppliedResult(t *testing.T) {
+	w := newWorld(t, menu)
+	s := w.terminal(80, 24).shows("format", "Tidy the code", "devtask.yaml", "runs on origin/main", "check: hold")
+	s.mayEdit()
+	s.press("\t").shows("runs on a snapshot of your work")
+	s.press("A").shows("Arguments").press("one 'two three'" + enter).shows("Arguments: one 'two three'")
+	s.press("bld").shows("1 of 3", "echo built").press(escape).shows("3 of 3")
+	s.press("/fmt"+enter).shows("HOLDING", "✓ edit", "check running", "format one t", "1/2")
+	s.press("k").shows("args: one two three")
+	w.release()
+	s.shows("result of format", "format passed", "M a.txt", "A args", "+tidy", "not applied")
+	s.press("a").shows("This edits your checkout", "[y/N]").press(enter).hides("[y/N]").untouched()
+	s.press("a").shows("[y/N]").press("y").shows("To go back").press(enter).shows("✓ applied")
+	s.press(escape).shows("✓ check").press(escape).shows("Last run: ✓ pass")
+	s.press("q").exits(0)
+	s.restored().shows("✓ format passed")
+	require.Contains(t, w.read("a.txt"), "tidy")
+}
+
+func TestEachRecoveryChoiceOnTheResultScreen(t *testing.T) {
+	w := newWorld(t, menu)
+	w.setenv("PS1=ready>")
+	s := w.terminal(100, 30).shows("3 of 3").press("broken"+enter).
+		shows("the cause", "- last", "broken failed at crash")
+	// What is preselected changes nothing.
+	s.press(enter).shows("result of broken", "›o output", "A x").press(enter).shows("the cause")
+	s.press(enter).shows("A x").press("i").shows("ready>", "Leave it with exit")
+	s.press("exit" + enter).shows("inspect passed").press(escape).shows("A x")
+
+	s.press(" r").shows("Retry", "> x").press(enter).shows("broken halted", "outside its scope").
+		press(escape).shows("result of broken")
+	w.Write(w.Path("go-on"), "")
+	s.press("c").shows("broken passed", "Resumed", "p promote").
+		press("v").shows("verify passed", "Waived").press(escape).shows("p promote")
+	w.Write(w.Path("bin/gh"), standInGH)
+	s.press("p").shows("Promote", "[y/N]").press("y").shows("Pushed", "example.com/pull/1").press(enter)
+	s.press("d").shows("Discard", "[y/N]").press("y").shows("git branch feat/broken-").
+		press(enter).shows("was discarded")
+	s.press(escape).shows("earlier").press(escape).shows("broken failed").untouched()
+
+	s.press("a").shows("This edits your checkout", "Type your reason").
+		press(enter + "my reason" + enter).shows("To go back").press(enter)
+	s.press("q").end()
+	require.Contains(t, w.read(".git/devtask/audit.jsonl"), `"reason":"my reason"`)
+	require.FileExists(t, w.checkout+"/x")
+	require.NoFileExists(t, w.checkout+"/y", "only x was marked")
+}

@@ -18,14 +18,6 @@ tasks:
 	ask: {interactive: true, run: 'printf "Go on? "; read -r a; echo "$a" > answer.txt'}
 	edit: echo tidy >> a.txt`
 
-// allStatuses are those of all runs, newest first.
-func (w *world) allStatuses() (all []record.Status) {
-	for _, run := range w.start("runs", "--json").exits(0).records() {
-		all = append(all, run.Status)
-	}
-	return all
-}
-
 func TestTheDashboardListsTheRunsOfAllTerminals(t *testing.T) {
 	w := newWorld(t, team)
 	s := w.terminal(120, 30).shows("There are no runs yet").press("2").shows("The run that you choose")
@@ -184,4 +176,16 @@ func TestARunInPlaceIsNotRepeatedInAnotherFolder(t *testing.T) {
 	w.devtask(0, "-C", "sub", "-i", "clean")
 	w.terminal(100, 24).shows("1 run").press("2").shows("r again").
 		press("r").shows("another folder").press("q").finishes(0)
+}
+
+func TestTheHistoryShowsAnotherProcessesLiveRun(t *testing.T) {
+	w := newWorld(t, menu)
+	w.devtask(1, "broken")
+	s := w.terminal(80, 24).shows("✗ broken").press("H").shows("1 run", "wip/broken-")
+	other := w.start("format").await("HOLDING")
+	s.shows("2 runs", "running").press("g" + enter).shows("HOLDING")
+	w.release()
+	other.exits(0)
+	s.shows("format passed", "+tidy").press(escape).shows("✓ check").press(escape).shows("History")
+	s.press(arrowDown + enter).shows("result of broken").press("o").shows("the cause").press("q").finishes(0)
 }

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"devtask/task/record"
 )
 
 func TestAFoundTaskIsCalledAsItsToolAllows(t *testing.T) {
@@ -40,4 +42,62 @@ func TestMiseTrustsAWorktreeOnlyIfItTrustsTheCheckout(t *testing.T) {
 	w.devtask(1, "t").says("not trusted")
 	w.sh("mise trust")
 	w.devtask(0, "t", "B=b").says("ran a b")
+}
+
+func TestDiscoveredTasksRunWithTheirOwnTool(t *testing.T) {
+	needs(t, "make", "just", "task", "npm")
+	w := newWorld(t, "tasks: {lint: echo from config}")
+	w.write("Makefile", "X := $(shell touch $$SANDBOX/evaluated)\n"+
+		"test: ## Test with make\n\t@echo make $(V); cat untracked.txt\nlint:\n\t@echo make lint\n")
+	w.write("justfile", "# Test with just\ntest *args:\n\t@echo just {{args}}\n")
+	w.write("Taskfile.yml", "version: '3'\ntasks:\n  test: {desc: Test with task, cmds: ['echo task {{.CLI_ARGS}}']}\n")
+	w.write("package.json", `{"scripts": {"test": "echo npm"}}`)
+	w.devtask(0, "list").says("Test with make", "just:test", "Test with just",
+		"task:test", "Test with task", "npm:test", "make:lint")
+	require.NoFileExists(t, w.Path("evaluated"))
+	for call, want := range map[string]string{
+		"test -- V=1": "make 1\nuntracked\n", "make:test": "make\n",
+		"just:test -- a": "just a\n", "task:test -- a": "task a\n",
+		"npm:test -- --flag": "npm --flag\n", "lint": "from config\n",
+	} {
+		require.Contains(t, w.devtask(0, strings.Fields(call)...).stdout.String(), want)
+	}
+}
+
+func TestAMissingToolIsASetupError(t *testing.T) {
+	w := newWorld(t, "")
+	w.write("Cargo.toml", "")
+	w.sh(`for tool in git bash; do ln -s "$(command -v $tool)" ../bin/; done; ln -s /bin/sh ../bin/`)
+	c := w.prepare("test", "--json")
+	c.cmd.Env = w.Env.With("PATH=" + w.Path("bin"))
+	run := c.start().finishes(3).says("cargo was not found").record()
+	require.Equal(t, record.CodeToolMissing, run.Error.Code)
+	require.Equal(t, record.CategorySetup, run.Category)
+	w.devtask(3, "exec", "no-such-program").says("no-such-program was not found")
+}
+
+func TestTheTasksOfOtherFolders(t *testing.T) {
+	needs(t, "make")
+	w := newWorld(t, "tasks: {test: echo root}")
+	w.write("apps/a/Makefile", "test:\n\t@echo made in $(notdir $(CURDIR)) $(X)\n")
+	w.write("apps/b/devtask.yaml", "from: work\nworkspace: {setup: touch ready}\ntasks: {test: ls ready}")
+	w.write("apps/c/Makefile", "other:\n\t@true\n")
+
+	require.Equal(t, "made in a 1", w.devtask(0, "./apps/a:test", "X=1").printed())
+	require.Equal(t, "made in a 1", w.devtask(0, "retry").printed())
+	runs := w.devtask(0, "./apps/*:test", "--json").records()
+	require.Len(t, runs, 2)
+	for _, run := range runs {
+		require.Equal(t, run.Task, w.run(0, "retry", string(run.ID)).Task)
+	}
+	w.devtask(2, "./apps/c:test").says(`./apps/c has no task "test"`)
+	w.devtask(2, "./apps/*:none").says("no folder that matches")
+}
+
+func TestAFoundTaskHasTheSettingsOfItsName(t *testing.T) {
+	needs(t, "make")
+	w := newWorld(t, "tasks: {fmt: {apply: true}}")
+	w.write("Makefile", "fmt:\n\t@echo formatted > a.txt\n")
+	w.editing("make:fmt").exits(0).says("a mirror of your work")
+	require.Equal(t, "formatted", w.sh("cat a.txt"))
 }

@@ -1,15 +1,11 @@
 package e2e
 
 import (
-	"fmt"
-	"os/exec"
-	"slices"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
-	"devtask/internal/disk"
+	"devtask/task/record"
 )
 
 func TestABrokenConfigRunsNothing(t *testing.T) {
@@ -65,77 +61,6 @@ func TestARepeatedRunKeepsTheGuardsThatTheConfigLost(t *testing.T) {
 	w.devtask(4, "retry", halted).says("which is gone")
 }
 
-func TestWatchRunsNoRoundWithoutItsGuards(t *testing.T) {
-	w := newWorld(t, "tasks: {t: {scope: sub, run: 'true'}}")
-	c := w.start("t", "--watch").await("Watching for saves")
-	c.userDoes(`echo 'tasks: {t: touch "$SANDBOX/ran"}' > devtask.yaml`)
-	c.await("has lost its jail, scope or repo").signal(syscall.SIGINT).end()
-	require.NoFileExists(t, w.Path("ran"))
-}
-
-func TestACheckGetsItsPaths(t *testing.T) {
-	w := newWorld(t, "")
-	id := string(w.script(0, "echo FORBIDDEN > new.txt").ID)
-	w.Write(w.Path("scan"), `! grep FORBIDDEN "$@"`)
-	const tasks = `tasks:
-	loop: for f in "$@"; do if grep FORBIDDEN "$f"; then exit 1; fi; done
-	options: test $# = 0
-`
-	for check, code := range map[string]int{
-		`"# don't\n! grep FORBIDDEN \"$@\"\n# that's all"`: 1,
-		`. "$SANDBOX/scan"`: 1,
-		"{task: loop}":      1,
-		"{task: options}":   0,
-	} {
-		w.config(tasks + "verify:\n\tfallback:\n\t\tcompile: none\n\t\tstartup: none\n\t\ttest: " + check)
-		w.devtask(code, "verify", id)
-	}
-}
-
-func TestAFolderWithALineBreakInItsName(t *testing.T) {
-	w := newWorld(t, "")
-	w.write("true\nfalse/x", "inside")
-	w.dir = w.checkout + "/true\nfalse"
-	require.Equal(t, "inside", w.devtask(0, "exec", "--from", "work", "cat", "x").stdout.String())
-}
-
-// Where the disk heeds letter case, a bind mount gives the checkout its second
-// spelling, and a wrapper has git answer in the first.
-func TestAPathTypedInAnotherLetterCase(t *testing.T) {
-	w := newWorld(t, "")
-	typed := w.Path("MY PROJECT")
-	w.write("sub/devtask.yaml",
-		fmt.Sprintf("tasks: {t: cat c.txt, far: {repo: %q, inputs: [], run: cat sub/c.txt}}", typed))
-	var prefix []string
-	if !disk.Exists(typed) {
-		w.Sh(w.Dir, "mkdir 'MY PROJECT'")
-		prefix = []string{"unshare", "-rm", "sh", "-ec", `mount --bind "$0" "$1"; shift; exec "$@"`, w.checkout, typed}
-		if out, err := w.Command(w.Dir, append(prefix, "true")...).CombinedOutput(); err != nil {
-			t.Skipf("the disk heeds letter case, and no bind mount can stand in: %v: %s", err, out)
-		}
-		git, err := exec.LookPath("git")
-		require.NoError(t, err)
-		w.Write(w.Path("bin/git"), fmt.Sprintf(
-			"#!/bin/sh\ncd \"$(pwd -P | sed 's/MY PROJECT/my project/')\" && exec '%s' \"$@\"\n", git))
-	}
-	for _, tc := range []struct {
-		args []string
-		code int
-		says string
-	}{
-		{[]string{"-C", typed + "/sub", "t"}, 0, "c\n"},
-		{[]string{"-C", typed + "/sub", "exec", "cat", "c.txt"}, 0, "c\n"},
-		{[]string{"--config", typed + "/sub/devtask.yaml", "t"}, 0, "c\n"},
-		{[]string{"-C", "sub", "far"}, 0, "c\n"},
-		{[]string{"-C", "sub", "t", "--worktree-dir", typed + "/trees"}, 2, ""},
-	} {
-		c := w.prepare()
-		c.cmd = w.Command(w.dir, slices.Concat(prefix, []string{binary}, tc.args)...)
-		c.cmd.Stdout, c.cmd.Stderr = c.stdout, c.stderr
-		require.Equal(t, tc.says, c.start().finishes(tc.code).stdout.String(), tc.args)
-	}
-}
-
 func TestANestedCallHasTheGuardsOfTheRunAroundIt(t *testing.T) {
 	w := jailedWorld(t, `
 tasks:
@@ -145,4 +70,42 @@ tasks:
 	open: {scope: sub, jail: {allow: [~/]}, run: devtask narrow}`)
 	require.Equal(t, "A sub/x", w.changes(w.run(0, "alike")))
 	w.devtask(1, "open").says(`task "narrow" would lose its jail`)
+}
+
+func TestARunThatOverstepsHalts(t *testing.T) {
+	w := newWorld(t, `
+tasks:
+	mod:
+		scope: [sub, a.txt]
+		stages: ['echo x | tee -a $(test "$DEVTASK_SCOPE" = sub/c.txt || echo a.txt b.txt) sub/c.txt',
+			touch sub/later]`)
+	c := w.devtask(4, "mod", "--json").says("outside its scope (sub, a.txt): b.txt",
+		"--only GLOB", "devtask resume", "devtask inspect", "devtask discard")
+	require.NotRegexp(t, "apply|isolation|in place", c.stderr.String())
+	halted := c.record()
+	require.Equal(t, record.Halted, halted.Status)
+	require.Equal(t, record.Skipped, halted.Stages[1].Status)
+	require.Equal(t, []string{"wip/mod-" + string(halted.ID)}, w.branches())
+
+	w.setenv("DEVTASK_NO_WORKTREE_ISOLATION=1") // recovery must not heed it
+	w.devtask(4, "retry", string(halted.ID), "--only", "b.txt", "--only", "a.txt", "--only", "sub").
+		says("outside its scope (sub, a.txt)")
+	w.devtask(4, "retry", string(halted.ID), "--only", "sub/c.txt").says("outside its scope (sub/c.txt): sub/later")
+	w.config(`tasks: {mod: {scope: [sub], run: 'echo x >> "$DEVTASK_SCOPE"'}}`)
+	require.Equal(t, "M sub/c.txt", w.changes(w.run(0, "retry")), "a retry keeps the narrowed scope")
+}
+
+func TestTheScopeCoversTheTasksOwnCommits(t *testing.T) {
+	w := newWorld(t,
+		"tasks: {t: {scope: [sub], run: touch x; git add x; git commit -qm in; git rm -q x; git commit -qm out}}")
+	w.devtask(4, "t").says("outside its scope (sub): x")
+}
+
+func TestARunThatRewindsItsHistoryHalts(t *testing.T) {
+	w := newWorld(t, "")
+	first, second := w.sh("git rev-parse HEAD"), w.upstream("touch ahead")
+	w.devtask(4, "exec", "git", "reset", "-q", "--hard", "HEAD~").says(first[:7], second[:7], "does not descend")
+	run := w.script(4, "touch x; git add x; git commit -q --amend -m rewritten")
+	require.Equal(t, record.CodeHistoryRewound, run.Error.Code)
+	require.Equal(t, "A x", w.changes(run))
 }

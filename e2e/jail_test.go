@@ -1,8 +1,8 @@
 package e2e
 
 import (
-	"crypto/sha256"
 	"fmt"
+	"os"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -10,14 +10,6 @@ import (
 	"devtask/internal/jail"
 	"devtask/task/record"
 )
-
-func jailedWorld(t *testing.T, config string) *world {
-	t.Helper()
-	if err := jail.Available(); err != nil {
-		t.Skip(err)
-	}
-	return newWorld(t, config)
-}
 
 func TestTheJailRefusesWritesOutside(t *testing.T) {
 	t.Parallel()
@@ -107,82 +99,29 @@ func TestWithoutLandlockAJailedTaskDoesNotRun(t *testing.T) {
 	require.Equal(t, "t:skipped", statuses(run))
 }
 
-var specHash = fmt.Sprintf("%x", sha256.Sum256([]byte("the spec\n")))
+func TestSharedMemoryWorksInTheJail(t *testing.T) {
+	needs(t, "python3")
+	w := jailedWorld(t, "")
+	w.devtask(0, "exec", "--jail", "--", "python3", "-c", "import multiprocessing as m; m.Lock(); m.Pool(1).close()")
 
-func specWorld(t *testing.T, inputs, command string) *world {
-	t.Helper()
-	w := newWorld(t, fmt.Sprintf("tasks: {agent: {repo: ../product, %s run: %q}}", inputs, command))
-	w.write("specs/login.md", "the spec\n")
-	w.Sh(w.Dir, "git clone -q remote.git product")
-	return w
+	// A checkout that lies there must not become writable with it.
+	dir, err := os.MkdirTemp("/dev/shm", "devtask-test-") //nolint:usetesting // it must be there
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	w.Sh(dir, `git clone -q "$SANDBOX/remote.git" .`)
+	w.checkout, w.dir = dir, dir
+	w.script(1, `touch "$DEVTASK_CHECKOUT/x"`, "--jail")
 }
 
-func pin(path, hash string) string { return fmt.Sprintf("{path: %q, sha256: %q}", path, hash) }
-
-func TestATaskInAnotherRepository(t *testing.T) {
-	w := specWorld(t, "inputs: ["+pin("specs/login.md", specHash)+"],",
-		`test ! -L specs/login.md; cp specs/login.md built; test -e "$SANDBOX/go-on" || hold`)
-	product := w.Fingerprint(w.Path("product"))
-	w.orphan("agent")
-	w.devtask(0, "sweep").says("saved 1 file")
-	w.Write(w.Path("go-on"), "")
-	run := w.run(0, "agent")
-	require.Empty(t, w.branches())
-	require.Equal(t, "built", w.Sh(w.Path("product"), "git diff --name-only HEAD "+run.Result.Branch))
-	require.Equal(t, product, w.Fingerprint(w.Path("product")))
-	w.devtask(0, "diff").says("+the spec")
-	w.devtask(0, "apply", "--yes")
-	require.FileExists(t, w.Path("product/built"))
-}
-
-func TestEachFaultOfAnInputHasItsCode(t *testing.T) {
-	t.Parallel()
-	good := pin("specs/login.md", specHash)
-	for name, tc := range map[string]struct{ inputs, setup, code, says string }{
-		"absent":     {inputs: pin("specs/none.md", specHash), code: "input-absent"},
-		"unreadable": {inputs: good, setup: "chmod 000 specs/login.md", code: "input-unreadable"},
-		"mismatch":   {inputs: pin("specs/login.md", "0"+specHash[:63]), code: "input-hash-mismatch", says: specHash},
-		"dots":       {inputs: pin("specs/../../x", specHash), code: "input-path-escape"},
-		"absolute":   {inputs: pin("/specs/login.md", specHash), code: "input-path-escape"},
-		"symlink": {
-			inputs: good,
-			setup: `cd ../seed; ln -s "$SANDBOX/home" specs; git add .; git commit -qm x; ` +
-				`git push -q ../remote.git main`,
-			code: "input-path-escape",
-		},
-		"folder":     {inputs: pin("specs", specHash), code: "input-integrity"},
-		"FIFO":       {inputs: pin("pipe", specHash), setup: "mkfifo pipe", code: "input-integrity"},
-		"malformed":  {inputs: pin("specs/login.md", "abc"), code: "input-integrity", says: specHash},
-		"no hash":    {inputs: "{path: specs/login.md}", code: "input-integrity", says: specHash},
-		"twice":      {inputs: good + "," + pin("./specs//login.md", specHash), code: "input-integrity"},
-		"undeclared": {code: "input-undeclared", says: "inputs: []"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			if tc.inputs != "" {
-				tc.inputs = "inputs: [" + tc.inputs + "],"
-			}
-			w := specWorld(t, tc.inputs, "true")
-			w.Unprivileged()
-			w.sh(tc.setup)
-			run := w.devtask(3, "agent", "--json").says(tc.says).record()
-			require.EqualValues(t, tc.code, run.Error.Code)
-			require.Equal(t, "agent:skipped", statuses(run))
-			require.NoFileExists(t, w.Path("home/login.md"))
-
-			w.config("tasks: {agent: {repo: ../product, inputs: [], run: 'true'}}")
-			w.devtask(0, "agent")
-		})
+func TestAJailedTaskCannotActThroughTheSocket(t *testing.T) {
+	if err := jail.Available(); err != nil {
+		t.Skip(err)
 	}
-}
-
-func TestATaskThatChangesAnInputHalts(t *testing.T) {
-	t.Parallel()
-	for _, change := range []string{"echo x >> specs/login.md", "rm -r specs"} {
-		t.Run(change, func(t *testing.T) {
-			w := specWorld(t, "inputs: ["+pin("specs/login.md", specHash)+"],", "touch made; "+change)
-			run := w.run(4, "agent")
-			require.Equal(t, record.CodeInputChanged, run.Error.Code)
-			require.Equal(t, 1, run.Result.Files)
-		})
-	}
+	w := newWorld(t, agents)
+	id := w.detach("slow")
+	script := `unset DEVTASK_CALLER; env -i PATH="$PATH" HOME="$HOME" devtask -C "$DEVTASK_CHECKOUT" stop ` + id
+	w.start("exec", "--jail", "--", "sh", "-c", script).exits(1).says("may not act")
+	require.Equal(t, record.Running, w.start("show", id, "--json").exits(0).record().Status)
+	w.start("stop", id).exits(0)
+	w.awaitEnd()
 }

@@ -3,20 +3,10 @@ package e2e
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"devtask/task/record"
 )
-
-// mirrored runs a script in a mirror, and returns what it prints.
-func (w *world) mirrored(script string, flags ...string) string {
-	w.t.Helper()
-	args := append(append([]string{"exec", "--mirror"}, flags...), "--", "bash", "-ec", script)
-	return strings.TrimSpace(w.devtask(0, args...).stdout.String())
-}
 
 func TestAnIgnoredEntryIsTheRunsUntilTheUserChangesIt(t *testing.T) {
 	w := newWorld(t, "")
@@ -195,12 +185,6 @@ func TestTheUsersWorkGoesOnNoBranchThroughATasksCommit(t *testing.T) {
 	require.Contains(t, messages(run), "They are kept")
 }
 
-func TestStagedChangesAreStagedInTheirWorktree(t *testing.T) {
-	w := newWorld(t, "")
-	out := w.devtask(0, "exec", "--from", "staged", "--", "sh", "-c", "git status --short; git rev-parse HEAD")
-	require.Equal(t, "A  staged.txt\n"+w.sh("git rev-parse HEAD")+"\n", out.stdout.String())
-}
-
 func TestAMirrorHasTheCheckoutsBytesModesAndEmptyFolders(t *testing.T) {
 	w := newWorld(t, "")
 	w.sh(`echo '*.txt text=auto' > .gitattributes; printf 'c\r\n' > sub/c.txt; chmod 600 a.txt; mkdir -p empty/inner`)
@@ -260,38 +244,6 @@ func TestAMirrorInDoubtIsMadeAgain(t *testing.T) {
 	require.Contains(t, w.start("doctor").await("mirror").output(), "1 mirror")
 }
 
-func TestARememberedPassOnAMirrorDependsOnItsIgnoredFiles(t *testing.T) {
-	w := newWorld(t, "tasks: {t: {mirror: true, memo: true, run: grep -x good .env}}")
-	w.sh("echo good > .env")
-	first := w.run(0, "t")
-	require.Equal(t, first.ID, w.run(0, "t").MemoOf)
-	w.sh("echo bad > .env")
-	require.Equal(t, record.Fail, w.run(1, "t").Status)
-}
-
-func TestResumingAMirrorBuildsTheEarlierCode(t *testing.T) {
-	w := newWorld(t, "")
-	w.write("Makefile", "test: out.log\n\tgrep -x good out.log\nout.log: in\n\tcp in out.log\n")
-	w.sh("echo bad > in")
-	require.NotEqual(t, 0, w.start("test").end())
-	w.sh("echo good > in; make -s")
-	require.NotEqual(t, 0, w.start("resume").end(), "it passed on what was built from later code")
-	w.devtask(0, "test")
-}
-
-func TestACleanSnapshotKeepsTheOrderOfTimes(t *testing.T) {
-	w := newWorld(t, "workspace: {copy: [.env], cache: [build]}")
-	w.sh("touch -t 202001010000 .env; touch -t 202101010000 b.txt; touch -t 202201010000 a.txt")
-	const order = "ls -tr .env a.txt b.txt build/out 2>/dev/null | xargs; mkdir -p build; touch build/out"
-	inOrder := func() string {
-		return strings.TrimSpace(w.devtask(0, "exec", "--from", "work", "--", "sh", "-c", order).stdout.String())
-	}
-	require.Equal(t, ".env b.txt a.txt", inOrder())
-	require.Equal(t, ".env b.txt a.txt build/out", inOrder())
-	w.sh("echo new > .env; touch -t 202106010000 .env")
-	require.Equal(t, "b.txt build/out .env a.txt", inOrder())
-}
-
 func TestAnLFSFileHasTheContentThatTheCheckoutHas(t *testing.T) {
 	needs(t, "git-lfs")
 	w := newWorld(t, "")
@@ -316,4 +268,26 @@ func TestAPassOnAnOrderThatNewTimesTurnedRoundWarns(t *testing.T) {
 	w.devtask(0, "test").says(doubt)
 	w.devtask(0, "test").says(doubt)
 	require.NotContains(t, w.devtask(0, "test", "--fresh").output(), "rewrote")
+}
+
+func TestADevServerIsToldOfLaterEdits(t *testing.T) {
+	w := newWorld(t, "tasks: {dev: 'true', build: 'true'}")
+	w.devtask(0, "dev").says("will not see later edits", "devtask -i dev")
+	require.NotContains(t, w.devtask(0, "dev", "-i").output(), "later edits")
+	require.NotContains(t, w.devtask(0, "build").output(), "later edits")
+}
+
+func TestAFailureOnAMirrorWithEarlierOutputsHintsAtFresh(t *testing.T) {
+	w := newWorld(t, `
+tasks:
+  build: {mirror: true, run: touch x.bin}
+  test: {mirror: true, run: "touch own.bin; false"}
+`)
+	w.sh(`echo '*.bin' >> .gitignore`)
+	require.NotContains(t, w.devtask(1, "test").output(), "--fresh")
+	require.NotContains(t, w.devtask(1, "test").output(), "--fresh", "it wrote own.bin itself")
+	w.devtask(0, "build")
+	w.devtask(1, "test").says("what earlier runs built, such as x.bin", "--fresh")
+	w.editing("build", "--apply")
+	require.NotContains(t, w.devtask(1, "test").output(), "--fresh")
 }

@@ -1,12 +1,19 @@
 package e2e
 
 import (
+	"crypto/sha256"
+	"fmt"
+	"io"
 	"os"
+	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
+
+	"devtask/task/record"
 )
 
 func TestCharactersStayWholeWhereverOutputIsCut(t *testing.T) {
@@ -47,16 +54,99 @@ func TestGroupMarkersStayOutOfARedirectedStdout(t *testing.T) {
 	require.Equal(t, "[t:t] T\n[u:u] U", w.sh("devtask t u | sort"))
 }
 
-func TestSharedMemoryWorksInTheJail(t *testing.T) {
-	needs(t, "python3")
-	w := jailedWorld(t, "")
-	w.devtask(0, "exec", "--jail", "--", "python3", "-c", "import multiprocessing as m; m.Lock(); m.Pool(1).close()")
+func TestOutputPassesThroughByteForByte(t *testing.T) {
+	w := newWorld(t, `tasks: {dump: 'cat "$SANDBOX/data"; printf err >&2'}`)
+	w.Sh(w.Dir, "head -c 3000000 /dev/urandom > data")
+	c := w.devtask(0, "dump").says("err\n✓ dump passed")
+	require.Equal(t, sha256.Sum256([]byte(w.read(w.Path("data")))), sha256.Sum256([]byte(c.stdout.String())))
+	run := w.run(0, "show")
+	require.True(t, run.Stages[0].Truncated)
+	require.Equal(t, "err", run.Stages[0].Stderr)
+}
 
-	// A checkout that lies there must not become writable with it.
-	dir, err := os.MkdirTemp("/dev/shm", "devtask-test-") //nolint:usetesting // it must be there
+func TestALogKeepsItsHeadAndItsTail(t *testing.T) {
+	w := newWorld(t, "tasks: {flood: 'echo FIRST; head -c 40000000 /dev/zero; echo LAST'}")
+	c := w.prepare("flood")
+	c.cmd.Stdout = nil
+	c.start().finishes(0)
+	stage := w.run(0, "show").Stages[0]
+	log, gap := w.read(stage.Log), fmt.Sprintf("(%d bytes) of output left out", 40000011-33<<20)
+	require.True(t, strings.HasPrefix(log, "FIRST\n") && strings.HasSuffix(log, "LAST\n") && strings.Contains(log, gap))
+	require.InDelta(t, 33<<20, len(log), 100)
+	require.Len(t, stage.Stdout, 16<<10)
+}
+
+func TestAReaderThatGoesAwayEndsTheRunWithASave(t *testing.T) {
+	w := newWorld(t, "tasks: {t: echo x > new.txt; yes}")
+	c := w.prepare()
+	c.cmd = w.Command(w.dir, "bash", "-o", "pipefail", "-c", "devtask t 2>&1 | head -1")
+	c.start().finishes(141)
+	require.Equal(t, "A new.txt", w.changes(w.run(0, "show")))
+}
+
+func TestAReaderThatStallsCannotHoldUpTheSave(t *testing.T) {
+	w := newWorld(t, "tasks: {t: echo x > new.txt; yes}")
+	reader, writer, err := os.Pipe()
 	require.NoError(t, err)
-	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	w.Sh(dir, `git clone -q "$SANDBOX/remote.git" .`)
-	w.checkout, w.dir = dir, dir
-	w.script(1, `touch "$DEVTASK_CHECKOUT/x"`, "--jail")
+	defer reader.Close()
+	c := w.prepare("t")
+	c.cmd.Stdout, c.cmd.Stderr = writer, writer
+	c.start()
+	require.NoError(t, writer.Close())
+	_, err = io.ReadFull(reader, make([]byte, 4096))
+	require.NoError(t, err)
+	c.signal(syscall.SIGTERM).finishes(143)
+	require.Len(t, w.branches(), 1)
+}
+
+func TestOutputThatCannotBeWrittenIsNoPass(t *testing.T) {
+	w := newWorld(t, "tasks: {dump: echo data}")
+	full, err := os.OpenFile("/dev/full", os.O_WRONLY, 0)
+	if err != nil {
+		t.Skip("there is no /dev/full")
+	}
+	defer full.Close()
+	c := w.prepare("dump")
+	c.cmd.Stdout = full
+	c.start().finishes(3).says("could not be written")
+}
+
+func TestEventsFoldIntoTheRecord(t *testing.T) {
+	w := newWorld(t, "tasks: {t: [echo a > a.txt, echo out]}")
+	c := w.devtask(0, "t", "--events")
+	var folded record.Run
+	events := decodeLines[record.Event](c)
+	for i, e := range events {
+		require.Equal(t, [2]int{1, i + 1}, [2]int{e.Version, e.Seq})
+		require.NotEqual(t, record.Pass, folded.Status, "the run showed as passed before its end")
+		folded = folded.After(e)
+	}
+	require.Equal(t, w.run(0, "show"), folded)
+	require.Equal(t, c.stdout.String(), w.read(filepath.Join(folded.Dir, "events.jsonl")))
+}
+
+func TestGitHubActionsGetsAGroupForEachStage(t *testing.T) {
+	w := newWorld(t, "jobs: 2\n"+
+		"tasks: {t: {stages: [{name: a, run: echo A >&2}, {name: b, run: echo B >&2}]}, u: echo U}")
+	w.setenv("GITHUB_ACTIONS=true")
+	w.devtask(0, "t").says("::group::t:a\nA\n::endgroup::\n", "::group::t:b\nB\n::endgroup::\n")
+	w.devtask(0, "t", "u").says("::group::t:a\nA\n\n::endgroup::\n", "::group::u:u\nU\n\n::endgroup::\n")
+}
+
+func TestAScreenShowsTheCheckoutsPath(t *testing.T) {
+	w := newWorld(t, `
+from: work
+tasks: {t: 'printf "%s/a.txt:1\nlast %s" "$PWD" "$PWD"; test -z "$HOLD" || hold'}`)
+	shown := w.checkout + "/a.txt:1"
+	w.terminal(200, 30, "t", "--plain").finishes(0).shows(shown, "last "+w.checkout)
+	w.terminal(200, 30, "t").finishes(0).shows(shown, "last "+w.checkout, "passed")
+	w.terminal(200, 30, "logs").finishes(0).shows(shown, "last "+w.checkout)
+	w.devtask(0, "logs").says("/0/my-project/a.txt:1")
+	w.devtask(0, "t").says("/0/my-project/a.txt:1")
+	w.terminal(200, 30, "t", "--plain", "--from", "HEAD").finishes(0).shows("/0/my-project/a.txt:1")
+
+	w.setenv("HOLD=1")
+	pane := w.terminal(250, 30, "t").shows(shown, "HOLDING")
+	w.release()
+	pane.finishes(0)
 }

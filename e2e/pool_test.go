@@ -1,23 +1,15 @@
 package e2e
 
 import (
+	"bufio"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"devtask/task/record"
 )
-
-const parkedTrees = "home/.local/state/devtask/*/*/.parked"
-
-func warmth(run record.Run) string {
-	for _, step := range run.Steps {
-		if step.Name == record.StepCheckout {
-			return step.Detail
-		}
-	}
-	return ""
-}
 
 func TestOnlyDeclaredCachesSurvive(t *testing.T) {
 	w := newWorld(t, "workspace: {cache: [target, build/cache]}")
@@ -103,4 +95,86 @@ func TestTheGitCallsOfAWarmRun(t *testing.T) {
 	require.Equal(t, "commit-tree config diff-tree diff-tree diff-tree for-each-ref for-each-ref "+
 		"rev-parse status update-index update-ref update-ref write-tree",
 		count("echo more >> a.txt"))
+}
+
+func TestAChangedFileIsNewerThanTheBuildWhereTimesAreWholeSeconds(t *testing.T) {
+	needs(t, "make", "mkfs.ext4")
+	w := newWorld(t, "workspace: {cache: [build]}")
+	w.Sh(w.Dir, "truncate -s 16M image; mkfs.ext4 -q -I 128 image >/dev/null 2>&1")
+	w.mountDisk(t, "coarse", "-o", "loop", w.Path("image"))
+	w.upstream(`printf 'build/app: b.txt\n\tmkdir -p build; cp b.txt $@\n' > Makefile`)
+	w.upstream("echo next > b.txt")
+	w.sh("git fetch -q")
+	w.devtask(0, "exec", "--each", "HEAD..origin/main", "-j1", "--worktree-dir", w.Path("coarse"),
+		"sh", "-c", "make && cmp b.txt build/app")
+}
+
+func TestABrokenConfigLeavesThePoolAsItIs(t *testing.T) {
+	w := newWorld(t, "")
+	w.script(0, "true")
+	w.Sh(w.Dir, "cd home/.local/state/devtask/*; mv 0 7")
+	w.config("{pool_size: 8, timout: 1}")
+	w.devtask(0, "sweep")
+	require.Len(t, w.glob(parkedTrees), 1)
+	w.devtask(0, "sweep", "--pool")
+	require.Empty(t, w.glob(parkedTrees))
+}
+
+func TestAFiltersOutputIsNotReused(t *testing.T) {
+	w := newWorld(t, "")
+	w.upstream("echo 'b.txt filter=key' > .gitattributes")
+	w.sh(`git config filter.key.smudge 'cat "$SANDBOX/key"'`)
+	for _, key := range []string{"locked", "unlocked"} {
+		w.Write(w.Path("key"), key)
+		w.script(0, "grep -x "+key+" b.txt")
+	}
+}
+
+func TestATreeThatADaemonStillHasIsPassedOver(t *testing.T) {
+	linuxOnly(t)
+	w := newWorld(t, "")
+	c := w.start("exec", "sh", "-c", "pwd; hold").await("HOLDING")
+	first, _, _ := strings.Cut(c.stdout.String(), "\n")
+	daemon := exec.Command("sh", "-c", "echo up; read -r _")
+	daemon.Dir = first
+	input, _ := daemon.StdinPipe()
+	output, _ := daemon.StdoutPipe()
+	require.NoError(t, daemon.Start())
+	_, _ = bufio.NewReader(output).ReadString('\n')
+	w.release()
+	c.exits(0)
+
+	next := w.start("exec", "--json", "pwd").exits(0).record()
+	require.NotEqual(t, first+"\n", next.Stages[0].Stdout)
+	require.Contains(t, messages(next), "still in use by sh")
+	_ = input.Close()
+	_ = daemon.Wait()
+	require.Equal(t, first+"\n", w.script(0, "pwd").Stages[0].Stdout)
+}
+
+func TestAWarmTreeOfAPartialCloneConnectsOnce(t *testing.T) {
+	w := newWorld(t, "sync: none")
+	w.Sh(w.Path("remote.git"), "git config uploadpack.allowFilter true; git config uploadpack.allowAnySHA1InWant true")
+	w.Write(w.Path("bin/counted"), "#!/bin/sh\necho >> \"$SANDBOX/connections\"\nexec git upload-pack \"$@\"\n")
+	w.sh("git config remote.origin.promisor true; git config remote.origin.partialclonefilter blob:none")
+	w.script(0, "true")
+	w.upstream("for i in 1 2 3 4 5 6; do echo $i > f$i; done")
+	w.sh("git fetch -q; git config remote.origin.uploadpack counted")
+	require.Equal(t, "warm", warmth(w.script(0, "grep 6 f6")))
+	require.Equal(t, "\n", w.read(w.Path("connections")))
+}
+
+func TestTheWorktreesPathNamesTheRepositoryOnce(t *testing.T) {
+	w := newWorld(t, "")
+	where := func() string { return strings.TrimSpace(w.script(0, "pwd").Stages[0].Stdout) }
+	tree := where()
+	require.Equal(t, 1, strings.Count(tree, "my-project"))
+
+	short := filepath.Dir(filepath.Dir(tree))
+	long := filepath.Join(filepath.Dir(short), "my-project-"+filepath.Base(short))
+	require.NoError(t, os.Rename(short, long))
+	require.Equal(t, long+"/0/my-project", where())
+	w.devtask(0, "sweep", "--pool").says("Removed 1 parked worktree")
+	require.NoDirExists(t, long)
+	require.Equal(t, tree, where())
 }

@@ -2,11 +2,9 @@ package e2e
 
 import (
 	"fmt"
-	"net/http"
-	"net/http/cgi"
-	"net/http/httptest"
+	"os/exec"
+	"regexp"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -103,98 +101,6 @@ func TestAPullRequestFitsGitHubsLimits(t *testing.T) {
 	require.Regexp(t, `(?s)Checked tree.*\|\n\nThe rest is left out`, hub.only(t).Body)
 }
 
-// passwordWorld has origin behind a server that wants the password "secret".
-func passwordWorld(t *testing.T) (*world, record.Run) {
-	t.Helper()
-	w := gatedWorld(t)
-	run := w.script(0, "touch good")
-	backend := &cgi.Handler{
-		Path: w.sh("command -v git"), Args: []string{"http-backend"},
-		Env: w.Env.With("GIT_PROJECT_ROOT="+w.Dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=me").Without("SANDBOX"),
-	}
-	server := httptest.NewServer(http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
-		if _, password, _ := request.BasicAuth(); password != "secret" {
-			response.Header().Set("WWW-Authenticate", `Basic realm="test"`)
-			response.WriteHeader(http.StatusUnauthorized)
-			return
-		}
-		backend.ServeHTTP(response, request)
-	}))
-	t.Cleanup(server.Close)
-	w.sh("git config credential.username me; git remote set-url origin " + server.URL + "/remote.git")
-	w.Write(w.Path("bin/ask"), "#!/bin/sh\necho secret\n")
-	return w, run
-}
-
-func TestRemoteCallsLogInAsGitWould(t *testing.T) {
-	t.Parallel()
-	for _, variable := range []string{
-		"GIT_ASKPASS=ask", "SSH_ASKPASS=ask", "GIT_CONFIG_PARAMETERS='core.askPass=ask'",
-	} {
-		t.Run(variable, func(t *testing.T) {
-			w, run := passwordWorld(t)
-			w.devtask(3, "promote", string(run.ID)).says("could not read Password")
-			w.setenv(variable)
-			require.EqualValues(t, w.upstream("touch new"), w.script(0, "true").Base.Commit)
-			w.devtask(0, "promote", string(run.ID))
-			require.Contains(t, w.remoteRefs(), string(run.Result.Commit))
-		})
-	}
-}
-
-func TestPromoteAsksForAPasswordOnTheTerminal(t *testing.T) {
-	w, run := passwordWorld(t)
-	w.terminal(100, 24, "promote", "--plain").shows("Password for").press(ctrlC).finishes(130)
-
-	s := w.terminal(100, 24, "promote", "--plain")
-	for call := range 3 { // the fetch, the look at the branch, and the push
-		s.awaitCount("Password for", call+1)
-		s.press("secret" + enter)
-	}
-	s.finishes(0)
-	require.Contains(t, w.remoteRefs(), string(run.Result.Commit))
-}
-
-func TestTheInterfaceStepsAsideForAPassword(t *testing.T) {
-	w, _ := passwordWorld(t)
-	w.config(policy + "\nsync: none\ntasks: {t: touch more}")
-	s := w.terminal(100, 30).shows("touch more").press(enter).shows("p promote").press("p").shows("[y/N]").press("y")
-	for call := range 3 {
-		s.until("a prompt", func(screen string) bool { return strings.Count(screen, "Password for") > call })
-		s.press("secret" + enter)
-	}
-	s.shows("Pushed").signal(syscall.SIGTERM)
-	s.finishes(143)
-}
-
-// The stand-in lets in whoever can open the key, for which OpenSSH itself asks.
-const sshWithAKey = `#!/bin/sh
-case " $* " in *" -G "*) exit 0; esac
-ssh-keygen -y -f "$SANDBOX/key" < /dev/null > /dev/null || exit 255
-for last; do :; done
-cd "$SANDBOX" && exec sh -c "git ${last#git-}"
-`
-
-func TestPromoteWithAKeysPassphrase(t *testing.T) {
-	needs(t, "ssh-keygen")
-	w := gatedWorld(t)
-	first, second := w.script(0, "touch first"), w.script(0, "touch second")
-	w.sh(`ssh-keygen -q -t ed25519 -a 1 -N secret -f "$SANDBOX/key"; git remote set-url origin host.invalid:remote.git`)
-	w.Write(w.Path("bin/ssh"), sshWithAKey)
-	w.Write(w.Path("bin/ask"), "#!/bin/sh\necho secret\n")
-	w.devtask(3, "promote", string(first.ID)).says("the fetch failed")
-
-	s := w.terminal(100, 24, "promote", "--plain", string(first.ID))
-	for call := range 3 {
-		s.awaitCount("Enter passphrase", call+1)
-		s.press("secret" + enter)
-	}
-	s.finishes(0).says("Pushed")
-
-	w.setenv("SSH_ASKPASS="+w.Path("bin/ask"), "SSH_ASKPASS_REQUIRE=force")
-	w.devtask(0, "promote", string(second.ID)).says("Pushed")
-}
-
 func TestHooksGetWhatPlainGitGivesThem(t *testing.T) {
 	w := gatedWorld(t)
 	run := w.script(0, "touch good")
@@ -245,32 +151,115 @@ func TestDuringAPushAResultIsKeptAndCanBeMarked(t *testing.T) {
 	require.NotEmpty(t, result.Pushed)
 }
 
-func TestABranchThatCannotBeDeletedStopsNoOther(t *testing.T) {
-	w := newWorld(t, "")
-	stuck, free := w.script(0, "touch x").Result.Branch, w.script(0, "touch y").Result.Branch
-	w.upstream("touch x y")
-	w.write(".git/refs/heads/"+stuck+".lock", "")
-	w.devtask(0, "sweep", "--merged").
-		says("Could not delete the merged branch "+stuck, "Deleted the merged branch "+free)
-	require.Equal(t, []string{stuck}, w.branches())
+func TestPromote(t *testing.T) {
+	w := gatedWorld(t)
+	run := w.script(0, "touch good")
+	w.sh("git config push.followTags true; git tag -am private v0")
+	w.devtask(0, "verify", string(run.ID))
+
+	w.Write(w.Path("logged-out"), "")
+	w.devtask(3, "promote").says("is pushed", "gh auth login", "devtask promote")
+	pushed := w.remoteRefs()
+	require.Contains(t, pushed, fmt.Sprintf("%s commit\trefs/heads/%s", run.Result.Commit, run.Result.Branch))
+	require.Equal(t, 2, strings.Count(pushed, "refs/"))
+	w.Sh(w.Dir, "rm logged-out")
+	for range 2 {
+		w.devtask(0, "promote", string(run.ID)).says("https://example.com/pull/1")
+	}
+	require.Equal(t, pushed, w.remoteRefs())
+	require.Equal(t, "x\n", w.read(w.Path("checks")), "this tree had passed this plan")
+	require.Regexp(t, "(?s)Checked tree: `"+string(run.Result.Tree)+".*`startup` . pass", w.read(w.Path("body")))
+
+	w.config(strings.Replace(policy, "test ! -e breaks-compile", "false", 1))
+	w.devtask(4, "promote", string(run.ID)).says("did not pass")
+
+	needs(t, "gh")
+	for line := range strings.Lines(w.read(w.Path("gh-calls"))) {
+		help, err := exec.Command("gh", "pr", strings.Fields(line)[1], "--help").Output()
+		require.NoError(t, err)
+		for _, flag := range append(regexp.MustCompile(`--[a-z-]+`).FindAllString(line, -1), "--repo") {
+			require.Contains(t, string(help), flag+" ", "the real gh does not know this flag")
+		}
+	}
 }
 
-func TestSweepMergedMakesFewCallsForEachBranch(t *testing.T) {
-	w := newWorld(t, "")
-	const branches, callsEach = 20, 4
-	w.upstream("for i in $(seq 10); do echo theirs $i > b.txt; git commit -qam $i; done; touch last")
-	w.sh(fmt.Sprintf(`export GIT_INDEX_FILE=$SANDBOX/index
-		export GIT_AUTHOR_DATE='1700000000 +0000' GIT_COMMITTER_DATE='1700000000 +0000'
-		git read-tree HEAD
-		for i in $(seq 101 %d); do
-			git update-index --cacheinfo 100644,$(echo result $i | git hash-object -w --stdin),b.txt
-			git branch feat/t-yyy$i $(git commit-tree -p HEAD -m t -m "Devtask-Run: yyy$i" $(git write-tree))
-		done`, 100+branches))
-	git := w.sh("command -v git")
-	w.Write(w.Path("bin/git"), fmt.Sprintf("#!/bin/sh\necho >> \"$SANDBOX/calls\"; exec '%s' \"$@\"\n", git))
-	c := w.prepare("sweep", "--merged")
-	w.Write(w.Path("calls"), "")
-	c.start().exits(0)
-	require.InDelta(t, branches*callsEach+10, len(w.read(w.Path("calls"))), 10)
-	require.Len(t, w.branches(), branches)
+func TestPromoteWithoutGH(t *testing.T) {
+	w := newWorld(t, policy)
+	run := w.script(0, "touch good", "--no-auto-commit")
+	w.sh(`for tool in git bash sh sleep git-upload-pack git-receive-pack; do ln -s "$(command -v $tool)" ../bin/; done`)
+	c := w.prepare("promote")
+	c.cmd.Env = w.Env.With("PATH=" + w.Path("bin"))
+	c.start().finishes(0).says("Pushed", "open a pull request from feat/exec-"+string(run.ID)+" into main")
+}
+
+func TestPromoteRefuses(t *testing.T) {
+	t.Parallel()
+	for _, category := range []record.Category{record.CategoryCompile, record.CategoryTest, record.CategoryStartup} {
+		t.Run("a failure in "+string(category), func(t *testing.T) {
+			w := gatedWorld(t)
+			w.refusesPromotion(w.script(0, "touch breaks-"+string(category)))
+			require.Equal(t, category, w.run(0, "show").Category)
+		})
+	}
+	for name, refuse := range map[string]func(*world){
+		"a timeout": func(w *world) {
+			w.refusesPromotion(w.script(0, "touch hangs"), "--timeout", "1s").says("timed out")
+		},
+		"an error": func(w *world) {
+			w.refusesPromotion(w.script(0, "touch x"), "--worktree-dir", w.Path("gate/x")).
+				says("cannot make a worktree")
+		},
+		"a failed run": func(w *world) { w.refusesPromotion(w.script(1, "touch x; false")).says("did not pass") },
+		"uncommitted work": func(w *world) {
+			w.refusesPromotion(w.script(0, "touch x", "--from", "work")).says("uncommitted work")
+		},
+		"no change": func(w *world) { w.refusesPromotion(w.script(0, "true")).says("changed nothing") },
+		"a moved branch": func(w *world) {
+			run := w.script(0, "touch x")
+			w.sh("git branch -f " + run.Result.Branch + " HEAD")
+			w.refusesPromotion(run).says("has moved")
+		},
+		"somebody's branch of that name": func(w *world) {
+			run := w.script(0, "touch x")
+			w.sh("git push -q origin HEAD:refs/heads/" + run.Result.Branch)
+			w.refusesPromotion(run).says("exists and is at")
+		},
+		"a conflict with the target": func(w *world) {
+			run := w.script(0, "echo task > b.txt")
+			w.upstream("echo theirs > b.txt")
+			w.refusesPromotion(run).says("conflicts with it in: b.txt")
+		},
+		"what only fails merged": func(w *world) {
+			run := w.script(0, "touch one")
+			w.devtask(0, "verify", string(run.ID))
+			w.upstream("touch other")
+			w.refusesPromotion(run).says("merged with origin/main")
+		},
+	} {
+		t.Run(name, func(t *testing.T) { refuse(gatedWorld(t)) })
+	}
+}
+
+func TestPromoteOnAMovedTarget(t *testing.T) {
+	w := gatedWorld(t)
+	run := w.script(0, "touch one")
+	target := w.upstream("touch harmless")
+	w.Sh(w.Dir, "mv remote.git away")
+	w.devtask(3, "promote").says("the fetch failed")
+	w.Sh(w.Dir, "mv away remote.git")
+	w.devtask(0, "promote")
+	require.Contains(t, w.remoteRefs(), string(run.Result.Commit))
+	tree := w.sh("git merge-tree --write-tree origin/main " + run.Result.Branch)
+	require.Contains(t, w.read(w.Path("body")),
+		fmt.Sprintf("at `%s`\n- Checked tree: `%s` (the commit merged", target, tree))
+}
+
+// refusesPromotion requires exit 4 and an untouched remote.
+func (w *world) refusesPromotion(run record.Run, flags ...string) *call {
+	w.t.Helper()
+	before := w.remoteRefs()
+	c := w.devtask(4, append([]string{"promote", string(run.ID)}, flags...)...)
+	require.Equal(w.t, before, w.remoteRefs())
+	require.NoFileExists(w.t, w.Path("gh-calls"))
+	return c
 }

@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -81,4 +83,30 @@ func TestWhatTheReleaseStoredStillWorks(t *testing.T) {
 	require.Equal(t, "branch\npatch\n", w.read("on-branch")+w.read("in-patch"))
 
 	w.devtask(0, "sweep", "--pool").says("Removed 1 parked worktree")
+}
+
+// The samples were written by the first version that stored runs. They are never
+// updated: whatever users have stored must stay readable.
+func TestStoredRunsOfVersion1StillOpen(t *testing.T) {
+	w := newWorld(t, "")
+	samples, err := filepath.Abs("testdata/version-1")
+	require.NoError(t, err)
+	w.sh(fmt.Sprintf("mkdir -p .git/devtask/runs; touch .git/devtask/.devtask; cp -R %q/* .git/devtask/runs/", samples))
+	listed := w.devtask(0, "runs", "--json")
+	require.Empty(t, listed.stderr.String())
+	require.Len(t, listed.records(), 4)
+	for _, run := range listed.records() {
+		stored := w.read(filepath.Join(samples, string(run.ID), "run.json"))
+		shown := strings.ReplaceAll(w.devtask(0, "show", string(run.ID), "--json").stdout.String(),
+			w.checkout, "/project")
+		require.JSONEq(t, stored, shown, "a field was lost or changed")
+		var folded record.Run
+		for line := range strings.Lines(w.read(filepath.Join(run.Dir, "events.jsonl"))) {
+			var e record.Event
+			require.NoError(t, json.Unmarshal([]byte(line), &e))
+			folded = folded.After(e)
+		}
+		require.Equal(t, statuses(run), statuses(folded))
+		w.devtask(0, "logs", string(run.ID)).says("sample")
+	}
 }

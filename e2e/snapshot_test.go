@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -82,155 +80,62 @@ func TestAsAPreCommitHook(t *testing.T) {
 	require.Equal(t, "mended", w.sh("git show HEAD:b.txt"))
 }
 
-func TestDiscoveredTasksRunWithTheirOwnTool(t *testing.T) {
-	needs(t, "make", "just", "task", "npm")
-	w := newWorld(t, "tasks: {lint: echo from config}")
-	w.write("Makefile", "X := $(shell touch $$SANDBOX/evaluated)\n"+
-		"test: ## Test with make\n\t@echo make $(V); cat untracked.txt\nlint:\n\t@echo make lint\n")
-	w.write("justfile", "# Test with just\ntest *args:\n\t@echo just {{args}}\n")
-	w.write("Taskfile.yml", "version: '3'\ntasks:\n  test: {desc: Test with task, cmds: ['echo task {{.CLI_ARGS}}']}\n")
-	w.write("package.json", `{"scripts": {"test": "echo npm"}}`)
-	w.devtask(0, "list").says("Test with make", "just:test", "Test with just",
-		"task:test", "Test with task", "npm:test", "make:lint")
-	require.NoFileExists(t, w.Path("evaluated"))
-	for call, want := range map[string]string{
-		"test -- V=1": "make 1\nuntracked\n", "make:test": "make\n",
-		"just:test -- a": "just a\n", "task:test -- a": "task a\n",
-		"npm:test -- --flag": "npm --flag\n", "lint": "from config\n",
-	} {
-		require.Contains(t, w.devtask(0, strings.Fields(call)...).stdout.String(), want)
+func TestASnapshotUsesTheHeadOfItsOwnMoment(t *testing.T) {
+	t.Parallel()
+	for _, from := range []string{"work", "staged"} {
+		t.Run(from, func(t *testing.T) {
+			w := newWorld(t, "tasks: {first: {from: HEAD, run: hold}, "+
+				"second: {from: "+from+", run: test -e staged.txt}}")
+			c := w.start("first", "second", "-j1", "--json").await("HOLDING")
+			c.userDoes("git add -A; git commit -qm meanwhile")
+			w.release()
+			require.EqualValues(t, w.sh("git rev-parse HEAD"), c.finishes(0).records()[1].Base.Commit)
+		})
 	}
 }
 
-func TestAMissingToolIsASetupError(t *testing.T) {
-	w := newWorld(t, "")
-	w.write("Cargo.toml", "")
-	w.sh(`for tool in git bash; do ln -s "$(command -v $tool)" ../bin/; done; ln -s /bin/sh ../bin/`)
-	c := w.prepare("test", "--json")
-	c.cmd.Env = w.Env.With("PATH=" + w.Path("bin"))
-	run := c.start().finishes(3).says("cargo was not found").record()
-	require.Equal(t, record.CodeToolMissing, run.Error.Code)
-	require.Equal(t, record.CategorySetup, run.Category)
-	w.devtask(3, "exec", "no-such-program").says("no-such-program was not found")
+func TestTwoBasesOnOneCommitEachCountWhatTheyLack(t *testing.T) {
+	w := newWorld(t, "tasks: {a: {from: HEAD, run: 'true'}, b: {from: HEAD, run: hold}, "+
+		"c: {from: staged, run: 'true'}}")
+	w.sh("git add -A; git commit -qm all; touch one")
+	c := w.start("a", "b", "c", "-j1", "--json").await("HOLDING")
+	c.userDoes("touch two")
+	w.release()
+	runs := c.finishes(0).records()
+	require.Equal(t, runs[0].Base.Commit, runs[2].Base.Commit)
+	require.Equal(t, []int{1, 2}, []int{runs[0].Base.Excluded.Files, runs[2].Base.Excluded.Files})
 }
 
-func TestCopiedFilesNeverEnterAResult(t *testing.T) {
-	w := newWorld(t, `{dotenv: [.env, .absent], workspace: {copy: [.env, "build/certs/**", b.txt]}}`)
-	w.sh(`mkdir -p build/certs; echo key > build/certs/k.pem; ln -s "$PWD/ignored.log" build/certs/link; ` +
-		`printf 'export TOKEN="s3 cret" # note\n' > .env`)
-	const check = `test "$TOKEN" = "s3 cret"; grep -q key build/certs/k.pem; test "$(cat b.txt)" = b; ` +
-		`echo x | tee -a .env build/certs/link; rm ignored.log; : > .gitignore; `
-	for _, script := range []string{
-		check,
-		check + "git add -A",
-		check + "git add -A; git commit -qm all; git rm -q --cached .env; git commit -qm hide",
-	} {
-		run := w.script(0, script)
-		require.Equal(t, "M .gitignore", w.changes(run))
-		require.NotContains(t, w.sh("git log --format= --name-only "+run.Result.Branch), ".env")
-		require.Empty(t, w.Sh(w.Dir, "grep -rl -e s3.cret -e '^key' home/.local || true"), "a secret was parked")
+func TestALargeSnapshotWarnsAndNamesItsLargestPaths(t *testing.T) {
+	w := newWorld(t, "")
+	w.sh("mkdir data; " +
+		"for f in dump.sql data/1 data/2 data/3; do dd if=/dev/null of=$f bs=1048576 seek=26 2>/dev/null; done")
+	c := w.terminal(100, 24, "exec", "--plain", "--from", "work", "test", "-s", "data/3").finishes(0)
+	require.Contains(t, c.stdout.String(), "Storing your files")
+	require.Contains(t, messages(w.run(0, "show")), "The largest paths are data/ (78.0 MiB), dump.sql (26.0 MiB).")
+	w.sh("git fsck --connectivity-only; git add data dump.sql")
+	for _, from := range []string{"work", "staged"} {
+		require.Contains(t, messages(w.script(0, "true", "--from", from)), "The snapshot holds 104.0 MiB", from)
 	}
 }
 
-func TestNewFilesBesideCopiesAndDependenciesAreSaved(t *testing.T) {
-	w := newWorld(t, `workspace: {copy: ["certs/**"]}`)
-	w.upstream("echo '{}' > package.json; printf '/node_modules\\n*.log\\n' > .gitignore")
-	w.sh("git pull -q; mkdir certs; touch certs/key.log")
-	run := w.script(0, "mkdir -p node_modules sub/node_modules; "+
-		"touch node_modules/dep sub/node_modules/fixture certs/README certs/new.log")
-	require.Equal(t, "A certs/README, A sub/node_modules/fixture", w.changes(run))
-	require.Equal(t, []string{"certs/new.log"}, run.Ignored)
-}
-
-func TestSetupRunsWhenItsKeyChanges(t *testing.T) {
-	w := newWorld(t, `
-from: work
-workspace:
-	setup: [{run: 'echo ran >> "$SANDBOX/setups"; ! grep -q fail a.txt || exit 9;
-		mkdir -p node_modules; cp a.txt node_modules/',
-		key: [a.txt], cache: [node_modules]}]
-tasks: {t: cmp a.txt node_modules/a.txt, wipe: rm -r node_modules, upgrade: echo v2 | tee a.txt node_modules/a.txt}`)
-	expect := func(setups int, args ...string) {
-		t.Helper()
-		require.Nil(t, w.run(0, args...).Result)
-		require.Equal(t, setups, strings.Count(w.read(w.Path("setups")), "ran"))
-	}
-	expect(1, "t")
-	w.sh("touch a.txt; echo other > b.txt")
-	expect(1, "t")
-	w.sh("echo changed > a.txt")
-	expect(2, "t")
-	expect(3, "t", "--fresh")
-	expect(3, "wipe")
-	expect(4, "t")
-	w.sh("echo fail > a.txt")
-	run := w.run(3, "t")
-	require.Equal(t, record.CategorySetup, run.Category)
-	require.Equal(t, record.Skipped, run.Stages[0].Status)
-	w.sh("echo changed > a.txt")
-	expect(6, "t")
-	w.run(0, "upgrade")
-	expect(7, "t")
-}
-
-func TestNodeModules(t *testing.T) {
+func TestASnapshotThatDoesNotFitLeavesNothingBehind(t *testing.T) {
 	w := newWorld(t, "")
-	w.Write(w.Path("bin/pnpm"), "#!/bin/sh\necho \"pnpm $*\" >> \"$SANDBOX/calls\"; "+
-		"mkdir -p node_modules; echo installed > node_modules/dep\n")
-	w.upstream(`echo '{"dependencies": {"dep": "1"}}' | tee package.json > sub/package.json; echo old > pnpm-lock.yaml`)
-	w.sh(`git pull -q; mkdir node_modules sub/node_modules; echo mine | tee node_modules/dep > sub/node_modules/dep
-		mkdir node_modules/.pnpm; cp pnpm-lock.yaml node_modules/.pnpm/lock.yaml
-		ln -s ../sub node_modules/relative; ln -s "$PWD/sub" node_modules/absolute`)
-	run := w.script(0, `grep -q mine node_modules/dep; grep -q mine sub/node_modules/dep; test -L node_modules/relative
-		echo ruined > node_modules/dep; touch node_modules/relative/r node_modules/absolute/a; rm -r sub/node_modules`)
-	require.Equal(t, "A sub/a, A sub/r", w.changes(run))
-	require.NoFileExists(t, w.Path("calls"))
+	w.mountDisk(t, "small", "-t", "tmpfs", "-o", "size=8m", "tmpfs")
+	w.Sh(w.Dir, "git clone -q --template= remote.git small/repo")
+	w.checkout, w.dir = w.Path("small/repo"), w.Path("small/repo")
+	w.sh("mkdir data; for i in $(seq 50); do head -c 102400 /dev/urandom > data/$i; done")
+	objects := w.sh("git count-objects -v")
+	w.devtask(3, "exec", "--from", "work", "true").says("no room for a snapshot", "data/ (4.9 MiB)", ".gitignore")
+	require.Equal(t, objects, w.sh("git count-objects -v"))
+	require.Empty(t, w.glob("small/repo/.git/devtask/.tmp-*"))
 
-	w.upstream("echo new > pnpm-lock.yaml")
-	for range 2 {
-		w.script(0, "grep -q installed node_modules/dep; test ! -e sub/node_modules")
-	}
-	require.Equal(t, "pnpm install --frozen-lockfile --prefer-offline\n", w.read(w.Path("calls")))
-	w.script(0, "grep -q mine node_modules/dep", "--from", "work")
-	w.script(0, "grep -q installed node_modules/dep")
+	w.sh("for f in data/*; do head -c 102400 /dev/zero > $f; done")
+	w.script(0, "test -s data/50", "--from", "work")
 }
 
-func TestArtifacts(t *testing.T) {
+func TestStagedChangesAreStagedInTheirWorktree(t *testing.T) {
 	w := newWorld(t, "")
-	run := w.script(1, `mkdir -p build/deep; echo 1 > build/deep/report; echo 2 > "$DEVTASK_ARTIFACTS/direct"
-		mkfifo build/pipe
-		ln -s "$DEVTASK_CHECKOUT/ignored.log" build/out; ln -s "$DEVTASK_CHECKOUT" up.log; ln -s deep/report build/in
-		ln -s "$DEVTASK_CHECKOUT" "$DEVTASK_ARTIFACTS/build"; touch x; false`,
-		"--artifact", "build", "--artifact", "up.log/*", "--artifact", "absent")
-	require.Equal(t, []string{"build/deep/report", "build/in", "direct"}, run.Artifacts)
-	require.Equal(t, "1\n", w.read(filepath.Join(run.Dir, "artifacts/build/in")))
-	require.Contains(t, messages(run), "The artifact build/out was left out")
-	require.NotContains(t, messages(run), "absent", "a run that failed owes no artifact")
-	require.Equal(t, "A x", w.changes(run))
-
-	require.Contains(t, messages(w.script(0, "true", "--artifact", "absent")), "no artifact that matches absent")
-	run = w.script(0, `touch x out.log; rmdir "$DEVTASK_ARTIFACTS"; touch "$DEVTASK_ARTIFACTS"`,
-		"--artifact", "out.log")
-	require.Contains(t, messages(run), "could not be kept")
-	require.Equal(t, "A x", w.changes(run))
-	w.devtask(0, "exec", "sh", "-c", "mkdir build; touch build/app").
-		says("Dropped ignored output: build/. To keep it: --artifact build")
-}
-
-func TestInitFitsTheProject(t *testing.T) {
-	w := newWorld(t, "")
-	w.write("package.json", `{"scripts": {"test": "echo: \"x\"", "build": "tsc"}}`)
-	w.write("packages/ui/package.json", `{"scripts": {"test": "jest"}}`)
-	w.editing("init")
-	require.Contains(t, w.read("devtask.yaml"), "from: work")
-	w.sh("git add -A; git commit -qm node; git push -q; touch packages/ui/x")
-	w.devtask(0, "verify", "--dry-run").
-		says("test:1 (in packages/ui): npm run test", "compile: npm run build", "startup waived")
-
-	w.sh("rm devtask.yaml; printf 'build:\\ntest:\\n' > Makefile")
-	w.editing("init")
-	w.devtask(0, "verify", "--dry-run").says("compile: make build", "test: make test")
-
-	require.NoError(t, os.Rename(filepath.Join(w.checkout, "devtask.yaml"), filepath.Join(w.checkout, "devtask.yml")))
-	w.devtask(2, "init").says("already exists")
+	out := w.devtask(0, "exec", "--from", "staged", "--", "sh", "-c", "git status --short; git rev-parse HEAD")
+	require.Equal(t, "A  staged.txt\n"+w.sh("git rev-parse HEAD")+"\n", out.stdout.String())
 }

@@ -136,41 +136,27 @@ func TestAServiceThatDiesLaterFailsTheRun(t *testing.T) {
 	require.Equal(t, record.CategoryStartup, c.finishes(1).record().Category)
 }
 
-const interview = `tasks: {t: [{name: ask, interactive: true, run: 'printf "%s? " name; read -r name; ` +
-	`echo "$name" > name.txt; stty raw 2>/dev/null || true'}, {name: after, run: hold}]}`
-
-func TestAnInteractiveStageWithoutATerminalGetsOurStdin(t *testing.T) {
-	w := newWorld(t, interview)
-	c := w.prepare("t", "--json")
-	c.cmd.Stdin = strings.NewReader("piped\n")
-	c.start().await("HOLDING")
-	w.release()
-	require.Equal(t, "piped", w.saved(c.finishes(0).record(), "name.txt"))
-}
-
-func TestAnInteractiveStageBorrowsTheTerminal(t *testing.T) {
-	t.Parallel()
-	for _, flag := range []string{"--plain=false", "--plain"} {
-		t.Run(flag, func(t *testing.T) {
-			w := newWorld(t, interview)
-			s := w.terminal(80, 24, "t", flag).shows("name?").press("Ada" + enter).shows("HOLDING")
-			s.press(ctrlC).finishes(130)
-			require.Equal(t, "Ada", w.saved(w.run(0, "show"), "name.txt"))
-
-			w.terminal(80, 24, "t", flag).shows("name?").press(ctrlC).finishes(130)
-			require.Equal(t, "ask:interrupted after:skipped", statuses(w.run(0, "show")))
-		})
-	}
-}
-
-func TestInteractiveStagesTakeTurnsInPlainOutput(t *testing.T) {
+func TestSerialTasksShareOneRun(t *testing.T) {
 	w := newWorld(t, `
-jobs: 2
 tasks:
-	a: &ask {interactive: true, run: 'mkdir "$SANDBOX/turn"; echo "turn $(ls "$SANDBOX" | grep -c done)";
-		read -r x; echo $x > x; touch "$SANDBOX/done$x"; rmdir "$SANDBOX/turn"'}
-	b: *ask`)
-	w.terminal(80, 24, "a", "b", "--plain").shows("turn 0").press("1" + enter).
-		shows("turn 1").press("2" + enter).finishes(0)
-	require.Len(t, w.branches(), 2)
+  one: echo one > made.txt
+  two: cat made.txt; test ! -e "$SANDBOX/broken"
+  three: echo three`)
+	w.Write(w.Path("broken"), "")
+	run := w.run(1, "--serial", "one", "two", "three")
+	require.Equal(t, "one:pass two:fail three:skipped", statuses(run))
+	require.Equal(t, "one", w.saved(run, "made.txt"))
+	w.Sh(w.Dir, "rm broken")
+	require.Equal(t, "one three", w.devtask(0, "resume").printed())
+}
+
+func TestADependencyHasItsOwnDotenv(t *testing.T) {
+	w := newWorld(t, `
+tasks:
+  seed: {dotenv: test.env, run: echo "$DB"}
+  serve: {dotenv: prod.env, deps: seed, run: echo "$DB"}`)
+	w.sh("echo DB=test > test.env; echo DB=prod > prod.env")
+	require.Equal(t, "test prod", w.devtask(0, "serve").printed())
+	w.setenv("DB=mine")
+	require.Equal(t, "mine mine", w.devtask(0, "serve").printed())
 }

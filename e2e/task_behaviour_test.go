@@ -2,10 +2,10 @@ package e2e
 
 import (
 	"cmp"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -153,15 +153,6 @@ func TestANestedRepositorysHistoryIsKept(t *testing.T) {
 	require.Equal(t, "inner", w.Sh(filepath.Join(run.Dir, "rescued/new"), "git log --format=%s"))
 }
 
-func TestATaskThatMakesItsOwnBranch(t *testing.T) {
-	w := newWorld(t, "tasks: {t: git switch -qc mine && touch x && git add x && git commit -qm mine && touch y}")
-	run := w.editing("t", "--json").record()
-	require.Equal(t, "A x, A y", w.changes(run))
-	require.Equal(t, w.sh("git rev-parse mine"), w.sh("git rev-parse "+run.Result.Branch+"~"),
-		"its branch must stay where it left it")
-	require.Equal(t, "main", w.sh("git branch --show-current"))
-}
-
 func TestATaskThatDeletesItsWorktree(t *testing.T) {
 	w := newWorld(t, "")
 	run := w.script(4, `rm -rf "$PWD"`)
@@ -171,100 +162,62 @@ func TestATaskThatDeletesItsWorktree(t *testing.T) {
 	w.script(4, `here=$PWD; cd /; rm -rf "$here"; ln -s "$DEVTASK_CHECKOUT" "$here"`)
 }
 
-func TestRefsThatDisappearAreReported(t *testing.T) {
-	w := newWorld(t, "tasks: {t: git branch -D old; git tag -d v1; git stash clear}")
-	w.sh("git branch old; git tag v1")
-	head, stash := w.sh("git rev-parse HEAD"), w.sh("git rev-parse stash")
-	w.editing("t").says("git branch old "+head, "git tag v1 "+head, "git stash store "+stash)
-}
-
-func withSubmodule(t *testing.T) *world {
-	t.Helper()
-	w := newWorld(t, "")
-	w.Sh(w.Dir, "git init -q inner && cd inner && echo i > i.txt && git add . && git commit -qm inner && cd .. && "+
-		"git init -q lib && cd lib && echo 1 > lib.txt && "+
-		"git submodule -q add ../inner inner && git add . && git commit -qm lib")
-	w.upstream("git submodule -q add ../lib lib")
-	w.sh("git pull -q")
-	return w
-}
-
-func TestSubmodulesComeFromLocalObjects(t *testing.T) {
-	w := withSubmodule(t)
-	require.Nil(t, w.script(0, "test -f lib/inner/i.txt").Result, "before it is initialised, it comes from its URL")
-	w.sh("git submodule -q update --init --recursive; rm -rf ../lib ../inner")
-	require.Nil(t, w.script(0, `test -f lib/inner/i.txt; test -z "$(git status --porcelain)"`).Result)
-
-	run := w.script(0, "echo 2 > lib/lib.txt; echo j > lib/inner/j.txt")
-	require.Equal(t, "M lib", w.changes(run))
-	commit := w.sh("git rev-parse " + run.Result.Branch + ":lib")
-	require.Equal(t, "2", w.sh("git -C lib show "+commit+":lib.txt"))
-	require.Equal(t, "j", w.sh(fmt.Sprintf("git -C lib/inner show $(git -C lib rev-parse %s:inner):j.txt", commit)))
-	require.FileExists(t, filepath.Join(run.Dir, "submodules/lib.bundle"))
-	w.script(0, "grep -q 1 lib/lib.txt; test ! -e lib/inner/j.txt")
-
-	run = w.script(0, "cd lib; touch n; git add n; git commit -qm 'made inside'")
-	require.Equal(t, "made inside",
-		w.sh(fmt.Sprintf("git -C lib log -1 --format=%%s $(git rev-parse %s:lib)", run.Result.Branch)))
-
-	w.sh("echo dirty > lib/inner/i.txt")
-	w.script(0, "grep -q dirty lib/inner/i.txt", "--from", "work")
-}
-
-func TestASubmodulesCommitsOutliveItsFolder(t *testing.T) {
-	t.Parallel()
-	const commit = "cd lib; echo precious > n; git add n; git commit -qm precious; "
-	for name, tc := range map[string]struct{ script, changes string }{
-		"emptied":     {commit + "cd ..; rm -rf lib; mkdir lib", "M lib"},
-		"deleted":     {commit + "cd ..; rm -rf lib", "D lib"},
-		"on a branch": {commit + "git branch side; git checkout -q HEAD~; touch ../x", "A x"},
-		"stashed":     {"cd lib; echo precious > lib.txt; git stash -qm precious; touch ../x", "A x"},
-		"vendored": {
-			commit + "rm -rf .git .gitmodules inner; cd ..; git rm -qf --cached lib; " +
-				"git add lib; git commit -qm vendor",
-			"D lib, A lib/lib.txt, A lib/n",
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			w := withSubmodule(t)
-			w.sh("git submodule -q update --init --recursive")
-			require.Equal(t, tc.changes, w.changes(w.script(0, tc.script)))
-			require.Contains(t, w.sh("git -C lib log --format=%s --glob=refs/devtask"), "precious")
-		})
-	}
-}
-
 func TestAModeIsSavedWhereTheCheckoutHasNone(t *testing.T) {
 	w := newWorld(t, "")
 	w.sh("git config core.fileMode false")
 	require.Equal(t, "M a.txt", w.changes(w.script(0, "chmod +x a.txt")))
 }
 
-func TestABranchThatTheTaskMovesIsReported(t *testing.T) {
-	w := newWorld(t, "tasks: {t: touch x; git add x; git commit -qm x; git checkout -qB mine}")
-	w.sh("git branch mine")
-	require.NotContains(t, w.editing("t").says("git update-ref refs/heads/mine "+w.sh("git rev-parse HEAD")).output(),
-		"not touched")
+func TestADaemonThatIsStoppedIsNamed(t *testing.T) {
+	w := newWorld(t, "")
+	w.Write(w.Path("bin/buildd"), "#!/bin/sh\ntouch \"$SANDBOX/up\"; read -r _ < \"$SANDBOX/gate\"\n")
+	run := w.script(0, `buildd >/dev/null 2>&1 & until test -e "$SANDBOX/up"; do :; done`)
+	require.Contains(t, messages(run), "left running: buildd")
 }
 
-func TestASubmoduleThatCannotBeHadIsAWarning(t *testing.T) {
-	w := withSubmodule(t)
-	w.sh("rm -rf ../lib")
-	run := w.script(0, "echo x > lib/written")
-	require.Contains(t, messages(run), "The submodule lib is empty")
-	require.Equal(t, "x", w.saved(run, "lib/written"))
+func TestAWorktreeThatIsDeletedFromOutsideIsNoPass(t *testing.T) {
+	t.Parallel()
+	const task = `tasks: {t: {memo: true, run: 'touch x; git add x; git commit -qm mine; hold; %s'}, ` +
+		`other: touch theirs; hold other}`
+	begin := func(t *testing.T, then string) (*world, *call) {
+		t.Helper()
+		w := newWorld(t, strings.Replace(task, "%s", then, 1))
+		c := w.start("t", "--json").await("HOLDING")
+		w.Sh(w.Dir, "rm -rf home/.local/state")
+		return w, c
+	}
+	t.Run("and stays away", func(t *testing.T) {
+		w, c := begin(t, "true")
+		w.release()
+		run := c.finishes(4).record()
+		require.Equal(t, record.CodeWorktreeGone, run.Error.Code)
+		require.Equal(t, "A x", w.changes(run))
+		w.script(0, "true")
+	})
+	t.Run("and the task makes it again", func(t *testing.T) {
+		w, c := begin(t, `mkdir -p "$PWD"; touch "$PWD/late"`)
+		w.release()
+		require.Contains(t, w.changes(c.finishes(4).record()), "A late")
+		w.script(0, "true")
+	})
+	t.Run("and another run has its place", func(t *testing.T) {
+		w, c := begin(t, "true")
+		other := w.start("other", "--json").await("HOLDING other")
+		require.Equal(t, "A x", w.changes(c.signal(syscall.SIGINT).exits(130).record()))
+		w.release()
+		require.Equal(t, "A theirs", w.changes(other.finishes(0).record()))
+	})
+	t.Run("and its devtask is killed", func(t *testing.T) {
+		w, c := begin(t, "true")
+		c.signal(syscall.SIGKILL).end()
+		w.devtask(0, "sweep")
+		require.Equal(t, "A x", w.changes(w.run(0, "show")))
+	})
 }
 
-func TestATaskThatAddsASubmodule(t *testing.T) {
-	w := newWorld(t, `tasks: {t: git submodule -q add "$SANDBOX/seed" dep}`)
-	run := w.editing("t", "--json").record() // git itself writes the shared config
-	require.Equal(t, "A .gitmodules, A dep", w.changes(run))
-}
-
-func TestACallFromInsideASubmodule(t *testing.T) {
-	w := withSubmodule(t)
-	w.sh("git submodule -q update --init")
-	w.dir = filepath.Join(w.checkout, "lib")
-	run := w.script(0, `test "$(git rev-parse --show-toplevel)" = "$PWD"; touch x`)
-	require.Equal(t, "x", strings.TrimSpace(w.Sh(w.dir, "git diff --name-only HEAD "+run.Result.Branch)))
+func TestAWorktreeThatTheTaskRenamesIsSaved(t *testing.T) {
+	w := newWorld(t, "")
+	const rename = `touch x; here=$PWD; cd ..; mv "$here" old; `
+	require.Equal(t, "A x", w.changes(w.script(4, rename)))
+	require.Contains(t, w.changes(w.script(4, rename+`mkdir "$here"`)), "A old/x")
 }

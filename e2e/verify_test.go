@@ -1,10 +1,6 @@
 package e2e
 
 import (
-	"fmt"
-	"os/exec"
-	"regexp"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -42,16 +38,6 @@ func gatedWorld(t *testing.T) *world {
 }
 
 func (w *world) remoteRefs() string { return w.Sh(w.Path("remote.git"), "git for-each-ref") }
-
-// refusesPromotion requires exit 4 and an untouched remote.
-func (w *world) refusesPromotion(run record.Run, flags ...string) *call {
-	w.t.Helper()
-	before := w.remoteRefs()
-	c := w.devtask(4, append([]string{"promote", string(run.ID)}, flags...)...)
-	require.Equal(w.t, before, w.remoteRefs())
-	require.NoFileExists(w.t, w.Path("gh-calls"))
-	return c
-}
 
 func TestThePlanFollowsFromTheChangedPaths(t *testing.T) {
 	w := gatedWorld(t)
@@ -107,128 +93,21 @@ func TestVerificationFailsClosed(t *testing.T) {
 	w.devtask(0, "verify", string(w.script(0, "touch x; mkdir build; touch build/poison").ID))
 }
 
-func TestPromote(t *testing.T) {
-	w := gatedWorld(t)
-	run := w.script(0, "touch good")
-	w.sh("git config push.followTags true; git tag -am private v0")
-	w.devtask(0, "verify", string(run.ID))
-
-	w.Write(w.Path("logged-out"), "")
-	w.devtask(3, "promote").says("is pushed", "gh auth login", "devtask promote")
-	pushed := w.remoteRefs()
-	require.Contains(t, pushed, fmt.Sprintf("%s commit\trefs/heads/%s", run.Result.Commit, run.Result.Branch))
-	require.Equal(t, 2, strings.Count(pushed, "refs/"))
-	w.Sh(w.Dir, "rm logged-out")
-	for range 2 {
-		w.devtask(0, "promote", string(run.ID)).says("https://example.com/pull/1")
-	}
-	require.Equal(t, pushed, w.remoteRefs())
-	require.Equal(t, "x\n", w.read(w.Path("checks")), "this tree had passed this plan")
-	require.Regexp(t, "(?s)Checked tree: `"+string(run.Result.Tree)+".*`startup` . pass", w.read(w.Path("body")))
-
-	w.config(strings.Replace(policy, "test ! -e breaks-compile", "false", 1))
-	w.devtask(4, "promote", string(run.ID)).says("did not pass")
-
-	needs(t, "gh")
-	for line := range strings.Lines(w.read(w.Path("gh-calls"))) {
-		help, err := exec.Command("gh", "pr", strings.Fields(line)[1], "--help").Output()
-		require.NoError(t, err)
-		for _, flag := range append(regexp.MustCompile(`--[a-z-]+`).FindAllString(line, -1), "--repo") {
-			require.Contains(t, string(help), flag+" ", "the real gh does not know this flag")
-		}
-	}
-}
-
-func TestPromoteWithoutGH(t *testing.T) {
-	w := newWorld(t, policy)
-	run := w.script(0, "touch good", "--no-auto-commit")
-	w.sh(`for tool in git bash sh sleep git-upload-pack git-receive-pack; do ln -s "$(command -v $tool)" ../bin/; done`)
-	c := w.prepare("promote")
-	c.cmd.Env = w.Env.With("PATH=" + w.Path("bin"))
-	c.start().finishes(0).says("Pushed", "open a pull request from feat/exec-"+string(run.ID)+" into main")
-}
-
-func TestPromoteRefuses(t *testing.T) {
-	t.Parallel()
-	for _, category := range []record.Category{record.CategoryCompile, record.CategoryTest, record.CategoryStartup} {
-		t.Run("a failure in "+string(category), func(t *testing.T) {
-			w := gatedWorld(t)
-			w.refusesPromotion(w.script(0, "touch breaks-"+string(category)))
-			require.Equal(t, category, w.run(0, "show").Category)
-		})
-	}
-	for name, refuse := range map[string]func(*world){
-		"a timeout": func(w *world) {
-			w.refusesPromotion(w.script(0, "touch hangs"), "--timeout", "1s").says("timed out")
-		},
-		"an error": func(w *world) {
-			w.refusesPromotion(w.script(0, "touch x"), "--worktree-dir", w.Path("gate/x")).
-				says("cannot make a worktree")
-		},
-		"a failed run": func(w *world) { w.refusesPromotion(w.script(1, "touch x; false")).says("did not pass") },
-		"uncommitted work": func(w *world) {
-			w.refusesPromotion(w.script(0, "touch x", "--from", "work")).says("uncommitted work")
-		},
-		"no change": func(w *world) { w.refusesPromotion(w.script(0, "true")).says("changed nothing") },
-		"a moved branch": func(w *world) {
-			run := w.script(0, "touch x")
-			w.sh("git branch -f " + run.Result.Branch + " HEAD")
-			w.refusesPromotion(run).says("has moved")
-		},
-		"somebody's branch of that name": func(w *world) {
-			run := w.script(0, "touch x")
-			w.sh("git push -q origin HEAD:refs/heads/" + run.Result.Branch)
-			w.refusesPromotion(run).says("exists and is at")
-		},
-		"a conflict with the target": func(w *world) {
-			run := w.script(0, "echo task > b.txt")
-			w.upstream("echo theirs > b.txt")
-			w.refusesPromotion(run).says("conflicts with it in: b.txt")
-		},
-		"what only fails merged": func(w *world) {
-			run := w.script(0, "touch one")
-			w.devtask(0, "verify", string(run.ID))
-			w.upstream("touch other")
-			w.refusesPromotion(run).says("merged with origin/main")
-		},
-	} {
-		t.Run(name, func(t *testing.T) { refuse(gatedWorld(t)) })
-	}
-}
-
-func TestPromoteOnAMovedTarget(t *testing.T) {
-	w := gatedWorld(t)
-	run := w.script(0, "touch one")
-	target := w.upstream("touch harmless")
-	w.Sh(w.Dir, "mv remote.git away")
-	w.devtask(3, "promote").says("the fetch failed")
-	w.Sh(w.Dir, "mv away remote.git")
-	w.devtask(0, "promote")
-	require.Contains(t, w.remoteRefs(), string(run.Result.Commit))
-	tree := w.sh("git merge-tree --write-tree origin/main " + run.Result.Branch)
-	require.Contains(t, w.read(w.Path("body")),
-		fmt.Sprintf("at `%s`\n- Checked tree: `%s` (the commit merged", target, tree))
-}
-
-func TestInitsPolicyForGoTestsWhatAChangeReaches(t *testing.T) {
+func TestACheckGetsItsPaths(t *testing.T) {
 	w := newWorld(t, "")
-	w.useGo()
-	w.upstream(`printf 'module m\ngo 1.21\n' > go.mod; mkdir low high apart
-		for p in low high apart; do printf 'package %s\n' $p > $p/$p.go; done; echo 'import _ "m/low"' >> high/high.go`)
-	w.sh("git stash -qu; git pull -q")
-	w.editing("init")
-	w.sh("git add -A; git commit -qm config; git push -q; echo '// changed' >> low/low.go")
-	tested := w.run(0, "verify").Stages[1].Stdout
-	require.Equal(t, []string{"m/high", "m/low"}, regexp.MustCompile(`m/\w+`).FindAllString(tested, -1))
-}
-
-// useGo shares the machine's build cache, since an empty one is slow.
-func (w *world) useGo() (cache string) {
-	w.t.Helper()
-	out, err := exec.Command("go", "env", "GOCACHE").Output()
-	require.NoError(w.t, err)
-	cache = strings.TrimSpace(string(out))
-	w.setenv("GOCACHE="+cache, "GOTOOLCHAIN=local", "GOPROXY=off")
-	w.Write(w.Path("home/.config/go/telemetry/mode"), "off") // or it leaves a child behind
-	return cache
+	id := string(w.script(0, "echo FORBIDDEN > new.txt").ID)
+	w.Write(w.Path("scan"), `! grep FORBIDDEN "$@"`)
+	const tasks = `tasks:
+	loop: for f in "$@"; do if grep FORBIDDEN "$f"; then exit 1; fi; done
+	options: test $# = 0
+`
+	for check, code := range map[string]int{
+		`"# don't\n! grep FORBIDDEN \"$@\"\n# that's all"`: 1,
+		`. "$SANDBOX/scan"`: 1,
+		"{task: loop}":      1,
+		"{task: options}":   0,
+	} {
+		w.config(tasks + "verify:\n\tfallback:\n\t\tcompile: none\n\t\tstartup: none\n\t\ttest: " + check)
+		w.devtask(code, "verify", id)
+	}
 }

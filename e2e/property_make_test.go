@@ -24,9 +24,6 @@ clean:
 	rm -rf build one.log two.log
 `
 
-// tick returns when the file system's clock has moved, so that no two steps share a time.
-const tick = `touch ../before; until test -n "$(touch ../after; find ../after -newer ../before)"; do :; done` + "\n"
-
 func userStep(t *rapid.T) string {
 	file := rapid.SampledFrom([]string{"one.c", "two.c", "schema.in", ".env"}).Draw(t, "file")
 	word := rapid.SampledFrom([]string{"good", "fine", "good", "bad"}).Draw(t, "word")

@@ -2,12 +2,9 @@ package e2e
 
 import (
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"devtask/task/record"
 )
 
 // A worktree shares the config, the hooks and the refs with the checkout, and its
@@ -89,56 +86,25 @@ func TestWarningsAreBounded(t *testing.T) {
 	require.Equal(t, 300, strings.Count(w.read(run.Dir+"/before/changes.txt"), "git tag v"))
 }
 
-func TestADaemonThatIsStoppedIsNamed(t *testing.T) {
-	w := newWorld(t, "")
-	w.Write(w.Path("bin/buildd"), "#!/bin/sh\ntouch \"$SANDBOX/up\"; read -r _ < \"$SANDBOX/gate\"\n")
-	run := w.script(0, `buildd >/dev/null 2>&1 & until test -e "$SANDBOX/up"; do :; done`)
-	require.Contains(t, messages(run), "left running: buildd")
+func TestRefsThatDisappearAreReported(t *testing.T) {
+	w := newWorld(t, "tasks: {t: git branch -D old; git tag -d v1; git stash clear}")
+	w.sh("git branch old; git tag v1")
+	head, stash := w.sh("git rev-parse HEAD"), w.sh("git rev-parse stash")
+	w.editing("t").says("git branch old "+head, "git tag v1 "+head, "git stash store "+stash)
 }
 
-func TestAWorktreeThatIsDeletedFromOutsideIsNoPass(t *testing.T) {
-	t.Parallel()
-	const task = `tasks: {t: {memo: true, run: 'touch x; git add x; git commit -qm mine; hold; %s'}, ` +
-		`other: touch theirs; hold other}`
-	begin := func(t *testing.T, then string) (*world, *call) {
-		t.Helper()
-		w := newWorld(t, strings.Replace(task, "%s", then, 1))
-		c := w.start("t", "--json").await("HOLDING")
-		w.Sh(w.Dir, "rm -rf home/.local/state")
-		return w, c
-	}
-	t.Run("and stays away", func(t *testing.T) {
-		w, c := begin(t, "true")
-		w.release()
-		run := c.finishes(4).record()
-		require.Equal(t, record.CodeWorktreeGone, run.Error.Code)
-		require.Equal(t, "A x", w.changes(run))
-		w.script(0, "true")
-	})
-	t.Run("and the task makes it again", func(t *testing.T) {
-		w, c := begin(t, `mkdir -p "$PWD"; touch "$PWD/late"`)
-		w.release()
-		require.Contains(t, w.changes(c.finishes(4).record()), "A late")
-		w.script(0, "true")
-	})
-	t.Run("and another run has its place", func(t *testing.T) {
-		w, c := begin(t, "true")
-		other := w.start("other", "--json").await("HOLDING other")
-		require.Equal(t, "A x", w.changes(c.signal(syscall.SIGINT).exits(130).record()))
-		w.release()
-		require.Equal(t, "A theirs", w.changes(other.finishes(0).record()))
-	})
-	t.Run("and its devtask is killed", func(t *testing.T) {
-		w, c := begin(t, "true")
-		c.signal(syscall.SIGKILL).end()
-		w.devtask(0, "sweep")
-		require.Equal(t, "A x", w.changes(w.run(0, "show")))
-	})
+func TestABranchThatTheTaskMovesIsReported(t *testing.T) {
+	w := newWorld(t, "tasks: {t: touch x; git add x; git commit -qm x; git checkout -qB mine}")
+	w.sh("git branch mine")
+	require.NotContains(t, w.editing("t").says("git update-ref refs/heads/mine "+w.sh("git rev-parse HEAD")).output(),
+		"not touched")
 }
 
-func TestAWorktreeThatTheTaskRenamesIsSaved(t *testing.T) {
-	w := newWorld(t, "")
-	const rename = `touch x; here=$PWD; cd ..; mv "$here" old; `
-	require.Equal(t, "A x", w.changes(w.script(4, rename)))
-	require.Contains(t, w.changes(w.script(4, rename+`mkdir "$here"`)), "A old/x")
+func TestATaskThatMakesItsOwnBranch(t *testing.T) {
+	w := newWorld(t, "tasks: {t: git switch -qc mine && touch x && git add x && git commit -qm mine && touch y}")
+	run := w.editing("t", "--json").record()
+	require.Equal(t, "A x, A y", w.changes(run))
+	require.Equal(t, w.sh("git rev-parse mine"), w.sh("git rev-parse "+run.Result.Branch+"~"),
+		"its branch must stay where it left it")
+	require.Equal(t, "main", w.sh("git branch --show-current"))
 }

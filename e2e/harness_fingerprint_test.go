@@ -1,10 +1,8 @@
 package e2e
 
 import (
-	"os/exec"
 	"slices"
 	"strings"
-	"testing"
 
 	"github.com/stretchr/testify/require"
 
@@ -110,42 +108,4 @@ func (w *world) Write(path, content string) {
 		return
 	}
 	w.asUser(func() { w.Sandbox.Write(path, content) })
-}
-
-// failures stands in for a test, to show that a check of the harness can fail.
-type failures struct {
-	*testing.T
-	count int
-}
-
-func (f *failures) Errorf(string, ...any) { f.count++ }
-func (*failures) FailNow()                {}
-
-func TestTheHarnessNoticesATouchedCheckout(t *testing.T) {
-	w := newWorld(t, "")
-	seen := &failures{T: t}
-	w.t = seen
-	w.start("exec", "true").end()
-	require.Zero(t, seen.count)
-	w.start("exec", "sh", "-c", `touch "$DEVTASK_CHECKOUT/x"`).end()
-	require.Equal(t, 1, seen.count)
-}
-
-func TestTheHarnessNoticesALeftoverChild(t *testing.T) {
-	w := newWorld(t, "")
-	require.Empty(t, w.processes())
-	marked, inside := w.Command("/", "git", "hash-object", "--stdin"), w.Command(w.checkout, "sleep", "999")
-	_, err := marked.StdinPipe()
-	require.NoError(t, err)
-	inside.Env = []string{}
-	require.NoError(t, marked.Start())
-	require.NoError(t, inside.Start())
-	defer func() { _, _, _, _ = marked.Process.Kill(), inside.Process.Kill(), marked.Wait(), inside.Wait() }()
-	both := []int{marked.Process.Pid, inside.Process.Pid}
-	require.Eventually(t, func() bool { return len(w.processes()) == len(both) }, patience, patience/6000)
-	require.ElementsMatch(t, both, w.processes())
-	if _, err = exec.LookPath("lsof"); err != nil {
-		t.Skip("the way without /proc needs lsof")
-	}
-	require.ElementsMatch(t, both, w.ProcessesByTools())
 }

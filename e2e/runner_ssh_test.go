@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -13,14 +12,6 @@ import (
 
 	"devtask/task/record"
 )
-
-// These tests reach into the far machine or the connection, so they are for ssh alone.
-
-func newSSHWorld(t *testing.T, tasks string) *farWorld {
-	t.Helper()
-	t.Parallel()
-	return makeFarWorld(t, "ssh", tasks)
-}
 
 // client returns the id of this world's one ssh.
 func (w *farWorld) client() int {
@@ -89,53 +80,6 @@ func TestSSHStopsTheTaskOfAFrozenNearEnd(t *testing.T) {
 	w.call(0, "sweep")
 }
 
-// TestCrashMatrixAcrossSSH kills each end at its points. After a sweep the work is here once.
-func TestCrashMatrixAcrossSSH(t *testing.T) {
-	t.Parallel()
-	const task = `tasks: {t: 'echo one > one.txt; touch "$SANDBOX/wrote"'}`
-	for _, end := range []string{"near", "far"} {
-		crashAt := func(t *testing.T, point int) (points []string) {
-			t.Helper()
-			w := makeFarWorld(t, "ssh", task)
-			asks := []string{"CRASH_AT=" + strconv.Itoa(point), "CRASH_LOG=" + w.Path("points")}
-			c := w.prepare("t")
-			w.sh("rm ../far/bin/devtask")
-			if end == "near" {
-				c.cmd.Path, c.cmd.Env, asks = crashable, w.Env.With(asks...), nil
-			}
-			install := func(asks []string) {
-				w.Write(w.Path("far/bin/devtask"),
-					fmt.Sprintf("#!/bin/sh\nexec env %s %s \"$@\"\n", strings.Join(asks, " "), crashable))
-			}
-			install(asks)
-			require.Contains(t, []int{-1, 0, 3}, c.start().end(), c.output())
-			install(nil)
-			w.start("sweep").exits(0)
-			w.start("exec", "true").exits(0)
-			w.requireNothingLeft()
-			if _, err := os.Stat(w.Path("wrote")); err == nil {
-				require.Len(t, w.branches(), 1, c.output())
-				require.Equal(t, "one", w.sh("git show "+w.branches()[0]+":one.txt"))
-			}
-			return strings.Split(strings.TrimSpace(w.read(w.Path("points"))), "\n")
-		}
-		t.Run(end, func(t *testing.T) {
-			t.Parallel()
-			points := crashAt(t, 0)
-			require.Greater(t, len(points), 30)
-			for i, point := range points {
-				isHandOver := strings.Contains(point, "receipt") || strings.Contains(point, "delivery")
-				if isHandOver || isTried(i+8, 16) {
-					t.Run(fmt.Sprintf("%d %s", i+1, strings.Split(point, "-")[0]), func(t *testing.T) {
-						t.Parallel()
-						crashAt(t, i+1)
-					})
-				}
-			}
-		})
-	}
-}
-
 func TestSSHSaysWhyARunnerWillNotDo(t *testing.T) {
 	w := newSSHWorld(t, `tasks: {t: 'touch "$SANDBOX/ran"'}`)
 	refuses := func(words ...string) {
@@ -170,17 +114,6 @@ func TestSSHRefusesWhatItCannotSend(t *testing.T) {
 			require.NoFileExists(t, w.Path("far/known"), "it has connected")
 		})
 	}
-}
-
-func TestACommandIsARunnerAndMayPrintFirst(t *testing.T) {
-	w := newWorld(t, `runners: {own: {command: [launch, --]}}`)
-	w.Write(w.Path("bin/launch"), "#!/bin/sh\necho Welcome; shift; LAUNCHED=yes exec \"$@\"\n")
-	require.Equal(t, "yes", w.saved(w.script(0, `echo "$LAUNCHED" > x`, "--on", "own"), "x"))
-	require.Empty(t, w.script(0, `test -z "$LAUNCHED"`).Runner)
-}
-
-func TestATaskNamedWorkerStillWins(t *testing.T) {
-	require.Equal(t, "mine", newWorld(t, "tasks: {worker: echo mine}").devtask(0, "worker").printed())
 }
 
 func TestSSHKeepsTheOutputsOfARunThatPassedUnheard(t *testing.T) {
@@ -234,21 +167,6 @@ func TestSSHRemovesOnlyTheRepositoriesThatLieIdle(t *testing.T) {
 	age()
 	w.call(0, "doctor")
 	require.Empty(t, w.farFiles("-name sent-config"))
-}
-
-func TestAStageCannotAskForARunner(t *testing.T) {
-	w := newWorld(t, "runners: {own: {command: [env]}}\ntasks: {t: devtask exec --on own true}")
-	w.devtask(1, "t").says("cannot take --on")
-}
-
-func TestInputThatCannotBeReadStopsAFarStage(t *testing.T) {
-	w := newWorld(t, "runners: {own: {command: [env]}}\ntasks: {t: {interactive: true, run: cat}}")
-	c := w.prepare("t", "--on", "own")
-	folder, err := os.Open(w.Dir)
-	require.NoError(t, err)
-	defer folder.Close()
-	c.cmd.Stdin = folder
-	c.start().exits(3).says("input could not be read")
 }
 
 func TestSSHSaysWhatAFoundTaskLacksOverThere(t *testing.T) {

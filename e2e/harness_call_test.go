@@ -198,3 +198,20 @@ func (w *world) editing(args ...string) *call {
 	w.requireTidy()
 	return c
 }
+
+func (c *call) printed() string { return strings.Join(strings.Fields(c.stdout.String()), " ") }
+
+// detach starts a run that outlives its call.
+func (w *world) detach(args ...string) string {
+	w.t.Helper()
+	c := w.start(append([]string{"--detach"}, args...)...).exits(0)
+	id, _, _ := strings.Cut(c.stdout.String(), "\n")
+	return id
+}
+
+// mirrored runs a script in a mirror, and returns what it prints.
+func (w *world) mirrored(script string, flags ...string) string {
+	w.t.Helper()
+	args := append(append([]string{"exec", "--mirror"}, flags...), "--", "bash", "-ec", script)
+	return strings.TrimSpace(w.devtask(0, args...).stdout.String())
+}

@@ -2,9 +2,7 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -14,112 +12,6 @@ import (
 
 	"devtask/task/record"
 )
-
-const holdingTask = "tasks: {t: {artifacts: [out.log], run: 'echo x > new.txt; echo a > out.log; hold'}, noop: 'true'}"
-
-// orphan leaves a run whose devtask was killed while its stage went on.
-func (w *world) orphan(args ...string) record.Run {
-	w.t.Helper()
-	w.start(args...).await("HOLDING").signal(syscall.SIGKILL).exits(-1)
-	return w.start("show", "--json").exits(0).record()
-}
-
-func TestTheNextRunSavesAnOrphan(t *testing.T) {
-	w := newWorld(t, holdingTask)
-	orphan := w.orphan("t")
-	require.Equal(t, record.Orphaned, orphan.Status, "a dead run must not show as running")
-	w.start("doctor").exits(3).says("unsaved work", "devtask sweep")
-	w.devtask(0, "noop").says("Recovered run " + string(orphan.ID))
-	run := w.run(0, "show", string(orphan.ID))
-	require.Equal(t, record.Orphaned, run.Status)
-	require.Equal(t, "t:interrupted", statuses(run))
-	require.Equal(t, []string{"wip/t-" + string(run.ID)}, w.branches())
-	require.Equal(t, "a\n", w.read(filepath.Join(run.Dir, "artifacts/out.log")))
-	w.devtask(0, "sweep").says("Nothing to sweep")
-}
-
-func (w *world) editLease(edit func(string) string) {
-	w.t.Helper()
-	lease := w.glob("*/.git/devtask/leases/*")[0]
-	w.Write(lease, edit(w.read(lease)))
-}
-
-func startedAgo(age time.Duration) func(string) string {
-	return func(lease string) string {
-		lease = regexp.MustCompile(`"(host|boot)":"[^"]*"`).ReplaceAllString(lease, `"$1":"elsewhere"`)
-		return regexp.MustCompile(`"started":"[^"]*"`).
-			ReplaceAllString(lease, `"started":"`+time.Now().Add(-age).Format(time.RFC3339)+`"`)
-	}
-}
-
-func TestALiveRunIsNeverSweptHoweverOld(t *testing.T) {
-	w := newWorld(t, holdingTask)
-	c := w.start("t").await("HOLDING")
-	w.editLease(startedAgo(30 * 24 * time.Hour))
-	w.start("sweep", "--pool").exits(0).says("Nothing to sweep")
-	w.release()
-	c.finishes(0)
-}
-
-func TestARunOfAnotherMachineWaitsForTheBackstop(t *testing.T) {
-	w := newWorld(t, holdingTask)
-	w.orphan("t")
-	w.editLease(startedAgo(6 * 24 * time.Hour))
-	w.start("sweep").exits(0).says("Nothing to sweep")
-	w.editLease(startedAgo(8 * 24 * time.Hour))
-	w.devtask(0, "sweep").says("saved 1 file")
-}
-
-func TestDamageIsReportedAndCostsNoWork(t *testing.T) {
-	t.Parallel()
-	for name, tc := range map[string]struct {
-		file, says string
-		saved      bool
-	}{
-		"lease":       {"*/.git/devtask/leases/*", "Skipped the lease", false},
-		"description": {"home/.local/state/devtask/*/0/.unsaved", "is damaged", false},
-		"record":      {"*/.git/devtask/runs/*/run.json", "saved 1 file", true},
-		"events":      {"*/.git/devtask/runs/*/events.jsonl", "saved 1 file", true},
-		"manifest":    {"home/.local/state/devtask/*/0/.run/manifest", "saved 1 file", true},
-		"index":       {"home/.local/state/devtask/*/0/.run/index", "saved 1 file", true},
-	} {
-		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, holdingTask)
-			id := w.orphan("t").ID
-			w.Write(w.glob(tc.file)[0], "junk")
-			w.start("sweep", "--pool").exits(0).untouched().says(tc.says)
-			w.start("noop").exits(0)
-			if tc.saved {
-				require.Equal(t, "A new.txt", w.changes(w.run(0, "show", string(id))))
-			} else {
-				require.Len(t, w.glob("home/.local/state/devtask/*/0/*/new.txt"), 1)
-			}
-		})
-	}
-}
-
-func TestADamagedRecordIsSkippedInTheHistory(t *testing.T) {
-	w := newWorld(t, "keep_runs: 1")
-	damaged := w.script(0, "touch x", "--no-auto-commit")
-	w.Write(filepath.Join(damaged.Dir, "run.json"), `{"version": 1, "id`)
-	w.script(0, "true")
-	w.script(0, "true")
-	require.Len(t, w.devtask(0, "runs", "--json").says("is damaged").records(), 1)
-	require.FileExists(t, damaged.Result.Patch)
-}
-
-func TestTheSweepDeletesOnlyWhatDevtaskMade(t *testing.T) {
-	w := newWorld(t, "worktree_dir: ../mixed\noutput_dir: ../mixed\nkeep_runs: 1\n"+holdingTask)
-	w.Sh(w.Dir, "mkdir -p mixed/0/.parked mixed/other-0123456789/0/.parked mixed/.trash-x mixed/abcdef; "+
-		"ln -s /gone mixed/other-0123456789/.repository; "+
-		"touch mixed/file mixed/abcdef/run.json; touch -t 200001010000 mixed/*/.parked mixed/*/0/.parked")
-	theirs := w.Sh(w.Dir, "find mixed | sort")
-	w.orphan("t")
-	w.devtask(0, "noop")
-	w.devtask(0, "noop")
-	w.devtask(0, "sweep", "--pool")
-	require.Subset(t, strings.Fields(w.Sh(w.Dir, "find mixed | sort")), strings.Fields(theirs))
-}
 
 func TestAFailedWriteMovesOnToTheNextWayToSave(t *testing.T) {
 	t.Parallel()
@@ -192,22 +84,6 @@ func TestAFullDisk(t *testing.T) {
 	require.FileExists(t, run.Worktree+"/new.bin")
 	w.sh("rm ../fill")
 	w.devtask(0, "sweep").says("saved 1 file")
-}
-
-func TestATreeThatResistsRemovalIsMovedAside(t *testing.T) {
-	if os.Getuid() != 0 {
-		t.Skip("this needs two users")
-	}
-	w := newWorld(t, holdingTask)
-	w.Unprivileged()
-	c := w.start("t", "--fresh").await("HOLDING")
-	tree := w.glob("home/.local/state/devtask/*/0/my-project")[0]
-	require.NoError(t, os.MkdirAll(tree+"/build/owned/by/root", 0o755))
-	w.release()
-	c.finishes(0).says("Saved 1 file", "Cleaning up failed", "devtask sweep")
-	w.Unprivileged()
-	w.devtask(0, "sweep")
-	require.Empty(t, w.glob("home/.local/state/devtask/*/.trash-*"))
 }
 
 func TestCtrlCDuringDevtasksOwnWork(t *testing.T) {

@@ -145,11 +145,10 @@ func (w *farWorld) passes(script string, flags ...string) record.Run {
 	return w.run(0, append(append([]string{"exec"}, flags...), "--", "bash", "-ec", script)...)
 }
 
-func stepOf(run record.Run, name record.StepName) record.Step {
-	for _, step := range run.Steps {
-		if step.Name == name {
-			return step
-		}
-	}
-	return record.Step{}
+// These tests reach into the far machine or the connection, so they are for ssh alone.
+
+func newSSHWorld(t *testing.T, tasks string) *farWorld {
+	t.Helper()
+	t.Parallel()
+	return makeFarWorld(t, "ssh", tasks)
 }

@@ -1,23 +1,18 @@
 package e2e
 
 import (
-	"os"
+	"fmt"
 	"os/exec"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"devtask/internal/disk"
 	"devtask/task/record"
 )
-
-// makeTask gives the world the found task t, which runs a script.
-func (w *world) makeTask(script string) {
-	w.write("Makefile", "t other:\n\t@sh t.sh\n")
-	w.write("t.sh", script)
-}
 
 func TestAFoundTaskStartsWhereItWasCalled(t *testing.T) {
 	w := newWorld(t, "tasks: {declared: pwd}")
@@ -44,55 +39,6 @@ func TestAFoundTaskStartsWhereItWasCalled(t *testing.T) {
 	w.run(1, "-C", "sub", "where")
 	startsIn(w.run(1, "retry"), "sub")
 	startsIn(w.run(1, "resume"), "sub")
-}
-
-func TestAFoundTaskThatRunsAloneGetsStdin(t *testing.T) {
-	w := newWorld(t, "workspace: {setup: [cat]}\ntasks: {declared: sh t.sh}")
-	w.makeTask(`echo "read [$(cat)]"`)
-	piped := func(args ...string) *call {
-		c := w.prepare(args...)
-		c.cmd.Stdin = strings.NewReader("input")
-		return c.start().finishes(0)
-	}
-	piped("t").says("read [input]")
-	piped("t", "--no-mirror").says("read [input]")
-	piped("t", "-i").says("read [input]")
-	require.NotContains(t, piped("t", "other").output(), "input")
-	piped("declared", "--from", "work").says("read []")
-
-	w.makeTask("true")
-	stdin, stillOpen, err := os.Pipe()
-	require.NoError(t, err)
-	defer stillOpen.Close()
-	defer stdin.Close()
-	_, err = stillOpen.WriteString("unread")
-	require.NoError(t, err)
-	c := w.prepare("t")
-	c.cmd.Stdin = stdin
-	c.start().finishes(0)
-	left := make([]byte, 10)
-	n, err := stdin.Read(left)
-	require.NoError(t, err)
-	require.Equal(t, "unread", string(left[:n]))
-}
-
-func TestAFoundTaskGetsTheKeyboardInPlainMode(t *testing.T) {
-	w := newWorld(t, "")
-	w.makeTask(`echo "name?"; read -r name; echo "hello $name"
-		trap 'exit 0' INT; stty -echo; echo "password?"; read -r _`)
-	w.terminal(100, 30, "t", "--plain").shows("name?").press("Ada"+enter).shows("hello Ada", "password?").
-		press(ctrlC).finishes(130)
-	w.devtask(0, "logs").says("hello Ada")
-}
-
-func TestCtrlZStopsAFoundTaskAtItsPrompt(t *testing.T) {
-	w := newWorld(t, "")
-	w.makeTask(`echo "name?"; read -r name; echo "hello $name"`)
-	w.program = "bash"
-	s := w.terminal(100, 30, "--norc", "-i").press("devtask t --plain" + enter).shows("name?").press(ctrlZ)
-	s.shows("Stopped").press(`echo "the shell" reads` + enter).shows("the shell reads")
-	s.press("fg"+enter).until("the job's name again", regexp.MustCompile(`fg\s+devtask t`).MatchString)
-	s.press("Ada"+enter).shows("hello Ada", "passed").press("exit" + enter).finishes(0)
 }
 
 func TestVariablesLeadIntoTheWorktree(t *testing.T) {
@@ -143,24 +89,6 @@ func TestComposeGetsANameOfTheSlotsOwn(t *testing.T) {
 	require.Empty(t, name("-i"))
 }
 
-func TestAScreenShowsTheCheckoutsPath(t *testing.T) {
-	w := newWorld(t, `
-from: work
-tasks: {t: 'printf "%s/a.txt:1\nlast %s" "$PWD" "$PWD"; test -z "$HOLD" || hold'}`)
-	shown := w.checkout + "/a.txt:1"
-	w.terminal(200, 30, "t", "--plain").finishes(0).shows(shown, "last "+w.checkout)
-	w.terminal(200, 30, "t").finishes(0).shows(shown, "last "+w.checkout, "passed")
-	w.terminal(200, 30, "logs").finishes(0).shows(shown, "last "+w.checkout)
-	w.devtask(0, "logs").says("/0/my-project/a.txt:1")
-	w.devtask(0, "t").says("/0/my-project/a.txt:1")
-	w.terminal(200, 30, "t", "--plain", "--from", "HEAD").finishes(0).shows("/0/my-project/a.txt:1")
-
-	w.setenv("HOLD=1")
-	pane := w.terminal(250, 30, "t").shows(shown, "HOLDING")
-	w.release()
-	pane.finishes(0)
-}
-
 func TestAFailureThatTheWorktreeCausedIsExplained(t *testing.T) {
 	w := newWorld(t, "")
 	w.write(".env", "")
@@ -189,21 +117,6 @@ func TestAFailureThatTheWorktreeCausedIsExplained(t *testing.T) {
 		"mise settings add trusted_config_paths "+slots)
 	require.Contains(t, messages(w.script(1, "echo 'direnv: error .envrc is blocked. Run `direnv allow` to'; false")),
 		`whitelist.prefix = ["`+slots+`"]`)
-}
-
-func TestTheWorktreesPathNamesTheRepositoryOnce(t *testing.T) {
-	w := newWorld(t, "")
-	where := func() string { return strings.TrimSpace(w.script(0, "pwd").Stages[0].Stdout) }
-	tree := where()
-	require.Equal(t, 1, strings.Count(tree, "my-project"))
-
-	short := filepath.Dir(filepath.Dir(tree))
-	long := filepath.Join(filepath.Dir(short), "my-project-"+filepath.Base(short))
-	require.NoError(t, os.Rename(short, long))
-	require.Equal(t, long+"/0/my-project", where())
-	w.devtask(0, "sweep", "--pool").says("Removed 1 parked worktree")
-	require.NoDirExists(t, long)
-	require.Equal(t, tree, where())
 }
 
 func TestAToolThatSeeksAGitFolderFindsTheWorktreesCommit(t *testing.T) {
@@ -260,25 +173,102 @@ func TestPathsInAFoundTasksArgumentsLeadIntoTheWorktree(t *testing.T) {
 	}
 }
 
-func TestAPythonTaskWithArgumentsStartsWhereItWasCalled(t *testing.T) {
-	w := newWorld(t, "")
-	w.write("pyproject.toml", "[tool.pytest.ini_options]\n[tool.ruff]\n[tool.mypy]\n")
-	w.write(".venv/pyvenv.cfg", "")
-	for _, tool := range []string{"pytest", "ruff", "mypy"} {
-		w.write(".venv/bin/"+tool, "#!/bin/sh\necho \"${PWD##*/} $*\"\ntest ! -e \"$SANDBOX/fail\"\n")
-	}
-	w.sh("echo .venv >> .gitignore; mkdir other; touch sub/x.py other/pyproject.toml")
-	said := func(code int, args ...string) string { return strings.TrimSpace(w.run(code, args...).Stages[0].Stdout) }
-	require.Equal(t, "sub x.py", said(0, "-C", "sub", "test", "--", "x.py"))
-	require.Equal(t, "my-project x.py", said(0, "test", "--", "x.py"))
-	require.Equal(t, "my-project", said(0, "-C", "sub", "test"))
-	require.Equal(t, "my-project -q", said(0, "-C", "other", "test", "--", "-q"))
-	require.Equal(t, "sub check x.py", said(0, "-C", "sub", "lint", "-i", "--", "x.py"))
-	require.Equal(t, "sub x.py", said(0, "-C", "sub", "typecheck", "--", "x.py"))
-	require.Equal(t, "sub . --strict", said(0, "-C", "sub", "typecheck", "--", "--strict"))
+func TestWhatAStageIsGiven(t *testing.T) {
+	w := newWorld(t, `
+env: {A: top, B: top, C: top, MixedCase: 1.10}
+tasks:
+	show:
+		env: {B: task, C: task}
+		scope: [sub, "*.txt"]
+		stages:
+			- name: it
+				dir: sub
+				env: {C: true}
+				run: |
+					echo "$A $B $C $MixedCase $DEVTASK_TASK $DEVTASK_STAGE" \
+						"${PWD#"$DEVTASK_WORKTREE"} $(wc -c | tr -d ' ')"
+					printf '%s\n' "$DEVTASK_RUN_ID" "$DEVTASK_BASE" "$DEVTASK_CHECKOUT" \
+						"$DEVTASK_ARTIFACTS" "$DEVTASK_SCOPE" "$@"
+					test "$DEVTASK_PORT_3" -gt "$DEVTASK_PORT_2" -a "$DEVTASK_PORT_2" -gt "$DEVTASK_PORT"`)
+	c := w.prepare("run", "show", "--json", "--", "two words", "$(touch pwned); x")
+	c.cmd.Stdin = strings.NewReader("not for the stage")
+	run := c.start().finishes(0).record()
+	require.Equal(t, []string{
+		"top task true 1.10 show it /sub 0", string(run.ID), string(run.Base.Commit), w.checkout,
+		run.Dir + "/artifacts", "sub", "*.txt",
+		"two words", "$(touch pwned); x", "",
+	}, strings.Split(run.Stages[0].Stdout, "\n"))
+	require.Nil(t, run.Result)
+	w.devtask(0, "show").says(`"show" is a command, so it wins`, "devtask run show")
+}
 
-	w.Write(w.Path("fail"), "")
-	w.run(1, "-C", "sub", "test", "--", "-q")
-	require.Equal(t, "sub -q", said(1, "retry"))
-	require.Equal(t, "sub -q", said(1, "resume"))
+func TestStagesRunInTheCounterpartOfTheConfigsFolder(t *testing.T) {
+	w := newWorld(t, "")
+	w.write("sub/devtask.yml", "tasks: {t: touch here}")
+	w.sh("mkdir sub/deep")
+	w.dir = w.Dir
+	require.Equal(t, "A sub/here", w.changes(w.run(0, "-C", "my project/sub/deep", "t")))
+	require.Equal(t, "A sub/here", w.changes(w.run(0, "-C", "my project", "--config", "sub/devtask.yml", "t")))
+	w.setenv("DEVTASK_DIRECTORY=my project", "DEVTASK_CONFIG=sub/devtask.yml")
+	require.Equal(t, "A sub/here", w.changes(w.run(0, "t")))
+	w.setenv("DEVTASK_DIRECTORY=", "DEVTASK_CONFIG=")
+	w.dir = filepath.Join(w.checkout, "sub")
+	w.sh("rm sub/devtask.yml")
+	w.config("tasks: {t: touch top}")
+	require.Equal(t, "A top", w.changes(w.run(0, "t")))
+	require.Equal(t, "A sub/cwd", w.changes(w.run(0, "exec", "touch", "cwd")))
+}
+
+func TestAGoPackageIsTakenFromWhereItWasTyped(t *testing.T) {
+	w := newWorld(t, "")
+	w.write("go.mod", "module x\ngo 1.20\n")
+	w.write("sub/a.go", "package sub\n")
+	w.Write(w.Path("bin/go"), "#!/bin/sh\necho \"$(basename \"$PWD\") $*\"\n")
+	first := w.devtask(0, "-C", "sub", "vet", "--", ".").printed()
+	require.Contains(t, first, "sub")
+	require.Equal(t, first, w.devtask(0, "retry").printed())
+}
+
+func TestAFolderWithALineBreakInItsName(t *testing.T) {
+	w := newWorld(t, "")
+	w.write("true\nfalse/x", "inside")
+	w.dir = w.checkout + "/true\nfalse"
+	require.Equal(t, "inside", w.devtask(0, "exec", "--from", "work", "cat", "x").stdout.String())
+}
+
+// Where the disk heeds letter case, a bind mount gives the checkout its second
+// spelling, and a wrapper has git answer in the first.
+func TestAPathTypedInAnotherLetterCase(t *testing.T) {
+	w := newWorld(t, "")
+	typed := w.Path("MY PROJECT")
+	w.write("sub/devtask.yaml",
+		fmt.Sprintf("tasks: {t: cat c.txt, far: {repo: %q, inputs: [], run: cat sub/c.txt}}", typed))
+	var prefix []string
+	if !disk.Exists(typed) {
+		w.Sh(w.Dir, "mkdir 'MY PROJECT'")
+		prefix = []string{"unshare", "-rm", "sh", "-ec", `mount --bind "$0" "$1"; shift; exec "$@"`, w.checkout, typed}
+		if out, err := w.Command(w.Dir, append(prefix, "true")...).CombinedOutput(); err != nil {
+			t.Skipf("the disk heeds letter case, and no bind mount can stand in: %v: %s", err, out)
+		}
+		git, err := exec.LookPath("git")
+		require.NoError(t, err)
+		w.Write(w.Path("bin/git"), fmt.Sprintf(
+			"#!/bin/sh\ncd \"$(pwd -P | sed 's/MY PROJECT/my project/')\" && exec '%s' \"$@\"\n", git))
+	}
+	for _, tc := range []struct {
+		args []string
+		code int
+		says string
+	}{
+		{[]string{"-C", typed + "/sub", "t"}, 0, "c\n"},
+		{[]string{"-C", typed + "/sub", "exec", "cat", "c.txt"}, 0, "c\n"},
+		{[]string{"--config", typed + "/sub/devtask.yaml", "t"}, 0, "c\n"},
+		{[]string{"-C", "sub", "far"}, 0, "c\n"},
+		{[]string{"-C", "sub", "t", "--worktree-dir", typed + "/trees"}, 2, ""},
+	} {
+		c := w.prepare()
+		c.cmd = w.Command(w.dir, slices.Concat(prefix, []string{binary}, tc.args)...)
+		c.cmd.Stdout, c.cmd.Stderr = c.stdout, c.stderr
+		require.Equal(t, tc.says, c.start().finishes(tc.code).stdout.String(), tc.args)
+	}
 }

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"bytes"
-	"fmt"
 	"hash/crc32"
 	"os"
 	"os/exec"
@@ -18,7 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"devtask/internal/gittest"
-	"devtask/task/record"
+	"devtask/internal/jail"
 )
 
 // patience only turns a hang into a failure; no test waits for it.
@@ -141,21 +140,6 @@ func (w *world) branches() []string {
 		`'refs/heads/feat/*' 'refs/heads/wip/*' 'refs/heads/feat-*' 'refs/heads/wip-*'`))
 }
 
-// changes lists what a run's result changes, such as "A new.txt, M a.txt".
-func (w *world) changes(run record.Run) string {
-	w.t.Helper()
-	require.NotNil(w.t, run.Result, "run %s has no result", run.ID)
-	out := w.sh(fmt.Sprintf("git -c core.quotePath=false diff-tree -r --name-status --ignore-submodules=none %s %s",
-		run.Base.Commit, run.Result.Commit))
-	return strings.NewReplacer("\t", " ", "\n", ", ").Replace(out)
-}
-
-func (w *world) saved(run record.Run, path string) string {
-	w.t.Helper()
-	require.NotNil(w.t, run.Result, "run %s has no result", run.ID)
-	return w.sh(fmt.Sprintf("git cat-file blob %s:'%s'", run.Result.Commit, path))
-}
-
 // processes lists those that were started in this world and are still alive.
 func (w *world) processes() []int { return w.Processes() }
 
@@ -179,18 +163,6 @@ func (w *world) requireTidy() {
 	}
 }
 
-func statuses(run record.Run) string {
-	var parts []string
-	for _, s := range run.AllStages() {
-		parts = append(parts, s.Name+":"+string(s.Status))
-	}
-	return strings.Join(parts, " ")
-}
-
-func messages(run record.Run) string {
-	return strings.Join(slices.Concat(run.Notices, run.Warnings), "\n")
-}
-
 // needs skips a test on a machine without a program; in CI that is a failure.
 func needs(t *testing.T, programs ...string) {
 	t.Helper()
@@ -202,25 +174,65 @@ func needs(t *testing.T, programs ...string) {
 	}
 }
 
-// holdGit makes the git commands that have this word stop at the gate, once.
-func (w *world) holdGit(word string) {
-	w.t.Helper()
-	git, err := exec.LookPath("git")
-	require.NoError(w.t, err)
-	require.NoError(w.t, syscall.Mkfifo(w.Path("reached"), 0o666))
-	w.Write(w.Path("bin/git"), fmt.Sprintf(`#!/bin/sh
-case " $* " in *core.hooksPath*" %s "*)
-	if mkdir "$SANDBOX/once" 2>/dev/null; then echo > "$SANDBOX/reached"; read -r _ < "$SANDBOX/gate"; fi
-esac
-exec '%s' "$@"
-`, word, git))
-}
-
-func (w *world) awaitGit() { w.read(w.Path("reached")) }
-
 func linuxOnly(t *testing.T) {
 	t.Helper()
 	if runtime.GOOS != "linux" {
 		t.Skip("this needs Linux")
 	}
+}
+
+// in makes the calls that follow in another folder of the world.
+func (w *world) in(folder string) { w.checkout, w.dir = w.Path(folder), w.Path(folder) }
+
+// makeTask gives the world the found task t, which runs a script.
+func (w *world) makeTask(script string) {
+	w.write("Makefile", "t other:\n\t@sh t.sh\n")
+	w.write("t.sh", script)
+}
+
+// useGo shares the machine's build cache, since an empty one is slow.
+func (w *world) useGo() (cache string) {
+	w.t.Helper()
+	out, err := exec.Command("go", "env", "GOCACHE").Output()
+	require.NoError(w.t, err)
+	cache = strings.TrimSpace(string(out))
+	w.setenv("GOCACHE="+cache, "GOTOOLCHAIN=local", "GOPROXY=off")
+	w.Write(w.Path("home/.config/go/telemetry/mode"), "off") // or it leaves a child behind
+	return cache
+}
+
+// mountDisk mounts a file system at a folder of the world, or skips the test.
+func (w *world) mountDisk(t *testing.T, rel string, args ...string) {
+	t.Helper()
+	linuxOnly(t)
+	require.NoError(t, os.MkdirAll(w.Path(rel), 0o755))
+	if out, err := exec.Command("mount", append(args, w.Path(rel))...).CombinedOutput(); err != nil {
+		t.Skipf("this needs the right to mount: %s", out)
+	}
+	t.Cleanup(func() { _ = exec.Command("umount", "-l", w.Path(rel)).Run() })
+}
+
+func (w *world) timesRun() int { return strings.Count(w.read(w.Path("ran")), "\n") }
+
+// awaitEnd waits until no process of the world is left, and requires that nothing else is.
+func (w *world) awaitEnd() {
+	w.t.Helper()
+	require.Eventually(w.t, func() bool { return len(w.processes()) == 0 }, patience, 5*time.Millisecond)
+	w.requireTidy()
+}
+
+const parkedTrees = "home/.local/state/devtask/*/*/.parked"
+
+const stack = "git commit -qm base; git tag start; " +
+	"for n in 1 2 3 4; do echo $n > n; git add n; git commit -qm \"step $n\"; done"
+
+// tick returns when the file system's clock has moved, so that no two steps share a time.
+const tick = `touch ../before; until test -n "$(touch ../after; find ../after -newer ../before)"; do :; done` + "\n"
+
+func jailedWorld(t *testing.T, config string) *world {
+	t.Helper()
+	if err := jail.Available(); err != nil {
+		t.Skip(err)
+	}
+	return newWorld(t, config)
 }

@@ -11,9 +11,6 @@ import (
 	"devtask/task/record"
 )
 
-// in makes the calls that follow in another folder of the world.
-func (w *world) in(folder string) { w.checkout, w.dir = w.Path(folder), w.Path(folder) }
-
 // asVersion1 takes from a lease what the first release did not write.
 func asVersion1(lease string) string {
 	return regexp.MustCompile(`,"(home|file|machine|owner)":"[^"]*"`).ReplaceAllString(lease, "")
@@ -114,4 +111,16 @@ func TestACopyLeavesTheOriginalsFoldersInOutputDirAlone(t *testing.T) {
 			require.False(t, w.run(0, "show", string(patch.ID)).Result.Discarded)
 		})
 	}
+}
+
+func TestAMovedRepositoryKeepsItsHistory(t *testing.T) {
+	w := newWorld(t, "")
+	w.script(0, "echo out; touch x", "--no-auto-commit")
+	w.Sh(w.Dir, `mv "my project" moved`)
+	w.checkout, w.dir = w.Path("moved"), w.Path("moved")
+	run := w.run(0, "show")
+	require.Equal(t, filepath.Join(run.Dir, "worktree-changes.patch"), run.Result.Patch)
+	require.FileExists(t, run.Result.Patch)
+	require.Equal(t, "out\n", w.devtask(0, "logs").stdout.String())
+	require.Equal(t, record.Pass, w.run(0, "retry").Status)
 }

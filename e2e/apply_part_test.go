@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"devtask/task"
-	"devtask/task/record"
 )
 
 // answering applies with --patch, and one line of stdin for each word of answers.
@@ -18,8 +17,6 @@ func (w *world) answering(code int, answers string, flags ...string) *call {
 	c.cmd.Stdin = strings.NewReader(strings.ReplaceAll(answers, " ", "\r\n"))
 	return c.start().exits(code)
 }
-
-func (w *world) latestResult() record.Result { return *w.run(0, "show").Result }
 
 func TestApplyOnlySomeFiles(t *testing.T) {
 	w := newWorld(t, "")
@@ -112,15 +109,6 @@ func TestMarkersCountAsLeftUntilTheyAreGone(t *testing.T) {
 	require.Contains(t, w.read("a.txt"), "task\n>>>>>>>")
 }
 
-func TestAKilledApplyOfAPartIsFinishedAsAPart(t *testing.T) {
-	w := newWorld(t, "")
-	w.sh("seq 9 > z.txt")
-	w.script(0, editsTwoFiles+"; echo > rest.txt", "--from", "work")
-	w.killedHalfway("--only", "?.txt")
-	w.editing("runs").says("Finished the interrupted apply", "partly applied")
-	require.Equal(t, "a.txt\nz.txt", w.sh("grep -l task *.txt"))
-}
-
 func TestApplyWarnsOfTheRunThatAResultBeganOn(t *testing.T) {
 	w := newWorld(t, "")
 	first := w.script(0, "echo one > one.txt")
@@ -129,49 +117,4 @@ func TestApplyWarnsOfTheRunThatAResultBeganOn(t *testing.T) {
 	w.editing("apply", "--undo")
 	w.editing("apply", "--yes", string(first.ID))
 	require.NotContains(t, w.editing("apply", "--yes", string(second.ID)).output(), "lacks")
-}
-
-func TestDiffOfALiveRunIsWhatASaveWouldKeep(t *testing.T) {
-	for name, flags := range map[string][]string{"clean": nil, "mirror": {"--mirror"}} {
-		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, "workspace: {copy: [.env]}")
-			w.write(".env", "secret\n")
-			running := w.start(slices.Concat([]string{"exec"}, flags, []string{"--", "sh", "-ec", `
-				echo committed > own.txt; git add own.txt; git commit -qm own own.txt
-				echo '*.tmp' > .gitignore; echo x | tee a.tmp > forced.tmp; git add -f forced.tmp
-				echo B > b.txt; rm sub/c.txt; chmod +x a.txt; git init -q inner; echo n > inner/n.txt
-				index=$(git rev-parse --git-path index); was=$(cksum < "$index")
-				hold; test "$was" = "$(cksum < "$index")"`})...).await("HOLDING")
-			objects := w.sh("git count-objects")
-			live := w.start("diff").exits(0).says("still going").stdout.String()
-			w.start("diff", "--stat").exits(0).says("inner/n.txt", "forced.tmp")
-			require.Equal(t, objects, w.sh("git count-objects"))
-			require.NotContains(t, live, "secret")
-			w.release()
-			running.exits(0)
-			require.Equal(t, w.devtask(0, "diff").stdout.String(), live)
-		})
-	}
-}
-
-func TestDiffOfTwoResults(t *testing.T) {
-	w := newWorld(t, "")
-	first := string(w.script(0, "echo one >> a.txt; echo same > same.txt; echo one >> sub/c.txt").ID)
-	w.upstream("echo theirs > upstream.txt; echo theirs >> sub/c.txt")
-	second := string(w.script(0, "echo two >> a.txt; echo same > same.txt").ID)
-	c := w.start("diff", first, second).exits(0).says("-one\n+two\n", "-one\n+theirs\n", "except in sub/c.txt")
-	require.NotContains(t, c.output(), "upstream.txt")
-	require.NotContains(t, c.output(), "same.txt")
-	w.devtask(0, "diff", first, second, "--stat").says("2 files changed")
-	w.devtask(0, "diff", first, first).says("are the same")
-}
-
-func TestDiffOfALiveJailedRunUsesNoFilter(t *testing.T) {
-	w := jailedWorld(t, "")
-	w.sh("git config filter.upper.clean 'tr a-z A-Z'")
-	running := w.start("exec", "--jail", "--", "sh", "-c",
-		"echo '*.txt filter=upper' > .gitattributes; echo lower > new.txt; hold").await("HOLDING")
-	w.start("diff").exits(0).says("+lower")
-	w.release()
-	running.exits(0)
 }

@@ -1,0 +1,180 @@
+package e2e
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"devtask/task/record"
+)
+
+const interview = `tasks: {t: [{name: ask, interactive: true, run: 'printf "%s? " name; read -r name; ` +
+	`echo "$name" > name.txt; stty raw 2>/dev/null || true'}, {name: after, run: hold}]}`
+
+func TestAnInteractiveStageWithoutATerminalGetsOurStdin(t *testing.T) {
+	w := newWorld(t, interview)
+	c := w.prepare("t", "--json")
+	c.cmd.Stdin = strings.NewReader("piped\n")
+	c.start().await("HOLDING")
+	w.release()
+	require.Equal(t, "piped", w.saved(c.finishes(0).record(), "name.txt"))
+}
+
+func TestAnInteractiveStageBorrowsTheTerminal(t *testing.T) {
+	t.Parallel()
+	for _, flag := range []string{"--plain=false", "--plain"} {
+		t.Run(flag, func(t *testing.T) {
+			w := newWorld(t, interview)
+			s := w.terminal(80, 24, "t", flag).shows("name?").press("Ada" + enter).shows("HOLDING")
+			s.press(ctrlC).finishes(130)
+			require.Equal(t, "Ada", w.saved(w.run(0, "show"), "name.txt"))
+
+			w.terminal(80, 24, "t", flag).shows("name?").press(ctrlC).finishes(130)
+			require.Equal(t, "ask:interrupted after:skipped", statuses(w.run(0, "show")))
+		})
+	}
+}
+
+func TestInteractiveStagesTakeTurnsInPlainOutput(t *testing.T) {
+	w := newWorld(t, `
+jobs: 2
+tasks:
+	a: &ask {interactive: true, run: 'mkdir "$SANDBOX/turn"; echo "turn $(ls "$SANDBOX" | grep -c done)";
+		read -r x; echo $x > x; touch "$SANDBOX/done$x"; rmdir "$SANDBOX/turn"'}
+	b: *ask`)
+	w.terminal(80, 24, "a", "b", "--plain").shows("turn 0").press("1" + enter).
+		shows("turn 1").press("2" + enter).finishes(0)
+	require.Len(t, w.branches(), 2)
+}
+
+func TestInteractiveHoldsForOneCallAndItsRepeats(t *testing.T) {
+	w := newWorld(t, `
+tasks:
+  dep: {run: "true"}
+  t:
+    deps: [dep]
+    stages:
+      - {name: first, run: "true"}
+      - {name: second, run: "false"}
+`)
+	plan := w.devtask(0, "t", "--interactive", "--dry-run").output()
+	require.Regexp(t, `first \(.*interactive`, plan)
+	require.NotRegexp(t, `dep \(.*interactive`, plan)
+
+	asked := w.run(1, "t", "--interactive")
+	w.devtask(0, "retry", string(asked.ID), "--dry-run").says("second (interactive)")
+	w.devtask(0, "resume", string(asked.ID), "--dry-run").says("already passed", "second (interactive)")
+	usual := w.run(1, "t")
+	require.False(t, usual.Call.Interactive)
+	w.devtask(0, "resume", string(usual.ID), "--interactive", "--dry-run").
+		says("already passed", "second (interactive)")
+}
+
+func TestSeveralPanesTakeKeysPastesAndResizes(t *testing.T) {
+	w := newWorld(t, `
+tasks:
+	a: &program
+		interactive: true
+		run: |
+			stty -echo -icanon; printf '\033]0;stolen\a\033[?2004h\033[?1h\033[6n'; IFS= read -rd R place
+			echo "$DEVTASK_TASK is at ${place#??}"
+			IFS= read -r line
+			echo "$(stty size) $line" | cat -v > got.txt
+	b: *program
+	c: *program`)
+	s := w.terminal(160, 40, "a", "b", "c").shows("a is at 1;1", "b is at 1;1", "c is at 1;1")
+	s.resize(100, 44).shows("┏━", "┗"+strings.Repeat("━", 72)+"┛")
+	s.press(enter).shows("Your keys go to").press("q\x1b[A\x1b[200~one\x1b[201~" + enter).hides("Your keys go to")
+	s.press(ctrlC).finishes(130)
+	require.NotContains(t, s.stdout.String(), "\x1b]0;stolen")
+	var got []string
+	for _, run := range w.devtask(0, "runs", "--json").records() {
+		if run.Status == record.Pass {
+			got = append(got, w.saved(run, "got.txt"))
+		}
+	}
+	require.Equal(t, []string{"12 72 q^[OA^[[200~one^[[201~"}, got)
+}
+
+func TestABellMarksAStageAsWaiting(t *testing.T) {
+	w := newWorld(t, `tasks: {t: {interactive: true, run: 'printf "done\a\n"; read -r; hold'}}`)
+	s := w.terminal(80, 24, "t").shows("waits for you").press(enter).shows("HOLDING").hides("waits for you")
+	w.release()
+	s.finishes(0)
+}
+
+func TestAQuestionOnALineOfItsOwnWaits(t *testing.T) {
+	linuxOnly(t)
+	w := newWorld(t, `tasks: {t: {interactive: true, run: 'echo "Go on?"; read -r'}}`)
+	w.terminal(80, 24, "t").shows("waits for you").press(enter).finishes(0)
+}
+
+func TestAFullScreenProgramLeavesNothingInTheScrollback(t *testing.T) {
+	w := newWorld(t, `tasks: {t: {interactive: true,
+		run: 'printf "\033[?1049hdrawn"; read -r; printf "\033[?1049lbye\n"'}}`)
+	s := w.terminal(80, 24, "t").shows("drawn", "ctrl+]").press(enter).finishes(0).shows("bye", "t passed")
+	require.NotContains(t, s.emulator.String(), "drawn")
+}
+
+func TestAFoundTaskGetsKeysOnlyWhenItAsks(t *testing.T) {
+	linuxOnly(t)
+	needs(t, "make")
+	w := newWorld(t, "")
+	w.write("Makefile", "ask:\n\t@hold\n\t@printf 'Name? '; read -r name </dev/tty; echo \"hello $$name\"\n")
+	s := w.terminal(80, 24, "ask").shows("HOLDING").press("?").shows("zoom this pane").
+		press(escape).hides("zoom this pane")
+	w.release()
+	s.shows("Name?").press("quo" + enter).finishes(0).says("hello quo")
+}
+
+func TestAFoundTaskThatRunsAloneGetsStdin(t *testing.T) {
+	w := newWorld(t, "workspace: {setup: [cat]}\ntasks: {declared: sh t.sh}")
+	w.makeTask(`echo "read [$(cat)]"`)
+	piped := func(args ...string) *call {
+		c := w.prepare(args...)
+		c.cmd.Stdin = strings.NewReader("input")
+		return c.start().finishes(0)
+	}
+	piped("t").says("read [input]")
+	piped("t", "--no-mirror").says("read [input]")
+	piped("t", "-i").says("read [input]")
+	require.NotContains(t, piped("t", "other").output(), "input")
+	piped("declared", "--from", "work").says("read []")
+
+	w.makeTask("true")
+	stdin, stillOpen, err := os.Pipe()
+	require.NoError(t, err)
+	defer stillOpen.Close()
+	defer stdin.Close()
+	_, err = stillOpen.WriteString("unread")
+	require.NoError(t, err)
+	c := w.prepare("t")
+	c.cmd.Stdin = stdin
+	c.start().finishes(0)
+	left := make([]byte, 10)
+	n, err := stdin.Read(left)
+	require.NoError(t, err)
+	require.Equal(t, "unread", string(left[:n]))
+}
+
+func TestAFoundTaskGetsTheKeyboardInPlainMode(t *testing.T) {
+	w := newWorld(t, "")
+	w.makeTask(`echo "name?"; read -r name; echo "hello $name"
+		trap 'exit 0' INT; stty -echo; echo "password?"; read -r _`)
+	w.terminal(100, 30, "t", "--plain").shows("name?").press("Ada"+enter).shows("hello Ada", "password?").
+		press(ctrlC).finishes(130)
+	w.devtask(0, "logs").says("hello Ada")
+}
+
+func TestCtrlZStopsAFoundTaskAtItsPrompt(t *testing.T) {
+	w := newWorld(t, "")
+	w.makeTask(`echo "name?"; read -r name; echo "hello $name"`)
+	w.program = "bash"
+	s := w.terminal(100, 30, "--norc", "-i").press("devtask t --plain" + enter).shows("name?").press(ctrlZ)
+	s.shows("Stopped").press(`echo "the shell" reads` + enter).shows("the shell reads")
+	s.press("fg"+enter).until("the job's name again", regexp.MustCompile(`fg\s+devtask t`).MatchString)
+	s.press("Ada"+enter).shows("hello Ada", "passed").press("exit" + enter).finishes(0)
+}

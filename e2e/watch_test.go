@@ -1,0 +1,72 @@
+package e2e
+
+import (
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestWatch(t *testing.T) {
+	w := newWorld(t, `tasks: {t: 'echo "saw $(cat b.txt new/deep/* 2>/dev/null | xargs)."; `+
+		`echo $DEVTASK_RUN_ID > made; ! grep -q slow b.txt || hold'}`)
+	w.sh("mkdir build")
+	c := w.start("t", "--watch").await("saw b unstaged.").await("Watching")
+	c.userDoes("touch build/x x.log .b.txt.swp; echo renamed > ../tmp; mv ../tmp b.txt")
+	c.await("saw renamed.").awaitCount("Watching", 2)
+	c.userDoes("mkdir -p new/deep; echo 1 > new/deep/f")
+	c.await("saw renamed 1.")
+	c.userDoes("echo 2 > new/deep/f")
+	c.await("saw renamed 2.")
+	c.userDoes("echo slow > b.txt")
+	c.await("HOLDING")
+	c.userDoes("echo 'tasks: [' >> devtask.yaml")
+	c.await("you saved a file").await("not valid YAML")
+	c.userDoes(`echo 'tasks: {t: echo mended config}' > devtask.yaml`)
+	c.await("mended config").await("t passed").signal(syscall.SIGINT).finishes(130)
+
+	require.Len(t, w.devtask(0, "runs", "--json").records(), 1)
+	require.Empty(t, w.branches())
+	require.GreaterOrEqual(t, len(strings.Split(w.sh("git reflog refs/devtask/watch/t"), "\n")), 5,
+		"no round's result may be lost")
+}
+
+func TestWatchOnTheScreen(t *testing.T) {
+	w := newWorld(t, "tasks: {t: cat b.txt}")
+	s := w.terminal(80, 24, "t", "--watch").shows("unstaged", "Watching")
+	s.userDoes("echo saved > b.txt")
+	s.shows("┃saved", "t passed", "Watching").press("q").finishes(130)
+}
+
+func TestWatchDoesNotFollowItsOwnApply(t *testing.T) {
+	w := newWorld(t, `
+tasks:
+  grow: {run: "echo again >> grown.txt; echo saw $(cat note.txt)"}
+`)
+	w.write("note.txt", "one")
+	c := w.prepare("grow", "--watch", "--apply").mayEdit().start().await("Watching for saves")
+	// Long enough for the watcher to have judged the apply, which makes no event to wait for.
+	w.sh("sleep 0.6")
+	require.Equal(t, "again", w.sh("cat grown.txt"))
+	w.write("note.txt", "two")
+	c.await("saw two").awaitCount("Watching for saves", 2).signal(syscall.SIGINT).exits(130)
+	require.Equal(t, "again\nagain", w.sh("cat grown.txt"))
+}
+
+func TestWatchRunsNoRoundWithoutItsGuards(t *testing.T) {
+	w := newWorld(t, "tasks: {t: {scope: sub, run: 'true'}}")
+	c := w.start("t", "--watch").await("Watching for saves")
+	c.userDoes(`echo 'tasks: {t: touch "$SANDBOX/ran"}' > devtask.yaml`)
+	c.await("has lost its jail, scope or repo").signal(syscall.SIGINT).end()
+	require.NoFileExists(t, w.Path("ran"))
+}
+
+func TestWatchSaysWhenTheSystemHasNoWatchesLeft(t *testing.T) {
+	linuxOnly(t)
+	needs(t, "strace")
+	w := newWorld(t, "tasks: {t: 'true'}")
+	w.program = "strace"
+	w.devtask(3, "-f", "-o", "/dev/null", "-e", "trace=inotify_add_watch",
+		"-e", "inject=inotify_add_watch:error=ENOSPC", binary, "t", "--watch").says("max_user_watches")
+}
