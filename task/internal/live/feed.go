@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"io/fs"
 	"net"
 	"slices"
@@ -146,7 +147,8 @@ func (f *Feed) read(in *json.Decoder, s *site.Site) {
 		}
 	}
 	run := f.Run()
-	if run.Status != record.Running || errors.Is(err, net.ErrClosed) {
+	hasViewerLeft := errors.Is(err, net.ErrClosed) || errors.Is(err, io.ErrClosedPipe)
+	if run.Status != record.Running || hasViewerLeft {
 		return
 	}
 	// The owner has ended, or was killed; its lease may outlast its socket by a moment.
@@ -176,6 +178,9 @@ func (f *Feed) write(out *json.Encoder) {
 }
 
 func (f *Feed) send(o order) bool {
+	if len(o.Keys) >= longestOrder/2 { // they grow in JSON
+		return false
+	}
 	select {
 	case f.orders <- o:
 		return true
@@ -219,7 +224,7 @@ func (f *Feed) Type(name string, keys []byte) bool { return f.send(order{Stage: 
 
 // Paste is Type for text that the stage should not take for keys.
 func (f *Feed) Paste(name string, text []byte) bool {
-	return len(text) < longestOrder/2 && f.send(order{Stage: name, Keys: text, IsPaste: true})
+	return f.send(order{Stage: name, Keys: text, IsPaste: true})
 }
 
 // Resize gives a stage's terminal a size. Of several viewers, the last has its way.
