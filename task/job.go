@@ -144,7 +144,7 @@ func (e *Engine) PlanVerify(ctx context.Context, wanted Candidate) (job Job, err
 }
 
 // Preview fills in the base that each job would get from the refs at hand. It
-// fetches nothing and takes no snapshot.
+// fetches nothing and takes no snapshot. It fails if a runner could not take a base.
 func (e *Engine) Preview(ctx context.Context, jobs []Job) ([]Job, error) {
 	jobs = slices.Clone(jobs)
 	for i, planned := range plansOf(jobs) {

@@ -48,30 +48,3 @@ func (b Base) Find(ctx context.Context, source sync.Source, pin git.Ref) (sync.B
 		return source.Revision(ctx, string(b.From), b.Upstream().Mode)
 	}
 }
-
-// Preview is the base that a run would get from the refs at hand, and nil for one in
-// place. It fetches nothing and takes no snapshot.
-func (p Planned) Preview(ctx context.Context) (*record.Base, error) {
-	base := p.Base
-	switch {
-	case base.Fixed != nil || !p.Place.Isolated:
-		return base.Fixed, nil
-	case base.Mirror:
-		return &record.Base{From: string(base.From), Ref: "a mirror of your work", Mirror: true}, nil
-	case base.From == config.FromWork:
-		return &record.Base{From: string(base.From), Ref: "a snapshot of your work"}, nil
-	case base.From == config.FromStaged:
-		return &record.Base{From: string(base.From), Ref: "your staged changes"}, nil
-	}
-	repo, err := p.Site.RepoAt(ctx, p.Place.Repo)
-	if err != nil {
-		return nil, err
-	}
-	source, err := repo.ReadOnlySource()
-	if err != nil {
-		return nil, err
-	}
-	base.Sync = config.SyncNone
-	found, err := base.Find(ctx, source, "")
-	return &record.Base{From: string(base.From), Ref: found.Name, Commit: found.Commit}, err
-}

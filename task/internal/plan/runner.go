@@ -3,9 +3,13 @@ package plan
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"runtime"
+	"slices"
 
 	"devtask/config"
+	"devtask/internal/git"
+	"devtask/internal/text"
 	"devtask/task/internal/site"
 	"devtask/task/record"
 )
@@ -63,4 +67,33 @@ func onto(runner *config.Runner, p Plan, s *site.Site, r request) Plan {
 // byte that is not UTF-8, and the character itself as it is.
 func IsText(data []byte) bool {
 	return !bytes.Contains(bytes.ReplaceAll(data, []byte(`\\`), nil), []byte(`\ufffd`))
+}
+
+// CheckPortable refuses commits that a runner could not check out as they are here.
+func CheckPortable(ctx context.Context, repo git.Repo, gitConfig git.Config, commits []git.Commit) error {
+	const instead = "so nothing was started. Run it here, with --on local"
+	filters, withModules, err := repo.Special(ctx, commits)
+	if err != nil {
+		return err
+	}
+	for _, name := range filters {
+		if name == "lfs" {
+			return record.CodeRefused.Errorf("the base has files in Git LFS, which a runner does not get, " + instead)
+		}
+		key := "filter." + name
+		if gitConfig[key+".smudge"]+gitConfig[key+".clean"]+gitConfig[key+".process"] != "" {
+			return record.CodeRefused.Errorf(
+				"the base has files under your git filter %s, which a runner does not have, "+instead, text.Safe(name))
+		}
+	}
+	for _, commit := range slices.Compact(withModules) {
+		entries, listErr := repo.ListTree(ctx, commit.Tree())
+		if i := slices.IndexFunc(entries, func(e git.IndexEntry) bool { return e.Mode == git.ModeGitlink }); i >= 0 {
+			return record.CodeRefused.Errorf(
+				"the base has the submodule %s, which a runner does not get, "+instead, text.Safe(entries[i].Path))
+		} else if listErr != nil {
+			return listErr
+		}
+	}
+	return nil
 }

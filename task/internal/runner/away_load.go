@@ -14,7 +14,6 @@ import (
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/proc"
-	"devtask/internal/text"
 	"devtask/task/internal/plan"
 	"devtask/task/internal/remote"
 	"devtask/task/record"
@@ -42,7 +41,7 @@ func (r run) loadFor(ctx context.Context, b base) (l load, err error) {
 		commits = []git.Commit{b.commit}
 	}
 	refusal := once(r.call, r.call.portable, repo.GitDir+plan.Hash(commits), func(ctx context.Context) error {
-		return checkPortable(ctx, repo.Repo, gitConfig, commits)
+		return plan.CheckPortable(ctx, repo.Repo, gitConfig, commits)
 	})
 	<-refusal.done
 	if refusal.value != nil {
@@ -63,34 +62,6 @@ func (r run) loadFor(ctx context.Context, b base) (l load, err error) {
 	}
 	l.base = b
 	return l, nil
-}
-
-func checkPortable(ctx context.Context, repo git.Repo, gitConfig git.Config, commits []git.Commit) error {
-	const instead = "so nothing was started. Run it here, with --on local"
-	filters, withModules, err := repo.Special(ctx, commits)
-	if err != nil {
-		return err
-	}
-	for _, name := range filters {
-		if name == "lfs" {
-			return record.CodeRefused.Errorf("the base has files in Git LFS, which a runner does not get, " + instead)
-		}
-		key := "filter." + name
-		if gitConfig[key+".smudge"]+gitConfig[key+".clean"]+gitConfig[key+".process"] != "" {
-			return record.CodeRefused.Errorf(
-				"the base has files under your git filter %s, which a runner does not have, "+instead, text.Safe(name))
-		}
-	}
-	for _, commit := range slices.Compact(withModules) {
-		entries, listErr := repo.ListTree(ctx, commit.Tree())
-		if i := slices.IndexFunc(entries, func(e git.IndexEntry) bool { return e.Mode == git.ModeGitlink }); i >= 0 {
-			return record.CodeRefused.Errorf(
-				"the base has the submodule %s, which a runner does not get, "+instead, text.Safe(entries[i].Path))
-		} else if listErr != nil {
-			return listErr
-		}
-	}
-	return nil
 }
 
 func (r run) supplyOf(ctx context.Context, b base, gitConfig git.Config, commits []git.Commit) (remote.Supply, error) {
