@@ -25,8 +25,7 @@ type reader struct {
 	space     *space
 	lines     []string
 	err       *Error
-	// runes holds the lines that were looked at by column; one line may be the whole file.
-	runes map[int][]rune
+	tags      *tagFinder
 	// merging is how many merge keys deep the reader is.
 	merging int
 }
@@ -165,23 +164,13 @@ func (r *reader) scalar(n *yaml.Node) string {
 		r.fail(n, "expected a single value; put quotes around text that starts with [ or {, or holds \": \"")
 	case strings.ContainsRune(n.Value, 0):
 		r.fail(n, "this value holds a NUL character; remove it")
-	case r.startsWithTag(n):
+	case r.tags.isTagged(n):
 		// YAML drops the "!" of `! grep x`, which would turn the check around.
 		r.fail(n, "YAML reads a leading ! as a tag and drops it; put quotes around the value")
 	case !isNull(n):
 		return n.Value
 	}
 	return ""
-}
-
-func (r *reader) startsWithTag(n *yaml.Node) bool {
-	line, known := r.runes[n.Line]
-	if !known {
-		line = []rune(r.atNode(n).source)
-		r.runes[n.Line] = line
-	}
-	start := string(line[min(n.Column-1, len(line)):min(n.Column+1, len(line))])
-	return strings.HasPrefix(start, "!") && start != "!!"
 }
 
 // value reads a single value, and reports what parse says at its place.

@@ -12,8 +12,10 @@ import (
 
 // read parses a file's text, hands its root to walk, and returns the first mistake.
 func (r *reader) read(source string, walk func(*reader, *yaml.Node)) error {
-	r.lines = strings.Split(source, "\n")
-	r.runes = map[int][]rune{}
+	// YAML counts these as line ends too, in the places that it gives its nodes.
+	lineEnds := strings.NewReplacer("\u0085", "\n", "\u2028", "\n", "\u2029", "\n")
+	r.lines = strings.Split(lineEnds.Replace(source), "\n")
+	r.tags = newTagFinder(r.lines)
 	root, err := r.parse(source)
 	if err != nil || root == nil {
 		return err

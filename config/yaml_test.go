@@ -25,6 +25,28 @@ func requirePlaced(t *testing.T, err error, source string) {
 	require.LessOrEqual(t, mistake.at.line, lines+1, err)
 }
 
+func TestANegatedCommandIsNeverTurnedAround(t *testing.T) {
+	for name, command := range map[string]string{
+		"behind an anchor":       "&check ! grep x",
+		"a tag behind an anchor": "&check !grep x",
+		"below an anchor":        "&check # why\n\n    ! grep x",
+		"after a line separator": "\"x\u2028\"\n  b: ! grep x",
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, err := load(t, "tasks:\n  a: "+command)
+			require.ErrorContains(t, err, "YAML reads a leading !")
+		})
+	}
+	for written, want := range map[string]string{
+		"&check '! grep x'":      "! grep x",
+		"&check |\n    ! grep x": "! grep x",
+		"&check !!str true":      "true",
+		"x\n  !!str b: y":        "x",
+	} {
+		require.Equal(t, want, stagesOf(t, "tasks:\n  a: "+written, "a")[0].Run, written)
+	}
+}
+
 // A config is refused with its place, or else each of its tasks can be scheduled.
 func FuzzConfig(f *testing.F) {
 	f.Add(included + "[{task: deep}, {task: tidy, needs: []}, {run: z, finally: yes}]")
