@@ -37,12 +37,25 @@ func NewOverrides(flags map[string]string, env proc.Env, dir string) (Overrides,
 			return Overrides{}, &Error{Message: origin(o, flags) + ": " + err.Error()}
 		}
 	}
+	settleInPlace(values, flags)
 	if once.After != "" {
 		if err = settleAfter(values, flags); err != nil {
 			return Overrides{}, err
 		}
 	}
 	return Overrides{values, once}, settleMirror(values, flags)
+}
+
+// settleInPlace lets either flag for running in place outrank the other's variable.
+func settleInPlace(values layer, flags map[string]string) {
+	_, long := flags["no-worktree-isolation"]
+	_, short := flags["in-place"]
+	switch {
+	case long && !short:
+		delete(values, "in_place")
+	case short && !long:
+		delete(values, "isolate")
+	}
 }
 
 // settleMirror lets a flag outrank a variable that contradicts it, and refuses two
@@ -113,7 +126,7 @@ func (givenFlag) HasChanged() bool      { return true }
 func (o Overrides) WithFrom(from From) Overrides { return o.with("from", string(from)) }
 
 // Isolated asks for a worktree too.
-func (o Overrides) Isolated() Overrides { return o.with("isolate", "true") }
+func (o Overrides) Isolated() Overrides { return o.with("isolate", "true").with("in_place", "false") }
 
 func (o Overrides) with(key, value string) Overrides {
 	values := layer{}

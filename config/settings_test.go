@@ -78,6 +78,21 @@ func TestTheStrongestSourceOfASettingWins(t *testing.T) {
 	}
 }
 
+func TestAskingForAWorktreeOutranksTheVariablesForInPlace(t *testing.T) {
+	isolates := func(o Overrides) bool { return new(Project).Settings(Task{}, o).Isolate }
+	for _, variable := range []string{"DEVTASK_IN_PLACE=1", "DEVTASK_NO_WORKTREE_ISOLATION=1"} {
+		o, err := NewOverrides(nil, proc.Env{variable}, "/")
+		require.NoError(t, err)
+		require.False(t, isolates(o), variable)
+		require.True(t, isolates(o.Isolated()), variable)
+		for _, flag := range []string{"in-place", "no-worktree-isolation"} {
+			o, err = NewOverrides(map[string]string{flag: "false"}, proc.Env{variable}, "/")
+			require.NoError(t, err)
+			require.True(t, isolates(o), "%s --%s=false", variable, flag)
+		}
+	}
+}
+
 func TestABadOverrideIsNamed(t *testing.T) {
 	_, err := NewOverrides(map[string]string{"from": ""}, proc.Env{"DEVTASK_FROM=work"}, "/")
 	require.ErrorContains(t, err, `--from: "" is not a name`)
