@@ -166,6 +166,9 @@ func TestWhatCannotBeComposed(t *testing.T) {
 			tasks("b: {deps: './p:t'}").and("p/"+FileName, "jail: true\ntasks: {t: x}")},
 		{"the jail of a config between", "b", "would lose its jail",
 			tasks("b: {deps: './p/q:t'}").and("p/"+FileName, "jail: true").and("p/q/Makefile", "t:\n\ttrue\n")},
+		{"a jail with no value, two includes up", "t", "a.yaml:1:6: jail has no value", files{
+			FileName: "include: a.yaml", "a.yaml": "jail:\ninclude: b.yaml", "b.yaml": "tasks: {t: x}",
+		}},
 		{"an entry's scope in an included folder", "b", "would lose its scope", files{
 			FileName:   "include: {p: p}\ntasks: {t: {scope: x}, b: {deps: 'p:t'}}",
 			"Makefile": "t:\n\ttrue\n", "p/Makefile": "t:\n\ttrue\n",

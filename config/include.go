@@ -187,6 +187,9 @@ func (one *part) parse() {
 		one.contents = r.included(root, &shared, settings, one.isFolder)
 	})
 	shared.Artifacts = where.rooted(shared.Artifacts)
+	if settings["jail"] == "" {
+		shared.blankJail = cmp.Or(shared.blankJail, where.shared.blankJail)
+	}
 	where.shared = shared.under(where.shared)
 	where.settings = settings.over(where.settings)
 }
