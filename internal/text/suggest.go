@@ -14,25 +14,26 @@ import (
 func Suggest(word string, choices []string) string {
 	// Comparing takes the product of two lengths, and nobody mistypes a longer name.
 	const longest = 80
-	a := strings.ToLower(word)
-	length := utf8.RuneCountInString(a)
+	typed := strings.ToLower(word)
+	length := utf8.RuneCountInString(typed)
 	if length > longest {
 		return ""
 	}
-	best, least := "", max(2, len(word)/3)+1
+	best, least := "", max(2, length/3)+1
 	for _, choice := range choices {
-		b := strings.ToLower(choice)
-		distance := utf8.RuneCountInString(b) - length // it is at least that
+		meant := strings.ToLower(choice)
+		meantLength := utf8.RuneCountInString(meant)
+		distance := meantLength - length // it is at least that
 		if distance <= least {
-			distance = levenshtein.ComputeDistance(a, b)
+			distance = levenshtein.ComputeDistance(typed, meant)
 		}
-		if distance == 2 && slices.Equal(sortedRunes(a), sortedRunes(b)) {
+		if distance == 2 && slices.Equal(sortedRunes(typed), sortedRunes(meant)) {
 			distance = 1 // two letters swapped
 		}
-		if len(a) > 2 && strings.HasPrefix(b, a) {
+		if length > 2 && strings.HasPrefix(meant, typed) {
 			distance = min(distance, 2)
 		}
-		if distance < least && distance < max(len(a), len(b)) {
+		if distance < least && distance < max(length, meantLength) {
 			best, least = choice, distance
 		}
 	}
