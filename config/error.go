@@ -77,3 +77,6 @@ func (e *Error) Error() string {
 	return headline + "\n" + gutter + text.Safe(strings.ReplaceAll(at.source, "\t", "→")) + "\n" +
 		strings.Repeat(" ", len(gutter)+max(0, at.column-1)) + "^"
 }
+
+// Located reports whether the error's text starts with a file, a line and a column.
+func (e *Error) Located() bool { return e.at.file != "" && e.at.line != 0 }

@@ -1,14 +1,31 @@
 package config
 
 import (
-	"cmp"
 	"path"
 	"slices"
+	"strings"
 
 	"golang.org/x/text/unicode/norm"
 
 	"devtask/config/discover"
 )
+
+// addAllFound adds the found tasks of some folders, once every declared name is known.
+func (p *Project) addAllFound(folders []*space) error {
+	found, warnings := make([][]discover.Task, len(folders)), make([][]string, len(folders))
+	sideBySide(len(folders), func(i int) { found[i], warnings[i] = discover.Tasks(folders[i].dir(), p.search.Root) })
+	for i, where := range folders {
+		first := len(p.Tasks)
+		p.addFound(where, found[i], warnings[i])
+		for j := first; j < len(p.Tasks) && where.governor != where; j++ {
+			p.Tasks[j] = where.withEntry(p.Tasks[j])
+		}
+	}
+	if err := p.addUnlisted(folders); err != nil {
+		return err
+	}
+	return p.linkAliases()
+}
 
 // addFound adds the tasks that other tools have in the folder of a space. The first to
 // claim a name has it, and each is also reachable as tool:name.
@@ -67,12 +84,6 @@ func (s *space) namesOf(f discover.Task, names ...string) (all []string) {
 	return all
 }
 
-// awaitsTool reports whether a name is that of a declared task with no command.
-func (p *Project) awaitsTool(name string) bool {
-	i, found := p.byName[name]
-	return found && p.Tasks[i].stages == nil
-}
-
 // adopt adds a found task, or joins it to the settings that the config has under one of its
 // names. It returns its index.
 func (p *Project) adopt(found Task, names []string) int {
@@ -97,50 +108,20 @@ func (s *space) foundTask(f discover.Task, name string) Task {
 	})
 }
 
-// withSettingsOf is a found task with all that an entry of the config says of it.
-func (t Task) withSettingsOf(entry Task) Task {
-	joint := entry
-	joint.Name, joint.Source, joint.folder = t.Name, t.Source, t.folder
-	joint.Found, joint.tool, joint.Products = true, t.tool, t.Products
-	joint.entry = &entry
-	joint.Desc = cmp.Or(entry.Desc, t.Desc)
-	if entry.Outputs == nil {
-		joint.Outputs = t.Outputs
+// unlisted asks the tools of the space's folder for a name, which has the space's prefix.
+func (s *space) unlisted(name string) (Task, bool) {
+	own, isOurs := strings.CutPrefix(name, s.prefix)
+	if !isOurs || s.project == nil {
+		return Task{}, false
 	}
-	joint.stages = slices.Clone(t.stages)
-	joint.stages[0].Kind = cmp.Or(entry.defaults.Kind, t.stages[0].Kind)
-	joint.defaults.Dir = t.defaults.Dir
-	joint.settings = entry.settings.over(t.settings)
-	if !entry.namesBase {
-		joint.settings = layer{"from": string(FromWork)}.over(joint.settings)
+	f, found := discover.Resolve(s.dir(), s.project.search.Root, own)
+	if !found {
+		return Task{}, false
 	}
-	return joint
+	return s.foundTask(f, name), true
 }
 
-// addUnlisted joins the remaining entries with no command to tasks that their tools have
-// and do not list. An entry that is still left needs dependencies.
-func (p *Project) addUnlisted(folders []*space) error {
-	for i, entry := range p.Tasks {
-		for _, where := range folders {
-			if p.Tasks[i].stages != nil {
-				break
-			}
-			if where.folder != entry.folder {
-				continue
-			}
-			if found, has := where.unlisted(entry.Name); has {
-				p.Tasks[i] = found.withSettingsOf(entry)
-			}
-		}
-		switch t := p.Tasks[i]; {
-		case t.stages == nil && len(t.deps) == 0:
-			return t.at.errorf("task %q has no command, and no other tool has a task of that name.%s "+
-				"Give it run, stages or deps", t.Name, p.suggestFound(t.Name))
-		case t.entry != nil && t.entry.startsElsewhere:
-			return t.at.errorf("task %q is %s's, which decides how it starts. "+
-				"Remove dir, shell and repo, or give it run",
-				t.Name, t.tool.Tool)
-		}
-	}
-	return nil
+// settle gives a task that was found after the config was read what the config says of it.
+func (p *Project) settle(t Task, where *space) Task {
+	return p.Share(where.withEntry(t))
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"maps"
 	"sync"
 
 	"github.com/spf13/viper"
@@ -27,6 +28,19 @@ func (l layer) set(o Option, value, dir, home string) error {
 	}
 	l[o.key] = value
 	return nil
+}
+
+// over lays a layer over a weaker one.
+func (l layer) over(weaker layer) layer {
+	if len(weaker) == 0 {
+		return l
+	}
+	both := maps.Clone(weaker)
+	if l.impliesWork() {
+		delete(both, "from")
+	}
+	maps.Copy(both, l)
+	return both
 }
 
 // applyTo overwrites the settings that the layer has.

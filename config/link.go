@@ -1,26 +1,8 @@
 package config
 
 import (
-	"devtask/config/discover"
 	"devtask/internal/text"
 )
-
-// addAllFound adds the found tasks of some folders, once every declared name is known.
-func (p *Project) addAllFound(folders []*space) error {
-	found, warnings := make([][]discover.Task, len(folders)), make([][]string, len(folders))
-	sideBySide(len(folders), func(i int) { found[i], warnings[i] = discover.Tasks(folders[i].dir(), p.search.Root) })
-	for i, where := range folders {
-		first := len(p.Tasks)
-		p.addFound(where, found[i], warnings[i])
-		for j := first; j < len(p.Tasks) && where.governor != where; j++ {
-			p.Tasks[j] = where.withEntry(p.Tasks[j])
-		}
-	}
-	if err := p.addUnlisted(folders); err != nil {
-		return err
-	}
-	return p.linkAliases()
-}
 
 // link resolves every name that refers to another, so that no mistake waits for a run.
 func (p *Project) link() error {

@@ -4,26 +4,16 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
 
-	"devtask/config/discover"
 	"devtask/internal/disk"
 	"devtask/internal/text"
 )
 
 // A name in the config means the same wherever devtask is called. A name in a call may
 // mean the found task of a nearer folder.
-
-// mention is a task's name where a file has it, with the values that it gives the task.
-type mention struct {
-	name   string
-	params []string
-	space  *space
-	at     position
-}
 
 func (p *Project) lookup(name string) (Task, bool) {
 	i, found := p.byName[norm.NFC.String(name)]
@@ -81,163 +71,4 @@ func (p *Project) TaskAgain(address string) (Task, error) {
 		return p.Task(address)
 	}
 	return mention{name: address, space: p.main}.task()
-}
-
-// task looks in the mention's own file first, and then in those that include it. A
-// leading colon starts at the main config.
-func (r mention) task() (Task, error) {
-	for where := r.space; where != nil; where = where.outer {
-		if t, found := where.project.lookup(where.prefix + r.name); found {
-			return t, nil
-		}
-	}
-	p := r.space.project
-	if name, isAbsolute := strings.CutPrefix(r.name, ":"); isAbsolute {
-		r.name, r.space = name, p.main
-		return r.task()
-	}
-	if address, isAddress := ParseAddress(r.name); isAddress {
-		t, err := p.whole().taskAt(address, r.space.dir())
-		return t, r.at.locate(err)
-	}
-	for where := r.space; where != nil; where = where.outer {
-		if t, found := where.unlisted(where.prefix + r.name); found {
-			return p.whole().settle(t, where), nil
-		}
-	}
-	var names []string
-	for _, name := range p.Names() {
-		names = append(names, strings.TrimPrefix(name, r.space.prefix))
-	}
-	return Task{}, r.at.errorf("there is no task %q.%s", r.name, text.Suggest(r.name, names))
-}
-
-// unlisted asks the tools of the space's folder for a name, which has the space's prefix.
-func (s *space) unlisted(name string) (Task, bool) {
-	own, isOurs := strings.CutPrefix(name, s.prefix)
-	if !isOurs || s.project == nil {
-		return Task{}, false
-	}
-	f, found := discover.Resolve(s.dir(), s.project.search.Root, own)
-	if !found {
-		return Task{}, false
-	}
-	return s.foundTask(f, name), true
-}
-
-// settle gives a task that was found after the config was read what the config says of it.
-func (p *Project) settle(t Task, where *space) Task {
-	return p.Share(where.withEntry(t))
-}
-
-// withEntry lays over a found task the settings that the config has for its name.
-func (s *space) withEntry(t Task) Task {
-	for _, name := range s.governor.namesOf(*t.tool, t.tool.Name) {
-		if other, found := s.governor.project.lookup(name); found && other.entry != nil {
-			return t.withSettingsOf(other.entry.movedTo(s))
-		}
-	}
-	return t
-}
-
-// movedTo is an entry as it holds for the found task of another folder. What that reads and
-// makes lies in its own folder. Its guards stay as they are.
-func (t Task) movedTo(where *space) Task {
-	if where.folder == t.folder {
-		return t
-	}
-	start := Rooted(t.folder, []string{""})[0] + "/"
-	move := func(globs []string) []string {
-		globs = slices.Clone(globs)
-		for i, glob := range globs {
-			globs[i] = strings.TrimPrefix(glob, start)
-		}
-		return where.rooted(globs)
-	}
-	t.Artifacts, t.Outputs = move(t.Artifacts), move(t.Outputs)
-	if t.Memo != nil {
-		t.Memo = &Memo{Key: t.Memo.Key, Sources: move(t.Memo.Sources)}
-	}
-	// These may be the very task that gets the entry.
-	t.deps = slices.DeleteFunc(slices.Clone(t.deps), func(dep mention) bool {
-		_, isAddress := ParseAddress(dep.name)
-		other, _ := dep.space.project.lookup(dep.space.prefix + dep.name)
-		return isAddress || other.Found && other.folder != t.folder
-	})
-	return t
-}
-
-func (p *Project) suggestFound(name string) string {
-	var names []string
-	for _, t := range p.Tasks {
-		if t.Found {
-			names = append(names, t.Name)
-		}
-	}
-	return text.Suggest(name, names)
-}
-
-// addAround lists the found tasks of the other projects between the current folder and the
-// top. A nearer one takes a name from a found task; one further up gets only a free name.
-func (p *Project) addAround() error {
-	isNearer := true
-	for _, dir := range p.withExtras(p.projectsAround()) {
-		if dir == p.Dir {
-			isNearer = false
-			p.around = append(p.around, p.main)
-			continue
-		}
-		other, err := p.folder(dir)
-		if err != nil {
-			return err
-		}
-		p.around = append(p.around, other.own)
-		p.Warnings = append(p.Warnings, other.Warnings...)
-		p.addTasksOf(other, isNearer)
-	}
-	return nil
-}
-
-func (p *Project) addTasksOf(other *Project, isNearer bool) {
-	names := make([][]string, len(other.Tasks))
-	for name, i := range other.byName {
-		names[i] = append(names[i], strings.TrimPrefix(name, other.own.prefix))
-	}
-	for i, t := range other.Tasks {
-		own := strings.TrimPrefix(t.Name, other.own.prefix)
-		taken := slices.DeleteFunc(names[i], func(name string) bool { return !p.yields(name, isNearer) })
-		qualified := t.tool.Prefix + ":" + t.tool.Name
-		t.address = t.Name
-		switch {
-		case slices.Contains(taken, own):
-			t.Name = own
-		case slices.Contains(taken, qualified):
-			t.Name = qualified
-		default:
-			continue
-		}
-		t.Aliases = nil
-		for _, name := range taken {
-			p.displace(name)
-			p.nearer[name] = len(p.Tasks)
-		}
-		p.Tasks = append(p.Tasks, t)
-	}
-}
-
-// yields reports whether a found task of another folder gets a name.
-func (p *Project) yields(name string, isNearer bool) bool {
-	if _, claimed := p.nearer[name]; claimed {
-		return false
-	}
-	holder, taken := p.lookup(name)
-	isDeclaredAlias := slices.ContainsFunc(p.aliases, func(a alias) bool { return a.name == name })
-	return !taken || isNearer && holder.Found && !isDeclaredAlias
-}
-
-// displace lists the task that had a name under its address from the current folder.
-func (p *Project) displace(name string) {
-	if i, found := p.byName[name]; found && p.Tasks[i].Name == name {
-		p.Tasks[i] = p.Tasks[i].Named(addressOf(p.search.Dir, p.Dir) + name)
-	}
 }

@@ -135,5 +135,8 @@ func (o Overrides) with(key, value string) Overrides {
 	return Overrides{values, o.once}
 }
 
+// NamesRunner reports whether the call itself says where to run.
+func (o Overrides) NamesRunner() bool { return o.values["runner"] != "" }
+
 // From is the base that was asked for, if any.
 func (o Overrides) From() From { return From(o.values["from"]) }

@@ -87,6 +87,3 @@ func parseRunner(name string) (string, error) {
 	}
 	return word, nil
 }
-
-// NamesRunner reports whether the call itself says where to run.
-func (o Overrides) NamesRunner() bool { return o.values["runner"] != "" }

@@ -4,6 +4,7 @@ package text
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -48,6 +49,16 @@ func List(items []string) string {
 		return Safe(strings.Join(items, ", "))
 	}
 	return fmt.Sprintf("%s and %d more", Safe(strings.Join(items[:shown], ", ")), len(items)-shown)
+}
+
+// Few keeps the first of many messages, and counts the rest.
+func Few(messages []string) []string {
+	const shown = 20
+	if len(messages) <= shown+1 {
+		return messages
+	}
+	rest := fmt.Sprintf("%d more messages like these are left out.", len(messages)-shown)
+	return append(slices.Clip(messages[:shown]), rest)
 }
 
 // Slug reduces s to something short that is valid in a ref and a file name.

@@ -1,0 +1,119 @@
+package config
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"devtask/config/discover"
+	"devtask/internal/disk"
+)
+
+// addAround lists the found tasks of the other projects between the current folder and the
+// top. A nearer one takes a name from a found task; one further up gets only a free name.
+func (p *Project) addAround() error {
+	isNearer := true
+	for _, dir := range p.withExtras(p.projectsAround()) {
+		if dir == p.Dir {
+			isNearer = false
+			p.around = append(p.around, p.main)
+			continue
+		}
+		other, err := p.folder(dir)
+		if err != nil {
+			return err
+		}
+		p.around = append(p.around, other.own)
+		p.Warnings = append(p.Warnings, other.Warnings...)
+		p.addTasksOf(other, isNearer)
+	}
+	return nil
+}
+
+// projectsAround lists the project's folder, and the others from the current folder up to
+// the top whose found tasks a call can mean. Another config ends the list.
+func (p *Project) projectsAround() []string {
+	if p.search.File != "" || p.search.Root == "" || !disk.Within(p.search.Root, p.search.Dir) {
+		return []string{p.Dir}
+	}
+	folders := p.search.folders()
+	own := slices.Index(folders, p.Dir)
+	var found []string
+	for rest := folders; len(rest) > 0; {
+		dir, has := nearestProject(rest, p.search.Root)
+		at := slices.Index(folders, dir)
+		if has && at > own && FileFor(filepath.Dir(p.Dir), dir) != "" || !has {
+			break
+		}
+		if at > own && !slices.Contains(found, p.Dir) {
+			found = append(found, p.Dir)
+		}
+		found, rest = append(found, dir), folders[at+1:]
+	}
+	if !slices.Contains(found, p.Dir) {
+		found = append(found, p.Dir)
+	}
+	return found
+}
+
+// withExtras adds the other folders on the way up that have tasks of Deno or mise. They come
+// last, so that they get only free names.
+func (p *Project) withExtras(projects []string) []string {
+	if p.search.File != "" || p.search.Root == "" || !disk.Within(p.search.Root, p.search.Dir) {
+		return projects
+	}
+	for _, dir := range p.search.folders() {
+		if slices.Contains(projects, dir) || !discover.HasExtras(dir) {
+			continue
+		}
+		if !disk.Within(p.Dir, dir) && FileFor(filepath.Dir(p.Dir), dir) != "" {
+			break
+		}
+		projects = append(projects, dir)
+	}
+	return projects
+}
+
+func (p *Project) addTasksOf(other *Project, isNearer bool) {
+	names := make([][]string, len(other.Tasks))
+	for name, i := range other.byName {
+		names[i] = append(names[i], strings.TrimPrefix(name, other.own.prefix))
+	}
+	for i, t := range other.Tasks {
+		own := strings.TrimPrefix(t.Name, other.own.prefix)
+		taken := slices.DeleteFunc(names[i], func(name string) bool { return !p.yields(name, isNearer) })
+		qualified := t.tool.Prefix + ":" + t.tool.Name
+		t.address = t.Name
+		switch {
+		case slices.Contains(taken, own):
+			t.Name = own
+		case slices.Contains(taken, qualified):
+			t.Name = qualified
+		default:
+			continue
+		}
+		t.Aliases = nil
+		for _, name := range taken {
+			p.displace(name)
+			p.nearer[name] = len(p.Tasks)
+		}
+		p.Tasks = append(p.Tasks, t)
+	}
+}
+
+// yields reports whether a found task of another folder gets a name.
+func (p *Project) yields(name string, isNearer bool) bool {
+	if _, claimed := p.nearer[name]; claimed {
+		return false
+	}
+	holder, taken := p.lookup(name)
+	isDeclaredAlias := slices.ContainsFunc(p.aliases, func(a alias) bool { return a.name == name })
+	return !taken || isNearer && holder.Found && !isDeclaredAlias
+}
+
+// displace lists the task that had a name under its address from the current folder.
+func (p *Project) displace(name string) {
+	if i, found := p.byName[name]; found && p.Tasks[i].Name == name {
+		p.Tasks[i] = p.Tasks[i].Named(addressOf(p.search.Dir, p.Dir) + name)
+	}
+}
