@@ -142,7 +142,7 @@ func variableOf(pair string) string {
 // nameLength measures the name, such as a_b-2, at the start of a text.
 func nameLength(s string) int {
 	for i := range len(s) {
-		isLetter := s[i] == '_' || s[i]|0x20 >= 'a' && s[i]|0x20 <= 'z'
+		isLetter := s[i] == '_' || 'a' <= s[i] && s[i] <= 'z' || 'A' <= s[i] && s[i] <= 'Z'
 		if !isLetter && (i == 0 || s[i] != '-' && (s[i] < '0' || s[i] > '9')) {
 			return i
 		}

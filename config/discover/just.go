@@ -19,8 +19,8 @@ func justTask(name, desc string) Task { return viaTool("just", name, "", desc) }
 // names, such as db::reset.
 type justfile struct {
 	budget *budget
-	// read holds each file with the module that it was read for, and open those that are being read.
-	read      map[[2]string]bool
+	// read holds the files that were read, and open those that are being read.
+	read      map[justReading]bool
 	open      map[string]bool
 	recipes   []*recipe
 	byName    map[string]*recipe
@@ -28,6 +28,9 @@ type justfile struct {
 	modules   map[string]bool
 	variables map[string]bool
 }
+
+// justReading is a file with the module that it was read for.
+type justReading struct{ path, module string }
 
 type recipe struct {
 	name, desc          string
@@ -58,7 +61,7 @@ type preamble struct {
 
 func parseJustfile(path string, b *budget) (*justfile, error) {
 	j := &justfile{
-		budget: b, read: map[[2]string]bool{}, open: map[string]bool{}, byName: map[string]*recipe{},
+		budget: b, read: map[justReading]bool{}, open: map[string]bool{}, byName: map[string]*recipe{},
 		modules: map[string]bool{}, variables: map[string]bool{},
 	}
 	return j, j.scan(path, justScope{})
@@ -103,10 +106,11 @@ func (j *justfile) targetOf(alias string) string {
 }
 
 func (j *justfile) scan(path string, scope justScope) error {
-	if j.open[path] || j.read[[2]string{path, scope.module}] {
+	this := justReading{path, scope.module}
+	if j.open[path] || j.read[this] {
 		return nil
 	}
-	j.open[path], j.read[[2]string{path, scope.module}] = true, true
+	j.open[path], j.read[this] = true, true
 	defer delete(j.open, path)
 	source, err := j.budget.read(path)
 	if err != nil {
@@ -169,12 +173,14 @@ func (j *justfile) item(tokens []justToken, above preamble, scope justScope) {
 			path = append(path, token.text)
 		}
 		target := strings.Join(path, "")
-		name, private := scope.module+tokens[1].text, above.private || strings.HasPrefix(tokens[1].text, "_")
+		name := scope.module + tokens[1].text
+		private := above.private || strings.HasPrefix(tokens[1].text, "_")
 		if j.budget.spend(len(name) + len(target)) {
 			j.aliases = append(j.aliases, justAlias{name, target, private})
 		}
 	case assigns == 1 || assigns > 1 && !first.is("set"):
-		if name := scope.module + tokens[assigns-1].text; j.budget.spend(len(name)) {
+		name := scope.module + tokens[assigns-1].text
+		if j.budget.spend(len(name)) {
 			j.variables[name] = true
 		}
 	case first.is("import"):
@@ -199,11 +205,14 @@ func (j *justfile) addRecipe(signature []justToken, above preamble, scope justSc
 			r.parameters = append(r.parameters, token.text)
 		}
 	}
+	if !j.budget.admit(r.name) {
+		return
+	}
 	earlier, isTaken := j.byName[r.name]
 	switch {
-	case !j.budget.admit(r.name):
 	case !isTaken:
-		j.recipes, j.byName[r.name] = append(j.recipes, &r), &r
+		j.recipes = append(j.recipes, &r)
+		j.byName[r.name] = &r
 	case r.depth <= earlier.depth:
 		*earlier = r
 	}
@@ -217,7 +226,11 @@ func (j *justfile) addModule(tokens []justToken, above preamble, scope justScope
 	name := tokens[0].text
 	inner := justScope{module: scope.module + name + "::"}
 	inner.private = scope.private || above.private || strings.HasPrefix(name, "_")
-	if path := justModule(scope.dir, name, justPath(tokens[1:])); path != "" && j.scan(path, inner) == nil {
+	path := justModule(scope.dir, name, justPath(tokens[1:]))
+	if path == "" {
+		return
+	}
+	if err := j.scan(path, inner); err == nil {
 		j.modules[scope.module+name] = true
 	}
 }

@@ -17,7 +17,8 @@ const (
 // branch is the part of a conditional that is being read.
 type branch struct {
 	outer, own reach
-	// Of the conditions so far, one was taken to hold; one surely holds; one is in doubt.
+	// Of the conditions so far: taken is set if one seems to hold, settled if one surely
+	// does, and doubtful if one depends on a value that make may not share.
 	taken, settled, doubtful bool
 	// mark and inRule are what to go back to, after a branch that is not taken.
 	mark   int
@@ -59,7 +60,8 @@ func (m *makefile) enter(p *passage, word, rest string) {
 	default:
 		b.own = certain
 	}
-	b.taken, b.settled = b.taken || holds, b.settled || holds && !doubted
+	b.taken = b.taken || holds
+	b.settled = b.settled || holds && !doubted
 	m.reach = max(b.outer, b.own)
 	if b.own >= unlikely {
 		b.mark, b.inRule = m.variables.begin(), p.inRule

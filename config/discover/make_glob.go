@@ -34,7 +34,7 @@ func (g *globber) glob(pattern string) (names []string, complete bool) {
 		return nil, false
 	}
 	names = []string{""}
-	isChecked := false
+	areListed := false // whether a folder's listing has shown that the names exist
 	for level := range strings.SplitAfterSeq(withHome(pattern), "/") {
 		if level == "" {
 			break
@@ -47,9 +47,10 @@ func (g *globber) glob(pattern string) (names []string, complete bool) {
 			}
 			below = append(below, g.matches(folder, level)...)
 		}
-		names, isChecked = below, isWild(level) && !strings.HasSuffix(level, "/")
+		names = below
+		areListed = isWild(level) && !strings.HasSuffix(level, "/")
 	}
-	if isChecked {
+	if areListed {
 		return names, g.looks <= maxLooks
 	}
 	var existing []string

@@ -187,7 +187,9 @@ func (m *makefile) include(patterns string, required bool) {
 		}
 		names, complete := m.included.glob(pattern)
 		for _, name := range names {
-			complete = m.read(name) == nil && complete
+			if err := m.read(name); err != nil {
+				complete = false
+			}
 		}
 		// Make may generate a file that it needs.
 		if m.reach != never && (!complete || required && len(names) == 0) {
@@ -220,7 +222,9 @@ func (m *makefile) assign(a assignment) {
 		if old.simple {
 			v = m.settled(v, a.value)
 		}
-		v.parts, v.doubtful = append(old.parts, v.parts...), v.doubtful || old.doubtful
+		old.parts = append(old.parts, v.parts...)
+		v.parts = old.parts
+		v.doubtful = v.doubtful || old.doubtful
 	case a.operator != "=" && m.reach != never: // what is off is expanded only if a name needs it
 		v = m.settled(v, a.value)
 	}
@@ -231,6 +235,7 @@ func (m *makefile) assign(a assignment) {
 func (m *makefile) settled(v variable, text string) variable {
 	var value string
 	doubted := m.doubts(func() { value = m.expand(text) })
-	v.parts, v.simple, v.doubtful = []string{value}, true, v.doubtful || doubted
+	v.parts, v.simple = []string{value}, true
+	v.doubtful = v.doubtful || doubted
 	return v
 }

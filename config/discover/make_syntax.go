@@ -108,7 +108,8 @@ func splitArguments(text string, opening byte, most int) []string {
 		case text[i] == closing(opening):
 			depth--
 		case text[i] == ',' && depth == 0:
-			arguments, start = append(arguments, text[start:i]), i+1
+			arguments = append(arguments, text[start:i])
+			start = i + 1
 		}
 	}
 	return append(arguments, text[start:])
@@ -122,7 +123,8 @@ func fileNames(list string) []string {
 		switch {
 		case i == len(list) || strings.IndexByte(" \t\n", list[i]) >= 0:
 			if len(name) > 0 {
-				names, name = append(names, withoutDotSlash(string(name))), name[:0]
+				names = append(names, withoutDotSlash(string(name)))
+				name = name[:0]
 			}
 		case list[i] == '\\' && i+1 < len(list) && strings.IndexByte(" :#", list[i+1]) >= 0:
 			i++

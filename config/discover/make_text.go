@@ -81,7 +81,8 @@ func (e *expander) filter(patterns, words []string, keep bool) []string {
 	var wild []string
 	for _, pattern := range patterns {
 		if strings.Contains(pattern, "%") {
-			wild, size = append(wild, pattern), size+len(pattern)
+			wild = append(wild, pattern)
+			size += len(pattern)
 		} else {
 			plain[pattern] = true
 		}

@@ -145,7 +145,9 @@ func (s source) takes(name string) bool {
 }
 
 func (s located) complete(t Task, descs descriptions) Task {
-	t.Source, t.Desc, t.file = cmp.Or(t.Source, s.file), descs.oneLine(t.Desc), filepath.Join(s.dir, s.file)
+	t.Source = cmp.Or(t.Source, s.file)
+	t.Desc = descs.oneLine(t.Desc)
+	t.file = filepath.Join(s.dir, s.file)
 	t.aliases = join(slices.DeleteFunc(t.Aliases(), func(alias string) bool { return !s.takes(alias) }))
 	return t
 }

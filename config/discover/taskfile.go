@@ -171,7 +171,9 @@ func (e entry) isExcludedBy(exclude string) bool {
 // within puts a task in a namespace, which may have aliases too.
 func (t *taskfile) within(e entry, namespace string, others []string) entry {
 	own := e
-	own.name, own.namespace, own.aliases = inNamespace(namespace+":", e.name), namespace+":"+e.namespace, nil
+	own.name = inNamespace(namespace+":", e.name)
+	own.namespace = namespace + ":" + e.namespace
+	own.aliases = nil
 	for _, space := range append([]string{namespace}, others...) {
 		for _, name := range append([]string{e.name}, e.aliases...) {
 			alias := inNamespace(space+":", name)

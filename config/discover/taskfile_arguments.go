@@ -12,15 +12,15 @@ import (
 func taskfileIgnores(task Task, pairs []string) []string {
 	t := newTaskfile(&budget{})
 	all, _ := t.scan(task.file)
-	reach := reading{all: all, budget: t.budget, seen: map[*yaml.Node]bool{}, names: map[string]bool{}}
+	read := reading{all: all, budget: t.budget, seen: map[*yaml.Node]bool{}, names: map[string]bool{}}
 	for _, node := range t.shared {
-		reach.walk(node, "")
+		read.walk(node, "")
 	}
-	reach.call(task.Name)
-	if !reach.names["CLI_ARGS"] && !reach.names["CLI_ARGS_LIST"] {
+	read.call(task.Name)
+	if !read.names["CLI_ARGS"] && !read.names["CLI_ARGS_LIST"] {
 		return pairs
 	}
-	return slices.DeleteFunc(pairs, func(pair string) bool { return !reach.names[variableOf(pair)] })
+	return slices.DeleteFunc(pairs, func(pair string) bool { return !read.names[variableOf(pair)] })
 }
 
 // reading collects the variables that a task reads, with the tasks that it calls.

@@ -35,11 +35,11 @@ func (t *taskfile) field(mapping *yaml.Node, key string) *yaml.Node {
 // texts is the list that a key has.
 func (t *taskfile) texts(mapping *yaml.Node, key string) (texts []string) {
 	for _, item := range t.field(mapping, key).Content {
-		if text := followed(item).Value; t.budget.spend(1 + len(text)) {
-			texts = append(texts, text)
-		} else {
+		text := followed(item).Value
+		if !t.budget.spend(1 + len(text)) {
 			break
 		}
+		texts = append(texts, text)
 	}
 	return texts
 }
