@@ -3,8 +3,6 @@ package config
 import (
 	"encoding/binary"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -15,9 +13,7 @@ import (
 
 func load(t *testing.T, content string) (*Project, error) {
 	t.Helper()
-	dir := t.TempDir()
-	require.NoError(t, os.WriteFile(filepath.Join(dir, FileName), []byte(content), 0o600))
-	return Load(Search{Dir: dir, Root: dir})
+	return loadFrom(t, ".", files{FileName: content})
 }
 
 func stagesOf(t *testing.T, content, name string) []Stage {

@@ -10,6 +10,7 @@ import (
 func TestOnlyACommandThatIsUnderstoodTakesNoArguments(t *testing.T) {
 	for _, command := range []string{
 		"# don't\necho \"$@\"\n# that's all", "cat <<E\n'$1'\nE", "echo $(cat \"$2\")", "echo ${x:-$1}", "echo ${x:$1}",
+		`go test "$@"`, `echo ${1:-x}`, `test $# = 0`, `for f; do :; done`, `echo "it's $1"`, "# it's\necho $1",
 		"echo ${10}", "echo ${!n}", "echo $((1 + $#))", "echo \"${BASH_ARGV[0]}\"",
 		"select x; do :; done", "for f\ndo :; done",
 		`eval 'echo $1'`, `\eval x`, `"eval" x`, ". ./checks", "builtin source x", "$run x", `trap 'echo $1' EXIT`,
@@ -18,6 +19,7 @@ func TestOnlyACommandThatIsUnderstoodTakesNoArguments(t *testing.T) {
 		require.True(t, Stage{Run: command}.TakesArgs(), "%.80s", command)
 	}
 	for _, command := range []string{
+		`echo $HOME`, `awk '{print $1}'`, `echo \$1`, `echo ${#HOME}`, `for f in *; do :; done`,
 		"make # $1", "cat <<'E'\n$1\nE", "echo $0 $$ $?", `"$HOME/bin/x" eval`, "command -v go", "A=1", "[ -f x ]",
 	} {
 		require.False(t, Stage{Run: command}.TakesArgs(), command)
@@ -33,17 +35,6 @@ func TestWhichTasksIdleWithoutArguments(t *testing.T) {
 		`go test "$@" ./...`: false, `npm test -- "$@"`: false, `for p in "${@:-./...}"; do :; done`: false,
 	} {
 		require.Equal(t, want, Stage{Run: command}.idlesWithoutArgs(), command)
-	}
-}
-
-func TestWhichCommandsTakeArguments(t *testing.T) {
-	for command, want := range map[string]bool{
-		`go test "$@"`: true, `echo ${1:-x}`: true, `test $# = 0`: true, `for f; do :; done`: true,
-		`echo "it's $1"`: true, "# it's\necho $1": true,
-		`echo $HOME`: false, `awk '{print $1}'`: false, `echo \$1`: false, `echo ${#HOME}`: false,
-		`for f in *; do :; done`: false,
-	} {
-		require.Equal(t, want, Stage{Run: command}.TakesArgs(), command)
 	}
 }
 
