@@ -33,7 +33,7 @@ func (p *Project) addAround() error {
 // projectsAround lists the project's folder, and the others from the current folder up to
 // the top whose found tasks a call can mean. Another config ends the list.
 func (p *Project) projectsAround() []string {
-	if p.search.File != "" || p.search.Root == "" || !disk.Within(p.search.Root, p.search.Dir) {
+	if !p.search.climbsRepository() {
 		return []string{p.Dir}
 	}
 	folders := p.search.folders()
@@ -41,38 +41,42 @@ func (p *Project) projectsAround() []string {
 	var found []string
 	for rest := folders; len(rest) > 0; {
 		dir, has := nearestProject(rest, p.search.Root)
-		at := slices.Index(folders, dir)
-		if has && at > own && FileFor(filepath.Dir(p.Dir), dir) != "" || !has {
+		if !has {
 			break
 		}
-		if at > own && !slices.Contains(found, p.Dir) {
-			found = append(found, p.Dir)
+		at := slices.Index(folders, dir)
+		if at > own {
+			if p.hasConfigUpTo(dir) {
+				break
+			}
+			found = union(found, []string{p.Dir})
 		}
-		found, rest = append(found, dir), folders[at+1:]
+		found = append(found, dir)
+		rest = folders[at+1:]
 	}
-	if !slices.Contains(found, p.Dir) {
-		found = append(found, p.Dir)
-	}
-	return found
+	return union(found, []string{p.Dir})
 }
 
 // withExtras adds the other folders on the way up that have tasks of Deno or mise. They come
 // last, so that they get only free names.
 func (p *Project) withExtras(projects []string) []string {
-	if p.search.File != "" || p.search.Root == "" || !disk.Within(p.search.Root, p.search.Dir) {
+	if !p.search.climbsRepository() {
 		return projects
 	}
 	for _, dir := range p.search.folders() {
 		if slices.Contains(projects, dir) || !discover.HasExtras(dir) {
 			continue
 		}
-		if !disk.Within(p.Dir, dir) && FileFor(filepath.Dir(p.Dir), dir) != "" {
+		if !disk.Within(p.Dir, dir) && p.hasConfigUpTo(dir) {
 			break
 		}
 		projects = append(projects, dir)
 	}
 	return projects
 }
+
+// hasConfigUpTo reports whether another config lies above the project, as far up as dir.
+func (p *Project) hasConfigUpTo(dir string) bool { return FileFor(filepath.Dir(p.Dir), dir) != "" }
 
 func (p *Project) addTasksOf(other *Project, isNearer bool) {
 	names := make([][]string, len(other.Tasks))

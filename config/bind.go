@@ -57,20 +57,20 @@ func (x *expansion) bound(t Task) (Bound, error) {
 	b := Bound{Stages: stages, Params: x.params, Defaults: x.defaults, Notices: x.notices, takesAny: x.takesAny}
 	values, _, _ := t.resolve(x.given.Variables)
 	for _, pair := range x.given.Variables {
-		if name, _, _ := strings.Cut(pair, "="); b.Takes(name) {
+		if b.Takes(nameOf(pair)) {
 			values = values.With(pair)
 		}
 	}
 	for _, arg := range x.given.Args {
-		if name, _, _ := strings.Cut(arg, "="); IsVariable(arg) && b.hasParam(name) {
-			if t.Found { // its tool may take that as the variable, unchecked
-				return Bound{}, &Error{
-					Message: fmt.Sprintf("%s is a parameter of task %q; put it before --", name, t.Name),
-				}
-			}
-			b.Notices = append(b.Notices, fmt.Sprintf("After --, %s is an argument and sets no parameter. "+
-				"To set it, put it before --.", text.Quote(arg)))
+		name := nameOf(arg)
+		if !IsVariable(arg) || !b.hasParam(name) {
+			continue
 		}
+		if t.Found { // its tool may take that as the variable, unchecked
+			return Bound{}, &Error{Message: fmt.Sprintf("%s is a parameter of task %q; put it before --", name, t.Name)}
+		}
+		b.Notices = append(b.Notices, fmt.Sprintf("After --, %s is an argument and sets no parameter. "+
+			"To set it, put it before --.", text.Quote(arg)))
 	}
 	b.Task, b.Values = x.withBrought(t), values
 	return b, nil
@@ -80,11 +80,12 @@ func (x *expansion) bound(t Task) (Bound, error) {
 func (x *expansion) withBrought(t Task) Task {
 	// In a mirror outputs narrow what is brought home, so there a task that names none keeps all.
 	keepsAll := func(other Task) bool { return other.stages != nil && len(other.Outputs) == 0 }
-	isOpen := keepsAll(t) ||
+	allIsKept := keepsAll(t) ||
 		IsTrue(t.settings["mirror"]) && len(t.Outputs) == 0 && slices.ContainsFunc(x.brought, keepsAll)
 	for _, other := range x.brought {
-		t.Artifacts, t.Products = union(t.Artifacts, other.Artifacts), union(t.Products, other.Products)
-		if !isOpen {
+		t.Artifacts = union(t.Artifacts, other.Artifacts)
+		t.Products = union(t.Products, other.Products)
+		if !allIsKept {
 			t.Outputs = union(t.Outputs, other.Outputs)
 		}
 		if t.Memo != nil && other.Memo != nil {
@@ -110,7 +111,8 @@ func union[T comparable](a, b []T) []T {
 	a = slices.Clip(a)
 	for _, one := range b {
 		if !has[one] {
-			has[one], a = true, append(a, one)
+			has[one] = true
+			a = append(a, one)
 		}
 	}
 	return a
@@ -141,7 +143,7 @@ func (x *expansion) bind(t Task, use Stage, around proc.Env) (b binding, err err
 		return b, nil
 	}
 	for _, pair := range named {
-		if name, _, _ := strings.Cut(pair, "="); !slices.Contains(ParamNames(t.Params), name) {
+		if name := nameOf(pair); !slices.Contains(ParamNames(t.Params), name) {
 			return b, use.at.locate(UnknownParam(t.Name, name, t.Params))
 		}
 	}
@@ -150,7 +152,8 @@ func (x *expansion) bind(t Task, use Stage, around proc.Env) (b binding, err err
 	}
 	x.reads = append(x.reads, ParamNames(t.Params)...)
 	earlier := proc.Env(x.given.Defaults[t.Address()])
-	if b.own, b.unset, err = t.resolve(slices.Concat(earlier, b.passed)); err != nil {
+	b.own, b.unset, err = t.resolve(slices.Concat(earlier, b.passed))
+	if err != nil {
 		return b, x.wrongValue(t, use, err)
 	}
 	x.noteDefaults(t, b)
@@ -164,10 +167,13 @@ func (x *expansion) bind(t Task, use Stage, around proc.Env) (b binding, err err
 	return b, x.checkRequired(t, use, b.unset)
 }
 
+// noteDefaults keeps those that a task below the called one fell back on.
 func (x *expansion) noteDefaults(t Task, b binding) {
+	if !x.isCall || t.Address() == x.trail[0] {
+		return
+	}
 	for _, pair := range b.own {
-		name, _, _ := strings.Cut(pair, "=")
-		if _, isGiven := b.passed.Lookup(name); isGiven || !x.isCall || t.Address() == x.trail[0] {
+		if _, isGiven := b.passed.Lookup(nameOf(pair)); isGiven {
 			continue
 		}
 		if x.defaults == nil {

@@ -37,7 +37,8 @@ func parseOnce(flags map[string]string) (once Once, err error) {
 		}
 	}
 	after, given := flags["after"]
-	if once.After = strings.TrimSpace(after); given && once.After == "" { // an unset variable must not mean the latest
+	once.After = strings.TrimSpace(after)
+	if given && once.After == "" { // an unset variable must not mean the latest
 		return Once{}, &Error{Message: "--after: name a run; to see them all: devtask runs"}
 	}
 	if value, given := flags["interactive"]; given {
@@ -51,7 +52,7 @@ func parseOnce(flags map[string]string) (once Once, err error) {
 // settleAfter refuses the flags that choose other code than --after does, and lets it outrank
 // their variables.
 func settleAfter(values layer, flags map[string]string) error {
-	for _, rival := range []struct{ key, flag string }{
+	for _, rival := range []rivalSetting{
 		{"from", "from"}, {"each", "each"}, {"watch", "watch"},
 		{"in_place", "in-place"}, {"isolate", "no-worktree-isolation"},
 	} {

@@ -80,6 +80,9 @@ func (x *expansion) once(t Task, use Stage, via *inclusion, values proc.Env) (pi
 	outer := x.project.shared.defaults
 	outer.via = via
 	expanded, err := x.splice(t, use, outer, b)
+	if err != nil {
+		return piece{}, err
+	}
 	for _, s := range expanded.stages {
 		isOwn := s.Name == use.Name || strings.HasPrefix(s.Name, use.Name+"/")
 		if isOwn && (!s.Finally || use.Finally) {
@@ -90,7 +93,7 @@ func (x *expansion) once(t Task, use Stage, via *inclusion, values proc.Env) (pi
 	x.reads = append(x.reads[:firstRead], reads...)
 	x.shared[key] = append(x.shared[key], placed{reads: reads, values: b.passed, ends: expanded.awaits})
 	x.brought = append(x.brought, t)
-	return expanded, err
+	return expanded, nil
 }
 
 // ownDotenv is nil for a task with only the files that every stage gets. A check, which may
@@ -154,14 +157,10 @@ func unmark(stages []Stage) []Stage {
 		if !slices.ContainsFunc(s.Needs, isShared) {
 			continue
 		}
-		var needs []string
-		has := map[string]bool{}
-		for _, need := range s.Needs {
-			if !has[need] {
-				has[need], needs = true, append(needs, cmp.Or(renamed[need], need))
-			}
+		s.Needs = union(nil, s.Needs) // a copy, with each need once
+		for j, need := range s.Needs {
+			s.Needs[j] = cmp.Or(renamed[need], need)
 		}
-		s.Needs = needs
 	}
 	return stages
 }

@@ -95,8 +95,7 @@ func (p *Project) addUnlisted(folders []*space) error {
 				"Give it run, stages or deps", t.Name, p.suggestFound(t.Name))
 		case t.entry != nil && t.entry.startsElsewhere:
 			return t.at.errorf("task %q is %s's, which decides how it starts. "+
-				"Remove dir, shell and repo, or give it run",
-				t.Name, t.tool.Tool)
+				"Remove dir, shell and repo, or give it run", t.Name, t.tool.Tool)
 		}
 	}
 	return nil

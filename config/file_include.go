@@ -37,7 +37,7 @@ func parseLocalPath(value string) (string, error) {
 
 // included reads a file that the config includes. The config of a folder also serves calls
 // from there, so it may have what concerns only those.
-func (r *reader) included(root *yaml.Node, shared *Task, settings layer, isFolders bool) (c contents) {
+func (r *reader) included(root *yaml.Node, shared *Task, settings layer, isOfFolder bool) (c contents) {
 	known := r.settings(settings, topAndTask, shared)
 	maps.Copy(known, r.taskListFields(&c, shared))
 	onlyMain := []string{"workspace", "verify"}
@@ -49,7 +49,7 @@ func (r *reader) included(root *yaml.Node, shared *Task, settings layer, isFolde
 	for _, key := range onlyMain {
 		known[key] = func(n *yaml.Node) {
 			switch {
-			case !isFolders:
+			case !isOfFolder:
 				r.fail(n, "%s holds for a whole run, so it belongs in the main config; move it there", key)
 			case key == "workspace":
 				r.fail(n, "this folder's tasks need a workspace of their own, so they cannot be a part of "+

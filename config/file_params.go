@@ -63,8 +63,6 @@ func (r *reader) param(e entry) Param {
 	return param
 }
 
-func asWritten(value string) (string, error) { return value, nil }
-
 func (r *reader) oneLine(n *yaml.Node) string { return strings.Join(strings.Fields(r.scalar(n)), " ") }
 
 // deps reads the names of tasks, each of which may be a mapping with params.

@@ -71,7 +71,7 @@ func (r *reader) runner(e entry, name string) Runner {
 // words reads a list, or one line as a shell would.
 func (r *reader) words(n *yaml.Node) []string {
 	if follow(n).Kind == yaml.SequenceNode {
-		return list(r, n, func(word string) (string, error) { return word, nil })
+		return list(r, n, asWritten)
 	}
 	return value(r, n, text.Split)
 }

@@ -17,7 +17,10 @@ func (p *Project) addAllFound(folders []*space) error {
 	for i, where := range folders {
 		first := len(p.Tasks)
 		p.addFound(where, found[i], warnings[i])
-		for j := first; j < len(p.Tasks) && where.governor != where; j++ {
+		if where.governor == where { // addFound has joined them to their entries
+			continue
+		}
+		for j := first; j < len(p.Tasks); j++ {
 			p.Tasks[j] = where.withEntry(p.Tasks[j])
 		}
 	}
@@ -56,13 +59,14 @@ func (p *Project) addFound(where *space, found []discover.Task, warnings []strin
 		if len(names) == 0 {
 			continue
 		}
-		i := p.adopt(where.foundTask(f, names[0]), slices.Concat(names, where.namesOf(f, f.Aliases()...)))
+		i := p.addOrJoin(where.foundTask(f, names[0]), slices.Concat(names, where.namesOf(f, f.Aliases()...)))
 		for _, name := range names {
 			if isFree(name) {
 				p.byName[name] = i
 			}
 		}
-		added[i], order = f, append(order, i)
+		added[i] = f
+		order = append(order, i)
 	}
 	// Any task's name comes before another's alias.
 	for _, i := range order {
@@ -71,7 +75,9 @@ func (p *Project) addFound(where *space, found []discover.Task, warnings []strin
 			for _, name := range names {
 				p.byName[name] = i
 			}
-			p.Tasks[i].Aliases = append(p.Tasks[i].Aliases, names[:min(1, len(names))]...)
+			if len(names) > 0 {
+				p.Tasks[i].Aliases = append(p.Tasks[i].Aliases, names[0])
+			}
 		}
 	}
 }
@@ -84,9 +90,9 @@ func (s *space) namesOf(f discover.Task, names ...string) (all []string) {
 	return all
 }
 
-// adopt adds a found task, or joins it to the settings that the config has under one of its
+// addOrJoin adds a found task, or joins it to the entry that the config has under one of its
 // names. It returns its index.
-func (p *Project) adopt(found Task, names []string) int {
+func (p *Project) addOrJoin(found Task, names []string) int {
 	if at := slices.IndexFunc(names, p.awaitsTool); at >= 0 {
 		i := p.byName[names[at]]
 		p.Tasks[i] = found.withSettingsOf(p.Tasks[i])

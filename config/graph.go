@@ -64,8 +64,9 @@ func (p *Project) Stages(t Task) ([]Stage, error) {
 	return (&expansion{project: p}).ofTask(t)
 }
 
-func (x *expansion) begin(name string, inCheck bool) {
-	x.trail, x.inCheck = []string{name}, inCheck
+// begin forgets the last task or check, but not its size.
+func (x *expansion) begin(name string) {
+	x.trail, x.inCheck = []string{name}, false
 	x.gathered = gathered{shared: map[string][]placed{}, sharedNames: names{}}
 }
 
@@ -77,7 +78,7 @@ func (x *expansion) finish(stages []Stage) []Stage {
 }
 
 func (x *expansion) ofTask(t Task) ([]Stage, error) {
-	x.begin(t.Address(), false)
+	x.begin(t.Address())
 	if t.members != nil {
 		stages, err := x.inOrder(t.members)
 		return x.finish(stages), err
@@ -91,7 +92,8 @@ func (x *expansion) ofTask(t Task) ([]Stage, error) {
 }
 
 func (x *expansion) ofCheck(check Check) ([]Stage, error) {
-	x.begin("", true)
+	x.begin("")
+	x.inCheck = true
 	whole, err := x.expand(check.Stages, x.project.shared.defaults, nil)
 	stages := x.finish(whole.stages)
 	for i, s := range stages {
@@ -178,6 +180,7 @@ func (x *expansion) body(t Task, outer Stage, b binding, isCalled bool) (piece, 
 	return own, x.checkCount(use, own.stages)
 }
 
+// expand puts a task's written stages in order, and replaces each task: stage by what it names.
 func (x *expansion) expand(written []Stage, outer Stage, values proc.Env) (all piece, err error) {
 	ordered, err := order(written)
 	if err != nil {
@@ -248,7 +251,10 @@ func (x *expansion) include(s, outer Stage, values proc.Env) (piece, error) {
 func (x *expansion) splice(t Task, use, outer Stage, b binding) (piece, error) {
 	if slices.Contains(x.trail, t.Address()) {
 		cycle := strings.Join(append(x.trail, t.Address()), " → ")
-		verb := map[bool]string{true: "depend on", false: "include"}[use.Dependency]
+		verb := "include"
+		if use.Dependency {
+			verb = "depend on"
+		}
 		return piece{}, use.at.errorf("tasks %s each other in a cycle: %s. Remove one of these", verb, cycle)
 	}
 	if len(x.trail) > maxNesting {
@@ -295,7 +301,8 @@ func (x *expansion) nameAfter(use Stage, stages []Stage) error {
 		if own == 1 && !isShared(s.Name) {
 			renamed[s.Name] = use.Name
 		}
-		s.Name, s.Needs = cmp.Or(renamed[s.Name], s.Name), slices.Clone(s.Needs)
+		s.Name = cmp.Or(renamed[s.Name], s.Name)
+		s.Needs = slices.Clone(s.Needs)
 		for j, need := range s.Needs {
 			s.Needs[j] = cmp.Or(renamed[need], need)
 		}

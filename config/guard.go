@@ -47,7 +47,8 @@ func (p *Project) CheckGuards(t Task, stages []Stage, o Overrides, inForce Guard
 	checked := map[string]bool{}
 	var uses []*inclusion
 	for _, s := range stages {
-		uses = append(append(uses, s.via), s.idle...)
+		uses = append(uses, s.via)
+		uses = append(uses, s.idle...)
 	}
 	for _, use := range uses {
 		for via := use; via != nil; via = via.outer {
@@ -78,8 +79,7 @@ func (p *Project) checkIncluded(caller Task, via *inclusion, o Overrides, inForc
 	case via.inCheck:
 		return via.at.errorf("task %q would lose its %s as a check. Give the check a command of its own",
 			included.Name, lost.guard)
-	}
-	if caller.members != nil {
+	case caller.members != nil:
 		return via.at.errorf("task %q would lose its %s in a worktree that it shares with the other tasks. "+
 			"Run it by itself", included.Name, lost.guard)
 	}

@@ -39,12 +39,15 @@ type includer struct {
 	folders []*space
 	// trail holds the files that are being read, from the outermost.
 	trail []string
-	done  map[[3]string]bool
+	done  map[placement]bool
 	size  int64
 }
 
+// placement is what makes two includes the same.
+type placement struct{ file, prefix, folder string }
+
 func (p *Project) newIncluder() *includer {
-	return &includer{project: p, done: map[[3]string]bool{}}
+	return &includer{project: p, done: map[placement]bool{}}
 }
 
 // add takes what the file at a path declares, and then reads those that it includes.
@@ -104,12 +107,14 @@ func (in *includer) read(includes []include, outer *space) error {
 	return nil
 }
 
+// sideBySide calls do for each index below count, on all processors.
 func sideBySide(count int, do func(i int)) {
 	var next atomic.Int64
+	take := func() int { return int(next.Add(1)) - 1 }
 	var group sync.WaitGroup
 	for range min(count, runtime.NumCPU()) {
 		group.Go(func() {
-			for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
+			for i := take(); i < count; i = take() {
 				do(i)
 			}
 		})
@@ -117,6 +122,7 @@ func sideBySide(count int, do func(i int)) {
 	group.Wait()
 }
 
+// locate finds the file of an include, and makes the space for its tasks.
 func (in *includer) locate(i include, outer *space) (_ part, isNew bool, err error) {
 	p := in.project
 	where := *outer
@@ -142,7 +148,7 @@ func (in *includer) locate(i include, outer *space) (_ part, isNew bool, err err
 	if at := slices.Index(in.trail, one.file); at >= 0 && one.file != "" {
 		return one, false, i.at.errorf("files include each other in a cycle: %s. Remove one of these", in.cycleFrom(at))
 	}
-	key := [3]string{one.file, where.prefix, where.folder}
+	key := placement{one.file, where.prefix, where.folder}
 	if in.done[key] { // two files may both need a third
 		return one, false, nil
 	}

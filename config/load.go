@@ -9,7 +9,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"devtask/internal/disk"
-	"devtask/internal/proc"
 	"devtask/internal/text"
 )
 
@@ -22,11 +21,11 @@ func Load(s Search) (*Project, error) {
 	}
 	p.main = &space{project: p}
 	p.main.governor = p.main
-	if err := p.readUserFile(s.Env); err != nil || s.SettingsOnly {
+	if err := p.readUserFile(); err != nil || s.SettingsOnly {
 		p.fromFiles = bindFiles(p.user) // of a broken file, the settings that could be read
 		return p, err
 	}
-	if err := p.locate(s); err != nil {
+	if err := p.locate(); err != nil {
 		return nil, err
 	}
 	included, err := p.readConfig()
@@ -74,7 +73,8 @@ func (p *Project) newReader(path string, where *space) *reader {
 	}
 }
 
-func (p *Project) readUserFile(env proc.Env) error {
+func (p *Project) readUserFile() error {
+	env := p.search.Env
 	dir := env.Get("XDG_CONFIG_HOME")
 	if !filepath.IsAbs(dir) {
 		dir = filepath.Join(env.Get("HOME"), ".config")

@@ -56,7 +56,8 @@ func (m mention) tasks() ([]mention, error) {
 	var all []mention
 	for _, one := range addresses {
 		m.name = one.String()
-		if _, err = m.task(); !IsAbsent(err) {
+		_, err = m.task()
+		if !IsAbsent(err) { // any other mistake is reported as the task is expanded
 			all = append(all, m)
 		}
 	}

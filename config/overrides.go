@@ -46,6 +46,9 @@ func NewOverrides(flags map[string]string, env proc.Env, dir string) (Overrides,
 	return Overrides{values, once}, settleMirror(values, flags)
 }
 
+// rivalSetting is one that another may contradict.
+type rivalSetting struct{ key, flag string }
+
 // settleInPlace lets either flag for running in place outrank the other's variable.
 func settleInPlace(values layer, flags map[string]string) {
 	_, long := flags["no-worktree-isolation"]
@@ -62,7 +65,7 @@ func settleInPlace(values layer, flags map[string]string) {
 // that are equally strong.
 func settleMirror(values layer, flags map[string]string) error {
 	_, byFlag := flags["mirror"]
-	for _, rival := range []struct{ key, flag string }{{"no_mirror", "no-mirror"}, {"from", "from"}, {"each", "each"}} {
+	for _, rival := range []rivalSetting{{"no_mirror", "no-mirror"}, {"from", "from"}, {"each", "each"}} {
 		_, rivalByFlag := flags[rival.flag]
 		pair := layer{"mirror": values["mirror"], rival.key: values[rival.key]}
 		switch clash := pair.mirrorsAnotherBase() || IsTrue(pair["mirror"]) && IsTrue(pair["no_mirror"]); {

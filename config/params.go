@@ -64,15 +64,13 @@ func IsVariable(word string) bool {
 		isIdentifier(strings.NewReplacer("-", "_", ".", "_").Replace(name))
 }
 
-func isIdentifier(name string) bool {
-	for i, r := range name {
-		isLetter := r == '_' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z'
-		if !isLetter && (i == 0 || r < '0' || r > '9') {
-			return false
-		}
-	}
-	return name != ""
+// nameOf is the NAME of NAME=value.
+func nameOf(pair string) string {
+	name, _, _ := strings.Cut(pair, "=")
+	return name
 }
+
+func isIdentifier(name string) bool { return name != "" && nameAt(name) == name }
 
 func parseParamName(value string) (string, error) {
 	switch {

@@ -7,6 +7,8 @@ import (
 // FileName is the config's name; devtask.yml is read too.
 const FileName = "devtask.yaml"
 
+const shortFileName = "devtask.yml"
+
 // Project is the tasks of a folder and what they share.
 type Project struct {
 	// Path is the config file, or empty if there is none.

@@ -82,7 +82,8 @@ func parseRunner(name string) (string, error) {
 	word, err := parseWord[string](name)
 	if err != nil {
 		return "", fmt.Errorf("%q is not the name of a runner, or local", name)
-	} else if word == Local {
+	}
+	if word == Local {
 		return "", nil
 	}
 	return word, nil

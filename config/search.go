@@ -33,8 +33,14 @@ func (s Search) folders() []string {
 	}
 }
 
+// climbsRepository reports whether the search goes up from Dir to the top of a repository.
+func (s Search) climbsRepository() bool {
+	return s.File == "" && s.Root != "" && disk.Within(s.Root, s.Dir)
+}
+
 // locate sets Path and Dir.
-func (p *Project) locate(s Search) (err error) {
+func (p *Project) locate() (err error) {
+	s := p.search
 	if s.File != "" {
 		p.Path = absolute(s.File, s.Dir, s.Env.Get("HOME"))
 		p.Path = filepath.Join(disk.Resolve(filepath.Dir(p.Path)), filepath.Base(p.Path))
@@ -67,7 +73,7 @@ func FileFor(dir, root string) string {
 
 // configIn is the config of a folder, or empty.
 func configIn(dir string) (string, error) {
-	long, short := filepath.Join(dir, FileName), filepath.Join(dir, "devtask.yml")
+	long, short := filepath.Join(dir, FileName), filepath.Join(dir, shortFileName)
 	switch hasLong, hasShort := disk.Exists(long), disk.Exists(short); {
 	case hasLong && hasShort:
 		return "", &Error{

@@ -1,9 +1,9 @@
 package config
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -11,40 +11,62 @@ import (
 // Serial is one task that runs several in order. They share a worktree, so they must agree
 // on what it holds, and it has the guards of each.
 func (p *Project) Serial(members []Task, o Overrides) (Task, error) {
-	first := members[0]
-	t := Task{members: members, settings: layer{}}
-	maps.Copy(t.settings, first.settings)
 	var names []string
-	apply, commit, jail, mirror, fresh := true, true, false, false, false
 	for _, member := range members {
-		if err := p.checkSameTree(first, member, o); err != nil {
+		if err := p.checkSameTree(members[0], member, o); err != nil {
 			return Task{}, err
-		}
-		s := p.Settings(member, o)
-		if s.Jail && !jail {
-			t.Allow = member.Allow
-		}
-		apply, commit, fresh = apply && s.Apply, commit && s.AutoCommit, fresh || s.Fresh
-		jail, mirror = jail || s.Jail, mirror || s.Mirror == On || s.Mirror == Open && member.Found
-		if t.Scope == nil || member.Scope != nil && covers(t.Scope, member.Scope) {
-			t.Scope = member.Scope
-		}
-		t.Repo, t.Found = cmp.Or(t.Repo, member.Repo), t.Found || member.Found
-		t.Inputs = union(t.Inputs, member.Inputs)
-		if t.Inputs == nil && member.Inputs != nil {
-			t.Inputs = []Input{}
 		}
 		names = append(names, member.Name)
 	}
-	t.Name = strings.Join(names, "+")
-	t.Dotenv = p.shared.Dotenv
-	delete(t.settings, "timeout") // each member brings its own
-	t.settings["from"] = string(p.Settings(first, o).From)
+	guards := p.serialGuards(members, o)
+	return Task{
+		Name: strings.Join(names, "+"), Dotenv: p.shared.Dotenv,
+		Found: slices.ContainsFunc(members, func(member Task) bool { return member.Found }),
+		Allow: guards.Allow, Scope: guards.Scope, Repo: guards.Repo, Inputs: guards.Inputs,
+		members: members, settings: p.serialSettings(members, o),
+	}, nil
+}
+
+// serialGuards are the first jail, the narrowest scope and all inputs. CheckGuards refuses
+// a member for which they are too wide.
+func (p *Project) serialGuards(members []Task, o Overrides) Guards {
+	g := Guards{Repo: members[0].Repo}
+	for _, member := range members {
+		if !g.Jail && p.Settings(member, o).Jail {
+			g.Jail, g.Allow = true, member.Allow
+		}
+		if g.Scope == nil || member.Scope != nil && covers(g.Scope, member.Scope) {
+			g.Scope = member.Scope
+		}
+		if g.Inputs == nil && member.Inputs != nil {
+			g.Inputs = []Input{} // an empty list is a guard too
+		}
+		g.Inputs = union(g.Inputs, member.Inputs)
+	}
+	return g
+}
+
+// serialSettings are the first member's, but for the switches in which all have a say.
+func (p *Project) serialSettings(members []Task, o Overrides) layer {
+	apply, commit := true, true
+	var jail, mirror, fresh bool
+	for _, member := range members {
+		s := p.Settings(member, o)
+		apply = apply && s.Apply
+		commit = commit && s.AutoCommit
+		jail = jail || s.Jail
+		mirror = mirror || s.Mirror == On || s.Mirror == Open && member.Found
+		fresh = fresh || s.Fresh
+	}
+	settings := layer{}
+	maps.Copy(settings, members[0].settings)
+	delete(settings, "timeout") // each member brings its own
+	settings["from"] = string(p.Settings(members[0], o).From)
 	switches := map[string]bool{"apply": apply, "auto_commit": commit, "jail": jail, "mirror": mirror, "fresh": fresh}
 	for key, on := range switches {
-		t.settings[key] = strconv.FormatBool(on)
+		settings[key] = strconv.FormatBool(on)
 	}
-	return t, nil
+	return settings
 }
 
 // Addresses names the members of a serial task, or else the task itself, for TaskAgain.

@@ -23,7 +23,7 @@ import (
 // overwrites one.
 func WriteStarter(dir, root string) (path string, err error) {
 	path = filepath.Join(dir, FileName)
-	if other := filepath.Join(dir, "devtask.yml"); disk.Exists(other) {
+	if other := filepath.Join(dir, shortFileName); disk.Exists(other) {
 		path = other
 	}
 	f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o666)

@@ -17,6 +17,8 @@ import (
 	"devtask/internal/text"
 )
 
+func asWritten(value string) (string, error) { return value, nil }
+
 func parseBool(value string) (bool, error) {
 	switch strings.ToLower(strings.TrimSpace(value)) {
 	case "1", "true", "yes", "on":
@@ -192,7 +194,8 @@ func parseSize(value string) (int64, error) {
 		}
 	}
 	count, err := strconv.ParseFloat(number, 64)
-	if isSize := count >= 0 && count*unit < math.MaxInt64; err != nil || !isSize {
+	isSize := count >= 0 && count*unit < math.MaxInt64
+	if err != nil || !isSize {
 		return 0, fmt.Errorf("%q is not a size; write one such as 500MiB or 2GiB", value)
 	}
 	return int64(count * unit), nil
