@@ -60,6 +60,17 @@ func TestSSHBringsHomeWhatACutConnectionLeft(t *testing.T) {
 	require.Equal(t, "a\n", w.read(run.Dir+"/artifacts/a.log"))
 }
 
+func TestSSHResumesARunOfWhichOnlyTheReceiptWasLost(t *testing.T) {
+	w := newSSHWorld(t, `tasks: {t: 'echo HOLDING; read -r _ < "$SANDBOX/gate"; exit 1'}`)
+	c := w.start("t").await("HOLDING")
+	w.sh("cp -R .git/devtask/away ../tickets")
+	w.release()
+	c.exits(1)
+	w.sh("cp ../tickets/* .git/devtask/away")
+	w.start("diff").exits(0).says("saved no changes")
+	w.start("resume", "--dry-run").exits(0)
+}
+
 func TestSSHGivesUpOnASilentConnectionAtBothEnds(t *testing.T) {
 	w := newSSHWorld(t, "")
 	w.declare("timeout: 3s", "tasks: {t: 'echo begun > notes.txt; "+holdFar+"'}")

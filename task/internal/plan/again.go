@@ -51,9 +51,9 @@ func Resume(ctx context.Context, s *site.Site, run record.Run) (Planned, error) 
 	case run.Repeatable() && !run.Resumable():
 		return Planned{}, record.CodeRefused.Errorf(
 			"run %s had no worktree, so it left no checkpoint; to start over in one: devtask retry %[1]s", run.ID)
-	case run.Result == nil && remote.HasTicket(s.Home, run.ID):
-		return Planned{}, record.CodeRefused.Errorf(
-			"the work of run %s is still on runner %s; to bring it home: devtask sweep", run.ID, run.Runner)
+	}
+	if err := remote.CheckHome(s.Home, run); err != nil {
+		return Planned{}, err
 	}
 	s, r, err := again(ctx, s, run, record.KindResume)
 	if err != nil {

@@ -11,7 +11,6 @@ import (
 	"devtask/internal/git"
 	"devtask/internal/text"
 	"devtask/task/internal/remote"
-	"devtask/task/internal/runner"
 	"devtask/task/internal/site"
 	"devtask/task/internal/upkeep"
 	"devtask/task/record"
@@ -56,9 +55,8 @@ func resultOf(ctx context.Context, s *site.Site, id record.ID) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	if !run.HasChanges() && run.Runner != "" && remote.HasTicket(s.Home, id) && !runner.WasReceived(run) {
-		return result{}, record.CodeRefused.Errorf(
-			"the work of run %s is still on runner %s; to bring it home: devtask sweep", id, run.Runner)
+	if err = remote.CheckHome(s.Home, run); err != nil {
+		return result{}, err
 	}
 	if !run.HasChanges() {
 		why := "changed nothing"

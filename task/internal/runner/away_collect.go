@@ -41,7 +41,7 @@ func Collect(
 		naming: naming{folder: stored.Dir, farFolder: far.Dir, checkout: repo.Root},
 	}
 	defer home.feed.journal.Close()
-	if WasReceived(stored) { // only the receipt was lost
+	if remote.WasReceived(stored) { // only the receipt was lost
 		for range 2 {
 			err = cmp.Or(err, channel.ReceiveBody(func(io.Reader) error { return nil }))
 		}
@@ -60,17 +60,6 @@ func Collect(
 		return stored, false, err
 	}
 	return home.feed.end(o), true, nil
-}
-
-// received is the detail of the last step. It is stored with the verdict and in no event, so a
-// record that has it has the result too.
-const received = "home"
-
-// WasReceived reports whether a run's record has what its runner made.
-func WasReceived(run record.Run) bool {
-	return slices.ContainsFunc(run.Steps, func(s record.Step) bool {
-		return s.Name == record.StepReceive && s.Detail == received
-	})
 }
 
 // catchUp takes over what happened at the far end after the connection was lost.

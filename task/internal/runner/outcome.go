@@ -11,6 +11,7 @@ import (
 	"devtask/internal/text"
 	"devtask/preserve"
 	"devtask/task/internal/fault"
+	"devtask/task/internal/remote"
 	"devtask/task/record"
 )
 
@@ -134,7 +135,7 @@ func (o outcome) onto(run record.Run) record.Run {
 	run.MemoSources = o.memoSources
 	if o.isReceived {
 		at := slices.IndexFunc(run.Steps, func(s record.Step) bool { return s.Name == record.StepReceive })
-		run.Steps[at].Detail = received
+		run.Steps[at].Detail = remote.Received
 	}
 	// A failure is filed under the key too, so that it overrules an earlier pass.
 	canRepeat := o.result == nil || o.onlyOutputs

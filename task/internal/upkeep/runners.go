@@ -98,7 +98,7 @@ func (c collector) collect(ctx context.Context, id record.ID) (run record.Run, i
 	}
 	if !remote.KeepsDisk(ticket.Runner) {
 		forget()
-		if runner.WasReceived(run) {
+		if remote.WasReceived(run) {
 			return run, false, nil
 		}
 		return run, false, errWentWithDisk
@@ -118,7 +118,7 @@ func (c collector) collect(ctx context.Context, id record.ID) (run record.Run, i
 	if !errors.Is(err, runner.ErrNotThere) {
 		return run, isNew, err
 	}
-	if host := v.link.Hello.Host; host != ticket.Host && !runner.WasReceived(run) {
+	if host := v.link.Hello.Host; host != ticket.Host && !remote.WasReceived(run) {
 		return run, false, fmt.Errorf("it ran on %s, and %s has answered now", text.Safe(ticket.Host), text.Safe(host))
 	}
 	forget()

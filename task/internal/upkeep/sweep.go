@@ -11,7 +11,7 @@ import (
 
 	"devtask/internal/git"
 	"devtask/internal/text"
-	"devtask/task/internal/runner"
+	"devtask/task/internal/remote"
 	"devtask/task/internal/site"
 	"devtask/task/record"
 	"devtask/worktree"
@@ -54,7 +54,7 @@ func describeRecovery(run record.Run) string {
 	case run.Worktree != "":
 		return fmt.Sprintf("Run %s of %s is still not saved (%s). Its worktree stays: %s",
 			run.ID, run.Task, run.Error.Message, run.Worktree)
-	case result == nil && run.Runner != "" && !runner.WasReceived(run):
+	case result == nil && run.Runner != "" && !remote.WasReceived(run):
 		return fmt.Sprintf("Run %s of %s was cut off from runner %s. To bring home what it has done: devtask sweep",
 			run.ID, run.Task, run.Runner)
 	case result == nil:
