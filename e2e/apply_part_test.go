@@ -118,3 +118,35 @@ func TestApplyWarnsOfTheRunThatAResultBeganOn(t *testing.T) {
 	w.editing("apply", "--yes", string(first.ID))
 	require.NotContains(t, w.editing("apply", "--yes", string(second.ID)).output(), "lacks")
 }
+
+func TestAPartThatWasRevertedWithGitIsMergedAgain(t *testing.T) {
+	for name, c := range map[string]struct {
+		// beforeRun and beforeApply are the user's edits, and exit is that of the first apply.
+		beforeRun, beforeApply string
+		exit                   int
+	}{
+		"with the edit that the run began on": {"echo mine >> a.txt", "true", 0},
+		"with its markers":                    {"true", "echo mine >> a.txt; git commit -qm mine a.txt", 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, "")
+			w.sh(c.beforeRun)
+			w.script(0, "echo task >> a.txt", "--from", "work")
+			w.sh(c.beforeApply)
+			w.prepare("apply", "--yes", "--only", "a.txt", "--conflicts").mayEdit().start().exits(c.exit)
+			w.sh("git checkout -q a.txt")
+			w.prepare("apply", "--yes", "--conflicts").mayEdit().start().exits(1).says("Resolve the conflict markers")
+			require.Contains(t, w.read("a.txt"), "task\n>>>>>>>")
+			require.False(t, w.latestResult().Applied)
+		})
+	}
+}
+
+func TestApplyDoesNotSayThatAReworkedFileHasTheResult(t *testing.T) {
+	w := newWorld(t, "")
+	w.script(0, "echo task >> a.txt")
+	w.editing("apply", "--yes", "--only", "a.txt")
+	w.sh("echo reworked > a.txt; git commit -qm reworked a.txt")
+	c := w.devtask(0, "apply", "--yes", "--conflicts").says("they stay as they are: a.txt")
+	require.NotContains(t, c.output(), "already has")
+}

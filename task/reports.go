@@ -35,6 +35,8 @@ type Applied struct {
 	Skipped []string `json:"skipped,omitempty"`
 	// Left are the result's files of which the checkout still lacks something.
 	Left []string `json:"left,omitempty"`
+	// Reworked were applied before, have changed since, and are as they were.
+	Reworked []string `json:"reworked,omitempty"`
 }
 
 // Undone is an apply that was taken back.

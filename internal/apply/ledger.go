@@ -52,6 +52,8 @@ type Note struct {
 	// Left are the files that a partly applied result lacks once the journal is written,
 	// and LeftBefore those that it lacked until then.
 	Left, LeftBefore []string
+	// Snapshot and Head are the checkout before an apply that took a part. Older journals lack them.
+	Snapshot, Head git.Commit
 }
 
 // Brings says which parts of a run an apply writes.

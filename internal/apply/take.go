@@ -3,8 +3,10 @@ package apply
 import (
 	"context"
 	"maps"
+	"path/filepath"
 	"slices"
 
+	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/scan"
 )
@@ -148,4 +150,32 @@ func (r Result) left(ctx context.Context, t Taking) ([]string, error) {
 		left = slices.Sorted(maps.Keys(rest))
 	}
 	return left, err
+}
+
+// Reverted finds the files that applies, given oldest first, have taken and the user has put
+// back: snapshot has each as it was before its first apply, or as HEAD had it then.
+func (c Checkout) Reverted(ctx context.Context, snapshot git.Commit, applies []Past) scan.Set {
+	reverted, seen := scan.Set{}, scan.Set{}
+	for _, past := range applies {
+		for _, before := range []git.Commit{past.Snapshot, past.Head} {
+			if before == "" || len(past.Taken) == 0 {
+				continue
+			}
+			changes, err := c.Writing.Diff(ctx, before.Tree(), snapshot.Tree())
+			if err != nil {
+				continue // git has dropped that commit, so the files count as reworked
+			}
+			changed := scan.SetOf(git.ChangedPaths(changes))
+			for path := range past.Taken {
+				// A file that both lack may have been applied under a name that the user gave it.
+				if !seen[path] && !changed[path] && disk.Exists(filepath.Join(c.Reading.Root, path)) {
+					reverted[path] = true
+				}
+			}
+		}
+		for path := range past.Taken {
+			seen[path] = true
+		}
+	}
+	return reverted
 }

@@ -120,6 +120,8 @@ func Applied(done task.Applied) []string {
 		switch {
 		case len(done.Skipped) > 0 || len(done.Conflicts) > 0:
 			same = fmt.Sprintf("Nothing of run %s was applied.", done.Run)
+		case len(done.Reworked) > 0:
+			same = fmt.Sprintf("Nothing more of run %s was applied.", done.Run)
 		case len(done.Left) > 0:
 			same = fmt.Sprintf("Your checkout already has that part of run %s, so nothing was changed.", done.Run)
 		}

@@ -33,6 +33,7 @@ type Applied struct {
 	Warnings                 []string
 	Removed                  *record.Deletions
 	Conflicts, Skipped, Left []string
+	Reworked                 []string
 }
 
 // Wanted says what to apply.
@@ -114,7 +115,7 @@ func Apply(ctx context.Context, s *site.Site, wanted Wanted) (Applied, error) {
 	}
 	done := Applied{
 		Version: record.Version, Run: r.ID, Checkout: r.repo.Root, Snapshot: snapshot,
-		Conflicts: taking.Marked, Skipped: taking.Skipped, Left: taking.Left,
+		Conflicts: taking.Marked, Skipped: taking.Skipped, Left: taking.Left, Reworked: taking.Reworked,
 	}
 	if done.Files, err = w.bring(ctx, r, taking, outputs, wanted.BreakGlass); err != nil {
 		return Applied{}, err
@@ -156,7 +157,7 @@ func (w *writing) bring(
 	ctx context.Context, r result, taking apply.Taking, outputs *apply.Delivery, breakGlass string,
 ) (files []string, err error) {
 	edit := taking.Edit
-	why := purpose{brings: apply.BringsResult, taken: taking.Taken, left: taking.Left}
+	why := purpose{brings: apply.BringsResult, taken: taking.Taken, left: taking.Left, snapshot: edit.Snapshot}
 	if len(edit.Changes) > 0 {
 		if err = logBreakGlass(w.site, r, breakGlass); err != nil {
 			return nil, err

@@ -29,13 +29,20 @@ func CheckSelection(ctx context.Context, s *site.Site, wanted Wanted) (record.Ru
 	return r.Run, slices.Sorted(maps.Keys(part)), err
 }
 
-// takenEarlier is what the applies of a run that still stand in a checkout have chosen.
+// standingApplies are those of a run that have not been undone in a checkout, oldest first.
+func standingApplies(s *site.Site, id record.ID, repo git.Repo) []apply.Past {
+	applies := slices.DeleteFunc(ledgerOf(s).Past(string(id)), func(past apply.Past) bool {
+		return past.Worktree != apply.WorktreeOf(repo)
+	})
+	slices.SortFunc(applies, func(a, b apply.Past) int { return strings.Compare(a.Stamp, b.Stamp) })
+	return applies
+}
+
+// takenEarlier is what the standing applies of a run have chosen.
 func takenEarlier(s *site.Site, id record.ID, repo git.Repo) apply.Part {
 	var taken apply.Part
-	for _, past := range ledgerOf(s).Past(string(id)) {
-		if past.Worktree == apply.WorktreeOf(repo) {
-			taken = taken.With(past.Taken)
-		}
+	for _, past := range standingApplies(s, id, repo) {
+		taken = taken.With(past.Taken)
 	}
 	return taken
 }
@@ -169,6 +176,12 @@ func (w *writing) take(
 	}
 	if whole.Begun, err = entriesBetween(ctx, checkout.Writing, r.Since(), since); err != nil {
 		return apply.Taking{}, err
+	}
+	// Markers that were resolved to the user's own side look reverted too. So only an apply
+	// that may write markers merges such a file again, and any other can finish the result.
+	if wanted.Conflicts {
+		reverted := checkout.Reverted(ctx, snapshot, standingApplies(w.site, r.ID, r.repo.Repo))
+		maps.DeleteFunc(whole.Earlier, func(path string, _ []int) bool { return reverted[path] })
 	}
 	whole.Repo = checkout.Writing.OnIndex(filepath.Join(w.scratch, "part"))
 	taking, err := checkout.Take(ctx, snapshot, whole, part, wanted.Conflicts)

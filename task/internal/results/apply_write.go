@@ -98,9 +98,10 @@ type purpose struct {
 	brings apply.Brings
 	// undoes names the apply that it takes back, if any.
 	undoes string
-	// taken and left are described at apply.Note.
-	taken apply.Part
-	left  []string
+	// The rest is described at apply.Note.
+	taken    apply.Part
+	left     []string
+	snapshot git.Commit
 }
 
 // planner stages new files in a journal, and says where they go.
@@ -126,6 +127,7 @@ func (w *writing) write(ctx context.Context, run record.Run, why purpose, planIn
 	entry, err := ledgerOf(w.site).Begin(w.stamp, apply.Note{
 		Run: string(run.ID), Repo: run.Call.Repo, Root: repo.Root, Worktree: apply.WorktreeOf(repo),
 		Undoes: why.undoes, Brings: why.brings, Taken: why.taken, Left: why.left, LeftBefore: leftBefore,
+		Snapshot: why.snapshot, Head: w.repo.Head,
 	})
 	if err != nil {
 		return "", fmt.Errorf("%s, because the way back could not be stored: %w", nothing, err)
