@@ -70,7 +70,7 @@ func TestRetentionSparesWhatAFilterHid(t *testing.T) {
 			w.sh(`git config filter.strip.clean 'sed /^OUTPUT/d'; echo '*.nb filter=strip' > .gitattributes
 				{ echo OUTPUT; seq 9; } > a.nb; git add .gitattributes a.nb`)
 			run := w.script(0, "echo task >> a.nb", "--from", "work")
-			w.editing("apply", "--yes").says("The only copy is in", "as git saw them")
+			w.editing("apply", "--yes").says("The only copy is in", "is a backup")
 			w.script(0, "true")
 			w.devtask(0, "sweep")
 			require.Equal(t, "1", w.Sh(run.Dir, "grep -rl OUTPUT . | grep -c a.nb"))

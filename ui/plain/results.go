@@ -129,7 +129,7 @@ func Applied(done task.Applied) []string {
 	}
 	what := fmt.Sprintf("Applied run %s to %s: %s",
 		done.Run, text.Count(len(done.Files), "file"), text.List(done.Files))
-	back := fmt.Sprintf("Your files as git saw them are the commit %s. To go back:", done.Snapshot.Short())
+	back := fmt.Sprintf("Commit %s is a backup of your files before the apply. To go back:", done.Snapshot.Short())
 	lines := []string{what}
 	if done.Removed != nil {
 		lines = append(lines, removed(done.Removed))
