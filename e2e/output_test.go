@@ -150,3 +150,11 @@ tasks: {t: 'printf "%s/a.txt:1\nlast %s" "$PWD" "$PWD"; test -z "$HOLD" || hold'
 	w.release()
 	pane.finishes(0)
 }
+
+func TestThePrefixOfAnotherFoldersTaskNamesItOnce(t *testing.T) {
+	w := newWorld(t, "")
+	w.sh("mkdir -p apps/api apps/web")
+	w.write("apps/api/Makefile", "test:\n\t@echo from api\n")
+	w.write("apps/web/devtask.yaml", "tasks: {test: {from: work, run: echo from web}}")
+	w.devtask(0, "./apps/*:test").says("[./apps/api:test] from api\n", "[./apps/web:test] from web\n")
+}

@@ -6,18 +6,24 @@ import (
 	"slices"
 	"strings"
 
+	"devtask/config"
 	"devtask/internal/text"
 	"devtask/task/record"
 	"devtask/task/stage"
 	"devtask/ui/theme"
 )
 
-func (p *Printer) label(run record.Run, name string) string {
-	label := text.Safe(run.Task + ":" + name)
-	if IsEach([]record.Run{run}) {
-		return run.Base.Commit.Short() + " " + label
+// labelOf tells a stage from those of other runs. The address of a task in another folder
+// ends in the task's name, which a stage of that name does not repeat.
+func labelOf(run record.Run, stageName string) string {
+	label := run.Task + ":" + stageName
+	if address, isAddress := config.ParseAddress(run.Task); isAddress && address.Task == stageName {
+		label = run.Task
 	}
-	return label
+	if run.Is(record.KindEach) {
+		label = run.Base.Commit.Short() + " " + label
+	}
+	return text.Safe(label)
 }
 
 // Event implements task.Console.
@@ -86,7 +92,7 @@ func (p *Printer) stageChanged(run record.Run, s record.Stage, isSetup bool) {
 	t := p.options.Theme
 	name := s.Name
 	if p.several || p.groups {
-		name = p.label(run, s.Name)
+		name = labelOf(run, s.Name)
 	}
 	// A stage may have the name of a setup command.
 	peers := run.Stages
@@ -145,7 +151,7 @@ func (p *Printer) runEnded(before, run record.Run) {
 	for _, warning := range run.Warnings[min(len(before.Warnings), len(run.Warnings)):] {
 		p.message(run, p.options.Theme.Warn, "Warning: "+warning)
 	}
-	if run.Dir != "" || !IsEach([]record.Run{run}) || run.Error != nil {
+	if run.Dir != "" || !run.Is(record.KindEach) || run.Error != nil {
 		p.out.say(Verdict(p.options.Theme, run, false)...)
 	}
 	for len(p.order) > 0 && p.runs[p.order[0]].Status != record.Running {

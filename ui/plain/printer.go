@@ -162,7 +162,7 @@ func (p *Printer) Streams(id record.ID, name string) stage.Streams {
 func (p *Printer) stream(key stageKey, w io.Writer, shared bool) io.Writer {
 	terminal, isColourful := p.colourful(w)
 	to := p.shown(key, w)
-	prefix := p.options.Theme.Accent("["+p.label(p.runs[key.run], key.name)+"]") + " "
+	prefix := p.options.Theme.Accent("["+labelOf(p.runs[key.run], key.name)+"]") + " "
 	var stream interface {
 		io.Writer
 		unfinished
