@@ -6,24 +6,28 @@ tasks:
     stages:
       - name: count
         run: |
+          if [ -t 1 ]; then cyan='\033[36m' plain='\033[0m'; else cyan= plain=; fi
           for dir in config internal preserve sync task ui worktree; do
-            printf '\033[36m%-9s\033[0m %5d lines\n' "$dir" "$(git ls-files "$dir/*.go" | xargs cat | wc -l)"
+            printf "$cyan%-9s$plain %5d lines\n" "$dir" "$(git ls-files "$dir/*.go" | xargs cat | wc -l)"
             sleep 0.4
           done
       - name: format
         needs: []
         run: |
+          if [ -t 1 ]; then green='\033[32m' plain='\033[0m'; else green= plain=; fi
           files=$(git ls-files '*.go') done=0
           for file in $files; do
             test -z "$(gofmt -l "$file")"
             done=$((done + 1))
-            if [ -t 1 ]; then printf '\033[32m%3d\033[0m files are formatted\r' "$done"; fi
+            if [ -t 1 ]; then printf "$green%3d$plain files are formatted\r" "$done"; fi
           done
-          printf '\033[32m%3d\033[0m files are formatted\n' "$done"
+          printf "$green%3d$plain files are formatted\n" "$done"
       - name: commits
         needs: []
         run: |
-          git log -8 --color --format='%C(yellow)%h%Creset %s' | while read -r line; do echo "$line"; sleep 0.3; done
+          if [ -t 1 ]; then colour=always; else colour=never; fi
+          git log -8 --color=$colour --format='%C(yellow)%h%Creset %s' |
+            while read -r line; do echo "$line"; sleep 0.3; done
       - name: report
         needs: [count, format, commits]
         run: git ls-files '*.go' | xargs wc -l | sort -rn | tee lines.txt | sed -n 1,5p

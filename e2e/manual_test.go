@@ -149,3 +149,13 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 		}
 	}
 }
+
+func TestTheDemoHasColoursOnlyOnATerminal(t *testing.T) {
+	config, err := os.ReadFile("../devtask.yaml")
+	require.NoError(t, err)
+	w := newWorld(t, string(config))
+	w.Write(w.Path("bin/sleep"), "#!/bin/sh\n")
+	require.NotContains(t, w.devtask(0, "demo").says("files are formatted", "first").output(), "\x1b")
+	printed := w.terminal(80, 24, "demo", "--plain").finishes(0).shows("passed").stdout.String()
+	require.Regexp(t, `\x1b\[(0;)?36mconfig`, printed)
+}
