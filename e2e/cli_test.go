@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/charmbracelet/x/ansi"
 	"github.com/stretchr/testify/require"
 
 	"devtask/task/record"
@@ -155,5 +156,24 @@ func TestJSONOnEveryCommandThatReports(t *testing.T) {
 		reports := decodeLines[struct{ Version int }](w.editing(append(strings.Fields(call), "--json")...))
 		require.NotEmpty(t, reports, call)
 		require.Equal(t, record.Version, reports[0].Version, call)
+	}
+}
+
+func TestRunsFitATerminalAndStayWholeInAPipe(t *testing.T) {
+	const name = "a name that takes up much of the line"
+	w := newWorld(t, "")
+	w.script(0, "true", "--mirror", "--name", name)
+	run := w.script(1, "echo task >> a.txt; false")
+	w.devtask(0, "runs").says(name, "a mirror of your work", run.Result.Branch)
+
+	for columns, wanted := range map[int][]string{
+		200: {name, "a mirror of your work", run.Result.Branch},
+		80:  {"a name that", "fail", run.Result.Branch},
+		40:  {string(run.ID), "fail"},
+	} {
+		printed := w.terminal(columns, 24, "runs").finishes(0).shows(wanted...).shows("pass").stdout.String()
+		for line := range strings.Lines(printed) {
+			require.LessOrEqual(t, ansi.StringWidth(line), columns, printed)
+		}
 	}
 }

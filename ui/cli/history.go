@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
+	"github.com/charmbracelet/x/term"
 	"github.com/spf13/cobra"
 
 	"devtask/internal/text"
@@ -36,7 +37,7 @@ func (in *invocation) runsCommand() *cobra.Command {
 				return nil
 			}
 			if !in.json {
-				return printLines(in.Stdout, runsTable(in.out, runs)...)
+				return printLines(in.Stdout, in.runsTable(runs)...)
 			}
 			for _, s := range runs {
 				if run, loadErr := e.Load(s.ID); loadErr == nil {
@@ -48,7 +49,21 @@ func (in *invocation) runsCommand() *cobra.Command {
 	}
 }
 
-func runsTable(t theme.Theme, runs []history.Summary) []string {
+// runsTable fits a terminal. Into a pipe it is whole, since scripts read it.
+func (in *invocation) runsTable(runs []history.Summary) []string {
+	rows := runRows(in.out, runs)
+	room, _, err := term.GetSize(in.Stdout.Fd())
+	if err != nil || room == 0 {
+		return table(rows)
+	}
+	const title, started, took, base, result = 1, 3, 4, 5, 6
+	return tableWithin(rows, room, squeeze{
+		least:   map[int]int{title: 16, base: 11, result: 20},
+		dropped: []int{base, took, started},
+	})
+}
+
+func runRows(t theme.Theme, runs []history.Summary) [][]string {
 	var header []string
 	for _, name := range []string{"RUN", "TASK", "STATUS", "STARTED", "TOOK", "BASE", "RESULT"} {
 		header = append(header, t.Dim(name))
@@ -65,7 +80,7 @@ func runsTable(t theme.Theme, runs []history.Summary) []string {
 			plain.Outcome(s.Result, s.HasResult),
 		})
 	}
-	return table(rows)
+	return rows
 }
 
 func shortTitle(s history.Summary) string {

@@ -6,8 +6,6 @@ import (
 	"io"
 	"strings"
 
-	"github.com/charmbracelet/x/ansi"
-
 	"devtask/internal/text"
 )
 
@@ -38,25 +36,4 @@ func answer[T any](in *invocation, value T, lines []string) error {
 		return printJSON(in.Stdout, value)
 	}
 	return printLines(in.Stdout, lines...)
-}
-
-// table lines up the cells of rows.
-func table(rows [][]string) []string {
-	var widths []int
-	for _, row := range rows {
-		for i, cell := range row {
-			if i == len(widths) {
-				widths = append(widths, 0)
-			}
-			widths[i] = max(widths[i], ansi.StringWidth(cell))
-		}
-	}
-	lines := make([]string, len(rows))
-	for n, row := range rows {
-		for i, cell := range row {
-			lines[n] += cell + strings.Repeat(" ", widths[i]-ansi.StringWidth(cell)+2)
-		}
-		lines[n] = strings.TrimRight(lines[n], " ")
-	}
-	return lines
 }
