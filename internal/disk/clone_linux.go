@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// io.Copy uses copy_file_range, which clones by itself where that is possible.
+// clone leaves the work to io.Copy, whose copy_file_range clones where that is possible.
 func clone(*os.File, string) bool { return false }
 
 // cloneOnly never falls back on a copy.

@@ -3,70 +3,16 @@ package disk
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
+	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
-	"syscall"
 
 	"golang.org/x/sync/errgroup"
 )
-
-// openRegular opens a plain file. It never blocks, as opening a FIFO would.
-func openRegular(path string) (*os.File, fs.FileInfo, error) {
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, nil, err
-	}
-	info, err := f.Stat()
-	if err == nil && !info.Mode().IsRegular() {
-		err = fmt.Errorf("%s is %w", path, ErrNotRegular)
-	}
-	if err != nil {
-		_ = f.Close()
-		return nil, nil, err
-	}
-	return f, info, nil
-}
-
-var (
-	// ErrNotRegular means a folder, a FIFO, a socket or a device.
-	ErrNotRegular = errors.New("not a regular file")
-	// ErrTooLarge means that a file is longer than its reader allows.
-	ErrTooLarge = errors.New("too large")
-)
-
-// ReadRegular reads a plain file of at most limit bytes.
-func ReadRegular(path string, limit int64) ([]byte, error) {
-	f, info, err := openRegular(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	if info.Size() > limit {
-		return nil, fmt.Errorf("%s is %w", path, ErrTooLarge)
-	}
-	return io.ReadAll(io.LimitReader(f, limit))
-}
-
-// Digest is the SHA-256 of a plain file, in hex.
-func Digest(path string) (string, error) {
-	f, _, err := openRegular(path)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	sum := sha256.New()
-	if _, err := io.Copy(sum, f); err != nil {
-		return "", err
-	}
-	return hex.EncodeToString(sum.Sum(nil)), nil
-}
 
 // CopyFile makes a new file with the contents, mode and modification time of
 // from. It is a clone where the file system has them, and never a link.
@@ -89,6 +35,18 @@ func CopyFile(from, to string) error {
 	_, err = io.Copy(target, source)
 	err = errors.Join(err, target.Chmod(info.Mode().Perm()), target.Close())
 	return errors.Join(err, os.Chtimes(to, info.ModTime(), info.ModTime()))
+}
+
+// Clones reports whether a copy of a file in a folder of ours would take no room.
+func Clones(file, dir string) bool {
+	source, _, err := openRegular(file)
+	if err != nil {
+		return false
+	}
+	defer source.Close()
+	probe := filepath.Join(dir, ".clone-"+rand.Text())
+	defer os.Remove(probe) //nolint:errcheck // it goes with the folder
+	return cloneOnly(source, probe)
 }
 
 // Relink gives the target for the copy of a symlink.

@@ -32,20 +32,23 @@ func Lock(ctx context.Context, path string) (unlock func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	unlock = func() { _ = f.Close() }
-	for {
-		if err = TryLock(f); err == nil {
-			return unlock, nil
-		}
-		if errors.Is(err, ErrLocked) {
-			select {
-			case <-time.After(5 * time.Millisecond):
-				continue
-			case <-ctx.Done():
-				err = context.Cause(ctx)
-			}
-		}
-		unlock()
+	if err := awaitLock(ctx, f); err != nil {
+		_ = f.Close()
 		return nil, err
+	}
+	return func() { _ = f.Close() }, nil
+}
+
+// awaitLock polls, since a flock that blocks cannot be cancelled.
+func awaitLock(ctx context.Context, f *os.File) error {
+	for {
+		if err := TryLock(f); !errors.Is(err, ErrLocked) {
+			return err
+		}
+		select {
+		case <-time.After(5 * time.Millisecond):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
 	}
 }

@@ -15,63 +15,10 @@ import (
 )
 
 const (
-	markerName  = ".devtask"
-	holdName    = ".unsaved"
-	trashName   = ".trash-"
-	scratchName = ".tmp-"
+	trashName = ".trash-"
 	// scratchLife is the age at which a scratch folder must be a dead process's.
 	scratchLife = 24 * time.Hour
 )
-
-// ErrUnsaved means that a deletion was refused because of a hold.
-var ErrUnsaved = errors.New("it holds work that was not saved")
-
-// Area is a folder that devtask made, and the only kind it deletes in.
-type Area string
-
-// MakeArea creates dir and marks it as ours. A folder that already holds
-// somebody else's files is refused.
-func MakeArea(dir string) (Area, error) {
-	area := Area(dir)
-	if area.Marked() {
-		return area, nil
-	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return "", err
-	}
-	if len(List(dir)) > 0 && !area.Marked() {
-		return "", fmt.Errorf("%s holds files that devtask did not make; move them, or choose another folder", dir)
-	}
-	return area, os.WriteFile(area.Path(markerName), nil, 0o600)
-}
-
-// Marked reports whether devtask made the folder.
-func (a Area) Marked() bool { return Exists(a.Path(markerName)) }
-
-// Path is a path inside the area.
-func (a Area) Path(parts ...string) string {
-	return filepath.Join(append([]string{string(a)}, parts...)...)
-}
-
-// Hold forbids deleting dir, or anything in it, until Release. The note is for
-// whoever finds the hold after its maker has died.
-func Hold(dir string, note []byte) error { return Write(filepath.Join(dir, holdName), note) }
-
-// HoldNote returns the note of the hold on dir.
-func HoldNote(dir string) ([]byte, error) { return os.ReadFile(filepath.Join(dir, holdName)) }
-
-// Held reports whether dir is under a hold.
-func Held(dir string) bool { return Exists(filepath.Join(dir, holdName)) }
-
-// Release lifts the hold on dir, once its contents are saved.
-func Release(dir string) error {
-	crash.Point("before release")
-	defer crash.Point("after release")
-	if err := os.Remove(filepath.Join(dir, holdName)); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
-}
 
 // Remove is the one function that deletes trees. The path must lie in a marked
 // area, with no symlink and no hold on the way. What resists is made writable;
@@ -90,7 +37,8 @@ func (a Area) Remove(path string) error {
 	}
 	MakeAccessible(path)
 	err := os.RemoveAll(path)
-	if err == nil || filepath.Dir(path) == string(a) && isTrash(filepath.Base(path)) {
+	isInTrash := filepath.Dir(path) == string(a) && isTrash(filepath.Base(path))
+	if err == nil || isInTrash {
 		return err
 	}
 	trash := a.Path(trashName + rand.Text())
@@ -130,13 +78,8 @@ func (a Area) EmptyTrash() error {
 	entries, _ := os.ReadDir(string(a))
 	var errs []error
 	for _, entry := range entries {
-		switch path := a.Path(entry.Name()); {
-		case isTrash(entry.Name()):
-			errs = append(errs, a.Remove(path))
-		case strings.HasPrefix(entry.Name(), scratchName):
-			if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > scratchLife {
-				errs = append(errs, a.Remove(path))
-			}
+		if isTrash(entry.Name()) || isDeadScratch(entry) {
+			errs = append(errs, a.Remove(a.Path(entry.Name())))
 		}
 	}
 	return errors.Join(errs...)
@@ -144,12 +87,15 @@ func (a Area) EmptyTrash() error {
 
 func isTrash(name string) bool { return strings.HasPrefix(name, trashName) }
 
-// Scratch makes a folder for short-lived files.
-func (a Area) Scratch() (dir string, remove func(), err error) {
-	dir, err = os.MkdirTemp(string(a), scratchName)
-	return dir, func() { _ = a.Remove(dir) }, err
+func isDeadScratch(entry fs.DirEntry) bool {
+	if !strings.HasPrefix(entry.Name(), scratchName) {
+		return false
+	}
+	info, err := entry.Info()
+	return err == nil && time.Since(info.ModTime()) > scratchLife
 }
 
+// permits says why path may not be deleted, if it may not.
 func (a Area) permits(path string) error {
 	rel, err := filepath.Rel(string(a), path)
 	if err != nil || !filepath.IsLocal(rel) || !a.Marked() {
@@ -159,10 +105,7 @@ func (a Area) permits(path string) error {
 		return fmt.Errorf("%s is a symlink", link)
 	}
 	// Holds are on the area's own folders: deeper down the name is a task's file.
-	top := rel
-	for filepath.Dir(top) != "." {
-		top = filepath.Dir(top)
-	}
+	top, _, _ := strings.Cut(rel, "/")
 	tops := []string{top}
 	if top == "." {
 		entries, _ := os.ReadDir(string(a))

@@ -1,6 +1,11 @@
 package disk
 
-import "golang.org/x/sys/unix"
+import (
+	"io/fs"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
 
 // Space is the room on a file system, in bytes.
 type Space struct{ Free, Total int64 }
@@ -11,4 +16,18 @@ func SpaceAt(path string) (Space, error) {
 	err := unix.Statfs(path, &usage)
 	block := int64(usage.Bsize) //nolint:unconvert // 32 bits on macOS
 	return Space{Free: int64(usage.Bavail) * block, Total: int64(usage.Blocks) * block}, err
+}
+
+// Size adds up the files at or below path, leaving out what cannot be read.
+func Size(path string) int64 {
+	var total int64
+	_ = filepath.WalkDir(path, func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			if info, statErr := entry.Info(); statErr == nil {
+				total += info.Size()
+			}
+		}
+		return nil
+	})
+	return total
 }

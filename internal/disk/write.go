@@ -5,10 +5,8 @@ package disk
 import (
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"devtask/internal/crash"
 )
@@ -27,7 +25,7 @@ func WriteDurably(path string, fill func(io.Writer) error) error {
 }
 
 func replace(path string, durable bool, fill func(io.Writer) error) error {
-	f, err := os.CreateTemp(filepath.Dir(path), ".tmp-*")
+	f, err := os.CreateTemp(filepath.Dir(path), scratchName)
 	if err != nil {
 		return err
 	}
@@ -35,7 +33,8 @@ func replace(path string, durable bool, fill func(io.Writer) error) error {
 	if err == nil && durable {
 		err = f.Sync()
 	}
-	if err = errors.Join(err, f.Close()); err == nil {
+	err = errors.Join(err, f.Close())
+	if err == nil {
 		err = Rename(f.Name(), path)
 	}
 	if err != nil {
@@ -72,71 +71,4 @@ func Rename(from, to string) error {
 	crash.Point("before rename to " + filepath.Base(to))
 	defer crash.Point("after rename to " + filepath.Base(to))
 	return os.Rename(from, to)
-}
-
-// Exists reports whether anything, even a dangling symlink, is at path.
-func Exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
-// IsDir reports whether path is a real folder, not a symlink to one.
-func IsDir(path string) bool {
-	info, err := os.Lstat(path)
-	return err == nil && info.IsDir()
-}
-
-// Within reports whether path is dir or lies below it, by name alone.
-func Within(dir, path string) bool {
-	rel, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rel)
-}
-
-// From is where a path leads that a file in dir names.
-func From(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
-}
-
-// Resolve follows the symlinks in as much of path as exists.
-func Resolve(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	parent := filepath.Dir(path)
-	if parent == path {
-		return path
-	}
-	return filepath.Join(Resolve(parent), filepath.Base(path))
-}
-
-// SymlinkOnWay returns the first part of rel, below root, that is a symlink.
-func SymlinkOnWay(root, rel string) (link string, found bool) {
-	for part := range strings.SplitSeq(filepath.Clean(rel), "/") {
-		link = filepath.Join(link, part)
-		info, err := os.Lstat(filepath.Join(root, link))
-		if err != nil {
-			break
-		}
-		if info.Mode()&fs.ModeSymlink != 0 {
-			return link, true
-		}
-	}
-	return "", false
-}
-
-// Size adds up the files at or below path, leaving out what cannot be read.
-func Size(path string) int64 {
-	var total int64
-	_ = filepath.WalkDir(path, func(_ string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() {
-			if info, statErr := entry.Info(); statErr == nil {
-				total += info.Size()
-			}
-		}
-		return nil
-	})
-	return total
 }

@@ -1,0 +1,72 @@
+package disk
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+const (
+	markerName  = ".devtask"
+	scratchName = ".tmp-"
+)
+
+// Area is a folder that devtask made, and the only kind it deletes in.
+type Area string
+
+// MakeArea creates dir and marks it as ours. A folder that already holds
+// somebody else's files is refused.
+func MakeArea(dir string) (Area, error) {
+	area := Area(dir)
+	if area.Marked() {
+		return area, nil
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", err
+	}
+	// Another devtask may have marked it, and begun to fill it, since the first look.
+	if len(List(dir)) > 0 && !area.Marked() {
+		return "", fmt.Errorf("%s holds files that devtask did not make; move them, or choose another folder", dir)
+	}
+	return area, area.Mark()
+}
+
+// Mark marks a folder as ours. The caller must know that it is.
+func (a Area) Mark() error { return os.WriteFile(a.Path(markerName), nil, 0o600) }
+
+// Marked reports whether devtask made the folder.
+func (a Area) Marked() bool { return Exists(a.Path(markerName)) }
+
+// Path is a path inside the area.
+func (a Area) Path(parts ...string) string {
+	return filepath.Join(append([]string{string(a)}, parts...)...)
+}
+
+// Scratch makes a folder for short-lived files.
+func (a Area) Scratch() (dir string, remove func(), err error) {
+	dir, err = os.MkdirTemp(string(a), scratchName)
+	return dir, func() { _ = a.Remove(dir) }, err
+}
+
+// SameFolder reports whether two paths show one folder. Two mounts of one share
+// differ in their device numbers, so a file made in ours is looked for in other.
+func SameFolder(ours Area, other string) bool {
+	if string(ours) == other {
+		return true
+	}
+	if _, err := os.Stat(other); err != nil {
+		return false
+	}
+	if Same(string(ours), other) {
+		return true
+	}
+	probe, err := os.CreateTemp(string(ours), scratchName)
+	if err != nil {
+		return false
+	}
+	defer func() {
+		_ = probe.Close()
+		_ = os.Remove(probe.Name())
+	}()
+	return Exists(filepath.Join(other, filepath.Base(probe.Name())))
+}

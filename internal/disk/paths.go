@@ -1,0 +1,78 @@
+package disk
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Exists reports whether anything, even a dangling symlink, is at path.
+func Exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// IsDir reports whether path is a real folder, not a symlink to one.
+func IsDir(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.IsDir()
+}
+
+// Within reports whether path is dir or lies below it, by name alone.
+func Within(dir, path string) bool {
+	rel, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(rel)
+}
+
+// From is path as seen from dir: a relative one is joined to it.
+func From(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// Resolve follows the symlinks in as much of path as exists.
+func Resolve(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	parent := filepath.Dir(path)
+	if parent == path {
+		return path
+	}
+	return filepath.Join(Resolve(parent), filepath.Base(path))
+}
+
+// SymlinkOnWay returns the first part of rel, below root, that is a symlink.
+func SymlinkOnWay(root, rel string) (link string, found bool) {
+	for part := range strings.SplitSeq(filepath.Clean(rel), "/") {
+		link = filepath.Join(link, part)
+		info, err := os.Lstat(filepath.Join(root, link))
+		if err != nil {
+			break
+		}
+		if info.Mode()&fs.ModeSymlink != 0 {
+			return link, true
+		}
+	}
+	return "", false
+}
+
+// Same reports whether two paths lead to one file or folder. On a disk that
+// ignores letter case, their names cannot tell.
+func Same(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
+}
+
+// Holds is Within for a path that may spell dir in another way.
+func Holds(dir, path string) bool {
+	if Within(dir, path) || Same(dir, path) {
+		return true
+	}
+	parent := filepath.Dir(path)
+	return parent != path && Holds(dir, parent)
+}

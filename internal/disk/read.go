@@ -1,0 +1,78 @@
+package disk
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+var (
+	// ErrNotRegular means a folder, a FIFO, a socket or a device.
+	ErrNotRegular = errors.New("not a regular file")
+	// ErrTooLarge means that a file is longer than its reader allows.
+	ErrTooLarge = errors.New("too large")
+)
+
+// ReadRegular reads a plain file of at most limit bytes.
+func ReadRegular(path string, limit int64) ([]byte, error) {
+	f, info, err := openRegular(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if info.Size() > limit {
+		return nil, fmt.Errorf("%s is %w", path, ErrTooLarge)
+	}
+	return io.ReadAll(io.LimitReader(f, limit))
+}
+
+// Digest is the SHA-256 of a plain file, in hex.
+func Digest(path string) (string, error) {
+	f, _, err := openRegular(path)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	sum := sha256.New()
+	if _, err := io.Copy(sum, f); err != nil {
+		return "", err
+	}
+	return hex.EncodeToString(sum.Sum(nil)), nil
+}
+
+// openRegular opens a plain file. It never blocks, as opening a FIFO would.
+func openRegular(path string) (*os.File, fs.FileInfo, error) {
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	info, err := f.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = fmt.Errorf("%s is %w", path, ErrNotRegular)
+	}
+	if err != nil {
+		_ = f.Close()
+		return nil, nil, err
+	}
+	return f, info, nil
+}
+
+// List is what a folder holds apart from litter, or nothing if it cannot be read.
+func List(dir string) []fs.DirEntry {
+	entries, _ := os.ReadDir(dir)
+	return slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return !entry.IsDir() && isLitter(entry.Name()) })
+}
+
+// isLitter matches what file managers leave in any folder that they are shown,
+// and what macOS puts beside a file on a disk without extended attributes.
+func isLitter(name string) bool {
+	known := []string{".DS_Store", ".directory", "Thumbs.db", "desktop.ini"}
+	return strings.HasPrefix(name, "._") || slices.Contains(known, name)
+}
