@@ -98,6 +98,7 @@ func TestUndoOfOutputsLeavesTheResultApplied(t *testing.T) {
 }
 
 func TestAnOutputIsOlderThanAnEditDuringItsRun(t *testing.T) {
+	t.Parallel()
 	for name, later := range map[string][]string{"its own run": nil, "a later run": {"nothing"}} {
 		t.Run(name, func(t *testing.T) {
 			w := makeWorldWithApp(t)
@@ -201,6 +202,7 @@ tasks:
 }
 
 func TestTheScrollbackKnowsOfAnApplyOnTheScreen(t *testing.T) {
+	t.Parallel()
 	for name, run := range map[string]string{"outputs": "touch x.bin", "both": "touch x.bin new.txt"} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, "tasks: {build: {mirror: true, run: "+run+"}}")

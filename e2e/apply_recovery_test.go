@@ -3,7 +3,6 @@ package e2e
 import (
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -17,13 +16,11 @@ import (
 func (w *world) killedHalfway(flags ...string) {
 	w.t.Helper()
 	apply := func(at int) *call {
-		c := w.prepare(append([]string{"apply", "--yes"}, flags...)...)
-		c.cmd.Path, c.cmd.Env = crashable, w.Env.With("CRASH_AT="+strconv.Itoa(at), "CRASH_LOG="+w.Path("points"))
-		return c.start()
+		return w.prepare(append([]string{"apply", "--yes"}, flags...)...).crashingAt(at).start()
 	}
 	apply(0).exits(0)
 	w.editing("apply", "--undo")
-	apply(1 + slices.Index(strings.Split(w.read(w.Path("points")), "\n"), "after swap")).exits(-1)
+	apply(1 + slices.Index(w.crashPoints(), "after swap")).exits(-1)
 	require.Equal(w.t, "a.txt", w.Sh(w.dir, "grep -l task *.txt"))
 }
 

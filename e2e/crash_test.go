@@ -58,14 +58,12 @@ func TestCrashMatrix(t *testing.T) {
 				t.Helper()
 				w := makeWorld(t, crashConfig, "")
 				scenario.prepare(w)
-				c := w.prepare(scenario.args...)
-				c.cmd.Path = crashable
-				c.cmd.Env = w.Env.With("CRASH_AT="+strconv.Itoa(point), "CRASH_LOG="+w.Path("points"))
+				c := w.prepare(scenario.args...).crashingAt(point)
 				code := c.start().end()
 				if slices.Contains(scenario.args, "--detach") {
 					code = w.ownersEnd(code, point)
 				}
-				points = strings.Split(strings.TrimSpace(w.read(w.Path("points"))), "\n")
+				points = w.crashPoints()
 				// A run may have a point or two fewer than another, as with a lock that was free.
 				require.True(t, code == -1 || code == 0 && (point == 0 || point > len(points)), c.output())
 				w.start("sweep").exits(0)
@@ -116,8 +114,7 @@ func TestCrashMatrixOfAViewer(t *testing.T) {
 	id := w.detach("orphan")
 	for _, command := range []string{"attach", "stop"} {
 		for point := 1; point <= 5; point++ {
-			c := w.prepare(command, id)
-			c.cmd.Path, c.cmd.Env = crashable, w.Env.With("CRASH_AT="+strconv.Itoa(point))
+			c := w.prepare(command, id).crashingAt(point)
 			require.Equal(t, -1, c.start().end(), c.output())
 		}
 		w.start("attach", id).await("HOLDING").signal(syscall.SIGKILL).end()
@@ -151,8 +148,7 @@ func TestCrashMatrixOfApply(t *testing.T) {
 					w.editing(commands[undo]...)
 				}
 				require.Equal(t, states[undo], w.Fingerprint(w.checkout), "before point %d", point)
-				c := w.prepare(commands[!undo]...)
-				c.cmd.Path, c.cmd.Env = crashable, w.Env.With("CRASH_AT="+strconv.Itoa(point))
+				c := w.prepare(commands[!undo]...).crashingAt(point)
 				code = c.start().end()
 				require.Contains(t, []int{-1, 0}, code, c.output())
 				next := w.start("show", "--json").exits(0)
@@ -215,19 +211,20 @@ func TestCrashMatrixAcrossSSH(t *testing.T) {
 		crashAt := func(t *testing.T, point int) (points []string) {
 			t.Helper()
 			w := makeFarWorld(t, "ssh", task)
-			asks := []string{"CRASH_AT=" + strconv.Itoa(point), "CRASH_LOG=" + w.Path("points")}
 			c := w.prepare("t")
 			w.sh("rm ../far/bin/devtask")
-			if end == "near" {
-				c.cmd.Path, c.cmd.Env, asks = crashable, w.Env.With(asks...), nil
-			}
-			install := func(asks []string) {
+			installFar := func(variables ...string) {
 				w.Write(w.Path("far/bin/devtask"),
-					fmt.Sprintf("#!/bin/sh\nexec env %s %s \"$@\"\n", strings.Join(asks, " "), crashable))
+					fmt.Sprintf("#!/bin/sh\nexec env %s %s \"$@\"\n", strings.Join(variables, " "), crashable))
 			}
-			install(asks)
+			if end == "near" {
+				c.crashingAt(point)
+				installFar()
+			} else {
+				installFar(w.crashVariables(point)...)
+			}
 			require.Contains(t, []int{-1, 0, 3}, c.start().end(), c.output())
-			install(nil)
+			installFar()
 			w.start("sweep").exits(0)
 			w.start("exec", "true").exits(0)
 			w.requireNothingLeft()
@@ -235,7 +232,7 @@ func TestCrashMatrixAcrossSSH(t *testing.T) {
 				require.Len(t, w.branches(), 1, c.output())
 				require.Equal(t, "one", w.sh("git show "+w.branches()[0]+":one.txt"))
 			}
-			return strings.Split(strings.TrimSpace(w.read(w.Path("points"))), "\n")
+			return w.crashPoints()
 		}
 		t.Run(end, func(t *testing.T) {
 			t.Parallel()

@@ -50,21 +50,8 @@ verify: {fallback: {compile: 'test -e "$SANDBOX/good"', test: none, startup: non
 	s.mayEdit()
 	s.press("v").shows("verify failed at").press(escape).shows("✗ verify failed ·")
 	w.Write(w.Path("good"), "")
-	s.press(
-		"py",
-	).shows(
-		"━ Promoted",
-		"Pushed",
-	).press(
-		enter,
-	).hides(
-		"Pushed ",
-	).press(
-		escape,
-	).shows(
-		"✓ verified",
-		"✓ pushed",
-	)
+	s.press("py").shows("━ Promoted", "Pushed").press(enter).hides("Pushed ")
+	s.press(escape).shows("✓ verified", "✓ pushed")
 	s.press("q").end()
 }
 
@@ -105,6 +92,7 @@ func TestEachRecoveryChoiceOnTheResultScreen(t *testing.T) {
 	w.setenv("PS1=ready>")
 	s := w.terminal(100, 30).shows("3 of 3").press("broken"+enter).
 		shows("the cause", "- last", "broken failed at crash")
+	s.mayEdit()
 	// What is preselected changes nothing.
 	s.press(enter).shows("result of broken", "›o output", "A x").press(enter).shows("the cause")
 	s.press(enter).shows("A x").press("i").shows("ready>", "Leave it with exit")

@@ -59,8 +59,7 @@ func TestKeysChooseHowATaskRuns(t *testing.T) {
 
 func TestAWrongBaseIsLookedUpOnce(t *testing.T) {
 	w := newWorld(t, "from: nothing\ntasks: {a: echo first, b: echo second}")
-	git := w.sh("command -v git")
-	w.Write(w.Path("bin/git"), "#!/bin/sh\n[ -z \"$COUNTED\" ] || echo >> \"$SANDBOX/calls\"\nexec "+git+" \"$@\"\n")
+	w.beforeGit(`[ -z "$COUNTED" ] || echo >> "$SANDBOX/calls"`)
 	c := w.prepare()
 	c.cmd.Env = w.Env.With("COUNTED=1")
 	s := c.onTerminal(100, 24).shows(`"nothing"`)

@@ -28,6 +28,7 @@ func TestDiffAndLogs(t *testing.T) {
 }
 
 func TestDiffOfALiveRunIsWhatASaveWouldKeep(t *testing.T) {
+	t.Parallel()
 	for name, flags := range map[string][]string{"clean": nil, "mirror": {"--mirror"}} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, "workspace: {copy: [.env]}")

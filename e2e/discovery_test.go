@@ -98,6 +98,6 @@ func TestAFoundTaskHasTheSettingsOfItsName(t *testing.T) {
 	needs(t, "make")
 	w := newWorld(t, "tasks: {fmt: {apply: true}}")
 	w.write("Makefile", "fmt:\n\t@echo formatted > a.txt\n")
-	w.editing("make:fmt").exits(0).says("a mirror of your work")
+	w.editing("make:fmt").says("a mirror of your work")
 	require.Equal(t, "formatted", w.sh("cat a.txt"))
 }

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,6 +14,7 @@ import (
 )
 
 func TestAFoundTaskStartsWhereItWasCalled(t *testing.T) {
+	needs(t, "make")
 	w := newWorld(t, "tasks: {declared: pwd}")
 	w.Write(w.Path("bin/npm"), "#!/bin/sh\npwd\ntest ! -e \"$SANDBOX/fail\"\n")
 	w.makeTask("pwd")
@@ -137,11 +137,9 @@ tasks:
 }
 
 func TestGoStampsABuildWithTheWorktreesCommit(t *testing.T) {
-	needs(t, "go")
-	cache, err := exec.Command("go", "env", "GOCACHE").Output()
-	require.NoError(t, err)
 	w := newWorld(t, "")
-	w.setenv("GOCACHE="+strings.TrimSpace(string(cache)), "GOFLAGS=-buildvcs=auto")
+	w.useGo()
+	w.setenv("GOFLAGS=-buildvcs=auto")
 	head := w.upstream(`printf 'module app\ngo 1.22\n' > go.mod; printf 'package main\nfunc main() {}\n' > main.go`)
 	stamp := w.script(0, "go build -o build/app . && go version -m build/app").Stages[0].Stdout
 	require.Contains(t, stamp, "vcs.revision="+head)
@@ -250,10 +248,7 @@ func TestAPathTypedInAnotherLetterCase(t *testing.T) {
 		if out, err := w.Command(w.Dir, append(prefix, "true")...).CombinedOutput(); err != nil {
 			t.Skipf("the disk heeds letter case, and no bind mount can stand in: %v: %s", err, out)
 		}
-		git, err := exec.LookPath("git")
-		require.NoError(t, err)
-		w.Write(w.Path("bin/git"), fmt.Sprintf(
-			"#!/bin/sh\ncd \"$(pwd -P | sed 's/MY PROJECT/my project/')\" && exec '%s' \"$@\"\n", git))
+		w.beforeGit(`cd "$(pwd -P | sed 's/MY PROJECT/my project/')" || exit`)
 	}
 	for _, tc := range []struct {
 		args []string

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -79,8 +78,6 @@ func TestAFetchMovesOneRefAndFollowsAForcePush(t *testing.T) {
 
 func TestAFetchThatMeetsAnotherGitIsTriedAgain(t *testing.T) {
 	t.Parallel()
-	git, err := exec.LookPath("git")
-	require.NoError(t, err)
 	for _, complaint := range []string{
 		"cannot lock ref", "invalid index-pack output", "bad object refs/devtask/runs/x",
 		"failed to read worktrees/devtask-x/commondir",
@@ -88,9 +85,9 @@ func TestAFetchThatMeetsAnotherGitIsTriedAgain(t *testing.T) {
 		t.Run(complaint, func(t *testing.T) {
 			w := newWorld(t, "sync: strict")
 			ahead := w.upstream("touch ahead")
-			w.Write(w.Path("bin/git"), fmt.Sprintf(`#!/bin/sh
-case " $* " in *" fetch "*) if mkdir "$SANDBOX/once" 2>/dev/null; then echo "fatal: %s" >&2; exit 128; fi ;; esac
-exec '%s' "$@"`, complaint, git))
+			w.beforeGit(`case " $* " in *" fetch "*)
+				if mkdir "$SANDBOX/once" 2>/dev/null; then echo "fatal: ` + complaint + `" >&2; exit 128; fi
+			esac`)
 			require.EqualValues(t, ahead, w.script(0, "true").Base.Commit)
 			require.DirExists(t, w.Path("once"))
 		})

@@ -52,6 +52,7 @@ type call struct {
 	edits    bool
 }
 
+// prepare makes a call that has not started, so that a test can still change its command.
 func (w *world) prepare(args ...string) *call {
 	w.t.Helper()
 	c := &call{
@@ -199,6 +200,7 @@ func (w *world) editing(args ...string) *call {
 	return c
 }
 
+// printed is the words of stdout, on one line.
 func (c *call) printed() string { return strings.Join(strings.Fields(c.stdout.String()), " ") }
 
 // detach starts a run that outlives its call.

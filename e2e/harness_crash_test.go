@@ -2,8 +2,8 @@ package e2e
 
 import (
 	"flag"
-	"fmt"
-	"os/exec"
+	"strconv"
+	"strings"
 	"syscall"
 
 	"github.com/stretchr/testify/require"
@@ -39,18 +39,30 @@ func (w *world) editLease(edit func(string) string) {
 	w.Write(lease, edit(w.read(lease)))
 }
 
+// crashingAt has a prepared call kill itself at a crash point. They count from 1.
+func (c *call) crashingAt(point int) *call {
+	c.cmd.Path, c.cmd.Env = crashable, c.w.Env.With(c.w.crashVariables(point)...)
+	return c
+}
+
+func (w *world) crashVariables(point int) []string {
+	return []string{"CRASH_AT=" + strconv.Itoa(point), "CRASH_LOG=" + w.Path("points")}
+}
+
+// crashPoints names those that this world's calls have passed.
+func (w *world) crashPoints() []string {
+	w.t.Helper()
+	return strings.Split(strings.TrimSpace(w.read(w.Path("points"))), "\n")
+}
+
 // holdGit makes the git commands that have this word stop at the gate, once.
 func (w *world) holdGit(word string) {
 	w.t.Helper()
-	git, err := exec.LookPath("git")
-	require.NoError(w.t, err)
 	require.NoError(w.t, syscall.Mkfifo(w.Path("reached"), 0o666))
-	w.Write(w.Path("bin/git"), fmt.Sprintf(`#!/bin/sh
-case " $* " in *core.hooksPath*" %s "*)
+	w.beforeGit(`case " $* " in *core.hooksPath*" ` + word + ` "*)
 	if mkdir "$SANDBOX/once" 2>/dev/null; then echo > "$SANDBOX/reached"; read -r _ < "$SANDBOX/gate"; fi
-esac
-exec '%s' "$@"
-`, word, git))
+esac`)
 }
 
+// awaitGit waits until the command that holdGit named is at the gate.
 func (w *world) awaitGit() { w.read(w.Path("reached")) }

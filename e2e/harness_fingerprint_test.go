@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/stretchr/testify/require"
 
@@ -12,13 +11,6 @@ import (
 // Every call is held to the fingerprint of its checkout when it ends. This file
 // has the exceptions: what the user asked for, and what the user did meanwhile.
 
-// editsOnPurpose are the tests in which a task or a key press edits the checkout.
-// Their other calls are checked by finishes and untouched.
-var editsOnPurpose = []string{
-	"TestTheJailRefusesWritesOutside",
-	"TestEachRecoveryChoiceOnTheResultScreen",
-}
-
 // mayEdit says that the user asks this call to change the checkout or its refs.
 func (c *call) mayEdit() *call {
 	c.edits = true
@@ -26,12 +18,6 @@ func (c *call) mayEdit() *call {
 }
 
 func (w *world) asksForAnEdit(args []string) bool {
-	if test, named := w.t.(interface{ Name() string }); named {
-		name, _, _ := strings.Cut(test.Name(), "/")
-		if slices.Contains(editsOnPurpose, name) {
-			return true
-		}
-	}
 	return w.editCutShort || slices.ContainsFunc(args, func(arg string) bool {
 		return arg == "apply" || arg == "init" || arg == "--no-worktree-isolation"
 	})

@@ -41,6 +41,9 @@ for last; do :; done
 cd "$SANDBOX/hub" && exec sh -c "git ${last#git-}"
 `
 
+// offlineGH keeps the real gh from making requests of its own.
+var offlineGH = []string{"GH_TELEMETRY=0", "DO_NOT_TRACK=1", "GH_NO_UPDATE_NOTIFIER=1"}
+
 // gitHubWorld has org/app and its fork me/app, which is origin. A colleague's
 // commits go to org/app.
 func gitHubWorld(t *testing.T) (*world, *gitHub) {
@@ -55,8 +58,8 @@ func gitHubWorld(t *testing.T) (*world, *gitHub) {
 	w.Write(w.Path("home/.config/gh/config.yml"), "version: '1'\nhttp_unix_socket: "+w.Path("api")+"\n")
 	w.Write(w.Path("ssh_config"), "Host work\n\tHostName github.com\n")
 	w.Write(w.Path("bin/ssh"), fmt.Sprintf(standInSSH, w.sh("command -v ssh")))
-	w.setenv("GH_TOKEN=mock", "GH_ENTERPRISE_TOKEN=mock", "GH_TELEMETRY=0", "DO_NOT_TRACK=1",
-		"GH_NO_UPDATE_NOTIFIER=1", "GIT_ALLOW_PROTOCOL=ssh:file")
+	w.setenv(offlineGH...)
+	w.setenv("GH_TOKEN=mock", "GH_ENTERPRISE_TOKEN=mock", "GIT_ALLOW_PROTOCOL=ssh:file")
 	w.Sh(w.Dir, `mkdir -p hub/org; ln -s ../../remote.git hub/org/app.git
 		git clone -q --bare remote.git hub/me/app.git`)
 	w.sh("git remote set-url origin git@github.com:me/app.git")

@@ -10,6 +10,7 @@ import (
 	"devtask/task/record"
 )
 
+// statuses lists how the stages ended, such as "build:pass test:fail".
 func statuses(run record.Run) string {
 	var parts []string
 	for _, s := range run.AllStages() {
@@ -31,14 +32,8 @@ func stepOf(run record.Run, name record.StepName) record.Step {
 	return record.Step{}
 }
 
-func warmth(run record.Run) string {
-	for _, step := range run.Steps {
-		if step.Name == record.StepCheckout {
-			return step.Detail
-		}
-	}
-	return ""
-}
+// warmth is "warm" for a run that adopted a parked tree, and otherwise "cold".
+func warmth(run record.Run) string { return stepOf(run, record.StepCheckout).Detail }
 
 // changes lists what a run's result changes, such as "A new.txt, M a.txt".
 func (w *world) changes(run record.Run) string {
@@ -49,6 +44,7 @@ func (w *world) changes(run record.Run) string {
 	return strings.NewReplacer("\t", " ", "\n", ", ").Replace(out)
 }
 
+// saved is the content of a file in a run's result.
 func (w *world) saved(run record.Run, path string) string {
 	w.t.Helper()
 	require.NotNil(w.t, run.Result, "run %s has no result", run.ID)

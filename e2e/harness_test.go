@@ -3,6 +3,7 @@ package e2e
 import (
 	"os/exec"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -34,11 +35,15 @@ func TestTheHarnessNoticesALeftoverChild(t *testing.T) {
 	_, err := marked.StdinPipe()
 	require.NoError(t, err)
 	inside.Env = []string{}
-	require.NoError(t, marked.Start())
-	require.NoError(t, inside.Start())
-	defer func() { _, _, _, _ = marked.Process.Kill(), inside.Process.Kill(), marked.Wait(), inside.Wait() }()
+	for _, child := range []*exec.Cmd{marked, inside} {
+		require.NoError(t, child.Start())
+		t.Cleanup(func() {
+			_ = child.Process.Kill()
+			_ = child.Wait()
+		})
+	}
 	both := []int{marked.Process.Pid, inside.Process.Pid}
-	require.Eventually(t, func() bool { return len(w.processes()) == len(both) }, patience, patience/6000)
+	require.Eventually(t, func() bool { return len(w.processes()) == len(both) }, patience, 10*time.Millisecond)
 	require.ElementsMatch(t, both, w.processes())
 	if _, err = exec.LookPath("lsof"); err != nil {
 		t.Skip("the way without /proc needs lsof")

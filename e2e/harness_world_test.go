@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"fmt"
 	"hash/crc32"
 	"os"
 	"os/exec"
@@ -71,7 +72,7 @@ func emptyWorld(t gittest.T) *world {
 	t.Helper()
 	skipMostIfShort(t)
 	w := &world{Sandbox: gittest.New(t), t: t, program: binary}
-	w.checkout, w.dir = w.Path("my project"), w.Path("my project")
+	w.in("my project")
 	// A stage calls hold to stop at a known point, until the test calls release.
 	w.Write(w.Path("bin/hold"), "#!/bin/sh\necho \"HOLDING $1\"\nread -r _ < \"$SANDBOX/gate\"\n")
 	require.NoError(t, syscall.Mkfifo(w.Path("gate"), 0o666))
@@ -190,6 +191,14 @@ func (w *world) makeTask(script string) {
 	w.write("t.sh", script)
 }
 
+// beforeGit has every later git command run a script first, with git's arguments.
+func (w *world) beforeGit(script string) {
+	w.t.Helper()
+	git, err := exec.LookPath("git")
+	require.NoError(w.t, err)
+	w.Write(w.Path("bin/git"), fmt.Sprintf("#!/bin/sh\n%s\nexec '%s' \"$@\"\n", script, git))
+}
+
 // useGo shares the machine's build cache, since an empty one is slow.
 func (w *world) useGo() (cache string) {
 	w.t.Helper()
@@ -212,6 +221,7 @@ func (w *world) mountDisk(t *testing.T, rel string, args ...string) {
 	t.Cleanup(func() { _ = exec.Command("umount", "-l", w.Path(rel)).Run() })
 }
 
+// timesRun counts the lines that tasks have added to $SANDBOX/ran.
 func (w *world) timesRun() int { return strings.Count(w.read(w.Path("ran")), "\n") }
 
 // awaitEnd waits until no process of the world is left, and requires that nothing else is.
@@ -223,6 +233,7 @@ func (w *world) awaitEnd() {
 
 const parkedTrees = "home/.local/state/devtask/*/*/.parked"
 
+// stack makes four commits on top of the tag start. The file n holds the number of each.
 const stack = "git commit -qm base; git tag start; " +
 	"for n in 1 2 3 4; do echo $n > n; git add n; git commit -qm \"step $n\"; done"
 

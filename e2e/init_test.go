@@ -41,7 +41,7 @@ func TestInitChangesNoCommand(t *testing.T) {
 	}
 	want := []string{"nearest", "nearest", "root", "root"}
 	require.Equal(t, want, ask())
-	w.editing("init").exits(0)
+	w.editing("init")
 	require.Equal(t, want, ask())
 }
 

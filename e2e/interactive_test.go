@@ -131,6 +131,7 @@ func TestAFoundTaskGetsKeysOnlyWhenItAsks(t *testing.T) {
 }
 
 func TestAFoundTaskThatRunsAloneGetsStdin(t *testing.T) {
+	needs(t, "make")
 	w := newWorld(t, "workspace: {setup: [cat]}\ntasks: {declared: sh t.sh}")
 	w.makeTask(`echo "read [$(cat)]"`)
 	piped := func(args ...string) *call {
@@ -161,6 +162,7 @@ func TestAFoundTaskThatRunsAloneGetsStdin(t *testing.T) {
 }
 
 func TestAFoundTaskGetsTheKeyboardInPlainMode(t *testing.T) {
+	needs(t, "make")
 	w := newWorld(t, "")
 	w.makeTask(`echo "name?"; read -r name; echo "hello $name"
 		trap 'exit 0' INT; stty -echo; echo "password?"; read -r _`)
@@ -170,6 +172,7 @@ func TestAFoundTaskGetsTheKeyboardInPlainMode(t *testing.T) {
 }
 
 func TestCtrlZStopsAFoundTaskAtItsPrompt(t *testing.T) {
+	needs(t, "make")
 	w := newWorld(t, "")
 	w.makeTask(`echo "name?"; read -r name; echo "hello $name"`)
 	w.program = "bash"

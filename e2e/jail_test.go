@@ -31,7 +31,8 @@ func TestTheJailRefusesWritesOutside(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := jailedWorld(t, "")
 			require.Contains(t, messages(w.script(1, write, "--jail")), "allow")
-			w.start("exec", "bash", "-ec", write).exits(0) // the same write succeeds without it
+			// The same write succeeds without it.
+			w.prepare("exec", "bash", "-ec", write).mayEdit().start().exits(0)
 		})
 	}
 }
@@ -114,10 +115,7 @@ func TestSharedMemoryWorksInTheJail(t *testing.T) {
 }
 
 func TestAJailedTaskCannotActThroughTheSocket(t *testing.T) {
-	if err := jail.Available(); err != nil {
-		t.Skip(err)
-	}
-	w := newWorld(t, agents)
+	w := jailedWorld(t, agents)
 	id := w.detach("slow")
 	script := `unset DEVTASK_CALLER; env -i PATH="$PATH" HOME="$HOME" devtask -C "$DEVTASK_CHECKOUT" stop ` + id
 	w.start("exec", "--jail", "--", "sh", "-c", script).exits(1).says("may not act")

@@ -1,5 +1,8 @@
 // Package e2e tests the built binary as its users meet it: on real repositories,
 // with real processes and signals, and on a real terminal.
+//
+// The files harness_* hold what the tests share. Start with a world, which is a
+// developer's machine, and a call, which is one devtask process in it.
 package e2e
 
 import (
@@ -10,7 +13,6 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strconv"
 	"syscall"
 	"testing"
@@ -26,7 +28,7 @@ func TestMain(m *testing.M) {
 	if port := os.Getenv("SERVE_ON"); port != "" {
 		serve(port)
 	}
-	// Under nohup, devtask would inherit that it is ignored.
+	// Under nohup SIGHUP is ignored, and devtask would inherit that.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
 	flag.DurationVar(&patience, "patience", patience, "how long a test waits for an event")
 	seedProperties()
@@ -39,20 +41,23 @@ func buildAndRun(m *testing.M) int {
 	dir, err := os.MkdirTemp("", "devtask-bin-")
 	if err == nil {
 		defer os.RemoveAll(dir)
-		err = os.Chmod(dir, 0o755)
-	}
-	binary, crashable = filepath.Join(dir, "devtask"), filepath.Join(dir, "crashable")
-	for _, args := range [][]string{{"-o", binary}, {"-o", crashable, "-tags", "crashpoints"}} {
-		if err == nil {
-			args = slices.Concat([]string{"build", "-buildvcs=false", "-ldflags=-w"}, args, []string{".."})
-			build := exec.Command("go", args...)
-			build.Stderr = os.Stderr
-			err = build.Run()
-		}
+		err = buildInto(dir)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "cannot build devtask:", err)
 		return 1
 	}
 	return m.Run()
+}
+
+func buildInto(dir string) error {
+	binary, crashable = filepath.Join(dir, "devtask"), filepath.Join(dir, "crashable")
+	for program, tags := range map[string]string{binary: "", crashable: "crashpoints"} {
+		build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", "-tags="+tags, "-o", program, "..")
+		build.Stderr = os.Stderr
+		if err := build.Run(); err != nil {
+			return err
+		}
+	}
+	return os.Chmod(dir, 0o755) // some tests run them as another user
 }

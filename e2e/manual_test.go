@@ -1,9 +1,9 @@
 package e2e
 
 import (
+	"cmp"
 	"flag"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -71,18 +71,13 @@ func TestTheManualsWalkthroughs(t *testing.T) {
 func readersWorld(t *testing.T) *world {
 	t.Helper()
 	w := emptyWorld(t)
-	w.checkout, w.dir = w.Path("godotenv"), w.Path("godotenv")
-	cache, err := exec.Command("go", "env", "GOCACHE").Output()
-	require.NoError(t, err)
-	w.setenv("GOCACHE="+strings.TrimSpace(string(cache)), "GOTOOLCHAIN=local", "GOPROXY=off", "SEED="+*rewriteFrom)
-	w.Write(w.Path("home/.config/go/telemetry/mode"), "off")
+	w.in("godotenv")
+	w.useGo()
+	w.setenv("SEED=" + cmp.Or(*rewriteFrom, "seed"))
 	if *rewriteFrom == "" {
 		w.Sh(w.Dir, standIn)
 	}
-	w.Sh(
-		w.Dir,
-		`git clone -q --template= --bare "${SEED:-seed}" remote.git; git clone -q --template= remote.git godotenv`,
-	)
+	w.Sh(w.Dir, `git clone -q --template= --bare "$SEED" remote.git; git clone -q --template= remote.git godotenv`)
 	return w
 }
 

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -157,6 +156,7 @@ func TestWhatIsNoLongerIgnoredBecomesAResultAgain(t *testing.T) {
 }
 
 func TestAMirrorHasTheUsersHeadAndIndex(t *testing.T) {
+	t.Parallel()
 	const state = "git status --porcelain=v2; git rev-parse HEAD; git ls-files -v; " +
 		"git rev-parse -q --verify MERGE_HEAD || :"
 	for name, prepare := range map[string]string{
@@ -213,10 +213,9 @@ func TestMirrorsAndCleanTreesStayApart(t *testing.T) {
 	clean := w.script(0, "test ! -e built.log; test ! -e ignored.log", "--from", "work")
 	require.False(t, clean.Base.Mirror)
 
-	first := w.checkout
 	w.in("second")
 	w.mirrored("test ! -e built.log; test ! -e ignored.log")
-	w.in(filepath.Base(first))
+	w.in("my project")
 	require.Equal(t, "first", w.mirrored("cat built.log"))
 }
 
@@ -241,7 +240,7 @@ func TestAMirrorInDoubtIsMadeAgain(t *testing.T) {
 	run := w.script(0, "grep -x secret ignored.log", "--mirror")
 	require.Equal(t, "cold", warmth(run))
 	require.True(t, run.Base.Mirror)
-	require.Contains(t, w.start("doctor").await("mirror").output(), "1 mirror")
+	w.devtask(0, "doctor").says("1 mirror")
 }
 
 func TestAnLFSFileHasTheContentThatTheCheckoutHas(t *testing.T) {

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
@@ -174,8 +173,10 @@ func TestPromote(t *testing.T) {
 	w.devtask(4, "promote", string(run.ID)).says("did not pass")
 
 	needs(t, "gh")
+	w.setenv(offlineGH...)
 	for line := range strings.Lines(w.read(w.Path("gh-calls"))) {
-		help, err := exec.Command("gh", "pr", strings.Fields(line)[1], "--help").Output()
+		// The program is looked up outside the sandbox, so this is the real one.
+		help, err := w.Command(w.Dir, "gh", "pr", strings.Fields(line)[1], "--help").Output()
 		require.NoError(t, err)
 		for _, flag := range append(regexp.MustCompile(`--[a-z-]+`).FindAllString(line, -1), "--repo") {
 			require.Contains(t, string(help), flag+" ", "the real gh does not know this flag")

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -36,10 +35,8 @@ tasks:
 
 // call runs devtask, and kills it at a random point about half of the time.
 func (m *model) call(t *rapid.T, points int, args ...string) {
-	c := m.w.prepare(args...)
 	point := rapid.IntRange(-points, points).Draw(t, "kill at")
-	c.cmd.Path, c.cmd.Env = crashable, m.w.Env.With("CRASH_AT="+strconv.Itoa(point), "CRASH_LOG="+os.DevNull)
-	c.start().end()
+	m.w.prepare(args...).crashingAt(point).start().end()
 }
 
 func (m *model) run(t *rapid.T) {

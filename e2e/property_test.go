@@ -85,7 +85,7 @@ func TestPropertyAnAdoptedTreeIsLikeAFreshOne(t *testing.T) {
 				w.release()
 				run := c.finishes(0).record()
 				require.Nil(t, run.Result)
-				return files, run.Stages[0].Stdout, run.Steps[1].Detail
+				return files, run.Stages[0].Stdout, warmth(run)
 			}
 			adoptedFiles, adoptedIndex, how := look()
 			freshFiles, freshIndex, _ := look("--fresh")

@@ -117,7 +117,7 @@ func TestAMovedRepositoryKeepsItsHistory(t *testing.T) {
 	w := newWorld(t, "")
 	w.script(0, "echo out; touch x", "--no-auto-commit")
 	w.Sh(w.Dir, `mv "my project" moved`)
-	w.checkout, w.dir = w.Path("moved"), w.Path("moved")
+	w.in("moved")
 	run := w.run(0, "show")
 	require.Equal(t, filepath.Join(run.Dir, "worktree-changes.patch"), run.Result.Patch)
 	require.FileExists(t, run.Result.Patch)

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"os/exec"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -77,10 +76,10 @@ func TestOtherRepositoryFormats(t *testing.T) {
 		require.Equal(t, "D b.txt", w.changes(w.script(0, "rm b.txt")))
 	})
 	t.Run("reftable", func(t *testing.T) {
-		if exec.Command("git", "init", "-q", "--ref-format=reftable", t.TempDir()).Run() != nil {
+		w := newWorld(t, "")
+		if w.Command(w.Dir, "git", "init", "-q", "--ref-format=reftable", "probe").Run() != nil {
 			t.Skip("this git has no reftable")
 		}
-		w := newWorld(t, "")
 		w.Sh(w.Dir, `rm -rf "my project"; git clone -q --ref-format=reftable remote.git "my project"; `+
 			`cd "my project"`+unfinishedWork)
 		requireRoundTrip(w)

@@ -112,11 +112,12 @@ func TestAResumeNamesTheVariablesThatChanged(t *testing.T) {
 }
 
 func TestResumingAMirrorBuildsTheEarlierCode(t *testing.T) {
+	needs(t, "make")
 	w := newWorld(t, "")
 	w.write("Makefile", "test: out.log\n\tgrep -x good out.log\nout.log: in\n\tcp in out.log\n")
 	w.sh("echo bad > in")
-	require.NotEqual(t, 0, w.start("test").end())
+	w.devtask(1, "test")
 	w.sh("echo good > in; make -s")
-	require.NotEqual(t, 0, w.start("resume").end(), "it passed on what was built from later code")
+	w.devtask(1, "resume") // a pass would rest on what was built from later code
 	w.devtask(0, "test")
 }

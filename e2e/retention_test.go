@@ -13,12 +13,6 @@ import (
 
 func TestRetentionNeverDropsAnOnlyCopy(t *testing.T) {
 	w := newWorld(t, "keep_runs: 2")
-	stored := func() (ids []record.ID) {
-		for _, run := range w.devtask(0, "runs", "--json").records() {
-			ids = append(ids, run.ID)
-		}
-		return ids
-	}
 	patch := func(content string) record.ID { return w.script(0, "echo "+content+" > x", "--from", "work").ID }
 	onBranch, deleted := w.script(0, "touch y"), w.script(0, "touch z")
 	w.sh("git branch -qD " + deleted.Result.Branch)
@@ -27,7 +21,7 @@ func TestRetentionNeverDropsAnOnlyCopy(t *testing.T) {
 	w.devtask(0, "discard", string(discarded))
 	w.script(0, "true")
 	newer, newest := w.script(0, "true").ID, w.script(0, "true").ID
-	require.Equal(t, []record.ID{newest, newer, equal, deleted.ID}, stored())
+	require.Equal(t, []record.ID{newest, newer, equal, deleted.ID}, w.storedRuns())
 	require.Equal(t, []string{onBranch.Result.Branch}, w.branches())
 	require.ElementsMatch(t, []string{string(equal), string(deleted.ID)},
 		strings.Fields(w.sh("git for-each-ref refs/devtask | cut -d/ -f4 | uniq")))

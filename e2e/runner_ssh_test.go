@@ -113,6 +113,7 @@ func TestSSHSaysWhyARunnerWillNotDo(t *testing.T) {
 }
 
 func TestSSHRefusesWhatItCannotSend(t *testing.T) {
+	t.Parallel()
 	for name, prepare := range map[string]string{
 		"submodule": `git update-index --add --cacheinfo "160000,$(git rev-parse HEAD),vendored"
 			git config -f .gitmodules submodule.vendored.path vendored; git add .gitmodules`,

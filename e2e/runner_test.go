@@ -78,7 +78,7 @@ func TestRunnerTakesAShallowClone(t *testing.T) {
 	w.upstream("echo 2 > two.txt")
 	w.upstream("echo 3 > three.txt")
 	w.Sh(w.Dir, `git clone -q --depth 1 "file://$PWD/remote.git" shallow; cp "my project/devtask.yaml" shallow`)
-	w.checkout, w.dir = w.Path("shallow"), w.Path("shallow")
+	w.in("shallow")
 	require.Equal(t, "A x", w.changes(w.passes("test -e three.txt; git log; echo > x")))
 	w.sh("git fetch -q --unshallow")
 	w.passes(`test "$(git log --oneline | wc -l)" = 3`)

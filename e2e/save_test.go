@@ -63,15 +63,10 @@ func TestWhenNothingCanBeSavedTheWorktreeStays(t *testing.T) {
 }
 
 func TestAFullDisk(t *testing.T) {
-	linuxOnly(t)
 	w := newWorld(t, "")
-	small := w.Path("small")
-	if w.Command(w.Dir, "sh", "-c", "mkdir small && mount -t tmpfs -o size=4m tmpfs small").Run() != nil {
-		t.Skip("this needs the right to mount a tmpfs")
-	}
-	t.Cleanup(func() { _ = w.Command(w.Dir, "umount", "-l", small).Run() })
+	w.mountDisk(t, "small", "-t", "tmpfs", "-o", "size=4m", "tmpfs")
 	w.Sh(w.Dir, "git clone -q remote.git small/project")
-	w.checkout, w.dir = small+"/project", small+"/project"
+	w.in("small/project")
 	const fill = `head -c 99999 /dev/urandom > new.bin; cat /dev/zero > "$SANDBOX/small/fill" || true`
 
 	run := w.start("exec", "--json", "bash", "-ec", fill).exits(0).untouched().record()
@@ -80,7 +75,8 @@ func TestAFullDisk(t *testing.T) {
 	w.devtask(0, "sweep")
 
 	// With the worktree on that disk too, there is nowhere left.
-	run = w.start("exec", "--json", "--worktree-dir", small+"/trees", "bash", "-ec", fill).exits(5).untouched().record()
+	run = w.start("exec", "--json", "--worktree-dir", w.Path("small/trees"), "bash", "-ec", fill).
+		exits(5).untouched().record()
 	require.FileExists(t, run.Worktree+"/new.bin")
 	w.sh("rm ../fill")
 	w.devtask(0, "sweep").says("saved 1 file")

@@ -123,7 +123,7 @@ func TestASnapshotThatDoesNotFitLeavesNothingBehind(t *testing.T) {
 	w := newWorld(t, "")
 	w.mountDisk(t, "small", "-t", "tmpfs", "-o", "size=8m", "tmpfs")
 	w.Sh(w.Dir, "git clone -q --template= remote.git small/repo")
-	w.checkout, w.dir = w.Path("small/repo"), w.Path("small/repo")
+	w.in("small/repo")
 	w.sh("mkdir data; for i in $(seq 50); do head -c 102400 /dev/urandom > data/$i; done")
 	objects := w.sh("git count-objects -v")
 	w.devtask(3, "exec", "--from", "work", "true").says("no room for a snapshot", "data/ (4.9 MiB)", ".gitignore")

@@ -70,8 +70,7 @@ func TestSweepMergedMakesFewCallsForEachBranch(t *testing.T) {
 			git update-index --cacheinfo 100644,$(echo result $i | git hash-object -w --stdin),b.txt
 			git branch feat/t-yyy$i $(git commit-tree -p HEAD -m t -m "Devtask-Run: yyy$i" $(git write-tree))
 		done`, 100+branches))
-	git := w.sh("command -v git")
-	w.Write(w.Path("bin/git"), fmt.Sprintf("#!/bin/sh\necho >> \"$SANDBOX/calls\"; exec '%s' \"$@\"\n", git))
+	w.beforeGit(`echo >> "$SANDBOX/calls"`)
 	c := w.prepare("sweep", "--merged")
 	w.Write(w.Path("calls"), "")
 	c.start().exits(0)

@@ -30,6 +30,7 @@ create) test ! -e "$SANDBOX/body" || exit 1; cat > "$SANDBOX/body"; echo https:/
 esac
 `
 
+// gatedWorld has the policy above, and a stand-in for gh.
 func gatedWorld(t *testing.T) *world {
 	t.Helper()
 	w := newWorld(t, policy)
