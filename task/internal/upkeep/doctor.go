@@ -56,7 +56,8 @@ func Diagnose(ctx context.Context, options site.Options) []Finding {
 		const mend = "Mend that line; devtask schema describes every key."
 		findings = append(findings, Finding{"config", Broken, problem.Message, mend})
 		options.Lenient = true
-		if s, err = site.Open(ctx, options); err != nil {
+		s, err = site.Open(ctx, options)
+		if err != nil {
 			return findings
 		}
 	} else {
@@ -74,12 +75,13 @@ func Diagnose(ctx context.Context, options site.Options) []Finding {
 }
 
 func checkGit(ctx context.Context, client *git.Client) Finding {
+	const mend = "Install git 2.39 or newer."
 	version, err := client.Version(ctx)
 	switch {
 	case err != nil:
-		return Finding{"git", Broken, err.Error(), "Install git 2.39 or newer."}
+		return Finding{"git", Broken, err.Error(), mend}
 	case !git.IsNewEnough(version):
-		return Finding{"git", Broken, version + " is too old", "Install git 2.39 or newer."}
+		return Finding{"git", Broken, version + " is too old", mend}
 	}
 	return Finding{"git", Healthy, version, ""}
 }
@@ -141,6 +143,7 @@ func checkWorktrees(s *site.Site) []Finding {
 	return []Finding{folder, {"unsaved work", Healthy, "none", ""}}
 }
 
+// checkFolder checks that dir can be written, or made. The mend is for a disk that is nearly full.
 func checkFolder(check, dir, holds, mend string) Finding {
 	const lowSpace = 512 << 20
 	existing := dir
@@ -148,12 +151,12 @@ func checkFolder(check, dir, holds, mend string) Finding {
 		existing = filepath.Dir(existing)
 	}
 	space, err := disk.SpaceAt(existing)
-	if unix.Access(existing, unix.W_OK|unix.X_OK) != nil || !disk.IsDir(disk.Resolve(existing)) || err != nil {
+	isWritable := disk.IsDir(disk.Resolve(existing)) && unix.Access(existing, unix.W_OK|unix.X_OK) == nil
+	if err != nil || !isWritable {
 		return Finding{check, Broken, dir + " cannot be written", "Check the permissions of " + existing + "."}
 	}
-	free := space.Free
-	detail := fmt.Sprintf("%s: %s, %s used, %s free", dir, holds, text.Bytes(disk.Size(dir)), text.Bytes(free))
-	if free < lowSpace {
+	detail := fmt.Sprintf("%s: %s, %s used, %s free", dir, holds, text.Bytes(disk.Size(dir)), text.Bytes(space.Free))
+	if space.Free < lowSpace {
 		return Finding{check, Warning, detail, mend}
 	}
 	return Finding{check, Healthy, detail, ""}
@@ -163,6 +166,9 @@ func checkHistory(ctx context.Context, s *site.Site) Finding {
 	runs, problems := s.Store.List()
 	const mend = "devtask runs lists them, and devtask discard RUN lets one go."
 	finding := checkFolder("history", string(s.Home), text.Count(len(runs), "run"), mend)
+	if finding.Health == Broken {
+		return finding
+	}
 	if len(problems) > 0 {
 		return Finding{"history", Warning, strings.Join(problems, " "), "Delete the folders of the damaged runs."}
 	}
@@ -170,7 +176,8 @@ func checkHistory(ctx context.Context, s *site.Site) Finding {
 	finding.Detail += fmt.Sprintf("; the runs pin %s of git objects", text.Bytes(pinned))
 	over := history.Beyond(runs, s.Settings().KeepRuns, history.MaxBytes-pinned, true)
 	if finding.Health == Healthy && (len(over) > 0 || pinned > history.MaxBytes) {
-		finding.Health, finding.Detail = Warning, finding.Detail+"; that is beyond the limits"
+		finding.Health = Warning
+		finding.Detail += "; that is beyond the limits"
 		finding.Mend = "devtask sweep drops what it may, and git gc then frees the objects; " + mend
 	}
 	return finding
@@ -212,7 +219,7 @@ func checkApplies(s *site.Site) []Finding {
 	}
 	if lock, err := os.Open(ledger.LockFile()); err == nil {
 		defer lock.Close()
-		if disk.TryLock(lock) != nil {
+		if disk.TryShare(lock) != nil {
 			return nil // its holder is alive
 		}
 	}

@@ -3,7 +3,6 @@ package upkeep
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"time"
@@ -31,7 +30,7 @@ func RecoverOrphans(ctx context.Context, s *site.Site) Swept {
 		run, finished, err := recoverOrphan(context.WithoutCancel(ctx), s, lease)
 		if err != nil {
 			lease.Unlock()
-			swept.Warnings = append(swept.Warnings, fmt.Sprintf("Skipped run %s: %v.", lease.Run, err))
+			swept.warn("Skipped run %s: %v.", lease.Run, err)
 		}
 		if finished {
 			swept.Runs = append(swept.Runs, run)
@@ -40,17 +39,19 @@ func RecoverOrphans(ctx context.Context, s *site.Site) Swept {
 	return swept
 }
 
-// recoverOrphan does not finish a run that has nothing to save; it only cleans up.
+// recoverOrphan finishes one run. If that has nothing to save, it only cleans up after it.
 func recoverOrphan(ctx context.Context, s *site.Site, lease *worktree.Lease) (_ record.Run, finished bool, err error) {
 	id := record.ID(lease.Run)
 	stored, loadErr := s.Store.Load(id)
 	orphan := runner.Orphan{Record: stored, Lease: lease, Grace: min(s.Settings().Grace, orphanGrace)}
 	if lease.Root != "" {
-		if orphan.Repo, err = s.RepoAt(ctx, lease.Repo); err != nil {
+		orphan.Repo, err = s.RepoAt(ctx, lease.Repo)
+		if err != nil {
 			return stored, false, err
 		}
 		orphan.Repo.BreakLocks(git.RunRef(lease.Run, ""))
-		if orphan.Tree, err = worktree.Reclaim(orphan.Repo.Repo, lease); err != nil {
+		orphan.Tree, err = worktree.Reclaim(orphan.Repo.Repo, lease)
+		if err != nil {
 			return stored, false, err
 		}
 	}
@@ -77,6 +78,7 @@ func recoverOrphan(ctx context.Context, s *site.Site, lease *worktree.Lease) (_ 
 	return orphan.Finish(ctx, s.Store), true, nil
 }
 
+// recordFor stands in for a record that was lost.
 func recordFor(lease *worktree.Lease) record.Run {
 	return record.Run{
 		Version: record.Version, ID: record.ID(lease.Run), Kind: record.KindRun, Task: "unknown",
@@ -86,8 +88,9 @@ func recordFor(lease *worktree.Lease) record.Run {
 	}
 }
 
-// cleanUp removes what is left of a run that has nothing to save.
-func cleanUp(orphan runner.Orphan, last func() error) error {
+// cleanUp removes what is left of a run that has nothing to save. The lease goes last, so that
+// the next sweep takes up whatever fails here.
+func cleanUp(orphan runner.Orphan, dropRecord func() error) error {
 	if err := orphan.Lease.Family.Stop(orphan.Grace, nil); err != nil {
 		return err
 	}
@@ -96,11 +99,11 @@ func cleanUp(orphan runner.Orphan, last func() error) error {
 		if tree.Held() {
 			err = tree.Saved()
 		}
-		if err = errors.Join(err, tree.Remove()); err != nil {
+		if err := errors.Join(err, tree.Remove()); err != nil {
 			return err
 		}
 	}
-	if err := last(); err != nil {
+	if err := dropRecord(); err != nil {
 		return err
 	}
 	orphan.Lease.Release()

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
-	"sync"
 	"time"
 
 	"devtask/config"
@@ -47,21 +46,14 @@ func BringHome(ctx context.Context, s *site.Site, swept *Swept) {
 		case isNew:
 			swept.Runs = append(swept.Runs, run)
 		case errors.Is(err, errWentWithDisk):
-			swept.Warnings = append(swept.Warnings, fmt.Sprintf(
-				"What run %s had changed went with the disk of runner %s. To run it again: devtask retry %[1]s",
-				id,
-				run.Runner,
-			))
+			swept.warn("What run %s had changed went with the disk of runner %s. To run it again: devtask retry %[1]s",
+				id, run.Runner)
 		case err != nil:
-			swept.Warnings = append(swept.Warnings, fmt.Sprintf("The work of run %s may still be on its runner: %v. "+
-				"To give it up: devtask discard %[1]s", id, err))
+			swept.warn("The work of run %s may still be on its runner: %v. To give it up: devtask discard %[1]s",
+				id, err)
 		}
 	}
-	for _, v := range c.visits {
-		if v.link != nil {
-			_ = v.link.Close() // it has made nothing
-		}
-	}
+	c.hangUp()
 	swept.Warnings = append(swept.Warnings, remote.RemoveLeftovers(ctx, runner.ToolsOf(s, s.Project.Dir), s.Home)...)
 }
 
@@ -79,12 +71,36 @@ type visit struct {
 	err  error
 }
 
+// connect returns the link to a ticket's machine. One that could not be reached is not tried again.
+func (c collector) connect(ctx context.Context, ticket remote.Ticket) (*remote.Link, error) {
+	key := plan.Hash(ticket.Runner) + ticket.Node
+	v, isTried := c.visits[key]
+	if !isTried {
+		dialer := dialerFor(c.site, ticket.Runner, ticket.Dir, c.binary)
+		dialer.Node = ticket.Node
+		v.link, v.err = dialer.Dial(ctx)
+		c.visits[key] = v
+	}
+	return v.link, v.err
+}
+
+func (c collector) hangUp() {
+	for _, v := range c.visits {
+		if v.link != nil {
+			_ = v.link.Close() // it has made nothing
+		}
+	}
+}
+
+// collect fetches the work of one run, and drops a ticket that can lead to nothing.
+// isNew says that something has come home.
 func (c collector) collect(ctx context.Context, id record.ID) (run record.Run, isNew bool, err error) {
 	s := c.site
 	ticket, release, err := remote.Claim(s.Home, id)
 	if errors.Is(err, disk.ErrLocked) || errors.Is(err, fs.ErrNotExist) { // another sweep has it
 		return run, false, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return run, false, err
 	}
 	defer release()
@@ -93,7 +109,8 @@ func (c collector) collect(ctx context.Context, id record.ID) (run record.Run, i
 	if errors.Is(err, fs.ErrNotExist) {
 		forget()
 		return run, false, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return run, false, err
 	}
 	if !remote.KeepsDisk(ticket.Runner) {
@@ -103,66 +120,17 @@ func (c collector) collect(ctx context.Context, id record.ID) (run record.Run, i
 		}
 		return run, false, errWentWithDisk
 	}
-	key := plan.Hash(ticket.Runner) + ticket.Node
-	if _, isTried := c.visits[key]; !isTried {
-		dialer := dialerFor(s, ticket.Runner, ticket.Dir, c.binary)
-		dialer.Node = ticket.Node
-		link, dialErr := dialer.Dial(ctx)
-		c.visits[key] = visit{link, dialErr}
+	link, err := c.connect(ctx, ticket)
+	if err != nil {
+		return run, false, err
 	}
-	v := c.visits[key]
-	if v.err != nil {
-		return run, false, v.err
-	}
-	run, isNew, err = runner.Collect(ctx, s, v.link, ticket, run)
+	run, isNew, err = runner.Collect(ctx, s, link, ticket, run)
 	if !errors.Is(err, runner.ErrNotThere) {
 		return run, isNew, err
 	}
-	if host := v.link.Hello.Host; host != ticket.Host && !remote.WasReceived(run) {
+	if host := link.Hello.Host; host != ticket.Host && !remote.WasReceived(run) {
 		return run, false, fmt.Errorf("it ran on %s, and %s has answered now", text.Safe(ticket.Host), text.Safe(host))
 	}
 	forget()
 	return run, false, nil
-}
-
-// checkRunners starts each runner, side by side.
-func checkRunners(ctx context.Context, s *site.Site) []Finding {
-	runners, binary := s.Project.Runners(), remote.OwnBinary()
-	findings := make([]Finding, len(runners))
-	var checking sync.WaitGroup
-	for i, r := range runners {
-		checking.Go(func() { findings[i] = checkRunner(ctx, dialerFor(s, r, s.Project.Dir, binary)) })
-	}
-	checking.Wait()
-	var away []string
-	for _, id := range remote.Ticketed(s.Home) {
-		if !worktree.Alive(s.Home, string(id)) {
-			away = append(away, string(id))
-		}
-	}
-	if len(away) > 0 {
-		detail := "a runner may still have the work of " + text.List(away)
-		findings = append(findings, Finding{"runners", Warning, detail, "devtask sweep"})
-	}
-	return findings
-}
-
-func checkRunner(ctx context.Context, dialer remote.Dialer) Finding {
-	check := "runner " + dialer.Runner.Name
-	link, err := dialer.Dial(ctx)
-	if failure, isKnown := errors.AsType[*remote.Failure](err); isKnown && failure.IsLate {
-		return Finding{check, Warning, failure.What, "Its queue may be long; ask its engine."}
-	} else if isKnown {
-		return Finding{check, Broken, failure.What, failure.Mend + "."}
-	} else if err != nil {
-		return Finding{check, Warning, "was not checked: " + err.Error(), "devtask doctor"}
-	}
-	detail := text.Safe(fmt.Sprintf("%s, %s, git %s", link.Hello.Host, link.Hello.Platform, link.Hello.Git))
-	if err = link.Close(); err != nil {
-		return Finding{check, Warning, detail + "; what it made could not be removed: " + err.Error(), "devtask sweep"}
-	}
-	if link.Notice != "" {
-		return Finding{check, Warning, detail + ". " + link.Notice, "Install this version there, or remove that one."}
-	}
-	return Finding{check, Healthy, detail, ""}
 }

@@ -33,7 +33,11 @@ type DeletedBranch struct {
 	Commit git.Commit
 }
 
-// Notes says it in sentences.
+func (s *Swept) warn(format string, args ...any) {
+	s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...))
+}
+
+// Notes says in sentences what the sweep has done.
 func (s Swept) Notes() []string {
 	var notes []string
 	for _, run := range s.Runs {
