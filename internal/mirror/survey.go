@@ -3,10 +3,8 @@ package mirror
 import (
 	"bytes"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"devtask/internal/disk"
 	"devtask/internal/ecosystem"
@@ -108,32 +106,4 @@ func IsBuildFolder(folder string) bool {
 	}
 	_, found := ecosystem.BuildFolderAt(filepath.Clean(folder), names)
 	return found
-}
-
-// Entries turns ignored paths of root into entries. Those in a folder that ignores all of
-// itself, as a virtualenv does, become that folder. The folders in mixed hold something
-// that is not ignored.
-func Entries(root string, ignored []string, mixed scan.Set) []string {
-	whole := scan.Set{}
-	for _, p := range ignored {
-		dir := path.Dir(p)
-		if path.Base(p) == ".gitignore" && dir != "." && !mixed[dir] && ignoresAll(filepath.Join(root, p)) {
-			p = dir
-		}
-		whole[p] = true
-	}
-	var tops []string
-	for p := range whole {
-		if !whole.Covers(path.Dir(p)) {
-			tops = append(tops, p)
-		}
-	}
-	slices.Sort(tops)
-	return tops
-}
-
-func ignoresAll(rules string) bool {
-	const longest = 64 << 10
-	text, _ := disk.ReadRegular(rules, longest) // what cannot be read has no rule
-	return slices.Contains(strings.Fields(string(text)), "*") && !bytes.Contains(text, []byte("\n!"))
 }

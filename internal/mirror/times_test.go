@@ -1,13 +1,9 @@
 package mirror
 
 import (
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"devtask/internal/scan"
 )
 
 func TestPushForward(t *testing.T) {
@@ -35,17 +31,4 @@ func TestManyTimesFitInAShortWait(t *testing.T) {
 
 func TestPushBackKeepsTheOrderInWholeSeconds(t *testing.T) {
 	require.Equal(t, []int64{second, 8 * second, 9 * second}, pushBack([]int64{second + 5, 9*second + 1, 9*second + 2}))
-}
-
-func TestEntries(t *testing.T) {
-	root := t.TempDir()
-	for dir, rules := range map[string]string{".venv": "# made\n*\n", "src": "*\n", "lib": ".gitignore\n*.o\n"} {
-		require.NoError(t, os.Mkdir(filepath.Join(root, dir), 0o777))
-		require.NoError(t, os.WriteFile(filepath.Join(root, dir, ".gitignore"), []byte(rules), 0o666))
-	}
-	ignored := []string{
-		".venv/.gitignore", ".venv/lib", "src/.gitignore", "src/a.o", "out", "out/inner", "lib/.gitignore",
-	}
-	require.Equal(t, []string{".venv", "lib/.gitignore", "out", "src/.gitignore", "src/a.o"},
-		Entries(root, ignored, scan.Set{"src": true}))
 }
