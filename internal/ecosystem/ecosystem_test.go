@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
@@ -62,6 +63,9 @@ func TestPythonTasks(t *testing.T) {
 		{files{manifest: pytest, "venv/pyvenv.cfg": "", "venv/bin/pytest": ""}, "test", `venv/bin/pytest "$@"`},
 		{files{manifest: "[tool.mypy]\nstrict = true"}, "typecheck", `mypy . "$@"`},
 		{files{manifest: "[tool.mypy]\nfiles = ['src']"}, "typecheck", `mypy "$@"`},
+		{files{manifest: "", "mypy.ini": "[mypy]\npackages = app"}, "typecheck", `mypy "$@"`},
+		{files{manifest: "", "setup.cfg": "[mypy]\n[options]\npackages = find:"}, "typecheck", `mypy . "$@"`},
+		{files{manifest: "[tool.mypy]", "setup.cfg": "[extract]\nfiles = po"}, "typecheck", `mypy . "$@"`},
 		{files{manifest: pytest}, "lint", ""},
 	} {
 		require.Equal(t, tc.want, taskOf(t, python{}, tc.files, tc.name).Command, tc.files)
@@ -157,11 +161,31 @@ func TestInstalledPackagesAreComparedWithTheLockfile(t *testing.T) {
 	}
 }
 
+func TestAPinCountsWhateverItsCommentSays(t *testing.T) {
+	have := map[string]string{"a": "1"}
+	require.True(t, hasPins(have, "a==1 # the last; 2 is broken\n"))
+	require.False(t, hasPins(have, "a==2 # the first; 1 is broken\n"))
+}
+
+func TestCommandsThatGetPastTheRedirect(t *testing.T) {
+	for command, isRefused := range map[string]bool{
+		"python -I x.py": true, "python3.12 -sE x.py": true, "PYTHONPATH=src pytest": true,
+		"python -Im pytest": true, "python -u -I x.py": true, "python -X dev -Werror -Ec pass": true,
+		"python -m pytest -E": false, "python -mIPython": false, "python x.py -I": false,
+		"PYTHONPATH=src:$PYTHONPATH pytest": false,
+	} {
+		scene := Scene{Tree: t.TempDir(), Dirs: []string{"."}, Commands: []string{command}}
+		err := checkRedirect([]editable{{file: "app.pth"}}, scene)
+		assert.Equal(t, isRefused, err != nil, command)
+	}
+}
+
 func TestCommandsThatInstall(t *testing.T) {
 	for command, want := range map[string]bool{
 		"npm ci": true, "cd web && pnpm --silent install --offline": true, "yarn": true, "yarn --immutable": true,
 		"npm install -g pnpm": false, "npm run build && make install": false, "yarn build": false,
-		"go mod download": false,
+		"go mod download": false, "npm run ci": false, "pnpm -s run install": false, "npm run ci && npm ci": true,
+		"npm install -g pnpm && pnpm install": true,
 	} {
 		require.Equal(t, want, Node{}.Installs(command), command)
 	}

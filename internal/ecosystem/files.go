@@ -52,6 +52,8 @@ func upward(dir, root string) []string {
 	return folders
 }
 
+func hasMatch(pattern, source string) bool { return regexp.MustCompile(pattern).MatchString(source) }
+
 // captures lists what the first group of a pattern matches.
 func captures(pattern, source string) []string {
 	var found []string

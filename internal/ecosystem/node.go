@@ -171,10 +171,16 @@ func (n Node) Marks() []string { return []string{n.Manifest()} }
 
 // Installs implements Ecosystem.
 func (Node) Installs(command string) bool {
-	const pattern = `(?m)\b((?:npm|pnpm|yarn|bun)\s(?:[^;&|\n]*\s)?(?:ci|install|i)(?:[\s;)].*)?$|` +
-		`yarn\s*(?:$|[;&)]|--))`
-	isLocal := func(call string) bool { return !strings.Contains(call, " -g") && !strings.Contains(call, " --global") }
-	return slices.ContainsFunc(captures(pattern, command), isLocal)
+	const (
+		withVerb = `(?:npm|pnpm|yarn|bun)\s(?:[^;&|\n]*\s)?(?:ci|install|i)(?:[ \t\r)][^;&|\n]*)?(?:$|[;&|])`
+		bareYarn = `yarn\s*(?:$|[;&)]|--)`
+	)
+	fillsProject := func(call string) bool {
+		isGlobal := strings.Contains(call, " -g") || strings.Contains(call, " --global")
+		isScript := strings.Contains(call, " run ")
+		return !isGlobal && !isScript
+	}
+	return slices.ContainsFunc(captures(`(?m)\b(`+withVerb+`|`+bareYarn+`)`, command), fillsProject)
 }
 
 // Adapt implements Ecosystem.

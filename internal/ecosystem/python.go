@@ -3,6 +3,7 @@ package ecosystem
 import (
 	"cmp"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -67,16 +68,26 @@ func (p python) Tasks(dir, root string) ([]Task, error) {
 			task(Task{Name: "fmt", Desc: "Format the code"}, "ruff", `format "$@"`))
 	}
 	if tools.Mypy != nil || has("mypy.ini", ".mypy.ini") || strings.Contains(setup, "[mypy]") {
-		own := textOf(dir, "mypy.ini") + textOf(dir, ".mypy.ini") + setup[max(0, strings.Index(setup, "[mypy]")):]
-		namesFiles := len(captures(`(?m)^(files|modules)\s*=`, own)) > 0 ||
-			tools.Mypy != nil && (tools.Mypy.Files != nil || tools.Mypy.Packages != nil || tools.Mypy.Modules != nil)
 		args := `. "$@"`
-		if namesFiles {
+		if mypyNamesSources(dir, project) {
 			args = `"$@"`
 		}
 		tasks = append(tasks, task(Task{Name: "typecheck", Desc: "Check the types"}, "mypy", args))
 	}
 	return tasks, nil
+}
+
+// mypyNamesSources reports whether its settings say what to check, which a folder among
+// its arguments would override.
+func mypyNamesSources(dir string, project pyproject) bool {
+	if mypy := project.Tool.Mypy; mypy != nil && (mypy.Files != nil || mypy.Packages != nil || mypy.Modules != nil) {
+		return true
+	}
+	return slices.ContainsFunc([]string{"mypy.ini", ".mypy.ini", "setup.cfg"}, func(name string) bool {
+		_, section, _ := strings.Cut(textOf(dir, name), "[mypy]")
+		section, _, _ = strings.Cut(section, "\n[")
+		return hasMatch(`(?m)^(files|packages|modules)\s*=`, section)
+	})
 }
 
 func (python) Call(_, prefix, name string) (Task, bool) {

@@ -252,14 +252,21 @@ func checkRedirect(found []editable, scene Scene) error {
 				"to the worktree. %s", e.file, advice)
 		}
 	}
-	const bypass = `(\bpython[\d.]*\s+-[A-Za-z]*[IE]\b|\bPYTHONPATH=\S*)`
+	const (
+		// Python ignores PYTHONPATH after -I or -E. Either may follow other options, or be joined to them.
+		switches = `[bBdiOPqRsSuvx]`
+		option   = `-` + switches + `+|-[WX]\s*\S+`
+		ignoring = `\bpython[\d.]*(?:\s+(?:` + option + `))*\s+-` + switches + `*[IE]`
+		bypass   = `(` + ignoring + `|\bPYTHONPATH=\S*)`
+	)
 	makefile := textOf(scene.Tree, scene.Dirs[0], "Makefile")
 	for _, command := range scene.Commands {
 		if strings.HasPrefix(command, "make ") {
 			command += "\n" + makefile
 		}
 		for _, words := range captures(bypass, command) {
-			if strings.Count(words, "PYTHONPATH") < 2 {
+			keepsPath := strings.Count(words, "PYTHONPATH") > 1 // PYTHONPATH=src:$PYTHONPATH
+			if !keepsPath {
 				return fmt.Errorf("%s makes Python import the code of your checkout, and with %s that cannot be led "+
 					"to the worktree. %s", found[0].file, words, advice)
 			}

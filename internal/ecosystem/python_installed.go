@@ -88,7 +88,8 @@ func hasPins(have map[string]string, requirements string) bool {
 		`(?:==[ \t]*([\w.!+]*\w)(?:[ \t\r;\\]|$)|[<>~!;#\r]|$)(.*)`)
 	for _, match := range line.FindAllStringSubmatch(requirements, -1) {
 		got, want := have[distribution(match[1])], match[2]
-		isConditional := strings.Contains(match[0], ";")
+		requirement, _, _ := strings.Cut(match[0], "#")
+		isConditional := strings.Contains(requirement, ";")
 		if !isConditional && (got == "" || want != "" && release(got) != release(want)) {
 			return false
 		}
