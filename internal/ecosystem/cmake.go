@@ -20,7 +20,7 @@ func (cmake) Manifest() string { return "CMakeLists.txt" }
 
 func isCMakeProject(dir string) bool {
 	source := textOf(dir, cmake{}.Manifest())
-	return source != "" && len(captures(`(?im)^\s*(project)\s*\(`, source)) > 0
+	return source != "" && hasMatch(`(?im)^\s*project\s*\(`, source)
 }
 
 func (c cmake) Tasks(dir, _ string) ([]Task, error) {
@@ -88,7 +88,8 @@ func (cmake) folderOf(dir string) string {
 }
 
 func (c cmake) BuildFolder(folder Listing) (BuildFolder, bool) {
-	if !folder.has(cmakeCache) || folder.has(c.Manifest()) { // the second is a build among the sources
+	isAmongSources := folder.has(c.Manifest())
+	if !folder.has(cmakeCache) || isAmongSources {
 		return BuildFolder{}, false
 	}
 	return BuildFolder{Settings: cmakeCache}, true

@@ -15,7 +15,7 @@ func (deno) Manifest() string { return "deno.json" }
 func (d deno) manifests() []string { return []string{d.Manifest(), "deno.jsonc"} }
 
 func (d deno) Tasks(dir, _ string) ([]Task, error) {
-	source, err := readText(filepath.Join(dir, firstOf(dir, d.manifests())))
+	source, err := readText(filepath.Join(dir, firstOf(dir, d.manifests()...)))
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,6 @@
-// Package ecosystem holds all that devtask knows of languages and their tools, one
-// file for each. The engine names none of them. To add one, write its file and list
-// it in All.
+// Package ecosystem holds all that devtask knows of languages and their tools, in
+// files named after each. The engine names none of them. To add one, write its file and
+// list it in All.
 //
 // An ecosystem only reads files. It never runs the project's code.
 package ecosystem

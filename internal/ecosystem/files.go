@@ -1,6 +1,8 @@
 package ecosystem
 
 import (
+	"bytes"
+	"encoding/json"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -83,4 +85,34 @@ func setOf(items []string) map[string]bool {
 		set[item] = true
 	}
 	return set
+}
+
+func hasAny(dir string, names ...string) bool { return firstOf(dir, names...) != "" }
+
+// firstOf is the first of these names that dir has.
+func firstOf(dir string, names ...string) string {
+	for _, name := range names {
+		if disk.Exists(filepath.Join(dir, name)) {
+			return name
+		}
+	}
+	return ""
+}
+
+// tomlPath matches the key path, in whatever table, outside a comment.
+const tomlPath = `(?m)^[^#\n]*\bpath\s*=\s*["']([^"'\n]+)`
+
+func keysInOrder(object json.RawMessage) []string {
+	decoder := json.NewDecoder(bytes.NewReader(object))
+	if opening, err := decoder.Token(); err != nil || opening != json.Delim('{') {
+		return nil
+	}
+	var keys []string
+	for decoder.More() {
+		token, _ := decoder.Token()
+		if key, ok := token.(string); ok && decoder.Decode(new(json.RawMessage)) == nil {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }

@@ -98,7 +98,7 @@ func (r *miseReader) configs() (files []string) {
 	return files
 }
 
-func (r *miseReader) look() error {
+func (r *miseReader) countFile() error {
 	r.files++
 	if r.files > maxMiseFiles {
 		return fmt.Errorf("it has more than %d files; call a task as mise:NAME", maxMiseFiles)
@@ -118,7 +118,7 @@ func (r *miseReader) decode(file string, into any) error {
 	if err != nil {
 		return fmt.Errorf("in %s, %w", r.shown(file), err)
 	}
-	return r.look()
+	return r.countFile()
 }
 
 func (r *miseReader) shown(file string) string {
@@ -150,8 +150,11 @@ func (r *miseReader) add(name, file string, written any) {
 // include reads TOML files of tasks and folders of scripts. A remote one matches no file.
 func (r *miseReader) include(glob string) error {
 	const mostWildcards = 3
-	if err := r.look(); err != nil || strings.Count(glob, "*") > mostWildcards {
+	if err := r.countFile(); err != nil {
 		return err
+	}
+	if strings.Count(glob, "*") > mostWildcards {
+		return nil
 	}
 	files := []string{disk.From(r.dir, glob)}
 	if strings.ContainsAny(glob, "*?[") {
@@ -179,7 +182,7 @@ func (r *miseReader) include(glob string) error {
 func (r *miseReader) scripts(folder, namespace string) error {
 	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
-		if err := r.look(); err != nil {
+		if err := r.countFile(); err != nil {
 			return err
 		}
 		file, name := filepath.Join(folder, entry.Name()), namespace+strings.ReplaceAll(entry.Name(), ":", "_")

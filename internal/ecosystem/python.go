@@ -24,12 +24,6 @@ type python struct{ plain }
 
 func (python) Manifest() string { return "pyproject.toml" }
 
-func (python) Folders() []string { return []string{".venv", "venv", "env", ".env"} }
-
-func (python) Others() []string { return []string{"*.egg-info", "src/*.egg-info"} }
-
-func (p python) Marks() []string { return []string{p.Manifest(), pinned, "setup.py"} }
-
 type pyproject struct {
 	Tool struct {
 		Pytest, Ruff, UV, Poetry *struct{}
@@ -50,24 +44,23 @@ func (p python) Tasks(dir, root string) ([]Task, error) {
 	if err = toml.Unmarshal([]byte(source), &project); err != nil {
 		return nil, err
 	}
-	has := func(names ...string) bool { return firstOf(dir, names) != "" }
 	requires := func(tool string) bool {
-		return len(captures(`(?m)^[^#\n]*(["']`+tool+`\s*["'<>=~!\[;])|^`+tool+`\s*=`, source)) > 0
+		return hasMatch(`(?m)^[^#\n]*(["']`+tool+`\s*["'<>=~!\[;])|^`+tool+`\s*=`, source)
 	}
 	tools, setup := project.Tool, textOf(dir, "setup.cfg")
 	task := p.taskMaker(dir, root, project)
 	var tasks []Task
-	inOtherFile := has("pytest.ini", "pytest.toml", "conftest.py", "tests/conftest.py") ||
+	inOtherFile := hasAny(dir, "pytest.ini", "pytest.toml", "conftest.py", "tests/conftest.py") ||
 		strings.Contains(setup, "[tool:pytest]") || strings.Contains(textOf(dir, "tox.ini"), "[pytest]")
 	if tools.Pytest != nil || inOtherFile || requires("pytest") {
 		tasks = append(tasks, task(Task{Name: "test", Desc: "Run the tests", Kind: "test"}, "pytest", `"$@"`))
 	}
-	if tools.Ruff != nil || has("ruff.toml", ".ruff.toml") || requires("ruff") {
+	if tools.Ruff != nil || hasAny(dir, "ruff.toml", ".ruff.toml") || requires("ruff") {
 		tasks = append(tasks,
 			task(Task{Name: "lint", Desc: "Report likely mistakes"}, "ruff", `check "$@"`),
 			task(Task{Name: "fmt", Desc: "Format the code"}, "ruff", `format "$@"`))
 	}
-	if tools.Mypy != nil || has("mypy.ini", ".mypy.ini") || strings.Contains(setup, "[mypy]") {
+	if tools.Mypy != nil || hasAny(dir, "mypy.ini", ".mypy.ini") || strings.Contains(setup, "[mypy]") {
 		args := `. "$@"`
 		if mypyNamesSources(dir, project) {
 			args = `"$@"`
@@ -120,106 +113,6 @@ func (p python) taskMaker(dir, root string, project pyproject) func(t Task, prog
 		t.Products = []string{"**/__pycache__"}
 		return t
 	}
-}
-
-// firstOf is the first of these names that dir has.
-func firstOf(dir string, names []string) string {
-	for _, name := range names {
-		if disk.Exists(filepath.Join(dir, name)) {
-			return name
-		}
-	}
-	return ""
-}
-
-// environmentIn is the name of the virtual environment in dir, if it has one.
-func (p python) environmentIn(dir string) string {
-	for _, name := range p.Folders() {
-		if disk.Exists(filepath.Join(dir, name, venvMark)) {
-			return name
-		}
-	}
-	return ""
-}
-
-// Dependencies finds the nearest environment or lockfile, which a workspace has at its top.
-func (p python) Dependencies(dir, root string) (Dependencies, bool) {
-	for _, at := range upward(dir, root) {
-		folder, lockfile := p.environmentIn(at), firstOf(at, []string{uvLock, poetryLock})
-		if folder != "" || lockfile != "" {
-			return Dependencies{
-				Dir: at, Manifest: p.Manifest(), Lockfile: cmp.Or(lockfile, firstOf(at, []string{pinned})),
-				Folder: cmp.Or(folder, ".venv"), Others: p.Others(), Single: true,
-			}, true
-		}
-	}
-	return Dependencies{}, false
-}
-
-func (python) Installs(command string) bool {
-	return len(captures(`\b(uv\s+(?:sync|venv)|poetry\s+(?:install|sync)|virtualenv)\b|-m\s*venv\b`, command)) > 0
-}
-
-// Install names the folder in each command. Otherwise the tool would fill the active
-// environment, which is the user's.
-func (p python) Install(dir, root, folder string) (Install, bool) {
-	for _, at := range upward(dir, root) {
-		install := Install{Dir: at, Runtime: "python3", OnDemand: true}
-		install.Key = []string{p.Manifest(), "setup.py", "setup.cfg", ".python-version"}
-		switch firstOf(at, []string{uvLock, poetryLock, pinned}) {
-		case uvLock:
-			install.Tool = "uv"
-			install.Command = "env -u VIRTUAL_ENV UV_PROJECT_ENVIRONMENT=" + folder + " uv sync --frozen"
-			install.Key = append(install.Key, uvLock, "uv.toml")
-		case poetryLock:
-			install.Tool = "poetry"
-			install.Command = "env -u VIRTUAL_ENV -u CONDA_PREFIX POETRY_VIRTUALENVS_CREATE=true " +
-				"POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --no-interaction"
-			if folder != ".venv" {
-				install.Command = "python3 -m venv --clear " + folder +
-					` && VIRTUAL_ENV="$PWD/` + folder + `" poetry install --no-interaction`
-			}
-			install.Key = append(install.Key, poetryLock, "poetry.toml")
-		case pinned:
-			install.Tool = "pip"
-			install.Command = pipInstall(at, folder)
-			install.Key = append(install.Key, "*requirements*.txt", "requirements", "constraints.txt")
-			install.Bundled = true
-		default:
-			continue
-		}
-		return install, true
-	}
-	return Install{}, false
-}
-
-func pipInstall(dir, folder string) string {
-	command := "python3 -m venv --clear " + folder + " && " + folder + "/bin/python -m pip install"
-	for _, file := range []string{
-		pinned, "requirements-dev.txt", "requirements_dev.txt", "dev-requirements.txt", "requirements-test.txt",
-	} {
-		if disk.Exists(filepath.Join(dir, file)) {
-			command += " -r " + file
-		}
-	}
-	hasBackend := strings.Contains(textOf(dir, python{}.Manifest()), "[build-system]")
-	if hasBackend || disk.Exists(filepath.Join(dir, "setup.py")) {
-		command += " -e ."
-	}
-	return command
-}
-
-func (python) Caches(_, cache string) []Cache {
-	return []Cache{{Variable: "UV_CACHE_DIR", Dir: filepath.Join(cache, "uv")}}
-}
-
-// paths lists the folders that a project installs from.
-func (p python) paths(dir string) []string {
-	source := textOf(dir, p.Manifest()) + "\n" + textOf(dir, pinned)
-	if !strings.Contains(source, "../") {
-		return nil
-	}
-	return append(captures(tomlPath, source), captures(`(?m)^(?:(?:-e|--editable)\s+)?(\.\./[^\s\[]+)`, source)...)
 }
 
 func (python) BuildFolder(folder Listing) (BuildFolder, bool) {

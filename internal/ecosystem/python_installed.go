@@ -5,8 +5,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"devtask/internal/disk"
 )
 
 type pythonNeed struct{ Name, Marker string }
@@ -119,18 +117,4 @@ func installedVersions(prefix string) map[string]string {
 		}
 	}
 	return versions
-}
-
-// sitesOf lists the folders in which an installation of Python has its packages.
-func sitesOf(prefix string) []string {
-	var sites []string
-	for _, glob := range []string{"lib/python*/*-packages", "lib/pypy*/site-packages", "local/lib/python*/*-packages"} {
-		for _, site := range matching(prefix, glob) {
-			isKnown := slices.ContainsFunc(sites, func(known string) bool { return disk.Same(known, site) })
-			if !isKnown {
-				sites = append(sites, site)
-			}
-		}
-	}
-	return sites
 }

@@ -55,17 +55,7 @@ func IsPythonTool(tool string) bool {
 }
 
 // ReachesPython reports whether the folder start, below dir, belongs to the Python project in dir.
-func ReachesPython(dir, start string) bool {
-	if !filepath.IsLocal(start) {
-		return false
-	}
-	for ; start != "."; start = filepath.Dir(start) {
-		if disk.Exists(filepath.Join(dir, start, python{}.Manifest())) {
-			return false
-		}
-	}
-	return true
-}
+func ReachesPython(dir, start string) bool { return isWayClear(dir, start, python{}.Manifest()) }
 
 // PythonCommandFrom fits a found task of the project in dir to the folder in which it
 // starts, and to its arguments.

@@ -177,7 +177,4 @@ func (r rust) paths(dir string) []string {
 	return append(paths, captures(tomlPath, source)...)
 }
 
-// tomlPath matches the key path, in whatever table, outside a comment.
-const tomlPath = `(?m)^[^#\n]*\bpath\s*=\s*["']([^"'\n]+)`
-
 func (rust) Starter(_, _ string) Starter { return Starter{Cache: "target"} }

@@ -50,8 +50,8 @@ func (s Scene) counterpart(path string) (string, bool) {
 
 func (s Scene) inTree(path string) bool { return disk.Within(s.Tree, path) }
 
-// outside follows the relative paths that manifests name, from these folders of the tree,
-// and lists where those lead that leave the checkout. What lies there may name others.
+// outside lists the places outside the checkout that the manifests in these folders of the
+// tree name by relative paths, and those that the manifests there name in turn.
 func (s Scene) outside(folders []string, named func(dir string) []string) []string {
 	const most = 1000
 	var found []string
@@ -74,4 +74,17 @@ func (s Scene) outside(folders []string, named func(dir string) []string) []stri
 	}
 	slices.Sort(found)
 	return found
+}
+
+// LoadsCode reports whether a variable lists places from which tools load code.
+func LoadsCode(variable string) bool {
+	switch variable {
+	case "PATH", "VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "PYTHONPATH", "MYPYPATH", "NODE_PATH", "GOWORK",
+		"LD_LIBRARY_PATH", "LIBRARY_PATH", "DYLD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY_PATH", "DYLD_FRAMEWORK_PATH",
+		"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "PKG_CONFIG_PATH", "CMAKE_PREFIX_PATH",
+		"CLASSPATH", "PERL5LIB", "RUBYLIB", "BUNDLE_GEMFILE":
+		return true
+	default:
+		return false
+	}
 }

@@ -2,7 +2,6 @@ package ecosystem
 
 import (
 	"path/filepath"
-	"slices"
 
 	"devtask/internal/disk"
 )
@@ -36,11 +35,16 @@ func searchStops(tool string) []string {
 // the project in dir.
 func Reaches(tool, dir, start string) bool {
 	stops := searchStops(tool)
-	if len(stops) == 0 || !filepath.IsLocal(start) {
+	return len(stops) > 0 && isWayClear(dir, start, stops...)
+}
+
+// isWayClear reports whether a search upward from start, below dir, meets none of the stops before dir.
+func isWayClear(dir, start string, stops ...string) bool {
+	if !filepath.IsLocal(start) {
 		return false
 	}
 	for ; start != "."; start = filepath.Dir(start) {
-		if hasAny(filepath.Join(dir, start), stops) {
+		if hasAny(filepath.Join(dir, start), stops...) {
 			return false
 		}
 	}
@@ -51,26 +55,9 @@ func Reaches(tool, dir, start string) bool {
 // tools take the nearest .git folder for its repository, and pass over a .git file.
 func SeeksGitFolder(dir, root string) bool {
 	for ; disk.Within(root, dir); dir = filepath.Dir(dir) {
-		if hasAny(dir, []string{"go.mod", "go.work"}) {
+		if hasAny(dir, golang{}.Manifest(), goWork) {
 			return true
 		}
 	}
 	return false
-}
-
-func hasAny(dir string, names []string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return disk.Exists(filepath.Join(dir, name)) })
-}
-
-// LoadsCode reports whether a variable lists places from which tools load code.
-func LoadsCode(variable string) bool {
-	switch variable {
-	case "PATH", "VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "PYTHONPATH", "MYPYPATH", "NODE_PATH", "GOWORK",
-		"LD_LIBRARY_PATH", "LIBRARY_PATH", "DYLD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY_PATH", "DYLD_FRAMEWORK_PATH",
-		"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "PKG_CONFIG_PATH", "CMAKE_PREFIX_PATH",
-		"CLASSPATH", "PERL5LIB", "RUBYLIB", "BUNDLE_GEMFILE":
-		return true
-	default:
-		return false
-	}
 }

@@ -1,0 +1,135 @@
+package ecosystem
+
+import (
+	"crypto/sha256"
+	_ "embed" // for the module that redirects imports
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"devtask/internal/disk"
+)
+
+// An editable install makes an environment import a project from the checkout, wherever
+// Python is started. Two things lead it to the worktree instead. A module on PYTHONPATH
+// does so in any Python. An active virtual environment also gets a stand-in, which holds
+// for a command that sets PYTHONPATH anew or ignores it.
+
+//go:embed python_redirect.py
+var redirectSource string
+
+func (p python) Adapt(scene Scene) (Adapted, error) {
+	if len(scene.FoldersWith("*.py")) == 0 && len(scene.FoldersWith(p.Manifest())) == 0 {
+		return Adapted{}, nil
+	}
+	projects := slices.Concat(scene.FoldersWith(p.Manifest()), scene.FoldersWith(pinned))
+	a := pythonAdapter{scene: scene, adapted: Adapted{Live: scene.outside(projects, p.paths)}}
+	if shared := scene.Env.Get("UV_PROJECT_ENVIRONMENT"); filepath.IsAbs(shared) && !scene.inTree(shared) {
+		// uv would install the worktree there, in place of the checkout.
+		a.set("UV_PROJECT_ENVIRONMENT=" + filepath.Join(scene.Own, "uv-environment"))
+	}
+	active, others := p.environments(scene)
+	if managed := p.poetryEnvironment(scene); managed != "" && scene.Env.Get("VIRTUAL_ENV") == "" {
+		// Poetry finds it by the project's path, and would make an empty one for the worktree.
+		a.set("VIRTUAL_ENV=" + managed)
+		active = append(active, managed)
+	}
+	if err := a.leadAll(active, others); err != nil {
+		return Adapted{}, err
+	}
+	if a.hasEditables {
+		a.addRedirect()
+	}
+	return a.adapted, nil
+}
+
+// pythonAdapter collects what leads each environment to the worktree.
+type pythonAdapter struct {
+	// scene has the variables that were set so far.
+	scene        Scene
+	adapted      Adapted
+	hasEditables bool
+}
+
+func (a *pythonAdapter) set(variables ...string) {
+	a.scene.Env = a.scene.Env.With(variables...)
+	a.adapted.Variables = append(a.adapted.Variables, variables...)
+}
+
+func (a *pythonAdapter) leadAll(active, others []string) error {
+	for _, prefix := range active {
+		if err := a.leadActive(prefix); err != nil {
+			return err
+		}
+	}
+	for _, prefix := range others {
+		if err := checkRedirect(a.admit(prefix), a.scene); err != nil {
+			return err
+		}
+	}
+	// A command that names one of the checkout's by its path gets past the counterpart.
+	for _, prefix := range active {
+		naming := a.scene
+		naming.Commands = slices.DeleteFunc(slices.Clone(naming.Commands), func(command string) bool {
+			return !strings.Contains(command, prefix+"/bin/")
+		})
+		if len(naming.Commands) == 0 || !disk.Holds(a.scene.Checkout, prefix) {
+			continue
+		}
+		if err := checkRedirect(a.admit(prefix), naming); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// leadActive replaces an environment by its counterpart in the worktree, or by a stand-in, where it can.
+func (a *pythonAdapter) leadActive(prefix string) error {
+	if own, has := a.scene.counterpart(prefix); has && isSelfContained(own) {
+		a.set(activate(prefix, own, a.scene.Env)...)
+		prefix = own
+	}
+	editables := a.admit(prefix)
+	if len(editables) == 0 || a.scene.inTree(prefix) || !isSelfContained(prefix) {
+		return checkRedirect(editables, a.scene)
+	}
+	own := filepath.Join(a.scene.Own, fmt.Sprintf("python-%.4x", sha256.Sum256([]byte(prefix))))
+	a.adapted.Files = append(a.adapted.Files, standIn(prefix, own, a.scene)...)
+	a.set(activate(prefix, own, a.scene.Env)...)
+	return nil
+}
+
+// admit prepares for the use of an environment, and returns what leads it into the checkout.
+func (a *pythonAdapter) admit(prefix string) []editable {
+	if disk.Holds(a.scene.Checkout, prefix) && !a.scene.inTree(prefix) && len(sitesOf(prefix)) > 0 {
+		// Python would write its bytecode into the checkout.
+		a.set("PYTHONPYCACHEPREFIX=" + filepath.Join(a.scene.Own, "bytecode"))
+	}
+	editables := editablesOf(prefix, a.scene)
+	a.hasEditables = a.hasEditables || len(editables) > 0
+	return editables
+}
+
+// addRedirect puts the module on PYTHONPATH.
+func (a *pythonAdapter) addRedirect() {
+	folder := filepath.Join(a.scene.Own, "python-redirect")
+	call := fmt.Sprintf("_redirect(%s, %s)\n", pythonPath(a.scene.Checkout), pythonPath(a.scene.Tree))
+	module := File{Path: filepath.Join(folder, "sitecustomize.py"), Text: redirectSource + call}
+	a.adapted.Files = append(a.adapted.Files, module)
+	a.set("PYTHONPATH=" + strings.TrimSuffix(folder+":"+a.scene.Env.Get("PYTHONPATH"), ":"))
+}
+
+// pythonPath is a Python expression for a path, whatever bytes it has.
+func pythonPath(path string) string {
+	return fmt.Sprintf("os.path.realpath(os.fsdecode(bytes.fromhex('%x')))", path)
+}
+
+// paths lists the folders that a project installs from.
+func (p python) paths(dir string) []string {
+	source := textOf(dir, p.Manifest()) + "\n" + textOf(dir, pinned)
+	if !strings.Contains(source, "../") {
+		return nil
+	}
+	return append(captures(tomlPath, source), captures(`(?m)^(?:(?:-e|--editable)\s+)?(\.\./[^\s\[]+)`, source)...)
+}
