@@ -62,9 +62,9 @@ func (b *bringer) fork(work func() error) error {
 	return work()
 }
 
-// admits counts what must be copied of an entry, and warns if that is too much. It
+// admit counts what must be copied of an entry, and warns if that is too much. It
 // returns how to copy it.
-func (b *bringer) admits(rel string, now, was *scan.Node) (c copier, admitted bool) {
+func (b *bringer) admit(rel string, now, was *scan.Node) (c copier, admitted bool) {
 	c = b.copier
 	files, size := weigh(now, was)
 	if size > b.source.Limit {
@@ -133,11 +133,13 @@ func (b *bringer) bring(rel string, v versions, present scan.Stat, made *scan.No
 	case errors.Is(err, fs.ErrPermission):
 		b.unreadable(err)
 	case errors.Is(err, errHoldsPath):
-		b.noteLeftOut(rel, c)
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, unix.ELOOP):
+		if !c.seeding { // a build folder's tool makes it again unasked
+			b.leftOut(rel)
+		}
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, unix.ELOOP): // the user has just removed or replaced it
 	case err != nil:
 		return err
-	case !c.strict:
+	case !c.seeding:
 		made.Stat = scan.Lstat(to)
 	}
 	return nil
@@ -167,8 +169,8 @@ func (b *bringer) bringFolder(rel string, v versions, present scan.Stat, made *s
 		child := v.child(i)
 		inside, stat := rel+"/"+child.now.Name, statOf(has.Child(child.now.Name))
 		if stat.Mode == 0 && !staysOut(child.now) && !isBuild(child.now) {
-			if err = unix.Mkdir(b.tree+"/"+inside, child.now.Mode&0o777|0o700); err != nil {
-				return descriptor{path: b.tree + "/" + inside}.failure("mkdir", err)
+			if err = os.Mkdir(b.tree+"/"+inside, folderMode(child.now)); err != nil {
+				return err
 			}
 			stat = justMade
 		}
@@ -190,6 +192,9 @@ func (b *bringer) bringFolder(rel string, v versions, present scan.Stat, made *s
 	return disk.SetTime(to, when)
 }
 
+// folderMode is that of the user's folder, with the rights to fill it.
+func folderMode(folder *scan.Node) fs.FileMode { return fs.FileMode(folder.Mode&0o777 | 0o700) }
+
 // justMade stands for a folder that is known to be empty.
 var justMade = scan.Stat{Mode: unix.S_IFDIR}
 
@@ -197,7 +202,7 @@ var justMade = scan.Stat{Mode: unix.S_IFDIR}
 // returns what is in it.
 func (b *bringer) makeFolder(path string, want *scan.Node, present scan.Stat) (*scan.Node, error) {
 	has := &scan.Node{}
-	switch mode := fs.FileMode(want.Mode&0o777 | 0o700); {
+	switch mode := folderMode(want); {
 	case present == justMade:
 		return has, nil
 	case !present.IsDir():
@@ -227,8 +232,11 @@ func (b *bringer) seed(rel string, v versions, present scan.Stat) error {
 	if same(v.now, v.was) || present.IsDir() && !hasSettings && (v.was == nil || isBuild(v.was)) {
 		return nil
 	}
-	if err := b.area.Remove(b.tree + "/" + rel); err != nil || !b.seeds {
+	if err := b.area.Remove(b.tree + "/" + rel); err != nil {
 		return err
+	}
+	if !b.seeds {
+		return nil
 	}
 	top, _ := scan.Outline(b.source.Root, []string{rel}, func(dir string, folder *scan.Node) bool {
 		return prune(b.source.Root+"/"+dir, dir, folder, b.source.Excludes)
@@ -237,12 +245,12 @@ func (b *bringer) seed(rel string, v versions, present scan.Stat) error {
 	if whole == nil {
 		return nil
 	}
-	strict, admitted := b.admits(rel, whole, nil)
+	c, admitted := b.admit(rel, whole, nil)
 	if !admitted {
 		return nil
 	}
-	strict.strict = true
-	return b.bring(rel, versions{now: whole}, scan.Stat{}, &scan.Node{}, strict)
+	c.seeding = true
+	return b.bring(rel, versions{now: whole}, scan.Stat{}, &scan.Node{}, c)
 }
 
 func statOf(n *scan.Node) scan.Stat {

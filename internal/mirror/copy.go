@@ -37,8 +37,9 @@ func CopyFile(from, to string, swap pathswap.Swap) error {
 
 type copier struct {
 	swap pathswap.Swap
-	// strict refuses a binary file that holds the path, since that cannot be swapped.
-	strict bool
+	// seeding is set for a build folder. Any binary file there that holds the path is refused,
+	// since that cannot be swapped.
+	seeding bool
 	// clones is set where a copy takes no room.
 	clones bool
 	// root is the checkout, when files are brought in from there. A relative link that leads
@@ -86,12 +87,14 @@ func (c copier) copyRegular(from, to string, stat scan.Stat) error {
 	}
 	start, isWhole := chunk[:n], n < chunkSize
 	isText := bytes.IndexByte(start[:min(n, sniffed)], 0) < 0
-	if c.root != "" && !c.strict && isOwnProgram(from, start) && c.loadsPath(from) {
+	if c.root != "" && !c.seeding && isOwnProgram(from, start) && c.loadsPath(from) {
 		return errHoldsPath
 	}
-	matches := (isText || c.strict) && c.swap.MayMatch(start)
-	if !matches && !isWhole && (isText || c.strict) {
-		if matches, err = c.restMatches(source, chunk[:]); err != nil {
+	isSearched := isText || c.seeding
+	matches := isSearched && c.swap.MayMatch(start)
+	if isSearched && !matches && !isWhole {
+		matches, err = c.restMatches(source, chunk[:])
+		if err != nil {
 			return err
 		}
 	}
@@ -132,54 +135,4 @@ func (c copier) copySwapping(from, to string, mode fs.FileMode) error {
 	swapped := c.swap.Writer(target)
 	_, err = io.Copy(swapped, source)
 	return errors.Join(err, swapped.Flush(), target.Chmod(mode), target.Close())
-}
-
-// descriptor is an open file. An os.File would cost several more system calls for each
-// of the many small files of a dependency.
-type descriptor struct {
-	fd   int
-	path string
-}
-
-func open(path string, flags int, mode uint32) (descriptor, error) {
-	fd, err := unix.Open(path, flags|unix.O_CLOEXEC, mode)
-	d := descriptor{fd, path}
-	return d, d.failure("open", err)
-}
-
-func (d descriptor) failure(op string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return &fs.PathError{Op: op, Path: d.path, Err: err}
-}
-
-func (d descriptor) close() { _ = unix.Close(d.fd) }
-
-// fill reads until the buffer is full, or the file ends, or just size bytes have come.
-func (d descriptor) fill(buffer []byte, size int64) (filled int, err error) {
-	for filled < len(buffer) {
-		n, readErr := unix.Read(d.fd, buffer[filled:])
-		if readErr != nil || n == 0 {
-			return filled, d.failure("read", readErr)
-		}
-		filled += n
-		if int64(filled) == size {
-			break
-		}
-	}
-	return filled, nil
-}
-
-func writeNew(path string, data []byte, mode uint32) error {
-	d, err := open(path, unix.O_CREAT|unix.O_EXCL|unix.O_WRONLY, mode)
-	if err != nil {
-		return err
-	}
-	for len(data) > 0 && err == nil {
-		var n int
-		n, err = unix.Write(d.fd, data)
-		data = data[max(0, n):]
-	}
-	return d.failure("write", errors.Join(err, unix.Fchmod(d.fd, mode), unix.Close(d.fd)))
 }

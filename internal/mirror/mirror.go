@@ -46,8 +46,14 @@ func New(tree, state string) *Mirror {
 func Open(tree, state string) (*Mirror, error) {
 	m := &Mirror{tree: tree, state: state}
 	var group errgroup.Group
-	group.Go(func() (err error) { m.source, err = scan.Load(filepath.Join(state, sourceName)); return err })
-	group.Go(func() (err error) { m.copies, err = scan.Load(filepath.Join(state, copiesName)); return err })
+	group.Go(func() (err error) {
+		m.source, err = scan.Load(filepath.Join(state, sourceName))
+		return err
+	})
+	group.Go(func() (err error) {
+		m.copies, err = scan.Load(filepath.Join(state, copiesName))
+		return err
+	})
 	var err error
 	m.listed, err = os.ReadFile(filepath.Join(state, entriesName))
 	if err == nil {

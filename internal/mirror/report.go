@@ -41,12 +41,10 @@ func (r *report) advance() {
 	}
 }
 
-func (r *report) noteLeftOut(rel string, c copier) {
+func (r *report) leftOut(program string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !c.strict {
-		r.programs = append(r.programs, rel)
-	}
+	r.programs = append(r.programs, program)
 }
 
 func (r *report) unreadable(err error) {

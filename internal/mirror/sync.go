@@ -60,47 +60,68 @@ func (m *Mirror) Sync(
 	if look.err != nil && !errors.Is(look.err, fs.ErrNotExist) {
 		b.unreadable(look.err)
 	}
-	source, overtaken := &scan.Node{}, m.overtaken(look)
-	var changed []int
-	var copiers []copier
+	overtaken := m.overtaken(look)
+	source, changed := m.compare(look, overtaken, tracked, b)
+	err = m.drop(m.gone(source, overtaken), tracked, area)
+	if err == nil && len(changed) > 0 {
+		err = m.bringIn(source, changed, overtaken, b)
+	}
+	return b.warnings(), err
+}
+
+// changedEntry is one to bring in, by its index in the new source.
+type changedEntry struct {
+	index  int
+	copier copier
+}
+
+// compare returns the entries that the mirror is to have, and those of them that must be brought in.
+func (m *Mirror) compare(
+	look Look, overtaken scan.Set, tracked *scan.Node, b *bringer,
+) (source *scan.Node, changed []changedEntry) {
+	source = &scan.Node{}
 	for _, entry := range look.top.Children {
 		was := m.source.Child(entry.Name)
 		switch {
 		case !overtaken[entry.Name] && same(&entry, was) && (isBuild(was) || entry.MTime == was.MTime):
 			source.Children = append(source.Children, *was)
 		case hasPlace(tracked, entry.Name):
-			if c, admitted := b.admits(entry.Name, &entry, was); admitted {
-				changed, copiers = append(changed, len(source.Children)), append(copiers, c)
+			c, admitted := b.admit(entry.Name, &entry, was)
+			if admitted {
+				changed = append(changed, changedEntry{index: len(source.Children), copier: c})
 				source.Children = append(source.Children, entry)
 			}
 		}
 	}
-	if err = m.drop(m.gone(source, overtaken), tracked, area); err != nil || len(changed) == 0 {
-		return b.warnings(), err
-	}
+	return source, changed
+}
 
+// bringIn copies the changed entries, and makes source the mirror's.
+func (m *Mirror) bringIn(source *scan.Node, changed []changedEntry, overtaken scan.Set, b *bringer) error {
 	copies := &scan.Node{Children: make([]scan.Node, len(source.Children))}
 	for i, entry := range source.Children {
 		if kept := m.copies.Child(entry.Name); kept != nil {
 			copies.Children[i] = *kept
 		}
 	}
-	names := make([]string, len(changed))
-	for n, i := range changed {
-		entry := &source.Children[i]
-		names[n] = entry.Name
+	var names []string
+	for _, change := range changed {
+		entry, made := &source.Children[change.index], &copies.Children[change.index]
+		names = append(names, entry.Name)
 		if m.onlyHasOutputsOf(entry, overtaken) {
-			copies.Children[i] = scan.Node{Name: entry.Name, Stat: scan.Stat{Mode: entry.Mode, Size: buildFolder}}
+			*made = scan.Node{Name: entry.Name, Stat: scan.Stat{Mode: entry.Mode, Size: buildFolder}}
 			continue
 		}
 		outwait(entry.LastChange())
-		b.bringEntry(versions{now: entry, was: m.source.Child(entry.Name), copy: m.copies.Child(entry.Name)},
-			&copies.Children[i], copiers[n])
+		v := versions{now: entry, was: m.source.Child(entry.Name), copy: m.copies.Child(entry.Name)}
+		b.bringEntry(v, made, change.copier)
 	}
-	err = b.wait()
-	m.before, m.source, m.copies, m.unsaved = m.copies, source, copies, true
+	err := b.wait()
+	m.before = m.copies
+	m.source, m.copies = source, copies
+	m.unsaved = true
 	m.Add(names)
-	return b.warnings(), err
+	return err
 }
 
 // hasPlace is false if a tracked file is at a path, or on the way to it.
