@@ -27,6 +27,9 @@ const (
 	reverted  phase = "reverted"
 )
 
+// isMidway reports whether some files may be swapped, and others not.
+func (p phase) isMidway() bool { return p == swapping || p == reverting }
+
 // entry is a change as the journal has it.
 type entry struct {
 	Path     string
@@ -53,8 +56,8 @@ type writer struct {
 
 func (j Journal) load() (*writer, error) {
 	w := &writer{Journal: j}
-	for _, w.phase = range []phase{planned, swapping, written, reverting, reverted} {
-		data, err := os.ReadFile(w.file(w.phase))
+	for _, p := range []phase{planned, swapping, written, reverting, reverted} {
+		data, err := os.ReadFile(w.file(p))
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
@@ -62,8 +65,9 @@ func (j Journal) load() (*writer, error) {
 			err = gob.NewDecoder(bytes.NewReader(data)).Decode(&w.contents)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("the journal %s cannot be read: %w", w.file(w.phase), err)
+			return nil, fmt.Errorf("the journal %s cannot be read: %w", w.file(p), err)
 		}
+		w.phase = p
 		return w, nil
 	}
 	return nil, fmt.Errorf("the journal in %s: %w", j.Dir, fs.ErrNotExist)

@@ -15,12 +15,7 @@ package rewrite
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
-
-	"devtask/internal/disk"
 )
 
 // Change is what should become of one path.
@@ -132,7 +127,7 @@ func (j Journal) Recover(ctx context.Context) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	if w.phase == swapping || w.phase == reverting {
+	if w.phase.isMidway() {
 		if err = w.mendSwaps(); err != nil {
 			return Outcome{}, err
 		}
@@ -141,146 +136,4 @@ func (j Journal) Recover(ctx context.Context) (Outcome, error) {
 		_ = w.forward() // what cannot be finished is taken back
 	}
 	return w.end(context.WithoutCancel(ctx))
-}
-
-// worthFinishing is false if nothing was written yet, or if the user has started
-// to put the old files back.
-func (w *writer) worthFinishing() bool {
-	begun := false
-	for i, e := range w.Entries {
-		if w.slotsLost(e) {
-			return false
-		}
-		if !w.swapped(i) {
-			continue
-		}
-		begun = true
-		now, err := Identify(w.Root, e.Path)
-		if err != nil || now == e.Old && (e.New.Exists() || !w.replacedByTwin(e)) {
-			return false
-		}
-	}
-	return begun
-}
-
-// replacedByTwin reports whether a deleted name only seems to be back, because a
-// new file has the same name in another case.
-func (w *writer) replacedByTwin(deleted entry) bool {
-	for _, e := range w.Entries {
-		if e.New.Exists() && twins(w.Root, e.Path, deleted.Path) {
-			return true
-		}
-	}
-	return false
-}
-
-// forward swaps what is not swapped yet. Deletions come first, since a new file or
-// folder may need their names.
-func (w *writer) forward() error {
-	for i, e := range w.Entries {
-		if !e.New.Exists() && !w.swapped(i) {
-			if err := w.swapIn(i); err != nil {
-				return err
-			}
-		}
-	}
-	w.removeEmpty(w.Dropped)
-	if err := w.makeFolders(w.Made); err != nil {
-		return err
-	}
-	for i, e := range w.Entries {
-		if e.New.Exists() && !w.swapped(i) {
-			if err := w.swapIn(i); err != nil {
-				return err
-			}
-		}
-	}
-	// A save that began before its file was swapped has gone into the slot.
-	for i, e := range w.Entries {
-		if err := undisturbed(w.slot(i), e.Path, e.Old); err != nil {
-			return err
-		}
-	}
-	return w.enter(written)
-}
-
-func (w *writer) swapIn(i int) error {
-	e := w.Entries[i]
-	now, err := Identify(w.Root, e.Path)
-	if err != nil {
-		return err
-	}
-	if now != e.Old {
-		return &ChangedError{Path: e.Path}
-	}
-	return w.swap(w.slot(i), e, e.Old.Exists())
-}
-
-// end takes back a rewrite that was not written, and empties the slots.
-func (w *writer) end(ctx context.Context) (Outcome, error) {
-	var outcome Outcome
-	if w.phase == swapping || w.phase == reverting {
-		var err error
-		outcome.Stayed, err = w.takeBack(ctx)
-		if err != nil {
-			return Outcome{}, fmt.Errorf("what was written could not be taken back: %w", err)
-		}
-	}
-	if err := w.emptySlots(); err != nil {
-		return Outcome{}, fmt.Errorf("the replaced files could not be put away: %w", err)
-	}
-	outcome.State = TakenBack
-	if w.phase == written {
-		outcome.State = Written
-	}
-	outcome.Crossed = disk.Exists(filepath.Join(w.Dir, Saves))
-	outcome.Keep = w.phase == written || outcome.Crossed || w.phase == reverted && holdsFiles(w.before(""))
-	return outcome, nil
-}
-
-// emptySlots keeps all that is the user's, and deletes the rest.
-func (w *writer) emptySlots() error {
-	for i, e := range w.Entries {
-		if w.phase != written && w.phase != reverted {
-			break
-		}
-		if err := w.keepDisplaced(i); err != nil {
-			return err
-		}
-		if w.phase == reverted {
-			if err := w.keepStrays(i, e.Path); err != nil {
-				return err
-			}
-		}
-	}
-	for _, dir := range w.slotFolders() {
-		if err := removeFlat(dir); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (w *writer) keepDisplaced(i int) error {
-	e := w.Entries[i]
-	slot := w.slot(i)
-	switch {
-	case w.phase == reverted && !w.swapped(i):
-		_ = os.Remove(w.before(e.Path)) // the file itself is back
-		return nil
-	case !disk.Exists(slot):
-		return nil
-	case e.Near != "" && holds(slot, e.Old) && holds(w.before(e.Path), e.Old):
-		return nil
-	}
-	return move(slot, w.before(e.Path))
-}
-
-func holdsFiles(dir string) bool {
-	found := false
-	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
-		found = found || err == nil && !entry.IsDir()
-		return nil
-	})
-	return found
 }

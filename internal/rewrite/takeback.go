@@ -21,32 +21,37 @@ func (w *writer) takeBack(ctx context.Context) (stayed []string, err error) {
 			return nil, err
 		}
 	}
-	var failures []error
-	each := func(deletions bool) {
-		for i, e := range slices.Backward(w.Entries) {
-			if e.New.Exists() == deletions {
-				continue
-			}
-			backErr := w.swapOut(ctx, i)
-			if errors.As(backErr, new(*ChangedError)) {
-				stayed = append(stayed, e.Path)
-			} else {
-				failures = append(failures, backErr)
-			}
+	var firstFailure error
+	swapBack := func(i int) {
+		backErr := w.swapOut(ctx, i)
+		if isChanged(backErr) {
+			stayed = append(stayed, w.Entries[i].Path)
+		} else if firstFailure == nil {
+			firstFailure = backErr
 		}
 	}
-	each(false)
+	for i, e := range slices.Backward(w.Entries) {
+		if e.New.Exists() {
+			swapBack(i)
+		}
+	}
 	w.removeEmpty(w.Made)
 	for _, folder := range w.Dropped {
 		_ = w.makeFolders([]Folder{folder}) // a file that needs it reports the failure
 	}
-	each(true)
-	if i := slices.IndexFunc(failures, func(err error) bool { return err != nil }); i >= 0 {
-		return nil, failures[i]
+	for i, e := range slices.Backward(w.Entries) {
+		if !e.New.Exists() {
+			swapBack(i)
+		}
+	}
+	if firstFailure != nil {
+		return nil, firstFailure
 	}
 	slices.Sort(stayed)
 	return stayed, w.enter(reverted)
 }
+
+func isChanged(err error) bool { return errors.As(err, new(*ChangedError)) }
 
 func (w *writer) swapOut(ctx context.Context, i int) error {
 	e := w.Entries[i]
@@ -72,7 +77,7 @@ func (w *writer) swapOut(ctx context.Context, i int) error {
 	}
 	if now == e.New {
 		err = w.swapChecked(slot, e, now)
-		if !errors.As(err, new(*ChangedError)) {
+		if !isChanged(err) {
 			return err
 		}
 	}
@@ -107,7 +112,7 @@ func (w *writer) swapChecked(slot string, e entry, now Identity) error {
 func (w *writer) mergeOut(ctx context.Context, i int) error {
 	e := w.Entries[i]
 	spare := w.slot(i) + mergeSuffix
-	if err := w.keepStrays(i, e.Path); err != nil {
+	if err := w.keepStrays(i); err != nil {
 		return err
 	}
 	now, err := Identify(w.Root, e.Path)
@@ -129,12 +134,12 @@ func (w *writer) mergeOut(ctx context.Context, i int) error {
 }
 
 // keepStrays puts away what an unfinished swap has left beside a slot.
-func (w *writer) keepStrays(i int, rel string) error {
+func (w *writer) keepStrays(i int) error {
 	for _, suffix := range []string{asideSuffix, mergeSuffix, mergeSuffix + asideSuffix} {
 		if !disk.Exists(w.slot(i) + suffix) {
 			continue
 		}
-		kept := filepath.Join(w.Dir, Saves, rel)
+		kept := filepath.Join(w.Dir, Saves, w.Entries[i].Path)
 		for disk.Exists(kept) {
 			kept += "~"
 		}
