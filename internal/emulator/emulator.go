@@ -20,7 +20,9 @@ const (
 	floodTail  = 8 << 10
 	// floodPause leaves the processor to a program that prints that much.
 	floodPause = 100 * time.Millisecond
-	// mostRepeats bounds the count in the sequences that the library loops over.
+	// repeating are the last bytes of the sequences that the library loops over: those that
+	// repeat, tab, scroll, insert, delete and erase. mostRepeats bounds their count.
+	repeating   = "bIZST@PXLM"
 	mostRepeats = 4096
 	// longestCell bounds the marks that can pile up on one character.
 	longestCell = 32
@@ -116,7 +118,8 @@ func (e *Emulator) run() {
 			e.discard()
 			return
 		}
-		if frame, ok := e.draw(data, columns, rows); ok {
+		frame, ok := e.draw(data, columns, rows)
+		if ok {
 			e.hooks.Drawn(frame, e.rang)
 			e.rang = false
 		}
@@ -152,21 +155,25 @@ func (e *Emulator) start(columns, rows int) {
 		EnableMode:  func(mode ansi.Mode) { e.modes[mode] = true },
 		DisableMode: func(mode ansi.Mode) { delete(e.modes, mode) },
 	})
-	for _, final := range "bIZST@PXLM" {
+	for _, final := range repeating {
 		e.vt.RegisterCsiHandler(int(final), func(params ansi.Params) bool {
 			count, _, _ := params.Param(0, 1)
 			return count > mostRepeats || count < 0
 		})
 	}
-	go func(answers io.Reader) {
-		for buffer := make([]byte, 1024); ; {
-			n, err := answers.Read(buffer)
-			if err != nil {
-				return
-			}
-			e.hooks.Answer(slices.Clone(buffer[:n]))
+	go e.passAnswers(e.vt)
+}
+
+// passAnswers ends when discard closes the library's pipe.
+func (e *Emulator) passAnswers(answers io.Reader) {
+	buffer := make([]byte, 1024)
+	for {
+		n, err := answers.Read(buffer)
+		if err != nil {
+			return
 		}
-	}(e.vt)
+		e.hooks.Answer(slices.Clone(buffer[:n]))
+	}
 }
 
 // resize keeps the cursor's line in sight, where the library would cut off the last rows.

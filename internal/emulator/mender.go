@@ -35,7 +35,7 @@ func (m *mender) write(data []byte) {
 		case width > 1 || width > 0 && (m.isRowFull || m.modes[ansi.ModeInsertReplace]):
 			flush(at)
 			m.makeRoom(width)
-		case width > 0 || bytes.HasSuffix(token, []byte("m")):
+		case width > 0 || bytes.HasSuffix(token, []byte("m")): // plain text and colours need nothing
 		case bytes.HasSuffix(token, []byte("h")) || bytes.HasSuffix(token, []byte("l")):
 			flush(at + length) // so that the modes are known
 		default:

@@ -42,7 +42,7 @@ type Route struct {
 
 	clone      Clone
 	head, base repository
-	// unavailable says why gh is of no use here, if it is not.
+	// unavailable says why gh is of no use here, and is empty if it may be.
 	unavailable string
 }
 
@@ -84,7 +84,7 @@ func (c Clone) Route(ctx context.Context, choice Choice) (Route, error) {
 	route.base = c.baseFor(head, remotes, choice)
 	isBase := func(r remote) bool { return r.repo.is(route.base) }
 	switch at := slices.IndexFunc(remotes, isBase); {
-	case isBase(chosen):
+	case isBase(chosen): // as it stands
 	case at >= 0:
 		route.Base.Remote = remotes[at].Name
 	case route.base.is(head) && !c.onGitHub(chosen.repo): // the remote fetches from a mirror

@@ -3,13 +3,10 @@
 package gittest
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"syscall"
 
@@ -108,69 +105,4 @@ func (s *Sandbox) Sh(dir, script string) string {
 	out, err := cmd.Output()
 	require.NoError(s.T, err, "%s\n%s%s", script, out, stderr.String())
 	return strings.TrimSpace(string(out))
-}
-
-// Files describes all at or below dir but its .git: modes, contents and targets.
-func Files(t T, dir string) map[string]string {
-	t.Helper()
-	files := map[string]string{}
-	require.NoError(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		if path == filepath.Join(dir, ".git") {
-			if entry.IsDir() {
-				return fs.SkipDir
-			}
-			return nil
-		}
-		info, err := entry.Info()
-		if err != nil {
-			return err
-		}
-		content, _ := os.Readlink(path)
-		if entry.Type().IsRegular() {
-			content, _ = disk.Digest(path)
-		}
-		files[strings.TrimPrefix(path, dir)] = info.Mode().String() + " " + content
-		return nil
-	}))
-	return files
-}
-
-// Fingerprint describes all that devtask promises not to touch: the files, the
-// index byte for byte, HEAD, the user's refs, the stash, the config and the hooks.
-func (s *Sandbox) Fingerprint(checkout string) map[string]string {
-	s.T.Helper()
-	marks := Files(s.T, checkout)
-	git := func(args ...string) string {
-		out, _ := s.Command(checkout, append([]string{"git"}, args...)...).Output() // there may be no commit or stash
-		return string(out)
-	}
-	places := git("rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir",
-		"HEAD", "--symbolic-full-name", "HEAD")
-	lines := strings.Split(places+git("for-each-ref")+git("rev-list", "-g", "refs/stash", "--"), "\n")
-	if len(lines) < 3 {
-		return marks
-	}
-	ours := regexp.MustCompile(`\trefs/(devtask/|remotes/|heads/(feat|wip)[/-].*-\w{6}$|heads/bot[/-])`)
-	for _, line := range lines[2:] {
-		if !ours.MatchString(line) {
-			marks["refs"] += line + "\n"
-		}
-	}
-	var paths []string
-	for _, pattern := range []string{
-		"HEAD", "index", "sharedindex.*", "FETCH_HEAD", "ORIG_HEAD", "config.worktree",
-		"rebase-merge/*", "modules/*/index", "modules/*/config",
-	} {
-		matches, _ := filepath.Glob(filepath.Join(lines[0], pattern))
-		paths = append(paths, matches...)
-	}
-	hooks, _ := filepath.Glob(filepath.Join(lines[1], "hooks", "*"))
-	for _, path := range append(append(paths, hooks...), filepath.Join(lines[1], "config")) {
-		content, _ := os.ReadFile(path)
-		marks[path] = fmt.Sprintf("%x", sha256.Sum256(content))
-	}
-	return marks
 }

@@ -14,8 +14,8 @@ import (
 
 const (
 	verb = "__jail"
-	// FailureCode is the exit code of a command that was never started.
-	FailureCode = 125
+	// failureCode is the exit code of a command that was never started.
+	failureCode = 125
 )
 
 // Prefix is what goes before a command so that it can write only to writable, the
@@ -46,5 +46,5 @@ func Enter(args []string) {
 		err = syscall.Exec(program, command, os.Environ())
 	}
 	fmt.Fprintln(os.Stderr, "devtask: cannot enter the jail:", err)
-	os.Exit(FailureCode)
+	os.Exit(failureCode)
 }

@@ -11,6 +11,9 @@ import (
 // Before its third version Landlock let any file be truncated.
 const leastVersion = 3
 
+// allRights are those of that version, whose highest bit is the right to truncate.
+const allRights = kernel.AccessFSTruncate<<1 - 1
+
 // Available says why this machine cannot jail, if it cannot.
 func Available() error {
 	version, err := kernel.LandlockGetABIVersion()
@@ -40,5 +43,3 @@ func restrict(writable []string) error {
 	}
 	return landlock.V3.RestrictPaths(rules...)
 }
-
-const allRights = kernel.AccessFSTruncate<<1 - 1

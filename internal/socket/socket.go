@@ -151,9 +151,10 @@ func Tidy(dir string) {
 		if err != nil || info.Mode().Type() != fs.ModeSocket || time.Since(info.ModTime()) < youngest {
 			continue
 		}
-		if conn, dialErr := connect(dir, name); dialErr == nil {
+		conn, err := connect(dir, name)
+		if err == nil {
 			_ = conn.Close()
-		} else if errors.Is(dialErr, syscall.ECONNREFUSED) {
+		} else if errors.Is(err, syscall.ECONNREFUSED) {
 			_ = os.Remove(filepath.Join(dir, name))
 		}
 	}

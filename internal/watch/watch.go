@@ -13,6 +13,7 @@ import (
 
 	"devtask/internal/git"
 	"devtask/internal/proc"
+	"devtask/internal/scan"
 )
 
 const (
@@ -83,6 +84,13 @@ func (w *Watcher) SnapshotTaken() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.unconfirmed = w.unconfirmed && w.last.files.changed()
+}
+
+// Seen returns the files that a snapshot would have read at the last look, by their full paths.
+func (w *Watcher) Seen() map[string]scan.Stat {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return maps.Clone(w.last.files)
 }
 
 // Next waits for the next change.
