@@ -5,10 +5,8 @@ import (
 	"fmt"
 
 	"devtask/config"
-	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/text"
-	"devtask/task/internal/site"
 	"devtask/task/record"
 )
 
@@ -46,8 +44,7 @@ func (f *Followed) onto(r request) (request, error) {
 		r.warnings = append(r.warnings, fmt.Sprintf(
 			"Run %s also kept what its commit cannot hold, which stays with it: devtask show %[1]s", run.ID))
 	}
-	r.fixed, r.earlier.After, r.earlier.Origin = &base, run.ID, originAfter(run)
-	return withUnpassed(s, r)
+	return r.after(run.ID, base, originAfter(run))
 }
 
 func (f *Followed) check(r request) error {
@@ -65,10 +62,9 @@ func (f *Followed) check(r request) error {
 	case run.Result != nil && run.Result.Discarded:
 		return record.CodeRefused.Errorf(
 			"the result of run %s was discarded. To make it again: devtask retry %[1]s", run.ID)
-	case r.task.Repo != run.Call.Repo && !disk.Same(r.task.Repo, run.Call.Repo):
-		const here = "this repository"
+	case !isSameRepo(r.task.Repo, run.Call.Repo):
 		return record.CodeRefused.Errorf("run %s was in %s, and task %q runs in %s; choose a task of the same one",
-			run.ID, cmp.Or(run.Call.Repo, here), r.task.Name, cmp.Or(r.task.Repo, here))
+			run.ID, repoInWords(run.Call.Repo), r.task.Name, repoInWords(r.task.Repo))
 	case r.site.Flags["from"] != "":
 		return record.CodeUsage.Errorf("--after names the code to run on, so it does not go with --from")
 	}
@@ -83,16 +79,19 @@ func originAfter(run record.Run) *record.Origin {
 	return &record.Origin{Commit: run.Since(), Passed: run.Passed(), Submodules: run.HasSubmoduleCommits()}
 }
 
-// withUnpassed says early that a follow-up's result will not count as passed.
-func withUnpassed(s *site.Site, r request) (request, error) {
-	if origin := r.earlier.Origin; origin == nil || origin.Passed {
+// after is the request on a base that is the result of a run. If that holds work which did
+// not pass, it says so early.
+func (r request) after(run record.ID, base record.Base, origin *record.Origin) (request, error) {
+	r.fixed = &base
+	r.earlier.After, r.earlier.Origin = run, origin
+	if origin == nil || origin.Passed {
 		return r, nil
 	}
 	const why = "%s holds work that did not pass, so applying this result will take --break-glass"
-	if config.IsTrue(s.Flags["apply"]) {
-		return r, record.CodeRefused.Errorf("run "+why+"; drop --apply", r.earlier.After)
+	if config.IsTrue(r.site.Flags["apply"]) {
+		return r, record.CodeRefused.Errorf("run "+why+"; drop --apply", run)
 	}
-	r.notices = append(r.notices, fmt.Sprintf("Run "+why+".", r.earlier.After))
+	r.notices = append(r.notices, fmt.Sprintf("Run "+why+".", run))
 	return r, nil
 }
 
@@ -102,15 +101,12 @@ func followAgain(run record.Run, r request) (request, error) {
 	if run.FollowUpOf == "" {
 		return r, nil
 	}
-	s := r.site
-	if from := s.Flags["from"]; from != "" && r.kind == record.KindRetry {
+	if from := r.site.Flags["from"]; from != "" && r.kind == record.KindRetry {
 		r.warnings = append(r.warnings, fmt.Sprintf(
 			"Run %s built on the result of %s, which this one has only if %s does.",
 			run.ID, run.FollowUpOf, text.Quote("--from", from)))
 		return r, nil
 	}
-	base := *run.Base
 	r.settings.From = config.From(run.Call.From)
-	r.fixed, r.earlier.After, r.earlier.Origin = &base, run.FollowUpOf, run.Origin
-	return withUnpassed(s, r)
+	return r.after(run.FollowUpOf, *run.Base, run.Origin)
 }

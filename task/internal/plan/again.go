@@ -10,13 +10,12 @@ import (
 	"devtask/task/internal/remote"
 	"devtask/task/internal/site"
 	"devtask/task/record"
-	"devtask/task/stage"
 )
 
 // Retry plans a run's task again from the start. The globs in only, which start at
 // the config's folder, narrow its scope and never widen it.
 func Retry(ctx context.Context, s *site.Site, run record.Run, only []string, after *Followed) (Planned, error) {
-	s, r, err := again(ctx, s, run, record.KindRetry)
+	r, err := again(ctx, s, run, record.KindRetry)
 	if err != nil {
 		return Planned{}, err
 	}
@@ -39,7 +38,7 @@ func Retry(ctx context.Context, s *site.Site, run record.Run, only []string, aft
 		}
 		r.only = append(r.only, glob)
 	}
-	return build(ctx, s, r)
+	return build(ctx, r)
 }
 
 // Resume plans the rest of a run, from its last checkpoint and on its base.
@@ -55,7 +54,7 @@ func Resume(ctx context.Context, s *site.Site, run record.Run) (Planned, error) 
 	if err := remote.CheckHome(s.Home, run); err != nil {
 		return Planned{}, err
 	}
-	s, r, err := again(ctx, s, run, record.KindResume)
+	r, err := again(ctx, s, run, record.KindResume)
 	if err != nil {
 		return Planned{}, err
 	}
@@ -68,27 +67,47 @@ func Resume(ctx context.Context, s *site.Site, run record.Run) (Planned, error) 
 	if r, err = followAgain(run, r); err != nil {
 		return Planned{}, err
 	}
-	return build(ctx, s, r)
+	return build(ctx, r)
 }
 
 // again asks for a run's task once more, in a worktree, at the site that it had.
-func again(ctx context.Context, s *site.Site, run record.Run, kind record.Kind) (*site.Site, request, error) {
+func again(ctx context.Context, s *site.Site, run record.Run, kind record.Kind) (request, error) {
 	if !run.Repeatable() {
-		return nil, request{}, record.CodeRefused.Errorf(
+		return request{}, record.CodeRefused.Errorf(
 			"run %s is not of a task, so there is nothing to %s; call devtask %s again", run.ID, kind, run.Task)
 	}
 	s, err := s.ReopenFor(ctx, run)
 	if err != nil {
-		return nil, request{}, err
+		return request{}, err
 	}
 	bound, err := taskOf(s, run)
 	if err != nil {
-		return nil, request{}, err
+		return request{}, err
 	}
 	t, notices, err := keepGuards(s, bound.Task, run)
 	if err != nil {
-		return nil, request{}, err
+		return request{}, err
 	}
+	bound.Task, bound.Notices = t, notices
+	r := requestFor(s, kind, bound, settingsAgain(s, t, run))
+	r.artifacts = slices.Concat(r.artifacts, run.Call.Artifacts)
+	slices.Sort(r.artifacts)
+	r.artifacts = slices.Compact(r.artifacts)
+	r.args, r.argsFrom, r.argv = run.Call.Args, run.Call.ArgsFrom, run.Call.Argv
+	r.only = run.Call.Only
+	r.once.Name = cmp.Or(r.once.Name, run.Name)
+	if _, given := s.Flags["interactive"]; !given {
+		r.once.Interactive = run.Call.Interactive
+	}
+	r.earlier = Earlier{Run: run.ID}
+	r.start = startOf(r, run.Call.Start)
+	r.stdin = readsStdin(t)
+	return r, nil
+}
+
+// settingsAgain are today's, with the runner, the base and the mirror that a run had, unless
+// the call chooses others.
+func settingsAgain(s *site.Site, t config.Task, run record.Run) config.Settings {
 	settings := Isolated(s.SettingsOf(t), run.Call)
 	if !s.Overrides.NamesRunner() {
 		settings.Runner = run.Runner
@@ -99,24 +118,16 @@ func again(ctx context.Context, s *site.Site, run record.Run, kind record.Kind) 
 			settings.From = cmp.Or(config.From(run.Call.From), config.FromUpstream)
 		}
 	}
-	if s.Overrides.Mirror() == config.Open && run.Base != nil && run.Base.From == string(config.FromWork) &&
-		run.Runner == "" {
-		settings.Mirror = map[bool]config.Choice{true: config.On, false: config.Off}[run.Base.Mirror]
-	}
-	if s.Overrides.Mirror() == config.On {
+	wasHereOnWork := run.Runner == "" && run.Base != nil && run.Base.From == string(config.FromWork)
+	switch asked := s.Overrides.Mirror(); {
+	case asked == config.On:
 		settings.From = config.FromWork
+	case asked == config.Open && wasHereOnWork && run.Base.Mirror:
+		settings.Mirror = config.On
+	case asked == config.Open && wasHereOnWork:
+		settings.Mirror = config.Off
 	}
-	bound.Task, bound.Notices = t, notices
-	r := requestFor(s, kind, bound, settings)
-	r.artifacts = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.artifacts, run.Call.Artifacts))))
-	r.args, r.argv, r.only = run.Call.Args, run.Call.Argv, run.Call.Only
-	r.argsFrom = run.Call.ArgsFrom
-	r.once.Name = cmp.Or(r.once.Name, run.Name)
-	if _, given := s.Flags["interactive"]; !given {
-		r.once.Interactive = run.Call.Interactive
-	}
-	r.earlier, r.start, r.stdin = Earlier{Run: run.ID}, startOf(s, r, run.Call.Start), readsStdin(t)
-	return s, r, nil
+	return settings
 }
 
 // taskOf is what a run ran, as today's config has it.
@@ -162,50 +173,4 @@ func taskAgain(s *site.Site, run record.Run) (t config.Task, err error) {
 	}
 	t, err = s.Project.Serial(members, overrides.Isolated())
 	return t.Named(run.Task), err
-}
-
-// carriedStages are those of a run that need not run again.
-func carriedStages(run record.Run, r request) ([]record.Stage, error) {
-	if run.Checkpoint == nil {
-		return nil, nil
-	}
-	stages, passed := r.phases[0], run.Checkpoint.Passed
-	asTheyRan := stages
-	if run.Call.Interactive {
-		asTheyRan = stages.interactive()
-	}
-	var carried []record.Stage
-	for _, name := range passed {
-		was := slices.IndexFunc(run.Stages, func(s record.Stage) bool { return s.Name == name })
-		now := slices.IndexFunc(stages, func(s config.Stage) bool { return s.Name == name })
-		isSame := was >= 0 && now >= 0 &&
-			run.Stages[was].Definition == stage.Describe(asTheyRan[now], r.settings, r.args).Definition
-		if !isSame {
-			return nil, record.CodeRefused.Errorf("the stage %q has changed since it passed in run %s, so the "+
-				"checkpoint no longer stands for it; to start over: devtask retry %[2]s", name, run.ID)
-		}
-		if stages[now].Ready != nil && stillNeeded(name, stages, passed) {
-			continue
-		}
-		state := run.Stages[was]
-		state.Status = record.Pass
-		state.CarriedFrom = cmp.Or(state.CarriedFrom, run.ID)
-		carried = append(carried, state)
-	}
-	return carried, nil
-}
-
-// stillNeeded reports whether a stage that is yet to run comes after a service.
-func stillNeeded(service string, stages []config.Stage, passed []string) bool {
-	after := map[string]bool{service: true}
-	for _, s := range stages {
-		if !s.Finally && !slices.ContainsFunc(s.Needs, func(need string) bool { return after[need] }) {
-			continue
-		}
-		if !slices.Contains(passed, s.Name) {
-			return true
-		}
-		after[s.Name] = true
-	}
-	return false
 }

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"devtask/config"
 	"devtask/internal/git"
-	"devtask/internal/proc"
 	"devtask/task/internal/site"
 	"devtask/task/record"
 )
@@ -22,7 +20,7 @@ type Planned struct {
 
 // request is what a command asks for.
 type request struct {
-	// site is set where one call has requests at several.
+	// site is that of the task's config. One call may have requests at several.
 	site *site.Site
 	kind record.Kind
 	// id is empty unless refs have been made for the run already.
@@ -53,8 +51,8 @@ type request struct {
 }
 
 // build checks a request, and makes its plan.
-func build(ctx context.Context, s *site.Site, r request) (Planned, error) {
-	c, err := check(ctx, s, r)
+func build(ctx context.Context, r request) (Planned, error) {
+	c, err := check(ctx, r)
 	if err != nil {
 		return Planned{}, err
 	}
@@ -63,14 +61,14 @@ func build(ctx context.Context, s *site.Site, r request) (Planned, error) {
 
 // checked is what checking a request has found out. It holds for any commit.
 type checked struct {
-	site     *site.Site
 	inForce  config.Guards
 	placing  placing
 	provided Provided
 	runner   *config.Runner
 }
 
-func check(ctx context.Context, s *site.Site, r request) (checked, error) {
+func check(ctx context.Context, r request) (checked, error) {
+	s := r.site
 	if err := cmp.Or(s.ConfigErr, r.settings.Check()); err != nil {
 		return checked{}, err
 	}
@@ -78,34 +76,19 @@ func check(ctx context.Context, s *site.Site, r request) (checked, error) {
 	if err := s.Project.CheckGuards(r.task, slices.Concat(r.phases...), s.Overrides, inForce); err != nil {
 		return checked{}, err
 	}
-	where, err := choosePlace(ctx, s, r)
+	where, err := choosePlace(ctx, r)
 	if err != nil {
 		return checked{}, err
 	}
-	runner, err := runnerFor(s, r, where.place)
+	runner, err := runnerFor(r, where.place)
 	if err != nil {
 		return checked{}, err
 	}
-	dotenv, err := config.ReadDotenv(r.task.Dotenv, s.Env)
+	provided, err := providedFor(r, where, runner)
 	if err != nil {
 		return checked{}, err
 	}
-	common := s.Project.Inherit(config.Stage{})
-	provided := Provided{Args: r.args, Argv: r.argv, Dotenv: dotenv, Env: common.Env, Shell: common.Shell}
-	provided.ArgsFrom, provided.Interactive = r.argsFrom, r.once.Interactive
-	provided.Stdin, provided.Params, provided.Defaults = r.stdin, r.params, r.defaults
-	if provided.StageDotenv, err = stageDotenv(r.phases, s.Env, runner != nil); err != nil {
-		return checked{}, err
-	}
-	// The workspace describes the config's own repository, so a task in another gets none.
-	if r.task.Repo == "" {
-		provided.Workspace = Workspace(s.Project.Workspace)
-	}
-	// A mirror has the dependencies that the checkout has.
-	if where.place.Isolated && !isMirror(r) {
-		provided.Dependencies = dependenciesOf(where.repo, provided.Workspace)
-	}
-	return checked{site: s, inForce: inForce, placing: where, provided: provided, runner: runner}, nil
+	return checked{inForce: inForce, placing: where, provided: provided, runner: runner}, nil
 }
 
 func (c checked) plan(r request) Planned {
@@ -129,7 +112,7 @@ func (c checked) plan(r request) Planned {
 		Outputs: Outputs{
 			Dir: r.settings.OutputDir, Artifacts: r.artifacts, OwnExitCode: r.settings.ExitCode,
 			Globs: r.task.Outputs, Products: r.task.Products, Apply: r.settings.Apply,
-			Patch: !r.settings.AutoCommit || c.site.Watching, Branch: r.settings.Branch,
+			Patch: !r.settings.AutoCommit || r.site.Watching, Branch: r.settings.Branch,
 		},
 		Earlier:  r.earlier,
 		Notices:  slices.Concat(c.placing.notices, r.notices),
@@ -139,13 +122,13 @@ func (c checked) plan(r request) Planned {
 		p.Phases = []Stages{r.phases[0].interactive()}
 	}
 	if p.ID == "" {
-		p.ID = c.site.Store.NewID()
+		p.ID = r.site.Store.NewID()
 	}
 	p.Base.Fixed, p.Base.FixedTree = r.fixed, r.fixedTree
 	p.Guards.InputsUndeclared = r.task.Repo != "" && r.task.Inputs == nil && p.Repeatable()
 	if p.Place.Isolated {
 		p.Base.Mirror = isMirror(r)
-		p.Tree = treeOf(r.settings, c.site.WorktreeRoot(c.placing.repo, r.settings))
+		p.Tree = treeOf(r.settings, r.site.WorktreeRoot(c.placing.repo, r.settings))
 	}
 	if r.task.Memo != nil && r.kind != record.KindResume {
 		p.Memo = Memo{Remember: true, Recall: !r.settings.NoCache, Key: r.task.Memo.Key, Sources: r.task.Memo.Sources}
@@ -153,7 +136,10 @@ func (c checked) plan(r request) Planned {
 	if r.kind == record.KindVerify {
 		p.Verification = r.verification(c.provided)
 	}
-	return Planned{Plan: onto(c.runner, p, c.site, r), Site: c.site, Settings: r.settings}
+	if c.runner != nil {
+		p = p.forRunner(c.runner, r)
+	}
+	return Planned{Plan: p, Site: r.site, Settings: r.settings}
 }
 
 func limitsOf(s config.Settings) Limits {
@@ -170,12 +156,13 @@ func artifactsOf(t config.Task, s config.Settings) []string {
 
 // isMirror reports whether a run on the user's work gets a mirror, or a clean tree.
 func isMirror(r request) bool {
-	wanted := r.settings.Mirror == config.On || r.settings.Mirror == config.Open && r.task.Found
-	if r.settings.Runner != "" {
+	switch {
+	case r.settings.Runner != "":
 		return false
-	} else if r.fixed != nil {
+	case r.fixed != nil:
 		return r.fixed.Mirror
 	}
+	wanted := r.settings.Mirror == config.On || r.settings.Mirror == config.Open && r.task.Found
 	return wanted && r.settings.From == config.FromWork
 }
 
@@ -185,37 +172,4 @@ func addressesOf(t config.Task) []string {
 		return addresses
 	}
 	return nil
-}
-
-// stageDotenv reads the files that dependencies bring for their own stages. It leaves out
-// what the environment overrules, or for a runner, which lacks that, takes its value.
-func stageDotenv(phases []Stages, env proc.Env, isForRunner bool) (map[string]proc.Env, error) {
-	var byStage map[string]proc.Env
-	byFiles := map[string]proc.Env{}
-	for _, s := range slices.Concat(phases...) {
-		if len(s.Dotenv()) == 0 {
-			continue
-		}
-		files := strings.Join(s.Dotenv(), "\x00")
-		if _, isRead := byFiles[files]; !isRead {
-			read, err := config.ReadDotenv(s.Dotenv(), env)
-			if err != nil {
-				return nil, err
-			}
-			byFiles[files] = nil
-			for _, pair := range read {
-				name, _, _ := strings.Cut(pair, "=")
-				if value, isSet := env.Lookup(name); !isSet {
-					byFiles[files] = append(byFiles[files], pair)
-				} else if isForRunner {
-					byFiles[files] = append(byFiles[files], name+"="+value)
-				}
-			}
-		}
-		if byStage == nil {
-			byStage = map[string]proc.Env{}
-		}
-		byStage[s.Name] = byFiles[files]
-	}
-	return byStage, nil
 }

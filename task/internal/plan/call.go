@@ -91,11 +91,15 @@ func tasksNamed(ctx context.Context, s *site.Site, word string) ([]called, error
 	return all, nil
 }
 
-// siteOf is where a folder's tasks are planned. One with another config gets all that
-// says, unless its tasks must share a worktree.
+// siteOf is where a folder's tasks are planned. A folder with a config of its own is a site
+// of its own, unless its tasks must share a worktree with others.
 func siteOf(ctx context.Context, s *site.Site, dir, root string) (*site.Site, error) {
-	isPart := s.Settings().Serial || s.Caller != nil || root != "" && !disk.Within(root, dir) || !disk.IsDir(dir)
-	if file := config.FileFor(dir, root); isPart || file == "" || file == s.Project.Path {
+	sharesWorktree := s.Settings().Serial || s.Caller != nil
+	isOutside := root != "" && !disk.Within(root, dir)
+	if sharesWorktree || isOutside || !disk.IsDir(dir) {
+		return s, nil
+	}
+	if file := config.FileFor(dir, root); file == "" || file == s.Project.Path {
 		return s, nil
 	}
 	return s.In(ctx, dir)
@@ -110,12 +114,11 @@ func withLikelyFix(err error, before []called, words []string, at int) error {
 	last := before[len(before)-1]
 	described, _ := last.site.Project.Describe(last.task)
 	call := "devtask " + text.Quote(words[:at]...)
-	isOpen := func(param config.Param) bool {
-		isGiven := func(word string) bool { return strings.HasPrefix(word, param.Name+"=") }
-		return !slices.ContainsFunc(words, isGiven)
+	isGiven := func(param config.Param) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, param.Name+"=") })
 	}
 	var fix string
-	if param, fits := paramFor(words[at], slices.DeleteFunc(described.Params, not(isOpen))); fits {
+	if param, fits := paramFor(words[at], slices.DeleteFunc(described.Params, isGiven)); fits {
 		fix = call + " " + text.Quote(param.Name+"="+words[at])
 	} else if slices.ContainsFunc(described.Stages, config.Stage.TakesArgs) {
 		fix = call + " -- " + text.Quote(words[at:]...)
@@ -124,8 +127,6 @@ func withLikelyFix(err error, before []called, words []string, at int) error {
 	}
 	return &config.Error{Message: fmt.Sprintf("%v\nTo give it to %s: %s", err, last.task.Name, fix)}
 }
-
-func not[T any](is func(T) bool) func(T) bool { return func(v T) bool { return !is(v) } }
 
 // paramFor guesses which parameter a bare value was meant for.
 func paramFor(value string, params []config.Param) (config.Param, bool) {
@@ -171,8 +172,10 @@ func bindAll(tasks []called, given config.Given) ([]config.Bound, error) {
 		if err != nil {
 			return nil, err
 		}
-		all[i], names = bound, append(names, one.task.Name)
-		params, taken = append(params, bound.Params...), append(taken, bound.Values...)
+		all[i] = bound
+		names = append(names, one.task.Name)
+		params = append(params, bound.Params...)
+		taken = append(taken, bound.Values...)
 	}
 	for _, pair := range given.Variables {
 		name, _, _ := strings.Cut(pair, "=")

@@ -68,11 +68,10 @@ func keepGuards(s *site.Site, t config.Task, run record.Run) (kept config.Task, 
 			"run %s had the config %s, which is gone, and its guards with it. Bring it back, or name it with --config",
 			run.ID, was.Config)
 	}
-	if t.Repo != was.Repo && !disk.Same(t.Repo, was.Repo) {
-		const here = "this repository"
+	if !isSameRepo(t.Repo, was.Repo) {
 		return t, nil, record.CodeRefused.Errorf(
 			"run %s was in %s, and task %q now runs in %s. Mend its repo, or start anew: devtask run %s",
-			run.ID, cmp.Or(was.Repo, here), t.Name, cmp.Or(t.Repo, here), text.Quote(t.Name))
+			run.ID, repoInWords(was.Repo), t.Name, repoInWords(t.Repo), text.Quote(t.Name))
 	}
 	if len(t.Scope) == 0 && len(was.Scope) > 0 {
 		t.Scope = was.Scope
@@ -80,6 +79,11 @@ func keepGuards(s *site.Site, t config.Task, run record.Run) (kept config.Task, 
 	}
 	return t, notices, nil
 }
+
+// isSameRepo compares two values of the key repo, which is empty for the config's own.
+func isSameRepo(a, b string) bool { return a == b || disk.Same(a, b) }
+
+func repoInWords(repo string) string { return cmp.Or(repo, "this repository") }
 
 // Isolated gives settings for one run in a worktree, no looser than an earlier call's.
 func Isolated(s config.Settings, earlier record.Call) config.Settings {

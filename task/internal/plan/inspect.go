@@ -35,15 +35,15 @@ func Inspect(ctx context.Context, s *site.Site, run record.Run, commit git.Commi
 	settings := Isolated(s.Settings(), run.Call)
 	settings.Runner = "" // the result is here
 	r := request{
-		kind: record.KindInspect, task: t, settings: settings, phases: []Stages{stages}, artifacts: settings.Artifacts,
-		earlier: Earlier{Run: run.ID}, fixed: new(ResultOf(run, commit)),
+		site: s, kind: record.KindInspect, task: t, settings: settings, phases: []Stages{stages},
+		artifacts: settings.Artifacts, fixed: new(ResultOf(run, commit)),
+		earlier: Earlier{Run: run.ID, Origin: originAfter(run)},
 	}
-	r.earlier.Origin = originAfter(run)
 	if isShell {
-		stages[0].Timeout = new(time.Duration)
+		stages[0].Timeout = new(time.Duration) // no limit
 		r.notices = []string{InspectNotice}
 	}
-	return build(ctx, s, r)
+	return build(ctx, r)
 }
 
 // ResultOf is the base of a run that starts where another ended.

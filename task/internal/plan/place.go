@@ -23,16 +23,19 @@ type placing struct {
 
 // choosePlace decides between a worktree and the checkout. It is the only code
 // that ever chooses the checkout, and it does so before anything can fail.
-func choosePlace(ctx context.Context, s *site.Site, r request) (placing, error) {
-	t, repo := r.task, s.Repo
+func choosePlace(ctx context.Context, r request) (placing, error) {
+	s, t := r.site, r.task
+	repo := s.Repo
 	if t.Repo != "" {
 		var err error
 		if repo, err = s.RepoAt(ctx, t.Repo); err != nil {
 			return placing{}, err
 		}
 	}
-	place := Place{Project: s.Project.Dir, Folder: ".", Config: s.Project.Path, Checkout: s.Root(), Repo: t.Repo}
-	place.Found, place.Start = t.Found, r.start
+	place := Place{
+		Project: s.Project.Dir, Folder: ".", Config: s.Project.Path, Checkout: s.Root(), Repo: t.Repo,
+		Found: t.Found, Start: r.start,
+	}
 	if repo != nil {
 		place.Folder = repo.Folder
 	}
@@ -61,7 +64,7 @@ func choosePlace(ctx context.Context, s *site.Site, r request) (placing, error) 
 	place.Root, place.Dir = s.InPlace()
 	chosen := placing{place: place}
 	if !isNested {
-		if err := checkInPlace(s, r, obstacle); err != nil {
+		if err := checkInPlace(r, obstacle); err != nil {
 			return placing{}, err
 		}
 		if obstacle != "" {
@@ -71,11 +74,9 @@ func choosePlace(ctx context.Context, s *site.Site, r request) (placing, error) 
 			chosen.warnings = []string{"The task's scope is not enforced in place."}
 		}
 	}
-	if r.earlier.After != "" {
-		return placing{}, needsWorktree("--after")
-	}
-	if r.kind != record.KindRun && r.kind != record.KindExec {
-		return placing{}, needsWorktree(r.kind)
+	if command := r.worktreeCommand(); command != "" {
+		return placing{}, record.CodeUsage.Errorf(
+			"%s needs a worktree of its own: call it from your checkout, in a repository with a commit", command)
 	}
 	return chosen, nil
 }
@@ -93,9 +94,10 @@ func obstacleToWorktree(repo *site.Repo) string {
 
 // checkInPlace refuses what only a worktree can give. Obstacle is why there can be
 // none, unless the user chose that.
-func checkInPlace(s *site.Site, r request, obstacle string) error {
-	from := s.Overrides.From()
-	askedByCall := !new(config.Project).Settings(config.Task{}, s.Overrides).Isolate
+func checkInPlace(r request, obstacle string) error {
+	from := r.site.Overrides.From()
+	withoutConfig := new(config.Project).Settings(config.Task{}, r.site.Overrides)
+	askedByCall := !withoutConfig.Isolate
 	switch {
 	case from != "" && from != config.FromWork:
 		why := cmp.Or(obstacle, "this run is in place; drop one of the two")
@@ -112,11 +114,16 @@ func checkInPlace(s *site.Site, r request, obstacle string) error {
 	return nil
 }
 
-func needsWorktree(kind record.Kind) error {
-	command := string(kind)
-	if kind == record.KindEach || kind == record.KindWatch {
-		command = "--" + command
+// worktreeCommand is the command or flag of a request that never runs in place, or else empty.
+func (r request) worktreeCommand() string {
+	switch {
+	case r.earlier.After != "":
+		return "--after"
+	case r.kind == record.KindRun || r.kind == record.KindExec:
+		return ""
+	case r.kind == record.KindEach || r.kind == record.KindWatch:
+		return "--" + string(r.kind)
+	default:
+		return string(r.kind)
 	}
-	return record.CodeUsage.Errorf(
-		"%s needs a worktree of its own: call it from your checkout, in a repository with a commit", command)
 }

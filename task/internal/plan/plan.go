@@ -4,16 +4,11 @@
 package plan
 
 import (
-	"crypto/sha256"
-	"encoding/json"
-	"fmt"
 	"slices"
 	"time"
 
 	"devtask/config"
-	"devtask/internal/ecosystem"
 	"devtask/internal/git"
-	"devtask/internal/proc"
 	"devtask/task/record"
 )
 
@@ -84,34 +79,6 @@ type Tree struct {
 	Fresh bool `json:"fresh,omitempty"`
 	// MirrorLimit is the most that a mirror copies of one ignored file or folder.
 	MirrorLimit int64 `json:"mirrorLimit,omitempty"`
-}
-
-// Provided is what the stages are given, beside the code.
-type Provided struct {
-	Args []string `json:"args,omitempty"`
-	// ArgsFrom is the folder in which they were typed, as a path from the project's.
-	ArgsFrom string `json:"argsFrom,omitempty"`
-	// Argv is the command of `devtask exec`.
-	Argv   []string `json:"argv,omitempty"`
-	Dotenv proc.Env `json:"dotenv,omitempty"`
-	// StageDotenv has, by stage, the variables from the files of a dependency.
-	StageDotenv map[string]proc.Env `json:"stageDotenv,omitempty"`
-	// Params are the values of the call, as NAME=value. The stages have them already.
-	Params []string `json:"params,omitempty"`
-	// Defaults are those that the tasks below it fell back on, by task.
-	Defaults map[string][]string `json:"defaults,omitempty"`
-	// Stdin is set when the task gets devtask's own input.
-	Stdin bool `json:"stdin,omitempty"`
-	// Interactive is set when the call made the stages so. They say it already.
-	Interactive bool `json:"interactive,omitempty"`
-	// Env and Shell are the config's, for the commands that devtask adds.
-	Env       []string  `json:"env,omitempty"`
-	Shell     []string  `json:"shell,omitempty"`
-	Workspace Workspace `json:"workspace,omitzero"`
-	// Sent are the paths that the workspace copies, which a runner cannot look for itself.
-	Sent []string `json:"sent,omitempty"`
-	// Dependencies are those that are left to devtask. Their folders start at the top of the tree.
-	Dependencies []ecosystem.Dependencies `json:"dependencies,omitempty"`
 }
 
 // Limits bound the stages.
@@ -243,10 +210,4 @@ func (p Plan) Digest() string {
 		Outputs:  Outputs{Artifacts: p.Outputs.Artifacts, Globs: p.Outputs.Globs},
 		Memo:     Memo{Key: p.Memo.Key, Sources: p.Memo.Sources},
 	})
-}
-
-// Hash is the SHA-256 of a value's JSON.
-func Hash[T any](value T) string {
-	data, _ := json.Marshal(value)
-	return fmt.Sprintf("%x", sha256.Sum256(data))
 }

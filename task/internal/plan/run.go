@@ -14,9 +14,6 @@ import (
 	"devtask/task/record"
 )
 
-// maxEach bounds the commits of --each.
-const maxEach = 1000
-
 // Tasks plans a call. Its words are tasks and NAME=value, and args are those after "--".
 func Tasks(ctx context.Context, s *site.Site, words, args []string, after *Followed) ([]Planned, error) {
 	if s.ConfigErr != nil {
@@ -41,7 +38,8 @@ func Tasks(ctx context.Context, s *site.Site, words, args []string, after *Follo
 	requests := make([]request, len(tasks))
 	for i, one := range tasks {
 		r := requestFor(one.site, kindOf(s, record.KindRun), bound[i], one.site.SettingsOf(one.task))
-		r.args, r.start = args, startOf(one.site, r, calledFrom(one.site, r))
+		r.args = args
+		r.start = startOf(r, calledFrom(r))
 		if len(args) > 0 && one.site.Dir != one.site.Project.Dir {
 			r.argsFrom, _ = filepath.Rel(one.site.Project.Dir, one.site.Dir)
 		}
@@ -90,22 +88,25 @@ func readsStdin(t config.Task) bool { return t.Found && t.Memo == nil }
 // toolStage is the one in which a found task's tool runs. It comes behind its dependencies.
 func (r request) toolStage() config.Stage { return r.phases[0][len(r.phases[0])-1] }
 
+// toolDir is that stage's folder among the user's files.
+func (r request) toolDir() string {
+	_, dir := r.site.InPlace()
+	return filepath.Join(dir, r.toolStage().Dir)
+}
+
 // calledFrom is the current folder, as a path from that of a found task's tool.
-func calledFrom(s *site.Site, r request) string {
-	_, dir := s.InPlace()
-	rel, _ := filepath.Rel(filepath.Join(dir, r.toolStage().Dir), s.Dir)
+func calledFrom(r request) string {
+	rel, _ := filepath.Rel(r.toolDir(), r.site.Dir)
 	return rel
 }
 
 // startOf is folder, if the task is a found one whose tool finds its file from there.
-func startOf(s *site.Site, r request, folder string) string {
-	_, dir := s.InPlace()
+func startOf(r request, folder string) string {
 	isOneTool := r.task.Found && len(r.task.Addresses()) == 1
-	if tool := r.toolStage(); !isOneTool || folder == "." ||
-		!ecosystem.Reaches(tool.Tool, filepath.Join(dir, tool.Dir), folder) {
-		return ""
+	if isOneTool && folder != "." && ecosystem.Reaches(r.toolStage().Tool, r.toolDir(), folder) {
+		return folder
 	}
-	return folder
+	return ""
 }
 
 // Exec plans one command, which runs with no shell, in the counterpart of the folder
@@ -141,7 +142,7 @@ func buildAll(ctx context.Context, s *site.Site, requests []request) ([]Planned,
 	checks := make([]checked, len(requests))
 	for i, r := range requests {
 		var err error
-		if checks[i], err = check(ctx, r.site, r); err != nil {
+		if checks[i], err = check(ctx, r); err != nil {
 			return nil, err
 		}
 	}
@@ -151,44 +152,6 @@ func buildAll(ctx context.Context, s *site.Site, requests []request) ([]Planned,
 	plans := make([]Planned, len(requests))
 	for i, r := range requests {
 		plans[i] = checks[i].plan(r)
-	}
-	return plans, nil
-}
-
-// onEachCommit plans every request on every commit of the range.
-func onEachCommit(ctx context.Context, s *site.Site, requests []request, checks []checked) ([]Planned, error) {
-	usage, revisions, repo := record.CodeUsage, requests[0].settings.Each, checks[0].placing.repo
-	if s.Overrides.From() != "" {
-		return nil, usage.Errorf("--each names the commits to run on, so it does not go with --from")
-	}
-	if slices.ContainsFunc(checks, func(c checked) bool { return c.placing.repo.Common != repo.Common }) {
-		return nil, usage.Errorf("--each takes tasks of one repository at a time")
-	}
-	commits, err := repo.Log(ctx, revisions, maxEach+1)
-	switch {
-	case err != nil:
-		return nil, usage.Errorf("%q is not a range of commits here; write one such as main..HEAD", revisions)
-	case len(commits) == 0:
-		return nil, usage.Errorf("the range %s holds no commits; check it with: git log %s", revisions, revisions)
-	case len(commits) > maxEach:
-		return nil, usage.Errorf("the range %s holds over %d commits; choose a shorter one", revisions, maxEach)
-	}
-	var plans []Planned
-	taken := map[record.ID]bool{"": true}
-	for _, entry := range commits {
-		for i, r := range requests {
-			for taken[r.id] {
-				r.id = s.Store.NewID()
-			}
-			taken[r.id] = true
-			r.settings.From = config.From(entry.Commit)
-			r.fixedTree = entry.Tree
-			r.fixed = &record.Base{
-				From: string(entry.Commit), Ref: entry.Commit.Short(), Commit: entry.Commit,
-				Subject: cmp.Or(entry.Subject, "(no subject)"),
-			}
-			plans = append(plans, checks[i].plan(r))
-		}
 	}
 	return plans, nil
 }

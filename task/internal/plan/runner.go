@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"runtime"
@@ -10,12 +9,12 @@ import (
 	"devtask/config"
 	"devtask/internal/git"
 	"devtask/internal/text"
-	"devtask/task/internal/site"
 	"devtask/task/record"
 )
 
 // runnerFor is nil for a run on this machine. A run that asks for a runner never falls back on that.
-func runnerFor(s *site.Site, r request, where Place) (*config.Runner, error) {
+func runnerFor(r request, where Place) (*config.Runner, error) {
+	s := r.site
 	// A stage's own call runs where that stage does.
 	isNested := s.Caller != nil && r.task.Repo == ""
 	if isNested && r.settings.Runner != "" && s.Flags["on"] != "" {
@@ -44,13 +43,10 @@ func runnerFor(s *site.Site, r request, where Place) (*config.Runner, error) {
 	return &runner, nil
 }
 
-// onto makes a plan one for a runner.
-func onto(runner *config.Runner, p Plan, s *site.Site, r request) Plan {
+// forRunner is the plan with what differs on another machine.
+func (p Plan) forRunner(runner *config.Runner, r request) Plan {
 	p.Runner = runner
-	if runner == nil {
-		return p
-	}
-	if p.Limits.Jobs == runtime.NumCPU() && s.Flags["jobs"] == "" {
+	if p.Limits.Jobs == runtime.NumCPU() && r.site.Flags["jobs"] == "" {
 		p.Limits.Jobs = 0 // for the far end to count its own
 	}
 	if fixed := p.Base.Fixed; fixed != nil && fixed.Mirror {
@@ -61,12 +57,6 @@ func onto(runner *config.Runner, p Plan, s *site.Site, r request) Plan {
 		p.Notices = append(p.Notices, "A runner gets no mirror, so this run lacks your ignored files.")
 	}
 	return p
-}
-
-// IsText reports whether JSON has kept all of what it was made of. It writes this escape for a
-// byte that is not UTF-8, and the character itself as it is.
-func IsText(data []byte) bool {
-	return !bytes.Contains(bytes.ReplaceAll(data, []byte(`\\`), nil), []byte(`\ufffd`))
 }
 
 // CheckPortable refuses commits that a runner could not check out as they are here.

@@ -61,9 +61,9 @@ func Verify(ctx context.Context, s *site.Site, c Candidate, settings config.Sett
 	settings.Fresh = true
 	settings.AutoCommit = false
 	settings.Jail = settings.Jail || c.madeInJail(ctx, s.Store, changes, fork)
-	return build(ctx, s, request{
-		kind: record.KindVerify, id: c.ID, task: t, settings: settings, phases: phases, artifacts: settings.Artifacts,
-		fixed:    &c.Base,
+	return build(ctx, request{
+		site: s, kind: record.KindVerify, id: c.ID, task: t, settings: settings, phases: phases,
+		artifacts: settings.Artifacts, fixed: &c.Base,
 		notices:  slices.Concat(c.Target.Notices, c.Notices),
 		warnings: slices.Concat(c.Target.Warnings, c.Warnings),
 		verification: func(given Provided) *record.Verification {
