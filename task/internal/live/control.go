@@ -13,31 +13,32 @@ import (
 
 // Control lets the user step in while jobs run.
 type Control struct {
-	// hurry ends with a second Ctrl-C for the whole call, and each of hurries with one for its run.
-	hurry   context.Context //nolint:containedctx // a signal, and no request
-	endAll  context.CancelFunc
-	hurries map[record.ID]runHurry
-	mu      sync.Mutex
-	cancels map[record.ID]context.CancelCauseFunc
+	// hurry ends with a second Ctrl-C for the whole call.
+	hurry  context.Context //nolint:containedctx // a signal, and no request
+	endAll context.CancelFunc
+	hub    hub
+
+	mu   sync.Mutex
+	runs map[record.ID]runControl
 	// endWatch is set under --watch.
 	endWatch context.CancelCauseFunc
-	hub      hub
+
 	// tether is set while the call has an owner of its own, until left is closed.
 	tether  atomic.Pointer[tether]
 	left    chan struct{}
 	leaving sync.Once
 }
 
-type runHurry struct {
-	done <-chan struct{}
-	end  context.CancelFunc
+// runControl is the first Ctrl-C and the second, for one run.
+type runControl struct {
+	cancel  context.CancelCauseFunc
+	hurry   context.CancelFunc
+	hurried <-chan struct{}
 }
 
 // NewControl returns a control for one call.
 func NewControl() *Control {
-	c := &Control{
-		left: make(chan struct{}), cancels: map[record.ID]context.CancelCauseFunc{}, hurries: map[record.ID]runHurry{},
-	}
+	c := &Control{left: make(chan struct{}), runs: map[record.ID]runControl{}}
 	c.hurry, c.endAll = context.WithCancel(context.Background())
 	return c
 }
@@ -52,15 +53,15 @@ func (c *Control) HurryRun(run record.ID) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if hurry, isKnown := c.hurries[run]; isKnown {
-		hurry.end()
+	if one, isKnown := c.runs[run]; isKnown {
+		one.hurry()
 	}
 }
 
 func (c *Control) hurryOf(run record.ID) <-chan struct{} {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.hurries[run].done
+	return c.runs[run].hurried
 }
 
 // Cancel interrupts one run, as Ctrl-C does all.
@@ -70,8 +71,8 @@ func (c *Control) Cancel(run record.ID) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if cancel := c.cancels[run]; cancel != nil {
-		cancel(proc.Interrupt{Signal: syscall.SIGINT})
+	if one, isKnown := c.runs[run]; isKnown {
+		one.cancel(proc.Interrupt{Signal: syscall.SIGINT})
 	}
 }
 
@@ -115,20 +116,20 @@ func (c *Control) track(ctx context.Context, plans []plan.Plan) (contexts []cont
 	defer c.mu.Unlock()
 	contexts = make([]context.Context, len(plans))
 	for i, p := range plans {
-		contexts[i], c.cancels[p.ID] = context.WithCancelCause(ctx)
-		hurry, end := context.WithCancel(c.hurry)
-		c.hurries[p.ID] = runHurry{hurry.Done(), end}
+		running, cancel := context.WithCancelCause(ctx)
+		grace, hurry := context.WithCancel(c.hurry)
+		contexts[i] = running
+		c.runs[p.ID] = runControl{cancel: cancel, hurry: hurry, hurried: grace.Done()}
 	}
 	return contexts, func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		for _, p := range plans {
-			if cancel := c.cancels[p.ID]; cancel != nil {
-				cancel(nil)
-				c.hurries[p.ID].end()
+			if one, isKnown := c.runs[p.ID]; isKnown {
+				one.cancel(nil)
+				one.hurry()
 			}
-			delete(c.cancels, p.ID)
-			delete(c.hurries, p.ID)
+			delete(c.runs, p.ID)
 		}
 	}
 }

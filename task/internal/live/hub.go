@@ -44,10 +44,10 @@ type seen struct {
 func (h *hub) begin(plans []plan.Plan) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	// Those of an earlier round of --watch are forgotten.
 	if h.runs == nil {
 		h.runs = map[record.ID]*shown{}
 	}
+	// Those of an earlier round of --watch are forgotten.
 	maps.DeleteFunc(h.runs, func(_ record.ID, run *shown) bool { return run.isOver })
 	for _, p := range plans {
 		h.runs[p.ID] = &shown{
@@ -75,7 +75,9 @@ func (h *hub) find(id record.ID) *shown {
 
 func (h *hub) event(e record.Event) {
 	h.change(e.Run, func(run *shown) {
-		run.record, run.seq, run.progress = run.record.After(e), e.Seq, ""
+		run.record = run.record.After(e)
+		run.seq = e.Seq
+		run.progress = ""
 		run.recent = append(run.recent[max(0, len(run.recent)-eventsKept):], e)
 		if e.Type == record.RunEnded {
 			run.recent = []record.Event{e}

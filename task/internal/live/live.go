@@ -6,11 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 	"sync"
 
-	"devtask/config"
 	"devtask/internal/socket"
 	"devtask/task/internal/plan"
 	"devtask/task/internal/runner"
@@ -64,8 +62,8 @@ func Run(
 			console.Note(note)
 		}
 	}
-	home := newApplying(console, planned, apply)
-	call := runner.NewCall(ctx, home, control.hurryOf)
+	applier := newApplying(console, planned, apply)
+	call := runner.NewCall(ctx, applier, control.hurryOf)
 	if console.HasPanes() {
 		call.Panes = &control.hub
 	}
@@ -85,7 +83,7 @@ func Run(
 
 	settings := s.Settings()
 	runs := sideBySide(contexts, planned, widthsOf(s, planned), console, func(i int) record.Run {
-		run := home.run(contexts[i], planned[i], call)
+		run := applier.run(contexts[i], planned[i], call)
 		control.hub.over(run.ID)
 		if settings.FailFast && run.Status != record.Pass && run.Status != record.Interrupted {
 			stop(errFailFast)
@@ -99,80 +97,3 @@ func Run(
 }
 
 func isIsolated(p plan.Planned) bool { return p.Place.Isolated }
-
-// lane is the runs that take turns: those of this machine, or of one runner.
-type lane string
-
-func laneOf(p plan.Planned) lane {
-	if p.Runner == nil {
-		return ""
-	}
-	return lane(p.Runner.Name)
-}
-
-// widthsOf is how many runs of a call go at once, in each lane.
-func widthsOf(s *site.Site, planned []plan.Planned) map[lane]int {
-	widths := map[lane]int{"": 1}
-	for _, p := range planned {
-		if p.Runner != nil {
-			widths[laneOf(p)] = p.Runner.Jobs
-		} else if p.Place.Isolated {
-			widths[""] = s.Settings().Jobs
-		}
-	}
-	return widths
-}
-
-// needsSlot is false for a run that mostly waits for its user, while the width is only the
-// count of processors.
-func needsSlot(p plan.Planned, console Console) bool {
-	isInteractive := slices.ContainsFunc(p.Stages(), func(s config.Stage) bool { return s.Interactive })
-	isDefault := p.Site.Settings().Jobs == runtime.NumCPU() && p.Site.Flags["jobs"] == ""
-	return !isInteractive || !isDefault || !console.HasPanes() || !p.Place.Isolated || p.Kind == record.KindEach ||
-		p.Runner != nil
-}
-
-// sideBySide starts the plans of each lane in their order, so many at a time. One that is cancelled while
-// it waits ends at once.
-func sideBySide(
-	contexts []context.Context,
-	planned []plan.Planned,
-	widths map[lane]int,
-	console Console,
-	run func(i int) record.Run,
-) []record.Run {
-	runs := make([]record.Run, len(planned))
-	var group sync.WaitGroup
-	// Each waits for its turn until the one before it has a slot, or has given up.
-	slotsOf, turns := map[lane]chan struct{}{}, map[lane]chan struct{}{}
-	for l, width := range widths {
-		slotsOf[l], turns[l] = make(chan struct{}, width), make(chan struct{})
-		close(turns[l])
-	}
-	for i, p := range planned {
-		slots, mine, next := slotsOf[laneOf(p)], turns[laneOf(p)], make(chan struct{})
-		turns[laneOf(p)] = next
-		group.Go(func() {
-			cancelled := contexts[i].Done()
-			select {
-			case <-mine:
-			case <-cancelled:
-				runs[i] = run(i)
-				<-mine
-				close(next)
-				return
-			}
-			if needsSlot(p, console) {
-				select {
-				case slots <- struct{}{}:
-					defer func() { <-slots }()
-				case <-cancelled:
-				}
-			}
-			close(next)
-			runs[i] = run(i)
-		})
-	}
-	group.Wait()
-	return runs
-}

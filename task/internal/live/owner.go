@@ -35,13 +35,14 @@ func Own(args []string, apply Applier) {
 		console.finish(report{Problem: fault.Classify(err, record.CodeInfra)})
 		os.Exit(1)
 	}
-	if h.IsTethered {
+	if h.Bond == tethered {
 		console.begun = func() { go control.heed(orders, s.Procs, stop) }
 	} else {
 		proc.CloseInherited()
 		console.await(planned, widthsOf(s, planned))
 	}
-	console.finish(report{Ready: true, Runs: Run(ctx, s, planned, console, control, apply)})
+	runs := Run(ctx, s, planned, console, control, apply)
+	console.finish(report{Ready: true, Runs: runs})
 	os.Exit(0)
 }
 
@@ -69,13 +70,18 @@ func (h handover) open(ctx context.Context) (*site.Site, []plan.Planned, error) 
 	s, err := site.Open(context.WithoutCancel(ctx), site.Options{
 		Dir: h.Dir, ConfigFile: h.ConfigFile, Flags: h.Flags, Env: os.Environ(), Procs: proc.NewRunner(), Lenient: true,
 	})
-	planned := make([]plan.Planned, len(h.Plans))
-	for i := 0; err == nil && i < len(planned); i++ {
-		handed := h.Plans[i]
-		planned[i] = plan.Planned{Plan: handed.Plan, Settings: handed.Settings, Site: s}
-		if handed.Dir != "" {
-			planned[i].Site, err = s.In(ctx, handed.Dir)
-		}
+	if err != nil {
+		return nil, nil, err
 	}
-	return s, planned, err
+	planned := make([]plan.Planned, len(h.Plans))
+	for i, handed := range h.Plans {
+		at := s
+		if handed.Dir != "" {
+			if at, err = s.In(ctx, handed.Dir); err != nil {
+				return nil, nil, err
+			}
+		}
+		planned[i] = plan.Planned{Plan: handed.Plan, Settings: handed.Settings, Site: at}
+	}
+	return s, planned, nil
 }

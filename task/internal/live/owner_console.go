@@ -42,7 +42,8 @@ func (c *ownerConsole) write(out *json.Encoder) {
 		<-c.wake
 		c.mu.Lock()
 		reports := c.queue
-		c.queue, isLast = nil, c.isClosed
+		c.queue = nil
+		isLast = c.isClosed
 		c.mu.Unlock()
 		for _, r := range reports {
 			_ = out.Encode(r) // the run goes on without a listener
@@ -72,7 +73,8 @@ func (c *ownerConsole) say(r report) {
 		c.queue = c.queue[:last] // one line of progress replaces another
 	}
 	if !c.isClosed {
-		c.queue, c.isClosed = append(c.queue, r), r.Ready || r.Problem != nil
+		c.queue = append(c.queue, r)
+		c.isClosed = r.isLast()
 	}
 	select {
 	case c.wake <- struct{}{}:

@@ -2,6 +2,7 @@ package live
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -40,10 +41,10 @@ func listen(s *site.Site, plans []plan.Plan, control *Control) (stop func(), err
 	if err != nil {
 		return func() {}, err
 	}
-	var open sync.Map
-	var count atomic.Int32
-	var serving sync.WaitGroup
+	ctx, hangUp := context.WithCancel(context.Background())
 	accepted := make(chan struct{})
+	var serving sync.WaitGroup
+	var viewers atomic.Int32
 	go func() {
 		defer close(accepted)
 		for {
@@ -54,11 +55,11 @@ func listen(s *site.Site, plans []plan.Plan, control *Control) (stop func(), err
 				time.Sleep(100 * time.Millisecond)
 				continue
 			}
-			open.Store(conn, true)
 			serving.Go(func() {
-				defer open.Delete(conn)
-				defer count.Add(-1)
-				if count.Add(1) <= mostViewers && listener.Admit(conn) == nil {
+				defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+				count := viewers.Add(1)
+				defer viewers.Add(-1)
+				if count <= mostViewers && listener.Admit(conn) == nil {
 					control.serve(conn)
 				}
 				_ = conn.Close()
@@ -68,10 +69,7 @@ func listen(s *site.Site, plans []plan.Plan, control *Control) (stop func(), err
 	return func() {
 		listener.Close()
 		<-accepted
-		// A viewer that has not heard of the end reads it in the history.
-		for conn := range open.Range {
-			_ = conn.(net.Conn).Close()
-		}
+		hangUp() // a viewer that has not heard of the end reads it in the history
 		serving.Wait()
 	}, nil
 }
@@ -103,7 +101,7 @@ func (c *Control) serve(conn net.Conn) {
 		}
 	}()
 	has := seen{screens: map[string]*stage.Screen{}}
-	for present := true; present; {
+	for {
 		latest, changed := c.hub.since(run, &has)
 		if out.Encode(latest) != nil || changed == nil {
 			return
@@ -112,7 +110,7 @@ func (c *Control) serve(conn net.Conn) {
 		select {
 		case <-changed:
 		case <-left:
-			present = false
+			return
 		}
 	}
 }

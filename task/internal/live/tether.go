@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"io"
-	"slices"
 	"sync"
 	"syscall"
 
@@ -35,16 +33,11 @@ type tug struct {
 
 // heed is the owner's end.
 func (c *Control) heed(tugs *json.Decoder, procs *proc.Runner, stop context.CancelCauseFunc) {
-	var t tug
-	var err error
-	next := func() {
-		t = tug{}
-		err = tugs.Decode(&t)
-	}
-	for next(); err == nil && !t.Leave; {
+	t, err := nextTug(tugs)
+	for err == nil && !t.Leave {
 		switch {
 		case t.Pause:
-			procs.PauseWhile(next)
+			procs.PauseWhile(func() { t, err = nextTug(tugs) })
 			continue
 		case t.Hurry && t.Run != "":
 			c.HurryRun(t.Run)
@@ -55,11 +48,16 @@ func (c *Control) heed(tugs *json.Decoder, procs *proc.Runner, stop context.Canc
 		case t.Signal != 0:
 			stop(proc.Interrupt{Signal: t.Signal})
 		}
-		next()
+		t, err = nextTug(tugs)
 	}
 	if err != nil {
 		stop(proc.Interrupt{Signal: syscall.SIGHUP})
 	}
+}
+
+func nextTug(tugs *json.Decoder) (t tug, err error) {
+	err = tugs.Decode(&t)
+	return t, err
 }
 
 // RunTethered is Run for a console with panes. After Control.Leave it returns the records as
@@ -70,7 +68,7 @@ func RunTethered(
 	if len(planned) == 0 || planned[0].Kind == record.KindInspect || !canListen(s, planned[0].ID) {
 		return Run(ctx, s, planned, console, control, apply)
 	}
-	owner, err := startOwner(s, planned, true)
+	owner, err := startOwner(s, planned, tethered)
 	if err != nil {
 		return Run(ctx, s, planned, console, control, apply)
 	}
@@ -81,33 +79,23 @@ func RunTethered(
 	defer control.tether.Store(nil)
 	console.Begin(planned)
 	streams := console.Streams(planned[0].ID, "")
-	t.mu.Lock()
-	_ = t.out.Encode(proc.Size{Columns: streams.Columns, Rows: streams.Rows}) // the reports tell of a death
-	t.isOpen = true
-	t.mu.Unlock()
-	t.send()
+	t.open(proc.Size{Columns: streams.Columns, Rows: streams.Rows})
 
 	defer s.Procs.OnPause(func(paused bool) { t.send(tug{Pause: paused}) })()
 	defer context.AfterFunc(ctx, func() { t.send(tug{Signal: cmp.Or(proc.SignalOf(ctx), syscall.SIGTERM)}) })()
+	defer context.AfterFunc(control.hurry, func() { t.send(tug{Hurry: true}) })()
 	over := make(chan struct{})
 	defer close(over)
 	go func() {
-		for hurry := control.hurry.Done(); ; {
-			select {
-			case <-hurry:
-				t.send(tug{Hurry: true})
-				hurry = nil
-			case <-control.left:
-				t.send(tug{Leave: true})
-				_ = owner.Output.Close()
-				return
-			case <-over:
-				return
-			}
+		select {
+		case <-control.left:
+			t.send(tug{Leave: true})
+			_ = owner.Output.Close()
+		case <-over:
 		}
 	}()
 
-	runs, last := relay(owner.Output, planned, console)
+	runs, last := readReports(owner.Output, planned, func(r report) { r.showOn(console) })
 	if !last.Ready && control.hasLeft() {
 		owner.Release()
 		return runs
@@ -140,35 +128,35 @@ type tether struct {
 	held   []tug
 }
 
-func (t *tether) send(tugs ...tug) {
+// open tells the owner to start, with terminals of a size.
+func (t *tether) open(size proc.Size) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.held = append(t.held, tugs...)
-	for ; t.isOpen && len(t.held) > 0; t.held = t.held[1:] {
-		_ = t.out.Encode(t.held[0]) // the reports tell of a death
+	_ = t.out.Encode(size) // the reports tell of a death
+	for _, held := range t.held {
+		_ = t.out.Encode(held)
+	}
+	t.isOpen, t.held = true, nil
+}
+
+func (t *tether) send(next tug) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.isOpen {
+		_ = t.out.Encode(next) // the reports tell of a death
+	} else {
+		t.held = append(t.held, next)
 	}
 }
 
-// relay tells a console all that an owner reports, and returns the last of that.
-func relay(from io.Reader, planned []plan.Planned, console Console) ([]record.Run, report) {
-	runs := make([]record.Run, len(planned))
-	for i, p := range planned {
-		runs[i] = p.Record()
-	}
-	for reports := json.NewDecoder(from); ; {
-		var r report
-		switch {
-		case reports.Decode(&r) != nil || r.Problem != nil || r.Ready:
-			return runs, r
-		case r.Event != nil:
-			i := slices.IndexFunc(runs, func(run record.Run) bool { return run.ID == r.Event.Run })
-			runs[i] = runs[i].After(*r.Event)
-			console.Event(*r.Event)
-		case r.Run != "":
-			console.Progress(r.Run, r.Progress)
-		default:
-			console.Note(r.Note)
-		}
+func (r report) showOn(console Console) {
+	switch {
+	case r.Event != nil:
+		console.Event(*r.Event)
+	case r.Run != "":
+		console.Progress(r.Run, r.Progress)
+	default:
+		console.Note(r.Note)
 	}
 }
 

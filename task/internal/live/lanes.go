@@ -1,0 +1,95 @@
+package live
+
+import (
+	"context"
+	"runtime"
+	"slices"
+	"sync"
+
+	"devtask/config"
+	"devtask/task/internal/plan"
+	"devtask/task/internal/site"
+	"devtask/task/record"
+)
+
+// lane is the runs that take turns: those of this machine, or of one runner.
+type lane string
+
+const thisMachine lane = ""
+
+func laneOf(p plan.Planned) lane {
+	if p.Runner == nil {
+		return thisMachine
+	}
+	return lane(p.Runner.Name)
+}
+
+// widthsOf is how many runs of a call go at once, in each lane.
+func widthsOf(s *site.Site, planned []plan.Planned) map[lane]int {
+	widths := map[lane]int{thisMachine: 1}
+	for _, p := range planned {
+		if p.Runner != nil {
+			widths[laneOf(p)] = p.Runner.Jobs
+		} else if p.Place.Isolated {
+			widths[thisMachine] = s.Settings().Jobs
+		}
+	}
+	return widths
+}
+
+// needsSlot is false for a run that mostly waits for its user, while the width is only the
+// count of processors.
+func needsSlot(p plan.Planned, console Console) bool {
+	isInteractive := slices.ContainsFunc(p.Stages(), func(s config.Stage) bool { return s.Interactive })
+	isDefault := p.Site.Settings().Jobs == runtime.NumCPU() && p.Site.Flags["jobs"] == ""
+	waitsInPane := isInteractive && console.HasPanes()
+	isSingleRunHere := p.Place.Isolated && p.Runner == nil && p.Kind != record.KindEach
+	return !waitsInPane || !isDefault || !isSingleRunHere
+}
+
+// sideBySide starts the plans of each lane in their order, so many at a time. One that is
+// cancelled while it waits ends at once.
+func sideBySide(
+	contexts []context.Context,
+	planned []plan.Planned,
+	widths map[lane]int,
+	console Console,
+	run func(i int) record.Run,
+) []record.Run {
+	runs := make([]record.Run, len(planned))
+	var group sync.WaitGroup
+	// Each waits for its turn until the one before it has a slot, or has given up.
+	slotsOf, turns := map[lane]chan struct{}{}, map[lane]chan struct{}{}
+	for l, width := range widths {
+		slotsOf[l] = make(chan struct{}, width)
+		turns[l] = make(chan struct{})
+		close(turns[l])
+	}
+	for i, p := range planned {
+		slots := slotsOf[laneOf(p)]
+		mine, next := turns[laneOf(p)], make(chan struct{})
+		turns[laneOf(p)] = next
+		group.Go(func() {
+			cancelled := contexts[i].Done()
+			select {
+			case <-mine:
+			case <-cancelled:
+				runs[i] = run(i)
+				<-mine
+				close(next)
+				return
+			}
+			if needsSlot(p, console) {
+				select {
+				case slots <- struct{}{}:
+					defer func() { <-slots }()
+				case <-cancelled:
+				}
+			}
+			close(next)
+			runs[i] = run(i)
+		})
+	}
+	group.Wait()
+	return runs
+}
