@@ -51,13 +51,15 @@ func addFile(archive *tar.Writer, name, file string, entry fs.DirEntry) error {
 		header.Typeflag = tar.TypeDir
 	case info.Mode()&fs.ModeSymlink != 0:
 		header.Typeflag = tar.TypeSymlink
-		header.Linkname, err = os.Readlink(file)
+		if header.Linkname, err = os.Readlink(file); err != nil {
+			return err
+		}
 	case info.Mode().IsRegular():
 		header.Typeflag, header.Size = tar.TypeReg, info.Size()
 	default:
 		return nil
 	}
-	if err = errors.Join(err, archive.WriteHeader(header)); err != nil || header.Typeflag != tar.TypeReg {
+	if err = archive.WriteHeader(header); err != nil || header.Typeflag != tar.TypeReg {
 		return err
 	}
 	content, err := os.Open(file)
@@ -103,7 +105,8 @@ func (in Intake) Extract(from io.Reader, dir string) (written, refused []string,
 		if header.Typeflag == tar.TypeDir {
 			err = root.MkdirAll(name, 0o777)
 		} else {
-			written, err = append(written, name), in.write(root, name, header, archive)
+			written = append(written, name)
+			err = in.write(root, name, header, archive)
 		}
 		if err != nil {
 			return written, refused, fmt.Errorf("cannot write %s: %w", text.Safe(name), err)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"slices"
 	"time"
 
@@ -66,9 +67,7 @@ func jobOf(k config.Kubernetes, name string) (manifest []byte, container string)
 		"enableServiceLinks":            false,
 		"terminationGracePeriodSeconds": 5,
 	}
-	for key, value := range given {
-		pod[key] = value
-	}
+	maps.Copy(pod, given)
 	containers, _ := pod["containers"].([]any)
 	first := object{}
 	if len(containers) > 0 {
@@ -79,9 +78,9 @@ func jobOf(k config.Kubernetes, name string) (manifest []byte, container string)
 	}
 	container, _ = first["name"].(string)
 	container = cmp.Or(container, "devtask")
-	first["name"], first["image"] = container, k.Image
-	first["stdin"], first["command"] = true, []string{"sh", "-c", idle}
-	pod["containers"], pod["restartPolicy"] = slices.Concat([]any{first}, containers), "Never"
+	maps.Copy(first, object{"name": container, "image": k.Image, "stdin": true, "command": []string{"sh", "-c", idle}})
+	pod["containers"] = slices.Concat([]any{first}, containers)
+	pod["restartPolicy"] = "Never"
 	labels := object{"app.kubernetes.io/managed-by": "devtask"}
 	manifest, _ = json.Marshal(object{
 		"apiVersion": "batch/v1", "kind": "Job", "metadata": object{"name": name, "labels": labels},

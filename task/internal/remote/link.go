@@ -2,14 +2,12 @@ package remote
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"strings"
 	"sync"
 	"time"
@@ -20,7 +18,6 @@ import (
 	"devtask/internal/disk"
 	"devtask/internal/proc"
 	"devtask/internal/text"
-	"devtask/task/record"
 )
 
 // exitPatience is how long an engine's tool gets to end by itself.
@@ -59,7 +56,8 @@ type Link struct {
 
 // Dial returns a link that must be closed. An error of its own is a *Failure.
 func (d Dialer) Dial(ctx context.Context) (*Link, error) {
-	e, name := d.engineOf(d.Runner, d.Node), "devtask-"+strings.ToLower(rand.Text()[:12])
+	e := d.engineOf(d.Runner, d.Node)
+	name := "devtask-" + strings.ToLower(rand.Text()[:12])
 	if d.Progress == nil {
 		d.Progress = func(string) {}
 	}
@@ -75,6 +73,7 @@ func (d Dialer) Dial(ctx context.Context) (*Link, error) {
 	waiting, stop := context.WithTimeoutCause(ctx, wait, late)
 	defer stop()
 	l := &Link{runner: d.Runner, said: proc.NewTail(saidKept), remove: d.noteLeftover(e, name)}
+	l.supplies.sent = map[supplied]bool{}
 	l.closing = sync.OnceValue(l.close)
 	err := l.start(waiting, d, e, name)
 	if err == nil {
@@ -112,7 +111,7 @@ func (l *Link) start(ctx context.Context, d Dialer, e engine, name string) error
 	if g.notice != "" {
 		l.Notice = fmt.Sprintf("Runner %s %s.", d.Runner.Name, g.notice)
 	}
-	l.session = Session(g.from, l.input, d.Runner.Timeout, true)
+	l.session = nearSession(g.from, l.input, d.Runner.Timeout)
 	go func() {
 		<-l.session.CloseChan()
 		_ = output.Close()
@@ -146,7 +145,8 @@ func (l *Link) launch(t Tools, argv []string) (io.ReadCloser, error) {
 	}
 	go func() {
 		l.tool.Wait()
-		_, _ = stdout.Close(), input.Close()
+		_ = stdout.Close()
+		_ = input.Close()
 	}()
 	return output, nil
 }
@@ -157,50 +157,6 @@ func (l *Link) awaitTool(patience time.Duration) {
 	case <-time.After(patience):
 	}
 }
-
-func (l *Link) explain(e engine, err error) error {
-	said := l.said.String()
-	if e.explain != nil && errors.Is(err, ErrCut) {
-		err = cmp.Or(e.explain(said), err)
-	}
-	failure, isKnown := errors.AsType[*Failure](err)
-	switch {
-	case isKnown:
-	case errors.Is(err, exec.ErrNotFound):
-		tool, _, _ := strings.Cut(err.Error(), ":")
-		tool = strings.Replace(tool, "docker", "docker or podman", 1)
-		failure = refusal("needs "+tool+", which was not found", "Install it, or add it to PATH")
-	case errors.Is(err, ErrCut):
-		failure = l.unreachable(cmp.Or(gist(said), "its command ended without a word"))
-	default:
-		failure = l.unreachable(err.Error())
-	}
-	failure.Runner = l.runner.Name
-	return failure
-}
-
-// Failure is a runner that could not be started.
-type Failure struct {
-	// What goes on from the runner's name, and Mend is the next step.
-	Runner, What, Mend string
-	// IsLate is set if it may only be busy.
-	IsLate bool
-}
-
-func refusal(what, mend string) *Failure { return &Failure{What: what, Mend: mend} }
-
-func (l *Link) unreachable(why string) *Failure {
-	mend := "Make its tool work by hand, without a prompt"
-	if l.runner.Engine == config.EngineSSH {
-		mend = "This must work without a prompt: ssh " + text.Safe(text.Quote(l.runner.Words...)) + " true"
-	}
-	return refusal("cannot be reached: "+why, mend)
-}
-
-func (f *Failure) Error() string { return fmt.Sprintf("runner %s %s. %s", f.Runner, f.What, f.Mend) }
-
-// Unwrap gives it its code.
-func (f *Failure) Unwrap() error { return record.CodeRunnerFailed.Errorf("%s", f.Error()) }
 
 // Open opens a channel with its first order.
 func (l *Link) Open(first Order) (*Near, error) {
@@ -253,7 +209,8 @@ func (l *Link) close() error {
 			l.awaitTool(exitPatience)
 		}
 		l.Cut()
-		isClean = l.tool.Wait().Status == proc.Pass && isClean
+		result := l.tool.Wait()
+		isClean = isClean && result.Status == proc.Pass
 		l.tool.Close()
 	}
 	return l.remove(isClean)

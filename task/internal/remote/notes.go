@@ -113,7 +113,8 @@ func (d Dialer) noteLeftover(e engine, name string) (remove func(isClean bool) e
 		note, _ = os.CreateTemp(filepath.Dir(path), ".new-")
 	}
 	if note != nil {
-		_, _ = disk.TryLock(note), json.NewEncoder(note).Encode(leftover{d.Runner, d.Dir})
+		_ = disk.TryLock(note)
+		_ = json.NewEncoder(note).Encode(leftover{d.Runner, d.Dir})
 		_ = os.Rename(note.Name(), path)
 	}
 	return func(isClean bool) (err error) {
@@ -154,11 +155,3 @@ func RemoveLeftovers(ctx context.Context, tools Tools, home disk.Area) (warnings
 	}
 	return warnings
 }
-
-// Someone who wants to see a live run's files makes GlanceWanted in its folder. Its owner then
-// writes GlancePack, and after that a Glance into GlanceAnswer.
-const (
-	GlanceWanted = "glance-wanted"
-	GlancePack   = "glance.pack"
-	GlanceAnswer = "glance.json"
-)

@@ -55,10 +55,8 @@ func (p *Pool) Take(ctx context.Context, progress func(string)) (_ *Link, releas
 				return link, func() { p.release(link) }, nil
 			}
 		}
-		isAlive := func(link *Link) bool { return !link.IsLost() }
-		hasHope := p.starting > 0 || slices.ContainsFunc(p.links(), isAlive)
 		switch {
-		case p.failure != nil && !hasHope:
+		case p.failure != nil && !p.hasHope():
 			return nil, nil, p.failure
 		case p.failure == nil && p.starting < p.waiting && (p.starting == 0 || !p.isShared):
 			p.dial(progress)
@@ -82,11 +80,14 @@ func (p *Pool) Skip() {
 	p.settle()
 }
 
-func (p *Pool) links() (all []*Link) {
+// hasHope reports whether a link is starting, or may yet have room.
+func (p *Pool) hasHope() bool {
 	for link := range p.users {
-		all = append(all, link)
+		if !link.IsLost() {
+			return true
+		}
 	}
-	return all
+	return p.starting > 0
 }
 
 func (p *Pool) dial(progress func(string)) {

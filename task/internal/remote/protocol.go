@@ -174,6 +174,14 @@ type Glance struct {
 	Problem string     `json:",omitempty"`
 }
 
+// Someone who wants to see a live run's files makes GlanceWanted in its folder. Its owner then
+// writes GlancePack, and after that a Glance into GlanceAnswer.
+const (
+	GlanceWanted = "glance-wanted"
+	GlancePack   = "glance.pack"
+	GlanceAnswer = "glance.json"
+)
+
 // End is a run that is over and saved at the far end.
 type End struct {
 	Record record.Run

@@ -32,7 +32,12 @@ func CopiedRefs() []git.Ref {
 // supplies are the commits that a link has brought, by repository.
 type supplies struct {
 	mu   sync.Mutex
-	sent map[Place]map[git.Commit]bool
+	sent map[supplied]bool
+}
+
+type supplied struct {
+	place  Place
+	commit git.Commit
 }
 
 // Supply sends what the far end lacks, and returns the size of that. Of several runs one sends
@@ -40,11 +45,8 @@ type supplies struct {
 func (l *Link) Supply(ctx context.Context, s Supply) (size int64, err error) {
 	l.supplies.mu.Lock()
 	defer l.supplies.mu.Unlock()
-	if l.supplies.sent == nil {
-		l.supplies.sent = map[Place]map[git.Commit]bool{}
-	}
-	sent := l.supplies.sent[s.Place]
-	if !slices.ContainsFunc(s.Commits, func(commit git.Commit) bool { return !sent[commit] }) {
+	isMissing := func(commit git.Commit) bool { return !l.supplies.sent[supplied{s.Place, commit}] }
+	if !slices.ContainsFunc(s.Commits, isMissing) {
 		return 0, nil
 	}
 	channel, err := l.Open(Order{Open: &s.Open})
@@ -56,12 +58,8 @@ func (l *Link) Supply(ctx context.Context, s Supply) (size int64, err error) {
 	if size, err = s.send(ctx, channel); err != nil {
 		return size, cmp.Or(context.Cause(ctx), err)
 	}
-	if sent == nil {
-		sent = map[git.Commit]bool{}
-		l.supplies.sent[s.Place] = sent
-	}
 	for _, commit := range s.Commits {
-		sent[commit] = true
+		l.supplies.sent[supplied{s.Place, commit}] = true
 	}
 	return size, nil
 }

@@ -123,7 +123,8 @@ func (c *console) pass(order remote.Order, data []byte) {
 func (c *console) ask(q remote.Question) remote.Answer {
 	answer := make(chan remote.Answer, 1)
 	c.mu.Lock()
-	q.Number, c.answers = len(c.answers), append(c.answers, answer)
+	q.Number = len(c.answers)
+	c.answers = append(c.answers, answer)
 	c.mu.Unlock()
 	c.send(remote.Report{Question: &q}, nil)
 	select {
@@ -224,7 +225,8 @@ func (c *console) draw() {
 	for {
 		c.mu.Lock()
 		screens := c.screens
-		c.screens, c.isDrawing = map[string]*stage.Screen{}, len(screens) > 0
+		c.screens = map[string]*stage.Screen{}
+		c.isDrawing = len(screens) > 0
 		c.mu.Unlock()
 		if len(screens) == 0 {
 			return

@@ -2,14 +2,9 @@ package worker
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"devtask/internal/apply"
 	"devtask/internal/crash"
@@ -19,27 +14,17 @@ import (
 	"devtask/task/internal/remote"
 	"devtask/task/internal/upkeep"
 	"devtask/task/record"
-	"devtask/worktree"
 )
 
 // deliver sends a run that is over, and drops it only once the near end has it.
 func deliver(
-	ctx context.Context, r *repository, channel *remote.Far, run record.Run, withLogs bool, received <-chan bool,
+	ctx context.Context, r *repository, channel *remote.Far,
+	run record.Run, parcels []remote.Parcel, received <-chan bool,
 ) error {
 	ctx = context.WithoutCancel(ctx)
 	end, shipment, err := endOf(ctx, r.Repo.Repo, run)
 	if err != nil {
 		return err
-	}
-	names := []string{"artifacts", "outputs", "rescued", "commits.bdl"}
-	if withLogs {
-		names = append(names, "logs")
-	}
-	var parcels []remote.Parcel
-	for _, name := range names {
-		if path := filepath.Join(run.Dir, name); run.Dir != "" && disk.Exists(path) {
-			parcels = append(parcels, remote.Parcel{Name: name, Path: path})
-		}
 	}
 	if err = channel.Send(remote.Report{End: &end}); err != nil {
 		return err
@@ -60,9 +45,25 @@ func deliver(
 	if !<-received {
 		return remote.ErrCut
 	}
-	pins := run.Result != nil || run.Checkpoint != nil || run.Base == nil || run.Base.Snapshot ||
-		!run.Is(record.KindEach) && !run.Is(record.KindRun) || run.FollowUpOf != ""
-	return upkeep.Drop(ctx, r.Site, []history.Summary{{ID: run.ID, Pins: pins}})
+	return upkeep.Drop(ctx, r.Site, []history.Summary{{ID: run.ID, Pins: mayHavePins(run)}})
+}
+
+// parcelsOf is what goes home of a run's folder: all that it has saved, and some more entries.
+func parcelsOf(run record.Run, more ...string) (parcels []remote.Parcel) {
+	for _, name := range append([]string{"artifacts", "outputs", "rescued", "commits.bdl"}, more...) {
+		if path := filepath.Join(run.Dir, name); run.Dir != "" && disk.Exists(path) {
+			parcels = append(parcels, remote.Parcel{Name: name, Path: path})
+		}
+	}
+	return parcels
+}
+
+// mayHavePins is false only for a run that surely made no refs, which saves looking for them.
+func mayHavePins(run record.Run) bool {
+	hasSaved := run.Result != nil || run.Checkpoint != nil
+	isPlain := (run.Is(record.KindRun) || run.Is(record.KindEach)) && run.FollowUpOf == ""
+	isOnCommit := run.Base != nil && !run.Base.Snapshot
+	return hasSaved || !isPlain || !isOnCommit
 }
 
 func endOf(ctx context.Context, repo git.Repo, run record.Run) (end remote.End, s git.Shipment, err error) {
@@ -90,39 +91,4 @@ func endOf(ctx context.Context, repo git.Repo, run record.Run) (end remote.End, 
 		s.Had = []string{string(run.Base.Commit)}
 	}
 	return end, s, err
-}
-
-// collect delivers a run whose connection was lost. If there is none, it only says Done.
-func (w *worker) collect(ctx context.Context, channel *remote.Far, wanted remote.Collect) error {
-	if dir, err := w.folderOf(wanted.Place); err != nil || !disk.Exists(dir) || !isRunID(wanted.Run) {
-		return err
-	}
-	r, err := w.repositoryAt(ctx, wanted.Place)
-	if err != nil {
-		return err
-	}
-	const patience = 2 * time.Minute
-	for started := time.Now(); worktree.Alive(r.Home, string(wanted.Run)); time.Sleep(50 * time.Millisecond) {
-		_ = os.WriteFile(filepath.Join(r.Store.Folder(wanted.Run, ""), stopName), nil, 0o600)
-		if time.Since(started) > patience || ctx.Err() != nil {
-			return fmt.Errorf(
-				"the run has not stopped yet, or was on another machine that shares the folder %s",
-				w.area,
-			)
-		}
-	}
-	upkeep.RecoverOrphans(ctx, r.Site)
-	removeGiven(r.Home)
-	run, err := r.Load(wanted.Run)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	received := make(chan bool, 1)
-	go func() {
-		order, _, _ := channel.Receive()
-		received <- order.Received
-	}()
-	return deliver(ctx, r, channel, run, true, received)
 }

@@ -11,11 +11,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"syscall"
-	"time"
 
-	"devtask/internal/disk"
-	"devtask/internal/proc"
 	"devtask/task/internal/plan"
 	"devtask/task/internal/remote"
 	"devtask/task/internal/runner"
@@ -36,11 +32,11 @@ func (w *worker) run(ctx context.Context, channel *remote.Far, start remote.Star
 	if err != nil {
 		return err
 	}
-	given, removeGiven, err := makeGiven(r.Home, string(p.ID))
+	given, dropGiven, err := makeGiven(r.Home, string(p.ID))
 	if err != nil {
 		return err
 	}
-	defer removeGiven()
+	defer dropGiven()
 	err = channel.ReceiveBody(func(archive io.Reader) error {
 		_, _, extractErr := remote.Intake{Allows: func(string, bool) bool { return true }}.Extract(archive, given)
 		return extractErr
@@ -65,9 +61,9 @@ func (w *worker) run(ctx context.Context, channel *remote.Far, start remote.Star
 		call.Panes = c
 	}
 	run := runner.Run(running, p, s, call)
-	removeGiven()
+	dropGiven()
 	c.finish()
-	return deliver(ctx, r, channel, run, false, c.received)
+	return deliver(ctx, r, channel, run, parcelsOf(run), c.received)
 }
 
 func isRunID(id record.ID) bool { return id != "" && !strings.ContainsAny(string(id), "./\x00") }
@@ -87,21 +83,7 @@ func (w *worker) settle(p plan.Plan, r *repository, given string, start remote.S
 	}
 	s, repo := *r.Site, *r.Repo
 	repo.Root, repo.Folder = given, p.Place.Folder
-	s.Repo, s.Env = &repo, s.Env.With("DEVTASK_BRANCH="+start.Branch)
+	s.Repo = &repo
+	s.Env = s.Env.With("DEVTASK_BRANCH=" + start.Branch)
 	return p, &s
-}
-
-// stopName, in a run's folder, is how a sweep's far end stops a run of one that has not noticed
-// the loss of its connection.
-const stopName = "stop"
-
-func stopIfAsked(ctx context.Context, folder string, stop context.CancelCauseFunc) {
-	for tick := time.Tick(250 * time.Millisecond); !disk.Exists(filepath.Join(folder, stopName)); {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick:
-		}
-	}
-	stop(proc.Interrupt{Signal: syscall.SIGHUP})
 }

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -36,16 +37,14 @@ func install(arrived, place string) error {
 
 // tidy bounds what piles up over the calls. The next call tries again what fails.
 func (w *worker) tidy() {
-	age := func(entry fs.DirEntry) time.Duration {
-		if info, err := entry.Info(); err == nil {
-			return time.Since(info.ModTime())
-		}
-		return 0
-	}
-	isFile := func(entry fs.DirEntry) bool { return !entry.IsDir() }
+	w.tidyBinaries()
+	w.tidyRepositories()
+}
+
+func (w *worker) tidyBinaries() {
 	binaries := disk.Area(w.area.Path(binariesName))
-	all := slices.DeleteFunc(disk.List(string(binaries)), isFile)
-	slices.SortFunc(all, func(a, b fs.DirEntry) int { return int(age(a) - age(b)) })
+	all := foldersIn(binaries)
+	slices.SortFunc(all, func(a, b fs.DirEntry) int { return cmp.Compare(age(a), age(b)) })
 	self, _ := os.Executable()
 	for _, entry := range all[min(len(all), binariesKept):] {
 		// A younger one may be on its way in, or have runs that start it again for their jail.
@@ -53,14 +52,28 @@ func (w *worker) tidy() {
 			_ = binaries.Remove(dir)
 		}
 	}
+}
+
+func (w *worker) tidyRepositories() {
 	repositories := disk.Area(w.area.Path(repositoriesName))
-	for _, entry := range slices.DeleteFunc(disk.List(string(repositories)), isFile) {
+	for _, entry := range foldersIn(repositories) {
 		homes, _ := filepath.Glob(repositories.Path(entry.Name(), "*", ".git", "devtask"))
 		if age(entry) > idleLife && !slices.ContainsFunc(homes, holdsWork) {
 			_ = repositories.Discard(repositories.Path(entry.Name())) // its trees go with the next run
 		}
 	}
 	_ = repositories.EmptyTrash()
+}
+
+func foldersIn(area disk.Area) []fs.DirEntry {
+	return slices.DeleteFunc(disk.List(string(area)), func(entry fs.DirEntry) bool { return !entry.IsDir() })
+}
+
+func age(entry fs.DirEntry) time.Duration {
+	if info, err := entry.Info(); err == nil {
+		return time.Since(info.ModTime())
+	}
+	return 0
 }
 
 // holdsWork leaves out the calls that stages have made in their own worktrees.

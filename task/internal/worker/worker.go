@@ -65,15 +65,16 @@ func serve(in io.Reader, out io.Writer, env proc.Env) {
 		area:  disk.Area(disk.Resolve(env.Get(remote.DirVariable))),
 		procs: proc.NewRunner(),
 		env:   environment(env),
+		open:  map[remote.Place]func() (*repository, error){},
 	}
-	w.git, w.open = git.NewClient(w.procs, w.env), map[remote.Place]func() (*repository, error){}
+	w.git = git.NewClient(w.procs, w.env)
 	ctx, stop := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // unlike Ignore, this is not inherited
 
 	_, _ = fmt.Fprintf(out, "\n%s ready %d\n", remote.Mark, remote.Version)
-	session := remote.Session(in, out, cmp.Or(timeout, time.Minute), false)
+	session := remote.FarSession(in, out, cmp.Or(timeout, time.Minute))
 	if first, err := session.Open(); err == nil {
 		_ = remote.NewChannel[remote.Hello, remote.Hello](first).Send(w.hello(ctx))
 	}

@@ -1,0 +1,49 @@
+package remote
+
+import (
+	"io"
+	"net"
+	"time"
+
+	"github.com/hashicorp/yamux"
+)
+
+// window is how far the sender on a channel may be ahead.
+const window = 2 << 20
+
+// nearSession carries channels over two pipes. It ends once the other end has been silent for timeout.
+func nearSession(from io.Reader, to io.Writer, timeout time.Duration) *yamux.Session {
+	session, _ := yamux.Client(joined(from, to), sessionSettings(timeout)) // it only refuses other settings
+	return session
+}
+
+// FarSession is the other end of a nearSession.
+func FarSession(from io.Reader, to io.Writer, timeout time.Duration) *yamux.Session {
+	session, _ := yamux.Server(joined(from, to), sessionSettings(timeout)) // it only refuses other settings
+	return session
+}
+
+// joined makes a connection of two pipes. Closing it ends its reads and writes, which closing
+// a stdin or a full pipe would not.
+func joined(from io.Reader, to io.Writer) net.Conn {
+	ours, theirs := net.Pipe()
+	go func() {
+		_, _ = io.Copy(theirs, from)
+		_ = theirs.Close()
+	}()
+	go func() {
+		_, _ = io.Copy(to, theirs)
+		_ = theirs.Close()
+	}()
+	return ours
+}
+
+func sessionSettings(timeout time.Duration) *yamux.Config {
+	settings := yamux.DefaultConfig()
+	settings.LogOutput = io.Discard
+	settings.MaxStreamWindowSize = window
+	settings.KeepAliveInterval = timeout / 4
+	settings.ConnectionWriteTimeout = timeout
+	settings.StreamOpenTimeout = 0
+	return settings
+}
