@@ -115,10 +115,7 @@ func adapt(console Console) live.Console {
 // adapter shows a console jobs, where the engine has plans.
 type adapter struct{ Console }
 
-func (a adapter) Begin(plans []plan.Planned) {
-	jobs, _ := jobsOf(plans, nil)
-	a.Console.Begin(jobs)
-}
+func (a adapter) Begin(plans []plan.Planned) { a.Console.Begin(convert(plans, newJob)) }
 
 func (a adapter) Idle() {
 	if console, ok := a.Console.(WatchConsole); ok {

@@ -24,22 +24,22 @@ type Job struct {
 	planned plan.Planned
 }
 
+func newJob(planned plan.Planned) Job {
+	return Job{Record: planned.Record(), Settings: planned.Settings, planned: planned}
+}
+
 func jobOf(planned plan.Planned, err error) (Job, error) {
 	if err != nil {
 		return Job{}, err
 	}
-	return Job{Record: planned.Record(), Settings: planned.Settings, planned: planned}, nil
+	return newJob(planned), nil
 }
 
 func jobsOf(plans []plan.Planned, err error) ([]Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	jobs := make([]Job, len(plans))
-	for i, planned := range plans {
-		jobs[i], _ = jobOf(planned, nil)
-	}
-	return jobs, nil
+	return convert(plans, newJob), nil
 }
 
 // plansOf heeds what a program has changed in the jobs.
@@ -139,7 +139,7 @@ type Candidate struct {
 
 // PlanVerify plans the checks that a candidate must pass. It fetches the target,
 // unless this is a dry run.
-func (e *Engine) PlanVerify(ctx context.Context, wanted Candidate) (job Job, err error) {
+func (e *Engine) PlanVerify(ctx context.Context, wanted Candidate) (Job, error) {
 	return jobOf(results.PlanVerify(ctx, e.site(), results.Candidate(wanted)))
 }
 

@@ -61,15 +61,15 @@ func (e *Engine) Detach(ctx context.Context, jobs []Job, how Detaching) ([]recor
 	if how.Note == nil {
 		how.Note = func(string) {}
 	}
-	for _, p := range plansOf(jobs) {
+	plans := plansOf(jobs)
+	for _, p := range plans {
 		if how.HasInput && p.Provided.Stdin {
-			how.Note(
-				"A detached task does not get this stdin. To type lines to it: … | devtask runs attach " + string(p.ID),
-			)
+			how.Note("A detached task does not get this stdin. To type lines to it: … | devtask runs attach " +
+				string(p.ID))
 		}
 	}
 	size := proc.Size{Columns: cmp.Or(how.Columns, 100), Rows: cmp.Or(how.Rows, 30)}
-	return live.Detach(ctx, e.site(), plansOf(jobs), size, how.Note)
+	return live.Detach(ctx, e.site(), plans, size, how.Note)
 }
 
 // FindLive is the run that a name or the start of an id means, also one that waits for its turn.

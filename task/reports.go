@@ -5,8 +5,8 @@ import (
 	"devtask/task/record"
 )
 
-// These are what the engine's calls report. Their JSON is what the commands print. Each
-// has a twin in the package that fills it in, to which the compiler holds it.
+// These are what the engine's calls report. Their JSON is what the commands print. Each is
+// converted from a struct with the same fields in the internal package that fills it in.
 
 // ChangedFile is one path of a result.
 type ChangedFile struct {

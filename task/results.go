@@ -84,9 +84,6 @@ func (e *Engine) Promote(ctx context.Context, id record.ID, check func(Job)) (Pr
 func (e *Engine) PromoteOnTerminal(
 	ctx context.Context, id record.ID, borrow func() (stage.Terminal, func()), check func(Job),
 ) (Promoted, error) {
-	done, err := results.Promote(ctx, e.site(), id, borrow, func(planned plan.Planned) {
-		job, _ := jobOf(planned, nil)
-		check(job)
-	})
+	done, err := results.Promote(ctx, e.site(), id, borrow, func(planned plan.Planned) { check(newJob(planned)) })
 	return Promoted(done), err
 }

@@ -7,8 +7,9 @@ import (
 	"devtask/task/internal/upkeep"
 )
 
-// Sweep recovers orphans, killed applies and the work that runners hold, and applies the limits. With pool it also
-// empties the pool, and with merged it deletes our branches that the target contains.
+// Sweep recovers orphans, killed applies and the work that runners hold, and applies the
+// limits. With pool it also empties the pool, and with merged it deletes our branches that
+// the target contains.
 func (e *Engine) Sweep(ctx context.Context, pool, merged bool) (_ Swept, err error) {
 	s := e.site()
 	applies := results.RecoverApplies(ctx, s)
