@@ -2,22 +2,17 @@ package apply
 
 import (
 	"bytes"
-	"context"
 	"encoding/gob"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
-	"strings"
-	"syscall"
 	"time"
 
 	"devtask/internal/disk"
 	"devtask/internal/git"
-	"devtask/internal/rewrite"
 )
 
 const (
@@ -56,6 +51,17 @@ type Note struct {
 	Snapshot, Head git.Commit
 }
 
+// What names the apply or the undo that a journal is of.
+func (n Note) What() string {
+	switch {
+	case n.Run == "":
+		return "apply of an unknown run"
+	case n.Undoes != "":
+		return "undo of run " + n.Run
+	}
+	return "apply of run " + n.Run
+}
+
 // Brings says which parts of a run an apply writes.
 type Brings int
 
@@ -84,14 +90,6 @@ func (l Ledger) LockFile() string { return l.Home.Path("apply.lock") }
 
 // Any reports, with one look at the disk, whether a journal may be pending.
 func (l Ledger) Any() bool { return disk.Exists(l.Home.Path(pendingName)) }
-
-// Entry is a pending journal.
-type Entry struct {
-	Note
-	Dir string
-
-	ledger Ledger
-}
 
 // Begin makes the folder of a new journal.
 func (l Ledger) Begin(stamp string, note Note) (Entry, error) {
@@ -154,151 +152,4 @@ func readNote(dir string) (Note, error) {
 		err = gob.NewDecoder(bytes.NewReader(data)).Decode(&note)
 	}
 	return note, err
-}
-
-// Stage is a folder for new files.
-func (e Entry) Stage() string { return filepath.Join(e.Dir, "stage") }
-
-// Journal is the entry's rewrite of a checkout.
-func (e Entry) Journal(checkout git.Repo) rewrite.Journal {
-	return rewrite.Journal{Dir: e.Dir, Root: checkout.Root, Merge: checkout.MergeFiles}
-}
-
-func (e Entry) runFile(name string) string { return e.ledger.Home.Path("runs", e.Run, name) }
-
-// NoteOnlyCopy says that git has no full copy of the files which the journal replaces.
-func (e Entry) NoteOnlyCopy() error {
-	return disk.WriteDurably(filepath.Join(e.Dir, onlyCopyName), func(io.Writer) error { return nil })
-}
-
-// Hold keeps the run from retention if the settled journal has the only copy of a file.
-func (e Entry) Hold(outcome rewrite.Outcome) error {
-	only := outcome.Crossed || len(outcome.Stayed) > 0 || disk.Exists(filepath.Join(e.Dir, onlyCopyName))
-	if !only || !outcome.Keep || !disk.Exists(e.runFile("")) {
-		return nil
-	}
-	if err := os.MkdirAll(e.runFile(onlyCopyName), 0o700); err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(e.runFile(onlyCopyName), filepath.Base(e.Dir)), nil, 0o600)
-}
-
-// Release ends every Hold on a run.
-func (l Ledger) Release(run string) error {
-	return l.Home.Remove(l.Home.Path("runs", run, onlyCopyName))
-}
-
-// File puts a settled journal away: into the run's folder, whose path it returns, if
-// it holds files of the user's.
-func (e Entry) File(ctx context.Context, outcome rewrite.Outcome) (kept string, err error) {
-	if !outcome.Keep {
-		return "", e.Close()
-	}
-	prefix := appliedPrefix
-	switch {
-	case outcome.State != rewrite.Written:
-		prefix = "taken-back-"
-	case e.Undoes != "":
-		prefix = undoPrefix
-		err = disk.Rename(e.runFile(e.Undoes), e.runFile(undonePrefix+e.Undoes))
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return "", err
-		}
-	}
-	kept = e.runFile(prefix + filepath.Base(e.Dir))
-	if !disk.Exists(e.runFile("")) {
-		kept = e.ledger.Home.Path(filepath.Base(kept))
-	}
-	if stamp, ok := strings.CutPrefix(e.Undoes, appliedPrefix); ok && outcome.State == rewrite.Written {
-		_ = os.Remove(filepath.Join(e.runFile(onlyCopyName), stamp))
-		_ = os.Remove(e.runFile(onlyCopyName)) // if it is empty
-	}
-	if err = e.ledger.Home.Remove(e.Stage()); err != nil {
-		return "", err
-	}
-	e.releaseRun()
-	err = disk.Rename(e.Dir, kept)
-	if errors.Is(err, syscall.EXDEV) || errors.Is(err, fs.ErrExist) {
-		err = disk.CopyTree(context.WithoutCancel(ctx), e.Dir, kept, nil)
-	}
-	if err != nil {
-		return "", err
-	}
-	return kept, e.Close()
-}
-
-// Close deletes what is left of the journal.
-func (e Entry) Close() error {
-	e.releaseRun()
-	err := e.ledger.Home.Discard(e.Dir)
-	_ = os.Remove(filepath.Dir(e.Dir)) // if it is empty
-	return err
-}
-
-// releaseRun comes before the journal goes, or a kill would hold the run for ever.
-func (e Entry) releaseRun() {
-	dirs, _ := os.ReadDir(filepath.Dir(e.Dir))
-	for _, dir := range dirs {
-		other := filepath.Join(filepath.Dir(e.Dir), dir.Name())
-		if note, err := readNote(other); err == nil && other != e.Dir && note.Run == e.Run {
-			return
-		}
-	}
-	_ = os.Remove(e.runFile(pendingName))
-}
-
-// Past is an apply that has not been undone.
-type Past struct {
-	// Note has only the run if IsPatch is set.
-	Note
-	Path, Stamp string
-	// IsPatch is set when Path is the patch that takes it back, and not a journal.
-	IsPatch bool
-}
-
-// Past lists the applies of a run, in no useful order.
-func (l Ledger) Past(run string) []Past {
-	entries, _ := os.ReadDir(l.Home.Path("runs", run))
-	var past []Past
-	for _, entry := range entries {
-		path := l.Home.Path("runs", run, entry.Name())
-		if stamp, ok := strings.CutPrefix(entry.Name(), appliedPrefix); ok {
-			if note, err := readNote(path); err == nil {
-				past = append(past, Past{Note: note, Path: path, Stamp: stamp})
-			}
-		}
-		if rest, ok := strings.CutPrefix(entry.Name(), patchPrefix); ok && strings.HasSuffix(rest, patchSuffix) {
-			stamp := strings.TrimSuffix(rest, patchSuffix)
-			past = append(past, Past{Note: Note{Run: run}, Path: path, Stamp: stamp, IsPatch: true})
-		}
-	}
-	return past
-}
-
-// UndoneSince reports whether a run was undone in a worktree later than stamp.
-func (l Ledger) UndoneSince(run, worktree, stamp string) bool {
-	entries, _ := os.ReadDir(l.Home.Path("runs", run))
-	for _, entry := range entries {
-		if at, ok := strings.CutPrefix(entry.Name(), undoPrefix); ok && at > stamp {
-			note, err := readNote(l.Home.Path("runs", run, entry.Name()))
-			if err == nil && note.Worktree == worktree {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// Restored returns a test of whether a file is what an undo of a run has put back.
-func (l Ledger) Restored(run string) func(path string, now rewrite.Identity) bool {
-	entries := disk.List(l.Home.Path("runs", run))
-	return func(path string, now rewrite.Identity) bool {
-		return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
-			if !strings.HasPrefix(entry.Name(), undonePrefix) {
-				return false
-			}
-			was, err := rewrite.Identify(l.Home.Path("runs", run, entry.Name(), rewrite.Before), path)
-			return err == nil && was == now
-		})
-	}
 }

@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"devtask/task"
+	"devtask/task/record"
+	"devtask/ui/plain"
+)
+
+func (in *invocation) stopCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "stop RUN...",
+		Short: "Stop runs, and save what they have done",
+		Long: "Stop runs of any terminal, as Ctrl-C would there. It returns once they are saved and\n" +
+			"torn down. Ctrl-C meanwhile ends their grace period.",
+		Example:           "  devtask stop k3f9a2",
+		Args:              takes(1, math.MaxInt),
+		Annotations:       map[string]string{changes: "runs"},
+		ValidArgsFunction: in.completeRuns,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			e, err := in.open(cmd, true)
+			if err != nil {
+				return err
+			}
+			ids := make([]record.ID, len(args))
+			for i, arg := range args {
+				if arg == "" { // as from a variable that is not set
+					return usageError(cmd)
+				}
+				if ids[i], err = e.FindLive(arg); err != nil {
+					return err
+				}
+			}
+			return in.stop(cmd.Context(), e, ids)
+		},
+	}
+}
+
+func (in *invocation) stop(ctx context.Context, e *task.Engine, ids []record.ID) error {
+	runs, errs := make([]record.Run, len(ids)), make([]error, len(ids))
+	var stopping sync.WaitGroup
+	for i, id := range ids {
+		stopping.Go(func() { runs[i], errs[i] = e.Stop(in.signals.hurry, id, ctx.Done()) })
+	}
+	const noticeable = time.Second
+	slow := time.AfterFunc(noticeable, func() {
+		in.note("Waiting for the task to end, and for its save. Ctrl-C kills it at once, and still saves.")
+	})
+	stopping.Wait()
+	slow.Stop()
+	for i, run := range runs {
+		if errs[i] != nil {
+			continue
+		}
+		errs[i] = answer(in, run, plain.Verdict(in.out, run, true))
+		if run.Worktree != "" {
+			in.exit = record.ExitNotSaved
+		}
+	}
+	return cmp.Or(errs...)
+}

@@ -1,0 +1,154 @@
+package plain
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"devtask/internal/text"
+	"devtask/task"
+	"devtask/task/record"
+)
+
+// ApplyQuestion says what applying a run would do.
+func ApplyQuestion(run record.Run) string {
+	const question = "It merges the result of run %s of %s (%s) into your files. " +
+		"Your index and branch stay as they are."
+	return fmt.Sprintf(question, run.ID, text.Safe(run.Task), run.Status)
+}
+
+// ApplyOutputsQuestion says what applying a run with its outputs would do.
+func ApplyOutputsQuestion(run record.Run) string {
+	if run.Outputs == nil {
+		return ApplyQuestion(run)
+	}
+	does := "writes " + text.Count(run.Outputs.Files, "ignored file")
+	switch deletes := run.Outputs.Deletes; {
+	case deletes == nil:
+	case deletes.Files == run.Outputs.Files:
+		does = fmt.Sprintf("deletes %s: %s", text.Count(deletes.Files, "ignored file"), text.List(deletes.Paths))
+	default:
+		does = fmt.Sprintf("writes %s and deletes %d: %s",
+			text.Count(run.Outputs.Files-deletes.Files, "ignored file"), deletes.Files, text.List(deletes.Paths))
+	}
+	if run.HasChanges() {
+		return ApplyQuestion(run) + " It also " + does + "."
+	}
+	const question = "It %s. That is how run %s of %s left them. Your index and branch stay as they are."
+	return fmt.Sprintf(question, does, run.ID, text.Safe(run.Task))
+}
+
+// ApplySelectedQuestion says what applying a selection, which has these files, would do.
+func ApplySelectedQuestion(run record.Run, wanted task.Selection, files []string) string {
+	question := ApplyQuestion(run)
+	if wanted.Outputs {
+		question = ApplyOutputsQuestion(run)
+	}
+	if wanted.Only != nil || wanted.Files != nil || wanted.Hunks != nil {
+		question += fmt.Sprintf(" Of the result it takes only %s: %s.",
+			text.Count(len(files), "file"), text.List(files))
+	}
+	if wanted.Conflicts {
+		question += " Where a file conflicts with yours, it writes markers."
+	}
+	return question
+}
+
+// FileHeading names a changed file, and says what became of it.
+func FileHeading(file record.FileChange) string {
+	about := []string{string(file.Kind)}
+	switch {
+	case file.From != "":
+		about[0] += " from " + file.From
+	case file.Kind == record.FileModeChanged:
+		about = nil
+	}
+	if file.Binary {
+		about = append(about, "binary")
+	}
+	if file.OldMode != "" {
+		about = append(about, fmt.Sprintf("mode %s to %s", file.OldMode, file.NewMode))
+	}
+	return text.Safe(fmt.Sprintf("%s (%s)", file.Path, strings.Join(about, ", ")))
+}
+
+// leftToDo says what an apply has left for the user to do.
+func leftToDo(done task.Applied) (lines []string) {
+	if len(done.Conflicts) > 0 {
+		// Each of them needs an edit, so none is left unnamed.
+		lines = append(lines, "Resolve the conflict markers in "+text.Count(len(done.Conflicts), "file")+":")
+		for _, path := range done.Conflicts {
+			lines = append(lines, "  "+text.Safe(path))
+		}
+	}
+	if len(done.Skipped) > 0 {
+		lines = append(lines, fmt.Sprintf("Markers cannot show the conflict in these, so yours stay as they are: %s. "+
+			"For the task's side: devtask diff %s", text.List(done.Skipped), done.Run))
+	}
+	lacking := slices.DeleteFunc(slices.Clone(done.Left), func(path string) bool {
+		return slices.Contains(done.Conflicts, path)
+	})
+	if len(lacking) > 0 {
+		left := fmt.Sprintf("Still to apply, in %s: %s.", text.Count(len(lacking), "file"), text.List(lacking))
+		if len(lacking) > len(done.Skipped) {
+			left += " For the rest: devtask apply " + string(done.Run)
+		}
+		lines = append(lines, left)
+	}
+	return lines
+}
+
+// removed names what an apply deleted, if anything.
+func removed(deleted *record.Deletions) string {
+	if deleted == nil {
+		return ""
+	}
+	them := "them"
+	if deleted.Files == 1 {
+		them = "it"
+	}
+	return fmt.Sprintf("The apply deleted %s: %s. To bring %s back: devtask apply --undo",
+		text.Count(deleted.Files, "file"), text.List(deleted.Paths), them)
+}
+
+// Applied reports an apply. Its last line is the command that takes it back.
+func Applied(done task.Applied) []string {
+	if len(done.Files) == 0 {
+		same := fmt.Sprintf("Your checkout already has the result of run %s, so nothing was changed.", done.Run)
+		switch {
+		case len(done.Skipped) > 0 || len(done.Conflicts) > 0:
+			same = fmt.Sprintf("Nothing of run %s was applied.", done.Run)
+		case len(done.Reworked) > 0:
+			same = fmt.Sprintf("Nothing more of run %s was applied.", done.Run)
+		case len(done.Left) > 0:
+			same = fmt.Sprintf("Your checkout already has that part of run %s, so nothing was changed.", done.Run)
+		}
+		return slices.Concat([]string{same}, leftToDo(done), done.Warnings)
+	}
+	what := fmt.Sprintf("Applied run %s to %s: %s",
+		done.Run, text.Count(len(done.Files), "file"), text.List(done.Files))
+	back := fmt.Sprintf("Commit %s is a backup of your files before the apply. To go back:", done.Snapshot.Short())
+	lines := []string{what}
+	if done.Removed != nil {
+		lines = append(lines, removed(done.Removed))
+	}
+	return slices.Concat(lines, leftToDo(done), done.Warnings, []string{back, "  " + text.Safe(done.Undo)})
+}
+
+// Undone reports an apply that was taken back.
+func Undone(done task.Undone) []string {
+	what := fmt.Sprintf("Undid the apply of run %s in %s: %s",
+		done.Run, text.Count(len(done.Files), "file"), text.List(done.Files))
+	if len(done.Files) == 0 {
+		what = fmt.Sprintf("Your files no longer had the result of run %s, so nothing was changed.", done.Run)
+	}
+	again := fmt.Sprintf("The result is kept. To apply it again: devtask apply %s", done.Run)
+	if done.Outputs {
+		again = fmt.Sprintf("To apply it again: devtask apply %s --outputs", done.Run)
+	}
+	if done.Earlier > 0 {
+		again = fmt.Sprintf("What you took of it before is still applied. To go further back: devtask apply --undo %s",
+			done.Run)
+	}
+	return slices.Concat([]string{what}, done.Warnings, []string{again})
+}
