@@ -62,7 +62,7 @@ takes an apply back, and keeps the edits that you have made since.`,
   devtask apply --undo`,
 		Args:              takes(0, 1),
 		ValidArgsFunction: in.completeRuns,
-		Annotations:       map[string]string{changes: "files"},
+		Annotations:       map[string]string{noDryRun: "files"},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
 			case !undo:
@@ -103,7 +103,7 @@ func byThisProgram(command string) string {
 }
 
 func (in *invocation) undo(cmd *cobra.Command, args []string) error {
-	e, err := in.open(cmd, true)
+	e, err := in.open(cmd, anyConfig)
 	if err != nil {
 		return err
 	}

@@ -80,11 +80,11 @@ func (p *picker) askAbout(ctx context.Context, file record.FileChange, skipAppli
 		}
 		return err
 	}
-	isOpen := func(hunk record.Hunk) bool { return !skipApplied || !hunk.Applied }
-	skipApplied = skipApplied && slices.ContainsFunc(file.Hunks, isOpen)
+	// A file that is left though each of its hunks was taken has lost some, so all are offered.
+	skipApplied = skipApplied && slices.ContainsFunc(file.Hunks, func(hunk record.Hunk) bool { return !hunk.Applied })
 	var answer byte
 	for i, hunk := range file.Hunks {
-		if !isOpen(hunk) {
+		if skipApplied && hunk.Applied {
 			continue
 		}
 		if answer != 'a' {

@@ -27,7 +27,7 @@ func (in *invocation) attachCommand() *cobra.Command {
 		Args:              takes(0, 1),
 		ValidArgsFunction: in.completeRuns,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			e, err := in.open(cmd, true)
+			e, err := in.open(cmd, anyConfig)
 			if err != nil {
 				return err
 			}

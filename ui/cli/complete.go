@@ -46,7 +46,7 @@ func (in *invocation) complete(
 	cmd *cobra.Command, typed string, choices func(*task.Engine) []cobra.Completion,
 ) ([]cobra.Completion, cobra.ShellCompDirective) {
 	const directive = cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
-	options, err := in.options(true)
+	options, err := in.options(anyConfig)
 	if err != nil {
 		return nil, directive
 	}

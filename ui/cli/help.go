@@ -52,7 +52,7 @@ func commandNames(root *cobra.Command) []string {
 }
 
 func (in *invocation) explainTask(root, help *cobra.Command, name string) error {
-	e, err := in.open(help, false)
+	e, err := in.open(help, soundConfig)
 	if err != nil {
 		return err
 	}

@@ -24,7 +24,7 @@ func (in *invocation) runsCommand() *cobra.Command {
 		Example: "  devtask runs\n  devtask runs --json | jq -r .result.branch",
 		Args:    takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			e, err := in.open(cmd, true)
+			e, err := in.open(cmd, anyConfig)
 			if err != nil {
 				return err
 			}

@@ -28,7 +28,7 @@ func (in *invocation) logsCommand() *cobra.Command {
 		Args:              takes(0, 2),
 		ValidArgsFunction: in.completeLogs,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			e, err := in.open(cmd, true)
+			e, err := in.open(cmd, anyConfig)
 			if err != nil {
 				return err
 			}
@@ -63,14 +63,20 @@ func stageNames(run record.Run) []string {
 	return names
 }
 
+// openLog is a stage's log, as far as it has been printed.
+type openLog struct {
+	follower *stage.Follower
+	joiner   text.Joiner
+	// swapped shows the worktree's path as the checkout's.
+	swapped *pathswap.Writer
+}
+
 func (in *invocation) printLogs(ctx context.Context, e *task.Engine, run record.Run, only string, follow bool) error {
 	var err error
-	followers := map[string]*stage.Follower{}
-	joiners := map[string]*text.Joiner{}
-	shown := map[string]*pathswap.Writer{}
+	logs := map[string]*openLog{}
 	defer func() {
-		for _, follower := range followers {
-			follower.Close()
+		for _, log := range logs {
+			log.follower.Close()
 		}
 	}()
 	out := &logWriter{in: in, to: in.Stdout, run: run.ID, headings: only == "" && len(run.AllStages()) > 1}
@@ -88,22 +94,21 @@ func (in *invocation) printLogs(ctx context.Context, e *task.Engine, run record.
 			if s.Log == "" {
 				continue
 			}
-			if followers[s.Log] == nil {
-				followers[s.Log] = stage.Follow(s.Log)
-				joiners[s.Log] = &text.Joiner{}
-				shown[s.Log] = pathswap.New(s.Worktree, s.Checkout).Writer(out)
+			log := logs[s.Log]
+			if log == nil {
+				log = &openLog{follower: stage.Follow(s.Log), swapped: pathswap.New(s.Worktree, s.Checkout).Writer(out)}
+				logs[s.Log] = log
 			}
-			out.stage = s.Name
-			out.joiner = joiners[s.Log]
+			out.stage, out.joiner = s.Name, &log.joiner
 			var to io.Writer = out
 			if onScreen && !in.json {
-				to = shown[s.Log]
+				to = log.swapped
 			}
-			if err = followers[s.Log].CopyTo(to, 0); err != nil {
+			if err = log.follower.CopyTo(to, 0); err != nil {
 				return err
 			}
 			if !follow || run.Status != record.Running || s.Status != record.Running && !s.Service {
-				if err = errors.Join(shown[s.Log].Flush(), out.print(out.joiner.Rest())); err != nil {
+				if err = errors.Join(log.swapped.Flush(), out.print(out.joiner.Rest())); err != nil {
 					return err
 				}
 			}

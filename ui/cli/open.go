@@ -17,7 +17,20 @@ import (
 // recovering an apply that was killed.
 const leavesApplies = "leaves applies"
 
-func (in *invocation) options(lenient bool) (task.Options, error) {
+// noDryRun annotates, with what it changes, a command that acts and has no dry run.
+const noDryRun = "changes"
+
+// configNeed is what a command asks of the project's config.
+type configNeed int
+
+const (
+	// soundConfig makes a mistake in it an error.
+	soundConfig configNeed = iota
+	// anyConfig makes it a warning, so that results stay within reach.
+	anyConfig
+)
+
+func (in *invocation) options(need configNeed) (task.Options, error) {
 	dir, err := filepath.Abs(cmp.Or(in.dir, in.env.Get("DEVTASK_DIRECTORY")))
 	if err != nil {
 		return task.Options{}, record.CodeUsage.Errorf("the current folder is gone (%v); change to another", err)
@@ -28,13 +41,13 @@ func (in *invocation) options(lenient bool) (task.Options, error) {
 		Flags:      in.flags,
 		Env:        in.env,
 		Procs:      in.procs,
-		Lenient:    lenient,
+		Lenient:    need == anyConfig,
 	}, nil
 }
 
-// open opens the engine for a command. With lenient, a broken config is a warning.
-func (in *invocation) open(cmd *cobra.Command, lenient bool) (*task.Engine, error) {
-	options, err := in.options(lenient)
+// open opens the engine for a command.
+func (in *invocation) open(cmd *cobra.Command, need configNeed) (*task.Engine, error) {
+	options, err := in.options(need)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +64,7 @@ func (in *invocation) open(cmd *cobra.Command, lenient bool) (*task.Engine, erro
 	}
 	settings := e.Settings()
 	in.json = settings.JSON
-	if settings.DryRun && cmd.Annotations[changes] != "" {
+	if settings.DryRun && cmd.Annotations[noDryRun] != "" {
 		return nil, record.CodeUsage.Errorf("%s has no dry run, so nothing was done; unset DEVTASK_DRY_RUN", cmd.Name())
 	}
 	return e, nil
@@ -80,16 +93,13 @@ func (in *invocation) openRecovered(cmd *cobra.Command, options task.Options) (*
 	return task.Open(cmd.Context(), options)
 }
 
-// changes annotates a command that acts, and has no dry run.
-const changes = "changes"
-
 // withRun opens the engine and finds the run that a command's first argument names.
 func (in *invocation) withRun(
 	find func(*task.Engine, string) (record.Run, error),
 	do func(*cobra.Command, *task.Engine, record.Run) error,
 ) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		e, err := in.open(cmd, true)
+		e, err := in.open(cmd, anyConfig)
 		if err != nil {
 			return err
 		}
@@ -102,9 +112,26 @@ func (in *invocation) withRun(
 	}
 }
 
+// findEach finds the runs that a command's arguments name, before it acts on any. An empty
+// one is refused: an unset variable in a script must not mean the latest run.
+func findEach(cmd *cobra.Command, args []string, find func(string) (record.ID, error)) ([]record.ID, error) {
+	var ids []record.ID
+	for _, arg := range args {
+		if arg == "" {
+			return nil, usageError(cmd)
+		}
+		id, err := find(arg)
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, id)
+	}
+	return ids, nil
+}
+
 // mentionTask is for a command that needs no engine, but may hide a task.
 func (in *invocation) mentionTask(cmd *cobra.Command) {
-	if _, err := in.open(cmd, false); err != nil {
+	if _, err := in.open(cmd, soundConfig); err != nil {
 		in.json = in.askedForJSON()
 	}
 }

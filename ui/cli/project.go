@@ -19,7 +19,7 @@ func (in *invocation) listCommand() *cobra.Command {
 		Example: "  devtask list\n  devtask list --json",
 		Args:    takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			e, err := in.open(cmd, false)
+			e, err := in.open(cmd, soundConfig)
 			if err != nil {
 				return err
 			}
@@ -61,19 +61,8 @@ func (in *invocation) list(e *task.Engine) error {
 		if err != nil {
 			return err
 		}
-		one, stages, about := listingOf(described), described.Stages, t.Desc
-		if about == "" && (len(stages) > 1 || stages[0].Dependency) {
-			about = strings.Join(one.Stages, ", ")
-		} else if about == "" && stages[0].Tool == "" {
-			about = text.FirstLine(stages[0].Command())
-		}
-		if len(one.Params) > 0 {
-			about = strings.TrimSpace(about + "  " + paramsUsage(one.Params))
-		}
-		if len(t.Aliases) > 0 {
-			about += " (also: " + strings.Join(t.Aliases, ", ") + ")"
-		}
-		listed = append(listed, one)
+		listed = append(listed, listingOf(described))
+		about := aboutTask(described)
 		rows = append(rows, []string{in.out.Bold(text.Safe(t.Name)), in.out.Dim(text.Safe(t.Source)), text.Safe(about)})
 	}
 	if in.json {
@@ -82,15 +71,34 @@ func (in *invocation) list(e *task.Engine) error {
 	return printLines(in.Stdout, table(rows)...)
 }
 
+// aboutTask is a task's description, or else what it runs, with its parameters and aliases.
+func aboutTask(b config.Bound) string {
+	about := b.Task.Desc
+	switch {
+	case about != "":
+	case len(b.Stages) > 1 || b.Stages[0].Dependency:
+		about = strings.Join(listingOf(b).Stages, ", ")
+	case b.Stages[0].Tool == "":
+		about = text.FirstLine(b.Stages[0].Command())
+	}
+	if len(b.Params) > 0 {
+		about = strings.TrimSpace(about + "  " + paramsUsage(b.Params))
+	}
+	if len(b.Task.Aliases) > 0 {
+		about += " (also: " + strings.Join(b.Task.Aliases, ", ") + ")"
+	}
+	return about
+}
+
 func (in *invocation) initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:         "init",
 		Short:       "Write a devtask.yaml that fits the project",
 		Example:     "  devtask init",
 		Args:        takes(0, 0),
-		Annotations: map[string]string{changes: "files"},
+		Annotations: map[string]string{noDryRun: "files"},
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			e, err := in.open(cmd, true)
+			e, err := in.open(cmd, anyConfig)
 			if err != nil {
 				return err
 			}

@@ -77,7 +77,7 @@ func (in *invocation) inspectCommand() *cobra.Command {
 			}
 			return in.inLines(cmd.Context(), e, e.CallOf(job))
 		}),
-		Annotations: map[string]string{changes: "runs"},
+		Annotations: map[string]string{noDryRun: "runs"},
 	}
 	in.stageFlags(cmd, "no-auto-commit", "fresh", "exit-code")
 	return cmd
@@ -90,22 +90,18 @@ func (in *invocation) discardCommand() *cobra.Command {
 		Example:           "  devtask discard k3f9a2",
 		Args:              takes(1, math.MaxInt),
 		ValidArgsFunction: in.completeRuns,
-		Annotations:       map[string]string{changes: "refs"},
+		Annotations:       map[string]string{noDryRun: "refs"},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			e, err := in.open(cmd, true)
+			e, err := in.open(cmd, anyConfig)
 			if err != nil {
 				return err
 			}
-			ids := make([]record.ID, len(args))
-			for i, arg := range args {
-				if arg == "" { // an unset variable in a script must not mean the latest
-					return usageError(cmd)
-				}
-				run, findErr := e.Find(arg)
-				if findErr != nil {
-					return findErr
-				}
-				ids[i] = run.ID
+			ids, err := findEach(cmd, args, func(name string) (record.ID, error) {
+				run, findErr := e.Find(name)
+				return run.ID, findErr
+			})
+			if err != nil {
+				return err
 			}
 			for _, id := range ids {
 				done, discardErr := e.Discard(cmd.Context(), id)

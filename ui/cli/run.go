@@ -16,11 +16,14 @@ import (
 
 func (in *invocation) runCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "run TASK... [NAME=VALUE...] [-- ARG...]", Short: "Run tasks, each in its own worktree",
+		Use:   "run TASK... [NAME=VALUE...] [-- ARG...]",
+		Short: "Run tasks, each in its own worktree",
 		Long: "Run tasks side by side, each in its own worktree. The word run can be left out,\n" +
 			"unless a task has the name of a command.",
-		Example: "  devtask run fmt\n  devtask run test --each main..HEAD\n  devtask run test --watch",
-		Args:    takes(1, math.MaxInt), RunE: in.runTasks, ValidArgsFunction: in.completeTasks,
+		Example:           "  devtask run fmt\n  devtask run test --each main..HEAD\n  devtask run test --watch",
+		Args:              takes(1, math.MaxInt),
+		RunE:              in.runTasks,
+		ValidArgsFunction: in.completeTasks,
 	}
 	in.runFlags(cmd)
 	return cmd
@@ -31,7 +34,7 @@ func (in *invocation) runTasks(cmd *cobra.Command, all []string) error {
 	if len(names) == 0 && len(all) > 0 {
 		return record.CodeUsage.Errorf("name a task before --. To run a command: devtask exec -- CMD")
 	}
-	e, err := in.open(cmd, false)
+	e, err := in.open(cmd, soundConfig)
 	switch {
 	case err != nil:
 		return err
@@ -55,13 +58,15 @@ func hasLiveRun(e *task.Engine) bool {
 
 func (in *invocation) execCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "exec -- CMD [ARG...]", Short: "Run one command as a task, with no shell",
+		Use:   "exec -- CMD [ARG...]",
+		Short: "Run one command as a task, with no shell",
 		Long: "Run one command as a task named exec. It needs no config and uses no shell, and\n" +
 			"runs in the worktree's counterpart of the current folder.",
-		Example: "  devtask exec -- go mod tidy\n  devtask exec --from work -- sh -c 'make && make test'",
-		Args:    takes(1, math.MaxInt), ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault),
+		Example:           "  devtask exec -- go mod tidy\n  devtask exec --from work -- sh -c 'make && make test'",
+		Args:              takes(1, math.MaxInt),
+		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault),
 		RunE: func(cmd *cobra.Command, argv []string) error {
-			e, err := in.open(cmd, false)
+			e, err := in.open(cmd, soundConfig)
 			if err != nil {
 				return err
 			}
@@ -80,41 +85,52 @@ func (in *invocation) launch(ctx context.Context, e *task.Engine, plan task.Plan
 	if err != nil {
 		return err
 	}
-	if settings := e.Settings(); settings.Watch && settings.DryRun {
+	switch settings := e.Settings(); {
+	case !settings.Watch:
+		return in.runJobs(ctx, e, jobs...)
+	case settings.DryRun:
 		e = e.WithFrom(config.FromWork)
 		if jobs, err = plan(ctx, e); err != nil {
 			return err
 		}
-	} else if settings.Watch && in.detach {
+		return in.preview(ctx, e, jobs)
+	case in.detach:
 		return record.CodeUsage.Errorf(
-			"--watch makes a new run at each save, so it cannot be detached; drop one of the two",
-		)
-	} else if settings.Watch {
-		watch := func(ctx context.Context, console task.Console, control *task.Control) ([]record.Run, error) {
-			runs, watchErr := e.Watch(ctx, plan, console, control)
-			in.watched = watchErr == nil
-			return runs, watchErr
-		}
-		return in.display(ctx, e, watch)
+			"--watch makes a new run at each save, so it cannot be detached; drop one of the two")
 	}
-	return in.runJobs(ctx, e, jobs...)
+	watch := func(ctx context.Context, console task.Console, control *task.Control) ([]record.Run, error) {
+		runs, watchErr := e.Watch(ctx, plan, console, control)
+		in.watched = watchErr == nil
+		return runs, watchErr
+	}
+	return in.display(ctx, e, watch)
 }
 
 func (in *invocation) runJobs(ctx context.Context, e *task.Engine, jobs ...task.Job) error {
-	if !e.Settings().DryRun && in.detach {
+	switch {
+	case e.Settings().DryRun:
+		return in.preview(ctx, e, jobs)
+	case in.detach:
 		return in.detachJobs(ctx, e, jobs)
-	}
-	if !e.Settings().DryRun && in.fullScreen(e) {
+	case in.fullScreen(e):
 		return in.onScreen(ctx, e, e.CallApart(jobs...))
-	}
-	if !e.Settings().DryRun {
+	default:
 		return in.inLines(ctx, e, e.CallOf(jobs...))
 	}
+}
+
+// preview is a dry run.
+func (in *invocation) preview(ctx context.Context, e *task.Engine, jobs []task.Job) error {
 	jobs, err := e.Preview(ctx, jobs)
-	for i := 0; err == nil && i < len(jobs); i++ {
-		planned := jobs[i].Record
-		planned.ID, planned.Status = "", record.Pending
-		err = answer(in, planned, plain.Plan(in.out, jobs[i]))
+	if err != nil {
+		return err
 	}
-	return err
+	for _, job := range jobs {
+		planned := job.Record
+		planned.ID, planned.Status = "", record.Pending
+		if err = answer(in, planned, plain.Plan(in.out, job)); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -39,10 +39,8 @@ func (in *invocation) tail(run record.Run, alone bool) []string {
 	buffer := logview.NewBuffer(in.out.Colour)
 	buffer.Columns, buffer.Typed = s.Columns, s.Input
 	output := pathswap.New(s.Worktree, s.Checkout).String(s.Stdout + s.Stderr)
-	// The end that the record has may begin in the middle of a full screen.
-	if before, after, left := strings.Cut(output, ansi.ResetModeAltScreenSaveCursor); left && s.Input && s.Truncated &&
-		!strings.Contains(before, ansi.SetModeAltScreenSaveCursor) {
-		output = after
+	if s.Input && s.Truncated {
+		output = afterCutScreen(output)
 	}
 	_, _ = buffer.Write([]byte(output))
 	var lines []string
@@ -56,4 +54,13 @@ func (in *invocation) tail(run record.Run, alone bool) []string {
 		lines = append(lines, buffer.Line(number))
 	}
 	return lines
+}
+
+// afterCutScreen drops the start of output, if that begins in the middle of a full screen.
+func afterCutScreen(output string) string {
+	before, after, leavesScreen := strings.Cut(output, ansi.ResetModeAltScreenSaveCursor)
+	if leavesScreen && !strings.Contains(before, ansi.SetModeAltScreenSaveCursor) {
+		return after
+	}
+	return output
 }

@@ -22,21 +22,16 @@ func (in *invocation) stopCommand() *cobra.Command {
 			"torn down. Ctrl-C meanwhile ends their grace period.",
 		Example:           "  devtask stop k3f9a2",
 		Args:              takes(1, math.MaxInt),
-		Annotations:       map[string]string{changes: "runs"},
+		Annotations:       map[string]string{noDryRun: "runs"},
 		ValidArgsFunction: in.completeRuns,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			e, err := in.open(cmd, true)
+			e, err := in.open(cmd, anyConfig)
 			if err != nil {
 				return err
 			}
-			ids := make([]record.ID, len(args))
-			for i, arg := range args {
-				if arg == "" { // as from a variable that is not set
-					return usageError(cmd)
-				}
-				if ids[i], err = e.FindLive(arg); err != nil {
-					return err
-				}
+			ids, err := findEach(cmd, args, e.FindLive)
+			if err != nil {
+				return err
 			}
 			return in.stop(cmd.Context(), e, ids)
 		},

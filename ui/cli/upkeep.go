@@ -28,7 +28,7 @@ func (in *invocation) doctorCommand() *cobra.Command {
 		Annotations: map[string]string{leavesApplies: "it changes nothing"},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			in.mentionTask(cmd)
-			options, err := in.options(false)
+			options, err := in.options(soundConfig)
 			if err != nil {
 				return err
 			}
@@ -61,9 +61,9 @@ func (in *invocation) sweepCommand() *cobra.Command {
 			"first. A live run is never swept.",
 		Example:     "  devtask sweep\n  devtask sweep --merged --pool",
 		Args:        takes(0, 0),
-		Annotations: map[string]string{changes: "worktrees", leavesApplies: "that is part of its report"},
+		Annotations: map[string]string{noDryRun: "worktrees", leavesApplies: "that is part of its report"},
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			e, err := in.open(cmd, true)
+			e, err := in.open(cmd, anyConfig)
 			if err != nil {
 				return err
 			}

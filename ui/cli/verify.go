@@ -30,7 +30,7 @@ by default your work.`,
 			if named && patched || named && args[0] == "" || patched && patch == "" {
 				return usageError(cmd)
 			}
-			e, err := in.open(cmd, false)
+			e, err := in.open(cmd, soundConfig)
 			if err != nil {
 				return err
 			}
@@ -56,7 +56,7 @@ second call is harmless.`,
 		Example:           "  devtask promote\n  devtask promote k3f9a2",
 		Args:              takes(0, 1),
 		ValidArgsFunction: in.completeRuns,
-		Annotations:       map[string]string{changes: "the remote"},
+		Annotations:       map[string]string{noDryRun: "the remote"},
 		RunE: in.withRun((*task.Engine).FindResult, func(cmd *cobra.Command, e *task.Engine, run record.Run) error {
 			var displayErr error
 			done, err := e.PromoteOnTerminal(cmd.Context(), run.ID, borrowTerminal, func(job task.Job) {

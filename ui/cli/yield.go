@@ -37,7 +37,7 @@ func (in *invocation) isTask(ctx context.Context, name string, args []string) bo
 	root.SetErr(io.Discard)
 	root.FParseErrWhitelist.UnknownFlags = true
 	_ = root.ParseFlags(slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "--help" }))
-	options, err := trial.options(true)
+	options, err := trial.options(anyConfig)
 	if err != nil {
 		return false
 	}
