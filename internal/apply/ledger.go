@@ -47,7 +47,7 @@ type Note struct {
 	// Left are the files that a partly applied result lacks once the journal is written,
 	// and LeftBefore those that it lacked until then.
 	Left, LeftBefore []string
-	// Snapshot and Head are the checkout before an apply that took a part. Older journals lack them.
+	// Snapshot and Head are the checkout's files and HEAD before an apply. Older journals lack them.
 	Snapshot, Head git.Commit
 }
 

@@ -103,12 +103,8 @@ func removed(deleted *record.Deletions) string {
 	if deleted == nil {
 		return ""
 	}
-	them := "them"
-	if deleted.Files == 1 {
-		them = "it"
-	}
 	return fmt.Sprintf("The apply deleted %s: %s. To bring %s back: devtask apply --undo",
-		text.Count(deleted.Files, "file"), text.List(deleted.Paths), them)
+		text.Count(deleted.Files, "file"), text.List(deleted.Paths), itOrThem(deleted.Files))
 }
 
 // Applied reports an apply. Its last line is the command that takes it back.

@@ -114,10 +114,9 @@ func inherited(run record.Run) string {
 		return ""
 	case run.Origin.Passed:
 		return fmt.Sprintf("The result also holds that of run %s.", cmp.Or(run.FollowUpOf, run.InspectOf))
+	case run.FollowUpOf != "": // which may itself have passed, on work that did not
+		return fmt.Sprintf("The result also holds that of run %s, with work that did not pass.", run.FollowUpOf)
 	default:
-		if run.FollowUpOf != "" { // which may itself have passed, on work that did not
-			return fmt.Sprintf("The result also holds that of run %s, with work that did not pass.", run.FollowUpOf)
-		}
 		return fmt.Sprintf("The result also holds that of run %s, which did not pass.", run.InspectOf)
 	}
 }
@@ -146,11 +145,15 @@ func excluded(run record.Run) string {
 	if n := run.Base.Excluded.Files; n > 0 {
 		parts = append(parts, text.Count(n, "changed file"))
 	}
-	them := "them"
-	if run.Base.Excluded.Commits+run.Base.Excluded.Files == 1 {
-		them = "it"
-	}
+	them := itOrThem(run.Base.Excluded.Commits + run.Base.Excluded.Files)
 	return "Not included: " + strings.Join(parts, ", ") + ". To run on " + them + ": --from work"
+}
+
+func itOrThem(count int) string {
+	if count == 1 {
+		return "it"
+	}
+	return "them"
 }
 
 func kept(run record.Run) string {

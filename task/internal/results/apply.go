@@ -91,7 +91,8 @@ func Apply(ctx context.Context, s *site.Site, wanted Wanted) (Applied, error) {
 	}
 	var outputs *apply.Delivery
 	if wanted.Outputs && r.Outputs != nil {
-		if outputs, err = deliveryOf(s, r); err != nil {
+		outputs, err = deliveryOf(s, r)
+		if err != nil {
 			return Applied{}, err
 		}
 	}
@@ -167,7 +168,7 @@ func (w *writing) bring(
 		}
 		return w.writeEdit(ctx, r.Run, why, edit, outputs)
 	}
-	files = git.ChangedPaths(nil)
+	files = []string{} // a list in JSON, and not null
 	if outputs != nil {
 		if files, err = w.writeEdit(ctx, r.Run, purpose{brings: apply.BringsOutputs}, edit, outputs); err != nil {
 			return nil, err

@@ -14,6 +14,7 @@ import (
 // wasTaken reports whether an apply that still stands has brought a file of a result's commit.
 type wasTaken func(result git.Commit, path string) bool
 
+// mostLinks bounds the search through a chain of follow-ups.
 const mostLinks = 50
 
 // takenOfChain knows the applies of the runs that a follow-up goes on from.

@@ -199,16 +199,16 @@ func stayedNote(outcome rewrite.Outcome, kept string) string {
 }
 
 func markApplied(s *site.Site, id record.ID, why purpose) error {
-	brings, applied := why.brings, why.undoes == ""
+	applied := why.undoes == ""
 	if _, err := s.Store.Load(id); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	_, err := amend(s, id, func(run *record.Run) error {
-		if run.Result != nil && brings != apply.BringsOutputs {
+		if run.Result != nil && why.brings != apply.BringsOutputs {
 			run.Result.Applied = applied && len(why.left) == 0
 			run.Result.Left = why.left
 		}
-		if run.Outputs != nil && brings != apply.BringsResult {
+		if run.Outputs != nil && why.brings != apply.BringsResult {
 			run.Outputs.Applied = applied
 		}
 		if !applied {

@@ -24,7 +24,8 @@ func PackLive(ctx context.Context, s *site.Site, id record.ID, w io.Writer) (git
 	defer d.close()
 	if err != nil || isLive && d.isEmpty() {
 		return "", "", err
-	} else if !isLive {
+	}
+	if !isLive {
 		return "", "", errors.New("it has just ended")
 	}
 	shipment := git.Shipment{Wanted: []string{string(d.to)}, Had: []string{string(d.since), string(d.from)}}
@@ -46,7 +47,8 @@ func glanceFar(ctx context.Context, s *site.Site, run record.Run) (_ difference,
 	for ; ; time.Sleep(glancePause) {
 		if ctx.Err() != nil {
 			return difference{}, true, context.Cause(ctx)
-		} else if !worktree.Alive(s.Home, string(run.ID)) {
+		}
+		if !worktree.Alive(s.Home, string(run.ID)) {
 			_ = os.Remove(filepath.Join(run.Dir, remote.GlanceWanted))
 			return difference{}, false, nil
 		}

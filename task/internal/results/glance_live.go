@@ -23,6 +23,7 @@ const (
 	glanceTries = 4
 )
 
+// liveDifference is what a run has changed so far. It reports false for one that is over, or in place.
 func liveDifference(ctx context.Context, s *site.Site, id record.ID) (_ difference, isLive bool, err error) {
 	ctx, stop := context.WithTimeoutCause(ctx, glancePatience, record.CodeRefused.Errorf(
 		"the files of run %s could not be read in time; wait for it: devtask logs %[1]s --follow", id))

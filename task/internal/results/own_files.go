@@ -26,19 +26,10 @@ func OwnFiles(
 		slots = s.WorktreeRoot(repo, s.Settings())
 	}
 	byName := sync.OnceValue(func() map[string][]string {
-		files := map[string][]string{}
 		if err != nil {
-			return files
+			return nil
 		}
-		entries, _ := repo.Entries(ctx) // without them, fewer paths are found
-		untracked, _ := repo.Untracked(ctx)
-		for _, entry := range entries {
-			untracked = append(untracked, entry.Path)
-		}
-		for _, file := range untracked {
-			files[path.Base(file)] = append(files[path.Base(file)], file)
-		}
-		return files
+		return filesByName(ctx, repo)
 	})
 	return func(printed string) []string {
 		var likely []string
@@ -62,6 +53,20 @@ func OwnFiles(
 				disk.IsDir(filepath.Join(top, file))
 		})
 	}, top
+}
+
+// filesByName lists a checkout's files under their base names. If git fails, fewer are found.
+func filesByName(ctx context.Context, repo *site.Repo) map[string][]string {
+	files, _ := repo.Untracked(ctx)
+	tracked, _ := repo.Entries(ctx)
+	for _, entry := range tracked {
+		files = append(files, entry.Path)
+	}
+	byName := map[string][]string{}
+	for _, file := range files {
+		byName[path.Base(file)] = append(byName[path.Base(file)], file)
+	}
+	return byName
 }
 
 // fromTop is a file's path in whichever of the checkout, the worktree and the slots holds it.
