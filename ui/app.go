@@ -56,9 +56,9 @@ type app struct {
 	dialog          screen.Dialog
 	flash           string
 
-	calls     []*ownCall
-	notesSeen int
-	notifier  notifier
+	calls       []*ownCall
+	noticesSeen int
+	notifier    notifier
 	// typedAt is the last key for the stage that takes them, and cutOffAt the last that came too late.
 	typedAt, cutOffAt time.Time
 
@@ -198,12 +198,8 @@ func (a *app) refresh() {
 	before := a.state
 	a.state = a.board.State()
 	a.tell(a.state)
-	if a.state.NoteCount > a.notesSeen {
-		a.notesSeen = a.state.NoteCount
-		// An operation's lines are about to open as a dialog. Shown sooner, they would invite a key for it.
-		if !a.isOperating() {
-			a.flash = a.state.Notes[len(a.state.Notes)-1]
-		}
+	if notice := a.state.Notice; notice.Count > a.noticesSeen {
+		a.flash, a.noticesSeen = notice.Text, notice.Count
 	}
 	if before.ConfigErr == nil && a.state.ConfigErr != nil && a.isDashboard() {
 		a.flash = a.state.ConfigErr.Error()

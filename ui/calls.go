@@ -70,15 +70,12 @@ func (a *app) perform(c *ownCall, do operation) screen.Intent {
 		}
 		c.said, err = do(ctx, e, console, control)
 		if err == nil {
-			console.Note(strings.Join(c.said, "\n"))
+			// The lines are about to open as a dialog. In the footer sooner, they would invite a key for it.
+			a.board.NoteQuietly(strings.Join(c.said, "\n"))
 		}
 		return nil, err
 	})
 	return nil
-}
-
-func (a *app) isOperating() bool {
-	return slices.ContainsFunc(a.calls, func(c *ownCall) bool { return c.heading != "" && !c.isOver })
 }
 
 // followCalls shows the calls that have begun, and deals with those that have ended.
@@ -127,7 +124,6 @@ func (a *app) callEnded(c *ownCall, ended board.Call) {
 		}
 		c.isTold = a.report(question)
 	case c.heading != "":
-		a.flash = ""
 		a.report(&dialog.Question{Heading: c.heading, Lines: c.said, Answers: c.then})
 	case len(ended.Results) == 1:
 		a.offerResult(ended.Results[0])

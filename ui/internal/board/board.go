@@ -122,6 +122,13 @@ func (s *State) edit(id record.ID, change func(*Run)) {
 	}
 }
 
+// NoteQuietly keeps a message for the scrollback, and makes no Notice of it.
+func (b *Board) NoteQuietly(message string) { b.change(func(s *State) { s.addNote(message) }) }
+
+func (s *State) addNote(message string) {
+	s.Notes = append(s.Notes[max(0, len(s.Notes)-notesKept+1):], message)
+}
+
 // Keep has the records of some runs at hand from now on, and reports whether it had to read one.
 func (b *Board) Keep(ids []record.ID) (hasRead bool) {
 	b.mu.Lock()

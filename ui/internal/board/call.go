@@ -151,9 +151,9 @@ func (c *call) Progress(id record.ID, line string) {
 }
 
 func (c *call) Note(message string) {
-	c.change(func(s *State, _ *Call) {
-		s.Notes = append(s.Notes[max(0, len(s.Notes)-notesKept):], message)
-		s.NoteCount++
+	c.board.change(func(s *State) {
+		s.addNote(message)
+		s.Notice = Notice{s.Notice.Count + 1, message}
 	})
 }
 

@@ -21,10 +21,10 @@ type State struct {
 	Runs  map[record.ID]*Run
 	Calls []Call
 	Lines map[record.ID]Lines
-	// Notes are the latest messages about calls, of NoteCount in all.
-	Notes     []string
-	NoteCount int
-	Alert     Alert
+	// Notes are the latest messages about calls, for the scrollback.
+	Notes  []string
+	Notice Notice
+	Alert  Alert
 
 	rounds map[record.ID]slot
 }
@@ -56,6 +56,12 @@ type Call struct {
 
 // Lines are those that a run has added and removed.
 type Lines struct{ Added, Removed int }
+
+// Notice is the latest note for the footer. Count grows with each.
+type Notice struct {
+	Count int
+	Text  string
+}
 
 // Alert is the latest thing to tell a user who looks elsewhere. Count grows with each.
 type Alert struct {
