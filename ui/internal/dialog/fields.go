@@ -125,9 +125,9 @@ type promptField struct {
 	label   Label
 	area    textarea.Model
 	earlier func() []string
-	// at is the earlier prompt that is shown, or -1 for the draft.
-	at    int
-	draft string
+	// at is the earlier prompt that is shown, or -1 for the draft. Recalled is its text before any edit.
+	at              int
+	draft, recalled string
 }
 
 // Prompt is a field of several lines. Earlier returns the texts that it can recall, newest first.
@@ -155,7 +155,7 @@ func (f *promptField) setFocus(on bool) {
 
 func (f *promptField) key(key tea.KeyMsg) bool {
 	row, name := f.area.LineInfo(), screen.NameOf(key)
-	isUntouched := f.at >= 0 && f.area.Value() == f.earlier()[f.at]
+	isUntouched := f.at >= 0 && f.area.Value() == f.recalled
 	atTop := f.area.Line() == 0 && row.RowOffset == 0
 	switch {
 	case name == "ctrl+p" || name == "up" && (isUntouched || atTop && f.at < 0):
@@ -170,15 +170,23 @@ func (f *promptField) key(key tea.KeyMsg) bool {
 	return true
 }
 
+// recall asks for the earlier prompts anew, since they are still being read when the field opens.
 func (f *promptField) recall(at int) {
-	if at < -1 || at >= len(f.earlier()) {
+	earlier := f.earlier()
+	at = max(-1, min(at, len(earlier)-1))
+	if at == f.at {
 		return
 	}
 	if f.at < 0 {
 		f.draft = f.area.Value()
 	}
 	f.at = at
-	f.area.SetValue(append([]string{f.draft}, f.earlier()...)[at+1])
+	if at < 0 {
+		f.area.SetValue(f.draft)
+		return
+	}
+	f.area.SetValue(earlier[at])
+	f.recalled = f.area.Value()
 }
 
 func (f *promptField) view(c screen.Canvas, width, spareRows int) []string {
