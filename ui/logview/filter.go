@@ -12,13 +12,14 @@ import (
 type Filter struct {
 	to     io.Writer
 	parser *ansi.Parser
+	colour bool
 	pen    pen
 	out    bytes.Buffer
 }
 
 // NewFilter returns a filter that writes to w.
 func NewFilter(w io.Writer, colour bool) *Filter {
-	f := &Filter{to: w, parser: ansi.NewParser()}
+	f := &Filter{to: w, parser: ansi.NewParser(), colour: colour}
 	f.parser.SetDataSize(64)
 	f.parser.SetHandler(ansi.Handler{
 		Print: func(r rune) {
@@ -41,9 +42,10 @@ func NewFilter(w io.Writer, colour bool) *Filter {
 	return f
 }
 
-// Write leaves the terminal's colours as it found them.
+// Write leaves the terminal's colours as it found them. The next write takes up the stream's own again.
 func (f *Filter) Write(data []byte) (int, error) {
 	f.out.Reset()
+	f.out.WriteString(f.pen.sequence(f.colour))
 	for _, c := range data {
 		advance(f.parser, c)
 	}
