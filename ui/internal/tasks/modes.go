@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"devtask/config"
@@ -24,17 +23,20 @@ const (
 	flagInPlace = "no-worktree-isolation"
 	flagAfter   = "after"
 	flagOn      = "on"
+	// These come only from the command line.
+	flagInPlaceShort = "in-place"
+	flagNoMirror     = "no-mirror"
 )
 
 // with sets a flag, and drops those that do not go with it.
 func (m modes) with(flag, value string) modes {
 	rivals := map[string][]string{
-		flagFrom:    {flagWatch, flagEach, flagMirror, flagInPlace, flagAfter},
-		flagWatch:   {flagFrom, flagEach, flagInPlace, flagAfter},
-		flagEach:    {flagFrom, flagWatch, flagMirror, flagInPlace, flagAfter},
-		flagMirror:  {flagFrom, flagEach, flagInPlace, "no-mirror"},
-		flagInPlace: {flagFrom, flagWatch, flagEach, flagMirror, flagAfter, "in-place"},
-		flagAfter:   {flagFrom, flagWatch, flagEach, flagMirror, flagInPlace, "in-place"},
+		flagFrom:    {flagWatch, flagEach, flagMirror, flagInPlace, flagInPlaceShort, flagAfter},
+		flagWatch:   {flagFrom, flagEach, flagInPlace, flagInPlaceShort, flagAfter},
+		flagEach:    {flagFrom, flagWatch, flagMirror, flagInPlace, flagInPlaceShort, flagAfter},
+		flagMirror:  {flagFrom, flagEach, flagInPlace, flagInPlaceShort, flagNoMirror},
+		flagInPlace: {flagFrom, flagWatch, flagEach, flagMirror, flagInPlaceShort, flagAfter},
+		flagAfter:   {flagFrom, flagWatch, flagEach, flagMirror, flagInPlace, flagInPlaceShort},
 	}
 	next := maps.Clone(m)
 	for _, rival := range rivals[flag] {
@@ -52,12 +54,20 @@ func (m modes) without(flag string) modes {
 	return next
 }
 
-// toggled turns a switch away from how it stands, or back.
+// toggled turns a switch away from how it stands, or back. One that is off has no rivals.
 func (m modes) toggled(flag string, isOn bool) modes {
-	if m[flag] != "" {
+	switch {
+	case m[flag] != "":
 		return m.without(flag)
+	case !isOn:
+		return m.with(flag, "true")
 	}
-	return m.with(flag, strconv.FormatBool(!isOn))
+	next := maps.Clone(m)
+	next[flag] = "false"
+	if flag == flagInPlace {
+		next[flagInPlaceShort] = ""
+	}
+	return next
 }
 
 // nextBase goes from a task's own base through your work and upstream, and back to it.

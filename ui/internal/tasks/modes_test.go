@@ -19,3 +19,15 @@ func TestTabComesBackToTheTasksOwnBase(t *testing.T) {
 		require.Equal(t, want, strings.Join(seen, " "))
 	}
 }
+
+func TestAModeTakesAwayBothSpellingsOfInPlace(t *testing.T) {
+	for _, flag := range []string{flagFrom, flagWatch, flagEach, flagMirror, flagAfter} {
+		require.Subset(t, modes{}.with(flag, "x"), modes{"no-worktree-isolation": "", "in-place": ""}, flag)
+	}
+}
+
+func TestTurningASwitchOffKeepsTheBase(t *testing.T) {
+	for _, flag := range []string{flagWatch, flagMirror, flagInPlace} {
+		require.Subset(t, modes{flagFrom: "work"}.toggled(flag, true), modes{flagFrom: "work", flag: "false"})
+	}
+}
