@@ -189,3 +189,10 @@ func TestTheHistoryShowsAnotherProcessesLiveRun(t *testing.T) {
 	s.shows("format passed", "+tidy").press(escape).shows("✓ check").press(escape).shows("History")
 	s.press(arrowDown + enter).shows("result of broken").press("o").shows("the cause").press("q").finishes(0)
 }
+
+func TestARunInPlaceIsRepeatedOnADashboardThatWatches(t *testing.T) {
+	w := newWorld(t, `tasks: {t: 'echo x >> "$SANDBOX/count"; echo "ran $(grep -c x "$SANDBOX/count") times"'}`)
+	w.devtask(0, "-i", "t")
+	w.terminal(100, 24, "--watch").shows("1 run").press("2").shows("r again").
+		press("r").shows("ran 2 times", "passed").press("q").finishes(0)
+}

@@ -50,10 +50,12 @@ func (a *app) carryOut(intent screen.Intent) {
 	}
 }
 
-// planOne launches a job that goes back to a run. The flags for new runs do not hold for it.
+// onlyOnce takes away the flags that make many runs of a call. They are meant for new runs.
+func onlyOnce() map[string]string { return map[string]string{"watch": "false", "each": ""} }
+
+// planOne launches a job that goes back to a run.
 func (a *app) planOne(c *ownCall, plan func(context.Context, *task.Engine) (task.Job, error)) screen.Intent {
-	flags := map[string]string{"watch": "false", "each": ""}
-	a.launch(c, flags, func(ctx context.Context, e *task.Engine) ([]task.Job, error) {
+	a.launch(c, onlyOnce(), func(ctx context.Context, e *task.Engine) ([]task.Job, error) {
 		job, err := plan(ctx, e)
 		return []task.Job{job}, err
 	})
@@ -118,7 +120,8 @@ func (a *app) again(run record.Run) screen.Intent {
 			return screen.Say("Tasks in place run one after another. Wait for the others.")
 		}
 	}
-	flags := map[string]string{"in-place": "true", "name": run.Name}
+	flags := onlyOnce()
+	flags["in-place"], flags["name"] = "true", run.Name
 	a.launch(c, flags, func(ctx context.Context, e *task.Engine) ([]task.Job, error) {
 		if run.Call.IsCommand() {
 			return e.PlanExec(ctx, run.Call.Argv)
