@@ -31,10 +31,9 @@ type (
 	boardChanged struct{}
 	signalled    struct{}
 	// handedBack follows a time in which another program had the terminal.
-	handedBack struct {
-		complaint string
-		wasLoan   bool
-	}
+	handedBack struct{ complaint string }
+	// loanReturned is the same for a call that had borrowed it.
+	loanReturned struct{}
 	// answer is what a child's Work returned.
 	answer struct{ msg tea.Msg }
 )
@@ -54,12 +53,14 @@ type app struct {
 	// cameFrom is the panel that esc leads to from the first page.
 	focus, cameFrom area
 	dialog          screen.Dialog
-	flash           string
+	// flash stands in the footer until the next key.
+	flash string
 
 	calls       []*ownCall
 	noticesSeen int
 	notifier    notifier
-	// typedAt is the last key for the stage that takes them, and cutOffAt the last that came too late.
+	// typedAt is when a stage was last sent a key. cutOffAt is when it stopped taking them, and moves
+	// on with each key that is dropped for that.
 	typedAt, cutOffAt time.Time
 
 	width, height int
@@ -136,11 +137,15 @@ func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case *board.Loan:
 		a.lend(msg)
 	case handedBack:
-		a.takeBack(msg)
+		a.takeBack(msg.complaint)
+	case loanReturned:
+		a.takeBack("")
+		a.cmds = append(a.cmds, a.listen)
 	case signalled:
 		a.leave()
 	case screen.Tick:
-		if !a.tick() {
+		hasChanged := a.tick()
+		if !hasChanged {
 			return a, a.flush()
 		}
 	case answer:
@@ -201,16 +206,22 @@ func (a *app) refresh() {
 	if notice := a.state.Notice; notice.Count > a.noticesSeen {
 		a.flash, a.noticesSeen = notice.Text, notice.Count
 	}
-	if before.ConfigErr == nil && a.state.ConfigErr != nil && a.isDashboard() {
-		a.flash = a.state.ConfigErr.Error()
-	} else if before.ConfigErr != nil && a.flash == before.ConfigErr.Error() && a.state.ConfigErr == nil {
-		a.flash = ""
-	}
+	a.flashConfigErr(before.ConfigErr, a.state.ConfigErr)
 	a.followCalls()
 	for _, id := range a.inView() {
-		if _, isOwn := a.state.CallOf(id); !isOwn && a.isDashboard() && before.Run(id).IsLive() {
+		if !a.state.IsOwn(id) && a.isDashboard() && before.Run(id).IsLive() {
 			a.offerResult(a.state.Run(id).Run)
 		}
+	}
+}
+
+// flashConfigErr tells of a config that has just broken, and takes that back once it is mended.
+func (a *app) flashConfigErr(before, now error) {
+	switch {
+	case before == nil && now != nil && a.isDashboard():
+		a.flash = now.Error()
+	case before != nil && now == nil && a.flash == before.Error():
+		a.flash = ""
 	}
 }
 

@@ -58,26 +58,6 @@ func (a *app) launch(c *ownCall, flags map[string]string, plan task.Planner) {
 	})
 }
 
-// operation acts on a result, and returns the lines that report it.
-type operation func(context.Context, *task.Engine, task.Console, *task.Control) ([]string, error)
-
-// perform makes an engine call off the screen's goroutine, and then shows its lines.
-func (a *app) perform(c *ownCall, do operation) screen.Intent {
-	a.start(c, func(ctx context.Context, console task.Console, control *task.Control) ([]record.Run, error) {
-		e, err := a.board.State().Engine.Reopen(ctx)
-		if err != nil {
-			return nil, err
-		}
-		c.said, err = do(ctx, e, console, control)
-		if err == nil {
-			// The lines are about to open as a dialog. In the footer sooner, they would invite a key for it.
-			a.board.NoteQuietly(strings.Join(c.said, "\n"))
-		}
-		return nil, err
-	})
-	return nil
-}
-
 // followCalls shows the calls that have begun, and deals with those that have ended.
 func (a *app) followCalls() {
 	for _, now := range a.state.Calls {

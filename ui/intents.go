@@ -2,9 +2,7 @@ package ui
 
 import (
 	"context"
-	"fmt"
 	"path/filepath"
-	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -13,7 +11,6 @@ import (
 	"devtask/task/record"
 	"devtask/ui/internal/dialog"
 	"devtask/ui/internal/screen"
-	"devtask/ui/plain"
 )
 
 func (a *app) carryOut(intent screen.Intent) {
@@ -66,7 +63,8 @@ func (a *app) act(act screen.Act) screen.Intent {
 	id := act.Run.ID
 	switch act.Verb {
 	case screen.Stop:
-		if own, _ := a.state.CallOf(id); a.state.IsWatched(id) && act.Run.Status != record.Running {
+		if a.state.IsWatched(id) && act.Run.Status != record.Running {
+			own, _ := a.state.CallOf(id)
 			a.board.StopCall(own.ID)
 			return nil
 		}
@@ -110,13 +108,11 @@ func (a *app) again(run record.Run) screen.Intent {
 			return e.PlanRetry(ctx, run.ID, nil)
 		})
 	}
-	_, isOwn := a.state.CallOf(run.ID)
-	if !isOwn && (run.Call.IsCommand() || run.Call.Project != a.state.Engine.Project.Dir) {
+	if !a.state.IsOwn(run.ID) && (run.Call.IsCommand() || run.Call.Project != a.state.Engine.Project.Dir) {
 		return screen.Say("It ran in place, perhaps in another folder. Start it again from there.")
 	}
 	for _, other := range a.state.Live() {
-		_, isOwn = a.state.CallOf(other.ID)
-		if isOwn && !other.Isolated {
+		if a.state.IsOwn(other.ID) && !other.Isolated {
 			return screen.Say("Tasks in place run one after another. Wait for the others.")
 		}
 	}
@@ -147,78 +143,4 @@ func (a *app) askToRetry(act screen.Act) screen.Intent {
 			return e.PlanRetry(ctx, act.Run.ID, only)
 		})
 	})
-}
-
-func (a *app) askToApply(wanted screen.Apply) screen.Intent {
-	question := plain.ApplySelectedQuestion(wanted.Run, wanted.Selection, wanted.Files)
-	if wanted.Run.Passed() {
-		confirm := dialog.Confirm(task.ApplyLabel, question, func() screen.Intent { return a.apply(wanted) })
-		confirm.Grave = true
-		return screen.Open{Dialog: confirm}
-	}
-	question += "\n\nThis run did not pass. Type your reason for applying it; it goes into the audit log."
-	withReason := func(reason string) (screen.Intent, error) {
-		wanted.Selection.BreakGlass = reason
-		if strings.TrimSpace(reason) == "" {
-			return nil, dialog.Complaint("It takes a reason.")
-		}
-		return a.apply(wanted), nil
-	}
-	return dialog.Ask(dialog.Line{Heading: task.ApplyLabel, Question: question, Grave: true, Then: withReason}, "")
-}
-
-func (a *app) apply(wanted screen.Apply) screen.Intent {
-	offerMarkers := func(err error) (b screen.Bindings) {
-		if task.Classify(err).Code == record.CodeConflict && !wanted.Selection.Conflicts {
-			b.Add("m", "apply it with conflict markers; u takes that back", "markers", func() screen.Intent {
-				wanted.Selection.Conflicts = true
-				return a.apply(wanted)
-			})
-		}
-		return b
-	}
-	write := func(ctx context.Context, e *task.Engine, _ task.Console, _ *task.Control) ([]string, error) {
-		done, err := e.ApplySelected(ctx, wanted.Run.ID, wanted.Selection)
-		return plain.Applied(done), err
-	}
-	c := &ownCall{heading: "Applied", onError: offerMarkers}
-	c.then.Offer(true, "u", "undo it", "undo", screen.Act{Verb: screen.Undo, Run: wanted.Run})
-	return a.perform(c, write)
-}
-
-func (a *app) askToUndo(id record.ID) screen.Intent {
-	question := fmt.Sprintf("It takes the last apply of run %s out of your files. Your later edits stay.", id)
-	undo := func(ctx context.Context, e *task.Engine, _ task.Console, _ *task.Control) ([]string, error) {
-		done, err := e.Undo(ctx, id)
-		return plain.Undone(done), err
-	}
-	confirm := a.confirm(task.ApplyLabel, question, "Undone", undo)
-	confirm.Grave = true
-	return screen.Open{Dialog: confirm}
-}
-
-func (a *app) askToDiscard(id record.ID) screen.Intent {
-	question := fmt.Sprintf("Drop the result of run %s? You will be told how to get it back.", id)
-	discard := func(ctx context.Context, e *task.Engine, _ task.Console, _ *task.Control) ([]string, error) {
-		done, err := e.Discard(ctx, id)
-		return plain.Discarded(done), err
-	}
-	return screen.Open{Dialog: a.confirm("Discard", question, "Discarded", discard)}
-}
-
-func (a *app) askToPromote(id record.ID) screen.Intent {
-	const question = "Verify the result and, only if it passes, push it and open a pull request?"
-	promote := func(
-		ctx context.Context, e *task.Engine, console task.Console, control *task.Control,
-	) ([]string, error) {
-		done, err := e.PromoteOnTerminal(ctx, id, console.Borrow, func(job task.Job) {
-			e.Run(ctx, []task.Job{job}, console, control)
-		})
-		return plain.Promoted(done), err
-	}
-	return screen.Open{Dialog: a.confirm("Promote", question, "Promoted", promote)}
-}
-
-func (a *app) confirm(heading, question, whenDone string, do operation) *dialog.Question {
-	return dialog.Confirm(heading, question, func() screen.Intent { return a.perform(&ownCall{heading: whenDone}, do) })
 }

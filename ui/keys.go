@@ -7,7 +7,6 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"devtask/ui/internal/dialog"
 	"devtask/ui/internal/output"
 	"devtask/ui/internal/screen"
 )
@@ -18,13 +17,14 @@ const wordPause = 800 * time.Millisecond
 // noteCutOff notes the moment at which a stage that the user was typing to stops taking keys.
 func (a *app) noteCutOff() {
 	if a.typist() == nil && !a.typedAt.IsZero() {
-		if time.Since(a.typedAt) < 10*time.Second {
+		if time.Since(a.typedAt) < output.TypingPause {
 			a.cutOffAt = time.Now()
 		}
 		a.typedAt = time.Time{}
 	}
 }
 
+// keys sends what was typed to the stage that takes keys, or else to key, one at a time.
 func (a *app) keys(msg tea.KeyMsg) {
 	if page := a.typist(); page != nil {
 		a.flash, a.typedAt = "", time.Now()
@@ -64,38 +64,43 @@ func (a *app) passUnknown(msg tea.Msg) {
 	}
 }
 
+// key offers a key to the dialog, or else to a filter that is open, the bindings, and a filter that it would open.
 func (a *app) key(msg tea.KeyMsg) {
 	name := screen.NameOf(msg)
 	a.flash = ""
-	if open := a.dialog; open != nil && name != "ctrl+z" {
-		if name == "ctrl+c" {
-			msg = tea.KeyMsg{Type: tea.KeyEsc}
-		}
-		intent, isOver := open.Key(msg)
-		if isOver && a.dialog == open {
-			a.dialog = nil
-		}
-		a.carryOut(intent)
+	if a.dialog != nil && name != "ctrl+z" {
+		a.keyToDialog(msg)
+		// Where one call has the screen, Ctrl-C goes on to stop that.
 		if name != "ctrl+c" || a.Call == nil {
 			return
 		}
 	}
-	typed := func(unbound bool) (isUsed bool) {
-		if typist, ok := a.focused().(screen.Typist); ok {
-			var intent screen.Intent
-			intent, isUsed = typist.Typed(msg, unbound)
-			a.carryOut(intent)
+	typist, takesText := a.focused().(screen.Typist)
+	if takesText && name != "ctrl+c" {
+		isUsed := typist.Typed(msg)
+		if isUsed {
+			return
 		}
-		return isUsed
 	}
-	if name != "ctrl+c" && typed(false) {
-		return
-	}
+	// 1 leads to the tasks. For one who is there already, it must not start a filter.
+	isSpent := name == "1" && a.focus == onTasks
 	if b, found := screen.Find(a.bindings(), name); found {
 		a.carryOut(b.Do())
-	} else if name != "1" || a.focus != onTasks { // which is where that key leads
-		typed(true)
+	} else if a.focus == onTasks && !isSpent {
+		a.tasks.TypedUnbound(msg)
 	}
+}
+
+func (a *app) keyToDialog(msg tea.KeyMsg) {
+	if msg.String() == "ctrl+c" {
+		msg = tea.KeyMsg{Type: tea.KeyEsc}
+	}
+	open := a.dialog
+	intent, isOver := open.Key(msg)
+	if isOver && a.dialog == open {
+		a.dialog = nil
+	}
+	a.carryOut(intent)
 }
 
 // focused is the model that has the keys, or nil.
@@ -114,74 +119,4 @@ func (a *app) focused() screen.Model {
 // isFiltering reports whether letters go to a panel's filter now.
 func (a *app) isFiltering() bool {
 	return a.focus == onTasks && a.tasks.IsFiltering() || a.focus == onRuns && a.runs.IsFiltering()
-}
-
-// bindings are all the keys that do something now. The first that has a key gets it.
-func (a *app) bindings() []screen.Binding {
-	var b screen.Bindings
-	if model := a.focused(); model != nil {
-		b = model.Bindings()
-	}
-	if a.focus == onRuns && a.top() != nil && !a.isFiltering() {
-		if current := a.runs.Current(); current != nil && current.ID == a.top().Current() {
-			b = append(b, a.top().Actions()...)
-		}
-	}
-	if a.isDashboard() {
-		b = append(b, a.panelBindings()...)
-	} else {
-		b.Change(len(a.trail) > 1, "esc", "go back", "back", a.back)
-	}
-	b.Add("q", "quit", "quit", a.quit)
-	b.Add("ctrl+c", "stop what is in view; twice to kill", "", a.ctrlC)
-	b.Change(true, "ctrl+z", "suspend", "", func() { a.handOver(false, suspending(a.Procs)) })
-	b.Add("?", "search the keys", "", func() screen.Intent { return screen.Open{Dialog: dialog.NewMenu(a.bindings)} })
-	return b
-}
-
-func (a *app) panelBindings() (b screen.Bindings) {
-	isHistory := a.focus == onRuns && a.runs.IsHistory()
-	toRuns := func(asHistory bool) func() {
-		return func() {
-			a.runs.ShowHistory(asHistory)
-			a.focusOn(onRuns)
-		}
-	}
-	toTasks := func() { a.focusOn(onTasks) }
-	b.Change(a.focus == onPage, "esc", "go back", "back", a.back)
-	b.Change(a.focus == onRuns, "esc left h tab", "go back to the tasks", "back", toTasks)
-	b.Change(a.focus == onTasks, "right 2", "go to the runs", "runs", toRuns(false))
-	b.Change(a.focus != onTasks, "1", "go to the tasks", "", toTasks)
-	b.Change(a.focus != onRuns || isHistory, "2", "go to the runs", "", toRuns(false))
-	b.Change(!isHistory, "H ctrl+r", "open the history", "", toRuns(true))
-	b.Change(isHistory, "H ctrl+r", "close the history", "", toRuns(false))
-	return b
-}
-
-func (a *app) mouse(msg tea.MouseMsg) {
-	const notch = 3
-	switch {
-	case msg.Action != tea.MouseActionPress:
-	case msg.Button == tea.MouseButtonWheelUp:
-		a.zones.Wheel(msg.X, msg.Y, -notch)
-	case msg.Button == tea.MouseButtonWheelDown:
-		a.zones.Wheel(msg.X, msg.Y, notch)
-	case msg.Button == tea.MouseButtonLeft:
-		a.flash, a.typedAt = "", time.Time{}
-		if a.dialog == nil && a.isDashboard() {
-			a.focusAt(msg.X, msg.Y)
-		}
-		a.carryOut(a.zones.Click(msg.X, msg.Y))
-	}
-}
-
-func (a *app) focusAt(x, y int) {
-	switch l := a.layout(); {
-	case l.tasks.Has(x, y):
-		a.focusOn(onTasks)
-	case l.runs.Has(x, y):
-		a.focusOn(onRuns)
-	case l.main.Has(x, y) && a.shown() != nil:
-		a.show(a.top().Address())
-	}
 }

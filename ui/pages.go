@@ -44,7 +44,8 @@ func (a *app) keep(more ...record.ID) {
 	for _, page := range a.trail {
 		ids = append(ids, page.Address().Runs...)
 	}
-	if a.board.Keep(ids) {
+	hasRead := a.board.Keep(ids)
+	if hasRead {
 		a.state = a.board.State()
 	}
 }
@@ -56,14 +57,15 @@ func (a *app) goTo(address screen.Address) {
 		return
 	}
 	a.keep(address.Runs...)
+	isAlone := !a.isDashboard()
 	var page screen.Page
 	switch address.Kind {
 	case screen.Output:
-		page = output.New(a.ctx, a.Theme.Colour, !a.isDashboard(), address.Runs)
+		page = output.New(a.ctx, a.Theme, isAlone, address)
 	case screen.Grid:
 		page = output.NewGrid(address.Runs)
 	case screen.Result, screen.Comparison:
-		page = result.New(a.ctx, a.Theme, !a.isDashboard(), address)
+		page = result.New(a.ctx, a.Theme, isAlone, address)
 	}
 	page.Update(a.state)
 	a.trail = append(a.trail, page)

@@ -16,57 +16,43 @@ import (
 	"devtask/ui/internal/screen"
 )
 
-// guest uses the terminal, and returns a complaint or nothing.
-type guest func() string
+// guest is a tea.ExecCommand that finds the terminal by itself.
+type guest func()
 
-// visit is a guest as a tea.ExecCommand.
-type visit struct {
-	guest     guest
-	complaint string
-}
-
-func (v *visit) Run() error {
-	v.complaint = v.guest()
+func (g guest) Run() error {
+	g()
 	return nil
 }
 
-func (*visit) SetStdin(io.Reader)  {}
-func (*visit) SetStdout(io.Writer) {}
-func (*visit) SetStderr(io.Writer) {}
+func (guest) SetStdin(io.Reader)  {}
+func (guest) SetStdout(io.Writer) {}
+func (guest) SetStderr(io.Writer) {}
 
-// handOver leaves the full screen for as long as a guest takes.
-func (a *app) handOver(isLoan bool, g guest) {
-	v := &visit{guest: func() string {
+// handOver leaves the full screen for as long as use takes. Update then gets what done returns.
+func (a *app) handOver(use func(), done func() tea.Msg) {
+	visit := guest(func() {
 		a.notifier.restore()
-		return g()
-	}}
-	a.cmds = append(a.cmds, tea.Exec(v, func(error) tea.Msg { return handedBack{v.complaint, isLoan} }))
+		use()
+	})
+	a.cmds = append(a.cmds, tea.Exec(visit, func(error) tea.Msg { return done() }))
 }
 
-func (a *app) takeBack(msg handedBack) {
-	a.flash = msg.complaint
+func (a *app) takeBack(complaint string) {
+	a.flash = complaint
 	a.cmds = append(a.cmds, tea.EnableMouseCellMotion)
-	if msg.wasLoan {
-		a.cmds = append(a.cmds, a.listen)
-	}
 }
 
-func suspending(procs *proc.Runner) guest {
-	return func() string {
-		procs.Suspend()
-		return ""
-	}
-}
+func (a *app) suspend() { a.handOver(a.Procs.Suspend, func() tea.Msg { return handedBack{} }) }
 
 func (a *app) lend(loan *board.Loan) {
-	a.handOver(true, func() string {
+	wait := func() {
 		if loan.Banner != "" {
 			_, _ = io.WriteString(a.Stdout, loan.Banner+"\n")
 		}
 		close(loan.Lent)
 		<-loan.Returned
-		return ""
-	})
+	}
+	a.handOver(wait, func() tea.Msg { return loanReturned{} })
 }
 
 func (a *app) read(wanted screen.Read) {
@@ -88,18 +74,15 @@ func (a *app) open(variable, program, file string, args []string) {
 		Terminal: a.Stdin,
 		Grace:    time.Second,
 	}
-	a.handOver(false, func() string {
-		if result := a.Procs.Run(a.ctx, spec); result.Status != proc.Pass {
-			return fmt.Sprintf(
-				"%s did not work (exit %d). Set $%s. The file is %s",
-				program,
-				result.ExitCode,
-				variable,
-				file,
-			)
+	var complaint string
+	run := func() {
+		result := a.Procs.Run(a.ctx, spec)
+		if result.Status != proc.Pass {
+			complaint = fmt.Sprintf("%s did not work (exit %d). Set $%s. The file is %s",
+				program, result.ExitCode, variable, file)
 		}
-		return ""
-	})
+	}
+	a.handOver(run, func() tea.Msg { return handedBack{complaint} })
 }
 
 // copy goes through the terminal, so that it works over ssh too.

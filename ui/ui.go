@@ -64,17 +64,26 @@ func Run(ctx context.Context, options Options) Outcome {
 	_, err := tea.NewProgram(a, tea.WithInput(options.Stdin), tea.WithOutput(options.Stdout), tea.WithAltScreen(),
 		tea.WithMouseCellMotion(), tea.WithoutSignalHandler(), tea.WithFPS(framesPerSecond)).Run()
 	a.notifier.restore()
-	var outcome Outcome
-	if errors.Is(err, tea.ErrProgramPanic) {
+	hasPanicked := errors.Is(err, tea.ErrProgramPanic)
+	if hasPanicked {
 		stop(errInterface)
-		outcome.Err = record.CodePanic.Errorf(
-			"the interface panicked, which is a bug. What had been done is saved; --plain works without it")
 	} else {
 		stop(proc.Interrupt{Signal: syscall.SIGHUP}) // if anything still runs, the terminal has gone
 	}
 	a.dropPages(0, len(a.trail))
 	a.board.Close()
+	outcome := a.outcome()
+	if hasPanicked {
+		outcome.Err = record.CodePanic.Errorf(
+			"the interface panicked, which is a bug. What had been done is saved; --plain works without it")
+	}
+	return outcome
+}
+
+// outcome is complete once the board is closed.
+func (a *app) outcome() Outcome {
 	state := a.board.State()
+	outcome := Outcome{Notes: state.Notes}
 	for _, c := range state.Calls {
 		var over []record.Run
 		for _, run := range c.Results {
@@ -85,13 +94,14 @@ func Run(ctx context.Context, options Options) Outcome {
 			}
 		}
 		if len(over) > 0 {
-			outcome.Calls = append(outcome.Calls, asTheyAreNow(options.Engine, over))
+			outcome.Calls = append(outcome.Calls, asTheyAreNow(a.Engine, over))
 		}
-		if own := a.calls[c.ID]; outcome.Err == nil && (own.isFirst || !own.isTold && !c.Stopping) {
+		own := a.calls[c.ID]
+		isUnseen := !own.isTold && !c.Stopping
+		if outcome.Err == nil && (own.isFirst || isUnseen) {
 			outcome.Err = c.Err
 		}
 	}
-	outcome.Notes = state.Notes
 	return outcome
 }
 

@@ -8,67 +8,13 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"devtask/internal/proc"
 	"devtask/internal/text"
 	"devtask/task"
-	"devtask/task/record"
 	"devtask/ui/internal/board"
 	"devtask/ui/internal/look"
 	"devtask/ui/internal/output"
 	"devtask/ui/internal/screen"
 )
-
-const (
-	// narrow is the width below which only what has the keys is shown.
-	narrow              = 64
-	minWidth, minHeight = 24, 7
-)
-
-// layout is where the parts of the screen lie. One that is not shown is empty.
-type layout struct{ body, tasks, runs, main look.Rect }
-
-func (a *app) body() look.Rect { return look.Rect{Y: 1, Width: a.width, Height: a.height - 2} }
-
-// split makes room for the panels beside the main area.
-func (a *app) split() (side, main look.Rect) {
-	if !a.isDashboard() || a.width < narrow {
-		return look.Rect{}, a.body()
-	}
-	return a.body().CutLeft(min(52, max(28, a.width*3/8)))
-}
-
-func (a *app) layout() layout {
-	l := layout{body: a.body()}
-	side, main := a.split()
-	switch {
-	case a.focus == onPage && (side.Width == 0 || a.top() != nil && a.top().IsZoomed()):
-		l.main = l.body
-	case a.focus == onRuns && a.runs.IsHistory():
-		l.runs = l.body
-	default:
-		l.main = main
-		if side.Width == 0 {
-			side, l.main = l.body, look.Rect{}
-		}
-		most := side.Height / 2
-		if len(a.state.Live()) > side.Height/3 {
-			most = side.Height / 3
-		}
-		l.tasks, l.runs = side.CutTop(min(a.tasks.Rows(), max(3, most)))
-	}
-	return l
-}
-
-func (a *app) resize(width, height int) {
-	if a.width, a.height = width, height; width <= 0 || height <= 0 { // a terminal that does not know its size
-		a.width, a.height = 80, 24
-	}
-	_, main := a.split()
-	isAlone := !a.isDashboard()
-	a.board.SizeTerminals(func(runs []record.Run) proc.Size { return output.TerminalSize(main, isAlone, runs) })
-}
-
-func (a *app) isTooSmall() bool { return a.width < minWidth || a.height < minHeight }
 
 func (a *app) draw() {
 	a.zones = nil
@@ -86,18 +32,25 @@ func (a *app) draw() {
 	} else {
 		a.zones, c.Focused = nil, true
 		footer = a.dialog.Footer(c, a.width)
-		if block, area := a.dialog.View(c, l.body); block != "" {
-			for y := range l.body.Height {
-				behind := ansi.Strip(lines[l.body.Y+y])
-				if area.Has(area.X, l.body.Y+y) { // scraps of words beside it would only be noise
-					behind = look.BordersOf(behind)
-				}
-				lines[l.body.Y+y] = c.Dim(behind)
-			}
-			look.Overlay(lines, block, area)
-		}
+		a.overlayDialog(c, lines, l.body)
 	}
 	a.frame = strings.Join(append(lines, look.Fit(footer, a.width)), "\n")
+}
+
+// overlayDialog dims the body, and lays the dialog over it. One that asks in the footer covers nothing.
+func (a *app) overlayDialog(c screen.Canvas, lines []string, body look.Rect) {
+	block, area := a.dialog.View(c, body)
+	if block == "" {
+		return
+	}
+	for y := body.Y; y < body.Y+body.Height; y++ {
+		behind := ansi.Strip(lines[y])
+		if area.Has(area.X, y) { // scraps of words beside it would only be noise
+			behind = look.BordersOf(behind)
+		}
+		lines[y] = c.Dim(behind)
+	}
+	look.Overlay(lines, block, area)
 }
 
 func (a *app) viewBody(c screen.Canvas, l layout) string {

@@ -33,8 +33,9 @@ type Board struct {
 	mu    sync.Mutex
 	state State
 	calls []*call
-	// followed are the runs whose feeds have been asked for, and kept those that pages show.
-	followed      map[record.ID]bool
+	// followed are the runs whose feeds have been asked for.
+	followed map[record.ID]bool
+	// kept are the runs that pages show, and counted those whose lines the list shows.
 	kept, counted []record.ID
 	terminalFor   func(runs []record.Run) proc.Size
 }
@@ -46,7 +47,7 @@ func New(ctx context.Context, engine *task.Engine, stdin *os.File) *Board {
 		followed: map[record.ID]bool{},
 		state: State{
 			Engine: engine, History: &History{}, Runs: map[record.ID]*Run{}, Lines: map[record.ID]Lines{},
-			rounds: map[record.ID]slot{},
+			rounds: map[record.ID]seat{},
 		},
 	}
 	b.life, b.end = context.WithCancel(context.WithoutCancel(ctx))
@@ -139,11 +140,8 @@ func (b *Board) Keep(ids []record.ID) (hasRead bool) {
 	for _, id := range lacking {
 		run, err := engine.Load(id)
 		if err != nil {
-			run = record.Run{
-				ID:     id,
-				Status: record.Error,
-				Error:  record.CodeInfra.Errorf("the run is no longer stored"),
-			}
+			gone := record.CodeInfra.Errorf("the run is no longer stored")
+			run = record.Run{ID: id, Status: record.Error, Error: gone}
 		}
 		b.change(func(s *State) {
 			if s.Runs[id] == nil {
@@ -159,65 +157,4 @@ func (b *Board) SizeTerminals(terminalFor func(runs []record.Run) proc.Size) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.terminalFor = terminalFor
-}
-
-// Attach shows a run through a feed that is open already.
-func (b *Board) Attach(feed task.Feed) {
-	run := feed.Run()
-	b.change(func(s *State) { b.followed[run.ID], s.Runs[run.ID] = true, &Run{Run: run, Feed: feed} })
-	go b.relay(run.ID, feed, false)
-}
-
-// follow opens the feed of a live run, unless that has been tried. It is called with the lock
-// held. The control is nil for another terminal's run.
-func (b *Board) follow(id record.ID, control *task.Control) {
-	if b.followed[id] {
-		return
-	}
-	b.followed[id] = true
-	engine := b.state.Engine
-	go func() {
-		attach := func() (task.Feed, error) { return engine.AttachOwn(b.life, control, id) }
-		if control == nil {
-			attach = func() (task.Feed, error) { return engine.Attach(b.life, id) }
-		}
-		if feed, err := attach(); err == nil {
-			b.relay(id, feed, control != nil)
-		}
-		// If it is still live, the next look at the history tries again.
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		delete(b.followed, id)
-	}()
-}
-
-// relay passes on a feed, until that or the board ends. An own run's record comes from its call.
-func (b *Board) relay(id record.ID, feed task.Feed, isOwn bool) {
-	defer feed.Close()
-	for isLive := true; ; {
-		b.change(func(s *State) {
-			if isOwn && s.Runs[id] == nil { // a later round has its place
-				return
-			}
-			s.edit(id, func(run *Run) {
-				run.Feed = feed
-				if !isOwn {
-					run.Run = feed.Run()
-				}
-				if progress := feed.Progress(); !isOwn || progress == task.InputDropped {
-					run.Progress = progress
-				}
-			})
-		})
-		if !isLive {
-			return
-		}
-		select {
-		case <-feed.Changed():
-		case <-feed.Done():
-			isLive = false
-		case <-b.life.Done():
-			return
-		}
-	}
 }

@@ -28,16 +28,18 @@ type Loan struct {
 }
 
 // Start runs a call. When hurry ends, so do its grace periods.
-func (b *Board) Start(ctx, hurry context.Context, run task.Call) CallID {
+func (b *Board) Start(ctx, hurry context.Context, run task.Call) {
 	c := &call{board: b, control: task.NewControl()}
 	ctx, c.cancel = context.WithCancelCause(ctx)
 	b.change(func(s *State) {
 		c.id = CallID(len(b.calls))
-		b.calls, s.Calls = append(b.calls, c), append(s.Calls, Call{ID: c.id})
+		b.calls = append(b.calls, c)
+		s.Calls = append(s.Calls, Call{ID: c.id})
 	})
 	b.work.Go(func() {
 		defer c.cancel(nil)
-		defer context.AfterFunc(hurry, c.control.Hurry)()
+		forgetHurry := context.AfterFunc(hurry, c.control.Hurry)
+		defer forgetHurry()
 		results, err := run(ctx, c, c.control)
 		c.change(func(s *State, _ *Call) {
 			for _, result := range results {
@@ -54,7 +56,6 @@ func (b *Board) Start(ctx, hurry context.Context, run task.Call) CallID {
 			}
 		})
 	})
-	return c.id
 }
 
 func worstOf(runs []record.Run) record.Run {
@@ -99,7 +100,7 @@ func (b *Board) Stop(id record.ID) (isReached bool) {
 	return isReached
 }
 
-// Leave lets a call that can go on without this process.
+// Leave lets a call go on without this process, if it can.
 func (b *Board) Leave(id CallID) { b.change(func(*State) { b.calls[id].control.Leave() }) }
 
 func (c *call) change(do func(*State, *Call)) {
@@ -122,11 +123,11 @@ func (c *call) Begin(jobs []task.Job) {
 		c.round++
 		// No page or mark is that far behind, unless an editor has had the terminal all the while.
 		const roundsKept = 200
-		maps.DeleteFunc(s.rounds, func(_ record.ID, at slot) bool {
+		maps.DeleteFunc(s.rounds, func(_ record.ID, at seat) bool {
 			return at.call == c.id && at.round < c.round-roundsKept
 		})
 		for i, id := range own.Runs {
-			s.rounds[id] = slot{c.id, i, c.round}
+			s.rounds[id] = seat{c.id, i, c.round}
 			delete(s.Runs, id)
 		}
 		own.Runs, own.IsIdle = nil, false

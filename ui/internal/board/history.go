@@ -35,14 +35,8 @@ type Entry struct {
 func entryOf(s history.Summary) *Entry {
 	e := &Entry{Summary: s, Label: labelOf(s.Name, s.Task, s.Params.List(), s.Args.List(), s.Argv.List())}
 	e.Words = strings.ToLower(strings.Join([]string{
-		string(s.ID),
-		e.Label,
-		s.Task,
-		string(s.Args),
-		string(s.Status),
-		s.Place(),
-		s.Result.Branch,
-		plain.Outcome(s.Result, s.HasResult),
+		string(s.ID), e.Label, s.Task, string(s.Args), string(s.Status), s.Place(),
+		s.Result.Branch, plain.Outcome(s.Result, s.HasResult),
 	}, " "))
 	return e
 }
@@ -79,6 +73,9 @@ func (r *Run) Entry() *Entry {
 	}
 	return entryOf(s)
 }
+
+// IsLive is true of a run that waits for its turn, too.
+func (e *Entry) IsLive() bool { return e.Status == record.Running || e.Status == record.Pending }
 
 // HasChanges reports whether there is a difference to show or apply.
 func (e *Entry) HasChanges() bool { return e.Result.Commit != "" || e.Result.Patch != "" }

@@ -16,10 +16,6 @@ const (
 	// No stamp tells of an apply in another terminal, or of a broken config that is mended.
 	// Those are read again after so many glances.
 	historyGlances, brokenGlances = 12, 4
-	// countEvery is the least time between two counts of a live run's lines. Counting rests
-	// countRest times as long as it took.
-	countEvery = 2 * time.Second
-	countRest  = 15
 )
 
 // Estimate reads the history once, for what it tells of how long tasks take.
@@ -77,6 +73,7 @@ func (b *Board) readHistory() {
 	before := b.State()
 	runs, _ := before.Engine.Runs()
 	past := historyOf(runs, before.History)
+	// Of a live run that neither a feed nor a call tells of, only the stored record does.
 	unfed := map[record.ID]record.Run{}
 	for _, e := range past.Stored {
 		run := before.Run(e.ID)
@@ -98,10 +95,10 @@ func (b *Board) readHistory() {
 				}
 			}
 		}
-		const countsKept = 1000
 		if len(s.Lines) > countsKept {
 			maps.DeleteFunc(s.Lines, func(id record.ID, _ Lines) bool { return !slices.Contains(b.counted, id) })
 		}
+		// The history stands for a run that was over before it was read, unless a page shows that run.
 		maps.DeleteFunc(s.Runs, func(id record.ID, run *Run) bool {
 			isListed := !before.Run(id).IsLive() && before.Runs[id] != nil
 			return isListed && !run.IsLive() && !slices.Contains(b.kept, id) && !s.drives(id)
@@ -143,62 +140,3 @@ func (b *Board) rereadOver() {
 
 // Refresh reads the history now.
 func (b *Board) Refresh() { go b.Do(func(context.Context) { b.readHistory() }) }
-
-// Count has the lines of some runs counted: once for a result, and now and then for a live run.
-func (b *Board) Count(ids []record.ID) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if !slices.Equal(ids, b.counted) {
-		b.counted = ids
-		ring(b.wakeCounter)
-	}
-}
-
-func (b *Board) countLines(ctx context.Context) {
-	countedAt := map[record.ID]time.Time{}
-	var restUntil time.Time
-	for tick := time.Tick(glanceEvery); ctx.Err() == nil; {
-		b.mu.Lock()
-		ids := b.counted
-		b.mu.Unlock()
-		now := b.State()
-		maps.DeleteFunc(countedAt, func(id record.ID, _ time.Time) bool { return !now.Run(id).IsLive() })
-		id := nextToCount(now, ids, countedAt, time.Now().Before(restUntil))
-		if id == "" {
-			select {
-			case <-ctx.Done():
-			case <-tick:
-			case <-b.wakeCounter:
-			}
-			continue
-		}
-		started, wasLive := time.Now(), now.Run(id).IsLive()
-		var lines Lines
-		lines.Added, lines.Removed, _ = now.Engine.LineCounts(ctx, id) // its page says why not
-		if wasLive {
-			countedAt[id], restUntil = time.Now(), time.Now().Add(countRest*time.Since(started))
-		}
-		if known, isKnown := now.Lines[id]; !isKnown || known != lines {
-			b.change(func(s *State) {
-				if s.Run(id).IsLive() == wasLive {
-					s.Lines[id] = lines
-				}
-			})
-		}
-	}
-}
-
-// nextToCount is a result that has no count, or else the live run whose count is the oldest.
-func nextToCount(s *State, ids []record.ID, countedAt map[record.ID]time.Time, isResting bool) (next record.ID) {
-	oldest := time.Now().Add(-countEvery)
-	for _, id := range ids {
-		_, isKnown := s.Lines[id]
-		switch isLive := s.Run(id).IsLive(); {
-		case !isLive && !isKnown:
-			return id
-		case isLive && !isResting && countedAt[id].Before(oldest):
-			next, oldest = id, countedAt[id]
-		}
-	}
-	return next
-}

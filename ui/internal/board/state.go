@@ -26,7 +26,8 @@ type State struct {
 	Notice Notice
 	Alert  Alert
 
-	rounds map[record.ID]slot
+	// rounds has the runs that a later round of --watch has replaced.
+	rounds map[record.ID]seat
 }
 
 // Run is a record, with what only a live run has.
@@ -69,8 +70,8 @@ type Alert struct {
 	Run   *Run
 }
 
-// slot is a place in a call, which each round of --watch fills with a new run.
-type slot struct {
+// seat is a place in a call, which each round of --watch fills with a new run.
+type seat struct {
 	call         CallID
 	index, round int
 }
@@ -99,6 +100,12 @@ func (s *State) CallOf(id record.ID) (Call, bool) {
 		return Call{}, false
 	}
 	return s.Calls[i], true
+}
+
+// IsOwn reports whether a run is of a call that this interface has started.
+func (s *State) IsOwn(id record.ID) bool {
+	_, isOwn := s.CallOf(id)
+	return isOwn
 }
 
 // IsWatched reports whether a run is the latest round of an own --watch that goes on.

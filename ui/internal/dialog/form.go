@@ -24,9 +24,10 @@ type Field interface {
 type Form struct {
 	Heading string
 	Fields  []Field
-	// Send keeps the form open if it returns an error. Left is called however it closes.
+	// Send keeps the form open if it returns an error.
 	Send func() (screen.Intent, error)
-	Left func()
+	// Cancelled, if set, is called when the form closes unsent.
+	Cancelled func()
 
 	at  int
 	err error
@@ -48,24 +49,30 @@ func (f *Form) Point(field Field) {
 
 // Key implements screen.Dialog.
 func (f *Form) Key(key tea.KeyMsg) (then screen.Intent, isOver bool) {
-	name := screen.NameOf(key)
 	f.err = nil
-	switch {
-	case name == "esc":
-		isOver = true
-	case name == "enter":
+	switch name := screen.NameOf(key); name {
+	case "esc":
+		if f.Cancelled != nil {
+			f.Cancelled()
+		}
+		return nil, true
+	case "enter":
 		then, f.err = f.Send()
-		isOver = f.err == nil
-	case name != "tab" && name != "shift+tab" && f.Fields[f.at].key(key):
+		return then, f.err == nil
+	case "tab":
+		f.step(1)
+	case "shift+tab":
+		f.step(-1)
 	default:
-		by := map[string]int{"tab": 1, "down": 1, "shift+tab": -1, "up": -1}[name]
-		f.Point(f.Fields[(f.at+by+len(f.Fields))%len(f.Fields)])
+		isUsed := f.Fields[f.at].key(key)
+		if !isUsed {
+			f.step(map[string]int{"down": 1, "up": -1}[name])
+		}
 	}
-	if isOver {
-		f.Left()
-	}
-	return then, isOver
+	return nil, false
 }
+
+func (f *Form) step(by int) { f.Point(f.Fields[(f.at+by+len(f.Fields))%len(f.Fields)]) }
 
 // View implements screen.Dialog.
 func (f *Form) View(c screen.Canvas, room look.Rect) (string, look.Rect) {

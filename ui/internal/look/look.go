@@ -20,33 +20,6 @@ func Style() lipgloss.Style {
 	return renderer.NewStyle()
 }
 
-// Rect is a part of the screen.
-type Rect struct{ X, Y, Width, Height int }
-
-// Has reports whether a cell lies in it.
-func (r Rect) Has(x, y int) bool { return x >= r.X && x < r.X+r.Width && y >= r.Y && y < r.Y+r.Height }
-
-// CutTop splits off some rows, or as many as it has.
-func (r Rect) CutTop(rows int) (top, rest Rect) {
-	rows = max(0, min(rows, r.Height))
-	return Rect{r.X, r.Y, r.Width, rows}, Rect{r.X, r.Y + rows, r.Width, r.Height - rows}
-}
-
-// CutBottom is CutTop from the other end.
-func (r Rect) CutBottom(rows int) (rest, bottom Rect) { return r.CutTop(r.Height - rows) }
-
-// CutLeft splits off some columns.
-func (r Rect) CutLeft(columns int) (left, rest Rect) {
-	columns = max(0, min(columns, r.Width))
-	return Rect{r.X, r.Y, columns, r.Height}, Rect{r.X + columns, r.Y, r.Width - columns, r.Height}
-}
-
-// Inner is what a border leaves of it.
-func (r Rect) Inner() Rect { return Rect{r.X + 1, r.Y + 1, max(0, r.Width-2), max(0, r.Height-2)} }
-
-// Row is one of its rows.
-func (r Rect) Row(n int) Rect { return Rect{r.X, r.Y + n, r.Width, 1} }
-
 // Fit cuts or pads a line to exactly width columns.
 func Fit(line string, width int) string {
 	if width <= 0 {
@@ -89,12 +62,12 @@ func present(blocks []string) []string {
 	return slices.DeleteFunc(blocks, func(block string) bool { return block == "" })
 }
 
-// Beside joins blocks from left to right, and Stack from the top down. An empty one takes no room.
+// Beside joins blocks from left to right. An empty one takes no room.
 func Beside(blocks ...string) string {
 	return lipgloss.JoinHorizontal(lipgloss.Top, present(blocks)...)
 }
 
-// Stack is described at Beside.
+// Stack joins blocks from the top down. An empty one takes no room.
 func Stack(blocks ...string) string { return lipgloss.JoinVertical(lipgloss.Left, present(blocks)...) }
 
 // Wrap breaks lines at words, keeping their indentation.
@@ -138,28 +111,4 @@ func BordersOf(line string) string {
 		kept.WriteString(cluster)
 	}
 	return kept.String()
-}
-
-// Cursor is a position in a list that is longer than its window.
-type Cursor struct {
-	At  int
-	top int
-}
-
-// Move stays within a list of some length.
-func (c *Cursor) Move(by, length int) { c.At = max(0, min(c.At+by, length-1)) }
-
-// Window returns the part of the list to show.
-func (c *Cursor) Window(length, height int) (from, to int) {
-	c.Move(0, length)
-	c.top = max(0, min(c.top, c.At, length-height), c.At-max(1, height)+1)
-	return c.top, min(length, c.top+height)
-}
-
-// Toggled marks an item of a list, or takes its mark off.
-func Toggled[T comparable](marked []T, item T) []T {
-	if i := slices.Index(marked, item); i >= 0 {
-		return slices.Delete(slices.Clone(marked), i, i+1)
-	}
-	return append(slices.Clone(marked), item)
 }

@@ -47,6 +47,8 @@ func (g *Grid) base(at int) record.Base {
 
 func (g *Grid) commits() int { return len(g.ids) / g.tasks }
 
+func (g *Grid) moveRow(by int) { g.rows.Move(by, g.commits()) }
+
 // Title implements screen.Page.
 func (g *Grid) Title(screen.Canvas) string { return "each of " + text.Count(g.commits(), "commit") }
 
@@ -79,14 +81,14 @@ func (g *Grid) Bindings() []screen.Binding {
 	b.Offer(true, "enter", "open this cell's log", "log", screen.Show(screen.At(screen.Output, g.Current())))
 	b.Change(g.tasks > 1, "left h", "previous task", "", func() { g.columns.Move(-1, g.tasks) })
 	b.Change(g.tasks > 1, "right l", "next task", "", func() { g.columns.Move(1, g.tasks) })
-	b.Moves(g.commits(), func(by int) { g.rows.Move(by, g.commits()) })
+	b.Moves(g.commits(), g.moveRow)
 	return b
 }
 
 // View implements screen.Model.
 func (g *Grid) View(c screen.Canvas, area look.Rect) string {
 	inner := area.Inner()
-	c.OnWheel(area, func(rows int) { g.rows.Move(rows/3, g.commits()) })
+	c.OnNotch(area, g.moveRow)
 	left, right := g.columns.Window(g.tasks, max(1, (inner.Width-22)/cellWidth))
 	subjectWidth := min(60, inner.Width-(right-left)*cellWidth)
 	header := look.Fit(" commit", subjectWidth)

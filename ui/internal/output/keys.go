@@ -5,10 +5,8 @@ import (
 	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
-	"github.com/charmbracelet/x/ansi"
 
 	"devtask/task/stage"
-	"devtask/ui/logview"
 )
 
 // LeaveKey is the one key that a pane does not pass on. Few programs use it.
@@ -83,25 +81,4 @@ func bytesOf(key tea.KeyMsg, screen *stage.Screen) []byte {
 		sent = "\x1b" + sent
 	}
 	return []byte(sent)
-}
-
-// screenLines is what fits of a screen, with the cursor in sight and, if typing, drawn.
-func screenLines(screen *stage.Screen, height int, colour, typing bool) []string {
-	first := max(0, min(screen.Row-height+1, len(screen.Rows)))
-	rows := screen.Rows[first:min(len(screen.Rows), first+height)]
-	lines := make([]string, len(rows))
-	for i, row := range rows {
-		lines[i] = logview.Row(row, colour)
-		if typing && !screen.CursorHidden && first+i == screen.Row {
-			lines[i] = withCursor(lines[i], screen.Column)
-		}
-	}
-	return lines
-}
-
-func withCursor(line string, column int) string {
-	line += strings.Repeat(" ", max(0, column+2-ansi.StringWidth(line)))
-	under, width := ansi.FirstGraphemeCluster(ansi.Strip(ansi.TruncateLeft(line, column, "")), ansi.GraphemeWidth)
-	return ansi.Truncate(line, column, "") + "\x1b[0;7m" + under + ansi.ResetStyle +
-		strings.TrimRight(ansi.TruncateLeft(line, column+width, ""), " ")
 }

@@ -70,7 +70,7 @@ func tiled(nodes []node, focus nodeKey, area look.Rect) (rows [][]tile) {
 		columns = 2
 	}
 	if room := min(mostPanes-2, columns*max(1, area.Height/paneRows)); len(nodes) > room {
-		at := slices.IndexFunc(nodes, func(n node) bool { return n.nodeKey == focus })
+		at := indexOf(nodes, focus)
 		nodes = nodes[max(0, at-room+1):][:room]
 	}
 	chunks := slices.Collect(slices.Chunk(nodes, columns))

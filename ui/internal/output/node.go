@@ -49,6 +49,11 @@ func (n node) isLive() bool {
 
 func (n node) hasFailed() bool { return n.stage != nil && n.stage.Failed() }
 
+// indexOf is -1 if no node has the key.
+func indexOf(nodes []node, key nodeKey) int {
+	return slices.IndexFunc(nodes, func(n node) bool { return n.nodeKey == key })
+}
+
 // nodesOf lists a run, with a line for the run itself if it is among others.
 func nodesOf(run *board.Run, amongOthers bool) (nodes []node) {
 	at := func(kind nodeKind, name string) node { return node{nodeKey: nodeKey{run.ID, kind, name}, of: run} }
@@ -73,13 +78,15 @@ func nodesOf(run *board.Run, amongOthers bool) (nodes []node) {
 		nodes = append(nodes, fold)
 	}
 	nodes = append(nodes, before...)
-	for kind, stages := range [][]record.Stage{run.Setup, run.Stages} {
+	addStages := func(kind nodeKind, stages []record.Stage) {
 		for i := range stages {
-			n := at(setupNode+nodeKind(kind), stages[i].Name)
+			n := at(kind, stages[i].Name)
 			n.stage = &stages[i]
 			nodes = append(nodes, n)
 		}
 	}
+	addStages(setupNode, run.Setup)
+	addStages(stageNode, run.Stages)
 	return append(nodes, after...)
 }
 

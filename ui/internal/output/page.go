@@ -11,6 +11,7 @@ import (
 	"devtask/ui/internal/board"
 	"devtask/ui/internal/look"
 	"devtask/ui/internal/screen"
+	"devtask/ui/theme"
 )
 
 // Page shows runs as a tree, beside the output of their stages.
@@ -37,8 +38,14 @@ type Page struct {
 }
 
 // New returns a page, which has yet to get a state.
-func New(ctx context.Context, colour, isAlone bool, ids []record.ID) *Page {
-	return &Page{ctx: ctx, colour: colour, isAlone: isAlone, ids: slices.Clone(ids), panes: map[string]*pane{}}
+func New(ctx context.Context, t theme.Theme, isAlone bool, address screen.Address) *Page {
+	return &Page{
+		ctx:     ctx,
+		colour:  t.Colour,
+		isAlone: isAlone,
+		ids:     slices.Clone(address.Runs),
+		panes:   map[string]*pane{},
+	}
 }
 
 // Address implements screen.Page.
@@ -95,7 +102,9 @@ func (p *Page) Update(msg tea.Msg) screen.Intent {
 		p.fitTerminals()
 		return p.openPanes()
 	case screen.Tick:
-		if hasRead, hasLeft := p.poll(), p.leaveIfNotAsked(); hasRead || hasLeft {
+		hasRead := p.poll()
+		hasLeft := p.leaveIfNotAsked()
+		if hasRead || hasLeft {
 			return screen.Redraw{}
 		}
 		return nil
@@ -114,7 +123,7 @@ func (p *Page) arrange() {
 		p.ids[i] = p.state.Latest(id)
 		p.nodes = append(p.nodes, nodesOf(p.state.Run(p.ids[i]), len(p.ids) > 1)...)
 	}
-	at := slices.IndexFunc(p.nodes, func(n node) bool { return n.nodeKey == p.focus })
+	at := indexOf(p.nodes, p.focus)
 	if at < 0 { // the first look, or a new round of --watch
 		p.isSteered, p.failureShown = false, false
 	}
@@ -123,7 +132,8 @@ func (p *Page) arrange() {
 	switch failed := slices.IndexFunc(p.nodes, node.hasFailed); {
 	case at >= 0 && p.typing.entered == p.focus && p.nodes[at].isRunning():
 	case failed >= 0 && !p.failureShown && !p.isZoomed:
-		at, p.failureShown, p.isSteered = failed, true, true
+		at = failed
+		p.failureShown, p.isSteered = true, true
 	case p.isSteered || at >= 0 && p.nodes[at].isRunning():
 	default:
 		at = leadOf(p.nodes)

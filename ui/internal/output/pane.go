@@ -37,8 +37,10 @@ type pane struct {
 	// isFlooded is set while output is being skipped, and hasGaps once any was.
 	isFlooded, hasGaps bool
 	// isWhole is set once the stage is over, and all of its log has been read.
-	isWhole, isClaimed bool
-	places             placeList
+	isWhole bool
+	// isClaimed is set once a page has taken it, and will close it.
+	isClaimed bool
+	places    placeList
 }
 
 // opened is a pane that has caught up, for the one that stood in for it.
@@ -104,7 +106,8 @@ func (p *Page) take(msg opened) {
 	for log, one := range p.panes {
 		if one == msg.standIn {
 			one.close()
-			p.panes[log], msg.pane.isClaimed = msg.pane, true
+			p.panes[log] = msg.pane
+			msg.pane.isClaimed = true
 		}
 	}
 }
@@ -122,7 +125,8 @@ func (p *Page) evictPane() {
 // isBehind reports whether a pane in sight may have more to read.
 func (p *Page) isBehind() bool {
 	return slices.ContainsFunc(p.tiles, func(t tile) bool {
-		return p.paneOf(t.node) != nil && !p.paneOf(t.node).isWhole
+		one := p.paneOf(t.node)
+		return one != nil && !one.isWhole
 	})
 }
 
@@ -130,7 +134,8 @@ func (p *Page) poll() (hasRead bool) {
 	for _, t := range p.tiles {
 		if one := p.paneOf(t.node); one != nil && !one.isWhole {
 			one.Columns, one.Typed = t.stage.Columns, t.stage.Input
-			hasRead = one.poll(t.isLive(), tickBudget/len(p.tiles)) || hasRead
+			hasNews := one.poll(t.isLive(), tickBudget/len(p.tiles))
+			hasRead = hasRead || hasNews
 			// A child in the background may print until the run is over.
 			one.isWhole = one.isWhole && t.of.Status != record.Running
 		}

@@ -2,7 +2,6 @@ package output
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"devtask/internal/text"
@@ -13,7 +12,7 @@ import (
 
 func (p *Page) treeLines(c screen.Canvas, nodes []node, area look.Rect) (lines []string) {
 	window := p.cursor
-	window.At = slices.IndexFunc(nodes, func(n node) bool { return n.nodeKey == p.focus })
+	window.At = indexOf(nodes, p.focus)
 	from, to := window.Window(len(nodes), area.Height)
 	if len(nodes) == len(p.nodes) {
 		p.cursor = window

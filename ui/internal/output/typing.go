@@ -15,6 +15,9 @@ import (
 // askPatience is how long a pane that was entered for a question keeps the keys after it.
 const askPatience = 2 * time.Second
 
+// TypingPause is how long after their last key a user still counts as typing.
+const TypingPause = 10 * time.Second
+
 // typing is the state of the keys that go to a stage.
 type typing struct {
 	// entered is the node that gets them, and left the one that the user took them from.
@@ -45,7 +48,7 @@ func (p *Page) TypingTo() (name string, isTyping bool) {
 }
 
 // HasTyped reports whether the user has just typed to a stage, and so is looking at it.
-func (p *Page) HasTyped() bool { return time.Since(p.typing.typedAt) < 10*time.Second }
+func (p *Page) HasTyped() bool { return time.Since(p.typing.typedAt) < TypingPause }
 
 // enterIfAsked gives the keys to a stage that wants them, if no other could.
 func (p *Page) enterIfAsked() {
@@ -111,21 +114,4 @@ func sent(isSent bool) screen.Intent {
 		return nil
 	}
 	return screen.Say("That was not sent: it is too much at once.")
-}
-
-// fitTerminals gives the stages' terminals the sizes of their panes. A glance from the list
-// of runs leaves one as it is, since another terminal may be using it.
-func (p *Page) fitTerminals() {
-	if p.typing.sizes == nil {
-		p.typing.sizes = map[nodeKey]proc.Size{}
-	}
-	for _, t := range p.tiles {
-		now := p.screenOf(t.node)
-		_, isOwn := p.state.CallOf(t.run)
-		size := proc.Size{Columns: t.area.Inner().Width, Rows: t.area.Inner().Height}
-		if now != nil && (p.hasKeys || isOwn) && p.typing.sizes[t.nodeKey] != size {
-			p.typing.sizes[t.nodeKey] = size
-			t.of.Feed.Resize(t.stage.Name, size.Columns, size.Rows)
-		}
-	}
 }

@@ -52,11 +52,7 @@ func (p *Page) verdict(c screen.Canvas, area look.Rect) (lines []string) {
 	case len(run.Warnings) > 0:
 		lines = []string{" " + c.Warn("Warning: "+text.Safe(run.Warnings[len(run.Warnings)-1]))}
 	}
-	lines = look.Wrap(lines, area.Width-1)
-	if most := area.Height / 4; len(lines) > most && most > 0 {
-		return append(lines[:most-1], look.Spread(lines[most-1], c.Dim("…"), area.Width))
-	}
-	return lines[:min(len(lines), area.Height/4)]
+	return c.Clip(look.Wrap(lines, area.Width-1), area.Height/4, area.Width)
 }
 
 func (p *Page) viewStages(c screen.Canvas, area look.Rect) string {
@@ -97,7 +93,7 @@ func (p *Page) viewPanes(c screen.Canvas, nodes []node, area look.Rect) string {
 
 func (p *Page) click(key nodeKey) func() screen.Intent {
 	return screen.Does(func() {
-		if at := slices.IndexFunc(p.nodes, func(n node) bool { return n.nodeKey == key }); at >= 0 {
+		if at := indexOf(p.nodes, key); at >= 0 {
 			p.steerTo(at)
 		}
 	})

@@ -15,6 +15,8 @@ const (
 	mostPlaces = 500
 	// longestLine is as far as a line is searched.
 	longestLine = 500
+	// reach is how many of the following lines can say more of a place.
+	reach = 200
 )
 
 // Place is a line of one of the user's files.
@@ -29,7 +31,7 @@ type Place struct {
 
 const name = `([^\s:"'()<>\[\]|,]+)`
 
-// Each pattern has the file, the line, and perhaps the column.
+// Each pattern has three groups: the file, the line and the column. The first and the last may be empty.
 var patterns = sync.OnceValue(func() []*regexp.Regexp {
 	return []*regexp.Regexp{
 		regexp.MustCompile(`File "([^"]+)", line (\d+)()`),              // Python
@@ -39,11 +41,9 @@ var patterns = sync.OnceValue(func() []*regexp.Regexp {
 		regexp.MustCompile(name + `:? line (\d+)()`),                    // shells and Perl
 		regexp.MustCompile(`^\s*([^:]+):(\d+)(?::(\d+))?`),              // a path with spaces
 		regexp.MustCompile(`\((?:file://)?(/[^():]+):(\d+)(?::(\d+))?`), // the same in a stack trace
+		regexp.MustCompile(`^()\s+(\d+):(\d+)\s`),                       // ESLint, whose file is a heading above
 	}
 })
-
-// underHeading is a place whose file stands on a line above, as ESLint prints it.
-var underHeading = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^()\s+(\d+):(\d+)\s`) })
 
 // Find lists the places in lines of plain text, each once. Own returns the files that a printed
 // path may mean, the likeliest first.
@@ -56,24 +56,21 @@ func Find(lines []string, own func(printed string) []string) (found []Place) {
 		if line != "" && !strings.HasPrefix(line, " ") {
 			heading, headingRow = line, row
 		}
-		for _, m := range matches(line) {
-			printed := cmp.Or(line[m[2]:m[3]], heading)
+		for _, m := range mentionsIn(line) {
+			printed := cmp.Or(m.file, heading)
 			if _, has := known[printed]; !has {
 				known[printed] = slices.DeleteFunc(own(printed), isDependency)
 			}
 			if len(known[printed]) == 0 {
 				continue
 			}
-			place := Place{File: likeliest(known[printed], lines[row:])}
-			place.Line, _ = strconv.Atoi(line[m[4]:m[5]])
+			place := Place{File: likeliest(known[printed], lines[row:]), Line: m.line}
 			if seen[place] || place.Line == 0 {
 				break
 			}
 			seen[place] = true
-			if m[6] >= 0 {
-				place.Column, _ = strconv.Atoi(line[m[6]:m[7]])
-			}
-			place.Row, place.Says = row, strings.Trim(line[m[1]:], " \t:,-)]")
+			place.Column, place.Row = m.column, row
+			place.Says = strings.Trim(m.rest, " \t:,-)]")
 			isFrame := strings.HasPrefix(strings.TrimSpace(line), `File "`)
 			if isFrame {
 				place.Says = cmp.Or(raised(lines[row:]), place.Says)
@@ -95,20 +92,33 @@ func Find(lines []string, own func(printed string) []string) (found []Place) {
 	return found
 }
 
-func matches(line string) (all [][]int) {
-	if !strings.ContainsAny(line, "123456789") ||
-		!strings.ContainsAny(line, ":(") && !strings.Contains(line, " line ") {
+// mention is what looks like a place in a line of output. Rest is what follows it there.
+type mention struct {
+	file, rest   string
+	line, column int
+}
+
+func mentionsIn(line string) (all []mention) {
+	// Most lines are ruled out without a pattern.
+	hasSeparator := strings.ContainsAny(line, ":(") || strings.Contains(line, " line ")
+	if !hasSeparator || !strings.ContainsAny(line, "123456789") {
 		return nil
 	}
-	for _, pattern := range append(patterns(), underHeading()) {
-		all = append(all, pattern.FindAllStringSubmatchIndex(line, 3)...)
+	for _, pattern := range patterns() {
+		for _, at := range pattern.FindAllStringSubmatchIndex(line, 3) {
+			m := mention{file: line[at[2]:at[3]], rest: line[at[1]:]}
+			m.line, _ = strconv.Atoi(line[at[4]:at[5]])
+			if at[6] >= 0 {
+				m.column, _ = strconv.Atoi(line[at[6]:at[7]])
+			}
+			all = append(all, m)
+		}
 	}
 	return all
 }
 
 // raised is the line that ends a traceback.
 func raised(following []string) string {
-	const reach = 200
 	for _, line := range following[:min(len(following), reach)] {
 		if line != "" && !strings.HasPrefix(line, " ") {
 			return line
@@ -121,10 +131,9 @@ func isDependency(file string) bool {
 	return strings.Contains(file, "node_modules/") || strings.Contains(file, "site-packages/")
 }
 
-// likeliest settles between files of one name by the next line that ends a word in the folder
-// of one, as go test names a package after its failures.
+// likeliest chooses among files of one name. Go's tests print only that name, and the package
+// further down, so the first of the following lines that names the folder of one decides.
 func likeliest(files, following []string) string {
-	const reach = 200
 	if len(files) == 1 {
 		return files[0]
 	}
@@ -142,24 +151,4 @@ func likeliest(files, following []string) string {
 		}
 	}
 	return files[0]
-}
-
-// EditorArgs are the arguments that open a file at a line, for the command in $EDITOR.
-func EditorArgs(editor, file string, line, column int) []string {
-	if line == 0 {
-		return []string{file}
-	}
-	number := strconv.Itoa(line)
-	place := file + ":" + number + ":" + strconv.Itoa(max(1, column))
-	for word := range strings.FieldsSeq(editor) {
-		switch path.Base(strings.Trim(word, `"'`)) {
-		case "code", "code-insiders", "codium", "cursor", "windsurf":
-			return []string{"--goto", place}
-		case "subl", "zed", "hx", "helix":
-			return []string{place}
-		case "idea", "goland", "pycharm", "webstorm", "clion", "rustrover", "kate", "mate":
-			return []string{"--line", number, file}
-		}
-	}
-	return []string{"+" + number, file}
 }

@@ -22,6 +22,8 @@ const (
 // spot is a hunk of a file, or with a hunk of -1 the file's heading.
 type spot struct{ file, hunk int }
 
+func headingOf(file int) spot { return spot{file, -1} }
+
 // diff is the text of some files of a change, which follow one another.
 type diff struct {
 	*logview.View
@@ -44,7 +46,7 @@ func diffFrom(t theme.Theme, files []record.FileChange, first int, whole string)
 		if i > first {
 			d.add("")
 		}
-		d.head(spot{i, -1}, t.Bold(plain.FileHeading(files[i])))
+		d.head(headingOf(i), t.Bold(plain.FileHeading(files[i])))
 		isCut := files[i].Cut
 		for n, hunk := range files[i].Hunks {
 			if d.isFull() {
@@ -52,7 +54,8 @@ func diffFrom(t theme.Theme, files []record.FileChange, first int, whole string)
 				break
 			}
 			d.head(spot{i, n}, t.Accent(text.Safe(hunk.Header)))
-			isCut = !d.addHunk(t, hunk.Lines) || isCut
+			hasFitted := d.addHunk(t, hunk.Lines)
+			isCut = isCut || !hasFitted
 		}
 		if isCut {
 			d.add(t.Warn("The rest of this file is left out here. To read it: " + whole))
@@ -74,7 +77,10 @@ func (d *diff) add(line string) {
 }
 
 func (d *diff) head(at spot, line string) {
-	d.lines[at], d.spots[d.length()], d.order = d.length(), at, append(d.order, at)
+	number := d.length()
+	d.lines[at] = number
+	d.spots[number] = at
+	d.order = append(d.order, at)
 	d.add(line)
 }
 

@@ -34,11 +34,12 @@ type Page struct {
 	state   *board.State
 
 	changes
-	// isRead is set once there are changes, and asked is the result that they were last asked for.
+	// isRead is set once there are changes.
 	isRead, isReading bool
-	asked             *record.Result
-	askedAt           record.Status
-	rereadAt          time.Time
+	// askedResult and askedStatus are the run's, as of the last time that they were asked for.
+	askedResult *record.Result
+	askedStatus record.Status
+	rereadAt    time.Time
 
 	cursor look.Cursor
 	// hunk is the one that x marks, in the file under the cursor.
@@ -95,7 +96,7 @@ func (p *Page) Update(msg tea.Msg) screen.Intent {
 	case *board.State:
 		p.state = msg
 		if latest := msg.Latest(p.Current()); latest != p.Current() && !p.isComparison() {
-			p.address, p.askedAt = screen.At(screen.Result, latest), ""
+			p.address, p.askedStatus = screen.At(screen.Result, latest), ""
 		}
 	case screen.Focus:
 		p.hasKeys = bool(msg)
@@ -112,14 +113,15 @@ func (p *Page) Update(msg tea.Msg) screen.Intent {
 // read asks for the changes, unless it has those of the run as it is.
 func (p *Page) read() screen.Intent {
 	run := p.run()
-	isSame := p.askedAt == run.Status && reflect.DeepEqual(p.asked, run.Result)
+	isSame := p.askedStatus == run.Status && reflect.DeepEqual(p.askedResult, run.Result)
 	if p.isReading || isSame && (!run.IsLive() || time.Now().Before(p.rereadAt)) {
 		return nil
 	}
 	if !isSame {
 		p.choice = 0
 	}
-	p.isReading, p.asked, p.askedAt = true, run.Result, run.Status
+	p.isReading = true
+	p.askedResult, p.askedStatus = run.Result, run.Status
 	ctx, engine, ids, t, whole := p.ctx, p.state.Engine, p.address.Runs, p.theme, p.command()
 	return screen.Work(func() tea.Msg {
 		c, started := changes{page: p}, time.Now()
@@ -143,16 +145,20 @@ func (p *Page) command() string {
 
 // take keeps the reader's place.
 func (p *Page) take(c changes) {
-	p.isReading, p.rereadAt = false, time.Now().Add(max(rereadEvery, rereadRest*c.took))
+	p.isReading = false
+	p.rereadAt = time.Now().Add(max(rereadEvery, rereadRest*c.took))
 	if p.isRead && c.err == nil && p.err == nil && reflect.DeepEqual(c.set, p.set) {
 		return
 	}
-	path, below, hadFile := "", 0, p.cursor.At < len(p.set.Files)
+	path, below := "", 0
+	hadFile := p.cursor.At < len(p.set.Files)
 	if hadFile {
-		path, below = p.file().Path, p.diff.Top()-p.diff.lines[spot{p.cursor.At, -1}]
+		path = p.file().Path
+		below = p.diff.Top() - p.diff.lines[headingOf(p.cursor.At)]
 	}
-	p.changes, p.isRead, p.marks = c, true, marks{}
-	p.cursor.At, p.hunk = 0, 0
+	p.changes, p.isRead = c, true
+	p.marks = marks{}
+	p.pointAt(headingOf(0))
 	p.diff.Decorate(p.decorate)
 	if hadFile && len(c.set.Files) > 0 {
 		p.showFile(max(0, slices.IndexFunc(c.set.Files, func(f record.FileChange) bool { return f.Path == path })))
@@ -162,7 +168,10 @@ func (p *Page) take(c changes) {
 
 func (p *Page) file() record.FileChange { return p.set.Files[p.cursor.At] }
 
-func (p *Page) showFile(at int) { p.show(spot{max(0, min(at, len(p.set.Files)-1)), -1}) }
+// pointAt moves the cursor, and not the window.
+func (p *Page) pointAt(at spot) { p.cursor.At, p.hunk = at.file, max(0, at.hunk) }
+
+func (p *Page) showFile(at int) { p.show(headingOf(max(0, min(at, len(p.set.Files)-1)))) }
 
 func (p *Page) show(at spot) {
 	if _, has := p.diff.lines[at]; !has {
@@ -171,7 +180,7 @@ func (p *Page) show(at spot) {
 		p.diff.Wrap = wrap
 		p.diff.Decorate(p.decorate)
 	}
-	p.cursor.At, p.hunk = at.file, max(0, at.hunk)
+	p.pointAt(at)
 	line, hasHunk := p.diff.lines[spot{at.file, p.hunk}]
 	const low = 10
 	switch {
@@ -179,7 +188,7 @@ func (p *Page) show(at spot) {
 		isChange := func(text string) bool { return !strings.HasPrefix(text, " ") }
 		line += max(0, slices.IndexFunc(p.file().Hunks[p.hunk].Lines, isChange))
 	case p.hunk == 0:
-		line = p.diff.lines[spot{at.file, -1}]
+		line = p.diff.lines[headingOf(at.file)]
 	}
 	p.diff.Show(line)
 }
@@ -202,7 +211,4 @@ func (p *Page) nextHunk(by int) {
 }
 
 // followScroll moves the cursor to what is at the top of the window.
-func (p *Page) followScroll() {
-	at := p.diff.spotAt(p.diff.Top())
-	p.cursor.At, p.hunk = at.file, max(0, at.hunk)
-}
+func (p *Page) followScroll() { p.pointAt(p.diff.spotAt(p.diff.Top())) }

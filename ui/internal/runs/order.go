@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -36,10 +37,7 @@ func entriesOf(s *board.State) []*board.Entry {
 		}
 	}
 	newestFirst := func(a, b *board.Entry) int {
-		if order := b.StartedAt.Compare(a.StartedAt); order != 0 {
-			return order
-		}
-		return strings.Compare(string(a.ID), string(b.ID))
+		return cmp.Or(b.StartedAt.Compare(a.StartedAt), cmp.Compare(a.ID, b.ID))
 	}
 	slices.SortFunc(fresh, newestFirst)
 	all := make([]*board.Entry, 0, len(s.Stored)+len(fresh))
@@ -67,10 +65,10 @@ func grouped(entries []*board.Entry, s *board.State, mostResults int) []row {
 	var groups [earlier + 1][]row
 	var results []row
 	for _, e := range entries {
-		switch isLive := e.Status == record.Running || e.Status == record.Pending; {
-		case isLive && e.Waiting || e.Unsaved:
+		switch {
+		case e.IsLive() && e.Waiting || e.Unsaved:
 			groups[needsYou] = append(groups[needsYou], row{e, needsYou})
-		case isLive || s.Runs[e.ID] != nil && s.IsWatched(e.ID):
+		case e.IsLive() || s.Runs[e.ID] != nil && s.IsWatched(e.ID):
 			groups[running] = append(groups[running], row{e, running})
 		case len(results) < mostResults && s.IsUndecided(e):
 			results = append(results, row{e, needsYou})

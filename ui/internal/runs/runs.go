@@ -127,9 +127,9 @@ func (p *Panel) move(by int) {
 }
 
 // Typed implements screen.Typist.
-func (p *Panel) Typed(key tea.KeyMsg, _ bool) (screen.Intent, bool) {
+func (p *Panel) Typed(key tea.KeyMsg) (isUsed bool) {
 	if !p.filtering {
-		return nil, false
+		return false
 	}
 	switch key.Type {
 	case tea.KeyEnter:
@@ -139,9 +139,9 @@ func (p *Panel) Typed(key tea.KeyMsg, _ bool) (screen.Intent, bool) {
 		p.selected = ""
 		p.arrange()
 	default:
-		return nil, false
+		return false
 	}
-	return nil, true
+	return true
 }
 
 // IsFiltering reports whether letters and digits go to the filter now.
@@ -168,7 +168,7 @@ func (p *Panel) Bindings() []screen.Binding {
 
 func (p *Panel) runBindings(e *board.Entry) (b screen.Bindings) {
 	opens, _ := p.Address()
-	if isOver := e.Status != record.Running && e.Status != record.Pending; p.isHistory && isOver && len(p.marked) < 2 {
+	if p.isHistory && !e.IsLive() && len(p.marked) < 2 {
 		opens.Kind = screen.Result
 	}
 	b.Offer(true, "enter right l", "open the run, or the marked", "open", screen.Show(opens))

@@ -22,7 +22,7 @@ func (p *Panel) View(c screen.Canvas, area look.Rect) string {
 		p.height = inner.Height
 		p.arrange()
 	}
-	c.OnWheel(area, func(rows int) { p.move(rows / 3) })
+	c.OnNotch(area, p.move)
 	from, to := p.window(inner.Height)
 	var lines []string
 	p.inSight = nil
@@ -168,7 +168,7 @@ func (p *Panel) wide(c screen.Canvas, e *board.Entry, width int) (left, right st
 	status, took := string(e.Status), ""
 	if e.Status == record.Running && e.Waiting {
 		status = "waiting"
-	} else if e.Status != record.Running && e.Status != record.Pending {
+	} else if !e.IsLive() {
 		took = plain.Took(e.Status, e.StartedAt, e.Duration)
 	}
 	left = p.sign(c, e) + " " + c.Dim(string(e.ID)) + " " + look.Fit(e.Label, max(8, width/4)) + " " +

@@ -36,7 +36,7 @@ type Start struct {
 // Verb is something to do with a run.
 type Verb int
 
-// Again repeats a run at once, and Retry asks for its paths first.
+// The verbs. Again repeats a run at once, and Retry asks for its paths first.
 const (
 	Stop Verb = iota
 	Again

@@ -40,9 +40,8 @@ type Page interface {
 
 // Typist is a model that takes text as well as keys.
 type Typist interface {
-	// Typed reports whether it used the key. It is asked first, and asked again with unbound
-	// set if no binding wanted the key.
-	Typed(key tea.KeyMsg, unbound bool) (Intent, bool)
+	// Typed is asked before the bindings.
+	Typed(key tea.KeyMsg) (isUsed bool)
 }
 
 // Dialog lies over the screen, and gets all keys.

@@ -3,12 +3,9 @@ package tasks
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
-
-	tea "github.com/charmbracelet/bubbletea"
 
 	"devtask/config"
 	"devtask/internal/text"
@@ -35,13 +32,6 @@ type described struct {
 	settings  config.Settings
 	takesArgs bool
 	err       error
-}
-
-// foundBase says where a task would start, from the refs at hand.
-type foundBase struct {
-	key, where string
-	age        int
-	err        error
 }
 
 func (v *preview) forget() {
@@ -76,67 +66,6 @@ func (d described) isMirror() bool {
 	s := d.settings
 	isUsual := s.Mirror == config.Open && d.task.Found && (s.From == config.FromWork || s.Watch)
 	return s.Isolate && s.Runner == "" && s.Each == "" && (s.Mirror == config.On || isUsual)
-}
-
-// baseKey is the same for tasks that start from the same code.
-func (p *Panel) baseKey(d described) string {
-	s := d.settings
-	return fmt.Sprintln(
-		s.Runner,
-		s.From,
-		s.Remote,
-		s.Target,
-		s.Isolate,
-		s.Jail,
-		s.Each,
-		d.isMirror(),
-		d.task.Repo,
-		p.modes,
-	)
-}
-
-// findBase asks git once for each kind of base, also if the answer is an error.
-func (p *Panel) findBase() screen.Intent {
-	one, has := p.current()
-	if !has {
-		return nil
-	}
-	d := p.describe(one)
-	found := foundBase{key: p.baseKey(d), age: p.preview.age}
-	if _, isAsked := p.preview.bases[found.key]; isAsked || d.err != nil {
-		return nil
-	}
-	p.preview.bases[found.key] = foundBase{}
-	words := []string{one.Name}
-	for _, param := range d.bound.Params {
-		if param.Required {
-			words = append(words, param.Name+"="+append(slices.Clone(param.Choices), "x")[0])
-		}
-	}
-	ctx, engine, flags := p.ctx, p.engine, maps.Clone(p.modes)
-	if d.settings.Watch {
-		flags[flagFrom] = string(config.FromWork)
-	}
-	return screen.Work(func() tea.Msg {
-		e, err := engine.With(flags)
-		found.err = err
-		if err != nil {
-			return found
-		}
-		jobs, err := e.Plan(ctx, words, nil)
-		count := len(jobs)
-		if err == nil {
-			jobs, err = e.Preview(ctx, jobs[:1])
-		}
-		found.err = err
-		if err == nil {
-			found.where = plain.Where(jobs[0].Record)
-		}
-		if err == nil && d.settings.Each != "" {
-			found.where = fmt.Sprintf("on %s of %s", text.Count(count, "commit"), text.Safe(d.settings.Each))
-		}
-		return found
-	})
 }
 
 // Preview draws the task under the cursor.

@@ -3,18 +3,13 @@ package tasks
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/charmbracelet/bubbles/textinput"
 	tea "github.com/charmbracelet/bubbletea"
-	"github.com/sahilm/fuzzy"
 
 	"devtask/config"
-	"devtask/internal/text"
 	"devtask/task"
-	"devtask/task/record"
 	"devtask/ui/internal/board"
 	"devtask/ui/internal/dialog"
 	"devtask/ui/internal/look"
@@ -91,56 +86,6 @@ func (p *Panel) current() (config.Task, bool) {
 	return p.matches[p.cursor.At], true
 }
 
-// match lists the tasks whose names fit the filter loosely, then those whose descriptions hold it.
-func (p *Panel) match() {
-	all, filter := p.engine.Project.Tasks, p.filter.Value()
-	p.cursor.At, p.matches = 0, all
-	if filter == "" {
-		return
-	}
-	p.matches = nil
-	found := map[int]bool{}
-	for _, m := range fuzzy.Find(filter, p.engine.Project.Names()) {
-		p.matches = append(p.matches, all[m.Index])
-		found[m.Index] = true
-	}
-	for i, t := range all {
-		described := strings.Contains(strings.ToLower(t.Desc), strings.ToLower(filter))
-		if !found[i] && (described || slices.Contains(t.Aliases, filter)) {
-			p.matches = append(p.matches, t)
-		}
-	}
-}
-
-// Typed implements screen.Typist.
-func (p *Panel) Typed(key tea.KeyMsg, unbound bool) (screen.Intent, bool) {
-	isText := key.Type == tea.KeyRunes && !key.Alt && (unbound || p.filtering && key.String() != "?")
-	erases := key.Type == tea.KeyBackspace || key.Type == tea.KeyCtrlU || key.Type == tea.KeyCtrlW
-	if !isText && (!erases || !p.filtering) {
-		return nil, false
-	}
-	before, matches, at := p.filter.Value(), p.matches, p.cursor.At
-	p.filter, _ = p.filter.Update(key)
-	p.match()
-	// A capital that no name goes on with is meant as a key.
-	if name := key.String(); len(p.matches) == 0 && len(matches) > 0 && !unbound && name != strings.ToLower(name) {
-		p.filter.SetValue(before)
-		p.matches, p.cursor.At = matches, at
-		return nil, false
-	}
-	p.filtering = p.filter.Value() != ""
-	return nil, true
-}
-
-// clearFilter keeps the cursor on its task.
-func (p *Panel) clearFilter() {
-	was, _ := p.current()
-	p.filter.Reset()
-	p.filtering = false
-	p.match()
-	p.pointAt(was.Name)
-}
-
 func (p *Panel) move(by int) {
 	p.cursor.Move(by, len(p.matches))
 	p.preview.offset = 0
@@ -157,14 +102,14 @@ func (p *Panel) Bindings() []screen.Binding {
 	b.Change(len(p.modes)+len(p.args)+len(p.marked) > 0, "esc", "forget the marks and modes", "reset", p.reset)
 	if has {
 		if p.describe(one).takesArgs {
-			b.Add("P", "write a prompt, and run", "prompt", func() screen.Intent { return p.askToStart(true) })
+			b.Add("P", "write a prompt, and run", "prompt", p.askForPrompt)
 		}
 		b.Change(len(p.engine.Project.Tasks) > 1, "space", "mark, to run several", "mark", func() {
 			p.marked = look.Toggled(p.marked, one.Name)
 			p.move(1)
 		})
 		b = append(b, p.modeBindings(one)...)
-		b.Add("N", "name the run, and start it", "", func() screen.Intent { return p.askToStart(false) })
+		b.Add("N", "name the run, and start it", "", p.askToStart)
 		if p.describe(one).takesArgs {
 			b.Add("A ctrl+a", "give arguments", "", p.askArguments)
 		}
@@ -176,9 +121,6 @@ func (p *Panel) Bindings() []screen.Binding {
 	return b
 }
 
-// IsFiltering reports whether letters and digits go to the filter now.
-func (p *Panel) IsFiltering() bool { return p.filtering }
-
 func (p *Panel) reset() { p.modes, p.args, p.marked = modes{}, nil, nil }
 
 func (p *Panel) askArguments() screen.Intent {
@@ -187,56 +129,4 @@ func (p *Panel) askArguments() screen.Intent {
 		p.args = words
 		return nil
 	})
-}
-
-// Rows is how many rows the panel would like.
-func (p *Panel) Rows() int { return max(1, len(p.engine.Project.Tasks)) + 2 }
-
-// View implements screen.Model.
-func (p *Panel) View(c screen.Canvas, area look.Rect) string {
-	inner, all := area.Inner(), p.engine.Project.Tasks
-	c.OnWheel(area, func(rows int) { p.move(rows / 3) })
-	from, to := p.cursor.Window(len(p.matches), inner.Height)
-	nameWidth := 0
-	for _, one := range p.matches[from:to] {
-		nameWidth = max(nameWidth, len(one.Name))
-	}
-	live := map[string]bool{}
-	for _, run := range p.state.Live() {
-		live[run.Task] = true
-	}
-	var lines []string
-	for i, one := range p.matches[from:to] {
-		sign := " "
-		switch last := p.state.LastRun[one.Name]; {
-		case slices.Contains(p.marked, one.Name):
-			sign = c.Accent("●")
-		case live[one.Name]:
-			sign = c.Mark(record.Running)
-		case last != nil:
-			sign = c.Mark(last.Status)
-		}
-		about := sign + " " + text.Safe(one.Name)
-		if nameWidth+14 < inner.Width && one.Desc != "" {
-			about = look.Fit(about, nameWidth+4) + c.Dim(text.Safe(one.Desc))
-		}
-		lines = append(lines, c.Row(about, "", inner.Width, from+i == p.cursor.At && c.Focused))
-		c.OnClick(inner.Row(i), screen.Does(func() { p.move(from + i - p.cursor.At) }))
-	}
-	box := screen.Box{Title: c.Dim("[1] ") + c.Bold("Tasks"), Focused: c.Focused}
-	box.Window = screen.Window{From: from, To: to, Of: len(p.matches)}
-	box.Note = c.Dim(fmt.Sprintf("%d of %d", len(p.matches), len(all)))
-	if p.filtering {
-		box.Title = "Filter: " + dialog.InputView(&p.filter, area.Width-16)
-	}
-	if len(p.marked) > 0 {
-		box.Note = c.Dim(fmt.Sprintf("%d marked · ", len(p.marked))) + box.Note
-	}
-	if p.state.ConfigErr != nil {
-		box.Note = c.Bad("the config is broken")
-	}
-	if len(lines) == 0 {
-		lines = []string{c.Dim(" No task matches.")}
-	}
-	return c.Box(box, lines, area)
 }

@@ -15,6 +15,7 @@ import (
 
 // placeList is the file:line places in a pane.
 type placeList struct {
+	// isAsked is set once the search has begun.
 	isAsked bool
 	all     []places.Place
 	// top is the checkout that their files are in, and first the number of the line with Row 0.
@@ -41,11 +42,8 @@ func (p *Page) findPlaces(n node, one *pane, isWanted bool) screen.Work {
 			lines[i] = ansi.Strip(line)
 		}
 		own, top := engine.OwnFilesOf(ctx, run, stage)
-		return foundPlaces{
-			one,
-			placeList{isAsked: true, all: places.Find(lines, own), top: top, first: first},
-			isWanted,
-		}
+		list := placeList{all: places.Find(lines, own), top: top, first: first}
+		return foundPlaces{pane: one, list: list, isWanted: isWanted}
 	}
 }
 
@@ -72,7 +70,7 @@ func (p *pane) visit(at int) {
 
 func (l *placeList) decorate(number int, line string) string {
 	if l.isVisited && number == l.first+l.all[l.cursor.At].Row {
-		return "\x1b[0;7m" + ansi.Strip(line) + ansi.ResetStyle
+		return reversed(ansi.Strip(line))
 	}
 	return line
 }
@@ -110,7 +108,7 @@ func (l *placeList) rows(height int) int {
 func (p *pane) viewPlaces(c screen.Canvas, area look.Rect) string {
 	l, inner := &p.places, area.Inner()
 	c.Focused = false // the pane above has the bar
-	c.OnWheel(area, func(rows int) { p.visit(max(0, min(l.cursor.At+rows/3, len(l.all)-1))) })
+	c.OnNotch(area, func(by int) { p.visit(max(0, min(l.cursor.At+by, len(l.all)-1))) })
 	from, to := l.cursor.Window(len(l.all), inner.Height)
 	var lines []string
 	for i, place := range l.all[from:to] {
@@ -119,9 +117,6 @@ func (p *pane) viewPlaces(c screen.Canvas, area look.Rect) string {
 		c.OnClick(inner.Row(i), screen.Does(func() { p.visit(from + i) }))
 	}
 	note := c.Dim(fmt.Sprintf("%d of %d", l.cursor.At+1, len(l.all)))
-	return c.Box(
-		screen.Box{Title: c.Bold("Places"), Note: note, Window: screen.Window{From: from, To: to, Of: len(l.all)}},
-		lines,
-		area,
-	)
+	box := screen.Box{Title: c.Bold("Places"), Note: note, Window: screen.Window{From: from, To: to, Of: len(l.all)}}
+	return c.Box(box, lines, area)
 }

@@ -1,0 +1,108 @@
+package ui
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"devtask/ui/plain"
+
+	"devtask/task"
+	"devtask/task/record"
+	"devtask/ui/internal/dialog"
+	"devtask/ui/internal/screen"
+)
+
+// operation acts on a result, and returns the lines that report it.
+type operation func(context.Context, *task.Engine, task.Console, *task.Control) ([]string, error)
+
+// perform makes an engine call off the screen's goroutine, and then shows its lines.
+func (a *app) perform(c *ownCall, do operation) screen.Intent {
+	a.start(c, func(ctx context.Context, console task.Console, control *task.Control) ([]record.Run, error) {
+		e, err := a.board.State().Engine.Reopen(ctx)
+		if err != nil {
+			return nil, err
+		}
+		c.said, err = do(ctx, e, console, control)
+		if err == nil {
+			// The lines are about to open as a dialog. In the footer sooner, they would invite a key for it.
+			a.board.NoteQuietly(strings.Join(c.said, "\n"))
+		}
+		return nil, err
+	})
+	return nil
+}
+
+func (a *app) confirm(heading, question, whenDone string, do operation) *dialog.Question {
+	return dialog.Confirm(heading, question, func() screen.Intent { return a.perform(&ownCall{heading: whenDone}, do) })
+}
+
+func (a *app) askToApply(wanted screen.Apply) screen.Intent {
+	question := plain.ApplySelectedQuestion(wanted.Run, wanted.Selection, wanted.Files)
+	if wanted.Run.Passed() {
+		confirm := dialog.Confirm(task.ApplyLabel, question, func() screen.Intent { return a.apply(wanted) })
+		confirm.Grave = true
+		return screen.Open{Dialog: confirm}
+	}
+	question += "\n\nThis run did not pass. Type your reason for applying it; it goes into the audit log."
+	withReason := func(reason string) (screen.Intent, error) {
+		wanted.Selection.BreakGlass = reason
+		if strings.TrimSpace(reason) == "" {
+			return nil, dialog.Complaint("It takes a reason.")
+		}
+		return a.apply(wanted), nil
+	}
+	return dialog.Ask(dialog.Line{Heading: task.ApplyLabel, Question: question, Grave: true, Then: withReason}, "")
+}
+
+func (a *app) apply(wanted screen.Apply) screen.Intent {
+	offerMarkers := func(err error) (b screen.Bindings) {
+		if task.Classify(err).Code == record.CodeConflict && !wanted.Selection.Conflicts {
+			b.Add("m", "apply it with conflict markers; u takes that back", "markers", func() screen.Intent {
+				wanted.Selection.Conflicts = true
+				return a.apply(wanted)
+			})
+		}
+		return b
+	}
+	write := func(ctx context.Context, e *task.Engine, _ task.Console, _ *task.Control) ([]string, error) {
+		done, err := e.ApplySelected(ctx, wanted.Run.ID, wanted.Selection)
+		return plain.Applied(done), err
+	}
+	c := &ownCall{heading: "Applied", onError: offerMarkers}
+	c.then.Offer(true, "u", "undo it", "undo", screen.Act{Verb: screen.Undo, Run: wanted.Run})
+	return a.perform(c, write)
+}
+
+func (a *app) askToUndo(id record.ID) screen.Intent {
+	question := fmt.Sprintf("It takes the last apply of run %s out of your files. Your later edits stay.", id)
+	undo := func(ctx context.Context, e *task.Engine, _ task.Console, _ *task.Control) ([]string, error) {
+		done, err := e.Undo(ctx, id)
+		return plain.Undone(done), err
+	}
+	confirm := a.confirm(task.ApplyLabel, question, "Undone", undo)
+	confirm.Grave = true
+	return screen.Open{Dialog: confirm}
+}
+
+func (a *app) askToDiscard(id record.ID) screen.Intent {
+	question := fmt.Sprintf("Drop the result of run %s? You will be told how to get it back.", id)
+	discard := func(ctx context.Context, e *task.Engine, _ task.Console, _ *task.Control) ([]string, error) {
+		done, err := e.Discard(ctx, id)
+		return plain.Discarded(done), err
+	}
+	return screen.Open{Dialog: a.confirm("Discard", question, "Discarded", discard)}
+}
+
+func (a *app) askToPromote(id record.ID) screen.Intent {
+	const question = "Verify the result and, only if it passes, push it and open a pull request?"
+	promote := func(
+		ctx context.Context, e *task.Engine, console task.Console, control *task.Control,
+	) ([]string, error) {
+		done, err := e.PromoteOnTerminal(ctx, id, console.Borrow, func(job task.Job) {
+			e.Run(ctx, []task.Job{job}, console, control)
+		})
+		return plain.Promoted(done), err
+	}
+	return screen.Open{Dialog: a.confirm("Promote", question, "Promoted", promote)}
+}
