@@ -32,7 +32,8 @@ type Buffer struct {
 	// Columns is the width at which the program's terminal wrapped, if it had one. A line
 	// stays whole here, but the cursor moves through it row by row as it did there.
 	Columns int
-	// Typed is set if that terminal was shown, so that what it had on its alternate screen was seen.
+	// Typed is set if the user could see that terminal and type to it. What the program drew on its
+	// alternate screen has then been seen, and is left out here.
 	Typed bool
 
 	parser *ansi.Parser
@@ -40,12 +41,15 @@ type Buffer struct {
 	pen    pen
 	style  string
 
+	// frozen are the lines that the cursor can no longer reach. They take bytes, and dropped
+	// lines came before them.
 	frozen  []string
 	bytes   int
 	dropped int
-	live    [][]cell
-	row     int
-	column  int
+	// live are the lines after those. The cursor is in one of them, at row and column.
+	live   [][]cell
+	row    int
+	column int
 	// atEdge is set when the last character filled a row, which the cursor has not left yet.
 	atEdge bool
 	// isAside is set while the program draws on the alternate screen, which leaves no lines.
@@ -94,6 +98,7 @@ func (b *Buffer) print(r rune) {
 		b.put(string(r), width)
 		return
 	}
+	// A mark of no width joins the character before it.
 	line := b.live[b.row]
 	for i := min(b.column, len(line)) - 1; i >= 0; i-- {
 		if line[i].text != "" {
@@ -254,3 +259,13 @@ func (b *Buffer) Line(number int) string {
 	}
 	return render(b.live[number-len(b.frozen)])
 }
+
+// Row makes one row of a program's screen safe to show.
+func Row(row string, colour bool) string {
+	b := NewBuffer(colour)
+	_, _ = b.Write([]byte(row))
+	return render(b.live[0])
+}
+
+// Unfinished reports whether the cursor is in the middle of a line.
+func (b *Buffer) Unfinished() bool { return b.column > 0 }

@@ -100,13 +100,3 @@ func (b *Buffer) erase(from, to int) {
 		b.live, b.row = slices.Delete(b.live, 0, 1), b.row-1
 	}
 }
-
-// Row makes one row of a program's screen safe to show.
-func Row(row string, colour bool) string {
-	b := NewBuffer(colour)
-	_, _ = b.Write([]byte(row))
-	return render(b.live[0])
-}
-
-// Unfinished reports whether the cursor is in the middle of a line.
-func (b *Buffer) Unfinished() bool { return b.column > 0 }

@@ -92,8 +92,9 @@ func (v *View) Render(width, height int) []string {
 		rows = append(rows, own...)
 		numbers = append(numbers, slices.Repeat([]int{number}, len(own))...)
 	}
-	v.numbers = new(numbers[:min(len(rows), v.height)])
-	return rows[:min(len(rows), v.height)]
+	shown := min(len(rows), v.height)
+	v.numbers = new(numbers[:shown])
+	return rows[:shown]
 }
 
 // Scroll moves by rows, down if positive, and reports whether the end is in sight.
