@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -23,10 +24,7 @@ func page() string {
 	options(&b, root.LocalFlags())
 	b.WriteString(".SH COMMANDS\n")
 	for _, cmd := range root.Commands() {
-		about := cmd.Long
-		if about == "" {
-			about = cmd.Short + "."
-		}
+		about := cmp.Or(cmd.Long, cmd.Short+".")
 		fmt.Fprintf(&b, ".SS %s\n%s\n%s", roff(cmd.UseLine()), paragraphs(about), example(cmd))
 		own := pflag.NewFlagSet("", pflag.ContinueOnError)
 		cmd.Flags().VisitAll(func(f *pflag.Flag) {
