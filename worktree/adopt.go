@@ -19,60 +19,43 @@ import (
 
 var errDoubtful = errors.New("the parked tree may differ from a fresh one")
 
-// adopt turns the slot's parked tree into a checkout of the base. After an
-// error, what it leaves is thrown away.
-func (t *Tree) adopt(ctx context.Context) error {
+// adopt turns the slot's parked tree into a checkout of the base. From is what the
+// reservation found of it, and may be nil. After an error, what it leaves is thrown away.
+func (t *Tree) adopt(ctx context.Context, from *parked) error {
 	// From here on the tree is no longer parked, so a crash cannot hand it on.
 	if err := disk.Rename(t.slot.path(parkedName), t.State); err != nil {
 		return err
 	}
-	was, err := readLabel(t.State)
-	if err != nil || !t.suits(was) {
+	if from == nil || !t.suits(from.label) {
 		return errDoubtful
 	}
+	was := from.label
+	labelFile := filepath.Join(t.State, parkedLabel)
+	parkedAt := scan.Lstat(labelFile).MTime
 	t.tasks, t.alias = was.Tasks, was.Alias
 	t.lastBegan = was.Began
-	t.builtUntil = max(was.Time, scan.Lstat(filepath.Join(t.State, parkedLabel)).MTime)
-	if err = disk.Rename(filepath.Join(t.State, parkedTree), t.Dir); err != nil {
+	t.builtUntil = max(was.Time, parkedAt)
+	if err := disk.Rename(filepath.Join(t.State, parkedTree), t.Dir); err != nil {
 		return err
 	}
-	if !disk.IsDir(t.Dir) || disk.Exists(filepath.Join(t.Dir, ".git")) {
-		return errDoubtful
-	}
 
-	var old *scan.Node
-	var changes scan.Changes
 	var moved []git.Change
 	view := t.spec.Repo.OnTree(t.Dir, t.Index())
 	var group errgroup.Group
-	group.Go(func() (err error) {
-		old, err = scan.Load(t.Manifest())
-		if err == nil {
-			changes, err = scan.Compare(t.Dir, old, nil)
-		}
-		return err
-	})
 	if t.IsMirror {
 		group.Go(func() (err error) { t.mirror, err = mirror.Open(t.Dir, t.State); return err })
 	}
 	if was.Base != t.Base {
-		group.Go(func() (err error) {
-			moved, err = view.DiffWithFolders(ctx, was.Base.Tree(), t.Base.Tree())
-			return err
-		})
-		group.Go(func() error { return view.ReadTree(ctx, t.Base.Tree()) })
+		group.Go(func() (err error) { moved, err = view.MoveIndex(ctx, was.Base, t.Base); return err })
 		if t.spec.Config.IsPartialClone() {
 			group.Go(func() error { return view.FetchMissing(ctx, was.Base.Tree(), t.Base.Tree()) })
 		}
 	}
 	// A file that is written from here on must be newer than all that was built,
 	// also where times are whole seconds.
-	group.Go(func() error {
-		label := filepath.Join(t.State, parkedLabel)
-		_, clockErr := scan.After(label, scan.Moment(scan.Lstat(label).MTime))
-		return clockErr
-	})
-	if err = group.Wait(); err != nil {
+	group.Go(func() (err error) { _, err = scan.After(labelFile, scan.Moment(parkedAt)); return err })
+	err := group.Wait()
+	if err != nil {
 		return err
 	}
 	if slices.ContainsFunc(moved, func(c git.Change) bool {
@@ -84,32 +67,31 @@ func (t *Tree) adopt(ctx context.Context) error {
 		t.Caches = nil
 		defer func() { t.Caches = t.spec.Caches }()
 	}
-	err = t.restore(ctx, view, was, old, changes, moved)
+	err = t.restore(ctx, view, from, moved)
 	if err == nil && was.Jail == t.Jail {
 		t.CachesOf = was.Run
 	}
 	return err
 }
 
-// suits reports whether a parked tree may be adopted for this run.
+// suits reports whether a parked tree of the right kind may be adopted for this run.
 func (t *Tree) suits(was label) bool {
 	switch {
-	case t.spec.Fresh || was.Rules != t.rules() || was.Index != scan.Lstat(t.Index()):
+	case was.Rules != t.rules() || was.Index != scan.Lstat(t.Index()):
 		return false
 	case t.spec.Work != nil && mirror.IsCoarse(t.State): // new times would need a second each
 		return false
 	case t.IsMirror:
-		source := t.spec.Mirror
-		return was.Checkout == source.Root && was.Jail == t.Jail && (source.Alias == "" || source.Alias == was.Alias)
+		alias := t.spec.Mirror.Alias
+		return was.Jail == t.Jail && (alias == "" || alias == was.Alias)
 	default:
-		return was.Checkout == ""
+		return true
 	}
 }
 
 // restore rewrites the files that the last task changed, or the new base moved.
-func (t *Tree) restore(
-	ctx context.Context, view git.Repo, was label, old *scan.Node, changes scan.Changes, moved []git.Change,
-) (err error) {
+func (t *Tree) restore(ctx context.Context, view git.Repo, from *parked, moved []git.Change) (err error) {
+	old, changes := from.manifest, from.changes
 	t.kept, err = t.clean(changes)
 	if err != nil {
 		return err
@@ -145,7 +127,7 @@ func (t *Tree) restore(
 	if err = cmp.Or(err, view.CheckOutPaths(ctx, paths)); err != nil {
 		return err
 	}
-	newRules := was.OwnRules || slices.ContainsFunc(slices.Concat(paths, git.ChangedPaths(moved)), isIgnoreFile)
+	newRules := from.label.OwnRules || slices.ContainsFunc(slices.Concat(paths, git.ChangedPaths(moved)), isIgnoreFile)
 	if err = t.forgetLost(ctx, view, present, newRules); err != nil {
 		return err
 	}
@@ -158,10 +140,12 @@ func (t *Tree) restore(
 	}
 	stale := scan.Parents(slices.Concat(paths, git.ChangedPaths(moved), t.kept, scan.Paths(changes.Touched)))
 	t.manifest, err = scan.Retake(t.Dir, old, stale, omit)
-	if err != nil || t.IsMirror { // its files are yet to be dated
-		t.manifestUnsaved = len(paths)+len(moved) > 0
+	// If no file was written, the saved manifest holds: a scan reads any folder that has changed.
+	t.manifestUnsaved = len(paths)+len(moved) > 0
+	if err != nil || !t.manifestUnsaved || t.IsMirror { // a mirror's files are yet to be dated
 		return err
 	}
+	t.manifestUnsaved = false
 	return t.manifest.Save(t.Manifest())
 }
 

@@ -33,9 +33,10 @@ func (t *Tree) Built(ignored, changed []string) {
 func isIgnoreFile(file string) bool { return path.Base(file) == ".gitignore" }
 
 // lookAtCheckout lists the user's ignored files while the tracked ones are checked out.
-func (t *Tree) lookAtCheckout() <-chan mirror.Look {
+// Source is nil for a clean tree.
+func lookAtCheckout(source *mirror.Source) <-chan mirror.Look {
 	look := make(chan mirror.Look, 1)
-	if source := t.spec.Mirror; source != nil {
+	if source != nil {
 		go func() { look <- source.Look() }()
 	}
 	return look

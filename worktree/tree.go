@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -17,9 +16,7 @@ import (
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/mirror"
-	"devtask/internal/proc"
 	"devtask/internal/scan"
-	"devtask/internal/text"
 )
 
 // Spec says which tree to make.
@@ -55,6 +52,16 @@ type Spec struct {
 	Task string
 	// Fresh replaces the slot's parked tree, in place of adopting it.
 	Fresh bool
+	// Reserved is the tree's slot, if Reserve has claimed one.
+	Reserved *Reservation
+}
+
+// mirrored is the checkout that the tree is a mirror of, and empty for a clean tree.
+func (s Spec) mirrored() string {
+	if s.Mirror == nil {
+		return ""
+	}
+	return s.Mirror.Root
 }
 
 // Tree is a detached worktree in a slot.
@@ -103,12 +110,20 @@ type Tree struct {
 
 // Create checks out a tree. If it fails, nothing is left behind.
 func Create(ctx context.Context, spec Spec) (*Tree, error) {
-	s, warnings, err := claimIdle(spec)
-	if err != nil {
-		return nil, err
+	began := time.Now()
+	look := lookAtCheckout(spec.Mirror)
+	reserved := spec.Reserved
+	if reserved == nil {
+		reserved = Reserve(spec)
 	}
+	<-reserved.ready
+	reserved.isUsed = true
+	if reserved.err != nil {
+		return nil, reserved.err
+	}
+	s := reserved.slot
 	jail := spec.Jail || spec.Untrusted
-	t := &Tree{spec: spec, slot: s, Warnings: warnings, Untrusted: jail, Checkout: checkout.Checkout{
+	t := &Tree{spec: spec, slot: s, Warnings: reserved.warnings, Untrusted: jail, Checkout: checkout.Checkout{
 		Run:    spec.Lease.Run,
 		Dir:    s.path(NameOf(spec.Repo)),
 		Admin:  spec.Repo.AdminDir(spec.Lease.Run),
@@ -120,6 +135,7 @@ func Create(ctx context.Context, spec Spec) (*Tree, error) {
 		IsMirror: spec.Mirror != nil,
 		Products: spec.Products,
 	}}
+	t.began = began.UnixNano()
 	if spec.Head != spec.Base {
 		t.Head = spec.Head
 	}
@@ -128,39 +144,18 @@ func Create(ctx context.Context, spec Spec) (*Tree, error) {
 		ctx, release = lenient(ctx)
 		defer release()
 	}
-	if err := t.fill(ctx); err != nil {
+	if err := t.fill(ctx, reserved.parked, look); err != nil {
 		return nil, errors.Join(err, t.Remove())
 	}
 	return t, nil
 }
 
-// claimIdle passes over the slots whose parked trees a process still uses. A daemon
-// that an earlier run handed its folder to would write into this run.
-func claimIdle(spec Spec) (s slot, warnings []string, err error) {
-	for {
-		s, err = claim(spec)
-		if err != nil || !disk.Exists(s.path(parkedName)) {
-			return s, warnings, err
-		}
-		users := proc.UsersOf(s.path(parkedName, parkedTree)) // any run may have its label open
-		if len(users) == 0 {
-			return s, warnings, nil
-		}
-		warnings = append(warnings, fmt.Sprintf(
-			"The worktree of an earlier run is still in use by %s, so this run has another.", text.List(users)))
-		defer s.free() //nolint:errcheck // a claim whose lease has gone is reaped
-	}
-}
-
-func (t *Tree) fill(ctx context.Context) (err error) {
+func (t *Tree) fill(ctx context.Context, from *parked, look <-chan mirror.Look) (err error) {
 	if err = t.slot.clear(); err != nil {
 		return err
 	}
-	t.began = time.Now().UnixNano()
-	look := t.lookAtCheckout()
 	if t.spec.PoolSize > 0 {
-		err = t.adopt(ctx)
-		t.Adopted = err == nil
+		t.Adopted = t.adopt(ctx, from) == nil
 	}
 	if !t.Adopted {
 		if err = t.slot.clear(); err != nil {

@@ -94,6 +94,32 @@ func (r Repo) ReadTree(ctx context.Context, tree Tree) error {
 	return err
 }
 
+// MoveIndex is ReadTree for an index that holds the tree of from. It returns what
+// differs, the folders too.
+func (r Repo) MoveIndex(ctx context.Context, from, to Commit) ([]Change, error) {
+	// Setting a few entries takes a third of the time of reading a large tree. It leaves
+	// their folders to be hashed again by each later write-tree, so it is not for many.
+	const few = 200
+	changes, err := r.DiffWithFolders(ctx, from.Tree(), to.Tree())
+	if err != nil {
+		return nil, err
+	}
+	if len(changes) > few {
+		return changes, r.ReadTree(ctx, to.Tree())
+	}
+	var removed, set []IndexEntry
+	for _, change := range changes {
+		switch {
+		case change.Old == ModeTree || change.New == ModeTree:
+		case change.New == ModeAbsent:
+			removed = append(removed, Removal(change.Path, to))
+		default:
+			set = append(set, IndexEntry{Path: change.Path, Mode: change.New, Object: change.Object})
+		}
+	}
+	return changes, r.SetEntries(ctx, append(removed, set...))
+}
+
 func (r Repo) parallel() Repo {
 	return r.With("checkout.workers=" + strconv.Itoa(min(runtime.NumCPU(), 8)))
 }

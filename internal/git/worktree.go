@@ -31,16 +31,19 @@ type Registration struct {
 // gitrepository-layout(5) describes, out of sight, and renamed into place. It
 // thereby inherits no sparse checkout either.
 func (r Repo) Register(ctx context.Context, config Config, w Registration) error {
+	const commonDir = "../..\n" // the relative form survives a move of the repository
 	files := map[string]string{
 		"gitdir":    filepath.Join(w.Root, ".git") + "\n",
-		"commondir": r.Common + "\n",
+		"commondir": commonDir,
 		"locked":    w.Reason + "\n",
 		"HEAD":      string(w.Head) + "\n",
 	}
 	folders := []string{"refs", "logs"}
 	reftable := config["extensions.refstorage"] == "reftable"
 	if reftable {
-		files["HEAD"], folders = "ref: refs/heads/.invalid\n", []string{"refs", "reftable"}
+		folders = []string{"refs", "reftable"}
+		files["HEAD"] = "ref: refs/heads/.invalid\n"
+		files["commondir"] = r.Common + "\n" // git is called while the folder is still elsewhere
 		files["reftable/tables.list"] = ""
 	} else {
 		files["logs/HEAD"] = "" // git appends to a log that exists, whatever is configured
@@ -54,10 +57,9 @@ func (r Repo) Register(ctx context.Context, config Config, w Registration) error
 	}
 	if reftable {
 		errs = append(errs, r.OnAdmin(w.Staging).LogRef(ctx, "HEAD", w.Head, "devtask"))
+		errs = append(errs, os.WriteFile(filepath.Join(w.Staging, "commondir"), []byte(commonDir), 0o666))
 	}
-	// The relative form survives a move of the repository.
-	errs = append(errs, os.WriteFile(filepath.Join(w.Staging, "commondir"), []byte("../..\n"), 0o666),
-		os.WriteFile(filepath.Join(w.Root, ".git"), []byte("gitdir: "+w.Admin+"\n"), 0o666))
+	errs = append(errs, os.WriteFile(filepath.Join(w.Root, ".git"), []byte("gitdir: "+w.Admin+"\n"), 0o666))
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}

@@ -26,6 +26,7 @@ func (r run) onRunner(ctx context.Context, _ *worktree.Lease) (outcome, error) {
 	if halt != nil {
 		return outcome{}.haltedBy(halt), nil
 	}
+	base.startCounting()
 	load, err := r.loadFor(ctx, base)
 	if err != nil {
 		return outcome{}, err

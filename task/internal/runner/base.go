@@ -25,8 +25,9 @@ type base struct {
 	head git.Commit
 	// work is set when the user's checkout was looked at for this run.
 	work *checkout.Work
-	// excluded waits for the count of what it lacks, which is made while the run goes on.
-	excluded func() *record.Excluded
+	// countExcluded starts to count what it lacks, unless that has begun, and does not wait.
+	// It is nil for a base that lacks nothing.
+	countExcluded func() *future[*record.Excluded]
 }
 
 // foundBase is what the runs of a call share of it.
@@ -36,8 +37,6 @@ type foundBase struct {
 	by  record.ID
 	err error
 }
-
-func nothingExcluded() *record.Excluded { return nil }
 
 func (r run) resolveBase(ctx context.Context) (base, error) {
 	if ctx.Err() != nil {
@@ -61,7 +60,7 @@ func (r run) resolveBase(ctx context.Context) (base, error) {
 // fixedBase is a commit that is known already, such as the base of an earlier run.
 func (r run) fixedBase(ctx context.Context, repo *site.Repo, fixed *record.Base) (b base, err error) {
 	r.feed.emit(record.Event{Type: record.BaseResolved, Base: fixed})
-	b = base{repo: repo, commit: fixed.Commit, snapshot: fixed.Snapshot, excluded: nothingExcluded}
+	b = base{repo: repo, commit: fixed.Commit, snapshot: fixed.Snapshot}
 	// These commits are on no branch.
 	if fixed.Snapshot || !r.plan.Repeatable() || r.plan.Earlier.After != "" {
 		err = repo.SetRef(ctx, r.plan.Ref("base"), fixed.Commit)
@@ -131,7 +130,7 @@ func (r run) findBase(ctx context.Context, repo *site.Repo) (base, error) {
 	}
 	b := base{
 		repo: repo, commit: found.Commit, snapshot: found.Snapshot, newData: found.NewData, work: found.Work,
-		excluded: r.countExcluded(repo, found.Commit),
+		countExcluded: r.counterOfExcluded(repo, found.Commit),
 	}
 	if wanted.Mirror || wanted.From == config.FromStaged {
 		b.head = found.Work.Head
@@ -139,34 +138,42 @@ func (r run) findBase(ctx context.Context, repo *site.Repo) (base, error) {
 	return b, nil
 }
 
-// countExcluded starts to count the user's commits and files that a base lacks.
-func (r run) countExcluded(repo *site.Repo, commit git.Commit) (wait func() *record.Excluded) {
+// counterOfExcluded is for the user's commits and files that a base lacks.
+func (r run) counterOfExcluded(repo *site.Repo, commit git.Commit) func() *future[*record.Excluded] {
 	if r.plan.Base.From == config.FromWork {
-		return nothingExcluded
+		return nil
 	}
 	staged := r.plan.Base.From == config.FromStaged
-	key := fmt.Sprint(repo.GitDir, commit, staged)
-	count := once(r.call, r.call.excluded, key, func(ctx context.Context) *record.Excluded {
+	count := func(ctx context.Context) *record.Excluded {
 		commits, files, err := sync.Source{Repo: repo.Repo, Head: repo.Head}.Excluded(ctx, commit, staged)
 		if err != nil || commits+files == 0 {
 			return nil
 		}
 		return &record.Excluded{Commits: commits, Files: files}
-	})
-	return func() *record.Excluded {
-		<-count.done
-		return count.value
+	}
+	key := fmt.Sprint(repo.GitDir, commit, staged)
+	return func() *future[*record.Excluded] { return once(r.call, r.call.excluded, key, count) }
+}
+
+// startCounting lets the count go on beside the run. It takes a scan of the user's
+// checkout, so it is best started once the worktree's own scan is over.
+func (b base) startCounting() {
+	if b.countExcluded != nil {
+		b.countExcluded()
 	}
 }
 
 // noteOn adds what is known of the base by the end: what it lacks, and what it stored.
 func (b base) noteOn(f *feed, o outcome) outcome {
-	if excluded := b.excluded(); excluded != nil {
+	o.newData += b.newData
+	if b.countExcluded == nil {
+		return o
+	}
+	if excluded := b.countExcluded().wait(); excluded != nil {
 		known := *f.state().Base
 		known.Excluded = excluded
 		f.emit(record.Event{Type: record.BaseResolved, Base: &known})
 	}
-	o.newData += b.newData
 	return o
 }
 

@@ -61,6 +61,11 @@ type future[T any] struct {
 	value T
 }
 
+func (f *future[T]) wait() T {
+	<-f.done
+	return f.value
+}
+
 // once starts compute, unless another run of the call has done so under the same key.
 func once[T any](c *Call, known map[string]*future[T], key string, compute func(context.Context) T) *future[T] {
 	c.mu.Lock()

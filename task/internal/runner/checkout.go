@@ -8,7 +8,7 @@ import (
 
 	"devtask/config"
 	"devtask/internal/git"
-	"devtask/preserve"
+	"devtask/internal/mirror"
 	"devtask/task/internal/site"
 	"devtask/task/record"
 	"devtask/worktree"
@@ -20,15 +20,42 @@ const (
 	cold = "cold"
 )
 
+// reserve claims a slot while the base is found. It is nil for a run that may need none, or
+// whose repository is not open yet.
+func (r run) reserve(lease *worktree.Lease) *worktree.Reservation {
+	mayBeRemembered := r.plan.Memo.Remember && !r.plan.Base.Mirror
+	if mayBeRemembered || r.plan.Place.Repo != "" || r.site.Repo == nil {
+		return nil
+	}
+	return worktree.Reserve(r.inSlot(worktree.Spec{Repo: r.site.Repo.Repo}, lease))
+}
+
+// inSlot adds to a tree's spec what decides which slot it gets.
+func (r run) inSlot(spec worktree.Spec, lease *worktree.Lease) worktree.Spec {
+	spec.Lease = lease
+	spec.Jail = r.plan.Guards.Jail
+	if r.plan.Base.Mirror {
+		spec.Mirror = &mirror.Source{Root: spec.Repo.Root}
+		spec.Task = r.plan.Task
+		spec.Fresh = r.plan.Tree.Fresh
+	}
+	if !r.plan.Tree.Fresh || r.plan.Base.Mirror {
+		spec.PoolSize = r.plan.Tree.PoolSize
+	}
+	return spec
+}
+
 // checkOut makes the worktree, and meanwhile notes what it shares with the checkout.
-func (r run) checkOut(ctx context.Context, lease *worktree.Lease, b base) (*worktree.Tree, shared, error) {
+func (r run) checkOut(
+	ctx context.Context, lease *worktree.Lease, slot *worktree.Reservation, b base,
+) (*worktree.Tree, shared, error) {
 	if ctx.Err() != nil {
 		return nil, shared{}, context.Cause(ctx)
 	}
 	waitForShared := r.noteShared(ctx, b.repo)
 	var tree *worktree.Tree
 	err := r.feed.detailedStep(record.StepCheckout, func() (_ string, err error) {
-		tree, err = r.createTree(ctx, lease, b)
+		tree, err = r.createTree(ctx, lease, slot, b)
 		switch {
 		case err != nil && ctx.Err() == nil:
 			return "", record.CodeWorktreeFailed.Errorf(
@@ -42,24 +69,22 @@ func (r run) checkOut(ctx context.Context, lease *worktree.Lease, b base) (*work
 	return tree, waitForShared(), err
 }
 
-func (r run) createTree(ctx context.Context, lease *worktree.Lease, b base) (*worktree.Tree, error) {
+func (r run) createTree(
+	ctx context.Context, lease *worktree.Lease, slot *worktree.Reservation, b base,
+) (*worktree.Tree, error) {
 	source, err := b.repo.Source()
 	if err != nil {
 		return nil, err
 	}
-	spec := r.checkoutRules(b.repo, source.Config)
-	spec.Lease = lease
+	spec := r.inSlot(r.checkoutRules(b.repo, source.Config), lease)
+	spec.Reserved = slot
 	spec.Base = b.commit
 	spec.Caches = slices.Concat(r.declaredCaches(), r.dependencyCaches())
-	spec.Jail = r.plan.Guards.Jail
 	spec.Progress = progress{r.feed}
 	spec.Head, spec.Work = b.head, b.work
 	spec.Products = r.rooted(r.plan.Outputs.Products)
 	if r.plan.Base.Mirror {
-		spec.Mirror, spec.Task, spec.Fresh = r.mirrorSource(b.work), r.plan.Task, r.plan.Tree.Fresh
-	}
-	if !r.plan.Tree.Fresh || r.plan.Base.Mirror {
-		spec.PoolSize = r.plan.Tree.PoolSize
+		spec.Mirror = r.mirrorSource(b.work)
 	}
 	if !r.plan.Repeatable() || r.plan.Earlier.After != "" {
 		// The code may be a task's, so checking it out must not run its filters.
@@ -102,46 +127,4 @@ func (r run) declaredCaches() []string {
 // isBuildCache tells the folders of workspace.cache from those of setup commands.
 func (r run) isBuildCache(path string) bool {
 	return config.Matches(r.rooted(r.plan.Provided.Workspace.Cache), path)
-}
-
-// shared is the refs, the config and the hooks before the stages ran.
-type shared struct {
-	repo   *site.Repo
-	before preserve.Shared
-	// outOfReach is set in the jail, where a task cannot change them.
-	outOfReach bool
-}
-
-func (r run) noteShared(ctx context.Context, repo *site.Repo) (wait func() shared) {
-	if r.plan.Guards.Jail {
-		return func() shared { return shared{outOfReach: true} }
-	}
-	read := readShared(repo, func(c git.Config) preserve.Shared { return preserve.ReadShared(ctx, repo.Repo, c) })
-	return func() shared { return shared{repo: repo, before: <-read} }
-}
-
-func readShared(repo *site.Repo, look func(git.Config) preserve.Shared) <-chan preserve.Shared {
-	read := make(chan preserve.Shared, 1)
-	go func() {
-		gitConfig, _ := repo.GitConfig() // without it, only the usual hooks are seen
-		read <- look(gitConfig)
-	}()
-	return read
-}
-
-// sharedChanges says what a task that visited these commits has changed, and keeps
-// the way back in folder.
-type sharedChanges func(visited []git.Commit, folder string) []string
-
-func noSharedChanges([]git.Commit, string) []string { return nil }
-
-// compare starts to read them again, beside the save.
-func (s shared) compare(ctx context.Context) sharedChanges {
-	if s.outOfReach {
-		return noSharedChanges
-	}
-	after := readShared(s.repo, func(c git.Config) preserve.Shared { return s.before.Again(ctx, c) })
-	return func(visited []git.Commit, folder string) []string {
-		return (<-after).Changes(ctx, s.before, visited, folder)
-	}
 }

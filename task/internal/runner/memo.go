@@ -35,6 +35,7 @@ func (r run) memoKey(ctx context.Context, b base) memoKey {
 	if !r.plan.Memo.Remember {
 		return memoKey{}
 	}
+	b.startCounting() // a hit ends the run before any checkout
 	if slices.ContainsFunc(r.plan.Stages(), func(s config.Stage) bool { return s.Interactive }) {
 		r.feed.notice("This pass is not remembered, since an interactive stage depends on its input.")
 		return memoKey{}

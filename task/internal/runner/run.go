@@ -64,6 +64,8 @@ func Run(ctx context.Context, p plan.Plan, s *site.Site, call *Call) record.Run 
 
 // inWorktree returns an error only while there is nothing to save.
 func (r run) inWorktree(ctx context.Context, lease *worktree.Lease) (outcome, error) {
+	slot := r.reserve(lease)
+	defer slot.Release()
 	base, halt, err := r.admit(ctx)
 	if err != nil {
 		return outcome{}, err
@@ -77,12 +79,13 @@ func (r run) inWorktree(ctx context.Context, lease *worktree.Lease) (outcome, er
 			return base.noteOn(r.feed, remembered.repeat(r.feed)), nil
 		}
 	}
-	tree, shared, err := r.checkOut(ctx, lease, base)
+	tree, shared, err := r.checkOut(ctx, lease, slot, base)
 	if err != nil {
 		return base.noteOn(r.feed, r.verdict(ctx, err)), nil
 	}
 
 	// From here on every way out leads through finish.
+	base.startCounting()
 	host := r.newHost(lease, r.placeIn(tree))
 	defer host.release()
 	left := remains{

@@ -1,0 +1,98 @@
+package worktree
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"devtask/internal/checkout"
+	"devtask/internal/disk"
+	"devtask/internal/proc"
+	"devtask/internal/scan"
+	"devtask/internal/text"
+)
+
+// Reservation is a slot that is claimed before the base of its tree is known. Its parked
+// tree is scanned meanwhile, so that the scan adds nothing to a fetch or a snapshot.
+type Reservation struct {
+	// ready is closed once the other fields are set.
+	ready    chan struct{}
+	slot     slot
+	warnings []string
+	err      error
+	// parked is nil if the slot has no tree that may be adopted.
+	parked *parked
+
+	isUsed bool
+}
+
+// parked is a tree in the pool, and how it differs from the checkout that it once was.
+type parked struct {
+	label    label
+	manifest *scan.Node
+	changes  scan.Changes
+}
+
+// Reserve starts to claim a slot. Of the spec it reads Repo, Lease, PoolSize, Fresh, Jail,
+// Task and the Root of Mirror. The tree stays parked until Create adopts it.
+func Reserve(spec Spec) *Reservation {
+	r := &Reservation{ready: make(chan struct{})}
+	go func() {
+		defer close(r.ready)
+		r.slot, r.warnings, r.err = claimIdle(spec)
+		if r.err == nil && spec.PoolSize > 0 && !spec.Fresh {
+			r.parked = r.slot.scanParked(spec.mirrored())
+		}
+	}()
+	return r
+}
+
+// Release gives up the slot, unless Create has used it. The reservation may be nil.
+func (r *Reservation) Release() {
+	if r == nil || r.isUsed {
+		return
+	}
+	<-r.ready
+	r.isUsed = true
+	if r.err == nil {
+		_ = r.slot.free() // a claim whose lease has gone is reaped
+	}
+}
+
+// claimIdle passes over the slots whose parked trees a process still uses. A daemon
+// that an earlier run handed its folder to would write into this run.
+func claimIdle(spec Spec) (s slot, warnings []string, err error) {
+	for {
+		s, err = claim(spec)
+		if err != nil || !disk.Exists(s.path(parkedName)) {
+			return s, warnings, err
+		}
+		users := proc.UsersOf(s.path(parkedName, parkedTree)) // any run may have its label open
+		if len(users) == 0 {
+			return s, warnings, nil
+		}
+		warnings = append(warnings, fmt.Sprintf(
+			"The worktree of an earlier run is still in use by %s, so this run has another.", text.List(users)))
+		defer s.free() //nolint:errcheck // a claim whose lease has gone is reaped
+	}
+}
+
+// scanParked returns nil unless the slot has a whole tree of the wanted kind: a mirror of
+// the checkout mirrored, or a clean tree if that is empty.
+func (s slot) scanParked(mirrored string) *parked {
+	state, tree := s.path(parkedName), s.path(parkedName, parkedTree)
+	was, err := readLabel(state)
+	if err != nil || was.Checkout != mirrored || !disk.IsDir(tree) || disk.Exists(filepath.Join(tree, ".git")) {
+		return nil
+	}
+	manifest, err := scan.Load(manifestIn(state))
+	if err != nil {
+		return nil
+	}
+	changes, err := scan.Compare(tree, manifest, nil)
+	if err != nil {
+		return nil
+	}
+	return &parked{label: was, manifest: manifest, changes: changes}
+}
+
+func manifestIn(state string) string { return (&checkout.Checkout{State: state}).Manifest() }
