@@ -39,7 +39,8 @@ func (s *saver) commit(ctx context.Context, k *capture, label Label, wantBranch 
 		repo = repo.AsDevtask()
 		commit, err = repo.CommitTree(ctx, next)
 	}
-	if signErr := err; err != nil && next.Sign {
+	if err != nil && next.Sign {
+		signErr := err
 		next.Sign = false
 		*wantBranch = false
 		commit, err = repo.CommitTree(ctx, next)

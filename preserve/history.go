@@ -28,10 +28,10 @@ type history struct {
 
 // committed reports whether the task made a commit of its own.
 func (k *capture) committed(ctx context.Context) bool {
-	if len(k.strays) > 0 || k.head == k.of.Base || k.vanished {
-		return len(k.strays) > 0 && !k.vanished
+	if k.vanished {
+		return false
 	}
-	return !k.repo.IsPushed(ctx, k.head)
+	return len(k.strays) > 0 || k.head != k.of.Base && !k.repo.IsPushed(ctx, k.head)
 }
 
 // readHistory reads the task's git dir. Whatever the task broke in there reads

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"devtask/internal/disk"
 	"devtask/internal/git"
@@ -25,7 +26,7 @@ var errTooLarge = errors.New("the result is too large for a patch")
 // patch writes the patch to the run's folder, or else to the spare one.
 func (s *saver) patch(ctx context.Context, k *capture) error {
 	var size int64
-	for _, entry := range append(k.store[:len(k.store):len(k.store)], k.changes.Deleted...) {
+	for _, entry := range slices.Concat(k.store, k.changes.Deleted) {
 		size += entry.Now.Size + entry.Was.Size
 	}
 	if size > maxPatchInput {

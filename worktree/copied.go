@@ -15,7 +15,7 @@ import (
 
 // Copied reports whether a run's lease came with a copy of its repository.
 func Copied(home disk.Area, run string) bool {
-	l, _ := adopt(leasePath(home, run), false)
+	l, _ := openLease(leasePath(home, run), toLook)
 	if l == nil {
 		return false
 	}

@@ -131,7 +131,7 @@ func Leased(home disk.Area, run string) bool { return disk.Exists(leasePath(home
 
 // Alive reports whether a run has an owner, as far as that can be told.
 func Alive(home disk.Area, run string) bool {
-	l, err := adopt(leasePath(home, run), false)
+	l, err := openLease(leasePath(home, run), toLook)
 	if l != nil {
 		l.Unlock()
 	}
@@ -143,7 +143,7 @@ func Alive(home disk.Area, run string) bool {
 func Orphans(home disk.Area) (orphans []*Lease, problems []string) {
 	for _, entry := range disk.List(home.Path("leases")) {
 		path := home.Path("leases", entry.Name())
-		switch l, err := adopt(path, true); {
+		switch l, err := openLease(path, toSweep); {
 		case err == nil && l.copied:
 			if err = l.disown(); err != nil {
 				l.Unlock()
@@ -164,23 +164,31 @@ func Orphans(home disk.Area) (orphans []*Lease, problems []string) {
 	return orphans, problems
 }
 
-// adopt returns ErrLocked unless the owner is gone.
-func adopt(path string, exclusive bool) (*Lease, error) {
+// purpose is what another's lease is opened for.
+type purpose int
+
+const (
+	toLook purpose = iota
+	toSweep
+)
+
+// openLease returns ErrLocked unless the owner is gone.
+func openLease(path string, why purpose) (*Lease, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
 	}
 	l := &Lease{path: path, file: file}
-	if err = l.read(exclusive); err != nil {
+	if err = l.read(why); err != nil {
 		l.Unlock()
 		return nil, err
 	}
 	return l, nil
 }
 
-func (l *Lease) read(exclusive bool) error {
+func (l *Lease) read(why purpose) error {
 	lock := disk.TryShare
-	if exclusive {
+	if why == toSweep {
 		lock = disk.TryLock
 	}
 	lockErr := lock(l.file)
@@ -214,7 +222,7 @@ func (l *Lease) read(exclusive bool) error {
 	if stored.Owner.Alive() && stored.File != l.fileID() {
 		return disk.ErrLocked // its owner has the lock of the file that this one was copied from
 	}
-	if !exclusive {
+	if why == toLook {
 		return nil
 	}
 	var roll json.RawMessage

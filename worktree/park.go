@@ -157,3 +157,6 @@ func (t *Tree) clean(changes scan.Changes) (kept []string, err error) {
 	}
 	return kept, nil
 }
+
+// ParkedDir is where the tree's files are while it is parked.
+func (t *Tree) ParkedDir() string { return t.slot.path(parkedName, parkedTree) }

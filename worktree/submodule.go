@@ -87,7 +87,10 @@ func (t *Tree) addSubmodule(ctx context.Context, sub *checkout.Submodule, p pare
 	}
 	for _, source := range []string{sub.Home, url} {
 		if _, found, _ := clone.Resolve(ctx, string(sub.Base)); !found && source != "" {
-			fetching := clone.LimitingProtocols(source != sub.Home)
+			fetching := clone
+			if source != sub.Home {
+				fetching = clone.LimitingProtocols()
+			}
 			_ = fetching.FetchInto(ctx, source, git.Ref(sub.Base), "refs/devtask/base")
 		}
 	}

@@ -141,24 +141,3 @@ func (r Repo) WithMarker(ctx context.Context, commit Commit, paths []string, the
 	}
 	return marked, nil
 }
-
-// TreeWith stores a tree with some entries replaced. It overwrites the index.
-func (r Repo) TreeWith(ctx context.Context, tree Tree, entries []IndexEntry) (Tree, error) {
-	if len(entries) == 0 {
-		return tree, nil
-	}
-	if err := r.ReadTree(ctx, tree); err != nil {
-		return "", err
-	}
-	if err := r.SetEntries(ctx, entries); err != nil {
-		return "", err
-	}
-	return r.WriteTree(ctx)
-}
-
-// Untracked lists the files that are neither in the index nor ignored. A nested
-// repository is one path that ends in a slash, and no command is run in it.
-func (r Repo) Untracked(ctx context.Context) ([]string, error) {
-	out, err := r.line(ctx, "ls-files", "-z", "--others", "--exclude-standard")
-	return splitNul(out), err
-}

@@ -123,7 +123,7 @@ func (r Repo) tryMerges(ctx context.Context, ours, theirs []Commit) ([]trial, er
 		names = append(names, string(commit.Tree()))
 		pairs = fmt.Appendf(pairs, "%s %s\n", commit, theirs[i])
 	}
-	trees, err := r.eachLine(ctx, names, "cat-file", "--buffer", "--batch-check=%(objectname)")
+	trees, err := r.lookUp(ctx, names)
 	if err != nil {
 		return nil, err
 	}

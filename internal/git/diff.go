@@ -15,6 +15,7 @@ type Mode string
 const (
 	ModeAbsent  Mode = "000000"
 	ModeTree    Mode = "040000"
+	ModeSymlink Mode = "120000"
 	ModeGitlink Mode = "160000"
 )
 
@@ -126,3 +127,6 @@ func (r Repo) Patched(ctx context.Context, base Commit, patch string) (Tree, err
 	}
 	return r.WriteTree(ctx)
 }
+
+// IsRegular reports whether a mode is that of a plain file.
+func (m Mode) IsRegular() bool { return strings.HasPrefix(string(m), "100") }

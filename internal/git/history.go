@@ -112,35 +112,6 @@ func (r Repo) UnamendedRuns(ctx context.Context, commits []Commit) (map[Commit]M
 	return runs, err
 }
 
-// eachLine feeds lines to a command, and returns the lines of its answer.
-func (r Repo) eachLine(ctx context.Context, lines []string, args ...string) ([]string, error) {
-	if len(lines) == 0 {
-		return nil, nil
-	}
-	out, err := r.run(ctx, call{args: args, input: []byte(strings.Join(lines, "\n") + "\n")})
-	return splitLines(out), err
-}
-
-// asInput is what --stdin reads: one commit a line.
-func asInput(commits []Commit) []byte {
-	input := []byte{}
-	for _, commit := range commits {
-		input = append(input, commit+"\n"...)
-	}
-	return input
-}
-
-func asLines(commits []Commit) []string {
-	lines := make([]string, len(commits))
-	for i, commit := range commits {
-		lines[i] = string(commit)
-	}
-	return lines
-}
-
-// RunRef is one of the refs that keep a run's commits for as long as its record.
-func RunRef(run, name string) Ref { return Ref("refs/devtask/runs/" + run + "/" + name) }
-
 // LogEntry is a commit of a range.
 type LogEntry struct {
 	Commit  Commit

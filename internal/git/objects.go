@@ -64,7 +64,17 @@ func (r Repo) FetchMissing(ctx context.Context, from, to Tree) error {
 		"--no-ext-diff", string(from), string(to), "--")
 }
 
-// DiskFull reports whether git failed for want of room.
-func (e *Error) DiskFull() bool {
-	return strings.Contains(e.Stderr, "No space left on device") || strings.Contains(e.Stderr, "quota exceeded")
+func (r Repo) readBlob(ctx context.Context, object string) (string, error) {
+	return r.run(ctx, call{args: []string{"cat-file", "blob", object}})
+}
+
+func (r Repo) writeBlob(ctx context.Context, content string) (string, error) {
+	args := []string{"hash-object", "-w", "--no-filters", "--stdin"}
+	out, err := r.run(ctx, call{args: args, stdin: strings.NewReader(content)})
+	return strings.TrimSpace(out), err
+}
+
+// lookUp answers each name with its object's id, or with "NAME missing".
+func (r Repo) lookUp(ctx context.Context, names []string) ([]string, error) {
+	return r.eachLine(ctx, names, "cat-file", "--buffer", "--batch-check=%(objectname)")
 }

@@ -34,9 +34,6 @@ type Hunk struct {
 	Lines  []string
 }
 
-// IsRegular reports whether a mode is that of a plain file.
-func (m Mode) IsRegular() bool { return strings.HasPrefix(string(m), "100") }
-
 // Paths are the file's path, and its former one if it has one.
 func (p FilePatch) Paths() []string {
 	if p.From != "" {
@@ -201,14 +198,4 @@ func span(first, count string) (start, end int) {
 		start--
 	}
 	return start, start + n
-}
-
-func (r Repo) readBlob(ctx context.Context, object string) (string, error) {
-	return r.run(ctx, call{args: []string{"cat-file", "blob", object}})
-}
-
-func (r Repo) writeBlob(ctx context.Context, content string) (string, error) {
-	args := []string{"hash-object", "-w", "--no-filters", "--stdin"}
-	out, err := r.run(ctx, call{args: args, stdin: strings.NewReader(content)})
-	return strings.TrimSpace(out), err
 }

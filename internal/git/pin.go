@@ -69,14 +69,9 @@ func (r Repo) checkPresent(ctx context.Context, commit Commit, objects []string)
 	objects = slices.DeleteFunc(objects, func(id string) bool {
 		return disk.Exists(filepath.Join(r.Objects(), id[:2], id[2:]))
 	})
-	if len(objects) == 0 {
-		return nil
-	}
-	out, err := r.run(ctx, call{
-		args:  []string{"cat-file", "--buffer", "--batch-check=%(objectname)"},
-		input: []byte(strings.Join(objects, "\n") + "\n"),
-	})
-	if err == nil && strings.Contains(out, "missing") {
+	answers, err := r.lookUp(ctx, objects)
+	isMissing := func(answer string) bool { return strings.HasSuffix(answer, " missing") }
+	if err == nil && slices.ContainsFunc(answers, isMissing) {
 		err = fmt.Errorf("a file of the commit %s was pruned before it could be pinned", commit.Short())
 	}
 	return err

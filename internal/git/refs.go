@@ -2,10 +2,8 @@ package git
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"devtask/internal/disk"
 )
@@ -117,39 +115,6 @@ func (r Repo) DeleteRefs(ctx context.Context, refs ...RefInfo) error {
 	}
 	_, err := r.With("core.packedRefsTimeout=10000").feed(ctx, records, "update-ref", "--no-deref", "-z", "--stdin")
 	return err
-}
-
-// AboutOneRef reports whether a change of several refs failed for one of them.
-func (e *Error) AboutOneRef() bool { return strings.Contains(e.Stderr, "cannot lock ref") }
-
-// RemoveDeadLocks deletes the lock files that a killed git left among our own refs
-// in folder. A live git holds such a lock for milliseconds.
-func (r Repo) RemoveDeadLocks(folder Ref) {
-	dir := filepath.Join(r.Common, string(folder))
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		info, err := entry.Info()
-		if err == nil && strings.HasSuffix(entry.Name(), ".lock") && time.Since(info.ModTime()) > time.Minute {
-			_ = os.Remove(filepath.Join(dir, entry.Name()))
-		}
-	}
-}
-
-// BreakLocks is RemoveDeadLocks for the refs of a run whose owner has just died. It gives a
-// git that is still ending a moment to do so.
-func (r Repo) BreakLocks(folder Ref) {
-	const patience = time.Second
-	dir, started := filepath.Join(r.Common, string(folder)), time.Now()
-	for _, entry := range disk.List(dir) {
-		lock := filepath.Join(dir, entry.Name())
-		if !strings.HasSuffix(lock, ".lock") {
-			continue
-		}
-		for disk.Exists(lock) && time.Since(started) < patience {
-			time.Sleep(10 * time.Millisecond)
-		}
-		_ = os.Remove(lock)
-	}
 }
 
 // BranchesInUse lists the branches that a worktree has checked out or is rebasing.

@@ -18,9 +18,6 @@ const (
 // ErrNoSuchBranch means that the remote answered, and lacks the branch.
 var ErrNoSuchBranch = errors.New("the remote has no such branch")
 
-// Tracking is the remote-tracking ref of a branch.
-func Tracking(remote, branch string) Ref { return Ref("refs/remotes/" + remote + "/" + branch) }
-
 // Fetch updates the tracking ref of one branch and nothing else, whatever
 // refspecs and pruning are configured.
 func (r Repo) Fetch(ctx context.Context, remote, branch string, progress io.Writer) error {
@@ -146,15 +143,14 @@ func (c *Client) Clone(ctx context.Context, source, gitDir, root string, borrow 
 		args = append(args, "--shared")
 	}
 	args = append(args, "--", source, root)
-	_, err := Repo{client: c}.LimitingProtocols(!borrow).run(ctx, call{args: args, stall: fetchStall})
+	cloning := Repo{client: c}
+	if !borrow {
+		cloning = cloning.LimitingProtocols()
+	}
+	_, err := cloning.run(ctx, call{args: args, stall: fetchStall})
 	return Repo{client: c, GitDir: gitDir, Common: gitDir, Root: root}, err
 }
 
-// LimitingProtocols allows, if on, only the protocols that git allows for a URL
-// that came from a tree and not from the user.
-func (r Repo) LimitingProtocols(on bool) Repo {
-	if on {
-		return r.withEnv("GIT_PROTOCOL_FROM_USER=0")
-	}
-	return r
-}
+// LimitingProtocols allows only the protocols that git allows for a URL that came
+// from a tree and not from the user.
+func (r Repo) LimitingProtocols() Repo { return r.withEnv("GIT_PROTOCOL_FROM_USER=0") }

@@ -48,7 +48,7 @@ func (r Repo) MakeView(config Config, s StandIn, root string) error {
 	if disk.IsDir(s.Dir) {
 		return s.takeState()
 	}
-	own := "[core]\n\tfsmonitor = false\n\tworktree = " + configValue(root) + "\n"
+	own := "[core]\n\tfsmonitor = false\n\tworktree = " + ConfigValue(root) + "\n"
 	return r.layOut(s, map[string]string{"config": r.standInConfig(config, s.Dir) + own})
 }
 
@@ -94,10 +94,10 @@ func (s StandIn) takeState() error {
 func (r Repo) standInConfig(config Config, dir string) string {
 	content := includes(filepath.Join(r.Common, "config")) + "[core]\n\tbare = false\n\trepositoryformatversion = 1\n"
 	if _, set := config["core.hookspath"]; set {
-		content += "\thooksPath = " + configValue(filepath.Join(dir, "hooks")) + "\n"
+		content += "\thooksPath = " + ConfigValue(filepath.Join(dir, "hooks")) + "\n"
 	}
 	if format := config["extensions.objectformat"]; format != "" {
-		content += "[extensions]\n\tobjectformat = " + configValue(format) + "\n"
+		content += "[extensions]\n\tobjectformat = " + ConfigValue(format) + "\n"
 	}
 	return content
 }
@@ -117,12 +117,13 @@ func includes(paths ...string) string {
 	content := "[include]\n"
 	for _, path := range paths {
 		if filepath.IsAbs(path) {
-			content += "\tpath = " + configValue(path) + "\n"
+			content += "\tpath = " + ConfigValue(path) + "\n"
 		}
 	}
 	return content
 }
 
-func configValue(value string) string {
+// ConfigValue is text as a config file must spell it.
+func ConfigValue(value string) string {
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(value) + `"`
 }

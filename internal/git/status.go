@@ -66,3 +66,22 @@ func (r Repo) status(ctx context.Context, ignored string) (head Commit, dirty []
 	}
 	return head, dirty, err
 }
+
+// Untracked lists the files that are neither in the index nor ignored. A nested
+// repository is one path that ends in a slash, and no command is run in it.
+func (r Repo) Untracked(ctx context.Context) ([]string, error) {
+	out, err := r.line(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+	return splitNul(out), err
+}
+
+// UntrackedMatching lists the files and folders of the user's checkout that are not
+// tracked, and that a file in the syntax of .gitignore matches.
+func (r Repo) UntrackedMatching(ctx context.Context, patterns string) ([]string, error) {
+	out, err := r.line(ctx, "-C", r.Root, "ls-files", "-z", "--others", "--ignored", "--directory",
+		"--exclude-from="+patterns)
+	paths := splitNul(out)
+	for i := range paths {
+		paths[i] = strings.TrimSuffix(paths[i], "/")
+	}
+	return paths, err
+}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -22,20 +23,8 @@ func (c *Client) Init(ctx context.Context, dir string, like Commit) (Repo, error
 
 // Present returns those of some objects that the repository has.
 func (r Repo) Present(ctx context.Context, objects []string) ([]string, error) {
-	if len(objects) == 0 {
-		return nil, nil
-	}
-	out, err := r.withEnv("GIT_NO_LAZY_FETCH=1").run(ctx, call{
-		args:  []string{"cat-file", "--buffer", "--batch-check=%(objectname)"},
-		input: []byte(strings.Join(objects, "\n") + "\n"),
-	})
-	var present []string
-	for _, line := range splitLines(out) {
-		if !strings.Contains(line, " ") {
-			present = append(present, line)
-		}
-	}
-	return present, err
+	lines, err := r.withEnv("GIT_NO_LAZY_FETCH=1").lookUp(ctx, objects)
+	return slices.DeleteFunc(lines, func(line string) bool { return strings.Contains(line, " ") }), err
 }
 
 // Shipment says which objects go into a pack: all that Wanted reach, and Had do not.
@@ -120,20 +109,10 @@ func (r Repo) CollectGarbage(ctx context.Context) error {
 // their attributes name, and whether any declares a submodule.
 func (r Repo) Special(ctx context.Context, commits []Commit) (filters []string, withSubmodules []Commit, err error) {
 	args := []string{
-		"grep",
-		"-z",
-		"-I",
-		"--no-color",
-		"--no-line-number",
-		"--no-column",
-		"--full-name",
-		"-E",
-		"-e",
-		`filter=|^[[:space:]]*\[submodule`,
+		"grep", "-z", "-I", "--no-color", "--no-line-number", "--no-column", "--full-name",
+		"-E", "-e", `filter=|^[[:space:]]*\[submodule`,
 	}
-	for _, commit := range commits {
-		args = append(args, string(commit))
-	}
+	args = append(args, asLines(commits)...)
 	out, err := r.line(ctx, append(args, "--", ":(top).gitmodules", ":(top,glob)**/.gitattributes")...)
 	if saidNo(err) {
 		return nil, nil, nil

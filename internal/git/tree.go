@@ -5,9 +5,6 @@ import (
 	"strings"
 )
 
-// ModeSymlink is that of a symbolic link.
-const ModeSymlink Mode = "120000"
-
 // ListTree lists the files, links and submodules of a tree, at any depth.
 func (r Repo) ListTree(ctx context.Context, tree Tree) ([]IndexEntry, error) {
 	out, err := r.line(ctx, "ls-tree", "-r", "-z", "--full-tree", string(tree))
@@ -19,4 +16,18 @@ func (r Repo) ListTree(ctx context.Context, tree Tree) ([]IndexEntry, error) {
 		}
 	}
 	return entries, err
+}
+
+// TreeWith stores a tree with some entries replaced. It overwrites the index.
+func (r Repo) TreeWith(ctx context.Context, tree Tree, entries []IndexEntry) (Tree, error) {
+	if len(entries) == 0 {
+		return tree, nil
+	}
+	if err := r.ReadTree(ctx, tree); err != nil {
+		return "", err
+	}
+	if err := r.SetEntries(ctx, entries); err != nil {
+		return "", err
+	}
+	return r.WriteTree(ctx)
 }

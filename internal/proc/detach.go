@@ -44,7 +44,8 @@ func (r *Runner) Detach(argv []string, env Env) (*Detached, error) {
 	})
 	forking.Unlock()
 	if err != nil {
-		_, _ = input.Close(), output.Close()
+		_ = input.Close()
+		_ = output.Close()
 		return nil, err
 	}
 	return &Detached{pid: pid, Input: input, Output: output}, nil

@@ -83,13 +83,14 @@ func (f Family) StopAndName(grace time.Duration, hurry <-chan struct{}) (names [
 		_ = syscall.Kill(pid, syscall.SIGCONT)
 	}
 	await(func() bool { return len(f.members()) == 0 }, grace, hurry)
-	if await(func() bool {
+	killAll := func() (noneLeft bool) {
 		members = f.members()
 		for _, pid := range members {
 			_ = syscall.Kill(pid, syscall.SIGKILL)
 		}
 		return len(members) == 0
-	}, killPatience, nil) {
+	}
+	if await(killAll, killPatience, nil) {
 		return names, nil
 	}
 	return names, fmt.Errorf("processes %v of the task could not be killed", members)

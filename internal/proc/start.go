@@ -75,7 +75,8 @@ func (r *Runner) fork(p *Process, path string, files []uintptr) (err error) {
 	defer r.mu.Unlock()
 	forking.Lock()
 	defer forking.Unlock()
-	defer p.spec.Family.mark()()
+	unmark := p.spec.Family.mark()
+	defer unmark()
 	p.pid, err = syscall.ForkExec(path, p.spec.Argv, &syscall.ProcAttr{
 		Dir: p.spec.Dir, Env: p.spec.Family.markEnv(p.spec.Env), Files: files, Sys: attr,
 	})

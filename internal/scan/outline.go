@@ -39,14 +39,3 @@ func Outline(root string, paths []string, enter func(path string, folder *Node) 
 	}
 	return top, w.wait()
 }
-
-// Walk calls visit with everything below a node, a folder before what is in it.
-func (n *Node) Walk(dir string, visit func(dir string, n *Node)) {
-	for i := range n.Children {
-		child := &n.Children[i]
-		visit(dir, child)
-		if len(child.Children) > 0 {
-			child.Walk(Join(dir, child.Name), visit)
-		}
-	}
-}

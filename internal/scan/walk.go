@@ -4,48 +4,13 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
 )
-
-// Set is a set of slash-separated paths relative to a tree's root.
-type Set map[string]bool
-
-// SetOf makes a set of paths.
-func SetOf(paths []string) Set {
-	set := make(Set, len(paths))
-	for _, p := range paths {
-		set[p] = true
-	}
-	return set
-}
-
-// Parents is the set of folders, the root "." included, that lead to paths.
-func Parents(paths []string) Set {
-	set := Set{}
-	for _, p := range paths {
-		for dir := path.Dir(p); !set[dir]; dir = path.Dir(dir) {
-			set[dir] = true
-		}
-	}
-	return set
-}
-
-// Covers reports whether p or a folder above it is in the set.
-func (s Set) Covers(p string) bool {
-	for ; len(s) > 0 && p != "." && p != "/"; p = path.Dir(p) {
-		if s[p] {
-			return true
-		}
-	}
-	return false
-}
 
 // walker visits folders side by side and remembers the first error.
 type walker struct {
@@ -140,53 +105,6 @@ func readNames(fd int) ([]string, error) {
 		}
 		_, _, names = unix.ParseDirent(buffer[:n], -1, names)
 	}
-}
-
-// Join is the path of a name in a folder, which may be ".".
-func Join(dir, name string) string {
-	if dir == "." {
-		return name
-	}
-	return dir + "/" + name
-}
-
-// Child is the entry of that name in a folder, or nil. The folder may be nil too.
-func (n *Node) Child(name string) *Node {
-	if n == nil {
-		return nil
-	}
-	i, found := slices.BinarySearchFunc(n.Children, name, byName)
-	if !found {
-		return nil
-	}
-	return &n.Children[i]
-}
-
-// Find returns the manifest's entry for a path, or nil.
-func (n *Node) Find(rel string) *Node {
-	for name := range strings.SplitSeq(rel, "/") {
-		n = n.Child(name)
-	}
-	return n
-}
-
-// Select lists the paths in a manifest whose entries match.
-func (n *Node) Select(matches func(*Node) bool) []string {
-	var paths []string
-	var visit func(dir string, n *Node)
-	visit = func(dir string, n *Node) {
-		for i := range n.Children {
-			child := &n.Children[i]
-			if matches(child) {
-				paths = append(paths, Join(dir, child.Name))
-			}
-			if child.IsDir() {
-				visit(Join(dir, child.Name), child)
-			}
-		}
-	}
-	visit(".", n)
-	return paths
 }
 
 // Take makes the manifest of root, leaving out its .git.

@@ -89,9 +89,8 @@ func summarize(run record.Run, file scan.Stat) Summary {
 		Isolated: run.Isolated, Bytes: disk.Size(run.Dir), NewData: run.NewData, File: file,
 		Name: run.Name, Params: WordsOf(run.Call.Params), Args: WordsOf(run.Call.Args), Argv: WordsOf(run.Call.Argv),
 		Waiting: run.Waiting && run.Status == record.Running, HasOutputs: run.Outputs != nil,
+		Runner: run.Runner, Continues: cmp.Or(run.ResumeOf, run.RetryOf, run.FollowUpOf),
 	}
-	s.Runner = run.Runner
-	s.Continues = cmp.Or(run.ResumeOf, run.RetryOf, run.FollowUpOf)
 	if run.Base != nil {
 		s.Base = *run.Base
 	}

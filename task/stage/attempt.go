@@ -203,7 +203,8 @@ func (a *attempt) runInPane(ctx context.Context) record.Stage {
 	pane := newPane(size, a.stage.Interactive, func(screen *Screen) { h.Panes.Drawn(h.Run, name, screen) })
 	h.Panes.Opened(h.Run, name, pane)
 	a.spec.PTY, a.spec.Typed, a.spec.Stdin = &size, true, nil
-	if a.spec.Stdout = pane.output(a.spec.Stdout); a.raw != nil {
+	a.spec.Stdout = pane.output(a.spec.Stdout)
+	if a.raw != nil {
 		a.spec.Stdout = io.MultiWriter(a.raw, a.spec.Stdout)
 	}
 	a.spec.Env = a.spec.Env.Without("COLUMNS", "LINES").With("TERM=xterm-256color")

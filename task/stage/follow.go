@@ -57,7 +57,8 @@ func (f *Follower) CopyTo(w io.Writer, backlog int64) (err error) {
 			break
 		}
 		if file == f.ring {
-			if _, oldest = f.extent(); f.cursor < oldest { // overwritten under us
+			_, oldest = f.extent()
+			if f.cursor < oldest { // overwritten under us
 				err = f.skipTo(w, oldest)
 				continue
 			}

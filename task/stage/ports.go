@@ -42,16 +42,16 @@ func ReservePorts() (ports [3]int, release func(), err error) {
 }
 
 func bind(port int) (int, error) {
-	syscall.ForkLock.RLock()
-	socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
-	if err == nil {
-		syscall.CloseOnExec(socket)
-	}
+	syscall.ForkLock.RLock() // no child may inherit the socket
 	defer syscall.ForkLock.RUnlock()
-	if err == nil {
-		if err = syscall.Bind(socket, &syscall.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}}); err != nil {
-			_ = syscall.Close(socket)
-		}
+	socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return socket, err
+	}
+	syscall.CloseOnExec(socket)
+	err = syscall.Bind(socket, &syscall.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}})
+	if err != nil {
+		_ = syscall.Close(socket)
 	}
 	return socket, err
 }

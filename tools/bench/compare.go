@@ -107,9 +107,9 @@ func comparisons() []row {
 		}},
 		{"1 GB of output in the TUI", inTUI("lines", lines)},
 		{"1 GB as one line in the TUI", inTUI("line", line)},
-		{"the idle TUI, for 3 s", func(l *lab) string {
+		{"the idle TUI, for 3 s, with no history", func(l *lab) string {
 			var drawn int64
-			onScreen(l.command(l.tiny(), "devtask"), func(s *screen) {
+			onScreen(l.command(l.repo("idle", tinyFiles), "devtask"), func(s *screen) {
 				time.Sleep(time.Second)
 				drawn = -s.bytes.Load()
 				time.Sleep(3 * time.Second)

@@ -16,11 +16,11 @@ func mirrors() []row {
 		makeProject(), cmakeProject(), cargoProject(), typeScriptProject(), pythonProject(), goProject(),
 	} {
 		rows = append(rows,
-			row{"mirror, " + p.name + ", unchanged", needing(p.tools, p.unchanged)},
-			row{"mirror, " + p.name + ", one file changed", needing(p.tools, p.changed)})
+			row{p.name + ", unchanged", needing(p.tools, p.unchanged)},
+			row{p.name + ", one file changed", needing(p.tools, p.changed)})
 	}
 	watched := makeProject()
-	return append(rows, row{"mirror, `--watch`, from a save to the verdict", needing(watched.tools, watched.watch)})
+	return append(rows, row{"`--watch`, from a save to the verdict", needing(watched.tools, watched.watch)})
 }
 
 // ignoredFiles has the rows for a mirror with many files.

@@ -64,14 +64,15 @@ func Collect(
 
 // catchUp takes over what happened at the far end after the connection was lost.
 func (h homecoming) catchUp(far record.Run) {
-	all := map[record.EventType][]record.Stage{record.SetupChanged: far.Setup, record.StageChanged: far.Stages}
-	for kind, stages := range all {
+	takeOver := func(kind record.EventType, stages []record.Stage) {
 		for _, theirs := range stages {
-			if state, isKnown := h.naming.stage(h.feed.state(), theirs, kind == record.SetupChanged); isKnown {
+			if state, isKnown := h.naming.stage(h.feed.state(), theirs, kind); isKnown {
 				h.feed.emit(record.Event{Type: kind, Stage: &state})
 			}
 		}
 	}
+	takeOver(record.SetupChanged, far.Setup)
+	takeOver(record.StageChanged, far.Stages)
 	for _, warning := range text.Few(far.Warnings) {
 		warning = h.naming.message(warning)
 		if !slices.Contains(h.feed.state().Warnings, warning) {

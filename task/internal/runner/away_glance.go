@@ -15,7 +15,8 @@ type glancing struct{ pack *os.File }
 
 func (g *glancing) drop() {
 	if g.pack != nil {
-		_, _ = g.pack.Close(), os.Remove(g.pack.Name())
+		_ = g.pack.Close()
+		_ = os.Remove(g.pack.Name())
 		g.pack = nil
 	}
 }

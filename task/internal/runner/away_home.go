@@ -78,7 +78,11 @@ func (h homecoming) receive(ctx context.Context, channel *remote.Near, end *remo
 	}
 	// With the disk full, the far end had better keep it.
 	o.isReceived = true
-	if h.feed.store.Save(h.feed.final(o)) == nil && (o.result == nil || h.feed.store.Sync(h.feed.id) == nil) {
+	storeErr := h.feed.store.Save(h.feed.final(o))
+	if storeErr == nil && o.result != nil {
+		storeErr = h.feed.store.Sync(h.feed.id)
+	}
+	if storeErr == nil {
 		h.dismiss(channel)
 	}
 	return o, nil
@@ -91,9 +95,11 @@ func (h homecoming) dismiss(channel *remote.Near) {
 		return
 	}
 	for {
-		if report, err := remote.Expect(channel); err != nil {
+		report, err := remote.Expect(channel)
+		if err != nil {
 			return
-		} else if report.Done {
+		}
+		if report.Done {
 			h.forget()
 			return
 		}
@@ -151,10 +157,12 @@ func (h homecoming) save(ctx context.Context, end *remote.End, o outcome) (outco
 	request.Repeat = h.isRepeat
 	rules := judge{repo: h.repo.Repo, start: base, folder: now.Call.Folder, guards: plan.GuardsOf(now)}
 	request.Judge = func(work preserve.Work) preserve.Label {
-		if problem := rules.overstep(ctx, work); o.status != record.Halted && !h.isRepeat {
+		switch problem := rules.overstep(ctx, work); {
+		case problem == nil:
+		case h.isRepeat: // the verdict is stored already
+			warnOfOverstep(h.feed, problem)
+		case o.status != record.Halted:
 			o = overrule(h.feed, o, problem)
-		} else if problem != nil && h.isRepeat {
-			overrule(h.feed, outcome{status: record.Orphaned}, problem)
 		}
 		return o.label(h.feed.state())
 	}
@@ -185,14 +193,18 @@ func (h homecoming) keepExtras(ctx context.Context, end *remote.End, now record.
 		return h.repo.Durable().Pin(ctx, git.RunRef(string(now.ID), name), commit, "", now.Base.Commit)
 	}
 	if end.Strays != "" {
-		extras, err = append(extras, string(git.RunRef(string(now.ID), "strays"))), pin("strays", end.Strays)
+		extras = append(extras, string(git.RunRef(string(now.ID), "strays")))
+		err = pin("strays", end.Strays)
 	}
 	c := end.Record.Checkpoint
 	if c == nil || end.Record.Status == record.Pass || !c.Head.IsID() || c.Index != "" && !git.Commit(c.Index).IsID() {
 		return extras, err
 	}
 	// It is only built on where the conditions are the same, and those of a far end are never this machine's.
-	if c.Conditions != (record.Conditions{}) && pin("checkpoint-"+strconv.Itoa(len(c.Passed)), c.Commit) == nil {
+	if c.Conditions == (record.Conditions{}) {
+		return extras, err
+	}
+	if pinErr := pin("checkpoint-"+strconv.Itoa(len(c.Passed)), c.Commit); pinErr == nil {
 		h.feed.emit(record.Event{Type: record.CheckpointTaken, Checkpoint: c})
 	}
 	return extras, err

@@ -72,10 +72,9 @@ func (r run) supplyOf(ctx context.Context, b base, gitConfig git.Config, commits
 		Roots:     repo.Roots(),
 		NoHistory: r.plan.Runner.NoHistory,
 	}
-	// A partial clone would have to fetch all of its history first.
-	isPartial := len(gitConfig.Names("remote", "promisor")) > 0 || gitConfig["extensions.partialclone"] != ""
 	shape := plan.Hash(s.Roots)
-	s.NoHistory = s.NoHistory || isPartial
+	// A partial clone would have to fetch all of its history first.
+	s.NoHistory = s.NoHistory || gitConfig.IsPartialClone()
 	if s.NoHistory {
 		s.Roots, shape = slices.Clone(commits), "no history"
 		if b.snapshot { // which is told from the commit below it
@@ -114,8 +113,7 @@ func sentConfig(gitConfig git.Config) (file string) {
 	for _, key := range []string{"user.name", "user.email", "core.autocrlf", "core.eol"} {
 		if value, isSet := gitConfig[key]; isSet {
 			section, name, _ := strings.Cut(key, ".")
-			escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
-			file += fmt.Sprintf("[%s]\n%s = \"%s\"\n", section, name, escape.Replace(value))
+			file += fmt.Sprintf("[%s]\n%s = %s\n", section, name, git.ConfigValue(value))
 		}
 	}
 	return file

@@ -3,15 +3,11 @@ package runner
 import (
 	"context"
 	"io"
-	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
 	"sync"
 
 	"devtask/config"
 	"devtask/internal/proc"
-	"devtask/internal/text"
 	"devtask/task/internal/plan"
 	"devtask/task/internal/remote"
 	"devtask/task/record"
@@ -123,23 +119,29 @@ func (s *relay) event(e record.Event) {
 	case e.Step != nil && isFarStep(e.Step.Name):
 		s.feed.emit(record.Event{Type: record.StepChanged, Step: e.Step})
 	case e.Stage != nil:
-		state, isKnown := s.naming.stage(s.feed.state(), *e.Stage, e.Type == record.SetupChanged)
-		if !isKnown {
-			return
-		}
-		if known := s.outlets[state.Name]; state.Log != "" && (known == nil || known.path != state.Log) &&
-			len(s.logs) < len(s.plan.Stages())+mostSetups {
-			log := stage.Record(state.Log)
-			s.outlets[state.Name], s.logs = &outlet{path: state.Log, log: log}, append(s.logs, log)
-		}
-		if state.Status != record.Running && state.Input && s.call.Panes == nil {
-			s.input.giveBack()
-		}
-		s.feed.emit(record.Event{Type: e.Type, Stage: &state})
+		s.stageChanged(e.Type, *e.Stage)
 	case (e.Type == record.Noticed || e.Type == record.Warned) && s.messages < mostMessages:
 		s.messages++
 		s.feed.emit(record.Event{Type: e.Type, Message: s.naming.message(e.Message)})
 	}
+}
+
+func (s *relay) stageChanged(kind record.EventType, theirs record.Stage) {
+	state, isKnown := s.naming.stage(s.feed.state(), theirs, kind)
+	if !isKnown {
+		return
+	}
+	known := s.outlets[state.Name]
+	hasNewLog := state.Log != "" && (known == nil || known.path != state.Log)
+	if hasNewLog && len(s.logs) < len(s.plan.Stages())+mostSetups {
+		log := stage.Record(state.Log)
+		s.outlets[state.Name] = &outlet{path: state.Log, log: log}
+		s.logs = append(s.logs, log)
+	}
+	if state.Status != record.Running && state.Input && s.call.Panes == nil {
+		s.input.giveBack()
+	}
+	s.feed.emit(record.Event{Type: kind, Stage: &state})
 }
 
 func isFarStep(name record.StepName) bool {
@@ -210,44 +212,4 @@ func (s *relay) recallFor(farKey string) bool {
 		s.remembered = &found
 	}
 	return isFound
-}
-
-// naming turns the far end's paths into this end's.
-type naming struct {
-	folder, farFolder string
-	// checkout is the top of the user's files.
-	checkout string
-}
-
-func (n naming) message(said string) string {
-	const longest = 8 << 10
-	if n.farFolder != "" {
-		said = strings.ReplaceAll(said, n.farFolder, n.folder)
-	}
-	return text.SafeLines(said[:min(len(said), longest)])
-}
-
-var logName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d+-[^/\x00]+\.log$`) })
-
-// stage refuses one that the run does not have. A stage of an earlier run stays as it is here.
-func (n naming) stage(run record.Run, state record.Stage, isSetup bool) (_ record.Stage, isKnown bool) {
-	at := slices.IndexFunc(run.Stages, func(s record.Stage) bool { return s.Name == state.Name })
-	switch {
-	case isSetup && len(run.Setup) >= mostSetups, !isSetup && at < 0:
-		return state, false
-	case state.CarriedFrom != "" && !isSetup:
-		return run.Stages[at], true
-	}
-	if name := filepath.Base(state.Log); logName().MatchString(name) {
-		state.Log = filepath.Join(n.folder, "logs", name)
-	} else {
-		state.Log = ""
-	}
-	if state.Checkout != "" {
-		state.Checkout = n.checkout
-	}
-	if !filepath.IsLocal(state.Cwd) {
-		state.Cwd = "."
-	}
-	return state, true
 }

@@ -77,11 +77,12 @@ func wordsOf(s config.Stage, env proc.Env) []string {
 // script outside the tree.
 func programsDigest(stages []config.Stage, inherited proc.Env) string {
 	var programs []string
-	seen := map[[2]string]bool{}
+	type lookup struct{ path, word string }
+	seen := map[lookup]bool{}
 	for _, s := range stages {
 		env := inherited.With(s.Env...)
 		for _, word := range wordsOf(s, env) {
-			key := [2]string{env.Get("PATH"), word}
+			key := lookup{env.Get("PATH"), word}
 			if seen[key] {
 				continue
 			}

@@ -4,13 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
-	"devtask/internal/checkout"
-	"devtask/internal/scan"
 	"devtask/internal/text"
 	"devtask/preserve"
 	"devtask/task/internal/plan"
@@ -138,78 +133,6 @@ func harvest(f *feed, o outcome, root, folder string, globs []string) outcome {
 	if len(kept.Warnings) > 0 {
 		o.memoKey = "" // a remembered pass must be able to give all its artifacts
 	}
-	return o
-}
-
-// save keeps what the task did, which has the last word on the outcome.
-func save(ctx context.Context, f *feed, o outcome, left remains) (outcome, *preserve.Saved, error) {
-	now, tree := f.state(), left.tree
-	rules := judgeIn(tree, left.repo, now.Call.Folder, left.guards)
-	request := requestFor(now, left.repo, &tree.Checkout)
-	request.Spare = filepath.Join(worktree.Spare(left.lease.Root), string(now.ID))
-	request.Repeat, request.CommitOnly = !left.reusable, left.isFar
-	request.Judge = func(work preserve.Work) preserve.Label {
-		o = overrule(f, o, rules.overstep(ctx, work))
-		return o.label(f.state())
-	}
-	changesToShared := left.compareShared(ctx)
-	var saved preserve.Saved
-	err := f.step(record.StepSave, func() (err error) {
-		saved, err = preserve.Save(ctx, request)
-		f.noticeAll(saved.Notices)
-		f.warnAll(saved.Warnings)
-		return err
-	})
-	f.warnAll(changesToShared(saved.Visited, now.Dir))
-	if err != nil {
-		return o, nil, err
-	}
-	tree.Built(saved.Built, saved.Files)
-	return keepOutputs(ctx, f, o.with(saved, now.Call.Folder), left, saved), &saved, nil
-}
-
-// requestFor has all that the record says of how a run is to be saved.
-func requestFor(run record.Run, repo *site.Repo, c *checkout.Checkout) preserve.Request {
-	gitConfig, _ := repo.GitConfig() // without it the save is unsigned, and still a save
-	return preserve.Request{
-		Repo: repo.Repo, Config: gitConfig, Checkout: c, Run: string(run.ID), Task: run.Task, Name: run.Name,
-		Folder: run.Dir, Branch: !run.Call.Patch && !c.Snapshot, Pattern: run.Call.Branch, Since: carriedSince(run),
-	}
-}
-
-// overrule halts a run that overstepped. One that was cut short keeps its status.
-func overrule(f *feed, o outcome, problem *record.Problem) outcome {
-	if problem == nil {
-		return o
-	}
-	if o.status != record.Interrupted && o.status != record.Orphaned {
-		return o.haltedBy(problem)
-	}
-	// A save may be repeated, and should say it once.
-	warning := strings.ToUpper(problem.Message[:1]) + problem.Message[1:] + "."
-	if !slices.Contains(f.state().Warnings, warning) {
-		f.warn("%s", warning)
-	}
-	return o
-}
-
-// with is the outcome with a result. Folder is where the artifacts' paths start.
-func (o outcome) with(saved preserve.Saved, folder string) outcome {
-	o.newData += saved.NewData
-	if saved.Commit != "" || saved.Patch != "" || len(saved.Extras) > 0 {
-		o.result = &record.Result{
-			Branch: saved.Branch, Commit: saved.Commit, Patch: saved.Patch, Files: len(saved.Whole),
-			Ref: saved.Ref, Tree: saved.Tree, Digest: saved.Digest, Extras: saved.Extras,
-		}
-	}
-	artifacts := make([]string, len(o.artifacts))
-	for i, artifact := range o.artifacts {
-		artifacts[i] = filepath.Join(folder, artifact)
-	}
-	kept, holders := scan.SetOf(artifacts), scan.Parents(artifacts)
-	isKept := func(path string) bool { return kept[path] || holders[filepath.Clean(path)] }
-	dropped := slices.DeleteFunc(saved.Ignored, isKept)
-	o.ignored = dropped[:min(len(dropped), mostNamed)]
 	return o
 }
 

@@ -54,7 +54,8 @@ func (r run) fill(ctx context.Context, ready hydrated) (hydrated, error) {
 	resumes := p.Kind == record.KindResume
 	mayInstall := len(projects) > 0
 	if resumes || mayInstall || len(ready.setups) > 0 || len(p.Stages()) > 1 {
-		if ready.conditions, err = r.conditions(ready.repo); err != nil {
+		ready.conditions, err = r.conditions(ready.repo)
+		if err != nil {
 			return ready, err
 		}
 	}

@@ -6,9 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"maps"
-	"os"
 	"os/exec"
 	"path/filepath"
 
@@ -19,7 +16,6 @@ import (
 	"devtask/internal/text"
 	"devtask/task/history"
 	"devtask/task/record"
-	"devtask/worktree"
 )
 
 // Options say where and how devtask was called.
@@ -156,60 +152,6 @@ func (s *Site) projectFolder() string {
 	return rel
 }
 
-// Reopen looks at the repository and the config anew.
-func (s *Site) Reopen(ctx context.Context) (*Site, error) { return Open(ctx, s.Options) }
-
-// In is the site of the same call for another folder of the repository, with its config.
-func (s *Site) In(ctx context.Context, dir string) (*Site, error) {
-	other := *s
-	other.Dir, other.ConfigFile = dir, ""
-	top := ""
-	if s.Repo != nil {
-		top = s.Root()
-	}
-	if err := other.loadProject(ctx, top); err != nil {
-		return nil, err
-	}
-	if s.Repo != nil {
-		repo := *s.Repo
-		other.Repo = &repo
-		repo.Folder = other.projectFolder()
-	}
-	return &other, other.ConfigErr
-}
-
-// ReopenFor opens the site as it was for a run, with today's config.
-func (s *Site) ReopenFor(ctx context.Context, run record.Run) (*Site, error) {
-	options := s.Options
-	options.Lenient = false
-	if options.ConfigFile == "" {
-		if disk.IsDir(run.Call.Project) && (s.Repo == nil || disk.Holds(s.Root(), run.Call.Project)) {
-			options.Dir = run.Call.Project
-		}
-		if disk.Exists(run.Call.Config) {
-			options.ConfigFile = run.Call.Config
-		}
-	}
-	return Open(ctx, options)
-}
-
-// WithFrom is the site with another base for every task.
-func (s *Site) WithFrom(from config.From) *Site {
-	other := *s
-	other.Overrides = s.Overrides.WithFrom(from)
-	other.Flags = map[string]string{}
-	maps.Copy(other.Flags, s.Flags)
-	other.Flags["from"] = string(from)
-	return &other
-}
-
-// ForWatching is the site for the rounds of --watch.
-func (s *Site) ForWatching() *Site {
-	other := s.WithFrom(config.FromWork)
-	other.Watching = true
-	return other
-}
-
 // Settings are those in force for the call as a whole.
 func (s *Site) Settings() config.Settings { return s.SettingsOf(config.Task{}) }
 
@@ -235,34 +177,4 @@ func (s *Site) InPlace() (root, dir string) {
 	default:
 		return s.Root(), s.Root()
 	}
-}
-
-func (s *Site) stateDir() string {
-	dir, home := s.Env.Get("XDG_STATE_HOME"), s.Env.Get("HOME")
-	switch {
-	case filepath.IsAbs(dir):
-		return filepath.Join(dir, "devtask")
-	case filepath.IsAbs(home):
-		return filepath.Join(home, ".local", "state", "devtask")
-	default:
-		return filepath.Join(os.TempDir(), fmt.Sprintf("devtask-%d", os.Getuid()))
-	}
-}
-
-// WorktreeRoot is the folder of a repository's slots.
-func (s *Site) WorktreeRoot(repo *Repo, settings config.Settings) string {
-	return worktree.Root(cmp.Or(settings.WorktreeDir, s.stateDir()), repo.Repo)
-}
-
-// CheckWorktreeRoot refuses to put worktrees inside the repository.
-func (s *Site) CheckWorktreeRoot(repo *Repo, settings config.Settings) error {
-	root := s.WorktreeRoot(repo, settings)
-	// A home folder that is itself a repository must still be able to run tasks.
-	inHomeRepo := settings.WorktreeDir == "" && disk.Same(repo.Root, s.Env.Get("HOME"))
-	isInside := repo.Root != "" && disk.Holds(repo.Root, root) || disk.Holds(repo.Common, root)
-	if isInside && !inHomeRepo {
-		return record.CodeUsage.Errorf("worktrees cannot go in %s: inside the repository, tools would search "+
-			"upward and find your own files. Set --worktree-dir to a folder outside", filepath.Dir(root))
-	}
-	return nil
 }
