@@ -145,8 +145,7 @@ func (c Clone) onGitHub(repo repository) bool {
 	if hostedByGitHub || repo.host == webHost(c.Env.Get("GH_HOST")) {
 		return true
 	}
-	configHome := cmp.Or(c.Env.Get("XDG_CONFIG_HOME"), filepath.Join(c.Env.Get("HOME"), ".config"))
-	folder := cmp.Or(c.Env.Get("GH_CONFIG_DIR"), filepath.Join(configHome, "gh"))
+	folder := cmp.Or(c.Env.Get("GH_CONFIG_DIR"), filepath.Join(c.Env.ConfigHome(), "gh"))
 	content, _ := os.ReadFile(filepath.Join(folder, "hosts.yml"))
 	var hosts map[string]struct{}
 	_ = yaml.Unmarshal(content, &hosts) // without that file gh is logged in nowhere

@@ -106,11 +106,7 @@ func (c *Client) globalConfigs() []string {
 	if path, set := c.env.Lookup("GIT_CONFIG_GLOBAL"); set {
 		return []string{path}
 	}
-	xdg := c.env.Get("XDG_CONFIG_HOME")
-	if xdg == "" {
-		xdg = filepath.Join(c.env.Get("HOME"), ".config")
-	}
-	return []string{filepath.Join(xdg, "git", "config"), filepath.Join(c.env.Get("HOME"), ".gitconfig")}
+	return []string{filepath.Join(c.env.ConfigHome(), "git", "config"), filepath.Join(c.env.Get("HOME"), ".gitconfig")}
 }
 
 func includes(paths ...string) string {

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -50,6 +51,11 @@ func (e Env) Without(names ...string) Env {
 		name, _, _ := strings.Cut(pair, "=")
 		return slices.Contains(names, name)
 	})
+}
+
+// ConfigHome is the folder in which tools keep the user's settings.
+func (e Env) ConfigHome() string {
+	return cmp.Or(e.Get("XDG_CONFIG_HOME"), filepath.Join(e.Get("HOME"), ".config"))
 }
 
 // Find locates a program as a shell with this environment would in dir.

@@ -187,7 +187,7 @@ func (v *viewer) describe(path string, modesCount bool, files stats) string {
 // steeringFiles are the files outside the work tree that decide what git sees.
 func (v *viewer) steeringFiles(repo git.Repo, config git.Config, branch git.Ref) []string {
 	home := v.env.Get("HOME")
-	own := filepath.Join(cmp.Or(v.env.Get("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git")
+	own := filepath.Join(v.env.ConfigHome(), "git")
 	excludes := cmp.Or(config["core.excludesfile"], filepath.Join(own, "ignore"))
 	if rest, inHome := strings.CutPrefix(excludes, "~/"); inHome {
 		excludes = filepath.Join(home, rest)

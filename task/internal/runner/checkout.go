@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -103,7 +104,7 @@ func (r run) createTree(
 func (r run) checkoutRules(repo *site.Repo, gitConfig git.Config) worktree.Spec {
 	env := r.site.Env
 	global := func(key, name string) string {
-		usual := cmp.Or(env.Get("XDG_CONFIG_HOME"), "~/.config") + "/git/" + name
+		usual := filepath.Join(env.ConfigHome(), "git", name)
 		return strings.Replace(cmp.Or(gitConfig[key], usual), "~/", env.Get("HOME")+"/", 1)
 	}
 	return worktree.Spec{

@@ -45,7 +45,7 @@ func byRepository(runs []history.Summary) map[string][]record.ID {
 
 const runRefs = "refs/devtask/runs/"
 
-// refsOfRuns lists the refs of the given runs, or with none of all.
+// refsOfRuns lists the refs of at least the given runs. With none it lists those of all.
 func refsOfRuns(ctx context.Context, repo git.Repo, ids ...record.ID) (map[record.ID][]git.RefInfo, error) {
 	pattern := git.Ref(runRefs)
 	if len(ids) == 1 {
@@ -65,8 +65,11 @@ func refsOfRuns(ctx context.Context, repo git.Repo, ids ...record.ID) (map[recor
 func Drop(ctx context.Context, s *site.Site, runs []history.Summary) error {
 	stuck := map[record.ID]error{}
 	for path, ids := range byRepository(runs) {
-		// If the repository went, so did its refs.
-		if repo, err := s.RepoAt(ctx, path); err == nil {
+		repo, err := s.RepoAt(ctx, path)
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if err == nil { // if the repository went, so did its refs
 			unpin(ctx, repo.Repo, ids, stuck)
 		}
 	}
