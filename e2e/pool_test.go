@@ -51,6 +51,14 @@ func TestADoubtfulTreeIsNotAdopted(t *testing.T) {
 	}
 }
 
+func TestARunThatFindsNoBaseLeavesThePoolAsItWas(t *testing.T) {
+	w := newWorld(t, "")
+	w.script(0, "true")
+	w.start("exec", "--from", "no-such-revision", "true").finishes(2)
+	require.Empty(t, w.glob("home/.local/state/devtask/*/*/.owner"))
+	require.Equal(t, "warm", warmth(w.script(0, "true")))
+}
+
 func TestAColdStartShowsItsProgress(t *testing.T) {
 	w := newWorld(t, "")
 	require.Contains(t, w.terminal(80, 24, "exec", "--plain", "true").finishes(0).shows("passed").stdout.String(),
