@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -146,6 +147,7 @@ func (t *Tree) restore(ctx context.Context, view git.Repo, from *parked, moved [
 		return err
 	}
 	t.manifestUnsaved = false
+	_ = os.Remove(t.Manifest()) // to replace a file makes ext4 start writing it out
 	return t.manifest.Save(t.Manifest())
 }
 

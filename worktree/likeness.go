@@ -49,9 +49,29 @@ func (t *Tree) record(ctx context.Context) error {
 	return errors.Join(t.spec.Repo.OnTree(t.Dir, t.Index()).Refresh(ctx), <-saved)
 }
 
-// originals is the manifest of the tree's files in the checkout. For a mirror, it also
-// finds the folders there that git has no word for.
+// originals is the manifest of the tree's files in the checkout. What cannot be read
+// there keeps the time of its checkout, which is the safe one. For a mirror, it also finds
+// the folders there that git has no word for.
 func (t *Tree) originals() (top *scan.Node, others []string) {
+	work := t.spec.Work
+	if t.mirror == nil {
+		top = scan.Counterparts(work.Root, t.manifest)
+	} else {
+		top, others = t.originalsAndOthers()
+	}
+	// The checkout's builds may be of other code than these files, so they count as just saved.
+	now := time.Now().UnixNano()
+	for _, path := range work.Unlike {
+		if ours := t.manifest.Find(path); ours != nil {
+			top.Insert(path, false)
+			original := top.Find(path)
+			original.Stat, original.MTime = ours.Stat, now
+		}
+	}
+	return top, others
+}
+
+func (t *Tree) originalsAndOthers() (top *scan.Node, others []string) {
 	work := t.spec.Work
 	ignored := scan.SetOf(work.Ignored)
 	var mu sync.Mutex
@@ -67,7 +87,7 @@ func (t *Tree) originals() (top *scan.Node, others []string) {
 			if ours.Child(child.Name) != nil {
 				return false
 			}
-			if path := scan.Join(dir, child.Name); t.mirror != nil && child.IsDir() && !ignored[path] {
+			if path := scan.Join(dir, child.Name); child.IsDir() && !ignored[path] {
 				mu.Lock()
 				defer mu.Unlock()
 				others = append(others, path)
@@ -75,18 +95,8 @@ func (t *Tree) originals() (top *scan.Node, others []string) {
 			return true
 		})
 		return true
-	}) // what cannot be read keeps the time of its checkout, which is the safe one
-	top = cmp.Or(found.Child("."), &scan.Node{})
-	// The checkout's builds may be of other code than these files, so they count as just saved.
-	now := time.Now().UnixNano()
-	for _, path := range work.Unlike {
-		if ours := t.manifest.Find(path); ours != nil {
-			top.Insert(path, false)
-			original := top.Find(path)
-			original.Stat, original.MTime = ours.Stat, now
-		}
-	}
-	return top, others
+	})
+	return cmp.Or(found.Child("."), &scan.Node{}), others
 }
 
 // makeEmpty makes a folder of the checkout that holds no file, and those in it.
@@ -113,7 +123,7 @@ func (t *Tree) copyContent(ctx context.Context, view git.Repo, originals *scan.N
 	visit = func(dir string, ours, theirs *scan.Node) {
 		for i := range ours.Children {
 			file := &ours.Children[i]
-			original := theirs.Child(file.Name)
+			original := theirs.ChildNear(i, file.Name)
 			if original == nil || original.Mode == file.Mode && original.Size == file.Size && !file.IsDir() {
 				continue
 			}

@@ -3,6 +3,7 @@ package worktree
 import (
 	"fmt"
 	"path/filepath"
+	"sync"
 
 	"devtask/internal/checkout"
 	"devtask/internal/disk"
@@ -14,15 +15,17 @@ import (
 // Reservation is a slot that is claimed before the base of its tree is known. Its parked
 // tree is scanned meanwhile, so that the scan adds nothing to a fetch or a snapshot.
 type Reservation struct {
-	// ready is closed once the other fields are set.
+	// hurry tells the scan that it is waited for.
+	hurry  func()
+	isUsed bool
+
+	// ready is closed once the fields below are set.
 	ready    chan struct{}
 	slot     slot
 	warnings []string
 	err      error
 	// parked is nil if the slot has no tree that may be adopted.
 	parked *parked
-
-	isUsed bool
 }
 
 // parked is a tree in the pool, and how it differs from the checkout that it once was.
@@ -35,15 +38,24 @@ type parked struct {
 // Reserve starts to claim a slot. Of the spec it reads Repo, Lease, PoolSize, Fresh, Jail,
 // Task and the Root of Mirror. The tree stays parked until Create adopts it.
 func Reserve(spec Spec) *Reservation {
-	r := &Reservation{ready: make(chan struct{})}
+	wanted := make(chan struct{})
+	r := &Reservation{hurry: sync.OnceFunc(func() { close(wanted) }), ready: make(chan struct{})}
 	go func() {
 		defer close(r.ready)
 		r.slot, r.warnings, r.err = claimIdle(spec)
 		if r.err == nil && spec.PoolSize > 0 && !spec.Fresh {
-			r.parked = r.slot.scanParked(spec.mirrored())
+			r.parked = r.slot.scanParked(spec.mirrored(), wanted)
 		}
 	}()
 	return r
+}
+
+// Wait returns once the scan is over. The reservation may be nil.
+func (r *Reservation) Wait() {
+	if r != nil {
+		r.hurry()
+		<-r.ready
+	}
 }
 
 // Release gives up the slot, unless Create has used it. The reservation may be nil.
@@ -51,7 +63,7 @@ func (r *Reservation) Release() {
 	if r == nil || r.isUsed {
 		return
 	}
-	<-r.ready
+	r.Wait()
 	r.isUsed = true
 	if r.err == nil {
 		_ = r.slot.free() // a claim whose lease has gone is reaped
@@ -78,7 +90,7 @@ func claimIdle(spec Spec) (s slot, warnings []string, err error) {
 
 // scanParked returns nil unless the slot has a whole tree of the wanted kind: a mirror of
 // the checkout mirrored, or a clean tree if that is empty.
-func (s slot) scanParked(mirrored string) *parked {
+func (s slot) scanParked(mirrored string, wanted <-chan struct{}) *parked {
 	state, tree := s.path(parkedName), s.path(parkedName, parkedTree)
 	was, err := readLabel(state)
 	if err != nil || was.Checkout != mirrored || !disk.IsDir(tree) || disk.Exists(filepath.Join(tree, ".git")) {
@@ -88,7 +100,7 @@ func (s slot) scanParked(mirrored string) *parked {
 	if err != nil {
 		return nil
 	}
-	changes, err := scan.Compare(tree, manifest, nil)
+	changes, err := scan.CompareAhead(tree, manifest, wanted)
 	if err != nil {
 		return nil
 	}

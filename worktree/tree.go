@@ -116,7 +116,7 @@ func Create(ctx context.Context, spec Spec) (*Tree, error) {
 	if reserved == nil {
 		reserved = Reserve(spec)
 	}
-	<-reserved.ready
+	reserved.Wait()
 	reserved.isUsed = true
 	if reserved.err != nil {
 		return nil, reserved.err

@@ -38,12 +38,12 @@ func ChangedPaths(changes []Change) []string {
 
 // Diff lists the files that differ. A rename is a deletion and an addition.
 func (r Repo) Diff(ctx context.Context, from, to Tree) ([]Change, error) {
-	return r.rawDiff(ctx, "diff-tree", "-r", string(from), string(to))
+	return r.withoutIndex().rawDiff(ctx, "diff-tree", "-r", string(from), string(to))
 }
 
 // DiffWithFolders is Diff that lists the folders that differ too.
 func (r Repo) DiffWithFolders(ctx context.Context, from, to Tree) ([]Change, error) {
-	return r.rawDiff(ctx, "diff-tree", "-r", "-t", string(from), string(to))
+	return r.withoutIndex().rawDiff(ctx, "diff-tree", "-r", "-t", string(from), string(to))
 }
 
 // PathsInHistory lists the paths that any commit of tip, which base lacks, changes.
@@ -61,6 +61,9 @@ func (r Repo) PathsInHistory(ctx context.Context, base, tip Commit) ([]string, e
 func (r Repo) DiffIndex(ctx context.Context, from Commit) ([]Change, error) {
 	return r.rawDiff(ctx, "diff-index", "--cached", "--ita-visible-in-index", string(from))
 }
+
+// withoutIndex spares diff-tree the reading of an index, which it needs for attributes alone.
+func (r Repo) withoutIndex() Repo { return r.OnIndex(r.Home("no-index")) }
 
 func (r Repo) rawDiff(ctx context.Context, command string, args ...string) ([]Change, error) {
 	raw := []string{command, "--raw", "-z", "--no-renames", "--ignore-submodules=none"}

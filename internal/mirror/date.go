@@ -84,6 +84,7 @@ func (d Dating) Date() (changed []string, err error) {
 	r := dater{Dating: d, oldest: math.MaxInt64, floor: d.BuiltUntil + widestStep, brought: map[*scan.Node]bool{}}
 	before, _ := scan.Load(filepath.Join(d.State, datesName)) // without it, everything is new
 	notes := &scan.Node{}
+	r.files = make([]dated, 0, d.Tracked.Count()+len(d.Copies))
 	r.noteTracked(".", d.Tracked, d.Originals, before, notes)
 	copyDates, err := r.noteCopies()
 	if m := d.Mirror; m != nil && m.before != nil {
@@ -118,7 +119,7 @@ func (r *dater) noteTracked(dir string, tree, originals, before, notes *scan.Nod
 	for i := range tree.Children {
 		node, note := &tree.Children[i], &notes.Children[i]
 		note.Name = node.Name
-		original, was := originals.Child(node.Name), before.Child(node.Name)
+		original, was := originals.ChildNear(i, node.Name), before.ChildNear(i, node.Name)
 		if original == nil || original.IsDir() != node.IsDir() {
 			continue
 		}

@@ -26,8 +26,20 @@ type Changes struct {
 // Compare finds the changes in root, without looking into the opaque folders.
 // On its way it makes folders accessible to their owner.
 func Compare(root string, manifest *Node, opaque Set) (Changes, error) {
-	c := comparison{walker: newWalker(root), opaque: opaque}
-	if top := Lstat(root); top.IsDir() {
+	return compare(newWalker(root), manifest, opaque)
+}
+
+// CompareAhead is Compare for an answer that nobody waits for until wanted is closed. So
+// long, it leaves all processors but one to the work that is waited for.
+func CompareAhead(root string, manifest *Node, wanted <-chan struct{}) (Changes, error) {
+	w := newWalker(root)
+	w.wanted = wanted
+	return compare(w, manifest, nil)
+}
+
+func compare(w *walker, manifest *Node, opaque Set) (Changes, error) {
+	c := comparison{walker: w, opaque: opaque}
+	if top := Lstat(w.root); top.IsDir() {
 		c.visit(".", top, manifest)
 	} else {
 		c.deleted(".", manifest)

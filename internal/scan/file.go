@@ -22,7 +22,7 @@ func (n *Node) Save(path string) error {
 
 // Write is Save without the wait, for nodes that no later scan is compared with.
 func (n *Node) Write(path string) error {
-	data := n.encode(make([]byte, 0, 1<<16))
+	data := n.encode(make([]byte, 0, n.encodedSize()+crc32.Size))
 	return disk.Write(path, binary.LittleEndian.AppendUint32(data, crc32.ChecksumIEEE(data)))
 }
 
@@ -40,6 +40,14 @@ const (
 	// nodeSize is the room that a node takes before its name.
 	nodeSize = 8 * fieldsPerNode
 )
+
+func (n *Node) encodedSize() int {
+	size := nodeSize + len(n.Name)
+	for i := range n.Children {
+		size += n.Children[i].encodedSize()
+	}
+	return size
+}
 
 func (n *Node) encode(data []byte) []byte {
 	for _, field := range [fieldsPerNode]uint64{

@@ -79,6 +79,23 @@ func (n *Node) Child(name string) *Node {
 	return &n.Children[i]
 }
 
+// ChildNear is Child for a name that is likely at this index, as it is in a like folder.
+func (n *Node) ChildNear(index int, name string) *Node {
+	if n != nil && index < len(n.Children) && n.Children[index].Name == name {
+		return &n.Children[index]
+	}
+	return n.Child(name)
+}
+
+// Count is the number of nodes below this one.
+func (n *Node) Count() int {
+	count := len(n.Children)
+	for i := range n.Children {
+		count += n.Children[i].Count()
+	}
+	return count
+}
+
 // Find returns the manifest's entry for a path, or nil.
 func (n *Node) Find(rel string) *Node {
 	for name := range strings.SplitSeq(rel, "/") {

@@ -39,3 +39,23 @@ func Outline(root string, paths []string, enter func(path string, folder *Node) 
 	}
 	return top, w.wait()
 }
+
+// Counterparts is the manifest of what root has at the paths of another manifest. It reads
+// no folder's names, changes nothing, and leaves out what it cannot read.
+func Counterparts(root string, of *Node) *Node {
+	w := newWalker(root)
+	var visit func(rel string, node, like *Node)
+	visit = func(rel string, node, like *Node) {
+		node.Children = w.list(rel, like.Children, true)
+		for i := range node.Children {
+			child := &node.Children[i]
+			if theirs := like.ChildNear(i, child.Name); child.IsDir() && len(theirs.Children) > 0 {
+				w.fork(func() { visit(Join(rel, child.Name), child, theirs) })
+			}
+		}
+	}
+	top := &Node{Stat: Lstat(root)}
+	visit(".", top, of)
+	_ = w.wait()
+	return top
+}

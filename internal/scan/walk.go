@@ -16,8 +16,10 @@ import (
 type walker struct {
 	root     string
 	readOnly bool
-	spare    chan struct{}
-	group    sync.WaitGroup
+	// wanted, if set, keeps the walk to one processor until it is closed.
+	wanted <-chan struct{}
+	spare  chan struct{}
+	group  sync.WaitGroup
 
 	mu  sync.Mutex
 	err error
@@ -28,6 +30,10 @@ func newWalker(root string) *walker {
 }
 
 func (w *walker) fork(visit func()) {
+	if w.isInBackground() {
+		visit()
+		return
+	}
 	select {
 	case w.spare <- struct{}{}:
 		w.group.Go(func() {
@@ -36,6 +42,15 @@ func (w *walker) fork(visit func()) {
 		})
 	default:
 		visit()
+	}
+}
+
+func (w *walker) isInBackground() bool {
+	select {
+	case <-w.wanted:
+		return false
+	default:
+		return w.wanted != nil
 	}
 }
 

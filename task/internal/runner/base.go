@@ -155,8 +155,7 @@ func (r run) counterOfExcluded(repo *site.Repo, commit git.Commit) func() *futur
 	return func() *future[*record.Excluded] { return once(r.call, r.call.excluded, key, count) }
 }
 
-// startCounting lets the count go on beside the run. It takes a scan of the user's
-// checkout, so it is best started once the worktree's own scan is over.
+// startCounting lets the count go on beside the run.
 func (b base) startCounting() {
 	if b.countExcluded != nil {
 		b.countExcluded()

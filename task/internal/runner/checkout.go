@@ -91,6 +91,10 @@ func (r run) createTree(
 		// The code may be a task's, so checking it out must not run its filters.
 		spec.Repo = spec.Repo.Guarded(spec.Config, spec.Jail)
 	}
+	if b.countExcluded != nil {
+		slot.Wait() // the count scans the checkout, and two scans at once only slow each other
+		b.startCounting()
+	}
 	tree, err := worktree.Create(ctx, spec)
 	if err != nil {
 		return nil, err

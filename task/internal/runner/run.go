@@ -85,7 +85,6 @@ func (r run) inWorktree(ctx context.Context, lease *worktree.Lease) (outcome, er
 	}
 
 	// From here on every way out leads through finish.
-	base.startCounting()
 	host := r.newHost(lease, r.placeIn(tree))
 	defer host.release()
 	left := remains{
