@@ -50,17 +50,15 @@ func Reserve(spec Spec) *Reservation {
 	return r
 }
 
-// Wait returns once the scan is over. The reservation may be nil.
+// Wait returns once the scan is over.
 func (r *Reservation) Wait() {
-	if r != nil {
-		r.hurry()
-		<-r.ready
-	}
+	r.hurry()
+	<-r.ready
 }
 
-// Release gives up the slot, unless Create has used it. The reservation may be nil.
+// Release gives up the slot, unless Create has used it.
 func (r *Reservation) Release() {
-	if r == nil || r.isUsed {
+	if r.isUsed {
 		return
 	}
 	r.Wait()

@@ -21,14 +21,34 @@ const (
 	cold = "cold"
 )
 
-// reserve claims a slot while the base is found. It is nil for a run that may need none, or
-// whose repository is not open yet.
-func (r run) reserve(lease *worktree.Lease) *worktree.Reservation {
+// headStart is the part of a checkout that needs no base, and goes on while that is found.
+type headStart struct {
+	slot   *worktree.Reservation
+	shared func() shared
+}
+
+// startEarly is zero for a run that may need no worktree, or whose repository is not open yet.
+func (r run) startEarly(ctx context.Context, lease *worktree.Lease) headStart {
 	mayBeRemembered := r.plan.Memo.Remember && !r.plan.Base.Mirror
 	if mayBeRemembered || r.plan.Place.Repo != "" || r.site.Repo == nil {
-		return nil
+		return headStart{}
 	}
-	return worktree.Reserve(r.inSlot(worktree.Spec{Repo: r.site.Repo.Repo}, lease))
+	return r.startIn(ctx, r.site.Repo, lease)
+}
+
+// drop ends what the run has not used.
+func (h headStart) drop() {
+	if h.slot != nil {
+		h.slot.Release()
+		h.shared()
+	}
+}
+
+func (r run) startIn(ctx context.Context, repo *site.Repo, lease *worktree.Lease) headStart {
+	return headStart{
+		slot:   worktree.Reserve(r.inSlot(worktree.Spec{Repo: repo.Repo}, lease)),
+		shared: r.noteShared(ctx, repo),
+	}
 }
 
 // inSlot adds to a tree's spec what decides which slot it gets.
@@ -48,15 +68,18 @@ func (r run) inSlot(spec worktree.Spec, lease *worktree.Lease) worktree.Spec {
 
 // checkOut makes the worktree, and meanwhile notes what it shares with the checkout.
 func (r run) checkOut(
-	ctx context.Context, lease *worktree.Lease, slot *worktree.Reservation, b base,
+	ctx context.Context, lease *worktree.Lease, early headStart, b base,
 ) (*worktree.Tree, shared, error) {
 	if ctx.Err() != nil {
 		return nil, shared{}, context.Cause(ctx)
 	}
-	waitForShared := r.noteShared(ctx, b.repo)
+	if early.slot == nil {
+		early = r.startIn(ctx, b.repo, lease)
+		defer early.drop()
+	}
 	var tree *worktree.Tree
 	err := r.feed.detailedStep(record.StepCheckout, func() (_ string, err error) {
-		tree, err = r.createTree(ctx, lease, slot, b)
+		tree, err = r.createTree(ctx, lease, early.slot, b)
 		switch {
 		case err != nil && ctx.Err() == nil:
 			return "", record.CodeWorktreeFailed.Errorf(
@@ -67,7 +90,7 @@ func (r run) checkOut(
 			return cold, err
 		}
 	})
-	return tree, waitForShared(), err
+	return tree, early.shared(), err
 }
 
 func (r run) createTree(

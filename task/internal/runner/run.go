@@ -64,8 +64,8 @@ func Run(ctx context.Context, p plan.Plan, s *site.Site, call *Call) record.Run 
 
 // inWorktree returns an error only while there is nothing to save.
 func (r run) inWorktree(ctx context.Context, lease *worktree.Lease) (outcome, error) {
-	slot := r.reserve(lease)
-	defer slot.Release()
+	early := r.startEarly(ctx, lease)
+	defer early.drop()
 	base, halt, err := r.admit(ctx)
 	if err != nil {
 		return outcome{}, err
@@ -79,7 +79,7 @@ func (r run) inWorktree(ctx context.Context, lease *worktree.Lease) (outcome, er
 			return base.noteOn(r.feed, remembered.repeat(r.feed)), nil
 		}
 	}
-	tree, shared, err := r.checkOut(ctx, lease, slot, base)
+	tree, shared, err := r.checkOut(ctx, lease, early, base)
 	if err != nil {
 		return base.noteOn(r.feed, r.verdict(ctx, err)), nil
 	}

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"sync"
 
 	"devtask/internal/git"
 	"devtask/preserve"
@@ -21,7 +22,7 @@ func (r run) noteShared(ctx context.Context, repo *site.Repo) (wait func() share
 		return func() shared { return shared{outOfReach: true} }
 	}
 	read := readShared(repo, func(c git.Config) preserve.Shared { return preserve.ReadShared(ctx, repo.Repo, c) })
-	return func() shared { return shared{repo: repo, before: <-read} }
+	return sync.OnceValue(func() shared { return shared{repo: repo, before: <-read} })
 }
 
 func readShared(repo *site.Repo, look func(git.Config) preserve.Shared) <-chan preserve.Shared {
