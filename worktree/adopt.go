@@ -75,9 +75,11 @@ func (t *Tree) adopt(ctx context.Context, from *parked) error {
 	return err
 }
 
-// suits reports whether a parked tree of the right kind may be adopted for this run.
+// suits reports whether a parked tree may be adopted for this run.
 func (t *Tree) suits(was label) bool {
 	switch {
+	case t.spec.Fresh || was.Checkout != t.spec.mirrored():
+		return false
 	case was.Rules != t.rules() || was.Index != scan.Lstat(t.Index()):
 		return false
 	case t.spec.Work != nil && mirror.IsCoarse(t.State): // new times would need a second each
@@ -140,15 +142,31 @@ func (t *Tree) restore(ctx context.Context, view git.Repo, from *parked, moved [
 		}
 	}
 	stale := scan.Parents(slices.Concat(paths, git.ChangedPaths(moved), t.kept, scan.Paths(changes.Touched)))
-	t.manifest, err = scan.Retake(t.Dir, old, stale, omit)
+	if err = t.retakeManifest(old, stale, omit, slices.Concat(paths, git.ChangedPaths(moved))); err != nil {
+		return err
+	}
 	// If no file was written, the saved manifest holds: a scan reads any folder that has changed.
 	t.manifestUnsaved = len(paths)+len(moved) > 0
-	if err != nil || !t.manifestUnsaved || t.IsMirror { // a mirror's files are yet to be dated
-		return err
+	if !t.manifestUnsaved || t.IsMirror { // a mirror's files are yet to be dated
+		return nil
 	}
 	t.manifestUnsaved = false
 	_ = os.Remove(t.Manifest()) // to replace a file makes ext4 start writing it out
 	return t.manifest.Save(t.Manifest())
+}
+
+// retakeManifest refuses a tree in which another process has changed a file since the scan.
+// The new manifest would pass that file off as the base's, in this run and all later ones.
+func (t *Tree) retakeManifest(old *scan.Node, stale, omit scan.Set, rewritten []string) (err error) {
+	t.manifest, err = scan.Retake(t.Dir, old, stale, omit)
+	if err != nil {
+		return err
+	}
+	ours := scan.SetOf(rewritten)
+	if slices.ContainsFunc(t.manifest.FilesUnlike(old), func(file string) bool { return !ours[file] }) {
+		return errDoubtful
+	}
+	return nil
 }
 
 // filtered lists the files that a filter of the user's wrote. What it would write

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"devtask/internal/checkout"
 	"devtask/internal/disk"
@@ -12,11 +13,16 @@ import (
 	"devtask/internal/text"
 )
 
+// scanLife is how long the scan of a parked tree is believed. Nothing guards the tree
+// meanwhile, so after a longer wait for the base it is scanned again.
+const scanLife = 250 * time.Millisecond
+
 // Reservation is a slot that is claimed before the base of its tree is known. Its parked
-// tree is scanned meanwhile, so that the scan adds nothing to a fetch or a snapshot.
+// tree is scanned meanwhile, so that the scan adds nothing to a snapshot or a quick fetch.
 type Reservation struct {
 	// hurry tells the scan that it is waited for.
 	hurry  func()
+	lease  *Lease
 	isUsed bool
 
 	// ready is closed once the fields below are set.
@@ -25,7 +31,8 @@ type Reservation struct {
 	warnings []string
 	err      error
 	// parked is nil if the slot has no tree that may be adopted.
-	parked *parked
+	parked    *parked
+	scannedAt time.Time
 }
 
 // parked is a tree in the pool, and how it differs from the checkout that it once was.
@@ -39,13 +46,14 @@ type parked struct {
 // Task and the Root of Mirror. The tree stays parked until Create adopts it.
 func Reserve(spec Spec) *Reservation {
 	wanted := make(chan struct{})
-	r := &Reservation{hurry: sync.OnceFunc(func() { close(wanted) }), ready: make(chan struct{})}
+	r := &Reservation{hurry: sync.OnceFunc(func() { close(wanted) }), lease: spec.Lease, ready: make(chan struct{})}
 	go func() {
 		defer close(r.ready)
 		r.slot, r.warnings, r.err = claimIdle(spec)
 		if r.err == nil && spec.PoolSize > 0 && !spec.Fresh {
 			r.parked = r.slot.scanParked(spec.mirrored(), wanted)
 		}
+		r.scannedAt = time.Now()
 	}()
 	return r
 }
@@ -63,9 +71,33 @@ func (r *Reservation) Release() {
 	}
 	r.Wait()
 	r.isUsed = true
-	if r.err == nil {
+	if r.hasSlot() {
 		_ = r.slot.free() // a claim whose lease has gone is reaped
 	}
+}
+
+// hasSlot is false if the claim failed, or if the slot has been deleted since.
+func (r *Reservation) hasSlot() bool { return r.err == nil && r.slot.ownedBy(r.lease) }
+
+// isCurrent reports whether what the reservation found still counts.
+func (r *Reservation) isCurrent() bool {
+	r.Wait()
+	return !r.isUsed && r.hasSlot() && time.Since(r.scannedAt) < scanLife
+}
+
+// takeSlot uses the spec's reservation, or a new one if it has none that is current.
+func takeSlot(spec Spec) (*Reservation, error) {
+	r := spec.Reserved
+	if r != nil && !r.isCurrent() {
+		r.Release()
+		r = nil
+	}
+	if r == nil {
+		r = Reserve(spec)
+		r.Wait()
+	}
+	r.isUsed = true
+	return r, r.err
 }
 
 // claimIdle passes over the slots whose parked trees a process still uses. A daemon

@@ -112,14 +112,9 @@ type Tree struct {
 func Create(ctx context.Context, spec Spec) (*Tree, error) {
 	began := time.Now()
 	look := lookAtCheckout(spec.Mirror)
-	reserved := spec.Reserved
-	if reserved == nil {
-		reserved = Reserve(spec)
-	}
-	reserved.Wait()
-	reserved.isUsed = true
-	if reserved.err != nil {
-		return nil, reserved.err
+	reserved, err := takeSlot(spec)
+	if err != nil {
+		return nil, err
 	}
 	s := reserved.slot
 	jail := spec.Jail || spec.Untrusted
@@ -144,7 +139,7 @@ func Create(ctx context.Context, spec Spec) (*Tree, error) {
 		ctx, release = lenient(ctx)
 		defer release()
 	}
-	if err := t.fill(ctx, reserved.parked, look); err != nil {
+	if err = t.fill(ctx, reserved.parked, look); err != nil {
 		return nil, errors.Join(err, t.Remove())
 	}
 	return t, nil

@@ -6,6 +6,7 @@
 package scan
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -102,6 +103,34 @@ func (n *Node) Find(rel string) *Node {
 		n = n.Child(name)
 	}
 	return n
+}
+
+// FilesUnlike lists the files that only one of two manifests has, or that differ in identity.
+func (n *Node) FilesUnlike(other *Node) []string {
+	unlike := Set{}
+	n.noteUnlike(".", other, unlike)
+	other.noteUnlike(".", n, unlike)
+	return slices.Sorted(maps.Keys(unlike))
+}
+
+func (n *Node) noteUnlike(dir string, other *Node, unlike Set) {
+	if other != nil && n.sharesChildren(other) {
+		return
+	}
+	for i := range n.Children {
+		child := &n.Children[i]
+		counterpart := other.ChildNear(i, child.Name)
+		if child.IsDir() {
+			child.noteUnlike(Join(dir, child.Name), counterpart, unlike)
+		} else if counterpart == nil || counterpart.Stat != child.Stat {
+			unlike[Join(dir, child.Name)] = true
+		}
+	}
+}
+
+// sharesChildren is true for a folder that Retake did not read again.
+func (n *Node) sharesChildren(other *Node) bool {
+	return len(n.Children) > 0 && len(n.Children) == len(other.Children) && &n.Children[0] == &other.Children[0]
 }
 
 // Select lists the paths in a manifest whose entries match.
