@@ -93,6 +93,17 @@ func TestRefsThatDisappearAreReported(t *testing.T) {
 	w.editing("t").says("git branch old "+head, "git tag v1 "+head, "git stash store "+stash)
 }
 
+func TestWhatTheUserDoesDuringTheFetchIsNotReported(t *testing.T) {
+	w := newWorld(t, "")
+	w.sh("git branch old")
+	w.holdGit("fetch")
+	c := w.prepare("exec", "--json", "true").mayEdit().start()
+	w.awaitGit()
+	w.sh("git branch -D old; git config user.nickname me")
+	w.release()
+	require.Empty(t, c.exits(0).record().Warnings)
+}
+
 func TestABranchThatTheTaskMovesIsReported(t *testing.T) {
 	w := newWorld(t, "tasks: {t: touch x; git add x; git commit -qm x; git checkout -qB mine}")
 	w.sh("git branch mine")

@@ -90,7 +90,8 @@ func (r run) checkOut(
 			return cold, err
 		}
 	})
-	return tree, early.shared(), err
+	// What has changed while the base was found is not the task's doing.
+	return tree, early.shared().updated(ctx), err
 }
 
 func (r run) createTree(

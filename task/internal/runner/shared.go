@@ -25,6 +25,18 @@ func (r run) noteShared(ctx context.Context, repo *site.Repo) (wait func() share
 	return sync.OnceValue(func() shared { return shared{repo: repo, before: <-read} })
 }
 
+// updated reads again what has changed since.
+func (s shared) updated(ctx context.Context) shared {
+	if !s.outOfReach {
+		s.before = <-s.readAgain(ctx)
+	}
+	return s
+}
+
+func (s shared) readAgain(ctx context.Context) <-chan preserve.Shared {
+	return readShared(s.repo, func(c git.Config) preserve.Shared { return s.before.Again(ctx, c) })
+}
+
 func readShared(repo *site.Repo, look func(git.Config) preserve.Shared) <-chan preserve.Shared {
 	read := make(chan preserve.Shared, 1)
 	go func() {
@@ -45,7 +57,7 @@ func (s shared) compare(ctx context.Context) sharedChanges {
 	if s.outOfReach {
 		return noSharedChanges
 	}
-	after := readShared(s.repo, func(c git.Config) preserve.Shared { return s.before.Again(ctx, c) })
+	after := s.readAgain(ctx)
 	return func(visited []git.Commit, folder string) []string {
 		return (<-after).Changes(ctx, s.before, visited, folder)
 	}
