@@ -54,7 +54,7 @@ func (p Planned) foreseeRefusal(ctx context.Context, commit git.Commit) error {
 		return err
 	}
 	gitConfig, err := repo.GitConfig()
-	if err != nil {
+	if err != nil || gitConfig.IsPartialClone() { // there the check could fetch the files that it reads
 		return err
 	}
 	if commit != "" {

@@ -23,6 +23,7 @@ func TestAPreviewForeseesWhatARunnerCannotTake(t *testing.T) {
 		"this machine":             {submodule, "from=HEAD", ""},
 		"a revision from before":   {submodule, "on=box from=HEAD~", ""},
 		"a filter that is not set": {attributes, "on=box from=HEAD", ""},
+		"a partial clone":          {filter + "; git config remote.origin.promisor true", "on=box from=HEAD", ""},
 		"work that drops a filter": {filter + "; rm .gitattributes", "on=box from=work", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
