@@ -172,6 +172,7 @@ func TestCommandsThatGetPastTheRedirect(t *testing.T) {
 		"python -I x.py": true, "python3.12 -sE x.py": true, "PYTHONPATH=src pytest": true,
 		"python -Im pytest": true, "python -u -I x.py": true, "python -X dev -Werror -Ec pass": true,
 		"python -m pytest -E": false, "python -mIPython": false, "python x.py -I": false,
+		"python -uX dev -I x.py": true, "cc -I/usr/include/python3.11 -Iinclude a.c": false,
 		"PYTHONPATH=src:$PYTHONPATH pytest": false,
 	} {
 		scene := Scene{Tree: t.TempDir(), Dirs: []string{"."}, Commands: []string{command}}
@@ -185,7 +186,7 @@ func TestCommandsThatInstall(t *testing.T) {
 		"npm ci": true, "cd web && pnpm --silent install --offline": true, "yarn": true, "yarn --immutable": true,
 		"npm install -g pnpm": false, "npm run build && make install": false, "yarn build": false,
 		"go mod download": false, "npm run ci": false, "pnpm -s run install": false, "npm run ci && npm ci": true,
-		"npm install -g pnpm && pnpm install": true,
+		"npm install -g pnpm && pnpm install": true, "npm ci # then run the tests": true,
 	} {
 		require.Equal(t, want, Node{}.Installs(command), command)
 	}

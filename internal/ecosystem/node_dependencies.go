@@ -109,6 +109,7 @@ func (Node) Installs(command string) bool {
 		bareYarn = `yarn\s*(?:$|[;&)]|--)`
 	)
 	fillsProject := func(call string) bool {
+		call, _, _ = strings.Cut(call, " #")
 		isGlobal := strings.Contains(call, " -g") || strings.Contains(call, " --global")
 		isScript := strings.Contains(call, " run ")
 		return !isGlobal && !isScript

@@ -95,7 +95,7 @@ func checkRedirect(found []editable, scene Scene) error {
 	const (
 		// Python ignores PYTHONPATH after -I or -E. Either may follow other options, or be joined to them.
 		switches = `[bBdiOPqRsSuvx]`
-		option   = `-` + switches + `+|-[WX]\s*\S+`
+		option   = `-` + switches + `+|-` + switches + `*[WX]\s*\S+`
 		ignoring = `\bpython[\d.]*(?:\s+(?:` + option + `))*\s+-` + switches + `*[IE]`
 		bypass   = `(` + ignoring + `|\bPYTHONPATH=\S*)`
 	)
@@ -104,6 +104,7 @@ func checkRedirect(found []editable, scene Scene) error {
 		if strings.HasPrefix(command, "make ") {
 			command += "\n" + makefile
 		}
+		command = strings.ReplaceAll(command, "include/python", "") // a compiler's folder, before its own -I
 		for _, words := range captures(bypass, command) {
 			keepsPath := strings.Count(words, "PYTHONPATH") > 1 // PYTHONPATH=src:$PYTHONPATH
 			if !keepsPath {
