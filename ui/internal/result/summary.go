@@ -22,7 +22,7 @@ func (p *Page) heading(c screen.Canvas) string {
 	return strings.TrimSuffix(plain.Headline(c.Theme, run), ", "+plain.Where(run))
 }
 
-// summary leaves out where the run began, unless there is room.
+// summary leaves out what the base lacks, unless there is room.
 func (p *Page) summary(c screen.Canvas, hasRoom bool) (lines []string) {
 	if p.isComparison() {
 		lines = []string{
@@ -30,6 +30,9 @@ func (p *Page) summary(c screen.Canvas, hasRoom bool) (lines []string) {
 		}
 	} else {
 		run := p.run().Run
+		if where := plain.Where(run); where != "" {
+			lines = append(lines, " "+c.Dim("Started "+where))
+		}
 		if run.Base != nil && !hasRoom {
 			run.Base = new(*run.Base)
 			run.Base.Excluded = nil
@@ -48,9 +51,6 @@ func (p *Page) summary(c screen.Canvas, hasRoom bool) (lines []string) {
 	}
 	for _, notice := range p.set.Notices {
 		lines = append(lines, " "+c.Warn(text.Safe(notice)))
-	}
-	if where := plain.Where(p.run().Run); where != "" && !p.isComparison() && hasRoom {
-		lines = append(lines, " "+c.Dim("Started "+where))
 	}
 	return lines
 }

@@ -9,6 +9,7 @@ import (
 
 	"devtask/config"
 	"devtask/internal/text"
+	"devtask/task/record"
 	"devtask/ui/internal/look"
 	"devtask/ui/internal/screen"
 	"devtask/ui/plain"
@@ -113,6 +114,8 @@ func (p *Panel) previewLines(c screen.Canvas, d described, width int) (lines []s
 	if last := p.state.LastRun[d.task.Name]; last != nil {
 		add(true, fmt.Sprintf("Last run: %s %s in %s, %s", c.Mark(last.Status), last.Status,
 			text.Duration(last.Duration.Duration()), text.Ago(time.Since(last.StartedAt))))
+		where := plain.Where(record.Run{Isolated: last.Isolated, Base: &last.Base, Runner: last.Runner})
+		add(!last.Isolated || last.Base.Ref != "", "  "+c.Dim(where))
 	}
 	lines = slices.Concat(lines, []string{""}, switches(c, d, width))
 	if len(d.bound.Params) > 0 {
