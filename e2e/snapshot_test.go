@@ -139,3 +139,10 @@ func TestStagedChangesAreStagedInTheirWorktree(t *testing.T) {
 	out := w.devtask(0, "exec", "--from", "staged", "--", "sh", "-c", "git status --short; git rev-parse HEAD")
 	require.Equal(t, "A  staged.txt\n"+w.sh("git rev-parse HEAD")+"\n", out.stdout.String())
 }
+
+func TestStagedChangesWithAConflictAreRefusedByName(t *testing.T) {
+	w := newWorld(t, "")
+	w.sh(`git commit -qam base; git checkout -qb other; echo theirs > b.txt; git commit -qam theirs
+		git checkout -q -; echo ours > b.txt; git commit -qam ours; git merge other || true`)
+	w.devtask(3, "exec", "--from", "staged", "true").says("b.txt has a conflict that is not resolved", "git status")
+}

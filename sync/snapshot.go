@@ -113,6 +113,9 @@ func (s Source) takeIndex(ctx context.Context, scratch string) (Base, git.Repo, 
 	changes, err := view.DiffIndex(ctx, head)
 	files := make([]scan.Entry, len(changes))
 	for i, change := range changes {
+		if change.Unmerged {
+			return Base{}, view, fmt.Errorf("%s has a conflict that is not resolved", text.Safe(change.Path))
+		}
 		// The file in the checkout is nearly always the one that was staged.
 		files[i] = scan.Entry{Path: change.Path, Now: scan.Lstat(filepath.Join(view.Root, change.Path))}
 	}

@@ -25,6 +25,8 @@ type Change struct {
 	Old, New Mode
 	// Was and Object are the ids of the two sides.
 	Was, Object string
+	// Unmerged is set for a conflict in an index, which has no new side.
+	Unmerged bool
 }
 
 // ChangedPaths lists the paths of changes.
@@ -73,6 +75,7 @@ func (r Repo) rawDiff(ctx context.Context, command string, args ...string) ([]Ch
 		if meta := strings.Fields(fields[0][1:]); len(meta) == 5 {
 			changes = append(changes, Change{
 				Path: fields[1], Old: Mode(meta[0]), New: Mode(meta[1]), Was: meta[2], Object: meta[3],
+				Unmerged: meta[4] == "U",
 			})
 		}
 	}
