@@ -222,4 +222,6 @@ func TestAnApplyWithNothingToBringSaysSo(t *testing.T) {
 	w.devtask(0, "build", "--apply").says("nothing to apply", "Build folders stay behind", "-i")
 	w.devtask(4, "apply", "--outputs", "--yes").says("Build folders stay behind", "-i")
 	require.NotContains(t, w.devtask(0, "build").output(), "nothing to apply")
+	w.script(0, "touch ignored.log")
+	w.devtask(4, "apply", "--outputs", "--yes").says("Outside a mirror", "`outputs`")
 }

@@ -66,9 +66,9 @@ func applicable(ctx context.Context, s *site.Site, wanted Wanted) (result, error
 		}
 	}
 	switch {
-	case changedNothing(err) && wanted.Outputs && r.Status == record.Pass && r.Base != nil && r.Base.Mirror:
+	case changedNothing(err) && wanted.Outputs && r.Status == record.Pass && r.Base != nil:
 		err = record.CodeRefused.Errorf(
-			"run %s of %s changed nothing that can be brought home. %s", id, r.Task, apply.StaysBehind)
+			"run %s of %s changed nothing that can be brought home. %s", id, r.Task, whatStaysBehind(r.Base))
 	case err != nil:
 	case r.repo.Root == "":
 		err = record.CodeUsage.Errorf(
@@ -235,4 +235,11 @@ func logBreakGlass(s *site.Site, r result, reason string) error {
 		return fmt.Errorf("nothing was applied, because the reason could not be logged: %w", err)
 	}
 	return nil
+}
+
+func whatStaysBehind(base *record.Base) string {
+	if base.Mirror {
+		return apply.StaysBehind
+	}
+	return "Outside a mirror, ignored files stay behind unless the task's `outputs` names them"
 }
