@@ -49,7 +49,7 @@ func NewOverrides(flags map[string]string, env proc.Env, dir string) (Overrides,
 // rivalSetting is one that another may contradict.
 type rivalSetting struct{ key, flag string }
 
-// settleInPlace lets either flag for running in place outrank the other's variable.
+// settleInPlace lets either flag for running in place outrank the other's variable, and the config.
 func settleInPlace(values layer, flags map[string]string) {
 	_, long := flags["no-worktree-isolation"]
 	_, short := flags["in-place"]
@@ -57,7 +57,8 @@ func settleInPlace(values layer, flags map[string]string) {
 	case long && !short:
 		delete(values, "in_place")
 	case short && !long:
-		delete(values, "isolate")
+		inPlace, _ := parseBool(values["in_place"]) // it was checked when it was set
+		values["isolate"] = strconv.FormatBool(!inPlace)
 	}
 }
 

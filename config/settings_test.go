@@ -93,6 +93,14 @@ func TestAskingForAWorktreeOutranksTheVariablesForInPlace(t *testing.T) {
 	}
 }
 
+func TestEitherFlagForInPlaceCanAskForAWorktree(t *testing.T) {
+	for _, flag := range []string{"in-place", "no-worktree-isolation"} {
+		o, err := NewOverrides(map[string]string{flag: "false"}, nil, "/")
+		require.NoError(t, err)
+		require.True(t, new(Project).Settings(Task{settings: layer{"isolate": "false"}}, o).Isolate, flag)
+	}
+}
+
 func TestABadOverrideIsNamed(t *testing.T) {
 	_, err := NewOverrides(map[string]string{"from": ""}, proc.Env{"DEVTASK_FROM=work"}, "/")
 	require.ErrorContains(t, err, `--from: "" is not a name`)
