@@ -7,9 +7,10 @@ import (
 
 // Duration is d at the precision that a person cares about.
 func Duration(d time.Duration) string {
-	switch {
-	case d < time.Second:
+	if d < time.Second {
 		return fmt.Sprintf("%dms", d.Milliseconds())
+	}
+	switch d = d.Round(time.Second / 10); {
 	case d < time.Minute:
 		return fmt.Sprintf("%.1fs", d.Seconds())
 	case d < time.Hour:
@@ -39,7 +40,8 @@ func Bytes(n int64) string {
 		return fmt.Sprintf("%d B", n)
 	}
 	size, unit := float64(n)/1024, 0
-	for ; size >= 1024 && unit < 3; unit++ {
+	const roundsTo1024 = 1023.95
+	for ; size >= roundsTo1024 && unit < 3; unit++ {
 		size /= 1024
 	}
 	return fmt.Sprintf("%.1f %ciB", size, "KMGT"[unit])
