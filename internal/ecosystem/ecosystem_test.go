@@ -173,7 +173,8 @@ func TestCommandsThatGetPastTheRedirect(t *testing.T) {
 		"python -Im pytest": true, "python -u -I x.py": true, "python -X dev -Werror -Ec pass": true,
 		"python -m pytest -E": false, "python -mIPython": false, "python x.py -I": false,
 		"python -uX dev -I x.py": true, "cc -I/usr/include/python3.11 -Iinclude a.c": false,
-		"PYTHONPATH=src:$PYTHONPATH pytest": false,
+		"unset PYTHONPATH; pytest": true, "env -u PYTHONPATH pytest": true, "env -i HOME=/ python3 x.py": true,
+		"env -i sort; pytest": false, "PYTHONPATH=src:$PYTHONPATH pytest": false,
 	} {
 		scene := Scene{Tree: t.TempDir(), Dirs: []string{"."}, Commands: []string{command}}
 		err := checkRedirect([]editable{{file: "app.pth"}}, scene)

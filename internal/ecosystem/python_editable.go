@@ -97,7 +97,8 @@ func checkRedirect(found []editable, scene Scene) error {
 		switches = `[bBdiOPqRsSuvx]`
 		option   = `-` + switches + `+|-` + switches + `*[WX]\s*\S+`
 		ignoring = `\bpython[\d.]*(?:\s+(?:` + option + `))*\s+-` + switches + `*[IE]`
-		bypass   = `(` + ignoring + `|\bPYTHONPATH=\S*)`
+		dropping = `(?:\bunset|\bunexport|\benv\s+-u)\s+PYTHONPATH\b|\benv\s+-i\s[^;&|\n]*\bpy(?:thon|test)`
+		bypass   = `(` + ignoring + `|` + dropping + `|\bPYTHONPATH=\S*)`
 	)
 	makefile := textOf(scene.Tree, scene.Dirs[0], "Makefile")
 	for _, command := range scene.Commands {
