@@ -162,6 +162,7 @@ func TestAMirrorHasTheUsersHeadAndIndex(t *testing.T) {
 	for name, prepare := range map[string]string{
 		"unfinished work":  "rm sub/c.txt; git mv a.txt moved.txt",
 		"an intent to add": "git add -N untracked.txt",
+		"a deleted intent": "git add -N untracked.txt; rm untracked.txt",
 		"a hidden change":  "git update-index --assume-unchanged b.txt",
 		"a split index":    "git update-index --split-index; git add -N untracked.txt",
 		"a conflict": `git commit -qam mine; git checkout -qb other HEAD~; echo theirs >> b.txt

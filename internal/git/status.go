@@ -12,7 +12,8 @@ type Dirty struct {
 	Unstaged  bool
 	Deleted   bool
 	Submodule bool
-	// At most one of these is set. Unsettled is a conflict, or an intent to add.
+	// At most one of these is set. Unsettled is a conflict, or what may be an intent to add:
+	// once its file is deleted, git shows one as an empty file.
 	Untracked, Ignored, Unsettled bool
 }
 
@@ -55,7 +56,7 @@ func (r Repo) status(ctx context.Context, ignored string) (head Commit, dirty []
 				Unstaged:  fields[1][1] != '.',
 				Deleted:   fields[1][1] == 'D',
 				Submodule: fields[2][0] == 'S',
-				Unsettled: fields[1][1] == 'A',
+				Unsettled: fields[1][1] == 'A' || fields[1][1] == 'D' && isEmptyBlob(fields[7]),
 			})
 		case 'u':
 			fields := strings.SplitN(record, " ", 11)
@@ -84,4 +85,12 @@ func (r Repo) UntrackedMatching(ctx context.Context, patterns string) ([]string,
 		paths[i] = strings.TrimSuffix(paths[i], "/")
 	}
 	return paths, err
+}
+
+func isEmptyBlob(object string) bool {
+	const (
+		inSHA1   = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
+		inSHA256 = "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813"
+	)
+	return object == inSHA1 || object == inSHA256
 }
