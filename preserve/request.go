@@ -77,7 +77,12 @@ type Saved struct {
 	Changes scan.Changes
 }
 
-// Digest is the same for two sets of changes that are the same.
+// Digest is the same for two sets of changes that are the same. It is stored, so its form is fixed.
 func Digest(changes []git.Change) string {
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", changes)))
+	type fields struct{ path, old, new, was, object string }
+	list := make([]fields, len(changes))
+	for i, c := range changes {
+		list[i] = fields{c.Path, string(c.Old), string(c.New), c.Was, c.Object}
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", list)))
 }
