@@ -60,7 +60,8 @@ func keepOutputs(ctx context.Context, f *feed, o outcome, left remains, saved pr
 	}
 	if len(files) == 0 {
 		if o.wanted.applied && o.result == nil && tree.Mirror() != nil {
-			f.notice("There is nothing to apply: the task changed no file outside build folders. %s.", apply.StaysBehind)
+			f.notice("There is nothing to apply: the task changed no file outside build folders. %s.",
+				apply.StaysBehind)
 		}
 		return o
 	}
