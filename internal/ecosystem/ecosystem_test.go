@@ -193,6 +193,28 @@ func TestCommandsThatInstall(t *testing.T) {
 	}
 }
 
+// Each answer is that of `npm prefix` in packages/b.
+func TestAWorkspaceWithoutALockfileIsInstalledAtItsTop(t *testing.T) {
+	for workspaces, want := range map[string]string{
+		`["packages/*"]`:                              ".",
+		`["./packages/*/"]`:                           ".",
+		`{"packages": ["packages/*"]}`:                ".",
+		`["packages/*", "!packages/a"]`:               ".",
+		`["packages/*", "!packages/b", "packages/b"]`: ".",
+		`["packages/*", "!packages/*", "packages/b"]`: ".",
+		`["apps/*"]`:                                  "packages/b",
+		`["packages/*", "!packages/b"]`:               "packages/b",
+		`["!packages/b", "packages/*"]`:               "packages/b",
+	} {
+		root := files{
+			"package.json":            `{"workspaces": ` + workspaces + `}`,
+			"packages/b/package.json": `{"dependencies": {"left": "1"}}`,
+		}.write(t)
+		install, _ := Node{}.Install(filepath.Join(root, "packages/b"), root, "")
+		assert.Equal(t, filepath.Join(root, want), install.Dir, workspaces)
+	}
+}
+
 func TestPathsOfGoModules(t *testing.T) {
 	const source = `replace a.test/a => ../a
 replace (

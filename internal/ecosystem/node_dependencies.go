@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"devtask/internal/disk"
 )
 
@@ -63,20 +61,6 @@ func (n Node) topManager(dir, root string) (Manager, bool) {
 		manager.Dir = n.workspaceOf(dir, root)
 	}
 	return manager, found
-}
-
-// workspaceOf is the nearest folder whose workspaces have dir, or else dir.
-func (n Node) workspaceOf(dir, root string) string {
-	for _, above := range upward(dir, root)[1:] {
-		var manifest struct{ Workspaces []string }
-		_ = json.Unmarshal([]byte(textOf(above, n.Manifest())), &manifest) // any other has none
-		rel, _ := filepath.Rel(above, dir)
-		has := func(glob string) bool { return doublestar.MatchUnvalidated(filepath.Clean(glob), rel) }
-		if slices.ContainsFunc(manifest.Workspaces, has) {
-			return above
-		}
-	}
-	return dir
 }
 
 // Layout is where any Node project in dir has its dependencies.
