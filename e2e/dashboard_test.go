@@ -39,6 +39,17 @@ func TestTheDashboardListsTheRunsOfAllTerminals(t *testing.T) {
 	w.awaitEnd()
 }
 
+func TestTheDashboardCountsTheResultsThatDoNotFitAtTheTop(t *testing.T) {
+	w := newWorld(t, team)
+	for range 4 {
+		w.devtask(0, "edit")
+	}
+	last := string(w.run(0, "edit").ID)
+	s := w.terminal(80, 24).inOrder("Needs you · 2 more below", "Earlier")
+	w.start("discard", last).exits(0)
+	s.shows("Needs you · 1 more below").press("q").exits(0)
+}
+
 func TestCtrlCStopsOnlyWhatIsInView(t *testing.T) {
 	w := newWorld(t, team)
 	s := w.terminal(100, 30).shows("3 of 3")

@@ -22,6 +22,8 @@ const (
 type row struct {
 	*board.Entry
 	group group
+	// below counts, for a heading, the runs that had no room in its group.
+	below int
 }
 
 // entriesOf lists all runs, newest first. The board's own record of a run outranks the history's.
@@ -64,23 +66,27 @@ func filtered(entries []*board.Entry, filter string) []*board.Entry {
 func grouped(entries []*board.Entry, s *board.State, mostResults int) []row {
 	var groups [earlier + 1][]row
 	var results []row
+	var below [earlier + 1]int
 	for _, e := range entries {
 		switch {
 		case e.IsLive() && e.Waiting || e.Unsaved:
-			groups[needsYou] = append(groups[needsYou], row{e, needsYou})
+			groups[needsYou] = append(groups[needsYou], row{Entry: e, group: needsYou})
 		case e.IsLive() || s.Runs[e.ID] != nil && s.IsWatched(e.ID):
-			groups[running] = append(groups[running], row{e, running})
+			groups[running] = append(groups[running], row{Entry: e, group: running})
 		case len(results) < mostResults && s.IsUndecided(e):
-			results = append(results, row{e, needsYou})
+			results = append(results, row{Entry: e, group: needsYou})
 		default:
-			groups[earlier] = append(groups[earlier], row{e, earlier})
+			if s.IsUndecided(e) {
+				below[needsYou]++
+			}
+			groups[earlier] = append(groups[earlier], row{Entry: e, group: earlier})
 		}
 	}
 	groups[needsYou] = append(groups[needsYou], results...)
 	var rows []row
 	for g, members := range groups {
 		if len(members) > 0 && len(groups[earlier]) < len(entries) {
-			rows = append(rows, row{group: group(g)})
+			rows = append(rows, row{group: group(g), below: below[g]})
 		}
 		rows = append(rows, members...)
 	}

@@ -59,7 +59,7 @@ func (p *Panel) arrange() {
 	p.rows = nil
 	if p.isHistory {
 		for _, e := range entries {
-			p.rows = append(p.rows, row{e, earlier})
+			p.rows = append(p.rows, row{Entry: e, group: earlier})
 		}
 	} else {
 		p.rows = grouped(entries, p.state, max(3, p.height/4))

@@ -28,7 +28,7 @@ func (p *Panel) View(c screen.Canvas, area look.Rect) string {
 	p.inSight = nil
 	for i, r := range p.rows[from:to] {
 		if r.Entry == nil {
-			lines = append(lines, heading(c, r.group))
+			lines = append(lines, heading(c, r))
 			continue
 		}
 		if r.Isolated && (r.Status == record.Running || r.HasChanges()) {
@@ -85,9 +85,12 @@ func (p *Panel) box(c screen.Canvas, area look.Rect) screen.Box {
 	return box
 }
 
-func heading(c screen.Canvas, g group) string {
-	switch g {
+func heading(c screen.Canvas, r row) string {
+	switch r.group {
 	case needsYou:
+		if r.below > 0 {
+			return " " + c.Warn("Needs you") + c.Dim(fmt.Sprintf(" · %d more below", r.below))
+		}
 		return " " + c.Warn("Needs you")
 	case running:
 		return " " + c.Dim("Running")
