@@ -4,8 +4,11 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"devtask/internal/disk"
 )
 
 func TestWatch(t *testing.T) {
@@ -45,13 +48,18 @@ tasks:
   grow: {run: "echo again >> grown.txt; echo saw $(cat note.txt)"}
 `)
 	w.write("note.txt", "one")
+	w.beforeGit(`case " $* " in *" status "*) : > "$SANDBOX/asked"; esac`)
 	c := w.prepare("grow", "--watch", "--apply").mayEdit().start().await("Watching for saves")
-	// Long enough for the watcher to have judged the apply, which makes no event to wait for.
-	w.sh("sleep 0.6")
+	// The watcher asks git at most twice for one verdict, so by the third time it has judged the apply.
+	for range 3 {
+		w.sh(`rm -f "$SANDBOX/asked"; touch .note.txt.swp; rm .note.txt.swp`)
+		require.Eventually(t, func() bool { return disk.Exists(w.Path("asked")) }, patience, 5*time.Millisecond)
+	}
 	require.Equal(t, "again", w.sh("cat grown.txt"))
 	w.write("note.txt", "two")
 	c.await("saw two").awaitCount("Watching for saves", 2).signal(syscall.SIGINT).exits(130)
 	require.Equal(t, "again\nagain", w.sh("cat grown.txt"))
+	require.Equal(t, 2, strings.Count(c.output(), "▸ grow"), "only a save starts a round")
 }
 
 func TestWatchRunsNoRoundWithoutItsGuards(t *testing.T) {
