@@ -22,7 +22,7 @@ const (
 type row struct {
 	*board.Entry
 	group group
-	// below counts, for a heading, the runs that had no room in its group.
+	// below counts, for the heading of needsYou, the results that had no room there.
 	below int
 }
 
@@ -66,19 +66,19 @@ func filtered(entries []*board.Entry, filter string) []*board.Entry {
 func grouped(entries []*board.Entry, s *board.State, mostResults int) []row {
 	var groups [earlier + 1][]row
 	var results []row
-	var below [earlier + 1]int
+	headings := [...]row{{group: needsYou}, {group: running}, {group: earlier}}
 	for _, e := range entries {
 		switch {
 		case e.IsLive() && e.Waiting || e.Unsaved:
 			groups[needsYou] = append(groups[needsYou], row{Entry: e, group: needsYou})
 		case e.IsLive() || s.Runs[e.ID] != nil && s.IsWatched(e.ID):
 			groups[running] = append(groups[running], row{Entry: e, group: running})
-		case len(results) < mostResults && s.IsUndecided(e):
+		case !s.IsUndecided(e):
+			groups[earlier] = append(groups[earlier], row{Entry: e, group: earlier})
+		case len(results) < mostResults:
 			results = append(results, row{Entry: e, group: needsYou})
 		default:
-			if s.IsUndecided(e) {
-				below[needsYou]++
-			}
+			headings[needsYou].below++
 			groups[earlier] = append(groups[earlier], row{Entry: e, group: earlier})
 		}
 	}
@@ -86,7 +86,7 @@ func grouped(entries []*board.Entry, s *board.State, mostResults int) []row {
 	var rows []row
 	for g, members := range groups {
 		if len(members) > 0 && len(groups[earlier]) < len(entries) {
-			rows = append(rows, row{group: group(g), below: below[g]})
+			rows = append(rows, headings[g])
 		}
 		rows = append(rows, members...)
 	}

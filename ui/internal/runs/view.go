@@ -88,10 +88,11 @@ func (p *Panel) box(c screen.Canvas, area look.Rect) screen.Box {
 func heading(c screen.Canvas, r row) string {
 	switch r.group {
 	case needsYou:
+		title := " " + c.Warn("Needs you")
 		if r.below > 0 {
-			return " " + c.Warn("Needs you") + c.Dim(fmt.Sprintf(" · %d more below", r.below))
+			title += c.Dim(fmt.Sprintf(" · %d more below", r.below))
 		}
-		return " " + c.Warn("Needs you")
+		return title
 	case running:
 		return " " + c.Dim("Running")
 	default:
