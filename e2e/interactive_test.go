@@ -86,7 +86,7 @@ tasks:
 	b: *program
 	c: *program`)
 	s := w.terminal(160, 40, "a", "b", "c").shows("a is at 1;1", "b is at 1;1", "c is at 1;1")
-	s.resize(100, 44).shows("┏━", "┗"+strings.Repeat("━", 72)+"┛")
+	s.resize(100, 44).shows("┏━", "┗"+strings.Repeat("━", 72)+"┛", "enter type")
 	s.press(enter).shows("Your keys go to").press("q\x1b[A\x1b[200~one\x1b[201~" + enter).hides("Your keys go to")
 	s.press(ctrlC).finishes(130)
 	require.NotContains(t, s.stdout.String(), "\x1b]0;stolen")
@@ -97,6 +97,34 @@ tasks:
 		}
 	}
 	require.Equal(t, []string{"12 72 q^[OA^[[200~one^[[201~"}, got)
+}
+
+func TestAPaneIsNotEnteredForYouBecauseItStartedFirst(t *testing.T) {
+	w := newWorld(t, `
+tasks:
+	early: {interactive: true, run: 'printf "%s? " Delete; read -r answer; test "$answer" = no'}
+	late: [{name: prepare, run: hold}, {name: ask, interactive: true, run: 'printf "%s? " Name; read -r'}]`)
+	s := w.terminal(160, 40, "early", "late").shows("Delete?", "HOLDING")
+	s.click("Delete?").shows("› early", "enter type")
+	s.press(enter).shows("Your keys go to early").press("no" + enter).shows("✓ early")
+	w.release()
+	s.click(" ask ").shows("Name?", "Your keys go to ask").press(enter).finishes(0)
+}
+
+func TestStagesThatTakeTurnsAreEachEnteredForYou(t *testing.T) {
+	t.Parallel()
+	for _, call := range []string{"both", "a b --serial", "a b --jobs 1", "a b --in-place"} {
+		t.Run(call, func(t *testing.T) {
+			w := newWorld(t, `
+tasks:
+	a: &ask {interactive: true, run: 'printf "%s? " "$DEVTASK_STAGE"; read -r answer; test "$answer" = yes'}
+	b: *ask
+	both: [{task: a}, {task: b}]`)
+			s := w.terminal(160, 40, strings.Fields(call)...)
+			s.shows("a? ", "Your keys go to a").press("yes" + enter)
+			s.shows("b? ", "Your keys go to b").press("yes" + enter).finishes(0)
+		})
+	}
 }
 
 func TestABellMarksAStageAsWaiting(t *testing.T) {

@@ -133,7 +133,7 @@ func (c *call) Begin(jobs []task.Job) {
 		own.Runs, own.IsIdle = nil, false
 		for _, job := range jobs {
 			own.Runs = append(own.Runs, job.Record.ID)
-			s.Runs[job.Record.ID] = &Run{Run: job.Record, Stopping: own.Stopping}
+			s.Runs[job.Record.ID] = &Run{Run: job.Record, Stopping: own.Stopping, Outlook: outlookOf(job)}
 		}
 	})
 }

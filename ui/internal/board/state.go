@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"devtask/config"
 	"devtask/task"
 	"devtask/task/record"
 )
@@ -38,6 +39,25 @@ type Run struct {
 	Feed task.Feed
 	// Stopping is set from the moment that this interface stops it, until it is over.
 	Stopping bool
+	// Outlook is empty for another terminal's run.
+	Outlook Outlook
+}
+
+// Outlook is what its plan says of a run, and its record does not.
+type Outlook struct {
+	Stages []config.Stage
+	// IsConcurrent is set if two of those can run at once.
+	IsConcurrent bool
+	// TakesTurns is set if the runs of its call go one at a time.
+	TakesTurns bool
+}
+
+func outlookOf(job task.Job) Outlook {
+	return Outlook{
+		Stages:       job.Stages(),
+		IsConcurrent: job.Concurrent(),
+		TakesTurns:   !job.Record.Isolated || job.Width() == 1,
+	}
 }
 
 // CallID is a call's place in State.Calls.

@@ -60,8 +60,7 @@ func (p *Page) enterIfAsked() {
 	if now == nil || !now.Asking || !p.hasKeys || t.left == n.nodeKey || t.entered == n.nodeKey {
 		return
 	}
-	isRival := func(other node) bool { return other.nodeKey != n.nodeKey && other.isLive() && other.stage.Input }
-	if !slices.ContainsFunc(p.nodes, isRival) {
+	if !slices.ContainsFunc(p.nodes, n.hasRivalIn) {
 		t.entered, t.askedAt = n.nodeKey, time.Now()
 	}
 }
