@@ -14,7 +14,7 @@ import (
 const team = `
 jobs: 4
 tasks:
-	work: echo begun > notes.txt; echo "at work on $*"; sleep 999
+	work: echo begun > notes.txt; printf 'at %s on %s\n' work "$*"; sleep 999
 	ask: {interactive: true, run: 'printf "Go on? "; read -r a; echo "$a" > answer.txt'}
 	edit: echo tidy >> a.txt`
 
@@ -31,7 +31,7 @@ func TestTheDashboardListsTheRunsOfAllTerminals(t *testing.T) {
 	s.click("work it's").shows("at work on it's this").press("D").shows("changes so far", "+begun")
 	s.press("2 ").shows("1 marked").click("asker").press(" ").shows("2 marked", "at work on", "Go on?")
 	s.press(escape).hides("marked").click("asker").press(enter).shows("Your keys go to")
-	s.press("yes"+enter).shows("result of asker", "+yes").press("stay").shows("were dropped").hides("[y/N]")
+	s.press("yes"+enter).keepsTyping("a", "were dropped").shows("result of asker", "+yes").hides("[y/N]")
 	s.click("work it's").shows("at work on").press(ctrlC).shows("Stop work it's this?").press(escape).hides("[y/N]")
 	s.press("q").exits(0)
 	require.Equal(t, record.Pass, w.start("show", asking, "--json").exits(0).record().Status)
@@ -98,6 +98,24 @@ func TestTheScreenSavesTheRunOfAnOwnerThatIsKilled(t *testing.T) {
 	s := w.terminal(80, 24, "t").shows("HOLDING")
 	w.Sh(w.Dir, "kill -9 $(cat owner)")
 	s.finishes(3).shows("was orphaned", "Saved 1 file")
+}
+
+func TestAStopWaitsForAnOwnerThatIsSlowToAnswer(t *testing.T) {
+	w := newWorld(t, "tasks: {t: hold}")
+	owner := w.start("t").await("HOLDING").signal(syscall.SIGSTOP)
+	s := w.terminal(80, 24).shows("1 running").press("2").shows("c cancel").press("c").shows("Stopping")
+	owner.signal(syscall.SIGCONT).exits(130)
+	s.shows("was interrupted").press("q").finishes(0)
+}
+
+func TestAStopThatNoOwnerHearsIsTakenBack(t *testing.T) {
+	w := newWorld(t, "tasks: {t: hold}")
+	owner := w.start("t").await("HOLDING").signal(syscall.SIGSTOP)
+	s := w.terminal(80, 24).shows("1 running").press("2").shows("c cancel").press("c").shows("cannot be reached")
+	s.press("2").shows("c cancel")
+	w.release()
+	owner.signal(syscall.SIGCONT).exits(0)
+	s.press("q").finishes(0)
 }
 
 func TestTheBellAndTheTitleTellOfRuns(t *testing.T) {
@@ -167,9 +185,10 @@ func TestKillingOneRunLeavesTheOthersTheirGrace(t *testing.T) {
 jobs: 2
 grace: 1h
 tasks:
-	a: trap '' INT TERM; echo stubborn; sleep 999
-	b: trap 'trap "" INT TERM; hold; touch tidied' INT; echo polite; sleep 999`)
-	s := w.terminal(100, 30, "a", "b").shows("stubborn", "polite").click("stubborn").shows("devtask › a ")
+	a: trap '' INT TERM; echo "$DEVTASK_TASK is stubborn"; sleep 999
+	b: trap 'trap "" INT TERM; hold; touch tidied' INT; echo "$DEVTASK_TASK is polite"; sleep 999`)
+	s := w.terminal(100, 30, "a", "b").shows("a is stubborn", "b is polite")
+	s.click("a is stubborn").shows("devtask › a ")
 	s.press("c").shows("Stopping").press("c").shows("■ a").press("\t").shows("devtask › b ")
 	s.press(ctrlC).shows("HOLDING")
 	w.release()

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -26,12 +27,16 @@ func TestADetachedRunIsAnsweredFromAnotherTerminal(t *testing.T) {
 	id := w.detach("agent")
 	gone := w.terminal(80, 24, "attach", id).shows("Your name?", "ctrl+]").press("A")
 	watcher := w.terminal(100, 30, "attach").shows("Your name? A", "waits for you")
-	require.True(t, w.start("show", id, "--json").exits(0).record().Waiting)
+	// The watcher's resize ends the waiting for a moment.
+	for deadline := time.Now().Add(patience); !w.start("show", id, "--json").exits(0).record().Waiting; {
+		require.True(t, time.Now().Before(deadline), "the record never said that it waits")
+	}
 	require.NoError(t, gone.master.Close())
 	gone.exits(129)
 
 	watcher.press(leavePane).shows("enter type").press("q").exits(0).says("goes on")
-	w.terminal(80, 24, "attach", id).shows("Your name? A").press("da"+enter).exits(0).says("thanks Ada", "passed")
+	w.terminal(80, 24, "attach", id).shows("Your name? A", "ctrl+]").
+		press("da"+enter).exits(0).says("thanks Ada", "passed")
 	w.awaitEnd()
 	run := w.run(0, "show", id)
 	require.Equal(t, "Ada", w.saved(run, "name.txt"))

@@ -111,6 +111,18 @@ func (s *terminal) press(keys string) *terminal {
 	return s
 }
 
+// keepsTyping presses keys at each redraw, with no pause, until the screen shows a text.
+func (s *terminal) keepsTyping(keys, until string) *terminal {
+	s.w.t.Helper()
+	return s.until(until, func(screen string) bool {
+		isShown := strings.Contains(screen, until)
+		if !isShown {
+			s.press(keys)
+		}
+		return isShown
+	})
+}
+
 // click presses the left button on the first place that shows a text.
 func (s *terminal) click(text string) *terminal {
 	s.w.t.Helper()

@@ -25,14 +25,14 @@ func TestAnInteractiveStageWithoutATerminalGetsOurStdin(t *testing.T) {
 
 func TestAnInteractiveStageBorrowsTheTerminal(t *testing.T) {
 	t.Parallel()
-	for _, flag := range []string{"--plain=false", "--plain"} {
+	for flag, asking := range map[string][]string{"--plain=false": {"name?", "ctrl+]"}, "--plain": {"name?"}} {
 		t.Run(flag, func(t *testing.T) {
 			w := newWorld(t, interview)
-			s := w.terminal(80, 24, "t", flag).shows("name?").press("Ada" + enter).shows("HOLDING")
+			s := w.terminal(80, 24, "t", flag).shows(asking...).press("Ada" + enter).shows("HOLDING")
 			s.press(ctrlC).finishes(130)
 			require.Equal(t, "Ada", w.saved(w.run(0, "show"), "name.txt"))
 
-			w.terminal(80, 24, "t", flag).shows("name?").press(ctrlC).finishes(130)
+			w.terminal(80, 24, "t", flag).shows(asking...).press(ctrlC).finishes(130)
 			require.Equal(t, "ask:interrupted after:skipped", statuses(w.run(0, "show")))
 		})
 	}
@@ -108,7 +108,30 @@ tasks:
 	s.click("Delete?").shows("› early", "enter type")
 	s.press(enter).shows("Your keys go to early").press("no" + enter).shows("✓ early")
 	w.release()
-	s.click(" ask ").shows("Name?", "Your keys go to ask").press(enter).finishes(0)
+	s.shows("early passed").click(" ask ").shows("Name?", "Your keys go to ask").press(enter).finishes(0)
+}
+
+func TestAPaneThatOffersEnterIsNotEnteredWhenTheOtherEnds(t *testing.T) {
+	needs(t, "make")
+	w := newWorld(t, `tasks: {ask: {interactive: true, run: 'printf "%s? " Delete; read -r a; test "$a" = no'}}`)
+	w.makeTask("hold")
+	s := w.terminal(160, 40, "ask", "t").shows("Delete?", "HOLDING")
+	s.click("Delete?").shows("› ask", "enter type")
+	w.release()
+	s.shows("✓ t").press(enter).shows("Your keys go to ask").press("no" + enter).finishes(0)
+}
+
+func TestAPaneIsEnteredBesideAToolThatWillTakeNoKeys(t *testing.T) {
+	needs(t, "make")
+	w := newWorld(t, `
+tasks:
+	ask: {interactive: true, run: 'printf "%s? " Name; read -r'}
+	ci: [{name: slow, run: hold}, {task: t}]`)
+	w.makeTask("true")
+	s := w.terminal(160, 40, "ask", "ci", "--from", "work").shows("HOLDING")
+	s.click("Name?").shows("Your keys go to ask").press(enter)
+	w.release()
+	s.finishes(0)
 }
 
 func TestStagesThatTakeTurnsAreEachEnteredForYou(t *testing.T) {
@@ -129,7 +152,7 @@ tasks:
 
 func TestABellMarksAStageAsWaiting(t *testing.T) {
 	w := newWorld(t, `tasks: {t: {interactive: true, run: 'printf "done\a\n"; read -r; hold'}}`)
-	s := w.terminal(80, 24, "t").shows("waits for you").press(enter).shows("HOLDING").hides("waits for you")
+	s := w.terminal(80, 24, "t").shows("waits for you", "ctrl+]").press(enter).shows("HOLDING").hides("waits for you")
 	w.release()
 	s.finishes(0)
 }
@@ -137,7 +160,7 @@ func TestABellMarksAStageAsWaiting(t *testing.T) {
 func TestAQuestionOnALineOfItsOwnWaits(t *testing.T) {
 	linuxOnly(t)
 	w := newWorld(t, `tasks: {t: {interactive: true, run: 'echo "Go on?"; read -r'}}`)
-	w.terminal(80, 24, "t").shows("waits for you").press(enter).finishes(0)
+	w.terminal(80, 24, "t").shows("waits for you", "ctrl+]").press(enter).finishes(0)
 }
 
 func TestAFullScreenProgramLeavesNothingInTheScrollback(t *testing.T) {
@@ -155,7 +178,7 @@ func TestAFoundTaskGetsKeysOnlyWhenItAsks(t *testing.T) {
 	s := w.terminal(80, 24, "ask").shows("HOLDING").press("?").shows("zoom this pane").
 		press(escape).hides("zoom this pane")
 	w.release()
-	s.shows("Name?").press("quo" + enter).finishes(0).says("hello quo")
+	s.shows("Name?", "ctrl+]").press("quo" + enter).finishes(0).says("hello quo")
 }
 
 func TestAFoundTaskThatRunsAloneGetsStdin(t *testing.T) {

@@ -64,6 +64,9 @@ func (j Job) Setups() []config.Setup { return j.planned.Setups() }
 // Concurrent reports whether two of the job's stages can run at once.
 func (j Job) Concurrent() bool { return j.planned.Concurrent() }
 
+// TakesKeys reports whether one of the job's stages can be typed to, where it has a pane.
+func (j Job) TakesKeys(s config.Stage) bool { return j.planned.TakesKeys(s) }
+
 // Width is how many jobs of this one's call may run at once.
 func (j Job) Width() int {
 	if runner := j.planned.Runner; runner != nil {

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	tea "github.com/charmbracelet/bubbletea"
 	"github.com/stretchr/testify/require"
 
 	"devtask/internal/gittest"
@@ -63,4 +64,25 @@ func TestTheFooterHasAllNotesButAnOperationsOwnLines(t *testing.T) {
 	require.Contains(t, a.View(), "Applied 2 files.")
 	require.NotContains(t, a.flash, "Applied")
 	require.Equal(t, []string{"Run k3f9a2 is superseded.", "Applied 2 files."}, a.state.Notes)
+}
+
+func TestCtrlCQuitsWhileACallWhoseRunsAreOverWindsUp(t *testing.T) {
+	a := dashboard(t)
+	inPlace, err := a.Engine.With(map[string]string{"in-place": "true"})
+	require.NoError(t, err)
+	jobs, err := inPlace.Plan(t.Context(), []string{"t"}, nil)
+	require.NoError(t, err)
+	over := jobs[0].Record
+	over.Status = record.Interrupted
+	windUp := func(ctx context.Context, console task.Console, _ *task.Control) ([]record.Run, error) {
+		console.Begin(jobs)
+		console.Event(record.Event{Run: over.ID, Record: &over})
+		<-ctx.Done()
+		return nil, nil
+	}
+	a.start(&ownCall{}, windUp)
+	drawUntil(t, a, func() bool { return a.shown() != nil && a.state.Run(over.ID).Status == record.Interrupted })
+
+	a.Update(tea.KeyMsg{Type: tea.KeyCtrlC})
+	require.True(t, a.isLeaving)
 }

@@ -30,7 +30,7 @@ func (a *app) ctrlC() screen.Intent {
 	for _, c := range a.state.Open() {
 		// A call with no runs is still planning, or is the apply or the push that the user waits for.
 		isAwaited := len(c.Runs) == 0 && !hasTargets
-		if a.isWhollyAmong(c, inView) || isAwaited || a.isLeaving || a.isTooSmall() {
+		if a.isWhollyAmong(c, inView) && !a.isWindingUp(c) || isAwaited || a.isLeaving || a.isTooSmall() {
 			a.board.StopCall(c.ID)
 			targets = slices.DeleteFunc(targets, func(id record.ID) bool { return slices.Contains(c.Runs, id) })
 			hasStopped = true
@@ -52,6 +52,11 @@ func (a *app) isWhollyAmong(c board.Call, ids []record.ID) bool {
 	return slices.ContainsFunc(c.Runs, isAmong) && !slices.ContainsFunc(a.liveOf(c.Runs), isLeftOut)
 }
 
+// isWindingUp reports whether all runs of a call are over, with no more to come. To the user it has ended.
+func (a *app) isWindingUp(c board.Call) bool {
+	return len(a.liveOf(c.Runs)) == 0 && !slices.ContainsFunc(c.Runs, a.state.IsWatched)
+}
+
 // isGlance reports whether Ctrl-C on some live runs may only mean to quit, and so must ask first.
 // That holds for another terminal's run, under attach or in the list, and for tiles that the
 // list's cursor is not on.
@@ -71,7 +76,7 @@ func (a *app) stop(ids ...record.ID) (said screen.Intent) {
 	for _, id := range ids {
 		isReached := a.board.Stop(id)
 		if !isReached {
-			said = screen.Say("That run cannot be reached; stop it in its own terminal.")
+			said = screen.Say(board.Unreachable)
 		}
 	}
 	a.refresh()

@@ -152,6 +152,18 @@ func (p Plan) Setups() []config.Setup {
 // Repeatable reports whether the run is of a task, and so can be retried or resumed.
 func (p Plan) Repeatable() bool { return p.Kind != record.KindInspect && p.Kind != record.KindVerify }
 
+// IsCalledTool reports whether a stage is the found task that the call names.
+func (p Plan) IsCalledTool(s config.Stage) bool {
+	return p.Place.Found && s.Tool != "" && !s.Dependency
+}
+
+// TakesKeys reports whether a stage can be typed to, where it has a pane.
+func (p Plan) TakesKeys(s config.Stage) bool {
+	// What a task reads is in no key, and nobody attends the rounds of --each and --watch.
+	isAttended := !p.Memo.Remember && p.Repeatable() && p.Kind != record.KindEach && p.Kind != record.KindWatch
+	return s.Ready == nil && (s.Interactive || p.IsCalledTool(s) && isAttended)
+}
+
 // CarriesChanges reports whether the run is a follow-up whose result includes earlier changes.
 func (p Plan) CarriesChanges() bool { return p.Earlier.After != "" && p.Earlier.Origin != nil }
 

@@ -40,13 +40,11 @@ func (s *starter) adapt(ctx context.Context, configured config.Stage, start stag
 		return s.fitToTree(ctx, start)
 	}
 	project := start.Dir
-	isCalledTool := s.plan.Place.Found && configured.Tool != "" && !configured.Dependency
+	isCalledTool := s.plan.IsCalledTool(configured)
 	if isCalledTool {
 		start.Dir = s.folder(configured, project)
 		start.Stdin = s.plan.Provided.Stdin
-		// What a task reads is in no key, and nobody attends the rounds of --each and --watch.
-		start.Keys = !s.plan.Memo.Remember && s.plan.Repeatable() &&
-			s.plan.Kind != record.KindEach && s.plan.Kind != record.KindWatch
+		start.Keys = s.plan.TakesKeys(configured)
 	}
 	start.Env = s.withOwnDotenv(configured, start.Env)
 	start = s.fitToTree(ctx, start)

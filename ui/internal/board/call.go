@@ -87,6 +87,8 @@ func (b *Board) Stop(id record.ID) (isReached bool) {
 			cancel, hurry = func() { go control.Cancel(id) }, func() { go control.HurryRun(id) }
 		} else if run.Feed != nil {
 			cancel, hurry = run.Feed.Cancel, run.Feed.Hurry
+		} else if b.followed[id] { // its feed is being opened, and will be told
+			cancel, hurry = func() {}, func() {}
 		} else {
 			return
 		}
@@ -133,7 +135,7 @@ func (c *call) Begin(jobs []task.Job) {
 		own.Runs, own.IsIdle = nil, false
 		for _, job := range jobs {
 			own.Runs = append(own.Runs, job.Record.ID)
-			s.Runs[job.Record.ID] = &Run{Run: job.Record, Stopping: own.Stopping, Outlook: outlookOf(job)}
+			s.Runs[job.Record.ID] = &Run{Run: job.Record, Stopping: own.Stopping, Planned: plannedOf(job)}
 		}
 	})
 }

@@ -39,25 +39,31 @@ type Run struct {
 	Feed task.Feed
 	// Stopping is set from the moment that this interface stops it, until it is over.
 	Stopping bool
-	// Outlook is empty for another terminal's run.
-	Outlook Outlook
+	// Planned is empty for another terminal's run.
+	Planned Planned
 }
 
-// Outlook is what its plan says of a run, and its record does not.
-type Outlook struct {
-	Stages []config.Stage
-	// IsConcurrent is set if two of those can run at once.
-	IsConcurrent bool
-	// TakesTurns is set if the runs of its call go one at a time.
-	TakesTurns bool
+// Planned is what its plan says of a run, and its record does not.
+type Planned struct {
+	// Stages stand behind those that they need. TakeKeys names the ones that can be typed to.
+	Stages   []config.Stage
+	TakeKeys []string
+	// StagesTakeTurns is set if they go one at a time, and RunsTakeTurns if the runs of its call do.
+	StagesTakeTurns, RunsTakeTurns bool
 }
 
-func outlookOf(job task.Job) Outlook {
-	return Outlook{
-		Stages:       job.Stages(),
-		IsConcurrent: job.Concurrent(),
-		TakesTurns:   !job.Record.Isolated || job.Width() == 1,
+func plannedOf(job task.Job) Planned {
+	planned := Planned{
+		Stages:          job.Stages(),
+		StagesTakeTurns: job.Settings.Jobs == 1,
+		RunsTakeTurns:   !job.Record.Isolated || job.Width() == 1,
 	}
+	for _, s := range planned.Stages {
+		if job.TakesKeys(s) {
+			planned.TakeKeys = append(planned.TakeKeys, s.Name)
+		}
+	}
+	return planned
 }
 
 // CallID is a call's place in State.Calls.

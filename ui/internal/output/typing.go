@@ -20,8 +20,10 @@ const TypingPause = 10 * time.Second
 
 // typing is the state of the keys that go to a stage.
 type typing struct {
-	// entered is the node that gets them, and left the one that the user took them from.
-	entered, left nodeKey
+	// entered is the node that gets them.
+	entered nodeKey
+	// byHand gets them only on enter. The user took them from it, or has been told to press that.
+	byHand nodeKey
 	// askedAt is when its stage last wanted keys. It is zero if the user entered it.
 	askedAt time.Time
 	// typedAt is when the user last sent it a key.
@@ -57,12 +59,14 @@ func (p *Page) enterIfAsked() {
 	if now == nil || n.nodeKey != t.entered || !p.hasKeys {
 		t.entered = nodeKey{}
 	}
-	if now == nil || !now.Asking || !p.hasKeys || t.left == n.nodeKey || t.entered == n.nodeKey {
+	if now == nil || !now.Asking || !p.hasKeys || t.byHand == n.nodeKey || t.entered == n.nodeKey {
 		return
 	}
-	if !slices.ContainsFunc(p.nodes, n.hasRivalIn) {
-		t.entered, t.askedAt = n.nodeKey, time.Now()
+	if slices.ContainsFunc(p.nodes, n.sharesKeysWith) {
+		t.byHand = n.nodeKey
+		return
 	}
+	t.entered, t.askedAt = n.nodeKey, time.Now()
 }
 
 func (p *Page) leaveIfNotAsked() (hasLeft bool) {
@@ -91,7 +95,7 @@ func (p *Page) Pass(key tea.KeyMsg) screen.Intent {
 	switch {
 	case now == nil:
 	case key.String() == LeaveKey:
-		p.typing.entered, p.typing.left = nodeKey{}, n.nodeKey
+		p.typing.entered, p.typing.byHand = nodeKey{}, n.nodeKey
 	case key.Paste:
 		return sent(n.of.Feed.Paste(n.stage.Name, []byte(string(key.Runes))))
 	default:
