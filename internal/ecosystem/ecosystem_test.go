@@ -202,6 +202,11 @@ func TestAWorkspaceWithoutALockfileIsInstalledAtItsTop(t *testing.T) {
 		`["packages/*", "!packages/a"]`:               ".",
 		`["packages/*", "!packages/b", "packages/b"]`: ".",
 		`["packages/*", "!packages/*", "packages/b"]`: ".",
+		`["!!packages/b"]`:                            ".",
+		`["/packages/*"]`:                             ".",
+		`["packages\\*"]`:                             ".",
+		`["packages/*", "!/packages/b"]`:              "packages/b",
+		`["packages/*", "!packages/@(b|c)"]`:          "packages/b",
 		`["apps/*"]`:                                  "packages/b",
 		`["packages/*", "!packages/b"]`:               "packages/b",
 		`["!packages/b", "packages/*"]`:               "packages/b",
@@ -213,6 +218,12 @@ func TestAWorkspaceWithoutALockfileIsInstalledAtItsTop(t *testing.T) {
 		install, _ := Node{}.Install(filepath.Join(root, "packages/b"), root, "")
 		assert.Equal(t, filepath.Join(root, want), install.Dir, workspaces)
 	}
+}
+
+func TestAHiddenFolderIsAWorkspaceOnlyByItsName(t *testing.T) {
+	assert.False(t, workspaceGlobs{"packages/*"}.have("packages/.b"))
+	assert.False(t, workspaceGlobs{"**"}.have(".config/b"))
+	assert.True(t, workspaceGlobs{".config/*"}.have(".config/b"))
 }
 
 func TestPathsOfGoModules(t *testing.T) {

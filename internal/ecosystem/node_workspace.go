@@ -36,19 +36,39 @@ func (w *workspaceGlobs) UnmarshalJSON(data []byte) error {
 }
 
 // have follows npm: a glob with "!" excludes wherever it stands, unless it matches a later glob.
+// It is false for globs such as @(a|b), which only npm can read. Called in the folder itself, that
+// finds the top on its own.
 func (w workspaceGlobs) have(folder string) bool {
 	var included, excluded []string
-	for _, glob := range w {
-		if negated, isNegated := strings.CutPrefix(glob, "!"); isNegated {
-			excluded = append(excluded, negated)
-			continue
+	for _, written := range w {
+		glob, isNegated := readWorkspaceGlob(written)
+		switch {
+		case strings.Contains(glob, "("):
+			return false
+		case isNegated:
+			excluded = append(excluded, glob)
+		default:
+			included = append(included, glob)
+			excluded = slices.DeleteFunc(excluded, matcherOf(glob))
 		}
-		included = append(included, glob)
-		excluded = slices.DeleteFunc(excluded, matcherOf(filepath.Clean(glob)))
 	}
-	return slices.ContainsFunc(included, matcherOf(folder)) && !slices.ContainsFunc(excluded, matcherOf(folder))
+	includes := func(glob string) bool { return matcherOf(folder)(glob) && namesHiddenParts(glob, folder) }
+	return slices.ContainsFunc(included, includes) && !slices.ContainsFunc(excluded, matcherOf(folder))
+}
+
+func readWorkspaceGlob(written string) (glob string, isNegated bool) {
+	glob = strings.TrimLeft(written, "!")
+	isNegated = (len(written)-len(glob))%2 == 1
+	return filepath.Join(".", strings.ReplaceAll(glob, `\`, "/")), isNegated
+}
+
+// namesHiddenParts is false if a wildcard would have to match a name that starts with a dot.
+func namesHiddenParts(glob, folder string) bool {
+	named := strings.Split(glob, "/")
+	isUnnamed := func(part string) bool { return strings.HasPrefix(part, ".") && !slices.Contains(named, part) }
+	return !slices.ContainsFunc(strings.Split(folder, "/"), isUnnamed)
 }
 
 func matcherOf(path string) func(glob string) bool {
-	return func(glob string) bool { return doublestar.MatchUnvalidated(filepath.Clean(glob), path) }
+	return func(glob string) bool { return doublestar.MatchUnvalidated(glob, path) }
 }
