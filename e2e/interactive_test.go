@@ -121,6 +121,43 @@ func TestAPaneThatOffersEnterIsNotEnteredWhenTheOtherEnds(t *testing.T) {
 	s.shows("✓ t").press(enter).shows("Your keys go to ask").press("no" + enter).finishes(0)
 }
 
+func TestTheFocusGoesOnToAQuestionThatWasOpenBesideTheAnsweredOne(t *testing.T) {
+	w := newWorld(t, `
+tasks:
+	a: &ask {interactive: true, run: 'printf "%s? " "$DEVTASK_TASK"; read -r answer; test "$answer" = yes'}
+	b: *ask`)
+	s := w.terminal(160, 40, "a", "b").shows("a? ", "b? ", "enter type")
+	first, second := "a", "b"
+	if strings.Contains(s.emulator.String(), "devtask › b ") {
+		first, second = second, first
+	}
+	s.press(enter).shows("Your keys go to " + first).press("yes" + enter)
+	s.shows("devtask › "+second, "enter type")
+	s.press("\x0c" + enter) // a key that is no text counts as a pause
+	s.shows("Your keys go to " + second).press("yes" + enter).finishes(0)
+}
+
+const plainAndAsking = `
+jobs: 2
+tasks:
+	plain: hold
+	ask: {interactive: true, run: 'printf "%s? " Delete; read -r answer; test "$answer" = no'}`
+
+func TestTheFocusGoesToAStageThatWaits(t *testing.T) {
+	w := newWorld(t, plainAndAsking)
+	s := w.terminal(160, 40, "plain", "ask").shows("HOLDING", "Your keys go to ask").press("no" + enter)
+	w.release()
+	s.finishes(0)
+}
+
+func TestAPaneThatTheUserMovesToIsNotEnteredForThem(t *testing.T) {
+	w := newWorld(t, plainAndAsking)
+	s := w.terminal(160, 40, "plain", "ask").shows("Delete?").click("HOLDING").shows("devtask › plain", "? ask")
+	s.press("\t").shows("devtask › ask").press(enter).shows("Your keys go to ask").press("no" + enter)
+	w.release()
+	s.finishes(0)
+}
+
 func TestAPaneIsEnteredBesideAToolThatWillTakeNoKeys(t *testing.T) {
 	needs(t, "make")
 	w := newWorld(t, `

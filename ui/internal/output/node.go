@@ -41,6 +41,8 @@ func (n node) hasLog() bool { return n.stage != nil && n.stage.Log != "" }
 
 func (n node) isRunning() bool { return n.hasLog() && n.stage.Status == record.Running }
 
+func (n node) waits() bool { return n.isRunning() && n.stage.Waiting }
+
 // isLive reports whether a stage can still print.
 func (n node) isLive() bool {
 	isServing := n.hasLog() && n.stage.Service && n.stage.Status == record.Pass && n.of.IsLive()
@@ -92,8 +94,7 @@ func nodesOf(run *board.Run, amongOthers bool) (nodes []node) {
 
 // leadOf is the index of the node that matters most: one that waits, has failed, runs, or ran last.
 func leadOf(nodes []node) int {
-	waits := func(n node) bool { return n.isRunning() && n.stage.Waiting }
-	for _, matters := range []func(node) bool{waits, node.hasFailed, node.isRunning} {
+	for _, matters := range []func(node) bool{node.waits, node.hasFailed, node.isRunning} {
 		if i := slices.IndexFunc(nodes, matters); i >= 0 {
 			return i
 		}

@@ -45,6 +45,7 @@ func New(ctx context.Context, t theme.Theme, isAlone bool, address screen.Addres
 		isAlone: isAlone,
 		ids:     slices.Clone(address.Runs),
 		panes:   map[string]*pane{},
+		typing:  typing{byHand: map[nodeKey]bool{}},
 	}
 }
 
@@ -129,11 +130,14 @@ func (p *Page) arrange() {
 	}
 	// The focus follows the action until the user steers. It goes to the first failure even
 	// then, unless they are reading in zoom or typing.
-	switch failed := slices.IndexFunc(p.nodes, node.hasFailed); {
+	failed, waiting := slices.IndexFunc(p.nodes, node.hasFailed), slices.IndexFunc(p.nodes, node.waits)
+	switch {
 	case at >= 0 && p.typing.entered == p.focus && p.nodes[at].isRunning():
 	case failed >= 0 && !p.failureShown && !p.isZoomed:
 		at = failed
 		p.failureShown, p.isSteered = true, true
+	case waiting >= 0 && at >= 0 && !p.isSteered && !p.isZoomed && !p.nodes[at].waits() && !p.asks(p.nodes[at]):
+		at = waiting
 	case p.isSteered || at >= 0 && p.nodes[at].isRunning():
 	default:
 		at = leadOf(p.nodes)
@@ -169,6 +173,14 @@ func (p *Page) steerTo(at int) {
 	p.cursor.At, p.focus, p.isSteered = at, p.nodes[at].nodeKey, true
 }
 
+// moveTo is steerTo for a key. The next key is no more meant for the stage than that one was.
+func (p *Page) moveTo(at int) {
+	p.steerTo(at)
+	if p.asks(p.current()) {
+		p.typing.byHand[p.focus] = true
+	}
+}
+
 func (p *Page) current() node { return p.nodes[p.cursor.At] }
 
 // steer scrolls where there is no other stage to go to.
@@ -177,7 +189,7 @@ func (p *Page) steer(by int) {
 		one.Scroll(by)
 		return
 	}
-	p.steerTo(max(0, min(p.cursor.At+by, len(p.nodes)-1)))
+	p.moveTo(max(0, min(p.cursor.At+by, len(p.nodes)-1)))
 }
 
 // nextPane goes round the stages that have output, and the runs that have none yet.
@@ -185,7 +197,7 @@ func (p *Page) nextPane(direction int) {
 	for step := 1; step <= len(p.nodes); step++ {
 		at := (p.cursor.At + direction*step + len(p.nodes)) % len(p.nodes)
 		if n := p.nodes[at]; n.hasLog() || n.kind == runNode && p.leadIn(n.run) == at {
-			p.steerTo(at)
+			p.moveTo(at)
 			return
 		}
 	}

@@ -22,8 +22,8 @@ const TypingPause = 10 * time.Second
 type typing struct {
 	// entered is the node that gets them.
 	entered nodeKey
-	// byHand gets them only on enter. The user took them from it, or has been told to press that.
-	byHand nodeKey
+	// byHand are those that get them only on enter, since the user may be about to press that.
+	byHand map[nodeKey]bool
 	// askedAt is when its stage last wanted keys. It is zero if the user entered it.
 	askedAt time.Time
 	// typedAt is when the user last sent it a key.
@@ -55,18 +55,23 @@ func (p *Page) HasTyped() bool { return time.Since(p.typing.typedAt) < TypingPau
 // enterIfAsked gives the keys to a stage that wants them, if no other could.
 func (p *Page) enterIfAsked() {
 	n, t := p.current(), &p.typing
-	now := p.screenOf(n)
-	if now == nil || n.nodeKey != t.entered || !p.hasKeys {
+	if p.screenOf(n) == nil || n.nodeKey != t.entered || !p.hasKeys {
 		t.entered = nodeKey{}
 	}
-	if now == nil || !now.Asking || !p.hasKeys || t.byHand == n.nodeKey || t.entered == n.nodeKey {
-		return
+	for _, asking := range p.nodes {
+		if !t.byHand[asking.nodeKey] && p.asks(asking) && slices.ContainsFunc(p.nodes, asking.sharesKeysWith) {
+			t.byHand[asking.nodeKey] = true
+		}
 	}
-	if slices.ContainsFunc(p.nodes, n.sharesKeysWith) {
-		t.byHand = n.nodeKey
-		return
+	if p.asks(n) && p.hasKeys && !t.byHand[n.nodeKey] && t.entered != n.nodeKey {
+		t.entered, t.askedAt = n.nodeKey, time.Now()
 	}
-	t.entered, t.askedAt = n.nodeKey, time.Now()
+}
+
+// asks reports whether a node is a stage that is known to want keys now.
+func (p *Page) asks(n node) bool {
+	now := p.screenOf(n)
+	return now != nil && now.Asking
 }
 
 func (p *Page) leaveIfNotAsked() (hasLeft bool) {
@@ -83,7 +88,6 @@ func (p *Page) leaveIfNotAsked() (hasLeft bool) {
 }
 
 func (p *Page) enter() {
-	p.isSteered = true
 	p.typing.entered, p.typing.askedAt = p.focus, time.Time{}
 	delete(p.typing.sizes, p.focus) // another viewer may have set it since
 }
@@ -95,7 +99,7 @@ func (p *Page) Pass(key tea.KeyMsg) screen.Intent {
 	switch {
 	case now == nil:
 	case key.String() == LeaveKey:
-		p.typing.entered, p.typing.byHand = nodeKey{}, n.nodeKey
+		p.typing.entered, p.typing.byHand[n.nodeKey] = nodeKey{}, true
 	case key.Paste:
 		return sent(n.of.Feed.Paste(n.stage.Name, []byte(string(key.Runes))))
 	default:
