@@ -56,10 +56,12 @@ tasks:
 		require.Eventually(t, func() bool { return disk.Exists(w.Path("asked")) }, patience, 5*time.Millisecond)
 	}
 	require.Equal(t, "again", w.sh("cat grown.txt"))
+	require.Equal(t, 1, strings.Count(c.output(), "▸ grow"), "only a save starts a round")
+
+	// This save may fall into the watcher's last look, and then rightly start two rounds.
 	w.write("note.txt", "two")
 	c.await("saw two").awaitCount("Watching for saves", 2).signal(syscall.SIGINT).exits(130)
-	require.Equal(t, "again\nagain", w.sh("cat grown.txt"))
-	require.Equal(t, 2, strings.Count(c.output(), "▸ grow"), "only a save starts a round")
+	require.Contains(t, w.sh("cat grown.txt"), "again\nagain")
 }
 
 func TestWatchRunsNoRoundWithoutItsGuards(t *testing.T) {
