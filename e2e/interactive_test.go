@@ -126,7 +126,7 @@ func TestTheFocusGoesOnToAQuestionThatWasOpenBesideTheAnsweredOne(t *testing.T) 
 tasks:
 	a: &ask {interactive: true, run: 'printf "%s? " "$DEVTASK_TASK"; read -r answer; test "$answer" = yes'}
 	b: *ask`)
-	s := w.terminal(160, 40, "a", "b").shows("a? ", "b? ", "enter type")
+	s := w.terminal(160, 40, "a", "b").shows("a waits for you", "b waits for you", "enter type")
 	first, second := "a", "b"
 	if strings.Contains(s.emulator.String(), "devtask › b ") {
 		first, second = second, first
@@ -153,7 +153,8 @@ func TestTheFocusGoesToAStageThatWaits(t *testing.T) {
 func TestAPaneThatTheUserMovesToIsNotEnteredForThem(t *testing.T) {
 	w := newWorld(t, plainAndAsking)
 	s := w.terminal(160, 40, "plain", "ask").shows("Delete?").click("HOLDING").shows("devtask › plain", "? ask")
-	s.press("\t").shows("devtask › ask").press(enter).shows("Your keys go to ask").press("no" + enter)
+	s.press("\t").shows("devtask › ask", "enter type")
+	s.press(enter).shows("Your keys go to ask").press("no" + enter)
 	w.release()
 	s.finishes(0)
 }

@@ -136,7 +136,7 @@ func (p *Page) arrange() {
 	case failed >= 0 && !p.failureShown && !p.isZoomed:
 		at = failed
 		p.failureShown, p.isSteered = true, true
-	case waiting >= 0 && at >= 0 && !p.isSteered && !p.isZoomed && !p.nodes[at].waits() && !p.asks(p.nodes[at]):
+	case waiting >= 0 && at >= 0 && !p.isSteered && !p.isZoomed && !p.hasQuestion(p.nodes[at]):
 		at = waiting
 	case p.isSteered || at >= 0 && p.nodes[at].isRunning():
 	default:
@@ -176,7 +176,7 @@ func (p *Page) steerTo(at int) {
 // moveTo is steerTo for a key. The next key is no more meant for the stage than that one was.
 func (p *Page) moveTo(at int) {
 	p.steerTo(at)
-	if p.asks(p.current()) {
+	if p.hasQuestion(p.current()) {
 		p.typing.byHand[p.focus] = true
 	}
 }

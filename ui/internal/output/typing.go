@@ -58,15 +58,24 @@ func (p *Page) enterIfAsked() {
 	if p.screenOf(n) == nil || n.nodeKey != t.entered || !p.hasKeys {
 		t.entered = nodeKey{}
 	}
-	for _, asking := range p.nodes {
-		if !t.byHand[asking.nodeKey] && p.asks(asking) && slices.ContainsFunc(p.nodes, asking.sharesKeysWith) {
-			t.byHand[asking.nodeKey] = true
-		}
-	}
+	p.noteSharedQuestions()
 	if p.asks(n) && p.hasKeys && !t.byHand[n.nodeKey] && t.entered != n.nodeKey {
 		t.entered, t.askedAt = n.nodeKey, time.Now()
 	}
 }
+
+// noteSharedQuestions leaves it to the user to enter the stages that ask beside another.
+func (p *Page) noteSharedQuestions() {
+	for _, n := range p.nodes {
+		isNewQuestion := !p.typing.byHand[n.nodeKey] && p.hasQuestion(n)
+		if isNewQuestion && slices.ContainsFunc(p.nodes, n.sharesKeysWith) {
+			p.typing.byHand[n.nodeKey] = true
+		}
+	}
+}
+
+// hasQuestion is also true of a stage that seems to wait, and whose screen has yet to come.
+func (p *Page) hasQuestion(n node) bool { return n.waits() || p.asks(n) }
 
 // asks reports whether a node is a stage that is known to want keys now.
 func (p *Page) asks(n node) bool {
