@@ -82,14 +82,15 @@ func (b *Board) Stop(id record.ID) (isReached bool) {
 	b.change(func(s *State) {
 		run := s.Run(id)
 		var cancel, hurry func()
-		if own, isOwn := s.CallOf(id); isOwn && !own.IsOver {
+		switch own, isOwn := s.CallOf(id); {
+		case isOwn && !own.IsOver:
 			control := b.calls[own.ID].control
 			cancel, hurry = func() { go control.Cancel(id) }, func() { go control.HurryRun(id) }
-		} else if run.Feed != nil {
+		case run.Feed != nil:
 			cancel, hurry = run.Feed.Cancel, run.Feed.Hurry
-		} else if b.followed[id] { // its feed is being opened, and will be told
+		case b.followed[id]: // its feed is being opened, and will be told
 			cancel, hurry = func() {}, func() {}
-		} else {
+		default:
 			return
 		}
 		isReached = true
