@@ -37,7 +37,7 @@ var layers = [][]string{
 	{"internal/apply", "internal/checkout", "internal/forge", "internal/watch", "internal/gittest"},
 	{"internal/ecosystem", "internal/git", "internal/scan", "internal/jail", "internal/rewrite"},
 	{"internal/proc", "internal/disk", "internal/socket", "internal/emulator", "internal/branchname"},
-	{"internal/text", "internal/crash", "internal/pathswap"},
+	{"internal/text", "internal/crash", "internal/pathswap", "internal/pty"},
 }
 
 func layerOf(pkg string) int {

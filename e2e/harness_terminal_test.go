@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -12,10 +11,10 @@ import (
 	"unicode/utf8"
 
 	"github.com/charmbracelet/x/term"
-	"github.com/creack/pty"
 	"github.com/hinshun/vt10x"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/sys/unix"
+
+	"devtask/internal/pty"
 )
 
 // terminal is a call on a PTY, with an emulator that shows what a person would see.
@@ -35,14 +34,10 @@ func (w *world) terminal(columns, rows int, args ...string) *terminal {
 func (c *call) onTerminal(columns, rows int) *terminal {
 	t := c.w.t
 	t.Helper()
-	blocking, tty, err := pty.Open()
+	master, tty, err := pty.Open(columns, rows)
 	require.NoError(t, err)
-	require.NoError(t, pty.Setsize(tty, &pty.Winsize{Cols: uint16(columns), Rows: uint16(rows)}))
-	// Closing a blocking master would not end the read below, nor hang up.
-	fd, err := unix.FcntlInt(blocking.Fd(), unix.F_DUPFD_CLOEXEC, 0)
-	require.NoError(t, errors.Join(err, blocking.Close(), unix.SetNonblock(fd, true)))
 	s := &terminal{
-		call: c, master: os.NewFile(uintptr(fd), "pty"), tty: tty,
+		call: c, master: master, tty: tty,
 		emulator: vt10x.New(vt10x.WithSize(columns, rows)), redrawn: make(chan struct{}, 1),
 	}
 	t.Cleanup(func() { _, _ = s.master.Close(), tty.Close() })
@@ -152,7 +147,7 @@ func (s *terminal) inOrder(texts ...string) *terminal {
 func (s *terminal) resize(columns, rows int) *terminal {
 	s.w.t.Helper()
 	s.emulator.Resize(columns, rows)
-	require.NoError(s.w.t, pty.Setsize(s.tty, &pty.Winsize{Cols: uint16(columns), Rows: uint16(rows)}))
+	require.NoError(s.w.t, pty.Resize(s.tty, columns, rows))
 	return s
 }
 

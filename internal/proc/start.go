@@ -9,10 +9,10 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 
 	"devtask/internal/crash"
+	"devtask/internal/pty"
 )
 
 // Start starts a process. Cancelling ctx ends it. The caller must Close it.
@@ -177,20 +177,11 @@ func (w *wiring) terminal(size Size, sink io.Writer) (master, tty *os.File, err 
 }
 
 func (w *wiring) openTerminal(size Size, sink io.Writer) (master, tty *os.File, err error) {
-	blocking, tty, err := pty.Open()
+	master, tty, err = pty.Open(size.Columns, size.Rows)
 	if err != nil {
 		return nil, nil, err
 	}
-	defer blocking.Close()
 	w.own(tty)
-	_ = pty.Setsize(tty, &pty.Winsize{Cols: uint16(size.Columns), Rows: uint16(size.Rows)})
-	// The library's master is blocking: no deadline or Close would end a read.
-	fd, err := unix.FcntlInt(blocking.Fd(), unix.F_DUPFD_CLOEXEC, 0)
-	if err != nil {
-		return nil, nil, err
-	}
-	_ = unix.SetNonblock(fd, true)
-	master = os.NewFile(uintptr(fd), "pty")
 	w.process.pumps = append(w.process.pumps, newPump(master, sink, true))
 	return master, tty, nil
 }

@@ -7,6 +7,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"devtask/internal/pty"
 )
 
 // Keys is the terminal of a process that is typed to.
@@ -41,9 +43,7 @@ func control(master *os.File, do func(fd int)) {
 
 // Resize has the kernel tell the process.
 func (k *Keys) Resize(size Size) {
-	control(k.master, func(fd int) {
-		_ = unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, &unix.Winsize{Col: uint16(size.Columns), Row: uint16(size.Rows)})
-	})
+	_ = pty.Resize(k.master, size.Columns, size.Rows) // the terminal may be closed by now
 }
 
 func (k *Keys) changeModes(change func(*unix.Termios)) {

@@ -10,7 +10,8 @@ import (
 	"time"
 
 	"github.com/charmbracelet/x/term"
-	"github.com/creack/pty"
+
+	"devtask/internal/pty"
 )
 
 // screen is a PTY whose output is read as fast as it comes.
@@ -25,10 +26,10 @@ type screen struct {
 
 // onScreen runs a command on a PTY of 120 by 40. It is raw, as a stage's is.
 func onScreen(cmd *exec.Cmd, meanwhile func(*screen)) sample {
-	master, tty, err := pty.Open()
+	master, tty, err := pty.Open(120, 40)
 	check(err)
 	defer master.Close()
-	check(pty.Setsize(tty, &pty.Winsize{Cols: 120, Rows: 40}))
+	check(syscall.SetNonblock(int(master.Fd()), false)) // the reader waits in the kernel, with no poller between
 	_, err = term.MakeRaw(tty.Fd())
 	check(err)
 	s := &screen{master: master}
