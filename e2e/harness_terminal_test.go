@@ -93,6 +93,7 @@ const (
 	enter     = "\r"
 	escape    = "\x1b"
 	ctrlC     = "\x03"
+	ctrlL     = "\x0c"
 	ctrlZ     = "\x1a"
 	arrowDown = "\x1b[B"
 	pageUp    = "\x1b[5~"

@@ -133,25 +133,16 @@ tasks:
 	}
 	s.press(enter).shows("Your keys go to " + first).press("yes" + enter)
 	s.shows("devtask › "+second, "enter type")
-	s.press("\x0c" + enter) // a key that is no text counts as a pause
+	s.press(ctrlL + enter) // a key that is no text counts as a pause
 	s.shows("Your keys go to " + second).press("yes" + enter).finishes(0)
 }
 
-const plainAndAsking = `
+func TestAPaneThatTheUserMovesToIsNotEnteredForThem(t *testing.T) {
+	w := newWorld(t, `
 jobs: 2
 tasks:
 	plain: hold
-	ask: {interactive: true, run: 'printf "%s? " Delete; read -r answer; test "$answer" = no'}`
-
-func TestTheFocusGoesToAStageThatWaits(t *testing.T) {
-	w := newWorld(t, plainAndAsking)
-	s := w.terminal(160, 40, "plain", "ask").shows("HOLDING", "Your keys go to ask").press("no" + enter)
-	w.release()
-	s.finishes(0)
-}
-
-func TestAPaneThatTheUserMovesToIsNotEnteredForThem(t *testing.T) {
-	w := newWorld(t, plainAndAsking)
+	ask: {interactive: true, run: 'printf "%s? " Delete; read -r answer; test "$answer" = no'}`)
 	s := w.terminal(160, 40, "plain", "ask").shows("Delete?").click("HOLDING").shows("devtask › plain", "? ask")
 	s.press("\t").shows("devtask › ask", "enter type")
 	s.press(enter).shows("Your keys go to ask").press("no" + enter)

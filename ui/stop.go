@@ -76,7 +76,7 @@ func (a *app) stop(ids ...record.ID) (said screen.Intent) {
 	for _, id := range ids {
 		isReached := a.board.Stop(id)
 		if !isReached {
-			said = screen.Say(board.Unreachable)
+			said = screen.Say("That run cannot be reached; stop it in its own terminal.")
 		}
 	}
 	a.refresh()

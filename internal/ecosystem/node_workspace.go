@@ -3,6 +3,7 @@ package ecosystem
 import (
 	"encoding/json"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -36,14 +37,15 @@ func (w *workspaceGlobs) UnmarshalJSON(data []byte) error {
 }
 
 // have follows npm: a glob with "!" excludes wherever it stands, unless it matches a later glob.
-// It is false for globs such as @(a|b), which only npm can read. Called in the folder itself, that
-// finds the top on its own.
+// It is false beside an exclusion that only npm can read. Called in the folder itself, that finds
+// the top on its own.
 func (w workspaceGlobs) have(folder string) bool {
+	extended := regexp.MustCompile(`[@?*+!]\(`)
 	var included, excluded []string
 	for _, written := range w {
 		glob, isNegated := readWorkspaceGlob(written)
 		switch {
-		case strings.Contains(glob, "("):
+		case isNegated && extended.MatchString(glob):
 			return false
 		case isNegated:
 			excluded = append(excluded, glob)
@@ -59,6 +61,8 @@ func (w workspaceGlobs) have(folder string) bool {
 func readWorkspaceGlob(written string) (glob string, isNegated bool) {
 	glob = strings.TrimLeft(written, "!")
 	isNegated = (len(written)-len(glob))%2 == 1
+	oneOf := regexp.MustCompile(`@\([^()]*\)`) // @(a|b) means {a,b}
+	glob = oneOf.ReplaceAllStringFunc(glob, strings.NewReplacer("@(", "{", "|", ",", ")", "}").Replace)
 	return filepath.Join(".", strings.ReplaceAll(glob, `\`, "/")), isNegated
 }
 

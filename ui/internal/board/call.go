@@ -88,8 +88,6 @@ func (b *Board) Stop(id record.ID) (isReached bool) {
 			cancel, hurry = func() { go control.Cancel(id) }, func() { go control.HurryRun(id) }
 		case run.Feed != nil:
 			cancel, hurry = run.Feed.Cancel, run.Feed.Hurry
-		case b.followed[id]: // its feed is being opened, and will be told
-			cancel, hurry = func() {}, func() {}
 		default:
 			return
 		}

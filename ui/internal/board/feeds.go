@@ -5,9 +5,6 @@ import (
 	"devtask/task/record"
 )
 
-// Unreachable is said of a run that could not be told to stop.
-const Unreachable = "That run cannot be reached; stop it in its own terminal."
-
 // Attach shows a run through a feed that is open already.
 func (b *Board) Attach(feed task.Feed) {
 	run := feed.Run()
@@ -31,18 +28,13 @@ func (b *Board) follow(id record.ID, control *task.Control) {
 		if control == nil {
 			attach = func() (task.Feed, error) { return engine.Attach(b.life, id) }
 		}
-		feed, err := attach()
-		if err == nil {
+		if feed, err := attach(); err == nil {
 			b.relay(id, feed, control != nil)
 		}
-		b.change(func(s *State) {
-			// If it is still live, the next look at the history tries again.
-			delete(b.followed, id)
-			if err != nil && control == nil && s.Run(id).Stopping {
-				s.edit(id, func(run *Run) { run.Stopping = false })
-				s.Notice = Notice{s.Notice.Count + 1, Unreachable}
-			}
-		})
+		// If it is still live, the next look at the history tries again.
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		delete(b.followed, id)
 	}()
 }
 
@@ -55,10 +47,6 @@ func (b *Board) relay(id record.ID, feed task.Feed, isOwn bool) {
 				return
 			}
 			s.edit(id, func(run *Run) {
-				wasStoppedEarly := !isOwn && run.Feed == nil && run.Stopping
-				if wasStoppedEarly {
-					feed.Cancel()
-				}
 				run.Feed = feed
 				if !isOwn {
 					run.Run = feed.Run()

@@ -136,8 +136,9 @@ func (p *Page) arrange() {
 	case failed >= 0 && !p.failureShown && !p.isZoomed:
 		at = failed
 		p.failureShown, p.isSteered = true, true
-	case waiting >= 0 && at >= 0 && !p.isSteered && !p.isZoomed && !p.hasQuestion(p.nodes[at]):
+	case waiting >= 0 && at >= 0 && p.nodes[at].isRunning() && !p.holdsAttention(p.nodes[at]):
 		at = waiting
+		p.typing.byHand[p.nodes[at].nodeKey] = true // a key for the other pane may be on its way
 	case p.isSteered || at >= 0 && p.nodes[at].isRunning():
 	default:
 		at = leadOf(p.nodes)
@@ -147,6 +148,13 @@ func (p *Page) arrange() {
 		}
 	}
 	p.cursor.At, p.focus = at, p.nodes[at].nodeKey
+}
+
+// holdsAttention reports whether the user has chosen the focused node, reads it, or is asked by it.
+func (p *Page) holdsAttention(focused node) bool {
+	one := p.paneOf(focused)
+	isScrolled := one != nil && !one.Follow
+	return p.isSteered || p.isZoomed || isScrolled || p.hasQuestion(focused)
 }
 
 // leadIn is leadOf for one of the page's runs, or -1.

@@ -22,7 +22,8 @@ func (n node) sharesKeysWith(other node) bool {
 		return false
 	}
 	if other.run == n.run {
-		return !planned.StagesTakeTurns && !comesAfter(planned.Stages, n.name)[other.name]
+		isLater := n.kind == setupNode || planned.StagesTakeTurns || comesAfter(planned.Stages, n.name)[other.name]
+		return !isLater
 	}
 	awaitsItsTurn := planned.RunsTakeTurns && other.of.Shown() == record.Pending
 	return !awaitsItsTurn

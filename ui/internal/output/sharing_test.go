@@ -60,6 +60,13 @@ func TestSharingKeysWithAnotherRun(t *testing.T) {
 	}
 }
 
+func TestASetupCommandSharesKeysWithNoStageOfItsRun(t *testing.T) {
+	run := askingRun()
+	run.Setup, run.Stages = run.Stages, []record.Stage{{Name: "other", Status: record.Pending}}
+	run.Planned = board.Planned{Stages: []config.Stage{{Name: "other"}}, TakeKeys: []string{"other"}}
+	require.False(t, sharesKeys(run))
+}
+
 func TestSharingKeysWithinARun(t *testing.T) {
 	stages := []config.Stage{{Name: "asking"}, {Name: "beside"}, {Name: "behind", Needs: []string{"asking"}}}
 	for name, c := range map[string]struct {
