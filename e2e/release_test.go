@@ -3,7 +3,6 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -15,21 +14,27 @@ import (
 	"devtask/task/record"
 )
 
-// buildRelease builds devtask as it was at the commit that .ci/release names.
-func buildRelease(t *testing.T) string {
+// buildRelease builds devtask as it was at a released commit.
+func buildRelease(t *testing.T, commit string) string {
 	t.Helper()
-	named, err := os.ReadFile("../.ci/release")
-	require.NoError(t, err)
-	commit := strings.TrimSpace(string(named))
+	if testing.Short() {
+		t.Skip("this builds a released commit")
+	}
 	if exec.Command("git", "cat-file", "-e", commit+"^{commit}").Run() != nil {
 		t.Skipf("this is no git clone that has the released commit %s, so that cannot be built", commit)
 	}
 	dir := t.TempDir()
-	const script = `git -C .. archive "$1" | tar -x -C "$2" && cd "$2" && go build -buildvcs=false -o devtask .`
+	const script = `git -C .. archive "$1" | tar -x -C "$2" && cd "$2" && go build -trimpath -buildvcs=false -o devtask .`
 	out, err := exec.Command("sh", "-c", script, "sh", commit, dir).CombinedOutput()
 	require.NoError(t, err, string(out))
 	return filepath.Join(dir, "devtask")
 }
+
+// The released commits.
+const (
+	firstRelease  = "897b02a64e47e9f364dea8f6b69e048a1e243450"
+	secondRelease = "089c5b7c7f9eddd12f2ab6d5370065070757a0ee"
+)
 
 const releaseConfig = `
 grace: 1s
@@ -44,11 +49,15 @@ tasks:
 	build: mkdir -p build; touch build/kept`
 
 func TestWhatTheReleaseStoredStillWorks(t *testing.T) {
-	if testing.Short() {
-		t.Skip("this builds the released commit")
+	t.Parallel()
+	for _, commit := range []string{firstRelease, secondRelease} {
+		t.Run(commit[:7], func(t *testing.T) { openWhatAReleaseStored(t, commit) })
 	}
+}
+
+func openWhatAReleaseStored(t *testing.T, commit string) {
 	w := newWorld(t, releaseConfig)
-	w.program = buildRelease(t)
+	w.program = buildRelease(t, commit)
 	branch, patch, halfway := w.run(0, "branch"), w.run(0, "patch"), w.run(1, "steps")
 	require.NotNil(t, halfway.Checkpoint)
 	w.run(0, "build")

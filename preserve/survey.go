@@ -12,8 +12,8 @@ import (
 
 	"devtask/internal/disk"
 	"devtask/internal/git"
-	"devtask/internal/mirror"
 	"devtask/internal/scan"
+	"devtask/worktree/mirror"
 )
 
 // survey sorts what a scan found by what is to become of it.

@@ -9,8 +9,8 @@ import (
 
 	"devtask/internal/checkout"
 	"devtask/internal/git"
-	"devtask/internal/mirror"
 	"devtask/internal/scan"
+	"devtask/worktree/mirror"
 )
 
 // ignoredEntries finds what a mirror brings in beside the snapshot: the topmost ignored

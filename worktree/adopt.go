@@ -14,8 +14,8 @@ import (
 
 	"devtask/internal/disk"
 	"devtask/internal/git"
-	"devtask/internal/mirror"
 	"devtask/internal/scan"
+	"devtask/worktree/mirror"
 )
 
 var errDoubtful = errors.New("the parked tree may differ from a fresh one")

@@ -14,8 +14,8 @@ import (
 
 	"devtask/internal/disk"
 	"devtask/internal/git"
-	"devtask/internal/mirror"
 	"devtask/internal/scan"
+	"devtask/worktree/mirror"
 )
 
 // matchCheckout gives the files of a snapshot what git does not keep of them: their

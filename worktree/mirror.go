@@ -14,8 +14,8 @@ import (
 
 	"devtask/internal/disk"
 	"devtask/internal/git"
-	"devtask/internal/mirror"
 	"devtask/internal/scan"
+	"devtask/worktree/mirror"
 )
 
 // Mirror is the ignored part of the tree, and nil if the tree is a clean one.

@@ -16,9 +16,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"devtask/internal/disk"
-	"devtask/internal/mirror"
 	"devtask/internal/pathswap"
 	"devtask/internal/scan"
+	"devtask/worktree/mirror"
 )
 
 // A copy of the user's dependencies stays with the tree. Two manifests in the state folder

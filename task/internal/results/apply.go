@@ -9,14 +9,14 @@ import (
 	"strings"
 	"time"
 
-	"devtask/internal/apply"
 	"devtask/internal/disk"
 	"devtask/internal/git"
-	"devtask/internal/mirror"
 	"devtask/internal/rewrite"
 	"devtask/internal/text"
+	"devtask/preserve/apply"
 	"devtask/task/internal/site"
 	"devtask/task/record"
+	"devtask/worktree/mirror"
 )
 
 // ApplyLabel heads every question that comes before Apply.

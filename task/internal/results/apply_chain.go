@@ -5,9 +5,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"devtask/internal/apply"
 	"devtask/internal/git"
 	"devtask/internal/scan"
+	"devtask/preserve/apply"
 	"devtask/task/internal/site"
 )
 

@@ -5,14 +5,14 @@ import (
 	"errors"
 	"path/filepath"
 
-	"devtask/internal/apply"
 	"devtask/internal/disk"
-	"devtask/internal/mirror"
 	"devtask/internal/pathswap"
 	"devtask/internal/rewrite"
 	"devtask/internal/text"
+	"devtask/preserve/apply"
 	"devtask/task/internal/site"
 	"devtask/task/record"
+	"devtask/worktree/mirror"
 )
 
 // withoutResult stands for a run that has only outputs, by an empty change to its base.

@@ -6,11 +6,11 @@ import (
 	"os"
 	"path/filepath"
 
-	"devtask/internal/apply"
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/rewrite"
 	"devtask/internal/text"
+	"devtask/preserve/apply"
 	"devtask/task/internal/site"
 )
 

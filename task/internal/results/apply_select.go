@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"devtask/config"
-	"devtask/internal/apply"
 	"devtask/internal/git"
 	"devtask/internal/text"
+	"devtask/preserve/apply"
 	"devtask/task/internal/site"
 	"devtask/task/record"
 )

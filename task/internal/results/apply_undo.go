@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"devtask/internal/apply"
 	"devtask/internal/disk"
 	"devtask/internal/rewrite"
 	"devtask/internal/text"
+	"devtask/preserve/apply"
 	"devtask/task/internal/site"
 	"devtask/task/record"
 )

@@ -10,11 +10,11 @@ import (
 	"slices"
 	"strings"
 
-	"devtask/internal/apply"
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/rewrite"
 	"devtask/internal/text"
+	"devtask/preserve/apply"
 	"devtask/task/internal/site"
 	"devtask/task/record"
 )

@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"devtask/internal/apply"
 	"devtask/internal/git"
 	"devtask/internal/scan"
+	"devtask/preserve/apply"
 	"devtask/task/internal/site"
 	"devtask/task/record"
 )

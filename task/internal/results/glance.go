@@ -11,10 +11,10 @@ import (
 	"devtask/internal/checkout"
 	"devtask/internal/disk"
 	"devtask/internal/git"
-	"devtask/internal/mirror"
 	"devtask/internal/scan"
 	"devtask/internal/text"
 	"devtask/task/record"
+	"devtask/worktree/mirror"
 )
 
 // mostGlanced bounds the files that one look at a live run copies into its scratch folder.

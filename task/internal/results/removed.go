@@ -3,9 +3,9 @@ package results
 import (
 	"slices"
 
-	"devtask/internal/apply"
 	"devtask/internal/git"
 	"devtask/internal/scan"
+	"devtask/preserve/apply"
 	"devtask/task/record"
 )
 

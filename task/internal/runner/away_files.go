@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"devtask/config"
-	"devtask/internal/apply"
 	"devtask/internal/disk"
 	"devtask/internal/scan"
 	"devtask/internal/text"
 	"devtask/preserve"
+	"devtask/preserve/apply"
 	"devtask/task/internal/remote"
 	"devtask/task/record"
 )

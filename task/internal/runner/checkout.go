@@ -9,10 +9,10 @@ import (
 
 	"devtask/config"
 	"devtask/internal/git"
-	"devtask/internal/mirror"
 	"devtask/task/internal/site"
 	"devtask/task/record"
 	"devtask/worktree"
+	"devtask/worktree/mirror"
 )
 
 // The details of the checkout step.

@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 	"time"
 
-	"devtask/internal/apply"
 	"devtask/internal/disk"
 	"devtask/internal/scan"
+	"devtask/preserve/apply"
 	"devtask/task/record"
 )
 

@@ -10,14 +10,14 @@ import (
 	"slices"
 
 	"devtask/config"
-	"devtask/internal/apply"
 	"devtask/internal/disk"
 	"devtask/internal/git"
-	"devtask/internal/mirror"
 	"devtask/internal/pathswap"
 	"devtask/internal/scan"
+	"devtask/preserve/apply"
 	"devtask/task/record"
 	"devtask/worktree"
+	"devtask/worktree/mirror"
 )
 
 // hit is an earlier pass that stands for this run. The run's folder has its artifacts

@@ -10,11 +10,11 @@ import (
 	"devtask/internal/checkout"
 	"devtask/internal/disk"
 	"devtask/internal/git"
-	"devtask/internal/mirror"
 	"devtask/internal/scan"
 	"devtask/internal/text"
 	"devtask/task/internal/plan"
 	"devtask/worktree"
+	"devtask/worktree/mirror"
 )
 
 // mirrorSource says what of the user's checkout a mirror gets.

@@ -9,12 +9,12 @@ import (
 	"time"
 
 	"devtask/config"
-	"devtask/internal/apply"
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/scan"
 	"devtask/internal/text"
 	"devtask/preserve"
+	"devtask/preserve/apply"
 	"devtask/task/record"
 	"devtask/worktree"
 )

@@ -11,12 +11,12 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"devtask/config"
-	"devtask/internal/apply"
 	"devtask/internal/disk"
-	"devtask/internal/mirror"
 	"devtask/internal/scan"
 	"devtask/preserve"
+	"devtask/preserve/apply"
 	"devtask/worktree"
+	"devtask/worktree/mirror"
 )
 
 // findOutputs lists the outputs in a tree that has been saved, sorted by path.

@@ -12,11 +12,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"devtask/config"
-	"devtask/internal/apply"
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/jail"
 	"devtask/internal/text"
+	"devtask/preserve/apply"
 	"devtask/task/history"
 	"devtask/task/internal/fault"
 	"devtask/task/internal/site"

@@ -6,10 +6,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"devtask/internal/apply"
 	"devtask/internal/crash"
 	"devtask/internal/disk"
 	"devtask/internal/git"
+	"devtask/preserve/apply"
 	"devtask/task/history"
 	"devtask/task/internal/remote"
 	"devtask/task/internal/upkeep"
