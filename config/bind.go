@@ -78,23 +78,25 @@ func (x *expansion) bound(t Task) (Bound, error) {
 
 // withBrought gives a task what its dependencies, or its members, say that they read and make.
 func (x *expansion) withBrought(t Task) Task {
-	// In a mirror outputs narrow what is brought home, so there a task that names none keeps all.
+	// Outputs narrow what is applied, so a task that names none keeps all.
 	keepsAll := func(other Task) bool { return other.stages != nil && len(other.Outputs) == 0 }
-	allIsKept := keepsAll(t) ||
-		IsTrue(t.settings["mirror"]) && len(t.Outputs) == 0 && slices.ContainsFunc(x.brought, keepsAll)
+	allIsKept := keepsAll(t) || len(t.Outputs) == 0 && slices.ContainsFunc(x.brought, keepsAll)
 	for _, other := range x.brought {
 		t.Artifacts = union(t.Artifacts, other.Artifacts)
 		t.Products = union(t.Products, other.Products)
 		if !allIsKept {
 			t.Outputs = union(t.Outputs, other.Outputs)
 		}
-		if t.Memo != nil && other.Memo != nil {
-			memo := Memo{Key: union(t.Memo.Key, other.Memo.Key)}
-			if t.Memo.Sources != nil && other.Memo.Sources != nil {
-				memo.Sources = union(t.Memo.Sources, other.Memo.Sources)
-			}
-			t.Memo = &memo
+		if t.Memo == nil || other.Memo == nil && other.stages == nil {
+			continue
 		}
+		// A dependency that names no sources may read any file.
+		theirs := cmp.Or(other.Memo, &Memo{})
+		memo := Memo{Key: union(t.Memo.Key, theirs.Key)}
+		if t.Memo.Sources != nil && theirs.Sources != nil {
+			memo.Sources = union(t.Memo.Sources, theirs.Sources)
+		}
+		t.Memo = &memo
 	}
 	return t
 }

@@ -183,7 +183,7 @@ func mirrorOptions() []Option {
 		},
 		{
 			Flag: "no-mirror", key: "no_mirror",
-			Help:   "give a task of another tool a clean worktree",
+			Help:   "run on a clean snapshot of your work, without your ignored files",
 			assign: whenTrue(func(s *Settings) { s.Mirror = Off }),
 		},
 		{

@@ -70,12 +70,7 @@ func joined(shared, own []string) []string {
 func (p *Project) Inherit(s Stage) Stage { return inherit(p.shared.defaults, s) }
 
 // HowToStart is for a folder without tasks.
-const HowToStart = noFileHasTasks + "go.mod, Cargo.toml, pyproject.toml or CMakeLists.txt" + firstSteps
-
-// NoTasks is HowToStart without the files of Python and CMake.
-//
-// Deprecated: Use HowToStart.
-const NoTasks = noFileHasTasks + "go.mod or Cargo.toml" + firstSteps
+const HowToStart = noFileHasTasks + "go.mod, Cargo.toml, pyproject.toml, CMakeLists.txt or meson.build" + firstSteps
 
 const noFileHasTasks = "No tasks were found here: no devtask.yaml, Makefile, justfile, Taskfile, package.json, "
 

@@ -55,7 +55,7 @@ func (p *Project) serialSettings(members []Task, o Overrides) layer {
 		apply = apply && s.Apply
 		commit = commit && s.AutoCommit
 		jail = jail || s.Jail
-		mirror = mirror || s.Mirror == On || s.Mirror == Open && member.Found
+		mirror = mirror || s.Mirror != Off
 		fresh = fresh || s.Fresh
 	}
 	settings := layer{}
@@ -63,6 +63,10 @@ func (p *Project) serialSettings(members []Task, o Overrides) layer {
 	delete(settings, "timeout") // each member brings its own
 	settings["from"] = string(p.Settings(members[0], o).From)
 	switches := map[string]bool{"apply": apply, "auto_commit": commit, "jail": jail, "mirror": mirror, "fresh": fresh}
+	if mirror && From(settings["from"]) != FromWork {
+		delete(switches, "mirror")
+		delete(settings, "mirror")
+	}
 	for key, on := range switches {
 		settings[key] = strconv.FormatBool(on)
 	}

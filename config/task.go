@@ -138,6 +138,8 @@ type Workspace struct {
 	Setup       []Setup
 	// Exclude are globs for the ignored paths that stay out of a mirror.
 	Exclude []string `json:",omitempty"`
+	// Share are globs for the ignored paths that a worktree gets as links to the checkout's.
+	Share []string `json:",omitempty"`
 }
 
 // Setup is a command that prepares a worktree.

@@ -24,7 +24,7 @@ func buildRelease(t *testing.T, commit string) string {
 		t.Skipf("this is no git clone that has the released commit %s, so that cannot be built", commit)
 	}
 	dir := t.TempDir()
-	const script = `git -C .. archive "$1" | tar -x -C "$2" && cd "$2" && go build -trimpath -buildvcs=false -o devtask .`
+	const script = `git -C .. archive "$1" | tar -x -C "$2" && cd "$2" && go build -buildvcs=false -o devtask .`
 	out, err := exec.Command("sh", "-c", script, "sh", commit, dir).CombinedOutput()
 	require.NoError(t, err, string(out))
 	return filepath.Join(dir, "devtask")

@@ -20,12 +20,15 @@ import (
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/scan"
+	"devtask/worktree/mirror"
 )
 
 // capture is a checkout's state as git objects.
 type capture struct {
 	repo git.Repo
 	of   *checkout.Checkout
+	// back turns the worktree's path, in the files to store, into the checkout's.
+	back mirror.Relocation
 
 	// tree is empty when no file differs from the base.
 	tree git.Tree
@@ -39,7 +42,7 @@ type capture struct {
 
 var errStillChanging = errors.New("files kept changing while they were being saved")
 
-func take(ctx context.Context, repo git.Repo, c *checkout.Checkout) (*capture, error) {
+func take(ctx context.Context, repo git.Repo, c *checkout.Checkout, back mirror.Relocation) (*capture, error) {
 	if !disk.IsDir(c.Dir) {
 		return &capture{repo: repo, of: c, history: readHistory(ctx, repo, c), survey: survey{vanished: true}}, nil
 	}
@@ -47,7 +50,7 @@ func take(ctx context.Context, repo git.Repo, c *checkout.Checkout) (*capture, e
 	_ = os.MkdirAll(c.State, 0o777)
 	_ = os.Remove(index + ".lock") // a dead owner's
 	defer os.Remove(index)         //nolint:errcheck // it goes with the slot
-	k := &capture{repo: repo.OnTree(c.Dir, index), of: c, history: readHistory(ctx, repo, c)}
+	k := &capture{repo: repo.OnTree(c.Dir, index), of: c, back: back, history: readHistory(ctx, repo, c)}
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
@@ -125,7 +128,19 @@ func (k *capture) write(ctx context.Context, index string, entries []git.IndexEn
 	if err := errors.Join(postdate(index), k.repo.SetEntries(ctx, entries)); err != nil {
 		return err
 	}
-	return errors.Join(postdate(index), k.repo.Add(ctx, scan.Paths(k.store)))
+	// An executable bit that git takes no note of in the checkout is no change of the task's.
+	var keptMode, others []string
+	for _, e := range k.store {
+		if k.of.IgnoresModes && e.Was.Mode == e.Now.Mode {
+			keptMode = append(keptMode, e.Path)
+		} else {
+			others = append(others, e.Path)
+		}
+	}
+	return errors.Join(
+		postdate(index), k.repo.Add(ctx, others),
+		postdate(index), k.repo.With("core.fileMode=false").Add(ctx, keptMode),
+	)
 }
 
 // postdate keeps git from rereading every file that is as young as an index. The

@@ -11,6 +11,7 @@ import (
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/scan"
+	"devtask/worktree/mirror"
 )
 
 // Checkpoint is the state of a worktree between two stages.
@@ -23,7 +24,7 @@ type Checkpoint struct {
 
 // Look captures a checkout in the middle of a run.
 func Look(ctx context.Context, repo git.Repo, config git.Config, c *checkout.Checkout) (Checkpoint, error) {
-	k, err := take(ctx, repo.Guarded(config, c.Jail), c)
+	k, err := take(ctx, repo.Guarded(config, c.Jail), c, mirror.Relocation{})
 	moving := errors.Is(err, errStillChanging) && k != nil
 	if err != nil && !moving {
 		return Checkpoint{}, err

@@ -9,6 +9,7 @@ import (
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/text"
+	"devtask/worktree/mirror"
 )
 
 // largeResult is the size of new data above which a save warns.
@@ -16,7 +17,11 @@ const largeResult = 100 << 20
 
 // capture takes the checkout, and puts aside what a commit cannot hold.
 func (s *saver) capture(ctx context.Context, repo git.Repo) (*capture, Label, error) {
-	k, err := take(ctx, repo, s.Checkout)
+	var back mirror.Relocation
+	if s.Checkout.Origin != "" {
+		back = mirror.FromWorktree(s.Checkout.Dir, s.Checkout.Origin)
+	}
+	k, err := take(ctx, repo, s.Checkout, back)
 	if err != nil {
 		return nil, Label{}, err
 	}
@@ -51,8 +56,7 @@ func (s *saver) describe(ctx context.Context, k *capture) error {
 	}
 	s.saved.Whole = git.ChangedPaths(whole)
 	s.saved.Tree = k.tree
-	s.saved.Ignored = k.ignored
-	s.saved.Built = k.built
+	s.saved.Built, s.saved.Caches = k.built, k.caches
 	s.saved.Changes = k.changes
 	s.saved.Visited = k.visited
 	if k.head == s.Checkout.Base {
@@ -102,7 +106,7 @@ func (s *saver) rescue(ctx context.Context, paths []string) error {
 	for _, rel := range paths {
 		from := filepath.Join(s.Checkout.Dir, rel)
 		disk.MakeAccessible(from)
-		if err := disk.CopyTree(ctx, from, filepath.Join(dir, rel), nil); err != nil {
+		if err := mirror.CopyTree(ctx, from, filepath.Join(dir, rel)); err != nil {
 			return err
 		}
 	}

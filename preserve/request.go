@@ -63,16 +63,14 @@ type Saved struct {
 	// Digest is the same for two results that make the same changes.
 	Digest string
 	// Extras are the files and refs that hold what the commit cannot.
-	Extras []string
-	// Ignored are the new ignored paths, which are not saved.
-	Ignored           []string
+	Extras            []string
 	Notices, Warnings []string
 	// Visited are the commits that the task made or checked out.
 	Visited []git.Commit
 	// NewData is the size of the files that had to be stored.
 	NewData int64
-	// Built are the new paths that an ignore rule matches, which a mirror keeps.
-	Built []string
+	// Built are the new paths that an ignore rule matches, and Caches the declared ones.
+	Built, Caches []string
 	// Changes lets the pool clean the tree without scanning it again.
 	Changes scan.Changes
 }

@@ -51,12 +51,16 @@ func (k *capture) takeSubmodules(ctx context.Context) ([]git.IndexEntry, error) 
 		}
 		at.Copied = below(at.Path, k.of.Copied)
 		at.Caches = below(at.Path, k.of.Caches)
-		inner, err := take(ctx, repo, &at.Checkout)
+		at.Mirrored, at.IsMirror, at.IgnoresModes = below(at.Path, k.of.Mirrored), k.of.IsMirror, k.of.IgnoresModes
+		inner, err := take(ctx, repo, &at.Checkout, k.back)
 		if err != nil {
 			return nil, fmt.Errorf("in the submodule %s: %w", at.Path, err)
 		}
 		for _, ignored := range inner.ignored {
 			k.ignored = append(k.ignored, at.Path+"/"+ignored)
+		}
+		for _, built := range inner.built {
+			k.built = append(k.built, at.Path+"/"+built)
 		}
 		for _, rescued := range append(inner.nested, inner.unstorable...) {
 			k.nested = append(k.nested, path.Join(at.Path, rescued))

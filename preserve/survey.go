@@ -25,7 +25,7 @@ type survey struct {
 	// links are the submodules that the task added.
 	links []git.IndexEntry
 
-	// ignored names a new folder that holds nothing else, and built only what a rule matches.
+	// ignored are the new paths that a rule matches, and built the same as a mirror's entries.
 	ignored, built, caches []string
 	// special are FIFOs, sockets and devices; nested are .git folders.
 	special, nested, empty []string
@@ -67,7 +67,17 @@ func (k *capture) look(ctx context.Context, manifest *scan.Node) (err error) {
 			entry.Now = scan.Lstat(file)
 		}
 	}
+	k.relocate()
 	return nil
+}
+
+// relocate makes the files name the checkout where they name the worktree, as they would have in place.
+func (k *capture) relocate() {
+	for i := 0; i < len(k.store) && !k.back.IsZero(); i++ {
+		file := filepath.Join(k.of.Dir, k.store[i].Path)
+		_, _ = k.back.RelocateInPlace(file) // else it is saved as it is
+		k.store[i].Now = scan.Lstat(file)
+	}
 }
 
 // admit notes a file that git cannot store. One that git would open, and wait
@@ -116,7 +126,6 @@ func (k *capture) lookAtNew(ctx context.Context, copied scan.Set) error {
 	if err != nil {
 		return err
 	}
-	before := len(k.ignored)
 	inner, err = k.sift(ctx, inner, foreign)
 	if err != nil {
 		return err
@@ -128,12 +137,10 @@ func (k *capture) lookAtNew(ctx context.Context, copied scan.Set) error {
 			k.empty = append(k.empty, entry.Path)
 		}
 	}
-	mixed := scan.Parents(slices.Concat(scan.Paths(inner), scan.Paths(folders)))
 	for _, p := range k.ignored {
 		k.built = append(k.built, strings.TrimSuffix(p, "/"))
 	}
 	k.built = mirror.Entries(k.of.Dir, k.built, k.mixedFolders())
-	k.ignored = append(k.ignored[:before], topmost(k.ignored[before:], mixed)...)
 	return nil
 }
 
@@ -176,18 +183,6 @@ func (k *capture) sift(ctx context.Context, entries []scan.Entry, foreign func(s
 		}
 		return true
 	}), err
-}
-
-// topmost replaces paths by the highest folder that holds nothing else.
-func topmost(paths []string, mixed scan.Set) []string {
-	var tops []string
-	for _, p := range paths {
-		for dir := path.Dir(strings.TrimSuffix(p, "/")); !mixed[dir] && dir != "."; dir = path.Dir(dir) {
-			p = dir + "/"
-		}
-		tops = append(tops, p)
-	}
-	return slices.Compact(tops)
 }
 
 // addForced stores the ignored files that the task added or committed all the same.

@@ -52,7 +52,11 @@ func (s Source) snapshot(ctx context.Context, staged bool, pin git.Ref) (Base, e
 	if staged {
 		take = s.takeIndex
 	}
+	began := scan.Lstat(scratch).MTime
 	base, view, err := take(ctx, scratch)
+	if base.Work != nil {
+		base.Work.Began = began
+	}
 	if err != nil || !base.Snapshot {
 		return base, err
 	}
@@ -152,23 +156,35 @@ func (s Source) takeWork(ctx context.Context, scratch string) (Base, git.Repo, e
 		status = view.StatusWithIgnored
 	}
 	group.Go(func() (err error) { base.Commit, dirty, err = status(ctx); return err })
-	group.Go(func() (err error) { entries, err = view.Entries(ctx); return err })
+	var missed []git.IndexEntry
+	group.Go(func() (err error) {
+		entries, err = view.EntriesWithTimes(ctx)
+		missed = changedWithinASecond(view.Root, entries)
+		return err
+	})
 	if err = group.Wait(); err != nil {
 		return base, view, err
 	}
+	missed, dirty = addMissed(missed, dirty)
 	if base.Commit == "" {
 		return base, view, errUnborn
 	}
 	base.Work = &checkout.Work{Root: view.Root, Head: base.Commit}
+	inSubmodules := map[string]Base{}
 	if s.ForMirror {
 		base.Name = "a mirror of your work"
 		base.Work.Ignored, dirty = ignoredEntries(view.Root, dirty, entries)
 		if err = describeIndex(base.Work, filepath.Join(scratch, "index"), entries, dirty); err != nil {
 			return base, view, err
 		}
+		noteUntracked(base.Work, entries, dirty)
+		if inSubmodules, err = s.mirrorSubmodules(ctx, base.Work, entries); err != nil {
+			return base, view, err
+		}
 	}
 
 	set, add := unhide(view.Root, entries, base.Commit)
+	set = append(set, missed...)
 	var left []string
 	var staged []scan.Entry
 	for _, d := range dirty {
@@ -179,18 +195,24 @@ func (s Source) takeWork(ctx context.Context, scratch string) (Base, git.Repo, e
 		case strings.HasSuffix(d.Path, "/"):
 			left = append(left, d.Path)
 		case d.Submodule && !d.Deleted && now.IsDir():
-			inner, subErr := s.snapshotSubmodule(ctx, path)
-			if subErr != nil {
-				return base, view, subErr
+			if _, isTaken := inSubmodules[d.Path]; !isTaken {
+				if inSubmodules[d.Path], err = s.snapshotSubmodule(ctx, path); err != nil {
+					return base, view, err
+				}
 			}
-			for _, warning := range inner.Warnings {
-				base.Warnings = append(base.Warnings, "In the submodule "+d.Path+": "+warning)
-			}
-			set = append(set, git.IndexEntry{Path: d.Path, Mode: git.ModeGitlink, Object: string(inner.Commit)})
 		case d.Deleted || !now.Storable():
 			set = append(set, git.Removal(d.Path, base.Commit))
 		default:
 			add = append(add, scan.Entry{Path: d.Path, Now: now})
+		}
+	}
+	for _, entry := range entries {
+		inner, isTaken := inSubmodules[entry.Path]
+		if isTaken && string(inner.Commit) != entry.Object {
+			set = append(set, git.IndexEntry{Path: entry.Path, Mode: git.ModeGitlink, Object: string(inner.Commit)})
+		}
+		for _, warning := range inner.Warnings {
+			base.Warnings = append(base.Warnings, "In the submodule "+entry.Path+": "+warning)
 		}
 	}
 	if len(left) > 0 {
@@ -224,7 +246,6 @@ func unhide(root string, entries []git.IndexEntry, head git.Commit) (set []git.I
 
 func (s Source) snapshotSubmodule(ctx context.Context, dir string) (Base, error) {
 	var err error
-	s.ForMirror = false
 	s.Repo, s.Head, err = s.Repo.Client().Open(ctx, dir)
 	if err != nil {
 		return Base{}, err

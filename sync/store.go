@@ -22,8 +22,6 @@ const (
 	largeSnapshot = 100 << 20
 	// batchSize is how much is stored between two lines of progress.
 	batchSize = 32 << 20
-	// A snapshot leaves the user a twentieth of the disk, up to mostReserved.
-	mostReserved = 256 << 20
 	// objectOverhead is what a small file takes on disk beyond its bytes.
 	objectOverhead = 4 << 10
 )
@@ -84,17 +82,15 @@ func (s Source) store(ctx context.Context, view git.Repo, files []scan.Entry, sc
 	size := totalSize(files)
 	space, err := disk.SpaceAt(view.Objects())
 	known := err == nil && space.Total > 0
-	reserve := min(space.Total/20, mostReserved)
+	floor := space.Floor()
 	needed := size + int64(len(files))*objectOverhead
 	// Twice, since the worktree may be on the same disk.
-	tight := known && 2*needed > space.Free-reserve
+	tight := known && 2*needed > space.Free-floor
 	if size <= batchSize && !tight {
 		return view.Add(ctx, scan.Paths(files))
 	}
 
 	// How well the files compress, and which the repository has, only shows by trying.
-	// On a disk that is into its reserve already, a snapshot may take half of the rest.
-	floor := min(reserve, space.Free/2)
 	hasRoom := func() bool {
 		now, spaceErr := disk.SpaceAt(view.Objects())
 		return !known || spaceErr != nil || now.Free >= floor

@@ -1,6 +1,7 @@
 package sync
 
 import (
+	"context"
 	"os"
 	"path"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"devtask/internal/checkout"
+	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/scan"
 	"devtask/worktree/mirror"
@@ -44,7 +46,7 @@ func ignoredEntries(root string, status []git.Dirty, index []git.IndexEntry) (en
 		switch {
 		case build != "":
 			entries = append(entries, build)
-		case d.Ignored || isFolder:
+		case d.Ignored || isFolder || d.Untracked && mirror.IsLinkedDependency(root, name):
 			entries = append(entries, name)
 		default:
 			rest = append(rest, d)
@@ -80,4 +82,53 @@ func describeIndex(work *checkout.Work, file string, index []git.IndexEntry, dir
 	}
 	work.Unstage = append(work.Unstage, staged...)
 	return nil
+}
+
+// noteUntracked lists what the user has not given to git, and what a sparse checkout leaves out.
+func noteUntracked(work *checkout.Work, index []git.IndexEntry, status []git.Dirty) {
+	for _, d := range status {
+		if d.Untracked {
+			work.Untracked = append(work.Untracked, d.Path)
+		}
+	}
+	for _, entry := range index {
+		if entry.Sparse && !disk.Exists(filepath.Join(work.Root, entry.Path)) {
+			work.Absent = append(work.Absent, entry.Path)
+		}
+	}
+}
+
+// mirrorSubmodules takes a snapshot of each submodule that is checked out, and adds to work what
+// a mirror needs of it. What lies in any other is mirrored as if it were ignored.
+func (s Source) mirrorSubmodules(ctx context.Context, work *checkout.Work, index []git.IndexEntry) (map[string]Base, error) {
+	snapshots := map[string]Base{}
+	for _, entry := range index {
+		dir := filepath.Join(work.Root, entry.Path)
+		if _, isTaken := snapshots[entry.Path]; entry.Mode != git.ModeGitlink || isTaken || !disk.IsDir(dir) {
+			continue
+		}
+		inside := func(paths []string) []string {
+			for i := range paths {
+				paths[i] = entry.Path + "/" + paths[i]
+			}
+			return paths
+		}
+		if !disk.Exists(filepath.Join(dir, ".git")) {
+			for _, file := range disk.List(dir) {
+				work.Ignored = append(work.Ignored, entry.Path+"/"+file.Name())
+			}
+			continue
+		}
+		inner, err := s.snapshotSubmodule(ctx, dir)
+		if err != nil {
+			return nil, err
+		}
+		snapshots[entry.Path] = inner
+		work.Ignored = append(work.Ignored, inside(inner.Work.Ignored)...)
+		work.Untracked = append(work.Untracked, inside(inner.Work.Untracked)...)
+		work.Submodules = append(append(work.Submodules, entry.Path), inside(inner.Work.Submodules)...)
+	}
+	slices.Sort(work.Ignored)
+	slices.Sort(work.Untracked)
+	return snapshots, nil
 }

@@ -27,8 +27,9 @@ type Applied struct {
 	// Undo is a command that takes the apply back, from any folder.
 	Undo     string   `json:"undo,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
-	// Removed are those of the Files that were deleted.
-	Removed *record.Deletions `json:"removed,omitempty"`
+	// Removed are those of the Files that were deleted, and Replaced those that were overwritten.
+	Removed  *record.Deletions `json:"removed,omitempty"`
+	Replaced *record.Deletions `json:"replaced,omitempty"`
 	// Conflicts are those of the Files that now have conflict markers.
 	Conflicts []string `json:"conflicts,omitempty"`
 	// Skipped have a conflict that markers cannot tell, and are as they were.
@@ -37,6 +38,8 @@ type Applied struct {
 	Left []string `json:"left,omitempty"`
 	// Reworked were applied before, have changed since, and are as they were.
 	Reworked []string `json:"reworked,omitempty"`
+	// Outside are the submodules and nested repositories that the result changes, and that are as they were.
+	Outside []string `json:"outside,omitempty"`
 }
 
 // Undone is an apply that was taken back.

@@ -33,8 +33,6 @@ func (t *Tree) adopt(ctx context.Context, from *parked) error {
 	was := from.label
 	labelFile := filepath.Join(t.State, parkedLabel)
 	parkedAt := scan.Lstat(labelFile).MTime
-	t.tasks, t.alias = was.Tasks, was.Alias
-	t.lastBegan = was.Began
 	t.builtUntil = max(was.Time, parkedAt)
 	if err := disk.Rename(filepath.Join(t.State, parkedTree), t.Dir); err != nil {
 		return err
@@ -44,11 +42,11 @@ func (t *Tree) adopt(ctx context.Context, from *parked) error {
 	view := t.spec.Repo.OnTree(t.Dir, t.Index())
 	var group errgroup.Group
 	if t.IsMirror {
-		group.Go(func() (err error) { t.mirror, err = mirror.Open(t.Dir, t.State); return err })
+		group.Go(func() (err error) { t.mirror, err = mirror.Open(t.Dir, t.State, t.IsCache); return err })
 	}
 	if was.Base != t.Base {
 		group.Go(func() (err error) { moved, err = view.MoveIndex(ctx, was.Base, t.Base); return err })
-		if t.spec.Config.IsPartialClone() {
+		if t.spec.Config.IsPartialClone() && len(t.absent()) == 0 {
 			group.Go(func() error { return view.FetchMissing(ctx, was.Base.Tree(), t.Base.Tree()) })
 		}
 	}
@@ -56,6 +54,11 @@ func (t *Tree) adopt(ctx context.Context, from *parked) error {
 	// also where times are whole seconds.
 	group.Go(func() (err error) { _, err = scan.After(labelFile, scan.Moment(parkedAt)); return err })
 	err := group.Wait()
+	if err == nil && t.IsMirror {
+		// A submodule is checked out anew in any case, among its ignored files.
+		moved = slices.DeleteFunc(moved, func(c git.Change) bool { return c.Old == git.ModeGitlink && c.New == c.Old })
+		err = t.keepSparse(moved)
+	}
 	if err != nil {
 		return err
 	}
@@ -85,8 +88,7 @@ func (t *Tree) suits(was label) bool {
 	case t.spec.Work != nil && mirror.IsCoarse(t.State): // new times would need a second each
 		return false
 	case t.IsMirror:
-		alias := t.spec.Mirror.Alias
-		return was.Jail == t.Jail && (alias == "" || alias == was.Alias)
+		return was.Jail == t.Jail && was.Format == mirrorFormat
 	default:
 		return true
 	}
@@ -99,7 +101,6 @@ func (t *Tree) restore(ctx context.Context, view git.Repo, from *parked, moved [
 	if err != nil {
 		return err
 	}
-	present := slices.Clone(t.kept)
 	write := scan.SetOf(scan.Paths(slices.Concat(changes.Modified, changes.Deleted)))
 	for _, change := range moved {
 		if change.Old != git.ModeAbsent && (change.Old != git.ModeTree || change.New != git.ModeTree) {
@@ -118,6 +119,9 @@ func (t *Tree) restore(ctx context.Context, view git.Repo, from *parked, moved [
 		write[file] = true
 		err = cmp.Or(err, t.delete(file))
 	}
+	for _, file := range t.absent() {
+		delete(write, file)
+	}
 	paths := slices.Sorted(maps.Keys(write))
 	// A tracked file wins over a cache in its place.
 	folders := scan.Parents(paths)
@@ -130,11 +134,6 @@ func (t *Tree) restore(ctx context.Context, view git.Repo, from *parked, moved [
 	if err = cmp.Or(err, view.CheckOutPaths(ctx, paths)); err != nil {
 		return err
 	}
-	newRules := from.label.OwnRules || slices.ContainsFunc(slices.Concat(paths, git.ChangedPaths(moved)), isIgnoreFile)
-	if err = t.forgetLost(ctx, view, present, newRules); err != nil {
-		return err
-	}
-
 	omit := scan.SetOf(t.kept)
 	for dir := range scan.Parents(t.kept) {
 		if !folders[dir] && old.Find(dir) == nil {

@@ -9,8 +9,7 @@ import (
 
 // How well a slot of the pool suits a mirror, from best to worst.
 const (
-	usedByTask = iota
-	usedByCheckout
+	usedByCheckout = iota
 	unused
 	usedOtherwise
 )
@@ -28,7 +27,7 @@ func preferredSlots(spec Spec) []int {
 		s := slot{disk.Area(spec.Lease.Root), number}
 		parked, err := readLabel(s.path(parkedName))
 		c := candidate{number: number}
-		switch used, byTask := parked.Tasks[spec.Task]; {
+		switch {
 		case spec.Mirror == nil && parked.Checkout != "":
 			mirrors = append(mirrors, candidate{number: number, recency: parked.Time})
 			continue
@@ -37,8 +36,6 @@ func preferredSlots(spec Spec) []int {
 			c.rank = unused
 		case parked.Checkout != spec.Mirror.Root || parked.Jail != spec.Jail:
 			c.rank, c.recency = usedOtherwise, parked.Time
-		case byTask:
-			c.rank, c.recency = usedByTask, -used
 		default:
 			c.rank, c.recency = usedByCheckout, -parked.Time
 		}

@@ -105,15 +105,3 @@ func (t *Tree) DropCaches(name string) error {
 	}
 	return errors.Join(errs...)
 }
-
-// Packages is PackagesOf for Node.
-//
-// Deprecated: use PackagesOf.
-func (t *Tree) Packages(dir string) []string { return t.PackagesOf(ecosystem.Node{}.Layout(dir, "")) }
-
-// NodeModules is Installed for Node.
-//
-// Deprecated: use Installed.
-func (t *Tree) NodeModules(checkout, dir, lockfile string) (folders []string, usable bool) {
-	return t.Installed(checkout, ecosystem.Node{}.Layout(dir, lockfile))
-}

@@ -22,7 +22,12 @@ func (t *Tree) Hold() (err error) {
 	if err = t.date(); err != nil {
 		return err
 	}
+	t.lockDirectories()
 	t.CopiedWas = t.CopiedStamp()
+	copies, _ := t.CopiedFiles() // without a time, each counts as written
+	for _, file := range copies {
+		t.CopiedUntil = max(t.CopiedUntil, file.Now.CTime)
+	}
 	t.note, err = json.Marshal(t.Checkout)
 	if err != nil {
 		return err

@@ -15,8 +15,9 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"devtask/internal/disk"
-	"devtask/internal/ecosystem"
 	"devtask/internal/scan"
+	"devtask/internal/text"
+	"devtask/worktree/mirror"
 )
 
 // Matching lists, sorted, the topmost paths below root that the globs match.
@@ -40,35 +41,59 @@ func Matching(root string, globs []string) ([]string, error) {
 // Copy copies paths from the user's checkout. They are copies and never links,
 // so that no write reaches the originals; and a tracked file is never replaced.
 func (t *Tree) Copy(ctx context.Context, checkout string, paths []string) error {
-	for _, rel := range paths {
-		from, to := disk.Resolve(filepath.Join(checkout, rel)), filepath.Join(t.Dir, rel)
-		if link, found := disk.SymlinkOnWay(t.Dir, path.Dir(rel)); found {
-			return fmt.Errorf("cannot copy %s: %s is a symlink in the worktree; copy its target instead", rel, link)
-		}
-		if t.manifest.Find(rel) != nil {
-			if err := t.copyUntracked(ctx, checkout, rel); err != nil {
-				return err
-			}
-			continue
-		}
-		if _, err := os.Stat(from); errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
+	lacking, err := t.lacking(checkout, paths)
+	if err != nil || len(lacking) == 0 {
+		return err
+	}
+	err = mirror.Copy(ctx, mirror.Source{Root: checkout, Entries: lacking, FollowLinks: true}, t.Dir, "", t.slot.area)
+	for _, rel := range lacking {
 		t.Copied = append(t.Copied, rel)
-		err := t.delete(rel) // a cache of the same name
-		if err == nil && disk.IsDir(from) && ecosystem.IsInstalled(filepath.Join(checkout, rel)) {
-			_, _, err = t.copyInstalled(ctx, checkout, rel, nil, nil)
-		} else if err == nil {
-			err = disk.CopyTree(ctx, from, to, func(link, target string) string {
-				return t.relink(checkout, filepath.Join(checkout, rel)+link[len(from):], target)
-			})
-		}
-		if err != nil {
-			return fmt.Errorf("cannot copy %s into the worktree: %w", rel, err)
-		}
 		t.itemize(rel)
 	}
+	if err != nil {
+		return fmt.Errorf("cannot copy %s into the worktree: %w", text.List(lacking), err)
+	}
 	return nil
+}
+
+// Share links to paths of the user's checkout, unless the tree has them.
+func (t *Tree) Share(checkout string, paths []string) error {
+	lacking, err := t.lacking(checkout, paths)
+	for _, rel := range lacking {
+		link := filepath.Join(t.Dir, rel)
+		err = errors.Join(err, t.delete(rel), os.MkdirAll(filepath.Dir(link), 0o777),
+			os.Symlink(filepath.Join(checkout, rel), link))
+		t.Copied, t.Unkeyed = append(t.Copied, rel), true
+	}
+	return err
+}
+
+// lacking lists the topmost paths, at or below some of the checkout, that the base does not have.
+func (t *Tree) lacking(checkout string, paths []string) (lacking []string, err error) {
+	for _, rel := range paths {
+		if link, found := disk.SymlinkOnWay(t.Dir, path.Dir(rel)); found {
+			return nil, fmt.Errorf("cannot copy %s: %s is a symlink in the worktree; copy its target instead", rel, link)
+		}
+		tracked := t.manifest.Find(rel)
+		if _, statErr := os.Stat(filepath.Join(checkout, rel)); tracked == nil && !errors.Is(statErr, fs.ErrNotExist) {
+			lacking = append(lacking, rel)
+		}
+		if tracked == nil || !tracked.IsDir() || t.SubmodulePaths()[rel] {
+			continue
+		}
+		var inside []string
+		entries, _ := os.ReadDir(filepath.Join(checkout, rel))
+		for _, entry := range entries {
+			if entry.Name() != ".git" {
+				inside = append(inside, path.Join(rel, entry.Name()))
+			}
+		}
+		if inside, err = t.lacking(checkout, inside); err != nil {
+			return nil, err
+		}
+		lacking = append(lacking, inside...)
+	}
+	return lacking, nil
 }
 
 // itemize replaces a copied folder, unless it is large, by its files. What the
@@ -83,37 +108,4 @@ func (t *Tree) itemize(rel string) {
 	if err == nil && len(files) <= mostFiles {
 		t.Copied = append(t.Copied[:len(t.Copied)-1], scan.Paths(files)...)
 	}
-}
-
-// copyUntracked copies what the worktree lacks of a folder that it has.
-func (t *Tree) copyUntracked(ctx context.Context, checkout, dir string) error {
-	if !t.manifest.Find(dir).IsDir() || t.SubmodulePaths()[dir] {
-		return nil
-	}
-	entries, _ := os.ReadDir(filepath.Join(checkout, dir))
-	var paths []string
-	for _, entry := range entries {
-		if entry.Name() != ".git" {
-			paths = append(paths, path.Join(dir, entry.Name()))
-		}
-	}
-	return t.Copy(ctx, checkout, paths)
-}
-
-// relink keeps a copied symlink from leading back into the user's checkout, and
-// keeps one that leads elsewhere working.
-func (t *Tree) relink(checkout, link, target string) string {
-	full := target
-	if !filepath.IsAbs(target) {
-		full = filepath.Join(filepath.Dir(link), target)
-		if disk.Within(checkout, full) && !strings.Contains(target, "../"+filepath.Base(checkout)) {
-			return target
-		}
-	}
-	for _, spelling := range []string{full, disk.Resolve(full)} {
-		if rel, err := filepath.Rel(checkout, spelling); err == nil && filepath.IsLocal(rel) {
-			return filepath.Join(t.Dir, rel)
-		}
-	}
-	return full
 }

@@ -9,8 +9,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"devtask/internal/disk"
 	"devtask/internal/git"
@@ -18,28 +21,56 @@ import (
 	"devtask/worktree/mirror"
 )
 
-// matchCheckout gives the files of a snapshot what git does not keep of them: their
-// order in time, and content that only the checkout has. It lists what it changed, after which
-// the tree must be recorded.
-func (t *Tree) matchCheckout(ctx context.Context) (changed []string, err error) {
-	originals, emptyFolders := t.originals()
-	view := t.spec.Repo.OnTree(t.Dir, t.Index())
-	replaced, err := t.copyContent(ctx, view, originals)
-	if err != nil {
-		return nil, err
-	}
-	for _, folder := range emptyFolders {
-		t.makeEmpty(folder)
+// match is a tree whose tracked files have the checkout's content, and are about to be dated.
+type match struct {
+	dates *mirror.Dates
+	// originals is the manifest of those files in the checkout, and replaced are the ones that were changed.
+	originals *scan.Node
+	replaced  []string
+	// emptyFolders are the checkout's directories that hold nothing which git tracks.
+	emptyFolders []string
+}
+
+// matchCheckout gives the files of a snapshot what git does not keep of them: content and modes that
+// only the checkout has. It begins to give them their order in time.
+func (t *Tree) matchCheckout(ctx context.Context) (m match, err error) {
+	m.originals, m.emptyFolders = t.originals()
+	if m.replaced, err = t.copyContent(ctx, t.top(), m.originals); err != nil {
+		return m, err
 	}
 	copies, err := t.copiesToDate()
-	if err != nil {
-		return nil, err
+	if t.IsMirror && err == nil {
+		copies, err = t.matchSubmodules(ctx)
 	}
-	dated, err := mirror.Dating{
-		Tree: t.Dir, State: t.State, Tracked: t.manifest, Originals: originals, Copies: copies,
-		Mirror: t.mirror, BuiltUntil: t.builtUntil,
-	}.Date()
-	return append(dated, replaced...), err
+	if err != nil {
+		return m, err
+	}
+	m.dates, err = mirror.Dating{
+		Tree: t.Dir, State: t.State, Tracked: t.manifest, Originals: m.originals, Copies: copies, BuiltUntil: t.builtUntil,
+	}.Begin()
+	return m, err
+}
+
+// matchSubmodules is copyContent for the submodules. It lists their files, which each run writes anew,
+// as copies to date.
+func (t *Tree) matchSubmodules(ctx context.Context) (files []scan.Entry, err error) {
+	unlike, now := scan.SetOf(t.spec.Work.Unlike), time.Now().UnixNano()
+	for _, sub := range t.submodules {
+		originals := scan.Counterparts(filepath.Join(t.Origin, sub.path), sub.manifest)
+		if _, err = t.copyContent(ctx, sub, originals); err != nil {
+			return nil, err
+		}
+		originals.Walk(".", func(dir string, original *scan.Node) {
+			rel := scan.Join(dir, original.Name)
+			file := scan.Entry{Path: sub.path + "/" + rel, Now: sub.manifest.Find(rel).Stat, Was: original.Stat}
+			if unlike.Covers(sub.path) {
+				file.Was.MTime = now
+			}
+			files = append(files, file)
+		})
+	}
+	slices.SortFunc(files, func(a, b scan.Entry) int { return strings.Compare(a.Path, b.Path) })
+	return files, nil
 }
 
 // record brings our index and the saved manifest up to date with the files.
@@ -51,7 +82,7 @@ func (t *Tree) record(ctx context.Context) error {
 
 // originals is the manifest of the tree's files in the checkout. What cannot be read
 // there keeps the time of its checkout, which is the safe one. For a mirror, it also finds
-// the folders there that git has no word for.
+// the empty directories there, which git does not track.
 func (t *Tree) originals() (top *scan.Node, others []string) {
 	work := t.spec.Work
 	if t.mirror == nil {
@@ -116,9 +147,13 @@ func (t *Tree) makeEmpty(folder string) {
 }
 
 // copyContent takes from the checkout the files that git would write otherwise: an LFS
-// file that it leaves a pointer, and in a mirror any with other line endings or modes.
-func (t *Tree) copyContent(ctx context.Context, view git.Repo, originals *scan.Node) (changed []string, err error) {
-	var copied, touched []string
+// file that it leaves a pointer, and in a mirror any with other line endings or modes. In a
+// mirror, the untracked files that name the checkout come to name the tree.
+func (t *Tree) copyContent(ctx context.Context, p part, originals *scan.Node) (changed []string, err error) {
+	root := filepath.Join(t.spec.Work.Root, p.path)
+	relocation := mirror.FromCheckout(t.spec.Work.Root, t.Dir)
+	untracked := p.below(t.spec.Work.Untracked)
+	var copied []string
 	var visit func(dir string, ours, theirs *scan.Node)
 	visit = func(dir string, ours, theirs *scan.Node) {
 		for i := range ours.Children {
@@ -128,35 +163,73 @@ func (t *Tree) copyContent(ctx context.Context, view git.Repo, originals *scan.N
 				continue
 			}
 			rel := scan.Join(dir, file.Name)
-			path := filepath.Join(t.Dir, rel)
+			path := filepath.Join(p.Dir, rel)
 			switch {
 			case file.IsDir():
+				if t.IsMirror && original.IsDir() && original.Mode != file.Mode {
+					t.copyDirectoryMode(scan.Join(p.path, rel), file, original.Mode)
+				}
 				visit(rel, file, original)
 			case !file.IsRegular() || !original.IsRegular():
-			case original.Size != file.Size && (t.mirror != nil || isLFSPointer(path, file.Size)):
-				_ = disk.CopyFile(filepath.Join(t.spec.Work.Root, rel), path) // it is checked below
+			case untracked[rel] && relocation.Same(filepath.Join(root, rel), path):
+			case original.Size != file.Size && (t.IsMirror || isLFSPointer(path, file.Size)):
+				_ = disk.CopyFile(filepath.Join(root, rel), path) // it is checked below
 				_ = os.Chmod(path, fs.FileMode(file.Mode&0o777))
 				copied = append(copied, rel)
-			case t.mirror != nil && original.Mode&0o500 == file.Mode&0o500:
-				_ = os.Chmod(path, fs.FileMode(original.Mode&0o777)) // else it keeps git's
-				touched = append(touched, rel)
+			case t.IsMirror:
+				changed = append(changed, rel)
 			}
 		}
 	}
-	visit(".", t.manifest, originals)
-	if err = undoNewer(ctx, view, copied); err != nil {
+	visit(".", p.manifest, originals)
+	if err = undoNewer(ctx, p.view(), copied); err != nil {
 		return nil, err
 	}
-	changed = slices.Concat(copied, touched)
-	for _, rel := range changed {
-		t.manifest.Find(rel).Stat = scan.Lstat(filepath.Join(t.Dir, rel))
+	changed = append(changed, copied...)
+	for i := 0; t.IsMirror && i < len(changed); i++ {
+		// If that fails, it keeps git's.
+		_ = os.Chmod(filepath.Join(p.Dir, changed[i]), fs.FileMode(originals.Find(changed[i]).Mode&0o777|0o400))
 	}
-	for dir := range scan.Parents(copied) {
-		if folder := t.manifest.Find(dir); folder != nil {
+	for rel := range untracked {
+		if file := p.manifest.Find(rel); file == nil || !file.Storable() {
+			continue
+		}
+		switch isRelocated, relocateErr := relocation.RelocateInPlace(filepath.Join(p.Dir, rel)); {
+		case relocateErr != nil:
+			return nil, relocateErr
+		case isRelocated:
+			changed = append(changed, rel)
+		}
+	}
+	for _, rel := range changed {
+		p.manifest.Find(rel).Stat = scan.Lstat(filepath.Join(p.Dir, rel))
+	}
+	for dir := range scan.Parents(changed) {
+		if folder := p.manifest.Find(dir); folder != nil {
 			folder.CTime = 0
 		}
 	}
 	return changed, nil
+}
+
+// copyDirectoryMode leaves a directory writable until the task starts.
+func (t *Tree) copyDirectoryMode(rel string, node *scan.Node, mode uint32) {
+	if open := mode | 0o700; open != mode {
+		if t.readOnly == nil {
+			t.readOnly = map[string]uint32{}
+		}
+		t.readOnly[rel], mode = mode, open
+	}
+	if mode != node.Mode && unix.Chmod(filepath.Join(t.Dir, rel), mode&0o7777) == nil { // else it keeps git's
+		node.Mode, node.CTime = mode, 0
+		t.manifestUnsaved = true
+	}
+}
+
+func (t *Tree) lockDirectories() {
+	for rel, mode := range t.readOnly {
+		_ = unix.Chmod(filepath.Join(t.Dir, rel), mode&0o7777) // else it stays writable
+	}
 }
 
 // undoNewer puts back the snapshot's version of each copy that git would not store as
@@ -196,6 +269,7 @@ func (t *Tree) copiesToDate() ([]scan.Entry, error) {
 	files = slices.DeleteFunc(files, func(e scan.Entry) bool { return !e.Now.IsRegular() })
 	for i := range files {
 		files[i].Was = scan.Lstat(disk.Resolve(filepath.Join(t.spec.Work.Root, files[i].Path)))
+		files[i].Was.MTime = files[i].Now.MTime
 	}
 	return files, err
 }

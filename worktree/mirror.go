@@ -1,19 +1,17 @@
 package worktree
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"devtask/internal/disk"
-	"devtask/internal/git"
 	"devtask/internal/scan"
 	"devtask/worktree/mirror"
 )
@@ -21,25 +19,47 @@ import (
 // Mirror is the ignored part of the tree, and nil if the tree is a clean one.
 func (t *Tree) Mirror() *mirror.Mirror { return t.mirror }
 
-// Built notes the ignored paths that the task made, which a mirror keeps, and the files
-// of its result.
-func (t *Tree) Built(ignored, changed []string) {
-	if t.mirror != nil {
-		t.mirror.Add(ignored)
-		t.changedRules = slices.ContainsFunc(changed, isIgnoreFile)
+// Changes lists what the task did to ignored files. Made are the new ignored paths, and changed the
+// files of its result.
+func (t *Tree) Changes(made, caches, changed []string, checkout string) (mirror.Changes, error) {
+	if !t.IsMirror {
+		outputs, err := mirror.NewFiles(t.Dir, checkout, append(made, t.changedCopies()...), t.Began)
+		return mirror.Changes{Outputs: outputs}, err
 	}
+	if t.mirror == nil { // its owner has died
+		t.mirror = mirror.Recover(t.Dir, t.State, checkout, t.Mirrored, t.IsCache)
+	}
+	if slices.ContainsFunc(changed, t.SubmodulePaths().Covers) {
+		// Their files will be the checkout's again, and must then look newer than what was built from these.
+		if err := mirror.ForgetCopies(t.State); err != nil {
+			t.Spend()
+		}
+	}
+	changes, err := t.mirror.Changes(slices.Concat(made, caches), t.Began)
+	t.mirror.CompareWithCheckout(changes.Outputs, checkout)
+	return changes, err
 }
 
-func isIgnoreFile(file string) bool { return path.Base(file) == ".gitignore" }
+// changedCopies lists the copied files that the task may have written to.
+func (t *Tree) changedCopies() []string {
+	if t.CopiedStamp() == t.CopiedWas {
+		return nil
+	}
+	files, _ := t.CopiedFiles() // what cannot be listed is a copy as far as is known
+	return scan.Paths(slices.DeleteFunc(files, func(e scan.Entry) bool {
+		return e.Now.CTime < t.CopiedUntil || !e.Now.IsRegular()
+	}))
+}
 
 // lookAtCheckout lists the user's ignored files while the tracked ones are checked out.
 // Source is nil for a clean tree.
-func lookAtCheckout(source *mirror.Source) <-chan mirror.Look {
-	look := make(chan mirror.Look, 1)
-	if source != nil {
-		go func() { look <- source.Look() }()
+func lookAtCheckout(source *mirror.Source) (wait func() *mirror.Listing) {
+	if source == nil {
+		return nil
 	}
-	return look
+	wait = sync.OnceValue(source.List)
+	go wait()
+	return wait
 }
 
 // lenient is cancelled a little after ctx. That is time enough to bring a parked mirror
@@ -51,34 +71,66 @@ func lenient(ctx context.Context) (context.Context, context.CancelFunc) {
 	return late, func() { stop(); cancel(nil) }
 }
 
-// fillMirror makes a checkout of the snapshot a mirror. It leaves to later what the task's
-// index need not wait for.
-func (t *Tree) fillMirror(ctx context.Context, look mirror.Look, later *errgroup.Group) error {
-	t.alias = cmp.Or(look.Alias, t.alias)
-	look.Alias = t.alias
-	if t.Adopted {
-		look.Applied = mirror.AppliedSince(look.Notes, look.Root, t.lastBegan)
-	}
-	warnings, err := t.mirror.Sync(ctx, look, t.manifest, t.slot.area)
-	t.Warnings = append(t.Warnings, warnings...)
+// fillMirror makes a checkout of the snapshot a mirror.
+func (t *Tree) fillMirror(ctx context.Context, listing func() *mirror.Listing) error {
+	match, err := t.matchCheckout(ctx)
 	if err != nil {
 		return err
 	}
-	t.Mirrored = slices.DeleteFunc(slices.Clone(t.mirror.Entries()), func(entry string) bool {
-		return t.manifest.Find(entry) != nil
-	})
-	changed, err := t.matchCheckout(ctx)
-	switch {
-	case err != nil:
-		return err
-	case !t.areUnstaged(changed):
+	update := mirror.Update{
+		Run: t.spec.Run, Listing: listing, Tracked: t.manifest, Backdated: match.dates.Backdated, Area: t.slot.area,
+	}
+	for _, sub := range t.submodules {
+		update.Tracked = mirror.Graft(update.Tracked, sub.path, sub.manifest)
+	}
+	update.Run.Began, update.Run.Cache = t.Began, mirror.CacheOf(t.slot.area, t.Origin, t.Jail)
+	update.Run.IgnoreRules = t.spec.ignoreRules(match.originals)
+	update.Run.Unignored = func(paths []string) []string {
+		ignored, ignoredErr := t.top().view().Ignored(ctx, paths)
+		return slices.DeleteFunc(paths, func(path string) bool {
+			return ignoredErr == nil && ignored[path] || t.IsProduct(path) || t.SubmodulePaths().Covers(path)
+		})
+	}
+	t.Notices, err = t.mirror.Sync(ctx, update)
+	isRefused := errors.As(err, new(*mirror.OlderCopyError)) || errors.As(err, new(*mirror.RefusalError))
+	if isRefused && !t.mirror.IsHalfDone() {
+		t.Refusal = err
 		return t.record(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	t.Mirrored, t.Earlier, t.Unkeyed = slices.Clone(t.mirror.Entries()), t.mirror.BuiltOn(), t.mirror.HasShared()
+	for _, folder := range match.emptyFolders {
+		t.makeEmpty(folder)
+	}
+	dated, err := match.dates.Finish(t.mirror)
+	if err != nil {
+		return err
+	}
+	return t.recordMirror(ctx, append(dated, match.replaced...))
+}
+
+// recordMirror stores the state of a mirror whose tracked files have changed at some paths, and gives the
+// task the user's index. That need not wait for most of the rest.
+func (t *Tree) recordMirror(ctx context.Context, changed []string) (err error) {
+	var later errgroup.Group
+	defer func() { err = errors.Join(err, later.Wait()) }()
+	later.Go(t.mirror.Save)
+	later.Go(func() error { return t.recordSubmodules(ctx) })
+	switch {
+	case !t.areUnstaged(changed):
+		if err = t.record(ctx); err != nil {
+			return err
+		}
 	case len(changed) > 0:
 		later.Go(func() error { return t.record(ctx) })
 	case t.manifestUnsaved:
 		later.Go(func() error { return t.manifest.Save(t.Manifest()) })
 	}
-	return nil
+	err = errors.Join(giveIndex(&t.Checkout), t.copyIndex(ctx), t.copyMerge())
+	t.Stamp = t.AdminStamp()
+	return err
 }
 
 // areUnstaged reports whether the task's index gets an entry of the user's for each of
@@ -92,43 +144,6 @@ func (t *Tree) areUnstaged(paths []string) bool {
 		node := t.manifest.Find(path)
 		return !unstaged[path] && (node == nil || !node.IsDir())
 	})
-}
-
-// forgetLost tells an adopted mirror which of the entries that were present are gone, to
-// make way for the paths that were written. NewRules says that other paths may be ignored now.
-func (t *Tree) forgetLost(ctx context.Context, view git.Repo, present []string, newRules bool) (err error) {
-	if t.mirror == nil {
-		return nil
-	}
-	if newRules {
-		err = t.dropUnignored(ctx, view)
-	}
-	kept, wasPresent := scan.SetOf(t.kept), scan.SetOf(present)
-	t.mirror.Forget(slices.DeleteFunc(slices.Clone(t.mirror.Entries()), func(entry string) bool {
-		// What a task deleted of the user's stays deleted.
-		return kept[entry] || !wasPresent[entry] && t.mirror.CameFromCheckout(entry)
-	}))
-	return err
-}
-
-// dropUnignored deletes what the runs built and the ignore rules no longer cover. A task's
-// next version of it belongs in a result.
-func (t *Tree) dropUnignored(ctx context.Context, view git.Repo) error {
-	built := slices.DeleteFunc(slices.Clone(t.kept), func(entry string) bool {
-		full := filepath.Join(t.Dir, entry)
-		return t.mirror.CameFromCheckout(entry) || t.IsCache(entry) || t.IsProduct(entry) ||
-			disk.Exists(filepath.Join(full, ".gitignore")) || mirror.IsBuildFolder(full)
-	})
-	ignored, err := view.Ignored(ctx, built)
-	dropped := scan.Set{}
-	for _, entry := range built {
-		if !ignored[entry] {
-			dropped[entry] = true
-			err = errors.Join(err, t.delete(entry))
-		}
-	}
-	t.kept = slices.DeleteFunc(t.kept, func(entry string) bool { return dropped[entry] })
-	return err
 }
 
 // copyIndex gives the task the user's index, and the merge that they are in.

@@ -3,7 +3,6 @@ package worktree
 import (
 	"encoding/json"
 	"errors"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -30,17 +29,15 @@ type label struct {
 	Rules string     `json:"rules"`
 	Jail  bool       `json:"untrusted"`
 	Index scan.Stat  `json:"index"`
-	// Began is when its last run did, and Time is when it was parked.
-	Began int64 `json:"began,omitempty"`
-	Time  int64 `json:"time,omitempty"`
-	// Checkout is the one that a mirror belongs to, and Tasks is when each task last used it.
-	Checkout string           `json:"checkout,omitempty"`
-	Tasks    map[string]int64 `json:"tasks,omitempty"`
-	// Alias is the other spelling of Checkout that was swapped in the mirror's files.
-	Alias string `json:"alias,omitempty"`
-	// OwnRules is set when a task has changed what is ignored, and that is undone.
-	OwnRules bool `json:"ownRules,omitempty"`
+	// Time is when it was parked.
+	Time int64 `json:"time,omitempty"`
+	// Checkout is the one that a mirror belongs to, and Format that of the mirror's state.
+	Checkout string `json:"checkout,omitempty"`
+	Format   int    `json:"format,omitempty"`
 }
+
+// mirrorFormat is zero in the label of a mirror that held the only copy of its runs' outputs.
+const mirrorFormat = 2
 
 func readLabel(state string) (l label, err error) {
 	data, err := os.ReadFile(filepath.Join(state, parkedLabel))
@@ -53,21 +50,21 @@ func readLabel(state string) (l label, err error) {
 func (t *Tree) label() label {
 	l := label{
 		Run: t.spec.Lease.Run, Base: t.Base, Rules: t.rules(), Jail: t.Jail, Index: scan.Lstat(t.Index()),
-		Began: t.began, Time: time.Now().UnixNano(),
+		Time: time.Now().UnixNano(),
 	}
 	if t.mirror != nil {
-		l.Checkout, l.Alias, l.OwnRules = t.spec.Mirror.Root, t.alias, t.changedRules
-		l.Tasks = map[string]int64{}
-		maps.Copy(l.Tasks, t.tasks)
-		l.Tasks[t.spec.Task] = l.Time
+		l.Checkout, l.Format = t.spec.Mirror.Root, mirrorFormat
 	}
 	return l
 }
 
 // WillPark reports whether the pool has room for the tree.
 func (t *Tree) WillPark() bool {
-	return t.slot.number < t.spec.PoolSize && !t.Lost && disk.IsDir(t.Dir)
+	return t.slot.number < t.spec.PoolSize && !t.Lost && !t.isSpent && disk.IsDir(t.Dir)
 }
+
+// Spend keeps the tree from being parked.
+func (t *Tree) Spend() { t.isSpent = true }
 
 // Park unregisters the worktree and keeps its files for the next run, if the
 // pool has room. Changes is what the save found.
@@ -91,14 +88,17 @@ func (t *Tree) park(changes scan.Changes) error {
 		return err
 	}
 	passing := slices.DeleteFunc(slices.Clone(t.Copied), t.isLasting)
-	for _, secret := range slices.Concat(passing, slices.Collect(maps.Keys(t.SubmodulePaths())), []string{".git"}) {
+	for _, secret := range append(passing, ".git") {
 		if err := t.delete(secret); err != nil {
 			return err
 		}
 	}
+	if err := t.emptySubmodules(); err != nil {
+		return err
+	}
 	data, err := json.Marshal(t.label())
 	if err == nil && t.mirror != nil {
-		err = t.mirror.Save()
+		err = errors.Join(t.mirror.WithholdSecrets(t.spec.Secrets), t.mirror.Save())
 	}
 	if err != nil {
 		return err
@@ -114,6 +114,28 @@ func (t *Tree) park(changes scan.Changes) error {
 		return err
 	}
 	return disk.Rename(t.State, t.slot.path(parkedName))
+}
+
+// emptySubmodules leaves nothing in them but a mirror's entries.
+func (t *Tree) emptySubmodules() error {
+	for dir := range t.SubmodulePaths() {
+		if _, isLedAway := disk.SymlinkOnWay(t.Dir, dir); t.mirror == nil || isLedAway {
+			if err := t.delete(dir); err != nil {
+				return err
+			}
+			continue
+		}
+		var inside scan.Changes
+		entries, _ := os.ReadDir(filepath.Join(t.Dir, dir))
+		for _, entry := range entries {
+			rel := dir + "/" + entry.Name()
+			inside.Added = append(inside.Added, scan.Entry{Path: rel, Now: scan.Lstat(filepath.Join(t.Dir, rel))})
+		}
+		if _, err := t.clean(inside); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // delete removes a path of the tree, unless a symlink leads it elsewhere.

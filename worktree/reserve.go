@@ -42,8 +42,8 @@ type parked struct {
 	changes  scan.Changes
 }
 
-// Reserve starts to claim a slot. Of the spec it reads Repo, Lease, PoolSize, Fresh, Jail,
-// Task and the Root of Mirror. The tree stays parked until Create adopts it.
+// Reserve starts to claim a slot. Of the spec it reads Repo, Lease, PoolSize, Fresh, Jail
+// and the Root of Mirror. The tree stays parked until Create adopts it.
 func Reserve(spec Spec) *Reservation {
 	wanted := make(chan struct{})
 	r := &Reservation{hurry: sync.OnceFunc(func() { close(wanted) }), lease: spec.Lease, ready: make(chan struct{})}

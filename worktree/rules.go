@@ -35,12 +35,22 @@ func (t *Tree) rules() string {
 	return t.spec.rules(fmt.Sprintf(" %d %d", mode, os.Getuid()) + t.spec.mirrorRules())
 }
 
-// mirrorRules is what decides which files a mirror has, beside the tracked ignore files.
+// mirrorRules is what decides which files a mirror can have.
 func (s Spec) mirrorRules() string {
 	if s.Mirror == nil {
 		return ""
 	}
-	local, _ := disk.Digest(filepath.Join(s.Repo.Common, "info", "exclude"))
-	global, _ := disk.Digest(s.GlobalIgnores)
-	return fmt.Sprintln(s.Mirror.Limit, local, global)
+	return fmt.Sprintln(s.Mirror.Limit)
+}
+
+// ignoreRules stands for the files of a checkout's manifest that say what is ignored, and those outside it.
+func (s Spec) ignoreRules(originals *scan.Node) string {
+	sum := sha256.New()
+	for _, file := range []string{filepath.Join(s.Repo.Common, "info", "exclude"), s.GlobalIgnores} {
+		_, _ = fmt.Fprintln(sum, scan.Lstat(disk.Resolve(file)))
+	}
+	for _, file := range originals.Select(func(n *scan.Node) bool { return n.Name == ".gitignore" }) {
+		_, _ = fmt.Fprintln(sum, file, originals.Find(file).Stat)
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil))
 }

@@ -15,6 +15,7 @@ import (
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/scan"
+	"devtask/internal/text"
 )
 
 // parent is the repository that a submodule belongs to.
@@ -24,67 +25,109 @@ type parent struct {
 	config      git.Config
 }
 
+// part is the tree, or one of its submodules.
+type part struct {
+	*checkout.Checkout
+	// path is from the top of the tree.
+	path     string
+	repo     git.Repo
+	manifest *scan.Node
+}
+
+func (t *Tree) top() part {
+	return part{Checkout: &t.Checkout, path: ".", repo: t.spec.Repo, manifest: t.manifest}
+}
+
+func (p part) view() git.Repo { return p.repo.OnTree(p.Dir, p.Index()) }
+
+// below restates those paths of the tree that lie in the part.
+func (p part) below(paths []string) scan.Set {
+	inside := scan.Set{}
+	for _, path := range paths {
+		if rest, isInside := strings.CutPrefix(path, p.path+"/"); isInside || p.path == "." {
+			inside[rest] = true
+		}
+	}
+	return inside
+}
+
+// SubmoduleError means that a submodule cannot be checked out.
+type SubmoduleError struct {
+	Path  string
+	Cause error
+}
+
+func (e *SubmoduleError) Error() string {
+	return fmt.Sprintf("the submodule %s cannot be had (%v). Get it with git submodule update --init --recursive, "+
+		"or leave it out with workspace.exclude", text.Quote(e.Path), e.Cause)
+}
+
 // addSubmodules checks out each submodule as a clone of our own, since `git
-// submodule update` would write the user's config.
-func (t *Tree) addSubmodules(ctx context.Context, c *checkout.Checkout, manifest *scan.Node, p parent) error {
-	if manifest.Find(".gitmodules") == nil {
+// submodule update` would write the user's config. A mirror has those that the checkout has.
+func (t *Tree) addSubmodules(ctx context.Context, outer part, p parent) error {
+	if t.IsMirror && len(t.spec.Work.Submodules) == 0 || !t.IsMirror && outer.manifest.Find(".gitmodules") == nil {
 		return nil
 	}
-	entries, err := p.ours.OnTree(c.Dir, c.Index()).Entries(ctx)
+	entries, err := outer.view().Entries(ctx)
 	if err != nil {
 		return err
 	}
-	modules, _ := p.ours.ConfigInBlob(ctx, c.Base, ".gitmodules") // a broken one names no submodule
+	entries = slices.DeleteFunc(entries, func(e git.IndexEntry) bool { return e.Mode != git.ModeGitlink })
+	if len(entries) == 0 {
+		return nil
+	}
+	modules, _ := p.ours.ConfigInBlob(ctx, outer.Base, ".gitmodules") // a broken one names no submodule
 	names := modules.Names("submodule", "path")
+	outer.Submodules = make([]checkout.Submodule, 0, len(entries)) // the parts point into it
 	for _, entry := range entries {
-		if entry.Mode != git.ModeGitlink {
-			continue
-		}
+		name, path := entry.Path, scan.Join(outer.path, entry.Path)
 		i := slices.IndexFunc(names, func(name string) bool { return modules["submodule."+name+".path"] == entry.Path })
-		if i < 0 || !filepath.IsLocal(names[i]) {
+		if i >= 0 {
+			name = names[i]
+		}
+		key, home := "submodule."+name, p.home(name, entry.Path)
+		isWanted := i >= 0 && (home != "" || cmp.Or(p.config[key+".update"], modules[key+".update"]) != "none")
+		if t.IsMirror {
+			isWanted = slices.Contains(t.spec.Work.Submodules, path)
+		}
+		if !isWanted || !filepath.IsLocal(name) || t.spec.Excludes != nil && t.spec.Excludes(path) {
 			continue
 		}
-		sub := checkout.Submodule{Path: entry.Path, Checkout: checkout.Checkout{
-			Run:   c.Run,
-			Dir:   filepath.Join(c.Dir, entry.Path),
-			Admin: filepath.Join(c.Admin, "modules", names[i]),
-			State: filepath.Join(c.State, "submodule-"+strconv.Itoa(len(c.Submodules))),
+		outer.Submodules = append(outer.Submodules, checkout.Submodule{Path: entry.Path, Home: home, Checkout: checkout.Checkout{
+			Run:   outer.Run,
+			Dir:   filepath.Join(outer.Dir, entry.Path),
+			Admin: filepath.Join(outer.Admin, "modules", name),
+			State: filepath.Join(outer.State, "submodule-"+strconv.Itoa(len(outer.Submodules))),
 			Base:  git.Commit(entry.Object),
-			Jail:  c.Jail,
+			Jail:  outer.Jail,
 			Clone: true,
-		}}
-		sub.Home = p.home(names[i], entry.Path)
-		key := "submodule." + names[i]
-		if sub.Home == "" && cmp.Or(p.config[key+".update"], modules[key+".update"]) == "none" {
-			continue
+		}})
+		sub := &outer.Submodules[len(outer.Submodules)-1]
+		err = t.addSubmodule(ctx, path, sub, p, p.url(cmp.Or(p.config[key+".url"], modules[key+".url"])))
+		if err != nil && ctx.Err() == nil && !errors.As(err, new(*SubmoduleError)) {
+			err = &SubmoduleError{Path: path, Cause: err}
 		}
-		if err = t.addSubmodule(ctx, &sub, p, p.url(cmp.Or(p.config[key+".url"], modules[key+".url"]))); err != nil {
-			if ctx.Err() != nil {
-				return err
-			}
-			t.Incomplete = true
-			t.Warnings = append(t.Warnings, fmt.Sprintf(
-				"The submodule %s is empty (%v). To get it: git submodule update --init --recursive", entry.Path, err))
-			err = errors.Join(t.slot.area.Remove(sub.Dir), t.slot.area.Remove(sub.State), os.Mkdir(sub.Dir, 0o777))
-			if err != nil {
-				return err
-			}
-			continue
+		if err != nil {
+			return err
 		}
-		c.Submodules = append(c.Submodules, sub)
 	}
 	return nil
 }
 
-func (t *Tree) addSubmodule(ctx context.Context, sub *checkout.Submodule, p parent, url string) error {
-	if err := os.MkdirAll(filepath.Dir(sub.Admin), 0o777); err != nil {
+func (t *Tree) addSubmodule(ctx context.Context, path string, sub *checkout.Submodule, p parent, url string) error {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(sub.Admin), 0o777), os.MkdirAll(sub.Dir, 0o777)); err != nil {
 		return err
 	}
+	// Git clones into an empty folder only, and a mirror's has ignored files.
 	client := p.ours.Client()
-	clone, err := client.Clone(ctx, cmp.Or(sub.Home, url), sub.Admin, sub.Dir, sub.Home != "")
+	clone, err := client.Clone(ctx, cmp.Or(sub.Home, url), sub.Admin, sub.State, sub.Home != "")
+	if err == nil {
+		err = disk.Rename(filepath.Join(sub.State, ".git"), filepath.Join(sub.Dir, ".git"))
+	}
 	if err != nil {
 		return err
 	}
+	clone.Root = sub.Dir
 	for _, source := range []string{sub.Home, url} {
 		if _, found, _ := clone.Resolve(ctx, string(sub.Base)); !found && source != "" {
 			fetching := clone
@@ -98,10 +141,14 @@ func (t *Tree) addSubmodule(ctx context.Context, sub *checkout.Submodule, p pare
 	if err != nil {
 		return err
 	}
-	manifest, err := checkOut(ctx, clone, &sub.Checkout, nil)
-	if err != nil {
+	added := part{Checkout: &sub.Checkout, path: path, repo: clone}
+	if added.manifest, err = added.checkOutAmongOthers(ctx); err != nil {
 		return err
 	}
+	if err = errors.Join(added.manifest.Save(sub.Manifest()), giveIndex(&sub.Checkout)); err != nil {
+		return err
+	}
+	t.submodules = append(t.submodules, added)
 	inner := parent{ours: clone, config: git.Config{"remote.origin.url": url}}
 	if sub.Home != "" {
 		inner.users = client.At(sub.Home)
@@ -109,7 +156,44 @@ func (t *Tree) addSubmodule(ctx context.Context, sub *checkout.Submodule, p pare
 			inner.users.Root = filepath.Join(p.users.Root, sub.Path)
 		}
 	}
-	return t.complete(ctx, &sub.Checkout, manifest, inner)
+	return t.addSubmodules(ctx, added, inner)
+}
+
+// checkOutAmongOthers writes the part's files into a folder that may hold more, and returns their manifest.
+func (p part) checkOutAmongOthers(ctx context.Context) (*scan.Node, error) {
+	if err := p.view().CheckOut(ctx, p.Base.Tree(), nil); err != nil {
+		return nil, err
+	}
+	entries, err := p.view().Entries(ctx)
+	names := &scan.Node{}
+	for _, entry := range entries {
+		names.Insert(entry.Path, entry.Mode == git.ModeGitlink)
+	}
+	return p.rescan(names), err
+}
+
+// rescan is the manifest of the part's files at the paths of another.
+func (p part) rescan(names *scan.Node) *scan.Node {
+	manifest := scan.Counterparts(p.Dir, names)
+	// A folder's identity would vouch for its list of names, which is incomplete.
+	manifest.CTime = 0
+	manifest.Walk(".", func(_ string, n *scan.Node) {
+		if n.IsDir() {
+			n.CTime = 0
+		}
+	})
+	return manifest
+}
+
+// recordSubmodules brings their manifests and indexes up to date with the times that their files have got.
+func (t *Tree) recordSubmodules(ctx context.Context) error {
+	for _, sub := range t.submodules {
+		err := errors.Join(sub.rescan(sub.manifest).Save(sub.Manifest()), sub.view().Refresh(ctx))
+		if err = errors.Join(err, giveIndex(sub.Checkout)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // home finds the user's own objects of a submodule.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"devtask/internal/disk"
+	"devtask/worktree/mirror"
 )
 
 // Tidied is what Tidy did and saw.
@@ -47,7 +48,7 @@ func Tidy(own string, keep int) (tidied Tidied, err error) {
 			}
 			busy = busy || s.owner() != "" || disk.Held(s.path())
 		}
-		err = errors.Join(err, area.EmptyTrash())
+		err = errors.Join(err, tidyCaches(area, isOwn && keep == 0), area.EmptyTrash())
 		if gone && !busy && area.Marked() && !disk.Exists(Spare(string(area))) {
 			err = errors.Join(err, area.Remove(string(area)))
 		}
@@ -57,6 +58,16 @@ func Tidy(own string, keep int) (tidied Tidied, err error) {
 		}
 	}
 	return tidied, err
+}
+
+// tidyCaches removes the lists of earlier runs that no mirror has used for too long, or else all.
+func tidyCaches(area disk.Area, all bool) (err error) {
+	for _, entry := range disk.List(area.Path(mirror.CachesName)) {
+		if info, statErr := entry.Info(); statErr == nil && (all || time.Since(info.ModTime()) > backstop) {
+			err = errors.Join(err, area.Discard(area.Path(mirror.CachesName, entry.Name())))
+		}
+	}
+	return err
 }
 
 // reap frees a slot whose lease no longer exists, unless it holds unsaved work.

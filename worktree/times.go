@@ -31,16 +31,18 @@ func (t *Tree) date() error {
 		return t.dateCopies()
 	}
 	ctx := context.Background()
-	changed, err := t.matchCheckout(ctx)
-	if err != nil || len(changed) == 0 {
+	match, err := t.matchCheckout(ctx)
+	if err != nil {
+		return err
+	}
+	dated, err := match.dates.Finish(nil)
+	if err != nil || len(dated)+len(match.replaced) == 0 {
 		return err
 	}
 	if err = t.record(ctx); err != nil {
 		return err
 	}
-	err = disk.CopyFile(t.Index(), filepath.Join(t.Admin, "index"))
-	t.Stamp = t.AdminStamp()
-	return err
+	return giveIndex(&t.Checkout)
 }
 
 // dateCopies is for a commit, whose files have no time of their own. It makes a copied

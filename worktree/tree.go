@@ -10,8 +10,6 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"devtask/internal/checkout"
 	"devtask/internal/disk"
 	"devtask/internal/git"
@@ -31,10 +29,6 @@ type Spec struct {
 	PoolSize int
 	// Jail is set when the task will be jailed.
 	Jail bool
-	// Untrusted has the same effect as Jail.
-	//
-	// Deprecated: Use Jail.
-	Untrusted bool
 	// GlobalAttributes is the path of the user's own attributes file.
 	GlobalAttributes string
 	// GlobalIgnores is the path of the user's own ignore rules.
@@ -48,8 +42,12 @@ type Spec struct {
 	// Work is set when Base is taken from the user's checkout, and Mirror to mirror that.
 	Work   *checkout.Work
 	Mirror *mirror.Source
-	// Task lets a task go back to the mirror that it used last.
-	Task string
+	// Run says how a mirror uses the outputs of earlier runs. Create fills in what depends on the tree.
+	Run mirror.Run
+	// Secrets are the ignored files of variables, beside those with a usual name, that no cached mirror may hold.
+	Secrets []string
+	// Excludes says which submodules a clean tree can do without. It may be nil.
+	Excludes func(path string) bool
 	// Fresh replaces the slot's parked tree, in place of adopting it.
 	Fresh bool
 	// Reserved is the tree's slot, if Reserve has claimed one.
@@ -67,19 +65,17 @@ func (s Spec) mirrored() string {
 // Tree is a detached worktree in a slot.
 type Tree struct {
 	checkout.Checkout
-	// Untrusted reports the same as Jail.
-	//
-	// Deprecated: Use Jail.
-	Untrusted bool
 	// Adopted is set when the files came from the pool.
 	Adopted bool
 	// CachesOf is the run that left the caches as they are.
 	CachesOf string
-	// Incomplete is set when a submodule could not be checked out.
-	Incomplete bool
+	// Unkeyed is set when the task reads files that no memo key covers.
+	Unkeyed bool
+	// Refusal is why no task can run in a mirror that is fit to be cached all the same.
+	Refusal error
 	// Lost is set when the folder that was checked out is no longer there.
-	Lost     bool
-	Warnings []string
+	Lost              bool
+	Notices, Warnings []string
 
 	spec     Spec
 	slot     slot
@@ -89,17 +85,14 @@ type Tree struct {
 	// kept are the caches, and a mirror's entries, that came with an adopted tree.
 	kept   []string
 	mirror *mirror.Mirror
-	// alias and changedRules are for a mirror's label. The second is set once this run's
-	// task has changed what is ignored.
-	alias        string
-	changedRules bool
-	// began is when this run first looked at the checkout, and lastBegan when the one before did.
-	began, lastBegan int64
-	// builtUntil is when an adopted tree was parked, and tasks is when each task last used it.
+	// builtUntil is when an adopted tree was parked.
 	builtUntil int64
-	tasks      map[string]int64
+	// submodules are those of Checkout, at any depth.
+	submodules []part
+	// readOnly are the modes of the directories that are locked when all is in them.
+	readOnly map[string]uint32
 
-	held bool
+	isSpent, held bool
 	// note describes the tree to a sweep, and folder is its top. Hold sets both.
 	note   []byte
 	folder *os.File
@@ -117,24 +110,27 @@ func Create(ctx context.Context, spec Spec) (*Tree, error) {
 		return nil, err
 	}
 	s := reserved.slot
-	jail := spec.Jail || spec.Untrusted
-	t := &Tree{spec: spec, slot: s, Warnings: reserved.warnings, Untrusted: jail, Checkout: checkout.Checkout{
+	t := &Tree{spec: spec, slot: s, Warnings: reserved.warnings, Checkout: checkout.Checkout{
 		Run:    spec.Lease.Run,
 		Dir:    s.path(NameOf(spec.Repo)),
 		Admin:  spec.Repo.AdminDir(spec.Lease.Run),
 		State:  s.path(stateName),
 		Base:   spec.Base,
 		Caches: spec.Caches,
-		Jail:   jail,
+		Jail:   spec.Jail,
 
 		IsMirror: spec.Mirror != nil,
 		Products: spec.Products,
 	}}
-	t.began = began.UnixNano()
+	t.Began = began.UnixNano()
+	if spec.Work != nil {
+		t.Began = spec.Work.Began
+	}
 	if spec.Head != spec.Base {
 		t.Head = spec.Head
 	}
 	if spec.Mirror != nil {
+		t.Origin, t.IgnoresModes = spec.Mirror.Root, spec.Config["core.filemode"] != "" && !spec.Config.IsTrue("core.filemode")
 		var release context.CancelFunc
 		ctx, release = lenient(ctx)
 		defer release()
@@ -145,7 +141,7 @@ func Create(ctx context.Context, spec Spec) (*Tree, error) {
 	return t, nil
 }
 
-func (t *Tree) fill(ctx context.Context, from *parked, look <-chan mirror.Look) (err error) {
+func (t *Tree) fill(ctx context.Context, from *parked, look func() *mirror.Listing) (err error) {
 	if err = t.slot.clear(); err != nil {
 		return err
 	}
@@ -156,19 +152,11 @@ func (t *Tree) fill(ctx context.Context, from *parked, look <-chan mirror.Look) 
 		if err = t.slot.clear(); err != nil {
 			return err
 		}
-		t.kept, t.mirror, t.tasks, t.builtUntil = nil, nil, nil, 0
+		t.kept, t.mirror, t.builtUntil = nil, nil, 0
 		if t.IsMirror {
-			t.mirror = mirror.New(t.Dir, t.State)
+			t.mirror = mirror.New(t.Dir, t.State, t.IsCache)
 		}
-		t.manifest, err = checkOut(ctx, t.spec.Repo, &t.Checkout, t.spec.Progress)
-		if err != nil {
-			return err
-		}
-	}
-	if t.IsMirror {
-		var later errgroup.Group
-		defer func() { err = errors.Join(err, later.Wait()) }()
-		if err = t.fillMirror(ctx, <-look, &later); err != nil {
+		if t.manifest, err = t.checkOut(ctx); err != nil {
 			return err
 		}
 	}
@@ -179,38 +167,44 @@ func (t *Tree) fill(ctx context.Context, from *parked, look <-chan mirror.Look) 
 	if err != nil {
 		return err
 	}
-	return t.complete(ctx, &t.Checkout, t.manifest, parent{t.spec.Repo, t.spec.Repo, t.spec.Config})
+	if err = t.addSubmodules(ctx, t.top(), parent{t.spec.Repo, t.spec.Repo, t.spec.Config}); err != nil {
+		return err
+	}
+	if t.IsMirror {
+		return t.fillMirror(ctx, look)
+	}
+	return giveIndex(&t.Checkout)
 }
 
 func (t *Tree) staging() string { return t.spec.Repo.Home("admin-" + t.spec.Lease.Run) }
 
-// checkOut writes the files of a checkout from scratch, and its manifest.
-func checkOut(ctx context.Context, repo git.Repo, c *checkout.Checkout, progress io.Writer) (*scan.Node, error) {
-	if err := errors.Join(os.MkdirAll(c.Dir, 0o777), os.MkdirAll(c.State, 0o777)); err != nil {
+// checkOut writes the files from scratch, and their manifest.
+func (t *Tree) checkOut(ctx context.Context) (*scan.Node, error) {
+	if err := errors.Join(os.MkdirAll(t.Dir, 0o777), os.MkdirAll(t.State, 0o777)); err != nil {
 		return nil, err
 	}
-	if err := repo.OnTree(c.Dir, c.Index()).CheckOut(ctx, c.Base.Tree(), progress); err != nil {
-		return nil, err
+	view := t.spec.Repo.OnTree(t.Dir, t.Index())
+	var err error
+	if absent := t.absent(); len(absent) > 0 {
+		err = t.checkOutSparsely(ctx, view, absent)
+	} else {
+		err = view.CheckOut(ctx, t.Base.Tree(), t.spec.Progress)
 	}
-	manifest, err := scan.Take(c.Dir)
 	if err != nil {
 		return nil, err
 	}
-	return manifest, manifest.Save(c.Manifest())
+	manifest, err := scan.Take(t.Dir)
+	if err != nil {
+		return nil, err
+	}
+	return manifest, manifest.Save(t.Manifest())
 }
 
-// complete gives the task an index of its own to use or ruin, and the submodules.
-func (t *Tree) complete(ctx context.Context, c *checkout.Checkout, manifest *scan.Node, p parent) error {
-	if err := disk.CopyFile(c.Index(), filepath.Join(c.Admin, "index")); err != nil {
-		return err
-	}
-	if c.IsMirror {
-		if err := errors.Join(t.copyIndex(ctx), t.copyMerge()); err != nil {
-			return err
-		}
-	}
+// giveIndex gives the task an index of its own, to use or ruin.
+func giveIndex(c *checkout.Checkout) error {
+	err := disk.CopyFile(c.Index(), filepath.Join(c.Admin, "index"))
 	c.Stamp = c.AdminStamp()
-	return t.addSubmodules(ctx, c, manifest, p)
+	return err
 }
 
 // Overlay brings back what earlier stages did: the files of a checkpoint, on top

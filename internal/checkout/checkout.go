@@ -40,6 +40,16 @@ type Checkout struct {
 	// IsMirror is set for a mirror, and Mirrored are the ignored paths that it began with.
 	IsMirror bool     `json:"isMirror,omitempty"`
 	Mirrored []string `json:"mirrored,omitempty"`
+	// Origin is the checkout that it mirrors. IgnoresModes is set when git there takes no note of the
+	// executable bit, which the mirror has all the same.
+	Origin       string `json:"origin,omitempty"`
+	IgnoresModes bool   `json:"ignoresModes,omitempty"`
+	// Earlier are the runs whose outputs it began with.
+	Earlier []Earlier `json:"earlier,omitempty"`
+	// Began is when its snapshot did, on the checkout's clock, or else when it was made.
+	Began int64 `json:"began,omitempty"`
+	// CopiedUntil is the last change time of what was copied, before the task ran.
+	CopiedUntil int64 `json:"copiedUntil,omitempty"`
 	// Products are patterns for new files that count as ignored.
 	Products []string `json:"products,omitempty"`
 	// Caches are patterns for the folders that survive from run to run.
@@ -51,6 +61,14 @@ type Checkout struct {
 	// Jail is set when the task was jailed.
 	Jail       bool        `json:"untrusted,omitempty"`
 	Submodules []Submodule `json:"submodules,omitempty"`
+}
+
+// Earlier is a run whose outputs another one had.
+type Earlier struct {
+	Run  string `json:"run"`
+	Task string `json:"task"`
+	// Key is the same for the runs of one task with the same arguments.
+	Key string `json:"key"`
 }
 
 // Submodule is a checkout inside another.
@@ -82,18 +100,23 @@ func (c *Checkout) AdminStamp() []scan.Stat {
 	return stamp
 }
 
-// CopiedStamp changes when a task writes to what was copied, caches apart.
-func (c *Checkout) CopiedStamp() string {
+// CopiedFiles lists what was copied as it is now, caches apart.
+func (c *Checkout) CopiedFiles() ([]scan.Entry, error) {
 	var tops []scan.Entry
 	for _, path := range c.Copied {
 		if !c.IsCache(path) {
 			tops = append(tops, scan.Entry{Path: path, Now: scan.Lstat(filepath.Join(c.Dir, path))})
 		}
 	}
-	if len(tops) == 0 {
+	return scan.List(c.Dir, tops, func(scan.Entry) bool { return true })
+}
+
+// CopiedStamp changes when a task writes to those.
+func (c *Checkout) CopiedStamp() string {
+	entries, err := c.CopiedFiles()
+	if len(entries) == 0 {
 		return ""
 	}
-	entries, err := scan.List(c.Dir, tops, func(scan.Entry) bool { return true })
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, entries, err)))
 }
 

@@ -1,21 +1,19 @@
 package disk
 
 import (
-	"cmp"
-	"context"
 	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
+	"syscall"
 
-	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
 )
 
-// CopyFile makes a new file with the contents, mode and modification time of
-// from. It is a clone where the file system has them, and never a link.
+// CopyFile makes a new file with the contents, mode and modification time of from. It is a
+// clone where the file system has them, and never a link. Holes stay holes.
 func CopyFile(from, to string) error {
 	source, info, err := openRegular(from)
 	if err != nil {
@@ -32,9 +30,40 @@ func CopyFile(from, to string) error {
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(target, source)
+	if Allocated(info) < info.Size() {
+		err = copySparse(target, source, info.Size())
+	} else {
+		_, err = io.Copy(target, source)
+	}
 	err = errors.Join(err, target.Chmod(info.Mode().Perm()), target.Close())
 	return errors.Join(err, os.Chtimes(to, info.ModTime(), info.ModTime()))
+}
+
+func copySparse(target, source *os.File, size int64) error {
+	for end := int64(0); ; {
+		start, err := source.Seek(end, unix.SEEK_DATA)
+		if errors.Is(err, unix.ENXIO) { // only a hole is left
+			return target.Truncate(size)
+		}
+		if err == nil {
+			end, err = source.Seek(start, unix.SEEK_HOLE)
+		}
+		if err == nil {
+			_, err = io.Copy(io.NewOffsetWriter(target, start), io.NewSectionReader(source, start, end-start))
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// Allocated is the room that a file's data takes, which for a sparse file is less than its size.
+func Allocated(info fs.FileInfo) int64 {
+	const blockSize = 512
+	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
+		return min(info.Size(), stat.Blocks*blockSize)
+	}
+	return info.Size()
 }
 
 // Clones reports whether a copy of a file in a folder of ours would take no room.
@@ -47,45 +76,4 @@ func Clones(file, dir string) bool {
 	probe := filepath.Join(dir, ".clone-"+rand.Text())
 	defer os.Remove(probe) //nolint:errcheck // it goes with the folder
 	return cloneOnly(source, probe)
-}
-
-// Relink gives the target for the copy of a symlink.
-type Relink func(link, target string) string
-
-// CopyTree copies a file, a symlink or a folder, leaving out special files.
-// With a nil relink, symlinks keep their targets.
-func CopyTree(ctx context.Context, from, to string, relink Relink) error {
-	if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
-		return err
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(2 * runtime.NumCPU())
-	err := filepath.WalkDir(from, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || ctx.Err() != nil {
-			return cmp.Or(err, context.Cause(ctx))
-		}
-		copied := to + path[len(from):]
-		switch {
-		case entry.IsDir():
-			return os.MkdirAll(copied, 0o777)
-		case entry.Type().IsRegular():
-			group.Go(func() error { return CopyFile(path, copied) })
-		case entry.Type()&fs.ModeSymlink != 0:
-			return copyLink(path, copied, relink)
-		}
-		return nil
-	})
-	return cmp.Or(group.Wait(), err)
-}
-
-func copyLink(from, to string, relink Relink) error {
-	target, err := os.Readlink(from)
-	if err != nil {
-		return err
-	}
-	if relink != nil {
-		target = relink(from, target)
-	}
-	_ = os.Remove(to)
-	return os.Symlink(target, to)
 }

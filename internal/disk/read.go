@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -45,6 +46,31 @@ func Digest(path string) (string, error) {
 		return "", err
 	}
 	return hex.EncodeToString(sum.Sum(nil)), nil
+}
+
+// SameBytes reports whether two plain files can be read, and are equal. It stops at the first difference.
+func SameBytes(a, b string) bool {
+	first, _, err := openRegular(a)
+	if err != nil {
+		return false
+	}
+	defer first.Close()
+	second, _, err := openRegular(b)
+	if err != nil {
+		return false
+	}
+	defer second.Close()
+	var left, right [32 << 10]byte
+	for {
+		n, leftErr := io.ReadFull(first, left[:])
+		m, rightErr := io.ReadFull(second, right[:])
+		if !bytes.Equal(left[:n], right[:m]) || !errors.Is(leftErr, rightErr) {
+			return false
+		}
+		if leftErr != nil {
+			return errors.Is(leftErr, io.EOF) || errors.Is(leftErr, io.ErrUnexpectedEOF)
+		}
+	}
 }
 
 // openRegular opens a plain file. It never blocks, as opening a FIFO would.

@@ -15,3 +15,11 @@ func SetTime(path string, nanoseconds int64) error {
 	}
 	return nil
 }
+
+// Touch gives a file, or a link itself, the present time of its file system.
+func Touch(path string) error {
+	if err := unix.UtimesNanoAt(unix.AT_FDCWD, path, nil, unix.AT_SYMLINK_NOFOLLOW); err != nil {
+		return &fs.PathError{Op: "date", Path: path, Err: err}
+	}
+	return nil
+}

@@ -19,6 +19,9 @@ func Write(path string, data []byte) error {
 	})
 }
 
+// Replace is Write for a stream.
+func Replace(path string, fill func(io.Writer) error) error { return replace(path, false, fill) }
+
 // WriteDurably replaces path in one step and waits until the disk has it.
 func WriteDurably(path string, fill func(io.Writer) error) error {
 	return replace(path, true, fill)

@@ -3,13 +3,26 @@ package ecosystem
 import (
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // BuildFolder is a folder that a tool fills, and keeps up to date by itself.
 type BuildFolder struct {
-	// Settings is the name of a file in it whose change makes it another build, if any.
-	Settings string
+	// IsCache is set when only that tool reads it, so that no task needs another's.
+	IsCache bool
+	// ByTime is set when the tool makes a file again that is older than its sources. Any
+	// other only makes one that is missing.
+	ByTime bool
+	// Private are the names of files and folders in it that only fit the path where they were made.
+	Private []string
+	// Scratch are globs for the folders in it whose programs are not the project's. Markers are
+	// the files by which it is still known when it holds only the programs. A folder with
+	// no markers has no programs that can be told from the rest.
+	Scratch, Markers []string
 }
+
+// ninjaLogs record command lines and the times of outputs.
+func ninjaLogs() []string { return []string{".ninja_log", ".ninja_deps"} }
 
 // Listing is a folder with the sorted names in it.
 type Listing struct {
@@ -40,6 +53,39 @@ func BuildFolderAt(path string, names []string) (BuildFolder, bool) {
 	return BuildFolder{}, folder.has("CACHEDIR.TAG")
 }
 
-// IsLedger reports whether a tool takes a file of this name as proof that its other
-// outputs are current, without looking at those.
-func IsLedger(name string) bool { return isNodeLedger(name) }
+// IsBuildState reports whether a tool takes a file of this name as proof that its other
+// outputs are current, without looking at those. `tsc --build` does.
+func IsBuildState(name string) bool { return strings.HasSuffix(name, ".tsbuildinfo") }
+
+// IsCacheFile reports whether a file of this name only saves its tool time.
+func IsCacheFile(name string) bool {
+	switch name {
+	case ".eslintcache", ".stylelintcache", ".phpunit.result.cache", ".php-cs-fixer.cache", ".dmypy.json":
+		return true
+	}
+	return false
+}
+
+// HoldsPackages reports whether the folder at a path, with these sorted names in it, has
+// installed packages.
+func HoldsPackages(path string, names []string) bool {
+	folder := Listing{Path: path, Names: names}
+	return folder.name() == nodeModules || holdsEnvironments(folder)
+}
+
+// IsVersionControl reports whether a file or folder of this name is a repository's metadata.
+func IsVersionControl(name string) bool {
+	switch name {
+	case ".git", ".jj", ".hg", ".svn", ".sl", ".bzr", ".pijul", "_darcs", ".fslckout", "_FOSSIL_":
+		return true
+	}
+	return false
+}
+
+// IsSourceFile reports whether a compiler would name this file in a program's messages.
+func IsSourceFile(path string) bool {
+	return slices.Contains([]string{
+		".c", ".h", ".cc", ".cpp", ".cxx", ".c++", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".ipp", ".m", ".mm", ".cu",
+		".s", ".y", ".l", ".go", ".rs", ".zig", ".swift", ".d", ".nim", ".f", ".f90", ".hs", ".ml",
+	}, strings.ToLower(filepath.Ext(path)))
+}

@@ -2,17 +2,18 @@ package ecosystem
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"devtask/internal/disk"
 	"devtask/internal/pathswap"
-	"devtask/internal/text"
 )
 
-const cmakeCache = "CMakeCache.txt"
+const (
+	cmakeCache = "CMakeCache.txt"
+	cmakeFiles = "CMakeFiles"
+)
 
 type cmake struct{ plain }
 
@@ -28,10 +29,7 @@ func (c cmake) Tasks(dir, _ string) ([]Task, error) {
 		return nil, nil
 	}
 	folder := c.folderOf(dir)
-	quoted := text.SingleQuote(folder)
-	if strings.HasPrefix(folder, "-") {
-		quoted = text.SingleQuote("./" + folder)
-	}
+	quoted := folderArgument(folder)
 	configure := "cmake -S . -B " + quoted
 	// A build folder that was made in another place would build that place's files, and
 	// configuring refuses it. cmake_install.cmake is only there after a configure that passed.
@@ -39,19 +37,7 @@ func (c cmake) Tasks(dir, _ string) ([]Task, error) {
 		`[ . -ef "$(sed -n 's/^CMAKE_HOME_DIRECTORY:INTERNAL=//p' %[1]s/%[2]s)" ]`, quoted, cmakeCache)
 	build := fmt.Sprintf("{ %s || %s; } && cmake --build %s", isReady, configure, quoted)
 	test := fmt.Sprintf("%s && cd %s && ctest --output-on-failure --no-tests=error", build, quoted)
-	tasks := []Task{
-		{Name: "configure", Desc: "Configure the build in " + folder, Command: configure},
-		{Name: "build", Desc: "Build in " + folder, Command: build, Kind: "compile"},
-		{Name: "test", Desc: "Build, and run the tests", Command: test, Kind: "test"},
-	}
-	for i := range tasks {
-		tasks[i].Tool = "cmake"
-		tasks[i].Command += ` "$@"`
-		if folder != "." {
-			tasks[i].Products = []string{literal(folder)}
-		}
-	}
-	return tasks, nil
+	return buildSystem{tool: "cmake", folder: folder, configure: configure, build: build, test: test}.tasks(), nil
 }
 
 // Call builds a target.
@@ -60,12 +46,7 @@ func (c cmake) Call(dir, prefix, name string) (Task, bool) {
 		return Task{}, false
 	}
 	tasks, _ := c.Tasks(dir, "")
-	i := slices.IndexFunc(tasks, func(t Task) bool { return t.Name == "build" })
-	if i < 0 {
-		return Task{}, false
-	}
-	command := strings.TrimSuffix(tasks[i].Command, `"$@"`) + "--target " + text.SingleQuote(name) + ` "$@"`
-	return Task{Name: name, Tool: "cmake", Command: command, Products: tasks[i].Products}, true
+	return targetTask(tasks, name, "--target ")
 }
 
 // folderOf is the project's build folder, or a free name for one.
@@ -79,24 +60,21 @@ func (cmake) folderOf(dir string) string {
 			}
 		}
 	}
-	usual := filepath.Join(dir, "build")
-	entries, err := os.ReadDir(usual)
-	if !disk.Exists(usual) || err == nil && len(entries) == 0 || disk.Exists(filepath.Join(usual, "CMakeFiles")) {
-		return "build"
-	}
-	return "cmake-build"
+	return freeBuildFolder(dir, cmakeFiles, "cmake-build")
 }
 
 func (c cmake) BuildFolder(folder Listing) (BuildFolder, bool) {
-	isAmongSources := folder.has(c.Manifest())
-	if !folder.has(cmakeCache) || isAmongSources {
+	if !folder.has(cmakeCache) && !folder.has(cmakeFiles) || folder.has(c.Manifest()) {
 		return BuildFolder{}, false
 	}
-	return BuildFolder{Settings: cmakeCache}, true
+	return BuildFolder{
+		ByTime: true, Private: ninjaLogs(), Scratch: []string{cmakeFiles},
+		Markers: []string{cmakeFiles + "/cmake.check_cache"},
+	}, true
 }
 
-// Adapt refuses to build with generated files that git does not ignore. They are part of
-// the snapshot, byte for byte, and would build the checkout.
+// Adapt refuses to build with generated files that git tracks. A worktree has those byte
+// for byte, so they would build the checkout.
 func (cmake) Adapt(scene Scene) (Adapted, error) {
 	for _, dir := range scene.FoldersWith(cmakeCache) {
 		buildsThere := func(command string) bool {

@@ -52,7 +52,7 @@ type Ecosystem interface {
 
 // All lists the ecosystems, in the order in which their tasks claim names.
 func All() []Ecosystem {
-	return append([]Ecosystem{Node{}, golang{}, rust{}, python{}, cmake{}}, Extras()...)
+	return append([]Ecosystem{Node{}, golang{}, rust{}, python{}, cmake{}, meson{}}, Extras()...)
 }
 
 // Extras lists those whose files lie beside other projects', and never choose a project's folder.
@@ -76,8 +76,10 @@ func Fallback(folders []string, root string) (dir string, found bool) {
 		if tasks, _ := (python{}).Tasks(folder, root); len(tasks) > 0 {
 			return folder, true
 		}
-		if isCMakeProject(folder) && !slices.ContainsFunc(folders[i+1:], isCMakeProject) {
-			return folder, true
+		for _, isProject := range []func(string) bool{isCMakeProject, isMesonProject} {
+			if isProject(folder) && !slices.ContainsFunc(folders[i+1:], isProject) {
+				return folder, true
+			}
 		}
 	}
 	return "", false

@@ -128,14 +128,12 @@ func (n Node) Starter(dir, root string) Starter {
 func (Node) BuildFolder(folder Listing) (BuildFolder, bool) {
 	switch folder.name() {
 	case ".cache", ".vite", ".vite-temp", ".vitest", ".tmp", ".astro":
-		return BuildFolder{}, folder.parent() == nodeModules
+		return BuildFolder{IsCache: true}, folder.parent() == nodeModules
 	case "cache":
-		return BuildFolder{}, slices.Contains([]string{".next", ".angular", ".nx", ".turbo"}, folder.parent())
+		tools := []string{".next", ".angular", ".nx", ".turbo"}
+		return BuildFolder{IsCache: true}, slices.Contains(tools, folder.parent())
 	case ".parcel-cache", ".swc":
-		return BuildFolder{}, true
+		return BuildFolder{IsCache: true}, true
 	}
 	return BuildFolder{}, false
 }
-
-// isNodeLedger is true of the record that `tsc --build` keeps.
-func isNodeLedger(name string) bool { return strings.HasSuffix(name, ".tsbuildinfo") }

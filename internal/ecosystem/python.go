@@ -118,7 +118,7 @@ func (p python) taskMaker(dir, root string, project pyproject) func(t Task, prog
 func (python) BuildFolder(folder Listing) (BuildFolder, bool) {
 	switch folder.name() {
 	case "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".pytype":
-		return BuildFolder{}, true
+		return BuildFolder{IsCache: true}, true
 	}
 	return BuildFolder{}, false
 }

@@ -127,7 +127,7 @@ func cargoFolders(homes []string) (target, build string) {
 func (r rust) BuildFolder(folder Listing) (BuildFolder, bool) {
 	isProfile := folder.has(".fingerprint") && folder.has("deps")
 	isTarget := folder.name() == "target" && disk.Exists(filepath.Join(filepath.Dir(folder.Path), r.Manifest()))
-	return BuildFolder{}, folder.has(".rustc_info.json") || isProfile || isTarget
+	return BuildFolder{Private: []string{"incremental"}}, folder.has(".rustc_info.json") || isProfile || isTarget
 }
 
 // Adapt gives the worktree a target folder of its own. Cargo tells two copies of a

@@ -55,3 +55,8 @@ func IsBlob(file, object string) bool {
 	_, err = io.CopyN(sum, f, info.Size())
 	return err == nil && hex.EncodeToString(sum.Sum(nil)) == object
 }
+
+// MayMention is false only if no text file of a tree, submodules apart, has a word.
+func (r Repo) MayMention(ctx context.Context, tree Tree, word string) bool {
+	return !saidNo(r.do(ctx, "grep", "-q", "-I", "-F", "-e", word, string(tree), "--"))
+}

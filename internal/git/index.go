@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // IndexEntry is a path in the index.
@@ -19,6 +20,8 @@ type IndexEntry struct {
 	Hidden bool
 	// Sparse is set under the first of them alone.
 	Sparse bool
+	// CTime is the file's change time as the index has it. Only EntriesWithTimes sets it.
+	CTime int64 `json:"-"`
 }
 
 var errUserIndex = errors.New("refusing to write an index that devtask did not make")
@@ -46,18 +49,53 @@ func (r Repo) Entries(ctx context.Context) ([]IndexEntry, error) {
 	records := splitNul(out)
 	entries := make([]IndexEntry, 0, len(records))
 	for _, record := range records {
-		meta, path, _ := strings.Cut(record, "\t")
-		if len(meta) > len("H 100644  0") {
-			entries = append(entries, IndexEntry{
-				Path:   path,
-				Mode:   Mode(meta[2:8]),
-				Object: meta[9 : len(meta)-2],
-				Hidden: meta[0] == 'S' || meta[0] >= 'a',
-				Sparse: meta[0] == 'S' || meta[0] == 's',
-			})
+		if entry, isValid := parseEntry(record); isValid {
+			entries = append(entries, entry)
 		}
 	}
 	return entries, err
+}
+
+func parseEntry(record string) (_ IndexEntry, isValid bool) {
+	meta, path, _ := strings.Cut(record, "\t")
+	if len(meta) <= len("H 100644  0") {
+		return IndexEntry{}, false
+	}
+	return IndexEntry{
+		Path:   path,
+		Mode:   Mode(meta[2:8]),
+		Object: meta[9 : len(meta)-2],
+		Hidden: meta[0] == 'S' || meta[0] >= 'a',
+		Sparse: meta[0] == 'S' || meta[0] == 's',
+	}, true
+}
+
+// EntriesWithTimes is Entries with the nanoseconds that git stores, and does not compare.
+func (r Repo) EntriesWithTimes(ctx context.Context) ([]IndexEntry, error) {
+	out, err := r.run(ctx, call{args: []string{"ls-files", "-z", "-s", "-v", "--debug"}})
+	entries := make([]IndexEntry, 0, strings.Count(out, "\x00"))
+	for out != "" {
+		var record, line string
+		record, out, _ = strings.Cut(out, "\x00")
+		entry, isValid := parseEntry(record)
+		for strings.HasPrefix(out, "  ") { // the lines of its stat data
+			line, out, _ = strings.Cut(out, "\n")
+			if time, isCTime := strings.CutPrefix(line, "  ctime: "); isCTime {
+				entry.CTime = parseTime(time)
+			}
+		}
+		if isValid {
+			entries = append(entries, entry)
+		}
+	}
+	return entries, err
+}
+
+func parseTime(text string) int64 {
+	whole, fraction, _ := strings.Cut(text, ":")
+	seconds, _ := strconv.ParseInt(whole, 10, 64)
+	nanoseconds, _ := strconv.ParseInt(fraction, 10, 64)
+	return seconds*int64(time.Second) + nanoseconds
 }
 
 // SetEntries writes entries as they are, with no flags and no stat data, so

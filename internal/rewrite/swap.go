@@ -31,7 +31,7 @@ func (w *writer) swap(slot string, e entry, occupied bool) error {
 	}
 	if !e.Dated {
 		// Whatever was built from the outgoing file must look older than the incoming one.
-		_ = unix.UtimesNanoAt(unix.AT_FDCWD, slot, nil, unix.AT_SYMLINK_NOFOLLOW)
+		_ = disk.Touch(slot)
 	}
 	if !occupied {
 		if err := w.makeWay(filepath.Dir(rel)); err != nil {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"path"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -33,6 +34,8 @@ type Checkout struct {
 	Reading git.Repo
 	// Writing has those that the result may choose from.
 	Writing git.Repo
+	// Leaving are the ignored files that the same apply deletes.
+	Leaving []string
 }
 
 // Merge is the edit that merges the change from base to result into snapshot.
@@ -51,7 +54,7 @@ func (c Checkout) Towards(ctx context.Context, snapshot git.Commit, to git.Tree)
 		return Edit{}, err
 	}
 	e := Edit{Changes: changes, Snapshot: snapshot, To: to, checkout: c}
-	var deleted []string
+	deleted := slices.Clone(c.Leaving)
 	for _, change := range changes {
 		if isFile(change.Old) && change.New == git.ModeAbsent {
 			deleted = append(deleted, change.Path)

@@ -13,6 +13,7 @@ import (
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/rewrite"
+	"devtask/worktree/mirror"
 )
 
 // Entry is a pending journal.
@@ -86,7 +87,7 @@ func (e Entry) File(ctx context.Context, outcome rewrite.Outcome) (kept string, 
 	e.releaseRun()
 	err = disk.Rename(e.Dir, kept)
 	if errors.Is(err, syscall.EXDEV) || errors.Is(err, fs.ErrExist) {
-		err = disk.CopyTree(context.WithoutCancel(ctx), e.Dir, kept, nil)
+		err = mirror.CopyTree(context.WithoutCancel(ctx), e.Dir, kept)
 	}
 	if err != nil {
 		return "", err

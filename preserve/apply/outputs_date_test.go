@@ -9,19 +9,18 @@ import (
 )
 
 func TestDateBefore(t *testing.T) {
-	fresh := func(time int64) Output { return Output{Now: scan.Stat{MTime: time}, Fresh: true} }
-	old := func(time int64) Output { return Output{Now: scan.Stat{MTime: time}} }
+	made := func(began, time int64) Output { return Output{Now: scan.Stat{MTime: time}, Began: began, Order: began} }
+	unpacked := Output{Now: scan.Stat{MTime: 20}, Began: 500, Order: 20}
 	for name, c := range map[string]struct {
-		files   []Output
-		sources []source
-		want    []int64
+		files []Output
+		want  []int64
 	}{
-		"in their order":          {files: []Output{fresh(900), fresh(700), fresh(800)}, want: []int64{499, 497, 498}},
-		"equal times stay equal":  {files: []Output{fresh(900), fresh(900)}, want: []int64{499, 499}},
-		"an old time is kept":     {files: []Output{old(20), fresh(900)}, want: []int64{20, 499}},
-		"current in the mirror":   {[]Output{old(300)}, []source{{inMirror: 200, inCheckout: 100}}, []int64{300}},
-		"stale in the mirror too": {[]Output{old(300)}, []source{{inMirror: 400, inCheckout: 250}}, []int64{249}},
+		"in their order":         {[]Output{made(500, 900), made(500, 700), made(500, 800)}, []int64{499, 497, 498}},
+		"equal times stay equal": {[]Output{made(500, 900), made(500, 900)}, []int64{499, 499}},
+		"an old time is kept":    {[]Output{unpacked, made(500, 900)}, []int64{20, 499}},
+		"before its own run":     {[]Output{made(300, 950), made(500, 900)}, []int64{299, 499}},
+		"before another source":  {[]Output{made(600, 900)}, []int64{499}},
 	} {
-		require.Equal(t, c.want, dateBefore(500, c.files, c.sources), name)
+		require.Equal(t, c.want, dateBefore(500, c.files), name)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -15,6 +16,7 @@ import (
 	"devtask/internal/rewrite"
 	"devtask/internal/scan"
 	"devtask/internal/text"
+	"devtask/worktree/mirror"
 )
 
 // Delivery is the outputs of one run on their way into a checkout.
@@ -25,10 +27,33 @@ type Delivery struct {
 	Began  time.Time
 	// Built is the tree that the run ended with.
 	Built git.Tree
-	// Copy copies a file or a link to a free path, with the worktree's path turned back.
-	Copy func(from, to string) error
-	// Restored reports whether an undo of this run has put just this at a path.
-	Restored func(path string, now rewrite.Identity) bool
+	// IsUnasked is set when nobody has seen a list of what would be replaced.
+	IsUnasked bool
+	// IsOurs reports whether a file of the checkout is there by an undo of this run, or by the apply of one
+	// whose outputs it had.
+	IsOurs func(path string, now rewrite.Identity) bool
+}
+
+// Deletions lists the files that the delivery deletes.
+func (d Delivery) Deletions() (paths []string) {
+	for _, file := range d.Files {
+		if IsBrought(file) && !file.Now.Storable() {
+			paths = append(paths, file.Path)
+		}
+	}
+	return paths
+}
+
+// BoundError names programs that only work in the worktree that they were built in.
+type BoundError struct{ Paths []string }
+
+func (e *BoundError) Error() string { return "these programs cannot be moved: " + text.List(e.Paths) }
+
+// UnseenError names the user's files that outputs would replace, and that the run never had.
+type UnseenError struct{ Paths []string }
+
+func (e *UnseenError) Error() string {
+	return "the run did not have these files: " + text.List(e.Paths)
 }
 
 // LostError names outputs that are no longer as their run left them.
@@ -42,10 +67,10 @@ type InTheWayError struct{ Paths []string }
 func (e *InTheWayError) Error() string { return "these files have changed: " + text.List(e.Paths) }
 
 // Stage writes the outputs below dir, and adds them to the plan of an edit. It returns
-// the paths that it added.
-func (d Delivery) Stage(ctx context.Context, e Edit, plan *rewrite.Plan, dir string) ([]string, error) {
+// those that it added.
+func (d Delivery) Stage(ctx context.Context, e Edit, plan *rewrite.Plan, dir string) ([]Output, error) {
 	ofResult := scan.SetOf(git.ChangedPaths(e.Changes))
-	files := slices.DeleteFunc(slices.Clone(d.Files), func(o Output) bool { return ofResult[o.Path] })
+	files := slices.DeleteFunc(slices.Clone(d.Files), func(o Output) bool { return !IsBrought(o) || ofResult[o.Path] })
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -55,21 +80,24 @@ func (d Delivery) Stage(ctx context.Context, e Edit, plan *rewrite.Plan, dir str
 	}
 	// These are the user's own work, of which the run knew nothing.
 	differing := scan.SetOf(git.ChangedPaths(changes))
-	dates, err := d.dates(ctx, e, files, differing)
-	if err != nil {
-		return nil, err
-	}
-	leaving := rewrite.NamesOf(e.root(), deletedBy(*plan, files))
-	var added, inTheWay []string
+	dates := d.dates(e.root(), files, differing)
+	leaving := rewrite.NamesOf(e.root(), append(d.Deletions(), deletedBy(*plan)...))
+	neighbours := neighbours{root: e.root(), listed: scan.SetOf(pathsOf(d.Files)), dirs: map[string][]scan.Node{}}
+	var added []Output
+	var inTheWay, unseen, bound []string
 	for i, file := range files {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
 		change := rewrite.Change{Path: file.Path, Dated: true}
 		var next rewrite.Identity
-		if !file.IsDeleted() {
+		if file.Now.Storable() {
 			change.Staged = filepath.Join(dir, strconv.Itoa(i))
-			if next, err = d.fetch(file, change.Staged, dates[i]); err != nil {
+			next, err = d.fetch(e.root(), file, change.Staged, dates[i])
+			if errors.Is(err, mirror.ErrBound) {
+				bound = append(bound, file.Path)
+				continue
+			} else if err != nil {
 				return nil, err
 			}
 		}
@@ -77,38 +105,93 @@ func (d Delivery) Stage(ctx context.Context, e Edit, plan *rewrite.Plan, dir str
 		if change.Expect, err = rewrite.Identify(e.root(), file.Path); err != nil {
 			return nil, err
 		}
-		if change.Expect.Mode.IsDir() && (file.IsDeleted() || leaving.Vacate(file.Path)) {
+		if change.Expect.Mode.IsDir() && (change.Staged == "" || leaving.Vacate(file.Path)) {
 			change.Expect = rewrite.Identity{}
 		}
+		newer := neighbours.changedSince(file, d.Began)
 		switch {
 		case change.Expect == next:
 		case differing[file.Path], !d.mayReplace(e.root(), file, change.Expect), e.wayBlocked(file.Path, leaving, nil):
 			inTheWay = append(inTheWay, file.Path)
+		case len(newer) > 0:
+			inTheWay = append(inTheWay, newer...)
+		case d.IsUnasked && d.Unnamed && !file.Mirrored && file.Kind == mirror.Plain && change.Expect.Exists():
+			unseen = append(unseen, file.Path)
 		default:
 			plan.Changes = append(plan.Changes, change)
-			added = append(added, file.Path)
+			added = append(added, file)
 		}
 	}
-	if len(inTheWay) > 0 {
-		return nil, &InTheWayError{inTheWay}
+	switch {
+	case len(bound) > 0:
+		return nil, &BoundError{bound}
+	case len(inTheWay) > 0:
+		return nil, &InTheWayError{slices.Compact(slices.Sorted(slices.Values(inTheWay)))}
+	case len(unseen) > 0:
+		return nil, &UnseenError{unseen}
 	}
-	plan.Drop = append(plan.Drop, d.Gone...)
+	d.planFolders(plan)
 	return added, nil
 }
 
-func deletedBy(plan rewrite.Plan, files []Output) []string {
-	var deleted []string
+func pathsOf(files []Output) []string {
+	paths := make([]string, len(files))
+	for i, file := range files {
+		paths[i] = file.Path
+	}
+	return paths
+}
+
+func (d Delivery) planFolders(plan *rewrite.Plan) {
+	plan.Drop = append(plan.Drop, d.Gone...)
+	for _, file := range d.Files {
+		switch {
+		case file.KeptOnly || file.Now.IsDir() == file.Was.IsDir():
+		case file.Now.IsDir():
+			plan.Make = append(plan.Make, rewrite.Folder{Path: file.Path})
+		default:
+			plan.Drop = append(plan.Drop, file.Path)
+		}
+	}
+}
+
+func deletedBy(plan rewrite.Plan) (deleted []string) {
 	for _, change := range plan.Changes {
 		if change.Staged == "" {
 			deleted = append(deleted, change.Path)
 		}
 	}
-	for _, file := range files {
-		if file.IsDeleted() {
-			deleted = append(deleted, file.Path)
+	return deleted
+}
+
+// neighbours looks at the files of the checkout that lie beside outputs.
+type neighbours struct {
+	root string
+	// listed are the outputs, which are checked by themselves.
+	listed scan.Set
+	dirs   map[string][]scan.Node
+}
+
+// changedSince lists the companions of an output that the user has written since a time, as a
+// server does the journal of its database.
+func (n neighbours) changedSince(file Output, began time.Time) (paths []string) {
+	if file.Kind != mirror.Plain || !file.Was.IsRegular() && file.Mirrored {
+		return nil
+	}
+	dir := path.Dir(file.Path)
+	if _, isRead := n.dirs[dir]; !isRead {
+		top, _ := scan.Outline(n.root, []string{dir}, func(string, *scan.Node) bool { return false })
+		n.dirs[dir] = nil
+		if found := top.Child(dir); found != nil {
+			n.dirs[dir] = found.Children
 		}
 	}
-	return deleted
+	for _, companion := range mirror.Companions(n.dirs[dir], path.Base(file.Path)) {
+		if rel := scan.Join(dir, companion.Name); !n.listed[rel] && companion.CTime > began.UnixNano() {
+			paths = append(paths, rel)
+		}
+	}
+	return paths
 }
 
 // mayReplace reports whether the user has left a file alone since the run saw it.
@@ -122,19 +205,19 @@ func (d Delivery) mayReplace(root string, file Output, now rewrite.Identity) boo
 	case file.Mirrored && stat == file.Was, !file.Mirrored && stat.CTime <= d.Began.UnixNano():
 		return true
 	default:
-		return d.Restored(file.Path, now)
+		return d.IsOurs(file.Path, now)
 	}
 }
 
 // fetch copies an output, and makes sure that no later run changed it meanwhile. A mirror
 // moves when a run takes it or parks it, which is worth another try.
-func (d Delivery) fetch(file Output, to string, date int64) (rewrite.Identity, error) {
+func (d Delivery) fetch(root string, file Output, to string, date int64) (rewrite.Identity, error) {
 	const tries, pause = 5, 20 * time.Millisecond
 	for range tries {
-		from, found := d.source(d.Folder, file)
+		from, found := d.Source(d.Folder, file)
 		if found {
-			err := d.Copy(from, to)
-			if after, still := d.source(d.Folder, file); still && after == from {
+			err := mirror.FromWorktree(d.Tree, root).CopyFile(from, to, filepath.Join(root, file.Path))
+			if after, still := d.Source(d.Folder, file); still && after == from {
 				id, idErr := rewrite.Identify(filepath.Dir(to), filepath.Base(to))
 				return id, errors.Join(err, idErr, disk.SetTime(to, date))
 			}

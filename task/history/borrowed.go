@@ -9,6 +9,7 @@ import (
 
 	"devtask/internal/disk"
 	"devtask/task/record"
+	"devtask/worktree/mirror"
 )
 
 // A run in output_dir is a link in the store. A copy of the repository has that
@@ -58,7 +59,7 @@ func (s Store) own(id record.ID) error {
 	}
 	defer remove()
 	duplicate := filepath.Join(scratch, string(id))
-	if err = disk.CopyTree(context.Background(), folder, duplicate, nil); err != nil {
+	if err = mirror.CopyTree(context.Background(), folder, duplicate); err != nil {
 		return err
 	}
 	_ = os.Remove(filepath.Join(duplicate, ownerName)) // an older folder has none

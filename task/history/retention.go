@@ -1,12 +1,42 @@
 package history
 
-import "devtask/task/record"
+import (
+	"fmt"
+	"time"
+
+	"devtask/task/record"
+)
 
 // MaxBytes bounds the runs' folders together.
 const MaxBytes = 1 << 30
 
-// onlyCopyName is what the ledger of applies puts in a run's folder to keep the run.
-const onlyCopyName = "only-copy"
+// These are what saves and applies put in a run's folder.
+const (
+	// onlyCopyName keeps the run until its apply is undone.
+	onlyCopyName = "only-copy"
+	outputsName  = "outputs"
+	replacedName = "replaced-files"
+)
+
+// KeepOnlyCopies is how long outputs that were not applied are kept, and files that an apply replaced.
+const KeepOnlyCopies = 30 * 24 * time.Hour
+
+// Recent returns the runs, given newest first, that hold such a copy and are within that time. Outputs do
+// not count once the same task has newer ones, unless those are of a failure and these of a pass.
+func Recent(runs []Summary, now time.Time) map[record.ID]bool {
+	recent := map[record.ID]bool{}
+	newer, passed := map[string]bool{}, map[string]bool{}
+	for _, run := range runs {
+		// A mirror does not get the outputs of a run with a result until that is applied.
+		key := fmt.Sprint(run.TaskKey, run.Base.Mirror, run.HasResult && !run.Result.Applied)
+		isSuperseded := run.TaskKey != "" && (passed[key] || newer[key] && run.Status != record.Pass)
+		ended := run.StartedAt.Add(run.Duration.Duration())
+		recent[run.ID] = run.HoldsOutputs && !isSuperseded && now.Sub(ended) < KeepOnlyCopies ||
+			now.Sub(run.ReplacedAt) < KeepOnlyCopies
+		newer[key], passed[key] = true, passed[key] || run.Status == record.Pass
+	}
+	return recent
+}
 
 // Beyond returns the runs, given newest first, that lie past either limit.
 func Beyond(runs []Summary, keep int, bytes int64, spareNewest bool) []Summary {

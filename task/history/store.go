@@ -88,6 +88,9 @@ func (s Store) Save(run record.Run) error {
 	return disk.Write(s.path(run.ID, recordName), append(data, '\n'))
 }
 
+// Touch tells listings that a run's folder has changed, though its record has not.
+func (s Store) Touch(id record.ID) { _ = disk.Touch(s.path(id, recordName)) }
+
 // Sync waits until the disk has a run's record.
 func (s Store) Sync(id record.ID) error {
 	return errors.Join(disk.SyncPath(s.path(id, recordName)), disk.SyncPath(s.path(id)))

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -19,7 +20,7 @@ import (
 
 // cacheName holds the summaries, so that a listing need not parse every record.
 // An entry is only believed while its record's file is unchanged.
-const cacheName = "summaries-2.cache"
+const cacheName = "summaries-3.cache"
 
 // Summary is what a list needs to know about a run.
 type Summary struct {
@@ -33,8 +34,13 @@ type Summary struct {
 	// Name is what the user called the run. Params, Args and Argv are those of its call, cut short if long.
 	Name               string
 	Params, Args, Argv Words
-	// HasOutputs is set for a pass with ignored files to bring home.
-	HasOutputs bool
+	// HasOutputs is set for a run with ignored files to apply, and HoldsOutputs while its folder has
+	// the only copy of some.
+	HasOutputs, HoldsOutputs bool
+	// TaskKey is the same for runs of which the newer supersedes the older. It is empty if none does.
+	TaskKey string
+	// ReplacedAt is when its apply, which stands, last replaced a file of the user's.
+	ReplacedAt time.Time
 	// Verifies is the run whose result this one checked.
 	Verifies record.ID
 	// Continues is the run that this one resumes, retries or follows up.
@@ -88,8 +94,17 @@ func summarize(run record.Run, file scan.Stat) Summary {
 		MemoKey: run.MemoKey, MemoOf: run.MemoOf,
 		Isolated: run.Isolated, Bytes: disk.Size(run.Dir), NewData: run.NewData, File: file,
 		Name: run.Name, Params: WordsOf(run.Call.Params), Args: WordsOf(run.Call.Args), Argv: WordsOf(run.Call.Argv),
-		Waiting: run.Waiting && run.Status == record.Running, HasOutputs: run.Outputs != nil,
+		Waiting: run.Waiting && run.Status == record.Running, HasOutputs: run.Outputs.CanBeApplied(),
 		Runner: run.Runner, Continues: cmp.Or(run.ResumeOf, run.RetryOf, run.FollowUpOf),
+	}
+	if o := run.Outputs; o != nil && !run.IsDiscarded() && (!o.Applied || len(o.Kept) > 0) {
+		s.HoldsOutputs = disk.Exists(filepath.Join(run.Dir, outputsName))
+	}
+	if run.CanBeSuperseded() && run.Outputs != nil && !run.IsDiscarded() {
+		s.TaskKey = run.TaskKey()
+	}
+	if info, err := os.Stat(filepath.Join(run.Dir, replacedName)); err == nil && run.IsApplied() && !run.IsDiscarded() {
+		s.ReplacedAt = info.ModTime()
 	}
 	if run.Base != nil {
 		s.Base = *run.Base

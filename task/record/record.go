@@ -3,6 +3,8 @@
 package record
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -83,9 +85,12 @@ type Run struct {
 	Result    *Result   `json:"result,omitempty"`
 	Outputs   *Outputs  `json:"outputs,omitempty"`
 	Artifacts []string  `json:"artifacts,omitempty"`
-	// Removed is what --apply deleted in the checkout, until that is undone.
-	Removed *Deletions `json:"removed,omitempty"`
-	// Ignored are the ignored paths that the task made, and that were dropped.
+	// Earlier are the runs whose outputs its mirror began with.
+	Earlier []EarlierRun `json:"earlier,omitempty"`
+	// Removed and Replaced are what --apply deleted and overwrote in the checkout, until that is undone.
+	Removed  *Deletions `json:"removed,omitempty"`
+	Replaced *Deletions `json:"replaced,omitempty"`
+	// Ignored are the ignored paths that the task made, and that were dropped. No new run drops any.
 	Ignored  []string `json:"ignored,omitempty"`
 	Notices  []string `json:"notices,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
@@ -111,6 +116,8 @@ type Run struct {
 	// MemoSources is set on a remembered pass for which only some files of the tree were
 	// compared. It has their globs, and then the first of the files beside those.
 	MemoSources []string `json:"memoSources,omitempty"`
+	// MemoBranch is the user's branch at the time of a run that is filed under a key.
+	MemoBranch string `json:"memoBranch,omitempty"`
 }
 
 // Call is how a run was asked for: enough to save it after a crash, or to repeat it.
@@ -146,6 +153,8 @@ type Call struct {
 	Defaults map[string][]string `json:"defaults,omitempty"`
 	// Interactive is set when the call made its stages so.
 	Interactive bool `json:"interactive,omitempty"`
+	// HasInteractiveStage is set when a stage is so, by the call or by the config.
+	HasInteractiveStage bool `json:"hasInteractiveStage,omitempty"`
 	// OwnExitCode passes a failed stage's exit code on.
 	OwnExitCode bool `json:"ownExitCode,omitempty"`
 }
@@ -203,6 +212,32 @@ func (r Run) Culprit() (Stage, bool) {
 // HasChanges reports whether there is a difference to show or apply.
 func (r Run) HasChanges() bool {
 	return r.Result != nil && (r.Result.Commit != "" || r.Result.Patch != "")
+}
+
+// OfOtherTasks lists the earlier runs of other tasks whose outputs it began with.
+func (r Run) OfOtherTasks() []EarlierRun {
+	return slices.DeleteFunc(slices.Clone(r.Earlier), func(e EarlierRun) bool { return e.SameTask })
+}
+
+// TaskKey is the same for the runs of one task with the same arguments, from the same folder.
+func (r Run) TaskKey() string {
+	c := r.Call
+	words := fmt.Appendf(nil, "%q", [][]string{{r.Task, c.Project, c.Start, c.Repo}, c.Tasks, c.Params, c.Args, c.Argv})
+	if c.IsCommand() && len(r.Stages) > 0 {
+		words = append(words, r.Stages[0].Cwd...)
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(words))[:16]
+}
+
+// CanBeSuperseded is false of a run that another with the same words would not repeat.
+func (r Run) CanBeSuperseded() bool {
+	isInteractive := r.Call.Interactive || r.Call.HasInteractiveStage
+	return !r.Call.IsCommand() && !r.Is(KindInspect) && !isInteractive
+}
+
+// IsDiscarded reports whether the user has given up what the run did.
+func (r Run) IsDiscarded() bool {
+	return r.Result != nil && r.Result.Discarded || r.Outputs != nil && r.Outputs.Discarded
 }
 
 // IsApplied reports whether an apply has brought any of the run's result or outputs.

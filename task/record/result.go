@@ -27,21 +27,39 @@ type Result struct {
 // IsPartlyApplied is false of no result.
 func (r *Result) IsPartlyApplied() bool { return r != nil && len(r.Left) > 0 }
 
-// Outputs are the ignored files of a pass that `apply --outputs` brings home.
+// Outputs are the ignored files that a run wrote.
 type Outputs struct {
-	// Files counts them, with those that earlier runs left in a mirror.
+	// Files counts those that `apply --outputs` brings, with what earlier runs of the task left in a mirror.
 	Files int `json:"files"`
 	// Made and Deleted name the first files and folders that this run itself wrote or removed.
 	Made    []string `json:"made,omitempty"`
 	Deleted []string `json:"deleted,omitempty"`
-	Applied bool     `json:"applied,omitempty"`
+	// Kept names the first of those that are in the run's folder, and that no apply brings.
+	Kept      []string `json:"kept,omitempty"`
+	Applied   bool     `json:"applied,omitempty"`
+	Discarded bool     `json:"discarded,omitempty"`
 	// Lost says why they could not be kept.
 	Lost string `json:"lost,omitempty"`
-	// Deletes are those of the Files that an apply deletes, whichever run removed them.
-	Deletes *Deletions `json:"deletes,omitempty"`
+	// Deletes and Replaces are those of the Files that an apply deletes and overwrites.
+	Deletes  *Deletions `json:"deletes,omitempty"`
+	Replaces *Deletions `json:"replaces,omitempty"`
 }
 
-// Deletions count deleted files, and name the first of them or their folders.
+// CanBeApplied is false of no outputs.
+func (o *Outputs) CanBeApplied() bool { return o != nil && (o.Files > 0 || o.Lost != "") }
+
+// EarlierRun is a run whose outputs another one began with.
+type EarlierRun struct {
+	ID   ID     `json:"id"`
+	Task string `json:"task"`
+	// SameTask is set when it had the same task and arguments.
+	SameTask bool `json:"sameTask,omitempty"`
+}
+
+// MostNamed bounds the paths in each list of Outputs, and in Deletions.
+const MostNamed = 50
+
+// Deletions count deleted or overwritten files, and name the first of them or their folders.
 type Deletions struct {
 	Files int      `json:"files"`
 	Paths []string `json:"paths"`

@@ -19,17 +19,20 @@ func ApplyQuestion(run record.Run) string {
 
 // ApplyOutputsQuestion says what applying a run with its outputs would do.
 func ApplyOutputsQuestion(run record.Run) string {
-	if run.Outputs == nil {
+	if !run.Outputs.CanBeApplied() {
 		return ApplyQuestion(run)
 	}
 	does := "writes " + text.Count(run.Outputs.Files, "ignored file")
 	switch deletes := run.Outputs.Deletes; {
 	case deletes == nil:
 	case deletes.Files == run.Outputs.Files:
-		does = fmt.Sprintf("deletes %s: %s", text.Count(deletes.Files, "ignored file"), text.List(deletes.Paths))
+		does = fmt.Sprintf("deletes %s: %s", text.Count(deletes.Files, "ignored file"), named(deletes))
 	default:
 		does = fmt.Sprintf("writes %s and deletes %d: %s",
-			text.Count(run.Outputs.Files-deletes.Files, "ignored file"), deletes.Files, text.List(deletes.Paths))
+			text.Count(run.Outputs.Files-deletes.Files, "ignored file"), deletes.Files, named(deletes))
+	}
+	if replaces := run.Outputs.Replaces; replaces != nil {
+		does += ". It overwrites your " + named(replaces)
 	}
 	if run.HasChanges() {
 		return ApplyQuestion(run) + " It also " + does + "."
@@ -86,8 +89,12 @@ func leftToDo(done task.Applied) (lines []string) {
 			"For the task's side: devtask diff %s", text.List(done.Skipped), done.Run))
 	}
 	lacking := slices.DeleteFunc(slices.Clone(done.Left), func(path string) bool {
-		return slices.Contains(done.Conflicts, path)
+		return slices.Contains(done.Conflicts, path) || slices.Contains(done.Outside, path)
 	})
+	if len(done.Outside) > 0 {
+		lines = append(lines, fmt.Sprintf("No apply changes a submodule or a repository's own files, so these are as they "+
+			"were: %s. For where their changes are: devtask show %s", text.List(done.Outside), done.Run))
+	}
 	if len(lacking) > 0 {
 		left := fmt.Sprintf("Still to apply, in %s: %s.", text.Count(len(lacking), "file"), text.List(lacking))
 		if len(lacking) > len(done.Skipped) {
@@ -98,13 +105,30 @@ func leftToDo(done task.Applied) (lines []string) {
 	return lines
 }
 
+// named lists every path that a record has of some files.
+func named(files *record.Deletions) string {
+	list := text.Safe(strings.Join(files.Paths, ", "))
+	if len(files.Paths) == record.MostNamed && files.Files > record.MostNamed {
+		list += " and more"
+	}
+	return list
+}
+
 // removed names what an apply deleted, if anything.
 func removed(deleted *record.Deletions) string {
 	if deleted == nil {
 		return ""
 	}
 	return fmt.Sprintf("The apply deleted %s: %s. To bring %s back: devtask apply --undo",
-		text.Count(deleted.Files, "file"), text.List(deleted.Paths), itOrThem(deleted.Files))
+		text.Count(deleted.Files, "file"), named(deleted), itOrThem(deleted.Files))
+}
+
+// replaced names what an apply overwrote, if anything.
+func replaced(files *record.Deletions) string {
+	if files == nil {
+		return ""
+	}
+	return fmt.Sprintf("The apply overwrote %s: %s.", text.Count(files.Files, "file"), named(files))
 }
 
 // Applied reports an apply. Its last line is the command that takes it back.
@@ -112,7 +136,7 @@ func Applied(done task.Applied) []string {
 	if len(done.Files) == 0 {
 		same := fmt.Sprintf("Your checkout already has the result of run %s, so nothing was changed.", done.Run)
 		switch {
-		case len(done.Skipped) > 0 || len(done.Conflicts) > 0:
+		case len(done.Skipped)+len(done.Conflicts)+len(done.Outside) > 0:
 			same = fmt.Sprintf("Nothing of run %s was applied.", done.Run)
 		case len(done.Reworked) > 0:
 			same = fmt.Sprintf("Nothing more of run %s was applied.", done.Run)
@@ -125,6 +149,10 @@ func Applied(done task.Applied) []string {
 		done.Run, text.Count(len(done.Files), "file"), text.List(done.Files))
 	back := fmt.Sprintf("Commit %s is a backup of your files before the apply. To go back:", done.Snapshot.Short())
 	lines := []string{what}
+	// A short list of files that were all overwritten has said it.
+	if r := done.Replaced; r != nil && (r.Files < len(done.Files) || text.List(done.Files) != named(r)) {
+		lines = append(lines, replaced(r))
+	}
 	if done.Removed != nil {
 		lines = append(lines, removed(done.Removed))
 	}

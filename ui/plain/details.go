@@ -30,7 +30,9 @@ func Details(t theme.Theme, run record.Run, messages bool) []string {
 	add(nil, kept(run))
 	add(nil, inherited(run))
 	add(nil, outputs(run))
+	add(nil, replaced(run.Replaced))
 	add(t.Warn, removed(run.Removed))
+	add(nil, earlier(run))
 	if v := run.Verification; v != nil {
 		const candidate = "The candidate is the tree %.7s, compared with %s (%s)."
 		add(nil, fmt.Sprintf(candidate, v.Tree, v.Target, v.TargetCommit.Short()))
@@ -43,10 +45,11 @@ func Details(t theme.Theme, run record.Run, messages bool) []string {
 	if len(run.Artifacts) > 0 {
 		add(nil, fmt.Sprintf("Kept %s in %s", text.List(run.Artifacts), filepath.Join(run.Dir, "artifacts")))
 	}
-	if len(run.Ignored) > 0 && run.Repeatable() {
-		first, _ := filepath.Rel(run.Call.Folder, run.Ignored[0])
-		const dropped = "Dropped ignored output: %s. To keep it: --artifact %s"
-		add(t.Warn, fmt.Sprintf(dropped, text.List(run.Ignored), text.Quote(first)))
+	if len(run.Ignored) > 0 {
+		add(t.Warn, "Dropped ignored output: "+text.List(run.Ignored)+".")
+	}
+	if o := run.Outputs; o != nil && len(o.Kept) > 0 && run.Repeatable() {
+		add(nil, fmt.Sprintf("Kept %s in %s", text.List(o.Kept), filepath.Join(run.Dir, "outputs")))
 	}
 	if messages {
 		add(nil, strings.Join(run.Notices, "\n"))
@@ -80,7 +83,23 @@ func hasNewOutputs(run record.Run) bool {
 	return run.Outputs != nil && len(run.Outputs.Made)+len(run.Outputs.Deleted) > 0
 }
 
-// outputs says what a pass did to ignored files, and whether the checkout has that.
+// earlier names the other tasks whose files the run had, since the user cannot see those.
+func earlier(run record.Run) string {
+	var names []string
+	for _, e := range run.OfOtherTasks() {
+		names = append(names, fmt.Sprintf("%s (run %s)", e.Task, e.ID))
+	}
+	switch {
+	case len(names) == 0:
+		return ""
+	case run.Status == record.Pass:
+		return "It had the ignored files of " + text.List(names) + "."
+	default:
+		return "It had the ignored files of " + text.List(names) + ". To start from your files alone: --fresh"
+	}
+}
+
+// outputs says what a run did to ignored files, and whether the checkout has that.
 func outputs(run record.Run) string {
 	if run.Outputs == nil {
 		return ""
@@ -99,8 +118,12 @@ func outputs(run record.Run) string {
 		return ""
 	case applied:
 		did = append(did, "Your checkout has this now.")
+	case run.IsDiscarded():
+		did = append(did, "This was discarded.")
 	case run.Outputs.Lost != "":
 		did = append(did, "Your checkout does not have this, and it was not kept: "+run.Outputs.Lost+".")
+	case run.Status != record.Pass && len(run.Outputs.Made) > 0:
+		did = append(did, "That is kept in "+filepath.Join(run.Dir, "outputs"))
 	default:
 		did = append(did, "Your checkout does not have this yet.")
 	}

@@ -137,9 +137,12 @@ func nextCommands(run record.Run) []string {
 		}
 	case run.Status == record.Pass:
 		add(open, "diff", "")
-		waiting := hasNewOutputs(run) && !run.Outputs.Applied && run.Outputs.Lost == ""
-		add(open && run.Passed() && !waiting, "apply", "")
-		add(waiting && run.Passed(), "apply", "--outputs")
+		waiting := hasNewOutputs(run) && !run.Outputs.Applied && run.Outputs.Lost == "" && !run.IsDiscarded()
+		// Outputs that were built on those of other tasks are not applied by themselves.
+		isOwn := len(run.OfOtherTasks()) == 0
+		add(open && run.Passed() && !(waiting && isOwn && run.Base.Mirror), "apply", "")
+		add(waiting && run.Passed() && isOwn, "apply", "--outputs")
+		add(waiting && run.Passed() && !isOwn && !open, "retry", "--apply")
 		add(run.IsApplied(), "apply", "--undo")
 	default:
 		add(ran, "logs", "")

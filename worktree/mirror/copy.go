@@ -8,43 +8,32 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 
 	"golang.org/x/sys/unix"
 
 	"devtask/internal/disk"
-	"devtask/internal/pathswap"
 	"devtask/internal/scan"
 )
 
-const (
-	// chunkSize is also the size up to which a file is read once, and written from memory.
-	chunkSize = 256 << 10
-	// sniffed is how far into a file a NUL makes it binary, as in git.
-	sniffed = 8000
-)
+// ErrBound means that a binary file names the tree that it was made in, and cannot work in another.
+var ErrBound = errors.New("it has the path of its tree compiled in")
 
-// errHoldsPath means that a binary file names the folder that it came from.
-var errHoldsPath = errors.New("it holds the path of the checkout")
-
-var chunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
-
-// CopyFile copies a file or a link, with its mode and time, to a free path. In a text
-// file and in a link, it swaps paths.
-func CopyFile(from, to string, swap pathswap.Swap) error {
-	return copier{swap: swap}.copy(from, to, scan.Lstat(from))
+// CopyFile copies a file or a link, with its mode and time, to a free path. Final is where the
+// copy will end up.
+func (r Relocation) CopyFile(from, to, final string) error {
+	return copier{Relocation: r, final: final, in: scope{inPackages: strings.Contains(final, "/site-packages/") ||
+		strings.Contains(final, "/node_modules/")}}.copy(from, to, scan.Lstat(from))
 }
 
+// copier copies one file.
 type copier struct {
-	swap pathswap.Swap
-	// seeding is set for a build folder. Any binary file there that holds the path is refused,
-	// since that cannot be swapped.
-	seeding bool
+	Relocation
+	in    scope
+	final string
 	// clones is set where a copy takes no room.
 	clones bool
-	// root is the checkout, when files are brought in from there. A relative link that leads
-	// out of it keeps its target.
-	root string
+	// charge, if set, is told of the bytes that are about to be written, and may refuse them.
+	charge func(bytes int64) error
 }
 
 func (c copier) copy(from, to string, stat scan.Stat) error {
@@ -61,16 +50,28 @@ func (c copier) copy(from, to string, stat scan.Stat) error {
 }
 
 func (c copier) copyLink(from, to string) error {
-	target, err := os.Readlink(from)
+	target, err := c.linkTarget(from)
 	if err != nil {
 		return err
 	}
-	if c.root != "" && !filepath.IsAbs(target) {
-		if inside := strings.TrimPrefix(filepath.Dir(from)+"/", c.root+"/"); !filepath.IsLocal(inside + target) {
-			target = filepath.Join(filepath.Dir(from), target)
+	return os.Symlink(target, to)
+}
+
+// linkTarget keeps a relative link that leads out of the checkout leading to the same place.
+func (r Relocation) linkTarget(link string) (string, error) {
+	target, err := os.Readlink(link)
+	if r.isFromCheckout() && !filepath.IsAbs(target) {
+		if inside := strings.TrimPrefix(filepath.Dir(link)+"/", r.aliases.checkout+"/"); !filepath.IsLocal(inside + target) {
+			target = filepath.Join(filepath.Dir(link), target)
 		}
 	}
-	return os.Symlink(c.swap.String(target), to)
+	return swapOf(r.spellingsIn([]byte(target), nil)...).String(target), err
+}
+
+// isText goes by the start of a file, as git does.
+func isText(start []byte) bool {
+	const sniffed = 8000
+	return bytes.IndexByte(start[:min(len(start), sniffed)], 0) < 0
 }
 
 func (c copier) copyRegular(from, to string, stat scan.Stat) error {
@@ -85,54 +86,180 @@ func (c copier) copyRegular(from, to string, stat scan.Stat) error {
 	if err != nil {
 		return err
 	}
-	start, isWhole := chunk[:n], n < chunkSize
-	isText := bytes.IndexByte(start[:min(n, sniffed)], 0) < 0
-	if c.root != "" && !c.seeding && isOwnProgram(from, start) && c.loadsPath(from) {
-		return errHoldsPath
+	file := openFile{path: from, stat: stat, start: chunk[:n]}
+	if c.in.inPackages && c.isFromCheckout() && strings.Contains(from, "/node_modules/") {
+		c.aliases = nil // Node resolves every symlink, and its packages are too many to search for nothing
 	}
-	isSearched := isText || c.seeding
-	matches := isSearched && c.swap.MayMatch(start)
-	if isSearched && !matches && !isWhole {
-		matches, err = c.restMatches(source, chunk[:])
-		if err != nil {
-			return err
-		}
-	}
-	switch mode := stat.Mode & 0o777; {
-	case matches && !isText:
-		return errHoldsPath
-	case matches:
-		return c.copySwapping(from, to, fs.FileMode(mode))
-	case isWhole && !c.clones:
-		return writeNew(to, start, mode)
+	switch {
+	case c.IsZero():
+		return c.copyAsItIs(file, to)
+	case isText(file.start):
+		return c.copyText(file, to)
+	case c.in.inPackages && (c.in.kind != Built || isProgram(file.start)): // nothing would make it again
+		return c.copyAsItIs(file, to)
+	case isProgram(file.start):
+		return c.copyProgram(file, to)
+	case c.in.kind == Built:
+		return c.copyBuildState(file, to)
 	default:
-		return disk.CopyFile(from, to)
+		return c.copyAsItIs(file, to)
 	}
 }
 
-// restMatches reads on from a full chunk.
-func (c copier) restMatches(source descriptor, chunk []byte) (bool, error) {
-	overlap := c.swap.Longest()
-	for {
-		copy(chunk, chunk[len(chunk)-overlap:])
-		n, err := source.fill(chunk[overlap:], -1)
-		if matches := c.swap.MayMatch(chunk[:overlap+n]); matches || err != nil || overlap+n < len(chunk) {
-			return matches, err
-		}
-	}
+// openFile is a file with its first chunk.
+type openFile struct {
+	path  string
+	stat  scan.Stat
+	start []byte
 }
 
-func (c copier) copySwapping(from, to string, mode fs.FileMode) error {
-	source, err := os.Open(from)
-	if err != nil {
+func (f openFile) isWhole() bool { return len(f.start) < chunkSize }
+
+func (f openFile) mode() uint32 { return f.stat.Mode & 0o777 }
+
+func (c copier) search(file openFile) ([]spelling, error) {
+	if file.isWhole() {
+		return c.spellingsIn(file.start, nil), nil
+	}
+	return c.spellingsInFile(file.path)
+}
+
+func (c copier) pay(bytes int64) error {
+	if c.charge == nil {
+		return nil
+	}
+	return c.charge(bytes)
+}
+
+func (c copier) copyAsItIs(file openFile, to string) error {
+	if file.isWhole() && !c.clones {
+		return writeNew(to, file.start, file.mode())
+	}
+	return disk.CopyFile(file.path, to)
+}
+
+func (c copier) copyText(file openFile, to string) error {
+	found, err := c.search(file)
+	switch {
+	case err != nil:
+		return err
+	case len(found) == 0:
+		return c.copyAsItIs(file, to)
+	}
+	if err = c.pay(file.stat.Size); err != nil {
 		return err
 	}
-	defer source.Close()
 	target, err := os.OpenFile(to, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
 	if err != nil {
 		return err
 	}
-	swapped := c.swap.Writer(target)
+	err = writeRelocated(target, file.path, found)
+	return errors.Join(err, target.Chmod(fs.FileMode(file.mode())), target.Close())
+}
+
+// longestInMemory bounds the files whose paths are replaced with a look at their structure.
+const longestInMemory = 64 << 20
+
+func writeRelocated(to io.Writer, text string, found []spelling) error {
+	swap := swapOf(found...)
+	data, err := disk.ReadRegular(text, longestInMemory)
+	if err == nil {
+		_, err = io.WriteString(to, swapInText(string(data), swap))
+	}
+	if !errors.Is(err, disk.ErrTooLarge) {
+		return err
+	}
+	source, err := os.Open(text)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	swapped := swap.Writer(to)
 	_, err = io.Copy(swapped, source)
-	return errors.Join(err, swapped.Flush(), target.Chmod(mode), target.Close())
+	return errors.Join(err, swapped.Flush())
+}
+
+// copyBuildState copies a binary file of a build directory. One that names the tree would lead its
+// tool back there.
+func (c copier) copyBuildState(file openFile, to string) error {
+	found, err := c.search(file)
+	switch {
+	case err != nil:
+		return err
+	case len(found) == 0:
+		return c.copyAsItIs(file, to)
+	case !isPickle(file.start):
+		return ErrBound
+	}
+	data, err := disk.ReadRegular(file.path, longestInMemory)
+	swapped, isValid := swapInPickle(data, swapOf(found...))
+	if err != nil || !isValid {
+		return ErrBound
+	}
+	return errors.Join(c.pay(int64(len(swapped))), writeNew(to, swapped, file.mode()))
+}
+
+// RelocateInPlace replaces the paths in a text file of a worktree, and reports whether it held any.
+// The file keeps its time.
+func (r Relocation) RelocateInPlace(path string) (changed bool, err error) {
+	stat := scan.Lstat(path)
+	if !stat.Storable() {
+		return false, nil
+	}
+	if !stat.IsRegular() {
+		target, _ := os.Readlink(path)
+		swapped := swapOf(r.spellingsIn([]byte(target), nil)...).String(target)
+		if swapped == target {
+			return false, nil
+		}
+		return true, errors.Join(os.Remove(path), os.Symlink(swapped, path), disk.SetTime(path, stat.MTime))
+	}
+	if start, _ := readStart(path); !isText(start) {
+		return false, nil
+	}
+	found, err := r.spellingsInFile(path)
+	if err != nil || len(found) == 0 {
+		return false, err
+	}
+	if err = disk.Replace(path, func(w io.Writer) error { return writeRelocated(w, path, found) }); err != nil {
+		return false, err
+	}
+	return true, errors.Join(os.Chmod(path, fs.FileMode(stat.Mode&0o777)), disk.SetTime(path, stat.MTime))
+}
+
+func readStart(path string) ([]byte, error) {
+	file, err := open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.close()
+	start := make([]byte, 8<<10)
+	n, err := file.fill(start, -1)
+	return start[:n], err
+}
+
+// Same reports whether a copy of one file or link would be what another is.
+func (r Relocation) Same(from, other string) bool {
+	a, b := scan.Lstat(from), scan.Lstat(other)
+	if !a.Storable() || a.Mode != b.Mode {
+		return false
+	}
+	if !a.IsRegular() {
+		target, _ := r.linkTarget(from)
+		theirs, _ := os.Readlink(other)
+		return target == theirs
+	}
+	if a.Size == b.Size && disk.SameBytes(from, other) {
+		return true
+	}
+	if start, _ := readStart(from); !isText(start) || max(a.Size, b.Size) > longestInMemory {
+		return false
+	}
+	found, _ := r.spellingsInFile(from)
+	var relocated bytes.Buffer
+	if len(found) == 0 || writeRelocated(&relocated, from, found) != nil {
+		return false
+	}
+	theirs, err := os.ReadFile(other)
+	return err == nil && bytes.Equal(relocated.Bytes(), theirs)
 }

@@ -1,18 +1,20 @@
 package mirror
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"math"
+	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
 
 	"devtask/internal/disk"
-	"devtask/internal/ecosystem"
 	"devtask/internal/scan"
 )
 
@@ -45,76 +47,117 @@ func (d dates) stat() scan.Stat {
 //
 // The present time would do for an edited source, but it would make a stale generated
 // file look current. So every file that is not older than the oldest one brought in
-// gets a new time, in the checkout's order.
+// gets a new time, in the checkout's order. The files of layers move with the rest, and
+// those of build directories only when they are brought in.
 type Dating struct {
 	Tree, State string
 	// Tracked is the tree's manifest, which is kept up to date. Originals is the same
 	// files in the checkout.
 	Tracked, Originals *scan.Node
-	// Copies are the other files that came from the checkout for this run, with its times.
+	// Copies are the other files that came from the checkout for this run. Was is each one's original.
 	Copies []scan.Entry
-	// Mirror is nil for a clean tree.
-	Mirror *Mirror
 	// BuiltUntil is when the last run in the tree ended, and zero if it is new.
 	BuiltUntil int64
 }
 
-// dated is a file or folder, with its time in the checkout.
+// moment is a file's place in the order of times.
+type moment struct {
+	order int64
+	// ofLayer puts a file before the checkout's of the same order, and time orders it in its layer.
+	ofLayer bool
+	// time is the one that it has where it comes from.
+	time int64
+}
+
+func ofCheckout(time int64) moment { return moment{order: time, time: time} }
+
+func momentOf(file Output) moment {
+	return moment{order: file.Order, ofLayer: file.Order != file.Now.MTime || file.Order == file.Began, time: file.Now.MTime}
+}
+
+func (a moment) compare(b moment) int {
+	if a.order == b.order && a.ofLayer != b.ofLayer {
+		if a.ofLayer {
+			return -1
+		}
+		return 1
+	}
+	return cmp.Or(cmp.Compare(a.order, b.order), cmp.Compare(a.time, b.time))
+}
+
+// dated is a file or directory, with its moment.
 type dated struct {
-	path     string
-	original int64
+	path string
+	at   moment
 	// node describes it in a manifest, and note in the list of dates. Note may be nil.
 	node, note *scan.Node
 }
 
-type dater struct {
+// Dates is a dating that has looked at the tracked files and the copies.
+type Dates struct {
 	Dating
-	// oldest is the earliest time in the checkout of what was brought in.
-	oldest int64
-	floor  int64
-	files  []dated
-	// brought are the ignored files that Sync has just written. Moved are the others that
-	// get a new time, apart from installed packages.
-	brought map[*scan.Node]bool
-	moved   []dated
+	// Backdated are the files that have changed in the checkout, and have an older time than that.
+	Backdated []scan.Entry
+
+	// oldest is the earliest moment of what was brought in.
+	oldest             moment
+	floor              int64
+	files              []dated
+	notes, notesOfCopy *scan.Node
 }
 
-// Date lists the tracked files and folders, and the copies, whose identity may have changed.
-func (d Dating) Date() (changed []string, err error) {
-	r := dater{Dating: d, oldest: math.MaxInt64, floor: d.BuiltUntil + widestStep, brought: map[*scan.Node]bool{}}
+// Begin finds which files are new to the tree.
+func (d Dating) Begin() (_ *Dates, err error) {
+	r := &Dates{Dating: d, oldest: ofCheckout(math.MaxInt64), floor: d.BuiltUntil + widestStep, notes: &scan.Node{}}
 	before, _ := scan.Load(filepath.Join(d.State, datesName)) // without it, everything is new
-	notes := &scan.Node{}
 	r.files = make([]dated, 0, d.Tracked.Count()+len(d.Copies))
-	r.noteTracked(".", d.Tracked, d.Originals, before, notes)
-	copyDates, err := r.noteCopies()
-	if m := d.Mirror; m != nil && m.before != nil {
-		r.noteBrought(m.source, m.copies, m.before)
-		m.before = nil
+	r.noteTracked(".", d.Tracked, d.Originals, before, r.notes)
+	r.notesOfCopy, err = r.noteCopies()
+	return r, err
+}
+
+// Finish sets the times, also of a mirror that has just been synced, which may be nil. It lists the
+// tracked files and directories, and the copies, whose identity may have changed.
+func (r *Dates) Finish(m *Mirror) (changed []string, err error) {
+	coarse := IsCoarse(r.State)
+	// In a new tree with the checkout's files alone, the ignored ones have their times.
+	movesIgnored := m != nil && (r.BuiltUntil > 0 || coarse || len(m.layers)+len(m.brought.imported) > 0)
+	var builds []dated
+	if movesIgnored {
+		builds = r.noteBrought(m)
 	}
-	if err != nil || r.oldest == math.MaxInt64 {
-		return nil, err
+	if m != nil && len(m.brought.builds) > 0 {
+		m.notes.LastBegan = m.run.Began
 	}
-	r.files = slices.DeleteFunc(r.files, func(f dated) bool { return f.original < r.oldest })
+	if r.oldest.order == math.MaxInt64 {
+		return nil, nil
+	}
+	r.files = slices.DeleteFunc(r.files, func(f dated) bool { return f.at.compare(r.oldest) < 0 })
 	for _, file := range r.files {
 		changed = append(changed, file.path)
 	}
-	coarse := IsCoarse(d.State)
-	if m := d.Mirror; m != nil && (d.BuiltUntil > 0 || coarse) {
-		r.addMirrored(".", m.source, m.copies, false)
-		m.unsaved = m.unsaved || len(r.files) > len(changed)
+	if movesIgnored {
+		r.files = append(r.files, builds...)
+		r.addIgnored(".", m.wanted, m.had, m.brought)
+		m.isUnsaved = m.isUnsaved || len(r.files) > len(changed)
 	}
 	err = r.setTimes(coarse)
-	if d.Mirror != nil {
-		err = errors.Join(err, d.Mirror.noteDoubts(r.moved))
+	if len(r.Copies) > 0 {
+		err = errors.Join(err, r.notesOfCopy.Write(filepath.Join(r.State, copyDatesName)))
 	}
-	if len(d.Copies) > 0 {
-		err = errors.Join(err, copyDates.Write(filepath.Join(d.State, copyDatesName)))
+	return changed, errors.Join(err, r.notes.Write(filepath.Join(r.State, datesName)))
+}
+
+// ForgetCopies makes the next dating in a state directory take every copy for new.
+func ForgetCopies(state string) error {
+	if err := os.Remove(filepath.Join(state, copyDatesName)); !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
-	return changed, errors.Join(err, notes.Write(filepath.Join(d.State, datesName)))
+	return nil
 }
 
 // noteTracked finds the tracked files that are not as they were last dated.
-func (r *dater) noteTracked(dir string, tree, originals, before, notes *scan.Node) {
+func (r *Dates) noteTracked(dir string, tree, originals, before, notes *scan.Node) {
 	notes.Children = make([]scan.Node, len(tree.Children))
 	for i := range tree.Children {
 		node, note := &tree.Children[i], &notes.Children[i]
@@ -127,18 +170,27 @@ func (r *dater) noteTracked(dir string, tree, originals, before, notes *scan.Nod
 		// A run changes a folder's time as it would have in the checkout.
 		if was == nil || datesIn(was).original != original.MTime || datesIn(was).given != node.MTime && !node.IsDir() {
 			r.bring(original.MTime, node.Stat, was)
+			if (was != nil || r.BuiltUntil == 0) && original.IsRegular() && original.MTime < original.CTime {
+				r.Backdated = append(r.Backdated, scan.Entry{Path: scan.Join(dir, node.Name), Now: original.Stat})
+			}
 		}
 		path := scan.Join(dir, node.Name)
-		r.files = append(r.files, dated{path: path, original: original.MTime, node: node, note: note})
+		r.files = append(r.files, dated{path: path, at: ofCheckout(original.MTime), node: node, note: note})
 		if node.IsDir() {
 			r.noteTracked(path, node, original, was, note)
 		}
 	}
 }
 
+func (r *Dates) reach(at moment) {
+	if at.compare(r.oldest) < 0 {
+		r.oldest = at
+	}
+}
+
 // bring notes a file that is new to the tree. Was is its last date, or nil.
-func (r *dater) bring(original int64, now scan.Stat, was *scan.Node) {
-	r.oldest = min(r.oldest, original)
+func (r *Dates) bring(original int64, now scan.Stat, was *scan.Node) {
+	r.reach(ofCheckout(original))
 	if was == nil || !now.IsRegular() {
 		return
 	}
@@ -151,14 +203,14 @@ func (r *dater) bring(original int64, now scan.Stat, was *scan.Node) {
 }
 
 // noteCopies gives each copy that is as it was the time that it had.
-func (r *dater) noteCopies() (*scan.Node, error) {
+func (r *Dates) noteCopies() (*scan.Node, error) {
 	notes := &scan.Node{Children: make([]scan.Node, len(r.Copies))}
 	if len(r.Copies) == 0 {
 		return notes, nil
 	}
 	before, _ := scan.Load(filepath.Join(r.State, copyDatesName)) // without it, every copy is new
 	for i, file := range r.Copies {
-		now := dates{size: file.Now.Size, original: file.Now.MTime, changed: file.Was.CTime}
+		now := dates{size: file.Now.Size, original: file.Was.MTime, changed: file.Was.CTime}
 		was := before.Child(file.Path)
 		if was == nil || datesIn(was).original != now.original || datesIn(was).changed != now.changed {
 			r.bring(now.original, file.Now, was)
@@ -170,72 +222,93 @@ func (r *dater) noteCopies() (*scan.Node, error) {
 		}
 		note := &notes.Children[i]
 		*note = scan.Node{Name: file.Path, Stat: now.stat()}
-		r.files = append(r.files, dated{path: file.Path, original: now.original, node: &scan.Node{}, note: note})
+		r.files = append(r.files, dated{path: file.Path, at: ofCheckout(now.original), node: &scan.Node{}, note: note})
 	}
 	return notes, nil
 }
 
-// noteBrought finds the ignored files that Sync has written.
-func (r *dater) noteBrought(source, copies, before *scan.Node) {
-	for i := range min(len(source.Children), len(copies.Children)) {
-		original, node := &source.Children[i], &copies.Children[i]
-		if node.Mode == 0 || isBuild(node) {
-			continue
-		}
-		was := before.Child(node.Name)
-		if was == nil || was.Stat != node.Stat {
-			r.oldest = min(r.oldest, original.MTime)
-			if r.BuiltUntil > 0 {
-				r.brought[node] = true
-			}
-		}
-		r.noteBrought(original, node, was)
+func (b *brought) momentOf(rel string, want scan.Stat) moment {
+	if file, isLayered := b.layered[rel]; isLayered {
+		return momentOf(*file.Output)
 	}
+	return ofCheckout(want.MTime)
 }
 
-// addMirrored adds the ignored files that are still as they were brought in.
-func (r *dater) addMirrored(dir string, source, copies *scan.Node, installed bool) {
-	for i := range min(len(source.Children), len(copies.Children)) {
-		original, node := &source.Children[i], &copies.Children[i]
-		if node.Mode == 0 || isBuild(node) || original.MTime < r.oldest && !node.IsDir() {
+// noteBrought finds the ignored files that Sync has written, and returns those of build directories.
+func (r *Dates) noteBrought(m *Mirror) (builds []dated) {
+	b := m.brought
+	for _, step := range b.files {
+		at := b.momentOf(step.path, step.want)
+		switch {
+		case step.earlierTime != 0 || !step.result.Storable() || step.result.MTime == stubTime:
+		case step.in.kind != Built:
+			r.reach(at)
+		// An old file in a build directory was unpacked there, and no source need move for it.
+		case !step.in.build.IsCache && at.order >= m.notes.LastBegan:
+			builds = append(builds, dated{path: step.path, at: at, node: step.result})
+		}
+	}
+	for _, step := range b.directories {
+		if step.isNew && step.in.kind != Built {
+			r.reach(b.momentOf(step.path, step.result.Stat))
+		}
+	}
+	for rel, file := range b.imported {
+		if node := m.had.Find(rel); isFile(node) && !IsStub(node.Stat) && file.Order == file.Began {
+			builds = append(builds, dated{path: rel, at: momentOf(file.Output), node: node})
+		}
+	}
+	for _, file := range builds {
+		r.reach(file.at)
+	}
+	return builds
+}
+
+// addIgnored adds the ignored files outside build directories that are not older than the oldest.
+func (r *Dates) addIgnored(dir string, want, had *scan.Node, b *brought) {
+	for i := range want.Children {
+		original := &want.Children[i]
+		node := had.ChildNear(i, original.Name)
+		// A layer's file is never later in the order than its own time says.
+		if node == nil || !hasChildren(original) && (original.MTime < r.oldest.order || node.MTime == stubTime) {
 			continue
 		}
-		path := scan.Join(dir, node.Name)
-		if original.MTime >= r.oldest {
-			now := scan.Lstat(r.Tree + "/" + path)
-			if now == node.Stat || now.IsDir() && node.IsDir() && now.MTime == node.MTime {
-				file := dated{path: path, original: original.MTime, node: node}
-				r.files = append(r.files, file)
-				if r.BuiltUntil > 0 && node.IsRegular() && !installed && !r.brought[node] {
-					r.moved = append(r.moved, file)
-				}
-			}
+		rel := scan.Join(dir, original.Name)
+		if b.builds[rel] {
+			continue
 		}
-		if node.IsDir() {
-			r.addMirrored(path, original, node, installed || ecosystem.IsInstalled(r.Tree+"/"+path))
+		if at := b.momentOf(rel, original.Stat); node.Mode != 0 && original.Mode != 0 && at.compare(r.oldest) >= 0 {
+			r.files = append(r.files, dated{path: rel, at: at, node: node})
 		}
+		r.addIgnored(rel, original, node, b)
 	}
 }
 
 // setTimes returns once the clock has passed the times that it made up.
-func (r *dater) setTimes(coarse bool) error {
-	times := make([]int64, len(r.files))
+func (r *Dates) setTimes(coarse bool) error {
+	moments := make([]moment, len(r.files))
 	for i, file := range r.files {
-		times[i] = file.original
+		moments[i] = file.at
 	}
-	times = distinct(times)
-	given := times
-	switch {
-	case coarse:
-		given = pushBack(times)
-	case r.BuiltUntil > 0:
-		given = pushForward(times, r.floor, time.Now().UnixNano())
+	slices.SortFunc(moments, moment.compare)
+	moments = slices.Compact(moments)
+	times := make([]int64, len(moments))
+	for i, at := range moments {
+		times[i] = at.time
+	}
+	floor := r.floor
+	if r.BuiltUntil == 0 {
+		floor = math.MinInt64 / 2
+	}
+	given := pushForward(times, floor, time.Now().UnixNano())
+	if coarse {
+		given = pushBack(given)
 	}
 	var group errgroup.Group
 	for part := range slices.Chunk(r.files, max(256, len(r.files)/runtime.NumCPU()+1)) {
 		group.Go(func() (err error) {
 			for _, file := range part {
-				rank, _ := slices.BinarySearch(times, file.original)
+				rank, _ := slices.BinarySearchFunc(moments, file.at, moment.compare)
 				err = errors.Join(err, r.setTime(file, given[rank]))
 			}
 			return err
@@ -251,7 +324,7 @@ func (r *dater) setTimes(coarse bool) error {
 	return err
 }
 
-func (r *dater) setTime(file dated, when int64) error {
+func (r *Dates) setTime(file dated, when int64) error {
 	path := r.Tree + "/" + file.path
 	if file.note != nil {
 		noted := datesIn(file.note)
@@ -261,7 +334,7 @@ func (r *dater) setTime(file dated, when int64) error {
 	node := file.node
 	// A manifest trusts the names in a folder whose identity it has.
 	wasCurrent := !node.IsDir() || scan.Lstat(path) == node.Stat
-	if wasCurrent && node.MTime == when {
+	if wasCurrent && node.MTime == when || file.note == nil && isHardLinked(path) {
 		return nil
 	}
 	if err := disk.SetTime(path, when); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -273,4 +346,10 @@ func (r *dater) setTime(file dated, when int64) error {
 		node.MTime, node.CTime = when, 0
 	}
 	return nil
+}
+
+// isHardLinked is true of what pnpm and uv install. Such a file's time is also that of the user's own.
+func isHardLinked(path string) bool {
+	var stat unix.Stat_t
+	return unix.Lstat(path, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFREG && stat.Nlink > 1
 }

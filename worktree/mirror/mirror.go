@@ -2,11 +2,13 @@ package mirror
 
 import (
 	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/gob"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -14,92 +16,171 @@ import (
 	"devtask/internal/scan"
 )
 
-// A mirror keeps these in the state folder of its tree.
+// A mirror keeps these in its state directory.
 const (
-	sourceName  = "mirror-source"
-	copiesName  = "mirror-copies"
-	entriesName = "mirror-entries"
+	wantedName = "mirror-wanted"
+	hadName    = "mirror-had"
+	notesName  = "mirror-notes"
 )
 
 // Mirror is the ignored part of a worktree.
 type Mirror struct {
+	classifier
 	tree, state string
-	// source is the checkout's entries as they were when last brought in, and copies is
-	// what was made of them.
-	source, copies *scan.Node
-	// entries are the tree's topmost ignored paths: those brought in, and those built.
-	entries []string
-	// before is what copies was, if Sync has brought something in that is not dated yet.
-	before *scan.Node
-	// unsaved is set when source or copies has changed.
-	unsaved bool
-	// listed is what the file of entries holds.
-	listed []byte
+	area        disk.Area
+	// wanted has the files that the last Sync was to copy, and had the tree as that left it.
+	wanted, had *scan.Node
+	// isUnsaved is set when one of those two has changed.
+	isUnsaved bool
+	notes     notes
+	// savedNotes is what the state directory has.
+	savedNotes []byte
+
+	// The rest is about this run.
+
+	run     Run
+	listing *Listing
+	// checkout is the listing's manifest.
+	checkout *scan.Node
+	layers   []*Layer
+	// resets is the journal's count when the layers were chosen.
+	resets int
+	// hasAllLayers is set when the tree has what the next run would get, and so may add to that.
+	hasAllLayers bool
+	// isInCheckout has the earlier runs whose outputs have been applied.
+	isInCheckout map[string]bool
+	// isHalfDone is set while the tree is neither as it was nor as it is wanted.
+	isHalfDone bool
+	// brought is what Sync has done, until that is dated.
+	brought *brought
+	// last is the tree when the run was over.
+	last *scan.Node
 }
 
-// New is the mirror of a tree that has nothing ignored yet.
-func New(tree, state string) *Mirror {
-	return &Mirror{tree: tree, state: state, source: &scan.Node{}, copies: &scan.Node{}, unsaved: true}
+type notes struct {
+	// Entries are the tree's topmost ignored paths. A task may have deleted some.
+	Entries []string
+	// Withheld are the files that were taken out of the cached tree, and were as Sync left them.
+	Withheld []string
+	Imported map[string]imported
+	// LastBegan is when the last run with a build directory did.
+	LastBegan int64
 }
 
-// Open reads what a mirror has kept in a state folder.
-func Open(tree, state string) (*Mirror, error) {
-	m := &Mirror{tree: tree, state: state}
+// New is the mirror of a tree that has nothing ignored yet. IsCache is true of the paths that the config
+// declares as caches, and may be nil.
+func New(tree, state string, isCache func(rel string) bool) *Mirror {
+	return &Mirror{
+		classifier: classifier{root: tree, isCache: isCache}, tree: tree, state: state,
+		wanted: &scan.Node{}, had: &scan.Node{}, checkout: &scan.Node{}, isUnsaved: true,
+		notes: notes{Imported: map[string]imported{}},
+	}
+}
+
+// Open reads what a mirror has kept in a state directory.
+func Open(tree, state string, isCache func(rel string) bool) (*Mirror, error) {
+	m := New(tree, state, isCache)
+	m.isUnsaved = false
 	var group errgroup.Group
-	group.Go(func() (err error) {
-		m.source, err = scan.Load(filepath.Join(state, sourceName))
-		return err
-	})
-	group.Go(func() (err error) {
-		m.copies, err = scan.Load(filepath.Join(state, copiesName))
-		return err
-	})
+	group.Go(func() (err error) { m.wanted, err = scan.Load(filepath.Join(state, wantedName)); return err })
+	group.Go(func() (err error) { m.had, err = scan.Load(filepath.Join(state, hadName)); return err })
 	var err error
-	m.listed, err = os.ReadFile(filepath.Join(state, entriesName))
-	if err == nil {
-		m.entries = strings.FieldsFunc(string(m.listed), func(r rune) bool { return r == 0 })
+	if m.savedNotes, err = os.ReadFile(filepath.Join(state, notesName)); err == nil {
+		err = gob.NewDecoder(bytes.NewReader(m.savedNotes)).Decode(&m.notes)
 	}
 	return m, errors.Join(err, group.Wait())
+}
+
+// Recover is the mirror of a run whose owner has died, for Changes alone. If its state is
+// lost, every file counts as written.
+func Recover(tree, state, checkout string, entries []string, isCache func(rel string) bool) *Mirror {
+	m, err := Open(tree, state, isCache)
+	if err != nil {
+		m = New(tree, state, isCache)
+		m.wanted = Source{Root: checkout, Entries: entries}.List().top
+	}
+	m.checkout, m.notes.Entries = m.wanted, entries
+	return m
 }
 
 // Save keeps the mirror for Open.
 func (m *Mirror) Save() error {
 	var group errgroup.Group
-	if m.unsaved {
-		group.Go(func() error { return m.source.Save(filepath.Join(m.state, sourceName)) })
-		group.Go(func() error { return m.copies.Save(filepath.Join(m.state, copiesName)) })
+	if m.isUnsaved {
+		group.Go(func() error { return m.wanted.Write(filepath.Join(m.state, wantedName)) })
+		group.Go(func() error { return m.had.Save(filepath.Join(m.state, hadName)) })
 	}
-	m.unsaved = false
-	var err error
-	if list := []byte(strings.Join(m.entries, "\x00") + "\x00"); !bytes.Equal(list, m.listed) {
-		m.listed = list
-		err = disk.Write(filepath.Join(m.state, entriesName), list)
+	m.isUnsaved = false
+	var data bytes.Buffer
+	err := gob.NewEncoder(&data).Encode(m.notes)
+	if err == nil && !bytes.Equal(data.Bytes(), m.savedNotes) {
+		m.savedNotes = data.Bytes()
+		err = disk.Write(filepath.Join(m.state, notesName), m.savedNotes)
 	}
 	return errors.Join(err, group.Wait())
 }
 
-// Entries lists the tree's topmost ignored paths, sorted. A task may have deleted some.
-func (m *Mirror) Entries() []string { return m.entries }
+// Entries lists the tree's topmost ignored paths, sorted.
+func (m *Mirror) Entries() []string { return m.notes.Entries }
 
-// Add notes ignored paths that are new in the tree.
-func (m *Mirror) Add(paths []string) {
-	all := slices.Concat(m.entries, paths)
-	set := scan.SetOf(all)
-	all = slices.DeleteFunc(all, func(path string) bool { return set.Covers(filepath.Dir(path)) })
-	slices.Sort(all)
-	m.entries = slices.Compact(all)
-}
-
-// Forget makes the mirror know nothing of some entries, so that they are brought in anew.
-func (m *Mirror) Forget(paths []string) {
-	gone := scan.SetOf(paths)
-	m.entries = slices.DeleteFunc(m.entries, func(path string) bool { return gone[path] })
-	for _, top := range []*scan.Node{m.source, m.copies} {
-		before := len(top.Children)
-		top.Children = slices.DeleteFunc(top.Children, func(n scan.Node) bool { return gone.Covers(n.Name) })
-		m.unsaved = m.unsaved || len(top.Children) < before
+// WithholdSecrets takes the files of variables out of a tree that is about to be cached. More
+// are the paths of some with other names.
+func (m *Mirror) WithholdSecrets(more []string) error {
+	named := scan.SetOf(more)
+	var errs []error
+	var visit func(dir string, now, had *scan.Node)
+	visit = func(dir string, now, had *scan.Node) {
+		for i := range now.Children {
+			file := &now.Children[i]
+			if file.Name == "node_modules" || file.Name == "site-packages" || file.IsRegular() && !isSecret(file.Name) && len(named) == 0 {
+				continue
+			}
+			rel, was := scan.Join(dir, file.Name), had.Child(file.Name)
+			if hasChildren(file) {
+				visit(rel, file, was)
+			} else if file.IsRegular() && (isSecret(file.Name) || named[rel]) && disk.Exists(m.tree+"/"+rel) {
+				unlock(filepath.Dir(m.tree + "/" + rel))
+				errs = append(errs, os.Remove(m.tree+"/"+rel))
+				if statOf(was) == file.Stat {
+					m.notes.Withheld = append(m.notes.Withheld, rel)
+				}
+			}
+		}
 	}
+	visit(".", cmp.Or(m.last, m.had), m.had)
+	return errors.Join(errs...)
 }
 
-// CameFromCheckout reports whether an entry was brought in, and not built.
-func (m *Mirror) CameFromCheckout(entry string) bool { return m.source.Child(entry) != nil }
+// Digest stands for the ignored files that the tree was given, caches apart, and for what the
+// links among them lead to outside it.
+func (m *Mirror) Digest() (string, error) {
+	o := observer{classifier: m.classifier}
+	sum := sha256.New()
+	_, _ = fmt.Fprintln(sum, o.digest(place{path: "."}, m.wanted))
+	// Another task may have built what this one runs.
+	_, _ = fmt.Fprintln(sum, m.run.Cache.lastBuildBesides(m.run.Key))
+	links := m.had.Select(func(n *scan.Node) bool { return n.Storable() && !n.IsRegular() })
+	for _, link := range links {
+		target := disk.Resolve(m.tree + "/" + link)
+		if disk.Within(m.tree, target) {
+			continue
+		}
+		files, err := scan.Below(filepath.Dir(target), []string{filepath.Base(target)})
+		if err != nil {
+			return "", err
+		}
+		_, _ = fmt.Fprintln(sum, link, target, files)
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil)), nil
+}
+
+// IsHalfDone reports whether a Sync has failed after it began to write.
+func (m *Mirror) IsHalfDone() bool { return m.isHalfDone }
+
+// HasShared reports whether the tree has a link to a live path of the checkout.
+func (m *Mirror) HasShared() bool { return len(m.listing.shared) > 0 }
+
+// Stubs lists the programs that fail when they are used, since they have another tree's path compiled in.
+func (m *Mirror) Stubs() []string {
+	return m.had.Select(func(n *scan.Node) bool { return IsStub(n.Stat) })
+}

@@ -3,46 +3,199 @@ package mirror
 import (
 	"bytes"
 	"debug/elf"
+	"errors"
+	"fmt"
 	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
+
+	"devtask/internal/disk"
+	"devtask/internal/ecosystem"
+	"devtask/internal/scan"
 )
 
-// A program or library that was built in the checkout may have its path compiled in, as
-// the place of its libraries or data. A copy of it would run the checkout's code.
+// A program or library may have the path of its tree compiled in, as the place of its
+// libraries or data. A copy of it would use the tree that it came from.
 
-// isOwnProgram reports whether a file that starts with these bytes is compiled code, and
-// no part of an installed package, which nothing would build again.
-func isOwnProgram(path string, start []byte) bool {
-	return bytes.HasPrefix(start, []byte(elf.ELFMAG)) &&
-		!strings.Contains(path, "/node_modules/") && !strings.Contains(path, "/site-packages/")
+const archiveMagic = "!<arch>\n"
+
+// isProgram is true of ELF and Mach-O files, objects among them, and of static libraries.
+func isProgram(start []byte) bool {
+	return slices.ContainsFunc([]string{elf.ELFMAG, archiveMagic, "\xcf\xfa\xed\xfe"}, func(magic string) bool {
+		return bytes.HasPrefix(start, []byte(magic))
+	})
 }
 
-// loadsPath reports whether the path is in a part of a program that is loaded when it
-// runs. In its debugging information it does no harm.
-func (c copier) loadsPath(path string) bool {
-	program, err := elf.Open(path)
-	if err != nil {
-		return true
+// IsProgram reports whether a file is compiled code.
+func IsProgram(path string) bool {
+	start, _ := readStart(path)
+	return isProgram(start)
+}
+
+// mention is a place where a program names its tree.
+type mention struct {
+	spelling
+	offset int64
+	// forLoader is set in the search path for libraries. OfSource is set in the name of a
+	// source file, which is there for messages.
+	forLoader, ofSource bool
+}
+
+// region is a part of a program that is loaded when it runs.
+type region struct {
+	*io.SectionReader
+	forLoader bool
+}
+
+// loadedRegions leaves out debugging information, where a path does no harm. Of a format that
+// it cannot read, all counts.
+func loadedRegions(file *io.SectionReader) (regions []region, isELF bool) {
+	if members, isArchive := membersOf(file); isArchive {
+		for _, member := range members {
+			inner, _ := loadedRegions(member)
+			regions = append(regions, inner...)
+		}
+		return regions, false
 	}
-	defer program.Close() //nolint:errcheck // opened for reading
+	program, err := elf.NewFile(file)
+	if err != nil || len(program.Sections) == 0 {
+		return []region{{SectionReader: file}}, false
+	}
+	outer, base, _ := file.Outer()
 	for _, section := range program.Sections {
-		if section.Flags&elf.SHF_ALLOC == 0 || section.Type == elf.SHT_NOBITS {
-			continue
-		}
-		if c.streamMatches(section.Open()) {
-			return true
+		if section.Flags&elf.SHF_ALLOC != 0 && section.Flags&elf.SHF_EXECINSTR == 0 && section.Type != elf.SHT_NOBITS {
+			data := io.NewSectionReader(outer, base+int64(section.Offset), int64(section.FileSize))
+			regions = append(regions, region{SectionReader: data, forLoader: section.Name == ".dynstr"})
 		}
 	}
-	return false
+	return regions, true
 }
 
-func (c copier) streamMatches(r io.Reader) bool {
-	chunk, overlap := make([]byte, chunkSize), c.swap.Longest()
-	for kept := 0; ; kept = overlap {
-		n, err := io.ReadFull(r, chunk[kept:])
-		if matches := c.swap.MayMatch(chunk[:kept+n]); matches || err != nil {
-			return matches
-		}
-		copy(chunk, chunk[len(chunk)-overlap:])
+// membersOf splits a static library, as ar(5) describes it.
+func membersOf(file *io.SectionReader) (members []*io.SectionReader, isArchive bool) {
+	var header [60]byte
+	if _, err := file.ReadAt(header[:len(archiveMagic)], 0); err != nil || !bytes.HasPrefix(header[:], []byte(archiveMagic)) {
+		return nil, false
 	}
+	outer, base, _ := file.Outer()
+	for at := int64(len(archiveMagic)); at < file.Size(); {
+		_, readErr := file.ReadAt(header[:], at)
+		size, err := strconv.ParseInt(strings.TrimSpace(string(header[48:58])), 10, 64)
+		if readErr != nil || err != nil || size < 0 {
+			return nil, false
+		}
+		at += int64(len(header))
+		members = append(members, io.NewSectionReader(outer, base+at, size))
+		at += size + size%2
+	}
+	return members, true
 }
+
+func (c copier) mentionsIn(program openFile) (mentions []mention, isELF bool, err error) {
+	file, err := os.Open(program.path)
+	if err != nil {
+		return nil, false, err
+	}
+	defer file.Close()
+	regions, isELF := loadedRegions(io.NewSectionReader(file, 0, program.stat.Size))
+	for _, r := range regions {
+		_, base, _ := r.Outer()
+		err = errors.Join(err, eachChunk(r, func(part []byte, own int, offset int64) {
+			for _, s := range c.spellingsIn(part, nil) {
+				for at := 0; ; at += len(s.from) {
+					i := bytes.Index(part[at:], []byte(s.from))
+					if i < 0 || at+i >= own {
+						break
+					}
+					at += i
+					rest, _, _ := bytes.Cut(part[at+len(s.from):min(len(part), at+longestPath)], []byte{0})
+					mentions = append(mentions, mention{
+						spelling: s, offset: base + offset + int64(at), forLoader: r.forLoader,
+						ofSource: ecosystem.IsSourceFile(string(rest)) && disk.Exists(s.to+string(rest)),
+					})
+				}
+			}
+		}))
+	}
+	return mentions, isELF, err
+}
+
+// copyProgram copies a program that works at its new path, or can be made to.
+func (c copier) copyProgram(file openFile, to string) error {
+	mentions, isELF, err := c.mentionsIn(file)
+	if err != nil {
+		return err
+	}
+	patches := map[int64]string{}
+	for _, m := range mentions {
+		patch, isPossible := c.patchFor(m)
+		if !isPossible || patch != "" && !isELF { // other formats are signed, or have an index
+			return ErrBound
+		}
+		if patch != "" {
+			patches[m.offset] = patch
+		}
+	}
+	if err = c.copyAsItIs(file, to); err != nil || len(patches) == 0 {
+		return err
+	}
+	return applyPatches(to, patches, fs.FileMode(file.mode()))
+}
+
+// patchFor is the text of the same length that replaces a mention, or empty if that can stay.
+func (c copier) patchFor(m mention) (patch string, isPossible bool) {
+	room := len(m.from)
+	up, _ := filepath.Rel(filepath.Dir(c.final), m.to)
+	origin := "$ORIGIN/" + up
+	switch {
+	case c.isFromCheckout() && (c.in.kind == Built || !m.forLoader):
+		// Even a source's name may be how a test finds its data, and so would lead into the checkout.
+		return "", false
+	case !c.isFromCheckout() && m.ofSource:
+		return "", true
+	case !c.isFromCheckout() && len(m.to) <= room:
+		// The slashes go in front, since a linker lets other strings share the end of this one.
+		return strings.Repeat("/", room-len(m.to)) + m.to, true
+	case m.forLoader && len(origin) <= room:
+		return origin + strings.Repeat("/", room-len(origin)), true
+	}
+	return "", false
+}
+
+func applyPatches(path string, patches map[int64]string, mode fs.FileMode) error {
+	if err := os.Chmod(path, 0o600); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	for offset, patch := range patches {
+		_, writeErr := file.WriteAt([]byte(patch), offset)
+		err = errors.Join(err, writeErr)
+	}
+	return errors.Join(err, file.Chmod(mode), file.Close())
+}
+
+// stubTime is older than any source, so that make builds a stub again. Zero would mean "missing" to Ninja.
+const stubTime = second
+
+// stubMark follows the magic number in a stub.
+const stubMark = "\x00\n# This stands in for a program that has another tree's path compiled in.\n"
+
+// writeStub stands in for a program that cannot be copied, so that using it fails. It starts like
+// one, since go build overwrites nothing else. A shell that falls back on reading it fails too.
+func writeStub(to string, mode uint32) error {
+	const script = "echo \"devtask: $0 was built for another path. Build it again, or run with -i.\" >&2; exit 126\n"
+	if err := writeNew(to, fmt.Append(nil, elf.ELFMAG, stubMark, script), mode); err != nil {
+		return err
+	}
+	return disk.SetTime(to, stubTime)
+}
+
+// IsStub reports whether a file of a mirror is one.
+func IsStub(stat scan.Stat) bool { return stat.IsRegular() && stat.MTime == stubTime }

@@ -1,161 +1,312 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"io"
-	"io/fs"
+	"maps"
+	"os"
+	"path"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"devtask/internal/disk"
-	"devtask/internal/pathswap"
+	"devtask/internal/ecosystem"
 	"devtask/internal/scan"
 )
 
-// Source is the checkout that is mirrored.
-type Source struct {
-	Root string
-	// Alias is another spelling of Root, by way of a link, if the user has one.
-	Alias string
-	// Entries are its topmost ignored paths.
-	Entries []string
-	// Excludes says what stays out. It may be nil.
-	Excludes func(path string) bool
-	// Limit is the most that is copied of one entry.
-	Limit    int64
-	Progress io.Writer
-	// Notes is the folder of NoteApplied.
-	Notes string
+// Update is what a mirror is brought up to date with.
+type Update struct {
+	Run Run
+	// Listing waits for the scan of the checkout.
+	Listing func() *Listing
+	// Tracked is the manifest of the tree's other files. Backdated are those of them that have
+	// changed, as the checkout has them.
+	Tracked   *scan.Node
+	Backdated []scan.Entry
+	// Area is where the tree lies.
+	Area disk.Area
 }
 
-// Look is a source's entries at one moment.
-type Look struct {
-	Source
-	// Applied are the outputs that have gone into the checkout since the last Sync.
-	Applied []string
-
-	top *scan.Node
-	err error
+// brought is what the dating needs to know of a Sync.
+type brought struct {
+	plan
+	layered  map[string]layerFile
+	imported map[string]foreignFile
 }
 
-// Look lists the entries. That needs no tree, so it can go on beside the checkout.
-func (s Source) Look() Look {
-	entries := s.Entries
-	if s.Excludes != nil {
-		entries = slices.DeleteFunc(slices.Clone(entries), s.Excludes)
+type layerFile struct {
+	*Output
+	layer *Layer
+}
+
+// Sync makes the tree's ignored files the checkout's, with the layers that count. It returns what
+// the user should know of that. After an [OlderCopyError] nothing has changed. Date must follow.
+func (m *Mirror) Sync(ctx context.Context, u Update) (notices []string, err error) {
+	m.notes.Entries = slices.DeleteFunc(m.notes.Entries, func(entry string) bool { return !hasPlace(u.Tracked, entry) })
+	have, err := listTree(m.tree, m.notes.Entries, nil)
+	if err != nil {
+		return nil, err
 	}
-	top, err := survey(s.Root, entries, s.Excludes)
-	top.Children = slices.DeleteFunc(top.Children, func(n scan.Node) bool { return staysOut(&n) })
-	return Look{Source: s, top: top, err: err}
-}
-
-// Sync makes each entry that the user has changed the user's again. Tracked is the
-// manifest of the tree's other files, and area is where the tree lies. Date must follow.
-func (m *Mirror) Sync(
-	ctx context.Context, look Look, tracked *scan.Node, area disk.Area,
-) (warnings []string, err error) {
-	b := newBringer(ctx, area, m.tree, look.Source)
-	if look.err != nil && !errors.Is(look.err, fs.ErrNotExist) {
-		b.unreadable(look.err)
+	m.run, m.area, m.listing = u.Run, u.Area, u.Listing()
+	m.checkout = m.listing.top
+	if err = m.checkReadable(); err != nil {
+		return nil, err
 	}
-	overtaken := m.overtaken(look)
-	source, changed := m.compare(look, overtaken, tracked, b)
-	err = m.drop(m.gone(source, overtaken), tracked, area)
-	if err == nil && len(changed) > 0 {
-		err = m.bringIn(source, changed, overtaken, b)
-	}
-	return b.warnings(), err
-}
-
-// changedEntry is one to bring in, by its index in the new source.
-type changedEntry struct {
-	index  int
-	copier copier
-}
-
-// compare returns the entries that the mirror is to have, and those of them that must be brought in.
-func (m *Mirror) compare(
-	look Look, overtaken scan.Set, tracked *scan.Node, b *bringer,
-) (source *scan.Node, changed []changedEntry) {
-	source = &scan.Node{}
-	for _, entry := range look.top.Children {
-		was := m.source.Child(entry.Name)
-		switch {
-		case !overtaken[entry.Name] && same(&entry, was) && (isBuild(was) || entry.MTime == was.MTime):
-			source.Children = append(source.Children, *was)
-		case hasPlace(tracked, entry.Name):
-			c, admitted := b.admit(entry.Name, &entry, was)
-			if admitted {
-				changed = append(changed, changedEntry{index: len(source.Children), copier: c})
-				source.Children = append(source.Children, entry)
-			}
+	// While the lock is held, no run that ends deletes the files of a layer that it has inherited.
+	unlock := func() {}
+	if m.run.Use != Off {
+		if unlock, err = m.run.Cache.lock(ctx); err != nil {
+			return nil, err
+		}
+		unlock = sync.OnceFunc(unlock)
+		defer unlock()
+		if notices, err = m.chooseLayers(u, have); err != nil {
+			return nil, err
 		}
 	}
-	return source, changed
+	done := &brought{}
+	if m.hasAllLayers {
+		if done.imported, err = m.importBuilds(ctx, newObserver(m.listing), u.Tracked, have); err != nil {
+			return nil, err
+		}
+	}
+	if len(done.imported) > 0 {
+		if have, err = listTree(m.tree, m.notes.Entries, nil); err != nil {
+			return nil, err
+		}
+	}
+	var want *scan.Node
+	want, done.layered = m.overlay(u.Tracked)
+	rules := planner{
+		classifier: m.classifier, withheld: scan.SetOf(m.notes.Withheld), imported: done.imported,
+		restoresBuilds: len(notices) > 0 || m.run.Use == Bypass,
+	}
+	done.plan, err = m.bringUpToDate(ctx, rules, want, have, done.layered, unlock)
+	m.brought = done
+	return notices, err
 }
 
-// bringIn copies the changed entries, and makes source the mirror's.
-func (m *Mirror) bringIn(source *scan.Node, changed []changedEntry, overtaken scan.Set, b *bringer) error {
-	copies := &scan.Node{Children: make([]scan.Node, len(source.Children))}
-	for i, entry := range source.Children {
-		if kept := m.copies.Child(entry.Name); kept != nil {
-			copies.Children[i] = *kept
+func (m *Mirror) checkReadable() error {
+	for _, dir := range slices.Sorted(maps.Keys(m.listing.unreadable)) {
+		if m.scopeOf(dir, m.checkout).kind != Built {
+			return unreadable(dir)
 		}
 	}
-	var names []string
-	for _, change := range changed {
-		entry, made := &source.Children[change.index], &copies.Children[change.index]
-		names = append(names, entry.Name)
-		if m.onlyHasOutputsOf(entry, overtaken) {
-			*made = scan.Node{Name: entry.Name, Stat: scan.Stat{Mode: entry.Mode, Size: buildFolder}}
-			continue
-		}
-		outwait(entry.LastChange())
-		v := versions{now: entry, was: m.source.Child(entry.Name), copy: m.copies.Child(entry.Name)}
-		b.bringEntry(v, made, change.copier)
-	}
-	err := b.wait()
-	m.before = m.copies
-	m.source, m.copies = source, copies
-	m.unsaved = true
-	m.Add(names)
-	return err
-}
-
-// hasPlace is false if a tracked file is at a path, or on the way to it.
-func hasPlace(tracked *scan.Node, rel string) bool {
-	for dir := filepath.Dir(rel); dir != "."; dir = filepath.Dir(dir) {
-		if found := tracked.Find(dir); found != nil {
-			return found.IsDir() && tracked.Find(rel) == nil
-		}
-	}
-	return tracked.Find(rel) == nil
-}
-
-// drop deletes entries from the tree.
-func (m *Mirror) drop(gone []string, tracked *scan.Node, area disk.Area) error {
-	for _, entry := range gone {
-		if _, linked := disk.SymlinkOnWay(m.tree, filepath.Dir(entry)); !linked && hasPlace(tracked, entry) {
-			if err := area.Remove(filepath.Join(m.tree, entry)); err != nil {
-				return err
-			}
-		}
-	}
-	m.Forget(gone)
 	return nil
+}
+
+// chooseLayers needs the cache's lock.
+func (m *Mirror) chooseLayers(u Update, have *scan.Node) (notices []string, err error) {
+	cache := m.run.Cache
+	j, isDamaged := cache.load()
+	if isDamaged {
+		notices = append(notices, "The mirror is without the ignored files of earlier runs, since their list is damaged.")
+	}
+	c := chooser{journal: j, run: m.run, observer: newObserver(m.listing), tracked: u.Tracked, changed: isDamaged}
+	resets := j.Resets
+	if m.run.Use == Reset {
+		c.Layers, c.changed = nil, true
+		c.Resets++
+	}
+	if len(c.Layers) > 0 {
+		c.backdated = slices.Concat(u.Backdated, m.backdated(j.Layers))
+	}
+	c.isAvailable = func(layer *Layer, file Output) bool {
+		if !file.NeedsCopy() {
+			return true
+		}
+		want := &scan.Node{Stat: file.Now}
+		v := versions{want: want, have: have.Find(file.Path), wanted: m.wanted.Find(file.Path), had: m.had.Find(file.Path)}
+		return v.isIntact() || scan.Lstat(cache.contentOf(layer, file)).Storable()
+	}
+	if err = c.choose(); err != nil {
+		return nil, err
+	}
+	m.resets, m.isInCheckout = j.Resets, map[string]bool{}
+	for run, standing := range c.standings {
+		m.isInCheckout[run] = standing.OutputsApplied
+	}
+	switch m.run.Use {
+	case Bypass:
+		m.hasAllLayers = len(c.dropped) == 0 && !slices.ContainsFunc(j.Layers, (*Layer).differs)
+		return nil, nil
+	case ReadOnly:
+		m.layers = j.Layers
+		return c.notices, nil
+	default:
+		m.layers, m.hasAllLayers = j.Layers, true
+	}
+	if j.Resets != resets { // what was built from a dropped layer must not spread
+		err = cache.area.Remove(filepath.Join(cache.dir, buildsName))
+	}
+	if c.changed {
+		err = errors.Join(err, cache.store(j))
+	}
+	return append(notices, c.notices...), err
+}
+
+// backdated lists the checkout's ignored files that a layer may have been built without: those that
+// have changed since the first layer's run began, and have an older time or stand for other files.
+func (m *Mirror) backdated(layers []*Layer) (files []scan.Entry) {
+	since := slices.MinFunc(layers, func(a, b *Layer) int { return cmp.Compare(a.Began, b.Began) }).Began
+	m.checkout.Walk(".", func(dir string, n *scan.Node) {
+		isState := ecosystem.IsBuildState(n.Name)
+		if n.CTime < since || !n.IsRegular() || n.MTime == n.CTime && !isState {
+			return
+		}
+		rel := scan.Join(dir, n.Name)
+		was := m.wanted.Find(rel)
+		isNews := was != nil && was.MTime != n.MTime
+		isInLayer := slices.ContainsFunc(layers, func(l *Layer) bool {
+			_, has := slices.BinarySearchFunc(l.Files, Output{Path: rel}, byPath)
+			return has
+		})
+		if kind := m.scopeOf(path.Dir(rel), m.checkout).kind; isState && kind != Built || isNews && !isInLayer && kind == Plain {
+			files = append(files, scan.Entry{Path: rel, Now: n.Stat})
+		}
+	})
+	return files
+}
+
+// overlay is the checkout's manifest with the layers, and without what would replace a tracked file.
+func (m *Mirror) overlay(tracked *scan.Node) (want *scan.Node, layered map[string]layerFile) {
+	e := edit(m.checkout)
+	for _, entry := range entriesOf(".", m.checkout) {
+		if !hasPlace(tracked, entry) {
+			e.remove(entry)
+		}
+	}
+	layered = map[string]layerFile{}
+	var deleted []*Output
+	for _, layer := range m.layers {
+		for i := range layer.Files {
+			file := &layer.Files[i]
+			present := statOf(e.top.Find(file.Path))
+			switch {
+			case !hasPlace(tracked, file.Path) || m.listing.shared.Covers(file.Path):
+			case file.IsDeleted():
+				deleted = append(deleted, file)
+			case !file.Now.IsDir():
+				*e.node(file.Path) = scan.Node{Name: path.Base(file.Path), Stat: file.Now}
+				layered[file.Path] = layerFile{file, layer}
+			case !present.IsDir() || present.MTime < file.Began:
+				e.directory(file.Path).Stat = file.Now
+				layered[file.Path] = layerFile{file, layer}
+			}
+		}
+	}
+	// A directory stays if anything in it does.
+	slices.SortFunc(deleted, func(a, b *Output) int { return byPath(*b, *a) })
+	for _, file := range deleted {
+		if len(childrenOf(e.top.Find(file.Path))) == 0 {
+			e.remove(file.Path)
+		}
+	}
+	return &e.top, layered
+}
+
+// bringUpToDate makes the tree what is wanted. It calls release once it needs the layers' files no more.
+func (m *Mirror) bringUpToDate(
+	ctx context.Context, rules planner, want, have *scan.Node, layered map[string]layerFile, release func(),
+) (plan, error) {
+	fromCheckout := FromCheckout(m.listing.Root, m.tree)
+	for entry, target := range m.listing.followed {
+		if disk.IsDir(target) && !disk.Within(m.listing.Root, target) {
+			fromCheckout.spellings = append(fromCheckout.spellings, spelling{target, m.tree + "/" + entry})
+		}
+	}
+	originOf := func(rel string) origin {
+		if file, isLayered := layered[rel]; isLayered && !file.Same {
+			return origin{path: m.run.Cache.contentOf(file.layer, *file.Output), Relocation: FromWorktree(file.layer.Tree, m.tree)}
+		}
+		return origin{path: m.listing.pathOf(rel), Relocation: fromCheckout, isShared: m.listing.shared[rel]}
+	}
+	var t *transfer
+	var result *scan.Node
+	for isPlanned := false; !isPlanned; {
+		p := rules
+		p.builds, result = scan.Set{}, &scan.Node{}
+		p.walk(place{path: "."}, versions{want: want, have: have, wanted: m.wanted, had: m.had}, result)
+		t = m.newTransfer(p.plan, originOf)
+		leftOut, err := t.admit()
+		if err != nil {
+			return plan{}, err
+		}
+		want, isPlanned = m.without(want, leftOut), len(leftOut) == 0
+	}
+	isLayered := func(step fileStep) bool { _, is := layered[step.path]; return is }
+	ofCheckout := slices.DeleteFunc(slices.Clone(t.files), isLayered)
+	m.isHalfDone = true
+	err := t.prepare()
+	if err == nil {
+		err = t.copyFiles(ctx, slices.DeleteFunc(slices.Clone(t.files), func(s fileStep) bool { return !isLayered(s) }))
+	}
+	release()
+	if err == nil && len(ofCheckout) > 0 {
+		outwait(slices.MaxFunc(ofCheckout, func(a, b fileStep) int { return cmp.Compare(a.want.CTime, b.want.CTime) }).want.CTime)
+		err = t.copyFiles(ctx, ofCheckout)
+	}
+	if err = cmp.Or(err, t.finish()); err != nil {
+		return plan{}, err
+	}
+	m.isUnsaved = m.isUnsaved || !isEqual(want, m.wanted) || !isEqual(result, m.had)
+	m.wanted, m.had, m.isHalfDone = want, result, false
+	m.notes.Entries, m.notes.Withheld = entriesOf(".", result), nil
+	return t.plan, nil
+}
+
+// without takes the checkout's version of some build directories out of a manifest.
+func (m *Mirror) without(want *scan.Node, builds scan.Set) *scan.Node {
+	e := edit(want)
+	for dir := range builds {
+		e.remove(dir)
+		wanted := edit(m.wanted) // or it would seem that the user has deleted it
+		wanted.remove(dir)
+		m.wanted = &wanted.top
+	}
+	return &e.top
+}
+
+func (m *Mirror) newTransfer(p plan, originOf func(string) origin) *transfer {
+	return &transfer{
+		plan: p, tree: m.tree, area: m.area, originOf: originOf, budget: newBudget(m.listing.Limit, m.tree),
+		progress: m.listing.Progress, shown: time.Now(),
+	}
+}
+
+func isEqual(a, b *scan.Node) bool {
+	return a.Name == b.Name && a.Stat == b.Stat && slices.EqualFunc(a.Children, b.Children, func(x, y scan.Node) bool {
+		return isEqual(&x, &y)
+	})
 }
 
 // outwait returns once a file with this change time cannot be written again and keep it.
 func outwait(changed int64) {
 	tick := 12 * time.Millisecond
-	if changed%int64(time.Second) == 0 {
+	if changed%second == 0 {
 		tick += time.Second
 	}
 	time.Sleep(min(tick, time.Until(time.Unix(0, changed).Add(tick))))
 }
 
-func (s Source) swapFor(tree string) pathswap.Swap {
-	return pathswap.New(s.Root, tree).And(s.Alias, tree)
+// Copy makes some paths of a clean worktree exact copies of the checkout's. With a state directory,
+// it copies only what has changed on either side since the last time.
+func Copy(ctx context.Context, source Source, tree, state string, area disk.Area) error {
+	m, err := Open(tree, state, nil)
+	if err != nil || state == "" {
+		m = New(tree, state, nil)
+	}
+	m.exact, m.area, m.listing = true, area, source.List()
+	m.checkout = m.listing.top
+	have, err := listTree(tree, source.Entries, nil)
+	if err = cmp.Or(err, m.checkReadable()); err != nil {
+		return err
+	}
+	if _, err = m.bringUpToDate(ctx, planner{classifier: m.classifier}, m.checkout, have, nil, func() {}); err != nil || state == "" {
+		return err
+	}
+	return errors.Join(os.MkdirAll(state, 0o700), m.Save())
 }

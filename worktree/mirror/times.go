@@ -23,23 +23,26 @@ func IsCoarse(dir string) bool {
 	return stat.CTime%second == 0 && stat.MTime%second == 0
 }
 
-// distinct sorts times, and drops the repeated ones.
-func distinct(times []int64) []int64 {
-	slices.Sort(times)
-	return slices.Compact(times)
-}
-
-// pushForward gives sorted times their counterparts: in the same order, none earlier
-// than floor, and each as it is where that can be.
+// pushForward makes times rise: none is earlier than floor, and each stays as it is where that can be.
 func pushForward(times []int64, floor, now int64) []int64 {
-	room := max(now-floor, longestWait)
-	step := max(1, min(widestStep, room/int64(max(1, len(times)))))
-	pushed := make([]int64, len(times))
-	for i, t := range times {
-		pushed[i] = max(t, floor)
-		if i > 0 {
-			pushed[i] = max(t, pushed[i-1]+min(step, t-times[i-1]))
+	if len(times) == 0 {
+		return nil
+	}
+	// New times reach from the floor, or from a layer's own, to about the present.
+	start := floor
+	for i := 1; i < len(times); i++ {
+		if times[i] <= times[i-1] {
+			start = max(start, times[i-1])
 		}
+	}
+	step := max(1, min(widestStep, max(now-start, longestWait)/int64(len(times))))
+	pushed := []int64{max(times[0], floor)}
+	for i := 1; i < len(times); i++ {
+		gap := step
+		if times[i] > times[i-1] {
+			gap = min(step, times[i]-times[i-1])
+		}
+		pushed = append(pushed, max(times[i], pushed[i-1]+gap))
 	}
 	return pushed
 }

@@ -14,12 +14,6 @@ import (
 // paths that it wrote.
 type Applier func(context.Context, *site.Site, record.Run) (record.Run, []string)
 
-// applies reports whether a pass of the plan goes into the checkout. The commits of
-// --each, a candidate and an inspection are not the user's to be made current.
-func applies(p plan.Planned) bool {
-	return p.Outputs.Apply && p.Place.Isolated && p.Site.Caller == nil && p.Repeatable() && p.Kind != record.KindEach
-}
-
 // applying is a console that holds back the end of a run which is to be applied, so that
 // there is one verdict and one record, and both tell of the apply.
 type applying struct {
@@ -32,7 +26,7 @@ type applying struct {
 func newApplying(console Console, planned []plan.Planned, apply Applier) applying {
 	a := applying{Console: console, apply: apply, ends: map[record.ID]*record.Event{}}
 	for _, p := range planned {
-		if applies(p) {
+		if p.IsApplied() && p.Site.Caller == nil {
 			a.ends[p.ID] = new(record.Event)
 		}
 	}
@@ -56,7 +50,7 @@ func (a applying) run(ctx context.Context, p plan.Planned, call *runner.Call) re
 	if end == nil {
 		return run
 	}
-	if run.Passed() && (run.HasChanges() || run.Outputs != nil) {
+	if run.Passed() && (run.HasChanges() || run.Outputs.CanBeApplied()) {
 		run, _ = a.apply(ctx, p.Site, run)
 	}
 	end.Record = &run

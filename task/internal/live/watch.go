@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"slices"
 
+	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/text"
 	"devtask/internal/watch"
+	"devtask/preserve/apply"
 	"devtask/task/history"
 	"devtask/task/internal/plan"
 	"devtask/task/internal/site"
@@ -135,7 +137,9 @@ func supersede(ctx context.Context, s *site.Site, earlier []record.Run, console 
 		result := run.Result
 		isMoreThanACommit := result != nil && (result.Commit == "" || len(result.Extras) > 0)
 		holdsWayBack := result != nil && result.Applied || run.Outputs != nil && run.Outputs.Applied
-		if run.Dir == "" || run.Worktree != "" || isMoreThanACommit || holdsWayBack {
+		// A mirror may still count on its outputs, unless the next round has taken those over.
+		holdsOutputs := disk.Exists(apply.CopiesIn(run.Dir)) && !run.HasChanges()
+		if run.Dir == "" || run.Worktree != "" || isMoreThanACommit || holdsWayBack || holdsOutputs {
 			continue
 		}
 		if result != nil {

@@ -36,10 +36,6 @@ func (f *Followed) onto(r request) (request, error) {
 	if s.Overrides.Mirror() == config.On && !base.Mirror {
 		return r, record.CodeUsage.Errorf("--mirror is for runs on your work, and run %s was not; drop it", run.ID)
 	}
-	if run.Base.Mirror && !base.Mirror && s.Overrides.Mirror() == config.Open {
-		r.notices = append(r.notices, fmt.Sprintf(
-			"Run %s had your ignored files, and this one has a clean worktree. To have them: --mirror", run.ID))
-	}
 	if run.Result != nil && len(run.Result.Extras) > 0 {
 		r.warnings = append(r.warnings, fmt.Sprintf(
 			"Run %s also kept what its commit cannot hold, which stays with it: devtask show %[1]s", run.ID))

@@ -130,6 +130,12 @@ func (c checked) plan(r request) Planned {
 		p.Base.Mirror = isMirror(r)
 		p.Tree = treeOf(r.settings, r.site.WorktreeRoot(c.placing.repo, r.settings))
 	}
+	if p.Base.Mirror {
+		p.Tree.Dotenv = slices.Clone(r.task.Dotenv)
+		for _, s := range p.Stages() {
+			p.Tree.Dotenv = append(p.Tree.Dotenv, s.Dotenv()...)
+		}
+	}
 	if r.task.Memo != nil && r.kind != record.KindResume {
 		p.Memo = Memo{Remember: true, Recall: !r.settings.NoCache, Key: r.task.Memo.Key, Sources: r.task.Memo.Sources}
 	}
@@ -162,8 +168,7 @@ func isMirror(r request) bool {
 	case r.fixed != nil:
 		return r.fixed.Mirror
 	}
-	wanted := r.settings.Mirror == config.On || r.settings.Mirror == config.Open && r.task.Found
-	return wanted && r.settings.From == config.FromWork
+	return r.settings.Mirror != config.Off && r.settings.From == config.FromWork
 }
 
 // addressesOf is nil for a task that its name finds again from any folder.

@@ -79,6 +79,8 @@ type Tree struct {
 	Fresh bool `json:"fresh,omitempty"`
 	// MirrorLimit is the most that a mirror copies of one ignored file or folder.
 	MirrorLimit int64 `json:"mirrorLimit,omitempty"`
+	// Dotenv are the files of variables that the stages get, of which a cached mirror holds no copy.
+	Dotenv []string `json:"dotenv,omitempty"`
 }
 
 // Limits bound the stages.
@@ -151,6 +153,12 @@ func (p Plan) Setups() []config.Setup {
 
 // Repeatable reports whether the run is of a task, and so can be retried or resumed.
 func (p Plan) Repeatable() bool { return p.Kind != record.KindInspect && p.Kind != record.KindVerify }
+
+// IsApplied reports whether a pass goes into the checkout, unless a stage made the call. The commits of
+// --each, a candidate and an inspection are not the user's to be made current.
+func (p Plan) IsApplied() bool {
+	return p.Outputs.Apply && p.Place.Isolated && p.Repeatable() && p.Kind != record.KindEach
+}
 
 // IsCalledTool reports whether a stage is the found task that the call names.
 func (p Plan) IsCalledTool(s config.Stage) bool {

@@ -58,6 +58,8 @@ func (p Plan) call() record.Call {
 		Artifacts: p.Outputs.Artifacts, Patch: p.Outputs.Patch, OwnExitCode: p.Outputs.OwnExitCode,
 		Branch: p.Outputs.Branch, Tasks: p.Called, Params: p.Provided.Params, Defaults: p.Provided.Defaults,
 		Interactive: p.Provided.Interactive,
+
+		HasInteractiveStage: slices.ContainsFunc(p.Stages(), func(s config.Stage) bool { return s.Interactive }),
 	}
 }
 

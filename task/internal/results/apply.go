@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/rewrite"
+	"devtask/internal/scan"
 	"devtask/internal/text"
 	"devtask/preserve/apply"
 	"devtask/task/internal/site"
@@ -31,9 +33,9 @@ type Applied struct {
 	Snapshot                 git.Commit
 	Undo                     string
 	Warnings                 []string
-	Removed                  *record.Deletions
+	Removed, Replaced        *record.Deletions
 	Conflicts, Skipped, Left []string
-	Reworked                 []string
+	Reworked, Outside        []string
 }
 
 // Wanted says what to apply.
@@ -43,6 +45,8 @@ type Wanted struct {
 	BreakGlass string
 	// Outputs brings the run's outputs too.
 	Outputs bool
+	// IsUnasked is set for --apply, where nobody has seen what would be replaced.
+	IsUnasked bool
 	// These are described at task.Selection.
 	Only, Files []string
 	Hunks       map[string][]int
@@ -58,7 +62,7 @@ func CheckApply(ctx context.Context, s *site.Site, wanted Wanted) (record.Run, e
 func applicable(ctx context.Context, s *site.Site, wanted Wanted) (result, error) {
 	id := wanted.Run
 	r, err := resultOf(ctx, s, id)
-	if changedNothing(err) && r.Outputs != nil {
+	if changedNothing(err) && r.Outputs.CanBeApplied() {
 		err = record.CodeRefused.Errorf(
 			"run %s of %s changed only ignored files; to bring those home: devtask apply %[1]s --outputs", id, r.Task)
 		if wanted.Outputs {
@@ -68,7 +72,7 @@ func applicable(ctx context.Context, s *site.Site, wanted Wanted) (result, error
 	switch {
 	case changedNothing(err) && wanted.Outputs && r.Status == record.Pass && r.Base != nil:
 		err = record.CodeRefused.Errorf(
-			"run %s of %s changed nothing that can be brought home. %s", id, r.Task, whatStaysBehind(r.Base))
+			"run %s of %s changed nothing that can be brought home. %s", id, r.Task, apply.StaysBehind)
 	case err != nil:
 	case r.repo.Root == "":
 		err = record.CodeUsage.Errorf(
@@ -77,6 +81,9 @@ func applicable(ctx context.Context, s *site.Site, wanted Wanted) (result, error
 		err = record.CodeRefused.Errorf(
 			"run %s holds work that did not pass, so nothing was applied. "+
 				"Applying it takes --break-glass REASON, which is logged. To read it first: devtask diff %s", id, id)
+	}
+	if err == nil && wanted.Outputs && r.Outputs.CanBeApplied() {
+		r.outputs, err = deliveryOf(s, r)
 	}
 	return r, err
 }
@@ -89,13 +96,6 @@ func Apply(ctx context.Context, s *site.Site, wanted Wanted) (Applied, error) {
 	if err != nil {
 		return Applied{}, err
 	}
-	var outputs *apply.Delivery
-	if wanted.Outputs && r.Outputs != nil {
-		outputs, err = deliveryOf(s, r)
-		if err != nil {
-			return Applied{}, err
-		}
-	}
 	w, err := startWriting(ctx, s, r.repo)
 	if err != nil {
 		return Applied{}, err
@@ -104,6 +104,10 @@ func Apply(ctx context.Context, s *site.Site, wanted Wanted) (Applied, error) {
 	checkout, snapshot, err := w.snapshot(ctx, r.Run)
 	if err != nil {
 		return Applied{}, err
+	}
+	if r.outputs != nil {
+		r.outputs.IsUnasked, r.outputs.IsOurs = wanted.IsUnasked, w.isOurs(r.Run)
+		checkout.Leaving = r.outputs.Deletions()
 	}
 	taking, err := w.take(ctx, checkout, snapshot, r, wanted)
 	if err != nil {
@@ -114,27 +118,51 @@ func Apply(ctx context.Context, s *site.Site, wanted Wanted) (Applied, error) {
 	if len(edit.Conflicts) > 0 {
 		return Applied{}, conflict(r.Run, edit.Conflicts, wanted, lacking)
 	}
+	outside := leftOutside(r, edit)
+	taking.Left = append(taking.Left, outside...)
 	done := Applied{
-		Version: record.Version, Run: r.ID, Checkout: r.repo.Root, Snapshot: snapshot,
+		Version: record.Version, Run: r.ID, Checkout: r.repo.Root, Snapshot: snapshot, Outside: outside,
 		Conflicts: taking.Marked, Skipped: taking.Skipped, Left: taking.Left, Reworked: taking.Reworked,
 	}
-	if done.Files, err = w.bring(ctx, r, taking, outputs, wanted.BreakGlass); err != nil {
+	wrote, err := w.bring(ctx, r, taking, wanted.BreakGlass)
+	if err != nil {
 		return Applied{}, err
 	}
+	done.Files = append([]string{}, wrote.files...) // a list in JSON, and not null
+	done.Removed, done.Replaced = briefly(wrote.deleted, done.Checkout), briefly(wrote.replaced, done.Checkout)
 	if len(done.Files) > 0 {
 		done.Undo = text.Quote("devtask", "-C", s.Root(), "apply", "--undo", string(r.ID))
-		done.Removed = removed(done, edit, outputs)
-	}
-	movesSubmodule := slices.ContainsFunc(edit.Changes, func(c git.Change) bool { return c.New == git.ModeGitlink })
-	if r.Result != nil && len(r.Result.Extras) > 0 || movesSubmodule {
-		w.warn("Submodules and nested repositories were left as they are. "+
-			"For where their changes are: devtask show %s", r.ID)
-	}
-	if wanted.Outputs && r.Status != record.Pass {
-		w.warn("Only a pass has outputs, so none were applied.")
 	}
 	done.Warnings = w.warnings
 	return done, nil
+}
+
+// leftOutside lists the submodules and nested repositories that a result changes, and no apply does.
+func leftOutside(r result, edit apply.Edit) (paths []string) {
+	for _, change := range edit.Changes {
+		if change.New == git.ModeGitlink {
+			paths = append(paths, change.Path)
+		}
+	}
+	rescued := filepath.Join(r.Dir, "rescued")
+	_ = filepath.WalkDir(rescued, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && path != rescued && (!entry.IsDir() || entry.Name() == ".git") {
+			paths = append(paths, strings.TrimPrefix(path, rescued+"/"))
+			if entry.IsDir() {
+				return fs.SkipDir
+			}
+		}
+		return nil
+	})
+	return paths
+}
+
+// briefly is nil for no paths.
+func briefly(paths []string, checkout string) *record.Deletions {
+	if len(paths) == 0 {
+		return nil
+	}
+	return &record.Deletions{Files: len(paths), Paths: apply.Briefly(paths, scan.SetOf(paths), checkout)}
 }
 
 // conflict words a refusal. Lacking are the warnings that may be its cause.
@@ -153,63 +181,111 @@ func conflict(run record.Run, paths []string, wanted Wanted, lacking []string) e
 		text.List(paths), strings.Join(lines, "\n  "))
 }
 
-// bring writes what the checkout lacks of a result and of its outputs, which may be nil.
-func (w *writing) bring(
-	ctx context.Context, r result, taking apply.Taking, outputs *apply.Delivery, breakGlass string,
-) (files []string, err error) {
+// bring writes what the checkout lacks of a result, and of its outputs if those are wanted.
+func (w *writing) bring(ctx context.Context, r result, taking apply.Taking, breakGlass string) (done wrote, err error) {
 	edit := taking.Edit
 	why := purpose{brings: apply.BringsResult, taken: taking.Taken, left: taking.Left, snapshot: edit.Snapshot}
-	if len(edit.Changes) > 0 {
+	if len(edit.Changes) > 0 || r.outputs != nil {
 		if err = logBreakGlass(w.site, r, breakGlass); err != nil {
-			return nil, err
+			return done, err
 		}
-		if outputs != nil {
+	}
+	if len(edit.Changes) > 0 {
+		if r.outputs != nil {
 			why.brings = apply.BringsBoth
 		}
-		return w.writeEdit(ctx, r.Run, why, edit, outputs)
+		return w.writeEdit(ctx, r.Run, why, edit, r.outputs)
 	}
-	files = []string{} // a list in JSON, and not null
-	if outputs != nil {
-		if files, err = w.writeEdit(ctx, r.Run, purpose{brings: apply.BringsOutputs}, edit, outputs); err != nil {
-			return nil, err
+	if r.outputs != nil {
+		if done, err = w.writeEdit(ctx, r.Run, purpose{brings: apply.BringsOutputs}, edit, r.outputs); err != nil {
+			return done, err
 		}
 	}
 	if len(taking.Taken) == 0 && len(taking.Skipped) > 0 {
-		return files, nil // nothing of the result was taken
+		return done, nil // nothing of the result was taken
 	}
 	if err = markApplied(w.site, r.ID, why); err != nil {
 		w.warn("The run's record could not be updated: %v.", err)
 	}
-	return files, nil
+	return done, nil
 }
 
-// writeEdit writes an edit and any outputs under one journal, and returns their paths. It
-// warns of what only the kept files now hold.
+// wrote is what an apply did to the checkout.
+type wrote struct {
+	// files are all the paths. Deleted and replaced are those that had a file before.
+	files, deleted, replaced []string
+}
+
+// writeEdit writes an edit and any outputs under one journal. It warns of what only the kept files now hold.
 func (w *writing) writeEdit(
 	ctx context.Context, run record.Run, why purpose, edit apply.Edit, outputs *apply.Delivery,
-) ([]string, error) {
-	var hidden, delivered []string
+) (done wrote, err error) {
+	var hidden, noted []string
 	kept, err := w.write(ctx, run, why, func(entry apply.Entry) (plan rewrite.Plan, err error) {
 		plan, hidden, err = edit.Stage(ctx, entry.Stage())
 		if err == nil && len(hidden) > 0 {
 			err = entry.NoteOnlyCopy()
 		}
+		var delivered []apply.Output
 		if err == nil && outputs != nil {
 			delivered, err = stageOutputs(ctx, run, *outputs, edit, &plan, entry)
 		}
+		if err != nil {
+			return plan, err
+		}
+		done = describePlan(plan, edit)
+		// No commit has these. Packages and the files of build directories can be had again.
+		noted = w.uncommitted(ctx, edit)
+		for _, file := range delivered {
+			if file.Kind == mirror.Plain {
+				noted = append(noted, file.Path)
+			}
+		}
+		existed := scan.SetOf(slices.Concat(done.deleted, done.replaced))
+		isUsers := func(path string) bool { return existed[path] && w.written().By(filepath.Join(w.repo.Root, path)) == "" }
+		if why.undoes == "" && slices.ContainsFunc(noted, isUsers) {
+			err = entry.NoteReplaced()
+		}
 		return plan, err
 	})
-	if err == nil && len(delivered) > 0 {
-		if noteErr := mirror.NoteApplied(w.site.Home.Path(mirror.NotesName), w.repo.Root, delivered); noteErr != nil {
-			w.warn("The mirror could not be told of this (%v). Use --fresh if you delete an output.", noteErr)
-		}
+	if noted = append(noted, git.ChangedPaths(edit.Changes)...); err == nil && why.undoes == "" && len(noted) > 0 {
+		_ = ledgerOf(w.site).NoteWritten(w.written(), string(run.ID), w.repo.Root, noted) // else they count as the user's
 	}
 	if err == nil && len(hidden) > 0 {
 		w.warn("A git filter hid part of %s, and that part is no longer in your checkout. "+
 			"No commit has it, so the run is kept until you undo the apply or discard the run. The only copy is in %s",
 			text.List(hidden), text.Safe(filepath.Join(kept, rewrite.Before)))
 	}
-	return append(git.ChangedPaths(edit.Changes), delivered...), err
+	return done, err
+}
+
+func describePlan(plan rewrite.Plan, edit apply.Edit) (done wrote) {
+	submodules := scan.Set{}
+	for _, change := range edit.Changes {
+		submodules[change.Path] = change.Old == git.ModeGitlink && change.New == git.ModeGitlink
+	}
+	for _, change := range plan.Changes {
+		if !submodules[change.Path] {
+			done.files = append(done.files, change.Path)
+		}
+		if change.Expect.Exists() && change.Staged == "" {
+			done.deleted = append(done.deleted, change.Path)
+		} else if change.Expect.Exists() {
+			done.replaced = append(done.replaced, change.Path)
+		}
+	}
+	return done
+}
+
+// uncommitted lists the files of an edit that the user has otherwise than HEAD.
+func (w *writing) uncommitted(ctx context.Context, edit apply.Edit) []string {
+	paths := git.ChangedPaths(edit.Changes)
+	if edit.Snapshot == w.repo.Head || len(paths) == 0 {
+		return nil
+	}
+	changes, err := w.repo.Diff(ctx, w.repo.Head.Tree(), edit.Snapshot.Tree())
+	isChanged := scan.SetOf(git.ChangedPaths(changes))
+	return slices.DeleteFunc(paths, func(path string) bool { return err == nil && !isChanged[path] })
 }
 
 func logBreakGlass(s *site.Site, r result, reason string) error {
@@ -235,11 +311,4 @@ func logBreakGlass(s *site.Site, r result, reason string) error {
 		return fmt.Errorf("nothing was applied, because the reason could not be logged: %w", err)
 	}
 	return nil
-}
-
-func whatStaysBehind(base *record.Base) string {
-	if base.Mirror {
-		return apply.StaysBehind
-	}
-	return "Outside a mirror, ignored files stay behind unless the task's `outputs` names them"
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"devtask/internal/text"
 	"devtask/task/internal/fault"
 	"devtask/task/internal/site"
 	"devtask/task/record"
@@ -13,17 +14,20 @@ import (
 // ApplyAfterPass is the work of --apply. It returns the record as it is then, and the
 // paths that it wrote. A refusal is the record's error; the run has passed all the same.
 func ApplyAfterPass(ctx context.Context, s *site.Site, run record.Run) (record.Run, []string) {
-	done, err := Apply(ctx, s, Wanted{Run: run.ID, Outputs: true})
+	done, err := Apply(ctx, s, Wanted{Run: run.ID, Outputs: true, IsUnasked: true})
 	var problem *record.Problem
 	switch {
 	case err != nil && ctx.Err() != nil:
 		problem = record.CodeRefused.Errorf("nothing was applied, because %v", context.Cause(ctx))
 	case err != nil:
 		problem = fault.Classify(err, record.CodeInfra)
+	case len(done.Outside) > 0:
+		problem = record.CodeRefused.Errorf("the result is only partly applied, since no apply changes a submodule "+
+			"or a repository's own files: %s. For where those changes are: devtask show %s", text.List(done.Outside), run.ID)
 	}
 	note := func(run *record.Run) error {
 		run.Error = problem
-		run.Removed = done.Removed
+		run.Removed, run.Replaced = done.Removed, done.Replaced
 		run.Warnings = slices.Concat(run.Warnings, done.Warnings)
 		return nil
 	}

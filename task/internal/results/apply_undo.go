@@ -156,5 +156,6 @@ func (w *writing) undoPatch(ctx context.Context, run record.Run, past apply.Past
 		return nil, record.CodeConflict.Errorf(
 			"nothing was undone, because these are in the way: %s. Move them, and try again", text.List(edit.Conflicts))
 	}
-	return w.writeEdit(ctx, run, purpose{undoes: filepath.Base(patch)}, edit, nil)
+	done, err := w.writeEdit(ctx, run, purpose{undoes: filepath.Base(patch)}, edit, nil)
+	return done.files, err
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"devtask/internal/disk"
 	"devtask/internal/git"
@@ -28,6 +29,8 @@ type writing struct {
 	scratch  string
 	warnings []string
 	cleanups []func()
+	// written reads once what earlier applies have written.
+	written func() apply.Written
 }
 
 func ledgerOf(s *site.Site) apply.Ledger { return apply.Ledger{Home: s.Home} }
@@ -38,7 +41,7 @@ func startWriting(ctx context.Context, s *site.Site, at *site.Repo) (*writing, e
 	if err != nil {
 		return nil, err
 	}
-	w := &writing{site: s, repo: at}
+	w := &writing{site: s, repo: at, written: sync.OnceValue(ledgerOf(s).Written)}
 	// A task's other repository has a lock of its own. One order rules out a deadlock.
 	locks := []string{disk.Resolve(ledgerOf(s).LockFile()), disk.Resolve(apply.Ledger{Home: home}.LockFile())}
 	slices.Sort(locks)
@@ -212,7 +215,7 @@ func markApplied(s *site.Site, id record.ID, why purpose) error {
 			run.Outputs.Applied = applied
 		}
 		if !applied {
-			run.Removed = nil
+			run.Removed, run.Replaced = nil, nil
 		}
 		if applied && run.Status == record.Pass {
 			run.Error = nil // the refusal of --apply is overtaken

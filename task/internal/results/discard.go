@@ -25,7 +25,7 @@ type Discarded struct {
 // discardPatience is how long a discard waits for a push that is under way.
 const discardPatience = 2 * time.Second
 
-// Discard deletes a run's branch or patch. The commit stays pinned until the
+// Discard gives up what a run did, and deletes its branch or patch. The commit stays pinned until the
 // run's record is dropped.
 func Discard(ctx context.Context, s *site.Site, id record.ID) (Discarded, error) {
 	release, err := claim(ctx, s, id, discardPatience)
@@ -40,6 +40,10 @@ func Discard(ctx context.Context, s *site.Site, id record.ID) (Discarded, error)
 	if run.Result == nil && remote.HasTicket(s.Home, id) {
 		done := Discarded{Version: record.Version, Run: id, Recover: "look in devtask's folder on runner " + run.Runner}
 		return done, remote.DropTicket(s.Home, id)
+	}
+	if run.Result == nil && run.Outputs != nil { // the copies stay until the record is dropped
+		_, err = amend(s, id, func(present *record.Run) error { present.Outputs.Discarded = true; return nil })
+		return Discarded{Version: record.Version, Run: id, Recover: fmt.Sprintf("devtask apply %s --outputs", id)}, err
 	}
 	if run.Result == nil {
 		return Discarded{}, record.CodeRefused.Errorf("run %s of %s has no result to discard", id, run.Task)

@@ -10,6 +10,7 @@ import (
 
 	"devtask/internal/git"
 	"devtask/internal/text"
+	"devtask/preserve/apply"
 	"devtask/task/internal/remote"
 	"devtask/task/internal/site"
 	"devtask/task/internal/upkeep"
@@ -41,6 +42,8 @@ type result struct {
 	record.Run
 	repo   *site.Repo
 	commit git.Commit
+	// outputs is set when they are applied too.
+	outputs *apply.Delivery
 }
 
 // noChangesError means that a run has no result to act on.

@@ -19,7 +19,7 @@ func (r run) adaptForStages(h *host, ready hydrated) error {
 	beside, err := r.adapt(h, ready, r.plan.Stages())
 	if len(beside.Linked) > 0 {
 		r.feed.notice("This run uses %s live, as no part of its snapshot.", text.List(beside.Linked))
-		ready.tree.Incomplete = true // no key covers those files, so no pass is remembered
+		ready.tree.Unkeyed = true // no key covers those files, so no pass is remembered
 	}
 	if len(beside.Unreachable) > 0 {
 		r.feed.warn("The project names %s, which a worktree cannot reach. Name it by its whole path, "+

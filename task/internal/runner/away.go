@@ -64,9 +64,9 @@ func (r run) explainDifference(o outcome, b base) {
 		r.feed.notice("That is the PATH of runner %s. To see it: devtask exec --on %[1]s -- env", name)
 	case o.status == record.Fail && r.plan.Place.Found && b.snapshot:
 		r.feed.notice("A runner gets none of your ignored files. If the task needs one, name it in workspace.copy.")
-	case o.status == record.Pass && r.plan.Outputs.Apply && len(o.ignored) > 0:
-		r.feed.warn("--apply does not bring home %s. From a runner, ignored files only come if the task's outputs "+
-			"name them.", text.List(o.ignored))
+	case o.status == record.Pass && r.plan.Outputs.Apply && o.outputs != nil && len(o.outputs.Kept) > 0:
+		r.feed.warn("--apply does not bring %s. From a runner, it only brings the ignored files that the task's outputs "+
+			"name.", text.List(o.outputs.Kept))
 	}
 }
 

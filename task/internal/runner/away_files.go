@@ -3,11 +3,11 @@ package runner
 import (
 	"context"
 	"io"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"devtask/config"
 	"devtask/internal/disk"
@@ -17,6 +17,7 @@ import (
 	"devtask/preserve/apply"
 	"devtask/task/internal/remote"
 	"devtask/task/record"
+	"devtask/worktree/mirror"
 )
 
 // withoutFiles is for a run whose commits are here, and can be saved all the same.
@@ -39,12 +40,12 @@ func (h homecoming) takeFiles(ctx context.Context, channel *remote.Near, end *re
 	now := h.feed.state()
 	wasCarried := slices.ContainsFunc(now.Stages, func(s record.Stage) bool { return s.CarriedFrom != "" })
 	if from := artifactsIn(h.carried); h.carried != "" && wasCarried && disk.IsDir(from) {
-		if err := disk.CopyTree(ctx, from, artifactsIn(now.Dir), nil); err != nil {
+		if err := mirror.CopyTree(ctx, from, artifactsIn(now.Dir)); err != nil {
 			h.feed.warn("The artifacts of run %s could not be carried over: %v.", now.ResumeOf, err)
 		}
 	}
 	var written, refused []string
-	intake := remote.Intake{Allows: h.allows(ctx, now, end.Record.Status), IsDurable: true}
+	intake := remote.Intake{Allows: h.allows(ctx, now), IsDurable: true}
 	err := channel.ReceiveBody(func(archive io.Reader) (err error) {
 		written, refused, err = intake.Extract(archive, now.Dir)
 		return err
@@ -57,7 +58,6 @@ func (h homecoming) takeFiles(ctx context.Context, channel *remote.Near, end *re
 	}
 	if o.memoOf == "" {
 		o.artifacts = preserve.Collect("", "", nil, artifactsIn(now.Dir)).Files
-		o.ignored = end.Record.Ignored[:min(len(end.Record.Ignored), mostNamed)]
 	}
 	o = h.listOutputs(o, written, end.Tree)
 	if far := end.Record.Outputs; far != nil && far.Lost != "" {
@@ -68,8 +68,8 @@ func (h homecoming) takeFiles(ctx context.Context, channel *remote.Near, end *re
 	return o, nil
 }
 
-// allows keeps outputs to the task's globs, and off the files that git has, which only a result may change.
-func (h homecoming) allows(ctx context.Context, now record.Run, status record.Status) func(string, bool) bool {
+// allows keeps outputs off the files that git has, which only a result may change.
+func (h homecoming) allows(ctx context.Context, now record.Run) func(string, bool) bool {
 	tracked := sync.OnceValue(func() scan.Set {
 		entries, _ := h.repo.ListTree(ctx, now.Base.Commit.Tree()) // apply checks for conflicts too
 		paths := scan.Set{}
@@ -90,31 +90,34 @@ func (h homecoming) allows(ctx context.Context, now record.Run, status record.St
 			return h.isRepeat && !isLink && logName().MatchString(rest)
 		case "outputs":
 			isInGit := slices.Contains(strings.Split(strings.ToLower(rest), "/"), ".git")
-			return status == record.Pass && rest != "" && !isInGit && config.Matches(h.ticket.Outputs, rest) &&
-				!tracked().Covers(rest)
+			return rest != "" && !isInGit && !tracked().Covers(rest)
 		}
 		return false
 	}
 }
 
+// listOutputs lets an apply bring only what the task's globs name, since the runner chose the paths.
 func (h homecoming) listOutputs(o outcome, written []string, farTree string) outcome {
 	folder := h.feed.folder()
 	list := apply.Outputs{Tree: apply.CopiesIn(folder)}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(written))) {
 		if rest, isOutput := strings.CutPrefix(name, "outputs/"); isOutput {
 			now := scan.Lstat(filepath.Join(folder, name))
-			list.Files = append(list.Files, apply.Output{Path: rest, Now: now, Fresh: true})
+			list.Files = append(list.Files, apply.Output{
+				Path: rest, Now: now, Order: math.MaxInt64, KeptOnly: !config.Matches(h.ticket.Outputs, rest),
+			})
 		}
 	}
 	if len(list.Files) == 0 {
 		return o
 	}
-	o.outputs = describe(list, time.Unix(0, 0), "", h.naming.checkout)
+	markSame(list.Files, list.Tree, farTree, h.naming.checkout)
+	o.outputs = describe(list, h.naming.checkout)
 	if filepath.IsAbs(farTree) {
 		list.Tree = farTree
 	}
-	if err := list.Store(folder, ""); err != nil {
-		o.outputs.Lost, o.memoKey = err.Error(), ""
+	if err := list.Store(folder); err != nil {
+		o.outputs, o.memoKey = &record.Outputs{Lost: err.Error()}, ""
 	}
 	return o
 }

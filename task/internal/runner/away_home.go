@@ -172,11 +172,7 @@ func (h homecoming) save(ctx context.Context, end *remote.End, o outcome) (outco
 	if err == nil {
 		saved.Extras, err = h.keepExtras(ctx, end, now)
 	}
-	saved.Ignored = o.ignored
-	if o.status != record.Pass {
-		o.outputs = nil
-	}
-	return o.with(saved, now.Call.Folder), err
+	return o.with(saved), err
 }
 
 // keepExtras keeps what a result's commit cannot hold, and the checkpoint.

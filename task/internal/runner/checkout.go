@@ -57,7 +57,6 @@ func (r run) inSlot(spec worktree.Spec, lease *worktree.Lease) worktree.Spec {
 	spec.Jail = r.plan.Guards.Jail
 	if r.plan.Base.Mirror {
 		spec.Mirror = &mirror.Source{Root: spec.Repo.Root}
-		spec.Task = r.plan.Task
 		spec.Fresh = r.plan.Tree.Fresh
 	}
 	if !r.plan.Tree.Fresh || r.plan.Base.Mirror {
@@ -81,6 +80,8 @@ func (r run) checkOut(
 	err := r.feed.detailedStep(record.StepCheckout, func() (_ string, err error) {
 		tree, err = r.createTree(ctx, lease, early.slot, b)
 		switch {
+		case refusalOf(err) != nil:
+			return "", refusalOf(err)
 		case err != nil && ctx.Err() == nil:
 			return "", record.CodeWorktreeFailed.Errorf(
 				"cannot make a worktree: %v. Nothing was run; devtask doctor may find the cause", err)
@@ -109,8 +110,10 @@ func (r run) createTree(
 	spec.Head, spec.Work = b.head, b.work
 	spec.Products = r.rooted(r.plan.Outputs.Products)
 	if r.plan.Base.Mirror {
-		spec.Mirror = r.mirrorSource(b.work)
+		spec.Mirror, spec.Run = r.mirrorSource(b.work), r.mirrorRun(b.work)
+		spec.Secrets = pathsIn(b.work.Root, r.plan.Tree.Dotenv)
 	}
+	spec.Excludes = r.matcher(r.plan.Provided.Workspace.Exclude)
 	if !r.plan.Repeatable() || r.plan.Earlier.After != "" {
 		// The code may be a task's, so checking it out must not run its filters.
 		spec.Repo = spec.Repo.Guarded(spec.Config, spec.Jail)
@@ -124,6 +127,7 @@ func (r run) createTree(
 		return nil, err
 	}
 	tree.Snapshot = b.snapshot
+	r.feed.noticeAll(tree.Notices)
 	r.feed.warnAll(tree.Warnings)
 	return tree, nil
 }

@@ -14,6 +14,7 @@ import (
 	"devtask/preserve"
 	"devtask/task/record"
 	"devtask/worktree"
+	"devtask/worktree/mirror"
 )
 
 // stagesStart is how the dependencies were when the first stage began. They are copied
@@ -121,7 +122,7 @@ func (r run) restoreCheckpoint(ctx context.Context, ready hydrated) error {
 	}
 	r.noteCheckpoint(checkpoint)
 	if artifacts := artifactsIn(earlier.Dir); earlier.Dir != "" && disk.IsDir(artifacts) {
-		if err := disk.CopyTree(ctx, artifacts, artifactsIn(r.feed.folder()), nil); err != nil {
+		if err := mirror.CopyTree(ctx, artifacts, artifactsIn(r.feed.folder())); err != nil {
 			r.feed.warn("The artifacts of run %s could not be carried over: %v.", earlier.Run, err)
 		}
 	}

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -97,6 +98,26 @@ func programsDigest(stages []config.Stage, inherited proc.Env) string {
 		}
 	}
 	return plan.Hash(programs)
+}
+
+// pathDigest changes when any program on the stages' PATH is added, removed or replaced, since one
+// that they name may start any other.
+func pathDigest(stages []config.Stage, inherited proc.Env) string {
+	sum, seen := sha256.New(), scan.Set{}
+	for _, s := range stages {
+		for _, dir := range filepath.SplitList(inherited.With(s.Env...).Get("PATH")) {
+			if resolved := disk.Resolve(dir); filepath.IsAbs(dir) && !seen[resolved] {
+				seen[resolved] = true
+				entries, _ := os.ReadDir(dir) // one that cannot be read has no programs
+				for _, entry := range entries {
+					if info, err := os.Stat(filepath.Join(dir, entry.Name())); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+						_, _ = fmt.Fprintln(sum, dir, entry.Name(), info.Size(), info.ModTime().UnixNano())
+					}
+				}
+			}
+		}
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil))
 }
 
 // conditions digests all that every command of the run depends on.

@@ -20,6 +20,7 @@ type remains struct {
 	repo   *site.Repo
 	tree   *worktree.Tree
 	guards plan.Guards
+	wanted wanted
 	// isFar is set where the commit is all that is wanted.
 	isFar bool
 	// reusable is set when the owner saw the run through. Otherwise an earlier save

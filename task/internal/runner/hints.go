@@ -13,9 +13,11 @@ import (
 
 	"devtask/internal/disk"
 	"devtask/internal/pathswap"
+	"devtask/internal/scan"
 	"devtask/internal/text"
 	"devtask/task/record"
 	"devtask/worktree"
+	"devtask/worktree/mirror"
 )
 
 // This file reads a failed stage's output for causes that lie with the worktree.
@@ -23,6 +25,16 @@ import (
 func (r run) explainFailure(ctx context.Context, tree *worktree.Tree, failed record.Stage) {
 	output := ansi.Strip(failed.Stdout + "\n" + failed.Stderr)
 	r.feed.noticeAll(trustHints(output, r.plan.Tree.Root))
+	if m := tree.Mirror(); m != nil {
+		// A shell names the file that it cannot run, and a linker or a loader the one that it cannot read.
+		stubs := slices.DeleteFunc(m.Stubs(), func(stub string) bool {
+			return !strings.Contains(output, filepath.Base(stub)) || !mirror.IsStub(scan.Lstat(filepath.Join(tree.Dir, stub)))
+		})
+		if len(stubs) > 0 {
+			r.feed.notice("%s was built for another path, so it fails in a worktree. Have the task build it, "+
+				"or run with -i.", text.List(stubs))
+		}
+	}
 	if !r.plan.Base.Mirror && r.plan.Place.Repo == "" && r.site.Repo.Root != "" {
 		r.hintAtIgnored(ctx, counterparts{checkout: r.site.Repo.Root, tree: tree.Dir}, failed, output)
 	}

@@ -2,11 +2,14 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"devtask/config"
 	"devtask/internal/disk"
+	"devtask/internal/scan"
 	"devtask/task/internal/fault"
 	"devtask/task/internal/site"
 	"devtask/task/record"
@@ -51,6 +54,10 @@ func (r run) fill(ctx context.Context, ready hydrated) (hydrated, error) {
 	if err != nil {
 		return ready, err
 	}
+	shared, err := r.sharedPaths(ready.repo)
+	if err != nil {
+		return ready, err
+	}
 	resumes := p.Kind == record.KindResume
 	mayInstall := len(projects) > 0
 	if resumes || mayInstall || len(ready.setups) > 0 || len(p.Stages()) > 1 {
@@ -59,7 +66,7 @@ func (r run) fill(ctx context.Context, ready hydrated) (hydrated, error) {
 			return ready, err
 		}
 	}
-	if !resumes && !mayInstall && len(copied)+len(p.Guards.Inputs) == 0 {
+	if !resumes && !mayInstall && len(copied)+len(shared)+len(p.Guards.Inputs) == 0 {
 		return ready, nil
 	}
 	err = r.feed.step(record.StepSetup, func() error {
@@ -71,12 +78,21 @@ func (r run) fill(ctx context.Context, ready hydrated) (hydrated, error) {
 			return err
 		}
 		ready.setups = append(installs, ready.setups...) // a declared command may need them
-		if err = ready.tree.Copy(ctx, ready.repo.Root, copied); err != nil {
+		copied = slices.DeleteFunc(copied, scan.SetOf(shared).Covers)
+		if err = errors.Join(ready.tree.Copy(ctx, ready.repo.Root, copied), ready.tree.Share(ready.repo.Root, shared)); err != nil {
 			return err
 		}
 		return ready.tree.AddInputs(p.Place.Project, p.Place.Folder, inputsOf(p.Guards))
 	})
 	return ready, err
+}
+
+// sharedPaths lists what workspace.share matches, for a clean worktree on this machine.
+func (r run) sharedPaths(repo *site.Repo) ([]string, error) {
+	if repo.Root == "" || r.plan.Base.Mirror || r.plan.Place.IsFar {
+		return nil, nil
+	}
+	return worktree.Matching(repo.Root, r.rooted(r.plan.Provided.Workspace.Share))
 }
 
 // includeName is a file, in the syntax of .gitignore, that other worktree tools read too.

@@ -1,11 +1,14 @@
 package runner
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"devtask/config"
@@ -29,6 +32,9 @@ type memoKey struct {
 	provided string
 	// sources is nil if the whole tree is in the key.
 	sources *sources
+	// branch is the user's. It only counts if readsBranch says so, which takes a search of the tree.
+	branch      string
+	readsBranch func() bool
 }
 
 func (r run) memoKey(ctx context.Context, b base) memoKey {
@@ -75,7 +81,11 @@ func (r run) computeKey(ctx context.Context, b base) (_ memoKey, err error) {
 	for _, setup := range r.plan.Setups() {
 		stages = append(stages, setup.Stage)
 	}
-	parts := []string{r.plan.Digest(), code, provided, programsDigest(stages, r.env)}
+	parts := []string{r.plan.Digest(), code, provided, programsDigest(stages, r.env), pathDigest(stages, r.env)}
+	branch := r.usersBranch(ctx)
+	if r.plan.Place.IsFar { // the near end looks for the key alone
+		parts = append(parts, branch)
+	}
 	for _, command := range r.plan.Memo.Key {
 		output, commandErr := r.keyOutput(ctx, command)
 		if commandErr != nil {
@@ -83,7 +93,12 @@ func (r run) computeKey(ctx context.Context, b base) (_ memoKey, err error) {
 		}
 		parts = append(parts, output)
 	}
-	return memoKey{digest: plan.Hash(parts), provided: provided, sources: part}, nil
+	readsBranch := sync.OnceValue(func() bool {
+		const variable = "DEVTASK_BRANCH"
+		commands, _ := json.Marshal(stages)
+		return bytes.Contains(commands, []byte(variable)) || b.repo.MayMention(ctx, tree, variable)
+	})
+	return memoKey{digest: plan.Hash(parts), provided: provided, sources: part, branch: branch, readsBranch: readsBranch}, nil
 }
 
 // checkedSources leaves the check to inMirror where there are ignored files still to come.
@@ -122,7 +137,7 @@ func (r run) forgetUnlessCovered(tree *worktree.Tree, p project, copied []string
 	if !r.plan.Memo.Remember || len(copied) == 0 || slices.ContainsFunc(r.plan.Provided.Dependencies, covers) {
 		return
 	}
-	tree.Incomplete = true
+	tree.Unkeyed = true
 	r.feed.notice("This pass is not remembered, since it uses a copy of your %s, which may change unseen.", copied[0])
 }
 
@@ -141,10 +156,10 @@ func (r run) keyOutput(ctx context.Context, command string) (string, error) {
 	return fmt.Sprintf("%x %x", stdout.Sum(nil), stderr.Sum(nil)), nil
 }
 
-// filing is the outcome under the key. A pass without a submodule stands for nothing.
+// filing is the outcome under the key. A pass on files that it does not cover stands for nothing.
 func (k memoKey) filing(o outcome, tree *worktree.Tree) outcome {
-	if o.status != record.Pass || !tree.Incomplete {
-		o.memoKey = k.digest
+	if o.status != record.Pass || !tree.Unkeyed {
+		o.memoKey, o.memoBranch = k.digest, k.branch
 	}
 	return o
 }

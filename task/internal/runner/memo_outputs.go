@@ -1,65 +1,69 @@
 package runner
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"os"
+	"path"
 	"path/filepath"
-	"time"
+	"slices"
 
 	"devtask/internal/disk"
 	"devtask/internal/scan"
 	"devtask/preserve/apply"
 	"devtask/task/record"
+	"devtask/worktree"
+	"devtask/worktree/mirror"
 )
 
 // This file hands the outputs of a pass on to a run that remembers it.
 
-// hasItsOutputs reports whether a pass can still give all that it made.
-func hasItsOutputs(run record.Run) bool {
-	if run.Outputs == nil {
-		return true
-	}
-	list, err := apply.LoadOutputs(run.Dir)
-	return err == nil && len(list.Lost(run.Dir)) == 0
-}
-
-// inheritOutputs gives a remembered pass the outputs of the one that it repeats. BySources
-// says that the checkout may have changed in any other way since that.
-func inheritOutputs(earlier, run record.Run, bySources bool) (*record.Outputs, error) {
-	if earlier.Outputs == nil {
-		return nil, nil //nolint:nilnil // most passes have none
-	}
+// outputsToRepeat lists what a hit has of a pass's outputs, and reports whether all of that can still be had.
+// Under a key of sources it is only what the task's globs name, since the rest may be of other files.
+func outputsToRepeat(earlier record.Run, bySources bool) (list apply.Outputs, isWhole bool) {
 	list, err := apply.LoadOutputs(earlier.Dir)
 	if err != nil {
-		return nil, err
+		return list, earlier.Outputs == nil
 	}
-	checkout := checkoutOf(run.Call)
-	if bySources && list.Parked == "" {
-		list.Files = asMadeNow(list.Files, checkout)
-	}
-	if err = linkOutputs(list, earlier.Dir, run.Dir); err != nil {
-		return nil, err
-	}
-	if list.Parked == "" {
-		list.Tree = apply.CopiesIn(run.Dir)
-		return describe(list, time.Unix(0, 0), "", checkout), nil
-	}
-	was := earlier.Outputs
-	return &record.Outputs{Files: was.Files, Deletes: was.Deletes, Made: was.Made, Deleted: was.Deleted}, nil
+	list.Files = slices.DeleteFunc(list.Files, func(file apply.Output) bool {
+		return bySources && (list.Unnamed || file.KeptOnly) || file.Kind > mirror.Installed && !bySources || file.Kind == mirror.Metadata
+	})
+	return list, !slices.ContainsFunc(list.Files, func(file apply.Output) bool {
+		_, found := list.Source(earlier.Dir, file)
+		return !found && (file.NeedsCopy() || bySources && file.Now.Storable())
+	})
 }
 
-// asMadeNow lets outputs replace what the checkout has today, and deletes only the very
-// files that the task did.
-func asMadeNow(files []apply.Output, checkout string) []apply.Output {
-	var made []apply.Output
-	for _, file := range files {
-		if !file.IsDeleted() {
-			made = append(made, apply.Output{Path: file.Path, Now: file.Now, Fresh: true})
-		} else if scan.Lstat(filepath.Join(checkout, file.Path)) == file.Was {
-			made = append(made, file)
+// inheritOutputs gives a remembered pass that has no mirror the outputs of the one that it repeats. They
+// replace what the checkout has today.
+func inheritOutputs(ctx context.Context, h hit, run record.Run) (*record.Outputs, error) {
+	list, into := h.list, apply.CopiesIn(run.Dir)
+	list.Files = nil
+	for _, file := range h.list.Files {
+		from, found := h.list.Source(h.earlier.Dir, file)
+		if !found {
+			continue
 		}
+		to := filepath.Join(into, file.Path)
+		err := os.MkdirAll(filepath.Dir(to), 0o777)
+		// Nothing ever writes to a copy, so two runs can share it.
+		if !file.Now.IsRegular() || os.Link(from, to) != nil {
+			err = mirror.CopyTree(ctx, from, to)
+		}
+		if err != nil {
+			return nil, err
+		}
+		list.Files = append(list.Files, apply.Output{
+			Path: file.Path, Now: file.Now, Order: run.StartedAt.UnixNano(), KeptOnly: file.KeptOnly,
+		})
 	}
-	return made
+	if len(list.Files) == 0 {
+		return nil, nil //nolint:nilnil // most passes have none
+	}
+	checkout := checkoutOf(run.Call)
+	markSame(list.Files, into, list.Tree, checkout)
+	return describe(apply.Outputs{Tree: into, Files: list.Files}, checkout), list.Store(run.Dir)
 }
 
 // checkoutOf is the top of the files that a call's outputs are for.
@@ -71,21 +75,57 @@ func checkoutOf(call record.Call) string {
 	return filepath.Join(call.Project, up)
 }
 
-// linkOutputs shares the copies of two runs, which nothing ever writes to.
-func linkOutputs(list apply.Outputs, earlier, folder string) error {
-	for _, file := range list.Files {
-		if list.Parked != "" || file.IsDeleted() {
-			continue
+// fitsMirror reports whether writing a hit's outputs leaves a mirror as the task would. It does not if the
+// task's globs match a file that the pass knew nothing of, which the task might delete or keep.
+func (r run) fitsMirror(h hit, tree *worktree.Tree) bool {
+	known, entries := scan.Set{}, scan.SetOf(tree.Mirror().Entries())
+	for _, file := range h.list.Files {
+		known[file.Path] = true
+		if file.Now.Storable() && isInTheWay(tree.Dir, file.Path) {
+			return false
 		}
-		from := filepath.Join(apply.CopiesIn(earlier), file.Path)
-		to := filepath.Join(apply.CopiesIn(folder), file.Path)
-		err := os.MkdirAll(filepath.Dir(to), 0o777)
-		if !file.Now.IsRegular() || os.Link(from, to) != nil {
-			err = disk.CopyTree(context.Background(), from, to, nil)
+	}
+	if !h.bySources {
+		return true
+	}
+	present, err := matching(tree.Dir, r.rooted(r.plan.Outputs.Globs))
+	return err == nil && !slices.ContainsFunc(present, func(e scan.Entry) bool { return entries.Covers(e.Path) && !known[e.Path] })
+}
+
+// isInTheWay reports whether more than a file would have to go, for one to be written at rel.
+func isInTheWay(root, rel string) bool {
+	for dir := path.Dir(rel); dir != "."; dir = path.Dir(dir) {
+		if stat := scan.Lstat(filepath.Join(root, dir)); stat.Mode != 0 && !stat.IsDir() {
+			return true
+		}
+	}
+	return scan.Lstat(filepath.Join(root, rel)).IsDir()
+}
+
+// writeOutputs does to a mirror what the pass did, in the same order.
+func (h hit) writeOutputs(tree *worktree.Tree) error {
+	files := slices.Clone(h.list.Files)
+	slices.Reverse(files) // a folder is deleted after what is in it
+	slices.SortStableFunc(files, func(a, b apply.Output) int { return cmp.Compare(a.Now.MTime, b.Now.MTime) })
+	relocation := mirror.FromWorktree(h.list.Tree, tree.Dir)
+	for _, file := range files {
+		to := filepath.Join(tree.Dir, file.Path)
+		from, found := h.list.Source(h.earlier.Dir, file)
+		_, isLedAway := disk.SymlinkOnWay(tree.Dir, path.Dir(file.Path))
+		var err error
+		switch {
+		case isLedAway:
+		case file.IsDeleted():
+			_ = os.Remove(to) // it may be gone, or be a folder with more in it
+		case file.Now.IsDir():
+			err = os.MkdirAll(to, 0o777)
+		case found && !relocation.Same(from, to):
+			_ = os.Remove(to) // if it stays, the copy fails
+			err = errors.Join(os.MkdirAll(filepath.Dir(to), 0o777), relocation.CopyFile(from, to, to), disk.Touch(to))
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return list.Store(folder, earlier)
+	return nil
 }

@@ -5,15 +5,11 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 
 	"devtask/config"
-	"devtask/internal/disk"
 	"devtask/internal/git"
-	"devtask/internal/pathswap"
-	"devtask/internal/scan"
 	"devtask/preserve/apply"
 	"devtask/task/record"
 	"devtask/worktree"
@@ -27,9 +23,9 @@ type hit struct {
 	earlier record.Run
 	// changes are to outputs that git does not ignore, which this run's base lacks.
 	changes []git.Change
-	// stale are the outputs that the mirror lacks, and madeIn is the worktree that they may name.
-	stale  []apply.Output
-	madeIn string
+	// list has its outputs. BySources is set when the key has only the task's sources.
+	list      apply.Outputs
+	bySources bool
 }
 
 // recall finds a pass of the same task on the same everything. Tree is nil while the run
@@ -51,14 +47,16 @@ func (r run) recall(ctx context.Context, key memoKey, b base, tree *worktree.Tre
 			break // it has failed since, so the pass is in doubt
 		}
 		earlier, err := r.site.Store.Load(summary.ID)
-		if err != nil || r.plan.Tree.Fresh && !ranCold(earlier) || !hasItsOutputs(earlier) {
+		if err != nil || r.plan.Tree.Fresh && !ranCold(earlier) || earlier.MemoBranch != key.branch && key.readsBranch() {
 			continue
 		}
-		found := hit{earlier: earlier}
-		if key.sources != nil && !r.canRestore(ctx, &found, b, tree) {
+		found := hit{earlier: earlier, bySources: key.sources != nil}
+		var isWhole bool
+		found.list, isWhole = outputsToRepeat(earlier, found.bySources)
+		if !isWhole || found.bySources && !r.canRestore(ctx, &found, b, tree) || r.plan.Base.Mirror && !r.fitsMirror(found, tree) {
 			continue
 		}
-		found.outcome, err = r.inherit(ctx, earlier, key)
+		found.outcome, err = r.inherit(ctx, found, key)
 		if err == nil {
 			return found, true
 		}
@@ -74,9 +72,10 @@ func ranCold(run record.Run) bool {
 }
 
 // inherit gives this run all that the earlier one kept, or nothing. From then on that may be pruned.
-func (r run) inherit(ctx context.Context, earlier record.Run, key memoKey) (outcome, error) {
+func (r run) inherit(ctx context.Context, h hit, key memoKey) (outcome, error) {
+	earlier := h.earlier
 	o := outcome{
-		status: record.Pass, memoKey: key.digest, memoOf: cmp.Or(earlier.MemoOf, earlier.ID),
+		status: record.Pass, memoKey: key.digest, memoBranch: key.branch, memoOf: cmp.Or(earlier.MemoOf, earlier.ID),
 		artifacts: earlier.Artifacts, onlyOutputs: true,
 	}
 	if key.sources != nil {
@@ -84,8 +83,8 @@ func (r run) inherit(ctx context.Context, earlier record.Run, key memoKey) (outc
 	}
 	folder := r.feed.folder()
 	err := copyArtifacts(ctx, earlier, folder)
-	if err == nil {
-		o.outputs, err = inheritOutputs(earlier, r.feed.state(), key.sources != nil)
+	if err == nil && !r.plan.Base.Mirror { // a mirror's are found in its tree
+		o.outputs, err = inheritOutputs(ctx, h, r.feed.state())
 	}
 	if err != nil {
 		return o, errors.Join(err, r.site.Home.Remove(artifactsIn(folder)), r.site.Home.Remove(apply.CopiesIn(folder)))
@@ -96,7 +95,7 @@ func (r run) inherit(ctx context.Context, earlier record.Run, key memoKey) (outc
 func copyArtifacts(ctx context.Context, earlier record.Run, folder string) error {
 	from, into := artifactsIn(earlier.Dir), artifactsIn(folder)
 	for _, artifact := range earlier.Artifacts {
-		if err := disk.CopyTree(ctx, filepath.Join(from, artifact), filepath.Join(into, artifact), nil); err != nil {
+		if err := mirror.CopyTree(ctx, filepath.Join(from, artifact), filepath.Join(into, artifact)); err != nil {
 			return err
 		}
 	}
@@ -122,18 +121,7 @@ func (r run) canRestore(ctx context.Context, h *hit, b base, tree *worktree.Tree
 			return false
 		}
 	}
-	if tree.Mirror() == nil || h.earlier.Outputs == nil {
-		return true
-	}
-	list, err := apply.LoadOutputs(h.earlier.Dir)
-	if err != nil || list.Parked != "" {
-		return err == nil && list.Tree == tree.Dir // they are in this very mirror
-	}
-	h.madeIn = list.Tree
-	h.stale = slices.DeleteFunc(list.Files, func(file apply.Output) bool {
-		return file.IsDeleted() || isAt(filepath.Join(tree.Dir, file.Path), file, h.earlier.Dir)
-	})
-	return !slices.ContainsFunc(h.stale, func(file apply.Output) bool { return isInTheWay(tree.Dir, file.Path) })
+	return true
 }
 
 // changesToRepeat is for the outputs that git does not ignore. They fit if they are as the
@@ -162,23 +150,6 @@ func (r run) changesToRepeat(ctx context.Context, earlier record.Run, b base) (_
 	return changes, err == nil && !slices.ContainsFunc(changes, movesSubmodule)
 }
 
-// isAt reports whether a path has an output of the run in folder.
-func isAt(place string, file apply.Output, folder string) bool {
-	now := scan.Lstat(place)
-	return now == file.Now ||
-		now.Mode == file.Now.Mode && sameBytes(place, filepath.Join(apply.CopiesIn(folder), file.Path))
-}
-
-// isInTheWay reports whether more than a file would have to go, for one to be written at rel.
-func isInTheWay(root, rel string) bool {
-	for dir := path.Dir(rel); dir != "."; dir = path.Dir(dir) {
-		if stat := scan.Lstat(filepath.Join(root, dir)); stat.Mode != 0 && !stat.IsDir() {
-			return true
-		}
-	}
-	return scan.Lstat(filepath.Join(root, rel)).IsDir()
-}
-
 // repeat shows the stages as they passed.
 func (h hit) repeat(f *feed) outcome {
 	for _, s := range h.earlier.Stages {
@@ -191,14 +162,17 @@ func (h hit) repeat(f *feed) outcome {
 // finishRemembered leaves a worktree as the task would have, so that the outputs which git
 // does not ignore are saved as any result is, and a mirror's next run finds the others.
 func (r run) finishRemembered(ctx context.Context, h hit, left remains) outcome {
-	if len(h.changes)+len(h.stale) == 0 {
+	if !r.plan.Base.Mirror {
+		h.list.Files = nil
+	}
+	if len(h.changes)+len(h.list.Files) == 0 {
 		return finishUnused(r.feed, h.repeat(r.feed), left)
 	}
 	err := catch(func() error {
 		if _, err := r.hydrate(ctx, left.repo, left.tree); err != nil {
 			return err
 		}
-		if err := errors.Join(h.writeChanges(ctx, left), h.writeStale(left.tree, r.feed.folder())); err != nil {
+		if err := errors.Join(h.writeChanges(ctx, left), h.writeOutputs(left.tree)); err != nil {
 			return record.CodeInfra.Errorf("the outputs of run %s could not be restored: %v. "+
 				"To run the task instead: --no-cache", h.earlier.ID, err)
 		}
@@ -233,21 +207,4 @@ func (h hit) writeChanges(ctx context.Context, left remains) error {
 		return err
 	}
 	return view.CheckOutPaths(ctx, paths)
-}
-
-// writeStale keeps the order in time that the outputs were made in.
-func (h hit) writeStale(tree *worktree.Tree, folder string) error {
-	slices.SortFunc(h.stale, func(a, b apply.Output) int { return cmp.Compare(a.Now.MTime, b.Now.MTime) })
-	swap := pathswap.New(h.madeIn, tree.Dir)
-	for _, file := range h.stale {
-		to := filepath.Join(tree.Dir, file.Path)
-		_ = os.Remove(to) // if it stays, the copy fails
-		if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
-			return err
-		}
-		if err := mirror.CopyFile(filepath.Join(apply.CopiesIn(folder), file.Path), to, swap); err != nil {
-			return err
-		}
-	}
-	return nil
 }

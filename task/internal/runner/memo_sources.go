@@ -140,7 +140,7 @@ func followLinks(
 
 // toolFiles are where another tool has the commands of a found task.
 const toolFiles = "{GNUmakefile,[Mm]akefile,{.,}[Jj]ustfile,JUSTFILE,[Tt]askfile.{dist.,}y{a,}ml," +
-	"{.,}mise.toml,deno.json{,c},package.json,go.mod,Cargo.toml,pyproject.toml,CMakeLists.txt}"
+	"{.,}mise.toml,deno.json{,c},package.json,go.mod,Cargo.toml,pyproject.toml,CMakeLists.txt,meson.build}"
 
 // groundwork lists the files of the tree that decide what the sources are run with, though
 // nobody would think of them as sources: those of the setup commands and the dependencies,
@@ -210,6 +210,10 @@ func (r run) ignoredSources(tree *worktree.Tree, s *sources) ([]string, error) {
 		return !ignored.Covers(file) || config.Matches(outputs, file) ||
 			builds.cover(path.Dir(file)) && !config.Matches(intoBuilds, file)
 	})
+	for _, file := range paths { // a link stands for what it leads to
+		target, _ := filepath.Rel(tree.Dir, disk.Resolve(filepath.Join(tree.Dir, file)))
+		paths = append(paths, target)
+	}
 	slices.Sort(paths)
 	return slices.Compact(paths), err
 }

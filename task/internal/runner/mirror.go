@@ -2,17 +2,17 @@ package runner
 
 import (
 	"context"
-	"maps"
+	"errors"
+	"fmt"
 	"path/filepath"
-	"slices"
 
-	"devtask/config"
 	"devtask/internal/checkout"
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/scan"
 	"devtask/internal/text"
 	"devtask/task/internal/plan"
+	"devtask/task/record"
 	"devtask/worktree"
 	"devtask/worktree/mirror"
 )
@@ -20,30 +20,76 @@ import (
 // mirrorSource says what of the user's checkout a mirror gets.
 func (r run) mirrorSource(work *checkout.Work) *mirror.Source {
 	source := &mirror.Source{
-		Root: work.Root, Alias: r.spellingOf(work.Root), Entries: work.Ignored,
-		Limit: r.plan.Tree.MirrorLimit, Progress: progress{r.feed}, Notes: r.site.Home.Path(mirror.NotesName),
+		Root: work.Root, Entries: work.Ignored, Limit: r.plan.Tree.MirrorLimit, Progress: progress{r.feed},
+		Shares: r.matcher(r.plan.Provided.Workspace.Share), Excludes: r.matcher(r.plan.Provided.Workspace.Exclude),
 	}
-	ours := scan.Set{}
-	for _, dir := range []string{filepath.Dir(r.plan.Tree.Root), r.plan.Outputs.Dir} {
-		if rel, err := filepath.Rel(work.Root, disk.Resolve(dir)); dir != "" && err == nil && filepath.IsLocal(rel) {
-			ours[rel] = true
-		}
-	}
-	if globs := r.rooted(r.plan.Provided.Workspace.Exclude); len(globs)+len(ours) > 0 {
-		source.Excludes = func(path string) bool { return ours[path] || config.Matches(globs, path) }
+	ours := scan.SetOf(pathsIn(work.Root, []string{filepath.Dir(r.plan.Tree.Root), r.plan.Outputs.Dir}))
+	if excludes := source.Excludes; len(ours) > 0 {
+		source.Excludes = func(path string) bool { return ours[path] || excludes != nil && excludes(path) }
 	}
 	return source
 }
 
-// spellingOf is the path of the checkout as the user's shell has it, which tools write
-// into their files. It is empty if that is the real one.
-func (r run) spellingOf(root string) string {
-	for dir := r.site.Env.Get("PWD"); filepath.IsAbs(dir) && dir != "/"; dir = filepath.Dir(dir) {
-		if dir != root && disk.Resolve(dir) == root {
-			return dir
+// matcher is nil for no globs.
+func (r run) matcher(globs []string) func(path string) bool {
+	if len(globs) == 0 {
+		return nil
+	}
+	return newGlobSet(r.rooted(globs)).matches
+}
+
+// pathsIn restates those of some whole paths that lie in root.
+func pathsIn(root string, paths []string) (inside []string) {
+	for _, path := range paths {
+		if rel, err := filepath.Rel(root, disk.Resolve(path)); path != "" && err == nil && filepath.IsLocal(rel) {
+			inside = append(inside, rel)
 		}
 	}
-	return ""
+	return inside
+}
+
+// mirrorRun says how the run uses the outputs of earlier ones.
+func (r run) mirrorRun(work *checkout.Work) mirror.Run {
+	p := r.plan
+	run := mirror.Run{
+		Earlier: mirror.Earlier{Run: string(p.ID), Task: p.Task, Key: r.feed.state().TaskKey()},
+		Follows: string(p.Earlier.After),
+		Standing: func(id string) mirror.Standing {
+			earlier, _ := r.site.Store.Load(record.ID(id)) // one that is gone stands as it is
+			return mirror.Standing{
+				Discarded:      earlier.IsDiscarded(),
+				ResultApplied:  earlier.Result != nil && earlier.Result.Applied,
+				OutputsApplied: earlier.Outputs != nil && earlier.Outputs.Applied,
+			}
+		},
+	}
+	switch {
+	case p.Tree.PoolSize == 0:
+		run.Use = mirror.Off
+	case p.Tree.Fresh:
+		run.Use = mirror.Reset
+	case p.IsApplied():
+		run.Use = mirror.Bypass
+	case len(work.Unlike) > 0:
+		run.Use = mirror.ReadOnly
+	}
+	return run
+}
+
+// refusalOf words why a worktree cannot be given what it needs. Any other error is nil.
+func refusalOf(err error) error {
+	if older, is := errors.AsType[*mirror.OlderCopyError](err); is {
+		choices := fmt.Sprintf("Run %s again", text.Safe(older.Task))
+		if older.IsUnapplied {
+			choices = "To keep its work: devtask apply " + older.Run
+		}
+		return record.CodeRefused.Errorf("nothing was run, because %v.\n%s. To drop it: devtask discard %s. "+
+			"To run on your files alone: --fresh", older, choices, older.Run)
+	}
+	if errors.As(err, new(*mirror.RefusalError)) || errors.As(err, new(*worktree.SubmoduleError)) {
+		return record.CodeWorktreeFailed.Errorf("nothing was run, because %v", err)
+	}
+	return nil
 }
 
 // workAround looks at the checkout as it is now, to mirror it around an earlier snapshot.
@@ -67,8 +113,8 @@ func (r run) workAround(ctx context.Context, b base) (*checkout.Work, error) {
 
 // inMirror adds to a key what a mirror has beyond its commit.
 func (r run) inMirror(k memoKey, tree *worktree.Tree, work *checkout.Work) memoKey {
-	if k.digest == "" {
-		return k
+	if k.digest == "" || tree.Unkeyed {
+		return memoKey{}
 	}
 	if k.sources != nil {
 		return r.withIgnoredSources(k, tree)
@@ -105,24 +151,4 @@ func finishUnused(f *feed, o outcome, left remains) outcome {
 	warnOfCleanup(f, catch(func() error { return tearDown(f, o, left.tree, nil) }))
 	o.unfinished = left.tree.Remains()
 	return o
-}
-
-// warnOfDoubts follows a pass in which make may have taken a stale file for current.
-func (r run) warnOfDoubts(tree *worktree.Tree) {
-	if tree.Mirror() == nil {
-		return
-	}
-	doubts := tree.Mirror().Doubts()
-	hasMakefile := func(name string) bool { return len(tree.FoldersWith(name)) > 0 }
-	if len(doubts) == 0 || !slices.ContainsFunc([]string{"GNUmakefile", "Makefile", "makefile"}, hasMakefile) {
-		return
-	}
-	inputs, products := scan.Set{}, scan.Set{}
-	for _, doubt := range doubts {
-		inputs[doubt.Input.Path], products[doubt.Product.Path] = true, true
-	}
-	tree.Incomplete = true // so the pass is not remembered
-	r.feed.warn("An earlier run rewrote %s. What you built before that now looks newer, and was not made again: %s. "+
-		"If it is made from that, this pass ran on an old build. --fresh starts again from your files.",
-		text.List(slices.Sorted(maps.Keys(inputs))), text.List(slices.Sorted(maps.Keys(products))))
 }

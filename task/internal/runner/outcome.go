@@ -23,17 +23,16 @@ type outcome struct {
 	problem  *record.Problem
 	signal   int
 
-	result             *record.Result
-	artifacts, ignored []string
-	newData            int64
-	memoKey            string
-	memoOf             record.ID
-	memoSources        []string
+	result              *record.Result
+	artifacts           []string
+	earlier             []record.EarlierRun
+	newData             int64
+	memoKey, memoBranch string
+	memoOf              record.ID
+	memoSources         []string
 	// onlyOutputs is set when a remembered pass can make the result again.
 	onlyOutputs bool
-	// wanted is set for a pass that may have outputs.
-	wanted  *wanted
-	outputs *record.Outputs
+	outputs     *record.Outputs
 	// kept is the worktree, if it could not be saved.
 	kept string
 	// isReceived is set once a runner's work is saved here.
@@ -49,7 +48,7 @@ func (r run) verdict(ctx context.Context, err error) outcome {
 	stop, wasStopped := errors.AsType[stopped](err)
 	switch signal := proc.SignalOf(ctx); {
 	case err == nil:
-		return outcome{status: record.Pass, wanted: r.wantedOutputs()}
+		return outcome{status: record.Pass}
 	case signal != 0:
 		return outcome{status: record.Interrupted, signal: int(signal)}
 	case ctx.Err() != nil && failed < 0:
@@ -128,7 +127,7 @@ func (o outcome) onto(run record.Run) record.Run {
 	run.Result = o.result
 	run.Outputs = o.outputs
 	run.Artifacts = o.artifacts
-	run.Ignored = o.ignored
+	run.Earlier = o.earlier
 	run.Worktree = o.kept
 	run.NewData = o.newData
 	run.MemoOf = o.memoOf
@@ -140,7 +139,7 @@ func (o outcome) onto(run record.Run) record.Run {
 	// A failure is filed under the key too, so that it overrules an earlier pass.
 	canRepeat := o.result == nil || o.onlyOutputs
 	if o.status == record.Pass && canRepeat || o.status == record.Fail || o.status == record.Timeout {
-		run.MemoKey = o.memoKey
+		run.MemoKey, run.MemoBranch = o.memoKey, o.memoBranch
 	}
 	return run
 }

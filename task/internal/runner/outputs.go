@@ -2,11 +2,10 @@ package runner
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"path"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"devtask/config"
 	"devtask/internal/disk"
@@ -17,75 +16,129 @@ import (
 	"devtask/preserve/apply"
 	"devtask/task/record"
 	"devtask/worktree"
+	"devtask/worktree/mirror"
 )
 
 // mostNamed bounds the paths that a record lists of ignored files.
-const mostNamed = 50
+const mostNamed = record.MostNamed
 
-// wanted says which ignored files of a pass can be brought home.
+// wanted says how a run's outputs are kept. The zero value is that of an orphan.
 type wanted struct {
-	// globs start at the top of the tree. With none, it is all that differs in a mirror.
+	// globs start at the top of the tree, and narrow what an apply brings.
 	globs []string
-	// limit bounds what is copied of a mirror that goes away, if there are no globs.
+	// limit bounds what is copied of installed packages.
 	limit int64
-	home  disk.Area
 	// applied is set when they go into the checkout as soon as the run has passed.
 	applied bool
-	// whole is set for a task with memo.sources and globs. A later run may lack any of its
-	// outputs, so all that match are kept, in copies of their own.
-	whole bool
+	// programs is set for a task that compiles, whose programs in build directories are outputs too.
+	programs bool
+	// remembered is set when a later run may repeat them. Whole is set for a task with memo.sources and
+	// globs, whose hit may lack any of them, so that all which match are copied.
+	remembered, whole bool
+	// isCandidate is set for a verification, whose files are not the user's to take.
+	isCandidate bool
 }
 
-// keepOutputs lists the outputs of a pass, and copies those that no parked mirror will hold.
-func keepOutputs(ctx context.Context, f *feed, o outcome, left remains, saved preserve.Saved) outcome {
-	tree := left.tree
-	if tree.Mirror() != nil {
-		o.ignored = nil // a mirror drops nothing
+func (r run) wantedOutputs() wanted {
+	p := r.plan
+	return wanted{
+		globs: r.rooted(p.Outputs.Globs), limit: p.Tree.MirrorLimit, applied: p.IsApplied() && r.site.Caller == nil,
+		programs:   slices.ContainsFunc(p.Stages(), func(s config.Stage) bool { return s.Kind == "compile" }),
+		remembered: p.Memo.Remember, whole: len(p.Memo.Sources) > 0 && len(p.Outputs.Globs) > 0,
+		isCandidate: p.Kind == record.KindVerify,
 	}
-	if o.status == record.Fail && tree.Mirror() != nil && tree.Adopted {
-		hintAtEarlierOutputs(f, tree, left.repo.Root)
+}
+
+// keepOutputs copies the ignored files that the task wrote into the run's folder, and offers them to
+// later runs. After an error the worktree must be kept.
+func keepOutputs(ctx context.Context, f *feed, o outcome, left remains, saved preserve.Saved) (outcome, error) {
+	tree, w, run := left.tree, left.wanted, f.state()
+	if tree.Lost || !disk.IsDir(tree.Dir) {
+		return o, nil
 	}
-	if o.status != record.Pass || o.wanted == nil || tree.Mirror() == nil && len(o.wanted.globs) == 0 {
-		return o
+	if tree.Began == 0 { // the note of an older release
+		tree.Began = run.StartedAt.UnixNano()
 	}
-	if o.wanted.whole && o.memoKey != "" && o.result != nil && carriedSince(f.state()) == "" {
-		o.onlyOutputs = holdsOnlyOutputs(f, tree, o.wanted.globs, saved)
+	if w.whole && o.status == record.Pass && o.memoKey != "" && o.result != nil && carriedSince(run) == "" {
+		o.onlyOutputs = holdsOnlyOutputs(f, tree, w.globs, saved)
 	}
-	run := f.state()
-	files, err := findOutputs(tree, *o.wanted, saved)
+	changes, err := tree.Changes(saved.Built, saved.Caches, saved.Files, left.repo.Root)
 	if err != nil {
-		f.warn("The outputs could not be listed: %v.", err)
-		o.outputs, o.memoKey = &record.Outputs{Lost: err.Error()}, ""
-		return o
+		return o, err
 	}
-	if len(files) == 0 {
-		if o.wanted.applied && o.result == nil && tree.Mirror() != nil {
-			f.notice("There is nothing to apply: the task changed no file outside build folders. %s.",
-				apply.StaysBehind)
+	copies := copiesFor(o, left, run, saved)
+	list, err := listOutputs(o, left, run, saved, changes, copies)
+	if err != nil {
+		return o, err
+	}
+	keep := func() error { return copies.Keep(ctx, list.Files) }
+	if size := sizeOf(list.Files, copies); !preserve.HasRoom(run.Dir, size) {
+		tree.Spend() // so that its own files can be the copies
+	}
+	if m := tree.Mirror(); m != nil {
+		layer := mirror.Layer{
+			Passed: o.status == record.Pass, Copies: copies.Dir, Files: list.Files,
+			Changed: saved.Files[:min(len(saved.Files), mostNamed)],
 		}
-		return o
+		err = m.Publish(ctx, layer, changes, tree.ParkedDir(), keep)
+	} else {
+		err = keep()
 	}
-	list := listOf(tree, files, run.StartedAt)
-	if o.wanted.whole {
-		list.Parked = ""
+	if errors.Is(err, mirror.ErrNotPublished) {
+		f.warn("The run is saved, but %v.", err)
+	} else if err != nil {
+		return o, err
 	}
-	earlier := ""
-	if previous, loadErr := f.store.Load(record.ID(tree.CachesOf)); loadErr == nil && previous.Outputs != nil {
-		earlier = previous.Dir
+	for _, earlier := range copies.Inheritances {
+		f.store.Touch(record.ID(earlier.Run))
 	}
-	o.outputs = describe(list, run.StartedAt, earlier, left.repo.Root)
-	if list.Parked == "" {
-		err = copyOutputs(ctx, list, run.Dir, *o.wanted)
+	return withOutputs(f, o, left, list)
+}
+
+func withOutputs(f *feed, o outcome, left remains, list apply.Outputs) (outcome, error) {
+	described := describe(list, left.repo.Root)
+	if described != nil || left.wanted.whole && len(list.Files) > 0 {
+		o.outputs = described
+		return o, list.Store(f.folder())
 	}
-	if err == nil {
-		err = list.Store(run.Dir, earlier)
+	if left.wanted.applied && o.status == record.Pass && o.result == nil && o.outputs == nil && left.tree.IsMirror {
+		f.notice("There is nothing to apply: the task changed no file outside build folders. %s.", apply.StaysBehind)
 	}
-	if err != nil {
-		o.outputs.Lost, o.memoKey = err.Error(), ""
-		warnOfCleanup(f, o.wanted.home.Remove(apply.CopiesIn(run.Dir)))
+	return o, nil
+}
+
+// copiesFor says how the outputs of a run are copied.
+func copiesFor(o outcome, left remains, run record.Run, saved preserve.Saved) preserve.OutputCopies {
+	tree, w := left.tree, left.wanted
+	isCached := func() bool { return left.reusable && tree.WillPark() }
+	copies := preserve.OutputCopies{
+		Tree: tree.Dir, Dir: apply.CopiesIn(run.Dir), PackageLimit: w.limit,
+		IsWanted: func(file mirror.Output) bool {
+			isExempt := file.Kind == mirror.Built && isCached() || file.Kind == mirror.Metadata && path.Base(file.Path) == "index"
+			return file.NeedsCopy() && !isExempt || w.whole && file.Now.Storable() && !file.KeptOnly
+		},
+		IsSpare: func(file string) bool {
+			return !isCached() || !tree.IsMirror && !config.Matches(tree.Caches, file)
+		},
 	}
-	o.ignored = slices.DeleteFunc(o.ignored, among(files))
-	return o
+	if m := tree.Mirror(); m != nil {
+		copies.Packages, copies.Inheritances = m.Packages(), m.Inheritances()
+	}
+	// An earlier run keeps its copies if it can still be wanted beside this one.
+	supersedes := run.CanBeSuperseded() && !w.remembered && len(saved.Files) == 0
+	for i, earlier := range copies.Inheritances {
+		copies.Inheritances[i].IsReplaced = earlier.IsReplaced && supersedes && (o.status == record.Pass || !earlier.Passed)
+	}
+	return copies
+}
+
+func sizeOf(files []apply.Output, copies preserve.OutputCopies) (size int64) {
+	for _, file := range files {
+		if copies.IsWanted(file) && !file.Inherited && file.Kind != mirror.Installed {
+			size += file.Now.Size
+		}
+	}
+	return size
 }
 
 // holdsOnlyOutputs reports whether writing some files again would make the same result.
@@ -99,122 +152,51 @@ func holdsOnlyOutputs(f *feed, tree *worktree.Tree, globs []string, saved preser
 	return len(others)+len(saved.Extras) == 0 && saved.Commit != "" && !slices.ContainsFunc(saved.Visited, isOwn)
 }
 
-// hintAtEarlierOutputs tells of files that the user cannot see, and that may have failed the run.
-func hintAtEarlierOutputs(f *feed, tree *worktree.Tree, checkout string) {
-	began := f.state().StartedAt.UnixNano()
-	files, _ := tree.Mirror().Outputs() // without them there is no hint
-	for _, file := range files {
-		isEarlier := file.Now.Storable() && file.Now.CTime < began
-		if isEarlier && !sameBytes(filepath.Join(tree.Dir, file.Path), filepath.Join(checkout, file.Path)) {
-			f.notice("The mirror has what earlier runs built, such as %s. To start from your files alone: --fresh",
-				text.Safe(file.Path))
-			return
-		}
-	}
-}
-
-// among returns a test of whether a path is one of the files, or a folder that holds one.
-func among(files []apply.Output) func(string) bool {
-	paths := make([]string, len(files))
-	for i, file := range files {
-		paths[i] = file.Path
-	}
-	return func(name string) bool {
-		_, isFile := slices.BinarySearch(paths, name)
-		i, _ := slices.BinarySearch(paths, path.Clean(name)+"/")
-		return isFile || i < len(paths) && disk.Within(path.Clean(name), paths[i])
-	}
-}
-
-func listOf(tree *worktree.Tree, files []apply.Output, began time.Time) apply.Outputs {
-	list := apply.Outputs{Tree: tree.Dir, Files: files}
-	if tree.Mirror() != nil && tree.WillPark() {
-		list.Parked = tree.ParkedDir()
-	}
-	var deleted []string
-	for i, file := range files {
-		files[i].Fresh = file.Now.MTime >= began.UnixNano()
-		if file.IsDeleted() {
-			deleted = append(deleted, file.Path)
-		}
-	}
-	for dir := range scan.Parents(deleted) {
-		if !disk.IsDir(filepath.Join(tree.Dir, dir)) {
-			list.Gone = append(list.Gone, dir)
-		}
-	}
-	slices.Sort(list.Gone)
-	return list
-}
-
-// describe names what this run itself did, and the checkout lacks. Earlier is the folder of
-// the run that had the mirror before, if it left outputs.
-func describe(list apply.Outputs, began time.Time, earlier, checkout string) *record.Outputs {
-	var made, deleted []string
+// describe names what a run itself did, and the checkout lacks. It is nil if there is nothing to apply or to keep.
+func describe(list apply.Outputs, checkout string) *record.Outputs {
+	var made, deleted, deletes, replaces, kept []string
 	all := scan.Set{}
+	outputs := &record.Outputs{}
 	for _, file := range list.Files {
 		all[file.Path] = true
-		switch {
-		case file.IsDeleted():
-			deleted = append(deleted, file.Path)
-		case file.Now.CTime < began.UnixNano():
-		case file.Mirrored || !sameBytes(filepath.Join(list.Tree, file.Path), filepath.Join(checkout, file.Path)):
+		switch isWritten := file.Now.Storable(); {
+		case file.KeptOnly && file.Kind == mirror.Plain && file.NeedsCopy():
+			kept = append(kept, file.Path)
+			continue
+		case !apply.IsBrought(file):
+			continue
+		case !isWritten:
+			deletes = append(deletes, file.Path)
+		case file.Was.Storable() || !file.Mirrored && checkout != "" && scan.Lstat(filepath.Join(checkout, file.Path)).Storable():
+			replaces = append(replaces, file.Path)
+		}
+		outputs.Files++
+		if !file.Inherited && file.Now.Storable() {
 			made = append(made, file.Path)
+		} else if !file.Inherited {
+			deleted = append(deleted, file.Path)
 		}
 	}
-	outputs := &record.Outputs{Files: len(list.Files), Made: apply.Briefly(made, all, list.Tree, checkout)}
-	gone := scan.SetOf(deleted)
-	if len(deleted) > 0 {
-		outputs.Deletes = &record.Deletions{
-			Files: len(deleted), Paths: apply.Briefly(deleted, gone, list.Tree, checkout),
-		}
+	if outputs.Files+len(kept) == 0 {
+		return nil
 	}
-	if len(deleted) > 0 && earlier != "" {
-		before, _ := apply.LoadOutputs(earlier) // without it, an old deletion is told again
-		wasDeleted := among(slices.DeleteFunc(before.Files, func(o apply.Output) bool { return !o.IsDeleted() }))
-		deleted = slices.DeleteFunc(deleted, wasDeleted)
+	briefly := func(paths []string) []string { return apply.Briefly(paths, all, list.Tree, checkout) }
+	outputs.Made, outputs.Deleted, outputs.Kept = briefly(made), briefly(deleted), briefly(kept)
+	if len(deletes) > 0 {
+		outputs.Deletes = &record.Deletions{Files: len(deletes), Paths: briefly(deletes)}
 	}
-	outputs.Deleted = apply.Briefly(deleted, gone, list.Tree, checkout)
+	if len(replaces) > 0 {
+		outputs.Replaces = &record.Deletions{Files: len(replaces), Paths: briefly(replaces)}
+	}
 	return outputs
 }
 
-func sameBytes(a, b string) bool {
-	if scan.Lstat(a).Size != scan.Lstat(b).Size {
-		return false
+// earlierRuns are those whose outputs a tree began with, for the record of its run.
+func earlierRuns(tree *worktree.Tree, run record.Run) (runs []record.EarlierRun) {
+	for _, earlier := range tree.Earlier {
+		runs = append(runs, record.EarlierRun{
+			ID: record.ID(earlier.Run), Task: earlier.Task, SameTask: earlier.Key == run.TaskKey(),
+		})
 	}
-	first, firstErr := disk.Digest(a)
-	second, secondErr := disk.Digest(b)
-	return firstErr == nil && secondErr == nil && first == second
-}
-
-func copyOutputs(ctx context.Context, list apply.Outputs, folder string, w wanted) error {
-	var size int64
-	for _, file := range list.Files {
-		size += file.Now.Size
-	}
-	if len(w.globs) == 0 && size > w.limit {
-		return fmt.Errorf("they take %s, which is more than mirror_limit; name some with outputs", text.Bytes(size))
-	}
-	for _, file := range list.Files {
-		if file.IsDeleted() {
-			continue
-		}
-		from, to := filepath.Join(list.Tree, file.Path), filepath.Join(apply.CopiesIn(folder), file.Path)
-		if err := disk.CopyTree(ctx, from, to, nil); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// wantedOutputs is nil for a run whose files are not the user's to take.
-func (r run) wantedOutputs() *wanted {
-	if !r.plan.Repeatable() {
-		return nil
-	}
-	return &wanted{
-		globs: r.rooted(r.plan.Outputs.Globs), limit: r.plan.Tree.MirrorLimit, home: r.site.Home,
-		applied: r.plan.Outputs.Apply && r.site.Caller == nil && r.plan.Kind != record.KindEach,
-		whole:   len(r.plan.Memo.Sources) > 0 && len(r.plan.Outputs.Globs) > 0,
-	}
+	return runs
 }

@@ -15,37 +15,95 @@ import (
 	"devtask/internal/scan"
 	"devtask/preserve"
 	"devtask/preserve/apply"
+	"devtask/task/record"
 	"devtask/worktree"
 	"devtask/worktree/mirror"
 )
 
-// findOutputs lists the outputs in a tree that has been saved, sorted by path.
-func findOutputs(tree *worktree.Tree, w wanted, saved preserve.Saved) ([]apply.Output, error) {
-	var files []apply.Output
-	globs := w.globs
-	taken := scan.SetOf(saved.Files)
-	if m := tree.Mirror(); m != nil {
-		differing, err := m.Outputs()
-		if err != nil {
-			return nil, err
+// listOutputs lists the outputs in a tree that has been saved: what the task wrote, what it inherited, and
+// what its globs name in the directories that are otherwise exempt.
+func listOutputs(
+	o outcome, left remains, run record.Run, saved preserve.Saved, changes mirror.Changes, copies preserve.OutputCopies,
+) (apply.Outputs, error) {
+	tree, w := left.tree, left.wanted
+	list := apply.Outputs{Tree: tree.Dir, Packages: copies.Packages, Files: changes.Outputs, Unnamed: len(w.globs) == 0}
+	if tree.IsMirror && left.reusable {
+		list.Parked = tree.ParkedDir()
+	}
+	for _, earlier := range copies.Inheritances {
+		list.Files, list.Inherits = append(list.Files, earlier.Files...), append(list.Inherits, earlier.Run)
+	}
+	for _, earlier := range tree.Earlier {
+		if earlier.Key != run.TaskKey() || !left.reusable {
+			list.BuiltOn = append(list.BuiltOn, earlier)
 		}
-		for _, file := range differing {
-			if !taken[file.Path] && (len(globs) == 0 || config.Matches(globs, file.Path)) {
-				files = append(files, apply.Output{Path: file.Path, Now: file.Now, Was: file.Was, Mirrored: true})
-				taken[file.Path] = true
+	}
+	if o.status == record.Pass {
+		named, err := namedOutputs(tree, w, left.repo.Root)
+		if err != nil {
+			return list, err
+		}
+		list.Files = append(list.Files, named...)
+	}
+	elsewhere := scan.SetOf(saved.Files)
+	for _, artifact := range o.artifacts {
+		if file := path.Join(run.Call.Folder, artifact); !tree.IsMirror && !config.Matches(w.globs, file) {
+			elsewhere[file] = true
+		}
+	}
+	list.Files = slices.DeleteFunc(mirror.SortOutputs(list.Files), func(file apply.Output) bool {
+		return elsewhere[file.Path] || file.Kind == mirror.Installed && tree.IsMirror && !left.reusable
+	})
+	for i := range list.Files {
+		file := &list.Files[i]
+		isNamed := len(w.globs) == 0 || config.Matches(w.globs, file.Path)
+		file.KeptOnly = file.Kind == mirror.Metadata || !isNamed || w.isCandidate
+	}
+	return list, nil
+}
+
+// namedOutputs lists the files of a pass that are outputs whether or not it wrote them.
+func namedOutputs(tree *worktree.Tree, w wanted, checkout string) ([]apply.Output, error) {
+	matches, err := matching(tree.Dir, w.globs)
+	m := tree.Mirror()
+	if m != nil && w.programs && len(w.globs) == 0 {
+		matches = m.Programs()
+	}
+	if err != nil || len(matches) == 0 {
+		return nil, err
+	}
+	manifest, err := scan.Load(tree.Manifest())
+	if err != nil {
+		return nil, err
+	}
+	entries, submodules, copied := scan.Set{}, tree.SubmodulePaths(), scan.SetOf(tree.Copied)
+	if m != nil {
+		entries = scan.SetOf(m.Entries())
+	}
+	var files []apply.Output
+	for _, match := range matches {
+		isTracked := manifest.Find(match.Path) != nil && !copied.Covers(match.Path) || submodules.Covers(match.Path)
+		if isTracked && !entries.Covers(match.Path) || mirror.IsStub(match.Now) {
+			continue
+		}
+		file := apply.Output{Path: match.Path, Now: match.Now, Began: tree.Began, Order: tree.Began}
+		if m != nil {
+			if file = m.Describe(match, tree.Began); file.Kind != mirror.Built && !w.whole {
+				continue
 			}
 		}
+		files = append(files, file)
 	}
-	matches, err := matching(tree.Dir, globs)
-	matches = slices.DeleteFunc(matches, func(e scan.Entry) bool { return taken[e.Path] })
-	if err == nil && len(matches) > 0 {
-		matches, err = builtAmong(tree, matches, w.whole)
+	markSame(files, tree.Dir, tree.Dir, checkout)
+	return files, nil
+}
+
+// markSame finds the outputs in dir, which were made in tree, that the checkout has as they are.
+func markSame(files []apply.Output, dir, tree, checkout string) {
+	relocation := mirror.FromWorktree(tree, checkout)
+	for i, file := range files {
+		files[i].Same = checkout != "" && relocation.Same(dir+"/"+file.Path, checkout+"/"+file.Path)
 	}
-	for _, match := range matches {
-		files = append(files, apply.Output{Path: match.Path, Now: match.Now})
-	}
-	slices.SortFunc(files, func(a, b apply.Output) int { return strings.Compare(a.Path, b.Path) })
-	return slices.CompactFunc(files, func(a, b apply.Output) bool { return a.Path == b.Path }), err
 }
 
 // matching lists the files and links that the globs match, or that lie in a folder which does.
@@ -68,27 +126,6 @@ func matching(root string, globs []string) ([]scan.Entry, error) {
 	return slices.DeleteFunc(entries, func(e scan.Entry) bool {
 		return !e.Now.Storable() || strings.Contains("/"+e.Path+"/", "/.git/")
 	}), err
-}
-
-// builtAmong drops the files that the tree was given. A mirror has named all that differs
-// outside its build folders, which is enough unless the whole is wanted.
-func builtAmong(tree *worktree.Tree, entries []scan.Entry, whole bool) ([]scan.Entry, error) {
-	if tree.Mirror() != nil && !whole {
-		folders := buildFolders{root: tree.Dir, known: scan.Set{".": false}}
-		entries = slices.DeleteFunc(entries, func(e scan.Entry) bool { return !folders.cover(path.Dir(e.Path)) })
-		if len(entries) == 0 {
-			return nil, nil
-		}
-	}
-	manifest, err := scan.Load(tree.Manifest())
-	if err != nil {
-		return nil, err
-	}
-	submodules, copied := tree.SubmodulePaths(), scan.SetOf(tree.Copied)
-	return slices.DeleteFunc(entries, func(e scan.Entry) bool {
-		isTracked := manifest.Find(e.Path) != nil && !copied.Covers(e.Path)
-		return isTracked || submodules.Covers(e.Path)
-	}), nil
 }
 
 type buildFolders struct {

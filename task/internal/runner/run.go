@@ -92,10 +92,14 @@ func (r run) inWorktree(ctx context.Context, lease *worktree.Lease) (outcome, er
 		repo:          base.repo,
 		tree:          tree,
 		guards:        r.plan.Guards,
+		wanted:        r.wantedOutputs(),
 		isFar:         r.plan.Place.IsFar,
 		reusable:      true,
 		compareShared: shared.compare,
 		noteBase:      base.noteOn,
+	}
+	if tree.Refusal != nil {
+		return finishUnused(r.feed, couldNotRun(refusalOf(tree.Refusal)), left), nil
 	}
 	if r.plan.Base.Mirror { // its key needs the tree
 		key = r.inMirror(key, tree, base.work)

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"devtask/internal/checkout"
-	"devtask/internal/scan"
 	"devtask/preserve"
 	"devtask/task/internal/site"
 	"devtask/task/record"
@@ -37,8 +36,9 @@ func save(ctx context.Context, f *feed, o outcome, left remains) (outcome, *pres
 	if err != nil {
 		return o, nil, err
 	}
-	tree.Built(saved.Built, saved.Files)
-	return keepOutputs(ctx, f, o.with(saved, now.Call.Folder), left, saved), &saved, nil
+	o.earlier = earlierRuns(tree, now)
+	o, err = keepOutputs(ctx, f, o.with(saved), left, saved)
+	return o, &saved, err
 }
 
 // requestFor has all that the record says of how a run is to be saved.
@@ -70,8 +70,8 @@ func warnOfOverstep(f *feed, problem *record.Problem) {
 	}
 }
 
-// with is the outcome with a result. Folder is where the artifacts' paths start.
-func (o outcome) with(saved preserve.Saved, folder string) outcome {
+// with is the outcome with a result.
+func (o outcome) with(saved preserve.Saved) outcome {
 	o.newData += saved.NewData
 	if saved.Commit != "" || saved.Patch != "" || len(saved.Extras) > 0 {
 		o.result = &record.Result{
@@ -79,13 +79,5 @@ func (o outcome) with(saved preserve.Saved, folder string) outcome {
 			Ref: saved.Ref, Tree: saved.Tree, Digest: saved.Digest, Extras: saved.Extras,
 		}
 	}
-	artifacts := make([]string, len(o.artifacts))
-	for i, artifact := range o.artifacts {
-		artifacts[i] = filepath.Join(folder, artifact)
-	}
-	kept, holders := scan.SetOf(artifacts), scan.Parents(artifacts)
-	isKept := func(path string) bool { return kept[path] || holders[filepath.Clean(path)] }
-	dropped := slices.DeleteFunc(saved.Ignored, isKept)
-	o.ignored = dropped[:min(len(dropped), mostNamed)]
 	return o
 }

@@ -42,13 +42,9 @@ func (r run) runInTree(ctx context.Context, h *host, ready hydrated) error {
 	if err != nil {
 		return err
 	}
-	err = r.runPhases(ctx, h, func(passed []string) *record.Problem {
+	return r.runPhases(ctx, h, func(passed []string) *record.Problem {
 		return r.betweenStages(ctx, ready, start, passed)
 	})
-	if err == nil {
-		r.warnOfDoubts(ready.tree)
-	}
-	return err
 }
 
 func (r run) runPhases(ctx context.Context, h *host, between pause) error {

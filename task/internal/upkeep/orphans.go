@@ -21,7 +21,7 @@ const orphanGrace = 2 * time.Second
 // RecoverOrphans finishes the runs whose owners have died.
 func RecoverOrphans(ctx context.Context, s *site.Site) Swept {
 	leases, problems := worktree.Orphans(s.Home)
-	swept := Swept{Version: record.Version, Runs: []record.Run{}, Warnings: problems}
+	swept := Swept{Version: record.Version, Runs: []record.Run{}, Notices: migrateMirrors(ctx, s), Warnings: problems}
 	for _, lease := range leases {
 		if ctx.Err() != nil {
 			lease.Unlock()

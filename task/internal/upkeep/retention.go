@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sort"
+	"time"
 
 	"devtask/internal/disk"
 	"devtask/internal/git"
@@ -31,12 +32,15 @@ func prune(ctx context.Context, s *site.Site, keep int, ours map[record.ID]bool)
 		return nil
 	}
 	precious := history.Precious(all, onBranches(ctx, s, old))
-	due := slices.DeleteFunc(old, func(run history.Summary) bool { return precious[run.ID] || isNeeded(s, run) })
+	recent := history.Recent(all, time.Now())
+	isHeld := func(run history.Summary) bool { return precious[run.ID] || recent[run.ID] }
+	due := slices.DeleteFunc(old, func(run history.Summary) bool { return isHeld(run) || isNeeded(s, run) })
 	if err := Drop(ctx, s, due); err != nil && ctx.Err() == nil {
 		warnings = append(warnings, fmt.Sprintf("Some old runs could not be dropped: %v.", err))
 	}
-	held := slices.DeleteFunc(all, func(run history.Summary) bool { return !precious[run.ID] })
-	if size := weigh(held); len(held) > s.Settings().KeepRuns || size > history.MaxBytes {
+	held := slices.DeleteFunc(all, func(run history.Summary) bool { return !isHeld(run) })
+	// Those that go by themselves after a time only warn by their size.
+	if size := weigh(held); len(precious) > s.Settings().KeepRuns || size > history.MaxBytes {
 		warnings = append(warnings, fmt.Sprintf("%s (%s) hold the only copy of a result or of your files, so they "+
 			"are kept beyond the limit. To drop the oldest: devtask discard %s",
 			text.Count(len(held), "run"), text.Bytes(size), held[len(held)-1].ID))

@@ -59,7 +59,7 @@ func (r *Run) Label() string { return labelOf(r.Name, r.Task, r.Call.Params, r.C
 func (r *Run) Entry() *Entry {
 	s := history.Summary{
 		ID: r.ID, Task: r.Task, Name: r.Label(), Status: r.Shown(), Waiting: r.Waiting, Isolated: r.Isolated,
-		StartedAt: r.StartedAt, Duration: r.Duration, HasResult: r.Result != nil, HasOutputs: r.Outputs != nil,
+		StartedAt: r.StartedAt, Duration: r.Duration, HasResult: r.Result != nil, HasOutputs: r.Outputs.CanBeApplied(),
 		Runner: r.Runner, Unsaved: r.Worktree != "", Args: history.WordsOf(r.Call.Args),
 	}
 	if v := r.Verification; v != nil {

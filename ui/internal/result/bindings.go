@@ -28,9 +28,9 @@ func (p *Page) choices() (b screen.Bindings) {
 	if len(p.marks) > 0 {
 		help, word = "apply what is marked", "apply marked"
 	}
-	isKept := run.Result == nil || !run.Result.Discarded
+	isKept := !run.IsDiscarded()
 	isOpen := run.HasChanges() && isKept
-	hasOutputs := run.Outputs != nil && run.Outputs.Lost == "" && isKept
+	hasOutputs := run.Outputs.CanBeApplied() && run.Outputs.Lost == "" && isKept && run.Passed()
 	b.Offer(isOpen && run.Passed(), "a", help, word, apply)
 	b.Offer(hasOutputs && isOpen, "A", help+", with the outputs", "with outputs", withOutputs)
 	b.Offer(hasOutputs && !isOpen, "a A", "apply the outputs", "apply", withOutputs)

@@ -65,7 +65,7 @@ func (p *Panel) describe(one config.Task) described {
 
 func (d described) isMirror() bool {
 	s := d.settings
-	isUsual := s.Mirror == config.Open && d.task.Found && (s.From == config.FromWork || s.Watch)
+	isUsual := s.Mirror == config.Open && (s.From == config.FromWork || s.Watch)
 	return s.Isolate && s.Runner == "" && s.Each == "" && (s.Mirror == config.On || isUsual)
 }
 

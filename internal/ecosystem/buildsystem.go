@@ -1,0 +1,64 @@
+package ecosystem
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"devtask/internal/disk"
+	"devtask/internal/text"
+)
+
+// buildSystem is a tool that configures a folder, and then builds and tests in it.
+type buildSystem struct {
+	tool, folder string
+	// These are shell commands, to which the task's arguments are added.
+	configure, build, test string
+}
+
+func (b buildSystem) tasks() []Task {
+	tasks := []Task{
+		{Name: "configure", Desc: "Configure the build in " + b.folder, Command: b.configure},
+		{Name: "build", Desc: "Build in " + b.folder, Command: b.build, Kind: "compile"},
+		{Name: "test", Desc: "Build, and run the tests", Command: b.test, Kind: "test"},
+	}
+	for i := range tasks {
+		tasks[i].Tool = b.tool
+		tasks[i].Command += ` "$@"`
+		if b.folder != "." {
+			tasks[i].Products = []string{literal(b.folder)}
+		}
+	}
+	return tasks
+}
+
+// targetTask is the task build for one target, which goes behind an option.
+func targetTask(tasks []Task, name, option string) (Task, bool) {
+	i := slices.IndexFunc(tasks, func(t Task) bool { return t.Name == "build" })
+	if i < 0 {
+		return Task{}, false
+	}
+	task := tasks[i]
+	task.Name, task.Desc = name, ""
+	task.Command = strings.TrimSuffix(task.Command, `"$@"`) + option + text.SingleQuote(name) + ` "$@"`
+	return task, true
+}
+
+// folderArgument quotes a folder, which must not be taken for an option.
+func folderArgument(folder string) string {
+	if strings.HasPrefix(folder, "-") {
+		folder = "./" + folder
+	}
+	return text.SingleQuote(folder)
+}
+
+// freeBuildFolder is "build", unless that holds files and lacks the tool's marker.
+func freeBuildFolder(dir, marker, other string) string {
+	usual := filepath.Join(dir, "build")
+	entries, err := os.ReadDir(usual)
+	if !disk.Exists(usual) || err == nil && len(entries) == 0 || disk.Exists(filepath.Join(usual, marker)) {
+		return "build"
+	}
+	return other
+}

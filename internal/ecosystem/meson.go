@@ -1,0 +1,81 @@
+package ecosystem
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"devtask/internal/disk"
+)
+
+const mesonLogs = "meson-logs"
+
+type meson struct{ plain }
+
+func (meson) Manifest() string { return "meson.build" }
+
+func isMesonProject(dir string) bool {
+	source := textOf(dir, meson{}.Manifest())
+	return source != "" && hasMatch(`(?m)^\s*project\s*\(`, source)
+}
+
+func (m meson) Tasks(dir, _ string) ([]Task, error) {
+	if !isMesonProject(dir) {
+		return nil, nil
+	}
+	folder := m.folderOf(dir)
+	quoted := folderArgument(folder)
+	// Before version 1.3, --reconfigure fails on a folder that is not set up.
+	isReady := fmt.Sprintf("[ -f %s/meson-private/build.dat ]", quoted)
+	ready := fmt.Sprintf("{ %s || meson setup %s; }", isReady, quoted)
+	return buildSystem{
+		tool: "meson", folder: folder,
+		configure: fmt.Sprintf("meson setup $(! %s || echo --reconfigure) %s", isReady, quoted),
+		build:     fmt.Sprintf("%s && meson compile -C %s", ready, quoted),
+		test:      fmt.Sprintf("%s && meson test --print-errorlogs -C %s", ready, quoted),
+	}.tasks(), nil
+}
+
+// Call builds a target.
+func (m meson) Call(dir, prefix, name string) (Task, bool) {
+	if prefix != "meson" || strings.HasPrefix(name, "-") {
+		return Task{}, false
+	}
+	tasks, _ := m.Tasks(dir, "")
+	return targetTask(tasks, name, "")
+}
+
+// folderOf is the project's build folder, or a free name for one.
+func (meson) folderOf(dir string) string {
+	for _, glob := range []string{"build", "*", "build/*"} {
+		for _, file := range matching(dir, filepath.Join(glob, "meson-info", "meson-info.json")) {
+			var info struct{ Directories struct{ Source string } }
+			if json.Unmarshal([]byte(textOf(file)), &info) == nil && disk.Same(info.Directories.Source, dir) {
+				folder, _ := filepath.Rel(dir, filepath.Dir(filepath.Dir(file)))
+				return folder
+			}
+		}
+	}
+	if isCMakeProject(dir) { // which has the first claim to the usual name
+		return "meson-build"
+	}
+	return freeBuildFolder(dir, mesonLogs, "meson-build")
+}
+
+func (meson) BuildFolder(folder Listing) (BuildFolder, bool) {
+	if !folder.has(mesonLogs) && !folder.has("meson-private") {
+		return BuildFolder{}, false
+	}
+	return BuildFolder{
+		ByTime: true, Private: ninjaLogs(), Scratch: []string{"meson-*", "*.p"},
+		Markers: []string{".gitignore", mesonLogs + "/meson-log.txt"},
+	}, true
+}
+
+func (m meson) Starter(dir, _ string) Starter {
+	if !isMesonProject(dir) {
+		return Starter{}
+	}
+	return Starter{Cache: m.folderOf(dir)}
+}

@@ -1,0 +1,138 @@
+package preserve
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"devtask/internal/disk"
+	"devtask/internal/scan"
+	"devtask/worktree/mirror"
+)
+
+// OutputCopies says how the outputs in a worktree are kept.
+type OutputCopies struct {
+	Tree string
+	// Dir gets the copies. Packages gets those of installed packages, which nobody is promised, up to
+	// PackageLimit. It is empty if they are not wanted.
+	Dir, Packages string
+	PackageLimit  int64
+	// Inheritances have copies of the inherited files. Those that are replaced give theirs up.
+	Inheritances []mirror.Inheritance
+	// IsWanted reports whether a file is copied.
+	IsWanted func(mirror.Output) bool
+	// IsSpare reports whether the worktree will not need a file again, so that a hard link will do.
+	IsSpare func(path string) bool
+}
+
+// Keep copies the files, and checks the copies. After an error the worktree must be kept.
+func (c OutputCopies) Keep(ctx context.Context, files []mirror.Output) error {
+	for _, earlier := range c.Inheritances {
+		if earlier.IsReplaced && earlier.Copies != "" { // what is not taken over is linked or copied
+			_ = disk.Rename(earlier.Copies, c.Dir)
+			_ = disk.Rename(earlier.Packages, c.Packages)
+		}
+	}
+	var kept, packages []mirror.Output
+	var packageSize int64
+	for _, file := range slices.Backward(files) {
+		if !file.Inherited && !file.Now.IsDir() && len(c.Inheritances) > 0 {
+			_ = os.Remove(c.placeOf(file)) // the earlier run's version
+		}
+		switch {
+		case !c.IsWanted(file):
+		case file.Kind != mirror.Installed:
+			kept = append(kept, file)
+		case c.Packages != "":
+			packages = append(packages, file)
+			packageSize += file.Now.Size
+		}
+	}
+	if err := c.copyAll(ctx, kept); err != nil {
+		return fmt.Errorf("its ignored files could not be kept: %w", err)
+	}
+	if len(packages) > 0 && packageSize <= c.PackageLimit && HasRoom(c.Tree, packageSize) {
+		_ = c.copyAll(ctx, packages) // the mirror has them, and any other installs its own
+	}
+	return nil
+}
+
+// HasRoom reports whether so many bytes fit on the disk of a folder, above what is left to the user.
+func HasRoom(dir string, bytes int64) bool {
+	space, err := disk.SpaceAt(dir)
+	return err != nil || space.Total == 0 || bytes <= space.Free-space.Floor()
+}
+
+func (c OutputCopies) placeOf(file mirror.Output) string {
+	if file.Kind == mirror.Installed && c.Packages != "" {
+		return c.Packages + "/" + file.Path
+	}
+	return c.Dir + "/" + file.Path
+}
+
+func (c OutputCopies) copyAll(ctx context.Context, files []mirror.Output) error {
+	var group errgroup.Group
+	workers := 2 * runtime.NumCPU()
+	for part := range slices.Chunk(files, len(files)/workers+1) {
+		group.Go(func() error {
+			made := ""
+			for _, file := range part {
+				to := c.placeOf(file)
+				if file.Inherited && scan.Lstat(to).Storable() {
+					continue
+				}
+				if dir := filepath.Dir(to); dir != made {
+					if err := os.MkdirAll(dir, 0o777); err != nil {
+						return err
+					}
+					made = dir
+				}
+				if err := c.copy(ctx, file, to); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+func (c OutputCopies) copy(ctx context.Context, file mirror.Output, to string) error {
+	from := c.Tree + "/" + file.Path
+	// A link shares a copy that nothing writes to. On macOS, one to a symlink would follow that.
+	isLinked := func(from string) bool { return file.Now.IsRegular() && os.Link(from, to) == nil }
+	for _, earlier := range c.Inheritances {
+		theirs := OutputCopies{Dir: earlier.Copies, Packages: earlier.Packages}
+		_, isTheirs := slices.BinarySearchFunc(earlier.Files, file.Path, func(o mirror.Output, path string) int {
+			return strings.Compare(o.Path, path)
+		})
+		if file.Inherited && isTheirs && earlier.Copies != "" && isLinked(theirs.placeOf(file)) {
+			return nil
+		}
+	}
+	now := scan.Lstat(from)
+	if now.IsRegular() && now.Mode&0o400 == 0 {
+		_ = os.Chmod(from, fs.FileMode(now.Mode&0o777|0o400)) // if that fails, so does the copy
+	}
+	if c.IsSpare(file.Path) && isLinked(from) {
+		return nil
+	}
+	// A save that is repeated finds a file there, and one that took over copies may find a folder.
+	if err := os.Remove(to); err != nil && disk.Exists(to) {
+		_ = os.Rename(to, to+".before-"+rand.Text())
+	}
+	err := cmp.Or(context.Cause(ctx), mirror.Relocation{}.CopyFile(from, to, to))
+	if err == nil && scan.Lstat(to).Size != now.Size {
+		err = fmt.Errorf("%s changed while it was being copied", file.Path)
+	}
+	return err
+}

@@ -1,0 +1,81 @@
+package upkeep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"devtask/internal/scan"
+	"devtask/preserve"
+	"devtask/preserve/apply"
+	"devtask/task/internal/site"
+	"devtask/task/record"
+	"devtask/worktree"
+	"devtask/worktree/mirror"
+)
+
+// migrateMirrors moves into their runs' folders the outputs that wait in mirrors of the first format,
+// which held the only copy. Those mirrors then go.
+func migrateMirrors(ctx context.Context, s *site.Site) (notices []string) {
+	if s.Repo == nil || s.Caller != nil {
+		return nil
+	}
+	worktree.EachOldMirror(s.WorktreeRoot(s.Repo, s.Settings()), func(old worktree.OldMirror) error {
+		err := migrateMirror(ctx, s, old)
+		if err != nil {
+			notices = append(notices, fmt.Sprintf("The mirror in %s is of an older devtask, and stays, since its outputs "+
+				"could not be copied: %v. To try again: devtask sweep", old.Dir, err))
+		} else if len(old.Written) > 0 {
+			notices = append(notices, fmt.Sprintf("A mirror of an older devtask was reset. What its runs had built is kept: "+
+				"devtask show %s", old.Run))
+		}
+		return err
+	})
+	return notices
+}
+
+func migrateMirror(ctx context.Context, s *site.Site, old worktree.OldMirror) error {
+	runs, _ := s.Store.List()
+	for _, summary := range runs {
+		folder := s.Store.Folder(summary.ID, "")
+		list, err := apply.LoadOutputs(folder)
+		if err != nil && summary.ID != record.ID(old.Run) || err == nil && list.Parked != old.Parked {
+			continue
+		}
+		files := slices.DeleteFunc(slices.Clone(list.Files), func(file apply.Output) bool {
+			now := scan.Lstat(filepath.Join(old.Dir, file.Path))
+			now.CTime = file.Now.CTime // the link for another run has changed it
+			return now != file.Now
+		})
+		if err != nil && len(old.Written) > 0 { // a run that did not pass had no list
+			if files, err = listWritten(s, summary.ID, old); err != nil {
+				return err
+			}
+		}
+		copies := preserve.OutputCopies{
+			Tree: old.Dir, Dir: apply.CopiesIn(folder), IsWanted: mirror.Output.NeedsCopy,
+			IsSpare: func(string) bool { return true },
+		}
+		if err = copies.Keep(ctx, files); err != nil {
+			return err
+		}
+		s.Store.Touch(summary.ID)
+	}
+	return nil
+}
+
+// listWritten makes what a mirror's runs wrote the outputs of the last one.
+func listWritten(s *site.Site, id record.ID, old worktree.OldMirror) ([]apply.Output, error) {
+	run, err := s.Store.Load(id)
+	if err != nil {
+		return nil, err
+	}
+	list := apply.Outputs{Tree: old.Tree}
+	for _, file := range old.Written {
+		list.Files = append(list.Files, apply.Output{Path: file.Path, Now: file.Now})
+	}
+	run.Outputs = &record.Outputs{Files: len(list.Files), Made: apply.Briefly(scan.Paths(old.Written), nil, old.Dir)}
+	return list.Files, errors.Join(list.Store(run.Dir), s.Store.Save(run))
+}

@@ -1,0 +1,300 @@
+package mirror
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"devtask/internal/checkout"
+	"devtask/internal/disk"
+	"devtask/internal/scan"
+)
+
+// CachesName is the directory, beside a repository's slots, that has a Cache for each checkout.
+const CachesName = ".earlier-runs"
+
+// Cache lists the outputs of a checkout's earlier runs, for all of its mirrors. It holds the
+// installed packages among them, and no only copy: the others are in their runs' directories.
+type Cache struct {
+	area disk.Area
+	dir  string
+}
+
+// CacheOf is the cache of a checkout. Jailed runs have one of their own.
+func CacheOf(slots disk.Area, checkout string, jail bool) Cache {
+	key := sha256.Sum256(fmt.Append(nil, checkout, jail))
+	return Cache{area: slots, dir: slots.Path(CachesName, fmt.Sprintf("%x", key[:8]))}
+}
+
+// In a cache's directory.
+const (
+	journalName  = "layers"
+	packagesName = "packages"
+	buildsName   = "builds"
+)
+
+// Packages is where the installed packages among this run's outputs are copied to. It is empty for
+// a run that has no cache.
+func (m *Mirror) Packages() string {
+	if m.run.Cache.dir == "" {
+		return ""
+	}
+	return m.run.Cache.packagesOf(m.run.Run)
+}
+
+// packagesOf is where the installed packages among a run's outputs are copied to.
+func (c Cache) packagesOf(run string) string { return filepath.Join(c.dir, packagesName, run) }
+
+// Earlier is a run whose outputs another one had.
+type Earlier = checkout.Earlier
+
+// Layer is the outputs of one run, with those that it inherited.
+type Layer struct {
+	Earlier
+	Began  int64
+	Passed bool
+	// Changed names some of the files that the run changed, and that are not ignored.
+	Changed []string
+	// BuiltOn has the latest run of each task whose outputs it had, directly or not.
+	BuiltOn []Earlier
+	// Tree is the worktree that its files may name. Copies has their content, but for the packages.
+	Tree, Copies string
+	Files        []Output
+
+	// IsPending is set until a run has found that it counts. From then on Overwrote says
+	// whether it has taken the place of another layer's files.
+	IsPending, Overwrote bool
+	// Doubt says why it cannot count.
+	Doubt string
+}
+
+// differs reports whether the layer gives a run anything but times.
+func (l *Layer) differs() bool { return slices.ContainsFunc(l.Files, Output.Differs) }
+
+func (c Cache) contentOf(l *Layer, file Output) string {
+	if file.Kind == Installed {
+		return c.packagesOf(l.Run) + "/" + file.Path
+	}
+	return l.Copies + "/" + file.Path
+}
+
+// journal is what a cache stores. No two layers that count have the same path.
+type journal struct {
+	// Resets counts how often layers that runs have had were dropped.
+	Resets int
+	// IgnoreRules stands for the rules under which the layers' files were last found to be ignored.
+	IgnoreRules string
+	Layers      []*Layer
+}
+
+func (c Cache) lock(ctx context.Context) (unlock func(), err error) {
+	if err = os.MkdirAll(c.dir, 0o700); err != nil {
+		return nil, err
+	}
+	_ = disk.Touch(c.dir) // or it only seems idle
+	return disk.Lock(ctx, filepath.Join(c.dir, "lock"))
+}
+
+func loadGob(file string, value any) error {
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	return gob.NewDecoder(bytes.NewReader(data)).Decode(value)
+}
+
+func storeGob(file string, value any) error {
+	var data bytes.Buffer
+	if err := gob.NewEncoder(&data).Encode(value); err != nil {
+		return err
+	}
+	return disk.Write(file, data.Bytes())
+}
+
+// load needs the lock. A journal that is damaged comes back empty.
+func (c Cache) load() (j *journal, isDamaged bool) {
+	j = &journal{}
+	if err := loadGob(filepath.Join(c.dir, journalName), j); err != nil {
+		return &journal{}, !errors.Is(err, fs.ErrNotExist)
+	}
+	return j, false
+}
+
+// store needs the lock. It deletes the packages that no layer has any more.
+func (c Cache) store(j *journal) error {
+	if err := storeGob(filepath.Join(c.dir, journalName), j); err != nil {
+		return err
+	}
+	// Those of a run that has just ended may be about to be listed, or applied.
+	const grace = 10 * time.Minute
+	for _, entry := range disk.List(filepath.Join(c.dir, packagesName)) {
+		isListed := slices.ContainsFunc(j.Layers, func(l *Layer) bool { return l.Run == entry.Name() })
+		if info, err := entry.Info(); err == nil && !isListed && time.Since(info.ModTime()) > grace {
+			_ = c.area.Discard(c.packagesOf(entry.Name())) // the next store tries again
+		}
+	}
+	return nil
+}
+
+// admit makes a pending layer count. Where it meets another, the one whose run began later has the path.
+func (j *journal) admit(layer *Layer) {
+	layer.IsPending = false
+	for _, other := range j.Layers {
+		if other == layer || other.IsPending {
+			continue
+		}
+		ours, theirs := scan.Set{}, scan.Set{}
+		for _, file := range layer.Files {
+			i, found := slices.BinarySearchFunc(other.Files, file, byPath)
+			if found && other.Files[i].Began > file.Began {
+				ours[file.Path] = true
+			} else if found {
+				theirs[file.Path] = true
+				layer.Overwrote = layer.Overwrote || other.Files[i].Differs()
+			}
+		}
+		// Of two runs that did not see each other, the files that go together must all be of one.
+		overlapped := !slices.Contains(layer.BuiltOn, other.Earlier)
+		layer.yield(ours, overlapped)
+		other.yield(theirs, overlapped && other.differs())
+	}
+}
+
+// yield takes paths out of a layer.
+func (l *Layer) yield(paths scan.Set, withCompanions bool) {
+	packages, stems := scan.Set{}, scan.Set{}
+	for _, file := range l.Files {
+		if withCompanions && paths[file.Path] && !file.Now.IsDir() {
+			packages[file.Root] = packages[file.Root] || file.Kind == Installed
+			stems[file.Path] = true
+		}
+	}
+	l.Files = slices.DeleteFunc(l.Files, func(file Output) bool {
+		stem := file.Path[:max(0, strings.LastIndexAny(file.Path, ".-"))]
+		return paths[file.Path] || stems[stem] || file.Kind == Installed && packages[file.Root]
+	})
+}
+
+func (j *journal) dropEmpty() {
+	j.Layers = slices.DeleteFunc(j.Layers, func(l *Layer) bool { return len(l.Files) == 0 })
+}
+
+// Publish calls keep, and then offers the changes of a run that has ended to those that begin
+// later. Of the layer it needs Passed, Changed, Copies and Files. Keep may take over the copies of
+// its inheritances, since no other run reads them meanwhile.
+func (m *Mirror) Publish(ctx context.Context, layer Layer, changes Changes, parked string, keep func() error) error {
+	if !m.hasAllLayers || len(layer.Files)+len(changes.builds) == 0 {
+		return keep()
+	}
+	unlock, err := m.run.Cache.lock(ctx)
+	if err == nil {
+		defer unlock()
+	}
+	if keepErr := keep(); keepErr != nil {
+		return keepErr
+	}
+	if err == nil {
+		err = m.publish(layer, changes, parked)
+	}
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrNotPublished, err)
+	}
+	return nil
+}
+
+// ErrNotPublished means that a run's outputs are kept, and later runs will not have them.
+var ErrNotPublished = errors.New("later runs will not have its ignored files")
+
+func (m *Mirror) publish(layer Layer, changes Changes, parked string) (err error) {
+	run := m.run
+	j, _ := run.Cache.load()
+	isOutdated := len(m.layers) > 0 && j.Resets != m.resets
+	observer := newObserver(m.listing)
+	if len(layer.Changed) == 0 && !isOutdated {
+		err = m.publishBuilds(changes.builds, observer, parked)
+	}
+	layer.Files = slices.DeleteFunc(slices.Clone(layer.Files), func(o Output) bool { return o.Kind > Installed })
+	if len(layer.Files) == 0 {
+		return err
+	}
+	for i := range layer.Files {
+		layer.Files[i].Seen = observer.seen(layer.Files[i])
+	}
+	layer.Earlier, layer.Began, layer.Tree, layer.BuiltOn = run.Earlier, run.Began, m.tree, m.BuiltOn()
+	layer.IsPending = true
+	j.Layers = append(j.Layers, &layer)
+	if isOutdated {
+		layer.Doubt = "it built on files that were dropped while it ran"
+	} else if len(layer.Changed) == 0 {
+		j.admit(&layer)
+		j.dropEmpty()
+	}
+	if j.IgnoreRules != run.IgnoreRules {
+		j.IgnoreRules = ""
+	}
+	if len(j.Layers) == 1 {
+		j.IgnoreRules = run.IgnoreRules
+	}
+	return errors.Join(err, run.Cache.store(j))
+}
+
+// BuiltOn has the latest run of each task whose outputs the tree began with, directly or not.
+func (m *Mirror) BuiltOn() []Earlier {
+	const most = 100
+	var all []Earlier
+	for _, layer := range m.layers {
+		if layer.differs() {
+			all = append(all, layer.Earlier)
+		}
+	}
+	for _, layer := range m.layers {
+		for _, earlier := range layer.BuiltOn {
+			isKnown := slices.ContainsFunc(all, func(e Earlier) bool { return e.Key == earlier.Key })
+			if layer.differs() && !isKnown && len(all) < most && !m.isInCheckout[earlier.Run] {
+				all = append(all, earlier)
+			}
+		}
+	}
+	return all
+}
+
+// Inheritance is what the tree began with of the outputs of the same task.
+type Inheritance struct {
+	Run    string
+	Passed bool
+	Files  []Output
+	// Copies and Packages have their content, unless that names another worktree.
+	Copies, Packages string
+	// IsReplaced is set when this run's layer will take the place of that one.
+	IsReplaced bool
+}
+
+// Inheritances are those of the task's earlier runs. There are several if those overlapped.
+func (m *Mirror) Inheritances() (all []Inheritance) {
+	for _, layer := range m.layers {
+		if layer.Key != m.run.Key {
+			continue
+		}
+		inherited := Inheritance{Run: layer.Run, Passed: layer.Passed, IsReplaced: m.hasAllLayers}
+		if layer.Tree == m.tree {
+			inherited.Copies, inherited.Packages = layer.Copies, m.run.Cache.packagesOf(layer.Run)
+		}
+		for _, file := range layer.Files {
+			if !IsStub(statOf(m.had.Find(file.Path))) {
+				file.Inherited = true
+				inherited.Files = append(inherited.Files, file)
+			}
+		}
+		all = append(all, inherited)
+	}
+	return all
+}

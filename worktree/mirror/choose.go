@@ -1,0 +1,349 @@
+package mirror
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"devtask/internal/ecosystem"
+	"devtask/internal/scan"
+	"devtask/internal/text"
+)
+
+// Run is the run that a mirror is brought up to date for.
+type Run struct {
+	Earlier
+	// Began is the time of its snapshot, on the checkout's clock.
+	Began int64
+	Cache Cache
+	Use   Use
+	// Follows is the run whose result is in its base, if any.
+	Follows string
+	// Standing says what has become of an earlier run.
+	Standing func(run string) Standing
+	// IgnoreRules stands for all that decides which files are ignored, and Unignored picks those
+	// of some paths that are not.
+	IgnoreRules string
+	Unignored   func(paths []string) []string
+}
+
+// Use says how a run uses the cache.
+type Use int
+
+// The ways to use the cache.
+const (
+	// ReadWrite has the layers that count, and adds its own.
+	ReadWrite Use = iota
+	// ReadOnly is for a run on other code than the checkout has.
+	ReadOnly
+	// Bypass has no layer. That is for a run which is applied.
+	Bypass
+	// Reset drops every layer.
+	Reset
+	// Off neither has nor adds one.
+	Off
+)
+
+// Standing is what has become of a run.
+type Standing struct{ Discarded, ResultApplied, OutputsApplied bool }
+
+// OlderCopyError means that dropping a layer would put older files in place of those that
+// another task built and passed with.
+type OlderCopyError struct {
+	Earlier
+	Paths []string
+	// Why says why the layer cannot count, and IsUnapplied is set if an apply would change that.
+	Why         string
+	IsUnapplied bool
+}
+
+func (e *OlderCopyError) Error() string {
+	return fmt.Sprintf("run %s of %s built %s, and this run would get an older copy, since %s",
+		e.Run, text.Safe(e.Task), text.List(e.Paths), e.Why)
+}
+
+// chooser decides which layers count.
+type chooser struct {
+	*journal
+	run      Run
+	observer *observer
+	tracked  *scan.Node
+	// backdated are the files that have changed, and have a time from before that.
+	backdated []scan.Entry
+	// isAvailable reports whether the content of a layer's file can be had.
+	isAvailable func(*Layer, Output) bool
+
+	standings map[string]Standing
+	// dropped has why each layer that does not count does not.
+	dropped map[*Layer]cause
+	notices []string
+	changed bool
+}
+
+type cause struct {
+	why                      string
+	isDiscarded, isUnapplied bool
+}
+
+func (c *chooser) standing(run string) Standing {
+	if _, isKnown := c.standings[run]; !isKnown {
+		c.standings[run] = c.run.Standing(run)
+	}
+	return c.standings[run]
+}
+
+// choose leaves in the journal the layers that count.
+func (c *chooser) choose() error {
+	c.standings, c.dropped = map[string]Standing{}, map[*Layer]cause{}
+	for _, layer := range c.Layers {
+		if c.standing(layer.Run).OutputsApplied { // they are the user's now
+			c.take(layer, func(file Output) bool { return !file.KeptOnly })
+		}
+	}
+	c.yieldToUser()
+	for _, layer := range c.Layers {
+		if found, isDropped := c.causeFor(layer); isDropped && len(layer.Files) > 0 {
+			c.dropped[layer] = found
+		}
+	}
+	c.checkIgnored()
+	c.dropDependents()
+	if err := c.refuseOlderCopies(); err != nil {
+		return err
+	}
+	for _, layer := range c.Layers {
+		_, isDropped := c.dropped[layer]
+		isOwn := func(file Output) bool { return file.Differs() && !(file.Inherited && layer.IsPending) }
+		if isDropped && slices.ContainsFunc(layer.Files, isOwn) {
+			c.noteDropped(layer)
+		}
+		if isDropped && !layer.IsPending {
+			c.Resets++
+		}
+	}
+	c.changed = c.changed || len(c.dropped) > 0
+	c.Layers = slices.DeleteFunc(c.Layers, func(layer *Layer) bool { _, isDropped := c.dropped[layer]; return isDropped })
+	for _, layer := range c.Layers {
+		if layer.IsPending {
+			c.admit(layer)
+			c.changed = true
+		}
+	}
+	c.dropEmpty()
+	return nil
+}
+
+// take removes files from a layer, and returns those that differed from the checkout's.
+func (c *chooser) take(layer *Layer, goes func(Output) bool) (paths []string) {
+	layer.Files = slices.DeleteFunc(layer.Files, func(file Output) bool {
+		if !goes(file) {
+			return false
+		}
+		c.changed = true
+		if file.Differs() {
+			paths = append(paths, file.Path)
+		}
+		return true
+	})
+	return paths
+}
+
+// isOverwritten reports whether the user has written, deleted or begun to track a layer's path since its run.
+func (c *chooser) isOverwritten(file Output) bool {
+	now := statOf(c.observer.checkout.Find(file.Path))
+	if file.Kind == Installed {
+		now.CTime = file.Was.CTime
+	}
+	switch {
+	case file.Now.IsDir() && (now.IsDir() || now.Mode == 0 && file.Was.Mode == 0):
+		return false
+	case file.Was.IsDir():
+		return !now.IsDir()
+	default:
+		return now != file.Was || !hasPlace(c.tracked, file.Path)
+	}
+}
+
+// yieldToUser takes out of the layers what the user has written since, and what must be of one
+// version with that.
+func (c *chooser) yieldToUser() {
+	// A directory that both sides have written the same file in may be a database.
+	theirs := map[string]string{}
+	written := map[*Layer]bool{}
+	for _, layer := range c.Layers {
+		for _, file := range layer.Files {
+			switch {
+			case file.Kind == Installed && c.observer.seen(file) != file.Seen:
+				theirs[file.Root] = file.Root
+			case file.Kind == Plain && file.Root != "." && !statOf(c.observer.checkout.Find(file.Root)).IsDir():
+				theirs[file.Root] = file.Root
+			case file.Differs() && c.isOverwritten(file):
+				theirs[entryAbove(c.observer.checkout, file.Path)] = file.Path
+			}
+		}
+		written[layer] = len(c.take(layer, c.isOverwritten)) > 0
+	}
+	for _, layer := range c.Layers {
+		companions := c.take(layer, func(file Output) bool { return file.Kind == Plain && c.observer.seen(file) != file.Seen })
+		if len(companions) > 0 {
+			c.notices = append(c.notices, fmt.Sprintf("The mirror has your %s, and not that of run %s, since you have "+
+				"changed a file that goes with it.", text.List(companions), layer.Run))
+		}
+		// An empty file is a stamp, and may stand for what was just taken out.
+		if written[layer] || len(companions) > 0 {
+			c.take(layer, func(file Output) bool { return file.Kind == Plain && file.Now.IsRegular() && file.Now.Size == 0 })
+		}
+		changed := ""
+		others := c.take(layer, func(file Output) bool {
+			dir := file.Path
+			for dir != "." && theirs[dir] == "" {
+				dir = path.Dir(dir)
+			}
+			if file.Differs() {
+				changed = cmp.Or(changed, theirs[dir])
+			}
+			return dir != "."
+		})
+		if len(others) > 0 {
+			c.dropped[layer] = cause{why: "you have changed " + text.Safe(changed) + ", which it wrote to"}
+		}
+		if len(others) > 0 && !layer.differs() {
+			c.noteDropped(layer)
+		}
+	}
+}
+
+func (c *chooser) noteDropped(layer *Layer) {
+	c.notices = append(c.notices, fmt.Sprintf("The mirror is without the ignored files of run %s of %s, since %s.",
+		layer.Run, text.Safe(layer.Task), c.dropped[layer].why))
+}
+
+// entryAbove is the topmost ignored path that holds a file, or else the file.
+func entryAbove(checkout *scan.Node, file string) string {
+	entry := file
+	for dir := path.Dir(file); dir != "."; dir = path.Dir(dir) {
+		if statOf(checkout.Find(dir)).IsDir() {
+			entry = dir
+		}
+	}
+	return entry
+}
+
+// hasPlace is false if a tracked file is at a path, or on the way to it.
+func hasPlace(tracked *scan.Node, rel string) bool {
+	for name := range strings.SplitSeq(rel, "/") {
+		if tracked = tracked.Child(name); tracked == nil || !tracked.IsDir() {
+			return tracked == nil
+		}
+	}
+	return false
+}
+
+// causeFor says why a layer does not count, if it does not.
+func (c *chooser) causeFor(layer *Layer) (_ cause, isDropped bool) {
+	standing := c.standing(layer.Run)
+	switch isApplied := standing.ResultApplied || layer.Run == c.run.Follows; {
+	case standing.Discarded:
+		return cause{why: "it was discarded", isDiscarded: true}, true
+	case len(layer.Changed) > 0 && !isApplied && !layer.IsPending:
+		return cause{why: "its apply was undone", isDiscarded: true}, true
+	case len(layer.Changed) > 0 && !isApplied:
+		return cause{why: "it also changed " + text.List(layer.Changed) + ", and was not applied", isUnapplied: true}, true
+	case layer.Doubt != "":
+		return cause{why: layer.Doubt}, true
+	}
+	for _, earlier := range layer.BuiltOn {
+		if c.standing(earlier.Run).Discarded {
+			return cause{why: fmt.Sprintf("it built on run %s, which was discarded", earlier.Run)}, true
+		}
+	}
+	for _, file := range c.backdated {
+		isState := ecosystem.IsBuildState(file.Path)
+		switch {
+		case file.Now.CTime < layer.Began || !layer.differs():
+		case isState:
+			return cause{why: "you have changed " + text.Safe(file.Path) + ", which stands for other files"}, true
+		case file.Now.MTime < layer.Began:
+			return cause{why: text.Safe(file.Path) + " has changed since, and has an older time"}, true
+		}
+	}
+	if i := slices.IndexFunc(layer.Files, func(file Output) bool { return !c.isAvailable(layer, file) }); i >= 0 {
+		return cause{why: "its " + text.Safe(layer.Files[i].Path) + " is no longer kept"}, true
+	}
+	return cause{}, false
+}
+
+// checkIgnored drops the layers whose files the rules no longer cover. A task's next version of
+// such a file belongs in a result.
+func (c *chooser) checkIgnored() {
+	if len(c.Layers) == 0 || c.IgnoreRules == c.run.IgnoreRules {
+		return
+	}
+	c.IgnoreRules, c.changed = c.run.IgnoreRules, true
+	for _, layer := range c.Layers {
+		var paths []string
+		ignoreAll := scan.Set{}
+		for _, file := range layer.Files {
+			if path.Base(file.Path) == ".gitignore" {
+				ignoreAll[path.Dir(file.Path)] = true
+			}
+			if file.Now.Storable() && file.Was.Mode == 0 && file.Root == "." || file.Kind == Installed {
+				paths = append(paths, file.Path)
+			}
+		}
+		_, isDropped := c.dropped[layer]
+		if visible := c.run.Unignored(slices.DeleteFunc(paths, ignoreAll.Covers)); len(visible) > 0 && !isDropped {
+			c.dropped[layer] = cause{why: text.Safe(visible[0]) + " is no longer ignored"}
+		}
+	}
+}
+
+// dropDependents drops the layers that built on a dropped one, and those that it overwrote.
+func (c *chooser) dropDependents() {
+	for again := true; again; {
+		again = false
+		for _, gone := range c.Layers {
+			found, isGone := c.dropped[gone]
+			if !isGone || gone.IsPending {
+				continue
+			}
+			for _, layer := range c.Layers {
+				builtOnIt := slices.ContainsFunc(layer.BuiltOn, func(e Earlier) bool { return e.Key == gone.Key })
+				wasUnderIt := gone.Overwrote && slices.ContainsFunc(gone.BuiltOn, func(e Earlier) bool { return e.Key == layer.Key })
+				if _, isDropped := c.dropped[layer]; !isDropped && (builtOnIt || wasUnderIt) {
+					c.dropped[layer] = cause{why: fmt.Sprintf("it goes with run %s, and %s", gone.Run, found.why)}
+					again = true
+				}
+			}
+		}
+	}
+}
+
+func (c *chooser) refuseOlderCopies() error {
+	for _, layer := range c.Layers {
+		found, isDropped := c.dropped[layer]
+		if !isDropped || found.isDiscarded || !layer.Passed || layer.Key == c.run.Key || c.run.Use != ReadWrite {
+			continue
+		}
+		var paths []string
+		for _, file := range layer.Files {
+			if file.Kind == Plain && file.NeedsCopy() && !(file.Inherited && layer.IsPending) && c.hasOlderCopy(file) {
+				paths = append(paths, file.Path)
+			}
+		}
+		if len(paths) > 0 {
+			return &OlderCopyError{Earlier: layer.Earlier, Paths: paths, Why: found.why, IsUnapplied: found.isUnapplied}
+		}
+	}
+	return nil
+}
+
+func (c *chooser) hasOlderCopy(file Output) bool {
+	return file.Was.Storable() || slices.ContainsFunc(c.Layers, func(other *Layer) bool {
+		_, isDropped := c.dropped[other]
+		i, has := slices.BinarySearchFunc(other.Files, file, byPath)
+		return has && !isDropped && other.Files[i].Now.Storable()
+	})
+}

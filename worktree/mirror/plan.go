@@ -1,0 +1,223 @@
+package mirror
+
+import (
+	"cmp"
+	"strings"
+
+	"devtask/internal/scan"
+)
+
+// plan is what turns the ignored files of a worktree into the wanted ones.
+type plan struct {
+	remove []string
+	// vacated are directories that go if nothing is left in them, the deepest first.
+	vacated []string
+	// directories come before those in them.
+	directories []directoryStep
+	files       []fileStep
+	// builds are the topmost build directories and caches.
+	builds scan.Set
+}
+
+// directoryStep makes a directory, or lets one be written to, and gives it its mode and time at the end.
+type directoryStep struct {
+	path string
+	// result is its node in the new manifest, and has that mode and time.
+	result *scan.Node
+	// isNew is set when its time is not the one that it had in this worktree.
+	isNew bool
+	in    scope
+}
+
+type fileStep struct {
+	path string
+	want scan.Stat
+	// result is its node in the new manifest, which the copy fills in.
+	result *scan.Node
+	in     scope
+	// entry is the path that the copy is counted for, against the limit.
+	entry string
+	// earlierTime is set for a file that was in this worktree, and was withheld from the cached one.
+	earlierTime int64
+}
+
+// versions are what is known of one path. Each may be nil.
+type versions struct {
+	// want is the file to have, and have the one that the worktree has.
+	want, have *scan.Node
+	// wanted and had are the same at the end of the last Sync.
+	wanted, had *scan.Node
+}
+
+// isIntact reports whether the worktree has the wanted file: its own, or a copy that nothing has touched.
+func (v versions) isIntact() bool {
+	return v.have != nil && (v.have.Stat == v.want.Stat || statOf(v.wanted) == v.want.Stat && statOf(v.had) == v.have.Stat)
+}
+
+type planner struct {
+	plan
+	classifier
+	// withheld are the files that were taken out of the cached worktree.
+	withheld scan.Set
+	// imported are the files of build directories that another worktree had later versions of.
+	imported map[string]foreignFile
+	// restoresBuilds copies a build directory again that a run has deleted.
+	restoresBuilds bool
+}
+
+// place is where in the walk a path is.
+type place struct {
+	path, entry string
+	in          scope
+}
+
+func (p place) child(name string) place {
+	p.path = scan.Join(p.path, name)
+	return p
+}
+
+// walk plans what is in a directory, and describes that in result. It reports whether it changes the directory.
+func (p *planner) walk(dir place, v versions, result *scan.Node) (changed bool) {
+	count := 0
+	eachPair(v.want, v.have, func(string, *scan.Node, *scan.Node) { count++ })
+	result.Children = make([]scan.Node, 0, count) // the steps point into it, so it must not move
+	eachPair(v.want, v.have, func(name string, want, have *scan.Node) {
+		i := len(result.Children)
+		child := versions{want: want, have: have, wanted: v.wanted.ChildNear(i, name), had: v.had.ChildNear(i, name)}
+		result.Children = append(result.Children, scan.Node{Name: name, Stat: statOf(have)})
+		node := &result.Children[i]
+		switch {
+		case want == nil:
+			if stays := p.unwanted(dir.child(name), child, node, v.want != nil); !stays {
+				result.Children, changed = result.Children[:i], true
+			}
+		case hasChildren(want):
+			changed = p.directory(dir.child(name), child, node) || changed
+		case !child.isIntact():
+			changed = p.file(dir.child(name), child, node) || changed
+		}
+	})
+	return changed
+}
+
+// directory reports whether it is made.
+func (p *planner) directory(at place, v versions, result *scan.Node) (isMade bool) {
+	if isOnTheWay(v.want) && len(v.want.Children) == 0 && v.have == nil {
+		return false
+	}
+	at = p.descend(at, v)
+	// One that the user has replaced holds another build, whatever the times in it are.
+	isReplaced := at.in.kind == Built && at.in.root == at.path && statOf(v.wanted).IsDir() && v.want.IsDir() &&
+		v.wanted.Inode != v.want.Inode
+	if v.have != nil && (!hasChildren(v.have) || isReplaced) {
+		p.remove = append(p.remove, at.path)
+		v.have, v.wanted, v.had = nil, nil, nil
+	}
+	if at.in.kind == Built && v.have == nil {
+		isWhole := at.in.root == at.path
+		if v.had != nil && isUnchanged(v.want, v.wanted) && (!isWhole || !p.restoresBuilds) {
+			return false // a run has deleted it
+		}
+		v.wanted, v.had = nil, nil
+	}
+	step := directoryStep{path: at.path, result: result, in: at.in}
+	result.Stat = scan.Stat{Mode: v.want.Mode, MTime: v.want.MTime}
+	switch {
+	case isOnTheWay(v.want):
+	case at.in.kind == Built && statOf(v.have).IsDir():
+		result.Stat = v.have.Stat
+	case statOf(v.wanted).MTime == v.want.MTime && statOf(v.had).IsDir():
+		result.MTime = v.had.MTime
+	default:
+		step.isNew = statOf(v.have).MTime != v.want.MTime
+	}
+	index := len(p.directories)
+	p.directories = append(p.directories, step)
+	changed := p.walk(at, v, result)
+	isRight := v.have != nil && (isOnTheWay(v.want) || v.have.Mode == result.Mode && v.have.MTime == result.MTime)
+	if isRight && !changed && len(p.directories) == index+1 {
+		p.directories = p.directories[:index]
+	}
+	return v.have == nil
+}
+
+// descend finds the scope and the entry inside a directory.
+func (p *planner) descend(at place, v versions) place {
+	outer := at.in
+	at.in = p.enter(outer, at.path, v.want, v.have)
+	if at.in.kind == Built && outer.kind != Built {
+		p.builds[at.path] = true
+	}
+	if at.entry == "" && statOf(v.want).IsDir() {
+		at.entry = at.path
+	}
+	return at
+}
+
+// isUnchanged reports whether two manifests have the same files.
+func isUnchanged(now, was *scan.Node) bool {
+	if now == nil || was == nil || !hasChildren(now) {
+		return statOf(now) == statOf(was) && (now == nil) == (was == nil)
+	}
+	same := true
+	eachPair(now, was, func(_ string, a, b *scan.Node) { same = same && isUnchanged(a, b) })
+	return same
+}
+
+// file reports whether it is written.
+func (p *planner) file(at place, v versions, result *scan.Node) bool {
+	step := fileStep{path: at.path, want: v.want.Stat, result: result, in: p.ofFile(at.in, at.path)}
+	step.entry = cmp.Or(at.entry, at.path)
+	if step.in.kind == Built {
+		step.entry = step.in.root
+	}
+	isSame := statOf(v.wanted) == v.want.Stat
+	if step.in.kind == Built {
+		isWrittenLater := v.have != nil && v.have.Stat != statOf(v.had) && v.have.CTime > v.want.CTime
+		_, isImported := p.imported[at.path]
+		if isSame && !p.withheld[at.path] || isWrittenLater || isImported || v.have != nil && step.in.isPrivate(at.path) {
+			return false
+		}
+	}
+	if isSame && v.have == nil && v.had != nil && p.withheld[at.path] {
+		step.earlierTime = v.had.MTime
+	}
+	if v.have != nil {
+		p.remove = append(p.remove, at.path)
+	}
+	p.files = append(p.files, step)
+	return true
+}
+
+// unwanted reports whether a path stays all the same. What runs have built does, unless the user has
+// deleted theirs. A cache only stays in a directory that does.
+func (p *planner) unwanted(at place, v versions, result *scan.Node, inWanted bool) (stays bool) {
+	isDeletedByUser := v.wanted != nil
+	if hasChildren(v.have) {
+		at = p.descend(at, v)
+	} else {
+		at.in = p.ofFile(at.in, at.path)
+	}
+	switch {
+	case at.in.kind == Built && !isDeletedByUser && (inWanted || !at.in.build.IsCache):
+		result.Children = v.have.Children
+		return true
+	case at.in.kind == Plain && hasChildren(v.have):
+		mark := len(p.remove)
+		if p.walk(at, v, result); len(result.Children) > 0 {
+			return true
+		}
+		if isOnTheWay(v.have) {
+			p.vacated = append(p.vacated, at.path)
+			return false
+		}
+		p.remove = p.remove[:mark]
+	}
+	p.remove = append(p.remove, at.path)
+	return false
+}
+
+// isSecret is true of the names under which projects keep their variables.
+func isSecret(name string) bool {
+	return name == ".envrc" || strings.HasPrefix(name, ".env.") || strings.HasSuffix(name, ".env")
+}

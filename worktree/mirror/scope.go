@@ -1,0 +1,135 @@
+package mirror
+
+import (
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"devtask/internal/disk"
+	"devtask/internal/ecosystem"
+	"devtask/internal/scan"
+)
+
+// Kind says which rules hold for an ignored file.
+type Kind uint8
+
+// The kinds of ignored file. They are stored.
+const (
+	// Plain is any file that nothing is known to make again.
+	Plain Kind = iota
+	// Installed is a file of installed packages.
+	Installed
+	// Built is a file in a build directory, or a tool's cache.
+	Built
+	// Metadata is a file of a version-control system.
+	Metadata
+)
+
+// scope is what the directories above a file say about it.
+type scope struct {
+	kind Kind
+	// root is the directory that decided the kind.
+	root  string
+	build ecosystem.BuildFolder
+	// inPackages also holds in a cache among installed packages.
+	inPackages bool
+}
+
+// classifier finds the scopes of one tree.
+type classifier struct {
+	root string
+	// isCache is true of the directories that the config declares as caches. It may be nil.
+	isCache func(rel string) bool
+	// exact treats build directories like any other.
+	exact bool
+}
+
+// enter returns the scope inside a directory. Either of its listings, which may be nil, can mark it.
+func (c classifier) enter(outer scope, rel string, listings ...*scan.Node) scope {
+	if outer.kind == Built || outer.kind == Metadata {
+		return outer
+	}
+	full := c.root + "/" + rel
+	isDeclared := c.isCache != nil && c.isCache(rel)
+	inner := outer
+	for _, listing := range listings {
+		if listing == nil || !listing.IsDir() {
+			continue
+		}
+		names := namesIn(listing)
+		if !inner.inPackages && ecosystem.HoldsPackages(full, names) {
+			inner = scope{kind: Installed, root: rel, inPackages: true}
+		}
+		if build, found := ecosystem.BuildFolderAt(full, names); found && !c.exact {
+			return scope{kind: Built, root: rel, build: build, inPackages: inner.inPackages}
+		}
+	}
+	if isDeclared {
+		build := ecosystem.BuildFolder{IsCache: inner.inPackages}
+		return scope{kind: Built, root: rel, build: build, inPackages: inner.inPackages}
+	}
+	return inner
+}
+
+// ofFile is the scope of a file in a directory that has this one.
+func (c classifier) ofFile(outer scope, rel string) scope {
+	isCache := ecosystem.IsCacheFile(path.Base(rel)) || c.isCache != nil && outer.kind == Plain && c.isCache(rel)
+	if isCache && outer.kind != Built && !c.exact {
+		return scope{kind: Built, root: rel, build: ecosystem.BuildFolder{IsCache: true}}
+	}
+	return outer
+}
+
+func namesIn(dir *scan.Node) []string {
+	names := make([]string, len(dir.Children))
+	for i := range dir.Children {
+		names[i] = dir.Children[i].Name
+	}
+	return names
+}
+
+// isPrivate reports whether a path in a build directory only fits the tree that made it.
+func (s scope) isPrivate(rel string) bool {
+	for ; len(s.build.Private) > 0 && len(rel) > len(s.root); rel = path.Dir(rel) {
+		if slices.Contains(s.build.Private, path.Base(rel)) {
+			return true
+		}
+	}
+	return false
+}
+
+// BuildFolderAt says whether a tool fills the directory at a path, and keeps it up to date.
+func BuildFolderAt(dir string) (ecosystem.BuildFolder, bool) {
+	entries, _ := os.ReadDir(dir)
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Name()
+	}
+	return ecosystem.BuildFolderAt(filepath.Clean(dir), names)
+}
+
+// IsBuildFolder is BuildFolderAt for those who need only know whether.
+func IsBuildFolder(dir string) bool {
+	_, found := BuildFolderAt(dir)
+	return found
+}
+
+// IsLinkedDependency reports whether a path is a symlink that stands for a directory of installed
+// packages outside root. A task would write through a copy of that link.
+func IsLinkedDependency(root, rel string) bool {
+	link := filepath.Join(root, rel)
+	if _, err := os.Readlink(link); err != nil {
+		return false
+	}
+	target := disk.Resolve(link)
+	return disk.IsDir(target) && !disk.Within(root, target) && ecosystem.IsInstalled(link)
+}
+
+// scopeOf is the scope inside a directory of a manifest.
+func (c classifier) scopeOf(dir string, top *scan.Node) scope {
+	if dir == "." {
+		return scope{}
+	}
+	return c.enter(c.scopeOf(path.Dir(dir), top), dir, top.Find(dir))
+}

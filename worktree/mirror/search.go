@@ -1,0 +1,216 @@
+package mirror
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"devtask/internal/disk"
+	"devtask/internal/pathswap"
+)
+
+// Relocation is the way of files from one tree to another, whose path replaces the first
+// one's in them. The zero Relocation changes nothing.
+type Relocation struct {
+	spellings []spelling
+	// aliases is set when the files come from the user's checkout.
+	aliases *aliases
+}
+
+// spelling is a path that files may hold, and its counterpart at the other end.
+type spelling struct{ from, to string }
+
+// FromCheckout is for the user's files, which may name the checkout by any path that leads to it.
+func FromCheckout(checkout, tree string) Relocation {
+	return Relocation{spellings: []spelling{{checkout, tree}}, aliases: newAliases(checkout, tree)}
+}
+
+// FromWorktree is for what a run made in a worktree.
+func FromWorktree(tree, to string) Relocation {
+	if tree == to || tree == "" {
+		return Relocation{}
+	}
+	return Relocation{spellings: []spelling{{tree, to}}}
+}
+
+// IsZero reports whether it changes nothing.
+func (r Relocation) IsZero() bool { return len(r.spellings) == 0 }
+
+func (r Relocation) isFromCheckout() bool { return r.aliases != nil }
+
+// spellingsIn adds to found the spellings that data holds.
+func (r Relocation) spellingsIn(data []byte, found []spelling) []spelling {
+	note := func(s spelling) {
+		if !slices.Contains(found, s) {
+			found = append(found, s)
+		}
+	}
+	for _, s := range r.spellings {
+		if swapOf(s).MayMatch(data) {
+			note(s)
+		}
+	}
+	if r.aliases != nil {
+		r.aliases.each(data, note)
+	}
+	return found
+}
+
+func swapOf(spellings ...spelling) (swap pathswap.Swap) {
+	for _, s := range spellings {
+		swap = swap.And(s.from, s.to)
+	}
+	return swap
+}
+
+const (
+	// chunkSize is also the size up to which a file is read once, and written from memory.
+	chunkSize = 256 << 10
+	// longestPath is how far two chunks overlap, so that one of them has each path whole.
+	longestPath = 4096
+)
+
+var chunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
+
+// eachChunk visits a stream in overlapping parts. A path that starts in the first own bytes
+// of a part is whole in it, and starts in the own bytes of no other.
+func eachChunk(r io.Reader, visit func(part []byte, own int, offset int64)) error {
+	chunk, _ := chunks.Get().(*[chunkSize]byte)
+	defer chunks.Put(chunk)
+	for kept, offset := 0, int64(0); ; kept, offset = longestPath, offset+chunkSize-longestPath {
+		n, err := io.ReadFull(r, chunk[kept:])
+		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			visit(chunk[:kept+n], kept+n, offset)
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		visit(chunk[:], chunkSize-longestPath, offset)
+		copy(chunk[:], chunk[chunkSize-longestPath:])
+	}
+}
+
+// spellingsInFile is spellingsIn for a file of any size.
+func (r Relocation) spellingsInFile(path string) (found []spelling, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	err = eachChunk(file, func(part []byte, _ int, _ int64) { found = r.spellingsIn(part, found) })
+	return found, err
+}
+
+// aliases finds the other paths by which files name a checkout: through a symlink or a bind
+// mount of it, of a directory above it, or of one in it.
+type aliases struct {
+	checkout, tree string
+	tops           func() map[string]bool
+
+	mu    sync.Mutex
+	known map[string]lookup
+}
+
+// lookup is what is at an absolute path. Alias is zero unless that leads to the checkout.
+type lookup struct {
+	isDir bool
+	alias spelling
+}
+
+func newAliases(checkout, tree string) *aliases {
+	tops := sync.OnceValue(func() map[string]bool {
+		names := map[string]bool{}
+		for _, entry := range disk.List("/") {
+			// In these two, a path means something else to each process.
+			names[entry.Name()] = entry.Name() != "proc" && entry.Name() != "dev"
+		}
+		return names
+	})
+	return &aliases{checkout: checkout, tree: tree, tops: tops, known: map[string]lookup{}}
+}
+
+// each visits the aliases that data holds.
+func (a *aliases) each(data []byte, visit func(spelling)) {
+	tops := a.tops()
+	for at := 0; ; at++ {
+		i := bytes.IndexByte(data[at:], '/')
+		if i < 0 {
+			return
+		}
+		at += i
+		if name := nameAt(data[at+1:], false); tops[string(name)] {
+			at += a.follow(data[at:], visit)
+		}
+	}
+}
+
+// follow goes down the absolute path that text starts with, and returns how far that exists.
+func (a *aliases) follow(text []byte, visit func(spelling)) (end int) {
+	for end < len(text) && text[end] == '/' {
+		next := end + 1 + len(nameAt(text[end+1:], false))
+		found := a.look(text[:next])
+		if !found.isDir && next < len(text) && text[next] == ' ' {
+			next = end + 1 + len(nameAt(text[end+1:], true))
+			found = a.look(text[:next])
+		}
+		if !found.isDir || next == end+1 {
+			break
+		}
+		end = next
+		if found.alias.from != "" && swapOf(found.alias).MayMatch(text[:min(len(text), longestPath)]) {
+			visit(found.alias)
+			break
+		}
+	}
+	return max(0, end-1)
+}
+
+// nameAt is the file name that text starts with.
+func nameAt(text []byte, withSpaces bool) []byte {
+	const longestName = 255
+	text = text[:min(len(text), longestName)]
+	for i, b := range text {
+		if b < ' ' || b == ' ' && !withSpaces || strings.IndexByte("/\"'`:;,=()<>[]{}\\$|*", b) >= 0 {
+			return text[:i]
+		}
+	}
+	return text
+}
+
+func (a *aliases) look(path []byte) lookup {
+	const mostKnown = 100_000
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	found, isKnown := a.known[string(path)]
+	if !isKnown {
+		if len(a.known) == mostKnown {
+			clear(a.known)
+		}
+		found = a.resolve(string(path))
+		a.known[string(path)] = found
+	}
+	return found
+}
+
+func (a *aliases) resolve(path string) lookup {
+	info, err := os.Stat(path)
+	// Below the checkout's own path there is nothing to learn.
+	if err != nil || !info.IsDir() || path != filepath.Clean(path) || disk.Within(a.checkout, path) {
+		return lookup{}
+	}
+	for dir := a.checkout; dir != "/"; dir = filepath.Dir(dir) {
+		if above, statErr := os.Stat(dir); statErr == nil && dir != path && os.SameFile(info, above) {
+			return lookup{isDir: true, alias: spelling{path + a.checkout[len(dir):], a.tree}}
+		}
+	}
+	if target := disk.Resolve(path); disk.Within(a.checkout, target) {
+		return lookup{isDir: true, alias: spelling{path, a.tree + target[len(a.checkout):]}}
+	}
+	return lookup{isDir: true}
+}

@@ -1,0 +1,149 @@
+package mirror
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"devtask/internal/disk"
+	"devtask/internal/scan"
+)
+
+// Source is a checkout whose ignored files are copied.
+type Source struct {
+	Root string
+	// Entries are its topmost ignored paths.
+	Entries []string
+	// Excludes says what stays out, and Shares what is linked to. Either may be nil.
+	Excludes, Shares func(rel string) bool
+	// FollowLinks copies what an entry leads to, where that is a symlink.
+	FollowLinks bool
+	// Limit is the most that is copied of one entry. Zero is no limit.
+	Limit    int64
+	Progress io.Writer
+}
+
+// Listing is a source's entries at one moment.
+type Listing struct {
+	Source
+	top *scan.Node
+	// followed has the targets of the entries that are copied through a symlink.
+	followed map[string]string
+	shared   scan.Set
+	// unreadable are the directories that could not be listed.
+	unreadable scan.Set
+}
+
+// List scans the entries. That needs no worktree, so it can go on beside the checkout.
+func (s Source) List() *Listing {
+	l := &Listing{Source: s, followed: map[string]string{}, shared: scan.Set{}, unreadable: scan.Set{}}
+	var mu sync.Mutex
+	note := func(set scan.Set, rel string) {
+		mu.Lock()
+		defer mu.Unlock()
+		set[rel] = true
+	}
+	// A shared path is a symlink whose identity never changes.
+	share := func(rel string, n *scan.Node) bool {
+		if s.Shares == nil || !s.Shares(rel) {
+			return false
+		}
+		note(l.shared, rel)
+		n.Stat, n.Children = scan.Stat{Mode: unix.S_IFLNK | 0o777, MTime: stubTime}, nil
+		return true
+	}
+	enter := func(rel string, dir *scan.Node) bool {
+		if share(rel, dir) || isOtherWorktree(filepath.Join(s.Root, rel), dir) {
+			return false
+		}
+		if len(dir.Children) == 0 && errors.Is(unix.Access(filepath.Join(s.Root, rel), unix.R_OK|unix.X_OK), fs.ErrPermission) {
+			note(l.unreadable, rel)
+		}
+		dir.Children = slices.DeleteFunc(dir.Children, func(child scan.Node) bool { return s.leavesOut(rel, &child) })
+		for i := 0; s.Shares != nil && i < len(dir.Children); i++ {
+			share(scan.Join(rel, dir.Children[i].Name), &dir.Children[i])
+		}
+		return true
+	}
+	// What cannot be read is noted above, and what has just gone is no fault.
+	entries := topmost(s.Entries)
+	if s.Excludes != nil {
+		entries = slices.DeleteFunc(entries, s.Excludes)
+	}
+	outline, _ := scan.Outline(s.Root, entries, enter)
+	outline.Children = slices.DeleteFunc(outline.Children, func(n scan.Node) bool { return s.leavesOut(".", &n) })
+	for i := range outline.Children {
+		entry := &outline.Children[i]
+		if !entry.IsDir() && !share(entry.Name, entry) && !entry.IsRegular() {
+			l.follow(entry, enter)
+		}
+	}
+	l.top = nest(outline)
+	return l
+}
+
+// leavesOut is true of sockets, FIFOs and devices too.
+func (s Source) leavesOut(dir string, n *scan.Node) bool {
+	return !n.Storable() && !n.IsDir() || s.Excludes != nil && s.Excludes(scan.Join(dir, n.Name))
+}
+
+// isOtherWorktree empties the listing of a directory that is a linked worktree.
+func isOtherWorktree(full string, dir *scan.Node) bool {
+	if link := dir.Child(".git"); link != nil && link.IsRegular() {
+		const longest = 8 << 10
+		if text, _ := disk.ReadRegular(full+"/.git", longest); bytes.Contains(text, []byte("/worktrees/")) {
+			dir.Stat, dir.Children = scan.Stat{}, nil
+			return true
+		}
+	}
+	return false
+}
+
+// follow replaces an entry that is a symlink by its target, where that is to be copied.
+func (l *Listing) follow(entry *scan.Node, enter func(string, *scan.Node) bool) {
+	if !l.FollowLinks && !IsLinkedDependency(l.Root, entry.Name) {
+		return
+	}
+	target := disk.Resolve(filepath.Join(l.Root, entry.Name))
+	outline, _ := scan.Outline(target, []string{"."}, func(rel string, dir *scan.Node) bool {
+		return enter(path.Join(entry.Name, rel), dir)
+	})
+	if found := outline.Child("."); found != nil && (found.IsDir() || found.IsRegular()) {
+		l.followed[entry.Name] = target
+		entry.Stat, entry.Children = found.Stat, found.Children
+	}
+}
+
+// pathOf is where a listed file can be read.
+func (l *Listing) pathOf(rel string) string {
+	if target, isFollowed := l.followed[rel]; isFollowed {
+		return target
+	}
+	return l.Root + "/" + rel
+}
+
+// listTree scans some paths of a worktree. It unlocks the directories that a task made unreadable.
+func listTree(tree string, entries []string, enter func(rel string, dir *scan.Node) bool) (*scan.Node, error) {
+	entries = slices.DeleteFunc(topmost(entries), func(entry string) bool {
+		_, isLedAway := disk.SymlinkOnWay(tree, path.Dir(entry))
+		return isLedAway
+	})
+	if enter == nil {
+		enter = func(string, *scan.Node) bool { return true }
+	}
+	outline, err := scan.Outline(tree, entries, enter)
+	if errors.Is(err, fs.ErrPermission) {
+		for _, entry := range entries {
+			disk.MakeAccessible(filepath.Join(tree, entry))
+		}
+		outline, err = scan.Outline(tree, entries, enter)
+	}
+	return nest(outline), err
+}
