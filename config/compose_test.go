@@ -244,7 +244,7 @@ func TestTheNearestFoundTaskHasAName(t *testing.T) {
 func TestWhatATaskTakesFromThoseThatItRuns(t *testing.T) {
 	lines := []string{
 		"t0: {run: x, params: {p: old}, memo: {sources: lib}}", "test: {memo: {sources: src}}",
-		"top: {run: x, deps: t39, memo: {sources: docs}}",
+		"top: {run: x, deps: t39, memo: {sources: docs}}", "near: {run: x, deps: t0, memo: {sources: docs}}",
 	}
 	var earlier []string
 	for i := range 39 {
@@ -260,7 +260,11 @@ func TestWhatATaskTakesFromThoseThatItRuns(t *testing.T) {
 	bound, err := p.Bind(top, Given{Defaults: map[string][]string{"t0": {"p=older"}}})
 	require.NoError(t, err)
 	require.Len(t, bound.Stages, 41)
-	require.Equal(t, []string{"docs", "lib"}, bound.Task.Memo.Sources)
+	require.Nil(t, bound.Task.Memo.Sources, "most of its dependencies name none")
+	near, _ := p.Listed("near")
+	nearBound, err := p.Bind(near, Given{})
+	require.NoError(t, err)
+	require.Equal(t, []string{"docs", "lib"}, nearBound.Task.Memo.Sources)
 	require.Equal(t, []string{"p=older"}, bound.Stages[0].Env)
 	require.Equal(t, map[string][]string{"t0": {"p=older"}}, bound.Defaults)
 }

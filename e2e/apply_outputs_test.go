@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -44,7 +43,6 @@ func TestApplyOutputsAndUndo(t *testing.T) {
 	w := makeWorldWithApp(t)
 	c := w.devtask(0, "build").says("Made app. Your checkout does not have this yet.", "--outputs")
 	require.NotContains(t, c.output(), "Dropped")
-	require.NotContains(t, w.devtask(0, "nothing").output(), "--outputs")
 	w.devtask(4, "apply", "--yes").says("--outputs")
 
 	w.editing("apply", "--yes", "--outputs").says("1 file: app")
@@ -71,7 +69,10 @@ func TestApplyFlagDeletesAndTellsInOneRecord(t *testing.T) {
 
 func TestApplyFlagLeavesAFailureAlone(t *testing.T) {
 	w := makeWorldWithApp(t)
-	require.Nil(t, w.run(1, "broken", "--apply").Outputs)
+	require.False(t, w.run(1, "broken", "--apply").Outputs.Applied)
+	w.devtask(4, "apply", "--outputs", "--yes").says("--break-glass")
+	w.editing("apply", "--outputs", "--yes", "--break-glass", "it is built")
+	require.Equal(t, "v2\n", w.read("app"))
 }
 
 func TestOutputsAndResultAreAllOrNothing(t *testing.T) {
@@ -106,25 +107,28 @@ func TestAnOutputIsOlderThanAnEditDuringItsRun(t *testing.T) {
 			c.userDoes("echo v3 > src")
 			w.Write(w.Path("go"), "")
 			c.finishes(0)
+			id := string(w.run(0, "show").ID)
 			if later != nil {
 				w.devtask(0, later...)
 			}
-			w.editing("apply", "--yes", "--outputs")
+			w.editing("apply", id, "--yes", "--outputs")
 			require.Equal(t, "v2", w.sh("cat app"))
 			require.True(t, w.appIsStale())
 		})
 	}
 }
 
-func TestOutputsThatTheMirrorHasLostAreRefused(t *testing.T) {
+func TestOutputsOutliveTheMirrorUntilTheirTaskHasNewerOnes(t *testing.T) {
 	w := makeWorldWithApp(t)
 	first := w.run(0, "build")
-	require.NoDirExists(t, filepath.Join(first.Dir, "outputs"))
 	w.sh("echo v3 > src")
 	w.run(0, "build")
-	w.devtask(4, "apply", string(first.ID), "--yes", "--outputs").says("a later run has changed app")
+	w.devtask(4, "apply", string(first.ID), "--yes", "--outputs").says("has taken the place of app", "--apply")
+	require.Empty(t, w.run(0, "build").Outputs.Made, "it was up to date")
 	w.devtask(0, "sweep", "--pool")
-	w.devtask(4, "apply", "--yes", "--outputs").says("its mirror is gone", "--apply")
+	w.editing("apply", "--yes", "--outputs")
+	require.Equal(t, "v3\n", w.read("app"))
+	require.False(t, w.appIsStale())
 }
 
 func TestAMirrorThatIsNotParkedLeavesItsOutputs(t *testing.T) {
@@ -157,33 +161,31 @@ tasks:
 	w.sh(`printf 'site\n*.bin\n' >> .gitignore`)
 	first := w.run(0, "docs")
 	require.Equal(t, []string{"site/index"}, first.Outputs.Made)
-	require.Equal(t, []string{"x.bin"}, first.Ignored)
+	require.Equal(t, []string{"x.bin"}, first.Outputs.Kept)
 	second := w.run(0, "docs")
 	require.Equal(t, first.ID, second.MemoOf)
 	require.Equal(t, []string{"site/index"}, second.Outputs.Made)
 	require.NoError(t, os.RemoveAll(first.Dir))
 	w.editing("apply", "--yes", "--outputs")
 	require.Equal(t, "page", w.sh("test ! -e x.bin; cat site/index"))
-	require.Empty(t, w.run(0, "docs").Outputs.Made)
+	require.Zero(t, w.run(0, "docs").Outputs.Files)
 }
 
-func TestAnApplyNamesWhatItDeletes(t *testing.T) {
+func TestAnApplyNamesWhatItDeletesAndOverwrites(t *testing.T) {
 	w := newWorld(t, `
 tasks:
-  reset: {mirror: true, run: rm data.db}
-  build: {mirror: true, run: touch x.bin y.bin}
+  reset: {mirror: true, run: "rm data.db; echo task | tee x.bin > y.bin"}
   drop: {from: work, run: rm a.txt}
 `)
-	w.sh(`printf '*.db\n*.bin\n' >> .gitignore; echo mine > data.db`)
-	w.devtask(0, "reset")
-	w.editing("build", "--apply").says("The apply deleted 1 file: data.db.", "devtask apply --undo")
+	w.sh(`printf '*.db\n*.bin\n' >> .gitignore; echo mine | tee x.bin > data.db`)
+	w.editing("reset", "--apply").says("The apply deleted 1 file: data.db.", "The apply overwrote 1 file: x.bin.")
 	w.editing("apply", "--undo")
 	require.Equal(t, "mine", w.sh("cat data.db"))
-	require.NotContains(t, w.devtask(0, "show").output(), "The apply deleted")
+	require.NotContains(t, w.devtask(0, "show").output(), "The apply")
 
-	w.terminal(200, 24, "apply", "--outputs").shows("writes 2 ignored files and deletes 1: data.db.").
-		press("n" + enter).finishes(4)
-	w.editing("apply", "--outputs", "--yes").says("The apply deleted 1 file: data.db.")
+	w.terminal(200, 24, "apply", "--outputs").
+		shows("writes 2 ignored files and deletes 1: data.db. It overwrites your x.bin.").press("n" + enter).finishes(4)
+	w.editing("apply", "--outputs", "--yes").says("The apply deleted 1 file: data.db.", "overwrote 1 file: x.bin.")
 	w.editing("drop", "--apply").says("The apply deleted 1 file: a.txt.")
 }
 
@@ -222,6 +224,6 @@ func TestAnApplyWithNothingToBringSaysSo(t *testing.T) {
 	w.devtask(0, "build", "--apply").says("nothing to apply", "Build folders stay behind", "-i")
 	w.devtask(4, "apply", "--outputs", "--yes").says("Build folders stay behind", "-i")
 	require.NotContains(t, w.devtask(0, "build").output(), "nothing to apply")
-	w.script(0, "touch ignored.log")
-	w.devtask(4, "apply", "--outputs", "--yes").says("Outside a mirror", "`outputs`")
+	require.Nil(t, w.script(0, "echo secret > ignored.log").Outputs, "the checkout has those bytes")
+	require.Nil(t, w.script(0, "echo secret > ignored.log", "--mirror").Outputs)
 }

@@ -26,5 +26,5 @@ func TestArtifacts(t *testing.T) {
 	require.Contains(t, messages(run), "could not be kept")
 	require.Equal(t, "A x", w.changes(run))
 	w.devtask(0, "exec", "sh", "-c", "mkdir build; touch build/app").
-		says("Dropped ignored output: build/. To keep it: --artifact build")
+		says("Made build/app.", "--outputs")
 }

@@ -10,7 +10,8 @@ func TestOnlyWhatIsMarkedIsApplied(t *testing.T) {
 	w := newWorld(t, "")
 	w.sh("seq -f 'line %g' 30 > long.txt; echo 'tasks: {t: x}' > devtask.yaml")
 	w.script(0, `echo 1 > one; git add one; git commit -qm 'Its own commit' one; echo 2 > two; echo 3 > z
-		sed -i.bak 's/^line 2$/line two/; s/^line 29$/line last/' long.txt; rm long.txt.bak`, "--from", "work")
+		sed -i.bak 's/^line 2$/line two/; s/^line 29$/line last/' long.txt; rm long.txt.bak`,
+		"--from", "work", "--no-mirror")
 	s := w.terminal(120, 40).shows("1 run").press("2" + enter)
 	s.mayEdit()
 	s.shows("Its own commit", "4 files +5 -2", "not verified · not applied · not pushed").await(";7;32mtwo")
@@ -72,7 +73,7 @@ func TestFromATaskToAnAppliedResult(t *testing.T) {
 	w := newWorld(t, menu)
 	s := w.terminal(80, 24).shows("format", "Tidy the code", "devtask.yaml", "runs on origin/main", "check: hold")
 	s.mayEdit()
-	s.press("\t").shows("runs on a snapshot of your work")
+	s.press("\t").shows("runs on a mirror of your work")
 	s.press("A").shows("Arguments").press("one 'two three'" + enter).shows("Arguments: one 'two three'")
 	s.press("bld").shows("1 of 3", "echo built").press(escape).shows("3 of 3")
 	s.press("/fmt"+enter).shows("HOLDING", "✓ edit", "check running", "format one t", "1/2")

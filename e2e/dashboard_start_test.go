@@ -40,7 +40,7 @@ func TestKeysChooseHowATaskRuns(t *testing.T) {
 	w := newWorld(t, `tasks: {t: 'cat ignored.log b.txt 2>&1 | tr "\n" " "; true'}`)
 	w.sh(stack)
 	s := w.terminal(120, 30).shows("runs on origin/main")
-	s.press("\t").shows("a snapshot of your work").press("\t").shows("runs on origin/main")
+	s.press("\t").shows("a mirror of your work").press("\t").shows("runs on origin/main")
 	s.press("Bnothing" + enter).shows(`"nothing"`).press(enter + escape).shows("runs on origin/main")
 	s.press("M").shows("● mirror", "a mirror of your work").press(enter).shows("secret b unstaged", "t passed")
 	s.press(escape).shows("○ mirror").press("I").shows("● in place").press(enter).shows("t passed", ", IN PLACE")

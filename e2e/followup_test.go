@@ -75,7 +75,7 @@ func TestAFollowUpKeepsUncommittedWorkOffBranches(t *testing.T) {
 	first := w.script(0, "cat local > one", "--mirror")
 	mirrored := w.script(0, `cat local one > two; git rev-parse HEAD > head`, after(first), "--mirror")
 	require.Contains(t, w.read(mirrored.Result.Patch), "+"+head)
-	clean := w.script(0, "test ! -e local; cat unfinished two > three", after(mirrored))
+	clean := w.script(0, "test ! -e local; cat unfinished two > three", after(mirrored), "--no-mirror")
 	require.Equal(t, 4, clean.Result.Files)
 	require.NotContains(t, w.read(clean.Result.Patch), "b/unfinished")
 	require.Empty(t, first.Result.Branch+mirrored.Result.Branch+clean.Result.Branch)

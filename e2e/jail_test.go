@@ -82,7 +82,7 @@ func TestNothingAJailedTaskLeavesRunsLater(t *testing.T) {
 		require.True(t, w.run(0, "verify", candidate).Call.Jailed)
 	}
 	w.script(0, "test ! -e build")
-	w.start("apply", string(run.ID), "--yes").exits(0)
+	w.start("apply", string(run.ID), "--yes").exits(1).says("as they were: nested/.git.")
 	require.NoFileExists(t, w.Path("escaped"))
 }
 

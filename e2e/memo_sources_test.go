@@ -89,6 +89,19 @@ func TestSourcesOnAMirror(t *testing.T) {
 	require.Equal(t, "c\n", w.read("site/page"))
 }
 
+func TestAHitLeavesNoOutputThatTheTaskWouldRemove(t *testing.T) {
+	w := newWorld(t, `
+from: work
+tasks:
+	docs: {memo: {sources: ["sub/**"]}, outputs: [build], run: 'rm -rf build; cp -R sub build'}`)
+	w.misses()
+	w.sh("touch sub/more")
+	w.misses()
+	w.sh("rm sub/more")
+	w.run(0, "docs")
+	require.Equal(t, "c.txt", w.mirrored("ls build"))
+}
+
 func TestAHitMakesAResultOfOutputsThatAreNotIgnored(t *testing.T) {
 	w := sourcesWorld(t, "from: HEAD\nverify: {fallback: {compile: none, test: {task: docs}, startup: none}}")
 	w.sh("git checkout -q .gitignore; mkdir site; echo old > site/page; git add site; git commit -qm site site")

@@ -14,6 +14,7 @@ import (
 func TestAMemoHitNeedsEverythingTheSame(t *testing.T) {
 	const config = `
 from: work
+mirror: false
 dotenv: [.env]
 workspace: {copy: [ignored.log]}
 tasks: {t: {memo: {key: [cat ../version]}, artifacts: [out.log],
@@ -89,19 +90,33 @@ func TestFreshRepeatsOnlyAPassThatWasFresh(t *testing.T) {
 	require.NotEmpty(t, w.run(0, "u", "--fresh").MemoOf)
 }
 
-func TestAPassWithoutItsSubmoduleIsNotRemembered(t *testing.T) {
-	w := withSubmodule(t)
-	w.config("tasks: {t: {memo: true, run: test ! -e lib/lib.txt}}")
-	w.Sh(w.Dir, "mv lib away")
-	w.run(0, "t")
-	w.Sh(w.Dir, "mv away lib")
-	w.run(1, "t")
+func TestAMemoKeyCoversWhatATaskReachesInItsTurn(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ check, before, after string }{
+		"a program behind a script": {"cc-of-ours", "", "echo 'exit 1' >> ../bin/cc-of-ours"},
+		"the target of a link":      {"grep good link.log", "echo good > ../far; ln -s ../far link.log", "echo bad > ../far"},
+		"the branch":                {`test "$DEVTASK_BRANCH" = main`, "", "git checkout -qb other"},
+		"a build of the user's": {
+			"grep good build/app", "mkdir build; touch build/CACHEDIR.TAG; echo good > build/app", "echo bad > build/app",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, "tasks: {t: {from: work, memo: true, run: sh check.sh}}")
+			w.Write(w.Path("bin/cc-of-ours"), "#!/bin/sh\n")
+			w.write("check.sh", c.check)
+			w.sh(c.before)
+			require.Equal(t, w.run(0, "t").ID, w.run(0, "t").MemoOf)
+			w.sh(c.after)
+			w.run(1, "t")
+		})
+	}
+}
 
-	w.config("tasks: {t: {memo: true, run: test -e lib/lib.txt}}")
-	w.run(0, "t")
-	w.Sh(w.Dir, "mv lib away")
-	w.run(1, "t", "--no-cache")
-	w.run(1, "t") // the failure overrules the pass
+func TestAPassThatReadsNoBranchCountsOnAnother(t *testing.T) {
+	w := newWorld(t, "tasks: {t: {memo: true, run: 'true'}}")
+	first := w.run(0, "t")
+	w.sh("git checkout -qb other")
+	require.Equal(t, first.ID, w.run(0, "t").MemoOf)
 }
 
 func TestAProgramIsFoundAsTheStageWouldFindIt(t *testing.T) {

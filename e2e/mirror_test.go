@@ -1,38 +1,12 @@
 package e2e
 
 import (
-	"os"
+	"fmt"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 )
-
-func TestAnIgnoredEntryIsTheRunsUntilTheUserChangesIt(t *testing.T) {
-	w := newWorld(t, "")
-	w.sh("mkdir -p node_modules/dep; echo 1 > node_modules/dep/a; echo 1 > node_modules/dep/b; echo user > .env")
-	const show = "cat .env node_modules/dep/* *.log | xargs"
-
-	w.mirrored("echo run > .env; echo 2 > node_modules/dep/a; echo 3 > node_modules/dep/c; echo built > new.log")
-	require.Equal(t, "run 2 1 3 secret built", w.mirrored(show))
-
-	w.sh("echo 4 > node_modules/dep/b")
-	require.Equal(t, "run 1 4 secret built", w.mirrored(show))
-
-	w.mirrored("rm .env")
-	require.Equal(t, "gone", w.mirrored("test -e .env || echo gone"))
-	w.sh("echo again > .env; rm ignored.log")
-	require.Equal(t, "again 1 4 built", w.mirrored(show))
-	require.Equal(t, "again 1 4", w.mirrored("cat .env node_modules/dep/* | xargs; test ! -e new.log", "--fresh"))
-	require.Equal(t, "kept", w.mirrored("test -e new.log || echo kept"), "the new mirror takes the old one's place")
-}
-
-func TestAnAppliedOutputThatTheUserDeletesIsGone(t *testing.T) {
-	w := newWorld(t, "")
-	w.editing("exec", "--mirror", "--apply", "--", "touch", "out.log")
-	w.sh("rm out.log")
-	w.mirrored("test ! -e out.log; touch out.log")
-	w.mirrored("test -e out.log")
-}
 
 func TestApplyingFromABuildFolderKeepsTheBuild(t *testing.T) {
 	w := newWorld(t, "mirror: true\n"+
@@ -41,14 +15,6 @@ func TestApplyingFromABuildFolderKeepsTheBuild(t *testing.T) {
 	for range 2 {
 		w.mirrored("test -e build/CACHEDIR.TAG")
 	}
-}
-
-func TestTheUsersLedgerComesWithTheUsersOutputs(t *testing.T) {
-	w := newWorld(t, "")
-	w.sh("echo '*.tsbuildinfo' >> .gitignore; echo 1 > a.tsbuildinfo")
-	w.mirrored("echo run > ignored.log; touch more.log; echo 2 > a.tsbuildinfo")
-	w.sh("echo 3 > a.tsbuildinfo")
-	require.Equal(t, "secret", w.mirrored("cat ignored.log; test ! -e more.log"))
 }
 
 func TestOnlyWhatDiffersIsCopiedAgain(t *testing.T) {
@@ -73,19 +39,6 @@ func TestAMirrorLeadsNowhereIntoTheCheckout(t *testing.T) {
 	require.Equal(t, w.checkout+"2/a.txt\nfar c task task task", out)
 }
 
-func TestABuildFolderIsSeededOnce(t *testing.T) {
-	w := newWorld(t, "")
-	w.sh(`mkdir build; echo one > build/CMakeCache.txt; echo user > build/object
-		printf '\0%s' "$PWD" > build/program`)
-	require.Equal(t, "user", w.mirrored("test ! -e build/program; cat build/object; echo run > build/object"))
-
-	w.sh("echo editor > build/object")
-	require.Equal(t, "run", w.mirrored("cat build/object"))
-
-	w.sh("echo two > build/CMakeCache.txt")
-	require.Equal(t, "editor", w.mirrored("cat build/object"))
-}
-
 func TestABuildFolderThatNoRuleIgnoresIsNoResult(t *testing.T) {
 	w := newWorld(t, "")
 	w.sh("mkdir out; echo one > out/CMakeCache.txt")
@@ -102,17 +55,9 @@ func TestSourcesBesideACMakeCacheStaySources(t *testing.T) {
 
 	w.sh(`echo "CMAKE_HOME_DIRECTORY:INTERNAL=$PWD" > CMakeCache.txt
 		printf 'all:\n\ttouch "%s/x"\n' "$PWD" > Makefile`)
+	require.Equal(t, "A x", w.changes(w.run(0, "all")))
+	w.sh("git add CMakeCache.txt Makefile")
 	w.devtask(3, "all").says("would make the build write to your checkout")
-}
-
-func TestAProgramWithTheCheckoutsPathIsLeftOut(t *testing.T) {
-	linuxOnly(t)
-	needs(t, "cc")
-	w := newWorld(t, "")
-	w.sh(`echo 'char *home = HOME; int main(void) { return 0; }' > main.c
-		cc -DHOME="\"$PWD\"" -o bound.log main.c; cc -g -DHOME=0 -o free.log main.c`)
-	run := w.script(0, "test ! -e bound.log; ./free.log", "--mirror")
-	require.Contains(t, messages(run), "leaves out bound.log")
 }
 
 func TestOutputsAreOnlyWhatARunChanged(t *testing.T) {
@@ -121,15 +66,6 @@ func TestOutputsAreOnlyWhatARunChanged(t *testing.T) {
 	run := w.script(0, "echo '*' > cov/.gitignore; touch nested/.git/index", "--mirror")
 	require.Equal(t, 1, run.Outputs.Files)
 	require.Empty(t, run.Outputs.Deleted)
-}
-
-func TestAMirrorIsMadeAgainForANewSpellingOfTheCheckout(t *testing.T) {
-	w := newWorld(t, "")
-	w.sh(`ln -s "my project" ../link; echo "$SANDBOX/link/a.txt" > .env`)
-	w.mirrored("true")
-	w.dir = w.Path("link")
-	w.setenv("PWD=" + w.dir)
-	w.mirrored(`echo task >> "$(cat .env)"; grep task a.txt`)
 }
 
 func TestAMirroredFileEntersNoResult(t *testing.T) {
@@ -194,16 +130,136 @@ func TestAMirrorHasTheCheckoutsBytesModesAndEmptyFolders(t *testing.T) {
 	require.Nil(t, w.script(0, "true", "--mirror").Result)
 }
 
-func TestWhatStaysOutOfAMirror(t *testing.T) {
-	w := newWorld(t, "mirror_limit: 1KiB\nworkspace: {exclude: [.env, node_modules/big]}")
+func TestWhatDoesNotFitStopsTheRun(t *testing.T) {
+	w := newWorld(t, "mirror_limit: 1KiB")
 	w.sh(`mkdir -p build node_modules/big; head -c 2000 /dev/zero | tee build/data > node_modules/big/data
-		touch .env node_modules/small`)
-	run := w.script(0, "test ! -e .env; test ! -e node_modules/big; test -e node_modules/small; test ! -e build",
-		"--mirror")
-	require.Len(t, run.Warnings, 1)
-	for _, word := range []string{"build", "mirror_limit", "workspace.exclude"} {
-		require.Contains(t, run.Warnings[0], word)
+		touch .env node_modules/small; dd if=/dev/null of=hole.log bs=1048576 seek=64 2>/dev/null`)
+	w.devtask(3, "exec", "--mirror", "true").says("build needs", "mirror_limit", "workspace.exclude", "workspace.share")
+
+	w.config("mirror_limit: 1KiB\nworkspace: {exclude: [.env, node_modules/big], share: [build]}")
+	w.mirrored(`test ! -e .env; test ! -e node_modules/big; test -e node_modules/small; test -L build; test -s build/data
+		test "$(wc -c < hole.log)" = 67108864; test "$(du -k hole.log | cut -f1)" -lt 1024`)
+	require.Nil(t, w.script(0, "test -s build/data").Result, "a clean worktree has the link too")
+
+	w.config("mirror_limit: 1KiB\nworkspace: {exclude: [node_modules]}")
+	w.sh("touch build/CACHEDIR.TAG")
+	w.mirrored("test ! -e build")
+}
+
+func TestAMirrorLeavesRoomOnTheDisk(t *testing.T) {
+	w := newWorld(t, "")
+	w.mountDisk(t, "small", "-t", "tmpfs", "-o", "size=8m", "tmpfs")
+	w.sh("for n in 1 2 3 4; do head -c 2050000 /dev/urandom > $n.log; done")
+	w.devtask(3, "exec", "--mirror", "--worktree-dir", w.Path("small"), "true").says("no room for a copy of 4.log")
+	w.Sh(w.Dir, "head -c 7000000 /dev/zero > small/mine")
+}
+
+func TestTheLimitHoldsWhereFilesAreCloned(t *testing.T) {
+	needs(t, "mkfs.xfs")
+	w := newWorld(t, "mirror_limit: 1MiB")
+	w.Sh(w.Dir, "dd if=/dev/null of=xfs.img bs=1048576 seek=320 2>/dev/null; mkfs.xfs -q -m reflink=1 xfs.img")
+	w.mountDisk(t, "xfs", "-o", "loop", w.Path("xfs.img"))
+	w.Sh(w.Dir, `cp -a "my project" xfs/project`)
+	w.in("xfs/project")
+	w.setenv("DEVTASK_WORKTREE_DIR=" + w.Path("xfs/trees"))
+	w.sh("mkdir build; head -c 3000000 /dev/urandom > build/data")
+	w.mirrored("test -s build/data")
+	w.sh(`yes "$PWD/a.txt" | head -c 2000000 > build/paths || true`)
+	w.devtask(3, "exec", "--mirror", "true").says("build needs", "mirror_limit")
+}
+
+func TestAMirrorHasModesThatGitIgnores(t *testing.T) {
+	w := newWorld(t, "")
+	w.sh(`git config core.fileMode false; chmod +x a.txt; mkdir -p build/locked; touch build/locked/f
+		chmod 555 sub build/locked`)
+	t.Cleanup(func() { w.Sh(w.Dir, "chmod -R u+w .") })
+	const modes = "ls -ld a.txt sub build/locked | cut -c1-10"
+	for range 2 {
+		require.Equal(t, w.sh(modes), w.mirrored(modes))
 	}
+	run := w.script(0, "echo more >> a.txt; chmod +x b.txt", "--mirror")
+	require.Equal(t, "100644 100755", w.sh("git ls-tree "+string(run.Result.Commit)+" a.txt b.txt | cut -c1-6 | xargs"))
+}
+
+func TestAMirrorFollowsTheSparseCheckout(t *testing.T) {
+	w := newWorld(t, "")
+	w.sh("mkdir other; touch other/f; git add -A; git commit -qm other; git sparse-checkout set sub")
+	for _, step := range []string{"true", "echo x >> a.txt", "git sparse-checkout set other", "git sparse-checkout disable"} {
+		w.sh(step)
+		require.Equal(t, w.sh("echo */; git status --short"), w.mirrored("echo */; git status --short"), step)
+		require.Equal(t, "A new", w.changes(w.script(0, "touch new", "--mirror")))
+	}
+}
+
+func TestLinkedDependenciesAreCopied(t *testing.T) {
+	w := newWorld(t, "")
+	w.sh(`mkdir -p ../deps/lib ../env/bin; echo 1 > ../deps/lib/a; ln -s ../deps node_modules
+		touch ../env/pyvenv.cfg; echo "#!$SANDBOX/env/bin/python" > ../env/bin/pip; ln -s "$SANDBOX/env" .venv`)
+	w.mirrored(`grep -q 1 node_modules/lib/a; rm -r node_modules/lib; grep -qF "$PWD/.venv/bin/python" .venv/bin/pip`)
+	require.FileExists(t, w.Path("deps/lib/a"))
+}
+
+func TestFilesThatNameTheCheckoutLeadIntoTheMirror(t *testing.T) {
+	w := newWorld(t, "")
+	w.sh(`ln -s "my project" ../link; ln -s . ../above; ln -s "my project/sub" ../inside
+		echo "$SANDBOX/link/a.txt" > .env; echo "$SANDBOX/above/my project/b.txt" > above.log
+		echo "$SANDBOX/inside/c.txt" > inside.log; echo "$PWD/staged.txt" > generated`)
+	const write = `for list in .env above.log inside.log generated; do echo task >> "$(cat $list)"; done`
+	for range 2 {
+		require.Equal(t, "M a.txt, M b.txt, M staged.txt, M sub/c.txt", w.changes(w.script(0, write, "--mirror")))
+	}
+	w.editing("exec", "--mirror", "--apply", "--", "sh", "-c", "echo more >> generated; pwd -P > new")
+	require.Equal(t, w.checkout+"/staged.txt\nmore\n"+w.checkout, w.sh("cat generated new"))
+}
+
+func TestACachedMirrorHoldsNoFileOfVariables(t *testing.T) {
+	needs(t, "make")
+	w := newWorld(t, "dotenv: [vars.log]")
+	w.sh("mkdir build; echo A=hunter2 | tee .env build/.env.local > vars.log")
+	w.write("Makefile", "app.log: .env vars.log\n\t@echo built; touch $@\n")
+	for _, printed := range []string{"built", ""} {
+		require.Equal(t, printed, w.mirrored("make -s; grep -q hunter2 build/.env.local"))
+		require.Empty(t, w.Sh(w.Dir, "grep -rl hunter2 home/.local || true"))
+	}
+}
+
+const printsItsHome = `printf '#include <stdio.h>\nint main(void) { return puts(HOME) < 0; }\n' > main.c` + "\n"
+
+func TestAProgramWithTheCheckoutsPathFailsUntilItIsBuiltAgain(t *testing.T) {
+	linuxOnly(t)
+	needs(t, "cc", "make")
+	w := newWorld(t, "")
+	w.sh(printsItsHome + `cc -DHOME="\"$PWD\"" -o bound.log main.c; cc -g -DHOME='"free"' -o free.log main.c`)
+	w.write("Makefile", "bound.log: main.c\n\tcc -DHOME='\"$(CURDIR)\"' -o $@ $<\n")
+	require.Equal(t, "free", w.mirrored("./free.log"))
+	for _, shell := range []string{"sh", "bash"} {
+		w.devtask(1, "exec", "--mirror", "--", shell, "-c", "./bound.log").says("bound.log was built for another path")
+	}
+	w.mirrored(`make -s; test "$(./bound.log)" = "$PWD"`)
+
+	w.editing("apply", "--outputs", "--yes")
+	require.Equal(t, w.checkout, filepath.Clean(w.sh("./bound.log")))
+}
+
+func TestAProgramThatCannotLeaveItsWorktreeIsNotApplied(t *testing.T) {
+	linuxOnly(t)
+	needs(t, "cc")
+	w := newWorld(t, "")
+	w.sh(printsItsHome)
+	w.Sh(w.Dir, `mkdir a-folder-whose-name-is-longer-than-that-of-any-slot; mv "my project" a-folder-*`)
+	w.in("a-folder-whose-name-is-longer-than-that-of-any-slot/my project")
+	w.devtask(4, "exec", "--mirror", "--apply", "--", "sh", "-c", `cc -DHOME="\"$PWD\"" -o bound.log main.c`).
+		says("bound.log has the path of the worktree compiled in")
+}
+
+func TestAProgramFindsTheMirrorsLibraries(t *testing.T) {
+	linuxOnly(t)
+	needs(t, "cc")
+	w := newWorld(t, "")
+	const library = "echo 'int n(void) { return %d; }' | cc -shared -fPIC -o build/libn.so -xc -"
+	w.sh("mkdir build; " + fmt.Sprintf(library, 1) + `
+		echo 'int n(void); int main(void) { return n(); }' | cc -o build/app -xc - -Lbuild -ln -Wl,-rpath,"$PWD/build"`)
+	w.mirrored("! build/app; " + fmt.Sprintf(library, 0) + "; build/app")
 }
 
 func TestMirrorsAndCleanTreesStayApart(t *testing.T) {
@@ -211,37 +267,13 @@ func TestMirrorsAndCleanTreesStayApart(t *testing.T) {
 	w.sh("git worktree add -q --detach ../second")
 	w.worktrees = 1
 	w.mirrored("echo first > built.log")
-	clean := w.script(0, "test ! -e built.log; test ! -e ignored.log", "--from", "work")
+	clean := w.script(0, "test ! -e built.log; test ! -e ignored.log", "--from", "work", "--no-mirror")
 	require.False(t, clean.Base.Mirror)
 
 	w.in("second")
 	w.mirrored("test ! -e built.log; test ! -e ignored.log")
 	w.in("my project")
 	require.Equal(t, "first", w.mirrored("cat built.log"))
-}
-
-func TestATaskGoesBackToItsMirror(t *testing.T) {
-	w := newWorld(t, `mirror: true
-tasks:
-	slow: echo slow >> who.log; hold
-	quick: echo quick >> who.log; cat who.log
-	other: cat who.log`)
-	slow := w.start("slow").await("HOLDING")
-	w.start("quick").exits(0)
-	w.release()
-	slow.finishes(0)
-	require.Equal(t, "slow\n", w.devtask(0, "other").stdout.String(), "the one most recently used")
-	require.Equal(t, "quick\nquick\n", w.devtask(0, "quick").stdout.String())
-}
-
-func TestAMirrorInDoubtIsMadeAgain(t *testing.T) {
-	w := newWorld(t, "")
-	w.mirrored("echo run > ignored.log")
-	require.NoError(t, os.Truncate(w.glob("home/.local/state/devtask/*/0/.parked/mirror-copies")[0], 9))
-	run := w.script(0, "grep -x secret ignored.log", "--mirror")
-	require.Equal(t, "cold", warmth(run))
-	require.True(t, run.Base.Mirror)
-	w.devtask(0, "doctor").says("1 mirror")
 }
 
 func TestAnLFSFileHasTheContentThatTheCheckoutHas(t *testing.T) {
@@ -254,40 +286,9 @@ func TestAnLFSFileHasTheContentThatTheCheckoutHas(t *testing.T) {
 	}
 }
 
-func TestAPassOnAnOrderThatNewTimesTurnedRoundWarns(t *testing.T) {
-	needs(t, "make")
-	w := newWorld(t, "")
-	w.write("Makefile", "test: app.log\n\t! grep bad app.log\napp.log: .env main.c\n\tcat $^ > $@\n")
-	w.sh("echo good | tee .env > main.c; git add -A; git commit -qm project\n" + tick + "make -s app.log")
-	const doubt = "rewrote .env. What you built before that now looks newer, and was not made again: app.log"
-
-	w.mirrored("echo fine > .env")
-	require.NotContains(t, w.devtask(0, "test").output(), "rewrote", "make has built it again")
-
-	w.mirrored("echo bad > .env; echo formatted >> main.c", "--fresh")
-	w.devtask(0, "test").says(doubt)
-	w.devtask(0, "test").says(doubt)
-	require.NotContains(t, w.devtask(0, "test", "--fresh").output(), "rewrote")
-}
-
 func TestADevServerIsToldOfLaterEdits(t *testing.T) {
 	w := newWorld(t, "tasks: {dev: 'true', build: 'true'}")
 	w.devtask(0, "dev").says("will not see later edits", "devtask -i dev")
 	require.NotContains(t, w.devtask(0, "dev", "-i").output(), "later edits")
 	require.NotContains(t, w.devtask(0, "build").output(), "later edits")
-}
-
-func TestAFailureOnAMirrorWithEarlierOutputsHintsAtFresh(t *testing.T) {
-	w := newWorld(t, `
-tasks:
-  build: {mirror: true, run: touch x.bin}
-  test: {mirror: true, run: "touch own.bin; false"}
-`)
-	w.sh(`echo '*.bin' >> .gitignore`)
-	require.NotContains(t, w.devtask(1, "test").output(), "--fresh")
-	require.NotContains(t, w.devtask(1, "test").output(), "--fresh", "it wrote own.bin itself")
-	w.devtask(0, "build")
-	w.devtask(1, "test").says("what earlier runs built, such as x.bin", "--fresh")
-	w.editing("build", "--apply")
-	require.NotContains(t, w.devtask(1, "test").output(), "--fresh")
 }

@@ -143,7 +143,7 @@ tasks: {t: 'printf "%s/a.txt:1\nlast %s" "$PWD" "$PWD"; test -z "$HOLD" || hold'
 	w.terminal(200, 30, "logs").finishes(0).shows(shown, "last "+w.checkout)
 	w.devtask(0, "logs").says("/0/my-project/a.txt:1")
 	w.devtask(0, "t").says("/0/my-project/a.txt:1")
-	w.terminal(200, 30, "t", "--plain", "--from", "HEAD").finishes(0).shows("/0/my-project/a.txt:1")
+	w.terminal(200, 30, "t", "--plain", "--from", "HEAD").finishes(0).shows("/1/my-project/a.txt:1")
 
 	w.setenv("HOLD=1")
 	pane := w.terminal(250, 30, "t").shows(shown, "HOLDING")

@@ -94,6 +94,19 @@ func openWhatAReleaseStored(t *testing.T, commit string) {
 	w.devtask(0, "sweep", "--pool").says("Removed 1 parked worktree")
 }
 
+func TestOutputsInAMirrorOfTheSecondReleaseAreKept(t *testing.T) {
+	w := newWorld(t, "mirror: true\ntasks: {build: 'pwd > app.log', serve: 'echo typed > data.log; false'}")
+	w.program = buildRelease(t, secondRelease)
+	build, serve := w.run(0, "build"), w.run(1, "serve")
+
+	w.program = binary
+	w.devtask(0, "exec", "true").says("A mirror of an older devtask was reset")
+	w.devtask(0, "sweep", "--pool")
+	w.editing("apply", string(build.ID), "--outputs", "--yes")
+	w.editing("apply", string(serve.ID), "--outputs", "--yes", "--break-glass", "my data")
+	require.Equal(t, w.checkout+"\ntyped", w.sh("cat app.log data.log"))
+}
+
 // The samples were written by the first version that stored runs. They are never
 // updated: whatever users have stored must stay readable.
 func TestStoredRunsOfVersion1StillOpen(t *testing.T) {

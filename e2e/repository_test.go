@@ -17,7 +17,7 @@ func requireRoundTrip(w *world) {
 	run = w.script(0, script, "--no-auto-commit")
 	require.Equal(w.t, changes, w.changes(run))
 	require.FileExists(w.t, run.Result.Patch, messages(run))
-	require.Equal(w.t, changes, w.changes(w.script(0, script, "--from", "work")))
+	require.Equal(w.t, changes, w.changes(w.script(0, script, "--from", "work", "--no-mirror")))
 }
 
 func TestWhateverTheRepositoryIs(t *testing.T) {

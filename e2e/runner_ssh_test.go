@@ -186,6 +186,7 @@ func TestSSHSaysWhatAFoundTaskLacksOverThere(t *testing.T) {
 	w := newSSHWorld(t, "")
 	w.write("Makefile", "check:\n\t@test -e ignored.log\napp:\n\t@touch app.log\n")
 	w.call(1, "check").says("none of your ignored files")
-	w.call(0, "app", "--apply").says("does not bring home app.log")
+	w.call(0, "app", "--apply").says("does not bring app.log", "Kept app.log in")
+	require.Len(t, w.glob("*/.git/devtask/runs/*/outputs/app.log"), 1)
 	w.call(3, "exec", "no-such-tool").says("the PATH of runner far")
 }

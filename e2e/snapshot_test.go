@@ -11,7 +11,7 @@ import (
 
 func TestASnapshotHasTheWorkAndNoLaterEdit(t *testing.T) {
 	w := newWorld(t,
-		"tasks: {t: {from: work, run: 'hold; cat b.txt staged.txt untracked.txt; ls; echo task >> a.txt'}}")
+		"tasks: {t: {from: work, mirror: false, run: 'hold; cat b.txt staged.txt untracked.txt; ls; echo task >> a.txt'}}")
 	w.sh("rm sub/c.txt")
 	c := w.start("t", "--json").await("HOLDING")
 	c.userDoes("echo later > b.txt; touch later.txt; git gc -q --prune=now")
@@ -29,12 +29,15 @@ func TestASnapshotSeesWhatGitWouldPassOver(t *testing.T) {
 		"same second and size": {
 			"echo 1 > r; git add r; touch -r r .git/index ../time; echo 2 > r; touch -r ../time r", "grep -q 2 r",
 		},
+		"old time, and same second": {
+			"echo 1 > r; touch -t 202001010000 r; git add r; echo 2 > r; touch -t 202001010000 r", "grep -q 2 r",
+		},
 		"skip-worktree": {"git update-index --skip-worktree a.txt; echo hidden > a.txt", "grep -q hidden a.txt"},
 		"assume-unchanged": {
 			"git update-index --assume-unchanged a.txt; echo hidden > a.txt", "grep -q hidden a.txt",
 		},
 		"assumed, and deleted": {"git update-index --assume-unchanged a.txt; rm a.txt", "test ! -e a.txt"},
-		"outside sparse cone":  {"git sparse-checkout set nothing", "test -f sub/c.txt"},
+		"outside sparse cone":  {"git sparse-checkout set nothing", "test ! -e sub"},
 		"force-added":          {"git add -f ignored.log; echo newer > ignored.log", "grep -q newer ignored.log"},
 		"intent to add":        {"git add -N untracked.txt", "grep -q untracked untracked.txt"},
 		"conflict": {

@@ -65,12 +65,37 @@ func TestASubmodulesCommitsOutliveItsFolder(t *testing.T) {
 	}
 }
 
-func TestASubmoduleThatCannotBeHadIsAWarning(t *testing.T) {
+func TestASubmoduleThatCannotBeHadStopsTheRun(t *testing.T) {
 	w := withSubmodule(t)
 	w.sh("rm -rf ../lib")
-	run := w.script(0, "echo x > lib/written")
-	require.Contains(t, messages(run), "The submodule lib is empty")
-	require.Equal(t, "x", w.saved(run, "lib/written"))
+	w.devtask(3, "exec", "true").says("the submodule lib cannot be had", "git submodule update", "workspace.exclude")
+	w.mirrored(`test -z "$(ls lib)"`) // as it is in the checkout
+	w.config("workspace: {exclude: [lib]}")
+	require.Equal(t, "x", w.saved(w.script(0, "echo x > lib/written"), "lib/written"))
+}
+
+func TestAMirrorHasTheIgnoredFilesAndTimesOfASubmodule(t *testing.T) {
+	needs(t, "make")
+	w := withSubmodule(t)
+	w.sh(`git submodule -q update --init --recursive; cd lib; printf 'Makefile\n*.o\n' > .gitignore; echo mine > inner/new
+		printf 'lib.o: lib.txt\n\t@echo built; cp %s/lib.txt $@\n' "'$PWD'" > Makefile`)
+	const build = "make -sC lib; cat lib/lib.o lib/inner/new | xargs"
+	require.Equal(t, "built\n1 mine", w.mirrored(build))
+	require.Equal(t, "1 mine", w.mirrored(build))
+	w.sh("echo 2 > lib/lib.txt")
+	require.Equal(t, "built\n2 mine", w.mirrored(build))
+	w.editing("apply", "--outputs", "--yes")
+	require.Equal(t, "2\n", w.read("lib/lib.o"))
+}
+
+func TestAnApplyThatLeavesASubmoduleDoesNotPass(t *testing.T) {
+	w := withSubmodule(t)
+	w.sh("git submodule -q update --init")
+	const script = "echo new > a.txt; echo new > lib/lib.txt"
+	w.script(0, script)
+	w.start("apply", "--yes").exits(1).says("these are as they were: lib")
+	require.Equal(t, []string{"lib"}, w.latestResult().Left)
+	w.prepare("exec", "--apply", "--", "sh", "-c", script).mayEdit().start().exits(4).says("only partly applied")
 }
 
 func TestATaskThatAddsASubmodule(t *testing.T) {

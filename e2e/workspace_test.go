@@ -35,7 +35,7 @@ func TestNewFilesBesideCopiesAndDependenciesAreSaved(t *testing.T) {
 	run := w.script(0, "mkdir -p node_modules sub/node_modules; "+
 		"touch node_modules/dep sub/node_modules/fixture certs/README certs/new.log")
 	require.Equal(t, "A certs/README, A sub/node_modules/fixture", w.changes(run))
-	require.Equal(t, []string{"certs/new.log"}, run.Ignored)
+	require.Equal(t, []string{"certs/new.log"}, run.Outputs.Made)
 }
 
 func TestWorktreeIncludeCountsAsCopy(t *testing.T) {

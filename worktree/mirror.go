@@ -100,7 +100,7 @@ func (t *Tree) fillMirror(ctx context.Context, listing func() *mirror.Listing) e
 	if err != nil {
 		return err
 	}
-	t.Mirrored, t.Earlier, t.Unkeyed = slices.Clone(t.mirror.Entries()), t.mirror.BuiltOn(), t.mirror.HasShared()
+	t.Mirrored, t.Earlier, t.Unkeyed = slices.Clone(t.mirror.Entries()), t.mirror.Earlier(), t.mirror.HasShared()
 	for _, folder := range match.emptyFolders {
 		t.makeEmpty(folder)
 	}

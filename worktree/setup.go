@@ -124,11 +124,11 @@ func (t *Tree) SetupPassed(name, key string, globs []string) {
 		return
 	}
 	copied := scan.SetOf(t.Copied)
-	toCopied := scan.Parents(t.Copied)
+	toCopied := scan.Parents(t.Foreign())
 	added, err := scan.Expand(t.Dir, changes.Added, func(e scan.Entry) bool {
 		return !t.IsCache(e.Path) && (t.LeadsToCache(e.Path) || toCopied[e.Path])
 	})
-	if err != nil || len(changes.Deleted) > 0 || t.wroteToProvided() {
+	if err != nil || len(changes.Deleted) > 0 || t.wroteTo(t.lastingAmong(t.CopiedCaches())) {
 		return
 	}
 	now := stamp{Key: key, Globs: globs}
@@ -137,7 +137,7 @@ func (t *Tree) SetupPassed(name, key string, globs []string) {
 		case copied[entry.Path]:
 		case t.IsCache(entry.Path):
 			now.Caches = append(now.Caches, entry.Path)
-		default:
+		case !t.IsMirror || t.wroteTo([]string{entry.Path}): // a mirror has more than its manifest
 			return
 		}
 	}
@@ -208,9 +208,9 @@ func DigestPaths(root string, paths []string) (string, error) {
 	return fmt.Sprintf("%x", sum.Sum(nil)), nil
 }
 
-// wroteToProvided reports whether the last setup command changed a copy of the user's
-// dependencies. The next run undoes that.
-func (t *Tree) wroteToProvided() bool {
-	entries, err := scan.Below(t.Dir, t.lastingAmong(t.CopiedCaches()))
+// wroteTo reports whether the last setup command changed anything at or below some paths. The next run
+// undoes that, if they are copies of the user's.
+func (t *Tree) wroteTo(paths []string) bool {
+	entries, err := scan.Below(t.Dir, paths)
 	return err != nil || scan.WrittenSince(entries, t.setupBegan)
 }

@@ -57,6 +57,11 @@ func BuildFolderAt(path string, names []string) (BuildFolder, bool) {
 // outputs are current, without looking at those. `tsc --build` does.
 func IsBuildState(name string) bool { return strings.HasSuffix(name, ".tsbuildinfo") }
 
+// IsEmitted reports whether such a file may stand for one of this name.
+func IsEmitted(name string) bool {
+	return slices.Contains([]string{".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".map"}, filepath.Ext(name))
+}
+
 // IsCacheFile reports whether a file of this name only saves its tool time.
 func IsCacheFile(name string) bool {
 	switch name {

@@ -39,8 +39,6 @@ type Outputs struct {
 	Gone []string
 	// BuiltOn are the runs whose outputs this one had, and that are not among its Files.
 	BuiltOn []mirror.Earlier
-	// Inherits are those that are.
-	Inherits []string
 	// Unnamed is set when the task has no `outputs`.
 	Unnamed bool
 }

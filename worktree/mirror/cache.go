@@ -16,6 +16,7 @@ import (
 
 	"devtask/internal/checkout"
 	"devtask/internal/disk"
+	"devtask/internal/ecosystem"
 	"devtask/internal/scan"
 )
 
@@ -73,6 +74,9 @@ type Layer struct {
 	// IsPending is set until a run has found that it counts. From then on Overwrote says
 	// whether it has taken the place of another layer's files.
 	IsPending, Overwrote bool
+	// HadBuildState is set when its run wrote a file that stands for others, and IsPartial when some
+	// of its files have given way to older ones of the user's.
+	HadBuildState, IsPartial bool
 	// Doubt says why it cannot count.
 	Doubt string
 }
@@ -228,6 +232,7 @@ func (m *Mirror) publish(layer Layer, changes Changes, parked string) (err error
 	}
 	for i := range layer.Files {
 		layer.Files[i].Seen = observer.seen(layer.Files[i])
+		layer.HadBuildState = layer.HadBuildState || ecosystem.IsBuildState(layer.Files[i].Path)
 	}
 	layer.Earlier, layer.Began, layer.Tree, layer.BuiltOn = run.Earlier, run.Began, m.tree, m.BuiltOn()
 	layer.IsPending = true
@@ -247,15 +252,20 @@ func (m *Mirror) publish(layer Layer, changes Changes, parked string) (err error
 	return errors.Join(err, run.Cache.store(j))
 }
 
-// BuiltOn has the latest run of each task whose outputs the tree began with, directly or not.
-func (m *Mirror) BuiltOn() []Earlier {
-	const most = 100
-	var all []Earlier
+// Earlier lists the runs whose outputs the tree began with.
+func (m *Mirror) Earlier() (runs []Earlier) {
 	for _, layer := range m.layers {
 		if layer.differs() {
-			all = append(all, layer.Earlier)
+			runs = append(runs, layer.Earlier)
 		}
 	}
+	return runs
+}
+
+// BuiltOn adds to those the latest run of each task that they built on in their turn.
+func (m *Mirror) BuiltOn() []Earlier {
+	const most = 100
+	all := m.Earlier()
 	for _, layer := range m.layers {
 		for _, earlier := range layer.BuiltOn {
 			isKnown := slices.ContainsFunc(all, func(e Earlier) bool { return e.Key == earlier.Key })

@@ -1,7 +1,6 @@
 package mirror
 
 import (
-	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -85,6 +84,8 @@ type chooser struct {
 type cause struct {
 	why                      string
 	isDiscarded, isUnapplied bool
+	// isForItsTask is set when the task is about to make the files again, so that others may count on them still.
+	isForItsTask bool
 }
 
 func (c *chooser) standing(run string) Standing {
@@ -114,10 +115,11 @@ func (c *chooser) choose() error {
 		return err
 	}
 	for _, layer := range c.Layers {
-		_, isDropped := c.dropped[layer]
+		found, isDropped := c.dropped[layer]
 		isOwn := func(file Output) bool { return file.Differs() && !(file.Inherited && layer.IsPending) }
 		if isDropped && slices.ContainsFunc(layer.Files, isOwn) {
-			c.noteDropped(layer)
+			c.notices = append(c.notices, fmt.Sprintf("The mirror is without the ignored files of run %s of %s, since %s.",
+				layer.Run, text.Safe(layer.Task), found.why))
 		}
 		if isDropped && !layer.IsPending {
 			c.Resets++
@@ -170,54 +172,44 @@ func (c *chooser) isOverwritten(file Output) bool {
 // version with that.
 func (c *chooser) yieldToUser() {
 	// A directory that both sides have written the same file in may be a database.
-	theirs := map[string]string{}
+	theirs := scan.Set{}
 	written := map[*Layer]bool{}
 	for _, layer := range c.Layers {
 		for _, file := range layer.Files {
 			switch {
-			case file.Kind == Installed && c.observer.seen(file) != file.Seen:
-				theirs[file.Root] = file.Root
-			case file.Kind == Plain && file.Root != "." && !statOf(c.observer.checkout.Find(file.Root)).IsDir():
-				theirs[file.Root] = file.Root
+			case file.Kind == Installed && c.observer.seen(file) != file.Seen,
+				file.Kind == Plain && file.Root != "." && !statOf(c.observer.checkout.Find(file.Root)).IsDir():
+				theirs[file.Root] = true
 			case file.Differs() && c.isOverwritten(file):
-				theirs[entryAbove(c.observer.checkout, file.Path)] = file.Path
+				theirs[entryAbove(c.observer.checkout, file.Path)] = true
 			}
 		}
 		written[layer] = len(c.take(layer, c.isOverwritten)) > 0
 	}
 	for _, layer := range c.Layers {
-		companions := c.take(layer, func(file Output) bool { return file.Kind == Plain && c.observer.seen(file) != file.Seen })
-		if len(companions) > 0 {
-			c.notices = append(c.notices, fmt.Sprintf("The mirror has your %s, and not that of run %s, since you have "+
-				"changed a file that goes with it.", text.List(companions), layer.Run))
+		companions := c.take(layer, c.goesWithUsers(layer))
+		others := c.take(layer, func(file Output) bool { return theirs.Covers(file.Path) })
+		if taken := append(companions, others...); len(taken) > 0 {
+			c.notices = append(c.notices, fmt.Sprintf("You have changed files that go with %s, so the mirror no longer "+
+				"has what run %s of %s made of that.", text.List(taken), layer.Run, text.Safe(layer.Task)))
 		}
+		layer.IsPartial = layer.IsPartial || len(others) > 0
 		// An empty file is a stamp, and may stand for what was just taken out.
-		if written[layer] || len(companions) > 0 {
+		if written[layer] || len(companions)+len(others) > 0 {
 			c.take(layer, func(file Output) bool { return file.Kind == Plain && file.Now.IsRegular() && file.Now.Size == 0 })
-		}
-		changed := ""
-		others := c.take(layer, func(file Output) bool {
-			dir := file.Path
-			for dir != "." && theirs[dir] == "" {
-				dir = path.Dir(dir)
-			}
-			if file.Differs() {
-				changed = cmp.Or(changed, theirs[dir])
-			}
-			return dir != "."
-		})
-		if len(others) > 0 {
-			c.dropped[layer] = cause{why: "you have changed " + text.Safe(changed) + ", which it wrote to"}
-		}
-		if len(others) > 0 && !layer.differs() {
-			c.noteDropped(layer)
 		}
 	}
 }
 
-func (c *chooser) noteDropped(layer *Layer) {
-	c.notices = append(c.notices, fmt.Sprintf("The mirror is without the ignored files of run %s of %s, since %s.",
-		layer.Run, text.Safe(layer.Task), c.dropped[layer].why))
+// goesWithUsers tests whether a file of a layer has a companion that the user has changed, or is one that
+// a build state stands for which they have.
+func (c *chooser) goesWithUsers(layer *Layer) func(Output) bool {
+	isNewState := func(e scan.Entry) bool { return ecosystem.IsBuildState(e.Path) && e.Now.CTime >= layer.Began }
+	hasNewState := slices.ContainsFunc(c.backdated, isNewState)
+	return func(file Output) bool {
+		isStoodFor := hasNewState && (layer.HadBuildState || ecosystem.IsEmitted(file.Path))
+		return file.Kind == Plain && (isStoodFor || c.observer.seen(file) != file.Seen)
+	}
 }
 
 // entryAbove is the topmost ignored path that holds a file, or else the file.
@@ -251,6 +243,8 @@ func (c *chooser) causeFor(layer *Layer) (_ cause, isDropped bool) {
 		return cause{why: "its apply was undone", isDiscarded: true}, true
 	case len(layer.Changed) > 0 && !isApplied:
 		return cause{why: "it also changed " + text.List(layer.Changed) + ", and was not applied", isUnapplied: true}, true
+	case layer.IsPartial && layer.Key == c.run.Key: // the task may take the rest as proof of what is gone
+		return cause{why: "you have changed some of them", isForItsTask: true}, true
 	case layer.Doubt != "":
 		return cause{why: layer.Doubt}, true
 	}
@@ -260,12 +254,7 @@ func (c *chooser) causeFor(layer *Layer) (_ cause, isDropped bool) {
 		}
 	}
 	for _, file := range c.backdated {
-		isState := ecosystem.IsBuildState(file.Path)
-		switch {
-		case file.Now.CTime < layer.Began || !layer.differs():
-		case isState:
-			return cause{why: "you have changed " + text.Safe(file.Path) + ", which stands for other files"}, true
-		case file.Now.MTime < layer.Began:
+		if file.Now.MTime < layer.Began && layer.Began <= file.Now.CTime && layer.differs() {
 			return cause{why: text.Safe(file.Path) + " has changed since, and has an older time"}, true
 		}
 	}
@@ -306,7 +295,7 @@ func (c *chooser) dropDependents() {
 		again = false
 		for _, gone := range c.Layers {
 			found, isGone := c.dropped[gone]
-			if !isGone || gone.IsPending {
+			if !isGone || gone.IsPending || found.isForItsTask {
 				continue
 			}
 			for _, layer := range c.Layers {

@@ -147,7 +147,8 @@ func TestTheDigestChangesOnlyWithWhatWouldHappen(t *testing.T) {
 	usual := f.task(f.open(""), "two").Digest()
 	for flags, same := range map[string]bool{
 		"":                  true,
-		"from=work jobs=9":  true,
+		"from=HEAD jobs=9":  true,
+		"from=work":         false,
 		"each=HEAD~..HEAD":  true,
 		"fresh=true":        true,
 		"timeout=1":         false,

@@ -146,11 +146,15 @@ func leftOutside(r result, edit apply.Edit) (paths []string) {
 	}
 	rescued := filepath.Join(r.Dir, "rescued")
 	_ = filepath.WalkDir(rescued, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && path != rescued && (!entry.IsDir() || entry.Name() == ".git") {
-			paths = append(paths, strings.TrimPrefix(path, rescued+"/"))
-			if entry.IsDir() {
-				return fs.SkipDir
-			}
+		if err != nil || entry.IsDir() && entry.Name() != ".git" {
+			return err
+		}
+		// The worktree's own is nothing that the checkout could get.
+		if rel := strings.TrimPrefix(path, rescued+"/"); rel != ".git" {
+			paths = append(paths, rel)
+		}
+		if entry.IsDir() {
+			return fs.SkipDir
 		}
 		return nil
 	})

@@ -25,7 +25,7 @@ func (r run) mirrorSource(work *checkout.Work) *mirror.Source {
 	}
 	ours := scan.SetOf(pathsIn(work.Root, []string{filepath.Dir(r.plan.Tree.Root), r.plan.Outputs.Dir}))
 	if excludes := source.Excludes; len(ours) > 0 {
-		source.Excludes = func(path string) bool { return ours[path] || excludes != nil && excludes(path) }
+		source.Excludes = func(path string) bool { return ours.Covers(path) || excludes != nil && excludes(path) }
 	}
 	return source
 }

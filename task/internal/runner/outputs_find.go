@@ -27,13 +27,14 @@ func listOutputs(
 ) (apply.Outputs, error) {
 	tree, w := left.tree, left.wanted
 	list := apply.Outputs{Tree: tree.Dir, Packages: copies.Packages, Files: changes.Outputs, Unnamed: len(w.globs) == 0}
-	if tree.IsMirror && left.reusable {
-		list.Parked = tree.ParkedDir()
-	}
 	for _, earlier := range copies.Inheritances {
-		list.Files, list.Inherits = append(list.Files, earlier.Files...), append(list.Inherits, earlier.Run)
+		list.Files = append(list.Files, earlier.Files...)
 	}
-	for _, earlier := range tree.Earlier {
+	builtOn := tree.Earlier
+	if tree.IsMirror && left.reusable {
+		list.Parked, builtOn = tree.ParkedDir(), tree.Mirror().BuiltOn()
+	}
+	for _, earlier := range builtOn {
 		if earlier.Key != run.TaskKey() || !left.reusable {
 			list.BuiltOn = append(list.BuiltOn, earlier)
 		}
