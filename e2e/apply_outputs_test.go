@@ -156,7 +156,8 @@ tasks:
 func TestOutputsOfACleanRunAndOfARememberedPass(t *testing.T) {
 	w := newWorld(t, `
 tasks:
-  docs: {from: work, memo: true, outputs: [site, a.txt], run: "mkdir site; echo page > site/index; touch x.bin"}
+  docs:
+    {from: work, mirror: false, memo: true, outputs: [site, a.txt], run: "mkdir site; echo page > site/index; touch x.bin"}
 `)
 	w.sh(`printf 'site\n*.bin\n' >> .gitignore`)
 	first := w.run(0, "docs")

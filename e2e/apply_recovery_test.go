@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"os"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -15,12 +14,12 @@ import (
 // killedHalfway leaves an apply that has written a.txt, and not z.txt.
 func (w *world) killedHalfway(flags ...string) {
 	w.t.Helper()
-	apply := func(at int) *call {
-		return w.prepare(append([]string{"apply", "--yes"}, flags...)...).crashingAt(at).start()
-	}
-	apply(0).exits(0)
+	apply := append([]string{"apply", "--yes"}, flags...)
+	w.start(apply...).exits(0)
 	w.editing("apply", "--undo")
-	apply(1 + slices.Index(w.crashPoints(), "after swap")).exits(-1)
+	c := w.prepare(apply...)
+	c.cmd.Path, c.cmd.Env = crashable, w.Env.With("CRASH_AT=after swap")
+	c.start().exits(-1)
 	require.Equal(w.t, "a.txt", w.Sh(w.dir, "grep -l task *.txt"))
 }
 

@@ -16,22 +16,23 @@ import (
 
 // The project has a tracked file that is generated behind an ignored stamp, an ignored input, an ignored
 // program, and a database to which each write adds a row of its own.
-const historyMakefile = `.PHONY: check build configure import crash format
+const historyMakefile = `.SILENT:
+.PHONY: check build configure import crash format
 check: app.log
-	@echo "app $$(cat app.log | xargs)"; echo "rows $$(cat db.log | xargs)"; ! grep -q bad app.log
+	echo "app $$(cat app.log | xargs)"; echo "rows $$(cat db.log | xargs)"; ! grep -q bad app.log
 build: app.log
 app.log: main.c table.txt config.log stamp.log
-	@cat main.c table.txt config.log > $@
+	cat main.c table.txt config.log > $@
 stamp.log: schema.in
-	@cmp -s schema.in table.txt || cp schema.in table.txt; echo done > $@
+	cmp -s schema.in table.txt || cp schema.in table.txt; echo done > $@
 configure:
-	@echo $$ROW > config.log
+	echo $$ROW > config.log
 import:
-	@echo $$ROW >> db.log; if test -n "$$HOLD"; then hold; fi
+	echo $$ROW >> db.log; if test -n "$$HOLD"; then hold; fi
 crash:
-	@echo $$ROW >> db.log; false
+	echo $$ROW >> db.log; false
 format:
-	@echo tidy >> main.c
+	echo tidy >> main.c
 `
 
 // history is what has happened to a checkout, as far as the oracle needs it.
@@ -68,7 +69,7 @@ func (h *history) overwrite(tasks ...string) {
 
 // inPlace is what a task prints and leaves in a copy of the checkout, after some earlier runs.
 func (h *history) inPlace(task, row string, after map[record.ID]bool) []string {
-	script := `rm -rf twin; cp -pR "my project" twin; cd twin` + "\n"
+	script := `rm -rf twin; cp -pR "my project" twin; cd twin; rm -rf .git` + "\n"
 	for _, run := range h.runs {
 		if after[run.ID] && !run.isOverwritten && run.Task != "format" {
 			script += fmt.Sprintf("%sROW=%s make -s %s >/dev/null 2>&1 || true\n", tick, run.row, run.Task)

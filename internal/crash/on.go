@@ -12,15 +12,15 @@ import (
 
 var passed atomic.Int64
 
-// Point appends name to $CRASH_LOG, and kills the process if this is point
-// number $CRASH_AT.
+// Point appends name to $CRASH_LOG, and kills the process if $CRASH_AT is this
+// point's number or name.
 func Point(name string) {
 	n := passed.Add(1)
 	if log, err := os.OpenFile(os.Getenv("CRASH_LOG"), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600); err == nil {
 		_, _ = fmt.Fprintln(log, name)
 		_ = log.Close()
 	}
-	if os.Getenv("CRASH_AT") == strconv.FormatInt(n, 10) {
+	if at := os.Getenv("CRASH_AT"); at == name || at == strconv.FormatInt(n, 10) {
 		_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 		select {}
 	}
