@@ -157,7 +157,11 @@ func TestOutputsOfACleanRunAndOfARememberedPass(t *testing.T) {
 	w := newWorld(t, `
 tasks:
   docs:
-    {from: work, mirror: false, memo: true, outputs: [site, a.txt], run: "mkdir site; echo page > site/index; touch x.bin"}
+    from: work
+    mirror: false
+    memo: true
+    outputs: [site, a.txt]
+    run: mkdir site; echo page > site/index; touch x.bin
 `)
 	w.sh(`printf 'site\n*.bin\n' >> .gitignore`)
 	first := w.run(0, "docs")

@@ -140,7 +140,8 @@ func nextCommands(run record.Run) []string {
 		waiting := hasNewOutputs(run) && !run.Outputs.Applied && run.Outputs.Lost == "" && !run.IsDiscarded()
 		// Outputs that were built on those of other tasks are not applied by themselves.
 		isOwn := len(run.OfOtherTasks()) == 0
-		add(open && run.Passed() && !(waiting && isOwn && run.Base.Mirror), "apply", "")
+		needsOutputs := waiting && isOwn && run.Base.Mirror
+add(open && run.Passed() && !needsOutputs, "apply", "")
 		add(waiting && run.Passed() && isOwn, "apply", "--outputs")
 		add(waiting && run.Passed() && !isOwn && !open, "retry", "--apply")
 		add(run.IsApplied(), "apply", "--undo")

@@ -88,6 +88,9 @@ type cause struct {
 	isForItsTask bool
 }
 
+// owns is false of an inherited file for as long as the layer that it came from has it too.
+func (l *Layer) owns(file Output) bool { return !file.Inherited || !l.IsPending }
+
 func (c *chooser) standing(run string) Standing {
 	if _, isKnown := c.standings[run]; !isKnown {
 		c.standings[run] = c.run.Standing(run)
@@ -116,7 +119,7 @@ func (c *chooser) choose() error {
 	}
 	for _, layer := range c.Layers {
 		found, isDropped := c.dropped[layer]
-		isOwn := func(file Output) bool { return file.Differs() && !(file.Inherited && layer.IsPending) }
+		isOwn := func(file Output) bool { return file.Differs() && layer.owns(file) }
 		if isDropped && slices.ContainsFunc(layer.Files, isOwn) {
 			c.notices = append(c.notices, fmt.Sprintf("The mirror is without the ignored files of run %s of %s, since %s.",
 				layer.Run, text.Safe(layer.Task), found.why))
@@ -189,7 +192,7 @@ func (c *chooser) yieldToUser() {
 	for _, layer := range c.Layers {
 		companions := c.take(layer, c.goesWithUsers(layer))
 		others := c.take(layer, func(file Output) bool { return theirs.Covers(file.Path) })
-		if taken := append(companions, others...); len(taken) > 0 {
+		if taken := slices.Concat(companions, others); len(taken) > 0 {
 			c.notices = append(c.notices, fmt.Sprintf("You have changed files that go with %s, so the mirror no longer "+
 				"has what run %s of %s made of that.", text.List(taken), layer.Run, text.Safe(layer.Task)))
 		}
@@ -318,7 +321,7 @@ func (c *chooser) refuseOlderCopies() error {
 		}
 		var paths []string
 		for _, file := range layer.Files {
-			if file.Kind == Plain && file.NeedsCopy() && !(file.Inherited && layer.IsPending) && c.hasOlderCopy(file) {
+			if file.Kind == Plain && file.NeedsCopy() && layer.owns(file) && c.hasOlderCopy(file) {
 				paths = append(paths, file.Path)
 			}
 		}

@@ -60,6 +60,7 @@ func (o *observer) seen(file Output) (sum uint64) {
 		return o.packages[file.Root]
 	case Built:
 		return statOf(o.checkout.Find(file.Root)).Inode
+	case Plain, Metadata:
 	}
 	dir := o.checkout
 	if parent := path.Dir(file.Path); parent != "." {
