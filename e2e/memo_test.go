@@ -94,10 +94,13 @@ func TestAMemoKeyCoversWhatATaskReachesInItsTurn(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ check, before, after string }{
 		"a program behind a script": {"cc-of-ours", "", "echo 'exit 1' >> ../bin/cc-of-ours"},
-		"the target of a link":      {"grep good link.log", "echo good > ../far; ln -s ../far link.log", "echo bad > ../far"},
-		"the branch":                {`test "$DEVTASK_BRANCH" = main`, "", "git checkout -qb other"},
+		"the target of a link": {
+			"grep good link.log", "echo good > ../far; ln -s ../far link.log", "echo bad > ../far",
+		},
+		"the branch": {`test "$DEVTASK_BRANCH" = main`, "", "git checkout -qb other"},
 		"a build of the user's": {
-			"grep good build/app", "mkdir build; touch build/CACHEDIR.TAG; echo good > build/app", "echo bad > build/app",
+			"grep good build/app", "mkdir build; touch build/CACHEDIR.TAG; echo good > build/app",
+			"echo bad > build/app",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -125,7 +125,8 @@ func TestARunSeesWhatRunsInOtherWorktreesBuilt(t *testing.T) {
 	needs(t, "make")
 	w := newWorld(t, "")
 	w.write("Makefile", "all: app.log build/app\napp.log build/app: b.txt\n"+
-		"\t@echo built; mkdir -p build node_modules; touch build/CACHEDIR.TAG; pwd | tee node_modules/where; cp b.txt $@\n")
+		"\t@echo built; mkdir -p build node_modules; touch build/CACHEDIR.TAG; "+
+		"pwd | tee node_modules/where; cp b.txt $@\n")
 	w.mirrored("make -s")
 	busy := w.start("exec", "--mirror", "hold").await("HOLDING")
 	beside := func(script string) string {
@@ -211,7 +212,8 @@ tasks:
 
 func TestAnApplyLeavesWhatItCannotVouchFor(t *testing.T) {
 	w := newWorld(t, "")
-	w.sh("mkdir .jj; echo '/*' > .jj/.gitignore; echo mine > .jj/head; echo 'dev.db*' >> .gitignore; echo mine > dev.db")
+	w.sh("mkdir .jj; echo '/*' > .jj/.gitignore; echo mine > .jj/head")
+	w.sh("echo 'dev.db*' >> .gitignore; echo mine > dev.db")
 	w.editing("exec", "--mirror", "--apply", "--", "sh", "-c", "mv .jj/head .jj/other; touch new")
 	w.sh("test -e .jj/head; test ! -e .jj/other")
 
@@ -232,9 +234,11 @@ func TestAnApplyReplacesAFolderOfIgnoredFiles(t *testing.T) {
 
 func TestIgnoredFilesAreKeptOnEveryOutcome(t *testing.T) {
 	t.Parallel()
-	const write = "mkdir -p node_modules build; touch node_modules/dep; echo notes > build/notes; echo more >> ignored.log; "
+	const write = "mkdir -p node_modules build; touch node_modules/dep; echo notes > build/notes; " +
+		"echo more >> ignored.log; "
 	for _, flag := range []string{"--mirror", "--no-mirror"} {
-		for outcome, signal := range map[string]syscall.Signal{"failed": 0, "stopped": syscall.SIGTERM, "killed": syscall.SIGKILL} {
+		signals := map[string]syscall.Signal{"failed": 0, "stopped": syscall.SIGTERM, "killed": syscall.SIGKILL}
+		for outcome, signal := range signals {
 			t.Run(flag+" "+outcome, func(t *testing.T) {
 				w := newWorld(t, "workspace: {copy: [ignored.log]}")
 				c := w.start("exec", flag, "--", "sh", "-c", write+"hold; false").await("HOLDING")

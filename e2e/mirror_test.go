@@ -137,7 +137,8 @@ func TestWhatDoesNotFitStopsTheRun(t *testing.T) {
 	w.devtask(3, "exec", "--mirror", "true").says("build needs", "mirror_limit", "workspace.exclude", "workspace.share")
 
 	w.config("mirror_limit: 1KiB\nworkspace: {exclude: [.env, node_modules/big], share: [build]}")
-	w.mirrored(`test ! -e .env; test ! -e node_modules/big; test -e node_modules/small; test -L build; test -s build/data
+	w.mirrored(`test ! -e .env; test ! -e node_modules/big; test -e node_modules/small
+		test -L build; test -s build/data
 		test "$(wc -c < hole.log)" = 67108864; test "$(du -k hole.log | cut -f1)" -lt 1024`)
 	require.Nil(t, w.script(0, "test -s build/data").Result, "a clean worktree has the link too")
 
@@ -184,7 +185,8 @@ func TestAMirrorHasModesThatGitIgnores(t *testing.T) {
 func TestAMirrorFollowsTheSparseCheckout(t *testing.T) {
 	w := newWorld(t, "")
 	w.sh("mkdir other; touch other/f; git add -A; git commit -qm other; git sparse-checkout set sub")
-	for _, step := range []string{"true", "echo x >> a.txt", "git sparse-checkout set other", "git sparse-checkout disable"} {
+	steps := []string{"true", "echo x >> a.txt", "git sparse-checkout set other", "git sparse-checkout disable"}
+	for _, step := range steps {
 		w.sh(step)
 		require.Equal(t, w.sh("echo */; git status --short"), w.mirrored("echo */; git status --short"), step)
 		require.Equal(t, "A new", w.changes(w.script(0, "touch new", "--mirror")))

@@ -11,7 +11,8 @@ import (
 
 func TestASnapshotHasTheWorkAndNoLaterEdit(t *testing.T) {
 	w := newWorld(t,
-		"tasks: {t: {from: work, mirror: false, run: 'hold; cat b.txt staged.txt untracked.txt; ls; echo task >> a.txt'}}")
+		"tasks: {t: {from: work, mirror: false, "+
+			"run: 'hold; cat b.txt staged.txt untracked.txt; ls; echo task >> a.txt'}}")
 	w.sh("rm sub/c.txt")
 	c := w.start("t", "--json").await("HOLDING")
 	c.userDoes("echo later > b.txt; touch later.txt; git gc -q --prune=now")

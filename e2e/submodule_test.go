@@ -77,7 +77,8 @@ func TestASubmoduleThatCannotBeHadStopsTheRun(t *testing.T) {
 func TestAMirrorHasTheIgnoredFilesAndTimesOfASubmodule(t *testing.T) {
 	needs(t, "make")
 	w := withSubmodule(t)
-	w.sh(`git submodule -q update --init --recursive; cd lib; printf 'Makefile\n*.o\n' > .gitignore; echo mine > inner/new
+	w.sh(`git submodule -q update --init --recursive; cd lib; printf 'Makefile\n*.o\n' > .gitignore
+		echo mine > inner/new
 		printf 'lib.o: lib.txt\n\t@echo built; cp %s/lib.txt $@\n' "'$PWD'" > Makefile`)
 	const build = "make -sC lib; cat lib/lib.o lib/inner/new | xargs"
 	require.Equal(t, "built\n1 mine", w.mirrored(build))

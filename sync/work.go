@@ -100,7 +100,9 @@ func noteUntracked(work *checkout.Work, index []git.IndexEntry, status []git.Dir
 
 // mirrorSubmodules takes a snapshot of each submodule that is checked out, and adds to work what
 // a mirror needs of it. What lies in any other is mirrored as if it were ignored.
-func (s Source) mirrorSubmodules(ctx context.Context, work *checkout.Work, index []git.IndexEntry) (map[string]Base, error) {
+func (s Source) mirrorSubmodules(
+	ctx context.Context, work *checkout.Work, index []git.IndexEntry,
+) (map[string]Base, error) {
 	snapshots := map[string]Base{}
 	for _, entry := range index {
 		dir := filepath.Join(work.Root, entry.Path)

@@ -116,7 +116,8 @@ func asTheyAreNow(e *task.Engine, ended []record.Run) []record.Run {
 		if err != nil || now.Status != run.Status { // its last record was not stored
 			continue
 		}
-		runs[i].Result, runs[i].Outputs, runs[i].Removed, runs[i].Replaced = now.Result, now.Outputs, now.Removed, now.Replaced
+		runs[i].Result, runs[i].Outputs = now.Result, now.Outputs
+		runs[i].Removed, runs[i].Replaced = now.Removed, now.Replaced
 		if now.IsApplied() {
 			runs[i].Error = now.Error // an apply overtakes the refusal of --apply
 		}

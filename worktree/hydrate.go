@@ -72,7 +72,8 @@ func (t *Tree) Share(checkout string, paths []string) error {
 func (t *Tree) lacking(checkout string, paths []string) (lacking []string, err error) {
 	for _, rel := range paths {
 		if link, found := disk.SymlinkOnWay(t.Dir, path.Dir(rel)); found {
-			return nil, fmt.Errorf("cannot copy %s: %s is a symlink in the worktree; copy its target instead", rel, link)
+			return nil, fmt.Errorf("cannot copy %s: %s is a symlink in the worktree; copy its target instead",
+				rel, link)
 		}
 		tracked := t.manifest.Find(rel)
 		if _, statErr := os.Stat(filepath.Join(checkout, rel)); tracked == nil && !errors.Is(statErr, fs.ErrNotExist) {

@@ -46,7 +46,8 @@ func (t *Tree) matchCheckout(ctx context.Context) (m match, err error) {
 		return m, err
 	}
 	m.dates, err = mirror.Dating{
-		Tree: t.Dir, State: t.State, Tracked: t.manifest, Originals: m.originals, Copies: copies, BuiltUntil: t.builtUntil,
+		Tree: t.Dir, State: t.State, Tracked: t.manifest, Originals: m.originals, Copies: copies,
+		BuiltUntil: t.builtUntil,
 	}.Begin()
 	return m, err
 }

@@ -93,7 +93,7 @@ func (t *Tree) addSubmodules(ctx context.Context, outer part, p parent) error {
 		if !isWanted || !filepath.IsLocal(name) || t.spec.Excludes != nil && t.spec.Excludes(path) {
 			continue
 		}
-		outer.Submodules = append(outer.Submodules, checkout.Submodule{Path: entry.Path, Home: home, Checkout: checkout.Checkout{
+		inner := checkout.Checkout{
 			Run:   outer.Run,
 			Dir:   filepath.Join(outer.Dir, entry.Path),
 			Admin: filepath.Join(outer.Admin, "modules", name),
@@ -101,7 +101,8 @@ func (t *Tree) addSubmodules(ctx context.Context, outer part, p parent) error {
 			Base:  git.Commit(entry.Object),
 			Jail:  outer.Jail,
 			Clone: true,
-		}})
+		}
+		outer.Submodules = append(outer.Submodules, checkout.Submodule{Path: entry.Path, Home: home, Checkout: inner})
 		sub := &outer.Submodules[len(outer.Submodules)-1]
 		err = t.addSubmodule(ctx, path, sub, p, p.url(cmp.Or(p.config[key+".url"], modules[key+".url"])))
 		if err != nil && ctx.Err() == nil && !errors.As(err, new(*SubmoduleError)) {

@@ -130,7 +130,8 @@ func Create(ctx context.Context, spec Spec) (*Tree, error) {
 		t.Head = spec.Head
 	}
 	if spec.Mirror != nil {
-		t.Origin, t.IgnoresModes = spec.Mirror.Root, spec.Config["core.filemode"] != "" && !spec.Config.IsTrue("core.filemode")
+		t.Origin = spec.Mirror.Root
+		t.IgnoresModes = spec.Config["core.filemode"] != "" && !spec.Config.IsTrue("core.filemode")
 		var release context.CancelFunc
 		ctx, release = lenient(ctx)
 		defer release()

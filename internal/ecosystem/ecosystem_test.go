@@ -242,3 +242,19 @@ use (
 )`
 	require.Equal(t, []string{"../a", "../b b", "../f", "./g"}, goPaths(source))
 }
+
+func TestMesonBuildsInTheProjectsOwnFolder(t *testing.T) {
+	const project, info = "project('a', 'c')", `{"directories": {"source": "$DIR"}}`
+	for _, tc := range []struct {
+		files files
+		want  string
+	}{
+		{files{"meson.build": project}, "build"},
+		{files{"meson.build": project, "out/meson-info/meson-info.json": info}, "out"},
+		{files{"meson.build": project, "build/script.sh": ""}, "meson-build"},
+		{files{"meson.build": project, "CMakeLists.txt": "project(a)"}, "meson-build"},
+	} {
+		require.Contains(t, taskOf(t, meson{}, tc.files, "build").Command, "meson compile -C "+tc.want, tc.files)
+	}
+	require.Empty(t, taskOf(t, meson{}, files{"meson.build": "executable('a', 'a.c')"}, "build").Name)
+}

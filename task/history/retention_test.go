@@ -2,6 +2,7 @@ package history
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -66,5 +67,30 @@ func TestPreciousKeepsEveryOnlyCopy(t *testing.T) {
 			want[record.ID(id)] = true
 		}
 		require.Equal(t, want, Precious(c.runs, onBranch), name)
+	}
+}
+
+func TestRecentKeepsOnlyCopiesForTheirTime(t *testing.T) {
+	now := time.Now()
+	holding := func(key string, status record.Status, age time.Duration) Summary {
+		return Summary{HoldsOutputs: true, TaskKey: key, Status: status, StartedAt: now.Add(-age)}
+	}
+	passed, failed := holding("build", record.Pass, 0), holding("build", record.Fail, 0)
+	const late = KeepOnlyCopies + time.Hour
+	for name, c := range map[string]struct {
+		newer, older Summary
+		isKept       bool
+	}{
+		"another task came after": {holding("test", record.Pass, 0), passed, true},
+		"it is too old":           {Summary{}, holding("build", record.Pass, late), false},
+		"it is superseded":        {passed, passed, false},
+		"a failure came after":    {failed, passed, true},
+		"two failures":            {failed, failed, false},
+		"two commands":            {holding("", record.Pass, 0), holding("", record.Pass, 0), true},
+		"it replaced a file":      {passed, Summary{TaskKey: "build", ReplacedAt: now}, true},
+		"it did so long ago":      {passed, Summary{ReplacedAt: now.Add(-late)}, false},
+	} {
+		c.newer.ID, c.older.ID = "newer", "older"
+		require.Equal(t, c.isKept, Recent([]Summary{c.newer, c.older}, now)["older"], name)
 	}
 }

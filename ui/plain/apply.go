@@ -92,8 +92,9 @@ func leftToDo(done task.Applied) (lines []string) {
 		return slices.Contains(done.Conflicts, path) || slices.Contains(done.Outside, path)
 	})
 	if len(done.Outside) > 0 {
-		lines = append(lines, fmt.Sprintf("No apply changes a submodule or a repository's own files, so these are as they "+
-			"were: %s. For where their changes are: devtask show %s", text.List(done.Outside), done.Run))
+		lines = append(lines,
+			fmt.Sprintf("No apply changes a submodule or a repository's own files, so these are as they "+
+				"were: %s. For where their changes are: devtask show %s", text.List(done.Outside), done.Run))
 	}
 	if len(lacking) > 0 {
 		left := fmt.Sprintf("Still to apply, in %s: %s.", text.Count(len(lacking), "file"), text.List(lacking))

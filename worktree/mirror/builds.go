@@ -122,7 +122,9 @@ func (m *Mirror) laterBuilds(o *observer, tracked *scan.Node) map[string]foreign
 }
 
 // importBuilds copies those, and returns them by path.
-func (m *Mirror) importBuilds(ctx context.Context, o *observer, tracked, have *scan.Node) (map[string]foreignFile, error) {
+func (m *Mirror) importBuilds(
+	ctx context.Context, o *observer, tracked, have *scan.Node,
+) (map[string]foreignFile, error) {
 	files := m.laterBuilds(o, tracked)
 	maps.DeleteFunc(files, func(rel string, f foreignFile) bool {
 		ours := have.Find(rel)
@@ -144,7 +146,8 @@ func (m *Mirror) importBuilds(ctx context.Context, o *observer, tracked, have *s
 		f := files[rel]
 		t.remove = append(t.remove, rel)
 		if !f.IsDeleted() {
-			t.files = append(t.files, fileStep{path: rel, want: f.Now, result: &scan.Node{}, in: f.in, entry: f.in.root})
+			t.files = append(t.files,
+				fileStep{path: rel, want: f.Now, result: &scan.Node{}, in: f.in, entry: f.in.root})
 			copied = append(copied, rel)
 			m.notes.Entries = append(m.notes.Entries, f.in.root)
 		}

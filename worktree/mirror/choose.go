@@ -121,15 +121,19 @@ func (c *chooser) choose() error {
 		found, isDropped := c.dropped[layer]
 		isOwn := func(file Output) bool { return file.Differs() && layer.owns(file) }
 		if isDropped && slices.ContainsFunc(layer.Files, isOwn) {
-			c.notices = append(c.notices, fmt.Sprintf("The mirror is without the ignored files of run %s of %s, since %s.",
-				layer.Run, text.Safe(layer.Task), found.why))
+			c.notices = append(c.notices,
+				fmt.Sprintf("The mirror is without the ignored files of run %s of %s, since %s.",
+					layer.Run, text.Safe(layer.Task), found.why))
 		}
 		if isDropped && !layer.IsPending {
 			c.Resets++
 		}
 	}
 	c.changed = c.changed || len(c.dropped) > 0
-	c.Layers = slices.DeleteFunc(c.Layers, func(layer *Layer) bool { _, isDropped := c.dropped[layer]; return isDropped })
+	c.Layers = slices.DeleteFunc(c.Layers, func(layer *Layer) bool {
+		_, isDropped := c.dropped[layer]
+		return isDropped
+	})
 	for _, layer := range c.Layers {
 		if layer.IsPending {
 			c.admit(layer)
@@ -193,13 +197,16 @@ func (c *chooser) yieldToUser() {
 		companions := c.take(layer, c.goesWithUsers(layer))
 		others := c.take(layer, func(file Output) bool { return theirs.Covers(file.Path) })
 		if taken := slices.Concat(companions, others); len(taken) > 0 {
-			c.notices = append(c.notices, fmt.Sprintf("You have changed files that go with %s, so the mirror no longer "+
-				"has what run %s of %s made of that.", text.List(taken), layer.Run, text.Safe(layer.Task)))
+			c.notices = append(c.notices,
+				fmt.Sprintf("You have changed files that go with %s, so the mirror no longer "+
+					"has what run %s of %s made of that.", text.List(taken), layer.Run, text.Safe(layer.Task)))
 		}
 		layer.IsPartial = layer.IsPartial || len(others) > 0
 		// An empty file is a stamp, and may stand for what was just taken out.
 		if written[layer] || len(companions)+len(others) > 0 {
-			c.take(layer, func(file Output) bool { return file.Kind == Plain && file.Now.IsRegular() && file.Now.Size == 0 })
+			c.take(layer, func(file Output) bool {
+				return file.Kind == Plain && file.Now.IsRegular() && file.Now.Size == 0
+			})
 		}
 	}
 }
@@ -245,7 +252,8 @@ func (c *chooser) causeFor(layer *Layer) (_ cause, isDropped bool) {
 	case len(layer.Changed) > 0 && !isApplied && !layer.IsPending:
 		return cause{why: "its apply was undone", isDiscarded: true}, true
 	case len(layer.Changed) > 0 && !isApplied:
-		return cause{why: "it also changed " + text.List(layer.Changed) + ", and was not applied", isUnapplied: true}, true
+		why := "it also changed " + text.List(layer.Changed) + ", and was not applied"
+		return cause{why: why, isUnapplied: true}, true
 	case layer.IsPartial && layer.Key == c.run.Key: // the task may take the rest as proof of what is gone
 		return cause{why: "you have changed some of them", isForItsTask: true}, true
 	case layer.Doubt != "":
@@ -303,7 +311,9 @@ func (c *chooser) dropDependents() {
 			}
 			for _, layer := range c.Layers {
 				builtOnIt := slices.ContainsFunc(layer.BuiltOn, func(e Earlier) bool { return e.Key == gone.Key })
-				wasUnderIt := gone.Overwrote && slices.ContainsFunc(gone.BuiltOn, func(e Earlier) bool { return e.Key == layer.Key })
+				wasUnderIt := gone.Overwrote && slices.ContainsFunc(gone.BuiltOn, func(e Earlier) bool {
+					return e.Key == layer.Key
+				})
 				if _, isDropped := c.dropped[layer]; !isDropped && (builtOnIt || wasUnderIt) {
 					c.dropped[layer] = cause{why: fmt.Sprintf("it goes with run %s, and %s", gone.Run, found.why)}
 					again = true

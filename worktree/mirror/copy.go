@@ -61,7 +61,8 @@ func (c copier) copyLink(from, to string) error {
 func (r Relocation) linkTarget(link string) (string, error) {
 	target, err := os.Readlink(link)
 	if r.isFromCheckout() && !filepath.IsAbs(target) {
-		if inside := strings.TrimPrefix(filepath.Dir(link)+"/", r.aliases.checkout+"/"); !filepath.IsLocal(inside + target) {
+		inside := strings.TrimPrefix(filepath.Dir(link)+"/", r.aliases.checkout+"/")
+		if !filepath.IsLocal(inside + target) {
 			target = filepath.Join(filepath.Dir(link), target)
 		}
 	}

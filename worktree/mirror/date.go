@@ -72,7 +72,8 @@ type moment struct {
 func ofCheckout(time int64) moment { return moment{order: time, time: time} }
 
 func momentOf(file Output) moment {
-	return moment{order: file.Order, ofLayer: file.Order != file.Now.MTime || file.Order == file.Began, time: file.Now.MTime}
+	ofLayer := file.Order != file.Now.MTime || file.Order == file.Began
+	return moment{order: file.Order, ofLayer: ofLayer, time: file.Now.MTime}
 }
 
 func (a moment) compare(b moment) int {

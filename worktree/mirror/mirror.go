@@ -132,7 +132,8 @@ func (m *Mirror) WithholdSecrets(more []string) error {
 	visit = func(dir string, now, had *scan.Node) {
 		for i := range now.Children {
 			file := &now.Children[i]
-			if file.Name == "node_modules" || file.Name == "site-packages" || file.IsRegular() && !isSecret(file.Name) && len(named) == 0 {
+			if file.Name == "node_modules" || file.Name == "site-packages" ||
+				file.IsRegular() && !isSecret(file.Name) && len(named) == 0 {
 				continue
 			}
 			rel, was := scan.Join(dir, file.Name), had.Child(file.Name)

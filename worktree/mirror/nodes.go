@@ -34,7 +34,9 @@ func childrenOf(n *scan.Node) []scan.Node {
 
 // position is where a name is in a directory, or belongs.
 func position(dir []scan.Node, name string) (index int, found bool) {
-	return slices.BinarySearchFunc(dir, name, func(n scan.Node, name string) int { return strings.Compare(n.Name, name) })
+	return slices.BinarySearchFunc(dir, name, func(n scan.Node, name string) int {
+		return strings.Compare(n.Name, name)
+	})
 }
 
 // editor changes a manifest, and leaves alone the one that it was copied from.

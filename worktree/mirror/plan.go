@@ -51,7 +51,8 @@ type versions struct {
 
 // isIntact reports whether the worktree has the wanted file: its own, or a copy that nothing has touched.
 func (v versions) isIntact() bool {
-	return v.have != nil && (v.have.Stat == v.want.Stat || statOf(v.wanted) == v.want.Stat && statOf(v.had) == v.have.Stat)
+	return v.have != nil &&
+		(v.have.Stat == v.want.Stat || statOf(v.wanted) == v.want.Stat && statOf(v.had) == v.have.Stat)
 }
 
 type planner struct {
@@ -175,7 +176,8 @@ func (p *planner) file(at place, v versions, result *scan.Node) bool {
 	if step.in.kind == Built {
 		isWrittenLater := v.have != nil && v.have.Stat != statOf(v.had) && v.have.CTime > v.want.CTime
 		_, isImported := p.imported[at.path]
-		if isSame && !p.withheld[at.path] || isWrittenLater || isImported || v.have != nil && step.in.isPrivate(at.path) {
+		if isSame && !p.withheld[at.path] || isWrittenLater || isImported ||
+			v.have != nil && step.in.isPrivate(at.path) {
 			return false
 		}
 	}

@@ -78,7 +78,8 @@ func loadedRegions(file *io.SectionReader) (regions []region, isELF bool) {
 // membersOf splits a static library, as ar(5) describes it.
 func membersOf(file *io.SectionReader) (members []*io.SectionReader, isArchive bool) {
 	var header [60]byte
-	if _, err := file.ReadAt(header[:len(archiveMagic)], 0); err != nil || !bytes.HasPrefix(header[:], []byte(archiveMagic)) {
+	_, err := file.ReadAt(header[:len(archiveMagic)], 0)
+	if err != nil || !bytes.HasPrefix(header[:], []byte(archiveMagic)) {
 		return nil, false
 	}
 	outer, base, _ := file.Outer()

@@ -99,8 +99,8 @@ func (o *observer) digest(at place, dir *scan.Node) (sum uint64) {
 func digestOf(name string, stat scan.Stat) uint64 {
 	var buffer [40]byte
 	fields := buffer[:0]
-	for _, field := range []uint64{uint64(stat.Mode), uint64(stat.Size), uint64(stat.MTime), uint64(stat.CTime), stat.Inode} {
-		fields = binary.LittleEndian.AppendUint64(fields, field)
+	for _, field := range []int64{int64(stat.Mode), stat.Size, stat.MTime, stat.CTime, int64(stat.Inode)} {
+		fields = binary.LittleEndian.AppendUint64(fields, uint64(field))
 	}
 	sum := fnv.New64a()
 	_, _ = sum.Write([]byte(name))

@@ -63,7 +63,8 @@ func (s Source) List() *Listing {
 		if share(rel, dir) || isOtherWorktree(filepath.Join(s.Root, rel), dir) {
 			return false
 		}
-		if len(dir.Children) == 0 && errors.Is(unix.Access(filepath.Join(s.Root, rel), unix.R_OK|unix.X_OK), fs.ErrPermission) {
+		if len(dir.Children) == 0 &&
+			errors.Is(unix.Access(filepath.Join(s.Root, rel), unix.R_OK|unix.X_OK), fs.ErrPermission) {
 			note(l.unreadable, rel)
 		}
 		dir.Children = slices.DeleteFunc(dir.Children, func(child scan.Node) bool { return s.leavesOut(rel, &child) })

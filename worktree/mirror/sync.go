@@ -103,7 +103,8 @@ func (m *Mirror) chooseLayers(u Update, have *scan.Node) (notices []string, err 
 	cache := m.run.Cache
 	j, isDamaged := cache.load()
 	if isDamaged {
-		notices = append(notices, "The mirror is without the ignored files of earlier runs, since their list is damaged.")
+		notices = append(notices,
+			"The mirror is without the ignored files of earlier runs, since their list is damaged.")
 	}
 	c := chooser{journal: j, run: m.run, observer: newObserver(m.listing), tracked: u.Tracked, changed: isDamaged}
 	resets := j.Resets
@@ -119,7 +120,9 @@ func (m *Mirror) chooseLayers(u Update, have *scan.Node) (notices []string, err 
 			return true
 		}
 		want := &scan.Node{Stat: file.Now}
-		v := versions{want: want, have: have.Find(file.Path), wanted: m.wanted.Find(file.Path), had: m.had.Find(file.Path)}
+		v := versions{
+			want: want, have: have.Find(file.Path), wanted: m.wanted.Find(file.Path), had: m.had.Find(file.Path),
+		}
 		return v.isIntact() || scan.Lstat(cache.contentOf(layer, file)).Storable()
 	}
 	if err = c.choose(); err != nil {
@@ -164,7 +167,8 @@ func (m *Mirror) backdated(layers []*Layer) (files []scan.Entry) {
 			_, has := slices.BinarySearchFunc(l.Files, Output{Path: rel}, byPath)
 			return has
 		})
-		if kind := m.scopeOf(path.Dir(rel), m.checkout).kind; isState && kind != Built || isNews && !isInLayer && kind == Plain {
+		kind := m.scopeOf(path.Dir(rel), m.checkout).kind
+		if isState && kind != Built || isNews && !isInLayer && kind == Plain {
 			files = append(files, scan.Entry{Path: rel, Now: n.Stat})
 		}
 	})
@@ -220,7 +224,8 @@ func (m *Mirror) bringUpToDate(
 	}
 	originOf := func(rel string) origin {
 		if file, isLayered := layered[rel]; isLayered && !file.Same {
-			return origin{path: m.run.Cache.contentOf(file.layer, *file.Output), Relocation: FromWorktree(file.layer.Tree, m.tree)}
+			content := m.run.Cache.contentOf(file.layer, *file.Output)
+			return origin{path: content, Relocation: FromWorktree(file.layer.Tree, m.tree)}
 		}
 		return origin{path: m.listing.pathOf(rel), Relocation: fromCheckout, isShared: m.listing.shared[rel]}
 	}
@@ -246,7 +251,9 @@ func (m *Mirror) bringUpToDate(
 	}
 	release()
 	if err == nil && len(ofCheckout) > 0 {
-		outwait(slices.MaxFunc(ofCheckout, func(a, b fileStep) int { return cmp.Compare(a.want.CTime, b.want.CTime) }).want.CTime)
+		outwait(slices.MaxFunc(ofCheckout, func(a, b fileStep) int {
+			return cmp.Compare(a.want.CTime, b.want.CTime)
+		}).want.CTime)
 		err = t.copyFiles(ctx, ofCheckout)
 	}
 	if err = cmp.Or(err, t.finish()); err != nil {
@@ -305,7 +312,8 @@ func Copy(ctx context.Context, source Source, tree, state string, area disk.Area
 	if err = cmp.Or(err, m.checkReadable()); err != nil {
 		return err
 	}
-	if _, err = m.bringUpToDate(ctx, planner{classifier: m.classifier}, m.checkout, have, nil, func() {}); err != nil || state == "" {
+	_, err = m.bringUpToDate(ctx, planner{classifier: m.classifier}, m.checkout, have, nil, func() {})
+	if err != nil || state == "" {
 		return err
 	}
 	return errors.Join(os.MkdirAll(state, 0o700), m.Save())

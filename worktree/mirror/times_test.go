@@ -12,6 +12,7 @@ func TestPushForward(t *testing.T) {
 		"later times stay":        {[]int64{101 * ms, 200 * ms}, []int64{101 * ms, 200 * ms}},
 		"earlier ones keep apart": {[]int64{ms, 50 * ms, 200 * ms}, []int64{100 * ms, 101 * ms, 200 * ms}},
 		"close ones stay close":   {[]int64{1, 2}, []int64{100 * ms, 100*ms + 1}},
+		"a layer's later time":    {[]int64{200 * ms, 150 * ms}, []int64{200 * ms, 201 * ms}},
 		"one in the way moves":    {[]int64{ms, 9 * ms, 100 * ms}, []int64{100 * ms, 101 * ms, 102 * ms}},
 	} {
 		require.Equal(t, c.want, pushForward(c.times, 100*ms, 300*ms), name)

@@ -123,7 +123,8 @@ func (t *transfer) copyFile(step fileStep) error {
 		err = writeStub(to, want.Mode&0o777)
 	case (isBuilt || from.isFromCheckout()) && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ELOOP)):
 		err = nil // it has just been removed or replaced
-	case isBuilt && (errors.Is(err, ErrBound) || errors.Is(err, fs.ErrPermission) || errors.As(err, new(*RefusalError))):
+	case isBuilt &&
+		(errors.Is(err, ErrBound) || errors.Is(err, fs.ErrPermission) || errors.As(err, new(*RefusalError))):
 		err = nil // its tool makes it again
 	case errors.Is(err, fs.ErrPermission) && from.isFromCheckout():
 		err = unreadable(step.path)
@@ -153,7 +154,8 @@ func (t *transfer) finish() error {
 			continue
 		}
 		full := t.tree + "/" + step.path
-		if err := errors.Join(unix.Chmod(full, step.result.Mode&0o7777), disk.SetTime(full, step.result.MTime)); err != nil {
+		err := errors.Join(unix.Chmod(full, step.result.Mode&0o7777), disk.SetTime(full, step.result.MTime))
+		if err != nil {
 			return err
 		}
 	}
@@ -166,10 +168,11 @@ func CopyTree(ctx context.Context, from, to string) error {
 	if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
 		return err
 	}
-	outline, err := scan.Outline(filepath.Dir(from), []string{filepath.Base(from)}, func(_ string, dir *scan.Node) bool {
+	enter := func(_ string, dir *scan.Node) bool {
 		dir.Children = slices.DeleteFunc(dir.Children, func(n scan.Node) bool { return !n.Storable() && !n.IsDir() })
 		return true
-	})
+	}
+	outline, err := scan.Outline(filepath.Dir(from), []string{filepath.Base(from)}, enter)
 	if err != nil || len(outline.Children) == 0 {
 		return cmp.Or[error](err, &fs.PathError{Op: "copy", Path: from, Err: fs.ErrNotExist})
 	}

@@ -246,14 +246,17 @@ func (w *writing) writeEdit(
 			}
 		}
 		existed := scan.SetOf(slices.Concat(done.deleted, done.replaced))
-		isUsers := func(path string) bool { return existed[path] && w.written().By(filepath.Join(w.repo.Root, path)) == "" }
+		isUsers := func(path string) bool {
+			return existed[path] && w.written().By(filepath.Join(w.repo.Root, path)) == ""
+		}
 		if why.undoes == "" && slices.ContainsFunc(noted, isUsers) {
 			err = entry.NoteReplaced()
 		}
 		return plan, err
 	})
 	if noted = append(noted, git.ChangedPaths(edit.Changes)...); err == nil && why.undoes == "" && len(noted) > 0 {
-		_ = ledgerOf(w.site).NoteWritten(w.written(), string(run.ID), w.repo.Root, noted) // else they count as the user's
+		// If this fails, they count as the user's.
+		_ = ledgerOf(w.site).NoteWritten(w.written(), string(run.ID), w.repo.Root, noted)
 	}
 	if err == nil && len(hidden) > 0 {
 		w.warn("A git filter hid part of %s, and that part is no longer in your checkout. "+

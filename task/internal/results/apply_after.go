@@ -23,7 +23,8 @@ func ApplyAfterPass(ctx context.Context, s *site.Site, run record.Run) (record.R
 		problem = fault.Classify(err, record.CodeInfra)
 	case len(done.Outside) > 0:
 		problem = record.CodeRefused.Errorf("the result is only partly applied, since no apply changes a submodule "+
-			"or a repository's own files: %s. For where those changes are: devtask show %s", text.List(done.Outside), run.ID)
+			"or a repository's own files: %s. For where those changes are: devtask show %s",
+			text.List(done.Outside), run.ID)
 	}
 	note := func(run *record.Run) error {
 		run.Error = problem

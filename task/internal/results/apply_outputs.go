@@ -31,9 +31,10 @@ func deliveryOf(s *site.Site, r result) (*apply.Delivery, error) {
 	}
 	for _, builtOn := range outputs.BuiltOn {
 		if earlier, _ := s.Store.Load(record.ID(builtOn.Run)); earlier.Outputs == nil || !earlier.Outputs.Applied {
-			return nil, record.CodeRefused.Errorf("nothing was applied, because run %s had the ignored files of run %s "+
-				"of %s, which your checkout lacks. To run it on your files alone: devtask retry %[1]s --apply. "+
-				"To take both, first: devtask apply %[2]s --outputs. Its own files are in %[4]s",
+			return nil, record.CodeRefused.Errorf(
+				"nothing was applied, because run %s had the ignored files of run %s "+
+					"of %s, which your checkout lacks. To run it on your files alone: devtask retry %[1]s --apply. "+
+					"To take both, first: devtask apply %[2]s --outputs. Its own files are in %[4]s",
 				r.ID, builtOn.Run, text.Safe(builtOn.Task), text.Safe(apply.CopiesIn(r.Dir)))
 		}
 	}
@@ -45,7 +46,8 @@ func (w *writing) isOurs(run record.Run) func(string, rewrite.Identity) bool {
 	restored := ledgerOf(w.site).Restored(string(run.ID))
 	return func(path string, now rewrite.Identity) bool {
 		by := record.ID(w.written().By(filepath.Join(w.repo.Root, path)))
-		return slices.ContainsFunc(run.Earlier, func(e record.EarlierRun) bool { return e.ID == by }) || restored(path, now)
+		isBy := func(e record.EarlierRun) bool { return e.ID == by }
+		return slices.ContainsFunc(run.Earlier, isBy) || restored(path, now)
 	}
 }
 
@@ -70,12 +72,15 @@ func stageOutputs(
 		return nil, outputsLost(run, "a later run or a sweep has taken the place of "+text.List(lost.Paths))
 	}
 	if bound, ok := errors.AsType[*apply.BoundError](err); ok {
-		return nil, record.CodeRefused.Errorf("nothing was applied, because %s has the path of the worktree compiled in, "+
-			"and would not work in your checkout. To build there: devtask -i %s", text.List(bound.Paths), text.Quote(run.Task))
+		return nil, record.CodeRefused.Errorf(
+			"nothing was applied, because %s has the path of the worktree compiled in, "+
+				"and would not work in your checkout. To build there: devtask -i %s",
+			text.List(bound.Paths), text.Quote(run.Task))
 	}
 	if unseen, ok := errors.AsType[*apply.UnseenError](err); ok {
-		return nil, record.CodeConflict.Errorf("nothing was applied, because run %s made its own %s, and never had yours. "+
-			"To replace yours: devtask apply %[1]s --outputs. For the result alone: devtask apply %[1]s",
+		return nil, record.CodeConflict.Errorf(
+			"nothing was applied, because run %s made its own %s, and never had yours. "+
+				"To replace yours: devtask apply %[1]s --outputs. For the result alone: devtask apply %[1]s",
 			run.ID, text.List(unseen.Paths))
 	}
 	if blocked, ok := errors.AsType[*apply.InTheWayError](err); ok {

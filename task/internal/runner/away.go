@@ -65,8 +65,9 @@ func (r run) explainDifference(o outcome, b base) {
 	case o.status == record.Fail && r.plan.Place.Found && b.snapshot:
 		r.feed.notice("A runner gets none of your ignored files. If the task needs one, name it in workspace.copy.")
 	case o.status == record.Pass && r.plan.Outputs.Apply && o.outputs != nil && len(o.outputs.Kept) > 0:
-		r.feed.warn("--apply does not bring %s. From a runner, it only brings the ignored files that the task's outputs "+
-			"name.", text.List(o.outputs.Kept))
+		r.feed.warn(
+			"--apply does not bring %s. From a runner, it only brings the ignored files that the task's outputs "+
+				"name.", text.List(o.outputs.Kept))
 	}
 }
 

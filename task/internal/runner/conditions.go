@@ -110,7 +110,8 @@ func pathDigest(stages []config.Stage, inherited proc.Env) string {
 				seen[resolved] = true
 				entries, _ := os.ReadDir(dir) // one that cannot be read has no programs
 				for _, entry := range entries {
-					if info, err := os.Stat(filepath.Join(dir, entry.Name())); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+					info, err := os.Stat(filepath.Join(dir, entry.Name()))
+					if err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
 						_, _ = fmt.Fprintln(sum, dir, entry.Name(), info.Size(), info.ModTime().UnixNano())
 					}
 				}

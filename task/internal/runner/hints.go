@@ -28,7 +28,8 @@ func (r run) explainFailure(ctx context.Context, tree *worktree.Tree, failed rec
 	if m := tree.Mirror(); m != nil {
 		// A shell names the file that it cannot run, and a linker or a loader the one that it cannot read.
 		stubs := slices.DeleteFunc(m.Stubs(), func(stub string) bool {
-			return !strings.Contains(output, filepath.Base(stub)) || !mirror.IsStub(scan.Lstat(filepath.Join(tree.Dir, stub)))
+			return !strings.Contains(output, filepath.Base(stub)) ||
+				!mirror.IsStub(scan.Lstat(filepath.Join(tree.Dir, stub)))
 		})
 		if len(stubs) > 0 {
 			r.feed.notice("%s was built for another path, so it fails in a worktree. Have the task build it, "+

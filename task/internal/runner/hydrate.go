@@ -79,7 +79,8 @@ func (r run) fill(ctx context.Context, ready hydrated) (hydrated, error) {
 		}
 		ready.setups = append(installs, ready.setups...) // a declared command may need them
 		copied = slices.DeleteFunc(copied, scan.SetOf(shared).Covers)
-		if err = errors.Join(ready.tree.Copy(ctx, ready.repo.Root, copied), ready.tree.Share(ready.repo.Root, shared)); err != nil {
+		err = errors.Join(ready.tree.Copy(ctx, ready.repo.Root, copied), ready.tree.Share(ready.repo.Root, shared))
+		if err != nil {
 			return err
 		}
 		return ready.tree.AddInputs(p.Place.Project, p.Place.Folder, inputsOf(p.Guards))

@@ -98,7 +98,9 @@ func (r run) computeKey(ctx context.Context, b base) (_ memoKey, err error) {
 		commands, _ := json.Marshal(stages)
 		return bytes.Contains(commands, []byte(variable)) || b.repo.MayMention(ctx, tree, variable)
 	})
-	return memoKey{digest: plan.Hash(parts), provided: provided, sources: part, branch: branch, readsBranch: readsBranch}, nil
+	return memoKey{
+		digest: plan.Hash(parts), provided: provided, sources: part, branch: branch, readsBranch: readsBranch,
+	}, nil
 }
 
 // checkedSources leaves the check to inMirror where there are ignored files still to come.

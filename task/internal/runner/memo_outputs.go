@@ -27,7 +27,8 @@ func outputsToRepeat(earlier record.Run, bySources bool) (list apply.Outputs, is
 		return list, earlier.Outputs == nil
 	}
 	list.Files = slices.DeleteFunc(list.Files, func(file apply.Output) bool {
-		return bySources && (list.Unnamed || file.KeptOnly) || file.Kind > mirror.Installed && !bySources || file.Kind == mirror.Metadata
+		return bySources && (list.Unnamed || file.KeptOnly) || file.Kind > mirror.Installed && !bySources ||
+			file.Kind == mirror.Metadata
 	})
 	return list, !slices.ContainsFunc(list.Files, func(file apply.Output) bool {
 		_, found := list.Source(earlier.Dir, file)
@@ -89,7 +90,9 @@ func (r run) fitsMirror(h hit, tree *worktree.Tree) bool {
 		return true
 	}
 	present, err := matching(tree.Dir, r.rooted(r.plan.Outputs.Globs))
-	return err == nil && !slices.ContainsFunc(present, func(e scan.Entry) bool { return entries.Covers(e.Path) && !known[e.Path] })
+	return err == nil && !slices.ContainsFunc(present, func(e scan.Entry) bool {
+		return entries.Covers(e.Path) && !known[e.Path]
+	})
 }
 
 // isInTheWay reports whether more than a file would have to go, for one to be written at rel.

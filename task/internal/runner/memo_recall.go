@@ -47,13 +47,15 @@ func (r run) recall(ctx context.Context, key memoKey, b base, tree *worktree.Tre
 			break // it has failed since, so the pass is in doubt
 		}
 		earlier, err := r.site.Store.Load(summary.ID)
-		if err != nil || r.plan.Tree.Fresh && !ranCold(earlier) || earlier.MemoBranch != key.branch && key.readsBranch() {
+		if err != nil || r.plan.Tree.Fresh && !ranCold(earlier) ||
+			earlier.MemoBranch != key.branch && key.readsBranch() {
 			continue
 		}
 		found := hit{earlier: earlier, bySources: key.sources != nil}
 		var isWhole bool
 		found.list, isWhole = outputsToRepeat(earlier, found.bySources)
-		if !isWhole || found.bySources && !r.canRestore(ctx, &found, b, tree) || r.plan.Base.Mirror && !r.fitsMirror(found, tree) {
+		if !isWhole || found.bySources && !r.canRestore(ctx, &found, b, tree) ||
+			r.plan.Base.Mirror && !r.fitsMirror(found, tree) {
 			continue
 		}
 		found.outcome, err = r.inherit(ctx, found, key)

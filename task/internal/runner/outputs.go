@@ -114,7 +114,8 @@ func copiesFor(o outcome, left remains, run record.Run, saved preserve.Saved) pr
 	copies := preserve.OutputCopies{
 		Tree: tree.Dir, Dir: apply.CopiesIn(run.Dir), PackageLimit: w.limit,
 		IsWanted: func(file mirror.Output) bool {
-			isExempt := file.Kind == mirror.Built && isCached() || file.Kind == mirror.Metadata && path.Base(file.Path) == "index"
+			isExempt := file.Kind == mirror.Built && isCached() ||
+				file.Kind == mirror.Metadata && path.Base(file.Path) == "index"
 			return file.NeedsCopy() && !isExempt || w.whole && file.Now.Storable() && !file.KeptOnly
 		},
 		IsSpare: func(file string) bool {
@@ -127,7 +128,8 @@ func copiesFor(o outcome, left remains, run record.Run, saved preserve.Saved) pr
 	// An earlier run keeps its copies if it can still be wanted beside this one.
 	supersedes := run.CanBeSuperseded() && !w.remembered && len(saved.Files) == 0
 	for i, earlier := range copies.Inheritances {
-		copies.Inheritances[i].IsReplaced = earlier.IsReplaced && supersedes && (o.status == record.Pass || !earlier.Passed)
+		copies.Inheritances[i].IsReplaced = earlier.IsReplaced && supersedes &&
+			(o.status == record.Pass || !earlier.Passed)
 	}
 	return copies
 }
@@ -167,7 +169,8 @@ func describe(list apply.Outputs, checkout string) *record.Outputs {
 			continue
 		case !isWritten:
 			deletes = append(deletes, file.Path)
-		case file.Was.Storable() || !file.Mirrored && checkout != "" && scan.Lstat(filepath.Join(checkout, file.Path)).Storable():
+		case file.Was.Storable() ||
+			!file.Mirrored && checkout != "" && scan.Lstat(filepath.Join(checkout, file.Path)).Storable():
 			replaces = append(replaces, file.Path)
 		}
 		outputs.Files++

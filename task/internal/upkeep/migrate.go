@@ -25,11 +25,13 @@ func migrateMirrors(ctx context.Context, s *site.Site) (notices []string) {
 	worktree.EachOldMirror(s.WorktreeRoot(s.Repo, s.Settings()), func(old worktree.OldMirror) error {
 		err := migrateMirror(ctx, s, old)
 		if err != nil {
-			notices = append(notices, fmt.Sprintf("The mirror in %s is of an older devtask, and stays, since its outputs "+
-				"could not be copied: %v. To try again: devtask sweep", old.Dir, err))
+			notices = append(notices,
+				fmt.Sprintf("The mirror in %s is of an older devtask, and stays, since its outputs "+
+					"could not be copied: %v. To try again: devtask sweep", old.Dir, err))
 		} else if len(old.Written) > 0 {
-			notices = append(notices, fmt.Sprintf("A mirror of an older devtask was reset. What its runs had built is kept: "+
-				"devtask show %s", old.Run))
+			notices = append(notices,
+				fmt.Sprintf("A mirror of an older devtask was reset. What its runs had built is kept: "+
+					"devtask show %s", old.Run))
 		}
 		return err
 	})
