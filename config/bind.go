@@ -80,11 +80,13 @@ func (x *expansion) bound(t Task) (Bound, error) {
 func (x *expansion) withBrought(t Task) Task {
 	// Outputs narrow what is applied, so a task that names none keeps all.
 	keepsAll := func(other Task) bool { return other.stages != nil && len(other.Outputs) == 0 }
+	narrowsNothing := func(other Task) bool { return len(other.Outputs) == 0 || other.OutputsAreFound }
 	allIsKept := keepsAll(t) || len(t.Outputs) == 0 && slices.ContainsFunc(x.brought, keepsAll)
 	for _, other := range x.brought {
 		t.Artifacts = union(t.Artifacts, other.Artifacts)
 		t.Products = union(t.Products, other.Products)
 		if !allIsKept {
+			t.OutputsAreFound = narrowsNothing(t) && narrowsNothing(other)
 			t.Outputs = union(t.Outputs, other.Outputs)
 		}
 		if t.Memo == nil || other.Memo == nil && other.stages == nil {

@@ -25,7 +25,7 @@ func (t Task) withSettingsOf(entry Task) Task {
 	joint.entry = &entry
 	joint.Desc = cmp.Or(entry.Desc, t.Desc)
 	if entry.Outputs == nil {
-		joint.Outputs = t.Outputs
+		joint.Outputs, joint.OutputsAreFound = t.Outputs, t.OutputsAreFound
 	}
 	joint.stages = slices.Clone(t.stages)
 	joint.stages[0].Kind = cmp.Or(entry.defaults.Kind, t.stages[0].Kind)

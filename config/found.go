@@ -108,7 +108,8 @@ func (s *space) foundTask(f discover.Task, name string) Task {
 	outputs, products := f.Makes()
 	return s.place(Task{
 		Name: name, Desc: f.Desc, Source: path.Join(s.folder, f.Source), Found: true,
-		Outputs: outputs, Products: products, tool: &f,
+		OutputsAreFound: true,
+		Outputs:         outputs, Products: products, tool: &f,
 		settings: layer{"from": string(FromWork)},
 		stages:   []Stage{{Name: name, Run: f.Command, Tool: f.Tool, Kind: Kind(f.Kind)}},
 	})

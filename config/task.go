@@ -30,6 +30,8 @@ type Task struct {
 	Scope     []string
 	// Found is set for a task of another tool.
 	Found bool
+	// OutputsAreFound is set when its Outputs are what that tool is known to build, and no choice of the user's.
+	OutputsAreFound bool
 	// Outputs are globs for the files that `apply --outputs` brings home.
 	Outputs []string
 	// Products are globs for new files that are output, even where git does not ignore them.

@@ -123,7 +123,7 @@ func TestOutputsOutliveTheMirrorUntilTheirTaskHasNewerOnes(t *testing.T) {
 	first := w.run(0, "build")
 	w.sh("echo v3 > src")
 	w.run(0, "build")
-	w.devtask(4, "apply", string(first.ID), "--yes", "--outputs").says("has taken the place of app", "--apply")
+	w.devtask(4, "apply", string(first.ID), "--yes", "--outputs").says("of the same task has superseded it", "--apply")
 	require.Empty(t, w.run(0, "build").Outputs.Made, "it was up to date")
 	w.devtask(0, "sweep", "--pool")
 	w.editing("apply", "--yes", "--outputs")

@@ -98,6 +98,13 @@ func TestAMemoKeyCoversWhatATaskReachesInItsTurn(t *testing.T) {
 			"grep good link.log", "echo good > ../far; ln -s ../far link.log", "echo bad > ../far",
 		},
 		"the branch": {`test "$DEVTASK_BRANCH" = main`, "", "git checkout -qb other"},
+		"the branch, read by an ignored script": {
+			"sh a.log", `echo 'test "$DEVTASK_BRANCH" = main' > a.log`, "git checkout -qb other",
+		},
+		"a program of the same size and time": {
+			"cc-of-ours", "cd ../bin; echo 'exit 0' > cc-of-ours",
+			"cd ../bin; echo 'exit 1' > new; chmod +x new; touch -r cc-of-ours new; mv new cc-of-ours",
+		},
 		"a build of the user's": {
 			"grep good build/app", "mkdir build; touch build/CACHEDIR.TAG; echo good > build/app",
 			"echo bad > build/app",
@@ -111,6 +118,22 @@ func TestAMemoKeyCoversWhatATaskReachesInItsTurn(t *testing.T) {
 			require.Equal(t, w.run(0, "t").ID, w.run(0, "t").MemoOf)
 			w.sh(c.after)
 			w.run(1, "t")
+		})
+	}
+}
+
+func TestAPassThatBuiltStandsOnlyWhileItsBuildDoes(t *testing.T) {
+	t.Parallel()
+	for _, memo := range []string{"true", "{sources: [b.txt]}"} {
+		t.Run(memo, func(t *testing.T) {
+			w := newWorld(t, "tasks: {t: {from: work, memo: "+memo+", run: "+
+				"'mkdir -p build; touch build/CMakeCache.txt; cp b.txt build/app'}}")
+			for _, version := range []string{"bad", "good", "bad"} {
+				w.write("b.txt", version)
+				require.Empty(t, w.run(0, "t").MemoOf)
+				require.Equal(t, version, w.mirrored("cat build/app"))
+			}
+			require.NotEmpty(t, w.run(0, "t").MemoOf)
 		})
 	}
 }

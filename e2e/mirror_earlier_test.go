@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -94,7 +95,8 @@ func TestAResetPutsNoOlderBuildInPlace(t *testing.T) {
 			w.sh("echo old > app.log")
 			id := string(w.run(0, "release").ID)
 			for range 2 {
-				w.devtask(4, "read").says("built app.log", "devtask apply "+id, "devtask discard "+id, "--fresh")
+				w.devtask(4, "read").says("older copy of app.log", "devtask apply "+id, "devtask discard "+id,
+					"--fresh")
 			}
 			id = string(w.run(0, "release").ID) // the task itself makes it again
 			switch way {
@@ -108,6 +110,52 @@ func TestAResetPutsNoOlderBuildInPlace(t *testing.T) {
 			require.Equal(t, want, w.devtask(0, "read").printed())
 		})
 	}
+}
+
+func TestGivingWayToTheUserPutsNoOlderBuildInPlace(t *testing.T) {
+	t.Parallel()
+	for name, user := range map[string]string{
+		"a new mode": "chmod go-r build/app", "a hard link": "ln build/app ../backup", "a log": "echo 2 >> build/log",
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, "{from: work, tasks: {build: echo new | tee build/app > build/log, read: cat build/app}}")
+			w.sh("mkdir build; echo old | tee build/app > build/log")
+			w.run(0, "build")
+			w.sh(tick + user)
+			w.devtask(4, "read").says("older copy of build/app")
+			w.run(0, "build")
+			require.Equal(t, "new", w.devtask(0, "read").printed())
+		})
+	}
+}
+
+func TestAnOutputThatBecomesAFolderIsNotWrittenThrough(t *testing.T) {
+	t.Parallel()
+	for name, first := range map[string]string{"a symlink": `ln -s "$DEVTASK_CHECKOUT" out.log`,
+		"a file": "touch out.log"} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, "tasks: {t: {from: work, run: sh script}}")
+			w.write("script", first)
+			earlier := string(w.run(0, "t").ID)
+			w.write("script", "rm out.log; mkdir out.log; echo task > out.log/a.txt")
+			run := w.run(0, "t")
+			require.Equal(t, "task", w.Sh(run.Dir, "cat outputs/out.log/a.txt"))
+			w.devtask(0, "show", earlier).says("run " + string(run.ID) + " of the same task has superseded it")
+			w.devtask(4, "discard", earlier).says("superseded")
+		})
+	}
+}
+
+func TestAProgramThatCannotBeSharedLeavesNoOlderOne(t *testing.T) {
+	const build = "touch build/CMakeCache.txt; printf '#!/bin/sh\\necho %s' > build/app; chmod +x build/app; "
+	w := newWorld(t, "")
+	w.mirrored("mkdir -p build/empty; " + fmt.Sprintf(build, "old"))
+	busy := w.start("exec", "--mirror", "hold").await("HOLDING")
+	script := "test -d build/empty; " + fmt.Sprintf(build, "new") + "echo 2 > version"
+	w.start("exec", "--mirror", "--", "sh", "-ec", script).exits(0)
+	w.release()
+	busy.finishes(0)
+	w.mirrored("case $PWD in */0/*) ;; *) false ;; esac; if build/app; then false; fi")
 }
 
 func TestAFileWithAnOlderTimeResetsTheMirror(t *testing.T) {
@@ -223,6 +271,29 @@ func TestAnApplyLeavesWhatItCannotVouchFor(t *testing.T) {
 
 	w.devtask(4, "exec", "--apply", "--", "sh", "-c", "echo clean > ignored.log").says("never had yours")
 	w.editing("apply", "--outputs", "--yes").says("ignored.log")
+}
+
+func TestAnApplyThatLeavesACommitOfANestedRepositoryOutSaysSo(t *testing.T) {
+	w := newWorld(t, "")
+	w.sh("git init -q build; git -C build commit -q --allow-empty -m first")
+	const commit = "cd build; touch new; git add new; git commit -qm second"
+	w.prepare("exec", "--mirror", "--apply", "--", "sh", "-c", commit).mayEdit().start().exits(4).says("build/.git")
+}
+
+func TestLinkedPackagesBelowAnIgnoredFolderAreCopied(t *testing.T) {
+	w := newWorld(t, "")
+	w.sh(`mkdir -p build/web ../store; echo mine > ../store/dep; ln -s "$SANDBOX/store" build/web/node_modules`)
+	w.mirrored("grep mine build/web/node_modules/dep; echo task > build/web/node_modules/dep")
+	require.Equal(t, "mine", w.sh("cat ../store/dep"))
+}
+
+func TestACachedMirrorHasNoUntrackedEnvFile(t *testing.T) {
+	w := newWorld(t, "")
+	w.sh("echo A=1 > sub/local.env")
+	for range 2 {
+		w.mirrored("grep A=1 sub/local.env")
+		require.Empty(t, w.Sh(w.Dir, "find home -name local.env"))
+	}
 }
 
 func TestAnApplyReplacesAFolderOfIgnoredFiles(t *testing.T) {

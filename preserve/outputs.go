@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -42,12 +43,12 @@ func (c OutputCopies) Keep(ctx context.Context, files []mirror.Output) error {
 			_ = disk.Rename(earlier.Packages, c.Packages)
 		}
 	}
+	if len(c.Inheritances) > 0 {
+		c.removeReplaced(files)
+	}
 	var kept, packages []mirror.Output
 	var packageSize int64
-	for _, file := range slices.Backward(files) {
-		if !file.Inherited && !file.Now.IsDir() && len(c.Inheritances) > 0 {
-			_ = os.Remove(c.placeOf(file)) // the earlier run's version
-		}
+	for _, file := range files {
 		switch {
 		case !c.IsWanted(file):
 		case file.Kind != mirror.Installed:
@@ -64,6 +65,28 @@ func (c OutputCopies) Keep(ctx context.Context, files []mirror.Output) error {
 		_ = c.copyAll(ctx, packages) // the mirror has them, and any other installs its own
 	}
 	return nil
+}
+
+// removeReplaced deletes the earlier run's versions of the files that this one changed. A file or
+// symlink where a directory now is goes first, so that no later step follows it.
+func (c OutputCopies) removeReplaced(files []mirror.Output) {
+	cleared := scan.Set{}
+	var clearWay func(dir mirror.Output)
+	clearWay = func(dir mirror.Output) {
+		dir.Path = path.Dir(dir.Path)
+		if place := c.placeOf(dir); dir.Path != "." && !cleared[place] {
+			cleared[place] = true
+			if clearWay(dir); !scan.Lstat(place).IsDir() {
+				_ = os.Remove(place) // mostly there is nothing
+			}
+		}
+	}
+	for _, file := range slices.Backward(files) {
+		if !file.Inherited && !file.Now.IsDir() {
+			clearWay(file)
+			_ = os.Remove(c.placeOf(file)) // likewise
+		}
+	}
 }
 
 // HasRoom reports whether so many bytes fit on the disk of a folder, above what is left to the user.

@@ -40,6 +40,8 @@ type Applied struct {
 	Reworked []string `json:"reworked,omitempty"`
 	// Outside are the submodules and nested repositories that the result changes, and that are as they were.
 	Outside []string `json:"outside,omitempty"`
+	// Outputs is set when ignored files were applied too. The snapshot has none of those.
+	Outputs bool `json:"outputs,omitempty"`
 }
 
 // Undone is an apply that was taken back.

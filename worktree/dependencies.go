@@ -94,14 +94,3 @@ func (t *Tree) Drop(caches []string) error {
 	}
 	return errors.Join(errs...)
 }
-
-// DropCaches removes the adopted caches that have this name.
-func (t *Tree) DropCaches(name string) error {
-	var errs []error
-	for _, cache := range t.kept {
-		if path.Base(cache) == name {
-			errs = append(errs, t.delete(cache))
-		}
-	}
-	return errors.Join(errs...)
-}

@@ -105,6 +105,9 @@ func (t *Tree) fillMirror(ctx context.Context, listing func() *mirror.Listing) e
 		t.makeEmpty(folder)
 	}
 	dated, err := match.dates.Finish(t.mirror)
+	if err == nil && t.spec.Run.AppliesPrograms {
+		err = t.mirror.OutdatePrograms()
+	}
 	if err != nil {
 		return err
 	}

@@ -98,7 +98,7 @@ func (t *Tree) park(changes scan.Changes) error {
 	}
 	data, err := json.Marshal(t.label())
 	if err == nil && t.mirror != nil {
-		err = errors.Join(t.mirror.WithholdSecrets(t.spec.Secrets), t.mirror.Save())
+		err = errors.Join(t.mirror.WithholdSecrets(t.spec.Secrets, t.spec.Work.Untracked), t.mirror.Save())
 	}
 	if err != nil {
 		return err

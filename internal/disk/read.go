@@ -102,3 +102,10 @@ func isLitter(name string) bool {
 	known := []string{".DS_Store", ".directory", "Thumbs.db", "desktop.ini"}
 	return strings.HasPrefix(name, "._") || slices.Contains(known, name)
 }
+
+// Mentions reports whether a file has a text. One that is too large for a script is not read.
+func Mentions(path, text string) bool {
+	const longest = 1 << 20
+	data, _ := ReadRegular(path, longest) // what cannot be read cannot be run
+	return bytes.Contains(data, []byte(text))
+}

@@ -35,7 +35,7 @@ type Outputs struct {
 	Parked, Packages string
 	// Files are sorted by path.
 	Files []Output
-	// Gone are folders that went with the deleted files, beside those among the Files.
+	// Gone are folders that went with the deleted files, in a list of the first format.
 	Gone []string
 	// BuiltOn are the runs whose outputs this one had, and that are not among its Files.
 	BuiltOn []mirror.Earlier

@@ -149,6 +149,9 @@ func Applied(done task.Applied) []string {
 	what := fmt.Sprintf("Applied run %s to %s: %s",
 		done.Run, text.Count(len(done.Files), "file"), text.List(done.Files))
 	back := fmt.Sprintf("Commit %s is a backup of your files before the apply. To go back:", done.Snapshot.Short())
+	if done.Outputs { // no commit has the ignored files
+		back = "Your files from before the apply are kept. To go back:"
+	}
 	lines := []string{what}
 	// A short list of files that were all overwritten has said it.
 	if r := done.Replaced; r != nil && (r.Files < len(done.Files) || text.List(done.Files) != named(r)) {

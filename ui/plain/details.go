@@ -29,7 +29,11 @@ func Details(t theme.Theme, run record.Run, messages bool) []string {
 	add(t.Warn, excluded(run))
 	add(nil, kept(run))
 	add(nil, inherited(run))
-	add(nil, outputs(run))
+	list := text.List
+	if messages {
+		list = func(paths []string) string { return text.Safe(strings.Join(paths, ", ")) }
+	}
+	add(nil, outputs(run, list))
 	add(nil, replaced(run.Replaced))
 	add(t.Warn, removed(run.Removed))
 	add(nil, earlier(run))
@@ -49,7 +53,7 @@ func Details(t theme.Theme, run record.Run, messages bool) []string {
 		add(t.Warn, "Dropped ignored output: "+text.List(run.Ignored)+".")
 	}
 	if o := run.Outputs; o != nil && len(o.Kept) > 0 && run.Repeatable() {
-		add(nil, fmt.Sprintf("Kept %s in %s", text.List(o.Kept), filepath.Join(run.Dir, "outputs")))
+		add(nil, fmt.Sprintf("Kept %s in %s", list(o.Kept), filepath.Join(run.Dir, "outputs")))
 	}
 	if messages {
 		add(nil, strings.Join(run.Notices, "\n"))
@@ -100,16 +104,16 @@ func earlier(run record.Run) string {
 }
 
 // outputs says what a run did to ignored files, and whether the checkout has that.
-func outputs(run record.Run) string {
+func outputs(run record.Run, list func([]string) string) string {
 	if run.Outputs == nil {
 		return ""
 	}
 	var did []string
 	if made := run.Outputs.Made; len(made) > 0 {
-		did = append(did, "Made "+text.List(made)+".")
+		did = append(did, "Made "+list(made)+".")
 	}
 	if deleted := run.Outputs.Deleted; len(deleted) > 0 {
-		did = append(did, "Deleted "+text.List(deleted)+".")
+		did = append(did, "Deleted "+list(deleted)+".")
 	}
 	switch applied := run.Outputs.Applied; {
 	case len(did) == 0 && applied:

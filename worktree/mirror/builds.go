@@ -3,6 +3,7 @@ package mirror
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -16,7 +17,8 @@ import (
 )
 
 // What runs write in build directories stays in their worktree. The cache has a list of it
-// for each worktree, from which the others copy what is later than their own.
+// for each worktree, from which the others copy what is later than their own. A file that is
+// KeptOnly was built from other sources than theirs, and only tells them that their program is outdated.
 
 type buildList struct {
 	// The files are in Tree while a run has it, and else in Parked.
@@ -42,7 +44,7 @@ func (c Cache) buildListOf(tree string) string {
 	return filepath.Join(c.dir, buildsName, fmt.Sprintf("%x", sha256.Sum256([]byte(tree)))[:16])
 }
 
-func (m *Mirror) publishBuilds(written map[string]*build, o *observer, parked string) error {
+func (m *Mirror) publishBuilds(written map[string]*build, o *observer, parked string, isShared bool) error {
 	if len(written) == 0 {
 		return nil
 	}
@@ -51,9 +53,10 @@ func (m *Mirror) publishBuilds(written map[string]*build, o *observer, parked st
 	_ = loadGob(file, &list) // there is none before the first build
 	list.Tree, list.Parked = m.tree, parked
 	list.Builders[m.run.Key] = m.run.Began
+	m.notes.Imported[filepath.Base(file)] = imported{}
 	for root, b := range written {
-		for i := range b.Files {
-			b.Files[i].Seen = o.seen(b.Files[i])
+		for i, f := range b.Files {
+			b.Files[i].Seen, b.Files[i].KeptOnly = o.seen(f), !isShared
 		}
 		if earlier := list.Builds[root]; earlier != nil {
 			// A deletion is listed once, or the list would only grow.
@@ -68,18 +71,42 @@ func (m *Mirror) publishBuilds(written map[string]*build, o *observer, parked st
 	return storeGob(file, list)
 }
 
-// lastBuildBesides is when another task than the one with a key last wrote to a build directory.
-func (c Cache) lastBuildBesides(key string) (last int64) {
+func isExecutable(stat scan.Stat) bool { return stat.IsRegular() && stat.Mode&0o111 != 0 }
+
+// eachBuildList leaves out what cannot be read, which is not imported either.
+func eachBuildList[List any](c Cache, visit func(file string, list List)) {
 	for _, entry := range disk.List(filepath.Join(c.dir, buildsName)) {
-		var list struct{ Builders map[string]int64 }
-		_ = loadGob(filepath.Join(c.dir, buildsName, entry.Name()), &list) // what cannot be read was not imported
-		for builder, when := range list.Builders {
-			if builder != key {
-				last = max(last, when)
-			}
+		var list List
+		if file := filepath.Join(c.dir, buildsName, entry.Name()); loadGob(file, &list) == nil {
+			visit(file, list)
 		}
 	}
-	return last
+}
+
+// stopSharingBuilds keeps what may have been built from a dropped layer in its own worktree.
+func (c Cache) stopSharingBuilds() (err error) {
+	eachBuildList(c, func(file string, list buildList) {
+		for _, b := range list.Builds {
+			for i := range b.Files {
+				b.Files[i].KeptOnly = true
+			}
+		}
+		err = errors.Join(err, storeGob(file, list))
+	})
+	return err
+}
+
+// LastBuild is when the last run began that wrote to a build directory, and whether this task ever did.
+func (m *Mirror) LastBuild() (began int64, hasBuilt bool) {
+	if m.run.Use == Off {
+		return 0, false
+	}
+	eachBuildList(m.run.Cache, func(_ string, list struct{ Builders map[string]int64 }) {
+		for builder, when := range list.Builders {
+			began, hasBuilt = max(began, when), hasBuilt || builder == m.run.Key
+		}
+	})
+	return began, hasBuilt
 }
 
 // writtenAt is when a run wrote or deleted a file, as near as is known.
@@ -98,12 +125,14 @@ func (m *Mirror) laterBuilds(o *observer, tracked *scan.Node) map[string]foreign
 	dir := filepath.Join(m.run.Cache.dir, buildsName)
 	for _, entry := range disk.List(dir) {
 		file, list := filepath.Join(dir, entry.Name()), &buildList{}
-		was := m.notes.Imported[entry.Name()]
+		was, isKnown := m.notes.Imported[entry.Name()]
+		// A new tree may find the list of the one that had its path before.
+		isOwn := file == m.run.Cache.buildListOf(m.tree)
 		now := imported{List: scan.Lstat(file), Until: was.Until}
-		if file == m.run.Cache.buildListOf(m.tree) || now.List == was.List || loadGob(file, list) != nil ||
-			!disk.IsDir(list.Tree) && !disk.IsDir(list.Parked) {
+		if isOwn && isKnown || now.List == was.List || loadGob(file, list) != nil {
 			continue
 		}
+		isGone := isOwn || !disk.IsDir(list.Tree) && !disk.IsDir(list.Parked)
 		for root, b := range list.Builds {
 			in := scope{kind: Built, root: root, build: b.Folder}
 			for _, f := range b.Files {
@@ -112,6 +141,7 @@ func (m *Mirror) laterBuilds(o *observer, tracked *scan.Node) map[string]foreign
 				isLatest := when > was.Until && when > writtenAt(latest[f.Path].Output) &&
 					when > statOf(m.checkout.Find(f.Path)).CTime
 				if isLatest && o.seen(f) == f.Seen && hasPlace(tracked, f.Path) {
+					f.KeptOnly = f.KeptOnly || isGone
 					latest[f.Path] = foreignFile{Output: f, in: in, list: list}
 				}
 			}
@@ -129,21 +159,29 @@ func (m *Mirror) importBuilds(
 	maps.DeleteFunc(files, func(rel string, f foreignFile) bool {
 		ours := have.Find(rel)
 		_, isLedAway := disk.SymlinkOnWay(m.tree, path.Dir(rel))
-		return isLedAway || ours != nil && (ours.MTime > writtenAt(f.Output) || f.in.isPrivate(rel))
+		return isLedAway || f.KeptOnly && !isExecutable(f.Now) ||
+			ours != nil && (f.Now.IsDir() || ours.MTime > writtenAt(f.Output) || f.in.isPrivate(rel))
 	})
 	t := m.newTransfer(plan{}, func(rel string) origin {
 		f := files[rel]
 		from := origin{Relocation: FromWorktree(f.list.Tree, m.tree)}
 		for _, root := range []string{f.list.Parked, f.list.Tree} {
-			if scan.Lstat(root+"/"+rel) == f.Now {
-				from.path = root + "/" + rel
+			// A run there may have written it again. The tool needs some version, and must not trust this one.
+			now := scan.Lstat(root + "/" + rel)
+			if !f.KeptOnly && (now == f.Now || now.IsRegular() && !isExecutable(now)) {
+				from.path, from.isOutdated = root+"/"+rel, now != f.Now
 			}
 		}
 		return from
 	})
 	var copied []string
+	directories := scan.Set{}
 	for _, rel := range slices.Sorted(maps.Keys(files)) {
 		f := files[rel]
+		if f.Now.IsDir() {
+			directories[rel], copied = true, append(copied, rel)
+			continue
+		}
 		t.remove = append(t.remove, rel)
 		if !f.IsDeleted() {
 			t.files = append(t.files,
@@ -155,7 +193,8 @@ func (m *Mirror) importBuilds(
 	if leftOut, _ := t.admit(); len(leftOut) > 0 || len(files) == 0 {
 		return nil, nil // their tools make them again
 	}
-	for _, dir := range slices.Sorted(maps.Keys(scan.Parents(copied))) {
+	maps.Copy(directories, scan.Parents(copied))
+	for _, dir := range slices.Sorted(maps.Keys(directories)) {
 		t.directories = append(t.directories, directoryStep{path: dir})
 	}
 	if err := t.prepare(); err != nil {

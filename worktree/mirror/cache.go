@@ -196,7 +196,10 @@ func (j *journal) dropEmpty() {
 // later. Of the layer it needs Passed, Changed, Copies and Files. Keep may take over the copies of
 // its inheritances, since no other run reads them meanwhile.
 func (m *Mirror) Publish(ctx context.Context, layer Layer, changes Changes, parked string, keep func() error) error {
-	if !m.hasAllLayers || len(layer.Files)+len(changes.builds) == 0 {
+	if !m.hasAllLayers {
+		layer.Files = nil
+	}
+	if m.run.Use == Off || m.run.Use == ReadOnly || m.listing == nil || len(layer.Files)+len(changes.builds) == 0 {
 		return keep()
 	}
 	unlock, err := m.run.Cache.lock(ctx)
@@ -223,9 +226,7 @@ func (m *Mirror) publish(layer Layer, changes Changes, parked string) (err error
 	j, _ := run.Cache.load()
 	isOutdated := len(m.layers) > 0 && j.Resets != m.resets
 	observer := newObserver(m.listing)
-	if len(layer.Changed) == 0 && !isOutdated {
-		err = m.publishBuilds(changes.builds, observer, parked)
-	}
+	err = m.publishBuilds(changes.builds, observer, parked, m.hasAllLayers && len(layer.Changed) == 0 && !isOutdated)
 	layer.Files = slices.DeleteFunc(slices.Clone(layer.Files), func(o Output) bool { return o.Kind > Installed })
 	if len(layer.Files) == 0 {
 		return err

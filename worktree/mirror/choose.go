@@ -18,6 +18,8 @@ type Run struct {
 	Began int64
 	Cache Cache
 	Use   Use
+	// AppliesPrograms is set when the programs in its build directories will go to the checkout.
+	AppliesPrograms bool
 	// Follows is the run whose result is in its base, if any.
 	Follows string
 	// Standing says what has become of an earlier run.
@@ -46,7 +48,7 @@ const (
 )
 
 // Standing is what has become of a run.
-type Standing struct{ Discarded, ResultApplied, OutputsApplied bool }
+type Standing struct{ Discarded, ResultApplied, OutputsApplied, IsPruned bool }
 
 // OlderCopyError means that dropping a layer would put older files in place of those that
 // another task built and passed with.
@@ -59,8 +61,9 @@ type OlderCopyError struct {
 }
 
 func (e *OlderCopyError) Error() string {
-	return fmt.Sprintf("run %s of %s built %s, and this run would get an older copy, since %s",
-		e.Run, text.Safe(e.Task), text.List(e.Paths), e.Why)
+	return fmt.Sprintf("this run would get an older copy of %s than run %s of %s built. "+
+		"That run no longer counts, since %s",
+		text.List(e.Paths), e.Run, text.Safe(e.Task), e.Why)
 }
 
 // chooser decides which layers count.
@@ -106,7 +109,9 @@ func (c *chooser) choose() error {
 			c.take(layer, func(file Output) bool { return !file.KeptOnly })
 		}
 	}
-	c.yieldToUser()
+	if err := c.yieldToUser(); err != nil {
+		return err
+	}
 	for _, layer := range c.Layers {
 		if found, isDropped := c.causeFor(layer); isDropped && len(layer.Files) > 0 {
 			c.dropped[layer] = found
@@ -162,8 +167,8 @@ func (c *chooser) take(layer *Layer, goes func(Output) bool) (paths []string) {
 // isOverwritten reports whether the user has written, deleted or begun to track a layer's path since its run.
 func (c *chooser) isOverwritten(file Output) bool {
 	now := statOf(c.observer.checkout.Find(file.Path))
-	if file.Kind == Installed {
-		now.CTime = file.Was.CTime
+	if file.Kind == Installed || file.Differs() && c.mayBeOverwritten(file) {
+		now = withChangeTimeOf(file.Was, now)
 	}
 	switch {
 	case file.Now.IsDir() && (now.IsDir() || now.Mode == 0 && file.Was.Mode == 0):
@@ -175,9 +180,24 @@ func (c *chooser) isOverwritten(file Output) bool {
 	}
 }
 
+// withChangeTimeOf is now, without what chmod and a new hard link change.
+func withChangeTimeOf(was, now scan.Stat) scan.Stat {
+	if now.IsRegular() && was.IsRegular() {
+		now.Mode = was.Mode
+	}
+	now.CTime = was.CTime
+	return now
+}
+
+// mayBeOverwritten is true where nothing tells whether the user has written a file, or only linked it or set its mode.
+func (c *chooser) mayBeOverwritten(file Output) bool {
+	now := statOf(c.observer.checkout.Find(file.Path))
+	return file.Kind == Plain && now.IsRegular() && now != file.Was && withChangeTimeOf(file.Was, now) == file.Was
+}
+
 // yieldToUser takes out of the layers what the user has written since, and what must be of one
 // version with that.
-func (c *chooser) yieldToUser() {
+func (c *chooser) yieldToUser() error {
 	// A directory that both sides have written the same file in may be a database.
 	theirs := scan.Set{}
 	written := map[*Layer]bool{}
@@ -195,7 +215,12 @@ func (c *chooser) yieldToUser() {
 	}
 	for _, layer := range c.Layers {
 		companions := c.take(layer, c.goesWithUsers(layer))
-		others := c.take(layer, func(file Output) bool { return theirs.Covers(file.Path) })
+		isTheirs := func(file Output) bool { return theirs.Covers(file.Path) }
+		if paths := c.olderCopies(layer, isTheirs); len(paths) > 0 {
+			return &OlderCopyError{Earlier: layer.Earlier, Paths: paths,
+				Why: "you have written some of the files that it wrote"}
+		}
+		others := c.take(layer, isTheirs)
 		if taken := slices.Concat(companions, others); len(taken) > 0 {
 			c.notices = append(c.notices,
 				fmt.Sprintf("You have changed files that go with %s, so the mirror no longer "+
@@ -209,6 +234,7 @@ func (c *chooser) yieldToUser() {
 			})
 		}
 	}
+	return nil
 }
 
 // goesWithUsers tests whether a file of a layer has a companion that the user has changed, or is one that
@@ -246,7 +272,8 @@ func hasPlace(tracked *scan.Node, rel string) bool {
 // causeFor says why a layer does not count, if it does not.
 func (c *chooser) causeFor(layer *Layer) (_ cause, isDropped bool) {
 	standing := c.standing(layer.Run)
-	switch isApplied := standing.ResultApplied || layer.Run == c.run.Follows; {
+	isApplied := standing.ResultApplied || layer.Run == c.run.Follows || standing.IsPruned && !layer.IsPending
+	switch {
 	case standing.Discarded:
 		return cause{why: "it was discarded", isDiscarded: true}, true
 	case len(layer.Changed) > 0 && !isApplied && !layer.IsPending:
@@ -258,6 +285,11 @@ func (c *chooser) causeFor(layer *Layer) (_ cause, isDropped bool) {
 		return cause{why: "you have changed some of them", isForItsTask: true}, true
 	case layer.Doubt != "":
 		return cause{why: layer.Doubt}, true
+	}
+	for _, file := range layer.Files {
+		if file.Differs() && c.mayBeOverwritten(file) {
+			return cause{why: "your " + text.Safe(file.Path) + " may have changed since"}, true
+		}
 	}
 	for _, earlier := range layer.BuiltOn {
 		if c.standing(earlier.Run).Discarded {
@@ -325,27 +357,35 @@ func (c *chooser) dropDependents() {
 
 func (c *chooser) refuseOlderCopies() error {
 	for _, layer := range c.Layers {
-		found, isDropped := c.dropped[layer]
-		if !isDropped || found.isDiscarded || !layer.Passed || layer.Key == c.run.Key || c.run.Use != ReadWrite {
-			continue
-		}
-		var paths []string
-		for _, file := range layer.Files {
-			if file.Kind == Plain && file.NeedsCopy() && layer.owns(file) && c.hasOlderCopy(file) {
-				paths = append(paths, file.Path)
+		if found, isDropped := c.dropped[layer]; isDropped && !found.isDiscarded {
+			if paths := c.olderCopies(layer, layer.owns); len(paths) > 0 {
+				return &OlderCopyError{
+					Earlier: layer.Earlier, Paths: paths, Why: found.why, IsUnapplied: found.isUnapplied,
+				}
 			}
-		}
-		if len(paths) > 0 {
-			return &OlderCopyError{Earlier: layer.Earlier, Paths: paths, Why: found.why, IsUnapplied: found.isUnapplied}
 		}
 	}
 	return nil
 }
 
-func (c *chooser) hasOlderCopy(file Output) bool {
-	return file.Was.Storable() || slices.ContainsFunc(c.Layers, func(other *Layer) bool {
-		_, isDropped := c.dropped[other]
-		i, has := slices.BinarySearchFunc(other.Files, file, byPath)
-		return has && !isDropped && other.Files[i].Now.Storable()
-	})
+// olderCopies lists, of some files that another task passed with, those that the run would have in an older version.
+func (c *chooser) olderCopies(layer *Layer, goes func(Output) bool) (paths []string) {
+	if !layer.Passed || layer.Key == c.run.Key || c.run.Use != ReadWrite || c.standing(layer.Run).Discarded {
+		return nil
+	}
+	for _, file := range layer.Files {
+		if file.Kind == Plain && file.NeedsCopy() && goes(file) && c.hasOlderCopy(layer, file) {
+			paths = append(paths, file.Path)
+		}
+	}
+	return paths
+}
+
+func (c *chooser) hasOlderCopy(layer *Layer, file Output) bool {
+	return statOf(c.observer.checkout.Find(file.Path)).Storable() ||
+		slices.ContainsFunc(c.Layers, func(other *Layer) bool {
+			_, isDropped := c.dropped[other]
+			i, has := slices.BinarySearchFunc(other.Files, file, byPath)
+			return other != layer && has && !isDropped && other.Files[i].Now.Storable()
+		})
 }

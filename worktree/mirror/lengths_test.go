@@ -23,13 +23,14 @@ func TestPickledStringsGetTheirNewLengths(t *testing.T) {
 	swap := swapOf(spelling{"/app", "/work/tree"})
 	const head, frame = "\x80\x04", "\x95\x10\x00\x00\x00\x00\x00\x00\x00"
 	for name, c := range map[string]struct{ data, want string }{
-		"a short string in a frame": {head + frame + "\x8c\x06/app/a\x94.", head + "X\x0c\x00\x00\x00/work/tree/a\x94."},
-		"other values stay":         {head + "cos\nsep\nK\x2e\x8c\x01a\x87.", head + "cos\nsep\nK\x2e\x8c\x01a\x87."},
-		"the path in bytes":         {data: head + "C\x04/app."},
-		"an unknown opcode":         {data: head + "\xff."},
-		"a string past the end":     {data: head + "\x8c\x40/app."},
-		"no end":                    {data: head + "\x8c\x04/app"},
-		"more after the end":        {data: head + "N./app"},
+		"a short string in a frame": {head + frame + "\x8c\x06/app/a\x94.",
+			head + "X\x0c\x00\x00\x00/work/tree/a\x94."},
+		"other values stay":     {head + "cos\nsep\nK\x2e\x8c\x01a\x87.", head + "cos\nsep\nK\x2e\x8c\x01a\x87."},
+		"the path in bytes":     {data: head + "C\x04/app."},
+		"an unknown opcode":     {data: head + "\xff."},
+		"a string past the end": {data: head + "\x8c\x40/app."},
+		"no end":                {data: head + "\x8c\x04/app"},
+		"more after the end":    {data: head + "N./app"},
 	} {
 		got, isValid := swapInPickle([]byte(c.data), swap)
 		if require.Equal(t, c.want != "", isValid, name); isValid {

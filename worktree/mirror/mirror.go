@@ -8,7 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -124,10 +126,16 @@ func (m *Mirror) Save() error {
 func (m *Mirror) Entries() []string { return m.notes.Entries }
 
 // WithholdSecrets takes the files of variables out of a tree that is about to be cached. More
-// are the paths of some with other names.
-func (m *Mirror) WithholdSecrets(more []string) error {
+// are the paths of some with other names. Untracked are the user's files that git does not ignore.
+func (m *Mirror) WithholdSecrets(more, untracked []string) error {
 	named := scan.SetOf(more)
 	var errs []error
+	for _, rel := range untracked {
+		_, isLedAway := disk.SymlinkOnWay(m.tree, path.Dir(rel))
+		if (isSecret(path.Base(rel)) || named[rel]) && !isLedAway && scan.Lstat(m.tree+"/"+rel).IsRegular() {
+			errs = append(errs, os.Remove(m.tree+"/"+rel))
+		}
+	}
 	var visit func(dir string, now, had *scan.Node)
 	visit = func(dir string, now, had *scan.Node) {
 		for i := range now.Children {
@@ -158,8 +166,6 @@ func (m *Mirror) Digest() (string, error) {
 	o := observer{classifier: m.classifier}
 	sum := sha256.New()
 	_, _ = fmt.Fprintln(sum, o.digest(place{path: "."}, m.wanted))
-	// Another task may have built what this one runs.
-	_, _ = fmt.Fprintln(sum, m.run.Cache.lastBuildBesides(m.run.Key))
 	links := m.had.Select(func(n *scan.Node) bool { return n.Storable() && !n.IsRegular() })
 	for _, link := range links {
 		target := disk.Resolve(m.tree + "/" + link)
@@ -173,6 +179,13 @@ func (m *Mirror) Digest() (string, error) {
 		_, _ = fmt.Fprintln(sum, link, target, files)
 	}
 	return fmt.Sprintf("%x", sum.Sum(nil)), nil
+}
+
+// Mentions reports whether an ignored file has a text, outside packages and build directories.
+func (m *Mirror) Mentions(text string) bool {
+	return slices.ContainsFunc(m.had.Select((*scan.Node).IsRegular), func(rel string) bool {
+		return m.scopeOf(path.Dir(rel), m.had).kind == Plain && disk.Mentions(m.tree+"/"+rel, text)
+	})
 }
 
 // IsHalfDone reports whether a Sync has failed after it began to write.

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"devtask/internal/disk"
 	"devtask/internal/ecosystem"
 	"devtask/internal/scan"
 )
@@ -64,6 +63,9 @@ type Changes struct {
 	builds map[string]*build
 }
 
+// HasBuilds reports whether the run wrote to a build directory.
+func (c Changes) HasBuilds() bool { return len(c.builds) > 0 }
+
 // Changes compares the tree with what Sync left. Made are the ignored paths that are new
 // beside the entries. Began is the time of the run's snapshot.
 func (m *Mirror) Changes(made []string, began int64) (Changes, error) {
@@ -79,7 +81,7 @@ func (m *Mirror) Changes(made []string, began int64) (Changes, error) {
 		switch {
 		case d.Kind != Built:
 			changes.Outputs = append(changes.Outputs, d.Output)
-		case !d.in.build.IsCache && !d.Now.IsDir():
+		case !d.in.build.IsCache && (!d.Now.IsDir() || m.had.Find(d.Path) == nil):
 			if changes.builds[d.Root] == nil {
 				changes.builds[d.Root] = &build{Folder: d.in.build}
 			}
@@ -198,45 +200,4 @@ func (m *Mirror) Describe(file scan.Entry, began int64) Output {
 	o := m.outputAt(at, file.Now, began, began)
 	o.Order, o.Mirrored = began, o.Kind != Built
 	return o
-}
-
-// Programs lists the programs and libraries in the tree's build directories, with the files
-// by which such a directory is known.
-func (m *Mirror) Programs() (files []scan.Entry) {
-	var visit func(at place, dir *scan.Node)
-	visit = func(at place, dir *scan.Node) {
-		for i := range dir.Children {
-			node, child := &dir.Children[i], at.child(dir.Children[i].Name)
-			isScratch := func(glob string) bool { matches, _ := path.Match(glob, node.Name); return matches }
-			switch {
-			case at.in.kind == Built && slices.ContainsFunc(at.in.build.Scratch, isScratch), node.Name == ".git":
-			case hasChildren(node):
-				child.in = m.enter(at.in, child.path, node)
-				if child.in.kind == Plain || len(child.in.build.Markers) > 0 {
-					before := len(files)
-					if visit(child, node); len(files) > before && child.in.root == child.path {
-						files = append(files, markersOf(child, node)...)
-					}
-				}
-			case at.in.kind == Built && node.Mode&0o111 != 0 && !IsStub(node.Stat) && m.leadsToProgram(child.path):
-				files = append(files, scan.Entry{Path: child.path, Now: node.Stat})
-			}
-		}
-	}
-	visit(place{path: "."}, m.last)
-	return files
-}
-
-func (m *Mirror) leadsToProgram(rel string) bool {
-	target := disk.Resolve(m.tree + "/" + rel)
-	return disk.Within(m.tree, target) && IsProgram(target)
-}
-
-func markersOf(at place, dir *scan.Node) (files []scan.Entry) {
-	for _, marker := range at.in.build.Markers {
-		if node := dir.Find(marker); isFile(node) {
-			files = append(files, scan.Entry{Path: at.path + "/" + marker, Now: node.Stat})
-		}
-	}
-	return files
 }

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -45,6 +47,7 @@ type Listing struct {
 func (s Source) List() *Listing {
 	l := &Listing{Source: s, followed: map[string]string{}, shared: scan.Set{}, unreadable: scan.Set{}}
 	var mu sync.Mutex
+	linked := scan.Set{}
 	note := func(set scan.Set, rel string) {
 		mu.Lock()
 		defer mu.Unlock()
@@ -71,6 +74,13 @@ func (s Source) List() *Listing {
 		for i := 0; s.Shares != nil && i < len(dir.Children); i++ {
 			share(scan.Join(rel, dir.Children[i].Name), &dir.Children[i])
 		}
+		for _, child := range dir.Children {
+			isLink := child.Storable() && !child.IsRegular()
+			if isLink && !strings.Contains(rel, "node_modules") &&
+				IsLinkedDependency(s.Root, scan.Join(rel, child.Name)) {
+				note(linked, scan.Join(rel, child.Name))
+			}
+		}
 		return true
 	}
 	// What cannot be read is noted above, and what has just gone is no fault.
@@ -83,10 +93,15 @@ func (s Source) List() *Listing {
 	for i := range outline.Children {
 		entry := &outline.Children[i]
 		if !entry.IsDir() && !share(entry.Name, entry) && !entry.IsRegular() {
-			l.follow(entry, enter)
+			l.follow(entry.Name, entry, enter)
 		}
 	}
 	l.top = nest(outline)
+	for _, rel := range slices.Sorted(maps.Keys(linked)) {
+		if !l.shared[rel] {
+			l.follow(rel, l.top.Find(rel), enter)
+		}
+	}
 	return l
 }
 
@@ -108,16 +123,16 @@ func isOtherWorktree(full string, dir *scan.Node) bool {
 }
 
 // follow replaces an entry that is a symlink by its target, where that is to be copied.
-func (l *Listing) follow(entry *scan.Node, enter func(string, *scan.Node) bool) {
-	if !l.FollowLinks && !IsLinkedDependency(l.Root, entry.Name) {
+func (l *Listing) follow(link string, entry *scan.Node, enter func(string, *scan.Node) bool) {
+	if !l.FollowLinks && !IsLinkedDependency(l.Root, link) {
 		return
 	}
-	target := disk.Resolve(filepath.Join(l.Root, entry.Name))
+	target := disk.Resolve(filepath.Join(l.Root, link))
 	outline, _ := scan.Outline(target, []string{"."}, func(rel string, dir *scan.Node) bool {
-		return enter(path.Join(entry.Name, rel), dir)
+		return enter(path.Join(link, rel), dir)
 	})
 	if found := outline.Child("."); found != nil && (found.IsDir() || found.IsRegular()) {
-		l.followed[entry.Name] = target
+		l.followed[link] = target
 		entry.Stat, entry.Children = found.Stat, found.Children
 	}
 }

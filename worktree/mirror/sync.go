@@ -142,8 +142,10 @@ func (m *Mirror) chooseLayers(u Update, have *scan.Node) (notices []string, err 
 	default:
 		m.layers, m.hasAllLayers = j.Layers, true
 	}
-	if j.Resets != resets { // what was built from a dropped layer must not spread
+	if m.run.Use == Reset {
 		err = cache.area.Remove(filepath.Join(cache.dir, buildsName))
+	} else if j.Resets != resets {
+		err = cache.stopSharingBuilds()
 	}
 	if c.changed {
 		err = errors.Join(err, cache.store(j))

@@ -46,6 +46,8 @@ type origin struct {
 	Relocation
 	// isShared makes a link to it in place of a copy.
 	isShared bool
+	// isOutdated gives the copy a time at which its tool makes it again.
+	isOutdated bool
 }
 
 // prepare removes what must go, and makes every directory there and writable.
@@ -108,6 +110,9 @@ func (t *transfer) copyFile(step fileStep) error {
 	}
 	want := step.want
 	want.MTime = cmp.Or(step.earlierTime, want.MTime)
+	if from.isOutdated {
+		want.Size, want.MTime = scan.Lstat(from.path).Size, stubTime
+	}
 	var err error
 	switch {
 	case from.isShared:

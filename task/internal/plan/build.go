@@ -111,7 +111,8 @@ func (c checked) plan(r request) Planned {
 		},
 		Outputs: Outputs{
 			Dir: r.settings.OutputDir, Artifacts: r.artifacts, OwnExitCode: r.settings.ExitCode,
-			Globs: r.task.Outputs, Products: r.task.Products, Apply: r.settings.Apply,
+			Globs: r.task.Outputs, AreExtra: r.task.OutputsAreFound, Products: r.task.Products,
+			Apply: r.settings.Apply,
 			Patch: !r.settings.AutoCommit || r.site.Watching, Branch: r.settings.Branch,
 		},
 		Earlier:  r.earlier,

@@ -106,6 +106,8 @@ type Outputs struct {
 	// ignored. Both start at the config's folder.
 	Globs    []string `json:"globs,omitempty"`
 	Products []string `json:"products,omitempty"`
+	// AreExtra is set when the Globs only add files of build directories, and narrow nothing.
+	AreExtra bool `json:"areExtra,omitempty"`
 	// Apply brings the result and the outputs of a pass into the checkout.
 	Apply bool `json:"apply,omitempty"`
 	// Patch keeps the result off a branch.

@@ -1,6 +1,7 @@
 package results
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -36,6 +37,7 @@ type Applied struct {
 	Removed, Replaced        *record.Deletions
 	Conflicts, Skipped, Left []string
 	Reworked, Outside        []string
+	Outputs                  bool
 }
 
 // Wanted says what to apply.
@@ -122,6 +124,7 @@ func Apply(ctx context.Context, s *site.Site, wanted Wanted) (Applied, error) {
 	taking.Left = append(taking.Left, outside...)
 	done := Applied{
 		Version: record.Version, Run: r.ID, Checkout: r.repo.Root, Snapshot: snapshot, Outside: outside,
+		Outputs:   r.outputs != nil,
 		Conflicts: taking.Marked, Skipped: taking.Skipped, Left: taking.Left, Reworked: taking.Reworked,
 	}
 	wrote, err := w.bring(ctx, r, taking, wanted.BreakGlass)
@@ -142,6 +145,13 @@ func leftOutside(r result, edit apply.Edit) (paths []string) {
 	for _, change := range edit.Changes {
 		if change.New == git.ModeGitlink {
 			paths = append(paths, change.Path)
+		}
+	}
+	for _, file := range cmp.Or(r.outputs, &apply.Delivery{}).Files {
+		repository, inside, _ := strings.Cut(file.Path, "/.git/")
+		isCommit := file.Kind == mirror.Metadata && (inside == "HEAD" || strings.HasPrefix(inside, "refs/heads/"))
+		if isCommit && file.Differs() && !slices.Contains(paths, repository+"/.git") {
+			paths = append(paths, repository+"/.git")
 		}
 	}
 	rescued := filepath.Join(r.Dir, "rescued")

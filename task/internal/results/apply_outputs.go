@@ -32,9 +32,9 @@ func deliveryOf(s *site.Site, r result) (*apply.Delivery, error) {
 	for _, builtOn := range outputs.BuiltOn {
 		if earlier, _ := s.Store.Load(record.ID(builtOn.Run)); earlier.Outputs == nil || !earlier.Outputs.Applied {
 			return nil, record.CodeRefused.Errorf(
-				"nothing was applied, because run %s had the ignored files of run %s "+
-					"of %s, which your checkout lacks. To run it on your files alone: devtask retry %[1]s --apply. "+
-					"To take both, first: devtask apply %[2]s --outputs. Its own files are in %[4]s",
+				"nothing was applied, because run %s had the ignored files of run %s of %s, "+
+					"which your checkout lacks.\nTo run it on your files alone: devtask retry %[1]s --apply. "+
+					"Its own files are in %[4]s",
 				r.ID, builtOn.Run, text.Safe(builtOn.Task), text.Safe(apply.CopiesIn(r.Dir)))
 		}
 	}

@@ -41,6 +41,9 @@ func Discard(ctx context.Context, s *site.Site, id record.ID) (Discarded, error)
 		done := Discarded{Version: record.Version, Run: id, Recover: "look in devtask's folder on runner " + run.Runner}
 		return done, remote.DropTicket(s.Home, id)
 	}
+	if run.Result == nil && run.Outputs != nil && run.Outputs.Lost != "" {
+		return Discarded{}, record.CodeRefused.Errorf("run %s has nothing to discard, since %s", id, run.Outputs.Lost)
+	}
 	if run.Result == nil && run.Outputs != nil { // the copies stay until the record is dropped
 		_, err = amend(s, id, func(present *record.Run) error { present.Outputs.Discarded = true; return nil })
 		return Discarded{Version: record.Version, Run: id, Recover: fmt.Sprintf("devtask apply %s --outputs", id)}, err

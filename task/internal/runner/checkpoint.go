@@ -100,7 +100,7 @@ func (r run) noteCheckpoint(checkpoint *record.Checkpoint) {
 func (r run) programsOf(names []string) string {
 	named := scan.SetOf(names)
 	stages := slices.DeleteFunc(r.plan.Stages(), func(s config.Stage) bool { return !named[s.Name] })
-	return programsDigest(stages, r.env)
+	return programsDigest(namedPrograms(stages, r.env))
 }
 
 // restoreCheckpoint brings back the work of the stages that a resume does not repeat.

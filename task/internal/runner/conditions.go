@@ -12,6 +12,8 @@ import (
 	"strings"
 	"unicode"
 
+	"golang.org/x/sys/unix"
+
 	"devtask/config"
 	"devtask/internal/disk"
 	"devtask/internal/proc"
@@ -74,10 +76,18 @@ func wordsOf(s config.Stage, env proc.Env) []string {
 	return slices.Compact(words)
 }
 
-// programsDigest changes when a program that the stages name is replaced, or a
-// script outside the tree.
-func programsDigest(stages []config.Stage, inherited proc.Env) string {
-	var programs []string
+// programsDigest changes when one of some programs is replaced.
+func programsDigest(programs []string) string {
+	var identities []string
+	for _, path := range programs {
+		stat := scan.Lstat(disk.Resolve(path))
+		identities = append(identities, fmt.Sprint(path, stat.Size, stat.MTime, stat.Inode))
+	}
+	return plan.Hash(identities)
+}
+
+// namedPrograms lists the programs that the stages name, and the scripts outside the tree.
+func namedPrograms(stages []config.Stage, inherited proc.Env) (programs []string) {
 	type lookup struct{ path, word string }
 	seen := map[lookup]bool{}
 	for _, s := range stages {
@@ -92,12 +102,12 @@ func programsDigest(stages []config.Stage, inherited proc.Env) string {
 			if !filepath.IsAbs(word) {
 				path, _ = env.Find(word, "/nonexistent")
 			}
-			if stat := scan.Lstat(disk.Resolve(path)); path != "" && stat.IsRegular() {
-				programs = append(programs, fmt.Sprint(path, stat.Size, stat.MTime, stat.Inode))
+			if path != "" && scan.Lstat(disk.Resolve(path)).IsRegular() {
+				programs = append(programs, path)
 			}
 		}
 	}
-	return plan.Hash(programs)
+	return programs
 }
 
 // pathDigest changes when any program on the stages' PATH is added, removed or replaced, since one
@@ -110,9 +120,10 @@ func pathDigest(stages []config.Stage, inherited proc.Env) string {
 				seen[resolved] = true
 				entries, _ := os.ReadDir(dir) // one that cannot be read has no programs
 				for _, entry := range entries {
-					info, err := os.Stat(filepath.Join(dir, entry.Name()))
-					if err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
-						_, _ = fmt.Fprintln(sum, dir, entry.Name(), info.Size(), info.ModTime().UnixNano())
+					var stat unix.Stat_t
+					if unix.Stat(filepath.Join(dir, entry.Name()), &stat) == nil &&
+						stat.Mode&unix.S_IFMT == unix.S_IFREG {
+						_, _ = fmt.Fprintln(sum, dir, entry.Name(), stat.Mode, stat.Size, stat.Mtim, stat.Ino)
 					}
 				}
 			}

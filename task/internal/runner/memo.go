@@ -25,9 +25,13 @@ import (
 	"devtask/worktree"
 )
 
+const branchVariable = "DEVTASK_BRANCH"
+
 // memoKey is what a pass is remembered under. The zero key remembers nothing.
 type memoKey struct {
 	digest string
+	// afterBuild takes the digest's place if the run writes to a build directory of its mirror.
+	afterBuild string
 	// provided is the part that stands for files of the user's checkout.
 	provided string
 	// sources is nil if the whole tree is in the key.
@@ -81,7 +85,8 @@ func (r run) computeKey(ctx context.Context, b base) (_ memoKey, err error) {
 	for _, setup := range r.plan.Setups() {
 		stages = append(stages, setup.Stage)
 	}
-	parts := []string{r.plan.Digest(), code, provided, programsDigest(stages, r.env), pathDigest(stages, r.env)}
+	programs := namedPrograms(stages, r.env)
+	parts := []string{r.plan.Digest(), code, provided, programsDigest(programs), pathDigest(stages, r.env)}
 	branch := r.usersBranch(ctx)
 	if r.plan.Place.IsFar { // the near end looks for the key alone
 		parts = append(parts, branch)
@@ -94,9 +99,10 @@ func (r run) computeKey(ctx context.Context, b base) (_ memoKey, err error) {
 		parts = append(parts, output)
 	}
 	readsBranch := sync.OnceValue(func() bool {
-		const variable = "DEVTASK_BRANCH"
 		commands, _ := json.Marshal(stages)
-		return bytes.Contains(commands, []byte(variable)) || b.repo.MayMention(ctx, tree, variable)
+		isReader := func(program string) bool { return disk.Mentions(program, branchVariable) }
+		return bytes.Contains(commands, []byte(branchVariable)) || b.repo.MayMention(ctx, tree, branchVariable) ||
+			slices.ContainsFunc(programs, isReader)
 	})
 	return memoKey{
 		digest: plan.Hash(parts), provided: provided, sources: part, branch: branch, readsBranch: readsBranch,
@@ -161,7 +167,7 @@ func (r run) keyOutput(ctx context.Context, command string) (string, error) {
 // filing is the outcome under the key. A pass on files that it does not cover stands for nothing.
 func (k memoKey) filing(o outcome, tree *worktree.Tree) outcome {
 	if o.status != record.Pass || !tree.Unkeyed {
-		o.memoKey, o.memoBranch = k.digest, k.branch
+		o.memoKey, o.memoKeyAfterBuild, o.memoBranch = k.digest, k.afterBuild, k.branch
 	}
 	return o
 }

@@ -21,10 +21,14 @@ import (
 
 // outputsToRepeat lists what a hit has of a pass's outputs, and reports whether all of that can still be had.
 // Under a key of sources it is only what the task's globs name, since the rest may be of other files.
-func outputsToRepeat(earlier record.Run, bySources bool) (list apply.Outputs, isWhole bool) {
+func outputsToRepeat(earlier record.Run, bySources, isApplied bool) (list apply.Outputs, isWhole bool) {
 	list, err := apply.LoadOutputs(earlier.Dir)
 	if err != nil {
 		return list, earlier.Outputs == nil
+	}
+	isBuilt := func(file apply.Output) bool { return file.Kind == mirror.Built }
+	if isApplied && (!bySources || list.Unnamed) && slices.ContainsFunc(list.Files, isBuilt) {
+		return list, false
 	}
 	list.Files = slices.DeleteFunc(list.Files, func(file apply.Output) bool {
 		return bySources && (list.Unnamed || file.KeptOnly) || file.Kind > mirror.Installed && !bySources ||

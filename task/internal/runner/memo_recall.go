@@ -35,7 +35,7 @@ func (r run) recall(ctx context.Context, key memoKey, b base, tree *worktree.Tre
 		return hit{outcome: outcome{status: record.Pass}}, r.call.Remembers(key.digest)
 	}
 	// A remembered pass saves nothing, and a follow-up must save what it carries.
-	if key.digest == "" || !r.plan.Memo.Recall || r.plan.CarriesChanges() {
+	if key.digest == "" || !r.plan.Memo.Recall || r.plan.CarriesChanges() || r.wantedOutputs().programs {
 		return hit{}, false
 	}
 	runs, _ := r.site.Store.List()
@@ -53,7 +53,7 @@ func (r run) recall(ctx context.Context, key memoKey, b base, tree *worktree.Tre
 		}
 		found := hit{earlier: earlier, bySources: key.sources != nil}
 		var isWhole bool
-		found.list, isWhole = outputsToRepeat(earlier, found.bySources)
+		found.list, isWhole = outputsToRepeat(earlier, found.bySources, r.plan.IsApplied())
 		if !isWhole || found.bySources && !r.canRestore(ctx, &found, b, tree) ||
 			r.plan.Base.Mirror && !r.fitsMirror(found, tree) {
 			continue

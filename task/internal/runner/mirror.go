@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"sync"
 
 	"devtask/internal/checkout"
 	"devtask/internal/disk"
@@ -55,8 +56,9 @@ func (r run) mirrorRun(work *checkout.Work) mirror.Run {
 		Earlier: mirror.Earlier{Run: string(p.ID), Task: p.Task, Key: r.feed.state().TaskKey()},
 		Follows: string(p.Earlier.After),
 		Standing: func(id string) mirror.Standing {
-			earlier, _ := r.site.Store.Load(record.ID(id)) // one that is gone stands as it is
+			earlier, err := r.site.Store.Load(record.ID(id))
 			return mirror.Standing{
+				IsPruned:       err != nil,
 				Discarded:      earlier.IsDiscarded(),
 				ResultApplied:  earlier.Result != nil && earlier.Result.Applied,
 				OutputsApplied: earlier.Outputs != nil && earlier.Outputs.Applied,
@@ -69,7 +71,7 @@ func (r run) mirrorRun(work *checkout.Work) mirror.Run {
 	case p.Tree.Fresh:
 		run.Use = mirror.Reset
 	case p.IsApplied():
-		run.Use = mirror.Bypass
+		run.Use, run.AppliesPrograms = mirror.Bypass, r.wantedOutputs().programs
 	case len(work.Unlike) > 0:
 		run.Use = mirror.ReadOnly
 	}
@@ -116,15 +118,26 @@ func (r run) inMirror(k memoKey, tree *worktree.Tree, work *checkout.Work) memoK
 	if k.digest == "" || tree.Unkeyed {
 		return memoKey{}
 	}
+	m := tree.Mirror()
 	if k.sources != nil {
-		return r.withIgnoredSources(k, tree)
+		k = r.withIgnoredSources(k, tree)
+	} else if ignored, err := m.Digest(); err == nil {
+		k.digest = plan.Hash(
+			[]string{k.digest, ignored, string(tree.Start()), plan.Hash(work.Unstage), plan.Hash(work.Index)})
+	} else {
+		k.digest = ""
 	}
-	ignored, err := tree.Mirror().Digest()
-	if err != nil {
+	if k.digest == "" {
 		return memoKey{}
 	}
-	k.digest = plan.Hash(
-		[]string{k.digest, ignored, string(tree.Start()), plan.Hash(work.Unstage), plan.Hash(work.Index)})
+	// A hit restores no build directory, so a pass only stands while those are as it left them.
+	lastBuild, hasBuilt := m.LastBuild()
+	if k.sources != nil && !hasBuilt {
+		lastBuild = 0
+	}
+	k.digest, k.afterBuild = plan.Hash([]any{k.digest, lastBuild}), plan.Hash([]any{k.digest, tree.Began})
+	inTree := k.readsBranch
+	k.readsBranch = sync.OnceValue(func() bool { return inTree() || m.Mentions(branchVariable) })
 	return k
 }
 

@@ -23,13 +23,13 @@ type outcome struct {
 	problem  *record.Problem
 	signal   int
 
-	result              *record.Result
-	artifacts           []string
-	earlier             []record.EarlierRun
-	newData             int64
-	memoKey, memoBranch string
-	memoOf              record.ID
-	memoSources         []string
+	result                                 *record.Result
+	artifacts                              []string
+	earlier                                []record.EarlierRun
+	newData                                int64
+	memoKey, memoKeyAfterBuild, memoBranch string
+	memoOf                                 record.ID
+	memoSources                            []string
 	// onlyOutputs is set when a remembered pass can make the result again.
 	onlyOutputs bool
 	outputs     *record.Outputs

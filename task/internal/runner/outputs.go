@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path"
 	"path/filepath"
 	"slices"
@@ -26,11 +27,13 @@ const mostNamed = record.MostNamed
 type wanted struct {
 	// globs start at the top of the tree, and narrow what an apply brings.
 	globs []string
+	// areExtra is set when they narrow nothing.
+	areExtra bool
 	// limit bounds what is copied of installed packages.
 	limit int64
 	// applied is set when they go into the checkout as soon as the run has passed.
 	applied bool
-	// programs is set for a task that compiles, whose programs in build directories are outputs too.
+	// programs is set for a task that compiles and is applied. Its programs in build directories are outputs too.
 	programs bool
 	// remembered is set when a later run may repeat them. Whole is set for a task with memo.sources and
 	// globs, whose hit may lack any of them, so that all which match are copied.
@@ -41,9 +44,10 @@ type wanted struct {
 
 func (r run) wantedOutputs() wanted {
 	p := r.plan
+	compiles := slices.ContainsFunc(p.Stages(), func(s config.Stage) bool { return s.Kind == "compile" })
 	return wanted{
 		globs: r.rooted(p.Outputs.Globs), limit: p.Tree.MirrorLimit, applied: p.IsApplied() && r.site.Caller == nil,
-		programs:   slices.ContainsFunc(p.Stages(), func(s config.Stage) bool { return s.Kind == "compile" }),
+		programs: compiles && p.IsApplied() && len(p.Outputs.Globs) == 0, areExtra: p.Outputs.AreExtra,
 		remembered: p.Memo.Remember, whole: len(p.Memo.Sources) > 0 && len(p.Outputs.Globs) > 0,
 		isCandidate: p.Kind == record.KindVerify,
 	}
@@ -90,9 +94,27 @@ func keepOutputs(ctx context.Context, f *feed, o outcome, left remains, saved pr
 		return o, err
 	}
 	for _, earlier := range copies.Inheritances {
-		f.store.Touch(record.ID(earlier.Run))
+		if earlier.IsReplaced && earlier.Copies != "" {
+			noteSuperseded(ctx, f, record.ID(earlier.Run))
+		}
+	}
+	if changes.HasBuilds() && o.memoKey != "" {
+		o.memoKey = o.memoKeyAfterBuild
 	}
 	return withOutputs(f, o, left, list)
+}
+
+// noteSuperseded tells an earlier run's record that this run has its copies now.
+func noteSuperseded(ctx context.Context, f *feed, id record.ID) {
+	unlock, err := f.store.Lock(ctx, id)
+	if err != nil {
+		return
+	}
+	defer unlock()
+	if earlier, loadErr := f.store.Load(id); loadErr == nil && earlier.Outputs != nil {
+		earlier.Outputs.Lost = fmt.Sprintf("run %s of the same task has superseded it", f.state().ID)
+		_ = f.store.Save(earlier) // an apply finds out by itself
+	}
 }
 
 func withOutputs(f *feed, o outcome, left remains, list apply.Outputs) (outcome, error) {

@@ -57,7 +57,7 @@ func listOutputs(
 	})
 	for i := range list.Files {
 		file := &list.Files[i]
-		isNamed := len(w.globs) == 0 || config.Matches(w.globs, file.Path)
+		isNamed := len(w.globs) == 0 || w.areExtra && !w.whole || config.Matches(w.globs, file.Path)
 		file.KeptOnly = file.Kind == mirror.Metadata || !isNamed || w.isCandidate
 	}
 	return list, nil
@@ -67,7 +67,7 @@ func listOutputs(
 func namedOutputs(tree *worktree.Tree, w wanted, checkout string) ([]apply.Output, error) {
 	matches, err := matching(tree.Dir, w.globs)
 	m := tree.Mirror()
-	if m != nil && w.programs && len(w.globs) == 0 {
+	if m != nil && w.programs {
 		matches = m.Programs()
 	}
 	if err != nil || len(matches) == 0 {

@@ -61,7 +61,7 @@ func (r run) runSetup(ctx context.Context, h *host, ready hydrated, s setup) err
 	definition := plan.Hash([]string{
 		described.Definition,
 		plan.Hash(ready.conditions),
-		programsDigest([]config.Stage{s.stage, {Run: s.runtime}}, r.env),
+		programsDigest(namedPrograms([]config.Stage{s.stage, {Run: s.runtime}}, r.env)),
 		r.scriptsDigest(tree, s.stage),
 	})
 	stamp, err := tree.SetupKey(definition, s.key)

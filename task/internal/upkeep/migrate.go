@@ -24,14 +24,18 @@ func migrateMirrors(ctx context.Context, s *site.Site) (notices []string) {
 	}
 	worktree.EachOldMirror(s.WorktreeRoot(s.Repo, s.Settings()), func(old worktree.OldMirror) error {
 		err := migrateMirror(ctx, s, old)
+		where := "devtask show " + old.Run
+		if _, loadErr := s.Store.Load(record.ID(old.Run)); err == nil && loadErr != nil {
+			where = s.Home.Path("old-mirrors", old.Run)
+			err = keepFiles(ctx, old, where, outputsOf(old.Written))
+		}
 		if err != nil {
 			notices = append(notices,
 				fmt.Sprintf("The mirror in %s is of an older devtask, and stays, since its outputs "+
 					"could not be copied: %v. To try again: devtask sweep", old.Dir, err))
 		} else if len(old.Written) > 0 {
 			notices = append(notices,
-				fmt.Sprintf("A mirror of an older devtask was reset. What its runs had built is kept: "+
-					"devtask show %s", old.Run))
+				fmt.Sprintf("A mirror of an older devtask was reset. What its runs had built is kept: %s", where))
 		}
 		return err
 	})
@@ -56,11 +60,7 @@ func migrateMirror(ctx context.Context, s *site.Site, old worktree.OldMirror) er
 				return err
 			}
 		}
-		copies := preserve.OutputCopies{
-			Tree: old.Dir, Dir: apply.CopiesIn(folder), IsWanted: mirror.Output.NeedsCopy,
-			IsSpare: func(string) bool { return true },
-		}
-		if err = copies.Keep(ctx, files); err != nil {
+		if err = keepFiles(ctx, old, apply.CopiesIn(folder), files); err != nil {
 			return err
 		}
 		s.Store.Touch(summary.ID)
@@ -74,10 +74,20 @@ func listWritten(s *site.Site, id record.ID, old worktree.OldMirror) ([]apply.Ou
 	if err != nil {
 		return nil, err
 	}
-	list := apply.Outputs{Tree: old.Tree}
-	for _, file := range old.Written {
-		list.Files = append(list.Files, apply.Output{Path: file.Path, Now: file.Now})
-	}
+	list := apply.Outputs{Tree: old.Tree, Files: outputsOf(old.Written)}
 	run.Outputs = &record.Outputs{Files: len(list.Files), Made: apply.Briefly(scan.Paths(old.Written), nil, old.Dir)}
 	return list.Files, errors.Join(list.Store(run.Dir), s.Store.Save(run))
+}
+
+func outputsOf(written []scan.Entry) (files []apply.Output) {
+	for _, file := range written {
+		files = append(files, apply.Output{Path: file.Path, Now: file.Now})
+	}
+	return files
+}
+
+func keepFiles(ctx context.Context, old worktree.OldMirror, dir string, files []apply.Output) error {
+	return preserve.OutputCopies{
+		Tree: old.Dir, Dir: dir, IsWanted: mirror.Output.NeedsCopy, IsSpare: func(string) bool { return true },
+	}.Keep(ctx, files)
 }

@@ -47,7 +47,8 @@ func (s Swept) Notes() []string {
 		notes = append(notes, fmt.Sprintf("Deleted the merged branch %s (was %s).", branch.Name, branch.Commit.Short()))
 	}
 	if s.Dropped > 0 {
-		notes = append(notes, "Removed "+text.Count(s.Dropped, "parked worktree")+".")
+		notes = append(notes, "Removed "+text.Count(s.Dropped, "parked worktree")+
+			". The next mirror has your checkout's files alone.")
 	}
 	return slices.Concat(notes, s.Notices, s.Warnings)
 }
