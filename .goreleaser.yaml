@@ -10,7 +10,7 @@ builds:
 
 archives:
   - name_template: "devtask_{{ .Version }}_{{ .Os }}_{{ .Arch }}"
-    files: [LICENSE, README.md, docs/*]
+    files: [LICENSE, README.md, CHANGELOG.md, docs/*]
 
 changelog:
   disable: true
