@@ -53,8 +53,8 @@ type pastRun struct {
 	after map[record.ID]bool
 	// isOverwritten is set once the checkout has a later version of the file that it wrote.
 	isOverwritten bool
-// isStale is set once the schema has changed. To apply its table then is to edit a generated file.
-isStale bool
+	// isStale is set once the schema has changed. To apply its table then is to edit a generated file.
+	isStale bool
 }
 
 func (h *history) newRow() string {
@@ -169,9 +169,9 @@ func (h *history) edit() {
 	file := rapid.SampledFrom([]string{"main.c", "schema.in"}).Draw(h.t, "file")
 	word := rapid.SampledFrom([]string{"good", "fine", "good", "bad"}).Draw(h.t, "word")
 	h.sh(fmt.Sprintf("%secho %s > %s", tick, word, file))
-for _, run := range h.runs {
-run.isStale = run.isStale || file == "schema.in"
-}
+	for _, run := range h.runs {
+		run.isStale = run.isStale || file == "schema.in"
+	}
 }
 
 // decide applies or discards the latest run that changed anything.
