@@ -85,7 +85,7 @@ func (r *reader) workspace(n *yaml.Node) Workspace {
 		"copy":    func(n *yaml.Node) { w.Copy = list(r, n, ParseGlob) },
 		"cache":   func(n *yaml.Node) { w.Cache = list(r, n, parseCache) },
 		"exclude": func(n *yaml.Node) { w.Exclude = list(r, n, ParseGlob) },
-		"share":   func(n *yaml.Node) { w.Share = list(r, n, ParseGlob) },
+		"share":   func(n *yaml.Node) { w.Share = list(r, n, parseShared) },
 		"setup":   func(n *yaml.Node) { w.Setup = r.setup(n) },
 	})
 	return w

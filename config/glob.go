@@ -142,3 +142,15 @@ func Rooted(dir string, globs []string) []string {
 	}
 	return rooted
 }
+
+// parseShared also takes the path of a sibling, such as ../data.
+func parseShared(value string) (string, error) {
+	clean := path.Clean(value)
+	if strings.HasPrefix(clean, "../") && !strings.ContainsFunc(clean, unicode.IsControl) {
+		if strings.ContainsAny(clean, globSymbols) {
+			return "", fmt.Errorf("%q is outside the project, where a glob cannot be used; name each path", value)
+		}
+		return clean, nil
+	}
+	return ParseGlob(value)
+}

@@ -20,7 +20,8 @@ func TestABranchPatternNamesEveryResult(t *testing.T) {
 	w.sh("git branch bot/feat")
 	blocked := w.script(0, "touch x")
 	require.Equal(t, "bot-feat-exec-"+string(blocked.ID), blocked.Result.Branch)
-	taken := w.script(0, "git branch bot-feat-exec-$DEVTASK_RUN_ID; echo kept > x")
+	taken := w.editing("exec", "--json", "sh", "-c",
+		`git -C "$DEVTASK_CHECKOUT" branch bot-feat-exec-$DEVTASK_RUN_ID; echo kept > x`).record()
 	require.Empty(t, taken.Result.Branch)
 	require.Contains(t, w.read(taken.Result.Patch), "+kept")
 

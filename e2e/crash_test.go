@@ -26,6 +26,11 @@ tasks:
 			- echo one > one.txt
 			- echo two >> b.txt; echo a > out.log; sleep 999 >/dev/null 2>&1 & touch "$SANDBOX/wrote"
 	orphan: echo one > one.txt; echo two >> b.txt; touch "$SANDBOX/wrote"; hold
+	commits: |
+		git commit -q --allow-empty -m left; git rev-parse HEAD > "$SANDBOX/ids"; git checkout -q HEAD~
+		echo one > one.txt; git add one.txt; git commit -qm one; git tag -am one v1
+		echo stashed >> a.txt; git stash -q; git rev-parse stash HEAD >> "$SANDBOX/ids"
+		echo two >> b.txt; touch "$SANDBOX/wrote"
 	litter: echo junk > a.txt; touch junk.log
 	pristine: test -z "$(git status --porcelain --ignored)"`
 
@@ -49,8 +54,9 @@ func TestCrashMatrix(t *testing.T) {
 			w.start("discard", string(w.start("show", "--json").exits(0).record().ID)).exits(0)
 			w.sh("echo newer > ignored.log; mkdir node_modules; echo dep > node_modules/dep")
 		}, []string{"t", "--mirror"}, 3},
-		"a detached owner": {func(*world) {}, []string{"t", "--detach"}, 4},
-		"sweep":            {func(w *world) { w.orphan("orphan") }, []string{"sweep"}, 1},
+		"a task that uses its git": {func(*world) {}, []string{"commits"}, 2},
+		"a detached owner":         {func(*world) {}, []string{"t", "--detach"}, 4},
+		"sweep":                    {func(w *world) { w.orphan("orphan") }, []string{"sweep"}, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -188,6 +194,10 @@ func requireRecovered(w *world) {
 		require.Equal(w.t, "M b.txt, A one.txt", w.changes(results[0]))
 		require.NotEmpty(w.t, results[0].Result.Branch+results[0].Result.Patch)
 		require.Equal(w.t, results[0].Task == "t", len(results[0].Artifacts) == 1)
+		if results[0].Task == "commits" {
+			require.Len(w.t, results[0].Result.Refs, 1)
+			w.sh("git gc -q --prune=now; git rev-list --objects --quiet $(cat ../ids)")
+		}
 	}
 	w.start("pristine", "--sync", "strict").exits(0)
 }

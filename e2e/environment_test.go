@@ -44,7 +44,7 @@ func TestAFoundTaskStartsWhereItWasCalled(t *testing.T) {
 func TestVariablesLeadIntoTheWorktree(t *testing.T) {
 	w := newWorld(t, `
 workspace: {setup: ['mkdir -p build/bin && cp tools/tool build/bin/installed']}
-tasks: {t: 'tool; installed; echo "$PYTHONPATH"; echo "$ROOT"'}`)
+tasks: {t: 'tool; installed; echo "$PYTHONPATH"; echo "$ROOT $LINKED $FLAGS"; echo "$BESIDE"; pwd'}`)
 	w.write("tools/tool", "#!/bin/sh\necho committed\n")
 	w.sh("git add tools && git commit -qm tools tools && mkdir -p build/bin only-here && ln -s \"$PWD\" ../link")
 	w.write("tools/tool", "#!/bin/sh\necho edited\n")
@@ -52,16 +52,15 @@ tasks: {t: 'tool; installed; echo "$PYTHONPATH"; echo "$ROOT"'}`)
 	w.setenv("PATH="+w.Path("link/tools")+":"+w.checkout+"/build/bin:"+w.Env.Get("PATH"),
 		"PYTHONPATH="+w.checkout+"/sub:"+w.checkout+"2:"+w.checkout+"/only-here",
 		"ROOT="+w.checkout, "LINKED="+w.Path("link/sub"), "FLAGS=-I"+w.checkout+"/secret -O2",
-		"BESIDE="+w.checkout+"2", "INIT_CWD="+w.checkout, "npm_config_local_prefix="+w.checkout,
-		"DIRENV_DIR=-"+w.checkout, "VSCODE_CWD="+w.checkout)
+		"BESIDE="+w.checkout+"2")
 	run := w.run(0, "t", "--from", "HEAD")
 	lines := strings.Split(run.Stages[0].Stdout, "\n")
 	require.Equal(t, []string{"committed", "committed"}, lines[:2])
-	require.Regexp(t, `/0/my-project/sub:.*/my project2:.*/my project/only-here$`, lines[2])
-	require.Equal(t, w.checkout, lines[3])
-	require.Len(t, run.Warnings, 1)
-	require.Contains(t, run.Warnings[0], ": FLAGS, LINKED, PYTHONPATH, ROOT.")
-	require.NotContains(t, run.Warnings[0], w.Dir)
+	tree := lines[5]
+	require.Equal(t, tree+"/sub:"+w.checkout+"2:"+tree+"/only-here", lines[2])
+	require.Equal(t, tree+" "+tree+"/sub -I"+tree+"/secret -O2", lines[3])
+	require.Equal(t, w.checkout+"2", lines[4])
+	require.Empty(t, run.Warnings)
 }
 
 func TestAStageLearnsTheUsersBranch(t *testing.T) {
@@ -112,28 +111,11 @@ func TestAFailureThatTheWorktreeCausedIsExplained(t *testing.T) {
 	}
 	require.NotContains(t, messages(w.script(0, "echo .env")), "workspace.copy")
 
-	slots := w.glob("home/.local/state/devtask/*")[0]
+	slots := w.glob("home/devtask-trees/*")[0]
 	require.Contains(t, messages(w.script(1, `echo "mise ERROR Config files in mise.toml are not trusted."; false`)),
 		"mise settings add trusted_config_paths "+slots)
 	require.Contains(t, messages(w.script(1, "echo 'direnv: error .envrc is blocked. Run `direnv allow` to'; false")),
 		`whitelist.prefix = ["`+slots+`"]`)
-}
-
-func TestAToolThatSeeksAGitFolderFindsTheWorktreesCommit(t *testing.T) {
-	w := newWorld(t, `
-tasks:
-	t:
-		- name: one
-			run: git -C .. status -s; git -C .. rev-parse HEAD; touch new; git add new; git commit -qm new
-		- name: two
-			run: test "$(git -C .. rev-parse HEAD)" = "$(git rev-parse HEAD)"; touch more; git -C .. status -s
-		- {name: three, run: 'git -C .. tag stray; git -C .. config stray.key 1'}`)
-	w.script(0, "test ! -e ../.git")
-	w.Sh(w.Path("home"), "git init -q . && git commit -q --allow-empty -m dotfiles")
-	run := w.run(0, "t")
-	require.Equal(t, string(run.Base.Commit)+"\n", run.Stages[0].Stdout)
-	require.Equal(t, "?? more\n", run.Stages[1].Stdout)
-	require.Empty(t, w.sh("git tag; git config stray.key || true"))
 }
 
 func TestGoStampsABuildWithTheWorktreesCommit(t *testing.T) {

@@ -157,7 +157,7 @@ func (w *world) requireTidy() {
 	listed, _ := w.Command(w.checkout, "git", "worktree", "list").Output()
 	require.LessOrEqual(w.t, bytes.Count(listed, []byte("\n")), 1+w.worktrees,
 		"a worktree is still registered:\n%s", listed)
-	leftovers := slices.Concat(w.glob("home/.local/state/devtask/*/[0-9]*/*"),
+	leftovers := slices.Concat(w.glob("home/devtask-trees/*/[0-9]*/*"),
 		w.glob("*/.git/devtask/leases/*"), w.glob("*/.git/worktrees/devtask-*"))
 	for _, left := range leftovers {
 		require.Equal(w.t, ".parked", filepath.Base(left), "%s was left behind", left)
@@ -231,7 +231,7 @@ func (w *world) awaitEnd() {
 	w.requireTidy()
 }
 
-const parkedTrees = "home/.local/state/devtask/*/*/.parked"
+const parkedTrees = "home/devtask-trees/*/*/.parked"
 
 // stack makes four commits on top of the tag start. The file n holds the number of each.
 const stack = "git commit -qm base; git tag start; " +

@@ -14,19 +14,17 @@ import (
 func TestTheJailRefusesWritesOutside(t *testing.T) {
 	t.Parallel()
 	for name, write := range map[string]string{
-		"checkout": `echo x > "$DEVTASK_CHECKOUT/a.txt"`,
-		"parent":   "touch ../x",
-		"symlink":  `ln -s "$SANDBOX" out; touch out/x`,
-		"child":    `setsid -w sh -c 'touch "$HOME/x"'`,
-		"truncate": `truncate -s0 "$DEVTASK_CHECKOUT/a.txt"`,
-		"delete":   `rm "$DEVTASK_CHECKOUT/a.txt"`,
-		"link":     `ln "$DEVTASK_CHECKOUT/a.txt" mine`,
-		"refs":     "git branch x",
-		"stash":    "git stash clear",
-		"config":   "git config a.b c",
-		"hooks":    `mkdir "$(git rev-parse --git-common-dir)/hooks"`,
-		"record":   `touch "$DEVTASK_ARTIFACTS/../run.json.x"`,
-		"commit":   "git commit --allow-empty -m x",
+		"checkout":         `echo x > "$DEVTASK_CHECKOUT/a.txt"`,
+		"parent":           "touch ../x",
+		"symlink":          `ln -s "$SANDBOX" out; touch out/x`,
+		"child":            `setsid -w sh -c 'touch "$HOME/x"'`,
+		"truncate":         `truncate -s0 "$DEVTASK_CHECKOUT/a.txt"`,
+		"delete":           `rm "$DEVTASK_CHECKOUT/a.txt"`,
+		"link":             `ln "$DEVTASK_CHECKOUT/a.txt" mine`,
+		"refs":             `git -C "$DEVTASK_CHECKOUT" branch x`,
+		"objects":          `touch "$DEVTASK_CHECKOUT/.git/objects/x"`,
+		"its registration": `touch "$(dirname "$(readlink .git/objects)")/../HEAD.x"`,
+		"record":           `touch "$DEVTASK_ARTIFACTS/../run.json.x"`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := jailedWorld(t, "")
@@ -74,7 +72,7 @@ func TestNothingAJailedTaskLeavesRunsLater(t *testing.T) {
 		cp evil git-lfs; mkdir build; cp evil build/
 		echo '*.txt filter=local diff=local' > .gitattributes; echo x | tee -a a.txt z.txt
 		git init -q nested; git -C nested config core.fsmonitor "$PWD/evil"; touch nested/x
-		rm .git; git init -q; git config core.fsmonitor "$PWD/evil"; git config core.hooksPath .
+		rm -rf .git; git init -q; git config core.fsmonitor "$PWD/evil"; git config core.hooksPath .
 		cp evil reference-transaction; cp evil git`, "--jail")
 	w.setenv("PATH=" + w.Env.Get("PATH")[2:])
 	w.devtask(0, "diff")

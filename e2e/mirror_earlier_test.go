@@ -221,11 +221,11 @@ func TestInABuildFolderTheLaterWriteWins(t *testing.T) {
 func TestAMirrorInDoubtIsMadeAgainWithWhatRunsBuilt(t *testing.T) {
 	w := newWorld(t, "")
 	w.mirrored("echo run > ignored.log")
-	require.NoError(t, os.Truncate(w.glob("home/.local/state/devtask/*/0/.parked/mirror-had")[0], 9))
+	require.NoError(t, os.Truncate(w.glob("home/devtask-trees/*/0/.parked/mirror-had")[0], 9))
 	require.Equal(t, "cold", warmth(w.script(0, "grep -x run ignored.log", "--mirror")))
 	w.devtask(0, "doctor").says("1 mirror")
 
-	require.NoError(t, os.Truncate(w.glob("home/.local/state/devtask/*/.earlier-runs/*/layers")[0], 9))
+	require.NoError(t, os.Truncate(w.glob("home/devtask-trees/*/.earlier-runs/*/layers")[0], 9))
 	w.devtask(0, "exec", "--mirror", "grep", "secret", "ignored.log").says("their list is damaged")
 }
 

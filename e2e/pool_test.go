@@ -55,7 +55,7 @@ func TestARunThatFindsNoBaseLeavesThePoolAsItWas(t *testing.T) {
 	w := newWorld(t, "")
 	w.script(0, "true")
 	w.start("exec", "--from", "no-such-revision", "true").finishes(2)
-	require.Empty(t, w.glob("home/.local/state/devtask/*/*/.owner"))
+	require.Empty(t, w.glob("home/devtask-trees/*/*/.owner"))
 	require.Equal(t, "warm", warmth(w.script(0, "true")))
 }
 
@@ -73,7 +73,7 @@ tasks: {a: &meet 'touch "$SANDBOX/at-$DEVTASK_TASK"; until test "$(ls "$SANDBOX"
 	b: *meet, c: *meet}`)
 	w.devtask(0, "a", "b", "c")
 	require.Len(t, w.glob(parkedTrees), 2)
-	w.Sh(w.Dir, "touch -t 200001010000 home/.local/state/devtask/*/1/.parked")
+	w.Sh(w.Dir, "touch -t 200001010000 home/devtask-trees/*/1/.parked")
 	w.script(0, "true")
 	require.Len(t, w.glob(parkedTrees), 1, "an idle tree must go")
 
@@ -81,7 +81,7 @@ tasks: {a: &meet 'touch "$SANDBOX/at-$DEVTASK_TASK"; until test "$(ls "$SANDBOX"
 	require.Len(t, w.glob(parkedTrees), 2)
 	w.Sh(w.Dir, "rm -rf seed")
 	w.script(0, "true")
-	require.Len(t, w.glob("home/.local/state/devtask/*"), 1, "a repository that is gone must leave nothing")
+	require.Len(t, w.glob("home/devtask-trees/*"), 1, "a repository that is gone must leave nothing")
 
 	w.devtask(0, "sweep", "--pool").says("Removed 1 parked worktree")
 	w.script(0, "true", "--fresh")
@@ -99,8 +99,8 @@ func TestTheGitCallsOfAWarmRun(t *testing.T) {
 		c.start().finishes(0)
 		return w.Sh(w.Dir, "sed -n 's/.*built-in: git \\([a-z-]*\\).*/\\1/p' trace | sort | xargs; rm trace")
 	}
-	require.Equal(t, "config for-each-ref for-each-ref rev-parse status", count("true"))
-	require.Equal(t, "commit-tree config diff-tree diff-tree diff-tree for-each-ref for-each-ref "+
+	require.Equal(t, "config for-each-ref rev-parse status", count("true"))
+	require.Equal(t, "commit-tree config diff-tree diff-tree diff-tree for-each-ref "+
 		"rev-parse status update-index update-ref update-ref write-tree",
 		count("echo more >> a.txt"))
 }
@@ -120,7 +120,7 @@ func TestAChangedFileIsNewerThanTheBuildWhereTimesAreWholeSeconds(t *testing.T) 
 func TestABrokenConfigLeavesThePoolAsItIs(t *testing.T) {
 	w := newWorld(t, "")
 	w.script(0, "true")
-	w.Sh(w.Dir, "cd home/.local/state/devtask/*; mv 0 7")
+	w.Sh(w.Dir, "cd home/devtask-trees/*; mv 0 7")
 	w.config("{pool_size: 8, timout: 1}")
 	w.devtask(0, "sweep")
 	require.Len(t, w.glob(parkedTrees), 1)

@@ -72,7 +72,7 @@ func TestPropertyAnAdoptedTreeIsLikeAFreshOne(t *testing.T) {
 				`git init -q "$p"`, `room; mkfifo "$p"`, `git update-index --assume-unchanged "$p"`,
 				`echo '* text eol=crlf' > .gitattributes; git add -A`, "chmod 711 ."))
 			if rapid.Bool().Draw(t, "tampered") {
-				w.Sh(w.glob("home/.local/state/devtask/*/0/.parked/tree")[0], fileOperations(t, "tampering"))
+				w.Sh(w.glob("home/devtask-trees/*/0/.parked/tree")[0], fileOperations(t, "tampering"))
 			}
 			attributes := rapid.SampledFrom([]string{"", "", "", "echo '*.txt eol=crlf' > .gitattributes\n"}).
 				Draw(t, "attributes")
@@ -81,7 +81,7 @@ func TestPropertyAnAdoptedTreeIsLikeAFreshOne(t *testing.T) {
 			look := func(flags ...string) (map[string]string, string, string) {
 				c := w.start(append(append([]string{"exec", "--json"}, flags...),
 					"sh", "-c", "git ls-files -sv; git status --porcelain --ignored; hold")...).await("HOLDING")
-				files := gittest.Files(t, w.glob("home/.local/state/devtask/*/0/my-project")[0])
+				files := gittest.Files(t, w.glob("home/devtask-trees/*/0/my-project")[0])
 				w.release()
 				run := c.finishes(0).record()
 				require.Nil(t, run.Result)

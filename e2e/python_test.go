@@ -43,6 +43,8 @@ def install(): sys.meta_path.append(Finder)`
 				if place == "user" {
 					w.Env = w.Env.Without("PYTHONNOUSERSITE")
 					w.sh(`site=$(python3 -m site --user-site); mkdir -p "$site"; ` + install)
+					w.Write(w.Path("bin/check"), "#!/bin/sh -e\nexport PYTHONPATH=.\n"+check)
+					check = "check"
 				} else {
 					env := w.Path(place)
 					w.sh(`python3 -m venv --without-pip '` + env + `'`)
@@ -67,7 +69,7 @@ func TestTheCheckoutsOwnPythonImportsTheWorktree(t *testing.T) {
 	w.sh(`python3 -m venv --without-pip .venv; echo "$PWD/src" > "$(echo .venv/lib/python*/site-packages)/calc.pth"`)
 	w.setenv("VIRTUAL_ENV="+env, "PATH="+env+"/bin:"+w.Env.Get("PATH"))
 	c := w.devtask(0, "exec", "--", env+"/bin/python", "-c", "import calc; print(calc.__file__)")
-	require.Contains(t, c.stdout.String(), "/.local/state/devtask/")
+	require.Contains(t, c.stdout.String(), "/devtask-trees/")
 }
 
 func TestAnEditableInstallThatCannotBeLedAwayIsRefused(t *testing.T) {

@@ -64,10 +64,12 @@ func openWhatAReleaseStored(t *testing.T, commit string) {
 	shown := w.devtask(0, "runs", "--json").stdout.String()
 	// With a root of its own, the orphan leaves the parked tree where it is.
 	w.start("orphan", "--worktree-dir", w.Path("elsewhere")).await("HOLDING").signal(syscall.SIGKILL).end()
-	require.Len(t, w.glob(parkedTrees), 1)
+	const formerTrees = "home/.local/state/devtask/*/*/.parked"
+	require.Len(t, w.glob(formerTrees), 1)
 
 	w.program = binary
 	w.devtask(0, "sweep").says("Recovered run", "saved 1 file")
+	require.Empty(t, w.glob(formerTrees))
 	orphan := w.run(0, "show")
 	require.Equal(t, record.Orphaned, orphan.Status)
 	require.Equal(t, "left", w.saved(orphan, "left-behind"))
@@ -79,7 +81,7 @@ func openWhatAReleaseStored(t *testing.T, commit string) {
 	w.devtask(0, "logs", string(branch.ID)).says("printed")
 	w.devtask(0, "diff", string(patch.ID)).says("+patch")
 
-	adopted := w.script(0, `test -e build/kept; test -z "$(git status --porcelain)"`)
+	adopted := w.script(0, `test -z "$(git status --porcelain)"`)
 	require.Equal(t, "warm", warmth(adopted))
 
 	w.Write(w.Path("go-on"), "")

@@ -18,6 +18,12 @@ func requireRoundTrip(w *world) {
 	require.Equal(w.t, changes, w.changes(run))
 	require.FileExists(w.t, run.Result.Patch, messages(run))
 	require.Equal(w.t, changes, w.changes(w.script(0, script, "--from", "work", "--no-mirror")))
+	run = w.script(0, script+"; git add -A; git commit -qm mine; git tag mine-$DEVTASK_RUN_ID; git log --stat")
+	require.Equal(w.t, changes, w.changes(run))
+	require.Equal(w.t, "mine", w.sh("git log -1 --format=%s "+run.Result.Branch))
+	require.Len(w.t, run.Result.Refs, 1)
+	require.Equal(w.t, w.sh("git stash list; git branch --show-current"),
+		w.mirrored("git stash list; git branch --show-current"))
 }
 
 func TestWhateverTheRepositoryIs(t *testing.T) {
@@ -132,6 +138,10 @@ func TestGitLFS(t *testing.T) {
 		require.Contains(t, w.saved(run, "data.big"), "oid sha256:")
 		require.Equal(t, "changed", w.sh("git cat-file --filters "+run.Result.Branch+":data.big"))
 	}
+	run := w.script(0, `echo own > own.big; git add own.big; git commit -qm own; rm own.big data.big
+		git checkout data.big; grep -qx payload data.big`, "--from", "HEAD")
+	require.Equal(t, "own\npayload",
+		w.sh("for f in own data; do git cat-file --filters "+run.Result.Branch+"~:$f.big; done"))
 }
 
 func TestWithoutAnIdentityTheCommitIsDevtasks(t *testing.T) {

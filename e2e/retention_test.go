@@ -24,7 +24,8 @@ func TestRetentionNeverDropsAnOnlyCopy(t *testing.T) {
 	require.Equal(t, []record.ID{newest, newer, equal, deleted.ID}, w.storedRuns())
 	require.Equal(t, []string{onBranch.Result.Branch}, w.branches())
 	require.ElementsMatch(t, []string{string(equal), string(deleted.ID)},
-		strings.Fields(w.sh("git for-each-ref refs/devtask | cut -d/ -f4 | uniq")))
+		strings.Fields(w.sh("{ git for-each-ref refs/devtask/runs; git log -g --format=%gs refs/devtask/kept; } | "+
+			"cut -d/ -f4 | uniq")))
 
 	patch("third")
 	w.devtask(0, "exec", "true").says("3 runs", "devtask discard "+string(deleted.ID))
@@ -92,9 +93,9 @@ func TestRetentionAndDoctorCountPinnedObjects(t *testing.T) {
 }
 
 func TestOneStuckRunDoesNotStopRetention(t *testing.T) {
-	w := newWorld(t, "{keep_runs: 2, from: work}")
-	stuck := w.script(0, "true").ID
-	lock := fmt.Sprintf(".git/refs/devtask/runs/%s/base.lock", stuck)
+	w := newWorld(t, "keep_runs: 2")
+	stuck := w.script(0, "touch x").ID
+	lock := fmt.Sprintf(".git/refs/devtask/runs/%s/result.lock", stuck)
 	w.write(lock, "")
 	var last record.Run
 	for range 4 {

@@ -60,11 +60,11 @@ func TestDamageIsReportedAndCostsNoWork(t *testing.T) {
 		saved      bool
 	}{
 		"lease":       {"*/.git/devtask/leases/*", "Skipped the lease", false},
-		"description": {"home/.local/state/devtask/*/0/.unsaved", "is damaged", false},
+		"description": {"home/devtask-trees/*/0/.unsaved", "is damaged", false},
 		"record":      {"*/.git/devtask/runs/*/run.json", "saved 1 file", true},
 		"events":      {"*/.git/devtask/runs/*/events.jsonl", "saved 1 file", true},
-		"manifest":    {"home/.local/state/devtask/*/0/.run/manifest", "saved 1 file", true},
-		"index":       {"home/.local/state/devtask/*/0/.run/index", "saved 1 file", true},
+		"manifest":    {"home/devtask-trees/*/0/.run/manifest", "saved 1 file", true},
+		"index":       {"home/devtask-trees/*/0/.run/index", "saved 1 file", true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, holdingTask)
@@ -75,7 +75,7 @@ func TestDamageIsReportedAndCostsNoWork(t *testing.T) {
 			if tc.saved {
 				require.Equal(t, "A new.txt", w.changes(w.run(0, "show", string(id))))
 			} else {
-				require.Len(t, w.glob("home/.local/state/devtask/*/0/*/new.txt"), 1)
+				require.Len(t, w.glob("home/devtask-trees/*/0/*/new.txt"), 1)
 			}
 		})
 	}
@@ -108,11 +108,11 @@ func TestATreeThatResistsRemovalIsMovedAside(t *testing.T) {
 	w := newWorld(t, holdingTask)
 	w.Unprivileged()
 	c := w.start("t", "--fresh").await("HOLDING")
-	tree := w.glob("home/.local/state/devtask/*/0/my-project")[0]
+	tree := w.glob("home/devtask-trees/*/0/my-project")[0]
 	require.NoError(t, os.MkdirAll(tree+"/build/owned/by/root", 0o755))
 	w.release()
 	c.finishes(0).says("Saved 1 file", "Cleaning up failed", "devtask sweep")
 	w.Unprivileged()
 	w.devtask(0, "sweep")
-	require.Empty(t, w.glob("home/.local/state/devtask/*/.trash-*"))
+	require.Empty(t, w.glob("home/devtask-trees/*/.trash-*"))
 }

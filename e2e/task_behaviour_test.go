@@ -38,13 +38,14 @@ func TestWhateverTheTaskDoes(t *testing.T) {
 			script:  conflict + "git rebase $other || true",
 			changes: "M b.txt", log: "saved\ntheirs", says: "not in its result",
 		},
-		"leaves index.lock":     {script: `touch x "$(git rev-parse --git-dir)/index.lock"`, changes: "A x"},
-		"ruins its index":       {script: `touch x; echo junk > "$(git rev-parse --git-dir)/index"`, changes: "A x"},
-		"deletes its git dir":   {script: `touch x; rm -rf "$(git rev-parse --git-dir)"`, changes: "A x"},
-		"deletes .git":          {script: "rm .git; touch x", changes: "A x"},
-		"points .git elsewhere": {script: `echo "gitdir: $DEVTASK_CHECKOUT/.git" > .git; touch x`, changes: "A x"},
+		"leaves index.lock":   {script: `touch x "$(git rev-parse --git-dir)/index.lock"`, changes: "A x"},
+		"ruins its index":     {script: `touch x; echo junk > "$(git rev-parse --git-dir)/index"`, changes: "A x"},
+		"deletes its git dir": {script: `touch x; rm -rf "$(git rev-parse --git-dir)"`, changes: "A x"},
+		"deletes .git":        {script: "rm -rf .git; touch x", changes: "A x"},
+		"points .git elsewhere": {script: `rm -rf .git; echo "gitdir: $DEVTASK_CHECKOUT/.git" > .git; touch x`,
+			changes: "A x"},
 		"replaces .git": {
-			script:  "rm .git; git init -q; touch x; git add x; git commit -qm own",
+			script:  "rm -rf .git; git init -q; touch x; git add x; git commit -qm own",
 			changes: "A x", says: "cannot hold .git",
 		},
 		"inits a subfolder":      {script: "git init -q new; touch new/x", changes: "A new/x", says: "new/.git"},
@@ -99,7 +100,7 @@ func TestWhateverTheTaskDoes(t *testing.T) {
 			script:  "touch x; (trap '' TERM; while :; do echo more > x; done) & until test -s x; do :; done",
 			changes: "A x", says: "left running: bash.",
 		},
-		"writes beside the tree": {script: "touch ../beside x", changes: "A x"},
+		"writes beside the tree": {script: "touch ../beside x", changes: "A x", says: "wrote ../beside"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, "grace: 100ms")
@@ -183,7 +184,7 @@ func TestAWorktreeThatIsDeletedFromOutsideIsNoPass(t *testing.T) {
 		t.Helper()
 		w := newWorld(t, strings.Replace(task, "%s", then, 1))
 		c := w.start("t", "--json").await("HOLDING")
-		w.Sh(w.Dir, "rm -rf home/.local/state")
+		w.Sh(w.Dir, "rm -rf home/devtask-trees")
 		return w, c
 	}
 	t.Run("and stays away", func(t *testing.T) {

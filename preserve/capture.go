@@ -43,14 +43,18 @@ type capture struct {
 var errStillChanging = errors.New("files kept changing while they were being saved")
 
 func take(ctx context.Context, repo git.Repo, c *checkout.Checkout, back mirror.Relocation) (*capture, error) {
+	past, err := readHistory(ctx, repo, c)
+	if err != nil {
+		return nil, err
+	}
 	if !disk.IsDir(c.Dir) {
-		return &capture{repo: repo, of: c, history: readHistory(ctx, repo, c), survey: survey{vanished: true}}, nil
+		return &capture{repo: repo, of: c, history: past, survey: survey{vanished: true}}, nil
 	}
 	index := filepath.Join(c.State, "scratch")
 	_ = os.MkdirAll(c.State, 0o777)
 	_ = os.Remove(index + ".lock") // a dead owner's
 	defer os.Remove(index)         //nolint:errcheck // it goes with the slot
-	k := &capture{repo: repo.OnTree(c.Dir, index), of: c, back: back, history: readHistory(ctx, repo, c)}
+	k := &capture{repo: repo.OnTree(c.Dir, index), of: c, back: back, history: past}
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}

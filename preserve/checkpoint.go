@@ -44,14 +44,15 @@ func (c Checkpoint) Keep(ctx context.Context, pin git.Ref) (commit git.Commit, i
 	stagedCopy := slices.ContainsFunc(k.staged, scan.SetOf(k.of.Copied).Covers)
 	if k.of.IsMirror || c.moving || stagedCopy || k.vanished || k.dropped != "" ||
 		k.of.CopiedStamp() != k.of.CopiedWas ||
-		len(k.ignored)+len(k.special)+len(k.nested)+len(k.empty)+len(k.unstorable)+len(k.submodules) > 0 {
+		len(k.ignored)+len(k.special)+len(k.nested)+len(k.empty)+len(k.unstorable)+len(k.submodules) > 0 ||
+		len(k.made)+len(k.changedRefs) > 0 || k.of.ConfigDigest() != k.of.ConfigWas {
 		return "", "", false
 	}
 	repo := k.repo.AsDevtask()
 	parents := []git.Commit{k.head}
 	onlyParent := k.head
 	var err error
-	if !slices.Equal(k.of.AdminStamp(), k.of.Stamp) {
+	if !slices.Equal(k.of.GitStamp(), k.of.Stamp) {
 		index, err = k.liveIndex(ctx)
 		if err != nil {
 			return "", "", false
@@ -71,7 +72,7 @@ func (c Checkpoint) Keep(ctx context.Context, pin git.Ref) (commit git.Commit, i
 		Tree: k.result(), Parents: parents, Message: "devtask: checkpoint" + git.Trailer(pin),
 	})
 	if err == nil {
-		err = repo.Pin(ctx, pin, commit, onlyParent, k.of.Base)
+		err = repo.Hiding(true).Pin(ctx, pin, commit, onlyParent, k.of.Base)
 	}
 	return commit, index, err == nil
 }
@@ -80,8 +81,12 @@ func (c Checkpoint) Keep(ctx context.Context, pin git.Ref) (commit git.Commit, i
 func (k *capture) liveIndex(ctx context.Context) (git.Tree, error) {
 	index := filepath.Join(k.of.State, "live")
 	defer os.Remove(index) //nolint:errcheck // it goes with the slot
-	if err := disk.CopyFile(filepath.Join(k.of.Admin, "index"), index); err != nil {
+	if err := disk.CopyFile(filepath.Join(k.of.GitDir(), "index"), index); err != nil {
 		return "", err
 	}
-	return k.repo.OnIndex(index).WriteTree(ctx)
+	tree, err := ownView(k.repo, k.of).OnIndex(index).WriteTree(ctx)
+	if err != nil {
+		return "", err
+	}
+	return tree, importObjects(ctx, k.repo, k.of, []string{string(tree)})
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"devtask/internal/disk"
 	"devtask/internal/git"
@@ -38,10 +39,10 @@ func (s *saver) capture(ctx context.Context, repo git.Repo) (*capture, Label, er
 	if err = s.describe(ctx, k); err != nil {
 		return nil, Label{}, err
 	}
-	s.warnAbout(ctx, k)
+	s.warnAbout(k)
 	rescueErr := s.rescue(ctx, slices.Concat(k.nested, k.unstorable))
 	submodulesErr := s.saveSubmodules(ctx, k, "")
-	if err = errors.Join(rescueErr, submodulesErr); err != nil {
+	if err = errors.Join(rescueErr, submodulesErr, s.keepAbove(ctx)); err != nil {
 		return nil, Label{}, err
 	}
 	return k, s.Judge(k.work()), nil
@@ -83,14 +84,10 @@ func (s *saver) withEarlier(ctx context.Context, k *capture) (_ []git.Change, er
 }
 
 // warnAbout tells of what is in a capture, or missing from it, that the user may not expect.
-func (s *saver) warnAbout(ctx context.Context, k *capture) {
+func (s *saver) warnAbout(k *capture) {
 	if s.saved.NewData > largeResult {
 		s.warn("The result holds %s of new data, which .git keeps for as long as the run or its branch. "+
 			"If that is build output, add it to .gitignore.", text.Bytes(s.saved.NewData))
-	}
-	if lacksHooks(s.Repo, s.Config, s.Checkout.Dir) && k.committed(ctx) {
-		s.warn("The task made commits without your git hooks: core.hooksPath names %s, which the worktree lacks. "+
-			"To have them run, add that folder to workspace.copy.", s.Config["core.hookspath"])
 	}
 	if len(k.special) > 0 {
 		s.warn("Git cannot store FIFOs, sockets or devices, so these are left out: %s.", text.List(k.special))
@@ -112,5 +109,27 @@ func (s *saver) rescue(ctx context.Context, paths []string) error {
 	}
 	s.saved.Extras = append(s.saved.Extras, dir)
 	s.notice("A commit cannot hold %s. You will find a copy in %s.", text.List(paths), dir)
+	return nil
+}
+
+// AboveName is the directory, in a run's folder, for what the task wrote above its worktree.
+const AboveName = "above"
+
+func (s *saver) keepAbove(ctx context.Context) error {
+	if len(s.Above) == 0 {
+		return nil
+	}
+	dir := filepath.Join(s.Folder, AboveName)
+	for _, rel := range s.Above {
+		from := filepath.Join(s.Checkout.Dir, rel)
+		disk.MakeAccessible(from)
+		// ../a is kept as a, and ../../a as up/a.
+		name := strings.ReplaceAll(strings.TrimPrefix(rel, "../"), "../", "up/")
+		if err := mirror.CopyTree(ctx, from, filepath.Join(dir, name)); err != nil {
+			return err
+		}
+	}
+	s.saved.Extras = append(s.saved.Extras, dir)
+	s.notice("The task wrote %s, above its worktree. That is kept in %s.", text.List(s.Above), dir)
 	return nil
 }

@@ -2,10 +2,12 @@ package preserve
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 
 	"devtask/internal/checkout"
 	"devtask/internal/git"
+	"devtask/internal/scan"
 )
 
 // history is what a task did with git itself.
@@ -24,30 +26,47 @@ type history struct {
 	visited []git.Commit
 	// strays are commits that the task made and then moved away from.
 	strays []git.Commit
+	// made are the branches and tags that the task created, and madeTips the commits of those that the
+	// user's repository lacked.
+	made     []git.RefInfo
+	madeTips []git.Commit
+	// changedRefs are those that it moved or deleted, or made and that are neither.
+	changedRefs []string
 }
 
-// committed reports whether the task made a commit of its own.
-func (k *capture) committed(ctx context.Context) bool {
-	if k.vanished {
-		return false
-	}
-	return len(k.strays) > 0 || k.head != k.of.Base && !k.repo.IsPushed(ctx, k.head)
-}
-
-// readHistory reads the task's git dir. Whatever the task broke in there reads
-// as unchanged: the files on disk are saved either way.
-func readHistory(ctx context.Context, repo git.Repo, c *checkout.Checkout) history {
+// readHistory reads the task's git dir, and brings the commits that are to be kept into the repository.
+// Whatever the task broke in there reads as unchanged: the files on disk are saved either way.
+func readHistory(ctx context.Context, repo git.Repo, c *checkout.Checkout) (history, error) {
 	h := history{head: c.Base, actual: c.Start(), gitlinks: map[string]string{}}
-	if slices.Equal(c.AdminStamp(), c.Stamp) {
-		return h
+	if slices.Equal(c.GitStamp(), c.Stamp) {
+		return h, nil
+	}
+	if c.HasOwnGit {
+		return h.readOwnGit(ctx, repo, c)
 	}
 	admin := repo.OnAdmin(c.Admin)
-	changes, _ := admin.DiffIndex(ctx, c.Start())
-	if head, found, _ := admin.Resolve(ctx, "HEAD"); found && head != c.Start() && head != c.Base {
+	head, _, _ := admin.Resolve(ctx, "HEAD")
+	h.readHead(ctx, admin, c, head)
+	visited, _ := admin.HeadLog(ctx)
+	var stashed []git.Commit
+	if c.Clone {
+		stashed, _ = admin.Reflog(ctx, "refs/stash")
+	}
+	h.findStrays(ctx, repo, c, visited, stashed)
+	return h, nil
+}
+
+// readHead notes what the task has staged in the index of view, and has committed up to head.
+func (h *history) readHead(ctx context.Context, view git.Repo, c *checkout.Checkout, head git.Commit) {
+	var changes []git.Change
+	if !c.HasOwnGit || c.HasGitDir() && scan.Lstat(filepath.Join(c.GitDir(), "index")).IsRegular() {
+		changes, _ = view.DiffIndex(ctx, c.Start())
+	}
+	if head != "" && head != c.Start() && head != c.Base {
 		h.actual = head
-		committed, _ := repo.Diff(ctx, c.Start().Tree(), head.Tree())
+		committed, _ := view.Diff(ctx, c.Start().Tree(), head.Tree())
 		changes = append(committed, changes...)
-		h.dropped = whyDropped(ctx, repo, c, head)
+		h.dropped = whyDropped(ctx, view, c, head)
 		if h.dropped == "" {
 			h.head = head
 		}
@@ -59,22 +78,22 @@ func readHistory(ctx context.Context, repo git.Repo, c *checkout.Checkout) histo
 			h.staged = append(h.staged, change.Path)
 		}
 	}
-	visited, _ := admin.HeadLog(ctx)
+}
+
+// findStrays is given where HEAD has been, other commits of the task's, and those that are kept in another way.
+func (h *history) findStrays(
+	ctx context.Context, repo git.Repo, c *checkout.Checkout, visited, others []git.Commit, kept ...git.Commit,
+) {
 	h.visited = slices.DeleteFunc(slices.Clone(visited), func(commit git.Commit) bool { return commit == c.Start() })
-	if c.Clone {
-		stashed, _ := admin.Reflog(ctx, "refs/stash")
-		visited = append(visited, stashed...)
-	}
 	isKept := func(commit git.Commit) bool { return commit == c.Base || commit == c.Start() || commit == h.head }
-	visited = slices.DeleteFunc(append(visited, h.actual), isKept)
+	visited = slices.DeleteFunc(slices.Concat(visited, others, []git.Commit{h.actual}), isKept)
 	if len(visited) > 0 {
 		var err error
-		h.strays, err = repo.Unreferenced(ctx, visited, c.Clone, c.Base, h.head)
+		h.strays, err = repo.Unreferenced(ctx, visited, c.Clone, append(kept, c.Base, h.head)...)
 		if err != nil {
 			h.strays = visited
 		}
 	}
-	return h
 }
 
 // whyDropped says why the task's commits up to head cannot be its result, if they cannot.

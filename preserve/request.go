@@ -29,6 +29,8 @@ type Request struct {
 	// Since is set when the base is an earlier result, which began there. The result then
 	// includes that one, even if the task changed nothing.
 	Since git.Commit
+	// Above are the paths, from the tree, of what the task wrote above it.
+	Above []string
 	// Repeat is set when an earlier save may have got some of the way.
 	Repeat bool
 	// Judge names the result, once it is known what the task did.
@@ -56,12 +58,14 @@ type Saved struct {
 	Files, Whole []string
 	Branch       string
 	Patch        string
-	// Commit is pinned at Ref. Both are empty if the repository took no objects.
+	// Commit is empty if the repository took no objects. It is pinned at Ref, unless it holds uncommitted work.
 	Commit git.Commit
 	Ref    git.Ref
 	Tree   git.Tree
 	// Digest is the same for two results that make the same changes.
 	Digest string
+	// Refs are the branches and tags that the task created.
+	Refs []git.RefInfo
 	// Extras are the files and refs that hold what the commit cannot.
 	Extras            []string
 	Notices, Warnings []string

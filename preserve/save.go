@@ -62,7 +62,17 @@ func (s *saver) save(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.keep(ctx, k, label)
+	if err = s.keepRefs(ctx, k); err != nil {
+		return err
+	}
+	s.noteDropped(ctx, k)
+	if err = s.keep(ctx, k, label); err != nil {
+		return err
+	}
+	if err = s.packUnreferenced(ctx, k); len(s.saved.Refs) > 0 {
+		return err
+	}
+	return nil // the commit is pinned, and has a patch
 }
 
 // keep commits a capture, and makes its branch or its patch.
@@ -76,11 +86,13 @@ func (s *saver) keep(ctx context.Context, k *capture, label Label) error {
 	if err != nil {
 		return err
 	}
-	if err = s.Repo.Pin(ctx, s.ref("result"), commit, k.head, s.Checkout.Base); err != nil {
+	if err = s.Repo.Hiding(s.Checkout.Snapshot).Pin(ctx, s.ref("result"), commit, k.head, s.Checkout.Base); err != nil {
 		return err
 	}
 	s.saved.Commit = commit
-	s.saved.Ref = s.ref("result")
+	if !s.Checkout.Snapshot {
+		s.saved.Ref = s.ref("result")
+	}
 	if wantBranch {
 		if err = s.branch(ctx, k, label); err == nil {
 			return nil
@@ -109,7 +121,7 @@ func (s *saver) saveOutsideRepository(ctx context.Context) error {
 	switch {
 	case err != nil:
 		return err
-	case len(k.strays) > 0 || k.head != s.Checkout.Base:
+	case len(k.strays)+len(k.made) > 0 || k.head != s.Checkout.Base:
 		return errors.New("a patch cannot hold the task's own commits")
 	case len(s.saved.Whole) == 0:
 		return nil

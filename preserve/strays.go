@@ -29,7 +29,7 @@ func (s *saver) pinStrays(ctx context.Context, k *capture) error {
 	}
 	where := string(ref)
 	read := "git log " + string(ref)
-	if s.holdsCopies(ctx, tip) {
+	if s.Checkout.Snapshot && !s.CommitOnly || s.holdsCopies(ctx, tip) {
 		where, err = s.moveToBundle(ctx, git.RefInfo{Name: ref, Commit: tip})
 		if err != nil {
 			return err
@@ -53,14 +53,14 @@ func (s *saver) holdsCopies(ctx context.Context, tip git.Commit) bool {
 	return err == nil && len(leaks) > 0
 }
 
-// moveToBundle is for commits that hold a copied file. That may be a secret, and
+// moveToBundle is for commits that hold a copied or an uncommitted file. That may be a secret, and
 // `git push --mirror` sends every ref.
 func (s *saver) moveToBundle(ctx context.Context, ref git.RefInfo) (string, error) {
 	// The ending .bundle is for submodules, and keeps a result from being promoted.
 	bundle := filepath.Join(s.Folder, "commits.bdl")
 	err := errors.Join(
 		os.MkdirAll(s.Folder, 0o700),
-		s.Repo.Bundle(ctx, bundle, ref.Name, s.Checkout.Base),
+		s.Repo.Bundle(ctx, bundle, ref.Name, s.Checkout.Start()),
 		disk.SyncPath(bundle),
 	)
 	if err != nil {

@@ -39,7 +39,8 @@ func (k *capture) takeSubmodules(ctx context.Context) ([]git.IndexEntry, error) 
 		_, linked := disk.SymlinkOnWay(k.of.Dir, at.Path)
 		stays := !linked && disk.IsDir(at.Dir) && opaque[at.Path]
 		if names, _ := os.ReadDir(at.Dir); !stays || len(names) == 0 {
-			inner := &capture{repo: repo, of: &at.Checkout, history: readHistory(ctx, repo, &at.Checkout)}
+			inner := &capture{repo: repo, of: &at.Checkout}
+			inner.history, _ = readHistory(ctx, repo, &at.Checkout) // a clone's has nothing to import
 			if inner.changed() || len(inner.strays) > 0 {
 				k.submodules = append(k.submodules, &submodule{capture: inner, at: at, commit: inner.head})
 			}
@@ -118,7 +119,8 @@ func (k *capture) addedAsSubmodule(ctx context.Context, dir string) bool {
 		return true
 	}
 	nested, head, err := k.repo.Client().Open(ctx, filepath.Join(k.of.Dir, dir))
-	if err != nil || string(head) != commit || !disk.Within(k.of.Admin, nested.GitDir) {
+	isOurs := disk.Within(k.of.Admin, nested.GitDir) || disk.Within(k.of.GitDir(), nested.GitDir)
+	if err != nil || string(head) != commit || !isOurs {
 		return false
 	}
 	if dirty, err := nested.Status(ctx); err != nil || len(dirty) > 0 || !nested.IsPushed(ctx, head) {
@@ -158,7 +160,13 @@ func (s *saver) saveSubmodules(ctx context.Context, k *capture, prefix string) e
 		}
 		where := "the bundle " + bundle
 		if sub.at.Home != "" {
-			fetchErr := k.repo.Client().At(sub.at.Home).FetchInto(ctx, bundle, ref, ref)
+			home := k.repo.Client().At(sub.at.Home)
+			fetchErr := home.FetchInto(ctx, bundle, ref, ref)
+			if fetchErr == nil && s.Checkout.Snapshot { // it may sit on their uncommitted work
+				fetchErr = errors.Join(
+					home.Hide(ctx, "refs/devtask/snapshot", tip), home.DeleteRefs(ctx,
+						git.RefInfo{Name: ref, Commit: tip}))
+			}
 			if fetchErr == nil {
 				where = "your clone of it, and in " + where
 			}

@@ -38,7 +38,7 @@ func (k *capture) look(ctx context.Context, manifest *scan.Node) (err error) {
 	if err != nil {
 		return err
 	}
-	if disk.IsDir(filepath.Join(k.of.Dir, ".git")) {
+	if disk.IsDir(filepath.Join(k.of.Dir, ".git")) && !k.of.HasGitDir() {
 		k.nested = append(k.nested, ".git")
 	}
 	copied := scan.SetOf(k.of.Foreign())

@@ -42,6 +42,9 @@ type Applied struct {
 	Outside []string `json:"outside,omitempty"`
 	// Outputs is set when ignored files were applied too. The snapshot has none of those.
 	Outputs bool `json:"outputs,omitempty"`
+	// Refs are the task's branches and tags that were created, and RefsLeft those whose names are taken.
+	Refs     []git.Ref `json:"refs,omitempty"`
+	RefsLeft []git.Ref `json:"refsLeft,omitempty"`
 }
 
 // Undone is an apply that was taken back.

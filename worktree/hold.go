@@ -56,6 +56,9 @@ func (t *Tree) Saved() error {
 		if err := disk.Release(t.slot.path()); err != nil {
 			return err
 		}
+		for _, path := range t.besideSlot {
+			_ = t.slot.area.Remove(path) // else the next run keeps it again
+		}
 	}
 	t.held = false
 	return nil
@@ -88,11 +91,11 @@ func (t *Tree) Recheck() {
 	_ = disk.Hold(t.slot.path(), t.note)
 }
 
-// moveBack finds a tree that the task renamed within its slot, and puts it where the
+// moveBack finds a tree that the task renamed within its folder, and puts it where the
 // save looks: in its place, or else inside what is there now.
 func (t *Tree) moveBack(tree fs.FileInfo) {
-	entries, _ := os.ReadDir(t.slot.path())
-	for _, entry := range entries {
+	parent := filepath.Dir(t.Dir)
+	for _, entry := range disk.List(parent) {
 		if info, err := entry.Info(); err != nil || !os.SameFile(tree, info) {
 			continue
 		}
@@ -102,7 +105,7 @@ func (t *Tree) moveBack(tree fs.FileInfo) {
 		} else {
 			_ = os.Remove(t.Dir) // a link to it, if anything
 		}
-		_ = os.Rename(t.slot.path(entry.Name()), to)
+		_ = os.Rename(filepath.Join(parent, entry.Name()), to)
 	}
 }
 

@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -131,9 +132,7 @@ func (t *Tree) recordMirror(ctx context.Context, changed []string) (err error) {
 	case t.manifestUnsaved:
 		later.Go(func() error { return t.manifest.Save(t.Manifest()) })
 	}
-	err = errors.Join(giveIndex(&t.Checkout), t.copyIndex(ctx), t.copyMerge())
-	t.Stamp = t.AdminStamp()
-	return err
+	return cmp.Or(t.copyIndex(ctx), sealIndex(&t.Checkout))
 }
 
 // areUnstaged reports whether the task's index gets an entry of the user's for each of
@@ -149,28 +148,16 @@ func (t *Tree) areUnstaged(paths []string) bool {
 	})
 }
 
-// copyIndex gives the task the user's index, and the merge that they are in.
+// copyIndex gives the task the user's index.
 func (t *Tree) copyIndex(ctx context.Context) error {
-	work, index := t.spec.Work, filepath.Join(t.Admin, "index")
+	work, index := t.spec.Work, filepath.Join(t.GitDir(), "index")
 	view := t.spec.Repo.OnTree(t.Dir, index)
 	if work.Index == nil {
-		return view.SetEntries(ctx, work.Unstage)
+		return cmp.Or(disk.CopyFile(t.Index(), index), view.SetEntries(ctx, work.Unstage))
 	}
 	if err := os.WriteFile(index, work.Index, 0o666); err != nil {
 		return err
 	}
 	view.GitDir = t.spec.Repo.GitDir // the other half of a split index is there
 	return view.Refresh(ctx)
-}
-
-// copyMerge lets the task see that the user is in the middle of a merge.
-func (t *Tree) copyMerge() error {
-	for _, name := range []string{"MERGE_HEAD", "MERGE_MSG"} {
-		if from := filepath.Join(t.spec.Repo.GitDir, name); scan.Lstat(from).IsRegular() {
-			if err := disk.CopyFile(from, filepath.Join(t.Admin, name)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

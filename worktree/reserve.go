@@ -64,9 +64,9 @@ func (r *Reservation) Wait() {
 	<-r.ready
 }
 
-// Release gives up the slot, unless Create has used it.
+// Release gives up the slot, if there is one, unless Create has used it.
 func (r *Reservation) Release() {
-	if r.isUsed {
+	if r == nil || r.isUsed {
 		return
 	}
 	r.Wait()

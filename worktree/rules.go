@@ -32,7 +32,7 @@ func (t *Tree) rules() string {
 	_ = os.Mkdir(probe, 0o777)
 	mode := scan.Lstat(probe).Mode
 	_ = os.Remove(probe)
-	return t.spec.rules(fmt.Sprintf(" %d %d", mode, os.Getuid()) + t.spec.mirrorRules())
+	return t.spec.rules(fmt.Sprintf(" %d %d", mode, os.Getuid()) + t.spec.Above.path() + t.spec.mirrorRules())
 }
 
 // mirrorRules is what decides which files a mirror can have.

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"devtask/internal/crash"
@@ -22,6 +23,11 @@ const (
 	// repoName, in the root, is a symlink to the repository's git dir.
 	repoName = ".repository"
 )
+
+// isSlotsOwn is true of those names, and of the others that devtask uses in a slot.
+func isSlotsOwn(name string) bool {
+	return slices.Contains([]string{ownerName, stateName, parkedName, ".tmp", ".umask"}, name) || disk.IsHoldFile(name)
+}
 
 type slot struct {
 	area   disk.Area

@@ -21,8 +21,10 @@ import (
 type Spec struct {
 	Repo   git.Repo
 	Config git.Config
-	Lease  *Lease
-	Base   git.Commit
+	// Settings are the lines of Config.
+	Settings []git.Setting
+	Lease    *Lease
+	Base     git.Commit
 	// Caches are patterns for what survives of a parked tree.
 	Caches []string
 	// PoolSize is how many slots park their trees; with zero none is adopted either.
@@ -35,6 +37,10 @@ type Spec struct {
 	GlobalIgnores string
 	Progress      io.Writer
 
+	// Snapshot is set when Base holds uncommitted work.
+	Snapshot bool
+	// Above says what is linked above the tree.
+	Above Above
 	// Head is where the task's HEAD starts, if not at Base.
 	Head git.Commit
 	// Products are patterns for new files that count as ignored.
@@ -92,6 +98,9 @@ type Tree struct {
 	// readOnly are the modes of the directories that are locked when all is in them.
 	readOnly map[string]uint32
 
+	// besideSlot is what the task has written even above its slot.
+	besideSlot []string
+
 	isSpent, held bool
 	// note describes the tree to a sweep, and folder is its top. Hold sets both.
 	note   []byte
@@ -112,15 +121,17 @@ func Create(ctx context.Context, spec Spec) (*Tree, error) {
 	s := reserved.slot
 	t := &Tree{spec: spec, slot: s, Warnings: reserved.warnings, Checkout: checkout.Checkout{
 		Run:    spec.Lease.Run,
-		Dir:    s.path(NameOf(spec.Repo)),
+		Dir:    s.path(spec.Above.path(), NameOf(spec.Repo)),
 		Admin:  spec.Repo.AdminDir(spec.Lease.Run),
 		State:  s.path(stateName),
 		Base:   spec.Base,
 		Caches: spec.Caches,
 		Jail:   spec.Jail,
 
-		IsMirror: spec.Mirror != nil,
-		Products: spec.Products,
+		HasOwnGit: true,
+		Snapshot:  spec.Snapshot,
+		IsMirror:  spec.Mirror != nil,
+		Products:  spec.Products,
 	}}
 	t.Began = began.UnixNano()
 	if spec.Work != nil {
@@ -143,7 +154,8 @@ func Create(ctx context.Context, spec Spec) (*Tree, error) {
 }
 
 func (t *Tree) fill(ctx context.Context, from *parked, look func() *mirror.Listing) (err error) {
-	if err = t.slot.clear(); err != nil {
+	refs := readUserRefs(ctx, t.spec)
+	if err = cmp.Or(t.slot.clear(), os.MkdirAll(filepath.Dir(t.Dir), 0o777)); err != nil {
 		return err
 	}
 	if t.spec.PoolSize > 0 {
@@ -161,20 +173,40 @@ func (t *Tree) fill(ctx context.Context, from *parked, look func() *mirror.Listi
 			return err
 		}
 	}
-	err = t.spec.Repo.Register(ctx, t.spec.Config, git.Registration{
-		Admin: t.Admin, Root: t.Dir, Head: t.Start(), Staging: t.staging(),
-		Reason: "in use by devtask run " + t.spec.Lease.Run,
-	})
-	if err != nil {
+	if err = t.register(ctx); err != nil {
+		return err
+	}
+	if err = errors.Join(t.makeGit(refs()), t.linkAbove()); err != nil {
 		return err
 	}
 	if err = t.addSubmodules(ctx, t.top(), parent{t.spec.Repo, t.spec.Repo, t.spec.Config}); err != nil {
 		return err
 	}
-	if t.IsMirror {
-		return t.fillMirror(ctx, look)
+	if len(t.Submodules) > 0 {
+		err = os.Symlink(filepath.Join(t.Admin, "modules"), filepath.Join(t.GitDir(), "modules"))
 	}
-	return giveIndex(&t.Checkout)
+	if err == nil && t.IsMirror {
+		err = t.fillMirror(ctx, look)
+	} else if err == nil {
+		err = giveIndex(&t.Checkout)
+	}
+	if err == nil && t.Refusal == nil {
+		err = t.copyHooks(ctx)
+	}
+	t.NoteGit()
+	return err
+}
+
+// register shows the tree in the user's `git worktree list`, and keeps its base from their `git gc`.
+func (t *Tree) register(ctx context.Context) (err error) {
+	head := t.Start()
+	if t.Snapshot && head == t.Base { // `git log --all` would show it
+		head, err = t.spec.Repo.HeadNow(ctx)
+	}
+	return cmp.Or(err, t.spec.Repo.Register(ctx, git.Registration{
+		Admin: t.Admin, Root: t.Dir, Head: cmp.Or(head, t.Base), Staging: t.staging(),
+		Reason: "in use by devtask run " + t.spec.Lease.Run,
+	}))
 }
 
 func (t *Tree) staging() string { return t.spec.Repo.Home("admin-" + t.spec.Lease.Run) }
@@ -201,13 +233,6 @@ func (t *Tree) checkOut(ctx context.Context) (*scan.Node, error) {
 	return manifest, manifest.Save(t.Manifest())
 }
 
-// giveIndex gives the task an index of its own, to use or ruin.
-func giveIndex(c *checkout.Checkout) error {
-	err := disk.CopyFile(c.Index(), filepath.Join(c.Admin, "index"))
-	c.Stamp = c.AdminStamp()
-	return err
-}
-
 // Overlay brings back what earlier stages did: the files of a checkpoint, on top
 // of the commit that HEAD was at, with the index that they had.
 func (t *Tree) Overlay(ctx context.Context, checkpoint, head git.Commit, index git.Tree) error {
@@ -217,7 +242,8 @@ func (t *Tree) Overlay(ctx context.Context, checkpoint, head git.Commit, index g
 		return err
 	}
 	t.Forced = git.ChangedPaths(changes)
-	live := repo.OnTree(t.Dir, filepath.Join(t.Admin, "index"))
+	file := filepath.Join(t.GitDir(), "index")
+	live := repo.OnTree(t.Dir, file)
 	if err := live.Switch(ctx, t.Base.Tree(), checkpoint.Tree()); err != nil {
 		return err
 	}
@@ -227,7 +253,7 @@ func (t *Tree) Overlay(ctx context.Context, checkpoint, head git.Commit, index g
 	if err := live.ReadTree(ctx, cmp.Or(index, head.Tree())); err != nil {
 		return err
 	}
-	return repo.OnAdmin(t.Admin).SetRef(ctx, "HEAD", head)
+	return errors.Join(git.SealIndex(file, head), t.detachAt(head))
 }
 
 // Temp makes a folder for the task's temporary files, which goes with the tree.

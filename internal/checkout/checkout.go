@@ -21,8 +21,13 @@ import (
 type Checkout struct {
 	Run string `json:"run"`
 	Dir string `json:"dir"`
-	// Admin is the git dir that the task sees, and may have changed or broken.
-	Admin string `json:"admin"`
+	// Admin is where the tree is registered. Unless it HasOwnGit, that is also the git dir that the task
+	// sees: so it is for a submodule, and for a tree that an earlier release has left.
+	Admin     string `json:"admin"`
+	HasOwnGit bool   `json:"hasOwnGit,omitempty"`
+	// ConfigWas and HooksWere stand for those of its own git before the task ran.
+	ConfigWas string `json:"configWas,omitempty"`
+	HooksWere string `json:"hooksWere,omitempty"`
 	// State is a folder of ours that holds the first index and the manifest.
 	State string     `json:"state"`
 	Base  git.Commit `json:"base"`
@@ -30,7 +35,7 @@ type Checkout struct {
 	Head git.Commit `json:"head,omitempty"`
 	// Snapshot is set when Base holds uncommitted work, which must go on no branch.
 	Snapshot bool `json:"snapshot,omitempty"`
-	// Stamp is AdminStamp before the task ran.
+	// Stamp is GitStamp before the task ran.
 	Stamp []scan.Stat `json:"stamp"`
 
 	// Copied are the paths that came from the user's checkout.
@@ -90,15 +95,6 @@ func (c *Checkout) Start() git.Commit { return cmp.Or(c.Head, c.Base) }
 
 // Foreign lists the paths that must enter no result: they may be secrets of the user's.
 func (c *Checkout) Foreign() []string { return slices.Concat(c.Copied, c.Mirrored) }
-
-// AdminStamp changes when a task stages, commits or moves HEAD.
-func (c *Checkout) AdminStamp() []scan.Stat {
-	var stamp []scan.Stat
-	for _, name := range []string{"index", "HEAD", "logs/HEAD", "reftable/tables.list"} {
-		stamp = append(stamp, scan.Lstat(filepath.Join(c.Admin, name)))
-	}
-	return stamp
-}
 
 // CopiedFiles lists what was copied as it is now, caches apart.
 func (c *Checkout) CopiedFiles() ([]scan.Entry, error) {

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"devtask/internal/crash"
 )
@@ -33,3 +34,6 @@ func Release(dir string) error {
 	}
 	return nil
 }
+
+// IsHoldFile reports whether Hold uses a name in the folder that it protects.
+func IsHoldFile(name string) bool { return strings.Contains(name, holdName) }

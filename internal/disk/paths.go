@@ -1,6 +1,8 @@
 package disk
 
 import (
+	"golang.org/x/sys/unix"
+
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -75,4 +77,24 @@ func Holds(dir, path string) bool {
 	}
 	parent := filepath.Dir(path)
 	return parent != path && Holds(dir, parent)
+}
+
+// OnOneFileSystem reports whether two paths are, or would be once they are made.
+func OnOneFileSystem(a, b string) bool {
+	nearest := func(path string) (stat unix.Stat_t) {
+		for unix.Stat(path, &stat) != nil && path != filepath.Dir(path) {
+			path = filepath.Dir(path)
+		}
+		return stat
+	}
+	return nearest(a).Dev == nearest(b).Dev
+}
+
+// CanBePrivate reports whether a path in a shared folder is a directory of this user's alone, or is free for one.
+func CanBePrivate(path string) bool {
+	var stat unix.Stat_t
+	if err := unix.Lstat(path, &stat); err != nil {
+		return unix.Access(filepath.Dir(path), unix.W_OK) == nil
+	}
+	return int(stat.Uid) == os.Getuid() && stat.Mode&unix.S_IFMT == unix.S_IFDIR && stat.Mode&0o077 == 0
 }

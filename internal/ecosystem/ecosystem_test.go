@@ -258,3 +258,14 @@ func TestMesonBuildsInTheProjectsOwnFolder(t *testing.T) {
 	}
 	require.Empty(t, taskOf(t, meson{}, files{"meson.build": "executable('a', 'a.c')"}, "build").Name)
 }
+
+func TestUpwardPaths(t *testing.T) {
+	for text, want := range map[string]string{
+		"include ../common/rules.mk":        "../common",
+		"cc -I../inc $(CURDIR)/../../lib/a": "../inc ../../lib",
+		`"extends": "../base.json"`:         "../base.json",
+		"cat sub/../own; go test ./...":     "",
+	} {
+		require.Equal(t, want, strings.Join(upwardPaths(text), " "), text)
+	}
+}

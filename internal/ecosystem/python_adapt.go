@@ -1,9 +1,11 @@
 package ecosystem
 
 import (
+	"cmp"
 	"crypto/sha256"
 	_ "embed" // for the module that redirects imports
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,15 +14,16 @@ import (
 )
 
 // An editable install makes an environment import a project from the checkout, wherever
-// Python is started. Two things lead it to the worktree instead. A module on PYTHONPATH
-// does so in any Python. An active virtual environment also gets a stand-in, which holds
-// for a command that sets PYTHONPATH anew or ignores it.
+// Python is started. A module on PYTHONPATH leads it to the worktree instead, in any Python.
+// For a command that sets PYTHONPATH anew, an active virtual environment gets a stand-in, and
+// any other Python a stand-in for the user's site directory, which has that module too.
 
 //go:embed python_redirect.py
 var redirectSource string
 
 func (p python) Adapt(scene Scene) (Adapted, error) {
-	if len(scene.FoldersWith("*.py")) == 0 && len(scene.FoldersWith(p.Manifest())) == 0 {
+	if len(scene.FoldersWith("*.py")) == 0 &&
+		len(scene.FoldersWith(p.Manifest()))+len(scene.FoldersWith(pipfile)) == 0 {
 		return Adapted{}, nil
 	}
 	projects := slices.Concat(scene.FoldersWith(p.Manifest()), scene.FoldersWith(pinned))
@@ -30,8 +33,9 @@ func (p python) Adapt(scene Scene) (Adapted, error) {
 		a.set("UV_PROJECT_ENVIRONMENT=" + filepath.Join(scene.Own, "uv-environment"))
 	}
 	active, others := p.environments(scene)
-	if managed := p.poetryEnvironment(scene); managed != "" && scene.Env.Get("VIRTUAL_ENV") == "" {
-		// Poetry finds it by the project's path, and would make an empty one for the worktree.
+	managed := cmp.Or(p.poetryEnvironment(scene), p.pipenvEnvironment(scene))
+	if managed != "" && scene.Env.Get("VIRTUAL_ENV") == "" {
+		// Its tool finds it by the project's path, and would make an empty one for the worktree.
 		a.set("VIRTUAL_ENV=" + managed)
 		active = append(active, managed)
 	}
@@ -39,7 +43,7 @@ func (p python) Adapt(scene Scene) (Adapted, error) {
 		return Adapted{}, err
 	}
 	if a.hasEditables {
-		a.addRedirect()
+		a.addRedirect(slices.Concat(active, others))
 	}
 	return a.adapted, nil
 }
@@ -111,13 +115,32 @@ func (a *pythonAdapter) admit(prefix string) []editable {
 	return editables
 }
 
-// addRedirect puts the module on PYTHONPATH.
-func (a *pythonAdapter) addRedirect() {
+// addRedirect puts the module where the Pythons of some prefixes find it.
+func (a *pythonAdapter) addRedirect(prefixes []string) {
 	folder := filepath.Join(a.scene.Own, "python-redirect")
 	call := fmt.Sprintf("_redirect(%s, %s)\n", pythonPath(a.scene.Checkout), pythonPath(a.scene.Tree))
 	module := File{Path: filepath.Join(folder, "sitecustomize.py"), Text: redirectSource + call}
 	a.adapted.Files = append(a.adapted.Files, module)
 	a.set("PYTHONPATH=" + strings.TrimSuffix(folder+":"+a.scene.Env.Get("PYTHONPATH"), ":"))
+
+	env, own := a.scene.Env, filepath.Join(a.scene.Own, "python-user")
+	users := cmp.Or(env.Get("PYTHONUSERBASE"), filepath.Join(env.Get("HOME"), ".local"))
+	versions := map[string]bool{}
+	for _, prefix := range prefixes {
+		for _, library := range matching(prefix, "lib/python3.*") {
+			versions[filepath.Base(library)] = true
+		}
+	}
+	for _, version := range slices.Sorted(maps.Keys(versions)) {
+		site := filepath.Join("lib", version, "site-packages")
+		addUsers := fmt.Sprintf("import os, site; site.addsitedir(%s)\n", pythonPath(filepath.Join(users, site)))
+		a.adapted.Files = append(a.adapted.Files,
+			File{Path: filepath.Join(own, site, "user.pth"), Text: addUsers},
+			File{Path: filepath.Join(own, site, "usercustomize.py"), Text: module.Text})
+	}
+	if len(versions) > 0 {
+		a.set("PYTHONUSERBASE=" + own)
+	}
 }
 
 // pythonPath is a Python expression for a path, whatever bytes it has.

@@ -83,6 +83,30 @@ func (p python) poetryEnvironment(scene Scene) string {
 	return ""
 }
 
+const pipfile = "Pipfile"
+
+// pipenvEnvironment is the one that Pipenv keeps for the checkout, unless the tree has its own.
+func (p python) pipenvEnvironment(scene Scene) string {
+	env := scene.Env
+	for _, dir := range upward(filepath.Join(scene.Tree, scene.Dirs[0]), scene.Tree) {
+		if p.environmentIn(dir) != "" {
+			break
+		}
+		if !disk.Exists(filepath.Join(dir, pipfile)) {
+			continue
+		}
+		sum := sha256.Sum256([]byte(filepath.Join(scene.Checkout, strings.TrimPrefix(dir, scene.Tree), pipfile)))
+		data := cmp.Or(env.Get("XDG_DATA_HOME"), filepath.Join(env.Get("HOME"), ".local", "share"))
+		found := matching(
+			cmp.Or(env.Get("WORKON_HOME"), filepath.Join(data, "virtualenvs")),
+			"*-"+base64.URLEncoding.EncodeToString(sum[:6])+"*")
+		if len(found) > 0 {
+			return found[0]
+		}
+	}
+	return ""
+}
+
 // isSelfContained reports whether a prefix is a virtual environment that sees no other packages.
 func isSelfContained(prefix string) bool {
 	settings := textOf(prefix, venvMark)

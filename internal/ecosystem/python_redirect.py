@@ -1,5 +1,5 @@
 # Python imports this module as it starts. It leads editable installs from the user's
-# checkout to the worktree, and then runs the sitecustomize that it stands before.
+# checkout to the worktree, and then runs the module of the same name that it stands before.
 import os
 import sys
 

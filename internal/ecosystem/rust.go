@@ -138,6 +138,17 @@ func (r rust) Adapt(scene Scene) (Adapted, error) {
 		return Adapted{}, nil
 	}
 	adapted := Adapted{Live: scene.outside(packages, r.paths)}
+	for _, dir := range upward(filepath.Dir(scene.Checkout), "/") { // a workspace above it needs all its members
+		var members []string
+		if workspace := readTOML[cargoManifest](dir, r.Manifest()).Workspace; workspace != nil {
+			for _, glob := range workspace.Members {
+				members = append(members, matching(dir, glob)...)
+			}
+		}
+		if slices.ContainsFunc(members, func(member string) bool { return disk.Within(scene.Checkout, member) }) {
+			adapted.Live = append(adapted.Live, members...)
+		}
+	}
 	env := scene.Env
 	var homes []string
 	for _, dir := range scene.Dirs {

@@ -2,8 +2,6 @@ package ecosystem
 
 import (
 	"path/filepath"
-
-	"devtask/internal/disk"
 )
 
 // searchStops lists the names at which a tool ends its search upward for its project.
@@ -49,15 +47,4 @@ func isWayClear(dir, start string, stops ...string) bool {
 		}
 	}
 	return true
-}
-
-// SeeksGitFolder reports whether dir, in the tree at root, belongs to a project whose
-// tools take the nearest .git folder for its repository, and pass over a .git file.
-func SeeksGitFolder(dir, root string) bool {
-	for ; disk.Within(root, dir); dir = filepath.Dir(dir) {
-		if hasAny(dir, golang{}.Manifest(), goWork) {
-			return true
-		}
-	}
-	return false
 }

@@ -60,7 +60,7 @@ func (r Repo) ReadFile(ctx context.Context, commit Commit, path string) (string,
 
 // Trailer ends the message of a commit that is kept at one of a run's refs.
 func Trailer(pin Ref) string {
-	rest, ok := strings.CutPrefix(string(pin), "refs/devtask/runs/")
+	rest, ok := strings.CutPrefix(string(pin), RunRefs)
 	if !ok {
 		return ""
 	}

@@ -10,18 +10,39 @@ import (
 // Config is the user's git configuration; of repeated keys the last value stands.
 type Config map[string]string
 
-// Config reads the whole configuration in one call.
+// Setting is a line of git's configuration, with its scope and the file that has it.
+type Setting struct{ Scope, Origin, Key, Value string }
+
+// Settings reads the whole configuration in one call, in order.
+func (r Repo) Settings(ctx context.Context) ([]Setting, error) {
+	out, err := r.run(ctx,
+		call{args: []string{"config", "-z", "--list", "--show-scope", "--show-origin"}, asUser: true})
+	var settings []Setting
+	for fields := splitNul(out); len(fields) >= 3; fields = fields[3:] {
+		key, value := parseSetting(fields[2])
+		settings = append(settings, Setting{Scope: fields[0], Origin: fields[1], Key: key, Value: value})
+	}
+	return settings, err
+}
+
+// ConfigOf keeps the last value of each key.
+func ConfigOf(settings []Setting) Config {
+	config := Config{}
+	for _, s := range settings {
+		config[s.Key] = s.Value
+	}
+	return config
+}
+
+// Config is ConfigOf the repository's settings.
 func (r Repo) Config(ctx context.Context) (Config, error) {
-	return r.readConfig(ctx)
+	settings, err := r.Settings(ctx)
+	return ConfigOf(settings), err
 }
 
 // ConfigInBlob reads a file in git's config syntax, such as .gitmodules.
 func (r Repo) ConfigInBlob(ctx context.Context, commit Commit, path string) (Config, error) {
-	return r.readConfig(ctx, "--blob", string(commit)+":"+path)
-}
-
-func (r Repo) readConfig(ctx context.Context, source ...string) (Config, error) {
-	out, err := r.run(ctx, call{args: append([]string{"config", "-z", "--list"}, source...), asUser: true})
+	out, err := r.run(ctx, call{args: []string{"config", "-z", "--list", "--blob", string(commit) + ":" + path}})
 	config := Config{}
 	for _, record := range splitNul(out) {
 		key, value := parseSetting(record)
@@ -94,16 +115,14 @@ func (c Config) IsPartialClone() bool {
 	return c["extensions.partialclone"] != "" || len(c.Names("remote", "promisor")) > 0
 }
 
-// ConfigValues reads one file in git's config syntax, without those that it
-// includes. A key may have several values.
-func (r Repo) ConfigValues(ctx context.Context, file string) (map[string][]string, error) {
-	out, err := Repo{client: r.client}.line(ctx, "config", "-z", "--list", "--file", file)
-	values := map[string][]string{}
+// SettingsIn reads one file in git's config syntax, without those that it includes.
+func (c *Client) SettingsIn(ctx context.Context, file string) (settings []Setting, err error) {
+	out, err := Repo{client: c}.line(ctx, "config", "-z", "--list", "--file", file)
 	for _, record := range splitNul(out) {
 		key, value := parseSetting(record)
-		values[key] = append(values[key], value)
+		settings = append(settings, Setting{Key: key, Value: value})
 	}
-	return values, err
+	return settings, err
 }
 
 func parseSetting(record string) (key, value string) {

@@ -2,8 +2,11 @@ package git
 
 import (
 	"context"
+	"crypto/sha1"
+	"crypto/sha256"
 	"errors"
 	"io"
+	"os"
 	"runtime"
 	"slices"
 	"strconv"
@@ -230,4 +233,32 @@ func (r Repo) WithFilter(ctx context.Context, paths, filters []string) ([]string
 		}
 	}
 	return filtered, err
+}
+
+// SealIndex writes the checksum that changeIndex leaves out, and that other readers than git insist on.
+// Like is any commit of the repository.
+func SealIndex(file string, like Commit) error {
+	data, err := os.ReadFile(file)
+	end := len(data) - len(like)/2
+	if err != nil || end < 0 || slices.ContainsFunc(data[end:], func(b byte) bool { return b != 0 }) {
+		return err
+	}
+	sum := sha1.New()
+	if len(like) == 2*sha256.Size {
+		sum = sha256.New()
+	}
+	_, _ = sum.Write(data[:end])
+	index, err := os.OpenFile(file, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	defer index.Close()
+	info, err := index.Stat() // from its time git tells which entries to distrust
+	if err == nil {
+		_, err = index.WriteAt(sum.Sum(nil), int64(end))
+	}
+	if err != nil {
+		return err
+	}
+	return os.Chtimes(file, info.ModTime(), info.ModTime())
 }

@@ -25,16 +25,20 @@ func (r Repo) Pin(ctx context.Context, ref Ref, commit, parent, whole Commit) er
 	})
 }
 
-// PinChanges is Pin for a commit whose tree differs from its parent's by changes, which
+// PinChanges hides a commit whose tree differs from its parent's by changes, which
 // list the folders too.
 func (r Repo) PinChanges(ctx context.Context, ref Ref, commit, parent Commit, tree Tree, changes []Change) error {
-	return r.pin(ctx, ref, commit, parent, func() error {
+	return r.Hiding(true).pin(ctx, ref, commit, parent, func() error {
 		return r.checkPresent(ctx, commit, append(newObjects(changes), string(tree)))
 	})
 }
 
 func (r Repo) pin(ctx context.Context, ref Ref, commit, whole Commit, check func() error) error {
-	err := r.SetRef(ctx, ref, commit)
+	set := r.SetRef
+	if r.hidesPins {
+		set = r.Hide
+	}
+	err := set(ctx, ref, commit)
 	switch {
 	case err != nil:
 		return err
@@ -48,8 +52,10 @@ func (r Repo) pin(ctx context.Context, ref Ref, commit, whole Commit, check func
 	default:
 		err = check()
 	}
-	if err != nil {
-		// A ref to a broken commit would fail the user's next gc.
+	// A pin on a broken commit would fail the user's next gc.
+	if err != nil && r.hidesPins {
+		_ = r.Forget(context.WithoutCancel(ctx), ref)
+	} else if err != nil {
 		_ = r.do(context.WithoutCancel(ctx), "update-ref", "--no-deref", "-d", string(ref))
 	}
 	return err

@@ -102,11 +102,6 @@ func (r Repo) SetRef(ctx context.Context, ref Ref, commit Commit) error {
 	return r.do(ctx, "update-ref", "--no-deref", string(ref), string(commit))
 }
 
-// LogRef is SetRef that keeps the earlier values in the ref's log.
-func (r Repo) LogRef(ctx context.Context, ref Ref, commit Commit, reason string) error {
-	return r.do(ctx, "update-ref", "--no-deref", "--create-reflog", "-m", reason, string(ref), string(commit))
-}
-
 // DeleteRefs deletes all the refs or none, and none if one has moved.
 func (r Repo) DeleteRefs(ctx context.Context, refs ...RefInfo) error {
 	var records []string

@@ -24,11 +24,12 @@ type Repo struct {
 	// the disk has. It is empty outside the work tree.
 	Here string
 
-	client   *Client
-	cwd      string
-	index    string
-	settings []string
-	env      []string
+	client    *Client
+	cwd       string
+	index     string
+	settings  []string
+	env       []string
+	hidesPins bool
 }
 
 // ErrNoRepository means that a folder is in no repository.
@@ -142,6 +143,11 @@ func (r Repo) Durable() Repo {
 func (r Repo) WritingObjectsTo(dir string) Repo {
 	alternates := fmt.Sprintf("GIT_ALTERNATE_OBJECT_DIRECTORIES=%q", filepath.Join(r.Common, "objects"))
 	return r.withEnv("GIT_OBJECT_DIRECTORY="+dir, alternates)
+}
+
+// Borrowing also reads the objects in dir.
+func (r Repo) Borrowing(dir string) Repo {
+	return r.withEnv(fmt.Sprintf("GIT_ALTERNATE_OBJECT_DIRECTORIES=%q:%q", r.Objects(), dir))
 }
 
 // UserIndex is the path of the user's index. In a hook under `git commit -a`

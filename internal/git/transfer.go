@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"devtask/internal/disk"
 )
 
 // Init makes an empty repository whose ids are as long as that of a commit.
@@ -130,4 +132,35 @@ func (r Repo) Special(ctx context.Context, commits []Commit) (filters []string, 
 		}
 	}
 	return filters, withSubmodules, err
+}
+
+// Commits finds the commit that each of some objects is, or is a tag of. It leaves out the others.
+func (r Repo) Commits(ctx context.Context, objects []string) (map[string]Commit, error) {
+	names := make([]string, len(objects))
+	for i, object := range objects {
+		names[i] = object + "^{commit}"
+	}
+	answers, err := r.withEnv("GIT_NO_LAZY_FETCH=1").lookUp(ctx, names)
+	commits := map[string]Commit{}
+	for i, answer := range answers[:min(len(answers), len(objects))] {
+		if Commit(answer).IsID() {
+			commits[objects[i]] = Commit(answer)
+		}
+	}
+	return commits, err
+}
+
+// PackFile writes a shipment to a file.
+func (r Repo) PackFile(ctx context.Context, file string, s Shipment) error {
+	return disk.WriteDurably(file, func(w io.Writer) error { return r.Pack(ctx, w, s) })
+}
+
+// UnpackFile takes in the pack in a file.
+func (r Repo) UnpackFile(ctx context.Context, file string) error {
+	pack, err := os.Open(file)
+	if err != nil {
+		return err
+	}
+	defer pack.Close()
+	return r.Unpack(ctx, pack, false)
 }

@@ -17,9 +17,8 @@ func (r Repo) AdminDir(run string) string {
 // Registration is a detached, locked worktree to register.
 type Registration struct {
 	Admin string
-	// Root is the worktree's folder, which must exist.
-	Root string
-	Head Commit
+	Root  string
+	Head  Commit
 	// Staging is a free path on the same file system as Admin.
 	Staging string
 	Reason  string
@@ -28,9 +27,8 @@ type Registration struct {
 // Register registers a worktree in one step. `git worktree add` writes the admin
 // folder file by file, and while it is half made (for good, after a kill) the
 // user's own `git branch`, `fetch` and `gc` fail. So the folder is laid out as
-// gitrepository-layout(5) describes, out of sight, and renamed into place. It
-// thereby inherits no sparse checkout either.
-func (r Repo) Register(ctx context.Context, config Config, w Registration) error {
+// gitrepository-layout(5) describes, out of sight, and renamed into place.
+func (r Repo) Register(ctx context.Context, w Registration) error {
 	const commonDir = "../..\n" // the relative form survives a move of the repository
 	files := map[string]string{
 		"gitdir":    filepath.Join(w.Root, ".git") + "\n",
@@ -38,15 +36,13 @@ func (r Repo) Register(ctx context.Context, config Config, w Registration) error
 		"locked":    w.Reason + "\n",
 		"HEAD":      string(w.Head) + "\n",
 	}
-	folders := []string{"refs", "logs"}
-	reftable := config["extensions.refstorage"] == "reftable"
+	folders := []string{"refs"}
+	reftable := r.UsesReftable()
 	if reftable {
 		folders = []string{"refs", "reftable"}
 		files["HEAD"] = "ref: refs/heads/.invalid\n"
 		files["commondir"] = r.Common + "\n" // git is called while the folder is still elsewhere
 		files["reftable/tables.list"] = ""
-	} else {
-		files["logs/HEAD"] = "" // git appends to a log that exists, whatever is configured
 	}
 	var errs []error
 	for _, folder := range folders {
@@ -56,10 +52,9 @@ func (r Repo) Register(ctx context.Context, config Config, w Registration) error
 		errs = append(errs, os.WriteFile(filepath.Join(w.Staging, name), []byte(content), 0o666))
 	}
 	if reftable {
-		errs = append(errs, r.OnAdmin(w.Staging).LogRef(ctx, "HEAD", w.Head, "devtask"))
+		errs = append(errs, r.OnAdmin(w.Staging).SetRef(ctx, "HEAD", w.Head))
 		errs = append(errs, os.WriteFile(filepath.Join(w.Staging, "commondir"), []byte(commonDir), 0o666))
 	}
-	errs = append(errs, os.WriteFile(filepath.Join(w.Root, ".git"), []byte("gitdir: "+w.Admin+"\n"), 0o666))
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -63,17 +64,24 @@ func (f Family) members() []int {
 
 // Stop ends every member, politely at first, and returns once none is left.
 func (f Family) Stop(grace time.Duration, hurry <-chan struct{}) error {
-	_, err := f.StopAndName(grace, hurry)
+	_, err := f.StopAndName(grace, hurry, nil)
 	return err
 }
 
 // StopAndName is Stop, and also names the programs that it had to stop, sorted
 // and each name once. A program chooses its own name, so that is untrusted text.
-func (f Family) StopAndName(grace time.Duration, hurry <-chan struct{}) (names []string, err error) {
+// It leaves those for which stays, if set, is true.
+func (f Family) StopAndName(
+	grace time.Duration, hurry <-chan struct{}, stays func(pid int,
+	) bool) (names []string, err error) {
 	if f&familyBit == 0 {
 		return nil, nil
 	}
-	members := f.members()
+	list := f.members
+	if stays != nil {
+		list = func() []int { return slices.DeleteFunc(f.members(), stays) }
+	}
+	members := list()
 	if len(members) == 0 {
 		return nil, nil
 	}
@@ -82,9 +90,9 @@ func (f Family) StopAndName(grace time.Duration, hurry <-chan struct{}) (names [
 		_ = syscall.Kill(pid, syscall.SIGTERM)
 		_ = syscall.Kill(pid, syscall.SIGCONT)
 	}
-	await(func() bool { return len(f.members()) == 0 }, grace, hurry)
+	await(func() bool { return len(list()) == 0 }, grace, hurry)
 	killAll := func() (noneLeft bool) {
-		members = f.members()
+		members = list()
 		for _, pid := range members {
 			_ = syscall.Kill(pid, syscall.SIGKILL)
 		}
@@ -94,6 +102,17 @@ func (f Family) StopAndName(grace time.Duration, hurry <-chan struct{}) (names [
 		return names, nil
 	}
 	return names, fmt.Errorf("processes %v of the task could not be killed", members)
+}
+
+// IsDaemon reports whether a process has left the sessions of the commands that were started here,
+// and works outside a folder.
+func (r *Runner) IsDaemon(pid int, dir string) bool {
+	info, found := infoOf(pid)
+	own, _ := infoOf(os.Getpid())
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	cwd := workingDirOf(pid)
+	return found && !r.sessions[info.session] && info.session != own.session && cwd != "" && !liesIn(dir, cwd)
 }
 
 // groupAlive leaves out zombies, which in a container nobody may ever reap.

@@ -80,16 +80,18 @@ func SignalOf(ctx context.Context) syscall.Signal {
 
 // Runner knows the live processes, so that Ctrl-Z can stop them all.
 type Runner struct {
-	mu     sync.Mutex
-	live   map[int]struct{}
-	paused time.Duration
+	mu   sync.Mutex
+	live map[int]struct{}
+	// sessions are those of the commands of runs, also of the ones that have ended.
+	sessions map[int]bool
+	paused   time.Duration
 	// followers hear of a Suspend, and of its end.
 	followers map[*func(paused bool)]struct{}
 }
 
 // NewRunner returns a runner with no processes.
 func NewRunner() *Runner {
-	return &Runner{live: map[int]struct{}{}, followers: map[*func(bool)]struct{}{}}
+	return &Runner{live: map[int]struct{}{}, sessions: map[int]bool{}, followers: map[*func(bool)]struct{}{}}
 }
 
 // Run starts a process, waits for it, and stops reading its output.

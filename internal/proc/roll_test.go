@@ -63,7 +63,7 @@ func TestProcessesAreNamed(t *testing.T) {
 	defer p.Close()
 	require.Eventually(t, func() bool { return nameOf(p.pid) == "sleep" }, time.Minute, time.Millisecond)
 	inside, beside := UsersOf(dir), UsersOf(filepath.Join(dir, "tr"))
-	stopped, err := spec.Family.StopAndName(time.Second, nil)
+	stopped, err := spec.Family.StopAndName(time.Second, nil, nil)
 	require.NoError(t, err)
 	require.Equal(t, []string{"sleep"}, inside)
 	require.Empty(t, beside)

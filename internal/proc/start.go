@@ -85,6 +85,9 @@ func (r *Runner) fork(p *Process, path string, files []uintptr) (err error) {
 		return err
 	}
 	r.live[p.pid] = struct{}{}
+	if p.spec.Family != 0 {
+		r.sessions[p.pid] = true
+	}
 	return nil
 }
 

@@ -63,7 +63,7 @@ func Precious(runs []Summary, onBranch func(Summary) bool) map[record.ID]bool {
 		case run.Unsaved, run.OnlyCopy:
 			precious[run.ID] = true
 		case !run.HasResult || result.Discarded:
-		case len(result.Extras) > 0:
+		case len(result.Extras) > 0, result.HasRefs() && !result.Applied:
 			precious[run.ID] = true
 		case result.Applied || onBranch(run):
 		case result.Digest == "" || !seen[run.Repo+result.Digest]:

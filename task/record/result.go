@@ -14,6 +14,8 @@ type Result struct {
 	Ref    git.Ref    `json:"ref,omitempty"`
 	Tree   git.Tree   `json:"tree,omitempty"`
 	Digest string     `json:"digest,omitempty"`
+	// Refs are the branches and tags that the task created, and that an apply creates.
+	Refs []NewRef `json:"refs,omitempty"`
 	// Extras are the files and refs that hold what the commit cannot.
 	Extras      []string `json:"extras,omitempty"`
 	Applied     bool     `json:"applied,omitempty"`
@@ -23,6 +25,16 @@ type Result struct {
 	// Left is set while the result is partly applied, and has the files that are not.
 	Left []string `json:"left,omitempty"`
 }
+
+// NewRef is a branch or a tag, by its full name.
+type NewRef struct {
+	Name git.Ref `json:"name"`
+	// Object is a commit, or an annotated tag.
+	Object string `json:"object"`
+}
+
+// HasRefs is false of no result.
+func (r *Result) HasRefs() bool { return r != nil && len(r.Refs) > 0 }
 
 // IsPartlyApplied is false of no result.
 func (r *Result) IsPartlyApplied() bool { return r != nil && len(r.Left) > 0 }

@@ -40,7 +40,7 @@ func (in *invocation) applyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if len(done.Conflicts)+len(done.Skipped)+len(done.Outside) > 0 {
+		if len(done.Conflicts)+len(done.Skipped)+len(done.Outside)+len(done.RefsLeft) > 0 {
 			in.exit = record.ExitFailed
 		}
 		done.Undo = byThisProgram(done.Undo)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"devtask/internal/git"
 	"devtask/internal/text"
 	"devtask/task"
 	"devtask/task/record"
@@ -93,8 +94,16 @@ func leftToDo(done task.Applied) (lines []string) {
 	})
 	if len(done.Outside) > 0 {
 		lines = append(lines,
-			fmt.Sprintf("No apply changes a submodule or a repository's own files, so these are as they "+
-				"were: %s. For where their changes are: devtask show %s", text.List(done.Outside), done.Run))
+			fmt.Sprintf("No apply changes a submodule, a repository's own files or what is above your checkout, "+
+				"so these are as they were: %s. For where their changes are: devtask show %s",
+				text.List(done.Outside), done.Run))
+	}
+	if len(done.Refs) > 0 {
+		lines = append(lines, "Created "+text.List(refNames(done.Refs))+".")
+	}
+	if len(done.RefsLeft) > 0 {
+		lines = append(lines, fmt.Sprintf("You have another %s, which stays as it is. For the task's: devtask show %s",
+			text.List(refNames(done.RefsLeft)), done.Run))
 	}
 	if len(lacking) > 0 {
 		left := fmt.Sprintf("Still to apply, in %s: %s.", text.Count(len(lacking), "file"), text.List(lacking))
@@ -137,6 +146,8 @@ func Applied(done task.Applied) []string {
 	if len(done.Files) == 0 {
 		same := fmt.Sprintf("Your checkout already has the result of run %s, so nothing was changed.", done.Run)
 		switch {
+		case len(done.Refs)+len(done.RefsLeft) > 0:
+			same = fmt.Sprintf("Run %s has no files to apply.", done.Run)
 		case len(done.Skipped)+len(done.Conflicts)+len(done.Outside) > 0:
 			same = fmt.Sprintf("Nothing of run %s was applied.", done.Run)
 		case len(done.Reworked) > 0:
@@ -179,4 +190,15 @@ func Undone(done task.Undone) []string {
 			done.Run)
 	}
 	return slices.Concat([]string{what}, done.Warnings, []string{again})
+}
+
+func refNames(refs []git.Ref) (names []string) {
+	for _, ref := range refs {
+		kind := "branch "
+		if strings.HasPrefix(string(ref), "refs/tags/") {
+			kind = "tag "
+		}
+		names = append(names, kind+ref.Short())
+	}
+	return names
 }

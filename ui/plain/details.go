@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"devtask/internal/git"
 	"devtask/internal/text"
 	"devtask/task/record"
 	"devtask/ui/theme"
@@ -33,6 +34,7 @@ func Details(t theme.Theme, run record.Run, messages bool) []string {
 	if messages {
 		list = func(paths []string) string { return text.Safe(strings.Join(paths, ", ")) }
 	}
+	add(nil, madeRefs(run, list))
 	add(nil, outputs(run, list))
 	add(nil, replaced(run.Replaced))
 	add(t.Warn, removed(run.Removed))
@@ -101,6 +103,21 @@ func earlier(run record.Run) string {
 	default:
 		return "It had the ignored files of " + text.List(names) + ". To start from your files alone: --fresh"
 	}
+}
+
+// madeRefs names the branches and tags of a result.
+func madeRefs(run record.Run, list func([]string) string) string {
+	if !run.Result.HasRefs() || run.IsDiscarded() {
+		return ""
+	}
+	var names []string
+	for _, ref := range run.Result.Refs {
+		names = append(names, fmt.Sprintf("%s (%.7s)", refNames([]git.Ref{ref.Name})[0], ref.Object))
+	}
+	if run.Result.Applied {
+		return "The task made " + list(names) + "."
+	}
+	return "The task made " + list(names) + ". An apply creates " + itOrThem(len(names)) + " in your repository."
 }
 
 // outputs says what a run did to ignored files, and whether the checkout has that.
@@ -203,7 +220,7 @@ func kept(run record.Run) string {
 	case result.Patch != "":
 		saved += " in " + result.Patch
 	default:
-		saved += fmt.Sprintf(" as the commit %s (%s)", result.Commit.Short(), result.Ref)
+		saved += " as the commit " + result.Commit.Short()
 	}
 	if run.Call.Repo != "" {
 		saved += ", for " + run.Call.Repo
@@ -217,8 +234,5 @@ func kept(run record.Run) string {
 	if result.Applied {
 		return saved + ". It has been applied."
 	}
-	if len(run.Warnings) > 0 { // one of them may say otherwise
-		return saved
-	}
-	return saved + ". Your checkout was not touched."
+	return saved + ". Nothing was applied."
 }

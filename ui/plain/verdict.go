@@ -141,7 +141,8 @@ func nextCommands(run record.Run) []string {
 		// Outputs that were built on those of other tasks are not applied by themselves.
 		isOwn := len(run.OfOtherTasks()) == 0
 		needsOutputs := waiting && isOwn && run.Base.Mirror
-		add(open && run.Passed() && !needsOutputs, "apply", "")
+		hasRefs := run.Result.HasRefs() && !run.Result.Discarded && !run.Result.Applied
+		add((open || hasRefs) && run.Passed() && !needsOutputs, "apply", "")
 		add(waiting && run.Passed() && isOwn, "apply", "--outputs")
 		add(waiting && run.Passed() && !isOwn && !open, "retry", "--apply")
 		add(run.IsApplied(), "apply", "--undo")

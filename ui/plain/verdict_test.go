@@ -62,7 +62,7 @@ func TestHeadline(t *testing.T) {
 }
 
 func TestDetails(t *testing.T) {
-	const untouched = "  Saved 2 files on wip/up. Your checkout was not touched."
+	const untouched = "  Saved 2 files on wip/up. Nothing was applied."
 	for name, c := range map[string]struct {
 		change func(*record.Run)
 		want   []string
@@ -72,7 +72,7 @@ func TestDetails(t *testing.T) {
 		"not saved":  {unsaved, []string{"  The worktree is kept: /trees/1"}},
 		"a patch": {
 			func(r *record.Run) { r.Result = &record.Result{Patch: "up.patch", Files: 1} },
-			[]string{"  Saved 1 file in up.patch. Your checkout was not touched."},
+			[]string{"  Saved 1 file in up.patch. Nothing was applied."},
 		},
 		"applied": {
 			func(r *record.Run) { r.Result.Applied = true },

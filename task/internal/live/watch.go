@@ -135,7 +135,7 @@ func supersede(ctx context.Context, s *site.Site, earlier []record.Run, console 
 	var due []history.Summary
 	for _, run := range earlier {
 		result := run.Result
-		isMoreThanACommit := result != nil && (result.Commit == "" || len(result.Extras) > 0)
+		isMoreThanACommit := result != nil && (result.Commit == "" || len(result.Extras)+len(result.Refs) > 0)
 		holdsWayBack := result != nil && result.Applied || run.Outputs != nil && run.Outputs.Applied
 		// A mirror may still count on its outputs, unless the next round has taken those over.
 		holdsOutputs := disk.Exists(apply.CopiesIn(run.Dir)) && !run.HasChanges()
@@ -159,5 +159,5 @@ func logResult(ctx context.Context, s *site.Site, run record.Run, ref git.Ref) e
 	if err != nil {
 		return err
 	}
-	return repo.LogRef(ctx, ref, run.Result.Commit, fmt.Sprintf("run %s: %s", run.ID, run.Status))
+	return repo.LogHidden(ctx, ref, run.Result.Commit, fmt.Sprintf("run %s: %s", run.ID, run.Status))
 }

@@ -16,6 +16,7 @@ import (
 	"devtask/internal/rewrite"
 	"devtask/internal/scan"
 	"devtask/internal/text"
+	"devtask/preserve"
 	"devtask/preserve/apply"
 	"devtask/task/internal/site"
 	"devtask/task/record"
@@ -38,6 +39,7 @@ type Applied struct {
 	Conflicts, Skipped, Left []string
 	Reworked, Outside        []string
 	Outputs                  bool
+	Refs, RefsLeft           []git.Ref
 }
 
 // Wanted says what to apply.
@@ -70,6 +72,9 @@ func applicable(ctx context.Context, s *site.Site, wanted Wanted) (result, error
 		if wanted.Outputs {
 			r, err = withoutResult(ctx, s, r.Run)
 		}
+	}
+	if err != nil && r.Result.HasRefs() && !r.HasChanges() {
+		r, err = withoutResult(ctx, s, r.Run)
 	}
 	switch {
 	case changedNothing(err) && wanted.Outputs && r.Status == record.Pass && r.Base != nil:
@@ -128,6 +133,9 @@ func Apply(ctx context.Context, s *site.Site, wanted Wanted) (Applied, error) {
 		Conflicts: taking.Marked, Skipped: taking.Skipped, Left: taking.Left, Reworked: taking.Reworked,
 	}
 	wrote, err := w.bring(ctx, r, taking, wanted.BreakGlass)
+	if err == nil && wanted.isWhole() {
+		done.Refs, done.RefsLeft, err = createRefs(context.WithoutCancel(ctx), r)
+	}
 	if err != nil {
 		return Applied{}, err
 	}
@@ -153,6 +161,9 @@ func leftOutside(r result, edit apply.Edit) (paths []string) {
 		if isCommit && file.Differs() && !slices.Contains(paths, repository+"/.git") {
 			paths = append(paths, repository+"/.git")
 		}
+	}
+	for _, entry := range disk.List(filepath.Join(r.Dir, preserve.AboveName)) {
+		paths = append(paths, "../"+entry.Name())
 	}
 	rescued := filepath.Join(r.Dir, "rescued")
 	_ = filepath.WalkDir(rescued, func(path string, entry fs.DirEntry, err error) error {
@@ -199,7 +210,7 @@ func conflict(run record.Run, paths []string, wanted Wanted, lacking []string) e
 func (w *writing) bring(ctx context.Context, r result, taking apply.Taking, breakGlass string) (done wrote, err error) {
 	edit := taking.Edit
 	why := purpose{brings: apply.BringsResult, taken: taking.Taken, left: taking.Left, snapshot: edit.Snapshot}
-	if len(edit.Changes) > 0 || r.outputs != nil {
+	if len(edit.Changes) > 0 || r.outputs != nil || r.Result.HasRefs() {
 		if err = logBreakGlass(w.site, r, breakGlass); err != nil {
 			return done, err
 		}

@@ -22,9 +22,12 @@ func ApplyAfterPass(ctx context.Context, s *site.Site, run record.Run) (record.R
 	case err != nil:
 		problem = fault.Classify(err, record.CodeInfra)
 	case len(done.Outside) > 0:
-		problem = record.CodeRefused.Errorf("the result is only partly applied, since no apply changes a submodule "+
-			"or a repository's own files: %s. For where those changes are: devtask show %s",
+		problem = record.CodeRefused.Errorf("the result is only partly applied, since no apply changes a submodule, "+
+			"a repository's own files or what is above your checkout: %s. For where those changes are: devtask show %s",
 			text.List(done.Outside), run.ID)
+	case len(done.RefsLeft) > 0:
+		problem = record.CodeRefused.Errorf("the result is only partly applied, since you have a %s already. "+
+			"For the task's: devtask show %s", text.Safe(done.RefsLeft[0].Short()), run.ID)
 	}
 	note := func(run *record.Run) error {
 		run.Error = problem

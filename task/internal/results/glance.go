@@ -110,7 +110,7 @@ func (g glance) added(ctx context.Context, manifest *scan.Node, foreign scan.Set
 		return !isNew(file) || folders.Covers(file) || g.of.IsCache(file) || g.of.IsProduct(file)
 	})
 	// What the task has added to its index counts even if it is ignored.
-	staged, _ := g.repo.OnIndex(filepath.Join(g.of.Admin, "index")).DiffIndex(ctx, g.of.Start())
+	staged, _ := g.repo.OnIndex(filepath.Join(g.of.GitDir(), "index")).DiffIndex(ctx, g.of.Start())
 	for _, file := range append(git.ChangedPaths(staged), g.of.Forced...) {
 		if filepath.IsLocal(file) && isNew(file) && g.stat(file).Storable() {
 			files = append(files, file)

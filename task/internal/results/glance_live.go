@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"devtask/internal/checkout"
+	"devtask/internal/git"
 	"devtask/internal/scan"
 	"devtask/task/internal/site"
 	"devtask/task/record"
@@ -72,14 +72,15 @@ func glanceAt(ctx context.Context, s *site.Site, run record.Run, tree *checkout.
 	if err != nil {
 		return difference{}, err
 	}
+	view = view.Borrowing(tree.Lasting("objects"))
 	d := difference{repo: view, run: run, since: tree.Base, remove: remove}
 	if run.Origin != nil {
 		d.since = run.Origin.Commit
 	}
 	d.from = d.since.Tree()
 	// Git is never started in the task's own git dir, whose settings the task may have chosen.
-	name := "worktrees/" + filepath.Base(tree.Admin) + "/HEAD"
-	if head, found, _ := repo.Resolve(ctx, name); found && tree.Start() == tree.Base {
+	head := tree.OwnHead(git.ReadRefs(tree.Lasting()))
+	if head, found, _ := view.Resolve(ctx, string(head)); found && tree.Start() == tree.Base {
 		d.tip = head
 	}
 	reader := view.Guarded(gitConfig, tree.Jail).OnTree(tree.Dir, index)

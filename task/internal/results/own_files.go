@@ -13,6 +13,7 @@ import (
 	"devtask/internal/scan"
 	"devtask/task/internal/site"
 	"devtask/task/record"
+	"devtask/worktree"
 )
 
 // OwnFiles is described at task.OwnFiles.
@@ -20,10 +21,10 @@ func OwnFiles(
 	ctx context.Context, s *site.Site, run record.Run, stage record.Stage,
 ) (find func(printed string) []string, top string) {
 	top = cmp.Or(run.Call.Repo, s.Root())
-	slots := ""
+	var slots, name string
 	repo, err := s.RepoAt(ctx, run.Call.Repo)
 	if err == nil {
-		slots = s.WorktreeRoot(repo, s.Settings())
+		slots, name = s.WorktreeRoot(repo, s.Settings()), worktree.NameOf(repo.Repo)
 	}
 	byName := sync.OnceValue(func() map[string][]string {
 		if err != nil {
@@ -34,7 +35,7 @@ func OwnFiles(
 	return func(printed string) []string {
 		var likely []string
 		if filepath.IsAbs(printed) {
-			likely = []string{fromTop(printed, top, stage.Worktree, slots)}
+			likely = []string{fromTop(printed, top, stage.Worktree, slots, name)}
 		} else {
 			likely = []string{path.Join(run.Call.Folder, stage.Cwd, printed), path.Clean(printed)}
 			// Some tools name a file from its own folder, as go test and make -C do.
@@ -70,13 +71,13 @@ func filesByName(ctx context.Context, repo *site.Repo) map[string][]string {
 }
 
 // fromTop is a file's path in whichever of the checkout, the worktree and the slots holds it.
-func fromTop(file, checkout, worktree, slots string) string {
-	if rest, ok := strings.CutPrefix(file, slots+"/"); ok && slots != "" {
-		const slotAndName = 2
-		parts := strings.SplitN(rest, "/", slotAndName+1)
-		return parts[len(parts)-1]
-	}
+// Name is that of a worktree in a slot.
+func fromTop(file, checkout, worktree, slots, name string) string {
 	if rest, ok := strings.CutPrefix(file, worktree+"/"); ok && worktree != "" {
+		return rest
+	}
+	if rest, ok := strings.CutPrefix(file, slots+"/"); ok && slots != "" {
+		_, rest, _ = strings.Cut(rest, "/"+name+"/")
 		return rest
 	}
 	return strings.TrimPrefix(file, checkout+"/")

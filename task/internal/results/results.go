@@ -10,6 +10,7 @@ import (
 
 	"devtask/internal/git"
 	"devtask/internal/text"
+	"devtask/preserve"
 	"devtask/preserve/apply"
 	"devtask/task/internal/remote"
 	"devtask/task/internal/site"
@@ -74,7 +75,8 @@ func resultOf(ctx context.Context, s *site.Site, id record.ID) (result, error) {
 		return result{}, err
 	}
 	r := result{Run: run, repo: repo, commit: run.Result.Commit}
-	if _, found, _ := repo.Resolve(ctx, string(r.commit)); found && r.commit != "" {
+	if r.commit != "" &&
+		(isPresent(ctx, repo, r.commit) || restoreObjects(ctx, repo, run) && isPresent(ctx, repo, r.commit)) {
 		return r, nil
 	}
 	if run.Result.Patch == "" {
@@ -82,6 +84,16 @@ func resultOf(ctx context.Context, s *site.Site, id record.ID) (result, error) {
 	}
 	r.commit, err = commitPatch(ctx, repo, run.PatchBase(), run.Result.Patch, git.RunRef(string(id), "result"))
 	return r, err
+}
+
+func isPresent(ctx context.Context, repo *site.Repo, commit git.Commit) bool {
+	_, found, _ := repo.Resolve(ctx, string(commit))
+	return found
+}
+
+// restoreObjects puts back those of a result that no ref keeps, and reports whether it could.
+func restoreObjects(ctx context.Context, repo *site.Repo, run record.Run) bool {
+	return repo.UnpackFile(ctx, filepath.Join(run.Dir, preserve.ObjectsName)) == nil
 }
 
 // LastCommit returns a run with the commit that it ended at: its result, or else its base.
@@ -113,5 +125,5 @@ func commitPatch(ctx context.Context, repo *site.Repo, base git.Commit, patch st
 	if err != nil {
 		return "", err
 	}
-	return commit, repo.Pin(ctx, pin, commit, base, base)
+	return commit, repo.Hiding(true).Pin(ctx, pin, commit, base, base)
 }

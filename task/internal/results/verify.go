@@ -2,6 +2,7 @@ package results
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -73,7 +74,7 @@ func PlanVerify(ctx context.Context, s *site.Site, wanted Candidate) (_ plan.Pla
 
 func deleteRefsOf(ctx context.Context, repo git.Repo, id record.ID) {
 	refs, _ := repo.Refs(ctx, git.RunRef(string(id), ""))
-	_ = repo.DeleteRefs(ctx, refs...)
+	_ = errors.Join(repo.DeleteRefs(ctx, refs...), repo.Forget(ctx, git.RunRef(string(id), "")))
 }
 
 // runNamed finds the run that a candidate's name means. Of a run and a revision

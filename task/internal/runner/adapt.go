@@ -43,9 +43,9 @@ func (r run) adapt(h *host, ready hydrated, stages []config.Stage) (worktree.Bes
 		Checkout: checkout, Tree: tree.Dir, Dirs: r.stageDirs(), FoldersWith: tree.FoldersWith, Own: string(own),
 		Env: h.Env.With(slices.Concat(declared, h.Given)...), Commands: commands,
 	}
-	var live []string
-	for _, e := range ecosystem.All() {
-		adapted, adaptErr := e.Adapt(scene)
+	live := append(scene.NamedByTasks(), r.sharedSiblings(checkout)...)
+	for _, adapter := range ecosystem.Adapters() {
+		adapted, adaptErr := adapter(scene)
 		if adaptErr != nil {
 			return worktree.Beside{}, record.CodeSetupFailed.Errorf("no stage was run, since %v", adaptErr)
 		}
@@ -62,7 +62,7 @@ func (r run) adapt(h *host, ready hydrated, stages []config.Stage) (worktree.Bes
 		}
 		live = append(live, adapted.Live...)
 	}
-	return tree.LinkBeside(filepath.Clean(checkout), live)
+	return tree.LinkBeside(live)
 }
 
 // splitVariables returns the variables that all the stages declare alike, and each
@@ -85,4 +85,14 @@ func splitVariables(stages []config.Stage) (shared proc.Env, commands []string) 
 		commands = append(commands, strings.Join(words, "\n"))
 	}
 	return shared, commands
+}
+
+// sharedSiblings lists the paths outside the checkout that workspace.share names.
+func (r run) sharedSiblings(checkout string) (paths []string) {
+	for _, glob := range r.plan.Provided.Workspace.Share {
+		if rel := filepath.Join(r.plan.Place.Folder, glob); !filepath.IsLocal(rel) {
+			paths = append(paths, filepath.Join(checkout, rel))
+		}
+	}
+	return paths
 }

@@ -186,10 +186,15 @@ func (h homecoming) keepExtras(ctx context.Context, end *remote.End, now record.
 		if !commit.IsID() {
 			return errors.New("it has named no commit")
 		}
-		return h.repo.Durable().Pin(ctx, git.RunRef(string(now.ID), name), commit, "", now.Base.Commit)
+		return h.repo.Durable().Hiding(now.Base.Snapshot ||
+			name != "strays").Pin(ctx, git.RunRef(string(now.ID), name), commit, "", now.Base.Commit)
 	}
 	if end.Strays != "" {
-		extras = append(extras, string(git.RunRef(string(now.ID), "strays")))
+		where := string(git.RunRef(string(now.ID), "strays"))
+		if now.Base.Snapshot { // they may hold uncommitted work, and are on no ref
+			where = string(end.Strays)
+		}
+		extras = append(extras, where)
 		err = pin("strays", end.Strays)
 	}
 	c := end.Record.Checkpoint

@@ -63,7 +63,7 @@ func (r run) fixedBase(ctx context.Context, repo *site.Repo, fixed *record.Base)
 	b = base{repo: repo, commit: fixed.Commit, snapshot: fixed.Snapshot}
 	// These commits are on no branch.
 	if fixed.Snapshot || !r.plan.Repeatable() || r.plan.Earlier.After != "" {
-		err = repo.SetRef(ctx, r.plan.Ref("base"), fixed.Commit)
+		err = repo.Hide(ctx, r.plan.Ref("base"), fixed.Commit)
 	}
 	if err == nil && fixed.Snapshot && (r.plan.Base.Mirror || fixed.From == string(config.FromStaged)) {
 		snapshot := fixed.Commit
@@ -124,7 +124,7 @@ func (r run) findBase(ctx context.Context, repo *site.Repo) (base, error) {
 		return base{}, found.err
 	}
 	if found.Snapshot && found.by != r.plan.ID {
-		if err := repo.SetRef(ctx, r.plan.Ref("base"), found.Commit); err != nil {
+		if err := repo.Hide(ctx, r.plan.Ref("base"), found.Commit); err != nil {
 			return base{}, err
 		}
 	}

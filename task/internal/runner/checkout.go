@@ -21,34 +21,31 @@ const (
 	cold = "cold"
 )
 
-// headStart is the part of a checkout that needs no base, and goes on while that is found.
-type headStart struct {
-	slot   *worktree.Reservation
-	shared func() shared
-}
-
-// startEarly is zero for a run that may need no worktree, or whose repository is not open yet.
-func (r run) startEarly(ctx context.Context, lease *worktree.Lease) headStart {
+// reserveEarly claims a slot while the base is found. It is nil for a run that may need no worktree, or
+// whose repository is not open yet.
+func (r run) reserveEarly(lease *worktree.Lease) *worktree.Reservation {
 	mayBeRemembered := r.plan.Memo.Remember && !r.plan.Base.Mirror
 	if mayBeRemembered || r.plan.Place.Repo != "" || r.site.Repo == nil {
-		return headStart{}
+		return nil
 	}
-	return r.startIn(ctx, r.site.Repo, lease)
+	go r.site.Repo.GitConfig() //nolint:errcheck // the checkout asks again, and finds the answer ready
+	return r.reserve(r.site.Repo, lease)
 }
 
-// drop ends what the run has not used.
-func (h headStart) drop() {
-	if h.slot != nil {
-		h.slot.Release()
-		h.shared()
-	}
+func (r run) reserve(repo *site.Repo, lease *worktree.Lease) *worktree.Reservation {
+	return worktree.Reserve(r.inSlot(worktree.Spec{Repo: repo.Repo}, lease))
 }
 
-func (r run) startIn(ctx context.Context, repo *site.Repo, lease *worktree.Lease) headStart {
-	return headStart{
-		slot:   worktree.Reserve(r.inSlot(worktree.Spec{Repo: repo.Repo}, lease)),
-		shared: r.noteShared(ctx, repo),
+// above is what lies above the checkout of a repository.
+func (r run) above(repo *site.Repo) worktree.Above {
+	if r.plan.Place.IsFar {
+		return worktree.Above{}
 	}
+	above := worktree.LookAbove(repo.Root, r.plan.Tree.Root, r.site.Env.Get("HOME"))
+	if r.plan.Kind == record.KindVerify {
+		return above.WithoutFiles()
+	}
+	return above
 }
 
 // inSlot adds to a tree's spec what decides which slot it gets.
@@ -65,20 +62,20 @@ func (r run) inSlot(spec worktree.Spec, lease *worktree.Lease) worktree.Spec {
 	return spec
 }
 
-// checkOut makes the worktree, and meanwhile notes what it shares with the checkout.
+// checkOut makes the worktree. Slot may be nil.
 func (r run) checkOut(
-	ctx context.Context, lease *worktree.Lease, early headStart, b base,
-) (*worktree.Tree, shared, error) {
+	ctx context.Context, lease *worktree.Lease, slot *worktree.Reservation, b base,
+) (*worktree.Tree, error) {
 	if ctx.Err() != nil {
-		return nil, shared{}, context.Cause(ctx)
+		return nil, context.Cause(ctx)
 	}
-	if early.slot == nil {
-		early = r.startIn(ctx, b.repo, lease)
-		defer early.drop()
+	if slot == nil {
+		slot = r.reserve(b.repo, lease)
+		defer slot.Release()
 	}
 	var tree *worktree.Tree
 	err := r.feed.detailedStep(record.StepCheckout, func() (_ string, err error) {
-		tree, err = r.createTree(ctx, lease, early.slot, b)
+		tree, err = r.createTree(ctx, lease, slot, b)
 		switch {
 		case refusalOf(err) != nil:
 			return "", refusalOf(err)
@@ -91,8 +88,7 @@ func (r run) checkOut(
 			return cold, err
 		}
 	})
-	// What has changed while the base was found is not the task's doing.
-	return tree, early.shared().updated(ctx), err
+	return tree, err
 }
 
 func (r run) createTree(
@@ -104,7 +100,8 @@ func (r run) createTree(
 	}
 	spec := r.inSlot(r.checkoutRules(b.repo, source.Config), lease)
 	spec.Reserved = slot
-	spec.Base = b.commit
+	spec.Base, spec.Snapshot, spec.Above = b.commit, b.snapshot, r.above(b.repo)
+	spec.Settings, _ = b.repo.GitSettings() // Source has read them
 	spec.Caches = slices.Concat(r.declaredCaches(), r.dependencyCaches())
 	spec.Progress = progress{r.feed}
 	spec.Head, spec.Work = b.head, b.work
@@ -126,7 +123,6 @@ func (r run) createTree(
 	if err != nil {
 		return nil, err
 	}
-	tree.Snapshot = b.snapshot
 	r.feed.noticeAll(tree.Notices)
 	r.feed.warnAll(tree.Warnings)
 	return tree, nil

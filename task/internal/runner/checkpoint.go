@@ -117,7 +117,7 @@ func (r run) restoreCheckpoint(ctx context.Context, ready hydrated) error {
 		}
 		return nil
 	}
-	if err := ready.repo.SetRef(ctx, r.plan.Ref("checkpoint"), checkpoint.Commit); err != nil {
+	if err := ready.repo.Hide(ctx, r.plan.Ref("checkpoint"), checkpoint.Commit); err != nil {
 		return fmt.Errorf("the checkpoint of run %s is gone (%w); to start over: devtask retry %[1]s", earlier.Run, err)
 	}
 	r.noteCheckpoint(checkpoint)

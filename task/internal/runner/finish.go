@@ -26,9 +26,8 @@ type remains struct {
 	// reusable is set when the owner saw the run through. Otherwise an earlier save
 	// may have got some of the way, and the tree is fit for no other run.
 	reusable bool
-	// These two tell what only the owner knows.
-	compareShared func(context.Context) sharedChanges
-	noteBase      func(*feed, outcome) outcome
+	// noteBase tells what only the owner knows.
+	noteBase func(*feed, outcome) outcome
 }
 
 // processes are those that a run's stages started.
@@ -36,12 +35,18 @@ type processes struct {
 	lease *worktree.Lease
 	grace time.Duration
 	hurry <-chan struct{}
+	// isDaemon is true of those that stay after a run which has ended by itself. It may be nil.
+	isDaemon func(pid int) bool
 	// closeLogs is called once none of them is left.
 	closeLogs func()
 }
 
 func (r run) processes(lease *worktree.Lease, h *host) processes {
-	return processes{lease: lease, grace: r.plan.Limits.Grace, hurry: r.hurry, closeLogs: h.Close}
+	p := processes{lease: lease, grace: r.plan.Limits.Grace, hurry: r.hurry, closeLogs: h.Close}
+	if tree := h.place.tree; tree != nil && tree.IsMirror && !tree.Jail {
+		p.isDaemon = func(pid int) bool { return r.site.Procs.IsDaemon(pid, lease.Root) }
+	}
+	return p
 }
 
 // finish saves first, checks the save, and deletes last. The owner of a run calls it,
@@ -49,6 +54,9 @@ func (r run) processes(lease *worktree.Lease, h *host) processes {
 func finish(ctx context.Context, f *feed, o outcome, left remains) outcome {
 	ctx = context.WithoutCancel(ctx)
 	tree := left.tree
+	if o.status != record.Pass && o.status != record.Fail {
+		left.isDaemon = nil
+	}
 	var saved *preserve.Saved
 	err := catch(func() error {
 		stopErr := left.stop(f)
@@ -109,10 +117,9 @@ func end(f *feed, lease *worktree.Lease, o outcome) record.Run {
 
 // stop ends whatever the stages left running, so that nothing writes during the save.
 func (p processes) stop(f *feed) error {
-	names, err := p.lease.Family.StopAndName(p.grace, p.hurry)
+	names, err := p.lease.Family.StopAndName(p.grace, p.hurry, p.isDaemon)
 	if len(names) > 0 {
-		f.notice("Stopped what the task left running: %s. "+
-			"A daemon that should outlive a run must be started outside devtask.", text.List(names))
+		f.notice("Stopped what the task left running: %s.", text.List(names))
 	}
 	p.closeLogs()
 	return err

@@ -19,7 +19,7 @@ func (r run) takeOver(ctx context.Context, b base) (*record.Problem, error) {
 		return nil, nil //nolint:nilnil // there is nothing to object to
 	}
 	origin := earlier.Origin.Commit
-	if err := b.repo.SetRef(ctx, r.plan.Ref("origin"), origin); err != nil || len(scope) == 0 {
+	if err := b.repo.Hide(ctx, r.plan.Ref("origin"), origin); err != nil || len(scope) == 0 {
 		return nil, err
 	}
 	changes, err := b.repo.Diff(ctx, origin.Tree(), b.commit.Tree())

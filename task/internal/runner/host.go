@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 
-	"devtask/config"
 	"devtask/internal/git"
 	"devtask/internal/proc"
 	"devtask/task/internal/plan"
@@ -142,8 +142,15 @@ func (r run) open(ctx context.Context, h *host) error {
 		"DEVTASK_SCOPE="+strings.Join(scope, "\n"),
 		caller.Variable(),
 	)
+	if r.site.Caller == nil { // a nested run is a part of its caller's
+		number, release, err := worktree.TakeNumber(r.site.Home, h.place.tree)
+		if err != nil {
+			return err
+		}
+		h.held, h.Given = append(h.held, release), append(h.Given, "DEVTASK_SLOT="+strconv.Itoa(number))
+	}
 	starts := &starter{run: r, tree: h.place.tree}
-	h.Adapt = func(s config.Stage, start stage.Start) stage.Start { return starts.adapt(ctx, s, start) }
+	h.Adapt = starts.adapt
 	if tree := h.place.tree; tree != nil {
 		h.Failed = func(failed record.Stage) { r.explainFailure(ctx, tree, failed) }
 	}

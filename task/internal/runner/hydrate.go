@@ -93,7 +93,8 @@ func (r run) sharedPaths(repo *site.Repo) ([]string, error) {
 	if repo.Root == "" || r.plan.Base.Mirror || r.plan.Place.IsFar {
 		return nil, nil
 	}
-	return worktree.Matching(repo.Root, r.rooted(r.plan.Provided.Workspace.Share))
+	isOutside := func(glob string) bool { return !filepath.IsLocal(glob) }
+	return worktree.Matching(repo.Root, slices.DeleteFunc(r.rooted(r.plan.Provided.Workspace.Share), isOutside))
 }
 
 // includeName is a file, in the syntax of .gitignore, that other worktree tools read too.

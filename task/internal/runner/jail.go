@@ -28,6 +28,9 @@ func (r run) enterJail(h *host, artifacts string) (temp string, err error) {
 	}
 	h.held = append(h.held, remove)
 	writable := []string{h.place.caller.Root, artifacts, temp}
+	if tree := h.place.tree; tree != nil {
+		writable = append(writable, tree.Lasting())
+	}
 	for _, path := range r.plan.Guards.Allow {
 		if _, statErr := os.Stat(path); statErr != nil {
 			r.feed.warn("The jail's allow names %s, which does not exist; create it first.", path)

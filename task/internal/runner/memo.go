@@ -87,6 +87,7 @@ func (r run) computeKey(ctx context.Context, b base) (_ memoKey, err error) {
 	}
 	programs := namedPrograms(stages, r.env)
 	parts := []string{r.plan.Digest(), code, provided, programsDigest(programs), pathDigest(stages, r.env)}
+	parts = append(parts, r.above(b.repo).Settings())
 	branch := r.usersBranch(ctx)
 	if r.plan.Place.IsFar { // the near end looks for the key alone
 		parts = append(parts, branch)

@@ -137,7 +137,9 @@ func (r run) inMirror(k memoKey, tree *worktree.Tree, work *checkout.Work) memoK
 	}
 	k.digest, k.afterBuild = plan.Hash([]any{k.digest, lastBuild}), plan.Hash([]any{k.digest, tree.Began})
 	inTree := k.readsBranch
-	k.readsBranch = sync.OnceValue(func() bool { return inTree() || m.Mentions(branchVariable) })
+	// Any program can ask a mirror's git for the branch, unless the task says what it reads.
+	hasSources := k.sources != nil
+	k.readsBranch = sync.OnceValue(func() bool { return !hasSources || inTree() || m.Mentions(branchVariable) })
 	return k
 }
 

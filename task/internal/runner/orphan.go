@@ -33,8 +33,7 @@ func (o Orphan) Finish(ctx context.Context, store history.Store) record.Run {
 	}
 	return end(f, o.Lease, finish(ctx, f, orphaned, remains{
 		processes: left, repo: o.Repo, tree: o.Tree, guards: plan.GuardsOf(o.Record),
-		compareShared: func(context.Context) sharedChanges { return noSharedChanges },
-		noteBase:      func(_ *feed, o outcome) outcome { return o },
+		noteBase: func(_ *feed, o outcome) outcome { return o },
 	}))
 }
 

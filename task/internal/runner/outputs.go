@@ -173,7 +173,8 @@ func holdsOnlyOutputs(f *feed, tree *worktree.Tree, globs []string, saved preser
 		f.notice("This pass is not remembered, since it changed what is not among its outputs: %s.", text.List(others))
 	}
 	isOwn := func(c git.Commit) bool { return c != tree.Base && c != tree.Start() }
-	return len(others)+len(saved.Extras) == 0 && saved.Commit != "" && !slices.ContainsFunc(saved.Visited, isOwn)
+	return len(others)+len(saved.Extras)+len(saved.Refs) == 0 && saved.Commit != "" &&
+		!slices.ContainsFunc(saved.Visited, isOwn)
 }
 
 // describe names what a run itself did, and the checkout lacks. It is nil if there is nothing to apply or to keep.

@@ -64,8 +64,8 @@ func Run(ctx context.Context, p plan.Plan, s *site.Site, call *Call) record.Run 
 
 // inWorktree returns an error only while there is nothing to save.
 func (r run) inWorktree(ctx context.Context, lease *worktree.Lease) (outcome, error) {
-	early := r.startEarly(ctx, lease)
-	defer early.drop()
+	early := r.reserveEarly(lease)
+	defer early.Release()
 	base, halt, err := r.admit(ctx)
 	if err != nil {
 		return outcome{}, err
@@ -79,7 +79,7 @@ func (r run) inWorktree(ctx context.Context, lease *worktree.Lease) (outcome, er
 			return base.noteOn(r.feed, remembered.repeat(r.feed)), nil
 		}
 	}
-	tree, shared, err := r.checkOut(ctx, lease, early, base)
+	tree, err := r.checkOut(ctx, lease, early, base)
 	if err != nil {
 		return base.noteOn(r.feed, r.verdict(ctx, err)), nil
 	}
@@ -88,15 +88,14 @@ func (r run) inWorktree(ctx context.Context, lease *worktree.Lease) (outcome, er
 	host := r.newHost(lease, r.placeIn(tree))
 	defer host.release()
 	left := remains{
-		processes:     r.processes(lease, host),
-		repo:          base.repo,
-		tree:          tree,
-		guards:        r.plan.Guards,
-		wanted:        r.wantedOutputs(),
-		isFar:         r.plan.Place.IsFar,
-		reusable:      true,
-		compareShared: shared.compare,
-		noteBase:      base.noteOn,
+		processes: r.processes(lease, host),
+		repo:      base.repo,
+		tree:      tree,
+		guards:    r.plan.Guards,
+		wanted:    r.wantedOutputs(),
+		isFar:     r.plan.Place.IsFar,
+		reusable:  true,
+		noteBase:  base.noteOn,
 	}
 	if tree.Refusal != nil {
 		return finishUnused(r.feed, couldNotRun(refusalOf(tree.Refusal)), left), nil

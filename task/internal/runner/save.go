@@ -24,7 +24,7 @@ func save(ctx context.Context, f *feed, o outcome, left remains) (outcome, *pres
 		o = overrule(f, o, rules.overstep(ctx, work))
 		return o.label(f.state())
 	}
-	changesToShared := left.compareShared(ctx)
+	request.Above = tree.WrittenAbove()
 	var saved preserve.Saved
 	err := f.step(record.StepSave, func() (err error) {
 		saved, err = preserve.Save(ctx, request)
@@ -32,7 +32,6 @@ func save(ctx context.Context, f *feed, o outcome, left remains) (outcome, *pres
 		f.warnAll(saved.Warnings)
 		return err
 	})
-	f.warnAll(changesToShared(saved.Visited, now.Dir))
 	if err != nil {
 		return o, nil, err
 	}
@@ -73,10 +72,13 @@ func warnOfOverstep(f *feed, problem *record.Problem) {
 // with is the outcome with a result.
 func (o outcome) with(saved preserve.Saved) outcome {
 	o.newData += saved.NewData
-	if saved.Commit != "" || saved.Patch != "" || len(saved.Extras) > 0 {
+	if saved.Commit != "" || saved.Patch != "" || len(saved.Extras)+len(saved.Refs) > 0 {
 		o.result = &record.Result{
 			Branch: saved.Branch, Commit: saved.Commit, Patch: saved.Patch, Files: len(saved.Whole),
 			Ref: saved.Ref, Tree: saved.Tree, Digest: saved.Digest, Extras: saved.Extras,
+		}
+		for _, ref := range saved.Refs {
+			o.result.Refs = append(o.result.Refs, record.NewRef{Name: ref.Name, Object: string(ref.Commit)})
 		}
 	}
 	return o

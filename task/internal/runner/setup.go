@@ -76,11 +76,15 @@ func (r run) runSetup(ctx context.Context, h *host, ready hydrated, s setup) err
 		return nil
 	}
 
-	start := func(given proc.Env) error { return r.startSetup(ctx, h, s, given) }
+	var given proc.Env
 	if s.unasked {
-		err = tree.Apart(ctx, start)
-	} else {
-		err = start(nil)
+		if given, err = tree.OwnGlobalConfig(); err != nil {
+			return err
+		}
+	}
+	err = r.startSetup(ctx, h, s, given)
+	if tree.Recheck(); s.unasked && !tree.Lost {
+		tree.NoteGit() // what an installer does to the config and the hooks is not the task's doing
 	}
 	if _, failed := errors.AsType[stopped](err); failed && s.optional && ctx.Err() == nil {
 		r.feed.warn("%s did not pass, so this run has no %s. To see why: devtask logs %s",

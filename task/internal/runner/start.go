@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"context"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -13,7 +12,6 @@ import (
 	"devtask/internal/disk"
 	"devtask/internal/ecosystem"
 	"devtask/internal/proc"
-	"devtask/internal/text"
 	"devtask/task/record"
 	"devtask/task/stage"
 	"devtask/worktree"
@@ -27,17 +25,16 @@ type starter struct {
 	tree *worktree.Tree
 
 	// mu lets one stage start at a time.
-	mu     sync.Mutex
-	warned bool
+	mu sync.Mutex
 }
 
-func (s *starter) adapt(ctx context.Context, configured config.Stage, start stage.Start) stage.Start {
+func (s *starter) adapt(configured config.Stage, start stage.Start) stage.Start {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	isSame := func(planned config.Stage) bool { return reflect.DeepEqual(planned, configured) }
 	isSetup := !slices.ContainsFunc(s.plan.Stages(), isSame)
 	if isSetup {
-		return s.fitToTree(ctx, start)
+		return s.fitToTree(start)
 	}
 	project := start.Dir
 	isCalledTool := s.plan.IsCalledTool(configured)
@@ -47,12 +44,8 @@ func (s *starter) adapt(ctx context.Context, configured config.Stage, start stag
 		start.Keys = s.plan.TakesKeys(configured)
 	}
 	start.Env = s.withOwnDotenv(configured, start.Env)
-	start = s.fitToTree(ctx, start)
+	start = s.fitToTree(start)
 	places, inTree := s.counterparts()
-	if inTree && !s.warned {
-		s.warned = true
-		s.warnOfStrays(places.strays(start.Env), configured)
-	}
 	instead, env := s.withoutManager(configured, project, start.Env)
 	if args := s.plan.Provided.Args; isCalledTool && len(args) > 0 {
 		if ecosystem.IsPythonTool(instead.Tool) {
@@ -79,12 +72,12 @@ func (s *starter) withOwnDotenv(configured config.Stage, env proc.Env) proc.Env 
 	})...)
 }
 
-func (s *starter) fitToTree(ctx context.Context, start stage.Start) stage.Start {
+func (s *starter) fitToTree(start stage.Start) stage.Start {
 	if s.tree == nil {
 		return start
 	}
 	start.Env = withComposeName(start.Env, s.tree.Dir, start.Dir)
-	s.fence(ctx, start.Dir)
+	start.Env = s.tree.GitVariables(start.Env)
 	places, has := s.counterparts()
 	if !has {
 		return start
@@ -181,26 +174,4 @@ func (r run) argumentsFolder(found config.Stage) string {
 		return ""
 	}
 	return folder
-}
-
-// fence keeps the tree from being taken for a part of a repository above it.
-func (s *starter) fence(ctx context.Context, dir string) {
-	if !ecosystem.SeeksGitFolder(dir, s.tree.Dir) && !s.tree.InOtherRepository() {
-		return
-	}
-	if err := s.tree.ShowAsRepository(ctx); err != nil && ctx.Err() == nil {
-		s.feed.warn("A build may be stamped with the wrong revision, or with none: %v.", err)
-	}
-}
-
-// warnOfStrays leaves out the variables that the config gives the stage, on purpose.
-func (s *starter) warnOfStrays(names []string, configured config.Stage) {
-	names = slices.DeleteFunc(names, func(name string) bool {
-		_, isConfigured := proc.Env(configured.Env).Lookup(name)
-		return isConfigured
-	})
-	if len(names) > 0 {
-		s.feed.warn("These variables point into your checkout, so the task may use your own files "+
-			"and not the worktree's: %s. To avoid that, unset them or use relative paths.", text.List(names))
-	}
 }

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,32 +16,44 @@ import (
 // counterparts leads places in the user's checkout to those in a worktree.
 type counterparts struct{ checkout, tree string }
 
-// redirect makes the variables that say where code is loaded from lead into the tree.
+// redirect makes the variables that point into the checkout lead to the same place in the tree.
 func (c counterparts) redirect(env proc.Env) proc.Env {
 	env = slices.Clone(env)
+	_, isHome := c.inCheckout(env.Get("HOME")) // then nearly every path is in there, the tree's too
+	swap := pathswap.New(c.checkout, c.tree)
 	for i, pair := range env {
 		name, value, _ := strings.Cut(pair, "=")
-		if !ecosystem.LoadsCode(name) {
+		isOurs := strings.HasPrefix(name, "DEVTASK_")
+		if isOurs || !strings.Contains(value, "/") || isHome && !ecosystem.LoadsCode(name) {
 			continue
 		}
-		places := filepath.SplitList(value)
-		for j, place := range places {
-			places[j] = c.of(place)
+		// A list of paths has them between colons, and so has a URL such as unix:///run/a.sock.
+		parts := strings.Split(value, ":")
+		for j, part := range parts {
+			rel, inside := c.inCheckout(part)
+			switch {
+			case !inside && !strings.Contains(part, filepath.Base(c.checkout)):
+			case isSocket(part) || isHome && !disk.Exists(filepath.Join(c.tree, rel)):
+			case disk.Within(filepath.Join(c.checkout, ".git", "devtask"), part):
+			case swap.String(part) != part && !isHome:
+				parts[j] = swap.String(part)
+			case inside:
+				parts[j] = filepath.Join(c.tree, rel)
+			}
 		}
-		env[i] = name + "=" + strings.Join(places, string(filepath.ListSeparator))
+		env[i] = name + "=" + strings.Join(parts, ":")
 	}
 	return env
 }
 
-// of is a place's counterpart, or the place itself if only the checkout has it. One that
-// neither has yet is for the task to make.
-func (c counterparts) of(place string) string {
-	rel, inside := c.inCheckout(place)
-	counterpart := filepath.Join(c.tree, rel)
-	if !inside || disk.Exists(place) && !disk.Exists(counterpart) {
-		return place
-	}
-	return counterpart
+// isSocket is true of a socket's path, also as an option's value or with fields after it, as tmux has it.
+func isSocket(text string) bool {
+	return slices.ContainsFunc(append(strings.FieldsFunc(text, func(r rune) bool {
+		return strings.ContainsRune("=,&?;", r)
+	}), text), func(path string) bool {
+		info, err := os.Stat(path)
+		return filepath.IsAbs(path) && err == nil && info.Mode().Type() == fs.ModeSocket
+	})
 }
 
 // inCheckout returns a place's path from the top of the checkout, however it is spelt.
@@ -74,44 +87,6 @@ func pathFrom(top, path string) (rel string, inside bool) {
 	}
 	rel, err := filepath.Rel(top, disk.Resolve(path))
 	return rel, err == nil && filepath.IsLocal(rel)
-}
-
-// strays names the variables that still point into the checkout.
-func (c counterparts) strays(env proc.Env) []string {
-	if _, isHome := c.inCheckout(env.Get("HOME")); isHome {
-		return nil // nearly every path is in there
-	}
-	var names []string
-	for _, pair := range env {
-		name, value, _ := strings.Cut(pair, "=")
-		if !isBookkeeping(name) && c.pointsAtCheckout(value) {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return names
-}
-
-func (c counterparts) pointsAtCheckout(value string) bool {
-	if pathswap.New(c.checkout, c.tree).String(value) != value {
-		return true
-	}
-	return slices.ContainsFunc(filepath.SplitList(value), func(place string) bool {
-		_, inside := c.inCheckout(place)
-		return inside
-	})
-}
-
-// isBookkeeping reports whether a shell, an editor or a launcher sets a variable by
-// itself, to note where it is. A warning about those would come with every run.
-func isBookkeeping(name string) bool {
-	names := []string{"INIT_CWD", "PROJECT_CWD", "PS1", "PROMPT", "VIRTUAL_ENV_PROMPT", "HISTFILE", "MAKE", "MAKEFLAGS"}
-	prefixes := []string{
-		"_", "DEVTASK_", "GIT_", "npm_", "PNPM_", "BERRY_", "DIRENV_", "MISE_", "RTX_", "ASDF_",
-		"CURSOR_", "ZED_", "IDEA_", "INTELLIJ_", "JETBRAINS_", "NVIM", "VIM", "EMACS", "GITHUB_", "RUNNER_", "CI_",
-	}
-	hasPrefix := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
-	return isVolatile(name) || slices.Contains(names, name) || slices.ContainsFunc(prefixes, hasPrefix)
 }
 
 // arguments leads the paths that a tool is given into the tree, also as --option=PATH.

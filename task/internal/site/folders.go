@@ -2,8 +2,6 @@ package site
 
 import (
 	"cmp"
-	"fmt"
-	"os"
 	"path/filepath"
 
 	"devtask/config"
@@ -12,21 +10,23 @@ import (
 	"devtask/worktree"
 )
 
-func (s *Site) stateDir() string {
-	dir, home := s.Env.Get("XDG_STATE_HOME"), s.Env.Get("HOME")
-	switch {
-	case filepath.IsAbs(dir):
-		return filepath.Join(dir, "devtask")
-	case filepath.IsAbs(home):
-		return filepath.Join(home, ".local", "state", "devtask")
-	default:
-		return filepath.Join(os.TempDir(), fmt.Sprintf("devtask-%d", os.Getuid()))
+func (s *Site) defaultParents(repo *Repo) []string {
+	return worktree.DefaultParents(cmp.Or(repo.Root, repo.Common), s.Env)
+}
+
+// FormerRoots are the other folders in which a repository may have slots by default.
+func (s *Site) FormerRoots(repo *Repo) (roots []string) {
+	for _, parent := range s.defaultParents(repo)[1:] {
+		if root := worktree.Root(parent, repo.Repo); disk.Exists(root) {
+			roots = append(roots, root)
+		}
 	}
+	return roots
 }
 
 // WorktreeRoot is the folder of a repository's slots.
 func (s *Site) WorktreeRoot(repo *Repo, settings config.Settings) string {
-	return worktree.Root(cmp.Or(settings.WorktreeDir, s.stateDir()), repo.Repo)
+	return worktree.Root(cmp.Or(settings.WorktreeDir, s.defaultParents(repo)[0]), repo.Repo)
 }
 
 // CheckWorktreeRoot refuses to put worktrees inside the repository.

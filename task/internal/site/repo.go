@@ -18,14 +18,19 @@ type Repo struct {
 	Head git.Commit
 	// Folder is where in the repository stages run.
 	Folder string
-	// GitConfig reads git's settings once.
-	GitConfig func() (git.Config, error)
+	// GitSettings reads git's settings once, and GitConfig has their last values.
+	GitSettings func() ([]git.Setting, error)
+	GitConfig   func() (git.Config, error)
 }
 
 func newRepo(ctx context.Context, repo git.Repo, head git.Commit) *Repo {
 	ctx = context.WithoutCancel(ctx) // a save after Ctrl-C may be the first to ask
-	read := stdsync.OnceValues(func() (git.Config, error) { return repo.Config(ctx) })
-	return &Repo{Repo: repo, Head: head, Folder: ".", GitConfig: read}
+	read := stdsync.OnceValues(func() ([]git.Setting, error) { return repo.Settings(ctx) })
+	values := stdsync.OnceValues(func() (git.Config, error) {
+		settings, err := read()
+		return git.ConfigOf(settings), err
+	})
+	return &Repo{Repo: repo, Head: head, Folder: ".", GitSettings: read, GitConfig: values}
 }
 
 // RepoAt opens the other repository of a task with the key repo. With no path it

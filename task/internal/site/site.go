@@ -16,6 +16,7 @@ import (
 	"devtask/internal/text"
 	"devtask/task/history"
 	"devtask/task/record"
+	"devtask/worktree"
 )
 
 // Options say where and how devtask was called.
@@ -138,7 +139,7 @@ func (s *Site) findHome() disk.Area {
 	case s.Repo != nil:
 		return disk.Area(s.Repo.Home())
 	default:
-		return disk.Area(filepath.Join(s.stateDir(), "no-repository"))
+		return disk.Area(filepath.Join(worktree.StateDir(s.Env), "no-repository"))
 	}
 }
 

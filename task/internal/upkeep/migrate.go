@@ -22,7 +22,7 @@ func migrateMirrors(ctx context.Context, s *site.Site) (notices []string) {
 	if s.Repo == nil || s.Caller != nil {
 		return nil
 	}
-	worktree.EachOldMirror(s.WorktreeRoot(s.Repo, s.Settings()), func(old worktree.OldMirror) error {
+	migrate := func(old worktree.OldMirror) error {
 		err := migrateMirror(ctx, s, old)
 		where := "devtask show " + old.Run
 		if _, loadErr := s.Store.Load(record.ID(old.Run)); err == nil && loadErr != nil {
@@ -38,7 +38,10 @@ func migrateMirrors(ctx context.Context, s *site.Site) (notices []string) {
 				fmt.Sprintf("A mirror of an older devtask was reset. What its runs had built is kept: %s", where))
 		}
 		return err
-	})
+	}
+	for _, root := range append(s.FormerRoots(s.Repo), s.WorktreeRoot(s.Repo, s.Settings())) {
+		worktree.EachOldMirror(root, migrate)
+	}
 	return notices
 }
 

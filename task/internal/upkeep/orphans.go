@@ -23,7 +23,8 @@ func RecoverOrphans(ctx context.Context, s *site.Site) Swept {
 	leases, problems := worktree.Orphans(s.Home)
 	swept := Swept{Version: record.Version, Runs: []record.Run{}, Notices: migrateMirrors(ctx, s), Warnings: problems}
 	for _, lease := range leases {
-		if ctx.Err() != nil {
+		// Called from a stage, it would save the result into that worktree's own git.
+		if ctx.Err() != nil || s.Caller != nil && lease.Root != "" {
 			lease.Unlock()
 			continue
 		}

@@ -1,9 +1,11 @@
 package upkeep
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"devtask/internal/git"
@@ -19,10 +21,11 @@ func pinnedBytes(ctx context.Context, s *site.Site, runs []history.Summary) (tot
 		if err != nil {
 			continue
 		}
-		refs, _ := refsOfRuns(ctx, repo.Repo)
+		refs, _ := repo.Refs(ctx, git.RunRefs)
+		pins := byRun(append(refs, repo.Hidden(ctx)...))
 		var commits []git.Commit
 		for _, id := range pinning {
-			for _, ref := range refs[id] {
+			for _, ref := range pins[id] {
 				commits = append(commits, ref.Commit)
 			}
 		}
@@ -43,26 +46,31 @@ func byRepository(runs []history.Summary) map[string][]record.ID {
 	return groups
 }
 
-const runRefs = "refs/devtask/runs/"
-
 // refsOfRuns lists the refs of at least the given runs. With none it lists those of all.
 func refsOfRuns(ctx context.Context, repo git.Repo, ids ...record.ID) (map[record.ID][]git.RefInfo, error) {
-	pattern := git.Ref(runRefs)
+	pattern := git.Ref(git.RunRefs)
 	if len(ids) == 1 {
 		pattern = git.RunRef(string(ids[0]), "")
 	}
 	refs, err := repo.Refs(ctx, pattern)
-	byRun := map[record.ID][]git.RefInfo{}
-	for _, ref := range refs {
-		id, _, _ := strings.Cut(strings.TrimPrefix(string(ref.Name), runRefs), "/")
-		byRun[record.ID(id)] = append(byRun[record.ID(id)], ref)
+	return byRun(refs), err
+}
+
+func byRun(pins []git.RefInfo) map[record.ID][]git.RefInfo {
+	groups := map[record.ID][]git.RefInfo{}
+	for _, pin := range pins {
+		id, _, _ := strings.Cut(strings.TrimPrefix(string(pin.Name), git.RunRefs), "/")
+		groups[record.ID(id)] = append(groups[record.ID(id)], pin)
 	}
-	return byRun, err
+	return groups
 }
 
 // Drop deletes runs: their refs first, so that no ref outlives its record. A run
 // that cannot be dropped does not hold up the others, and the first such is reported.
 func Drop(ctx context.Context, s *site.Site, runs []history.Summary) error {
+	if s.Caller != nil { // its repository is a worktree's own, which has no pins to delete
+		runs = slices.DeleteFunc(slices.Clone(runs), func(run history.Summary) bool { return run.Pins })
+	}
 	stuck := map[record.ID]error{}
 	for path, ids := range byRepository(runs) {
 		repo, err := s.RepoAt(ctx, path)
@@ -71,6 +79,7 @@ func Drop(ctx context.Context, s *site.Site, runs []history.Summary) error {
 		}
 		if err == nil { // if the repository went, so did its refs
 			unpin(ctx, repo.Repo, ids, stuck)
+			forget(ctx, repo.Repo, ids, stuck)
 		}
 	}
 	var first error
@@ -88,11 +97,11 @@ func Drop(ctx context.Context, s *site.Site, runs []history.Summary) error {
 
 // unpin deletes the refs of runs, and notes in stuck those that keep some.
 func unpin(ctx context.Context, repo git.Repo, ids []record.ID, stuck map[record.ID]error) {
-	byRun, err := refsOfRuns(ctx, repo, ids...)
+	groups, err := refsOfRuns(ctx, repo, ids...)
 	var refs []git.RefInfo
 	for _, id := range ids {
 		repo.RemoveDeadLocks(git.RunRef(string(id), ""))
-		refs = append(refs, byRun[id]...)
+		refs = append(refs, groups[id]...)
 	}
 	if err == nil {
 		err = repo.DeleteRefs(ctx, refs...)
@@ -111,5 +120,19 @@ func unpin(ctx context.Context, repo git.Repo, ids []record.ID, stuck map[record
 				stuck[id] = err
 			}
 		}
+	}
+}
+
+// forget drops the hidden pins of the runs that are not stuck.
+func forget(ctx context.Context, repo git.Repo, ids []record.ID, stuck map[record.ID]error) {
+	var prefixes []git.Ref
+	for _, id := range ids {
+		if stuck[id] == nil {
+			prefixes = append(prefixes, git.RunRef(string(id), ""))
+		}
+	}
+	err := repo.Forget(ctx, prefixes...)
+	for _, id := range ids {
+		stuck[id] = cmp.Or(stuck[id], err)
 	}
 }

@@ -65,14 +65,15 @@ func describeRecovery(run record.Run) string {
 	case result == nil:
 		return fmt.Sprintf("Recovered run %s of %s, which had changed nothing.", run.ID, run.Task)
 	}
-	where := cmp.Or(result.Branch, result.Patch, string(result.Ref), text.List(result.Extras))
+	where := cmp.Or(result.Branch, result.Patch, string(result.Ref), text.List(result.Extras), result.Commit.Short(),
+		"devtask show "+string(run.ID))
 	return fmt.Sprintf("Recovered run %s of %s: saved %s in %s.",
 		run.ID, run.Task, text.Count(result.Files, "file"), where)
 }
 
 // TidyPool bounds the pool, or with empty removes every parked tree of the project's tasks.
 func TidyPool(ctx context.Context, s *site.Site, empty bool) (dropped int, warnings []string) {
-	if s.Repo == nil {
+	if s.Repo == nil || s.Caller != nil {
 		return 0, nil
 	}
 	settings := s.Settings()
@@ -86,6 +87,12 @@ func TidyPool(ctx context.Context, s *site.Site, empty bool) (dropped int, warni
 		count, more := tidy(root, keep)
 		dropped += count
 		warnings = append(warnings, more...)
+	}
+	for _, root := range s.FormerRoots(s.Repo) {
+		if !slices.Contains(roots, root) {
+			count, more := tidy(root, 0)
+			dropped, warnings = dropped+count, append(warnings, more...)
+		}
 	}
 	return dropped, warnings
 }

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"devtask/internal/disk"
+	"devtask/internal/proc"
 	"devtask/task/internal/plan"
 	"devtask/task/internal/remote"
 	"devtask/task/internal/runner"
@@ -48,7 +50,14 @@ func (w *worker) run(ctx context.Context, channel *remote.Far, start remote.Star
 	if err = os.MkdirAll(p.Place.Project, 0o700); err != nil {
 		return err
 	}
-	w.work.Go(func() { r.tidying.Do(func() { _, _ = worktree.Tidy(p.Tree.Root, p.Tree.PoolSize) }) })
+	w.work.Go(func() {
+		r.tidying.Do(func() {
+			_, _ = worktree.Tidy(p.Tree.Root, p.Tree.PoolSize)
+			if former := worktree.Root(w.area.Path(treesName), r.Repo.Repo); former != p.Tree.Root {
+				_, _ = worktree.Tidy(former, 0)
+			}
+		})
+	})
 
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -68,10 +77,18 @@ func (w *worker) run(ctx context.Context, channel *remote.Far, start remote.Star
 
 func isRunID(id record.ID) bool { return id != "" && !strings.ContainsAny(string(id), "./\x00") }
 
+// treesIn is the folder for worktrees. The usual one of a far end lies below a dot directory.
+func (w *worker) treesIn(env proc.Env) string {
+	if disk.Within(filepath.Join(env.Get("HOME"), ".local"), string(w.area)) {
+		return worktree.DefaultParents(filepath.Join(env.Get("HOME"), "project"), env)[0]
+	}
+	return w.area.Path(treesName)
+}
+
 // settle gives a plan the paths of this machine. The files that were sent stand in for the checkout.
 func (w *worker) settle(p plan.Plan, r *repository, given string, start remote.Start) (plan.Plan, *site.Site) {
 	p.Place.Checkout, p.Place.Project = given, filepath.Join(given, p.Place.Folder)
-	p.Tree.Root = worktree.Root(w.area.Path(treesName), r.Repo.Repo)
+	p.Tree.Root = worktree.Root(w.treesIn(r.Site.Env), r.Repo.Repo)
 	if p.Limits.Jobs == 0 {
 		p.Limits.Jobs = runtime.NumCPU()
 	}

@@ -2,12 +2,9 @@ package worktree
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"devtask/internal/disk"
@@ -70,40 +67,4 @@ func makeFile(file ecosystem.File) error {
 		return os.Symlink(file.Target, file.Path)
 	}
 	return os.WriteFile(file.Path, []byte(file.Text), 0o755) // some are scripts
-}
-
-// Beside says what became of the paths by which a project leaves its checkout. They are
-// relative to the top.
-type Beside struct{ Linked, Unreachable []string }
-
-// LinkBeside makes the neighbours of the checkout that hold these paths neighbours of the
-// tree too. The links go when the slot is cleared, which follows none.
-func (t *Tree) LinkBeside(checkout string, paths []string) (Beside, error) {
-	var beside Beside
-	around := filepath.Dir(checkout)
-	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
-		shown, _ := filepath.Rel(checkout, path)
-		rel, _ := filepath.Rel(around, path)
-		name, _, _ := strings.Cut(rel, "/")
-		link, target := filepath.Join(filepath.Dir(t.Dir), name), filepath.Join(around, name)
-		isCheckout := target == checkout
-		if isCheckout && link == t.Dir {
-			continue
-		}
-		if isCheckout {
-			target = t.Dir
-		}
-		// The names that start with a dot are the slot's own.
-		if strings.HasPrefix(name, ".") || link == t.Dir {
-			beside.Unreachable = append(beside.Unreachable, shown)
-			continue
-		}
-		if err := os.Symlink(target, link); err != nil && !errors.Is(err, fs.ErrExist) {
-			return beside, err
-		}
-		if !isCheckout {
-			beside.Linked = append(beside.Linked, shown)
-		}
-	}
-	return beside, nil
 }

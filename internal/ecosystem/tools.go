@@ -1,0 +1,84 @@
+package ecosystem
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"devtask/internal/disk"
+)
+
+// Adapters lists all that fits a scene to its tools.
+func Adapters() []func(Scene) (Adapted, error) {
+	adapters := []func(Scene) (Adapted, error){ownCaches}
+	for _, e := range All() {
+		adapters = append(adapters, e.Adapt)
+	}
+	return adapters
+}
+
+// ownCache is a cache that holds the paths of a checkout, or that its tool would share with one.
+type ownCache struct {
+	// marker is the name of a file in the projects of its tool.
+	marker, variable string
+	// inProject is its usual place beside the marker. Without one it lies outside the tree.
+	inProject string
+}
+
+func ownCaches(scene Scene) (adapted Adapted, _ error) {
+	for _, cache := range []ownCache{
+		{marker: "go.mod", variable: "GOLANGCI_LINT_CACHE"},
+		{marker: "turbo.json*", variable: "TURBO_CACHE_DIR", inProject: ".turbo/cache"},
+	} {
+		folders := scene.FoldersWith(cache.marker)
+		// One in the checkout is led into the tree like any variable.
+		if len(folders) == 0 || disk.Within(scene.Checkout, scene.Env.Get(cache.variable)) {
+			continue
+		}
+		dir := filepath.Join(scene.Own, strings.ToLower(cache.variable))
+		if cache.inProject != "" {
+			dir = filepath.Join(scene.Tree, folders[0], cache.inProject)
+		}
+		adapted.Variables = append(adapted.Variables, cache.variable+"="+dir)
+	}
+	return adapted, nil
+}
+
+// isTaskFile is true of the files, beside the manifests that Adapt reads, in which a project names its siblings.
+func isTaskFile(name string) bool {
+	stem, _, _ := strings.Cut(strings.ToLower(strings.TrimPrefix(name, ".")), ".")
+	return strings.HasSuffix(name, ".mk") || slices.Contains([]string{
+		"makefile", "gnumakefile", "justfile", "taskfile", "mise", "package", "deno", "tsconfig", "cmakelists", "meson",
+		"compose", "docker-compose", "settings", "pom", "gemfile", "pipfile", "composer", "mix", "pubspec",
+	}, stem)
+}
+
+// NamedByTasks lists the paths outside the checkout that the commands name, or the task files where they start.
+func (s Scene) NamedByTasks() []string {
+	var folders []string
+	for _, dir := range append([]string{"."}, s.Dirs...) {
+		if !slices.Contains(folders, dir) {
+			folders = append(folders, dir)
+		}
+	}
+	return s.outside(folders, func(dir string) []string {
+		var texts []string
+		if s.inTree(dir) {
+			texts = slices.Clone(s.Commands)
+		}
+		for _, entry := range disk.List(dir) {
+			if isTaskFile(entry.Name()) {
+				texts = append(texts, textOf(dir, entry.Name()))
+			}
+		}
+		return upwardPaths(strings.Join(texts, "\n"))
+	})
+}
+
+// upwardPaths finds the paths that start with ../ in a text, as far as the first name in each.
+func upwardPaths(text string) []string {
+	if !strings.Contains(text, "../") {
+		return nil
+	}
+	return captures(`(?:^|[^\w./]|[)}]/|-[A-Z])((?:\.\./)+[\pL\pN_.@+-]+)`, text)
+}

@@ -1,0 +1,253 @@
+package worktree
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"devtask/internal/disk"
+	"devtask/internal/ecosystem"
+	"devtask/internal/scan"
+	"devtask/worktree/mirror"
+)
+
+// Above is the directories above a checkout, as far as a slot stands in for them. They get links to
+// the files there. No directory is linked unless the project names it: a parent's packages or build
+// directory would lead back to the user's code.
+type Above struct {
+	checkout string
+	// top is the directory that the slot stands for, and empty for none.
+	top string
+	// files are whole paths.
+	files []string
+	home  string
+}
+
+// LookAbove goes up from a checkout as far as root, the folder of its slots, has the same parents.
+func LookAbove(checkout, root, home string) Above {
+	a := Above{checkout: filepath.Clean(checkout), home: disk.Resolve(home)}
+	if checkout == "" {
+		return Above{}
+	}
+	parent := filepath.Dir(a.checkout)
+	a.top = parent
+	for dir := parent; dir != "/"; dir = filepath.Dir(dir) {
+		isShared := scan.Lstat(dir).Mode&0o1000 != 0 // such as /tmp
+		isCommon := disk.Within(dir, root)
+		// A search upward finds the home folder by itself, and to link it would make every path longer.
+		if isShared || isCommon && dir == a.home && dir != parent {
+			break
+		}
+		if files := filesIn(dir, dir != a.home); len(files) > 0 {
+			a.top, a.files = dir, append(a.files, files...)
+		}
+		if isCommon {
+			break
+		}
+	}
+	return a
+}
+
+// filesIn lists the files of a directory, and those in its dot directories, as in .cargo/config.toml.
+// Of very many it lists the settings.
+func filesIn(dir string, withDotDirs bool) (files []string) {
+	const most = 200
+	for _, entry := range disk.List(dir) {
+		name, path := entry.Name(), filepath.Join(dir, entry.Name())
+		kind := entry.Type()
+		if info, err := os.Stat(path); kind == fs.ModeSymlink && err == nil {
+			kind = info.Mode().Type()
+		}
+		switch {
+		case !kind.IsRegular() && name[0] != '.', isSlotsOwn(name), ecosystem.IsVersionControl(name):
+		case kind.IsRegular() && !strings.HasPrefix(name, ".pnp."):
+			files = append(files, path)
+		case kind.IsDir() && withDotDirs && !leadsToCode(path):
+			files = append(files, filesIn(path, false)...)
+			for i, below := 0, disk.List(path); name == ".config" && i < min(len(below), most); i++ {
+				files = append(files, filesIn(filepath.Join(path, below[i].Name()), false)...)
+			}
+		}
+	}
+	if len(files) > most {
+		files = slices.DeleteFunc(files, func(file string) bool { return !isSetting(file) })
+	}
+	return files[:min(len(files), 2*most)]
+}
+
+// leadsToCode is true of version control, installed packages and build directories.
+func leadsToCode(path string) bool {
+	name := filepath.Base(path)
+	return ecosystem.IsVersionControl(name) || name == "node_modules" || disk.Exists(path+"/pyvenv.cfg") ||
+		mirror.IsBuildFolder(path)
+}
+
+func isSetting(path string) bool {
+	name := filepath.Base(path)
+	return name[0] == '.' || strings.HasPrefix(filepath.Base(filepath.Dir(path)), ".") || slices.Contains(
+		[]string{".toml", ".json", ".yaml", ".yml", ".ini", ".cfg", ".conf", ".env", ".mk", ".work", ".props", ".js",
+			".py"},
+		filepath.Ext(name))
+}
+
+// isLockfile is true of what tools rewrite by themselves, so that it must not be a link.
+func isLockfile(path string) bool {
+	name := filepath.Base(path)
+	return strings.HasSuffix(name, ".lock") || strings.Contains(name, "-lock.") || strings.HasSuffix(name, ".sum")
+}
+
+// copyTime is that of such a file until the task writes to it.
+const copyTime = 1e9
+
+// WithoutFiles has the same directories, so that the tree keeps its path.
+func (a Above) WithoutFiles() Above {
+	a.files = nil
+	return a
+}
+
+// Settings changes with the settings among the files. Those of the home folder count as the machine's.
+func (a Above) Settings() string {
+	var settings strings.Builder
+	for _, file := range a.files {
+		if stat := scan.Lstat(disk.Resolve(file)); isSetting(file) && filepath.Dir(file) != a.home {
+			_, _ = fmt.Fprintln(&settings, file, stat.Size, stat.MTime, stat.CTime)
+		}
+	}
+	return settings.String()
+}
+
+// path leads from the slot to the tree's parent.
+func (a Above) path() string {
+	if a.top == "" || a.top == filepath.Dir(a.checkout) {
+		return ""
+	}
+	rel, _ := filepath.Rel(a.top, filepath.Dir(a.checkout))
+	if first, _, _ := strings.Cut(rel, "/"); isSlotsOwn(first) {
+		return "_" + rel
+	}
+	return rel
+}
+
+// standIn is the place in the slot for one below the top.
+func (t *Tree) standIn(path string) string {
+	rel, _ := filepath.Rel(filepath.Dir(t.spec.Above.checkout), path)
+	return filepath.Join(filepath.Dir(t.Dir), rel)
+}
+
+func (t *Tree) linkAbove() error {
+	for _, file := range t.spec.Above.files {
+		link := t.standIn(file)
+		if disk.Within(t.Dir, link) || disk.Within(t.spec.Above.checkout, file) {
+			continue
+		}
+		err := os.MkdirAll(filepath.Dir(link), 0o777)
+		if err == nil && !isLockfile(file) {
+			err = os.Symlink(file, link)
+		} else if err == nil && disk.CopyFile(disk.Resolve(file), link) == nil {
+			err = disk.SetTime(link, copyTime)
+		}
+		if err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// Beside says what became of the paths by which a project leaves its checkout. They are
+// relative to the top.
+type Beside struct{ Linked, Unreachable []string }
+
+// LinkBeside links to the siblings that hold these paths, and those to which a tracked symlink leads.
+// The links go when the slot is cleared, which follows none.
+func (t *Tree) LinkBeside(paths []string) (beside Beside, err error) {
+	a := t.spec.Above
+	if a.checkout == "" {
+		return beside, nil
+	}
+	for _, link := range t.manifest.Select(func(n *scan.Node) bool { return n.Storable() && !n.IsRegular() }) {
+		target, _ := os.Readlink(filepath.Join(t.Dir, link))
+		if rel := filepath.Join(filepath.Dir(link), target); !filepath.IsAbs(target) && !filepath.IsLocal(rel) {
+			paths = append(paths, filepath.Join(a.checkout, rel))
+		}
+	}
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
+		shown, _ := filepath.Rel(a.checkout, path)
+		switch {
+		case disk.Within(path, filepath.Dir(a.checkout)) || !disk.Exists(path):
+		case disk.Within(a.checkout, path): // by the checkout's own name, which the tree may not have
+			if link := t.standIn(a.checkout); !disk.Exists(link) {
+				err = errors.Join(err, os.Symlink(t.Dir, link))
+			}
+		case !disk.Within(a.top, path) || disk.Within(t.Dir, t.standIn(path)):
+			beside.Unreachable = append(beside.Unreachable, shown)
+		default:
+			isLinked, linkErr := t.linkSibling(path)
+			if err = errors.Join(err, linkErr); isLinked {
+				beside.Linked = append(beside.Linked, shown)
+			}
+		}
+	}
+	return beside, err
+}
+
+// linkSibling links to the first directory on the way to a path that the slot has no stand-in for.
+func (t *Tree) linkSibling(path string) (isLinked bool, err error) {
+	target := t.spec.Above.top
+	for name := range strings.SplitSeq(strings.TrimPrefix(path, strings.TrimSuffix(target, "/")+"/"), "/") {
+		target = filepath.Join(target, name)
+		link := t.standIn(target)
+		switch stat := scan.Lstat(link); {
+		case isSlotsOwn(name) || leadsToCode(target) && stat.Mode == 0:
+			return false, nil
+		case stat.Mode == 0:
+			return true, os.Symlink(target, link)
+		case !stat.IsDir():
+			return true, nil
+		}
+	}
+	return true, nil
+}
+
+// WrittenAbove lists what the task has made above its tree, apart from packages and build directories.
+// The paths start at the tree.
+func (t *Tree) WrittenAbove() (written []string) {
+	if t.slot.area == "" || t.Dir == "" {
+		return nil
+	}
+	var look func(dir string, isOurs func(name string) bool)
+	look = func(dir string, isOurs func(name string) bool) {
+		for _, entry := range disk.List(dir) {
+			path := filepath.Join(dir, entry.Name())
+			switch rel, _ := filepath.Rel(t.Dir, path); {
+			case path == t.Dir || isOurs(entry.Name()) || entry.IsDir() && leadsToCode(path):
+			case disk.Within(path, t.Dir):
+				look(path, func(name string) bool { return path == t.slot.path() && isSlotsOwn(name) })
+			case hasWrittenFile(path):
+				written = append(written, rel)
+				if dir == string(t.slot.area) {
+					t.besideSlot = append(t.besideSlot, path)
+				}
+			}
+		}
+	}
+	look(string(t.slot.area), func(name string) bool {
+		isOtherSlot := strings.Trim(name, "0123456789") == "" && name != filepath.Base(t.slot.path())
+		return isOtherSlot || name[0] == '.' || name == filepath.Base(Spare("")) ||
+			strings.HasPrefix(name, oldMirrorName)
+	})
+	return written
+}
+
+func hasWrittenFile(path string) (has bool) {
+	_ = filepath.WalkDir(path, func(file string, entry fs.DirEntry, err error) error {
+		if has = err != nil || entry.Type().IsRegular() && scan.Lstat(file).MTime != copyTime; has {
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return has
+}
