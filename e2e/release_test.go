@@ -57,6 +57,12 @@ func TestWhatTheReleaseStoredStillWorks(t *testing.T) {
 
 func openWhatAReleaseStored(t *testing.T, commit string) {
 	w := newWorld(t, releaseConfig)
+	// With a state folder that has no dot in its path, the worktrees stay where they are.
+	staysInPlace, state := commit == "897b02a", "home/.local/state"
+	if staysInPlace {
+		state = "state"
+		w.setenv("XDG_STATE_HOME=" + w.Path(state))
+	}
 	w.program = buildRelease(t, commit)
 	branch, patch, halfway := w.run(0, "branch"), w.run(0, "patch"), w.run(1, "steps")
 	require.NotNil(t, halfway.Checkpoint)
@@ -64,12 +70,12 @@ func openWhatAReleaseStored(t *testing.T, commit string) {
 	shown := w.devtask(0, "runs", "--json").stdout.String()
 	// With a root of its own, the orphan leaves the parked tree where it is.
 	w.start("orphan", "--worktree-dir", w.Path("elsewhere")).await("HOLDING").signal(syscall.SIGKILL).end()
-	const formerTrees = "home/.local/state/devtask/*/*/.parked"
+	formerTrees := state + "/devtask/*/*/.parked"
 	require.Len(t, w.glob(formerTrees), 1)
 
 	w.program = binary
 	w.devtask(0, "sweep").says("Recovered run", "saved 1 file")
-	require.Empty(t, w.glob(formerTrees))
+	require.Equal(t, staysInPlace, len(w.glob(formerTrees)) > 0)
 	orphan := w.run(0, "show")
 	require.Equal(t, record.Orphaned, orphan.Status)
 	require.Equal(t, "left", w.saved(orphan, "left-behind"))
@@ -81,8 +87,8 @@ func openWhatAReleaseStored(t *testing.T, commit string) {
 	w.devtask(0, "logs", string(branch.ID)).says("printed")
 	w.devtask(0, "diff", string(patch.ID)).says("+patch")
 
-	adopted := w.script(0, `test -z "$(git status --porcelain)"`)
-	require.Equal(t, "warm", warmth(adopted))
+	adopted := w.script(0, `test -z "$(git status --porcelain)"; ls build || true`)
+	require.Equal(t, staysInPlace, warmth(adopted) == "warm" && adopted.Stages[0].Stdout == "kept\n")
 
 	w.Write(w.Path("go-on"), "")
 	resumed := w.run(0, "resume", string(halfway.ID))

@@ -130,13 +130,12 @@ func importObjects(ctx context.Context, repo git.Repo, c *checkout.Checkout, wan
 	if err != nil {
 		return err
 	}
-	return errors.Join(repo.UnpackFile(ctx, pack), importLFS(repo, c))
+	return errors.Join(repo.UnpackFile(ctx, pack), importLFS(repo, c.Lasting()), importLFS(repo, c.GitDir()))
 }
 
 // importLFS copies the content of the LFS files that the task has stored, which is named by its hash.
-func importLFS(repo git.Repo, c *checkout.Checkout) (err error) {
-	from := c.Lasting("lfs", "objects")
-	_ = filepath.WalkDir(from, func(file string, entry fs.DirEntry, walkErr error) error {
+func importLFS(repo git.Repo, gitDir string) (err error) {
+	_ = filepath.WalkDir(filepath.Join(gitDir, "lfs", "objects"), func(file string, entry fs.DirEntry, walkErr error) error {
 		if walkErr != nil || !entry.Type().IsRegular() || !git.Commit(entry.Name()).IsID() {
 			return nil //nolint:nilerr // most repositories have none
 		}

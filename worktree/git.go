@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"devtask/internal/checkout"
 	"devtask/internal/disk"
 	"devtask/internal/git"
@@ -20,74 +22,96 @@ import (
 // A tree has a repository of its own, with copies of the user's refs, stash, config and hooks. It borrows
 // the user's objects, which git never writes or deletes through an alternate.
 
-// userRefs is what a tree's git gets of the user's refs.
-type userRefs struct {
-	values git.RefValues
-	// branch is checked out, or empty.
-	branch            git.Ref
-	headLog, stashLog string
-	err               error
+// gitMaker lays it out in dir while the files are checked out, apart from the index and the hooks.
+type gitMaker struct {
+	checkout.Checkout
+	spec Spec
+	dir  string
 }
 
-// readUserRefs goes on while the files are checked out.
-func readUserRefs(ctx context.Context, spec Spec) (wait func() userRefs) {
-	read := make(chan userRefs, 1)
-	go func() {
-		var refs userRefs
-		refs.values, refs.err = spec.Repo.RefValues(ctx)
-		if refs.values["refs/stash"] != "" {
-			refs.stashLog = spec.Repo.ReflogText(ctx, "refs/stash")
-		}
-		if spec.Mirror != nil {
-			refs.headLog = spec.Repo.ReflogText(ctx, "HEAD")
-			if name := spec.Repo.BranchName(ctx); name != "" {
-				refs.branch = git.Branch(name)
-			}
-		}
-		read <- refs
-	}()
-	return func() userRefs { return <-read }
+func (g gitMaker) make(ctx context.Context) error {
+	var group errgroup.Group
+	group.Go(func() error {
+		config := git.ConfigText(g.settings())
+		return cmp.Or(os.Mkdir(g.dir, 0o777), writeFile(g.dir+"/config", config), g.copyFiles(), g.linkLasting())
+	})
+	err := g.register(ctx)
+	var head string
+	if err == nil {
+		head, err = g.copyRefs(ctx)
+	}
+	if err = cmp.Or(group.Wait(), err); err != nil {
+		return err
+	}
+	return errors.Join(writeFile(g.dir+"/HEAD", head+"\n"), g.linkAnnex())
 }
 
-// makeGit lays out all of it but the index and the hooks.
-func (t *Tree) makeGit(refs userRefs) error {
-	head := string(t.Start())
+// register shows the tree in the user's `git worktree list`, and keeps its base from their `git gc`.
+func (g gitMaker) register(ctx context.Context) (err error) {
+	head := g.Start()
+	if g.Snapshot && head == g.Base { // `git log --all` would show it
+		head, err = g.spec.Repo.HeadNow(ctx)
+	}
+	return cmp.Or(err, g.spec.Repo.Register(ctx, git.Registration{
+		Admin: g.Admin, Root: g.Dir, Head: cmp.Or(head, g.Base), Staging: g.spec.staging(),
+		Reason: "in use by devtask run " + g.Run,
+	}))
+}
+
+// copyRefs writes the lasting part, and returns the value for HEAD.
+func (g gitMaker) copyRefs(ctx context.Context) (head string, err error) {
+	repo := g.spec.Repo
+	refs, err := repo.RefValues(ctx)
+	head = string(g.Start())
 	files := map[string]string{
-		t.Lasting("objects/info/alternates"): t.spec.Repo.Objects() + "\n",
-		t.Lasting("packed-refs"):             string(refs.values.Packed()),
-		t.Lasting("logs/HEAD"):               refs.headLog, // git appends to a log that exists, whatever is configured
-		t.GivenLogs():                        refs.headLog + refs.stashLog,
-		t.GitDir() + "/config":               git.ConfigText(t.gitSettings()),
+		"objects/info/alternates": repo.Objects() + "\n",
+		"packed-refs":             string(refs.Packed()),
+		"logs/HEAD":               "", // git appends to a log that exists, whatever is configured
 	}
-	// A run on an earlier snapshot is not on the branch, once that has moved.
-	if refs.branch != "" && refs.values[refs.branch] == head {
-		files[t.Lasting(string(refs.branch))] = head + "\n" // Makefiles name that file
-		head = git.SymbolicPrefix + string(refs.branch)
-	}
-	files[t.GitDir()+"/HEAD"] = head + "\n"
-	for name, value := range refs.values {
-		if strings.HasPrefix(value, git.SymbolicPrefix) {
-			files[t.Lasting(string(name))] = value + "\n"
+	if g.IsMirror {
+		files["logs/HEAD"] = repo.ReflogText(ctx, "HEAD")
+		// A run on an earlier snapshot is not on the branch, once that has moved.
+		if branch := git.Branch(repo.BranchName(ctx)); refs[branch] == head {
+			files[string(branch)] = head + "\n" // Makefiles name that file
+			head = git.SymbolicPrefix + string(branch)
 		}
 	}
-	if refs.stashLog != "" {
-		files[t.Lasting("logs/refs/stash")] = refs.stashLog
+	if refs["refs/stash"] != "" {
+		files["logs/refs/stash"] = repo.ReflogText(ctx, "refs/stash")
 	}
-	errs := []error{refs.err, os.MkdirAll(t.Lasting("refs"), 0o777), os.Mkdir(t.GitDir(), 0o777)}
-	for path, content := range files {
-		errs = append(errs, writeFile(path, content))
+	for name, value := range refs {
+		if strings.HasPrefix(value, git.SymbolicPrefix) {
+			files[string(name)] = value + "\n"
+		}
 	}
+	errs := []error{err, os.MkdirAll(g.Lasting("refs"), 0o777)}
+	for name, content := range files {
+		errs = append(errs, writeFile(g.Lasting(name), content))
+	}
+	if logs := files["logs/HEAD"] + files["logs/refs/stash"]; logs != "" {
+		errs = append(errs, writeFile(g.GivenLogs(), logs))
+	}
+	if g.hasLFS() {
+		errs = append(errs, os.Mkdir(g.Lasting("lfs"), 0o777))
+	}
+	if os.Link(g.Lasting("packed-refs"), g.GivenRefs()) != nil { // git replaces the first, and never writes to it
+		errs = append(errs, disk.CopyFile(g.Lasting("packed-refs"), g.GivenRefs()))
+	}
+	return head, errors.Join(errs...)
+}
+
+// hasLFS is true of a repository that uses it. Git LFS finds the user's content through the alternate.
+func (g gitMaker) hasLFS() bool { return disk.Exists(filepath.Join(g.spec.Repo.Common, "lfs")) }
+
+func (g gitMaker) linkLasting() (err error) {
 	linked := []string{"objects", "refs", "packed-refs", "logs"}
-	if len(t.spec.Config.Names("filter", "clean")) > 0 || t.spec.Config["filter.lfs.process"] != "" {
-		linked, errs = append(linked, "lfs"), append(errs, os.Mkdir(t.Lasting("lfs"), 0o777))
+	if g.hasLFS() {
+		linked = append(linked, "lfs")
 	}
 	for _, name := range linked {
-		errs = append(errs, os.Symlink(t.Lasting(name), filepath.Join(t.GitDir(), name)))
+		err = errors.Join(err, os.Symlink(g.Lasting(name), filepath.Join(g.dir, name)))
 	}
-	if os.Link(t.Lasting("packed-refs"), t.GivenRefs()) != nil { // git replaces the first, and never writes to it
-		errs = append(errs, disk.CopyFile(t.Lasting("packed-refs"), t.GivenRefs()))
-	}
-	return errors.Join(append(errs, t.copyGitFiles(), t.linkAnnex())...)
+	return err
 }
 
 func writeFile(path, content string) error {
@@ -98,11 +122,11 @@ func writeFile(path, content string) error {
 	return err
 }
 
-// gitSettings are the user's own, without those that would lead back to their repository.
-func (t *Tree) gitSettings() []git.Setting {
-	settings := slices.DeleteFunc(git.OwnSettings(t.spec.Settings), func(s git.Setting) bool {
+// settings are the user's own, without those that would lead back to their repository.
+func (g gitMaker) settings() []git.Setting {
+	settings := slices.DeleteFunc(git.OwnSettings(g.spec.Settings), func(s git.Setting) bool {
 		isSparse := strings.HasPrefix(s.Key, "core.sparsecheckout") || s.Key == "index.sparse"
-		return isSparse && !t.IsMirror || slices.Contains([]string{
+		return isSparse && !g.IsMirror || slices.Contains([]string{
 			"core.worktree", "core.bare", "core.hookspath", "core.fsmonitor", "core.splitindex",
 			"extensions.worktreeconfig", "extensions.refstorage", "extensions.relativeworktrees",
 		}, s.Key)
@@ -110,50 +134,50 @@ func (t *Tree) gitSettings() []git.Setting {
 	for i, s := range settings {
 		isURL := strings.HasSuffix(s.Key, ".url") || strings.HasSuffix(s.Key, ".pushurl")
 		if isURL && strings.HasPrefix(s.Key, "remote.") && !strings.Contains(s.Value, ":") {
-			settings[i].Value = t.remotePath(s.Value)
+			settings[i].Value = g.remotePath(s.Value)
 		}
 	}
 	settings = append(settings, git.Setting{Key: "core.bare", Value: "false"})
 	// A monitor would be a daemon for each run, and the save reads the index without its other half.
 	for _, key := range []string{"core.fsmonitor", "core.splitindex"} {
-		if t.spec.Config.IsTrue(key) {
+		if g.spec.Config.IsTrue(key) {
 			settings = append(settings, git.Setting{Key: key, Value: "false"})
 		}
 	}
-	if setting := t.hooks().setting; setting != "" {
+	if setting := hooksOf(g.spec, &g.Checkout).setting; setting != "" {
 		settings = append(settings, git.Setting{Key: "core.hookspath", Value: setting})
 	}
 	return settings
 }
 
 // remotePath restates, for the tree, the path of a remote on this machine.
-func (t *Tree) remotePath(path string) string {
-	repo := t.spec.Repo
+func (g gitMaker) remotePath(path string) string {
+	repo := g.spec.Repo
 	whole := disk.From(cmp.Or(repo.Root, repo.Common), repo.Client().ExpandHome(path))
 	switch {
 	case path == "" || !disk.Exists(whole) && !disk.Exists(whole+".git"):
 		return path // url.*.insteadOf may make something of it
 	case disk.Same(whole, repo.Root) || disk.Same(whole, repo.Common):
-		return t.Dir
+		return g.Dir
 	}
 	return whole
 }
 
-// copyGitFiles copies what else is small in the user's git dir: ignore rules, the keys of git-crypt, and for a
+// copyFiles copies what else is small in the user's git dir: ignore rules, the keys of git-crypt, and for a
 // mirror a merge or a rebase that is under way.
-func (t *Tree) copyGitFiles() (err error) {
-	repo := t.spec.Repo
+func (g gitMaker) copyFiles() (err error) {
+	repo := g.spec.Repo
 	for _, dir := range slices.Compact([]string{repo.Common, repo.GitDir}) {
 		for _, entry := range disk.List(dir) {
 			name := entry.Name()
 			isState := name == strings.ToUpper(name) || strings.HasPrefix(name, "rebase-") || name == "sequencer"
-			if !isMadeAnew(name) && (!isState || t.IsMirror && dir == repo.GitDir) {
-				err = errors.Join(err, copySmall(filepath.Join(dir, name), filepath.Join(t.GitDir(), name)))
+			if !isMadeAnew(name) && (!isState || g.IsMirror && dir == repo.GitDir) {
+				err = errors.Join(err, copySmall(filepath.Join(dir, name), filepath.Join(g.dir, name)))
 			}
 		}
 	}
 	if shallow := filepath.Join(repo.Common, "shallow"); disk.Exists(shallow) {
-		err = errors.Join(err, disk.CopyFile(shallow, filepath.Join(t.GitDir(), "shallow")))
+		err = errors.Join(err, disk.CopyFile(shallow, filepath.Join(g.dir, "shallow")))
 	}
 	return err
 }
@@ -194,8 +218,8 @@ func copySmall(from, to string) error {
 
 // linkAnnex gives the tree the content of git-annex by hard links, so that a task which drops a file
 // leaves the user's. That content is read-only, and named by its hash.
-func (t *Tree) linkAnnex() error {
-	from, to := filepath.Join(t.spec.Repo.Common, "annex", "objects"), filepath.Join(t.Admin, "annex", "objects")
+func (g gitMaker) linkAnnex() error {
+	from, to := filepath.Join(g.spec.Repo.Common, "annex", "objects"), filepath.Join(g.Admin, "annex", "objects")
 	if !disk.IsDir(from) {
 		return nil
 	}
@@ -211,7 +235,7 @@ func (t *Tree) linkAnnex() error {
 		}
 		return nil
 	})
-	return errors.Join(err, os.Symlink(filepath.Dir(to), filepath.Join(t.GitDir(), "annex")))
+	return errors.Join(err, os.Symlink(filepath.Dir(to), filepath.Join(g.dir, "annex")))
 }
 
 // detachAt moves the HEAD of the tree's git.

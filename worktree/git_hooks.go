@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"devtask/internal/checkout"
 	"devtask/internal/disk"
 )
 
@@ -20,9 +21,9 @@ type hooks struct {
 	setting string
 }
 
-func (t *Tree) hooks() hooks {
-	repo := t.spec.Repo
-	setting, isSet := t.spec.Config["core.hookspath"]
+func hooksOf(spec Spec, t *checkout.Checkout) hooks {
+	repo := spec.Repo
+	setting, isSet := spec.Config["core.hookspath"]
 	if !isSet {
 		return hooks{dir: filepath.Join(repo.Common, "hooks")}
 	}
@@ -43,7 +44,7 @@ func (t *Tree) hooks() hooks {
 
 // copyHooks needs the tree's files, since a hook may be one of them.
 func (t *Tree) copyHooks(ctx context.Context) error {
-	h, into := t.hooks(), filepath.Join(t.GitDir(), "hooks")
+	h, into := hooksOf(t.spec, &t.Checkout), filepath.Join(t.GitDir(), "hooks")
 	err := os.Mkdir(into, 0o777)
 	if h.rel != "" {
 		return cmp.Or(err, t.copyProjectsHooks(ctx, h))

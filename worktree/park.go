@@ -7,6 +7,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -73,9 +74,14 @@ func (t *Tree) Park(changes scan.Changes) error {
 		return disk.ErrUnsaved
 	}
 	if t.WillPark() {
-		if err := t.unregister(); err == nil {
-			_ = t.park(changes) // what is not parked is removed
+		// Each directory that is deleted may wait for the disk. What fails here, Remove tries again.
+		var group sync.WaitGroup
+		group.Go(func() { _ = t.unregister() })
+		if old := t.slot.path(newGitName); os.Rename(t.GitDir(), old) == nil {
+			group.Go(func() { _ = t.slot.area.Remove(old) })
 		}
+		_ = t.park(changes)
+		group.Wait()
 	}
 	return t.Remove()
 }

@@ -20,13 +20,15 @@ const (
 	stateName = ".run"
 	// parkedName is a state folder with its tree inside, waiting for a run.
 	parkedName = ".parked"
+	// newGitName is the tree's .git while that is made.
+	newGitName = ".new-git"
 	// repoName, in the root, is a symlink to the repository's git dir.
 	repoName = ".repository"
 )
 
 // isSlotsOwn is true of those names, and of the others that devtask uses in a slot.
 func isSlotsOwn(name string) bool {
-	return slices.Contains([]string{ownerName, stateName, parkedName, ".tmp", ".umask"}, name) || disk.IsHoldFile(name)
+	return slices.Contains([]string{ownerName, stateName, parkedName, newGitName, ".tmp", ".umask"}, name) || disk.IsHoldFile(name)
 }
 
 type slot struct {

@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"devtask/internal/checkout"
 	"devtask/internal/disk"
 	"devtask/internal/git"
@@ -154,29 +156,16 @@ func Create(ctx context.Context, spec Spec) (*Tree, error) {
 }
 
 func (t *Tree) fill(ctx context.Context, from *parked, look func() *mirror.Listing) (err error) {
-	refs := readUserRefs(ctx, t.spec)
 	if err = cmp.Or(t.slot.clear(), os.MkdirAll(filepath.Dir(t.Dir), 0o777)); err != nil {
 		return err
 	}
-	if t.spec.PoolSize > 0 {
-		t.Adopted = t.adopt(ctx, from) == nil
-	}
-	if !t.Adopted {
-		if err = t.slot.clear(); err != nil {
-			return err
-		}
-		t.kept, t.mirror, t.builtUntil = nil, nil, 0
-		if t.IsMirror {
-			t.mirror = mirror.New(t.Dir, t.State, t.IsCache)
-		}
-		if t.manifest, err = t.checkOut(ctx); err != nil {
-			return err
-		}
-	}
-	if err = t.register(ctx); err != nil {
+	var group errgroup.Group
+	own := gitMaker{spec: t.spec, Checkout: t.Checkout, dir: t.slot.path(newGitName)}
+	group.Go(func() error { return own.make(ctx) })
+	if err = cmp.Or(t.getFiles(ctx, from), group.Wait()); err != nil {
 		return err
 	}
-	if err = errors.Join(t.makeGit(refs()), t.linkAbove()); err != nil {
+	if err = errors.Join(os.Rename(own.dir, t.GitDir()), t.linkAbove()); err != nil {
 		return err
 	}
 	if err = t.addSubmodules(ctx, t.top(), parent{t.spec.Repo, t.spec.Repo, t.spec.Config}); err != nil {
@@ -197,19 +186,23 @@ func (t *Tree) fill(ctx context.Context, from *parked, look func() *mirror.Listi
 	return err
 }
 
-// register shows the tree in the user's `git worktree list`, and keeps its base from their `git gc`.
-func (t *Tree) register(ctx context.Context) (err error) {
-	head := t.Start()
-	if t.Snapshot && head == t.Base { // `git log --all` would show it
-		head, err = t.spec.Repo.HeadNow(ctx)
+// getFiles adopts the slot's parked tree, or else checks the base out.
+func (t *Tree) getFiles(ctx context.Context, from *parked) (err error) {
+	if t.Adopted = t.spec.PoolSize > 0 && t.adopt(ctx, from) == nil; t.Adopted {
+		return nil
 	}
-	return cmp.Or(err, t.spec.Repo.Register(ctx, git.Registration{
-		Admin: t.Admin, Root: t.Dir, Head: cmp.Or(head, t.Base), Staging: t.staging(),
-		Reason: "in use by devtask run " + t.spec.Lease.Run,
-	}))
+	if err = errors.Join(t.slot.area.Discard(t.Dir), t.slot.area.Discard(t.State)); err != nil {
+		return err
+	}
+	t.kept, t.mirror, t.builtUntil = nil, nil, 0
+	if t.IsMirror {
+		t.mirror = mirror.New(t.Dir, t.State, t.IsCache)
+	}
+	t.manifest, err = t.checkOut(ctx)
+	return err
 }
 
-func (t *Tree) staging() string { return t.spec.Repo.Home("admin-" + t.spec.Lease.Run) }
+func (s Spec) staging() string { return s.Repo.Home("admin-" + s.Lease.Run) }
 
 // checkOut writes the files from scratch, and their manifest.
 func (t *Tree) checkOut(ctx context.Context) (*scan.Node, error) {
@@ -284,7 +277,7 @@ func (t *Tree) unregister() error {
 		err = home.DiscardOutside(t.Admin)
 	}
 	_ = syscall.Rmdir(filepath.Dir(t.Admin)) // as git does once it is empty
-	return errors.Join(err, home.Remove(t.staging()))
+	return errors.Join(err, home.Remove(t.spec.staging()))
 }
 
 // Remains reports whether a sweep would still find anything of the tree.

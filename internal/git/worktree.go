@@ -36,7 +36,7 @@ func (r Repo) Register(ctx context.Context, w Registration) error {
 		"locked":    w.Reason + "\n",
 		"HEAD":      string(w.Head) + "\n",
 	}
-	folders := []string{"refs"}
+	folders := []string{"."}
 	reftable := r.UsesReftable()
 	if reftable {
 		folders = []string{"refs", "reftable"}
