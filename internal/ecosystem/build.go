@@ -50,6 +50,10 @@ func BuildFolderAt(path string, names []string) (BuildFolder, bool) {
 			return build, true
 		}
 	}
+	if folder.name() == ".gradle" && folder.has("buildOutputCleanup") { // it knows each file by its whole path
+		private := []string{"buildOutputCleanup", "executionHistory", "fileHashes", "configuration-cache"}
+		return BuildFolder{IsCache: true, Private: private}, true
+	}
 	return BuildFolder{}, folder.has("CACHEDIR.TAG")
 }
 

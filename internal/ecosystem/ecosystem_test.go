@@ -42,7 +42,7 @@ func TestBuildFolders(t *testing.T) {
 		"target debug": true, "java/target classes": false, "out .rustc_info.json": true, "x CMakeCache.txt": true,
 		"a/__pycache__": true, ".mypy_cache": true, "node_modules/.vite": true, ".next/cache": true, "cache": false,
 		"x CACHEDIR.TAG": true, ".venv CACHEDIR.TAG pyvenv.cfg": false, ".tox CACHEDIR.TAG": false,
-		"node_modules": false,
+		"node_modules": false, ".gradle buildOutputCleanup": true, ".gradle gradle.properties": false,
 	} {
 		words := strings.Fields(listing)
 		_, got := BuildFolderAt(filepath.Join(dir, words[0]), words[1:])

@@ -51,7 +51,7 @@ The project's tasks, searched for upward to the repository's root.
 .I $XDG_CONFIG_HOME/devtask/config.yaml
 Your own settings.
 .TP
-.I $XDG_STATE_HOME/devtask/
+.I ~/devtask-trees/
 The worktrees.
 .TP
 .I .git/devtask/
