@@ -51,8 +51,9 @@ func TestWhatATaskDoesToItsGitIsDroppedInOneLine(t *testing.T) {
 			w.sh("git branch old; git tag v1; " + setup)
 			for _, from := range []string{"HEAD", "work"} {
 				run := w.script(0, script, "--from", from)
+				refs := map[string]string{"HEAD": "old, v1", "work": "old, stash, v1"}[from]
 				require.Equal(t,
-					"The task's changes to git's refs (old, stash, v1) and config and hooks were dropped. "+
+					"The task's changes to git's refs ("+refs+") and config and hooks were dropped. "+
 						"To make them in your repository, run it with -i.", messages(run))
 			}
 			require.Empty(t, messages(w.script(0, "git config core.bare false; git status; git fetch -q")))
@@ -103,7 +104,9 @@ func TestTheUsersHooksRunFromACopy(t *testing.T) {
 		"linked":      "mkdir .git/hooks; ln -s ../../hook .git/hooks/pre-commit",
 		"ignored":     "mkdir build; mv hook build/pre-commit; git config core.hooksPath build",
 		"by its path": `mkdir hooks; mv hook hooks/pre-commit; git config core.hooksPath "$PWD/hooks"`,
-		"global":      "mkdir ~/hooks; mv hook ~/hooks/pre-commit; git config --global core.hooksPath '~/hooks'",
+		"of a tool": `mkdir -p ~/tool/hooks; mv hook ~/tool/lib; git config core.hooksPath ~/tool/hooks; cd ~/tool/hooks
+			printf '#!/bin/sh\nexec "$(dirname "$0")/../lib"\n' > pre-commit; chmod +x pre-commit`,
+		"global": "mkdir ~/hooks; mv hook ~/hooks/pre-commit; git config --global core.hooksPath '~/hooks'",
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, "")
@@ -146,7 +149,8 @@ func TestEveryCommitOfATaskIsKept(t *testing.T) {
 	t.Parallel()
 	const commits = `commit() { echo $1 > $1; git add $1; git commit -qm $1; git rev-parse HEAD >> "$SANDBOX/ids"; }
 		commit left; git reset -q --hard HEAD~; touch stashed; git stash -qu; git rev-parse stash >> "$SANDBOX/ids"
-		git checkout -q -B old; commit moved; git checkout -q --detach HEAD~; commit last; `
+		git checkout -q -B old; commit moved; git checkout -q --detach HEAD~; commit last
+		git worktree add -q --detach build HEAD~; (cd build; commit inner); `
 	for name, end := range map[string]string{
 		"a pass": "true", "a repack": "git gc -q", "a deleted git": "rm -rf .git", "a deleted tree": `rm -rf "$PWD"`,
 		"SIGKILL": "hold", "the jail": "true",
@@ -167,7 +171,7 @@ func TestEveryCommitOfATaskIsKept(t *testing.T) {
 			}
 			w.devtask(0, "sweep")
 			w.sh("git reflog expire --expire=now --all; git gc -q --prune=now")
-			require.Equal(t, "4", w.sh("git rev-list --objects --quiet $(cat ../ids) && sort -u ../ids | grep -c ."))
+			require.Equal(t, "5", w.sh("git rev-list --objects --quiet $(cat ../ids) && sort -u ../ids | grep -c ."))
 			require.Equal(t, "last", w.saved(w.run(0, "show"), "last"))
 		})
 	}
@@ -176,13 +180,51 @@ func TestEveryCommitOfATaskIsKept(t *testing.T) {
 func TestATaskFetchesPushesAndClones(t *testing.T) {
 	w := newWorld(t, "")
 	w.upstream("touch ahead")
-	w.sh("git reset -q --hard; git clean -qfd")
+	w.sh("git -C ../remote.git tag theirs main; git reset -q --hard; git clean -qfd")
 	run := w.script(0, `git pull -q --ff-only; touch x; git add x; git commit -qm mine; git push -q
 		git clone -q . "$SANDBOX/one"; git clone -q "$PWD" "$SANDBOX/two"`, "--mirror")
 	require.Equal(t, "A ahead, A x", w.changes(run))
-	require.Contains(t, messages(run), "refs (origin/main) were dropped")
+	require.Empty(t, messages(run))
+	require.Empty(t, run.Result.Refs)
 	require.Equal(t, "mine mine mine",
 		w.Sh(w.Dir, "for r in remote.git one two; do git -C $r log -1 --format=%s; done | xargs"))
+}
+
+func TestAShallowFetchLosesNothing(t *testing.T) {
+	w := newWorld(t, "sync: none")
+	w.upstream("touch one")
+	w.upstream("touch two")
+	const fetch = `git fetch -q --depth 1 "file://$SANDBOX/remote.git" main:other; touch x; `
+	require.Equal(t, "A x", w.changes(w.script(0, fetch)))
+	run := w.script(0, fetch+"git checkout -q other; git add x; git commit -qm mine; git rev-parse HEAD")
+	require.Equal(t, "A one, A two, A x", w.changes(run))
+	w.sh("git fsck; git fetch -q; git unpack-objects -q < '" + run.Dir + "/shallow-commits.pack'")
+	require.Equal(t, "mine", w.sh("git log -1 --format=%s "+run.Stages[0].Stdout))
+}
+
+func TestAPopInATaskMakesNoneOfTheUsersStashACommit(t *testing.T) {
+	w := newWorld(t, "")
+	w.sh("git stash -qu")
+	require.Nil(t, w.script(0, "git stash -q; git stash pop -q || true").Result)
+	require.Nil(t, w.script(0, "git stash drop -q", "--mirror").Result)
+}
+
+func TestNoApplyTagsASnapshot(t *testing.T) {
+	w := newWorld(t, "")
+	run := w.script(0, "git tag v1", "--from", "work", "--no-mirror")
+	require.Nil(t, run.Result)
+	require.Contains(t, messages(run), "refs (v1) were dropped")
+}
+
+func TestATaskCannotPruneTheUsersLFSStore(t *testing.T) {
+	needs(t, "git-lfs")
+	w := newWorld(t, "")
+	w.sh(`git lfs install; git config lfs.storage "$SANDBOX/store"; git lfs track '*.big'; echo old > old.big
+		git add .gitattributes old.big; git commit -qm lfs; echo staged > new.big; git add new.big; rm new.big`)
+	run := w.script(0, "rm old.big; git checkout old.big; grep old old.big; git lfs prune; "+
+		"echo own > own.big; git add own.big; git commit -qm own; rm own.big", "--from", "HEAD")
+	require.Equal(t, "staged\nown",
+		w.sh("git cat-file --filters :new.big; git cat-file --filters "+run.Result.Branch+"~:own.big"))
 }
 
 func TestUncommittedFilesAreOnNoRef(t *testing.T) {

@@ -40,11 +40,14 @@ func TestTheDirectoriesAboveHaveTheCheckoutsFilesAndNoCode(t *testing.T) {
 		mkdir node_modules target other .venv; touch node_modules/a target/CACHEDIR.TAG other/a .venv/pyvenv.cfg
 		git init -q ..`)
 	for _, from := range []string{"HEAD", "work", "work"} {
-		run := w.script(0, `cd ..; cat .env ../.cargo/config.toml; ls -A | xargs; cd ..; test ! -e .git; ls`, "--from", from)
+		const script = "cd ..; cat .env ../.cargo/config.toml; ls -A | xargs; cd ..; test ! -e .git; ls"
+		run := w.script(0, script, "--from", from)
 		require.Equal(t, "A=1\nflags\n.env Cargo.lock app\ninner\n", run.Stages[0].Stdout)
 		require.Nil(t, run.Result)
 	}
-	w.script(0, "echo task > ../Cargo.lock; mkdir ../node_modules; touch ../node_modules/b")
+	run := w.script(0, "echo task > ../Cargo.lock; mkdir ../node_modules; touch ../node_modules/b")
+	require.Contains(t, messages(run), "wrote ../Cargo.lock, above")
+	w.start("apply", "--yes").exits(1).says("as they were: ../Cargo.lock")
 	require.Equal(t, "mine a", w.sh("cd ..; echo $(cat Cargo.lock; ls node_modules)"))
 	w.sh("git commit -qm work")
 	w.devtask(0, "verify", "HEAD")
@@ -70,11 +73,29 @@ func TestASiblingIsLinkedOnlyIfTheProjectNamesIt(t *testing.T) {
 	}
 }
 
+func TestAMemberOfAWorkspaceAboveIsNotInstalledAlone(t *testing.T) {
+	w := newWorld(t, "")
+	w.nested()
+	w.Write(w.Path("bin/npm"), "#!/bin/sh\ntouch \"$SANDBOX/installed\"\n")
+	w.sh(`echo '{"dependencies": {"sibling": "1"}}' > package.json; touch package-lock.json
+		echo '{"workspaces": ["inner/*"]}' > ../../package.json`)
+	require.Contains(t, messages(w.script(0, "true", "--from", "work", "--no-mirror")), "part of a workspace above")
+	require.NoFileExists(t, w.Path("installed"))
+}
+
 func TestAPassIsOfTheSettingsAbove(t *testing.T) {
 	w := newWorld(t, "tasks: {t: {memo: true, run: 'cd ..; grep good .env'}}")
 	w.sh("echo good > ../.env")
 	require.Equal(t, w.run(0, "t").ID, w.run(0, "t").MemoOf)
 	w.sh("echo bad > ../.env")
+	w.run(1, "t")
+}
+
+func TestAPassThatReadAnotherFileAboveIsNotRemembered(t *testing.T) {
+	w := newWorld(t, "tasks: {t: {memo: true, run: 'cd ..; grep good VERSION'}}")
+	w.sh("echo good > ../VERSION")
+	w.run(0, "t")
+	w.sh("echo bad > ../VERSION")
 	w.run(1, "t")
 }
 
@@ -96,7 +117,7 @@ func TestAVariableThatLeadsToASocketStays(t *testing.T) {
 	w.sh("mkdir build")
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "unix", w.checkout+"/build/s")
 	require.NoError(t, err)
-	defer listener.Close()
+	t.Cleanup(func() { _ = listener.Close() })
 	w.setenv("HOST=unix://"+w.checkout+"/build/s", "GONE="+w.checkout+"/build/t")
 	w.mirrored(`test -S "${HOST#unix://}"; test "$GONE" = "$PWD/build/t"`)
 }
@@ -152,7 +173,7 @@ func TestToolsThatShareACacheGetOneOfTheWorktrees(t *testing.T) {
 	w := newWorld(t, "")
 	w.sh("echo 'module m' > go.mod; echo '{}' > turbo.json")
 	w.setenv("GOLANGCI_LINT_CACHE=" + w.Path("shared"))
-	w.mirrored(`test "$TURBO_CACHE_DIR" = "$PWD/.turbo/cache"; echo "$GOLANGCI_LINT_CACHE" | grep devtask-trees`)
+	w.mirrored(`test "$TURBO_CACHE_DIR" = .turbo/cache; echo "$GOLANGCI_LINT_CACHE" | grep devtask-trees`)
 }
 
 func TestPipenvGetsTheCheckoutsEnvironment(t *testing.T) {

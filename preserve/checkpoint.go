@@ -45,7 +45,7 @@ func (c Checkpoint) Keep(ctx context.Context, pin git.Ref) (commit git.Commit, i
 	if k.of.IsMirror || c.moving || stagedCopy || k.vanished || k.dropped != "" ||
 		k.of.CopiedStamp() != k.of.CopiedWas ||
 		len(k.ignored)+len(k.special)+len(k.nested)+len(k.empty)+len(k.unstorable)+len(k.submodules) > 0 ||
-		len(k.made)+len(k.changedRefs) > 0 || k.of.ConfigDigest() != k.of.ConfigWas {
+		len(k.made)+len(k.changedRefs)+len(k.cut) > 0 || k.of.ConfigDigest() != k.of.ConfigWas {
 		return "", "", false
 	}
 	repo := k.repo.AsDevtask()

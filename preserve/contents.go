@@ -130,6 +130,6 @@ func (s *saver) keepAbove(ctx context.Context) error {
 		}
 	}
 	s.saved.Extras = append(s.saved.Extras, dir)
-	s.notice("The task wrote %s, above its worktree. That is kept in %s.", text.List(s.Above), dir)
+	s.notice("The task wrote %s, above its worktree. No apply brings that. It is kept in %s", text.List(s.Above), dir)
 	return nil
 }

@@ -30,6 +30,8 @@ type history struct {
 	// user's repository lacked.
 	made     []git.RefInfo
 	madeTips []git.Commit
+	// cut are its commits on history that the repository lacks.
+	cut []git.Commit
 	// changedRefs are those that it moved or deleted, or made and that are neither.
 	changedRefs []string
 }

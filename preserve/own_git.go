@@ -2,9 +2,7 @@ package preserve
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -16,37 +14,77 @@ import (
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/scan"
-	"devtask/internal/text"
 )
 
 // This file reads a tree's own git. Git is never started there, since the task may have chosen its settings.
 
 // ownView is the user's repository with the task's objects and index.
 func ownView(repo git.Repo, c *checkout.Checkout) git.Repo {
-	return repo.Borrowing(c.Lasting("objects")).OnIndex(filepath.Join(c.GitDir(), "index"))
+	view := repo.Borrowing(c.Lasting("objects")).OnIndex(filepath.Join(c.GitDir(), "index"))
+	if disk.Exists(rootsFile(c)) {
+		view = view.WithRootsIn(rootsFile(c))
+	}
+	return view
+}
+
+func rootsFile(c *checkout.Checkout) string { return filepath.Join(c.Admin, "roots") }
+
+// findNewRoots lists the commits that the task has fetched without their parents, and makes ownView stop there.
+func findNewRoots(ctx context.Context, repo git.Repo, c *checkout.Checkout) (roots []git.Commit, err error) {
+	const longest = 16 << 20
+	listed, _ := disk.ReadRegular(filepath.Join(c.GitDir(), "shallow"), longest) // most have none
+	var users []string
+	for _, root := range repo.Roots() {
+		users = append(users, string(root))
+	}
+	isUsers := scan.SetOf(users)
+	added := slices.DeleteFunc(strings.Fields(string(listed)), func(id string) bool {
+		return isUsers[id] || !git.Commit(id).IsID()
+	})
+	present, err := repo.Present(ctx, added)
+	added = slices.DeleteFunc(added, scan.SetOf(present).Covers)
+	if err != nil || len(added) == 0 {
+		return nil, err
+	}
+	for _, id := range added {
+		roots = append(roots, git.Commit(id))
+	}
+	return roots, disk.Write(rootsFile(c), []byte(strings.Join(append(users, added...), "\n")+"\n"))
+}
+
+// fetchedTags has those that the task's last fetch brought.
+func fetchedTags(c *checkout.Checkout) map[git.Ref]string {
+	tags := map[git.Ref]string{}
+	for _, line := range git.ReadReflog(filepath.Join(c.GitDir(), "FETCH_HEAD")) {
+		object, rest, _ := strings.Cut(line, "\t")
+		if _, rest, isTag := strings.Cut(rest, "\ttag '"); isTag {
+			name, _, _ := strings.Cut(rest, "' of ")
+			tags[git.Ref("refs/tags/"+name)] = object
+		}
+	}
+	return tags
 }
 
 // refChanges is what a task did to the refs that it was given.
 type refChanges struct {
 	given, now git.RefValues
-	// made are new branches and tags. Others are all other refs that differ.
-	made, others []git.Ref
+	// made are new branches and tags, fetched are what a remote has, and others are the rest that differ.
+	made, fetched, others []git.Ref
 }
 
 func readRefChanges(c *checkout.Checkout) refChanges {
 	r := refChanges{given: git.ReadPackedRefs(c.GivenRefs()), now: git.ReadRefs(c.Lasting())}
-	for name, value := range r.now {
-		isNamed := strings.HasPrefix(string(name), "refs/heads/") || strings.HasPrefix(string(name), "refs/tags/")
-		switch {
+	tags, all := fetchedTags(c), maps.Clone(r.given)
+	maps.Copy(all, r.now)
+	for name := range all {
+		isIn := func(kind string) bool { return strings.HasPrefix(string(name), "refs/"+kind+"/") }
+		switch value := r.now[name]; {
 		case value == r.given[name] || strings.HasPrefix(value, git.SymbolicPrefix):
-		case r.given[name] == "" && isNamed:
+		case isIn("remotes") || value != "" && value == tags[name]:
+			r.fetched = append(r.fetched, name)
+		case r.given[name] == "" && (isIn("heads") || isIn("tags")):
 			r.made = append(r.made, name)
 		default:
-			r.others = append(r.others, name)
-		}
-	}
-	for name := range r.given {
-		if r.now[name] == "" {
 			r.others = append(r.others, name)
 		}
 	}
@@ -55,47 +93,83 @@ func readRefChanges(c *checkout.Checkout) refChanges {
 	return r
 }
 
-func (r refChanges) objects(names []git.Ref, isRemote bool) (objects []string) {
+func (r refChanges) objects(names []git.Ref) (objects []string) {
 	for _, name := range names {
-		if r.now[name] != "" && strings.HasPrefix(string(name), "refs/remotes/") == isRemote {
+		if r.now[name] != "" && name != "refs/stash" { // whose new entries are in its log
 			objects = append(objects, r.now[name])
 		}
 	}
 	return objects
 }
 
+// commitSet has the commit that each of some objects leads to.
+type commitSet map[string]git.Commit
+
+func (s commitSet) of(objects ...string) (commits []git.Commit) {
+	for _, object := range objects {
+		if s[object] != "" {
+			commits = append(commits, s[object])
+		}
+	}
+	return commits
+}
+
+// takeOutCut removes and returns the commits whose history ends at one of some roots. In the
+// user's repository they would be broken.
+func (s commitSet) takeOutCut(ctx context.Context, view git.Repo, roots []git.Commit) (cut []git.Commit, err error) {
+	if len(roots) == 0 {
+		return nil, nil
+	}
+	descendants, err := view.Descendants(ctx, slices.Collect(maps.Values(s)), roots)
+	maps.DeleteFunc(s, func(_ string, commit git.Commit) bool {
+		if descendants[commit] {
+			cut = append(cut, commit)
+		}
+		return descendants[commit]
+	})
+	return cut, err
+}
+
 func (h history) readOwnGit(ctx context.Context, repo git.Repo, c *checkout.Checkout) (history, error) {
+	roots, err := findNewRoots(ctx, repo, c)
+	if err != nil {
+		return h, err
+	}
 	view, refs := ownView(repo, c), readRefChanges(c)
-	head, visited := c.OwnHead(refs.now), c.Logged("HEAD")
-	made, fetched := refs.objects(refs.made, false), refs.objects(refs.others, true)
-	others := append(c.Logged("refs/stash"), refs.objects(refs.others, false)...)
+	head, visited := c.OwnHead(refs.now), c.Logged(c.Lasting("logs", "HEAD"))
+	made, fetched := refs.objects(refs.made), refs.objects(refs.fetched)
+	others := append(c.Logged(c.OtherLogs()...), refs.objects(refs.others)...)
 	objects := slices.Concat(visited, made, fetched, others)
 	if head != c.Start() && head != "" {
 		objects = append(objects, string(head))
 	}
-	commitOf, err := view.Commits(ctx, objects)
+	var commits commitSet
+	if commits, err = view.Commits(ctx, objects); err != nil {
+		return h, err
+	}
+	onRemotes := append(commits.of(fetched...), roots...)
+	if h.cut, err = commits.takeOutCut(ctx, view, roots); len(h.cut) > 0 && err == nil {
+		h.cut, err = view.Unreferenced(ctx, h.cut, false, onRemotes...)
+	}
+	if len(made) > 0 && err == nil {
+		h.madeTips, err = view.Unreferenced(ctx, commits.of(made...), false, c.Start())
+	}
 	if err != nil {
 		return h, err
 	}
-	commits := func(objects []string) (found []git.Commit) {
-		for _, object := range objects {
-			if commitOf[object] != "" {
-				found = append(found, commitOf[object])
-			}
-		}
-		return found
-	}
-	h.readHead(ctx, view, c, commitOf[string(head)])
-	h.findStrays(ctx, view, c, commits(visited), commits(others), commits(slices.Concat(made, fetched))...)
-	if len(made) > 0 {
-		if h.madeTips, err = view.Unreferenced(ctx, commits(made), false, c.Start()); err != nil {
-			return h, err
-		}
-	}
+	h.readHead(ctx, view, c, commits[string(head)])
+	h.findStrays(ctx, view, c, commits.of(visited...), commits.of(others...),
+		commits.of(slices.Concat(made, fetched)...)...)
+
 	wanted := []string{string(h.actual)}
+	for _, stray := range h.strays {
+		wanted = append(wanted, string(stray))
+	}
 	for _, name := range refs.made {
-		if object := refs.now[name]; commitOf[object] != "" {
+		if object := refs.now[name]; commits[object] != "" {
 			h.made, wanted = append(h.made, git.RefInfo{Name: name, Commit: git.Commit(object)}), append(wanted, object)
+		} else {
+			h.changedRefs = append(h.changedRefs, name.Short())
 		}
 	}
 	for _, name := range refs.others {
@@ -104,9 +178,6 @@ func (h history) readOwnGit(ctx context.Context, repo git.Repo, c *checkout.Chec
 		if !isCheckedOut || !strings.HasPrefix(string(name), "refs/heads/") {
 			h.changedRefs = append(h.changedRefs, name.Short())
 		}
-	}
-	for _, stray := range h.strays {
-		wanted = append(wanted, string(stray))
 	}
 	return h, importObjects(ctx, repo, c, wanted)
 }
@@ -130,99 +201,27 @@ func importObjects(ctx context.Context, repo git.Repo, c *checkout.Checkout, wan
 	if err != nil {
 		return err
 	}
-	return errors.Join(repo.UnpackFile(ctx, pack), importLFS(repo, c.Lasting()), importLFS(repo, c.GitDir()))
+	return errors.Join(repo.UnpackFile(ctx, pack), importLFS(c.Lasting(), c.LFS), importLFS(c.GitDir(), c.LFS))
 }
 
 // importLFS copies the content of the LFS files that the task has stored, which is named by its hash.
-func importLFS(repo git.Repo, gitDir string) (err error) {
-	_ = filepath.WalkDir(filepath.Join(gitDir, "lfs", "objects"), func(file string, entry fs.DirEntry, walkErr error) error {
-		if walkErr != nil || !entry.Type().IsRegular() || !git.Commit(entry.Name()).IsID() {
-			return nil //nolint:nilerr // most repositories have none
-		}
-		name := entry.Name()
-		to := filepath.Join(repo.Common, "lfs", "objects", name[:2], name[2:4], name)
-		if disk.Exists(to) {
+func importLFS(gitDir, store string) (err error) {
+	_ = filepath.WalkDir(filepath.Join(gitDir, "lfs", "objects"),
+		func(file string, entry fs.DirEntry, walkErr error) error {
+			if walkErr != nil || !entry.Type().IsRegular() || !git.Commit(entry.Name()).IsID() {
+				return nil //nolint:nilerr // most repositories have none
+			}
+			name := entry.Name()
+			to := filepath.Join(store, "objects", name[:2], name[2:4], name)
+			if disk.Exists(to) {
+				return nil
+			}
+			if digest, _ := disk.Digest(file); digest == name {
+				part := to + ".devtask"
+				err = errors.Join(err, os.MkdirAll(filepath.Dir(to), 0o777), disk.CopyFile(file, part),
+					os.Rename(part, to))
+			}
 			return nil
-		}
-		if digest, _ := disk.Digest(file); digest == name {
-			part := to + ".devtask"
-			err = errors.Join(err, os.MkdirAll(filepath.Dir(to), 0o777), disk.CopyFile(file, part), os.Rename(part, to))
-		}
-		return nil
-	})
+		})
 	return err
-}
-
-// keepRefs makes the branches and tags that the task created a part of the result.
-func (s *saver) keepRefs(ctx context.Context, k *capture) error {
-	if s.CommitOnly { // only commits are sent on
-		for _, ref := range k.made {
-			k.changedRefs = append(k.changedRefs, ref.Name.Short())
-		}
-		isResult := func(tip git.Commit) bool { return tip == k.head }
-		k.strays = append(k.strays, slices.DeleteFunc(k.madeTips, isResult)...)
-		return nil
-	}
-	s.saved.Refs = k.made
-	if len(k.madeTips) == 0 {
-		return nil
-	}
-	tip, err := gather(ctx, s.Repo, k.madeTips[0], k.madeTips[1:], s.ref("refs"))
-	if err != nil {
-		return err
-	}
-	return s.Repo.Hiding(true).Pin(ctx, s.ref("refs"), tip, "", s.Checkout.Base)
-}
-
-// noteDropped says which of the task's changes to its git are no part of the result.
-func (s *saver) noteDropped(ctx context.Context, k *capture) {
-	c := s.Checkout
-	var dropped []string
-	if len(k.changedRefs) > 0 {
-		dropped = append(dropped, "refs ("+text.List(k.changedRefs)+")")
-	}
-	if c.HasGitDir() && c.ConfigDigest() != c.ConfigWas && !s.hasSameConfig(ctx) {
-		dropped = append(dropped, "config")
-	}
-	if c.HasGitDir() && c.HooksDigest() != c.HooksWere {
-		dropped = append(dropped, "hooks")
-	}
-	if len(dropped) > 0 {
-		s.notice("The task's changes to git's %s were dropped. To make them in your repository, run it with -i.",
-			strings.Join(dropped, " and "))
-	}
-}
-
-// hasSameConfig is true if the task has only set what was set, as an installer does each time.
-func (s *saver) hasSameConfig(ctx context.Context) bool {
-	file := filepath.Join(s.Checkout.GitDir(), "config")
-	if !scan.Lstat(file).IsRegular() {
-		return false
-	}
-	settings, err := s.Repo.Client().SettingsIn(ctx, file)
-	return err == nil && fmt.Sprintf("%x", sha256.Sum256([]byte(git.ConfigText(settings)))) == s.Checkout.ConfigWas
-}
-
-// ObjectsName is the pack, in a run's folder, with the objects of its result that no ref keeps: its tags,
-// and its commits if they are hidden. It is for a user who has expired all reflogs and pruned.
-const ObjectsName = "objects.pack"
-
-func (s *saver) packUnreferenced(ctx context.Context, k *capture) error {
-	var wanted []string
-	for _, ref := range s.saved.Refs {
-		wanted = append(wanted, string(ref.Commit))
-	}
-	if s.Checkout.Snapshot && s.saved.Commit != "" && !s.CommitOnly {
-		wanted = append(wanted, string(s.saved.Commit))
-	}
-	if len(wanted) == 0 {
-		return nil
-	}
-	had := s.Checkout.Start()
-	if s.Checkout.Snapshot && had == s.Checkout.Base {
-		had, _ = s.Repo.HeadNow(ctx) // without one, the pack is only larger
-	}
-	shipment := git.Shipment{Wanted: wanted, Had: strings.Fields(string(had))}
-	return errors.Join(os.MkdirAll(s.Folder, 0o700),
-		k.repo.PackFile(ctx, filepath.Join(s.Folder, ObjectsName), shipment))
 }

@@ -62,7 +62,7 @@ func (s *saver) save(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err = s.keepRefs(ctx, k); err != nil {
+	if err = errors.Join(s.keepRefs(ctx, k), s.keepCut(ctx, k)); err != nil {
 		return err
 	}
 	s.noteDropped(ctx, k)
@@ -121,7 +121,7 @@ func (s *saver) saveOutsideRepository(ctx context.Context) error {
 	switch {
 	case err != nil:
 		return err
-	case len(k.strays)+len(k.made) > 0 || k.head != s.Checkout.Base:
+	case len(k.strays)+len(k.made)+len(k.cut) > 0 || k.head != s.Checkout.Base:
 		return errors.New("a patch cannot hold the task's own commits")
 	case len(s.saved.Whole) == 0:
 		return nil

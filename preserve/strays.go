@@ -63,10 +63,7 @@ func (s *saver) moveToBundle(ctx context.Context, ref git.RefInfo) (string, erro
 		s.Repo.Bundle(ctx, bundle, ref.Name, s.Checkout.Start()),
 		disk.SyncPath(bundle),
 	)
-	if err != nil {
-		return "", err
-	}
-	return bundle, s.Repo.DeleteRefs(ctx, ref)
+	return bundle, errors.Join(err, s.Repo.DeleteRefs(ctx, ref)) // after an error, the worktree still has them
 }
 
 // gather returns one commit that reaches them all.

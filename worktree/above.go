@@ -15,8 +15,9 @@ import (
 	"devtask/worktree/mirror"
 )
 
-// Above is the directories above a checkout, as far as a slot stands in for them. They get links to
-// the files there. No directory is linked unless the project names it: a parent's packages or build
+// Above is the directories above a checkout, as far as a slot stands in for them. They get copies of
+// the small files there, since a task would write through a link. No directory is linked unless the project names
+// it: a parent's packages or build
 // directory would lead back to the user's code.
 type Above struct {
 	checkout string
@@ -59,8 +60,10 @@ func filesIn(dir string, withDotDirs bool) (files []string) {
 	for _, entry := range disk.List(dir) {
 		name, path := entry.Name(), filepath.Join(dir, entry.Name())
 		kind := entry.Type()
-		if info, err := os.Stat(path); kind == fs.ModeSymlink && err == nil {
-			kind = info.Mode().Type()
+		if kind == fs.ModeSymlink {
+			if info, err := os.Stat(path); err == nil {
+				kind = info.Mode().Type()
+			}
 		}
 		switch {
 		case !kind.IsRegular() && name[0] != '.', isSlotsOwn(name), ecosystem.IsVersionControl(name):
@@ -94,31 +97,25 @@ func isSetting(path string) bool {
 		filepath.Ext(name))
 }
 
-// isLockfile is true of what tools rewrite by themselves, so that it must not be a link.
-func isLockfile(path string) bool {
-	name := filepath.Base(path)
-	return strings.HasSuffix(name, ".lock") || strings.Contains(name, "-lock.") || strings.HasSuffix(name, ".sum")
-}
-
-// copyTime is that of such a file until the task writes to it.
-const copyTime = 1e9
-
 // WithoutFiles has the same directories, so that the tree keeps its path.
 func (a Above) WithoutFiles() Above {
 	a.files = nil
 	return a
 }
 
-// Settings changes with the settings among the files. Those of the home folder count as the machine's.
+// Settings changes with the settings among the files, apart from those of the home folder.
 func (a Above) Settings() string {
 	var settings strings.Builder
 	for _, file := range a.files {
-		if stat := scan.Lstat(disk.Resolve(file)); isSetting(file) && filepath.Dir(file) != a.home {
+		if a.isKeyed(file) {
+			stat := scan.Lstat(disk.Resolve(file))
 			_, _ = fmt.Fprintln(&settings, file, stat.Size, stat.MTime, stat.CTime)
 		}
 	}
 	return settings.String()
 }
+
+func (a Above) isKeyed(file string) bool { return isSetting(file) && filepath.Dir(file) != a.home }
 
 // path leads from the slot to the tree's parent.
 func (a Above) path() string {
@@ -136,25 +133,6 @@ func (a Above) path() string {
 func (t *Tree) standIn(path string) string {
 	rel, _ := filepath.Rel(filepath.Dir(t.spec.Above.checkout), path)
 	return filepath.Join(filepath.Dir(t.Dir), rel)
-}
-
-func (t *Tree) linkAbove() error {
-	for _, file := range t.spec.Above.files {
-		link := t.standIn(file)
-		if disk.Within(t.Dir, link) || disk.Within(t.spec.Above.checkout, file) {
-			continue
-		}
-		err := os.MkdirAll(filepath.Dir(link), 0o777)
-		if err == nil && !isLockfile(file) {
-			err = os.Symlink(file, link)
-		} else if err == nil && disk.CopyFile(disk.Resolve(file), link) == nil {
-			err = disk.SetTime(link, copyTime)
-		}
-		if err != nil && !errors.Is(err, fs.ErrExist) {
-			return err
-		}
-	}
-	return nil
 }
 
 // Beside says what became of the paths by which a project leaves its checkout. They are
@@ -195,6 +173,7 @@ func (t *Tree) LinkBeside(paths []string) (beside Beside, err error) {
 }
 
 // linkSibling links to the first directory on the way to a path that the slot has no stand-in for.
+// A file is copied.
 func (t *Tree) linkSibling(path string) (isLinked bool, err error) {
 	target := t.spec.Above.top
 	for name := range strings.SplitSeq(strings.TrimPrefix(path, strings.TrimSuffix(target, "/")+"/"), "/") {
@@ -203,51 +182,13 @@ func (t *Tree) linkSibling(path string) (isLinked bool, err error) {
 		switch stat := scan.Lstat(link); {
 		case isSlotsOwn(name) || leadsToCode(target) && stat.Mode == 0:
 			return false, nil
+		case stat.Mode == 0 && isFileUpTo(target, largestNamed):
+			return false, t.copyAbove([]string{target})
 		case stat.Mode == 0:
 			return true, os.Symlink(target, link)
 		case !stat.IsDir():
-			return true, nil
+			return !stat.IsRegular(), nil
 		}
 	}
-	return true, nil
-}
-
-// WrittenAbove lists what the task has made above its tree, apart from packages and build directories.
-// The paths start at the tree.
-func (t *Tree) WrittenAbove() (written []string) {
-	if t.slot.area == "" || t.Dir == "" {
-		return nil
-	}
-	var look func(dir string, isOurs func(name string) bool)
-	look = func(dir string, isOurs func(name string) bool) {
-		for _, entry := range disk.List(dir) {
-			path := filepath.Join(dir, entry.Name())
-			switch rel, _ := filepath.Rel(t.Dir, path); {
-			case path == t.Dir || isOurs(entry.Name()) || entry.IsDir() && leadsToCode(path):
-			case disk.Within(path, t.Dir):
-				look(path, func(name string) bool { return path == t.slot.path() && isSlotsOwn(name) })
-			case hasWrittenFile(path):
-				written = append(written, rel)
-				if dir == string(t.slot.area) {
-					t.besideSlot = append(t.besideSlot, path)
-				}
-			}
-		}
-	}
-	look(string(t.slot.area), func(name string) bool {
-		isOtherSlot := strings.Trim(name, "0123456789") == "" && name != filepath.Base(t.slot.path())
-		return isOtherSlot || name[0] == '.' || name == filepath.Base(Spare("")) ||
-			strings.HasPrefix(name, oldMirrorName)
-	})
-	return written
-}
-
-func hasWrittenFile(path string) (has bool) {
-	_ = filepath.WalkDir(path, func(file string, entry fs.DirEntry, err error) error {
-		if has = err != nil || entry.Type().IsRegular() && scan.Lstat(file).MTime != copyTime; has {
-			return fs.SkipAll
-		}
-		return nil
-	})
-	return has
+	return false, nil
 }

@@ -73,8 +73,11 @@ func (g gitMaker) copyRefs(ctx context.Context) (head string, err error) {
 		// A run on an earlier snapshot is not on the branch, once that has moved.
 		if branch := git.Branch(repo.BranchName(ctx)); refs[branch] == head {
 			files[string(branch)] = head + "\n" // Makefiles name that file
+			files["logs/"+string(branch)] = repo.ReflogText(ctx, branch)
 			head = git.SymbolicPrefix + string(branch)
 		}
+	} else {
+		delete(refs, "refs/stash") // a pop would put the user's work in what is to be a commit's files
 	}
 	if refs["refs/stash"] != "" {
 		files["logs/refs/stash"] = repo.ReflogText(ctx, "refs/stash")
@@ -85,11 +88,20 @@ func (g gitMaker) copyRefs(ctx context.Context) (head string, err error) {
 		}
 	}
 	errs := []error{err, os.MkdirAll(g.Lasting("refs"), 0o777)}
+	if g.LFS != "" && g.LFS != filepath.Join(repo.Common, "lfs") { // it looks beside each alternate
+		dir := filepath.Join(g.Admin, "users-lfs")
+		files["objects/info/alternates"] += dir + "/objects\n"
+		errs = append(errs, os.MkdirAll(dir+"/objects", 0o777), os.Symlink(g.LFS, dir+"/lfs"))
+	}
+	var logs strings.Builder
 	for name, content := range files {
 		errs = append(errs, writeFile(g.Lasting(name), content))
+		if strings.HasPrefix(name, "logs/") {
+			logs.WriteString(content)
+		}
 	}
-	if logs := files["logs/HEAD"] + files["logs/refs/stash"]; logs != "" {
-		errs = append(errs, writeFile(g.GivenLogs(), logs))
+	if logs.Len() > 0 {
+		errs = append(errs, writeFile(g.GivenLogs(), logs.String()))
 	}
 	if g.hasLFS() {
 		errs = append(errs, os.Mkdir(g.Lasting("lfs"), 0o777))
@@ -101,7 +113,7 @@ func (g gitMaker) copyRefs(ctx context.Context) (head string, err error) {
 }
 
 // hasLFS is true of a repository that uses it. Git LFS finds the user's content through the alternate.
-func (g gitMaker) hasLFS() bool { return disk.Exists(filepath.Join(g.spec.Repo.Common, "lfs")) }
+func (g gitMaker) hasLFS() bool { return disk.Exists(g.LFS) }
 
 func (g gitMaker) linkLasting() (err error) {
 	linked := []string{"objects", "refs", "packed-refs", "logs"}
@@ -127,7 +139,7 @@ func (g gitMaker) settings() []git.Setting {
 	settings := slices.DeleteFunc(git.OwnSettings(g.spec.Settings), func(s git.Setting) bool {
 		isSparse := strings.HasPrefix(s.Key, "core.sparsecheckout") || s.Key == "index.sparse"
 		return isSparse && !g.IsMirror || slices.Contains([]string{
-			"core.worktree", "core.bare", "core.hookspath", "core.fsmonitor", "core.splitindex",
+			"core.worktree", "core.bare", "core.hookspath", "core.fsmonitor", "core.splitindex", "lfs.storage",
 			"extensions.worktreeconfig", "extensions.refstorage", "extensions.relativeworktrees",
 		}, s.Key)
 	})
@@ -143,6 +155,9 @@ func (g gitMaker) settings() []git.Setting {
 		if g.spec.Config.IsTrue(key) {
 			settings = append(settings, git.Setting{Key: key, Value: "false"})
 		}
+	}
+	if g.spec.Config["lfs.storage"] != "" { // its prune would delete what only the user's index names
+		settings = append(settings, git.Setting{Key: "lfs.storage", Value: "lfs"})
 	}
 	if setting := hooksOf(g.spec, &g.Checkout).setting; setting != "" {
 		settings = append(settings, git.Setting{Key: "core.hookspath", Value: setting})
@@ -198,7 +213,8 @@ func copySmall(from, to string) error {
 	var files []string
 	var size int64
 	tooMuch := filepath.WalkDir(from, func(path string, entry fs.DirEntry, _ error) error {
-		if info, err := os.Stat(path); entry != nil && err == nil && info.Mode().IsRegular() {
+		info, err := os.Stat(path)
+		if entry != nil && err == nil && info.Mode().IsRegular() && filepath.Ext(path) != ".sample" {
 			files, size = append(files, path), size+info.Size()
 		}
 		if len(files) > mostFiles || size > mostBytes {
@@ -208,7 +224,7 @@ func copySmall(from, to string) error {
 	})
 	for i := 0; i < len(files) && tooMuch == nil; i++ {
 		copied := to + strings.TrimPrefix(files[i], from)
-		err := errors.Join(os.MkdirAll(filepath.Dir(copied), 0o777), disk.CopyFile(files[i], copied))
+		err := errors.Join(os.MkdirAll(filepath.Dir(copied), 0o777), disk.CopyFile(disk.Resolve(files[i]), copied))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
 			return err
 		}

@@ -6,10 +6,13 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"devtask/internal/checkout"
 	"devtask/internal/disk"
+	"devtask/internal/scan"
+	"devtask/internal/text"
 )
 
 // hooks says where the user's hooks are, and where the tree has its copy.
@@ -60,6 +63,9 @@ func (t *Tree) copyHooks(ctx context.Context) error {
 			err = errors.Join(err, os.Symlink(target, to))
 		case disk.IsDir(disk.Resolve(from)):
 			err = errors.Join(err, copySmall(disk.Resolve(from), to))
+		case needsItsPlace(disk.Resolve(from), entry.Name(), t.spec.Repo.Common):
+			script := "#!/bin/sh\nexec " + text.SingleQuote(disk.Resolve(from)) + ` "$@"` + "\n"
+			err = errors.Join(err, os.WriteFile(to, []byte(script), 0o777))
 		case entry.Type().IsRegular() || disk.Exists(disk.Resolve(from)) && entry.Type() == os.ModeSymlink:
 			if copyErr := disk.CopyFile(disk.Resolve(from), to); !errors.Is(copyErr, os.ErrNotExist) {
 				err = errors.Join(err, copyErr)
@@ -79,4 +85,13 @@ func (t *Tree) copyProjectsHooks(ctx context.Context, h hooks) error {
 	rules, _ := os.ReadFile(exclude) // there need not be any
 	return errors.Join(
 		t.Copy(ctx, t.spec.Repo.Root, []string{h.rel}), writeFile(exclude, string(rules)+"\n/"+h.rel+"\n"))
+}
+
+// needsItsPlace is true of a hook that belongs to a tool outside the repository, and looks for files around itself.
+func needsItsPlace(hook, name, gitDir string) bool {
+	isProgram := scan.Lstat(hook).IsRegular() && scan.Lstat(hook).Mode&0o111 != 0
+	return isProgram && filepath.Base(hook) == name && !disk.Within(gitDir, hook) &&
+		slices.ContainsFunc([]string{"/..", "readlink", "realpath"}, func(word string) bool {
+			return disk.Mentions(hook, word)
+		})
 }

@@ -28,7 +28,8 @@ const (
 
 // isSlotsOwn is true of those names, and of the others that devtask uses in a slot.
 func isSlotsOwn(name string) bool {
-	return slices.Contains([]string{ownerName, stateName, parkedName, newGitName, ".tmp", ".umask"}, name) || disk.IsHoldFile(name)
+	names := []string{ownerName, stateName, parkedName, newGitName, ".tmp", ".umask"}
+	return slices.Contains(names, name) || disk.IsHoldFile(name)
 }
 
 type slot struct {

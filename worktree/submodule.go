@@ -129,6 +129,11 @@ func (t *Tree) addSubmodule(ctx context.Context, path string, sub *checkout.Subm
 		return err
 	}
 	clone.Root = sub.Dir
+	if sub.Home != "" {
+		if err = copySmall(filepath.Join(sub.Home, "hooks"), filepath.Join(sub.Admin, "hooks")); err != nil {
+			return err
+		}
+	}
 	for _, source := range []string{sub.Home, url} {
 		if _, found, _ := clone.Resolve(ctx, string(sub.Base)); !found && source != "" {
 			fetching := clone

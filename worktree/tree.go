@@ -102,6 +102,8 @@ type Tree struct {
 
 	// besideSlot is what the task has written even above its slot.
 	besideSlot []string
+	// unkeyedAbove are the copies above the tree that no memo key covers.
+	unkeyedAbove []string
 
 	isSpent, held bool
 	// note describes the tree to a sweep, and folder is its top. Hold sets both.
@@ -131,6 +133,7 @@ func Create(ctx context.Context, spec Spec) (*Tree, error) {
 		Jail:   spec.Jail,
 
 		HasOwnGit: true,
+		LFS:       disk.From(spec.Repo.Common, cmp.Or(spec.Config["lfs.storage"], "lfs")),
 		Snapshot:  spec.Snapshot,
 		IsMirror:  spec.Mirror != nil,
 		Products:  spec.Products,
@@ -165,7 +168,7 @@ func (t *Tree) fill(ctx context.Context, from *parked, look func() *mirror.Listi
 	if err = cmp.Or(t.getFiles(ctx, from), group.Wait()); err != nil {
 		return err
 	}
-	if err = errors.Join(os.Rename(own.dir, t.GitDir()), t.linkAbove()); err != nil {
+	if err = errors.Join(os.Rename(own.dir, t.GitDir()), t.furnishAbove()); err != nil {
 		return err
 	}
 	if err = t.addSubmodules(ctx, t.top(), parent{t.spec.Repo, t.spec.Repo, t.spec.Config}); err != nil {

@@ -25,6 +25,8 @@ type Checkout struct {
 	// sees: so it is for a submodule, and for a tree that an earlier release has left.
 	Admin     string `json:"admin"`
 	HasOwnGit bool   `json:"hasOwnGit,omitempty"`
+	// LFS is where the user's repository has the content of Git LFS.
+	LFS string `json:"lfs,omitempty"`
 	// ConfigWas and HooksWere stand for those of its own git before the task ran.
 	ConfigWas string `json:"configWas,omitempty"`
 	HooksWere string `json:"hooksWere,omitempty"`

@@ -33,7 +33,7 @@ func (c *Checkout) Lasting(name ...string) string {
 // GivenRefs is a file like packed-refs with the refs that the task began with.
 func (c *Checkout) GivenRefs() string { return filepath.Join(c.Admin, "given-refs") }
 
-// GivenLogs has the lines that the logs of HEAD and of the stash began with.
+// GivenLogs has the lines that the reflogs began with.
 func (c *Checkout) GivenLogs() string { return filepath.Join(c.Admin, "given-logs") }
 
 // HasGitDir is false once the task has deleted its own git, or has made another repository in its place.
@@ -49,7 +49,8 @@ func (c *Checkout) GitStamp() []scan.Stat {
 		stamp = append(stamp, scan.Lstat(filepath.Join(c.GitDir(), name)))
 	}
 	if c.HasOwnGit {
-		stamp = append(stamp, scan.Lstat(c.Lasting("packed-refs")), scan.Lstat(c.Lasting("logs/refs/stash")))
+		stamp = append(stamp, scan.Lstat(c.Lasting("packed-refs")), scan.Lstat(c.Lasting("logs/refs/stash")),
+			scan.Lstat(filepath.Join(c.GitDir(), "worktrees")))
 		_ = filepath.WalkDir(c.Lasting("refs"), func(path string, _ fs.DirEntry, _ error) error {
 			stamp = append(stamp, scan.Lstat(path))
 			return nil
@@ -63,28 +64,43 @@ func (c *Checkout) OwnHead(refs git.RefValues) git.Commit {
 	if c.HasGitDir() {
 		return git.Commit(refs.Resolve(git.ReadRefFile(filepath.Join(c.GitDir(), "HEAD"))))
 	}
-	if logged := c.Logged("HEAD"); len(logged) > 0 {
+	if logged := c.Logged(c.Lasting("logs", "HEAD")); len(logged) > 0 {
 		return git.Commit(logged[0])
 	}
 	return c.Start()
 }
 
-// Logged lists what the task has added to the log of a ref of its own git, newest first.
-func (c *Checkout) Logged(ref git.Ref) (objects []string) {
+// Logged lists what the task has added to some reflogs of its own git, newest first in each.
+func (c *Checkout) Logged(files ...string) (objects []string) {
 	// The first field is the earlier value, which dropping a stash entry rewrites.
 	given := scan.Set{}
 	for _, line := range git.ReadReflog(c.GivenLogs()) {
 		_, entry, _ := strings.Cut(line, " ")
 		given[entry] = true
 	}
-	for _, line := range slices.Backward(git.ReadReflog(c.Lasting("logs", string(ref)))) {
-		_, entry, _ := strings.Cut(line, " ")
-		object, _, _ := strings.Cut(entry, " ")
-		if !given[entry] && git.Commit(object).IsID() && strings.Trim(object, "0") != "" {
-			objects = append(objects, object)
+	for _, file := range files {
+		for _, line := range slices.Backward(git.ReadReflog(file)) {
+			_, entry, _ := strings.Cut(line, " ")
+			object, _, _ := strings.Cut(entry, " ")
+			if !given[entry] && git.Commit(object).IsID() && strings.Trim(object, "0") != "" {
+				objects = append(objects, object)
+			}
 		}
 	}
 	return objects
+}
+
+// OtherLogs lists the reflogs of the stash, of the branches, and of the worktrees that the task has added.
+func (c *Checkout) OtherLogs() []string {
+	files := []string{c.Lasting("logs/refs/stash")}
+	_ = filepath.WalkDir(c.Lasting("logs/refs/heads"), func(path string, _ fs.DirEntry, _ error) error {
+		files = append(files, path)
+		return nil
+	})
+	for _, entry := range disk.List(filepath.Join(c.GitDir(), "worktrees")) {
+		files = append(files, filepath.Join(c.GitDir(), "worktrees", entry.Name(), "logs", "HEAD"))
+	}
+	return files
 }
 
 // ConfigDigest stands for the config file of its own git.

@@ -67,7 +67,13 @@ func script(tool, name string) Task {
 
 // Adapt implements Ecosystem.
 func (n Node) Adapt(scene Scene) (Adapted, error) {
-	return Adapted{Live: scene.outside(scene.FoldersWith(n.Manifest()), n.paths), Variables: turboCache(scene)}, nil
+	packages := scene.FoldersWith(n.Manifest())
+	adapted := Adapted{Live: scene.outside(packages, n.paths)}
+	if slices.Contains(packages, ".") && n.isInOuterWorkspace(scene.Checkout) {
+		adapted.Notice = "Your checkout is part of a workspace above it, whose packages lead to your own files. " +
+			"So this run has none of those. If it needs them, use -i."
+	}
+	return adapted, nil
 }
 
 // paths lists the folders that a package installs from.
@@ -92,20 +98,6 @@ func (n Node) paths(dir string) []string {
 		}
 	}
 	return paths
-}
-
-// turboCache keeps Turborepo from its habit in a worktree, which is to use the checkout's cache.
-func turboCache(scene Scene) []string {
-	const variable = "TURBO_CACHE_DIR"
-	folders := slices.Concat(scene.FoldersWith("turbo.json"), scene.FoldersWith("turbo.jsonc"))
-	hasOwn := func(dir string) bool {
-		settings := textOf(scene.Tree, dir, "turbo.json") + textOf(scene.Tree, dir, "turbo.jsonc")
-		return strings.Contains(settings, `"cacheDir"`)
-	}
-	if len(folders) == 0 || scene.Env.Get(variable) != "" || slices.ContainsFunc(folders, hasOwn) {
-		return nil
-	}
-	return []string{variable + "=.turbo/cache"}
 }
 
 // Starter implements Ecosystem.

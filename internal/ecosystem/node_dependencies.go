@@ -118,7 +118,8 @@ func (n Node) NeedsInstall(dir string) bool {
 // Install implements Ecosystem.
 func (n Node) Install(dir, root, _ string) (Install, bool) {
 	manager, found := n.topManager(dir, root)
-	if !found || !n.NeedsInstall(manager.Dir) {
+	// Without the other members, the install would take their names for those of published packages.
+	if !found || !n.NeedsInstall(manager.Dir) || n.isInOuterWorkspace(root) {
 		return Install{}, false
 	}
 	key := []string{

@@ -23,6 +23,9 @@ func (n Node) workspaceOf(dir, root string) string {
 	return dir
 }
 
+// isInOuterWorkspace reports whether the package at the top of a repository is part of a workspace above that.
+func (n Node) isInOuterWorkspace(root string) bool { return n.workspaceOf(root, "/") != root }
+
 // workspaceGlobs are the workspaces of a package.json: a list, or a list under "packages".
 type workspaceGlobs []string
 

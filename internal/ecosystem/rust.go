@@ -138,6 +138,7 @@ func (r rust) Adapt(scene Scene) (Adapted, error) {
 		return Adapted{}, nil
 	}
 	adapted := Adapted{Live: scene.outside(packages, r.paths)}
+	outerTarget := ""
 	for _, dir := range upward(filepath.Dir(scene.Checkout), "/") { // a workspace above it needs all its members
 		var members []string
 		if workspace := readTOML[cargoManifest](dir, r.Manifest()).Workspace; workspace != nil {
@@ -146,7 +147,7 @@ func (r rust) Adapt(scene Scene) (Adapted, error) {
 			}
 		}
 		if slices.ContainsFunc(members, func(member string) bool { return disk.Within(scene.Checkout, member) }) {
-			adapted.Live = append(adapted.Live, members...)
+			adapted.Live, outerTarget = append(adapted.Live, members...), filepath.Join(dir, "target")
 		}
 	}
 	env := scene.Env
@@ -171,7 +172,8 @@ func (r rust) Adapt(scene Scene) (Adapted, error) {
 		}
 		adapted.Variables = append(adapted.Variables, variable+"="+own)
 	}
-	separate("CARGO_TARGET_DIR", cmp.Or(env.Get("CARGO_TARGET_DIR"), env.Get("CARGO_BUILD_TARGET_DIR"), target))
+	separate("CARGO_TARGET_DIR",
+		cmp.Or(env.Get("CARGO_TARGET_DIR"), env.Get("CARGO_BUILD_TARGET_DIR"), target, outerTarget))
 	separate("CARGO_BUILD_BUILD_DIR", cmp.Or(env.Get("CARGO_BUILD_BUILD_DIR"), build))
 	return adapted, nil
 }

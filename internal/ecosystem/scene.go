@@ -33,6 +33,8 @@ type Adapted struct {
 	Live []string
 	// Files are to be made in the scene's own folder.
 	Files []File
+	// Notice is for the user, or empty.
+	Notice string
 }
 
 // File is a file with this text, or a link if it has a Target.

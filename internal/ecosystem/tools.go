@@ -1,6 +1,7 @@
 package ecosystem
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,25 +22,25 @@ func Adapters() []func(Scene) (Adapted, error) {
 type ownCache struct {
 	// marker is the name of a file in the projects of its tool.
 	marker, variable string
-	// inProject is its usual place beside the marker. Without one it lies outside the tree.
-	inProject string
+	// inProject is its usual place, for a cache that is safe to share if the user has chosen to: by the
+	// variable, or by this key in the marker. Any other lies outside the tree.
+	inProject, key string
 }
 
 func ownCaches(scene Scene) (adapted Adapted, _ error) {
 	for _, cache := range []ownCache{
 		{marker: "go.mod", variable: "GOLANGCI_LINT_CACHE"},
-		{marker: "turbo.json*", variable: "TURBO_CACHE_DIR", inProject: ".turbo/cache"},
+		{marker: "turbo.json", variable: "TURBO_CACHE_DIR", inProject: ".turbo/cache", key: `"cacheDir"`},
+		{marker: "turbo.jsonc", variable: "TURBO_CACHE_DIR", inProject: ".turbo/cache", key: `"cacheDir"`},
 	} {
 		folders := scene.FoldersWith(cache.marker)
-		// One in the checkout is led into the tree like any variable.
-		if len(folders) == 0 || disk.Within(scene.Checkout, scene.Env.Get(cache.variable)) {
-			continue
+		hasKey := func(dir string) bool { return strings.Contains(textOf(scene.Tree, dir, cache.marker), cache.key) }
+		isChosen := cache.inProject != "" &&
+			(scene.Env.Get(cache.variable) != "" || slices.ContainsFunc(folders, hasKey))
+		if len(folders) > 0 && !isChosen {
+			dir := cmp.Or(cache.inProject, filepath.Join(scene.Own, strings.ToLower(cache.variable)))
+			adapted.Variables = append(adapted.Variables, cache.variable+"="+dir)
 		}
-		dir := filepath.Join(scene.Own, strings.ToLower(cache.variable))
-		if cache.inProject != "" {
-			dir = filepath.Join(scene.Tree, folders[0], cache.inProject)
-		}
-		adapted.Variables = append(adapted.Variables, cache.variable+"="+dir)
 	}
 	return adapted, nil
 }

@@ -123,3 +123,12 @@ func (r Repo) Forget(ctx context.Context, prefixes ...Ref) error {
 	}
 	return nil
 }
+
+// FinishHiding moves the ref on, if a run has died while that was at its commit.
+func (r Repo) FinishHiding(ctx context.Context, run string) error {
+	pins := r.Hidden(ctx)
+	if len(pins) == 0 || !strings.HasPrefix(string(pins[0].Name), string(RunRef(run, ""))) {
+		return nil
+	}
+	return r.Hide(ctx, pins[0].Name, pins[0].Commit)
+}

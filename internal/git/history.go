@@ -131,3 +131,20 @@ func (r Repo) Log(ctx context.Context, revisions string, limit int) ([]LogEntry,
 	}
 	return entries, err
 }
+
+// Descendants finds, among some commits and their ancestors that no ref reaches, the roots and what comes after them.
+func (r Repo) Descendants(ctx context.Context, commits, roots []Commit) (map[Commit]bool, error) {
+	found := map[Commit]bool{}
+	for _, root := range roots {
+		found[root] = true
+	}
+	lines, err := r.eachLine(ctx, asLines(commits),
+		"rev-list", "--parents", "--topo-order", "--reverse", "--stdin", "--not", "--branches", "--tags", "--remotes")
+	for _, line := range lines {
+		ids := strings.Fields(line)
+		for _, parent := range ids[1:] {
+			found[Commit(ids[0])] = found[Commit(ids[0])] || found[Commit(parent)]
+		}
+	}
+	return found, err
+}

@@ -102,7 +102,15 @@ func (r Repo) UsesReftable() bool { return disk.Exists(filepath.Join(r.Common, "
 // RefValues lists the repository's refs, in either format.
 func (r Repo) RefValues(ctx context.Context) (RefValues, error) {
 	if !r.UsesReftable() {
-		return ReadRefs(r.Common), nil
+		refs := ReadRefs(r.Common)
+		if r.GitDir != r.Common { // each worktree has its own of these
+			maps.DeleteFunc(refs, func(name Ref, _ string) bool {
+				return strings.HasPrefix(string(name), "refs/bisect/") ||
+					strings.HasPrefix(string(name), "refs/worktree/")
+			})
+			maps.Copy(refs, ReadRefs(r.GitDir))
+		}
+		return refs, nil
 	}
 	list, err := r.Refs(ctx)
 	refs := RefValues{}
@@ -116,9 +124,9 @@ func (r Repo) RefValues(ctx context.Context) (RefValues, error) {
 	return refs, err
 }
 
-// ReflogText is the log of HEAD or of the stash as a file has it. Of HEAD's it has the end.
+// ReflogText is the log of a ref as a file has it: all of the stash's, and the end of any other.
 func (r Repo) ReflogText(ctx context.Context, ref Ref) string {
-	const mostOfHead = 200
+	const mostEntries = 200
 	var lines []string
 	switch {
 	case r.UsesReftable():
@@ -135,8 +143,8 @@ func (r Repo) ReflogText(ctx context.Context, ref Ref) string {
 	default:
 		lines = ReadReflog(filepath.Join(r.Common, "logs", string(ref)))
 	}
-	if ref == "HEAD" {
-		lines = lines[max(0, len(lines)-mostOfHead):]
+	if ref != "refs/stash" {
+		lines = lines[max(0, len(lines)-mostEntries):]
 	}
 	return strings.Join(append(lines, ""), "\n")
 }

@@ -150,6 +150,9 @@ func (r Repo) Borrowing(dir string) Repo {
 	return r.withEnv(fmt.Sprintf("GIT_ALTERNATE_OBJECT_DIRECTORIES=%q:%q", r.Objects(), dir))
 }
 
+// WithRootsIn takes the commits in a file for those whose parents are missing.
+func (r Repo) WithRootsIn(file string) Repo { return r.withEnv("GIT_SHALLOW_FILE=" + file) }
+
 // UserIndex is the path of the user's index. In a hook under `git commit -a`
 // that is the temporary index which is about to be committed.
 func (r Repo) UserIndex() string {

@@ -1,6 +1,9 @@
 package record
 
 import (
+	"path/filepath"
+	"slices"
+
 	"devtask/internal/git"
 	"devtask/internal/scan"
 )
@@ -35,6 +38,12 @@ type NewRef struct {
 
 // HasRefs is false of no result.
 func (r *Result) HasRefs() bool { return r != nil && len(r.Refs) > 0 }
+
+// HasMoreThanFiles reports whether it has refs, or files that were written above the worktree.
+func (r *Result) HasMoreThanFiles() bool {
+	isAbove := func(extra string) bool { return filepath.Base(extra) == "above" }
+	return r.HasRefs() || r != nil && slices.ContainsFunc(r.Extras, isAbove)
+}
 
 // IsPartlyApplied is false of no result.
 func (r *Result) IsPartlyApplied() bool { return r != nil && len(r.Left) > 0 }

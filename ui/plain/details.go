@@ -107,12 +107,15 @@ func earlier(run record.Run) string {
 
 // madeRefs names the branches and tags of a result.
 func madeRefs(run record.Run, list func([]string) string) string {
-	if !run.Result.HasRefs() || run.IsDiscarded() {
+	if !run.Result.HasRefs() {
 		return ""
 	}
 	var names []string
 	for _, ref := range run.Result.Refs {
 		names = append(names, fmt.Sprintf("%s (%.7s)", refNames([]git.Ref{ref.Name})[0], ref.Object))
+	}
+	if run.IsDiscarded() {
+		return "Discarded " + list(names) + "."
 	}
 	if run.Result.Applied {
 		return "The task made " + list(names) + "."

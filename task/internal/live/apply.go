@@ -50,7 +50,7 @@ func (a applying) run(ctx context.Context, p plan.Planned, call *runner.Call) re
 	if end == nil {
 		return run
 	}
-	if run.Passed() && (run.HasChanges() || run.Result.HasRefs() || run.Outputs.CanBeApplied()) {
+	if run.Passed() && (run.HasChanges() || run.Result.HasMoreThanFiles() || run.Outputs.CanBeApplied()) {
 		run, _ = a.apply(ctx, p.Site, run)
 	}
 	end.Record = &run

@@ -73,7 +73,7 @@ func applicable(ctx context.Context, s *site.Site, wanted Wanted) (result, error
 			r, err = withoutResult(ctx, s, r.Run)
 		}
 	}
-	if err != nil && r.Result.HasRefs() && !r.HasChanges() {
+	if err != nil && r.Result.HasMoreThanFiles() && !r.HasChanges() {
 		r, err = withoutResult(ctx, s, r.Run)
 	}
 	switch {
@@ -144,6 +144,7 @@ func Apply(ctx context.Context, s *site.Site, wanted Wanted) (Applied, error) {
 	if len(done.Files) > 0 {
 		done.Undo = text.Quote("devtask", "-C", s.Root(), "apply", "--undo", string(r.ID))
 	}
+	w.warnOfRefs(ctx, r, done.Refs)
 	done.Warnings = w.warnings
 	return done, nil
 }

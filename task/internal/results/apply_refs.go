@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"devtask/internal/git"
+	"devtask/internal/text"
 )
 
 // createRefs creates the branches and tags of a result. It never moves one: those whose names are taken
@@ -31,3 +32,19 @@ func createRefs(ctx context.Context, r result) (created, left []git.Ref, err err
 
 // isWhole is false of an apply that the user has narrowed, which creates no refs.
 func (w Wanted) isWhole() bool { return len(w.Only)+len(w.Files)+len(w.Hunks) == 0 }
+
+// warnOfRefs says when new refs point at commits of the task's, since an apply brings those as changes to files.
+func (w *writing) warnOfRefs(ctx context.Context, r result, created []git.Ref) {
+	if len(created) == 0 {
+		return
+	}
+	if isOnBranch, _ := r.repo.IsAncestor(ctx, git.Commit(created[0]), "HEAD"); isOnBranch {
+		return
+	}
+	holds := ""
+	if r.Base.Snapshot {
+		holds = ", and may hold what you had not committed"
+	}
+	w.warn("%s is at a commit that your branch does not have%s. An undo leaves it. To read it: git log %[1]s",
+		text.Quote(created[0].Short()), holds)
+}

@@ -53,6 +53,9 @@ func Discard(ctx context.Context, s *site.Site, id record.ID) (Discarded, error)
 	}
 	done := Discarded{Version: record.Version, Run: id, Branch: run.Result.Branch}
 	done.Recover = "devtask show " + string(id)
+	if run.Result.HasRefs() {
+		done.Recover = "devtask apply " + string(id)
+	}
 	if run.HasChanges() {
 		r, resultErr := resultOf(ctx, s, id)
 		if resultErr != nil {

@@ -60,6 +60,9 @@ func (r run) adapt(h *host, ready hydrated, stages []config.Stage) (worktree.Bes
 				h.Env = h.Env.With(pair)
 			}
 		}
+		if adapted.Notice != "" && !slices.Contains(r.feed.state().Notices, adapted.Notice) {
+			r.feed.notice("%s", adapted.Notice)
+		}
 		live = append(live, adapted.Live...)
 	}
 	return tree.LinkBeside(live)

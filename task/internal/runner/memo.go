@@ -167,7 +167,7 @@ func (r run) keyOutput(ctx context.Context, command string) (string, error) {
 
 // filing is the outcome under the key. A pass on files that it does not cover stands for nothing.
 func (k memoKey) filing(o outcome, tree *worktree.Tree) outcome {
-	if o.status != record.Pass || !tree.Unkeyed {
+	if k.digest != "" && (o.status != record.Pass || !tree.Unkeyed && !tree.MayHaveReadAbove()) {
 		o.memoKey, o.memoKeyAfterBuild, o.memoBranch = k.digest, k.afterBuild, k.branch
 	}
 	return o

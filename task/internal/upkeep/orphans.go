@@ -51,6 +51,7 @@ func recoverOrphan(ctx context.Context, s *site.Site, lease *worktree.Lease) (_ 
 			return stored, false, err
 		}
 		orphan.Repo.BreakLocks(git.RunRef(lease.Run, ""))
+		_ = orphan.Repo.FinishHiding(ctx, lease.Run) // else the next pin does
 		orphan.Tree, err = worktree.Reclaim(orphan.Repo.Repo, lease)
 		if err != nil {
 			return stored, false, err

@@ -88,7 +88,7 @@ func (w *worker) treesIn(env proc.Env) string {
 // settle gives a plan the paths of this machine. The files that were sent stand in for the checkout.
 func (w *worker) settle(p plan.Plan, r *repository, given string, start remote.Start) (plan.Plan, *site.Site) {
 	p.Place.Checkout, p.Place.Project = given, filepath.Join(given, p.Place.Folder)
-	p.Tree.Root = worktree.Root(w.treesIn(r.Site.Env), r.Repo.Repo)
+	p.Tree.Root = worktree.Root(w.treesIn(r.Env), r.Repo.Repo)
 	if p.Limits.Jobs == 0 {
 		p.Limits.Jobs = runtime.NumCPU()
 	}
