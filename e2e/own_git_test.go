@@ -150,7 +150,7 @@ func TestEveryCommitOfATaskIsKept(t *testing.T) {
 	const commits = `commit() { echo $1 > $1; git add $1; git commit -qm $1; git rev-parse HEAD >> "$SANDBOX/ids"; }
 		commit left; git reset -q --hard HEAD~; touch stashed; git stash -qu; git rev-parse stash >> "$SANDBOX/ids"
 		git checkout -q -B old; commit moved; git checkout -q --detach HEAD~; commit last
-		git worktree add -q --detach build HEAD~; (cd build; commit inner); `
+		git worktree add -q $DETACH build HEAD~; (cd build; commit inner); `
 	for name, end := range map[string]string{
 		"a pass": "true", "a repack": "git gc -q", "a deleted git": "rm -rf .git", "a deleted tree": `rm -rf "$PWD"`,
 		"SIGKILL": "hold", "the jail": "true",
@@ -158,6 +158,8 @@ func TestEveryCommitOfATaskIsKept(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, "")
 			w.sh("git branch old; touch ../ids")
+			// Only on a branch does a commit of an inner worktree survive the outer one's git.
+			w.setenv("DETACH=" + map[bool]string{true: "-binner", false: "--detach"}[strings.HasPrefix(end, "rm")])
 			args := []string{"exec", "--", "bash", "-ec", commits + end}
 			switch name {
 			case "SIGKILL":
@@ -170,7 +172,7 @@ func TestEveryCommitOfATaskIsKept(t *testing.T) {
 				w.start(args...).end()
 			}
 			w.devtask(0, "sweep")
-			w.sh("git reflog expire --expire=now --all; git gc -q --prune=now")
+			w.sh("git gc -q --prune=now")
 			require.Equal(t, "5", w.sh("git rev-list --objects --quiet $(cat ../ids) && sort -u ../ids | grep -c ."))
 			require.Equal(t, "last", w.saved(w.run(0, "show"), "last"))
 		})

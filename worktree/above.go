@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,8 +25,9 @@ type Above struct {
 	// top is the directory that the slot stands for, and empty for none.
 	top string
 	// files are whole paths.
-	files []string
-	home  string
+	files          []string
+	isWithoutFiles bool
+	home           string
 }
 
 // LookAbove goes up from a checkout as far as root, the folder of its slots, has the same parents.
@@ -99,7 +101,7 @@ func isSetting(path string) bool {
 
 // WithoutFiles has the same directories, so that the tree keeps its path.
 func (a Above) WithoutFiles() Above {
-	a.files = nil
+	a.files, a.isWithoutFiles = nil, true
 	return a
 }
 
@@ -180,7 +182,8 @@ func (t *Tree) linkSibling(path string) (isLinked bool, err error) {
 		target = filepath.Join(target, name)
 		link := t.standIn(target)
 		switch stat := scan.Lstat(link); {
-		case isSlotsOwn(name) || leadsToCode(target) && stat.Mode == 0:
+		case isSlotsOwn(name) || leadsToCode(target) && stat.Mode == 0,
+			t.spec.Above.isWithoutFiles && isFileUpTo(target, math.MaxInt64):
 			return false, nil
 		case stat.Mode == 0 && isFileUpTo(target, largestNamed):
 			return false, t.copyAbove([]string{target})

@@ -62,6 +62,9 @@ func (g gitMaker) register(ctx context.Context) (err error) {
 func (g gitMaker) copyRefs(ctx context.Context) (head string, err error) {
 	repo := g.spec.Repo
 	refs, err := repo.RefValues(ctx)
+	if !g.IsMirror { // a pop would put the user's work in what is to be a commit's files
+		delete(refs, "refs/stash")
+	}
 	head = string(g.Start())
 	files := map[string]string{
 		"objects/info/alternates": repo.Objects() + "\n",
@@ -76,8 +79,6 @@ func (g gitMaker) copyRefs(ctx context.Context) (head string, err error) {
 			files["logs/"+string(branch)] = repo.ReflogText(ctx, branch)
 			head = git.SymbolicPrefix + string(branch)
 		}
-	} else {
-		delete(refs, "refs/stash") // a pop would put the user's work in what is to be a commit's files
 	}
 	if refs["refs/stash"] != "" {
 		files["logs/refs/stash"] = repo.ReflogText(ctx, "refs/stash")

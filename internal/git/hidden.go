@@ -117,7 +117,8 @@ func (r Repo) Forget(ctx context.Context, prefixes ...Ref) error {
 	}
 	const mostArguments = 1000
 	for part := range slices.Chunk(selectors, mostArguments) {
-		if err = r.do(ctx, append([]string{"reflog", "delete"}, part...)...); err != nil {
+		err = r.With("core.filesRefLockTimeout=10000").do(ctx, append([]string{"reflog", "delete"}, part...)...)
+		if err != nil {
 			return err
 		}
 	}
@@ -131,4 +132,18 @@ func (r Repo) FinishHiding(ctx context.Context, run string) error {
 		return nil
 	}
 	return r.Hide(ctx, pins[0].Name, pins[0].Commit)
+}
+
+// forgetBroken is Forget for a pin whose commit may be gone, so that git no longer lists its entry.
+func (r Repo) forgetBroken(ctx context.Context, name Ref) {
+	log := name
+	if strings.HasPrefix(string(name), RunRefs) {
+		log = hiddenRef
+	}
+	if unlock, err := r.lockHidden(ctx); err == nil {
+		_ = r.With("core.filesRefLockTimeout=10000").do(ctx,
+			"reflog", "expire", "--stale-fix", "--expire=never", "--expire-unreachable=never", string(log))
+		unlock()
+	}
+	_ = r.Forget(ctx, name) // else it goes with its run
 }

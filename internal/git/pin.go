@@ -54,7 +54,7 @@ func (r Repo) pin(ctx context.Context, ref Ref, commit, whole Commit, check func
 	}
 	// A pin on a broken commit would fail the user's next gc.
 	if err != nil && r.hidesPins {
-		_ = r.Forget(context.WithoutCancel(ctx), ref)
+		r.forgetBroken(context.WithoutCancel(ctx), ref)
 	} else if err != nil {
 		_ = r.do(context.WithoutCancel(ctx), "update-ref", "--no-deref", "-d", string(ref))
 	}

@@ -82,9 +82,9 @@ func TestDetails(t *testing.T) {
 			func(r *record.Run) { r.Result.Discarded = true },
 			[]string{"  The result was discarded."},
 		},
-		"a warning withdraws the word on the checkout": {
+		"a warning": {
 			func(r *record.Run) { r.Warnings = []string{"HEAD moved"} },
-			[]string{"  Saved 2 files on wip/up", "  Warning: HEAD moved"},
+			[]string{"  Saved 2 files on wip/up. Nothing was applied.", "  Warning: HEAD moved"},
 		},
 		"a cause of two lines": {
 			func(r *record.Run) { r.Error = record.CodeInfra.Errorf("no room\nMake some.") },

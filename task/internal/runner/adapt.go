@@ -43,7 +43,11 @@ func (r run) adapt(h *host, ready hydrated, stages []config.Stage) (worktree.Bes
 		Checkout: checkout, Tree: tree.Dir, Dirs: r.stageDirs(), FoldersWith: tree.FoldersWith, Own: string(own),
 		Env: h.Env.With(slices.Concat(declared, h.Given)...), Commands: commands,
 	}
-	live := append(scene.NamedByTasks(), r.sharedSiblings(checkout)...)
+	naming := scene
+	if r.feed.state().Call.IsCommand() { // which is not the project's word
+		naming.Commands = nil
+	}
+	live := append(naming.NamedByTasks(), r.sharedSiblings(checkout)...)
 	for _, adapter := range ecosystem.Adapters() {
 		adapted, adaptErr := adapter(scene)
 		if adaptErr != nil {
