@@ -25,6 +25,11 @@ func TestTheDefaultPathHasNoDotDirectory(t *testing.T) {
 	require.Equal(t, os.FileMode(0o700), info.Mode().Perm())
 	require.Regexp(t, usual, pwd("XDG_STATE_HOME="+w.Path("home/.local/state")))
 	require.Regexp(t, `^/state/devtask/\w{10}/0/my-project$`, pwd("XDG_STATE_HOME="+w.Path("state")))
+
+	w.sh("git worktree add -q --detach ../.hidden/linked")
+	w.in(".hidden/linked")
+	w.worktrees = 1
+	require.Regexp(t, "^/home/devtask-trees/", pwd("XDG_STATE_HOME="+w.Path("home/.local/state")))
 }
 
 // nested moves the checkout two directories down.

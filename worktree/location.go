@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"devtask/internal/disk"
+	"devtask/internal/git"
 	"devtask/internal/proc"
 )
 
@@ -23,13 +25,15 @@ func StateDir(env proc.Env) string {
 	}
 }
 
-// DefaultParents lists the folders that may hold a checkout's root, the one to use first.
+// DefaultParents lists the folders that may hold a repository's root, the one to use first. All its
+// checkouts get the same where they can, since the others are emptied.
 //
 // Servers and linters pass over what lies below a dot directory, so the path has none unless the checkout's
 // has one. Of the rest, a folder is better if no search upward from it finds a project, and then if
-// it is on the checkout's file system, where files can be cloned.
-func DefaultParents(checkout string, env proc.Env) []string {
-	state := StateDir(env)
+// it is on the repository's file system, where files can be cloned.
+func DefaultParents(repo git.Repo, env proc.Env) []string {
+	checkout, state := cmp.Or(repo.Root, repo.Common), StateDir(env)
+	allowsDot := hasDotDir(checkout) && hasDotDir(filepath.Dir(repo.Common))
 	var parents []string
 	if home := env.Get("HOME"); filepath.IsAbs(home) && disk.IsDir(disk.Resolve(home)) {
 		parents = append(parents, filepath.Join(home, "devtask-trees"))
@@ -41,10 +45,10 @@ func DefaultParents(checkout string, env proc.Env) []string {
 	faults := func(parent string) (count int) {
 		parent = disk.Resolve(parent)
 		for _, isFault := range []bool{
-			hasDotDir(parent) && !hasDotDir(checkout),
+			hasDotDir(parent) && !allowsDot,
 			parent != disk.Resolve(state) || !filepath.IsAbs(env.Get("XDG_STATE_HOME")),
 			disk.Within(checkout, parent) || isBelowProject(parent),
-			!disk.OnOneFileSystem(parent, checkout),
+			!disk.OnOneFileSystem(parent, repo.Common),
 		} {
 			if count *= 2; isFault {
 				count++

@@ -95,6 +95,7 @@ func comparisons() []row {
 			return versus(s, "no fetch")
 		}},
 		{"tiny, no-op, 200 stored runs", storedRuns},
+		{"tiny, no-op, 5,000 packed refs", packedRefs},
 		{"1 GB of output, no terminal", func(l *lab) string {
 			toFile := func(script string) trial {
 				return func() sample {
@@ -143,6 +144,12 @@ func eachCommit(l *lab) string {
 	defer l.sh(l.big(), "git switch -q main")
 	return versus(medians(l.slow(), l.timed(l.big(), "devtask", "check", "--each", "main..stack"),
 		l.timed(l.big(), "git", "rebase", "--exec", "sleep 0.5", "main")), "`git rebase --exec`")
+}
+
+func packedRefs(l *lab) string {
+	many := l.repo("refs", tinyFiles)
+	l.sh(many, `seq 5000 | sed 's|.*|create refs/tags/v& HEAD|' | git update-ref --stdin; git pack-refs --all`)
+	return versus(medians(l.quick(), l.timed(many, "devtask", "noop"), l.timed(l.tiny(), "devtask", "noop")), "no tags")
 }
 
 func storedRuns(l *lab) string {

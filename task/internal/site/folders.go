@@ -10,13 +10,9 @@ import (
 	"devtask/worktree"
 )
 
-func (s *Site) defaultParents(repo *Repo) []string {
-	return worktree.DefaultParents(cmp.Or(repo.Root, repo.Common), s.Env)
-}
-
 // FormerRoots are the other folders in which a repository may have slots by default.
 func (s *Site) FormerRoots(repo *Repo) (roots []string) {
-	for _, parent := range s.defaultParents(repo)[1:] {
+	for _, parent := range worktree.DefaultParents(repo.Repo, s.Env)[1:] {
 		if root := worktree.Root(parent, repo.Repo); disk.Exists(root) {
 			roots = append(roots, root)
 		}
@@ -26,7 +22,7 @@ func (s *Site) FormerRoots(repo *Repo) (roots []string) {
 
 // WorktreeRoot is the folder of a repository's slots.
 func (s *Site) WorktreeRoot(repo *Repo, settings config.Settings) string {
-	return worktree.Root(cmp.Or(settings.WorktreeDir, s.defaultParents(repo)[0]), repo.Repo)
+	return worktree.Root(cmp.Or(settings.WorktreeDir, worktree.DefaultParents(repo.Repo, s.Env)[0]), repo.Repo)
 }
 
 // CheckWorktreeRoot refuses to put worktrees inside the repository.

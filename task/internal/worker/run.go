@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"devtask/internal/disk"
+	"devtask/internal/git"
 	"devtask/internal/proc"
 	"devtask/task/internal/plan"
 	"devtask/task/internal/remote"
@@ -80,7 +81,7 @@ func isRunID(id record.ID) bool { return id != "" && !strings.ContainsAny(string
 // treesIn is the folder for worktrees. The usual one of a far end lies below a dot directory.
 func (w *worker) treesIn(env proc.Env) string {
 	if disk.Within(filepath.Join(env.Get("HOME"), ".local"), string(w.area)) {
-		return worktree.DefaultParents(filepath.Join(env.Get("HOME"), "project"), env)[0]
+		return worktree.DefaultParents(git.Repo{Common: filepath.Join(env.Get("HOME"), "project")}, env)[0]
 	}
 	return w.area.Path(treesName)
 }
