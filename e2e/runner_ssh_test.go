@@ -190,3 +190,9 @@ func TestSSHSaysWhatAFoundTaskLacksOverThere(t *testing.T) {
 	require.Len(t, w.glob("*/.git/devtask/runs/*/outputs/app.log"), 1)
 	w.call(3, "exec", "no-such-tool").says("the PATH of runner far")
 }
+
+func TestOnARunnerThePathHasNoDotAndWhatIsWrittenAboveComesHome(t *testing.T) {
+	w := newSSHWorld(t, `tasks: {t: 'pwd > ../where'}`)
+	run := w.start("t", "--json").exits(0).record()
+	require.Contains(t, w.read(run.Dir+"/above/where"), "/far/home/devtask-trees/")
+}

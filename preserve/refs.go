@@ -39,12 +39,15 @@ func (s *saver) keepRefs(ctx context.Context, k *capture) error {
 	return s.Repo.Hiding(true).Pin(ctx, s.ref("refs"), tip, "", s.Checkout.Base)
 }
 
+// ShallowName is the pack, in a run's folder, that keepCut writes.
+const ShallowName = "shallow-commits.pack"
+
 // keepCut keeps the commits that the task has made on history which it fetched only in part.
 func (s *saver) keepCut(ctx context.Context, k *capture) error {
 	if len(k.cut) == 0 {
 		return nil
 	}
-	pack := filepath.Join(s.Folder, "shallow-commits.pack")
+	pack := filepath.Join(s.Folder, ShallowName)
 	shipment := git.Shipment{Had: []string{string(s.Checkout.Start())}}
 	for _, commit := range k.cut {
 		shipment.Wanted = append(shipment.Wanted, string(commit))

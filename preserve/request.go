@@ -88,3 +88,6 @@ func Digest(changes []git.Change) string {
 	}
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", list)))
 }
+
+// ExtraNames are those under which a run's folder may have what a result's commit cannot hold.
+func ExtraNames() []string { return []string{"rescued", "commits.bdl", AboveName, ShallowName} }

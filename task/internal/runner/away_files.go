@@ -82,9 +82,9 @@ func (h homecoming) allows(ctx context.Context, now record.Run) func(string, boo
 		switch top, rest, _ := strings.Cut(name, "/"); top {
 		case "artifacts":
 			return !isLink
-		case "rescued":
+		case "rescued", preserve.AboveName:
 			return !isLink || rest != ""
-		case "commits.bdl":
+		case "commits.bdl", preserve.ShallowName:
 			return !isLink && rest == ""
 		case "logs":
 			return h.isRepeat && !isLink && logName().MatchString(rest)

@@ -177,7 +177,7 @@ func (h homecoming) save(ctx context.Context, end *remote.End, o outcome) (outco
 
 // keepExtras keeps what a result's commit cannot hold, and the checkpoint.
 func (h homecoming) keepExtras(ctx context.Context, end *remote.End, now record.Run) (extras []string, err error) {
-	for _, name := range []string{"rescued", "commits.bdl"} {
+	for _, name := range preserve.ExtraNames() {
 		if path := filepath.Join(now.Dir, name); disk.Exists(path) {
 			extras = append(extras, path)
 		}

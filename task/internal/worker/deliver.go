@@ -9,6 +9,7 @@ import (
 	"devtask/internal/crash"
 	"devtask/internal/disk"
 	"devtask/internal/git"
+	"devtask/preserve"
 	"devtask/preserve/apply"
 	"devtask/task/history"
 	"devtask/task/internal/remote"
@@ -50,7 +51,7 @@ func deliver(
 
 // parcelsOf is what goes home of a run's folder: all that it has saved, and some more entries.
 func parcelsOf(run record.Run, more ...string) (parcels []remote.Parcel) {
-	for _, name := range append([]string{"artifacts", "outputs", "rescued", "commits.bdl"}, more...) {
+	for _, name := range slices.Concat([]string{"artifacts", "outputs"}, preserve.ExtraNames(), more) {
 		if path := filepath.Join(run.Dir, name); run.Dir != "" && disk.Exists(path) {
 			parcels = append(parcels, remote.Parcel{Name: name, Path: path})
 		}

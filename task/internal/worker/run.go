@@ -53,6 +53,7 @@ func (w *worker) run(ctx context.Context, channel *remote.Far, start remote.Star
 	}
 	w.work.Go(func() {
 		r.tidying.Do(func() {
+			_ = r.Home.EmptyTrash() // of a worker that was killed; the next one tries again
 			_, _ = worktree.Tidy(p.Tree.Root, p.Tree.PoolSize)
 			if former := worktree.Root(w.area.Path(treesName), r.Repo.Repo); former != p.Tree.Root {
 				_, _ = worktree.Tidy(former, 0)
