@@ -73,7 +73,7 @@ type refChanges struct {
 }
 
 func readRefChanges(c *checkout.Checkout) refChanges {
-	r := refChanges{given: git.ReadPackedRefs(c.GivenRefs()), now: git.ReadRefs(c.Lasting())}
+	r := refChanges{given: git.ReadPackedRefs(c.GivenRefs()), now: c.OwnRefs()}
 	tags, all := fetchedTags(c), maps.Clone(r.given)
 	maps.Copy(all, r.now)
 	for name := range all {

@@ -30,10 +30,13 @@ type gitMaker struct {
 }
 
 func (g gitMaker) make(ctx context.Context) error {
+	if err := errors.Join(os.Mkdir(g.dir, 0o777), os.Mkdir(g.dir+"/refs", 0o777)); err != nil {
+		return err
+	}
 	var group errgroup.Group
 	group.Go(func() error {
 		config := git.ConfigText(g.settings())
-		return cmp.Or(os.Mkdir(g.dir, 0o777), writeFile(g.dir+"/config", config), g.copyFiles(), g.linkLasting())
+		return cmp.Or(writeFile(g.dir+"/config", config), g.copyFiles(), g.linkLasting())
 	})
 	err := g.register(ctx)
 	var head string
@@ -58,7 +61,7 @@ func (g gitMaker) register(ctx context.Context) (err error) {
 	}))
 }
 
-// copyRefs writes the lasting part, and returns the value for HEAD.
+// copyRefs writes the refs and the lasting part, and returns the value for HEAD.
 func (g gitMaker) copyRefs(ctx context.Context) (head string, err error) {
 	repo := g.spec.Repo
 	refs, err := repo.RefValues(ctx)
@@ -88,7 +91,7 @@ func (g gitMaker) copyRefs(ctx context.Context) (head string, err error) {
 			files[string(name)] = value + "\n"
 		}
 	}
-	errs := []error{err, os.MkdirAll(g.Lasting("refs"), 0o777)}
+	errs := []error{err}
 	if g.LFS != "" && g.LFS != filepath.Join(repo.Common, "lfs") { // it looks beside each alternate
 		dir := filepath.Join(g.Admin, "users-lfs")
 		files["objects/info/alternates"] += dir + "/objects\n"
@@ -96,7 +99,11 @@ func (g gitMaker) copyRefs(ctx context.Context) (head string, err error) {
 	}
 	var logs strings.Builder
 	for name, content := range files {
-		errs = append(errs, writeFile(g.Lasting(name), content))
+		path := g.Lasting(name)
+		if name == "packed-refs" || strings.HasPrefix(name, "refs/") { // git fsck refuses a symlink to these
+			path = filepath.Join(g.dir, name)
+		}
+		errs = append(errs, writeFile(path, content))
 		if strings.HasPrefix(name, "logs/") {
 			logs.WriteString(content)
 		}
@@ -107,8 +114,8 @@ func (g gitMaker) copyRefs(ctx context.Context) (head string, err error) {
 	if g.hasLFS() {
 		errs = append(errs, os.Mkdir(g.Lasting("lfs"), 0o777))
 	}
-	if os.Link(g.Lasting("packed-refs"), g.GivenRefs()) != nil { // git replaces the first, and never writes to it
-		errs = append(errs, disk.CopyFile(g.Lasting("packed-refs"), g.GivenRefs()))
+	if os.Link(g.dir+"/packed-refs", g.GivenRefs()) != nil { // git replaces the first, and never writes to it
+		errs = append(errs, disk.CopyFile(g.dir+"/packed-refs", g.GivenRefs()))
 	}
 	return head, errors.Join(errs...)
 }
@@ -117,7 +124,7 @@ func (g gitMaker) copyRefs(ctx context.Context) (head string, err error) {
 func (g gitMaker) hasLFS() bool { return disk.Exists(g.LFS) }
 
 func (g gitMaker) linkLasting() (err error) {
-	linked := []string{"objects", "refs", "packed-refs", "logs"}
+	linked := []string{"objects", "logs"}
 	if g.hasLFS() {
 		linked = append(linked, "lfs")
 	}

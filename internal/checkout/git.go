@@ -14,8 +14,8 @@ import (
 	"devtask/internal/scan"
 )
 
-// A tree's own git is the directory .git in it. What a task's commits consist of lies beside the
-// registration, and is linked from there, so that it survives the tree.
+// A tree's own git is the directory .git in it. Its objects and reflogs lie beside the
+// registration, and are linked from there, so that a task's commits survive the tree.
 
 // GitDir is the git dir that the task sees, and may have changed or broken.
 func (c *Checkout) GitDir() string {
@@ -49,14 +49,22 @@ func (c *Checkout) GitStamp() []scan.Stat {
 		stamp = append(stamp, scan.Lstat(filepath.Join(c.GitDir(), name)))
 	}
 	if c.HasOwnGit {
-		stamp = append(stamp, scan.Lstat(c.Lasting("packed-refs")), scan.Lstat(c.Lasting("logs/refs/stash")),
+		stamp = append(stamp, scan.Lstat(c.GitDir()+"/packed-refs"), scan.Lstat(c.Lasting("logs/refs/stash")),
 			scan.Lstat(filepath.Join(c.GitDir(), "worktrees")))
-		_ = filepath.WalkDir(c.Lasting("refs"), func(path string, _ fs.DirEntry, _ error) error {
+		_ = filepath.WalkDir(c.GitDir()+"/refs", func(path string, _ fs.DirEntry, _ error) error {
 			stamp = append(stamp, scan.Lstat(path))
 			return nil
 		})
 	}
 	return stamp
+}
+
+// OwnRefs are those of its own git. Once that is gone they count as unchanged, and only the reflogs tell more.
+func (c *Checkout) OwnRefs() git.RefValues {
+	if !c.HasGitDir() {
+		return git.ReadPackedRefs(c.GivenRefs())
+	}
+	return git.ReadRefs(c.GitDir())
 }
 
 // OwnHead is the object that the HEAD of its own git leads to, given its refs. It may be empty.

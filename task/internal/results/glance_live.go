@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"devtask/internal/checkout"
-	"devtask/internal/git"
 	"devtask/internal/scan"
 	"devtask/task/internal/site"
 	"devtask/task/record"
@@ -79,7 +78,7 @@ func glanceAt(ctx context.Context, s *site.Site, run record.Run, tree *checkout.
 	}
 	d.from = d.since.Tree()
 	// Git is never started in the task's own git dir, whose settings the task may have chosen.
-	head := tree.OwnHead(git.ReadRefs(tree.Lasting()))
+	head := tree.OwnHead(tree.OwnRefs())
 	if head, found, _ := view.Resolve(ctx, string(head)); found && tree.Start() == tree.Base {
 		d.tip = head
 	}
