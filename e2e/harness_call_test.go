@@ -45,7 +45,10 @@ type call struct {
 	w              *world
 	cmd            *exec.Cmd
 	stdout, stderr *stream
-	exited         chan struct{}
+	// exited is closed when the process has ended and all that it printed has been read.
+	exited chan struct{}
+	// drain, if set, waits for output that cmd.Wait does not wait for.
+	drain func()
 	// before is the fingerprint of checkout, which only a call that edits may change.
 	before   map[string]string
 	checkout string
@@ -72,6 +75,9 @@ func (c *call) start() *call {
 	c.w.open = append(c.w.open, c)
 	go func() {
 		_ = c.cmd.Wait()
+		if c.drain != nil {
+			c.drain()
+		}
 		close(c.exited)
 	}()
 	return c

@@ -2,17 +2,20 @@ package e2e
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf8"
 
 	"github.com/charmbracelet/x/term"
 	"github.com/hinshun/vt10x"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"devtask/internal/pty"
 )
@@ -44,9 +47,16 @@ func (c *call) onTerminal(columns, rows int) *terminal {
 	s.modes, err = term.GetState(tty.Fd())
 	require.NoError(t, err)
 	c.cmd.Stdin, c.cmd.Stdout, c.cmd.Stderr, c.cmd.SysProcAttr.Setctty = tty, tty, tty, true
+	drained := make(chan struct{})
+	reader := &masterReader{master: master, drained: sync.OnceFunc(func() { close(drained) })}
+	c.drain = func() {
+		_ = master.SetReadDeadline(time.Now())
+		<-drained
+	}
 	c.start()
 	go func() {
-		for input := bufio.NewReader(io.TeeReader(s.master, c.stdout)); ; {
+		defer reader.drained()
+		for input := bufio.NewReader(io.TeeReader(reader, c.stdout)); ; {
 			r, _, readErr := input.ReadRune()
 			if readErr != nil {
 				return
@@ -61,6 +71,43 @@ func (c *call) onTerminal(columns, rows int) *terminal {
 		}
 	}()
 	return s
+}
+
+// masterReader reads a terminal that stays open after the process has ended, and so gives no EOF.
+// A read deadline tells it of the exit, and it calls drained when nothing is left to read.
+type masterReader struct {
+	master    *os.File
+	drained   func()
+	hasExited bool
+}
+
+func (r *masterReader) Read(data []byte) (int, error) {
+	for {
+		if r.hasExited && !hasInput(r.master) {
+			r.drained()
+		}
+		n, err := r.master.Read(data)
+		if !errors.Is(err, os.ErrDeadlineExceeded) {
+			return n, err
+		}
+		r.hasExited = true
+		_ = r.master.SetReadDeadline(time.Time{})
+	}
+}
+
+func hasInput(file *os.File) (isReadable bool) {
+	if raw, err := file.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) {
+			polled := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
+			for {
+				if _, pollErr := unix.Poll(polled, 0); !errors.Is(pollErr, unix.EINTR) {
+					break
+				}
+			}
+			isReadable = polled[0].Revents&unix.POLLIN != 0
+		})
+	}
+	return isReadable
 }
 
 // until waits for the screen to be in some state.
