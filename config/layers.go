@@ -106,5 +106,12 @@ func (p *Project) Settings(t Task, o Overrides) Settings {
 	t.settings.applyTo(&s)
 	o.values.applyTo(&s)
 	_, s.TimeoutForced = o.values["timeout"]
+	inFiles := func(key string) bool { return p.user[key]+p.top[key]+t.settings[key] != "" }
+	s.TimeoutIsDefault = !s.TimeoutForced && !inFiles("timeout")
+	// A branch that the task or the call names is one to run on.
+	namesBranch := t.settings["target"]+t.settings["remote"]+o.values["target"]+o.values["remote"] != ""
+	if t.isCheck() && t.Repo == "" && !inFiles("from") && o.From() == "" && !namesBranch {
+		s.From = FromWork
+	}
 	return s
 }

@@ -53,7 +53,7 @@ func baseOptions() []Option {
 	return []Option{
 		{
 			Flag: "from", Value: "BASE", key: "from", reach: topAndTask, fallback: string(FromUpstream),
-			Help:   "code to run on: upstream (default), work, staged or a revision",
+			Help:   "code to run on: upstream, work, staged or a revision (default: see devtask list)",
 			assign: into(parseWord[From], func(s *Settings) *From { return &s.From }),
 		},
 		{
@@ -118,12 +118,17 @@ func runOptions() []Option {
 		},
 		{
 			Flag: "serial", key: "serial",
-			Help:   "run the tasks in order, in one worktree, and stop at the first failure",
+			Help:   "run the tasks in one worktree, also on a commit",
 			assign: into(parseBool, func(s *Settings) *bool { return &s.Serial }),
 		},
 		{
+			Flag: "parallel", Short: "p", key: "parallel", reach: topOnly,
+			Help:   "run the tasks side by side, each in its own worktree",
+			assign: into(parseBool, func(s *Settings) *bool { return &s.Parallel }),
+		},
+		{
 			Flag: "timeout", Value: "TIME", key: "timeout", reach: topAndTask, fallback: "1h",
-			Help:   "limit for each stage, or none (default 1h)",
+			Help:   "limit for each stage, or none (default 1h; none if interactive or in place)",
 			assign: into(parseTimeout, func(s *Settings) *time.Duration { return &s.Timeout }),
 		},
 		{
@@ -134,12 +139,12 @@ func runOptions() []Option {
 		{
 			Flag: "jobs", Short: "j", Value: "N", key: "jobs", reach: topAndTask,
 			fallback: strconv.Itoa(runtime.NumCPU()),
-			Help:     "tasks, and stages of a task, to run at once (default: CPU count)",
+			Help:     "tasks, and stages of a task, to run at once (default: CPU count); implies --parallel",
 			assign:   into(atLeast(1), func(s *Settings) *int { return &s.Jobs }),
 		},
 		{
 			Flag: "fail-fast", key: "fail_fast", reach: topOnly,
-			Help:   "stop the other tasks at the first failure",
+			Help:   "stop the tasks that run beside one that fails",
 			assign: into(parseBool, func(s *Settings) *bool { return &s.FailFast }),
 		},
 		{

@@ -38,6 +38,9 @@ func NewOverrides(flags map[string]string, env proc.Env, dir string) (Overrides,
 		}
 	}
 	settleInPlace(values, flags)
+	if err = settleParallel(values, flags); err != nil {
+		return Overrides{}, err
+	}
 	if once.After != "" {
 		if err = settleAfter(values, flags); err != nil {
 			return Overrides{}, err
@@ -60,6 +63,19 @@ func settleInPlace(values layer, flags map[string]string) {
 		inPlace, _ := parseBool(values["in_place"]) // it was checked when it was set
 		values["isolate"] = strconv.FormatBool(!inPlace)
 	}
+}
+
+// settleParallel lets the flag --jobs imply --parallel, and that flag outrank the variable for --serial.
+func settleParallel(values layer, flags map[string]string) error {
+	switch {
+	case IsTrue(flags["parallel"]) && IsTrue(flags["serial"]):
+		return &Error{Message: "--serial uses one worktree, and --parallel one for each task; drop one of the two"}
+	case IsTrue(flags["parallel"]):
+		delete(values, "serial")
+	case flags["jobs"] != "" && flags["parallel"] == "":
+		values["parallel"] = "true"
+	}
+	return nil
 }
 
 // settleMirror lets a flag outrank a variable that contradicts it, and refuses two

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"devtask/internal/text"
 )
 
 // Serial is one task that runs several in order. They share a worktree, so they must agree
@@ -87,22 +89,29 @@ func (t Task) Addresses() []string {
 
 func (p *Project) checkSameTree(a, b Task, o Overrides) error {
 	one, other := p.Settings(a, o), p.Settings(b, o)
-	var difference string
+	if err := CheckSameBase(a, b, one, other); err != nil || one.Runner == other.Runner {
+		return err
+	}
+	return disagreement(a, b, "have different runners. Choose with --on")
+}
+
+// CheckSameBase refuses two tasks that are to run in order, and would not run on the same code.
+func CheckSameBase(a, b Task, one, other Settings) error {
 	switch {
 	case a.Repo != b.Repo:
-		difference = "run in different repositories. Call them one after the other"
-	case one.Runner != other.Runner:
-		difference = "have different runners. Choose with --on"
+		return disagreement(a, b, "run in different repositories. Give them the same repo")
 	case one.Isolate != other.Isolate:
-		difference = "differ in isolate. Choose with -i, or with --no-worktree-isolation=false"
+		return disagreement(a, b, "differ in isolate. Choose with -i or --no-worktree-isolation=false")
 	case !one.Isolate || one.Each != "" || one.Watch:
 	case one.From != other.From:
-		difference = fmt.Sprintf("run on %s and on %s. Choose with --from", one.From, other.From)
+		return disagreement(a, b, fmt.Sprintf("run on %s and on %s. Choose with --from", one.From, other.From))
 	case one.From == FromUpstream && (one.Target != other.Target || one.Remote != other.Remote):
-		difference = "run on different branches. Choose with --target and --remote"
+		return disagreement(a, b, "run on different branches. Choose with --target and --remote")
 	}
-	if difference == "" {
-		return nil
-	}
-	return &Error{Message: fmt.Sprintf("--serial uses one worktree, but %q and %q %s", a.Name, b.Name, difference)}
+	return nil
+}
+
+func disagreement(a, b Task, how string) error {
+	return &Error{Message: fmt.Sprintf("tasks that run in order must run on the same code, but %q and %q %s, "+
+		"or make two calls: devtask %s && devtask %s", a.Name, b.Name, how, text.Quote(a.Name), text.Quote(b.Name))}
 }

@@ -48,11 +48,12 @@ type Settings struct {
 	// Timeout is zero for none.
 	Timeout, Grace time.Duration
 	// TimeoutForced is set by a flag or variable, which outranks a stage's own key.
-	TimeoutForced      bool
-	Jobs               int
-	Artifacts          []string
-	KeepRuns, PoolSize int
-	Each               string
+	// TimeoutIsDefault is set if no file has the key either.
+	TimeoutForced, TimeoutIsDefault bool
+	Jobs                            int
+	Artifacts                       []string
+	KeepRuns, PoolSize              int
+	Each                            string
 	// Mirror is left Open by most calls. MirrorLimit is in bytes.
 	Mirror      Choice
 	MirrorLimit int64
@@ -60,8 +61,8 @@ type Settings struct {
 	Apply bool
 	// Branch is the pattern for the names of result branches, or empty for the usual one.
 	Branch string
-	// Serial runs the tasks of a call in order, as one run.
-	Serial bool
+	// Serial makes one run of the tasks of a call, whatever their base. Parallel runs them side by side.
+	Serial, Parallel bool
 	// Runner is empty for this machine.
 	Runner string
 	// Notify lets the full screen ring the bell and set the terminal's title.

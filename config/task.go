@@ -1,7 +1,10 @@
 package config
 
 import (
+	"slices"
+	"strings"
 	"time"
+	"unicode"
 
 	"devtask/config/discover"
 	"devtask/internal/text"
@@ -73,6 +76,20 @@ type Task struct {
 	members []Task
 }
 
+var checkWords = []string{"test", "lint", "check", "vet", "typecheck"}
+
+// isCheck reports whether one of the task's names has such a word, as test:unit does. The
+// folder in a name such as ./test:seed does not count.
+func (t Task) isCheck() bool {
+	return slices.ContainsFunc(append([]string{t.Name}, t.Aliases...), func(name string) bool {
+		if address, isAddress := ParseAddress(name); isAddress {
+			name = address.Task
+		}
+		words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) })
+		return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(checkWords, word) })
+	})
+}
+
 // Memo says what a remembered pass depends on.
 type Memo struct {
 	// Key are commands whose output must be the same.
@@ -142,6 +159,11 @@ type Workspace struct {
 	Exclude []string `json:",omitempty"`
 	// Share are globs for the ignored paths that a worktree gets as links to the checkout's.
 	Share []string `json:",omitempty"`
+}
+
+// IsEmpty is true without the key.
+func (w Workspace) IsEmpty() bool {
+	return len(w.Copy)+len(w.Cache)+len(w.Setup)+len(w.Exclude)+len(w.Share) == 0
 }
 
 // Setup is a command that prepares a worktree.

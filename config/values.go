@@ -29,8 +29,20 @@ func parseBool(value string) (bool, error) {
 	return false, fmt.Errorf("%q is not a boolean; write true or false (or 1/0, yes/no, on/off)", value)
 }
 
+// withoutUnitSpaces joins "1h 30 m" into one word. A space between two numbers stays, so that
+// "1 30" is refused and not read as 130.
+func withoutUnitSpaces(value string) (joined string) {
+	for word := range strings.FieldsSeq(value) {
+		if joined != "" && !unicode.IsLetter(rune(joined[len(joined)-1])) && !unicode.IsLetter(rune(word[0])) {
+			joined += " "
+		}
+		joined += word
+	}
+	return joined
+}
+
 func parseDuration(value string) (time.Duration, error) {
-	compact := strings.ToLower(strings.ReplaceAll(value, " ", ""))
+	compact := strings.ToLower(withoutUnitSpaces(value))
 	if seconds, err := strconv.ParseFloat(compact, 64); err == nil && seconds >= 0 && seconds < math.MaxInt32 {
 		return time.Duration(seconds * float64(time.Second)), nil
 	}
@@ -185,7 +197,7 @@ func parseSwitch(value string) (Choice, error) {
 
 // parseSize reads bytes, or a number with a unit. A K is 1024 however it is spelt.
 func parseSize(value string) (int64, error) {
-	compact := strings.ToUpper(strings.ReplaceAll(value, " ", ""))
+	compact := strings.ToUpper(withoutUnitSpaces(value))
 	number, unit := strings.TrimSuffix(strings.TrimSuffix(compact, "B"), "I"), 1.0
 	for i, letter := range []string{"K", "M", "G", "T"} {
 		if rest, found := strings.CutSuffix(number, letter); found {

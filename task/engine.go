@@ -16,6 +16,7 @@ import (
 	"devtask/task/history"
 	"devtask/task/internal/fault"
 	"devtask/task/internal/live"
+	"devtask/task/internal/plan"
 	"devtask/task/internal/results"
 	"devtask/task/internal/site"
 	"devtask/task/internal/worker"
@@ -42,6 +43,8 @@ type Options struct {
 	Env proc.Env
 	// Procs is for devtask's own command line. Other programs leave it nil.
 	Procs *proc.Runner
+	// Stdin reaches the stages of a task that runs alone, if it is a pipe or a file.
+	Stdin *os.File
 	// Lenient turns a broken config into a warning, for the commands that only read
 	// or sweep. Such an engine plans nothing: the config may hold a guard.
 	Lenient bool
@@ -59,6 +62,7 @@ func (o Options) withDefaults() site.Options {
 	}
 	return site.Options{
 		Dir: o.Dir, ConfigFile: o.ConfigFile, Flags: o.Flags, Env: o.Env, Procs: o.Procs, Lenient: o.Lenient,
+		Input: proc.PipedInput(o.Stdin),
 	}
 }
 
@@ -106,6 +110,9 @@ func (e *Engine) Settings() config.Settings { return e.site().Settings() }
 // SettingsOf are those in force for one task.
 func (e *Engine) SettingsOf(t config.Task) config.Settings { return e.site().SettingsOf(t) }
 
+// BaseOf is the code that a task runs on: what --from takes, or "in place".
+func (e *Engine) BaseOf(t config.Task) string { return plan.BaseInWords(e.site(), t) }
+
 // Root is the top of the user's checkout, or else the project's folder.
 func (e *Engine) Root() string { return e.site().Root() }
 
@@ -115,12 +122,11 @@ func (e *Engine) Runs() ([]history.Summary, []string) { return e.site().Runs() }
 // Load reads a run. One whose owner has died never shows as running.
 func (e *Engine) Load(id record.ID) (record.Run, error) { return e.site().Load(id) }
 
-// Find reads the run that an id, its prefix or a name means; "" is the latest.
-func (e *Engine) Find(prefix string) (record.Run, error) { return e.site().FindNamed(prefix) }
+// Find reads the run that an id, its prefix or a name means.
+func (e *Engine) Find(word string) (record.Run, error) { return e.site().Find(word) }
 
-// FindResult is Find for a command that acts on a result. When the latest run
-// verified another run, that one is meant.
-func (e *Engine) FindResult(prefix string) (record.Run, error) { return e.site().FindResult(prefix) }
+// Latest is the run that a command takes when none is named.
+func (e *Engine) Latest(usable history.Usable) (site.Latest, error) { return e.site().Latest(usable) }
 
 // Classify gives an error from any call of the engine its code.
 func Classify(err error) *record.Problem { return fault.Classify(err, record.CodeInfra) }

@@ -67,8 +67,11 @@ func (j Job) Concurrent() bool { return j.planned.Concurrent() }
 // TakesKeys reports whether one of the job's stages can be typed to, where it has a pane.
 func (j Job) TakesKeys(s config.Stage) bool { return j.planned.TakesKeys(s) }
 
-// Width is how many jobs of this one's call may run at once.
+// Width is how many jobs of this one's call may run while it does, itself included.
 func (j Job) Width() int {
+	if j.planned.IsAlone {
+		return 1
+	}
 	if runner := j.planned.Runner; runner != nil {
 		return runner.Jobs
 	}

@@ -3,6 +3,7 @@ package task
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"devtask/internal/proc"
 	"devtask/task/internal/live"
@@ -49,8 +50,6 @@ const InputDropped = live.InputDropped
 type Detaching struct {
 	// Columns and Rows are the size that the stages' terminals start with.
 	Columns, Rows int
-	// HasInput says that the caller's stdin is a pipe or a file, which no detached stage gets.
-	HasInput bool
 	// Note gets the messages about the call, until Detach returns.
 	Note func(string)
 }
@@ -62,10 +61,11 @@ func (e *Engine) Detach(ctx context.Context, jobs []Job, how Detaching) ([]recor
 		how.Note = func(string) {}
 	}
 	plans := plansOf(jobs)
-	for _, p := range plans {
-		if how.HasInput && p.Provided.Stdin {
-			how.Note("A detached task does not get this stdin. To type lines to it: … | devtask runs attach " +
-				string(p.ID))
+	for i, p := range plans {
+		plans[i].Detached = true
+		if p.Provided.IsPiped && slices.ContainsFunc(p.Stages(), p.TakesKeys) {
+			how.Note("A detached interactive stage reads a terminal of its own, and not this stdin. " +
+				"To type lines to it: … | devtask runs attach " + string(p.ID))
 		}
 	}
 	size := proc.Size{Columns: cmp.Or(how.Columns, 100), Rows: cmp.Or(how.Rows, 30)}
@@ -73,8 +73,10 @@ func (e *Engine) Detach(ctx context.Context, jobs []Job, how Detaching) ([]recor
 }
 
 // FindLive is the run that a name or the start of an id means, also one that waits for its turn.
-// With no prefix it is the newest that waits for an answer, or else is live, or else the latest.
 func (e *Engine) FindLive(prefix string) (record.ID, error) { return live.Find(e.site(), prefix) }
+
+// LatestLive is the newest run of this checkout that waits for an answer, or else is live, or else the latest.
+func (e *Engine) LatestLive() (record.ID, error) { return live.Latest(e.site()) }
 
 // Attach follows a run of any process. The feed of one that is over has only its record.
 func (e *Engine) Attach(ctx context.Context, id record.ID) (Feed, error) {

@@ -76,14 +76,15 @@ func (e *Engine) Discard(ctx context.Context, id record.ID) (Discarded, error) {
 // its checks. Check runs the verification, and is not called when this very tree
 // has passed this very plan. The verdict is read from the history, not from check.
 func (e *Engine) Promote(ctx context.Context, id record.ID, check func(Job)) (Promoted, error) {
-	return e.PromoteOnTerminal(ctx, id, unwatched{}.Borrow, check)
+	return e.PromoteOnTerminal(ctx, id, false, unwatched{}.Borrow, check)
 }
 
 // PromoteOnTerminal is Promote for a user who can answer git's prompts. It borrows
 // the terminal while it talks to a remote, and never during check.
 func (e *Engine) PromoteOnTerminal(
-	ctx context.Context, id record.ID, borrow func() (stage.Terminal, func()), check func(Job),
+	ctx context.Context, id record.ID, includeUnpushed bool, borrow func() (stage.Terminal, func()), check func(Job),
 ) (Promoted, error) {
-	done, err := results.Promote(ctx, e.site(), id, borrow, func(planned plan.Planned) { check(newJob(planned)) })
+	checkPlan := func(planned plan.Planned) { check(newJob(planned)) }
+	done, err := results.Promote(ctx, e.site(), id, includeUnpushed, borrow, checkPlan)
 	return Promoted(done), err
 }

@@ -99,7 +99,7 @@ func (a *app) askToPromote(id record.ID) screen.Intent {
 	promote := func(
 		ctx context.Context, e *task.Engine, console task.Console, control *task.Control,
 	) ([]string, error) {
-		done, err := e.PromoteOnTerminal(ctx, id, console.Borrow, func(job task.Job) {
+		done, err := e.PromoteOnTerminal(ctx, id, false, console.Borrow, func(job task.Job) {
 			e.Run(ctx, []task.Job{job}, console, control)
 		})
 		return plain.Promoted(done), err

@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -121,8 +122,23 @@ type LogEntry struct {
 
 // Log lists up to limit of the newest commits of a range, oldest first.
 func (r Repo) Log(ctx context.Context, revisions string, limit int) ([]LogEntry, error) {
-	out, err := r.line(ctx, "rev-list", "--reverse", "--topo-order", "--no-commit-header", "--format=%H %T %s",
-		"--max-count="+strconv.Itoa(limit), "--end-of-options", revisions, "--")
+	return r.log(ctx, limit, "--end-of-options", revisions)
+}
+
+// NotOnRemotes is Log for the commits of tip that neither known nor a branch of the remotes has.
+func (r Repo) NotOnRemotes(ctx context.Context, tip, known Commit, remotes []string, limit int) ([]LogEntry, error) {
+	revisions := []string{string(tip), "--not", string(known)}
+	for _, remote := range remotes {
+		revisions = append(revisions, "--remotes="+remote+"/*")
+	}
+	return r.log(ctx, limit, revisions...)
+}
+
+func (r Repo) log(ctx context.Context, limit int, revisions ...string) ([]LogEntry, error) {
+	out, err := r.line(ctx, slices.Concat([]string{
+		"rev-list", "--reverse", "--topo-order", "--no-commit-header", "--format=%H %T %s",
+		"--max-count=" + strconv.Itoa(limit),
+	}, revisions, []string{"--"})...)
 	var entries []LogEntry
 	for _, line := range splitLines(out) {
 		if fields := strings.SplitN(line, " ", 3); len(fields) == 3 {

@@ -16,8 +16,9 @@ type Detached struct {
 	Output io.ReadCloser
 }
 
-// Detach starts such a process. It has no terminal, and its errors go nowhere.
-func (r *Runner) Detach(argv []string, env Env) (*Detached, error) {
+// Detach starts such a process. It has no terminal, and its errors go nowhere. It finds
+// forStages, which may be nil, with DetachedInput.
+func (r *Runner) Detach(argv []string, env Env, forStages *os.File) (*Detached, error) {
 	var w wiring
 	defer w.closeChildEnds()
 	null, err := w.null()
@@ -35,11 +36,15 @@ func (r *Runner) Detach(argv []string, env Env) (*Detached, error) {
 		return nil, err
 	}
 	w.own(stdout)
+	files := []uintptr{stdin.Fd(), stdout.Fd(), null.Fd()}
+	if forStages != nil {
+		files = append(files, forStages.Fd())
+	}
 	forking.Lock()
 	pid, err := syscall.ForkExec(argv[0], argv, &syscall.ProcAttr{
 		Dir:   "/",
 		Env:   env,
-		Files: []uintptr{stdin.Fd(), stdout.Fd(), null.Fd()},
+		Files: files,
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})
 	forking.Unlock()
@@ -49,6 +54,13 @@ func (r *Runner) Detach(argv []string, env Env) (*Detached, error) {
 		return nil, err
 	}
 	return &Detached{pid: pid, Input: input, Output: output}, nil
+}
+
+// DetachedInput is the file that Detach was given for this process.
+func DetachedInput() *os.File {
+	const fd = 3
+	syscall.CloseOnExec(fd)
+	return os.NewFile(fd, "stdin")
 }
 
 // Interrupt acts as Ctrl-C would. It must come before Release.

@@ -90,3 +90,6 @@ func withoutSIGTTOU(do func()) {
 	do()
 	_, _, _ = syscall.RawSyscall(syscall.SYS___PTHREAD_SIGMASK, set, uintptr(unsafe.Pointer(&before)), 0)
 }
+
+// unreadBytes is the ioctl FIONREAD.
+const unreadBytes = 0x4004667f

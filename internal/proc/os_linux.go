@@ -124,3 +124,6 @@ func withoutSIGTTOU(do func()) {
 	do()
 	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil)
 }
+
+// unreadBytes is the ioctl FIONREAD.
+const unreadBytes = unix.TIOCINQ

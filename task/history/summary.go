@@ -20,11 +20,12 @@ import (
 
 // cacheName holds the summaries, so that a listing need not parse every record.
 // An entry is only believed while its record's file is unchanged.
-const cacheName = "summaries-3.cache"
+const cacheName = "summaries-4.cache"
 
 // Summary is what a list needs to know about a run.
 type Summary struct {
 	ID     record.ID
+	Kind   record.Kind
 	Task   string
 	Status record.Status
 	// Waiting is set while a stage seems to wait for keys. It counts only while Status is Running.
@@ -34,6 +35,11 @@ type Summary struct {
 	// Name is what the user called the run. Params, Args and Argv are those of its call, cut short if long.
 	Name               string
 	Params, Args, Argv Words
+	// Project, GitDir and Detached are those of its call too.
+	Project, GitDir string
+	Detached        bool
+	// IsDiscarded and IsApplied hold for its result or its outputs.
+	IsDiscarded, IsApplied bool
 	// HasOutputs is set for a run with ignored files to apply, and HoldsOutputs while its folder has
 	// the only copy of some.
 	HasOutputs, HoldsOutputs bool
@@ -96,6 +102,8 @@ func summarize(run record.Run, file scan.Stat) Summary {
 		Name: run.Name, Params: WordsOf(run.Call.Params), Args: WordsOf(run.Call.Args), Argv: WordsOf(run.Call.Argv),
 		Waiting: run.Waiting && run.Status == record.Running, HasOutputs: run.Outputs.CanBeApplied(),
 		Runner: run.Runner, Continues: cmp.Or(run.ResumeOf, run.RetryOf, run.FollowUpOf),
+		Kind: run.KindOrInferred(), Project: run.Call.Project, GitDir: run.Call.GitDir, Detached: run.Call.Detached,
+		IsDiscarded: run.IsDiscarded(), IsApplied: run.IsApplied(),
 	}
 	if o := run.Outputs; o != nil && !run.IsDiscarded() && (!o.Applied || len(o.Kept) > 0) {
 		s.HoldsOutputs = disk.Exists(filepath.Join(run.Dir, outputsName))

@@ -16,16 +16,13 @@ const (
 )
 
 // Is reports whether the run is of a kind.
-func (r Run) Is(kind Kind) bool {
-	if r.Kind != "" {
-		return r.Kind == kind
-	}
-	return r.unstatedKind() == kind
-}
+func (r Run) Is(kind Kind) bool { return r.KindOrInferred() == kind }
 
-// unstatedKind is for the records that were stored before they had a kind.
-func (r Run) unstatedKind() Kind {
+// KindOrInferred also knows the kind of a record that was stored without one.
+func (r Run) KindOrInferred() Kind {
 	switch {
+	case r.Kind != "":
+		return r.Kind
 	case r.Verification != nil:
 		return KindVerify
 	case r.InspectOf != "":

@@ -126,6 +126,11 @@ type Call struct {
 	Project string `json:"project"`
 	Folder  string `json:"folder"`
 	Config  string `json:"config,omitempty"`
+	// GitDir tells the checkouts of a repository apart. It is "." for the main one, and else
+	// worktrees/NAME. A call by a stage, and the records of early releases, have none.
+	GitDir string `json:"gitDir,omitempty"`
+	// Detached is set for a run that was started with --detach.
+	Detached bool `json:"detached,omitempty"`
 	// Start is the folder below Project that a found task was called from.
 	Start string `json:"start,omitempty"`
 	// Repo is the other repository of a task with the key repo.

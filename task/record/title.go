@@ -2,6 +2,7 @@ package record
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 
 	"devtask/internal/text"
@@ -20,7 +21,7 @@ func (r Run) Title() string {
 	if title == "" {
 		title = r.Task
 		if words := slices.Concat(r.Call.Params, r.Call.Args, r.Call.Argv); len(words) > 0 {
-			title += " " + text.Quote(words...)
+			title += " " + text.Quote(text.MaskSecrets(words)...)
 		}
 	}
 	safe := []rune(text.Safe(title))
@@ -28,4 +29,14 @@ func (r Run) Title() string {
 		return string(safe[:longestTitle-1]) + "…"
 	}
 	return string(safe)
+}
+
+// Subject is what a commit or a pull request says of the run. Those are published, so it has
+// none of the call's arguments.
+func (r Run) Subject() string {
+	about := cmp.Or(r.Desc, r.Task)
+	if r.Call.IsCommand() && !r.Is(KindInspect) {
+		about = r.Task + " " + filepath.Base(r.Call.Argv[0])
+	}
+	return "feat: " + text.Safe(text.FirstLine(cmp.Or(r.Name, about)))
 }

@@ -13,6 +13,7 @@ import (
 	"devtask/internal/disk"
 	"devtask/internal/text"
 	"devtask/task"
+	"devtask/task/history"
 	"devtask/task/record"
 	"devtask/ui/plain"
 )
@@ -62,11 +63,13 @@ takes an apply back, and keeps the edits that you have made since.`,
   devtask apply --undo`,
 		Args:              takes(0, 1),
 		ValidArgsFunction: in.completeRuns,
-		Annotations:       map[string]string{noDryRun: "files"},
+		Annotations:       map[string]string{noDryRun: "files", needsCertainRun: "true"},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
+			case !undo && wanted.Outputs:
+				return in.withRun(history.HasResultOrOutputs, apply)(cmd, args)
 			case !undo:
-				return in.withRun((*task.Engine).FindResult, apply)(cmd, args)
+				return in.withRun(history.HasResult, apply)(cmd, args)
 			case wanted.Only != nil || patch || wanted.Conflicts:
 				return record.CodeUsage.Errorf(
 					"--undo takes back one whole apply; leave out --only, --patch and --conflicts")
@@ -109,9 +112,6 @@ func (in *invocation) undo(cmd *cobra.Command, args []string) error {
 	}
 	var run record.Run
 	if len(args) > 0 {
-		if args[0] == "" { // an unset variable in a script must not mean the latest
-			return usageError(cmd)
-		}
 		if run, err = e.Find(args[0]); err != nil {
 			return err
 		}
@@ -129,19 +129,25 @@ func (in *invocation) confirm(ctx context.Context, question string) error {
 		return record.CodeRefused.Errorf(noTerminal, task.ApplyLabel)
 	}
 	heading := in.err.Bold(task.ApplyLabel + ".")
-	_, _ = fmt.Fprintf(in.Stderr, "%s\n%s\nGo ahead? [y/N] ", heading, question)
+	typed, err := in.ask(ctx, fmt.Sprintf("%s\n%s\nGo ahead? [y/N] ", heading, question))
+	if err == nil && !strings.EqualFold(typed, "y") && !strings.EqualFold(typed, "yes") {
+		return record.CodeRefused.Errorf("nothing was applied")
+	}
+	return err
+}
+
+// ask reads one line from the terminal.
+func (in *invocation) ask(ctx context.Context, question string) (string, error) {
+	_, _ = fmt.Fprint(in.Stderr, question)
 	typed := make(chan string, 1)
 	go func() {
 		line, _ := bufio.NewReader(in.Stdin).ReadString('\n')
-		typed <- strings.ToLower(strings.TrimSpace(line))
+		typed <- strings.TrimSpace(line)
 	}()
 	select {
 	case <-ctx.Done():
-		return context.Cause(ctx)
+		return "", context.Cause(ctx)
 	case line := <-typed:
-		if line != "y" && line != "yes" {
-			return record.CodeRefused.Errorf("nothing was applied")
-		}
-		return nil
+		return line, nil
 	}
 }

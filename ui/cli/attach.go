@@ -31,7 +31,12 @@ func (in *invocation) attachCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			id, err := e.FindLive(first(args))
+			var id record.ID
+			if len(args) > 0 {
+				id, err = e.FindLive(args[0])
+			} else {
+				id, err = e.LatestLive()
+			}
 			if err != nil {
 				return err
 			}

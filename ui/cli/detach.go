@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"io/fs"
 	"slices"
 	"strings"
 
@@ -24,9 +23,6 @@ func (in *invocation) detachFlag(cmd *cobra.Command) {
 func (in *invocation) detachJobs(ctx context.Context, e *task.Engine, jobs []task.Job) error {
 	how := task.Detaching{Note: in.note}
 	how.Columns, how.Rows, _ = term.GetSize(in.Stderr.Fd()) // without a terminal, the usual size
-	if info, err := in.Stdin.Stat(); err == nil {
-		how.HasInput = info.Mode().IsRegular() || info.Mode()&fs.ModeNamedPipe != 0
-	}
 	runs, err := e.Detach(ctx, jobs, how)
 	var over []record.Run
 	for _, run := range runs {

@@ -10,23 +10,19 @@ import (
 
 	"devtask/internal/git"
 	"devtask/task"
+	"devtask/task/history"
 	"devtask/task/record"
 	"devtask/ui/plain"
 )
 
 func (in *invocation) diffCommand() *cobra.Command {
 	var stat bool
-	diff := func(cmd *cobra.Command, args []string) error {
-		if len(args) == 2 && (args[0] == "" || args[1] == "") { // an unset variable must not mean the latest
-			return usageError(cmd)
+	diff := in.withRun(history.HasDiff, func(cmd *cobra.Command, e *task.Engine, run record.Run) error {
+		if args := cmd.Flags().Args(); len(args) == 2 {
+			return in.diffTwo(cmd.Context(), e, run, args[1], stat)
 		}
-		return in.withRun((*task.Engine).FindResult, func(cmd *cobra.Command, e *task.Engine, run record.Run) error {
-			if len(args) == 2 {
-				return in.diffTwo(cmd.Context(), e, run, args[1], stat)
-			}
-			return in.diffOne(cmd.Context(), e, run, stat)
-		})(cmd, args)
-	}
+		return in.diffOne(cmd.Context(), e, run, stat)
+	})
 	cmd := &cobra.Command{
 		Use:   "diff [RUN [RUN]] [--stat]",
 		Short: "Show what a run changed",

@@ -68,6 +68,7 @@ func (in *invocation) afterFlag(cmd *cobra.Command) {
 func (in *invocation) runFlags(cmd *cobra.Command) {
 	in.stageFlags(cmd, "from", "target", "remote", "sync", "each", "watch", "no-worktree-isolation",
 		"no-auto-commit", "fail-fast", "fresh", "no-cache", "dry-run", "exit-code",
-		"in-place", "apply", "mirror", "no-mirror", "mirror-limit", "branch", "serial", "on", "name", "interactive")
+		"in-place", "apply", "mirror", "no-mirror", "mirror-limit", "branch", "serial", "parallel", "on", "name",
+		"interactive")
 	in.afterFlag(cmd)
 }

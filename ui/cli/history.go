@@ -99,11 +99,11 @@ func (in *invocation) showCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:               "show [RUN]",
 		Short:             "Show a run's record",
-		Long:              "Show a run's record. RUN is an id or its start; the default is the latest run.",
+		Long:              "Show a run's record. The default is the latest run of this checkout.",
 		Example:           "  devtask show\n  devtask show k3f --json",
 		Args:              takes(0, 1),
 		ValidArgsFunction: in.completeRuns,
-		RunE: in.withRun((*task.Engine).Find, func(_ *cobra.Command, _ *task.Engine, run record.Run) error {
+		RunE: in.withRun(history.AnyRun, func(_ *cobra.Command, _ *task.Engine, run record.Run) error {
 			lines := append(plain.Verdict(in.out, run, true), "")
 			for _, s := range run.AllStages() {
 				command := in.out.Dim(text.Safe(text.FirstLine(s.Command)))

@@ -12,6 +12,7 @@ import (
 	"devtask/internal/pathswap"
 	"devtask/internal/text"
 	"devtask/task"
+	"devtask/task/history"
 	"devtask/task/record"
 	"devtask/task/stage"
 	"devtask/ui/logview"
@@ -33,13 +34,15 @@ func (in *invocation) logsCommand() *cobra.Command {
 				return err
 			}
 			// A single word is a stage of the latest run, if that has one of this name.
-			if len(args) == 1 {
-				latest, findErr := e.Find("")
-				if findErr == nil && slices.Contains(stageNames(latest), args[0]) {
-					args = []string{string(latest.ID), args[0]}
-				}
+			var run record.Run
+			if len(args) < 2 {
+				run, err = in.latest(cmd, e, history.AnyRun)
 			}
-			run, err := e.Find(first(args))
+			if len(args) == 1 && slices.Contains(stageNames(run), args[0]) {
+				args = []string{string(run.ID), args[0]}
+			} else if len(args) > 0 {
+				run, err = e.Find(args[0])
+			}
 			if err != nil {
 				return err
 			}

@@ -41,6 +41,7 @@ func (in *invocation) options(need configNeed) (task.Options, error) {
 		Flags:      in.flags,
 		Env:        in.env,
 		Procs:      in.procs,
+		Stdin:      in.Stdin,
 		Lenient:    need == anyConfig,
 	}, nil
 }
@@ -91,42 +92,6 @@ func (in *invocation) openRecovered(cmd *cobra.Command, options task.Options) (*
 		in.note(note)
 	}
 	return task.Open(cmd.Context(), options)
-}
-
-// withRun opens the engine and finds the run that a command's first argument names.
-func (in *invocation) withRun(
-	find func(*task.Engine, string) (record.Run, error),
-	do func(*cobra.Command, *task.Engine, record.Run) error,
-) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
-		e, err := in.open(cmd, anyConfig)
-		if err != nil {
-			return err
-		}
-		own, _ := splitAtDash(cmd, args)
-		run, err := find(e, first(own))
-		if err != nil {
-			return err
-		}
-		return do(cmd, e, run)
-	}
-}
-
-// findEach finds the runs that a command's arguments name, before it acts on any. An empty
-// one is refused: an unset variable in a script must not mean the latest run.
-func findEach(cmd *cobra.Command, args []string, find func(string) (record.ID, error)) ([]record.ID, error) {
-	var ids []record.ID
-	for _, arg := range args {
-		if arg == "" {
-			return nil, usageError(cmd)
-		}
-		id, err := find(arg)
-		if err != nil {
-			return nil, err
-		}
-		ids = append(ids, id)
-	}
-	return ids, nil
 }
 
 // mentionTask is for a command that needs no engine, but may hide a task.

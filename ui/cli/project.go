@@ -15,7 +15,7 @@ func (in *invocation) listCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "list",
 		Short:   "List the tasks",
-		Long:    "List the tasks. None of the project's code is run to find them.",
+		Long:    "List the tasks with their files and bases. None of the project's code is run.",
 		Example: "  devtask list\n  devtask list --json",
 		Args:    takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -29,10 +29,12 @@ func (in *invocation) listCommand() *cobra.Command {
 }
 
 type listedTask struct {
-	Version int      `json:"version"`
-	Name    string   `json:"name"`
-	Desc    string   `json:"desc,omitempty"`
-	Source  string   `json:"source"`
+	Version int    `json:"version"`
+	Name    string `json:"name"`
+	Desc    string `json:"desc,omitempty"`
+	Source  string `json:"source"`
+	// Base is what --from takes, or "in place".
+	Base    string   `json:"base"`
 	Aliases []string `json:"aliases,omitempty"`
 	Stages  []string `json:"stages"`
 	// Params include those of the tasks that it runs.
@@ -61,9 +63,13 @@ func (in *invocation) list(e *task.Engine) error {
 		if err != nil {
 			return err
 		}
-		listed = append(listed, listingOf(described))
-		about := aboutTask(described)
-		rows = append(rows, []string{in.out.Bold(text.Safe(t.Name)), in.out.Dim(text.Safe(t.Source)), text.Safe(about)})
+		one := listingOf(described)
+		one.Base = e.BaseOf(t)
+		listed = append(listed, one)
+		rows = append(rows, []string{
+			in.out.Bold(text.Safe(t.Name)), in.out.Dim(text.Safe(t.Source)), in.out.Dim(text.Safe(one.Base)),
+			text.Safe(aboutTask(described)),
+		})
 	}
 	if in.json {
 		return printJSON(in.Stdout, listed...)

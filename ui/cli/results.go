@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"devtask/task"
+	"devtask/task/history"
 	"devtask/task/record"
 	"devtask/ui/plain"
 )
@@ -20,7 +21,7 @@ func (in *invocation) resumeCommand() *cobra.Command {
 		Example:           "  devtask resume\n  devtask resume k3f9a2 --timeout 2h",
 		Args:              takes(0, 1),
 		ValidArgsFunction: in.completeRuns,
-		RunE: in.withRun((*task.Engine).Find, func(cmd *cobra.Command, e *task.Engine, run record.Run) error {
+		RunE: in.withRun(history.CanBeResumed, func(cmd *cobra.Command, e *task.Engine, run record.Run) error {
 			job, err := e.PlanResume(cmd.Context(), run.ID)
 			if err != nil {
 				return err
@@ -42,7 +43,7 @@ func (in *invocation) retryCommand() *cobra.Command {
 		Example:           "  devtask retry\n  devtask retry k3f9a2 --only 'src/api/**'",
 		Args:              takes(0, 1),
 		ValidArgsFunction: in.completeRuns,
-		RunE: in.withRun((*task.Engine).FindResult, func(cmd *cobra.Command, e *task.Engine, run record.Run) error {
+		RunE: in.withRun(history.CanBeRetried, func(cmd *cobra.Command, e *task.Engine, run record.Run) error {
 			job, err := e.PlanRetry(cmd.Context(), run.ID, only)
 			if err != nil {
 				return err
@@ -69,7 +70,7 @@ func (in *invocation) inspectCommand() *cobra.Command {
 			own, _ := splitAtDash(cmd, args)
 			return takes(0, 1)(cmd, own)
 		},
-		RunE: in.withRun((*task.Engine).FindResult, func(cmd *cobra.Command, e *task.Engine, run record.Run) error {
+		RunE: in.withRun(history.CanBeInspected, func(cmd *cobra.Command, e *task.Engine, run record.Run) error {
 			_, argv := splitAtDash(cmd, cmd.Flags().Args())
 			job, err := e.PlanInspect(cmd.Context(), run.ID, argv)
 			if err != nil {
@@ -96,7 +97,7 @@ func (in *invocation) discardCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			ids, err := findEach(cmd, args, func(name string) (record.ID, error) {
+			ids, err := findEach(args, func(name string) (record.ID, error) {
 				run, findErr := e.Find(name)
 				return run.ID, findErr
 			})

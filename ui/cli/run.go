@@ -17,9 +17,10 @@ import (
 func (in *invocation) runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run TASK... [NAME=VALUE...] [-- ARG...]",
-		Short: "Run tasks, each in its own worktree",
-		Long: "Run tasks side by side, each in its own worktree. The word run can be left out,\n" +
-			"unless a task has the name of a command.",
+		Short: "Run tasks in a worktree",
+		Long: "Run tasks in order, and stop at the first that fails. On your work they share a\n" +
+			"worktree; on a commit each has its own. With --parallel they run side by side.\n" +
+			"The word run can be left out, unless a task has the name of a command.",
 		Example:           "  devtask run fmt\n  devtask run test --each main..HEAD\n  devtask run test --watch",
 		Args:              takes(1, math.MaxInt),
 		RunE:              in.runTasks,

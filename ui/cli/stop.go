@@ -29,7 +29,7 @@ func (in *invocation) stopCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			ids, err := findEach(cmd, args, e.FindLive)
+			ids, err := findEach(args, e.FindLive)
 			if err != nil {
 				return err
 			}

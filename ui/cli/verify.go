@@ -9,6 +9,7 @@ import (
 
 	"devtask/internal/proc"
 	"devtask/task"
+	"devtask/task/history"
 	"devtask/task/record"
 	"devtask/task/stage"
 	"devtask/ui/plain"
@@ -47,8 +48,9 @@ by default your work.`,
 }
 
 func (in *invocation) promoteCommand() *cobra.Command {
+	var includeUnpushed bool
 	cmd := &cobra.Command{
-		Use:   "promote [RUN]",
+		Use:   "promote [RUN] [--include-unpushed]",
 		Short: "Push a verified result, and open a pull request",
 		Long: `Verify a run's result as it would be on the target. Only if it passes, push exactly
 its commit and open a pull request through gh. No flag skips the checks, and a
@@ -56,12 +58,13 @@ second call is harmless.`,
 		Example:           "  devtask promote\n  devtask promote k3f9a2",
 		Args:              takes(0, 1),
 		ValidArgsFunction: in.completeRuns,
-		Annotations:       map[string]string{noDryRun: "the remote"},
-		RunE: in.withRun((*task.Engine).FindResult, func(cmd *cobra.Command, e *task.Engine, run record.Run) error {
+		Annotations:       map[string]string{noDryRun: "the remote", needsCertainRun: "true"},
+		RunE: in.withRun(history.HasResult, func(cmd *cobra.Command, e *task.Engine, run record.Run) error {
 			var displayErr error
-			done, err := e.PromoteOnTerminal(cmd.Context(), run.ID, borrowTerminal, func(job task.Job) {
-				displayErr = in.display(cmd.Context(), e, e.CallOf(job))
-			})
+			done, err := e.PromoteOnTerminal(cmd.Context(), run.ID, includeUnpushed, borrowTerminal,
+				func(job task.Job) {
+					displayErr = in.display(cmd.Context(), e, e.CallOf(job))
+				})
 			if interrupt, ok := errors.AsType[proc.Interrupt](err); ok {
 				in.signals.stop(interrupt) // git had the terminal, so it alone got the signal
 			}
@@ -76,6 +79,8 @@ second call is harmless.`,
 			return answer(in, done, plain.Promoted(done))
 		}),
 	}
+	cmd.Flags().BoolVar(&includeUnpushed, "include-unpushed", false,
+		"also publish your own commits that the result sits on")
 	in.stageFlags(cmd, "target", "remote", "on")
 	return cmd
 }

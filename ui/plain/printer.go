@@ -143,7 +143,7 @@ func (p *Printer) Streams(id record.ID, name string) stage.Streams {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.mixed && p.groups { // groups cannot overlap, so each is printed when its stage ends
-		return stage.Streams{}
+		return stage.Streams{Stdin: p.stdin()}
 	}
 	key, stdout := stageKey{id, name}, p.stdout()
 	streams := stage.Streams{Stdout: p.stream(key, stdout, p.options.Merged || stdout == p.options.Stderr)}
@@ -152,9 +152,7 @@ func (p *Printer) Streams(id record.ID, name string) stage.Streams {
 	} else {
 		streams.Stderr = p.stream(key, p.options.Stderr, true)
 	}
-	if !p.mixed {
-		streams.Stdin = p.stdin()
-	}
+	streams.Stdin = p.stdin()
 	return streams
 }
 
@@ -181,11 +179,11 @@ func (p *Printer) stream(key stageKey, w io.Writer, shared bool) io.Writer {
 	return stream
 }
 
-// stdin is nil unless one run has it to itself. A job in the background leaves the
-// keyboard to the shell.
+// stdin is nil for a terminal that several stages would read at once. A job in the background
+// leaves the keyboard to the shell.
 func (p *Printer) stdin() *os.File {
 	stdin := p.options.Terminal.Stdin
-	if p.several || stdin == nil || term.IsTerminal(stdin.Fd()) && !proc.InForeground(stdin) {
+	if stdin == nil || term.IsTerminal(stdin.Fd()) && (p.mixed || !proc.InForeground(stdin)) {
 		return nil
 	}
 	return stdin

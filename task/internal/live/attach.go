@@ -97,19 +97,8 @@ func follow(ctx context.Context, s *site.Site, conn net.Conn, id record.ID) (*Fe
 }
 
 // Find is the run that a name or the start of an id means, also one that still waits for its turn.
-// With no prefix it is the newest that waits for an answer, or else is live, or else the latest.
 func Find(s *site.Site, prefix string) (record.ID, error) {
-	if prefix == "" {
-		runs, _ := s.Runs()
-		running := slices.DeleteFunc(runs, func(run history.Summary) bool { return run.Status != record.Running })
-		if i := slices.IndexFunc(running, func(run history.Summary) bool { return run.Waiting }); i >= 0 {
-			return running[i].ID, nil
-		}
-		if len(running) > 0 {
-			return running[0].ID, nil
-		}
-	}
-	run, err := s.FindNamed(prefix)
+	run, err := s.Find(prefix)
 	if err == nil || prefix == "" {
 		return run.ID, err
 	}
@@ -150,4 +139,16 @@ func Stop(ctx context.Context, s *site.Site, id record.ID, hurry <-chan struct{}
 	}
 	upkeep.RecoverOrphans(ctx, s)
 	return s.Load(id)
+}
+
+// Latest is the newest run of this checkout that waits for an answer, or else is live, or else the latest.
+func Latest(s *site.Site) (record.ID, error) {
+	all, _ := s.Runs()
+	runs := s.StartedHere(all)
+	isLive := func(run history.Summary) bool { return run.Status == record.Running }
+	if i := slices.IndexFunc(runs, func(run history.Summary) bool { return isLive(run) && run.Waiting }); i >= 0 {
+		return runs[i].ID, nil
+	}
+	latest, err := s.Latest(isLive)
+	return latest.ID, err
 }

@@ -69,10 +69,14 @@ func (c *Control) Cancel(run record.ID) {
 	if t := c.tether.Load(); t != nil {
 		t.send(tug{Run: run})
 	}
+	c.cancel(run, proc.Interrupt{Signal: syscall.SIGINT})
+}
+
+func (c *Control) cancel(run record.ID, cause error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if one, isKnown := c.runs[run]; isKnown {
-		one.cancel(proc.Interrupt{Signal: syscall.SIGINT})
+		one.cancel(cause)
 	}
 }
 

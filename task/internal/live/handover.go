@@ -35,6 +35,7 @@ type handover struct {
 	ConfigFile string            `json:"configFile,omitempty"`
 	Flags      map[string]string `json:"flags,omitempty"`
 	Bond       bond              `json:"isTethered,omitempty"`
+	HasInput   bool              `json:"hasInput,omitempty"`
 	Plans      []handedPlan      `json:"plans"`
 }
 
@@ -69,7 +70,7 @@ func startOwner(s *site.Site, planned []plan.Planned, b bond) (*proc.Detached, e
 	self, err := os.Executable()
 	var owner *proc.Detached
 	if err == nil {
-		owner, err = s.Procs.Detach([]string{self, ownerVerb}, s.Env)
+		owner, err = s.Procs.Detach([]string{self, ownerVerb}, s.Env, s.Input)
 	}
 	if err != nil {
 		return nil, record.CodeInfra.Errorf("cannot start a devtask to own the run: %v. Nothing was run", err)
@@ -89,6 +90,7 @@ func handoverOf(s *site.Site, planned []plan.Planned, b bond) ([]byte, error) {
 			"Drop --detach, or call devtask from your own terminal")
 	}
 	h := handover{Version: wireVersion, Dir: s.Dir, ConfigFile: s.ConfigFile, Flags: s.Flags, Bond: b}
+	h.HasInput = s.Input != nil
 	for _, p := range planned {
 		handed := handedPlan{Plan: p.Plan, Settings: p.Settings}
 		if p.Site.Project.Dir != s.Project.Dir {

@@ -2,6 +2,7 @@ package live
 
 import (
 	"context"
+	"fmt"
 	"runtime"
 	"slices"
 	"sync"
@@ -91,5 +92,24 @@ func sideBySide(
 		})
 	}
 	group.Wait()
+	return runs
+}
+
+// inTurns runs the plans of each turn together. Once a run has not passed, those of the later
+// turns are cancelled before they start.
+func inTurns(planned []plan.Planned, cancel func(record.ID, error), run func(from, to int) []record.Run) []record.Run {
+	var runs []record.Run
+	for from := 0; from < len(planned); from = len(runs) {
+		to := from + 1
+		for to < len(planned) && planned[to].Turn == planned[from].Turn {
+			to++
+		}
+		if i := slices.IndexFunc(runs, func(r record.Run) bool { return r.Exit() != record.ExitPassed }); i >= 0 {
+			for _, p := range planned[from:to] {
+				cancel(p.ID, fmt.Errorf("%s did not succeed", runs[i].Called()))
+			}
+		}
+		runs = append(runs, run(from, to)...)
+	}
 	return runs
 }

@@ -82,13 +82,16 @@ func Run(
 	})
 
 	settings := s.Settings()
-	runs := sideBySide(contexts, planned, widthsOf(s, planned), console, func(i int) record.Run {
-		run := applier.run(contexts[i], planned[i], call)
-		control.hub.over(run.ID)
-		if settings.FailFast && run.Status != record.Pass && run.Status != record.Interrupted {
-			stop(errFailFast)
-		}
-		return run
+	runs := inTurns(planned, control.cancel, func(from, to int) []record.Run {
+		turn := planned[from:to]
+		return sideBySide(contexts[from:to], turn, widthsOf(s, turn), console, func(i int) record.Run {
+			run := applier.run(contexts[from+i], turn[i], call)
+			control.hub.over(run.ID)
+			if settings.FailFast && run.Status != record.Pass && run.Status != record.Interrupted {
+				stop(errFailFast)
+			}
+			return run
+		})
 	})
 	noteAll(call.Disconnect())
 	chores.Wait()

@@ -30,6 +30,9 @@ func Own(args []string, apply Applier) {
 		})
 		os.Exit(1)
 	}
+	if h.HasInput {
+		console.input = proc.DetachedInput()
+	}
 	s, planned, err := h.open(ctx)
 	if err != nil {
 		console.finish(report{Problem: fault.Classify(err, record.CodeInfra)})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"os"
 	"sync"
 
 	"devtask/internal/proc"
@@ -17,6 +18,8 @@ import (
 type ownerConsole struct {
 	ctx  context.Context //nolint:containedctx // the life of the call
 	size proc.Size
+	// input is the caller's stdin, if the runs get that.
+	input *os.File
 	// begun is called once the call's runs can be cancelled.
 	begun   func()
 	wake    chan struct{}
@@ -56,6 +59,9 @@ func (c *ownerConsole) write(out *json.Encoder) {
 func (c *ownerConsole) await(planned []plan.Planned, widths map[lane]int) {
 	c.awaited, c.inPlace = map[record.ID]bool{}, map[record.ID]bool{}
 	for _, p := range planned {
+		if p.Turn > 0 {
+			break
+		}
 		if needsSlot(p, c) {
 			widths[laneOf(p)]--
 			if widths[laneOf(p)] < 0 {
@@ -104,7 +110,7 @@ func (c *ownerConsole) Event(e record.Event) {
 }
 
 func (c *ownerConsole) Streams(record.ID, string) stage.Streams {
-	return stage.Streams{Columns: c.size.Columns, Rows: c.size.Rows}
+	return stage.Streams{Columns: c.size.Columns, Rows: c.size.Rows, Stdin: c.input}
 }
 
 func (c *ownerConsole) Note(message string)                { c.say(report{Note: message}) }

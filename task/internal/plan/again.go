@@ -101,7 +101,7 @@ func again(ctx context.Context, s *site.Site, run record.Run, kind record.Kind) 
 	}
 	r.earlier = Earlier{Run: run.ID}
 	r.start = startOf(r, run.Call.Start)
-	r.stdin = readsStdin(t)
+	r.isAlone = true
 	return r, nil
 }
 
@@ -145,7 +145,7 @@ func taskOf(s *site.Site, run record.Run) (config.Bound, error) {
 	}
 	given := config.Given{Variables: run.Call.Params, Args: run.Call.Args, Defaults: run.Call.Defaults}
 	given.Dir = filepath.Join(s.Project.Dir, run.Call.ArgsFrom)
-	bound, err := bindAll([]called{{s, t}}, given)
+	bound, err := bindAll([]called{{site: s, task: t}}, given)
 	if err != nil {
 		return config.Bound{}, err
 	}

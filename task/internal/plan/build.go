@@ -30,9 +30,11 @@ type request struct {
 	phases   []Stages
 	once     config.Once
 
-	// start and stdin are for a found task: see Place.Start and Provided.Stdin.
+	// start is described at Place.Start, and turn at Plan.Turn.
 	start string
-	stdin bool
+	turn  int
+	// isAlone is set if nothing else in the call could want devtask's stdin at the same time.
+	isAlone bool
 
 	args, argv []string
 	argsFrom   string
@@ -100,6 +102,8 @@ func (c checked) plan(r request) Planned {
 		Desc:     r.task.Desc,
 		Name:     r.once.Name,
 		Called:   addressesOf(r.task),
+		Turn:     r.turn,
+		IsAlone:  r.isAlone,
 		Place:    c.placing.place,
 		Base:     BaseOf(r.settings),
 		Provided: c.provided,
@@ -122,6 +126,9 @@ func (c checked) plan(r request) Planned {
 	if r.once.Interactive {
 		p.Phases = []Stages{r.phases[0].interactive()}
 	}
+	if r.settings.TimeoutIsDefault && p.Repeatable() {
+		p.Phases = []Stages{p.Phases[0].withoutDefaultTimeout(!p.Place.Isolated)}
+	}
 	if p.ID == "" {
 		p.ID = r.site.Store.NewID()
 	}
@@ -137,7 +144,12 @@ func (c checked) plan(r request) Planned {
 			p.Tree.Dotenv = append(p.Tree.Dotenv, s.Dotenv()...)
 		}
 	}
-	if r.task.Memo != nil && r.kind != record.KindResume {
+	switch {
+	case r.task.Memo == nil || r.kind == record.KindResume:
+	case p.Provided.IsPiped:
+		p.Notices = append(p.Notices, "This run has input on stdin, so it neither uses nor leaves a remembered pass. "+
+			"If the task reads none, add </dev/null.")
+	default:
 		p.Memo = Memo{Remember: true, Recall: !r.settings.NoCache, Key: r.task.Memo.Key, Sources: r.task.Memo.Sources}
 	}
 	if r.kind == record.KindVerify {

@@ -21,9 +21,17 @@ import (
 type called struct {
 	site *site.Site
 	task config.Task
+	// turn is described at Plan.Turn.
+	turn int
 }
 
-func readCall(ctx context.Context, s *site.Site, words []string) (tasks []called, variables proc.Env, err error) {
+// readCall gives each word a turn of its own, unless the tasks run side by side. InOneRun is set
+// if they will share a worktree.
+func readCall(
+	ctx context.Context, s *site.Site, words []string, inOneRun bool,
+) (tasks []called, variables proc.Env, err error) {
+	settings, turn := s.Settings(), 0
+	sideBySide := !inOneRun && (settings.Parallel || settings.Each != "")
 	for i, word := range words {
 		if _, isTask := s.Project.Listed(word); !isTask && config.IsVariable(word) {
 			name, value, _ := strings.Cut(word, "=")
@@ -34,14 +42,17 @@ func readCall(ctx context.Context, s *site.Site, words []string) (tasks []called
 			variables = variables.With(word)
 			continue
 		}
-		named, findErr := tasksNamed(ctx, s, word)
+		named, findErr := tasksNamed(ctx, s, word, inOneRun)
 		if findErr != nil {
 			return nil, nil, withLikelyFix(findErr, tasks, words, i)
 		}
 		for _, one := range named {
-			if s.Settings().Serial || !slices.ContainsFunc(tasks, one.isSame) {
+			if one.turn = turn; !sideBySide || !slices.ContainsFunc(tasks, one.isSame) {
 				tasks = append(tasks, one)
 			}
+		}
+		if !sideBySide {
+			turn++
 		}
 	}
 	if len(tasks) == 0 && len(variables) > 0 {
@@ -56,11 +67,11 @@ func (c called) isSame(other called) bool {
 }
 
 // tasksNamed is one task, or for a glob of folders that of each folder which has it.
-func tasksNamed(ctx context.Context, s *site.Site, word string) ([]called, error) {
+func tasksNamed(ctx context.Context, s *site.Site, word string, inOneRun bool) ([]called, error) {
 	address, isAddress := config.ParseAddress(word)
 	if _, isListed := s.Project.Listed(word); isListed || !isAddress {
 		t, err := s.Project.Task(word)
-		return []called{{s, t}}, err
+		return []called{{site: s, task: t}}, err
 	}
 	root := ""
 	if s.Repo != nil {
@@ -73,7 +84,7 @@ func tasksNamed(ctx context.Context, s *site.Site, word string) ([]called, error
 	}
 	var all []called
 	for _, one := range addresses {
-		at, siteErr := siteOf(ctx, s, disk.Resolve(filepath.Join(start, one.Folder)), root)
+		at, siteErr := siteOf(ctx, s, disk.Resolve(filepath.Join(start, one.Folder)), root, inOneRun)
 		if siteErr != nil {
 			return nil, siteErr
 		}
@@ -83,7 +94,7 @@ func tasksNamed(ctx context.Context, s *site.Site, word string) ([]called, error
 		} else if findErr != nil {
 			return nil, findErr
 		}
-		all = append(all, called{at, t})
+		all = append(all, called{site: at, task: t})
 	}
 	if len(all) == 0 {
 		return nil, address.NoFolderHas()
@@ -93,8 +104,8 @@ func tasksNamed(ctx context.Context, s *site.Site, word string) ([]called, error
 
 // siteOf is where a folder's tasks are planned. A folder with a config of its own is a site
 // of its own, unless its tasks must share a worktree with others.
-func siteOf(ctx context.Context, s *site.Site, dir, root string) (*site.Site, error) {
-	sharesWorktree := s.Settings().Serial || s.Caller != nil
+func siteOf(ctx context.Context, s *site.Site, dir, root string, inOneRun bool) (*site.Site, error) {
+	sharesWorktree := inOneRun || s.Caller != nil
 	isOutside := root != "" && !disk.Within(root, dir)
 	if sharesWorktree || isOutside || !disk.IsDir(dir) {
 		return s, nil
@@ -140,16 +151,6 @@ func paramFor(value string, params []config.Param) (config.Param, bool) {
 		}
 	}
 	return config.Param{}, false
-}
-
-// inSeries joins the tasks of a call into one.
-func inSeries(s *site.Site, tasks []called) ([]called, error) {
-	members := make([]config.Task, len(tasks))
-	for i, one := range tasks {
-		members[i] = one.task
-	}
-	t, err := s.Project.Serial(members, s.Overrides)
-	return []called{{s, t}}, err
 }
 
 // bindAll gives each task what it takes of a call, and refuses a variable that none takes.

@@ -34,7 +34,7 @@ func choosePlace(ctx context.Context, r request) (placing, error) {
 	}
 	place := Place{
 		Project: s.Project.Dir, Folder: ".", Config: s.Project.Path, Checkout: s.Root(), Repo: t.Repo,
-		Found: t.Found, Start: r.start,
+		Found: t.Found, Start: r.start, GitDir: s.GitDir(),
 	}
 	if repo != nil {
 		place.Folder = repo.Folder
@@ -79,6 +79,15 @@ func choosePlace(ctx context.Context, r request) (placing, error) {
 			"%s needs a worktree of its own: call it from your checkout, in a repository with a commit", command)
 	}
 	return chosen, nil
+}
+
+// BaseInWords is the code that a task runs on, as far as that is known without asking git.
+func BaseInWords(s *site.Site, t config.Task) string {
+	settings := s.SettingsOf(t)
+	if t.Repo == "" && (!settings.Isolate || s.Caller != nil || obstacleToWorktree(s.Repo) != "") {
+		return "in place"
+	}
+	return string(settings.From)
 }
 
 func obstacleToWorktree(repo *site.Repo) string {

@@ -27,6 +27,12 @@ type Plan struct {
 	Name string `json:"name,omitempty"`
 	// Called names the tasks as the config would, if Task does not.
 	Called []string `json:"called,omitempty"`
+	// Turn orders the runs of a call: one starts when all of a lower turn have passed. IsAlone is
+	// set if it is the only one of its turn.
+	Turn    int  `json:"turn,omitempty"`
+	IsAlone bool `json:"isAlone,omitempty"`
+	// Detached is set for a run that its caller does not wait for.
+	Detached bool `json:"detached,omitempty"`
 
 	// Runner is set for a run on another machine.
 	Runner   *config.Runner `json:"runner,omitempty"`
@@ -61,6 +67,8 @@ type Place struct {
 	// with the key repo.
 	Checkout string `json:"checkout"`
 	Repo     string `json:"repo,omitempty"`
+	// GitDir is described at record.Call.
+	GitDir string `json:"gitDir,omitempty"`
 	// Found is set for a task of another tool.
 	Found bool `json:"found,omitempty"`
 	// Start is the folder, below that of its stage, that it was called from, if its tool can start there.
@@ -171,7 +179,7 @@ func (p Plan) IsCalledTool(s config.Stage) bool {
 func (p Plan) TakesKeys(s config.Stage) bool {
 	// What a task reads is in no key, and nobody attends the rounds of --each and --watch.
 	isAttended := !p.Memo.Remember && p.Repeatable() && p.Kind != record.KindEach && p.Kind != record.KindWatch
-	return s.Ready == nil && (s.Interactive || p.IsCalledTool(s) && isAttended)
+	return s.Ready == nil && (s.Interactive || p.IsCalledTool(s) && isAttended && !p.Provided.IsPiped)
 }
 
 // CarriesChanges reports whether the run is a follow-up whose result includes earlier changes.

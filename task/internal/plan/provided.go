@@ -23,8 +23,10 @@ type Provided struct {
 	Params []string `json:"params,omitempty"`
 	// Defaults are those that the tasks below it fell back on, by task.
 	Defaults map[string][]string `json:"defaults,omitempty"`
-	// Stdin is set when the task gets devtask's own input.
-	Stdin bool `json:"stdin,omitempty"`
+	// Stdin is set when the stages get devtask's own input. IsPiped says that it is a pipe or a
+	// file. Any other, such as a terminal, only goes to a found task that has no memo.
+	Stdin   bool `json:"stdin,omitempty"`
+	IsPiped bool `json:"isPiped,omitempty"`
 	// Interactive is set when the call made the stages so. They say it already.
 	Interactive bool `json:"interactive,omitempty"`
 	// Env and Shell are the config's, for the commands that devtask adds.
@@ -61,8 +63,9 @@ func providedFor(r request, where placing, runner *config.Runner) (Provided, err
 	provided := Provided{
 		Args: r.args, ArgsFrom: r.argsFrom, Argv: r.argv, Params: r.params, Defaults: r.defaults,
 		Dotenv: dotenv, StageDotenv: byStage, Env: common.Env, Shell: common.Shell,
-		Stdin: r.stdin, Interactive: r.once.Interactive,
+		IsPiped: r.isAlone && s.Input != nil, Interactive: r.once.Interactive,
 	}
+	provided.Stdin = provided.IsPiped || r.isAlone && r.task.Found && r.task.Memo == nil
 	// The workspace describes the config's own repository, so a task in another gets none.
 	if r.task.Repo == "" {
 		provided.Workspace = Workspace(s.Project.Workspace)

@@ -57,7 +57,7 @@ func (p Plan) call() record.Call {
 		Scope: p.Guards.Scope, Only: p.Guards.Only, Jailed: p.Guards.Jail,
 		Artifacts: p.Outputs.Artifacts, Patch: p.Outputs.Patch, OwnExitCode: p.Outputs.OwnExitCode,
 		Branch: p.Outputs.Branch, Tasks: p.Called, Params: p.Provided.Params, Defaults: p.Provided.Defaults,
-		Interactive: p.Provided.Interactive,
+		Interactive: p.Provided.Interactive, GitDir: p.Place.GitDir, Detached: p.Detached,
 
 		HasInteractiveStage: slices.ContainsFunc(p.Stages(), func(s config.Stage) bool { return s.Interactive }),
 	}

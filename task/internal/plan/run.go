@@ -19,17 +19,9 @@ func Tasks(ctx context.Context, s *site.Site, words, args []string, after *Follo
 	if s.ConfigErr != nil {
 		return nil, s.ConfigErr
 	}
-	tasks, variables, err := readCall(ctx, s, words)
+	tasks, variables, err := runsOf(ctx, s, words, args, after)
 	if err != nil {
 		return nil, err
-	}
-	if s.Settings().Serial && len(tasks) > 1 {
-		if err = checkTakeArgs(tasks, args); err != nil {
-			return nil, err
-		}
-		if tasks, err = inSeries(s, tasks); err != nil {
-			return nil, err
-		}
 	}
 	bound, err := bindAll(tasks, config.Given{Variables: variables, Args: args})
 	if err = cmp.Or(err, checkTakeArgs(tasks, args)); err != nil {
@@ -43,7 +35,7 @@ func Tasks(ctx context.Context, s *site.Site, words, args []string, after *Follo
 		if len(args) > 0 && one.site.Dir != one.site.Project.Dir {
 			r.argsFrom, _ = filepath.Rel(one.site.Project.Dir, one.site.Dir)
 		}
-		r.stdin = len(tasks) == 1 && readsStdin(r.task) && r.kind == record.KindRun
+		r.turn, r.isAlone = one.turn, runsAlone(tasks, i) && r.kind == record.KindRun
 		if requests[i], err = after.onto(r); err != nil {
 			return nil, err
 		}
@@ -82,9 +74,6 @@ func checkTakeArgs(tasks []called, args []string) error {
 	return nil
 }
 
-// readsStdin is true of a found task, unless it has a memo: what it reads is in no key.
-func readsStdin(t config.Task) bool { return t.Found && t.Memo == nil }
-
 // toolStage is the one in which a found task's tool runs. It comes behind its dependencies.
 func (r request) toolStage() config.Stage { return r.phases[0][len(r.phases[0])-1] }
 
@@ -120,6 +109,7 @@ func Exec(ctx context.Context, s *site.Site, argv []string, after *Followed) ([]
 	r, err := after.onto(request{
 		site: s, kind: kindOf(s, record.KindExec), task: t, settings: settings, phases: []Stages{stages},
 		argv: argv, artifacts: artifactsOf(t, settings), once: s.Overrides.Once(),
+		isAlone: kindOf(s, record.KindExec) == record.KindExec,
 	})
 	if err != nil {
 		return nil, err

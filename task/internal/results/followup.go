@@ -13,7 +13,7 @@ func Followed(ctx context.Context, s *site.Site) (*plan.Followed, error) {
 	if word == "" {
 		return nil, nil //nolint:nilnil // most calls follow nothing
 	}
-	named, err := s.FindNamed(word)
+	named, err := s.Find(word)
 	if err != nil {
 		return nil, err
 	}

@@ -41,7 +41,8 @@ const promotePatience = 2 * time.Minute
 // has passed this very plan. The verdict is read from the history, not from check.
 // It borrows the terminal while it talks to a remote, and never during check.
 func Promote(
-	ctx context.Context, s *site.Site, id record.ID, borrow func() (stage.Terminal, func()), check func(plan.Planned),
+	ctx context.Context, s *site.Site, id record.ID, includeUnpushed bool,
+	borrow func() (stage.Terminal, func()), check func(plan.Planned),
 ) (Promoted, error) {
 	stopUsing := s.Store.Use(id)
 	defer stopUsing()
@@ -54,6 +55,11 @@ func Promote(
 	}
 	if p.alreadyMerged(ctx) {
 		return p.done, nil
+	}
+	if !includeUnpushed && p.Result.Pushed == "" {
+		if err = p.checkNothingUnpushed(ctx); err != nil {
+			return Promoted{}, err
+		}
 	}
 	evidence, err := p.gate(ctx, check)
 	if err != nil {
@@ -192,7 +198,7 @@ func (p *promotion) retryOf(id record.ID) string {
 	switch {
 	case p.target.Remote == "":
 		return command + " --from " + p.target.Commit.Short()
-	case p.inFork():
+	case p.inFork() || p.Call.From != string(config.FromUpstream):
 		return command + " --from " + text.Quote(p.target.Name)
 	default:
 		return command

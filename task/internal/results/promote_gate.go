@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"devtask/internal/git"
 	"devtask/internal/text"
@@ -38,6 +39,26 @@ func (r result) promotable(ctx context.Context) error {
 			r.Result.Branch, r.ID, r.commit.Short(), r.Result.Branch)
 	}
 	return err
+}
+
+// checkNothingUnpushed refuses a result whose push would also publish the user's own commits.
+func (p *promotion) checkNothingUnpushed(ctx context.Context) error {
+	const listed = 10
+	remotes := []string{p.done.Remote, cmp.Or(p.target.Remote, p.done.Remote)}
+	commits, err := p.repo.NotOnRemotes(ctx, p.Since(), p.target.Commit, remotes, listed+1)
+	if err != nil || len(commits) == 0 {
+		return err
+	}
+	lines := make([]string, len(commits))
+	for i, entry := range commits {
+		lines[i] = entry.Commit.Short() + " " + text.Safe(entry.Subject)
+	}
+	if len(lines) > listed {
+		lines[0] = "…"
+	}
+	return notPromoted(record.CodeRefused, "the result of run %s sits on commits that %s does not have:\n    %s\n"+
+		"  To publish them too: devtask promote %[1]s --include-unpushed\n  To run the task without them: %[4]s",
+		p.ID, p.done.Remote, strings.Join(lines, "\n    "), p.retry())
 }
 
 // gate returns a passed verification of the result as it would be on the target.

@@ -1,7 +1,6 @@
 package results
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,7 +19,7 @@ func (p *promotion) propose(ctx context.Context, evidence record.Run) error {
 	done := &p.done
 	request, err := p.route.Propose(ctx, forge.Proposal{
 		Branch: done.Branch, Commit: done.Commit, Target: done.Target,
-		Title: "feat: " + text.Safe(text.FirstLine(cmp.Or(p.Name, p.Desc, p.Task))),
+		Title: p.Subject(),
 		Body:  describeEvidence(p.result, evidence),
 	})
 	if reason, ok := errors.AsType[*forge.UnavailableError](err); ok {

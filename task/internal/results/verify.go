@@ -83,7 +83,7 @@ func runNamed(ctx context.Context, s *site.Site, name string) (record.Run, bool)
 	if name == "" {
 		return record.Run{}, false
 	}
-	run, err := s.FindNamed(name)
+	run, err := s.Find(name)
 	if err != nil {
 		return record.Run{}, false
 	}

@@ -107,7 +107,7 @@ func (o outcome) label(run record.Run) preserve.Label {
 		return preserve.Label{Subject: fmt.Sprintf("wip(devtask): %s passed, on work that did not", run.Called())}
 	}
 	if o.status == record.Pass {
-		return preserve.Label{Passed: true, Subject: "feat: " + text.FirstLine(cmp.Or(run.Name, run.Desc, run.Task))}
+		return preserve.Label{Passed: true, Subject: run.Subject()}
 	}
 	words := map[record.Status]string{record.Fail: "failed", record.Error: "failed", record.Timeout: "timed out"}
 	subject := fmt.Sprintf("wip(devtask): %s %s", run.Called(), cmp.Or(words[o.status], string(o.status)))

@@ -37,10 +37,10 @@ func (s *starter) adapt(configured config.Stage, start stage.Start) stage.Start 
 		return s.fitToTree(start)
 	}
 	project := start.Dir
+	start.Stdin = s.plan.Provided.Stdin && configured.Ready == nil
 	isCalledTool := s.plan.IsCalledTool(configured)
 	if isCalledTool {
 		start.Dir = s.folder(configured, project)
-		start.Stdin = s.plan.Provided.Stdin
 		start.Keys = s.plan.TakesKeys(configured)
 	}
 	start.Env = s.withOwnDotenv(configured, start.Env)

@@ -3,8 +3,11 @@ package site
 import (
 	"errors"
 	"io/fs"
+	"path/filepath"
+	"slices"
 	"strings"
 
+	"devtask/internal/disk"
 	"devtask/internal/text"
 	"devtask/task/history"
 	"devtask/task/record"
@@ -43,11 +46,25 @@ func (s *Site) Load(id record.ID) (record.Run, error) {
 	return run, nil
 }
 
-// Find reads the run that an id or its prefix names; "" is the latest.
-func (s *Site) Find(prefix string) (record.Run, error) {
-	if prefix == "" {
-		return s.latest()
+// Find reads the run that a word means: its id, the start of that, or the newest run of that
+// name. A whole id outranks a name, and a name the start of an id.
+func (s *Site) Find(word string) (record.Run, error) {
+	if strings.TrimSpace(word) == "" {
+		return record.Run{}, record.CodeUsage.Errorf(
+			"the run is an empty string; is a variable unset? To see the runs: devtask runs")
 	}
+	run, err := s.findByID(word)
+	if err == nil && string(run.ID) == word {
+		return run, nil
+	}
+	runs, _ := s.Store.List()
+	if i := slices.IndexFunc(runs, func(summary history.Summary) bool { return summary.Name == word }); i >= 0 {
+		return s.Load(runs[i].ID)
+	}
+	return run, err
+}
+
+func (s *Site) findByID(prefix string) (record.Run, error) {
 	var matches []string
 	for _, id := range s.Store.IDs() {
 		if strings.HasPrefix(string(id), prefix) {
@@ -66,37 +83,55 @@ func (s *Site) Find(prefix string) (record.Run, error) {
 	return record.Run{}, record.CodeUsage.Errorf("there is no run %q; to see them all: devtask runs", prefix)
 }
 
-func (s *Site) latest() (record.Run, error) {
-	runs, problems := s.Store.List()
-	if len(runs) == 0 {
-		problems = append(problems, "there are no runs yet; to see the tasks: devtask list")
-		return record.Run{}, record.CodeUsage.Errorf("%s", strings.Join(problems, " "))
+// GitDir is described at record.Call.
+func (s *Site) GitDir() string {
+	if s.Repo == nil || s.Caller != nil {
+		return ""
 	}
-	return s.Load(runs[0].ID)
+	rel, _ := filepath.Rel(s.Repo.Common, s.Repo.GitDir)
+	return rel
 }
 
-// FindResult is Find for a command that acts on a result. When the latest run
-// verified another run, that one is meant.
-func (s *Site) FindResult(prefix string) (record.Run, error) {
-	run, err := s.FindNamed(prefix)
-	if err == nil && prefix == "" && run.Is(record.KindVerify) && run.Verification.Of != "" {
-		return s.Load(run.Verification.Of)
-	}
-	return run, err
-}
-
-// FindNamed is Find for a word that may also be a run's exact name, and then means the
-// newest of that name. A whole id outranks a name, and a name the start of an id.
-func (s *Site) FindNamed(word string) (record.Run, error) {
-	run, err := s.Find(word)
-	if word == "" || err == nil && string(run.ID) == word {
-		return run, err
-	}
-	runs, _ := s.Store.List()
-	for _, summary := range runs {
-		if summary.Name == word {
-			return s.Load(summary.ID)
+// StartedHere keeps the runs that a command may take when none is named: those that were started
+// from this checkout, and not by --watch.
+func (s *Site) StartedHere(runs []history.Summary) []history.Summary {
+	here := s.GitDir()
+	return slices.DeleteFunc(slices.Clone(runs), func(run history.Summary) bool {
+		if run.Kind == record.KindWatch || here == "" {
+			return run.Kind == record.KindWatch
 		}
+		if run.GitDir == "" {
+			return !disk.Within(s.Root(), run.Project) && disk.Exists(run.Project)
+		}
+		return run.GitDir != here
+	})
+}
+
+// Latest is the run that a command takes when none is named.
+type Latest struct {
+	history.Summary
+	// IsNewest is false if it passed over later runs.
+	IsNewest bool
+	// Rivals are described at history.Rivals.
+	Rivals []history.Summary
+}
+
+// Latest falls back on the newest run if none is usable, so that the command can say why.
+func (s *Site) Latest(usable history.Usable) (Latest, error) {
+	all, problems := s.Runs()
+	runs := s.StartedHere(all)
+	switch {
+	case len(all) == 0:
+		problems = append(problems, "there are no runs yet; to see the tasks: devtask list")
+		return Latest{}, record.CodeUsage.Errorf("%s", strings.Join(problems, " "))
+	case len(runs) == 0:
+		return Latest{}, record.CodeUsage.Errorf(
+			"the only runs are of other checkouts or of --watch, so name one. To see them: devtask runs")
 	}
-	return run, err
+	run, found := history.Latest(runs, all, usable)
+	if !found {
+		return Latest{Summary: runs[0], IsNewest: true}, nil
+	}
+	isNewest := run.ID == runs[0].ID || run.ID == runs[0].Verifies
+	return Latest{Summary: run, IsNewest: isNewest, Rivals: history.Rivals(run, runs, usable)}, nil
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"os/exec"
 	"path/filepath"
 
@@ -27,6 +28,8 @@ type Options struct {
 	Flags      map[string]string
 	Env        proc.Env
 	Procs      *proc.Runner
+	// Input is the call's stdin, if that is a pipe or a file and has not ended.
+	Input *os.File
 	// Lenient opens a site whose config is broken.
 	Lenient bool
 	// Watching is set for the rounds of --watch.

@@ -46,7 +46,7 @@ func entryOf(s history.Summary) *Entry {
 func labelOf(name, task string, words ...[]string) string {
 	const longest = 120
 	if name == "" {
-		name = task + " " + strings.Join(slices.Concat(words...), " ")
+		name = task + " " + strings.Join(text.MaskSecrets(slices.Concat(words...)), " ")
 		name = strings.Join(strings.Fields(name[:min(len(name), 8*longest)]), " ")
 	}
 	return ansi.Truncate(text.Safe(name), longest, "…")

@@ -56,6 +56,7 @@ func (p *Panel) started(start screen.Start) screen.Intent {
 		p.modes = p.modes.with(flagFrom, from)
 	}
 	p.clearFilter()
+	start.Flags = modes(start.Flags).with("parallel", "true") // marked tasks have no order
 	return start
 }
 

@@ -1,0 +1,86 @@
+package history
+
+import (
+	"slices"
+	"time"
+
+	"devtask/task/record"
+)
+
+// Usable reports whether a command can act on a run.
+type Usable func(Summary) bool
+
+// AnyRun is for the commands that only read a record.
+func AnyRun(Summary) bool { return true }
+
+// HasResult is also true of a run that failed, so that a command refuses that one and does not
+// take an older one in its place.
+func HasResult(s Summary) bool {
+	return (s.HasResult || s.Unsaved || s.Status == record.Orphaned) && !s.IsDiscarded
+}
+
+// HasResultOrOutputs is for apply --outputs.
+func HasResultOrOutputs(s Summary) bool { return HasResult(s) || s.HasOutputs && !s.IsDiscarded }
+
+// HasDiff is also true of a live run in a worktree.
+func HasDiff(s Summary) bool { return HasResult(s) || s.Status == record.Running && s.Isolated }
+
+// CanBeRetried is true of the run of a task that is over.
+func CanBeRetried(s Summary) bool {
+	return s.Kind != record.KindVerify && s.Kind != record.KindInspect && s.Status != record.Running
+}
+
+// CanBeResumed is true if that stopped short in a worktree.
+func CanBeResumed(s Summary) bool {
+	return CanBeRetried(s) && CanBeInspected(s) && s.Status != record.Pass
+}
+
+// CanBeInspected is true of a run that has ended in a worktree.
+func CanBeInspected(s Summary) bool {
+	return s.Base.Commit != "" && s.Status != record.Running && s.Kind != record.KindVerify
+}
+
+// Latest returns the newest of some runs that is usable. A verification stands for the run that it
+// checked. A run does not count once the same call has been made again and has ended.
+func Latest(newestFirst, all []Summary, usable Usable) (Summary, bool) {
+	var newer []Summary
+	for _, run := range newestFirst {
+		if !usable(run) && run.Verifies != "" {
+			if i := slices.IndexFunc(all, func(s Summary) bool { return s.ID == run.Verifies }); i >= 0 {
+				run = all[i]
+			}
+		}
+		if usable(run) && !slices.ContainsFunc(newer, run.isSameCall) {
+			return run, true
+		}
+		if run.Status != record.Running && !run.IsDiscarded {
+			newer = append(newer, run)
+		}
+	}
+	return Summary{}, false
+}
+
+func (s Summary) isSameCall(other Summary) bool {
+	return s.Task == other.Task && s.Project == other.Project && s.Name == other.Name &&
+		s.Params == other.Params && s.Args == other.Args && s.Argv == other.Argv
+}
+
+// Rivals lists the runs that the user may mean as well as the latest: a live one that started
+// later, and those with a result that nobody has taken, if the latest is detached or overlaps them.
+func Rivals(latest Summary, runs []Summary, usable Usable) (rivals []Summary) {
+	continued := map[record.ID]bool{}
+	for _, run := range runs {
+		continued[run.Continues] = true
+	}
+	for _, run := range runs {
+		isLaterAndLive := run.Status == record.Running && run.Isolated && run.StartedAt.After(latest.StartedAt)
+		isOpen := usable(run) && !run.IsApplied && run.Result.Pushed == "" && !continued[run.ID]
+		overlaps := run.StartedAt.Before(latest.endedAt()) && latest.StartedAt.Before(run.endedAt())
+		if run.ID != latest.ID && (isLaterAndLive || isOpen && (latest.Detached || overlaps)) {
+			rivals = append(rivals, run)
+		}
+	}
+	return rivals
+}
+
+func (s Summary) endedAt() time.Time { return s.StartedAt.Add(s.Duration.Duration()) }
