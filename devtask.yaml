@@ -34,13 +34,11 @@ tasks:
 
   test:
     desc: Run the tests on your work
-    from: work
     kind: test
     run: go test "$@" ./...
 
   lint:
     desc: Run the linters on your work
-    from: work
     run: [go vet ./..., golangci-lint run]
 
   fmt:

@@ -31,6 +31,7 @@ func TestEverySettingIsAFlagAVariableAndAKeyAlike(t *testing.T) {
 		require.NoError(t, err)
 		want := empty.Settings(Task{}, byFlag)
 		require.NotEqual(t, want, empty.Settings(Task{}, Overrides{}), "--%s changes nothing", o.Flag)
+		want.Parallel = want.Parallel && o.Flag != "jobs" // only the flag implies that
 		require.Equal(t, want, empty.Settings(Task{}, byVariable), o.Flag)
 		if o.reach != noFile {
 			want.TimeoutForced = false
@@ -122,4 +123,33 @@ func BenchmarkSettings(b *testing.B) {
 	for b.Loop() {
 		p.Settings(Task{}, o)
 	}
+}
+
+func TestADeclaredCheckRunsOnTheUsersWork(t *testing.T) {
+	for _, tc := range []struct {
+		config string
+		flags  map[string]string
+		want   From
+	}{
+		{config: "tasks: {test: x}", want: FromWork},
+		{config: "tasks: {'test:unit': x}", want: FromWork},
+		{config: "tasks: {ci-Lint: x}", want: FromWork},
+		{config: "tasks: {unit: {run: x, aliases: [vet]}}", want: FromWork},
+		{config: "target: dev\ntasks: {typecheck: x}", want: FromWork},
+		{config: "tasks: {latest: x}", want: FromUpstream},
+		{config: "tasks: {checkout: x}", want: FromUpstream},
+		{config: "from: upstream\ntasks: {test: x}", want: FromUpstream},
+		{config: "tasks: {test: {run: x, from: HEAD}}", want: "HEAD"},
+		{config: "tasks: {test: {run: x, target: dev}}", want: FromUpstream},
+		{config: "tasks: {test: {run: x, repo: ../other}}", want: FromUpstream},
+		{config: "tasks: {test: x}", flags: map[string]string{"target": "dev"}, want: FromUpstream},
+		{config: "tasks: {test: x}", flags: map[string]string{"from": "upstream"}, want: FromUpstream},
+	} {
+		p, err := load(t, tc.config)
+		require.NoError(t, err)
+		overrides, err := NewOverrides(tc.flags, nil, "/")
+		require.NoError(t, err)
+		require.Equal(t, tc.want, p.Settings(p.Tasks[0], overrides).From, tc.config, tc.flags)
+	}
+	require.False(t, Task{Name: "./test:seed"}.isCheck())
 }

@@ -27,3 +27,15 @@ func FuzzDuration(f *testing.F) {
 		require.Equal(t, d, again)
 	})
 }
+
+func TestASpaceJoinsANumberOnlyToItsUnit(t *testing.T) {
+	for _, value := range []string{"1 30", "1 30s", "1h 3 0m", "1 .5s"} {
+		_, err := parseDuration(value)
+		require.Error(t, err, value)
+	}
+	_, err := parseSize("1 5 GiB")
+	require.Error(t, err)
+	duration, err := parseDuration(" 1 h 30 m ")
+	require.NoError(t, err)
+	require.Equal(t, 90*time.Minute, duration)
+}

@@ -171,7 +171,7 @@ tasks:
   two: {from: work, apply: true, run: echo 2 > two.txt}
   other: {from: work, run: echo 3 > other.txt}
 `)
-	runs := w.editing("one", "two", "other", "--json").records()
+	runs := w.editing("one", "two", "other", "-p", "--json").records()
 	require.Len(t, runs, 3)
 	require.True(t, runs[0].Result.Applied && runs[1].Result.Applied)
 	require.Equal(t, "1\n2", w.sh("test ! -e other.txt; cat one.txt two.txt"))

@@ -170,7 +170,7 @@ func TestANarrowDashboardShowsOneColumn(t *testing.T) {
 
 func TestRepeatingOneTaskHidesNoFailureOfAnother(t *testing.T) {
 	w := newWorld(t, "jobs: 2\ntasks: {ok: echo fine, bad: hold; false}")
-	s := w.terminal(100, 30, "ok", "bad").shows("HOLDING").press("kkkkk").shows("ok passed", "r again")
+	s := w.terminal(100, 30, "ok", "bad", "-p").shows("HOLDING").press("kkkkk").shows("ok passed", "r again")
 	first, _, _ := strings.Cut(s.emulator.String(), "\n")
 	s.press("r").hides(first)
 	w.release()
@@ -184,7 +184,7 @@ grace: 1h
 tasks:
 	a: trap '' INT TERM; echo "$DEVTASK_TASK is stubborn"; sleep 999
 	b: trap 'trap "" INT TERM; hold; touch tidied' INT; echo "$DEVTASK_TASK is polite"; sleep 999`)
-	s := w.terminal(100, 30, "a", "b").shows("a is stubborn", "b is polite")
+	s := w.terminal(100, 30, "a", "b", "-p").shows("a is stubborn", "b is polite")
 	s.click("a is stubborn").shows("devtask › a ")
 	s.press("c").shows("Stopping").press("c").shows("■ a").press("\t").shows("devtask › b ")
 	s.press(ctrlC).shows("HOLDING")
@@ -194,7 +194,7 @@ tasks:
 
 func TestCtrlCStopsAllOnAScreenThatShowsNothing(t *testing.T) {
 	w := newWorld(t, "jobs: 2\ntasks: {a: hold, b: hold}")
-	w.terminal(80, 5, "a", "b").shows("Ctrl-C stops").press(ctrlC).finishes(130)
+	w.terminal(80, 5, "a", "b", "-p").shows("Ctrl-C stops").press(ctrlC).finishes(130)
 }
 
 func TestARunInPlaceIsNotRepeatedInAnotherFolder(t *testing.T) {

@@ -56,7 +56,7 @@ func TestAScriptAnswersThroughAttach(t *testing.T) {
 
 func TestStopReturnsOnceTheRunIsSaved(t *testing.T) {
 	w := newWorld(t, agents+"\n\tother: hold\njobs: 1")
-	c := w.start("-d", "slow", "other").exits(0)
+	c := w.start("-d", "slow", "other", "-p").exits(0)
 	ids := strings.Fields(c.stdout.String())
 	frozen := w.terminal(80, 24, "attach", ids[0]).shows("HOLDING")
 	frozen.signal(syscall.SIGSTOP)
@@ -97,15 +97,5 @@ func TestTheSocketWorksUnderALongPath(t *testing.T) {
 	w.sh("git clone -q . " + filepath.Join(deep, "repo") + "; cp devtask.yaml " + filepath.Join(deep, "repo"))
 	id := w.detach("-C", deep+"/repo", "slow")
 	require.Equal(t, record.Interrupted, w.start("-C", deep+"/repo", "stop", id, "--json").exits(0).record().Status)
-	w.awaitEnd()
-}
-
-func TestADetachedTaskSaysThatItGetsNoStdin(t *testing.T) {
-	needs(t, "make")
-	w := newWorld(t, "")
-	w.write("Makefile", "t:\n\t@true\n")
-	c := w.prepare("-d", "t")
-	c.cmd.Stdin = strings.NewReader("data\n")
-	c.start().exits(0).says("does not get this stdin")
 	w.awaitEnd()
 }

@@ -171,10 +171,10 @@ tasks:
 						"$DEVTASK_ARTIFACTS" "$DEVTASK_SCOPE" "$@"
 					test "$DEVTASK_PORT_3" -gt "$DEVTASK_PORT_2" -a "$DEVTASK_PORT_2" -gt "$DEVTASK_PORT"`)
 	c := w.prepare("run", "show", "--json", "--", "two words", "$(touch pwned); x")
-	c.cmd.Stdin = strings.NewReader("not for the stage")
+	c.cmd.Stdin = strings.NewReader("input")
 	run := c.start().finishes(0).record()
 	require.Equal(t, []string{
-		"top task true 1.10 show it /sub 0", string(run.ID), string(run.Base.Commit), w.checkout,
+		"top task true 1.10 show it /sub 5", string(run.ID), string(run.Base.Commit), w.checkout,
 		run.Dir + "/artifacts", "sub", "*.txt",
 		"two words", "$(touch pwned); x", "",
 	}, strings.Split(run.Stages[0].Stdout, "\n"))

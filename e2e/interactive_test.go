@@ -45,7 +45,7 @@ tasks:
 	a: &ask {interactive: true, run: 'mkdir "$SANDBOX/turn"; echo "turn $(ls "$SANDBOX" | grep -c done)";
 		read -r x; echo $x > x; touch "$SANDBOX/done$x"; rmdir "$SANDBOX/turn"'}
 	b: *ask`)
-	w.terminal(80, 24, "a", "b", "--plain").shows("turn 0").press("1" + enter).
+	w.terminal(80, 24, "a", "b", "-p", "--plain").shows("turn 0").press("1" + enter).
 		shows("turn 1").press("2" + enter).finishes(0)
 	require.Len(t, w.branches(), 2)
 }
@@ -85,7 +85,7 @@ tasks:
 			echo "$(stty size) $line" | cat -v > got.txt
 	b: *program
 	c: *program`)
-	s := w.terminal(160, 40, "a", "b", "c").shows("a is at 1;1", "b is at 1;1", "c is at 1;1")
+	s := w.terminal(160, 40, "a", "b", "c", "-p").shows("a is at 1;1", "b is at 1;1", "c is at 1;1")
 	s.resize(100, 44).shows("┏━", "┗"+strings.Repeat("━", 72)+"┛", "enter type")
 	s.press(enter).shows("Your keys go to").press("q\x1b[A\x1b[200~one\x1b[201~" + enter).hides("Your keys go to")
 	s.press(ctrlC).finishes(130)
@@ -104,7 +104,7 @@ func TestAPaneIsNotEnteredForYouBecauseItStartedFirst(t *testing.T) {
 tasks:
 	early: {interactive: true, run: 'printf "%s? " Delete; read -r answer; test "$answer" = no'}
 	late: [{name: prepare, run: hold}, {name: ask, interactive: true, run: 'printf "%s? " Name; read -r'}]`)
-	s := w.terminal(160, 40, "early", "late").shows("Delete?", "HOLDING")
+	s := w.terminal(160, 40, "early", "late", "-p").shows("Delete?", "HOLDING")
 	s.click("Delete?").shows("› early", "enter type")
 	s.press(enter).shows("Your keys go to early").press("no" + enter).shows("✓ early")
 	w.release()
@@ -115,7 +115,7 @@ func TestAPaneThatOffersEnterIsNotEnteredWhenTheOtherEnds(t *testing.T) {
 	needs(t, "make")
 	w := newWorld(t, `tasks: {ask: {interactive: true, run: 'printf "%s? " Delete; read -r a; test "$a" = no'}}`)
 	w.makeTask("hold")
-	s := w.terminal(160, 40, "ask", "t").shows("Delete?", "HOLDING")
+	s := w.terminal(160, 40, "ask", "t", "-p").shows("Delete?", "HOLDING")
 	s.click("Delete?").shows("› ask", "enter type")
 	w.release()
 	s.shows("✓ t").press(enter).shows("Your keys go to ask").press("no" + enter).finishes(0)
@@ -126,7 +126,7 @@ func TestTheFocusGoesOnToAQuestionThatWasOpenBesideTheAnsweredOne(t *testing.T) 
 tasks:
 	a: &ask {interactive: true, run: 'printf "%s? " "$DEVTASK_TASK"; read -r answer; test "$answer" = yes'}
 	b: *ask`)
-	s := w.terminal(160, 40, "a", "b").shows("a waits for you", "b waits for you", "enter type")
+	s := w.terminal(160, 40, "a", "b", "-p").shows("a waits for you", "b waits for you", "enter type")
 	first, second := "a", "b"
 	if strings.Contains(s.emulator.String(), "devtask › b ") {
 		first, second = second, first
@@ -143,7 +143,7 @@ jobs: 2
 tasks:
 	plain: hold
 	ask: {interactive: true, run: 'printf "%s? " Delete; read -r answer; test "$answer" = no'}`)
-	s := w.terminal(160, 40, "plain", "ask").shows("Delete?").click("HOLDING").shows("devtask › plain", "? ask")
+	s := w.terminal(160, 40, "plain", "ask", "-p").shows("Delete?").click("HOLDING").shows("devtask › plain", "? ask")
 	s.press("\t").shows("devtask › ask", "enter type")
 	s.press(enter).shows("Your keys go to ask").press("no" + enter)
 	w.release()
@@ -157,7 +157,7 @@ tasks:
 	ask: {interactive: true, run: 'printf "%s? " Name; read -r'}
 	ci: [{name: slow, run: hold}, {task: t}]`)
 	w.makeTask("true")
-	s := w.terminal(160, 40, "ask", "ci", "--from", "work").shows("HOLDING")
+	s := w.terminal(160, 40, "ask", "ci", "-p", "--from", "work").shows("HOLDING")
 	s.click("Name?").shows("Your keys go to ask").press(enter)
 	w.release()
 	s.finishes(0)
@@ -222,8 +222,8 @@ func TestAFoundTaskThatRunsAloneGetsStdin(t *testing.T) {
 	piped("t").says("read [input]")
 	piped("t", "--no-mirror").says("read [input]")
 	piped("t", "-i").says("read [input]")
-	require.NotContains(t, piped("t", "other").output(), "input")
-	piped("declared", "--from", "work").says("read []")
+	require.NotContains(t, piped("t", "other", "-p").output(), "input")
+	piped("declared", "--from", "work").says("read [input]")
 
 	w.makeTask("true")
 	stdin, stillOpen, err := os.Pipe()

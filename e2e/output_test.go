@@ -21,7 +21,7 @@ func TestCharactersStayWholeWhereverOutputIsCut(t *testing.T) {
 tasks: {t: cat "$SANDBOX/euros", u: 'true'}`)
 	euros := strings.Repeat("€", 100_000)
 	w.Write(w.Path("euros"), euros)
-	c := w.devtask(0, "t", "u", "--json")
+	c := w.devtask(0, "t", "u", "-p", "--json")
 	require.True(t, utf8.ValidString(c.stderr.String()), "prefixed lines")
 	require.Equal(t, 100_000, strings.Count(c.stderr.String(), "€"))
 	run := c.records()[0]
@@ -48,10 +48,10 @@ func TestGroupMarkersStayOutOfARedirectedStdout(t *testing.T) {
 	w := newWorld(t, "jobs: 2\ntasks: {t: echo T, u: echo U}")
 	w.setenv("GITHUB_ACTIONS=true")
 	require.Equal(t, "T", w.sh("devtask t > ../out; cat ../out"))
-	require.Equal(t, "[t:t] T\n[u:u] U", w.sh("devtask t u > ../out; sort ../out"))
+	require.Equal(t, "[t:t] T\n[u:u] U", w.sh("devtask -p t u > ../out; sort ../out"))
 	require.Contains(t, w.sh("devtask t 2>&1"), "::group::t:t\nT\n::endgroup::\n")
 	linuxOnly(t)
-	require.Equal(t, "[t:t] T\n[u:u] U", w.sh("devtask t u | sort"))
+	require.Equal(t, "[t:t] T\n[u:u] U", w.sh("devtask -p t u | sort"))
 }
 
 func TestOutputPassesThroughByteForByte(t *testing.T) {
@@ -130,7 +130,7 @@ func TestGitHubActionsGetsAGroupForEachStage(t *testing.T) {
 		"tasks: {t: {stages: [{name: a, run: echo A >&2}, {name: b, run: echo B >&2}]}, u: echo U}")
 	w.setenv("GITHUB_ACTIONS=true")
 	w.devtask(0, "t").says("::group::t:a\nA\n::endgroup::\n", "::group::t:b\nB\n::endgroup::\n")
-	w.devtask(0, "t", "u").says("::group::t:a\nA\n\n::endgroup::\n", "::group::u:u\nU\n\n::endgroup::\n")
+	w.devtask(0, "t", "u", "-p").says("::group::t:a\nA\n\n::endgroup::\n", "::group::u:u\nU\n\n::endgroup::\n")
 }
 
 func TestAScreenShowsTheCheckoutsPath(t *testing.T) {

@@ -71,7 +71,7 @@ jobs: 3
 pool_size: 2
 tasks: {a: &meet 'touch "$SANDBOX/at-$DEVTASK_TASK"; until test "$(ls "$SANDBOX" | grep -c ^at-)" = 3; do :; done',
 	b: *meet, c: *meet}`)
-	w.devtask(0, "a", "b", "c")
+	w.devtask(0, "a", "b", "c", "-p")
 	require.Len(t, w.glob(parkedTrees), 2)
 	w.Sh(w.Dir, "touch -t 200001010000 home/devtask-trees/*/1/.parked")
 	w.script(0, "true")

@@ -109,7 +109,7 @@ tasks:
 	one: echo "$PWD" > one.txt; read -r _ < "$SANDBOX/gate"; echo from one
 	two: echo "$PWD" > two.txt; echo > "$SANDBOX/gate"; printf 'from two' >&2; exit 3`)
 	w.setenv("GIT_TRACE=" + w.Path("trace"))
-	c := w.devtask(1, "one", "two", "--json").
+	c := w.devtask(1, "one", "two", "-p", "--json").
 		says("[one:one] from one\n", "[two:two] from two\n", "2 runs: 1 passed, 1 failed")
 	runs := c.records()
 	require.Equal(t, []string{"one", "two"}, []string{runs[0].Task, runs[1].Task})
@@ -121,9 +121,9 @@ tasks:
 func TestTheExitCodeOfSeveralTasks(t *testing.T) {
 	w := newWorld(t, "jobs: 3\ntasks: {ok: 'true', bad: 'false', "+
 		"slow: {timeout: 0.1, run: sleep 999}, long: sleep 999}")
-	w.devtask(124, "ok", "slow", "bad")
-	w.devtask(1, "bad", "slow")
-	runs := w.devtask(1, "long", "bad", "--fail-fast", "--json").records()
+	w.devtask(124, "ok", "slow", "bad", "-p")
+	w.devtask(1, "bad", "slow", "-p")
+	runs := w.devtask(1, "long", "bad", "-p", "--fail-fast", "--json").records()
 	require.Equal(t, record.Interrupted, runs[0].Status)
 }
 

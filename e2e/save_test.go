@@ -47,7 +47,7 @@ func TestWhenNothingCanBeSavedTheWorktreeStays(t *testing.T) {
 	w := newWorld(t, "keep_runs: 1\ntasks: {t: 'echo precious > new.dat', bad: 'false'}")
 	w.sh("mkdir -p .git/info; echo '*.dat filter=strict' > .git/info/attributes; " +
 		"git config filter.strict.clean false; git config filter.strict.required true")
-	c := w.start("bad", "t", "--json").exits(5).untouched().says("NOT SAVED", "devtask sweep")
+	c := w.start("bad", "t", "-p", "--json").exits(5).untouched().says("NOT SAVED", "devtask sweep")
 	run := c.records()[1]
 	require.Equal(t, [2]string{"not-saved", "cleanup"}, [2]string{string(run.Error.Code), string(run.Category)})
 

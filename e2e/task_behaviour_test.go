@@ -115,7 +115,7 @@ func TestWhateverTheTaskDoes(t *testing.T) {
 					require.Len(t, said, 1)
 					require.Contains(t, said[0], tc.says)
 				}
-				log := w.sh("git log --format=%s " + run.Result.Branch + " | sed 's/^feat: bash .*/saved/'")
+				log := w.sh("git log --format=%s " + run.Result.Branch + " | sed 's/^feat: exec bash$/saved/'")
 				require.Equal(t, cmp.Or(tc.log, "saved")+"\nfirst", log)
 			}
 			require.Nil(t, w.script(0, `test -z "$(git status --porcelain --ignored)"; test ! -e ../beside`).Result)

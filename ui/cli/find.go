@@ -13,7 +13,6 @@ import (
 	"devtask/task"
 	"devtask/task/history"
 	"devtask/task/record"
-	"devtask/ui/theme"
 )
 
 // withRun opens the engine and finds the run that a command's first argument names, or else the
@@ -64,7 +63,7 @@ func (in *invocation) chooseRun(
 	ctx context.Context, command string, e *task.Engine, candidates []history.Summary,
 ) (record.Run, error) {
 	const most = 10
-	list := strings.Join(table(runRows(theme.Theme{}, candidates[:min(len(candidates), most)])), "\n  ")
+	list := strings.Join(table(runRows(in.err, candidates[:min(len(candidates), most)])), "\n  ")
 	const why = "runs were detached or overlapped, so it is not clear which to %s:\n  %s\n"
 	if !isTerminal(in.Stdin) {
 		return record.Run{}, record.CodeUsage.Errorf(why+"Name one, as in: devtask %[1]s %[3]s",
