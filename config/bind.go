@@ -66,11 +66,10 @@ func (x *expansion) bound(t Task) (Bound, error) {
 		if !IsVariable(arg) || !b.hasParam(name) {
 			continue
 		}
-		if t.Found { // its tool may take that as the variable, unchecked
+		// A found task's tool may take it as the variable, unchecked. Any other would run with the default.
+		if _, isSet := proc.Env(x.given.Variables).Lookup(name); t.Found || !isSet {
 			return Bound{}, &Error{Message: fmt.Sprintf("%s is a parameter of task %q; put it before --", name, t.Name)}
 		}
-		b.Notices = append(b.Notices, fmt.Sprintf("After --, %s is an argument and sets no parameter. "+
-			"To set it, put it before --.", text.Quote(arg)))
 	}
 	b.Task, b.Values = x.withBrought(t), values
 	return b, nil

@@ -165,3 +165,16 @@ func TestPromotePublishesTheUsersCommitsOnlyOnRequest(t *testing.T) {
 	w.devtask(0, "promote", string(run.ID), "--include-unpushed").says("Pushed")
 	w.devtask(0, "promote", string(followUp.ID)).says("Pushed")
 }
+
+func TestAParameterAfterTheDashesIsRefused(t *testing.T) {
+	w := newWorld(t, `tasks: {deploy: {params: {env: qa}, run: 'echo "to $env, with $*"'}}`)
+	w.devtask(2, "deploy", "--", "env=prod").says("put it before --")
+	w.devtask(0, "deploy", "env=prod", "--", "env=x").says("to prod, with env=x")
+}
+
+func TestAScopeThatCannotBeKeptRefuses(t *testing.T) {
+	w := newWorld(t, "")
+	w.Write(w.Path("plain/devtask.yaml"), "tasks: {t: {scope: [a], run: touch b}}")
+	w.devtask(2, "-C", w.Path("plain"), "t").says("not a git repository", "--in-place")
+	require.NoFileExists(t, w.Path("plain/b"))
+}

@@ -116,7 +116,10 @@ func checkInPlace(r request, obstacle string) error {
 	case obstacle != "" && r.settings.Jail:
 		return record.CodeJailUnavailable.Errorf(
 			"task %q asks for the jail, which needs a worktree, and %s", r.task.Name, obstacle)
-	case len(r.task.Scope) > 0 && !r.settings.Isolate && !askedByCall:
+	case len(r.task.Scope) > 0 && obstacle != "" && !askedByCall:
+		return record.CodeUsage.Errorf("task %q has a scope, which only a worktree can keep, and %s. "+
+			"To run it without its scope, add --in-place", r.task.Name, obstacle)
+	case len(r.task.Scope) > 0 && !askedByCall:
 		return record.CodeUsage.Errorf("task %q has a scope, which only a worktree can keep, and a config says "+
 			"isolate: false. Give the task isolate: true, or call it with --no-worktree-isolation", r.task.Name)
 	}
