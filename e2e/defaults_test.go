@@ -23,7 +23,7 @@ tasks:
 
 	require.Equal(t, "gen+use", w.run(0, "gen", "use", "--from", "work").Task)
 	w.devtask(1, "bad", "deploy", "--from", "work")
-	runs := w.devtask(1, "gen", "use", "deploy", "--json").says("deploy was not started").records()
+	runs := w.devtask(1, "gen", "use", "deploy", "--json").says("1 failed, 1 not started").records()
 	require.Equal(t, []record.Status{record.Pass, record.Fail}, []record.Status{runs[0].Status, runs[1].Status},
 		"on a commit each has a worktree of its own")
 	w.devtask(2, "test", "deploy").says("run on work and on upstream", "devtask test && devtask deploy")

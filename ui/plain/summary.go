@@ -48,12 +48,16 @@ var tallied = []struct {
 	{record.Error, "could not run"},
 	{record.Halted, "halted"},
 	{record.Interrupted, "interrupted"},
+	{record.Skipped, "not started"},
 }
 
 // Tally counts runs by how they ended, as in "2 passed, 1 failed".
 func Tally(t theme.Theme, runs []record.Run) string {
 	counts := map[record.Status]int{}
 	for _, run := range runs {
+		if run.Status == record.Interrupted && run.Dir == "" {
+			run.Status = record.Skipped
+		}
 		counts[run.Status]++
 	}
 	var parts []string

@@ -52,7 +52,11 @@ func (r run) verdict(ctx context.Context, err error) outcome {
 	case signal != 0:
 		return outcome{status: record.Interrupted, signal: int(signal)}
 	case ctx.Err() != nil && failed < 0:
-		r.feed.notice("Stopped, because %v.", context.Cause(ctx))
+		how := "Stopped"
+		if now.Dir == "" {
+			how = "Skipped"
+		}
+		r.feed.notice("%s, because %v.", how, context.Cause(ctx))
 		return outcome{status: record.Interrupted}
 	case !wasStopped:
 		return couldNotRun(err)
