@@ -34,10 +34,7 @@ func (p *Project) addAllFound(folders []*space) error {
 // claim a name has it, and each is also reachable as tool:name.
 func (p *Project) addFound(where *space, found []discover.Task, warnings []string) {
 	for _, warning := range warnings {
-		if where.folder != "" {
-			warning = "in " + where.folder + ", " + warning
-		}
-		p.Warnings = append(p.Warnings, warning)
+		p.Warnings = append(p.Warnings, inFolder(where.folder, warning))
 	}
 	if len(found) == 0 {
 		return
@@ -52,9 +49,13 @@ func (p *Project) addFound(where *space, found []discover.Task, warnings []strin
 	}
 	added := map[int]discover.Task{}
 	var order []int
+	aliased := map[string]bool{} // what someone wrote outranks a guess, also as an alias
 	for _, f := range found {
+		for _, name := range where.namesOf(f, f.Aliases()...) {
+			aliased[name] = true
+		}
 		names := slices.DeleteFunc(where.namesOf(f, f.Name), func(name string) bool {
-			return !isFree(name) && !p.awaitsTool(name)
+			return !isFree(name) && !p.awaitsTool(name) || f.Guessed && aliased[name]
 		})
 		if len(names) == 0 {
 			continue
@@ -85,7 +86,10 @@ func (p *Project) addFound(where *space, found []discover.Task, warnings []strin
 // namesOf gives each of a found task's names as it is, and behind its tool's prefix.
 func (s *space) namesOf(f discover.Task, names ...string) (all []string) {
 	for _, name := range names {
-		all = append(all, norm.NFC.String(s.prefix+name), norm.NFC.String(s.prefix+f.Prefix+":"+name))
+		all = append(all, norm.NFC.String(s.prefix+name))
+		if f.Prefix != "" {
+			all = append(all, norm.NFC.String(s.prefix+f.Prefix+":"+name))
+		}
 	}
 	return all
 }
@@ -131,4 +135,11 @@ func (s *space) unlisted(name string) (Task, bool) {
 // settle gives a task that was found after the config was read what the config says of it.
 func (p *Project) settle(t Task, where *space) Task {
 	return p.Share(where.withEntry(t))
+}
+
+func inFolder(folder, message string) string {
+	if folder == "" {
+		return message
+	}
+	return "in " + folder + ", " + message
 }

@@ -17,14 +17,18 @@ func Resolve(dir, root, name string) (Task, bool) {
 	// Two colons are those of a module of just, whatever it is called.
 	if prefix, own, found := strings.Cut(name, ":"); found && !strings.HasPrefix(own, ":") {
 		for _, s := range present {
-			if task, isOurs := s.call(dir, prefix, own); isOurs {
+			if task, isOurs := s.call(dir, root, prefix, own); isOurs {
 				return s.handOver(task)
 			}
 		}
 	}
 	for _, s := range present {
-		if task, found := s.find(name); found {
+		l := s.load()
+		if task, found := l.find(name); found {
 			return task, true
+		}
+		if l.broken != "" && s.takes(name) && !strings.Contains(name, ":") { // which may be another folder's prefix
+			return l.refusal(name), true
 		}
 	}
 	return Task{}, false
@@ -35,24 +39,23 @@ func (s located) handOver(task Task) (Task, bool) {
 	if !s.takes(task.Name) {
 		return Task{}, false
 	}
-	if known, found := s.find(task.Name); found && known.Prefix == task.Prefix {
+	if known, found := s.load().find(task.Name); found && known.Prefix == task.Prefix {
 		return known, true
 	}
 	return s.complete(task, descriptions{}), true
 }
 
-func (s located) find(name string) (Task, bool) {
+func (s loaded) find(name string) (Task, bool) {
 	if !s.takes(name) {
 		return Task{}, false
 	}
-	all, _ := s.load()
-	if i := slices.IndexFunc(all.tasks, func(t Task) bool { return t.Name == name }); i >= 0 {
-		return all.tasks[i], true
+	if i := slices.IndexFunc(s.tasks, func(t Task) bool { return t.Name == name }); i >= 0 {
+		return s.tasks[i], true
 	}
-	if all.unlisted == nil {
+	if s.unlisted == nil {
 		return Task{}, false
 	}
-	task, found := all.unlisted(name)
+	task, found := s.unlisted(name)
 	if !found || !s.takes(task.Name) {
 		return Task{}, false
 	}
@@ -74,6 +77,12 @@ func (t Task) CalledFrom(dir string) Task {
 // "$@" will hold.
 func (t Task) Given(variables, args []string) (command string, env []string) {
 	switch {
+	case t.otherwise != nil:
+		asked, other := t, *t.otherwise
+		asked.Command, asked.otherwise, other.below = t.ifItHas, nil, t.below
+		command, env = asked.Given(variables, args)
+		otherCommand, otherEnv := other.Given(variables, args)
+		return choice(t.question, command, otherCommand), append(env, otherEnv...)
 	case t.Tool == "go":
 		return ecosystem.GoCommandFor(t.Command, t.below, args), variables
 	case len(variables) == 0:

@@ -50,6 +50,7 @@ func TestEachToolsTasksAndAliases(t *testing.T) {
 	}
 	delete(got, "go")
 	delete(got, "cargo")
+	delete(got, "") // make is asked for each of their names
 	require.Equal(t, map[string]string{
 		"make": "m ",
 		"just": "j,jj long import db::reset,r ",

@@ -19,11 +19,20 @@ const maxDesc = 1000
 type Task struct {
 	Name, Desc string
 	// Source is the file's name, and Prefix what tells the task from another
-	// source's of the same name.
+	// source's of the same name. One that only stands for its plain name has none.
 	Source, Prefix string
 	// Command is a shell command that hands "$@" to Tool.
 	Command, Tool string
 	Kind          string
+
+	// Guessed is set if nobody is known to have written it.
+	Guessed bool
+	// Refusal is set in place of a task that a file which cannot be read may have.
+	Refusal string
+
+	// If the shell command question passes, the task runs ifItHas. If not, it runs the task otherwise.
+	question, ifItHas string
+	otherwise         *Task
 
 	made made
 	// aliases are joined by NUL, and file is the whole path of the tool's first file.
@@ -52,11 +61,15 @@ func split(joined string) []string {
 
 // HasSources reports whether dir holds a file that defines tasks, and marks the top of a
 // project. A pyproject.toml, a CMakeLists.txt, a deno.json or a mise.toml does not by itself.
-func HasSources(dir string) bool { return listFolder(dir).hasAny(sources(ecosystem.Leading())) }
+func HasSources(dir string) bool {
+	return listFolder(dir).hasAny(func(s source) bool { return s.isLeading })
+}
 
 // HasExtras reports whether dir holds a file of Deno or mise. Their tasks have no say in
 // which folder is the project.
-func HasExtras(dir string) bool { return listFolder(dir).hasAny(ecosystemSources(ecosystem.Extras())) }
+func HasExtras(dir string) bool {
+	return listFolder(dir).hasAny(func(s source) bool { return s.isExtra })
+}
 
 // HasTasks reports whether dir has tasks, or a file that cannot be read, apart from its extras.
 func HasTasks(dir, root string) bool {
@@ -64,24 +77,11 @@ func HasTasks(dir, root string) bool {
 		if s.isExtra {
 			break
 		}
-		if found, warning := s.load(); len(found.tasks) > 0 || warning != "" {
+		if found := s.load(); len(found.tasks) > 0 || found.broken != "" {
 			return true
 		}
 	}
 	return false
-}
-
-// Tasks lists the tasks in dir, which lies in the repository at root. A file
-// that cannot be read costs only its own tasks, and a warning.
-func Tasks(dir, root string) (tasks []Task, warnings []string) {
-	for s := range sourcesIn(dir, root) {
-		found, warning := s.load()
-		if warning != "" {
-			warnings = append(warnings, warning)
-		}
-		tasks = append(tasks, found.tasks...)
-	}
-	return tasks, warnings
 }
 
 // descriptions holds each description's one line, so that it is made only once.
@@ -118,6 +118,7 @@ func viaTool(tool, name, after, desc string) Task {
 func taskOf(t ecosystem.Task) Task {
 	return Task{
 		Name: t.Name, Desc: t.Desc, Prefix: cmp.Or(t.Prefix, t.Tool), Command: t.Command, Tool: t.Tool, Kind: t.Kind,
-		Source: t.Source, aliases: join(t.Aliases), made: made{outputs: join(t.Outputs), products: join(t.Products)},
+		Guessed: t.Guessed,
+		Source:  t.Source, aliases: join(t.Aliases), made: made{outputs: join(t.Outputs), products: join(t.Products)},
 	}
 }

@@ -37,16 +37,38 @@ func listFolder(dir string) folder {
 	return f
 }
 
-func (f folder) hasAny(sources []source) bool {
-	return slices.ContainsFunc(sources, func(s source) bool { return f.first(s.files) != "" })
+func (f folder) hasAny(counts func(source) bool) bool {
+	return slices.ContainsFunc(sources(), func(s source) bool { return counts(s) && f.first(s.files) != "" })
 }
 
 // first is the first of these paths that the folder has.
 func (f folder) first(paths []string) string {
 	for _, path := range paths {
+		if ending, isGlob := strings.CutPrefix(path, "*"); isGlob {
+			if name := f.firstEndingIn(ending); name != "" {
+				return name
+			}
+			continue
+		}
 		top, _, _ := strings.Cut(path, "/")
 		if (f.names == nil || f.names[strings.ToLower(top)]) && disk.Exists(filepath.Join(f.dir, path)) {
 			return path
+		}
+	}
+	return ""
+}
+
+func (f folder) firstEndingIn(ending string) string {
+	mayHave := f.names == nil
+	for name := range f.names {
+		mayHave = mayHave || strings.HasSuffix(name, ending)
+	}
+	if !mayHave {
+		return ""
+	}
+	for _, entry := range disk.List(f.dir) {
+		if strings.HasSuffix(entry.Name(), ending) {
+			return entry.Name()
 		}
 	}
 	return ""

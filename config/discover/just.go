@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"devtask/internal/disk"
+	"devtask/internal/text"
 )
 
 func justfileNames() []string { return []string{"justfile", "Justfile", "JUSTFILE", ".justfile"} }
@@ -27,6 +28,8 @@ type justfile struct {
 	aliases   []justAlias
 	modules   map[string]bool
 	variables map[string]bool
+	// unread is set if an item was not understood.
+	unread bool
 }
 
 // justReading is a file with the module that it was read for.
@@ -75,6 +78,12 @@ func readJustfile(dir, file, _ string, b *budget) (catalog, error) {
 		}
 	}
 	found := catalog{unlisted: j.find}
+	found.question = func(name string) string {
+		if _, isShown := j.find(name); isShown || !j.unread {
+			return ""
+		}
+		return "{ ! just --summary || just --show " + text.SingleQuote(name) + "; } >/dev/null 2>&1"
+	}
 	for _, r := range j.recipes {
 		if !r.private {
 			task := justTask(r.name, r.desc)
@@ -118,7 +127,8 @@ func (j *justfile) scan(path string, scope justScope) error {
 	}
 	scope.dir = filepath.Dir(path)
 	var above preamble
-	for lexer := (justLexer{source}); lexer.rest != "" && j.budget.err() == nil; {
+	lexer := justLexer{rest: source}
+	for lexer.rest != "" && j.budget.err() == nil {
 		tokens, comment := lexer.item()
 		switch {
 		case comment != "" && !strings.HasPrefix(comment, "#!"):
@@ -129,9 +139,11 @@ func (j *justfile) scan(path string, scope justScope) error {
 			if len(tokens) > 1 && above.isEnabled() {
 				j.item(tokens, above, scope)
 			}
+			j.unread = j.unread || len(tokens) == 1
 			above = preamble{}
 		}
 	}
+	j.unread = j.unread || lexer.isUnclosed
 	return nil
 }
 
@@ -188,6 +200,8 @@ func (j *justfile) item(tokens []justToken, above preamble, scope justScope) {
 		_ = j.scan(disk.From(scope.dir, justPath(tokens)), scope) // it may be optional
 	case first.is("mod"):
 		j.addModule(slices.DeleteFunc(tokens[1:], func(t justToken) bool { return t.is("?") }), above, scope)
+	case !first.is("set") && !first.is("unexport"):
+		j.unread = true
 	}
 }
 

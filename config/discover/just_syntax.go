@@ -24,7 +24,11 @@ const (
 func (t justToken) is(text string) bool { return t.kind != justString && t.text == text }
 
 // justLexer yields the items of a justfile, and passes over the bodies of its recipes.
-type justLexer struct{ rest string }
+type justLexer struct {
+	rest string
+	// isUnclosed is set if a string or a bracket took the rest of the file.
+	isUnclosed bool
+}
 
 // item takes a line, with those that its brackets, strings and backslashes carry it over.
 // A comment is returned only if it stands alone.
@@ -58,6 +62,7 @@ func (l *justLexer) item() (tokens []justToken, comment string) {
 			depth++
 		}
 	}
+	l.isUnclosed = l.isUnclosed || depth > 0
 	return tokens, ""
 }
 
@@ -106,6 +111,7 @@ func (l *justLexer) quoted() string {
 		}
 	}
 	text := l.take(end)
+	l.isUnclosed = l.isUnclosed || l.rest == ""
 	l.take(len(delimiter))
 	if !hasEscapes {
 		return text

@@ -22,12 +22,20 @@ type rules struct {
 	partial []string
 	// suffixes are those that an old-style rule such as .c.o can join.
 	suffixes map[string]bool
+	// forwards are the prerequisites of the rules for any name, such as common-% in `%: common-%`.
+	forwards []string
+	// absent are the optional includes that are not there, which make may generate.
+	absent []string
+	// unread is set if make reads something that was not understood here.
+	unread bool
 }
 
 type target struct {
 	desc string
 	// active is false if all its rules stand in conditionals that are off.
 	active bool
+	// certain is set if make surely reads one of them.
+	certain bool
 }
 
 type patternRule struct{ pattern, desc string }
@@ -37,6 +45,9 @@ func readMakefile(dir, file, root string, b *budget) (catalog, error) {
 	if err := m.read(file); err != nil {
 		return catalog{}, err
 	}
+	m.rules.addForwarded()
+	m.rules.unread = m.rules.unread || m.variables.incomplete || m.work > maxWork ||
+		slices.ContainsFunc(m.rules.absent, m.rules.mayMake)
 	var found catalog
 	for _, name := range m.rules.targets {
 		if m.rules.isTask(name) && b.admit(name) {
@@ -48,6 +59,12 @@ func readMakefile(dir, file, root string, b *budget) (catalog, error) {
 		var hasRule bool
 		task.Desc, hasRule = m.rules.find(name)
 		return task, hasRule
+	}
+	found.question = func(name string) string {
+		if m.rules.byName[name].certain || !m.rules.unread && !m.rules.mayHave(name) {
+			return ""
+		}
+		return makeQuestion(file, name)
 	}
 	return found, nil
 }
@@ -78,12 +95,13 @@ func (r *rules) isTask(name string) bool {
 }
 
 // add notes a rule. A description on its line outranks an earlier one, and a comment above it does not.
-func (r *rules) add(name, inline, above string, active bool) {
+func (r *rules) add(name, inline, above string, at reach) {
+	active := at != never
 	known, isKnown := r.byName[name]
 	if !isKnown {
 		r.targets = append(r.targets, name)
 	}
-	known.active = known.active || active
+	known.active, known.certain = known.active || active, known.certain || at == certain
 	switch {
 	case inline != "" && active == known.active:
 		known.desc = inline

@@ -74,6 +74,7 @@ func (m *makefile) scan(source string) {
 		m.line(p, line)
 	}
 	for len(p.branches) > 0 {
+		m.rules.unread = true
 		m.conditional(p, "endif", "")
 	}
 }
@@ -115,6 +116,8 @@ func (m *makefile) line(p *passage, line string) {
 	default:
 		if !isIndented {
 			m.rule(p, code, comment, above)
+		} else if m.reach != never {
+			m.rules.unread = true
 		}
 	}
 }
@@ -141,7 +144,8 @@ func (m *makefile) rule(p *passage, code, comment, above string) {
 	targets, more := cutOutside(m.expand(written), ":")
 	rest = more + rest
 	p.inRule = rest != ""
-	if !p.inRule {
+	if !p.inRule { // a mistake, or the output of a command
+		m.rules.unread = m.rules.unread || m.reach != never && strings.TrimSpace(targets) != ""
 		return
 	}
 	prerequisites := strings.TrimLeft(rest, ":")
@@ -159,6 +163,11 @@ func (m *makefile) rule(p *passage, code, comment, above string) {
 	if slices.Contains(names, ".SUFFIXES") {
 		m.mark(m.rules.suffixes, prerequisites)
 	}
+	if slices.Contains(names, "%") && m.reach == certain {
+		if needed := fileNames(m.expand(prerequisites)); len(needed) == 1 && strings.Contains(needed[0], "%") {
+			m.rules.forwards = append(m.rules.forwards, unmask(needed[0]))
+		}
+	}
 	for _, name := range names {
 		switch {
 		case strings.Contains(name, unknown):
@@ -166,7 +175,7 @@ func (m *makefile) rule(p *passage, code, comment, above string) {
 		case strings.Contains(name, "%"):
 			m.rules.patterns = append(m.rules.patterns, patternRule{unmask(name), cmp.Or(inline, above)})
 		default:
-			m.rules.add(unmask(name), inline, above, m.reach != never)
+			m.rules.add(unmask(name), inline, above, m.reach)
 		}
 	}
 }
@@ -194,6 +203,8 @@ func (m *makefile) include(patterns string, required bool) {
 		// Make may generate a file that it needs.
 		if m.reach != never && (!complete || required && len(names) == 0) {
 			m.variables.incomplete = true
+		} else if m.reach != never && len(names) == 0 {
+			m.rules.absent = append(m.rules.absent, unmask(pattern))
 		}
 	}
 }

@@ -17,10 +17,10 @@ type source struct {
 	files []string
 	read  reader
 	// call hands any name to the tool, if the prefix is the tool's.
-	call func(dir, prefix, name string) (Task, bool)
-	// tool is empty for an ecosystem, which may have several.
-	tool    string
-	isExtra bool
+	call func(dir, root, prefix, name string) (Task, bool)
+	// prefix reaches its tasks. tool is the same, and empty for an ecosystem, which may have several.
+	prefix, tool       string
+	isLeading, isExtra bool
 }
 
 // reader reads the file that a source has in dir.
@@ -31,33 +31,34 @@ type catalog struct {
 	tasks []Task
 	// unlisted knows the other names that the tool would run.
 	unlisted func(name string) (Task, bool)
+	// question is a shell command that passes if the tool has a name, or refuses its own files. It
+	// is empty where the files settle that.
+	question func(name string) string
+	// broken says why some or all of the tasks could not be read.
+	broken string
 }
 
 // sources are in the order in which they claim names.
-func sources(ecosystems []ecosystem.Ecosystem) []source {
+func sources() []source {
 	all := []source{
 		toolSource("make", []string{"GNUmakefile", "makefile", "Makefile"}, readMakefile, makeTask),
 		toolSource("just", justfileNames(), readJustfile, func(_, name string) Task { return justTask(name, "") }),
 		toolSource("task", taskfileNames(), readTaskfile, func(_, name string) Task { return taskfileTask(name, "") }),
 	}
-	return append(all, ecosystemSources(ecosystems)...)
-}
-
-func ecosystemSources(ecosystems []ecosystem.Ecosystem) (all []source) {
-	for _, e := range ecosystems {
+	for _, e := range ecosystem.Sources() {
 		all = append(all, ecosystemSource(e))
 	}
 	return all
 }
 
 func toolSource(tool string, files []string, read reader, task func(dir, name string) Task) source {
-	call := func(dir, prefix, name string) (Task, bool) { return task(dir, name), prefix == tool }
-	return source{files: files, read: read, call: call, tool: tool}
+	call := func(dir, _, prefix, name string) (Task, bool) { return task(dir, name), prefix == tool }
+	return source{files: files, read: read, call: call, prefix: tool, tool: tool, isLeading: true}
 }
 
-func ecosystemSource(e ecosystem.Ecosystem) source {
-	call := func(dir, prefix, name string) (Task, bool) {
-		task, isOurs := e.Call(dir, prefix, name)
+func ecosystemSource(e ecosystem.Source) source {
+	call := func(dir, root, prefix, name string) (Task, bool) {
+		task, isOurs := e.Call(dir, root, prefix, name)
 		return taskOf(task), isOurs
 	}
 	read := func(dir, _, root string, b *budget) (catalog, error) {
@@ -76,15 +77,20 @@ func ecosystemSource(e ecosystem.Ecosystem) source {
 			}
 			for _, t := range all {
 				if t.Globbed && fitsWildcards(name, t.Name) {
-					return call(dir, t.Tool, name)
+					return call(dir, root, t.Tool, name)
 				}
 			}
 			return Task{}, false
 		}
+		found.question = func(name string) string {
+			if _, isShown := found.unlisted(name); isShown {
+				return ""
+			}
+			return ecosystem.Question(e.Ecosystem, dir, root, name)
+		}
 		return found, err
 	}
-	isExtra := slices.Contains(ecosystem.Extras(), e)
-	return source{files: ecosystem.Manifests(e), read: read, call: call, isExtra: isExtra}
+	return source{files: e.Markers, read: read, call: call, prefix: e.Name, isLeading: e.IsLeading, isExtra: e.IsExtra}
 }
 
 // fitsWildcards reports whether a name fits a pattern in which * is any text.
@@ -112,7 +118,7 @@ type located struct {
 func sourcesIn(dir, root string) iter.Seq[located] {
 	return func(yield func(located) bool) {
 		here := listFolder(dir)
-		for _, s := range sources(ecosystem.All()) {
+		for _, s := range sources() {
 			if file := here.first(s.files); file != "" && !yield(located{s, dir, file, root}) {
 				return
 			}
@@ -120,21 +126,32 @@ func sourcesIn(dir, root string) iter.Seq[located] {
 	}
 }
 
+// loaded is a source that has been read.
+type loaded struct {
+	located
+	catalog
+}
+
+func loadAll(dir, root string) (all []loaded) {
+	for s := range sourcesIn(dir, root) {
+		all = append(all, s.load())
+	}
+	return all
+}
+
 // load reads the source, and leaves out the names that cannot be handed to its tool.
-func (s located) load() (found catalog, warning string) {
+func (s located) load() loaded {
 	var spent budget
 	found, err := s.read(s.dir, s.file, s.root, &spent)
-	if err != nil {
-		warning = fmt.Sprintf("the tasks of %s are left out: %v", s.file, err)
-	} else if err = spent.err(); err != nil {
-		warning = fmt.Sprintf("some tasks of %s are left out: %v", s.file, err)
+	if err = cmp.Or(err, spent.err()); err != nil {
+		found.broken = fmt.Sprintf("cannot read the tasks of %s: %v", s.file, err)
 	}
 	found.tasks = slices.DeleteFunc(found.tasks, func(t Task) bool { return !s.takes(t.Name) })
 	descs := descriptions{}
 	for i, t := range found.tasks {
 		found.tasks[i] = s.complete(t, descs)
 	}
-	return found, warning
+	return loaded{s, found}
 }
 
 // takes is false of a name that the tool would read as an option or a variable, and so

@@ -3,6 +3,7 @@ package discover
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -128,7 +129,10 @@ func (t *taskfile) scan(path string) (entries, error) {
 		if isFolder(included) {
 			included = firstIn(included, taskfileNames())
 		}
-		inner, _ := t.scan(included) // it may be optional or remote
+		inner, innerErr := t.scan(included)
+		if innerErr != nil && disk.Exists(included) { // any other may be optional or remote
+			return all, fmt.Errorf("in %s, %w", filepath.Base(included), innerErr)
+		}
 		all = t.merge(all, inner, namespace, include)
 	}
 	return all, nil

@@ -35,6 +35,8 @@ func (l Listing) has(name string) bool {
 	return found
 }
 
+func (l Listing) lacks(name string) bool { return !l.has(name) }
+
 func (l Listing) name() string   { return filepath.Base(l.Path) }
 func (l Listing) parent() string { return filepath.Base(filepath.Dir(l.Path)) }
 
@@ -45,14 +47,13 @@ func BuildFolderAt(path string, names []string) (BuildFolder, bool) {
 	if holdsEnvironments(folder) {
 		return BuildFolder{}, false
 	}
-	for _, e := range All() {
-		if build, found := e.BuildFolder(folder); found {
+	if known, found := knownFolder(folder); found {
+		return BuildFolder{IsCache: known.kind == cache, Private: known.private}, known.kind != packages
+	}
+	for _, t := range tools() {
+		if build, found := t.ecosystem().BuildFolder(folder); found {
 			return build, true
 		}
-	}
-	if folder.name() == ".gradle" && folder.has("buildOutputCleanup") { // it knows each file by its whole path
-		private := []string{"buildOutputCleanup", "executionHistory", "fileHashes", "configuration-cache"}
-		return BuildFolder{IsCache: true, Private: private}, true
 	}
 	return BuildFolder{}, folder.has("CACHEDIR.TAG")
 }
@@ -79,7 +80,8 @@ func IsCacheFile(name string) bool {
 // installed packages.
 func HoldsPackages(path string, names []string) bool {
 	folder := Listing{Path: path, Names: names}
-	return folder.name() == nodeModules || holdsEnvironments(folder)
+	known, _ := knownFolder(folder)
+	return known.kind == packages || folder.name() == nodeModules || holdsEnvironments(folder)
 }
 
 // IsVersionControl reports whether a file or folder of this name is a repository's metadata.

@@ -24,7 +24,7 @@ func (b buildSystem) tasks() []Task {
 		{Name: "test", Desc: "Build, and run the tests", Command: b.test, Kind: "test"},
 	}
 	for i := range tasks {
-		tasks[i].Tool = b.tool
+		tasks[i].Tool, tasks[i].Guessed = b.tool, true
 		tasks[i].Command += ` "$@"`
 		if b.folder != "." {
 			tasks[i].Products = []string{literal(b.folder)}

@@ -41,7 +41,7 @@ func (c cmake) Tasks(dir, _ string) ([]Task, error) {
 }
 
 // Call builds a target.
-func (c cmake) Call(dir, prefix, name string) (Task, bool) {
+func (c cmake) Call(dir, _, prefix, name string) (Task, bool) {
 	if prefix != "cmake" {
 		return Task{}, false
 	}

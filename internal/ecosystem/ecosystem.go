@@ -1,6 +1,5 @@
-// Package ecosystem holds all that devtask knows of languages and their tools, in
-// files named after each. The engine names none of them. To add one, write its file and
-// list it in All.
+// Package ecosystem holds all that devtask knows of languages and their tools. The engine names
+// none of them. Each is a row in table.go, and one that needs more than data has files named after it.
 //
 // An ecosystem only reads files. It never runs the project's code.
 package ecosystem
@@ -22,7 +21,7 @@ type Ecosystem interface {
 	// Tasks lists what a folder with the manifest can run.
 	Tasks(dir, root string) ([]Task, error)
 	// Call hands any name to the tool that has this prefix, if that is one of its own.
-	Call(dir, prefix, name string) (Task, bool)
+	Call(dir, root, prefix, name string) (Task, bool)
 	// BuildFolder says whether one of its tools fills a folder. It reads no file.
 	BuildFolder(folder Listing) (BuildFolder, bool)
 	// Folders lists the names under which a project may keep what it installs.
@@ -51,33 +50,52 @@ type Ecosystem interface {
 }
 
 // All lists the ecosystems, in the order in which their tasks claim names.
-func All() []Ecosystem {
-	return append([]Ecosystem{Node{}, golang{}, rust{}, python{}, cmake{}, meson{}}, Extras()...)
-}
-
-// Extras lists those whose files lie beside other projects', and never choose a project's folder.
-func Extras() []Ecosystem { return []Ecosystem{deno{}, mise{}} }
-
-// Manifests lists the paths in a folder of which any one gives it tasks of an ecosystem.
-func Manifests(e Ecosystem) []string {
-	if several, has := e.(interface{ manifests() []string }); has {
-		return several.manifests()
+func All() (all []Ecosystem) {
+	for _, t := range tools() {
+		all = append(all, t.ecosystem())
 	}
-	return []string{e.Manifest()}
+	return all
 }
 
-// Leading lists those whose manifest ends the search for a project's folder.
-func Leading() []Ecosystem { return []Ecosystem{Node{}, golang{}, rust{}} }
+// Source is an ecosystem with the files, or globs, of which any one gives a folder its tasks.
+type Source struct {
+	Ecosystem
+	Name    string
+	Markers []string
+	// IsLeading is set if a marker ends the search for a project's folder, and IsExtra if it has no say in that.
+	IsLeading, IsExtra bool
+}
 
-// Fallback picks, among folders that go upward to root, the project of one of the other
-// ecosystems. Their manifests are often only parts of a larger project.
+// Sources lists them in the order of All.
+func Sources() (all []Source) {
+	for _, t := range tools() {
+		all = append(all, Source{t.ecosystem(), t.name, t.markers, t.role == leading, t.role == extra})
+	}
+	return all
+}
+
+// Markers lists the globs for the files in which the tools have their tasks.
+func Markers() (all []string) {
+	for _, t := range tools() {
+		all = append(all, t.markers...)
+	}
+	return all
+}
+
+// Fallback picks, among folders that go upward to root, the project of an ecosystem whose
+// markers are often only parts of a larger project.
 func Fallback(folders []string, root string) (dir string, found bool) {
 	for i, folder := range folders {
-		if tasks, _ := (python{}).Tasks(folder, root); len(tasks) > 0 {
-			return folder, true
-		}
-		for _, isProject := range []func(string) bool{isCMakeProject, isMesonProject} {
-			if isProject(folder) && !slices.ContainsFunc(folders[i+1:], isProject) {
+		for _, t := range tools() {
+			isProject := func(dir string) bool {
+				if !hasAny(dir, t.markers...) {
+					return false
+				}
+				tasks, err := t.ecosystem().Tasks(dir, root)
+				return len(tasks) > 0 || err != nil
+			}
+			if t.role == part && isProject(folder) ||
+				t.role == outermost && isProject(folder) && !slices.ContainsFunc(folders[i+1:], isProject) {
 				return folder, true
 			}
 		}
@@ -109,6 +127,8 @@ type Task struct {
 	// Source is the file in the project's folder that defines it, if that is not the manifest.
 	Source  string
 	Aliases []string
+	// Guessed is set if nobody wrote it: projects of its kind usually have it.
+	Guessed bool
 	// Hidden keeps it out of lists. It can still be called.
 	Hidden bool
 	// Globbed is set if its tool runs it for a name with a * that fits.
@@ -190,5 +210,7 @@ func ViaTool(tool, before, name, after, desc string) Task {
 
 // IsInstalled reports whether a path is, or lies in, a folder of installed packages.
 func IsInstalled(path string) bool {
-	return slices.Contains(strings.Split(path, "/"), nodeModules) || disk.Exists(filepath.Join(path, venvMark))
+	known, _ := knownFolder(Listing{Path: path})
+	return known.kind == packages || slices.Contains(strings.Split(path, "/"), nodeModules) ||
+		disk.Exists(filepath.Join(path, venvMark))
 }

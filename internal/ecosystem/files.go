@@ -3,6 +3,8 @@ package ecosystem
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -33,6 +35,34 @@ func textOf(parts ...string) string {
 func readTOML[T any](parts ...string) (value T) {
 	_ = toml.Unmarshal([]byte(textOf(parts...)), &value)
 	return value
+}
+
+// decodeTOML and decodeJSON give the line of a mistake.
+func decodeTOML(source string, into any) error {
+	err := toml.Unmarshal([]byte(source), into)
+	if mistake, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := mistake.Position()
+		return fmt.Errorf("line %d: %w", line, err)
+	}
+	return err
+}
+
+func decodeJSON(source string, into any) error {
+	err := json.Unmarshal([]byte(source), into)
+	var offset int64
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		offset = syntax.Offset
+	} else if mismatch, isMismatch := errors.AsType[*json.UnmarshalTypeError](err); isMismatch {
+		offset, err = mismatch.Offset, fmt.Errorf("unexpected %s", mismatch.Value)
+	} else {
+		return err
+	}
+	return fmt.Errorf("line %d: %w", 1+strings.Count(source[:max(0, offset-1)], "\n"), err)
+}
+
+func isProgram(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
 }
 
 // matching lists the paths in dir that a glob matches, whatever characters dir has.
@@ -89,10 +119,14 @@ func setOf(items []string) map[string]bool {
 
 func hasAny(dir string, names ...string) bool { return firstOf(dir, names...) != "" }
 
-// firstOf is the first of these names that dir has.
+// firstOf is the first of these names that dir has. One that starts with * stands for any with its ending.
 func firstOf(dir string, names ...string) string {
 	for _, name := range names {
-		if disk.Exists(filepath.Join(dir, name)) {
+		if strings.HasPrefix(name, "*") {
+			if found := matching(dir, name); len(found) > 0 {
+				return filepath.Base(found[0])
+			}
+		} else if disk.Exists(filepath.Join(dir, name)) {
 			return name
 		}
 	}

@@ -18,20 +18,12 @@ type golang struct{ plain }
 func (golang) Manifest() string { return "go.mod" }
 
 func (g golang) Tasks(dir, _ string) ([]Task, error) {
-	return []Task{
-		{
-			Name: "build", Desc: "Compile every package", Tool: "go", Command: `go build "$@" ./...`, Kind: "compile",
-			Products: g.program(dir),
-		},
-		{Name: "test", Desc: "Run the tests", Tool: "go", Command: `go test "$@" ./...`, Kind: "test"},
-		{Name: "vet", Desc: "Report likely mistakes", Tool: "go", Command: `go vet "$@" ./...`},
-		{Name: "fmt", Desc: "Format the code", Tool: "go", Command: `go fmt "$@" ./...`},
-		{Name: "generate", Desc: "Run the code generators", Tool: "go", Command: `go generate "$@" ./...`},
-		{Name: "tidy", Desc: "Tidy go.mod and go.sum", Tool: "go", Command: `go mod tidy "$@"`},
-	}, nil
+	tasks := guessesOf("go")
+	tasks[0].Products = g.program(dir)
+	return tasks, nil
 }
 
-func (golang) Call(_, prefix, name string) (Task, bool) {
+func (golang) Call(_, _, prefix, name string) (Task, bool) {
 	return ViaTool("go", "", name, "", ""), prefix == "go"
 }
 

@@ -38,7 +38,7 @@ func (m meson) Tasks(dir, _ string) ([]Task, error) {
 }
 
 // Call builds a target.
-func (m meson) Call(dir, prefix, name string) (Task, bool) {
+func (m meson) Call(dir, _, prefix, name string) (Task, bool) {
 	if prefix != "meson" || strings.HasPrefix(name, "-") {
 		return Task{}, false
 	}

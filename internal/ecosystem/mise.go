@@ -41,13 +41,13 @@ func miseTaskFolders() []string {
 	return []string{"mise-tasks", ".mise-tasks", ".mise/tasks", ".config/mise/tasks", "mise/tasks"}
 }
 
-func (mise) manifests() []string {
+func miseMarkers() []string {
 	names := miseConfigs()
 	slices.Reverse(names)
 	return append(names, miseTaskFolders()...)
 }
 
-func (mise) Call(_, prefix, name string) (Task, bool) {
+func (mise) Call(_, _, prefix, name string) (Task, bool) {
 	return ViaTool("mise", "run", name, "--", ""), prefix == "mise"
 }
 
@@ -101,7 +101,7 @@ func (r *miseReader) configs() (files []string) {
 func (r *miseReader) countFile() error {
 	r.files++
 	if r.files > maxMiseFiles {
-		return fmt.Errorf("it has more than %d files; call a task as mise:NAME", maxMiseFiles)
+		return fmt.Errorf("it has more than %d files", maxMiseFiles)
 	}
 	return nil
 }
@@ -110,10 +110,10 @@ func (r *miseReader) decode(file string, into any) error {
 	data, err := disk.ReadRegular(file, maxMiseTOML)
 	r.size += len(data)
 	if r.size > maxMiseTOML || errors.Is(err, disk.ErrTooLarge) {
-		return fmt.Errorf("its files come to more than %d KiB; call a task as mise:NAME", maxMiseTOML>>10)
+		return fmt.Errorf("its files come to more than %d KiB", maxMiseTOML>>10)
 	}
 	if err == nil {
-		err = toml.Unmarshal([]byte(text.Decode(data)), into)
+		err = decodeTOML(text.Decode(data), into)
 	}
 	if err != nil {
 		return fmt.Errorf("in %s, %w", r.shown(file), err)
@@ -128,7 +128,7 @@ func (r *miseReader) shown(file string) string {
 
 // add takes a task as a command, a list of commands or a table.
 func (r *miseReader) add(name, file string, written any) {
-	task, _ := mise{}.Call(r.dir, "mise", name)
+	task, _ := mise{}.Call(r.dir, "", "mise", name)
 	task.Source, task.Globbed = r.shown(file), true
 	table, _ := written.(map[string]any)
 	task.Desc, _ = table["description"].(string)

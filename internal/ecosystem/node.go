@@ -13,6 +13,9 @@ import (
 
 const nodeModules = "node_modules"
 
+// npmPlaceholder matches the script that `npm init` writes, also where it was changed to pass.
+const npmPlaceholder = `(?i)^echo ["']?(?:\w+: )?no tests? specified["']?(?: *(?:&&|;) *exit \d)?$`
+
 // Node is JavaScript with npm, pnpm, yarn or bun.
 type Node struct{}
 
@@ -31,7 +34,7 @@ func (n Node) Tasks(dir, root string) ([]Task, error) {
 		return nil, err
 	}
 	var manifest packageJSON
-	if err := json.Unmarshal([]byte(source), &manifest); err != nil {
+	if err := decodeJSON(source, &manifest); err != nil {
 		return nil, err
 	}
 	var scripts, info map[string]string
@@ -44,7 +47,8 @@ func (n Node) Tasks(dir, root string) ([]Task, error) {
 			main, ok := strings.CutPrefix(name, prefix)
 			return ok && scripts[main] != ""
 		}
-		if scripts[name] != "" && !strings.HasPrefix(name, "//") {
+		isPlaceholder := name == "test" && hasMatch(npmPlaceholder, scripts[name])
+		if scripts[name] != "" && !strings.HasPrefix(name, "//") && !isPlaceholder {
 			task := script(manager.Tool, name)
 			task.Desc, task.Hidden = cmp.Or(info[name], scripts[name]), isHook("pre") || isHook("post")
 			tasks = append(tasks, task)
@@ -54,7 +58,7 @@ func (n Node) Tasks(dir, root string) ([]Task, error) {
 }
 
 // Call implements Ecosystem.
-func (Node) Call(_, prefix, name string) (Task, bool) {
+func (Node) Call(_, _, prefix, name string) (Task, bool) {
 	return script(prefix, name), slices.ContainsFunc(managers(), func(m Manager) bool { return m.Tool == prefix })
 }
 

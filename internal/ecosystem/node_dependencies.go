@@ -33,26 +33,59 @@ func managers() []Manager {
 	}
 }
 
-// Manager finds the manager by its lockfile. In a monorepo that lies above dir.
+// Manager finds the manager that a package.json names, or else that of the lockfile. In a monorepo
+// both lie above dir.
 func (n Node) Manager(dir, root string) (Manager, bool) {
 	if !disk.Exists(filepath.Join(dir, n.Manifest())) {
 		return Manager{}, false
 	}
+	var named, version string
 	for _, at := range upward(dir, root) {
+		if named == "" {
+			named, version = n.namedManager(at)
+		}
 		for _, manager := range managers() {
-			if !disk.Exists(filepath.Join(at, manager.Lockfile)) {
+			if named != "" && manager.Tool != named || !disk.Exists(filepath.Join(at, manager.Lockfile)) {
 				continue
 			}
 			manager.Dir = at
-			if manager.Tool == "yarn" && disk.Exists(filepath.Join(at, ".yarnrc.yml")) {
+			if manager.Tool == "yarn" && (isModernYarn(version) || disk.Exists(filepath.Join(at, ".yarnrc.yml"))) {
 				manager.Install = "yarn install --immutable"
 			}
 			return manager, true
 		}
 	}
-	const install = "npm install --no-package-lock --prefer-offline --no-audit --no-fund"
-	return Manager{Dir: dir, Tool: "npm", Install: install}, true
+	tool := cmp.Or(named, "npm")
+	install := map[string]string{
+		"npm":  "npm install --no-package-lock --prefer-offline --no-audit --no-fund",
+		"pnpm": "pnpm install --no-lockfile --prefer-offline",
+		"yarn": "yarn install --no-lockfile",
+		"bun":  "bun install --no-save",
+	}[tool]
+	if tool == "yarn" && isModernYarn(version) { // which runs no script without a lockfile
+		install = "yarn install --no-immutable"
+	}
+	return Manager{Dir: dir, Tool: tool, Install: install}, true
 }
+
+// namedManager is the one that the package.json in dir asks for, if devtask knows it.
+func (n Node) namedManager(dir string) (tool, version string) {
+	var manifest struct {
+		PackageManager string
+		DevEngines     struct {
+			PackageManager struct{ Name, Version string }
+		}
+	}
+	_ = json.Unmarshal([]byte(textOf(dir, n.Manifest())), &manifest) // any other names none
+	engine := manifest.DevEngines.PackageManager
+	tool, version, _ = strings.Cut(cmp.Or(manifest.PackageManager, engine.Name+"@"+engine.Version), "@")
+	if !slices.ContainsFunc(managers(), func(m Manager) bool { return m.Tool == tool }) {
+		return "", ""
+	}
+	return tool, version
+}
+
+func isModernYarn(version string) bool { return hasMatch(`^\D*(?:[2-9]|1\d)`, version) }
 
 // topManager is Manager, with the top of the workspace as Dir also where no lockfile marks that.
 func (n Node) topManager(dir, root string) (Manager, bool) {

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
-
 	"devtask/internal/disk"
 )
 
@@ -41,7 +39,7 @@ func (p python) Tasks(dir, root string) ([]Task, error) {
 		return nil, err
 	}
 	var project pyproject
-	if err = toml.Unmarshal([]byte(source), &project); err != nil {
+	if err = decodeTOML(source, &project); err != nil {
 		return nil, err
 	}
 	requires := func(tool string) bool {
@@ -53,12 +51,12 @@ func (p python) Tasks(dir, root string) ([]Task, error) {
 	inOtherFile := hasAny(dir, "pytest.ini", "pytest.toml", "conftest.py", "tests/conftest.py") ||
 		strings.Contains(setup, "[tool:pytest]") || strings.Contains(textOf(dir, "tox.ini"), "[pytest]")
 	if tools.Pytest != nil || inOtherFile || requires("pytest") {
-		tasks = append(tasks, task(Task{Name: "test", Desc: "Run the tests", Kind: "test"}, "pytest", `"$@"`))
+		tasks = append(tasks, task(Task{Name: "test", Desc: runTests, Kind: "test"}, "pytest", `"$@"`))
 	}
 	if tools.Ruff != nil || hasAny(dir, "ruff.toml", ".ruff.toml") || requires("ruff") {
 		tasks = append(tasks,
-			task(Task{Name: "lint", Desc: "Report likely mistakes"}, "ruff", `check "$@"`),
-			task(Task{Name: "fmt", Desc: "Format the code"}, "ruff", `format "$@"`))
+			task(Task{Name: "lint", Desc: reportMistakes}, "ruff", `check "$@"`),
+			task(Task{Name: "fmt", Desc: formatCode}, "ruff", `format "$@"`))
 	}
 	if tools.Mypy != nil || hasAny(dir, "mypy.ini", ".mypy.ini") || strings.Contains(setup, "[mypy]") {
 		args := `. "$@"`
@@ -83,7 +81,7 @@ func mypyNamesSources(dir string, project pyproject) bool {
 	})
 }
 
-func (python) Call(_, prefix, name string) (Task, bool) {
+func (python) Call(_, _, prefix, name string) (Task, bool) {
 	return ViaTool(prefix, "run", name, "", ""), isPythonManager(prefix)
 }
 
@@ -108,27 +106,15 @@ func (p python) taskMaker(dir, root string, project pyproject) func(t Task, prog
 		default:
 			t.Tool = program
 		}
-		t.Prefix = cmp.Or(manager, "python")
+		t.Prefix, t.Guessed = cmp.Or(manager, "python"), true
 		t.Command = program + " " + args
 		t.Products = []string{"**/__pycache__"}
 		return t
 	}
 }
 
-func (python) BuildFolder(folder Listing) (BuildFolder, bool) {
-	switch folder.name() {
-	case "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".pytype":
-		return BuildFolder{IsCache: true}, true
-	}
-	return BuildFolder{}, false
-}
-
 // holdsEnvironments reports whether a folder has installed packages. Tools tag such
 // folders as caches, but nothing makes a file in them again.
 func holdsEnvironments(folder Listing) bool {
-	switch folder.name() {
-	case ".tox", ".nox", ".pixi":
-		return true
-	}
-	return folder.has(venvMark) || folder.has("conda-meta")
+	return folder.name() == ".pixi" || folder.has(venvMark) || folder.has("conda-meta")
 }

@@ -28,13 +28,7 @@ type cargoConfig struct {
 }
 
 func (r rust) Tasks(dir, root string) ([]Task, error) {
-	tasks := []Task{
-		ViaTool("cargo", "", "build", "", "Compile the package"),
-		ViaTool("cargo", "", "test", "", "Run the tests"),
-		ViaTool("cargo", "", "check", "", "Check for errors without building"),
-		ViaTool("cargo", "", "clippy", "", "Report likely mistakes"),
-		ViaTool("cargo", "", "fmt", "", "Format the code"),
-	}
+	tasks := guessesOf("cargo")
 	target := r.targetOf(dir, root)
 	if !disk.Within(cmp.Or(root, dir), target) {
 		return tasks, nil
@@ -52,7 +46,7 @@ func (r rust) Tasks(dir, root string) ([]Task, error) {
 }
 
 // Call takes any of Cargo's commands, and the project's aliases. A + would choose a toolchain.
-func (rust) Call(_, prefix, name string) (Task, bool) {
+func (rust) Call(_, _, prefix, name string) (Task, bool) {
 	return ViaTool("cargo", "", name, "", ""), prefix == "cargo" && !strings.HasPrefix(name, "+")
 }
 

@@ -18,15 +18,13 @@ func searchStops(tool string) []string {
 			"Taskfile.yml", "taskfile.yml", "Taskfile.yaml", "taskfile.yaml",
 			"Taskfile.dist.yml", "taskfile.dist.yml", "Taskfile.dist.yaml", "taskfile.dist.yaml",
 		}
-	case "cargo":
-		return []string{"Cargo.toml"}
 	case "deno":
-		return append(deno{}.manifests(), "package.json")
-	case "mise":
-		return mise{}.manifests()
-	default:
-		return nil
+		return append([]string{"package.json"}, toolNamed(tool).markers...)
 	}
+	if t := toolNamed(tool); t.searchesUp {
+		return t.markers
+	}
+	return nil
 }
 
 // Reaches reports whether a tool that starts in the folder start, below dir, works on

@@ -51,6 +51,7 @@ func isTaskFile(name string) bool {
 	return strings.HasSuffix(name, ".mk") || slices.Contains([]string{
 		"makefile", "gnumakefile", "justfile", "taskfile", "mise", "package", "deno", "tsconfig", "cmakelists", "meson",
 		"compose", "docker-compose", "settings", "pom", "gemfile", "pipfile", "composer", "mix", "pubspec",
+		"build", "rakefile", "tox", "noxfile",
 	}, stem)
 }
 
