@@ -10,9 +10,10 @@ import (
 )
 
 // addAround lists the found tasks of the other projects between the current folder and the
-// top. A nearer one takes a name from a found task; one further up gets only a free name.
+// top. A task that someone wrote takes a name from a guessed one. Among equals the nearer has it.
 func (p *Project) addAround() error {
 	isNearer := true
+	var guesses []func()
 	for _, dir := range p.withExtras(p.projectsAround()) {
 		if dir == p.Dir {
 			isNearer = false
@@ -25,7 +26,12 @@ func (p *Project) addAround() error {
 		}
 		p.around = append(p.around, other.own)
 		p.Warnings = append(p.Warnings, other.Warnings...)
-		p.addTasksOf(other, isNearer)
+		p.addTasksOf(other, isNearer, false)
+		wasNearer := isNearer
+		guesses = append(guesses, func() { p.addTasksOf(other, wasNearer, true) })
+	}
+	for _, add := range guesses {
+		add()
 	}
 	return nil
 }
@@ -58,7 +64,7 @@ func (p *Project) projectsAround() []string {
 }
 
 // withExtras adds the other folders on the way up that have tasks of Deno or mise. They come
-// last, so that they get only free names.
+// last, so that they take a name from no other written task.
 func (p *Project) withExtras(projects []string) []string {
 	if !p.search.climbsRepository() {
 		return projects
@@ -78,14 +84,17 @@ func (p *Project) withExtras(projects []string) []string {
 // hasConfigUpTo reports whether another config lies above the project, as far up as dir.
 func (p *Project) hasConfigUpTo(dir string) bool { return FileFor(filepath.Dir(p.Dir), dir) != "" }
 
-func (p *Project) addTasksOf(other *Project, isNearer bool) {
+func (p *Project) addTasksOf(other *Project, isNearer, guessed bool) {
 	names := make([][]string, len(other.Tasks))
 	for name, i := range other.byName {
 		names[i] = append(names[i], strings.TrimPrefix(name, other.own.prefix))
 	}
 	for i, t := range other.Tasks {
+		if t.tool.Guessed != guessed {
+			continue
+		}
 		own := strings.TrimPrefix(t.Name, other.own.prefix)
-		taken := slices.DeleteFunc(names[i], func(name string) bool { return !p.yields(name, isNearer) })
+		taken := slices.DeleteFunc(names[i], func(name string) bool { return !p.yields(name, isNearer, guessed) })
 		qualified := t.tool.Prefix + ":" + t.tool.Name
 		t.address = t.Name
 		switch {
@@ -106,13 +115,19 @@ func (p *Project) addTasksOf(other *Project, isNearer bool) {
 }
 
 // yields reports whether a found task of another folder gets a name.
-func (p *Project) yields(name string, isNearer bool) bool {
+func (p *Project) yields(name string, isNearer, guessed bool) bool {
 	if _, claimed := p.nearer[name]; claimed {
 		return false
 	}
 	holder, taken := p.lookup(name)
 	isDeclaredAlias := slices.ContainsFunc(p.aliases, func(a alias) bool { return a.name == name })
-	return !taken || isNearer && holder.Found && !isDeclaredAlias
+	if !taken || !holder.Found || isDeclaredAlias {
+		return !taken
+	}
+	if holder.tool.Guessed != guessed {
+		return !guessed
+	}
+	return isNearer
 }
 
 // displace lists the task that had a name under its address from the current folder.

@@ -70,7 +70,7 @@ func joined(shared, own []string) []string {
 func (p *Project) Inherit(s Stage) Stage { return inherit(p.shared.defaults, s) }
 
 // HowToStart is for a folder without tasks.
-const HowToStart = noFileHasTasks + "go.mod, Cargo.toml, pyproject.toml, CMakeLists.txt or meson.build" + firstSteps
+const HowToStart = noFileHasTasks + "go.mod, Cargo.toml, pyproject.toml or other build file" + firstSteps
 
 const noFileHasTasks = "No tasks were found here: no devtask.yaml, Makefile, justfile, Taskfile, package.json, "
 

@@ -20,8 +20,8 @@ index, branch or stash. What a task changes is saved as a branch or a patch, als
 when it fails or you press Ctrl-C.
 
 Tasks come from devtask.yaml, a Makefile, a justfile, a Taskfile, package.json,
-mise.toml, deno.json, go.mod, Cargo.toml, pyproject.toml, CMakeLists.txt or
-meson.build. With no task, devtask opens the dashboard.`,
+mise.toml, deno.json, go.mod, Cargo.toml, pyproject.toml, a Rakefile, pom.xml and
+other build files. With no task, devtask opens the dashboard.`,
 		Example: `  devtask                       pick a task
   devtask lint test             run two tasks side by side
   devtask --serial build test   run them in order, in one worktree

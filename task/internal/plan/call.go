@@ -59,7 +59,7 @@ func (c called) isSame(other called) bool {
 func tasksNamed(ctx context.Context, s *site.Site, word string) ([]called, error) {
 	address, isAddress := config.ParseAddress(word)
 	if _, isListed := s.Project.Listed(word); isListed || !isAddress {
-		t, err := s.Project.Task(word)
+		t, err := s.Project.Called(word)
 		return []called{{s, t}}, err
 	}
 	root := ""

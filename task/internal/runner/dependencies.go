@@ -136,7 +136,7 @@ func (r run) provideDependencies(ctx context.Context, ready hydrated, projects [
 		}
 		theirs, fit := tree.Installed(checkout, p.Dependencies)
 		if !fit {
-			install, needed := r.installFor(tree, p, len(theirs) > 0)
+			install, needed := r.installFor(tree, checkout, p, len(theirs) > 0)
 			if needed {
 				install.fills = places
 				installs = append(installs, install)
@@ -163,7 +163,7 @@ func (r run) provideDependencies(ctx context.Context, ready hydrated, projects [
 
 // installFor looks at the tree, which may use another package manager than the
 // checkout, or none.
-func (r run) installFor(tree *worktree.Tree, p project, userHasSome bool) (_ setup, needed bool) {
+func (r run) installFor(tree *worktree.Tree, checkout string, p project, userHasSome bool) (_ setup, needed bool) {
 	install, needed := p.language.Install(filepath.Join(tree.Dir, p.start), tree.Dir, p.Folder)
 	if !needed {
 		return setup{}, false
@@ -188,7 +188,8 @@ func (r run) installFor(tree *worktree.Tree, p project, userHasSome bool) (_ set
 	for _, pkg := range tree.PackagesOf(p.Dependencies) {
 		key = append(key, config.Rooted(pkg, []string{p.Manifest})...)
 	}
-	command := config.Stage{Name: install.Tool + "-install", Run: install.Command, Tool: install.Tool, Dir: dir}
+	script := install.LikeUsers(filepath.Join(checkout, top), p.Folder)
+	command := config.Stage{Name: install.Tool + "-install", Run: script, Tool: install.Tool, Dir: dir}
 	if install.Bundled {
 		command.Tool = install.Runtime
 	}

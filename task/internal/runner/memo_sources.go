@@ -139,8 +139,9 @@ func followLinks(
 }
 
 // toolFiles are where another tool has the commands of a found task.
-const toolFiles = "{GNUmakefile,[Mm]akefile,{.,}[Jj]ustfile,JUSTFILE,[Tt]askfile.{dist.,}y{a,}ml," +
-	"{.,}mise.toml,deno.json{,c},package.json,go.mod,Cargo.toml,pyproject.toml,CMakeLists.txt,meson.build}"
+func toolFiles() []string {
+	return append(ecosystem.Markers(), "{GNUmakefile,[Mm]akefile,{.,}[Jj]ustfile,JUSTFILE,[Tt]askfile.{dist.,}y{a,}ml}")
+}
 
 // groundwork lists the files of the tree that decide what the sources are run with, though
 // nobody would think of them as sources: those of the setup commands and the dependencies,
@@ -160,7 +161,7 @@ func (r run) groundwork(checkout string, entries []git.IndexEntry, sourcePaths [
 	}
 	for _, s := range r.plan.Stages() {
 		if s.Tool != "" {
-			globs = append(globs, config.Rooted(path.Join(r.plan.Place.Folder, s.Dir), []string{toolFiles})...)
+			globs = append(globs, config.Rooted(path.Join(r.plan.Place.Folder, s.Dir), toolFiles())...)
 		}
 	}
 	folders := scan.Parents(slices.Concat(sourcePaths, r.stageDirs()))
