@@ -28,7 +28,7 @@ func Resolve(dir, root, name string) (Task, bool) {
 			return task, true
 		}
 		if l.broken != "" && s.takes(name) && !strings.Contains(name, ":") { // which may be another folder's prefix
-			return l.refusal(name), true
+			return l.refusal(name, s.prefix), true
 		}
 	}
 	return Task{}, false

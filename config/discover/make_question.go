@@ -43,7 +43,7 @@ func (r *rules) mayHave(name string) bool {
 // the `%: ; @:` that swallows arguments. Any error but the lack of the goal is for make to report.
 const makeAnswer = `BEGIN { goal = ENVIRON["goal"] } /^$/ { ours = 0 } ` +
 	`/^[^ \t]*: \*\*\* / && index($0, goal "\047.  Stop") == 0 { has = 1 } ` +
-	`index($0, goal ":") == 1 && !/=/ { ours = 1; if (NF > 1) has = 1 } ` +
+	`/^[^\t]/ && ($1 == goal ":" || $1 == goal "::") && !/=/ { ours = 1; if (NF > 1) has = 1 } ` +
 	`ours && /^\t/ && !/^[\t @]*(:|true)? *$/ { has = 1 } END { exit !has }`
 
 // makeQuestion asks make in a dry run. That generates the missing includes. It would also run the

@@ -1,6 +1,7 @@
 package discover
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -23,7 +24,7 @@ func Tasks(dir, root string) (tasks []Task, warnings []string) {
 			}
 			for _, name := range append([]string{t.Name}, t.Aliases()...) {
 				if len(broken) > 0 && !claimed[name] {
-					tasks = append(tasks, broken[0].refusal(name))
+					tasks = append(tasks, broken[0].refusal(name, t.Prefix))
 				}
 				claimed[name] = true
 			}
@@ -51,7 +52,7 @@ func outranking(sources []loaded, last Task) (Task, bool) {
 		switch {
 		case !s.takes(name):
 		case s.broken != "":
-			return s.refusal(name), true
+			return s.refusal(name, cmp.Or(last.Prefix, s.prefix)), true
 		case s.question != nil && s.question(name) != "":
 			if next, hasNext := outranking(sources[i+1:], last); hasNext {
 				last = next
@@ -86,9 +87,10 @@ func choice(question, yes, no string) string {
 	return fmt.Sprintf("if %s; then %s; else %s; fi", question, yes, no)
 }
 
-func (s loaded) refusal(name string) Task {
+// refusal stands for a name that a broken file may have. Prefix is that of a tool which may run it.
+func (s loaded) refusal(name, prefix string) Task {
 	message := fmt.Sprintf("%s. It may have the task %q, so fix it, or name a tool, as in %s",
-		s.broken, name, text.Quote(s.prefix+":"+name))
+		s.broken, name, text.Quote(prefix+":"+name))
 	t := Task{Name: name, Desc: "Refused, since the file cannot be read", Command: failure(message), Refusal: message}
 	return s.complete(t, descriptions{})
 }

@@ -94,7 +94,7 @@ var tools = sync.OnceValue(func() []*tool {
 			name: "rake", markers: []string{"Rakefile", "rakefile", "Rakefile.rb", "rakefile.rb"}, via: viaBundler,
 			patterns: []string{ // an indented one may be in a namespace, or in a branch that is not taken
 				`(?m)^(?:multi)?task[ (]+:?["']?(\w(?:[\w:-]*\w)?)(?:["']|[\s:,)]|$)`,
-				`(?m)^[\w:]+Task\.(?:new|create)[ (]+:?["']?(\w+)`,
+				`(?m)^[\w:]+Task\.(?:new|create)[ (]+[:"'](\w+)`,
 			},
 			implied: []guess{
 				{name: "test", when: `(?m)^\w+::TestTask\.(?:new|create)\s*(?:do\b|\{|$)|\.load_tasks\b`},
