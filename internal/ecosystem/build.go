@@ -84,6 +84,13 @@ func HoldsPackages(path string, names []string) bool {
 	return known.kind == packages || folder.name() == nodeModules || holdsEnvironments(folder)
 }
 
+// IsFilledByTasks reports whether a folder has installed packages to which a tool's usual tasks write, as
+// tox does to .tox. What they write there is of no use to the user.
+func IsFilledByTasks(path string) bool {
+	known, _ := knownFolder(Listing{Path: path})
+	return known.kind == packages
+}
+
 // IsVersionControl reports whether a file or folder of this name is a repository's metadata.
 func IsVersionControl(name string) bool {
 	switch name {

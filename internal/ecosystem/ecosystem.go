@@ -210,7 +210,6 @@ func ViaTool(tool, before, name, after, desc string) Task {
 
 // IsInstalled reports whether a path is, or lies in, a folder of installed packages.
 func IsInstalled(path string) bool {
-	known, _ := knownFolder(Listing{Path: path})
-	return known.kind == packages || slices.Contains(strings.Split(path, "/"), nodeModules) ||
+	return IsFilledByTasks(path) || slices.Contains(strings.Split(path, "/"), nodeModules) ||
 		disk.Exists(filepath.Join(path, venvMark))
 }

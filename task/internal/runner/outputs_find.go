@@ -12,6 +12,7 @@ import (
 
 	"devtask/config"
 	"devtask/internal/disk"
+	"devtask/internal/ecosystem"
 	"devtask/internal/scan"
 	"devtask/preserve"
 	"devtask/preserve/apply"
@@ -55,10 +56,14 @@ func listOutputs(
 	list.Files = slices.DeleteFunc(mirror.SortOutputs(list.Files), func(file apply.Output) bool {
 		return elsewhere[file.Path] || file.Kind == mirror.Installed && tree.IsMirror && !left.reusable
 	})
+	isByProduct := map[string]bool{}
 	for i := range list.Files {
 		file := &list.Files[i]
+		if _, isKnown := isByProduct[file.Root]; !isKnown && file.Kind == mirror.Installed {
+			isByProduct[file.Root] = !w.applied && ecosystem.IsFilledByTasks(filepath.Join(tree.Dir, file.Root))
+		}
 		isNamed := len(w.globs) == 0 || w.areExtra && !w.whole || config.Matches(w.globs, file.Path)
-		file.KeptOnly = file.Kind == mirror.Metadata || !isNamed || w.isCandidate
+		file.KeptOnly = file.Kind == mirror.Metadata || !isNamed || w.isCandidate || isByProduct[file.Root]
 	}
 	return list, nil
 }
