@@ -15,6 +15,8 @@ type BuildFolder struct {
 	ByTime bool
 	// Private are the names of files and folders in it that only fit the path where they were made.
 	Private []string
+	// IsBound is set when that holds for all of it, so that each tree builds its own.
+	IsBound bool
 	// Scratch are globs for the folders in it whose programs are not the project's. Markers are
 	// the files by which it is still known when it holds only the programs. A folder with
 	// no markers has no programs that can be told from the rest.
@@ -48,7 +50,8 @@ func BuildFolderAt(path string, names []string) (BuildFolder, bool) {
 		return BuildFolder{}, false
 	}
 	if known, found := knownFolder(folder); found {
-		return BuildFolder{IsCache: known.kind == cache, Private: known.private}, known.kind != packages
+		build := BuildFolder{IsCache: known.kind == cache, IsBound: known.kind == bound, Private: known.private}
+		return build, known.kind != packages
 	}
 	for _, t := range tools() {
 		if build, found := t.ecosystem().BuildFolder(folder); found {

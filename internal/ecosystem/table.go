@@ -118,7 +118,9 @@ var tools = sync.OnceValue(func() []*tool {
 				{name: "build", args: "compile", desc: "Compile the project"}, {name: "test", desc: runTests},
 				{name: "fmt", args: "format", desc: formatCode},
 			},
-			folders:  []folder{{name: "deps", beside: true, kind: packages}, {name: "_build", beside: true}},
+			folders: []folder{
+				{name: "deps", beside: true, kind: packages}, {name: "_build", beside: true, kind: bound},
+			},
 			lockfile: "mix.lock", install: "deps.get",
 		},
 		{

@@ -89,6 +89,8 @@ type folderKind int
 
 const (
 	built folderKind = iota
+	// bound is built, and holds its own path where no copy can replace that.
+	bound
 	cache
 	packages
 )

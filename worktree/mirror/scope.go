@@ -96,7 +96,7 @@ func (s scope) isPrivate(rel string) bool {
 			return true
 		}
 	}
-	return false
+	return s.build.IsBound
 }
 
 // BuildFolderAt says whether a tool fills the directory at a path, and keeps it up to date.

@@ -117,7 +117,7 @@ func (t *transfer) copyFile(step fileStep) error {
 	switch {
 	case from.isShared:
 		err = errors.Join(os.Symlink(from.path, to), disk.SetTime(to, want.MTime))
-	case from.path == "":
+	case from.path == "" || step.in.build.IsBound:
 		err = ErrBound
 	default:
 		err = c.copy(from.path, to, want)
