@@ -101,3 +101,78 @@ func TestAFoundTaskHasTheSettingsOfItsName(t *testing.T) {
 	w.editing("make:fmt").says("a mirror of your work")
 	require.Equal(t, "formatted", w.sh("cat a.txt"))
 }
+
+// standIn puts a shell script on the PATH in place of a tool.
+func (w *world) standIn(tool, script string) {
+	w.Write(w.Path("bin/"+tool), "#!/bin/sh\n"+script+"\n")
+	w.sh("chmod +x ../bin/" + tool)
+}
+
+func TestMakeIsAskedInTheWorktreeWhereOnlyItCanTell(t *testing.T) {
+	needs(t, "make")
+	w := newWorld(t, "")
+	w.standIn("cargo", `echo cargo "$@"`)
+	w.write("Cargo.toml", "")
+	w.write("test/data", "") // make has nothing to do for it, and passes
+	const says = "\n\t@echo make $@ $(V)\n"
+	for makefile, want := range map[string]string{
+		".DEFAULT:" + says:                           "make check 1",
+		"$(shell echo check):" + says:                "make check 1",
+		"%: x-% ;\nx-%:" + says:                      "make x-check 1",
+		"ifdef V\ncheck:" + says + "endif":           "make check 1",
+		"-include gen\ngen:\n\tcp rule gen":          "make check 1",
+		"%:\n\t@echo once >>log; cat log; : $(MAKE)": "once",
+		"$(shell echo other) check\\:unit:" + says:   "cargo check",
+		"%:\n\t@:": "cargo check",
+	} {
+		w.write("rule", "check:"+says)
+		w.write("Makefile", "X := $(shell pwd >>$$SANDBOX/asked)\n"+makefile)
+		w.sh("rm -f ../asked")
+		w.devtask(0, "list")
+		require.NoFileExists(t, w.Path("asked"))
+		require.Equal(t, want, strings.TrimPrefix(w.devtask(0, "check", "V=1").printed(), "cp rule gen "), makefile)
+		require.NotContains(t, w.read(w.Path("asked")), w.checkout+"\n")
+	}
+	w.write("Makefile", "$(shell echo deploy):"+says)
+	require.Equal(t, "cargo test -q", w.devtask(0, "test", "--", "-q").printed())
+	require.Equal(t, "make deploy", w.devtask(0, "deploy").printed())
+	require.Equal(t, "make deploy", w.devtask(0, "retry").printed())
+	w.devtask(1, "rule").says(`there is no task "rule"`)
+	w.write("Makefile", "\ntest"+says)
+	w.devtask(1, "test").says("Makefile:2")
+}
+
+func TestJustReportsAFileThatMayHideARecipe(t *testing.T) {
+	needs(t, "just")
+	w := newWorld(t, "")
+	w.standIn("cargo", "true")
+	w.write("Cargo.toml", "")
+	w.write("justfile", "a := 'open\ntest:\n  false\n")
+	w.devtask(1, "test").says("justfile:1")
+	w.devtask(0, "cargo:test")
+}
+
+func TestRakeIsAskedForWhatItsFileDoesNotShow(t *testing.T) {
+	w := newWorld(t, "")
+	w.standIn("cargo", `echo cargo "$@"`)
+	w.standIn("rake", `case $1 in --prereqs) printf 'rake db:reset\n    build\nrake test\n' ;; *) echo rake "$@" ;; esac`)
+	w.write("Cargo.toml", "")
+	w.write("Rakefile", "require 'tasks'")
+	for name, want := range map[string]string{"test": "rake test", "db:reset": "rake db:reset", "build": "cargo build"} {
+		require.Equal(t, want, w.devtask(0, name).printed())
+	}
+	w.devtask(1, "reset").says(`there is no task "reset"`)
+}
+
+func TestWhatAToolFillsIsNoOutput(t *testing.T) {
+	w := newWorld(t, "")
+	w.standIn("mix", `ls _build; mkdir -p _build deps; touch _build/own deps/log`)
+	w.write("mix.exs", "")
+	w.write(".gitignore", "_build\ndeps\n")
+	w.write("_build/users", "")
+	first := w.devtask(0, "test", "--json").record()
+	require.Nil(t, first.Outputs)
+	require.Equal(t, "own", w.devtask(0, "test").printed(), "each tree has its own _build")
+	w.editing("test", "--apply")
+	require.FileExists(t, w.checkout+"/deps/log")
+}

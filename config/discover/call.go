@@ -14,8 +14,8 @@ import (
 // that its tool knows, or any name behind the tool's prefix, as in make:out/app.
 func Resolve(dir, root, name string) (Task, bool) {
 	present := slices.Collect(sourcesIn(dir, root))
-	// Two colons are those of a module of just, whatever it is called.
-	if prefix, own, found := strings.Cut(name, ":"); found && !strings.HasPrefix(own, ":") {
+	// Two colons are those of a module of just, whatever it is called, or start a path of Gradle.
+	if prefix, own, found := strings.Cut(name, ":"); found && (!strings.HasPrefix(own, ":") || prefix == "gradle") {
 		for _, s := range present {
 			if task, isOurs := s.call(dir, root, prefix, own); isOurs {
 				return s.handOver(task)

@@ -79,7 +79,7 @@ func TestThePackageManagerFollowsTheLockfile(t *testing.T) {
 	}
 }
 
-func TestABrokenFileCostsOnlyItsOwnTasks(t *testing.T) {
+func TestABrokenFileCostsNoTaskThatOutranksIt(t *testing.T) {
 	files := map[string]string{"package.json": "{", "Taskfile.yml": "[", "Makefile": "ok:"}
 	got, warnings := found(t, files, func(task Task) string { return task.Name })
 	require.Equal(t, []string{"ok"}, got)

@@ -53,7 +53,7 @@ var tools = sync.OnceValue(func() []*tool {
 		{
 			name: "nox", markers: []string{"noxfile.py"}, role: part, via: viaPython, before: "-s", after: "--",
 			patterns: []string{
-				`(?ms)^@(?:\w+\.)?session\b(?:[^@]*?\bname\s*=\s*["']([\w.-]+)["']|.*?^def (\w+))`,
+				`(?ms)^@(?:\w+\.)?session\b(?:\((?:[^()]|\([^()]*\))*?\bname\s*=\s*["']([\w.-]+)["']|.*?^def (\w+))`,
 			},
 			guesses: []guess{{name: "test", args: "-s tests --", desc: runTests, when: `(?m)^def tests\(`}},
 			folders: []folder{{name: ".nox", kind: packages}},
@@ -101,7 +101,6 @@ var tools = sync.OnceValue(func() []*tool {
 				{name: "spec", when: `(?m)^RSpec::Core::RakeTask\.new\s*(?:do\b|\{|$)`},
 			},
 			question: question{when: `\S`, args: "--prereqs", label: "rake "},
-			folders:  []folder{{name: "bundle", holds: []string{"ruby"}, kind: packages}},
 		},
 		{
 			name: "composer", markers: []string{"composer.json"}, before: "run-script", after: "--",
