@@ -48,11 +48,11 @@ func TestAFileThatCannotBeParsedRefusesTheNamesThatItMayHave(t *testing.T) {
 		require.NoError(t, err, file)
 		for _, name := range []string{"test", "other", "test:unit"} {
 			_, err = p.Called(name)
-			assert.ErrorContains(t, err, "line 3", "%s with %s", name, file)
+			require.ErrorContains(t, err, "line 3", "%s with %s", name, file)
 		}
 		for _, name := range []string{"go:test", "mine"} {
 			_, err = p.Called(name)
-			assert.NoError(t, err, "%s with %s", name, file)
+			require.NoError(t, err, "%s with %s", name, file)
 		}
 	}
 	p, err := loadFrom(t, ".", files{

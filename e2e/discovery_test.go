@@ -155,10 +155,13 @@ func TestJustReportsAFileThatMayHideARecipe(t *testing.T) {
 func TestRakeIsAskedForWhatItsFileDoesNotShow(t *testing.T) {
 	w := newWorld(t, "")
 	w.standIn("cargo", `echo cargo "$@"`)
-	w.standIn("rake", `case $1 in --prereqs) printf 'rake db:reset\n    build\nrake test\n' ;; *) echo rake "$@" ;; esac`)
+	w.standIn("rake", `case $1 in --prereqs) printf 'rake db:reset\n    build\nrake test\n' ;;
+		*) echo rake "$@" ;; esac`)
 	w.write("Cargo.toml", "")
 	w.write("Rakefile", "require 'tasks'")
-	for name, want := range map[string]string{"test": "rake test", "db:reset": "rake db:reset", "build": "cargo build"} {
+	for name, want := range map[string]string{
+		"test": "rake test", "db:reset": "rake db:reset", "build": "cargo build",
+	} {
 		require.Equal(t, want, w.devtask(0, name).printed())
 	}
 	w.devtask(1, "reset").says(`there is no task "reset"`)

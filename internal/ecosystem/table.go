@@ -31,7 +31,7 @@ var tools = sync.OnceValue(func() []*tool {
 			markers: []string{"poe_tasks.toml", "poe_tasks.yaml", "poe_tasks.json", "pyproject.toml"},
 			tables:  []string{"tool.poe.tasks", "tasks"}, hidden: `^_`,
 			question: question{
-				when: `(?ms)^tasks:|^\[tool\.poe\]$[^\[]*^include|\[tool\.poe\.(?:include|groups)|\A[^\[]*^include`,
+				when: `(?ms)^tasks:|(?:\[tool\.poe\].*^|\A[^\[]*^|poe\.|^\[+|\A\{.*")(?:include|groups)`,
 				args: "_list_tasks",
 			},
 		},

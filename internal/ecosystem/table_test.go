@@ -81,7 +81,9 @@ func TestASubprojectUsesWhatItsTopNames(t *testing.T) {
 	}.write(t)
 	require.NoError(t, os.Chmod(filepath.Join(root, "gradlew"), 0o700))
 	assert.Contains(t, listing(t, filepath.Join(root, "app"), root), "test?=../gradlew test")
-	for dir, want := range map[string]string{"web": "yarn install --immutable", "apart": "bun install --frozen-lockfile"} {
+	for dir, want := range map[string]string{
+		"web": "yarn install --immutable", "apart": "bun install --frozen-lockfile",
+	} {
 		manager, _ := Node{}.Manager(filepath.Join(root, dir), root)
 		assert.Equal(t, want, manager.Install)
 	}
@@ -137,5 +139,15 @@ source = {editable = "libs/member"}
 		}
 		install, _ := python{}.Install(base, base, ".venv")
 		assert.Equal(t, install.Command+want, install.LikeUsers(theirs.write(t), ".venv"), installed)
+	}
+}
+
+func TestPoeIsOnlyAskedIfItsFileMayHideTasks(t *testing.T) {
+	for content, isAsked := range map[string]bool{
+		"[tool.poe]\nenvfile = ['a']\ninclude = ['t.toml']": true, "[[tool.poe.include]]\npath = 't.toml'": true,
+		"[tool.poe.groups.a.tasks]": true, "[tool.poe.tasks]\na = 'x'": false, "[tool.ruff]\ninclude = ['a']": false,
+	} {
+		dir := files{"pyproject.toml": content}.write(t)
+		assert.Equal(t, isAsked, Question(toolNamed("poe"), dir, dir, "test") != "", content)
 	}
 }

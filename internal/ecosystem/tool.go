@@ -85,12 +85,12 @@ type folder struct {
 	private []string
 }
 
+// folderKind is zero for an ordinary build folder.
 type folderKind int
 
 const (
-	built folderKind = iota
-	// bound is built, and holds its own path where no copy can replace that.
-	bound
+	// bound is a build folder that holds its own path where no copy can replace that.
+	bound folderKind = iota + 1
 	cache
 	packages
 )
