@@ -15,6 +15,8 @@ type BuildFolder struct {
 	ByTime bool
 	// Private are the names of files and folders in it that only fit the path where they were made.
 	Private []string
+	// IsBound is set when that holds for all of it, so that each tree builds its own.
+	IsBound bool
 	// Scratch are globs for the folders in it whose programs are not the project's. Markers are
 	// the files by which it is still known when it holds only the programs. A folder with
 	// no markers has no programs that can be told from the rest.
@@ -35,6 +37,8 @@ func (l Listing) has(name string) bool {
 	return found
 }
 
+func (l Listing) lacks(name string) bool { return !l.has(name) }
+
 func (l Listing) name() string   { return filepath.Base(l.Path) }
 func (l Listing) parent() string { return filepath.Base(filepath.Dir(l.Path)) }
 
@@ -45,14 +49,14 @@ func BuildFolderAt(path string, names []string) (BuildFolder, bool) {
 	if holdsEnvironments(folder) {
 		return BuildFolder{}, false
 	}
-	for _, e := range All() {
-		if build, found := e.BuildFolder(folder); found {
+	if known, found := knownFolder(folder); found {
+		build := BuildFolder{IsCache: known.kind == cache, IsBound: known.kind == bound, Private: known.private}
+		return build, known.kind != packages
+	}
+	for _, t := range tools() {
+		if build, found := t.ecosystem().BuildFolder(folder); found {
 			return build, true
 		}
-	}
-	if folder.name() == ".gradle" && folder.has("buildOutputCleanup") { // it knows each file by its whole path
-		private := []string{"buildOutputCleanup", "executionHistory", "fileHashes", "configuration-cache"}
-		return BuildFolder{IsCache: true, Private: private}, true
 	}
 	return BuildFolder{}, folder.has("CACHEDIR.TAG")
 }
@@ -79,7 +83,15 @@ func IsCacheFile(name string) bool {
 // installed packages.
 func HoldsPackages(path string, names []string) bool {
 	folder := Listing{Path: path, Names: names}
-	return folder.name() == nodeModules || holdsEnvironments(folder)
+	known, _ := knownFolder(folder)
+	return known.kind == packages || folder.name() == nodeModules || holdsEnvironments(folder)
+}
+
+// IsFilledByTasks reports whether a folder has installed packages to which a tool's usual tasks write, as
+// tox does to .tox. What they write there is of no use to the user.
+func IsFilledByTasks(path string) bool {
+	known, _ := knownFolder(Listing{Path: path})
+	return known.kind == packages
 }
 
 // IsVersionControl reports whether a file or folder of this name is a repository's metadata.
