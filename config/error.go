@@ -15,6 +15,9 @@ type Error struct {
 	lack    lack
 }
 
+// File is the file that has the mistake, as the message names it. It is empty for a flag or a variable.
+func (e *Error) File() string { return e.at.file }
+
 // lack is what was not there, for the errors that a caller can do something about.
 type lack int
 

@@ -131,7 +131,7 @@ func (c checked) plan(r request) Planned {
 		p.Base.Mirror = isMirror(r)
 		p.Tree = treeOf(r.settings, r.site.WorktreeRoot(c.placing.repo, r.settings))
 	}
-	if p.Base.Mirror {
+	if p.Base.Mirror || r.site.Watching {
 		p.Tree.Dotenv = slices.Clone(r.task.Dotenv)
 		for _, s := range p.Stages() {
 			p.Tree.Dotenv = append(p.Tree.Dotenv, s.Dotenv()...)
