@@ -72,11 +72,60 @@ func TestWatchRunsNoRoundWithoutItsGuards(t *testing.T) {
 	require.NoFileExists(t, w.Path("ran"))
 }
 
-func TestWatchSaysWhenTheSystemHasNoWatchesLeft(t *testing.T) {
+func TestWatchPollsWhenInotifyHasRunOut(t *testing.T) {
 	linuxOnly(t)
 	needs(t, "strace")
-	w := newWorld(t, "tasks: {t: 'true'}")
-	w.program = "strace"
-	w.devtask(3, "-f", "-o", "/dev/null", "-e", "trace=inotify_add_watch",
-		"-e", "inject=inotify_add_watch:error=ENOSPC", binary, "t", "--watch").says("max_user_watches")
+	for name, fault := range map[string]struct{ call, errno, folder string }{
+		"no watches":       {"inotify_add_watch", "ENOSPC", ""},
+		"no instances":     {"inotify_init1", "EMFILE", ""},
+		"no watches later": {"inotify_add_watch", "ENOSPC", "new"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, `tasks: {t: 'echo "saw $(cat new/f 2>/dev/null)."'}`)
+			w.program = "strace"
+			args := []string{
+				"-f", "-b", "execve", "-o", w.Path("trace"), "-e", "trace=" + fault.call,
+				"-e", "inject=" + fault.call + ":error=" + fault.errno,
+			}
+			if fault.folder != "" {
+				args = append(args, "-P", w.checkout+"/"+fault.folder)
+			}
+			c := w.start(append(args, binary, "t", "--watch")...).await("saw .").await("Watching")
+			c.userDoes("mkdir new; echo 1 > new/f")
+			c.await("saw 1.")
+			c.userDoes("echo 2 > new/f; echo 'tasks: {t: cat new/f; hold}' > devtask.yaml")
+			c.await("HOLDING")
+			w.start("stop", string(w.start("show", "--json").exits(0).record().ID)).exits(0)
+			c.end()
+			require.Contains(t, w.read(w.Path("trace")), "INJECTED")
+		})
+	}
+}
+
+func TestWatchSeesDotenvFiles(t *testing.T) {
+	const config = `
+dotenv: [shared.log]
+tasks:
+  dep: {dotenv: [dep.log], run: 'echo "dep saw $D."'}
+  t: {deps: [dep], dotenv: [link.log], run: 'echo "t saw $A$B$C."'}
+`
+	for _, flag := range []string{"--mirror=true", "--mirror=false"} {
+		t.Run(flag, func(t *testing.T) {
+			w := newWorld(t, config)
+			w.sh("echo A=1 > shared.log; ln -s ../outside link.log")
+			c := w.start("t", "--watch", flag).await("t saw 1.")
+			for _, step := range []struct{ edit, shown string }{
+				{"echo A=2 > shared.log", "t saw 2."},
+				{"echo B=3 > ../outside", "t saw 23."},
+				{"echo D=4 > dep.log", "dep saw 4."},
+				{"rm shared.log", "t saw 3."},
+				{`echo 'C="' > new.log; sed -i.log 's/link.log/&, new.log/' devtask.yaml`, "new.log:1"},
+				{"echo C=5 > new.log", "t saw 35."},
+			} {
+				c.userDoes(step.edit)
+				c.await(step.shown)
+			}
+			c.signal(syscall.SIGINT).finishes(130)
+		})
+	}
 }

@@ -2,6 +2,7 @@ package disk
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -35,14 +36,17 @@ func ReadRegular(path string, limit int64) ([]byte, error) {
 }
 
 // Digest is the SHA-256 of a plain file, in hex.
-func Digest(path string) (string, error) {
+func Digest(path string) (string, error) { return DigestContext(context.Background(), path) }
+
+// DigestContext is Digest for a file that may be large.
+func DigestContext(ctx context.Context, path string) (string, error) {
 	f, _, err := openRegular(path)
 	if err != nil {
 		return "", err
 	}
 	defer f.Close()
 	sum := sha256.New()
-	if _, err := io.Copy(sum, f); err != nil {
+	if _, err := io.Copy(sum, Reader(ctx, f)); err != nil {
 		return "", err
 	}
 	return hex.EncodeToString(sum.Sum(nil)), nil
@@ -109,3 +113,17 @@ func Mentions(path, text string) bool {
 	data, _ := ReadRegular(path, longest) // what cannot be read cannot be run
 	return bytes.Contains(data, []byte(text))
 }
+
+// Reader is r until ctx ends, and then fails with the cause.
+func Reader(ctx context.Context, r io.Reader) io.Reader {
+	return readerFunc(func(p []byte) (int, error) {
+		if err := context.Cause(ctx); err != nil {
+			return 0, err
+		}
+		return r.Read(p)
+	})
+}
+
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }

@@ -3,7 +3,6 @@ package watch
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -43,7 +42,7 @@ func (f *folders) watch(ctx context.Context, checkouts []checkout) error {
 	f.close()
 	events, err := fsnotify.NewBufferedWatcher(1024)
 	if err != nil {
-		return explain(err)
+		return err
 	}
 	f.events = events
 	f.watched = scan.Set{}
@@ -64,7 +63,7 @@ func (f *folders) addLevel(ctx context.Context, c checkout, level []string) (bel
 		full := filepath.Join(c.repo.Root, dir)
 		err = f.events.Add(full)
 		if err != nil && !isOutOfReach(err) {
-			return nil, explain(err)
+			return nil, err
 		}
 		f.watched[full] = true
 		if dir != "." && !c.trackedDirs[dir] && disk.Exists(filepath.Join(full, ".git")) {
@@ -95,16 +94,3 @@ func isOutOfReach(err error) bool {
 }
 
 func isOverflow(err error) bool { return errors.Is(err, fsnotify.ErrEventOverflow) }
-
-func explain(err error) error {
-	switch {
-	case errors.Is(err, syscall.ENOSPC):
-		return errors.New("the system has run out of file watches, so saves would be missed. " +
-			"Ignore large folders in .gitignore, or raise the limit: sudo sysctl fs.inotify.max_user_watches=524288")
-	case errors.Is(err, syscall.EMFILE):
-		return errors.New("the system has run out of watchers or open files, so saves would be missed. " +
-			"Close other watchers, or raise ulimit -n and the sysctl fs.inotify.max_user_instances")
-	default:
-		return fmt.Errorf("cannot watch your files: %w", err)
-	}
-}

@@ -26,7 +26,8 @@ const coarsestClock = 3 * time.Second
 type view struct {
 	// content has a line for each HEAD, and for each path that may differ from it.
 	content []string
-	// files are those that a snapshot reads, and steering those that tell git which.
+	// files are those that a round reads. Steering are those that tell git which, and the included ones:
+	// no event reports a change of these.
 	files, steering stats
 	checkouts       []checkout
 	took            time.Duration
@@ -61,6 +62,8 @@ type viewer struct {
 	repo   git.Repo
 	env    proc.Env
 	except string
+	// included are files that count whether or not git sees them.
+	included []string
 	// digests are those that the last view needed, and earlier those before it.
 	digests, earlier map[fileVersion]string
 }
@@ -75,6 +78,12 @@ func (v *viewer) look(ctx context.Context) view {
 	seen := view{files: stats{}, steering: stats{}}
 	v.earlier = v.digests
 	v.digests = map[fileVersion]string{}
+	for _, path := range v.included {
+		target := disk.Resolve(path)
+		seen.steering.add(path)
+		seen.steering.add(target)
+		seen.content = append(seen.content, path+"\x00"+v.describe(ctx, target, false, seen.files))
+	}
 	seen.err = v.lookAt(ctx, v.repo, &seen)
 	if seen.err != nil {
 		seen.content = []string{seen.err.Error()}
@@ -137,7 +146,7 @@ func (v *viewer) lookAt(ctx context.Context, repo git.Repo, seen *view) error {
 		path := filepath.Join(repo.Root, name)
 		state := "absent"
 		if tracked[name] || untracked[name] {
-			state = v.describe(path, modesCount, seen.files)
+			state = v.describe(ctx, path, modesCount, seen.files)
 		}
 		seen.content = append(seen.content, path+"\x00"+state)
 	}
@@ -163,7 +172,7 @@ func (v *viewer) lookAtSubmodules(ctx context.Context, dirs []string, seen *view
 }
 
 // describe gives what git would store of a file.
-func (v *viewer) describe(path string, modesCount bool, files stats) string {
+func (v *viewer) describe(ctx context.Context, path string, modesCount bool, files stats) string {
 	stat := scan.Lstat(path)
 	if !stat.Storable() {
 		return "absent"
@@ -176,7 +185,7 @@ func (v *viewer) describe(path string, modesCount bool, files stats) string {
 	version := fileVersion{path, stat}
 	digest, known := v.earlier[version]
 	if !known {
-		digest, _ = disk.Digest(path) // what cannot be read differs from what can
+		digest, _ = disk.DigestContext(ctx, path) // what cannot be read differs from what can
 	}
 	if time.Since(time.Unix(0, stat.CTime)) > coarsestClock {
 		v.digests[version] = digest

@@ -1,9 +1,10 @@
 // Package watch tells when a snapshot of a checkout would differ from the last.
 // Git decides that. File events only say when to ask, and a slow poll makes up for
-// those that never come, as on a network share.
+// those that never come, as on a network share. Without events, it polls faster.
 package watch
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"runtime"
@@ -61,23 +62,37 @@ func start(ctx context.Context, v viewer, useEvents bool) (*Watcher, error) {
 	w := &Watcher{viewer: v, pace: withoutEvents, unconfirmed: true}
 	w.last = w.viewer.look(ctx)
 	if w.last.err != nil {
-		return nil, w.last.err
+		return nil, cmp.Or(context.Cause(ctx), w.last.err)
 	}
 	if useEvents {
 		w.pace = withEvents
 		w.folders = &folders{except: v.except}
-		var err error
-		w.last, err = w.follow(ctx, w.last)
-		if err != nil {
-			w.Close()
-			return nil, err
-		}
+		w.last = w.follow(ctx, w.last)
+	}
+	if ctx.Err() != nil {
+		w.Close()
+		return nil, context.Cause(ctx)
 	}
 	return w, nil
 }
 
 // Close stops watching.
 func (w *Watcher) Close() { w.folders.close() }
+
+// Include makes the content of these files count, wherever they are and whether or not they exist,
+// in place of those of the last call. If it reports that the list has changed, earlier edits of any
+// file will not be reported, so the caller must read again what it has read. Next must not be running.
+func (w *Watcher) Include(ctx context.Context, paths []string) (changed bool) {
+	paths = slices.Compact(slices.Sorted(slices.Values(paths)))
+	if slices.Equal(paths, w.viewer.included) {
+		return false
+	}
+	w.viewer.included = paths
+	now := w.viewer.look(ctx)
+	maps.Copy(now.steering, w.last.steering) // which the watches rest on
+	w.advance(now)
+	return true
+}
 
 // SnapshotTaken tells the watcher that the round has its snapshot.
 func (w *Watcher) SnapshotTaken() {
@@ -104,10 +119,7 @@ func (w *Watcher) Next(ctx context.Context) error {
 		// Git's own files may have changed between the last glance and this look.
 		reshaped = reshaped || !maps.Equal(now.steering, w.last.steering)
 		if w.folders != nil && reshaped {
-			now, err = w.follow(ctx, now)
-			if err != nil {
-				return err
-			}
+			now = w.follow(ctx, now)
 		}
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
@@ -120,16 +132,23 @@ func (w *Watcher) Next(ctx context.Context) error {
 
 // follow watches the folders of a view, and looks again: a write in one that was not
 // watched yet has made no event.
-func (w *Watcher) follow(ctx context.Context, seen view) (view, error) {
+func (w *Watcher) follow(ctx context.Context, seen view) view {
 	if seen.err != nil {
 		seen.checkouts = w.last.checkouts
 	}
 	if err := w.folders.watch(ctx, seen.checkouts); err != nil {
-		return seen, err
+		w.poll()
 	}
 	now := w.viewer.look(ctx)
 	now.steering = seen.steering // which the watches rest on
-	return now, nil
+	return now
+}
+
+// poll gives up on events, as when the system has no inotify watches or instances left. That also
+// frees the watches that we have, for other programs.
+func (w *Watcher) poll() {
+	w.folders.close()
+	w.folders, w.pace = nil, withoutEvents
 }
 
 func (w *Watcher) advance(now view) (changed bool) {
@@ -170,7 +189,8 @@ func (w *Watcher) await(ctx context.Context) (reshaped bool, err error) {
 			reshaped = true
 		case failure := <-failures:
 			if !isOverflow(failure) {
-				return false, explain(failure)
+				w.poll()
+				return false, nil
 			}
 			reshaped = true
 		case event := <-events:

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 
+	"devtask/config"
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/text"
@@ -27,6 +29,17 @@ type Planner func(context.Context, *site.Site) ([]plan.Planned, error)
 type round struct {
 	site  *site.Site
 	plans []plan.Planned
+	// err is why it has none.
+	err error
+	// dotenv are the files of variables that it has read, or tried to.
+	dotenv []string
+}
+
+func dotenvOf(plans []plan.Planned) (files []string) {
+	for _, p := range plans {
+		files = append(files, p.Tree.Dotenv...)
+	}
+	return files
 }
 
 // Watch runs a call on a snapshot, and again after each save, until ctx ends.
@@ -54,7 +67,17 @@ func Watch(
 	console = watchedConsole{console, watcher}
 
 	var last []record.Run
-	for now := (round{s, first}); ; {
+	for now := (round{site: s, plans: first, dotenv: dotenvOf(first)}); ; {
+		// A file that is new to the watcher may have changed since it was read.
+		for watcher.Include(ctx, now.dotenv) {
+			now = now.next(ctx, planner, first)
+		}
+		if ctx.Err() != nil {
+			return last, nil
+		}
+		if now.err != nil { // a config that is half edited is no reason to stop watching
+			console.Note(now.err.Error())
+		}
 		roundCtx, stale := context.WithCancelCause(ctx)
 		ended := make(chan []record.Run, 1)
 		own := &ownWrites{root: repo.Root, expected: watcher.Seen()}
@@ -71,11 +94,7 @@ func Watch(
 		if err != nil {
 			return last, err
 		}
-		// A config that is half edited is no reason to stop watching.
-		now, err = now.next(ctx, planner, first)
-		if err != nil && ctx.Err() == nil {
-			console.Note(err.Error())
-		}
+		now = now.next(ctx, planner, first)
 	}
 }
 
@@ -96,24 +115,34 @@ func (r round) run(
 
 // next refuses a plan that lacks a guard which the first round had. Each save reads
 // the config anew, also one that leaves it empty or half written.
-func (r round) next(ctx context.Context, planner Planner, first []plan.Planned) (round, error) {
+func (r round) next(ctx context.Context, planner Planner, first []plan.Planned) round {
 	s, err := r.site.Reopen(ctx)
 	if err != nil {
-		return round{site: r.site}, err
+		return r.failed(r.site, err)
 	}
 	plans, err := planner(ctx, s)
 	if err != nil {
-		return round{site: s}, err
+		return r.failed(s, err)
 	}
 	for _, p := range plans {
 		i := slices.IndexFunc(first, func(was plan.Planned) bool { return was.Task == p.Task })
 		if i >= 0 && p.HasLost(first[i].Plan) {
-			return round{site: s}, record.CodeRefused.Errorf(
-				"%s has lost its jail, scope or repo, so it was not run. Mend the config, or start --watch anew",
-				p.Task)
+			return r.failed(s, record.CodeRefused.Errorf(
+				"%s has lost its jail, scope or repo, so it was not run. Fix the config, or start --watch anew",
+				p.Task))
 		}
 	}
-	return round{s, plans}, nil
+	return round{site: s, plans: plans, dotenv: dotenvOf(plans)}
+}
+
+// failed is the round after r, without plans. The file with the error counts too, since it may be a
+// dotenv file that no plan has named yet.
+func (r round) failed(s *site.Site, err error) round {
+	next := round{site: s, err: err, dotenv: r.dotenv}
+	if bad, is := errors.AsType[*config.Error](err); is && filepath.IsAbs(bad.File()) {
+		next.dotenv = slices.Compact(append(slices.Clip(r.dotenv), bad.File()))
+	}
+	return next
 }
 
 // watchedConsole tells the watcher when a round has its snapshot.
