@@ -109,3 +109,18 @@ func TestADetachedTaskSaysThatItGetsNoStdin(t *testing.T) {
 	c.start().exits(0).says("does not get this stdin")
 	w.awaitEnd()
 }
+
+func TestStopWorksWhenARunHasAllTheViewersItAllows(t *testing.T) {
+	w := newWorld(t, "tasks: {t: hold}")
+	id := w.detach("t")
+	viewers := make([]*call, 64)
+	for i := range viewers {
+		viewers[i] = w.start("attach", id).await("HOLDING")
+	}
+	w.start("attach", id).exits(4).says("already has 64 viewers", "devtask logs "+id+" --follow")
+	w.start("stop", id).exits(0).says("was interrupted")
+	for _, viewer := range viewers {
+		viewer.exits(130)
+	}
+	w.awaitEnd()
+}

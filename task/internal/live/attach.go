@@ -31,16 +31,21 @@ func (c *Control) Attach(ctx context.Context, s *site.Site, id record.ID) (*Feed
 	}
 	ours, theirs := net.Pipe()
 	go c.serve(theirs)
-	return follow(ctx, s, ours, id)
+	return follow(ctx, s, ours, order{Run: id})
 }
 
 // Attach follows a run of any process. The feed of one that is over has only its record.
 func Attach(ctx context.Context, s *site.Site, id record.ID) (*Feed, error) {
+	return connect(ctx, s, order{Run: id})
+}
+
+func connect(ctx context.Context, s *site.Site, request order) (*Feed, error) {
+	id := request.Run
 	conn, err := socket.Dial(s.Home.Path(socketsName), string(id))
 	switch {
 	case err == nil:
 		crash.Point("after connecting to an owner")
-		return follow(ctx, s, conn, id)
+		return follow(ctx, s, conn, request)
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED):
 		return ended(s, id)
 	case errors.Is(err, socket.ErrForbidden) || errors.Is(err, fs.ErrPermission):
@@ -69,12 +74,14 @@ func ended(s *site.Site, id record.ID) (*Feed, error) {
 }
 
 // follow asks an owner for one of its runs.
-func follow(ctx context.Context, s *site.Site, conn net.Conn, id record.ID) (*Feed, error) {
+func follow(ctx context.Context, s *site.Site, conn net.Conn, request order) (*Feed, error) {
+	id := request.Run
+	request.Version = wireVersion
 	in := json.NewDecoder(conn)
 	_ = conn.SetDeadline(time.Now().Add(answerPatience))
 	keepOpen := context.AfterFunc(ctx, func() { _ = conn.Close() })
 	var first news
-	err := json.NewEncoder(conn).Encode(order{Version: wireVersion, Run: id})
+	err := json.NewEncoder(conn).Encode(request)
 	if err == nil {
 		err = in.Decode(&first)
 	}
@@ -128,7 +135,7 @@ func Find(s *site.Site, prefix string) (record.ID, error) {
 // Stop acts as Ctrl-C on a run, and returns once it is saved and torn down. When hurry
 // closes, the run's grace period ends.
 func Stop(ctx context.Context, s *site.Site, id record.ID, hurry <-chan struct{}) (record.Run, error) {
-	f, err := Attach(ctx, s, id)
+	f, err := connect(ctx, s, order{Run: id, IsStop: true})
 	if err != nil {
 		return record.Run{}, err
 	}

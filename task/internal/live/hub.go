@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"devtask/task/internal/plan"
 	"devtask/task/record"
@@ -32,6 +33,7 @@ type shown struct {
 	// changed is closed, and replaced, at each change.
 	changed chan struct{}
 	isOver  bool
+	viewers atomic.Int32
 }
 
 // seen is what one viewer has of a run.

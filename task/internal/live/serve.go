@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"devtask/internal/disk"
@@ -20,7 +19,8 @@ import (
 )
 
 const (
-	mostViewers = 64
+	// mostViewers is for each run, and mostUnchecked bounds the connections whose proof is still to come.
+	mostViewers, mostUnchecked = 64, 64
 	// fastestNews lets a burst of changes become one line.
 	fastestNews = 4 * time.Millisecond
 )
@@ -44,7 +44,7 @@ func listen(s *site.Site, plans []plan.Plan, control *Control) (stop func(), err
 	ctx, hangUp := context.WithCancel(context.Background())
 	accepted := make(chan struct{})
 	var serving sync.WaitGroup
-	var viewers atomic.Int32
+	unchecked := make(chan struct{}, mostUnchecked)
 	go func() {
 		defer close(accepted)
 		for {
@@ -55,11 +55,12 @@ func listen(s *site.Site, plans []plan.Plan, control *Control) (stop func(), err
 				time.Sleep(100 * time.Millisecond)
 				continue
 			}
+			unchecked <- struct{}{}
 			serving.Go(func() {
 				defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-				count := viewers.Add(1)
-				defer viewers.Add(-1)
-				if count <= mostViewers && listener.Admit(conn) == nil {
+				refusal := listener.Admit(conn)
+				<-unchecked
+				if refusal == nil {
 					control.serve(conn)
 				}
 				_ = conn.Close()
@@ -68,8 +69,8 @@ func listen(s *site.Site, plans []plan.Plan, control *Control) (stop func(), err
 	}()
 	return func() {
 		listener.Close()
-		<-accepted
 		hangUp() // a viewer that has not heard of the end reads it in the history
+		<-accepted
 		serving.Wait()
 	}, nil
 }
@@ -92,6 +93,14 @@ func (c *Control) serve(conn net.Conn) {
 		refusal := fmt.Sprintf("run %s belongs to another version of devtask; use that one", first.Run)
 		_ = out.Encode(news{Refusal: refusal})
 		return
+	}
+	if !first.IsStop {
+		defer run.viewers.Add(-1)
+		if run.viewers.Add(1) > mostViewers {
+			_ = out.Encode(news{Refusal: fmt.Sprintf("run %s already has %d viewers, which is the limit. "+
+				"Close one, or read its output with: devtask logs %[1]s --follow", first.Run, mostViewers)})
+			return
+		}
 	}
 	left := make(chan struct{})
 	go func() {

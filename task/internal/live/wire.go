@@ -20,6 +20,8 @@ const (
 type order struct {
 	Version int       `json:"version,omitempty"`
 	Run     record.ID `json:"run,omitempty"`
+	// IsStop marks a connection that is only there to stop the run, and so is not counted as a viewer.
+	IsStop bool `json:"isStop,omitempty"`
 
 	Cancel bool `json:"cancel,omitempty"`
 	Hurry  bool `json:"hurry,omitempty"`
