@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -123,6 +124,30 @@ func TestEventsFoldIntoTheRecord(t *testing.T) {
 	}
 	require.Equal(t, w.run(0, "show"), folded)
 	require.Equal(t, c.stdout.String(), w.read(filepath.Join(folded.Dir, "events.jsonl")))
+}
+
+func TestTheStoredEventsIncludeEachApply(t *testing.T) {
+	w := newWorld(t, "tasks: {t: echo a > made.txt}")
+	c := w.prepare("t", "--events", "--apply").mayEdit().start().exits(0)
+	printed := decodeLines[record.Event](c)
+	run := printed[len(printed)-1].Record
+	require.True(t, run.Result.Applied)
+	journal := filepath.Join(run.Dir, "events.jsonl")
+	require.Equal(t, c.stdout.String(), w.read(journal))
+
+	for _, flag := range []string{"--undo", "--yes"} {
+		w.prepare("apply", string(run.ID), flag).mayEdit().start().exits(0)
+		var last record.Event
+		for line := range strings.Lines(w.read(journal)) {
+			seq := last.Seq
+			last = record.Event{}
+			require.NoError(t, json.Unmarshal([]byte(line), &last))
+			require.Equal(t, seq+1, last.Seq)
+		}
+		require.Equal(t, record.Amended, last.Type)
+		require.Equal(t, flag == "--yes", last.Record.Result.Applied)
+		require.Equal(t, w.run(0, "show"), *last.Record)
+	}
 }
 
 func TestGitHubActionsGetsAGroupForEachStage(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"devtask/internal/disk"
 	"devtask/task/record"
@@ -113,6 +114,23 @@ func (s Store) Load(id record.ID) (record.Run, error) {
 		run, _ = s.Replay(run)
 	}
 	return s.relocated(run), nil
+}
+
+// Amend is Save for a change to a run that has ended, such as an apply, and adds it to the run's events.
+// It needs the run's Lock. While the owner is still applying, its last event will carry the change.
+func (s Store) Amend(run record.Run) error {
+	if err := s.Save(run); err != nil {
+		return err
+	}
+	if folded, last := s.Replay(record.Run{Status: record.Running}); folded.Status != record.Running {
+		journal, _ := s.Journal(run.ID) // the record is what counts
+		journal.Append(record.Event{
+			Version: record.Version, Seq: last + 1, Time: time.Now().UTC(), Run: run.ID, Type: record.Amended,
+			Record: &run,
+		})
+		journal.Close()
+	}
+	return nil
 }
 
 // Replay folds a run's stored events over it, and returns the last one's number.

@@ -19,6 +19,7 @@ const (
 	Noticed         EventType = "notice"
 	Warned          EventType = "warning"
 	RunEnded        EventType = "run-ended"
+	Amended         EventType = "amended"
 )
 
 // Event is one change to a run. Nothing that it points to is ever modified.

@@ -62,8 +62,9 @@ func Run(
 			console.Note(note)
 		}
 	}
-	applier := newApplying(console, planned, apply)
-	call := runner.NewCall(ctx, applier, control.hurryOf)
+	noteUnapplied(planned, console)
+	call := runner.NewCall(ctx, console, control.hurryOf)
+	call.Apply = apply.ifAsked
 	if console.HasPanes() {
 		call.Panes = &control.hub
 	}
@@ -83,7 +84,7 @@ func Run(
 
 	settings := s.Settings()
 	runs := sideBySide(contexts, planned, widthsOf(s, planned), console, func(i int) record.Run {
-		run := applier.run(contexts[i], planned[i], call)
+		run := runner.Run(contexts[i], planned[i].Plan, planned[i].Site, call)
 		control.hub.over(run.ID)
 		if settings.FailFast && run.Status != record.Pass && run.Status != record.Interrupted {
 			stop(errFailFast)

@@ -5,6 +5,8 @@ import (
 	"runtime/debug"
 	"sync"
 
+	"devtask/task/internal/plan"
+	"devtask/task/internal/site"
 	"devtask/task/record"
 	"devtask/task/stage"
 )
@@ -26,6 +28,8 @@ type Call struct {
 	Panes stage.Panes
 	// Remembers is set at a far end, whose near end has the history.
 	Remembers func(memoKey string) bool
+	// Apply, if set, is given each run once that is saved. The record that it returns is the run's last event.
+	Apply func(context.Context, plan.Plan, *site.Site, record.Run) record.Run
 
 	ctx     context.Context //nolint:containedctx // the life of the call
 	console Console

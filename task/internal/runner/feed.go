@@ -26,6 +26,8 @@ type feed struct {
 	console Console
 	// timed is false for an orphan, whose length nobody knows.
 	timed bool
+	// apply, if set, comes between the stored verdict and the last event, and returns the record as it is then.
+	apply func(record.Run) record.Run
 	// progressed is set when the present step has shown progress of its own.
 	progressed atomic.Bool
 
@@ -68,6 +70,9 @@ func (f *feed) end(result outcome) record.Run {
 			warning := fmt.Sprintf("The run's record could not be stored: %v.", err)
 			final.Warnings = append(slices.Clip(final.Warnings), warning)
 		}
+	}
+	if f.apply != nil {
+		final = f.apply(final)
 	}
 	f.emit(record.Event{Type: record.RunEnded, Record: &final})
 	f.journal.Close()

@@ -40,6 +40,9 @@ func Run(ctx context.Context, p plan.Plan, s *site.Site, call *Call) record.Run 
 		plan: p, site: s, call: call, env: environment(p, s), interrupt: interrupt, hurry: call.hurryOf(p.ID),
 		feed: newFeed(p.Record(), s.Store, call.console),
 	}
+	if call.Apply != nil {
+		r.feed.apply = func(saved record.Run) record.Run { return call.Apply(ctx, p, s, saved) }
+	}
 	life := r.inWorktree
 	if !p.Place.Isolated {
 		call.checkout.Lock()
