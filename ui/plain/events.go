@@ -64,7 +64,7 @@ func (p *Printer) Event(e record.Event) {
 		p.stageChanged(before, *e.Stage, e.Type == record.SetupChanged)
 	case record.RunEnded:
 		p.runEnded(before, run)
-	case record.CheckpointTaken:
+	case record.CheckpointTaken, record.Amended:
 	}
 }
 

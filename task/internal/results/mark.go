@@ -55,5 +55,5 @@ func amend(s *site.Site, id record.ID, change func(*record.Run) error) (record.R
 	if err != nil {
 		return record.Run{}, err
 	}
-	return present, s.Store.Save(present)
+	return present, s.Store.Amend(present)
 }

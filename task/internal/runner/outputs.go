@@ -113,7 +113,7 @@ func noteSuperseded(ctx context.Context, f *feed, id record.ID) {
 	defer unlock()
 	if earlier, loadErr := f.store.Load(id); loadErr == nil && earlier.Outputs != nil {
 		earlier.Outputs.Lost = fmt.Sprintf("run %s of the same task has superseded it", f.state().ID)
-		_ = f.store.Save(earlier) // an apply finds out by itself
+		_ = f.store.Amend(earlier) // an apply finds out by itself
 	}
 }
 
