@@ -9,8 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 
 	"devtask/internal/disk"
@@ -20,15 +18,6 @@ import (
 
 // A program or library may have the path of its tree compiled in, as the place of its
 // libraries or data. A copy of it would use the tree that it came from.
-
-const archiveMagic = "!<arch>\n"
-
-// isProgram is true of ELF and Mach-O files, objects among them, and of static libraries.
-func isProgram(start []byte) bool {
-	return slices.ContainsFunc([]string{elf.ELFMAG, archiveMagic, "\xcf\xfa\xed\xfe"}, func(magic string) bool {
-		return bytes.HasPrefix(start, []byte(magic))
-	})
-}
 
 // IsProgram reports whether a file is compiled code.
 func IsProgram(path string) bool {
@@ -43,57 +32,6 @@ type mention struct {
 	// forLoader is set in the search path for libraries. OfSource is set in the name of a
 	// source file, which is there for messages.
 	forLoader, ofSource bool
-}
-
-// region is a part of a program that is loaded when it runs.
-type region struct {
-	*io.SectionReader
-	forLoader bool
-}
-
-// loadedRegions leaves out debugging information, where a path does no harm. Of a format that
-// it cannot read, all counts.
-func loadedRegions(file *io.SectionReader) (regions []region, isELF bool) {
-	if members, isArchive := membersOf(file); isArchive {
-		for _, member := range members {
-			inner, _ := loadedRegions(member)
-			regions = append(regions, inner...)
-		}
-		return regions, false
-	}
-	program, err := elf.NewFile(file)
-	if err != nil || len(program.Sections) == 0 {
-		return []region{{SectionReader: file}}, false
-	}
-	outer, base, _ := file.Outer()
-	for _, section := range program.Sections {
-		if section.Flags&elf.SHF_ALLOC != 0 && section.Flags&elf.SHF_EXECINSTR == 0 && section.Type != elf.SHT_NOBITS {
-			data := io.NewSectionReader(outer, base+int64(section.Offset), int64(section.FileSize))
-			regions = append(regions, region{SectionReader: data, forLoader: section.Name == ".dynstr"})
-		}
-	}
-	return regions, true
-}
-
-// membersOf splits a static library, as ar(5) describes it.
-func membersOf(file *io.SectionReader) (members []*io.SectionReader, isArchive bool) {
-	var header [60]byte
-	_, err := file.ReadAt(header[:len(archiveMagic)], 0)
-	if err != nil || !bytes.HasPrefix(header[:], []byte(archiveMagic)) {
-		return nil, false
-	}
-	outer, base, _ := file.Outer()
-	for at := int64(len(archiveMagic)); at < file.Size(); {
-		_, readErr := file.ReadAt(header[:], at)
-		size, err := strconv.ParseInt(strings.TrimSpace(string(header[48:58])), 10, 64)
-		if readErr != nil || err != nil || size < 0 {
-			return nil, false
-		}
-		at += int64(len(header))
-		members = append(members, io.NewSectionReader(outer, base+at, size))
-		at += size + size%2
-	}
-	return members, true
 }
 
 func (c copier) mentionsIn(program openFile) (mentions []mention, isELF bool, err error) {
