@@ -1,8 +1,10 @@
 package e2e
 
 import (
+	"os/exec"
 	"regexp"
 	"runtime"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -65,4 +67,18 @@ func TestWhatTheFinderLeavesInOurFoldersIsPassedOver(t *testing.T) {
 	w.start("sweep").exits(0).says("Nothing to sweep")
 	w.start("doctor").exits(0)
 	require.Empty(t, w.start("runs").exits(0).stderr.String())
+}
+
+func TestLoaderVariablesReachAStageThroughAShellThatClearsThem(t *testing.T) {
+	bash, err := exec.LookPath("bash")
+	require.NoError(t, err)
+	w := newWorld(t, `tasks: {t: {env: {DYLD_OWN: own}, run: 'env | grep ^DYLD_; echo "in $PWD"'}}`)
+	w.Write(w.Path("bin/bash"), "#!"+bash+"\nunset ${!DYLD_*}\nexec "+bash+` "$@"`)
+	const odd = `it's "$(exit 1)" \ !`
+	w.setenv("DYLD_LIBRARY_PATH="+w.checkout+"/sub", "DYLD_ODD="+odd, "DYLD_EMPTY=")
+	printed := w.run(0, "t").Stages[0].Stdout
+	_, tree, _ := strings.Cut(strings.TrimSpace(printed), "\nin ")
+	require.ElementsMatch(t,
+		[]string{"DYLD_LIBRARY_PATH=" + tree + "/sub", "DYLD_ODD=" + odd, "DYLD_EMPTY=", "DYLD_OWN=own", "in " + tree},
+		strings.Split(strings.TrimSpace(printed), "\n"))
 }

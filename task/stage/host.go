@@ -145,7 +145,7 @@ func Argv(s config.Stage, args []string, env proc.Env) []string {
 		script = forOldBash(script)
 	}
 	if config.IsPOSIXShell(shell) {
-		return slices.Concat(shell, []string{script, s.Name}, args)
+		return slices.Concat(shell, []string{restoreLoaderVariables(env) + script, s.Name}, args)
 	}
 	return slices.Concat(shell, []string{script}, args)
 }
