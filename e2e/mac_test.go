@@ -82,3 +82,18 @@ func TestLoaderVariablesReachAStageThroughAShellThatClearsThem(t *testing.T) {
 		[]string{"DYLD_LIBRARY_PATH=" + tree + "/sub", "DYLD_ODD=" + odd, "DYLD_EMPTY=", "DYLD_OWN=own", "in " + tree},
 		strings.Split(strings.TrimSpace(printed), "\n"))
 }
+
+// On macOS that would discard the output that is still unread.
+func TestNoModesAreSetOnATerminalsMaster(t *testing.T) {
+	linuxOnly(t)
+	needs(t, "strace", "make")
+	w := newWorld(t, "")
+	w.makeTask("seq 400000")
+	w.program = "strace"
+	w.start("-f", "-y", "-o", w.Path("trace"), "-e", "trace=ioctl", "-e", "signal=none", binary, "-d", "t").exits(0)
+	changes := regexp.MustCompile(`<(/dev/[^>]*)>, [^,]*TCSETS`).FindAllStringSubmatch(w.read(w.Path("trace")), -1)
+	require.Len(t, changes, 2, "one at the start, and one for bulk output")
+	for _, change := range changes {
+		require.NotContains(t, change[1], "ptmx")
+	}
+}

@@ -64,7 +64,7 @@ func (p *Process) closeStreams() {
 		_ = p.input.Close()
 	}
 	for _, pump := range p.pumps {
-		_ = pump.source.Close()
+		pump.close()
 	}
 }
 

@@ -20,7 +20,10 @@ const (
 
 // pump carries one output stream to its writer, with back-pressure.
 type pump struct {
-	source  *os.File
+	source *os.File
+	// tty is the slave of a source that is a terminal's master. We keep it open until the leader has exited
+	// and its output is read, since macOS discards what is unread soon after the slave's last close.
+	tty     *os.File
 	sink    io.Writer
 	buffer  []byte
 	started time.Time
@@ -41,13 +44,19 @@ func newPump(source *os.File, sink io.Writer, bulk bool) *pump {
 func (p *pump) run() {
 	markDrained := sync.OnceFunc(func() { close(p.drained) })
 	defer markDrained()
-	for {
+	for holdsTTY := p.tty != nil; ; {
 		n, err := p.source.Read(p.buffer)
 		p.deliver(n)
 		if errors.Is(err, os.ErrDeadlineExceeded) {
 			_ = p.source.SetReadDeadline(time.Time{})
 			p.takeBuffered()
-			markDrained()
+			if holdsTTY {
+				holdsTTY = false
+				_ = p.tty.Close()
+				_ = p.source.SetReadDeadline(time.Now().Add(linger))
+			} else {
+				markDrained()
+			}
 		} else if err != nil { // EOF, or a PTY's EIO
 			return
 		}
@@ -79,7 +88,20 @@ func (p *pump) deliver(n int) {
 	}
 }
 
-func (p *pump) leaderExited() { _ = p.source.SetReadDeadline(time.Now().Add(linger)) }
+func (p *pump) leaderExited() {
+	deadline := time.Now()
+	if p.tty == nil { // else run lingers once it has closed that
+		deadline = deadline.Add(linger)
+	}
+	_ = p.source.SetReadDeadline(deadline)
+}
+
+func (p *pump) close() {
+	_ = p.source.Close()
+	if p.tty != nil {
+		_ = p.tty.Close()
+	}
+}
 
 func (p *pump) silence() time.Duration {
 	return time.Since(p.started) - time.Duration(p.heard.Load())

@@ -184,8 +184,9 @@ func (w *wiring) openTerminal(size Size, sink io.Writer) (master, tty *os.File, 
 	if err != nil {
 		return nil, nil, err
 	}
-	w.own(tty)
-	w.process.pumps = append(w.process.pumps, newPump(master, sink, true))
+	reader := newPump(master, sink, true)
+	reader.tty = tty
+	w.process.pumps = append(w.process.pumps, reader)
 	return master, tty, nil
 }
 

@@ -13,16 +13,14 @@ import (
 
 // Keys is the terminal of a process that is typed to.
 type Keys struct {
-	master *os.File
-	// name is the path of the process's own end.
-	name string
+	master, tty *os.File
 }
 
 // typedTerminal is a terminal as a user's own is: with echo, lines and signals.
 func (w *wiring) typedTerminal(size Size, sink io.Writer) (*os.File, error) {
 	master, tty, err := w.openTerminal(size, sink)
 	if err == nil {
-		w.process.keys = &Keys{master: master, name: tty.Name()}
+		w.process.keys = &Keys{master: master, tty: tty}
 		w.process.keys.changeModes(func(modes *unix.Termios) { modes.Iflag |= unix.IUTF8 })
 	}
 	return tty, err
@@ -35,8 +33,8 @@ func (p *Process) Keys() *Keys { return p.keys }
 func (k *Keys) Write(data []byte) (int, error) { return k.master.Write(data) }
 
 // control does nothing once the terminal is closed. Fd would make it blocking.
-func control(master *os.File, do func(fd int)) {
-	if raw, err := master.SyscallConn(); err == nil {
+func control(end *os.File, do func(fd int)) {
+	if raw, err := end.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) { do(int(fd)) })
 	}
 }
@@ -46,13 +44,15 @@ func (k *Keys) Resize(size Size) {
 	_ = pty.Resize(k.master, size.Columns, size.Rows) // the terminal may be closed by now
 }
 
-func (k *Keys) changeModes(change func(*unix.Termios)) {
-	control(k.master, func(fd int) {
+// changeModes uses the slave: on macOS, setting modes on the master discards unread output.
+func (k *Keys) changeModes(change func(*unix.Termios)) (changed bool) {
+	control(k.tty, func(fd int) {
 		if modes, err := unix.IoctlGetTermios(fd, getTermios); err == nil {
 			change(modes)
-			_ = unix.IoctlSetTermios(fd, setTermios, modes)
+			changed = unix.IoctlSetTermios(fd, setTermios, modes) == nil
 		}
 	})
+	return changed
 }
 
 // IsRaw reports whether the process takes single keys, and not lines.
@@ -65,8 +65,9 @@ func (k *Keys) IsRaw() (raw bool) {
 }
 
 // StopProcessing leaves line feeds as they are, which makes a terminal over ten times faster.
-func (k *Keys) StopProcessing() {
-	k.changeModes(func(modes *unix.Termios) { modes.Oflag &^= unix.OPOST })
+// It fails once the leader has exited.
+func (k *Keys) StopProcessing() (stopped bool) {
+	return k.changeModes(func(modes *unix.Termios) { modes.Oflag &^= unix.OPOST })
 }
 
 // IsReading reports whether the process is known to wait for input. On Linux a read of
@@ -75,7 +76,7 @@ func (k *Keys) IsReading() bool {
 	if k.IsRaw() {
 		return true
 	}
-	fd, err := unix.Open(k.name, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+	fd, err := unix.Open(k.tty.Name(), unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return false
 	}

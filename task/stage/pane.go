@@ -112,8 +112,7 @@ func (o paneOutput) Write(data []byte) (int, error) {
 	_, _ = o.emulator.Write(shown)
 	o.printed += len(data)
 	if keys := o.keys.Load(); o.printed > bulk && !o.isBare && !o.interactive && keys != nil && !keys.IsRaw() {
-		keys.StopProcessing()
-		o.isBare = true
+		o.isBare = keys.StopProcessing()
 	}
 	_, err := o.log.Write(logged)
 	return len(data), err
