@@ -88,7 +88,7 @@ func TestNoModesAreSetOnATerminalsMaster(t *testing.T) {
 	linuxOnly(t)
 	needs(t, "strace", "make")
 	w := newWorld(t, "")
-	w.makeTask("seq 400000")
+	w.makeTask("seq 3000000")
 	w.program = "strace"
 	w.start("-f", "-y", "-o", w.Path("trace"), "-e", "trace=ioctl", "-e", "signal=none", binary, "-d", "t").exits(0)
 	changes := regexp.MustCompile(`<(/dev/[^>]*)>, [^,]*TCSETS`).FindAllStringSubmatch(w.read(w.Path("trace")), -1)

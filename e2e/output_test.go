@@ -132,20 +132,21 @@ func TestTheStoredEventsIncludeEachApply(t *testing.T) {
 	printed := decodeLines[record.Event](c)
 	run := printed[len(printed)-1].Record
 	require.True(t, run.Result.Applied)
-	journal := filepath.Join(run.Dir, "events.jsonl")
-	require.Equal(t, c.stdout.String(), w.read(journal))
+	require.Equal(t, c.stdout.String(), w.read(filepath.Join(run.Dir, "events.jsonl")))
 
-	for _, flag := range []string{"--undo", "--yes"} {
-		w.prepare("apply", string(run.ID), flag).mayEdit().start().exits(0)
+	w.sh("rm made.txt")
+	later := w.run(0, "t")
+	for _, command := range []string{"apply", "discard"} {
+		w.prepare(command, string(later.ID), "--yes").mayEdit().start().exits(0)
 		var last record.Event
-		for line := range strings.Lines(w.read(journal)) {
+		for line := range strings.Lines(w.read(filepath.Join(later.Dir, "events.jsonl"))) {
 			seq := last.Seq
 			last = record.Event{}
 			require.NoError(t, json.Unmarshal([]byte(line), &last))
 			require.Equal(t, seq+1, last.Seq)
 		}
 		require.Equal(t, record.Amended, last.Type)
-		require.Equal(t, flag == "--yes", last.Record.Result.Applied)
+		require.True(t, last.Record.Result.Applied)
 		require.Equal(t, w.run(0, "show"), *last.Record)
 	}
 }

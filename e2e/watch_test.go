@@ -95,6 +95,7 @@ func TestWatchPollsWhenInotifyHasRunOut(t *testing.T) {
 			c.await("saw 1.")
 			c.userDoes("echo 2 > new/f; echo 'tasks: {t: cat new/f; hold}' > devtask.yaml")
 			c.await("HOLDING")
+			w.program = binary
 			w.start("stop", string(w.start("show", "--json").exits(0).record().ID)).exits(0)
 			c.end()
 			require.Contains(t, w.read(w.Path("trace")), "INJECTED")
@@ -112,7 +113,7 @@ tasks:
 	for _, flag := range []string{"--mirror=true", "--mirror=false"} {
 		t.Run(flag, func(t *testing.T) {
 			w := newWorld(t, config)
-			w.sh("echo A=1 > shared.log; ln -s ../outside link.log")
+			w.sh("echo A=1 > shared.log; : > ../outside; ln -s ../outside link.log")
 			c := w.start("t", "--watch", flag).await("t saw 1.")
 			for _, step := range []struct{ edit, shown string }{
 				{"echo A=2 > shared.log", "t saw 2."},
