@@ -75,7 +75,7 @@ func (k *capture) look(ctx context.Context, manifest *scan.Node) (err error) {
 func (k *capture) relocate() {
 	for i := 0; i < len(k.store) && !k.back.IsZero(); i++ {
 		file := filepath.Join(k.of.Dir, k.store[i].Path)
-		_, _ = k.back.RelocateInPlace(file) // else it is saved as it is
+		_, _ = k.back.RelocateInPlace(context.Background(), file) // else it is saved as it is
 		k.store[i].Now = scan.Lstat(file)
 	}
 }

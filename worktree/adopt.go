@@ -141,7 +141,7 @@ func (t *Tree) restore(ctx context.Context, view git.Repo, from *parked, moved [
 		}
 	}
 	stale := scan.Parents(slices.Concat(paths, git.ChangedPaths(moved), t.kept, scan.Paths(changes.Touched)))
-	if err = t.retakeManifest(old, stale, omit, slices.Concat(paths, git.ChangedPaths(moved))); err != nil {
+	if err = t.retakeManifest(ctx, old, stale, omit, slices.Concat(paths, git.ChangedPaths(moved))); err != nil {
 		return err
 	}
 	// If no file was written, the saved manifest holds: a scan reads any folder that has changed.
@@ -156,8 +156,8 @@ func (t *Tree) restore(ctx context.Context, view git.Repo, from *parked, moved [
 
 // retakeManifest refuses a tree in which another process has changed a file since the scan.
 // The new manifest would pass that file off as the base's, in this run and all later ones.
-func (t *Tree) retakeManifest(old *scan.Node, stale, omit scan.Set, rewritten []string) (err error) {
-	t.manifest, err = scan.Retake(t.Dir, old, stale, omit)
+func (t *Tree) retakeManifest(ctx context.Context, old *scan.Node, stale, omit scan.Set, rewritten []string) (err error) {
+	t.manifest, err = scan.Retake(ctx, t.Dir, old, stale, omit)
 	if err != nil {
 		return err
 	}

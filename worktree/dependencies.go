@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"path"
@@ -41,7 +42,7 @@ func (t *Tree) PackagesOf(d ecosystem.Dependencies) []string {
 // Installed returns the folders of the user's dependencies, and whether they were
 // installed from the same lockfile as the tree has. With no lockfile, every manifest
 // must be the same.
-func (t *Tree) Installed(checkout string, d ecosystem.Dependencies) (folders []string, fit bool) {
+func (t *Tree) Installed(ctx context.Context, checkout string, d ecosystem.Dependencies) (folders []string, fit bool) {
 	var compared []string
 	for _, name := range []string{d.Lockfile, d.Patches} {
 		if name != "" {
@@ -56,7 +57,7 @@ func (t *Tree) Installed(checkout string, d ecosystem.Dependencies) (folders []s
 			compared = append(compared, path.Join(pkg, d.Manifest))
 		}
 	}
-	differs := func(rel string) bool { return !maps.Equal(contents(checkout, rel), contents(t.Dir, rel)) }
+	differs := func(rel string) bool { return !maps.Equal(contents(ctx, checkout, rel), contents(ctx, t.Dir, rel)) }
 	if !slices.Contains(folders, path.Join(d.Dir, d.Folder)) || slices.ContainsFunc(compared, differs) {
 		return folders, false
 	}
@@ -65,12 +66,12 @@ func (t *Tree) Installed(checkout string, d ecosystem.Dependencies) (folders []s
 }
 
 // contents digests each file at or below a path.
-func contents(root, rel string) map[string]string {
+func contents(ctx context.Context, root, rel string) map[string]string {
 	digests := map[string]string{}
-	entries, _ := scan.Below(root, []string{rel}) // what cannot be read differs
+	entries, _ := scan.Below(ctx, root, []string{rel}) // what cannot be read differs
 	for _, entry := range entries {
 		if !entry.Now.IsDir() {
-			digests[entry.Path], _ = disk.Digest(filepath.Join(root, entry.Path))
+			digests[entry.Path], _ = disk.DigestContext(ctx, filepath.Join(root, entry.Path))
 		}
 	}
 	return digests

@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,8 +19,8 @@ import (
 const spareNoteName = "devtask-hold.json"
 
 // Hold protects the tree from deletion. It must precede the first command.
-func (t *Tree) Hold() (err error) {
-	if err = t.date(); err != nil {
+func (t *Tree) Hold(ctx context.Context) (err error) {
+	if err = t.date(ctx); err != nil {
 		return err
 	}
 	t.lockDirectories()

@@ -12,8 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"devtask/internal/disk"
 	"devtask/internal/scan"
 	"devtask/internal/text"
@@ -21,15 +19,14 @@ import (
 )
 
 // Matching lists, sorted, the topmost paths below root that the globs match.
-func Matching(root string, globs []string) ([]string, error) {
+func Matching(ctx context.Context, root string, globs []string) ([]string, error) {
 	found := scan.Set{}
 	for _, glob := range globs {
-		err := doublestar.GlobWalk(os.DirFS(root), glob, func(match string, _ fs.DirEntry) error {
+		err := disk.Glob(ctx, root, glob, func(match string) {
 			if match != "." && !slices.Contains(strings.Split(match, "/"), ".git") {
 				found[match] = true
 			}
-			return nil
-		}, doublestar.WithNoFollow())
+		})
 		if err != nil {
 			return nil, err
 		}
@@ -48,7 +45,7 @@ func (t *Tree) Copy(ctx context.Context, checkout string, paths []string) error 
 	err = mirror.Copy(ctx, mirror.Source{Root: checkout, Entries: lacking, FollowLinks: true}, t.Dir, "", t.slot.area)
 	for _, rel := range lacking {
 		t.Copied = append(t.Copied, rel)
-		t.itemize(rel)
+		t.itemize(ctx, rel)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot copy %s into the worktree: %w", text.List(lacking), err)
@@ -99,13 +96,14 @@ func (t *Tree) lacking(checkout string, paths []string) (lacking []string, err e
 
 // itemize replaces a copied folder, unless it is large, by its files. What the
 // task adds to it is then judged like any other new file.
-func (t *Tree) itemize(rel string) {
+func (t *Tree) itemize(ctx context.Context, rel string) {
 	const mostFiles = 2000
 	top := scan.Entry{Path: rel, Now: scan.Lstat(filepath.Join(t.Dir, rel))}
 	if !top.Now.IsDir() || t.IsCache(rel) {
 		return
 	}
-	files, err := scan.List(t.Dir, []scan.Entry{top}, func(e scan.Entry) bool { return path.Base(e.Path) != ".git" })
+	enter := func(e scan.Entry) bool { return path.Base(e.Path) != ".git" }
+	files, err := scan.List(ctx, t.Dir, []scan.Entry{top}, enter)
 	if err == nil && len(files) <= mostFiles {
 		t.Copied = append(t.Copied[:len(t.Copied)-1], scan.Paths(files)...)
 	}

@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -44,7 +45,7 @@ func (in Input) fail(fault InputFault, format string, args ...any) error {
 }
 
 // CheckInputs checks the declarations, and the files in the folder from.
-func CheckInputs(from string, inputs []Input) error {
+func CheckInputs(ctx context.Context, from string, inputs []Input) error {
 	seen := map[string]bool{}
 	for _, in := range inputs {
 		parts := strings.Split(strings.ToLower(in.Path), "/")
@@ -57,17 +58,19 @@ func CheckInputs(from string, inputs []Input) error {
 		seen[path.Clean(in.Path)] = true
 	}
 	for _, in := range inputs {
-		if err := in.check(filepath.Join(from, in.Path)); err != nil {
+		if err := in.check(ctx, filepath.Join(from, in.Path)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (in Input) check(file string) error {
-	actual, err := disk.Digest(file)
+func (in Input) check(ctx context.Context, file string) error {
+	actual, err := disk.DigestContext(ctx, file)
 	pinned, hexErr := hex.DecodeString(strings.TrimSpace(in.SHA256))
 	switch {
+	case err != nil && ctx.Err() != nil:
+		return err
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR):
 		return in.fail(InputAbsent, "does not exist; restore it, or remove it from inputs")
 	case errors.Is(err, disk.ErrNotRegular) || errors.Is(err, syscall.ENXIO):
@@ -84,7 +87,7 @@ func (in Input) check(file string) error {
 }
 
 // AddInputs copies checked inputs into the tree's folder dir, and checks the copies.
-func (t *Tree) AddInputs(from, dir string, inputs []Input) error {
+func (t *Tree) AddInputs(ctx context.Context, from, dir string, inputs []Input) error {
 	for _, in := range inputs {
 		if link, found := disk.SymlinkOnWay(t.Dir, path.Join(dir, in.Path)); found {
 			return in.fail(InputPathEscape, "would be written through the symlink %s; pin it under another path", link)
@@ -96,13 +99,13 @@ func (t *Tree) AddInputs(from, dir string, inputs []Input) error {
 		t.Copied = append(t.Copied, rel)
 		err := os.MkdirAll(filepath.Dir(to), 0o777)
 		if err == nil {
-			err = disk.CopyFile(filepath.Join(from, in.Path), to)
+			err = disk.CopyFileContext(ctx, filepath.Join(from, in.Path), to)
 		}
 		if err != nil {
 			return in.fail(InputIntegrity,
 				"cannot be copied to that path in the worktree (%v); pin it under another path", err)
 		}
-		if err := in.check(to); err != nil {
+		if err := in.check(ctx, to); err != nil {
 			return err
 		}
 	}
@@ -113,7 +116,8 @@ func (t *Tree) AddInputs(from, dir string, inputs []Input) error {
 func ChangedInputs(root string, inputs []Input) []string {
 	var changed []string
 	for _, in := range inputs {
-		if _, linked := disk.SymlinkOnWay(root, in.Path); linked || in.check(filepath.Join(root, in.Path)) != nil {
+		_, linked := disk.SymlinkOnWay(root, in.Path)
+		if linked || in.check(context.Background(), filepath.Join(root, in.Path)) != nil {
 			changed = append(changed, in.Path)
 		}
 	}

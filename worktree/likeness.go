@@ -38,7 +38,7 @@ func (t *Tree) matchCheckout(ctx context.Context) (m match, err error) {
 	if m.replaced, err = t.copyContent(ctx, t.top(), m.originals); err != nil {
 		return m, err
 	}
-	copies, err := t.copiesToDate()
+	copies, err := t.copiesToDate(ctx)
 	if t.IsMirror && err == nil {
 		copies, err = t.matchSubmodules(ctx)
 	}
@@ -166,6 +166,8 @@ func (t *Tree) copyContent(ctx context.Context, p part, originals *scan.Node) (c
 			rel := scan.Join(dir, file.Name)
 			path := filepath.Join(p.Dir, rel)
 			switch {
+			case ctx.Err() != nil:
+				return
 			case file.IsDir():
 				if t.IsMirror && original.IsDir() && original.Mode != file.Mode {
 					t.copyDirectoryMode(scan.Join(p.path, rel), file, original.Mode)
@@ -174,7 +176,7 @@ func (t *Tree) copyContent(ctx context.Context, p part, originals *scan.Node) (c
 			case !file.IsRegular() || !original.IsRegular():
 			case untracked[rel] && relocation.Same(filepath.Join(root, rel), path):
 			case original.Size != file.Size && (t.IsMirror || isLFSPointer(path, file.Size)):
-				_ = disk.CopyFile(filepath.Join(root, rel), path) // it is checked below
+				_ = disk.CopyFileContext(ctx, filepath.Join(root, rel), path) // it is checked below
 				_ = os.Chmod(path, fs.FileMode(file.Mode&0o777))
 				copied = append(copied, rel)
 			case t.IsMirror:
@@ -183,7 +185,7 @@ func (t *Tree) copyContent(ctx context.Context, p part, originals *scan.Node) (c
 		}
 	}
 	visit(".", p.manifest, originals)
-	if err = undoNewer(ctx, p.view(), copied); err != nil {
+	if err = cmp.Or(context.Cause(ctx), undoNewer(ctx, p.view(), copied)); err != nil {
 		return nil, err
 	}
 	changed = append(changed, copied...)
@@ -195,7 +197,7 @@ func (t *Tree) copyContent(ctx context.Context, p part, originals *scan.Node) (c
 		if file := p.manifest.Find(rel); file == nil || !file.Storable() {
 			continue
 		}
-		switch isRelocated, relocateErr := relocation.RelocateInPlace(filepath.Join(p.Dir, rel)); {
+		switch isRelocated, relocateErr := relocation.RelocateInPlace(ctx, filepath.Join(p.Dir, rel)); {
 		case relocateErr != nil:
 			return nil, relocateErr
 		case isRelocated:
@@ -265,8 +267,8 @@ func isLFSPointer(path string, size int64) bool {
 }
 
 // copiesToDate lists, sorted, the files of workspace.copy. Was is each one's original.
-func (t *Tree) copiesToDate() ([]scan.Entry, error) {
-	files, err := scan.Below(t.Dir, slices.DeleteFunc(slices.Clone(t.Copied), t.IsCache))
+func (t *Tree) copiesToDate(ctx context.Context) ([]scan.Entry, error) {
+	files, err := scan.Below(ctx, t.Dir, slices.DeleteFunc(slices.Clone(t.Copied), t.IsCache))
 	files = slices.DeleteFunc(files, func(e scan.Entry) bool { return !e.Now.IsRegular() })
 	for i := range files {
 		files[i].Was = scan.Lstat(disk.Resolve(filepath.Join(t.spec.Work.Root, files[i].Path)))

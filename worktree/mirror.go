@@ -54,12 +54,12 @@ func (t *Tree) changedCopies() []string {
 
 // lookAtCheckout lists the user's ignored files while the tracked ones are checked out.
 // Source is nil for a clean tree.
-func lookAtCheckout(source *mirror.Source) (wait func() *mirror.Listing) {
+func lookAtCheckout(ctx context.Context, source *mirror.Source) (wait func() (*mirror.Listing, error)) {
 	if source == nil {
 		return nil
 	}
-	wait = sync.OnceValue(source.List)
-	go wait()
+	wait = sync.OnceValues(func() (*mirror.Listing, error) { return source.List(ctx) })
+	go wait() //nolint:errcheck // whoever waits gets the same error
 	return wait
 }
 
@@ -73,7 +73,7 @@ func lenient(ctx context.Context) (context.Context, context.CancelFunc) {
 }
 
 // fillMirror makes a checkout of the snapshot a mirror.
-func (t *Tree) fillMirror(ctx context.Context, listing func() *mirror.Listing) error {
+func (t *Tree) fillMirror(ctx context.Context, listing func() (*mirror.Listing, error)) error {
 	match, err := t.matchCheckout(ctx)
 	if err != nil {
 		return err
@@ -94,9 +94,11 @@ func (t *Tree) fillMirror(ctx context.Context, listing func() *mirror.Listing) e
 	}
 	t.Notices, err = t.mirror.Sync(ctx, update)
 	isRefused := errors.As(err, new(*mirror.OlderCopyError)) || errors.As(err, new(*mirror.RefusalError))
-	if isRefused && !t.mirror.IsHalfDone() {
+	_, cutShort := listing()
+	isInterrupted := t.Adopted && err != nil && cmp.Or(cutShort, ctx.Err()) != nil
+	if (isRefused || isInterrupted) && !t.mirror.IsHalfDone() {
 		t.Refusal = err
-		return t.record(ctx)
+		return t.record(context.WithoutCancel(ctx))
 	}
 	if err != nil {
 		return err

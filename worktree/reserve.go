@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"context"
 	"fmt"
 	"path/filepath"
 	"sync"
@@ -21,7 +22,9 @@ const scanLife = 250 * time.Millisecond
 // tree is scanned meanwhile, so that the scan adds nothing to a snapshot or a quick fetch.
 type Reservation struct {
 	// hurry tells the scan that it is waited for.
-	hurry  func()
+	hurry func()
+	// cancel ends the scan, which then finds no tree.
+	cancel context.CancelFunc
 	lease  *Lease
 	isUsed bool
 
@@ -44,14 +47,16 @@ type parked struct {
 
 // Reserve starts to claim a slot. Of the spec it reads Repo, Lease, PoolSize, Fresh, Jail
 // and the Root of Mirror. The tree stays parked until Create adopts it.
-func Reserve(spec Spec) *Reservation {
+func Reserve(ctx context.Context, spec Spec) *Reservation {
 	wanted := make(chan struct{})
 	r := &Reservation{hurry: sync.OnceFunc(func() { close(wanted) }), lease: spec.Lease, ready: make(chan struct{})}
+	ctx, r.cancel = context.WithCancel(ctx)
 	go func() {
 		defer close(r.ready)
+		defer r.cancel()
 		r.slot, r.warnings, r.err = claimIdle(spec)
 		if r.err == nil && spec.PoolSize > 0 && !spec.Fresh {
-			r.parked = r.slot.scanParked(spec.mirrored(), wanted)
+			r.parked = r.slot.scanParked(ctx, spec.mirrored(), wanted)
 		}
 		r.scannedAt = time.Now()
 	}()
@@ -69,6 +74,7 @@ func (r *Reservation) Release() {
 	if r == nil || r.isUsed {
 		return
 	}
+	r.cancel()
 	r.Wait()
 	r.isUsed = true
 	if r.hasSlot() {
@@ -86,15 +92,19 @@ func (r *Reservation) isCurrent() bool {
 }
 
 // takeSlot uses the spec's reservation, or a new one if it has none that is current.
-func takeSlot(spec Spec) (*Reservation, error) {
+func takeSlot(ctx context.Context, spec Spec) (*Reservation, error) {
 	r := spec.Reserved
 	if r != nil && !r.isCurrent() {
 		r.Release()
 		r = nil
 	}
 	if r == nil {
-		r = Reserve(spec)
+		r = Reserve(ctx, spec)
 		r.Wait()
+	}
+	if ctx.Err() != nil { // a scan that was cut short is no reason to replace the parked tree
+		r.Release()
+		return nil, context.Cause(ctx)
 	}
 	r.isUsed = true
 	return r, r.err
@@ -120,7 +130,7 @@ func claimIdle(spec Spec) (s slot, warnings []string, err error) {
 
 // scanParked returns nil unless the slot has a whole tree of the wanted kind: a mirror of
 // the checkout mirrored, or a clean tree if that is empty.
-func (s slot) scanParked(mirrored string, wanted <-chan struct{}) *parked {
+func (s slot) scanParked(ctx context.Context, mirrored string, wanted <-chan struct{}) *parked {
 	state, tree := s.path(parkedName), s.path(parkedName, parkedTree)
 	was, err := readLabel(state)
 	if err != nil || was.Checkout != mirrored || !disk.IsDir(tree) || disk.Exists(filepath.Join(tree, ".git")) {
@@ -130,7 +140,7 @@ func (s slot) scanParked(mirrored string, wanted <-chan struct{}) *parked {
 	if err != nil {
 		return nil
 	}
-	changes, err := scan.CompareAhead(tree, manifest, wanted)
+	changes, err := scan.CompareAhead(ctx, tree, manifest, wanted)
 	if err != nil {
 		return nil
 	}

@@ -52,7 +52,7 @@ func (p pool) lease(run string) *Lease {
 }
 
 func (p *pool) reserve() {
-	p.spec.Reserved = Reserve(p.spec)
+	p.spec.Reserved = Reserve(p.t.Context(), p.spec)
 	p.spec.Reserved.Wait()
 }
 

@@ -1,6 +1,8 @@
 package worktree
 
 import (
+	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -34,28 +36,29 @@ func (t *Tree) sealPath(cache string) string {
 	return filepath.Join(t.State, fmt.Sprintf("seal-%x", sha256.Sum256([]byte(cache))))
 }
 
-func (t *Tree) isBroken(cache string) bool {
+func (t *Tree) isBroken(ctx context.Context, cache string) bool {
 	var seal scan.Seal
 	data, err := os.ReadFile(t.sealPath(cache))
-	return err != nil || json.Unmarshal(data, &seal) != nil || !seal.Holds(t.Dir, []string{cache})
+	return err != nil || json.Unmarshal(data, &seal) != nil || !seal.Holds(ctx, t.Dir, []string{cache})
 }
 
 // DropAltered deletes the caches in which a task changed what a setup command had
 // left, apart from those that spare names. A command that finds its files there
 // would not mend them.
-func (t *Tree) DropAltered(spare func(cache string) bool) error {
+func (t *Tree) DropAltered(ctx context.Context, spare func(cache string) bool) error {
 	var errs []error
 	for _, cache := range t.kept {
-		if !spare(cache) && !slices.Contains(t.Copied, cache) && disk.Exists(t.sealPath(cache)) && t.isBroken(cache) {
+		isSealed := !spare(cache) && !slices.Contains(t.Copied, cache) && disk.Exists(t.sealPath(cache))
+		if isSealed && t.isBroken(ctx, cache) && ctx.Err() == nil {
 			errs = append(errs, t.delete(cache), os.Remove(t.sealPath(cache)))
 		}
 	}
-	return errors.Join(errs...)
+	return cmp.Or(context.Cause(ctx), errors.Join(errs...))
 }
 
 // sealIfFilled seals a cache that the last setup command wrote to.
-func (t *Tree) sealIfFilled(cache string, ended scan.Moment) (filled bool, err error) {
-	entries, err := scan.Below(t.Dir, []string{cache})
+func (t *Tree) sealIfFilled(ctx context.Context, cache string, ended scan.Moment) (filled bool, err error) {
+	entries, err := scan.Below(ctx, t.Dir, []string{cache})
 	if err != nil {
 		return false, err
 	}
@@ -87,27 +90,28 @@ func (t *Tree) stampPath(name string) string {
 }
 
 // SetupKey digests a setup command's definition and the files that it depends on.
-func (t *Tree) SetupKey(definition string, globs []string) (string, error) {
-	matches, err := Matching(t.Dir, globs)
+func (t *Tree) SetupKey(ctx context.Context, definition string, globs []string) (string, error) {
+	matches, err := Matching(ctx, t.Dir, globs)
 	if err != nil {
 		return "", err
 	}
 	outsideCaches := slices.DeleteFunc(matches, scan.SetOf(t.kept).Covers)
-	digest, err := DigestPaths(t.Dir, outsideCaches)
+	digest, err := DigestPaths(ctx, t.Dir, outsideCaches)
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(definition+digest))), err
 }
 
 // SetupIsCurrent reports whether a setup command can be skipped. If not, its
 // stamp is gone until it has passed again.
-func (t *Tree) SetupIsCurrent(name, key string) bool {
+func (t *Tree) SetupIsCurrent(ctx context.Context, name, key string) bool {
 	isGone := func(cache string) bool {
 		present := slices.Contains(t.kept, cache) && disk.Exists(filepath.Join(t.Dir, cache))
 		return !present || slices.Contains(t.Copied, cache)
 	}
+	isBroken := func(cache string) bool { return t.isBroken(ctx, cache) }
 	var was stamp
 	data, err := os.ReadFile(t.stampPath(name))
 	current := err == nil && json.Unmarshal(data, &was) == nil && was.Key == key &&
-		!slices.ContainsFunc(was.Caches, isGone) && !slices.ContainsFunc(was.Filled, t.isBroken)
+		!slices.ContainsFunc(was.Caches, isGone) && !slices.ContainsFunc(was.Filled, isBroken)
 	if !current {
 		t.forgetOtherSetups()
 		t.setupBegan, _ = scan.Now(t.State) // without it, every cache counts as filled
@@ -118,7 +122,7 @@ func (t *Tree) SetupIsCurrent(name, key string) bool {
 
 // SetupPassed stamps a setup command, unless the tree has changed outside the
 // caches: that would not survive, so the command must run again.
-func (t *Tree) SetupPassed(name, key string, globs []string) {
+func (t *Tree) SetupPassed(ctx context.Context, name, key string, globs []string) {
 	changes, err := scan.Compare(t.Dir, t.manifest, t.SubmodulePaths())
 	if err != nil {
 		return
@@ -128,7 +132,7 @@ func (t *Tree) SetupPassed(name, key string, globs []string) {
 	added, err := scan.Expand(t.Dir, changes.Added, func(e scan.Entry) bool {
 		return !t.IsCache(e.Path) && (t.LeadsToCache(e.Path) || toCopied[e.Path])
 	})
-	if err != nil || len(changes.Deleted) > 0 || t.wroteTo(t.lastingAmong(t.CopiedCaches())) {
+	if err != nil || len(changes.Deleted) > 0 || t.wroteTo(ctx, t.lastingAmong(t.CopiedCaches())) {
 		return
 	}
 	now := stamp{Key: key, Globs: globs}
@@ -137,7 +141,7 @@ func (t *Tree) SetupPassed(name, key string, globs []string) {
 		case copied[entry.Path]:
 		case t.IsCache(entry.Path):
 			now.Caches = append(now.Caches, entry.Path)
-		case !t.IsMirror || t.wroteTo([]string{entry.Path}): // a mirror has more than its manifest
+		case !t.IsMirror || t.wroteTo(ctx, []string{entry.Path}): // a mirror has more than its manifest
 			return
 		}
 	}
@@ -146,7 +150,7 @@ func (t *Tree) SetupPassed(name, key string, globs []string) {
 		return
 	}
 	for _, cache := range now.Caches {
-		filled, sealErr := t.sealIfFilled(cache, ended)
+		filled, sealErr := t.sealIfFilled(ctx, cache, ended)
 		if sealErr != nil {
 			return
 		}
@@ -186,17 +190,17 @@ func (t *Tree) dropStaleStamps(changes scan.Changes) error {
 }
 
 // DigestPaths digests the names, modes and contents of all at or below paths.
-func DigestPaths(root string, paths []string) (string, error) {
+func DigestPaths(ctx context.Context, root string, paths []string) (string, error) {
 	sum := sha256.New()
 	for _, rel := range paths {
 		top := disk.Resolve(filepath.Join(root, rel))
 		err := filepath.WalkDir(top, func(file string, entry fs.DirEntry, err error) error {
-			if err != nil {
+			if err = cmp.Or(context.Cause(ctx), err); err != nil {
 				return err
 			}
 			content, _ := os.Readlink(file)
 			if entry.Type().IsRegular() {
-				content, err = disk.Digest(file)
+				content, err = disk.DigestContext(ctx, file)
 			}
 			_, _ = fmt.Fprintf(sum, "%q %o %q\n", rel+file[len(top):], scan.Lstat(file).Mode, content)
 			return err
@@ -210,7 +214,7 @@ func DigestPaths(root string, paths []string) (string, error) {
 
 // wroteTo reports whether the last setup command changed anything at or below some paths. The next run
 // undoes that, if they are copies of the user's.
-func (t *Tree) wroteTo(paths []string) bool {
-	entries, err := scan.Below(t.Dir, paths)
+func (t *Tree) wroteTo(ctx context.Context, paths []string) bool {
+	entries, err := scan.Below(ctx, t.Dir, paths)
 	return err != nil || scan.WrittenSince(entries, t.setupBegan)
 }

@@ -23,14 +23,13 @@ type copied struct {
 }
 
 // date puts the files in their order in time, now that all are there.
-func (t *Tree) date() error {
+func (t *Tree) date(ctx context.Context) error {
 	switch {
 	case t.IsMirror: // it is done
 		return nil
 	case t.spec.Work == nil:
-		return t.dateCopies()
+		return t.dateCopies(ctx)
 	}
-	ctx := context.Background()
 	match, err := t.matchCheckout(ctx)
 	if err != nil {
 		return err
@@ -48,7 +47,7 @@ func (t *Tree) date() error {
 // dateCopies is for a commit, whose files have no time of their own. It makes a copied
 // file that is new to the caches newer than all in them, however old it is in the
 // checkout. Otherwise make would take its old build for current.
-func (t *Tree) dateCopies() error {
+func (t *Tree) dateCopies(ctx context.Context) error {
 	list := filepath.Join(t.State, copiesName)
 	sources := slices.DeleteFunc(slices.Clone(t.Copied), t.IsCache)
 	if len(sources) == 0 || len(t.Caches) == 0 {
@@ -59,7 +58,7 @@ func (t *Tree) dateCopies() error {
 	if data, err := os.ReadFile(list); err == nil {
 		_ = json.Unmarshal(data, &before) // without it, every copy is new
 	}
-	files, err := scan.Below(t.Dir, sources)
+	files, err := scan.Below(ctx, t.Dir, sources)
 	if err != nil {
 		return err
 	}
@@ -72,7 +71,7 @@ func (t *Tree) dateCopies() error {
 		path := filepath.Join(t.Dir, file.Path)
 		this := copied{Time: time.Unix(0, file.Now.MTime)}
 		this.Digest, err = identify(path, file.Now)
-		if err != nil {
+		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 			return err
 		}
 		if was := before[file.Path]; was.Digest == this.Digest {

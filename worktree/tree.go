@@ -79,7 +79,7 @@ type Tree struct {
 	CachesOf string
 	// Unkeyed is set when the task reads files that no memo key covers.
 	Unkeyed bool
-	// Refusal is why no task can run in a mirror that is fit to be cached all the same.
+	// Refusal is why no task can run in a mirror that is fit to be cached all the same. It may be an interruption.
 	Refusal error
 	// Lost is set when the folder that was checked out is no longer there.
 	Lost              bool
@@ -117,8 +117,8 @@ type Tree struct {
 // Create checks out a tree. If it fails, nothing is left behind.
 func Create(ctx context.Context, spec Spec) (*Tree, error) {
 	began := time.Now()
-	look := lookAtCheckout(spec.Mirror)
-	reserved, err := takeSlot(spec)
+	look := lookAtCheckout(ctx, spec.Mirror)
+	reserved, err := takeSlot(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
@@ -148,6 +148,8 @@ func Create(ctx context.Context, spec Spec) (*Tree, error) {
 	if spec.Mirror != nil {
 		t.Origin = spec.Mirror.Root
 		t.IgnoresModes = spec.Config["core.filemode"] != "" && !spec.Config.IsTrue("core.filemode")
+	}
+	if spec.Mirror != nil && reserved.parked != nil {
 		var release context.CancelFunc
 		ctx, release = lenient(ctx)
 		defer release()
@@ -158,7 +160,7 @@ func Create(ctx context.Context, spec Spec) (*Tree, error) {
 	return t, nil
 }
 
-func (t *Tree) fill(ctx context.Context, from *parked, look func() *mirror.Listing) (err error) {
+func (t *Tree) fill(ctx context.Context, from *parked, look func() (*mirror.Listing, error)) (err error) {
 	if err = cmp.Or(t.slot.clear(), os.MkdirAll(filepath.Dir(t.Dir), 0o777)); err != nil {
 		return err
 	}
@@ -222,7 +224,7 @@ func (t *Tree) checkOut(ctx context.Context) (*scan.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	manifest, err := scan.Take(t.Dir)
+	manifest, err := scan.Take(ctx, t.Dir)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ package checkout
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
@@ -106,7 +107,7 @@ func (c *Checkout) CopiedFiles() ([]scan.Entry, error) {
 			tops = append(tops, scan.Entry{Path: path, Now: scan.Lstat(filepath.Join(c.Dir, path))})
 		}
 	}
-	return scan.List(c.Dir, tops, func(scan.Entry) bool { return true })
+	return scan.List(context.Background(), c.Dir, tops, func(scan.Entry) bool { return true })
 }
 
 // CopiedStamp changes when a task writes to those.

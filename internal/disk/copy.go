@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"io"
@@ -14,7 +15,10 @@ import (
 
 // CopyFile makes a new file with the contents, mode and modification time of from. It is a
 // clone where the file system has them, and never a link. Holes stay holes.
-func CopyFile(from, to string) error {
+func CopyFile(from, to string) error { return CopyFileContext(context.Background(), from, to) }
+
+// CopyFileContext is CopyFile for a file that may be large. If ctx ends, it leaves a part of the copy.
+func CopyFileContext(ctx context.Context, from, to string) error {
 	source, info, err := openRegular(from)
 	if err != nil {
 		return err
@@ -31,15 +35,26 @@ func CopyFile(from, to string) error {
 		return err
 	}
 	if Allocated(info) < info.Size() {
-		err = copySparse(target, source, info.Size())
+		err = copySparse(ctx, target, source, info.Size())
 	} else {
-		_, err = io.Copy(target, source)
+		err = copyDense(ctx, target, source)
 	}
 	err = errors.Join(err, target.Chmod(info.Mode().Perm()), target.Close())
 	return errors.Join(err, os.Chtimes(to, info.ModTime(), info.ModTime()))
 }
 
-func copySparse(target, source *os.File, size int64) error {
+// copyDense copies in parts, since behind a Reader the kernel could not do the copying.
+func copyDense(ctx context.Context, target, source *os.File) error {
+	const part = 8 << 20
+	for ctx.Err() == nil {
+		if n, err := io.Copy(target, io.LimitReader(source, part)); err != nil || n < part {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func copySparse(ctx context.Context, target, source *os.File, size int64) error {
 	for end := int64(0); ; {
 		start, err := source.Seek(end, unix.SEEK_DATA)
 		if errors.Is(err, unix.ENXIO) { // only a hole is left
@@ -49,7 +64,8 @@ func copySparse(target, source *os.File, size int64) error {
 			end, err = source.Seek(start, unix.SEEK_HOLE)
 		}
 		if err == nil {
-			_, err = io.Copy(io.NewOffsetWriter(target, start), io.NewSectionReader(source, start, end-start))
+			data := io.NewSectionReader(source, start, end-start)
+			_, err = io.Copy(io.NewOffsetWriter(target, start), Reader(ctx, data))
 		}
 		if err != nil {
 			return err

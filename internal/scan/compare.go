@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"context"
 	"slices"
 	"strings"
 )
@@ -26,13 +27,13 @@ type Changes struct {
 // Compare finds the changes in root, without looking into the opaque folders.
 // On its way it makes folders accessible to their owner.
 func Compare(root string, manifest *Node, opaque Set) (Changes, error) {
-	return compare(newWalker(root), manifest, opaque)
+	return compare(newWalker(context.Background(), root), manifest, opaque)
 }
 
 // CompareAhead is Compare for an answer that nobody waits for until wanted is closed. So
 // long, it leaves all processors but one to the work that is waited for.
-func CompareAhead(root string, manifest *Node, wanted <-chan struct{}) (Changes, error) {
-	w := newWalker(root)
+func CompareAhead(ctx context.Context, root string, manifest *Node, wanted <-chan struct{}) (Changes, error) {
+	w := newWalker(ctx, root)
 	w.wanted = wanted
 	return compare(w, manifest, nil)
 }
@@ -115,12 +116,12 @@ func (c *comparison) deleted(rel string, was *Node) {
 // any depth. Other folders, and empty ones, are returned as they are.
 // On its way it makes folders accessible to their owner.
 func Expand(root string, entries []Entry, enter func(Entry) bool) ([]Entry, error) {
-	return expand(newWalker(root), entries, enter)
+	return expand(newWalker(context.Background(), root), entries, enter)
 }
 
 // List is Expand for a folder that is not ours: it changes nothing.
-func List(root string, entries []Entry, enter func(Entry) bool) ([]Entry, error) {
-	w := newWalker(root)
+func List(ctx context.Context, root string, entries []Entry, enter func(Entry) bool) ([]Entry, error) {
+	w := newWalker(ctx, root)
 	w.readOnly = true
 	return expand(w, entries, enter)
 }

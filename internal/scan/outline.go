@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"context"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,7 +13,7 @@ import (
 // Enter is called, side by side, with each folder and its children. It may change or
 // drop these, and returns whether to look into them.
 func Outline(root string, paths []string, enter func(path string, folder *Node) bool) (*Node, error) {
-	w := newWalker(root)
+	w := newWalker(context.Background(), root)
 	var visit func(rel string, node *Node)
 	visit = func(rel string, node *Node) {
 		node.Children = w.list(rel, nil, false)
@@ -43,7 +44,7 @@ func Outline(root string, paths []string, enter func(path string, folder *Node) 
 // Counterparts is the manifest of what root has at the paths of another manifest. It reads
 // no folder's names, changes nothing, and leaves out what it cannot read.
 func Counterparts(root string, of *Node) *Node {
-	w := newWalker(root)
+	w := newWalker(context.Background(), root)
 	var visit func(rel string, node, like *Node)
 	visit = func(rel string, node, like *Node) {
 		node.Children = w.list(rel, like.Children, true)

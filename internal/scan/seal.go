@@ -1,14 +1,15 @@
 package scan
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
 )
 
 // Below lists all that is at or below paths, folders included. It changes nothing.
-func Below(root string, paths []string) ([]Entry, error) {
-	w := newWalker(root)
+func Below(ctx context.Context, root string, paths []string) ([]Entry, error) {
+	w := newWalker(ctx, root)
 	w.readOnly = true
 	var found []Entry
 	var visit func(Entry)
@@ -64,7 +65,7 @@ func SealOf(entries []Entry, before Moment) Seal {
 }
 
 // Holds reports whether the files at or below paths are still those that were sealed.
-func (s Seal) Holds(root string, paths []string) bool {
-	entries, err := Below(root, paths)
+func (s Seal) Holds(ctx context.Context, root string, paths []string) bool {
+	entries, err := Below(ctx, root, paths)
 	return err == nil && SealOf(entries, s.Before) == s
 }

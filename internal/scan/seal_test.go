@@ -42,15 +42,15 @@ func TestWhatBreaksASeal(t *testing.T) {
 		file := filepath.Join(root, "cache", "deep", "file")
 		require.NoError(t, os.MkdirAll(filepath.Dir(file), 0o700))
 		require.NoError(t, backdated(file, "old"))
-		entries, err := Below(root, []string{"cache"})
+		entries, err := Below(t.Context(), root, []string{"cache"})
 		require.NoError(t, err)
 		seal := SealOf(entries, Moment(written.Add(time.Hour).UnixNano()))
 
 		require.NoError(t, c.do(file), name)
-		require.Equal(t, c.holds, seal.Holds(root, []string{"cache"}), name)
+		require.Equal(t, c.holds, seal.Holds(t.Context(), root, []string{"cache"}), name)
 	}
 }
 
 func TestTheZeroSealHoldsNothing(t *testing.T) {
-	require.False(t, Seal{}.Holds(t.TempDir(), nil))
+	require.False(t, Seal{}.Holds(t.Context(), t.TempDir(), nil))
 }

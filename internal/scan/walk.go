@@ -1,6 +1,8 @@
 package scan
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -14,6 +16,7 @@ import (
 
 // walker visits folders side by side and remembers the first error.
 type walker struct {
+	ctx      context.Context //nolint:containedctx // a walker lives for one call
 	root     string
 	readOnly bool
 	// wanted, if set, keeps the walk to one processor until it is closed.
@@ -25,8 +28,8 @@ type walker struct {
 	err error
 }
 
-func newWalker(root string) *walker {
-	return &walker{root: root, spare: make(chan struct{}, 2*runtime.NumCPU())}
+func newWalker(ctx context.Context, root string) *walker {
+	return &walker{ctx: ctx, root: root, spare: make(chan struct{}, 2*runtime.NumCPU())}
 }
 
 func (w *walker) fork(visit func()) {
@@ -56,7 +59,7 @@ func (w *walker) isInBackground() bool {
 
 func (w *walker) wait() error {
 	w.group.Wait()
-	return w.err
+	return cmp.Or(context.Cause(w.ctx), w.err)
 }
 
 func (w *walker) locked(do func()) {
@@ -75,6 +78,9 @@ func (w *walker) fail(rel string, err error) {
 
 // list returns a folder's entries, sorted. Given the names, it skips reading them.
 func (w *walker) list(rel string, known []Node, trusted bool) []Node {
+	if w.ctx.Err() != nil {
+		return nil
+	}
 	full := w.root + "/" + rel
 	fd, err := unix.Open(full, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
@@ -123,12 +129,12 @@ func readNames(fd int) ([]string, error) {
 }
 
 // Take makes the manifest of root, leaving out its .git.
-func Take(root string) (*Node, error) { return Retake(root, nil, nil, nil) }
+func Take(ctx context.Context, root string) (*Node, error) { return Retake(ctx, root, nil, nil, nil) }
 
 // Retake updates a manifest, reading only the stale folders and new ones, and
 // leaving out the omitted paths.
-func Retake(root string, old *Node, stale, omit Set) (*Node, error) {
-	w := newWalker(root)
+func Retake(ctx context.Context, root string, old *Node, stale, omit Set) (*Node, error) {
+	w := newWalker(ctx, root)
 	var visit func(rel string, node, old *Node)
 	visit = func(rel string, node, old *Node) {
 		if old != nil && rel != "." && !stale[rel] && old.Stat == node.Stat {

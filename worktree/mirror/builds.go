@@ -197,7 +197,7 @@ func (m *Mirror) importBuilds(
 	for _, dir := range slices.Sorted(maps.Keys(directories)) {
 		t.directories = append(t.directories, directoryStep{path: dir})
 	}
-	if err := t.prepare(); err != nil {
+	if err := t.prepare(ctx); err != nil {
 		return nil, err
 	}
 	return files, t.copyFiles(ctx, t.files)

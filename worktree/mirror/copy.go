@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -21,8 +22,13 @@ var ErrBound = errors.New("it has the path of its tree compiled in")
 // CopyFile copies a file or a link, with its mode and time, to a free path. Final is where the
 // copy will end up.
 func (r Relocation) CopyFile(from, to, final string) error {
-	return copier{Relocation: r, final: final, in: scope{inPackages: strings.Contains(final, "/site-packages/") ||
-		strings.Contains(final, "/node_modules/")}}.copy(from, to, scan.Lstat(from))
+	return r.CopyFileContext(context.Background(), from, to, final)
+}
+
+// CopyFileContext is CopyFile until ctx ends.
+func (r Relocation) CopyFileContext(ctx context.Context, from, to, final string) error {
+	in := scope{inPackages: strings.Contains(final, "/site-packages/") || strings.Contains(final, "/node_modules/")}
+	return copier{Relocation: r, final: final, in: in}.copy(ctx, from, to, scan.Lstat(from))
 }
 
 // copier copies one file.
@@ -36,12 +42,15 @@ type copier struct {
 	charge func(bytes int64) error
 }
 
-func (c copier) copy(from, to string, stat scan.Stat) error {
+func (c copier) copy(ctx context.Context, from, to string, stat scan.Stat) error {
 	var err error
 	if stat.IsRegular() {
-		err = c.copyRegular(from, to, stat)
+		err = c.copyRegular(ctx, from, to, stat)
 	} else {
 		err = c.copyLink(from, to)
+	}
+	if err != nil && ctx.Err() != nil {
+		_ = os.Remove(to) // a part of a file must not pass for the whole
 	}
 	if err != nil {
 		return err
@@ -75,7 +84,7 @@ func isText(start []byte) bool {
 	return bytes.IndexByte(start[:min(len(start), sniffed)], 0) < 0
 }
 
-func (c copier) copyRegular(from, to string, stat scan.Stat) error {
+func (c copier) copyRegular(ctx context.Context, from, to string, stat scan.Stat) error {
 	source, err := open(from, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOFOLLOW, 0)
 	if err != nil {
 		return err
@@ -93,17 +102,17 @@ func (c copier) copyRegular(from, to string, stat scan.Stat) error {
 	}
 	switch {
 	case c.IsZero():
-		return c.copyAsItIs(file, to)
+		return c.copyAsItIs(ctx, file, to)
 	case isText(file.start):
-		return c.copyText(file, to)
+		return c.copyText(ctx, file, to)
 	case c.in.inPackages && (c.in.kind != Built || isProgram(file.start)): // nothing would make it again
-		return c.copyAsItIs(file, to)
+		return c.copyAsItIs(ctx, file, to)
 	case isProgram(file.start):
-		return c.copyProgram(file, to)
+		return c.copyProgram(ctx, file, to)
 	case c.in.kind == Built:
-		return c.copyBuildState(file, to)
+		return c.copyBuildState(ctx, file, to)
 	default:
-		return c.copyAsItIs(file, to)
+		return c.copyAsItIs(ctx, file, to)
 	}
 }
 
@@ -118,11 +127,11 @@ func (f openFile) isWhole() bool { return len(f.start) < chunkSize }
 
 func (f openFile) mode() uint32 { return f.stat.Mode & 0o777 }
 
-func (c copier) search(file openFile) ([]spelling, error) {
+func (c copier) search(ctx context.Context, file openFile) ([]spelling, error) {
 	if file.isWhole() {
 		return c.spellingsIn(file.start, nil), nil
 	}
-	return c.spellingsInFile(file.path)
+	return c.spellingsInFile(ctx, file.path)
 }
 
 func (c copier) pay(bytes int64) error {
@@ -132,20 +141,20 @@ func (c copier) pay(bytes int64) error {
 	return c.charge(bytes)
 }
 
-func (c copier) copyAsItIs(file openFile, to string) error {
+func (c copier) copyAsItIs(ctx context.Context, file openFile, to string) error {
 	if file.isWhole() && !c.clones {
 		return writeNew(to, file.start, file.mode())
 	}
-	return disk.CopyFile(file.path, to)
+	return disk.CopyFileContext(ctx, file.path, to)
 }
 
-func (c copier) copyText(file openFile, to string) error {
-	found, err := c.search(file)
+func (c copier) copyText(ctx context.Context, file openFile, to string) error {
+	found, err := c.search(ctx, file)
 	switch {
 	case err != nil:
 		return err
 	case len(found) == 0:
-		return c.copyAsItIs(file, to)
+		return c.copyAsItIs(ctx, file, to)
 	}
 	if err = c.pay(file.stat.Size); err != nil {
 		return err
@@ -154,14 +163,14 @@ func (c copier) copyText(file openFile, to string) error {
 	if err != nil {
 		return err
 	}
-	err = writeRelocated(target, file.path, found)
+	err = writeRelocated(ctx, target, file.path, found)
 	return errors.Join(err, target.Chmod(fs.FileMode(file.mode())), target.Close())
 }
 
 // longestInMemory bounds the files whose paths are replaced with a look at their structure.
 const longestInMemory = 64 << 20
 
-func writeRelocated(to io.Writer, text string, found []spelling) error {
+func writeRelocated(ctx context.Context, to io.Writer, text string, found []spelling) error {
 	swap := swapOf(found...)
 	data, err := disk.ReadRegular(text, longestInMemory)
 	if err == nil {
@@ -176,19 +185,19 @@ func writeRelocated(to io.Writer, text string, found []spelling) error {
 	}
 	defer source.Close()
 	swapped := swap.Writer(to)
-	_, err = io.Copy(swapped, source)
+	_, err = io.Copy(swapped, disk.Reader(ctx, source))
 	return errors.Join(err, swapped.Flush())
 }
 
 // copyBuildState copies a binary file of a build directory. One that names the tree would lead its
 // tool back there.
-func (c copier) copyBuildState(file openFile, to string) error {
-	found, err := c.search(file)
+func (c copier) copyBuildState(ctx context.Context, file openFile, to string) error {
+	found, err := c.search(ctx, file)
 	switch {
 	case err != nil:
 		return err
 	case len(found) == 0:
-		return c.copyAsItIs(file, to)
+		return c.copyAsItIs(ctx, file, to)
 	case !isPickle(file.start):
 		return ErrBound
 	}
@@ -202,7 +211,7 @@ func (c copier) copyBuildState(file openFile, to string) error {
 
 // RelocateInPlace replaces the paths in a text file of a worktree, and reports whether it held any.
 // The file keeps its time.
-func (r Relocation) RelocateInPlace(path string) (changed bool, err error) {
+func (r Relocation) RelocateInPlace(ctx context.Context, path string) (changed bool, err error) {
 	stat := scan.Lstat(path)
 	if !stat.Storable() {
 		return false, nil
@@ -218,11 +227,12 @@ func (r Relocation) RelocateInPlace(path string) (changed bool, err error) {
 	if start, _ := readStart(path); !isText(start) {
 		return false, nil
 	}
-	found, err := r.spellingsInFile(path)
+	found, err := r.spellingsInFile(ctx, path)
 	if err != nil || len(found) == 0 {
 		return false, err
 	}
-	if err = disk.Replace(path, func(w io.Writer) error { return writeRelocated(w, path, found) }); err != nil {
+	err = disk.Replace(path, func(w io.Writer) error { return writeRelocated(ctx, w, path, found) })
+	if err != nil {
 		return false, err
 	}
 	return true, errors.Join(os.Chmod(path, fs.FileMode(stat.Mode&0o777)), disk.SetTime(path, stat.MTime))
@@ -256,9 +266,10 @@ func (r Relocation) Same(from, other string) bool {
 	if start, _ := readStart(from); !isText(start) || max(a.Size, b.Size) > longestInMemory {
 		return false
 	}
-	found, _ := r.spellingsInFile(from)
+	ctx := context.Background() // the file is small
+	found, _ := r.spellingsInFile(ctx, from)
 	var relocated bytes.Buffer
-	if len(found) == 0 || writeRelocated(&relocated, from, found) != nil {
+	if len(found) == 0 || writeRelocated(ctx, &relocated, from, found) != nil {
 		return false
 	}
 	theirs, err := os.ReadFile(other)

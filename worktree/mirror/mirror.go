@@ -3,6 +3,7 @@ package mirror
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/gob"
 	"errors"
@@ -99,7 +100,8 @@ func Recover(tree, state, checkout string, entries []string, isCache func(rel st
 	m, err := Open(tree, state, isCache)
 	if err != nil {
 		m = New(tree, state, isCache)
-		m.wanted = Source{Root: checkout, Entries: entries}.List().top
+		listing, _ := Source{Root: checkout, Entries: entries}.List(context.Background())
+		m.wanted = listing.top
 	}
 	m.checkout, m.notes.Entries = m.wanted, entries
 	return m
@@ -162,7 +164,7 @@ func (m *Mirror) WithholdSecrets(more, untracked []string) error {
 
 // Digest stands for the ignored files that the tree was given, caches apart, and for what the
 // links among them lead to outside it.
-func (m *Mirror) Digest() (string, error) {
+func (m *Mirror) Digest(ctx context.Context) (string, error) {
 	o := observer{classifier: m.classifier}
 	sum := sha256.New()
 	_, _ = fmt.Fprintln(sum, o.digest(place{path: "."}, m.wanted))
@@ -172,7 +174,7 @@ func (m *Mirror) Digest() (string, error) {
 		if disk.Within(m.tree, target) {
 			continue
 		}
-		files, err := scan.Below(filepath.Dir(target), []string{filepath.Base(target)})
+		files, err := scan.Below(ctx, filepath.Dir(target), []string{filepath.Base(target)})
 		if err != nil {
 			return "", err
 		}
@@ -182,9 +184,10 @@ func (m *Mirror) Digest() (string, error) {
 }
 
 // Mentions reports whether an ignored file has a text, outside packages and build directories.
-func (m *Mirror) Mentions(text string) bool {
+// Once ctx has ended, it assumes so.
+func (m *Mirror) Mentions(ctx context.Context, text string) bool {
 	return slices.ContainsFunc(m.had.Select((*scan.Node).IsRegular), func(rel string) bool {
-		return m.scopeOf(path.Dir(rel), m.had).kind == Plain && disk.Mentions(m.tree+"/"+rel, text)
+		return ctx.Err() != nil || m.scopeOf(path.Dir(rel), m.had).kind == Plain && disk.Mentions(m.tree+"/"+rel, text)
 	})
 }
 

@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"bytes"
+	"context"
 	"debug/elf"
 	"errors"
 	"fmt"
@@ -34,7 +35,7 @@ type mention struct {
 	forLoader, ofSource bool
 }
 
-func (c copier) mentionsIn(program openFile) (mentions []mention, isELF bool, err error) {
+func (c copier) mentionsIn(ctx context.Context, program openFile) (mentions []mention, isELF bool, err error) {
 	file, err := os.Open(program.path)
 	if err != nil {
 		return nil, false, err
@@ -43,7 +44,7 @@ func (c copier) mentionsIn(program openFile) (mentions []mention, isELF bool, er
 	regions, isELF := loadedRegions(io.NewSectionReader(file, 0, program.stat.Size))
 	for _, r := range regions {
 		_, base, _ := r.Outer()
-		err = errors.Join(err, eachChunk(r, func(part []byte, own int, offset int64) {
+		err = errors.Join(err, eachChunk(disk.Reader(ctx, r), func(part []byte, own int, offset int64) {
 			for _, s := range c.spellingsIn(part, nil) {
 				for at := 0; ; at += len(s.from) {
 					i := bytes.Index(part[at:], []byte(s.from))
@@ -64,8 +65,8 @@ func (c copier) mentionsIn(program openFile) (mentions []mention, isELF bool, er
 }
 
 // copyProgram copies a program that works at its new path, or can be made to.
-func (c copier) copyProgram(file openFile, to string) error {
-	mentions, isELF, err := c.mentionsIn(file)
+func (c copier) copyProgram(ctx context.Context, file openFile, to string) error {
+	mentions, isELF, err := c.mentionsIn(ctx, file)
 	if err != nil {
 		return err
 	}
@@ -79,7 +80,7 @@ func (c copier) copyProgram(file openFile, to string) error {
 			patches[m.offset] = patch
 		}
 	}
-	if err = c.copyAsItIs(file, to); err != nil || len(patches) == 0 {
+	if err = c.copyAsItIs(ctx, file, to); err != nil || len(patches) == 0 {
 		return err
 	}
 	return applyPatches(to, patches, fs.FileMode(file.mode()))

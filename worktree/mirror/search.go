@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -97,13 +98,13 @@ func eachChunk(r io.Reader, visit func(part []byte, own int, offset int64)) erro
 }
 
 // spellingsInFile is spellingsIn for a file of any size.
-func (r Relocation) spellingsInFile(path string) (found []spelling, err error) {
+func (r Relocation) spellingsInFile(ctx context.Context, path string) (found []spelling, err error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	err = eachChunk(file, func(part []byte, _ int, _ int64) { found = r.spellingsIn(part, found) })
+	err = eachChunk(disk.Reader(ctx, file), func(part []byte, _ int, _ int64) { found = r.spellingsIn(part, found) })
 	return found, err
 }
 

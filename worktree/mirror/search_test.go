@@ -35,7 +35,7 @@ func TestEveryPathToTheCheckoutIsFound(t *testing.T) {
 func TestAPathIsFoundAcrossTwoChunks(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "large")
 	require.NoError(t, os.WriteFile(file, []byte(strings.Repeat(" ", chunkSize-4)+"/the/tree/a"), 0o666))
-	found, err := FromWorktree("/the/tree", "/app").spellingsInFile(file)
+	found, err := FromWorktree("/the/tree", "/app").spellingsInFile(t.Context(), file)
 	require.NoError(t, err)
 	require.Equal(t, []spelling{{"/the/tree", "/app"}}, found)
 }

@@ -2,6 +2,8 @@ package mirror
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -43,8 +45,8 @@ type Listing struct {
 	unreadable scan.Set
 }
 
-// List scans the entries. That needs no worktree, so it can go on beside the checkout.
-func (s Source) List() *Listing {
+// List scans the entries. That needs no worktree, so it can go on beside the checkout. It only fails if ctx ends.
+func (s Source) List(ctx context.Context) (*Listing, error) {
 	l := &Listing{Source: s, followed: map[string]string{}, shared: scan.Set{}, unreadable: scan.Set{}}
 	var mu sync.Mutex
 	linked := scan.Set{}
@@ -63,7 +65,7 @@ func (s Source) List() *Listing {
 		return true
 	}
 	enter := func(rel string, dir *scan.Node) bool {
-		if share(rel, dir) || isOtherWorktree(filepath.Join(s.Root, rel), dir) {
+		if ctx.Err() != nil || share(rel, dir) || isOtherWorktree(filepath.Join(s.Root, rel), dir) {
 			return false
 		}
 		if len(dir.Children) == 0 &&
@@ -102,7 +104,7 @@ func (s Source) List() *Listing {
 			l.follow(rel, l.top.Find(rel), enter)
 		}
 	}
-	return l
+	return l, context.Cause(ctx)
 }
 
 // leavesOut is true of sockets, FIFOs and devices too.
@@ -143,6 +145,12 @@ func (l *Listing) pathOf(rel string) string {
 		return target
 	}
 	return l.Root + "/" + rel
+}
+
+// listEntries is listTree for a scan that ends with ctx.
+func listEntries(ctx context.Context, tree string, entries []string) (*scan.Node, error) {
+	top, err := listTree(tree, entries, func(string, *scan.Node) bool { return ctx.Err() == nil })
+	return top, cmp.Or(context.Cause(ctx), err)
 }
 
 // listTree scans some paths of a worktree. It unlocks the directories that a task made unreadable.

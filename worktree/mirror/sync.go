@@ -21,7 +21,7 @@ import (
 type Update struct {
 	Run Run
 	// Listing waits for the scan of the checkout.
-	Listing func() *Listing
+	Listing func() (*Listing, error)
 	// Tracked is the manifest of the tree's other files. Backdated are those of them that have
 	// changed, as the checkout has them.
 	Tracked   *scan.Node
@@ -46,12 +46,14 @@ type layerFile struct {
 // the user should know of that. After an [OlderCopyError] nothing has changed. Date must follow.
 func (m *Mirror) Sync(ctx context.Context, u Update) (notices []string, err error) {
 	m.notes.Entries = slices.DeleteFunc(m.notes.Entries, func(entry string) bool { return !hasPlace(u.Tracked, entry) })
-	have, err := listTree(m.tree, m.notes.Entries, nil)
+	have, err := listEntries(ctx, m.tree, m.notes.Entries)
 	if err != nil {
 		return nil, err
 	}
-	m.run, m.area, m.listing = u.Run, u.Area, u.Listing()
-	m.checkout = m.listing.top
+	if m.listing, err = u.Listing(); err != nil {
+		return nil, err
+	}
+	m.run, m.area, m.checkout = u.Run, u.Area, m.listing.top
 	if err = m.checkReadable(); err != nil {
 		return nil, err
 	}
@@ -63,20 +65,20 @@ func (m *Mirror) Sync(ctx context.Context, u Update) (notices []string, err erro
 		}
 		unlock = sync.OnceFunc(unlock)
 		defer unlock()
-		if notices, err = m.chooseLayers(u, have); err != nil {
+		if notices, err = m.chooseLayers(ctx, u, have); err != nil {
 			return nil, err
 		}
 	}
 	done := &brought{}
 	if m.hasAllLayers {
-		if done.imported, err = m.importBuilds(ctx, newObserver(m.listing), u.Tracked, have); err != nil {
-			return nil, err
-		}
+		done.imported, err = m.importBuilds(ctx, newObserver(m.listing), u.Tracked, have)
 	}
-	if len(done.imported) > 0 {
-		if have, err = listTree(m.tree, m.notes.Entries, nil); err != nil {
-			return nil, err
-		}
+	if err == nil && len(done.imported) > 0 {
+		have, err = listEntries(ctx, m.tree, m.notes.Entries)
+	}
+	if err != nil {
+		m.isHalfDone = true
+		return nil, err
 	}
 	var want *scan.Node
 	want, done.layered = m.overlay(u.Tracked)
@@ -99,7 +101,7 @@ func (m *Mirror) checkReadable() error {
 }
 
 // chooseLayers needs the cache's lock.
-func (m *Mirror) chooseLayers(u Update, have *scan.Node) (notices []string, err error) {
+func (m *Mirror) chooseLayers(ctx context.Context, u Update, have *scan.Node) (notices []string, err error) {
 	cache := m.run.Cache
 	j, isDamaged := cache.load()
 	if isDamaged {
@@ -125,8 +127,9 @@ func (m *Mirror) chooseLayers(u Update, have *scan.Node) (notices []string, err 
 		}
 		return v.isIntact() || scan.Lstat(cache.contentOf(layer, file)).Storable()
 	}
-	if err = c.choose(); err != nil {
-		return nil, err
+	// After an interruption, git's missing answers would drop layers that are sound.
+	if err = c.choose(); err != nil || ctx.Err() != nil {
+		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	m.resets, m.isInCheckout = j.Resets, map[string]bool{}
 	for run, standing := range c.standings {
@@ -247,7 +250,7 @@ func (m *Mirror) bringUpToDate(
 	isLayered := func(step fileStep) bool { _, is := layered[step.path]; return is }
 	ofCheckout := slices.DeleteFunc(slices.Clone(t.files), isLayered)
 	m.isHalfDone = true
-	err := t.prepare()
+	err := t.prepare(ctx)
 	if err == nil {
 		err = t.copyFiles(ctx, slices.DeleteFunc(slices.Clone(t.files), func(s fileStep) bool { return !isLayered(s) }))
 	}
@@ -308,9 +311,11 @@ func Copy(ctx context.Context, source Source, tree, state string, area disk.Area
 	if err != nil || state == "" {
 		m = New(tree, state, nil)
 	}
-	m.exact, m.area, m.listing = true, area, source.List()
-	m.checkout = m.listing.top
-	have, err := listTree(tree, source.Entries, nil)
+	if m.listing, err = source.List(ctx); err != nil {
+		return err
+	}
+	m.exact, m.area, m.checkout = true, area, m.listing.top
+	have, err := listEntries(ctx, tree, source.Entries)
 	if err = cmp.Or(err, m.checkReadable()); err != nil {
 		return err
 	}

@@ -51,7 +51,7 @@ type origin struct {
 }
 
 // prepare removes what must go, and makes every directory there and writable.
-func (t *transfer) prepare() error {
+func (t *transfer) prepare(ctx context.Context) error {
 	for _, rel := range t.remove {
 		full := t.tree + "/" + rel
 		unlock(filepath.Dir(full))
@@ -65,6 +65,9 @@ func (t *transfer) prepare() error {
 		_ = unix.Rmdir(t.tree + "/" + rel) // one with tracked files stays
 	}
 	for _, step := range t.directories {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
 		full := t.tree + "/" + step.path
 		switch err := os.Mkdir(full, 0o777); {
 		case errors.Is(err, fs.ErrExist) && disk.IsDir(full):
@@ -91,7 +94,7 @@ func (t *transfer) copyFiles(ctx context.Context, steps []fileStep) error {
 	for batch := range slices.Chunk(steps, max(1, min(largestBatch, len(steps)/workers))) {
 		group.Go(func() error {
 			for _, step := range batch {
-				if err := cmp.Or(context.Cause(ctx), t.copyFile(step)); err != nil {
+				if err := cmp.Or(context.Cause(ctx), t.copyFile(ctx, step)); err != nil {
 					return err
 				}
 				t.advance()
@@ -102,7 +105,7 @@ func (t *transfer) copyFiles(ctx context.Context, steps []fileStep) error {
 	return group.Wait()
 }
 
-func (t *transfer) copyFile(step fileStep) error {
+func (t *transfer) copyFile(ctx context.Context, step fileStep) error {
 	to, from := t.tree+"/"+step.path, t.originOf(step.path)
 	c := copier{Relocation: from.Relocation, in: step.in, final: to}
 	if t.budget != nil && t.budget.clones {
@@ -120,7 +123,7 @@ func (t *transfer) copyFile(step fileStep) error {
 	case from.path == "":
 		err = ErrBound
 	default:
-		err = c.copy(from.path, to, want)
+		err = c.copy(ctx, from.path, to, want)
 	}
 	isBuilt := step.in.kind == Built
 	switch {
@@ -193,7 +196,7 @@ func CopyTree(ctx context.Context, from, to string) error {
 			_ = os.Remove(path.Join(t.tree, step.path)) // if it stays, the copy fails
 		}
 	}
-	if err = t.prepare(); err != nil {
+	if err = t.prepare(ctx); err != nil {
 		return err
 	}
 	return cmp.Or(t.copyFiles(ctx, t.files), t.finish())

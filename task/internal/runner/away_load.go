@@ -50,7 +50,7 @@ func (r run) loadFor(ctx context.Context, b base) (l load, err error) {
 	if l.supply, err = r.supplyOf(ctx, b, gitConfig, commits); err != nil {
 		return l, err
 	}
-	if l.copied, err = r.copied(repo); err != nil {
+	if l.copied, err = r.copied(ctx, repo); err != nil {
 		return l, err
 	}
 	for _, rel := range l.copied {

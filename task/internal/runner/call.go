@@ -36,8 +36,8 @@ type Call struct {
 	hurryOf func(record.ID) <-chan struct{}
 	// keyboard has one slot, which is the right to borrow the terminal.
 	keyboard chan struct{}
-	// checkout lets one run at a time run in place.
-	checkout sync.Mutex
+	// checkout has one too, which is the right to run in place.
+	checkout chan struct{}
 
 	work     sync.WaitGroup
 	mu       sync.Mutex
@@ -52,7 +52,8 @@ type Call struct {
 func NewCall(ctx context.Context, console Console, hurryOf func(record.ID) <-chan struct{}) *Call {
 	return &Call{
 		ctx: ctx, console: console, hurryOf: hurryOf, keyboard: make(chan struct{}, 1),
-		bases: map[string]*future[foundBase]{}, excluded: map[string]*future[*record.Excluded]{},
+		checkout: make(chan struct{}, 1),
+		bases:    map[string]*future[foundBase]{}, excluded: map[string]*future[*record.Excluded]{},
 		portable: map[string]*future[error]{}, destinations: map[string]*destination{},
 	}
 }

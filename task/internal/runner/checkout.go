@@ -23,17 +23,17 @@ const (
 
 // reserveEarly claims a slot while the base is found. It is nil for a run that may need no worktree, or
 // whose repository is not open yet.
-func (r run) reserveEarly(lease *worktree.Lease) *worktree.Reservation {
+func (r run) reserveEarly(ctx context.Context, lease *worktree.Lease) *worktree.Reservation {
 	mayBeRemembered := r.plan.Memo.Remember && !r.plan.Base.Mirror
 	if mayBeRemembered || r.plan.Place.Repo != "" || r.site.Repo == nil {
 		return nil
 	}
 	go r.site.Repo.GitConfig() //nolint:errcheck // the checkout asks again, and finds the answer ready
-	return r.reserve(r.site.Repo, lease)
+	return r.reserve(ctx, r.site.Repo, lease)
 }
 
-func (r run) reserve(repo *site.Repo, lease *worktree.Lease) *worktree.Reservation {
-	return worktree.Reserve(r.inSlot(worktree.Spec{Repo: repo.Repo}, lease))
+func (r run) reserve(ctx context.Context, repo *site.Repo, lease *worktree.Lease) *worktree.Reservation {
+	return worktree.Reserve(ctx, r.inSlot(worktree.Spec{Repo: repo.Repo}, lease))
 }
 
 // above is what lies above the checkout of a repository.
@@ -70,7 +70,7 @@ func (r run) checkOut(
 		return nil, context.Cause(ctx)
 	}
 	if slot == nil {
-		slot = r.reserve(b.repo, lease)
+		slot = r.reserve(ctx, b.repo, lease)
 		defer slot.Release()
 	}
 	var tree *worktree.Tree

@@ -38,9 +38,9 @@ func (r run) noteStart(tree *worktree.Tree) (stagesStart, error) {
 }
 
 // holdsFor reports whether no stage has written to the dependencies, or deleted any.
-func (s stagesStart) holdsFor(tree *worktree.Tree, dependencies []string) bool {
+func (s stagesStart) holdsFor(ctx context.Context, tree *worktree.Tree, dependencies []string) bool {
 	isGone := func(path string) bool { return !disk.Exists(filepath.Join(tree.Dir, path)) }
-	files, err := scan.Below(tree.Dir, dependencies)
+	files, err := scan.Below(ctx, tree.Dir, dependencies)
 	return err == nil && !scan.WrittenSince(files, s.moment) && !slices.ContainsFunc(s.dependencies, isGone)
 }
 
@@ -63,10 +63,10 @@ func (r run) keepCheckpoint(
 ) {
 	tree := ready.tree
 	builds, dependencies := r.splitCaches(tree, slices.Concat(now.Caches(), tree.CopiedCaches()))
-	if !start.holdsFor(tree, dependencies) {
+	if !start.holdsFor(ctx, tree, dependencies) {
 		return
 	}
-	seal, err := sealOf(tree, builds)
+	seal, err := sealOf(ctx, tree, builds)
 	if err != nil {
 		return
 	}
@@ -80,11 +80,11 @@ func (r run) keepCheckpoint(
 	}
 }
 
-func sealOf(tree *worktree.Tree, caches []string) (scan.Seal, error) {
+func sealOf(ctx context.Context, tree *worktree.Tree, caches []string) (scan.Seal, error) {
 	if len(caches) == 0 {
 		return scan.Seal{}, nil
 	}
-	files, err := scan.Below(tree.Dir, caches)
+	files, err := scan.Below(ctx, tree.Dir, caches)
 	if err != nil {
 		return scan.Seal{}, err
 	}
@@ -110,7 +110,11 @@ func (r run) restoreCheckpoint(ctx context.Context, ready hydrated) error {
 	if checkpoint == nil {
 		return nil
 	}
-	if why := r.changedSinceCheckpoint(ready); why != "" {
+	why := r.changedSinceCheckpoint(ctx, ready)
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if why != "" {
 		r.feed.notice("Run %s cannot be built on, since %s, so every stage runs again.", earlier.Run, why)
 		for _, s := range r.plan.Stages() {
 			r.reportStage(r.plan.Describe(s))
@@ -130,14 +134,14 @@ func (r run) restoreCheckpoint(ctx context.Context, ready hydrated) error {
 }
 
 // changedSinceCheckpoint says what has changed, if anything has.
-func (r run) changedSinceCheckpoint(ready hydrated) string {
+func (r run) changedSinceCheckpoint(ctx context.Context, ready hydrated) string {
 	earlier := r.plan.Earlier
 	checkpoint := earlier.Checkpoint
 	was, now := checkpoint.Conditions, ready.conditions
 	switch {
 	case checkpoint.Cached && ready.tree.CachesOf != string(earlier.Run):
 		return "the caches that it built are gone"
-	case !sealHolds(checkpoint, ready.tree):
+	case !sealHolds(ctx, checkpoint, ready.tree):
 		return "the caches were changed after its checkpoint"
 	case was == record.Conditions{}: // an earlier devtask noted none
 		return ""
@@ -158,13 +162,13 @@ func (r run) changedSinceCheckpoint(ready hydrated) string {
 	return ""
 }
 
-func sealHolds(checkpoint *record.Checkpoint, tree *worktree.Tree) bool {
-	return len(checkpoint.Caches) == 0 || checkpoint.Seal.Holds(tree.Dir, checkpoint.Caches)
+func sealHolds(ctx context.Context, checkpoint *record.Checkpoint, tree *worktree.Tree) bool {
+	return len(checkpoint.Caches) == 0 || checkpoint.Seal.Holds(ctx, tree.Dir, checkpoint.Caches)
 }
 
 // checkRestored refuses to go on if a setup command has undone what the checkpoint holds.
-func (r run) checkRestored(tree *worktree.Tree) error {
-	if restored := r.feed.state().Checkpoint; restored == nil || sealHolds(restored, tree) {
+func (r run) checkRestored(ctx context.Context, tree *worktree.Tree) error {
+	if restored := r.feed.state().Checkpoint; restored == nil || sealHolds(ctx, restored, tree) {
 		return nil
 	}
 	return record.CodeRefused.Errorf("a setup command rewrote the caches that run %s had built, so its checkpoint "+

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -133,16 +134,16 @@ func pathDigest(stages []config.Stage, inherited proc.Env) string {
 }
 
 // conditions digests all that every command of the run depends on.
-func (r run) conditions(repo *site.Repo) (record.Conditions, error) {
+func (r run) conditions(ctx context.Context, repo *site.Repo) (record.Conditions, error) {
 	gitConfig, err := repo.GitConfig()
 	if err != nil {
 		return record.Conditions{}, err
 	}
-	copied, err := r.copied(repo)
+	copied, err := r.copied(ctx, repo)
 	if err != nil {
 		return record.Conditions{}, err
 	}
-	copies, err := digestCopies(repo.Root, copied)
+	copies, err := digestCopies(ctx, repo.Root, copied)
 	guards, workspace := r.plan.Guards, config.Workspace(r.plan.Provided.Workspace)
 	rules := r.checkoutRules(repo, gitConfig).CheckoutRules()
 	place := []string{runtime.GOOS, runtime.GOARCH, rules}
@@ -159,9 +160,9 @@ func (r run) conditions(repo *site.Repo) (record.Conditions, error) {
 
 // digestCopies reads the files, unless they are so many or so large that their
 // identities must stand for their contents.
-func digestCopies(root string, paths []string) (string, error) {
+func digestCopies(ctx context.Context, root string, paths []string) (string, error) {
 	const mostFiles, mostBytes = 2000, 16 << 20
-	entries, err := scan.Below(root, paths)
+	entries, err := scan.Below(ctx, root, paths)
 	var size int64
 	for _, entry := range entries {
 		size += entry.Now.Size
@@ -169,7 +170,7 @@ func digestCopies(root string, paths []string) (string, error) {
 	if err != nil || len(entries) > mostFiles || size > mostBytes {
 		return plan.Hash(entries), err
 	}
-	return worktree.DigestPaths(root, paths)
+	return worktree.DigestPaths(ctx, root, paths)
 }
 
 // variablesName, in a run's folder, lets a resume say which variables have changed.

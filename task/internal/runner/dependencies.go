@@ -134,7 +134,10 @@ func (r run) provideDependencies(ctx context.Context, ready hydrated, projects [
 		for _, pkg := range tree.PackagesOf(p.Dependencies) {
 			places = append(places, path.Join(pkg, p.Folder))
 		}
-		theirs, fit := tree.Installed(checkout, p.Dependencies)
+		theirs, fit := tree.Installed(ctx, checkout, p.Dependencies)
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
 		if !fit {
 			install, needed := r.installFor(tree, p, len(theirs) > 0)
 			if needed {
@@ -203,13 +206,13 @@ func (r run) installFor(tree *worktree.Tree, p project, userHasSome bool) (_ set
 
 // installedDigest stands for the user's dependencies. They are too many to read, so
 // their files' identities stand for their contents.
-func installedDigest(root string, d ecosystem.Dependencies) (string, error) {
+func installedDigest(ctx context.Context, root string, d ecosystem.Dependencies) (string, error) {
 	dir := d.Dir
 	if d.Single {
 		dir = path.Join(dir, d.Folder)
 	}
 	top := []scan.Entry{{Path: dir, Now: scan.Lstat(filepath.Join(root, dir))}}
-	files, err := scan.List(root, top, func(e scan.Entry) bool { return filepath.Base(e.Path) != ".git" })
+	files, err := scan.List(ctx, root, top, func(e scan.Entry) bool { return filepath.Base(e.Path) != ".git" })
 	files = slices.DeleteFunc(files, func(e scan.Entry) bool { return !strings.Contains(e.Path, d.Folder+"/") })
 	return plan.Hash(files), err
 }

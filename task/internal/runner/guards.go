@@ -17,7 +17,7 @@ import (
 )
 
 // checkGuards refuses a task whose jail or inputs cannot be had, before anything is fetched.
-func (r run) checkGuards() error {
+func (r run) checkGuards(ctx context.Context) error {
 	guards := r.plan.Guards
 	if guards.Jail && r.plan.Runner == nil { // a runner checks its own
 		if err := jail.Available(); err != nil {
@@ -28,7 +28,7 @@ func (r run) checkGuards() error {
 		return record.CodeInputUndeclared.Errorf(
 			"task %q has repo, so it must list its inputs; if it needs none, write inputs: []", r.plan.Task)
 	}
-	return worktree.CheckInputs(r.plan.Place.Project, inputsOf(guards))
+	return worktree.CheckInputs(ctx, r.plan.Place.Project, inputsOf(guards))
 }
 
 func inputsOf(guards plan.Guards) []worktree.Input {

@@ -33,10 +33,10 @@ func (r run) hydrate(ctx context.Context, repo *site.Repo, tree *worktree.Tree) 
 	}
 	ready, err := r.fill(ctx, hydrated{repo: repo, tree: tree, setups: r.declaredSetups()})
 	if err == nil && len(ready.setups) > 0 {
-		err = tree.DropAltered(r.isBuildCache)
+		err = tree.DropAltered(ctx, r.isBuildCache)
 	}
 	if err == nil {
-		err = tree.Hold()
+		err = tree.Hold(ctx)
 	}
 	if err != nil && ctx.Err() == nil {
 		err = fault.Classify(err, record.CodeSetupFailed)
@@ -50,18 +50,18 @@ func (r run) fill(ctx context.Context, ready hydrated) (hydrated, error) {
 	if err := r.claimCaches(ready.tree, projects); err != nil {
 		return ready, err
 	}
-	copied, err := r.copied(ready.repo)
+	copied, err := r.copied(ctx, ready.repo)
 	if err != nil {
 		return ready, err
 	}
-	shared, err := r.sharedPaths(ready.repo)
+	shared, err := r.sharedPaths(ctx, ready.repo)
 	if err != nil {
 		return ready, err
 	}
 	resumes := p.Kind == record.KindResume
 	mayInstall := len(projects) > 0
 	if resumes || mayInstall || len(ready.setups) > 0 || len(p.Stages()) > 1 {
-		ready.conditions, err = r.conditions(ready.repo)
+		ready.conditions, err = r.conditions(ctx, ready.repo)
 		if err != nil {
 			return ready, err
 		}
@@ -83,31 +83,32 @@ func (r run) fill(ctx context.Context, ready hydrated) (hydrated, error) {
 		if err != nil {
 			return err
 		}
-		return ready.tree.AddInputs(p.Place.Project, p.Place.Folder, inputsOf(p.Guards))
+		return ready.tree.AddInputs(ctx, p.Place.Project, p.Place.Folder, inputsOf(p.Guards))
 	})
 	return ready, err
 }
 
 // sharedPaths lists what workspace.share matches, for a clean worktree on this machine.
-func (r run) sharedPaths(repo *site.Repo) ([]string, error) {
+func (r run) sharedPaths(ctx context.Context, repo *site.Repo) ([]string, error) {
 	if repo.Root == "" || r.plan.Base.Mirror || r.plan.Place.IsFar {
 		return nil, nil
 	}
 	isOutside := func(glob string) bool { return !filepath.IsLocal(glob) }
-	return worktree.Matching(repo.Root, slices.DeleteFunc(r.rooted(r.plan.Provided.Workspace.Share), isOutside))
+	globs := slices.DeleteFunc(r.rooted(r.plan.Provided.Workspace.Share), isOutside)
+	return worktree.Matching(ctx, repo.Root, globs)
 }
 
 // includeName is a file, in the syntax of .gitignore, that other worktree tools read too.
 const includeName = ".worktreeinclude"
 
 // copied lists what workspace.copy and .worktreeinclude match in the user's checkout.
-func (r run) copied(repo *site.Repo) ([]string, error) {
+func (r run) copied(ctx context.Context, repo *site.Repo) ([]string, error) {
 	if repo.Root == "" || r.plan.Base.Mirror || r.plan.Place.IsFar { // a mirror has it all
 		return r.plan.Provided.Sent, nil
 	}
 	globs := r.rooted(r.plan.Provided.Workspace.Copy)
 	if list := filepath.Join(repo.Root, includeName); disk.Exists(list) {
-		included, err := repo.UntrackedMatching(context.Background(), list)
+		included, err := repo.UntrackedMatching(ctx, list)
 		if err != nil {
 			return nil, fmt.Errorf("cannot read %s: %w", includeName, err)
 		}
@@ -115,5 +116,5 @@ func (r run) copied(repo *site.Repo) ([]string, error) {
 			globs = append(globs, config.Rooted(path, []string{"."})...)
 		}
 	}
-	return worktree.Matching(repo.Root, globs)
+	return worktree.Matching(ctx, repo.Root, globs)
 }

@@ -52,13 +52,15 @@ func (r run) memoKey(ctx context.Context, b base) memoKey {
 	}
 	key, err := r.computeKey(ctx, b)
 	if err != nil {
-		return r.noKey(err)
+		return r.noKey(ctx, err)
 	}
 	return key
 }
 
-func (r run) noKey(why error) memoKey {
-	r.feed.warn("This pass cannot be remembered: %v.", why)
+func (r run) noKey(ctx context.Context, why error) memoKey {
+	if ctx.Err() == nil {
+		r.feed.warn("This pass cannot be remembered: %v.", why)
+	}
 	return memoKey{}
 }
 
@@ -77,7 +79,7 @@ func (r run) computeKey(ctx context.Context, b base) (_ memoKey, err error) {
 		}
 		code = part.digest
 	}
-	provided, err := r.providedDigest(b.repo)
+	provided, err := r.providedDigest(ctx, b.repo)
 	if err != nil {
 		return memoKey{}, err
 	}
@@ -116,21 +118,21 @@ func (r run) checkedSources(ctx context.Context, b base, tree git.Tree) (*source
 	if err != nil || len(part.unmatched) == 0 || r.plan.Base.Mirror {
 		return part, err
 	}
-	copied, err := r.copied(b.repo)
+	copied, err := r.copied(ctx, b.repo)
 	if err != nil {
 		return nil, err
 	}
-	copies, _ := scan.Below(b.repo.Root, copied) // what cannot be listed matches nothing
+	copies, _ := scan.Below(ctx, b.repo.Root, copied) // what cannot be listed matches nothing
 	return part, r.checkMatched(part, scan.Paths(copies))
 }
 
 // providedDigest covers what the stages would be given, as far as that is known without
 // a tree. For the rest, see forgetUnlessCovered.
-func (r run) providedDigest(repo *site.Repo) (string, error) {
-	conditions, err := r.conditions(repo)
+func (r run) providedDigest(ctx context.Context, repo *site.Repo) (string, error) {
+	conditions, err := r.conditions(ctx, repo)
 	digests := []string{plan.Hash(conditions)}
 	for _, dependencies := range r.plan.Provided.Dependencies {
-		installed, listErr := installedDigest(repo.Root, dependencies)
+		installed, listErr := installedDigest(ctx, repo.Root, dependencies)
 		digests = append(digests, installed)
 		err = cmp.Or(err, listErr)
 	}
@@ -174,11 +176,11 @@ func (k memoKey) filing(o outcome, tree *worktree.Tree) outcome {
 }
 
 // confirmKey drops the key if the user changed a file before it was copied.
-func (r run) confirmKey(key memoKey, ready hydrated) memoKey {
+func (r run) confirmKey(ctx context.Context, key memoKey, ready hydrated) memoKey {
 	if key.digest == "" {
 		return key
 	}
-	now, err := r.providedDigest(ready.repo)
+	now, err := r.providedDigest(ctx, ready.repo)
 	if err != nil || now != key.provided {
 		return memoKey{}
 	}

@@ -50,6 +50,9 @@ func inheritOutputs(ctx context.Context, h hit, run record.Run) (*record.Outputs
 		if !found {
 			continue
 		}
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
 		to := filepath.Join(into, file.Path)
 		err := os.MkdirAll(filepath.Dir(to), 0o777)
 		// Nothing ever writes to a copy, so two runs can share it.
@@ -82,7 +85,7 @@ func checkoutOf(call record.Call) string {
 
 // fitsMirror reports whether writing a hit's outputs leaves a mirror as the task would. It does not if the
 // task's globs match a file that the pass knew nothing of, which the task might delete or keep.
-func (r run) fitsMirror(h hit, tree *worktree.Tree) bool {
+func (r run) fitsMirror(ctx context.Context, h hit, tree *worktree.Tree) bool {
 	known, entries := scan.Set{}, scan.SetOf(tree.Mirror().Entries())
 	for _, file := range h.list.Files {
 		known[file.Path] = true
@@ -93,7 +96,7 @@ func (r run) fitsMirror(h hit, tree *worktree.Tree) bool {
 	if !h.bySources {
 		return true
 	}
-	present, err := matching(tree.Dir, r.rooted(r.plan.Outputs.Globs))
+	present, err := matching(ctx, tree.Dir, r.rooted(r.plan.Outputs.Globs))
 	return err == nil && !slices.ContainsFunc(present, func(e scan.Entry) bool {
 		return entries.Covers(e.Path) && !known[e.Path]
 	})
@@ -110,7 +113,7 @@ func isInTheWay(root, rel string) bool {
 }
 
 // writeOutputs does to a mirror what the pass did, in the same order.
-func (h hit) writeOutputs(tree *worktree.Tree) error {
+func (h hit) writeOutputs(ctx context.Context, tree *worktree.Tree) error {
 	files := slices.Clone(h.list.Files)
 	slices.Reverse(files) // a folder is deleted after what is in it
 	slices.SortStableFunc(files, func(a, b apply.Output) int { return cmp.Compare(a.Now.MTime, b.Now.MTime) })
@@ -121,6 +124,8 @@ func (h hit) writeOutputs(tree *worktree.Tree) error {
 		_, isLedAway := disk.SymlinkOnWay(tree.Dir, path.Dir(file.Path))
 		var err error
 		switch {
+		case ctx.Err() != nil:
+			err = context.Cause(ctx)
 		case isLedAway:
 		case file.IsDeleted():
 			_ = os.Remove(to) // it may be gone, or be a folder with more in it
@@ -128,7 +133,8 @@ func (h hit) writeOutputs(tree *worktree.Tree) error {
 			err = os.MkdirAll(to, 0o777)
 		case found && !relocation.Same(from, to):
 			_ = os.Remove(to) // if it stays, the copy fails
-			err = errors.Join(os.MkdirAll(filepath.Dir(to), 0o777), relocation.CopyFile(from, to, to), disk.Touch(to))
+			err = errors.Join(
+				os.MkdirAll(filepath.Dir(to), 0o777), relocation.CopyFileContext(ctx, from, to, to), disk.Touch(to))
 		}
 		if err != nil {
 			return err

@@ -43,6 +43,9 @@ func (r run) recall(ctx context.Context, key memoKey, b base, tree *worktree.Tre
 		if summary.MemoKey != key.digest {
 			continue
 		}
+		if ctx.Err() != nil {
+			break
+		}
 		if summary.Status != record.Pass {
 			break // it has failed since, so the pass is in doubt
 		}
@@ -55,7 +58,7 @@ func (r run) recall(ctx context.Context, key memoKey, b base, tree *worktree.Tre
 		var isWhole bool
 		found.list, isWhole = outputsToRepeat(earlier, found.bySources, r.plan.IsApplied())
 		if !isWhole || found.bySources && !r.canRestore(ctx, &found, b, tree) ||
-			r.plan.Base.Mirror && !r.fitsMirror(found, tree) {
+			r.plan.Base.Mirror && !r.fitsMirror(ctx, found, tree) {
 			continue
 		}
 		found.outcome, err = r.inherit(ctx, found, key)
@@ -174,7 +177,7 @@ func (r run) finishRemembered(ctx context.Context, h hit, left remains) outcome 
 		if _, err := r.hydrate(ctx, left.repo, left.tree); err != nil {
 			return err
 		}
-		if err := errors.Join(h.writeChanges(ctx, left), h.writeOutputs(left.tree)); err != nil {
+		if err := errors.Join(h.writeChanges(ctx, left), h.writeOutputs(ctx, left.tree)); err != nil {
 			return record.CodeInfra.Errorf("the outputs of run %s could not be restored: %v. "+
 				"To run the task instead: --no-cache", h.earlier.ID, err)
 		}

@@ -198,8 +198,8 @@ func installKeys(checkout, folder string, inTree scan.Set) (globs []string) {
 
 // ignoredSources lists the ignored files of a mirror that are among the sources. What the
 // task itself builds is not, or no second run would be like the first.
-func (r run) ignoredSources(tree *worktree.Tree, s *sources) ([]string, error) {
-	matches, err := matching(tree.Dir, s.globs)
+func (r run) ignoredSources(ctx context.Context, tree *worktree.Tree, s *sources) ([]string, error) {
+	matches, err := matching(ctx, tree.Dir, s.globs)
 	ignored, outputs := scan.SetOf(tree.Mirror().Entries()), r.rooted(r.plan.Outputs.Globs)
 	builds := buildFolders{root: tree.Dir, known: scan.Set{".": false}}
 	intoBuilds := slices.DeleteFunc(slices.Clone(s.globs), func(glob string) bool {

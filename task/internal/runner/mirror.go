@@ -114,14 +114,14 @@ func (r run) workAround(ctx context.Context, b base) (*checkout.Work, error) {
 }
 
 // inMirror adds to a key what a mirror has beyond its commit.
-func (r run) inMirror(k memoKey, tree *worktree.Tree, work *checkout.Work) memoKey {
+func (r run) inMirror(ctx context.Context, k memoKey, tree *worktree.Tree, work *checkout.Work) memoKey {
 	if k.digest == "" || tree.Unkeyed {
 		return memoKey{}
 	}
 	m := tree.Mirror()
 	if k.sources != nil {
-		k = r.withIgnoredSources(k, tree)
-	} else if ignored, err := m.Digest(); err == nil {
+		k = r.withIgnoredSources(ctx, k, tree)
+	} else if ignored, err := m.Digest(ctx); err == nil {
 		k.digest = plan.Hash(
 			[]string{k.digest, ignored, string(tree.Start()), plan.Hash(work.Unstage), plan.Hash(work.Index)})
 	} else {
@@ -139,22 +139,22 @@ func (r run) inMirror(k memoKey, tree *worktree.Tree, work *checkout.Work) memoK
 	inTree := k.readsBranch
 	// Any program can ask a mirror's git for the branch, unless the task says what it reads.
 	hasSources := k.sources != nil
-	k.readsBranch = sync.OnceValue(func() bool { return !hasSources || inTree() || m.Mentions(branchVariable) })
+	k.readsBranch = sync.OnceValue(func() bool { return !hasSources || inTree() || m.Mentions(ctx, branchVariable) })
 	return k
 }
 
 // withIgnoredSources leaves out HEAD and the index, which any commit changes.
-func (r run) withIgnoredSources(k memoKey, tree *worktree.Tree) memoKey {
-	files, err := r.ignoredSources(tree, k.sources)
+func (r run) withIgnoredSources(ctx context.Context, k memoKey, tree *worktree.Tree) memoKey {
+	files, err := r.ignoredSources(ctx, tree, k.sources)
 	if err == nil {
 		err = r.checkMatched(k.sources, files)
 	}
 	if err != nil {
-		return r.noKey(err)
+		return r.noKey(ctx, err)
 	}
-	ignored, err := digestCopies(tree.Dir, files)
+	ignored, err := digestCopies(ctx, tree.Dir, files)
 	if err != nil {
-		return r.noKey(err)
+		return r.noKey(ctx, err)
 	}
 	k.digest = plan.Hash([]string{k.digest, ignored})
 	return k

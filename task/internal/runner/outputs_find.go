@@ -1,14 +1,12 @@
 package runner
 
 import (
-	"io/fs"
-	"os"
+	"cmp"
+	"context"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"devtask/config"
 	"devtask/internal/disk"
@@ -65,7 +63,7 @@ func listOutputs(
 
 // namedOutputs lists the files of a pass that are outputs whether or not it wrote them.
 func namedOutputs(tree *worktree.Tree, w wanted, checkout string) ([]apply.Output, error) {
-	matches, err := matching(tree.Dir, w.globs)
+	matches, err := matching(context.Background(), tree.Dir, w.globs)
 	m := tree.Mirror()
 	if m != nil && w.programs {
 		matches = m.Programs()
@@ -108,25 +106,26 @@ func markSame(files []apply.Output, dir, tree, checkout string) {
 }
 
 // matching lists the files and links that the globs match, or that lie in a folder which does.
-func matching(root string, globs []string) ([]scan.Entry, error) {
+func matching(ctx context.Context, root string, globs []string) ([]scan.Entry, error) {
 	var tops []scan.Entry
 	for _, glob := range globs {
-		err := doublestar.GlobWalk(os.DirFS(root), glob, func(match string, _ fs.DirEntry) error {
+		err := disk.Glob(ctx, root, glob, func(match string) {
 			if _, linked := disk.SymlinkOnWay(root, path.Dir(match)); !linked {
 				tops = append(tops, scan.Entry{Path: match, Now: scan.Lstat(filepath.Join(root, match))})
 			}
-			return nil
-		}, doublestar.WithNoFollow())
+		})
 		if err != nil {
 			return nil, err
 		}
 	}
 	folders := scan.SetOf(scan.Paths(tops))
 	tops = slices.DeleteFunc(tops, func(e scan.Entry) bool { return folders.Covers(path.Dir(e.Path)) })
-	entries, err := scan.Expand(root, tops, func(e scan.Entry) bool { return path.Base(e.Path) != ".git" })
+	entries, err := scan.Expand(root, tops, func(e scan.Entry) bool {
+		return ctx.Err() == nil && path.Base(e.Path) != ".git"
+	})
 	return slices.DeleteFunc(entries, func(e scan.Entry) bool {
 		return !e.Now.Storable() || strings.Contains("/"+e.Path+"/", "/.git/")
-	}), err
+	}), cmp.Or(context.Cause(ctx), err)
 }
 
 type buildFolders struct {

@@ -3,6 +3,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -45,8 +46,11 @@ func Run(ctx context.Context, p plan.Plan, s *site.Site, call *Call) record.Run 
 	}
 	life := r.inWorktree
 	if !p.Place.Isolated {
-		call.checkout.Lock()
-		defer call.checkout.Unlock()
+		select {
+		case call.checkout <- struct{}{}:
+			defer func() { <-call.checkout }()
+		case <-ctx.Done(): // begin fails
+		}
 		life = r.inPlace
 	} else if p.Runner != nil {
 		r.seat = &seat{destination: call.destinations[plan.Hash(p.Runner)]}
@@ -67,7 +71,7 @@ func Run(ctx context.Context, p plan.Plan, s *site.Site, call *Call) record.Run 
 
 // inWorktree returns an error only while there is nothing to save.
 func (r run) inWorktree(ctx context.Context, lease *worktree.Lease) (outcome, error) {
-	early := r.reserveEarly(lease)
+	early := r.reserveEarly(ctx, lease)
 	defer early.Release()
 	base, halt, err := r.admit(ctx)
 	if err != nil {
@@ -101,10 +105,10 @@ func (r run) inWorktree(ctx context.Context, lease *worktree.Lease) (outcome, er
 		noteBase:  base.noteOn,
 	}
 	if tree.Refusal != nil {
-		return finishUnused(r.feed, couldNotRun(refusalOf(tree.Refusal)), left), nil
+		return finishUnused(r.feed, r.verdict(ctx, cmp.Or(refusalOf(tree.Refusal), tree.Refusal)), left), nil
 	}
 	if r.plan.Base.Mirror { // its key needs the tree
-		key = r.inMirror(key, tree, base.work)
+		key = r.inMirror(ctx, key, tree, base.work)
 	}
 	if r.plan.Base.Mirror || key.sources != nil {
 		if remembered, found := r.recall(ctx, key, base, tree); found {
@@ -116,14 +120,14 @@ func (r run) inWorktree(ctx context.Context, lease *worktree.Lease) (outcome, er
 		if hydrateErr != nil {
 			return hydrateErr
 		}
-		key = r.confirmKey(key, ready)
+		key = r.confirmKey(ctx, key, ready)
 		return r.runInTree(ctx, host, ready)
 	})
 	return finish(ctx, r.feed, key.filing(r.verdict(ctx, err), tree), left), nil
 }
 
 func (r run) inPlace(ctx context.Context, lease *worktree.Lease) (outcome, error) {
-	if err := r.checkGuards(); err != nil {
+	if err := r.checkGuards(ctx); err != nil {
 		return outcome{}, err
 	}
 	if err := r.pull(ctx); err != nil {
@@ -173,7 +177,7 @@ func cannotRecord(err error) error {
 // admit is how a run begins, here or on a runner: it checks the guards, finds the base, and takes
 // over from an earlier run, which may halt it.
 func (r run) admit(ctx context.Context) (b base, halt *record.Problem, err error) {
-	if err = r.checkGuards(); err != nil {
+	if err = r.checkGuards(ctx); err != nil {
 		return b, nil, err
 	}
 	if b, err = r.resolveBase(ctx); err != nil {

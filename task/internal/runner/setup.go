@@ -62,14 +62,14 @@ func (r run) runSetup(ctx context.Context, h *host, ready hydrated, s setup) err
 		described.Definition,
 		plan.Hash(ready.conditions),
 		programsDigest(namedPrograms([]config.Stage{s.stage, {Run: s.runtime}}, r.env)),
-		r.scriptsDigest(tree, s.stage),
+		r.scriptsDigest(ctx, tree, s.stage),
 	})
-	stamp, err := tree.SetupKey(definition, s.key)
+	stamp, err := tree.SetupKey(ctx, definition, s.key)
 	if err != nil {
 		return fault.Classify(err, record.CodeSetupFailed)
 	}
 	keyed := len(s.key) > 0
-	if keyed && tree.SetupIsCurrent(name, stamp) {
+	if keyed && tree.SetupIsCurrent(ctx, name, stamp) {
 		described.Status = record.Skipped
 		described.Reason = "its key files have not changed"
 		r.reportSetup(described)
@@ -92,7 +92,7 @@ func (r run) runSetup(ctx context.Context, h *host, ready hydrated, s setup) err
 		return tree.Discard(s.fills)
 	}
 	if err == nil && keyed {
-		tree.SetupPassed(name, stamp, s.key)
+		tree.SetupPassed(ctx, name, stamp, s.key)
 	}
 	return err
 }
@@ -124,14 +124,14 @@ func (r run) reportSetup(state record.Stage) {
 }
 
 // scriptsDigest changes with the files of the tree, caches apart, that a stage names.
-func (r run) scriptsDigest(tree *worktree.Tree, s config.Stage) string {
+func (r run) scriptsDigest(ctx context.Context, tree *worktree.Tree, s config.Stage) string {
 	var scripts []string
 	for _, word := range wordsOf(s, r.env) {
 		path := filepath.Join(r.plan.Place.Folder, s.Dir, word)
 		if !filepath.IsLocal(path) || filepath.IsAbs(word) || config.Matches(tree.Caches, path) {
 			continue
 		}
-		if content, err := disk.Digest(filepath.Join(tree.Dir, path)); err == nil {
+		if content, err := disk.DigestContext(ctx, filepath.Join(tree.Dir, path)); err == nil {
 			scripts = append(scripts, word+content)
 		}
 	}

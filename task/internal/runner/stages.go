@@ -35,7 +35,7 @@ func (r run) runInTree(ctx context.Context, h *host, ready hydrated) error {
 	if err := r.adaptForStages(h, ready); err != nil {
 		return err
 	}
-	if err := r.checkRestored(ready.tree); err != nil {
+	if err := r.checkRestored(ctx, ready.tree); err != nil {
 		return err
 	}
 	start, err := r.noteStart(ready.tree)

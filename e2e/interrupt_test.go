@@ -1,0 +1,83 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"devtask/internal/disk"
+	"devtask/task/record"
+)
+
+// awaitOpen waits until devtask itself has a file of that name open.
+func (c *call) awaitOpen(name string) *call {
+	c.w.t.Helper()
+	require.Eventually(c.w.t, func() bool {
+		links, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", c.cmd.Process.Pid))
+		return slices.ContainsFunc(links, func(link string) bool {
+			target, _ := os.Readlink(link)
+			return strings.HasSuffix(target, name)
+		})
+	}, patience, time.Millisecond, "devtask never opened %s", name)
+	return c
+}
+
+func TestCtrlCInterruptsTheReadingOfALargeFile(t *testing.T) {
+	linuxOnly(t)
+	pinned := "inputs: [{path: huge, sha256: " + strings.Repeat("a", 64) + "}]"
+	for name, scenario := range map[string]struct{ config, flags, ignored string }{
+		"a pinned input": {"tasks: {t: {run: 'true', " + pinned + "}}", "", "huge"},
+		"the mirror":     {"tasks: {t: 'true'}", "--from work --mirror", "huge"},
+		"workspace.copy": {"workspace: {copy: [huge]}\ntasks: {t: 'true'}", "--no-mirror", "huge"},
+		"the watcher":    {"tasks: {t: 'true'}", "--watch", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, scenario.config)
+			w.sh("mkdir -p .git/info; echo " + scenario.ignored + " >> .git/info/exclude")
+			c := w.prepare(strings.Fields("t " + scenario.flags)...)
+			// It starts as text, takes no room, and would take an hour to read. No fingerprint must meet it.
+			w.sh("seq 9999 > huge; truncate -s 8T huge")
+			c.start().awaitOpen("/huge").signal(syscall.SIGINT)
+			require.Eventually(t, func() bool {
+				select {
+				case <-c.exited:
+					return true
+				default:
+					return false
+				}
+			}, patience, time.Millisecond, "devtask reads on")
+			w.sh("rm huge")
+			c.finishes(130)
+		})
+	}
+}
+
+func TestCtrlCBeforeAMirrorIsWrittenToKeepsItForTheNextRun(t *testing.T) {
+	linuxOnly(t)
+	w := newWorld(t, "tasks: {t: {from: work, mirror: true, run: 'true'}}")
+	w.run(0, "t")
+	lock := w.glob("home/devtask-trees/*/*/*/lock")[0]
+	unlock, err := disk.Lock(t.Context(), lock)
+	require.NoError(t, err)
+	w.start("t").awaitOpen(strings.TrimPrefix(lock, w.Dir)).signal(syscall.SIGINT).finishes(130)
+	unlock()
+	require.Equal(t, "warm", warmth(w.run(0, "t")))
+}
+
+func TestARunThatWaitsToRunInPlaceCanBeStopped(t *testing.T) {
+	w := newWorld(t, "tasks: {a: hold, b: 'true'}")
+	c := w.start("a", "b", "--in-place", "--json").await("HOLDING")
+	sockets := w.glob("*/.git/devtask/live/[a-z0-9]*")
+	queued := slices.IndexFunc(sockets, func(path string) bool {
+		return !slices.Contains(w.storedRuns(), record.ID(filepath.Base(path)))
+	})
+	w.start("stop", filepath.Base(sockets[queued])).exits(0).says("was interrupted")
+	c.signal(syscall.SIGINT).finishes(130)
+}
