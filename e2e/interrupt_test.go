@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -43,7 +44,10 @@ func TestCtrlCInterruptsTheReadingOfALargeFile(t *testing.T) {
 			w.sh("mkdir -p .git/info; echo " + scenario.ignored + " >> .git/info/exclude")
 			c := w.prepare(strings.Fields("t " + scenario.flags)...)
 			// It starts as text, takes no room, and would take an hour to read. No fingerprint must meet it.
-			w.sh("seq 9999 > huge; truncate -s 8T huge")
+			huge := filepath.Join(w.checkout, "huge")
+			require.NoError(t, os.WriteFile(huge, bytes.Repeat([]byte("text\n"), 9999), 0o600))
+			defer os.Remove(huge) //nolint:errcheck // it is gone unless the test has failed
+			require.NoError(t, os.Truncate(huge, 8<<40))
 			c.start().awaitOpen("/huge").signal(syscall.SIGINT)
 			require.Eventually(t, func() bool {
 				select {
@@ -53,7 +57,7 @@ func TestCtrlCInterruptsTheReadingOfALargeFile(t *testing.T) {
 					return false
 				}
 			}, patience, time.Millisecond, "devtask reads on")
-			w.sh("rm huge")
+			require.NoError(t, os.Remove(huge))
 			c.finishes(130)
 		})
 	}
@@ -78,6 +82,6 @@ func TestARunThatWaitsToRunInPlaceCanBeStopped(t *testing.T) {
 	queued := slices.IndexFunc(sockets, func(path string) bool {
 		return !slices.Contains(w.storedRuns(), record.ID(filepath.Base(path)))
 	})
-	w.start("stop", filepath.Base(sockets[queued])).exits(0).says("was interrupted")
+	w.start("stop", filepath.Base(sockets[queued])).exits(0).says("b was not started")
 	c.signal(syscall.SIGINT).finishes(130)
 }

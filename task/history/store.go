@@ -122,7 +122,7 @@ func (s Store) Amend(run record.Run) error {
 	if err := s.Save(run); err != nil {
 		return err
 	}
-	if folded, last := s.Replay(record.Run{Status: record.Running}); folded.Status != record.Running {
+	if folded, last := s.Replay(record.Run{ID: run.ID, Status: record.Running}); folded.Status != record.Running {
 		journal, _ := s.Journal(run.ID) // the record is what counts
 		journal.Append(record.Event{
 			Version: record.Version, Seq: last + 1, Time: time.Now().UTC(), Run: run.ID, Type: record.Amended,
