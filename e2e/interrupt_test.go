@@ -75,6 +75,27 @@ func TestCtrlCBeforeAMirrorIsWrittenToKeepsItForTheNextRun(t *testing.T) {
 	require.Equal(t, "warm", warmth(w.run(0, "t")))
 }
 
+func TestCtrlCDoesNotWaitForASlowDeletion(t *testing.T) {
+	linuxOnly(t)
+	needs(t, "strace")
+	w := newWorld(t, "tasks: {t: {from: work, mirror: true, run: 'true'}}")
+	w.sh("mkdir -p build; cd build; seq 400 | xargs touch")
+	w.run(0, "t")
+	w.program = "strace"
+	// For devtask, and not for the programs that it starts, each deletion takes 50 ms.
+	c := w.start("-f", "-b", "execve", "-D", "-o", w.Path("trace"), "-e", "trace=unlinkat", "-e", "signal=none",
+		"-e", "inject=unlinkat:delay_enter=50000", binary, "t", "--fresh")
+	require.Eventually(t, func() bool {
+		return len(w.glob("home/devtask-trees/*/.trash-*/tree")) > 0
+	}, patience, time.Millisecond)
+	c.signal(syscall.SIGINT).exits(130)
+	require.Less(t, strings.Count(w.read(w.Path("trace")), "unlinkat("), 400)
+	require.Eventually(t, func() bool {
+		return len(w.glob("home/devtask-trees/*/.trash-*"))+len(w.processes()) == 0
+	}, patience, 5*time.Millisecond)
+	w.requireTidy()
+}
+
 func TestARunThatWaitsToRunInPlaceCanBeStopped(t *testing.T) {
 	w := newWorld(t, "tasks: {a: hold, b: 'true'}")
 	c := w.start("a", "b", "--in-place", "--json").await("HOLDING")

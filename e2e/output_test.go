@@ -136,8 +136,8 @@ func TestTheStoredEventsIncludeEachApply(t *testing.T) {
 
 	w.sh("rm made.txt")
 	later := w.run(0, "t")
-	for _, command := range []string{"apply", "discard"} {
-		w.prepare(command, string(later.ID), "--yes").mayEdit().start().exits(0)
+	for _, command := range [][]string{{"apply", "--yes"}, {"discard"}} {
+		w.prepare(append(command, string(later.ID))...).mayEdit().start().exits(0)
 		var last record.Event
 		for line := range strings.Lines(w.read(filepath.Join(later.Dir, "events.jsonl"))) {
 			seq := last.Seq

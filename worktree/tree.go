@@ -15,6 +15,7 @@ import (
 	"devtask/internal/checkout"
 	"devtask/internal/disk"
 	"devtask/internal/git"
+	"devtask/internal/proc"
 	"devtask/internal/scan"
 	"devtask/worktree/mirror"
 )
@@ -26,6 +27,7 @@ type Spec struct {
 	// Settings are the lines of Config.
 	Settings []git.Setting
 	Lease    *Lease
+	Procs    *proc.Runner
 	Base     git.Commit
 	// Caches are patterns for what survives of a parked tree.
 	Caches []string
@@ -85,9 +87,11 @@ type Tree struct {
 	Lost              bool
 	Notices, Warnings []string
 
-	spec     Spec
-	slot     slot
-	manifest *scan.Node
+	spec Spec
+	// interrupted is closed when the run is.
+	interrupted <-chan struct{}
+	slot        slot
+	manifest    *scan.Node
 	// manifestUnsaved is set while the saved manifest lacks a file that was written.
 	manifestUnsaved bool
 	// kept are the caches, and a mirror's entries, that came with an adopted tree.
@@ -123,7 +127,7 @@ func Create(ctx context.Context, spec Spec) (*Tree, error) {
 		return nil, err
 	}
 	s := reserved.slot
-	t := &Tree{spec: spec, slot: s, Warnings: reserved.warnings, Checkout: checkout.Checkout{
+	t := &Tree{spec: spec, slot: s, interrupted: ctx.Done(), Warnings: reserved.warnings, Checkout: checkout.Checkout{
 		Run:    spec.Lease.Run,
 		Dir:    s.path(spec.Above.path(), NameOf(spec.Repo)),
 		Admin:  spec.Repo.AdminDir(spec.Lease.Run),
@@ -196,7 +200,7 @@ func (t *Tree) getFiles(ctx context.Context, from *parked) (err error) {
 	if t.Adopted = t.spec.PoolSize > 0 && t.adopt(ctx, from) == nil; t.Adopted {
 		return nil
 	}
-	if err = errors.Join(t.slot.area.Discard(t.Dir), t.slot.area.Discard(t.State)); err != nil {
+	if err = errors.Join(t.discard(t.Dir), t.discard(t.State)); err != nil {
 		return err
 	}
 	t.kept, t.mirror, t.builtUntil = nil, nil, 0
@@ -267,6 +271,9 @@ func (t *Tree) Remove() error {
 	}
 	err := t.unregister()
 	if t.slot.area != "" {
+		if t.interrupted != nil && t.note == nil { // this process made it, and never held it
+			err = errors.Join(err, t.discard(t.Dir))
+		}
 		err = errors.Join(err, t.slot.free())
 	}
 	return err

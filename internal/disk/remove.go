@@ -59,6 +59,15 @@ func (a Area) Discard(path string) error {
 	return a.DiscardOutside(path)
 }
 
+// MoveToTrash is the first half of Discard. The caller deletes trash, or else EmptyTrash does.
+func (a Area) MoveToTrash(path string) (trash string, err error) {
+	if err = a.permits(path); err != nil {
+		return "", fmt.Errorf("refusing to delete %s: %w", path, err)
+	}
+	trash = a.Path(trashName + rand.Text())
+	return trash, Rename(path, trash)
+}
+
 // DiscardOutside moves a folder that the caller made outside the area into it, and
 // deletes it there.
 func (a Area) DiscardOutside(path string) error {

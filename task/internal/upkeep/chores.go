@@ -15,7 +15,17 @@ import (
 // to its time.
 func Beside(ctx context.Context, s *site.Site, plans []plan.Plan) (warnings []string) {
 	if i := slices.IndexFunc(plans, func(p plan.Plan) bool { return p.Place.Isolated }); i >= 0 {
-		_, warnings = tidy(plans[i].Tree.Root, poolSize(s))
+		// An interrupted call does not wait for old trees to be deleted. The next one empties the trash.
+		tidied := make(chan []string, 1)
+		go func() {
+			_, problems := tidy(plans[i].Tree.Root, poolSize(s))
+			tidied <- problems
+		}()
+		select {
+		case warnings = <-tidied:
+		case <-ctx.Done():
+			return nil
+		}
 	}
 	// Counting folders is enough to tell that nothing is due, since a run that is
 	// large enough to matter prunes when it ends. So does a call with several runs,

@@ -1,0 +1,42 @@
+package worktree
+
+import (
+	"time"
+
+	"devtask/internal/disk"
+)
+
+// discardPatience is how long an interrupted run waits for a deletion.
+const discardPatience = time.Second
+
+// discard deletes a directory of the slot in which no command of this run has run. That can take as long
+// as copying it did, so after an interruption a detached rm finishes what does not go quickly.
+func (t *Tree) discard(dir string) error {
+	if !disk.Exists(dir) {
+		return nil
+	}
+	area := t.slot.area
+	trash, err := area.MoveToTrash(dir)
+	if err != nil {
+		return err
+	}
+	done := make(chan error, 1)
+	go func() { done <- area.Remove(trash) }()
+	select {
+	case err = <-done:
+		return err
+	case <-t.interrupted:
+	}
+	select {
+	case err = <-done:
+		return err
+	case <-time.After(discardPatience):
+	}
+	rm, err := t.spec.Procs.Detach([]string{"/bin/rm", "-rf", "--", trash}, nil)
+	if err != nil {
+		return <-done
+	}
+	_, _ = rm.Input.Close(), rm.Output.Close()
+	rm.Release() // the next run or sweep deletes what it leaves
+	return nil
+}
