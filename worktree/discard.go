@@ -1,9 +1,11 @@
 package worktree
 
 import (
+	"os"
 	"time"
 
 	"devtask/internal/disk"
+	"devtask/internal/proc"
 )
 
 // discardPatience is how long an interrupted run waits for a deletion.
@@ -32,11 +34,14 @@ func (t *Tree) discard(dir string) error {
 		return err
 	case <-time.After(discardPatience):
 	}
-	rm, err := t.spec.Procs.Detach([]string{"/bin/rm", "-rf", "--", trash}, nil)
+	lock, err := os.Open(trash)
 	if err != nil {
 		return <-done
 	}
-	_, _ = rm.Input.Close(), rm.Output.Close()
-	rm.Release() // the next run or sweep deletes what it leaves
-	return nil
+	defer lock.Close()
+	_ = disk.TryLock(lock) // without it, the next run joins in and waits for the end
+	if proc.StartHolding(lock, "/bin/rm", "-rf", "--", trash) != nil {
+		return <-done
+	}
+	return nil // a later run or sweep deletes what rm leaves
 }

@@ -15,7 +15,6 @@ import (
 	"devtask/internal/checkout"
 	"devtask/internal/disk"
 	"devtask/internal/git"
-	"devtask/internal/proc"
 	"devtask/internal/scan"
 	"devtask/worktree/mirror"
 )
@@ -27,7 +26,6 @@ type Spec struct {
 	// Settings are the lines of Config.
 	Settings []git.Setting
 	Lease    *Lease
-	Procs    *proc.Runner
 	Base     git.Commit
 	// Caches are patterns for what survives of a parked tree.
 	Caches []string

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"devtask/internal/crash"
@@ -82,16 +83,25 @@ func (a Area) DiscardOutside(path string) error {
 	return a.Remove(trash)
 }
 
-// EmptyTrash retries the deletions that failed or were cut short.
+// EmptyTrash retries the deletions that failed or were cut short. It leaves trash that a live process has locked.
 func (a Area) EmptyTrash() error {
 	entries, _ := os.ReadDir(string(a))
 	var errs []error
 	for _, entry := range entries {
-		if isTrash(entry.Name()) || isDeadScratch(entry) {
+		if isTrash(entry.Name()) && !isLocked(a.Path(entry.Name())) || isDeadScratch(entry) {
 			errs = append(errs, a.Remove(a.Path(entry.Name())))
 		}
 	}
 	return errors.Join(errs...)
+}
+
+func isLocked(dir string) bool {
+	f, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	return errors.Is(TryShare(f), ErrLocked)
 }
 
 func isTrash(name string) bool { return strings.HasPrefix(name, trashName) }

@@ -36,3 +36,19 @@ func TestOnlyWhatIsOursAndSavedIsDeleted(t *testing.T) {
 	require.NoDirExists(t, tree)
 	require.DirExists(t, theirs)
 }
+
+func TestTrashIsLeftToTheProcessThatHasLockedIt(t *testing.T) {
+	area, err := MakeArea(t.TempDir())
+	require.NoError(t, err)
+	require.NoError(t, os.Mkdir(area.Path("tree"), 0o700))
+	trash, err := area.MoveToTrash(area.Path("tree"))
+	require.NoError(t, err)
+	lock, err := os.Open(trash)
+	require.NoError(t, err)
+	require.NoError(t, TryLock(lock))
+	require.NoError(t, area.EmptyTrash())
+	require.DirExists(t, trash)
+	require.NoError(t, lock.Close())
+	require.NoError(t, area.EmptyTrash())
+	require.NoDirExists(t, trash)
+}

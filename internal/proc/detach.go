@@ -35,20 +35,35 @@ func (r *Runner) Detach(argv []string, env Env) (*Detached, error) {
 		return nil, err
 	}
 	w.own(stdout)
-	forking.Lock()
-	pid, err := syscall.ForkExec(argv[0], argv, &syscall.ProcAttr{
-		Dir:   "/",
-		Env:   env,
-		Files: []uintptr{stdin.Fd(), stdout.Fd(), null.Fd()},
-		Sys:   &syscall.SysProcAttr{Setsid: true},
-	})
-	forking.Unlock()
+	pid, err := forkDetached(argv, env, stdin.Fd(), stdout.Fd(), null.Fd())
 	if err != nil {
 		_ = input.Close()
 		_ = output.Close()
 		return nil, err
 	}
 	return &Detached{pid: pid, Input: input, Output: output}, nil
+}
+
+// StartHolding starts a detached process that nobody talks to. It keeps a file open, and so its lock held.
+func StartHolding(file *os.File, argv ...string) error {
+	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	defer null.Close()
+	pid, err := forkDetached(argv, nil, null.Fd(), null.Fd(), null.Fd(), file.Fd())
+	if err == nil {
+		(&Detached{pid: pid}).Release()
+	}
+	return err
+}
+
+func forkDetached(argv []string, env Env, files ...uintptr) (pid int, err error) {
+	forking.Lock()
+	defer forking.Unlock()
+	return syscall.ForkExec(argv[0], argv, &syscall.ProcAttr{
+		Dir: "/", Env: env, Files: files, Sys: &syscall.SysProcAttr{Setsid: true},
+	})
 }
 
 // Interrupt acts as Ctrl-C would. It must come before Release.

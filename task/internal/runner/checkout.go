@@ -99,7 +99,7 @@ func (r run) createTree(
 		return nil, err
 	}
 	spec := r.inSlot(r.checkoutRules(b.repo, source.Config), lease)
-	spec.Reserved, spec.Procs = slot, r.site.Procs
+	spec.Reserved = slot
 	spec.Base, spec.Snapshot, spec.Above = b.commit, b.snapshot, r.above(b.repo)
 	spec.Settings, _ = b.repo.GitSettings() // Source has read them
 	spec.Caches = slices.Concat(r.declaredCaches(), r.dependencyCaches())
