@@ -156,7 +156,9 @@ func (t *Tree) restore(ctx context.Context, view git.Repo, from *parked, moved [
 
 // retakeManifest refuses a tree in which another process has changed a file since the scan.
 // The new manifest would pass that file off as the base's, in this run and all later ones.
-func (t *Tree) retakeManifest(ctx context.Context, old *scan.Node, stale, omit scan.Set, rewritten []string) (err error) {
+func (t *Tree) retakeManifest(
+	ctx context.Context, old *scan.Node, stale, omit scan.Set, rewritten []string,
+) (err error) {
 	t.manifest, err = scan.Retake(ctx, t.Dir, old, stale, omit)
 	if err != nil {
 		return err

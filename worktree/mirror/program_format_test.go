@@ -46,7 +46,7 @@ func universal(magic string, members ...[]byte) []byte {
 
 func bsdArchive(member []byte) []byte {
 	const name = "object.o"
-	return append(fmt.Appendf(nil, "%s#1/%-45d%-10d`\n%s", archiveMagic, len(name), len(name)+len(member), name), member...)
+	return fmt.Appendf(nil, "%s#1/%-45d%-10d`\n%s%s", archiveMagic, len(name), len(name)+len(member), name, member)
 }
 
 func TestAMachOFileIsBoundOnlyByWhatItLoads(t *testing.T) {
@@ -60,6 +60,7 @@ func TestAMachOFileIsBoundOnlyByWhatItLoads(t *testing.T) {
 		return changed
 	}
 	isDebug := func(s *macho.Section) bool { return s.Seg == "__DWARF" }
+	debug := parsed.Sections[slices.IndexFunc(parsed.Sections, isDebug)]
 	programs := map[string]struct {
 		content []byte
 		want    error
@@ -67,7 +68,7 @@ func TestAMachOFileIsBoundOnlyByWhatItLoads(t *testing.T) {
 		"nowhere":               {plain, nil},
 		"data":                  {buildMachO(t, " "+checkout+"/data"), ErrBound},
 		"a library's path":      {with(bytes.Index(plain, []byte("/usr/lib/libSystem"))), ErrBound},
-		"debugging information": {with(int(parsed.Sections[slices.IndexFunc(parsed.Sections, isDebug)].Offset) + 64), nil},
+		"debugging information": {with(int(debug.Offset) + 64), nil},
 		"the symbol table":      {with(bytes.LastIndex(plain, []byte("runtime.main"))), nil},
 	}
 	for place, program := range programs {
