@@ -30,6 +30,7 @@ tasks:
 	w.start("-d", "bad", "deploy").exits(0)
 	w.awaitEnd()
 	require.Zero(t, w.timesRun())
+	w.devtask(2, "gen", "--each", "HEAD", "--apply").says("does not go with --apply")
 
 	w.devtask(1, "bad", "deploy", "--parallel")
 	w.devtask(1, "bad", "deploy", "-j", "1")

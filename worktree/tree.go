@@ -79,15 +79,17 @@ type Tree struct {
 	CachesOf string
 	// Unkeyed is set when the task reads files that no memo key covers.
 	Unkeyed bool
-	// Refusal is why no task can run in a mirror that is fit to be cached all the same.
+	// Refusal is why no task can run in a mirror that is fit to be cached all the same. It may be an interruption.
 	Refusal error
 	// Lost is set when the folder that was checked out is no longer there.
 	Lost              bool
 	Notices, Warnings []string
 
-	spec     Spec
-	slot     slot
-	manifest *scan.Node
+	spec Spec
+	// interrupted is closed when the run is.
+	interrupted <-chan struct{}
+	slot        slot
+	manifest    *scan.Node
 	// manifestUnsaved is set while the saved manifest lacks a file that was written.
 	manifestUnsaved bool
 	// kept are the caches, and a mirror's entries, that came with an adopted tree.
@@ -117,13 +119,13 @@ type Tree struct {
 // Create checks out a tree. If it fails, nothing is left behind.
 func Create(ctx context.Context, spec Spec) (*Tree, error) {
 	began := time.Now()
-	look := lookAtCheckout(spec.Mirror)
-	reserved, err := takeSlot(spec)
+	look := lookAtCheckout(ctx, spec.Mirror)
+	reserved, err := takeSlot(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
 	s := reserved.slot
-	t := &Tree{spec: spec, slot: s, Warnings: reserved.warnings, Checkout: checkout.Checkout{
+	t := &Tree{spec: spec, slot: s, interrupted: ctx.Done(), Warnings: reserved.warnings, Checkout: checkout.Checkout{
 		Run:    spec.Lease.Run,
 		Dir:    s.path(spec.Above.path(), NameOf(spec.Repo)),
 		Admin:  spec.Repo.AdminDir(spec.Lease.Run),
@@ -148,6 +150,8 @@ func Create(ctx context.Context, spec Spec) (*Tree, error) {
 	if spec.Mirror != nil {
 		t.Origin = spec.Mirror.Root
 		t.IgnoresModes = spec.Config["core.filemode"] != "" && !spec.Config.IsTrue("core.filemode")
+	}
+	if spec.Mirror != nil && reserved.parked != nil {
 		var release context.CancelFunc
 		ctx, release = lenient(ctx)
 		defer release()
@@ -158,7 +162,7 @@ func Create(ctx context.Context, spec Spec) (*Tree, error) {
 	return t, nil
 }
 
-func (t *Tree) fill(ctx context.Context, from *parked, look func() *mirror.Listing) (err error) {
+func (t *Tree) fill(ctx context.Context, from *parked, look func() (*mirror.Listing, error)) (err error) {
 	if err = cmp.Or(t.slot.clear(), os.MkdirAll(filepath.Dir(t.Dir), 0o777)); err != nil {
 		return err
 	}
@@ -194,7 +198,7 @@ func (t *Tree) getFiles(ctx context.Context, from *parked) (err error) {
 	if t.Adopted = t.spec.PoolSize > 0 && t.adopt(ctx, from) == nil; t.Adopted {
 		return nil
 	}
-	if err = errors.Join(t.slot.area.Discard(t.Dir), t.slot.area.Discard(t.State)); err != nil {
+	if err = errors.Join(t.discard(t.Dir), t.discard(t.State)); err != nil {
 		return err
 	}
 	t.kept, t.mirror, t.builtUntil = nil, nil, 0
@@ -222,7 +226,7 @@ func (t *Tree) checkOut(ctx context.Context) (*scan.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	manifest, err := scan.Take(t.Dir)
+	manifest, err := scan.Take(ctx, t.Dir)
 	if err != nil {
 		return nil, err
 	}
@@ -265,6 +269,9 @@ func (t *Tree) Remove() error {
 	}
 	err := t.unregister()
 	if t.slot.area != "" {
+		if t.interrupted != nil && t.note == nil { // this process made it, and never held it
+			err = errors.Join(err, t.discard(t.Dir))
+		}
 		err = errors.Join(err, t.slot.free())
 	}
 	return err

@@ -42,10 +42,7 @@ func (r *Runner) Detach(argv []string, env Env, forStages *os.File) (*Detached, 
 	}
 	forking.Lock()
 	pid, err := syscall.ForkExec(argv[0], argv, &syscall.ProcAttr{
-		Dir:   "/",
-		Env:   env,
-		Files: files,
-		Sys:   &syscall.SysProcAttr{Setsid: true},
+		Dir: "/", Env: env, Files: files, Sys: &syscall.SysProcAttr{Setsid: true},
 	})
 	forking.Unlock()
 	if err != nil {

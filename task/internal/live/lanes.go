@@ -48,30 +48,43 @@ func needsSlot(p plan.Planned, console Console) bool {
 	return !waitsInPane || !isDefault || !isSingleRunHere
 }
 
-// sideBySide starts the plans of each lane in their order, so many at a time. One that is
-// cancelled while it waits ends at once.
+// sideBySide starts the plans of each lane in their order, so many at a time, and each only
+// when those of the earlier turns have passed. One that is cancelled while it waits ends at once.
 func sideBySide(
 	contexts []context.Context,
 	planned []plan.Planned,
 	widths map[lane]int,
 	console Console,
+	cancel func(record.ID, error),
 	run func(i int) record.Run,
 ) []record.Run {
 	runs := make([]record.Run, len(planned))
 	var group sync.WaitGroup
-	// Each waits for its turn until the one before it has a slot, or has given up.
-	slotsOf, turns := map[lane]chan struct{}{}, map[lane]chan struct{}{}
+	ended := make([]chan struct{}, len(planned))
+	// Each waits in line until the one before it has a slot, or has given up.
+	slotsOf, lines := map[lane]chan struct{}{}, map[lane]chan struct{}{}
 	for l, width := range widths {
 		slotsOf[l] = make(chan struct{}, width)
-		turns[l] = make(chan struct{})
-		close(turns[l])
+		lines[l] = make(chan struct{})
+		close(lines[l])
 	}
 	for i, p := range planned {
 		slots := slotsOf[laneOf(p)]
-		mine, next := turns[laneOf(p)], make(chan struct{})
-		turns[laneOf(p)] = next
+		mine, next := lines[laneOf(p)], make(chan struct{})
+		lines[laneOf(p)] = next
+		ended[i] = make(chan struct{})
 		group.Go(func() {
+			defer close(ended[i])
 			cancelled := contexts[i].Done()
+			for j := 0; planned[j].Turn < p.Turn && contexts[i].Err() == nil; j++ {
+				select {
+				case <-ended[j]:
+					if runs[j].Exit() != record.ExitPassed {
+						cancel(p.ID, fmt.Errorf("%s did not succeed", runs[j].Called()))
+					}
+				case <-cancelled:
+				}
+			}
 			select {
 			case <-mine:
 			case <-cancelled:
@@ -92,24 +105,5 @@ func sideBySide(
 		})
 	}
 	group.Wait()
-	return runs
-}
-
-// inTurns runs the plans of each turn together. Once a run has not passed, those of the later
-// turns are cancelled before they start.
-func inTurns(planned []plan.Planned, cancel func(record.ID, error), run func(from, to int) []record.Run) []record.Run {
-	var runs []record.Run
-	for from := 0; from < len(planned); from = len(runs) {
-		to := from + 1
-		for to < len(planned) && planned[to].Turn == planned[from].Turn {
-			to++
-		}
-		if i := slices.IndexFunc(runs, func(r record.Run) bool { return r.Exit() != record.ExitPassed }); i >= 0 {
-			for _, p := range planned[from:to] {
-				cancel(p.ID, fmt.Errorf("%s did not succeed", runs[i].Called()))
-			}
-		}
-		runs = append(runs, run(from, to)...)
-	}
 	return runs
 }

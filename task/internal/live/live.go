@@ -62,8 +62,8 @@ func Run(
 			console.Note(note)
 		}
 	}
-	applier := newApplying(console, planned, apply)
-	call := runner.NewCall(ctx, applier, control.hurryOf)
+	call := runner.NewCall(ctx, console, control.hurryOf)
+	call.Apply = apply.ifAsked
 	if console.HasPanes() {
 		call.Panes = &control.hub
 	}
@@ -82,16 +82,13 @@ func Run(
 	})
 
 	settings := s.Settings()
-	runs := inTurns(planned, control.cancel, func(from, to int) []record.Run {
-		turn := planned[from:to]
-		return sideBySide(contexts[from:to], turn, widthsOf(s, turn), console, func(i int) record.Run {
-			run := applier.run(contexts[from+i], turn[i], call)
-			control.hub.over(run.ID)
-			if settings.FailFast && run.Status != record.Pass && run.Status != record.Interrupted {
-				stop(errFailFast)
-			}
-			return run
-		})
+	runs := sideBySide(contexts, planned, widthsOf(s, planned), console, control.cancel, func(i int) record.Run {
+		run := runner.Run(contexts[i], planned[i].Plan, planned[i].Site, call)
+		control.hub.over(run.ID)
+		if settings.FailFast && run.Status != record.Pass && run.Status != record.Interrupted {
+			stop(errFailFast)
+		}
+		return run
 	})
 	noteAll(call.Disconnect())
 	chores.Wait()

@@ -47,6 +47,9 @@ func choosePlace(ctx context.Context, r request) (placing, error) {
 	case r.settings.Watch && cmp.Or(from, config.FromWork) != config.FromWork:
 		return placing{}, record.CodeUsage.Errorf(
 			"--watch runs on snapshots of your work, so it does not go with --from %s", from)
+	case r.kind == record.KindEach && config.IsTrue(s.Flags["apply"]):
+		return placing{}, record.CodeUsage.Errorf(
+			"--each has a result for every commit, so it does not go with --apply. Afterwards: devtask apply RUN")
 	case s.Overrides.Mirror() == config.On && !r.settings.Isolate:
 		return placing{}, record.CodeUsage.Errorf(
 			"--mirror needs a worktree, and this run is in place; drop one of the two")

@@ -5,6 +5,8 @@ import (
 	"runtime/debug"
 	"sync"
 
+	"devtask/task/internal/plan"
+	"devtask/task/internal/site"
 	"devtask/task/record"
 	"devtask/task/stage"
 )
@@ -26,14 +28,16 @@ type Call struct {
 	Panes stage.Panes
 	// Remembers is set at a far end, whose near end has the history.
 	Remembers func(memoKey string) bool
+	// Apply, if set, is given each run once that is saved. The record that it returns is the run's last event.
+	Apply func(context.Context, plan.Plan, *site.Site, record.Run) record.Run
 
 	ctx     context.Context //nolint:containedctx // the life of the call
 	console Console
 	hurryOf func(record.ID) <-chan struct{}
 	// keyboard has one slot, which is the right to borrow the terminal.
 	keyboard chan struct{}
-	// checkout lets one run at a time run in place.
-	checkout sync.Mutex
+	// checkout has one too, which is the right to run in place.
+	checkout chan struct{}
 
 	work     sync.WaitGroup
 	mu       sync.Mutex
@@ -48,7 +52,8 @@ type Call struct {
 func NewCall(ctx context.Context, console Console, hurryOf func(record.ID) <-chan struct{}) *Call {
 	return &Call{
 		ctx: ctx, console: console, hurryOf: hurryOf, keyboard: make(chan struct{}, 1),
-		bases: map[string]*future[foundBase]{}, excluded: map[string]*future[*record.Excluded]{},
+		checkout: make(chan struct{}, 1),
+		bases:    map[string]*future[foundBase]{}, excluded: map[string]*future[*record.Excluded]{},
 		portable: map[string]*future[error]{}, destinations: map[string]*destination{},
 	}
 }
