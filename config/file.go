@@ -18,7 +18,7 @@ func (r *reader) project(root *yaml.Node, p *Project) (c contents) {
 	known := r.settings(p.top, topOnly, &p.shared)
 	maps.Copy(known, r.taskListFields(&c, &p.shared))
 	known["workspace"] = func(n *yaml.Node) { p.Workspace = r.workspace(n) }
-	known["runners"] = func(n *yaml.Node) { r.runners(n, p.runners) }
+	known["runners"] = func(n *yaml.Node) { r.runners(n, p.runners, false) }
 	known["verify"] = func(n *yaml.Node) { p.Policy = r.policy(n) }
 	r.mapping(root, "at the top of the file", known)
 	return c

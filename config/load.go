@@ -89,7 +89,7 @@ func (p *Project) readUserFile() error {
 	r := &reader{path: path, file: path, dir: filepath.Dir(path), home: env.Get("HOME")}
 	return r.readFile(func(r *reader, root *yaml.Node) {
 		known := r.settings(p.user, topOnly, &p.shared)
-		known["runners"] = func(n *yaml.Node) { r.runners(n, p.runners) }
+		known["runners"] = func(n *yaml.Node) { r.runners(n, p.runners, true) }
 		r.mapping(root, "in your settings", known)
 	})
 }

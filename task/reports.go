@@ -66,8 +66,11 @@ type Discarded struct {
 	Version int       `json:"version"`
 	Run     record.ID `json:"run"`
 	Branch  string    `json:"branch,omitempty"`
-	// Recover is a command that works for as long as the run's record is kept.
+	// Recover is a command that works for as long as the run's record is kept. It is empty if the
+	// work was only on a runner.
 	Recover string `json:"recover"`
+	// OnRunner says what has become of the runner's copy, if there was one.
+	OnRunner string `json:"onRunner,omitempty"`
 }
 
 // Promoted is a result that has reached the remote.
@@ -95,8 +98,9 @@ type Swept struct {
 	// Deleted are the merged branches.
 	Deleted []DeletedBranch `json:"deletedBranches,omitempty"`
 	// Dropped counts the parked trees that it removed.
-	Dropped  int      `json:"droppedTrees,omitempty"`
-	Notices  []string `json:"notices,omitempty"`
+	Dropped int      `json:"droppedTrees,omitempty"`
+	Notices []string `json:"notices,omitempty"`
+	// Warnings are the steps that it could not finish.
 	Warnings []string `json:"warnings,omitempty"`
 }
 

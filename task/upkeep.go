@@ -15,14 +15,14 @@ func (e *Engine) Sweep(ctx context.Context, pool, merged bool) (_ Swept, err err
 	applies := results.RecoverApplies(ctx, s)
 	swept := upkeep.RecoverOrphans(ctx, s)
 	upkeep.BringHome(ctx, s, &swept)
-	swept.Notices = append(swept.Notices, applies...)
+	swept.NoteApplies(s, applies)
 	dropped, warnings := upkeep.TidyPool(ctx, s, pool)
 	swept.Dropped = dropped
 	swept.Warnings = append(swept.Warnings, warnings...)
 	if merged {
 		err = results.DeleteMerged(ctx, s, &swept)
 	}
-	swept.Warnings = append(swept.Warnings, upkeep.Prune(ctx, s)...)
+	upkeep.Finish(ctx, s, &swept)
 	return Swept{
 		Version: swept.Version, Runs: swept.Runs, Dropped: swept.Dropped,
 		Notices: swept.Notices, Warnings: swept.Warnings,

@@ -107,6 +107,10 @@ func (r Repo) CollectGarbage(ctx context.Context) error {
 	return r.With("gc.auto=6700", "gc.autoDetach=false").do(ctx, "gc", "--auto", "-q")
 }
 
+// PruneNow deletes every object that no ref keeps. It is only for repositories that devtask made, while
+// nobody writes to them.
+func (r Repo) PruneNow(ctx context.Context) error { return r.do(ctx, "gc", "--prune=now", "-q") }
+
 // Special finds what a checkout of some commits needs beyond their objects: the filters that
 // their attributes name, and whether any declares a submodule.
 func (r Repo) Special(ctx context.Context, commits []Commit) (filters []string, withSubmodules []Commit, err error) {

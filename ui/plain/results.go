@@ -17,10 +17,17 @@ func Discarded(done task.Discarded) []string {
 	if done.Branch != "" {
 		what = done.Branch
 	}
-	return []string{
-		fmt.Sprintf("Discarded %s. Until the run leaves the history, this gets it back:", what),
-		"  " + text.Safe(done.Recover),
+	var lines []string
+	if done.Recover != "" {
+		lines = []string{
+			fmt.Sprintf("Discarded %s. Until the run leaves the history, this gets it back:", what),
+			"  " + text.Safe(done.Recover),
+		}
 	}
+	if done.OnRunner != "" {
+		lines = append(lines, text.Safe(done.OnRunner))
+	}
+	return lines
 }
 
 // Promoted reports a promotion.
