@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net"
@@ -22,11 +23,14 @@ type pullRequest struct {
 	Head       string `json:"headRefName"`
 	Title      string `json:"title"`
 	Body       string `json:"body"`
-	host       string
-	state      string
+	// HeadRepository is only set if the head was named by its id.
+	HeadRepository string `json:"headRepositoryId"`
+	host           string
+	state          string
 }
 
-// gitHub is a mock of the GraphQL API, to which the real gh sends all its requests.
+// gitHub is a mock of the GraphQL API, to which the real gh sends all its requests. The owners org and team
+// are organisations.
 type gitHub struct {
 	mu       sync.Mutex
 	requests []pullRequest
@@ -104,6 +108,8 @@ func (h *gitHub) ServeHTTP(response http.ResponseWriter, request *http.Request) 
 func (h *gitHub) create(p pullRequest) string {
 	isTwin := func(q pullRequest) bool { return q.state == "OPEN" && q.Repository == p.Repository && q.Head == p.Head }
 	switch {
+	case strings.HasPrefix(p.Head, "team:"), strings.HasPrefix(p.Head, "org:"):
+		return `{"errors": [{"message": "Head sha can't be blank, Head ref must be a branch"}]}`
 	case utf8.RuneCountInString(p.Title) > 256, utf8.RuneCountInString(p.Body) > 65536:
 		return `{"errors": [{"message": "the title or the body is too long"}]}`
 	case slices.ContainsFunc(h.requests, isTwin):
@@ -119,7 +125,7 @@ func (h *gitHub) list(repository, branch string, states []string) string {
 	for i, p := range slices.Backward(h.requests) {
 		owner, name, fromFork := strings.Cut(p.Head, ":")
 		if !fromFork {
-			owner, name = strings.Split(p.Repository, "/")[0], p.Head
+			owner, name = strings.Split(cmp.Or(p.HeadRepository, p.Repository), "/")[0], p.Head
 		}
 		if p.Repository == repository && name == branch && (states == nil || slices.Contains(states, p.state)) {
 			nodes = append(nodes, fmt.Sprintf(`{"number": %d, "url": %q, "state": %q,

@@ -47,6 +47,24 @@ func TestPromoteFromAFork(t *testing.T) {
 	}
 }
 
+func TestPromoteFromAnOrganisationsFork(t *testing.T) {
+	t.Parallel()
+	for _, fork := range []string{"team/app", "org/fork"} {
+		t.Run(fork, func(t *testing.T) {
+			w, hub := gitHubWorld(t)
+			w.Sh(w.Dir, "git clone -q --bare remote.git hub/"+fork+".git")
+			w.sh("git remote set-url origin work:" + fork + ".git; git config remote.origin.gh-resolved org/app")
+			run := w.script(0, "touch good")
+			w.devtask(0, "promote").says("Pushed", "github.com/org/app/pull/1")
+			w.devtask(0, "promote", string(run.ID)).says("is already at", "github.com/org/app/pull/1")
+			opened := hub.only(t)
+			require.Equal(t, []string{"org/app", "main", fork, run.Result.Branch},
+				[]string{opened.Repository, opened.Base, opened.HeadRepository, opened.Head})
+			require.Contains(t, opened.Body, "Checked tree")
+		})
+	}
+}
+
 func TestPromoteAfterAPullRequestHasEnded(t *testing.T) {
 	w, hub := gitHubWorld(t)
 	run := w.script(0, "touch good")

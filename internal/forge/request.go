@@ -54,8 +54,11 @@ func (r Route) Propose(ctx context.Context, p Proposal) (PullRequest, error) {
 	if !r.head.is(r.base) {
 		head = r.head.owner + ":" + head
 	}
-	out, err := r.gh(ctx, fitBody(p.Body), "create",
-		"--base", p.Target, "--head", head, "--title", Shorten(p.Title, maxTitle), "--body-file", "-")
+	p.Title, p.Body = Shorten(p.Title, maxTitle), fitBody(p.Body)
+	out, err := r.pr(ctx, p.Body, "create", "--base", p.Target, "--head", head, "--title", p.Title, "--body-file", "-")
+	if errors.As(err, new(*ghError)) && !r.head.is(r.base) {
+		out, err = r.createByIDs(ctx, p)
+	}
 	if err != nil {
 		return PullRequest{}, err
 	}
@@ -66,10 +69,30 @@ func (r Route) Propose(ctx context.Context, p Proposal) (PullRequest, error) {
 	return PullRequest{URL: words[len(words)-1], State: Open}, nil
 }
 
+// createByIDs names the fork by its id. For gh pr create it can only be named by its owner, who must be a user
+// and not an organisation.
+func (r Route) createByIDs(ctx context.Context, p Proposal) (url string, err error) {
+	const (
+		lookUp = `query($owner: String!, $name: String!) { repository(owner: $owner, name: $name) { id } }`
+		create = `mutation($input: CreatePullRequestInput!) { createPullRequest(input: $input) { pullRequest { url } } }`
+	)
+	// GitHub lets maintainers edit no fork of an organisation, and refuses a request that asks for it.
+	input := map[string]any{
+		"baseRefName": p.Target, "headRefName": p.Branch, "title": p.Title, "body": p.Body, "maintainerCanModify": false,
+	}
+	for key, repo := range map[string]repository{"repositoryId": r.base, "headRepositoryId": r.head} {
+		names := map[string]any{"owner": repo.owner, "name": repo.name}
+		if input[key], err = r.graphQL(ctx, lookUp, names, ".data.repository.id"); err != nil {
+			return "", err
+		}
+	}
+	return r.graphQL(ctx, create, map[string]any{"input": input}, ".data.createPullRequest.pullRequest.url")
+}
+
 // Find returns the open pull request of a branch, or else a merged one.
 func (r Route) Find(ctx context.Context, branch string, commit git.Commit) (PullRequest, error) {
 	// gh lists by the branch's name alone, so other people's forks are among the answers.
-	out, err := r.gh(ctx, "", "list", "--head", branch, "--state", "all", "--limit", "100",
+	out, err := r.pr(ctx, "", "list", "--head", branch, "--state", "all", "--limit", "100",
 		"--json", "url,state,headRepositoryOwner,headRefOid",
 		"--jq", ".[] | [.url, .state, .headRepositoryOwner.login, .headRefOid] | @tsv")
 	if r.head.host == "" && r.noLoginWouldHelp(ctx, err) {

@@ -146,11 +146,13 @@ func (c Clone) baseFor(head repository, remotes []remote, choice Choice) reposit
 		}
 	}
 	if !choice.Named && len(remotes) > 0 && rank(remotes[0]) >= 0 {
-		candidates = append(candidates, remotes[0].repo)
+		// Another repository of the same owner is more often a template than a parent, so it has to be chosen.
+		if first := remotes[0].repo; first.is(head) || !strings.EqualFold(first.owner, head.owner) {
+			candidates = append(candidates, first)
+		}
 	}
 	for _, base := range append(candidates, named(remotes, choice.Remote).repo) {
-		// One owner's two repositories are no fork and parent that gh can name.
-		if base.host == head.host && base.owner != "" && (base.is(head) || !strings.EqualFold(base.owner, head.owner)) {
+		if base.host == head.host && base.owner != "" {
 			return base
 		}
 	}
