@@ -11,14 +11,18 @@ import (
 	"devtask/internal/text"
 )
 
-// runners reads definitions over those that are there.
-func (r *reader) runners(n *yaml.Node, into map[string]Runner) {
+// runners adds definitions. The user's are read first, and a project cannot replace them.
+func (r *reader) runners(n *yaml.Node, into map[string]Runner, isUsers bool) {
 	for _, e := range r.entries(n, "runner", "in runners") {
 		name := value(r, e.key, parseWord[string])
 		if name == Local {
 			r.fail(e.key, "local means this machine; give the runner another name")
 		}
-		into[name] = r.runner(e, name)
+		runner := r.runner(e, name)
+		runner.IsUsers = isUsers
+		if !into[name].IsUsers {
+			into[name] = runner
+		}
 	}
 }
 
@@ -35,6 +39,9 @@ func (r *reader) runner(e entry, name string) Runner {
 				return
 			}
 			runner.Words = r.words(n)
+			if engine == EngineSSH {
+				runner.Words = r.hostLast(n, runner.Words)
+			}
 			isNamed := len(runner.Words) > 0 &&
 				(engine == EngineCommand || !strings.HasPrefix(runner.Words[len(runner.Words)-1], "-"))
 			if lacking != "" && !isNamed {
@@ -51,7 +58,7 @@ func (r *reader) runner(e entry, name string) Runner {
 		}
 	}
 	r.mapping(e.value, fmt.Sprintf("in runner %q", name), fields{
-		"ssh":        engine(EngineSSH, "a host, after any options"),
+		"ssh":        engine(EngineSSH, "a host"),
 		"container":  engine(EngineContainer, "an image, after any options"),
 		"kubernetes": engine(EngineKubernetes, ""),
 		"slurm":      engine(EngineSlurm, ""),
@@ -61,11 +68,42 @@ func (r *reader) runner(e entry, name string) Runner {
 		"history":    func(n *yaml.Node) { runner.NoHistory = !value(r, n, parseBool) },
 		"timeout":    limit(&runner.Timeout),
 		"wait":       limit(&runner.Wait),
+		"keep":       limit(&runner.Keep),
 	})
 	if runner.Engine == "" {
 		r.fail(e.key, "runner %q has no engine; give it ssh, container, kubernetes, slurm or command", name)
 	}
+	if runner.Keep != 0 && runner.Engine != EngineContainer && runner.Engine != EngineKubernetes {
+		r.fail(e.key, "runner %q keeps work until it is received; keep is only for container and kubernetes", name)
+	}
 	return runner
+}
+
+// hostLast reads ssh's words as ssh does, which also takes options after the host, and moves the host to the end.
+func (r *reader) hostLast(n *yaml.Node, words []string) []string {
+	const takeValue = "BbcDEeFIiJLlmOoPpQRSWw"
+	var options, operands []string
+	for i := 0; i < len(words); i++ {
+		switch word := words[i]; {
+		case word == "--":
+		case !strings.HasPrefix(word, "-"):
+			operands = append(operands, word)
+		case strings.IndexAny(word, takeValue) != len(word)-1:
+			options = append(options, word)
+		case i+1 == len(words):
+			r.fail(n, "the ssh option %s needs a value", text.Safe(word))
+		default:
+			i++
+			options = append(options, word, words[i])
+		}
+	}
+	if len(operands) == 0 {
+		return nil
+	}
+	if len(operands) > 1 {
+		r.fail(n, "ssh takes options and one host, but no command; remove %q", operands[1])
+	}
+	return append(options, operands[0])
 }
 
 // words reads a list, or one line as a shell would.

@@ -41,6 +41,10 @@ type Runner struct {
 	// Timeout is the longest silence of a connection, and Wait the longest time for it to start.
 	Timeout time.Duration `json:"timeoutNs"`
 	Wait    time.Duration `json:"waitNs"`
+	// Keep is how long a container or pod holds work that was not received, or zero for its engine's default.
+	Keep time.Duration `json:"keepNs,omitempty"`
+	// IsUsers is set for a runner of the user's own config, as opposed to the project's.
+	IsUsers bool `json:"-"`
 }
 
 // Kubernetes says which Jobs to make.

@@ -7,7 +7,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -106,8 +108,40 @@ func (w *farWorld) declare(keys, tasks string) {
 	w.config(fmt.Sprintf("grace: 1s\nrunner: far\nrunners: {far: {%s, %s}}\n%s", w.key, cmp.Or(keys, "jobs: 4"), tasks))
 }
 
-func (w *farWorld) keepsDisk() bool {
-	return strings.HasPrefix(w.key, "ssh") || strings.HasPrefix(w.key, "slurm")
+// client returns the id of this world's one ssh, docker, srun or kubectl.
+func (w *farWorld) client() int {
+	w.t.Helper()
+	for _, pid := range w.processes() {
+		name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", pid))
+		if slices.Contains([]string{"ssh\n", "docker\n", "srun\n", "kubectl\n"}, string(name)) {
+			return pid
+		}
+	}
+	require.FailNow(w.t, "no engine's tool runs")
+	return 0
+}
+
+// cut starts a task that holds, and kills the engine's tool under it.
+func (w *farWorld) cut(args ...string) record.Run {
+	w.t.Helper()
+	c := w.start(append([]string{"--json"}, args...)...).await("HOLDING")
+	require.NoError(w.t, syscall.Kill(w.client(), syscall.SIGKILL))
+	return c.exits(3).record()
+}
+
+// unplug makes the engine's tool fail, as when its server is down.
+func (w *farWorld) unplug() (plugIn func()) {
+	for _, tool := range []string{"ssh", "docker", "srun", "kubectl"} {
+		w.Write(w.Path("bin/"+tool), "#!/bin/sh\necho no route >&2; exit 1\n")
+	}
+	return func() { w.Sh(w.Dir, "cd bin; rm ssh docker srun kubectl") }
+}
+
+func onlyOn(t *testing.T, engines ...string) {
+	t.Helper()
+	if !slices.Contains(engines, *engine) {
+		t.Skip("this is not about " + *engine)
+	}
 }
 
 // farFiles lists the far end's files that find's tests choose. It only sees a disk that is kept.
@@ -125,6 +159,7 @@ func (w *farWorld) requireNothingLeft() {
 	require.Empty(w.t, w.farFiles(`\( -name run.json -o -path '*/given/*' -o -path '*/leases/[a-z0-9]*' \)`))
 	require.Empty(w.t, w.glob("*/.git/devtask/away/*"), "a ticket is left")
 	require.Empty(w.t, w.glob("*/.git/devtask/made/*"))
+	require.Empty(w.t, w.glob("*/.git/devtask/discarded/*"))
 }
 
 // call makes one that must leave nothing behind, at either end.

@@ -102,7 +102,7 @@ func TestOneStuckRunDoesNotStopRetention(t *testing.T) {
 		last = w.script(0, "true")
 	}
 	require.Len(t, w.storedRuns(), 3)
-	w.devtask(0, "sweep").says("could not be dropped: run " + string(stuck))
+	w.devtask(3, "sweep").says("could not be dropped: run " + string(stuck))
 
 	w.sh("touch -t 200001010000 " + lock)
 	w.devtask(0, "sweep").says("Nothing to sweep")

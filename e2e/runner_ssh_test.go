@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"os"
 	"strings"
 	"syscall"
@@ -12,18 +11,6 @@ import (
 
 	"devtask/task/record"
 )
-
-// client returns the id of this world's one ssh.
-func (w *farWorld) client() int {
-	w.t.Helper()
-	for _, pid := range w.processes() {
-		if name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", pid)); string(name) == "ssh\n" {
-			return pid
-		}
-	}
-	require.FailNow(w.t, "no ssh runs")
-	return 0
-}
 
 func TestSSHSendsDevtaskOnceAndThenOnlyWhatIsNew(t *testing.T) {
 	w := newSSHWorld(t, `workspace: {cache: [build]}`)
@@ -49,7 +36,7 @@ func TestSSHBringsHomeWhatACutConnectionLeft(t *testing.T) {
 	w.start("resume").exits(4).says("still on runner far")
 
 	w.sh("mv ../far/key ../far/key.away")
-	w.start("sweep").exits(0).says("may still be on its runner")
+	w.start("sweep").exits(3).says("may still be on its runner")
 	w.sh("mv ../far/key.away ../far/key")
 	w.start("doctor").await("a runner may still have the work").end()
 
@@ -96,7 +83,7 @@ func TestSSHSaysWhyARunnerWillNotDo(t *testing.T) {
 	refuses := func(words ...string) {
 		t.Helper()
 		w.call(3, "t").says(words...)
-		w.start("doctor").await(words[0]).end()
+		w.start("doctor", "--on", "far").await(words[0]).end()
 		require.NoFileExists(t, w.Path("ran"))
 	}
 	w.sh("rm ../far/bin/devtask")
@@ -177,7 +164,7 @@ func TestSSHRemovesOnlyTheRepositoriesThatLieIdle(t *testing.T) {
 	w.start("t").exits(0)
 	require.NotEmpty(t, w.farFiles("-name sent-config"))
 	age()
-	w.call(0, "doctor")
+	w.call(0, "doctor", "--on", "far")
 	require.Empty(t, w.farFiles("-name sent-config"))
 }
 

@@ -173,19 +173,15 @@ verify: {fallback: {compile: none, test: test ! -e bad, startup: none}}`)
 
 func TestRunnerIsCheckedByTheDoctor(t *testing.T) {
 	w := newFarWorld(t, "")
-	w.call(0, "doctor").says("✓ runner far: ", "linux/")
+	w.call(0, "doctor", "--on", "far").says("✓ runner far: ", "linux/")
 }
 
 func TestRunnerOutlivesAKilledNearEnd(t *testing.T) {
 	w := newFarWorld(t, "tasks: {t: 'echo begun > notes.txt; "+holdFar+"'}")
 	w.start("t").await("HOLDING").signal(syscall.SIGKILL).exits(-1)
-	swept := w.call(0, "sweep")
+	w.call(0, "sweep")
 	run := w.run(0, "show")
 	require.Equal(t, record.Orphaned, run.Status)
-	if !w.keepsDisk() {
-		swept.says("went with the disk of runner far")
-		return
-	}
 	require.Equal(t, "begun", w.saved(run, "notes.txt"))
 	require.Equal(t, []string{run.Result.Branch}, w.branches())
 }
@@ -197,18 +193,12 @@ func TestRunnerWhoseDevtaskIsKilledDoesNotPass(t *testing.T) {
 	w.call(0, "sweep")
 	run := w.run(0, "show")
 	require.Equal(t, record.Error, run.Status)
-	if !w.keepsDisk() {
-		require.Contains(t, lost.Error.Message, "went with the runner's disk")
-		return
-	}
 	require.Contains(t, lost.Error.Message, "devtask sweep")
 	require.Equal(t, "begun", w.saved(run, "notes.txt"))
 }
 
 func TestRunnerNamesAnImageThatWillNotDo(t *testing.T) {
-	if *engine != "docker" && *engine != "kubernetes" {
-		t.Skip("this engine has no images")
-	}
+	onlyOn(t, "docker", "kubernetes")
 	w := newFarWorld(t, "")
 	key := w.key
 	use := func(image string) {

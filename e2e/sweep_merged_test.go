@@ -83,7 +83,7 @@ func TestABranchThatCannotBeDeletedStopsNoOther(t *testing.T) {
 	stuck, free := w.script(0, "touch x").Result.Branch, w.script(0, "touch y").Result.Branch
 	w.upstream("touch x y")
 	w.write(".git/refs/heads/"+stuck+".lock", "")
-	w.devtask(0, "sweep", "--merged").
+	w.devtask(3, "sweep", "--merged").
 		says("Could not delete the merged branch "+stuck, "Deleted the merged branch "+free)
 	require.Equal(t, []string{stuck}, w.branches())
 }

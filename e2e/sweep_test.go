@@ -70,7 +70,11 @@ func TestDamageIsReportedAndCostsNoWork(t *testing.T) {
 			w := newWorld(t, holdingTask)
 			id := w.orphan("t").ID
 			w.Write(w.glob(tc.file)[0], "junk")
-			w.start("sweep", "--pool").exits(0).untouched().says(tc.says)
+			exit := 3
+			if tc.saved {
+				exit = 0
+			}
+			w.start("sweep", "--pool").exits(exit).untouched().says(tc.says)
 			w.start("noop").exits(0)
 			if tc.saved {
 				require.Equal(t, "A new.txt", w.changes(w.run(0, "show", string(id))))

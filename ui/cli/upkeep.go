@@ -20,10 +20,10 @@ var healthStatus = map[task.Health]record.Status{
 }
 
 func (in *invocation) doctorCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:         "doctor",
+	cmd := &cobra.Command{
+		Use:         "doctor [--on RUNNER]",
 		Short:       "Check git, the config, the remote, the folders and the jail",
-		Example:     "  devtask doctor",
+		Example:     "  devtask doctor\n  devtask doctor --on box",
 		Args:        takes(0, 0),
 		Annotations: map[string]string{leavesApplies: "it changes nothing"},
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -50,6 +50,10 @@ func (in *invocation) doctorCommand() *cobra.Command {
 			}{record.Version, findings}, lines)
 		},
 	}
+	in.settingFlags(cmd.Flags(), "on")
+	cmd.Flags().Lookup("on").Usage = "start this runner; without it, only those of your own config are started"
+	_ = cmd.RegisterFlagCompletionFunc("on", in.completeRunners) // it has that flag
+	return cmd
 }
 
 func (in *invocation) sweepCommand() *cobra.Command {
@@ -58,7 +62,8 @@ func (in *invocation) sweepCommand() *cobra.Command {
 		Use:   "sweep [--merged] [--pool]",
 		Short: "Save and remove the worktrees of runs that died",
 		Long: "Save and remove the worktrees of runs whose devtask died. Every run does this\n" +
-			"first. A live run is never swept.",
+			"first. A live run is never swept. It also brings home what runners hold, and\n" +
+			"exits non-zero if it could not finish.",
 		Example:     "  devtask sweep\n  devtask sweep --merged --pool",
 		Args:        takes(0, 0),
 		Annotations: map[string]string{noDryRun: "worktrees", leavesApplies: "that is part of its report"},
@@ -70,6 +75,8 @@ func (in *invocation) sweepCommand() *cobra.Command {
 			swept, err := e.Sweep(cmd.Context(), pool, merged)
 			if slices.ContainsFunc(swept.Runs, func(run record.Run) bool { return run.Worktree != "" }) {
 				in.exit = record.ExitNotSaved
+			} else if len(swept.Warnings) > 0 {
+				in.exit = record.ExitInfra
 			}
 			notes := swept.Notes()
 			for i := range notes {

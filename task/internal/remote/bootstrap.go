@@ -25,11 +25,12 @@ const (
 // chmod: our binary arrives as a pack with one file. scriptFor fills in each <blank>.
 const script = `{
 say() { printf '\n%s\n' "` + Mark + ` $*"; }
-<on-exit>
+<on-start>
 command -v git >/dev/null 2>&1 || { say no-git; exit; }
 [ -n "$HOME" ] || eval "HOME=~${SLURM_JOB_USER:-$(id -un 2>/dev/null)}"
 export HOME PATH
 d=<dir>
+<on-exit>
 case $d in /*) ;; *) say no-folder "$d"; exit ;; esac
 b=$d/bin/<build>/devtask
 if [ ! -x "$b" ]; then
@@ -61,7 +62,7 @@ func scriptFor(runner config.Runner, e engine, name string) string {
 		dir = text.SingleQuote(runner.Dir)
 	case runner.Dir != "":
 		dir = "$HOME/" + text.SingleQuote(strings.TrimPrefix(runner.Dir, "~/"))
-	case !e.keepsDisk:
+	case e.remove != nil:
 		dir = "/tmp/devtask-worker"
 	}
 	// The shell gives way to devtask, which then gets the engine's signals, unless it has more to do.
@@ -70,6 +71,7 @@ func scriptFor(runner config.Runner, e engine, name string) string {
 		onExit, run = "trap "+text.SingleQuote(e.onExit)+" EXIT", ""
 	}
 	return strings.NewReplacer(
+		"<on-start>", e.onStart,
 		"<on-exit>", onExit,
 		"<dir>", dir,
 		"<build>", buildName(),

@@ -1,30 +1,53 @@
 package remote
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
+	"time"
 
 	"devtask/config"
 	"devtask/internal/text"
 )
 
+// A container stops when its connection ends, and keeps its disk, also over a restart of the machine.
+const containerKeep = 30 * 24 * time.Hour
+
 func (t Tools) container(runner config.Runner) engine {
-	tool, options := "docker", []string{}
+	tool := "docker"
 	if _, err := t.Env.Find(tool, t.Dir); err != nil {
 		if _, err = t.Env.Find("podman", t.Dir); err == nil {
-			tool, options = "podman", []string{"--http-proxy=false"} // it would pass on our proxies
+			tool = "podman"
 		}
 	}
-	image := runner.Words[len(runner.Words)-1]
+	last := len(runner.Words) - 1
+	image := runner.Words[last]
 	return engine{
-		isTidy: true,
+		keep: cmp.Or(runner.Keep, containerKeep),
 		shell: func(_ context.Context, name string, _ func(string)) ([]string, error) {
-			ours := []string{tool, "run", "--rm", "--interactive", "--init", "--name", name, "--entrypoint", "sh"}
 			// The log would get a copy of all that comes back.
-			return slices.Concat(ours, []string{"--log-driver", "none"}, options, runner.Words), nil
+			ours := []string{tool, "run", "--interactive", "--init", "--entrypoint", "sh", "--log-driver", "none"}
+			// The container must outlast a cut, and be found again.
+			theirs := slices.DeleteFunc(slices.Clone(runner.Words[:last]), func(word string) bool {
+				return word == "--rm" || strings.HasPrefix(word, "--rm=")
+			})
+			return slices.Concat(ours, t.withoutProxies(tool), theirs, []string{"--name", name, image}), nil
+		},
+		reenter: func(ctx context.Context, name string, _ func(string)) ([]string, error) {
+			// If it still runs, its stdin is the lost connection's. It saves on SIGTERM, or else at its next start.
+			err := t.run(ctx, nil, tool, "stop", "-t", "30", name)
+			if err != nil && mentions(err.Error(), "no such container") {
+				err = ErrGone
+			}
+			return []string{tool, "start", "--attach", "--interactive", name}, err
 		},
 		remove: func(ctx context.Context, name string) error {
-			err := t.run(ctx, nil, tool, "rm", "--force", name)
+			err := t.run(ctx, nil, tool, "rm", "--force", "--volumes", name)
 			if err != nil && mentions(err.Error(), "no such container", "already in progress") {
 				return nil
 			}
@@ -43,4 +66,26 @@ func (t Tools) container(runner config.Runner) engine {
 			return nil
 		},
 	}
+}
+
+// withoutProxies are the options that keep this machine's proxies, which may hold passwords, out of a
+// container. Docker has no switch for that, but leaves alone a variable that is given.
+func (t Tools) withoutProxies(tool string) (options []string) {
+	if tool == "podman" {
+		return []string{"--http-proxy=false"}
+	}
+	dir := cmp.Or(t.Env.Get("DOCKER_CONFIG"), filepath.Join(t.Env.Get("HOME"), ".docker"))
+	if !filepath.IsAbs(dir) {
+		dir = filepath.Join(t.Dir, dir)
+	}
+	var settings struct{ Proxies map[string]json.RawMessage }
+	data, _ := os.ReadFile(filepath.Join(dir, "config.json"))
+	_ = json.NewDecoder(bytes.NewReader(data)).Decode(&settings) // docker takes none from a broken file either
+	if len(settings.Proxies) == 0 {
+		return nil // so that an image keeps its own
+	}
+	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "FTP_PROXY", "ALL_PROXY", "NO_PROXY"} {
+		options = append(options, "--env", name+"=", "--env", strings.ToLower(name)+"=")
+	}
+	return options
 }

@@ -3,8 +3,10 @@ package remote
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -22,55 +24,51 @@ type Tools struct {
 	Dir string
 }
 
-// engine is what differs between the ways to reach a far end.
+// launcher returns the command whose stdin and stdout are those of a sh on the runner. Name is that of
+// the container or Job, for an engine that makes one.
+type launcher func(ctx context.Context, name string, progress func(string)) ([]string, error)
+
+// engine is what differs between the ways to reach a runner.
 type engine struct {
-	// shell returns the command whose stdin and stdout are those of a sh over there. Name is
-	// for what it has to make.
-	shell func(ctx context.Context, name string, progress func(string)) ([]string, error)
-	// remove is set where something may be left of that, and isTidy where a clean end leaves nothing.
-	remove func(ctx context.Context, name string) error
-	isTidy bool
-	// onExit is a line for that shell.
-	onExit string
+	shell launcher
+	// onExit is a line for that shell, and onStart one that comes first.
+	onStart, onExit string
 	// isShared has one link carry all the runs of a call.
 	isShared bool
-	// keepsDisk is set where a result can wait at the far end.
-	keepsDisk bool
+	// withholds reports whether a variable is kept from the engine's tool. It may be nil.
+	withholds func(name string) bool
 	// explain may know the cause of a failure from what the tool has said.
 	explain func(said string) error
+
+	// The rest is set for an engine that makes a container or a Job. Reenter starts a shell in one
+	// that an earlier link made, or returns ErrGone. Keep is how long one may hold work with no link.
+	reenter launcher
+	remove  func(ctx context.Context, name string) error
+	keep    time.Duration
+}
+
+// ErrGone means that an engine does not have the container or pod that was asked for.
+var ErrGone = errors.New("its container or pod is not there")
+
+func fixed(argv ...[]string) launcher {
+	return func(context.Context, string, func(string)) ([]string, error) { return slices.Concat(argv...), nil }
 }
 
 // engineOf takes the node that a run was on, to go back to it.
 func (t Tools) engineOf(runner config.Runner, node string) engine {
-	words := runner.Words
-	fixed := func(argv ...[]string) func(context.Context, string, func(string)) ([]string, error) {
-		return func(context.Context, string, func(string)) ([]string, error) { return slices.Concat(argv...), nil }
-	}
 	switch runner.Engine {
 	case config.EngineSSH:
-		// ssh takes the first value of an option, so the runner's own come first.
-		last := len(words) - 1
-		ours := strings.Fields("-T -o BatchMode=yes -o ConnectTimeout=20 -o RemoteCommand=none --")
-		ours = append(ours, words[last], "sh")
-		return engine{shell: fixed([]string{"ssh"}, words[:last], ours), isShared: true, keepsDisk: true}
+		return ssh(runner.Words)
 	case config.EngineSlurm:
-		// srun would take the whole environment along. Of two values it takes the last.
-		ours := strings.Fields("srun --quiet --unbuffered --job-name=devtask --ntasks=1 --export=NONE --chdir=/")
-		if node != "" {
-			words = append(slices.Clone(words), "--nodelist="+node)
-		}
-		return engine{shell: fixed(ours, words, []string{"/bin/sh"}), keepsDisk: true}
+		return slurm(runner.Words, node)
 	case config.EngineContainer:
 		return t.container(runner)
 	case config.EngineKubernetes:
 		return t.kubernetes(runner)
 	default:
-		return engine{shell: fixed(words, []string{"sh"}), keepsDisk: true}
+		return engine{shell: fixed(runner.Words, []string{"sh"})}
 	}
 }
-
-// KeepsDisk reports whether a result can wait on a runner after its connection is lost.
-func KeepsDisk(runner config.Runner) bool { return Tools{}.engineOf(runner, "").keepsDisk }
 
 func missingImage(image, said string) error {
 	what := fmt.Sprintf("lacks its image %s, and could not pull it (%s)", text.Safe(image), gist(said))
@@ -95,9 +93,22 @@ const saidKept = 8 << 10
 
 // run runs a command of an engine's tool that ends by itself.
 func (t Tools) run(ctx context.Context, input []byte, argv ...string) error {
+	return t.runInto(ctx, input, nil, argv)
+}
+
+// query runs a command that prints JSON.
+func (t Tools) query(ctx context.Context, answer any, argv ...string) error {
+	var output bytes.Buffer
+	if err := t.runInto(ctx, nil, &output, argv); err != nil {
+		return err
+	}
+	return json.Unmarshal(output.Bytes(), answer)
+}
+
+func (t Tools) runInto(ctx context.Context, input []byte, output io.Writer, argv []string) error {
 	said := proc.NewTail(saidKept)
 	result := t.Procs.Run(ctx, proc.Spec{
-		Argv: argv, Dir: t.Dir, Env: t.Env, Stdin: bytes.NewReader(input), Stderr: said,
+		Argv: argv, Dir: t.Dir, Env: t.Env, Stdin: bytes.NewReader(input), Stdout: output, Stderr: said,
 		Timeout: time.Minute, Grace: time.Second,
 	})
 	switch {

@@ -5,9 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	"devtask/config"
@@ -15,14 +18,33 @@ import (
 	"devtask/internal/text"
 )
 
-// A Job's pod idles in a shell, which the far end's script ends when it exits. So the Job is over,
-// and the cluster removes it, also when the near end has died.
+// A pod's first process only waits, and each connection is a kubectl exec. The pod ends, and the cluster
+// removes the Job, also when this side has died: at once if it holds no run, and otherwise when it has
+// had no connection for the runner's keep. A live connection has no limit.
 const (
-	idle    = `trap 'exit 0' TERM; echo $$ > /tmp/devtask.pid; read -r _`
-	endIdle = `read -r idle < /tmp/devtask.pid && kill "$idle"`
-	// longestJob ends one that nobody ever came to.
-	longestJob = 7 * 24 * time.Hour
+	podKeep = 24 * time.Hour
+	// firstVisit is how long a new pod waits for its first connection.
+	firstVisit = 10 * time.Minute
+
+	idle = `trap 'exit 0' TERM
+command -v sleep >/dev/null && echo $$ > /tmp/devtask.pid || exit 1
+idle=0 limit=%[1]d
+while [ $idle -lt $limit ]; do
+	sleep %[3]d & wait $!
+	idle=$((idle + %[3]d))
+	for mark in /tmp/devtask.shell.*; do
+		[ -e "$mark" ] && limit=%[2]d && kill -0 "${mark##*.}" 2>/dev/null && idle=0
+	done
+done`
+	markConnection = `: > /tmp/devtask.shell.$$`
+	endIfEmpty     = `set -- "$d"/repos/*/*/.git/devtask/runs/*/run.json
+[ -e "$1" ] || { read -r idle < /tmp/devtask.pid && kill "$idle"; }`
 )
+
+func idleScript(keep time.Duration) string {
+	tick := min(max(keep/10, time.Second), 10*time.Second)
+	return fmt.Sprintf(idle, int(firstVisit.Seconds()), int((keep + tick).Seconds()), int(tick.Seconds()))
+}
 
 // object is a part of a manifest.
 type object = map[string]any
@@ -39,16 +61,37 @@ func (t Tools) kubernetes(runner config.Runner) engine {
 		}
 		return append(argv, args...)
 	}
+	keep := cmp.Or(runner.Keep, podKeep)
+	shellIn := func(pod string) []string {
+		_, container := jobOf(k, "", keep)
+		return kubectl("exec", "--stdin", "--container="+container, pod, "--", "sh")
+	}
 	return engine{
-		onExit: endIdle,
+		keep: keep, onStart: markConnection, onExit: endIfEmpty,
 		shell: func(ctx context.Context, name string, progress func(string)) ([]string, error) {
-			manifest, container := jobOf(k, name)
+			manifest, _ := jobOf(k, name, keep)
 			if err := t.run(ctx, manifest, kubectl("create", "--validate=false", "--filename=-")...); err != nil {
 				return nil, err
 			}
+			waiting, stop := context.WithCancelCause(ctx)
+			var polling sync.WaitGroup
+			defer polling.Wait()
+			defer stop(nil)
+			events := kubectl("get", "events", "--field-selector=involvedObject.name="+name, "--output=json")
+			polling.Go(func() { stop(t.awaitRefusal(waiting, events, progress)) })
 			watch := kubectl("get", "pods", "--selector=job-name="+name, "--watch", "--output=json")
-			pod, err := t.awaitPod(ctx, k.Image, watch, progress)
-			return kubectl("exec", "--stdin", "--container="+container, pod, "--", "sh"), err
+			pod, err := t.awaitPod(waiting, k.Image, watch, progress)
+			return shellIn(pod), cmp.Or(context.Cause(waiting), err)
+		},
+		reenter: func(ctx context.Context, name string, _ func(string)) ([]string, error) {
+			var pods struct{ Items []podState }
+			err := t.query(ctx, &pods, kubectl("get", "pods", "--selector=job-name="+name, "--output=json")...)
+			for _, pod := range pods.Items {
+				if !pod.hasEnded() {
+					return shellIn(pod.Metadata.Name), nil
+				}
+			}
+			return nil, cmp.Or(err, ErrGone)
 		},
 		remove: func(ctx context.Context, name string) error {
 			return t.run(ctx, nil, kubectl("delete", "job", name, "--ignore-not-found", "--wait=false")...)
@@ -57,7 +100,7 @@ func (t Tools) kubernetes(runner config.Runner) engine {
 }
 
 // jobOf lays what devtask needs over the runner's own spec.
-func jobOf(k config.Kubernetes, name string) (manifest []byte, container string) {
+func jobOf(k config.Kubernetes, name string, keep time.Duration) (manifest []byte, container string) {
 	var given object
 	_ = json.Unmarshal(k.Pod, &given) // the config has checked it
 	// The first process of a pod that shares them reaps what a task leaves behind.
@@ -78,14 +121,16 @@ func jobOf(k config.Kubernetes, name string) (manifest []byte, container string)
 	}
 	container, _ = first["name"].(string)
 	container = cmp.Or(container, "devtask")
-	maps.Copy(first, object{"name": container, "image": k.Image, "stdin": true, "command": []string{"sh", "-c", idle}})
+	// Kubernetes reads $$ as $, and $(NAME) as a variable.
+	command := []string{"sh", "-c", strings.ReplaceAll(idleScript(keep), "$", "$$")}
+	maps.Copy(first, object{"name": container, "image": k.Image, "command": command})
 	pod["containers"] = slices.Concat([]any{first}, containers)
 	pod["restartPolicy"] = "Never"
 	labels := object{"app.kubernetes.io/managed-by": "devtask"}
 	manifest, _ = json.Marshal(object{
 		"apiVersion": "batch/v1", "kind": "Job", "metadata": object{"name": name, "labels": labels},
 		"spec": object{
-			"backoffLimit": 0, "ttlSecondsAfterFinished": 0, "activeDeadlineSeconds": int(longestJob.Seconds()),
+			"backoffLimit": 0, "ttlSecondsAfterFinished": 0,
 			"template": object{"metadata": object{"labels": labels}, "spec": pod},
 		},
 	})
@@ -100,6 +145,35 @@ type podState struct {
 		ContainerStatuses []struct {
 			State struct {
 				Waiting, Terminated struct{ Reason, Message string }
+			}
+		}
+	}
+}
+
+func (p podState) hasEnded() bool { return p.Status.Phase == "Failed" || p.Status.Phase == "Succeeded" }
+
+// awaitRefusal polls a Job's events, which alone tell that a policy or a quota refuses its pod. A quota
+// that is only used up is a queue, so that is reported as progress.
+func (t Tools) awaitRefusal(ctx context.Context, list []string, progress func(string)) error {
+	for pause := time.Second; ; pause = min(2*pause, 15*time.Second) {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(pause):
+		}
+		var events struct {
+			Items []struct{ Reason, Message string }
+		}
+		_ = t.query(ctx, &events, list...) // a user who may not list them can still run
+		for _, event := range events.Items {
+			switch {
+			case event.Reason != "FailedCreate":
+			case mentions(event.Message, "forbidden", "denied", "is invalid") &&
+				!mentions(event.Message, "exceeded quota", "status unknown for quota"):
+				return refusal("gets no pod from its cluster ("+text.Safe(event.Message)+")",
+					"Set what the cluster asks for in the runner's pod")
+			default:
+				progress(gist(event.Message))
 			}
 		}
 	}
@@ -147,9 +221,9 @@ func (p podState) judge(image string, progress func(string)) (isRunning bool, er
 		}
 		why = cmp.Or(why, container.State.Terminated.Message, container.State.Terminated.Reason)
 	}
-	if p.Status.Phase == "Failed" || p.Status.Phase == "Succeeded" {
+	if p.hasEnded() {
 		return false, refusal("has a pod that ended at once ("+gist(why)+")",
-			"Its image "+text.Safe(image)+" needs sh, and a /tmp to write in")
+			"Its image "+text.Safe(image)+" needs sh, sleep, and a /tmp to write in")
 	}
 	for _, condition := range p.Status.Conditions {
 		if condition.Status == "False" && condition.Message != "" {

@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/yamux"
@@ -32,6 +34,8 @@ type Dialer struct {
 	Binary Binary
 	// Node is set to go back to one machine of a cluster.
 	Node string
+	// Container is set to go back to the container or Job of an earlier link.
+	Container string
 	// Progress gets a line while a runner is waited for. It may be nil.
 	Progress func(string)
 }
@@ -41,6 +45,8 @@ type Link struct {
 	Hello Hello
 	// Notice is something to tell the user once, or empty.
 	Notice string
+	// Container names the container or Job, for an engine that makes one.
+	Container string
 
 	runner  config.Runner
 	session *yamux.Session
@@ -48,18 +54,32 @@ type Link struct {
 	input   *os.File
 	said    *proc.Tail
 	kill    context.CancelFunc
-	remove  func(isClean bool) error
+	remove  func() error
 	closing func() error
 
 	supplies supplies
 }
 
-// Dial returns a link that must be closed. An error of its own is a *Failure.
+// Dial returns a link that must be closed. An error of its own is a *Failure, or ErrGone.
 func (d Dialer) Dial(ctx context.Context) (*Link, error) {
 	e := d.engineOf(d.Runner, d.Node)
 	name := "devtask-" + strings.ToLower(rand.Text()[:12])
-	if d.Progress == nil {
-		d.Progress = func(string) {}
+	if d.Container != "" {
+		name, e.shell = d.Container, e.reenter
+	}
+	if e.withholds != nil {
+		d.Env = slices.DeleteFunc(slices.Clone(d.Env), func(pair string) bool {
+			variable, _, _ := strings.Cut(pair, "=")
+			return e.withholds(variable)
+		})
+	}
+	var lastProgress atomic.Pointer[string]
+	show := d.Progress
+	d.Progress = func(line string) {
+		lastProgress.Store(&line)
+		if show != nil {
+			show(line)
+		}
 	}
 	wait := d.Runner.Wait
 	if e.isShared { // nothing queues there
@@ -72,20 +92,32 @@ func (d Dialer) Dial(ctx context.Context) (*Link, error) {
 	}
 	waiting, stop := context.WithTimeoutCause(ctx, wait, late)
 	defer stop()
-	l := &Link{runner: d.Runner, said: proc.NewTail(saidKept), remove: d.noteLeftover(e, name)}
+	remove, err := d.noteLeftover(e, name)
+	if err != nil {
+		return nil, err
+	}
+	l := &Link{runner: d.Runner, said: proc.NewTail(saidKept), remove: remove}
+	if e.remove != nil {
+		l.Container = name
+	}
 	l.supplies.sent = map[supplied]bool{}
 	l.closing = sync.OnceValue(l.close)
-	err := l.start(waiting, d, e, name)
-	if err == nil {
+	if err = l.start(waiting, d, e, name); err == nil {
 		return l, nil
 	}
 	if waiting.Err() != nil {
 		err = context.Cause(waiting)
 	}
+	if line := lastProgress.Load(); line != nil {
+		late.What += " (" + *line + ")"
+	}
 	l.Cut()
 	_ = l.Close() // a sweep tries again
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
+	}
+	if errors.Is(err, ErrGone) {
+		return nil, err
 	}
 	return nil, l.explain(e, err)
 }
@@ -196,7 +228,7 @@ func (l *Link) Cut() {
 	}
 }
 
-// Close lets the far end finish, and removes what the link has made.
+// Close lets the far end finish, and removes the link's container or Job unless that holds work.
 func (l *Link) Close() error { return l.closing() }
 
 func (l *Link) close() error {
@@ -209,9 +241,8 @@ func (l *Link) close() error {
 			l.awaitTool(exitPatience)
 		}
 		l.Cut()
-		result := l.tool.Wait()
-		isClean = isClean && result.Status == proc.Pass
+		l.tool.Wait()
 		l.tool.Close()
 	}
-	return l.remove(isClean)
+	return l.remove()
 }

@@ -1,14 +1,12 @@
 package remote
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 
 	"devtask/config"
@@ -20,6 +18,7 @@ import (
 // after any death. A note has the runner's whole definition, since the config may change.
 const (
 	ticketsName   = "away"
+	discardedName = "discarded"
 	leftoversName = "made"
 )
 
@@ -33,6 +32,8 @@ type Ticket struct {
 	// Host is the machine, and Node what its cluster calls it.
 	Host string `json:"host"`
 	Node string `json:"node,omitempty"`
+	// Container is the container or Job that has the work.
+	Container string `json:"container,omitempty"`
 	// Outputs are the globs of the task's, from the top of the tree.
 	Outputs []string `json:"outputs,omitempty"`
 }
@@ -63,8 +64,10 @@ func (t Ticket) Store(home disk.Area, id record.ID) error {
 }
 
 // Ticketed lists the runs that have a ticket.
-func Ticketed(home disk.Area) (ids []record.ID) {
-	for _, entry := range disk.List(home.Path(ticketsName)) {
+func Ticketed(home disk.Area) []record.ID { return idsIn(home.Path(ticketsName)) }
+
+func idsIn(dir string) (ids []record.ID) {
+	for _, entry := range disk.List(dir) {
 		if !strings.HasPrefix(entry.Name(), ".") {
 			ids = append(ids, record.ID(entry.Name()))
 		}
@@ -77,6 +80,29 @@ func Claim(home disk.Area, id record.ID) (t Ticket, release func(), err error) {
 	release, err = claim(ticketOf(home, id), &t)
 	return t, release, err
 }
+
+// MarkDiscarded turns a run's ticket into a reminder to delete the run on its runner.
+func MarkDiscarded(home disk.Area, id record.ID) error {
+	if err := os.MkdirAll(home.Path(discardedName), 0o700); err != nil {
+		return err
+	}
+	return disk.Rename(ticketOf(home, id), ReminderOf(home, id))
+}
+
+// ReminderOf is the file that has the ticket of a discarded run.
+func ReminderOf(home disk.Area, id record.ID) string { return home.Path(discardedName, string(id)) }
+
+// Discarded lists the runs that are yet to be deleted on their runners.
+func Discarded(home disk.Area) []record.ID { return idsIn(home.Path(discardedName)) }
+
+// ClaimDiscarded is Claim for a discarded run.
+func ClaimDiscarded(home disk.Area, id record.ID) (t Ticket, release func(), err error) {
+	release, err = claim(ReminderOf(home, id), &t)
+	return t, release, err
+}
+
+// IsTaken reports whether a claim failed because another devtask has the note, or has finished with it.
+func IsTaken(err error) bool { return errors.Is(err, disk.ErrLocked) || errors.Is(err, fs.ErrNotExist) }
 
 func claim[T Ticket | leftover](path string, into *T) (release func(), err error) {
 	file, err := os.OpenFile(path, os.O_RDWR, 0)
@@ -93,65 +119,4 @@ func claim[T Ticket | leftover](path string, into *T) (release func(), err error
 		return nil, err
 	}
 	return func() { _ = file.Close() }, nil
-}
-
-// leftover is a container or a Job. Its note is locked while its link lasts.
-type leftover struct {
-	Runner config.Runner `json:"runner"`
-	Dir    string        `json:"dir"`
-}
-
-// noteLeftover returns the function that removes what a link makes under a name.
-func (d Dialer) noteLeftover(e engine, name string) (remove func(isClean bool) error) {
-	if e.remove == nil {
-		return func(bool) error { return nil }
-	}
-	path := d.Home.Path(leftoversName, name)
-	// Without the note, only a link that is killed leaves something.
-	var note *os.File
-	if d.Home.Marked() && os.MkdirAll(filepath.Dir(path), 0o700) == nil {
-		note, _ = os.CreateTemp(filepath.Dir(path), ".new-")
-	}
-	if note != nil {
-		_ = disk.TryLock(note)
-		_ = json.NewEncoder(note).Encode(leftover{d.Runner, d.Dir})
-		_ = os.Rename(note.Name(), path)
-	}
-	return func(isClean bool) (err error) {
-		defer note.Close()
-		if !isClean || !e.isTidy {
-			err = e.remove(context.Background(), name)
-		}
-		if err == nil || errors.Is(err, exec.ErrNotFound) {
-			_ = os.Remove(path)
-			return nil
-		}
-		return err
-	}
-}
-
-// RemoveLeftovers removes the containers and Jobs of calls that have died.
-func RemoveLeftovers(ctx context.Context, tools Tools, home disk.Area) (warnings []string) {
-	for _, entry := range disk.List(home.Path(leftoversName)) {
-		var left leftover
-		path := home.Path(leftoversName, entry.Name())
-		release, err := claim(path, &left)
-		if err != nil {
-			continue
-		}
-		if disk.IsDir(left.Dir) {
-			tools.Dir = left.Dir
-		}
-		if remove := tools.engineOf(left.Runner, "").remove; remove != nil {
-			err = remove(ctx, entry.Name())
-		}
-		if err == nil {
-			_ = os.Remove(path)
-		} else {
-			warnings = append(warnings, fmt.Sprintf("Runner %s may still have %s, which could not be removed: %v. "+
-				"To stop trying, delete %s", left.Runner.Name, entry.Name(), err, path))
-		}
-		release()
-	}
-	return warnings
 }

@@ -15,6 +15,7 @@ type Pool struct {
 	ctx      context.Context //nolint:containedctx // ends the links that are still starting
 	stop     context.CancelFunc
 	work     sync.WaitGroup
+	cleaning sync.Once
 
 	mu sync.Mutex
 	// changed is closed, and replaced, at each change.
@@ -96,6 +97,9 @@ func (p *Pool) dial(progress func(string)) {
 	dialer.Progress = progress
 	p.work.Go(func() {
 		link, err := dialer.Dial(p.ctx)
+		if err == nil {
+			p.cleaning.Do(func() { p.cleanUp(link) })
+		}
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.starting--
@@ -106,6 +110,24 @@ func (p *Pool) dial(progress func(string)) {
 		}
 		p.settle()
 	})
+}
+
+// cleanUp deletes what earlier calls have left on the runner and nobody needs. A sweep reports what fails.
+func (p *Pool) cleanUp(link *Link) {
+	d := p.dialer
+	for _, id := range Discarded(d.Home) {
+		ticket, release, err := ClaimDiscarded(d.Home, id)
+		if err != nil {
+			continue
+		}
+		// A container's dir may be a volume that the next one has too.
+		isHere := ticket.Container != "" || link.CheckHost(ticket) == nil
+		if isHere && ticket.Runner.Name == d.Runner.Name && ticket.Runner.Dir == d.Runner.Dir {
+			_ = link.Discard(p.ctx, d.Home, id, ticket)
+		}
+		release()
+	}
+	p.work.Go(func() { RemoveLeftovers(context.Background(), d.Tools, d.Home, d.Runner.Name) })
 }
 
 func (p *Pool) release(link *Link) {

@@ -26,6 +26,8 @@ type Hello struct {
 	Git, Platform, Host string
 	// Node is what Slurm calls the machine.
 	Node string `json:",omitempty"`
+	// Variables are the names of those that have a value there.
+	Variables []string `json:",omitempty"`
 	// Problem says why it can run nothing, and Mend what to do.
 	Problem, Mend string `json:",omitempty"`
 }
@@ -93,6 +95,8 @@ type Start struct {
 type Collect struct {
 	Place
 	Run record.ID
+	// Discard deletes the run instead of sending it.
+	Discard bool `json:",omitempty"`
 }
 
 // Keys go to a stage's terminal, which may get a size with them.
@@ -108,6 +112,8 @@ type Report struct {
 	Problem *record.Problem `json:",omitempty"`
 	// Done ends a channel that went well.
 	Done bool `json:",omitempty"`
+	// Discarded says that a run was there, and is deleted.
+	Discarded bool `json:",omitempty"`
 
 	Event    *record.Event `json:",omitempty"`
 	Progress string        `json:",omitempty"`

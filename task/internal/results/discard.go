@@ -11,22 +11,24 @@ import (
 	"devtask/internal/text"
 	"devtask/task/internal/remote"
 	"devtask/task/internal/site"
+	"devtask/task/internal/upkeep"
 	"devtask/task/record"
 )
 
 // Discarded is described at task.Discarded.
 type Discarded struct {
-	Version int
-	Run     record.ID
-	Branch  string
-	Recover string
+	Version  int
+	Run      record.ID
+	Branch   string
+	Recover  string
+	OnRunner string
 }
 
 // discardPatience is how long a discard waits for a push that is under way.
 const discardPatience = 2 * time.Second
 
-// Discard gives up what a run did, and deletes its branch or patch. The commit stays pinned until the
-// run's record is dropped.
+// Discard gives up what a run did. It deletes its branch or patch, and what a runner still has of it.
+// The commit stays pinned until the run's record is dropped.
 func Discard(ctx context.Context, s *site.Site, id record.ID) (Discarded, error) {
 	release, err := claim(ctx, s, id, discardPatience)
 	if err != nil {
@@ -37,10 +39,29 @@ func Discard(ctx context.Context, s *site.Site, id record.ID) (Discarded, error)
 	if err != nil {
 		return Discarded{}, err
 	}
-	if run.Result == nil && remote.HasTicket(s.Home, id) {
-		done := Discarded{Version: record.Version, Run: id, Recover: "look in devtask's folder on runner " + run.Runner}
-		return done, remote.DropTicket(s.Home, id)
+	if !remote.HasTicket(s.Home, id) {
+		return discardSaved(ctx, s, run)
 	}
+	done := Discarded{Version: record.Version, Run: id}
+	if run.Result != nil || run.Outputs != nil && run.Outputs.Lost == "" {
+		if done, err = discardSaved(ctx, s, run); err != nil {
+			return done, err
+		}
+	}
+	if err = remote.MarkDiscarded(s.Home, id); err != nil {
+		return done, err
+	}
+	done.OnRunner = fmt.Sprintf("Deleted run %s on runner %s.", id, run.Runner)
+	if err = upkeep.DeleteOnRunner(ctx, s, id); err != nil {
+		done.OnRunner = fmt.Sprintf("Run %s will be deleted on runner %s at the next connection, or by devtask sweep. "+
+			"It could not be now: %v.", id, run.Runner, err)
+	}
+	return done, nil
+}
+
+// discardSaved discards what is in this repository and in the run's folder.
+func discardSaved(ctx context.Context, s *site.Site, run record.Run) (_ Discarded, err error) {
+	id := run.ID
 	if run.Result == nil && run.Outputs != nil && run.Outputs.Lost != "" {
 		return Discarded{}, record.CodeRefused.Errorf("run %s has nothing to discard, since %s", id, run.Outputs.Lost)
 	}

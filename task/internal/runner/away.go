@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 	"syscall"
+	"time"
 
 	"devtask/internal/proc"
 	"devtask/internal/text"
@@ -36,6 +37,9 @@ func (r run) onRunner(ctx context.Context, _ *worktree.Lease) (outcome, error) {
 		return outcome{}, err
 	}
 	defer release()
+	if err = r.plan.CheckVariables(r.site, link.Hello.Variables); err != nil {
+		return outcome{}, err
+	}
 	if err = r.supply(ctx, link, load); err != nil {
 		return outcome{}, r.cutOff(link, err, false)
 	}
@@ -187,12 +191,12 @@ func (r run) cutOff(link *remote.Link, err error, mayHaveWork bool) error {
 		return err
 	}
 	runner, next := *r.plan.Runner, "Nothing was run"
-	if mayHaveWork && remote.KeepsDisk(runner) {
-		next = "The runner keeps what the task has done. To bring that home: devtask sweep"
-	} else if mayHaveWork {
-		next = "What the task had changed went with the runner's disk. To run it again: devtask retry " +
-			string(r.plan.ID)
-		_ = remote.DropTicket(r.site.Home, r.plan.ID)
+	if mayHaveWork {
+		limit := ""
+		if keep := remote.KeepOf(runner); keep > 0 {
+			limit = " until " + time.Now().Add(keep).Format("Jan 2 15:04")
+		}
+		next = "The runner keeps what the task has done" + limit + ". To bring that home: devtask sweep"
 	}
 	if !errors.Is(err, remote.ErrCut) {
 		if errors.As(err, new(proc.Interrupt)) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"slices"
 
 	"devtask/internal/text"
@@ -42,9 +41,7 @@ func Collect(
 	}
 	defer home.feed.journal.Close()
 	if remote.WasReceived(stored) { // only the receipt was lost
-		for range 2 {
-			err = cmp.Or(err, channel.ReceiveBody(func(io.Reader) error { return nil }))
-		}
+		err = remote.SkipResult(channel)
 		home.dismiss(channel)
 		return stored, false, err
 	}

@@ -22,13 +22,8 @@ import (
 
 // withoutFiles is for a run whose commits are here, and can be saved all the same.
 func (h homecoming) withoutFiles(o outcome, err error) outcome {
-	next := "To try again: devtask sweep"
-	if !remote.KeepsDisk(h.ticket.Runner) {
-		next = "They went with its disk"
-		h.forget()
-	}
-	problem := record.CodeRunnerFailed.Errorf(
-		"the artifacts and outputs from runner %s have not all arrived: %v. %s", h.ticket.Runner.Name, err, next)
+	problem := record.CodeRunnerFailed.Errorf("the artifacts and outputs from runner %s have not all arrived: %v. "+
+		"To try again: devtask sweep", h.ticket.Runner.Name, err)
 	if o.status == record.Pass {
 		return couldNotRun(problem)
 	}

@@ -42,7 +42,8 @@ func (r run) homeFor(b base, link *remote.Link, l load) homecoming {
 		naming: naming{folder: r.feed.folder(), checkout: r.filesOfUser()},
 		ticket: remote.Ticket{
 			Runner: *r.plan.Runner, Place: l.supply.Place, Dir: r.plan.Place.Project,
-			Host: link.Hello.Host, Node: link.Hello.Node, Outputs: r.rooted(r.plan.Outputs.Globs),
+			Host: link.Hello.Host, Node: link.Hello.Node, Container: link.Container,
+			Outputs: r.rooted(r.plan.Outputs.Globs),
 		},
 	}
 }
@@ -118,7 +119,6 @@ func (h homecoming) takeObjects(
 	if err = h.repo.Durable().Unpack(ctx, pack, true); err == nil {
 		return o, nil
 	}
-	// The far end's disk may be about to go.
 	kept, far := filepath.Join(h.feed.folder(), "refused.pack"), end.Record.Result
 	copyPack := func(w io.Writer) error {
 		_, copyErr := io.Copy(w, io.NewSectionReader(pack, 0, size))

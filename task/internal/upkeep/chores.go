@@ -21,7 +21,7 @@ func Beside(ctx context.Context, s *site.Site, plans []plan.Plan) (warnings []st
 	// large enough to matter prunes when it ends. So does a call with several runs,
 	// which might otherwise drop the passes that they are about to look for.
 	if keep := s.Settings().KeepRuns; len(plans) == 1 && len(s.Store.IDs())+1 > keep {
-		warnings = append(warnings, prune(ctx, s, keep-1, runsOf(plans))...)
+		warnings = append(warnings, prune(ctx, s, keep-1, runsOf(plans)).Notes()...)
 	}
 	return warnings
 }
@@ -35,12 +35,26 @@ func After(ctx context.Context, s *site.Site, plans []plan.Plan, runs []record.R
 	if len(runs) < 2 && !slices.ContainsFunc(runs, isLarge) {
 		return nil
 	}
-	return prune(context.WithoutCancel(ctx), s, keep-len(runs), runsOf(plans))
+	return prune(context.WithoutCancel(ctx), s, keep-len(runs), runsOf(plans)).Notes()
 }
 
-// Prune brings the history within its limits.
-func Prune(ctx context.Context, s *site.Site) (warnings []string) {
-	return prune(ctx, s, s.Settings().KeepRuns, nil)
+// Finish is the last step of a sweep that was asked for. It brings the history within its limits, and
+// warns of what the steps before it have had to leave.
+func Finish(ctx context.Context, s *site.Site, swept *Swept) {
+	pruned := prune(ctx, s, s.Settings().KeepRuns, nil)
+	swept.Notices = append(swept.Notices, pruned.Notices...)
+	swept.Warnings = append(swept.Warnings, pruned.Warnings...)
+	if err := s.Home.EmptyTrash(); err != nil {
+		swept.warn("The files of some dropped runs could not be deleted: %v.", err)
+	}
+	if s.Caller != nil {
+		if orphans := checkOrphans(s); orphans.Health != Healthy {
+			swept.warn("A sweep inside a run saves no other, and %s. Run it from your checkout.", orphans.Detail)
+		}
+	}
+	if ctx.Err() != nil {
+		swept.warn("The sweep was interrupted. To finish it: devtask sweep")
+	}
 }
 
 // runsOf are the runs of a call, and those that they build on.

@@ -6,19 +6,36 @@ import (
 	"fmt"
 	"sync"
 
+	"devtask/config"
 	"devtask/internal/text"
 	"devtask/task/internal/remote"
 	"devtask/task/internal/site"
 	"devtask/worktree"
 )
 
-// checkRunners starts each runner, side by side.
+// checkRunners starts the runner that --on names, or else each of the user's, side by side. A project's
+// runner is a command from the repository, which a check of a fresh clone must not run unasked.
 func checkRunners(ctx context.Context, s *site.Site) []Finding {
-	runners, binary := s.Project.Runners(), remote.OwnBinary()
+	runners, binary, named := s.Project.Runners(), remote.OwnBinary(), s.Flags["on"]
+	if named == config.Local {
+		runners = nil
+	} else if named != "" {
+		runner, err := s.Project.Runner(named)
+		if err != nil {
+			return []Finding{{"runners", Broken, err.Error(), "Name another with --on."}}
+		}
+		runners = []config.Runner{runner}
+	}
 	findings := make([]Finding, len(runners))
 	var checking sync.WaitGroup
 	for i, r := range runners {
-		checking.Go(func() { findings[i] = checkRunner(ctx, dialerFor(s, r, s.Project.Dir, binary)) })
+		if r.IsUsers || named != "" {
+			checking.Go(func() { findings[i] = checkRunner(ctx, dialerFor(s, r, s.Project.Dir, binary)) })
+			continue
+		}
+		detail := "is the project's, so it was not started. To check it: " +
+			text.Quote("devtask", "doctor", "--on", r.Name)
+		findings[i] = Finding{"runner " + r.Name, Warning, detail, ""}
 	}
 	checking.Wait()
 	var away []string

@@ -18,9 +18,9 @@ import (
 
 // migrateMirrors moves into their runs' folders the outputs that wait in mirrors of the first format,
 // which held the only copy. Those mirrors then go.
-func migrateMirrors(ctx context.Context, s *site.Site) (notices []string) {
+func migrateMirrors(ctx context.Context, s *site.Site, swept *Swept) {
 	if s.Repo == nil || s.Caller != nil {
-		return nil
+		return
 	}
 	migrate := func(old worktree.OldMirror) error {
 		err := migrateMirror(ctx, s, old)
@@ -30,11 +30,10 @@ func migrateMirrors(ctx context.Context, s *site.Site) (notices []string) {
 			err = keepFiles(ctx, old, where, outputsOf(old.Written))
 		}
 		if err != nil {
-			notices = append(notices,
-				fmt.Sprintf("The mirror in %s is of an older devtask, and stays, since its outputs "+
-					"could not be copied: %v. To try again: devtask sweep", old.Dir, err))
+			swept.warn("The mirror in %s is of an older devtask, and stays, since its outputs "+
+				"could not be copied: %v. To try again: devtask sweep", old.Dir, err)
 		} else if len(old.Written) > 0 {
-			notices = append(notices,
+			swept.Notices = append(swept.Notices,
 				fmt.Sprintf("A mirror of an older devtask was reset. What its runs had built is kept: %s", where))
 		}
 		return err
@@ -42,7 +41,6 @@ func migrateMirrors(ctx context.Context, s *site.Site) (notices []string) {
 	for _, root := range append(s.FormerRoots(s.Repo), s.WorktreeRoot(s.Repo, s.Settings())) {
 		worktree.EachOldMirror(root, migrate)
 	}
-	return notices
 }
 
 func migrateMirror(ctx context.Context, s *site.Site, old worktree.OldMirror) error {

@@ -21,7 +21,8 @@ const orphanGrace = 2 * time.Second
 // RecoverOrphans finishes the runs whose owners have died.
 func RecoverOrphans(ctx context.Context, s *site.Site) Swept {
 	leases, problems := worktree.Orphans(s.Home)
-	swept := Swept{Version: record.Version, Runs: []record.Run{}, Notices: migrateMirrors(ctx, s), Warnings: problems}
+	swept := Swept{Version: record.Version, Runs: []record.Run{}, Warnings: problems}
+	migrateMirrors(ctx, s, &swept)
 	for _, lease := range leases {
 		// Called from a stage, it would save the result into that worktree's own git.
 		if ctx.Err() != nil || s.Caller != nil && lease.Root != "" {

@@ -20,32 +20,32 @@ import (
 
 // prune keeps the runs of this call and the newest keep others, within the limit
 // on size, and any that hold the only copy of something or that a live call needs.
-func prune(ctx context.Context, s *site.Site, keep int, ours map[record.ID]bool) (warnings []string) {
+func prune(ctx context.Context, s *site.Site, keep int, ours map[record.ID]bool) (pruned Swept) {
 	if s.ConfigErr != nil {
-		return nil // the limits are not known
+		return pruned // the limits are not known
 	}
 	_ = s.Home.EmptyTrash() // the next prune tries again
 	all, _ := s.Store.List()
 	weigh := func(runs []history.Summary) int64 { return weight(ctx, s, runs, len(ours) == 0) }
 	old := beyondLimits(all, ours, keep, weigh)
 	if len(old) == 0 {
-		return nil
+		return pruned
 	}
 	precious := history.Precious(all, onBranches(ctx, s, old))
 	recent := history.Recent(all, time.Now())
 	isHeld := func(run history.Summary) bool { return precious[run.ID] || recent[run.ID] }
 	due := slices.DeleteFunc(old, func(run history.Summary) bool { return isHeld(run) || isNeeded(s, run) })
 	if err := Drop(ctx, s, due); err != nil && ctx.Err() == nil {
-		warnings = append(warnings, fmt.Sprintf("Some old runs could not be dropped: %v.", err))
+		pruned.warn("Some old runs could not be dropped: %v.", err)
 	}
 	held := slices.DeleteFunc(all, func(run history.Summary) bool { return !isHeld(run) })
 	// Those that go by themselves after a time only warn by their size.
 	if size := weigh(held); len(precious) > s.Settings().KeepRuns || size > history.MaxBytes {
-		warnings = append(warnings, fmt.Sprintf("%s (%s) hold the only copy of a result or of your files, so they "+
+		pruned.Notices = []string{fmt.Sprintf("%s (%s) hold the only copy of a result or of your files, so they "+
 			"are kept beyond the limit. To drop the oldest: devtask discard %s",
-			text.Count(len(held), "run"), text.Bytes(size), held[len(held)-1].ID))
+			text.Count(len(held), "run"), text.Bytes(size), held[len(held)-1].ID)}
 	}
-	return warnings
+	return pruned
 }
 
 // beyondLimits returns the runs, given newest first, for which there is no room beside

@@ -37,6 +37,14 @@ func (s *Swept) warn(format string, args ...any) {
 	s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...))
 }
 
+// NoteApplies adds what the recovery of applies has said. If one is still half done, that is a warning.
+func (s *Swept) NoteApplies(at *site.Site, notes []string) {
+	s.Notices = append(s.Notices, notes...)
+	if len(checkApplies(at)) > 0 {
+		s.warn("An interrupted apply is still half done.")
+	}
+}
+
 // Notes says in sentences what the sweep has done.
 func (s Swept) Notes() []string {
 	var notes []string

@@ -18,7 +18,7 @@ import (
 	"devtask/worktree"
 )
 
-// collect delivers a run whose connection was lost. If there is none, it only says Done.
+// collect delivers or deletes a run whose connection was lost. If there is none, it only says Done.
 func (w *worker) collect(ctx context.Context, channel *remote.Far, wanted remote.Collect) error {
 	if dir, err := w.folderOf(wanted.Place); err != nil || !disk.Exists(dir) || !isRunID(wanted.Run) {
 		return err
@@ -37,6 +37,12 @@ func (w *worker) collect(ctx context.Context, channel *remote.Far, wanted remote
 		return nil
 	} else if err != nil {
 		return err
+	}
+	if wanted.Discard {
+		if err = w.discard(ctx, r, run); err != nil {
+			return err
+		}
+		return channel.Send(remote.Report{Discarded: true})
 	}
 	received := make(chan bool, 1)
 	go func() {

@@ -110,6 +110,11 @@ func environment(env proc.Env) proc.Env {
 func (w *worker) hello(ctx context.Context) remote.Hello {
 	h := remote.Hello{Platform: runtime.GOOS + "/" + runtime.GOARCH, Node: w.env.Get("SLURMD_NODENAME")}
 	h.Host, _ = os.Hostname()
+	for _, pair := range w.env {
+		if name, value, _ := strings.Cut(pair, "="); value != "" {
+			h.Variables = append(h.Variables, name)
+		}
+	}
 	var err error
 	h.Git, err = w.git.Version(ctx)
 	if err != nil || !git.IsNewEnough(h.Git) {
@@ -124,6 +129,9 @@ func (w *worker) answer(ctx context.Context, stream net.Conn) {
 	channel := remote.NewChannel[remote.Order, remote.Report](stream)
 	defer channel.Close()
 	first, _, err := channel.Receive()
+	if first.Collect == nil || !first.Collect.Discard {
+		defer w.protectObjects(ctx)()
+	}
 	switch {
 	case err != nil:
 		return
