@@ -112,8 +112,12 @@ func namedPrograms(stages []config.Stage, inherited proc.Env) (programs []string
 
 // pathDigest changes when any program on the stages' PATH is added, removed or replaced, since one
 // that they name may start any other.
-func pathDigest(stages []config.Stage, inherited proc.Env) string {
+func pathDigest(stages []config.Stage, inherited proc.Env, isFar bool) string {
 	sum, seen := sha256.New(), scan.Set{}
+	// Each container gets a new copy of devtask, alone in a folder that is named after its build.
+	if self, err := os.Executable(); isFar && err == nil && len(disk.List(filepath.Dir(self))) == 1 {
+		seen[disk.Resolve(filepath.Dir(self))] = true
+	}
 	for _, s := range stages {
 		for _, dir := range filepath.SplitList(inherited.With(s.Env...).Get("PATH")) {
 			if resolved := disk.Resolve(dir); filepath.IsAbs(dir) && !seen[resolved] {

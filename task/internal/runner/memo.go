@@ -86,8 +86,8 @@ func (r run) computeKey(ctx context.Context, b base) (_ memoKey, err error) {
 		stages = append(stages, setup.Stage)
 	}
 	programs := namedPrograms(stages, r.env)
-	parts := []string{r.plan.Digest(), code, provided, programsDigest(programs), pathDigest(stages, r.env)}
-	parts = append(parts, r.above(b.repo).Settings())
+	parts := []string{r.plan.Digest(), code, provided, programsDigest(programs)}
+	parts = append(parts, pathDigest(stages, r.env, r.plan.Place.IsFar), r.above(b.repo).Settings())
 	branch := r.usersBranch(ctx)
 	if r.plan.Place.IsFar { // the near end looks for the key alone
 		parts = append(parts, branch)
