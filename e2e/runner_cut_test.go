@@ -18,7 +18,7 @@ func TestRunnerThatIsCutOffLosesNothing(t *testing.T) {
 	lost := w.cut("t")
 	require.Equal(t, record.CodeConnectionLost, lost.Error.Code)
 	require.Contains(t, lost.Error.Message, "devtask sweep")
-	w.start("exec", "true").exits(0) // which cleans up after other calls
+	w.start("exec", "uname").exits(0) // which cleans up after other calls
 
 	plugIn := w.unplug()
 	w.start("sweep").exits(3).says("may still be on its runner", "no route")
@@ -33,7 +33,7 @@ func TestRunnerThatIsCutOffLosesNothing(t *testing.T) {
 
 func TestRunnerDeletesADiscardedRun(t *testing.T) {
 	t.Parallel()
-	for name, next := range map[string][]string{"now": nil, "in a sweep": {"sweep"}, "in a run": {"exec", "true"}} {
+	for name, next := range map[string][]string{"now": nil, "in a sweep": {"sweep"}, "in a run": {"exec", "uname"}} {
 		t.Run(name, func(t *testing.T) {
 			w := newFarWorld(t, cutTask)
 			id := string(w.cut("t").ID)
@@ -62,7 +62,7 @@ func TestRunnerKeepsWorkForABoundedTime(t *testing.T) {
 	w.start("t").await("HOLDING").signal(syscall.SIGKILL).exits(-1)
 	require.Eventually(t, func() bool {
 		if *engine == "docker" { // a stopped container cannot remove itself
-			w.start("exec", "true").exits(0)
+			w.start("exec", "uname").exits(0)
 		}
 		return w.Sh(w.Dir, w.left) == ""
 	}, patience, 100*time.Millisecond)

@@ -92,7 +92,8 @@ tasks:
 	t:
 		env: {NAMED: given}
 		run: |
-			test "$TOKEN $NAMED ${UNNAMED-none}" = "dotted-$((6*7)) given none"
+			test "$TOKEN $NAMED" = "dotted-$((6*7)) given"
+			if env | grep UNNAMED; then exit 8; fi
 			grep -x secret ignored.log
 			if cat /proc/[0-9]*/cmdline 2>/dev/null | grep -qa 'dotted-4[2]'; then exit 9; fi`)
 	w.write(".env", "TOKEN=dotted-42\n")
