@@ -79,3 +79,12 @@ func TestRunnerThatLacksAContainerMayBeAnotherContext(t *testing.T) {
 	w.sh("docker rename hidden-" + id + " $(ls .git/devtask/made)")
 	w.call(0, "sweep").says("saved 1 file")
 }
+
+func TestSSHSaysThatAClearedDiskHasLostTheWork(t *testing.T) {
+	w := newSSHWorld(t, cutTask)
+	w.cut("t")
+	w.awaitEnd()
+	w.Sh(w.Dir, "rm -rf far/home/.local")
+	w.call(3, "sweep").says("no longer keeps", "devtask retry")
+	w.call(0, "sweep")
+}

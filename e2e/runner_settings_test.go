@@ -48,7 +48,8 @@ func TestSSHTurnsOffWhatIsForLoginsAndTakesOptionsAfterTheHost(t *testing.T) {
 	w := newWorld(t, "")
 	w.Write(w.Path("ssh_config"), "LocalForward 18080 localhost:80\nForwardX11 yes\nPermitLocalCommand yes\n")
 	// With -G, ssh prints its settings and connects to nothing.
-	w.Write(w.Path("bin/ssh"), "#!/bin/sh\n"+w.sh("command -v ssh")+` -G -F "$SANDBOX/ssh_config" "$@" > "$SANDBOX/used"`)
+	w.Write(w.Path("bin/ssh"), "#!/bin/sh\n"+w.sh("command -v ssh")+
+		` -G -F "$SANDBOX/ssh_config" "$@" > "$SANDBOX/used"`)
 	settings := func(words string) []string {
 		w.config("runners: {box: {ssh: " + words + "}}")
 		w.script(3, "true", "--on", "box")
@@ -68,7 +69,8 @@ func TestRunnerGetsNoProxyOfDockers(t *testing.T) {
 	w := newFarWorld(t, "")
 	w.key = strings.Replace(w.key, "--pull", "--rm --env FTP_PROXY=chosen --pull", 1)
 	w.declare("", "")
-	w.Write(w.Path("home/.docker/config.json"), `{"proxies": {"default": {"httpProxy": "http://me:hunter2@proxy.invalid",
+	w.Write(w.Path("home/.docker/config.json"), `{"proxies": {"default": {
+		"httpProxy": "http://me:hunter2@proxy.invalid",
 		"httpsProxy": "hunter2", "ftpProxy": "hunter2", "allProxy": "hunter2", "noProxy": "hunter2"}}}`)
 	env := w.saved(w.passes("env > env"), "env")
 	require.NotContains(t, env, "hunter2")

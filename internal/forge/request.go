@@ -74,11 +74,13 @@ func (r Route) Propose(ctx context.Context, p Proposal) (PullRequest, error) {
 func (r Route) createByIDs(ctx context.Context, p Proposal) (url string, err error) {
 	const (
 		lookUp = `query($owner: String!, $name: String!) { repository(owner: $owner, name: $name) { id } }`
-		create = `mutation($input: CreatePullRequestInput!) { createPullRequest(input: $input) { pullRequest { url } } }`
+		create = `mutation($input: CreatePullRequestInput!) {
+			createPullRequest(input: $input) { pullRequest { url } } }`
 	)
 	// GitHub lets maintainers edit no fork of an organisation, and refuses a request that asks for it.
 	input := map[string]any{
-		"baseRefName": p.Target, "headRefName": p.Branch, "title": p.Title, "body": p.Body, "maintainerCanModify": false,
+		"baseRefName": p.Target, "headRefName": p.Branch, "title": p.Title, "body": p.Body,
+		"maintainerCanModify": false,
 	}
 	for key, repo := range map[string]repository{"repositoryId": r.base, "headRepositoryId": r.head} {
 		names := map[string]any{"owner": repo.owner, "name": repo.name}

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"devtask/config"
-	"devtask/internal/proc"
 	"devtask/internal/text"
 	"devtask/task/internal/site"
 	"devtask/task/record"
@@ -26,7 +25,7 @@ func (p Plan) CheckVariables(s *site.Site, there []string) error {
 	}
 	var missing []string
 	for _, stage := range stages {
-		sent := proc.Env(slices.Concat(stage.Env, p.Provided.Dotenv, p.Provided.StageDotenv[stage.Name]))
+		sent := slices.Concat(p.Provided.Dotenv, p.Provided.StageDotenv[stage.Name], stage.Env)
 		for _, name := range stage.Variables() {
 			_, isSent := sent.Lookup(name)
 			isGivenAnew := s.Caller != nil && strings.HasPrefix(name, "DEVTASK_")

@@ -47,7 +47,7 @@ func BringHome(ctx context.Context, s *site.Site, swept *Swept) {
 		if isNew {
 			swept.Runs = append(swept.Runs, run)
 		}
-		if errors.Is(err, errExpired) {
+		if errors.Is(err, errLost) {
 			swept.warn("Runner %s no longer keeps what run %s had changed. To run it again: devtask retry %[2]s",
 				run.Runner, id)
 		} else if err != nil {
@@ -72,7 +72,7 @@ func DeleteOnRunner(ctx context.Context, s *site.Site, id record.ID) error {
 	return cmp.Or(c.discard(ctx, id), c.close())
 }
 
-var errExpired = errors.New("the runner has kept it for as long as it should")
+var errLost = errors.New("the runner no longer has it")
 
 // collector connects once to each machine, container or pod.
 type collector struct {
@@ -143,12 +143,14 @@ func (c collector) collect(ctx context.Context, id record.ID) (run record.Run, i
 		return run, isNew, errors.New("not all of it has arrived, or the runner has not heard that it has")
 	case !isGone && !isNotThere:
 		return run, isNew, err
-	case remote.WasReceived(run), isNotThere && link.CheckHost(ticket) == nil:
+	case remote.WasReceived(run):
 		return run, false, remote.DropTicket(s.Home, id)
-	case isNotThere:
+	case isNotThere && link.CheckHost(ticket) != nil:
 		return run, false, link.CheckHost(ticket)
-	case isExpired:
-		return run, false, cmp.Or(remote.DropTicket(s.Home, id), errExpired)
+	case isNotThere && !slices.ContainsFunc(run.AllStages(), func(s record.Stage) bool { return s.Log != "" }):
+		return run, false, remote.DropTicket(s.Home, id) // no command has run
+	case isNotThere || isExpired:
+		return run, false, cmp.Or(remote.DropTicket(s.Home, id), errLost)
 	default:
 		return run, false, fmt.Errorf("%s was not found, so it was removed or you now use another context",
 			text.Safe(ticket.Container))
