@@ -16,9 +16,7 @@ func (e *Engine) Sweep(ctx context.Context, pool, merged bool) (_ Swept, err err
 	swept := upkeep.RecoverOrphans(ctx, s)
 	upkeep.BringHome(ctx, s, &swept)
 	swept.NoteApplies(s, applies)
-	dropped, warnings := upkeep.TidyPool(ctx, s, pool)
-	swept.Dropped = dropped
-	swept.Warnings = append(swept.Warnings, warnings...)
+	upkeep.TidyPool(ctx, s, pool, &swept)
 	if merged {
 		err = results.DeleteMerged(ctx, s, &swept)
 	}

@@ -15,7 +15,9 @@ import (
 // to its time.
 func Beside(ctx context.Context, s *site.Site, plans []plan.Plan) (warnings []string) {
 	if i := slices.IndexFunc(plans, func(p plan.Plan) bool { return p.Place.Isolated }); i >= 0 {
-		_, warnings = tidy(plans[i].Tree.Root, poolSize(s))
+		var tidied Swept
+		tidied.tidy(plans[i].Tree.Root, poolSize(s))
+		warnings = slices.Concat(tidied.Notices, tidied.Warnings)
 	}
 	// Counting folders is enough to tell that nothing is due, since a run that is
 	// large enough to matter prunes when it ends. So does a call with several runs,

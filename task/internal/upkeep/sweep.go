@@ -9,6 +9,7 @@ import (
 	"math"
 	"slices"
 
+	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/text"
 	"devtask/task/internal/remote"
@@ -80,9 +81,9 @@ func describeRecovery(run record.Run) string {
 }
 
 // TidyPool bounds the pool, or with empty removes every parked tree of the project's tasks.
-func TidyPool(ctx context.Context, s *site.Site, empty bool) (dropped int, warnings []string) {
+func TidyPool(ctx context.Context, s *site.Site, empty bool, swept *Swept) {
 	if s.Repo == nil || s.Caller != nil {
-		return 0, nil
+		return
 	}
 	settings := s.Settings()
 	keep, roots := poolSize(s), []string{s.WorktreeRoot(s.Repo, settings)}
@@ -92,17 +93,13 @@ func TidyPool(ctx context.Context, s *site.Site, empty bool) (dropped int, warni
 	}
 	slices.Sort(roots)
 	for _, root := range slices.Compact(roots) {
-		count, more := tidy(root, keep)
-		dropped += count
-		warnings = append(warnings, more...)
+		swept.tidy(root, keep)
 	}
 	for _, root := range s.FormerRoots(s.Repo) {
 		if !slices.Contains(roots, root) {
-			count, more := tidy(root, 0)
-			dropped, warnings = dropped+count, append(warnings, more...)
+			swept.tidy(root, 0)
 		}
 	}
-	return dropped, warnings
 }
 
 func poolSize(s *site.Site) int {
@@ -123,14 +120,18 @@ func taskRoots(ctx context.Context, s *site.Site) []string {
 	return roots
 }
 
-func tidy(root string, keep int) (dropped int, warnings []string) {
+func (s *Swept) tidy(root string, keep int) {
 	tidied, err := worktree.Tidy(root, keep)
+	s.Dropped += tidied.Dropped
 	if err != nil {
-		warnings = append(warnings, fmt.Sprintf("Some old worktree files could not be deleted: %v.", err))
+		s.warn("Some old worktree files could not be deleted: %v.", err)
 	}
 	for _, dir := range tidied.Abandoned {
-		warnings = append(warnings, dir+" holds unsaved work of a run that is no longer known. "+
+		notes := &s.Notices // another repository's is not this sweep's to finish
+		if disk.Within(root, dir) {
+			notes = &s.Warnings
+		}
+		*notes = append(*notes, dir+" holds unsaved work of a run that is no longer known. "+
 			"Copy what you need, then delete that folder.")
 	}
-	return tidied.Dropped, warnings
 }
