@@ -92,7 +92,8 @@ tasks:
 	t:
 		env: {NAMED: given}
 		run: |
-			test "$TOKEN $NAMED ${UNNAMED-none}" = "dotted-$((6*7)) given none"
+			test "$TOKEN $NAMED" = "dotted-$((6*7)) given"
+			if env | grep UNNAMED; then exit 8; fi
 			grep -x secret ignored.log
 			if cat /proc/[0-9]*/cmdline 2>/dev/null | grep -qa 'dotted-4[2]'; then exit 9; fi`)
 	w.write(".env", "TOKEN=dotted-42\n")
@@ -173,19 +174,15 @@ verify: {fallback: {compile: none, test: test ! -e bad, startup: none}}`)
 
 func TestRunnerIsCheckedByTheDoctor(t *testing.T) {
 	w := newFarWorld(t, "")
-	w.call(0, "doctor").says("✓ runner far: ", "linux/")
+	w.call(0, "doctor", "--on", "far").says("✓ runner far: ", "linux/")
 }
 
 func TestRunnerOutlivesAKilledNearEnd(t *testing.T) {
 	w := newFarWorld(t, "tasks: {t: 'echo begun > notes.txt; "+holdFar+"'}")
 	w.start("t").await("HOLDING").signal(syscall.SIGKILL).exits(-1)
-	swept := w.call(0, "sweep")
+	w.call(0, "sweep")
 	run := w.run(0, "show")
 	require.Equal(t, record.Orphaned, run.Status)
-	if !w.keepsDisk() {
-		swept.says("went with the disk of runner far")
-		return
-	}
 	require.Equal(t, "begun", w.saved(run, "notes.txt"))
 	require.Equal(t, []string{run.Result.Branch}, w.branches())
 }
@@ -197,18 +194,12 @@ func TestRunnerWhoseDevtaskIsKilledDoesNotPass(t *testing.T) {
 	w.call(0, "sweep")
 	run := w.run(0, "show")
 	require.Equal(t, record.Error, run.Status)
-	if !w.keepsDisk() {
-		require.Contains(t, lost.Error.Message, "went with the runner's disk")
-		return
-	}
 	require.Contains(t, lost.Error.Message, "devtask sweep")
 	require.Equal(t, "begun", w.saved(run, "notes.txt"))
 }
 
 func TestRunnerNamesAnImageThatWillNotDo(t *testing.T) {
-	if *engine != "docker" && *engine != "kubernetes" {
-		t.Skip("this engine has no images")
-	}
+	onlyOn(t, "docker", "kubernetes")
 	w := newFarWorld(t, "")
 	key := w.key
 	use := func(image string) {

@@ -1,6 +1,7 @@
 package results
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -30,7 +31,7 @@ func ApplyAfterPass(ctx context.Context, s *site.Site, run record.Run) (record.R
 			"For the task's: devtask show %s", text.Safe(done.RefsLeft[0].Short()), run.ID)
 	}
 	note := func(run *record.Run) error {
-		run.Error = problem
+		run.Error = cmp.Or(problem, run.Error)
 		run.Removed, run.Replaced = done.Removed, done.Replaced
 		run.Warnings = slices.Concat(run.Warnings, done.Warnings)
 		return nil

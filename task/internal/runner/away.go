@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 	"syscall"
+	"time"
 
 	"devtask/internal/proc"
 	"devtask/internal/text"
@@ -36,6 +37,9 @@ func (r run) onRunner(ctx context.Context, _ *worktree.Lease) (outcome, error) {
 		return outcome{}, err
 	}
 	defer release()
+	if err = r.plan.CheckVariables(r.site, link.Hello.Variables); err != nil {
+		return outcome{}, err
+	}
 	if err = r.supply(ctx, link, load); err != nil {
 		return outcome{}, r.cutOff(link, err, false)
 	}
@@ -53,6 +57,11 @@ func (r run) onRunner(ctx context.Context, _ *worktree.Lease) (outcome, error) {
 		}
 	}
 	r.explainDifference(o, base)
+	wantsAll := r.plan.IsApplied() && (len(r.plan.Outputs.Globs) == 0 || r.plan.Outputs.AreExtra)
+	if o.status == record.Pass && wantsAll && o.outputs != nil && len(o.outputs.Kept) > 0 {
+		o.problem = record.CodeRefused.Errorf("--apply does not bring %s, since a runner may only write the "+
+			"ignored files that the task names. Add them to its outputs", text.List(o.outputs.Kept))
+	}
 	return base.noteOn(r.feed, o), nil
 }
 
@@ -64,10 +73,6 @@ func (r run) explainDifference(o outcome, b base) {
 		r.feed.notice("That is the PATH of runner %s. To see it: devtask exec --on %[1]s -- env", name)
 	case o.status == record.Fail && r.plan.Place.Found && b.snapshot:
 		r.feed.notice("A runner gets none of your ignored files. If the task needs one, name it in workspace.copy.")
-	case o.status == record.Pass && r.plan.Outputs.Apply && o.outputs != nil && len(o.outputs.Kept) > 0:
-		r.feed.warn(
-			"--apply does not bring %s. From a runner, it only brings the ignored files that the task's outputs "+
-				"name.", text.List(o.outputs.Kept))
 	}
 }
 
@@ -187,12 +192,12 @@ func (r run) cutOff(link *remote.Link, err error, mayHaveWork bool) error {
 		return err
 	}
 	runner, next := *r.plan.Runner, "Nothing was run"
-	if mayHaveWork && remote.KeepsDisk(runner) {
-		next = "The runner keeps what the task has done. To bring that home: devtask sweep"
-	} else if mayHaveWork {
-		next = "What the task had changed went with the runner's disk. To run it again: devtask retry " +
-			string(r.plan.ID)
-		_ = remote.DropTicket(r.site.Home, r.plan.ID)
+	if mayHaveWork {
+		limit := ""
+		if keep := remote.KeepOf(runner); keep > 0 {
+			limit = " until " + time.Now().Add(keep).Format("Jan 2 15:04")
+		}
+		next = "The runner keeps what the task has done" + limit + ". To bring that home: devtask sweep"
 	}
 	if !errors.Is(err, remote.ErrCut) {
 		if errors.As(err, new(proc.Interrupt)) {
