@@ -105,9 +105,11 @@ func (x *expansion) ownDotenv(t Task) []string {
 	return t.Dotenv
 }
 
-// inOrder expands the members of a serial task, each behind those before it.
+// inOrder expands the members of a serial task, each in a turn of its own. A member that ends with
+// a service is there for the next one, and shares its turn.
 func (x *expansion) inOrder(members []Task) (stages []Stage, err error) {
 	var before []string
+	turn, first := 0, 0
 	for _, t := range members {
 		one, err := x.once(t, Stage{Name: t.Address(), isCalled: true}, nil, x.given.Variables)
 		if err != nil {
@@ -118,6 +120,18 @@ func (x *expansion) inOrder(members []Task) (stages []Stage, err error) {
 			before = nil
 		}
 		before = union(before, one.awaits)
+		lastsUntilEnd, endsWithService := false, false
+		for i := first; i < len(stages); i++ {
+			stages[i].Turn = turn
+			lastsUntilEnd = lastsUntilEnd || stages[i].Finally || stages[i].Ready != nil
+			endsWithService = stages[i].Ready != nil || endsWithService && stages[i].Finally
+		}
+		if endsWithService {
+			continue
+		}
+		if turn, first = turn+1, len(stages); lastsUntilEnd {
+			clear(x.shared) // what a dependency has set up is gone, so it runs again
+		}
 	}
 	return stages, x.checkCount(Stage{}, stages)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"devtask/config/discover"
 	"devtask/internal/disk"
 	"devtask/internal/text"
 )
@@ -136,6 +137,9 @@ func (p *Project) taskAt(a Address, start string) (Task, error) {
 	// A file that cannot be read may be the one with the task.
 	if dir != p.Dir && len(owner.Warnings) > 0 {
 		return Task{}, &Error{Message: owner.Warnings[0] + ". So " + message}
+	}
+	if asking, mayHave := discover.Ask(where.dir(), p.search.Root, a.Task, message); mayHave {
+		return p.settle(where.foundTask(asking, where.prefix+a.Task), where), nil
 	}
 	return Task{}, &Error{Message: message, lack: absentTask}
 }

@@ -26,7 +26,7 @@ func (p Param) Usage() string {
 	case p.Required:
 		return p.example()
 	case p.Default != nil && p.Choices == nil:
-		return "[" + p.Name + "=" + text.Quote(*p.Default) + "]"
+		return "[" + text.MaskSecrets([]string{p.Name + "=" + text.Quote(*p.Default)})[0] + "]"
 	default:
 		return "[" + p.example() + "]"
 	}

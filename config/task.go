@@ -127,6 +127,8 @@ type Stage struct {
 	Tool string `json:"tool,omitempty"`
 	// Dependency is set for a stage that comes from deps, and so gets no arguments.
 	Dependency bool `json:"dependency,omitempty"`
+	// Turn counts the tasks before its own, in a run of several. It is no part of the definition.
+	Turn int `json:"turn,omitempty"`
 	// Borrowed is set for a stage of another task, whose "$@" means that task's
 	// own arguments and not a check's paths. A check clears it where the stage
 	// would do nothing without them.

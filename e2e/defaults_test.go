@@ -141,6 +141,10 @@ func TestApplyDoesNotGuessAfterADetachedRun(t *testing.T) {
 	require.FileExists(t, w.checkout+"/first")
 	w.editing("apply", "--yes")
 	require.FileExists(t, w.checkout+"/second")
+
+	w.config("tasks: {one: touch one, two: touch two}")
+	w.devtask(0, "one", "two")
+	w.devtask(2, "apply", "--yes").says("feat/one", "feat/two")
 }
 
 func TestArgumentsStayOutOfCommitsAndSecretsOutOfLists(t *testing.T) {
@@ -159,8 +163,10 @@ func TestPromotePublishesTheUsersCommitsOnlyOnRequest(t *testing.T) {
 	w.sh("git commit -q --allow-empty -m 'not ready to share'")
 	run := w.script(0, "touch new", "--from", "HEAD")
 	followUp := w.script(0, "touch more", "--after", string(run.ID))
-	for _, id := range []record.ID{run.ID, followUp.ID} {
-		w.devtask(4, "promote", string(id)).says("not ready to share", "--include-unpushed", "--from origin/main")
+	merged := w.script(0, "git merge -q "+w.sh("git rev-parse HEAD")+"; touch merged")
+	w.sh(`git push -q origin HEAD:topic; git -C "$(git remote get-url origin)" branch -q -D topic`)
+	for _, id := range []record.ID{run.ID, followUp.ID, merged.ID} {
+		w.devtask(4, "promote", string(id)).says("not ready to share", "--include-unpushed")
 	}
 	require.NotContains(t, w.remoteRefs(), "feat/")
 	w.devtask(0, "promote", string(run.ID), "--include-unpushed").says("Pushed")
@@ -178,4 +184,48 @@ func TestAScopeThatCannotBeKeptRefuses(t *testing.T) {
 	w.Write(w.Path("plain/devtask.yaml"), "tasks: {t: {scope: [a], run: touch b}}")
 	w.devtask(2, "-C", w.Path("plain"), "t").says("not a git repository", "--in-place")
 	require.NoFileExists(t, w.Path("plain/b"))
+}
+
+func TestEachTaskOfARunEndsBeforeTheNextStarts(t *testing.T) {
+	w := newWorld(t, `
+from: work
+tasks:
+	fake: [echo fake > a.txt, {run: echo real > a.txt, finally: true}]
+	flawed: ["true", {run: "false", finally: true}]
+	ship: [cat a.txt, {run: echo unlocked, finally: true}]
+	db: [{run: 'trap "echo down >> log" EXIT; echo up | tee -a log; sleep 999 & wait', ready: {log: up}}]
+	query: {deps: [db], run: echo query >> log}
+	log: xargs < log`)
+	require.Equal(t, "real unlocked", w.devtask(0, "fake", "ship").printed())
+	require.Empty(t, w.devtask(1, "flawed", "ship").printed())
+	w.devtask(0, "query", "query", "log").says("up query down up query down\n")
+	w.devtask(0, "db", "query", "log").says("up query down\n")
+}
+
+func TestARunThatHadInputIsNotRepeatedWithout(t *testing.T) {
+	w := newWorld(t, `tasks: {load: 'test "$(cat)" != broken'}`)
+	w.sh("! echo broken | devtask load")
+	w.devtask(4, "retry").says("had input on stdin")
+	w.devtask(4, "resume").says("had input on stdin")
+	w.sh("echo sound | devtask retry")
+}
+
+func TestOnlyARealTargetOfMakeOutranksAGuess(t *testing.T) {
+	needs(t, "make")
+	w := newWorld(t, "")
+	w.Write(w.Path("bin/go"), "#!/bin/sh\necho go ran\n")
+	w.write("go.mod", "module m\n")
+	for makefile, want := range map[string]string{
+		"%: FORCE\n\t@:\nFORCE: ;\n": "go ran",
+		"%:\n\t@# swallow\n":         "go ran",
+		"$(shell echo test): $(subst -,=,a-b)\n$(subst -,=,a-b):\n\t@echo make ran\n":                         "make ran",
+		".RECIPEPREFIX = >\n$(shell echo test):\n>@echo make ran\n":                                           "make ran",
+		"$(shell echo test): pre\npre: SHELL := /bin/sh\npre:\n\t@echo make ran >> log; cat log; : $(MAKE)\n": "make ran",
+	} {
+		w.write("Makefile", makefile)
+		require.Equal(t, want, w.devtask(0, "test").printed(), makefile)
+	}
+	w.write("apps/x/Makefile", "check:\n\t@true\n")
+	w.write("apps/y/Makefile", "$(shell echo check):\n\t@false\n")
+	w.devtask(1, "./apps/*:check")
 }

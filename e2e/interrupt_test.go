@@ -90,10 +90,10 @@ func TestCtrlCDoesNotWaitForASlowDeletion(t *testing.T) {
 	}, patience, time.Millisecond)
 	c.signal(syscall.SIGINT).exits(130)
 	require.Less(t, strings.Count(w.read(w.Path("trace")), "unlinkat("), 400)
-	require.Eventually(t, func() bool {
-		return len(w.glob("home/devtask-trees/*/.trash-*"))+len(w.processes()) == 0
-	}, patience, 5*time.Millisecond)
-	w.requireTidy()
+	require.Eventually(t, func() bool { return len(w.processes()) == 0 }, patience, 5*time.Millisecond)
+	w.program = binary
+	w.devtask(0, "sweep")
+	require.Empty(t, w.glob("home/devtask-trees/*/.trash-*"))
 }
 
 func TestARunThatWaitsForAnotherCanBeStopped(t *testing.T) {

@@ -96,7 +96,7 @@ func TestWatchPollsWhenInotifyHasRunOut(t *testing.T) {
 			c.userDoes("echo 2 > new/f; echo 'tasks: {t: cat new/f; hold}' > devtask.yaml")
 			c.await("HOLDING")
 			w.program = binary
-			w.start("stop", string(w.start("show", "--json").exits(0).record().ID)).exits(0)
+			w.start("stop", string(w.start("runs", "--json").exits(0).records()[0].ID)).exits(0)
 			c.end()
 			require.Contains(t, w.read(w.Path("trace")), "INJECTED")
 		})

@@ -197,7 +197,8 @@ func (j *justfile) item(tokens []justToken, above preamble, scope justScope) {
 		}
 	case first.is("import"):
 		scope.depth++
-		_ = j.scan(disk.From(scope.dir, justPath(tokens)), scope) // it may be optional
+		err := j.scan(disk.From(scope.dir, justPath(tokens)), scope)
+		j.unread = j.unread || err != nil && !slices.ContainsFunc(tokens, func(t justToken) bool { return t.is("?") })
 	case first.is("mod"):
 		j.addModule(slices.DeleteFunc(tokens[1:], func(t justToken) bool { return t.is("?") }), above, scope)
 	case !first.is("set") && !first.is("unexport"):

@@ -130,7 +130,9 @@ func (t *taskfile) scan(path string) (entries, error) {
 			included = firstIn(included, taskfileNames())
 		}
 		inner, innerErr := t.scan(included)
-		if innerErr != nil && disk.Exists(included) { // any other may be optional or remote
+		isRequired := !isTrue(t.field(include, "optional")) && !strings.ContainsAny(written, ":{$")
+		if innerErr != nil &&
+			(disk.Exists(included) || isRequired) { // any other may be remote, or have a computed path
 			return all, fmt.Errorf("in %s, %w", filepath.Base(included), innerErr)
 		}
 		all = t.merge(all, inner, namespace, include)

@@ -122,23 +122,35 @@ type LogEntry struct {
 
 // Log lists up to limit of the newest commits of a range, oldest first.
 func (r Repo) Log(ctx context.Context, revisions string, limit int) ([]LogEntry, error) {
-	return r.log(ctx, limit, "--end-of-options", revisions)
+	return r.log(ctx, limit, nil, "--end-of-options", revisions)
 }
 
-// NotOnRemotes is Log for the commits of tip that neither known nor a branch of the remotes has.
-func (r Repo) NotOnRemotes(ctx context.Context, tip, known Commit, remotes []string, limit int) ([]LogEntry, error) {
-	revisions := []string{string(tip), "--not", string(known)}
-	for _, remote := range remotes {
-		revisions = append(revisions, "--remotes="+remote+"/*")
+// LogExcept is Log for the commits of some tips that none of the others has. One that is not here has none.
+func (r Repo) LogExcept(ctx context.Context, tips, others []Commit, limit int) ([]LogEntry, error) {
+	input := asInput(tips)
+	for _, other := range others {
+		input = fmt.Appendf(input, "^%s\n", other)
 	}
-	return r.log(ctx, limit, revisions...)
+	return r.log(ctx, limit, input, "--ignore-missing", "--stdin")
 }
 
-func (r Repo) log(ctx context.Context, limit int, revisions ...string) ([]LogEntry, error) {
-	out, err := r.line(ctx, slices.Concat([]string{
+// BranchesWithout returns the tips of the local branches that lack a commit, by name.
+func (r Repo) BranchesWithout(ctx context.Context, commit Commit) (map[string]Commit, error) {
+	out, err := r.line(ctx, "for-each-ref", "--format=%(refname:lstrip=2) %(objectname)",
+		"--no-contains="+string(commit), "refs/heads/")
+	tips := map[string]Commit{}
+	for _, line := range splitLines(out) {
+		name, tip, _ := strings.Cut(line, " ")
+		tips[name] = Commit(tip)
+	}
+	return tips, err
+}
+
+func (r Repo) log(ctx context.Context, limit int, input []byte, revisions ...string) ([]LogEntry, error) {
+	out, err := r.run(ctx, call{input: input, args: slices.Concat([]string{
 		"rev-list", "--reverse", "--topo-order", "--no-commit-header", "--format=%H %T %s",
 		"--max-count=" + strconv.Itoa(limit),
-	}, revisions, []string{"--"})...)
+	}, revisions, []string{"--"})})
 	var entries []LogEntry
 	for _, line := range splitLines(out) {
 		if fields := strings.SplitN(line, " ", 3); len(fields) == 3 {

@@ -102,6 +102,16 @@ func (r Repo) RemoteBranch(ctx context.Context, remote, branch string) (Commit, 
 	return "", err
 }
 
+// RemoteTips asks the remote where its branches and tags are.
+func (r Repo) RemoteTips(ctx context.Context, remote string) (tips []Commit, err error) {
+	out, err := r.listRemote(ctx, "--heads", "--tags", "--", remote)
+	for _, line := range splitLines(out) {
+		tip, _, _ := strings.Cut(line, "\t")
+		tips = append(tips, Commit(tip))
+	}
+	return tips, err
+}
+
 // PushedTips asks where a branch is in each place that a push to the remote goes
 // to; "" means that the place has no such branch.
 func (r Repo) PushedTips(ctx context.Context, remote Remote, branch string) ([]Commit, error) {

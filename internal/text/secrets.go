@@ -21,7 +21,7 @@ var secrets = sync.OnceValue(func() secretPatterns {
 		option:     regexp.MustCompile(`(?i)^-+` + secretName + `$`),
 		assignment: regexp.MustCompile(`(?is)^(-*` + secretName + `=).+`),
 		inText: regexp.MustCompile(`(?i)((?:^|[\s"'?&;(=])(?:-*` + secretName + `=|--` + secretName + ` +|` +
-			`(?:authorization|x-[\w-]*(?:key|token)|private-token): *))` + secretValue),
+			`(?:authorization|x-[\w-]*(?:key|token)|private-token): *|` + secretName + `": *))` + secretValue),
 		inURL: regexp.MustCompile(`(://[^/\s:@]*:)[^/\s]+@`),
 	}
 })

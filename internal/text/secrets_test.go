@@ -16,6 +16,7 @@ func TestMaskSecrets(t *testing.T) {
 		"-c|cd x; GH_TOKEN='a b' gen --secret x y":   "-c|cd x; GH_TOKEN=*** gen --secret *** y",
 		"-H|Authorization: Bearer x":                 "-H|Authorization: ***",
 		"postgres://me:x@db/app?password=x&a=b":      "postgres://me:***@db/app?password=***&a=b",
+		`{"user":"me","password": "x"}`:              `{"user":"me","password": ***}`,
 		"fix the token parser|monkey=1|--passes|2":   "fix the token parser|monkey=1|--passes|2",
 	} {
 		require.Equal(t, want, strings.Join(MaskSecrets(strings.Split(words, "|")), "|"))

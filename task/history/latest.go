@@ -66,7 +66,8 @@ func (s Summary) isSameCall(other Summary) bool {
 }
 
 // Rivals lists the runs that the user may mean as well as the latest: a live one that started
-// later, and those with a result that nobody has taken, if the latest is detached or overlaps them.
+// later, and those with a result that nobody has taken, if the latest is detached, overlaps them or
+// is of the same call.
 func Rivals(latest Summary, runs []Summary, usable Usable) (rivals []Summary) {
 	continued := map[record.ID]bool{}
 	for _, run := range runs {
@@ -76,7 +77,8 @@ func Rivals(latest Summary, runs []Summary, usable Usable) (rivals []Summary) {
 		isLaterAndLive := run.Status == record.Running && run.Isolated && run.StartedAt.After(latest.StartedAt)
 		isOpen := usable(run) && !run.IsApplied && run.Result.Pushed == "" && !continued[run.ID]
 		overlaps := run.StartedAt.Before(latest.endedAt()) && latest.StartedAt.Before(run.endedAt())
-		if run.ID != latest.ID && (isLaterAndLive || isOpen && (latest.Detached || overlaps)) {
+		isOfOneCall := latest.With != "" && run.With == latest.With
+		if run.ID != latest.ID && (isLaterAndLive || isOpen && (latest.Detached || overlaps || isOfOneCall)) {
 			rivals = append(rivals, run)
 		}
 	}

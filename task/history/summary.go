@@ -35,9 +35,10 @@ type Summary struct {
 	// Name is what the user called the run. Params, Args and Argv are those of its call, cut short if long.
 	Name               string
 	Params, Args, Argv Words
-	// Project, GitDir and Detached are those of its call too.
+	// Project, GitDir, Detached and With are those of its call too.
 	Project, GitDir string
 	Detached        bool
+	With            record.ID
 	// IsDiscarded and IsApplied hold for its result or its outputs.
 	IsDiscarded, IsApplied bool
 	// HasOutputs is set for a run with ignored files to apply, and HoldsOutputs while its folder has
@@ -103,7 +104,7 @@ func summarize(run record.Run, file scan.Stat) Summary {
 		Waiting: run.Waiting && run.Status == record.Running, HasOutputs: run.Outputs.CanBeApplied(),
 		Runner: run.Runner, Continues: cmp.Or(run.ResumeOf, run.RetryOf, run.FollowUpOf),
 		Kind: run.KindOrInferred(), Project: run.Call.Project, GitDir: run.Call.GitDir, Detached: run.Call.Detached,
-		IsDiscarded: run.IsDiscarded(), IsApplied: run.IsApplied(),
+		IsDiscarded: run.IsDiscarded(), IsApplied: run.IsApplied(), With: run.Call.With,
 	}
 	if o := run.Outputs; o != nil && !run.IsDiscarded() && (!o.Applied || len(o.Kept) > 0) {
 		s.HoldsOutputs = disk.Exists(filepath.Join(run.Dir, outputsName))

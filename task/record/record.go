@@ -131,6 +131,10 @@ type Call struct {
 	GitDir string `json:"gitDir,omitempty"`
 	// Detached is set for a run that was started with --detach.
 	Detached bool `json:"detached,omitempty"`
+	// With is the first run of its call, if that has several.
+	With ID `json:"with,omitempty"`
+	// HasInput is set if its stages had a pipe or a file on stdin.
+	HasInput bool `json:"hasInput,omitempty"`
 	// Start is the folder below Project that a found task was called from.
 	Start string `json:"start,omitempty"`
 	// Repo is the other repository of a task with the key repo.

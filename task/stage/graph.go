@@ -40,15 +40,39 @@ type schedule struct {
 // A stage starts when all that it needs have passed and fewer than Jobs are
 // running, in the order given. One behind a failure is skipped; one beside a
 // failure still runs. The finally stages follow one by one whatever happened, and
-// then the services are stopped.
+// then the services are stopped. All that holds for each turn, and after a turn
+// that did not pass the later ones are skipped whole.
 func (h *Host) RunGraph(ctx context.Context, g Graph) bool {
 	// A service reports up to three times, and no report may block.
 	updates := make(chan record.Stage, 3*len(g.Stages))
 	s := &schedule{Graph: g, host: h, status: map[string]record.Status{}, updates: updates}
+	proceed := true
+	for rest := g.Stages; len(rest) > 0; {
+		count := slices.IndexFunc(rest, func(stage config.Stage) bool { return stage.Turn != rest[0].Turn })
+		if count < 0 {
+			count = len(rest)
+		}
+		turn := rest[:count]
+		rest = rest[count:]
+		if !proceed {
+			for _, stage := range turn {
+				s.skip(stage)
+			}
+			continue
+		}
+		hasRun := s.runTurn(ctx, turn)
+		passed, clean := s.passed()
+		proceed = clean && ctx.Err() == nil && (!hasRun || len(rest) == 0 || g.Between == nil || g.Between(passed))
+	}
+	return !slices.ContainsFunc(g.Stages, func(stage config.Stage) bool { return s.status[stage.Name] != record.Pass })
+}
+
+// runTurn reports whether any stage was left to run.
+func (s *schedule) runTurn(ctx context.Context, stages []config.Stage) bool {
 	var main, last []config.Stage
-	for _, stage := range g.Stages {
+	for _, stage := range stages {
 		switch {
-		case g.Done[stage.Name]:
+		case s.Done[stage.Name]:
 			s.status[stage.Name] = record.Pass
 		case stage.Finally:
 			last = append(last, stage)
@@ -61,8 +85,9 @@ func (h *Host) RunGraph(ctx context.Context, g Graph) bool {
 	for _, service := range slices.Backward(s.services) {
 		service.stop()
 	}
+	s.services = nil
 	s.drain()
-	return !slices.ContainsFunc(g.Stages, func(stage config.Stage) bool { return s.status[stage.Name] != record.Pass })
+	return len(main)+len(last) > 0
 }
 
 func (s *schedule) runMain(ctx context.Context, waiting []config.Stage) {

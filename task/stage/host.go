@@ -100,6 +100,7 @@ type Host struct {
 
 // Describe is the record of a stage that has not started.
 func Describe(s config.Stage, settings config.Settings, args []string) record.Stage {
+	s.Turn = 0
 	definition, _ := json.Marshal(s)
 	if len(args) > 0 {
 		definition = fmt.Appendf(definition, "%q", args)

@@ -23,8 +23,8 @@ Tasks come from devtask.yaml, a Makefile, a justfile, a Taskfile, package.json,
 mise.toml, deno.json, go.mod, Cargo.toml, pyproject.toml, a Rakefile, pom.xml and
 other build files. With no task, devtask opens the dashboard.`,
 		Example: `  devtask                       pick a task
-  devtask lint test             run two tasks side by side
-  devtask --serial build test   run them in order, in one worktree
+  devtask build test            run two tasks in order, and stop at a failure
+  devtask -p lint test          run them side by side
   devtask deploy env=prod       give a task a parameter
   devtask ./apps/web:test       run the task of another folder
   devtask test --from work      test a snapshot of your uncommitted work

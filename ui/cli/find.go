@@ -64,12 +64,12 @@ func (in *invocation) chooseRun(
 ) (record.Run, error) {
 	const most = 10
 	list := strings.Join(table(runRows(in.err, candidates[:min(len(candidates), most)])), "\n  ")
-	const why = "runs were detached or overlapped, so it is not clear which to %s:\n  %s\n"
+	const why = "it is not clear which of these runs to %s:\n  %s\n"
 	if !isTerminal(in.Stdin) {
 		return record.Run{}, record.CodeUsage.Errorf(why+"Name one, as in: devtask %[1]s %[3]s",
 			command, list, candidates[0].ID)
 	}
-	typed, err := in.ask(ctx, fmt.Sprintf("Some "+why+"Which run? ", command, list))
+	typed, err := in.ask(ctx, fmt.Sprintf("devtask: "+why+"Which run? ", command, list))
 	if err != nil {
 		return record.Run{}, err
 	}

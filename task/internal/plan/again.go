@@ -76,6 +76,10 @@ func again(ctx context.Context, s *site.Site, run record.Run, kind record.Kind) 
 		return request{}, record.CodeRefused.Errorf(
 			"run %s is not of a task, so there is nothing to %s; call devtask %s again", run.ID, kind, run.Task)
 	}
+	if run.Call.HasInput && s.Input == nil {
+		return request{}, record.CodeRefused.Errorf("run %s had input on stdin, which is not kept. "+
+			"Give it again, as in: devtask %s %[1]s < FILE. For none, call the task anew", run.ID, kind)
+	}
 	s, err := s.ReopenFor(ctx, run)
 	if err != nil {
 		return request{}, err

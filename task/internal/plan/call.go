@@ -113,7 +113,12 @@ func siteOf(ctx context.Context, s *site.Site, dir, root string, inOneRun bool) 
 	if file := config.FileFor(dir, root); file == "" || file == s.Project.Path {
 		return s, nil
 	}
-	return s.In(ctx, dir)
+	at, err := s.In(ctx, dir)
+	if err != nil {
+		shown, _ := filepath.Rel(s.Dir, dir)
+		err = fmt.Errorf("in %s, %w", text.Safe(shown), err)
+	}
+	return at, err
 }
 
 // withLikelyFix adds, to the error for a word that is no task, what the task before it

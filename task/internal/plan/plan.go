@@ -31,6 +31,8 @@ type Plan struct {
 	// set if it is the only one of its turn.
 	Turn    int  `json:"turn,omitempty"`
 	IsAlone bool `json:"isAlone,omitempty"`
+	// With is described at record.Call.
+	With record.ID `json:"with,omitempty"`
 	// Detached is set for a run that its caller does not wait for.
 	Detached bool `json:"detached,omitempty"`
 

@@ -58,6 +58,7 @@ func (p Plan) call() record.Call {
 		Artifacts: p.Outputs.Artifacts, Patch: p.Outputs.Patch, OwnExitCode: p.Outputs.OwnExitCode,
 		Branch: p.Outputs.Branch, Tasks: p.Called, Params: p.Provided.Params, Defaults: p.Provided.Defaults,
 		Interactive: p.Provided.Interactive, GitDir: p.Place.GitDir, Detached: p.Detached,
+		With: p.With, HasInput: p.Provided.IsPiped,
 
 		HasInteractiveStage: slices.ContainsFunc(p.Stages(), func(s config.Stage) bool { return s.Interactive }),
 	}

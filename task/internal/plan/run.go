@@ -142,6 +142,9 @@ func buildAll(ctx context.Context, s *site.Site, requests []request) ([]Planned,
 	plans := make([]Planned, len(requests))
 	for i, r := range requests {
 		plans[i] = checks[i].plan(r)
+		if len(plans) > 1 {
+			plans[i].With = plans[0].ID
+		}
 	}
 	return plans, nil
 }

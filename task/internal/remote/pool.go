@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 )
 
 // Pool has the links of one call to one runner. A run takes the first link that has room,
@@ -112,9 +113,14 @@ func (p *Pool) dial(progress func(string)) {
 	})
 }
 
+// cleanUpTimeout bounds how long a call waits for each part of cleanUp.
+const cleanUpTimeout = 10 * time.Second
+
 // cleanUp deletes what earlier calls have left on the runner and nobody needs. A sweep reports what fails.
 func (p *Pool) cleanUp(link *Link) {
 	d := p.dialer
+	ctx, stop := context.WithTimeout(p.ctx, cleanUpTimeout)
+	defer stop()
 	for _, id := range Discarded(d.Home) {
 		ticket, release, err := ClaimDiscarded(d.Home, id)
 		if err != nil {
@@ -123,11 +129,15 @@ func (p *Pool) cleanUp(link *Link) {
 		// A container's dir may be a volume that the next one has too.
 		isHere := ticket.Container != "" || link.CheckHost(ticket) == nil
 		if isHere && ticket.Runner.Name == d.Runner.Name && ticket.Runner.Dir == d.Runner.Dir {
-			_ = link.Discard(p.ctx, d.Home, id, ticket)
+			_ = link.Discard(ctx, d.Home, id, ticket)
 		}
 		release()
 	}
-	p.work.Go(func() { RemoveLeftovers(context.Background(), d.Tools, d.Home, d.Runner.Name) })
+	p.work.Go(func() {
+		bounded, cancel := context.WithTimeout(context.Background(), cleanUpTimeout)
+		defer cancel()
+		RemoveLeftovers(bounded, d.Tools, d.Home, d.Runner.Name)
+	})
 }
 
 func (p *Pool) release(link *Link) {

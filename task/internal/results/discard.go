@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"devtask/internal/git"
@@ -42,6 +43,15 @@ func Discard(ctx context.Context, s *site.Site, id record.ID) (Discarded, error)
 	if !remote.HasTicket(s.Home, id) {
 		return discardSaved(ctx, s, run)
 	}
+	_, unlock, err := remote.Claim(s.Home, id)
+	if remote.IsTaken(err) {
+		return Discarded{}, record.CodeRefused.Errorf("a sweep is fetching run %s from its runner; try again after it",
+			id)
+	} else if err != nil {
+		unlock = func() {} // a damaged ticket can still be given up
+	}
+	unlock = sync.OnceFunc(unlock)
+	defer unlock()
 	done := Discarded{Version: record.Version, Run: id}
 	if run.Result != nil || run.Outputs != nil && run.Outputs.Lost == "" {
 		if done, err = discardSaved(ctx, s, run); err != nil {
@@ -51,6 +61,7 @@ func Discard(ctx context.Context, s *site.Site, id record.ID) (Discarded, error)
 	if err = remote.MarkDiscarded(s.Home, id); err != nil {
 		return done, err
 	}
+	unlock()
 	done.OnRunner = fmt.Sprintf("Deleted run %s on runner %s.", id, run.Runner)
 	if err = upkeep.DeleteOnRunner(ctx, s, id); err != nil {
 		done.OnRunner = fmt.Sprintf("Run %s will be deleted on runner %s at the next connection, or by devtask sweep. "+

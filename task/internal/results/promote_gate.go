@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"devtask/internal/git"
@@ -44,11 +46,21 @@ func (r result) promotable(ctx context.Context) error {
 // checkNothingUnpushed refuses a result whose push would also publish the user's own commits.
 func (p *promotion) checkNothingUnpushed(ctx context.Context) error {
 	const listed = 10
-	remotes := []string{p.done.Remote, cmp.Or(p.target.Remote, p.done.Remote)}
-	commits, err := p.repo.NotOnRemotes(ctx, p.Since(), p.target.Commit, remotes, listed+1)
+	commits, err := p.usersCommits(ctx, []git.Commit{p.target.Commit})
+	if err == nil && len(commits) > 0 {
+		// A remote-tracking branch may be stale, as when a branch was deleted for what it leaked.
+		repo, giveBack := p.attended()
+		var tips []git.Commit
+		tips, err = repo.RemoteTips(ctx, p.done.Remote)
+		giveBack()
+		if err == nil {
+			commits, err = p.usersCommits(ctx, append(tips, p.target.Commit))
+		}
+	}
 	if err != nil || len(commits) == 0 {
 		return err
 	}
+	commits = commits[max(0, len(commits)-listed-1):]
 	lines := make([]string, len(commits))
 	for i, entry := range commits {
 		lines[i] = entry.Commit.Short() + " " + text.Safe(entry.Subject)
@@ -59,6 +71,27 @@ func (p *promotion) checkNothingUnpushed(ctx context.Context) error {
 	return notPromoted(record.CodeRefused, "the result of run %s sits on commits that %s does not have:\n    %s\n"+
 		"  To publish them too: devtask promote %[1]s --include-unpushed\n  To run the task without them: %[4]s",
 		p.ID, p.done.Remote, strings.Join(lines, "\n    "), p.retry())
+}
+
+// usersCommits lists the commits of the result that are not published, and that no task made: those of
+// its base, and those that the task has merged from one of the user's branches.
+func (p *promotion) usersCommits(ctx context.Context, published []git.Commit) ([]git.LogEntry, error) {
+	const most = 10_000
+	branches, err := p.repo.BranchesWithout(ctx, p.commit)
+	if err != nil {
+		return nil, err
+	}
+	runs, _ := p.site.Store.List()
+	for _, run := range runs {
+		delete(branches, run.Result.Branch)
+	}
+	users := slices.AppendSeq([]git.Commit{p.Since()}, maps.Values(branches))
+	tasks, err := p.repo.LogExcept(ctx, []git.Commit{p.commit}, slices.Concat(published, users), most)
+	if err != nil {
+		return nil, err
+	}
+	all, err := p.repo.LogExcept(ctx, []git.Commit{p.commit}, published, most+len(tasks))
+	return slices.DeleteFunc(all, func(entry git.LogEntry) bool { return slices.Contains(tasks, entry) }), err
 }
 
 // gate returns a passed verification of the result as it would be on the target.
