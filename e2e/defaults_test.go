@@ -215,15 +215,16 @@ func TestOnlyARealTargetOfMakeOutranksAGuess(t *testing.T) {
 	w := newWorld(t, "")
 	w.Write(w.Path("bin/go"), "#!/bin/sh\necho go ran\n")
 	w.write("go.mod", "module m\n")
-	for makefile, want := range map[string]string{
-		"%: FORCE\n\t@:\nFORCE: ;\n": "go ran",
-		"%:\n\t@# swallow\n":         "go ran",
-		"$(shell echo test): $(subst -,=,a-b)\n$(subst -,=,a-b):\n\t@echo make ran\n":                         "make ran",
-		".RECIPEPREFIX = >\n$(shell echo test):\n>@echo make ran\n":                                           "make ran",
-		"$(shell echo test): pre\npre: SHELL := /bin/sh\npre:\n\t@echo make ran >> log; cat log; : $(MAKE)\n": "make ran",
+	const computed = "$(shell echo test):"
+	for _, tc := range [][2]string{
+		{"go ran", "%: FORCE\n\t@:\nFORCE: ;\n"},
+		{"go ran", "%:\n\t@# swallow\n"},
+		{"make ran", computed + " $(subst -,=,a-b)\n$(subst -,=,a-b):\n\t@echo make ran\n"},
+		{"make ran", ".RECIPEPREFIX = >\n" + computed + "\n>@echo make ran\n"},
+		{"make ran", computed + " pre\npre: SHELL := /bin/sh\npre:\n\t@echo make ran >> log; cat log; : $(MAKE)\n"},
 	} {
-		w.write("Makefile", makefile)
-		require.Equal(t, want, w.devtask(0, "test").printed(), makefile)
+		w.write("Makefile", tc[1])
+		require.Equal(t, tc[0], w.devtask(0, "test").printed(), tc[1])
 	}
 	w.write("apps/x/Makefile", "check:\n\t@true\n")
 	w.write("apps/y/Makefile", "$(shell echo check):\n\t@false\n")

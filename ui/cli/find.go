@@ -48,7 +48,7 @@ func (in *invocation) latest(cmd *cobra.Command, e *task.Engine, usable history.
 	case err != nil:
 		return record.Run{}, err
 	case len(latest.Rivals) > 0 && cmd.Annotations[needsCertainRun] != "":
-		candidates := append(latest.Rivals, latest.Summary)
+		candidates := append([]history.Summary{latest.Summary}, latest.Rivals...)
 		slices.SortFunc(candidates, func(a, b history.Summary) int { return b.StartedAt.Compare(a.StartedAt) })
 		return in.chooseRun(cmd.Context(), cmd.Name(), e, candidates)
 	case !latest.IsNewest:
