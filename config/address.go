@@ -9,7 +9,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"devtask/internal/disk"
-	"devtask/internal/ecosystem"
+	ecosystem "devtask/worktree/deps"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"devtask/internal/branchname"
+	"devtask/preserve/branchname"
 )
 
 // reach is where in a file a setting may stand.

@@ -7,8 +7,8 @@ import (
 
 	"devtask/config/discover"
 	"devtask/internal/disk"
-	"devtask/internal/ecosystem"
 	"devtask/internal/proc"
+	ecosystem "devtask/worktree/deps"
 )
 
 // Search says where to look for a project.

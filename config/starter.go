@@ -15,8 +15,8 @@ import (
 
 	"devtask/config/discover"
 	"devtask/internal/disk"
-	"devtask/internal/ecosystem"
 	"devtask/internal/text"
+	ecosystem "devtask/worktree/deps"
 )
 
 // WriteStarter writes a short config that fits the project in dir. It never

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 
-	"devtask/internal/branchname"
 	"devtask/internal/git"
 	"devtask/internal/text"
+	"devtask/preserve/branchname"
 )
 
 // commit commits the capture on top of the task's HEAD. It clears wantBranch if

@@ -7,10 +7,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"devtask/internal/checkout"
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/scan"
+	"devtask/worktree/checkout"
 	"devtask/worktree/mirror"
 )
 

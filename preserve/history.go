@@ -5,9 +5,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"devtask/internal/checkout"
 	"devtask/internal/git"
 	"devtask/internal/scan"
+	"devtask/worktree/checkout"
 )
 
 // history is what a task did with git itself.

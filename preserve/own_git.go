@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"devtask/internal/checkout"
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/scan"
+	"devtask/worktree/checkout"
 )
 
 // This file reads a tree's own git. Git is never started there, since the task may have chosen its settings.

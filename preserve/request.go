@@ -4,9 +4,9 @@ import (
 	"crypto/sha256"
 	"fmt"
 
-	"devtask/internal/checkout"
 	"devtask/internal/git"
 	"devtask/internal/scan"
+	"devtask/worktree/checkout"
 )
 
 // Request says what to save, and how.

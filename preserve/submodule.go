@@ -11,11 +11,11 @@ import (
 	"slices"
 	"strings"
 
-	"devtask/internal/checkout"
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/scan"
 	"devtask/internal/text"
+	"devtask/worktree/checkout"
 )
 
 // submodule is the capture of a submodule that the task changed.

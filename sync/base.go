@@ -12,10 +12,10 @@ import (
 	"slices"
 	"strings"
 
-	"devtask/internal/checkout"
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/text"
+	"devtask/worktree/checkout"
 )
 
 // Mode says what a fetch may do.

@@ -10,11 +10,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"devtask/internal/checkout"
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/scan"
 	"devtask/internal/text"
+	"devtask/worktree/checkout"
 )
 
 var (

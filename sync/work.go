@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"devtask/internal/checkout"
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/scan"
+	"devtask/worktree/checkout"
 	"devtask/worktree/mirror"
 )
 

@@ -13,25 +13,6 @@ import (
 	"devtask/task/record"
 )
 
-func TestAProgramsEditsToAJobCount(t *testing.T) {
-	dir, env, remove := exampleRepository(`tasks: {t: 'touch "$1"'}`)
-	defer remove()
-	engine, err := task.Open(t.Context(), task.Options{Dir: dir, Env: env})
-	require.NoError(t, err)
-	jobs, err := engine.Plan(t.Context(), []string{"t"}, []string{"planned"})
-	require.NoError(t, err)
-
-	jobs[0].Record.Call.Args = []string{"edited"}
-	jobs[0].Record.Call.Patch = true
-	jobs[0].Settings.OutputDir = t.TempDir()
-	run := engine.Run(t.Context(), jobs, nil, nil)[0]
-	require.Equal(t, jobs[0].Settings.OutputDir, filepath.Dir(run.Dir))
-	require.Empty(t, run.Result.Branch)
-	files, err := engine.Files(t.Context(), run.ID)
-	require.NoError(t, err)
-	require.Equal(t, []task.ChangedFile{{Path: "edited", Change: "added"}}, files)
-}
-
 // This test's own program has no line for the jail in its main.
 func TestTheJailWorksInAnyProgram(t *testing.T) {
 	if err := jail.Available(); err != nil {

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"devtask/internal/scan"
-	"devtask/task/internal/results"
 	"devtask/task/record"
+	"devtask/task/results"
 )
 
 // Stamp changes when some files do. Taking one reads no file and starts no process.
@@ -25,7 +25,7 @@ func stampOf(paths ...string) Stamp {
 
 // HistoryStamp changes when a run starts, ends or is dropped.
 func (e *Engine) HistoryStamp() Stamp {
-	return stampOf(e.opened.Home.Path("runs"), e.opened.Home.Path("leases"))
+	return stampOf(e.Home.Path("runs"), e.Home.Path("leases"))
 }
 
 // ConfigStamp changes with the files that the tasks come from, and with HEAD.
@@ -34,7 +34,7 @@ func (e *Engine) ConfigStamp() Stamp {
 	for _, t := range e.Project.Tasks {
 		paths = append(paths, filepath.Join(e.Project.Dir, t.Source))
 	}
-	if repo := e.opened.Repo; repo != nil {
+	if repo := e.Repo; repo != nil {
 		paths = append(paths, filepath.Join(repo.GitDir, "HEAD"), filepath.Join(repo.GitDir, "logs", "HEAD"))
 	}
 	return stampOf(slices.Compact(paths)...)
@@ -46,5 +46,5 @@ type OwnFiles func(printed string) []string
 
 // OwnFilesOf returns the OwnFiles of a stage, and the top of the checkout.
 func (e *Engine) OwnFilesOf(ctx context.Context, run record.Run, s record.Stage) (find OwnFiles, top string) {
-	return results.OwnFiles(ctx, e.site(), run, s)
+	return results.OwnFiles(ctx, e.Site, run, s)
 }

@@ -3,15 +3,15 @@ package task
 import (
 	"context"
 
-	"devtask/task/internal/results"
-	"devtask/task/internal/upkeep"
+	"devtask/task/results"
+	upkeep "devtask/task/sweep"
 )
 
 // Sweep recovers orphans, killed applies and the work that runners hold, and applies the
 // limits. With pool it also empties the pool, and with merged it deletes our branches that
 // the target contains.
 func (e *Engine) Sweep(ctx context.Context, pool, merged bool) (_ Swept, err error) {
-	s := e.site()
+	s := e.Site
 	applies := results.RecoverApplies(ctx, s)
 	swept := upkeep.RecoverOrphans(ctx, s)
 	upkeep.BringHome(ctx, s, &swept)
@@ -39,7 +39,7 @@ func (s Swept) Notes() []string {
 // Diagnose checks what devtask depends on. It changes nothing, and goes on as far
 // as it can after a failure.
 func Diagnose(ctx context.Context, options Options) []Finding {
-	return convert(upkeep.Diagnose(ctx, options.withDefaults()), func(f upkeep.Finding) Finding {
+	return convert(upkeep.Diagnose(ctx, options), func(f upkeep.Finding) Finding {
 		return Finding{Check: f.Check, Health: Health(f.Health), Detail: f.Detail, Mend: f.Mend}
 	})
 }

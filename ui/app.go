@@ -9,10 +9,10 @@ import (
 
 	"devtask/internal/crash"
 	"devtask/task/record"
-	"devtask/ui/internal/board"
-	"devtask/ui/internal/runs"
-	"devtask/ui/internal/screen"
-	"devtask/ui/internal/tasks"
+	"devtask/ui/board"
+	"devtask/ui/runs"
+	"devtask/ui/screen"
+	"devtask/ui/tasks"
 )
 
 const tickInterval = 80 * time.Millisecond

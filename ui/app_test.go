@@ -10,6 +10,7 @@ import (
 
 	"devtask/internal/gittest"
 	"devtask/task"
+	"devtask/task/live"
 	"devtask/task/record"
 	"devtask/ui/theme"
 )
@@ -43,7 +44,7 @@ func drawUntil(t *testing.T, a *app, holds func() bool) {
 func TestTheFooterHasAllNotesButAnOperationsOwnLines(t *testing.T) {
 	a := dashboard(t)
 	finish := make(chan struct{})
-	apply := func(ctx context.Context, _ *task.Engine, _ task.Console, _ *task.Control) ([]string, error) {
+	apply := func(ctx context.Context, _ *task.Engine, _ live.Console, _ *live.Control) ([]string, error) {
 		select {
 		case <-finish:
 		case <-ctx.Done():
@@ -51,7 +52,7 @@ func TestTheFooterHasAllNotesButAnOperationsOwnLines(t *testing.T) {
 		return []string{"Applied 2 files."}, nil
 	}
 	a.perform(&ownCall{heading: "Applied"}, apply)
-	watch := func(_ context.Context, console task.Console, _ *task.Control) ([]record.Run, error) {
+	watch := func(_ context.Context, console live.Console, _ *live.Control) ([]record.Run, error) {
 		console.Note("Run k3f9a2 is superseded.")
 		return nil, nil
 	}
@@ -72,9 +73,9 @@ func TestCtrlCQuitsWhileACallWhoseRunsAreOverWindsUp(t *testing.T) {
 	require.NoError(t, err)
 	jobs, err := inPlace.Plan(t.Context(), []string{"t"}, nil)
 	require.NoError(t, err)
-	over := jobs[0].Record
+	over := jobs[0].Record()
 	over.Status = record.Interrupted
-	windUp := func(ctx context.Context, console task.Console, _ *task.Control) ([]record.Run, error) {
+	windUp := func(ctx context.Context, console live.Console, _ *live.Control) ([]record.Run, error) {
 		console.Begin(jobs)
 		console.Event(record.Event{Run: over.ID, Record: &over})
 		<-ctx.Done()

@@ -1,8 +1,8 @@
 package ui
 
 import (
-	"devtask/ui/internal/dialog"
-	"devtask/ui/internal/screen"
+	"devtask/ui/dialog"
+	"devtask/ui/screen"
 )
 
 // bindings are all the keys that do something now. The first that has a key gets it.

@@ -6,10 +6,11 @@ import (
 	"strings"
 
 	"devtask/task"
+	"devtask/task/live"
 	"devtask/task/record"
-	"devtask/ui/internal/board"
-	"devtask/ui/internal/dialog"
-	"devtask/ui/internal/screen"
+	"devtask/ui/board"
+	"devtask/ui/dialog"
+	"devtask/ui/screen"
 )
 
 // ownCall is what the interface knows of a call beyond the board's state of it.
@@ -39,7 +40,7 @@ func (a *app) start(c *ownCall, run task.Call) {
 
 // launch plans jobs on a new look at the repository, and runs them.
 func (a *app) launch(c *ownCall, flags map[string]string, plan task.Planner) {
-	a.start(c, func(ctx context.Context, console task.Console, control *task.Control) ([]record.Run, error) {
+	a.start(c, func(ctx context.Context, console live.Console, control *live.Control) ([]record.Run, error) {
 		e, err := a.board.Reopen(ctx)
 		if err == nil {
 			e, err = e.With(flags)

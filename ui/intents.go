@@ -8,9 +8,11 @@ import (
 
 	"devtask/config"
 	"devtask/task"
+	"devtask/task/plan"
 	"devtask/task/record"
-	"devtask/ui/internal/dialog"
-	"devtask/ui/internal/screen"
+	"devtask/task/results"
+	"devtask/ui/dialog"
+	"devtask/ui/screen"
 )
 
 func (a *app) carryOut(intent screen.Intent) {
@@ -31,7 +33,7 @@ func (a *app) carryOut(intent screen.Intent) {
 			return msg
 		})
 	case screen.Start:
-		a.launch(&ownCall{}, intent.Flags, func(ctx context.Context, e *task.Engine) ([]task.Job, error) {
+		a.launch(&ownCall{}, intent.Flags, func(ctx context.Context, e *task.Engine) ([]plan.Planned, error) {
 			return e.Plan(ctx, intent.Words, intent.Args)
 		})
 	case screen.Act:
@@ -51,10 +53,10 @@ func (a *app) carryOut(intent screen.Intent) {
 func onlyOnce() map[string]string { return map[string]string{"watch": "false", "each": ""} }
 
 // planOne launches a job that goes back to a run.
-func (a *app) planOne(c *ownCall, plan func(context.Context, *task.Engine) (task.Job, error)) screen.Intent {
-	a.launch(c, onlyOnce(), func(ctx context.Context, e *task.Engine) ([]task.Job, error) {
-		job, err := plan(ctx, e)
-		return []task.Job{job}, err
+func (a *app) planOne(c *ownCall, planner func(context.Context, *task.Engine) (plan.Planned, error)) screen.Intent {
+	a.launch(c, onlyOnce(), func(ctx context.Context, e *task.Engine) ([]plan.Planned, error) {
+		job, err := planner(ctx, e)
+		return []plan.Planned{job}, err
 	})
 	return nil
 }
@@ -72,16 +74,16 @@ func (a *app) act(act screen.Act) screen.Intent {
 	case screen.Again:
 		return a.again(act.Run)
 	case screen.Resume:
-		return a.planOne(&ownCall{}, func(ctx context.Context, e *task.Engine) (task.Job, error) {
+		return a.planOne(&ownCall{}, func(ctx context.Context, e *task.Engine) (plan.Planned, error) {
 			return e.PlanResume(ctx, id)
 		})
 	case screen.Inspect:
-		return a.planOne(&ownCall{}, func(ctx context.Context, e *task.Engine) (task.Job, error) {
+		return a.planOne(&ownCall{}, func(ctx context.Context, e *task.Engine) (plan.Planned, error) {
 			return e.PlanInspect(ctx, id, nil)
 		})
 	case screen.Verify:
-		return a.planOne(&ownCall{}, func(ctx context.Context, e *task.Engine) (task.Job, error) {
-			return e.PlanVerify(ctx, task.Candidate{Name: string(id)})
+		return a.planOne(&ownCall{}, func(ctx context.Context, e *task.Engine) (plan.Planned, error) {
+			return e.PlanVerify(ctx, results.Candidate{Name: string(id)})
 		})
 	case screen.Retry:
 		return a.askToRetry(act)
@@ -104,7 +106,7 @@ func (a *app) again(run record.Run) screen.Intent {
 		c.replaces = "" // the next round needs its place
 	}
 	if run.Isolated {
-		return a.planOne(c, func(ctx context.Context, e *task.Engine) (task.Job, error) {
+		return a.planOne(c, func(ctx context.Context, e *task.Engine) (plan.Planned, error) {
 			return e.PlanRetry(ctx, run.ID, nil)
 		})
 	}
@@ -118,7 +120,7 @@ func (a *app) again(run record.Run) screen.Intent {
 	}
 	flags := onlyOnce()
 	flags["in-place"], flags["name"] = "true", run.Name
-	a.launch(c, flags, func(ctx context.Context, e *task.Engine) ([]task.Job, error) {
+	a.launch(c, flags, func(ctx context.Context, e *task.Engine) ([]plan.Planned, error) {
 		if run.Call.IsCommand() {
 			return e.PlanExec(ctx, run.Call.Argv)
 		}
@@ -139,7 +141,7 @@ func (a *app) askToRetry(act screen.Act) screen.Intent {
 	const question = "Run the task again in a fresh worktree. " +
 		"Name the paths or globs that it may change, or none to leave its scope as it is."
 	return dialog.AskWords("Retry", question, globs, func(only []string) screen.Intent {
-		return a.planOne(&ownCall{}, func(ctx context.Context, e *task.Engine) (task.Job, error) {
+		return a.planOne(&ownCall{}, func(ctx context.Context, e *task.Engine) (plan.Planned, error) {
 			return e.PlanRetry(ctx, act.Run.ID, only)
 		})
 	})

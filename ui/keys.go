@@ -7,8 +7,8 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"devtask/ui/internal/output"
-	"devtask/ui/internal/screen"
+	"devtask/ui/output"
+	"devtask/ui/screen"
 )
 
 // wordPause is the longest wait between two keys of one sentence.

@@ -3,8 +3,8 @@ package ui
 import (
 	"devtask/internal/proc"
 	"devtask/task/record"
-	"devtask/ui/internal/look"
-	"devtask/ui/internal/output"
+	"devtask/ui/look"
+	"devtask/ui/output"
 )
 
 const (

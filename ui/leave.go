@@ -6,9 +6,9 @@ import (
 
 	"devtask/internal/text"
 	"devtask/task/record"
-	"devtask/ui/internal/board"
-	"devtask/ui/internal/dialog"
-	"devtask/ui/internal/screen"
+	"devtask/ui/board"
+	"devtask/ui/dialog"
+	"devtask/ui/screen"
 )
 
 // leave closes the interface as soon as every call has saved its results.

@@ -5,7 +5,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"devtask/ui/internal/screen"
+	"devtask/ui/screen"
 )
 
 func (a *app) mouse(msg tea.MouseMsg) {

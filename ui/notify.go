@@ -9,7 +9,7 @@ import (
 
 	"devtask/internal/text"
 	"devtask/task/record"
-	"devtask/ui/internal/board"
+	"devtask/ui/board"
 )
 
 const (

@@ -8,17 +8,20 @@ import (
 	"devtask/ui/plain"
 
 	"devtask/task"
+	"devtask/task/fault"
+	"devtask/task/live"
+	"devtask/task/plan"
 	"devtask/task/record"
-	"devtask/ui/internal/dialog"
-	"devtask/ui/internal/screen"
+	"devtask/ui/dialog"
+	"devtask/ui/screen"
 )
 
 // operation acts on a result, and returns the lines that report it.
-type operation func(context.Context, *task.Engine, task.Console, *task.Control) ([]string, error)
+type operation func(context.Context, *task.Engine, live.Console, *live.Control) ([]string, error)
 
 // perform makes an engine call off the screen's goroutine, and then shows its lines.
 func (a *app) perform(c *ownCall, do operation) screen.Intent {
-	a.start(c, func(ctx context.Context, console task.Console, control *task.Control) ([]record.Run, error) {
+	a.start(c, func(ctx context.Context, console live.Console, control *live.Control) ([]record.Run, error) {
 		e, err := a.board.State().Engine.Reopen(ctx)
 		if err != nil {
 			return nil, err
@@ -57,7 +60,7 @@ func (a *app) askToApply(wanted screen.Apply) screen.Intent {
 
 func (a *app) apply(wanted screen.Apply) screen.Intent {
 	offerMarkers := func(err error) (b screen.Bindings) {
-		if task.Classify(err).Code == record.CodeConflict && !wanted.Selection.Conflicts {
+		if fault.Classify(err, record.CodeInfra).Code == record.CodeConflict && !wanted.Selection.Conflicts {
 			b.Add("m", "apply it with conflict markers; u takes that back", "markers", func() screen.Intent {
 				wanted.Selection.Conflicts = true
 				return a.apply(wanted)
@@ -65,7 +68,7 @@ func (a *app) apply(wanted screen.Apply) screen.Intent {
 		}
 		return b
 	}
-	write := func(ctx context.Context, e *task.Engine, _ task.Console, _ *task.Control) ([]string, error) {
+	write := func(ctx context.Context, e *task.Engine, _ live.Console, _ *live.Control) ([]string, error) {
 		done, err := e.ApplySelected(ctx, wanted.Run.ID, wanted.Selection)
 		return plain.Applied(done), err
 	}
@@ -76,7 +79,7 @@ func (a *app) apply(wanted screen.Apply) screen.Intent {
 
 func (a *app) askToUndo(id record.ID) screen.Intent {
 	question := fmt.Sprintf("It takes the last apply of run %s out of your files. Your later edits stay.", id)
-	undo := func(ctx context.Context, e *task.Engine, _ task.Console, _ *task.Control) ([]string, error) {
+	undo := func(ctx context.Context, e *task.Engine, _ live.Console, _ *live.Control) ([]string, error) {
 		done, err := e.Undo(ctx, id)
 		return plain.Undone(done), err
 	}
@@ -87,7 +90,7 @@ func (a *app) askToUndo(id record.ID) screen.Intent {
 
 func (a *app) askToDiscard(id record.ID) screen.Intent {
 	question := fmt.Sprintf("Drop the result of run %s? You will be told how to get it back.", id)
-	discard := func(ctx context.Context, e *task.Engine, _ task.Console, _ *task.Control) ([]string, error) {
+	discard := func(ctx context.Context, e *task.Engine, _ live.Console, _ *live.Control) ([]string, error) {
 		done, err := e.Discard(ctx, id)
 		return plain.Discarded(done), err
 	}
@@ -97,10 +100,10 @@ func (a *app) askToDiscard(id record.ID) screen.Intent {
 func (a *app) askToPromote(id record.ID) screen.Intent {
 	const question = "Verify the result and, only if it passes, push it and open a pull request?"
 	promote := func(
-		ctx context.Context, e *task.Engine, console task.Console, control *task.Control,
+		ctx context.Context, e *task.Engine, console live.Console, control *live.Control,
 	) ([]string, error) {
-		done, err := e.PromoteOnTerminal(ctx, id, false, console.Borrow, func(job task.Job) {
-			e.Run(ctx, []task.Job{job}, console, control)
+		done, err := e.PromoteOnTerminal(ctx, id, false, console.Borrow, func(job plan.Planned) {
+			e.Run(ctx, []plan.Planned{job}, console, control)
 		})
 		return plain.Promoted(done), err
 	}

@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"devtask/task/record"
-	"devtask/ui/internal/output"
-	"devtask/ui/internal/result"
-	"devtask/ui/internal/screen"
+	"devtask/ui/output"
+	"devtask/ui/result"
+	"devtask/ui/screen"
 )
 
 // longestTrail bounds the pages that are held for esc.

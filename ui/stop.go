@@ -5,9 +5,9 @@ import (
 
 	"devtask/internal/text"
 	"devtask/task/record"
-	"devtask/ui/internal/board"
-	"devtask/ui/internal/dialog"
-	"devtask/ui/internal/screen"
+	"devtask/ui/board"
+	"devtask/ui/dialog"
+	"devtask/ui/screen"
 )
 
 func (a *app) inView() []record.ID {

@@ -11,9 +11,9 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"devtask/internal/proc"
-	"devtask/ui/internal/board"
-	"devtask/ui/internal/places"
-	"devtask/ui/internal/screen"
+	"devtask/ui/board"
+	"devtask/ui/places"
+	"devtask/ui/screen"
 )
 
 // guest is a tea.ExecCommand that finds the terminal by itself.

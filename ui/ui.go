@@ -15,6 +15,7 @@ import (
 
 	"devtask/internal/proc"
 	"devtask/task"
+	"devtask/task/live"
 	"devtask/task/record"
 	"devtask/ui/theme"
 )
@@ -32,7 +33,7 @@ type Options struct {
 	// the dashboard opens.
 	Call task.Call
 	// Attached, if set, is the one run to show. The interface closes when that is over.
-	Attached task.Feed
+	Attached *live.Feed
 }
 
 // Outcome is what happened while the interface was open.

@@ -9,11 +9,11 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"devtask/internal/text"
-	"devtask/task"
-	"devtask/ui/internal/board"
-	"devtask/ui/internal/look"
-	"devtask/ui/internal/output"
-	"devtask/ui/internal/screen"
+	"devtask/task/live"
+	"devtask/ui/board"
+	"devtask/ui/look"
+	"devtask/ui/output"
+	"devtask/ui/screen"
 )
 
 func (a *app) draw() {
@@ -101,8 +101,8 @@ func (a *app) footer(c screen.Canvas) string {
 	said := text.Safe(text.FirstLine(a.flash))
 	if page := a.typist(); page != nil {
 		name, _ := page.TypingTo()
-		if a.state.Run(page.Current()).Progress == task.InputDropped {
-			said = task.InputDropped
+		if a.state.Run(page.Current()).Progress == live.InputDropped {
+			said = live.InputDropped
 		}
 		return c.Hints(output.LeaveKey, "leave") + " " + cmp.Or(said, "Your keys go to "+text.Safe(name))
 	}

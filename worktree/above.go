@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"devtask/internal/disk"
-	"devtask/internal/ecosystem"
 	"devtask/internal/scan"
+	ecosystem "devtask/worktree/deps"
 	"devtask/worktree/mirror"
 )
 

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"devtask/internal/disk"
-	"devtask/internal/ecosystem"
 	"devtask/internal/scan"
+	ecosystem "devtask/worktree/deps"
 )
 
 // FoldersWith lists the folders that have a file of the base whose name matches a glob.

@@ -13,10 +13,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"devtask/internal/checkout"
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/proc"
+	"devtask/worktree/checkout"
 )
 
 // A tree has a repository of its own, with copies of the user's refs, stash, config and hooks. It borrows

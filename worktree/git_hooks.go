@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"devtask/internal/checkout"
 	"devtask/internal/disk"
 	"devtask/internal/scan"
 	"devtask/internal/text"
+	"devtask/worktree/checkout"
 )
 
 // hooks says where the user's hooks are, and where the tree has its copy.

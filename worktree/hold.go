@@ -9,9 +9,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"devtask/internal/checkout"
 	"devtask/internal/disk"
 	"devtask/internal/git"
+	"devtask/worktree/checkout"
 )
 
 // spareNoteName, in the admin folder, is a copy of the hold's note. With it a sweep

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"devtask/internal/disk"
-	"devtask/internal/ecosystem"
+	ecosystem "devtask/worktree/deps"
 )
 
 // ownName, in the state folder, holds what the ecosystems keep for a tree.

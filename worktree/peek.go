@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 
-	"devtask/internal/checkout"
 	"devtask/internal/disk"
+	"devtask/worktree/checkout"
 )
 
 // Peek describes the tree of a run for another process than its owner, from the first

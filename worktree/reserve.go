@@ -7,11 +7,11 @@ import (
 	"sync"
 	"time"
 
-	"devtask/internal/checkout"
 	"devtask/internal/disk"
 	"devtask/internal/proc"
 	"devtask/internal/scan"
 	"devtask/internal/text"
+	"devtask/worktree/checkout"
 )
 
 // scanLife is how long the scan of a parked tree is believed. Nothing guards the tree

@@ -11,11 +11,11 @@ import (
 	"strconv"
 	"strings"
 
-	"devtask/internal/checkout"
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/scan"
 	"devtask/internal/text"
+	"devtask/worktree/checkout"
 )
 
 // parent is the repository that a submodule belongs to.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"devtask/internal/ecosystem"
 	"devtask/internal/text"
+	ecosystem "devtask/worktree/deps"
 )
 
 // Resolve finds a task of dir that Tasks does not list: a file, a pattern or a wildcard

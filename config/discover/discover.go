@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"devtask/internal/disk"
-	"devtask/internal/ecosystem"
 	"devtask/internal/text"
+	ecosystem "devtask/worktree/deps"
 )
 
 // maxDesc bounds a description, which any number of tasks may share.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode"
 
-	"devtask/internal/ecosystem"
+	ecosystem "devtask/worktree/deps"
 )
 
 // source is a tool, or an ecosystem, that defines tasks.

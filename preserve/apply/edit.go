@@ -12,8 +12,8 @@ import (
 
 	"devtask/internal/disk"
 	"devtask/internal/git"
-	"devtask/internal/rewrite"
 	"devtask/internal/scan"
+	"devtask/preserve/apply/rewrite"
 )
 
 // Edit is a change to the user's files.

@@ -12,7 +12,7 @@ import (
 
 	"devtask/internal/disk"
 	"devtask/internal/git"
-	"devtask/internal/rewrite"
+	"devtask/preserve/apply/rewrite"
 	"devtask/worktree/mirror"
 )
 

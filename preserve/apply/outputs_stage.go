@@ -13,9 +13,9 @@ import (
 
 	"devtask/internal/disk"
 	"devtask/internal/git"
-	"devtask/internal/rewrite"
 	"devtask/internal/scan"
 	"devtask/internal/text"
+	"devtask/preserve/apply/rewrite"
 	"devtask/worktree/mirror"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"devtask/internal/disk"
-	"devtask/internal/rewrite"
+	"devtask/preserve/apply/rewrite"
 )
 
 // Past is an apply that has not been undone.

@@ -15,8 +15,8 @@ import (
 	"syscall"
 
 	"devtask/internal/git"
-	"devtask/internal/rewrite"
 	"devtask/internal/scan"
+	"devtask/preserve/apply/rewrite"
 )
 
 // Stage writes the new files below dir, and plans their way into the checkout.

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"devtask/task"
+	"devtask/task/live"
 	"devtask/task/record"
 	"devtask/ui"
 	"devtask/ui/plain"
@@ -50,7 +51,7 @@ func (in *invocation) attachCommand() *cobra.Command {
 	}
 }
 
-func (in *invocation) attach(ctx context.Context, e *task.Engine, feed task.Feed) (err error) {
+func (in *invocation) attach(ctx context.Context, e *task.Engine, feed *live.Feed) (err error) {
 	isLive := feed.Run().Status == record.Running
 	onScreen := isLive && in.fullScreen(e)
 	if onScreen {
@@ -74,7 +75,7 @@ func (in *invocation) attach(ctx context.Context, e *task.Engine, feed task.Feed
 }
 
 // attachInLines prints a run's log, and types the lines of stdin to it.
-func (in *invocation) attachInLines(ctx context.Context, e *task.Engine, feed task.Feed) error {
+func (in *invocation) attachInLines(ctx context.Context, e *task.Engine, feed *live.Feed) error {
 	lines := make(chan []byte)
 	go in.readLines(lines)
 	var printing sync.WaitGroup
@@ -106,8 +107,8 @@ func (in *invocation) attachInLines(ctx context.Context, e *task.Engine, feed ta
 				lines = nil
 			}
 		case <-feed.Changed():
-			if lines != nil && feed.Progress() == task.InputDropped {
-				in.note(task.InputDropped + " The rest of stdin was not sent.")
+			if lines != nil && feed.Progress() == live.InputDropped {
+				in.note(live.InputDropped + " The rest of stdin was not sent.")
 				lines = nil
 			}
 		case <-feed.Done():
@@ -124,7 +125,7 @@ func (in *invocation) attachInLines(ctx context.Context, e *task.Engine, feed ta
 }
 
 // stageForInput is the one that waits, or else the first that takes keys.
-func stageForInput(feed task.Feed, run record.Run) (name string) {
+func stageForInput(feed *live.Feed, run record.Run) (name string) {
 	for _, s := range slices.Backward(run.AllStages()) {
 		if feed.Screen(s.Name) != nil && (s.Waiting || !run.Waiting) {
 			name = s.Name

@@ -11,6 +11,7 @@ import (
 
 	"devtask/internal/text"
 	"devtask/task"
+	"devtask/task/plan"
 	"devtask/task/record"
 	"devtask/ui/plain"
 )
@@ -20,7 +21,7 @@ func (in *invocation) detachFlag(cmd *cobra.Command) {
 }
 
 // detachJobs prints the ids alone on stdout, for a script to keep.
-func (in *invocation) detachJobs(ctx context.Context, e *task.Engine, jobs []task.Job) error {
+func (in *invocation) detachJobs(ctx context.Context, e *task.Engine, jobs []plan.Planned) error {
 	how := task.Detaching{Note: in.note}
 	how.Columns, how.Rows, _ = term.GetSize(in.Stderr.Fd()) // without a terminal, the usual size
 	runs, err := e.Detach(ctx, jobs, how)

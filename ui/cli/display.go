@@ -12,6 +12,7 @@ import (
 
 	"devtask/internal/proc"
 	"devtask/task"
+	"devtask/task/live"
 	"devtask/task/record"
 	"devtask/task/stage"
 	"devtask/ui"
@@ -27,7 +28,7 @@ const (
 
 func (in *invocation) fullScreen(e *task.Engine) bool {
 	s := e.Settings()
-	return !s.Plain && !s.JSON && !s.Events && !e.Nested() && in.env.Get("TERM") != "dumb" &&
+	return !s.Plain && !s.JSON && !s.Events && e.Caller == nil && in.env.Get("TERM") != "dumb" &&
 		isTerminal(in.Stdin) && isTerminal(in.Stdout) && proc.InForeground(in.Stdin)
 }
 
@@ -52,7 +53,7 @@ func (in *invocation) inLines(ctx context.Context, e *task.Engine, call task.Cal
 	stderr, _ := in.Stderr.Stat()
 	var lost atomic.Pointer[error]
 	keyboard := isTerminal(in.Stdin) && proc.InForeground(in.Stdin)
-	groups := in.env.Get("GITHUB_ACTIONS") == "true" && !e.Nested()
+	groups := in.env.Get("GITHUB_ACTIONS") == "true" && e.Caller == nil
 	printer := plain.NewPrinter(plain.Options{
 		Stdout:     in.Stdout,
 		Stderr:     in.Stderr,
@@ -73,7 +74,7 @@ func (in *invocation) inLines(ctx context.Context, e *task.Engine, call task.Cal
 			}
 		},
 	})
-	control := task.NewControl()
+	control := live.NewControl()
 	defer context.AfterFunc(in.signals.hurry, control.Hurry)()
 	runs, err := call(ctx, printer, control)
 	printer.Say(plain.Summary(in.err, runs)...)

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"devtask/config"
+	"devtask/internal/proc"
 	"devtask/task"
 	"devtask/task/record"
 )
@@ -41,7 +42,7 @@ func (in *invocation) options(need configNeed) (task.Options, error) {
 		Flags:      in.flags,
 		Env:        in.env,
 		Procs:      in.procs,
-		Stdin:      in.Stdin,
+		Input:      proc.PipedInput(in.Stdin),
 		Lenient:    need == anyConfig,
 	}, nil
 }

@@ -10,6 +10,8 @@ import (
 	"devtask/config"
 	"devtask/task"
 	"devtask/task/history"
+	"devtask/task/live"
+	"devtask/task/plan"
 	"devtask/task/record"
 	"devtask/ui/plain"
 )
@@ -40,7 +42,7 @@ func (in *invocation) runTasks(cmd *cobra.Command, all []string) error {
 	case err != nil:
 		return err
 	case len(names) > 0:
-		return in.launch(cmd.Context(), e, func(ctx context.Context, e *task.Engine) ([]task.Job, error) {
+		return in.launch(cmd.Context(), e, func(ctx context.Context, e *task.Engine) ([]plan.Planned, error) {
 			return e.Plan(ctx, names, args)
 		})
 	case in.detach:
@@ -71,7 +73,7 @@ func (in *invocation) execCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return in.launch(cmd.Context(), e, func(ctx context.Context, e *task.Engine) ([]task.Job, error) {
+			return in.launch(cmd.Context(), e, func(ctx context.Context, e *task.Engine) ([]plan.Planned, error) {
 				return e.PlanExec(ctx, argv)
 			})
 		},
@@ -90,7 +92,7 @@ func (in *invocation) launch(ctx context.Context, e *task.Engine, plan task.Plan
 	case !settings.Watch:
 		return in.runJobs(ctx, e, jobs...)
 	case settings.DryRun:
-		e = e.WithFrom(config.FromWork)
+		e = &task.Engine{Site: e.WithFrom(config.FromWork)}
 		if jobs, err = plan(ctx, e); err != nil {
 			return err
 		}
@@ -99,7 +101,7 @@ func (in *invocation) launch(ctx context.Context, e *task.Engine, plan task.Plan
 		return record.CodeUsage.Errorf(
 			"--watch makes a new run at each save, so it cannot be detached; drop one of the two")
 	}
-	watch := func(ctx context.Context, console task.Console, control *task.Control) ([]record.Run, error) {
+	watch := func(ctx context.Context, console live.Console, control *live.Control) ([]record.Run, error) {
 		runs, watchErr := e.Watch(ctx, plan, console, control)
 		in.watched = watchErr == nil
 		return runs, watchErr
@@ -107,7 +109,7 @@ func (in *invocation) launch(ctx context.Context, e *task.Engine, plan task.Plan
 	return in.display(ctx, e, watch)
 }
 
-func (in *invocation) runJobs(ctx context.Context, e *task.Engine, jobs ...task.Job) error {
+func (in *invocation) runJobs(ctx context.Context, e *task.Engine, jobs ...plan.Planned) error {
 	switch {
 	case e.Settings().DryRun:
 		return in.preview(ctx, e, jobs)
@@ -121,13 +123,13 @@ func (in *invocation) runJobs(ctx context.Context, e *task.Engine, jobs ...task.
 }
 
 // preview is a dry run.
-func (in *invocation) preview(ctx context.Context, e *task.Engine, jobs []task.Job) error {
+func (in *invocation) preview(ctx context.Context, e *task.Engine, jobs []plan.Planned) error {
 	jobs, err := e.Preview(ctx, jobs)
 	if err != nil {
 		return err
 	}
 	for _, job := range jobs {
-		planned := job.Record
+		planned := job.Record()
 		planned.ID, planned.Status = "", record.Pending
 		if err = answer(in, planned, plain.Plan(in.out, job)); err != nil {
 			return err

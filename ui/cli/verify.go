@@ -10,7 +10,9 @@ import (
 	"devtask/internal/proc"
 	"devtask/task"
 	"devtask/task/history"
+	"devtask/task/plan"
 	"devtask/task/record"
+	"devtask/task/results"
 	"devtask/task/stage"
 	"devtask/ui/plain"
 )
@@ -35,7 +37,7 @@ by default your work.`,
 			if err != nil {
 				return err
 			}
-			job, err := e.PlanVerify(cmd.Context(), task.Candidate{Name: first(args), Patch: patch})
+			job, err := e.PlanVerify(cmd.Context(), results.Candidate{Name: first(args), Patch: patch})
 			if err != nil {
 				return err
 			}
@@ -62,7 +64,7 @@ second call is harmless.`,
 		RunE: in.withRun(history.HasResult, func(cmd *cobra.Command, e *task.Engine, run record.Run) error {
 			var displayErr error
 			done, err := e.PromoteOnTerminal(cmd.Context(), run.ID, includeUnpushed, borrowTerminal,
-				func(job task.Job) {
+				func(job plan.Planned) {
 					displayErr = in.display(cmd.Context(), e, e.CallOf(job))
 				})
 			if interrupt, ok := errors.AsType[proc.Interrupt](err); ok {

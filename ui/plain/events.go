@@ -26,7 +26,7 @@ func labelOf(run record.Run, stageName string) string {
 	return text.Safe(label)
 }
 
-// Event implements task.Console.
+// Event implements live.Console.
 func (p *Printer) Event(e record.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

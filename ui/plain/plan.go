@@ -7,14 +7,14 @@ import (
 
 	"devtask/config"
 	"devtask/internal/text"
-	"devtask/task"
+	"devtask/task/plan"
 	"devtask/task/record"
 	"devtask/ui/theme"
 )
 
 // Plan describes a job that has not run.
-func Plan(t theme.Theme, job task.Job) []string {
-	run := job.Record
+func Plan(t theme.Theme, job plan.Planned) []string {
+	run := job.Record()
 	called := strings.TrimSpace(run.Task + " " + text.Quote(run.Call.Params...))
 	lines := []string{strings.TrimSpace(t.Bold(text.Safe(called)) + " " + Where(run))}
 	if run.Name != "" {

@@ -12,7 +12,7 @@ import (
 
 	"devtask/internal/proc"
 	"devtask/internal/text"
-	"devtask/task"
+	"devtask/task/plan"
 	"devtask/task/record"
 	"devtask/task/stage"
 	"devtask/ui/theme"
@@ -81,31 +81,37 @@ func (p *Printer) Flush() { p.out.flush() }
 // Say prints lines of devtask's own.
 func (p *Printer) Say(lines ...string) { p.out.say(lines...) }
 
-// Begin implements task.Console.
-func (p *Printer) Begin(jobs []task.Job) {
+// Begin implements live.Console.
+func (p *Printer) Begin(jobs []plan.Planned) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.runs = map[record.ID]record.Run{}
 	p.order = nil
 	p.several = len(jobs) > 1
-	p.mixed = slices.ContainsFunc(jobs, func(j task.Job) bool {
-		return j.Concurrent() || p.several && j.Record.Isolated && j.Width() > 1
+	p.mixed = slices.ContainsFunc(jobs, func(j plan.Planned) bool {
+		return j.Concurrent() || p.several && j.Place.Isolated && j.Width() > 1
 	})
 	// Stages that overlap are folded by replaying their logs, with the markers, on one stream.
 	markersWouldLeak := p.mixed && p.options.Redirected && p.stdout() == p.options.Stdout
 	p.groups = p.options.Groups && !markersWouldLeak
 	for _, job := range jobs {
-		p.runs[job.Record.ID] = job.Record
-		p.order = append(p.order, job.Record.ID)
+		p.runs[job.ID] = job.Record()
+		p.order = append(p.order, job.ID)
 	}
 }
 
-// Note implements task.Console.
+// Note implements live.Console.
 func (p *Printer) Note(message string) {
 	p.out.say(p.options.Theme.Dim("devtask: ") + text.SafeLines(message))
 }
 
-// Progress implements task.Console.
+// Idle implements live.Console.
+func (p *Printer) Idle() { p.Note("Watching for saves. Ctrl-C stops.") }
+
+// HasPanes implements live.Console.
+func (p *Printer) HasPanes() bool { return false }
+
+// Progress implements live.Console.
 func (p *Printer) Progress(_ record.ID, line string) {
 	if p.options.Progress && !p.several {
 		const width = 70
@@ -118,7 +124,7 @@ func (p *Printer) Progress(_ record.ID, line string) {
 	}
 }
 
-// Borrow implements task.Console.
+// Borrow implements live.Console.
 func (p *Printer) Borrow() (stage.Terminal, func()) {
 	p.out.flush()
 	terminal := p.options.Terminal
@@ -138,7 +144,7 @@ func (p *Printer) stdout() io.Writer {
 	return p.options.Stdout
 }
 
-// Streams implements task.Console.
+// Streams implements live.Console.
 func (p *Printer) Streams(id record.ID, name string) stage.Streams {
 	p.mu.Lock()
 	defer p.mu.Unlock()

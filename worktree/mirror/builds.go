@@ -12,8 +12,8 @@ import (
 	"slices"
 
 	"devtask/internal/disk"
-	"devtask/internal/ecosystem"
 	"devtask/internal/scan"
+	ecosystem "devtask/worktree/deps"
 )
 
 // What runs write in build directories stays in their worktree. The cache has a list of it

@@ -14,10 +14,10 @@ import (
 	"strings"
 	"time"
 
-	"devtask/internal/checkout"
 	"devtask/internal/disk"
-	"devtask/internal/ecosystem"
 	"devtask/internal/scan"
+	"devtask/worktree/checkout"
+	ecosystem "devtask/worktree/deps"
 )
 
 // CachesName is the directory, beside a repository's slots, that has a Cache for each checkout.

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"devtask/internal/ecosystem"
 	"devtask/internal/scan"
 	"devtask/internal/text"
+	ecosystem "devtask/worktree/deps"
 )
 
 // Run is the run that a mirror is brought up to date for.

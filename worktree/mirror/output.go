@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"devtask/internal/ecosystem"
 	"devtask/internal/scan"
+	ecosystem "devtask/worktree/deps"
 )
 
 // Output is an ignored file, link or directory that a run made, changed or deleted. It is

@@ -13,8 +13,8 @@ import (
 	"strings"
 
 	"devtask/internal/disk"
-	"devtask/internal/ecosystem"
 	"devtask/internal/scan"
+	ecosystem "devtask/worktree/deps"
 )
 
 // A program or library may have the path of its tree compiled in, as the place of its

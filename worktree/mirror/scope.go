@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"devtask/internal/disk"
-	"devtask/internal/ecosystem"
 	"devtask/internal/scan"
+	ecosystem "devtask/worktree/deps"
 )
 
 // Kind says which rules hold for an ignored file.

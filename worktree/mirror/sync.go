@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"devtask/internal/disk"
-	"devtask/internal/ecosystem"
 	"devtask/internal/scan"
+	ecosystem "devtask/worktree/deps"
 )
 
 // Update is what a mirror is brought up to date with.

@@ -1,0 +1,161 @@
+package live
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"devtask/internal/crash"
+	"devtask/internal/socket"
+	"devtask/internal/text"
+	"devtask/task/history"
+	site "devtask/task/project"
+	"devtask/task/record"
+	upkeep "devtask/task/sweep"
+)
+
+// answerPatience is how long an owner has for its first news.
+const answerPatience = 5 * time.Second
+
+// Attach follows a run of this call.
+func (c *Control) Attach(ctx context.Context, s *site.Site, id record.ID) (*Feed, error) {
+	if c.hub.find(id) == nil { // it is tethered
+		return Attach(ctx, s, id)
+	}
+	ours, theirs := net.Pipe()
+	go c.serve(theirs)
+	return follow(ctx, s, ours, order{Run: id})
+}
+
+// Attach follows a run of any process. The feed of one that is over has only its record.
+func Attach(ctx context.Context, s *site.Site, id record.ID) (*Feed, error) {
+	return connect(ctx, s, order{Run: id})
+}
+
+func connect(ctx context.Context, s *site.Site, request order) (*Feed, error) {
+	id := request.Run
+	conn, err := socket.Dial(s.Home.Path(socketsName), string(id))
+	switch {
+	case err == nil:
+		crash.Point("after connecting to an owner")
+		return follow(ctx, s, conn, request)
+	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED):
+		return ended(s, id)
+	case errors.Is(err, socket.ErrForbidden) || errors.Is(err, fs.ErrPermission):
+		return nil, record.CodeRefused.Errorf("%v: it is in the jail, or is another user's", socket.ErrForbidden)
+	default:
+		return nil, record.CodeInfra.Errorf("cannot reach run %s: %v", id, err)
+	}
+}
+
+// ended is the feed of a run that nobody listens for.
+func ended(s *site.Site, id record.ID) (*Feed, error) {
+	run, err := s.Load(id)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, record.CodeUsage.Errorf("run %s never started; to see the runs: devtask runs", id)
+	case err != nil:
+		return nil, err
+	case run.Status == record.Running:
+		return nil, record.CodeRefused.Errorf("cannot reach run %s (the run has no owner). "+
+			"It may be that of an older devtask, or of another machine. "+
+			"Stop it in its own terminal; to read along: devtask logs %[1]s --follow", id)
+	}
+	f := &Feed{run: run, done: make(chan struct{})}
+	close(f.done)
+	return f, nil
+}
+
+// follow asks an owner for one of its runs.
+func follow(ctx context.Context, s *site.Site, conn net.Conn, request order) (*Feed, error) {
+	id := request.Run
+	request.Version = wireVersion
+	in := json.NewDecoder(conn)
+	_ = conn.SetDeadline(time.Now().Add(answerPatience))
+	keepOpen := context.AfterFunc(ctx, func() { _ = conn.Close() })
+	var first news
+	err := json.NewEncoder(conn).Encode(request)
+	if err == nil {
+		err = in.Decode(&first)
+	}
+	isOpen := keepOpen()
+	if isOpen && err == nil && first.Refusal == "" {
+		_ = conn.SetDeadline(time.Time{})
+		return newFeed(s, conn, in, first), nil
+	}
+	_ = conn.Close()
+	switch {
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case first.Refusal != "":
+		return nil, record.CodeRefused.Errorf("%s", first.Refusal)
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return nil, record.CodeRefused.Errorf(
+			"the devtask of run %s does not answer. If it is suspended, bring it back with fg", id)
+	}
+	return ended(s, id)
+}
+
+// Find is the run that a name or the start of an id means, also one that still waits for its turn.
+func Find(s *site.Site, prefix string) (record.ID, error) {
+	run, err := s.Find(prefix)
+	if err == nil || prefix == "" {
+		return run.ID, err
+	}
+	queued := slices.DeleteFunc(socket.Names(s.Home.Path(socketsName)), func(name string) bool {
+		return !strings.HasPrefix(name, prefix) || slices.Contains(s.Store.IDs(), record.ID(name))
+	})
+	switch len(queued) {
+	case 0:
+		return "", err
+	case 1:
+		return record.ID(queued[0]), nil
+	}
+	return "", record.CodeUsage.Errorf("%q could be any of the runs %s; give more of the id", prefix, text.List(queued))
+}
+
+// Stop acts as Ctrl-C on a run, and returns once it is saved and torn down. When hurry
+// closes, the run's grace period ends.
+func Stop(ctx context.Context, s *site.Site, id record.ID, hurry <-chan struct{}) (record.Run, error) {
+	f, err := connect(ctx, s, order{Run: id, IsStop: true})
+	if err != nil {
+		return record.Run{}, err
+	}
+	defer f.Close()
+	f.Cancel()
+	for waiting := true; waiting; {
+		select {
+		case <-f.Done():
+			waiting = false
+		case <-hurry:
+			f.Hurry()
+			hurry = nil
+		case <-ctx.Done():
+			return f.Run(), context.Cause(ctx)
+		}
+	}
+	if f.Run().Status != record.Orphaned {
+		return f.Run(), nil
+	}
+	upkeep.RecoverOrphans(ctx, s)
+	return s.Load(id)
+}
+
+// Latest is the newest run of this checkout that waits for an answer, or else is live, or else the latest.
+func Latest(s *site.Site) (record.ID, error) {
+	all, _ := s.Runs()
+	runs := s.StartedHere(all)
+	isLive := func(run history.Summary) bool { return run.Status == record.Running }
+	if i := slices.IndexFunc(runs, func(run history.Summary) bool { return isLive(run) && run.Waiting }); i >= 0 {
+		return runs[i].ID, nil
+	}
+	latest, err := s.Latest(isLive)
+	return latest.ID, err
+}

@@ -1,0 +1,45 @@
+package live
+
+import (
+	"bytes"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"devtask/internal/gittest"
+	"devtask/internal/proc"
+	"devtask/task/plan"
+	site "devtask/task/project"
+	"devtask/task/record"
+)
+
+// feedOfQueuedRun follows a run of this process that still waits for its turn.
+func feedOfQueuedRun(t *testing.T) *Feed {
+	t.Helper()
+	sandbox := gittest.New(t)
+	s, err := site.Open(t.Context(), site.Options{Dir: sandbox.Dir, Env: sandbox.Env, Procs: proc.NewRunner()})
+	require.NoError(t, err)
+	control := NewControl()
+	_, forget := control.track(t.Context(), []plan.Plan{{ID: "queued"}})
+	t.Cleanup(forget)
+	feed, err := control.Attach(t.Context(), s, "queued")
+	require.NoError(t, err)
+	t.Cleanup(feed.Close)
+	return feed
+}
+
+func TestAViewerThatLeavesDoesNotTakeTheRunForInterrupted(t *testing.T) {
+	feed := feedOfQueuedRun(t)
+	feed.Close()
+	<-feed.Done()
+	require.Equal(t, record.Running, feed.Run().Status)
+}
+
+// The owner would hang up on such a line, and the viewer would take it for dead.
+func TestInputThatIsTooLongForAnOrderIsRefused(t *testing.T) {
+	feed := feedOfQueuedRun(t)
+	tooLong := bytes.Repeat([]byte("x"), longestOrder)
+	require.False(t, feed.Paste("stage", tooLong))
+	require.False(t, feed.Type("stage", tooLong))
+	require.True(t, feed.Type("stage", []byte("x")))
+}

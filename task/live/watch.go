@@ -1,0 +1,192 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"devtask/config"
+	"devtask/internal/disk"
+	"devtask/internal/git"
+	"devtask/internal/text"
+	"devtask/preserve/apply"
+	"devtask/sync/watch"
+	"devtask/task/history"
+	"devtask/task/plan"
+	site "devtask/task/project"
+	"devtask/task/record"
+	upkeep "devtask/task/sweep"
+)
+
+var errSaved = errors.New("you saved a file")
+
+// Planner plans a call anew, at a site that has just been opened.
+type Planner func(context.Context, *site.Site) ([]plan.Planned, error)
+
+// round is one pass of --watch. It has no plans while the config is broken.
+type round struct {
+	site  *site.Site
+	plans []plan.Planned
+	// err is why it has none.
+	err error
+	// dotenv are the files of variables that it has read, or tried to.
+	dotenv []string
+}
+
+func dotenvOf(plans []plan.Planned) (files []string) {
+	for _, p := range plans {
+		files = append(files, p.Tree.Dotenv...)
+	}
+	return files
+}
+
+// Watch runs a call on a snapshot, and again after each save, until ctx ends.
+// It returns the last round's runs, which are all that stay in the history, beside those
+// that were applied.
+func Watch(
+	ctx context.Context, s *site.Site, planner Planner, console Console, control *Control, apply Applier,
+) ([]record.Run, error) {
+	ctx, end := control.watching(ctx)
+	defer end(nil)
+	s = s.ForWatching()
+	first, err := planner(ctx, s)
+	if err != nil || len(first) == 0 {
+		return nil, err
+	}
+	repo, err := s.RepoAt(ctx, first[0].Place.Repo)
+	if err != nil {
+		return nil, err
+	}
+	watcher, err := watch.Start(ctx, repo.Repo, s.Env, first[0].Outputs.Dir)
+	if err != nil {
+		return nil, err
+	}
+	defer watcher.Close()
+	console = watchedConsole{console, watcher}
+
+	var last []record.Run
+	for now := (round{site: s, plans: first, dotenv: dotenvOf(first)}); ; {
+		// A file that is new to the watcher may have changed since it was read.
+		for watcher.Include(ctx, now.dotenv) {
+			now = now.next(ctx, planner, first)
+		}
+		if ctx.Err() != nil {
+			return last, nil
+		}
+		if now.err != nil { // a config that is half edited is no reason to stop watching
+			console.Note(now.err.Error())
+		}
+		roundCtx, stale := context.WithCancelCause(ctx)
+		ended := make(chan []record.Run, 1)
+		own := &ownWrites{root: repo.Root, expected: watcher.Seen()}
+		go func() { ended <- now.run(roundCtx, last, console, control, own.noting(apply)) }()
+		err = watcher.Next(ctx)
+		for err == nil && own.explain(watcher.Seen()) {
+			err = watcher.Next(ctx)
+		}
+		stale(errSaved)
+		last = <-ended
+		if ctx.Err() != nil {
+			return last, nil
+		}
+		if err != nil {
+			return last, err
+		}
+		now = now.next(ctx, planner, first)
+	}
+}
+
+// run returns the runs that now stand for the call.
+func (r round) run(
+	ctx context.Context, earlier []record.Run, console Console, control *Control, apply Applier,
+) []record.Run {
+	runs := earlier
+	if len(r.plans) > 0 {
+		runs = Run(ctx, r.site, r.plans, console, control, apply)
+		supersede(context.WithoutCancel(ctx), r.site, earlier, console)
+	}
+	if ctx.Err() == nil {
+		console.Idle()
+	}
+	return runs
+}
+
+// next refuses a plan that lacks a guard which the first round had. Each save reads
+// the config anew, also one that leaves it empty or half written.
+func (r round) next(ctx context.Context, planner Planner, first []plan.Planned) round {
+	s, err := r.site.Reopen(ctx)
+	if err != nil {
+		return r.failed(r.site, err)
+	}
+	plans, err := planner(ctx, s)
+	if err != nil {
+		return r.failed(s, err)
+	}
+	for _, p := range plans {
+		i := slices.IndexFunc(first, func(was plan.Planned) bool { return was.Task == p.Task })
+		if i >= 0 && p.HasLost(first[i].Plan) {
+			return r.failed(s, record.CodeRefused.Errorf(
+				"%s has lost its jail, scope or repo, so it was not run. Fix the config, or start --watch anew",
+				p.Task))
+		}
+	}
+	return round{site: s, plans: plans, dotenv: dotenvOf(plans)}
+}
+
+// failed is the round after r, without plans. The file with the error counts too, since it may be a
+// dotenv file that no plan has named yet.
+func (r round) failed(s *site.Site, err error) round {
+	next := round{site: s, err: err, dotenv: r.dotenv}
+	if bad, is := errors.AsType[*config.Error](err); is && filepath.IsAbs(bad.File()) {
+		next.dotenv = slices.Compact(append(slices.Clip(r.dotenv), bad.File()))
+	}
+	return next
+}
+
+// watchedConsole tells the watcher when a round has its snapshot.
+type watchedConsole struct {
+	Console
+	watcher *watch.Watcher
+}
+
+func (c watchedConsole) Event(e record.Event) {
+	if e.Type == record.BaseResolved {
+		c.watcher.SnapshotTaken()
+	}
+	c.Console.Event(e)
+}
+
+// supersede takes an earlier round out of the history. What it changed is still
+// not lost: the commit goes into the log of a ref.
+func supersede(ctx context.Context, s *site.Site, earlier []record.Run, console Console) {
+	var due []history.Summary
+	for _, run := range earlier {
+		result := run.Result
+		isMoreThanACommit := result != nil && (result.Commit == "" || len(result.Extras)+len(result.Refs) > 0)
+		holdsWayBack := result != nil && result.Applied || run.Outputs != nil && run.Outputs.Applied
+		// A mirror may still count on its outputs, unless the next round has taken those over.
+		holdsOutputs := disk.Exists(apply.CopiesIn(run.Dir)) && !run.HasChanges()
+		if run.Dir == "" || run.Worktree != "" || isMoreThanACommit || holdsWayBack || holdsOutputs {
+			continue
+		}
+		if result != nil {
+			ref := git.Ref("refs/devtask/watch/" + text.Slug(run.Task))
+			if logResult(ctx, s, run, ref) != nil {
+				continue
+			}
+			console.Note(fmt.Sprintf("Run %s is superseded. Its result is kept: git reflog %s", run.ID, ref))
+		}
+		due = append(due, history.Summary{ID: run.ID, Repo: run.Call.Repo, Pins: true})
+	}
+	_ = upkeep.Drop(ctx, s, due) // what stays falls under keep_runs
+}
+
+func logResult(ctx context.Context, s *site.Site, run record.Run, ref git.Ref) error {
+	repo, err := s.RepoAt(ctx, run.Call.Repo)
+	if err != nil {
+		return err
+	}
+	return repo.LogHidden(ctx, ref, run.Result.Commit, fmt.Sprintf("run %s: %s", run.ID, run.Status))
+}

@@ -1,0 +1,180 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+
+	"devtask/config"
+	site "devtask/task/project"
+	"devtask/task/record"
+	"devtask/task/remote"
+)
+
+// Retry plans a run's task again from the start. The globs in only, which start at
+// the config's folder, narrow its scope and never widen it.
+func Retry(ctx context.Context, s *site.Site, run record.Run, only []string, after *Followed) (Planned, error) {
+	r, err := again(ctx, s, run, record.KindRetry)
+	if err != nil {
+		return Planned{}, err
+	}
+	if after != nil {
+		r, err = after.onto(r)
+	} else {
+		r, err = followAgain(run, r)
+	}
+	if err != nil {
+		return Planned{}, err
+	}
+	r.settings.NoCache = true
+	if len(only) > 0 {
+		r.only = nil
+	}
+	for _, written := range only {
+		glob, globErr := config.ParseGlob(written)
+		if globErr != nil {
+			return Planned{}, record.CodeUsage.Errorf("--only: %v", globErr)
+		}
+		r.only = append(r.only, glob)
+	}
+	return build(ctx, r)
+}
+
+// Resume plans the rest of a run, from its last checkpoint and on its base.
+func Resume(ctx context.Context, s *site.Site, run record.Run) (Planned, error) {
+	switch {
+	case run.Status == record.Pass:
+		return Planned{}, record.CodeRefused.Errorf(
+			"run %s passed, so there is nothing to resume; to run it again: devtask retry %[1]s", run.ID)
+	case run.Repeatable() && !run.Resumable():
+		return Planned{}, record.CodeRefused.Errorf(
+			"run %s had no worktree, so it left no checkpoint; to start over in one: devtask retry %[1]s", run.ID)
+	}
+	if err := remote.CheckHome(s.Home, run); err != nil {
+		return Planned{}, err
+	}
+	r, err := again(ctx, s, run, record.KindResume)
+	if err != nil {
+		return Planned{}, err
+	}
+	carried, err := carriedStages(run, r)
+	if err != nil {
+		return Planned{}, err
+	}
+	r.fixed = run.Base
+	r.earlier = Earlier{Run: run.ID, Dir: run.Dir, Checkpoint: run.Checkpoint, Carried: carried}
+	if r, err = followAgain(run, r); err != nil {
+		return Planned{}, err
+	}
+	return build(ctx, r)
+}
+
+// again asks for a run's task once more, in a worktree, at the site that it had.
+func again(ctx context.Context, s *site.Site, run record.Run, kind record.Kind) (request, error) {
+	if !run.Repeatable() {
+		return request{}, record.CodeRefused.Errorf(
+			"run %s is not of a task, so there is nothing to %s; call devtask %s again", run.ID, kind, run.Task)
+	}
+	if run.Call.HasInput && s.Input == nil {
+		return request{}, record.CodeRefused.Errorf("run %s had input on stdin, which is not kept. "+
+			"Give it again, as in: devtask %s %[1]s < FILE. For none, call the task anew", run.ID, kind)
+	}
+	s, err := s.ReopenFor(ctx, run)
+	if err != nil {
+		return request{}, err
+	}
+	bound, err := taskOf(s, run)
+	if err != nil {
+		return request{}, err
+	}
+	t, notices, err := keepGuards(s, bound.Task, run)
+	if err != nil {
+		return request{}, err
+	}
+	bound.Task, bound.Notices = t, notices
+	r := requestFor(s, kind, bound, settingsAgain(s, t, run))
+	r.artifacts = slices.Concat(r.artifacts, run.Call.Artifacts)
+	slices.Sort(r.artifacts)
+	r.artifacts = slices.Compact(r.artifacts)
+	r.args, r.argsFrom, r.argv = run.Call.Args, run.Call.ArgsFrom, run.Call.Argv
+	r.only = run.Call.Only
+	r.once.Name = cmp.Or(r.once.Name, run.Name)
+	if _, given := s.Flags["interactive"]; !given {
+		r.once.Interactive = run.Call.Interactive
+	}
+	r.earlier = Earlier{Run: run.ID}
+	r.start = startOf(r, run.Call.Start)
+	r.isAlone = true
+	return r, nil
+}
+
+// settingsAgain are today's, with the runner, the base and the mirror that a run had, unless
+// the call chooses others.
+func settingsAgain(s *site.Site, t config.Task, run record.Run) config.Settings {
+	settings := Isolated(s.SettingsOf(t), run.Call)
+	if !s.Overrides.NamesRunner() {
+		settings.Runner = run.Runner
+	}
+	if s.Overrides.From() == "" {
+		settings.From = config.FromWork // where a run in place was
+		if run.Isolated {
+			settings.From = cmp.Or(config.From(run.Call.From), config.FromUpstream)
+		}
+	}
+	wasHereOnWork := run.Runner == "" && run.Base != nil && run.Base.From == string(config.FromWork)
+	switch asked := s.Overrides.Mirror(); {
+	case asked == config.On:
+		settings.From = config.FromWork
+	case asked == config.Open && wasHereOnWork && run.Base.Mirror:
+		settings.Mirror = config.On
+	case asked == config.Open && wasHereOnWork:
+		settings.Mirror = config.Off
+	}
+	return settings
+}
+
+// taskOf is what a run ran, as today's config has it.
+func taskOf(s *site.Site, run record.Run) (config.Bound, error) {
+	if run.Call.IsCommand() {
+		t, stages := s.Project.Exec(run.Task, run.Call.Argv)
+		if len(run.Stages) > 0 && run.Stages[0].Cwd != "." {
+			stages[0].Dir = run.Stages[0].Cwd
+		}
+		return config.Bound{Task: t, Stages: stages}, nil
+	}
+	t, err := taskAgain(s, run)
+	if err != nil {
+		return config.Bound{}, err
+	}
+	given := config.Given{Variables: run.Call.Params, Args: run.Call.Args, Defaults: run.Call.Defaults}
+	given.Dir = filepath.Join(s.Project.Dir, run.Call.ArgsFrom)
+	bound, err := bindAll([]called{{site: s, task: t}}, given)
+	if err != nil {
+		return config.Bound{}, err
+	}
+	return bound[0], nil
+}
+
+func taskAgain(s *site.Site, run record.Run) (t config.Task, err error) {
+	addresses := run.Call.Tasks
+	if addresses == nil {
+		return s.Project.TaskAgain(run.Task)
+	}
+	members := make([]config.Task, len(addresses))
+	for i, address := range addresses {
+		if members[i], err = s.Project.TaskAgain(address); err != nil {
+			return t, err
+		}
+	}
+	if len(members) == 1 {
+		return members[0].Named(run.Task), nil
+	}
+	// The earlier call may have chosen the base that they share.
+	overrides := s.Overrides
+	if overrides.From() == "" {
+		overrides = overrides.WithFrom(cmp.Or(config.From(run.Call.From), config.FromWork))
+	}
+	t, err = s.Project.Serial(members, overrides.Isolated())
+	return t.Named(run.Task), err
+}

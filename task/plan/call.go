@@ -1,0 +1,193 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"devtask/config"
+	"devtask/internal/disk"
+	"devtask/internal/proc"
+	"devtask/internal/text"
+	site "devtask/task/project"
+	"devtask/task/record"
+)
+
+// This file reads the words of a call: tasks, tasks of other folders, and NAME=value.
+
+// called is a task that a call names, at the site whose config it belongs to.
+type called struct {
+	site *site.Site
+	task config.Task
+	// turn is described at Plan.Turn.
+	turn int
+}
+
+// readCall gives each word a turn of its own, unless the tasks run side by side. InOneRun is set
+// if they will share a worktree.
+func readCall(
+	ctx context.Context, s *site.Site, words []string, inOneRun bool,
+) (tasks []called, variables proc.Env, err error) {
+	settings, turn := s.Settings(), 0
+	sideBySide := !inOneRun && (settings.Parallel || settings.Each != "")
+	for i, word := range words {
+		if _, isTask := s.Project.Listed(word); !isTask && config.IsVariable(word) {
+			name, value, _ := strings.Cut(word, "=")
+			if earlier, twice := variables.Lookup(name); twice && earlier != value {
+				return nil, nil, record.CodeUsage.Errorf(
+					"%s is given twice, and holds for all the tasks of a call. Keep one, or make two calls", name)
+			}
+			variables = variables.With(word)
+			continue
+		}
+		named, findErr := tasksNamed(ctx, s, word, inOneRun)
+		if findErr != nil {
+			return nil, nil, withLikelyFix(findErr, tasks, words, i)
+		}
+		for _, one := range named {
+			if one.turn = turn; !sideBySide || !slices.ContainsFunc(tasks, one.isSame) {
+				tasks = append(tasks, one)
+			}
+		}
+		if !sideBySide {
+			turn++
+		}
+	}
+	if len(tasks) == 0 && len(variables) > 0 {
+		return nil, nil, record.CodeUsage.Errorf(
+			"name the task that gets %s, as in: devtask TASK %[1]s", text.Quote(variables[0]))
+	}
+	return tasks, variables, nil
+}
+
+func (c called) isSame(other called) bool {
+	return c.site.Project.Dir == other.site.Project.Dir && c.task.Address() == other.task.Address()
+}
+
+// tasksNamed is one task, or for a glob of folders that of each folder which has it.
+func tasksNamed(ctx context.Context, s *site.Site, word string, inOneRun bool) ([]called, error) {
+	address, isAddress := config.ParseAddress(word)
+	if _, isListed := s.Project.Listed(word); isListed || !isAddress {
+		t, err := s.Project.Called(word)
+		return []called{{site: s, task: t}}, err
+	}
+	root := ""
+	if s.Repo != nil {
+		root = s.Root()
+	}
+	start := s.Project.Start()
+	addresses, isGlob, err := address.Expand(start, root)
+	if err != nil {
+		return nil, err
+	}
+	var all []called
+	for _, one := range addresses {
+		at, siteErr := siteOf(ctx, s, disk.Resolve(filepath.Join(start, one.Folder)), root, inOneRun)
+		if siteErr != nil {
+			return nil, siteErr
+		}
+		t, findErr := at.Project.TaskFrom(start, one)
+		if isGlob && config.IsAbsent(findErr) {
+			continue
+		} else if findErr != nil {
+			return nil, findErr
+		}
+		all = append(all, called{site: at, task: t})
+	}
+	if len(all) == 0 {
+		return nil, address.NoFolderHas()
+	}
+	return all, nil
+}
+
+// siteOf is where a folder's tasks are planned. A folder with a config of its own is a site
+// of its own, unless its tasks must share a worktree with others.
+func siteOf(ctx context.Context, s *site.Site, dir, root string, inOneRun bool) (*site.Site, error) {
+	sharesWorktree := inOneRun || s.Caller != nil
+	isOutside := root != "" && !disk.Within(root, dir)
+	if sharesWorktree || isOutside || !disk.IsDir(dir) {
+		return s, nil
+	}
+	if file := config.FileFor(dir, root); file == "" || file == s.Project.Path {
+		return s, nil
+	}
+	at, err := s.In(ctx, dir)
+	if err != nil {
+		shown, _ := filepath.Rel(s.Dir, dir)
+		err = fmt.Errorf("in %s, %w", text.Safe(shown), err)
+	}
+	return at, err
+}
+
+// withLikelyFix adds, to the error for a word that is no task, what the task before it
+// could do with that word.
+func withLikelyFix(err error, before []called, words []string, at int) error {
+	if len(before) == 0 || !config.IsUnknown(err) {
+		return err
+	}
+	last := before[len(before)-1]
+	described, _ := last.site.Project.Describe(last.task)
+	call := "devtask " + text.Quote(words[:at]...)
+	isGiven := func(param config.Param) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, param.Name+"=") })
+	}
+	var fix string
+	if param, fits := paramFor(words[at], slices.DeleteFunc(described.Params, isGiven)); fits {
+		fix = call + " " + text.Quote(param.Name+"="+words[at])
+	} else if slices.ContainsFunc(described.Stages, config.Stage.TakesArgs) {
+		fix = call + " -- " + text.Quote(words[at:]...)
+	} else {
+		return err
+	}
+	return &config.Error{Message: fmt.Sprintf("%v\nTo give it to %s: %s", err, last.task.Name, fix)}
+}
+
+// paramFor guesses which parameter a bare value was meant for.
+func paramFor(value string, params []config.Param) (config.Param, bool) {
+	for _, fits := range []func(config.Param) bool{
+		func(p config.Param) bool { return slices.Contains(p.Choices, value) },
+		func(p config.Param) bool { return p.Choices == nil && p.Required },
+		func(p config.Param) bool { return p.Choices == nil },
+	} {
+		if i := slices.IndexFunc(params, fits); i >= 0 {
+			return params[i], true
+		}
+	}
+	return config.Param{}, false
+}
+
+// bindAll gives each task what it takes of a call, and refuses a variable that none takes.
+func bindAll(tasks []called, given config.Given) ([]config.Bound, error) {
+	var params []config.Param
+	var taken proc.Env
+	var names []string
+	var missing error
+	all := make([]config.Bound, len(tasks))
+	for i, one := range tasks {
+		bound, err := one.site.Project.Bind(one.task, given)
+		if config.LacksParams(err) { // a mistyped name is the likelier cause, so that is said first
+			missing = err
+			bound, err = one.site.Project.Describe(one.task)
+			bound.Values = slices.DeleteFunc(slices.Clone(given.Variables), func(pair string) bool {
+				name, _, _ := strings.Cut(pair, "=")
+				return !bound.Takes(name)
+			})
+		}
+		if err != nil {
+			return nil, err
+		}
+		all[i] = bound
+		names = append(names, one.task.Name)
+		params = append(params, bound.Params...)
+		taken = append(taken, bound.Values...)
+	}
+	for _, pair := range given.Variables {
+		name, _, _ := strings.Cut(pair, "=")
+		if _, isTaken := taken.Lookup(name); !isTaken {
+			return nil, config.UnknownParam(strings.Join(names, " or "), name, params)
+		}
+	}
+	return all, missing
+}

@@ -1,0 +1,78 @@
+package plan
+
+import (
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"devtask/config"
+	site "devtask/task/project"
+	ecosystem "devtask/worktree/deps"
+)
+
+// dependenciesOf lists those of the project's own folder that the workspace does not look
+// after itself. The runner finds the others in the tree.
+func dependenciesOf(repo *site.Repo, w Workspace) []ecosystem.Dependencies {
+	if repo.Root == "" {
+		return nil
+	}
+	var all []ecosystem.Dependencies
+	for _, e := range ecosystem.All() {
+		found, has := e.Dependencies(filepath.Join(repo.Root, repo.Folder), repo.Root)
+		if !has {
+			continue
+		}
+		found.Dir, _ = filepath.Rel(repo.Root, found.Dir)
+		if !w.LooksAfter(e, found, repo) {
+			all = append(all, found)
+		}
+	}
+	return all
+}
+
+// LooksAfter reports whether the workspace plainly provides these dependencies: it names
+// their folder, or a setup command installs them.
+func (w Workspace) LooksAfter(e ecosystem.Ecosystem, d ecosystem.Dependencies, repo *site.Repo) bool {
+	isTheirs := func(dir string) bool {
+		found, has := e.Dependencies(filepath.Join(repo.Root, dir), repo.Root)
+		return dir == d.Dir || has && found.Dir == filepath.Join(repo.Root, d.Dir)
+	}
+	globs := slices.Concat(w.Copy, w.Cache)
+	for _, setup := range w.Setup {
+		globs = append(globs, setup.Cache...)
+		command := setup.Stage.Command()
+		folders := foldersOf(command, path.Join(repo.Folder, setup.Stage.Dir))
+		if e.Installs(command) && slices.ContainsFunc(folders, isTheirs) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(config.Rooted(repo.Folder, globs), func(glob string) bool {
+		parts := strings.Split(glob, "/")
+		at := slices.Index(parts, d.Folder)
+		if at < 0 {
+			return strings.Contains(glob, "{") && strings.Contains(glob, d.Folder)
+		}
+		above := path.Join(parts[:at]...)
+		return doublestar.MatchUnvalidated(path.Join(above, d.Folder), path.Join(d.Dir, d.Folder)) ||
+			!strings.ContainsAny(above, "*?[{") && isTheirs(path.Clean(above))
+	})
+}
+
+// foldersOf lists where a command that starts in dir plainly does its work.
+func foldersOf(command, dir string) []string {
+	words := strings.FieldsFunc(command, func(r rune) bool { return strings.ContainsRune(" \t\n;&|()=\"'", r) })
+	moves := []string{"cd", "pushd", "-C", "--prefix", "--cwd", "--dir", "--directory", "--project"}
+	var folders []string
+	for i, word := range words {
+		if slices.Contains(moves, word) && i+1 < len(words) {
+			folders = append(folders, path.Join(dir, words[i+1]))
+		}
+	}
+	if len(folders) == 0 {
+		return []string{dir}
+	}
+	return folders
+}

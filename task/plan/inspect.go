@@ -1,0 +1,55 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"devtask/internal/git"
+	site "devtask/task/project"
+	"devtask/task/record"
+)
+
+// InspectNotice comes before the shell of an inspection.
+const InspectNotice = "This shell is in a worktree. Leave it with exit; what you change is saved."
+
+// Inspect plans a command, or with none a shell, in a worktree of a commit that a run left.
+func Inspect(ctx context.Context, s *site.Site, run record.Run, commit git.Commit, argv []string) (Planned, error) {
+	s, err := s.ReopenFor(ctx, run)
+	if err != nil {
+		return Planned{}, err
+	}
+	isShell := len(argv) == 0
+	if isShell {
+		argv = []string{cmp.Or(s.Env.Get("SHELL"), "/bin/sh")}
+	}
+	t, stages := s.Project.Exec("inspect", argv)
+	t.Desc = fmt.Sprintf("changes made while inspecting %s", run.ID)
+	t.Repo = run.Call.Repo
+	if inspected, taskErr := taskAgain(s, run); taskErr == nil {
+		t.Allow, t.Dotenv = inspected.Allow, inspected.Dotenv
+	}
+	stages[0].Interactive = true
+
+	settings := Isolated(s.Settings(), run.Call)
+	settings.Runner = "" // the result is here
+	r := request{
+		site: s, kind: record.KindInspect, task: t, settings: settings, phases: []Stages{stages},
+		artifacts: settings.Artifacts, fixed: new(ResultOf(run, commit)),
+		earlier: Earlier{Run: run.ID, Origin: originAfter(run)},
+	}
+	if isShell {
+		stages[0].Timeout = new(time.Duration) // no limit
+		r.notices = []string{InspectNotice}
+	}
+	return build(ctx, r)
+}
+
+// ResultOf is the base of a run that starts where another ended.
+func ResultOf(run record.Run, commit git.Commit) record.Base {
+	return record.Base{
+		From: string(commit), Ref: "the result of " + string(run.ID), Commit: commit,
+		Snapshot: run.Base != nil && run.Base.Snapshot,
+	}
+}

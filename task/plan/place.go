@@ -1,0 +1,144 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"devtask/config"
+	site "devtask/task/project"
+	"devtask/task/record"
+)
+
+// maxDepth bounds how often devtask may call itself.
+const maxDepth = 16
+
+// placing is a place, with what the user should know about it.
+type placing struct {
+	place Place
+	// repo is set for a run in a worktree.
+	repo              *site.Repo
+	notices, warnings []string
+}
+
+// choosePlace decides between a worktree and the checkout. It is the only code
+// that ever chooses the checkout, and it does so before anything can fail.
+func choosePlace(ctx context.Context, r request) (placing, error) {
+	s, t := r.site, r.task
+	repo := s.Repo
+	if t.Repo != "" {
+		var err error
+		if repo, err = s.RepoAt(ctx, t.Repo); err != nil {
+			return placing{}, err
+		}
+	}
+	place := Place{
+		Project: s.Project.Dir, Folder: ".", Config: s.Project.Path, Checkout: s.Root(), Repo: t.Repo,
+		Found: t.Found, Start: r.start, GitDir: s.GitDir(),
+	}
+	if repo != nil {
+		place.Folder = repo.Folder
+	}
+	from := s.Overrides.From()
+	switch {
+	case s.Caller != nil && s.Caller.Depth >= maxDepth:
+		return placing{}, record.CodeUsage.Errorf(
+			"devtask has called itself %d times over; does task %q run itself?", maxDepth, t.Name)
+	case r.settings.Watch && cmp.Or(from, config.FromWork) != config.FromWork:
+		return placing{}, record.CodeUsage.Errorf(
+			"--watch runs on snapshots of your work, so it does not go with --from %s", from)
+	case r.kind == record.KindEach && config.IsTrue(s.Flags["apply"]):
+		return placing{}, record.CodeUsage.Errorf(
+			"--each has a result for every commit, so it does not go with --apply. Afterwards: devtask apply RUN")
+	case s.Overrides.Mirror() == config.On && !r.settings.Isolate:
+		return placing{}, record.CodeUsage.Errorf(
+			"--mirror needs a worktree, and this run is in place; drop one of the two")
+	case t.Repo != "" && !r.settings.Isolate:
+		return placing{}, record.CodeUsage.Errorf(
+			"task %q runs in a worktree of %s, so it cannot run in place", t.Name, t.Repo)
+	}
+
+	isNested := t.Repo == "" && s.Caller != nil
+	obstacle := obstacleToWorktree(repo)
+	if !isNested && obstacle == "" && r.settings.Isolate {
+		place.Isolated = true
+		return placing{place: place, repo: repo}, s.CheckWorktreeRoot(repo, r.settings)
+	}
+	place.Root, place.Dir = s.InPlace()
+	chosen := placing{place: place}
+	if !isNested {
+		if err := checkInPlace(r, obstacle); err != nil {
+			return placing{}, err
+		}
+		if obstacle != "" {
+			chosen.notices = []string{fmt.Sprintf("Running in place, because %s. Nothing is saved.", obstacle)}
+		}
+		if len(t.Scope) > 0 {
+			chosen.warnings = []string{"The task's scope is not enforced in place."}
+		}
+	}
+	if command := r.worktreeCommand(); command != "" {
+		return placing{}, record.CodeUsage.Errorf(
+			"%s needs a worktree of its own: call it from your checkout, in a repository with a commit", command)
+	}
+	return chosen, nil
+}
+
+// BaseInWords is the code that a task runs on, as far as that is known without asking git.
+func BaseInWords(s *site.Site, t config.Task) string {
+	settings := s.SettingsOf(t)
+	if t.Repo == "" && (!settings.Isolate || s.Caller != nil || obstacleToWorktree(s.Repo) != "") {
+		return "in place"
+	}
+	return string(settings.From)
+}
+
+func obstacleToWorktree(repo *site.Repo) string {
+	switch {
+	case repo == nil:
+		return "this is not a git repository"
+	case repo.Head == "":
+		return "this repository has no commit yet"
+	default:
+		return ""
+	}
+}
+
+// checkInPlace refuses what only a worktree can give. Obstacle is why there can be
+// none, unless the user chose that.
+func checkInPlace(r request, obstacle string) error {
+	from := r.site.Overrides.From()
+	withoutConfig := new(config.Project).Settings(config.Task{}, r.site.Overrides)
+	askedByCall := !withoutConfig.Isolate
+	switch {
+	case from != "" && from != config.FromWork:
+		why := cmp.Or(obstacle, "this run is in place; drop one of the two")
+		return record.CodeUsage.Errorf("--from %s needs a worktree, and %s", from, why)
+	case obstacle != "" && (r.settings.Each != "" || r.settings.Watch):
+		return record.CodeUsage.Errorf("--each and --watch need a worktree, and %s", obstacle)
+	case obstacle != "" && r.settings.Jail:
+		return record.CodeJailUnavailable.Errorf(
+			"task %q asks for the jail, which needs a worktree, and %s", r.task.Name, obstacle)
+	case len(r.task.Scope) > 0 && obstacle != "" && !askedByCall:
+		return record.CodeUsage.Errorf("task %q has a scope, which only a worktree can keep, and %s. "+
+			"To run it without its scope, add --in-place", r.task.Name, obstacle)
+	case len(r.task.Scope) > 0 && !askedByCall:
+		return record.CodeUsage.Errorf("task %q has a scope, which only a worktree can keep, and a config says "+
+			"isolate: false. Give the task isolate: true, or call it with --no-worktree-isolation", r.task.Name)
+	}
+	return nil
+}
+
+// worktreeCommand is the command or flag of a request that never runs in place, or else empty.
+func (r request) worktreeCommand() string {
+	switch {
+	case r.earlier.After != "":
+		return "--after"
+	case r.kind == record.KindRun || r.kind == record.KindExec:
+		return ""
+	case r.kind == record.KindEach || r.kind == record.KindWatch:
+		return "--" + string(r.kind)
+	default:
+		return string(r.kind)
+	}
+}

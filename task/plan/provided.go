@@ -1,0 +1,116 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"devtask/config"
+	"devtask/internal/proc"
+	ecosystem "devtask/worktree/deps"
+)
+
+// Provided is what the stages are given, beside the code.
+type Provided struct {
+	Args []string `json:"args,omitempty"`
+	// ArgsFrom is the folder in which they were typed, as a path from the project's.
+	ArgsFrom string `json:"argsFrom,omitempty"`
+	// Argv is the command of `devtask exec`.
+	Argv   []string `json:"argv,omitempty"`
+	Dotenv proc.Env `json:"dotenv,omitempty"`
+	// StageDotenv has, by stage, the variables from the files of a dependency.
+	StageDotenv map[string]proc.Env `json:"stageDotenv,omitempty"`
+	// Params are the values of the call, as NAME=value. The stages have them already.
+	Params []string `json:"params,omitempty"`
+	// Defaults are those that the tasks below it fell back on, by task.
+	Defaults map[string][]string `json:"defaults,omitempty"`
+	// Stdin is set when the stages get devtask's own input. IsPiped says that it is a pipe or a
+	// file. Any other, such as a terminal, only goes to a found task that has no memo.
+	Stdin   bool `json:"stdin,omitempty"`
+	IsPiped bool `json:"isPiped,omitempty"`
+	// Interactive is set when the call made the stages so. They say it already.
+	Interactive bool `json:"interactive,omitempty"`
+	// Env and Shell are the config's, for the commands that devtask adds.
+	Env       []string  `json:"env,omitempty"`
+	Shell     []string  `json:"shell,omitempty"`
+	Workspace Workspace `json:"workspace,omitzero"`
+	// Sent are the paths that the workspace copies, which a runner cannot look for itself.
+	Sent []string `json:"sent,omitempty"`
+	// Dependencies are those that are left to devtask. Their folders start at the top of the tree.
+	Dependencies []ecosystem.Dependencies `json:"dependencies,omitempty"`
+}
+
+// Command is a stage that devtask adds by itself, with the config's variables. One
+// for a tool of devtask's choosing runs in the usual shell.
+func (p Provided) Command(s config.Stage) config.Stage {
+	s.Env = p.Env
+	if s.Tool == "" {
+		s.Shell = p.Shell
+	}
+	return s
+}
+
+func providedFor(r request, where placing, runner *config.Runner) (Provided, error) {
+	s := r.site
+	dotenv, err := config.ReadDotenv(r.task.Dotenv, s.Env)
+	if err != nil {
+		return Provided{}, err
+	}
+	byStage, err := stageDotenv(r, runner)
+	if err != nil {
+		return Provided{}, err
+	}
+	common := s.Project.Inherit(config.Stage{})
+	provided := Provided{
+		Args: r.args, ArgsFrom: r.argsFrom, Argv: r.argv, Params: r.params, Defaults: r.defaults,
+		Dotenv: dotenv, StageDotenv: byStage, Env: common.Env, Shell: common.Shell,
+		IsPiped: r.isAlone && s.Input != nil, Interactive: r.once.Interactive,
+	}
+	provided.Stdin = provided.IsPiped || r.isAlone && r.task.Found && r.task.Memo == nil
+	// The workspace describes the config's own repository, so a task in another gets none.
+	if r.task.Repo == "" {
+		provided.Workspace = Workspace(s.Project.Workspace)
+	}
+	// A mirror has the dependencies that the checkout has.
+	if where.place.Isolated && !isMirror(r) {
+		provided.Dependencies = dependenciesOf(where.repo, provided.Workspace)
+	}
+	return provided, nil
+}
+
+// stageDotenv reads the files that dependencies bring for their own stages.
+func stageDotenv(r request, runner *config.Runner) (map[string]proc.Env, error) {
+	var byStage map[string]proc.Env
+	byFiles := map[string]proc.Env{}
+	for _, s := range slices.Concat(r.phases...) {
+		if len(s.Dotenv()) == 0 {
+			continue
+		}
+		files := strings.Join(s.Dotenv(), "\x00")
+		if _, isRead := byFiles[files]; !isRead {
+			read, err := config.ReadDotenv(s.Dotenv(), r.site.Env)
+			if err != nil {
+				return nil, err
+			}
+			byFiles[files] = overruledBy(r.site.Env, read, runner)
+		}
+		if byStage == nil {
+			byStage = map[string]proc.Env{}
+		}
+		byStage[s.Name] = byFiles[files]
+	}
+	return byStage, nil
+}
+
+// overruledBy leaves out the variables of a dotenv file that env sets too. A runner does not
+// get env, so for one they stay, with the values of env.
+func overruledBy(env, dotenv proc.Env, runner *config.Runner) (kept proc.Env) {
+	for _, pair := range dotenv {
+		name, _, _ := strings.Cut(pair, "=")
+		if value, isSet := env.Lookup(name); !isSet {
+			kept = append(kept, pair)
+		} else if runner != nil {
+			kept = append(kept, name+"="+value)
+		}
+	}
+	return kept
+}

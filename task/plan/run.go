@@ -1,0 +1,150 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+
+	"devtask/config"
+	"devtask/internal/disk"
+	"devtask/internal/text"
+	site "devtask/task/project"
+	"devtask/task/record"
+	ecosystem "devtask/worktree/deps"
+)
+
+// Tasks plans a call. Its words are tasks and NAME=value, and args are those after "--".
+func Tasks(ctx context.Context, s *site.Site, words, args []string, after *Followed) ([]Planned, error) {
+	if s.ConfigErr != nil {
+		return nil, s.ConfigErr
+	}
+	tasks, variables, err := runsOf(ctx, s, words, args, after)
+	if err != nil {
+		return nil, err
+	}
+	bound, err := bindAll(tasks, config.Given{Variables: variables, Args: args})
+	if err = cmp.Or(err, checkTakeArgs(tasks, args)); err != nil {
+		return nil, err
+	}
+	requests := make([]request, len(tasks))
+	for i, one := range tasks {
+		r := requestFor(one.site, kindOf(s, record.KindRun), bound[i], one.site.SettingsOf(one.task))
+		r.args = args
+		r.start = startOf(r, calledFrom(r))
+		if len(args) > 0 && one.site.Dir != one.site.Project.Dir {
+			r.argsFrom, _ = filepath.Rel(one.site.Project.Dir, one.site.Dir)
+		}
+		r.turn, r.isAlone = one.turn, runsAlone(tasks, i) && r.kind == record.KindRun
+		if requests[i], err = after.onto(r); err != nil {
+			return nil, err
+		}
+	}
+	return buildAll(ctx, s, requests)
+}
+
+func requestFor(s *site.Site, kind record.Kind, b config.Bound, settings config.Settings) request {
+	return request{
+		site: s, kind: kind, task: b.Task, settings: settings, phases: []Stages{b.Stages},
+		params: b.Values, defaults: b.Defaults, artifacts: artifactsOf(b.Task, settings), notices: b.Notices,
+		once: s.Overrides.Once(),
+	}
+}
+
+func checkTakeArgs(tasks []called, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	for _, one := range tasks {
+		described, err := one.site.Project.Describe(one.task)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(described.Stages, config.Stage.TakesArgs) {
+			continue
+		}
+		advice := `put "$@" in its command where they belong`
+		if len(described.Params) > 0 {
+			advice = "its parameters go before --, as in: devtask " + text.Quote(one.task.Name) + " " +
+				described.Params[0].Name + "=VALUE"
+		}
+		return record.CodeUsage.Errorf(
+			"task %q takes no arguments, so they would be ignored; %s", one.task.Name, advice)
+	}
+	return nil
+}
+
+// toolStage is the one in which a found task's tool runs. It comes behind its dependencies.
+func (r request) toolStage() config.Stage { return r.phases[0][len(r.phases[0])-1] }
+
+// toolDir is that stage's folder among the user's files.
+func (r request) toolDir() string {
+	_, dir := r.site.InPlace()
+	return filepath.Join(dir, r.toolStage().Dir)
+}
+
+// calledFrom is the current folder, as a path from that of a found task's tool.
+func calledFrom(r request) string {
+	rel, _ := filepath.Rel(r.toolDir(), r.site.Dir)
+	return rel
+}
+
+// startOf is folder, if the task is a found one whose tool finds its file from there.
+func startOf(r request, folder string) string {
+	isOneTool := r.task.Found && len(r.task.Addresses()) == 1
+	if isOneTool && folder != "." && ecosystem.Reaches(r.toolStage().Tool, r.toolDir(), folder) {
+		return folder
+	}
+	return ""
+}
+
+// Exec plans one command, which runs with no shell, in the counterpart of the folder
+// that it was called from.
+func Exec(ctx context.Context, s *site.Site, argv []string, after *Followed) ([]Planned, error) {
+	t, stages := s.Project.Exec("exec", argv)
+	if _, dir := s.InPlace(); disk.Within(s.Root(), s.Dir) && dir != s.Dir {
+		stages[0].Dir, _ = filepath.Rel(dir, s.Dir)
+	}
+	settings := s.Settings()
+	r, err := after.onto(request{
+		site: s, kind: kindOf(s, record.KindExec), task: t, settings: settings, phases: []Stages{stages},
+		argv: argv, artifacts: artifactsOf(t, settings), once: s.Overrides.Once(),
+		isAlone: kindOf(s, record.KindExec) == record.KindExec,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return buildAll(ctx, s, []request{r})
+}
+
+func kindOf(s *site.Site, plain record.Kind) record.Kind {
+	switch {
+	case s.Watching:
+		return record.KindWatch
+	case s.Settings().Each != "":
+		return record.KindEach
+	default:
+		return plain
+	}
+}
+
+func buildAll(ctx context.Context, s *site.Site, requests []request) ([]Planned, error) {
+	checks := make([]checked, len(requests))
+	for i, r := range requests {
+		var err error
+		if checks[i], err = check(ctx, r); err != nil {
+			return nil, err
+		}
+	}
+	if len(requests) > 0 && requests[0].kind == record.KindEach {
+		return onEachCommit(ctx, s, requests, checks)
+	}
+	plans := make([]Planned, len(requests))
+	for i, r := range requests {
+		plans[i] = checks[i].plan(r)
+		if len(plans) > 1 {
+			plans[i].With = plans[0].ID
+		}
+	}
+	return plans, nil
+}

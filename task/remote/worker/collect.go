@@ -1,0 +1,82 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"devtask/internal/disk"
+	"devtask/internal/proc"
+	"devtask/task/record"
+	"devtask/task/remote"
+	upkeep "devtask/task/sweep"
+	"devtask/worktree"
+)
+
+// collect delivers or deletes a run whose connection was lost. If there is none, it only says Done.
+func (w *worker) collect(ctx context.Context, channel *remote.Far, wanted remote.Collect) error {
+	if dir, err := w.folderOf(wanted.Place); err != nil || !disk.Exists(dir) || !isRunID(wanted.Run) {
+		return err
+	}
+	r, err := w.repositoryAt(ctx, wanted.Place)
+	if err != nil {
+		return err
+	}
+	if !r.stopRun(ctx, wanted.Run) {
+		return fmt.Errorf("the run has not stopped yet, or was on another machine that shares the folder %s", w.area)
+	}
+	upkeep.RecoverOrphans(ctx, r.Site)
+	removeGiven(r.Home)
+	run, err := r.Load(wanted.Run)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if wanted.Discard {
+		if err = w.discard(ctx, r, run); err != nil {
+			return err
+		}
+		return channel.Send(remote.Report{Discarded: true})
+	}
+	received := make(chan bool, 1)
+	go func() {
+		order, _, _ := channel.Receive()
+		received <- order.Received
+	}()
+	return deliver(ctx, r, channel, run, parcelsOf(run, "logs"), received)
+}
+
+// stopRun asks the far end that owns a run to stop it, and reports whether the run is over.
+func (r *repository) stopRun(ctx context.Context, id record.ID) bool {
+	const patience = 2 * time.Minute
+	started := time.Now()
+	for worktree.Alive(r.Home, string(id)) {
+		_ = os.WriteFile(filepath.Join(r.Store.Folder(id, ""), stopName), nil, 0o600)
+		if time.Since(started) > patience || ctx.Err() != nil {
+			return false
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+	return true
+}
+
+// stopName, in a run's folder, is how a sweep's far end stops a run of one that has not noticed
+// the loss of its connection.
+const stopName = "stop"
+
+func stopIfAsked(ctx context.Context, folder string, stop context.CancelCauseFunc) {
+	for tick := time.Tick(250 * time.Millisecond); !disk.Exists(filepath.Join(folder, stopName)); {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+	}
+	stop(proc.Interrupt{Signal: syscall.SIGHUP})
+}

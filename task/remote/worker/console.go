@@ -1,0 +1,255 @@
+package worker
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"os"
+	"sync"
+	"syscall"
+
+	"devtask/internal/proc"
+	site "devtask/task/project"
+	"devtask/task/record"
+	"devtask/task/remote"
+	"devtask/task/results"
+	"devtask/task/stage"
+)
+
+// console tells the near end of one run, and does what that says. A send that fails is let be:
+// listen hears of the loss, and stops the run.
+type console struct {
+	ctx     context.Context //nolint:containedctx // the life of the run
+	channel *remote.Far
+	site    *site.Site
+	id      record.ID
+	stop    context.CancelCauseFunc
+	// hurry ends the grace periods, and gone is closed when no more orders will come.
+	hurry    context.Context //nolint:containedctx // a signal, and no request
+	endGrace context.CancelFunc
+	gone     chan struct{}
+	received chan bool
+
+	// sending is held to send. Once isOver is set, nothing more may come between the parts of the delivery.
+	sending sync.RWMutex
+	isOver  bool
+	glances sync.Mutex
+
+	mu      sync.Mutex
+	answers []chan remote.Answer
+	panes   map[string]stage.Keyboard
+	// screens are those that wait to be sent. Only the latest of a stage counts.
+	screens   map[string]*stage.Screen
+	isDrawing bool
+	// stdin is the end of a pipe that stages read, and input what waits to go into it.
+	stdin *os.File
+	input chan []byte
+}
+
+func newConsole(
+	ctx context.Context, channel *remote.Far, s *site.Site, id record.ID, stop context.CancelCauseFunc,
+) *console {
+	c := &console{
+		ctx: ctx, channel: channel, site: s, id: id, stop: stop,
+		gone: make(chan struct{}), received: make(chan bool, 1), input: make(chan []byte, 1),
+		panes: map[string]stage.Keyboard{}, screens: map[string]*stage.Screen{},
+	}
+	c.hurry, c.endGrace = context.WithCancel(context.Background())
+	return c
+}
+
+func (c *console) send(report remote.Report, data []byte) {
+	c.sending.RLock()
+	defer c.sending.RUnlock()
+	if !c.isOver {
+		_ = c.channel.SendWith(report, data)
+	}
+}
+
+func (c *console) finish() {
+	c.sending.Lock()
+	defer c.sending.Unlock()
+	c.isOver = true
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	_ = c.stdin.Close()
+}
+
+func (c *console) listen() {
+	defer close(c.received)
+	defer close(c.gone)
+	defer close(c.input)
+	for {
+		order, data, err := c.channel.Receive()
+		switch {
+		case err != nil:
+			c.stop(proc.Interrupt{Signal: syscall.SIGHUP})
+			return
+		case order.Received:
+			c.received <- true
+			return
+		case order.Signal != 0:
+			c.stop(proc.Interrupt{Signal: order.Signal})
+		case order.Hurry:
+			c.endGrace()
+		case order.Glance:
+			go c.glance()
+		case order.Input:
+			c.input <- bytes.Clone(data) // it waits for Fed before it sends more
+		default:
+			c.pass(order, data)
+		}
+	}
+}
+
+func (c *console) pass(order remote.Order, data []byte) {
+	c.mu.Lock()
+	var pane stage.Keyboard
+	if a := order.Answer; a != nil && a.Number < len(c.answers) {
+		c.answers[a.Number] <- *a
+	} else if order.Keys != nil {
+		pane = c.panes[order.Keys.Stage]
+	}
+	c.mu.Unlock()
+	if pane != nil && order.Keys.Size.Columns > 0 {
+		pane.Resize(order.Keys.Size.Columns, order.Keys.Size.Rows)
+	}
+	if pane != nil && len(data) > 0 {
+		pane.Type(data, order.Keys.IsPaste)
+	}
+}
+
+// ask gets the zero answer once the near end has gone.
+func (c *console) ask(q remote.Question) remote.Answer {
+	answer := make(chan remote.Answer, 1)
+	c.mu.Lock()
+	q.Number = len(c.answers)
+	c.answers = append(c.answers, answer)
+	c.mu.Unlock()
+	c.send(remote.Report{Question: &q}, nil)
+	select {
+	case a := <-answer:
+		return a
+	case <-c.gone:
+		return remote.Answer{}
+	}
+}
+
+func (c *console) remembers(key string) bool { return c.ask(remote.Question{MemoKey: key}).Yes }
+
+// Event leaves out the last, which the delivery has.
+func (c *console) Event(e record.Event) {
+	if e.Type != record.RunEnded {
+		c.send(remote.Report{Event: &e}, nil)
+	}
+}
+
+func (c *console) Progress(_ record.ID, line string) { c.send(remote.Report{Progress: line}, nil) }
+
+func (c *console) Streams(_ record.ID, name string) stage.Streams {
+	to := func(stream remote.Stream) io.Writer {
+		return remote.WriterFunc(func(data []byte) error {
+			c.send(remote.Report{Output: &remote.Output{Stage: name, Stream: stream}}, data)
+			return nil
+		})
+	}
+	a := c.ask(remote.Question{Stage: name})
+	streams := stage.Streams{
+		Stdout:  to(remote.Stdout),
+		Stderr:  to(remote.Stderr),
+		Columns: a.Size.Columns,
+		Rows:    a.Size.Rows,
+	}
+	if a.WantsRaw {
+		streams.Raw = to(remote.Raw)
+	}
+	if a.Yes {
+		streams.Stdin = c.openStdin()
+	}
+	return streams
+}
+
+func (c *console) Borrow() (stage.Terminal, func()) {
+	var terminal stage.Terminal
+	if c.ask(remote.Question{Borrow: true}).Yes {
+		terminal.Stdin = c.openStdin()
+	}
+	return terminal, func() { c.send(remote.Report{GivenBack: true}, nil) }
+}
+
+// openStdin returns the one pipe that all the run's stages read, as they would one stdin.
+func (c *console) openStdin() *os.File {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.stdin != nil {
+		return c.stdin
+	}
+	stdin, into, err := os.Pipe()
+	if err != nil {
+		c.stop(err) // without its input a stage might pass on nothing
+		return nil
+	}
+	c.stdin = stdin
+	go func() {
+		defer into.Close()
+		c.send(remote.Report{Fed: true}, nil)
+		for data := range c.input {
+			if _, err = into.Write(data); len(data) == 0 || err != nil {
+				return
+			}
+			c.send(remote.Report{Fed: true}, nil)
+		}
+	}()
+	return stdin
+}
+
+// Opened implements stage.Panes.
+func (c *console) Opened(_ record.ID, name string, pane stage.Keyboard) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.panes[name] = pane
+}
+
+// Drawn implements stage.Panes.
+func (c *console) Drawn(_ record.ID, name string, screen *stage.Screen) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.screens[name] = screen
+	if !c.isDrawing {
+		c.isDrawing = true
+		go c.draw()
+	}
+}
+
+func (c *console) draw() {
+	for {
+		c.mu.Lock()
+		screens := c.screens
+		c.screens = map[string]*stage.Screen{}
+		c.isDrawing = len(screens) > 0
+		c.mu.Unlock()
+		if len(screens) == 0 {
+			return
+		}
+		for name, screen := range screens {
+			c.send(remote.Report{Drawn: &remote.Drawn{Stage: name, Screen: screen}}, nil)
+		}
+	}
+}
+
+func (c *console) glance() {
+	c.glances.Lock()
+	defer c.glances.Unlock()
+	var seen remote.Glance
+	var err error
+	seen.Tree, seen.Tip, err = results.PackLive(c.ctx, c.site, c.id, remote.WriterFunc(func(data []byte) error {
+		if len(data) > 0 {
+			c.send(remote.Report{Glance: &remote.Glance{}}, data)
+		}
+		return nil
+	}))
+	if err != nil {
+		seen.Problem = err.Error()
+	}
+	c.send(remote.Report{Glance: &seen}, nil)
+}

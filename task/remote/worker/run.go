@@ -1,0 +1,108 @@
+package worker
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"devtask/internal/disk"
+	"devtask/internal/git"
+	"devtask/internal/proc"
+	"devtask/task/plan"
+	site "devtask/task/project"
+	"devtask/task/record"
+	"devtask/task/remote"
+	runner "devtask/task/run"
+	"devtask/worktree"
+)
+
+// run carries out a plan, and delivers it.
+func (w *worker) run(ctx context.Context, channel *remote.Far, start remote.Start) error {
+	var p plan.Plan
+	err := json.Unmarshal(start.Plan, &p)
+	if again, _ := json.Marshal(p); err != nil || !bytes.Equal(again, start.Plan) || !isRunID(p.ID) {
+		return errors.New("its devtask is of another version, and does not know all that this run asks for. " +
+			"Install this version there, or remove that one")
+	}
+	r, err := w.repositoryAt(ctx, start.Place)
+	if err != nil {
+		return err
+	}
+	given, dropGiven, err := makeGiven(r.Home, string(p.ID))
+	if err != nil {
+		return err
+	}
+	defer dropGiven()
+	err = channel.ReceiveBody(func(archive io.Reader) error {
+		_, _, extractErr := remote.Intake{Allows: func(string, bool) bool { return true }}.Extract(archive, given)
+		return extractErr
+	})
+	if err != nil {
+		return err
+	}
+	p, s := w.settle(p, r, given, start)
+	if err = os.MkdirAll(p.Place.Project, 0o700); err != nil {
+		return err
+	}
+	w.work.Go(func() {
+		r.tidying.Do(func() {
+			_ = r.Home.EmptyTrash() // of a worker that was killed; the next one tries again
+			_, _ = worktree.Tidy(p.Tree.Root, p.Tree.PoolSize)
+			if former := worktree.Root(w.area.Path(treesName), r.Repo.Repo); former != p.Tree.Root {
+				_, _ = worktree.Tidy(former, 0)
+			}
+		})
+	})
+
+	running, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	c := newConsole(running, channel, r.Site, p.ID, stop)
+	go c.listen()
+	go stopIfAsked(running, r.Store.Folder(p.ID, ""), stop)
+	call := runner.NewCall(running, c, func(record.ID) <-chan struct{} { return c.hurry.Done() })
+	call.Remembers = c.remembers
+	if start.HasPanes {
+		call.Panes = c
+	}
+	run := runner.Run(running, p, s, call)
+	dropGiven()
+	c.finish()
+	return deliver(ctx, r, channel, run, parcelsOf(run), c.received)
+}
+
+func isRunID(id record.ID) bool { return id != "" && !strings.ContainsAny(string(id), "./\x00") }
+
+// treesIn is the folder for worktrees. The usual one of a far end lies below a dot directory.
+func (w *worker) treesIn(env proc.Env) string {
+	if disk.Within(filepath.Join(env.Get("HOME"), ".local"), string(w.area)) {
+		return worktree.DefaultParents(git.Repo{Common: filepath.Join(env.Get("HOME"), "project")}, env)[0]
+	}
+	return w.area.Path(treesName)
+}
+
+// settle gives a plan the paths of this machine. The files that were sent stand in for the checkout.
+func (w *worker) settle(p plan.Plan, r *repository, given string, start remote.Start) (plan.Plan, *site.Site) {
+	p.Place.Checkout, p.Place.Project = given, filepath.Join(given, p.Place.Folder)
+	p.Tree.Root = worktree.Root(w.treesIn(r.Env), r.Repo.Repo)
+	if p.Limits.Jobs == 0 {
+		p.Limits.Jobs = runtime.NumCPU()
+	}
+	p.Guards.Allow = slices.Clone(p.Guards.Allow)
+	for i, path := range p.Guards.Allow {
+		if rest, isInHome := strings.CutPrefix(path, start.Home+"/"); isInHome && start.Home != "" {
+			p.Guards.Allow[i] = filepath.Join(w.env.Get("HOME"), rest)
+		}
+	}
+	s, repo := *r.Site, *r.Repo
+	repo.Root, repo.Folder = given, p.Place.Folder
+	s.Repo = &repo
+	s.Env = s.Env.With("DEVTASK_BRANCH=" + start.Branch)
+	return p, &s
+}

@@ -1,0 +1,153 @@
+// Package worker is the far end: the devtask that another one starts on a runner. It runs plans
+// with the same runner as any, in repositories of its own, and keeps each result until the near
+// end has said that it has it.
+package worker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"devtask/internal/disk"
+	"devtask/internal/git"
+	"devtask/internal/proc"
+	"devtask/task/fault"
+	"devtask/task/record"
+	"devtask/task/remote"
+)
+
+// Enter returns at once unless args came from the script that starts a far end, and then never.
+func Enter(args []string) {
+	switch {
+	case len(args) == 2 && args[1] == remote.AskVersion:
+		fmt.Println(remote.Version)
+	case len(args) == 3 && args[1] == remote.Install:
+		if err := install(args[0], args[2]); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
+	case len(args) == 2 && args[1] == remote.Verb && os.Getenv(remote.DirVariable) != "":
+		serve(os.Stdin, os.Stdout, os.Environ())
+	default:
+		return
+	}
+	os.Exit(0)
+}
+
+type worker struct {
+	// area is the far end's own folder.
+	area  disk.Area
+	env   proc.Env
+	procs *proc.Runner
+	git   *git.Client
+
+	// work is the channels and the chores, which all end before the process does.
+	work sync.WaitGroup
+	mu   sync.Mutex
+	open map[remote.Place]func() (*repository, error)
+}
+
+// serve returns when the near end has gone, and every run is saved.
+func serve(in io.Reader, out io.Writer, env proc.Env) {
+	timeout, _ := time.ParseDuration(env.Get(remote.TimeoutVariable))
+	w := &worker{
+		area:  disk.Area(disk.Resolve(env.Get(remote.DirVariable))),
+		procs: proc.NewRunner(),
+		env:   environment(env),
+		open:  map[remote.Place]func() (*repository, error){},
+	}
+	w.git = git.NewClient(w.procs, w.env)
+	ctx, stop := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // unlike Ignore, this is not inherited
+
+	_, _ = fmt.Fprintf(out, "\n%s ready %d\n", remote.Mark, remote.Version)
+	session := remote.FarSession(in, out, cmp.Or(timeout, time.Minute))
+	if first, err := session.Open(); err == nil {
+		_ = remote.NewChannel[remote.Hello, remote.Hello](first).Send(w.hello(ctx))
+	}
+	go func() {
+		select {
+		case <-signals: // the connection may still bring the results home
+			stop(proc.Interrupt{Signal: syscall.SIGTERM})
+		case <-session.CloseChan():
+			stop(proc.Interrupt{Signal: syscall.SIGHUP})
+		}
+	}()
+	for {
+		stream, err := session.AcceptStreamWithContext(ctx)
+		if err != nil {
+			break
+		}
+		w.work.Go(func() { w.answer(ctx, stream) })
+	}
+	w.work.Wait()
+	_, _ = session.Ping() // the last words have arrived by then
+	w.tidy()
+}
+
+// environment has no setting of devtask's, since the plan has them all. A stage can call devtask.
+func environment(env proc.Env) proc.Env {
+	env = slices.DeleteFunc(git.Scrub(env), func(pair string) bool { return strings.HasPrefix(pair, "DEVTASK_") })
+	if self, err := os.Executable(); err == nil {
+		env = env.With("PATH=" + cmp.Or(env.Get("PATH"), "/usr/bin:/bin") + ":" + filepath.Dir(self))
+	}
+	return env
+}
+
+func (w *worker) hello(ctx context.Context) remote.Hello {
+	h := remote.Hello{Platform: runtime.GOOS + "/" + runtime.GOARCH, Node: w.env.Get("SLURMD_NODENAME")}
+	h.Host, _ = os.Hostname()
+	for _, pair := range w.env {
+		if name, value, _ := strings.Cut(pair, "="); value != "" {
+			h.Variables = append(h.Variables, name)
+		}
+	}
+	var err error
+	h.Git, err = w.git.Version(ctx)
+	if err != nil || !git.IsNewEnough(h.Git) {
+		h.Problem, h.Mend = "has git "+cmp.Or(h.Git, "that does not start"), "Install git 2.39 or newer there"
+	} else if err = os.MkdirAll(w.area.Path(repositoriesName), 0o700); err != nil {
+		h.Problem, h.Mend = fmt.Sprintf("cannot write %s (%v)", w.area, err), remote.MendFolder
+	}
+	return h
+}
+
+func (w *worker) answer(ctx context.Context, stream net.Conn) {
+	channel := remote.NewChannel[remote.Order, remote.Report](stream)
+	defer channel.Close()
+	first, _, err := channel.Receive()
+	if first.Collect == nil || !first.Collect.Discard {
+		defer w.protectObjects(ctx)()
+	}
+	switch {
+	case err != nil:
+		return
+	case first.Open != nil:
+		err = w.takeSupply(ctx, channel, *first.Open)
+	case first.Start != nil:
+		err = w.run(ctx, channel, *first.Start)
+	case first.Collect != nil:
+		err = w.collect(ctx, channel, *first.Collect)
+	}
+	if err != nil {
+		_ = channel.Send(remote.Report{Problem: fault.Classify(err, record.CodeRunnerFailed)})
+	} else {
+		_ = channel.Send(remote.Report{Done: true})
+	}
+	// The near end may be in the middle of sending, and must get to read that.
+	_ = stream.Close()
+	_, _ = io.Copy(io.Discard, stream)
+}

@@ -1,0 +1,104 @@
+package results
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"devtask/internal/disk"
+	"devtask/internal/git"
+	"devtask/internal/text"
+	"devtask/preserve/apply"
+	"devtask/preserve/apply/rewrite"
+	site "devtask/task/project"
+)
+
+// RecoverApplies finishes or takes back each apply or undo whose process has died,
+// and says which. With none it costs one look at the disk. Sweep, Apply and Undo do
+// this themselves.
+func RecoverApplies(ctx context.Context, s *site.Site) []string {
+	if s.Caller != nil || !ledgerOf(s).Any() {
+		return nil
+	}
+	lock, err := os.OpenFile(ledgerOf(s).LockFile(), os.O_CREATE|os.O_RDWR, 0o666)
+	if err != nil {
+		return []string{fmt.Sprintf("An apply may be half done, and cannot be looked at: %v.", err)}
+	}
+	defer lock.Close()
+	if disk.TryLock(lock) != nil {
+		return nil // its holder is alive, and has recovered the others
+	}
+	notes, _ := recoverApplies(ctx, s)
+	return notes
+}
+
+// recoverApplies needs the ledger's lock. Unsettled are the checkouts that it failed in.
+func recoverApplies(ctx context.Context, s *site.Site) (notes, unsettled []string) {
+	pending, err := ledgerOf(s).Pending()
+	if err != nil {
+		notes = append(notes, fmt.Sprintf(
+			"An apply may be half done: %v. Take what you need from there, then delete it.", err))
+	}
+	for _, entry := range pending {
+		what := entry.What()
+		checkout, found := checkoutOf(ctx, s, entry.Note)
+		if !found {
+			notes = append(notes, strand(ctx, s, entry, what)...)
+			continue
+		}
+		if checkout.Root != s.Root() {
+			what += " in " + text.Safe(checkout.Root)
+		}
+		outcome, err := entry.Journal(checkout).Recover(ctx)
+		switch outcome.State {
+		case rewrite.Unsettled:
+			unsettled = append(unsettled, checkout.Root)
+			notes = append(notes, fmt.Sprintf(
+				"The interrupted %s is half done: %v. Mend that, then: devtask sweep", what, err))
+			continue
+		case rewrite.Written:
+			notes = append(notes, fmt.Sprintf("Finished the interrupted %s.", what))
+		case rewrite.TakenBack:
+			notes = append(notes, fmt.Sprintf("Took back the interrupted %s.", what))
+		}
+		_, more := conclude(ctx, s, entry, outcome)
+		notes = append(notes, more...)
+	}
+	return notes, unsettled
+}
+
+// checkoutOf finds the checkout of a journal among those of this repository. After
+// a copy or a move, the path that the journal has is another repository's, or nobody's.
+func checkoutOf(ctx context.Context, s *site.Site, note apply.Note) (git.Repo, bool) {
+	at, err := s.RepoAt(ctx, note.Repo)
+	if err != nil {
+		return git.Repo{}, false
+	}
+	for _, dir := range []string{note.Root, at.Root} {
+		repo := at.Repo
+		if dir != at.Root {
+			repo, _, _ = s.Git.Open(ctx, dir)
+		}
+		if dir != "" && repo.Root == dir && repo.Common == at.Common && apply.WorktreeOf(repo) == note.Worktree {
+			return repo, true
+		}
+	}
+	return git.Repo{}, false
+}
+
+// strand deals with a journal whose checkout is out of reach. It waits for as long
+// as git knows that worktree.
+func strand(ctx context.Context, s *site.Site, entry apply.Entry, what string) []string {
+	at, err := s.RepoAt(ctx, entry.Repo)
+	if err != nil || disk.Exists(filepath.Join(at.Common, entry.Worktree)) {
+		return []string{fmt.Sprintf(
+			"The interrupted %s was in %s, which is no checkout of this repository now. "+
+				"Call devtask in that checkout, or if it is gone for good, delete %s",
+			what, text.Safe(entry.Root), text.Safe(entry.Dir))}
+	}
+	kept, notes := conclude(ctx, s, entry, rewrite.Outcome{State: rewrite.TakenBack, Keep: true})
+	return append(notes, fmt.Sprintf(
+		"The worktree of the interrupted %s is gone. The files that it replaced are in %s.",
+		what, text.Safe(kept)))
+}

@@ -1,0 +1,193 @@
+package results
+
+import (
+	"context"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"devtask/config"
+	"devtask/internal/git"
+	"devtask/internal/text"
+	"devtask/preserve/apply"
+	site "devtask/task/project"
+	"devtask/task/record"
+)
+
+// isPartial counts an empty list as a choice, so that choosing nothing never means all.
+func (w Wanted) isPartial() bool { return w.Only != nil || w.Files != nil || w.Hunks != nil }
+
+// CheckSelection is CheckApply that also lists the files of which something is wanted.
+func CheckSelection(ctx context.Context, s *site.Site, wanted Wanted) (record.Run, []string, error) {
+	r, err := applicable(ctx, s, wanted)
+	if err != nil {
+		return r.Run, nil, err
+	}
+	_, part, err := choose(ctx, s, r, wanted)
+	return r.Run, slices.Sorted(maps.Keys(part)), err
+}
+
+// standingApplies are those of a run that have not been undone in a checkout, oldest first.
+func standingApplies(s *site.Site, id record.ID, repo git.Repo) []apply.Past {
+	applies := slices.DeleteFunc(ledgerOf(s).Past(string(id)), func(past apply.Past) bool {
+		return past.Worktree != apply.WorktreeOf(repo)
+	})
+	slices.SortFunc(applies, func(a, b apply.Past) int { return strings.Compare(a.Stamp, b.Stamp) })
+	return applies
+}
+
+// takenEarlier is what the standing applies of a run have chosen.
+func takenEarlier(s *site.Site, id record.ID, repo git.Repo) apply.Part {
+	var taken apply.Part
+	for _, past := range standingApplies(s, id, repo) {
+		taken = taken.With(past.Taken)
+	}
+	return taken
+}
+
+// choose reads a result's files, and finds the part of them that is wanted.
+func choose(ctx context.Context, s *site.Site, r result, wanted Wanted) (apply.Result, apply.Part, error) {
+	whole := apply.Result{Base: r.Since().Tree(), Named: wanted.isPartial(), Label: "run " + string(r.ID)}
+	whole.Earlier = takenEarlier(s, r.ID, r.repo.Repo)
+	var err error
+	if whole.Files, err = r.repo.FilePatches(ctx, whole.Base, r.commit.Tree()); err != nil {
+		return whole, nil, err
+	}
+	isSome := func(hunks []int) bool { return len(hunks) > 0 }
+	if len(wanted.Hunks) > 0 || slices.ContainsFunc(slices.Collect(maps.Values(whole.Earlier)), isSome) {
+		if err = r.repo.ReadHunks(ctx, whole.Base, r.commit.Tree(), whole.Files); err != nil {
+			return whole, nil, err
+		}
+	}
+	if !wanted.isPartial() {
+		return whole, whole.Whole(), nil
+	}
+	part, err := byName(r.ID, whole.Files, wanted)
+	if err != nil {
+		return whole, nil, err
+	}
+	for _, glob := range wanted.Only {
+		matches, matchErr := matching(s, r, whole.Files, glob)
+		if matchErr != nil {
+			return whole, nil, matchErr
+		}
+		part = part.With(matches)
+	}
+	if len(part) == 0 {
+		return whole, nil, record.CodeUsage.Errorf("nothing of run %s was chosen, so nothing was applied", r.ID)
+	}
+	return whole, part, nil
+}
+
+func byName(id record.ID, files []git.FilePatch, wanted Wanted) (apply.Part, error) {
+	known := map[string]git.FilePatch{}
+	for _, file := range files {
+		for _, name := range file.Paths() {
+			known[name] = file
+		}
+	}
+	for _, name := range slices.AppendSeq(slices.Clone(wanted.Files), maps.Keys(wanted.Hunks)) {
+		if _, has := known[name]; !has {
+			return nil, record.CodeUsage.Errorf(
+				"run %s did not change %s; to list its files: devtask diff %[1]s --stat", id, text.Safe(name))
+		}
+	}
+	part := apply.Part{}
+	for name, hunks := range wanted.Hunks {
+		file := known[name]
+		hunks = slices.Compact(slices.Sorted(slices.Values(hunks)))
+		switch {
+		case len(hunks) == 0:
+		case hunks[0] < 0 || hunks[len(hunks)-1] >= len(file.Hunks):
+			return nil, record.CodeUsage.Errorf("%s has %s in run %s, counted from 0, so %v cannot be chosen",
+				text.Safe(name), text.Count(len(file.Hunks), "hunk"), id, hunks)
+		case len(hunks) == len(file.Hunks) && !file.Cut:
+			part[file.Path] = nil
+		case !file.Divisible():
+			return nil, record.CodeUsage.Errorf("%s can only be applied whole; choose the file", text.Safe(name))
+		default:
+			part[file.Path] = hunks
+		}
+	}
+	for _, name := range wanted.Files {
+		part[known[name].Path] = nil
+	}
+	return part, nil
+}
+
+// matching finds the files of a glob, which starts in the current folder, or with a
+// slash at the top. Either name of a renamed file stands for both.
+func matching(s *site.Site, r result, files []git.FilePatch, typed string) (apply.Part, error) {
+	folder, err := filepath.Rel(r.repo.Root, s.Dir)
+	glob := strings.TrimPrefix(typed, r.repo.Root+"/")
+	if err != nil || !filepath.IsLocal(folder) || path.IsAbs(typed) {
+		folder = "."
+	}
+	if strings.TrimSpace(typed) == "" {
+		return nil, record.CodeUsage.Errorf("--only is empty; give a path or a glob, such as src/**/*.go")
+	}
+	where := func(matches func(string) bool) apply.Part {
+		part := apply.Part{}
+		for _, file := range files {
+			if slices.ContainsFunc(file.Paths(), matches) {
+				part[file.Path] = nil
+			}
+		}
+		return part
+	}
+	// A name such as [id].tsx means itself.
+	literal := path.Join(folder, glob)
+	if part := where(func(name string) bool { return strings.HasPrefix(name+"/", literal+"/") }); len(part) > 0 {
+		return part, nil
+	}
+	pattern, err := config.ParseGlob(config.Rooted(folder, []string{glob})[0])
+	if err != nil {
+		return nil, record.CodeUsage.Errorf("--only: %v", err)
+	}
+	if part := where(func(name string) bool { return config.Matches([]string{pattern}, name) }); len(part) > 0 {
+		return part, nil
+	}
+	names := make([]string, len(files))
+	for i, file := range files {
+		names[i] = "/" + file.Path
+	}
+	return nil, record.CodeUsage.Errorf("nothing was applied, because --only %q matches no file of run %s. "+
+		"A glob starts in the current folder, or with / at the top, and ** crosses folders. The files are: %s",
+		typed, r.ID, text.List(names))
+}
+
+// take makes the edit that brings what is wanted of a result into a snapshot.
+func (w *writing) take(
+	ctx context.Context, checkout apply.Checkout, snapshot git.Commit, r result, wanted Wanted,
+) (apply.Taking, error) {
+	since, err := mergeBase(ctx, w.site, checkout.Writing, r.Since(), r.Base.Commit, snapshot, w.takenOfChain(r))
+	if err != nil {
+		return apply.Taking{}, err
+	}
+	if !wanted.isPartial() && !wanted.Conflicts && len(takenEarlier(w.site, r.ID, r.repo.Repo)) == 0 {
+		edit, mergeErr := checkout.Merge(ctx, snapshot, since, r.commit)
+		return apply.Taking{Edit: edit}, mergeErr
+	}
+	whole, part, err := choose(ctx, w.site, r, wanted)
+	if err != nil {
+		return apply.Taking{}, err
+	}
+	if whole.Begun, err = entriesBetween(ctx, checkout.Writing, r.Since(), since); err != nil {
+		return apply.Taking{}, err
+	}
+	// Markers that were resolved to the user's own side look reverted too. So only an apply
+	// that may write markers merges such a file again, and any other can finish the result.
+	if wanted.Conflicts {
+		reverted := checkout.Reverted(ctx, snapshot, standingApplies(w.site, r.ID, r.repo.Repo))
+		maps.DeleteFunc(whole.Earlier, func(path string, _ []int) bool { return reverted[path] })
+	}
+	whole.Repo = checkout.Writing.OnIndex(filepath.Join(w.scratch, "part"))
+	taking, err := checkout.Take(ctx, snapshot, whole, part, wanted.Conflicts)
+	if len(taking.Reworked) > 0 {
+		w.warn("These were applied before and have changed since, so they stay as they are: %s. "+
+			"To merge one again: devtask apply %s --conflicts --only FILE", text.List(taking.Reworked), r.ID)
+	}
+	return taking, err
+}

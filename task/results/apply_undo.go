@@ -1,0 +1,161 @@
+package results
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"devtask/internal/disk"
+	"devtask/internal/text"
+	"devtask/preserve/apply"
+	"devtask/preserve/apply/rewrite"
+	site "devtask/task/project"
+	"devtask/task/record"
+)
+
+// Undone is described at task.Undone.
+type Undone struct {
+	Version  int
+	Run      record.ID
+	Checkout string
+	Files    []string
+	Warnings []string
+	Outputs  bool
+	Earlier  int
+}
+
+// Undo takes back the latest apply of a run in this checkout; with no id, of any run,
+// unless an undo came after it.
+// Later edits are merged, and if one cannot be, nothing is changed.
+func Undo(ctx context.Context, s *site.Site, id record.ID) (Undone, error) {
+	recovered := RecoverApplies(ctx, s)
+	past, run, at, err := lastApply(ctx, s, id)
+	if err != nil {
+		return Undone{}, err
+	}
+	undoneSince := func(other record.ID) bool {
+		return ledgerOf(s).UndoneSince(string(other), apply.WorktreeOf(at.Repo), past.Stamp)
+	}
+	if id == "" && slices.ContainsFunc(s.Store.IDs(), undoneSince) {
+		return Undone{}, record.CodeRefused.Errorf(
+			"nothing was undone, because the latest apply in this checkout is undone already. "+
+				"To take back the earlier one, of %s: devtask apply --undo %s", text.Safe(run.Task), run.ID)
+	}
+	w, err := startWriting(ctx, s, at)
+	if err != nil {
+		return Undone{}, err
+	}
+	defer w.stop()
+	if !disk.Exists(past.Path) {
+		return Undone{}, record.CodeRefused.Errorf("there is nothing to undo: run %s was undone just now", run.ID)
+	}
+	undo := w.undoJournal
+	if past.IsPatch {
+		undo = w.undoPatch
+	}
+	files, err := undo(ctx, run, past)
+	earlier := partsBefore(s, past)
+	// A part that the user has taken out by hand must not bar the way to those before it.
+	for ; err == nil && len(files) == 0 && len(earlier) > 0; earlier = earlier[1:] {
+		past = earlier[0]
+		files, err = w.undoJournal(ctx, run, past)
+	}
+	if err != nil {
+		return Undone{}, err
+	}
+	return Undone{
+		Version: record.Version, Run: run.ID, Checkout: at.Root, Files: files,
+		Warnings: append(recovered, w.warnings...), Outputs: past.Brings != apply.BringsResult,
+		Earlier: len(earlier),
+	}, nil
+}
+
+// partsBefore lists, latest first, the applies that took parts of the same run in the same checkout.
+func partsBefore(s *site.Site, latest apply.Past) []apply.Past {
+	parts := slices.DeleteFunc(ledgerOf(s).Past(latest.Run), func(past apply.Past) bool {
+		return past.Worktree != latest.Worktree || past.Stamp >= latest.Stamp || len(past.Taken) == 0
+	})
+	slices.SortFunc(parts, latestFirst)
+	return parts
+}
+
+func latestFirst(a, b apply.Past) int { return strings.Compare(b.Stamp, a.Stamp) }
+
+func lastApply(ctx context.Context, s *site.Site, id record.ID) (apply.Past, record.Run, *site.Repo, error) {
+	ids, none := []record.ID{id}, "run "+string(id)+" is not applied in this checkout"
+	if id == "" {
+		ids, none = s.Store.IDs(), "no run in the history is applied in this checkout"
+	}
+	var applies []apply.Past
+	for _, id := range ids {
+		applies = append(applies, ledgerOf(s).Past(string(id))...)
+	}
+	slices.SortFunc(applies, latestFirst)
+	elsewhere := ""
+	for _, past := range applies {
+		run, err := s.Store.Load(record.ID(past.Run))
+		if err != nil {
+			return past, run, nil, err
+		}
+		at, err := s.RepoAt(ctx, run.Call.Repo)
+		switch {
+		case err != nil:
+			return past, run, nil, err
+		case at.Root == "":
+		case past.IsPatch && run.Result != nil && run.Result.Applied, past.Worktree == apply.WorktreeOf(at.Repo):
+			return past, run, at, nil
+		}
+		if elsewhere == "" && !past.IsPatch {
+			command := text.Quote("devtask", "-C", past.Root, "apply", "--undo", past.Run)
+			elsewhere = ". For the apply in another: " + command
+		}
+	}
+	return apply.Past{}, record.Run{}, nil, record.CodeRefused.Errorf("there is nothing to undo: %s%s", none, elsewhere)
+}
+
+func (w *writing) undoJournal(ctx context.Context, run record.Run, past apply.Past) ([]string, error) {
+	files, dir := []string{}, past.Path
+	applied := rewrite.Journal{Dir: dir, Root: w.repo.Root, Merge: w.repo.MergeFiles}
+	why := purpose{brings: past.Brings, undoes: filepath.Base(dir), left: past.LeftBefore}
+	_, err := w.write(ctx, run, why, func(entry apply.Entry) (rewrite.Plan, error) {
+		plan, conflicts, err := applied.Undo(ctx, entry.Stage())
+		if len(conflicts) > 0 {
+			return plan, record.CodeConflict.Errorf(
+				"nothing was undone, because your later edits conflict with it in: %s. "+
+					"The files as they were are in %s",
+				text.List(conflicts), filepath.Join(dir, rewrite.Before))
+		}
+		for _, change := range plan.Changes {
+			files = append(files, change.Path)
+		}
+		return plan, err
+	})
+	return files, err
+}
+
+// undoPatch takes back an apply of which only a patch was kept.
+func (w *writing) undoPatch(ctx context.Context, run record.Run, past apply.Past) ([]string, error) {
+	patch := past.Path
+	checkout, snapshot, err := w.snapshot(ctx, run)
+	if err != nil {
+		return nil, err
+	}
+	to, err := checkout.Writing.Patched(ctx, snapshot, patch)
+	if err != nil {
+		return nil, record.CodeConflict.Errorf(
+			"nothing was undone, because the way back from run %s no longer fits your files (%v). "+
+				"For the parts that do: %s",
+			run.ID, err, text.Quote("git", "-C", w.repo.Root, "apply", "--reject", "--whitespace=nowarn", patch))
+	}
+	edit, err := checkout.Towards(ctx, snapshot, to)
+	if err != nil {
+		return nil, err
+	}
+	if len(edit.Conflicts) > 0 {
+		return nil, record.CodeConflict.Errorf(
+			"nothing was undone, because these are in the way: %s. Move them, and try again", text.List(edit.Conflicts))
+	}
+	done, err := w.writeEdit(ctx, run, purpose{undoes: filepath.Base(patch)}, edit, nil)
+	return done.files, err
+}

@@ -1,0 +1,87 @@
+package results
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"devtask/internal/git"
+	"devtask/internal/scan"
+	"devtask/internal/text"
+	site "devtask/task/project"
+	"devtask/task/record"
+	"devtask/task/remote"
+	"devtask/worktree"
+)
+
+// PackLive is a far end's part of a glance. With no tree, the run has changed nothing yet.
+func PackLive(ctx context.Context, s *site.Site, id record.ID, w io.Writer) (git.Tree, git.Commit, error) {
+	d, isLive, err := liveDifference(ctx, s, id)
+	defer d.close()
+	if err != nil || isLive && d.isEmpty() {
+		return "", "", err
+	}
+	if !isLive {
+		return "", "", errors.New("it has just ended")
+	}
+	shipment := git.Shipment{Wanted: []string{string(d.to)}, Had: []string{string(d.since), string(d.from)}}
+	if d.tip != "" {
+		shipment.Wanted = append(shipment.Wanted, string(d.tip))
+	}
+	return d.to, d.tip, d.repo.Pack(ctx, w, shipment)
+}
+
+// glanceFar asks the run's owner, who alone has the connection. It reports false if the run
+// has ended meanwhile.
+func glanceFar(ctx context.Context, s *site.Site, run record.Run) (_ difference, isLive bool, err error) {
+	answer := filepath.Join(run.Dir, remote.GlanceAnswer)
+	before := scan.Lstat(answer)
+	if err = os.WriteFile(filepath.Join(run.Dir, remote.GlanceWanted), nil, 0o600); err != nil {
+		return difference{}, true, err
+	}
+	var seen remote.Glance
+	for ; ; time.Sleep(glancePause) {
+		if ctx.Err() != nil {
+			return difference{}, true, context.Cause(ctx)
+		}
+		if !worktree.Alive(s.Home, string(run.ID)) {
+			_ = os.Remove(filepath.Join(run.Dir, remote.GlanceWanted))
+			return difference{}, false, nil
+		}
+		if scan.Lstat(answer) == before {
+			continue
+		}
+		if data, _ := os.ReadFile(answer); json.Unmarshal(data, &seen) == nil {
+			break
+		}
+	}
+	switch {
+	case seen.Problem != "":
+		return difference{}, true, record.CodeRefused.Errorf("runner %s cannot show the files of run %s: %s",
+			run.Runner, run.ID, text.Safe(seen.Problem))
+	case !git.Commit(seen.Tree).IsID() || seen.Tip != "" && !seen.Tip.IsID():
+		return difference{run: run}, true, nil
+	}
+	repo, err := s.RepoAt(ctx, run.Call.Repo)
+	if err != nil {
+		return difference{}, true, err
+	}
+	d := difference{run: run, since: run.Since(), from: run.Since().Tree(), to: seen.Tree, tip: seen.Tip}
+	if d.repo, _, d.remove, err = inScratch(repo); err != nil {
+		return difference{}, true, err
+	}
+	pack, err := os.Open(filepath.Join(run.Dir, remote.GlancePack))
+	if err == nil {
+		defer pack.Close()
+		err = d.repo.Unpack(ctx, pack, false)
+	}
+	if err != nil {
+		d.close()
+		return difference{}, true, err
+	}
+	return d, true, nil
+}

@@ -1,0 +1,92 @@
+package results
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"devtask/internal/scan"
+	site "devtask/task/project"
+	"devtask/task/record"
+	"devtask/worktree"
+	"devtask/worktree/checkout"
+)
+
+const (
+	// glancePatience bounds a look at a live run, with the wait for one that is ending.
+	glancePatience = time.Minute
+	glancePause    = 25 * time.Millisecond
+	// glanceTries is how often git may trip over a file that is being written.
+	glanceTries = 4
+)
+
+// liveDifference is what a run has changed so far. It reports false for one that is over, or in place.
+func liveDifference(ctx context.Context, s *site.Site, id record.ID) (_ difference, isLive bool, err error) {
+	ctx, stop := context.WithTimeoutCause(ctx, glancePatience, record.CodeRefused.Errorf(
+		"the files of run %s could not be read in time; wait for it: devtask logs %[1]s --follow", id))
+	defer stop()
+	hasBegun := func(stage record.Stage) bool { return !stage.StartedAt.IsZero() && stage.CarriedFrom == "" }
+	for failures := 0; ctx.Err() == nil; time.Sleep(glancePause) {
+		run, err := s.Load(id)
+		if err != nil || run.Status != record.Running || !run.Isolated {
+			return difference{}, false, err
+		}
+		if run.Runner != "" && slices.ContainsFunc(run.AllStages(), hasBegun) {
+			return glanceFar(ctx, s, run)
+		}
+		tree, held := worktree.Peek(s.Home, string(id))
+		if !held && !slices.ContainsFunc(run.AllStages(), hasBegun) && run.Result == nil && failures == 0 {
+			return difference{run: run}, true, nil
+		}
+		if !held {
+			continue // it is saved, and about to say where
+		}
+		d, err := glanceAt(ctx, s, run, &tree)
+		// A tree that was let go meanwhile may have been emptied, or be another run's.
+		_, held = worktree.Peek(s.Home, string(id))
+		if held && err == nil {
+			return d, true, nil
+		}
+		d.close()
+		failures++
+		if held && ctx.Err() == nil && (failures >= glanceTries || errors.As(err, new(*record.Problem))) {
+			return difference{}, true, fmt.Errorf("cannot read the files of run %s while it runs: %w", id, err)
+		}
+	}
+	return difference{}, true, context.Cause(ctx)
+}
+
+func glanceAt(ctx context.Context, s *site.Site, run record.Run, tree *checkout.Checkout) (difference, error) {
+	repo, err := s.RepoAt(ctx, run.Call.Repo)
+	if err != nil {
+		return difference{}, err
+	}
+	gitConfig, err := repo.GitConfig()
+	if err != nil {
+		return difference{}, err
+	}
+	view, index, remove, err := inScratch(repo)
+	if err != nil {
+		return difference{}, err
+	}
+	view = view.Borrowing(tree.Lasting("objects"))
+	d := difference{repo: view, run: run, since: tree.Base, remove: remove}
+	if run.Origin != nil {
+		d.since = run.Origin.Commit
+	}
+	d.from = d.since.Tree()
+	// Git is never started in the task's own git dir, whose settings the task may have chosen.
+	head := tree.OwnHead(tree.OwnRefs())
+	if head, found, _ := view.Resolve(ctx, string(head)); found && tree.Start() == tree.Base {
+		d.tip = head
+	}
+	reader := view.Guarded(gitConfig, tree.Jail).OnTree(tree.Dir, index)
+	// core.fileMode describes the checkout's file system, and this may be another.
+	if scan.Lstat(tree.Manifest()).Mode&0o111 == 0 {
+		reader = reader.With("core.fileMode=true")
+	}
+	d.to, err = glance{repo: reader, of: tree}.tree(ctx)
+	return d, err
+}

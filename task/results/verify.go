@@ -1,0 +1,172 @@
+package results
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"devtask/config"
+	"devtask/internal/git"
+	"devtask/sync"
+	"devtask/task/history"
+	"devtask/task/plan"
+	site "devtask/task/project"
+	"devtask/task/record"
+)
+
+// Candidate names what to verify. With neither field it is the user's work.
+type Candidate struct {
+	// Name is a run, or else a git revision.
+	Name  string
+	Patch string
+}
+
+// PlanVerify finds the commit that a candidate stands for, and plans its checks. It
+// fetches the target, unless this is a dry run.
+func PlanVerify(ctx context.Context, s *site.Site, wanted Candidate) (_ plan.Planned, err error) {
+	c := plan.Candidate{ID: s.Store.NewID()}
+	run, isRun := runNamed(ctx, s, wanted.Name)
+	if isRun {
+		release := s.Store.Use(run.ID)
+		defer release()
+		if s, err = s.ReopenFor(ctx, run); err != nil {
+			return plan.Planned{}, err
+		}
+		c.Of = run
+	}
+	if c.Repo, err = s.RepoAt(ctx, c.Of.Call.Repo); err != nil {
+		return plan.Planned{}, err
+	}
+	if c.Repo.Head == "" {
+		return plan.Planned{}, record.CodeUsage.Errorf(
+			"verify compares with a commit, and this repository has none yet")
+	}
+	settings := plan.Isolated(s.Settings(), c.Of.Call)
+	if settings.DryRun {
+		settings.Sync = config.SyncNone
+	}
+	defer func(repo git.Repo, id record.ID) {
+		if err != nil || settings.DryRun { // no record will own these refs
+			deleteRefsOf(context.WithoutCancel(ctx), repo, id)
+		}
+	}(c.Repo.Repo, c.ID)
+
+	source, err := c.Repo.Source()
+	if err != nil {
+		return plan.Planned{}, err
+	}
+	if c.Target, err = source.Upstream(ctx, plan.BaseOf(settings).Upstream()); err != nil {
+		return plan.Planned{}, err
+	}
+	if isRun {
+		c, err = fromRun(ctx, s, c)
+	} else {
+		c, err = fromBase(ctx, s, c, source, baseFor(s, wanted, settings), wanted.Patch)
+	}
+	if err != nil {
+		return plan.Planned{}, err
+	}
+	return plan.Verify(ctx, s, c, settings)
+}
+
+func deleteRefsOf(ctx context.Context, repo git.Repo, id record.ID) {
+	refs, _ := repo.Refs(ctx, git.RunRef(string(id), ""))
+	_ = errors.Join(repo.DeleteRefs(ctx, refs...), repo.Forget(ctx, git.RunRef(string(id), "")))
+}
+
+// runNamed finds the run that a candidate's name means. Of a run and a revision
+// with one name, the run must be spelt out in full.
+func runNamed(ctx context.Context, s *site.Site, name string) (record.Run, bool) {
+	if name == "" {
+		return record.Run{}, false
+	}
+	run, err := s.Find(name)
+	if err != nil {
+		return record.Run{}, false
+	}
+	if name == string(run.ID) || s.Repo == nil {
+		return run, true
+	}
+	_, isRevision, _ := s.Repo.Resolve(ctx, name)
+	return run, !isRevision
+}
+
+func fromRun(ctx context.Context, s *site.Site, c plan.Candidate) (plan.Candidate, error) {
+	r, err := resultOf(ctx, s, c.Of.ID)
+	if changedNothing(err) {
+		return c, record.CodeEmptyCandidate.Errorf("there is nothing to verify: %v", err)
+	}
+	c.Of = r.Run
+	c.Commit = r.commit
+	c.Base = plan.ResultOf(r.Run, r.commit)
+	c.Promotable = r.Promotable()
+	return c, err
+}
+
+func baseFor(s *site.Site, wanted Candidate, settings config.Settings) plan.Base {
+	switch {
+	case wanted.Name != "":
+		settings.From = config.From(wanted.Name)
+	case s.Overrides.From() == "" && wanted.Patch == "":
+		settings.From = config.FromWork
+	}
+	return plan.BaseOf(settings)
+}
+
+// fromBase is for a revision or the user's work, perhaps with a patch on top.
+func fromBase(
+	ctx context.Context, s *site.Site, c plan.Candidate, source sync.Source, wanted plan.Base, patch string,
+) (_ plan.Candidate, err error) {
+	pin, base := git.RunRef(string(c.ID), "base"), c.Target
+	if wanted.From != config.FromUpstream {
+		if base, err = wanted.Find(ctx, source, pin); err != nil {
+			return c, err
+		}
+		c.Notices, c.Warnings = base.Notices, base.Warnings
+	}
+	c.Commit = base.Commit
+	c.Base = record.Base{From: string(wanted.From), Ref: base.Name, Commit: base.Commit, Snapshot: base.Snapshot}
+	if patch == "" {
+		return c, nil
+	}
+	file, err := findPatch(s.Dir, patch)
+	if err != nil {
+		return c, err
+	}
+	c.Commit, err = commitPatch(ctx, c.Repo, base.Commit, file, pin)
+	c.Base.Commit = c.Commit
+	c.Base.Ref = fmt.Sprintf("%s applied to %s", filepath.Base(file), base.Name)
+	return c, err
+}
+
+func findPatch(dir, patch string) (string, error) {
+	file := patch
+	if !filepath.IsAbs(file) {
+		file = filepath.Join(dir, file)
+	}
+	info, err := os.Stat(file)
+	switch {
+	case err != nil || !info.Mode().IsRegular():
+		return "", record.CodeUsage.Errorf("there is no patch file %s; check the path", patch)
+	case info.Size() == 0:
+		return "", record.CodeEmptyCandidate.Errorf("there is nothing to verify: the patch %s is empty", patch)
+	}
+	return file, nil
+}
+
+// verified finds the latest verification of this very tree by these very checks, if
+// it passed.
+func verified(store history.Store, v *record.Verification) (record.Run, bool) {
+	runs, _ := store.List()
+	key := history.Verified(v.Tree, v.Plan)
+	i := slices.IndexFunc(runs, func(s history.Summary) bool { return s.Verified == key })
+	if i < 0 {
+		return record.Run{}, false
+	}
+	run, err := store.Load(runs[i].ID)
+	passed := err == nil && run.Status == record.Pass && run.Is(record.KindVerify)
+	return run, passed && history.Verified(run.Verification.Tree, run.Verification.Plan) == key
+}

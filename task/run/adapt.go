@@ -1,0 +1,105 @@
+package runner
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"devtask/config"
+	"devtask/internal/proc"
+	"devtask/internal/text"
+	"devtask/task/record"
+	"devtask/worktree"
+	ecosystem "devtask/worktree/deps"
+)
+
+// adaptForStages gives the stages what their ecosystems need, and says what they will
+// read outside the tree.
+func (r run) adaptForStages(h *host, ready hydrated) error {
+	beside, err := r.adapt(h, ready, r.plan.Stages())
+	if len(beside.Linked) > 0 {
+		r.feed.notice("This run uses %s live, as no part of its snapshot.", text.List(beside.Linked))
+		ready.tree.Unkeyed = true // no key covers those files, so no pass is remembered
+	}
+	if len(beside.Unreachable) > 0 {
+		r.feed.warn("The project names %s, which a worktree cannot reach. Name it by its whole path, "+
+			"or run with --in-place.", text.List(beside.Unreachable))
+	}
+	return err
+}
+
+// adapt asks each ecosystem what these commands need in order to work on the tree alone.
+func (r run) adapt(h *host, ready hydrated, stages []config.Stage) (worktree.Beside, error) {
+	tree, checkout := ready.tree, ready.repo.Root
+	if checkout == "" {
+		return worktree.Beside{}, nil
+	}
+	own, err := tree.Own()
+	if err != nil {
+		return worktree.Beside{}, err
+	}
+	declared, commands := splitVariables(stages)
+	scene := ecosystem.Scene{
+		Checkout: checkout, Tree: tree.Dir, Dirs: r.stageDirs(), FoldersWith: tree.FoldersWith, Own: string(own),
+		Env: h.Env.With(slices.Concat(declared, h.Given)...), Commands: commands,
+	}
+	naming := scene
+	if r.feed.state().Call.IsCommand() { // which is not the project's word
+		naming.Commands = nil
+	}
+	live := append(naming.NamedByTasks(), r.sharedSiblings(checkout)...)
+	for _, adapter := range ecosystem.Adapters() {
+		adapted, adaptErr := adapter(scene)
+		if adaptErr != nil {
+			return worktree.Beside{}, record.CodeSetupFailed.Errorf("no stage was run, since %v", adaptErr)
+		}
+		if err = tree.MakeOwn(adapted.Files); err != nil {
+			return worktree.Beside{}, err
+		}
+		for _, pair := range adapted.Variables {
+			name, _, _ := strings.Cut(pair, "=")
+			if _, outranked := slices.Concat(declared, h.Given).Lookup(name); outranked {
+				h.Given = h.Given.With(pair)
+			} else {
+				h.Env = h.Env.With(pair)
+			}
+		}
+		if adapted.Notice != "" && !slices.Contains(r.feed.state().Notices, adapted.Notice) {
+			r.feed.notice("%s", adapted.Notice)
+		}
+		live = append(live, adapted.Live...)
+	}
+	return tree.LinkBeside(live)
+}
+
+// splitVariables returns the variables that all the stages declare alike, and each
+// stage's command with its other variables.
+func splitVariables(stages []config.Stage) (shared proc.Env, commands []string) {
+	for _, s := range stages {
+		words := []string{s.Command()}
+		for _, pair := range (proc.Env{}).With(s.Env...) {
+			name, value, _ := strings.Cut(pair, "=")
+			differs := func(other config.Stage) bool { return proc.Env(other.Env).Get(name) != value }
+			if _, known := shared.Lookup(name); known {
+				continue
+			}
+			if slices.ContainsFunc(stages, differs) {
+				words = append(words, pair)
+			} else {
+				shared = append(shared, pair)
+			}
+		}
+		commands = append(commands, strings.Join(words, "\n"))
+	}
+	return shared, commands
+}
+
+// sharedSiblings lists the paths outside the checkout that workspace.share names.
+func (r run) sharedSiblings(checkout string) (paths []string) {
+	for _, glob := range r.plan.Provided.Workspace.Share {
+		if rel := filepath.Join(r.plan.Place.Folder, glob); !filepath.IsLocal(rel) {
+			paths = append(paths, filepath.Join(checkout, rel))
+		}
+	}
+	return paths
+}

@@ -1,0 +1,219 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"devtask/config"
+	"devtask/internal/disk"
+	"devtask/internal/scan"
+	"devtask/task/plan"
+	site "devtask/task/project"
+	"devtask/worktree"
+	ecosystem "devtask/worktree/deps"
+)
+
+// project is a folder of the tree whose dependencies are left to devtask.
+type project struct {
+	ecosystem.Dependencies
+	language ecosystem.Ecosystem
+	// start is the folder from which it was found.
+	start string
+	// incidental is set when no stage starts in it, so that the run may not need it.
+	incidental bool
+}
+
+func (p project) holds(other project) bool {
+	return p.Manifest == other.Manifest && p.Dir != other.Dir && disk.Within(p.Dir, other.Dir)
+}
+
+// dependencyCaches are patterns for wherever dependencies may be, since a tree's
+// projects are not known before it is checked out.
+func (r run) dependencyCaches() []string {
+	if r.plan.Base.Mirror {
+		return nil
+	}
+	var caches []string
+	for _, e := range ecosystem.All() {
+		for _, folder := range e.Folders() {
+			caches = append(caches, "**/"+folder)
+		}
+		for _, other := range e.Others() {
+			caches = append(caches, config.Rooted(r.plan.Place.Folder, []string{other})[0], "**/"+other)
+		}
+	}
+	return caches
+}
+
+// stageDirs lists, from the top of the tree, the project's folder and those in which stages start.
+func (r run) stageDirs() []string {
+	dirs := []string{r.plan.Place.Folder}
+	for _, s := range r.plan.Stages() {
+		if dir := path.Join(r.plan.Place.Folder, s.Dir); filepath.IsLocal(dir) && !slices.Contains(dirs, dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
+// projectsIn finds the projects in which a stage starts, and the others for which the user
+// has installed something. That leaves out examples and fixtures.
+func (r run) projectsIn(repo *site.Repo, tree *worktree.Tree) []project {
+	if repo.Root == "" || r.plan.Base.Mirror {
+		return nil
+	}
+	var all []project
+	add := func(e ecosystem.Ecosystem, start string, incidental bool) {
+		root := repo.Root
+		d, found := e.Dependencies(filepath.Join(root, start), root)
+		if !found {
+			root = tree.Dir
+			d, found = e.Dependencies(filepath.Join(root, start), root)
+		}
+		d.Dir, _ = filepath.Rel(root, d.Dir)
+		isKnown := slices.ContainsFunc(all, func(p project) bool { return p.Manifest == d.Manifest && p.Dir == d.Dir })
+		if found && !isKnown {
+			all = append(all, project{Dependencies: d, language: e, start: start, incidental: incidental})
+		}
+	}
+	for _, e := range ecosystem.All() {
+		if len(e.Folders()) == 0 {
+			continue
+		}
+		for _, dir := range r.stageDirs() {
+			add(e, dir, false)
+		}
+		for _, mark := range e.Marks() {
+			for _, dir := range tree.FoldersWith(mark) {
+				has := func(folder string) bool { return disk.Exists(filepath.Join(repo.Root, dir, folder)) }
+				if slices.ContainsFunc(e.Folders(), has) && !ecosystem.IsInstalled(filepath.Join(tree.Dir, dir)) {
+					add(e, dir, true)
+				}
+			}
+		}
+	}
+	for i := range all {
+		for _, other := range all {
+			if all[i].holds(other) {
+				all[i].Apart = append(all[i].Apart, other.Dir)
+			}
+		}
+	}
+	return slices.DeleteFunc(all, func(p project) bool {
+		return r.plan.Provided.Workspace.LooksAfter(p.language, p.Dependencies, repo)
+	})
+}
+
+// claimCaches narrows the tree's caches now that its projects are known: a fixture with
+// the name of their folder is none.
+func (r run) claimCaches(tree *worktree.Tree, projects []project) error {
+	if r.plan.Base.Mirror {
+		return nil
+	}
+	tree.Caches = r.declaredCaches()
+	for _, p := range projects {
+		tree.Caches = append(tree.Caches, config.Rooted(p.Dir, p.Others)...)
+		for _, pkg := range tree.PackagesOf(p.Dependencies) {
+			tree.Caches = append(tree.Caches, config.Rooted(pkg, []string{p.Folder})...)
+		}
+	}
+	return tree.DropUnclaimed()
+}
+
+// provideDependencies copies the user's where they fit the tree, and returns the
+// commands that install the others.
+func (r run) provideDependencies(ctx context.Context, ready hydrated, projects []project) ([]setup, error) {
+	tree, checkout := ready.tree, ready.repo.Root
+	var installs []setup
+	for _, p := range projects {
+		var places []string
+		for _, pkg := range tree.PackagesOf(p.Dependencies) {
+			places = append(places, path.Join(pkg, p.Folder))
+		}
+		theirs, fit := tree.Installed(ctx, checkout, p.Dependencies)
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		if !fit {
+			install, needed := r.installFor(tree, checkout, p, len(theirs) > 0)
+			if needed {
+				install.fills = places
+				installs = append(installs, install)
+				if err := tree.DropCopies(places); err != nil {
+					return nil, err
+				}
+				continue
+			}
+			if p.Single && len(theirs) > 0 {
+				r.feed.warn("This run has a copy of your %s, which may not be what its base asks for: "+
+					"there is no lockfile, or no tool, to install from.", theirs[0])
+			} else {
+				theirs = nil
+			}
+		}
+		r.forgetUnlessCovered(tree, p, theirs)
+		absent := slices.DeleteFunc(places, scan.SetOf(theirs).Covers)
+		if err := errors.Join(tree.Drop(absent), tree.Provide(ctx, checkout, theirs)); err != nil {
+			return nil, err
+		}
+	}
+	return installs, nil
+}
+
+// installFor looks at the tree, which may use another package manager than the
+// checkout, or none.
+func (r run) installFor(tree *worktree.Tree, checkout string, p project, userHasSome bool) (_ setup, needed bool) {
+	install, needed := p.language.Install(filepath.Join(tree.Dir, p.start), tree.Dir, p.Folder)
+	if !needed {
+		return setup{}, false
+	}
+	if install.OnDemand {
+		program := install.Tool
+		if install.Bundled {
+			program = install.Runtime
+		}
+		_, missing := r.env.With(r.plan.Provided.Env...).Find(program, tree.Dir)
+		namesTool := func(s config.Stage) bool { return slices.Contains(wordsOf(s, r.env), install.Tool) }
+		// Without the user's folder, a stage can only mean the tool's own environment.
+		isWanted := userHasSome || !install.Bundled && slices.ContainsFunc(r.plan.Stages(), namesTool)
+		if missing != nil || !isWanted {
+			return setup{}, false
+		}
+	}
+	// All these paths are absolute, so neither can fail.
+	top, _ := filepath.Rel(tree.Dir, install.Dir)
+	dir, _ := filepath.Rel(filepath.Join(tree.Dir, r.plan.Place.Folder), install.Dir)
+	key := config.Rooted(top, install.Key)
+	for _, pkg := range tree.PackagesOf(p.Dependencies) {
+		key = append(key, config.Rooted(pkg, []string{p.Manifest})...)
+	}
+	script := install.LikeUsers(filepath.Join(checkout, top), p.Folder)
+	command := config.Stage{Name: install.Tool + "-install", Run: script, Tool: install.Tool, Dir: dir}
+	if install.Bundled {
+		command.Tool = install.Runtime
+	}
+	if p.start != r.plan.Place.Folder {
+		command.Name += ":" + top
+	}
+	return setup{
+		stage: r.plan.Provided.Command(command), key: key, runtime: install.Runtime,
+		unasked: true, optional: p.incidental,
+	}, true
+}
+
+// installedDigest stands for the user's dependencies. They are too many to read, so
+// their files' identities stand for their contents.
+func installedDigest(ctx context.Context, root string, d ecosystem.Dependencies) (string, error) {
+	dir := d.Dir
+	if d.Single {
+		dir = path.Join(dir, d.Folder)
+	}
+	top := []scan.Entry{{Path: dir, Now: scan.Lstat(filepath.Join(root, dir))}}
+	files, err := scan.List(ctx, root, top, func(e scan.Entry) bool { return filepath.Base(e.Path) != ".git" })
+	files = slices.DeleteFunc(files, func(e scan.Entry) bool { return !strings.Contains(e.Path, d.Folder+"/") })
+	return plan.Hash(files), err
+}

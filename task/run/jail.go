@@ -1,0 +1,76 @@
+package runner
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"devtask/internal/disk"
+	"devtask/internal/jail"
+	"devtask/internal/proc"
+	"devtask/task/record"
+	ecosystem "devtask/worktree/deps"
+)
+
+func jailUnavailable(cause error) error {
+	return record.CodeJailUnavailable.Errorf("the task asks for the jail, so it was not run: %v", cause)
+}
+
+// enterJail makes the host start every command in the jail, and returns the private
+// temporary folder that they have there.
+func (r run) enterJail(h *host, artifacts string) (temp string, err error) {
+	temp, remove, err := h.place.temp()
+	if err != nil {
+		return "", err
+	}
+	h.held = append(h.held, remove)
+	writable := []string{h.place.caller.Root, artifacts, temp}
+	if tree := h.place.tree; tree != nil {
+		writable = append(writable, tree.Lasting())
+	}
+	for _, path := range r.plan.Guards.Allow {
+		if _, statErr := os.Stat(path); statErr != nil {
+			r.feed.warn("The jail's allow names %s, which does not exist; create it first.", path)
+			continue
+		}
+		writable = append(writable, path)
+	}
+	if h.Jail, err = jail.Prefix(writable); err != nil {
+		return "", jailUnavailable(err)
+	}
+	h.Env = h.Env.With(privateFolders(h.Env, writable, temp)...)
+	return temp, nil
+}
+
+// privateFolders gives tools caches of their own in temp, unless the usual ones are writable.
+func privateFolders(env proc.Env, writable []string, temp string) []string {
+	home := env.Get("HOME")
+	usual := cmp.Or(env.Get("XDG_CACHE_HOME"), filepath.Join(home, ".cache"))
+	caches := []ecosystem.Cache{{Variable: "XDG_CACHE_HOME", Dir: usual}}
+	for _, e := range ecosystem.All() {
+		caches = append(caches, e.Caches(home, usual)...)
+	}
+	variables := []string{"TMPDIR=" + temp, "TMP=" + temp, "TEMP=" + temp}
+	for _, cache := range caches {
+		dir := cmp.Or(env.Get(cache.Variable), cache.Dir)
+		if !slices.ContainsFunc(writable, func(allowed string) bool { return disk.Within(allowed, dir) }) {
+			dir = filepath.Join(temp, strings.ToLower(cache.Variable))
+		}
+		variables = append(variables, cache.Variable+"="+dir)
+	}
+	return variables
+}
+
+func (r run) hintAtJail(state record.Stage) {
+	if !r.plan.Guards.Jail || state.Status != record.Fail {
+		return
+	}
+	refusal := regexp.MustCompile(`(?i)permission denied|EACCES|cross-device link`)
+	if refusal.MatchString(state.Stdout + state.Stderr) {
+		r.feed.notice("The jail may have refused a write by %s. "+
+			"If it needs that path, add it to the task: jail: {allow: [PATH]}", state.Name)
+	}
+}

@@ -1,0 +1,115 @@
+package runner
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"devtask/internal/disk"
+	"devtask/internal/pathswap"
+	"devtask/internal/proc"
+	ecosystem "devtask/worktree/deps"
+)
+
+// counterparts leads places in the user's checkout to those in a worktree.
+type counterparts struct{ checkout, tree string }
+
+// redirect makes the variables that point into the checkout lead to the same place in the tree.
+func (c counterparts) redirect(env proc.Env) proc.Env {
+	env = slices.Clone(env)
+	_, isHome := c.inCheckout(env.Get("HOME")) // then nearly every path is in there, the tree's too
+	swap := pathswap.New(c.checkout, c.tree)
+	for i, pair := range env {
+		name, value, _ := strings.Cut(pair, "=")
+		isOurs := strings.HasPrefix(name, "DEVTASK_")
+		if isOurs || !strings.Contains(value, "/") || isHome && !ecosystem.LoadsCode(name) {
+			continue
+		}
+		// A list of paths has them between colons, and so has a URL such as unix:///run/a.sock.
+		parts := strings.Split(value, ":")
+		for j, part := range parts {
+			rel, inside := c.inCheckout(part)
+			switch {
+			case !inside && !strings.Contains(part, filepath.Base(c.checkout)):
+			case isSocket(part) || isHome && !disk.Exists(filepath.Join(c.tree, rel)):
+			case disk.Within(filepath.Join(c.checkout, ".git", "devtask"), part):
+			case swap.String(part) != part && !isHome:
+				parts[j] = swap.String(part)
+			case inside:
+				parts[j] = filepath.Join(c.tree, rel)
+			}
+		}
+		env[i] = name + "=" + strings.Join(parts, ":")
+	}
+	return env
+}
+
+// isSocket is true of a socket's path, also as an option's value or with fields after it, as tmux has it.
+func isSocket(text string) bool {
+	return slices.ContainsFunc(append(strings.FieldsFunc(text, func(r rune) bool {
+		return strings.ContainsRune("=,&?;", r)
+	}), text), func(path string) bool {
+		info, err := os.Stat(path)
+		return filepath.IsAbs(path) && err == nil && info.Mode().Type() == fs.ModeSocket
+	})
+}
+
+// inCheckout returns a place's path from the top of the checkout, however it is spelt.
+func (c counterparts) inCheckout(place string) (rel string, inside bool) {
+	if !filepath.IsAbs(place) || disk.Within(c.tree, place) {
+		return "", false
+	}
+	rel, inside = pathFrom(c.checkout, filepath.Clean(place))
+	return rel, inside && !disk.Within(".git", rel)
+}
+
+// pathFrom follows the links that lead into top, and none inside it: a tree has its own.
+func pathFrom(top, path string) (rel string, inside bool) {
+	if disk.Within(top, path) {
+		rel, _ = filepath.Rel(top, path)
+		return rel, true
+	}
+	parent := filepath.Dir(path)
+	if parent == path {
+		return "", false
+	}
+	rel, inside = pathFrom(top, parent)
+	if inside {
+		return filepath.Join(rel, filepath.Base(path)), true
+	}
+	if disk.Same(top, path) {
+		return ".", true
+	}
+	if _, err := os.Readlink(path); err != nil {
+		return "", false
+	}
+	rel, err := filepath.Rel(top, disk.Resolve(path))
+	return rel, err == nil && filepath.IsLocal(rel)
+}
+
+// arguments leads the paths that a tool is given into the tree, also as --option=PATH.
+func (c counterparts) arguments(args []string) []string {
+	args = slices.Clone(args)
+	for i, arg := range args {
+		if option, value, hasValue := strings.Cut(arg, "="); hasValue && !filepath.IsAbs(arg) {
+			args[i] = option + "=" + c.ofArgument(value)
+		} else {
+			args[i] = c.ofArgument(arg)
+		}
+	}
+	return args
+}
+
+// ofArgument takes PATH or PATH::name. A path that the tree lacks stays, since it names
+// a file that the user wants written.
+func (c counterparts) ofArgument(arg string) string {
+	place, _, _ := strings.Cut(arg, "::")
+	rel, inside := c.inCheckout(place)
+	counterpart := filepath.Join(c.tree, rel)
+	if !inside || !disk.Exists(counterpart) {
+		return arg
+	}
+	return counterpart + arg[len(strings.TrimRight(place, "/")):]
+}

@@ -1,0 +1,232 @@
+package upkeep
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"devtask/config"
+	"devtask/internal/disk"
+	"devtask/internal/git"
+	"devtask/internal/jail"
+	"devtask/internal/text"
+	"devtask/preserve/apply"
+	"devtask/task/fault"
+	"devtask/task/history"
+	site "devtask/task/project"
+	"devtask/task/record"
+	"devtask/worktree"
+)
+
+// Health is how a check of the doctor came out.
+type Health string
+
+// A warning leaves devtask usable; a failure does not.
+const (
+	Healthy Health = "ok"
+	Warning Health = "warn"
+	Broken  Health = "fail"
+)
+
+// Finding is described at task.Finding.
+type Finding struct {
+	Check  string
+	Health Health
+	Detail string
+	Mend   string
+}
+
+// Diagnose checks what devtask depends on. It changes nothing here, and goes on as far
+// as it can after a failure.
+func Diagnose(ctx context.Context, options site.Options) []Finding {
+	findings := []Finding{checkGit(ctx, git.NewClient(options.Procs, options.Env))}
+	s, err := site.Open(ctx, options)
+	if err != nil {
+		problem := fault.Classify(err, record.CodeInfra)
+		if problem.Code != record.CodeConfig {
+			const mend = "Mend that, and run devtask doctor again."
+			return append(findings, Finding{"repository", Broken, problem.Message, mend})
+		}
+		const mend = "Mend that line; devtask schema describes every key."
+		findings = append(findings, Finding{"config", Broken, problem.Message, mend})
+		options.Lenient = true
+		s, err = site.Open(ctx, options)
+		if err != nil {
+			return findings
+		}
+	} else {
+		findings = append(findings, checkConfig(s))
+	}
+	if s.Repo == nil || s.Repo.Head == "" {
+		const detail = "there is no repository with a commit here, so tasks run in place"
+		findings = append(findings, Finding{"repository", Warning, detail, "git init, then git commit"})
+	} else {
+		findings = append(findings, checkRemote(ctx, s))
+		findings = append(findings, checkWorktrees(s)...)
+	}
+	findings = append(findings, checkHistory(ctx, s), checkOrphans(s), checkJail(s))
+	return slices.Concat(findings, checkRunners(ctx, s), checkApplies(s))
+}
+
+func checkGit(ctx context.Context, client *git.Client) Finding {
+	const mend = "Install git 2.39 or newer."
+	version, err := client.Version(ctx)
+	switch {
+	case err != nil:
+		return Finding{"git", Broken, err.Error(), mend}
+	case !git.IsNewEnough(version):
+		return Finding{"git", Broken, version + " is too old", mend}
+	}
+	return Finding{"git", Healthy, version, ""}
+}
+
+func checkConfig(s *site.Site) Finding {
+	p := s.Project
+	switch {
+	case len(p.Warnings) > 0:
+		return Finding{"config", Warning, strings.Join(p.Warnings, "; "), "Mend that file."}
+	case len(p.Tasks) == 0:
+		return Finding{"config", Warning, "no tasks were found", "devtask init"}
+	}
+	detail := cmp.Or(p.Path, "no "+config.FileName) + ", " + text.Count(len(p.Tasks), "task")
+	return Finding{"config", Healthy, detail, ""}
+}
+
+func checkRemote(ctx context.Context, s *site.Site) Finding {
+	settings := s.Settings()
+	source, err := s.Repo.ReadOnlySource()
+	var remote string
+	if err == nil {
+		remote, err = source.Remote(ctx, settings.Remote)
+	}
+	switch {
+	case err != nil:
+		return Finding{"remote", Broken, err.Error(), "Set remote in " + config.FileName + "."}
+	case remote == "":
+		const detail = "there is none, so upstream means a local branch"
+		return Finding{"remote", Warning, detail, "git remote add origin URL"}
+	}
+	branch, err := s.Repo.DefaultBranch(ctx, remote)
+	if err != nil {
+		detail := fmt.Sprintf("%s does not answer, so bases may be stale: %v", remote, err)
+		return Finding{"remote", Warning, detail, "Make git ls-remote " + remote + " work without a prompt."}
+	}
+	branch = cmp.Or(settings.Target, branch)
+	if commit, _ := s.Repo.RemoteBranch(ctx, remote, branch); commit == "" {
+		detail := fmt.Sprintf("%s answers, and has no branch %q", remote, branch)
+		return Finding{"remote", Warning, detail, "Set target in " + config.FileName + "."}
+	}
+	return Finding{"remote", Healthy, fmt.Sprintf("%s answers; upstream is %s/%s", remote, remote, branch), ""}
+}
+
+func checkWorktrees(s *site.Site) []Finding {
+	root := s.WorktreeRoot(s.Repo, s.Settings())
+	parked, unsaved := worktree.Usage(root, s.Home)
+	holds := text.Count(parked, "parked tree")
+	if mirrors := worktree.Mirrors(root); mirrors > 0 {
+		holds += " (" + text.Count(mirrors, "mirror") + ", with copies of your ignored files)"
+	}
+	folder := checkFolder("worktrees", root, holds, "devtask sweep --pool, or set worktree_dir")
+	if err := s.CheckWorktreeRoot(s.Repo, s.Settings()); err != nil {
+		folder = Finding{"worktrees", Broken, err.Error(), "Set worktree_dir."}
+	}
+	if len(unsaved) > 0 {
+		const mend = "devtask sweep saves it, or says what is in the way."
+		return []Finding{folder, {"unsaved work", Broken, text.List(unsaved), mend}}
+	}
+	return []Finding{folder, {"unsaved work", Healthy, "none", ""}}
+}
+
+// checkFolder checks that dir can be written, or made. The mend is for a disk that is nearly full.
+func checkFolder(check, dir, holds, mend string) Finding {
+	const lowSpace = 512 << 20
+	existing := dir
+	for !disk.Exists(existing) {
+		existing = filepath.Dir(existing)
+	}
+	space, err := disk.SpaceAt(existing)
+	isWritable := disk.IsDir(disk.Resolve(existing)) && unix.Access(existing, unix.W_OK|unix.X_OK) == nil
+	if err != nil || !isWritable {
+		return Finding{check, Broken, dir + " cannot be written", "Check the permissions of " + existing + "."}
+	}
+	detail := fmt.Sprintf("%s: %s, %s used, %s free", dir, holds, text.Bytes(disk.Size(dir)), text.Bytes(space.Free))
+	if space.Free < lowSpace {
+		return Finding{check, Warning, detail, mend}
+	}
+	return Finding{check, Healthy, detail, ""}
+}
+
+func checkHistory(ctx context.Context, s *site.Site) Finding {
+	runs, problems := s.Store.List()
+	const mend = "devtask runs lists them, and devtask discard RUN lets one go."
+	finding := checkFolder("history", string(s.Home), text.Count(len(runs), "run"), mend)
+	if finding.Health == Broken {
+		return finding
+	}
+	if len(problems) > 0 {
+		return Finding{"history", Warning, strings.Join(problems, " "), "Delete the folders of the damaged runs."}
+	}
+	pinned := pinnedBytes(ctx, s, runs)
+	finding.Detail += fmt.Sprintf("; the runs pin %s of git objects", text.Bytes(pinned))
+	over := history.Beyond(runs, s.Settings().KeepRuns, history.MaxBytes-pinned, true)
+	if finding.Health == Healthy && (len(over) > 0 || pinned > history.MaxBytes) {
+		finding.Health = Warning
+		finding.Detail += "; that is beyond the limits"
+		finding.Mend = "devtask sweep drops what it may, and git gc then frees the objects; " + mend
+	}
+	return finding
+}
+
+func checkOrphans(s *site.Site) Finding {
+	orphans, problems := worktree.Orphans(s.Home)
+	ids := make([]string, len(orphans))
+	for i, lease := range orphans {
+		ids[i] = lease.Run
+		lease.Unlock()
+	}
+	switch {
+	case len(ids) > 0:
+		return Finding{"orphans", Warning, "the devtask of these runs is gone: " + text.List(ids), "devtask sweep"}
+	case len(problems) > 0:
+		return Finding{"orphans", Warning, strings.Join(problems, " "), "Delete the damaged leases."}
+	}
+	return Finding{"orphans", Healthy, "none", ""}
+}
+
+func checkJail(s *site.Site) Finding {
+	err := jail.Available()
+	if err == nil {
+		return Finding{"jail", Healthy, "Landlock is available", ""}
+	}
+	health := Warning
+	if slices.ContainsFunc(s.Project.Tasks, func(t config.Task) bool { return s.SettingsOf(t).Jail }) {
+		health = Broken
+	}
+	return Finding{"jail", health, err.Error(), "Run tasks that ask for the jail on a machine that has it."}
+}
+
+// checkApplies has a finding for each apply or undo whose process has died.
+func checkApplies(s *site.Site) []Finding {
+	ledger := apply.Ledger{Home: s.Home}
+	if !ledger.Any() {
+		return nil
+	}
+	if lock, err := os.Open(ledger.LockFile()); err == nil {
+		defer lock.Close()
+		if disk.TryShare(lock) != nil {
+			return nil // its holder is alive
+		}
+	}
+	var findings []Finding
+	for _, note := range ledger.Peek() {
+		detail := fmt.Sprintf("the %s was interrupted, and may be half done", note.What())
+		findings = append(findings, Finding{"apply", Warning, detail, "devtask sweep"})
+	}
+	return findings
+}

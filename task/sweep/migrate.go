@@ -1,0 +1,94 @@
+package upkeep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"devtask/internal/scan"
+	"devtask/preserve"
+	"devtask/preserve/apply"
+	site "devtask/task/project"
+	"devtask/task/record"
+	"devtask/worktree"
+	"devtask/worktree/mirror"
+)
+
+// migrateMirrors moves into their runs' folders the outputs that wait in mirrors of the first format,
+// which held the only copy. Those mirrors then go.
+func migrateMirrors(ctx context.Context, s *site.Site, swept *Swept) {
+	if s.Repo == nil || s.Caller != nil {
+		return
+	}
+	migrate := func(old worktree.OldMirror) error {
+		err := migrateMirror(ctx, s, old)
+		where := "devtask show " + old.Run
+		if _, loadErr := s.Store.Load(record.ID(old.Run)); err == nil && loadErr != nil {
+			where = s.Home.Path("old-mirrors", old.Run)
+			err = keepFiles(ctx, old, where, outputsOf(old.Written))
+		}
+		if err != nil {
+			swept.warn("The mirror in %s is of an older devtask, and stays, since its outputs "+
+				"could not be copied: %v. To try again: devtask sweep", old.Dir, err)
+		} else if len(old.Written) > 0 {
+			swept.Notices = append(swept.Notices,
+				fmt.Sprintf("A mirror of an older devtask was reset. What its runs had built is kept: %s", where))
+		}
+		return err
+	}
+	for _, root := range append(s.FormerRoots(s.Repo), s.WorktreeRoot(s.Repo, s.Settings())) {
+		worktree.EachOldMirror(root, migrate)
+	}
+}
+
+func migrateMirror(ctx context.Context, s *site.Site, old worktree.OldMirror) error {
+	runs, _ := s.Store.List()
+	for _, summary := range runs {
+		folder := s.Store.Folder(summary.ID, "")
+		list, err := apply.LoadOutputs(folder)
+		if err != nil && summary.ID != record.ID(old.Run) || err == nil && list.Parked != old.Parked {
+			continue
+		}
+		files := slices.DeleteFunc(slices.Clone(list.Files), func(file apply.Output) bool {
+			now := scan.Lstat(filepath.Join(old.Dir, file.Path))
+			now.CTime = file.Now.CTime // the link for another run has changed it
+			return now != file.Now
+		})
+		if err != nil && len(old.Written) > 0 { // a run that did not pass had no list
+			if files, err = listWritten(s, summary.ID, old); err != nil {
+				return err
+			}
+		}
+		if err = keepFiles(ctx, old, apply.CopiesIn(folder), files); err != nil {
+			return err
+		}
+		s.Store.Touch(summary.ID)
+	}
+	return nil
+}
+
+// listWritten makes what a mirror's runs wrote the outputs of the last one.
+func listWritten(s *site.Site, id record.ID, old worktree.OldMirror) ([]apply.Output, error) {
+	run, err := s.Store.Load(id)
+	if err != nil {
+		return nil, err
+	}
+	list := apply.Outputs{Tree: old.Tree, Files: outputsOf(old.Written)}
+	run.Outputs = &record.Outputs{Files: len(list.Files), Made: apply.Briefly(scan.Paths(old.Written), nil, old.Dir)}
+	return list.Files, errors.Join(list.Store(run.Dir), s.Store.Save(run))
+}
+
+func outputsOf(written []scan.Entry) (files []apply.Output) {
+	for _, file := range written {
+		files = append(files, apply.Output{Path: file.Path, Now: file.Now})
+	}
+	return files
+}
+
+func keepFiles(ctx context.Context, old worktree.OldMirror, dir string, files []apply.Output) error {
+	return preserve.OutputCopies{
+		Tree: old.Dir, Dir: dir, IsWanted: mirror.Output.NeedsCopy, IsSpare: func(string) bool { return true },
+	}.Keep(ctx, files)
+}

@@ -1,0 +1,114 @@
+package upkeep
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"time"
+
+	"devtask/internal/git"
+	"devtask/task/history"
+	site "devtask/task/project"
+	"devtask/task/record"
+	runner "devtask/task/run"
+	"devtask/worktree"
+)
+
+// orphanGrace bounds how long a dead run's children may hold up a new run.
+const orphanGrace = 2 * time.Second
+
+// RecoverOrphans finishes the runs whose owners have died.
+func RecoverOrphans(ctx context.Context, s *site.Site) Swept {
+	leases, problems := worktree.Orphans(s.Home)
+	swept := Swept{Version: record.Version, Runs: []record.Run{}, Warnings: problems}
+	migrateMirrors(ctx, s, &swept)
+	for _, lease := range leases {
+		// Called from a stage, it would save the result into that worktree's own git.
+		if ctx.Err() != nil || s.Caller != nil && lease.Root != "" {
+			lease.Unlock()
+			continue
+		}
+		run, finished, err := recoverOrphan(context.WithoutCancel(ctx), s, lease)
+		if err != nil {
+			lease.Unlock()
+			swept.warn("Skipped run %s: %v.", lease.Run, err)
+		}
+		if finished {
+			swept.Runs = append(swept.Runs, run)
+		}
+	}
+	return swept
+}
+
+// recoverOrphan finishes one run. If that has nothing to save, it only cleans up after it.
+func recoverOrphan(ctx context.Context, s *site.Site, lease *worktree.Lease) (_ record.Run, finished bool, err error) {
+	id := record.ID(lease.Run)
+	stored, loadErr := s.Store.Load(id)
+	orphan := runner.Orphan{Record: stored, Lease: lease, Grace: min(s.Settings().Grace, orphanGrace)}
+	if lease.Root != "" {
+		orphan.Repo, err = s.RepoAt(ctx, lease.Repo)
+		if err != nil {
+			return stored, false, err
+		}
+		orphan.Repo.BreakLocks(git.RunRef(lease.Run, ""))
+		_ = orphan.Repo.FinishHiding(ctx, lease.Run) // else the next pin does
+		orphan.Tree, err = worktree.Reclaim(orphan.Repo.Repo, lease)
+		if err != nil {
+			return stored, false, err
+		}
+	}
+	tree := orphan.Tree
+	held := tree != nil && tree.Held()
+	switch {
+	case errors.Is(loadErr, fs.ErrNotExist) && !held:
+		// It died before it had a record, or its folder was deleted.
+		forget := func() error { return Drop(ctx, s, []history.Summary{{ID: id, Repo: lease.Repo, Pins: true}}) }
+		return stored, false, cleanUp(orphan, forget)
+	case loadErr != nil:
+		// The record is lost, and the work need not be.
+		orphan.Record = recordFor(lease)
+		_ = os.MkdirAll(lease.Folder, 0o700)
+	case stored.Status != record.Running && (stored.Worktree == "" || !held):
+		// It died after its verdict was stored.
+		return stored, false, cleanUp(orphan, func() error { return nil })
+	}
+	if held && orphan.Record.Base == nil {
+		orphan.Record.Base = &record.Base{
+			From: string(tree.Base), Ref: tree.Base.Short(), Commit: tree.Base, Snapshot: tree.Snapshot,
+		}
+	}
+	return orphan.Finish(ctx, s.Store), true, nil
+}
+
+// recordFor stands in for a record that was lost.
+func recordFor(lease *worktree.Lease) record.Run {
+	return record.Run{
+		Version: record.Version, ID: record.ID(lease.Run), Kind: record.KindRun, Task: "unknown",
+		Isolated: lease.Root != "", StartedAt: lease.Started, Dir: lease.Folder, Stages: []record.Stage{},
+		Call:     record.Call{Folder: ".", Repo: lease.Repo, Patch: true},
+		Warnings: []string{"The run's record was damaged or gone, and has been made anew."},
+	}
+}
+
+// cleanUp removes what is left of a run that has nothing to save. The lease goes last, so that
+// the next sweep takes up whatever fails here.
+func cleanUp(orphan runner.Orphan, dropRecord func() error) error {
+	if err := orphan.Lease.Family.Stop(orphan.Grace, nil); err != nil {
+		return err
+	}
+	if tree := orphan.Tree; tree != nil {
+		var err error
+		if tree.Held() {
+			err = tree.Saved()
+		}
+		if err := errors.Join(err, tree.Remove()); err != nil {
+			return err
+		}
+	}
+	if err := dropRecord(); err != nil {
+		return err
+	}
+	orphan.Lease.Release()
+	return nil
+}

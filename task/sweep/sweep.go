@@ -1,0 +1,137 @@
+// Package upkeep looks after what runs leave behind: it finishes those whose owner
+// has died, keeps the history and the pool within their bounds, and checks the machine.
+package upkeep
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"devtask/internal/disk"
+	"devtask/internal/git"
+	"devtask/internal/text"
+	site "devtask/task/project"
+	"devtask/task/record"
+	"devtask/task/remote"
+	"devtask/worktree"
+)
+
+// Swept is described at task.Swept.
+type Swept struct {
+	Version  int
+	Runs     []record.Run
+	Deleted  []DeletedBranch
+	Dropped  int
+	Notices  []string
+	Warnings []string
+}
+
+// DeletedBranch is described at task.DeletedBranch.
+type DeletedBranch struct {
+	Name   string
+	Commit git.Commit
+}
+
+func (s *Swept) warn(format string, args ...any) {
+	s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...))
+}
+
+// NoteApplies adds what the recovery of applies has said. If one is still half done, that is a warning.
+func (s *Swept) NoteApplies(at *site.Site, notes []string) {
+	s.Notices = append(s.Notices, notes...)
+	if len(checkApplies(at)) > 0 {
+		s.warn("An interrupted apply is still half done.")
+	}
+}
+
+// Notes says in sentences what the sweep has done.
+func (s Swept) Notes() []string {
+	var notes []string
+	for _, run := range s.Runs {
+		notes = append(notes, describeRecovery(run))
+	}
+	for _, branch := range s.Deleted {
+		notes = append(notes, fmt.Sprintf("Deleted the merged branch %s (was %s).", branch.Name, branch.Commit.Short()))
+	}
+	if s.Dropped > 0 {
+		notes = append(notes, "Removed "+text.Count(s.Dropped, "parked worktree")+
+			". The next mirror has your checkout's files alone.")
+	}
+	return slices.Concat(notes, s.Notices, s.Warnings)
+}
+
+func describeRecovery(run record.Run) string {
+	result := run.Result
+	switch {
+	case run.Worktree != "":
+		return fmt.Sprintf("Run %s of %s is still not saved (%s). Its worktree stays: %s",
+			run.ID, run.Task, run.Error.Message, run.Worktree)
+	case result == nil && run.Runner != "" && !remote.WasReceived(run):
+		return fmt.Sprintf("Run %s of %s was cut off from runner %s. To bring home what it has done: devtask sweep",
+			run.ID, run.Task, run.Runner)
+	case result == nil:
+		return fmt.Sprintf("Recovered run %s of %s, which had changed nothing.", run.ID, run.Task)
+	}
+	where := cmp.Or(result.Branch, result.Patch, string(result.Ref), text.List(result.Extras), result.Commit.Short(),
+		"devtask show "+string(run.ID))
+	return fmt.Sprintf("Recovered run %s of %s: saved %s in %s.",
+		run.ID, run.Task, text.Count(result.Files, "file"), where)
+}
+
+// TidyPool bounds the pool, or with empty removes every parked tree of the project's tasks.
+func TidyPool(ctx context.Context, s *site.Site, empty bool, swept *Swept) {
+	if s.Repo == nil || s.Caller != nil {
+		return
+	}
+	settings := s.Settings()
+	keep, roots := poolSize(s), []string{s.WorktreeRoot(s.Repo, settings)}
+	if empty {
+		keep = 0
+		roots = append(roots, taskRoots(ctx, s)...)
+	}
+	slices.Sort(roots)
+	for _, root := range slices.Compact(roots) {
+		swept.tidy(root, keep)
+	}
+	for _, root := range s.FormerRoots(s.Repo) {
+		if !slices.Contains(roots, root) {
+			swept.tidy(root, 0)
+		}
+	}
+}
+
+func poolSize(s *site.Site) int {
+	if s.ConfigErr != nil {
+		return math.MaxInt // the project's own bound is not known
+	}
+	return s.Settings().PoolSize
+}
+
+// taskRoots are the folders of the slots that the project's tasks use.
+func taskRoots(ctx context.Context, s *site.Site) []string {
+	var roots []string
+	for _, t := range s.Project.Tasks {
+		if repo, err := s.RepoAt(ctx, t.Repo); err == nil {
+			roots = append(roots, s.WorktreeRoot(repo, s.SettingsOf(t)))
+		}
+	}
+	return roots
+}
+
+func (s *Swept) tidy(root string, keep int) {
+	tidied, err := worktree.Tidy(root, keep)
+	s.Dropped += tidied.Dropped
+	if err != nil {
+		s.warn("Some old worktree files could not be deleted: %v.", err)
+	}
+	for _, dir := range tidied.Abandoned {
+		notes := &s.Notices // another repository's is not this sweep's to finish
+		if disk.Within(root, dir) {
+			notes = &s.Warnings
+		}
+		*notes = append(*notes, dir+" holds unsaved work of a run that is no longer known. "+
+			"Copy what you need, then delete that folder.")
+	}
+}

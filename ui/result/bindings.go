@@ -1,0 +1,93 @@
+package result
+
+import (
+	"slices"
+
+	"devtask/task/record"
+	"devtask/ui/dialog"
+	"devtask/ui/screen"
+)
+
+// choices are what can be done with a result. The first changes nothing, and applying what
+// did not pass comes last.
+func (p *Page) choices() (b screen.Bindings) {
+	run := p.run().Run
+	if p.isComparison() || run.Dir == "" {
+		return nil
+	}
+	act := func(verb screen.Verb) screen.Act { return screen.Act{Verb: verb, Run: run, Paths: p.marks.paths()} }
+	b.Offer(true, "o", "show the output", "output", screen.Show(screen.At(screen.Output, run.ID)))
+	if run.Status == record.Running {
+		b.Offer(true, "c", "cancel: stop this run, and save its work", "cancel", act(screen.Stop))
+		return b
+	}
+	apply := screen.Apply{Run: run, Selection: p.marks.selection(), Files: p.marks.described(p.set.Files)}
+	withOutputs := apply
+	withOutputs.Selection.Outputs = true
+	help, word := "apply to your files", "apply"
+	if len(p.marks) > 0 {
+		help, word = "apply what is marked", "apply marked"
+	}
+	isKept := !run.IsDiscarded()
+	isOpen := run.HasChanges() && isKept
+	hasOutputs := run.Outputs.CanBeApplied() && run.Outputs.Lost == "" && isKept && run.Passed()
+	b.Offer(isOpen && run.Passed(), "a", help, word, apply)
+	b.Offer(hasOutputs && isOpen, "A", help+", with the outputs", "with outputs", withOutputs)
+	b.Offer(hasOutputs && !isOpen, "a A", "apply the outputs", "apply", withOutputs)
+	b.Offer(run.IsApplied(), "u", "undo the apply", "undo", act(screen.Undo))
+	b.Offer(run.Resumable(), "c", "resume the run", "resume", act(screen.Resume))
+	b.Offer(run.CanBeFollowed() && !p.isAlone, "F", "follow up on this result", "follow up", act(screen.FollowUp))
+	b.Offer(run.Repeatable() && run.Isolated, "r", "retry, within the marked paths", "retry", act(screen.Retry))
+	b.Offer(run.Base != nil, "i", "inspect in a shell", "inspect", act(screen.Inspect))
+	b.Offer(isOpen && !run.Is(record.KindVerify), "v", "verify the result", "verify", act(screen.Verify))
+	b.Offer(run.Promotable(), "p", "verify, then push", "promote", act(screen.Promote))
+	b.Offer(run.Result != nil && isKept, "d", "discard the result", "discard", act(screen.Discard))
+	b.Offer(isOpen && !run.Passed(), "a", help+", with a reason", word, apply)
+	return b
+}
+
+// Actions implements screen.Page.
+func (p *Page) Actions() []screen.Binding {
+	b := p.choices()
+	for i := range b {
+		b[i].Hint = "" // they have a row of their own
+	}
+	if !p.isComparison() {
+		b.Add("y", "copy the id or the branch", "copy", func() screen.Intent { return dialog.Copy(p.run().Run, nil) })
+	}
+	return b
+}
+
+// Bindings implements screen.Model.
+func (p *Page) Bindings() []screen.Binding {
+	var b screen.Bindings
+	b.Change(p.isZoomed, "esc", "leave the zoom", "back", func() { p.isZoomed = false })
+	if choices := p.choices(); len(choices) > 0 && !p.isZoomed {
+		choose := func(by int) { p.choice = (p.choice + by + len(choices)) % len(choices) }
+		b.Add("enter", "take the chosen action", "", choices[min(p.choice, len(choices)-1)].Do)
+		b.Change(true, "right l tab", "next action", "", func() { choose(1) })
+		b.Change(true, "left h shift+tab", "previous action", "", func() { choose(-1) })
+	}
+	if len(p.set.Files) == 0 {
+		return append(b, p.Actions()...)
+	}
+	file, hasMore := p.file(), len(p.set.Files) > 1
+	canMark := !p.isComparison() && !p.set.Live && p.run().HasChanges() && !p.run().Result.Discarded
+	b.Change(hasMore, "down j", "next file", "file", func() { p.showFile(p.cursor.At + 1) })
+	b.Change(hasMore, "up k", "previous file", "", func() { p.showFile(p.cursor.At - 1) })
+	b.Change(canMark, "space", "mark this file, to apply or retry", "mark", func() {
+		p.marks.toggleFile(file)
+		p.showFile(p.cursor.At + 1)
+	})
+	b.Change(hasMore || len(file.Hunks) > 1, "]", "next hunk", "hunk", func() { p.nextHunk(1) })
+	b.Change(hasMore || len(file.Hunks) > 1, "[", "previous hunk", "", func() { p.nextHunk(-1) })
+	b.Change(canMark && len(file.Hunks) > 1, "x", "mark this hunk, to apply", "mark hunk", func() {
+		p.marks.toggleHunk(file, p.hunk)
+		p.nextHunk(1)
+	})
+	b.Change(true, "z", "zoom the diff", "zoom", func() { p.isZoomed = !p.isZoomed })
+	return slices.Concat(b, p.Actions(), dialog.Reading(p.diff.View, func() {
+		p.diff.Scroll(0)
+		p.followScroll()
+	}))
+}

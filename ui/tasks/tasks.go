@@ -1,0 +1,132 @@
+// Package tasks is the panel of a project's tasks, with the preview of one and the ways to start it.
+package tasks
+
+import (
+	"context"
+	"slices"
+
+	"github.com/charmbracelet/bubbles/textinput"
+	tea "github.com/charmbracelet/bubbletea"
+
+	"devtask/config"
+	"devtask/task"
+	"devtask/ui/board"
+	"devtask/ui/dialog"
+	"devtask/ui/look"
+	"devtask/ui/screen"
+)
+
+// Panel is the model.
+type Panel struct {
+	ctx    context.Context //nolint:containedctx // the life of the interface
+	engine *task.Engine
+	state  *board.State
+
+	cursor    look.Cursor
+	filter    textinput.Model
+	filtering bool
+	matches   []config.Task
+	marked    []string
+
+	// These are for the next start.
+	modes modes
+	args  []string
+
+	preview preview
+	prompts prompts
+}
+
+// New returns the panel for a state.
+func New(ctx context.Context, state *board.State) *Panel {
+	p := &Panel{ctx: ctx, filter: dialog.NewInput(""), modes: modes{}, prompts: prompts{drafts: map[string]string{}}}
+	p.Update(state)
+	return p
+}
+
+// Update implements screen.Model.
+func (p *Panel) Update(msg tea.Msg) screen.Intent {
+	switch msg := msg.(type) {
+	case *board.State:
+		if p.state != nil && len(msg.Open()) < len(p.state.Open()) { // its fetch may have moved a base
+			p.preview.forget()
+		}
+		p.state = msg
+		if p.engine != msg.Engine {
+			p.reload()
+		}
+	case screen.Drawn:
+		return p.findBase()
+	case foundBase:
+		p.preview.take(msg)
+	case storedPrompts:
+		p.prompts.stored = msg
+	}
+	return nil
+}
+
+// reload keeps the cursor on its task.
+func (p *Panel) reload() {
+	was, _ := p.current()
+	p.engine = p.state.Engine
+	p.preview.forget()
+	names := p.engine.Project.Names()
+	p.marked = slices.DeleteFunc(p.marked, func(name string) bool { return !slices.Contains(names, name) })
+	p.match()
+	p.pointAt(was.Name)
+}
+
+func (p *Panel) pointAt(name string) {
+	p.cursor.At = max(0, slices.IndexFunc(p.matches, func(t config.Task) bool { return t.Name == name }))
+}
+
+func (p *Panel) current() (config.Task, bool) {
+	if p.cursor.At >= len(p.matches) {
+		return config.Task{}, false
+	}
+	return p.matches[p.cursor.At], true
+}
+
+func (p *Panel) move(by int) {
+	p.cursor.Move(by, len(p.matches))
+	p.preview.offset = 0
+}
+
+// Bindings implements screen.Model. Small letters filter, so the keys here are capitals.
+func (p *Panel) Bindings() []screen.Binding {
+	var b screen.Bindings
+	one, has := p.current()
+	if has || len(p.marked) > 0 {
+		b.Add("enter", "run this, or the marked", "run", p.start)
+	}
+	b.Change(p.filtering, "esc", "clear the filter", "clear", p.clearFilter)
+	b.Change(len(p.modes)+len(p.args)+len(p.marked) > 0, "esc", "forget the marks and modes", "reset", p.reset)
+	if has {
+		if p.describe(one).takesArgs {
+			b.Add("P", "write a prompt, and run", "prompt", p.askForPrompt)
+		}
+		b.Change(len(p.engine.Project.Tasks) > 1, "space", "mark, to run several", "mark", func() {
+			p.marked = look.Toggled(p.marked, one.Name)
+			p.move(1)
+		})
+		b = append(b, p.modeBindings(one)...)
+		b.Add("N", "name the run, and start it", "", p.askToStart)
+		if p.describe(one).takesArgs {
+			b.Add("A ctrl+a", "give arguments", "", p.askArguments)
+		}
+	}
+	b.Change(!p.filtering && has, "/", "filter; or just type", "filter", func() { p.filtering = true })
+	b.Change(has, "shift+down", "scroll the preview down", "", func() { p.preview.scroll(1) })
+	b.Change(has, "shift+up", "scroll the preview up", "", func() { p.preview.scroll(-1) })
+	b.Moves(len(p.matches), p.move)
+	return b
+}
+
+func (p *Panel) reset() { p.modes, p.args, p.marked = modes{}, nil, nil }
+
+func (p *Panel) askArguments() screen.Intent {
+	const question = `They reach the task as "$@". Quotes keep words together.`
+	return dialog.AskWords("Arguments", question, p.args, func(words []string) screen.Intent {
+		p.args = words
+		return nil
+	})
+}
