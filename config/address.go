@@ -9,7 +9,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"devtask/internal/disk"
-	ecosystem "devtask/worktree/deps"
+	"devtask/worktree/deps"
 )
 
 const (
@@ -66,7 +66,7 @@ func (a Address) Expand(start, root string) (all []Address, isGlob bool, err err
 			return &Error{Message: fmt.Sprintf("cannot search for %s: %v", a.Folder, walkErr)}
 		case dir == top || !entry.IsDir():
 			return nil
-		case strings.HasPrefix(entry.Name(), ".") || ecosystem.IsInstalled(dir):
+		case strings.HasPrefix(entry.Name(), ".") || deps.IsInstalled(dir):
 			return fs.SkipDir
 		case doublestar.MatchUnvalidated(pattern, rel):
 			all = append(all, Address{Folder: strings.TrimSuffix(addressOf(start, dir), ":"), Task: a.Task})

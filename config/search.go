@@ -8,7 +8,7 @@ import (
 	"devtask/config/discover"
 	"devtask/internal/disk"
 	"devtask/internal/proc"
-	ecosystem "devtask/worktree/deps"
+	"devtask/worktree/deps"
 )
 
 // Search says where to look for a project.
@@ -90,7 +90,7 @@ func configIn(dir string) (string, error) {
 // nearestProject picks the folder whose found tasks come first, of some that go upward.
 func nearestProject(folders []string, root string) (dir string, found bool) {
 	i := slices.IndexFunc(folders, discover.HasSources)
-	other, hasOther := ecosystem.Fallback(folders, root)
+	other, hasOther := deps.Fallback(folders, root)
 	switch {
 	case hasOther && (i < 0 || other != folders[i] && !discover.HasTasks(folders[i], root)):
 		return other, true

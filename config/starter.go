@@ -16,7 +16,7 @@ import (
 	"devtask/config/discover"
 	"devtask/internal/disk"
 	"devtask/internal/text"
-	ecosystem "devtask/worktree/deps"
+	"devtask/worktree/deps"
 )
 
 // WriteStarter writes a short config that fits the project in dir. It never
@@ -94,8 +94,8 @@ verify:
 `
 
 // starterAdvice gathers what the project's ecosystems have to say.
-func starterAdvice(dir, root string) (advice ecosystem.Starter) {
-	for _, e := range ecosystem.All() {
+func starterAdvice(dir, root string) (advice deps.Starter) {
+	for _, e := range deps.All() {
 		own := e.Starter(dir, root)
 		advice.Packages = append(advice.Packages, own.Packages...)
 		if disk.Exists(filepath.Join(dir, e.Manifest())) {
@@ -106,7 +106,7 @@ func starterAdvice(dir, root string) (advice ecosystem.Starter) {
 	return advice
 }
 
-func starterPolicy(advice ecosystem.Starter, found []discover.Task) string {
+func starterPolicy(advice deps.Starter, found []discover.Task) string {
 	if advice.Policy != "" {
 		return policyHeading + advice.Policy
 	}

@@ -18,8 +18,8 @@ import (
 	"devtask/internal/disk"
 )
 
-// Harvest is what was kept of a task's artifacts.
-type Harvest struct {
+// Artifacts is what was kept of a task's artifacts.
+type Artifacts struct {
 	// Files are relative to the artifacts folder.
 	Files []string
 	// Unmatched are the globs that found nothing.
@@ -30,8 +30,8 @@ type Harvest struct {
 // Collect copies what the globs match in the folder dir of a worktree to the
 // folder into, where the task may have put files of its own. Both ends go through
 // os.Root, so that no symlink leads a read or a write outside.
-func Collect(worktree, dir string, globs []string, into string) Harvest {
-	var h Harvest
+func Collect(worktree, dir string, globs []string, into string) Artifacts {
+	var h Artifacts
 	h.list(into)
 	if len(globs) == 0 {
 		return h
@@ -45,7 +45,7 @@ func Collect(worktree, dir string, globs []string, into string) Harvest {
 }
 
 // list notes what the task wrote to the folder, and removes all but plain files.
-func (h *Harvest) list(into string) {
+func (h *Artifacts) list(into string) {
 	_ = filepath.WalkDir(into, func(file string, entry fs.DirEntry, _ error) error {
 		switch rel := strings.TrimPrefix(file, into+"/"); {
 		case entry == nil || entry.IsDir() || file == into:
@@ -59,7 +59,7 @@ func (h *Harvest) list(into string) {
 	})
 }
 
-func (h *Harvest) copyMatches(worktree, dir string, globs []string, into string) error {
+func (h *Artifacts) copyMatches(worktree, dir string, globs []string, into string) error {
 	if !disk.IsDir(worktree) {
 		return errors.New("the worktree is gone")
 	}

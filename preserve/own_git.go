@@ -20,7 +20,7 @@ import (
 
 // ownView is the user's repository with the task's objects and index.
 func ownView(repo git.Repo, c *checkout.Checkout) git.Repo {
-	view := repo.Borrowing(c.Lasting("objects")).OnIndex(filepath.Join(c.GitDir(), "index"))
+	view := repo.Borrowing(c.PersistentPath("objects")).OnIndex(filepath.Join(c.GitDir(), "index"))
 	if disk.Exists(rootsFile(c)) {
 		view = view.WithRootsIn(rootsFile(c))
 	}
@@ -136,7 +136,7 @@ func (h history) readOwnGit(ctx context.Context, repo git.Repo, c *checkout.Chec
 		return h, err
 	}
 	view, refs := ownView(repo, c), readRefChanges(c)
-	head, visited := c.OwnHead(refs.now), c.Logged(c.Lasting("logs", "HEAD"))
+	head, visited := c.OwnHead(refs.now), c.Logged(c.PersistentPath("logs", "HEAD"))
 	made, fetched := refs.objects(refs.made), refs.objects(refs.fetched)
 	others := append(c.Logged(c.OtherLogs()...), refs.objects(refs.others)...)
 	objects := slices.Concat(visited, made, fetched, others)
@@ -201,7 +201,7 @@ func importObjects(ctx context.Context, repo git.Repo, c *checkout.Checkout, wan
 	if err != nil {
 		return err
 	}
-	return errors.Join(repo.UnpackFile(ctx, pack), importLFS(c.Lasting(), c.LFS), importLFS(c.GitDir(), c.LFS))
+	return errors.Join(repo.UnpackFile(ctx, pack), importLFS(c.PersistentPath(), c.LFS), importLFS(c.GitDir(), c.LFS))
 }
 
 // importLFS copies the content of the LFS files that the task has stored, which is named by its hash.

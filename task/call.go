@@ -6,7 +6,7 @@ import (
 
 	"devtask/task/live"
 	"devtask/task/plan"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/task/results"
 	"devtask/task/stage"
@@ -16,11 +16,13 @@ import (
 // it returns, every result is saved and every worktree torn down, also after ctx
 // was cancelled. A pass with the setting Apply is in the checkout by then, or its
 // record has the Error that says why not. Console and control may be nil.
-func (e *Engine) Run(ctx context.Context, jobs []plan.Planned, console live.Console, control *live.Control) []record.Run {
+func (e *Engine) Run(
+	ctx context.Context, jobs []plan.Planned, console live.Console, control *live.Control,
+) []record.Run {
 	if console == nil {
 		console = unwatched{}
 	}
-	return live.Run(ctx, e.Site, jobs, console, cmp.Or(control, live.NewControl()), results.ApplyAfterPass)
+	return live.Run(ctx, e.Project, jobs, console, cmp.Or(control, live.NewControl()), results.ApplyAfterPass)
 }
 
 // Call is something that runs jobs, with whatever display it is given.
@@ -37,7 +39,7 @@ func (e *Engine) CallOf(jobs ...plan.Planned) Call {
 // can, it runs them in a copy of this program, which stops and saves if this one dies.
 func (e *Engine) CallApart(jobs ...plan.Planned) Call {
 	return func(ctx context.Context, console live.Console, control *live.Control) ([]record.Run, error) {
-		runs := live.RunTethered(ctx, e.Site, jobs, console, control, results.ApplyAfterPass)
+		runs := live.RunTethered(ctx, e.Project, jobs, console, control, results.ApplyAfterPass)
 		return runs, nil
 	}
 }
@@ -47,9 +49,14 @@ type Planner func(context.Context, *Engine) ([]plan.Planned, error)
 
 // Watch runs a call on a snapshot, and again after each save, until ctx ends.
 // It returns the last round's runs, which are all that stay in the history.
-func (e *Engine) Watch(ctx context.Context, planner Planner, console live.Console, control *live.Control) ([]record.Run, error) {
-	planAt := func(ctx context.Context, s *site.Site) ([]plan.Planned, error) { return planner(ctx, &Engine{s}) }
-	return live.Watch(ctx, e.Site, planAt, console, control, results.ApplyAfterPass)
+func (e *Engine) Watch(
+	ctx context.Context, planner Planner, console live.Console, control *live.Control,
+) ([]record.Run, error) {
+	planAt := func(ctx context.Context, proj *project.Project) ([]plan.Planned,
+		error) {
+		return planner(ctx, &Engine{proj})
+	}
+	return live.Watch(ctx, e.Project, planAt, console, control, results.ApplyAfterPass)
 }
 
 // unwatched is the console of a program that only wants the records.

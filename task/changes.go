@@ -36,34 +36,34 @@ func (s Selection) of(id record.ID) results.Wanted {
 
 // CheckApplySelected is CheckApply for ApplySelected. It lists the files that are selected.
 func (e *Engine) CheckApplySelected(ctx context.Context, id record.ID, s Selection) (record.Run, []string, error) {
-	return results.CheckSelection(ctx, e.Site, s.of(id))
+	return results.CheckSelection(ctx, e.Project, s.of(id))
 }
 
 // ApplySelected is Apply for a part of a result. Markers are no error: see Applied.Conflicts.
 func (e *Engine) ApplySelected(ctx context.Context, id record.ID, s Selection) (Applied, error) {
-	done, err := results.Apply(ctx, e.Site, s.of(id))
+	done, err := results.Apply(ctx, e.Project, s.of(id))
 	return Applied(done), err
 }
 
 // Changes describes what a run changed. Of a live run it reads the files as they are now.
 func (e *Engine) Changes(ctx context.Context, id record.ID) (ChangeSet, error) {
-	return results.Changes(ctx, e.Site, id)
+	return results.Changes(ctx, e.Project, id)
 }
 
 // LineCounts counts the lines of Changes, without reading its hunks.
 func (e *Engine) LineCounts(ctx context.Context, id record.ID) (added, removed int, err error) {
-	return results.LineCounts(ctx, e.Site, id)
+	return results.LineCounts(ctx, e.Project, id)
 }
 
 // Compare describes the way from the result of a to that of b, less what their bases differ in.
 func (e *Engine) Compare(ctx context.Context, a, b record.ID) (ChangeSet, error) {
-	return results.Compare(ctx, e.Site, a, b)
+	return results.Compare(ctx, e.Project, a, b)
 }
 
 // DiffBetween writes what Compare describes, uncut. It returns the files, and what to tell the user.
 func (e *Engine) DiffBetween(
 	ctx context.Context, a, b record.ID, w io.Writer, format git.DiffFormat,
 ) (files []ChangedFile, notices []string, err error) {
-	found, notices, err := results.DiffBetween(ctx, e.Site, a, b, w, format)
+	found, notices, err := results.DiffBetween(ctx, e.Project, a, b, w, format)
 	return convert(found, func(f results.ChangedFile) ChangedFile { return ChangedFile(f) }), notices, err
 }

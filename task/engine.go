@@ -13,7 +13,7 @@ import (
 	"devtask/internal/jail"
 	"devtask/task/live"
 	"devtask/task/plan"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/remote/worker"
 	"devtask/task/results"
 )
@@ -27,30 +27,34 @@ func init() { //nolint:gochecknoinits // it must come before the program's own m
 }
 
 // Options say where and how devtask was called.
-type Options = site.Options
+type Options = project.Options
 
 // Engine acts on a project as it was when it was opened. For a later call, Reopen it: the
 // config and HEAD may have changed.
-type Engine struct{ *site.Site }
+type Engine struct{ *project.Project }
 
 // Open finds the repository and reads the config. It creates nothing.
 func Open(ctx context.Context, options Options) (*Engine, error) {
-	return engineFor(site.Open(ctx, options))
+	return engineFor(project.Open(ctx, options))
 }
 
-func engineFor(s *site.Site, err error) (*Engine, error) {
+func engineFor(proj *project.Project, err error) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Engine{s}, nil
+	return &Engine{proj}, nil
 }
 
 // Reopen looks at the repository and the config anew.
-func (e *Engine) Reopen(ctx context.Context) (*Engine, error) { return engineFor(e.Site.Reopen(ctx)) }
+func (e *Engine) Reopen(ctx context.Context) (*Engine, error) {
+	return engineFor(e.Project.Reopen(ctx))
+}
 
 // With is the engine with more flags laid over the call's, by their names. An empty value
 // takes a flag away.
-func (e *Engine) With(flags map[string]string) (*Engine, error) { return engineFor(e.Site.With(flags)) }
+func (e *Engine) With(flags map[string]string) (*Engine, error) {
+	return engineFor(e.Project.With(flags))
+}
 
 // BaseOf is the code that a task runs on: what --from takes, or "in place".
-func (e *Engine) BaseOf(t config.Task) string { return plan.BaseInWords(e.Site, t) }
+func (e *Engine) BaseOf(t config.Task) string { return plan.BaseInWords(e.Project, t) }

@@ -12,59 +12,59 @@ import (
 // Plan checks a call of the named tasks, among which NAME=value gives a parameter. It
 // changes nothing.
 func (e *Engine) Plan(ctx context.Context, names, args []string) ([]plan.Planned, error) {
-	after, err := results.Followed(ctx, e.Site)
+	after, err := results.Followed(ctx, e.Project)
 	if err != nil {
 		return nil, err
 	}
-	return plan.Tasks(ctx, e.Site, names, args, after)
+	return plan.Tasks(ctx, e.Project, names, args, after)
 }
 
 // PlanExec checks a call of one command, which runs with no shell, in the
 // counterpart of the folder that it was called from.
 func (e *Engine) PlanExec(ctx context.Context, argv []string) ([]plan.Planned, error) {
-	after, err := results.Followed(ctx, e.Site)
+	after, err := results.Followed(ctx, e.Project)
 	if err != nil {
 		return nil, err
 	}
-	return plan.Exec(ctx, e.Site, argv, after)
+	return plan.Exec(ctx, e.Project, argv, after)
 }
 
 // PlanRetry plans a run's task again from the start. The globs in only, which
 // start at the config's folder, narrow its scope and never widen it.
 func (e *Engine) PlanRetry(ctx context.Context, id record.ID, only []string) (plan.Planned, error) {
-	run, err := results.Settled(ctx, e.Site, id)
+	run, err := results.Settled(ctx, e.Project, id)
 	if err != nil {
 		return plan.Planned{}, err
 	}
-	after, err := results.Followed(ctx, e.Site)
+	after, err := results.Followed(ctx, e.Project)
 	if err != nil {
 		return plan.Planned{}, err
 	}
-	return plan.Retry(ctx, e.Site, run, only, after)
+	return plan.Retry(ctx, e.Project, run, only, after)
 }
 
 // PlanResume plans the rest of a run, from its last checkpoint and on its base.
 func (e *Engine) PlanResume(ctx context.Context, id record.ID) (plan.Planned, error) {
-	run, err := results.Settled(ctx, e.Site, id)
+	run, err := results.Settled(ctx, e.Project, id)
 	if err != nil {
 		return plan.Planned{}, err
 	}
-	return plan.Resume(ctx, e.Site, run)
+	return plan.Resume(ctx, e.Project, run)
 }
 
 // PlanInspect plans a shell, or a command, in a worktree of a run's result.
 func (e *Engine) PlanInspect(ctx context.Context, id record.ID, argv []string) (plan.Planned, error) {
-	run, commit, err := results.LastCommit(ctx, e.Site, id)
+	run, commit, err := results.LastCommit(ctx, e.Project, id)
 	if err != nil {
 		return plan.Planned{}, err
 	}
-	return plan.Inspect(ctx, e.Site, run, commit, argv)
+	return plan.Inspect(ctx, e.Project, run, commit, argv)
 }
 
 // PlanVerify plans the checks that a candidate must pass. It fetches the target,
 // unless this is a dry run.
 func (e *Engine) PlanVerify(ctx context.Context, wanted results.Candidate) (plan.Planned, error) {
-	return results.PlanVerify(ctx, e.Site, wanted)
+	return results.PlanVerify(ctx, e.Project, wanted)
 }
 
 // Preview fills in the base that each job would get from the refs at hand. It

@@ -34,28 +34,28 @@ func (e *Engine) Detach(ctx context.Context, jobs []plan.Planned, how Detaching)
 		}
 	}
 	size := proc.Size{Columns: cmp.Or(how.Columns, 100), Rows: cmp.Or(how.Rows, 30)}
-	return live.Detach(ctx, e.Site, plans, size, how.Note)
+	return live.Detach(ctx, e.Project, plans, size, how.Note)
 }
 
 // FindLive is the run that a name or the start of an id means, also one that waits for its turn.
-func (e *Engine) FindLive(prefix string) (record.ID, error) { return live.Find(e.Site, prefix) }
+func (e *Engine) FindLive(prefix string) (record.ID, error) { return live.Find(e.Project, prefix) }
 
 // LatestLive is the newest run of this checkout that waits for an answer, or else is live, or else the latest.
-func (e *Engine) LatestLive() (record.ID, error) { return live.Latest(e.Site) }
+func (e *Engine) LatestLive() (record.ID, error) { return live.Latest(e.Project) }
 
 // Attach follows a run of any process. The feed of one that is over has only its record.
 func (e *Engine) Attach(ctx context.Context, id record.ID) (*live.Feed, error) {
-	return live.Attach(ctx, e.Site, id)
+	return live.Attach(ctx, e.Project, id)
 }
 
 // AttachOwn is Attach for a run that was started with a control, once its console has heard
 // of it.
 func (e *Engine) AttachOwn(ctx context.Context, control *live.Control, id record.ID) (*live.Feed, error) {
-	return control.Attach(ctx, e.Site, id)
+	return control.Attach(ctx, e.Project, id)
 }
 
 // Stop acts as Ctrl-C on a run of any process, and returns once it is saved and torn down.
 // When hurry closes, the grace period ends; it may be nil.
 func (e *Engine) Stop(ctx context.Context, id record.ID, hurry <-chan struct{}) (record.Run, error) {
-	return live.Stop(ctx, e.Site, id, hurry)
+	return live.Stop(ctx, e.Project, id, hurry)
 }

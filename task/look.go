@@ -30,9 +30,9 @@ func (e *Engine) HistoryStamp() Stamp {
 
 // ConfigStamp changes with the files that the tasks come from, and with HEAD.
 func (e *Engine) ConfigStamp() Stamp {
-	paths := []string{e.Project.Dir, e.Project.Path}
-	for _, t := range e.Project.Tasks {
-		paths = append(paths, filepath.Join(e.Project.Dir, t.Source))
+	paths := []string{e.Config.Dir, e.Config.Path}
+	for _, t := range e.Config.Tasks {
+		paths = append(paths, filepath.Join(e.Config.Dir, t.Source))
 	}
 	if repo := e.Repo; repo != nil {
 		paths = append(paths, filepath.Join(repo.GitDir, "HEAD"), filepath.Join(repo.GitDir, "logs", "HEAD"))
@@ -46,5 +46,5 @@ type OwnFiles func(printed string) []string
 
 // OwnFilesOf returns the OwnFiles of a stage, and the top of the checkout.
 func (e *Engine) OwnFilesOf(ctx context.Context, run record.Run, s record.Stage) (find OwnFiles, top string) {
-	return results.OwnFiles(ctx, e.Site, run, s)
+	return results.OwnFiles(ctx, e.Project, run, s)
 }

@@ -115,8 +115,8 @@ type Finding struct {
 	Check  string `json:"check"`
 	Health Health `json:"status"`
 	Detail string `json:"detail"`
-	// Mend says what to do about it.
-	Mend string `json:"mend,omitempty"`
+	// Fix says what to do about it.
+	Fix string `json:"mend,omitempty"`
 }
 
 // Health is how a check of the doctor came out.

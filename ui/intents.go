@@ -110,7 +110,7 @@ func (a *app) again(run record.Run) screen.Intent {
 			return e.PlanRetry(ctx, run.ID, nil)
 		})
 	}
-	if !a.state.IsOwn(run.ID) && (run.Call.IsCommand() || run.Call.Project != a.state.Engine.Project.Dir) {
+	if !a.state.IsOwn(run.ID) && (run.Call.IsCommand() || run.Call.Project != a.state.Engine.Config.Dir) {
 		return screen.Say("It ran in place, perhaps in another folder. Start it again from there.")
 	}
 	for _, other := range a.state.Live() {

@@ -90,7 +90,7 @@ func (a *app) header(c screen.Canvas) string {
 		news = append(news, c.Accent("Watching for saves"))
 	}
 	right := strings.Join(news, c.Dim(" · ")) + " "
-	title := look.Tail(text.Safe(a.state.Engine.Project.Dir), a.width-13-ansi.StringWidth(right))
+	title := look.Tail(text.Safe(a.state.Engine.Config.Dir), a.width-13-ansi.StringWidth(right))
 	if a.shown() != nil {
 		title = a.shown().Title(c)
 	}

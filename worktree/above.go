@@ -12,7 +12,7 @@ import (
 
 	"devtask/internal/disk"
 	"devtask/internal/scan"
-	ecosystem "devtask/worktree/deps"
+	"devtask/worktree/deps"
 	"devtask/worktree/mirror"
 )
 
@@ -68,7 +68,7 @@ func filesIn(dir string, withDotDirs bool) (files []string) {
 			}
 		}
 		switch {
-		case !kind.IsRegular() && name[0] != '.', isSlotsOwn(name), ecosystem.IsVersionControl(name):
+		case !kind.IsRegular() && name[0] != '.', isSlotsOwn(name), deps.IsVersionControl(name):
 		case kind.IsRegular() && !strings.HasPrefix(name, ".pnp."):
 			files = append(files, path)
 		case kind.IsDir() && withDotDirs && !leadsToCode(path):
@@ -87,7 +87,7 @@ func filesIn(dir string, withDotDirs bool) (files []string) {
 // leadsToCode is true of version control, installed packages and build directories.
 func leadsToCode(path string) bool {
 	name := filepath.Base(path)
-	return ecosystem.IsVersionControl(name) || name == "node_modules" || disk.Exists(path+"/pyvenv.cfg") ||
+	return deps.IsVersionControl(name) || name == "node_modules" || disk.Exists(path+"/pyvenv.cfg") ||
 		mirror.IsBuildFolder(path)
 }
 

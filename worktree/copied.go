@@ -52,7 +52,7 @@ func (l *Lease) guessOrigin() string {
 // no process, slot or folder. A run's folder in output_dir is only a link here.
 func (l *Lease) disown() error {
 	home := l.home()
-	l.Family = 0
+	l.Group = 0
 	l.Root = ""
 	l.Repo = ""
 	l.Folder = home.Path("runs", l.Run)

@@ -11,7 +11,7 @@ import (
 
 	"devtask/internal/disk"
 	"devtask/internal/scan"
-	ecosystem "devtask/worktree/deps"
+	"devtask/worktree/deps"
 )
 
 // FoldersWith lists the folders that have a file of the base whose name matches a glob.
@@ -29,7 +29,7 @@ func (t *Tree) FoldersWith(glob string) []string {
 }
 
 // PackagesOf lists the folders of a project that have a tracked manifest.
-func (t *Tree) PackagesOf(d ecosystem.Dependencies) []string {
+func (t *Tree) PackagesOf(d deps.Dependencies) []string {
 	if d.Single {
 		return []string{d.Dir}
 	}
@@ -42,7 +42,7 @@ func (t *Tree) PackagesOf(d ecosystem.Dependencies) []string {
 // Installed returns the folders of the user's dependencies, and whether they were
 // installed from the same lockfile as the tree has. With no lockfile, every manifest
 // must be the same.
-func (t *Tree) Installed(ctx context.Context, checkout string, d ecosystem.Dependencies) (folders []string, fit bool) {
+func (t *Tree) Installed(ctx context.Context, checkout string, d deps.Dependencies) (folders []string, fit bool) {
 	var compared []string
 	for _, name := range []string{d.Lockfile, d.Patches} {
 		if name != "" {
@@ -61,7 +61,7 @@ func (t *Tree) Installed(ctx context.Context, checkout string, d ecosystem.Depen
 	if !slices.Contains(folders, path.Join(d.Dir, d.Folder)) || slices.ContainsFunc(compared, differs) {
 		return folders, false
 	}
-	language, known := ecosystem.Of(d.Manifest)
+	language, known := deps.Of(d.Manifest)
 	return folders, known && language.Matches(d, filepath.Join(checkout, d.Dir), filepath.Join(t.Dir, d.Dir))
 }
 

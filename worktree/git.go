@@ -99,7 +99,7 @@ func (g gitMaker) copyRefs(ctx context.Context) (head string, err error) {
 	}
 	var logs strings.Builder
 	for name, content := range files {
-		path := g.Lasting(name)
+		path := g.PersistentPath(name)
 		if name == "packed-refs" || strings.HasPrefix(name, "refs/") { // git fsck refuses a symlink to these
 			path = filepath.Join(g.dir, name)
 		}
@@ -112,7 +112,7 @@ func (g gitMaker) copyRefs(ctx context.Context) (head string, err error) {
 		errs = append(errs, writeFile(g.GivenLogs(), logs.String()))
 	}
 	if g.hasLFS() {
-		errs = append(errs, os.Mkdir(g.Lasting("lfs"), 0o777))
+		errs = append(errs, os.Mkdir(g.PersistentPath("lfs"), 0o777))
 	}
 	if os.Link(g.dir+"/packed-refs", g.GivenRefs()) != nil { // git replaces the first, and never writes to it
 		errs = append(errs, disk.CopyFile(g.dir+"/packed-refs", g.GivenRefs()))
@@ -129,7 +129,7 @@ func (g gitMaker) linkLasting() (err error) {
 		linked = append(linked, "lfs")
 	}
 	for _, name := range linked {
-		err = errors.Join(err, os.Symlink(g.Lasting(name), filepath.Join(g.dir, name)))
+		err = errors.Join(err, os.Symlink(g.PersistentPath(name), filepath.Join(g.dir, name)))
 	}
 	return err
 }
@@ -265,7 +265,8 @@ func (g gitMaker) linkAnnex() error {
 // detachAt moves the HEAD of the tree's git.
 func (t *Tree) detachAt(commit git.Commit) error {
 	entry := string(t.Start()) + " " + string(commit) + " devtask <devtask> 1 +0000\tdevtask\n"
-	return errors.Join(writeFile(t.GitDir()+"/HEAD", string(commit)+"\n"), writeFile(t.Lasting("logs/HEAD"), entry))
+	return errors.Join(writeFile(t.GitDir()+"/HEAD", string(commit)+"\n"),
+		writeFile(t.PersistentPath("logs/HEAD"), entry))
 }
 
 // giveIndex gives the task an index of its own, to use or ruin.

@@ -60,7 +60,7 @@ func (t *Tree) Share(checkout string, paths []string) error {
 		link := filepath.Join(t.Dir, rel)
 		err = errors.Join(err, t.delete(rel), os.MkdirAll(filepath.Dir(link), 0o777),
 			os.Symlink(filepath.Join(checkout, rel), link))
-		t.Copied, t.Unkeyed = append(t.Copied, rel), true
+		t.Copied, t.HasUnhashedInputs = append(t.Copied, rel), true
 	}
 	return err
 }

@@ -39,11 +39,11 @@ type Lease struct {
 	// Root is the folder of the slots; a run in place has none.
 	Root string `json:"root,omitempty"`
 	// Repo is set when the worktree is of another repository.
-	Repo    string      `json:"repo,omitempty"`
-	Family  proc.Family `json:"family"`
-	Host    string      `json:"host"`
-	Boot    string      `json:"boot,omitempty"`
-	Started time.Time   `json:"started"`
+	Repo    string     `json:"repo,omitempty"`
+	Group   proc.Group `json:"family"`
+	Host    string     `json:"host"`
+	Boot    string     `json:"boot,omitempty"`
+	Started time.Time  `json:"started"`
 
 	path string
 	file *os.File
@@ -71,7 +71,7 @@ func Acquire(home disk.Area, run Lease) (*Lease, error) {
 	l := &run
 	l.owned = true
 	l.Version = leaseVersion
-	l.Family = proc.NewFamily()
+	l.Group = proc.NewGroup()
 	l.Started = time.Now()
 	l.path = leasePath(home, l.Run)
 	machine := proc.ThisMachine()
@@ -102,7 +102,7 @@ func Acquire(home disk.Area, run Lease) (*Lease, error) {
 		return nil, err
 	}
 	// Whatever a longer roll leaves behind this one is never read.
-	l.Family.StoreRoll(func(roll []byte) { _, _ = l.file.WriteAt(roll, int64(len(line)+1)) })
+	l.Group.StoreMembers(func(roll []byte) { _, _ = l.file.WriteAt(roll, int64(len(line)+1)) })
 	return l, nil
 }
 
@@ -121,7 +121,7 @@ func (l *Lease) Leave() { l.Unlock() }
 // Unlock gives up the lease without ending it, so that the next sweep takes it.
 func (l *Lease) Unlock() {
 	if l.owned {
-		l.Family.Forget()
+		l.Group.Forget()
 	}
 	_ = l.file.Close()
 }
@@ -228,7 +228,7 @@ func (l *Lease) read(why purpose) error {
 	var roll json.RawMessage
 	if err := lines.Decode(&roll); err == nil {
 		l.owned = true
-		l.Family.RestoreRoll(roll, l.Root)
+		l.Group.RestoreMembers(roll, l.Root)
 	}
 	return nil
 }

@@ -95,7 +95,7 @@ func (t *Tree) fillMirror(ctx context.Context, listing func() (*mirror.Listing, 
 	t.Notices, err = t.mirror.Sync(ctx, update)
 	isRefused := errors.As(err, new(*mirror.OlderCopyError)) || errors.As(err, new(*mirror.RefusalError))
 	_, cutShort := listing()
-	isInterrupted := t.Adopted && err != nil && cmp.Or(cutShort, ctx.Err()) != nil
+	isInterrupted := t.IsReused && err != nil && cmp.Or(cutShort, ctx.Err()) != nil
 	if (isRefused || isInterrupted) && !t.mirror.IsHalfDone() {
 		t.Refusal = err
 		return t.record(context.WithoutCancel(ctx))
@@ -103,7 +103,7 @@ func (t *Tree) fillMirror(ctx context.Context, listing func() (*mirror.Listing, 
 	if err != nil {
 		return err
 	}
-	t.Mirrored, t.Earlier, t.Unkeyed = slices.Clone(t.mirror.Entries()), t.mirror.Earlier(), t.mirror.HasShared()
+	t.Mirrored, t.Earlier, t.HasUnhashedInputs = slices.Clone(t.mirror.Entries()), t.mirror.Earlier(), t.mirror.HasShared()
 	for _, folder := range match.emptyFolders {
 		t.makeEmpty(folder)
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"devtask/internal/disk"
-	ecosystem "devtask/worktree/deps"
+	"devtask/worktree/deps"
 )
 
 // ownName, in the state folder, holds what the ecosystems keep for a tree.
@@ -29,7 +29,7 @@ func (t *Tree) Own() (_ disk.Area, err error) {
 
 // MakeOwn writes files into folders of Own. A folder is made anew only when its files
 // differ from last time, so that what a setup command has added there stays.
-func (t *Tree) MakeOwn(files []ecosystem.File) error {
+func (t *Tree) MakeOwn(files []deps.File) error {
 	if len(files) == 0 {
 		return nil
 	}
@@ -37,7 +37,7 @@ func (t *Tree) MakeOwn(files []ecosystem.File) error {
 	if err != nil {
 		return err
 	}
-	folders := map[string][]ecosystem.File{}
+	folders := map[string][]deps.File{}
 	for _, file := range files {
 		top, _, _ := strings.Cut(strings.TrimPrefix(file.Path, string(area)+"/"), "/")
 		folders[top] = append(folders[top], file)
@@ -50,7 +50,7 @@ func (t *Tree) MakeOwn(files []ecosystem.File) error {
 		if err = area.Remove(area.Path(top)); err != nil {
 			return err
 		}
-		for _, file := range append(wanted, ecosystem.File{Path: stamp}) {
+		for _, file := range append(wanted, deps.File{Path: stamp}) {
 			if err = makeFile(file); err != nil {
 				return err
 			}
@@ -59,7 +59,7 @@ func (t *Tree) MakeOwn(files []ecosystem.File) error {
 	return nil
 }
 
-func makeFile(file ecosystem.File) error {
+func makeFile(file deps.File) error {
 	if err := os.MkdirAll(filepath.Dir(file.Path), 0o777); err != nil {
 		return err
 	}

@@ -59,21 +59,21 @@ func (t *Tree) label() label {
 	return l
 }
 
-// WillPark reports whether the pool has room for the tree.
-func (t *Tree) WillPark() bool {
+// WillBeCached reports whether the pool has room for the tree.
+func (t *Tree) WillBeCached() bool {
 	return t.slot.number < t.spec.PoolSize && !t.Lost && !t.isSpent && disk.IsDir(t.Dir)
 }
 
 // Spend keeps the tree from being parked.
 func (t *Tree) Spend() { t.isSpent = true }
 
-// Park unregisters the worktree and keeps its files for the next run, if the
+// ReturnToPool unregisters the worktree and keeps its files for the next run, if the
 // pool has room. Changes is what the save found.
-func (t *Tree) Park(changes scan.Changes) error {
+func (t *Tree) ReturnToPool(changes scan.Changes) error {
 	if t.Held() {
 		return disk.ErrUnsaved
 	}
-	if t.WillPark() {
+	if t.WillBeCached() {
 		// Each directory that is deleted may wait for the disk. What fails here, Remove tries again.
 		var group sync.WaitGroup
 		group.Go(func() { _ = t.unregister() })
@@ -186,5 +186,5 @@ func (t *Tree) clean(changes scan.Changes) (kept []string, err error) {
 	return kept, nil
 }
 
-// ParkedDir is where the tree's files are while it is parked.
-func (t *Tree) ParkedDir() string { return t.slot.path(parkedName, parkedTree) }
+// CachedDir is where the tree's files are while it is parked.
+func (t *Tree) CachedDir() string { return t.slot.path(parkedName, parkedTree) }

@@ -36,8 +36,8 @@ func newPool(t *testing.T) pool {
 
 	p.spec.Lease = p.lease("first")
 	tree := p.create()
-	require.NoError(t, tree.Park(scan.Changes{}))
-	p.parked = tree.ParkedDir()
+	require.NoError(t, tree.ReturnToPool(scan.Changes{}))
+	p.parked = tree.CachedDir()
 	p.spec.Lease = p.lease("second")
 	return p
 }
@@ -69,7 +69,7 @@ func TestAParkedTreeIsScannedAgainAfterALongWaitForTheBase(t *testing.T) {
 	p.spec.Reserved.scannedAt = p.spec.Reserved.scannedAt.Add(-scanLife)
 
 	tree := p.create()
-	require.True(t, tree.Adopted)
+	require.True(t, tree.IsReused)
 	require.Equal(t, "base", p.Sh(tree.Dir, "cat deep/file"))
 }
 

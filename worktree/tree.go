@@ -73,12 +73,12 @@ func (s Spec) mirrored() string {
 // Tree is a detached worktree in a slot.
 type Tree struct {
 	checkout.Checkout
-	// Adopted is set when the files came from the pool.
-	Adopted bool
+	// IsReused is set when the files came from the pool.
+	IsReused bool
 	// CachesOf is the run that left the caches as they are.
 	CachesOf string
-	// Unkeyed is set when the task reads files that no memo key covers.
-	Unkeyed bool
+	// HasUnhashedInputs is set when the task reads files that no memo key covers.
+	HasUnhashedInputs bool
 	// Refusal is why no task can run in a mirror that is fit to be cached all the same. It may be an interruption.
 	Refusal error
 	// Lost is set when the folder that was checked out is no longer there.
@@ -195,7 +195,7 @@ func (t *Tree) fill(ctx context.Context, from *parked, look func() (*mirror.List
 
 // getFiles adopts the slot's parked tree, or else checks the base out.
 func (t *Tree) getFiles(ctx context.Context, from *parked) (err error) {
-	if t.Adopted = t.spec.PoolSize > 0 && t.adopt(ctx, from) == nil; t.Adopted {
+	if t.IsReused = t.spec.PoolSize > 0 && t.adopt(ctx, from) == nil; t.IsReused {
 		return nil
 	}
 	if err = errors.Join(t.discard(t.Dir), t.discard(t.State)); err != nil {

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"devtask/internal/text"
-	ecosystem "devtask/worktree/deps"
+	"devtask/worktree/deps"
 )
 
 // Resolve finds a task of dir that Tasks does not list: a file, a pattern or a wildcard
@@ -84,7 +84,7 @@ func (t Task) Given(variables, args []string) (command string, env []string) {
 		otherCommand, otherEnv := other.Given(variables, args)
 		return choice(t.question, command, otherCommand), append(env, otherEnv...)
 	case t.Tool == "go":
-		return ecosystem.GoCommandFor(t.Command, t.below, args), variables
+		return deps.GoCommandFor(t.Command, t.below, args), variables
 	case len(variables) == 0:
 		return t.Command, nil
 	case t.Tool == "make":

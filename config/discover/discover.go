@@ -9,7 +9,7 @@ import (
 
 	"devtask/internal/disk"
 	"devtask/internal/text"
-	ecosystem "devtask/worktree/deps"
+	"devtask/worktree/deps"
 )
 
 // maxDesc bounds a description, which any number of tasks may share.
@@ -112,10 +112,10 @@ func withHome(path string) string {
 
 // viaTool is a task that runs as `tool name [after] "$@"`.
 func viaTool(tool, name, after, desc string) Task {
-	return taskOf(ecosystem.ViaTool(tool, "", name, after, desc))
+	return taskOf(deps.ViaTool(tool, "", name, after, desc))
 }
 
-func taskOf(t ecosystem.Task) Task {
+func taskOf(t deps.Task) Task {
 	return Task{
 		Name: t.Name, Desc: t.Desc, Prefix: cmp.Or(t.Prefix, t.Tool), Command: t.Command, Tool: t.Tool, Kind: t.Kind,
 		Guessed: t.Guessed,

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode"
 
-	ecosystem "devtask/worktree/deps"
+	"devtask/worktree/deps"
 )
 
 // source is a tool, or an ecosystem, that defines tasks.
@@ -45,7 +45,7 @@ func sources() []source {
 		toolSource("just", justfileNames(), readJustfile, func(_, name string) Task { return justTask(name, "") }),
 		toolSource("task", taskfileNames(), readTaskfile, func(_, name string) Task { return taskfileTask(name, "") }),
 	}
-	for _, e := range ecosystem.Sources() {
+	for _, e := range deps.Sources() {
 		all = append(all, ecosystemSource(e))
 	}
 	return all
@@ -56,7 +56,7 @@ func toolSource(tool string, files []string, read reader, task func(dir, name st
 	return source{files: files, read: read, call: call, prefix: tool, tool: tool, isLeading: true}
 }
 
-func ecosystemSource(e ecosystem.Source) source {
+func ecosystemSource(e deps.Source) source {
 	call := func(dir, root, prefix, name string) (Task, bool) {
 		task, isOurs := e.Call(dir, root, prefix, name)
 		return taskOf(task), isOurs
@@ -86,7 +86,7 @@ func ecosystemSource(e ecosystem.Source) source {
 			if _, isShown := found.unlisted(name); isShown {
 				return ""
 			}
-			return ecosystem.Question(e.Ecosystem, dir, root, name)
+			return deps.Question(e.Ecosystem, dir, root, name)
 		}
 		return found, err
 	}

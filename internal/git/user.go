@@ -63,9 +63,9 @@ func (r Repo) environ(kind environment) proc.Env {
 	}
 }
 
-// Attended is the repository for a command that the user is waiting for. Its calls
+// WithTerminal is the repository for a command that the user is waiting for. Its calls
 // to a remote leave time to answer a prompt, which is on terminal if that is not nil.
-func (r Repo) Attended(terminal *os.File) Repo {
+func (r Repo) WithTerminal(terminal *os.File) Repo {
 	client := *r.client
 	client.attended = true
 	client.terminal = terminal

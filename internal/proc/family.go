@@ -10,46 +10,46 @@ import (
 	"time"
 )
 
-// Family marks the processes of one run, so that those which left their group
+// Group marks the processes of one run, so that those which left their group
 // or outlived devtask can be found. A pid cannot do that: it may be reused.
 //
 // The upper half names the outermost run. A run started from one of its stages
 // shares that half, and so ends with it.
-type Family uint64
+type Group uint64
 
 const (
-	familyBit  Family = 1 << 62
-	innerHalf  Family = 1<<32 - 1
-	familyName        = "DEVTASK_FAMILY"
+	familyBit  Group = 1 << 62
+	innerHalf  Group = 1<<32 - 1
+	familyName       = "DEVTASK_FAMILY"
 	// killPatience is how long processes get to die of SIGKILL.
 	killPatience = 5 * time.Second
 )
 
-// NewFamily returns a mark that no other run has.
-func NewFamily() Family {
+// NewGroup returns a mark that no other run has.
+func NewGroup() Group {
 	if outer := familyOf(os.Getpid()); outer != 0 {
-		return outer&^innerHalf | Family(rand.Uint32()) | 1
+		return outer&^innerHalf | Group(rand.Uint32()) | 1
 	}
-	return familyBit | Family(rand.Uint64N(1<<30))<<32
+	return familyBit | Group(rand.Uint64N(1<<30))<<32
 }
 
-func (f Family) includes(other Family) bool {
+func (f Group) includes(other Group) bool {
 	return other == f || f&innerHalf == 0 && other&^innerHalf == f
 }
 
-func (f Family) markEnv(env Env) Env {
+func (f Group) markEnv(env Env) Env {
 	if f == 0 {
 		return env
 	}
 	return env.With(familyName + "=" + strconv.FormatUint(uint64(f), 10))
 }
 
-func familyIn(env Env) Family {
+func familyIn(env Env) Group {
 	mark, _ := strconv.ParseUint(env.Get(familyName), 10, 64)
-	return Family(mark)
+	return Group(mark)
 }
 
-func (f Family) members() []int {
+func (f Group) members() []int {
 	if r := f.roll(false); r != nil {
 		return r.call(f)
 	}
@@ -63,7 +63,7 @@ func (f Family) members() []int {
 }
 
 // Stop ends every member, politely at first, and returns once none is left.
-func (f Family) Stop(grace time.Duration, hurry <-chan struct{}) error {
+func (f Group) Stop(grace time.Duration, hurry <-chan struct{}) error {
 	_, err := f.StopAndName(grace, hurry, nil)
 	return err
 }
@@ -71,7 +71,7 @@ func (f Family) Stop(grace time.Duration, hurry <-chan struct{}) error {
 // StopAndName is Stop, and also names the programs that it had to stop, sorted
 // and each name once. A program chooses its own name, so that is untrusted text.
 // It leaves those for which stays, if set, is true.
-func (f Family) StopAndName(
+func (f Group) StopAndName(
 	grace time.Duration, hurry <-chan struct{}, stays func(pid int,
 	) bool) (names []string, err error) {
 	if f&familyBit == 0 {

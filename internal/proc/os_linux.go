@@ -19,7 +19,7 @@ const (
 
 // mark makes the next child a member. RLIMIT_LOCKS carries the mark: the kernel
 // no longer enforces that limit, and unlike a variable it survives `env -i`.
-func (f Family) mark() (undo func()) {
+func (f Group) mark() (undo func()) {
 	var before unix.Rlimit
 	if f == 0 || unix.Getrlimit(unix.RLIMIT_LOCKS, &before) != nil {
 		return func() {}
@@ -28,7 +28,7 @@ func (f Family) mark() (undo func()) {
 	return func() { _ = unix.Setrlimit(unix.RLIMIT_LOCKS, &before) }
 }
 
-func familyOf(pid int) Family {
+func familyOf(pid int) Group {
 	if pid == os.Getpid() {
 		// Our own limit is borrowed during every fork.
 		return familyIn(os.Environ())
@@ -43,7 +43,7 @@ func familyOf(pid int) Family {
 	case limit.Cur == unix.RLIM_INFINITY:
 		return 0
 	default:
-		return Family(limit.Cur)
+		return Group(limit.Cur)
 	}
 }
 

@@ -38,9 +38,9 @@ type Spec struct {
 	Grace   time.Duration // from the polite signal to SIGKILL
 	Hurry   <-chan struct{}
 
-	// Family marks the process and all its descendants. A process without one
+	// Group marks the process and all its descendants. A process without one
 	// is a helper, which must not outlive devtask.
-	Family Family
+	Group Group
 }
 
 // Size is a terminal's size in cells.

@@ -57,11 +57,11 @@ func TestAChildThatHoldsTheOutputOpenCostsNoOutput(t *testing.T) {
 			spec := shell("sleep 999 & echo first; head -c 3000 /dev/zero; echo last")
 			spec.Stdout = out
 			spec.PTY = size
-			spec.Family = NewFamily()
+			spec.Group = NewGroup()
 			require.Equal(t, Pass, NewRunner().Run(t.Context(), spec).Status)
-			require.NotEmpty(t, spec.Family.members())
-			require.NoError(t, spec.Family.Stop(time.Second, nil))
-			require.Empty(t, spec.Family.members())
+			require.NotEmpty(t, spec.Group.members())
+			require.NoError(t, spec.Group.Stop(time.Second, nil))
+			require.Empty(t, spec.Group.members())
 			require.Equal(t, "first\n"+strings.Repeat("\x00", 3000)+"last\n", out.String())
 		})
 	}
@@ -69,12 +69,12 @@ func TestAChildThatHoldsTheOutputOpenCostsNoOutput(t *testing.T) {
 
 func TestStoppingAFamilySparesAnother(t *testing.T) {
 	runner := NewRunner()
-	start := func() (*Process, Family) {
+	start := func() (*Process, Group) {
 		spec := shell("exec sleep 999")
-		spec.Family = NewFamily()
+		spec.Group = NewGroup()
 		p, err := runner.Start(t.Context(), spec)
 		require.NoError(t, err)
-		return p, spec.Family
+		return p, spec.Group
 	}
 	one, first := start()
 	other, second := start()

@@ -73,10 +73,10 @@ type storedRoll struct {
 // since it is stored and inherited.
 var rolls = struct {
 	sync.Mutex
-	of map[Family]*roll
-}{of: map[Family]*roll{}}
+	of map[Group]*roll
+}{of: map[Group]*roll{}}
 
-func (f Family) roll(create bool) *roll {
+func (f Group) roll(create bool) *roll {
 	rolls.Lock()
 	defer rolls.Unlock()
 	if create && rolls.of[f] == nil {
@@ -85,17 +85,17 @@ func (f Family) roll(create bool) *roll {
 	return rolls.of[f]
 }
 
-// StoreRoll has store called, with a line of JSON, whenever there is news of the
+// StoreMembers has store called, with a line of JSON, whenever there is news of the
 // family that a later process would need in order to find its members.
-func (f Family) StoreRoll(store func([]byte)) {
+func (f Group) StoreMembers(store func([]byte)) {
 	if !markHolds() {
 		f.roll(true).store = store
 	}
 }
 
-// RestoreRoll takes what a dead process stored since the last boot. Private, if
+// RestoreMembers takes what a dead process stored since the last boot. Private, if
 // set, is a folder in which only the processes of runs work.
-func (f Family) RestoreRoll(data []byte, private string) {
+func (f Group) RestoreMembers(data []byte, private string) {
 	var stored storedRoll
 	if json.Unmarshal(data, &stored) == nil && stored.Namespace == pidNamespace() {
 		r := f.roll(true)
@@ -105,7 +105,7 @@ func (f Family) RestoreRoll(data []byte, private string) {
 }
 
 // Forget drops the roll, after which nothing more is stored.
-func (f Family) Forget() {
+func (f Group) Forget() {
 	if r := f.roll(false); r != nil {
 		r.mu.Lock()
 		r.store = nil
@@ -118,7 +118,7 @@ func (f Family) Forget() {
 
 // enrol notes a child that has not been reaped yet, and keeps the roll up to date
 // until the returned function is called.
-func (f Family) enrol(pid int) (stop func()) {
+func (f Group) enrol(pid int) (stop func()) {
 	if f == 0 || markHolds() {
 		return func() {}
 	}
@@ -151,7 +151,7 @@ func (r *roll) save() {
 }
 
 // callIfDue lets the stages of a run share one look at the table.
-func (r *roll) callIfDue(f Family) {
+func (r *roll) callIfDue(f Group) {
 	r.mu.Lock()
 	due := time.Since(r.called) > rollInterval/2
 	r.mu.Unlock()
@@ -161,7 +161,7 @@ func (r *roll) callIfDue(f Family) {
 }
 
 // call returns the live members, and brings the circles up to date.
-func (r *roll) call(f Family) []int {
+func (r *roll) call(f Group) []int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.called = time.Now()

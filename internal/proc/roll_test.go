@@ -56,14 +56,14 @@ func TestProcessesAreNamed(t *testing.T) {
 	dir := t.TempDir()
 	require.NoError(t, os.Mkdir(filepath.Join(dir, "tree"), 0o700))
 	spec := Spec{
-		Argv: []string{"sleep", "999"}, Dir: filepath.Join(dir, "tree"), Env: os.Environ(), Family: NewFamily(),
+		Argv: []string{"sleep", "999"}, Dir: filepath.Join(dir, "tree"), Env: os.Environ(), Group: NewGroup(),
 	}
 	p, err := NewRunner().Start(t.Context(), spec)
 	require.NoError(t, err)
 	defer p.Close()
 	require.Eventually(t, func() bool { return nameOf(p.pid) == "sleep" }, time.Minute, time.Millisecond)
 	inside, beside := UsersOf(dir), UsersOf(filepath.Join(dir, "tr"))
-	stopped, err := spec.Family.StopAndName(time.Second, nil, nil)
+	stopped, err := spec.Group.StopAndName(time.Second, nil, nil)
 	require.NoError(t, err)
 	require.Equal(t, []string{"sleep"}, inside)
 	require.Empty(t, beside)

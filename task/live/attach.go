@@ -16,38 +16,38 @@ import (
 	"devtask/internal/socket"
 	"devtask/internal/text"
 	"devtask/task/history"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
-	upkeep "devtask/task/sweep"
+	"devtask/task/sweep"
 )
 
 // answerPatience is how long an owner has for its first news.
 const answerPatience = 5 * time.Second
 
 // Attach follows a run of this call.
-func (c *Control) Attach(ctx context.Context, s *site.Site, id record.ID) (*Feed, error) {
+func (c *Control) Attach(ctx context.Context, proj *project.Project, id record.ID) (*Feed, error) {
 	if c.hub.find(id) == nil { // it is tethered
-		return Attach(ctx, s, id)
+		return Attach(ctx, proj, id)
 	}
 	ours, theirs := net.Pipe()
 	go c.serve(theirs)
-	return follow(ctx, s, ours, order{Run: id})
+	return follow(ctx, proj, ours, order{Run: id})
 }
 
 // Attach follows a run of any process. The feed of one that is over has only its record.
-func Attach(ctx context.Context, s *site.Site, id record.ID) (*Feed, error) {
-	return connect(ctx, s, order{Run: id})
+func Attach(ctx context.Context, proj *project.Project, id record.ID) (*Feed, error) {
+	return connect(ctx, proj, order{Run: id})
 }
 
-func connect(ctx context.Context, s *site.Site, request order) (*Feed, error) {
+func connect(ctx context.Context, proj *project.Project, request order) (*Feed, error) {
 	id := request.Run
-	conn, err := socket.Dial(s.Home.Path(socketsName), string(id))
+	conn, err := socket.Dial(proj.Home.Path(socketsName), string(id))
 	switch {
 	case err == nil:
 		crash.Point("after connecting to an owner")
-		return follow(ctx, s, conn, request)
+		return follow(ctx, proj, conn, request)
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED):
-		return ended(s, id)
+		return ended(proj, id)
 	case errors.Is(err, socket.ErrForbidden) || errors.Is(err, fs.ErrPermission):
 		return nil, record.CodeRefused.Errorf("%v: it is in the jail, or is another user's", socket.ErrForbidden)
 	default:
@@ -56,8 +56,8 @@ func connect(ctx context.Context, s *site.Site, request order) (*Feed, error) {
 }
 
 // ended is the feed of a run that nobody listens for.
-func ended(s *site.Site, id record.ID) (*Feed, error) {
-	run, err := s.Load(id)
+func ended(proj *project.Project, id record.ID) (*Feed, error) {
+	run, err := proj.Load(id)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, record.CodeUsage.Errorf("run %s never started; to see the runs: devtask runs", id)
@@ -74,7 +74,7 @@ func ended(s *site.Site, id record.ID) (*Feed, error) {
 }
 
 // follow asks an owner for one of its runs.
-func follow(ctx context.Context, s *site.Site, conn net.Conn, request order) (*Feed, error) {
+func follow(ctx context.Context, proj *project.Project, conn net.Conn, request order) (*Feed, error) {
 	id := request.Run
 	request.Version = wireVersion
 	in := json.NewDecoder(conn)
@@ -88,7 +88,7 @@ func follow(ctx context.Context, s *site.Site, conn net.Conn, request order) (*F
 	isOpen := keepOpen()
 	if isOpen && err == nil && first.Refusal == "" {
 		_ = conn.SetDeadline(time.Time{})
-		return newFeed(s, conn, in, first), nil
+		return newFeed(proj, conn, in, first), nil
 	}
 	_ = conn.Close()
 	switch {
@@ -100,17 +100,17 @@ func follow(ctx context.Context, s *site.Site, conn net.Conn, request order) (*F
 		return nil, record.CodeRefused.Errorf(
 			"the devtask of run %s does not answer. If it is suspended, bring it back with fg", id)
 	}
-	return ended(s, id)
+	return ended(proj, id)
 }
 
 // Find is the run that a name or the start of an id means, also one that still waits for its turn.
-func Find(s *site.Site, prefix string) (record.ID, error) {
-	run, err := s.Find(prefix)
+func Find(proj *project.Project, prefix string) (record.ID, error) {
+	run, err := proj.Find(prefix)
 	if err == nil || prefix == "" {
 		return run.ID, err
 	}
-	queued := slices.DeleteFunc(socket.Names(s.Home.Path(socketsName)), func(name string) bool {
-		return !strings.HasPrefix(name, prefix) || slices.Contains(s.Store.IDs(), record.ID(name))
+	queued := slices.DeleteFunc(socket.Names(proj.Home.Path(socketsName)), func(name string) bool {
+		return !strings.HasPrefix(name, prefix) || slices.Contains(proj.Store.IDs(), record.ID(name))
 	})
 	switch len(queued) {
 	case 0:
@@ -123,8 +123,8 @@ func Find(s *site.Site, prefix string) (record.ID, error) {
 
 // Stop acts as Ctrl-C on a run, and returns once it is saved and torn down. When hurry
 // closes, the run's grace period ends.
-func Stop(ctx context.Context, s *site.Site, id record.ID, hurry <-chan struct{}) (record.Run, error) {
-	f, err := connect(ctx, s, order{Run: id, IsStop: true})
+func Stop(ctx context.Context, proj *project.Project, id record.ID, hurry <-chan struct{}) (record.Run, error) {
+	f, err := connect(ctx, proj, order{Run: id, IsStop: true})
 	if err != nil {
 		return record.Run{}, err
 	}
@@ -144,18 +144,18 @@ func Stop(ctx context.Context, s *site.Site, id record.ID, hurry <-chan struct{}
 	if f.Run().Status != record.Orphaned {
 		return f.Run(), nil
 	}
-	upkeep.RecoverOrphans(ctx, s)
-	return s.Load(id)
+	sweep.RecoverOrphans(ctx, proj)
+	return proj.Load(id)
 }
 
 // Latest is the newest run of this checkout that waits for an answer, or else is live, or else the latest.
-func Latest(s *site.Site) (record.ID, error) {
-	all, _ := s.Runs()
-	runs := s.StartedHere(all)
+func Latest(proj *project.Project) (record.ID, error) {
+	all, _ := proj.Runs()
+	runs := proj.StartedHere(all)
 	isLive := func(run history.Summary) bool { return run.Status == record.Running }
 	if i := slices.IndexFunc(runs, func(run history.Summary) bool { return isLive(run) && run.Waiting }); i >= 0 {
 		return runs[i].ID, nil
 	}
-	latest, err := s.Latest(isLive)
+	latest, err := proj.Latest(isLive)
 	return latest.ID, err
 }

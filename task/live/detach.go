@@ -6,16 +6,16 @@ import (
 
 	"devtask/internal/proc"
 	"devtask/task/plan"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 )
 
 // Detach gives plans to an owner of their own, whose stages get terminals of a size. It
 // returns their records once the bases are fixed. If ctx ends before, the runs are stopped.
 func Detach(
-	ctx context.Context, s *site.Site, planned []plan.Planned, size proc.Size, note func(string),
+	ctx context.Context, proj *project.Project, planned []plan.Planned, size proc.Size, note func(string),
 ) ([]record.Run, error) {
-	owner, err := startOwner(s, planned, detached)
+	owner, err := startOwner(proj, planned, detached)
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/task/stage"
 	"devtask/worktree"
@@ -31,13 +31,13 @@ type Feed struct {
 }
 
 // newFeed goes on from an owner's first news, and takes the rest from in.
-func newFeed(s *site.Site, conn net.Conn, in *json.Decoder, first news) *Feed {
+func newFeed(proj *project.Project, conn net.Conn, in *json.Decoder, first news) *Feed {
 	f := &Feed{
 		conn: conn, orders: make(chan order, ordersQueued), changed: make(chan struct{}, 1), done: make(chan struct{}),
 		screens: map[string]*stage.Screen{},
 	}
 	f.take(first)
-	go f.read(in, s)
+	go f.read(in, proj)
 	go f.write(json.NewEncoder(conn))
 	return f
 }
@@ -56,7 +56,7 @@ func (f *Feed) take(latest news) {
 	}
 }
 
-func (f *Feed) read(in *json.Decoder, s *site.Site) {
+func (f *Feed) read(in *json.Decoder, proj *project.Project) {
 	defer close(f.done)
 	defer f.Close()
 	var err error
@@ -73,12 +73,12 @@ func (f *Feed) read(in *json.Decoder, s *site.Site) {
 	}
 	// The owner has ended, or was killed; its lease may outlast its socket by a moment.
 	for range 100 {
-		if !worktree.Alive(s.Home, string(run.ID)) {
+		if !worktree.Alive(proj.Home, string(run.ID)) {
 			break
 		}
 		time.Sleep(10 * time.Millisecond)
 	}
-	last, err := s.Load(run.ID)
+	last, err := proj.Load(run.ID)
 	if err != nil { // it was still waiting for its turn
 		last = run.Settled()
 		last.Status = record.Interrupted

@@ -9,7 +9,7 @@ import (
 	"devtask/internal/gittest"
 	"devtask/internal/proc"
 	"devtask/task/plan"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 )
 
@@ -17,12 +17,12 @@ import (
 func feedOfQueuedRun(t *testing.T) *Feed {
 	t.Helper()
 	sandbox := gittest.New(t)
-	s, err := site.Open(t.Context(), site.Options{Dir: sandbox.Dir, Env: sandbox.Env, Procs: proc.NewRunner()})
+	proj, err := project.Open(t.Context(), project.Options{Dir: sandbox.Dir, Env: sandbox.Env, Procs: proc.NewRunner()})
 	require.NoError(t, err)
 	control := NewControl()
 	_, forget := control.track(t.Context(), []plan.Plan{{ID: "queued"}})
 	t.Cleanup(forget)
-	feed, err := control.Attach(t.Context(), s, "queued")
+	feed, err := control.Attach(t.Context(), proj, "queued")
 	require.NoError(t, err)
 	t.Cleanup(feed.Close)
 	return feed

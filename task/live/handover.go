@@ -10,7 +10,7 @@ import (
 	"devtask/config"
 	"devtask/internal/proc"
 	"devtask/task/plan"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 )
 
@@ -62,15 +62,15 @@ type report struct {
 func (r report) isLast() bool { return r.Ready || r.Problem != nil }
 
 // startOwner returns an owner that has the plans, and waits for a size to start them.
-func startOwner(s *site.Site, planned []plan.Planned, b bond) (*proc.Detached, error) {
-	data, err := handoverOf(s, planned, b)
+func startOwner(proj *project.Project, planned []plan.Planned, b bond) (*proc.Detached, error) {
+	data, err := handoverOf(proj, planned, b)
 	if err != nil {
 		return nil, err
 	}
 	self, err := os.Executable()
 	var owner *proc.Detached
 	if err == nil {
-		owner, err = s.Procs.Detach([]string{self, ownerVerb}, s.Env, s.Input)
+		owner, err = proj.Procs.Detach([]string{self, ownerVerb}, proj.Env, proj.Input)
 	}
 	if err != nil {
 		return nil, record.CodeInfra.Errorf("cannot start a devtask to own the run: %v. Nothing was run", err)
@@ -84,17 +84,17 @@ func startOwner(s *site.Site, planned []plan.Planned, b bond) (*proc.Detached, e
 	return owner, nil
 }
 
-func handoverOf(s *site.Site, planned []plan.Planned, b bond) ([]byte, error) {
-	if s.Caller != nil {
+func handoverOf(proj *project.Project, planned []plan.Planned, b bond) ([]byte, error) {
+	if proj.Caller != nil {
 		return nil, record.CodeUsage.Errorf("a stage cannot detach a run, since all that it starts ends with it. " +
 			"Drop --detach, or call devtask from your own terminal")
 	}
-	h := handover{Version: wireVersion, Dir: s.Dir, ConfigFile: s.ConfigFile, Flags: s.Flags, Bond: b}
-	h.HasInput = s.Input != nil
+	h := handover{Version: wireVersion, Dir: proj.Dir, ConfigFile: proj.ConfigFile, Flags: proj.Flags, Bond: b}
+	h.HasInput = proj.Input != nil
 	for _, p := range planned {
 		handed := handedPlan{Plan: p.Plan, Settings: p.Settings}
-		if p.Site.Project.Dir != s.Project.Dir {
-			handed.Dir = p.Site.Project.Dir
+		if p.Project.Config.Dir != proj.Config.Dir {
+			handed.Dir = p.Project.Config.Dir
 		}
 		h.Plans = append(h.Plans, handed)
 	}

@@ -9,7 +9,7 @@ import (
 
 	"devtask/config"
 	"devtask/task/plan"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 )
 
@@ -26,13 +26,13 @@ func laneOf(p plan.Planned) lane {
 }
 
 // widthsOf is how many runs of a call go at once, in each lane.
-func widthsOf(s *site.Site, planned []plan.Planned) map[lane]int {
+func widthsOf(proj *project.Project, planned []plan.Planned) map[lane]int {
 	widths := map[lane]int{thisMachine: 1}
 	for _, p := range planned {
 		if p.Runner != nil {
 			widths[laneOf(p)] = p.Runner.Jobs
 		} else if p.Place.Isolated {
-			widths[thisMachine] = s.Settings().Jobs
+			widths[thisMachine] = proj.Settings().Jobs
 		}
 	}
 	return widths
@@ -42,7 +42,7 @@ func widthsOf(s *site.Site, planned []plan.Planned) map[lane]int {
 // count of processors.
 func needsSlot(p plan.Planned, console Console) bool {
 	isInteractive := slices.ContainsFunc(p.Stages(), func(s config.Stage) bool { return s.Interactive })
-	isDefault := p.Site.Settings().Jobs == runtime.NumCPU() && p.Site.Flags["jobs"] == ""
+	isDefault := p.Project.Settings().Jobs == runtime.NumCPU() && p.Project.Flags["jobs"] == ""
 	waitsInPane := isInteractive && console.HasPanes()
 	isSingleRunHere := p.Place.Isolated && p.Runner == nil && p.Kind != record.KindEach
 	return !waitsInPane || !isDefault || !isSingleRunHere

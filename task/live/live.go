@@ -11,16 +11,16 @@ import (
 
 	"devtask/internal/socket"
 	"devtask/task/plan"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
-	runner "devtask/task/run"
-	upkeep "devtask/task/sweep"
+	"devtask/task/run"
+	"devtask/task/sweep"
 )
 
 // Console is whoever watches a call. Its methods are called from many goroutines, and
 // must not block for long.
 type Console interface {
-	runner.Console
+	run.Console
 	// Begin announces the runs that are about to start.
 	Begin([]plan.Planned)
 	// Note is a message about the call, and not about one of its runs.
@@ -36,13 +36,13 @@ var errFailFast = errors.New("another task failed")
 // Run returns the plans' records, in the same order. When it returns, every result is
 // saved and every worktree torn down, also after ctx was cancelled.
 func Run(
-	ctx context.Context, s *site.Site, planned []plan.Planned, console Console, control *Control, apply Applier,
+	ctx context.Context, proj *project.Project, planned []plan.Planned, console Console, control *Control, apply Applier,
 ) []record.Run {
 	plans := make([]plan.Plan, len(planned))
 	for i, p := range planned {
 		plans[i] = p.Plan
 		for _, id := range p.Needs() {
-			release := s.Store.Use(id)
+			release := proj.Store.Use(id)
 			defer release()
 		}
 	}
@@ -52,7 +52,7 @@ func Run(
 	console = hubConsole{console, &control.hub}
 	console.Begin(planned)
 	noteServers(planned, console)
-	stopListening, err := listen(s, plans, control)
+	stopListening, err := listen(proj, plans, control)
 	defer stopListening()
 	if err != nil && console.HasPanes() {
 		console.Note(fmt.Sprintf("attach and stop cannot reach this run: %v.", err))
@@ -62,7 +62,7 @@ func Run(
 			console.Note(note)
 		}
 	}
-	call := runner.NewCall(ctx, console, control.hurryOf)
+	call := run.NewCall(ctx, console, control.hurryOf)
 	call.Apply = apply.ifAsked
 	if console.HasPanes() {
 		call.Panes = &control.hub
@@ -72,18 +72,18 @@ func Run(
 	defer stop(nil)
 
 	var chores sync.WaitGroup
-	if slices.ContainsFunc(planned, isIsolated) && s.Repo != nil {
-		chores.Go(func() { _, _ = s.Repo.GitConfig() }) // the runs will ask for it, and hear of an error
+	if slices.ContainsFunc(planned, isIsolated) && proj.Repo != nil {
+		chores.Go(func() { _, _ = proj.Repo.GitConfig() }) // the runs will ask for it, and hear of an error
 	}
-	noteAll(upkeep.RecoverOrphans(ctx, s).Notes())
+	noteAll(sweep.RecoverOrphans(ctx, proj).Notes())
 	chores.Go(func() {
-		socket.Tidy(s.Home.Path(socketsName))
-		noteAll(upkeep.Beside(ctx, s, plans))
+		socket.Tidy(proj.Home.Path(socketsName))
+		noteAll(sweep.Beside(ctx, proj, plans))
 	})
 
-	settings := s.Settings()
-	runs := sideBySide(contexts, planned, widthsOf(s, planned), console, control.cancel, func(i int) record.Run {
-		run := runner.Run(contexts[i], planned[i].Plan, planned[i].Site, call)
+	settings := proj.Settings()
+	runs := sideBySide(contexts, planned, widthsOf(proj, planned), console, control.cancel, func(i int) record.Run {
+		run := run.Run(contexts[i], planned[i].Plan, planned[i].Project, call)
 		control.hub.over(run.ID)
 		if settings.FailFast && run.Status != record.Pass && run.Status != record.Interrupted {
 			stop(errFailFast)
@@ -92,7 +92,7 @@ func Run(
 	})
 	noteAll(call.Disconnect())
 	chores.Wait()
-	noteAll(upkeep.After(ctx, s, plans, runs))
+	noteAll(sweep.After(ctx, proj, plans, runs))
 	return runs
 }
 

@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"devtask/internal/scan"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 )
 
@@ -24,11 +24,11 @@ type ownWrites struct {
 }
 
 func (o *ownWrites) noting(apply Applier) Applier {
-	return func(ctx context.Context, s *site.Site, run record.Run) (record.Run, []string) {
+	return func(ctx context.Context, proj *project.Project, run record.Run) (record.Run, []string) {
 		o.mu.Lock()
 		defer o.mu.Unlock()
 		o.saved = o.saved || o.differs(o.expected)
-		run, paths := apply(ctx, s, run)
+		run, paths := apply(ctx, proj, run)
 		for _, path := range paths {
 			path = filepath.Join(o.root, path)
 			o.expected[path] = scan.Lstat(path)

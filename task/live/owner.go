@@ -10,7 +10,7 @@ import (
 	"devtask/internal/proc"
 	"devtask/task/fault"
 	"devtask/task/plan"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 )
 
@@ -33,18 +33,18 @@ func Own(args []string, apply Applier) {
 	if h.HasInput {
 		console.input = proc.DetachedInput()
 	}
-	s, planned, err := h.open(ctx)
+	proj, planned, err := h.open(ctx)
 	if err != nil {
 		console.finish(report{Problem: fault.Classify(err, record.CodeInfra)})
 		os.Exit(1)
 	}
 	if h.Bond == tethered {
-		console.begun = func() { go control.heed(orders, s.Procs, stop) }
+		console.begun = func() { go control.heed(orders, proj.Procs, stop) }
 	} else {
 		proc.CloseInherited()
-		console.await(planned, widthsOf(s, planned))
+		console.await(planned, widthsOf(proj, planned))
 	}
-	runs := Run(ctx, s, planned, console, control, apply)
+	runs := Run(ctx, proj, planned, console, control, apply)
 	console.finish(report{Ready: true, Runs: runs})
 	os.Exit(0)
 }
@@ -68,9 +68,9 @@ func (c *Control) onSignals() (context.Context, context.CancelCauseFunc) {
 	return ctx, stop
 }
 
-func (h handover) open(ctx context.Context) (*site.Site, []plan.Planned, error) {
+func (h handover) open(ctx context.Context) (*project.Project, []plan.Planned, error) {
 	// The plans hold all that the config says of the runs.
-	s, err := site.Open(context.WithoutCancel(ctx), site.Options{
+	proj, err := project.Open(context.WithoutCancel(ctx), project.Options{
 		Dir: h.Dir, ConfigFile: h.ConfigFile, Flags: h.Flags, Env: os.Environ(), Procs: proc.NewRunner(), Lenient: true,
 	})
 	if err != nil {
@@ -78,13 +78,13 @@ func (h handover) open(ctx context.Context) (*site.Site, []plan.Planned, error) 
 	}
 	planned := make([]plan.Planned, len(h.Plans))
 	for i, handed := range h.Plans {
-		at := s
+		at := proj
 		if handed.Dir != "" {
-			if at, err = s.In(ctx, handed.Dir); err != nil {
+			if at, err = proj.In(ctx, handed.Dir); err != nil {
 				return nil, nil, err
 			}
 		}
-		planned[i] = plan.Planned{Plan: handed.Plan, Settings: handed.Settings, Site: at}
+		planned[i] = plan.Planned{Plan: handed.Plan, Settings: handed.Settings, Project: at}
 	}
-	return s, planned, nil
+	return proj, planned, nil
 }

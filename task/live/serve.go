@@ -13,7 +13,7 @@ import (
 	"devtask/internal/disk"
 	"devtask/internal/socket"
 	"devtask/task/plan"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/task/stage"
 )
@@ -29,15 +29,15 @@ const (
 const InputDropped = "Some input was dropped, because the stage has over 1 MiB unread."
 
 // listen lets other processes reach the runs of a call, until stop is called.
-func listen(s *site.Site, plans []plan.Plan, control *Control) (stop func(), err error) {
+func listen(proj *project.Project, plans []plan.Plan, control *Control) (stop func(), err error) {
 	names := make([]string, len(plans))
 	for i, p := range plans {
 		names[i] = string(p.ID)
 	}
-	if _, err = disk.MakeArea(string(s.Home)); err != nil || len(names) == 0 {
+	if _, err = disk.MakeArea(string(proj.Home)); err != nil || len(names) == 0 {
 		return func() {}, err
 	}
-	listener, err := socket.Listen(s.Home.Path(socketsName), names)
+	listener, err := socket.Listen(proj.Home.Path(socketsName), names)
 	if err != nil {
 		return func() {}, err
 	}

@@ -11,9 +11,9 @@ import (
 	"devtask/internal/proc"
 	"devtask/internal/socket"
 	"devtask/task/plan"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
-	upkeep "devtask/task/sweep"
+	"devtask/task/sweep"
 )
 
 // A tethered call has an owner of its own, so that its user can leave it running. Until then it
@@ -63,14 +63,14 @@ func nextTug(tugs *json.Decoder) (t tug, err error) {
 // RunTethered is Run for a console with panes. After Control.Leave it returns the records as
 // they are then. Where no owner can be had, it is Run itself.
 func RunTethered(
-	ctx context.Context, s *site.Site, planned []plan.Planned, console Console, control *Control, apply Applier,
+	ctx context.Context, proj *project.Project, planned []plan.Planned, console Console, control *Control, apply Applier,
 ) []record.Run {
-	if len(planned) == 0 || planned[0].Kind == record.KindInspect || !canListen(s, planned[0].ID) {
-		return Run(ctx, s, planned, console, control, apply)
+	if len(planned) == 0 || planned[0].Kind == record.KindInspect || !canListen(proj, planned[0].ID) {
+		return Run(ctx, proj, planned, console, control, apply)
 	}
-	owner, err := startOwner(s, planned, tethered)
+	owner, err := startOwner(proj, planned, tethered)
 	if err != nil {
-		return Run(ctx, s, planned, console, control, apply)
+		return Run(ctx, proj, planned, console, control, apply)
 	}
 	defer owner.Output.Close() //nolint:errcheck // opened for reading
 	defer owner.Input.Close()  //nolint:errcheck // all is said
@@ -81,7 +81,7 @@ func RunTethered(
 	streams := console.Streams(planned[0].ID, "")
 	t.open(proc.Size{Columns: streams.Columns, Rows: streams.Rows})
 
-	defer s.Procs.OnPause(func(paused bool) { t.send(tug{Pause: paused}) })()
+	defer proj.Procs.OnPause(func(paused bool) { t.send(tug{Pause: paused}) })()
 	defer context.AfterFunc(ctx, func() { t.send(tug{Signal: cmp.Or(proc.SignalOf(ctx), syscall.SIGTERM)}) })()
 	defer context.AfterFunc(control.hurry, func() { t.send(tug{Hurry: true}) })()
 	over := make(chan struct{})
@@ -104,15 +104,15 @@ func RunTethered(
 	if last.Ready {
 		return last.Runs
 	}
-	return withoutOwner(context.WithoutCancel(ctx), s, runs, last.Problem, console)
+	return withoutOwner(context.WithoutCancel(ctx), proj, runs, last.Problem, console)
 }
 
 // canListen reports whether the panes of another process could be reached.
-func canListen(s *site.Site, id record.ID) bool {
-	if _, err := disk.MakeArea(string(s.Home)); err != nil {
+func canListen(proj *project.Project, id record.ID) bool {
+	if _, err := disk.MakeArea(string(proj.Home)); err != nil {
 		return false
 	}
-	listener, err := socket.Listen(s.Home.Path(socketsName), []string{string(id)})
+	listener, err := socket.Listen(proj.Home.Path(socketsName), []string{string(id)})
 	if err == nil {
 		listener.Close()
 	}
@@ -162,16 +162,16 @@ func (r report) showOn(console Console) {
 
 // withoutOwner saves and ends the runs of an owner that has died, or had a problem.
 func withoutOwner(
-	ctx context.Context, s *site.Site, runs []record.Run, problem *record.Problem, console Console,
+	ctx context.Context, proj *project.Project, runs []record.Run, problem *record.Problem, console Console,
 ) []record.Run {
-	for _, note := range upkeep.RecoverOrphans(ctx, s).Notes() {
+	for _, note := range sweep.RecoverOrphans(ctx, proj).Notes() {
 		console.Note(note)
 	}
 	for i, run := range runs {
 		if run.Status != record.Running {
 			continue
 		}
-		stored, err := s.Load(run.ID)
+		stored, err := proj.Load(run.ID)
 		if err != nil || stored.Status == record.Running {
 			stored = run.Settled()
 			stored.Status = record.Error

@@ -15,19 +15,19 @@ import (
 	"devtask/sync/watch"
 	"devtask/task/history"
 	"devtask/task/plan"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
-	upkeep "devtask/task/sweep"
+	"devtask/task/sweep"
 )
 
 var errSaved = errors.New("you saved a file")
 
 // Planner plans a call anew, at a site that has just been opened.
-type Planner func(context.Context, *site.Site) ([]plan.Planned, error)
+type Planner func(context.Context, *project.Project) ([]plan.Planned, error)
 
 // round is one pass of --watch. It has no plans while the config is broken.
 type round struct {
-	site  *site.Site
+	proj  *project.Project
 	plans []plan.Planned
 	// err is why it has none.
 	err error
@@ -46,20 +46,20 @@ func dotenvOf(plans []plan.Planned) (files []string) {
 // It returns the last round's runs, which are all that stay in the history, beside those
 // that were applied.
 func Watch(
-	ctx context.Context, s *site.Site, planner Planner, console Console, control *Control, apply Applier,
+	ctx context.Context, proj *project.Project, planner Planner, console Console, control *Control, apply Applier,
 ) ([]record.Run, error) {
 	ctx, end := control.watching(ctx)
 	defer end(nil)
-	s = s.ForWatching()
-	first, err := planner(ctx, s)
+	proj = proj.ForWatching()
+	first, err := planner(ctx, proj)
 	if err != nil || len(first) == 0 {
 		return nil, err
 	}
-	repo, err := s.RepoAt(ctx, first[0].Place.Repo)
+	repo, err := proj.RepoAt(ctx, first[0].Place.Repo)
 	if err != nil {
 		return nil, err
 	}
-	watcher, err := watch.Start(ctx, repo.Repo, s.Env, first[0].Outputs.Dir)
+	watcher, err := watch.Start(ctx, repo.Repo, proj.Env, first[0].Outputs.Dir)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func Watch(
 	console = watchedConsole{console, watcher}
 
 	var last []record.Run
-	for now := (round{site: s, plans: first, dotenv: dotenvOf(first)}); ; {
+	for now := (round{proj: proj, plans: first, dotenv: dotenvOf(first)}); ; {
 		// A file that is new to the watcher may have changed since it was read.
 		for watcher.Include(ctx, now.dotenv) {
 			now = now.next(ctx, planner, first)
@@ -104,8 +104,8 @@ func (r round) run(
 ) []record.Run {
 	runs := earlier
 	if len(r.plans) > 0 {
-		runs = Run(ctx, r.site, r.plans, console, control, apply)
-		supersede(context.WithoutCancel(ctx), r.site, earlier, console)
+		runs = Run(ctx, r.proj, r.plans, console, control, apply)
+		supersede(context.WithoutCancel(ctx), r.proj, earlier, console)
 	}
 	if ctx.Err() == nil {
 		console.Idle()
@@ -116,29 +116,29 @@ func (r round) run(
 // next refuses a plan that lacks a guard which the first round had. Each save reads
 // the config anew, also one that leaves it empty or half written.
 func (r round) next(ctx context.Context, planner Planner, first []plan.Planned) round {
-	s, err := r.site.Reopen(ctx)
+	proj, err := r.proj.Reopen(ctx)
 	if err != nil {
-		return r.failed(r.site, err)
+		return r.failed(r.proj, err)
 	}
-	plans, err := planner(ctx, s)
+	plans, err := planner(ctx, proj)
 	if err != nil {
-		return r.failed(s, err)
+		return r.failed(proj, err)
 	}
 	for _, p := range plans {
 		i := slices.IndexFunc(first, func(was plan.Planned) bool { return was.Task == p.Task })
 		if i >= 0 && p.HasLost(first[i].Plan) {
-			return r.failed(s, record.CodeRefused.Errorf(
+			return r.failed(proj, record.CodeRefused.Errorf(
 				"%s has lost its jail, scope or repo, so it was not run. Fix the config, or start --watch anew",
 				p.Task))
 		}
 	}
-	return round{site: s, plans: plans, dotenv: dotenvOf(plans)}
+	return round{proj: proj, plans: plans, dotenv: dotenvOf(plans)}
 }
 
 // failed is the round after r, without plans. The file with the error counts too, since it may be a
 // dotenv file that no plan has named yet.
-func (r round) failed(s *site.Site, err error) round {
-	next := round{site: s, err: err, dotenv: r.dotenv}
+func (r round) failed(proj *project.Project, err error) round {
+	next := round{proj: proj, err: err, dotenv: r.dotenv}
 	if bad, is := errors.AsType[*config.Error](err); is && filepath.IsAbs(bad.File()) {
 		next.dotenv = slices.Compact(append(slices.Clip(r.dotenv), bad.File()))
 	}
@@ -160,7 +160,7 @@ func (c watchedConsole) Event(e record.Event) {
 
 // supersede takes an earlier round out of the history. What it changed is still
 // not lost: the commit goes into the log of a ref.
-func supersede(ctx context.Context, s *site.Site, earlier []record.Run, console Console) {
+func supersede(ctx context.Context, proj *project.Project, earlier []record.Run, console Console) {
 	var due []history.Summary
 	for _, run := range earlier {
 		result := run.Result
@@ -173,18 +173,18 @@ func supersede(ctx context.Context, s *site.Site, earlier []record.Run, console 
 		}
 		if result != nil {
 			ref := git.Ref("refs/devtask/watch/" + text.Slug(run.Task))
-			if logResult(ctx, s, run, ref) != nil {
+			if logResult(ctx, proj, run, ref) != nil {
 				continue
 			}
 			console.Note(fmt.Sprintf("Run %s is superseded. Its result is kept: git reflog %s", run.ID, ref))
 		}
 		due = append(due, history.Summary{ID: run.ID, Repo: run.Call.Repo, Pins: true})
 	}
-	_ = upkeep.Drop(ctx, s, due) // what stays falls under keep_runs
+	_ = sweep.Drop(ctx, proj, due) // what stays falls under keep_runs
 }
 
-func logResult(ctx context.Context, s *site.Site, run record.Run, ref git.Ref) error {
-	repo, err := s.RepoAt(ctx, run.Call.Repo)
+func logResult(ctx context.Context, proj *project.Project, run record.Run, ref git.Ref) error {
+	repo, err := proj.RepoAt(ctx, run.Call.Repo)
 	if err != nil {
 		return err
 	}

@@ -21,7 +21,7 @@ func (f *Followed) onto(r request) (request, error) {
 	if f == nil {
 		return r, nil
 	}
-	run, s := f.Run, r.site
+	run, proj := f.Run, r.proj
 	if err := f.check(r); err != nil {
 		return r, err
 	}
@@ -33,7 +33,7 @@ func (f *Followed) onto(r request) (request, error) {
 	r.fixed = nil
 	base := ResultOf(run, f.Commit)
 	base.Mirror = isMirror(r)
-	if s.Overrides.Mirror() == config.On && !base.Mirror {
+	if proj.Overrides.Mirror() == config.On && !base.Mirror {
 		return r, record.CodeUsage.Errorf("--mirror is for runs on your work, and run %s was not; drop it", run.ID)
 	}
 	if run.Result != nil && len(run.Result.Extras) > 0 {
@@ -61,7 +61,7 @@ func (f *Followed) check(r request) error {
 	case !isSameRepo(r.task.Repo, run.Call.Repo):
 		return record.CodeRefused.Errorf("run %s was in %s, and task %q runs in %s; choose a task of the same one",
 			run.ID, repoInWords(run.Call.Repo), r.task.Name, repoInWords(r.task.Repo))
-	case r.site.Flags["from"] != "":
+	case r.proj.Flags["from"] != "":
 		return record.CodeUsage.Errorf("--after names the code to run on, so it does not go with --from")
 	}
 	return nil
@@ -84,7 +84,7 @@ func (r request) after(run record.ID, base record.Base, origin *record.Origin) (
 		return r, nil
 	}
 	const why = "%s holds work that did not pass, so applying this result will take --break-glass"
-	if config.IsTrue(r.site.Flags["apply"]) {
+	if config.IsTrue(r.proj.Flags["apply"]) {
 		return r, record.CodeRefused.Errorf("run "+why+"; drop --apply", run)
 	}
 	r.notices = append(r.notices, fmt.Sprintf("Run "+why+".", run))
@@ -97,7 +97,7 @@ func followAgain(run record.Run, r request) (request, error) {
 	if run.FollowUpOf == "" {
 		return r, nil
 	}
-	if from := r.site.Flags["from"]; from != "" && r.kind == record.KindRetry {
+	if from := r.proj.Flags["from"]; from != "" && r.kind == record.KindRetry {
 		r.warnings = append(r.warnings, fmt.Sprintf(
 			"Run %s built on the result of %s, which this one has only if %s does.",
 			run.ID, run.FollowUpOf, text.Quote("--from", from)))

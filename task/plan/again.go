@@ -7,15 +7,17 @@ import (
 	"slices"
 
 	"devtask/config"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/task/remote"
 )
 
 // Retry plans a run's task again from the start. The globs in only, which start at
 // the config's folder, narrow its scope and never widen it.
-func Retry(ctx context.Context, s *site.Site, run record.Run, only []string, after *Followed) (Planned, error) {
-	r, err := again(ctx, s, run, record.KindRetry)
+func Retry(
+	ctx context.Context, proj *project.Project, run record.Run, only []string, after *Followed,
+) (Planned, error) {
+	r, err := again(ctx, proj, run, record.KindRetry)
 	if err != nil {
 		return Planned{}, err
 	}
@@ -42,7 +44,7 @@ func Retry(ctx context.Context, s *site.Site, run record.Run, only []string, aft
 }
 
 // Resume plans the rest of a run, from its last checkpoint and on its base.
-func Resume(ctx context.Context, s *site.Site, run record.Run) (Planned, error) {
+func Resume(ctx context.Context, proj *project.Project, run record.Run) (Planned, error) {
 	switch {
 	case run.Status == record.Pass:
 		return Planned{}, record.CodeRefused.Errorf(
@@ -51,10 +53,10 @@ func Resume(ctx context.Context, s *site.Site, run record.Run) (Planned, error) 
 		return Planned{}, record.CodeRefused.Errorf(
 			"run %s had no worktree, so it left no checkpoint; to start over in one: devtask retry %[1]s", run.ID)
 	}
-	if err := remote.CheckHome(s.Home, run); err != nil {
+	if err := remote.CheckHome(proj.Home, run); err != nil {
 		return Planned{}, err
 	}
-	r, err := again(ctx, s, run, record.KindResume)
+	r, err := again(ctx, proj, run, record.KindResume)
 	if err != nil {
 		return Planned{}, err
 	}
@@ -71,36 +73,36 @@ func Resume(ctx context.Context, s *site.Site, run record.Run) (Planned, error) 
 }
 
 // again asks for a run's task once more, in a worktree, at the site that it had.
-func again(ctx context.Context, s *site.Site, run record.Run, kind record.Kind) (request, error) {
+func again(ctx context.Context, proj *project.Project, run record.Run, kind record.Kind) (request, error) {
 	if !run.Repeatable() {
 		return request{}, record.CodeRefused.Errorf(
 			"run %s is not of a task, so there is nothing to %s; call devtask %s again", run.ID, kind, run.Task)
 	}
-	if run.Call.HasInput && s.Input == nil {
+	if run.Call.HasInput && proj.Input == nil {
 		return request{}, record.CodeRefused.Errorf("run %s had input on stdin, which is not kept. "+
 			"Give it again, as in: devtask %s %[1]s < FILE. For none, call the task anew", run.ID, kind)
 	}
-	s, err := s.ReopenFor(ctx, run)
+	proj, err := proj.ReopenFor(ctx, run)
 	if err != nil {
 		return request{}, err
 	}
-	bound, err := taskOf(s, run)
+	bound, err := taskOf(proj, run)
 	if err != nil {
 		return request{}, err
 	}
-	t, notices, err := keepGuards(s, bound.Task, run)
+	t, notices, err := keepGuards(proj, bound.Task, run)
 	if err != nil {
 		return request{}, err
 	}
 	bound.Task, bound.Notices = t, notices
-	r := requestFor(s, kind, bound, settingsAgain(s, t, run))
+	r := requestFor(proj, kind, bound, settingsAgain(proj, t, run))
 	r.artifacts = slices.Concat(r.artifacts, run.Call.Artifacts)
 	slices.Sort(r.artifacts)
 	r.artifacts = slices.Compact(r.artifacts)
 	r.args, r.argsFrom, r.argv = run.Call.Args, run.Call.ArgsFrom, run.Call.Argv
 	r.only = run.Call.Only
 	r.once.Name = cmp.Or(r.once.Name, run.Name)
-	if _, given := s.Flags["interactive"]; !given {
+	if _, given := proj.Flags["interactive"]; !given {
 		r.once.Interactive = run.Call.Interactive
 	}
 	r.earlier = Earlier{Run: run.ID}
@@ -111,19 +113,19 @@ func again(ctx context.Context, s *site.Site, run record.Run, kind record.Kind) 
 
 // settingsAgain are today's, with the runner, the base and the mirror that a run had, unless
 // the call chooses others.
-func settingsAgain(s *site.Site, t config.Task, run record.Run) config.Settings {
-	settings := Isolated(s.SettingsOf(t), run.Call)
-	if !s.Overrides.NamesRunner() {
+func settingsAgain(proj *project.Project, t config.Task, run record.Run) config.Settings {
+	settings := Isolated(proj.SettingsOf(t), run.Call)
+	if !proj.Overrides.NamesRunner() {
 		settings.Runner = run.Runner
 	}
-	if s.Overrides.From() == "" {
+	if proj.Overrides.From() == "" {
 		settings.From = config.FromWork // where a run in place was
 		if run.Isolated {
 			settings.From = cmp.Or(config.From(run.Call.From), config.FromUpstream)
 		}
 	}
 	wasHereOnWork := run.Runner == "" && run.Base != nil && run.Base.From == string(config.FromWork)
-	switch asked := s.Overrides.Mirror(); {
+	switch asked := proj.Overrides.Mirror(); {
 	case asked == config.On:
 		settings.From = config.FromWork
 	case asked == config.Open && wasHereOnWork && run.Base.Mirror:
@@ -135,35 +137,35 @@ func settingsAgain(s *site.Site, t config.Task, run record.Run) config.Settings 
 }
 
 // taskOf is what a run ran, as today's config has it.
-func taskOf(s *site.Site, run record.Run) (config.Bound, error) {
+func taskOf(proj *project.Project, run record.Run) (config.Bound, error) {
 	if run.Call.IsCommand() {
-		t, stages := s.Project.Exec(run.Task, run.Call.Argv)
+		t, stages := proj.Config.Exec(run.Task, run.Call.Argv)
 		if len(run.Stages) > 0 && run.Stages[0].Cwd != "." {
 			stages[0].Dir = run.Stages[0].Cwd
 		}
 		return config.Bound{Task: t, Stages: stages}, nil
 	}
-	t, err := taskAgain(s, run)
+	t, err := taskAgain(proj, run)
 	if err != nil {
 		return config.Bound{}, err
 	}
 	given := config.Given{Variables: run.Call.Params, Args: run.Call.Args, Defaults: run.Call.Defaults}
-	given.Dir = filepath.Join(s.Project.Dir, run.Call.ArgsFrom)
-	bound, err := bindAll([]called{{site: s, task: t}}, given)
+	given.Dir = filepath.Join(proj.Config.Dir, run.Call.ArgsFrom)
+	bound, err := bindAll([]called{{proj: proj, task: t}}, given)
 	if err != nil {
 		return config.Bound{}, err
 	}
 	return bound[0], nil
 }
 
-func taskAgain(s *site.Site, run record.Run) (t config.Task, err error) {
+func taskAgain(proj *project.Project, run record.Run) (t config.Task, err error) {
 	addresses := run.Call.Tasks
 	if addresses == nil {
-		return s.Project.TaskAgain(run.Task)
+		return proj.Config.TaskAgain(run.Task)
 	}
 	members := make([]config.Task, len(addresses))
 	for i, address := range addresses {
-		if members[i], err = s.Project.TaskAgain(address); err != nil {
+		if members[i], err = proj.Config.TaskAgain(address); err != nil {
 			return t, err
 		}
 	}
@@ -171,10 +173,10 @@ func taskAgain(s *site.Site, run record.Run) (t config.Task, err error) {
 		return members[0].Named(run.Task), nil
 	}
 	// The earlier call may have chosen the base that they share.
-	overrides := s.Overrides
+	overrides := proj.Overrides
 	if overrides.From() == "" {
 		overrides = overrides.WithFrom(cmp.Or(config.From(run.Call.From), config.FromWork))
 	}
-	t, err = s.Project.Serial(members, overrides.Isolated())
+	t, err = proj.Config.Serial(members, overrides.Isolated())
 	return t.Named(run.Task), err
 }

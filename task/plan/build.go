@@ -7,14 +7,14 @@ import (
 
 	"devtask/config"
 	"devtask/internal/git"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 )
 
 // Planned is a plan, with the site and the settings that it was made under.
 type Planned struct {
 	Plan
-	Site     *site.Site
+	Project  *project.Project
 	Settings config.Settings
 }
 
@@ -26,14 +26,14 @@ func (p Planned) Width() int {
 	case p.Runner != nil:
 		return p.Runner.Jobs
 	default:
-		return p.Site.Settings().Jobs
+		return p.Project.Settings().Jobs
 	}
 }
 
 // request is what a command asks for.
 type request struct {
-	// site is that of the task's config. One call may have requests at several.
-	site *site.Site
+	// proj is that of the task's config. One call may have requests at several.
+	proj *project.Project
 	kind record.Kind
 	// id is empty unless refs have been made for the run already.
 	id       record.ID
@@ -82,12 +82,12 @@ type checked struct {
 }
 
 func check(ctx context.Context, r request) (checked, error) {
-	s := r.site
-	if err := cmp.Or(s.ConfigErr, r.settings.Check()); err != nil {
+	proj := r.proj
+	if err := cmp.Or(proj.ConfigErr, r.settings.Check()); err != nil {
 		return checked{}, err
 	}
-	inForce := guardsInForce(s, r.task, r.settings.Jail)
-	if err := s.Project.CheckGuards(r.task, slices.Concat(r.phases...), s.Overrides, inForce); err != nil {
+	inForce := guardsInForce(proj, r.task, r.settings.Jail)
+	if err := proj.Config.CheckGuards(r.task, slices.Concat(r.phases...), proj.Overrides, inForce); err != nil {
 		return checked{}, err
 	}
 	where, err := choosePlace(ctx, r)
@@ -129,7 +129,7 @@ func (c checked) plan(r request) Planned {
 			Dir: r.settings.OutputDir, Artifacts: r.artifacts, OwnExitCode: r.settings.ExitCode,
 			Globs: r.task.Outputs, AreExtra: r.task.OutputsAreFound, Products: r.task.Products,
 			Apply: r.settings.Apply,
-			Patch: !r.settings.AutoCommit || r.site.Watching, Branch: r.settings.Branch,
+			Patch: !r.settings.AutoCommit || r.proj.Watching, Branch: r.settings.Branch,
 		},
 		Earlier:  r.earlier,
 		Notices:  slices.Concat(c.placing.notices, r.notices),
@@ -142,15 +142,15 @@ func (c checked) plan(r request) Planned {
 		p.Phases = []Stages{p.Phases[0].withoutDefaultTimeout(!p.Place.Isolated)}
 	}
 	if p.ID == "" {
-		p.ID = r.site.Store.NewID()
+		p.ID = r.proj.Store.NewID()
 	}
 	p.Base.Fixed, p.Base.FixedTree = r.fixed, r.fixedTree
 	p.Guards.InputsUndeclared = r.task.Repo != "" && r.task.Inputs == nil && p.Repeatable()
 	if p.Place.Isolated {
 		p.Base.Mirror = isMirror(r)
-		p.Tree = treeOf(r.settings, r.site.WorktreeRoot(c.placing.repo, r.settings))
+		p.Tree = treeOf(r.settings, r.proj.WorktreeRoot(c.placing.repo, r.settings))
 	}
-	if p.Base.Mirror || r.site.Watching {
+	if p.Base.Mirror || r.proj.Watching {
 		p.Tree.Dotenv = slices.Clone(r.task.Dotenv)
 		for _, s := range p.Stages() {
 			p.Tree.Dotenv = append(p.Tree.Dotenv, s.Dotenv()...)
@@ -170,7 +170,7 @@ func (c checked) plan(r request) Planned {
 	if c.runner != nil {
 		p = p.forRunner(c.runner, r)
 	}
-	return Planned{Plan: p, Site: r.site, Settings: r.settings}
+	return Planned{Plan: p, Project: r.proj, Settings: r.settings}
 }
 
 func limitsOf(s config.Settings) Limits {

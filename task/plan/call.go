@@ -11,7 +11,7 @@ import (
 	"devtask/internal/disk"
 	"devtask/internal/proc"
 	"devtask/internal/text"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 )
 
@@ -19,7 +19,7 @@ import (
 
 // called is a task that a call names, at the site whose config it belongs to.
 type called struct {
-	site *site.Site
+	proj *project.Project
 	task config.Task
 	// turn is described at Plan.Turn.
 	turn int
@@ -28,12 +28,12 @@ type called struct {
 // readCall gives each word a turn of its own, unless the tasks run side by side. InOneRun is set
 // if they will share a worktree.
 func readCall(
-	ctx context.Context, s *site.Site, words []string, inOneRun bool,
+	ctx context.Context, proj *project.Project, words []string, inOneRun bool,
 ) (tasks []called, variables proc.Env, err error) {
-	settings, turn := s.Settings(), 0
+	settings, turn := proj.Settings(), 0
 	sideBySide := !inOneRun && (settings.Parallel || settings.Each != "")
 	for i, word := range words {
-		if _, isTask := s.Project.Listed(word); !isTask && config.IsVariable(word) {
+		if _, isTask := proj.Config.Listed(word); !isTask && config.IsVariable(word) {
 			name, value, _ := strings.Cut(word, "=")
 			if earlier, twice := variables.Lookup(name); twice && earlier != value {
 				return nil, nil, record.CodeUsage.Errorf(
@@ -42,7 +42,7 @@ func readCall(
 			variables = variables.With(word)
 			continue
 		}
-		named, findErr := tasksNamed(ctx, s, word, inOneRun)
+		named, findErr := tasksNamed(ctx, proj, word, inOneRun)
 		if findErr != nil {
 			return nil, nil, withLikelyFix(findErr, tasks, words, i)
 		}
@@ -63,38 +63,38 @@ func readCall(
 }
 
 func (c called) isSame(other called) bool {
-	return c.site.Project.Dir == other.site.Project.Dir && c.task.Address() == other.task.Address()
+	return c.proj.Config.Dir == other.proj.Config.Dir && c.task.Address() == other.task.Address()
 }
 
 // tasksNamed is one task, or for a glob of folders that of each folder which has it.
-func tasksNamed(ctx context.Context, s *site.Site, word string, inOneRun bool) ([]called, error) {
+func tasksNamed(ctx context.Context, proj *project.Project, word string, inOneRun bool) ([]called, error) {
 	address, isAddress := config.ParseAddress(word)
-	if _, isListed := s.Project.Listed(word); isListed || !isAddress {
-		t, err := s.Project.Called(word)
-		return []called{{site: s, task: t}}, err
+	if _, isListed := proj.Config.Listed(word); isListed || !isAddress {
+		t, err := proj.Config.Called(word)
+		return []called{{proj: proj, task: t}}, err
 	}
 	root := ""
-	if s.Repo != nil {
-		root = s.Root()
+	if proj.Repo != nil {
+		root = proj.Root()
 	}
-	start := s.Project.Start()
+	start := proj.Config.Start()
 	addresses, isGlob, err := address.Expand(start, root)
 	if err != nil {
 		return nil, err
 	}
 	var all []called
 	for _, one := range addresses {
-		at, siteErr := siteOf(ctx, s, disk.Resolve(filepath.Join(start, one.Folder)), root, inOneRun)
+		at, siteErr := siteOf(ctx, proj, disk.Resolve(filepath.Join(start, one.Folder)), root, inOneRun)
 		if siteErr != nil {
 			return nil, siteErr
 		}
-		t, findErr := at.Project.TaskFrom(start, one)
+		t, findErr := at.Config.TaskFrom(start, one)
 		if isGlob && config.IsAbsent(findErr) {
 			continue
 		} else if findErr != nil {
 			return nil, findErr
 		}
-		all = append(all, called{site: at, task: t})
+		all = append(all, called{proj: at, task: t})
 	}
 	if len(all) == 0 {
 		return nil, address.NoFolderHas()
@@ -104,18 +104,18 @@ func tasksNamed(ctx context.Context, s *site.Site, word string, inOneRun bool) (
 
 // siteOf is where a folder's tasks are planned. A folder with a config of its own is a site
 // of its own, unless its tasks must share a worktree with others.
-func siteOf(ctx context.Context, s *site.Site, dir, root string, inOneRun bool) (*site.Site, error) {
-	sharesWorktree := inOneRun || s.Caller != nil
+func siteOf(ctx context.Context, proj *project.Project, dir, root string, inOneRun bool) (*project.Project, error) {
+	sharesWorktree := inOneRun || proj.Caller != nil
 	isOutside := root != "" && !disk.Within(root, dir)
 	if sharesWorktree || isOutside || !disk.IsDir(dir) {
-		return s, nil
+		return proj, nil
 	}
-	if file := config.FileFor(dir, root); file == "" || file == s.Project.Path {
-		return s, nil
+	if file := config.FileFor(dir, root); file == "" || file == proj.Config.Path {
+		return proj, nil
 	}
-	at, err := s.In(ctx, dir)
+	at, err := proj.In(ctx, dir)
 	if err != nil {
-		shown, _ := filepath.Rel(s.Dir, dir)
+		shown, _ := filepath.Rel(proj.Dir, dir)
 		err = fmt.Errorf("in %s, %w", text.Safe(shown), err)
 	}
 	return at, err
@@ -128,7 +128,7 @@ func withLikelyFix(err error, before []called, words []string, at int) error {
 		return err
 	}
 	last := before[len(before)-1]
-	described, _ := last.site.Project.Describe(last.task)
+	described, _ := last.proj.Config.Describe(last.task)
 	call := "devtask " + text.Quote(words[:at]...)
 	isGiven := func(param config.Param) bool {
 		return slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, param.Name+"=") })
@@ -166,10 +166,10 @@ func bindAll(tasks []called, given config.Given) ([]config.Bound, error) {
 	var missing error
 	all := make([]config.Bound, len(tasks))
 	for i, one := range tasks {
-		bound, err := one.site.Project.Bind(one.task, given)
+		bound, err := one.proj.Config.Bind(one.task, given)
 		if config.LacksParams(err) { // a mistyped name is the likelier cause, so that is said first
 			missing = err
-			bound, err = one.site.Project.Describe(one.task)
+			bound, err = one.proj.Config.Describe(one.task)
 			bound.Values = slices.DeleteFunc(slices.Clone(given.Variables), func(pair string) bool {
 				name, _, _ := strings.Cut(pair, "=")
 				return !bound.Takes(name)

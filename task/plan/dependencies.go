@@ -9,18 +9,18 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"devtask/config"
-	site "devtask/task/project"
-	ecosystem "devtask/worktree/deps"
+	"devtask/task/project"
+	"devtask/worktree/deps"
 )
 
 // dependenciesOf lists those of the project's own folder that the workspace does not look
 // after itself. The runner finds the others in the tree.
-func dependenciesOf(repo *site.Repo, w Workspace) []ecosystem.Dependencies {
+func dependenciesOf(repo *project.Repo, w Workspace) []deps.Dependencies {
 	if repo.Root == "" {
 		return nil
 	}
-	var all []ecosystem.Dependencies
-	for _, e := range ecosystem.All() {
+	var all []deps.Dependencies
+	for _, e := range deps.All() {
 		found, has := e.Dependencies(filepath.Join(repo.Root, repo.Folder), repo.Root)
 		if !has {
 			continue
@@ -35,7 +35,7 @@ func dependenciesOf(repo *site.Repo, w Workspace) []ecosystem.Dependencies {
 
 // LooksAfter reports whether the workspace plainly provides these dependencies: it names
 // their folder, or a setup command installs them.
-func (w Workspace) LooksAfter(e ecosystem.Ecosystem, d ecosystem.Dependencies, repo *site.Repo) bool {
+func (w Workspace) LooksAfter(e deps.Ecosystem, d deps.Dependencies, repo *project.Repo) bool {
 	isTheirs := func(dir string) bool {
 		found, has := e.Dependencies(filepath.Join(repo.Root, dir), repo.Root)
 		return dir == d.Dir || has && found.Dir == filepath.Join(repo.Root, d.Dir)

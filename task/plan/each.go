@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"devtask/config"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 )
 
@@ -14,10 +14,10 @@ import (
 const maxEach = 1000
 
 // onEachCommit plans every request on every commit of the range.
-func onEachCommit(ctx context.Context, s *site.Site, requests []request, checks []checked) ([]Planned, error) {
+func onEachCommit(ctx context.Context, proj *project.Project, requests []request, checks []checked) ([]Planned, error) {
 	const usage = record.CodeUsage
 	revisions, repo := requests[0].settings.Each, checks[0].placing.repo
-	if s.Overrides.From() != "" {
+	if proj.Overrides.From() != "" {
 		return nil, usage.Errorf("--each names the commits to run on, so it does not go with --from")
 	}
 	if slices.ContainsFunc(checks, func(c checked) bool { return c.placing.repo.Common != repo.Common }) {
@@ -37,7 +37,7 @@ func onEachCommit(ctx context.Context, s *site.Site, requests []request, checks 
 	for _, entry := range commits {
 		for i, r := range requests {
 			for taken[r.id] {
-				r.id = s.Store.NewID()
+				r.id = proj.Store.NewID()
 			}
 			taken[r.id] = true
 			r.settings.From = config.From(entry.Commit)

@@ -6,7 +6,7 @@ import (
 	"devtask/config"
 	"devtask/internal/disk"
 	"devtask/internal/text"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 )
 
@@ -43,8 +43,8 @@ func (p Plan) HasLost(earlier Plan) bool {
 
 // guardsInForce are the task's own. But a nested call has no worktree of its own, so
 // it has the scope, the repo and the inputs of the run around it.
-func guardsInForce(s *site.Site, t config.Task, jail bool) config.Guards {
-	around := s.Caller
+func guardsInForce(proj *project.Project, t config.Task, jail bool) config.Guards {
+	around := proj.Caller
 	if around == nil || t.Repo != "" {
 		return config.Guards{Jail: jail, Allow: t.Allow, Scope: t.Scope, Repo: t.Repo, Inputs: t.Inputs}
 	}
@@ -53,7 +53,7 @@ func guardsInForce(s *site.Site, t config.Task, jail bool) config.Guards {
 	if !around.Jail {
 		inForce.Allow = t.Allow
 	}
-	if dir := s.Project.Dir; dir != around.Project && dir != around.Dir {
+	if dir := proj.Config.Dir; dir != around.Project && dir != around.Dir {
 		inForce.Scope, inForce.Inputs = nil, nil // they start at another config's folder
 	}
 	return inForce
@@ -61,9 +61,9 @@ func guardsInForce(s *site.Site, t config.Task, jail bool) config.Guards {
 
 // keepGuards gives a task, as today's config has it, what confined an earlier run
 // of it. A scope that was rewritten is a decision; one that is gone may be a slip.
-func keepGuards(s *site.Site, t config.Task, run record.Run) (kept config.Task, notices []string, err error) {
+func keepGuards(proj *project.Project, t config.Task, run record.Run) (kept config.Task, notices []string, err error) {
 	was := run.Call
-	if !was.IsCommand() && was.Config != "" && s.Project.Path == "" {
+	if !was.IsCommand() && was.Config != "" && proj.Config.Path == "" {
 		return t, nil, record.CodeRefused.Errorf(
 			"run %s had the config %s, which is gone, and its guards with it. Bring it back, or name it with --config",
 			run.ID, was.Config)

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"devtask/internal/git"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 )
 
@@ -15,27 +15,29 @@ import (
 const InspectNotice = "This shell is in a worktree. Leave it with exit; what you change is saved."
 
 // Inspect plans a command, or with none a shell, in a worktree of a commit that a run left.
-func Inspect(ctx context.Context, s *site.Site, run record.Run, commit git.Commit, argv []string) (Planned, error) {
-	s, err := s.ReopenFor(ctx, run)
+func Inspect(
+	ctx context.Context, proj *project.Project, run record.Run, commit git.Commit, argv []string,
+) (Planned, error) {
+	proj, err := proj.ReopenFor(ctx, run)
 	if err != nil {
 		return Planned{}, err
 	}
 	isShell := len(argv) == 0
 	if isShell {
-		argv = []string{cmp.Or(s.Env.Get("SHELL"), "/bin/sh")}
+		argv = []string{cmp.Or(proj.Env.Get("SHELL"), "/bin/sh")}
 	}
-	t, stages := s.Project.Exec("inspect", argv)
+	t, stages := proj.Config.Exec("inspect", argv)
 	t.Desc = fmt.Sprintf("changes made while inspecting %s", run.ID)
 	t.Repo = run.Call.Repo
-	if inspected, taskErr := taskAgain(s, run); taskErr == nil {
+	if inspected, taskErr := taskAgain(proj, run); taskErr == nil {
 		t.Allow, t.Dotenv = inspected.Allow, inspected.Dotenv
 	}
 	stages[0].Interactive = true
 
-	settings := Isolated(s.Settings(), run.Call)
+	settings := Isolated(proj.Settings(), run.Call)
 	settings.Runner = "" // the result is here
 	r := request{
-		site: s, kind: record.KindInspect, task: t, settings: settings, phases: []Stages{stages},
+		proj: proj, kind: record.KindInspect, task: t, settings: settings, phases: []Stages{stages},
 		artifacts: settings.Artifacts, fixed: new(ResultOf(run, commit)),
 		earlier: Earlier{Run: run.ID, Origin: originAfter(run)},
 	}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"devtask/config"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 )
 
@@ -17,40 +17,40 @@ const maxDepth = 16
 type placing struct {
 	place Place
 	// repo is set for a run in a worktree.
-	repo              *site.Repo
+	repo              *project.Repo
 	notices, warnings []string
 }
 
 // choosePlace decides between a worktree and the checkout. It is the only code
 // that ever chooses the checkout, and it does so before anything can fail.
 func choosePlace(ctx context.Context, r request) (placing, error) {
-	s, t := r.site, r.task
-	repo := s.Repo
+	proj, t := r.proj, r.task
+	repo := proj.Repo
 	if t.Repo != "" {
 		var err error
-		if repo, err = s.RepoAt(ctx, t.Repo); err != nil {
+		if repo, err = proj.RepoAt(ctx, t.Repo); err != nil {
 			return placing{}, err
 		}
 	}
 	place := Place{
-		Project: s.Project.Dir, Folder: ".", Config: s.Project.Path, Checkout: s.Root(), Repo: t.Repo,
-		Found: t.Found, Start: r.start, GitDir: s.GitDir(),
+		Project: proj.Config.Dir, Folder: ".", Config: proj.Config.Path, Checkout: proj.Root(), Repo: t.Repo,
+		Found: t.Found, Start: r.start, GitDir: proj.GitDir(),
 	}
 	if repo != nil {
 		place.Folder = repo.Folder
 	}
-	from := s.Overrides.From()
+	from := proj.Overrides.From()
 	switch {
-	case s.Caller != nil && s.Caller.Depth >= maxDepth:
+	case proj.Caller != nil && proj.Caller.Depth >= maxDepth:
 		return placing{}, record.CodeUsage.Errorf(
 			"devtask has called itself %d times over; does task %q run itself?", maxDepth, t.Name)
 	case r.settings.Watch && cmp.Or(from, config.FromWork) != config.FromWork:
 		return placing{}, record.CodeUsage.Errorf(
 			"--watch runs on snapshots of your work, so it does not go with --from %s", from)
-	case r.kind == record.KindEach && config.IsTrue(s.Flags["apply"]):
+	case r.kind == record.KindEach && config.IsTrue(proj.Flags["apply"]):
 		return placing{}, record.CodeUsage.Errorf(
 			"--each has a result for every commit, so it does not go with --apply. Afterwards: devtask apply RUN")
-	case s.Overrides.Mirror() == config.On && !r.settings.Isolate:
+	case proj.Overrides.Mirror() == config.On && !r.settings.Isolate:
 		return placing{}, record.CodeUsage.Errorf(
 			"--mirror needs a worktree, and this run is in place; drop one of the two")
 	case t.Repo != "" && !r.settings.Isolate:
@@ -58,13 +58,13 @@ func choosePlace(ctx context.Context, r request) (placing, error) {
 			"task %q runs in a worktree of %s, so it cannot run in place", t.Name, t.Repo)
 	}
 
-	isNested := t.Repo == "" && s.Caller != nil
+	isNested := t.Repo == "" && proj.Caller != nil
 	obstacle := obstacleToWorktree(repo)
 	if !isNested && obstacle == "" && r.settings.Isolate {
 		place.Isolated = true
-		return placing{place: place, repo: repo}, s.CheckWorktreeRoot(repo, r.settings)
+		return placing{place: place, repo: repo}, proj.CheckWorktreeRoot(repo, r.settings)
 	}
-	place.Root, place.Dir = s.InPlace()
+	place.Root, place.Dir = proj.InPlace()
 	chosen := placing{place: place}
 	if !isNested {
 		if err := checkInPlace(r, obstacle); err != nil {
@@ -85,15 +85,15 @@ func choosePlace(ctx context.Context, r request) (placing, error) {
 }
 
 // BaseInWords is the code that a task runs on, as far as that is known without asking git.
-func BaseInWords(s *site.Site, t config.Task) string {
-	settings := s.SettingsOf(t)
-	if t.Repo == "" && (!settings.Isolate || s.Caller != nil || obstacleToWorktree(s.Repo) != "") {
+func BaseInWords(proj *project.Project, t config.Task) string {
+	settings := proj.SettingsOf(t)
+	if t.Repo == "" && (!settings.Isolate || proj.Caller != nil || obstacleToWorktree(proj.Repo) != "") {
 		return "in place"
 	}
 	return string(settings.From)
 }
 
-func obstacleToWorktree(repo *site.Repo) string {
+func obstacleToWorktree(repo *project.Repo) string {
 	switch {
 	case repo == nil:
 		return "this is not a git repository"
@@ -107,8 +107,8 @@ func obstacleToWorktree(repo *site.Repo) string {
 // checkInPlace refuses what only a worktree can give. Obstacle is why there can be
 // none, unless the user chose that.
 func checkInPlace(r request, obstacle string) error {
-	from := r.site.Overrides.From()
-	withoutConfig := new(config.Project).Settings(config.Task{}, r.site.Overrides)
+	from := r.proj.Overrides.From()
+	withoutConfig := new(config.Project).Settings(config.Task{}, r.proj.Overrides)
 	askedByCall := !withoutConfig.Isolate
 	switch {
 	case from != "" && from != config.FromWork:

@@ -59,8 +59,8 @@ type Plan struct {
 type Place struct {
 	// Isolated is set for a run in a worktree of its own.
 	Isolated bool `json:"isolated"`
-	// IsFar is set in the plan that a runner gets.
-	IsFar bool `json:"isFar,omitempty"`
+	// IsRemote is set in the plan that a runner gets.
+	IsRemote bool `json:"isFar,omitempty"`
 	// Project is the config's folder, and Folder its counterpart below the top of a tree.
 	Project string `json:"project"`
 	Folder  string `json:"folder"`

@@ -11,11 +11,11 @@ import (
 	"devtask/internal/gittest"
 	"devtask/internal/proc"
 	"devtask/task/fault"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 )
 
-const project = `
+const fixtureConfig = `
 env: {A: b}
 workspace: {setup: [{run: make deps, timeout: 7s}]}
 tasks:
@@ -32,60 +32,60 @@ type fixture struct {
 func newFixture(t *testing.T) fixture {
 	t.Helper()
 	f := fixture{gittest.New(t), t}
-	f.Write(f.Path("app/devtask.yaml"), project)
+	f.Write(f.Path("app/devtask.yaml"), fixtureConfig)
 	f.Sh(f.Path("app"), `git init -q; git add .; git commit -qm one; touch x; git add x; git commit -qm two`)
 	return f
 }
 
 // open takes flags as name=value words.
-func (f fixture) open(flags string) *site.Site {
+func (f fixture) open(flags string) *project.Project {
 	f.t.Helper()
-	options := site.Options{Dir: f.Path("app"), Env: f.Env, Procs: proc.NewRunner(), Flags: map[string]string{}}
+	options := project.Options{Dir: f.Path("app"), Env: f.Env, Procs: proc.NewRunner(), Flags: map[string]string{}}
 	for flag := range strings.FieldsSeq(flags) {
 		name, value, _ := strings.Cut(flag, "=")
 		options.Flags[name] = value
 	}
-	s, err := site.Open(f.t.Context(), options)
+	proj, err := project.Open(f.t.Context(), options)
 	require.NoError(f.t, err)
-	return s
+	return proj
 }
 
-func (f fixture) task(s *site.Site, name string, args ...string) Plan {
+func (f fixture) task(proj *project.Project, name string, args ...string) Plan {
 	f.t.Helper()
-	plans, err := Tasks(f.t.Context(), s, []string{name}, args, nil)
+	plans, err := Tasks(f.t.Context(), proj, []string{name}, args, nil)
 	require.NoError(f.t, err)
 	return plans[0].Plan
 }
 
 // failedAtB is the record of a run of the task two.
 func (f fixture) failedAtB() record.Run {
-	s := f.open("no-auto-commit=true")
-	run := f.task(s, "two", "x").Record()
+	proj := f.open("no-auto-commit=true")
+	run := f.task(proj, "two", "x").Record()
 	run.Status = record.Fail
-	run.Base = &record.Base{From: "upstream", Commit: s.Repo.Head}
-	run.Checkpoint = &record.Checkpoint{Commit: s.Repo.Head, Passed: []string{"a"}}
+	run.Base = &record.Base{From: "upstream", Commit: proj.Repo.Head}
+	run.Checkpoint = &record.Checkpoint{Commit: proj.Repo.Head, Passed: []string{"a"}}
 	return run
 }
 
 func (f fixture) oneOfEachKind() map[record.Kind]Plan {
-	ctx, s, run := f.t.Context(), f.open(""), f.failedAtB()
+	ctx, proj, run := f.t.Context(), f.open(""), f.failedAtB()
 	must := func(planned Planned, err error) Plan {
 		require.NoError(f.t, err)
 		return planned.Plan
 	}
-	command, err := Exec(ctx, s, []string{"ls"}, nil)
+	command, err := Exec(ctx, proj, []string{"ls"}, nil)
 	require.NoError(f.t, err)
-	candidate := Candidate{ID: "verify", Repo: s.Repo, Commit: s.Repo.Head, Base: *run.Base}
-	candidate.Target.Commit, _, _ = s.Repo.Resolve(ctx, "HEAD~")
+	candidate := Candidate{ID: "verify", Repo: proj.Repo, Commit: proj.Repo.Head, Base: *run.Base}
+	candidate.Target.Commit, _, _ = proj.Repo.Resolve(ctx, "HEAD~")
 	return map[record.Kind]Plan{
-		record.KindRun:     f.task(s, "guarded"),
+		record.KindRun:     f.task(proj, "guarded"),
 		record.KindExec:    command[0].Plan,
 		record.KindEach:    f.task(f.open("each=HEAD~..HEAD"), "two"),
-		record.KindWatch:   f.task(s.ForWatching(), "two"),
-		record.KindRetry:   must(Retry(ctx, s, run, []string{"src"}, nil)),
-		record.KindResume:  must(Resume(ctx, s, run)),
-		record.KindInspect: must(Inspect(ctx, s, run, s.Repo.Head, nil)),
-		record.KindVerify:  must(Verify(ctx, s, candidate, s.Settings())),
+		record.KindWatch:   f.task(proj.ForWatching(), "two"),
+		record.KindRetry:   must(Retry(ctx, proj, run, []string{"src"}, nil)),
+		record.KindResume:  must(Resume(ctx, proj, run)),
+		record.KindInspect: must(Inspect(ctx, proj, run, proj.Repo.Head, nil)),
+		record.KindVerify:  must(Verify(ctx, proj, candidate, proj.Settings())),
 	}
 }
 

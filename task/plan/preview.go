@@ -33,7 +33,7 @@ func (p Planned) baseAtHand(ctx context.Context) (*record.Base, error) {
 	case base.From == config.FromStaged:
 		return &record.Base{From: string(base.From), Ref: "your staged changes"}, nil
 	}
-	repo, err := p.Site.RepoAt(ctx, p.Place.Repo)
+	repo, err := p.Project.RepoAt(ctx, p.Place.Repo)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,7 @@ func (p Planned) baseAtHand(ctx context.Context) (*record.Base, error) {
 // foreseeRefusal is CheckPortable ahead of the run. A snapshot has no commit yet, so HEAD
 // stands for it, unless the user's work changes what the check reads.
 func (p Planned) foreseeRefusal(ctx context.Context, commit git.Commit) error {
-	repo, err := p.Site.RepoAt(ctx, p.Place.Repo)
+	repo, err := p.Project.RepoAt(ctx, p.Place.Repo)
 	if err != nil {
 		return err
 	}

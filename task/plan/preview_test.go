@@ -28,7 +28,7 @@ func TestAPreviewForeseesWhatARunnerCannotTake(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
-			f.Write(f.Path("app/devtask.yaml"), project+"\nrunners: {box: {command: ['false']}}")
+			f.Write(f.Path("app/devtask.yaml"), fixtureConfig+"\nrunners: {box: {command: ['false']}}")
 			f.Sh(f.Path("app"), c.prepare)
 			before := f.Fingerprint(f.Path("app"))
 			plans, err := Tasks(t.Context(), f.open(c.flags), []string{"two"}, nil, nil)

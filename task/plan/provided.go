@@ -6,7 +6,7 @@ import (
 
 	"devtask/config"
 	"devtask/internal/proc"
-	ecosystem "devtask/worktree/deps"
+	"devtask/worktree/deps"
 )
 
 // Provided is what the stages are given, beside the code.
@@ -36,7 +36,7 @@ type Provided struct {
 	// Sent are the paths that the workspace copies, which a runner cannot look for itself.
 	Sent []string `json:"sent,omitempty"`
 	// Dependencies are those that are left to devtask. Their folders start at the top of the tree.
-	Dependencies []ecosystem.Dependencies `json:"dependencies,omitempty"`
+	Dependencies []deps.Dependencies `json:"dependencies,omitempty"`
 }
 
 // Command is a stage that devtask adds by itself, with the config's variables. One
@@ -50,8 +50,8 @@ func (p Provided) Command(s config.Stage) config.Stage {
 }
 
 func providedFor(r request, where placing, runner *config.Runner) (Provided, error) {
-	s := r.site
-	dotenv, err := config.ReadDotenv(r.task.Dotenv, s.Env)
+	proj := r.proj
+	dotenv, err := config.ReadDotenv(r.task.Dotenv, proj.Env)
 	if err != nil {
 		return Provided{}, err
 	}
@@ -59,16 +59,16 @@ func providedFor(r request, where placing, runner *config.Runner) (Provided, err
 	if err != nil {
 		return Provided{}, err
 	}
-	common := s.Project.Inherit(config.Stage{})
+	common := proj.Config.Inherit(config.Stage{})
 	provided := Provided{
 		Args: r.args, ArgsFrom: r.argsFrom, Argv: r.argv, Params: r.params, Defaults: r.defaults,
 		Dotenv: dotenv, StageDotenv: byStage, Env: common.Env, Shell: common.Shell,
-		IsPiped: r.isAlone && s.Input != nil, Interactive: r.once.Interactive,
+		IsPiped: r.isAlone && proj.Input != nil, Interactive: r.once.Interactive,
 	}
 	provided.Stdin = provided.IsPiped || r.isAlone && r.task.Found && r.task.Memo == nil
 	// The workspace describes the config's own repository, so a task in another gets none.
 	if r.task.Repo == "" {
-		provided.Workspace = Workspace(s.Project.Workspace)
+		provided.Workspace = Workspace(proj.Config.Workspace)
 	}
 	// A mirror has the dependencies that the checkout has.
 	if where.place.Isolated && !isMirror(r) {
@@ -87,11 +87,11 @@ func stageDotenv(r request, runner *config.Runner) (map[string]proc.Env, error) 
 		}
 		files := strings.Join(s.Dotenv(), "\x00")
 		if _, isRead := byFiles[files]; !isRead {
-			read, err := config.ReadDotenv(s.Dotenv(), r.site.Env)
+			read, err := config.ReadDotenv(s.Dotenv(), r.proj.Env)
 			if err != nil {
 				return nil, err
 			}
-			byFiles[files] = overruledBy(r.site.Env, read, runner)
+			byFiles[files] = overruledBy(r.proj.Env, read, runner)
 		}
 		if byStage == nil {
 			byStage = map[string]proc.Env{}

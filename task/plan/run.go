@@ -9,17 +9,17 @@ import (
 	"devtask/config"
 	"devtask/internal/disk"
 	"devtask/internal/text"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
-	ecosystem "devtask/worktree/deps"
+	"devtask/worktree/deps"
 )
 
 // Tasks plans a call. Its words are tasks and NAME=value, and args are those after "--".
-func Tasks(ctx context.Context, s *site.Site, words, args []string, after *Followed) ([]Planned, error) {
-	if s.ConfigErr != nil {
-		return nil, s.ConfigErr
+func Tasks(ctx context.Context, proj *project.Project, words, args []string, after *Followed) ([]Planned, error) {
+	if proj.ConfigErr != nil {
+		return nil, proj.ConfigErr
 	}
-	tasks, variables, err := runsOf(ctx, s, words, args, after)
+	tasks, variables, err := runsOf(ctx, proj, words, args, after)
 	if err != nil {
 		return nil, err
 	}
@@ -29,25 +29,25 @@ func Tasks(ctx context.Context, s *site.Site, words, args []string, after *Follo
 	}
 	requests := make([]request, len(tasks))
 	for i, one := range tasks {
-		r := requestFor(one.site, kindOf(s, record.KindRun), bound[i], one.site.SettingsOf(one.task))
+		r := requestFor(one.proj, kindOf(proj, record.KindRun), bound[i], one.proj.SettingsOf(one.task))
 		r.args = args
 		r.start = startOf(r, calledFrom(r))
-		if len(args) > 0 && one.site.Dir != one.site.Project.Dir {
-			r.argsFrom, _ = filepath.Rel(one.site.Project.Dir, one.site.Dir)
+		if len(args) > 0 && one.proj.Dir != one.proj.Config.Dir {
+			r.argsFrom, _ = filepath.Rel(one.proj.Config.Dir, one.proj.Dir)
 		}
 		r.turn, r.isAlone = one.turn, runsAlone(tasks, i) && r.kind == record.KindRun
 		if requests[i], err = after.onto(r); err != nil {
 			return nil, err
 		}
 	}
-	return buildAll(ctx, s, requests)
+	return buildAll(ctx, proj, requests)
 }
 
-func requestFor(s *site.Site, kind record.Kind, b config.Bound, settings config.Settings) request {
+func requestFor(proj *project.Project, kind record.Kind, b config.Bound, settings config.Settings) request {
 	return request{
-		site: s, kind: kind, task: b.Task, settings: settings, phases: []Stages{b.Stages},
+		proj: proj, kind: kind, task: b.Task, settings: settings, phases: []Stages{b.Stages},
 		params: b.Values, defaults: b.Defaults, artifacts: artifactsOf(b.Task, settings), notices: b.Notices,
-		once: s.Overrides.Once(),
+		once: proj.Overrides.Once(),
 	}
 }
 
@@ -56,7 +56,7 @@ func checkTakeArgs(tasks []called, args []string) error {
 		return nil
 	}
 	for _, one := range tasks {
-		described, err := one.site.Project.Describe(one.task)
+		described, err := one.proj.Config.Describe(one.task)
 		if err != nil {
 			return err
 		}
@@ -79,20 +79,20 @@ func (r request) toolStage() config.Stage { return r.phases[0][len(r.phases[0])-
 
 // toolDir is that stage's folder among the user's files.
 func (r request) toolDir() string {
-	_, dir := r.site.InPlace()
+	_, dir := r.proj.InPlace()
 	return filepath.Join(dir, r.toolStage().Dir)
 }
 
 // calledFrom is the current folder, as a path from that of a found task's tool.
 func calledFrom(r request) string {
-	rel, _ := filepath.Rel(r.toolDir(), r.site.Dir)
+	rel, _ := filepath.Rel(r.toolDir(), r.proj.Dir)
 	return rel
 }
 
 // startOf is folder, if the task is a found one whose tool finds its file from there.
 func startOf(r request, folder string) string {
 	isOneTool := r.task.Found && len(r.task.Addresses()) == 1
-	if isOneTool && folder != "." && ecosystem.Reaches(r.toolStage().Tool, r.toolDir(), folder) {
+	if isOneTool && folder != "." && deps.Reaches(r.toolStage().Tool, r.toolDir(), folder) {
 		return folder
 	}
 	return ""
@@ -100,35 +100,35 @@ func startOf(r request, folder string) string {
 
 // Exec plans one command, which runs with no shell, in the counterpart of the folder
 // that it was called from.
-func Exec(ctx context.Context, s *site.Site, argv []string, after *Followed) ([]Planned, error) {
-	t, stages := s.Project.Exec("exec", argv)
-	if _, dir := s.InPlace(); disk.Within(s.Root(), s.Dir) && dir != s.Dir {
-		stages[0].Dir, _ = filepath.Rel(dir, s.Dir)
+func Exec(ctx context.Context, proj *project.Project, argv []string, after *Followed) ([]Planned, error) {
+	t, stages := proj.Config.Exec("exec", argv)
+	if _, dir := proj.InPlace(); disk.Within(proj.Root(), proj.Dir) && dir != proj.Dir {
+		stages[0].Dir, _ = filepath.Rel(dir, proj.Dir)
 	}
-	settings := s.Settings()
+	settings := proj.Settings()
 	r, err := after.onto(request{
-		site: s, kind: kindOf(s, record.KindExec), task: t, settings: settings, phases: []Stages{stages},
-		argv: argv, artifacts: artifactsOf(t, settings), once: s.Overrides.Once(),
-		isAlone: kindOf(s, record.KindExec) == record.KindExec,
+		proj: proj, kind: kindOf(proj, record.KindExec), task: t, settings: settings, phases: []Stages{stages},
+		argv: argv, artifacts: artifactsOf(t, settings), once: proj.Overrides.Once(),
+		isAlone: kindOf(proj, record.KindExec) == record.KindExec,
 	})
 	if err != nil {
 		return nil, err
 	}
-	return buildAll(ctx, s, []request{r})
+	return buildAll(ctx, proj, []request{r})
 }
 
-func kindOf(s *site.Site, plain record.Kind) record.Kind {
+func kindOf(proj *project.Project, plain record.Kind) record.Kind {
 	switch {
-	case s.Watching:
+	case proj.Watching:
 		return record.KindWatch
-	case s.Settings().Each != "":
+	case proj.Settings().Each != "":
 		return record.KindEach
 	default:
 		return plain
 	}
 }
 
-func buildAll(ctx context.Context, s *site.Site, requests []request) ([]Planned, error) {
+func buildAll(ctx context.Context, proj *project.Project, requests []request) ([]Planned, error) {
 	checks := make([]checked, len(requests))
 	for i, r := range requests {
 		var err error
@@ -137,7 +137,7 @@ func buildAll(ctx context.Context, s *site.Site, requests []request) ([]Planned,
 		}
 	}
 	if len(requests) > 0 && requests[0].kind == record.KindEach {
-		return onEachCommit(ctx, s, requests, checks)
+		return onEachCommit(ctx, proj, requests, checks)
 	}
 	plans := make([]Planned, len(requests))
 	for i, r := range requests {

@@ -14,39 +14,39 @@ import (
 
 // runnerFor is nil for a run on this machine. A run that asks for a runner never falls back on that.
 func runnerFor(r request, where Place) (*config.Runner, error) {
-	s := r.site
+	proj := r.proj
 	// A stage's own call runs where that stage does.
-	isNested := s.Caller != nil && r.task.Repo == ""
-	if isNested && r.settings.Runner != "" && s.Flags["on"] != "" {
+	isNested := proj.Caller != nil && r.task.Repo == ""
+	if isNested && r.settings.Runner != "" && proj.Flags["on"] != "" {
 		return nil, record.CodeUsage.Errorf("a call from a stage runs where that stage does, so it cannot take --on. " +
 			"Give the outer task the runner")
 	}
 	if r.settings.Runner == "" || isNested {
 		return nil, nil //nolint:nilnil // this machine
 	}
-	runner, err := s.Project.Runner(r.settings.Runner)
+	runner, err := proj.Config.Runner(r.settings.Runner)
 	switch {
 	case err != nil:
 		return nil, err
 	case !where.Isolated:
 		return nil, record.CodeUsage.Errorf("runner %s needs a commit to check out, and this run is in place. "+
 			"To run it here: --on local", runner.Name)
-	case s.Overrides.Mirror() == config.On:
+	case proj.Overrides.Mirror() == config.On:
 		return nil, record.CodeUsage.Errorf("a runner gets a clean worktree, so --mirror does not go with it; " +
 			"use --from work, or --on local")
 	}
 	// The flag outranks the runner's own count, as it does any key.
-	if s.Flags["jobs"] != "" {
+	if proj.Flags["jobs"] != "" {
 		runner.Jobs = 0
 	}
-	runner.Jobs = cmp.Or(runner.Jobs, s.Settings().Jobs)
+	runner.Jobs = cmp.Or(runner.Jobs, proj.Settings().Jobs)
 	return &runner, nil
 }
 
 // forRunner is the plan with what differs on another machine.
 func (p Plan) forRunner(runner *config.Runner, r request) Plan {
 	p.Runner = runner
-	if p.Limits.Jobs == runtime.NumCPU() && r.site.Flags["jobs"] == "" {
+	if p.Limits.Jobs == runtime.NumCPU() && r.proj.Flags["jobs"] == "" {
 		p.Limits.Jobs = 0 // for the far end to count its own
 	}
 	if fixed := p.Base.Fixed; fixed != nil && fixed.Mirror {

@@ -6,13 +6,13 @@ import (
 
 	"devtask/config"
 	"devtask/internal/text"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 )
 
 // CheckVariables refuses a run on a runner if one of its commands reads a variable that has a value here,
 // is not sent, and is not among those that have one there.
-func (p Plan) CheckVariables(s *site.Site, there []string) error {
+func (p Plan) CheckVariables(proj *project.Project, there []string) error {
 	// A runner's shell sets these itself.
 	there = slices.Concat(there, strings.Fields(
 		"HOME PATH PWD OLDPWD SHLVL _ IFS HOSTNAME HOSTTYPE MACHTYPE OSTYPE UID EUID PPID RANDOM SECONDS LINENO"))
@@ -28,8 +28,8 @@ func (p Plan) CheckVariables(s *site.Site, there []string) error {
 		sent := slices.Concat(p.Provided.Dotenv, p.Provided.StageDotenv[stage.Name], stage.Env)
 		for _, name := range stage.Variables() {
 			_, isSent := sent.Lookup(name)
-			isGivenAnew := s.Caller != nil && strings.HasPrefix(name, "DEVTASK_")
-			if s.Env.Get(name) != "" && !isSent && !isGivenAnew && !slices.Contains(there, name) {
+			isGivenAnew := proj.Caller != nil && strings.HasPrefix(name, "DEVTASK_")
+			if proj.Env.Get(name) != "" && !isSent && !isGivenAnew && !slices.Contains(there, name) {
 				missing = append(missing, name)
 			}
 		}

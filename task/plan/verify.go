@@ -12,7 +12,7 @@ import (
 	"devtask/preserve/promote/policy"
 	"devtask/sync"
 	"devtask/task/history"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 )
 
@@ -20,7 +20,7 @@ import (
 type Candidate struct {
 	// ID is that of the verification, which pins what it needs under that name.
 	ID   record.ID
-	Repo *site.Repo
+	Repo *project.Repo
 	// Commit decides the paths. Base is what is checked out: it, or its merge with Target.
 	Commit git.Commit
 	Base   record.Base
@@ -33,12 +33,12 @@ type Candidate struct {
 }
 
 // Verify plans the checks that a candidate must pass.
-func Verify(ctx context.Context, s *site.Site, c Candidate, settings config.Settings) (Planned, error) {
+func Verify(ctx context.Context, proj *project.Project, c Candidate, settings config.Settings) (Planned, error) {
 	fork, changes, err := c.changes(ctx)
 	if err != nil {
 		return Planned{}, err
 	}
-	steps, err := policy.Plan(s.Project.Policy, c.Repo.Folder, git.ChangedPaths(changes))
+	steps, err := policy.Plan(proj.Config.Policy, c.Repo.Folder, git.ChangedPaths(changes))
 	if err != nil {
 		return Planned{}, err
 	}
@@ -56,13 +56,13 @@ func Verify(ctx context.Context, s *site.Site, c Candidate, settings config.Sett
 	}
 
 	// No parked tree, and in the jail no shared cache: a task may have altered them.
-	t := s.Project.Share(config.Task{Name: "verify", Desc: "verify " + c.Base.Ref, Repo: c.Of.Call.Repo})
+	t := proj.Config.Share(config.Task{Name: "verify", Desc: "verify " + c.Base.Ref, Repo: c.Of.Call.Repo})
 	t.Allow = nil
 	settings.Fresh = true
 	settings.AutoCommit = false
-	settings.Jail = settings.Jail || c.madeInJail(ctx, s.Store, changes, fork)
+	settings.Jail = settings.Jail || c.madeInJail(ctx, proj.Store, changes, fork)
 	return build(ctx, request{
-		site: s, kind: record.KindVerify, id: c.ID, task: t, settings: settings, phases: phases,
+		proj: proj, kind: record.KindVerify, id: c.ID, task: t, settings: settings, phases: phases,
 		artifacts: settings.Artifacts, fixed: &c.Base,
 		notices:  slices.Concat(c.Target.Notices, c.Notices),
 		warnings: slices.Concat(c.Target.Warnings, c.Warnings),

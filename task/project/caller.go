@@ -1,4 +1,4 @@
-package site
+package project
 
 import (
 	"encoding/json"
@@ -28,20 +28,20 @@ func (c Caller) Variable() string {
 	return callerVariable + "=" + string(data)
 }
 
-func (s *Site) findCaller() *Caller {
+func (proj *Project) findCaller() *Caller {
 	var c Caller
-	if json.Unmarshal([]byte(s.Env.Get(callerVariable)), &c) != nil || c.Root == "" {
+	if json.Unmarshal([]byte(proj.Env.Get(callerVariable)), &c) != nil || c.Root == "" {
 		return nil
 	}
-	if s.Repo != nil && s.Repo.Root != c.Root && disk.Same(s.Repo.Root, c.Root) {
+	if proj.Repo != nil && proj.Repo.Root != c.Root && disk.Same(proj.Repo.Root, c.Root) {
 		folder, _ := filepath.Rel(c.Root, c.Dir)
-		c.Root = s.Repo.Root
+		c.Root = proj.Repo.Root
 		c.Dir = filepath.Join(c.Root, folder)
 	}
-	if !disk.Within(c.Root, s.Dir) {
+	if !disk.Within(c.Root, proj.Dir) {
 		return nil
 	}
-	if s.Repo != nil && s.Repo.Root != c.Root && disk.Within(c.Root, s.Repo.Root) {
+	if proj.Repo != nil && proj.Repo.Root != c.Root && disk.Within(c.Root, proj.Repo.Root) {
 		return nil // another repository, which the task made
 	}
 	return &c

@@ -1,4 +1,4 @@
-package site
+package project
 
 import (
 	"cmp"
@@ -11,8 +11,8 @@ import (
 )
 
 // FormerRoots are the other folders in which a repository may have slots by default.
-func (s *Site) FormerRoots(repo *Repo) (roots []string) {
-	for _, parent := range worktree.DefaultParents(repo.Repo, s.Env)[1:] {
+func (proj *Project) FormerRoots(repo *Repo) (roots []string) {
+	for _, parent := range worktree.DefaultParents(repo.Repo, proj.Env)[1:] {
 		if root := worktree.Root(parent, repo.Repo); disk.Exists(root) {
 			roots = append(roots, root)
 		}
@@ -21,15 +21,15 @@ func (s *Site) FormerRoots(repo *Repo) (roots []string) {
 }
 
 // WorktreeRoot is the folder of a repository's slots.
-func (s *Site) WorktreeRoot(repo *Repo, settings config.Settings) string {
-	return worktree.Root(cmp.Or(settings.WorktreeDir, worktree.DefaultParents(repo.Repo, s.Env)[0]), repo.Repo)
+func (proj *Project) WorktreeRoot(repo *Repo, settings config.Settings) string {
+	return worktree.Root(cmp.Or(settings.WorktreeDir, worktree.DefaultParents(repo.Repo, proj.Env)[0]), repo.Repo)
 }
 
 // CheckWorktreeRoot refuses to put worktrees inside the repository.
-func (s *Site) CheckWorktreeRoot(repo *Repo, settings config.Settings) error {
-	root := s.WorktreeRoot(repo, settings)
+func (proj *Project) CheckWorktreeRoot(repo *Repo, settings config.Settings) error {
+	root := proj.WorktreeRoot(repo, settings)
 	// A home folder that is itself a repository must still be able to run tasks.
-	inHomeRepo := settings.WorktreeDir == "" && disk.Same(repo.Root, s.Env.Get("HOME"))
+	inHomeRepo := settings.WorktreeDir == "" && disk.Same(repo.Root, proj.Env.Get("HOME"))
 	isInside := repo.Root != "" && disk.Holds(repo.Root, root) || disk.Holds(repo.Common, root)
 	if isInside && !inHomeRepo {
 		return record.CodeUsage.Errorf("worktrees cannot go in %s: inside the repository, tools would search "+

@@ -1,4 +1,4 @@
-package site
+package project
 
 import (
 	"context"
@@ -10,21 +10,21 @@ import (
 )
 
 // Reopen looks at the repository and the config anew.
-func (s *Site) Reopen(ctx context.Context) (*Site, error) { return Open(ctx, s.Options) }
+func (proj *Project) Reopen(ctx context.Context) (*Project, error) { return Open(ctx, proj.Options) }
 
 // In is the site of the same call for another folder of the repository, with its config.
-func (s *Site) In(ctx context.Context, dir string) (*Site, error) {
-	other := *s
+func (proj *Project) In(ctx context.Context, dir string) (*Project, error) {
+	other := *proj
 	other.Dir, other.ConfigFile = dir, ""
 	top := ""
-	if s.Repo != nil {
-		top = s.Root()
+	if proj.Repo != nil {
+		top = proj.Root()
 	}
 	if err := other.loadProject(ctx, top); err != nil {
 		return nil, err
 	}
-	if s.Repo != nil {
-		repo := *s.Repo
+	if proj.Repo != nil {
+		repo := *proj.Repo
 		other.Repo = &repo
 		repo.Folder = other.projectFolder()
 	}
@@ -32,11 +32,11 @@ func (s *Site) In(ctx context.Context, dir string) (*Site, error) {
 }
 
 // ReopenFor opens the site as it was for a run, with today's config.
-func (s *Site) ReopenFor(ctx context.Context, run record.Run) (*Site, error) {
-	options := s.Options
+func (proj *Project) ReopenFor(ctx context.Context, run record.Run) (*Project, error) {
+	options := proj.Options
 	options.Lenient = false
 	if options.ConfigFile == "" {
-		if disk.IsDir(run.Call.Project) && (s.Repo == nil || disk.Holds(s.Root(), run.Call.Project)) {
+		if disk.IsDir(run.Call.Project) && (proj.Repo == nil || disk.Holds(proj.Root(), run.Call.Project)) {
 			options.Dir = run.Call.Project
 		}
 		if disk.Exists(run.Call.Config) {
@@ -47,33 +47,33 @@ func (s *Site) ReopenFor(ctx context.Context, run record.Run) (*Site, error) {
 }
 
 // WithFrom is the site with another base for every task.
-func (s *Site) WithFrom(from config.From) *Site {
-	other := *s
-	other.Overrides = s.Overrides.WithFrom(from)
+func (proj *Project) WithFrom(from config.From) *Project {
+	other := *proj
+	other.Overrides = proj.Overrides.WithFrom(from)
 	other.Flags = map[string]string{}
-	maps.Copy(other.Flags, s.Flags)
+	maps.Copy(other.Flags, proj.Flags)
 	other.Flags["from"] = string(from)
 	return &other
 }
 
 // ForWatching is the site for the rounds of --watch.
-func (s *Site) ForWatching() *Site {
-	other := s.WithFrom(config.FromWork)
+func (proj *Project) ForWatching() *Project {
+	other := proj.WithFrom(config.FromWork)
 	other.Watching = true
 	return other
 }
 
 // With is the site with more flags laid over the call's. An empty value takes a flag away.
-func (s *Site) With(flags map[string]string) (_ *Site, err error) {
-	other := *s
+func (proj *Project) With(flags map[string]string) (_ *Project, err error) {
+	other := *proj
 	other.Flags = map[string]string{}
-	maps.Copy(other.Flags, s.Flags)
+	maps.Copy(other.Flags, proj.Flags)
 	for name, value := range flags {
 		other.Flags[name] = value
 		if value == "" {
 			delete(other.Flags, name)
 		}
 	}
-	other.Overrides, err = config.NewOverrides(other.Flags, s.Env, s.Dir)
+	other.Overrides, err = config.NewOverrides(other.Flags, proj.Env, proj.Dir)
 	return &other, err
 }

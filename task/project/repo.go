@@ -1,4 +1,4 @@
-package site
+package project
 
 import (
 	"cmp"
@@ -35,14 +35,14 @@ func newRepo(ctx context.Context, repo git.Repo, head git.Commit) *Repo {
 
 // RepoAt opens the other repository of a task with the key repo. With no path it
 // is the site's own.
-func (s *Site) RepoAt(ctx context.Context, path string) (*Repo, error) {
+func (proj *Project) RepoAt(ctx context.Context, path string) (*Repo, error) {
 	if path == "" {
-		if s.Repo == nil {
-			return nil, record.CodeUsage.Errorf("this needs a git repository, and %s is in none", s.Dir)
+		if proj.Repo == nil {
+			return nil, record.CodeUsage.Errorf("this needs a git repository, and %s is in none", proj.Dir)
 		}
-		return s.Repo, nil
+		return proj.Repo, nil
 	}
-	repo, head, err := s.Git.Open(ctx, path)
+	repo, head, err := proj.Git.Open(ctx, path)
 	if err != nil || head == "" || !disk.Same(path, cmp.Or(repo.Root, repo.GitDir)) {
 		return nil, record.CodeSetupFailed.Errorf(
 			"repo %s is not the top of a git repository with a commit; clone it there, or mend the path", path)

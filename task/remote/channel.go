@@ -33,11 +33,11 @@ type Channel[In, Out Message] struct {
 	buffer  []byte
 }
 
-// Near is the end of a channel that gives the orders.
-type Near = Channel[Report, Order]
+// ClientChannel is the end of a channel that gives the orders.
+type ClientChannel = Channel[Report, Order]
 
-// Far is the end that reports.
-type Far = Channel[Order, Report]
+// WorkerChannel is the end that reports.
+type WorkerChannel = Channel[Order, Report]
 
 // NewChannel speaks over one of a session's streams.
 func NewChannel[In, Out Message](conn net.Conn) *Channel[In, Out] {

@@ -37,7 +37,7 @@ func (l *Link) Discard(ctx context.Context, home disk.Area, id record.ID, ticket
 }
 
 // SkipResult reads past the pack and the archive that follow an End.
-func SkipResult(channel *Near) error {
+func SkipResult(channel *ClientChannel) error {
 	skip := func(io.Reader) error { return nil }
 	return cmp.Or(channel.ReceiveBody(skip), channel.ReceiveBody(skip))
 }

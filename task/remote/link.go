@@ -191,7 +191,7 @@ func (l *Link) awaitTool(patience time.Duration) {
 }
 
 // Open opens a channel with its first order.
-func (l *Link) Open(first Order) (*Near, error) {
+func (l *Link) Open(first Order) (*ClientChannel, error) {
 	stream, err := l.session.Open()
 	if err != nil {
 		return nil, ErrCut

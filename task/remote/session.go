@@ -17,8 +17,8 @@ func nearSession(from io.Reader, to io.Writer, timeout time.Duration) *yamux.Ses
 	return session
 }
 
-// FarSession is the other end of a nearSession.
-func FarSession(from io.Reader, to io.Writer, timeout time.Duration) *yamux.Session {
+// WorkerSession is the other end of a nearSession.
+func WorkerSession(from io.Reader, to io.Writer, timeout time.Duration) *yamux.Session {
 	session, _ := yamux.Server(joined(from, to), sessionSettings(timeout)) // it only refuses other settings
 	return session
 }

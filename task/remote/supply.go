@@ -64,7 +64,7 @@ func (l *Link) Supply(ctx context.Context, s Supply) (size int64, err error) {
 	return size, nil
 }
 
-func (s Supply) send(ctx context.Context, channel *Near) (size int64, err error) {
+func (s Supply) send(ctx context.Context, channel *ClientChannel) (size int64, err error) {
 	var ours []git.RefInfo
 	if !s.NoHistory {
 		if ours, err = s.Repo.Refs(ctx, CopiedRefs()...); err != nil {
@@ -161,7 +161,7 @@ func changedRefs(theirs, ours []git.RefInfo) (changes []git.RefInfo) {
 }
 
 // Expect returns the next report, or the problem that has come in its place.
-func Expect(channel *Near) (Report, error) {
+func Expect(channel *ClientChannel) (Report, error) {
 	report, _, err := channel.Receive()
 	if err == nil && report.Problem != nil {
 		err = Told(report.Problem)

@@ -18,7 +18,7 @@ import (
 	"devtask/preserve"
 	"devtask/preserve/apply"
 	"devtask/preserve/apply/rewrite"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/worktree/mirror"
 )
@@ -58,23 +58,23 @@ type Wanted struct {
 }
 
 // CheckApply says why a run cannot be applied, if it cannot.
-func CheckApply(ctx context.Context, s *site.Site, wanted Wanted) (record.Run, error) {
-	r, err := applicable(ctx, s, wanted)
+func CheckApply(ctx context.Context, proj *project.Project, wanted Wanted) (record.Run, error) {
+	r, err := applicable(ctx, proj, wanted)
 	return r.Run, err
 }
 
-func applicable(ctx context.Context, s *site.Site, wanted Wanted) (result, error) {
+func applicable(ctx context.Context, proj *project.Project, wanted Wanted) (result, error) {
 	id := wanted.Run
-	r, err := resultOf(ctx, s, id)
+	r, err := resultOf(ctx, proj, id)
 	if changedNothing(err) && r.Outputs.CanBeApplied() {
 		err = record.CodeRefused.Errorf(
 			"run %s of %s changed only ignored files; to bring those home: devtask apply %[1]s --outputs", id, r.Task)
 		if wanted.Outputs {
-			r, err = withoutResult(ctx, s, r.Run)
+			r, err = withoutResult(ctx, proj, r.Run)
 		}
 	}
 	if err != nil && r.Result.HasMoreThanFiles() && !r.HasChanges() {
-		r, err = withoutResult(ctx, s, r.Run)
+		r, err = withoutResult(ctx, proj, r.Run)
 	}
 	switch {
 	case changedNothing(err) && wanted.Outputs && r.Status == record.Pass && r.Base != nil:
@@ -90,7 +90,7 @@ func applicable(ctx context.Context, s *site.Site, wanted Wanted) (result, error
 				"Applying it takes --break-glass REASON, which is logged. To read it first: devtask diff %s", id, id)
 	}
 	if err == nil && wanted.Outputs && r.Outputs.CanBeApplied() {
-		r.outputs, err = deliveryOf(s, r)
+		r.outputs, err = deliveryOf(proj, r)
 	}
 	return r, err
 }
@@ -98,12 +98,12 @@ func applicable(ctx context.Context, s *site.Site, wanted Wanted) (result, error
 // Apply merges a run's result into the user's files, and leaves their index and
 // branch alone. It writes all of the result or none. The caller has asked the
 // user; a result that did not pass also needs a reason to break the glass.
-func Apply(ctx context.Context, s *site.Site, wanted Wanted) (Applied, error) {
-	r, err := applicable(ctx, s, wanted)
+func Apply(ctx context.Context, proj *project.Project, wanted Wanted) (Applied, error) {
+	r, err := applicable(ctx, proj, wanted)
 	if err != nil {
 		return Applied{}, err
 	}
-	w, err := startWriting(ctx, s, r.repo)
+	w, err := startWriting(ctx, proj, r.repo)
 	if err != nil {
 		return Applied{}, err
 	}
@@ -142,7 +142,7 @@ func Apply(ctx context.Context, s *site.Site, wanted Wanted) (Applied, error) {
 	done.Files = append([]string{}, wrote.files...) // a list in JSON, and not null
 	done.Removed, done.Replaced = briefly(wrote.deleted, done.Checkout), briefly(wrote.replaced, done.Checkout)
 	if len(done.Files) > 0 {
-		done.Undo = text.Quote("devtask", "-C", s.Root(), "apply", "--undo", string(r.ID))
+		done.Undo = text.Quote("devtask", "-C", proj.Root(), "apply", "--undo", string(r.ID))
 	}
 	w.warnOfRefs(ctx, r, done.Refs)
 	done.Warnings = w.warnings
@@ -212,7 +212,7 @@ func (w *writing) bring(ctx context.Context, r result, taking apply.Taking, brea
 	edit := taking.Edit
 	why := purpose{brings: apply.BringsResult, taken: taking.Taken, left: taking.Left, snapshot: edit.Snapshot}
 	if len(edit.Changes) > 0 || r.outputs != nil || r.Result.HasRefs() {
-		if err = logBreakGlass(w.site, r, breakGlass); err != nil {
+		if err = logBreakGlass(w.proj, r, breakGlass); err != nil {
 			return done, err
 		}
 	}
@@ -230,7 +230,7 @@ func (w *writing) bring(ctx context.Context, r result, taking apply.Taking, brea
 	if len(taking.Taken) == 0 && len(taking.Skipped) > 0 {
 		return done, nil // nothing of the result was taken
 	}
-	if err = markApplied(w.site, r.ID, why); err != nil {
+	if err = markApplied(w.proj, r.ID, why); err != nil {
 		w.warn("The run's record could not be updated: %v.", err)
 	}
 	return done, nil
@@ -278,7 +278,7 @@ func (w *writing) writeEdit(
 	})
 	if noted = append(noted, git.ChangedPaths(edit.Changes)...); err == nil && why.undoes == "" && len(noted) > 0 {
 		// If this fails, they count as the user's.
-		_ = ledgerOf(w.site).NoteWritten(w.written(), string(run.ID), w.repo.Root, noted)
+		_ = ledgerOf(w.proj).NoteWritten(w.written(), string(run.ID), w.repo.Root, noted)
 	}
 	if err == nil && len(hidden) > 0 {
 		w.warn("A git filter hid part of %s, and that part is no longer in your checkout. "+
@@ -317,7 +317,7 @@ func (w *writing) uncommitted(ctx context.Context, edit apply.Edit) []string {
 	return slices.DeleteFunc(paths, func(path string) bool { return err == nil && !isChanged[path] })
 }
 
-func logBreakGlass(s *site.Site, r result, reason string) error {
+func logBreakGlass(proj *project.Project, r result, reason string) error {
 	if strings.TrimSpace(reason) == "" {
 		return nil
 	}
@@ -334,9 +334,9 @@ func logBreakGlass(s *site.Site, r result, reason string) error {
 		Reason   string        `json:"reason"`
 	}{
 		record.Version, time.Now().UTC(), "break-glass", r.ID, r.Task, r.Status, r.commit, r.repo.Root,
-		s.Env.Get("USER"), reason,
+		proj.Env.Get("USER"), reason,
 	})
-	if err := disk.AppendDurably(s.Home.Path("audit.jsonl"), append(line, '\n')); err != nil {
+	if err := disk.AppendDurably(proj.Home.Path("audit.jsonl"), append(line, '\n')); err != nil {
 		return fmt.Errorf("nothing was applied, because the reason could not be logged: %w", err)
 	}
 	return nil

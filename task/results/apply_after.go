@@ -8,14 +8,14 @@ import (
 
 	"devtask/internal/text"
 	"devtask/task/fault"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 )
 
 // ApplyAfterPass is the work of --apply. It returns the record as it is then, and the
 // paths that it wrote. A refusal is the record's error; the run has passed all the same.
-func ApplyAfterPass(ctx context.Context, s *site.Site, run record.Run) (record.Run, []string) {
-	done, err := Apply(ctx, s, Wanted{Run: run.ID, Outputs: true, IsUnasked: true})
+func ApplyAfterPass(ctx context.Context, proj *project.Project, run record.Run) (record.Run, []string) {
+	done, err := Apply(ctx, proj, Wanted{Run: run.ID, Outputs: true, IsUnasked: true})
 	var problem *record.Problem
 	switch {
 	case err != nil && ctx.Err() != nil:
@@ -36,7 +36,7 @@ func ApplyAfterPass(ctx context.Context, s *site.Site, run record.Run) (record.R
 		run.Warnings = slices.Concat(run.Warnings, done.Warnings)
 		return nil
 	}
-	stored, err := amend(s, run.ID, note)
+	stored, err := amend(proj, run.ID, note)
 	if err == nil {
 		return stored, done.Files
 	}

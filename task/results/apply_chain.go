@@ -8,7 +8,7 @@ import (
 	"devtask/internal/git"
 	"devtask/internal/scan"
 	"devtask/preserve/apply"
-	site "devtask/task/project"
+	"devtask/task/project"
 )
 
 // wasTaken reports whether an apply that still stands has brought a file of a result's commit.
@@ -21,12 +21,12 @@ const mostLinks = 50
 func (w *writing) takenOfChain(r result) wasTaken {
 	applies := map[git.Commit][]apply.Past{}
 	for id, n := r.FollowUpOf, 0; id != "" && n < mostLinks; n++ {
-		earlier, err := w.site.Store.Load(id)
+		earlier, err := w.proj.Store.Load(id)
 		if err != nil {
 			break
 		}
 		if earlier.Result != nil {
-			applies[earlier.Result.Commit] = ledgerOf(w.site).Past(string(id))
+			applies[earlier.Result.Commit] = ledgerOf(w.proj).Past(string(id))
 		}
 		id = earlier.FollowUpOf
 	}
@@ -42,7 +42,7 @@ func (w *writing) takenOfChain(r result) wasTaken {
 // files. Where those have an earlier result of the same chain already, the merge starts from
 // that, file by file. Otherwise a follow-up would conflict with the lines that it went on to edit.
 func mergeBase(
-	ctx context.Context, s *site.Site, repo git.Repo, since, base, snapshot git.Commit, taken wasTaken,
+	ctx context.Context, proj *project.Project, repo git.Repo, since, base, snapshot git.Commit, taken wasTaken,
 ) (git.Commit, error) {
 	if since == base {
 		return since, nil
@@ -51,7 +51,7 @@ func mergeBase(
 	if err != nil {
 		return "", err
 	}
-	scratch, remove, err := scratchIn(string(s.Home))
+	scratch, remove, err := scratchIn(string(proj.Home))
 	if err != nil {
 		return "", err
 	}

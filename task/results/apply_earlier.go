@@ -26,7 +26,7 @@ func (w *writing) warnOfEarlierRuns(ctx context.Context, r result, view git.Repo
 		return nil
 	}
 	made := map[git.Commit]record.ID{}
-	runs, _ := w.site.Store.List() // a damaged record counts as gone
+	runs, _ := w.proj.Store.List() // a damaged record counts as gone
 	for _, run := range runs {
 		if run.Repo == r.Call.Repo && run.ID != r.ID {
 			made[run.Result.Commit] = run.ID
@@ -41,7 +41,7 @@ func (w *writing) warnOfEarlierRuns(ctx context.Context, r result, view git.Repo
 		id, since, wasApplied := record.ID(makers[commit].Run), commit+"^", false
 		next := "git cherry-pick --no-commit " + commit.Short()
 		if made[commit] != "" {
-			earlier, loadErr := w.site.Store.Load(made[commit])
+			earlier, loadErr := w.proj.Store.Load(made[commit])
 			if loadErr != nil {
 				continue
 			}

@@ -10,18 +10,18 @@ import (
 	"devtask/internal/text"
 	"devtask/preserve/apply"
 	"devtask/preserve/apply/rewrite"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 )
 
 // withoutResult stands for a run that has only outputs, by an empty change to its base.
-func withoutResult(ctx context.Context, s *site.Site, run record.Run) (result, error) {
-	repo, err := s.RepoAt(ctx, run.Call.Repo)
+func withoutResult(ctx context.Context, proj *project.Project, run record.Run) (result, error) {
+	repo, err := proj.RepoAt(ctx, run.Call.Repo)
 	return result{Run: run, repo: repo, commit: run.Base.Commit}, err
 }
 
 // deliveryOf finds a run's outputs. It refuses if they are lost, or are of files that the checkout lacks.
-func deliveryOf(s *site.Site, r result) (*apply.Delivery, error) {
+func deliveryOf(proj *project.Project, r result) (*apply.Delivery, error) {
 	if r.Outputs.Lost != "" {
 		return nil, outputsLost(r.Run, r.Outputs.Lost)
 	}
@@ -30,7 +30,7 @@ func deliveryOf(s *site.Site, r result) (*apply.Delivery, error) {
 		return nil, outputsLost(r.Run, err.Error())
 	}
 	for _, builtOn := range outputs.BuiltOn {
-		if earlier, _ := s.Store.Load(record.ID(builtOn.Run)); earlier.Outputs == nil || !earlier.Outputs.Applied {
+		if earlier, _ := proj.Store.Load(record.ID(builtOn.Run)); earlier.Outputs == nil || !earlier.Outputs.Applied {
 			return nil, record.CodeRefused.Errorf(
 				"nothing was applied, because run %s had the ignored files of run %s of %s, "+
 					"which your checkout lacks.\nTo run it on your files alone: devtask retry %[1]s --apply. "+
@@ -43,7 +43,7 @@ func deliveryOf(s *site.Site, r result) (*apply.Delivery, error) {
 
 // isOurs is the test for apply.Delivery.
 func (w *writing) isOurs(run record.Run) func(string, rewrite.Identity) bool {
-	restored := ledgerOf(w.site).Restored(string(run.ID))
+	restored := ledgerOf(w.proj).Restored(string(run.ID))
 	return func(path string, now rewrite.Identity) bool {
 		by := record.ID(w.written().By(filepath.Join(w.repo.Root, path)))
 		isBy := func(e record.EarlierRun) bool { return e.ID == by }

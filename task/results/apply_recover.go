@@ -11,17 +11,17 @@ import (
 	"devtask/internal/text"
 	"devtask/preserve/apply"
 	"devtask/preserve/apply/rewrite"
-	site "devtask/task/project"
+	"devtask/task/project"
 )
 
 // RecoverApplies finishes or takes back each apply or undo whose process has died,
 // and says which. With none it costs one look at the disk. Sweep, Apply and Undo do
 // this themselves.
-func RecoverApplies(ctx context.Context, s *site.Site) []string {
-	if s.Caller != nil || !ledgerOf(s).Any() {
+func RecoverApplies(ctx context.Context, proj *project.Project) []string {
+	if proj.Caller != nil || !ledgerOf(proj).Any() {
 		return nil
 	}
-	lock, err := os.OpenFile(ledgerOf(s).LockFile(), os.O_CREATE|os.O_RDWR, 0o666)
+	lock, err := os.OpenFile(ledgerOf(proj).LockFile(), os.O_CREATE|os.O_RDWR, 0o666)
 	if err != nil {
 		return []string{fmt.Sprintf("An apply may be half done, and cannot be looked at: %v.", err)}
 	}
@@ -29,25 +29,25 @@ func RecoverApplies(ctx context.Context, s *site.Site) []string {
 	if disk.TryLock(lock) != nil {
 		return nil // its holder is alive, and has recovered the others
 	}
-	notes, _ := recoverApplies(ctx, s)
+	notes, _ := recoverApplies(ctx, proj)
 	return notes
 }
 
 // recoverApplies needs the ledger's lock. Unsettled are the checkouts that it failed in.
-func recoverApplies(ctx context.Context, s *site.Site) (notes, unsettled []string) {
-	pending, err := ledgerOf(s).Pending()
+func recoverApplies(ctx context.Context, proj *project.Project) (notes, unsettled []string) {
+	pending, err := ledgerOf(proj).Pending()
 	if err != nil {
 		notes = append(notes, fmt.Sprintf(
 			"An apply may be half done: %v. Take what you need from there, then delete it.", err))
 	}
 	for _, entry := range pending {
 		what := entry.What()
-		checkout, found := checkoutOf(ctx, s, entry.Note)
+		checkout, found := checkoutOf(ctx, proj, entry.Note)
 		if !found {
-			notes = append(notes, strand(ctx, s, entry, what)...)
+			notes = append(notes, strand(ctx, proj, entry, what)...)
 			continue
 		}
-		if checkout.Root != s.Root() {
+		if checkout.Root != proj.Root() {
 			what += " in " + text.Safe(checkout.Root)
 		}
 		outcome, err := entry.Journal(checkout).Recover(ctx)
@@ -62,7 +62,7 @@ func recoverApplies(ctx context.Context, s *site.Site) (notes, unsettled []strin
 		case rewrite.TakenBack:
 			notes = append(notes, fmt.Sprintf("Took back the interrupted %s.", what))
 		}
-		_, more := conclude(ctx, s, entry, outcome)
+		_, more := conclude(ctx, proj, entry, outcome)
 		notes = append(notes, more...)
 	}
 	return notes, unsettled
@@ -70,15 +70,15 @@ func recoverApplies(ctx context.Context, s *site.Site) (notes, unsettled []strin
 
 // checkoutOf finds the checkout of a journal among those of this repository. After
 // a copy or a move, the path that the journal has is another repository's, or nobody's.
-func checkoutOf(ctx context.Context, s *site.Site, note apply.Note) (git.Repo, bool) {
-	at, err := s.RepoAt(ctx, note.Repo)
+func checkoutOf(ctx context.Context, proj *project.Project, note apply.Note) (git.Repo, bool) {
+	at, err := proj.RepoAt(ctx, note.Repo)
 	if err != nil {
 		return git.Repo{}, false
 	}
 	for _, dir := range []string{note.Root, at.Root} {
 		repo := at.Repo
 		if dir != at.Root {
-			repo, _, _ = s.Git.Open(ctx, dir)
+			repo, _, _ = proj.Git.Open(ctx, dir)
 		}
 		if dir != "" && repo.Root == dir && repo.Common == at.Common && apply.WorktreeOf(repo) == note.Worktree {
 			return repo, true
@@ -89,15 +89,15 @@ func checkoutOf(ctx context.Context, s *site.Site, note apply.Note) (git.Repo, b
 
 // strand deals with a journal whose checkout is out of reach. It waits for as long
 // as git knows that worktree.
-func strand(ctx context.Context, s *site.Site, entry apply.Entry, what string) []string {
-	at, err := s.RepoAt(ctx, entry.Repo)
+func strand(ctx context.Context, proj *project.Project, entry apply.Entry, what string) []string {
+	at, err := proj.RepoAt(ctx, entry.Repo)
 	if err != nil || disk.Exists(filepath.Join(at.Common, entry.Worktree)) {
 		return []string{fmt.Sprintf(
 			"The interrupted %s was in %s, which is no checkout of this repository now. "+
 				"Call devtask in that checkout, or if it is gone for good, delete %s",
 			what, text.Safe(entry.Root), text.Safe(entry.Dir))}
 	}
-	kept, notes := conclude(ctx, s, entry, rewrite.Outcome{State: rewrite.TakenBack, Keep: true})
+	kept, notes := conclude(ctx, proj, entry, rewrite.Outcome{State: rewrite.TakenBack, Keep: true})
 	return append(notes, fmt.Sprintf(
 		"The worktree of the interrupted %s is gone. The files that it replaced are in %s.",
 		what, text.Safe(kept)))

@@ -12,7 +12,7 @@ import (
 	"devtask/internal/git"
 	"devtask/internal/text"
 	"devtask/preserve/apply"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 )
 
@@ -20,18 +20,18 @@ import (
 func (w Wanted) isPartial() bool { return w.Only != nil || w.Files != nil || w.Hunks != nil }
 
 // CheckSelection is CheckApply that also lists the files of which something is wanted.
-func CheckSelection(ctx context.Context, s *site.Site, wanted Wanted) (record.Run, []string, error) {
-	r, err := applicable(ctx, s, wanted)
+func CheckSelection(ctx context.Context, proj *project.Project, wanted Wanted) (record.Run, []string, error) {
+	r, err := applicable(ctx, proj, wanted)
 	if err != nil {
 		return r.Run, nil, err
 	}
-	_, part, err := choose(ctx, s, r, wanted)
+	_, part, err := choose(ctx, proj, r, wanted)
 	return r.Run, slices.Sorted(maps.Keys(part)), err
 }
 
 // standingApplies are those of a run that have not been undone in a checkout, oldest first.
-func standingApplies(s *site.Site, id record.ID, repo git.Repo) []apply.Past {
-	applies := slices.DeleteFunc(ledgerOf(s).Past(string(id)), func(past apply.Past) bool {
+func standingApplies(proj *project.Project, id record.ID, repo git.Repo) []apply.Past {
+	applies := slices.DeleteFunc(ledgerOf(proj).Past(string(id)), func(past apply.Past) bool {
 		return past.Worktree != apply.WorktreeOf(repo)
 	})
 	slices.SortFunc(applies, func(a, b apply.Past) int { return strings.Compare(a.Stamp, b.Stamp) })
@@ -39,18 +39,18 @@ func standingApplies(s *site.Site, id record.ID, repo git.Repo) []apply.Past {
 }
 
 // takenEarlier is what the standing applies of a run have chosen.
-func takenEarlier(s *site.Site, id record.ID, repo git.Repo) apply.Part {
+func takenEarlier(proj *project.Project, id record.ID, repo git.Repo) apply.Part {
 	var taken apply.Part
-	for _, past := range standingApplies(s, id, repo) {
+	for _, past := range standingApplies(proj, id, repo) {
 		taken = taken.With(past.Taken)
 	}
 	return taken
 }
 
 // choose reads a result's files, and finds the part of them that is wanted.
-func choose(ctx context.Context, s *site.Site, r result, wanted Wanted) (apply.Result, apply.Part, error) {
+func choose(ctx context.Context, proj *project.Project, r result, wanted Wanted) (apply.Result, apply.Part, error) {
 	whole := apply.Result{Base: r.Since().Tree(), Named: wanted.isPartial(), Label: "run " + string(r.ID)}
-	whole.Earlier = takenEarlier(s, r.ID, r.repo.Repo)
+	whole.Earlier = takenEarlier(proj, r.ID, r.repo.Repo)
 	var err error
 	if whole.Files, err = r.repo.FilePatches(ctx, whole.Base, r.commit.Tree()); err != nil {
 		return whole, nil, err
@@ -69,7 +69,7 @@ func choose(ctx context.Context, s *site.Site, r result, wanted Wanted) (apply.R
 		return whole, nil, err
 	}
 	for _, glob := range wanted.Only {
-		matches, matchErr := matching(s, r, whole.Files, glob)
+		matches, matchErr := matching(proj, r, whole.Files, glob)
 		if matchErr != nil {
 			return whole, nil, matchErr
 		}
@@ -119,8 +119,8 @@ func byName(id record.ID, files []git.FilePatch, wanted Wanted) (apply.Part, err
 
 // matching finds the files of a glob, which starts in the current folder, or with a
 // slash at the top. Either name of a renamed file stands for both.
-func matching(s *site.Site, r result, files []git.FilePatch, typed string) (apply.Part, error) {
-	folder, err := filepath.Rel(r.repo.Root, s.Dir)
+func matching(proj *project.Project, r result, files []git.FilePatch, typed string) (apply.Part, error) {
+	folder, err := filepath.Rel(r.repo.Root, proj.Dir)
 	glob := strings.TrimPrefix(typed, r.repo.Root+"/")
 	if err != nil || !filepath.IsLocal(folder) || path.IsAbs(typed) {
 		folder = "."
@@ -162,15 +162,15 @@ func matching(s *site.Site, r result, files []git.FilePatch, typed string) (appl
 func (w *writing) take(
 	ctx context.Context, checkout apply.Checkout, snapshot git.Commit, r result, wanted Wanted,
 ) (apply.Taking, error) {
-	since, err := mergeBase(ctx, w.site, checkout.Writing, r.Since(), r.Base.Commit, snapshot, w.takenOfChain(r))
+	since, err := mergeBase(ctx, w.proj, checkout.Writing, r.Since(), r.Base.Commit, snapshot, w.takenOfChain(r))
 	if err != nil {
 		return apply.Taking{}, err
 	}
-	if !wanted.isPartial() && !wanted.Conflicts && len(takenEarlier(w.site, r.ID, r.repo.Repo)) == 0 {
+	if !wanted.isPartial() && !wanted.Conflicts && len(takenEarlier(w.proj, r.ID, r.repo.Repo)) == 0 {
 		edit, mergeErr := checkout.Merge(ctx, snapshot, since, r.commit)
 		return apply.Taking{Edit: edit}, mergeErr
 	}
-	whole, part, err := choose(ctx, w.site, r, wanted)
+	whole, part, err := choose(ctx, w.proj, r, wanted)
 	if err != nil {
 		return apply.Taking{}, err
 	}
@@ -180,7 +180,7 @@ func (w *writing) take(
 	// Markers that were resolved to the user's own side look reverted too. So only an apply
 	// that may write markers merges such a file again, and any other can finish the result.
 	if wanted.Conflicts {
-		reverted := checkout.Reverted(ctx, snapshot, standingApplies(w.site, r.ID, r.repo.Repo))
+		reverted := checkout.Reverted(ctx, snapshot, standingApplies(w.proj, r.ID, r.repo.Repo))
 		maps.DeleteFunc(whole.Earlier, func(path string, _ []int) bool { return reverted[path] })
 	}
 	whole.Repo = checkout.Writing.OnIndex(filepath.Join(w.scratch, "part"))

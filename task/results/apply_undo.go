@@ -10,7 +10,7 @@ import (
 	"devtask/internal/text"
 	"devtask/preserve/apply"
 	"devtask/preserve/apply/rewrite"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 )
 
@@ -28,21 +28,21 @@ type Undone struct {
 // Undo takes back the latest apply of a run in this checkout; with no id, of any run,
 // unless an undo came after it.
 // Later edits are merged, and if one cannot be, nothing is changed.
-func Undo(ctx context.Context, s *site.Site, id record.ID) (Undone, error) {
-	recovered := RecoverApplies(ctx, s)
-	past, run, at, err := lastApply(ctx, s, id)
+func Undo(ctx context.Context, proj *project.Project, id record.ID) (Undone, error) {
+	recovered := RecoverApplies(ctx, proj)
+	past, run, at, err := lastApply(ctx, proj, id)
 	if err != nil {
 		return Undone{}, err
 	}
 	undoneSince := func(other record.ID) bool {
-		return ledgerOf(s).UndoneSince(string(other), apply.WorktreeOf(at.Repo), past.Stamp)
+		return ledgerOf(proj).UndoneSince(string(other), apply.WorktreeOf(at.Repo), past.Stamp)
 	}
-	if id == "" && slices.ContainsFunc(s.Store.IDs(), undoneSince) {
+	if id == "" && slices.ContainsFunc(proj.Store.IDs(), undoneSince) {
 		return Undone{}, record.CodeRefused.Errorf(
 			"nothing was undone, because the latest apply in this checkout is undone already. "+
 				"To take back the earlier one, of %s: devtask apply --undo %s", text.Safe(run.Task), run.ID)
 	}
-	w, err := startWriting(ctx, s, at)
+	w, err := startWriting(ctx, proj, at)
 	if err != nil {
 		return Undone{}, err
 	}
@@ -55,7 +55,7 @@ func Undo(ctx context.Context, s *site.Site, id record.ID) (Undone, error) {
 		undo = w.undoPatch
 	}
 	files, err := undo(ctx, run, past)
-	earlier := partsBefore(s, past)
+	earlier := partsBefore(proj, past)
 	// A part that the user has taken out by hand must not bar the way to those before it.
 	for ; err == nil && len(files) == 0 && len(earlier) > 0; earlier = earlier[1:] {
 		past = earlier[0]
@@ -72,8 +72,8 @@ func Undo(ctx context.Context, s *site.Site, id record.ID) (Undone, error) {
 }
 
 // partsBefore lists, latest first, the applies that took parts of the same run in the same checkout.
-func partsBefore(s *site.Site, latest apply.Past) []apply.Past {
-	parts := slices.DeleteFunc(ledgerOf(s).Past(latest.Run), func(past apply.Past) bool {
+func partsBefore(proj *project.Project, latest apply.Past) []apply.Past {
+	parts := slices.DeleteFunc(ledgerOf(proj).Past(latest.Run), func(past apply.Past) bool {
 		return past.Worktree != latest.Worktree || past.Stamp >= latest.Stamp || len(past.Taken) == 0
 	})
 	slices.SortFunc(parts, latestFirst)
@@ -82,23 +82,25 @@ func partsBefore(s *site.Site, latest apply.Past) []apply.Past {
 
 func latestFirst(a, b apply.Past) int { return strings.Compare(b.Stamp, a.Stamp) }
 
-func lastApply(ctx context.Context, s *site.Site, id record.ID) (apply.Past, record.Run, *site.Repo, error) {
+func lastApply(
+	ctx context.Context, proj *project.Project, id record.ID,
+) (apply.Past, record.Run, *project.Repo, error) {
 	ids, none := []record.ID{id}, "run "+string(id)+" is not applied in this checkout"
 	if id == "" {
-		ids, none = s.Store.IDs(), "no run in the history is applied in this checkout"
+		ids, none = proj.Store.IDs(), "no run in the history is applied in this checkout"
 	}
 	var applies []apply.Past
 	for _, id := range ids {
-		applies = append(applies, ledgerOf(s).Past(string(id))...)
+		applies = append(applies, ledgerOf(proj).Past(string(id))...)
 	}
 	slices.SortFunc(applies, latestFirst)
 	elsewhere := ""
 	for _, past := range applies {
-		run, err := s.Store.Load(record.ID(past.Run))
+		run, err := proj.Store.Load(record.ID(past.Run))
 		if err != nil {
 			return past, run, nil, err
 		}
-		at, err := s.RepoAt(ctx, run.Call.Repo)
+		at, err := proj.RepoAt(ctx, run.Call.Repo)
 		switch {
 		case err != nil:
 			return past, run, nil, err

@@ -16,14 +16,14 @@ import (
 	"devtask/internal/text"
 	"devtask/preserve/apply"
 	"devtask/preserve/apply/rewrite"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 )
 
 // writing is the right to change a checkout, which an apply or an undo holds.
 type writing struct {
-	site  *site.Site
-	repo  *site.Repo
+	proj  *project.Project
+	repo  *project.Repo
 	stamp string
 	// scratch is a folder that comes with the snapshot.
 	scratch  string
@@ -33,17 +33,17 @@ type writing struct {
 	written func() apply.Written
 }
 
-func ledgerOf(s *site.Site) apply.Ledger { return apply.Ledger{Home: s.Home} }
+func ledgerOf(proj *project.Project) apply.Ledger { return apply.Ledger{Home: proj.Home} }
 
 // startWriting waits for other applies, and settles those that were killed.
-func startWriting(ctx context.Context, s *site.Site, at *site.Repo) (*writing, error) {
+func startWriting(ctx context.Context, proj *project.Project, at *project.Repo) (*writing, error) {
 	home, err := disk.MakeArea(at.Home())
 	if err != nil {
 		return nil, err
 	}
-	w := &writing{site: s, repo: at, written: sync.OnceValue(ledgerOf(s).Written)}
+	w := &writing{proj: proj, repo: at, written: sync.OnceValue(ledgerOf(proj).Written)}
 	// A task's other repository has a lock of its own. One order rules out a deadlock.
-	locks := []string{disk.Resolve(ledgerOf(s).LockFile()), disk.Resolve(apply.Ledger{Home: home}.LockFile())}
+	locks := []string{disk.Resolve(ledgerOf(proj).LockFile()), disk.Resolve(apply.Ledger{Home: home}.LockFile())}
 	slices.Sort(locks)
 	for _, lock := range slices.Compact(locks) {
 		unlock, err := disk.Lock(ctx, lock)
@@ -54,7 +54,7 @@ func startWriting(ctx context.Context, s *site.Site, at *site.Repo) (*writing, e
 		w.cleanups = append(w.cleanups, unlock)
 	}
 	var unsettled []string
-	w.warnings, unsettled = recoverApplies(ctx, s)
+	w.warnings, unsettled = recoverApplies(ctx, proj)
 	if slices.Contains(unsettled, at.Root) {
 		w.stop()
 		return nil, errors.New("nothing was changed. " + strings.Join(w.warnings, " "))
@@ -114,7 +114,7 @@ type planner func(apply.Entry) (rewrite.Plan, error)
 func (w *writing) isCallersFolder(rel string) bool {
 	dir := filepath.Join(w.repo.Root, rel)
 	current, err := os.Getwd()
-	return disk.Same(dir, w.site.Dir) || err == nil && disk.Same(dir, current)
+	return disk.Same(dir, w.proj.Dir) || err == nil && disk.Same(dir, current)
 }
 
 // write carries out a plan under a journal, and returns where that is kept.
@@ -124,10 +124,10 @@ func (w *writing) write(ctx context.Context, run record.Run, why purpose, planIn
 		nothing = "nothing was undone"
 	}
 	var leftBefore []string
-	if present, loadErr := w.site.Store.Load(run.ID); loadErr == nil && present.Result != nil {
+	if present, loadErr := w.proj.Store.Load(run.ID); loadErr == nil && present.Result != nil {
 		leftBefore = present.Result.Left
 	}
-	entry, err := ledgerOf(w.site).Begin(w.stamp, apply.Note{
+	entry, err := ledgerOf(w.proj).Begin(w.stamp, apply.Note{
 		Run: string(run.ID), Repo: run.Call.Repo, Root: repo.Root, Worktree: apply.WorktreeOf(repo),
 		Undoes: why.undoes, Brings: why.brings, Taken: why.taken, Left: why.left, LeftBefore: leftBefore,
 		Snapshot: why.snapshot, Head: w.repo.Head,
@@ -139,7 +139,7 @@ func (w *writing) write(ctx context.Context, run record.Run, why purpose, planIn
 	plan, err := planIn(entry)
 	if err == nil && len(plan.Changes) == 0 {
 		// After an undo the result may only be stashed, so the way back stays.
-		return "", errors.Join(entry.Close(), markApplied(w.site, run.ID, why))
+		return "", errors.Join(entry.Close(), markApplied(w.proj, run.ID, why))
 	}
 	if err == nil {
 		plan.Drop = slices.DeleteFunc(plan.Drop, w.isCallersFolder)
@@ -148,7 +148,7 @@ func (w *writing) write(ctx context.Context, run record.Run, why purpose, planIn
 	if outcome.State == rewrite.Unsettled {
 		return "", fmt.Errorf("%w. Nothing is lost: mend the cause, then: devtask sweep", err)
 	}
-	kept, notes := conclude(ctx, w.site, entry, outcome)
+	kept, notes := conclude(ctx, w.proj, entry, outcome)
 	if err == nil {
 		w.warnings = append(w.warnings, notes...)
 		return kept, nil
@@ -165,12 +165,12 @@ func (w *writing) write(ctx context.Context, run record.Run, why purpose, planIn
 // conclude brings the run's record in line with a settled journal, and puts that
 // away. It can be repeated, so after a failure the next command tries again.
 func conclude(
-	ctx context.Context, s *site.Site, entry apply.Entry, outcome rewrite.Outcome,
+	ctx context.Context, proj *project.Project, entry apply.Entry, outcome rewrite.Outcome,
 ) (kept string, notes []string) {
 	err := entry.Hold(outcome)
 	if err == nil && outcome.State == rewrite.Written {
 		why := purpose{brings: entry.Brings, undoes: entry.Undoes, left: entry.Left}
-		err = markApplied(s, record.ID(entry.Run), why)
+		err = markApplied(proj, record.ID(entry.Run), why)
 	}
 	if err == nil {
 		kept, err = entry.File(ctx, outcome)
@@ -201,12 +201,12 @@ func stayedNote(outcome rewrite.Outcome, kept string) string {
 	return note
 }
 
-func markApplied(s *site.Site, id record.ID, why purpose) error {
+func markApplied(proj *project.Project, id record.ID, why purpose) error {
 	applied := why.undoes == ""
-	if _, err := s.Store.Load(id); errors.Is(err, fs.ErrNotExist) {
+	if _, err := proj.Store.Load(id); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	_, err := amend(s, id, func(run *record.Run) error {
+	_, err := amend(proj, id, func(run *record.Run) error {
 		if run.Result != nil && why.brings != apply.BringsOutputs {
 			run.Result.Applied = applied && len(why.left) == 0
 			run.Result.Left = why.left

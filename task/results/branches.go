@@ -7,7 +7,7 @@ import (
 
 	"devtask/internal/git"
 	"devtask/preserve/branchname"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 )
 
@@ -22,13 +22,13 @@ type madeBranch struct {
 
 // madeBranches knows a branch by its run's record, or without one by the trailers of its
 // tip. Either must give its very name: another branch at the same commit is the user's.
-func madeBranches(ctx context.Context, s *site.Site, repo git.Repo) ([]madeBranch, error) {
+func madeBranches(ctx context.Context, proj *project.Project, repo git.Repo) ([]madeBranch, error) {
 	refs, err := repo.Refs(ctx, "refs/heads/")
 	if err != nil {
 		return nil, err
 	}
 	recorded, hasBranch := map[git.Ref]madeBranch{}, map[record.ID]bool{}
-	runs, _ := s.Store.List() // a damaged record counts as gone
+	runs, _ := proj.Store.List() // a damaged record counts as gone
 	for _, run := range runs {
 		if run.Result.Branch != "" {
 			recorded[git.Branch(run.Result.Branch)] = madeBranch{run: run.ID, left: run.Result.Commit}
@@ -52,11 +52,11 @@ func madeBranches(ctx context.Context, s *site.Site, repo git.Repo) ([]madeBranc
 }
 
 // record reads that of the run which made the branch, if it is still kept.
-func (b madeBranch) record(s *site.Site) (record.Run, bool) {
+func (b madeBranch) record(proj *project.Project) (record.Run, bool) {
 	if b.run == "" {
 		return record.Run{}, false
 	}
-	run, err := s.Store.Load(b.run)
+	run, err := proj.Store.Load(b.run)
 	return run, err == nil && run.Result != nil
 }
 

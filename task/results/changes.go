@@ -7,7 +7,7 @@ import (
 	"devtask/internal/git"
 	"devtask/internal/scan"
 	"devtask/preserve/apply"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 )
 
@@ -18,8 +18,8 @@ const (
 )
 
 // Changes describes what a run has changed, also while it runs.
-func Changes(ctx context.Context, s *site.Site, id record.ID) (record.ChangeSet, error) {
-	d, err := differenceOf(ctx, s, id)
+func Changes(ctx context.Context, proj *project.Project, id record.ID) (record.ChangeSet, error) {
+	d, err := differenceOf(ctx, proj, id)
 	if err != nil {
 		return record.ChangeSet{}, err
 	}
@@ -29,7 +29,7 @@ func Changes(ctx context.Context, s *site.Site, id record.ID) (record.ChangeSet,
 		return set, err
 	}
 	if result := d.run.Result; result != nil {
-		noteApplied(set.Files, *result, takenEarlier(s, id, d.repo))
+		noteApplied(set.Files, *result, takenEarlier(proj, id, d.repo))
 	}
 	set.Commits, err = d.ownCommits(ctx)
 	if len(set.Commits) > mostCommits {
@@ -39,8 +39,8 @@ func Changes(ctx context.Context, s *site.Site, id record.ID) (record.ChangeSet,
 }
 
 // Compare describes the way from one run's result to another's.
-func Compare(ctx context.Context, s *site.Site, a, b record.ID) (record.ChangeSet, error) {
-	d, err := differenceBetween(ctx, s, a, b)
+func Compare(ctx context.Context, proj *project.Project, a, b record.ID) (record.ChangeSet, error) {
+	d, err := differenceBetween(ctx, proj, a, b)
 	if err != nil {
 		return record.ChangeSet{}, err
 	}
@@ -49,8 +49,8 @@ func Compare(ctx context.Context, s *site.Site, a, b record.ID) (record.ChangeSe
 }
 
 // LineCounts counts the lines that a run has added and removed.
-func LineCounts(ctx context.Context, s *site.Site, id record.ID) (added, removed int, err error) {
-	d, err := differenceOf(ctx, s, id)
+func LineCounts(ctx context.Context, proj *project.Project, id record.ID) (added, removed int, err error) {
+	d, err := differenceOf(ctx, proj, id)
 	defer d.close()
 	if err != nil || d.isEmpty() {
 		return 0, 0, err

@@ -7,27 +7,27 @@ import (
 	"devtask/internal/git"
 	"devtask/internal/scan"
 	"devtask/internal/text"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 )
 
 // comparableResult is a run's result, or its base if it changed nothing.
-func comparableResult(ctx context.Context, s *site.Site, id record.ID) (result, error) {
-	r, err := resultOf(ctx, s, id)
+func comparableResult(ctx context.Context, proj *project.Project, id record.ID) (result, error) {
+	r, err := resultOf(ctx, proj, id)
 	if changedNothing(err) && r.Isolated && r.Base != nil {
-		return withoutResult(ctx, s, r.Run)
+		return withoutResult(ctx, proj, r.Run)
 	}
 	return r, err
 }
 
 // differenceBetween leads from one result to another. If their bases differ, the first is
 // carried over to the base of the second, so that only what the tasks did is compared.
-func differenceBetween(ctx context.Context, s *site.Site, first, second record.ID) (difference, error) {
-	a, err := comparableResult(ctx, s, first)
+func differenceBetween(ctx context.Context, proj *project.Project, first, second record.ID) (difference, error) {
+	a, err := comparableResult(ctx, proj, first)
 	if err != nil {
 		return difference{}, err
 	}
-	b, err := comparableResult(ctx, s, second)
+	b, err := comparableResult(ctx, proj, second)
 	if err != nil {
 		return difference{}, err
 	}

@@ -5,13 +5,13 @@ import (
 	"io"
 
 	"devtask/internal/git"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 )
 
 // Diff writes what a run changed, or has so far, and reports whether that was anything.
-func Diff(ctx context.Context, s *site.Site, id record.ID, w io.Writer, format git.DiffFormat) (bool, error) {
-	d, err := differenceOf(ctx, s, id)
+func Diff(ctx context.Context, proj *project.Project, id record.ID, w io.Writer, format git.DiffFormat) (bool, error) {
+	d, err := differenceOf(ctx, proj, id)
 	defer d.close()
 	if err != nil || d.isEmpty() {
 		return false, err
@@ -26,9 +26,9 @@ func Diff(ctx context.Context, s *site.Site, id record.ID, w io.Writer, format g
 
 // DiffBetween writes the way from one result to another, and returns its files and notices.
 func DiffBetween(
-	ctx context.Context, s *site.Site, a, b record.ID, w io.Writer, format git.DiffFormat,
+	ctx context.Context, proj *project.Project, a, b record.ID, w io.Writer, format git.DiffFormat,
 ) ([]ChangedFile, []string, error) {
-	d, err := differenceBetween(ctx, s, a, b)
+	d, err := differenceBetween(ctx, proj, a, b)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -47,8 +47,8 @@ type ChangedFile struct {
 }
 
 // Files lists what a run changed.
-func Files(ctx context.Context, s *site.Site, id record.ID) ([]ChangedFile, error) {
-	d, err := differenceOf(ctx, s, id)
+func Files(ctx context.Context, proj *project.Project, id record.ID) ([]ChangedFile, error) {
+	d, err := differenceOf(ctx, proj, id)
 	defer d.close()
 	if err != nil || d.isEmpty() {
 		return []ChangedFile{}, err

@@ -7,7 +7,7 @@ import (
 
 	"devtask/internal/disk"
 	"devtask/internal/git"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 )
 
@@ -40,7 +40,7 @@ func scratchIn(home string) (dir string, remove func(), err error) {
 }
 
 // inScratch is a repository whose index and new objects go with a folder.
-func inScratch(repo *site.Repo) (_ git.Repo, index string, remove func(), err error) {
+func inScratch(repo *project.Repo) (_ git.Repo, index string, remove func(), err error) {
 	scratch, remove, err := scratchIn(repo.Home())
 	if err != nil {
 		return git.Repo{}, "", nil, err
@@ -55,11 +55,11 @@ func inScratch(repo *site.Repo) (_ git.Repo, index string, remove func(), err er
 }
 
 // differenceOf is what a run has changed, or has changed so far.
-func differenceOf(ctx context.Context, s *site.Site, id record.ID) (difference, error) {
-	if d, isLive, err := liveDifference(ctx, s, id); isLive || err != nil {
+func differenceOf(ctx context.Context, proj *project.Project, id record.ID) (difference, error) {
+	if d, isLive, err := liveDifference(ctx, proj, id); isLive || err != nil {
 		return d, err
 	}
-	r, err := resultOf(ctx, s, id)
+	r, err := resultOf(ctx, proj, id)
 	switch {
 	case changedNothing(err):
 		return difference{run: r.Run}, nil

@@ -10,10 +10,10 @@ import (
 
 	"devtask/internal/git"
 	"devtask/internal/text"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/task/remote"
-	upkeep "devtask/task/sweep"
+	"devtask/task/sweep"
 )
 
 // Discarded is described at task.Discarded.
@@ -30,20 +30,20 @@ const discardPatience = 2 * time.Second
 
 // Discard gives up what a run did. It deletes its branch or patch, and what a runner still has of it.
 // The commit stays pinned until the run's record is dropped.
-func Discard(ctx context.Context, s *site.Site, id record.ID) (Discarded, error) {
-	release, err := claim(ctx, s, id, discardPatience)
+func Discard(ctx context.Context, proj *project.Project, id record.ID) (Discarded, error) {
+	release, err := claim(ctx, proj, id, discardPatience)
 	if err != nil {
 		return Discarded{}, err
 	}
 	defer release()
-	run, err := Settled(ctx, s, id)
+	run, err := Settled(ctx, proj, id)
 	if err != nil {
 		return Discarded{}, err
 	}
-	if !remote.HasTicket(s.Home, id) {
-		return discardSaved(ctx, s, run)
+	if !remote.HasTicket(proj.Home, id) {
+		return discardSaved(ctx, proj, run)
 	}
-	_, unlock, err := remote.Claim(s.Home, id)
+	_, unlock, err := remote.Claim(proj.Home, id)
 	if remote.IsTaken(err) {
 		return Discarded{}, record.CodeRefused.Errorf("a sweep is fetching run %s from its runner; try again after it",
 			id)
@@ -54,16 +54,16 @@ func Discard(ctx context.Context, s *site.Site, id record.ID) (Discarded, error)
 	defer unlock()
 	done := Discarded{Version: record.Version, Run: id}
 	if run.Result != nil || run.Outputs != nil && run.Outputs.Lost == "" {
-		if done, err = discardSaved(ctx, s, run); err != nil {
+		if done, err = discardSaved(ctx, proj, run); err != nil {
 			return done, err
 		}
 	}
-	if err = remote.MarkDiscarded(s.Home, id); err != nil {
+	if err = remote.MarkDiscarded(proj.Home, id); err != nil {
 		return done, err
 	}
 	unlock()
 	done.OnRunner = fmt.Sprintf("Deleted run %s on runner %s.", id, run.Runner)
-	if err = upkeep.DeleteOnRunner(ctx, s, id); err != nil {
+	if err = sweep.DeleteOnRunner(ctx, proj, id); err != nil {
 		done.OnRunner = fmt.Sprintf("Run %s will be deleted on runner %s at the next connection, or by devtask sweep. "+
 			"It could not be now: %v.", id, run.Runner, err)
 	}
@@ -71,13 +71,13 @@ func Discard(ctx context.Context, s *site.Site, id record.ID) (Discarded, error)
 }
 
 // discardSaved discards what is in this repository and in the run's folder.
-func discardSaved(ctx context.Context, s *site.Site, run record.Run) (_ Discarded, err error) {
+func discardSaved(ctx context.Context, proj *project.Project, run record.Run) (_ Discarded, err error) {
 	id := run.ID
 	if run.Result == nil && run.Outputs != nil && run.Outputs.Lost != "" {
 		return Discarded{}, record.CodeRefused.Errorf("run %s has nothing to discard, since %s", id, run.Outputs.Lost)
 	}
 	if run.Result == nil && run.Outputs != nil { // the copies stay until the record is dropped
-		_, err = amend(s, id, func(present *record.Run) error { present.Outputs.Discarded = true; return nil })
+		_, err = amend(proj, id, func(present *record.Run) error { present.Outputs.Discarded = true; return nil })
 		return Discarded{Version: record.Version, Run: id, Recover: fmt.Sprintf("devtask apply %s --outputs", id)}, err
 	}
 	if run.Result == nil {
@@ -89,7 +89,7 @@ func discardSaved(ctx context.Context, s *site.Site, run record.Run) (_ Discarde
 		done.Recover = "devtask apply " + string(id)
 	}
 	if run.HasChanges() {
-		r, resultErr := resultOf(ctx, s, id)
+		r, resultErr := resultOf(ctx, proj, id)
 		if resultErr != nil {
 			return done, resultErr
 		}
@@ -103,11 +103,11 @@ func discardSaved(ctx context.Context, s *site.Site, run record.Run) (_ Discarde
 		}
 	}
 	patch := run.Result.Patch
-	err = mark(s, run, func(result *record.Result) {
+	err = mark(proj, run, func(result *record.Result) {
 		result.Commit, result.Discarded, result.Patch = run.Result.Commit, true, ""
 	})
 	if err == nil {
-		err = ledgerOf(s).Release(string(id))
+		err = ledgerOf(proj).Release(string(id))
 	}
 	if err == nil && patch != "" {
 		_ = os.Remove(patch) // otherwise it goes with the run's folder

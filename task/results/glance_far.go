@@ -12,15 +12,15 @@ import (
 	"devtask/internal/git"
 	"devtask/internal/scan"
 	"devtask/internal/text"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/task/remote"
 	"devtask/worktree"
 )
 
 // PackLive is a far end's part of a glance. With no tree, the run has changed nothing yet.
-func PackLive(ctx context.Context, s *site.Site, id record.ID, w io.Writer) (git.Tree, git.Commit, error) {
-	d, isLive, err := liveDifference(ctx, s, id)
+func PackLive(ctx context.Context, proj *project.Project, id record.ID, w io.Writer) (git.Tree, git.Commit, error) {
+	d, isLive, err := liveDifference(ctx, proj, id)
 	defer d.close()
 	if err != nil || isLive && d.isEmpty() {
 		return "", "", err
@@ -37,7 +37,7 @@ func PackLive(ctx context.Context, s *site.Site, id record.ID, w io.Writer) (git
 
 // glanceFar asks the run's owner, who alone has the connection. It reports false if the run
 // has ended meanwhile.
-func glanceFar(ctx context.Context, s *site.Site, run record.Run) (_ difference, isLive bool, err error) {
+func glanceFar(ctx context.Context, proj *project.Project, run record.Run) (_ difference, isLive bool, err error) {
 	answer := filepath.Join(run.Dir, remote.GlanceAnswer)
 	before := scan.Lstat(answer)
 	if err = os.WriteFile(filepath.Join(run.Dir, remote.GlanceWanted), nil, 0o600); err != nil {
@@ -48,7 +48,7 @@ func glanceFar(ctx context.Context, s *site.Site, run record.Run) (_ difference,
 		if ctx.Err() != nil {
 			return difference{}, true, context.Cause(ctx)
 		}
-		if !worktree.Alive(s.Home, string(run.ID)) {
+		if !worktree.Alive(proj.Home, string(run.ID)) {
 			_ = os.Remove(filepath.Join(run.Dir, remote.GlanceWanted))
 			return difference{}, false, nil
 		}
@@ -66,7 +66,7 @@ func glanceFar(ctx context.Context, s *site.Site, run record.Run) (_ difference,
 	case !git.Commit(seen.Tree).IsID() || seen.Tip != "" && !seen.Tip.IsID():
 		return difference{run: run}, true, nil
 	}
-	repo, err := s.RepoAt(ctx, run.Call.Repo)
+	repo, err := proj.RepoAt(ctx, run.Call.Repo)
 	if err != nil {
 		return difference{}, true, err
 	}

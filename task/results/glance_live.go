@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"devtask/internal/scan"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/worktree"
 	"devtask/worktree/checkout"
@@ -23,29 +23,29 @@ const (
 )
 
 // liveDifference is what a run has changed so far. It reports false for one that is over, or in place.
-func liveDifference(ctx context.Context, s *site.Site, id record.ID) (_ difference, isLive bool, err error) {
+func liveDifference(ctx context.Context, proj *project.Project, id record.ID) (_ difference, isLive bool, err error) {
 	ctx, stop := context.WithTimeoutCause(ctx, glancePatience, record.CodeRefused.Errorf(
 		"the files of run %s could not be read in time; wait for it: devtask logs %[1]s --follow", id))
 	defer stop()
 	hasBegun := func(stage record.Stage) bool { return !stage.StartedAt.IsZero() && stage.CarriedFrom == "" }
 	for failures := 0; ctx.Err() == nil; time.Sleep(glancePause) {
-		run, err := s.Load(id)
+		run, err := proj.Load(id)
 		if err != nil || run.Status != record.Running || !run.Isolated {
 			return difference{}, false, err
 		}
 		if run.Runner != "" && slices.ContainsFunc(run.AllStages(), hasBegun) {
-			return glanceFar(ctx, s, run)
+			return glanceFar(ctx, proj, run)
 		}
-		tree, held := worktree.Peek(s.Home, string(id))
+		tree, held := worktree.Peek(proj.Home, string(id))
 		if !held && !slices.ContainsFunc(run.AllStages(), hasBegun) && run.Result == nil && failures == 0 {
 			return difference{run: run}, true, nil
 		}
 		if !held {
 			continue // it is saved, and about to say where
 		}
-		d, err := glanceAt(ctx, s, run, &tree)
+		d, err := glanceAt(ctx, proj, run, &tree)
 		// A tree that was let go meanwhile may have been emptied, or be another run's.
-		_, held = worktree.Peek(s.Home, string(id))
+		_, held = worktree.Peek(proj.Home, string(id))
 		if held && err == nil {
 			return d, true, nil
 		}
@@ -58,8 +58,8 @@ func liveDifference(ctx context.Context, s *site.Site, id record.ID) (_ differen
 	return difference{}, true, context.Cause(ctx)
 }
 
-func glanceAt(ctx context.Context, s *site.Site, run record.Run, tree *checkout.Checkout) (difference, error) {
-	repo, err := s.RepoAt(ctx, run.Call.Repo)
+func glanceAt(ctx context.Context, proj *project.Project, run record.Run, tree *checkout.Checkout) (difference, error) {
+	repo, err := proj.RepoAt(ctx, run.Call.Repo)
 	if err != nil {
 		return difference{}, err
 	}
@@ -71,7 +71,7 @@ func glanceAt(ctx context.Context, s *site.Site, run record.Run, tree *checkout.
 	if err != nil {
 		return difference{}, err
 	}
-	view = view.Borrowing(tree.Lasting("objects"))
+	view = view.Borrowing(tree.PersistentPath("objects"))
 	d := difference{repo: view, run: run, since: tree.Base, remove: remove}
 	if run.Origin != nil {
 		d.since = run.Origin.Commit

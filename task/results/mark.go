@@ -6,16 +6,18 @@ import (
 	"fmt"
 	"time"
 
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 )
 
 // claim keeps others from pushing or deleting a run's result. Only a record that
 // is read after it tells whether the result is still there.
-func claim(ctx context.Context, s *site.Site, id record.ID, patience time.Duration) (release func(), err error) {
+func claim(
+	ctx context.Context, proj *project.Project, id record.ID, patience time.Duration,
+) (release func(), err error) {
 	waiting, stop := context.WithTimeout(ctx, patience)
 	defer stop()
-	release, err = s.Store.Claim(waiting, id)
+	release, err = proj.Store.Claim(waiting, id)
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, record.CodeRefused.Errorf(
 			"another devtask is pushing or deleting the result of run %s; try again when it has ended", id)
@@ -27,8 +29,8 @@ func claim(ctx context.Context, s *site.Site, id record.ID, patience time.Durati
 const markPatience = 10 * time.Second
 
 // mark notes what has become of a run's result.
-func mark(s *site.Site, run record.Run, change func(*record.Result)) error {
-	_, err := amend(s, run.ID, func(present *record.Run) error {
+func mark(proj *project.Project, run record.Run, change func(*record.Result)) error {
+	_, err := amend(proj, run.ID, func(present *record.Run) error {
 		if present.Result == nil {
 			return fmt.Errorf("run %s no longer has a result", run.ID)
 		}
@@ -40,20 +42,20 @@ func mark(s *site.Site, run record.Run, change func(*record.Result)) error {
 
 // amend changes a record as it is now. It tells of what is already done, so Ctrl-C does
 // not stop it.
-func amend(s *site.Site, id record.ID, change func(*record.Run) error) (record.Run, error) {
+func amend(proj *project.Project, id record.ID, change func(*record.Run) error) (record.Run, error) {
 	waiting, stop := context.WithTimeout(context.Background(), markPatience)
 	defer stop()
-	unlock, err := s.Store.Lock(waiting, id)
+	unlock, err := proj.Store.Lock(waiting, id)
 	if err != nil {
 		return record.Run{}, fmt.Errorf("cannot lock the record of run %s: %w", id, err)
 	}
 	defer unlock()
-	present, err := s.Store.Load(id)
+	present, err := proj.Store.Load(id)
 	if err == nil {
 		err = change(&present)
 	}
 	if err != nil {
 		return record.Run{}, err
 	}
-	return present, s.Store.Amend(present)
+	return present, proj.Store.Amend(present)
 }

@@ -13,9 +13,9 @@ import (
 	"devtask/preserve/branchname"
 	"devtask/sync"
 	"devtask/task/plan"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
-	upkeep "devtask/task/sweep"
+	"devtask/task/sweep"
 )
 
 const (
@@ -27,8 +27,8 @@ const (
 
 // DeleteMerged deletes the branches that are ours, are as we left them, and whose
 // changes the target has.
-func DeleteMerged(ctx context.Context, s *site.Site, swept *upkeep.Swept) error {
-	repo, err := s.RepoAt(ctx, "")
+func DeleteMerged(ctx context.Context, proj *project.Project, swept *sweep.Swept) error {
+	repo, err := proj.RepoAt(ctx, "")
 	if err != nil {
 		return err
 	}
@@ -36,11 +36,11 @@ func DeleteMerged(ctx context.Context, s *site.Site, swept *upkeep.Swept) error 
 	if err != nil {
 		return err
 	}
-	target, err := source.Upstream(ctx, plan.BaseOf(s.Settings()).Upstream())
+	target, err := source.Upstream(ctx, plan.BaseOf(proj.Settings()).Upstream())
 	if err != nil {
 		return err
 	}
-	made, err := madeBranches(ctx, s, repo.Repo)
+	made, err := madeBranches(ctx, proj, repo.Repo)
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func DeleteMerged(ctx context.Context, s *site.Site, swept *upkeep.Swept) error 
 	}
 	branches = slices.DeleteFunc(branches, func(b madeBranch) bool { return !contained[b.Commit] })
 	for some := range slices.Chunk(branches, deleteAtOnce) {
-		if err = deleteBranches(ctx, s, repo.Repo, some, swept); err != nil {
+		if err = deleteBranches(ctx, proj, repo.Repo, some, swept); err != nil {
 			return err
 		}
 	}
@@ -70,7 +70,7 @@ func isIntegrationBranch(head git.Ref, made []madeBranch) bool {
 }
 
 // asLeft picks the branches that are as their runs left them.
-func asLeft(made []madeBranch, target sync.Base, swept *upkeep.Swept) []madeBranch {
+func asLeft(made []madeBranch, target sync.Base, swept *sweep.Swept) []madeBranch {
 	var own []madeBranch
 	for _, branch := range made {
 		switch name := shortName(branch.Name); {
@@ -86,7 +86,7 @@ func asLeft(made []madeBranch, target sync.Base, swept *upkeep.Swept) []madeBran
 
 // deleteBranches deletes those that nobody is using. One that fails stops no other.
 func deleteBranches(
-	ctx context.Context, s *site.Site, repo git.Repo, branches []madeBranch, swept *upkeep.Swept,
+	ctx context.Context, proj *project.Project, repo git.Repo, branches []madeBranch, swept *sweep.Swept,
 ) error {
 	inUse, err := repo.BranchesInUse(ctx)
 	if err != nil {
@@ -100,7 +100,7 @@ func deleteBranches(
 			continue
 		}
 		if branch.run != "" {
-			release, claimErr := claim(ctx, s, branch.run, sweepPatience)
+			release, claimErr := claim(ctx, proj, branch.run, sweepPatience)
 			if claimErr != nil {
 				swept.Notices = append(swept.Notices, fmt.Sprintf("Kept %s: %v.", name, claimErr))
 				continue
@@ -109,11 +109,11 @@ func deleteBranches(
 		}
 		free = append(free, branch)
 	}
-	return deleteAllOrEach(ctx, s, repo, free, swept)
+	return deleteAllOrEach(ctx, proj, repo, free, swept)
 }
 
 func deleteAllOrEach(
-	ctx context.Context, s *site.Site, repo git.Repo, branches []madeBranch, swept *upkeep.Swept,
+	ctx context.Context, proj *project.Project, repo git.Repo, branches []madeBranch, swept *sweep.Swept,
 ) error {
 	refs := make([]git.RefInfo, len(branches))
 	for i, branch := range branches {
@@ -124,10 +124,10 @@ func deleteAllOrEach(
 	case err == nil:
 		for _, branch := range branches {
 			name := shortName(branch.Name)
-			swept.Deleted = append(swept.Deleted, upkeep.DeletedBranch{Name: name, Commit: branch.Commit})
-			if run, recorded := branch.record(s); recorded {
+			swept.Deleted = append(swept.Deleted, sweep.DeletedBranch{Name: name, Commit: branch.Commit})
+			if run, recorded := branch.record(proj); recorded {
 				// Unmarked, the run is only kept longer.
-				_ = mark(s, run, func(result *record.Result) { result.Applied, result.Left = true, nil })
+				_ = mark(proj, run, func(result *record.Result) { result.Applied, result.Left = true, nil })
 			}
 		}
 	case ctx.Err() != nil || disk.Exists(filepath.Join(repo.Common, "packed-refs.lock")):
@@ -138,7 +138,7 @@ func deleteAllOrEach(
 			fmt.Sprintf("Could not delete the merged branch %s (%s).", name, text.Safe(err.Error())))
 	default:
 		for one := range slices.Chunk(branches, 1) {
-			if err = deleteAllOrEach(ctx, s, repo, one, swept); err != nil {
+			if err = deleteAllOrEach(ctx, proj, repo, one, swept); err != nil {
 				return err
 			}
 		}

@@ -11,20 +11,20 @@ import (
 
 	"devtask/internal/disk"
 	"devtask/internal/scan"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/worktree"
 )
 
 // OwnFiles is described at task.OwnFiles.
 func OwnFiles(
-	ctx context.Context, s *site.Site, run record.Run, stage record.Stage,
+	ctx context.Context, proj *project.Project, run record.Run, stage record.Stage,
 ) (find func(printed string) []string, top string) {
-	top = cmp.Or(run.Call.Repo, s.Root())
+	top = cmp.Or(run.Call.Repo, proj.Root())
 	var slots, name string
-	repo, err := s.RepoAt(ctx, run.Call.Repo)
+	repo, err := proj.RepoAt(ctx, run.Call.Repo)
 	if err == nil {
-		slots, name = s.WorktreeRoot(repo, s.Settings()), worktree.NameOf(repo.Repo)
+		slots, name = proj.WorktreeRoot(repo, proj.Settings()), worktree.NameOf(repo.Repo)
 	}
 	byName := sync.OnceValue(func() map[string][]string {
 		if err != nil {
@@ -57,7 +57,7 @@ func OwnFiles(
 }
 
 // filesByName lists a checkout's files under their base names. If git fails, fewer are found.
-func filesByName(ctx context.Context, repo *site.Repo) map[string][]string {
+func filesByName(ctx context.Context, repo *project.Repo) map[string][]string {
 	files, _ := repo.Untracked(ctx)
 	tracked, _ := repo.Entries(ctx)
 	for _, entry := range tracked {

@@ -14,7 +14,7 @@ import (
 	"devtask/preserve/promote/forge"
 	"devtask/sync"
 	"devtask/task/plan"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/task/stage"
 )
@@ -41,12 +41,12 @@ const promotePatience = 2 * time.Minute
 // has passed this very plan. The verdict is read from the history, not from check.
 // It borrows the terminal while it talks to a remote, and never during check.
 func Promote(
-	ctx context.Context, s *site.Site, id record.ID, includeUnpushed bool,
+	ctx context.Context, proj *project.Project, id record.ID, includeUnpushed bool,
 	borrow func() (stage.Terminal, func()), check func(plan.Planned),
 ) (Promoted, error) {
-	stopUsing := s.Store.Use(id)
+	stopUsing := proj.Store.Use(id)
 	defer stopUsing()
-	p, err := newPromotion(ctx, s, id, borrow)
+	p, err := newPromotion(ctx, proj, id, borrow)
 	if err != nil {
 		return Promoted{}, err
 	}
@@ -67,7 +67,7 @@ func Promote(
 	}
 	p.done.Verification = evidence.ID
 
-	release, err := claim(ctx, s, id, promotePatience)
+	release, err := claim(ctx, proj, id, promotePatience)
 	if err != nil {
 		return Promoted{}, err
 	}
@@ -76,7 +76,7 @@ func Promote(
 		return Promoted{}, err
 	}
 	err = p.propose(ctx, evidence)
-	_ = mark(s, p.Run, func(result *record.Result) { // the remote is the authority on both
+	_ = mark(proj, p.Run, func(result *record.Result) { // the remote is the authority on both
 		result.Pushed = p.done.Remote + "/" + p.done.Branch
 		result.PullRequest = cmp.Or(p.done.PullRequest, result.PullRequest)
 	})
@@ -86,7 +86,7 @@ func Promote(
 // promotion is one result on its way to a remote.
 type promotion struct {
 	result
-	site     *site.Site
+	proj     *project.Project
 	settings config.Settings
 	source   sync.Source
 	borrow   func() (stage.Terminal, func())
@@ -97,19 +97,19 @@ type promotion struct {
 }
 
 func newPromotion(
-	ctx context.Context, s *site.Site, id record.ID, borrow func() (stage.Terminal, func()),
+	ctx context.Context, proj *project.Project, id record.ID, borrow func() (stage.Terminal, func()),
 ) (*promotion, error) {
-	r, err := resultOf(ctx, s, id)
+	r, err := resultOf(ctx, proj, id)
 	if err == nil {
 		err = r.promotable(ctx)
 	}
 	if err == nil {
-		s, err = s.ReopenFor(ctx, r.Run)
+		proj, err = proj.ReopenFor(ctx, r.Run)
 	}
 	if err != nil {
 		return nil, err
 	}
-	p := &promotion{result: r, site: s, settings: plan.Isolated(s.Settings(), r.Call), borrow: borrow}
+	p := &promotion{result: r, proj: proj, settings: plan.Isolated(proj.Settings(), r.Call), borrow: borrow}
 	if p.source, err = r.repo.Source(); err != nil {
 		return nil, err
 	}
@@ -120,9 +120,9 @@ func newPromotion(
 	if remote == "" {
 		return nil, noTarget()
 	}
-	clone := forge.Clone{Repo: r.repo.Repo, Config: p.source.Config, Env: s.Env, Procs: s.Procs}
+	clone := forge.Clone{Repo: r.repo.Repo, Config: p.source.Config, Env: proj.Env, Procs: proj.Procs}
 	p.route, err = clone.Route(ctx, forge.Choice{
-		Remote: remote, Named: p.settings.Remote != "", PushThere: s.Flags["remote"] != "",
+		Remote: remote, Named: p.settings.Remote != "", PushThere: proj.Flags["remote"] != "",
 	})
 	names := preserve.Request{Run: string(id), Task: r.Task, Name: r.Name, Pattern: r.Call.Branch}.BranchNames(true)
 	p.done = Promoted{
@@ -138,7 +138,7 @@ func (p *promotion) attended() (repo git.Repo, giveBack func()) {
 	if !terminal.Keyboard {
 		terminal.Stdin = nil
 	}
-	return p.repo.Attended(terminal.Stdin), giveBack
+	return p.repo.WithTerminal(terminal.Stdin), giveBack
 }
 
 func (p *promotion) fetchTarget(ctx context.Context) (err error) {
@@ -216,7 +216,7 @@ func notPromoted(code record.Code, format string, args ...any) error {
 
 // push decides anew, since the checks took time. The caller has claimed the result.
 func (p *promotion) push(ctx context.Context) (err error) {
-	if p.Run, err = Settled(ctx, p.site, p.ID); err != nil {
+	if p.Run, err = Settled(ctx, p.proj, p.ID); err != nil {
 		return err
 	}
 	if err = p.promotable(ctx); err != nil {

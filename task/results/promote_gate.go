@@ -81,7 +81,7 @@ func (p *promotion) usersCommits(ctx context.Context, published []git.Commit) ([
 	if err != nil {
 		return nil, err
 	}
-	runs, _ := p.site.Store.List()
+	runs, _ := p.proj.Store.List()
 	for _, run := range runs {
 		delete(branches, run.Result.Branch)
 	}
@@ -100,14 +100,14 @@ func (p *promotion) gate(ctx context.Context, check func(plan.Planned)) (record.
 	if err != nil {
 		return record.Run{}, err
 	}
-	planned, err := plan.Verify(ctx, p.site, candidate, p.settings)
+	planned, err := plan.Verify(ctx, p.proj, candidate, p.settings)
 	if err != nil {
 		return record.Run{}, err
 	}
-	evidence, passed := verified(p.site.Store, planned.Verification)
+	evidence, passed := verified(p.proj.Store, planned.Verification)
 	if !passed {
 		check(planned)
-		evidence, passed = verified(p.site.Store, planned.Verification)
+		evidence, passed = verified(p.proj.Store, planned.Verification)
 	}
 	if !passed || ctx.Err() != nil {
 		return record.Run{}, notPromoted(record.CodeRefused,
@@ -122,7 +122,7 @@ func (p *promotion) gate(ctx context.Context, check func(plan.Planned)) (record.
 func (p *promotion) onTarget(ctx context.Context) (plan.Candidate, error) {
 	repo, target := p.repo, p.target
 	c := plan.Candidate{
-		ID: p.site.Store.NewID(), Repo: repo, Commit: p.commit, Base: plan.ResultOf(p.Run, p.commit), Target: target,
+		ID: p.proj.Store.NewID(), Repo: repo, Commit: p.commit, Base: plan.ResultOf(p.Run, p.commit), Target: target,
 		Of: p.Run,
 	}
 	upToDate, err := repo.IsAncestor(ctx, target.Commit, p.commit)

@@ -12,19 +12,19 @@ import (
 	"devtask/internal/text"
 	"devtask/preserve"
 	"devtask/preserve/apply"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/task/remote"
-	upkeep "devtask/task/sweep"
+	"devtask/task/sweep"
 	"devtask/worktree"
 )
 
 // Settled returns a run that is over, and saves it first if it is an orphan.
-func Settled(ctx context.Context, s *site.Site, id record.ID) (record.Run, error) {
-	if worktree.Leased(s.Home, string(id)) {
-		upkeep.RecoverOrphans(ctx, s)
+func Settled(ctx context.Context, proj *project.Project, id record.ID) (record.Run, error) {
+	if worktree.Leased(proj.Home, string(id)) {
+		sweep.RecoverOrphans(ctx, proj)
 	}
-	run, err := s.Load(id)
+	run, err := proj.Load(id)
 	switch {
 	case err != nil:
 		return run, err
@@ -41,7 +41,7 @@ func Settled(ctx context.Context, s *site.Site, id record.ID) (record.Run, error
 // result is a run's result as a commit on top of its base.
 type result struct {
 	record.Run
-	repo   *site.Repo
+	repo   *project.Repo
 	commit git.Commit
 	// outputs is set when they are applied too.
 	outputs *apply.Delivery
@@ -54,12 +54,12 @@ func (e noChangesError) Unwrap() error { return e.Problem }
 
 func changedNothing(err error) bool { return errors.As(err, new(noChangesError)) }
 
-func resultOf(ctx context.Context, s *site.Site, id record.ID) (result, error) {
-	run, err := Settled(ctx, s, id)
+func resultOf(ctx context.Context, proj *project.Project, id record.ID) (result, error) {
+	run, err := Settled(ctx, proj, id)
 	if err != nil {
 		return result{}, err
 	}
-	if err = remote.CheckHome(s.Home, run); err != nil {
+	if err = remote.CheckHome(proj.Home, run); err != nil {
 		return result{}, err
 	}
 	if !run.HasChanges() {
@@ -70,7 +70,7 @@ func resultOf(ctx context.Context, s *site.Site, id record.ID) (result, error) {
 		problem := record.CodeRefused.Errorf("run %s of %s %s; to choose another: devtask runs", id, run.Task, why)
 		return result{Run: run}, noChangesError{problem}
 	}
-	repo, err := s.RepoAt(ctx, run.Call.Repo)
+	repo, err := proj.RepoAt(ctx, run.Call.Repo)
 	if err != nil {
 		return result{}, err
 	}
@@ -86,19 +86,19 @@ func resultOf(ctx context.Context, s *site.Site, id record.ID) (result, error) {
 	return r, err
 }
 
-func isPresent(ctx context.Context, repo *site.Repo, commit git.Commit) bool {
+func isPresent(ctx context.Context, repo *project.Repo, commit git.Commit) bool {
 	_, found, _ := repo.Resolve(ctx, string(commit))
 	return found
 }
 
 // restoreObjects puts back those of a result that no ref keeps, and reports whether it could.
-func restoreObjects(ctx context.Context, repo *site.Repo, run record.Run) bool {
+func restoreObjects(ctx context.Context, repo *project.Repo, run record.Run) bool {
 	return repo.UnpackFile(ctx, filepath.Join(run.Dir, preserve.ObjectsName)) == nil
 }
 
 // LastCommit returns a run with the commit that it ended at: its result, or else its base.
-func LastCommit(ctx context.Context, s *site.Site, id record.ID) (record.Run, git.Commit, error) {
-	r, err := resultOf(ctx, s, id)
+func LastCommit(ctx context.Context, proj *project.Project, id record.ID) (record.Run, git.Commit, error) {
+	r, err := resultOf(ctx, proj, id)
 	if changedNothing(err) && r.Base != nil {
 		return r.Run, r.Base.Commit, nil
 	}
@@ -106,7 +106,9 @@ func LastCommit(ctx context.Context, s *site.Site, id record.ID) (record.Run, gi
 }
 
 // commitPatch commits a patch on top of base, and pins the commit.
-func commitPatch(ctx context.Context, repo *site.Repo, base git.Commit, patch string, pin git.Ref) (git.Commit, error) {
+func commitPatch(
+	ctx context.Context, repo *project.Repo, base git.Commit, patch string, pin git.Ref,
+) (git.Commit, error) {
 	scratch, remove, err := scratchIn(repo.Home())
 	if err != nil {
 		return "", err

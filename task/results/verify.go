@@ -13,7 +13,7 @@ import (
 	"devtask/sync"
 	"devtask/task/history"
 	"devtask/task/plan"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 )
 
@@ -26,25 +26,25 @@ type Candidate struct {
 
 // PlanVerify finds the commit that a candidate stands for, and plans its checks. It
 // fetches the target, unless this is a dry run.
-func PlanVerify(ctx context.Context, s *site.Site, wanted Candidate) (_ plan.Planned, err error) {
-	c := plan.Candidate{ID: s.Store.NewID()}
-	run, isRun := runNamed(ctx, s, wanted.Name)
+func PlanVerify(ctx context.Context, proj *project.Project, wanted Candidate) (_ plan.Planned, err error) {
+	c := plan.Candidate{ID: proj.Store.NewID()}
+	run, isRun := runNamed(ctx, proj, wanted.Name)
 	if isRun {
-		release := s.Store.Use(run.ID)
+		release := proj.Store.Use(run.ID)
 		defer release()
-		if s, err = s.ReopenFor(ctx, run); err != nil {
+		if proj, err = proj.ReopenFor(ctx, run); err != nil {
 			return plan.Planned{}, err
 		}
 		c.Of = run
 	}
-	if c.Repo, err = s.RepoAt(ctx, c.Of.Call.Repo); err != nil {
+	if c.Repo, err = proj.RepoAt(ctx, c.Of.Call.Repo); err != nil {
 		return plan.Planned{}, err
 	}
 	if c.Repo.Head == "" {
 		return plan.Planned{}, record.CodeUsage.Errorf(
 			"verify compares with a commit, and this repository has none yet")
 	}
-	settings := plan.Isolated(s.Settings(), c.Of.Call)
+	settings := plan.Isolated(proj.Settings(), c.Of.Call)
 	if settings.DryRun {
 		settings.Sync = config.SyncNone
 	}
@@ -62,14 +62,14 @@ func PlanVerify(ctx context.Context, s *site.Site, wanted Candidate) (_ plan.Pla
 		return plan.Planned{}, err
 	}
 	if isRun {
-		c, err = fromRun(ctx, s, c)
+		c, err = fromRun(ctx, proj, c)
 	} else {
-		c, err = fromBase(ctx, s, c, source, baseFor(s, wanted, settings), wanted.Patch)
+		c, err = fromBase(ctx, proj, c, source, baseFor(proj, wanted, settings), wanted.Patch)
 	}
 	if err != nil {
 		return plan.Planned{}, err
 	}
-	return plan.Verify(ctx, s, c, settings)
+	return plan.Verify(ctx, proj, c, settings)
 }
 
 func deleteRefsOf(ctx context.Context, repo git.Repo, id record.ID) {
@@ -79,23 +79,23 @@ func deleteRefsOf(ctx context.Context, repo git.Repo, id record.ID) {
 
 // runNamed finds the run that a candidate's name means. Of a run and a revision
 // with one name, the run must be spelt out in full.
-func runNamed(ctx context.Context, s *site.Site, name string) (record.Run, bool) {
+func runNamed(ctx context.Context, proj *project.Project, name string) (record.Run, bool) {
 	if name == "" {
 		return record.Run{}, false
 	}
-	run, err := s.Find(name)
+	run, err := proj.Find(name)
 	if err != nil {
 		return record.Run{}, false
 	}
-	if name == string(run.ID) || s.Repo == nil {
+	if name == string(run.ID) || proj.Repo == nil {
 		return run, true
 	}
-	_, isRevision, _ := s.Repo.Resolve(ctx, name)
+	_, isRevision, _ := proj.Repo.Resolve(ctx, name)
 	return run, !isRevision
 }
 
-func fromRun(ctx context.Context, s *site.Site, c plan.Candidate) (plan.Candidate, error) {
-	r, err := resultOf(ctx, s, c.Of.ID)
+func fromRun(ctx context.Context, proj *project.Project, c plan.Candidate) (plan.Candidate, error) {
+	r, err := resultOf(ctx, proj, c.Of.ID)
 	if changedNothing(err) {
 		return c, record.CodeEmptyCandidate.Errorf("there is nothing to verify: %v", err)
 	}
@@ -106,11 +106,11 @@ func fromRun(ctx context.Context, s *site.Site, c plan.Candidate) (plan.Candidat
 	return c, err
 }
 
-func baseFor(s *site.Site, wanted Candidate, settings config.Settings) plan.Base {
+func baseFor(proj *project.Project, wanted Candidate, settings config.Settings) plan.Base {
 	switch {
 	case wanted.Name != "":
 		settings.From = config.From(wanted.Name)
-	case s.Overrides.From() == "" && wanted.Patch == "":
+	case proj.Overrides.From() == "" && wanted.Patch == "":
 		settings.From = config.FromWork
 	}
 	return plan.BaseOf(settings)
@@ -118,7 +118,7 @@ func baseFor(s *site.Site, wanted Candidate, settings config.Settings) plan.Base
 
 // fromBase is for a revision or the user's work, perhaps with a patch on top.
 func fromBase(
-	ctx context.Context, s *site.Site, c plan.Candidate, source sync.Source, wanted plan.Base, patch string,
+	ctx context.Context, proj *project.Project, c plan.Candidate, source sync.Source, wanted plan.Base, patch string,
 ) (_ plan.Candidate, err error) {
 	pin, base := git.RunRef(string(c.ID), "base"), c.Target
 	if wanted.From != config.FromUpstream {
@@ -132,7 +132,7 @@ func fromBase(
 	if patch == "" {
 		return c, nil
 	}
-	file, err := findPatch(s.Dir, patch)
+	file, err := findPatch(proj.Dir, patch)
 	if err != nil {
 		return c, err
 	}

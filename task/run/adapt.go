@@ -1,4 +1,4 @@
-package runner
+package run
 
 import (
 	"path/filepath"
@@ -10,7 +10,7 @@ import (
 	"devtask/internal/text"
 	"devtask/task/record"
 	"devtask/worktree"
-	ecosystem "devtask/worktree/deps"
+	"devtask/worktree/deps"
 )
 
 // adaptForStages gives the stages what their ecosystems need, and says what they will
@@ -19,7 +19,7 @@ func (r run) adaptForStages(h *host, ready hydrated) error {
 	beside, err := r.adapt(h, ready, r.plan.Stages())
 	if len(beside.Linked) > 0 {
 		r.feed.notice("This run uses %s live, as no part of its snapshot.", text.List(beside.Linked))
-		ready.tree.Unkeyed = true // no key covers those files, so no pass is remembered
+		ready.tree.HasUnhashedInputs = true // no key covers those files, so no pass is remembered
 	}
 	if len(beside.Unreachable) > 0 {
 		r.feed.warn("The project names %s, which a worktree cannot reach. Name it by its whole path, "+
@@ -39,7 +39,7 @@ func (r run) adapt(h *host, ready hydrated, stages []config.Stage) (worktree.Bes
 		return worktree.Beside{}, err
 	}
 	declared, commands := splitVariables(stages)
-	scene := ecosystem.Scene{
+	scene := deps.Scene{
 		Checkout: checkout, Tree: tree.Dir, Dirs: r.stageDirs(), FoldersWith: tree.FoldersWith, Own: string(own),
 		Env: h.Env.With(slices.Concat(declared, h.Given)...), Commands: commands,
 	}
@@ -48,7 +48,7 @@ func (r run) adapt(h *host, ready hydrated, stages []config.Stage) (worktree.Bes
 		naming.Commands = nil
 	}
 	live := append(naming.NamedByTasks(), r.sharedSiblings(checkout)...)
-	for _, adapter := range ecosystem.Adapters() {
+	for _, adapter := range deps.Adapters() {
 		adapted, adaptErr := adapter(scene)
 		if adaptErr != nil {
 			return worktree.Beside{}, record.CodeSetupFailed.Errorf("no stage was run, since %v", adaptErr)

@@ -1,4 +1,4 @@
-package runner
+package run
 
 import (
 	"cmp"
@@ -37,7 +37,7 @@ func (r run) onRunner(ctx context.Context, _ *worktree.Lease) (outcome, error) {
 		return outcome{}, err
 	}
 	defer release()
-	if err = r.plan.CheckVariables(r.site, link.Hello.Variables); err != nil {
+	if err = r.plan.CheckVariables(r.proj, link.Hello.Variables); err != nil {
 		return outcome{}, err
 	}
 	if err = r.supply(ctx, link, load); err != nil {
@@ -46,12 +46,12 @@ func (r run) onRunner(ctx context.Context, _ *worktree.Lease) (outcome, error) {
 
 	// From here on the far end may have work, which the ticket leads a sweep to.
 	home := r.homeFor(base, link, load)
-	if err = home.ticket.Store(r.site.Home, r.plan.ID); err != nil {
+	if err = home.ticket.Store(r.proj.Home, r.plan.ID); err != nil {
 		return outcome{}, cannotRecord(err)
 	}
 	o, err := r.attend(ctx, link, load, home)
 	if err != nil {
-		o = couldNotRun(r.cutOff(link, err, remote.HasTicket(r.site.Home, r.plan.ID)))
+		o = couldNotRun(r.cutOff(link, err, remote.HasTicket(r.proj.Home, r.plan.ID)))
 		if signal := proc.SignalOf(ctx); signal != 0 {
 			o.status, o.signal = record.Interrupted, int(signal)
 		}
@@ -140,7 +140,7 @@ func (r run) attend(ctx context.Context, link *remote.Link, l load, home homecom
 	return home.receive(ctx, show.channel, end, r.verdictOf(ctx, end.Record, show))
 }
 
-func (r run) passOnInterrupts(ctx context.Context, link *remote.Link, channel *remote.Near) (stop func()) {
+func (r run) passOnInterrupts(ctx context.Context, link *remote.Link, channel *remote.ClientChannel) (stop func()) {
 	over := make(chan struct{})
 	go func() {
 		select {

@@ -1,4 +1,4 @@
-package runner
+package run
 
 import (
 	"cmp"
@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"devtask/internal/text"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/task/remote"
 )
@@ -18,9 +18,9 @@ var ErrNotThere = errors.New("the runner has nothing of it")
 // Collect brings home the work of a run whose connection was lost. The run keeps its verdict,
 // so it never becomes a pass. It reports whether the record has changed.
 func Collect(
-	ctx context.Context, s *site.Site, link *remote.Link, ticket remote.Ticket, stored record.Run,
+	ctx context.Context, proj *project.Project, link *remote.Link, ticket remote.Ticket, stored record.Run,
 ) (_ record.Run, isNew bool, err error) {
-	repo, err := s.RepoAt(ctx, stored.Call.Repo)
+	repo, err := proj.RepoAt(ctx, stored.Call.Repo)
 	if err != nil {
 		return stored, false, err
 	}
@@ -36,7 +36,7 @@ func Collect(
 	}
 	far := report.End.Record
 	home := homecoming{
-		feed: reopenFeed(stored, s.Store), home: s.Home, repo: repo, ticket: ticket, isRepeat: true,
+		feed: reopenFeed(stored, proj.Store), home: proj.Home, repo: repo, ticket: ticket, isRepeat: true,
 		naming: naming{folder: stored.Dir, farFolder: far.Dir, checkout: repo.Root},
 	}
 	defer home.feed.journal.Close()

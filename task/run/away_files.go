@@ -1,4 +1,4 @@
-package runner
+package run
 
 import (
 	"context"
@@ -31,7 +31,9 @@ func (h homecoming) withoutFiles(o outcome, err error) outcome {
 	return o
 }
 
-func (h homecoming) takeFiles(ctx context.Context, channel *remote.Near, end *remote.End, o outcome) (outcome, error) {
+func (h homecoming) takeFiles(
+	ctx context.Context, channel *remote.ClientChannel, end *remote.End, o outcome,
+) (outcome, error) {
 	now := h.feed.state()
 	wasCarried := slices.ContainsFunc(now.Stages, func(s record.Stage) bool { return s.CarriedFrom != "" })
 	if from := artifactsIn(h.carried); h.carried != "" && wasCarried && disk.IsDir(from) {

@@ -1,4 +1,4 @@
-package runner
+package run
 
 import (
 	"cmp"
@@ -16,7 +16,7 @@ import (
 	"devtask/internal/text"
 	"devtask/preserve"
 	"devtask/task/plan"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/task/remote"
 	"devtask/worktree/checkout"
@@ -27,7 +27,7 @@ import (
 type homecoming struct {
 	feed   *feed
 	home   disk.Area
-	repo   *site.Repo
+	repo   *project.Repo
 	ticket remote.Ticket
 	naming naming
 	// carried is the folder of the run whose artifacts a resume takes over.
@@ -38,7 +38,7 @@ type homecoming struct {
 
 func (r run) homeFor(b base, link *remote.Link, l load) homecoming {
 	return homecoming{
-		feed: r.feed, home: r.site.Home, repo: b.repo, carried: r.plan.Earlier.Dir,
+		feed: r.feed, home: r.proj.Home, repo: b.repo, carried: r.plan.Earlier.Dir,
 		naming: naming{folder: r.feed.folder(), checkout: r.filesOfUser()},
 		ticket: remote.Ticket{
 			Runner: *r.plan.Runner, Place: l.supply.Place, Dir: r.plan.Place.Project,
@@ -52,7 +52,9 @@ func (r run) homeFor(b base, link *remote.Link, l load) homecoming {
 func (h homecoming) forget() { _ = remote.DropTicket(h.home, h.feed.id) }
 
 // receive saves first, checks the save, and lets the far end delete last. Nothing interrupts it.
-func (h homecoming) receive(ctx context.Context, channel *remote.Near, end *remote.End, o outcome) (outcome, error) {
+func (h homecoming) receive(
+	ctx context.Context, channel *remote.ClientChannel, end *remote.End, o outcome,
+) (outcome, error) {
 	ctx = context.WithoutCancel(ctx)
 	if far := end.Record; far.Worktree != "" || far.Result != nil && far.Result.Commit == "" && far.Result.Patch != "" {
 		why := "no commit could be made"
@@ -90,7 +92,7 @@ func (h homecoming) receive(ctx context.Context, channel *remote.Near, end *remo
 }
 
 // dismiss lets the far end drop the run. If that is cut short, the next sweep says it again.
-func (h homecoming) dismiss(channel *remote.Near) {
+func (h homecoming) dismiss(channel *remote.ClientChannel) {
 	crash.Point("before the receipt")
 	if channel.Send(remote.Order{Received: true}) != nil {
 		return
@@ -108,7 +110,7 @@ func (h homecoming) dismiss(channel *remote.Near) {
 }
 
 func (h homecoming) takeObjects(
-	ctx context.Context, channel *remote.Near, end *remote.End, o outcome,
+	ctx context.Context, channel *remote.ClientChannel, end *remote.End, o outcome,
 ) (outcome, error) {
 	pack, size, err := channel.ReceiveFile(string(h.home))
 	if err != nil || pack == nil {

@@ -1,4 +1,4 @@
-package runner
+package run
 
 import (
 	"cmp"
@@ -126,7 +126,7 @@ func (r run) startOrder(ctx context.Context, l load, hasPanes bool) (remote.Star
 	p.Runner, p.Notices, p.Warnings = nil, nil, nil
 	p.Place = plan.Place{
 		Isolated: true,
-		IsFar:    true,
+		IsRemote: true,
 		Folder:   p.Place.Folder,
 		Found:    p.Place.Found,
 		Start:    p.Place.Start,
@@ -148,6 +148,6 @@ func (r run) startOrder(ctx context.Context, l load, hasPanes bool) (remote.Star
 			"so it cannot be sent; --on local takes it")
 	}
 	return remote.Start{
-		Place: l.supply.Place, Plan: data, Branch: r.usersBranch(ctx), Home: r.site.Env.Get("HOME"), HasPanes: hasPanes,
+		Place: l.supply.Place, Plan: data, Branch: r.usersBranch(ctx), Home: r.proj.Env.Get("HOME"), HasPanes: hasPanes,
 	}, err
 }

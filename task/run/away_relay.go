@@ -1,4 +1,4 @@
-package runner
+package run
 
 import (
 	"context"
@@ -22,7 +22,7 @@ type relay struct {
 	run
 	ctx     context.Context //nolint:containedctx // the life of the run
 	load    load
-	channel *remote.Near
+	channel *remote.ClientChannel
 	naming  naming
 
 	hasStarted bool

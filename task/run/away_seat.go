@@ -1,4 +1,4 @@
-package runner
+package run
 
 import (
 	"context"
@@ -6,7 +6,7 @@ import (
 
 	"devtask/internal/git"
 	"devtask/task/plan"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/remote"
 )
 
@@ -18,8 +18,8 @@ type destination struct {
 }
 
 // ToolsOf runs an engine's tool as the user would, but never aims it at their repository.
-func ToolsOf(s *site.Site, dir string) remote.Tools {
-	return remote.Tools{Procs: s.Procs, Env: git.Scrub(s.Env), Dir: dir}
+func ToolsOf(proj *project.Project, dir string) remote.Tools {
+	return remote.Tools{Procs: proj.Procs, Env: git.Scrub(proj.Env), Dir: dir}
 }
 
 // Expect readies the runners of a call's plans. It connects to none.
@@ -34,9 +34,9 @@ func (c *Call) Expect(planned []plan.Planned) {
 			isElsewhere := func(o plan.Planned) bool { return plan.Hash(o.Runner) != key }
 			sharing := slices.DeleteFunc(slices.Clone(planned), isElsewhere)
 			dialer := remote.Dialer{
-				Tools:  ToolsOf(p.Site, p.Place.Project),
+				Tools:  ToolsOf(p.Project, p.Place.Project),
 				Runner: *p.Runner,
-				Home:   p.Site.Home,
+				Home:   p.Project.Home,
 				Binary: binary,
 			}
 			c.destinations[key] = &destination{remote.NewPool(dialer, len(sharing)), map[string][]git.Commit{}}

@@ -1,4 +1,4 @@
-package runner
+package run
 
 import (
 	"context"
@@ -10,14 +10,14 @@ import (
 	"devtask/sync"
 	"devtask/task/fault"
 	"devtask/task/plan"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/worktree/checkout"
 )
 
 // base is the commit that a run starts at.
 type base struct {
-	repo     *site.Repo
+	repo     *project.Repo
 	commit   git.Commit
 	snapshot bool
 	newData  int64
@@ -42,7 +42,7 @@ func (r run) resolveBase(ctx context.Context) (base, error) {
 	if ctx.Err() != nil {
 		return base{}, context.Cause(ctx)
 	}
-	repo, err := r.site.RepoAt(ctx, r.plan.Place.Repo)
+	repo, err := r.proj.RepoAt(ctx, r.plan.Place.Repo)
 	if err != nil {
 		return base{}, err
 	}
@@ -58,7 +58,7 @@ func (r run) resolveBase(ctx context.Context) (base, error) {
 }
 
 // fixedBase is a commit that is known already, such as the base of an earlier run.
-func (r run) fixedBase(ctx context.Context, repo *site.Repo, fixed *record.Base) (b base, err error) {
+func (r run) fixedBase(ctx context.Context, repo *project.Repo, fixed *record.Base) (b base, err error) {
 	r.feed.emit(record.Event{Type: record.BaseResolved, Base: fixed})
 	b = base{repo: repo, commit: fixed.Commit, snapshot: fixed.Snapshot}
 	// These commits are on no branch.
@@ -90,7 +90,7 @@ func stepFor(b plan.Base) record.StepName {
 	}
 }
 
-func (r run) findBase(ctx context.Context, repo *site.Repo) (base, error) {
+func (r run) findBase(ctx context.Context, repo *project.Repo) (base, error) {
 	wanted := r.plan.Base
 	pending := once(r.call, r.call.bases, repo.GitDir+plan.Hash(wanted), func(ctx context.Context) foundBase {
 		open := repo.Source
@@ -139,7 +139,7 @@ func (r run) findBase(ctx context.Context, repo *site.Repo) (base, error) {
 }
 
 // counterOfExcluded is for the user's commits and files that a base lacks.
-func (r run) counterOfExcluded(repo *site.Repo, commit git.Commit) func() *future[*record.Excluded] {
+func (r run) counterOfExcluded(repo *project.Repo, commit git.Commit) func() *future[*record.Excluded] {
 	if r.plan.Base.From == config.FromWork {
 		return nil
 	}
@@ -178,11 +178,11 @@ func (b base) noteOn(f *feed, o outcome) outcome {
 
 // pull is the one step that moves the user's branch: in place, and on request.
 func (r run) pull(ctx context.Context) error {
-	if r.plan.Base.Sync != config.SyncPull || r.site.Repo == nil || r.site.Caller != nil {
+	if r.plan.Base.Sync != config.SyncPull || r.proj.Repo == nil || r.proj.Caller != nil {
 		return nil
 	}
 	return r.feed.detailedStep(record.StepFetch, func() (string, error) {
-		source, err := r.site.Repo.Source()
+		source, err := r.proj.Repo.Source()
 		if err == nil {
 			err = source.Pull(ctx, r.plan.Base.Upstream())
 		}

@@ -1,4 +1,4 @@
-package runner
+package run
 
 import (
 	"context"
@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"devtask/task/plan"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/task/stage"
 )
@@ -29,7 +29,7 @@ type Call struct {
 	// Remembers is set at a far end, whose near end has the history.
 	Remembers func(memoKey string) bool
 	// Apply, if set, is given each run once that is saved. The record that it returns is the run's last event.
-	Apply func(context.Context, plan.Plan, *site.Site, record.Run) record.Run
+	Apply func(context.Context, plan.Plan, *project.Project, record.Run) record.Run
 
 	ctx     context.Context //nolint:containedctx // the life of the call
 	console Console

@@ -1,4 +1,4 @@
-package runner
+package run
 
 import (
 	"cmp"
@@ -9,7 +9,7 @@ import (
 
 	"devtask/config"
 	"devtask/internal/git"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/worktree"
 	"devtask/worktree/mirror"
@@ -25,23 +25,23 @@ const (
 // whose repository is not open yet.
 func (r run) reserveEarly(ctx context.Context, lease *worktree.Lease) *worktree.Reservation {
 	mayBeRemembered := r.plan.Memo.Remember && !r.plan.Base.Mirror
-	if mayBeRemembered || r.plan.Place.Repo != "" || r.site.Repo == nil {
+	if mayBeRemembered || r.plan.Place.Repo != "" || r.proj.Repo == nil {
 		return nil
 	}
-	go r.site.Repo.GitConfig() //nolint:errcheck // the checkout asks again, and finds the answer ready
-	return r.reserve(ctx, r.site.Repo, lease)
+	go r.proj.Repo.GitConfig() //nolint:errcheck // the checkout asks again, and finds the answer ready
+	return r.reserve(ctx, r.proj.Repo, lease)
 }
 
-func (r run) reserve(ctx context.Context, repo *site.Repo, lease *worktree.Lease) *worktree.Reservation {
+func (r run) reserve(ctx context.Context, repo *project.Repo, lease *worktree.Lease) *worktree.Reservation {
 	return worktree.Reserve(ctx, r.inSlot(worktree.Spec{Repo: repo.Repo}, lease))
 }
 
 // above is what lies above the checkout of a repository.
-func (r run) above(repo *site.Repo) worktree.Above {
-	if r.plan.Place.IsFar {
+func (r run) above(repo *project.Repo) worktree.Above {
+	if r.plan.Place.IsRemote {
 		return worktree.Above{}
 	}
-	above := worktree.LookAbove(repo.Root, r.plan.Tree.Root, r.site.Env.Get("HOME"))
+	above := worktree.LookAbove(repo.Root, r.plan.Tree.Root, r.proj.Env.Get("HOME"))
 	if r.plan.Kind == record.KindVerify {
 		return above.WithoutFiles()
 	}
@@ -82,7 +82,7 @@ func (r run) checkOut(
 		case err != nil && ctx.Err() == nil:
 			return "", record.CodeWorktreeFailed.Errorf(
 				"cannot make a worktree: %v. Nothing was run; devtask doctor may find the cause", err)
-		case err == nil && tree.Adopted:
+		case err == nil && tree.IsReused:
 			return warm, nil
 		default:
 			return cold, err
@@ -129,8 +129,8 @@ func (r run) createTree(
 }
 
 // checkoutRules is the part of a tree's spec that decides the bytes of its files.
-func (r run) checkoutRules(repo *site.Repo, gitConfig git.Config) worktree.Spec {
-	env := r.site.Env
+func (r run) checkoutRules(repo *project.Repo, gitConfig git.Config) worktree.Spec {
+	env := r.proj.Env
 	global := func(key, name string) string {
 		usual := filepath.Join(env.ConfigHome(), "git", name)
 		return strings.Replace(cmp.Or(gitConfig[key], usual), "~/", env.Get("HOME")+"/", 1)

@@ -1,4 +1,4 @@
-package runner
+package run
 
 import (
 	"context"
@@ -20,7 +20,7 @@ import (
 	"devtask/internal/proc"
 	"devtask/internal/scan"
 	"devtask/task/plan"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/task/stage"
 	"devtask/worktree"
@@ -138,7 +138,7 @@ func pathDigest(stages []config.Stage, inherited proc.Env, isFar bool) string {
 }
 
 // conditions digests all that every command of the run depends on.
-func (r run) conditions(ctx context.Context, repo *site.Repo) (record.Conditions, error) {
+func (r run) conditions(ctx context.Context, repo *project.Repo) (record.Conditions, error) {
 	gitConfig, err := repo.GitConfig()
 	if err != nil {
 		return record.Conditions{}, err
@@ -151,11 +151,11 @@ func (r run) conditions(ctx context.Context, repo *site.Repo) (record.Conditions
 	guards, workspace := r.plan.Guards, config.Workspace(r.plan.Provided.Workspace)
 	rules := r.checkoutRules(repo, gitConfig).CheckoutRules()
 	place := []string{runtime.GOOS, runtime.GOARCH, rules}
-	if r.plan.Place.IsFar {
+	if r.plan.Place.IsRemote {
 		place = append(place, "far")
 	}
 	return record.Conditions{
-		Environment: environmentDigest(r.env, r.plan.Place.IsFar),
+		Environment: environmentDigest(r.env, r.plan.Place.IsRemote),
 		Copies:      plan.Hash([]string{copies, plan.Hash(guards.Inputs)}),
 		Workspace:   plan.Hash([]string{plan.Hash(workspace), fmt.Sprint(guards.Jail, guards.Allow)}),
 		Checkout:    plan.Hash(place),

@@ -1,4 +1,4 @@
-package runner
+package run
 
 import (
 	"context"
@@ -12,22 +12,22 @@ import (
 	"devtask/internal/disk"
 	"devtask/internal/scan"
 	"devtask/task/plan"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/worktree"
-	ecosystem "devtask/worktree/deps"
+	"devtask/worktree/deps"
 )
 
-// project is a folder of the tree whose dependencies are left to devtask.
-type project struct {
-	ecosystem.Dependencies
-	language ecosystem.Ecosystem
+// subproject is a folder of the tree whose dependencies are left to devtask.
+type subproject struct {
+	deps.Dependencies
+	language deps.Ecosystem
 	// start is the folder from which it was found.
 	start string
 	// incidental is set when no stage starts in it, so that the run may not need it.
 	incidental bool
 }
 
-func (p project) holds(other project) bool {
+func (p subproject) holds(other subproject) bool {
 	return p.Manifest == other.Manifest && p.Dir != other.Dir && disk.Within(p.Dir, other.Dir)
 }
 
@@ -38,7 +38,7 @@ func (r run) dependencyCaches() []string {
 		return nil
 	}
 	var caches []string
-	for _, e := range ecosystem.All() {
+	for _, e := range deps.All() {
 		for _, folder := range e.Folders() {
 			caches = append(caches, "**/"+folder)
 		}
@@ -62,12 +62,12 @@ func (r run) stageDirs() []string {
 
 // projectsIn finds the projects in which a stage starts, and the others for which the user
 // has installed something. That leaves out examples and fixtures.
-func (r run) projectsIn(repo *site.Repo, tree *worktree.Tree) []project {
+func (r run) projectsIn(repo *project.Repo, tree *worktree.Tree) []subproject {
 	if repo.Root == "" || r.plan.Base.Mirror {
 		return nil
 	}
-	var all []project
-	add := func(e ecosystem.Ecosystem, start string, incidental bool) {
+	var all []subproject
+	add := func(e deps.Ecosystem, start string, incidental bool) {
 		root := repo.Root
 		d, found := e.Dependencies(filepath.Join(root, start), root)
 		if !found {
@@ -75,12 +75,14 @@ func (r run) projectsIn(repo *site.Repo, tree *worktree.Tree) []project {
 			d, found = e.Dependencies(filepath.Join(root, start), root)
 		}
 		d.Dir, _ = filepath.Rel(root, d.Dir)
-		isKnown := slices.ContainsFunc(all, func(p project) bool { return p.Manifest == d.Manifest && p.Dir == d.Dir })
+		isKnown := slices.ContainsFunc(all, func(p subproject) bool {
+			return p.Manifest == d.Manifest && p.Dir == d.Dir
+		})
 		if found && !isKnown {
-			all = append(all, project{Dependencies: d, language: e, start: start, incidental: incidental})
+			all = append(all, subproject{Dependencies: d, language: e, start: start, incidental: incidental})
 		}
 	}
-	for _, e := range ecosystem.All() {
+	for _, e := range deps.All() {
 		if len(e.Folders()) == 0 {
 			continue
 		}
@@ -90,7 +92,7 @@ func (r run) projectsIn(repo *site.Repo, tree *worktree.Tree) []project {
 		for _, mark := range e.Marks() {
 			for _, dir := range tree.FoldersWith(mark) {
 				has := func(folder string) bool { return disk.Exists(filepath.Join(repo.Root, dir, folder)) }
-				if slices.ContainsFunc(e.Folders(), has) && !ecosystem.IsInstalled(filepath.Join(tree.Dir, dir)) {
+				if slices.ContainsFunc(e.Folders(), has) && !deps.IsInstalled(filepath.Join(tree.Dir, dir)) {
 					add(e, dir, true)
 				}
 			}
@@ -103,14 +105,14 @@ func (r run) projectsIn(repo *site.Repo, tree *worktree.Tree) []project {
 			}
 		}
 	}
-	return slices.DeleteFunc(all, func(p project) bool {
+	return slices.DeleteFunc(all, func(p subproject) bool {
 		return r.plan.Provided.Workspace.LooksAfter(p.language, p.Dependencies, repo)
 	})
 }
 
 // claimCaches narrows the tree's caches now that its projects are known: a fixture with
 // the name of their folder is none.
-func (r run) claimCaches(tree *worktree.Tree, projects []project) error {
+func (r run) claimCaches(tree *worktree.Tree, projects []subproject) error {
 	if r.plan.Base.Mirror {
 		return nil
 	}
@@ -126,7 +128,7 @@ func (r run) claimCaches(tree *worktree.Tree, projects []project) error {
 
 // provideDependencies copies the user's where they fit the tree, and returns the
 // commands that install the others.
-func (r run) provideDependencies(ctx context.Context, ready hydrated, projects []project) ([]setup, error) {
+func (r run) provideDependencies(ctx context.Context, ready hydrated, projects []subproject) ([]setup, error) {
 	tree, checkout := ready.tree, ready.repo.Root
 	var installs []setup
 	for _, p := range projects {
@@ -166,7 +168,7 @@ func (r run) provideDependencies(ctx context.Context, ready hydrated, projects [
 
 // installFor looks at the tree, which may use another package manager than the
 // checkout, or none.
-func (r run) installFor(tree *worktree.Tree, checkout string, p project, userHasSome bool) (_ setup, needed bool) {
+func (r run) installFor(tree *worktree.Tree, checkout string, p subproject, userHasSome bool) (_ setup, needed bool) {
 	install, needed := p.language.Install(filepath.Join(tree.Dir, p.start), tree.Dir, p.Folder)
 	if !needed {
 		return setup{}, false
@@ -207,7 +209,7 @@ func (r run) installFor(tree *worktree.Tree, checkout string, p project, userHas
 
 // installedDigest stands for the user's dependencies. They are too many to read, so
 // their files' identities stand for their contents.
-func installedDigest(ctx context.Context, root string, d ecosystem.Dependencies) (string, error) {
+func installedDigest(ctx context.Context, root string, d deps.Dependencies) (string, error) {
 	dir := d.Dir
 	if d.Single {
 		dir = path.Join(dir, d.Folder)

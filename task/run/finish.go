@@ -1,4 +1,4 @@
-package runner
+package run
 
 import (
 	"context"
@@ -9,7 +9,7 @@ import (
 	"devtask/internal/text"
 	"devtask/preserve"
 	"devtask/task/plan"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/worktree"
 )
@@ -17,7 +17,7 @@ import (
 // remains is what a run in a worktree leaves to be saved.
 type remains struct {
 	processes
-	repo   *site.Repo
+	repo   *project.Repo
 	tree   *worktree.Tree
 	guards plan.Guards
 	wanted wanted
@@ -44,7 +44,7 @@ type processes struct {
 func (r run) processes(lease *worktree.Lease, h *host) processes {
 	p := processes{lease: lease, grace: r.plan.Limits.Grace, hurry: r.hurry, closeLogs: h.Close}
 	if tree := h.place.tree; tree != nil && tree.IsMirror && !tree.Jail {
-		p.isDaemon = func(pid int) bool { return r.site.Procs.IsDaemon(pid, lease.Root) }
+		p.isDaemon = func(pid int) bool { return r.proj.Procs.IsDaemon(pid, lease.Root) }
 	}
 	return p
 }
@@ -117,7 +117,7 @@ func end(f *feed, lease *worktree.Lease, o outcome) record.Run {
 
 // stop ends whatever the stages left running, so that nothing writes during the save.
 func (p processes) stop(f *feed) error {
-	names, err := p.lease.Family.StopAndName(p.grace, p.hurry, p.isDaemon)
+	names, err := p.lease.Group.StopAndName(p.grace, p.hurry, p.isDaemon)
 	if len(names) > 0 {
 		f.notice("Stopped what the task left running: %s.", text.List(names))
 	}
@@ -127,7 +127,7 @@ func (p processes) stop(f *feed) error {
 
 // harvest keeps the artifacts. Whatever goes wrong here is only a warning.
 func harvest(f *feed, o outcome, root, folder string, globs []string) outcome {
-	kept, err := catching(func() (preserve.Harvest, error) {
+	kept, err := catching(func() (preserve.Artifacts, error) {
 		return preserve.Collect(root, folder, globs, artifactsIn(f.folder())), nil
 	})
 	if err != nil {
@@ -173,6 +173,6 @@ func tearDown(f *feed, o outcome, tree *worktree.Tree, seen *preserve.Saved) err
 		if seen == nil {
 			return tree.Remove()
 		}
-		return tree.Park(seen.Changes)
+		return tree.ReturnToPool(seen.Changes)
 	})
 }

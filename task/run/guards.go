@@ -1,4 +1,4 @@
-package runner
+package run
 
 import (
 	"context"
@@ -11,7 +11,7 @@ import (
 	"devtask/internal/text"
 	"devtask/preserve"
 	"devtask/task/plan"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/worktree"
 )
@@ -50,7 +50,7 @@ type judge struct {
 	guards plan.Guards
 }
 
-func judgeIn(tree *worktree.Tree, repo *site.Repo, folder string, guards plan.Guards) judge {
+func judgeIn(tree *worktree.Tree, repo *project.Repo, folder string, guards plan.Guards) judge {
 	return judge{repo: repo.Repo, tree: tree, start: tree.Start(), folder: folder, guards: guards}
 }
 

@@ -1,4 +1,4 @@
-package runner
+package run
 
 import (
 	"context"
@@ -36,8 +36,8 @@ func (r run) explainFailure(ctx context.Context, tree *worktree.Tree, failed rec
 				"or run with -i.", text.List(stubs))
 		}
 	}
-	if !r.plan.Base.Mirror && r.plan.Place.Repo == "" && r.site.Repo.Root != "" {
-		r.hintAtIgnored(ctx, counterparts{checkout: r.site.Repo.Root, tree: tree.Dir}, failed, output)
+	if !r.plan.Base.Mirror && r.plan.Place.Repo == "" && r.proj.Repo.Root != "" {
+		r.hintAtIgnored(ctx, counterparts{checkout: r.proj.Repo.Root, tree: tree.Dir}, failed, output)
 	}
 }
 
@@ -63,7 +63,7 @@ func (r run) hintAtIgnored(ctx context.Context, places counterparts, failed reco
 	if len(lacking) == 0 {
 		return
 	}
-	ignored, _ := r.site.Repo.Ignored(ctx, lacking) // without an answer there is no hint
+	ignored, _ := r.proj.Repo.Ignored(ctx, lacking) // without an answer there is no hint
 	var paths []string
 	for _, path := range lacking {
 		if ignored[path] {

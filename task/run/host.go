@@ -1,4 +1,4 @@
-package runner
+package run
 
 import (
 	"context"
@@ -12,15 +12,15 @@ import (
 	"devtask/internal/git"
 	"devtask/internal/proc"
 	"devtask/task/plan"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/task/stage"
 	"devtask/worktree"
 )
 
 // environment is what every command of a plan inherits.
-func environment(p plan.Plan, s *site.Site) proc.Env {
-	inherited := s.Env
+func environment(p plan.Plan, proj *project.Project) proc.Env {
+	inherited := proj.Env
 	if p.Place.Isolated {
 		inherited = git.Scrub(inherited)
 	}
@@ -32,7 +32,7 @@ func environment(p plan.Plan, s *site.Site) proc.Env {
 // place is where a run's stages run.
 type place struct {
 	// caller is what they pass on to a devtask that they call.
-	caller site.Caller
+	caller project.Caller
 	base   string
 	// bound is the folder that a stage's dir must stay inside, if any.
 	bound string
@@ -42,14 +42,14 @@ type place struct {
 	temp func() (dir string, remove func(), err error)
 }
 
-func (r run) callerAt(root, dir string) site.Caller {
+func (r run) callerAt(root, dir string) project.Caller {
 	p := r.plan
-	if p.Place.IsFar { // the only config there is that of the tree
+	if p.Place.IsRemote { // the only config there is that of the tree
 		p.Place.Project, p.Place.Checkout = dir, root
 	}
-	return site.Caller{
+	return project.Caller{
 		Root: root, Dir: dir, Project: p.Place.Project, Config: p.Place.Config, Checkout: p.Place.Checkout,
-		Home: string(r.site.Home), Depth: 1, Guards: p.Guards.InForce,
+		Home: string(r.proj.Home), Depth: 1, Guards: p.Guards.InForce,
 	}
 }
 
@@ -69,15 +69,15 @@ func (r run) placeIn(tree *worktree.Tree) place {
 func (r run) placeInCheckout() place {
 	here := place{
 		caller: r.callerAt(r.plan.Place.Root, r.plan.Place.Dir),
-		base:   r.site.Env.Get("DEVTASK_BASE"),
-		temp:   r.site.Home.Scratch,
+		base:   r.proj.Env.Get("DEVTASK_BASE"),
+		temp:   r.proj.Home.Scratch,
 	}
-	if around := r.site.Caller; around != nil {
+	if around := r.proj.Caller; around != nil {
 		here.caller.Checkout = around.Checkout
 		here.caller.Depth = around.Depth + 1
 		here.caller.Jail = around.Jail
-	} else if r.site.Repo != nil {
-		here.base = string(r.site.Repo.Head)
+	} else if r.proj.Repo != nil {
+		here.base = string(r.proj.Repo.Head)
 	}
 	return here
 }
@@ -92,7 +92,7 @@ type host struct {
 
 func (r run) newHost(lease *worktree.Lease, at place) *host {
 	return &host{place: at, Host: &stage.Host{
-		Run: r.plan.ID, Procs: r.site.Procs, Family: lease.Family,
+		Run: r.plan.ID, Procs: r.proj.Procs, Group: lease.Group,
 		Console: r.call.console, Keyboard: r.call.keyboard, Hurry: r.hurry, Panes: r.call.Panes,
 		Interrupt: func() { r.interrupt(proc.Interrupt{Signal: syscall.SIGINT}) },
 		Warn:      func(message string) { r.feed.warn("%s", message) },
@@ -142,8 +142,8 @@ func (r run) open(ctx context.Context, h *host) error {
 		"DEVTASK_SCOPE="+strings.Join(scope, "\n"),
 		caller.Variable(),
 	)
-	if r.site.Caller == nil { // a nested run is a part of its caller's
-		number, release, err := worktree.TakeNumber(r.site.Home, h.place.tree)
+	if r.proj.Caller == nil { // a nested run is a part of its caller's
+		number, release, err := worktree.TakeNumber(r.proj.Home, h.place.tree)
 		if err != nil {
 			return err
 		}
@@ -160,12 +160,12 @@ func (r run) open(ctx context.Context, h *host) error {
 // usersBranch is empty when the user is on none.
 func (r run) usersBranch(ctx context.Context) string {
 	switch {
-	case r.site.Caller != nil || r.plan.Place.IsFar:
-		return r.site.Env.Get("DEVTASK_BRANCH")
-	case r.site.Repo == nil:
+	case r.proj.Caller != nil || r.plan.Place.IsRemote:
+		return r.proj.Env.Get("DEVTASK_BRANCH")
+	case r.proj.Repo == nil:
 		return ""
 	default:
-		return r.site.Repo.BranchName(ctx)
+		return r.proj.Repo.BranchName(ctx)
 	}
 }
 

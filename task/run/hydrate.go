@@ -1,4 +1,4 @@
-package runner
+package run
 
 import (
 	"context"
@@ -11,14 +11,14 @@ import (
 	"devtask/internal/disk"
 	"devtask/internal/scan"
 	"devtask/task/fault"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/worktree"
 )
 
 // hydrated is a worktree that is ready for its commands, and under a hold.
 type hydrated struct {
-	repo   *site.Repo
+	repo   *project.Repo
 	tree   *worktree.Tree
 	setups []setup
 	// conditions are zero when nothing of this run will be reused.
@@ -27,7 +27,7 @@ type hydrated struct {
 
 // hydrate gives the worktree what git does not: copies, inputs, dependencies and,
 // for a resumed run, the work of the stages that passed.
-func (r run) hydrate(ctx context.Context, repo *site.Repo, tree *worktree.Tree) (hydrated, error) {
+func (r run) hydrate(ctx context.Context, repo *project.Repo, tree *worktree.Tree) (hydrated, error) {
 	if ctx.Err() != nil {
 		return hydrated{}, context.Cause(ctx)
 	}
@@ -89,8 +89,8 @@ func (r run) fill(ctx context.Context, ready hydrated) (hydrated, error) {
 }
 
 // sharedPaths lists what workspace.share matches, for a clean worktree on this machine.
-func (r run) sharedPaths(ctx context.Context, repo *site.Repo) ([]string, error) {
-	if repo.Root == "" || r.plan.Base.Mirror || r.plan.Place.IsFar {
+func (r run) sharedPaths(ctx context.Context, repo *project.Repo) ([]string, error) {
+	if repo.Root == "" || r.plan.Base.Mirror || r.plan.Place.IsRemote {
 		return nil, nil
 	}
 	isOutside := func(glob string) bool { return !filepath.IsLocal(glob) }
@@ -102,8 +102,8 @@ func (r run) sharedPaths(ctx context.Context, repo *site.Repo) ([]string, error)
 const includeName = ".worktreeinclude"
 
 // copied lists what workspace.copy and .worktreeinclude match in the user's checkout.
-func (r run) copied(ctx context.Context, repo *site.Repo) ([]string, error) {
-	if repo.Root == "" || r.plan.Base.Mirror || r.plan.Place.IsFar { // a mirror has it all
+func (r run) copied(ctx context.Context, repo *project.Repo) ([]string, error) {
+	if repo.Root == "" || r.plan.Base.Mirror || r.plan.Place.IsRemote { // a mirror has it all
 		return r.plan.Provided.Sent, nil
 	}
 	globs := r.rooted(r.plan.Provided.Workspace.Copy)

@@ -1,4 +1,4 @@
-package runner
+package run
 
 import (
 	"cmp"
@@ -12,7 +12,7 @@ import (
 	"devtask/internal/jail"
 	"devtask/internal/proc"
 	"devtask/task/record"
-	ecosystem "devtask/worktree/deps"
+	"devtask/worktree/deps"
 )
 
 func jailUnavailable(cause error) error {
@@ -29,7 +29,7 @@ func (r run) enterJail(h *host, artifacts string) (temp string, err error) {
 	h.held = append(h.held, remove)
 	writable := []string{h.place.caller.Root, artifacts, temp}
 	if tree := h.place.tree; tree != nil {
-		writable = append(writable, tree.Lasting())
+		writable = append(writable, tree.PersistentPath())
 	}
 	for _, path := range r.plan.Guards.Allow {
 		if _, statErr := os.Stat(path); statErr != nil {
@@ -49,8 +49,8 @@ func (r run) enterJail(h *host, artifacts string) (temp string, err error) {
 func privateFolders(env proc.Env, writable []string, temp string) []string {
 	home := env.Get("HOME")
 	usual := cmp.Or(env.Get("XDG_CACHE_HOME"), filepath.Join(home, ".cache"))
-	caches := []ecosystem.Cache{{Variable: "XDG_CACHE_HOME", Dir: usual}}
-	for _, e := range ecosystem.All() {
+	caches := []deps.Cache{{Variable: "XDG_CACHE_HOME", Dir: usual}}
+	for _, e := range deps.All() {
 		caches = append(caches, e.Caches(home, usual)...)
 	}
 	variables := []string{"TMPDIR=" + temp, "TMP=" + temp, "TEMP=" + temp}

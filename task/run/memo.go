@@ -1,4 +1,4 @@
-package runner
+package run
 
 import (
 	"bytes"
@@ -18,11 +18,11 @@ import (
 	"devtask/internal/scan"
 	"devtask/internal/text"
 	"devtask/task/plan"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/task/stage"
 	"devtask/worktree"
-	ecosystem "devtask/worktree/deps"
+	"devtask/worktree/deps"
 )
 
 const branchVariable = "DEVTASK_BRANCH"
@@ -89,9 +89,9 @@ func (r run) computeKey(ctx context.Context, b base) (_ memoKey, err error) {
 	}
 	programs := namedPrograms(stages, r.env)
 	parts := []string{r.plan.Digest(), code, provided, programsDigest(programs)}
-	parts = append(parts, pathDigest(stages, r.env, r.plan.Place.IsFar), r.above(b.repo).Settings())
+	parts = append(parts, pathDigest(stages, r.env, r.plan.Place.IsRemote), r.above(b.repo).Settings())
 	branch := r.usersBranch(ctx)
-	if r.plan.Place.IsFar { // the near end looks for the key alone
+	if r.plan.Place.IsRemote { // the near end looks for the key alone
 		parts = append(parts, branch)
 	}
 	for _, command := range r.plan.Memo.Key {
@@ -128,7 +128,7 @@ func (r run) checkedSources(ctx context.Context, b base, tree git.Tree) (*source
 
 // providedDigest covers what the stages would be given, as far as that is known without
 // a tree. For the rest, see forgetUnlessCovered.
-func (r run) providedDigest(ctx context.Context, repo *site.Repo) (string, error) {
+func (r run) providedDigest(ctx context.Context, repo *project.Repo) (string, error) {
 	conditions, err := r.conditions(ctx, repo)
 	digests := []string{plan.Hash(conditions)}
 	for _, dependencies := range r.plan.Provided.Dependencies {
@@ -141,14 +141,14 @@ func (r run) providedDigest(ctx context.Context, repo *site.Repo) (string, error
 
 // forgetUnlessCovered keeps a pass from being remembered if the key leaves out the folders
 // that it copies from a project of the user's.
-func (r run) forgetUnlessCovered(tree *worktree.Tree, p project, copied []string) {
-	covers := func(d ecosystem.Dependencies) bool {
+func (r run) forgetUnlessCovered(tree *worktree.Tree, p subproject, copied []string) {
+	covers := func(d deps.Dependencies) bool {
 		return d.Folder == p.Folder && (d.Dir == p.Dir || !d.Single && disk.Within(d.Dir, p.Dir))
 	}
 	if !r.plan.Memo.Remember || len(copied) == 0 || slices.ContainsFunc(r.plan.Provided.Dependencies, covers) {
 		return
 	}
-	tree.Unkeyed = true
+	tree.HasUnhashedInputs = true
 	r.feed.notice("This pass is not remembered, since it uses a copy of your %s, which may change unseen.", copied[0])
 }
 
@@ -157,7 +157,7 @@ func (r run) keyOutput(ctx context.Context, command string) (string, error) {
 	s := r.plan.Provided.Command(config.Stage{Name: "memo", Run: command})
 	stdout, stderr := sha256.New(), sha256.New()
 	env := r.env.With(s.Env...)
-	result := r.site.Procs.Run(ctx, proc.Spec{
+	result := r.proj.Procs.Run(ctx, proc.Spec{
 		Argv: stage.Argv(s, nil, env), Dir: r.plan.Place.Project, Env: env, Stdout: stdout, Stderr: stderr,
 		Timeout: time.Minute, Grace: r.plan.Limits.Grace, Hurry: r.hurry,
 	})
@@ -169,7 +169,7 @@ func (r run) keyOutput(ctx context.Context, command string) (string, error) {
 
 // filing is the outcome under the key. A pass on files that it does not cover stands for nothing.
 func (k memoKey) filing(o outcome, tree *worktree.Tree) outcome {
-	if k.digest != "" && (o.status != record.Pass || !tree.Unkeyed && !tree.MayHaveReadAbove()) {
+	if k.digest != "" && (o.status != record.Pass || !tree.HasUnhashedInputs && !tree.MayHaveReadAbove()) {
 		o.memoKey, o.memoKeyAfterBuild, o.memoBranch = k.digest, k.afterBuild, k.branch
 	}
 	return o

@@ -1,4 +1,4 @@
-package runner
+package run
 
 import (
 	"cmp"
@@ -38,7 +38,7 @@ func (r run) recall(ctx context.Context, key memoKey, b base, tree *worktree.Tre
 	if key.digest == "" || !r.plan.Memo.Recall || r.plan.CarriesChanges() || r.wantedOutputs().programs {
 		return hit{}, false
 	}
-	runs, _ := r.site.Store.List()
+	runs, _ := r.proj.Store.List()
 	for _, summary := range runs {
 		if summary.MemoKey != key.digest {
 			continue
@@ -49,7 +49,7 @@ func (r run) recall(ctx context.Context, key memoKey, b base, tree *worktree.Tre
 		if summary.Status != record.Pass {
 			break // it has failed since, so the pass is in doubt
 		}
-		earlier, err := r.site.Store.Load(summary.ID)
+		earlier, err := r.proj.Store.Load(summary.ID)
 		if err != nil || r.plan.Tree.Fresh && !ranCold(earlier) ||
 			earlier.MemoBranch != key.branch && key.readsBranch() {
 			continue
@@ -92,7 +92,7 @@ func (r run) inherit(ctx context.Context, h hit, key memoKey) (outcome, error) {
 		o.outputs, err = inheritOutputs(ctx, h, r.feed.state())
 	}
 	if err != nil {
-		return o, errors.Join(err, r.site.Home.Remove(artifactsIn(folder)), r.site.Home.Remove(apply.CopiesIn(folder)))
+		return o, errors.Join(err, r.proj.Home.Remove(artifactsIn(folder)), r.proj.Home.Remove(apply.CopiesIn(folder)))
 	}
 	return o, nil
 }

@@ -1,4 +1,4 @@
-package runner
+package run
 
 import (
 	"context"
@@ -18,7 +18,7 @@ import (
 	"devtask/internal/text"
 	"devtask/task/plan"
 	"devtask/worktree"
-	ecosystem "devtask/worktree/deps"
+	"devtask/worktree/deps"
 )
 
 // This file finds the part of a tree that is in the key of a task with memo.sources.
@@ -140,7 +140,7 @@ func followLinks(
 
 // toolFiles are where another tool has the commands of a found task.
 func toolFiles() []string {
-	return append(ecosystem.Markers(), "{GNUmakefile,[Mm]akefile,{.,}[Jj]ustfile,JUSTFILE,[Tt]askfile.{dist.,}y{a,}ml}")
+	return append(deps.Markers(), "{GNUmakefile,[Mm]akefile,{.,}[Jj]ustfile,JUSTFILE,[Tt]askfile.{dist.,}y{a,}ml}")
 }
 
 // groundwork lists the files of the tree that decide what the sources are run with, though
@@ -179,7 +179,7 @@ func (r run) groundwork(checkout string, entries []git.IndexEntry, sourcePaths [
 
 // installKeys are globs for what the dependencies of a project in folder are installed from.
 func installKeys(checkout, folder string, inTree scan.Set) (globs []string) {
-	for _, e := range ecosystem.All() {
+	for _, e := range deps.All() {
 		isMarked := slices.ContainsFunc(e.Marks(), func(mark string) bool { return inTree[path.Join(folder, mark)] })
 		if len(e.Folders()) == 0 || !isMarked {
 			continue

@@ -1,4 +1,4 @@
-package runner
+package run
 
 import (
 	"context"
@@ -56,7 +56,7 @@ func (r run) mirrorRun(work *checkout.Work) mirror.Run {
 		Earlier: mirror.Earlier{Run: string(p.ID), Task: p.Task, Key: r.feed.state().TaskKey()},
 		Follows: string(p.Earlier.After),
 		Standing: func(id string) mirror.Standing {
-			earlier, err := r.site.Store.Load(record.ID(id))
+			earlier, err := r.proj.Store.Load(record.ID(id))
 			return mirror.Standing{
 				IsPruned:       err != nil,
 				Discarded:      earlier.IsDiscarded(),
@@ -115,7 +115,7 @@ func (r run) workAround(ctx context.Context, b base) (*checkout.Work, error) {
 
 // inMirror adds to a key what a mirror has beyond its commit.
 func (r run) inMirror(ctx context.Context, k memoKey, tree *worktree.Tree, work *checkout.Work) memoKey {
-	if k.digest == "" || tree.Unkeyed {
+	if k.digest == "" || tree.HasUnhashedInputs {
 		return memoKey{}
 	}
 	m := tree.Mirror()

@@ -1,4 +1,4 @@
-package runner
+package run
 
 import (
 	"context"
@@ -6,7 +6,7 @@ import (
 
 	"devtask/task/history"
 	"devtask/task/plan"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/task/stage"
 	"devtask/worktree"
@@ -17,7 +17,7 @@ type Orphan struct {
 	Record record.Run
 	Lease  *worktree.Lease
 	// Repo and Tree are set if the run had a worktree.
-	Repo *site.Repo
+	Repo *project.Repo
 	Tree *worktree.Tree
 	// Grace is how long its processes get to end.
 	Grace time.Duration

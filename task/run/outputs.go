@@ -1,4 +1,4 @@
-package runner
+package run
 
 import (
 	"context"
@@ -46,7 +46,7 @@ func (r run) wantedOutputs() wanted {
 	p := r.plan
 	compiles := slices.ContainsFunc(p.Stages(), func(s config.Stage) bool { return s.Kind == "compile" })
 	return wanted{
-		globs: r.rooted(p.Outputs.Globs), limit: p.Tree.MirrorLimit, applied: p.IsApplied() && r.site.Caller == nil,
+		globs: r.rooted(p.Outputs.Globs), limit: p.Tree.MirrorLimit, applied: p.IsApplied() && r.proj.Caller == nil,
 		programs: compiles && p.IsApplied() && len(p.Outputs.Globs) == 0, areExtra: p.Outputs.AreExtra,
 		remembered: p.Memo.Remember, whole: len(p.Memo.Sources) > 0 && len(p.Outputs.Globs) > 0,
 		isCandidate: p.Kind == record.KindVerify,
@@ -84,7 +84,7 @@ func keepOutputs(ctx context.Context, f *feed, o outcome, left remains, saved pr
 			Passed: o.status == record.Pass, Copies: copies.Dir, Files: list.Files,
 			Changed: saved.Files[:min(len(saved.Files), mostNamed)],
 		}
-		err = m.Publish(ctx, layer, changes, tree.ParkedDir(), keep)
+		err = m.Publish(ctx, layer, changes, tree.CachedDir(), keep)
 	} else {
 		err = keep()
 	}
@@ -132,7 +132,7 @@ func withOutputs(f *feed, o outcome, left remains, list apply.Outputs) (outcome,
 // copiesFor says how the outputs of a run are copied.
 func copiesFor(o outcome, left remains, run record.Run, saved preserve.Saved) preserve.OutputCopies {
 	tree, w := left.tree, left.wanted
-	isCached := func() bool { return left.reusable && tree.WillPark() }
+	isCached := func() bool { return left.reusable && tree.WillBeCached() }
 	copies := preserve.OutputCopies{
 		Tree: tree.Dir, Dir: apply.CopiesIn(run.Dir), PackageLimit: w.limit,
 		IsWanted: func(file mirror.Output) bool {

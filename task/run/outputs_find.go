@@ -1,4 +1,4 @@
-package runner
+package run
 
 import (
 	"cmp"
@@ -15,7 +15,7 @@ import (
 	"devtask/preserve/apply"
 	"devtask/task/record"
 	"devtask/worktree"
-	ecosystem "devtask/worktree/deps"
+	"devtask/worktree/deps"
 	"devtask/worktree/mirror"
 )
 
@@ -31,7 +31,7 @@ func listOutputs(
 	}
 	builtOn := tree.Earlier
 	if tree.IsMirror && left.reusable {
-		list.Parked, builtOn = tree.ParkedDir(), tree.Mirror().BuiltOn()
+		list.Parked, builtOn = tree.CachedDir(), tree.Mirror().BuiltOn()
 	}
 	for _, earlier := range builtOn {
 		if earlier.Key != run.TaskKey() || !left.reusable {
@@ -58,7 +58,7 @@ func listOutputs(
 	for i := range list.Files {
 		file := &list.Files[i]
 		if _, isKnown := isByProduct[file.Root]; !isKnown && file.Kind == mirror.Installed {
-			isByProduct[file.Root] = !w.applied && ecosystem.IsFilledByTasks(filepath.Join(tree.Dir, file.Root))
+			isByProduct[file.Root] = !w.applied && deps.IsFilledByTasks(filepath.Join(tree.Dir, file.Root))
 		}
 		isNamed := len(w.globs) == 0 || w.areExtra && !w.whole || config.Matches(w.globs, file.Path)
 		file.KeptOnly = file.Kind == mirror.Metadata || !isNamed || w.isCandidate || isByProduct[file.Root]

@@ -1,6 +1,6 @@
-// Package runner takes one run from its plan to its record. This file is the whole
+// Package run takes one run from its plan to its record. This file is the whole
 // life of a run. Each step takes what it needs and returns what it made.
-package runner
+package run
 
 import (
 	"cmp"
@@ -11,7 +11,7 @@ import (
 	"devtask/internal/disk"
 	"devtask/internal/proc"
 	"devtask/task/plan"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/worktree"
 )
@@ -19,7 +19,7 @@ import (
 // run is what stays the same for the whole life of a run.
 type run struct {
 	plan plan.Plan
-	site *site.Site
+	proj *project.Project
 	call *Call
 	feed *feed
 	// env is a stage's environment, without what is particular to this run.
@@ -34,15 +34,15 @@ type run struct {
 
 // Run carries out a plan. When it returns, the result is saved and the worktree torn
 // down, also after ctx was cancelled.
-func Run(ctx context.Context, p plan.Plan, s *site.Site, call *Call) record.Run {
+func Run(ctx context.Context, p plan.Plan, proj *project.Project, call *Call) record.Run {
 	ctx, interrupt := context.WithCancelCause(ctx)
 	defer interrupt(nil)
 	r := run{
-		plan: p, site: s, call: call, env: environment(p, s), interrupt: interrupt, hurry: call.hurryOf(p.ID),
-		feed: newFeed(p.Record(), s.Store, call.console),
+		plan: p, proj: proj, call: call, env: environment(p, proj), interrupt: interrupt, hurry: call.hurryOf(p.ID),
+		feed: newFeed(p.Record(), proj.Store, call.console),
 	}
 	if call.Apply != nil {
-		r.feed.apply = func(saved record.Run) record.Run { return call.Apply(ctx, p, s, saved) }
+		r.feed.apply = func(saved record.Run) record.Run { return call.Apply(ctx, p, proj, saved) }
 	}
 	life := r.inWorktree
 	if !p.Place.Isolated {
@@ -100,7 +100,7 @@ func (r run) inWorktree(ctx context.Context, lease *worktree.Lease) (outcome, er
 		tree:      tree,
 		guards:    r.plan.Guards,
 		wanted:    r.wantedOutputs(),
-		isFar:     r.plan.Place.IsFar,
+		isFar:     r.plan.Place.IsRemote,
 		reusable:  true,
 		noteBase:  base.noteOn,
 	}
@@ -147,7 +147,7 @@ func (r run) begin(ctx context.Context) (*worktree.Lease, error) {
 	}
 	first := r.feed.state()
 	first.StartedAt = time.Now().UTC()
-	first.Dir = r.site.Store.Folder(r.plan.ID, r.plan.Outputs.Dir)
+	first.Dir = r.proj.Store.Folder(r.plan.ID, r.plan.Outputs.Dir)
 	lease, err := r.takeLease(first.Dir)
 	if err != nil {
 		return nil, cannotRecord(err)
@@ -160,14 +160,14 @@ func (r run) begin(ctx context.Context) (*worktree.Lease, error) {
 }
 
 func (r run) takeLease(folder string) (*worktree.Lease, error) {
-	if _, err := disk.MakeArea(string(r.site.Home)); err != nil {
+	if _, err := disk.MakeArea(string(r.proj.Home)); err != nil {
 		return nil, err
 	}
 	lease := worktree.Lease{Run: string(r.plan.ID), Folder: folder, Root: r.plan.Tree.Root, Repo: r.plan.Place.Repo}
 	if r.plan.Runner != nil {
 		lease.Root = "" // it has no slot here
 	}
-	return worktree.Acquire(r.site.Home, lease)
+	return worktree.Acquire(r.proj.Home, lease)
 }
 
 func cannotRecord(err error) error {

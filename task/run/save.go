@@ -1,4 +1,4 @@
-package runner
+package run
 
 import (
 	"context"
@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"devtask/preserve"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/worktree"
 	"devtask/worktree/checkout"
@@ -41,7 +41,7 @@ func save(ctx context.Context, f *feed, o outcome, left remains) (outcome, *pres
 }
 
 // requestFor has all that the record says of how a run is to be saved.
-func requestFor(run record.Run, repo *site.Repo, c *checkout.Checkout) preserve.Request {
+func requestFor(run record.Run, repo *project.Repo, c *checkout.Checkout) preserve.Request {
 	gitConfig, _ := repo.GitConfig() // without it the save is unsigned, and still a save
 	return preserve.Request{
 		Repo: repo.Repo, Config: gitConfig, Checkout: c, Run: string(run.ID), Task: run.Task, Name: run.Name,

@@ -1,4 +1,4 @@
-package runner
+package run
 
 import (
 	"os"
@@ -14,7 +14,7 @@ import (
 	"devtask/task/record"
 	"devtask/task/stage"
 	"devtask/worktree"
-	ecosystem "devtask/worktree/deps"
+	"devtask/worktree/deps"
 )
 
 // starter fits each stage to its tree at the moment that it starts, since a setup
@@ -48,8 +48,8 @@ func (s *starter) adapt(configured config.Stage, start stage.Start) stage.Start 
 	places, inTree := s.counterparts()
 	instead, env := s.withoutManager(configured, project, start.Env)
 	if args := s.plan.Provided.Args; isCalledTool && len(args) > 0 {
-		if ecosystem.IsPythonTool(instead.Tool) {
-			instead.Tool, instead.Run = ecosystem.PythonCommandFrom(instead.Tool, instead.Run, project, start.Dir, args)
+		if deps.IsPythonTool(instead.Tool) {
+			instead.Tool, instead.Run = deps.PythonCommandFrom(instead.Tool, instead.Run, project, start.Dir, args)
 		}
 		if inTree {
 			instead.Args = places.arguments(args)
@@ -102,7 +102,7 @@ func (s *starter) withoutManager(found config.Stage, dir string, env proc.Env) (
 	if s.tree != nil {
 		root = s.tree.Dir
 	}
-	direct, possible := ecosystem.WithoutManager(found.Tool, found.Run, dir, root, env)
+	direct, possible := deps.WithoutManager(found.Tool, found.Run, dir, root, env)
 	if !possible {
 		return found, env
 	}
@@ -122,16 +122,16 @@ func (r run) filesOfUser() string {
 	if r.plan.Place.Repo != "" {
 		return disk.Resolve(r.plan.Place.Repo)
 	}
-	return r.site.Repo.Root
+	return r.proj.Repo.Root
 }
 
 // folder is the counterpart of where a found task was called, if its tool finds the
 // project in dir from there.
 func (s *starter) folder(found config.Stage, dir string) string {
 	below := s.plan.Place.Start
-	reaches := ecosystem.Reaches(found.Tool, dir, below)
+	reaches := deps.Reaches(found.Tool, dir, below)
 	if from := s.argumentsFolder(found); from != "" {
-		below, reaches = from, ecosystem.ReachesPython(dir, from)
+		below, reaches = from, deps.ReachesPython(dir, from)
 	}
 	if below == "" || !reaches {
 		return dir
@@ -154,15 +154,15 @@ func (s *starter) folder(found config.Stage, dir string) string {
 // its arguments. It is empty if there are none, so that the task covers the whole project.
 func (r run) argumentsFolder(found config.Stage) string {
 	p := r.plan
-	if len(p.Provided.Args) == 0 || !ecosystem.IsPythonTool(found.Tool) {
+	if len(p.Provided.Args) == 0 || !deps.IsPythonTool(found.Tool) {
 		return ""
 	}
-	_, project := r.site.InPlace()
-	folder, _ := filepath.Rel(project, r.site.Dir)
-	if p.Place.IsFar {
+	_, project := r.proj.InPlace()
+	folder, _ := filepath.Rel(project, r.proj.Dir)
+	if p.Place.IsRemote {
 		folder = p.Provided.ArgsFrom
 	} else if p.Earlier.Run != "" {
-		earlier, err := r.site.Store.Load(p.Earlier.Run)
+		earlier, err := r.proj.Store.Load(p.Earlier.Run)
 		at := slices.IndexFunc(earlier.Stages, func(s record.Stage) bool { return s.Name == found.Name })
 		if err != nil || at < 0 {
 			return ""

@@ -1,4 +1,4 @@
-package runner
+package run
 
 import (
 	"io/fs"
@@ -10,7 +10,7 @@ import (
 	"devtask/internal/disk"
 	"devtask/internal/pathswap"
 	"devtask/internal/proc"
-	ecosystem "devtask/worktree/deps"
+	"devtask/worktree/deps"
 )
 
 // counterparts leads places in the user's checkout to those in a worktree.
@@ -24,7 +24,7 @@ func (c counterparts) redirect(env proc.Env) proc.Env {
 	for i, pair := range env {
 		name, value, _ := strings.Cut(pair, "=")
 		isOurs := strings.HasPrefix(name, "DEVTASK_")
-		if isOurs || !strings.Contains(value, "/") || isHome && !ecosystem.LoadsCode(name) {
+		if isOurs || !strings.Contains(value, "/") || isHome && !deps.LoadsCode(name) {
 			continue
 		}
 		// A list of paths has them between colons, and so has a URL such as unix:///run/a.sock.

@@ -59,7 +59,7 @@ func (h *Host) newAttempt(s config.Stage) *attempt {
 	a.stdout, a.stderr = newRecorder(a.log), newRecorder(a.log)
 	a.spec = proc.Spec{
 		Argv: Argv(a.stage, h.Args, start.Env), Dir: start.Dir, Env: start.Env.With("PWD=" + start.Dir),
-		Timeout: timeoutOf(s, h.Settings), Grace: h.Settings.Grace, Hurry: h.Hurry, Family: h.Family,
+		Timeout: timeoutOf(s, h.Settings), Grace: h.Settings.Grace, Hurry: h.Hurry, Group: h.Group,
 	}
 	return a
 }

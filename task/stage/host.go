@@ -67,7 +67,7 @@ type Terminal struct {
 type Host struct {
 	Run     record.ID
 	Procs   *proc.Runner
-	Family  proc.Family
+	Group   proc.Group
 	Console Console
 	// Panes, if set, gives each stage that takes input a terminal, in place of a borrowed one.
 	Panes Panes

@@ -1,4 +1,4 @@
-package upkeep
+package sweep
 
 import (
 	"cmp"
@@ -19,7 +19,7 @@ import (
 	"devtask/preserve/apply"
 	"devtask/task/fault"
 	"devtask/task/history"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/worktree"
 )
@@ -39,14 +39,14 @@ type Finding struct {
 	Check  string
 	Health Health
 	Detail string
-	Mend   string
+	Fix    string
 }
 
 // Diagnose checks what devtask depends on. It changes nothing here, and goes on as far
 // as it can after a failure.
-func Diagnose(ctx context.Context, options site.Options) []Finding {
+func Diagnose(ctx context.Context, options project.Options) []Finding {
 	findings := []Finding{checkGit(ctx, git.NewClient(options.Procs, options.Env))}
-	s, err := site.Open(ctx, options)
+	proj, err := project.Open(ctx, options)
 	if err != nil {
 		problem := fault.Classify(err, record.CodeInfra)
 		if problem.Code != record.CodeConfig {
@@ -56,22 +56,22 @@ func Diagnose(ctx context.Context, options site.Options) []Finding {
 		const mend = "Mend that line; devtask schema describes every key."
 		findings = append(findings, Finding{"config", Broken, problem.Message, mend})
 		options.Lenient = true
-		s, err = site.Open(ctx, options)
+		proj, err = project.Open(ctx, options)
 		if err != nil {
 			return findings
 		}
 	} else {
-		findings = append(findings, checkConfig(s))
+		findings = append(findings, checkConfig(proj))
 	}
-	if s.Repo == nil || s.Repo.Head == "" {
+	if proj.Repo == nil || proj.Repo.Head == "" {
 		const detail = "there is no repository with a commit here, so tasks run in place"
 		findings = append(findings, Finding{"repository", Warning, detail, "git init, then git commit"})
 	} else {
-		findings = append(findings, checkRemote(ctx, s))
-		findings = append(findings, checkWorktrees(s)...)
+		findings = append(findings, checkRemote(ctx, proj))
+		findings = append(findings, checkWorktrees(proj)...)
 	}
-	findings = append(findings, checkHistory(ctx, s), checkOrphans(s), checkJail(s))
-	return slices.Concat(findings, checkRunners(ctx, s), checkApplies(s))
+	findings = append(findings, checkHistory(ctx, proj), checkOrphans(proj), checkJail(proj))
+	return slices.Concat(findings, checkRunners(ctx, proj), checkApplies(proj))
 }
 
 func checkGit(ctx context.Context, client *git.Client) Finding {
@@ -86,8 +86,8 @@ func checkGit(ctx context.Context, client *git.Client) Finding {
 	return Finding{"git", Healthy, version, ""}
 }
 
-func checkConfig(s *site.Site) Finding {
-	p := s.Project
+func checkConfig(proj *project.Project) Finding {
+	p := proj.Config
 	switch {
 	case len(p.Warnings) > 0:
 		return Finding{"config", Warning, strings.Join(p.Warnings, "; "), "Mend that file."}
@@ -98,9 +98,9 @@ func checkConfig(s *site.Site) Finding {
 	return Finding{"config", Healthy, detail, ""}
 }
 
-func checkRemote(ctx context.Context, s *site.Site) Finding {
-	settings := s.Settings()
-	source, err := s.Repo.ReadOnlySource()
+func checkRemote(ctx context.Context, proj *project.Project) Finding {
+	settings := proj.Settings()
+	source, err := proj.Repo.ReadOnlySource()
 	var remote string
 	if err == nil {
 		remote, err = source.Remote(ctx, settings.Remote)
@@ -112,28 +112,28 @@ func checkRemote(ctx context.Context, s *site.Site) Finding {
 		const detail = "there is none, so upstream means a local branch"
 		return Finding{"remote", Warning, detail, "git remote add origin URL"}
 	}
-	branch, err := s.Repo.DefaultBranch(ctx, remote)
+	branch, err := proj.Repo.DefaultBranch(ctx, remote)
 	if err != nil {
 		detail := fmt.Sprintf("%s does not answer, so bases may be stale: %v", remote, err)
 		return Finding{"remote", Warning, detail, "Make git ls-remote " + remote + " work without a prompt."}
 	}
 	branch = cmp.Or(settings.Target, branch)
-	if commit, _ := s.Repo.RemoteBranch(ctx, remote, branch); commit == "" {
+	if commit, _ := proj.Repo.RemoteBranch(ctx, remote, branch); commit == "" {
 		detail := fmt.Sprintf("%s answers, and has no branch %q", remote, branch)
 		return Finding{"remote", Warning, detail, "Set target in " + config.FileName + "."}
 	}
 	return Finding{"remote", Healthy, fmt.Sprintf("%s answers; upstream is %s/%s", remote, remote, branch), ""}
 }
 
-func checkWorktrees(s *site.Site) []Finding {
-	root := s.WorktreeRoot(s.Repo, s.Settings())
-	parked, unsaved := worktree.Usage(root, s.Home)
+func checkWorktrees(proj *project.Project) []Finding {
+	root := proj.WorktreeRoot(proj.Repo, proj.Settings())
+	parked, unsaved := worktree.Usage(root, proj.Home)
 	holds := text.Count(parked, "parked tree")
 	if mirrors := worktree.Mirrors(root); mirrors > 0 {
 		holds += " (" + text.Count(mirrors, "mirror") + ", with copies of your ignored files)"
 	}
 	folder := checkFolder("worktrees", root, holds, "devtask sweep --pool, or set worktree_dir")
-	if err := s.CheckWorktreeRoot(s.Repo, s.Settings()); err != nil {
+	if err := proj.CheckWorktreeRoot(proj.Repo, proj.Settings()); err != nil {
 		folder = Finding{"worktrees", Broken, err.Error(), "Set worktree_dir."}
 	}
 	if len(unsaved) > 0 {
@@ -162,29 +162,29 @@ func checkFolder(check, dir, holds, mend string) Finding {
 	return Finding{check, Healthy, detail, ""}
 }
 
-func checkHistory(ctx context.Context, s *site.Site) Finding {
-	runs, problems := s.Store.List()
+func checkHistory(ctx context.Context, proj *project.Project) Finding {
+	runs, problems := proj.Store.List()
 	const mend = "devtask runs lists them, and devtask discard RUN lets one go."
-	finding := checkFolder("history", string(s.Home), text.Count(len(runs), "run"), mend)
+	finding := checkFolder("history", string(proj.Home), text.Count(len(runs), "run"), mend)
 	if finding.Health == Broken {
 		return finding
 	}
 	if len(problems) > 0 {
 		return Finding{"history", Warning, strings.Join(problems, " "), "Delete the folders of the damaged runs."}
 	}
-	pinned := pinnedBytes(ctx, s, runs)
+	pinned := pinnedBytes(ctx, proj, runs)
 	finding.Detail += fmt.Sprintf("; the runs pin %s of git objects", text.Bytes(pinned))
-	over := history.Beyond(runs, s.Settings().KeepRuns, history.MaxBytes-pinned, true)
+	over := history.Beyond(runs, proj.Settings().KeepRuns, history.MaxBytes-pinned, true)
 	if finding.Health == Healthy && (len(over) > 0 || pinned > history.MaxBytes) {
 		finding.Health = Warning
 		finding.Detail += "; that is beyond the limits"
-		finding.Mend = "devtask sweep drops what it may, and git gc then frees the objects; " + mend
+		finding.Fix = "devtask sweep drops what it may, and git gc then frees the objects; " + mend
 	}
 	return finding
 }
 
-func checkOrphans(s *site.Site) Finding {
-	orphans, problems := worktree.Orphans(s.Home)
+func checkOrphans(proj *project.Project) Finding {
+	orphans, problems := worktree.Orphans(proj.Home)
 	ids := make([]string, len(orphans))
 	for i, lease := range orphans {
 		ids[i] = lease.Run
@@ -199,21 +199,21 @@ func checkOrphans(s *site.Site) Finding {
 	return Finding{"orphans", Healthy, "none", ""}
 }
 
-func checkJail(s *site.Site) Finding {
+func checkJail(proj *project.Project) Finding {
 	err := jail.Available()
 	if err == nil {
 		return Finding{"jail", Healthy, "Landlock is available", ""}
 	}
 	health := Warning
-	if slices.ContainsFunc(s.Project.Tasks, func(t config.Task) bool { return s.SettingsOf(t).Jail }) {
+	if slices.ContainsFunc(proj.Config.Tasks, func(t config.Task) bool { return proj.SettingsOf(t).Jail }) {
 		health = Broken
 	}
 	return Finding{"jail", health, err.Error(), "Run tasks that ask for the jail on a machine that has it."}
 }
 
 // checkApplies has a finding for each apply or undo whose process has died.
-func checkApplies(s *site.Site) []Finding {
-	ledger := apply.Ledger{Home: s.Home}
+func checkApplies(proj *project.Project) []Finding {
+	ledger := apply.Ledger{Home: proj.Home}
 	if !ledger.Any() {
 		return nil
 	}

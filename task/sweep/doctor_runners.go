@@ -1,4 +1,4 @@
-package upkeep
+package sweep
 
 import (
 	"context"
@@ -8,19 +8,19 @@ import (
 
 	"devtask/config"
 	"devtask/internal/text"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/remote"
 	"devtask/worktree"
 )
 
 // checkRunners starts the runner that --on names, or else each of the user's, side by side. A project's
 // runner is a command from the repository, which a check of a fresh clone must not run unasked.
-func checkRunners(ctx context.Context, s *site.Site) []Finding {
-	runners, binary, named := s.Project.Runners(), remote.OwnBinary(), s.Flags["on"]
+func checkRunners(ctx context.Context, proj *project.Project) []Finding {
+	runners, binary, named := proj.Config.Runners(), remote.OwnBinary(), proj.Flags["on"]
 	if named == config.Local {
 		runners = nil
 	} else if named != "" {
-		runner, err := s.Project.Runner(named)
+		runner, err := proj.Config.Runner(named)
 		if err != nil {
 			return []Finding{{"runners", Broken, err.Error(), "Name another with --on."}}
 		}
@@ -30,7 +30,7 @@ func checkRunners(ctx context.Context, s *site.Site) []Finding {
 	var checking sync.WaitGroup
 	for i, r := range runners {
 		if r.IsUsers || named != "" {
-			checking.Go(func() { findings[i] = checkRunner(ctx, dialerFor(s, r, s.Project.Dir, binary)) })
+			checking.Go(func() { findings[i] = checkRunner(ctx, dialerFor(proj, r, proj.Config.Dir, binary)) })
 			continue
 		}
 		detail := "is the project's, so it was not started. To check it: " +
@@ -39,8 +39,8 @@ func checkRunners(ctx context.Context, s *site.Site) []Finding {
 	}
 	checking.Wait()
 	var away []string
-	for _, id := range remote.Ticketed(s.Home) {
-		if !worktree.Alive(s.Home, string(id)) {
+	for _, id := range remote.Ticketed(proj.Home) {
+		if !worktree.Alive(proj.Home, string(id)) {
 			away = append(away, string(id))
 		}
 	}

@@ -1,4 +1,4 @@
-package upkeep
+package sweep
 
 import (
 	"context"
@@ -10,7 +10,7 @@ import (
 	"devtask/internal/scan"
 	"devtask/preserve"
 	"devtask/preserve/apply"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/worktree"
 	"devtask/worktree/mirror"
@@ -18,15 +18,15 @@ import (
 
 // migrateMirrors moves into their runs' folders the outputs that wait in mirrors of the first format,
 // which held the only copy. Those mirrors then go.
-func migrateMirrors(ctx context.Context, s *site.Site, swept *Swept) {
-	if s.Repo == nil || s.Caller != nil {
+func migrateMirrors(ctx context.Context, proj *project.Project, swept *Swept) {
+	if proj.Repo == nil || proj.Caller != nil {
 		return
 	}
 	migrate := func(old worktree.OldMirror) error {
-		err := migrateMirror(ctx, s, old)
+		err := migrateMirror(ctx, proj, old)
 		where := "devtask show " + old.Run
-		if _, loadErr := s.Store.Load(record.ID(old.Run)); err == nil && loadErr != nil {
-			where = s.Home.Path("old-mirrors", old.Run)
+		if _, loadErr := proj.Store.Load(record.ID(old.Run)); err == nil && loadErr != nil {
+			where = proj.Home.Path("old-mirrors", old.Run)
 			err = keepFiles(ctx, old, where, outputsOf(old.Written))
 		}
 		if err != nil {
@@ -38,15 +38,15 @@ func migrateMirrors(ctx context.Context, s *site.Site, swept *Swept) {
 		}
 		return err
 	}
-	for _, root := range append(s.FormerRoots(s.Repo), s.WorktreeRoot(s.Repo, s.Settings())) {
+	for _, root := range append(proj.FormerRoots(proj.Repo), proj.WorktreeRoot(proj.Repo, proj.Settings())) {
 		worktree.EachOldMirror(root, migrate)
 	}
 }
 
-func migrateMirror(ctx context.Context, s *site.Site, old worktree.OldMirror) error {
-	runs, _ := s.Store.List()
+func migrateMirror(ctx context.Context, proj *project.Project, old worktree.OldMirror) error {
+	runs, _ := proj.Store.List()
 	for _, summary := range runs {
-		folder := s.Store.Folder(summary.ID, "")
+		folder := proj.Store.Folder(summary.ID, "")
 		list, err := apply.LoadOutputs(folder)
 		if err != nil && summary.ID != record.ID(old.Run) || err == nil && list.Parked != old.Parked {
 			continue
@@ -57,27 +57,27 @@ func migrateMirror(ctx context.Context, s *site.Site, old worktree.OldMirror) er
 			return now != file.Now
 		})
 		if err != nil && len(old.Written) > 0 { // a run that did not pass had no list
-			if files, err = listWritten(s, summary.ID, old); err != nil {
+			if files, err = listWritten(proj, summary.ID, old); err != nil {
 				return err
 			}
 		}
 		if err = keepFiles(ctx, old, apply.CopiesIn(folder), files); err != nil {
 			return err
 		}
-		s.Store.Touch(summary.ID)
+		proj.Store.Touch(summary.ID)
 	}
 	return nil
 }
 
 // listWritten makes what a mirror's runs wrote the outputs of the last one.
-func listWritten(s *site.Site, id record.ID, old worktree.OldMirror) ([]apply.Output, error) {
-	run, err := s.Store.Load(id)
+func listWritten(proj *project.Project, id record.ID, old worktree.OldMirror) ([]apply.Output, error) {
+	run, err := proj.Store.Load(id)
 	if err != nil {
 		return nil, err
 	}
 	list := apply.Outputs{Tree: old.Tree, Files: outputsOf(old.Written)}
 	run.Outputs = &record.Outputs{Files: len(list.Files), Made: apply.Briefly(scan.Paths(old.Written), nil, old.Dir)}
-	return list.Files, errors.Join(list.Store(run.Dir), s.Store.Save(run))
+	return list.Files, errors.Join(list.Store(run.Dir), proj.Store.Save(run))
 }
 
 func outputsOf(written []scan.Entry) (files []apply.Output) {

@@ -1,4 +1,4 @@
-package upkeep
+package sweep
 
 import (
 	"context"
@@ -9,9 +9,9 @@ import (
 
 	"devtask/internal/git"
 	"devtask/task/history"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
-	runner "devtask/task/run"
+	"devtask/task/run"
 	"devtask/worktree"
 )
 
@@ -19,17 +19,17 @@ import (
 const orphanGrace = 2 * time.Second
 
 // RecoverOrphans finishes the runs whose owners have died.
-func RecoverOrphans(ctx context.Context, s *site.Site) Swept {
-	leases, problems := worktree.Orphans(s.Home)
+func RecoverOrphans(ctx context.Context, proj *project.Project) Swept {
+	leases, problems := worktree.Orphans(proj.Home)
 	swept := Swept{Version: record.Version, Runs: []record.Run{}, Warnings: problems}
-	migrateMirrors(ctx, s, &swept)
+	migrateMirrors(ctx, proj, &swept)
 	for _, lease := range leases {
 		// Called from a stage, it would save the result into that worktree's own git.
-		if ctx.Err() != nil || s.Caller != nil && lease.Root != "" {
+		if ctx.Err() != nil || proj.Caller != nil && lease.Root != "" {
 			lease.Unlock()
 			continue
 		}
-		run, finished, err := recoverOrphan(context.WithoutCancel(ctx), s, lease)
+		run, finished, err := recoverOrphan(context.WithoutCancel(ctx), proj, lease)
 		if err != nil {
 			lease.Unlock()
 			swept.warn("Skipped run %s: %v.", lease.Run, err)
@@ -42,12 +42,14 @@ func RecoverOrphans(ctx context.Context, s *site.Site) Swept {
 }
 
 // recoverOrphan finishes one run. If that has nothing to save, it only cleans up after it.
-func recoverOrphan(ctx context.Context, s *site.Site, lease *worktree.Lease) (_ record.Run, finished bool, err error) {
+func recoverOrphan(
+	ctx context.Context, proj *project.Project, lease *worktree.Lease,
+) (_ record.Run, finished bool, err error) {
 	id := record.ID(lease.Run)
-	stored, loadErr := s.Store.Load(id)
-	orphan := runner.Orphan{Record: stored, Lease: lease, Grace: min(s.Settings().Grace, orphanGrace)}
+	stored, loadErr := proj.Store.Load(id)
+	orphan := run.Orphan{Record: stored, Lease: lease, Grace: min(proj.Settings().Grace, orphanGrace)}
 	if lease.Root != "" {
-		orphan.Repo, err = s.RepoAt(ctx, lease.Repo)
+		orphan.Repo, err = proj.RepoAt(ctx, lease.Repo)
 		if err != nil {
 			return stored, false, err
 		}
@@ -63,7 +65,7 @@ func recoverOrphan(ctx context.Context, s *site.Site, lease *worktree.Lease) (_ 
 	switch {
 	case errors.Is(loadErr, fs.ErrNotExist) && !held:
 		// It died before it had a record, or its folder was deleted.
-		forget := func() error { return Drop(ctx, s, []history.Summary{{ID: id, Repo: lease.Repo, Pins: true}}) }
+		forget := func() error { return Drop(ctx, proj, []history.Summary{{ID: id, Repo: lease.Repo, Pins: true}}) }
 		return stored, false, cleanUp(orphan, forget)
 	case loadErr != nil:
 		// The record is lost, and the work need not be.
@@ -78,7 +80,7 @@ func recoverOrphan(ctx context.Context, s *site.Site, lease *worktree.Lease) (_ 
 			From: string(tree.Base), Ref: tree.Base.Short(), Commit: tree.Base, Snapshot: tree.Snapshot,
 		}
 	}
-	return orphan.Finish(ctx, s.Store), true, nil
+	return orphan.Finish(ctx, proj.Store), true, nil
 }
 
 // recordFor stands in for a record that was lost.
@@ -93,8 +95,8 @@ func recordFor(lease *worktree.Lease) record.Run {
 
 // cleanUp removes what is left of a run that has nothing to save. The lease goes last, so that
 // the next sweep takes up whatever fails here.
-func cleanUp(orphan runner.Orphan, dropRecord func() error) error {
-	if err := orphan.Lease.Family.Stop(orphan.Grace, nil); err != nil {
+func cleanUp(orphan run.Orphan, dropRecord func() error) error {
+	if err := orphan.Lease.Group.Stop(orphan.Grace, nil); err != nil {
 		return err
 	}
 	if tree := orphan.Tree; tree != nil {

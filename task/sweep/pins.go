@@ -1,4 +1,4 @@
-package upkeep
+package sweep
 
 import (
 	"cmp"
@@ -10,14 +10,14 @@ import (
 
 	"devtask/internal/git"
 	"devtask/task/history"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 )
 
 // pinnedBytes leaves out what cannot be measured.
-func pinnedBytes(ctx context.Context, s *site.Site, runs []history.Summary) (total int64) {
+func pinnedBytes(ctx context.Context, proj *project.Project, runs []history.Summary) (total int64) {
 	for path, pinning := range byRepository(runs) {
-		repo, err := s.RepoAt(ctx, path)
+		repo, err := proj.RepoAt(ctx, path)
 		if err != nil {
 			continue
 		}
@@ -67,13 +67,13 @@ func byRun(pins []git.RefInfo) map[record.ID][]git.RefInfo {
 
 // Drop deletes runs: their refs first, so that no ref outlives its record. A run
 // that cannot be dropped does not hold up the others, and the first such is reported.
-func Drop(ctx context.Context, s *site.Site, runs []history.Summary) error {
-	if s.Caller != nil { // its repository is a worktree's own, which has no pins to delete
+func Drop(ctx context.Context, proj *project.Project, runs []history.Summary) error {
+	if proj.Caller != nil { // its repository is a worktree's own, which has no pins to delete
 		runs = slices.DeleteFunc(slices.Clone(runs), func(run history.Summary) bool { return run.Pins })
 	}
 	stuck := map[record.ID]error{}
 	for path, ids := range byRepository(runs) {
-		repo, err := s.RepoAt(ctx, path)
+		repo, err := proj.RepoAt(ctx, path)
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
@@ -86,7 +86,7 @@ func Drop(ctx context.Context, s *site.Site, runs []history.Summary) error {
 	for _, run := range runs {
 		err := stuck[run.ID]
 		if err == nil {
-			err = s.Store.Drop(run.ID)
+			err = proj.Store.Drop(run.ID)
 		}
 		if err != nil && first == nil {
 			first = fmt.Errorf("run %s: %w", run.ID, err)

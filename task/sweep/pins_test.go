@@ -1,4 +1,4 @@
-package upkeep
+package sweep
 
 import (
 	"context"
@@ -9,7 +9,7 @@ import (
 	"devtask/internal/gittest"
 	"devtask/internal/proc"
 	"devtask/task/history"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 )
 
@@ -17,21 +17,22 @@ func TestAnInterruptedDropLeavesNoRefWithoutItsRecord(t *testing.T) {
 	box := gittest.New(t)
 	box.Sh(box.Dir, `for name in here other; do git init -q $name; git -C $name commit -q --allow-empty -m first; done
 		git -C other update-ref refs/devtask/runs/gggggg/result HEAD`)
-	s, err := site.Open(t.Context(), site.Options{Dir: box.Path("here"), Env: box.Env, Procs: proc.NewRunner()})
+	proj, err := project.Open(t.Context(),
+		project.Options{Dir: box.Path("here"), Env: box.Env, Procs: proc.NewRunner()})
 	require.NoError(t, err)
 	const id record.ID = "gggggg"
-	require.NoError(t, s.Store.Create(record.Run{ID: id, Dir: s.Store.Folder(id, "")}))
-	require.NoError(t, s.Home.Mark())
+	require.NoError(t, proj.Store.Create(record.Run{ID: id, Dir: proj.Store.Folder(id, "")}))
+	require.NoError(t, proj.Home.Mark())
 	runs := []history.Summary{{ID: id, Repo: box.Path("other"), Pins: true}}
 	pins := func() string { return box.Sh(box.Path("other"), "git for-each-ref refs/devtask") }
 
 	interrupted, cancel := context.WithCancel(t.Context())
 	cancel()
-	require.ErrorIs(t, Drop(interrupted, s, runs), context.Canceled)
-	require.Equal(t, []record.ID{id}, s.Store.IDs())
+	require.ErrorIs(t, Drop(interrupted, proj, runs), context.Canceled)
+	require.Equal(t, []record.ID{id}, proj.Store.IDs())
 	require.NotEmpty(t, pins())
 
-	require.NoError(t, Drop(t.Context(), s, runs))
-	require.Empty(t, s.Store.IDs())
+	require.NoError(t, Drop(t.Context(), proj, runs))
+	require.Empty(t, proj.Store.IDs())
 	require.Empty(t, pins())
 }

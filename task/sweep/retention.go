@@ -1,4 +1,4 @@
-package upkeep
+package sweep
 
 import (
 	"context"
@@ -12,7 +12,7 @@ import (
 	"devtask/internal/git"
 	"devtask/internal/text"
 	"devtask/task/history"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/task/remote"
 	"devtask/worktree"
@@ -20,27 +20,27 @@ import (
 
 // prune keeps the runs of this call and the newest keep others, within the limit
 // on size, and any that hold the only copy of something or that a live call needs.
-func prune(ctx context.Context, s *site.Site, keep int, ours map[record.ID]bool) (pruned Swept) {
-	if s.ConfigErr != nil {
+func prune(ctx context.Context, proj *project.Project, keep int, ours map[record.ID]bool) (pruned Swept) {
+	if proj.ConfigErr != nil {
 		return pruned // the limits are not known
 	}
-	_ = s.Home.EmptyTrash() // the next prune tries again
-	all, _ := s.Store.List()
-	weigh := func(runs []history.Summary) int64 { return weight(ctx, s, runs, len(ours) == 0) }
+	_ = proj.Home.EmptyTrash() // the next prune tries again
+	all, _ := proj.Store.List()
+	weigh := func(runs []history.Summary) int64 { return weight(ctx, proj, runs, len(ours) == 0) }
 	old := beyondLimits(all, ours, keep, weigh)
 	if len(old) == 0 {
 		return pruned
 	}
-	precious := history.Precious(all, onBranches(ctx, s, old))
+	precious := history.Precious(all, onBranches(ctx, proj, old))
 	recent := history.Recent(all, time.Now())
 	isHeld := func(run history.Summary) bool { return precious[run.ID] || recent[run.ID] }
-	due := slices.DeleteFunc(old, func(run history.Summary) bool { return isHeld(run) || isNeeded(s, run) })
-	if err := Drop(ctx, s, due); err != nil && ctx.Err() == nil {
+	due := slices.DeleteFunc(old, func(run history.Summary) bool { return isHeld(run) || isNeeded(proj, run) })
+	if err := Drop(ctx, proj, due); err != nil && ctx.Err() == nil {
 		pruned.warn("Some old runs could not be dropped: %v.", err)
 	}
 	held := slices.DeleteFunc(all, func(run history.Summary) bool { return !isHeld(run) })
 	// Those that go by themselves after a time only warn by their size.
-	if size := weigh(held); len(precious) > s.Settings().KeepRuns || size > history.MaxBytes {
+	if size := weigh(held); len(precious) > proj.Settings().KeepRuns || size > history.MaxBytes {
 		pruned.Notices = []string{fmt.Sprintf("%s (%s) hold the only copy of a result or of your files, so they "+
 			"are kept beyond the limit. To drop the oldest: devtask discard %s",
 			text.Count(len(held), "run"), text.Bytes(size), held[len(held)-1].ID)}
@@ -74,30 +74,30 @@ func beyondLimits(
 }
 
 // isNeeded reports whether a run is under way, or something that is builds on it.
-func isNeeded(s *site.Site, run history.Summary) bool {
-	isBeingApplied := disk.Exists(filepath.Join(s.Store.Folder(run.ID, ""), "applying"))
-	return run.Status == record.Running || worktree.Leased(s.Home, string(run.ID)) || s.Store.InUse(run.ID) ||
-		isBeingApplied || run.Runner != "" && remote.HasTicket(s.Home, run.ID)
+func isNeeded(proj *project.Project, run history.Summary) bool {
+	isBeingApplied := disk.Exists(filepath.Join(proj.Store.Folder(run.ID, ""), "applying"))
+	return run.Status == record.Running || worktree.Leased(proj.Home, string(run.ID)) || proj.Store.InUse(run.ID) ||
+		isBeingApplied || run.Runner != "" && remote.HasTicket(proj.Home, run.ID)
 }
 
 // weight is the size of runs' folders, and of the objects that only they keep. Unless
 // exact is set, git is only asked when the sizes on record, which count a file once
 // for each run that has it, pass the limit.
-func weight(ctx context.Context, s *site.Site, runs []history.Summary, exact bool) int64 {
+func weight(ctx context.Context, proj *project.Project, runs []history.Summary, exact bool) int64 {
 	var folders, pinned int64
 	for _, run := range runs {
 		folders += run.Bytes
 		pinned += run.NewData
 	}
 	if exact || folders+pinned > history.MaxBytes {
-		pinned = pinnedBytes(ctx, s, runs)
+		pinned = pinnedBytes(ctx, proj, runs)
 	}
 	return folders + pinned
 }
 
 // onBranches tells which results a branch still has. Git is only asked about the
 // old runs; for the others the record is believed.
-func onBranches(ctx context.Context, s *site.Site, old []history.Summary) func(history.Summary) bool {
+func onBranches(ctx context.Context, proj *project.Project, old []history.Summary) func(history.Summary) bool {
 	byRepo := map[string][]git.Commit{}
 	for _, run := range old {
 		if result := run.Result; result.Branch != "" && !result.Discarded && !result.Applied {
@@ -106,7 +106,7 @@ func onBranches(ctx context.Context, s *site.Site, old []history.Summary) func(h
 	}
 	loose := map[git.Commit]bool{}
 	for path, commits := range byRepo {
-		if repo, err := s.RepoAt(ctx, path); err == nil {
+		if repo, err := proj.RepoAt(ctx, path); err == nil {
 			if off, offErr := repo.OffBranches(ctx, commits); offErr == nil {
 				commits = off
 			}

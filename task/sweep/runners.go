@@ -1,4 +1,4 @@
-package upkeep
+package sweep
 
 import (
 	"cmp"
@@ -14,30 +14,30 @@ import (
 	"devtask/internal/disk"
 	"devtask/internal/text"
 	"devtask/task/plan"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/task/remote"
-	runner "devtask/task/run"
+	"devtask/task/run"
 	"devtask/worktree"
 )
 
 // visitPatience bounds the wait of a sweep or the doctor in an engine's queue.
 const visitPatience = time.Minute
 
-func dialerFor(s *site.Site, r config.Runner, dir string, binary remote.Binary) remote.Dialer {
+func dialerFor(proj *project.Project, r config.Runner, dir string, binary remote.Binary) remote.Dialer {
 	r.Wait = min(r.Wait, visitPatience)
 	if !disk.IsDir(dir) {
-		dir = s.Project.Dir
+		dir = proj.Config.Dir
 	}
-	return remote.Dialer{Tools: runner.ToolsOf(s, dir), Runner: r, Home: s.Home, Binary: binary}
+	return remote.Dialer{Tools: run.ToolsOf(proj, dir), Runner: r, Home: proj.Home, Binary: binary}
 }
 
-// BringHome collects the runs that were cut off from their runners, deletes there those that were
+// CollectRemoteRuns collects the runs that were cut off from their runners, deletes there those that were
 // discarded, and removes what dead calls have left. Only a sweep that was asked for does so, since it connects.
-func BringHome(ctx context.Context, s *site.Site, swept *Swept) {
-	c := newCollector(s)
-	for _, id := range remote.Ticketed(s.Home) {
-		if worktree.Leased(s.Home, string(id)) || ctx.Err() != nil {
+func CollectRemoteRuns(ctx context.Context, proj *project.Project, swept *Swept) {
+	c := newCollector(proj)
+	for _, id := range remote.Ticketed(proj.Home) {
+		if worktree.Leased(proj.Home, string(id)) || ctx.Err() != nil {
 			continue
 		}
 		run, isNew, err := c.collect(ctx, id)
@@ -55,20 +55,20 @@ func BringHome(ctx context.Context, s *site.Site, swept *Swept) {
 				id, err)
 		}
 	}
-	for _, id := range remote.Discarded(s.Home) {
+	for _, id := range remote.Discarded(proj.Home) {
 		if err := c.discard(ctx, id); err != nil {
 			swept.warn("The discarded run %s may still be on its runner: %v. To stop trying, delete %s",
-				id, err, remote.ReminderOf(s.Home, id))
+				id, err, remote.ReminderOf(proj.Home, id))
 		}
 	}
 	_ = c.close() // the next step tries again, and reports it
-	tools := runner.ToolsOf(s, s.Project.Dir)
-	swept.Warnings = append(swept.Warnings, remote.RemoveLeftovers(ctx, tools, s.Home, "")...)
+	tools := run.ToolsOf(proj, proj.Config.Dir)
+	swept.Warnings = append(swept.Warnings, remote.RemoveLeftovers(ctx, tools, proj.Home, "")...)
 }
 
 // DeleteOnRunner deletes a run that was marked as discarded. After an error, the next connection does.
-func DeleteOnRunner(ctx context.Context, s *site.Site, id record.ID) error {
-	c := newCollector(s)
+func DeleteOnRunner(ctx context.Context, proj *project.Project, id record.ID) error {
+	c := newCollector(proj)
 	return cmp.Or(c.discard(ctx, id), c.close())
 }
 
@@ -76,7 +76,7 @@ var errLost = errors.New("the runner no longer has it")
 
 // collector connects once to each machine, container or pod.
 type collector struct {
-	site   *site.Site
+	proj   *project.Project
 	binary remote.Binary
 	visits map[string]visit
 }
@@ -86,8 +86,8 @@ type visit struct {
 	err  error
 }
 
-func newCollector(s *site.Site) collector {
-	return collector{site: s, binary: remote.OwnBinary(), visits: map[string]visit{}}
+func newCollector(proj *project.Project) collector {
+	return collector{proj: proj, binary: remote.OwnBinary(), visits: map[string]visit{}}
 }
 
 // connect returns the link to a ticket's machine. One that could not be reached is not tried again.
@@ -98,7 +98,7 @@ func (c collector) connect(ctx context.Context, ticket remote.Ticket) (*remote.L
 	key := plan.Hash(ticket.Runner) + ticket.Node + ticket.Container
 	v, isTried := c.visits[key]
 	if !isTried {
-		dialer := dialerFor(c.site, ticket.Runner, ticket.Dir, c.binary)
+		dialer := dialerFor(c.proj, ticket.Runner, ticket.Dir, c.binary)
 		dialer.Node, dialer.Container = ticket.Node, ticket.Container
 		v.link, v.err = dialer.Dial(ctx)
 		c.visits[key] = v
@@ -117,48 +117,48 @@ func (c collector) close() (err error) {
 
 // collect fetches the work of one run, and drops a ticket that can lead to nothing.
 // isNew says that something has come home.
-func (c collector) collect(ctx context.Context, id record.ID) (run record.Run, isNew bool, err error) {
-	s := c.site
-	ticket, release, err := remote.Claim(s.Home, id)
+func (c collector) collect(ctx context.Context, id record.ID) (stored record.Run, isNew bool, err error) {
+	proj := c.proj
+	ticket, release, err := remote.Claim(proj.Home, id)
 	if remote.IsTaken(err) {
-		return run, false, nil
+		return stored, false, nil
 	} else if err != nil {
-		return run, false, err
+		return stored, false, err
 	}
 	defer release()
-	run, err = s.Load(id)
+	stored, err = proj.Load(id)
 	if errors.Is(err, fs.ErrNotExist) { // its folder was deleted
-		return run, false, remote.MarkDiscarded(s.Home, id)
+		return stored, false, remote.MarkDiscarded(proj.Home, id)
 	} else if err != nil {
-		return run, false, err
+		return stored, false, err
 	}
-	isExpired := ticket.IsExpired(s.Home)
+	isExpired := ticket.IsExpired(proj.Home)
 	link, err := c.connect(ctx, ticket)
 	if err == nil {
-		run, isNew, err = runner.Collect(ctx, s, link, ticket, run)
+		stored, isNew, err = run.Collect(ctx, proj, link, ticket, stored)
 	}
-	isGone, isNotThere := errors.Is(err, remote.ErrGone), errors.Is(err, runner.ErrNotThere)
+	isGone, isNotThere := errors.Is(err, remote.ErrGone), errors.Is(err, run.ErrNotThere)
 	switch {
-	case err == nil && remote.HasTicket(s.Home, id):
-		return run, isNew, errors.New("not all of it has arrived, or the runner has not heard that it has")
+	case err == nil && remote.HasTicket(proj.Home, id):
+		return stored, isNew, errors.New("not all of it has arrived, or the runner has not heard that it has")
 	case !isGone && !isNotThere:
-		return run, isNew, err
-	case remote.WasReceived(run):
-		return run, false, remote.DropTicket(s.Home, id)
+		return stored, isNew, err
+	case remote.WasReceived(stored):
+		return stored, false, remote.DropTicket(proj.Home, id)
 	case isNotThere && link.CheckHost(ticket) != nil:
-		return run, false, link.CheckHost(ticket)
-	case isNotThere && !slices.ContainsFunc(run.AllStages(), func(s record.Stage) bool { return s.Log != "" }):
-		return run, false, remote.DropTicket(s.Home, id) // no command has run
+		return stored, false, link.CheckHost(ticket)
+	case isNotThere && !slices.ContainsFunc(stored.AllStages(), func(s record.Stage) bool { return s.Log != "" }):
+		return stored, false, remote.DropTicket(proj.Home, id) // no command has run
 	case isNotThere || isExpired:
-		return run, false, cmp.Or(remote.DropTicket(s.Home, id), errLost)
+		return stored, false, cmp.Or(remote.DropTicket(proj.Home, id), errLost)
 	default:
-		return run, false, fmt.Errorf("%s was not found, so it was removed or you now use another context",
+		return stored, false, fmt.Errorf("%s was not found, so it was removed or you now use another context",
 			text.Safe(ticket.Container))
 	}
 }
 
 func (c collector) discard(ctx context.Context, id record.ID) error {
-	home := c.site.Home
+	home := c.proj.Home
 	ticket, release, err := remote.ClaimDiscarded(home, id)
 	if remote.IsTaken(err) {
 		return nil

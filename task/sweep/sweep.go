@@ -1,6 +1,6 @@
-// Package upkeep looks after what runs leave behind: it finishes those whose owner
+// Package sweep looks after what runs leave behind: it finishes those whose owner
 // has died, keeps the history and the pool within their bounds, and checks the machine.
-package upkeep
+package sweep
 
 import (
 	"cmp"
@@ -12,7 +12,7 @@ import (
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/text"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/task/remote"
 	"devtask/worktree"
@@ -39,7 +39,7 @@ func (s *Swept) warn(format string, args ...any) {
 }
 
 // NoteApplies adds what the recovery of applies has said. If one is still half done, that is a warning.
-func (s *Swept) NoteApplies(at *site.Site, notes []string) {
+func (s *Swept) NoteApplies(at *project.Project, notes []string) {
 	s.Notices = append(s.Notices, notes...)
 	if len(checkApplies(at)) > 0 {
 		s.warn("An interrupted apply is still half done.")
@@ -81,40 +81,40 @@ func describeRecovery(run record.Run) string {
 }
 
 // TidyPool bounds the pool, or with empty removes every parked tree of the project's tasks.
-func TidyPool(ctx context.Context, s *site.Site, empty bool, swept *Swept) {
-	if s.Repo == nil || s.Caller != nil {
+func TidyPool(ctx context.Context, proj *project.Project, empty bool, swept *Swept) {
+	if proj.Repo == nil || proj.Caller != nil {
 		return
 	}
-	settings := s.Settings()
-	keep, roots := poolSize(s), []string{s.WorktreeRoot(s.Repo, settings)}
+	settings := proj.Settings()
+	keep, roots := poolSize(proj), []string{proj.WorktreeRoot(proj.Repo, settings)}
 	if empty {
 		keep = 0
-		roots = append(roots, taskRoots(ctx, s)...)
+		roots = append(roots, taskRoots(ctx, proj)...)
 	}
 	slices.Sort(roots)
 	for _, root := range slices.Compact(roots) {
 		swept.tidy(root, keep)
 	}
-	for _, root := range s.FormerRoots(s.Repo) {
+	for _, root := range proj.FormerRoots(proj.Repo) {
 		if !slices.Contains(roots, root) {
 			swept.tidy(root, 0)
 		}
 	}
 }
 
-func poolSize(s *site.Site) int {
-	if s.ConfigErr != nil {
+func poolSize(proj *project.Project) int {
+	if proj.ConfigErr != nil {
 		return math.MaxInt // the project's own bound is not known
 	}
-	return s.Settings().PoolSize
+	return proj.Settings().PoolSize
 }
 
 // taskRoots are the folders of the slots that the project's tasks use.
-func taskRoots(ctx context.Context, s *site.Site) []string {
+func taskRoots(ctx context.Context, proj *project.Project) []string {
 	var roots []string
-	for _, t := range s.Project.Tasks {
-		if repo, err := s.RepoAt(ctx, t.Repo); err == nil {
-			roots = append(roots, s.WorktreeRoot(repo, s.SettingsOf(t)))
+	for _, t := range proj.Config.Tasks {
+		if repo, err := proj.RepoAt(ctx, t.Repo); err == nil {
+			roots = append(roots, proj.WorktreeRoot(repo, proj.SettingsOf(t)))
 		}
 	}
 	return roots

@@ -76,7 +76,7 @@ func (in *invocation) completeTasks(
 		for _, word := range args {
 			choices = append(choices, paramChoices(e, word, args, typed)...)
 		}
-		for _, t := range e.Project.Tasks {
+		for _, t := range e.Config.Tasks {
 			if !slices.Contains(args, t.Name) {
 				choices = append(choices, described(t.Name, t.Desc))
 			}
@@ -93,11 +93,11 @@ func (in *invocation) completeTasks(
 // paramChoices offers the parameters of a task that the words have not given, or the values
 // of the one that is being typed.
 func paramChoices(e *task.Engine, name string, words []string, typed string) (choices []cobra.Completion) {
-	t, err := e.Project.Task(name)
+	t, err := e.Config.Task(name)
 	if err != nil {
 		return nil
 	}
-	bound, _ := e.Project.Describe(t) // a task that is broken offers nothing
+	bound, _ := e.Config.Describe(t) // a task that is broken offers nothing
 	for _, param := range bound.Params {
 		start := param.Name + "="
 		switch {
@@ -114,7 +114,7 @@ func paramChoices(e *task.Engine, name string, words []string, typed string) (ch
 }
 
 func tasksOfFolder(e *task.Engine, folder string) (choices []cobra.Completion) {
-	for _, t := range e.Project.TasksIn(folder) {
+	for _, t := range e.Config.TasksIn(folder) {
 		choices = append(choices, described(folder+":"+t.Name, t.Desc))
 	}
 	return choices
@@ -151,7 +151,7 @@ func (in *invocation) completeRunners(
 	cmd *cobra.Command, _ []string, typed string,
 ) ([]cobra.Completion, cobra.ShellCompDirective) {
 	return in.complete(cmd, typed, func(e *task.Engine) (choices []cobra.Completion) {
-		for _, runner := range e.Project.Runners() {
+		for _, runner := range e.Config.Runners() {
 			choices = append(choices, described(runner.Name, string(runner.Engine)))
 		}
 		return append(choices, described(config.Local, "this machine"))

@@ -25,7 +25,7 @@ func (in *invocation) helpCommand(root *cobra.Command) *cobra.Command {
 			cmd *cobra.Command, _ []string, typed string,
 		) ([]cobra.Completion, cobra.ShellCompDirective) {
 			return in.complete(cmd, typed, func(e *task.Engine) []cobra.Completion {
-				return slices.Concat(commandNames(root), e.Project.Names())
+				return slices.Concat(commandNames(root), e.Config.Names())
 			})
 		},
 		RunE: func(help *cobra.Command, args []string) error {
@@ -56,14 +56,14 @@ func (in *invocation) explainTask(root, help *cobra.Command, name string) error 
 	if err != nil {
 		return err
 	}
-	t, err := e.Project.Task(name)
+	t, err := e.Config.Task(name)
 	if _, isAddress := config.ParseAddress(name); err != nil && !isAddress {
 		return record.CodeUsage.Errorf("there is no command or task %q.%s To see the tasks: devtask list",
-			name, text.Suggest(name, slices.Concat(commandNames(root), e.Project.Names())))
+			name, text.Suggest(name, slices.Concat(commandNames(root), e.Config.Names())))
 	} else if err != nil {
 		return err
 	}
-	described, err := e.Project.Describe(t)
+	described, err := e.Config.Describe(t)
 	if err != nil {
 		return err
 	}

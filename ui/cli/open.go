@@ -57,10 +57,10 @@ func (in *invocation) open(cmd *cobra.Command, need configNeed) (*task.Engine, e
 	if err != nil {
 		return nil, err
 	}
-	for _, warning := range e.Project.Warnings {
+	for _, warning := range e.Config.Warnings {
 		in.note("Warning: " + warning)
 	}
-	if _, isTask := e.Project.Listed(cmd.Name()); isTask && cmd.Parent() == cmd.Root() {
+	if _, isTask := e.Config.Listed(cmd.Name()); isTask && cmd.Parent() == cmd.Root() {
 		const hidden = "%q is a command, so it wins over your task of that name. To run the task: devtask run %s"
 		in.note(fmt.Sprintf(hidden, cmd.Name(), cmd.Name()))
 	}

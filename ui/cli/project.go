@@ -53,13 +53,13 @@ func listingOf(b config.Bound) listedTask {
 }
 
 func (in *invocation) list(e *task.Engine) error {
-	if len(e.Project.Tasks) == 0 {
+	if len(e.Config.Tasks) == 0 {
 		return printLines(in.Stderr, config.HowToStart)
 	}
 	var listed []listedTask
 	var rows [][]string
-	for _, t := range e.Project.Tasks {
-		described, err := e.Project.Describe(t)
+	for _, t := range e.Config.Tasks {
+		described, err := e.Config.Describe(t)
 		if err != nil {
 			return err
 		}
@@ -108,7 +108,7 @@ func (in *invocation) initCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			path, err := config.WriteStarter(e.Project.Dir, e.Root())
+			path, err := config.WriteStarter(e.Config.Dir, e.Root())
 			if err != nil {
 				return err
 			}

@@ -47,7 +47,7 @@ func (in *invocation) runTasks(cmd *cobra.Command, all []string) error {
 		})
 	case in.detach:
 		return record.CodeUsage.Errorf("name the task to detach, as in: devtask -d TASK")
-	case in.fullScreen(e) && !e.Settings().DryRun && (len(e.Project.Tasks) > 0 || hasLiveRun(e)):
+	case in.fullScreen(e) && !e.Settings().DryRun && (len(e.Config.Tasks) > 0 || hasLiveRun(e)):
 		return in.onScreen(cmd.Context(), e, nil)
 	default:
 		return in.list(e)
@@ -92,7 +92,7 @@ func (in *invocation) launch(ctx context.Context, e *task.Engine, plan task.Plan
 	case !settings.Watch:
 		return in.runJobs(ctx, e, jobs...)
 	case settings.DryRun:
-		e = &task.Engine{Site: e.WithFrom(config.FromWork)}
+		e = &task.Engine{Project: e.WithFrom(config.FromWork)}
 		if jobs, err = plan(ctx, e); err != nil {
 			return err
 		}

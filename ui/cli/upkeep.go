@@ -40,8 +40,8 @@ func (in *invocation) doctorCommand() *cobra.Command {
 			for _, f := range findings {
 				mark := in.out.Mark(healthStatus[f.Health])
 				lines = append(lines, fmt.Sprintf("%s %s: %s", mark, in.out.Bold(f.Check), text.SafeLines(f.Detail)))
-				if f.Mend != "" {
-					lines = append(lines, "    To mend: "+text.Safe(f.Mend))
+				if f.Fix != "" {
+					lines = append(lines, "    To mend: "+text.Safe(f.Fix))
 				}
 			}
 			return answer(in, struct {

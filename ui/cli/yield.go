@@ -46,6 +46,6 @@ func (in *invocation) isTask(ctx context.Context, name string, args []string) bo
 	if err != nil {
 		return false
 	}
-	_, err = e.Project.Task(name)
+	_, err = e.Config.Task(name)
 	return err == nil
 }

@@ -184,7 +184,7 @@ func StageLine(t theme.Theme, name string, s record.Stage) string {
 
 // Command spells a command for a run so that no task of the project hides it.
 func Command(e *task.Engine, name string, id record.ID) string {
-	if _, err := e.Project.Task(name); err == nil {
+	if _, err := e.Config.Task(name); err == nil {
 		name = "runs " + name
 	}
 	return "devtask " + name + " " + string(id)

@@ -10,14 +10,14 @@ import (
 
 // match lists the tasks whose names fit the filter loosely, then those whose descriptions hold it.
 func (p *Panel) match() {
-	all, filter := p.engine.Project.Tasks, p.filter.Value()
+	all, filter := p.engine.Config.Tasks, p.filter.Value()
 	p.cursor.At, p.matches = 0, all
 	if filter == "" {
 		return
 	}
 	p.matches = nil
 	found := map[int]bool{}
-	for _, m := range fuzzy.Find(filter, p.engine.Project.Names()) {
+	for _, m := range fuzzy.Find(filter, p.engine.Config.Names()) {
 		p.matches = append(p.matches, all[m.Index])
 		found[m.Index] = true
 	}

@@ -92,9 +92,9 @@ func (p *Panel) modeBindings(one config.Task) (b screen.Bindings) {
 	toggle("W", "watch: run again after each save", "", flagWatch, d.settings.Watch)
 	toggle("M", "mirror: with your ignored files, or without", "", flagMirror, d.isMirror())
 	toggle("I", "in place: run in your checkout", "", flagInPlace, !d.settings.Isolate)
-	b.Change(len(p.engine.Project.Runners()) > 0, "O", "change the runner", "runner", func() {
+	b.Change(len(p.engine.Config.Runners()) > 0, "O", "change the runner", "runner", func() {
 		names := []string{config.Local}
-		for _, runner := range p.engine.Project.Runners() {
+		for _, runner := range p.engine.Config.Runners() {
 			names = append(names, runner.Name)
 		}
 		next := (slices.Index(names, cmp.Or(d.settings.Runner, config.Local)) + 1) % len(names)

@@ -54,7 +54,7 @@ func (p *Panel) describe(one config.Task) described {
 		return p.preview.described
 	}
 	d := described{key: key, task: one}
-	d.bound, d.err = p.engine.Project.Describe(one)
+	d.bound, d.err = p.engine.Config.Describe(one)
 	d.takesArgs = slices.ContainsFunc(d.bound.Stages, config.Stage.TakesArgs)
 	if e, err := p.engine.With(p.modes); err == nil {
 		d.settings = e.SettingsOf(one)

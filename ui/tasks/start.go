@@ -16,7 +16,7 @@ func (p *Panel) chosen() (names []string, params []config.Param) {
 		names = []string{one.Name}
 	}
 	for _, name := range names {
-		one, _ := p.engine.Project.Listed(name)
+		one, _ := p.engine.Config.Listed(name)
 		for _, param := range p.describe(one).bound.Params {
 			if !slices.Contains(config.ParamNames(params), param.Name) {
 				params = append(params, param)

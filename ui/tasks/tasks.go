@@ -69,7 +69,7 @@ func (p *Panel) reload() {
 	was, _ := p.current()
 	p.engine = p.state.Engine
 	p.preview.forget()
-	names := p.engine.Project.Names()
+	names := p.engine.Config.Names()
 	p.marked = slices.DeleteFunc(p.marked, func(name string) bool { return !slices.Contains(names, name) })
 	p.match()
 	p.pointAt(was.Name)
@@ -104,7 +104,7 @@ func (p *Panel) Bindings() []screen.Binding {
 		if p.describe(one).takesArgs {
 			b.Add("P", "write a prompt, and run", "prompt", p.askForPrompt)
 		}
-		b.Change(len(p.engine.Project.Tasks) > 1, "space", "mark, to run several", "mark", func() {
+		b.Change(len(p.engine.Config.Tasks) > 1, "space", "mark, to run several", "mark", func() {
 			p.marked = look.Toggled(p.marked, one.Name)
 			p.move(1)
 		})

@@ -12,11 +12,11 @@ import (
 )
 
 // Rows is how many rows the panel would like.
-func (p *Panel) Rows() int { return max(1, len(p.engine.Project.Tasks)) + 2 }
+func (p *Panel) Rows() int { return max(1, len(p.engine.Config.Tasks)) + 2 }
 
 // View implements screen.Model.
 func (p *Panel) View(c screen.Canvas, area look.Rect) string {
-	inner, all := area.Inner(), p.engine.Project.Tasks
+	inner, all := area.Inner(), p.engine.Config.Tasks
 	c.OnNotch(area, p.move)
 	from, to := p.cursor.Window(len(p.matches), inner.Height)
 	nameWidth := 0

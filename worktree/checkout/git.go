@@ -25,8 +25,8 @@ func (c *Checkout) GitDir() string {
 	return c.Admin
 }
 
-// Lasting is a path in the part of the tree's own git that survives it. The task can write there.
-func (c *Checkout) Lasting(name ...string) string {
+// PersistentPath is a path in the part of the tree's own git that survives it. The task can write there.
+func (c *Checkout) PersistentPath(name ...string) string {
 	return filepath.Join(append([]string{c.Admin, "private"}, name...)...)
 }
 
@@ -49,7 +49,7 @@ func (c *Checkout) GitStamp() []scan.Stat {
 		stamp = append(stamp, scan.Lstat(filepath.Join(c.GitDir(), name)))
 	}
 	if c.HasOwnGit {
-		stamp = append(stamp, scan.Lstat(c.GitDir()+"/packed-refs"), scan.Lstat(c.Lasting("logs/refs/stash")),
+		stamp = append(stamp, scan.Lstat(c.GitDir()+"/packed-refs"), scan.Lstat(c.PersistentPath("logs/refs/stash")),
 			scan.Lstat(filepath.Join(c.GitDir(), "worktrees")))
 		_ = filepath.WalkDir(c.GitDir()+"/refs", func(path string, _ fs.DirEntry, _ error) error {
 			stamp = append(stamp, scan.Lstat(path))
@@ -72,7 +72,7 @@ func (c *Checkout) OwnHead(refs git.RefValues) git.Commit {
 	if c.HasGitDir() {
 		return git.Commit(refs.Resolve(git.ReadRefFile(filepath.Join(c.GitDir(), "HEAD"))))
 	}
-	if logged := c.Logged(c.Lasting("logs", "HEAD")); len(logged) > 0 {
+	if logged := c.Logged(c.PersistentPath("logs", "HEAD")); len(logged) > 0 {
 		return git.Commit(logged[0])
 	}
 	return c.Start()
@@ -100,8 +100,8 @@ func (c *Checkout) Logged(files ...string) (objects []string) {
 
 // OtherLogs lists the reflogs of the stash, of the branches, and of the worktrees that the task has added.
 func (c *Checkout) OtherLogs() []string {
-	files := []string{c.Lasting("logs/refs/stash")}
-	_ = filepath.WalkDir(c.Lasting("logs/refs/heads"), func(path string, _ fs.DirEntry, _ error) error {
+	files := []string{c.PersistentPath("logs/refs/stash")}
+	_ = filepath.WalkDir(c.PersistentPath("logs/refs/heads"), func(path string, _ fs.DirEntry, _ error) error {
 		files = append(files, path)
 		return nil
 	})

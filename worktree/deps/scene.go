@@ -1,4 +1,4 @@
-package ecosystem
+package deps
 
 import (
 	"path/filepath"

@@ -13,7 +13,7 @@ import (
 
 	"devtask/internal/disk"
 	"devtask/internal/scan"
-	ecosystem "devtask/worktree/deps"
+	"devtask/worktree/deps"
 )
 
 // What runs write in build directories stays in their worktree. The cache has a list of it
@@ -30,7 +30,7 @@ type buildList struct {
 
 // build is what runs have written in one build directory.
 type build struct {
-	Folder ecosystem.BuildFolder
+	Folder deps.BuildFolder
 	Files  []Output
 }
 

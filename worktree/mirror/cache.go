@@ -17,7 +17,7 @@ import (
 	"devtask/internal/disk"
 	"devtask/internal/scan"
 	"devtask/worktree/checkout"
-	ecosystem "devtask/worktree/deps"
+	"devtask/worktree/deps"
 )
 
 // CachesName is the directory, beside a repository's slots, that has a Cache for each checkout.
@@ -233,7 +233,7 @@ func (m *Mirror) publish(layer Layer, changes Changes, parked string) (err error
 	}
 	for i := range layer.Files {
 		layer.Files[i].Seen = observer.seen(layer.Files[i])
-		layer.HadBuildState = layer.HadBuildState || ecosystem.IsBuildState(layer.Files[i].Path)
+		layer.HadBuildState = layer.HadBuildState || deps.IsBuildState(layer.Files[i].Path)
 	}
 	layer.Earlier, layer.Began, layer.Tree, layer.BuiltOn = run.Earlier, run.Began, m.tree, m.BuiltOn()
 	layer.IsPending = true

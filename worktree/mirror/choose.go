@@ -8,7 +8,7 @@ import (
 
 	"devtask/internal/scan"
 	"devtask/internal/text"
-	ecosystem "devtask/worktree/deps"
+	"devtask/worktree/deps"
 )
 
 // Run is the run that a mirror is brought up to date for.
@@ -240,10 +240,10 @@ func (c *chooser) yieldToUser() error {
 // goesWithUsers tests whether a file of a layer has a companion that the user has changed, or is one that
 // a build state stands for which they have.
 func (c *chooser) goesWithUsers(layer *Layer) func(Output) bool {
-	isNewState := func(e scan.Entry) bool { return ecosystem.IsBuildState(e.Path) && e.Now.CTime >= layer.Began }
+	isNewState := func(e scan.Entry) bool { return deps.IsBuildState(e.Path) && e.Now.CTime >= layer.Began }
 	hasNewState := slices.ContainsFunc(c.backdated, isNewState)
 	return func(file Output) bool {
-		isStoodFor := hasNewState && (layer.HadBuildState || ecosystem.IsEmitted(file.Path))
+		isStoodFor := hasNewState && (layer.HadBuildState || deps.IsEmitted(file.Path))
 		return file.Kind == Plain && (isStoodFor || c.observer.seen(file) != file.Seen)
 	}
 }

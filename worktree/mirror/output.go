@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"devtask/internal/scan"
-	ecosystem "devtask/worktree/deps"
+	"devtask/worktree/deps"
 )
 
 // Output is an ignored file, link or directory that a run made, changed or deleted. It is
@@ -135,7 +135,7 @@ func (m *Mirror) differences(now *scan.Node, began int64) (found []difference) {
 			}
 			// A repository that the task cloned is a dependency like any other.
 			isUsers := name != ".git" || m.checkout.Find(at.path) != nil
-			if ecosystem.IsVersionControl(name) && isUsers && at.in.kind != Built {
+			if deps.IsVersionControl(name) && isUsers && at.in.kind != Built {
 				at.in = scope{kind: Metadata}
 			}
 			if hasChanged(now, had) {

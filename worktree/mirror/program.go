@@ -14,7 +14,7 @@ import (
 
 	"devtask/internal/disk"
 	"devtask/internal/scan"
-	ecosystem "devtask/worktree/deps"
+	"devtask/worktree/deps"
 )
 
 // A program or library may have the path of its tree compiled in, as the place of its
@@ -55,7 +55,7 @@ func (c copier) mentionsIn(ctx context.Context, program openFile) (mentions []me
 					rest, _, _ := bytes.Cut(part[at+len(s.from):min(len(part), at+longestPath)], []byte{0})
 					mentions = append(mentions, mention{
 						spelling: s, offset: base + offset + int64(at), forLoader: r.forLoader,
-						ofSource: ecosystem.IsSourceFile(string(rest)) && disk.Exists(s.to+string(rest)),
+						ofSource: deps.IsSourceFile(string(rest)) && disk.Exists(s.to+string(rest)),
 					})
 				}
 			}

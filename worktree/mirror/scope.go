@@ -8,7 +8,7 @@ import (
 
 	"devtask/internal/disk"
 	"devtask/internal/scan"
-	ecosystem "devtask/worktree/deps"
+	"devtask/worktree/deps"
 )
 
 // Kind says which rules hold for an ignored file.
@@ -31,7 +31,7 @@ type scope struct {
 	kind Kind
 	// root is the directory that decided the kind.
 	root  string
-	build ecosystem.BuildFolder
+	build deps.BuildFolder
 	// inPackages also holds in a cache among installed packages.
 	inPackages bool
 }
@@ -58,15 +58,15 @@ func (c classifier) enter(outer scope, rel string, listings ...*scan.Node) scope
 			continue
 		}
 		names := namesIn(listing)
-		if !inner.inPackages && ecosystem.HoldsPackages(full, names) {
+		if !inner.inPackages && deps.HoldsPackages(full, names) {
 			inner = scope{kind: Installed, root: rel, inPackages: true}
 		}
-		if build, found := ecosystem.BuildFolderAt(full, names); found && !c.exact {
+		if build, found := deps.BuildFolderAt(full, names); found && !c.exact {
 			return scope{kind: Built, root: rel, build: build, inPackages: inner.inPackages}
 		}
 	}
 	if isDeclared {
-		build := ecosystem.BuildFolder{IsCache: inner.inPackages}
+		build := deps.BuildFolder{IsCache: inner.inPackages}
 		return scope{kind: Built, root: rel, build: build, inPackages: inner.inPackages}
 	}
 	return inner
@@ -74,9 +74,9 @@ func (c classifier) enter(outer scope, rel string, listings ...*scan.Node) scope
 
 // ofFile is the scope of a file in a directory that has this one.
 func (c classifier) ofFile(outer scope, rel string) scope {
-	isCache := ecosystem.IsCacheFile(path.Base(rel)) || c.isCache != nil && outer.kind == Plain && c.isCache(rel)
+	isCache := deps.IsCacheFile(path.Base(rel)) || c.isCache != nil && outer.kind == Plain && c.isCache(rel)
 	if isCache && outer.kind != Built && !c.exact {
-		return scope{kind: Built, root: rel, build: ecosystem.BuildFolder{IsCache: true}}
+		return scope{kind: Built, root: rel, build: deps.BuildFolder{IsCache: true}}
 	}
 	return outer
 }
@@ -100,13 +100,13 @@ func (s scope) isPrivate(rel string) bool {
 }
 
 // BuildFolderAt says whether a tool fills the directory at a path, and keeps it up to date.
-func BuildFolderAt(dir string) (ecosystem.BuildFolder, bool) {
+func BuildFolderAt(dir string) (deps.BuildFolder, bool) {
 	entries, _ := os.ReadDir(dir)
 	names := make([]string, len(entries))
 	for i, entry := range entries {
 		names[i] = entry.Name()
 	}
-	return ecosystem.BuildFolderAt(filepath.Clean(dir), names)
+	return deps.BuildFolderAt(filepath.Clean(dir), names)
 }
 
 // IsBuildFolder is BuildFolderAt for those who need only know whether.
@@ -123,7 +123,7 @@ func IsLinkedDependency(root, rel string) bool {
 		return false
 	}
 	target := disk.Resolve(link)
-	return disk.IsDir(target) && !disk.Within(root, target) && ecosystem.IsInstalled(link)
+	return disk.IsDir(target) && !disk.Within(root, target) && deps.IsInstalled(link)
 }
 
 // scopeOf is the scope inside a directory of a manifest.

@@ -14,7 +14,7 @@ import (
 
 	"devtask/internal/disk"
 	"devtask/internal/scan"
-	ecosystem "devtask/worktree/deps"
+	"devtask/worktree/deps"
 )
 
 // Update is what a mirror is brought up to date with.
@@ -161,7 +161,7 @@ func (m *Mirror) chooseLayers(ctx context.Context, u Update, have *scan.Node) (n
 func (m *Mirror) backdated(layers []*Layer) (files []scan.Entry) {
 	since := slices.MinFunc(layers, func(a, b *Layer) int { return cmp.Compare(a.Began, b.Began) }).Began
 	m.checkout.Walk(".", func(dir string, n *scan.Node) {
-		isState := ecosystem.IsBuildState(n.Name)
+		isState := deps.IsBuildState(n.Name)
 		if n.CTime < since || !n.IsRegular() || n.MTime == n.CTime && !isState {
 			return
 		}

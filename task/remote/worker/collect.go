@@ -14,12 +14,12 @@ import (
 	"devtask/internal/proc"
 	"devtask/task/record"
 	"devtask/task/remote"
-	upkeep "devtask/task/sweep"
+	"devtask/task/sweep"
 	"devtask/worktree"
 )
 
 // collect delivers or deletes a run whose connection was lost. If there is none, it only says Done.
-func (w *worker) collect(ctx context.Context, channel *remote.Far, wanted remote.Collect) error {
+func (w *worker) collect(ctx context.Context, channel *remote.WorkerChannel, wanted remote.Collect) error {
 	if dir, err := w.folderOf(wanted.Place); err != nil || !disk.Exists(dir) || !isRunID(wanted.Run) {
 		return err
 	}
@@ -30,7 +30,7 @@ func (w *worker) collect(ctx context.Context, channel *remote.Far, wanted remote
 	if !r.stopRun(ctx, wanted.Run) {
 		return fmt.Errorf("the run has not stopped yet, or was on another machine that shares the folder %s", w.area)
 	}
-	upkeep.RecoverOrphans(ctx, r.Site)
+	sweep.RecoverOrphans(ctx, r.Project)
 	removeGiven(r.Home)
 	run, err := r.Load(wanted.Run)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -9,7 +9,7 @@ import (
 	"syscall"
 
 	"devtask/internal/proc"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/task/remote"
 	"devtask/task/results"
@@ -20,8 +20,8 @@ import (
 // listen hears of the loss, and stops the run.
 type console struct {
 	ctx     context.Context //nolint:containedctx // the life of the run
-	channel *remote.Far
-	site    *site.Site
+	channel *remote.WorkerChannel
+	proj    *project.Project
 	id      record.ID
 	stop    context.CancelCauseFunc
 	// hurry ends the grace periods, and gone is closed when no more orders will come.
@@ -47,10 +47,10 @@ type console struct {
 }
 
 func newConsole(
-	ctx context.Context, channel *remote.Far, s *site.Site, id record.ID, stop context.CancelCauseFunc,
+	ctx context.Context, channel *remote.WorkerChannel, proj *project.Project, id record.ID, stop context.CancelCauseFunc,
 ) *console {
 	c := &console{
-		ctx: ctx, channel: channel, site: s, id: id, stop: stop,
+		ctx: ctx, channel: channel, proj: proj, id: id, stop: stop,
 		gone: make(chan struct{}), received: make(chan bool, 1), input: make(chan []byte, 1),
 		panes: map[string]stage.Keyboard{}, screens: map[string]*stage.Screen{},
 	}
@@ -242,7 +242,7 @@ func (c *console) glance() {
 	defer c.glances.Unlock()
 	var seen remote.Glance
 	var err error
-	seen.Tree, seen.Tip, err = results.PackLive(c.ctx, c.site, c.id, remote.WriterFunc(func(data []byte) error {
+	seen.Tree, seen.Tip, err = results.PackLive(c.ctx, c.proj, c.id, remote.WriterFunc(func(data []byte) error {
 		if len(data) > 0 {
 			c.send(remote.Report{Glance: &remote.Glance{}}, data)
 		}

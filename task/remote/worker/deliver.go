@@ -14,12 +14,12 @@ import (
 	"devtask/task/history"
 	"devtask/task/record"
 	"devtask/task/remote"
-	upkeep "devtask/task/sweep"
+	"devtask/task/sweep"
 )
 
 // deliver sends a run that is over, and drops it only once the near end has it.
 func deliver(
-	ctx context.Context, r *repository, channel *remote.Far,
+	ctx context.Context, r *repository, channel *remote.WorkerChannel,
 	run record.Run, parcels []remote.Parcel, received <-chan bool,
 ) error {
 	ctx = context.WithoutCancel(ctx)
@@ -46,7 +46,7 @@ func deliver(
 	if !<-received {
 		return remote.ErrCut
 	}
-	return upkeep.Drop(ctx, r.Site, []history.Summary{{ID: run.ID, Pins: mayHavePins(run)}})
+	return sweep.Drop(ctx, r.Project, []history.Summary{{ID: run.ID, Pins: mayHavePins(run)}})
 }
 
 // parcelsOf is what goes home of a run's folder: all that it has saved, and some more entries.

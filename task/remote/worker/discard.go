@@ -10,7 +10,7 @@ import (
 	"devtask/internal/disk"
 	"devtask/task/history"
 	"devtask/task/record"
-	upkeep "devtask/task/sweep"
+	"devtask/task/sweep"
 	"devtask/worktree"
 )
 
@@ -22,7 +22,7 @@ func (w *worker) discard(ctx context.Context, r *repository, run record.Run) err
 	if run.Worktree != "" {
 		return fmt.Errorf("its worktree %s could not be saved, and stays until you delete it", run.Worktree)
 	}
-	if err := upkeep.Drop(ctx, r.Site, []history.Summary{{ID: run.ID, Pins: true}}); err != nil {
+	if err := sweep.Drop(ctx, r.Project, []history.Summary{{ID: run.ID, Pins: true}}); err != nil {
 		return err
 	}
 	_, err := worktree.Tidy(worktree.Root(w.treesIn(r.Env), r.Repo.Repo), 0)

@@ -12,9 +12,9 @@ import (
 
 	"devtask/internal/disk"
 	"devtask/internal/git"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/remote"
-	upkeep "devtask/task/sweep"
+	"devtask/task/sweep"
 )
 
 // configName is the file with the user's settings, which the repository's own config includes.
@@ -22,7 +22,7 @@ const configName = "sent-config"
 
 // repository stands for one of the near end's. It has that one's objects, and no files.
 type repository struct {
-	*site.Site
+	*project.Project
 	// tidying bounds the pool once for each call.
 	tidying sync.Once
 }
@@ -52,19 +52,19 @@ func (w *worker) openAt(ctx context.Context, place remote.Place) (*repository, e
 	if err != nil {
 		return nil, err
 	}
-	s, err := site.Open(ctx, site.Options{Dir: dir, Env: w.env, Procs: w.procs, Lenient: true})
+	proj, err := project.Open(ctx, project.Options{Dir: dir, Env: w.env, Procs: w.procs, Lenient: true})
 	if err != nil {
 		return nil, err
 	}
-	if s.Repo == nil || s.Repo.Root != dir {
+	if proj.Repo == nil || proj.Repo.Root != dir {
 		return nil, fmt.Errorf("its repository %s is damaged; delete that folder", dir)
 	}
-	if _, err = disk.MakeArea(string(s.Home)); err != nil {
+	if _, err = disk.MakeArea(string(proj.Home)); err != nil {
 		return nil, err
 	}
-	upkeep.RecoverOrphans(ctx, s)
-	removeGiven(s.Home)
-	return &repository{Site: s}, nil
+	sweep.RecoverOrphans(ctx, proj)
+	removeGiven(proj.Home)
+	return &repository{Project: proj}, nil
 }
 
 // prepare makes a repository if there is none, and gives it the user's rules.

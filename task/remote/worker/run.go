@@ -16,15 +16,15 @@ import (
 	"devtask/internal/git"
 	"devtask/internal/proc"
 	"devtask/task/plan"
-	site "devtask/task/project"
+	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/task/remote"
-	runner "devtask/task/run"
+	"devtask/task/run"
 	"devtask/worktree"
 )
 
 // run carries out a plan, and delivers it.
-func (w *worker) run(ctx context.Context, channel *remote.Far, start remote.Start) error {
+func (w *worker) run(ctx context.Context, channel *remote.WorkerChannel, start remote.Start) error {
 	var p plan.Plan
 	err := json.Unmarshal(start.Plan, &p)
 	if again, _ := json.Marshal(p); err != nil || !bytes.Equal(again, start.Plan) || !isRunID(p.ID) {
@@ -47,7 +47,7 @@ func (w *worker) run(ctx context.Context, channel *remote.Far, start remote.Star
 	if err != nil {
 		return err
 	}
-	p, s := w.settle(p, r, given, start)
+	p, proj := w.settle(p, r, given, start)
 	if err = os.MkdirAll(p.Place.Project, 0o700); err != nil {
 		return err
 	}
@@ -63,15 +63,15 @@ func (w *worker) run(ctx context.Context, channel *remote.Far, start remote.Star
 
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	c := newConsole(running, channel, r.Site, p.ID, stop)
+	c := newConsole(running, channel, r.Project, p.ID, stop)
 	go c.listen()
 	go stopIfAsked(running, r.Store.Folder(p.ID, ""), stop)
-	call := runner.NewCall(running, c, func(record.ID) <-chan struct{} { return c.hurry.Done() })
+	call := run.NewCall(running, c, func(record.ID) <-chan struct{} { return c.hurry.Done() })
 	call.Remembers = c.remembers
 	if start.HasPanes {
 		call.Panes = c
 	}
-	run := runner.Run(running, p, s, call)
+	run := run.Run(running, p, proj, call)
 	dropGiven()
 	c.finish()
 	return deliver(ctx, r, channel, run, parcelsOf(run), c.received)
@@ -88,7 +88,7 @@ func (w *worker) treesIn(env proc.Env) string {
 }
 
 // settle gives a plan the paths of this machine. The files that were sent stand in for the checkout.
-func (w *worker) settle(p plan.Plan, r *repository, given string, start remote.Start) (plan.Plan, *site.Site) {
+func (w *worker) settle(p plan.Plan, r *repository, given string, start remote.Start) (plan.Plan, *project.Project) {
 	p.Place.Checkout, p.Place.Project = given, filepath.Join(given, p.Place.Folder)
 	p.Tree.Root = worktree.Root(w.treesIn(r.Env), r.Repo.Repo)
 	if p.Limits.Jobs == 0 {
@@ -100,9 +100,9 @@ func (w *worker) settle(p plan.Plan, r *repository, given string, start remote.S
 			p.Guards.Allow[i] = filepath.Join(w.env.Get("HOME"), rest)
 		}
 	}
-	s, repo := *r.Site, *r.Repo
+	proj, repo := *r.Project, *r.Repo
 	repo.Root, repo.Folder = given, p.Place.Folder
-	s.Repo = &repo
-	s.Env = s.Env.With("DEVTASK_BRANCH=" + start.Branch)
-	return p, &s
+	proj.Repo = &repo
+	proj.Env = proj.Env.With("DEVTASK_BRANCH=" + start.Branch)
+	return p, &proj
 }

@@ -22,7 +22,7 @@ const (
 )
 
 // takeSupply says what a repository has, and takes the commits and refs that it lacks.
-func (w *worker) takeSupply(ctx context.Context, channel *remote.Far, open remote.Open) error {
+func (w *worker) takeSupply(ctx context.Context, channel *remote.WorkerChannel, open remote.Open) error {
 	if err := w.prepare(ctx, open); err != nil {
 		return err
 	}

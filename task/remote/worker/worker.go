@@ -74,7 +74,7 @@ func serve(in io.Reader, out io.Writer, env proc.Env) {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // unlike Ignore, this is not inherited
 
 	_, _ = fmt.Fprintf(out, "\n%s ready %d\n", remote.Mark, remote.Version)
-	session := remote.FarSession(in, out, cmp.Or(timeout, time.Minute))
+	session := remote.WorkerSession(in, out, cmp.Or(timeout, time.Minute))
 	if first, err := session.Open(); err == nil {
 		_ = remote.NewChannel[remote.Hello, remote.Hello](first).Send(w.hello(ctx))
 	}

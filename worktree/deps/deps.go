@@ -1,8 +1,8 @@
-// Package ecosystem holds all that devtask knows of languages and their tools. The engine names
+// Package deps holds all that devtask knows of languages and their tools. The engine names
 // none of them. Each is a row in table.go, and one that needs more than data has files named after it.
 //
 // An ecosystem only reads files. It never runs the project's code.
-package ecosystem
+package deps
 
 import (
 	"path/filepath"

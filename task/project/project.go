@@ -1,6 +1,6 @@
-// Package site is where a call of devtask stands: its folder, repository, config and
+// Package project is where a call of devtask stands: its folder, repository, config and
 // history, at one moment. Opening a site creates nothing.
-package site
+package project
 
 import (
 	"cmp"
@@ -38,10 +38,10 @@ type Options struct {
 	Watching bool
 }
 
-// Site is never changed. For a later call, Reopen it: the config and HEAD may differ.
-type Site struct {
+// Project is never changed. For a later call, Reopen it: the config and HEAD may differ.
+type Project struct {
 	Options
-	Project   *config.Project
+	Config    *config.Project
 	Overrides config.Overrides
 	// ConfigErr is why a lenient site has no config. Its limits and guards are then not known.
 	ConfigErr error
@@ -57,7 +57,7 @@ type Site struct {
 }
 
 // Open finds the repository and reads the config.
-func Open(ctx context.Context, options Options) (*Site, error) {
+func Open(ctx context.Context, options Options) (*Project, error) {
 	if options.Procs == nil {
 		options.Procs = proc.NewRunner()
 	}
@@ -70,41 +70,41 @@ func Open(ctx context.Context, options Options) (*Site, error) {
 	if !disk.IsDir(options.Dir) {
 		return nil, record.CodeUsage.Errorf("%s is not a folder; check the path given to -C", options.Dir)
 	}
-	s := &Site{Options: options, Git: git.NewClient(options.Procs, options.Env)}
-	top, err := s.openRepo(ctx)
+	proj := &Project{Options: options, Git: git.NewClient(options.Procs, options.Env)}
+	top, err := proj.openRepo(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if s.Overrides, err = config.NewOverrides(s.Flags, s.Env, s.Dir); err != nil {
+	if proj.Overrides, err = config.NewOverrides(proj.Flags, proj.Env, proj.Dir); err != nil {
 		return nil, err
 	}
-	s.Caller = s.findCaller()
-	if err = s.loadProject(ctx, top); err != nil {
+	proj.Caller = proj.findCaller()
+	if err = proj.loadProject(ctx, top); err != nil {
 		return nil, err
 	}
-	s.Home = s.findHome()
-	s.Store = history.At(s.Home)
-	if s.Repo != nil {
-		s.Repo.Folder = s.projectFolder()
+	proj.Home = proj.findHome()
+	proj.Store = history.At(proj.Home)
+	if proj.Repo != nil {
+		proj.Repo.Folder = proj.projectFolder()
 	}
-	return s, nil
+	return proj, nil
 }
 
 // openRepo returns the last folder in which to look for a config.
-func (s *Site) openRepo(ctx context.Context) (top string, err error) {
-	repo, head, err := s.Git.OpenInherited(ctx, s.Dir)
+func (proj *Project) openRepo(ctx context.Context) (top string, err error) {
+	repo, head, err := proj.Git.OpenInherited(ctx, proj.Dir)
 	switch {
-	case errors.Is(err, git.ErrNoRepository), errors.Is(err, exec.ErrNotFound) && !insideCheckout(s.Dir):
+	case errors.Is(err, git.ErrNoRepository), errors.Is(err, exec.ErrNotFound) && !insideCheckout(proj.Dir):
 		return "", nil
 	case err != nil:
 		// A repository that git cannot open is no reason to run in place.
 		return "", record.CodeInfra.Errorf("cannot read the repository: %v. "+
 			"devtask needs git 2.39 or newer, and a repository in which git status works", err)
 	}
-	top = cmp.Or(repo.Root, s.Dir)
+	top = cmp.Or(repo.Root, proj.Dir)
 	// From here on paths are compared by name, so they must be spelt as git does.
-	s.Dir = cmp.Or(repo.Here, s.Dir)
-	s.Repo = newRepo(ctx, repo, head)
+	proj.Dir = cmp.Or(repo.Here, proj.Dir)
+	proj.Repo = newRepo(ctx, repo, head)
 	return top, nil
 }
 
@@ -112,83 +112,86 @@ func insideCheckout(dir string) bool {
 	return disk.Exists(filepath.Join(dir, ".git")) || dir != filepath.Dir(dir) && insideCheckout(filepath.Dir(dir))
 }
 
-func (s *Site) loadProject(ctx context.Context, top string) (err error) {
-	search := config.Search{Dir: s.Dir, Root: top, File: s.ConfigFile, Env: s.Env}
-	if s.Caller != nil && search.File == "" {
-		search = config.Search{Dir: s.Caller.Project, Root: s.Caller.Checkout, File: s.Caller.Config, Env: s.Env}
+func (proj *Project) loadProject(ctx context.Context, top string) (err error) {
+	search := config.Search{Dir: proj.Dir, Root: top, File: proj.ConfigFile, Env: proj.Env}
+	if proj.Caller != nil && search.File == "" {
+		search = config.Search{Dir: proj.Caller.Project, Root: proj.Caller.Checkout, File: proj.Caller.Config,
+			Env: proj.Env}
 	}
-	s.Project, err = config.Load(search)
+	proj.Config, err = config.Load(search)
 	switch {
 	case err == nil:
-		s.respellProject(ctx)
+		proj.respellProject(ctx)
 		return nil
-	case !s.Lenient:
+	case !proj.Lenient:
 		return err
 	}
-	s.ConfigErr = err
+	proj.ConfigErr = err
 	search.SettingsOnly = true
-	s.Project, _ = config.Load(search) // of broken settings, those that could be read
-	s.Project.Warnings = []string{"going on without the config: " + text.FirstLine(err.Error())}
+	proj.Config, _ = config.Load(search) // of broken settings, those that could be read
+	proj.Config.Warnings = []string{"going on without the config: " + text.FirstLine(err.Error())}
 	return nil
 }
 
 // respellProject spells the folder of a config that was named as git does.
-func (s *Site) respellProject(ctx context.Context) {
-	p := s.Project
-	if s.ConfigFile == "" || s.Repo == nil || disk.Within(p.Dir, s.Dir) {
+func (proj *Project) respellProject(ctx context.Context) {
+	p := proj.Config
+	if proj.ConfigFile == "" || proj.Repo == nil || disk.Within(p.Dir, proj.Dir) {
 		return
 	}
-	repo, _, err := s.Git.Open(ctx, p.Dir)
+	repo, _, err := proj.Git.Open(ctx, p.Dir)
 	if err == nil && repo.Here != "" {
 		p.Path = filepath.Join(repo.Here, filepath.Base(p.Path))
 		p.Dir = repo.Here
 	}
 }
 
-func (s *Site) findHome() disk.Area {
+func (proj *Project) findHome() disk.Area {
 	switch {
-	case s.Caller != nil:
-		return disk.Area(s.Caller.Home)
-	case s.Repo != nil:
-		return disk.Area(s.Repo.Home())
+	case proj.Caller != nil:
+		return disk.Area(proj.Caller.Home)
+	case proj.Repo != nil:
+		return disk.Area(proj.Repo.Home())
 	default:
-		return disk.Area(filepath.Join(worktree.StateDir(s.Env), "no-repository"))
+		return disk.Area(filepath.Join(worktree.StateDir(proj.Env), "no-repository"))
 	}
 }
 
 // projectFolder is the config's folder within the repository. One that lies outside
 // has no counterpart, so the top stands in.
-func (s *Site) projectFolder() string {
-	rel, err := filepath.Rel(s.Repo.Root, s.Project.Dir)
-	if s.Repo.Root == "" || err != nil || !filepath.IsLocal(rel) {
+func (proj *Project) projectFolder() string {
+	rel, err := filepath.Rel(proj.Repo.Root, proj.Config.Dir)
+	if proj.Repo.Root == "" || err != nil || !filepath.IsLocal(rel) {
 		return "."
 	}
 	return rel
 }
 
 // Settings are those in force for the call as a whole.
-func (s *Site) Settings() config.Settings { return s.SettingsOf(config.Task{}) }
+func (proj *Project) Settings() config.Settings { return proj.SettingsOf(config.Task{}) }
 
 // SettingsOf are those in force for one task.
-func (s *Site) SettingsOf(t config.Task) config.Settings { return s.Project.Settings(t, s.Overrides) }
+func (proj *Project) SettingsOf(t config.Task) config.Settings {
+	return proj.Config.Settings(t, proj.Overrides)
+}
 
 // Root is the top of the user's checkout, or else the project's folder.
-func (s *Site) Root() string {
-	if s.Repo != nil && s.Repo.Root != "" {
-		return s.Repo.Root
+func (proj *Project) Root() string {
+	if proj.Repo != nil && proj.Repo.Root != "" {
+		return proj.Repo.Root
 	}
-	return s.Project.Dir
+	return proj.Config.Dir
 }
 
 // InPlace is where stages run when they have no worktree of their own, and the top
 // of the tree around that.
-func (s *Site) InPlace() (root, dir string) {
+func (proj *Project) InPlace() (root, dir string) {
 	switch {
-	case s.Caller != nil && s.ConfigFile == "":
-		return s.Caller.Root, s.Caller.Dir
-	case disk.Within(s.Root(), s.Project.Dir):
-		return s.Root(), s.Project.Dir
+	case proj.Caller != nil && proj.ConfigFile == "":
+		return proj.Caller.Root, proj.Caller.Dir
+	case disk.Within(proj.Root(), proj.Config.Dir):
+		return proj.Root(), proj.Config.Dir
 	default:
-		return s.Root(), s.Root()
+		return proj.Root(), proj.Root()
 	}
 }
