@@ -103,7 +103,8 @@ func (t *Tree) fillMirror(ctx context.Context, listing func() (*mirror.Listing, 
 	if err != nil {
 		return err
 	}
-	t.Mirrored, t.Earlier, t.HasUnhashedInputs = slices.Clone(t.mirror.Entries()), t.mirror.Earlier(), t.mirror.HasShared()
+	t.Mirrored, t.Earlier = slices.Clone(t.mirror.Entries()), t.mirror.Earlier()
+	t.HasUnhashedInputs = t.mirror.HasShared()
 	for _, folder := range match.emptyFolders {
 		t.makeEmpty(folder)
 	}

@@ -36,7 +36,8 @@ var errFailFast = errors.New("another task failed")
 // Run returns the plans' records, in the same order. When it returns, every result is
 // saved and every worktree torn down, also after ctx was cancelled.
 func Run(
-	ctx context.Context, proj *project.Project, planned []plan.Planned, console Console, control *Control, apply Applier,
+	ctx context.Context, proj *project.Project, planned []plan.Planned,
+	console Console, control *Control, apply Applier,
 ) []record.Run {
 	plans := make([]plan.Plan, len(planned))
 	for i, p := range planned {

@@ -63,7 +63,8 @@ func nextTug(tugs *json.Decoder) (t tug, err error) {
 // RunTethered is Run for a console with panes. After Control.Leave it returns the records as
 // they are then. Where no owner can be had, it is Run itself.
 func RunTethered(
-	ctx context.Context, proj *project.Project, planned []plan.Planned, console Console, control *Control, apply Applier,
+	ctx context.Context, proj *project.Project, planned []plan.Planned,
+	console Console, control *Control, apply Applier,
 ) []record.Run {
 	if len(planned) == 0 || planned[0].Kind == record.KindInspect || !canListen(proj, planned[0].ID) {
 		return Run(ctx, proj, planned, console, control, apply)

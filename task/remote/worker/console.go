@@ -47,7 +47,8 @@ type console struct {
 }
 
 func newConsole(
-	ctx context.Context, channel *remote.WorkerChannel, proj *project.Project, id record.ID, stop context.CancelCauseFunc,
+	ctx context.Context, channel *remote.WorkerChannel, proj *project.Project, id record.ID,
+	stop context.CancelCauseFunc,
 ) *console {
 	c := &console{
 		ctx: ctx, channel: channel, proj: proj, id: id, stop: stop,
