@@ -28,7 +28,7 @@ var layers = [][]string{
 	{"task/run"},
 	{"task/plan"},
 	{"task/remote"},
-	{"task/project", "task/fault"},
+	{"task/project"},
 	{"task/stage", "preserve/promote/policy", "task/history"},
 	{"task/record"},
 	{"sync", "worktree", "preserve", "config"},

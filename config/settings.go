@@ -38,6 +38,16 @@ const (
 	Off
 )
 
+// Limits bound the stages of a run. They are part of a plan's JSON.
+type Limits struct {
+	// Timeout is zero for none.
+	Timeout time.Duration `json:"timeoutNs"`
+	// TimeoutForced is set by a flag or variable, which overrides a stage's own key.
+	TimeoutForced bool          `json:"timeoutForced,omitempty"`
+	Grace         time.Duration `json:"graceNs"`
+	Jobs          int           `json:"jobs"`
+}
+
 // Settings are the values in force for one task.
 type Settings struct {
 	Isolate, AutoCommit    bool
@@ -45,15 +55,12 @@ type Settings struct {
 	Target, Remote         string
 	Sync                   Sync
 	WorktreeDir, OutputDir string
-	// Timeout is zero for none.
-	Timeout, Grace time.Duration
-	// TimeoutForced is set by a flag or variable, which outranks a stage's own key.
-	// TimeoutIsDefault is set if no file has the key either.
-	TimeoutForced, TimeoutIsDefault bool
-	Jobs                            int
-	Artifacts                       []string
-	KeepRuns, PoolSize              int
-	Each                            string
+	Limits
+	// TimeoutIsDefault is set if no flag, variable or file gives a timeout.
+	TimeoutIsDefault   bool
+	Artifacts          []string
+	KeepRuns, PoolSize int
+	Each               string
 	// Mirror is left Open by most calls. MirrorLimit is in bytes.
 	Mirror      Choice
 	MirrorLimit int64

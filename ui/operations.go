@@ -8,7 +8,6 @@ import (
 	"devtask/ui/plain"
 
 	"devtask/task"
-	"devtask/task/fault"
 	"devtask/task/live"
 	"devtask/task/plan"
 	"devtask/task/record"
@@ -60,7 +59,7 @@ func (a *app) askToApply(wanted screen.Apply) screen.Intent {
 
 func (a *app) apply(wanted screen.Apply) screen.Intent {
 	offerMarkers := func(err error) (b screen.Bindings) {
-		if fault.Classify(err, record.CodeInfra).Code == record.CodeConflict && !wanted.Selection.Conflicts {
+		if record.Classify(err, record.CodeInfra).Code == record.CodeConflict && !wanted.Selection.Conflicts {
 			b.Add("m", "apply it with conflict markers; u takes that back", "markers", func() screen.Intent {
 				wanted.Selection.Conflicts = true
 				return a.apply(wanted)

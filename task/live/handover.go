@@ -7,7 +7,6 @@ import (
 	"os"
 	"slices"
 
-	"devtask/config"
 	"devtask/internal/proc"
 	"devtask/task/plan"
 	"devtask/task/project"
@@ -40,8 +39,7 @@ type handover struct {
 }
 
 type handedPlan struct {
-	Plan     plan.Plan       `json:"plan"`
-	Settings config.Settings `json:"settings"`
+	Plan plan.Plan `json:"plan"`
 	// Dir is set for a plan that was made in another folder, with the config of that.
 	Dir string `json:"dir,omitempty"`
 }
@@ -92,7 +90,7 @@ func handoverOf(proj *project.Project, planned []plan.Planned, b bond) ([]byte, 
 	h := handover{Version: wireVersion, Dir: proj.Dir, ConfigFile: proj.ConfigFile, Flags: proj.Flags, Bond: b}
 	h.HasInput = proj.Input != nil
 	for _, p := range planned {
-		handed := handedPlan{Plan: p.Plan, Settings: p.Settings}
+		handed := handedPlan{Plan: p.Plan}
 		if p.Project.Config.Dir != proj.Config.Dir {
 			handed.Dir = p.Project.Config.Dir
 		}

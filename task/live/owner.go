@@ -8,7 +8,6 @@ import (
 	"syscall"
 
 	"devtask/internal/proc"
-	"devtask/task/fault"
 	"devtask/task/plan"
 	"devtask/task/project"
 	"devtask/task/record"
@@ -35,7 +34,7 @@ func Own(args []string, apply Applier) {
 	}
 	proj, planned, err := h.open(ctx)
 	if err != nil {
-		console.finish(report{Problem: fault.Classify(err, record.CodeInfra)})
+		console.finish(report{Problem: record.Classify(err, record.CodeInfra)})
 		os.Exit(1)
 	}
 	if h.Bond == tethered {
@@ -84,7 +83,7 @@ func (h handover) open(ctx context.Context) (*project.Project, []plan.Planned, e
 				return nil, nil, err
 			}
 		}
-		planned[i] = plan.Planned{Plan: handed.Plan, Settings: handed.Settings, Project: at}
+		planned[i] = plan.Planned{Plan: handed.Plan, Project: at}
 	}
 	return proj, planned, nil
 }

@@ -11,11 +11,10 @@ import (
 	"devtask/task/record"
 )
 
-// Planned is a plan, with the site and the settings that it was made under.
+// Planned is a plan, with the project that it was made for.
 type Planned struct {
 	Plan
-	Project  *project.Project
-	Settings config.Settings
+	Project *project.Project
 }
 
 // Width is how many runs of its call may be live while it is, itself included.
@@ -120,7 +119,7 @@ func (c checked) plan(r request) Planned {
 		Base:     BaseOf(r.settings),
 		Provided: c.provided,
 		Phases:   r.phases,
-		Limits:   limitsOf(r.settings),
+		Limits:   r.settings.Limits,
 		Guards: Guards{
 			Jail: r.settings.Jail, Allow: r.task.Allow, Scope: r.task.Scope, Only: r.only, Inputs: r.task.Inputs,
 			ReadOnly: r.kind == record.KindVerify, InForce: c.inForce,
@@ -170,11 +169,7 @@ func (c checked) plan(r request) Planned {
 	if c.runner != nil {
 		p = p.forRunner(c.runner, r)
 	}
-	return Planned{Plan: p, Project: r.proj, Settings: r.settings}
-}
-
-func limitsOf(s config.Settings) Limits {
-	return Limits{Timeout: s.Timeout, TimeoutForced: s.TimeoutForced, Grace: s.Grace, Jobs: s.Jobs}
+	return Planned{Plan: p, Project: r.proj}
 }
 
 func treeOf(s config.Settings, root string) Tree {

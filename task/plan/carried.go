@@ -24,7 +24,7 @@ func carriedStages(run record.Run, r request) ([]record.Stage, error) {
 		was := slices.IndexFunc(run.Stages, func(s record.Stage) bool { return s.Name == name })
 		now := slices.IndexFunc(stages, func(s config.Stage) bool { return s.Name == name })
 		isSame := was >= 0 && now >= 0 &&
-			run.Stages[was].Definition == stage.Describe(asTheyRan[now], r.settings, r.args).Definition
+			run.Stages[was].Definition == stage.Describe(asTheyRan[now], r.settings.Limits, r.args).Definition
 		if !isSame {
 			return nil, record.CodeRefused.Errorf("the stage %q has changed since it passed in run %s, so the "+
 				"checkpoint no longer stands for it; to start over: devtask retry %[2]s", name, run.ID)

@@ -5,7 +5,6 @@ package plan
 
 import (
 	"slices"
-	"time"
 
 	"devtask/config"
 	"devtask/internal/git"
@@ -43,11 +42,11 @@ type Plan struct {
 	Tree     Tree           `json:"tree,omitzero"`
 	Provided Provided       `json:"provided"`
 	// Phases are graphs that run one after the other. A task has one.
-	Phases  []Stages `json:"phases"`
-	Limits  Limits   `json:"limits"`
-	Guards  Guards   `json:"guards"`
-	Outputs Outputs  `json:"outputs"`
-	Memo    Memo     `json:"memo,omitzero"`
+	Phases  []Stages      `json:"phases"`
+	Limits  config.Limits `json:"limits"`
+	Guards  Guards        `json:"guards"`
+	Outputs Outputs       `json:"outputs"`
+	Memo    Memo          `json:"memo,omitzero"`
 
 	Earlier      Earlier              `json:"earlier,omitzero"`
 	Verification *record.Verification `json:"verification,omitempty"`
@@ -91,20 +90,6 @@ type Tree struct {
 	MirrorLimit int64 `json:"mirrorLimit,omitempty"`
 	// Dotenv are the files of variables that the stages get, of which a cached mirror holds no copy.
 	Dotenv []string `json:"dotenv,omitempty"`
-}
-
-// Limits bound the stages.
-type Limits struct {
-	Timeout time.Duration `json:"timeoutNs"`
-	// TimeoutForced outranks a stage's own.
-	TimeoutForced bool          `json:"timeoutForced,omitempty"`
-	Grace         time.Duration `json:"graceNs"`
-	Jobs          int           `json:"jobs"`
-}
-
-// Settings are the limits as the package stage takes them.
-func (l Limits) Settings() config.Settings {
-	return config.Settings{Timeout: l.Timeout, TimeoutForced: l.TimeoutForced, Grace: l.Grace, Jobs: l.Jobs}
 }
 
 // Outputs says what is kept of a run.
@@ -237,7 +222,7 @@ func (p Plan) Digest() string {
 		Base:     Base{Mirror: p.Base.Mirror},
 		Provided: given,
 		Phases:   p.Phases,
-		Limits:   Limits{Timeout: p.Limits.Timeout, TimeoutForced: p.Limits.TimeoutForced},
+		Limits:   config.Limits{Timeout: p.Limits.Timeout, TimeoutForced: p.Limits.TimeoutForced},
 		Guards:   p.Guards,
 		Outputs:  Outputs{Artifacts: p.Outputs.Artifacts, Globs: p.Outputs.Globs},
 		Memo:     Memo{Key: p.Memo.Key, Sources: p.Memo.Sources},

@@ -10,7 +10,6 @@ import (
 
 	"devtask/internal/gittest"
 	"devtask/internal/proc"
-	"devtask/task/fault"
 	"devtask/task/project"
 	"devtask/task/record"
 )
@@ -138,7 +137,7 @@ func TestWhatIsRefusedBeforeAnythingRuns(t *testing.T) {
 	} {
 		_, err := Tasks(t.Context(), f.open(tc.flags), []string{tc.task}, nil, nil)
 		require.ErrorContains(t, err, tc.says)
-		require.Equal(t, record.ExitUsage, fault.Classify(err, record.CodeInfra).Code.Exit(), tc.says)
+		require.Equal(t, record.ExitUsage, record.Classify(err, record.CodeInfra).Code.Exit(), tc.says)
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"devtask/task/fault"
 	"devtask/task/record"
 )
 
@@ -41,7 +40,7 @@ func TestAPreviewForeseesWhatARunnerCannotTake(t *testing.T) {
 				return
 			}
 			require.ErrorContains(t, err, c.refusal)
-			require.Equal(t, record.CodeRefused, fault.Classify(err, record.CodeInfra).Code)
+			require.Equal(t, record.CodeRefused, record.Classify(err, record.CodeInfra).Code)
 		})
 	}
 }

@@ -44,7 +44,7 @@ func (p Plan) Record() record.Run {
 
 // Describe is the record of a stage that has not started.
 func (p Plan) Describe(s config.Stage) record.Stage {
-	return stage.Describe(s, p.Limits.Settings(), p.Provided.Args)
+	return stage.Describe(s, p.Limits, p.Provided.Args)
 }
 
 func (p Plan) call() record.Call {

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"devtask/internal/text"
-	"devtask/task/fault"
 	"devtask/task/project"
 	"devtask/task/record"
 )
@@ -21,7 +20,7 @@ func ApplyAfterPass(ctx context.Context, proj *project.Project, run record.Run) 
 	case err != nil && ctx.Err() != nil:
 		problem = record.CodeRefused.Errorf("nothing was applied, because %v", context.Cause(ctx))
 	case err != nil:
-		problem = fault.Classify(err, record.CodeInfra)
+		problem = record.Classify(err, record.CodeInfra)
 	case len(done.Outside) > 0:
 		problem = record.CodeRefused.Errorf("the result is only partly applied, since no apply changes a submodule, "+
 			"a repository's own files or what is above your checkout: %s. For where those changes are: devtask show %s",

@@ -8,7 +8,6 @@ import (
 	"devtask/config"
 	"devtask/internal/git"
 	"devtask/sync"
-	"devtask/task/fault"
 	"devtask/task/plan"
 	"devtask/task/project"
 	"devtask/task/record"
@@ -188,7 +187,7 @@ func (r run) pull(ctx context.Context) error {
 		}
 		if err != nil && ctx.Err() == nil {
 			err = fmt.Errorf("%w. Bring your branch up to date yourself, or use --sync none", err)
-			err = fault.Classify(err, record.CodeFetchFailed)
+			err = record.Classify(err, record.CodeFetchFailed)
 		}
 		return "pull", err
 	})

@@ -97,7 +97,7 @@ func (r run) newHost(lease *worktree.Lease, at place) *host {
 		Interrupt: func() { r.interrupt(proc.Interrupt{Signal: syscall.SIGINT}) },
 		Warn:      func(message string) { r.feed.warn("%s", message) },
 		Dir:       at.caller.Dir, Root: at.bound, LogDir: filepath.Join(r.feed.folder(), "logs"),
-		Env: r.env, Args: r.plan.Provided.Args, Settings: r.plan.Limits.Settings(),
+		Env: r.env, Args: r.plan.Provided.Args, Limits: r.plan.Limits,
 	}}
 }
 

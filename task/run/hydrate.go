@@ -10,7 +10,6 @@ import (
 	"devtask/config"
 	"devtask/internal/disk"
 	"devtask/internal/scan"
-	"devtask/task/fault"
 	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/worktree"
@@ -39,7 +38,7 @@ func (r run) hydrate(ctx context.Context, repo *project.Repo, tree *worktree.Tre
 		err = tree.Hold(ctx)
 	}
 	if err != nil && ctx.Err() == nil {
-		err = fault.Classify(err, record.CodeSetupFailed)
+		err = record.Classify(err, record.CodeSetupFailed)
 	}
 	return ready, err
 }

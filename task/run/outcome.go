@@ -10,7 +10,6 @@ import (
 	"devtask/internal/proc"
 	"devtask/internal/text"
 	"devtask/preserve"
-	"devtask/task/fault"
 	"devtask/task/record"
 	"devtask/task/remote"
 )
@@ -70,7 +69,7 @@ func (r run) verdict(ctx context.Context, err error) outcome {
 }
 
 func couldNotRun(err error) outcome {
-	o := outcome{status: record.Error, category: record.CategorySetup, problem: fault.Classify(err, record.CodeInfra)}
+	o := outcome{status: record.Error, category: record.CategorySetup, problem: record.Classify(err, record.CodeInfra)}
 	ours := []record.Code{
 		record.CodeInfra, record.CodeFetchFailed, record.CodeWorktreeFailed, record.CodePanic,
 		record.CodeRunnerFailed, record.CodeConnectionLost,

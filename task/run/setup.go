@@ -9,7 +9,6 @@ import (
 	"devtask/internal/disk"
 	"devtask/internal/proc"
 	"devtask/internal/text"
-	"devtask/task/fault"
 	"devtask/task/plan"
 	"devtask/task/record"
 	"devtask/task/stage"
@@ -57,7 +56,7 @@ func (r run) runSetups(ctx context.Context, h *host, ready hydrated) error {
 
 func (r run) runSetup(ctx context.Context, h *host, ready hydrated, s setup) error {
 	tree, name := ready.tree, s.stage.Name
-	described := stage.Describe(s.stage, r.plan.Limits.Settings(), nil)
+	described := stage.Describe(s.stage, r.plan.Limits, nil)
 	definition := plan.Hash([]string{
 		described.Definition,
 		plan.Hash(ready.conditions),
@@ -66,7 +65,7 @@ func (r run) runSetup(ctx context.Context, h *host, ready hydrated, s setup) err
 	})
 	stamp, err := tree.SetupKey(ctx, definition, s.key)
 	if err != nil {
-		return fault.Classify(err, record.CodeSetupFailed)
+		return record.Classify(err, record.CodeSetupFailed)
 	}
 	keyed := len(s.key) > 0
 	if keyed && tree.SetupIsCurrent(ctx, name, stamp) {

@@ -41,7 +41,7 @@ func (h *Host) newAttempt(s config.Stage) *attempt {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.logs++
-	a := &attempt{host: h, stage: s, state: Describe(s, h.Settings, h.Args), readsStdin: start.Stdin}
+	a := &attempt{host: h, stage: s, state: Describe(s, h.Limits, h.Args), readsStdin: start.Stdin}
 	a.takesKeys = h.Panes != nil && (s.Interactive || start.Keys) && s.Ready == nil
 	if start.Instead != nil {
 		a.stage = *start.Instead
@@ -59,7 +59,7 @@ func (h *Host) newAttempt(s config.Stage) *attempt {
 	a.stdout, a.stderr = newRecorder(a.log), newRecorder(a.log)
 	a.spec = proc.Spec{
 		Argv: Argv(a.stage, h.Args, start.Env), Dir: start.Dir, Env: start.Env.With("PWD=" + start.Dir),
-		Timeout: timeoutOf(s, h.Settings), Grace: h.Settings.Grace, Hurry: h.Hurry, Group: h.Group,
+		Timeout: timeoutOf(s, h.Limits), Grace: h.Limits.Grace, Hurry: h.Hurry, Group: h.Group,
 	}
 	return a
 }

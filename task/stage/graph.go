@@ -98,7 +98,7 @@ func (s *schedule) runMain(ctx context.Context, waiting []config.Stage) {
 			switch needs := s.needs(stage); {
 			case needs == record.Skipped || ctx.Err() != nil || !proceed:
 				s.skip(stage)
-			case needs == record.Pass && s.running < s.host.Settings.Jobs:
+			case needs == record.Pass && s.running < s.host.Limits.Jobs:
 				s.start(ctx, stage)
 			default:
 				return false
@@ -170,7 +170,7 @@ func (s *schedule) runFinally(ctx context.Context, stages []config.Stage) {
 }
 
 func (s *schedule) skip(stage config.Stage) {
-	state := Describe(stage, s.host.Settings, s.host.Args)
+	state := Describe(stage, s.host.Limits, s.host.Args)
 	state.Status = record.Skipped
 	s.apply(state)
 }
@@ -184,7 +184,7 @@ func (s *schedule) start(ctx context.Context, stage config.Stage) {
 		s.services = append(s.services, up)
 	}
 	go func() {
-		state := Describe(stage, s.host.Settings, s.host.Args)
+		state := Describe(stage, s.host.Limits, s.host.Args)
 		defer up.ended()
 		defer func() {
 			if cause := recover(); cause != nil {

@@ -33,13 +33,13 @@ func finally(s config.Stage) config.Stage {
 
 func newHost(t *testing.T, jobs int) *Host {
 	h := &Host{
-		Procs:    proc.NewRunner(),
-		Console:  nobodyWatching{},
-		Warn:     func(warning string) { t.Error(warning) },
-		Dir:      t.TempDir(),
-		LogDir:   t.TempDir(),
-		Env:      proc.Env{"PATH=" + os.Getenv("PATH")},
-		Settings: config.Settings{Jobs: jobs, Timeout: time.Minute, Grace: time.Second},
+		Procs:   proc.NewRunner(),
+		Console: nobodyWatching{},
+		Warn:    func(warning string) { t.Error(warning) },
+		Dir:     t.TempDir(),
+		LogDir:  t.TempDir(),
+		Env:     proc.Env{"PATH=" + os.Getenv("PATH")},
+		Limits:  config.Limits{Jobs: jobs, Timeout: time.Minute, Grace: time.Second},
 	}
 	t.Cleanup(h.Close)
 	return h

@@ -84,7 +84,7 @@ type Host struct {
 	// Env comes before a stage's own variables, and Given after them.
 	Env, Given proc.Env
 	Args       []string
-	Settings   config.Settings
+	Limits     config.Limits
 	// Jail goes before every command.
 	Jail []string
 	// Adapt, if set, has the last word on each stage, at the moment that it starts.
@@ -99,7 +99,7 @@ type Host struct {
 }
 
 // Describe is the record of a stage that has not started.
-func Describe(s config.Stage, settings config.Settings, args []string) record.Stage {
+func Describe(s config.Stage, limits config.Limits, args []string) record.Stage {
 	s.Turn = 0
 	definition, _ := json.Marshal(s)
 	if len(args) > 0 {
@@ -107,21 +107,21 @@ func Describe(s config.Stage, settings config.Settings, args []string) record.St
 	}
 	return record.Stage{
 		Name: s.Name, Status: record.Pending, Command: s.Command(), Cwd: cmp.Or(s.Dir, "."), Service: s.Ready != nil,
-		Timeout:    record.Millis(timeoutOf(s, settings).Milliseconds()),
+		Timeout:    record.Millis(timeoutOf(s, limits).Milliseconds()),
 		Definition: fmt.Sprintf("%.8x", sha256.Sum256(definition)),
 	}
 }
 
-func timeoutOf(s config.Stage, settings config.Settings) time.Duration {
+func timeoutOf(s config.Stage, limits config.Limits) time.Duration {
 	switch {
-	case settings.TimeoutForced:
-		return settings.Timeout
+	case limits.TimeoutForced:
+		return limits.Timeout
 	case s.Timeout != nil:
 		return *s.Timeout
-	case s.Ready != nil && settings.Timeout > readyPatience:
+	case s.Ready != nil && limits.Timeout > readyPatience:
 		return readyPatience
 	default:
-		return settings.Timeout
+		return limits.Timeout
 	}
 }
 

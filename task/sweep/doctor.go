@@ -17,7 +17,6 @@ import (
 	"devtask/internal/jail"
 	"devtask/internal/text"
 	"devtask/preserve/apply"
-	"devtask/task/fault"
 	"devtask/task/history"
 	"devtask/task/project"
 	"devtask/task/record"
@@ -48,7 +47,7 @@ func Diagnose(ctx context.Context, options project.Options) []Finding {
 	findings := []Finding{checkGit(ctx, git.NewClient(options.Procs, options.Env))}
 	proj, err := project.Open(ctx, options)
 	if err != nil {
-		problem := fault.Classify(err, record.CodeInfra)
+		problem := record.Classify(err, record.CodeInfra)
 		if problem.Code != record.CodeConfig {
 			const mend = "Mend that, and run devtask doctor again."
 			return append(findings, Finding{"repository", Broken, problem.Message, mend})

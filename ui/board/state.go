@@ -57,7 +57,7 @@ type Planned struct {
 func plannedOf(job plan.Planned) Planned {
 	planned := Planned{
 		Stages:          job.Stages(),
-		StagesTakeTurns: job.Settings.Jobs == 1,
+		StagesTakeTurns: job.Limits.Jobs == 1,
 		RunsTakeTurns:   !job.Place.Isolated || job.Width() == 1,
 	}
 	for _, s := range planned.Stages {

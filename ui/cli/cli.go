@@ -14,7 +14,6 @@ import (
 	"devtask/config"
 	"devtask/internal/proc"
 	"devtask/internal/text"
-	"devtask/task/fault"
 	"devtask/task/record"
 	"devtask/ui/theme"
 )
@@ -74,7 +73,7 @@ func Main(process Process) int {
 }
 
 func (in *invocation) report(err error) record.Exit {
-	problem := fault.Classify(err, record.CodeInfra)
+	problem := record.Classify(err, record.CodeInfra)
 	prefix := in.err.Bad("devtask:") + " "
 	// Editors and terminals link a line that starts with file:line:column.
 	if mistake, ok := errors.AsType[*config.Error](err); ok && mistake.Located() {

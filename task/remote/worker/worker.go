@@ -22,7 +22,6 @@ import (
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/proc"
-	"devtask/task/fault"
 	"devtask/task/record"
 	"devtask/task/remote"
 )
@@ -143,7 +142,7 @@ func (w *worker) answer(ctx context.Context, stream net.Conn) {
 		err = w.collect(ctx, channel, *first.Collect)
 	}
 	if err != nil {
-		_ = channel.Send(remote.Report{Problem: fault.Classify(err, record.CodeRunnerFailed)})
+		_ = channel.Send(remote.Report{Problem: record.Classify(err, record.CodeRunnerFailed)})
 	} else {
 		_ = channel.Send(remote.Report{Done: true})
 	}
