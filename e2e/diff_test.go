@@ -36,9 +36,10 @@ func TestDiffOfALiveRunIsWhatASaveWouldKeep(t *testing.T) {
 			running := w.start(slices.Concat([]string{"exec"}, flags, []string{"--", "sh", "-ec", `
 				echo committed > own.txt; git add own.txt; git commit -qm own own.txt
 				echo '*.tmp' > .gitignore; echo x | tee a.tmp > forced.tmp; git add -f forced.tmp
-				echo B > b.txt; rm sub/c.txt; chmod +x a.txt; git init -q inner; echo n > inner/n.txt
+				echo B > b.txt; rm -r sub; echo file > sub; chmod +x a.txt; git init -q inner; echo n > inner/n.txt
+				mkdir locked; echo l > locked/l.txt; mkfifo locked/.gitfifo; chmod 500 locked
 				index=$(git rev-parse --git-path index); was=$(cksum < "$index")
-				hold; test "$was" = "$(cksum < "$index")"`})...).await("HOLDING")
+				hold; test "$was" = "$(cksum < "$index")"; test -p locked/.gitfifo; ls -ld locked | grep -q ^dr-x`})...).await("HOLDING")
 			objects := w.sh("git count-objects")
 			live := w.start("diff").exits(0).says("still going").stdout.String()
 			w.start("diff", "--stat").exits(0).says("inner/n.txt", "forced.tmp")

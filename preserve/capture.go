@@ -29,6 +29,8 @@ type capture struct {
 	of   *checkout.Checkout
 	// back turns the worktree's path, in the files to store, into the checkout's.
 	back mirror.Relocation
+	// readOnly is set while the task still runs. Otherwise a capture may chmod or remove a file to get on.
+	readOnly bool
 
 	// tree is empty when no file differs from the base.
 	tree git.Tree
@@ -62,10 +64,7 @@ func take(ctx context.Context, repo git.Repo, c *checkout.Checkout, back mirror.
 	if err != nil {
 		return nil, err
 	}
-	// core.fileMode describes the checkout's file system, and this may be another.
-	if scan.Lstat(c.Manifest()).Mode&0o111 == 0 {
-		k.repo = k.repo.With("core.fileMode=true")
-	}
+	k.repo = onWorktree(repo, c, index) // startingPoint may have just written the manifest
 	if err = k.look(ctx, manifest); err != nil {
 		return nil, err
 	}
@@ -80,6 +79,16 @@ func take(ctx context.Context, repo git.Repo, c *checkout.Checkout, back mirror.
 	group.Go(func() error { return k.checkStill(manifest) })
 	err = k.finish(ctx)
 	return k, cmp.Or(err, group.Wait())
+}
+
+// onWorktree is the user's repository with the task's files and a scratch index.
+func onWorktree(repo git.Repo, c *checkout.Checkout, index string) git.Repo {
+	repo = repo.OnTree(c.Dir, index)
+	// core.fileMode describes the checkout's file system, and this may be another.
+	if scan.Lstat(c.Manifest()).Mode&0o111 == 0 {
+		return repo.With("core.fileMode=true")
+	}
+	return repo
 }
 
 // startingPoint loads the manifest. If a power cut took that or the first index,

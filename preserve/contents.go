@@ -63,9 +63,7 @@ func (s *saver) describe(ctx context.Context, k *capture) error {
 	if k.head == s.Checkout.Base {
 		s.saved.Digest = Digest(whole)
 	}
-	for _, file := range k.store {
-		s.saved.NewData += file.Now.Size
-	}
+	s.saved.NewData = k.newBytes()
 	return nil
 }
 

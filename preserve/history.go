@@ -36,10 +36,15 @@ type history struct {
 	changedRefs []string
 }
 
+// newHistory is the history of a task that has not used git.
+func newHistory(c *checkout.Checkout) history {
+	return history{head: c.Base, actual: c.Start(), gitlinks: map[string]string{}}
+}
+
 // readHistory reads the task's git dir, and brings the commits that are to be kept into the repository.
 // Whatever the task broke in there reads as unchanged: the files on disk are saved either way.
 func readHistory(ctx context.Context, repo git.Repo, c *checkout.Checkout) (history, error) {
-	h := history{head: c.Base, actual: c.Start(), gitlinks: map[string]string{}}
+	h := newHistory(c)
 	if slices.Equal(c.GitStamp(), c.Stamp) {
 		return h, nil
 	}

@@ -33,8 +33,16 @@ type survey struct {
 	vanished bool
 }
 
+// newBytes is the size of the files to store.
+func (s *survey) newBytes() (size int64) {
+	for _, file := range s.store {
+		size += file.Now.Size
+	}
+	return size
+}
+
 func (k *capture) look(ctx context.Context, manifest *scan.Node) (err error) {
-	k.changes, err = scan.Compare(k.of.Dir, manifest, k.opaque())
+	k.changes, err = k.compare(ctx, manifest)
 	if err != nil {
 		return err
 	}
@@ -60,6 +68,9 @@ func (k *capture) look(ctx context.Context, manifest *scan.Node) (err error) {
 		return err
 	}
 	k.addForced(manifest, copied)
+	if k.readOnly {
+		return nil
+	}
 	for i := range k.store {
 		if entry := &k.store[i]; entry.Now.IsRegular() && entry.Now.Mode&0o400 == 0 {
 			file := filepath.Join(k.of.Dir, entry.Path)
@@ -87,7 +98,7 @@ func (k *capture) admit(entry scan.Entry) bool {
 		return true
 	}
 	k.special = append(k.special, entry.Path)
-	if strings.HasPrefix(path.Base(entry.Path), ".git") || path.Base(entry.Path) == ".lfsconfig" {
+	if name := path.Base(entry.Path); !k.readOnly && (strings.HasPrefix(name, ".git") || name == ".lfsconfig") {
 		_ = os.Remove(filepath.Join(k.of.Dir, entry.Path))
 	}
 	return false
@@ -98,7 +109,7 @@ func (k *capture) admit(entry scan.Entry) bool {
 func (k *capture) lookAtNew(ctx context.Context, copied scan.Set) error {
 	foreign := func(p string) bool { return copied[p] || k.of.IsCache(p) }
 	toCopied := scan.Parents(k.of.Foreign())
-	top, err := scan.Expand(k.of.Dir, k.changes.Added, func(e scan.Entry) bool {
+	top, err := k.expand(ctx, k.changes.Added, func(e scan.Entry) bool {
 		return !foreign(e.Path) && (toCopied[e.Path] || k.of.LeadsToCache(e.Path))
 	})
 	if err != nil {
@@ -118,7 +129,7 @@ func (k *capture) lookAtNew(ctx context.Context, copied scan.Set) error {
 		}
 	}
 	var mu sync.Mutex
-	inner, err := scan.Expand(k.of.Dir, folders, func(e scan.Entry) bool {
+	inner, err := k.expand(ctx, folders, func(e scan.Entry) bool {
 		mu.Lock()
 		defer mu.Unlock()
 		return !foreign(e.Path) && path.Base(e.Path) != ".git" && !k.isOutput(e) && !k.addedAsSubmodule(ctx, e.Path)

@@ -20,9 +20,9 @@ const (
 
 // Here the environment alone carries the mark, so `env -i` sheds it, and the kernel
 // hides it in the system's own programs.
-func (Family) mark() (undo func()) { return func() {} }
+func (Group) mark() (undo func()) { return func() {} }
 
-func familyOf(pid int) Family {
+func familyOf(pid int) Group {
 	arguments, _ := unix.SysctlRaw("kern.procargs2", pid)
 	return familyIn(strings.Split(string(arguments), "\x00"))
 }

@@ -30,6 +30,13 @@ func Compare(root string, manifest *Node, opaque Set) (Changes, error) {
 	return compare(newWalker(context.Background(), root), manifest, opaque)
 }
 
+// CompareReadOnly is Compare for a directory that is in use: it changes no permissions.
+func CompareReadOnly(ctx context.Context, root string, manifest *Node, opaque Set) (Changes, error) {
+	w := newWalker(ctx, root)
+	w.readOnly = true
+	return compare(w, manifest, opaque)
+}
+
 // CompareAhead is Compare for an answer that nobody waits for until wanted is closed. So
 // long, it leaves all processors but one to the work that is waited for.
 func CompareAhead(ctx context.Context, root string, manifest *Node, wanted <-chan struct{}) (Changes, error) {

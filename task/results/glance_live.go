@@ -7,7 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"devtask/internal/scan"
+	"devtask/internal/text"
+	"devtask/preserve"
 	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/worktree"
@@ -77,16 +78,13 @@ func glanceAt(ctx context.Context, proj *project.Project, run record.Run, tree *
 		d.since = run.Origin.Commit
 	}
 	d.from = d.since.Tree()
-	// Git is never started in the task's own git dir, whose settings the task may have chosen.
-	head := tree.OwnHead(tree.OwnRefs())
-	if head, found, _ := view.Resolve(ctx, string(head)); found && tree.Start() == tree.Base {
-		d.tip = head
+	d.to, d.tip, err = preserve.CaptureLive(ctx, view.Guarded(gitConfig, tree.Jail), tree, index)
+	if large, isLarge := errors.AsType[preserve.TooLargeError](err); isLarge {
+		err = record.CodeRefused.Errorf("run %s has written %s, which is too much to compare while it runs; "+
+			"wait for it: devtask logs %[1]s --follow", run.ID, text.Bytes(large.Bytes))
 	}
-	reader := view.Guarded(gitConfig, tree.Jail).OnTree(tree.Dir, index)
-	// core.fileMode describes the checkout's file system, and this may be another.
-	if scan.Lstat(tree.Manifest()).Mode&0o111 == 0 {
-		reader = reader.With("core.fileMode=true")
+	if tree.Start() != tree.Base { // the task's commits may hold uncommitted work, and are left out
+		d.tip = ""
 	}
-	d.to, err = glance{repo: reader, of: tree}.tree(ctx)
 	return d, err
 }
