@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stretchr/testify/require"
+	"devtask/preserve/apply"
 
-	"devtask/task"
+	"github.com/stretchr/testify/require"
 )
 
 // answering applies with --patch, and one line of stdin for each word of answers.
@@ -77,7 +77,7 @@ func TestApplyWritesConflicts(t *testing.T) {
 	w.devtask(4, "apply", "--yes").says("--conflicts", "--only", "--patch")
 
 	c := w.prepare("apply", "--yes", "--conflicts", "--json").mayEdit().start().exits(1)
-	done := decodeLines[task.Applied](c)[0]
+	done := decodeLines[apply.Report](c)[0]
 	require.Equal(t, []string{"a.txt", "clean.txt"}, done.Files)
 	require.Equal(t, []string{"a.txt"}, done.Conflicts)
 	require.Equal(t, []string{"b.txt", "data.bin", "place", "sub/c.txt", "up.rot"}, done.Skipped)

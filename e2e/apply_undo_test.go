@@ -3,9 +3,9 @@ package e2e
 import (
 	"testing"
 
-	"github.com/stretchr/testify/require"
+	"devtask/preserve/apply"
 
-	"devtask/task"
+	"github.com/stretchr/testify/require"
 )
 
 func TestUndo(t *testing.T) {
@@ -25,9 +25,9 @@ func TestUndo(t *testing.T) {
 	w.devtask(4, "apply", "--undo", string(first)).says("nothing was undone", "conflict with it in: z.txt")
 	require.True(t, w.run(0, "show", string(first)).Result.Applied)
 	w.sh("{ echo mine; cat a.txt; } > z.txt")
-	done := decodeLines[task.Undone](w.editing("apply", "--undo", string(first), "--json"))
-	want := task.Undone{Version: 1, Run: first, Checkout: w.checkout, Files: []string{"a.txt", "z.txt"}}
-	require.Equal(t, []task.Undone{want}, done)
+	done := decodeLines[apply.UndoReport](w.editing("apply", "--undo", string(first), "--json"))
+	want := apply.UndoReport{Version: 1, Run: first, Checkout: w.checkout, Files: []string{"a.txt", "z.txt"}}
+	require.Equal(t, []apply.UndoReport{want}, done)
 	require.Equal(t, "mine\n"+w.sh("seq 9")+"\n", w.read("z.txt"))
 	require.False(t, w.run(0, "show", string(first)).Result.Applied)
 	w.devtask(4, "apply", "--undo", string(first)).says("is not applied")

@@ -8,7 +8,6 @@ import (
 	"devtask/task/plan"
 	"devtask/task/project"
 	"devtask/task/record"
-	"devtask/task/results"
 	"devtask/task/stage"
 )
 
@@ -22,7 +21,7 @@ func (e *Engine) Run(
 	if console == nil {
 		console = unwatched{}
 	}
-	return live.Run(ctx, e.Project, jobs, console, cmp.Or(control, live.NewControl()), results.ApplyAfterPass)
+	return live.Run(ctx, e.Project, jobs, console, cmp.Or(control, live.NewControl()), ApplyAfterPass)
 }
 
 // Call is something that runs jobs, with whatever display it is given.
@@ -39,7 +38,7 @@ func (e *Engine) CallOf(jobs ...plan.Planned) Call {
 // can, it runs them in a copy of this program, which stops and saves if this one dies.
 func (e *Engine) CallApart(jobs ...plan.Planned) Call {
 	return func(ctx context.Context, console live.Console, control *live.Control) ([]record.Run, error) {
-		runs := live.RunTethered(ctx, e.Project, jobs, console, control, results.ApplyAfterPass)
+		runs := live.RunTethered(ctx, e.Project, jobs, console, control, ApplyAfterPass)
 		return runs, nil
 	}
 }
@@ -56,7 +55,7 @@ func (e *Engine) Watch(
 		error) {
 		return planner(ctx, &Engine{proj})
 	}
-	return live.Watch(ctx, e.Project, planAt, console, control, results.ApplyAfterPass)
+	return live.Watch(ctx, e.Project, planAt, console, control, ApplyAfterPass)
 }
 
 // unwatched is the console of a program that only wants the records.

@@ -15,7 +15,6 @@ import (
 	"devtask/task/plan"
 	"devtask/task/project"
 	"devtask/task/remote/worker"
-	"devtask/task/results"
 )
 
 // A stage in the jail, a detached call and a runner's far end start through a copy of this program,
@@ -23,7 +22,7 @@ import (
 func init() { //nolint:gochecknoinits // it must come before the program's own main
 	jail.Enter(os.Args)
 	worker.Enter(os.Args)
-	live.Own(os.Args, results.ApplyAfterPass)
+	live.Own(os.Args, ApplyAfterPass)
 }
 
 // Options say where and how devtask was called.

@@ -6,13 +6,12 @@ import (
 
 	"devtask/task/plan"
 	"devtask/task/record"
-	"devtask/task/results"
 )
 
 // Plan checks a call of the named tasks, among which NAME=value gives a parameter. It
 // changes nothing.
 func (e *Engine) Plan(ctx context.Context, names, args []string) ([]plan.Planned, error) {
-	after, err := results.Followed(ctx, e.Project)
+	after, err := e.followed(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -22,7 +21,7 @@ func (e *Engine) Plan(ctx context.Context, names, args []string) ([]plan.Planned
 // PlanExec checks a call of one command, which runs with no shell, in the
 // counterpart of the folder that it was called from.
 func (e *Engine) PlanExec(ctx context.Context, argv []string) ([]plan.Planned, error) {
-	after, err := results.Followed(ctx, e.Project)
+	after, err := e.followed(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -32,11 +31,11 @@ func (e *Engine) PlanExec(ctx context.Context, argv []string) ([]plan.Planned, e
 // PlanRetry plans a run's task again from the start. The globs in only, which
 // start at the config's folder, narrow its scope and never widen it.
 func (e *Engine) PlanRetry(ctx context.Context, id record.ID, only []string) (plan.Planned, error) {
-	run, err := results.Settled(ctx, e.Project, id)
+	run, err := e.finished(ctx, id)
 	if err != nil {
 		return plan.Planned{}, err
 	}
-	after, err := results.Followed(ctx, e.Project)
+	after, err := e.followed(ctx)
 	if err != nil {
 		return plan.Planned{}, err
 	}
@@ -45,7 +44,7 @@ func (e *Engine) PlanRetry(ctx context.Context, id record.ID, only []string) (pl
 
 // PlanResume plans the rest of a run, from its last checkpoint and on its base.
 func (e *Engine) PlanResume(ctx context.Context, id record.ID) (plan.Planned, error) {
-	run, err := results.Settled(ctx, e.Project, id)
+	run, err := e.finished(ctx, id)
 	if err != nil {
 		return plan.Planned{}, err
 	}
@@ -54,17 +53,11 @@ func (e *Engine) PlanResume(ctx context.Context, id record.ID) (plan.Planned, er
 
 // PlanInspect plans a shell, or a command, in a worktree of a run's result.
 func (e *Engine) PlanInspect(ctx context.Context, id record.ID, argv []string) (plan.Planned, error) {
-	run, commit, err := results.LastCommit(ctx, e.Project, id)
+	run, commit, err := e.lastCommit(ctx, id)
 	if err != nil {
 		return plan.Planned{}, err
 	}
 	return plan.Inspect(ctx, e.Project, run, commit, argv)
-}
-
-// PlanVerify plans the checks that a candidate must pass. It fetches the target,
-// unless this is a dry run.
-func (e *Engine) PlanVerify(ctx context.Context, wanted results.Candidate) (plan.Planned, error) {
-	return results.PlanVerify(ctx, e.Project, wanted)
 }
 
 // Preview fills in the base that each job would get from the refs at hand. It

@@ -10,7 +10,6 @@ import (
 	"devtask/task"
 	"devtask/task/plan"
 	"devtask/task/record"
-	"devtask/task/results"
 	"devtask/ui/dialog"
 	"devtask/ui/screen"
 )
@@ -83,7 +82,7 @@ func (a *app) act(act screen.Act) screen.Intent {
 		})
 	case screen.Verify:
 		return a.planOne(&ownCall{}, func(ctx context.Context, e *task.Engine) (plan.Planned, error) {
-			return e.PlanVerify(ctx, results.Candidate{Name: string(id)})
+			return e.PlanVerify(ctx, task.Candidate{Name: string(id)})
 		})
 	case screen.Retry:
 		return a.askToRetry(act)

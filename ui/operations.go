@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"devtask/preserve/apply"
 	"devtask/ui/plain"
 
 	"devtask/task"
@@ -42,7 +43,7 @@ func (a *app) confirm(heading, question, whenDone string, do operation) *dialog.
 func (a *app) askToApply(wanted screen.Apply) screen.Intent {
 	question := plain.ApplySelectedQuestion(wanted.Run, wanted.Selection, wanted.Files)
 	if wanted.Run.Passed() {
-		confirm := dialog.Confirm(task.ApplyLabel, question, func() screen.Intent { return a.apply(wanted) })
+		confirm := dialog.Confirm(apply.Label, question, func() screen.Intent { return a.apply(wanted) })
 		confirm.Grave = true
 		return screen.Open{Dialog: confirm}
 	}
@@ -54,7 +55,7 @@ func (a *app) askToApply(wanted screen.Apply) screen.Intent {
 		}
 		return a.apply(wanted), nil
 	}
-	return dialog.Ask(dialog.Line{Heading: task.ApplyLabel, Question: question, Grave: true, Then: withReason}, "")
+	return dialog.Ask(dialog.Line{Heading: apply.Label, Question: question, Grave: true, Then: withReason}, "")
 }
 
 func (a *app) apply(wanted screen.Apply) screen.Intent {
@@ -68,7 +69,7 @@ func (a *app) apply(wanted screen.Apply) screen.Intent {
 		return b
 	}
 	write := func(ctx context.Context, e *task.Engine, _ live.Console, _ *live.Control) ([]string, error) {
-		done, err := e.ApplySelected(ctx, wanted.Run.ID, wanted.Selection)
+		done, err := e.Apply(ctx, wanted.Run.ID, wanted.Selection)
 		return plain.Applied(done), err
 	}
 	c := &ownCall{heading: "Applied", onError: offerMarkers}
@@ -79,10 +80,10 @@ func (a *app) apply(wanted screen.Apply) screen.Intent {
 func (a *app) askToUndo(id record.ID) screen.Intent {
 	question := fmt.Sprintf("It takes the last apply of run %s out of your files. Your later edits stay.", id)
 	undo := func(ctx context.Context, e *task.Engine, _ live.Console, _ *live.Control) ([]string, error) {
-		done, err := e.Undo(ctx, id)
+		done, err := apply.Undo(ctx, e.Project, id)
 		return plain.Undone(done), err
 	}
-	confirm := a.confirm(task.ApplyLabel, question, "Undone", undo)
+	confirm := a.confirm(apply.Label, question, "Undone", undo)
 	confirm.Grave = true
 	return screen.Open{Dialog: confirm}
 }
@@ -101,7 +102,7 @@ func (a *app) askToPromote(id record.ID) screen.Intent {
 	promote := func(
 		ctx context.Context, e *task.Engine, console live.Console, control *live.Control,
 	) ([]string, error) {
-		done, err := e.PromoteOnTerminal(ctx, id, false, console.Borrow, func(job plan.Planned) {
+		done, err := e.Promote(ctx, id, false, console.Borrow, func(job plan.Planned) {
 			e.Run(ctx, []plan.Planned{job}, console, control)
 		})
 		return plain.Promoted(done), err

@@ -176,3 +176,12 @@ func (r Repo) Descendants(ctx context.Context, commits, roots []Commit) (map[Com
 	}
 	return found, err
 }
+
+// CommitsOf lists the commits of a log.
+func CommitsOf(log []LogEntry) []Commit {
+	commits := make([]Commit, len(log))
+	for i, entry := range log {
+		commits[i] = entry.Commit
+	}
+	return commits
+}

@@ -13,6 +13,8 @@ import (
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/preserve/apply/rewrite"
+	"devtask/task/project"
+	"devtask/task/record"
 	"devtask/worktree/mirror"
 )
 
@@ -51,9 +53,9 @@ func (e Entry) Hold(outcome rewrite.Outcome) error {
 	return os.WriteFile(filepath.Join(e.runFile(onlyCopyName), filepath.Base(e.Dir)), nil, 0o600)
 }
 
-// Release ends every Hold on a run.
-func (l Ledger) Release(run string) error {
-	return l.Home.Remove(l.Home.Path("runs", run, onlyCopyName))
+// ReleaseCopies lets retention drop a run even if its journals have the only copy of a file.
+func ReleaseCopies(proj *project.Project, id record.ID) error {
+	return proj.Home.Remove(proj.Home.Path("runs", string(id), onlyCopyName))
 }
 
 // File puts a settled journal away: into the run's folder, whose path it returns, if

@@ -131,20 +131,6 @@ func (l Ledger) Pending() ([]Entry, error) {
 	return pending, errors.Join(errs...)
 }
 
-// Peek lists the notes of the journals that are not settled, and changes nothing.
-// One that cannot be read is zero.
-func (l Ledger) Peek() []Note {
-	dirs, _ := os.ReadDir(l.Home.Path(pendingName))
-	var notes []Note
-	for _, dir := range dirs {
-		note, err := readNote(l.Home.Path(pendingName, dir.Name()))
-		if dir.IsDir() && !errors.Is(err, fs.ErrNotExist) {
-			notes = append(notes, note)
-		}
-	}
-	return notes
-}
-
 func readNote(dir string) (Note, error) {
 	var note Note
 	data, err := os.ReadFile(filepath.Join(dir, noteName))

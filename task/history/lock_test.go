@@ -1,7 +1,6 @@
 package history
 
 import (
-	"context"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -16,7 +15,8 @@ func storeWithRun(t *testing.T) (Store, record.ID) {
 	require.NoError(t, err)
 	store := At(home)
 	id := store.NewID()
-	require.NoError(t, store.Create(record.Run{ID: id, Dir: store.Folder(id, "")}))
+	run := record.Run{Version: record.Version, ID: id, Status: record.Pass, Dir: store.Folder(id, "")}
+	require.NoError(t, store.Create(run))
 	return store, id
 }
 
@@ -30,22 +30,19 @@ func TestARunIsInUseUntilItsLastUserLetsGo(t *testing.T) {
 	require.False(t, store.InUse(id))
 }
 
-func TestALockExcludesOthersAndUsesTheRun(t *testing.T) {
+func TestAClaimExcludesOthersAndUsesTheRun(t *testing.T) {
 	store, id := storeWithRun(t)
-	impatient, cancel := context.WithCancel(t.Context())
-	cancel()
-	unlock, err := store.Lock(impatient, id)
+	release, err := store.Claim(t.Context(), id, 0)
 	require.NoError(t, err)
 	require.True(t, store.InUse(id))
-	_, err = store.Lock(impatient, id)
-	require.ErrorIs(t, err, context.Canceled)
-	release, err := store.Claim(impatient, id)
-	require.NoError(t, err, "a claim is a lock of its own")
+	_, err = store.Claim(t.Context(), id, 0)
+	require.ErrorContains(t, err, "another devtask is pushing or deleting")
+	_, err = store.Update(id, func(*record.Run) error { return nil })
+	require.NoError(t, err, "the record has a lock of its own")
 	release()
-	unlock()
 	require.False(t, store.InUse(id))
 
 	require.NoError(t, store.Drop(id))
-	_, err = store.Lock(t.Context(), id)
-	require.Error(t, err, "a lock does not bring a dropped run back")
+	_, err = store.Claim(t.Context(), id, 0)
+	require.Error(t, err, "a lock does not recreate a dropped run")
 }

@@ -116,9 +116,9 @@ func (s Store) Load(id record.ID) (record.Run, error) {
 	return s.relocated(run), nil
 }
 
-// Amend is Save for a change to a run that has ended, such as an apply, and adds it to the run's events.
-// It needs the run's Lock. While the owner is still applying, its last event will carry the change.
-func (s Store) Amend(run record.Run) error {
+// amend saves a changed record and appends it to the run's events. If the owner has not written its
+// last event yet, as during --apply, that event carries the change.
+func (s Store) amend(run record.Run) error {
 	if err := s.Save(run); err != nil {
 		return err
 	}

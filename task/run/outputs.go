@@ -95,7 +95,7 @@ func keepOutputs(ctx context.Context, f *feed, o outcome, left remains, saved pr
 	}
 	for _, earlier := range copies.Inheritances {
 		if earlier.IsReplaced && earlier.Copies != "" {
-			noteSuperseded(ctx, f, record.ID(earlier.Run))
+			noteSuperseded(f, record.ID(earlier.Run))
 		}
 	}
 	if changes.HasBuilds() && o.memoKey != "" {
@@ -105,16 +105,15 @@ func keepOutputs(ctx context.Context, f *feed, o outcome, left remains, saved pr
 }
 
 // noteSuperseded tells an earlier run's record that this run has its copies now.
-func noteSuperseded(ctx context.Context, f *feed, id record.ID) {
-	unlock, err := f.store.Lock(ctx, id)
-	if err != nil {
-		return
-	}
-	defer unlock()
-	if earlier, loadErr := f.store.Load(id); loadErr == nil && earlier.Outputs != nil {
+func noteSuperseded(f *feed, id record.ID) {
+	// If this fails, an apply finds out by itself.
+	_, _ = f.store.Update(id, func(earlier *record.Run) error {
+		if earlier.Outputs == nil {
+			return errors.New("it has no outputs")
+		}
 		earlier.Outputs.Lost = fmt.Sprintf("run %s of the same task has superseded it", f.state().ID)
-		_ = f.store.Amend(earlier) // an apply finds out by itself
-	}
+		return nil
+	})
 }
 
 func withOutputs(f *feed, o outcome, left remains, list apply.Outputs) (outcome, error) {

@@ -49,22 +49,13 @@ func After(ctx context.Context, proj *project.Project, plans []plan.Plan, runs [
 	return prune(context.WithoutCancel(ctx), proj, keep-len(runs), runsOf(plans)).Notes()
 }
 
-// Finish is the last step of a sweep that was asked for. It brings the history within its limits, and
-// warns of what the steps before it have had to leave.
+// Finish brings the history within its limits, and deletes the files of the runs that were dropped.
 func Finish(ctx context.Context, proj *project.Project, swept *Swept) {
 	pruned := prune(ctx, proj, proj.Settings().KeepRuns, nil)
 	swept.Notices = append(swept.Notices, pruned.Notices...)
 	swept.Warnings = append(swept.Warnings, pruned.Warnings...)
 	if err := proj.Home.EmptyTrash(); err != nil {
 		swept.warn("The files of some dropped runs could not be deleted: %v.", err)
-	}
-	if proj.Caller != nil {
-		if orphans := checkOrphans(proj); orphans.Health != Healthy {
-			swept.warn("A sweep inside a run saves no other, and %s. Run it from your checkout.", orphans.Detail)
-		}
-	}
-	if ctx.Err() != nil {
-		swept.warn("The sweep was interrupted. To finish it: devtask sweep")
 	}
 }
 

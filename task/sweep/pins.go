@@ -14,8 +14,8 @@ import (
 	"devtask/task/record"
 )
 
-// pinnedBytes leaves out what cannot be measured.
-func pinnedBytes(ctx context.Context, proj *project.Project, runs []history.Summary) (total int64) {
+// PinnedBytes is the size of the git objects that only these runs keep. What cannot be measured is left out.
+func PinnedBytes(ctx context.Context, proj *project.Project, runs []history.Summary) (total int64) {
 	for path, pinning := range byRepository(runs) {
 		repo, err := proj.RepoAt(ctx, path)
 		if err != nil {

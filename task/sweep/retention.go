@@ -90,7 +90,7 @@ func weight(ctx context.Context, proj *project.Project, runs []history.Summary, 
 		pinned += run.NewData
 	}
 	if exact || folders+pinned > history.MaxBytes {
-		pinned = pinnedBytes(ctx, proj, runs)
+		pinned = PinnedBytes(ctx, proj, runs)
 	}
 	return folders + pinned
 }

@@ -24,7 +24,8 @@ import (
 // visitPatience bounds the wait of a sweep or the doctor in an engine's queue.
 const visitPatience = time.Minute
 
-func dialerFor(proj *project.Project, r config.Runner, dir string, binary remote.Binary) remote.Dialer {
+// DialerFor connects to a runner for maintenance, with a shorter wait in its queue than a run has.
+func DialerFor(proj *project.Project, r config.Runner, dir string, binary remote.Binary) remote.Dialer {
 	r.Wait = min(r.Wait, visitPatience)
 	if !disk.IsDir(dir) {
 		dir = proj.Config.Dir
@@ -98,7 +99,7 @@ func (c collector) connect(ctx context.Context, ticket remote.Ticket) (*remote.L
 	key := plan.Hash(ticket.Runner) + ticket.Node + ticket.Container
 	v, isTried := c.visits[key]
 	if !isTried {
-		dialer := dialerFor(c.proj, ticket.Runner, ticket.Dir, c.binary)
+		dialer := DialerFor(c.proj, ticket.Runner, ticket.Dir, c.binary)
 		dialer.Node, dialer.Container = ticket.Node, ticket.Container
 		v.link, v.err = dialer.Dial(ctx)
 		c.visits[key] = v

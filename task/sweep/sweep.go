@@ -18,32 +18,28 @@ import (
 	"devtask/worktree"
 )
 
-// Swept is described at task.Swept.
+// Swept says what a sweep did. Its JSON is what the command prints.
 type Swept struct {
-	Version  int
-	Runs     []record.Run
-	Deleted  []DeletedBranch
-	Dropped  int
-	Notices  []string
-	Warnings []string
+	Version int `json:"version"`
+	// Runs are the orphans, and the kept worktrees, that it dealt with.
+	Runs []record.Run `json:"runs"`
+	// Deleted are the merged branches.
+	Deleted []DeletedBranch `json:"deletedBranches,omitempty"`
+	// Dropped counts the parked trees that it removed.
+	Dropped int      `json:"droppedTrees,omitempty"`
+	Notices []string `json:"notices,omitempty"`
+	// Warnings are the steps that it could not finish.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
-// DeletedBranch is described at task.DeletedBranch.
+// DeletedBranch is a branch that the target contains, with where it was.
 type DeletedBranch struct {
-	Name   string
-	Commit git.Commit
+	Name   string     `json:"name"`
+	Commit git.Commit `json:"commit"`
 }
 
 func (s *Swept) warn(format string, args ...any) {
 	s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...))
-}
-
-// NoteApplies adds what the recovery of applies has said. If one is still half done, that is a warning.
-func (s *Swept) NoteApplies(at *project.Project, notes []string) {
-	s.Notices = append(s.Notices, notes...)
-	if len(checkApplies(at)) > 0 {
-		s.warn("An interrupted apply is still half done.")
-	}
 }
 
 // Notes says in sentences what the sweep has done.

@@ -12,6 +12,7 @@ import (
 
 	"devtask/internal/disk"
 	"devtask/internal/text"
+	"devtask/preserve/apply"
 	"devtask/task"
 	"devtask/task/history"
 	"devtask/task/record"
@@ -20,9 +21,9 @@ import (
 
 func (in *invocation) applyCommand() *cobra.Command {
 	var yes, undo, patch bool
-	var wanted task.Selection
+	var wanted apply.Selection
 	apply := func(cmd *cobra.Command, e *task.Engine, run record.Run) error {
-		run, files, err := e.CheckApplySelected(cmd.Context(), run.ID, wanted)
+		run, files, err := e.CheckApply(cmd.Context(), run.ID, wanted)
 		switch {
 		case err != nil:
 		case patch:
@@ -37,7 +38,7 @@ func (in *invocation) applyCommand() *cobra.Command {
 		if e, err = e.Reopen(cmd.Context()); err != nil {
 			return err
 		}
-		done, err := e.ApplySelected(cmd.Context(), run.ID, wanted)
+		done, err := e.Apply(cmd.Context(), run.ID, wanted)
 		if err != nil {
 			return err
 		}
@@ -116,7 +117,7 @@ func (in *invocation) undo(cmd *cobra.Command, args []string) error {
 			return err
 		}
 	}
-	done, err := e.Undo(cmd.Context(), run.ID)
+	done, err := apply.Undo(cmd.Context(), e.Project, run.ID)
 	if err != nil {
 		return err
 	}
@@ -126,9 +127,9 @@ func (in *invocation) undo(cmd *cobra.Command, args []string) error {
 func (in *invocation) confirm(ctx context.Context, question string) error {
 	if !isTerminal(in.Stdin) {
 		const noTerminal = "%s, and there is no terminal to ask on, so nothing was applied. To confirm, add --yes"
-		return record.CodeRefused.Errorf(noTerminal, task.ApplyLabel)
+		return record.CodeRefused.Errorf(noTerminal, apply.Label)
 	}
-	heading := in.err.Bold(task.ApplyLabel + ".")
+	heading := in.err.Bold(apply.Label + ".")
 	typed, err := in.ask(ctx, fmt.Sprintf("%s\n%s\nGo ahead? [y/N] ", heading, question))
 	if err == nil && !strings.EqualFold(typed, "y") && !strings.EqualFold(typed, "yes") {
 		return record.CodeRefused.Errorf("nothing was applied")

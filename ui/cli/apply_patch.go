@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"devtask/internal/scan"
+	"devtask/preserve/apply"
 	"devtask/task"
 	"devtask/task/record"
 	"devtask/ui/plain"
@@ -25,14 +26,14 @@ q  leave all the rest, and apply what you have chosen
 type picker struct {
 	in      *invocation
 	answers *bufio.Scanner
-	chosen  task.Selection
+	chosen  apply.Selection
 	hasQuit bool
 }
 
 // pick narrows a selection of files to what the user says yes to.
 func (in *invocation) pick(
-	ctx context.Context, e *task.Engine, run record.Run, wanted task.Selection, files []string,
-) (task.Selection, error) {
+	ctx context.Context, e *task.Engine, run record.Run, wanted apply.Selection, files []string,
+) (apply.Selection, error) {
 	set, err := e.Changes(ctx, run.ID)
 	if err != nil {
 		return wanted, err
@@ -52,7 +53,7 @@ func (in *invocation) pick(
 		return wanted, record.CodeRefused.Errorf(
 			"no hunk is left to choose there, so nothing was applied. To apply a file again, leave out --patch")
 	}
-	_ = printLines(in.Stderr, in.err.Bold(task.ApplyLabel+".")+" Nothing is written before the last answer.")
+	_ = printLines(in.Stderr, in.err.Bold(apply.Label+".")+" Nothing is written before the last answer.")
 	for _, file := range set.Files {
 		if err = p.askAbout(ctx, file, isPartly); err != nil {
 			return wanted, err

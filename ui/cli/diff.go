@@ -10,6 +10,7 @@ import (
 
 	"devtask/internal/git"
 	"devtask/task"
+	"devtask/task/diff"
 	"devtask/task/history"
 	"devtask/task/record"
 	"devtask/ui/plain"
@@ -41,11 +42,11 @@ git apply. With two runs, show the way from the first result to the second.`,
 
 // diffReport is what diff --json prints. To is the second of two runs.
 type diffReport struct {
-	Version int                `json:"version"`
-	Run     record.ID          `json:"run"`
-	To      record.ID          `json:"to,omitempty"`
-	Files   []task.ChangedFile `json:"files"`
-	Notices []string           `json:"notices,omitempty"`
+	Version int         `json:"version"`
+	Run     record.ID   `json:"run"`
+	To      record.ID   `json:"to,omitempty"`
+	Files   []diff.File `json:"files"`
+	Notices []string    `json:"notices,omitempty"`
 }
 
 func (in *invocation) diffOne(ctx context.Context, e *task.Engine, run record.Run, stat bool) error {

@@ -10,6 +10,7 @@ import (
 
 	"devtask/config"
 	"devtask/internal/proc"
+	"devtask/preserve/apply"
 	"devtask/task"
 	"devtask/task/record"
 )
@@ -85,7 +86,7 @@ func (in *invocation) openRecovered(cmd *cobra.Command, options task.Options) (*
 	if recovering == nil || cmd.Annotations[leavesApplies] != "" || recovering.Settings().DryRun {
 		return e, err
 	}
-	notes := recovering.RecoverApplies(cmd.Context())
+	notes := apply.Recover(cmd.Context(), recovering.Project)
 	if len(notes) == 0 {
 		return e, err
 	}

@@ -12,7 +12,6 @@ import (
 	"devtask/task/history"
 	"devtask/task/plan"
 	"devtask/task/record"
-	"devtask/task/results"
 	"devtask/task/stage"
 	"devtask/ui/plain"
 )
@@ -37,7 +36,7 @@ by default your work.`,
 			if err != nil {
 				return err
 			}
-			job, err := e.PlanVerify(cmd.Context(), results.Candidate{Name: first(args), Patch: patch})
+			job, err := e.PlanVerify(cmd.Context(), task.Candidate{Name: first(args), Patch: patch})
 			if err != nil {
 				return err
 			}
@@ -63,7 +62,7 @@ second call is harmless.`,
 		Annotations:       map[string]string{noDryRun: "the remote", needsCertainRun: "true"},
 		RunE: in.withRun(history.HasResult, func(cmd *cobra.Command, e *task.Engine, run record.Run) error {
 			var displayErr error
-			done, err := e.PromoteOnTerminal(cmd.Context(), run.ID, includeUnpushed, borrowTerminal,
+			done, err := e.Promote(cmd.Context(), run.ID, includeUnpushed, borrowTerminal,
 				func(job plan.Planned) {
 					displayErr = in.display(cmd.Context(), e, e.CallOf(job))
 				})

@@ -7,7 +7,7 @@ import (
 
 	"devtask/internal/git"
 	"devtask/internal/text"
-	"devtask/task"
+	"devtask/preserve/apply"
 	"devtask/task/record"
 )
 
@@ -43,7 +43,7 @@ func ApplyOutputsQuestion(run record.Run) string {
 }
 
 // ApplySelectedQuestion says what applying a selection, which has these files, would do.
-func ApplySelectedQuestion(run record.Run, wanted task.Selection, files []string) string {
+func ApplySelectedQuestion(run record.Run, wanted apply.Selection, files []string) string {
 	question := ApplyQuestion(run)
 	if wanted.Outputs {
 		question = ApplyOutputsQuestion(run)
@@ -77,7 +77,7 @@ func FileHeading(file record.FileChange) string {
 }
 
 // leftToDo says what an apply has left for the user to do.
-func leftToDo(done task.Applied) (lines []string) {
+func leftToDo(done apply.Report) (lines []string) {
 	if len(done.Conflicts) > 0 {
 		// Each of them needs an edit, so none is left unnamed.
 		lines = append(lines, "Resolve the conflict markers in "+text.Count(len(done.Conflicts), "file")+":")
@@ -142,7 +142,7 @@ func replaced(files *record.Deletions) string {
 }
 
 // Applied reports an apply. Its last line is the command that takes it back.
-func Applied(done task.Applied) []string {
+func Applied(done apply.Report) []string {
 	if len(done.Files) == 0 {
 		same := fmt.Sprintf("Your checkout already has the result of run %s, so nothing was changed.", done.Run)
 		switch {
@@ -175,7 +175,7 @@ func Applied(done task.Applied) []string {
 }
 
 // Undone reports an apply that was taken back.
-func Undone(done task.Undone) []string {
+func Undone(done apply.UndoReport) []string {
 	what := fmt.Sprintf("Undid the apply of run %s in %s: %s",
 		done.Run, text.Count(len(done.Files), "file"), text.List(done.Files))
 	if len(done.Files) == 0 {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"devtask/internal/text"
+	"devtask/preserve/promote"
 	"devtask/task"
 	"devtask/task/record"
 	"devtask/ui/theme"
@@ -31,7 +32,7 @@ func Discarded(done task.Discarded) []string {
 }
 
 // Promoted reports a promotion.
-func Promoted(done task.Promoted) []string {
+func Promoted(done promote.Report) []string {
 	var lines []string
 	where := fmt.Sprintf("%s/%s", done.Remote, done.Branch)
 	commit := done.Commit.Short()

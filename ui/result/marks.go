@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"devtask/task"
+	"devtask/preserve/apply"
 	"devtask/task/record"
 	"devtask/ui/look"
 )
@@ -65,7 +65,7 @@ func (m marks) described(files []record.FileChange) (names []string) {
 }
 
 // selection is the whole result if nothing is marked.
-func (m marks) selection() (s task.Selection) {
+func (m marks) selection() (s apply.Selection) {
 	for _, path := range m.paths() {
 		if len(m[path]) == 0 {
 			s.Files = append(s.Files, path)

@@ -3,7 +3,7 @@ package screen
 import (
 	tea "github.com/charmbracelet/bubbletea"
 
-	"devtask/task"
+	"devtask/preserve/apply"
 	"devtask/task/record"
 )
 
@@ -60,7 +60,7 @@ type Act struct {
 // Apply asks, and then brings a selection of a result, which has these Files.
 type Apply struct {
 	Run       record.Run
-	Selection task.Selection
+	Selection apply.Selection
 	Files     []string
 }
 

@@ -9,10 +9,10 @@ import (
 	"syscall"
 
 	"devtask/internal/proc"
+	"devtask/task/diff"
 	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/task/remote"
-	"devtask/task/results"
 	"devtask/task/stage"
 )
 
@@ -243,7 +243,7 @@ func (c *console) glance() {
 	defer c.glances.Unlock()
 	var seen remote.Glance
 	var err error
-	seen.Tree, seen.Tip, err = results.PackLive(c.ctx, c.proj, c.id, remote.WriterFunc(func(data []byte) error {
+	seen.Tree, seen.Tip, err = diff.PackLive(c.ctx, c.proj, c.id, remote.WriterFunc(func(data []byte) error {
 		if len(data) > 0 {
 			c.send(remote.Report{Glance: &remote.Glance{}}, data)
 		}

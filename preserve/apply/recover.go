@@ -1,0 +1,126 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"devtask/internal/disk"
+	"devtask/internal/git"
+	"devtask/internal/text"
+	"devtask/preserve/apply/rewrite"
+	"devtask/task/project"
+)
+
+// Recover finishes or takes back each apply or undo whose process has died,
+// and says which. With none it costs one look at the disk. Sweep, Apply and Undo do
+// this themselves.
+func Recover(ctx context.Context, proj *project.Project) []string {
+	if proj.Caller != nil || !ledgerOf(proj).Any() {
+		return nil
+	}
+	lock, err := os.OpenFile(ledgerOf(proj).LockFile(), os.O_CREATE|os.O_RDWR, 0o666)
+	if err != nil {
+		return []string{fmt.Sprintf("An apply may be half done, and cannot be looked at: %v.", err)}
+	}
+	defer lock.Close()
+	if disk.TryLock(lock) != nil {
+		return nil // its holder is alive, and has recovered the others
+	}
+	notes, _ := recoverApplies(ctx, proj)
+	return notes
+}
+
+// Interrupted describes each apply or undo whose process has died, and changes nothing.
+func Interrupted(proj *project.Project) (descriptions []string) {
+	ledger := ledgerOf(proj)
+	if !ledger.Any() {
+		return nil
+	}
+	if lock, err := os.Open(ledger.LockFile()); err == nil {
+		defer lock.Close()
+		if disk.TryShare(lock) != nil {
+			return nil // its holder is alive
+		}
+	}
+	for _, dir := range disk.List(proj.Home.Path(pendingName)) {
+		note, err := readNote(proj.Home.Path(pendingName, dir.Name()))
+		if dir.IsDir() && !errors.Is(err, fs.ErrNotExist) {
+			descriptions = append(descriptions, note.What())
+		}
+	}
+	return descriptions
+}
+
+// recoverApplies needs the ledger's lock. Unsettled are the checkouts that it failed in.
+func recoverApplies(ctx context.Context, proj *project.Project) (notes, unsettled []string) {
+	pending, err := ledgerOf(proj).Pending()
+	if err != nil {
+		notes = append(notes, fmt.Sprintf(
+			"An apply may be half done: %v. Take what you need from there, then delete it.", err))
+	}
+	for _, entry := range pending {
+		what := entry.What()
+		checkout, found := checkoutOf(ctx, proj, entry.Note)
+		if !found {
+			notes = append(notes, strand(ctx, proj, entry, what)...)
+			continue
+		}
+		if checkout.Root != proj.Root() {
+			what += " in " + text.Safe(checkout.Root)
+		}
+		outcome, err := entry.Journal(checkout).Recover(ctx)
+		switch outcome.State {
+		case rewrite.Unsettled:
+			unsettled = append(unsettled, checkout.Root)
+			notes = append(notes, fmt.Sprintf(
+				"The interrupted %s is half done: %v. Mend that, then: devtask sweep", what, err))
+			continue
+		case rewrite.Written:
+			notes = append(notes, fmt.Sprintf("Finished the interrupted %s.", what))
+		case rewrite.TakenBack:
+			notes = append(notes, fmt.Sprintf("Took back the interrupted %s.", what))
+		}
+		_, more := conclude(ctx, proj, entry, outcome)
+		notes = append(notes, more...)
+	}
+	return notes, unsettled
+}
+
+// checkoutOf finds the checkout of a journal among those of this repository. After
+// a copy or a move, the path that the journal has is another repository's, or nobody's.
+func checkoutOf(ctx context.Context, proj *project.Project, note Note) (git.Repo, bool) {
+	at, err := proj.RepoAt(ctx, note.Repo)
+	if err != nil {
+		return git.Repo{}, false
+	}
+	for _, dir := range []string{note.Root, at.Root} {
+		repo := at.Repo
+		if dir != at.Root {
+			repo, _, _ = proj.Git.Open(ctx, dir)
+		}
+		if dir != "" && repo.Root == dir && repo.Common == at.Common && WorktreeOf(repo) == note.Worktree {
+			return repo, true
+		}
+	}
+	return git.Repo{}, false
+}
+
+// strand deals with a journal whose checkout is out of reach. It waits for as long
+// as git knows that worktree.
+func strand(ctx context.Context, proj *project.Project, entry Entry, what string) []string {
+	at, err := proj.RepoAt(ctx, entry.Repo)
+	if err != nil || disk.Exists(filepath.Join(at.Common, entry.Worktree)) {
+		return []string{fmt.Sprintf(
+			"The interrupted %s was in %s, which is no checkout of this repository now. "+
+				"Call devtask in that checkout, or if it is gone for good, delete %s",
+			what, text.Safe(entry.Root), text.Safe(entry.Dir))}
+	}
+	kept, notes := conclude(ctx, proj, entry, rewrite.Outcome{State: rewrite.TakenBack, Keep: true})
+	return append(notes, fmt.Sprintf(
+		"The worktree of the interrupted %s is gone. The files that it replaced are in %s.",
+		what, text.Safe(kept)))
+}

@@ -1,0 +1,165 @@
+package apply
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"devtask/internal/disk"
+	"devtask/internal/text"
+	"devtask/preserve/apply/rewrite"
+	"devtask/task/project"
+	"devtask/task/record"
+)
+
+// UndoReport says what an undo did. Its JSON is what the command prints.
+type UndoReport struct {
+	Version  int       `json:"version"`
+	Run      record.ID `json:"run"`
+	Checkout string    `json:"checkout"`
+	// Files is empty if the checkout no longer had the result.
+	Files    []string `json:"files"`
+	Warnings []string `json:"warnings,omitempty"`
+	// Outputs is set when the apply had brought outputs.
+	Outputs bool `json:"outputs,omitempty"`
+	// Earlier counts the run's applies that still stand in this checkout.
+	Earlier int `json:"earlier,omitempty"`
+}
+
+// Undo takes back the latest apply of a run in this checkout; with no id, of any run,
+// unless an undo came after it.
+// Later edits are merged, and if one cannot be, nothing is changed.
+func Undo(ctx context.Context, proj *project.Project, id record.ID) (UndoReport, error) {
+	recovered := Recover(ctx, proj)
+	past, run, at, err := lastApply(ctx, proj, id)
+	if err != nil {
+		return UndoReport{}, err
+	}
+	undoneSince := func(other record.ID) bool {
+		return ledgerOf(proj).UndoneSince(string(other), WorktreeOf(at.Repo), past.Stamp)
+	}
+	if id == "" && slices.ContainsFunc(proj.Store.IDs(), undoneSince) {
+		return UndoReport{}, record.CodeRefused.Errorf(
+			"nothing was undone, because the latest apply in this checkout is undone already. "+
+				"To take back the earlier one, of %s: devtask apply --undo %s", text.Safe(run.Task), run.ID)
+	}
+	w, err := startWriting(ctx, proj, at)
+	if err != nil {
+		return UndoReport{}, err
+	}
+	defer w.stop()
+	if !disk.Exists(past.Path) {
+		return UndoReport{}, record.CodeRefused.Errorf("there is nothing to undo: run %s was undone just now", run.ID)
+	}
+	undo := w.undoJournal
+	if past.IsPatch {
+		undo = w.undoPatch
+	}
+	files, err := undo(ctx, run, past)
+	earlier := partsBefore(proj, past)
+	// A part that the user has taken out by hand must not bar the way to those before it.
+	for ; err == nil && len(files) == 0 && len(earlier) > 0; earlier = earlier[1:] {
+		past = earlier[0]
+		files, err = w.undoJournal(ctx, run, past)
+	}
+	if err != nil {
+		return UndoReport{}, err
+	}
+	return UndoReport{
+		Version: record.Version, Run: run.ID, Checkout: at.Root, Files: files,
+		Warnings: append(recovered, w.warnings...), Outputs: past.Brings != BringsResult,
+		Earlier: len(earlier),
+	}, nil
+}
+
+// partsBefore lists, latest first, the applies that took parts of the same run in the same checkout.
+func partsBefore(proj *project.Project, latest Past) []Past {
+	parts := slices.DeleteFunc(ledgerOf(proj).Past(latest.Run), func(past Past) bool {
+		return past.Worktree != latest.Worktree || past.Stamp >= latest.Stamp || len(past.Taken) == 0
+	})
+	slices.SortFunc(parts, latestFirst)
+	return parts
+}
+
+func latestFirst(a, b Past) int { return strings.Compare(b.Stamp, a.Stamp) }
+
+func lastApply(
+	ctx context.Context, proj *project.Project, id record.ID,
+) (Past, record.Run, *project.Repo, error) {
+	ids, none := []record.ID{id}, "run "+string(id)+" is not applied in this checkout"
+	if id == "" {
+		ids, none = proj.Store.IDs(), "no run in the history is applied in this checkout"
+	}
+	var applies []Past
+	for _, id := range ids {
+		applies = append(applies, ledgerOf(proj).Past(string(id))...)
+	}
+	slices.SortFunc(applies, latestFirst)
+	elsewhere := ""
+	for _, past := range applies {
+		run, err := proj.Store.Load(record.ID(past.Run))
+		if err != nil {
+			return past, run, nil, err
+		}
+		at, err := proj.RepoAt(ctx, run.Call.Repo)
+		switch {
+		case err != nil:
+			return past, run, nil, err
+		case at.Root == "":
+		case past.IsPatch && run.Result != nil && run.Result.Applied, past.Worktree == WorktreeOf(at.Repo):
+			return past, run, at, nil
+		}
+		if elsewhere == "" && !past.IsPatch {
+			command := text.Quote("devtask", "-C", past.Root, "apply", "--undo", past.Run)
+			elsewhere = ". For the apply in another: " + command
+		}
+	}
+	return Past{}, record.Run{}, nil, record.CodeRefused.Errorf("there is nothing to undo: %s%s", none, elsewhere)
+}
+
+func (w *writing) undoJournal(ctx context.Context, run record.Run, past Past) ([]string, error) {
+	files, dir := []string{}, past.Path
+	applied := rewrite.Journal{Dir: dir, Root: w.repo.Root, Merge: w.repo.MergeFiles}
+	note := Note{Brings: past.Brings, Undoes: filepath.Base(dir), Left: past.LeftBefore}
+	_, err := w.write(ctx, run, note, func(entry Entry) (rewrite.Plan, error) {
+		plan, conflicts, err := applied.Undo(ctx, entry.Stage())
+		if len(conflicts) > 0 {
+			return plan, record.CodeConflict.Errorf(
+				"nothing was undone, because your later edits conflict with it in: %s. "+
+					"The files as they were are in %s",
+				text.List(conflicts), filepath.Join(dir, rewrite.Before))
+		}
+		for _, change := range plan.Changes {
+			files = append(files, change.Path)
+		}
+		return plan, err
+	})
+	return files, err
+}
+
+// undoPatch takes back an apply of which only a patch was kept.
+func (w *writing) undoPatch(ctx context.Context, run record.Run, past Past) ([]string, error) {
+	patch := past.Path
+	checkout, snapshot, err := w.snapshot(ctx, run)
+	if err != nil {
+		return nil, err
+	}
+	to, err := checkout.Writing.Patched(ctx, snapshot, patch)
+	if err != nil {
+		return nil, record.CodeConflict.Errorf(
+			"nothing was undone, because the way back from run %s no longer fits your files (%v). "+
+				"For the parts that do: %s",
+			run.ID, err, text.Quote("git", "-C", w.repo.Root, "apply", "--reject", "--whitespace=nowarn", patch))
+	}
+	edit, err := checkout.Towards(ctx, snapshot, to)
+	if err != nil {
+		return nil, err
+	}
+	if len(edit.Conflicts) > 0 {
+		return nil, record.CodeConflict.Errorf(
+			"nothing was undone, because these are in the way: %s. Move them, and try again", text.List(edit.Conflicts))
+	}
+	done, err := w.writeEdit(ctx, run, Note{Undoes: filepath.Base(patch)}, edit, nil)
+	return done.files, err
+}

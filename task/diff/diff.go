@@ -1,0 +1,109 @@
+// Package diff shows what a run changed, also while it runs, or how the results of two runs differ.
+package diff
+
+import (
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+
+	"devtask/internal/git"
+	"devtask/task/project"
+	"devtask/task/record"
+)
+
+// Diff is a pair of trees, which can be read until Close. The zero Diff has no changes.
+type Diff struct {
+	// Notices explain what a comparison of two results leaves out.
+	Notices []string
+
+	repo     git.Repo
+	from, to git.Tree
+	// run is zero for a comparison. Its commits are since..tip.
+	run        record.Run
+	since, tip git.Commit
+	remove     func()
+}
+
+// Of is the diff of a saved result.
+func Of(r project.Result) Diff {
+	return Diff{
+		repo: r.Repo.Repo, from: r.Since().Tree(), to: r.Commit.Tree(), run: r.Run, since: r.Since(), tip: r.Commit,
+	}
+}
+
+// Close deletes the temporary objects of a diff.
+func (d Diff) Close() {
+	if d.remove != nil {
+		d.remove()
+	}
+}
+
+func (d Diff) isEmpty() bool { return d.to == "" }
+
+// File is one changed path. Its JSON is what the commands print.
+type File struct {
+	Path string `json:"path"`
+	// Change is added, modified or deleted.
+	Change record.ChangeKind `json:"change"`
+}
+
+// Files lists the changed paths. The list is never nil.
+func (d Diff) Files(ctx context.Context) ([]File, error) {
+	files := []File{}
+	if d.isEmpty() {
+		return files, nil
+	}
+	changes, err := d.repo.Diff(ctx, d.from, d.to)
+	for _, change := range changes {
+		file := File{Path: change.Path, Change: record.FileModified}
+		if change.Old == git.ModeAbsent {
+			file.Change = record.FileAdded
+		} else if change.New == git.ModeAbsent {
+			file.Change = record.FileDeleted
+		}
+		files = append(files, file)
+	}
+	return files, err
+}
+
+// Write prints the diff, and reports false if the run has changed nothing.
+func (d Diff) Write(ctx context.Context, w io.Writer, format git.DiffFormat) (bool, error) {
+	if d.isEmpty() {
+		return false, nil
+	}
+	if d.run.Status == record.Running {
+		if files, err := d.Files(ctx); len(files) == 0 {
+			return false, err
+		}
+	}
+	return true, d.repo.WriteDiff(ctx, w, d.from, d.to, format)
+}
+
+// LineCounts counts the added and removed lines.
+func (d Diff) LineCounts(ctx context.Context) (added, removed int, err error) {
+	if d.isEmpty() {
+		return 0, 0, nil
+	}
+	patches, err := d.repo.FilePatches(ctx, d.from, d.to)
+	for _, patch := range patches {
+		added += patch.Added
+		removed += patch.Removed
+	}
+	return added, removed, err
+}
+
+// inScratch returns a view of a repository whose index and new objects are in a temporary directory.
+func inScratch(repo *project.Repo) (_ git.Repo, index string, remove func(), err error) {
+	scratch, remove, err := repo.Scratch()
+	if err != nil {
+		return git.Repo{}, "", nil, err
+	}
+	objects, index := filepath.Join(scratch, "objects"), filepath.Join(scratch, "index")
+	if err = os.Mkdir(objects, 0o700); err != nil {
+		remove()
+		return git.Repo{}, "", nil, err
+	}
+	view := repo.WritingObjectsTo(objects).With("lfs.storage="+filepath.Join(scratch, "lfs"), "core.looseCompression=1")
+	return view.OnIndex(index), index, remove, nil
+}

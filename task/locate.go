@@ -1,0 +1,85 @@
+package task
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"devtask/internal/disk"
+	"devtask/internal/scan"
+	"devtask/task/project"
+	"devtask/task/record"
+	"devtask/worktree"
+)
+
+// OwnFilesOf returns the root of the checkout, and a function that maps a path in a stage's output to the
+// user's files that it may mean. Those are paths from the root, the likeliest first.
+func (e *Engine) OwnFilesOf(
+	ctx context.Context, run record.Run, stage record.Stage,
+) (find func(printed string) []string, top string) {
+	top = cmp.Or(run.Call.Repo, e.Root())
+	var slots, name string
+	repo, err := e.RepoAt(ctx, run.Call.Repo)
+	if err == nil {
+		slots, name = e.WorktreeRoot(repo, e.Settings()), worktree.NameOf(repo.Repo)
+	}
+	byName := sync.OnceValue(func() map[string][]string {
+		if err != nil {
+			return nil
+		}
+		return filesByName(ctx, repo)
+	})
+	return func(printed string) []string {
+		var likely []string
+		if filepath.IsAbs(printed) {
+			likely = []string{fromTop(printed, top, stage.Worktree, slots, name)}
+		} else {
+			likely = []string{path.Join(run.Call.Folder, stage.Cwd, printed), path.Clean(printed)}
+			// Some tools name a file from its own folder, as go test and make -C do.
+			tail := "/" + strings.ReplaceAll(path.Clean(printed), "../", "")
+			for _, file := range byName()[path.Base(printed)] {
+				if strings.HasSuffix("/"+file, tail) {
+					likely = append(likely, file)
+				}
+			}
+		}
+		seen := scan.Set{}
+		return slices.DeleteFunc(likely, func(file string) bool {
+			isNew := !seen[file]
+			seen[file] = true
+			return !isNew || !filepath.IsLocal(file) || !disk.Exists(filepath.Join(top, file)) ||
+				disk.IsDir(filepath.Join(top, file))
+		})
+	}, top
+}
+
+// filesByName lists a checkout's files under their base names. If git fails, fewer are found.
+func filesByName(ctx context.Context, repo *project.Repo) map[string][]string {
+	files, _ := repo.Untracked(ctx)
+	tracked, _ := repo.Entries(ctx)
+	for _, entry := range tracked {
+		files = append(files, entry.Path)
+	}
+	byName := map[string][]string{}
+	for _, file := range files {
+		byName[path.Base(file)] = append(byName[path.Base(file)], file)
+	}
+	return byName
+}
+
+// fromTop is a file's path in whichever of the checkout, the worktree and the slots holds it.
+// Name is that of a worktree in a slot.
+func fromTop(file, checkout, worktree, slots, name string) string {
+	if rest, ok := strings.CutPrefix(file, worktree+"/"); ok && worktree != "" {
+		return rest
+	}
+	if rest, ok := strings.CutPrefix(file, slots+"/"); ok && slots != "" {
+		_, rest, _ = strings.Cut(rest, "/"+name+"/")
+		return rest
+	}
+	return strings.TrimPrefix(file, checkout+"/")
+}

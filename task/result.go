@@ -1,0 +1,76 @@
+package task
+
+import (
+	"context"
+
+	"devtask/internal/git"
+	"devtask/task/plan"
+	"devtask/task/project"
+	"devtask/task/record"
+	"devtask/task/remote"
+	"devtask/task/sweep"
+	"devtask/worktree"
+)
+
+// finished loads a run that has ended and been saved. If its owner died, it is saved first.
+func (e *Engine) finished(ctx context.Context, id record.ID) (record.Run, error) {
+	if worktree.Leased(e.Home, string(id)) {
+		sweep.RecoverOrphans(ctx, e.Project)
+	}
+	run, err := e.Load(id)
+	switch {
+	case err != nil:
+		return run, err
+	case run.Status == record.Running:
+		return run, record.CodeRefused.Errorf("run %s is still going; wait for it: devtask logs %[1]s --follow", id)
+	case run.Worktree != "":
+		return run, record.CodeNotSaved.Errorf(
+			"run %s is not saved yet (%s). Its worktree is %s; mend the cause, then: devtask sweep",
+			id, run.Error.Message, run.Worktree)
+	}
+	return run, nil
+}
+
+// received loads a finished run, and fails if its work is still on a runner.
+func (e *Engine) received(ctx context.Context, id record.ID) (record.Run, error) {
+	run, err := e.finished(ctx, id)
+	if err != nil {
+		return run, err
+	}
+	return run, remote.CheckHome(e.Home, run)
+}
+
+// result loads a received run with the commit that holds its changes.
+func (e *Engine) result(ctx context.Context, id record.ID) (project.Result, error) {
+	run, err := e.received(ctx, id)
+	if err != nil {
+		return project.Result{}, err
+	}
+	return e.ResultOf(ctx, run)
+}
+
+// lastCommit loads a run with the commit that it ended at: its result, or else its base.
+func (e *Engine) lastCommit(ctx context.Context, id record.ID) (record.Run, git.Commit, error) {
+	r, err := e.result(ctx, id)
+	if project.IsNoChanges(err) && r.Base != nil {
+		return r.Run, r.Base.Commit, nil
+	}
+	return r.Run, r.Commit, err
+}
+
+// followed finds the run that --after names. It is nil without that flag.
+func (e *Engine) followed(ctx context.Context) (*plan.Followed, error) {
+	word := e.Overrides.Once().After
+	if word == "" {
+		return nil, nil //nolint:nilnil // most calls follow nothing
+	}
+	named, err := e.Find(word)
+	if err != nil {
+		return nil, err
+	}
+	run, commit, err := e.lastCommit(ctx, named.ID)
+	if err != nil && !project.IsNoChanges(err) { // the plan says why a run has no base
+		return nil, err
+	}
+	return &plan.Followed{Run: run, Commit: commit}, nil
+}
