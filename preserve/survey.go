@@ -167,7 +167,7 @@ func (k *capture) mixedFolders() scan.Set {
 // isOutput reports whether a new path counts as ignored, though no rule may match it.
 func (k *capture) isOutput(e scan.Entry) bool {
 	if e.Now.IsDir() {
-		return k.of.IsMirror && mirror.IsBuildFolder(filepath.Join(k.of.Dir, e.Path))
+		return k.of.IsMirror && mirror.IsBuildDir(filepath.Join(k.of.Dir, e.Path))
 	}
 	return k.of.IsProduct(e.Path)
 }

@@ -13,9 +13,9 @@ import (
 	"devtask/internal/proc"
 )
 
-// lockPatience bounds the wait for another devtask's fetch. After it we fetch
+// lockTimeout bounds the wait for another devtask's fetch. After it we fetch
 // anyway, since a queue of stalled fetches would otherwise add up.
-const lockPatience = 15 * time.Second
+const lockTimeout = 15 * time.Second
 
 // fetcher talks to one remote, and notes on base what the user should know.
 type fetcher struct {
@@ -88,7 +88,7 @@ func (f fetcher) fetch(ctx context.Context, branch string) error {
 	if f.mode == Offline {
 		return nil
 	}
-	waiting, stop := context.WithTimeout(ctx, lockPatience)
+	waiting, stop := context.WithTimeout(ctx, lockTimeout)
 	defer stop()
 	if unlock, err := disk.Lock(waiting, f.Home.Path("fetch.lock")); err == nil {
 		defer unlock()

@@ -125,12 +125,12 @@ func (s Source) takeIndex(ctx context.Context, scratch string) (Base, git.Repo, 
 	}
 	base := Base{Name: "your staged changes", Commit: head, Snapshot: len(changes) > 0}
 	base.Work = &checkout.Work{Root: view.Root, Head: head}
-	base.weigh(files)
+	base.recordSize(files)
 	return base, view, err
 }
 
-// weigh notes the size of the files that are in no commit, and warns if it is large.
-func (b *Base) weigh(files []scan.Entry) {
+// recordSize notes the size of the files that are in no commit, and warns if it is large.
+func (b *Base) recordSize(files []scan.Entry) {
 	b.NewData = totalSize(files)
 	if b.IsLarge() {
 		b.Warnings = append(b.Warnings, fmt.Sprintf(
@@ -177,13 +177,13 @@ func (s Source) takeWork(ctx context.Context, scratch string) (Base, git.Repo, e
 		if err = describeIndex(base.Work, filepath.Join(scratch, "index"), entries, dirty); err != nil {
 			return base, view, err
 		}
-		noteUntracked(base.Work, entries, dirty)
+		listUntracked(base.Work, entries, dirty)
 		if inSubmodules, err = s.mirrorSubmodules(ctx, base.Work, entries); err != nil {
 			return base, view, err
 		}
 	}
 
-	set, add := unhide(view.Root, entries, base.Commit)
+	set, add := hiddenEntries(view.Root, entries, base.Commit)
 	set = append(set, missed...)
 	var left []string
 	var staged []scan.Entry
@@ -219,16 +219,16 @@ func (s Source) takeWork(ctx context.Context, scratch string) (Base, git.Repo, e
 		base.Warnings = append(base.Warnings, "The snapshot leaves out these nested repositories: "+text.List(left)+".")
 	}
 	base.Snapshot = len(dirty)+len(set) > 0
-	base.weigh(append(staged, add...))
+	base.recordSize(append(staged, add...))
 	if err = view.SetEntries(ctx, set); err != nil {
 		return base, view, err
 	}
 	return base, view, s.store(ctx, view, add, scratch)
 }
 
-// unhide finds the entries to which status is blind: those to set anew, and those
+// hiddenEntries finds the entries to which status is blind: those to set anew, and those
 // whose files must then be read.
-func unhide(root string, entries []git.IndexEntry, head git.Commit) (set []git.IndexEntry, add []scan.Entry) {
+func hiddenEntries(root string, entries []git.IndexEntry, head git.Commit) (set []git.IndexEntry, add []scan.Entry) {
 	for _, entry := range entries {
 		if !entry.Hidden || entry.Mode == git.ModeGitlink {
 			continue

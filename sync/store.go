@@ -99,7 +99,7 @@ func (s Source) store(ctx context.Context, view git.Repo, files []scan.Entry, sc
 	if err = os.MkdirAll(filepath.Join(objects, "pack"), 0o777); err != nil {
 		return err
 	}
-	err = whileTrue(ctx, hasRoom, func(ctx context.Context) error {
+	err = whileRoomLasts(ctx, hasRoom, func(ctx context.Context) error {
 		return s.addInBatches(ctx, view.WritingObjectsTo(objects), files)
 	})
 	if !hasRoom() || errors.Is(err, errNoRoom) {
@@ -112,8 +112,8 @@ func (s Source) store(ctx context.Context, view git.Repo, files []scan.Entry, sc
 	return view.TakeObjects(objects)
 }
 
-// whileTrue cancels do, with errNoRoom, as soon as hasRoom says no.
-func whileTrue(ctx context.Context, hasRoom func() bool, do func(context.Context) error) error {
+// whileRoomLasts cancels do, with errNoRoom, as soon as hasRoom says no.
+func whileRoomLasts(ctx context.Context, hasRoom func() bool, do func(context.Context) error) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	go func() {

@@ -28,7 +28,7 @@ func ignoredEntries(root string, status []git.Dirty, index []git.IndexEntry) (en
 	buildAbove := func(file string) (top string) {
 		for dir := path.Dir(file); dir != "." && !mixed[dir]; dir = path.Dir(dir) {
 			if _, known := isBuild[dir]; !known {
-				isBuild[dir] = mirror.IsBuildFolder(filepath.Join(root, dir))
+				isBuild[dir] = mirror.IsBuildDir(filepath.Join(root, dir))
 			}
 			if isBuild[dir] {
 				top = dir
@@ -84,8 +84,8 @@ func describeIndex(work *checkout.Work, file string, index []git.IndexEntry, dir
 	return nil
 }
 
-// noteUntracked lists what the user has not given to git, and what a sparse checkout leaves out.
-func noteUntracked(work *checkout.Work, index []git.IndexEntry, status []git.Dirty) {
+// listUntracked lists what the user has not given to git, and what a sparse checkout leaves out.
+func listUntracked(work *checkout.Work, index []git.IndexEntry, status []git.Dirty) {
 	for _, d := range status {
 		if d.Untracked {
 			work.Untracked = append(work.Untracked, d.Path)

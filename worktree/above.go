@@ -68,7 +68,7 @@ func filesIn(dir string, withDotDirs bool) (files []string) {
 			}
 		}
 		switch {
-		case !kind.IsRegular() && name[0] != '.', isSlotsOwn(name), deps.IsVersionControl(name):
+		case !kind.IsRegular() && name[0] != '.', isReservedName(name), deps.IsVersionControl(name):
 		case kind.IsRegular() && !strings.HasPrefix(name, ".pnp."):
 			files = append(files, path)
 		case kind.IsDir() && withDotDirs && !leadsToCode(path):
@@ -88,7 +88,7 @@ func filesIn(dir string, withDotDirs bool) (files []string) {
 func leadsToCode(path string) bool {
 	name := filepath.Base(path)
 	return deps.IsVersionControl(name) || name == "node_modules" || disk.Exists(path+"/pyvenv.cfg") ||
-		mirror.IsBuildFolder(path)
+		mirror.IsBuildDir(path)
 }
 
 func isSetting(path string) bool {
@@ -125,25 +125,25 @@ func (a Above) path() string {
 		return ""
 	}
 	rel, _ := filepath.Rel(a.top, filepath.Dir(a.checkout))
-	if first, _, _ := strings.Cut(rel, "/"); isSlotsOwn(first) {
+	if first, _, _ := strings.Cut(rel, "/"); isReservedName(first) {
 		return "_" + rel
 	}
 	return rel
 }
 
-// standIn is the place in the slot for one below the top.
-func (t *Tree) standIn(path string) string {
+// inSlot is the place in the slot for one below the top.
+func (t *Tree) inSlot(path string) string {
 	rel, _ := filepath.Rel(filepath.Dir(t.spec.Above.checkout), path)
 	return filepath.Join(filepath.Dir(t.Dir), rel)
 }
 
-// Beside says what became of the paths by which a project leaves its checkout. They are
+// Siblings says what became of the paths by which a project leaves its checkout. They are
 // relative to the top.
-type Beside struct{ Linked, Unreachable []string }
+type Siblings struct{ Linked, Unreachable []string }
 
-// LinkBeside links to the siblings that hold these paths, and those to which a tracked symlink leads.
+// LinkSiblings links to the siblings that hold these paths, and those to which a tracked symlink leads.
 // The links go when the slot is cleared, which follows none.
-func (t *Tree) LinkBeside(paths []string) (beside Beside, err error) {
+func (t *Tree) LinkSiblings(paths []string) (beside Siblings, err error) {
 	a := t.spec.Above
 	if a.checkout == "" {
 		return beside, nil
@@ -159,10 +159,10 @@ func (t *Tree) LinkBeside(paths []string) (beside Beside, err error) {
 		switch {
 		case disk.Within(path, filepath.Dir(a.checkout)) || !disk.Exists(path):
 		case disk.Within(a.checkout, path): // by the checkout's own name, which the tree may not have
-			if link := t.standIn(a.checkout); !disk.Exists(link) {
+			if link := t.inSlot(a.checkout); !disk.Exists(link) {
 				err = errors.Join(err, os.Symlink(t.Dir, link))
 			}
-		case !disk.Within(a.top, path) || disk.Within(t.Dir, t.standIn(path)):
+		case !disk.Within(a.top, path) || disk.Within(t.Dir, t.inSlot(path)):
 			beside.Unreachable = append(beside.Unreachable, shown)
 		default:
 			isLinked, linkErr := t.linkSibling(path)
@@ -180,9 +180,9 @@ func (t *Tree) linkSibling(path string) (isLinked bool, err error) {
 	target := t.spec.Above.top
 	for name := range strings.SplitSeq(strings.TrimPrefix(path, strings.TrimSuffix(target, "/")+"/"), "/") {
 		target = filepath.Join(target, name)
-		link := t.standIn(target)
+		link := t.inSlot(target)
 		switch stat := scan.Lstat(link); {
-		case isSlotsOwn(name) || leadsToCode(target) && stat.Mode == 0,
+		case isReservedName(name) || leadsToCode(target) && stat.Mode == 0,
 			t.spec.Above.isWithoutFiles && isFileUpTo(target, math.MaxInt64):
 			return false, nil
 		case stat.Mode == 0 && isFileUpTo(target, largestNamed):

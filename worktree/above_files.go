@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// aboveName, in the state folder, has the identity of each copy above the tree.
-	aboveName = "above"
+	// aboveListName, in the state folder, has the identity of each copy above the tree.
+	aboveListName = "above"
 	// largestAbove bounds a file that is copied, and largestNamed one that the project names.
 	largestAbove, largestNamed = 1 << 20, 256 << 20
 )
@@ -37,9 +37,9 @@ func isUnread(path string) bool {
 		int64(stat.Atim.Sec) == unread().Unix() //nolint:unconvert // on some systems
 }
 
-// furnishAbove copies the small files.
-func (t *Tree) furnishAbove() error {
-	_ = os.Remove(filepath.Join(t.State, aboveName)) // the last run's, if any
+// copyFilesAbove copies the small files.
+func (t *Tree) copyFilesAbove() error {
+	_ = os.Remove(filepath.Join(t.State, aboveListName)) // the last run's, if any
 	isLarge := func(file string) bool { return !isFileUpTo(file, largestAbove) }
 	return t.copyAbove(slices.DeleteFunc(slices.Clone(t.spec.Above.files), isLarge))
 }
@@ -50,7 +50,7 @@ func (t *Tree) copyAbove(files []string) error {
 	}
 	copies := t.copiesAbove()
 	for _, file := range files {
-		to := t.standIn(file)
+		to := t.inSlot(file)
 		if disk.Within(t.Dir, to) || disk.Within(t.spec.Above.checkout, file) {
 			continue
 		}
@@ -66,12 +66,12 @@ func (t *Tree) copyAbove(files []string) error {
 		}
 	}
 	data, _ := json.Marshal(copies) // numbers and text
-	return os.WriteFile(filepath.Join(t.State, aboveName), data, 0o600)
+	return os.WriteFile(filepath.Join(t.State, aboveListName), data, 0o600)
 }
 
 func (t *Tree) copiesAbove() map[string]scan.Stat {
 	copies := map[string]scan.Stat{}
-	if data, err := os.ReadFile(filepath.Join(t.State, aboveName)); err == nil {
+	if data, err := os.ReadFile(filepath.Join(t.State, aboveListName)); err == nil {
 		_ = json.Unmarshal(data, &copies) // without it, each counts as written
 	}
 	return copies
@@ -83,7 +83,7 @@ func (t *Tree) MayHaveReadAbove() bool {
 	if len(t.unkeyedAbove) == 0 {
 		return false
 	}
-	probe := filepath.Join(t.State, aboveName)
+	probe := filepath.Join(t.State, aboveListName)
 	_ = os.Chtimes(probe, unread(), time.Time{}) // if that fails, the reads below count
 	t.copiesAbove()
 	return isUnread(probe) || slices.ContainsFunc(t.unkeyedAbove, func(file string) bool { return !isUnread(file) })
@@ -103,7 +103,7 @@ func (t *Tree) WrittenAbove() (written []string) {
 			switch rel, _ := filepath.Rel(t.Dir, path); {
 			case path == t.Dir || isOurs(entry.Name()) || entry.IsDir() && leadsToCode(path):
 			case disk.Within(path, t.Dir):
-				look(path, func(name string) bool { return path == t.slot.path() && isSlotsOwn(name) })
+				look(path, func(name string) bool { return path == t.slot.path() && isReservedName(name) })
 			case hasWrittenFile(path, copies):
 				written = append(written, rel)
 				if dir == string(t.slot.area) {
@@ -114,7 +114,7 @@ func (t *Tree) WrittenAbove() (written []string) {
 	}
 	look(string(t.slot.area), func(name string) bool {
 		isOtherSlot := strings.Trim(name, "0123456789") == "" && name != filepath.Base(t.slot.path())
-		isSpare := name == filepath.Base(Spare(""))
+		isSpare := name == filepath.Base(RescueDir(""))
 		return isOtherSlot || isSpare || name[0] == '.'
 	})
 	return written

@@ -18,23 +18,23 @@ import (
 	"devtask/worktree/mirror"
 )
 
-var errDoubtful = errors.New("the parked tree may differ from a fresh one")
+var errNotReusable = errors.New("the parked tree may differ from a fresh one")
 
-// adopt turns the slot's parked tree into a checkout of the base. From is what the
+// reuse turns the slot's parked tree into a checkout of the base. From is what the
 // reservation found of it, and may be nil. After an error, what it leaves is thrown away.
-func (t *Tree) adopt(ctx context.Context, from *parked) error {
+func (t *Tree) reuse(ctx context.Context, from *cachedTree) error {
 	// From here on the tree is no longer parked, so a crash cannot hand it on.
-	if err := disk.Rename(t.slot.path(parkedName), t.State); err != nil {
+	if err := disk.Rename(t.slot.path(cachedName), t.State); err != nil {
 		return err
 	}
-	if from == nil || !t.suits(from.label) {
-		return errDoubtful
+	if from == nil || !t.canReuse(from.label) {
+		return errNotReusable
 	}
 	was := from.label
-	labelFile := filepath.Join(t.State, parkedLabel)
+	labelFile := filepath.Join(t.State, labelName)
 	parkedAt := scan.Lstat(labelFile).MTime
 	t.builtUntil = max(was.Time, parkedAt)
-	if err := disk.Rename(filepath.Join(t.State, parkedTree), t.Dir); err != nil {
+	if err := disk.Rename(filepath.Join(t.State, cachedTreeName), t.Dir); err != nil {
 		return err
 	}
 
@@ -46,7 +46,7 @@ func (t *Tree) adopt(ctx context.Context, from *parked) error {
 	}
 	if was.Base != t.Base {
 		group.Go(func() (err error) { moved, err = view.MoveIndex(ctx, was.Base, t.Base); return err })
-		if t.spec.Config.IsPartialClone() && len(t.absent()) == 0 {
+		if t.spec.Config.IsPartialClone() && len(t.sparseAbsent()) == 0 {
 			group.Go(func() error { return view.FetchMissing(ctx, was.Base.Tree(), t.Base.Tree()) })
 		}
 	}
@@ -57,7 +57,7 @@ func (t *Tree) adopt(ctx context.Context, from *parked) error {
 	if err == nil && t.IsMirror {
 		// A submodule is checked out anew in any case, among its ignored files.
 		moved = slices.DeleteFunc(moved, func(c git.Change) bool { return c.Old == git.ModeGitlink && c.New == c.Old })
-		err = t.keepSparse(moved)
+		err = t.checkSparse(moved)
 	}
 	if err != nil {
 		return err
@@ -65,7 +65,7 @@ func (t *Tree) adopt(ctx context.Context, from *parked) error {
 	if slices.ContainsFunc(moved, func(c git.Change) bool {
 		return path.Base(c.Path) == ".gitattributes" || c.Path == ".lfsconfig"
 	}) {
-		return errDoubtful
+		return errNotReusable
 	}
 	if was.Jail != t.Jail { // no cache crosses the jail's wall
 		t.Caches = nil
@@ -78,8 +78,8 @@ func (t *Tree) adopt(ctx context.Context, from *parked) error {
 	return err
 }
 
-// suits reports whether a parked tree may be adopted for this run.
-func (t *Tree) suits(was label) bool {
+// canReuse reports whether a parked tree may be adopted for this run.
+func (t *Tree) canReuse(was label) bool {
 	switch {
 	case t.spec.Fresh || was.Checkout != t.spec.mirrored():
 		return false
@@ -95,7 +95,7 @@ func (t *Tree) suits(was label) bool {
 }
 
 // restore rewrites the files that the last task changed, or the new base moved.
-func (t *Tree) restore(ctx context.Context, view git.Repo, from *parked, moved []git.Change) (err error) {
+func (t *Tree) restore(ctx context.Context, view git.Repo, from *cachedTree, moved []git.Change) (err error) {
 	old, changes := from.manifest, from.changes
 	t.kept, err = t.clean(changes)
 	if err != nil {
@@ -119,7 +119,7 @@ func (t *Tree) restore(ctx context.Context, view git.Repo, from *parked, moved [
 		write[file] = true
 		err = cmp.Or(err, t.delete(file))
 	}
-	for _, file := range t.absent() {
+	for _, file := range t.sparseAbsent() {
 		delete(write, file)
 	}
 	paths := slices.Sorted(maps.Keys(write))
@@ -165,7 +165,7 @@ func (t *Tree) retakeManifest(
 	}
 	ours := scan.SetOf(rewritten)
 	if slices.ContainsFunc(t.manifest.FilesUnlike(old), func(file string) bool { return !ours[file] }) {
-		return errDoubtful
+		return errNotReusable
 	}
 	return nil
 }

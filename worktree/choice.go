@@ -25,7 +25,7 @@ func preferredSlots(spec Spec) []int {
 	var candidates, mirrors []candidate
 	for number := range spec.PoolSize {
 		s := slot{disk.Area(spec.Lease.Root), number}
-		parked, err := readLabel(s.path(parkedName))
+		parked, err := readLabel(s.path(cachedName))
 		c := candidate{number: number}
 		switch {
 		case spec.Mirror == nil && parked.Checkout != "":

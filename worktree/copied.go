@@ -13,9 +13,9 @@ import (
 // original, and none of their locks. It differs from a repository that was moved
 // in that the original is still there.
 
-// Copied reports whether a run's lease came with a copy of its repository.
-func Copied(home disk.Area, run string) bool {
-	l, _ := openLease(leasePath(home, run), toLook)
+// IsLeaseCopied reports whether a run's lease came with a copy of its repository.
+func IsLeaseCopied(home disk.Area, run string) bool {
+	l, _ := openLease(leasePath(home, run), toInspect)
 	if l == nil {
 		return false
 	}
@@ -42,22 +42,22 @@ func (l *Lease) guessOrigin() string {
 			return filepath.Dir(filepath.Dir(s.owner()))
 		}
 	}
-	if runs := filepath.Dir(l.Folder); filepath.Base(runs) == "runs" && disk.Area(filepath.Dir(runs)).Marked() {
+	if runs := filepath.Dir(l.Dir); filepath.Base(runs) == "runs" && disk.Area(filepath.Dir(runs)).Marked() {
 		return filepath.Dir(runs)
 	}
 	return ""
 }
 
-// disown removes the copy's traces of the run, and leaves a lease that leads to
+// detachFromOriginal removes the copy's traces of the run, and leaves a lease that leads to
 // no process, slot or folder. A run's folder in output_dir is only a link here.
-func (l *Lease) disown() error {
+func (l *Lease) detachFromOriginal() error {
 	home := l.home()
 	l.Group = 0
 	l.Root = ""
 	l.Repo = ""
-	l.Folder = home.Path("runs", l.Run)
+	l.Dir = home.Path("runs", l.Run)
 	admin := git.Repo{Common: filepath.Dir(string(home))}.AdminDir(l.Run)
-	err := errors.Join(home.DiscardOutside(admin), home.Remove(home.Path("admin-"+l.Run)), home.Discard(l.Folder))
+	err := errors.Join(home.DiscardOutside(admin), home.Remove(home.Path("admin-"+l.Run)), home.Discard(l.Dir))
 	_ = syscall.Rmdir(filepath.Dir(admin)) // as git does once it is empty
 	return err
 }

@@ -14,9 +14,9 @@ import (
 	"devtask/worktree/deps"
 )
 
-// FoldersWith lists the folders that have a file of the base whose name matches a glob.
+// DirsWith lists the folders that have a file of the base whose name matches a glob.
 // The glob has at most one star.
-func (t *Tree) FoldersWith(glob string) []string {
+func (t *Tree) DirsWith(glob string) []string {
 	start, end, isGlob := strings.Cut(glob, "*")
 	files := t.manifest.Select(func(n *scan.Node) bool {
 		return n.Name == glob || isGlob && strings.HasPrefix(n.Name, start) && strings.HasSuffix(n.Name, end)
@@ -34,8 +34,8 @@ func (t *Tree) PackagesOf(d deps.Dependencies) []string {
 		return []string{d.Dir}
 	}
 	apart := scan.SetOf(d.Apart)
-	return slices.DeleteFunc(t.FoldersWith(d.Manifest), func(folder string) bool {
-		return !disk.Within(d.Dir, folder) || strings.Contains(folder+"/", d.Folder+"/") || apart.Covers(folder)
+	return slices.DeleteFunc(t.DirsWith(d.Manifest), func(folder string) bool {
+		return !disk.Within(d.Dir, folder) || strings.Contains(folder+"/", d.InstallDir+"/") || apart.Covers(folder)
 	})
 }
 
@@ -50,7 +50,7 @@ func (t *Tree) Installed(ctx context.Context, checkout string, d deps.Dependenci
 		}
 	}
 	for _, pkg := range t.PackagesOf(d) {
-		if folder := path.Join(pkg, d.Folder); disk.Exists(filepath.Join(checkout, folder)) {
+		if folder := path.Join(pkg, d.InstallDir); disk.Exists(filepath.Join(checkout, folder)) {
 			folders = append(folders, folder)
 		}
 		if d.Lockfile == "" {
@@ -58,7 +58,7 @@ func (t *Tree) Installed(ctx context.Context, checkout string, d deps.Dependenci
 		}
 	}
 	differs := func(rel string) bool { return !maps.Equal(contents(ctx, checkout, rel), contents(ctx, t.Dir, rel)) }
-	if !slices.Contains(folders, path.Join(d.Dir, d.Folder)) || slices.ContainsFunc(compared, differs) {
+	if !slices.Contains(folders, path.Join(d.Dir, d.InstallDir)) || slices.ContainsFunc(compared, differs) {
 		return folders, false
 	}
 	language, known := deps.Of(d.Manifest)

@@ -6,8 +6,8 @@ import (
 	"devtask/internal/disk"
 )
 
-// discardPatience is how long an interrupted run waits for a deletion.
-const discardPatience = time.Second
+// discardTimeout is how long an interrupted run waits for a deletion.
+const discardTimeout = time.Second
 
 // discard deletes a directory of the slot in which no command of this run has run. That can take as long
 // as copying it did, so after an interruption what does not go quickly is left in the trash.
@@ -30,7 +30,7 @@ func (t *Tree) discard(dir string) error {
 	select {
 	case err = <-done:
 		return err
-	case <-time.After(discardPatience):
+	case <-time.After(discardTimeout):
 		return nil // the next run or sweep empties the trash
 	}
 }

@@ -36,7 +36,7 @@ func (g gitMaker) make(ctx context.Context) error {
 	var group errgroup.Group
 	group.Go(func() error {
 		config := git.ConfigText(g.settings())
-		return cmp.Or(writeFile(g.dir+"/config", config), g.copyFiles(), g.linkLasting())
+		return cmp.Or(writeFile(g.dir+"/config", config), g.copyFiles(), g.linkPersistent())
 	})
 	err := g.register(ctx)
 	var head string
@@ -123,7 +123,7 @@ func (g gitMaker) copyRefs(ctx context.Context) (head string, err error) {
 // hasLFS is true of a repository that uses it. Git LFS finds the user's content through the alternate.
 func (g gitMaker) hasLFS() bool { return disk.Exists(g.LFS) }
 
-func (g gitMaker) linkLasting() (err error) {
+func (g gitMaker) linkPersistent() (err error) {
 	linked := []string{"objects", "logs"}
 	if g.hasLFS() {
 		linked = append(linked, "lfs")
@@ -194,7 +194,7 @@ func (g gitMaker) copyFiles() (err error) {
 		for _, entry := range disk.List(dir) {
 			name := entry.Name()
 			isState := name == strings.ToUpper(name) || strings.HasPrefix(name, "rebase-") || name == "sequencer"
-			if !isMadeAnew(name) && (!isState || g.IsMirror && dir == repo.GitDir) {
+			if !isNotCopied(name) && (!isState || g.IsMirror && dir == repo.GitDir) {
 				err = errors.Join(err, copySmall(filepath.Join(dir, name), filepath.Join(g.dir, name)))
 			}
 		}
@@ -205,8 +205,8 @@ func (g gitMaker) copyFiles() (err error) {
 	return err
 }
 
-// isMadeAnew is true of what a tree's git has in another way, or has no use for.
-func isMadeAnew(name string) bool {
+// isNotCopied is true of what a tree's git has in another way, or has no use for.
+func isNotCopied(name string) bool {
 	stem, _, _ := strings.Cut(name, ".")
 	return strings.HasSuffix(name, ".lock") || strings.HasPrefix(name, "next-index") || slices.Contains([]string{
 		"objects", "refs", "packed-refs", "reftable", "logs", "HEAD", "index", "sharedindex", "config", "hooks",
@@ -269,8 +269,8 @@ func (t *Tree) detachAt(commit git.Commit) error {
 		writeFile(t.PersistentPath("logs/HEAD"), entry))
 }
 
-// giveIndex gives the task an index of its own, to use or ruin.
-func giveIndex(c *checkout.Checkout) error {
+// copyBaseIndex gives the task an index of its own, to use or ruin.
+func copyBaseIndex(c *checkout.Checkout) error {
 	return cmp.Or(disk.CopyFile(c.Index(), filepath.Join(c.GitDir(), "index")), sealIndex(c))
 }
 
@@ -280,8 +280,8 @@ func sealIndex(c *checkout.Checkout) error {
 	return err
 }
 
-// NoteGit takes the config and the hooks as they are for what the task began with.
-func (t *Tree) NoteGit() { t.ConfigWas, t.HooksWere = t.ConfigDigest(), t.HooksDigest() }
+// RecordGitDigests takes the config and the hooks as they are for what the task began with.
+func (t *Tree) RecordGitDigests() { t.ConfigWas, t.HooksWere = t.ConfigDigest(), t.HooksDigest() }
 
 // GitVariables let `git clone` read the tree. With a plain path it would copy the objects directory, and
 // refuse the symlink there. The longest prefix counts, so the repositories inside the tree are as they were.

@@ -63,7 +63,7 @@ func (t *Tree) copyHooks(ctx context.Context) error {
 			err = errors.Join(err, os.Symlink(target, to))
 		case disk.IsDir(disk.Resolve(from)):
 			err = errors.Join(err, copySmall(disk.Resolve(from), to))
-		case needsItsPlace(disk.Resolve(from), entry.Name(), t.spec.Repo.Common):
+		case dependsOnItsPath(disk.Resolve(from), entry.Name(), t.spec.Repo.Common):
 			script := "#!/bin/sh\nexec " + text.SingleQuote(disk.Resolve(from)) + ` "$@"` + "\n"
 			err = errors.Join(err, os.WriteFile(to, []byte(script), 0o777))
 		case entry.Type().IsRegular() || disk.Exists(disk.Resolve(from)) && entry.Type() == os.ModeSymlink:
@@ -87,8 +87,8 @@ func (t *Tree) copyProjectsHooks(ctx context.Context, h hooks) error {
 		t.Copy(ctx, t.spec.Repo.Root, []string{h.rel}), writeFile(exclude, string(rules)+"\n/"+h.rel+"\n"))
 }
 
-// needsItsPlace is true of a hook that belongs to a tool outside the repository, and looks for files around itself.
-func needsItsPlace(hook, name, gitDir string) bool {
+// dependsOnItsPath is true of a hook that belongs to a tool outside the repository, and looks for files around itself.
+func dependsOnItsPath(hook, name, gitDir string) bool {
 	isProgram := scan.Lstat(hook).IsRegular() && scan.Lstat(hook).Mode&0o111 != 0
 	return isProgram && filepath.Base(hook) == name && !disk.Within(gitDir, hook) &&
 		slices.ContainsFunc([]string{"/..", "readlink", "realpath"}, func(word string) bool {

@@ -14,13 +14,13 @@ import (
 	"devtask/worktree/checkout"
 )
 
-// spareNoteName, in the admin folder, is a copy of the hold's note. With it a sweep
+// backupNoteName, in the admin folder, is a copy of the hold's note. With it a sweep
 // can save the task's commits when the slot has been deleted.
-const spareNoteName = "devtask-hold.json"
+const backupNoteName = "devtask-hold.json"
 
 // Hold protects the tree from deletion. It must precede the first command.
 func (t *Tree) Hold(ctx context.Context) (err error) {
-	if err = t.date(ctx); err != nil {
+	if err = t.setTimes(ctx); err != nil {
 		return err
 	}
 	t.lockDirectories()
@@ -34,7 +34,7 @@ func (t *Tree) Hold(ctx context.Context) (err error) {
 		return err
 	}
 	// While it is open, no other folder can get its inode.
-	t.folder, err = os.Open(t.Dir)
+	t.dirHandle, err = os.Open(t.Dir)
 	if err != nil {
 		return err
 	}
@@ -42,7 +42,7 @@ func (t *Tree) Hold(ctx context.Context) (err error) {
 		return err
 	}
 	t.held = true
-	_ = os.WriteFile(filepath.Join(t.Admin, spareNoteName), t.note, 0o600) // the hold itself is in place
+	_ = os.WriteFile(filepath.Join(t.Admin, backupNoteName), t.note, 0o600) // the hold itself is in place
 	return nil
 }
 
@@ -51,8 +51,8 @@ func (t *Tree) Held() bool { return t.held }
 
 // Saved lifts the hold.
 func (t *Tree) Saved() error {
-	_ = os.Remove(filepath.Join(t.Admin, spareNoteName)) // else it goes with the admin folder
-	_ = t.folder.Close()
+	_ = os.Remove(filepath.Join(t.Admin, backupNoteName)) // else it goes with the admin folder
+	_ = t.dirHandle.Close()
 	if t.slot.area != "" {
 		if err := disk.Release(t.slot.path()); err != nil {
 			return err
@@ -69,10 +69,10 @@ func (t *Tree) Saved() error {
 // is looked at. The user or a cleaner may have deleted it, with or without its slot,
 // and another run may have that slot by now. Lost is set if so.
 func (t *Tree) Recheck() {
-	if t.folder == nil || t.slot.area == "" {
+	if t.dirHandle == nil || t.slot.area == "" {
 		return
 	}
-	opened, openErr := t.folder.Stat()
+	opened, openErr := t.dirHandle.Stat()
 	present, statErr := os.Lstat(t.Dir)
 	same := openErr == nil && statErr == nil && os.SameFile(opened, present)
 	t.Lost = t.Lost || !same
@@ -138,7 +138,7 @@ func Reclaim(repo git.Repo, lease *Lease) (*Tree, error) {
 	}
 	admin := repo.AdminDir(lease.Run)
 	if t.slot.area == "" {
-		t.Checkout, t.held = readSpareNote(admin)
+		t.Checkout, t.held = readBackupNote(admin)
 		t.giveUpSlot()
 	} else if disk.Held(t.slot.path()) {
 		note, err := disk.HoldNote(t.slot.path())
@@ -155,9 +155,9 @@ func Reclaim(repo git.Repo, lease *Lease) (*Tree, error) {
 	return t, nil
 }
 
-func readSpareNote(admin string) (c checkout.Checkout, found bool) {
+func readBackupNote(admin string) (c checkout.Checkout, found bool) {
 	const longest = 16 << 20
-	note, err := disk.ReadRegular(filepath.Join(admin, spareNoteName), longest)
+	note, err := disk.ReadRegular(filepath.Join(admin, backupNoteName), longest)
 	if err == nil {
 		err = json.Unmarshal(note, &c)
 	}

@@ -38,14 +38,14 @@ func Matching(ctx context.Context, root string, globs []string) ([]string, error
 // Copy copies paths from the user's checkout. They are copies and never links,
 // so that no write reaches the originals; and a tracked file is never replaced.
 func (t *Tree) Copy(ctx context.Context, checkout string, paths []string) error {
-	lacking, err := t.lacking(checkout, paths)
+	lacking, err := t.untracked(checkout, paths)
 	if err != nil || len(lacking) == 0 {
 		return err
 	}
 	err = mirror.Copy(ctx, mirror.Source{Root: checkout, Entries: lacking, FollowLinks: true}, t.Dir, "", t.slot.area)
 	for _, rel := range lacking {
 		t.Copied = append(t.Copied, rel)
-		t.itemize(ctx, rel)
+		t.listCopiedFiles(ctx, rel)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot copy %s into the worktree: %w", text.List(lacking), err)
@@ -55,7 +55,7 @@ func (t *Tree) Copy(ctx context.Context, checkout string, paths []string) error 
 
 // Share links to paths of the user's checkout, unless the tree has them.
 func (t *Tree) Share(checkout string, paths []string) error {
-	lacking, err := t.lacking(checkout, paths)
+	lacking, err := t.untracked(checkout, paths)
 	for _, rel := range lacking {
 		link := filepath.Join(t.Dir, rel)
 		err = errors.Join(err, t.delete(rel), os.MkdirAll(filepath.Dir(link), 0o777),
@@ -65,8 +65,8 @@ func (t *Tree) Share(checkout string, paths []string) error {
 	return err
 }
 
-// lacking lists the topmost paths, at or below some of the checkout, that the base does not have.
-func (t *Tree) lacking(checkout string, paths []string) (lacking []string, err error) {
+// untracked lists the topmost paths, at or below some of the checkout, that the base does not have.
+func (t *Tree) untracked(checkout string, paths []string) (untracked []string, err error) {
 	for _, rel := range paths {
 		if link, found := disk.SymlinkOnWay(t.Dir, path.Dir(rel)); found {
 			return nil, fmt.Errorf("cannot copy %s: %s is a symlink in the worktree; copy its target instead",
@@ -74,7 +74,7 @@ func (t *Tree) lacking(checkout string, paths []string) (lacking []string, err e
 		}
 		tracked := t.manifest.Find(rel)
 		if _, statErr := os.Stat(filepath.Join(checkout, rel)); tracked == nil && !errors.Is(statErr, fs.ErrNotExist) {
-			lacking = append(lacking, rel)
+			untracked = append(untracked, rel)
 		}
 		if tracked == nil || !tracked.IsDir() || t.SubmodulePaths()[rel] {
 			continue
@@ -86,17 +86,17 @@ func (t *Tree) lacking(checkout string, paths []string) (lacking []string, err e
 				inside = append(inside, path.Join(rel, entry.Name()))
 			}
 		}
-		if inside, err = t.lacking(checkout, inside); err != nil {
+		if inside, err = t.untracked(checkout, inside); err != nil {
 			return nil, err
 		}
-		lacking = append(lacking, inside...)
+		untracked = append(untracked, inside...)
 	}
-	return lacking, nil
+	return untracked, nil
 }
 
-// itemize replaces a copied folder, unless it is large, by its files. What the
+// listCopiedFiles replaces a copied folder, unless it is large, by its files. What the
 // task adds to it is then judged like any other new file.
-func (t *Tree) itemize(ctx context.Context, rel string) {
+func (t *Tree) listCopiedFiles(ctx context.Context, rel string) {
 	const mostFiles = 2000
 	top := scan.Entry{Path: rel, Now: scan.Lstat(filepath.Join(t.Dir, rel))}
 	if !top.Now.IsDir() || t.IsCache(rel) {

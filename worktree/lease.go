@@ -25,17 +25,17 @@ import (
 const (
 	leaseVersion = 1
 	longestLease = 1 << 20
-	// backstop is how long a run whose owner cannot be told counts as alive, and
+	// maxAge is how long a run whose owner cannot be told counts as alive, and
 	// how long a parked tree may lie idle.
-	backstop = 7 * 24 * time.Hour
+	maxAge = 7 * 24 * time.Hour
 )
 
 // Lease says that a run is under way, and holds what a sweep needs to end it.
 type Lease struct {
 	Version int    `json:"version"`
 	Run     string `json:"run"`
-	// Folder is the run's folder.
-	Folder string `json:"folder"`
+	// Dir is the run's folder.
+	Dir string `json:"folder"`
 	// Root is the folder of the slots; a run in place has none.
 	Root string `json:"root,omitempty"`
 	// Repo is set when the worktree is of another repository.
@@ -113,11 +113,6 @@ func (l *Lease) Release() {
 	l.Unlock()
 }
 
-// Leave is the former name of Unlock.
-//
-// Deprecated: Use Unlock.
-func (l *Lease) Leave() { l.Unlock() }
-
 // Unlock gives up the lease without ending it, so that the next sweep takes it.
 func (l *Lease) Unlock() {
 	if l.owned {
@@ -131,7 +126,7 @@ func Leased(home disk.Area, run string) bool { return disk.Exists(leasePath(home
 
 // Alive reports whether a run has an owner, as far as that can be told.
 func Alive(home disk.Area, run string) bool {
-	l, err := openLease(leasePath(home, run), toLook)
+	l, err := openLease(leasePath(home, run), toInspect)
 	if l != nil {
 		l.Unlock()
 	}
@@ -145,7 +140,7 @@ func Orphans(home disk.Area) (orphans []*Lease, problems []string) {
 		path := home.Path("leases", entry.Name())
 		switch l, err := openLease(path, toSweep); {
 		case err == nil && l.copied:
-			if err = l.disown(); err != nil {
+			if err = l.detachFromOriginal(); err != nil {
 				l.Unlock()
 				problems = append(problems, fmt.Sprintf(
 					"Run %s came with a copy of the repository, and stays: %v. To try again: devtask sweep",
@@ -168,7 +163,7 @@ func Orphans(home disk.Area) (orphans []*Lease, problems []string) {
 type purpose int
 
 const (
-	toLook purpose = iota
+	toInspect purpose = iota
 	toSweep
 )
 
@@ -213,7 +208,7 @@ func (l *Lease) read(why purpose) error {
 	here, there := proc.ThisMachine(), proc.Machine{Host: l.Host, ID: stored.Machine, Boot: l.Boot}
 	// A lock taken on another machine may not show here.
 	canTell := lockErr == nil && here.Same(there)
-	if !canTell && time.Since(l.Started) < backstop {
+	if !canTell && time.Since(l.Started) < maxAge {
 		return disk.ErrLocked
 	}
 	if !here.SameBoot(there) {
@@ -222,7 +217,7 @@ func (l *Lease) read(why purpose) error {
 	if stored.Owner.Alive() && stored.File != l.fileID() {
 		return disk.ErrLocked // its owner has the lock of the file that this one was copied from
 	}
-	if why == toLook {
+	if why == toInspect {
 		return nil
 	}
 	var roll json.RawMessage

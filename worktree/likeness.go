@@ -21,31 +21,31 @@ import (
 	"devtask/worktree/mirror"
 )
 
-// match is a tree whose tracked files have the checkout's content, and are about to be dated.
-type match struct {
-	dates *mirror.Dates
+// checkoutMatch is a tree whose tracked files have the checkout's content, and are about to be dated.
+type checkoutMatch struct {
+	times *mirror.Retiming
 	// originals is the manifest of those files in the checkout, and replaced are the ones that were changed.
 	originals *scan.Node
 	replaced  []string
-	// emptyFolders are the checkout's directories that hold nothing which git tracks.
-	emptyFolders []string
+	// emptyDirs are the checkout's directories that hold nothing which git tracks.
+	emptyDirs []string
 }
 
 // matchCheckout gives the files of a snapshot what git does not keep of them: content and modes that
 // only the checkout has. It begins to give them their order in time.
-func (t *Tree) matchCheckout(ctx context.Context) (m match, err error) {
-	m.originals, m.emptyFolders = t.originals()
+func (t *Tree) matchCheckout(ctx context.Context) (m checkoutMatch, err error) {
+	m.originals, m.emptyDirs = t.originals()
 	if m.replaced, err = t.copyContent(ctx, t.top(), m.originals); err != nil {
 		return m, err
 	}
-	copies, err := t.copiesToDate(ctx)
+	copies, err := t.copiedSources(ctx)
 	if t.IsMirror && err == nil {
 		copies, err = t.matchSubmodules(ctx)
 	}
 	if err != nil {
 		return m, err
 	}
-	m.dates, err = mirror.Dating{
+	m.times, err = mirror.Timeline{
 		Tree: t.Dir, State: t.State, Tracked: t.manifest, Originals: m.originals, Copies: copies,
 		BuiltUntil: t.builtUntil,
 	}.Begin()
@@ -131,8 +131,8 @@ func (t *Tree) originalsAndOthers() (top *scan.Node, others []string) {
 	return cmp.Or(found.Child("."), &scan.Node{}), others
 }
 
-// makeEmpty makes a folder of the checkout that holds no file, and those in it.
-func (t *Tree) makeEmpty(folder string) {
+// makeEmptyDir makes a folder of the checkout that holds no file, and those in it.
+func (t *Tree) makeEmptyDir(folder string) {
 	root, excludes := t.spec.Work.Root, t.spec.Mirror.Excludes
 	_, isIgnored := slices.BinarySearch(t.spec.Work.Ignored, folder)
 	if isIgnored || excludes != nil && excludes(folder) {
@@ -142,7 +142,7 @@ func (t *Tree) makeEmpty(folder string) {
 	entries, _ := os.ReadDir(filepath.Join(root, folder))
 	for _, entry := range entries {
 		if entry.IsDir() && entry.Name() != ".git" && disk.IsDir(filepath.Join(t.Dir, folder)) {
-			t.makeEmpty(folder + "/" + entry.Name())
+			t.makeEmptyDir(folder + "/" + entry.Name())
 		}
 	}
 }
@@ -150,7 +150,7 @@ func (t *Tree) makeEmpty(folder string) {
 // copyContent takes from the checkout the files that git would write otherwise: an LFS
 // file that it leaves a pointer, and in a mirror any with other line endings or modes. In a
 // mirror, the untracked files that name the checkout come to name the tree.
-func (t *Tree) copyContent(ctx context.Context, p part, originals *scan.Node) (changed []string, err error) {
+func (t *Tree) copyContent(ctx context.Context, p subtree, originals *scan.Node) (changed []string, err error) {
 	root := filepath.Join(t.spec.Work.Root, p.path)
 	relocation := mirror.FromCheckout(t.spec.Work.Root, t.Dir)
 	untracked := p.below(t.spec.Work.Untracked)
@@ -266,8 +266,8 @@ func isLFSPointer(path string, size int64) bool {
 	return bytes.HasPrefix(text, []byte("version https://git-lfs."))
 }
 
-// copiesToDate lists, sorted, the files of workspace.copy. Was is each one's original.
-func (t *Tree) copiesToDate(ctx context.Context) ([]scan.Entry, error) {
+// copiedSources lists, sorted, the files of workspace.copy. Was is each one's original.
+func (t *Tree) copiedSources(ctx context.Context) ([]scan.Entry, error) {
 	files, err := scan.Below(ctx, t.Dir, slices.DeleteFunc(slices.Clone(t.Copied), t.IsCache))
 	files = slices.DeleteFunc(files, func(e scan.Entry) bool { return !e.Now.IsRegular() })
 	for i := range files {

@@ -20,7 +20,7 @@ type OldMirror struct {
 	// Run is the last one that it had.
 	Run string
 	// Dir has its files now. They were in Parked between runs, and in Tree during one.
-	Dir, Parked, Tree string
+	Dir, Cached, Tree string
 	// Written are the ignored files that its runs made or changed, apart from packages and build directories.
 	Written []scan.Entry
 }
@@ -30,8 +30,8 @@ func EachOldMirror(root string, migrate func(OldMirror) error) {
 	for _, s := range slotsIn(disk.Area(root)) {
 		// From here on no run takes it for a tree to replace.
 		aside := s.area.Path(oldMirrorName + "-" + strconv.Itoa(s.number))
-		if was, err := readLabel(s.path(parkedName)); err == nil && was.Checkout != "" && was.Format == 0 {
-			_ = disk.Rename(s.path(parkedName), aside) // another devtask may have come first
+		if was, err := readLabel(s.path(cachedName)); err == nil && was.Checkout != "" && was.Format == 0 {
+			_ = disk.Rename(s.path(cachedName), aside) // another devtask may have come first
 		}
 		if lock, err := os.Open(aside); err == nil {
 			if disk.TryLock(lock) == nil {
@@ -48,7 +48,7 @@ func (s slot) migrate(state string, migrate func(OldMirror) error) {
 		return
 	}
 	old := OldMirror{
-		Run: was.Run, Dir: filepath.Join(state, parkedTree), Parked: s.path(parkedName, parkedTree),
+		Run: was.Run, Dir: filepath.Join(state, cachedTreeName), Cached: s.path(cachedName, cachedTreeName),
 		Tree: s.path(text.Slug(filepath.Base(was.Checkout))), Written: writtenIn(state, was.Checkout),
 	}
 	if migrate(old) == nil {
@@ -63,7 +63,7 @@ func writtenIn(state, checkout string) (written []scan.Entry) {
 	if copies, err := scan.Load(filepath.Join(state, "mirror-copies")); err == nil {
 		copies.Walk(".", func(dir string, n *scan.Node) { copied[scan.Join(dir, n.Name)] = n.Stat })
 	}
-	files, _ := mirror.NewFiles(filepath.Join(state, parkedTree), checkout, entries, 0)
+	files, _ := mirror.NewFiles(filepath.Join(state, cachedTreeName), checkout, entries, 0)
 	for _, file := range files {
 		if !file.Same && file.Kind == mirror.Plain && copied[file.Path] != file.Now {
 			written = append(written, scan.Entry{Path: file.Path, Now: file.Now})

@@ -33,7 +33,7 @@ func (t *Tree) Changes(made, caches, changed []string, checkout string) (mirror.
 	if slices.ContainsFunc(changed, t.SubmodulePaths().Covers) {
 		// Their files will be the checkout's again, and must then look newer than what was built from these.
 		if err := mirror.ForgetCopies(t.State); err != nil {
-			t.Spend()
+			t.DisableCaching()
 		}
 	}
 	changes, err := t.mirror.Changes(slices.Concat(made, caches), t.Began)
@@ -52,9 +52,9 @@ func (t *Tree) changedCopies() []string {
 	}))
 }
 
-// lookAtCheckout lists the user's ignored files while the tracked ones are checked out.
+// startListing lists the user's ignored files while the tracked ones are checked out.
 // Source is nil for a clean tree.
-func lookAtCheckout(ctx context.Context, source *mirror.Source) (wait func() (*mirror.Listing, error)) {
+func startListing(ctx context.Context, source *mirror.Source) (wait func() (*mirror.Listing, error)) {
 	if source == nil {
 		return nil
 	}
@@ -63,9 +63,9 @@ func lookAtCheckout(ctx context.Context, source *mirror.Source) (wait func() (*m
 	return wait
 }
 
-// lenient is cancelled a little after ctx. That is time enough to bring a parked mirror
+// withGracePeriod is cancelled a little after ctx. That is time enough to bring a parked mirror
 // up to date, which would otherwise have to be copied anew.
-func lenient(ctx context.Context) (context.Context, context.CancelFunc) {
+func withGracePeriod(ctx context.Context) (context.Context, context.CancelFunc) {
 	const grace = time.Second
 	late, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, func() { cancel(context.Cause(ctx)) }) })
@@ -79,7 +79,7 @@ func (t *Tree) fillMirror(ctx context.Context, listing func() (*mirror.Listing, 
 		return err
 	}
 	update := mirror.Update{
-		Run: t.spec.Run, Listing: listing, Tracked: t.manifest, Backdated: match.dates.Backdated, Area: t.slot.area,
+		Run: t.spec.Run, Listing: listing, Tracked: t.manifest, Backdated: match.times.Backdated, Area: t.slot.area,
 	}
 	for _, sub := range t.submodules {
 		update.Tracked = mirror.Graft(update.Tracked, sub.path, sub.manifest)
@@ -105,10 +105,10 @@ func (t *Tree) fillMirror(ctx context.Context, listing func() (*mirror.Listing, 
 	}
 	t.Mirrored, t.Earlier = slices.Clone(t.mirror.Entries()), t.mirror.Earlier()
 	t.HasUnhashedInputs = t.mirror.HasShared()
-	for _, folder := range match.emptyFolders {
-		t.makeEmpty(folder)
+	for _, folder := range match.emptyDirs {
+		t.makeEmptyDir(folder)
 	}
-	dated, err := match.dates.Finish(t.mirror)
+	dated, err := match.times.Finish(t.mirror)
 	if err == nil && t.spec.Run.AppliesPrograms {
 		err = t.mirror.OutdatePrograms()
 	}

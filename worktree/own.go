@@ -11,29 +11,29 @@ import (
 	"devtask/worktree/deps"
 )
 
-// ownName, in the state folder, holds what the ecosystems keep for a tree.
-const ownName = "own"
+// toolDirName, in the state folder, holds what the ecosystems keep for a tree.
+const toolDirName = "own"
 
-// Own is a folder outside the tree that survives as long as the tree does. What a jailed
+// ToolDir is a folder outside the tree that survives as long as the tree does. What a jailed
 // task writes must not reach another run, so its folder is temporary. It is an area by
 // itself, since nothing is deleted through the slot's while that is under a hold.
-func (t *Tree) Own() (_ disk.Area, err error) {
+func (t *Tree) ToolDir() (_ disk.Area, err error) {
 	parent := t.State
 	if t.Jail {
 		if parent, err = t.Temp(); err != nil {
 			return "", err
 		}
 	}
-	return disk.MakeArea(filepath.Join(parent, ownName))
+	return disk.MakeArea(filepath.Join(parent, toolDirName))
 }
 
-// MakeOwn writes files into folders of Own. A folder is made anew only when its files
+// WriteToolFiles writes files into folders of Own. A folder is made anew only when its files
 // differ from last time, so that what a setup command has added there stays.
-func (t *Tree) MakeOwn(files []deps.File) error {
+func (t *Tree) WriteToolFiles(files []deps.File) error {
 	if len(files) == 0 {
 		return nil
 	}
-	area, err := t.Own()
+	area, err := t.ToolDir()
 	if err != nil {
 		return err
 	}

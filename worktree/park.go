@@ -19,8 +19,8 @@ import (
 
 // In a parked state folder.
 const (
-	parkedTree  = "tree"
-	parkedLabel = "label.json"
+	cachedTreeName = "tree"
+	labelName      = "label.json"
 )
 
 // label says what a parked tree was checked out from, and under which rules.
@@ -41,7 +41,7 @@ type label struct {
 const mirrorFormat = 2
 
 func readLabel(state string) (l label, err error) {
-	data, err := os.ReadFile(filepath.Join(state, parkedLabel))
+	data, err := os.ReadFile(filepath.Join(state, labelName))
 	if err == nil {
 		err = json.Unmarshal(data, &l)
 	}
@@ -61,11 +61,11 @@ func (t *Tree) label() label {
 
 // WillBeCached reports whether the pool has room for the tree.
 func (t *Tree) WillBeCached() bool {
-	return t.slot.number < t.spec.PoolSize && !t.Lost && !t.isSpent && disk.IsDir(t.Dir)
+	return t.slot.number < t.spec.PoolSize && !t.Lost && !t.isUncacheable && disk.IsDir(t.Dir)
 }
 
-// Spend keeps the tree from being parked.
-func (t *Tree) Spend() { t.isSpent = true }
+// DisableCaching keeps the tree from being parked.
+func (t *Tree) DisableCaching() { t.isUncacheable = true }
 
 // ReturnToPool unregisters the worktree and keeps its files for the next run, if the
 // pool has room. Changes is what the save found.
@@ -80,20 +80,20 @@ func (t *Tree) ReturnToPool(changes scan.Changes) error {
 		if old := t.slot.path(newGitName); os.Rename(t.GitDir(), old) == nil {
 			group.Go(func() { _ = t.slot.area.Remove(old) })
 		}
-		_ = t.park(changes)
+		_ = t.cache(changes)
 		group.Wait()
 	}
 	return t.Remove()
 }
 
-func (t *Tree) park(changes scan.Changes) error {
+func (t *Tree) cache(changes scan.Changes) error {
 	if _, err := t.clean(changes); err != nil {
 		return err
 	}
 	if err := t.dropStaleStamps(changes); err != nil {
 		return err
 	}
-	passing := slices.DeleteFunc(slices.Clone(t.Copied), t.isLasting)
+	passing := slices.DeleteFunc(slices.Clone(t.Copied), t.isKeptCopy)
 	for _, secret := range append(passing, ".git") {
 		if err := t.delete(secret); err != nil {
 			return err
@@ -109,17 +109,17 @@ func (t *Tree) park(changes scan.Changes) error {
 	if err != nil {
 		return err
 	}
-	_ = os.Remove(filepath.Join(t.State, parkedLabel)) // to write over a file makes ext4 wait for the disk
+	_ = os.Remove(filepath.Join(t.State, labelName)) // to write over a file makes ext4 wait for the disk
 	for i := range t.Submodules {
 		err = errors.Join(err, t.slot.area.Remove(t.Submodules[i].State))
 	}
-	if err = errors.Join(err, os.WriteFile(filepath.Join(t.State, parkedLabel), data, 0o600)); err != nil {
+	if err = errors.Join(err, os.WriteFile(filepath.Join(t.State, labelName), data, 0o600)); err != nil {
 		return err
 	}
-	if err = disk.Rename(t.Dir, filepath.Join(t.State, parkedTree)); err != nil {
+	if err = disk.Rename(t.Dir, filepath.Join(t.State, cachedTreeName)); err != nil {
 		return err
 	}
-	return disk.Rename(t.State, t.slot.path(parkedName))
+	return disk.Rename(t.State, t.slot.path(cachedName))
 }
 
 // emptySubmodules leaves nothing in them but a mirror's entries.
@@ -187,4 +187,4 @@ func (t *Tree) clean(changes scan.Changes) (kept []string, err error) {
 }
 
 // CachedDir is where the tree's files are while it is parked.
-func (t *Tree) CachedDir() string { return t.slot.path(parkedName, parkedTree) }
+func (t *Tree) CachedDir() string { return t.slot.path(cachedName, cachedTreeName) }

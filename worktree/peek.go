@@ -8,9 +8,9 @@ import (
 	"devtask/worktree/checkout"
 )
 
-// Peek describes the tree of a run for another process than its owner, from the first
+// CheckoutOf describes the tree of a run for another process than its owner, from the first
 // command until the save has been checked. It changes nothing, and takes no lock.
-func Peek(home disk.Area, run string) (c checkout.Checkout, found bool) {
+func CheckoutOf(home disk.Area, run string) (c checkout.Checkout, found bool) {
 	lease := &Lease{path: leasePath(home, run)}
 	stored, err := disk.ReadRegular(lease.path, longestLease)
 	if err != nil || json.NewDecoder(bytes.NewReader(stored)).Decode(lease) != nil || lease.Root == "" {

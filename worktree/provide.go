@@ -20,20 +20,20 @@ func (t *Tree) stateOfCopy(folder string) string {
 	return filepath.Join(t.State, fmt.Sprintf("provided-%x", sha256.Sum256([]byte(folder))))
 }
 
-// isLasting reports whether a path is a copy that stays when the tree is parked.
-func (t *Tree) isLasting(path string) bool {
+// isKeptCopy reports whether a path is a copy that stays when the tree is parked.
+func (t *Tree) isKeptCopy(path string) bool {
 	return t.IsCache(path) && disk.Exists(t.stateOfCopy(path))
 }
 
-func (t *Tree) lastingAmong(paths []string) []string {
-	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !t.isLasting(path) })
+func (t *Tree) keptCopiesAmong(paths []string) []string {
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !t.isKeptCopy(path) })
 }
 
 func (t *Tree) forgetCopy(folder string) error { return t.slot.area.Remove(t.stateOfCopy(folder)) }
 
 // DropCopies removes those of these caches that are copies of the user's.
 func (t *Tree) DropCopies(caches []string) error {
-	return t.Drop(t.lastingAmong(caches))
+	return t.Drop(t.keptCopiesAmong(caches))
 }
 
 // Discard removes what a setup command has left of these caches.
@@ -41,7 +41,7 @@ func (t *Tree) Discard(caches []string) error {
 	if t.Lost {
 		return nil
 	}
-	area, err := t.Own()
+	area, err := t.ToolDir()
 	for _, cache := range caches {
 		_, isLedAway := disk.SymlinkOnWay(t.Dir, path.Dir(cache))
 		if err == nil && !isLedAway && t.manifest.Find(cache) == nil {
@@ -72,7 +72,7 @@ func (t *Tree) Provide(ctx context.Context, checkout string, folders []string) e
 }
 
 func (t *Tree) provide(ctx context.Context, checkout, folder string) error {
-	if !slices.Contains(t.kept, folder) || !t.isLasting(folder) {
+	if !slices.Contains(t.kept, folder) || !t.isKeptCopy(folder) {
 		_ = os.Remove(t.sealPath(folder)) // that of an install, if there was one
 		if err := t.forgetCopy(folder); err != nil {
 			return err

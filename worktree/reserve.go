@@ -14,9 +14,9 @@ import (
 	"devtask/worktree/checkout"
 )
 
-// scanLife is how long the scan of a parked tree is believed. Nothing guards the tree
+// scanMaxAge is how long the scan of a parked tree is believed. Nothing guards the tree
 // meanwhile, so after a longer wait for the base it is scanned again.
-const scanLife = 250 * time.Millisecond
+const scanMaxAge = 250 * time.Millisecond
 
 // Reservation is a slot that is claimed before the base of its tree is known. Its parked
 // tree is scanned meanwhile, so that the scan adds nothing to a snapshot or a quick fetch.
@@ -33,13 +33,13 @@ type Reservation struct {
 	slot     slot
 	warnings []string
 	err      error
-	// parked is nil if the slot has no tree that may be adopted.
-	parked    *parked
+	// cached is nil if the slot has no tree that may be adopted.
+	cached    *cachedTree
 	scannedAt time.Time
 }
 
-// parked is a tree in the pool, and how it differs from the checkout that it once was.
-type parked struct {
+// cachedTree is a tree in the pool, and how it differs from the checkout that it once was.
+type cachedTree struct {
 	label    label
 	manifest *scan.Node
 	changes  scan.Changes
@@ -56,7 +56,7 @@ func Reserve(ctx context.Context, spec Spec) *Reservation {
 		defer r.cancel()
 		r.slot, r.warnings, r.err = claimIdle(spec)
 		if r.err == nil && spec.PoolSize > 0 && !spec.Fresh {
-			r.parked = r.slot.scanParked(ctx, spec.mirrored(), wanted)
+			r.cached = r.slot.scanCached(ctx, spec.mirrored(), wanted)
 		}
 		r.scannedAt = time.Now()
 	}()
@@ -88,7 +88,7 @@ func (r *Reservation) hasSlot() bool { return r.err == nil && r.slot.ownedBy(r.l
 // isCurrent reports whether what the reservation found still counts.
 func (r *Reservation) isCurrent() bool {
 	r.Wait()
-	return !r.isUsed && r.hasSlot() && time.Since(r.scannedAt) < scanLife
+	return !r.isUsed && r.hasSlot() && time.Since(r.scannedAt) < scanMaxAge
 }
 
 // takeSlot uses the spec's reservation, or a new one if it has none that is current.
@@ -115,10 +115,10 @@ func takeSlot(ctx context.Context, spec Spec) (*Reservation, error) {
 func claimIdle(spec Spec) (s slot, warnings []string, err error) {
 	for {
 		s, err = claim(spec)
-		if err != nil || !disk.Exists(s.path(parkedName)) {
+		if err != nil || !disk.Exists(s.path(cachedName)) {
 			return s, warnings, err
 		}
-		users := proc.UsersOf(s.path(parkedName, parkedTree)) // any run may have its label open
+		users := proc.UsersOf(s.path(cachedName, cachedTreeName)) // any run may have its label open
 		if len(users) == 0 {
 			return s, warnings, nil
 		}
@@ -128,10 +128,10 @@ func claimIdle(spec Spec) (s slot, warnings []string, err error) {
 	}
 }
 
-// scanParked returns nil unless the slot has a whole tree of the wanted kind: a mirror of
+// scanCached returns nil unless the slot has a whole tree of the wanted kind: a mirror of
 // the checkout mirrored, or a clean tree if that is empty.
-func (s slot) scanParked(ctx context.Context, mirrored string, wanted <-chan struct{}) *parked {
-	state, tree := s.path(parkedName), s.path(parkedName, parkedTree)
+func (s slot) scanCached(ctx context.Context, mirrored string, wanted <-chan struct{}) *cachedTree {
+	state, tree := s.path(cachedName), s.path(cachedName, cachedTreeName)
 	was, err := readLabel(state)
 	if err != nil || was.Checkout != mirrored || !disk.IsDir(tree) || disk.Exists(filepath.Join(tree, ".git")) {
 		return nil
@@ -144,7 +144,7 @@ func (s slot) scanParked(ctx context.Context, mirrored string, wanted <-chan str
 	if err != nil {
 		return nil
 	}
-	return &parked{label: was, manifest: manifest, changes: changes}
+	return &cachedTree{label: was, manifest: manifest, changes: changes}
 }
 
 func manifestIn(state string) string { return (&checkout.Checkout{State: state}).Manifest() }

@@ -66,7 +66,7 @@ func TestAParkedTreeIsScannedAgainAfterALongWaitForTheBase(t *testing.T) {
 	p := newPool(t)
 	p.reserve()
 	p.Sh(p.parked, "echo foreign > deep/file")
-	p.spec.Reserved.scannedAt = p.spec.Reserved.scannedAt.Add(-scanLife)
+	p.spec.Reserved.scannedAt = p.spec.Reserved.scannedAt.Add(-scanMaxAge)
 
 	tree := p.create()
 	require.True(t, tree.IsReused)

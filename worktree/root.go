@@ -51,9 +51,9 @@ func isVacant(root disk.Area) bool {
 	})
 }
 
-// retire removes a vacant root with a long name. A slot goes only while it is empty, so
+// removeIfVacant removes a vacant root with a long name. A slot goes only while it is empty, so
 // a run that has just claimed one keeps the root.
-func retire(root disk.Area) error {
+func removeIfVacant(root disk.Area) error {
 	if len(filepath.Base(string(root))) <= keyLength || !root.Marked() || !isVacant(root) {
 		return nil
 	}
@@ -66,5 +66,5 @@ func retire(root disk.Area) error {
 	return root.Remove(string(root))
 }
 
-// Spare is the folder, in a root, for patches that a run's own folder did not take.
-func Spare(root string) string { return filepath.Join(root, "rescued") }
+// RescueDir is the folder, in a root, for patches that a run's own folder did not take.
+func RescueDir(root string) string { return filepath.Join(root, "rescued") }

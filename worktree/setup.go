@@ -19,8 +19,8 @@ import (
 	"devtask/internal/scan"
 )
 
-// stamp remembers that a setup command passed in this tree.
-type stamp struct {
+// setupStamp remembers that a setup command passed in this tree.
+type setupStamp struct {
 	Key string `json:"key"`
 	// Globs match the files that the key covers.
 	Globs []string `json:"globs"`
@@ -36,7 +36,7 @@ func (t *Tree) sealPath(cache string) string {
 	return filepath.Join(t.State, fmt.Sprintf("seal-%x", sha256.Sum256([]byte(cache))))
 }
 
-func (t *Tree) isBroken(ctx context.Context, cache string) bool {
+func (t *Tree) isSealBroken(ctx context.Context, cache string) bool {
 	var seal scan.Seal
 	data, err := os.ReadFile(t.sealPath(cache))
 	return err != nil || json.Unmarshal(data, &seal) != nil || !seal.Holds(ctx, t.Dir, []string{cache})
@@ -49,7 +49,7 @@ func (t *Tree) DropAltered(ctx context.Context, spare func(cache string) bool) e
 	var errs []error
 	for _, cache := range t.kept {
 		isSealed := !spare(cache) && !slices.Contains(t.Copied, cache) && disk.Exists(t.sealPath(cache))
-		if isSealed && t.isBroken(ctx, cache) && ctx.Err() == nil {
+		if isSealed && t.isSealBroken(ctx, cache) && ctx.Err() == nil {
 			errs = append(errs, t.delete(cache), os.Remove(t.sealPath(cache)))
 		}
 	}
@@ -107,8 +107,8 @@ func (t *Tree) SetupIsCurrent(ctx context.Context, name, key string) bool {
 		present := slices.Contains(t.kept, cache) && disk.Exists(filepath.Join(t.Dir, cache))
 		return !present || slices.Contains(t.Copied, cache)
 	}
-	isBroken := func(cache string) bool { return t.isBroken(ctx, cache) }
-	var was stamp
+	isBroken := func(cache string) bool { return t.isSealBroken(ctx, cache) }
+	var was setupStamp
 	data, err := os.ReadFile(t.stampPath(name))
 	current := err == nil && json.Unmarshal(data, &was) == nil && was.Key == key &&
 		!slices.ContainsFunc(was.Caches, isGone) && !slices.ContainsFunc(was.Filled, isBroken)
@@ -132,10 +132,10 @@ func (t *Tree) SetupPassed(ctx context.Context, name, key string, globs []string
 	added, err := scan.Expand(t.Dir, changes.Added, func(e scan.Entry) bool {
 		return !t.IsCache(e.Path) && (t.LeadsToCache(e.Path) || toCopied[e.Path])
 	})
-	if err != nil || len(changes.Deleted) > 0 || t.wroteTo(ctx, t.lastingAmong(t.CopiedCaches())) {
+	if err != nil || len(changes.Deleted) > 0 || t.wroteTo(ctx, t.keptCopiesAmong(t.CopiedCaches())) {
 		return
 	}
-	now := stamp{Key: key, Globs: globs}
+	now := setupStamp{Key: key, Globs: globs}
 	for _, entry := range slices.Concat(added, changes.Modified) {
 		switch {
 		case copied[entry.Path]:
@@ -173,7 +173,7 @@ func (t *Tree) dropStaleStamps(changes scan.Changes) error {
 		if !strings.HasPrefix(entry.Name(), "setup-") {
 			continue
 		}
-		var was stamp
+		var was setupStamp
 		file := filepath.Join(t.State, entry.Name())
 		data, _ := os.ReadFile(file)
 		decodeErr := json.Unmarshal(data, &was)

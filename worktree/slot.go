@@ -18,17 +18,17 @@ const (
 	ownerName = ".owner"
 	// stateName holds the index and the manifest of the tree in use.
 	stateName = ".run"
-	// parkedName is a state folder with its tree inside, waiting for a run.
-	parkedName = ".parked"
+	// cachedName is a state folder with its tree inside, waiting for a run.
+	cachedName = ".parked"
 	// newGitName is the tree's .git while that is made.
 	newGitName = ".new-git"
 	// repoName, in the root, is a symlink to the repository's git dir.
 	repoName = ".repository"
 )
 
-// isSlotsOwn is true of those names, and of the others that devtask uses in a slot.
-func isSlotsOwn(name string) bool {
-	names := []string{ownerName, stateName, parkedName, newGitName, ".tmp", ".umask"}
+// isReservedName is true of those names, and of the others that devtask uses in a slot.
+func isReservedName(name string) bool {
+	names := []string{ownerName, stateName, cachedName, newGitName, ".tmp", ".umask"}
 	return slices.Contains(names, name) || disk.IsHoldFile(name)
 }
 
@@ -98,7 +98,7 @@ func (s slot) clear() error {
 	entries, _ := os.ReadDir(s.path())
 	var errs []error
 	for _, entry := range entries {
-		if name := entry.Name(); name != ownerName && name != parkedName {
+		if name := entry.Name(); name != ownerName && name != cachedName {
 			errs = append(errs, s.area.Discard(s.path(name)))
 		}
 	}

@@ -16,7 +16,7 @@ import (
 // absentName, in the state folder, lists the files of the base that a mirror of a sparse checkout lacks.
 const absentName = "absent"
 
-func (t *Tree) absent() []string {
+func (t *Tree) sparseAbsent() []string {
 	if !t.IsMirror {
 		return nil
 	}
@@ -38,27 +38,27 @@ func (t *Tree) checkOutSparsely(ctx context.Context, view git.Repo, absent []str
 			paths = append(paths, entry.Path)
 		}
 	}
-	return errors.Join(view.CheckOutPaths(ctx, paths), t.noteAbsent())
+	return errors.Join(view.CheckOutPaths(ctx, paths), t.saveAbsent())
 }
 
-func (t *Tree) noteAbsent() error {
-	return disk.Write(filepath.Join(t.State, absentName), []byte(strings.Join(t.absent(), "\x00")))
+func (t *Tree) saveAbsent() error {
+	return disk.Write(filepath.Join(t.State, absentName), []byte(strings.Join(t.sparseAbsent(), "\x00")))
 }
 
-// keepSparse refuses a cached tree that lacks other files than the checkout does, apart from those that
+// checkSparse refuses a cached tree that lacks other files than the checkout does, apart from those that
 // the new base has moved.
-func (t *Tree) keepSparse(moved []git.Change) error {
+func (t *Tree) checkSparse(moved []git.Change) error {
 	list, _ := os.ReadFile(filepath.Join(t.State, absentName)) // a whole tree has none
-	if string(list) == strings.Join(t.absent(), "\x00") {
+	if string(list) == strings.Join(t.sparseAbsent(), "\x00") {
 		return nil
 	}
-	was, now := scan.SetOf(strings.Split(string(list), "\x00")), scan.SetOf(t.absent())
+	was, now := scan.SetOf(strings.Split(string(list), "\x00")), scan.SetOf(t.sparseAbsent())
 	for _, path := range append(git.ChangedPaths(moved), "") {
 		delete(was, path)
 		delete(now, path)
 	}
 	if !maps.Equal(was, now) {
-		return errDoubtful
+		return errNotReusable
 	}
-	return t.noteAbsent()
+	return t.saveAbsent()
 }

@@ -25,8 +25,8 @@ type parent struct {
 	config      git.Config
 }
 
-// part is the tree, or one of its submodules.
-type part struct {
+// subtree is the tree, or one of its submodules.
+type subtree struct {
 	*checkout.Checkout
 	// path is from the top of the tree.
 	path     string
@@ -34,14 +34,14 @@ type part struct {
 	manifest *scan.Node
 }
 
-func (t *Tree) top() part {
-	return part{Checkout: &t.Checkout, path: ".", repo: t.spec.Repo, manifest: t.manifest}
+func (t *Tree) top() subtree {
+	return subtree{Checkout: &t.Checkout, path: ".", repo: t.spec.Repo, manifest: t.manifest}
 }
 
-func (p part) view() git.Repo { return p.repo.OnTree(p.Dir, p.Index()) }
+func (p subtree) view() git.Repo { return p.repo.OnTree(p.Dir, p.Index()) }
 
 // below restates those paths of the tree that lie in the part.
-func (p part) below(paths []string) scan.Set {
+func (p subtree) below(paths []string) scan.Set {
 	inside := scan.Set{}
 	for _, path := range paths {
 		if rest, isInside := strings.CutPrefix(path, p.path+"/"); isInside || p.path == "." {
@@ -64,7 +64,7 @@ func (e *SubmoduleError) Error() string {
 
 // addSubmodules checks out each submodule as a clone of our own, since `git
 // submodule update` would write the user's config. A mirror has those that the checkout has.
-func (t *Tree) addSubmodules(ctx context.Context, outer part, p parent) error {
+func (t *Tree) addSubmodules(ctx context.Context, outer subtree, p parent) error {
 	if t.IsMirror && len(t.spec.Work.Submodules) == 0 || !t.IsMirror && outer.manifest.Find(".gitmodules") == nil {
 		return nil
 	}
@@ -147,11 +147,11 @@ func (t *Tree) addSubmodule(ctx context.Context, path string, sub *checkout.Subm
 	if err != nil {
 		return err
 	}
-	added := part{Checkout: &sub.Checkout, path: path, repo: clone}
+	added := subtree{Checkout: &sub.Checkout, path: path, repo: clone}
 	if added.manifest, err = added.checkOutAmongOthers(ctx); err != nil {
 		return err
 	}
-	if err = errors.Join(added.manifest.Save(sub.Manifest()), giveIndex(&sub.Checkout)); err != nil {
+	if err = errors.Join(added.manifest.Save(sub.Manifest()), copyBaseIndex(&sub.Checkout)); err != nil {
 		return err
 	}
 	t.submodules = append(t.submodules, added)
@@ -166,7 +166,7 @@ func (t *Tree) addSubmodule(ctx context.Context, path string, sub *checkout.Subm
 }
 
 // checkOutAmongOthers writes the part's files into a folder that may hold more, and returns their manifest.
-func (p part) checkOutAmongOthers(ctx context.Context) (*scan.Node, error) {
+func (p subtree) checkOutAmongOthers(ctx context.Context) (*scan.Node, error) {
 	if err := p.view().CheckOut(ctx, p.Base.Tree(), nil); err != nil {
 		return nil, err
 	}
@@ -179,7 +179,7 @@ func (p part) checkOutAmongOthers(ctx context.Context) (*scan.Node, error) {
 }
 
 // rescan is the manifest of the part's files at the paths of another.
-func (p part) rescan(names *scan.Node) *scan.Node {
+func (p subtree) rescan(names *scan.Node) *scan.Node {
 	manifest := scan.Counterparts(p.Dir, names)
 	// A folder's identity would vouch for its list of names, which is incomplete.
 	manifest.CTime = 0
@@ -195,7 +195,7 @@ func (p part) rescan(names *scan.Node) *scan.Node {
 func (t *Tree) recordSubmodules(ctx context.Context) error {
 	for _, sub := range t.submodules {
 		err := errors.Join(sub.rescan(sub.manifest).Save(sub.Manifest()), sub.view().Refresh(ctx))
-		if err = errors.Join(err, giveIndex(sub.Checkout)); err != nil {
+		if err = errors.Join(err, copyBaseIndex(sub.Checkout)); err != nil {
 			return err
 		}
 	}

@@ -35,11 +35,11 @@ func Tidy(own string, keep int) (tidied Tidied, err error) {
 		isOwn := ofOneRepository(string(area), own)
 		busy := false
 		for _, s := range slotsIn(area) {
-			info, parkedErr := os.Lstat(s.path(parkedName))
+			info, parkedErr := os.Lstat(s.path(cachedName))
 			surplus := isOwn && s.number >= keep
-			if parkedErr == nil && (gone || surplus || time.Since(info.ModTime()) > backstop) {
+			if parkedErr == nil && (gone || surplus || time.Since(info.ModTime()) > maxAge) {
 				// The rename is atomic, so an adopting run gets all of it or nothing.
-				err = errors.Join(err, area.DiscardOutside(s.path(parkedName)))
+				err = errors.Join(err, area.DiscardOutside(s.path(cachedName)))
 				tidied.Dropped++
 			}
 			abandoned := s.reap()
@@ -49,12 +49,12 @@ func Tidy(own string, keep int) (tidied Tidied, err error) {
 			busy = busy || s.owner() != "" || disk.Held(s.path())
 		}
 		err = errors.Join(err, tidyCaches(area, isOwn && keep == 0), area.EmptyTrash())
-		if gone && !busy && area.Marked() && !disk.Exists(Spare(string(area))) {
+		if gone && !busy && area.Marked() && !disk.Exists(RescueDir(string(area))) {
 			err = errors.Join(err, area.Remove(string(area)))
 		}
 		// A run may be about to claim a slot in own.
 		if string(area) != own || keep == 0 {
-			err = errors.Join(err, retire(area))
+			err = errors.Join(err, removeIfVacant(area))
 		}
 	}
 	return tidied, err
@@ -63,7 +63,7 @@ func Tidy(own string, keep int) (tidied Tidied, err error) {
 // tidyCaches removes the lists of earlier runs that no mirror has used for too long, or else all.
 func tidyCaches(area disk.Area, all bool) (err error) {
 	for _, entry := range disk.List(area.Path(mirror.CachesName)) {
-		if info, statErr := entry.Info(); statErr == nil && (all || time.Since(info.ModTime()) > backstop) {
+		if info, statErr := entry.Info(); statErr == nil && (all || time.Since(info.ModTime()) > maxAge) {
 			err = errors.Join(err, area.Discard(area.Path(mirror.CachesName, entry.Name())))
 		}
 	}
@@ -100,7 +100,7 @@ func (s slot) reap() (abandoned bool) {
 // Mirrors counts the parked trees in a root that are mirrors.
 func Mirrors(root string) (count int) {
 	for _, s := range slotsIn(disk.Area(root)) {
-		if parked, _ := readLabel(s.path(parkedName)); parked.Checkout != "" {
+		if parked, _ := readLabel(s.path(cachedName)); parked.Checkout != "" {
 			count++
 		}
 	}
@@ -111,7 +111,7 @@ func Mirrors(root string) (count int) {
 // which no live run looks after.
 func Usage(root string, home disk.Area) (parked int, unsaved []string) {
 	for _, s := range slotsIn(disk.Area(root)) {
-		if disk.Exists(s.path(parkedName)) {
+		if disk.Exists(s.path(cachedName)) {
 			parked++
 		}
 		if run := strings.TrimSuffix(filepath.Base(s.owner()), ".json"); disk.Held(s.path()) && !Alive(home, run) {

@@ -17,44 +17,44 @@ import (
 // copiesName, in the state folder, lists the copies that the caches were built from.
 const copiesName = "copies.json"
 
-type copied struct {
+type copyTime struct {
 	Digest string    `json:"digest"`
 	Time   time.Time `json:"time"`
 }
 
-// date puts the files in their order in time, now that all are there.
-func (t *Tree) date(ctx context.Context) error {
+// setTimes puts the files in their order in time, now that all are there.
+func (t *Tree) setTimes(ctx context.Context) error {
 	switch {
 	case t.IsMirror: // it is done
 		return nil
 	case t.spec.Work == nil:
-		return t.dateCopies(ctx)
+		return t.setCopyTimes(ctx)
 	}
 	match, err := t.matchCheckout(ctx)
 	if err != nil {
 		return err
 	}
-	dated, err := match.dates.Finish(nil)
+	dated, err := match.times.Finish(nil)
 	if err != nil || len(dated)+len(match.replaced) == 0 {
 		return err
 	}
 	if err = t.record(ctx); err != nil {
 		return err
 	}
-	return giveIndex(&t.Checkout)
+	return copyBaseIndex(&t.Checkout)
 }
 
-// dateCopies is for a commit, whose files have no time of their own. It makes a copied
+// setCopyTimes is for a commit, whose files have no time of their own. It makes a copied
 // file that is new to the caches newer than all in them, however old it is in the
 // checkout. Otherwise make would take its old build for current.
-func (t *Tree) dateCopies(ctx context.Context) error {
+func (t *Tree) setCopyTimes(ctx context.Context) error {
 	list := filepath.Join(t.State, copiesName)
 	sources := slices.DeleteFunc(slices.Clone(t.Copied), t.IsCache)
 	if len(sources) == 0 || len(t.Caches) == 0 {
 		_ = os.Remove(list) // if it stays, it only names older copies
 		return nil
 	}
-	var before map[string]copied
+	var before map[string]copyTime
 	if data, err := os.ReadFile(list); err == nil {
 		_ = json.Unmarshal(data, &before) // without it, every copy is new
 	}
@@ -65,11 +65,11 @@ func (t *Tree) dateCopies(ctx context.Context) error {
 	files = slices.DeleteFunc(files, func(e scan.Entry) bool { return !e.Now.IsRegular() })
 	slices.SortStableFunc(files, func(a, b scan.Entry) int { return cmp.Compare(a.Now.MTime, b.Now.MTime) })
 
-	now := map[string]copied{}
+	now := map[string]copyTime{}
 	next := time.Now()
 	for _, file := range files {
 		path := filepath.Join(t.Dir, file.Path)
-		this := copied{Time: time.Unix(0, file.Now.MTime)}
+		this := copyTime{Time: time.Unix(0, file.Now.MTime)}
 		this.Digest, err = identify(path, file.Now)
 		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 			return err

@@ -98,7 +98,7 @@ type Tree struct {
 	// builtUntil is when an adopted tree was parked.
 	builtUntil int64
 	// submodules are those of Checkout, at any depth.
-	submodules []part
+	submodules []subtree
 	// readOnly are the modes of the directories that are locked when all is in them.
 	readOnly map[string]uint32
 
@@ -107,10 +107,10 @@ type Tree struct {
 	// unkeyedAbove are the copies above the tree that no memo key covers.
 	unkeyedAbove []string
 
-	isSpent, held bool
+	isUncacheable, held bool
 	// note describes the tree to a sweep, and folder is its top. Hold sets both.
-	note   []byte
-	folder *os.File
+	note      []byte
+	dirHandle *os.File
 	// setups are those that have run or were current, and setupBegan is when the last began.
 	setups     []string
 	setupBegan scan.Moment
@@ -119,7 +119,7 @@ type Tree struct {
 // Create checks out a tree. If it fails, nothing is left behind.
 func Create(ctx context.Context, spec Spec) (*Tree, error) {
 	began := time.Now()
-	look := lookAtCheckout(ctx, spec.Mirror)
+	look := startListing(ctx, spec.Mirror)
 	reserved, err := takeSlot(ctx, spec)
 	if err != nil {
 		return nil, err
@@ -151,18 +151,18 @@ func Create(ctx context.Context, spec Spec) (*Tree, error) {
 		t.Origin = spec.Mirror.Root
 		t.IgnoresModes = spec.Config["core.filemode"] != "" && !spec.Config.IsTrue("core.filemode")
 	}
-	if spec.Mirror != nil && reserved.parked != nil {
+	if spec.Mirror != nil && reserved.cached != nil {
 		var release context.CancelFunc
-		ctx, release = lenient(ctx)
+		ctx, release = withGracePeriod(ctx)
 		defer release()
 	}
-	if err = t.fill(ctx, reserved.parked, look); err != nil {
+	if err = t.fill(ctx, reserved.cached, look); err != nil {
 		return nil, errors.Join(err, t.Remove())
 	}
 	return t, nil
 }
 
-func (t *Tree) fill(ctx context.Context, from *parked, look func() (*mirror.Listing, error)) (err error) {
+func (t *Tree) fill(ctx context.Context, from *cachedTree, look func() (*mirror.Listing, error)) (err error) {
 	if err = cmp.Or(t.slot.clear(), os.MkdirAll(filepath.Dir(t.Dir), 0o777)); err != nil {
 		return err
 	}
@@ -172,7 +172,7 @@ func (t *Tree) fill(ctx context.Context, from *parked, look func() (*mirror.List
 	if err = cmp.Or(t.getFiles(ctx, from), group.Wait()); err != nil {
 		return err
 	}
-	if err = errors.Join(os.Rename(own.dir, t.GitDir()), t.furnishAbove()); err != nil {
+	if err = errors.Join(os.Rename(own.dir, t.GitDir()), t.copyFilesAbove()); err != nil {
 		return err
 	}
 	if err = t.addSubmodules(ctx, t.top(), parent{t.spec.Repo, t.spec.Repo, t.spec.Config}); err != nil {
@@ -184,18 +184,18 @@ func (t *Tree) fill(ctx context.Context, from *parked, look func() (*mirror.List
 	if err == nil && t.IsMirror {
 		err = t.fillMirror(ctx, look)
 	} else if err == nil {
-		err = giveIndex(&t.Checkout)
+		err = copyBaseIndex(&t.Checkout)
 	}
 	if err == nil && t.Refusal == nil {
 		err = t.copyHooks(ctx)
 	}
-	t.NoteGit()
+	t.RecordGitDigests()
 	return err
 }
 
 // getFiles adopts the slot's parked tree, or else checks the base out.
-func (t *Tree) getFiles(ctx context.Context, from *parked) (err error) {
-	if t.IsReused = t.spec.PoolSize > 0 && t.adopt(ctx, from) == nil; t.IsReused {
+func (t *Tree) getFiles(ctx context.Context, from *cachedTree) (err error) {
+	if t.IsReused = t.spec.PoolSize > 0 && t.reuse(ctx, from) == nil; t.IsReused {
 		return nil
 	}
 	if err = errors.Join(t.discard(t.Dir), t.discard(t.State)); err != nil {
@@ -218,7 +218,7 @@ func (t *Tree) checkOut(ctx context.Context) (*scan.Node, error) {
 	}
 	view := t.spec.Repo.OnTree(t.Dir, t.Index())
 	var err error
-	if absent := t.absent(); len(absent) > 0 {
+	if absent := t.sparseAbsent(); len(absent) > 0 {
 		err = t.checkOutSparsely(ctx, view, absent)
 	} else {
 		err = view.CheckOut(ctx, t.Base.Tree(), t.spec.Progress)

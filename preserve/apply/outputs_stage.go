@@ -94,7 +94,7 @@ func (d Delivery) Stage(ctx context.Context, e Edit, plan *rewrite.Plan, dir str
 		if file.Now.Storable() {
 			change.Staged = filepath.Join(dir, strconv.Itoa(i))
 			next, err = d.fetch(e.root(), file, change.Staged, dates[i])
-			if errors.Is(err, mirror.ErrBound) {
+			if errors.Is(err, mirror.ErrNotRelocatable) {
 				bound = append(bound, file.Path)
 				continue
 			} else if err != nil {

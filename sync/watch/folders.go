@@ -16,21 +16,21 @@ import (
 	"devtask/internal/scan"
 )
 
-// folders has the system report writes. It watches folders and not files, and so
+// dirWatcher has the system report writes. It watches folders and not files, and so
 // sees editors that save by renaming.
-type folders struct {
+type dirWatcher struct {
 	except  string
 	events  *fsnotify.Watcher
 	watched scan.Set
 }
 
-func (f *folders) close() {
+func (f *dirWatcher) close() {
 	if f != nil && f.events != nil {
 		_ = f.events.Close()
 	}
 }
 
-func (f *folders) channels() (<-chan fsnotify.Event, <-chan error) {
+func (f *dirWatcher) channels() (<-chan fsnotify.Event, <-chan error) {
 	if f == nil {
 		return nil, nil
 	}
@@ -38,7 +38,7 @@ func (f *folders) channels() (<-chan fsnotify.Event, <-chan error) {
 }
 
 // watch starts afresh, since a watch follows a renamed folder and keeps its old name.
-func (f *folders) watch(ctx context.Context, checkouts []checkout) error {
+func (f *dirWatcher) watch(ctx context.Context, checkouts []checkout) error {
 	f.close()
 	events, err := fsnotify.NewBufferedWatcher(1024)
 	if err != nil {
@@ -58,7 +58,7 @@ func (f *folders) watch(ctx context.Context, checkouts []checkout) error {
 }
 
 // addLevel watches folders, and returns those below them that git looks into.
-func (f *folders) addLevel(ctx context.Context, c checkout, level []string) (below []string, err error) {
+func (f *dirWatcher) addLevel(ctx context.Context, c checkout, level []string) (below []string, err error) {
 	for _, dir := range level {
 		full := filepath.Join(c.repo.Root, dir)
 		err = f.events.Add(full)
@@ -84,7 +84,7 @@ func (f *folders) addLevel(ctx context.Context, c checkout, level []string) (bel
 	return slices.DeleteFunc(below, func(dir string) bool { return ignored[dir] && !c.trackedDirs[dir] }), nil
 }
 
-func (f *folders) isReshapedBy(event fsnotify.Event) bool {
+func (f *dirWatcher) needsRewatch(event fsnotify.Event) bool {
 	name := filepath.Base(event.Name)
 	return name == ".gitignore" || name == ".git" || f.watched[event.Name] || disk.IsDir(event.Name)
 }

@@ -22,13 +22,13 @@ import (
 // coarsestClock is how young a file may be and still change with its times intact.
 const coarsestClock = 3 * time.Second
 
-// view is what git sees at one moment.
-type view struct {
+// state is what git sees at one moment.
+type state struct {
 	// content has a line for each HEAD, and for each path that may differ from it.
 	content []string
 	// files are those that a round reads. Steering are those that tell git which, and the included ones:
 	// no event reports a change of these.
-	files, steering stats
+	files, gitFiles stats
 	checkouts       []checkout
 	took            time.Duration
 	// err is part of the content: a repository that breaks, or heals, has changed.
@@ -57,8 +57,8 @@ func (s stats) again() stats {
 
 func (s stats) changed() bool { return !maps.Equal(s, s.again()) }
 
-// viewer takes views, and writes nothing.
-type viewer struct {
+// reader takes views, and writes nothing.
+type reader struct {
 	repo   git.Repo
 	env    proc.Env
 	except string
@@ -73,18 +73,18 @@ type fileVersion struct {
 	stat scan.Stat
 }
 
-func (v *viewer) look(ctx context.Context) view {
+func (v *reader) read(ctx context.Context) state {
 	started := time.Now()
-	seen := view{files: stats{}, steering: stats{}}
+	seen := state{files: stats{}, gitFiles: stats{}}
 	v.earlier = v.digests
 	v.digests = map[fileVersion]string{}
 	for _, path := range v.included {
 		target := disk.Resolve(path)
-		seen.steering.add(path)
-		seen.steering.add(target)
+		seen.gitFiles.add(path)
+		seen.gitFiles.add(target)
 		seen.content = append(seen.content, path+"\x00"+v.describe(ctx, target, false, seen.files))
 	}
-	seen.err = v.lookAt(ctx, v.repo, &seen)
+	seen.err = v.readRepo(ctx, v.repo, &seen)
 	if seen.err != nil {
 		seen.content = []string{seen.err.Error()}
 	}
@@ -92,12 +92,12 @@ func (v *viewer) look(ctx context.Context) view {
 	return seen
 }
 
-func (v *viewer) lookAt(ctx context.Context, repo git.Repo, seen *view) error {
+func (v *reader) readRepo(ctx context.Context, repo git.Repo, seen *state) error {
 	config, err := repo.Config(ctx)
 	branch := repo.FullName(ctx, "HEAD")
-	for _, path := range v.steeringFiles(repo, config, branch) {
-		seen.steering.add(path)
-		seen.steering.add(disk.Resolve(path))
+	for _, path := range v.gitFilesOf(repo, config, branch) {
+		seen.gitFiles.add(path)
+		seen.gitFiles.add(disk.Resolve(path))
 	}
 	if err != nil {
 		return err
@@ -135,7 +135,7 @@ func (v *viewer) lookAt(ctx context.Context, repo git.Repo, seen *view) error {
 	for _, d := range dirty {
 		path := filepath.Join(repo.Root, d.Path)
 		isNew := d.Unstaged && !tracked[d.Path]
-		if isNew && (strings.HasSuffix(d.Path, "/") || isBelow(v.except, path) || isEditorsScratch(path)) {
+		if isNew && (strings.HasSuffix(d.Path, "/") || isBelow(v.except, path) || isEditorTempFile(path)) {
 			continue
 		}
 		differing[d.Path] = true
@@ -152,17 +152,17 @@ func (v *viewer) lookAt(ctx context.Context, repo git.Repo, seen *view) error {
 	}
 	trackedDirs := scan.Parents(slices.Collect(maps.Keys(tracked)))
 	seen.checkouts = append(seen.checkouts, checkout{repo: repo, trackedDirs: trackedDirs})
-	return v.lookAtSubmodules(ctx, submodules, seen)
+	return v.readSubmodules(ctx, submodules, seen)
 }
 
-func (v *viewer) lookAtSubmodules(ctx context.Context, dirs []string, seen *view) error {
+func (v *reader) readSubmodules(ctx context.Context, dirs []string, seen *state) error {
 	for _, dir := range dirs {
 		if !disk.IsDir(dir) || !disk.Exists(filepath.Join(dir, ".git")) {
 			continue
 		}
 		repo, _, err := v.repo.Client().Open(ctx, dir)
 		if err == nil && repo.Root == dir {
-			err = v.lookAt(ctx, repo, seen)
+			err = v.readRepo(ctx, repo, seen)
 		}
 		if err != nil {
 			return err
@@ -172,7 +172,7 @@ func (v *viewer) lookAtSubmodules(ctx context.Context, dirs []string, seen *view
 }
 
 // describe gives what git would store of a file.
-func (v *viewer) describe(ctx context.Context, path string, modesCount bool, files stats) string {
+func (v *reader) describe(ctx context.Context, path string, modesCount bool, files stats) string {
 	stat := scan.Lstat(path)
 	if !stat.Storable() {
 		return "absent"
@@ -193,8 +193,8 @@ func (v *viewer) describe(ctx context.Context, path string, modesCount bool, fil
 	return fmt.Sprint(digest, " ", modesCount && stat.Mode&0o100 != 0)
 }
 
-// steeringFiles are the files outside the work tree that decide what git sees.
-func (v *viewer) steeringFiles(repo git.Repo, config git.Config, branch git.Ref) []string {
+// gitFilesOf are the files outside the work tree that decide what git sees.
+func (v *reader) gitFilesOf(repo git.Repo, config git.Config, branch git.Ref) []string {
 	home := v.env.Get("HOME")
 	own := filepath.Join(v.env.ConfigHome(), "git")
 	excludes := cmp.Or(config["core.excludesfile"], filepath.Join(own, "ignore"))
@@ -217,14 +217,14 @@ func (v *viewer) steeringFiles(repo git.Repo, config git.Config, branch git.Ref)
 
 func isBelow(dir, path string) bool { return dir != "" && disk.Within(dir, path) }
 
-var editorsScratch = sync.OnceValue(func() *regexp.Regexp {
+var editorTempName = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(?:\.(.+)\.sw[m-p]|\.#(.+)|#(.+)#)$`)
 })
 
-// isEditorsScratch matches the swap or lock file of a file beside it, which changes
+// isEditorTempFile matches the swap or lock file of a file beside it, which changes
 // while one types. Any other file counts, whatever its name.
-func isEditorsScratch(path string) bool {
+func isEditorTempFile(path string) bool {
 	dir, name := filepath.Split(path)
-	match := editorsScratch().FindStringSubmatch(name)
+	match := editorTempName().FindStringSubmatch(name)
 	return match != nil && scan.Lstat(filepath.Join(dir, strings.Join(match[1:], ""))).Storable()
 }

@@ -18,35 +18,35 @@ import (
 )
 
 const (
-	// quiet is how long after the last write a save counts as complete.
-	quiet = 120 * time.Millisecond
+	// debounce is how long after the last write a save counts as complete.
+	debounce = 120 * time.Millisecond
 	// longestWait keeps a steady stream of writes from putting a run off for ever.
 	longestWait = 2 * time.Second
-	// glanceInterval is how often git's own files are looked at.
-	glanceInterval = 250 * time.Millisecond
+	// gitFilesInterval is how often git's own files are looked at.
+	gitFilesInterval = 250 * time.Millisecond
 )
 
-// pace is how often git is asked unprompted: after least, or after so many times
+// pollRate is how often git is asked unprompted: after least, or after so many times
 // as long as its last answer took.
-type pace struct {
+type pollRate struct {
 	least time.Duration
 	times int
 }
 
 var (
-	withEvents    = pace{least: 10 * time.Second, times: 100}
-	withoutEvents = pace{least: 400 * time.Millisecond, times: 4}
+	withEvents    = pollRate{least: 10 * time.Second, times: 100}
+	withoutEvents = pollRate{least: 400 * time.Millisecond, times: 4}
 )
 
 // Watcher watches one checkout and its submodules.
 type Watcher struct {
-	viewer viewer
-	pace   pace
-	// folders is nil where there are no events.
-	folders *folders
+	reader   reader
+	pollRate pollRate
+	// dirs is nil where there are no events.
+	dirs *dirWatcher
 
 	mu   sync.Mutex
-	last view
+	last state
 	// unconfirmed is set until a snapshot is known to hold the last view. Till
 	// then a change that was taken back counts too: the snapshot may have it.
 	unconfirmed bool
@@ -55,19 +55,19 @@ type Watcher struct {
 // Start watches all that git sees, apart from the folder except.
 func Start(ctx context.Context, repo git.Repo, env proc.Env, except string) (*Watcher, error) {
 	// Elsewhere events cost a descriptor for each file, and end at a dangling link.
-	return start(ctx, viewer{repo: repo, env: env, except: except}, runtime.GOOS == "linux")
+	return start(ctx, reader{repo: repo, env: env, except: except}, runtime.GOOS == "linux")
 }
 
-func start(ctx context.Context, v viewer, useEvents bool) (*Watcher, error) {
-	w := &Watcher{viewer: v, pace: withoutEvents, unconfirmed: true}
-	w.last = w.viewer.look(ctx)
+func start(ctx context.Context, v reader, useEvents bool) (*Watcher, error) {
+	w := &Watcher{reader: v, pollRate: withoutEvents, unconfirmed: true}
+	w.last = w.reader.read(ctx)
 	if w.last.err != nil {
 		return nil, cmp.Or(context.Cause(ctx), w.last.err)
 	}
 	if useEvents {
-		w.pace = withEvents
-		w.folders = &folders{except: v.except}
-		w.last = w.follow(ctx, w.last)
+		w.pollRate = withEvents
+		w.dirs = &dirWatcher{except: v.except}
+		w.last = w.rewatch(ctx, w.last)
 	}
 	if ctx.Err() != nil {
 		w.Close()
@@ -77,19 +77,19 @@ func start(ctx context.Context, v viewer, useEvents bool) (*Watcher, error) {
 }
 
 // Close stops watching.
-func (w *Watcher) Close() { w.folders.close() }
+func (w *Watcher) Close() { w.dirs.close() }
 
 // Include makes the content of these files count, wherever they are and whether or not they exist,
 // in place of those of the last call. If it reports that the list has changed, earlier edits of any
 // file will not be reported, so the caller must read again what it has read. Next must not be running.
 func (w *Watcher) Include(ctx context.Context, paths []string) (changed bool) {
 	paths = slices.Compact(slices.Sorted(slices.Values(paths)))
-	if slices.Equal(paths, w.viewer.included) {
+	if slices.Equal(paths, w.reader.included) {
 		return false
 	}
-	w.viewer.included = paths
-	now := w.viewer.look(ctx)
-	maps.Copy(now.steering, w.last.steering) // which the watches rest on
+	w.reader.included = paths
+	now := w.reader.read(ctx)
+	maps.Copy(now.gitFiles, w.last.gitFiles) // which the watches rest on
 	w.advance(now)
 	return true
 }
@@ -115,11 +115,11 @@ func (w *Watcher) Next(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		now := w.viewer.look(ctx)
+		now := w.reader.read(ctx)
 		// Git's own files may have changed between the last glance and this look.
-		reshaped = reshaped || !maps.Equal(now.steering, w.last.steering)
-		if w.folders != nil && reshaped {
-			now = w.follow(ctx, now)
+		reshaped = reshaped || !maps.Equal(now.gitFiles, w.last.gitFiles)
+		if w.dirs != nil && reshaped {
+			now = w.rewatch(ctx, now)
 		}
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
@@ -130,28 +130,28 @@ func (w *Watcher) Next(ctx context.Context) error {
 	}
 }
 
-// follow watches the folders of a view, and looks again: a write in one that was not
+// rewatch watches the folders of a view, and looks again: a write in one that was not
 // watched yet has made no event.
-func (w *Watcher) follow(ctx context.Context, seen view) view {
+func (w *Watcher) rewatch(ctx context.Context, seen state) state {
 	if seen.err != nil {
 		seen.checkouts = w.last.checkouts
 	}
-	if err := w.folders.watch(ctx, seen.checkouts); err != nil {
-		w.poll()
+	if err := w.dirs.watch(ctx, seen.checkouts); err != nil {
+		w.fallBackToPolling()
 	}
-	now := w.viewer.look(ctx)
-	now.steering = seen.steering // which the watches rest on
+	now := w.reader.read(ctx)
+	now.gitFiles = seen.gitFiles // which the watches rest on
 	return now
 }
 
-// poll gives up on events, as when the system has no inotify watches or instances left. That also
+// fallBackToPolling gives up on events, as when the system has no inotify watches or instances left. That also
 // frees the watches that we have, for other programs.
-func (w *Watcher) poll() {
-	w.folders.close()
-	w.folders, w.pace = nil, withoutEvents
+func (w *Watcher) fallBackToPolling() {
+	w.dirs.close()
+	w.dirs, w.pollRate = nil, withoutEvents
 }
 
-func (w *Watcher) advance(now view) (changed bool) {
+func (w *Watcher) advance(now state) (changed bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	changed = !slices.Equal(now.content, w.last.content) || w.unconfirmed && !maps.Equal(now.files, w.last.files)
@@ -165,11 +165,11 @@ func (w *Watcher) advance(now view) (changed bool) {
 
 // await returns when it is time to ask git, and whether other folders may count by now.
 func (w *Watcher) await(ctx context.Context) (reshaped bool, err error) {
-	glance := time.NewTicker(glanceInterval)
+	glance := time.NewTicker(gitFilesInterval)
 	defer glance.Stop()
-	poll := time.After(max(w.pace.least, time.Duration(w.pace.times)*w.last.took))
-	events, failures := w.folders.channels()
-	steering := w.last.steering
+	poll := time.After(max(w.pollRate.least, time.Duration(w.pollRate.times)*w.last.took))
+	events, failures := w.dirs.channels()
+	steering := w.last.gitFiles
 	var pause, deadline <-chan time.Time
 	for {
 		select {
@@ -189,14 +189,14 @@ func (w *Watcher) await(ctx context.Context) (reshaped bool, err error) {
 			reshaped = true
 		case failure := <-failures:
 			if !isOverflow(failure) {
-				w.poll()
+				w.fallBackToPolling()
 				return false, nil
 			}
 			reshaped = true
 		case event := <-events:
-			reshaped = reshaped || w.folders.isReshapedBy(event)
+			reshaped = reshaped || w.dirs.needsRewatch(event)
 		}
-		pause = time.After(quiet)
+		pause = time.After(debounce)
 		poll = nil
 		if deadline == nil {
 			deadline = time.After(longestWait)

@@ -30,12 +30,12 @@ func newFixture(t *testing.T, useEvents bool) fixture {
 		git update-index --assume-unchanged assumed`)
 	repo, _, err := git.NewClient(proc.NewRunner(), s.Env).Open(t.Context(), s.Path("app"))
 	require.NoError(t, err)
-	w, err := start(t.Context(), viewer{repo: repo, env: s.Env, except: s.Path("app/out")}, useEvents)
+	w, err := start(t.Context(), reader{repo: repo, env: s.Env, except: s.Path("app/out")}, useEvents)
 	require.NoError(t, err)
 	t.Cleanup(w.Close)
 	w.SnapshotTaken()
 	if useEvents {
-		w.pace.least = time.Hour // the poll must not cover for a missing event
+		w.pollRate.least = time.Hour // the poll must not cover for a missing event
 	}
 	return fixture{s, w, repo.Root}
 }
@@ -89,7 +89,7 @@ func TestWhatGitDoesNotSeeIsNoChange(t *testing.T) {
 		"echo x > .a.swp; ln -s me@host .#a", "mkdir out; touch out/x", "git init -q nested; touch nested/x",
 	} {
 		f.Sh(f.root, script)
-		require.False(t, f.advance(f.viewer.look(t.Context())), script)
+		require.False(t, f.advance(f.reader.read(t.Context())), script)
 	}
 }
 
@@ -97,9 +97,9 @@ func TestAChangeThatASnapshotMayHaveCaughtCountsThoughTakenBack(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, false)
 	f.Sh(f.root, "touch new")
-	require.True(t, f.advance(f.viewer.look(t.Context())))
+	require.True(t, f.advance(f.reader.read(t.Context())))
 	f.Sh(f.root, "echo 2 > a")
 	f.SnapshotTaken()
 	f.Sh(f.root, "echo 1 > a")
-	require.True(t, f.advance(f.viewer.look(t.Context())))
+	require.True(t, f.advance(f.reader.read(t.Context())))
 }

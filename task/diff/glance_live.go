@@ -37,7 +37,7 @@ func Live(ctx context.Context, proj *project.Project, id record.ID) (_ Diff, isL
 		if run.Runner != "" && slices.ContainsFunc(run.AllStages(), hasBegun) {
 			return glanceFar(ctx, proj, run)
 		}
-		tree, held := worktree.Peek(proj.Home, string(id))
+		tree, held := worktree.CheckoutOf(proj.Home, string(id))
 		if !held && !slices.ContainsFunc(run.AllStages(), hasBegun) && run.Result == nil && failures == 0 {
 			return Diff{run: run}, true, nil
 		}
@@ -46,7 +46,7 @@ func Live(ctx context.Context, proj *project.Project, id record.ID) (_ Diff, isL
 		}
 		d, err := glanceAt(ctx, proj, run, &tree)
 		// A tree that was let go meanwhile may have been emptied, or be another run's.
-		_, held = worktree.Peek(proj.Home, string(id))
+		_, held = worktree.CheckoutOf(proj.Home, string(id))
 		if held && err == nil {
 			return d, true, nil
 		}

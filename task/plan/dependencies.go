@@ -51,12 +51,12 @@ func (w Workspace) LooksAfter(e deps.Ecosystem, d deps.Dependencies, repo *proje
 	}
 	return slices.ContainsFunc(config.Rooted(repo.Folder, globs), func(glob string) bool {
 		parts := strings.Split(glob, "/")
-		at := slices.Index(parts, d.Folder)
+		at := slices.Index(parts, d.InstallDir)
 		if at < 0 {
-			return strings.Contains(glob, "{") && strings.Contains(glob, d.Folder)
+			return strings.Contains(glob, "{") && strings.Contains(glob, d.InstallDir)
 		}
 		above := path.Join(parts[:at]...)
-		return doublestar.MatchUnvalidated(path.Join(above, d.Folder), path.Join(d.Dir, d.Folder)) ||
+		return doublestar.MatchUnvalidated(path.Join(above, d.InstallDir), path.Join(d.Dir, d.InstallDir)) ||
 			!strings.ContainsAny(above, "*?[{") && isTheirs(path.Clean(above))
 	})
 }

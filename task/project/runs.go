@@ -38,7 +38,7 @@ func (proj *Project) Load(id record.ID) (record.Run, error) {
 	run = run.Settled()
 	run.Status = record.Orphaned
 	switch {
-	case worktree.Copied(proj.Home, string(id)):
+	case worktree.IsLeaseCopied(proj.Home, string(id)):
 		run.Notices = append(run.Notices, "This repository is a copy of the one that ran it; look there.")
 	case worktree.Leased(proj.Home, string(id)):
 		run.Notices = append(run.Notices, "Its devtask died, and its work is not saved yet. To save it: devtask sweep")

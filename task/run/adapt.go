@@ -29,18 +29,18 @@ func (r run) adaptForStages(h *host, ready hydrated) error {
 }
 
 // adapt asks each ecosystem what these commands need in order to work on the tree alone.
-func (r run) adapt(h *host, ready hydrated, stages []config.Stage) (worktree.Beside, error) {
+func (r run) adapt(h *host, ready hydrated, stages []config.Stage) (worktree.Siblings, error) {
 	tree, checkout := ready.tree, ready.repo.Root
 	if checkout == "" {
-		return worktree.Beside{}, nil
+		return worktree.Siblings{}, nil
 	}
-	own, err := tree.Own()
+	own, err := tree.ToolDir()
 	if err != nil {
-		return worktree.Beside{}, err
+		return worktree.Siblings{}, err
 	}
 	declared, commands := splitVariables(stages)
-	scene := deps.Scene{
-		Checkout: checkout, Tree: tree.Dir, Dirs: r.stageDirs(), FoldersWith: tree.FoldersWith, Own: string(own),
+	scene := deps.Worktree{
+		Checkout: checkout, Tree: tree.Dir, Dirs: r.stageDirs(), DirsWith: tree.DirsWith, ToolDir: string(own),
 		Env: h.Env.With(slices.Concat(declared, h.Given)...), Commands: commands,
 	}
 	naming := scene
@@ -51,10 +51,10 @@ func (r run) adapt(h *host, ready hydrated, stages []config.Stage) (worktree.Bes
 	for _, adapter := range deps.Adapters() {
 		adapted, adaptErr := adapter(scene)
 		if adaptErr != nil {
-			return worktree.Beside{}, record.CodeSetupFailed.Errorf("no stage was run, since %v", adaptErr)
+			return worktree.Siblings{}, record.CodeSetupFailed.Errorf("no stage was run, since %v", adaptErr)
 		}
-		if err = tree.MakeOwn(adapted.Files); err != nil {
-			return worktree.Beside{}, err
+		if err = tree.WriteToolFiles(adapted.Files); err != nil {
+			return worktree.Siblings{}, err
 		}
 		for _, pair := range adapted.Variables {
 			name, _, _ := strings.Cut(pair, "=")
@@ -69,7 +69,7 @@ func (r run) adapt(h *host, ready hydrated, stages []config.Stage) (worktree.Bes
 		}
 		live = append(live, adapted.Live...)
 	}
-	return tree.LinkBeside(live)
+	return tree.LinkSiblings(live)
 }
 
 // splitVariables returns the variables that all the stages declare alike, and each

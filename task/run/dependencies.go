@@ -90,7 +90,7 @@ func (r run) projectsIn(repo *project.Repo, tree *worktree.Tree) []subproject {
 			add(e, dir, false)
 		}
 		for _, mark := range e.Marks() {
-			for _, dir := range tree.FoldersWith(mark) {
+			for _, dir := range tree.DirsWith(mark) {
 				has := func(folder string) bool { return disk.Exists(filepath.Join(repo.Root, dir, folder)) }
 				if slices.ContainsFunc(e.Folders(), has) && !deps.IsInstalled(filepath.Join(tree.Dir, dir)) {
 					add(e, dir, true)
@@ -120,7 +120,7 @@ func (r run) claimCaches(tree *worktree.Tree, projects []subproject) error {
 	for _, p := range projects {
 		tree.Caches = append(tree.Caches, config.Rooted(p.Dir, p.Others)...)
 		for _, pkg := range tree.PackagesOf(p.Dependencies) {
-			tree.Caches = append(tree.Caches, config.Rooted(pkg, []string{p.Folder})...)
+			tree.Caches = append(tree.Caches, config.Rooted(pkg, []string{p.InstallDir})...)
 		}
 	}
 	return tree.DropUnclaimed()
@@ -134,7 +134,7 @@ func (r run) provideDependencies(ctx context.Context, ready hydrated, projects [
 	for _, p := range projects {
 		var places []string
 		for _, pkg := range tree.PackagesOf(p.Dependencies) {
-			places = append(places, path.Join(pkg, p.Folder))
+			places = append(places, path.Join(pkg, p.InstallDir))
 		}
 		theirs, fit := tree.Installed(ctx, checkout, p.Dependencies)
 		if ctx.Err() != nil {
@@ -169,7 +169,7 @@ func (r run) provideDependencies(ctx context.Context, ready hydrated, projects [
 // installFor looks at the tree, which may use another package manager than the
 // checkout, or none.
 func (r run) installFor(tree *worktree.Tree, checkout string, p subproject, userHasSome bool) (_ setup, needed bool) {
-	install, needed := p.language.Install(filepath.Join(tree.Dir, p.start), tree.Dir, p.Folder)
+	install, needed := p.language.Install(filepath.Join(tree.Dir, p.start), tree.Dir, p.InstallDir)
 	if !needed {
 		return setup{}, false
 	}
@@ -193,7 +193,7 @@ func (r run) installFor(tree *worktree.Tree, checkout string, p subproject, user
 	for _, pkg := range tree.PackagesOf(p.Dependencies) {
 		key = append(key, config.Rooted(pkg, []string{p.Manifest})...)
 	}
-	script := install.LikeUsers(filepath.Join(checkout, top), p.Folder)
+	script := install.WithUsersExtras(filepath.Join(checkout, top), p.InstallDir)
 	command := config.Stage{Name: install.Tool + "-install", Run: script, Tool: install.Tool, Dir: dir}
 	if install.Bundled {
 		command.Tool = install.Runtime
@@ -212,10 +212,10 @@ func (r run) installFor(tree *worktree.Tree, checkout string, p subproject, user
 func installedDigest(ctx context.Context, root string, d deps.Dependencies) (string, error) {
 	dir := d.Dir
 	if d.Single {
-		dir = path.Join(dir, d.Folder)
+		dir = path.Join(dir, d.InstallDir)
 	}
 	top := []scan.Entry{{Path: dir, Now: scan.Lstat(filepath.Join(root, dir))}}
 	files, err := scan.List(ctx, root, top, func(e scan.Entry) bool { return filepath.Base(e.Path) != ".git" })
-	files = slices.DeleteFunc(files, func(e scan.Entry) bool { return !strings.Contains(e.Path, d.Folder+"/") })
+	files = slices.DeleteFunc(files, func(e scan.Entry) bool { return !strings.Contains(e.Path, d.InstallDir+"/") })
 	return plan.Hash(files), err
 }

@@ -143,7 +143,7 @@ func (r run) providedDigest(ctx context.Context, repo *project.Repo) (string, er
 // that it copies from a project of the user's.
 func (r run) forgetUnlessCovered(tree *worktree.Tree, p subproject, copied []string) {
 	covers := func(d deps.Dependencies) bool {
-		return d.Folder == p.Folder && (d.Dir == p.Dir || !d.Single && disk.Within(d.Dir, p.Dir))
+		return d.InstallDir == p.InstallDir && (d.Dir == p.Dir || !d.Single && disk.Within(d.Dir, p.Dir))
 	}
 	if !r.plan.Memo.Remember || len(copied) == 0 || slices.ContainsFunc(r.plan.Provided.Dependencies, covers) {
 		return

@@ -55,9 +55,9 @@ func (r run) mirrorRun(work *checkout.Work) mirror.Run {
 	run := mirror.Run{
 		Earlier: mirror.Earlier{Run: string(p.ID), Task: p.Task, Key: r.feed.state().TaskKey()},
 		Follows: string(p.Earlier.After),
-		Standing: func(id string) mirror.Standing {
+		Status: func(id string) mirror.RunStatus {
 			earlier, err := r.proj.Store.Load(record.ID(id))
-			return mirror.Standing{
+			return mirror.RunStatus{
 				IsPruned:       err != nil,
 				Discarded:      earlier.IsDiscarded(),
 				ResultApplied:  earlier.Result != nil && earlier.Result.Applied,

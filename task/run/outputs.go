@@ -77,7 +77,7 @@ func keepOutputs(ctx context.Context, f *feed, o outcome, left remains, saved pr
 	}
 	keep := func() error { return copies.Keep(ctx, list.Files) }
 	if size := sizeOf(list.Files, copies); !preserve.HasRoom(run.Dir, size) {
-		tree.Spend() // so that its own files can be the copies
+		tree.DisableCaching() // so that its own files can be the copies
 	}
 	if m := tree.Mirror(); m != nil {
 		layer := mirror.Layer{

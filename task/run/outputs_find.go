@@ -142,7 +142,7 @@ type buildFolders struct {
 func (b buildFolders) cover(dir string) bool {
 	covered, known := b.known[dir]
 	if !known {
-		covered = b.cover(path.Dir(dir)) || mirror.IsBuildFolder(filepath.Join(b.root, dir))
+		covered = b.cover(path.Dir(dir)) || mirror.IsBuildDir(filepath.Join(b.root, dir))
 		b.known[dir] = covered
 	}
 	return covered

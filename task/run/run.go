@@ -163,7 +163,7 @@ func (r run) takeLease(folder string) (*worktree.Lease, error) {
 	if _, err := disk.MakeArea(string(r.proj.Home)); err != nil {
 		return nil, err
 	}
-	lease := worktree.Lease{Run: string(r.plan.ID), Folder: folder, Root: r.plan.Tree.Root, Repo: r.plan.Place.Repo}
+	lease := worktree.Lease{Run: string(r.plan.ID), Dir: folder, Root: r.plan.Tree.Root, Repo: r.plan.Place.Repo}
 	if r.plan.Runner != nil {
 		lease.Root = "" // it has no slot here
 	}

@@ -18,7 +18,7 @@ func save(ctx context.Context, f *feed, o outcome, left remains) (outcome, *pres
 	now, tree := f.state(), left.tree
 	rules := judgeIn(tree, left.repo, now.Call.Folder, left.guards)
 	request := requestFor(now, left.repo, &tree.Checkout)
-	request.Spare = filepath.Join(worktree.Spare(left.lease.Root), string(now.ID))
+	request.Spare = filepath.Join(worktree.RescueDir(left.lease.Root), string(now.ID))
 	request.Repeat, request.CommitOnly = !left.reusable, left.isFar
 	request.Judge = func(work preserve.Work) preserve.Label {
 		o = overrule(f, o, rules.overstep(ctx, work))

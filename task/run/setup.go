@@ -83,7 +83,7 @@ func (r run) runSetup(ctx context.Context, h *host, ready hydrated, s setup) err
 	}
 	err = r.startSetup(ctx, h, s, given)
 	if tree.Recheck(); s.unasked && !tree.Lost {
-		tree.NoteGit() // what an installer does to the config and the hooks is not the task's doing
+		tree.RecordGitDigests() // what an installer does to the config and the hooks is not the task's doing
 	}
 	if _, failed := errors.AsType[stopped](err); failed && s.optional && ctx.Err() == nil {
 		r.feed.warn("%s did not pass, so this run has no %s. To see why: devtask logs %s",

@@ -48,7 +48,7 @@ func migrateMirror(ctx context.Context, proj *project.Project, old worktree.OldM
 	for _, summary := range runs {
 		folder := proj.Store.Folder(summary.ID, "")
 		list, err := apply.LoadOutputs(folder)
-		if err != nil && summary.ID != record.ID(old.Run) || err == nil && list.Parked != old.Parked {
+		if err != nil && summary.ID != record.ID(old.Run) || err == nil && list.Parked != old.Cached {
 			continue
 		}
 		files := slices.DeleteFunc(slices.Clone(list.Files), func(file apply.Output) bool {

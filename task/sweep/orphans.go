@@ -70,7 +70,7 @@ func recoverOrphan(
 	case loadErr != nil:
 		// The record is lost, and the work need not be.
 		orphan.Record = recordFor(lease)
-		_ = os.MkdirAll(lease.Folder, 0o700)
+		_ = os.MkdirAll(lease.Dir, 0o700)
 	case stored.Status != record.Running && (stored.Worktree == "" || !held):
 		// It died after its verdict was stored.
 		return stored, false, cleanUp(orphan, func() error { return nil })
@@ -87,7 +87,7 @@ func recoverOrphan(
 func recordFor(lease *worktree.Lease) record.Run {
 	return record.Run{
 		Version: record.Version, ID: record.ID(lease.Run), Kind: record.KindRun, Task: "unknown",
-		Isolated: lease.Root != "", StartedAt: lease.Started, Dir: lease.Folder, Stages: []record.Stage{},
+		Isolated: lease.Root != "", StartedAt: lease.Started, Dir: lease.Dir, Stages: []record.Stage{},
 		Call:     record.Call{Folder: ".", Repo: lease.Repo, Patch: true},
 		Warnings: []string{"The run's record was damaged or gone, and has been made anew."},
 	}

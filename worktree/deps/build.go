@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// BuildFolder is a folder that a tool fills, and keeps up to date by itself.
-type BuildFolder struct {
+// BuildDir is a folder that a tool fills, and keeps up to date by itself.
+type BuildDir struct {
 	// IsCache is set when only that tool reads it, so that no task needs another's.
 	IsCache bool
 	// ByTime is set when the tool makes a file again that is older than its sources. Any
@@ -42,23 +42,23 @@ func (l Listing) lacks(name string) bool { return !l.has(name) }
 func (l Listing) name() string   { return filepath.Base(l.Path) }
 func (l Listing) parent() string { return filepath.Base(filepath.Dir(l.Path)) }
 
-// BuildFolderAt says whether the folder at a path, with these sorted names in it, is a
+// BuildDirAt says whether the folder at a path, with these sorted names in it, is a
 // build folder. It is asked of every ignored folder, so it reads no file.
-func BuildFolderAt(path string, names []string) (BuildFolder, bool) {
+func BuildDirAt(path string, names []string) (BuildDir, bool) {
 	folder := Listing{Path: path, Names: names}
 	if holdsEnvironments(folder) {
-		return BuildFolder{}, false
+		return BuildDir{}, false
 	}
-	if known, found := knownFolder(folder); found {
-		build := BuildFolder{IsCache: known.kind == cache, IsBound: known.kind == bound, Private: known.private}
+	if known, found := ruleFor(folder); found {
+		build := BuildDir{IsCache: known.kind == cache, IsBound: known.kind == notRelocatable, Private: known.private}
 		return build, known.kind != packages
 	}
 	for _, t := range tools() {
-		if build, found := t.ecosystem().BuildFolder(folder); found {
+		if build, found := t.ecosystem().BuildDir(folder); found {
 			return build, true
 		}
 	}
-	return BuildFolder{}, folder.has("CACHEDIR.TAG")
+	return BuildDir{}, folder.has("CACHEDIR.TAG")
 }
 
 // IsBuildState reports whether a tool takes a file of this name as proof that its other
@@ -83,14 +83,14 @@ func IsCacheFile(name string) bool {
 // installed packages.
 func HoldsPackages(path string, names []string) bool {
 	folder := Listing{Path: path, Names: names}
-	known, _ := knownFolder(folder)
+	known, _ := ruleFor(folder)
 	return known.kind == packages || folder.name() == nodeModules || holdsEnvironments(folder)
 }
 
 // IsFilledByTasks reports whether a folder has installed packages to which a tool's usual tasks write, as
 // tox does to .tox. What they write there is of no use to the user.
 func IsFilledByTasks(path string) bool {
-	known, _ := knownFolder(Listing{Path: path})
+	known, _ := ruleFor(Listing{Path: path})
 	return known.kind == packages
 }
 

@@ -63,11 +63,11 @@ func (cmake) folderOf(dir string) string {
 	return freeBuildFolder(dir, cmakeFiles, "cmake-build")
 }
 
-func (c cmake) BuildFolder(folder Listing) (BuildFolder, bool) {
+func (c cmake) BuildDir(folder Listing) (BuildDir, bool) {
 	if !folder.has(cmakeCache) && !folder.has(cmakeFiles) || folder.has(c.Manifest()) {
-		return BuildFolder{}, false
+		return BuildDir{}, false
 	}
-	return BuildFolder{
+	return BuildDir{
 		ByTime: true, Private: ninjaLogs(), Scratch: []string{cmakeFiles},
 		Markers: []string{cmakeFiles + "/cmake.check_cache"},
 	}, true
@@ -75,8 +75,8 @@ func (c cmake) BuildFolder(folder Listing) (BuildFolder, bool) {
 
 // Adapt refuses to build with generated files that git tracks. A worktree has those byte
 // for byte, so they would build the checkout.
-func (cmake) Adapt(scene Scene) (Adapted, error) {
-	for _, dir := range scene.FoldersWith(cmakeCache) {
+func (cmake) Adapt(scene Worktree) (Adaptation, error) {
+	for _, dir := range scene.DirsWith(cmakeCache) {
 		buildsThere := func(command string) bool {
 			tool, _, _ := strings.Cut(command, " ")
 			return slices.Contains([]string{"make", "cmake", "ctest", "ninja"}, tool) &&
@@ -84,11 +84,11 @@ func (cmake) Adapt(scene Scene) (Adapted, error) {
 		}
 		cache := textOf(scene.Tree, dir, cmakeCache)
 		if slices.ContainsFunc(scene.Commands, buildsThere) && pathswap.New(scene.Checkout, "").String(cache) != cache {
-			return Adapted{}, fmt.Errorf("%s would make the build write to your checkout. Have git ignore the files "+
+			return Adaptation{}, fmt.Errorf("%s would make the build write to your checkout. Have git ignore the files "+
 				"that CMake generates, or run with --in-place", filepath.Join(dir, cmakeCache))
 		}
 	}
-	return Adapted{}, nil
+	return Adaptation{}, nil
 }
 
 func (c cmake) Starter(dir, _ string) Starter {

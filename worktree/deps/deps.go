@@ -22,8 +22,8 @@ type Ecosystem interface {
 	Tasks(dir, root string) ([]Task, error)
 	// Call hands any name to the tool that has this prefix, if that is one of its own.
 	Call(dir, root, prefix, name string) (Task, bool)
-	// BuildFolder says whether one of its tools fills a folder. It reads no file.
-	BuildFolder(folder Listing) (BuildFolder, bool)
+	// BuildDir says whether one of its tools fills a folder. It reads no file.
+	BuildDir(folder Listing) (BuildDir, bool)
 	// Folders lists the names under which a project may keep what it installs.
 	Folders() []string
 	// Others are globs for the other paths that an install writes.
@@ -40,7 +40,7 @@ type Ecosystem interface {
 	// Install says how to get the dependencies into a folder of this name, unless it cannot or need not.
 	Install(dir, root, folder string) (Install, bool)
 	// Adapt says what its tools need to work on a worktree, and on nothing of the checkout.
-	Adapt(scene Scene) (Adapted, error)
+	Adapt(scene Worktree) (Adaptation, error)
 	// Caches lists what the tools write outside a project, given the user's home and
 	// cache folders.
 	Caches(home, cache string) []Cache
@@ -142,8 +142,8 @@ type Dependencies struct {
 	Manifest string `json:"manifest"`
 	// Lockfile is in Dir, or empty.
 	Lockfile string `json:"lockfile,omitempty"`
-	// Folder is the name under which a package has its dependencies.
-	Folder string `json:"folder"`
+	// InstallDir is the name under which a package has its dependencies.
+	InstallDir string `json:"folder"`
 	// Others are the other paths in Dir that an install writes.
 	Others []string `json:"others,omitempty"`
 	// Patches is a folder in Dir whose files an install applies, if any.
@@ -188,7 +188,7 @@ type Package struct{ Dir, Test string }
 // plain is embedded by an ecosystem for the questions to which it has no answer.
 type plain struct{}
 
-func (plain) BuildFolder(Listing) (BuildFolder, bool)       { return BuildFolder{}, false }
+func (plain) BuildDir(Listing) (BuildDir, bool)             { return BuildDir{}, false }
 func (plain) Folders() []string                             { return nil }
 func (plain) Others() []string                              { return nil }
 func (plain) Marks() []string                               { return nil }
@@ -196,7 +196,7 @@ func (plain) Dependencies(_, _ string) (Dependencies, bool) { return Dependencie
 func (plain) Matches(_ Dependencies, _, _ string) bool      { return false }
 func (plain) Installs(string) bool                          { return false }
 func (plain) Install(_, _, _ string) (Install, bool)        { return Install{}, false }
-func (plain) Adapt(Scene) (Adapted, error)                  { return Adapted{}, nil }
+func (plain) Adapt(Worktree) (Adaptation, error)            { return Adaptation{}, nil }
 func (plain) Caches(_, _ string) []Cache                    { return nil }
 func (plain) Starter(_, _ string) Starter                   { return Starter{} }
 
@@ -211,5 +211,5 @@ func ViaTool(tool, before, name, after, desc string) Task {
 // IsInstalled reports whether a path is, or lies in, a folder of installed packages.
 func IsInstalled(path string) bool {
 	return IsFilledByTasks(path) || slices.Contains(strings.Split(path, "/"), nodeModules) ||
-		disk.Exists(filepath.Join(path, venvMark))
+		disk.Exists(filepath.Join(path, venvConfig))
 }

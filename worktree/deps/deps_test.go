@@ -45,7 +45,7 @@ func TestBuildFolders(t *testing.T) {
 		"node_modules": false, ".gradle buildOutputCleanup": true, ".gradle gradle.properties": false,
 	} {
 		words := strings.Fields(listing)
-		_, got := BuildFolderAt(filepath.Join(dir, words[0]), words[1:])
+		_, got := BuildDirAt(filepath.Join(dir, words[0]), words[1:])
 		require.Equal(t, want, got, listing)
 	}
 }
@@ -146,16 +146,16 @@ func TestInstalledPackagesAreComparedWithTheLockfile(t *testing.T) {
 			files{site + "a-1.dist-info/RECORD": ""},
 		},
 		"pip": {
-			pinned, "# pins\n-e .\na[x]==V.0 # why\nb==3 ; os_name == 'nt'\n", files{site + "a-1.dist-info/RECORD": ""},
+			requirementsFile, "# pins\n-e .\na[x]==V.0 # why\nb==3 ; os_name == 'nt'\n", files{site + "a-1.dist-info/RECORD": ""},
 		},
 	} {
 		var e Ecosystem = Node{}
-		if slices.Contains([]string{uvLock, poetryLock, pinned}, tc.lockfile) {
+		if slices.Contains([]string{uvLock, poetryLock, requirementsFile}, tc.lockfile) {
 			e = python{}
 		}
 		for version, want := range map[string]bool{"1": true, "2": false} {
 			locked := files{tc.lockfile: strings.ReplaceAll(tc.lock, "V", version)}.write(t)
-			got := e.Matches(Dependencies{Lockfile: tc.lockfile, Folder: ".venv"}, tc.installed.write(t), locked)
+			got := e.Matches(Dependencies{Lockfile: tc.lockfile, InstallDir: ".venv"}, tc.installed.write(t), locked)
 			require.Equal(t, want, got, "%s, version %s", name, version)
 		}
 	}
@@ -176,7 +176,7 @@ func TestCommandsThatGetPastTheRedirect(t *testing.T) {
 		"unset PYTHONPATH; pytest": true, "env -u PYTHONPATH pytest": true, "env -i HOME=/ python3 x.py": true,
 		"env -i sort; pytest": false, "PYTHONPATH=src:$PYTHONPATH pytest": false,
 	} {
-		scene := Scene{Tree: t.TempDir(), Dirs: []string{"."}, Commands: []string{command}}
+		scene := Worktree{Tree: t.TempDir(), Dirs: []string{"."}, Commands: []string{command}}
 		err := checkRedirect([]editable{{file: "app.pth"}}, scene)
 		assert.Equal(t, isRefused, err != nil, command)
 	}

@@ -79,14 +79,14 @@ func goPackageIn(folder string, entries []os.DirEntry) string {
 	return ""
 }
 
-func (g golang) Adapt(scene Scene) (Adapted, error) {
-	modules := scene.FoldersWith(g.Manifest())
+func (g golang) Adapt(scene Worktree) (Adaptation, error) {
+	modules := scene.DirsWith(g.Manifest())
 	if len(modules) == 0 {
-		return Adapted{}, nil
+		return Adaptation{}, nil
 	}
 	named := func(dir string) []string { return goPaths(textOf(dir, g.Manifest()) + "\n" + textOf(dir, goWork)) }
 	// A go.work is often ignored, and so may be in a mirror without being among its sources.
-	live := scene.outside(slices.Concat([]string{"."}, modules, scene.FoldersWith(goWork)), named)
+	live := scene.pathsOutside(slices.Concat([]string{"."}, modules, scene.DirsWith(goWork)), named)
 
 	around := filepath.Dir(scene.Checkout)
 	used := goPaths(textOf(around, goWork))
@@ -97,7 +97,7 @@ func (g golang) Adapt(scene Scene) (Adapted, error) {
 	if usesCheckout && scene.Env.Get("GOWORK") == "" && !disk.Exists(filepath.Join(scene.Tree, goWork)) {
 		live = slices.Concat(live, used, []string{filepath.Join(around, goWork)})
 	}
-	return Adapted{Live: live}, nil
+	return Adaptation{Live: live}, nil
 }
 
 // goPaths lists the relative folders of the replace and use lines in a go.mod or a go.work.

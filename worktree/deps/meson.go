@@ -63,11 +63,11 @@ func (meson) folderOf(dir string) string {
 	return freeBuildFolder(dir, mesonLogs, "meson-build")
 }
 
-func (meson) BuildFolder(folder Listing) (BuildFolder, bool) {
+func (meson) BuildDir(folder Listing) (BuildDir, bool) {
 	if !folder.has(mesonLogs) && !folder.has("meson-private") {
-		return BuildFolder{}, false
+		return BuildDir{}, false
 	}
-	return BuildFolder{
+	return BuildDir{
 		ByTime: true, Private: ninjaLogs(), Scratch: []string{"meson-*", "*.p"},
 		Markers: []string{".gitignore", mesonLogs + "/meson-log.txt"},
 	}, true

@@ -37,9 +37,9 @@ func TestMiseTrustsInAWorktreeWhatItTrustsInTheCheckout(t *testing.T) {
 		cmd := exec.Command("sh", "-ec", prepare+script)
 		cmd.Dir = home
 		require.NoError(t, cmd.Run())
-		adapted, err := mise{}.Adapt(Scene{
+		adapted, err := mise{}.Adapt(Worktree{
 			Checkout: home + "/checkout", Tree: home + "/tree", Dirs: []string{"."},
-			FoldersWith: func(string) []string { return []string{"sub/.mise"} },
+			DirsWith: func(string) []string { return []string{"sub/.mise"} },
 			Env: proc.Env{
 				"HOME=" + home, "MISE_STATE_DIR=" + home + "/state", "MISE_CONFIG_DIR=" + home + "/config",
 				"MISE_SYSTEM_CONFIG_DIR=" + home + "/none",

@@ -18,10 +18,10 @@ const miseTrusted = "MISE_TRUSTED_CONFIG_PATHS"
 
 // Adapt lets mise trust those of the worktree's configs that the user trusts in the checkout.
 // It names each file, since a folder would take in every config below it.
-func (mise) Adapt(scene Scene) (Adapted, error) {
+func (mise) Adapt(scene Worktree) (Adaptation, error) {
 	trust := readMiseTrust(scene.Env)
 	if len(trust.trusted)+len(trust.paths) == 0 {
-		return Adapted{}, nil
+		return Adaptation{}, nil
 	}
 	var granted []string
 	for _, config := range miseConfigsIn(scene) {
@@ -33,10 +33,10 @@ func (mise) Adapt(scene Scene) (Adapted, error) {
 		}
 	}
 	if len(granted) == 0 {
-		return Adapted{}, nil
+		return Adaptation{}, nil
 	}
 	// The variable replaces the user's setting.
-	return Adapted{Variables: []string{miseTrusted + "=" + strings.Join(append(trust.paths, granted...), ":")}}, nil
+	return Adaptation{Variables: []string{miseTrusted + "=" + strings.Join(append(trust.paths, granted...), ":")}}, nil
 }
 
 // miseFile is a config, by the folder that it is for and its path from there.
@@ -44,13 +44,13 @@ type miseFile struct{ folder, name string }
 
 // miseConfigsIn also finds those of an environment, such as mise.ci.toml, and the ignored
 // ones on the way to where a command starts.
-func miseConfigsIn(scene Scene) (configs []miseFile) {
+func miseConfigsIn(scene Worktree) (configs []miseFile) {
 	var folders []string
 	for _, dir := range scene.Dirs {
 		folders = append(folders, upward(filepath.Clean(dir), ".")...)
 	}
 	for _, glob := range []string{"mise*.toml", ".mise*.toml", "config*.toml"} {
-		folders = append(folders, scene.FoldersWith(glob)...)
+		folders = append(folders, scene.DirsWith(glob)...)
 	}
 	for _, folder := range folders {
 		for slices.Contains([]string{"mise", ".mise", ".config"}, filepath.Base(folder)) {
@@ -128,9 +128,9 @@ func readMiseTrust(env proc.Env) miseTrust {
 	if paranoid := strings.ToLower(env.Get("MISE_PARANOID")); paranoid != "" {
 		trust.paranoid = !slices.Contains([]string{"0", "false", "no", "n", "off"}, paranoid)
 	}
-	trust.paths = wholePaths(trust.paths, home)
+	trust.paths = absolutePaths(trust.paths, home)
 	ignored := slices.Concat(trust.ignoredPaths, filepath.SplitList(env.Get("MISE_IGNORED_CONFIG_PATHS")))
-	trust.ignoredPaths = wholePaths(ignored, home)
+	trust.ignoredPaths = absolutePaths(ignored, home)
 	return trust
 }
 
@@ -158,7 +158,7 @@ func linksByTarget(dir string) map[string]string {
 	return links
 }
 
-func wholePaths(paths []string, home string) (whole []string) {
+func absolutePaths(paths []string, home string) (whole []string) {
 	for _, path := range paths {
 		if path == "~" || strings.HasPrefix(path, "~/") {
 			path = home + path[1:]

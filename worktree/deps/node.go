@@ -70,9 +70,9 @@ func script(tool, name string) Task {
 }
 
 // Adapt implements Ecosystem.
-func (n Node) Adapt(scene Scene) (Adapted, error) {
-	packages := scene.FoldersWith(n.Manifest())
-	adapted := Adapted{Live: scene.outside(packages, n.paths)}
+func (n Node) Adapt(scene Worktree) (Adaptation, error) {
+	packages := scene.DirsWith(n.Manifest())
+	adapted := Adaptation{Live: scene.pathsOutside(packages, n.paths)}
 	if slices.Contains(packages, ".") && n.isInOuterWorkspace(scene.Checkout) {
 		adapted.Notice = "Your checkout is part of a workspace above it, whose packages lead to your own files. " +
 			"So this run has none of those. If it needs them, use -i."
@@ -120,16 +120,16 @@ func (n Node) Starter(dir, root string) Starter {
 	return starter
 }
 
-// BuildFolder implements Ecosystem.
-func (Node) BuildFolder(folder Listing) (BuildFolder, bool) {
+// BuildDir implements Ecosystem.
+func (Node) BuildDir(folder Listing) (BuildDir, bool) {
 	switch folder.name() {
 	case ".cache", ".vite", ".vite-temp", ".vitest", ".tmp", ".astro":
-		return BuildFolder{IsCache: true}, folder.parent() == nodeModules
+		return BuildDir{IsCache: true}, folder.parent() == nodeModules
 	case "cache":
 		tools := []string{".next", ".angular", ".nx", ".turbo"}
-		return BuildFolder{IsCache: true}, slices.Contains(tools, folder.parent())
+		return BuildDir{IsCache: true}, slices.Contains(tools, folder.parent())
 	case ".parcel-cache", ".swc":
-		return BuildFolder{IsCache: true}, true
+		return BuildDir{IsCache: true}, true
 	}
-	return BuildFolder{}, false
+	return BuildDir{}, false
 }

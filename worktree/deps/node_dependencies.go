@@ -99,7 +99,7 @@ func (n Node) topManager(dir, root string) (Manager, bool) {
 // Layout is where any Node project in dir has its dependencies.
 func (n Node) Layout(dir, lockfile string) Dependencies {
 	return Dependencies{
-		Dir: dir, Manifest: n.Manifest(), Lockfile: lockfile, Folder: nodeModules, Others: n.Others(),
+		Dir: dir, Manifest: n.Manifest(), Lockfile: lockfile, InstallDir: nodeModules, Others: n.Others(),
 		Patches: "patches",
 	}
 }

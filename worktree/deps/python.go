@@ -12,10 +12,10 @@ import (
 const (
 	uvLock     = "uv.lock"
 	poetryLock = "poetry.lock"
-	// pinned is the lockfile of a project that has no other.
-	pinned = "requirements.txt"
-	// venvMark is the file that makes a folder a virtual environment.
-	venvMark = "pyvenv.cfg"
+	// requirementsFile is the lockfile of a project that has no other.
+	requirementsFile = "requirements.txt"
+	// venvConfig is the file that makes a folder a virtual environment.
+	venvConfig = "pyvenv.cfg"
 )
 
 type python struct{ plain }
@@ -96,7 +96,7 @@ func (p python) taskMaker(dir, root string, project pyproject) func(t Task, prog
 		manager = "poetry"
 	}
 	return func(t Task, program, args string) Task {
-		installed := filepath.Join(d.Dir, d.Folder, "bin", program)
+		installed := filepath.Join(d.Dir, d.InstallDir, "bin", program)
 		switch {
 		case manager != "":
 			t.Tool, program = manager, manager+" run "+program
@@ -116,5 +116,5 @@ func (p python) taskMaker(dir, root string, project pyproject) func(t Task, prog
 // holdsEnvironments reports whether a folder has installed packages. Tools tag such
 // folders as caches, but nothing makes a file in them again.
 func holdsEnvironments(folder Listing) bool {
-	return folder.name() == ".pixi" || folder.has(venvMark) || folder.has("conda-meta")
+	return folder.name() == ".pixi" || folder.has(venvConfig) || folder.has("conda-meta")
 }

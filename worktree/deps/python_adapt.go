@@ -21,16 +21,16 @@ import (
 //go:embed python_redirect.py
 var redirectSource string
 
-func (p python) Adapt(scene Scene) (Adapted, error) {
-	if len(scene.FoldersWith("*.py")) == 0 &&
-		len(scene.FoldersWith(p.Manifest()))+len(scene.FoldersWith(pipfile)) == 0 {
-		return Adapted{}, nil
+func (p python) Adapt(scene Worktree) (Adaptation, error) {
+	if len(scene.DirsWith("*.py")) == 0 &&
+		len(scene.DirsWith(p.Manifest()))+len(scene.DirsWith(pipfile)) == 0 {
+		return Adaptation{}, nil
 	}
-	projects := slices.Concat(scene.FoldersWith(p.Manifest()), scene.FoldersWith(pinned))
-	a := pythonAdapter{scene: scene, adapted: Adapted{Live: scene.outside(projects, p.paths)}}
+	projects := slices.Concat(scene.DirsWith(p.Manifest()), scene.DirsWith(requirementsFile))
+	a := pythonAdapter{worktree: scene, adapted: Adaptation{Live: scene.pathsOutside(projects, p.paths)}}
 	if shared := scene.Env.Get("UV_PROJECT_ENVIRONMENT"); filepath.IsAbs(shared) && !scene.inTree(shared) {
 		// uv would install the worktree there, in place of the checkout.
-		a.set("UV_PROJECT_ENVIRONMENT=" + filepath.Join(scene.Own, "uv-environment"))
+		a.set("UV_PROJECT_ENVIRONMENT=" + filepath.Join(scene.ToolDir, "uv-environment"))
 	}
 	active, others := p.environments(scene)
 	managed := cmp.Or(p.poetryEnvironment(scene), p.pipenvEnvironment(scene))
@@ -39,8 +39,8 @@ func (p python) Adapt(scene Scene) (Adapted, error) {
 		a.set("VIRTUAL_ENV=" + managed)
 		active = append(active, managed)
 	}
-	if err := a.leadAll(active, others); err != nil {
-		return Adapted{}, err
+	if err := a.redirectAll(active, others); err != nil {
+		return Adaptation{}, err
 	}
 	if a.hasEditables {
 		a.addRedirect(slices.Concat(active, others))
@@ -50,80 +50,80 @@ func (p python) Adapt(scene Scene) (Adapted, error) {
 
 // pythonAdapter collects what leads each environment to the worktree.
 type pythonAdapter struct {
-	// scene has the variables that were set so far.
-	scene        Scene
-	adapted      Adapted
+	// worktree has the variables that were set so far.
+	worktree     Worktree
+	adapted      Adaptation
 	hasEditables bool
 }
 
 func (a *pythonAdapter) set(variables ...string) {
-	a.scene.Env = a.scene.Env.With(variables...)
+	a.worktree.Env = a.worktree.Env.With(variables...)
 	a.adapted.Variables = append(a.adapted.Variables, variables...)
 }
 
-func (a *pythonAdapter) leadAll(active, others []string) error {
+func (a *pythonAdapter) redirectAll(active, others []string) error {
 	for _, prefix := range active {
-		if err := a.leadActive(prefix); err != nil {
+		if err := a.redirectActive(prefix); err != nil {
 			return err
 		}
 	}
 	for _, prefix := range others {
-		if err := checkRedirect(a.admit(prefix), a.scene); err != nil {
+		if err := checkRedirect(a.inspect(prefix), a.worktree); err != nil {
 			return err
 		}
 	}
 	// A command that names one of the checkout's by its path gets past the counterpart.
 	for _, prefix := range active {
-		naming := a.scene
+		naming := a.worktree
 		naming.Commands = slices.DeleteFunc(slices.Clone(naming.Commands), func(command string) bool {
 			return !strings.Contains(command, prefix+"/bin/")
 		})
-		if len(naming.Commands) == 0 || !disk.Holds(a.scene.Checkout, prefix) {
+		if len(naming.Commands) == 0 || !disk.Holds(a.worktree.Checkout, prefix) {
 			continue
 		}
-		if err := checkRedirect(a.admit(prefix), naming); err != nil {
+		if err := checkRedirect(a.inspect(prefix), naming); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// leadActive replaces an environment by its counterpart in the worktree, or by a stand-in, where it can.
-func (a *pythonAdapter) leadActive(prefix string) error {
-	if own, has := a.scene.counterpart(prefix); has && isSelfContained(own) {
-		a.set(activate(prefix, own, a.scene.Env)...)
+// redirectActive replaces an environment by its counterpart in the worktree, or by a stand-in, where it can.
+func (a *pythonAdapter) redirectActive(prefix string) error {
+	if own, has := a.worktree.counterpart(prefix); has && isSelfContained(own) {
+		a.set(activate(prefix, own, a.worktree.Env)...)
 		prefix = own
 	}
-	editables := a.admit(prefix)
-	if len(editables) == 0 || a.scene.inTree(prefix) || !isSelfContained(prefix) {
-		return checkRedirect(editables, a.scene)
+	editables := a.inspect(prefix)
+	if len(editables) == 0 || a.worktree.inTree(prefix) || !isSelfContained(prefix) {
+		return checkRedirect(editables, a.worktree)
 	}
-	own := filepath.Join(a.scene.Own, fmt.Sprintf("python-%.4x", sha256.Sum256([]byte(prefix))))
-	a.adapted.Files = append(a.adapted.Files, standIn(prefix, own, a.scene)...)
-	a.set(activate(prefix, own, a.scene.Env)...)
+	own := filepath.Join(a.worktree.ToolDir, fmt.Sprintf("python-%.4x", sha256.Sum256([]byte(prefix))))
+	a.adapted.Files = append(a.adapted.Files, proxyEnvironment(prefix, own, a.worktree)...)
+	a.set(activate(prefix, own, a.worktree.Env)...)
 	return nil
 }
 
-// admit prepares for the use of an environment, and returns what leads it into the checkout.
-func (a *pythonAdapter) admit(prefix string) []editable {
-	if disk.Holds(a.scene.Checkout, prefix) && !a.scene.inTree(prefix) && len(sitesOf(prefix)) > 0 {
+// inspect prepares for the use of an environment, and returns what leads it into the checkout.
+func (a *pythonAdapter) inspect(prefix string) []editable {
+	if disk.Holds(a.worktree.Checkout, prefix) && !a.worktree.inTree(prefix) && len(sitesOf(prefix)) > 0 {
 		// Python would write its bytecode into the checkout.
-		a.set("PYTHONPYCACHEPREFIX=" + filepath.Join(a.scene.Own, "bytecode"))
+		a.set("PYTHONPYCACHEPREFIX=" + filepath.Join(a.worktree.ToolDir, "bytecode"))
 	}
-	editables := editablesOf(prefix, a.scene)
+	editables := editablesOf(prefix, a.worktree)
 	a.hasEditables = a.hasEditables || len(editables) > 0
 	return editables
 }
 
 // addRedirect puts the module where the Pythons of some prefixes find it.
 func (a *pythonAdapter) addRedirect(prefixes []string) {
-	folder := filepath.Join(a.scene.Own, "python-redirect")
-	call := fmt.Sprintf("_redirect(%s, %s)\n", pythonPath(a.scene.Checkout), pythonPath(a.scene.Tree))
+	folder := filepath.Join(a.worktree.ToolDir, "python-redirect")
+	call := fmt.Sprintf("_redirect(%s, %s)\n", pythonPath(a.worktree.Checkout), pythonPath(a.worktree.Tree))
 	module := File{Path: filepath.Join(folder, "sitecustomize.py"), Text: redirectSource + call}
 	a.adapted.Files = append(a.adapted.Files, module)
-	a.set("PYTHONPATH=" + strings.TrimSuffix(folder+":"+a.scene.Env.Get("PYTHONPATH"), ":"))
+	a.set("PYTHONPATH=" + strings.TrimSuffix(folder+":"+a.worktree.Env.Get("PYTHONPATH"), ":"))
 
-	env, own := a.scene.Env, filepath.Join(a.scene.Own, "python-user")
+	env, own := a.worktree.Env, filepath.Join(a.worktree.ToolDir, "python-user")
 	users := cmp.Or(env.Get("PYTHONUSERBASE"), filepath.Join(env.Get("HOME"), ".local"))
 	versions := map[string]bool{}
 	for _, prefix := range prefixes {
@@ -150,7 +150,7 @@ func pythonPath(path string) string {
 
 // paths lists the folders that a project installs from.
 func (p python) paths(dir string) []string {
-	source := textOf(dir, p.Manifest()) + "\n" + textOf(dir, pinned)
+	source := textOf(dir, p.Manifest()) + "\n" + textOf(dir, requirementsFile)
 	if !strings.Contains(source, "../") {
 		return nil
 	}

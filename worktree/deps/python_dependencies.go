@@ -12,12 +12,12 @@ func (python) Folders() []string { return []string{".venv", "venv", "env", ".env
 
 func (python) Others() []string { return []string{"*.egg-info", "src/*.egg-info"} }
 
-func (p python) Marks() []string { return []string{p.Manifest(), pinned, "setup.py"} }
+func (p python) Marks() []string { return []string{p.Manifest(), requirementsFile, "setup.py"} }
 
 // environmentIn is the name of the virtual environment in dir, if it has one.
 func (p python) environmentIn(dir string) string {
 	for _, name := range p.Folders() {
-		if disk.Exists(filepath.Join(dir, name, venvMark)) {
+		if disk.Exists(filepath.Join(dir, name, venvConfig)) {
 			return name
 		}
 	}
@@ -30,8 +30,8 @@ func (p python) Dependencies(dir, root string) (Dependencies, bool) {
 		folder, lockfile := p.environmentIn(at), firstOf(at, uvLock, poetryLock)
 		if folder != "" || lockfile != "" {
 			return Dependencies{
-				Dir: at, Manifest: p.Manifest(), Lockfile: cmp.Or(lockfile, firstOf(at, pinned)),
-				Folder: cmp.Or(folder, ".venv"), Others: p.Others(), Single: true,
+				Dir: at, Manifest: p.Manifest(), Lockfile: cmp.Or(lockfile, firstOf(at, requirementsFile)),
+				InstallDir: cmp.Or(folder, ".venv"), Others: p.Others(), Single: true,
 			}, true
 		}
 	}
@@ -48,7 +48,7 @@ func (p python) Install(dir, root, folder string) (Install, bool) {
 	for _, at := range upward(dir, root) {
 		install := Install{Dir: at, Runtime: "python3", OnDemand: true}
 		install.Key = []string{p.Manifest(), "setup.py", "setup.cfg", ".python-version"}
-		switch firstOf(at, uvLock, poetryLock, pinned) {
+		switch firstOf(at, uvLock, poetryLock, requirementsFile) {
 		case uvLock:
 			install.Tool = "uv"
 			install.Command = "env -u VIRTUAL_ENV UV_PROJECT_ENVIRONMENT=" + folder + " uv sync --frozen"
@@ -62,7 +62,7 @@ func (p python) Install(dir, root, folder string) (Install, bool) {
 					` && VIRTUAL_ENV="$PWD/` + folder + `" poetry install --no-interaction`
 			}
 			install.Key = append(install.Key, poetryLock, "poetry.toml")
-		case pinned:
+		case requirementsFile:
 			install.Tool = "pip"
 			install.Command = pipInstall(at, folder)
 			install.Key = append(install.Key, "*requirements*.txt", "requirements", "constraints.txt")
@@ -78,7 +78,7 @@ func (p python) Install(dir, root, folder string) (Install, bool) {
 func pipInstall(dir, folder string) string {
 	command := "python3 -m venv --clear " + folder + " && " + folder + "/bin/python -m pip install"
 	for _, file := range []string{
-		pinned, "requirements-dev.txt", "requirements_dev.txt", "dev-requirements.txt", "requirements-test.txt",
+		requirementsFile, "requirements-dev.txt", "requirements_dev.txt", "dev-requirements.txt", "requirements-test.txt",
 	} {
 		if disk.Exists(filepath.Join(dir, file)) {
 			command += " -r " + file

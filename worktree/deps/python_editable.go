@@ -34,7 +34,7 @@ func startupFiles(site string) []string {
 }
 
 // editablesOf lists the files of an environment that name the checkout.
-func editablesOf(prefix string, scene Scene) []editable {
+func editablesOf(prefix string, scene Worktree) []editable {
 	var found []editable
 	// The worktree and the environment may lie in the checkout, and are not its code.
 	swap := pathswap.New(scene.Tree, "")
@@ -57,7 +57,7 @@ func editablesOf(prefix string, scene Scene) []editable {
 				}
 				continue
 			}
-			if anyLineLeads(site, source, leads) {
+			if anyLineNamesCheckout(site, source, leads) {
 				found = append(found, editable{file: file})
 			}
 		}
@@ -65,8 +65,8 @@ func editablesOf(prefix string, scene Scene) []editable {
 	return found
 }
 
-// anyLineLeads reads a .pth file or an egg link, whose lines are code or paths from the site.
-func anyLineLeads(site, source string, leads func(string) bool) bool {
+// anyLineNamesCheckout reads a .pth file or an egg link, whose lines are code or paths from the site.
+func anyLineNamesCheckout(site, source string, leads func(string) bool) bool {
 	for line := range strings.Lines(source) {
 		path := strings.TrimSpace(line)
 		if path == "" || strings.HasPrefix(line, "#") {
@@ -81,7 +81,7 @@ func anyLineLeads(site, source string, leads func(string) bool) bool {
 }
 
 // checkRedirect refuses where the module on PYTHONPATH would not be enough.
-func checkRedirect(found []editable, scene Scene) error {
+func checkRedirect(found []editable, scene Worktree) error {
 	if len(found) == 0 {
 		return nil
 	}

@@ -15,7 +15,7 @@ import (
 
 // environments lists the prefixes of the Pythons that a command may start. The active
 // ones are those that it reaches through variables.
-func (p python) environments(scene Scene) (active, others []string) {
+func (p python) environments(scene Worktree) (active, others []string) {
 	env, home := scene.Env, scene.Env.Get("HOME")
 	add := func(list *[]string, prefixes ...string) {
 		for _, prefix := range prefixes {
@@ -25,7 +25,7 @@ func (p python) environments(scene Scene) (active, others []string) {
 		}
 	}
 	add(&active, env.Get("VIRTUAL_ENV"))
-	isInstallable := len(scene.FoldersWith(p.Manifest()))+len(scene.FoldersWith("setup.py")) > 0
+	isInstallable := len(scene.DirsWith(p.Manifest()))+len(scene.DirsWith("setup.py")) > 0
 	for _, name := range []string{"python3", "python", "pytest"} {
 		program, err := env.Find(name, scene.Tree)
 		if err != nil {
@@ -33,7 +33,7 @@ func (p python) environments(scene Scene) (active, others []string) {
 		}
 		prefix := filepath.Dir(filepath.Dir(program))
 		add(&active, prefix)
-		if !disk.Exists(filepath.Join(prefix, venvMark)) || !isSelfContained(prefix) {
+		if !disk.Exists(filepath.Join(prefix, venvConfig)) || !isSelfContained(prefix) {
 			add(&others, filepath.Dir(filepath.Dir(disk.Resolve(program))))
 			add(&others, cmp.Or(env.Get("PYTHONUSERBASE"), filepath.Join(home, ".local")))
 			add(&others, matching(home, "Library/Python/*")...)
@@ -58,7 +58,7 @@ func (p python) environments(scene Scene) (active, others []string) {
 }
 
 // poetryEnvironment is the one that Poetry keeps for the checkout, unless the tree has its own.
-func (p python) poetryEnvironment(scene Scene) string {
+func (p python) poetryEnvironment(scene Worktree) string {
 	env, home := scene.Env, scene.Env.Get("HOME")
 	for _, dir := range upward(filepath.Join(scene.Tree, scene.Dirs[0]), scene.Tree) {
 		if p.environmentIn(dir) != "" {
@@ -86,7 +86,7 @@ func (p python) poetryEnvironment(scene Scene) string {
 const pipfile = "Pipfile"
 
 // pipenvEnvironment is the one that Pipenv keeps for the checkout, unless the tree has its own.
-func (p python) pipenvEnvironment(scene Scene) string {
+func (p python) pipenvEnvironment(scene Worktree) string {
 	env := scene.Env
 	for _, dir := range upward(filepath.Join(scene.Tree, scene.Dirs[0]), scene.Tree) {
 		if p.environmentIn(dir) != "" {
@@ -109,7 +109,7 @@ func (p python) pipenvEnvironment(scene Scene) string {
 
 // isSelfContained reports whether a prefix is a virtual environment that sees no other packages.
 func isSelfContained(prefix string) bool {
-	settings := textOf(prefix, venvMark)
+	settings := textOf(prefix, venvConfig)
 	return settings != "" && !strings.Contains(strings.ToLower(settings), "include-system-site-packages = true")
 }
 

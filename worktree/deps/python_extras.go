@@ -9,19 +9,19 @@ import (
 	"devtask/internal/text"
 )
 
-type uvNeed struct{ Name, Version, Marker string }
+type uvRequirement struct{ Name, Version, Marker string }
 
 type uvPackage struct {
 	Name         string
 	Source       struct{ Editable, Virtual string }
-	Dependencies []uvNeed
-	Extras       map[string][]uvNeed `toml:"optional-dependencies"`
-	Groups       map[string][]uvNeed `toml:"dev-dependencies"`
+	Dependencies []uvRequirement
+	Extras       map[string][]uvRequirement `toml:"optional-dependencies"`
+	Groups       map[string][]uvRequirement `toml:"dev-dependencies"`
 }
 
-// LikeUsers is the command with the extras and groups of uv that the user has installed in their copy
+// WithUsersExtras is the command with the extras and groups of uv that the user has installed in their copy
 // of the project. uv keeps no record of those, so they are told from the packages.
-func (i Install) LikeUsers(theirs, folder string) string {
+func (i Install) WithUsersExtras(theirs, folder string) string {
 	if i.Tool != "uv" {
 		return i.Command
 	}
@@ -37,19 +37,19 @@ func (i Install) LikeUsers(theirs, folder string) string {
 // uvOptions lists the options of `uv sync` that the lockfile in dir allows, and those that the installed
 // packages show: all that one adds is there, or something that nothing else would bring.
 func uvOptions(dir string, have map[string]string) (offered, chosen map[string]bool) {
-	isInstalled := func(need uvNeed) bool {
+	isInstalled := func(need uvRequirement) bool {
 		version := have[distribution(need.Name)]
 		return version != "" && (need.Version == "" || need.Version == version)
 	}
-	adds, uses := map[string][]uvNeed{}, map[uvNeed]int{}
+	adds, uses := map[string][]uvRequirement{}, map[uvRequirement]int{}
 	for _, pkg := range readTOML[struct{ Package []uvPackage }](dir, uvLock).Package {
 		place := pkg.Source.Editable + pkg.Source.Virtual
 		isMember := filepath.IsLocal(place) && place != "."
 		if isMember {
-			adds["--all-packages"] = append(adds["--all-packages"], uvNeed{Name: pkg.Name})
+			adds["--all-packages"] = append(adds["--all-packages"], uvRequirement{Name: pkg.Name})
 		}
 		all := slices.Clone(pkg.Dependencies)
-		for flag, sets := range map[string]map[string][]uvNeed{"--extra=": pkg.Extras, "--group=": pkg.Groups} {
+		for flag, sets := range map[string]map[string][]uvRequirement{"--extra=": pkg.Extras, "--group=": pkg.Groups} {
 			for name, needs := range sets {
 				if all = append(all, needs...); place == "." {
 					adds[flag+name] = needs
@@ -57,14 +57,14 @@ func uvOptions(dir string, have map[string]string) (offered, chosen map[string]b
 			}
 		}
 		for _, need := range all {
-			uses[uvNeed{Name: need.Name, Version: need.Version}]++
+			uses[uvRequirement{Name: need.Name, Version: need.Version}]++
 		}
 	}
 	offered, chosen = map[string]bool{}, map[string]bool{}
 	for option, needs := range adds {
-		isMissing := func(need uvNeed) bool { return need.Marker == "" && !isInstalled(need) }
-		isTelling := func(need uvNeed) bool {
-			return isInstalled(need) && uses[uvNeed{Name: need.Name, Version: need.Version}] == 1 &&
+		isMissing := func(need uvRequirement) bool { return need.Marker == "" && !isInstalled(need) }
+		isTelling := func(need uvRequirement) bool {
+			return isInstalled(need) && uses[uvRequirement{Name: need.Name, Version: need.Version}] == 1 &&
 				option != "--all-packages"
 		}
 		offered[option] = true

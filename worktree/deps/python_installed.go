@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-type pythonNeed struct{ Name, Marker string }
+type pythonRequirement struct{ Name, Marker string }
 
 // pythonLock is a lockfile of uv or of Poetry.
 type pythonLock struct {
@@ -15,7 +15,7 @@ type pythonLock struct {
 		Name, Version string
 		// Dependencies is a list for uv, and a table for Poetry.
 		Dependencies any
-		Dev          map[string][]pythonNeed `toml:"dev-dependencies"`
+		Dev          map[string][]pythonRequirement `toml:"dev-dependencies"`
 		Source       struct{ Editable, Virtual string }
 		// The rest is Poetry's. Markers is a text or a table.
 		Optional bool
@@ -26,12 +26,12 @@ type pythonLock struct {
 
 // Matches compares the lockfile with the packages themselves: no tool leaves a receipt.
 func (p python) Matches(d Dependencies, installed, locked string) bool {
-	have := installedVersions(filepath.Join(installed, d.Folder))
+	have := installedVersions(filepath.Join(installed, d.InstallDir))
 	switch d.Lockfile {
 	case "":
 		return true
-	case pinned:
-		return hasPins(have, textOf(locked, pinned))
+	case requirementsFile:
+		return hasPins(have, textOf(locked, requirementsFile))
 	}
 	lock := readTOML[pythonLock](locked, d.Lockfile)
 	allowed := map[string]bool{}

@@ -9,25 +9,25 @@ import (
 	"devtask/internal/pathswap"
 )
 
-// standIn is a virtual environment at own with the packages of the one at prefix. Its
+// proxyEnvironment is a virtual environment at own with the packages of the one at prefix. Its
 // start-up files and scripts lead to the worktree.
-func standIn(prefix, own string, scene Scene) []File {
-	files := []File{{Path: filepath.Join(own, venvMark), Text: textOf(prefix, venvMark)}}
+func proxyEnvironment(prefix, own string, scene Worktree) []File {
+	files := []File{{Path: filepath.Join(own, venvConfig), Text: textOf(prefix, venvConfig)}}
 	toTree := pathswap.New(scene.Checkout, scene.Tree)
 	for _, site := range sitesOf(prefix) {
 		ownSite := own + strings.TrimPrefix(site, prefix)
 		// This adds the packages alone: Python reads no .pth file in a folder that a .pth file names.
 		files = append(files, File{Path: filepath.Join(ownSite, "!packages.pth"), Text: site + "\n"})
 		for _, file := range startupFiles(site) {
-			led := leadStartupFile(file, prefix, toTree)
+			led := relocateStartupFile(file, prefix, toTree)
 			files = append(files, File{Path: filepath.Join(ownSite, filepath.Base(file)), Text: led})
 		}
 	}
-	return append(files, standInPrograms(prefix, own)...)
+	return append(files, proxyPrograms(prefix, own)...)
 }
 
-// leadStartupFile is a file's text for the stand-in. Its paths become absolute, since it moves.
-func leadStartupFile(file, prefix string, toTree pathswap.Swap) string {
+// relocateStartupFile is a file's text for the stand-in. Its paths become absolute, since it moves.
+func relocateStartupFile(file, prefix string, toTree pathswap.Swap) string {
 	var led strings.Builder
 	for line := range strings.Lines(textOf(file)) {
 		path := disk.From(filepath.Dir(file), strings.TrimSpace(line))
@@ -44,8 +44,8 @@ func leadStartupFile(file, prefix string, toTree pathswap.Swap) string {
 	return led.String()
 }
 
-// standInPrograms copies the scripts, which name their Python, and links to the other programs.
-func standInPrograms(prefix, own string) (files []File) {
+// proxyPrograms copies the scripts, which name their Python, and links to the other programs.
+func proxyPrograms(prefix, own string) (files []File) {
 	const longestScript = 64 << 10
 	toOwn := pathswap.New(prefix, own)
 	for _, program := range matching(prefix, "bin/*") {

@@ -29,7 +29,7 @@ func WithoutManager(tool, command, dir, root string, env proc.Env) (Unmanaged, b
 	}
 	var own string
 	if d, found := (python{}).Dependencies(dir, root); found {
-		own = filepath.Join(d.Dir, d.Folder)
+		own = filepath.Join(d.Dir, d.InstallDir)
 	}
 	program, _, _ := strings.Cut(command, " ")
 	for _, prefix := range []string{own, env.Get("VIRTUAL_ENV"), env.Get("CONDA_PREFIX")} {
@@ -55,7 +55,7 @@ func IsPythonTool(tool string) bool {
 }
 
 // ReachesPython reports whether the folder start, below dir, belongs to the Python project in dir.
-func ReachesPython(dir, start string) bool { return isWayClear(dir, start, python{}.Manifest()) }
+func ReachesPython(dir, start string) bool { return meetsNoneOf(dir, start, python{}.Manifest()) }
 
 // PythonCommandFrom fits a found task of the project in dir to the folder in which it
 // starts, and to its arguments.

@@ -117,21 +117,21 @@ func cargoFolders(homes []string) (target, build string) {
 	return target, build
 }
 
-// BuildFolder does not rely on CACHEDIR.TAG, which Cargo only writes into a folder that it made.
-func (r rust) BuildFolder(folder Listing) (BuildFolder, bool) {
+// BuildDir does not rely on CACHEDIR.TAG, which Cargo only writes into a folder that it made.
+func (r rust) BuildDir(folder Listing) (BuildDir, bool) {
 	isProfile := folder.has(".fingerprint") && folder.has("deps")
 	isTarget := folder.name() == "target" && disk.Exists(filepath.Join(filepath.Dir(folder.Path), r.Manifest()))
-	return BuildFolder{Private: []string{"incremental"}}, folder.has(".rustc_info.json") || isProfile || isTarget
+	return BuildDir{Private: []string{"incremental"}}, folder.has(".rustc_info.json") || isProfile || isTarget
 }
 
 // Adapt gives the worktree a target folder of its own. Cargo tells two copies of a
 // package apart by their files' times alone, so in a shared one each would run the other's build.
-func (r rust) Adapt(scene Scene) (Adapted, error) {
-	packages := scene.FoldersWith(r.Manifest())
+func (r rust) Adapt(scene Worktree) (Adaptation, error) {
+	packages := scene.DirsWith(r.Manifest())
 	if len(packages) == 0 {
-		return Adapted{}, nil
+		return Adaptation{}, nil
 	}
-	adapted := Adapted{Live: scene.outside(packages, r.paths)}
+	adapted := Adaptation{Live: scene.pathsOutside(packages, r.paths)}
 	outerTarget := ""
 	for _, dir := range upward(filepath.Dir(scene.Checkout), "/") { // a workspace above it needs all its members
 		var members []string
@@ -149,7 +149,7 @@ func (r rust) Adapt(scene Scene) (Adapted, error) {
 	for _, dir := range scene.Dirs {
 		homes = append(homes, cargoHomes(upward(filepath.Join(scene.Tree, dir), "/"))...)
 	}
-	for _, home := range scene.FoldersWith("config*") {
+	for _, home := range scene.DirsWith("config*") {
 		if filepath.Base(home) == ".cargo" {
 			homes = append(homes, filepath.Join(scene.Tree, home))
 		}
@@ -162,7 +162,7 @@ func (r rust) Adapt(scene Scene) (Adapted, error) {
 		}
 		own, mirrored := scene.counterpart(folder)
 		if !mirrored {
-			own = filepath.Join(scene.Own, strings.ToLower(variable))
+			own = filepath.Join(scene.ToolDir, strings.ToLower(variable))
 		}
 		adapted.Variables = append(adapted.Variables, variable+"="+own)
 	}

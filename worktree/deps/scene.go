@@ -8,25 +8,25 @@ import (
 	"devtask/internal/proc"
 )
 
-// Scene is a worktree in which commands are about to run.
-type Scene struct {
+// Worktree is a worktree in which commands are about to run.
+type Worktree struct {
 	// Checkout is the top of the user's files, and Tree that of the worktree.
 	Checkout, Tree string
 	// Dirs are the folders in which the commands start, from the top.
 	Dirs []string
-	// FoldersWith lists, from the top, the folders that have a source file whose name
+	// DirsWith lists, from the top, the folders that have a source file whose name
 	// matches a glob. It does not read the disk.
-	FoldersWith func(glob string) []string
-	// Own is a folder for files that go with this worktree, and are no part of it.
-	Own string
+	DirsWith func(glob string) []string
+	// ToolDir is a folder for files that go with this worktree, and are no part of it.
+	ToolDir string
 	// Env is what all the commands get. Commands are their text, with the variables that
 	// only some of them get.
 	Env      proc.Env
 	Commands []string
 }
 
-// Adapted is what an ecosystem needs in a worktree.
-type Adapted struct {
+// Adaptation is what an ecosystem needs in a worktree.
+type Adaptation struct {
 	// Variables are NAME=value pairs.
 	Variables []string
 	// Live are the paths that the project reaches by leaving the checkout.
@@ -41,7 +41,7 @@ type Adapted struct {
 type File struct{ Path, Text, Target string }
 
 // counterpart is the worktree's place for one in the checkout, if it has one.
-func (s Scene) counterpart(path string) (string, bool) {
+func (s Worktree) counterpart(path string) (string, bool) {
 	rel, err := filepath.Rel(s.Checkout, disk.Resolve(path))
 	if err != nil || !filepath.IsLocal(rel) || s.inTree(path) {
 		return "", false
@@ -50,11 +50,11 @@ func (s Scene) counterpart(path string) (string, bool) {
 	return own, disk.Exists(own)
 }
 
-func (s Scene) inTree(path string) bool { return disk.Within(s.Tree, path) }
+func (s Worktree) inTree(path string) bool { return disk.Within(s.Tree, path) }
 
-// outside lists the places outside the checkout that the manifests in these folders of the
+// pathsOutside lists the places outside the checkout that the manifests in these folders of the
 // tree name by relative paths, and those that the manifests there name in turn.
-func (s Scene) outside(folders []string, named func(dir string) []string) []string {
+func (s Worktree) pathsOutside(folders []string, named func(dir string) []string) []string {
 	const most = 1000
 	var found []string
 	note := func(read, base string, leaves func(rel string) bool) {

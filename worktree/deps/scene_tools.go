@@ -10,16 +10,16 @@ import (
 )
 
 // Adapters lists all that fits a scene to its tools.
-func Adapters() []func(Scene) (Adapted, error) {
-	adapters := []func(Scene) (Adapted, error){ownCaches}
+func Adapters() []func(Worktree) (Adaptation, error) {
+	adapters := []func(Worktree) (Adaptation, error){separateCaches}
 	for _, e := range All() {
 		adapters = append(adapters, e.Adapt)
 	}
 	return adapters
 }
 
-// ownCache is a cache that holds the paths of a checkout, or that its tool would share with one.
-type ownCache struct {
+// toolCache is a cache that holds the paths of a checkout, or that its tool would share with one.
+type toolCache struct {
 	// marker is the name of a file in the projects of its tool.
 	marker, variable string
 	// inProject is its usual place, for a cache that is safe to share if the user has chosen to: by the
@@ -27,18 +27,18 @@ type ownCache struct {
 	inProject, key string
 }
 
-func ownCaches(scene Scene) (adapted Adapted, _ error) {
-	for _, cache := range []ownCache{
+func separateCaches(scene Worktree) (adapted Adaptation, _ error) {
+	for _, cache := range []toolCache{
 		{marker: "go.mod", variable: "GOLANGCI_LINT_CACHE"},
 		{marker: "turbo.json", variable: "TURBO_CACHE_DIR", inProject: ".turbo/cache", key: `"cacheDir"`},
 		{marker: "turbo.jsonc", variable: "TURBO_CACHE_DIR", inProject: ".turbo/cache", key: `"cacheDir"`},
 	} {
-		folders := scene.FoldersWith(cache.marker)
+		folders := scene.DirsWith(cache.marker)
 		hasKey := func(dir string) bool { return strings.Contains(textOf(scene.Tree, dir, cache.marker), cache.key) }
 		isChosen := cache.inProject != "" &&
 			(scene.Env.Get(cache.variable) != "" || slices.ContainsFunc(folders, hasKey))
 		if len(folders) > 0 && !isChosen {
-			dir := cmp.Or(cache.inProject, filepath.Join(scene.Own, strings.ToLower(cache.variable)))
+			dir := cmp.Or(cache.inProject, filepath.Join(scene.ToolDir, strings.ToLower(cache.variable)))
 			adapted.Variables = append(adapted.Variables, cache.variable+"="+dir)
 		}
 	}
@@ -56,14 +56,14 @@ func isTaskFile(name string) bool {
 }
 
 // NamedByTasks lists the paths outside the checkout that the commands name, or the task files where they start.
-func (s Scene) NamedByTasks() []string {
+func (s Worktree) NamedByTasks() []string {
 	var folders []string
 	for _, dir := range append([]string{"."}, s.Dirs...) {
 		if !slices.Contains(folders, dir) {
 			folders = append(folders, dir)
 		}
 	}
-	return s.outside(folders, func(dir string) []string {
+	return s.pathsOutside(folders, func(dir string) []string {
 		var texts []string
 		if s.inTree(dir) {
 			texts = slices.Clone(s.Commands)

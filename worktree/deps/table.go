@@ -37,7 +37,7 @@ var tools = sync.OnceValue(func() []*tool {
 		},
 		{
 			name: "python", markers: []string{"pyproject.toml"}, code: python{}, role: part,
-			folders: []folder{
+			folders: []dirRule{
 				{name: "__pycache__", kind: cache}, {name: ".pytest_cache", kind: cache},
 				{name: ".mypy_cache", kind: cache}, {name: ".ruff_cache", kind: cache}, {name: ".pytype", kind: cache},
 			},
@@ -48,7 +48,7 @@ var tools = sync.OnceValue(func() []*tool {
 			via:  viaPython, before: "-e", after: "--",
 			patterns: []string{`(?m)^\[(?:testenv:|(?:tool\.tox\.)?env\.)"?(\w[\w-]*)"?\]`},
 			guesses:  []guess{{name: "test", args: "--", desc: "Run the default environments"}},
-			folders:  []folder{{name: ".tox", kind: packages}},
+			folders:  []dirRule{{name: ".tox", kind: packages}},
 		},
 		{
 			name: "nox", markers: []string{"noxfile.py"}, role: part, via: viaPython, before: "-s", after: "--",
@@ -56,7 +56,7 @@ var tools = sync.OnceValue(func() []*tool {
 				`(?ms)^@(?:\w+\.)?session\b(?:\((?:[^()]|\([^()]*\))*?\bname\s*=\s*["']([\w.-]+)["']|.*?^def (\w+))`,
 			},
 			guesses: []guess{{name: "test", args: "-s tests --", desc: runTests, when: `(?m)^def tests\(`}},
-			folders: []folder{{name: ".nox", kind: packages}},
+			folders: []dirRule{{name: ".nox", kind: packages}},
 		},
 		{name: "cmake", markers: []string{"CMakeLists.txt"}, code: cmake{}, role: outermost},
 		{name: "meson", markers: []string{"meson.build"}, code: meson{}, role: outermost},
@@ -70,7 +70,7 @@ var tools = sync.OnceValue(func() []*tool {
 				{name: "build", desc: "Assemble and test the project", outputs: "**/build/libs/*"},
 				{name: "test", desc: runTests}, {name: "check", desc: "Run all checks"},
 			},
-			folders: []folder{
+			folders: []dirRule{
 				{name: "build", beside: true},
 				{name: "build", holds: []string{"classes", "tmp"}}, // of a subproject that has no file of its own
 				{name: ".kotlin", beside: true, kind: cache},
@@ -88,7 +88,7 @@ var tools = sync.OnceValue(func() []*tool {
 				{name: "build", args: "package", desc: "Test and package the project", outputs: "**/target/*.[jwe]ar"},
 				{name: "test", desc: runTests}, {name: "check", args: "verify", desc: "Run all checks"},
 			},
-			folders: []folder{{name: "target", beside: true}},
+			folders: []dirRule{{name: "target", beside: true}},
 		},
 		{
 			name: "rake", markers: []string{"Rakefile", "rakefile", "Rakefile.rb", "rakefile.rb"}, via: viaBundler,
@@ -106,7 +106,7 @@ var tools = sync.OnceValue(func() []*tool {
 			name: "composer", markers: []string{"composer.json"}, before: "run-script", after: "--",
 			tables: []string{"scripts"}, hidden: `^(?:pre|post)-`,
 			guesses:  []guess{{name: "test", args: "exec phpunit --", desc: runTests, when: `"phpunit/phpunit"`}},
-			folders:  []folder{{name: "vendor", beside: true, kind: packages}},
+			folders:  []dirRule{{name: "vendor", beside: true, kind: packages}},
 			lockfile: "composer.lock", install: "install --no-interaction",
 		},
 		{
@@ -117,8 +117,8 @@ var tools = sync.OnceValue(func() []*tool {
 				{name: "build", args: "compile", desc: "Compile the project"}, {name: "test", desc: runTests},
 				{name: "fmt", args: "format", desc: formatCode},
 			},
-			folders: []folder{
-				{name: "deps", beside: true, kind: packages}, {name: "_build", beside: true, kind: bound},
+			folders: []dirRule{
+				{name: "deps", beside: true, kind: packages}, {name: "_build", beside: true, kind: notRelocatable},
 			},
 			lockfile: "mix.lock", install: "deps.get",
 		},
@@ -128,7 +128,7 @@ var tools = sync.OnceValue(func() []*tool {
 				{name: "build", desc: "Compile the project"}, {name: "test", desc: runTests},
 				{name: "fmt", args: "format", desc: formatCode},
 			},
-			folders: []folder{
+			folders: []dirRule{
 				{name: "obj", beside: true},
 				{name: "bin", beside: true, holds: []string{"Debug"}},
 				{name: "bin", beside: true, holds: []string{"Release"}},

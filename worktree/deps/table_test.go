@@ -100,7 +100,7 @@ func TestAFolderIsAToolsOnlyBesideItsMarker(t *testing.T) {
 		"n/bin deploy.sh": "", "p/target": "", "p/build": "", "j/vendor": "", "j/obj": "", "deps": "",
 	} {
 		words, got := strings.Fields(listing), ""
-		if _, isBuilt := BuildFolderAt(filepath.Join(dir, words[0]), words[1:]); isBuilt {
+		if _, isBuilt := BuildDirAt(filepath.Join(dir, words[0]), words[1:]); isBuilt {
 			got = "built"
 		}
 		if HoldsPackages(filepath.Join(dir, words[0]), words[1:]) {
@@ -138,7 +138,7 @@ source = {editable = "libs/member"}
 			theirs[".venv/lib/python3.12/site-packages/"+name+".dist-info/RECORD"] = ""
 		}
 		install, _ := python{}.Install(base, base, ".venv")
-		assert.Equal(t, install.Command+want, install.LikeUsers(theirs.write(t), ".venv"), installed)
+		assert.Equal(t, install.Command+want, install.WithUsersExtras(theirs.write(t), ".venv"), installed)
 	}
 }
 

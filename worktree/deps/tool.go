@@ -40,7 +40,7 @@ type tool struct {
 	question question
 	guesses  []guess
 
-	folders []folder
+	folders []dirRule
 	// install is the arguments that fill the first of the folders from the lockfile.
 	lockfile, install string
 	// caches are below the user's home.
@@ -74,23 +74,23 @@ type guess struct {
 // It prints each name after label.
 type question struct{ when, args, label string }
 
-// folder is one that a tool fills.
-type folder struct {
+// dirRule is one that a tool fills.
+type dirRule struct {
 	name string
-	kind folderKind
+	kind dirKind
 	// It only counts beside a marker, if that is set, and with all the names in holds.
 	beside bool
 	holds  []string
-	// private is that of BuildFolder.
+	// private is that of BuildDir.
 	private []string
 }
 
-// folderKind is zero for an ordinary build folder.
-type folderKind int
+// dirKind is zero for an ordinary build folder.
+type dirKind int
 
 const (
-	// bound is a build folder that holds its own path where no copy can replace that.
-	bound folderKind = iota + 1
+	// notRelocatable is a build folder that holds its own path where no copy can replace that.
+	notRelocatable dirKind = iota + 1
 	cache
 	packages
 )
@@ -104,8 +104,8 @@ func toolNamed(name string) *tool {
 
 func (t *tool) ecosystem() Ecosystem { return cmp.Or(t.code, Ecosystem(t)) }
 
-// knownFolder looks a folder up in the table.
-func knownFolder(l Listing) (folder, bool) {
+// ruleFor looks a folder up in the table.
+func ruleFor(l Listing) (dirRule, bool) {
 	name := l.name()
 	for _, t := range tools() {
 		for _, f := range t.folders {
@@ -115,7 +115,7 @@ func knownFolder(l Listing) (folder, bool) {
 			}
 		}
 	}
-	return folder{}, false
+	return dirRule{}, false
 }
 
 func (t *tool) Manifest() string { return t.markers[0] }
@@ -143,7 +143,7 @@ func (t *tool) Dependencies(dir, root string) (Dependencies, bool) {
 	for _, at := range upward(dir, root) {
 		if lockfile := firstOf(at, t.lockfile); hasAny(at, t.markers...) && hasAny(at, t.lockfile, t.Folders()[0]) {
 			return Dependencies{
-				Dir: at, Manifest: t.Manifest(), Lockfile: lockfile, Folder: t.Folders()[0], Single: true,
+				Dir: at, Manifest: t.Manifest(), Lockfile: lockfile, InstallDir: t.Folders()[0], Single: true,
 			}, true
 		}
 	}
@@ -206,7 +206,7 @@ func viaBundler(dir, _, program string) []string {
 func viaPython(dir, root, program string) []string {
 	d, _ := python{}.Dependencies(dir, root)
 	manager := map[string]string{uvLock: "uv", poetryLock: "poetry"}[d.Lockfile]
-	installed := filepath.Join(d.Dir, d.Folder, "bin", program)
+	installed := filepath.Join(d.Dir, d.InstallDir, "bin", program)
 	distribution := strings.Replace(program, "poe", "poethepoet", 1)
 	switch {
 	case manager != "" && strings.Contains(textOf(d.Dir, d.Lockfile), "\nname = \""+distribution+`"`):

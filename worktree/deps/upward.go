@@ -31,11 +31,11 @@ func searchStops(tool string) []string {
 // the project in dir.
 func Reaches(tool, dir, start string) bool {
 	stops := searchStops(tool)
-	return len(stops) > 0 && isWayClear(dir, start, stops...)
+	return len(stops) > 0 && meetsNoneOf(dir, start, stops...)
 }
 
-// isWayClear reports whether a search upward from start, below dir, meets none of the stops before dir.
-func isWayClear(dir, start string, stops ...string) bool {
+// meetsNoneOf reports whether a search upward from start, below dir, meets none of the stops before dir.
+func meetsNoneOf(dir, start string, stops ...string) bool {
 	if !filepath.IsLocal(start) {
 		return false
 	}

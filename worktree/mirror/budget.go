@@ -63,9 +63,9 @@ func (b *budget) charge(entry string, bytes int64) error {
 	return nil
 }
 
-// admit charges the transfer's files before any is written. It takes out of it the build
+// reserveSpace charges the transfer's files before any is written. It takes out of it the build
 // directories that do not fit, and returns those.
-func (t *transfer) admit() (leftOut scan.Set, err error) {
+func (t *transfer) reserveSpace() (leftOut scan.Set, err error) {
 	byEntry := map[string][]fileStep{}
 	for _, step := range t.files {
 		byEntry[step.entry] = append(byEntry[step.entry], step)

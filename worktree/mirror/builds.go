@@ -30,12 +30,12 @@ type buildList struct {
 
 // build is what runs have written in one build directory.
 type build struct {
-	Folder deps.BuildFolder
+	Folder deps.BuildDir
 	Files  []Output
 }
 
-// imported says how far a worktree has gone through another's list.
-type imported struct {
+// importCursor says how far a worktree has gone through another's list.
+type importCursor struct {
 	List  scan.Stat
 	Until int64
 }
@@ -44,7 +44,7 @@ func (c Cache) buildListOf(tree string) string {
 	return filepath.Join(c.dir, buildsName, fmt.Sprintf("%x", sha256.Sum256([]byte(tree)))[:16])
 }
 
-func (m *Mirror) publishBuilds(written map[string]*build, o *observer, parked string, isShared bool) error {
+func (m *Mirror) publishBuilds(written map[string]*build, o *fingerprinter, parked string, isShared bool) error {
 	if len(written) == 0 {
 		return nil
 	}
@@ -53,10 +53,10 @@ func (m *Mirror) publishBuilds(written map[string]*build, o *observer, parked st
 	_ = loadGob(file, &list) // there is none before the first build
 	list.Tree, list.Parked = m.tree, parked
 	list.Builders[m.run.Key] = m.run.Began
-	m.notes.Imported[filepath.Base(file)] = imported{}
+	m.meta.Imported[filepath.Base(file)] = importCursor{}
 	for root, b := range written {
 		for i, f := range b.Files {
-			b.Files[i].Seen, b.Files[i].KeptOnly = o.seen(f), !isShared
+			b.Files[i].Seen, b.Files[i].KeptOnly = o.fingerprint(f), !isShared
 		}
 		if earlier := list.Builds[root]; earlier != nil {
 			// A deletion is listed once, or the list would only grow.
@@ -112,23 +112,23 @@ func (m *Mirror) LastBuild() (began int64, hasBuilt bool) {
 // writtenAt is when a run wrote or deleted a file, as near as is known.
 func writtenAt(file Output) int64 { return max(file.Now.CTime, file.Began) }
 
-// foreignFile is a file of a build directory in another worktree.
-type foreignFile struct {
+// importedFile is a file of a build directory in another worktree.
+type importedFile struct {
 	Output
 	in   scope
 	list *buildList
 }
 
 // laterBuilds finds what runs in other worktrees have built since this one last looked.
-func (m *Mirror) laterBuilds(o *observer, tracked *scan.Node) map[string]foreignFile {
-	latest := map[string]foreignFile{}
+func (m *Mirror) laterBuilds(o *fingerprinter, tracked *scan.Node) map[string]importedFile {
+	latest := map[string]importedFile{}
 	dir := filepath.Join(m.run.Cache.dir, buildsName)
 	for _, entry := range disk.List(dir) {
 		file, list := filepath.Join(dir, entry.Name()), &buildList{}
-		was, isKnown := m.notes.Imported[entry.Name()]
+		was, isKnown := m.meta.Imported[entry.Name()]
 		// A new tree may find the list of the one that had its path before.
 		isOwn := file == m.run.Cache.buildListOf(m.tree)
-		now := imported{List: scan.Lstat(file), Until: was.Until}
+		now := importCursor{List: scan.Lstat(file), Until: was.Until}
 		if isOwn && isKnown || now.List == was.List || loadGob(file, list) != nil {
 			continue
 		}
@@ -140,23 +140,23 @@ func (m *Mirror) laterBuilds(o *observer, tracked *scan.Node) map[string]foreign
 				now.Until = max(now.Until, when)
 				isLatest := when > was.Until && when > writtenAt(latest[f.Path].Output) &&
 					when > statOf(m.checkout.Find(f.Path)).CTime
-				if isLatest && o.seen(f) == f.Seen && hasPlace(tracked, f.Path) {
+				if isLatest && o.fingerprint(f) == f.Seen && isUntrackedPath(tracked, f.Path) {
 					f.KeptOnly = f.KeptOnly || isGone
-					latest[f.Path] = foreignFile{Output: f, in: in, list: list}
+					latest[f.Path] = importedFile{Output: f, in: in, list: list}
 				}
 			}
 		}
-		m.notes.Imported[entry.Name()] = now
+		m.meta.Imported[entry.Name()] = now
 	}
 	return latest
 }
 
 // importBuilds copies those, and returns them by path.
 func (m *Mirror) importBuilds(
-	ctx context.Context, o *observer, tracked, have *scan.Node,
-) (map[string]foreignFile, error) {
+	ctx context.Context, o *fingerprinter, tracked, have *scan.Node,
+) (map[string]importedFile, error) {
 	files := m.laterBuilds(o, tracked)
-	maps.DeleteFunc(files, func(rel string, f foreignFile) bool {
+	maps.DeleteFunc(files, func(rel string, f importedFile) bool {
 		ours := have.Find(rel)
 		_, isLedAway := disk.SymlinkOnWay(m.tree, path.Dir(rel))
 		return isLedAway || f.KeptOnly && !isExecutable(f.Now) ||
@@ -187,10 +187,10 @@ func (m *Mirror) importBuilds(
 			t.files = append(t.files,
 				fileStep{path: rel, want: f.Now, result: &scan.Node{}, in: f.in, entry: f.in.root})
 			copied = append(copied, rel)
-			m.notes.Entries = append(m.notes.Entries, f.in.root)
+			m.meta.Entries = append(m.meta.Entries, f.in.root)
 		}
 	}
-	if leftOut, _ := t.admit(); len(leftOut) > 0 || len(files) == 0 {
+	if leftOut, _ := t.reserveSpace(); len(leftOut) > 0 || len(files) == 0 {
 		return nil, nil // their tools make them again
 	}
 	maps.Copy(directories, scan.Parents(copied))

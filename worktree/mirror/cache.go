@@ -149,8 +149,8 @@ func (c Cache) store(j *journal) error {
 	return nil
 }
 
-// admit makes a pending layer count. Where it meets another, the one whose run began later has the path.
-func (j *journal) admit(layer *Layer) {
+// activate makes a pending layer count. Where it meets another, the one whose run began later has the path.
+func (j *journal) activate(layer *Layer) {
 	layer.IsPending = false
 	for _, other := range j.Layers {
 		if other == layer || other.IsPending {
@@ -168,13 +168,13 @@ func (j *journal) admit(layer *Layer) {
 		}
 		// Of two runs that did not see each other, the files that go together must all be of one.
 		overlapped := !slices.Contains(layer.BuiltOn, other.Earlier)
-		layer.yield(ours, overlapped)
-		other.yield(theirs, overlapped && other.differs())
+		layer.removePaths(ours, overlapped)
+		other.removePaths(theirs, overlapped && other.differs())
 	}
 }
 
-// yield takes paths out of a layer.
-func (l *Layer) yield(paths scan.Set, withCompanions bool) {
+// removePaths takes paths out of a layer.
+func (l *Layer) removePaths(paths scan.Set, withCompanions bool) {
 	packages, stems := scan.Set{}, scan.Set{}
 	for _, file := range l.Files {
 		if withCompanions && paths[file.Path] && !file.Now.IsDir() {
@@ -225,14 +225,14 @@ func (m *Mirror) publish(layer Layer, changes Changes, parked string) (err error
 	run := m.run
 	j, _ := run.Cache.load()
 	isOutdated := len(m.layers) > 0 && j.Resets != m.resets
-	observer := newObserver(m.listing)
+	observer := newFingerprinter(m.listing)
 	err = m.publishBuilds(changes.builds, observer, parked, m.hasAllLayers && len(layer.Changed) == 0 && !isOutdated)
 	layer.Files = slices.DeleteFunc(slices.Clone(layer.Files), func(o Output) bool { return o.Kind > Installed })
 	if len(layer.Files) == 0 {
 		return err
 	}
 	for i := range layer.Files {
-		layer.Files[i].Seen = observer.seen(layer.Files[i])
+		layer.Files[i].Seen = observer.fingerprint(layer.Files[i])
 		layer.HadBuildState = layer.HadBuildState || deps.IsBuildState(layer.Files[i].Path)
 	}
 	layer.Earlier, layer.Began, layer.Tree, layer.BuiltOn = run.Earlier, run.Began, m.tree, m.BuiltOn()
@@ -241,7 +241,7 @@ func (m *Mirror) publish(layer Layer, changes Changes, parked string) (err error
 	if isOutdated {
 		layer.Doubt = "it built on files that were dropped while it ran"
 	} else if len(layer.Changed) == 0 {
-		j.admit(&layer)
+		j.activate(&layer)
 		j.dropEmpty()
 	}
 	if j.IgnoreRules != run.IgnoreRules {

@@ -22,8 +22,8 @@ type Run struct {
 	AppliesPrograms bool
 	// Follows is the run whose result is in its base, if any.
 	Follows string
-	// Standing says what has become of an earlier run.
-	Standing func(run string) Standing
+	// Status says what has become of an earlier run.
+	Status func(run string) RunStatus
 	// IgnoreRules stands for all that decides which files are ignored, and Unignored picks those
 	// of some paths that are not.
 	IgnoreRules string
@@ -47,8 +47,8 @@ const (
 	Off
 )
 
-// Standing is what has become of a run.
-type Standing struct{ Discarded, ResultApplied, OutputsApplied, IsPruned bool }
+// RunStatus is what has become of a run.
+type RunStatus struct{ Discarded, ResultApplied, OutputsApplied, IsPruned bool }
 
 // OlderCopyError means that dropping a layer would put older files in place of those that
 // another task built and passed with.
@@ -66,25 +66,25 @@ func (e *OlderCopyError) Error() string {
 		text.List(e.Paths), e.Run, text.Safe(e.Task), e.Why)
 }
 
-// chooser decides which layers count.
-type chooser struct {
+// selector decides which layers count.
+type selector struct {
 	*journal
-	run      Run
-	observer *observer
-	tracked  *scan.Node
+	run          Run
+	fingerprints *fingerprinter
+	tracked      *scan.Node
 	// backdated are the files that have changed, and have a time from before that.
 	backdated []scan.Entry
 	// isAvailable reports whether the content of a layer's file can be had.
 	isAvailable func(*Layer, Output) bool
 
-	standings map[string]Standing
+	statuses map[string]RunStatus
 	// dropped has why each layer that does not count does not.
-	dropped map[*Layer]cause
+	dropped map[*Layer]dropReason
 	notices []string
 	changed bool
 }
 
-type cause struct {
+type dropReason struct {
 	why                      string
 	isDiscarded, isUnapplied bool
 	// isForItsTask is set when the task is about to make the files again, so that others may count on them still.
@@ -94,26 +94,26 @@ type cause struct {
 // owns is false of an inherited file for as long as the layer that it came from has it too.
 func (l *Layer) owns(file Output) bool { return !file.Inherited || !l.IsPending }
 
-func (c *chooser) standing(run string) Standing {
-	if _, isKnown := c.standings[run]; !isKnown {
-		c.standings[run] = c.run.Standing(run)
+func (c *selector) status(run string) RunStatus {
+	if _, isKnown := c.statuses[run]; !isKnown {
+		c.statuses[run] = c.run.Status(run)
 	}
-	return c.standings[run]
+	return c.statuses[run]
 }
 
-// choose leaves in the journal the layers that count.
-func (c *chooser) choose() error {
-	c.standings, c.dropped = map[string]Standing{}, map[*Layer]cause{}
+// selectLayers leaves in the journal the layers that count.
+func (c *selector) selectLayers() error {
+	c.statuses, c.dropped = map[string]RunStatus{}, map[*Layer]dropReason{}
 	for _, layer := range c.Layers {
-		if c.standing(layer.Run).OutputsApplied { // they are the user's now
-			c.take(layer, func(file Output) bool { return !file.KeptOnly })
+		if c.status(layer.Run).OutputsApplied { // they are the user's now
+			c.remove(layer, func(file Output) bool { return !file.KeptOnly })
 		}
 	}
-	if err := c.yieldToUser(); err != nil {
+	if err := c.removeOverwritten(); err != nil {
 		return err
 	}
 	for _, layer := range c.Layers {
-		if found, isDropped := c.causeFor(layer); isDropped && len(layer.Files) > 0 {
+		if found, isDropped := c.reasonToDrop(layer); isDropped && len(layer.Files) > 0 {
 			c.dropped[layer] = found
 		}
 	}
@@ -141,7 +141,7 @@ func (c *chooser) choose() error {
 	})
 	for _, layer := range c.Layers {
 		if layer.IsPending {
-			c.admit(layer)
+			c.activate(layer)
 			c.changed = true
 		}
 	}
@@ -149,8 +149,8 @@ func (c *chooser) choose() error {
 	return nil
 }
 
-// take removes files from a layer, and returns those that differed from the checkout's.
-func (c *chooser) take(layer *Layer, goes func(Output) bool) (paths []string) {
+// remove removes files from a layer, and returns those that differed from the checkout's.
+func (c *selector) remove(layer *Layer, goes func(Output) bool) (paths []string) {
 	layer.Files = slices.DeleteFunc(layer.Files, func(file Output) bool {
 		if !goes(file) {
 			return false
@@ -165,8 +165,8 @@ func (c *chooser) take(layer *Layer, goes func(Output) bool) (paths []string) {
 }
 
 // isOverwritten reports whether the user has written, deleted or begun to track a layer's path since its run.
-func (c *chooser) isOverwritten(file Output) bool {
-	now := statOf(c.observer.checkout.Find(file.Path))
+func (c *selector) isOverwritten(file Output) bool {
+	now := statOf(c.fingerprints.checkout.Find(file.Path))
 	if file.Kind == Installed || file.Differs() && c.mayBeOverwritten(file) {
 		now = withChangeTimeOf(file.Was, now)
 	}
@@ -176,7 +176,7 @@ func (c *chooser) isOverwritten(file Output) bool {
 	case file.Was.IsDir():
 		return !now.IsDir()
 	default:
-		return now != file.Was || !hasPlace(c.tracked, file.Path)
+		return now != file.Was || !isUntrackedPath(c.tracked, file.Path)
 	}
 }
 
@@ -190,37 +190,37 @@ func withChangeTimeOf(was, now scan.Stat) scan.Stat {
 }
 
 // mayBeOverwritten is true where nothing tells whether the user has written a file, or only linked it or set its mode.
-func (c *chooser) mayBeOverwritten(file Output) bool {
-	now := statOf(c.observer.checkout.Find(file.Path))
+func (c *selector) mayBeOverwritten(file Output) bool {
+	now := statOf(c.fingerprints.checkout.Find(file.Path))
 	return file.Kind == Plain && now.IsRegular() && now != file.Was && withChangeTimeOf(file.Was, now) == file.Was
 }
 
-// yieldToUser takes out of the layers what the user has written since, and what must be of one
+// removeOverwritten takes out of the layers what the user has written since, and what must be of one
 // version with that.
-func (c *chooser) yieldToUser() error {
+func (c *selector) removeOverwritten() error {
 	// A directory that both sides have written the same file in may be a database.
 	theirs := scan.Set{}
 	written := map[*Layer]bool{}
 	for _, layer := range c.Layers {
 		for _, file := range layer.Files {
 			switch {
-			case file.Kind == Installed && c.observer.seen(file) != file.Seen,
-				file.Kind == Plain && file.Root != "." && !statOf(c.observer.checkout.Find(file.Root)).IsDir():
+			case file.Kind == Installed && c.fingerprints.fingerprint(file) != file.Seen,
+				file.Kind == Plain && file.Root != "." && !statOf(c.fingerprints.checkout.Find(file.Root)).IsDir():
 				theirs[file.Root] = true
 			case file.Differs() && c.isOverwritten(file):
-				theirs[entryAbove(c.observer.checkout, file.Path)] = true
+				theirs[entryAbove(c.fingerprints.checkout, file.Path)] = true
 			}
 		}
-		written[layer] = len(c.take(layer, c.isOverwritten)) > 0
+		written[layer] = len(c.remove(layer, c.isOverwritten)) > 0
 	}
 	for _, layer := range c.Layers {
-		companions := c.take(layer, c.goesWithUsers(layer))
+		companions := c.remove(layer, c.isCompanionChanged(layer))
 		isTheirs := func(file Output) bool { return theirs.Covers(file.Path) }
 		if paths := c.olderCopies(layer, isTheirs); len(paths) > 0 {
 			return &OlderCopyError{Earlier: layer.Earlier, Paths: paths,
 				Why: "you have written some of the files that it wrote"}
 		}
-		others := c.take(layer, isTheirs)
+		others := c.remove(layer, isTheirs)
 		if taken := slices.Concat(companions, others); len(taken) > 0 {
 			c.notices = append(c.notices,
 				fmt.Sprintf("You have changed files that go with %s, so the mirror no longer "+
@@ -229,7 +229,7 @@ func (c *chooser) yieldToUser() error {
 		layer.IsPartial = layer.IsPartial || len(others) > 0
 		// An empty file is a stamp, and may stand for what was just taken out.
 		if written[layer] || len(companions)+len(others) > 0 {
-			c.take(layer, func(file Output) bool {
+			c.remove(layer, func(file Output) bool {
 				return file.Kind == Plain && file.Now.IsRegular() && file.Now.Size == 0
 			})
 		}
@@ -237,14 +237,14 @@ func (c *chooser) yieldToUser() error {
 	return nil
 }
 
-// goesWithUsers tests whether a file of a layer has a companion that the user has changed, or is one that
+// isCompanionChanged tests whether a file of a layer has a companion that the user has changed, or is one that
 // a build state stands for which they have.
-func (c *chooser) goesWithUsers(layer *Layer) func(Output) bool {
+func (c *selector) isCompanionChanged(layer *Layer) func(Output) bool {
 	isNewState := func(e scan.Entry) bool { return deps.IsBuildState(e.Path) && e.Now.CTime >= layer.Began }
 	hasNewState := slices.ContainsFunc(c.backdated, isNewState)
 	return func(file Output) bool {
 		isStoodFor := hasNewState && (layer.HadBuildState || deps.IsEmitted(file.Path))
-		return file.Kind == Plain && (isStoodFor || c.observer.seen(file) != file.Seen)
+		return file.Kind == Plain && (isStoodFor || c.fingerprints.fingerprint(file) != file.Seen)
 	}
 }
 
@@ -259,8 +259,8 @@ func entryAbove(checkout *scan.Node, file string) string {
 	return entry
 }
 
-// hasPlace is false if a tracked file is at a path, or on the way to it.
-func hasPlace(tracked *scan.Node, rel string) bool {
+// isUntrackedPath is false if a tracked file is at a path, or on the way to it.
+func isUntrackedPath(tracked *scan.Node, rel string) bool {
 	for name := range strings.SplitSeq(rel, "/") {
 		if tracked = tracked.Child(name); tracked == nil || !tracked.IsDir() {
 			return tracked == nil
@@ -269,47 +269,47 @@ func hasPlace(tracked *scan.Node, rel string) bool {
 	return false
 }
 
-// causeFor says why a layer does not count, if it does not.
-func (c *chooser) causeFor(layer *Layer) (_ cause, isDropped bool) {
-	standing := c.standing(layer.Run)
+// reasonToDrop says why a layer does not count, if it does not.
+func (c *selector) reasonToDrop(layer *Layer) (_ dropReason, isDropped bool) {
+	standing := c.status(layer.Run)
 	isApplied := standing.ResultApplied || layer.Run == c.run.Follows || standing.IsPruned && !layer.IsPending
 	switch {
 	case standing.Discarded:
-		return cause{why: "it was discarded", isDiscarded: true}, true
+		return dropReason{why: "it was discarded", isDiscarded: true}, true
 	case len(layer.Changed) > 0 && !isApplied && !layer.IsPending:
-		return cause{why: "its apply was undone", isDiscarded: true}, true
+		return dropReason{why: "its apply was undone", isDiscarded: true}, true
 	case len(layer.Changed) > 0 && !isApplied:
 		why := "it also changed " + text.List(layer.Changed) + ", and was not applied"
-		return cause{why: why, isUnapplied: true}, true
+		return dropReason{why: why, isUnapplied: true}, true
 	case layer.IsPartial && layer.Key == c.run.Key: // the task may take the rest as proof of what is gone
-		return cause{why: "you have changed some of them", isForItsTask: true}, true
+		return dropReason{why: "you have changed some of them", isForItsTask: true}, true
 	case layer.Doubt != "":
-		return cause{why: layer.Doubt}, true
+		return dropReason{why: layer.Doubt}, true
 	}
 	for _, file := range layer.Files {
 		if file.Differs() && c.mayBeOverwritten(file) {
-			return cause{why: "your " + text.Safe(file.Path) + " may have changed since"}, true
+			return dropReason{why: "your " + text.Safe(file.Path) + " may have changed since"}, true
 		}
 	}
 	for _, earlier := range layer.BuiltOn {
-		if c.standing(earlier.Run).Discarded {
-			return cause{why: fmt.Sprintf("it built on run %s, which was discarded", earlier.Run)}, true
+		if c.status(earlier.Run).Discarded {
+			return dropReason{why: fmt.Sprintf("it built on run %s, which was discarded", earlier.Run)}, true
 		}
 	}
 	for _, file := range c.backdated {
 		if file.Now.MTime < layer.Began && layer.Began <= file.Now.CTime && layer.differs() {
-			return cause{why: text.Safe(file.Path) + " has changed since, and has an older time"}, true
+			return dropReason{why: text.Safe(file.Path) + " has changed since, and has an older time"}, true
 		}
 	}
 	if i := slices.IndexFunc(layer.Files, func(file Output) bool { return !c.isAvailable(layer, file) }); i >= 0 {
-		return cause{why: "its " + text.Safe(layer.Files[i].Path) + " is no longer kept"}, true
+		return dropReason{why: "its " + text.Safe(layer.Files[i].Path) + " is no longer kept"}, true
 	}
-	return cause{}, false
+	return dropReason{}, false
 }
 
 // checkIgnored drops the layers whose files the rules no longer cover. A task's next version of
 // such a file belongs in a result.
-func (c *chooser) checkIgnored() {
+func (c *selector) checkIgnored() {
 	if len(c.Layers) == 0 || c.IgnoreRules == c.run.IgnoreRules {
 		return
 	}
@@ -327,13 +327,13 @@ func (c *chooser) checkIgnored() {
 		}
 		_, isDropped := c.dropped[layer]
 		if visible := c.run.Unignored(slices.DeleteFunc(paths, ignoreAll.Covers)); len(visible) > 0 && !isDropped {
-			c.dropped[layer] = cause{why: text.Safe(visible[0]) + " is no longer ignored"}
+			c.dropped[layer] = dropReason{why: text.Safe(visible[0]) + " is no longer ignored"}
 		}
 	}
 }
 
 // dropDependents drops the layers that built on a dropped one, and those that it overwrote.
-func (c *chooser) dropDependents() {
+func (c *selector) dropDependents() {
 	for again := true; again; {
 		again = false
 		for _, gone := range c.Layers {
@@ -347,7 +347,7 @@ func (c *chooser) dropDependents() {
 					return e.Key == layer.Key
 				})
 				if _, isDropped := c.dropped[layer]; !isDropped && (builtOnIt || wasUnderIt) {
-					c.dropped[layer] = cause{why: fmt.Sprintf("it goes with run %s, and %s", gone.Run, found.why)}
+					c.dropped[layer] = dropReason{why: fmt.Sprintf("it goes with run %s, and %s", gone.Run, found.why)}
 					again = true
 				}
 			}
@@ -355,7 +355,7 @@ func (c *chooser) dropDependents() {
 	}
 }
 
-func (c *chooser) refuseOlderCopies() error {
+func (c *selector) refuseOlderCopies() error {
 	for _, layer := range c.Layers {
 		if found, isDropped := c.dropped[layer]; isDropped && !found.isDiscarded {
 			if paths := c.olderCopies(layer, layer.owns); len(paths) > 0 {
@@ -369,8 +369,8 @@ func (c *chooser) refuseOlderCopies() error {
 }
 
 // olderCopies lists, of some files that another task passed with, those that the run would have in an older version.
-func (c *chooser) olderCopies(layer *Layer, goes func(Output) bool) (paths []string) {
-	if !layer.Passed || layer.Key == c.run.Key || c.run.Use != ReadWrite || c.standing(layer.Run).Discarded {
+func (c *selector) olderCopies(layer *Layer, goes func(Output) bool) (paths []string) {
+	if !layer.Passed || layer.Key == c.run.Key || c.run.Use != ReadWrite || c.status(layer.Run).Discarded {
 		return nil
 	}
 	for _, file := range layer.Files {
@@ -381,8 +381,8 @@ func (c *chooser) olderCopies(layer *Layer, goes func(Output) bool) (paths []str
 	return paths
 }
 
-func (c *chooser) hasOlderCopy(layer *Layer, file Output) bool {
-	return statOf(c.observer.checkout.Find(file.Path)).Storable() ||
+func (c *selector) hasOlderCopy(layer *Layer, file Output) bool {
+	return statOf(c.fingerprints.checkout.Find(file.Path)).Storable() ||
 		slices.ContainsFunc(c.Layers, func(other *Layer) bool {
 			_, isDropped := c.dropped[other]
 			i, has := slices.BinarySearchFunc(other.Files, file, byPath)

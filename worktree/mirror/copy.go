@@ -16,8 +16,8 @@ import (
 	"devtask/internal/scan"
 )
 
-// ErrBound means that a binary file names the tree that it was made in, and cannot work in another.
-var ErrBound = errors.New("it has the path of its tree compiled in")
+// ErrNotRelocatable means that a binary file names the tree that it was made in, and cannot work in another.
+var ErrNotRelocatable = errors.New("it has the path of its tree compiled in")
 
 // CopyFile copies a file or a link, with its mode and time, to a free path. Final is where the
 // copy will end up.
@@ -75,7 +75,7 @@ func (r Relocation) linkTarget(link string) (string, error) {
 			target = filepath.Join(filepath.Dir(link), target)
 		}
 	}
-	return swapOf(r.spellingsIn([]byte(target), nil)...).String(target), err
+	return swapOf(r.replacementsIn([]byte(target), nil)...).String(target), err
 }
 
 // isText goes by the start of a file, as git does.
@@ -102,17 +102,17 @@ func (c copier) copyRegular(ctx context.Context, from, to string, stat scan.Stat
 	}
 	switch {
 	case c.IsZero():
-		return c.copyAsItIs(ctx, file, to)
+		return c.copyUnchanged(ctx, file, to)
 	case isText(file.start):
 		return c.copyText(ctx, file, to)
 	case c.in.inPackages && (c.in.kind != Built || isProgram(file.start)): // nothing would make it again
-		return c.copyAsItIs(ctx, file, to)
+		return c.copyUnchanged(ctx, file, to)
 	case isProgram(file.start):
 		return c.copyProgram(ctx, file, to)
 	case c.in.kind == Built:
 		return c.copyBuildState(ctx, file, to)
 	default:
-		return c.copyAsItIs(ctx, file, to)
+		return c.copyUnchanged(ctx, file, to)
 	}
 }
 
@@ -127,11 +127,11 @@ func (f openFile) isWhole() bool { return len(f.start) < chunkSize }
 
 func (f openFile) mode() uint32 { return f.stat.Mode & 0o777 }
 
-func (c copier) search(ctx context.Context, file openFile) ([]spelling, error) {
+func (c copier) search(ctx context.Context, file openFile) ([]replacement, error) {
 	if file.isWhole() {
-		return c.spellingsIn(file.start, nil), nil
+		return c.replacementsIn(file.start, nil), nil
 	}
-	return c.spellingsInFile(ctx, file.path)
+	return c.replacementsInFile(ctx, file.path)
 }
 
 func (c copier) pay(bytes int64) error {
@@ -141,7 +141,7 @@ func (c copier) pay(bytes int64) error {
 	return c.charge(bytes)
 }
 
-func (c copier) copyAsItIs(ctx context.Context, file openFile, to string) error {
+func (c copier) copyUnchanged(ctx context.Context, file openFile, to string) error {
 	if file.isWhole() && !c.clones {
 		return writeNew(to, file.start, file.mode())
 	}
@@ -154,7 +154,7 @@ func (c copier) copyText(ctx context.Context, file openFile, to string) error {
 	case err != nil:
 		return err
 	case len(found) == 0:
-		return c.copyAsItIs(ctx, file, to)
+		return c.copyUnchanged(ctx, file, to)
 	}
 	if err = c.pay(file.stat.Size); err != nil {
 		return err
@@ -170,7 +170,7 @@ func (c copier) copyText(ctx context.Context, file openFile, to string) error {
 // longestInMemory bounds the files whose paths are replaced with a look at their structure.
 const longestInMemory = 64 << 20
 
-func writeRelocated(ctx context.Context, to io.Writer, text string, found []spelling) error {
+func writeRelocated(ctx context.Context, to io.Writer, text string, found []replacement) error {
 	swap := swapOf(found...)
 	data, err := disk.ReadRegular(text, longestInMemory)
 	if err == nil {
@@ -197,14 +197,14 @@ func (c copier) copyBuildState(ctx context.Context, file openFile, to string) er
 	case err != nil:
 		return err
 	case len(found) == 0:
-		return c.copyAsItIs(ctx, file, to)
+		return c.copyUnchanged(ctx, file, to)
 	case !isPickle(file.start):
-		return ErrBound
+		return ErrNotRelocatable
 	}
 	data, err := disk.ReadRegular(file.path, longestInMemory)
 	swapped, isValid := swapInPickle(data, swapOf(found...))
 	if err != nil || !isValid {
-		return ErrBound
+		return ErrNotRelocatable
 	}
 	return errors.Join(c.pay(int64(len(swapped))), writeNew(to, swapped, file.mode()))
 }
@@ -218,7 +218,7 @@ func (r Relocation) RelocateInPlace(ctx context.Context, path string) (changed b
 	}
 	if !stat.IsRegular() {
 		target, _ := os.Readlink(path)
-		swapped := swapOf(r.spellingsIn([]byte(target), nil)...).String(target)
+		swapped := swapOf(r.replacementsIn([]byte(target), nil)...).String(target)
 		if swapped == target {
 			return false, nil
 		}
@@ -227,7 +227,7 @@ func (r Relocation) RelocateInPlace(ctx context.Context, path string) (changed b
 	if start, _ := readStart(path); !isText(start) {
 		return false, nil
 	}
-	found, err := r.spellingsInFile(ctx, path)
+	found, err := r.replacementsInFile(ctx, path)
 	if err != nil || len(found) == 0 {
 		return false, err
 	}
@@ -267,7 +267,7 @@ func (r Relocation) Same(from, other string) bool {
 		return false
 	}
 	ctx := context.Background() // the file is small
-	found, _ := r.spellingsInFile(ctx, from)
+	found, _ := r.replacementsInFile(ctx, from)
 	var relocated bytes.Buffer
 	if len(found) == 0 || writeRelocated(ctx, &relocated, from, found) != nil {
 		return false

@@ -7,7 +7,7 @@ import (
 )
 
 func TestSerializedStringsGetTheirNewLengths(t *testing.T) {
-	swap := swapOf(spelling{"/app", "/work/tree"})
+	swap := swapOf(replacement{"/app", "/work/tree"})
 	for text, want := range map[string]string{
 		`root=/app/src`:            `root=/work/tree/src`,
 		`s:8:"/app/src";i:1;/app`:  `s:14:"/work/tree/src";i:1;/work/tree`,
@@ -20,7 +20,7 @@ func TestSerializedStringsGetTheirNewLengths(t *testing.T) {
 }
 
 func TestPickledStringsGetTheirNewLengths(t *testing.T) {
-	swap := swapOf(spelling{"/app", "/work/tree"})
+	swap := swapOf(replacement{"/app", "/work/tree"})
 	const head, frame = "\x80\x04", "\x95\x10\x00\x00\x00\x00\x00\x00\x00"
 	for name, c := range map[string]struct{ data, want string }{
 		"a short string in a frame": {head + frame + "\x8c\x06/app/a\x94.",

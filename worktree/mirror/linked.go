@@ -14,7 +14,7 @@ import (
 
 // OutdatePrograms gives them all a time at which the tool links again those that the task builds.
 func (m *Mirror) OutdatePrograms() (err error) {
-	m.eachExecutable(place{path: "."}, m.had, func(at place, node *scan.Node) {
+	m.eachExecutable(location{path: "."}, m.had, func(at location, node *scan.Node) {
 		if full := m.tree + "/" + at.path; node.IsRegular() && !IsStub(node.Stat) && IsProgram(full) {
 			err = errors.Join(err, disk.SetTime(full, stubTime+second))
 			node.Stat, m.isUnsaved = scan.Lstat(full), true
@@ -27,7 +27,7 @@ func (m *Mirror) OutdatePrograms() (err error) {
 // symlinks to them and the files by which such a directory is known.
 func (m *Mirror) Programs() (files []scan.Entry) {
 	roots := scan.Set{}
-	m.eachExecutable(place{path: "."}, m.last, func(at place, node *scan.Node) {
+	m.eachExecutable(location{path: "."}, m.last, func(at location, node *scan.Node) {
 		target := disk.Resolve(m.tree + "/" + at.path)
 		rel, isInside := strings.CutPrefix(target, m.tree+"/")
 		if !isInside || statOf(m.last.Find(rel)) == statOf(m.had.Find(rel)) || !IsProgram(target) {
@@ -46,7 +46,7 @@ func (m *Mirror) Programs() (files []scan.Entry) {
 }
 
 // eachExecutable visits the executables and symlinks in the build directories that have markers.
-func (m *Mirror) eachExecutable(at place, dir *scan.Node, visit func(place, *scan.Node)) {
+func (m *Mirror) eachExecutable(at location, dir *scan.Node, visit func(location, *scan.Node)) {
 	for i := range dir.Children {
 		node, child := &dir.Children[i], at.child(dir.Children[i].Name)
 		isScratch := func(glob string) bool { matches, _ := path.Match(glob, node.Name); return matches }

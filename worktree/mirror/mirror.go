@@ -21,9 +21,9 @@ import (
 
 // A mirror keeps these in its state directory.
 const (
-	wantedName = "mirror-wanted"
-	hadName    = "mirror-had"
-	notesName  = "mirror-notes"
+	wantedName   = "mirror-wanted"
+	hadName      = "mirror-had"
+	metadataName = "mirror-notes"
 )
 
 // Mirror is the ignored part of a worktree.
@@ -35,9 +35,9 @@ type Mirror struct {
 	wanted, had *scan.Node
 	// isUnsaved is set when one of those two has changed.
 	isUnsaved bool
-	notes     notes
-	// savedNotes is what the state directory has.
-	savedNotes []byte
+	meta      metadata
+	// savedMeta is what the state directory has.
+	savedMeta []byte
 
 	// The rest is about this run.
 
@@ -54,18 +54,18 @@ type Mirror struct {
 	isInCheckout map[string]bool
 	// isHalfDone is set while the tree is neither as it was nor as it is wanted.
 	isHalfDone bool
-	// brought is what Sync has done, until that is dated.
-	brought *brought
+	// synced is what Sync has done, until that is dated.
+	synced *syncResult
 	// last is the tree when the run was over.
 	last *scan.Node
 }
 
-type notes struct {
+type metadata struct {
 	// Entries are the tree's topmost ignored paths. A task may have deleted some.
 	Entries []string
 	// Withheld are the files that were taken out of the cached tree, and were as Sync left them.
 	Withheld []string
-	Imported map[string]imported
+	Imported map[string]importCursor
 	// LastBegan is when the last run with a build directory did.
 	LastBegan int64
 }
@@ -76,7 +76,7 @@ func New(tree, state string, isCache func(rel string) bool) *Mirror {
 	return &Mirror{
 		classifier: classifier{root: tree, isCache: isCache}, tree: tree, state: state,
 		wanted: &scan.Node{}, had: &scan.Node{}, checkout: &scan.Node{}, isUnsaved: true,
-		notes: notes{Imported: map[string]imported{}},
+		meta: metadata{Imported: map[string]importCursor{}},
 	}
 }
 
@@ -88,8 +88,8 @@ func Open(tree, state string, isCache func(rel string) bool) (*Mirror, error) {
 	group.Go(func() (err error) { m.wanted, err = scan.Load(filepath.Join(state, wantedName)); return err })
 	group.Go(func() (err error) { m.had, err = scan.Load(filepath.Join(state, hadName)); return err })
 	var err error
-	if m.savedNotes, err = os.ReadFile(filepath.Join(state, notesName)); err == nil {
-		err = gob.NewDecoder(bytes.NewReader(m.savedNotes)).Decode(&m.notes)
+	if m.savedMeta, err = os.ReadFile(filepath.Join(state, metadataName)); err == nil {
+		err = gob.NewDecoder(bytes.NewReader(m.savedMeta)).Decode(&m.meta)
 	}
 	return m, errors.Join(err, group.Wait())
 }
@@ -103,7 +103,7 @@ func Recover(tree, state, checkout string, entries []string, isCache func(rel st
 		listing, _ := Source{Root: checkout, Entries: entries}.List(context.Background())
 		m.wanted = listing.top
 	}
-	m.checkout, m.notes.Entries = m.wanted, entries
+	m.checkout, m.meta.Entries = m.wanted, entries
 	return m
 }
 
@@ -116,16 +116,16 @@ func (m *Mirror) Save() error {
 	}
 	m.isUnsaved = false
 	var data bytes.Buffer
-	err := gob.NewEncoder(&data).Encode(m.notes)
-	if err == nil && !bytes.Equal(data.Bytes(), m.savedNotes) {
-		m.savedNotes = data.Bytes()
-		err = disk.Write(filepath.Join(m.state, notesName), m.savedNotes)
+	err := gob.NewEncoder(&data).Encode(m.meta)
+	if err == nil && !bytes.Equal(data.Bytes(), m.savedMeta) {
+		m.savedMeta = data.Bytes()
+		err = disk.Write(filepath.Join(m.state, metadataName), m.savedMeta)
 	}
 	return errors.Join(err, group.Wait())
 }
 
 // Entries lists the tree's topmost ignored paths, sorted.
-func (m *Mirror) Entries() []string { return m.notes.Entries }
+func (m *Mirror) Entries() []string { return m.meta.Entries }
 
 // WithholdSecrets takes the files of variables out of a tree that is about to be cached. More
 // are the paths of some with other names. Untracked are the user's files that git does not ignore.
@@ -150,10 +150,10 @@ func (m *Mirror) WithholdSecrets(more, untracked []string) error {
 			if hasChildren(file) {
 				visit(rel, file, was)
 			} else if file.IsRegular() && (isSecret(file.Name) || named[rel]) && disk.Exists(m.tree+"/"+rel) {
-				unlock(filepath.Dir(m.tree + "/" + rel))
+				makeWritable(filepath.Dir(m.tree + "/" + rel))
 				errs = append(errs, os.Remove(m.tree+"/"+rel))
 				if statOf(was) == file.Stat {
-					m.notes.Withheld = append(m.notes.Withheld, rel)
+					m.meta.Withheld = append(m.meta.Withheld, rel)
 				}
 			}
 		}
@@ -165,9 +165,9 @@ func (m *Mirror) WithholdSecrets(more, untracked []string) error {
 // Digest stands for the ignored files that the tree was given, caches apart, and for what the
 // links among them lead to outside it.
 func (m *Mirror) Digest(ctx context.Context) (string, error) {
-	o := observer{classifier: m.classifier}
+	o := fingerprinter{classifier: m.classifier}
 	sum := sha256.New()
-	_, _ = fmt.Fprintln(sum, o.digest(place{path: "."}, m.wanted))
+	_, _ = fmt.Fprintln(sum, o.digest(location{path: "."}, m.wanted))
 	links := m.had.Select(func(n *scan.Node) bool { return n.Storable() && !n.IsRegular() })
 	for _, link := range links {
 		target := disk.Resolve(m.tree + "/" + link)

@@ -11,7 +11,7 @@ import (
 // This package's manifests hold only ignored paths. A directory that is just on the way to
 // some has the zero Stat.
 
-func isOnTheWay(n *scan.Node) bool { return n != nil && n.Mode == 0 }
+func isParentOnly(n *scan.Node) bool { return n != nil && n.Mode == 0 }
 
 // hasChildren is true of both kinds of directory.
 func hasChildren(n *scan.Node) bool { return n != nil && (n.IsDir() || n.Mode == 0) }
@@ -32,8 +32,8 @@ func childrenOf(n *scan.Node) []scan.Node {
 	return n.Children
 }
 
-// position is where a name is in a directory, or belongs.
-func position(dir []scan.Node, name string) (index int, found bool) {
+// indexOf is where a name is in a directory, or belongs.
+func indexOf(dir []scan.Node, name string) (index int, found bool) {
 	return slices.BinarySearchFunc(dir, name, func(n scan.Node, name string) int {
 		return strings.Compare(n.Name, name)
 	})
@@ -67,7 +67,7 @@ func (e *editor) directory(rel string) *scan.Node {
 // node returns the node at a path, which it adds if need be.
 func (e *editor) node(rel string) *scan.Node {
 	dir, name := e.directory(path.Dir(rel)), path.Base(rel)
-	i, found := position(dir.Children, name)
+	i, found := indexOf(dir.Children, name)
 	if !found {
 		dir.Children = slices.Insert(dir.Children, i, scan.Node{Name: name})
 	}
@@ -77,7 +77,7 @@ func (e *editor) node(rel string) *scan.Node {
 func (e *editor) remove(rel string) {
 	if e.top.Find(rel) != nil {
 		dir := e.directory(path.Dir(rel))
-		i, _ := position(dir.Children, path.Base(rel))
+		i, _ := indexOf(dir.Children, path.Base(rel))
 		dir.Children = slices.Delete(dir.Children, i, i+1)
 	}
 }
@@ -96,7 +96,7 @@ func nest(outline *scan.Node) *scan.Node {
 func entriesOf(dir string, n *scan.Node) (entries []string) {
 	for i := range n.Children {
 		child := &n.Children[i]
-		if rel := scan.Join(dir, child.Name); isOnTheWay(child) {
+		if rel := scan.Join(dir, child.Name); isParentOnly(child) {
 			entries = append(entries, entriesOf(rel, child)...)
 		} else {
 			entries = append(entries, rel)

@@ -69,8 +69,8 @@ func (c Changes) HasBuilds() bool { return len(c.builds) > 0 }
 // Changes compares the tree with what Sync left. Made are the ignored paths that are new
 // beside the entries. Began is the time of the run's snapshot.
 func (m *Mirror) Changes(made []string, began int64) (Changes, error) {
-	m.notes.Entries = topmost(slices.Concat(m.notes.Entries, made))
-	now, err := listTree(m.tree, m.notes.Entries, nil)
+	m.meta.Entries = topmost(slices.Concat(m.meta.Entries, made))
+	now, err := listTree(m.tree, m.meta.Entries, nil)
 	if err != nil {
 		return Changes{}, err
 	}
@@ -120,8 +120,8 @@ type difference struct {
 
 func (m *Mirror) differences(now *scan.Node, began int64) (found []difference) {
 	ended := now.LastChange()
-	var compare func(at place, now, had *scan.Node)
-	compare = func(dir place, now, had *scan.Node) {
+	var compare func(at location, now, had *scan.Node)
+	compare = func(dir location, now, had *scan.Node) {
 		eachPair(now, had, func(name string, now, had *scan.Node) {
 			isDir := hasChildren(now) || hasChildren(had)
 			if !isDir && statOf(now) == statOf(had) {
@@ -146,7 +146,7 @@ func (m *Mirror) differences(now *scan.Node, began int64) (found []difference) {
 			}
 		})
 	}
-	compare(place{path: "."}, now, m.had)
+	compare(location{path: "."}, now, m.had)
 	return found
 }
 
@@ -154,7 +154,7 @@ func (m *Mirror) differences(now *scan.Node, began int64) (found []difference) {
 func hasChanged(now, had *scan.Node) bool {
 	a, b := statOf(now), statOf(had)
 	switch {
-	case isOnTheWay(now) || a.Mode != 0 && !a.Storable() && !a.IsDir() && b.Mode == 0: // a socket, say
+	case isParentOnly(now) || a.Mode != 0 && !a.Storable() && !a.IsDir() && b.Mode == 0: // a socket, say
 		return false
 	case a.IsDir() && b.IsDir():
 		return a.Mode != b.Mode || a.MTime != b.MTime
@@ -164,7 +164,7 @@ func hasChanged(now, had *scan.Node) bool {
 }
 
 // outputAt describes a path of the tree. A time of its own is one that is not from between began and ended.
-func (m *Mirror) outputAt(at place, now scan.Stat, began, ended int64) Output {
+func (m *Mirror) outputAt(at location, now scan.Stat, began, ended int64) Output {
 	if !now.Storable() && !now.IsDir() {
 		now = scan.Stat{}
 	}
@@ -196,7 +196,7 @@ func (m *Mirror) CompareWithCheckout(outputs []Output, checkout string) {
 
 // Describe is the output that a file of the tree would be, if the run had just written it.
 func (m *Mirror) Describe(file scan.Entry, began int64) Output {
-	at := place{path: file.Path, in: m.scopeOf(path.Dir(file.Path), m.last)}
+	at := location{path: file.Path, in: m.scopeOf(path.Dir(file.Path), m.last)}
 	o := m.outputAt(at, file.Now, began, began)
 	o.Order, o.Mirrored = began, o.Kind != Built
 	return o

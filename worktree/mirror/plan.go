@@ -61,24 +61,24 @@ type planner struct {
 	// withheld are the files that were taken out of the cached worktree.
 	withheld scan.Set
 	// imported are the files of build directories that another worktree had later versions of.
-	imported map[string]foreignFile
+	imported map[string]importedFile
 	// restoresBuilds copies a build directory again that a run has deleted.
 	restoresBuilds bool
 }
 
-// place is where in the walk a path is.
-type place struct {
+// location is where in the walk a path is.
+type location struct {
 	path, entry string
 	in          scope
 }
 
-func (p place) child(name string) place {
+func (p location) child(name string) location {
 	p.path = scan.Join(p.path, name)
 	return p
 }
 
 // walk plans what is in a directory, and describes that in result. It reports whether it changes the directory.
-func (p *planner) walk(dir place, v versions, result *scan.Node) (changed bool) {
+func (p *planner) walk(dir location, v versions, result *scan.Node) (changed bool) {
 	count := 0
 	eachPair(v.want, v.have, func(string, *scan.Node, *scan.Node) { count++ })
 	result.Children = make([]scan.Node, 0, count) // the steps point into it, so it must not move
@@ -102,8 +102,8 @@ func (p *planner) walk(dir place, v versions, result *scan.Node) (changed bool) 
 }
 
 // directory reports whether it is made.
-func (p *planner) directory(at place, v versions, result *scan.Node) (isMade bool) {
-	if isOnTheWay(v.want) && len(v.want.Children) == 0 && v.have == nil {
+func (p *planner) directory(at location, v versions, result *scan.Node) (isMade bool) {
+	if isParentOnly(v.want) && len(v.want.Children) == 0 && v.have == nil {
 		return false
 	}
 	at = p.descend(at, v)
@@ -124,7 +124,7 @@ func (p *planner) directory(at place, v versions, result *scan.Node) (isMade boo
 	step := directoryStep{path: at.path, result: result, in: at.in}
 	result.Stat = scan.Stat{Mode: v.want.Mode, MTime: v.want.MTime}
 	switch {
-	case isOnTheWay(v.want):
+	case isParentOnly(v.want):
 	case at.in.kind == Built && statOf(v.have).IsDir():
 		result.Stat = v.have.Stat
 	case statOf(v.wanted).MTime == v.want.MTime && statOf(v.had).IsDir():
@@ -135,7 +135,7 @@ func (p *planner) directory(at place, v versions, result *scan.Node) (isMade boo
 	index := len(p.directories)
 	p.directories = append(p.directories, step)
 	changed := p.walk(at, v, result)
-	isRight := v.have != nil && (isOnTheWay(v.want) || v.have.Mode == result.Mode && v.have.MTime == result.MTime)
+	isRight := v.have != nil && (isParentOnly(v.want) || v.have.Mode == result.Mode && v.have.MTime == result.MTime)
 	if isRight && !changed && len(p.directories) == index+1 {
 		p.directories = p.directories[:index]
 	}
@@ -143,7 +143,7 @@ func (p *planner) directory(at place, v versions, result *scan.Node) (isMade boo
 }
 
 // descend finds the scope and the entry inside a directory.
-func (p *planner) descend(at place, v versions) place {
+func (p *planner) descend(at location, v versions) location {
 	outer := at.in
 	at.in = p.enter(outer, at.path, v.want, v.have)
 	if at.in.kind == Built && outer.kind != Built {
@@ -166,7 +166,7 @@ func isUnchanged(now, was *scan.Node) bool {
 }
 
 // file reports whether it is written.
-func (p *planner) file(at place, v versions, result *scan.Node) bool {
+func (p *planner) file(at location, v versions, result *scan.Node) bool {
 	step := fileStep{path: at.path, want: v.want.Stat, result: result, in: p.ofFile(at.in, at.path)}
 	step.entry = cmp.Or(at.entry, at.path)
 	if step.in.kind == Built {
@@ -193,7 +193,7 @@ func (p *planner) file(at place, v versions, result *scan.Node) bool {
 
 // unwanted reports whether a path stays all the same. What runs have built does, unless the user has
 // deleted theirs. A cache only stays in a directory that does.
-func (p *planner) unwanted(at place, v versions, result *scan.Node, inWanted bool) (stays bool) {
+func (p *planner) unwanted(at location, v versions, result *scan.Node, inWanted bool) (stays bool) {
 	isDeletedByUser := v.wanted != nil
 	if hasChildren(v.have) {
 		at = p.descend(at, v)
@@ -209,7 +209,7 @@ func (p *planner) unwanted(at place, v versions, result *scan.Node, inWanted boo
 		if p.walk(at, v, result); len(result.Children) > 0 {
 			return true
 		}
-		if isOnTheWay(v.have) {
+		if isParentOnly(v.have) {
 			p.vacated = append(p.vacated, at.path)
 			return false
 		}

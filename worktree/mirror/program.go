@@ -28,7 +28,7 @@ func IsProgram(path string) bool {
 
 // mention is a place where a program names its tree.
 type mention struct {
-	spelling
+	replacement
 	offset int64
 	// forLoader is set in the search path for libraries. OfSource is set in the name of a
 	// source file, which is there for messages.
@@ -45,7 +45,7 @@ func (c copier) mentionsIn(ctx context.Context, program openFile) (mentions []me
 	for _, r := range regions {
 		_, base, _ := r.Outer()
 		err = errors.Join(err, eachChunk(disk.Reader(ctx, r), func(part []byte, own int, offset int64) {
-			for _, s := range c.spellingsIn(part, nil) {
+			for _, s := range c.replacementsIn(part, nil) {
 				for at := 0; ; at += len(s.from) {
 					i := bytes.Index(part[at:], []byte(s.from))
 					if i < 0 || at+i >= own {
@@ -54,7 +54,7 @@ func (c copier) mentionsIn(ctx context.Context, program openFile) (mentions []me
 					at += i
 					rest, _, _ := bytes.Cut(part[at+len(s.from):min(len(part), at+longestPath)], []byte{0})
 					mentions = append(mentions, mention{
-						spelling: s, offset: base + offset + int64(at), forLoader: r.forLoader,
+						replacement: s, offset: base + offset + int64(at), forLoader: r.forLoader,
 						ofSource: deps.IsSourceFile(string(rest)) && disk.Exists(s.to+string(rest)),
 					})
 				}
@@ -74,13 +74,13 @@ func (c copier) copyProgram(ctx context.Context, file openFile, to string) error
 	for _, m := range mentions {
 		patch, isPossible := c.patchFor(m)
 		if !isPossible || patch != "" && !isELF { // other formats are signed, or have an index
-			return ErrBound
+			return ErrNotRelocatable
 		}
 		if patch != "" {
 			patches[m.offset] = patch
 		}
 	}
-	if err = c.copyAsItIs(ctx, file, to); err != nil || len(patches) == 0 {
+	if err = c.copyUnchanged(ctx, file, to); err != nil || len(patches) == 0 {
 		return err
 	}
 	return applyPatches(to, patches, fs.FileMode(file.mode()))

@@ -66,8 +66,8 @@ func TestAMachOFileIsBoundOnlyByWhatItLoads(t *testing.T) {
 		want    error
 	}{
 		"nowhere":               {plain, nil},
-		"data":                  {buildMachO(t, " "+checkout+"/data"), ErrBound},
-		"a library's path":      {with(bytes.Index(plain, []byte("/usr/lib/libSystem"))), ErrBound},
+		"data":                  {buildMachO(t, " "+checkout+"/data"), ErrNotRelocatable},
+		"a library's path":      {with(bytes.Index(plain, []byte("/usr/lib/libSystem"))), ErrNotRelocatable},
 		"debugging information": {with(int(debug.Offset) + 64), nil},
 		"the symbol table":      {with(bytes.LastIndex(plain, []byte("runtime.main"))), nil},
 	}

@@ -31,7 +31,7 @@ type scope struct {
 	kind Kind
 	// root is the directory that decided the kind.
 	root  string
-	build deps.BuildFolder
+	build deps.BuildDir
 	// inPackages also holds in a cache among installed packages.
 	inPackages bool
 }
@@ -61,12 +61,12 @@ func (c classifier) enter(outer scope, rel string, listings ...*scan.Node) scope
 		if !inner.inPackages && deps.HoldsPackages(full, names) {
 			inner = scope{kind: Installed, root: rel, inPackages: true}
 		}
-		if build, found := deps.BuildFolderAt(full, names); found && !c.exact {
+		if build, found := deps.BuildDirAt(full, names); found && !c.exact {
 			return scope{kind: Built, root: rel, build: build, inPackages: inner.inPackages}
 		}
 	}
 	if isDeclared {
-		build := deps.BuildFolder{IsCache: inner.inPackages}
+		build := deps.BuildDir{IsCache: inner.inPackages}
 		return scope{kind: Built, root: rel, build: build, inPackages: inner.inPackages}
 	}
 	return inner
@@ -76,7 +76,7 @@ func (c classifier) enter(outer scope, rel string, listings ...*scan.Node) scope
 func (c classifier) ofFile(outer scope, rel string) scope {
 	isCache := deps.IsCacheFile(path.Base(rel)) || c.isCache != nil && outer.kind == Plain && c.isCache(rel)
 	if isCache && outer.kind != Built && !c.exact {
-		return scope{kind: Built, root: rel, build: deps.BuildFolder{IsCache: true}}
+		return scope{kind: Built, root: rel, build: deps.BuildDir{IsCache: true}}
 	}
 	return outer
 }
@@ -100,17 +100,17 @@ func (s scope) isPrivate(rel string) bool {
 }
 
 // BuildFolderAt says whether a tool fills the directory at a path, and keeps it up to date.
-func BuildFolderAt(dir string) (deps.BuildFolder, bool) {
+func BuildFolderAt(dir string) (deps.BuildDir, bool) {
 	entries, _ := os.ReadDir(dir)
 	names := make([]string, len(entries))
 	for i, entry := range entries {
 		names[i] = entry.Name()
 	}
-	return deps.BuildFolderAt(filepath.Clean(dir), names)
+	return deps.BuildDirAt(filepath.Clean(dir), names)
 }
 
-// IsBuildFolder is BuildFolderAt for those who need only know whether.
-func IsBuildFolder(dir string) bool {
+// IsBuildDir is BuildFolderAt for those who need only know whether.
+func IsBuildDir(dir string) bool {
 	_, found := BuildFolderAt(dir)
 	return found
 }

@@ -18,17 +18,17 @@ import (
 // Relocation is the way of files from one tree to another, whose path replaces the first
 // one's in them. The zero Relocation changes nothing.
 type Relocation struct {
-	spellings []spelling
+	replacements []replacement
 	// aliases is set when the files come from the user's checkout.
 	aliases *aliases
 }
 
-// spelling is a path that files may hold, and its counterpart at the other end.
-type spelling struct{ from, to string }
+// replacement is a path that files may hold, and its counterpart at the other end.
+type replacement struct{ from, to string }
 
 // FromCheckout is for the user's files, which may name the checkout by any path that leads to it.
 func FromCheckout(checkout, tree string) Relocation {
-	return Relocation{spellings: []spelling{{checkout, tree}}, aliases: newAliases(checkout, tree)}
+	return Relocation{replacements: []replacement{{checkout, tree}}, aliases: newAliases(checkout, tree)}
 }
 
 // FromWorktree is for what a run made in a worktree.
@@ -36,22 +36,22 @@ func FromWorktree(tree, to string) Relocation {
 	if tree == to || tree == "" {
 		return Relocation{}
 	}
-	return Relocation{spellings: []spelling{{tree, to}}}
+	return Relocation{replacements: []replacement{{tree, to}}}
 }
 
 // IsZero reports whether it changes nothing.
-func (r Relocation) IsZero() bool { return len(r.spellings) == 0 }
+func (r Relocation) IsZero() bool { return len(r.replacements) == 0 }
 
 func (r Relocation) isFromCheckout() bool { return r.aliases != nil }
 
-// spellingsIn adds to found the spellings that data holds.
-func (r Relocation) spellingsIn(data []byte, found []spelling) []spelling {
-	note := func(s spelling) {
+// replacementsIn adds to found the spellings that data holds.
+func (r Relocation) replacementsIn(data []byte, found []replacement) []replacement {
+	note := func(s replacement) {
 		if !slices.Contains(found, s) {
 			found = append(found, s)
 		}
 	}
-	for _, s := range r.spellings {
+	for _, s := range r.replacements {
 		if swapOf(s).MayMatch(data) {
 			note(s)
 		}
@@ -62,7 +62,7 @@ func (r Relocation) spellingsIn(data []byte, found []spelling) []spelling {
 	return found
 }
 
-func swapOf(spellings ...spelling) (swap pathswap.Swap) {
+func swapOf(spellings ...replacement) (swap pathswap.Swap) {
 	for _, s := range spellings {
 		swap = swap.And(s.from, s.to)
 	}
@@ -97,14 +97,14 @@ func eachChunk(r io.Reader, visit func(part []byte, own int, offset int64)) erro
 	}
 }
 
-// spellingsInFile is spellingsIn for a file of any size.
-func (r Relocation) spellingsInFile(ctx context.Context, path string) (found []spelling, err error) {
+// replacementsInFile is spellingsIn for a file of any size.
+func (r Relocation) replacementsInFile(ctx context.Context, path string) (found []replacement, err error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	err = eachChunk(disk.Reader(ctx, file), func(part []byte, _ int, _ int64) { found = r.spellingsIn(part, found) })
+	err = eachChunk(disk.Reader(ctx, file), func(part []byte, _ int, _ int64) { found = r.replacementsIn(part, found) })
 	return found, err
 }
 
@@ -121,7 +121,7 @@ type aliases struct {
 // lookup is what is at an absolute path. Alias is zero unless that leads to the checkout.
 type lookup struct {
 	isDir bool
-	alias spelling
+	alias replacement
 }
 
 func newAliases(checkout, tree string) *aliases {
@@ -137,7 +137,7 @@ func newAliases(checkout, tree string) *aliases {
 }
 
 // each visits the aliases that data holds.
-func (a *aliases) each(data []byte, visit func(spelling)) {
+func (a *aliases) each(data []byte, visit func(replacement)) {
 	tops := a.tops()
 	for at := 0; ; at++ {
 		i := bytes.IndexByte(data[at:], '/')
@@ -152,7 +152,7 @@ func (a *aliases) each(data []byte, visit func(spelling)) {
 }
 
 // follow goes down the absolute path that text starts with, and returns how far that exists.
-func (a *aliases) follow(text []byte, visit func(spelling)) (end int) {
+func (a *aliases) follow(text []byte, visit func(replacement)) (end int) {
 	for end < len(text) && text[end] == '/' {
 		next := end + 1 + len(nameAt(text[end+1:], false))
 		found := a.look(text[:next])
@@ -207,11 +207,11 @@ func (a *aliases) resolve(path string) lookup {
 	}
 	for dir := a.checkout; dir != "/"; dir = filepath.Dir(dir) {
 		if above, statErr := os.Stat(dir); statErr == nil && dir != path && os.SameFile(info, above) {
-			return lookup{isDir: true, alias: spelling{path + a.checkout[len(dir):], a.tree}}
+			return lookup{isDir: true, alias: replacement{path + a.checkout[len(dir):], a.tree}}
 		}
 	}
 	if target := disk.Resolve(path); disk.Within(a.checkout, target) {
-		return lookup{isDir: true, alias: spelling{path, a.tree + target[len(a.checkout):]}}
+		return lookup{isDir: true, alias: replacement{path, a.tree + target[len(a.checkout):]}}
 	}
 	return lookup{isDir: true}
 }

@@ -28,14 +28,14 @@ func TestEveryPathToTheCheckoutIsFound(t *testing.T) {
 		"$TOP/above/application": "$TOP/above/application",
 	} {
 		text, want = strings.ReplaceAll(text, "$TOP", top), strings.ReplaceAll(want, "$TOP", top)
-		require.Equal(t, want, swapOf(relocation.spellingsIn([]byte(text), nil)...).String(text))
+		require.Equal(t, want, swapOf(relocation.replacementsIn([]byte(text), nil)...).String(text))
 	}
 }
 
 func TestAPathIsFoundAcrossTwoChunks(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "large")
 	require.NoError(t, os.WriteFile(file, []byte(strings.Repeat(" ", chunkSize-4)+"/the/tree/a"), 0o666))
-	found, err := FromWorktree("/the/tree", "/app").spellingsInFile(t.Context(), file)
+	found, err := FromWorktree("/the/tree", "/app").replacementsInFile(t.Context(), file)
 	require.NoError(t, err)
-	require.Equal(t, []spelling{{"/the/tree", "/app"}}, found)
+	require.Equal(t, []replacement{{"/the/tree", "/app"}}, found)
 }

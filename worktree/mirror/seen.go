@@ -13,18 +13,18 @@ import (
 // those that start with its name, or with that of a file which it starts with. A program has none.
 func Companions(dir []scan.Node, name string) (companions []scan.Node) {
 	isData := func(n scan.Node) bool { return n.IsRegular() && n.Mode&0o111 == 0 }
-	if i, found := position(dir, name); found && !isData(dir[i]) {
+	if i, found := indexOf(dir, name); found && !isData(dir[i]) {
 		return nil
 	}
 	stem := name
 	for end := 1; end < len(name) && stem == name; end++ {
 		if isSeparator(name[end]) {
-			if i, found := position(dir, name[:end]); found && isData(dir[i]) {
+			if i, found := indexOf(dir, name[:end]); found && isData(dir[i]) {
 				stem = name[:end]
 			}
 		}
 	}
-	first, _ := position(dir, stem)
+	first, _ := indexOf(dir, stem)
 	for _, file := range dir[first:] {
 		rest, starts := strings.CutPrefix(file.Name, stem)
 		if !starts {
@@ -39,23 +39,23 @@ func Companions(dir []scan.Node, name string) (companions []scan.Node) {
 
 func isSeparator(b byte) bool { return b == '.' || b == '-' }
 
-// observer computes Output.Seen from a checkout's manifest.
-type observer struct {
+// fingerprinter computes Output.Seen from a checkout's manifest.
+type fingerprinter struct {
 	classifier
 	checkout *scan.Node
 	packages map[string]uint64
 }
 
-func newObserver(listing *Listing) *observer {
-	return &observer{classifier: classifier{root: listing.Root}, checkout: listing.top, packages: map[string]uint64{}}
+func newFingerprinter(listing *Listing) *fingerprinter {
+	return &fingerprinter{classifier: classifier{root: listing.Root}, checkout: listing.top, packages: map[string]uint64{}}
 }
 
-func (o *observer) seen(file Output) (sum uint64) {
+func (o *fingerprinter) fingerprint(file Output) (sum uint64) {
 	switch file.Kind {
 	case Installed:
 		if _, isKnown := o.packages[file.Root]; !isKnown {
 			in := scope{kind: Installed, inPackages: true}
-			o.packages[file.Root] = o.digest(place{path: file.Root, in: in}, o.checkout.Find(file.Root))
+			o.packages[file.Root] = o.digest(location{path: file.Root, in: in}, o.checkout.Find(file.Root))
 		}
 		return o.packages[file.Root]
 	case Built:
@@ -75,7 +75,7 @@ func (o *observer) seen(file Output) (sum uint64) {
 }
 
 // digest stands for the files in a directory, apart from caches.
-func (o *observer) digest(at place, dir *scan.Node) (sum uint64) {
+func (o *fingerprinter) digest(at location, dir *scan.Node) (sum uint64) {
 	for i := range childrenOf(dir) {
 		child := &dir.Children[i]
 		if !hasChildren(child) {

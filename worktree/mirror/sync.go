@@ -30,11 +30,11 @@ type Update struct {
 	Area disk.Area
 }
 
-// brought is what the dating needs to know of a Sync.
-type brought struct {
+// syncResult is what the dating needs to know of a Sync.
+type syncResult struct {
 	plan
 	layered  map[string]layerFile
-	imported map[string]foreignFile
+	imported map[string]importedFile
 }
 
 type layerFile struct {
@@ -45,8 +45,8 @@ type layerFile struct {
 // Sync makes the tree's ignored files the checkout's, with the layers that count. It returns what
 // the user should know of that. After an [OlderCopyError] nothing has changed. Date must follow.
 func (m *Mirror) Sync(ctx context.Context, u Update) (notices []string, err error) {
-	m.notes.Entries = slices.DeleteFunc(m.notes.Entries, func(entry string) bool { return !hasPlace(u.Tracked, entry) })
-	have, err := listEntries(ctx, m.tree, m.notes.Entries)
+	m.meta.Entries = slices.DeleteFunc(m.meta.Entries, func(entry string) bool { return !isUntrackedPath(u.Tracked, entry) })
+	have, err := listEntries(ctx, m.tree, m.meta.Entries)
 	if err != nil {
 		return nil, err
 	}
@@ -65,16 +65,16 @@ func (m *Mirror) Sync(ctx context.Context, u Update) (notices []string, err erro
 		}
 		unlock = sync.OnceFunc(unlock)
 		defer unlock()
-		if notices, err = m.chooseLayers(ctx, u, have); err != nil {
+		if notices, err = m.loadLayers(ctx, u, have); err != nil {
 			return nil, err
 		}
 	}
-	done := &brought{}
+	done := &syncResult{}
 	if m.hasAllLayers {
-		done.imported, err = m.importBuilds(ctx, newObserver(m.listing), u.Tracked, have)
+		done.imported, err = m.importBuilds(ctx, newFingerprinter(m.listing), u.Tracked, have)
 	}
 	if err == nil && len(done.imported) > 0 {
-		have, err = listEntries(ctx, m.tree, m.notes.Entries)
+		have, err = listEntries(ctx, m.tree, m.meta.Entries)
 	}
 	if err != nil {
 		m.isHalfDone = true
@@ -83,11 +83,11 @@ func (m *Mirror) Sync(ctx context.Context, u Update) (notices []string, err erro
 	var want *scan.Node
 	want, done.layered = m.overlay(u.Tracked)
 	rules := planner{
-		classifier: m.classifier, withheld: scan.SetOf(m.notes.Withheld), imported: done.imported,
+		classifier: m.classifier, withheld: scan.SetOf(m.meta.Withheld), imported: done.imported,
 		restoresBuilds: len(notices) > 0 || m.run.Use == Bypass,
 	}
-	done.plan, err = m.bringUpToDate(ctx, rules, want, have, done.layered, unlock)
-	m.brought = done
+	done.plan, err = m.update(ctx, rules, want, have, done.layered, unlock)
+	m.synced = done
 	return notices, err
 }
 
@@ -100,15 +100,15 @@ func (m *Mirror) checkReadable() error {
 	return nil
 }
 
-// chooseLayers needs the cache's lock.
-func (m *Mirror) chooseLayers(ctx context.Context, u Update, have *scan.Node) (notices []string, err error) {
+// loadLayers needs the cache's lock.
+func (m *Mirror) loadLayers(ctx context.Context, u Update, have *scan.Node) (notices []string, err error) {
 	cache := m.run.Cache
 	j, isDamaged := cache.load()
 	if isDamaged {
 		notices = append(notices,
 			"The mirror is without the ignored files of earlier runs, since their list is damaged.")
 	}
-	c := chooser{journal: j, run: m.run, observer: newObserver(m.listing), tracked: u.Tracked, changed: isDamaged}
+	c := selector{journal: j, run: m.run, fingerprints: newFingerprinter(m.listing), tracked: u.Tracked, changed: isDamaged}
 	resets := j.Resets
 	if m.run.Use == Reset {
 		c.Layers, c.changed = nil, true
@@ -128,11 +128,11 @@ func (m *Mirror) chooseLayers(ctx context.Context, u Update, have *scan.Node) (n
 		return v.isIntact() || scan.Lstat(cache.contentOf(layer, file)).Storable()
 	}
 	// After an interruption, git's missing answers would drop layers that are sound.
-	if err = c.choose(); err != nil || ctx.Err() != nil {
+	if err = c.selectLayers(); err != nil || ctx.Err() != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	m.resets, m.isInCheckout = j.Resets, map[string]bool{}
-	for run, standing := range c.standings {
+	for run, standing := range c.statuses {
 		m.isInCheckout[run] = standing.OutputsApplied
 	}
 	switch m.run.Use {
@@ -184,7 +184,7 @@ func (m *Mirror) backdated(layers []*Layer) (files []scan.Entry) {
 func (m *Mirror) overlay(tracked *scan.Node) (want *scan.Node, layered map[string]layerFile) {
 	e := edit(m.checkout)
 	for _, entry := range entriesOf(".", m.checkout) {
-		if !hasPlace(tracked, entry) {
+		if !isUntrackedPath(tracked, entry) {
 			e.remove(entry)
 		}
 	}
@@ -195,7 +195,7 @@ func (m *Mirror) overlay(tracked *scan.Node) (want *scan.Node, layered map[strin
 			file := &layer.Files[i]
 			present := statOf(e.top.Find(file.Path))
 			switch {
-			case !hasPlace(tracked, file.Path) || m.listing.shared.Covers(file.Path):
+			case !isUntrackedPath(tracked, file.Path) || m.listing.shared.Covers(file.Path):
 			case file.IsDeleted():
 				deleted = append(deleted, file)
 			case !file.Now.IsDir():
@@ -217,14 +217,14 @@ func (m *Mirror) overlay(tracked *scan.Node) (want *scan.Node, layered map[strin
 	return &e.top, layered
 }
 
-// bringUpToDate makes the tree what is wanted. It calls release once it needs the layers' files no more.
-func (m *Mirror) bringUpToDate(
+// update makes the tree what is wanted. It calls release once it needs the layers' files no more.
+func (m *Mirror) update(
 	ctx context.Context, rules planner, want, have *scan.Node, layered map[string]layerFile, release func(),
 ) (plan, error) {
 	fromCheckout := FromCheckout(m.listing.Root, m.tree)
 	for entry, target := range m.listing.followed {
 		if disk.IsDir(target) && !disk.Within(m.listing.Root, target) {
-			fromCheckout.spellings = append(fromCheckout.spellings, spelling{target, m.tree + "/" + entry})
+			fromCheckout.replacements = append(fromCheckout.replacements, replacement{target, m.tree + "/" + entry})
 		}
 	}
 	originOf := func(rel string) origin {
@@ -239,9 +239,9 @@ func (m *Mirror) bringUpToDate(
 	for isPlanned := false; !isPlanned; {
 		p := rules
 		p.builds, result = scan.Set{}, &scan.Node{}
-		p.walk(place{path: "."}, versions{want: want, have: have, wanted: m.wanted, had: m.had}, result)
+		p.walk(location{path: "."}, versions{want: want, have: have, wanted: m.wanted, had: m.had}, result)
 		t = m.newTransfer(p.plan, originOf)
-		leftOut, err := t.admit()
+		leftOut, err := t.reserveSpace()
 		if err != nil {
 			return plan{}, err
 		}
@@ -256,7 +256,7 @@ func (m *Mirror) bringUpToDate(
 	}
 	release()
 	if err == nil && len(ofCheckout) > 0 {
-		outwait(slices.MaxFunc(ofCheckout, func(a, b fileStep) int {
+		waitForClock(slices.MaxFunc(ofCheckout, func(a, b fileStep) int {
 			return cmp.Compare(a.want.CTime, b.want.CTime)
 		}).want.CTime)
 		err = t.copyFiles(ctx, ofCheckout)
@@ -266,7 +266,7 @@ func (m *Mirror) bringUpToDate(
 	}
 	m.isUnsaved = m.isUnsaved || !isEqual(want, m.wanted) || !isEqual(result, m.had)
 	m.wanted, m.had, m.isHalfDone = want, result, false
-	m.notes.Entries, m.notes.Withheld = entriesOf(".", result), nil
+	m.meta.Entries, m.meta.Withheld = entriesOf(".", result), nil
 	return t.plan, nil
 }
 
@@ -295,8 +295,8 @@ func isEqual(a, b *scan.Node) bool {
 	})
 }
 
-// outwait returns once a file with this change time cannot be written again and keep it.
-func outwait(changed int64) {
+// waitForClock returns once a file with this change time cannot be written again and keep it.
+func waitForClock(changed int64) {
 	tick := 12 * time.Millisecond
 	if changed%second == 0 {
 		tick += time.Second
@@ -319,7 +319,7 @@ func Copy(ctx context.Context, source Source, tree, state string, area disk.Area
 	if err = cmp.Or(err, m.checkReadable()); err != nil {
 		return err
 	}
-	_, err = m.bringUpToDate(ctx, planner{classifier: m.classifier}, m.checkout, have, nil, func() {})
+	_, err = m.update(ctx, planner{classifier: m.classifier}, m.checkout, have, nil, func() {})
 	if err != nil || state == "" {
 		return err
 	}

@@ -54,7 +54,7 @@ type origin struct {
 func (t *transfer) prepare(ctx context.Context) error {
 	for _, rel := range t.remove {
 		full := t.tree + "/" + rel
-		unlock(filepath.Dir(full))
+		makeWritable(filepath.Dir(full))
 		if scan.Lstat(full).IsDir() || unix.Unlink(full) != nil {
 			if err := t.area.Remove(full); err != nil {
 				return err
@@ -71,7 +71,7 @@ func (t *transfer) prepare(ctx context.Context) error {
 		full := t.tree + "/" + step.path
 		switch err := os.Mkdir(full, 0o777); {
 		case errors.Is(err, fs.ErrExist) && disk.IsDir(full):
-			unlock(full)
+			makeWritable(full)
 		case err != nil:
 			return err
 		}
@@ -79,7 +79,7 @@ func (t *transfer) prepare(ctx context.Context) error {
 	return nil
 }
 
-func unlock(dir string) {
+func makeWritable(dir string) {
 	if stat := scan.Lstat(dir); stat.IsDir() && stat.Mode&0o700 != 0o700 {
 		_ = unix.Chmod(dir, stat.Mode&0o7777|0o700) // if that fails, so does the write
 	}
@@ -121,18 +121,18 @@ func (t *transfer) copyFile(ctx context.Context, step fileStep) error {
 	case from.isShared:
 		err = errors.Join(os.Symlink(from.path, to), disk.SetTime(to, want.MTime))
 	case from.path == "" || step.in.build.IsBound:
-		err = ErrBound
+		err = ErrNotRelocatable
 	default:
 		err = c.copy(ctx, from.path, to, want)
 	}
 	isBuilt := step.in.kind == Built
 	switch {
-	case errors.Is(err, ErrBound) && (!isBuilt || step.in.build.ByTime && want.Mode&0o111 != 0):
+	case errors.Is(err, ErrNotRelocatable) && (!isBuilt || step.in.build.ByTime && want.Mode&0o111 != 0):
 		err = writeStub(to, want.Mode&0o777)
 	case (isBuilt || from.isFromCheckout()) && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ELOOP)):
 		err = nil // it has just been removed or replaced
 	case isBuilt &&
-		(errors.Is(err, ErrBound) || errors.Is(err, fs.ErrPermission) || errors.As(err, new(*RefusalError))):
+		(errors.Is(err, ErrNotRelocatable) || errors.Is(err, fs.ErrPermission) || errors.As(err, new(*RefusalError))):
 		err = nil // its tool makes it again
 	case errors.Is(err, fs.ErrPermission) && from.isFromCheckout():
 		err = unreadable(step.path)
@@ -158,7 +158,7 @@ func (t *transfer) advance() {
 // finish gives the directories their modes and times.
 func (t *transfer) finish() error {
 	for _, step := range slices.Backward(t.directories) {
-		if isOnTheWay(step.result) {
+		if isParentOnly(step.result) {
 			continue
 		}
 		full := t.tree + "/" + step.path
@@ -187,7 +187,7 @@ func CopyTree(ctx context.Context, from, to string) error {
 	name := filepath.Base(to)
 	outline.Children[0].Name = name
 	p := planner{plan: plan{builds: scan.Set{}}, classifier: classifier{exact: true}}
-	p.walk(place{path: "."}, versions{want: outline}, &scan.Node{})
+	p.walk(location{path: "."}, versions{want: outline}, &scan.Node{})
 	t := transfer{plan: p.plan, tree: filepath.Dir(to), originOf: func(rel string) origin {
 		return origin{path: from + rel[len(name):]}
 	}}
