@@ -30,12 +30,12 @@ const (
 type (
 	boardChanged struct{}
 	signalled    struct{}
-	// handedBack follows a time in which another program had the terminal.
-	handedBack struct{ complaint string }
+	// terminalRestored is sent when another program has given the terminal back.
+	terminalRestored struct{ complaint string }
 	// loanReturned is the same for a call that had borrowed it.
 	loanReturned struct{}
-	// answer is what a child's Work returned.
-	answer struct{ msg tea.Msg }
+	// workResult is what a child's Work returned.
+	workResult struct{ msg tea.Msg }
 )
 
 // app lays out the child models, feeds them, and carries out what they ask for.
@@ -48,20 +48,20 @@ type app struct {
 	// The panels are nil when the interface shows one call or one run.
 	tasks *tasks.Panel
 	runs  *runs.Panel
-	// trail is the pages that esc goes back through. The last is shown.
-	trail []screen.Page
+	// pageStack is the pages that esc goes back through. The last is shown.
+	pageStack []screen.Page
 	// cameFrom is the panel that esc leads to from the first page.
 	focus, cameFrom area
 	dialog          screen.Dialog
-	// flash stands in the footer until the next key.
-	flash string
+	// statusLine is shown in the footer until the next key.
+	statusLine string
 
 	calls       []*ownCall
 	noticesSeen int
 	notifier    notifier
-	// typedAt is when a stage was last sent a key. cutOffAt is when it stopped taking them, and moves
-	// on with each key that is dropped for that.
-	typedAt, cutOffAt time.Time
+	// typedAt is when a stage was last sent a key. inputClosedAt is when it stopped taking them, and
+	// is renewed by each key that is dropped because of that.
+	typedAt, inputClosedAt time.Time
 
 	width, height int
 	// frame is the screen as it was last drawn, and zones are its parts that take the mouse.
@@ -104,7 +104,7 @@ func (a *app) Init() tea.Cmd {
 		<-a.ctx.Done()
 		return signalled{}
 	}
-	return tea.Batch(a.listen, awaitSignal, a.settle())
+	return tea.Batch(a.listen, awaitSignal, a.finishUpdate())
 }
 
 // listen waits for the board.
@@ -119,7 +119,7 @@ func (a *app) listen() tea.Msg {
 	}
 }
 
-// View only hands over the frame. That is drawn when something has changed.
+// View returns the last frame, which draw renders only after a change.
 func (a *app) View() string { return a.frame }
 
 func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
@@ -136,32 +136,32 @@ func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		a.cmds = append(a.cmds, tea.Tick(a.pause(), func(time.Time) tea.Msg { return a.listen() }))
 	case *board.Loan:
 		a.lend(msg)
-	case handedBack:
-		a.takeBack(msg.complaint)
+	case terminalRestored:
+		a.restoreTerminal(msg.complaint)
 	case loanReturned:
-		a.takeBack("")
+		a.restoreTerminal("")
 		a.cmds = append(a.cmds, a.listen)
 	case signalled:
 		a.leave()
 	case screen.Tick:
 		hasChanged := a.tick()
 		if !hasChanged {
-			return a, a.flush()
+			return a, a.pendingCmds()
 		}
-	case answer:
-		a.tell(msg.msg)
-		if held, ok := msg.msg.(screen.Holder); ok {
+	case workResult:
+		a.broadcast(msg.msg)
+		if held, ok := msg.msg.(screen.Releaser); ok {
 			held.ReleaseIfUnclaimed()
 		}
 	default:
 		a.passUnknown(msg)
 	}
-	return a, a.settle()
+	return a, a.finishUpdate()
 }
 
 // pause lets a burst of events become one frame. It is short while the user waits for an echo.
 func (a *app) pause() time.Duration {
-	if a.typist() != nil {
+	if a.typingPage() != nil {
 		return time.Millisecond
 	}
 	return time.Second / 30
@@ -175,38 +175,38 @@ func (a *app) tick() bool {
 		return false
 	}
 	intent := a.shown().Update(screen.Tick{})
-	a.carryOut(intent)
+	a.handleIntent(intent)
 	return intent != nil || a.isAnimated()
 }
 
 // isAnimated is for a call that has the screen to itself. A dashboard is left open all day, and
-// repaints only for news.
+// repaints only when something changes.
 func (a *app) isAnimated() bool {
 	isAtWork := func(run *board.Run) bool { return !run.Waiting }
 	return !a.isDashboard() && slices.ContainsFunc(a.state.Live(), isAtWork)
 }
 
-// tell gives a message to every model.
-func (a *app) tell(msg tea.Msg) {
+// broadcast gives a message to every model.
+func (a *app) broadcast(msg tea.Msg) {
 	var intents screen.All
 	if a.isDashboard() {
 		intents = append(intents, a.tasks.Update(msg), a.runs.Update(msg))
 	}
-	for _, page := range a.trail {
+	for _, page := range a.pageStack {
 		intents = append(intents, page.Update(msg))
 	}
-	a.carryOut(intents)
+	a.handleIntent(intents)
 }
 
 // refresh brings the models up to date with the board.
 func (a *app) refresh() {
 	before := a.state
 	a.state = a.board.State()
-	a.tell(a.state)
+	a.broadcast(a.state)
 	if notice := a.state.Notice; notice.Count > a.noticesSeen {
-		a.flash, a.noticesSeen = notice.Text, notice.Count
+		a.statusLine, a.noticesSeen = notice.Text, notice.Count
 	}
-	a.flashConfigErr(before.ConfigErr, a.state.ConfigErr)
+	a.showConfigErr(before.ConfigErr, a.state.ConfigErr)
 	a.followCalls()
 	for _, id := range a.inView() {
 		if !a.state.IsOwn(id) && a.isDashboard() && before.Run(id).IsLive() {
@@ -215,38 +215,38 @@ func (a *app) refresh() {
 	}
 }
 
-// flashConfigErr tells of a config that has just broken, and takes that back once it is mended.
-func (a *app) flashConfigErr(before, now error) {
+// showConfigErr shows the error of a config that has just broken, and clears it once that is fixed.
+func (a *app) showConfigErr(before, now error) {
 	switch {
 	case before == nil && now != nil && a.isDashboard():
-		a.flash = now.Error()
-	case before != nil && now == nil && a.flash == before.Error():
-		a.flash = ""
+		a.statusLine = now.Error()
+	case before != nil && now == nil && a.statusLine == before.Error():
+		a.statusLine = ""
 	}
 }
 
-// settle ends each update: it draws the frame, and starts the work that this has shown to be due.
-func (a *app) settle() tea.Cmd {
+// finishUpdate ends each update: it draws the frame, and starts the work that this has shown to be due.
+func (a *app) finishUpdate() tea.Cmd {
 	if a.isOver() {
 		return tea.Quit
 	}
 	a.arrange()
-	a.noteCutOff()
+	a.noteInputClosed()
 	a.draw()
 	if a.isDashboard() {
 		a.board.Count(a.runs.InSight())
 	}
 	if a.focus == onTasks {
-		a.carryOut(a.tasks.Update(screen.Drawn{}))
+		a.handleIntent(a.tasks.Update(screen.Drawn{}))
 	} else if a.shown() != nil {
-		a.carryOut(a.shown().Update(screen.Drawn{}))
+		a.handleIntent(a.shown().Update(screen.Drawn{}))
 	}
 	a.notify()
-	return a.flush()
+	return a.pendingCmds()
 }
 
-// flush keeps the clock going only while a page is live.
-func (a *app) flush() tea.Cmd {
+// pendingCmds keeps the clock going only while a page is live.
+func (a *app) pendingCmds() tea.Cmd {
 	if !a.isTicking && a.shown() != nil && a.shown().IsLive() {
 		a.isTicking = true
 		a.cmds = append(a.cmds, tea.Tick(tickInterval, func(time.Time) tea.Msg { return screen.Tick{} }))
@@ -263,5 +263,5 @@ func (a *app) isOver() bool {
 		return false
 	}
 	attachedIsOver := a.Attached != nil && a.state.Run(a.Attached.Run().ID).Status != record.Running
-	return a.isLeaving || (attachedIsOver || a.Call != nil) && len(a.trail) <= 1
+	return a.isLeaving || (attachedIsOver || a.Call != nil) && len(a.pageStack) <= 1
 }

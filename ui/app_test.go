@@ -63,7 +63,7 @@ func TestTheFooterHasAllNotesButAnOperationsOwnLines(t *testing.T) {
 	close(finish)
 	drawUntil(t, a, func() bool { return a.dialog != nil })
 	require.Contains(t, a.View(), "Applied 2 files.")
-	require.NotContains(t, a.flash, "Applied")
+	require.NotContains(t, a.statusLine, "Applied")
 	require.Equal(t, []string{"Run k3f9a2 is superseded.", "Applied 2 files."}, a.state.Notes)
 }
 

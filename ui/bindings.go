@@ -19,7 +19,7 @@ func (a *app) bindings() []screen.Binding {
 	if a.isDashboard() {
 		b = append(b, a.panelBindings()...)
 	} else {
-		b.Change(len(a.trail) > 1, "esc", "go back", "back", a.back)
+		b.Change(len(a.pageStack) > 1, "esc", "go back", "back", a.back)
 	}
 	b.Add("q", "quit", "quit", a.quit)
 	b.Add("ctrl+c", "stop what is in view; twice to kill", "", a.ctrlC)

@@ -19,17 +19,17 @@ type ownCall struct {
 	isFirst bool
 	// replaces is the run that it repeats, on that run's page.
 	replaces record.ID
-	// heading is set for an operation, and stands over the lines that it has said.
+	// heading is set for an operation, and is the title of its report.
 	heading string
-	said    []string
-	// then are the keys to offer with those.
-	then screen.Bindings
+	report  []string
+	// reportKeys are the keys to offer with those.
+	reportKeys screen.Bindings
 	// onError may have something to offer for an error.
 	onError func(error) screen.Bindings
 
 	isShown, isOver bool
-	// isTold is set once the user has seen its error.
-	isTold bool
+	// isErrShown is set once the user has seen its error.
+	isErrShown bool
 }
 
 func (a *app) start(c *ownCall, run task.Call) {
@@ -80,7 +80,7 @@ func (a *app) showCall(c *ownCall, ids []record.ID) {
 	case page != nil && page.Address().Kind == screen.Output && slices.Contains(page.Address().Runs, c.replaces):
 		page.Update(screen.Swap{Old: c.replaces, New: ids[0]})
 		a.show(page.Address())
-	case a.typist() != nil: // the keys stay where the user is typing
+	case a.typingPage() != nil: // the keys stay where the user is typing
 	case a.state.Run(ids[0]).Is(record.KindEach):
 		a.show(screen.At(screen.Grid, ids...))
 	default:
@@ -99,13 +99,13 @@ func (a *app) callEnded(c *ownCall, ended board.Call) {
 	case ended.Err != nil && ended.Stopping:
 	case ended.Err != nil:
 		question := dialog.Message("That did not work", ended.Err.Error())
-		question.Grave = true
+		question.IsWarning = true
 		if c.onError != nil {
 			question.Answers = c.onError(ended.Err)
 		}
-		c.isTold = a.report(question)
+		c.isErrShown = a.report(question)
 	case c.heading != "":
-		a.report(&dialog.Question{Heading: c.heading, Lines: c.said, Answers: c.then})
+		a.report(&dialog.Question{Heading: c.heading, Lines: c.report, Answers: c.reportKeys})
 	case len(ended.Results) == 1:
 		a.offerResult(ended.Results[0])
 	}
@@ -121,10 +121,10 @@ func (a *app) offerResult(run record.Run) {
 	}
 }
 
-// report takes no keys from a user who is in the middle of something else.
+// report opens a dialog, or uses the status line if the user is typing or has one open.
 func (a *app) report(message *dialog.Question) (isShown bool) {
-	if a.dialog != nil || a.typist() != nil {
-		a.flash = message.Heading + ": " + strings.Join(message.Lines, " ")
+	if a.dialog != nil || a.typingPage() != nil {
+		a.statusLine = message.Heading + ": " + strings.Join(message.Lines, " ")
 		return false
 	}
 	a.dialog = message

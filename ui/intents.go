@@ -14,21 +14,21 @@ import (
 	"devtask/ui/screen"
 )
 
-func (a *app) carryOut(intent screen.Intent) {
+func (a *app) handleIntent(intent screen.Intent) {
 	switch intent := intent.(type) {
 	case screen.All:
 		for _, one := range intent {
-			a.carryOut(one)
+			a.handleIntent(one)
 		}
-	case screen.Say:
-		a.flash = string(intent)
+	case screen.Status:
+		a.statusLine = string(intent)
 	case screen.Open:
 		a.dialog = intent.Dialog
 	case screen.Show:
 		a.show(screen.Address(intent))
 	case screen.Work:
 		a.cmds = append(a.cmds, func() (msg tea.Msg) {
-			a.board.Do(func(context.Context) { msg = answer{intent()} })
+			a.board.Do(func(context.Context) { msg = workResult{intent()} })
 			return msg
 		})
 	case screen.Start:
@@ -36,9 +36,9 @@ func (a *app) carryOut(intent screen.Intent) {
 			return e.Plan(ctx, intent.Words, intent.Args)
 		})
 	case screen.Act:
-		a.carryOut(a.act(intent))
+		a.handleIntent(a.act(intent))
 	case screen.Apply:
-		a.carryOut(a.askToApply(intent))
+		a.handleIntent(a.askToApply(intent))
 	case screen.Copy:
 		a.copy(intent)
 	case screen.Read:
@@ -48,12 +48,12 @@ func (a *app) carryOut(intent screen.Intent) {
 	}
 }
 
-// onlyOnce takes away the flags that make many runs of a call. They are meant for new runs.
-func onlyOnce() map[string]string { return map[string]string{"watch": "false", "each": ""} }
+// singleRunFlags turns off --watch and --each, which do not apply to a repeat of one run.
+func singleRunFlags() map[string]string { return map[string]string{"watch": "false", "each": ""} }
 
 // planOne launches a job that goes back to a run.
 func (a *app) planOne(c *ownCall, planner func(context.Context, *task.Engine) (plan.Planned, error)) screen.Intent {
-	a.launch(c, onlyOnce(), func(ctx context.Context, e *task.Engine) ([]plan.Planned, error) {
+	a.launch(c, singleRunFlags(), func(ctx context.Context, e *task.Engine) ([]plan.Planned, error) {
 		job, err := planner(ctx, e)
 		return []plan.Planned{job}, err
 	})
@@ -110,14 +110,14 @@ func (a *app) again(run record.Run) screen.Intent {
 		})
 	}
 	if !a.state.IsOwn(run.ID) && (run.Call.IsCommand() || run.Call.Project != a.state.Engine.Config.Dir) {
-		return screen.Say("It ran in place, perhaps in another folder. Start it again from there.")
+		return screen.Status("It ran in place, perhaps in another folder. Start it again from there.")
 	}
 	for _, other := range a.state.Live() {
 		if a.state.IsOwn(other.ID) && !other.Isolated {
-			return screen.Say("Tasks in place run one after another. Wait for the others.")
+			return screen.Status("Tasks in place run one after another. Wait for the others.")
 		}
 	}
-	flags := onlyOnce()
+	flags := singleRunFlags()
 	flags["in-place"], flags["name"] = "true", run.Name
 	a.launch(c, flags, func(ctx context.Context, e *task.Engine) ([]plan.Planned, error) {
 		if run.Call.IsCommand() {

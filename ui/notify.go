@@ -63,7 +63,7 @@ func (a *app) notify() {
 		return
 	}
 	isQuick := !a.isDashboard() && !alert.Run.IsLive() && alert.Run.Duration.Duration() < bellPause
-	if page := a.typist(); !isQuick && (page == nil || page.Current() != alert.Run.ID || !page.HasTyped()) {
+	if page := a.typingPage(); !isQuick && (page == nil || page.Current() != alert.Run.ID || !page.HasTyped()) {
 		n.rangAt = time.Now()
 		_, _ = io.WriteString(n.to, "\a")
 	}

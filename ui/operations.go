@@ -26,10 +26,10 @@ func (a *app) perform(c *ownCall, do operation) screen.Intent {
 		if err != nil {
 			return nil, err
 		}
-		c.said, err = do(ctx, e, console, control)
+		c.report, err = do(ctx, e, console, control)
 		if err == nil {
 			// The lines are about to open as a dialog. In the footer sooner, they would invite a key for it.
-			a.board.NoteQuietly(strings.Join(c.said, "\n"))
+			a.board.NoteQuietly(strings.Join(c.report, "\n"))
 		}
 		return nil, err
 	})
@@ -44,24 +44,24 @@ func (a *app) askToApply(wanted screen.Apply) screen.Intent {
 	question := plain.ApplySelectedQuestion(wanted.Run, wanted.Selection, wanted.Files)
 	if wanted.Run.Passed() {
 		confirm := dialog.Confirm(apply.Label, question, func() screen.Intent { return a.apply(wanted) })
-		confirm.Grave = true
+		confirm.IsWarning = true
 		return screen.Open{Dialog: confirm}
 	}
 	question += "\n\nThis run did not pass. Type your reason for applying it; it goes into the audit log."
 	withReason := func(reason string) (screen.Intent, error) {
 		wanted.Selection.BreakGlass = reason
 		if strings.TrimSpace(reason) == "" {
-			return nil, dialog.Complaint("It takes a reason.")
+			return nil, dialog.InputError("It takes a reason.")
 		}
 		return a.apply(wanted), nil
 	}
-	return dialog.Ask(dialog.Line{Heading: apply.Label, Question: question, Grave: true, Then: withReason}, "")
+	return dialog.Ask(dialog.Line{Heading: apply.Label, Question: question, IsWarning: true, OnSubmit: withReason}, "")
 }
 
 func (a *app) apply(wanted screen.Apply) screen.Intent {
 	offerMarkers := func(err error) (b screen.Bindings) {
 		if record.Classify(err, record.CodeInfra).Code == record.CodeConflict && !wanted.Selection.Conflicts {
-			b.Add("m", "apply it with conflict markers; u takes that back", "markers", func() screen.Intent {
+			b.Add("m", "apply it with conflict markers; u undoes that", "markers", func() screen.Intent {
 				wanted.Selection.Conflicts = true
 				return a.apply(wanted)
 			})
@@ -73,7 +73,7 @@ func (a *app) apply(wanted screen.Apply) screen.Intent {
 		return plain.Applied(done), err
 	}
 	c := &ownCall{heading: "Applied", onError: offerMarkers}
-	c.then.Offer(true, "u", "undo it", "undo", screen.Act{Verb: screen.Undo, Run: wanted.Run})
+	c.reportKeys.Offer(true, "u", "undo it", "undo", screen.Act{Verb: screen.Undo, Run: wanted.Run})
 	return a.perform(c, write)
 }
 
@@ -84,7 +84,7 @@ func (a *app) askToUndo(id record.ID) screen.Intent {
 		return plain.Undone(done), err
 	}
 	confirm := a.confirm(apply.Label, question, "Undone", undo)
-	confirm.Grave = true
+	confirm.IsWarning = true
 	return screen.Open{Dialog: confirm}
 }
 

@@ -9,15 +9,15 @@ import (
 	"devtask/ui/screen"
 )
 
-// longestTrail bounds the pages that are held for esc.
-const longestTrail = 8
+// maxPages bounds the pages that are held for esc.
+const maxPages = 8
 
-// top is the last page of the trail, or nil.
+// top is the last page of the stack, or nil.
 func (a *app) top() screen.Page {
-	if len(a.trail) == 0 {
+	if len(a.pageStack) == 0 {
 		return nil
 	}
-	return a.trail[len(a.trail)-1]
+	return a.pageStack[len(a.pageStack)-1]
 }
 
 // shown is the page in the main area, or nil.
@@ -28,8 +28,8 @@ func (a *app) shown() screen.Page {
 	return a.top()
 }
 
-// typist is the page whose stage gets the keys, or nil.
-func (a *app) typist() *output.Page {
+// typingPage is the page whose stage gets the keys, or nil.
+func (a *app) typingPage() *output.Page {
 	if page, ok := a.shown().(*output.Page); ok && a.focus == onPage && a.dialog == nil {
 		if _, isTyping := page.TypingTo(); isTyping {
 			return page
@@ -41,7 +41,7 @@ func (a *app) typist() *output.Page {
 // keep has the board hold the records of all pages, and of one that is to come.
 func (a *app) keep(more ...record.ID) {
 	ids := slices.Clone(more)
-	for _, page := range a.trail {
+	for _, page := range a.pageStack {
 		ids = append(ids, page.Address().Runs...)
 	}
 	hasRead := a.board.Keep(ids)
@@ -50,10 +50,10 @@ func (a *app) keep(more ...record.ID) {
 	}
 }
 
-// goTo goes back to a page of the trail, or else adds it.
+// goTo goes back to a page of the stack, or else adds it.
 func (a *app) goTo(address screen.Address) {
-	if at := slices.IndexFunc(a.trail, func(page screen.Page) bool { return page.Address().Is(address) }); at >= 0 {
-		a.dropPages(at+1, len(a.trail))
+	if at := slices.IndexFunc(a.pageStack, func(page screen.Page) bool { return page.Address().Is(address) }); at >= 0 {
+		a.dropPages(at+1, len(a.pageStack))
 		return
 	}
 	a.keep(address.Runs...)
@@ -68,20 +68,20 @@ func (a *app) goTo(address screen.Address) {
 		page = result.New(a.ctx, a.Theme, isAlone, address)
 	}
 	page.Update(a.state)
-	a.trail = append(a.trail, page)
-	if len(a.trail) > longestTrail {
+	a.pageStack = append(a.pageStack, page)
+	if len(a.pageStack) > maxPages {
 		a.dropPages(1, 2)
 	}
 }
 
 func (a *app) dropPages(from, to int) {
-	for _, page := range a.trail[from:to] {
+	for _, page := range a.pageStack[from:to] {
 		page.Close()
 	}
-	a.trail = slices.Delete(a.trail, from, to)
+	a.pageStack = slices.Delete(a.pageStack, from, to)
 }
 
-// show gives a page the keys. From a panel it starts a new trail.
+// show gives a page the keys. From a panel it starts a new stack.
 func (a *app) show(address screen.Address) {
 	isFromPanel := a.focus != onPage
 	if isFromPanel {
@@ -90,13 +90,13 @@ func (a *app) show(address screen.Address) {
 	a.focus = onPage
 	a.goTo(address)
 	if isFromPanel {
-		a.dropPages(0, len(a.trail)-1)
+		a.dropPages(0, len(a.pageStack)-1)
 	}
 }
 
 func (a *app) back() {
-	if len(a.trail) > 1 {
-		a.dropPages(len(a.trail)-1, len(a.trail))
+	if len(a.pageStack) > 1 {
+		a.dropPages(len(a.pageStack)-1, len(a.pageStack))
 	} else {
 		a.focusOn(a.cameFrom)
 	}
@@ -106,12 +106,12 @@ func (a *app) back() {
 func (a *app) focusOn(panel area) {
 	if panel == onTasks {
 		a.runs.ShowHistory(false)
-		a.dropPages(0, len(a.trail))
+		a.dropPages(0, len(a.pageStack))
 	}
 	a.focus = panel
 }
 
-// arrange lets the list of runs and the main area follow one another.
+// arrange keeps the selection in the list of runs and the page in the main area in step.
 func (a *app) arrange() {
 	switch {
 	case !a.isDashboard():
@@ -122,17 +122,17 @@ func (a *app) arrange() {
 	default:
 		address, has := a.runs.Address()
 		if !has {
-			a.dropPages(0, len(a.trail))
+			a.dropPages(0, len(a.pageStack))
 			break
 		}
 		a.goTo(address)
-		a.dropPages(0, len(a.trail)-1)
+		a.dropPages(0, len(a.pageStack)-1)
 		if current := a.runs.Current(); current != nil {
-			a.top().Update(screen.Point(current.ID))
+			a.top().Update(screen.SelectRun(current.ID))
 		}
 	}
 	a.keep()
-	for _, page := range a.trail {
+	for _, page := range a.pageStack {
 		page.Update(screen.Focus(page == a.top() && a.focus == onPage))
 	}
 }

@@ -16,33 +16,35 @@ import (
 	"devtask/ui/screen"
 )
 
-// guest is a tea.ExecCommand that finds the terminal by itself.
-type guest func()
+// execFunc is a tea.ExecCommand for a function that uses the terminal directly.
+type execFunc func()
 
-func (g guest) Run() error {
+func (g execFunc) Run() error {
 	g()
 	return nil
 }
 
-func (guest) SetStdin(io.Reader)  {}
-func (guest) SetStdout(io.Writer) {}
-func (guest) SetStderr(io.Writer) {}
+func (execFunc) SetStdin(io.Reader)  {}
+func (execFunc) SetStdout(io.Writer) {}
+func (execFunc) SetStderr(io.Writer) {}
 
-// handOver leaves the full screen for as long as use takes. Update then gets what done returns.
-func (a *app) handOver(use func(), done func() tea.Msg) {
-	visit := guest(func() {
+// releaseTerminal leaves the full screen for as long as use takes. Update then gets what done returns.
+func (a *app) releaseTerminal(use func(), done func() tea.Msg) {
+	visit := execFunc(func() {
 		a.notifier.restore()
 		use()
 	})
 	a.cmds = append(a.cmds, tea.Exec(visit, func(error) tea.Msg { return done() }))
 }
 
-func (a *app) takeBack(complaint string) {
-	a.flash = complaint
+func (a *app) restoreTerminal(complaint string) {
+	a.statusLine = complaint
 	a.cmds = append(a.cmds, tea.EnableMouseCellMotion)
 }
 
-func (a *app) suspend() { a.handOver(a.Procs.Suspend, func() tea.Msg { return handedBack{} }) }
+func (a *app) suspend() {
+	a.releaseTerminal(a.Procs.Suspend, func() tea.Msg { return terminalRestored{} })
+}
 
 func (a *app) lend(loan *board.Loan) {
 	wait := func() {
@@ -52,7 +54,7 @@ func (a *app) lend(loan *board.Loan) {
 		close(loan.Lent)
 		<-loan.Returned
 	}
-	a.handOver(wait, func() tea.Msg { return loanReturned{} })
+	a.releaseTerminal(wait, func() tea.Msg { return loanReturned{} })
 }
 
 func (a *app) read(wanted screen.Read) {
@@ -82,11 +84,11 @@ func (a *app) open(variable, program, file string, args []string) {
 				program, result.ExitCode, variable, file)
 		}
 	}
-	a.handOver(run, func() tea.Msg { return handedBack{complaint} })
+	a.releaseTerminal(run, func() tea.Msg { return terminalRestored{complaint} })
 }
 
 // copy goes through the terminal, so that it works over ssh too.
 func (a *app) copy(wanted screen.Copy) {
 	_, _ = io.WriteString(a.Stdout, ansi.SetSystemClipboard(wanted.Text))
-	a.flash = "Sent " + wanted.What + " to the terminal's clipboard."
+	a.statusLine = "Sent " + wanted.What + " to the terminal's clipboard."
 }

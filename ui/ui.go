@@ -71,7 +71,7 @@ func Run(ctx context.Context, options Options) Outcome {
 	} else {
 		stop(proc.Interrupt{Signal: syscall.SIGHUP}) // if anything still runs, the terminal has gone
 	}
-	a.dropPages(0, len(a.trail))
+	a.dropPages(0, len(a.pageStack))
 	a.board.Close()
 	outcome := a.outcome()
 	if hasPanicked {
@@ -95,10 +95,10 @@ func (a *app) outcome() Outcome {
 			}
 		}
 		if len(over) > 0 {
-			outcome.Calls = append(outcome.Calls, asTheyAreNow(a.Engine, over))
+			outcome.Calls = append(outcome.Calls, withCurrentResults(a.Engine, over))
 		}
 		own := a.calls[c.ID]
-		isUnseen := !own.isTold && !c.Stopping
+		isUnseen := !own.isErrShown && !c.Stopping
 		if outcome.Err == nil && (own.isFirst || isUnseen) {
 			outcome.Err = c.Err
 		}
@@ -106,8 +106,8 @@ func (a *app) outcome() Outcome {
 	return outcome
 }
 
-// asTheyAreNow adds what has become of the runs' results since they ended, such as an apply.
-func asTheyAreNow(e *task.Engine, ended []record.Run) []record.Run {
+// withCurrentResults adds what has become of the runs' results since they ended, such as an apply.
+func withCurrentResults(e *task.Engine, ended []record.Run) []record.Run {
 	runs := slices.Clone(ended)
 	for i, run := range runs {
 		if run.Worktree != "" || run.Result == nil && run.Outputs == nil {

@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"devtask/internal/proc"
+	"devtask/task/record"
+
 	"github.com/charmbracelet/x/ansi"
 
 	"devtask/internal/text"
@@ -72,8 +75,8 @@ func (a *app) viewBody(c screen.Canvas, l layout) string {
 			return c.Box(screen.Box{}, []string{c.Dim(" The run that you choose shows here.")}, room)
 		}
 	}
-	side := look.Stack(part(a.tasks.View, l.tasks, onTasks), part(a.runs.View, l.runs, onRuns))
-	return look.Beside(side, part(main, l.main, onPage))
+	side := look.JoinVertical(part(a.tasks.View, l.tasks, onTasks), part(a.runs.View, l.runs, onRuns))
+	return look.JoinHorizontal(side, part(main, l.main, onPage))
 }
 
 func (a *app) header(c screen.Canvas) string {
@@ -94,12 +97,12 @@ func (a *app) header(c screen.Canvas) string {
 	if a.shown() != nil {
 		title = a.shown().Title(c)
 	}
-	return look.Spread(c.Bold(" devtask")+c.Dim(" › ")+title, right, a.width)
+	return look.AlignEnds(c.Bold(" devtask")+c.Dim(" › ")+title, right, a.width)
 }
 
 func (a *app) footer(c screen.Canvas) string {
-	said := text.Safe(text.FirstLine(a.flash))
-	if page := a.typist(); page != nil {
+	said := text.Safe(text.FirstLine(a.statusLine))
+	if page := a.typingPage(); page != nil {
 		name, _ := page.TypingTo()
 		if a.state.Run(page.Current()).Progress == live.InputDropped {
 			said = live.InputDropped
@@ -114,21 +117,21 @@ func (a *app) footer(c screen.Canvas) string {
 		menu = ""
 	}
 	if said != "" {
-		return look.Spread(" "+c.Warn(said), menu, a.width)
+		return look.AlignEnds(" "+c.Warn(said), menu, a.width)
 	}
 	line, row := "", look.Rect{Y: a.height - 1, Width: a.width, Height: 1}
-	for _, b := range a.hinted(a.width - ansi.StringWidth(menu) - 1) {
+	for _, b := range a.footerBindings(a.width - ansi.StringWidth(menu) - 1) {
 		hint := c.Hints(b.Key(), b.Hint)
 		var cell look.Rect
 		cell, row = row.CutLeft(ansi.StringWidth(hint))
 		c.OnClick(cell, b.Do)
 		line += hint
 	}
-	return look.Spread(line, menu, a.width)
+	return look.AlignEnds(line, menu, a.width)
 }
 
-// hinted are the bindings that fit in the footer. The ways out always do.
-func (a *app) hinted(room int) []screen.Binding {
+// footerBindings are the bindings that fit in the footer. The keys that quit or go back are always included.
+func (a *app) footerBindings(room int) []screen.Binding {
 	all := slices.DeleteFunc(screen.Reachable(a.bindings()), func(b screen.Binding) bool {
 		isLetter := len(b.Key()) == 1 && (a.focus == onRuns || b.Key() == strings.ToLower(b.Key()))
 		return b.Hint == "" || isLetter && a.isFiltering()
@@ -144,3 +147,56 @@ func (a *app) hinted(room int) []screen.Binding {
 	}
 	return all
 }
+
+const (
+	// narrow is the width below which only what has the keys is shown.
+	narrow              = 64
+	minWidth, minHeight = 24, 7
+)
+
+// layout is where the parts of the screen lie. One that is not shown is empty.
+type layout struct{ body, tasks, runs, main look.Rect }
+
+func (a *app) body() look.Rect { return look.Rect{Y: 1, Width: a.width, Height: a.height - 2} }
+
+// split makes room for the panels beside the main area.
+func (a *app) split() (side, main look.Rect) {
+	if !a.isDashboard() || a.width < narrow {
+		return look.Rect{}, a.body()
+	}
+	return a.body().CutLeft(min(52, max(28, a.width*3/8)))
+}
+
+func (a *app) layout() layout {
+	l := layout{body: a.body()}
+	side, main := a.split()
+	switch {
+	case a.focus == onPage && (side.Width == 0 || a.top() != nil && a.top().IsZoomed()):
+		l.main = l.body
+	case a.focus == onRuns && a.runs.IsHistory():
+		l.runs = l.body
+	default:
+		l.main = main
+		if side.Width == 0 {
+			side, l.main = l.body, look.Rect{}
+		}
+		most := side.Height / 2
+		if len(a.state.Live()) > side.Height/3 {
+			most = side.Height / 3
+		}
+		l.tasks, l.runs = side.CutTop(min(a.tasks.Rows(), max(3, most)))
+	}
+	return l
+}
+
+func (a *app) resize(width, height int) {
+	if width <= 0 || height <= 0 { // a terminal that does not know its size
+		width, height = 80, 24
+	}
+	a.width, a.height = width, height
+	_, main := a.split()
+	isAlone := !a.isDashboard()
+	a.board.SizeTerminals(func(runs []record.Run) proc.Size { return output.TerminalSize(main, isAlone, runs) })
+}
+
+func (a *app) isTooSmall() bool { return a.width < minWidth || a.height < minHeight }

@@ -169,7 +169,12 @@ type Call struct {
 }
 
 // Words are those with which a task was called.
-func (c Call) Words(task string) []string { return append([]string{task}, c.Params...) }
+func (c Call) Words(task string) []string {
+	if len(c.Tasks) > 1 {
+		return slices.Concat(c.Tasks, c.Params)
+	}
+	return append([]string{task}, c.Params...)
+}
 
 // IsCommand reports whether the run was of a command that was typed, and not of a task.
 func (c Call) IsCommand() bool { return c.Argv != nil }

@@ -45,8 +45,8 @@ func (in *invocation) applyCommand() *cobra.Command {
 		if len(done.Conflicts)+len(done.Skipped)+len(done.Outside)+len(done.RefsLeft) > 0 {
 			in.exit = record.ExitFailed
 		}
-		done.Undo = byThisProgram(done.Undo)
-		return answer(in, done, plain.Applied(done))
+		done.Undo = withProgramPath(done.Undo)
+		return printReport(in, done, plain.Applied(done))
 	}
 	cmd := &cobra.Command{
 		Use:   "apply [RUN] [--yes] [--only GLOB] [--patch] [--conflicts] [--outputs] [--break-glass REASON] [--undo]",
@@ -62,7 +62,7 @@ takes an apply back, and keeps the edits that you have made since.`,
   devtask apply --outputs
   devtask apply k3f9a2 --yes --break-glass "only the flaky test failed"
   devtask apply --undo`,
-		Args:              takes(0, 1),
+		Args:              argCount(0, 1),
 		ValidArgsFunction: in.completeRuns,
 		Annotations:       map[string]string{noDryRun: "files", needsCertainRun: "true"},
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -92,9 +92,9 @@ takes an apply back, and keeps the edits that you have made since.`,
 	return cmd
 }
 
-// byThisProgram spells out the path in a devtask command, unless the name alone
+// withProgramPath spells out the path in a devtask command, unless the name alone
 // finds this very program.
-func byThisProgram(command string) string {
+func withProgramPath(command string) string {
 	args, isOurs := strings.CutPrefix(command, "devtask ")
 	self, err := os.Executable()
 	if err != nil || !isOurs {
@@ -121,7 +121,7 @@ func (in *invocation) undo(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	return answer(in, done, plain.Undone(done))
+	return printReport(in, done, plain.Undone(done))
 }
 
 func (in *invocation) confirm(ctx context.Context, question string) error {

@@ -25,7 +25,7 @@ func (in *invocation) attachCommand() *cobra.Command {
 		Long: "Show a live run of any terminal, and type to its stage. Leaving lets it go on. The\n" +
 			"default is the newest run that waits for an answer, or else is live.",
 		Example:           "  devtask attach\n  devtask attach k3f9a2\n  echo yes | devtask attach k3f9a2",
-		Args:              takes(0, 1),
+		Args:              argCount(0, 1),
 		ValidArgsFunction: in.completeRuns,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			e, err := in.open(cmd, anyConfig)

@@ -46,15 +46,15 @@ other build files. With no task, devtask opens the dashboard.`,
 	in.runFlags(root)
 	in.detachFlag(root)
 
-	yielding := in.yieldingCommands()
+	yielding := in.shadowableCommands()
 	for _, cmd := range yielding {
 		if cmd.Annotations == nil {
 			cmd.Annotations = map[string]string{}
 		}
-		cmd.Annotations[yields] = "to a task"
+		cmd.Annotations[shadowable] = "to a task"
 	}
 	runs := in.runsCommand()
-	runs.AddCommand(in.yieldingCommands()...)
+	runs.AddCommand(in.shadowableCommands()...)
 
 	groups := []struct {
 		id, title string

@@ -24,7 +24,7 @@ func (in *invocation) completionCommand() *cobra.Command {
 		Example: "  source <(devtask completion bash)\n" +
 			"  source <(devtask completion zsh)\n" +
 			"  devtask completion fish | source",
-		Args:      takes(1, 1),
+		Args:      argCount(1, 1),
 		ValidArgs: []string{"bash", "zsh", "fish"},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch args[0] {

@@ -28,7 +28,7 @@ func (in *invocation) detachJobs(ctx context.Context, e *task.Engine, jobs []pla
 	var over []record.Run
 	for _, run := range runs {
 		if in.json || run.Status == record.Running || run.Dir != "" && run.Base != nil {
-			err = cmp.Or(err, answer(in, run, []string{string(run.ID)}))
+			err = cmp.Or(err, printReport(in, run, []string{string(run.ID)}))
 		}
 		if run.Status != record.Running {
 			over = append(over, run)

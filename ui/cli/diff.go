@@ -30,7 +30,7 @@ func (in *invocation) diffCommand() *cobra.Command {
 		Long: `Show what a run changed, also while it runs. Into a pipe or a file, it is a patch for
 git apply. With two runs, show the way from the first result to the second.`,
 		Example: "  devtask diff --stat\n  devtask diff k3f9a2 > change.patch\n  devtask diff k3f9a2 m81xq4",
-		Args:    takes(0, 2),
+		Args:    argCount(0, 2),
 		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 			return in.completeRuns(cmd, args[min(len(args), 1):], typed)
 		},

@@ -20,7 +20,7 @@ func (in *invocation) helpCommand(root *cobra.Command) *cobra.Command {
 		Short:   "Explain a command or a task",
 		Example: "  devtask help apply\n  devtask help deploy",
 		GroupID: "other",
-		Args:    takes(0, 2),
+		Args:    argCount(0, 2),
 		ValidArgsFunction: func(
 			cmd *cobra.Command, _ []string, typed string,
 		) ([]cobra.Completion, cobra.ShellCompDirective) {
@@ -52,7 +52,7 @@ func commandNames(root *cobra.Command) []string {
 }
 
 func (in *invocation) explainTask(root, help *cobra.Command, name string) error {
-	e, err := in.open(help, soundConfig)
+	e, err := in.open(help, validConfig)
 	if err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func (in *invocation) explainTask(root, help *cobra.Command, name string) error 
 	if err != nil {
 		return err
 	}
-	return answer(in, listingOf(described), in.taskHelp(described))
+	return printReport(in, listingOf(described), in.taskHelp(described))
 }
 
 func (in *invocation) taskHelp(b config.Bound) []string {

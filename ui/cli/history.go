@@ -22,7 +22,7 @@ func (in *invocation) runsCommand() *cobra.Command {
 		Use:     "runs",
 		Short:   "List the runs, newest first",
 		Example: "  devtask runs\n  devtask runs --json | jq -r .result.branch",
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			e, err := in.open(cmd, anyConfig)
 			if err != nil {
@@ -57,7 +57,7 @@ func (in *invocation) runsTable(runs []history.Summary) []string {
 		return table(rows)
 	}
 	const title, started, took, base, result = 1, 3, 4, 5, 6
-	return tableWithin(rows, room, squeeze{
+	return tableWithin(rows, room, shrinkRules{
 		least:   map[int]int{title: 16, base: 11, result: 20},
 		dropped: []int{base, took, started},
 	})
@@ -101,7 +101,7 @@ func (in *invocation) showCommand() *cobra.Command {
 		Short:             "Show a run's record",
 		Long:              "Show a run's record. The default is the latest run of this checkout.",
 		Example:           "  devtask show\n  devtask show k3f --json",
-		Args:              takes(0, 1),
+		Args:              argCount(0, 1),
 		ValidArgsFunction: in.completeRuns,
 		RunE: in.withRun(history.AnyRun, func(_ *cobra.Command, _ *task.Engine, run record.Run) error {
 			lines := append(plain.Verdict(in.out, run, true), "")
@@ -111,7 +111,7 @@ func (in *invocation) showCommand() *cobra.Command {
 			}
 			started := run.StartedAt.Local().Format(time.DateTime)
 			footer := fmt.Sprintf("  Run %s started %s. Its folder is %s", ofTask(run), started, text.Safe(run.Dir))
-			return answer(in, run, append(lines, "", footer))
+			return printReport(in, run, append(lines, "", footer))
 		}),
 	}
 }

@@ -26,7 +26,7 @@ func (in *invocation) logsCommand() *cobra.Command {
 		Use:               "logs [RUN] [STAGE] [--follow]",
 		Short:             "Print a run's output",
 		Example:           "  devtask logs\n  devtask logs k3f9a2 build\n  devtask logs --follow",
-		Args:              takes(0, 2),
+		Args:              argCount(0, 2),
 		ValidArgsFunction: in.completeLogs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			e, err := in.open(cmd, anyConfig)

@@ -15,9 +15,9 @@ import (
 	"devtask/task/record"
 )
 
-// leavesApplies annotates, with the reason, a command that does not start by
+// skipsApplyRecovery annotates, with the reason, a command that does not start by
 // recovering an apply that was killed.
-const leavesApplies = "leaves applies"
+const skipsApplyRecovery = "leaves applies"
 
 // noDryRun annotates, with what it changes, a command that acts and has no dry run.
 const noDryRun = "changes"
@@ -26,9 +26,9 @@ const noDryRun = "changes"
 type configNeed int
 
 const (
-	// soundConfig makes a mistake in it an error.
-	soundConfig configNeed = iota
-	// anyConfig makes it a warning, so that results stay within reach.
+	// validConfig makes a mistake in it an error.
+	validConfig configNeed = iota
+	// anyConfig makes it a warning, so that results can still be read and applied.
 	anyConfig
 )
 
@@ -83,7 +83,7 @@ func (in *invocation) openRecovered(cmd *cobra.Command, options task.Options) (*
 		lenient.Lenient = true
 		recovering, _ = task.Open(cmd.Context(), lenient)
 	}
-	if recovering == nil || cmd.Annotations[leavesApplies] != "" || recovering.Settings().DryRun {
+	if recovering == nil || cmd.Annotations[skipsApplyRecovery] != "" || recovering.Settings().DryRun {
 		return e, err
 	}
 	notes := apply.Recover(cmd.Context(), recovering.Project)
@@ -96,9 +96,9 @@ func (in *invocation) openRecovered(cmd *cobra.Command, options task.Options) (*
 	return task.Open(cmd.Context(), options)
 }
 
-// mentionTask is for a command that needs no engine, but may hide a task.
-func (in *invocation) mentionTask(cmd *cobra.Command) {
-	if _, err := in.open(cmd, soundConfig); err != nil {
+// warnIfTaskHidden is for a command that needs no engine, but may hide a task.
+func (in *invocation) warnIfTaskHidden(cmd *cobra.Command) {
+	if _, err := in.open(cmd, validConfig); err != nil {
 		in.json = in.askedForJSON()
 	}
 }

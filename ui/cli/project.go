@@ -17,9 +17,9 @@ func (in *invocation) listCommand() *cobra.Command {
 		Short:   "List the tasks",
 		Long:    "List the tasks with their files and bases. None of the project's code is run.",
 		Example: "  devtask list\n  devtask list --json",
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			e, err := in.open(cmd, soundConfig)
+			e, err := in.open(cmd, validConfig)
 			if err != nil {
 				return err
 			}
@@ -101,7 +101,7 @@ func (in *invocation) initCommand() *cobra.Command {
 		Use:         "init",
 		Short:       "Write a devtask.yaml that fits the project",
 		Example:     "  devtask init",
-		Args:        takes(0, 0),
+		Args:        argCount(0, 0),
 		Annotations: map[string]string{noDryRun: "files"},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			e, err := in.open(cmd, anyConfig)
@@ -112,7 +112,7 @@ func (in *invocation) initCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return answer(in, struct {
+			return printReport(in, struct {
 				Version int    `json:"version"`
 				Path    string `json:"path"`
 			}{record.Version, path}, []string{"Wrote " + text.Safe(path) + ". To see its tasks: devtask list"})
@@ -125,9 +125,9 @@ func (in *invocation) schemaCommand() *cobra.Command {
 		Use:     "schema",
 		Short:   "Print the JSON Schema of devtask.yaml",
 		Example: "  devtask schema > devtask.schema.json",
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			in.mentionTask(cmd)
+			in.warnIfTaskHidden(cmd)
 			return printLines(in.Stdout, config.Schema())
 		},
 	}

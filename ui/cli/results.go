@@ -19,7 +19,7 @@ func (in *invocation) resumeCommand() *cobra.Command {
 		Long: "Go on from a run's last checkpoint, on the same base, as a new run. Stages that\n" +
 			"had passed are not repeated, and a half-done one starts from a clean state.",
 		Example:           "  devtask resume\n  devtask resume k3f9a2 --timeout 2h",
-		Args:              takes(0, 1),
+		Args:              argCount(0, 1),
 		ValidArgsFunction: in.completeRuns,
 		RunE: in.withRun(history.CanBeResumed, func(cmd *cobra.Command, e *task.Engine, run record.Run) error {
 			job, err := e.PlanResume(cmd.Context(), run.ID)
@@ -41,7 +41,7 @@ func (in *invocation) retryCommand() *cobra.Command {
 		Long: "Run a run's task again in a fresh worktree, with the same arguments. With --only\n" +
 			"it halts if it changes other paths, and finds the globs in $DEVTASK_SCOPE.",
 		Example:           "  devtask retry\n  devtask retry k3f9a2 --only 'src/api/**'",
-		Args:              takes(0, 1),
+		Args:              argCount(0, 1),
 		ValidArgsFunction: in.completeRuns,
 		RunE: in.withRun(history.CanBeRetried, func(cmd *cobra.Command, e *task.Engine, run record.Run) error {
 			job, err := e.PlanRetry(cmd.Context(), run.ID, only)
@@ -68,7 +68,7 @@ func (in *invocation) inspectCommand() *cobra.Command {
 		ValidArgsFunction: in.completeRuns,
 		Args: func(cmd *cobra.Command, args []string) error {
 			own, _ := splitAtDash(cmd, args)
-			return takes(0, 1)(cmd, own)
+			return argCount(0, 1)(cmd, own)
 		},
 		RunE: in.withRun(history.CanBeInspected, func(cmd *cobra.Command, e *task.Engine, run record.Run) error {
 			_, argv := splitAtDash(cmd, cmd.Flags().Args())
@@ -89,7 +89,7 @@ func (in *invocation) discardCommand() *cobra.Command {
 		Use:               "discard RUN...",
 		Short:             "Drop a result, and say how to get it back",
 		Example:           "  devtask discard k3f9a2",
-		Args:              takes(1, math.MaxInt),
+		Args:              argCount(1, math.MaxInt),
 		ValidArgsFunction: in.completeRuns,
 		Annotations:       map[string]string{noDryRun: "refs"},
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -109,7 +109,7 @@ func (in *invocation) discardCommand() *cobra.Command {
 				if discardErr != nil {
 					return discardErr
 				}
-				err = cmp.Or(err, answer(in, done, plain.Discarded(done)))
+				err = cmp.Or(err, printReport(in, done, plain.Discarded(done)))
 			}
 			return err
 		},

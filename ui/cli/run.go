@@ -24,7 +24,7 @@ func (in *invocation) runCommand() *cobra.Command {
 			"worktree; on a commit each has its own. With --parallel they run side by side.\n" +
 			"The word run can be left out, unless a task has the name of a command.",
 		Example:           "  devtask run fmt\n  devtask run test --each main..HEAD\n  devtask run test --watch",
-		Args:              takes(1, math.MaxInt),
+		Args:              argCount(1, math.MaxInt),
 		RunE:              in.runTasks,
 		ValidArgsFunction: in.completeTasks,
 	}
@@ -37,7 +37,7 @@ func (in *invocation) runTasks(cmd *cobra.Command, all []string) error {
 	if len(names) == 0 && len(all) > 0 {
 		return record.CodeUsage.Errorf("name a task before --. To run a command: devtask exec -- CMD")
 	}
-	e, err := in.open(cmd, soundConfig)
+	e, err := in.open(cmd, validConfig)
 	switch {
 	case err != nil:
 		return err
@@ -66,10 +66,10 @@ func (in *invocation) execCommand() *cobra.Command {
 		Long: "Run one command as a task named exec. It needs no config and uses no shell, and\n" +
 			"runs in the worktree's counterpart of the current folder.",
 		Example:           "  devtask exec -- go mod tidy\n  devtask exec --from work -- sh -c 'make && make test'",
-		Args:              takes(1, math.MaxInt),
+		Args:              argCount(1, math.MaxInt),
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault),
 		RunE: func(cmd *cobra.Command, argv []string) error {
-			e, err := in.open(cmd, soundConfig)
+			e, err := in.open(cmd, validConfig)
 			if err != nil {
 				return err
 			}
@@ -131,7 +131,7 @@ func (in *invocation) preview(ctx context.Context, e *task.Engine, jobs []plan.P
 	for _, job := range jobs {
 		planned := job.Record()
 		planned.ID, planned.Status = "", record.Pending
-		if err = answer(in, planned, plain.Plan(in.out, job)); err != nil {
+		if err = printReport(in, planned, plain.Plan(in.out, job)); err != nil {
 			return err
 		}
 	}

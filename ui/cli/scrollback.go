@@ -40,7 +40,7 @@ func (in *invocation) tail(run record.Run, alone bool) []string {
 	buffer.Columns, buffer.Typed = s.Columns, s.Input
 	output := pathswap.New(s.Worktree, s.Checkout).String(s.Stdout + s.Stderr)
 	if s.Input && s.Truncated {
-		output = afterCutScreen(output)
+		output = trimPartialScreen(output)
 	}
 	_, _ = buffer.Write([]byte(output))
 	var lines []string
@@ -56,8 +56,8 @@ func (in *invocation) tail(run record.Run, alone bool) []string {
 	return lines
 }
 
-// afterCutScreen drops the start of output, if that begins in the middle of a full screen.
-func afterCutScreen(output string) string {
+// trimPartialScreen drops the start of output, if that begins in the middle of a full screen.
+func trimPartialScreen(output string) string {
 	before, after, leavesScreen := strings.Cut(output, ansi.ResetModeAltScreenSaveCursor)
 	if leavesScreen && !strings.Contains(before, ansi.SetModeAltScreenSaveCursor) {
 		return after

@@ -21,7 +21,7 @@ func (in *invocation) stopCommand() *cobra.Command {
 		Long: "Stop runs of any terminal, as Ctrl-C would there. It returns once they are saved and\n" +
 			"torn down. Ctrl-C meanwhile ends their grace period.",
 		Example:           "  devtask stop k3f9a2",
-		Args:              takes(1, math.MaxInt),
+		Args:              argCount(1, math.MaxInt),
 		Annotations:       map[string]string{noDryRun: "runs"},
 		ValidArgsFunction: in.completeRuns,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -54,7 +54,7 @@ func (in *invocation) stop(ctx context.Context, e *task.Engine, ids []record.ID)
 		if errs[i] != nil {
 			continue
 		}
-		errs[i] = answer(in, run, plain.Verdict(in.out, run, true))
+		errs[i] = printReport(in, run, plain.Verdict(in.out, run, true))
 		if run.Worktree != "" {
 			in.exit = record.ExitNotSaved
 		}

@@ -33,8 +33,8 @@ func adviseOnFlag(cmd *cobra.Command, unknown *pflag.NotExistError) string {
 	return ""
 }
 
-// takes checks the number of arguments.
-func takes(least, most int) cobra.PositionalArgs {
+// argCount checks the number of arguments.
+func argCount(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) < least || len(args) > most {
 			return usageError(cmd)

@@ -25,14 +25,14 @@ func (in *invocation) verifyCommand() *cobra.Command {
 a candidate changes. The candidate is a run's result, a revision, a patch file, or
 by default your work.`,
 		Example:           "  devtask verify\n  devtask verify k3f9a2\n  devtask verify --patch fix.patch --dry-run",
-		Args:              takes(0, 1),
+		Args:              argCount(0, 1),
 		ValidArgsFunction: in.completeRuns,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			named, patched := len(args) > 0, cmd.Flags().Changed("patch")
 			if named && patched || named && args[0] == "" || patched && patch == "" {
 				return usageError(cmd)
 			}
-			e, err := in.open(cmd, soundConfig)
+			e, err := in.open(cmd, validConfig)
 			if err != nil {
 				return err
 			}
@@ -57,7 +57,7 @@ func (in *invocation) promoteCommand() *cobra.Command {
 its commit and open a pull request through gh. No flag skips the checks, and a
 second call is harmless.`,
 		Example:           "  devtask promote\n  devtask promote k3f9a2",
-		Args:              takes(0, 1),
+		Args:              argCount(0, 1),
 		ValidArgsFunction: in.completeRuns,
 		Annotations:       map[string]string{noDryRun: "the remote", needsCertainRun: "true"},
 		RunE: in.withRun(history.HasResult, func(cmd *cobra.Command, e *task.Engine, run record.Run) error {
@@ -77,7 +77,7 @@ second call is harmless.`,
 				return err
 			}
 			in.json = in.json || e.Settings().Events
-			return answer(in, done, plain.Promoted(done))
+			return printReport(in, done, plain.Promoted(done))
 		}),
 	}
 	cmd.Flags().BoolVar(&includeUnpushed, "include-unpushed", false,

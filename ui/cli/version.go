@@ -38,12 +38,12 @@ func (in *invocation) versionCommand() *cobra.Command {
 		Use:     "version",
 		Short:   "Print the version",
 		Example: "  devtask version",
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			in.mentionTask(cmd)
+			in.warnIfTaskHidden(cmd)
 			platform := runtime.GOOS + "/" + runtime.GOARCH
 			line := fmt.Sprintf("devtask %s (%s, %s)", in.version(), runtime.Version(), platform)
-			return answer(in, struct {
+			return printReport(in, struct {
 				Version  int    `json:"version"`
 				Devtask  string `json:"devtask"`
 				Go       string `json:"go"`

@@ -7,15 +7,15 @@ import (
 	"devtask/ui/screen"
 )
 
-// widest is the width of a dialog on a wide screen.
-const widest = 84
+// maxWidth is the width of a dialog on a wide screen.
+const maxWidth = 84
 
 // widthIn leaves a margin, so that the borders behind a dialog stay whole.
 func widthIn(room look.Rect) int {
 	if room.Width < 40 {
 		return room.Width
 	}
-	return min(widest, room.Width-6)
+	return min(maxWidth, room.Width-6)
 }
 
 // centred draws a box of lines in the middle of a room.

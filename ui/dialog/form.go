@@ -35,12 +35,12 @@ type Form struct {
 
 // Open opens the form at one of its fields.
 func (f *Form) Open(first Field) screen.Intent {
-	f.Point(first)
+	f.Focus(first)
 	return screen.Open{Dialog: f}
 }
 
-// Point gives a field the keys.
-func (f *Form) Point(field Field) {
+// Focus gives a field the keys.
+func (f *Form) Focus(field Field) {
 	f.at = max(0, slices.Index(f.Fields, field))
 	for i, one := range f.Fields {
 		one.setFocus(i == f.at)
@@ -72,7 +72,7 @@ func (f *Form) Key(key tea.KeyMsg) (then screen.Intent, isOver bool) {
 	return nil, false
 }
 
-func (f *Form) step(by int) { f.Point(f.Fields[(f.at+by+len(f.Fields))%len(f.Fields)]) }
+func (f *Form) step(by int) { f.Focus(f.Fields[(f.at+by+len(f.Fields))%len(f.Fields)]) }
 
 // View implements screen.Dialog.
 func (f *Form) View(c screen.Canvas, room look.Rect) (string, look.Rect) {
@@ -97,7 +97,7 @@ func (f *Form) View(c screen.Canvas, room look.Rect) (string, look.Rect) {
 	last := min(len(lines), first+rows)
 	block, area := centred(c, screen.Box{Title: f.Heading}, slices.Concat(lines[first:last], complaint), room)
 	for i, owner := range owners[first:last] {
-		c.OnClick(area.Inner().Row(i), screen.Does(func() { f.Point(owner) }))
+		c.OnClick(area.Inner().Row(i), screen.Does(func() { f.Focus(owner) }))
 	}
 	return block, area
 }

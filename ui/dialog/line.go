@@ -12,11 +12,11 @@ import (
 // Line asks for one line of text.
 type Line struct {
 	Heading, Question string
-	Grave             bool
+	IsWarning         bool
 	// Inline asks in the footer, and covers nothing.
 	Inline bool
-	// Then gets the answer. An error keeps the dialog open.
-	Then func(answer string) (screen.Intent, error)
+	// OnSubmit gets the answer. An error keeps the dialog open.
+	OnSubmit func(answer string) (screen.Intent, error)
 
 	input textinput.Model
 	err   error
@@ -33,17 +33,17 @@ func AskWords(heading, question string, initial []string, then func([]string) sc
 	split := func(answer string) (screen.Intent, error) {
 		words, err := text.Split(answer)
 		if err != nil {
-			return nil, Complaint("A quote is not closed.")
+			return nil, InputError("A quote is not closed.")
 		}
 		return then(words), nil
 	}
-	return Ask(Line{Heading: heading, Question: question, Then: split}, text.Quote(initial...))
+	return Ask(Line{Heading: heading, Question: question, OnSubmit: split}, text.Quote(initial...))
 }
 
-// Complaint is a sentence about an answer.
-type Complaint string
+// InputError says what is wrong with an answer.
+type InputError string
 
-func (c Complaint) Error() string { return string(c) }
+func (c InputError) Error() string { return string(c) }
 
 // Key implements screen.Dialog.
 func (l *Line) Key(key tea.KeyMsg) (then screen.Intent, isOver bool) {
@@ -51,7 +51,7 @@ func (l *Line) Key(key tea.KeyMsg) (then screen.Intent, isOver bool) {
 	case tea.KeyEsc:
 		return nil, true
 	case tea.KeyEnter:
-		then, l.err = l.Then(l.input.Value())
+		then, l.err = l.OnSubmit(l.input.Value())
 		return then, l.err == nil
 	default:
 		l.input, _ = l.input.Update(key)
@@ -71,7 +71,7 @@ func (l *Line) View(c screen.Canvas, room look.Rect) (string, look.Rect) {
 	}
 	lines := padded([]string{text.SafeLines(l.Question)}, width)
 	lines = lines[:max(0, min(len(lines), rowsIn(room)-len(field)))]
-	return centred(c, screen.Box{Title: l.Heading, Grave: l.Grave}, append(lines, field...), room)
+	return centred(c, screen.Box{Title: l.Heading, IsWarning: l.IsWarning}, append(lines, field...), room)
 }
 
 // Footer implements screen.Dialog.

@@ -15,10 +15,10 @@ import (
 // answer, so that a key pressed twice cannot give one.
 type Question struct {
 	Heading string
-	// Lines are made inert.
-	Lines   []string
-	Grave   bool
-	Answers []screen.Binding
+	// Lines may have control characters, which are escaped.
+	Lines     []string
+	IsWarning bool
+	Answers   []screen.Binding
 
 	isYesOrNo bool
 	offset    int
@@ -68,7 +68,7 @@ func (q *Question) View(c screen.Canvas, room look.Rect) (string, look.Rect) {
 	}
 	rows := max(0, rowsIn(room)-len(answers))
 	q.offset = min(q.offset, max(0, len(lines)-rows))
-	box := screen.Box{Title: q.Heading, Grave: q.Grave}
+	box := screen.Box{Title: q.Heading, IsWarning: q.IsWarning}
 	if q.offset+rows < len(lines) {
 		box.Note = c.Dim("↓ more")
 	}

@@ -5,8 +5,8 @@ import (
 	"devtask/ui/screen"
 )
 
-// Reading are the keys that scroll and search a text. Moved is called after each that moves.
-func Reading(v *logview.View, moved func()) (b screen.Bindings) {
+// ScrollBindings are the keys that scroll and search a text. Moved is called after each that moves.
+func ScrollBindings(v *logview.View, moved func()) (b screen.Bindings) {
 	move := func(keys, help string, do func()) {
 		b.Change(true, keys, help, "", func() {
 			do()
@@ -16,13 +16,13 @@ func Reading(v *logview.View, moved func()) (b screen.Bindings) {
 	report := func(found bool) screen.Intent {
 		moved()
 		if !found {
-			return screen.Say("No match.")
+			return screen.Status("No match.")
 		}
 		return nil
 	}
 	b.Add("/", "search", "search", func() screen.Intent {
 		search := func(query string) (screen.Intent, error) { return report(v.Search(query)), nil }
-		return Ask(Line{Heading: "Search", Inline: true, Then: search}, "")
+		return Ask(Line{Heading: "Search", Inline: true, OnSubmit: search}, "")
 	})
 	if v.Searching() {
 		b.Add("n", "next match", "next", func() screen.Intent { return report(v.Next(1)) })

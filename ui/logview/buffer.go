@@ -38,7 +38,7 @@ type Buffer struct {
 
 	parser *ansi.Parser
 	colour bool
-	pen    pen
+	pen    style
 	style  string
 
 	// frozen are the lines that the cursor can no longer reach. They take bytes, and dropped
@@ -52,8 +52,8 @@ type Buffer struct {
 	column int
 	// atEdge is set when the last character filled a row, which the cursor has not left yet.
 	atEdge bool
-	// isAside is set while the program draws on the alternate screen, which leaves no lines.
-	isAside bool
+	// onAltScreen is set while the program draws on the alternate screen, which leaves no lines.
+	onAltScreen bool
 }
 
 // NewBuffer returns an empty buffer. Without colour it drops the colours too.
@@ -84,7 +84,7 @@ func printable(r rune) bool { return !unicode.IsControl(r) && !unicode.Is(unicod
 
 func (b *Buffer) print(r rune) {
 	const ascii = " !\"#$%&'()*+,-./0123456789:;<=>?@ABCDEFGHIJKLMNOPQRSTUVWXYZ[\\]^_`abcdefghijklmnopqrstuvwxyz{|}~"
-	if b.isAside {
+	if b.onAltScreen {
 		return
 	}
 	if r >= ' ' && r <= '~' {
@@ -135,7 +135,7 @@ func (b *Buffer) put(text string, width int) {
 }
 
 func (b *Buffer) control(c byte) {
-	if b.isAside {
+	if b.onAltScreen {
 		return
 	}
 	switch c {
@@ -186,9 +186,9 @@ func (b *Buffer) sequence(command ansi.Cmd, params ansi.Params) {
 	mode, _, _ := params.Param(0, 0)
 	const alternateScreen = 1049
 	if b.Typed && command.Prefix() == '?' && mode == alternateScreen {
-		b.isAside = command.Final() == 'h'
+		b.onAltScreen = command.Final() == 'h'
 	}
-	if command.Prefix() != 0 || command.Intermediate() != 0 || b.isAside {
+	if command.Prefix() != 0 || command.Intermediate() != 0 || b.onAltScreen {
 		return
 	}
 	count := min(max(mode, 1), maxColumns)

@@ -13,7 +13,7 @@ type Filter struct {
 	to     io.Writer
 	parser *ansi.Parser
 	colour bool
-	pen    pen
+	pen    style
 	out    bytes.Buffer
 }
 
@@ -49,7 +49,7 @@ func (f *Filter) Write(data []byte) (int, error) {
 	for _, c := range data {
 		advance(f.parser, c)
 	}
-	if f.pen != (pen{}) {
+	if f.pen != (style{}) {
 		f.out.WriteString(reset)
 	}
 	_, err := f.to.Write(f.out.Bytes())

@@ -44,8 +44,8 @@ func (l *Lines) Add(data []byte) (redrew bool) {
 	return redrew
 }
 
-// Settle lets out the lines that wait to be drawn again.
-func (l *Lines) Settle() {
+// FlushHeld lets out the lines that wait to be drawn again.
+func (l *Lines) FlushHeld() {
 	l.held = 0
 	l.emitUpTo(l.cursor())
 }
@@ -57,7 +57,7 @@ func (l *Lines) Flush() {
 	if len(b.live[b.row]) > 0 {
 		b.newLine()
 	}
-	l.Settle()
+	l.FlushHeld()
 }
 
 func (l *Lines) top() int    { return l.buffer.dropped + len(l.buffer.frozen) }

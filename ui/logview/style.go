@@ -9,16 +9,16 @@ import (
 
 const reset = "\x1b[m"
 
-// pen is the graphic state of a stream. Only what it can hold is ever sent on:
+// style is the SGR state of a stream. Only these attributes are passed on:
 // colours, bold, faint, italic, underline, reverse and strike-through.
-type pen struct {
+type style struct {
 	attributes             [10]bool
 	foreground, background string
 }
 
-func (p *pen) apply(params ansi.Params) {
+func (p *style) apply(params ansi.Params) {
 	if len(params) == 0 {
-		*p = pen{}
+		*p = style{}
 	}
 	for i := 0; i < len(params); i++ {
 		code := params[i].Param(0)
@@ -38,7 +38,7 @@ func (p *pen) apply(params ansi.Params) {
 		}
 		switch {
 		case code == 0:
-			*p = pen{}
+			*p = style{}
 		case code <= 4 || code == 7 || code == 9:
 			p.attributes[code] = true
 		case code == 22:
@@ -86,8 +86,8 @@ func extendedColour(params ansi.Params) (colour string, used int) {
 	return colour, used
 }
 
-// sequence sets the pen from any state, or is empty for the plain pen.
-func (p *pen) sequence(colour bool) string {
+// sequence sets the style from any state, or is empty for the default style.
+func (p *style) sequence(colour bool) string {
 	var codes []string
 	for code, on := range p.attributes {
 		if on {

@@ -64,8 +64,8 @@ func (v *View) bottom() (top, skip int) {
 	return top, max(0, -need)
 }
 
-// settle keeps the position within the buffer, and reports whether it is at the end.
-func (v *View) settle() bool {
+// clamp keeps the position within the buffer, and reports whether it is at the end.
+func (v *View) clamp() bool {
 	if first, _ := v.Span(); v.top < first {
 		v.top, v.skip = first, 0
 	}
@@ -80,7 +80,7 @@ func (v *View) settle() bool {
 // Render returns at most height rows, none wider than width.
 func (v *View) Render(width, height int) []string {
 	v.width, v.height = max(2, width), max(1, height)
-	v.settle()
+	v.clamp()
 	var rows []string
 	var numbers []int
 	_, end := v.Span()
@@ -99,7 +99,7 @@ func (v *View) Render(width, height int) []string {
 
 // Scroll moves by rows, down if positive, and reports whether the end is in sight.
 func (v *View) Scroll(rows int) (atEnd bool) {
-	v.settle()
+	v.clamp()
 	v.Follow = false
 	first, end := v.Span()
 	v.skip += rows
@@ -112,7 +112,7 @@ func (v *View) Scroll(rows int) (atEnd bool) {
 		v.top++
 	}
 	v.skip = max(0, v.skip)
-	return v.settle()
+	return v.clamp()
 }
 
 // Page is how many rows a page key moves.

@@ -19,12 +19,12 @@ func Wrap(line string, width int) []string {
 		w.add(token, cells, at)
 		at += max(1, length)
 	}
-	w.endRow(spot{at: len(line), style: w.style})
+	w.endRow(position{at: len(line), style: w.style})
 	return w.rows
 }
 
-// spot is a place in a line, with the style that is in force there.
-type spot struct {
+// position is a place in a line, with the style that is in force there.
+type position struct {
 	at, column int
 	style      string
 }
@@ -34,7 +34,7 @@ type wrapper struct {
 	width int
 	rows  []string
 	// start is where the row begins, and word where its last word does.
-	start, word spot
+	start, word position
 	column      int
 	style       string
 	hasText     bool
@@ -52,7 +52,7 @@ func (w *wrapper) add(token string, cells, at int) {
 		}
 		return
 	}
-	here := spot{at: at, column: w.column, style: w.style}
+	here := position{at: at, column: w.column, style: w.style}
 	if w.column+cells-w.start.column > w.width && w.column > w.start.column {
 		switch {
 		case token == " " && w.hasText: // the break takes the place of this space
@@ -70,11 +70,11 @@ func (w *wrapper) add(token string, cells, at int) {
 	if token != " " {
 		w.hasText = true
 	} else if w.hasText {
-		w.word = spot{at: at + 1, column: w.column, style: w.style}
+		w.word = position{at: at + 1, column: w.column, style: w.style}
 	}
 }
 
-func (w *wrapper) endRow(end spot) {
+func (w *wrapper) endRow(end position) {
 	row := w.start.style + w.line[w.start.at:end.at]
 	if end.style != "" {
 		row += reset

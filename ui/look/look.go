@@ -39,8 +39,8 @@ func Tail(path string, width int) string {
 	return path
 }
 
-// Spread puts right at the end of a line, and cuts left to make room.
-func Spread(left, right string, width int) string {
+// AlignEnds puts right at the end of a line, and cuts left to make room.
+func AlignEnds(left, right string, width int) string {
 	room := width - ansi.StringWidth(right) - 1
 	if right == "" || room < width/3 {
 		return Fit(left, width)
@@ -62,13 +62,15 @@ func present(blocks []string) []string {
 	return slices.DeleteFunc(blocks, func(block string) bool { return block == "" })
 }
 
-// Beside joins blocks from left to right. An empty one takes no room.
-func Beside(blocks ...string) string {
+// JoinHorizontal joins blocks from left to right. An empty one takes no room.
+func JoinHorizontal(blocks ...string) string {
 	return lipgloss.JoinHorizontal(lipgloss.Top, present(blocks)...)
 }
 
-// Stack joins blocks from the top down. An empty one takes no room.
-func Stack(blocks ...string) string { return lipgloss.JoinVertical(lipgloss.Left, present(blocks)...) }
+// JoinVertical joins blocks from the top down. An empty one takes no room.
+func JoinVertical(blocks ...string) string {
+	return lipgloss.JoinVertical(lipgloss.Left, present(blocks)...)
+}
 
 // Wrap breaks lines at words, keeping their indentation.
 func Wrap(lines []string, width int) []string {
@@ -112,3 +114,30 @@ func BordersOf(line string) string {
 	}
 	return kept.String()
 }
+
+// Rect is a part of the screen.
+type Rect struct{ X, Y, Width, Height int }
+
+// Has reports whether a cell lies in it.
+func (r Rect) Has(x, y int) bool { return x >= r.X && x < r.X+r.Width && y >= r.Y && y < r.Y+r.Height }
+
+// CutTop splits off some rows, or as many as it has.
+func (r Rect) CutTop(rows int) (top, rest Rect) {
+	rows = max(0, min(rows, r.Height))
+	return Rect{r.X, r.Y, r.Width, rows}, Rect{r.X, r.Y + rows, r.Width, r.Height - rows}
+}
+
+// CutBottom is CutTop from the other end.
+func (r Rect) CutBottom(rows int) (rest, bottom Rect) { return r.CutTop(r.Height - rows) }
+
+// CutLeft splits off some columns.
+func (r Rect) CutLeft(columns int) (left, rest Rect) {
+	columns = max(0, min(columns, r.Width))
+	return Rect{r.X, r.Y, columns, r.Height}, Rect{r.X + columns, r.Y, r.Width - columns, r.Height}
+}
+
+// Inner is what a border leaves of it.
+func (r Rect) Inner() Rect { return Rect{r.X + 1, r.Y + 1, max(0, r.Width-2), max(0, r.Height-2)} }
+
+// Row is one of its rows.
+func (r Rect) Row(n int) Rect { return Rect{r.X, r.Y + n, r.Width, 1} }

@@ -53,18 +53,18 @@ func (p *Page) Bindings() []screen.Binding {
 	b.Change(hasOthers, "tab", "next pane", "pane", func() { p.nextPane(1) })
 	b.Change(hasOthers, "shift+tab", "previous pane", "", func() { p.nextPane(-1) })
 	b.Change(true, "z", "zoom this pane", "zoom", func() { p.isZoomed = !p.isZoomed })
-	b.Change(true, "up k", "up; scroll in zoom", "", func() { p.steer(-1) })
-	b.Change(true, "down j", "down; scroll in zoom", "", func() { p.steer(1) })
+	b.Change(true, "up k", "up; scroll in zoom", "", func() { p.moveSelection(-1) })
+	b.Change(true, "down j", "down; scroll in zoom", "", func() { p.moveSelection(1) })
 	if one == nil {
 		return b
 	}
 	b.Change(true, "f", "follow the output, or not", "", func() {
 		one.Follow = !one.Follow
-		p.isSteered = !one.Follow
+		p.userHasMoved = !one.Follow
 	})
 	b.Change(!one.Wrap, "left h", "scroll left", "", func() { one.Pan(-8) })
 	b.Change(!one.Wrap, "right l", "scroll right", "", func() { one.Pan(8) })
-	b = append(b, dialog.Reading(one.View, func() {})...)
+	b = append(b, dialog.ScrollBindings(one.View, func() {})...)
 	b.Offer(true, "o", "read the log in $PAGER", "", screen.Read{Log: n.stage.Log})
 	b.Offer(true, "e E", "open the log in $EDITOR", "", screen.Edit{Path: n.stage.Log})
 	return b

@@ -88,7 +88,7 @@ func (g *Grid) Bindings() []screen.Binding {
 // View implements screen.Model.
 func (g *Grid) View(c screen.Canvas, area look.Rect) string {
 	inner := area.Inner()
-	c.OnNotch(area, g.moveRow)
+	c.OnWheelStep(area, g.moveRow)
 	left, right := g.columns.Window(g.tasks, max(1, (inner.Width-22)/cellWidth))
 	subjectWidth := min(60, inner.Width-(right-left)*cellWidth)
 	header := look.Fit(" commit", subjectWidth)
@@ -107,7 +107,7 @@ func (g *Grid) View(c screen.Canvas, area look.Rect) string {
 			if run.MemoOf != "" {
 				detail = "memo"
 			}
-			line += c.Row(c.Sign(run.Shown(), false)+" "+detail, "", cellWidth,
+			line += c.Row(c.StatusSymbol(run.Shown(), false)+" "+detail, "", cellWidth,
 				row == g.rows.At && column == g.columns.At)
 			_, cell := inner.Row(len(lines)).CutLeft(subjectWidth + (column-left)*cellWidth)
 			c.OnClick(cell, screen.Does(func() { g.rows.At, g.columns.At = row, column }))

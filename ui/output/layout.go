@@ -8,7 +8,7 @@ import (
 	"devtask/ui/look"
 )
 
-// The least that is worth a pane.
+// The minimum size of a pane.
 const paneRows, paneColumns = 5, 50
 
 // tile is a node that has a pane.
@@ -40,7 +40,7 @@ func TerminalSize(area look.Rect, isAlone bool, runs []record.Run) proc.Size {
 // shown are the nodes that get panes: of each run its live stages, or else the one that matters most.
 func (p *Page) shown() (nodes []node) {
 	for _, id := range p.ids {
-		lead := p.nodes[p.leadIn(id)]
+		lead := p.nodes[p.mostRelevantIn(id)]
 		if id == p.focus.run {
 			lead = p.current()
 		}
@@ -54,7 +54,7 @@ func (p *Page) shown() (nodes []node) {
 			}
 		}
 	}
-	// Beside a tree, which tells of the rest, the room goes to the stages at work.
+	// The tree shows the other stages, so only the running ones get panes.
 	if p.isAlone && p.current().isLive() {
 		return slices.DeleteFunc(nodes, func(n node) bool { return !n.isLive() })
 	} else if p.isAlone {
@@ -69,7 +69,7 @@ func tiled(nodes []node, focus nodeKey, area look.Rect) (rows [][]tile) {
 	if len(nodes) > 1 && area.Width >= 2*paneColumns {
 		columns = 2
 	}
-	if room := min(mostPanes-2, columns*max(1, area.Height/paneRows)); len(nodes) > room {
+	if room := min(maxPanes-2, columns*max(1, area.Height/paneRows)); len(nodes) > room {
 		at := indexOf(nodes, focus)
 		nodes = nodes[max(0, at-room+1):][:room]
 	}

@@ -15,8 +15,8 @@ type nodeKind int
 
 const (
 	runNode nodeKind = iota
-	// foldNode stands for the steps that need no attention.
-	foldNode
+	// collapsedNode stands for the steps that need no attention.
+	collapsedNode
 	stepNode
 	setupNode
 	stageNode
@@ -59,7 +59,7 @@ func indexOf(nodes []node, key nodeKey) int {
 // nodesOf lists a run, with a line for the run itself if it is among others.
 func nodesOf(run *board.Run, amongOthers bool) (nodes []node) {
 	at := func(kind nodeKind, name string) node { return node{nodeKey: nodeKey{run.ID, kind, name}, of: run} }
-	fold := at(foldNode, "")
+	fold := at(collapsedNode, "")
 	var before, after []node
 	for _, step := range run.Steps {
 		own := at(stepNode, string(step.Name))
@@ -92,8 +92,8 @@ func nodesOf(run *board.Run, amongOthers bool) (nodes []node) {
 	return append(nodes, after...)
 }
 
-// leadOf is the index of the node that matters most: one that waits, has failed, runs, or ran last.
-func leadOf(nodes []node) int {
+// mostRelevant is the index of the node that matters most: one that waits, has failed, runs, or ran last.
+func mostRelevant(nodes []node) int {
 	for _, matters := range []func(node) bool{node.waits, node.hasFailed, node.isRunning} {
 		if i := slices.IndexFunc(nodes, matters); i >= 0 {
 			return i

@@ -26,9 +26,9 @@ type Page struct {
 	nodes  []node
 	cursor look.Cursor
 	focus  nodeKey
-	// isSteered is set once the user has moved, and failureShown once a failure has had the focus.
-	isSteered, failureShown bool
-	isZoomed, hasKeys       bool
+	// userHasMoved is set once the user has moved, and failureShown once a failure has had the focus.
+	userHasMoved, failureShown bool
+	isZoomed, hasKeys          bool
 
 	// tiles are the panes of the last View, and listsAll whether that had the tree.
 	tiles    []tile
@@ -93,7 +93,7 @@ func (p *Page) Update(msg tea.Msg) screen.Intent {
 			p.arrange()
 			p.point(msg.New)
 		}
-	case screen.Point:
+	case screen.SelectRun:
 		if p.Current() != record.ID(msg) {
 			p.point(record.ID(msg))
 		}
@@ -126,39 +126,39 @@ func (p *Page) arrange() {
 	}
 	at := indexOf(p.nodes, p.focus)
 	if at < 0 { // the first look, or a new round of --watch
-		p.isSteered, p.failureShown = false, false
+		p.userHasMoved, p.failureShown = false, false
 	}
-	// The focus follows the action until the user steers. It goes to the first failure even
+	// The focus follows the running stage until the user moves it. It goes to the first failure even
 	// then, unless they are reading in zoom or typing.
 	failed, waiting := slices.IndexFunc(p.nodes, node.hasFailed), slices.IndexFunc(p.nodes, node.waits)
 	switch {
 	case at >= 0 && p.typing.entered == p.focus && p.nodes[at].isRunning():
 	case failed >= 0 && !p.failureShown && !p.isZoomed:
 		at = failed
-		p.failureShown, p.isSteered = true, true
-	case waiting >= 0 && at >= 0 && p.nodes[at].isRunning() && !p.holdsAttention(p.nodes[at]):
+		p.failureShown, p.userHasMoved = true, true
+	case waiting >= 0 && at >= 0 && p.nodes[at].isRunning() && !p.shouldKeepFocus(p.nodes[at]):
 		at = waiting
 		p.typing.byHand[p.nodes[at].nodeKey] = true // a key for the other pane may be on its way
-	case p.isSteered || at >= 0 && p.nodes[at].isRunning():
+	case p.userHasMoved || at >= 0 && p.nodes[at].isRunning():
 	default:
-		at = leadOf(p.nodes)
+		at = mostRelevant(p.nodes)
 		// Among several runs it stays with the one that it is on, while that goes on.
 		if run := p.state.Run(p.focus.run); run.IsLive() && slices.Contains(p.ids, run.ID) {
-			at = p.leadIn(run.ID)
+			at = p.mostRelevantIn(run.ID)
 		}
 	}
 	p.cursor.At, p.focus = at, p.nodes[at].nodeKey
 }
 
-// holdsAttention reports whether the user has chosen the focused node, reads it, or is asked by it.
-func (p *Page) holdsAttention(focused node) bool {
+// shouldKeepFocus reports whether the user has chosen the focused node, reads it, or is asked by it.
+func (p *Page) shouldKeepFocus(focused node) bool {
 	one := p.paneOf(focused)
 	isScrolled := one != nil && !one.Follow
-	return p.isSteered || p.isZoomed || isScrolled || p.hasQuestion(focused)
+	return p.userHasMoved || p.isZoomed || isScrolled || p.hasQuestion(focused)
 }
 
-// leadIn is leadOf for one of the page's runs, or -1.
-func (p *Page) leadIn(id record.ID) int {
+// mostRelevantIn is leadOf for one of the page's runs, or -1.
+func (p *Page) mostRelevantIn(id record.ID) int {
 	first := slices.IndexFunc(p.nodes, func(n node) bool { return n.run == id })
 	if first < 0 {
 		return -1
@@ -167,23 +167,23 @@ func (p *Page) leadIn(id record.ID) int {
 	for end < len(p.nodes) && p.nodes[end].run == id {
 		end++
 	}
-	return first + leadOf(p.nodes[first:end])
+	return first + mostRelevant(p.nodes[first:end])
 }
 
 func (p *Page) point(id record.ID) {
-	if at := p.leadIn(id); at >= 0 {
-		p.steerTo(at)
-		p.isSteered, p.failureShown = !p.nodes[at].of.IsLive(), true
+	if at := p.mostRelevantIn(id); at >= 0 {
+		p.selectNode(at)
+		p.userHasMoved, p.failureShown = !p.nodes[at].of.IsLive(), true
 	}
 }
 
-func (p *Page) steerTo(at int) {
-	p.cursor.At, p.focus, p.isSteered = at, p.nodes[at].nodeKey, true
+func (p *Page) selectNode(at int) {
+	p.cursor.At, p.focus, p.userHasMoved = at, p.nodes[at].nodeKey, true
 }
 
-// moveTo is steerTo for a key. The next key is no more meant for the stage than that one was.
+// moveTo is selectNode for a navigation key. It does not enter the stage, since more such keys may follow.
 func (p *Page) moveTo(at int) {
-	p.steerTo(at)
+	p.selectNode(at)
 	if p.hasQuestion(p.current()) {
 		p.typing.byHand[p.focus] = true
 	}
@@ -191,8 +191,8 @@ func (p *Page) moveTo(at int) {
 
 func (p *Page) current() node { return p.nodes[p.cursor.At] }
 
-// steer scrolls where there is no other stage to go to.
-func (p *Page) steer(by int) {
+// moveSelection scrolls where there is no other stage to go to.
+func (p *Page) moveSelection(by int) {
 	if one := p.paneOf(p.current()); one != nil && (p.isZoomed || len(p.nodes) == 1) {
 		one.Scroll(by)
 		return
@@ -204,7 +204,7 @@ func (p *Page) steer(by int) {
 func (p *Page) nextPane(direction int) {
 	for step := 1; step <= len(p.nodes); step++ {
 		at := (p.cursor.At + direction*step + len(p.nodes)) % len(p.nodes)
-		if n := p.nodes[at]; n.hasLog() || n.kind == runNode && p.leadIn(n.run) == at {
+		if n := p.nodes[at]; n.hasLog() || n.kind == runNode && p.mostRelevantIn(n.run) == at {
 			p.moveTo(at)
 			return
 		}

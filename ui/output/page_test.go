@@ -33,7 +33,7 @@ func TestAStageThatWaitsGetsTheFocusButNotTheKeys(t *testing.T) {
 		focus string
 	}{
 		"the user does nothing": {func(*Page) {}, "ask"},
-		"they have chosen":      {func(p *Page) { p.steerTo(0) }, "busy"},
+		"they have chosen":      {func(p *Page) { p.selectNode(0) }, "busy"},
 		"they have zoomed":      {func(p *Page) { p.isZoomed = true }, "busy"},
 		"they have scrolled":    {func(p *Page) { p.panes["busy.log"] = scrolled }, "busy"},
 	} {

@@ -22,10 +22,10 @@ const (
 	floodBacklog = 8 << 10
 	// tickBudget is what all panes together read between two keys.
 	tickBudget = 128 << 10
-	// mostPanes bounds the logs that a page holds in memory.
-	mostPanes = 12
-	// mostCopied is what terminals take for their clipboard.
-	mostCopied = 64 << 10
+	// maxPanes bounds the logs that a page holds in memory.
+	maxPanes = 12
+	// maxClipboard is what terminals take for their clipboard.
+	maxClipboard = 64 << 10
 )
 
 // pane follows one stage's log. It has no View while that is being read for the first time.
@@ -36,14 +36,14 @@ type pane struct {
 	shown *pathswap.Writer
 	// isFlooded is set while output is being skipped, and hasGaps once any was.
 	isFlooded, hasGaps bool
-	// isWhole is set once the stage is over, and all of its log has been read.
-	isWhole bool
+	// isFullyRead is set once the stage is over, and all of its log has been read.
+	isFullyRead bool
 	// isClaimed is set once a page has taken it, and will close it.
 	isClaimed bool
 	places    placeList
 }
 
-// opened is a pane that has caught up, for the one that stood in for it.
+// opened is a pane that has caught up, and replaces its placeholder.
 type opened struct{ standIn, pane *pane }
 
 func (o opened) ReleaseIfUnclaimed() {
@@ -83,7 +83,7 @@ func (p *Page) openPanes() screen.Intent {
 		case one.hasGaps && !t.isLive() && one.Follow: // there is time now to read the end in full
 			one.hasGaps = false
 			work = append(work, p.open(one, t.node))
-		case one.isWhole && t.hasFailed() && !one.places.isAsked:
+		case one.isFullyRead && t.hasFailed() && !one.places.isAsked:
 			work = append(work, p.findPlaces(t.node, one, false))
 		}
 	}
@@ -115,7 +115,7 @@ func (p *Page) take(msg opened) {
 func (p *Page) evictPane() {
 	for log, one := range p.panes {
 		isShown := slices.ContainsFunc(p.tiles, func(t tile) bool { return t.hasLog() && t.stage.Log == log })
-		if len(p.panes) >= mostPanes && !isShown {
+		if len(p.panes) >= maxPanes && !isShown {
 			one.close()
 			delete(p.panes, log)
 		}
@@ -126,18 +126,18 @@ func (p *Page) evictPane() {
 func (p *Page) isBehind() bool {
 	return slices.ContainsFunc(p.tiles, func(t tile) bool {
 		one := p.paneOf(t.node)
-		return one != nil && !one.isWhole
+		return one != nil && !one.isFullyRead
 	})
 }
 
 func (p *Page) poll() (hasRead bool) {
 	for _, t := range p.tiles {
-		if one := p.paneOf(t.node); one != nil && !one.isWhole {
+		if one := p.paneOf(t.node); one != nil && !one.isFullyRead {
 			one.Columns, one.Typed = t.stage.Columns, t.stage.Input
 			hasNews := one.poll(t.isLive(), tickBudget/len(p.tiles))
 			hasRead = hasRead || hasNews
 			// A child in the background may print until the run is over.
-			one.isWhole = one.isWhole && t.of.Status != record.Running
+			one.isFullyRead = one.isFullyRead && t.of.Status != record.Running
 		}
 	}
 	return hasRead
@@ -145,13 +145,13 @@ func (p *Page) poll() (hasRead bool) {
 
 var errEnough = errors.New("the rest is for the next tick")
 
-// ration stops a copy once it has had some bytes.
-type ration struct {
+// limitWriter stops a copy once it has had some bytes.
+type limitWriter struct {
 	to   *pathswap.Writer
 	left int
 }
 
-func (r *ration) Write(data []byte) (int, error) {
+func (r *limitWriter) Write(data []byte) (int, error) {
 	n, _ := r.to.Write(data) // writing to a buffer cannot fail
 	r.left -= n
 	if r.left <= 0 {
@@ -163,7 +163,7 @@ func (r *ration) Write(data []byte) (int, error) {
 func (p *pane) poll(isLive bool, budget int) (hasRead bool) {
 	behind := p.follower.Behind()
 	p.isFlooded = isLive && (behind > backlog || p.isFlooded && behind > 8*floodBacklog)
-	// Someone who has scrolled up is reading, and a flood must not sweep that away.
+	// Someone who has scrolled up is reading, and fast output must not scroll that out of the buffer.
 	if p.isFlooded && !p.Follow {
 		return false
 	}
@@ -171,12 +171,12 @@ func (p *pane) poll(isLive bool, budget int) (hasRead bool) {
 	if p.isFlooded {
 		limit, p.hasGaps = floodBacklog, true
 	}
-	err := p.follower.CopyTo(&ration{p.shown, budget}, limit)
-	p.isWhole = !isLive && err == nil
-	if p.isWhole {
+	err := p.follower.CopyTo(&limitWriter{p.shown, budget}, limit)
+	p.isFullyRead = !isLive && err == nil
+	if p.isFullyRead {
 		_ = p.shown.Flush()
 	}
-	return behind > 0 || p.isWhole
+	return behind > 0 || p.isFullyRead
 }
 
 // lines are all that the pane holds, and first is the number of the first.
@@ -191,9 +191,9 @@ func (p *pane) lines() (lines []string, first int) {
 func (p *pane) copy() screen.Intent {
 	lines, _ := p.lines()
 	all := ansi.Strip(strings.Join(lines, "\n")) + "\n"
-	if len(all) <= mostCopied {
+	if len(all) <= maxClipboard {
 		return screen.Copy{What: "the output", Text: all}
 	}
-	_, end, _ := strings.Cut(all[len(all)-mostCopied:], "\n")
+	_, end, _ := strings.Cut(all[len(all)-maxClipboard:], "\n")
 	return screen.Copy{What: "the last 64 KiB of the output", Text: end}
 }

@@ -50,12 +50,12 @@ func (p *Page) findPlaces(n node, one *pane, isWanted bool) screen.Work {
 func (p *Page) takePlaces(found foundPlaces) screen.Intent {
 	one := found.pane
 	// A stage that still runs is looked at again when it has failed.
-	found.list.isAsked = one.isWhole
+	found.list.isAsked = one.isFullyRead
 	one.places = found.list
 	switch {
 	case !found.isWanted:
 	case len(one.places.all) == 0:
-		return screen.Say("This output names no line of your files.")
+		return screen.Status("This output names no line of your files.")
 	default:
 		one.visit(0)
 	}
@@ -79,7 +79,7 @@ func (l *placeList) decorate(number int, line string) string {
 func (p *Page) placeBindings(n node, one *pane) (b screen.Bindings) {
 	l := &one.places
 	if len(l.all) == 0 {
-		if !one.Searching() && (!l.isAsked || !one.isWhole) {
+		if !one.Searching() && (!l.isAsked || !one.isFullyRead) {
 			b.Add("n", "find the file:line places", "", func() screen.Intent { return p.findPlaces(n, one, true) })
 		}
 		return b
@@ -108,12 +108,12 @@ func (l *placeList) rows(height int) int {
 func (p *pane) viewPlaces(c screen.Canvas, area look.Rect) string {
 	l, inner := &p.places, area.Inner()
 	c.Focused = false // the pane above has the bar
-	c.OnNotch(area, func(by int) { p.visit(max(0, min(l.cursor.At+by, len(l.all)-1))) })
+	c.OnWheelStep(area, func(by int) { p.visit(max(0, min(l.cursor.At+by, len(l.all)-1))) })
 	from, to := l.cursor.Window(len(l.all), inner.Height)
 	var lines []string
 	for i, place := range l.all[from:to] {
 		where := look.Tail(fmt.Sprintf("%s:%d", text.Safe(place.File), place.Line), inner.Width-2)
-		lines = append(lines, c.Row(c.Accent(where)+" "+text.Safe(place.Says), "", inner.Width, from+i == l.cursor.At))
+		lines = append(lines, c.Row(c.Accent(where)+" "+text.Safe(place.Message), "", inner.Width, from+i == l.cursor.At))
 		c.OnClick(inner.Row(i), screen.Does(func() { p.visit(from + i) }))
 	}
 	note := c.Dim(fmt.Sprintf("%d of %d", l.cursor.At+1, len(l.all)))

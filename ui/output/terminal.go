@@ -34,7 +34,7 @@ func withCursor(line string, column int) string {
 
 func reversed(plain string) string { return "\x1b[0;7m" + plain + ansi.ResetStyle }
 
-// fitTerminals gives the stages' terminals the sizes of their panes. A glance from the list
+// fitTerminals gives the stages' terminals the sizes of their panes. A preview from the list
 // of runs leaves one as it is, since another terminal may be using it.
 func (p *Page) fitTerminals() {
 	if p.typing.sizes == nil {

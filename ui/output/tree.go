@@ -35,8 +35,8 @@ func (p *Page) treeLine(c screen.Canvas, n node) (left, right string) {
 		if share, isKnown := p.state.Share(n.of); isKnown {
 			right = c.Bar(share, 6) + fmt.Sprintf(" %2.0f%%", 100*share)
 		}
-		return c.Sign(n.of.Shown(), n.of.Waiting) + " " + c.Bold(n.of.Label()), right
-	case foldNode, stepNode:
+		return c.StatusSymbol(n.of.Shown(), n.of.Waiting) + " " + c.Bold(n.of.Label()), right
+	case collapsedNode, stepNode:
 		return stepsLine(c, n)
 	default:
 		s := n.stage
@@ -46,7 +46,7 @@ func (p *Page) treeLine(c screen.Canvas, n node) (left, right string) {
 		} else if s.CarriedFrom != "" {
 			right = "earlier"
 		}
-		return c.Sign(s.Status, s.Waiting) + " " + text.Safe(s.Name), c.Dim(right)
+		return c.StatusSymbol(s.Status, s.Waiting) + " " + text.Safe(s.Name), c.Dim(right)
 	}
 }
 
@@ -55,7 +55,7 @@ func stepsLine(c screen.Canvas, n node) (left, right string) {
 	var took record.Millis
 	for _, step := range n.steps {
 		if step.Status == record.Running {
-			return c.Sign(step.Status, false) + " " + c.Dim(string(step.Name)), ""
+			return c.StatusSymbol(step.Status, false) + " " + c.Dim(string(step.Name)), ""
 		}
 		took += step.Duration
 	}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"devtask/config"
+
 	tea "github.com/charmbracelet/bubbletea"
 
 	"devtask/internal/proc"
@@ -12,8 +14,8 @@ import (
 	"devtask/ui/screen"
 )
 
-// askPatience is how long a pane that was entered for a question keeps the keys after it.
-const askPatience = 2 * time.Second
+// questionTimeout is how long a pane that was entered for a question keeps the keys after it.
+const questionTimeout = 2 * time.Second
 
 // TypingPause is how long after their last key a user still counts as typing.
 const TypingPause = 10 * time.Second
@@ -89,7 +91,7 @@ func (p *Page) leaveIfNotAsked() (hasLeft bool) {
 	case t.entered == nodeKey{} || t.askedAt.IsZero() || now == nil:
 	case now.Asking:
 		t.askedAt = time.Now()
-	case time.Since(t.askedAt) > askPatience:
+	case time.Since(t.askedAt) > questionTimeout:
 		t.entered = nodeKey{}
 		return true
 	}
@@ -129,5 +131,44 @@ func sent(isSent bool) screen.Intent {
 	if isSent {
 		return nil
 	}
-	return screen.Say("That was not sent: it is too much at once.")
+	return screen.Status("That was not sent: it is too much at once.")
+}
+
+// sharesKeysWith reports whether another node takes keys too, or may do so before n has ended.
+// Without the latter, the first of several to start would be entered, and the enter that was to
+// choose a pane would answer its question.
+func (n node) sharesKeysWith(other node) bool {
+	if other.nodeKey == n.nodeKey {
+		return false
+	}
+	if other.isLive() && other.stage.Input {
+		return true
+	}
+	planned := other.of.Planned
+	if !other.isStillToEnd() || !slices.Contains(planned.TakeKeys, other.name) {
+		return false
+	}
+	if other.run == n.run {
+		isLater := n.kind == setupNode || planned.StagesTakeTurns || comesAfter(planned.Stages, n.name)[other.name]
+		return !isLater
+	}
+	awaitsItsTurn := planned.RunsTakeTurns && other.of.Shown() == record.Pending
+	return !awaitsItsTurn
+}
+
+func (n node) isStillToEnd() bool {
+	if n.kind != stageNode || !n.of.IsLive() {
+		return false
+	}
+	return n.stage.Status == record.Pending || n.stage.Status == record.Running
+}
+
+// comesAfter has the stages that cannot start before the one of this name has ended.
+func comesAfter(stages []config.Stage, name string) map[string]bool {
+	later := map[string]bool{}
+	holdsBack := func(need string) bool { return need == name || later[need] }
+	for _, s := range stages {
+		later[s.Name] = s.Finally || slices.ContainsFunc(s.Needs, holdsBack)
+	}
+	return later
 }

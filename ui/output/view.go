@@ -41,7 +41,7 @@ func (p *Page) View(c screen.Canvas, area look.Rect) string {
 		area, room = area.CutBottom(one.places.rows(area.Height))
 		list = one.viewPlaces(c, room)
 	}
-	return look.Stack(p.viewStages(c, area), list, look.Fill(verdict, below))
+	return look.JoinVertical(p.viewStages(c, area), list, look.Fill(verdict, below))
 }
 
 // verdict is that of the current run without its commands, for which a screen has keys.
@@ -64,7 +64,7 @@ func (p *Page) viewStages(c screen.Canvas, area look.Rect) string {
 		left, rest := area.CutLeft(width)
 		p.listsAll = true
 		tree := c.Box(screen.Box{Title: c.Bold("Stages")}, p.treeLines(c, p.nodes, left.Inner()), left)
-		return look.Beside(tree, p.viewPanes(c, p.shown(), rest))
+		return look.JoinHorizontal(tree, p.viewPanes(c, p.shown(), rest))
 	}
 	listed := p.nodes
 	switch {
@@ -75,7 +75,7 @@ func (p *Page) viewStages(c screen.Canvas, area look.Rect) string {
 	}
 	p.listsAll = listed != nil
 	top, rest := area.CutTop(min(len(listed), area.Height/3))
-	return look.Stack(look.Fill(p.treeLines(c, listed, top), top), p.viewPanes(c, p.shown(), rest))
+	return look.JoinVertical(look.Fill(p.treeLines(c, listed, top), top), p.viewPanes(c, p.shown(), rest))
 }
 
 func (p *Page) viewPanes(c screen.Canvas, nodes []node, area look.Rect) string {
@@ -86,15 +86,15 @@ func (p *Page) viewPanes(c screen.Canvas, nodes []node, area look.Rect) string {
 			p.tiles = append(p.tiles, t)
 			cells = append(cells, p.viewPane(c, t))
 		}
-		blocks = append(blocks, look.Beside(cells...))
+		blocks = append(blocks, look.JoinHorizontal(cells...))
 	}
-	return look.Stack(blocks...)
+	return look.JoinVertical(blocks...)
 }
 
 func (p *Page) click(key nodeKey) func() screen.Intent {
 	return screen.Does(func() {
 		if at := indexOf(p.nodes, key); at >= 0 {
-			p.steerTo(at)
+			p.selectNode(at)
 		}
 	})
 }
@@ -140,7 +140,7 @@ func (p *Page) viewPane(c screen.Canvas, t tile) string {
 func (p *Page) paneTitle(c screen.Canvas, n node) string {
 	title := n.of.Label()
 	if n.stage == nil {
-		return c.Sign(n.of.Shown(), false) + " " + title
+		return c.StatusSymbol(n.of.Shown(), false) + " " + title
 	}
 	name := text.Safe(n.stage.Name)
 	if len(p.ids) > 1 && n.stage.Name == n.of.Task {
@@ -154,7 +154,7 @@ func (p *Page) paneTitle(c screen.Canvas, n node) string {
 	case n.stage.Waiting:
 		return c.Warn("? " + name + " waits for you")
 	case c.Animated:
-		return c.Sign(record.Running, false) + " " + name + " " + c.Dim("running "+elapsed(n.stage.StartedAt))
+		return c.StatusSymbol(record.Running, false) + " " + name + " " + c.Dim("running "+elapsed(n.stage.StartedAt))
 	}
 	return c.Mark(record.Running) + " " + name + " " + c.Dim("running since "+n.stage.StartedAt.Local().Format("15:04"))
 }
@@ -172,7 +172,7 @@ func about(c screen.Canvas, n node) (lines []string) {
 		} else if n.of.Progress != "" {
 			detail = n.of.Progress
 		}
-		lines = append(lines, fmt.Sprintf(" %s %s %s", c.Sign(step.Status, false), step.Name, c.Dim(text.Safe(detail))))
+		lines = append(lines, fmt.Sprintf(" %s %s %s", c.StatusSymbol(step.Status, false), step.Name, c.Dim(text.Safe(detail))))
 	}
 	if n.of.Shown() == record.Pending {
 		lines = append(lines, " Waiting for its turn.")

@@ -15,8 +15,8 @@ const (
 	mostPlaces = 500
 	// longestLine is as far as a line is searched.
 	longestLine = 500
-	// reach is how many of the following lines can say more of a place.
-	reach = 200
+	// contextLines is how many of the following lines can say more of a place.
+	contextLines = 200
 )
 
 // Place is a line of one of the user's files.
@@ -24,9 +24,9 @@ type Place struct {
 	// File starts at the top of the checkout.
 	File         string
 	Line, Column int
-	// Row is the index of the line of output, and Says the rest of that.
-	Row  int
-	Says string
+	// Row is the index of the line of output, and Message the rest of that line.
+	Row     int
+	Message string
 }
 
 const name = `([^\s:"'()<>\[\]|,]+)`
@@ -70,12 +70,12 @@ func Find(lines []string, own func(printed string) []string) (found []Place) {
 			}
 			seen[place] = true
 			place.Column, place.Row = m.column, row
-			place.Says = strings.Trim(m.rest, " \t:,-)]")
+			place.Message = strings.Trim(m.rest, " \t:,-)]")
 			isFrame := strings.HasPrefix(strings.TrimSpace(line), `File "`)
 			if isFrame {
-				place.Says = cmp.Or(raised(lines[row:]), place.Says)
-			} else if place.Says == "" && heading != line {
-				place.Says = heading
+				place.Message = cmp.Or(raised(lines[row:]), place.Message)
+			} else if place.Message == "" && heading != line {
+				place.Message = heading
 			}
 			// Python prints the frame that raised last, and that is the one to see first.
 			at := len(found)
@@ -119,7 +119,7 @@ func mentionsIn(line string) (all []mention) {
 
 // raised is the line that ends a traceback.
 func raised(following []string) string {
-	for _, line := range following[:min(len(following), reach)] {
+	for _, line := range following[:min(len(following), contextLines)] {
 		if line != "" && !strings.HasPrefix(line, " ") {
 			return line
 		}
@@ -137,7 +137,7 @@ func likeliest(files, following []string) string {
 	if len(files) == 1 {
 		return files[0]
 	}
-	for _, line := range following[:min(len(following), reach)] {
+	for _, line := range following[:min(len(following), contextLines)] {
 		best := ""
 		for word := range strings.FieldsSeq(line) {
 			for _, file := range files {
@@ -151,4 +151,24 @@ func likeliest(files, following []string) string {
 		}
 	}
 	return files[0]
+}
+
+// EditorArgs are the arguments that open a file at a line, for the command in $EDITOR.
+func EditorArgs(editor, file string, line, column int) []string {
+	if line == 0 {
+		return []string{file}
+	}
+	number := strconv.Itoa(line)
+	place := file + ":" + number + ":" + strconv.Itoa(max(1, column))
+	for word := range strings.FieldsSeq(editor) {
+		switch path.Base(strings.Trim(word, `"'`)) {
+		case "code", "code-insiders", "codium", "cursor", "windsurf":
+			return []string{"--goto", place}
+		case "subl", "zed", "hx", "helix":
+			return []string{place}
+		case "idea", "goland", "pycharm", "webstorm", "clion", "rustrover", "kate", "mate":
+			return []string{"--line", number, file}
+		}
+	}
+	return []string{"+" + number, file}
 }

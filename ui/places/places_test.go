@@ -37,7 +37,7 @@ func TestFind(t *testing.T) {
 	} {
 		var got []string
 		for _, p := range Find(strings.Split(output, "\n"), own) {
-			got = append(got, fmt.Sprintf("%s %d %d %s", p.File, p.Line, p.Column, p.Says))
+			got = append(got, fmt.Sprintf("%s %d %d %s", p.File, p.Line, p.Column, p.Message))
 		}
 		require.Equal(t, want, strings.Join(got, "|"), output)
 	}

@@ -11,17 +11,17 @@ import (
 	"devtask/task/record"
 )
 
-// ApplyQuestion says what applying a run would do.
-func ApplyQuestion(run record.Run) string {
+// resultQuestion says what applying a run would do.
+func resultQuestion(run record.Run) string {
 	const question = "It merges the result of run %s of %s (%s) into your files. " +
 		"Your index and branch stay as they are."
 	return fmt.Sprintf(question, run.ID, text.Safe(run.Task), run.Status)
 }
 
-// ApplyOutputsQuestion says what applying a run with its outputs would do.
-func ApplyOutputsQuestion(run record.Run) string {
+// outputsQuestion says what applying a run with its outputs would do.
+func outputsQuestion(run record.Run) string {
 	if !run.Outputs.CanBeApplied() {
-		return ApplyQuestion(run)
+		return resultQuestion(run)
 	}
 	does := "writes " + text.Count(run.Outputs.Files, "ignored file")
 	switch deletes := run.Outputs.Deletes; {
@@ -36,7 +36,7 @@ func ApplyOutputsQuestion(run record.Run) string {
 		does += ". It overwrites your " + named(replaces)
 	}
 	if run.HasChanges() {
-		return ApplyQuestion(run) + " It also " + does + "."
+		return resultQuestion(run) + " It also " + does + "."
 	}
 	const question = "It %s. That is how run %s of %s left them. Your index and branch stay as they are."
 	return fmt.Sprintf(question, does, run.ID, text.Safe(run.Task))
@@ -44,9 +44,9 @@ func ApplyOutputsQuestion(run record.Run) string {
 
 // ApplySelectedQuestion says what applying a selection, which has these files, would do.
 func ApplySelectedQuestion(run record.Run, wanted apply.Selection, files []string) string {
-	question := ApplyQuestion(run)
+	question := resultQuestion(run)
 	if wanted.Outputs {
-		question = ApplyOutputsQuestion(run)
+		question = outputsQuestion(run)
 	}
 	if wanted.Only != nil || wanted.Files != nil || wanted.Hunks != nil {
 		question += fmt.Sprintf(" Of the result it takes only %s: %s.",
@@ -141,7 +141,7 @@ func replaced(files *record.Deletions) string {
 	return fmt.Sprintf("The apply overwrote %s: %s.", text.Count(files.Files, "file"), named(files))
 }
 
-// Applied reports an apply. Its last line is the command that takes it back.
+// Applied reports an apply. Its last line is the command that undoes it.
 func Applied(done apply.Report) []string {
 	if len(done.Files) == 0 {
 		same := fmt.Sprintf("Your checkout already has the result of run %s, so nothing was changed.", done.Run)
@@ -174,7 +174,7 @@ func Applied(done apply.Report) []string {
 	return slices.Concat(lines, leftToDo(done), done.Warnings, []string{back, "  " + text.Safe(done.Undo)})
 }
 
-// Undone reports an apply that was taken back.
+// Undone reports an undo.
 func Undone(done apply.UndoReport) []string {
 	what := fmt.Sprintf("Undid the apply of run %s in %s: %s",
 		done.Run, text.Count(len(done.Files), "file"), text.List(done.Files))

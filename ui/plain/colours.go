@@ -31,9 +31,9 @@ func sizeOf(terminal *os.File, margin int) proc.Size {
 	return proc.Size{Columns: max(columns-margin, min(columns, narrowest)), Rows: rows}
 }
 
-// wholeScreen is the stream of a stage that has the terminal to itself. It passes on all,
+// exclusiveScreen is the stream of a stage that has the terminal to itself. It passes on all,
 // and notes what would outlast a tool that is killed.
-type wholeScreen struct {
+type exclusiveScreen struct {
 	out      *output
 	to       io.Writer
 	terminal *os.File
@@ -47,8 +47,8 @@ type wholeScreen struct {
 	styled, hidden, alternate bool
 }
 
-func newWholeScreen(out *output, to io.Writer, terminal *os.File, shared bool) *wholeScreen {
-	s := &wholeScreen{out: out, to: to, terminal: terminal, shared: shared, parser: ansi.NewParser()}
+func newExclusiveScreen(out *output, to io.Writer, terminal *os.File, shared bool) *exclusiveScreen {
+	s := &exclusiveScreen{out: out, to: to, terminal: terminal, shared: shared, parser: ansi.NewParser()}
 	s.parser.SetDataSize(64)
 	s.parser.SetHandler(ansi.Handler{
 		Print:     func(rune) { s.written, s.atStart = true, false },
@@ -58,9 +58,9 @@ func newWholeScreen(out *output, to io.Writer, terminal *os.File, shared bool) *
 	return s
 }
 
-func (s *wholeScreen) Size() proc.Size { return sizeOf(s.terminal, 0) }
+func (s *exclusiveScreen) Size() proc.Size { return sizeOf(s.terminal, 0) }
 
-func (s *wholeScreen) Write(data []byte) (int, error) {
+func (s *exclusiveScreen) Write(data []byte) (int, error) {
 	s.out.flush()
 	s.out.write(s.to, data)
 	s.mu.Lock()
@@ -78,12 +78,12 @@ func (s *wholeScreen) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-func (s *wholeScreen) control(c byte) {
+func (s *exclusiveScreen) control(c byte) {
 	s.written = s.written && c != '\n'
 	s.atStart = s.atStart || c == '\n' || c == '\r'
 }
 
-func (s *wholeScreen) sequence(command ansi.Cmd, params ansi.Params) {
+func (s *exclusiveScreen) sequence(command ansi.Cmd, params ansi.Params) {
 	const cursor, alternateScreen = 25, 1049
 	first, _, _ := params.Param(0, 0)
 	final := command.Final()
@@ -104,7 +104,7 @@ func (s *wholeScreen) sequence(command ansi.Cmd, params ansi.Params) {
 }
 
 // finish queues what sets the terminal right for our own lines.
-func (s *wholeScreen) finish() {
+func (s *exclusiveScreen) finish() {
 	s.out.enqueue(func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -142,7 +142,7 @@ func newSharedScreen(out *output, to io.Writer, terminal *os.File, prefix string
 	s := &sharedScreen{out: out, to: to, terminal: terminal, prefix: prefix}
 	s.lines = logview.NewLines(func(line string) {
 		s.pending = append(s.pending, prefix+line+"\n"...)
-		if len(s.pending) >= longestLine {
+		if len(s.pending) >= maxLine {
 			s.send()
 		}
 	})
@@ -158,7 +158,7 @@ func (s *sharedScreen) Write(data []byte) (int, error) {
 	s.lines.Columns = s.Size().Columns
 	if s.lines.Add(data) {
 		s.stopSettling()
-		s.settle = time.AfterFunc(redrawPause, func() { s.queue(s.lines.Settle) })
+		s.settle = time.AfterFunc(redrawPause, func() { s.queue(s.lines.FlushHeld) })
 	}
 	s.send()
 	return len(data), nil

@@ -106,7 +106,7 @@ func (p *Printer) stageChanged(run record.Run, s record.Stage, isSetup bool) {
 	listed := len(run.AllStages()) > 1 || isSetup
 	group := "::group::" + strings.ReplaceAll(text.Safe(name), "%", "%25")
 	switch {
-	case s.Status == record.Running && p.groups && !p.mixed:
+	case s.Status == record.Running && p.groups && !p.overlapping:
 		p.out.say(group)
 		return
 	case s.Status == record.Running:
@@ -115,7 +115,7 @@ func (p *Printer) stageChanged(run record.Run, s record.Stage, isSetup bool) {
 		}
 		return
 	case !p.groups || s.Log == "" || s.CarriedFrom != "":
-	case p.mixed:
+	case p.overlapping:
 		p.out.enqueue(func() { p.replay(group, s.Log) })
 	case i < 0 || peers[i].Status == record.Running:
 		p.out.say("::endgroup::")

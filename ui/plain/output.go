@@ -11,12 +11,12 @@ import (
 	"devtask/internal/text"
 )
 
-// longestLine is how much of a line waits for its end before it is cut in two.
-const longestLine = 64 << 10
+// maxLine is how much of a line waits for its end before it is cut in two.
+const maxLine = 64 << 10
 
 // output keeps devtask's own lines in order with the stages' output. Own lines
 // are queued, so that a reader who has stopped reading cannot hold up a save;
-// a stage's output is written at once, and so feels the back-pressure.
+// a stage's output is written at once, so a slow reader slows the stage.
 type output struct {
 	stderr io.Writer
 	// broken is told when a write fails.
@@ -121,13 +121,13 @@ func (p *prefixed) Write(data []byte) (int, error) {
 		p.partial = append(p.partial, line...)
 		if line[len(line)-1] == '\n' {
 			p.endLine()
-		} else if len(p.partial) >= longestLine {
+		} else if len(p.partial) >= maxLine {
 			whole, unfinished := text.CutUnfinished(p.partial)
 			p.partial = whole
 			p.endLine()
 			p.partial = append(p.partial, unfinished...)
 		}
-		if len(p.lines) >= longestLine {
+		if len(p.lines) >= maxLine {
 			p.send()
 		}
 	}

@@ -47,16 +47,16 @@ type Printer struct {
 	mu   sync.Mutex
 	runs map[record.ID]record.Run
 	// several is set when the call has several runs, and mixed when stages overlap.
-	several, mixed bool
+	several, overlapping bool
 	// groups is set when this call's stages are folded.
 	groups bool
-	open   map[stageKey][]unfinished
+	open   map[stageKey][]bufferedStream
 	// records are printed in the order of the jobs.
 	order []record.ID
 }
 
-// unfinished is a stream that holds something back until its stage ends.
-type unfinished interface{ finish() }
+// bufferedStream is a stream that holds something back until its stage ends.
+type bufferedStream interface{ finish() }
 
 type stageKey struct {
 	run  record.ID
@@ -71,7 +71,7 @@ func NewPrinter(options Options) *Printer {
 			stderr: options.Stderr,
 			broken: options.Broken,
 		},
-		open: map[stageKey][]unfinished{},
+		open: map[stageKey][]bufferedStream{},
 	}
 }
 
@@ -88,11 +88,11 @@ func (p *Printer) Begin(jobs []plan.Planned) {
 	p.runs = map[record.ID]record.Run{}
 	p.order = nil
 	p.several = len(jobs) > 1
-	p.mixed = slices.ContainsFunc(jobs, func(j plan.Planned) bool {
+	p.overlapping = slices.ContainsFunc(jobs, func(j plan.Planned) bool {
 		return j.Concurrent() || p.several && j.Place.Isolated && j.Width() > 1
 	})
 	// Stages that overlap are folded by replaying their logs, with the markers, on one stream.
-	markersWouldLeak := p.mixed && p.options.Redirected && p.stdout() == p.options.Stdout
+	markersWouldLeak := p.overlapping && p.options.Redirected && p.stdout() == p.options.Stdout
 	p.groups = p.options.Groups && !markersWouldLeak
 	for _, job := range jobs {
 		p.runs[job.ID] = job.Record()
@@ -148,7 +148,7 @@ func (p *Printer) stdout() io.Writer {
 func (p *Printer) Streams(id record.ID, name string) stage.Streams {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.mixed && p.groups { // groups cannot overlap, so each is printed when its stage ends
+	if p.overlapping && p.groups { // groups cannot overlap, so each is printed when its stage ends
 		return stage.Streams{Stdin: p.stdin()}
 	}
 	key, stdout := stageKey{id, name}, p.stdout()
@@ -169,15 +169,15 @@ func (p *Printer) stream(key stageKey, w io.Writer, shared bool) io.Writer {
 	prefix := p.options.Theme.Accent("["+labelOf(p.runs[key.run], key.name)+"]") + " "
 	var stream interface {
 		io.Writer
-		unfinished
+		bufferedStream
 	}
 	switch {
-	case p.mixed && isColourful:
+	case p.overlapping && isColourful:
 		stream = newSharedScreen(p.out, to, terminal, prefix)
-	case p.mixed:
+	case p.overlapping:
 		stream = &prefixed{output: p.out, to: to, prefix: prefix}
 	case isColourful:
-		stream = newWholeScreen(p.out, to, terminal, shared)
+		stream = newExclusiveScreen(p.out, to, terminal, shared)
 	default:
 		return passThrough{p.out, to, shared}
 	}
@@ -189,7 +189,7 @@ func (p *Printer) stream(key stageKey, w io.Writer, shared bool) io.Writer {
 // leaves the keyboard to the shell.
 func (p *Printer) stdin() *os.File {
 	stdin := p.options.Terminal.Stdin
-	if stdin == nil || term.IsTerminal(stdin.Fd()) && (p.mixed || !proc.InForeground(stdin)) {
+	if stdin == nil || term.IsTerminal(stdin.Fd()) && (p.overlapping || !proc.InForeground(stdin)) {
 		return nil
 	}
 	return stdin

@@ -51,7 +51,7 @@ func Promoted(done promote.Report) []string {
 	return lines
 }
 
-// DiffLine styles one line of a diff, and makes it inert.
+// DiffLine styles one line of a diff, and escapes its control characters.
 func DiffLine(t theme.Theme, line string) string {
 	line = text.SafeLines(line)
 	switch {

@@ -1,5 +1,5 @@
-// Package plain words what devtask has to say, and prints a call as lines. The
-// full-screen interface borrows its sentences, so that the two never disagree.
+// Package plain formats devtask's messages, and prints a call line by line. The
+// full-screen interface uses the same messages.
 package plain
 
 import (
@@ -115,7 +115,7 @@ func Verdict(t theme.Theme, run record.Run, messages bool) []string {
 	return lines
 }
 
-// nextCommands never proposes the checkout for work that did not pass.
+// nextCommands never suggests applying work that did not pass.
 func nextCommands(run record.Run) []string {
 	var next []string
 	add := func(when bool, command, rest string) {
@@ -127,7 +127,7 @@ func nextCommands(run record.Run) []string {
 	ran := slices.ContainsFunc(run.AllStages(), func(s record.Stage) bool { return s.Log != "" })
 	switch {
 	case run.Worktree != "":
-		return []string{"Mend the cause, then: devtask sweep"}
+		return []string{"Fix the cause, then: devtask sweep"}
 	case run.Status == record.Running:
 		add(len(waitingStages(run)) > 0, "runs attach", "")
 		add(true, "logs", "--follow")

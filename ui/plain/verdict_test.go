@@ -129,7 +129,7 @@ func TestAVerdictProposesApplyOnlyAfterAPass(t *testing.T) {
 		"passed, no changes":  {ended(record.Pass), []string{}},
 		"failed, no changes":  {ended(record.Fail), []string{"  devtask logs k3f9a2"}},
 		"running":             {ended(record.Running), []string{"  devtask logs k3f9a2 --follow"}},
-		"not saved":           {ended(record.Error, unsaved), []string{"  Mend the cause, then: devtask sweep"}},
+		"not saved":           {ended(record.Error, unsaved), []string{"  Fix the cause, then: devtask sweep"}},
 		"failed": {ended(record.Fail, saved), []string{
 			"  devtask logs k3f9a2 · devtask diff k3f9a2 · devtask resume k3f9a2",
 			"  devtask inspect k3f9a2 · devtask discard k3f9a2",

@@ -86,7 +86,7 @@ func (p *Page) Bindings() []screen.Binding {
 		p.nextHunk(1)
 	})
 	b.Change(true, "z", "zoom the diff", "zoom", func() { p.isZoomed = !p.isZoomed })
-	return slices.Concat(b, p.Actions(), dialog.Reading(p.diff.View, func() {
+	return slices.Concat(b, p.Actions(), dialog.ScrollBindings(p.diff.View, func() {
 		p.diff.Scroll(0)
 		p.followScroll()
 	}))

@@ -15,28 +15,28 @@ import (
 // A diff holds files until it has enoughLines. One file may take it up to mostLines.
 const (
 	enoughLines = 3000
-	mostLines   = 10_000
+	maxLines    = 10_000
 	mostBytes   = 1 << 20
 )
 
-// spot is a hunk of a file, or with a hunk of -1 the file's heading.
-type spot struct{ file, hunk int }
+// position is a hunk of a file, or with a hunk of -1 the file's heading.
+type position struct{ file, hunk int }
 
-func headingOf(file int) spot { return spot{file, -1} }
+func headingOf(file int) position { return position{file, -1} }
 
 // diff is the text of some files of a change, which follow one another.
 type diff struct {
 	*logview.View
 	// lines has the number of each spot's line, and spots is the reverse.
-	lines map[spot]int
-	spots map[int]spot
-	order []spot
+	lines map[position]int
+	spots map[int]position
+	order []position
 	bytes int
 }
 
 // diffFrom starts at one of the files. Whole is the command that prints all of them.
 func diffFrom(t theme.Theme, files []record.FileChange, first int, whole string) *diff {
-	d := &diff{View: logview.NewView(t.Colour), lines: map[spot]int{}, spots: map[int]spot{}}
+	d := &diff{View: logview.NewView(t.Colour), lines: map[position]int{}, spots: map[int]position{}}
 	d.Wrap = true
 	for i := first; i < len(files); i++ {
 		if d.length() > enoughLines || d.bytes > mostBytes {
@@ -53,7 +53,7 @@ func diffFrom(t theme.Theme, files []record.FileChange, first int, whole string)
 				isCut = true
 				break
 			}
-			d.head(spot{i, n}, t.Accent(text.Safe(hunk.Header)))
+			d.head(position{i, n}, t.Accent(text.Safe(hunk.Header)))
 			hasFitted := d.addHunk(t, hunk.Lines)
 			isCut = isCut || !hasFitted
 		}
@@ -69,14 +69,14 @@ func (d *diff) length() int {
 	return end
 }
 
-func (d *diff) isFull() bool { return d.length() > mostLines || d.bytes > mostBytes }
+func (d *diff) isFull() bool { return d.length() > maxLines || d.bytes > mostBytes }
 
 func (d *diff) add(line string) {
 	d.bytes += len(line)
 	_, _ = d.Write([]byte(line + "\n"))
 }
 
-func (d *diff) head(at spot, line string) {
+func (d *diff) head(at position, line string) {
 	number := d.length()
 	d.lines[at] = number
 	d.spots[number] = at
@@ -103,7 +103,7 @@ func (d *diff) addHunk(t theme.Theme, lines []string) bool {
 	for len(lines) > 0 {
 		removed := leading(lines, "-")
 		added := leading(lines[removed:], "+")
-		styled := make([]string, min(max(1, removed+added), mostLines))
+		styled := make([]string, min(max(1, removed+added), maxLines))
 		for i := range styled {
 			switch partner := removed + i; {
 			case styled[i] != "" || lines[i] == "":
@@ -135,9 +135,9 @@ func marked(t theme.Theme, style theme.Style, sign string, spans []span) string 
 	return line
 }
 
-// spotAt is the last spot at or above a line.
-func (d *diff) spotAt(line int) spot {
-	i, isThere := slices.BinarySearchFunc(d.order, line, func(at spot, line int) int { return d.lines[at] - line })
+// positionAt is the last spot at or above a line.
+func (d *diff) positionAt(line int) position {
+	i, isThere := slices.BinarySearchFunc(d.order, line, func(at position, line int) int { return d.lines[at] - line })
 	if !isThere {
 		i = max(0, i-1)
 	}

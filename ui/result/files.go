@@ -16,7 +16,7 @@ import (
 
 func (p *Page) viewFiles(c screen.Canvas, area look.Rect) string {
 	inner, files := area.Inner(), p.set.Files
-	c.OnNotch(area, func(by int) { p.showFile(p.cursor.At + by) })
+	c.OnWheelStep(area, func(by int) { p.showFile(p.cursor.At + by) })
 	from, to := p.cursor.Window(len(files), inner.Height)
 	signs := map[record.ChangeKind]string{
 		record.FileAdded: c.Good("A"), record.FileDeleted: c.Bad("D"), record.FileRenamed: c.Accent("R"),
@@ -50,7 +50,7 @@ func (p *Page) viewFiles(c screen.Canvas, area look.Rect) string {
 }
 
 // markOf is the sign of a file or a hunk: marked, marked in part, or applied.
-func (p *Page) markOf(c screen.Canvas, at spot) string {
+func (p *Page) markOf(c screen.Canvas, at position) string {
 	file := p.set.Files[at.file]
 	_, hasAny := p.marks[file.Path]
 	switch {
@@ -71,7 +71,7 @@ func (p *Page) decorate(number int, line string) string {
 	if !isHead {
 		return line
 	}
-	if at == (spot{p.cursor.At, p.hunk}) && len(p.file().Hunks) > 1 && p.hasKeys {
+	if at == (position{p.cursor.At, p.hunk}) && len(p.file().Hunks) > 1 && p.hasKeys {
 		line = p.theme.Bold(p.theme.Accent("› " + ansi.Strip(line)))
 	}
 	if mark := p.markOf(screen.Canvas{Theme: p.theme}, at); mark != " " {
@@ -91,11 +91,11 @@ func (p *Page) viewDiff(c screen.Canvas, area look.Rect) string {
 	})
 	if p.window.Width != inner.Width || p.window.Height != inner.Height {
 		p.window = inner
-		p.show(spot{p.cursor.At, min(p.hunk, len(file.Hunks)-1)})
+		p.show(position{p.cursor.At, min(p.hunk, len(file.Hunks)-1)})
 	}
 	lines := p.diff.Render(inner.Width, inner.Height)
 	for y, number := range p.diff.Numbers() {
-		c.OnClick(inner.Row(y), screen.Does(func() { p.pointAt(p.diff.spotAt(number)) }))
+		c.OnClick(inner.Row(y), screen.Does(func() { p.pointAt(p.diff.positionAt(number)) }))
 	}
 	title := slices.DeleteFunc([]string{
 		c.Bold(look.Tail(text.Safe(file.Path), inner.Width-18)), c.Counts(file.Added, file.Removed),
@@ -105,7 +105,7 @@ func (p *Page) viewDiff(c screen.Canvas, area look.Rect) string {
 		box.Note = c.Dim(position)
 	}
 	if len(file.Hunks) > 1 {
-		box.Note = strings.TrimSpace(p.markOf(c, spot{p.cursor.At, p.hunk}) + " " +
+		box.Note = strings.TrimSpace(p.markOf(c, position{p.cursor.At, p.hunk}) + " " +
 			c.Dim(fmt.Sprintf("hunk %d of %d", p.hunk+1, len(file.Hunks))))
 	}
 	return c.Box(box, lines, area)

@@ -143,7 +143,7 @@ func (p *Page) command() string {
 	return command
 }
 
-// take keeps the reader's place.
+// take shows new changes, and keeps the scroll position.
 func (p *Page) take(c changes) {
 	p.isReading = false
 	p.rereadAt = time.Now().Add(max(rereadEvery, rereadRest*c.took))
@@ -169,11 +169,11 @@ func (p *Page) take(c changes) {
 func (p *Page) file() record.FileChange { return p.set.Files[p.cursor.At] }
 
 // pointAt moves the cursor, and not the window.
-func (p *Page) pointAt(at spot) { p.cursor.At, p.hunk = at.file, max(0, at.hunk) }
+func (p *Page) pointAt(at position) { p.cursor.At, p.hunk = at.file, max(0, at.hunk) }
 
 func (p *Page) showFile(at int) { p.show(headingOf(max(0, min(at, len(p.set.Files)-1)))) }
 
-func (p *Page) show(at spot) {
+func (p *Page) show(at position) {
 	if _, has := p.diff.lines[at]; !has {
 		wrap := p.diff.Wrap
 		p.diff = diffFrom(p.theme, p.set.Files, at.file, p.command())
@@ -181,7 +181,7 @@ func (p *Page) show(at spot) {
 		p.diff.Decorate(p.decorate)
 	}
 	p.pointAt(at)
-	line, hasHunk := p.diff.lines[spot{at.file, p.hunk}]
+	line, hasHunk := p.diff.lines[position{at.file, p.hunk}]
 	const low = 10
 	switch {
 	case hasHunk && p.window.Height < low: // headings and context would fill it
@@ -195,7 +195,7 @@ func (p *Page) show(at spot) {
 
 // nextHunk goes on into the next file, or back into the one before.
 func (p *Page) nextHunk(by int) {
-	at := spot{p.cursor.At, p.hunk + by}
+	at := position{p.cursor.At, p.hunk + by}
 	if _, has := p.diff.lines[at]; has && at.hunk >= 0 {
 		p.show(at)
 		return
@@ -203,7 +203,7 @@ func (p *Page) nextHunk(by int) {
 	at.file += by
 	if at.file >= 0 && at.file < len(p.set.Files) {
 		p.showFile(at.file)
-		last := spot{at.file, len(p.file().Hunks) - 1}
+		last := position{at.file, len(p.file().Hunks) - 1}
 		if _, has := p.diff.lines[last]; has && by < 0 {
 			p.show(last)
 		}
@@ -211,4 +211,4 @@ func (p *Page) nextHunk(by int) {
 }
 
 // followScroll moves the cursor to what is at the top of the window.
-func (p *Page) followScroll() { p.pointAt(p.diff.spotAt(p.diff.Top())) }
+func (p *Page) followScroll() { p.pointAt(p.diff.positionAt(p.diff.Top())) }

@@ -5,8 +5,8 @@ import (
 	"unicode"
 )
 
-// mostWords bounds the lines that are compared word by word.
-const mostWords = 200
+// maxWords bounds the lines that are compared word by word.
+const maxWords = 200
 
 // span is a part of a line.
 type span struct {
@@ -38,7 +38,7 @@ func wordsOf(line string) (words []string) {
 func changedWords(before, after string) (old, now []span) {
 	a, b := wordsOf(before), wordsOf(after)
 	whole := func() ([]span, []span) { return []span{{text: before}}, []span{{text: after}} }
-	if len(a) > mostWords || len(b) > mostWords {
+	if len(a) > maxWords || len(b) > maxWords {
 		return whole()
 	}
 	// shared[i][j] is the most that a[i:] and b[j:] have in common, in bytes.

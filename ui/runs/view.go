@@ -22,7 +22,7 @@ func (p *Panel) View(c screen.Canvas, area look.Rect) string {
 		p.height = inner.Height
 		p.arrange()
 	}
-	c.OnNotch(area, p.move)
+	c.OnWheelStep(area, p.move)
 	from, to := p.window(inner.Height)
 	var lines []string
 	p.inSight = nil
@@ -102,11 +102,11 @@ func heading(c screen.Canvas, r row) string {
 
 func (p *Panel) sign(c screen.Canvas, e *board.Entry) string {
 	if slices.Contains(p.marked, e.ID) {
-		return c.Accent("● ") + c.Sign(e.Status, e.Waiting)
+		return c.Accent("● ") + c.StatusSymbol(e.Status, e.Waiting)
 	} else if len(p.marked) > 0 {
-		return "  " + c.Sign(e.Status, e.Waiting)
+		return "  " + c.StatusSymbol(e.Status, e.Waiting)
 	}
-	return c.Sign(e.Status, e.Waiting)
+	return c.StatusSymbol(e.Status, e.Waiting)
 }
 
 func (p *Panel) counts(c screen.Canvas, e *board.Entry) string {

@@ -15,8 +15,8 @@ import (
 type Box struct {
 	Title, Note string
 	Focused     bool
-	// Grave is for an error, or a question about the user's files.
-	Grave bool
+	// IsWarning is for an error, or a question about the user's files.
+	IsWarning bool
 	// Window draws a scroll bar, unless it has all.
 	Window Window
 }
@@ -53,7 +53,7 @@ func (c Canvas) Box(b Box, lines []string, area look.Rect) string {
 	if b.Focused {
 		border, tint = lipgloss.ThickBorder(), c.Accent
 	}
-	if b.Grave {
+	if b.IsWarning {
 		tint = c.Bad
 	}
 	// lipgloss has neither a faint border nor a label in one, so the edges are blocks of their own.
@@ -73,6 +73,6 @@ func (c Canvas) Box(b Box, lines []string, area look.Rect) string {
 	for row, end := b.Window.thumb(len(right)); row < end; row++ {
 		right[row] = tint("█")
 	}
-	body := look.Beside(strings.Join(left, "\n"), look.Fill(lines, area.Inner()), strings.Join(right, "\n"))
-	return look.Stack(edge(b.Title, lipgloss.Top), body, edge(b.Note, lipgloss.Bottom))
+	body := look.JoinHorizontal(strings.Join(left, "\n"), look.Fill(lines, area.Inner()), strings.Join(right, "\n"))
+	return look.JoinVertical(edge(b.Title, lipgloss.Top), body, edge(b.Note, lipgloss.Bottom))
 }

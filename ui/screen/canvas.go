@@ -25,8 +25,8 @@ type Canvas struct {
 	Zones    *Zones
 }
 
-// Sign is the mark of a status. What waits for the user has one of its own.
-func (c Canvas) Sign(status record.Status, waiting bool) string {
+// StatusSymbol is the mark of a status. What waits for the user has one of its own.
+func (c Canvas) StatusSymbol(status record.Status, waiting bool) string {
 	switch frames := spinner.MiniDot.Frames; {
 	case status == record.Running && waiting:
 		return c.Warn("?")
@@ -40,11 +40,11 @@ func (c Canvas) Sign(status record.Status, waiting bool) string {
 func (c Canvas) Row(left, right string, width int, selected bool) string {
 	switch {
 	case selected && c.Focused:
-		return c.Selected("›" + ansi.Strip(look.Spread(left, right, width-1)))
+		return c.Selected("›" + ansi.Strip(look.AlignEnds(left, right, width-1)))
 	case selected:
-		return c.Accent("›") + look.Spread(left, right, width-1)
+		return c.Accent("›") + look.AlignEnds(left, right, width-1)
 	}
-	return " " + look.Spread(left, right, width-1)
+	return " " + look.AlignEnds(left, right, width-1)
 }
 
 // Counts are the lines added and removed.
@@ -88,7 +88,7 @@ func (c Canvas) Clip(lines []string, most, width int) []string {
 	if most <= 0 {
 		return nil
 	}
-	return append(lines[:most-1], look.Spread(lines[most-1], c.Dim("…"), width))
+	return append(lines[:most-1], look.AlignEnds(lines[most-1], c.Dim("…"), width))
 }
 
 // Details are the lines of a verdict below its headline. A screen has keys for a patch, and
@@ -99,4 +99,51 @@ func (c Canvas) Details(run record.Run) []string {
 		run.Result.Patch = "a patch"
 	}
 	return plain.Details(c.Theme, run, true)
+}
+
+// WheelRows is how many rows one step of the wheel scrolls.
+const WheelRows = 3
+
+// Zones are the parts of a frame that take the mouse. A later one lies over an earlier.
+type Zones []zone
+
+type zone struct {
+	area  look.Rect
+	click func() Intent
+	wheel func(rows int)
+}
+
+// OnClick makes an area take clicks.
+func (c Canvas) OnClick(area look.Rect, click func() Intent) {
+	*c.Zones = append(*c.Zones, zone{area: area, click: click})
+}
+
+// OnWheel makes an area scroll, down if rows is positive.
+func (c Canvas) OnWheel(area look.Rect, wheel func(rows int)) {
+	*c.Zones = append(*c.Zones, zone{area: area, wheel: wheel})
+}
+
+// OnWheelStep makes an area move through a list, one item for each step of the wheel.
+func (c Canvas) OnWheelStep(area look.Rect, move func(by int)) {
+	c.OnWheel(area, func(rows int) { move(rows / WheelRows) })
+}
+
+// Click clicks a cell.
+func (z Zones) Click(x, y int) Intent {
+	for _, one := range slices.Backward(z) {
+		if one.click != nil && one.area.Has(x, y) {
+			return one.click()
+		}
+	}
+	return nil
+}
+
+// Wheel turns the wheel over a cell.
+func (z Zones) Wheel(x, y, rows int) {
+	for _, one := range slices.Backward(z) {
+		if one.wheel != nil && one.area.Has(x, y) {
+			one.wheel(rows)
+			return
+		}
+	}
 }

@@ -15,8 +15,8 @@ type Intent interface{ intent() }
 type (
 	// Redraw says only that the model has changed.
 	Redraw struct{}
-	// Say puts a line in the footer, until the next key.
-	Say string
+	// Status puts a line in the footer, until the next key.
+	Status string
 	// Open opens a dialog.
 	Open struct{ Dialog Dialog }
 	// Show opens a page, or goes back to it, and gives it the keys.
@@ -57,7 +57,7 @@ type Act struct {
 	Paths []string
 }
 
-// Apply asks, and then brings a selection of a result, which has these Files.
+// Apply asks, and then applies a selection of a result, which has these Files.
 type Apply struct {
 	Run       record.Run
 	Selection apply.Selection
@@ -77,7 +77,7 @@ type Edit struct {
 }
 
 func (Redraw) intent() {}
-func (Say) intent()    {}
+func (Status) intent() {}
 func (Open) intent()   {}
 func (Show) intent()   {}
 func (Work) intent()   {}

@@ -38,8 +38,8 @@ type Page interface {
 	Close()
 }
 
-// Typist is a model that takes text as well as keys.
-type Typist interface {
+// TextInput is a model that takes text as well as keys.
+type TextInput interface {
 	// Typed is asked before the bindings.
 	Typed(key tea.KeyMsg) (isUsed bool)
 }
@@ -77,8 +77,8 @@ func (a Address) Is(other Address) bool {
 	return a.Kind == other.Kind && slices.Equal(a.Runs, other.Runs)
 }
 
-// Holder is an answer to Work that holds files open. Its model may have gone meanwhile.
-type Holder interface{ ReleaseIfUnclaimed() }
+// Releaser is an answer to Work that holds files open. Its model may have gone meanwhile.
+type Releaser interface{ ReleaseIfUnclaimed() }
 
 // Tick comes several times a second to a page that is live. Only an Intent leads to a new frame.
 type Tick struct{}
@@ -89,8 +89,8 @@ type Drawn struct{}
 // Focus says whether a page has the keys.
 type Focus bool
 
-// Point moves a page to one of its runs.
-type Point record.ID
+// SelectRun moves a page to one of its runs.
+type SelectRun record.ID
 
 // Swap gives a page one run in the place of another.
 type Swap struct{ Old, New record.ID }

@@ -43,7 +43,7 @@ func (p *Panel) findBase() screen.Intent {
 	words := []string{one.Name}
 	for _, param := range d.bound.Params {
 		if param.Required {
-			words = append(words, param.Name+"="+standInFor(param))
+			words = append(words, param.Name+"="+placeholderFor(param))
 		}
 	}
 	ctx, engine, flags := p.ctx, p.engine, maps.Clone(p.modes)
@@ -56,8 +56,8 @@ func (p *Panel) findBase() screen.Intent {
 	})
 }
 
-// standInFor is any value that lets a call be planned.
-func standInFor(param config.Param) string {
+// placeholderFor is any value that lets a call be planned.
+func placeholderFor(param config.Param) string {
 	if len(param.Choices) > 0 {
 		return param.Choices[0]
 	}

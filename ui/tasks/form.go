@@ -60,8 +60,8 @@ func (f *startForm) send() (screen.Intent, error) {
 	for i, param := range f.params {
 		switch value := f.Fields[i].Value(); {
 		case value == "" && param.Required:
-			f.Point(f.Fields[i])
-			return nil, dialog.Complaint(param.Name + " is required.")
+			f.Focus(f.Fields[i])
+			return nil, dialog.InputError(param.Name + " is required.")
 		case value != defaultOf(param):
 			start.Words = append(start.Words, param.Name+"="+value)
 		}
@@ -75,7 +75,7 @@ func (f *startForm) send() (screen.Intent, error) {
 	}
 	prompt := f.prompt.Value()
 	if len(prompt) > longestPrompt {
-		return nil, dialog.Complaint("A prompt can have " + text.Bytes(longestPrompt) + "; put the rest in a file.")
+		return nil, dialog.InputError("A prompt can have " + text.Bytes(longestPrompt) + "; put the rest in a file.")
 	}
 	if strings.TrimSpace(prompt) != "" {
 		start.Args = append(slices.Clone(p.args), prompt)

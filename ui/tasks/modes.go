@@ -46,7 +46,7 @@ func (m modes) with(flag, value string) modes {
 	return next
 }
 
-// without takes back a mode that was set here.
+// without removes a mode that was set here.
 func (m modes) without(flag string) modes {
 	next := maps.Clone(m)
 	delete(next, flag)
@@ -54,7 +54,7 @@ func (m modes) without(flag string) modes {
 	return next
 }
 
-// toggled turns a switch away from how it stands, or back. One that is off has no rivals.
+// toggled inverts a switch, or removes an earlier inversion. Turning one off drops no other flag.
 func (m modes) toggled(flag string, isOn bool) modes {
 	switch {
 	case m[flag] != "":
@@ -124,5 +124,5 @@ func (p *Panel) askMode(flag, heading, question string) screen.Intent {
 		p.modes = next
 		return nil, nil //nolint:nilnil // the preview shows it
 	}
-	return dialog.Ask(dialog.Line{Heading: heading, Question: question, Then: set}, p.modes[flag])
+	return dialog.Ask(dialog.Line{Heading: heading, Question: question, OnSubmit: set}, p.modes[flag])
 }

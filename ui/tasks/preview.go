@@ -78,7 +78,7 @@ func (p *Panel) Preview(c screen.Canvas, area look.Rect) string {
 		for line := range strings.SplitSeq(text.SafeLines(err.Error()), "\n") {
 			lines = append(lines, " "+c.Bad(line))
 		}
-		lines = append(lines, "", " Nothing can start until that is mended.", "")
+		lines = append(lines, "", " Nothing can start until that is fixed.", "")
 	}
 	if has {
 		lines = append(lines, p.previewLines(c, p.describe(one), area.Inner().Width)...)

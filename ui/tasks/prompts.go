@@ -14,9 +14,9 @@ const (
 	longestPrompt = 120 << 10
 )
 
-// prompts are the texts that the box can bring back.
+// prompts are the texts that the prompt field can recall.
 type prompts struct {
-	// sent are those of this session, which may have failed to start. Both are newest first.
+	// sent are those sent since the dashboard opened, which may have failed to start. Both are newest first.
 	sent   []string
 	stored storedPrompts
 	// drafts are by task.

@@ -29,7 +29,7 @@ func (p *Panel) chosen() (names []string, params []config.Param) {
 func (p *Panel) start() screen.Intent {
 	names, params := p.chosen()
 	if err := p.wrongBase(); err != nil {
-		return screen.Say(err.Error())
+		return screen.Status(err.Error())
 	}
 	if len(params) > 0 {
 		return p.askToStart()
@@ -69,5 +69,5 @@ func (p *Panel) FollowUp(run record.Run) screen.Intent {
 	if one, has := p.current(); has && one.Name == run.Task && p.describe(one).takesArgs {
 		return p.askForPrompt()
 	}
-	return screen.Say("Choose the task to run on that result.")
+	return screen.Status("Choose the task to run on that result.")
 }

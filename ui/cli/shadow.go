@@ -10,20 +10,20 @@ import (
 	"devtask/task"
 )
 
-// A command that is newer than the first release gives way to a project's task of its name.
+// A command that is newer than the first release is hidden by a project's task of the same name.
 
-func (in *invocation) yieldingCommands() []*cobra.Command {
+func (in *invocation) shadowableCommands() []*cobra.Command {
 	return []*cobra.Command{in.attachCommand(), in.stopCommand()}
 }
 
-// yields annotates such a command.
-const yields = "yields"
+// shadowable annotates such a command.
+const shadowable = "yields"
 
 // route is the tree of commands for a call, without a command that a task hides.
 func (in *invocation) route(ctx context.Context, args []string) *cobra.Command {
 	root := in.commands()
 	cmd, _, err := root.Find(args)
-	if err != nil || cmd.Annotations[yields] == "" || !in.isTask(ctx, cmd.Name(), args) {
+	if err != nil || cmd.Annotations[shadowable] == "" || !in.isTask(ctx, cmd.Name(), args) {
 		return root
 	}
 	root.RemoveCommand(cmd)

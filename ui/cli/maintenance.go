@@ -12,7 +12,7 @@ import (
 	"devtask/task/record"
 )
 
-// healthStatus lends each kind of finding the mark of a status.
+// healthStatus maps each kind of finding to the status whose symbol it shows.
 var healthStatus = map[task.Health]record.Status{
 	task.Healthy: record.Pass,
 	task.Warning: record.Halted,
@@ -24,11 +24,11 @@ func (in *invocation) doctorCommand() *cobra.Command {
 		Use:         "doctor [--on RUNNER]",
 		Short:       "Check git, the config, the remote, the folders and the jail",
 		Example:     "  devtask doctor\n  devtask doctor --on box",
-		Args:        takes(0, 0),
-		Annotations: map[string]string{leavesApplies: "it changes nothing"},
+		Args:        argCount(0, 0),
+		Annotations: map[string]string{skipsApplyRecovery: "it changes nothing"},
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			in.mentionTask(cmd)
-			options, err := in.options(soundConfig)
+			in.warnIfTaskHidden(cmd)
+			options, err := in.options(validConfig)
 			if err != nil {
 				return err
 			}
@@ -41,10 +41,10 @@ func (in *invocation) doctorCommand() *cobra.Command {
 				mark := in.out.Mark(healthStatus[f.Health])
 				lines = append(lines, fmt.Sprintf("%s %s: %s", mark, in.out.Bold(f.Check), text.SafeLines(f.Detail)))
 				if f.Fix != "" {
-					lines = append(lines, "    To mend: "+text.Safe(f.Fix))
+					lines = append(lines, "    To fix: "+text.Safe(f.Fix))
 				}
 			}
-			return answer(in, struct {
+			return printReport(in, struct {
 				Version int            `json:"version"`
 				Checks  []task.Finding `json:"checks"`
 			}{record.Version, findings}, lines)
@@ -62,11 +62,11 @@ func (in *invocation) sweepCommand() *cobra.Command {
 		Use:   "sweep [--merged] [--pool]",
 		Short: "Save and remove the worktrees of runs that died",
 		Long: "Save and remove the worktrees of runs whose devtask died. Every run does this\n" +
-			"first. A live run is never swept. It also brings home what runners hold, and\n" +
+			"first. A live run is never swept. It also fetches what runners hold, and\n" +
 			"exits non-zero if it could not finish.",
 		Example:     "  devtask sweep\n  devtask sweep --merged --pool",
-		Args:        takes(0, 0),
-		Annotations: map[string]string{noDryRun: "worktrees", leavesApplies: "that is part of its report"},
+		Args:        argCount(0, 0),
+		Annotations: map[string]string{noDryRun: "worktrees", skipsApplyRecovery: "that is part of its report"},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			e, err := in.open(cmd, anyConfig)
 			if err != nil {
@@ -85,11 +85,11 @@ func (in *invocation) sweepCommand() *cobra.Command {
 			if len(notes) == 0 && err == nil {
 				notes = []string{"Nothing to sweep."}
 			}
-			return cmp.Or(answer(in, swept, notes), err)
+			return cmp.Or(printReport(in, swept, notes), err)
 		},
 	}
 	cmd.Flags().BoolVar(&merged, "merged", false, "also delete devtask's branches that the target contains")
-	cmd.Flags().BoolVar(&pool, "pool", false, "also delete the parked worktrees")
+	cmd.Flags().BoolVar(&pool, "pool", false, "also delete the cached worktrees")
 	in.settingFlags(cmd.Flags(), "worktree-dir", "target", "remote", "sync", "grace")
 	return cmd
 }
