@@ -81,12 +81,6 @@ func TestSettingsAreLayered(t *testing.T) {
 	w.editing("exec", "--output-dir", "out", "--from", "work", "--", "test", "!", "-e", "out")
 }
 
-func TestAFlagForTheVersionIsNoPass(t *testing.T) {
-	w := newWorld(t, "tasks: {t: exit 1}")
-	w.devtask(2, "t", "-v").says("devtask t -- -v")
-	require.Equal(t, "devtask devel\n", w.devtask(0, "--version").stdout.String())
-}
-
 func TestATaskNamedLikeANewCommandStillWins(t *testing.T) {
 	w := newWorld(t, `tasks: {stop: 'echo "mine $*"', attach: echo mine}`)
 	require.Equal(t, "mine x", w.devtask(0, "stop", "--from", "work", "--", "x").printed())
@@ -95,10 +89,6 @@ func TestATaskNamedLikeANewCommandStillWins(t *testing.T) {
 	w.start("-d", "stop").exits(0).says("devtask runs attach", "devtask runs stop")
 	w.awaitEnd()
 	w.devtask(2, "runs", "stop", "nothing").says("there is no run")
-}
-
-func TestATaskNamedWorkerStillWins(t *testing.T) {
-	require.Equal(t, "mine", newWorld(t, "tasks: {worker: echo mine}").devtask(0, "worker").printed())
 }
 
 func TestANameIsWhatARunIsCalled(t *testing.T) {

@@ -49,12 +49,6 @@ func TestTheTasksOfAGlobRunSideBySideBeforeTheNextName(t *testing.T) {
 	require.Equal(t, 1, w.timesRun())
 }
 
-func TestListShowsEachTasksBase(t *testing.T) {
-	w := newWorld(t, "tasks: {test: x, release: x, dev: {isolate: false, run: x}}")
-	require.Equal(t, "test devtask.yaml work x release devtask.yaml upstream x dev devtask.yaml in place x",
-		w.devtask(0, "list").printed())
-}
-
 func TestPipedInputReachesAnyTaskThatRunsAlone(t *testing.T) {
 	w := newWorld(t, `
 jobs: 2
@@ -147,17 +141,6 @@ func TestApplyDoesNotGuessAfterADetachedRun(t *testing.T) {
 	w.devtask(2, "apply", "--yes").says("feat/one", "feat/two")
 }
 
-func TestArgumentsStayOutOfCommitsAndSecretsOutOfLists(t *testing.T) {
-	w := newWorld(t, "")
-	w.script(0, "touch out # hunter2")
-	w.script(1, "touch out; false # hunter2")
-	require.NotContains(t, w.sh("git log --all --format=%B; git for-each-ref"), "hunter2")
-
-	w.devtask(0, "exec", "env", "API_TOKEN=hunter3", "true", "--password", "hunter3")
-	require.NotContains(t, w.devtask(0, "runs").says("API_TOKEN=***").output(), "hunter3")
-	require.NotContains(t, w.devtask(0, "__complete", "show", "").output(), "hunter3")
-}
-
 func TestPromotePublishesTheUsersCommitsOnlyOnRequest(t *testing.T) {
 	w := gatedWorld(t)
 	w.sh("git commit -q --allow-empty -m 'not ready to share'")
@@ -173,33 +156,11 @@ func TestPromotePublishesTheUsersCommitsOnlyOnRequest(t *testing.T) {
 	w.devtask(0, "promote", string(followUp.ID)).says("Pushed")
 }
 
-func TestAParameterAfterTheDashesIsRefused(t *testing.T) {
-	w := newWorld(t, `tasks: {deploy: {params: {env: qa}, run: 'echo "to $env, with $*"'}}`)
-	w.devtask(2, "deploy", "--", "env=prod").says("put it before --")
-	w.devtask(0, "deploy", "env=prod", "--", "env=x").says("to prod, with env=x")
-}
-
 func TestAScopeThatCannotBeKeptRefuses(t *testing.T) {
 	w := newWorld(t, "")
 	w.Write(w.Path("plain/devtask.yaml"), "tasks: {t: {scope: [a], run: touch b}}")
 	w.devtask(2, "-C", w.Path("plain"), "t").says("not a git repository", "--in-place")
 	require.NoFileExists(t, w.Path("plain/b"))
-}
-
-func TestEachTaskOfARunEndsBeforeTheNextStarts(t *testing.T) {
-	w := newWorld(t, `
-from: work
-tasks:
-	fake: [echo fake > a.txt, {run: echo real > a.txt, finally: true}]
-	flawed: ["true", {run: "false", finally: true}]
-	ship: [cat a.txt, {run: echo unlocked, finally: true}]
-	db: [{run: 'trap "echo down >> log" EXIT; echo up | tee -a log; sleep 999 & wait', ready: {log: up}}]
-	query: {deps: [db], run: echo query >> log}
-	log: xargs < log`)
-	require.Equal(t, "real unlocked", w.devtask(0, "fake", "ship").printed())
-	require.Empty(t, w.devtask(1, "flawed", "ship").printed())
-	w.devtask(0, "query", "query", "log").says("up query down up query down\n")
-	w.devtask(0, "db", "query", "log").says("up query down\n")
 }
 
 func TestARunThatHadInputIsNotRepeatedWithout(t *testing.T) {

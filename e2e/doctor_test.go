@@ -16,7 +16,7 @@ func TestDoctor(t *testing.T) {
 	w.config("tasks: {t: {rn: x}}")
 	w.Sh(w.Dir, "mv remote.git away; touch file")
 	w.setenv("DEVTASK_WORKTREE_DIR=" + w.Path("file"))
-	w.devtask(3, "doctor").says("✗ config: devtask.yaml:1:13", "! remote", "✗ worktrees", "To mend:")
+	w.devtask(3, "doctor").says("✗ config: devtask.yaml:1:13", "! remote", "✗ worktrees", "To fix:")
 	w.Write(w.Path("bin/git"), "#!/bin/sh\necho git version 2.30.1\n")
 	w.start("doctor", "--json").exits(3).says(`"check":"git","status":"fail"`)
 }

@@ -115,9 +115,7 @@ func TestAFetchNeverPromptsOnTheTerminal(t *testing.T) {
 }
 
 func TestAStalledFetchIsGivenUp(t *testing.T) {
-	if testing.Short() {
-		t.Skip("this waits for the product's own limit of 15 s")
-	}
+	slow(t)
 	w := newWorld(t, "")
 	w.Write(w.Path("bin/ssh"), "#!/bin/sh\nexec sleep 999\n")
 	w.sh("git remote set-url origin host.invalid:repo.git")

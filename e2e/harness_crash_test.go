@@ -46,6 +46,7 @@ func (c *call) crashingAt(point int) *call {
 }
 
 func (w *world) crashVariables(point int) []string {
+	slow(w.t)
 	return []string{"CRASH_AT=" + strconv.Itoa(point), "CRASH_LOG=" + w.Path("points")}
 }
 

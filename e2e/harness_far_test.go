@@ -39,6 +39,7 @@ type farWorld struct {
 
 func newFarWorld(t *testing.T, tasks string) *farWorld {
 	t.Helper()
+	slow(t)
 	t.Parallel()
 	return makeFarWorld(t, *engine, tasks)
 }

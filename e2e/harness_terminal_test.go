@@ -37,6 +37,7 @@ func (w *world) terminal(columns, rows int, args ...string) *terminal {
 func (c *call) onTerminal(columns, rows int) *terminal {
 	t := c.w.t
 	t.Helper()
+	slow(t)
 	master, tty, err := pty.Open(columns, rows)
 	require.NoError(t, err)
 	s := &terminal{

@@ -3,7 +3,6 @@ package e2e
 import (
 	"bytes"
 	"fmt"
-	"hash/crc32"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -70,7 +69,6 @@ func makeWorld(t gittest.T, config, initFlags string) *world {
 
 func emptyWorld(t gittest.T) *world {
 	t.Helper()
-	skipMostIfShort(t)
 	w := &world{Sandbox: gittest.New(t), t: t, program: binary}
 	w.in("my project")
 	// A stage calls hold to stop at a known point, until the test calls release.
@@ -88,11 +86,11 @@ func emptyWorld(t gittest.T) *world {
 	return w
 }
 
-// skipMostIfShort makes -short a quick look at a quarter of the tests, and always the same.
-func skipMostIfShort(t gittest.T) {
-	t.Helper()
-	if test, isPlain := t.(*testing.T); isPlain && testing.Short() && crc32.ChecksumIEEE([]byte(test.Name()))%4 != 0 {
-		test.Skip("-short runs a quarter of these tests")
+// slow skips a test under -short. The harness calls it for what takes most of the time: other
+// projects' tools, terminals, mounts, runners, crash points and random cases.
+func slow(t gittest.T) {
+	if test, canSkip := t.(interface{ Skip(...any) }); canSkip && testing.Short() {
+		test.Skip("this is slow")
 	}
 }
 
@@ -167,6 +165,7 @@ func (w *world) requireTidy() {
 // needs skips a test on a machine without a program; in CI that is a failure.
 func needs(t *testing.T, programs ...string) {
 	t.Helper()
+	slow(t)
 	for _, program := range programs {
 		if _, err := exec.LookPath(program); err != nil {
 			require.Empty(t, os.Getenv("REQUIRE_TOOLS"), "%s is missing", program)
@@ -202,6 +201,7 @@ func (w *world) beforeGit(script string) {
 // useGo shares the machine's build cache, since an empty one is slow.
 func (w *world) useGo() (cache string) {
 	w.t.Helper()
+	slow(w.t)
 	out, err := exec.Command("go", "env", "GOCACHE").Output()
 	require.NoError(w.t, err)
 	cache = strings.TrimSpace(string(out))
@@ -214,6 +214,7 @@ func (w *world) useGo() (cache string) {
 func (w *world) mountDisk(t *testing.T, rel string, args ...string) {
 	t.Helper()
 	linuxOnly(t)
+	slow(t)
 	require.NoError(t, os.MkdirAll(w.Path(rel), 0o755))
 	if out, err := exec.Command("mount", append(args, w.Path(rel))...).CombinedOutput(); err != nil {
 		t.Skipf("this needs the right to mount: %s", out)
@@ -231,7 +232,7 @@ func (w *world) awaitEnd() {
 	w.requireTidy()
 }
 
-const parkedTrees = "home/devtask-trees/*/*/.parked"
+const cachedTrees = "home/devtask-trees/*/*/.parked"
 
 // stack makes four commits on top of the tag start. The file n holds the number of each.
 const stack = "git commit -qm base; git tag start; " +

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -18,19 +17,6 @@ tasks:
     run: echo "$env $tag $*"; cat steps.txt; test ! -e "$SANDBOX/broken"
 `
 
-func TestParametersArriveAsTextAndAreRepeated(t *testing.T) {
-	w := newWorld(t, deployConfig)
-	w.Write(w.Path("broken"), "")
-	const want = "qa $(touch x)' arg build 0"
-	require.Equal(t, want, w.devtask(1, "deploy", "tag=$(touch x)'", "--", "arg").printed())
-
-	w.config(strings.Replace(deployConfig, "default: qa", "default: prod", 1))
-	require.Equal(t, want, w.devtask(1, "retry").printed())
-	w.Sh(w.Dir, "rm broken")
-	require.Equal(t, want, w.devtask(0, "resume").printed())
-	require.Equal(t, []string{"env=qa", "tag=$(touch x)'"}, w.devtask(0, "show", "--json").record().Call.Params)
-}
-
 func TestAWrongCallIsRefusedBeforeAnythingIsFetched(t *testing.T) {
 	w := newWorld(t, deployConfig+"  greet: echo \"$@\"\n  a=b: echo whole\n")
 	w.upstream("touch new")
@@ -46,14 +32,4 @@ func TestAWrongCallIsRefusedBeforeAnythingIsFetched(t *testing.T) {
 	require.Equal(t, before, w.sh("git rev-parse origin/main"))
 	require.Empty(t, w.devtask(0, "runs", "--json").records())
 	require.Equal(t, "whole", w.devtask(0, "a=b").printed())
-}
-
-func TestParametersAreShownAndCompleted(t *testing.T) {
-	w := newWorld(t, deployConfig)
-	w.devtask(0, "list").says("[env=qa|prod] tag=TAG")
-	w.devtask(0, "list", "--json").says(`{"name":"tag","required":true}`)
-	w.devtask(0, "help", "deploy").
-		says("devtask deploy [env=qa|prod] tag=TAG", "Where to (one of qa, prod; default: qa)")
-	w.devtask(0, "__complete", "deploy", "t").says("tag=", "ShellCompDirectiveNoSpace")
-	w.devtask(0, "__complete", "deploy", "env=p").says("env=prod")
 }

@@ -38,8 +38,8 @@ func TestADoubtfulTreeIsNotAdopted(t *testing.T) {
 		"line endings":    func(w *world) { w.sh("git config core.autocrlf true") },
 		"info attributes": func(w *world) { w.write(".git/info/attributes", "* eol=crlf") },
 		"own attributes":  func(w *world) { w.Write(w.Path("home/.config/git/attributes"), "* eol=crlf") },
-		"manifest":        func(w *world) { w.Write(w.glob(parkedTrees + "/manifest")[0], "junk") },
-		"index":           func(w *world) { w.Write(w.glob(parkedTrees + "/index")[0], "junk") },
+		"manifest":        func(w *world) { w.Write(w.glob(cachedTrees + "/manifest")[0], "junk") },
+		"index":           func(w *world) { w.Write(w.glob(cachedTrees + "/index")[0], "junk") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, "")
@@ -72,20 +72,20 @@ pool_size: 2
 tasks: {a: &meet 'touch "$SANDBOX/at-$DEVTASK_TASK"; until test "$(ls "$SANDBOX" | grep -c ^at-)" = 3; do :; done',
 	b: *meet, c: *meet}`)
 	w.devtask(0, "a", "b", "c", "-p")
-	require.Len(t, w.glob(parkedTrees), 2)
+	require.Len(t, w.glob(cachedTrees), 2)
 	w.Sh(w.Dir, "touch -t 200001010000 home/devtask-trees/*/1/.parked")
 	w.script(0, "true")
-	require.Len(t, w.glob(parkedTrees), 1, "an idle tree must go")
+	require.Len(t, w.glob(cachedTrees), 1, "an idle tree must go")
 
 	w.Sh(w.Path("seed"), "devtask exec true")
-	require.Len(t, w.glob(parkedTrees), 2)
+	require.Len(t, w.glob(cachedTrees), 2)
 	w.Sh(w.Dir, "rm -rf seed")
 	w.script(0, "true")
 	require.Len(t, w.glob("home/devtask-trees/*"), 1, "a repository that is gone must leave nothing")
 
 	w.devtask(0, "sweep", "--pool").says("Removed 1 parked worktree")
 	w.script(0, "true", "--fresh")
-	require.Empty(t, w.glob(parkedTrees))
+	require.Empty(t, w.glob(cachedTrees))
 }
 
 // Each git call costs milliseconds, so a new one on this path should be a decision.
@@ -123,9 +123,9 @@ func TestABrokenConfigLeavesThePoolAsItIs(t *testing.T) {
 	w.Sh(w.Dir, "cd home/devtask-trees/*; mv 0 7")
 	w.config("{pool_size: 8, timout: 1}")
 	w.devtask(0, "sweep")
-	require.Len(t, w.glob(parkedTrees), 1)
+	require.Len(t, w.glob(cachedTrees), 1)
 	w.devtask(0, "sweep", "--pool")
-	require.Empty(t, w.glob(parkedTrees))
+	require.Empty(t, w.glob(cachedTrees))
 }
 
 func TestAFiltersOutputIsNotReused(t *testing.T) {

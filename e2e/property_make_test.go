@@ -38,6 +38,7 @@ func userStep(t *rapid.T) string {
 func TestPropertyTheVerdictIsThatOfMakeInPlace(t *testing.T) {
 	t.Parallel()
 	needs(t, "make")
+	slow(t)
 	rapid.Check(t, func(t *rapid.T) {
 		w := makeWorld(t, "", "")
 		w.write("Makefile", parityMakefile)

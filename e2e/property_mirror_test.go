@@ -212,6 +212,7 @@ func (h *history) step() {
 func TestPropertyAMirrorHasAHistoryThatACheckoutCouldHave(t *testing.T) {
 	t.Parallel()
 	needs(t, "make")
+	slow(t)
 	rapid.Check(t, func(t *rapid.T) {
 		h := &history{world: makeWorld(t, "", ""), t: t}
 		h.write("Makefile", historyMakefile)

@@ -121,10 +121,8 @@ func (m *model) check() {
 
 func TestPropertyRandomCommandsAndKillsLoseNothing(t *testing.T) {
 	t.Parallel()
-	steps := 7
-	if testing.Short() {
-		steps = 3 // rapid itself then makes a fifth of the checks
-	}
+	const steps = 7
+	slow(t)
 	rapid.Check(t, func(t *rapid.T) {
 		m := &model{w: makeWorld(t, modelConfig, ""), results: map[string]bool{}}
 		actions := m.actions()

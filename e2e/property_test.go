@@ -44,6 +44,7 @@ func fileOperations(t *rapid.T, label string, more ...string) string {
 
 func TestPropertyBranchAndPatchGiveBackTheTree(t *testing.T) {
 	t.Parallel()
+	slow(t)
 	rapid.Check(t, func(t *rapid.T) {
 		w := makeWorld(t, "", "")
 		w.upstream(fileOperations(t, "base") + "touch marker")
@@ -63,6 +64,7 @@ func TestPropertyBranchAndPatchGiveBackTheTree(t *testing.T) {
 
 func TestPropertyAnAdoptedTreeIsLikeAFreshOne(t *testing.T) {
 	t.Parallel()
+	slow(t)
 	rapid.Check(t, func(t *rapid.T) {
 		w := makeWorld(t, "", "")
 		w.upstream(fileOperations(t, "base") + "touch marker")

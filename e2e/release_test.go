@@ -17,9 +17,7 @@ import (
 // buildRelease builds devtask as it was at a released commit.
 func buildRelease(t *testing.T, commit string) string {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("this builds a released commit")
-	}
+	slow(t)
 	if exec.Command("git", "cat-file", "-e", commit+"^{commit}").Run() != nil {
 		t.Skipf("this is no git clone that has the released commit %s, so that cannot be built", commit)
 	}
