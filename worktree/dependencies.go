@@ -61,8 +61,7 @@ func (t *Tree) Installed(ctx context.Context, checkout string, d deps.Dependenci
 	if !slices.Contains(folders, path.Join(d.Dir, d.InstallDir)) || slices.ContainsFunc(compared, differs) {
 		return folders, false
 	}
-	language, known := deps.Of(d.Manifest)
-	return folders, known && language.Matches(d, filepath.Join(checkout, d.Dir), filepath.Join(t.Dir, d.Dir))
+	return folders, d.Matches(filepath.Join(checkout, d.Dir), filepath.Join(t.Dir, d.Dir))
 }
 
 // contents digests each file at or below a path.

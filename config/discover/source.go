@@ -45,7 +45,7 @@ func sources() []source {
 		toolSource("just", justfileNames(), readJustfile, func(_, name string) Task { return justTask(name, "") }),
 		toolSource("task", taskfileNames(), readTaskfile, func(_, name string) Task { return taskfileTask(name, "") }),
 	}
-	for _, e := range deps.Sources() {
+	for _, e := range deps.All() {
 		all = append(all, ecosystemSource(e))
 	}
 	return all
@@ -56,7 +56,7 @@ func toolSource(tool string, files []string, read reader, task func(dir, name st
 	return source{files: files, read: read, call: call, prefix: tool, tool: tool, isLeading: true}
 }
 
-func ecosystemSource(e deps.Source) source {
+func ecosystemSource(e *deps.Ecosystem) source {
 	call := func(dir, root, prefix, name string) (Task, bool) {
 		task, isOurs := e.Call(dir, root, prefix, name)
 		return taskOf(task), isOurs
@@ -86,11 +86,11 @@ func ecosystemSource(e deps.Source) source {
 			if _, isShown := found.unlisted(name); isShown {
 				return ""
 			}
-			return deps.Question(e.Ecosystem, dir, root, name)
+			return e.Question(dir, root, name)
 		}
 		return found, err
 	}
-	return source{files: e.Markers, read: read, call: call, prefix: e.Name, isLeading: e.IsLeading, isExtra: e.IsExtra}
+	return source{files: e.Markers, read: read, call: call, prefix: e.Name, isLeading: e.IsLeading(), isExtra: e.IsExtra()}
 }
 
 // fitsWildcards reports whether a name fits a pattern in which * is any text.

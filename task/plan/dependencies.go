@@ -35,7 +35,7 @@ func dependenciesOf(repo *project.Repo, w Workspace) []deps.Dependencies {
 
 // LooksAfter reports whether the workspace plainly provides these dependencies: it names
 // their folder, or a setup command installs them.
-func (w Workspace) LooksAfter(e deps.Ecosystem, d deps.Dependencies, repo *project.Repo) bool {
+func (w Workspace) LooksAfter(e *deps.Ecosystem, d deps.Dependencies, repo *project.Repo) bool {
 	isTheirs := func(dir string) bool {
 		found, has := e.Dependencies(filepath.Join(repo.Root, dir), repo.Root)
 		return dir == d.Dir || has && found.Dir == filepath.Join(repo.Root, d.Dir)

@@ -20,7 +20,7 @@ import (
 // subproject is a folder of the tree whose dependencies are left to devtask.
 type subproject struct {
 	deps.Dependencies
-	language deps.Ecosystem
+	language *deps.Ecosystem
 	// start is the folder from which it was found.
 	start string
 	// incidental is set when no stage starts in it, so that the run may not need it.
@@ -39,10 +39,10 @@ func (r run) dependencyCaches() []string {
 	}
 	var caches []string
 	for _, e := range deps.All() {
-		for _, folder := range e.Folders() {
+		for _, folder := range e.InstallDirs {
 			caches = append(caches, "**/"+folder)
 		}
-		for _, other := range e.Others() {
+		for _, other := range e.InstallOutputs {
 			caches = append(caches, config.Rooted(r.plan.Place.Folder, []string{other})[0], "**/"+other)
 		}
 	}
@@ -67,7 +67,7 @@ func (r run) projectsIn(repo *project.Repo, tree *worktree.Tree) []subproject {
 		return nil
 	}
 	var all []subproject
-	add := func(e deps.Ecosystem, start string, incidental bool) {
+	add := func(e *deps.Ecosystem, start string, incidental bool) {
 		root := repo.Root
 		d, found := e.Dependencies(filepath.Join(root, start), root)
 		if !found {
@@ -83,16 +83,16 @@ func (r run) projectsIn(repo *project.Repo, tree *worktree.Tree) []subproject {
 		}
 	}
 	for _, e := range deps.All() {
-		if len(e.Folders()) == 0 {
+		if len(e.InstallDirs) == 0 {
 			continue
 		}
 		for _, dir := range r.stageDirs() {
 			add(e, dir, false)
 		}
-		for _, mark := range e.Marks() {
+		for _, mark := range e.ProjectFiles() {
 			for _, dir := range tree.DirsWith(mark) {
 				has := func(folder string) bool { return disk.Exists(filepath.Join(repo.Root, dir, folder)) }
-				if slices.ContainsFunc(e.Folders(), has) && !deps.IsInstalled(filepath.Join(tree.Dir, dir)) {
+				if slices.ContainsFunc(e.InstallDirs, has) && !deps.IsInstalled(filepath.Join(tree.Dir, dir)) {
 					add(e, dir, true)
 				}
 			}

@@ -180,16 +180,16 @@ func (r run) groundwork(checkout string, entries []git.IndexEntry, sourcePaths [
 // installKeys are globs for what the dependencies of a project in folder are installed from.
 func installKeys(checkout, folder string, inTree scan.Set) (globs []string) {
 	for _, e := range deps.All() {
-		isMarked := slices.ContainsFunc(e.Marks(), func(mark string) bool { return inTree[path.Join(folder, mark)] })
-		if len(e.Folders()) == 0 || !isMarked {
+		isMarked := slices.ContainsFunc(e.ProjectFiles(), func(mark string) bool { return inTree[path.Join(folder, mark)] })
+		if len(e.InstallDirs) == 0 || !isMarked {
 			continue
 		}
 		// The base may have another lockfile than the checkout, or the checkout none.
-		globs = append(globs, config.Rooted(folder, append(e.Marks(), "*[.-]lock{,b,.json,.yaml}"))...)
+		globs = append(globs, config.Rooted(folder, append(e.ProjectFiles(), "*[.-]lock{,b,.json,.yaml}"))...)
 		if checkout == "" {
 			continue
 		}
-		if install, needed := e.Install(filepath.Join(checkout, folder), checkout, e.Folders()[0]); needed {
+		if install, needed := e.Install(filepath.Join(checkout, folder), checkout, e.InstallDirs[0]); needed {
 			top, _ := filepath.Rel(checkout, install.Dir) // both are absolute
 			globs = append(globs, config.Rooted(top, install.Key)...)
 		}

@@ -11,24 +11,21 @@ import (
 )
 
 const (
+	cmakeLists = "CMakeLists.txt"
 	cmakeCache = "CMakeCache.txt"
 	cmakeFiles = "CMakeFiles"
 )
 
-type cmake struct{ plain }
-
-func (cmake) Manifest() string { return "CMakeLists.txt" }
-
 func isCMakeProject(dir string) bool {
-	source := textOf(dir, cmake{}.Manifest())
+	source := textOf(dir, cmakeLists)
 	return source != "" && hasMatch(`(?im)^\s*project\s*\(`, source)
 }
 
-func (c cmake) Tasks(dir, _ string) ([]Task, error) {
+func cmakeTasks(dir, _ string) ([]Task, error) {
 	if !isCMakeProject(dir) {
 		return nil, nil
 	}
-	folder := c.folderOf(dir)
+	folder := cmakeDirOf(dir)
 	quoted := folderArgument(folder)
 	configure := "cmake -S . -B " + quoted
 	// A build folder that was made in another place would build that place's files, and
@@ -40,17 +37,17 @@ func (c cmake) Tasks(dir, _ string) ([]Task, error) {
 	return buildSystem{tool: "cmake", folder: folder, configure: configure, build: build, test: test}.tasks(), nil
 }
 
-// Call builds a target.
-func (c cmake) Call(dir, _, prefix, name string) (Task, bool) {
+// cmakeCall builds a target.
+func cmakeCall(dir, prefix, name string) (Task, bool) {
 	if prefix != "cmake" {
 		return Task{}, false
 	}
-	tasks, _ := c.Tasks(dir, "")
+	tasks, _ := cmakeTasks(dir, "")
 	return targetTask(tasks, name, "--target ")
 }
 
-// folderOf is the project's build folder, or a free name for one.
-func (cmake) folderOf(dir string) string {
+// cmakeDirOf is the project's build folder, or a free name for one.
+func cmakeDirOf(dir string) string {
 	for _, glob := range []string{"build", "*", "build/*", "out/build/*", "out/*", "."} {
 		for _, cache := range matching(dir, filepath.Join(glob, cmakeCache)) {
 			source := captures(`(?m)^CMAKE_HOME_DIRECTORY:INTERNAL=([^\r\n]*)`, textOf(cache))
@@ -63,8 +60,8 @@ func (cmake) folderOf(dir string) string {
 	return freeBuildFolder(dir, cmakeFiles, "cmake-build")
 }
 
-func (c cmake) BuildDir(folder Listing) (BuildDir, bool) {
-	if !folder.has(cmakeCache) && !folder.has(cmakeFiles) || folder.has(c.Manifest()) {
+func cmakeBuildDir(folder dirListing) (BuildDir, bool) {
+	if !folder.has(cmakeCache) && !folder.has(cmakeFiles) || folder.has(cmakeLists) {
 		return BuildDir{}, false
 	}
 	return BuildDir{
@@ -73,17 +70,17 @@ func (c cmake) BuildDir(folder Listing) (BuildDir, bool) {
 	}, true
 }
 
-// Adapt refuses to build with generated files that git tracks. A worktree has those byte
+// cmakeAdapt refuses to build with generated files that git tracks. A worktree has those byte
 // for byte, so they would build the checkout.
-func (cmake) Adapt(scene Worktree) (Adaptation, error) {
-	for _, dir := range scene.DirsWith(cmakeCache) {
+func cmakeAdapt(w Worktree) (Adaptation, error) {
+	for _, dir := range w.DirsWith(cmakeCache) {
 		buildsThere := func(command string) bool {
 			tool, _, _ := strings.Cut(command, " ")
 			return slices.Contains([]string{"make", "cmake", "ctest", "ninja"}, tool) &&
-				(slices.Contains(scene.Dirs, dir) || slices.Contains(strings.Fields(command), dir))
+				(slices.Contains(w.Dirs, dir) || slices.Contains(strings.Fields(command), dir))
 		}
-		cache := textOf(scene.Tree, dir, cmakeCache)
-		if slices.ContainsFunc(scene.Commands, buildsThere) && pathswap.New(scene.Checkout, "").String(cache) != cache {
+		cache := textOf(w.Tree, dir, cmakeCache)
+		if slices.ContainsFunc(w.Commands, buildsThere) && pathswap.New(w.Checkout, "").String(cache) != cache {
 			return Adaptation{}, fmt.Errorf("%s would make the build write to your checkout. Have git ignore the files "+
 				"that CMake generates, or run with --in-place", filepath.Join(dir, cmakeCache))
 		}
@@ -91,9 +88,9 @@ func (cmake) Adapt(scene Worktree) (Adaptation, error) {
 	return Adaptation{}, nil
 }
 
-func (c cmake) Starter(dir, _ string) Starter {
-	if !isCMakeProject(dir) || c.folderOf(dir) == "." {
+func cmakeStarter(dir, _ string) Starter {
+	if !isCMakeProject(dir) || cmakeDirOf(dir) == "." {
 		return Starter{}
 	}
-	return Starter{Cache: c.folderOf(dir)}
+	return Starter{Cache: cmakeDirOf(dir)}
 }

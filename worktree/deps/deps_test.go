@@ -25,10 +25,10 @@ func (f files) write(t *testing.T) string {
 	return dir
 }
 
-func taskOf(t *testing.T, e Ecosystem, f files, name string) Task {
+func taskOf(t *testing.T, tool string, f files, name string) Task {
 	t.Helper()
 	dir := f.write(t)
-	tasks, err := e.Tasks(dir, dir)
+	tasks, err := named(tool).Tasks(dir, dir)
 	require.NoError(t, err)
 	if i := slices.IndexFunc(tasks, func(task Task) bool { return task.Name == name }); i >= 0 {
 		return tasks[i]
@@ -68,7 +68,7 @@ func TestPythonTasks(t *testing.T) {
 		{files{manifest: "[tool.mypy]", "setup.cfg": "[extract]\nfiles = po"}, "typecheck", `mypy . "$@"`},
 		{files{manifest: pytest}, "lint", ""},
 	} {
-		require.Equal(t, tc.want, taskOf(t, python{}, tc.files, tc.name).Command, tc.files)
+		require.Equal(t, tc.want, taskOf(t, "python", tc.files, tc.name).Command, tc.files)
 	}
 }
 
@@ -79,9 +79,9 @@ func TestWhatABuildMakes(t *testing.T) {
 		"tool":  {"go.mod": module, "cmd/tool/main.go": program, "gen.go": "//go:build ignore\n\n" + program},
 		"":      {"go.mod": module, "main.go": program, "lib/lib.go": "package lib\n"},
 	} {
-		require.Equal(t, want, strings.Join(taskOf(t, golang{}, f, "build").Products, " "))
+		require.Equal(t, want, strings.Join(taskOf(t, "go", f, "build").Products, " "))
 	}
-	outputs := taskOf(t, rust{}, files{
+	outputs := taskOf(t, "cargo", files{
 		"Cargo.toml": "[workspace]\nmembers = ['crates/*']", "crates/a/Cargo.toml": "[package]\nname = 'app'",
 		"crates/a/src/main.rs": "", "crates/a/src/bin/extra.rs": "", "crates/b/Cargo.toml": "[package]\nname = 'lib'",
 	}, "build").Outputs
@@ -97,7 +97,7 @@ func TestWhatABuildMakes(t *testing.T) {
 		"cmake-build": {"CMakeLists.txt": project, "build/script.sh": ""},
 		"":            {"CMakeLists.txt": "# project(p)\nadd_library(x)"},
 	} {
-		require.Equal(t, want, strings.Join(taskOf(t, cmake{}, f, "build").Products, " "))
+		require.Equal(t, want, strings.Join(taskOf(t, "cmake", f, "build").Products, " "))
 	}
 }
 
@@ -149,13 +149,13 @@ func TestInstalledPackagesAreComparedWithTheLockfile(t *testing.T) {
 			requirementsFile, "# pins\n-e .\na[x]==V.0 # why\nb==3 ; os_name == 'nt'\n", files{site + "a-1.dist-info/RECORD": ""},
 		},
 	} {
-		var e Ecosystem = Node{}
+		d := Dependencies{Manifest: packageFile, Lockfile: tc.lockfile, InstallDir: ".venv"}
 		if slices.Contains([]string{uvLock, poetryLock, requirementsFile}, tc.lockfile) {
-			e = python{}
+			d.Manifest = pyprojectToml
 		}
 		for version, want := range map[string]bool{"1": true, "2": false} {
 			locked := files{tc.lockfile: strings.ReplaceAll(tc.lock, "V", version)}.write(t)
-			got := e.Matches(Dependencies{Lockfile: tc.lockfile, InstallDir: ".venv"}, tc.installed.write(t), locked)
+			got := d.Matches(tc.installed.write(t), locked)
 			require.Equal(t, want, got, "%s, version %s", name, version)
 		}
 	}
@@ -176,8 +176,8 @@ func TestCommandsThatGetPastTheRedirect(t *testing.T) {
 		"unset PYTHONPATH; pytest": true, "env -u PYTHONPATH pytest": true, "env -i HOME=/ python3 x.py": true,
 		"env -i sort; pytest": false, "PYTHONPATH=src:$PYTHONPATH pytest": false,
 	} {
-		scene := Worktree{Tree: t.TempDir(), Dirs: []string{"."}, Commands: []string{command}}
-		err := checkRedirect([]editable{{file: "app.pth"}}, scene)
+		w := Worktree{Tree: t.TempDir(), Dirs: []string{"."}, Commands: []string{command}}
+		err := checkRedirect([]editable{{file: "app.pth"}}, w)
 		assert.Equal(t, isRefused, err != nil, command)
 	}
 }
@@ -189,7 +189,7 @@ func TestCommandsThatInstall(t *testing.T) {
 		"go mod download": false, "npm run ci": false, "pnpm -s run install": false, "npm run ci && npm ci": true,
 		"npm install -g pnpm && pnpm install": true, "npm ci # then run the tests": true,
 	} {
-		require.Equal(t, want, Node{}.Installs(command), command)
+		require.Equal(t, want, nodeInstalls(command), command)
 	}
 }
 
@@ -218,7 +218,7 @@ func TestAWorkspaceWithoutALockfileIsInstalledAtItsTop(t *testing.T) {
 			"package.json":            `{"workspaces": ` + workspaces + `}`,
 			"packages/b/package.json": `{"dependencies": {"left": "1"}}`,
 		}.write(t)
-		install, _ := Node{}.Install(filepath.Join(root, "packages/b"), root, "")
+		install, _ := nodeInstall(filepath.Join(root, "packages/b"), root, "")
 		assert.Equal(t, filepath.Join(root, want), install.Dir, workspaces)
 	}
 }
@@ -254,9 +254,9 @@ func TestMesonBuildsInTheProjectsOwnFolder(t *testing.T) {
 		{files{"meson.build": project, "build/script.sh": ""}, "meson-build"},
 		{files{"meson.build": project, "CMakeLists.txt": "project(a)"}, "meson-build"},
 	} {
-		require.Contains(t, taskOf(t, meson{}, tc.files, "build").Command, "meson compile -C "+tc.want, tc.files)
+		require.Contains(t, taskOf(t, "meson", tc.files, "build").Command, "meson compile -C "+tc.want, tc.files)
 	}
-	require.Empty(t, taskOf(t, meson{}, files{"meson.build": "executable('a', 'a.c')"}, "build").Name)
+	require.Empty(t, taskOf(t, "meson", files{"meson.build": "executable('a', 'a.c')"}, "build").Name)
 }
 
 func TestUpwardPaths(t *testing.T) {

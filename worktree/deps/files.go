@@ -37,6 +37,12 @@ func readTOML[T any](parts ...string) (value T) {
 	return value
 }
 
+// readJSON is readTOML for JSON. A field of the wrong type stays empty, and the others are read.
+func readJSON[T any](parts ...string) (value T) {
+	_ = json.Unmarshal([]byte(textOf(parts...)), &value)
+	return value
+}
+
 // decodeTOML and decodeJSON give the line of a mistake.
 func decodeTOML(source string, into any) error {
 	err := toml.Unmarshal([]byte(source), into)
@@ -109,14 +115,6 @@ func modified(path string) time.Time {
 	return info.ModTime()
 }
 
-func setOf(items []string) map[string]bool {
-	set := make(map[string]bool, len(items))
-	for _, item := range items {
-		set[item] = true
-	}
-	return set
-}
-
 func hasAny(dir string, names ...string) bool { return firstOf(dir, names...) != "" }
 
 // firstOf is the first of these names that dir has. One that starts with * stands for any with its ending.
@@ -149,4 +147,12 @@ func keysInOrder(object json.RawMessage) []string {
 		}
 	}
 	return keys
+}
+
+func setOf(items []string) map[string]bool {
+	set := make(map[string]bool, len(items))
+	for _, item := range items {
+		set[item] = true
+	}
+	return set
 }

@@ -9,33 +9,35 @@ import (
 	"strings"
 
 	"devtask/internal/disk"
+	"devtask/internal/text"
 )
 
 const goWork = "go.work"
 
-type golang struct{ plain }
+const goMod = "go.mod"
 
-func (golang) Manifest() string { return "go.mod" }
-
-func (g golang) Tasks(dir, _ string) ([]Task, error) {
-	tasks := guessesOf("go")
-	tasks[0].Products = g.program(dir)
+func goTasks(dir, _ string) ([]Task, error) {
+	tasks := guessedTasks("go", []guess{
+		{name: "build", args: `build "$@" ./...`, desc: "Compile every package"},
+		{name: "test", args: `test "$@" ./...`, desc: runTests},
+		{name: "vet", args: `vet "$@" ./...`, desc: reportMistakes},
+		{name: "fmt", args: `fmt "$@" ./...`, desc: formatCode},
+		{name: "generate", args: `generate "$@" ./...`, desc: "Run the code generators"},
+		{name: "tidy", args: "mod tidy", desc: "Tidy go.mod and go.sum"},
+	})
+	tasks[0].Products = goProgram(dir)
 	return tasks, nil
 }
 
-func (golang) Call(_, _, prefix, name string) (Task, bool) {
-	return ViaTool("go", "", name, "", ""), prefix == "go"
-}
-
-// program names the file that `go build ./...` writes. It only writes one for a module
+// goProgram names the file that `go build ./...` writes. It only writes one for a module
 // whose one package is a main package, so the search ends at the second.
-func (g golang) program(dir string) []string {
+func goProgram(dir string) []string {
 	const mostFolders = 200
 	var only string
 	queue := []string{"."}
 	for i := 0; i < min(len(queue), mostFolders); i++ {
 		folder := filepath.Join(dir, queue[i])
-		if i > 0 && disk.Exists(filepath.Join(folder, g.Manifest())) {
+		if i > 0 && disk.Exists(filepath.Join(folder, goMod)) {
 			continue
 		}
 		entries, _ := os.ReadDir(folder)
@@ -56,7 +58,7 @@ func (g golang) program(dir string) []string {
 	if only == "" {
 		return nil
 	}
-	module := captures(`(?m)^\s*module\s+"?([^\s"]+)`, textOf(dir, g.Manifest()))
+	module := captures(`(?m)^\s*module\s+"?([^\s"]+)`, textOf(dir, goMod))
 	if len(module) == 0 {
 		return nil
 	}
@@ -79,22 +81,22 @@ func goPackageIn(folder string, entries []os.DirEntry) string {
 	return ""
 }
 
-func (g golang) Adapt(scene Worktree) (Adaptation, error) {
-	modules := scene.DirsWith(g.Manifest())
+func goAdapt(w Worktree) (Adaptation, error) {
+	modules := w.DirsWith(goMod)
 	if len(modules) == 0 {
 		return Adaptation{}, nil
 	}
-	named := func(dir string) []string { return goPaths(textOf(dir, g.Manifest()) + "\n" + textOf(dir, goWork)) }
+	named := func(dir string) []string { return goPaths(textOf(dir, goMod) + "\n" + textOf(dir, goWork)) }
 	// A go.work is often ignored, and so may be in a mirror without being among its sources.
-	live := scene.pathsOutside(slices.Concat([]string{"."}, modules, scene.DirsWith(goWork)), named)
+	live := w.pathsOutside(slices.Concat([]string{"."}, modules, w.DirsWith(goWork)), named)
 
-	around := filepath.Dir(scene.Checkout)
+	around := filepath.Dir(w.Checkout)
 	used := goPaths(textOf(around, goWork))
 	for i := range used {
 		used[i] = disk.From(around, used[i])
 	}
-	usesCheckout := slices.ContainsFunc(used, func(dir string) bool { return disk.Within(scene.Checkout, dir) })
-	if usesCheckout && scene.Env.Get("GOWORK") == "" && !disk.Exists(filepath.Join(scene.Tree, goWork)) {
+	usesCheckout := slices.ContainsFunc(used, func(dir string) bool { return disk.Within(w.Checkout, dir) })
+	if usesCheckout && w.Env.Get("GOWORK") == "" && !disk.Exists(filepath.Join(w.Tree, goWork)) {
 		live = slices.Concat(live, used, []string{filepath.Join(around, goWork)})
 	}
 	return Adaptation{Live: live}, nil
@@ -112,11 +114,7 @@ func goPaths(source string) []string {
 	return paths
 }
 
-func (golang) Caches(_, cache string) []Cache {
-	return []Cache{{Variable: "GOCACHE", Dir: filepath.Join(cache, "go-build")}}
-}
-
-func (golang) Starter(_, _ string) Starter {
+func goStarter(_, _ string) Starter {
 	return Starter{Policy: `  rules:
     - paths: ["**/*.go"]
       test: | # the changed packages, and those that import them
@@ -129,4 +127,78 @@ func (golang) Starter(_, _ string) Starter {
     test: go test ./...
     startup: none
 `}
+}
+
+// GoCommandFor fits a found task of Go to its arguments: a package among them replaces ./...
+// Below is the folder of the module in which they were typed, from its top.
+func GoCommandFor(command, below string, args []string) string {
+	start, coversAll := strings.CutSuffix(command, ` "$@" ./...`)
+	if !coversAll {
+		return command
+	}
+	packages, isClosed := goPackagesIn(args, start == "go test")
+	switch {
+	case len(packages) == 0 && isClosed:
+		return start + ` ./... "$@"` // at the end it would be lost, and one package would pass for all
+	case len(packages) == 0:
+		return command
+	case filepath.IsLocal(below) && below != "." && slices.ContainsFunc(packages, isRelativePackage):
+		return "cd " + text.SingleQuote("./"+below) + " && " + start + ` "$@"`
+	default:
+		return start + ` "$@"`
+	}
+}
+
+// goPackagesIn reads arguments as the go command does. isClosed is set if they leave
+// no room for a package after them.
+func goPackagesIn(args []string, isTest bool) (packages []string, isClosed bool) {
+	for i := 0; i < len(args); i++ {
+		if !strings.HasPrefix(args[i], "-") {
+			packages = append(packages, args[i])
+			continue
+		}
+		flag, _, hasValue := strings.Cut(strings.TrimLeft(args[i], "-"), "=")
+		if isTest {
+			flag = strings.TrimPrefix(flag, "test.")
+		}
+		switch {
+		case goFlagTakesValue(flag) && !hasValue:
+			i++
+			if i == len(args) {
+				return packages, isTest
+			}
+		case isTest && !goFlagTakesValue(flag) && !isGoTestSwitch(flag):
+			return packages, true // -args, or a flag of the test's own: the rest is for the test
+		}
+	}
+	return packages, false
+}
+
+func goFlagTakesValue(flag string) bool {
+	switch flag {
+	case "C", "p", "o", "asmflags", "buildmode", "compiler", "covermode", "coverpkg", "gccgoflags", "gcflags",
+		"installsuffix", "ldflags", "mod", "modfile", "overlay", "pgo", "pkgdir", "tags", "toolexec",
+		"bench", "benchtime", "blockprofile", "blockprofilerate", "count", "coverprofile", "cpu", "cpuprofile", "exec",
+		"fuzz", "fuzzminimizetime", "fuzztime", "list", "memprofile", "memprofilerate", "mutexprofile",
+		"mutexprofilefraction", "outputdir", "parallel", "run", "shuffle", "skip", "timeout", "trace", "vet",
+		"debug-actiongraph", "debug-runtime-trace", "debug-trace",
+		"vettool", "printf.funcs", "printfuncs", "unusedresult.funcs", "unusedresult.stringmethods":
+		return true
+	default:
+		return false
+	}
+}
+
+func isGoTestSwitch(flag string) bool {
+	switch flag {
+	case "a", "n", "v", "x", "c", "race", "msan", "asan", "cover", "work", "buildvcs", "json", "linkshared",
+		"modcacherw", "trimpath", "artifacts", "benchmem", "failfast", "fullpath", "short":
+		return true
+	default:
+		return false
+	}
+}
+
+func isRelativePackage(name string) bool {
+	return strings.HasPrefix(name, ".") || strings.HasSuffix(name, ".go") && !filepath.IsAbs(name)
 }

@@ -1,7 +1,6 @@
 package deps
 
 import (
-	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -11,20 +10,18 @@ import (
 
 const mesonLogs = "meson-logs"
 
-type meson struct{ plain }
-
-func (meson) Manifest() string { return "meson.build" }
+const mesonBuild = "meson.build"
 
 func isMesonProject(dir string) bool {
-	source := textOf(dir, meson{}.Manifest())
+	source := textOf(dir, mesonBuild)
 	return source != "" && hasMatch(`(?m)^\s*project\s*\(`, source)
 }
 
-func (m meson) Tasks(dir, _ string) ([]Task, error) {
+func mesonTasks(dir, _ string) ([]Task, error) {
 	if !isMesonProject(dir) {
 		return nil, nil
 	}
-	folder := m.folderOf(dir)
+	folder := mesonDirOf(dir)
 	quoted := folderArgument(folder)
 	// Before version 1.3, --reconfigure fails on a folder that is not set up.
 	isReady := fmt.Sprintf("[ -f %s/meson-private/build.dat ]", quoted)
@@ -37,21 +34,20 @@ func (m meson) Tasks(dir, _ string) ([]Task, error) {
 	}.tasks(), nil
 }
 
-// Call builds a target.
-func (m meson) Call(dir, _, prefix, name string) (Task, bool) {
+// mesonCall builds a target.
+func mesonCall(dir, prefix, name string) (Task, bool) {
 	if prefix != "meson" || strings.HasPrefix(name, "-") {
 		return Task{}, false
 	}
-	tasks, _ := m.Tasks(dir, "")
+	tasks, _ := mesonTasks(dir, "")
 	return targetTask(tasks, name, "")
 }
 
-// folderOf is the project's build folder, or a free name for one.
-func (meson) folderOf(dir string) string {
+// mesonDirOf is the project's build folder, or a free name for one.
+func mesonDirOf(dir string) string {
 	for _, glob := range []string{"build", "*", "build/*"} {
 		for _, file := range matching(dir, filepath.Join(glob, "meson-info", "meson-info.json")) {
-			var info struct{ Directories struct{ Source string } }
-			if json.Unmarshal([]byte(textOf(file)), &info) == nil && disk.Same(info.Directories.Source, dir) {
+			if disk.Same(readJSON[struct{ Directories struct{ Source string } }](file).Directories.Source, dir) {
 				folder, _ := filepath.Rel(dir, filepath.Dir(filepath.Dir(file)))
 				return folder
 			}
@@ -63,7 +59,7 @@ func (meson) folderOf(dir string) string {
 	return freeBuildFolder(dir, mesonLogs, "meson-build")
 }
 
-func (meson) BuildDir(folder Listing) (BuildDir, bool) {
+func mesonBuildDir(folder dirListing) (BuildDir, bool) {
 	if !folder.has(mesonLogs) && !folder.has("meson-private") {
 		return BuildDir{}, false
 	}
@@ -73,9 +69,9 @@ func (meson) BuildDir(folder Listing) (BuildDir, bool) {
 	}, true
 }
 
-func (m meson) Starter(dir, _ string) Starter {
+func mesonStarter(dir, _ string) Starter {
 	if !isMesonProject(dir) {
 		return Starter{}
 	}
-	return Starter{Cache: m.folderOf(dir)}
+	return Starter{Cache: mesonDirOf(dir)}
 }

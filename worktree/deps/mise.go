@@ -23,10 +23,6 @@ const (
 	maxMiseHead  = 8 << 10
 )
 
-type mise struct{ plain }
-
-func (mise) Manifest() string { return "mise.toml" }
-
 // miseConfigs go from the weakest to the strongest. Each .toml file in a conf.d is one.
 func miseConfigs() []string {
 	return []string{
@@ -47,10 +43,6 @@ func miseMarkers() []string {
 	return append(names, miseTaskFolders()...)
 }
 
-func (mise) Call(_, _, prefix, name string) (Task, bool) {
-	return ViaTool("mise", "run", name, "--", ""), prefix == "mise"
-}
-
 // miseReader collects the tasks of one folder. A later one replaces an earlier one of its name.
 type miseReader struct {
 	dir    string
@@ -64,7 +56,7 @@ type miseConfig struct {
 	TaskConfig struct{ Includes *[]string } `toml:"task_config"`
 }
 
-func (mise) Tasks(dir, _ string) ([]Task, error) {
+func miseTasks(dir, _ string) ([]Task, error) {
 	r := miseReader{dir: dir, byName: map[string]Task{}}
 	includes := miseTaskFolders()
 	for _, file := range r.configs() {
@@ -128,7 +120,7 @@ func (r *miseReader) shown(file string) string {
 
 // add takes a task as a command, a list of commands or a table.
 func (r *miseReader) add(name, file string, written any) {
-	task, _ := mise{}.Call(r.dir, "", "mise", name)
+	task := ViaTool("mise", "run", name, "--", "")
 	task.Source, task.Globbed = r.shown(file), true
 	table, _ := written.(map[string]any)
 	task.Desc, _ = table["description"].(string)

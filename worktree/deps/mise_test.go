@@ -37,7 +37,7 @@ func TestMiseTrustsInAWorktreeWhatItTrustsInTheCheckout(t *testing.T) {
 		cmd := exec.Command("sh", "-ec", prepare+script)
 		cmd.Dir = home
 		require.NoError(t, cmd.Run())
-		adapted, err := mise{}.Adapt(Worktree{
+		adapted, err := miseAdapt(Worktree{
 			Checkout: home + "/checkout", Tree: home + "/tree", Dirs: []string{"."},
 			DirsWith: func(string) []string { return []string{"sub/.mise"} },
 			Env: proc.Env{

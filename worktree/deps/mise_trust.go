@@ -16,18 +16,18 @@ import (
 
 const miseTrusted = "MISE_TRUSTED_CONFIG_PATHS"
 
-// Adapt lets mise trust those of the worktree's configs that the user trusts in the checkout.
+// miseAdapt lets mise trust those of the worktree's configs that the user trusts in the checkout.
 // It names each file, since a folder would take in every config below it.
-func (mise) Adapt(scene Worktree) (Adaptation, error) {
-	trust := readMiseTrust(scene.Env)
+func miseAdapt(w Worktree) (Adaptation, error) {
+	trust := readMiseTrust(w.Env)
 	if len(trust.trusted)+len(trust.paths) == 0 {
 		return Adaptation{}, nil
 	}
 	var granted []string
-	for _, config := range miseConfigsIn(scene) {
-		own := disk.Resolve(filepath.Join(scene.Tree, config.folder, config.name))
-		folder := disk.Resolve(filepath.Join(scene.Checkout, config.folder))
-		canBeNamed := disk.Within(disk.Resolve(scene.Tree), own) && !disk.IsDir(own) && !strings.Contains(own, ":")
+	for _, config := range miseConfigsIn(w) {
+		own := disk.Resolve(filepath.Join(w.Tree, config.folder, config.name))
+		folder := disk.Resolve(filepath.Join(w.Checkout, config.folder))
+		canBeNamed := disk.Within(disk.Resolve(w.Tree), own) && !disk.IsDir(own) && !strings.Contains(own, ":")
 		if canBeNamed && trust.covers(folder, disk.Resolve(filepath.Join(folder, config.name)), own) {
 			granted = append(granted, own)
 		}
@@ -44,13 +44,13 @@ type miseFile struct{ folder, name string }
 
 // miseConfigsIn also finds those of an environment, such as mise.ci.toml, and the ignored
 // ones on the way to where a command starts.
-func miseConfigsIn(scene Worktree) (configs []miseFile) {
+func miseConfigsIn(w Worktree) (configs []miseFile) {
 	var folders []string
-	for _, dir := range scene.Dirs {
+	for _, dir := range w.Dirs {
 		folders = append(folders, upward(filepath.Clean(dir), ".")...)
 	}
 	for _, glob := range []string{"mise*.toml", ".mise*.toml", "config*.toml"} {
-		folders = append(folders, scene.DirsWith(glob)...)
+		folders = append(folders, w.DirsWith(glob)...)
 	}
 	for _, folder := range folders {
 		for slices.Contains([]string{"mise", ".mise", ".config"}, filepath.Base(folder)) {
@@ -60,7 +60,7 @@ func miseConfigsIn(scene Worktree) (configs []miseFile) {
 	}
 	slices.Sort(folders)
 	for _, folder := range slices.Compact(folders) {
-		for _, name := range miseConfigsAt(filepath.Join(scene.Tree, folder)) {
+		for _, name := range miseConfigsAt(filepath.Join(w.Tree, folder)) {
 			configs = append(configs, miseFile{folder, name})
 		}
 	}

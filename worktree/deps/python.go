@@ -7,20 +7,18 @@ import (
 	"strings"
 
 	"devtask/internal/disk"
+	"devtask/internal/proc"
 )
 
 const (
-	uvLock     = "uv.lock"
-	poetryLock = "poetry.lock"
+	pyprojectToml = "pyproject.toml"
+	uvLock        = "uv.lock"
+	poetryLock    = "poetry.lock"
 	// requirementsFile is the lockfile of a project that has no other.
 	requirementsFile = "requirements.txt"
 	// venvConfig is the file that makes a folder a virtual environment.
 	venvConfig = "pyvenv.cfg"
 )
-
-type python struct{ plain }
-
-func (python) Manifest() string { return "pyproject.toml" }
 
 type pyproject struct {
 	Tool struct {
@@ -30,11 +28,11 @@ type pyproject struct {
 	}
 }
 
-func (p python) Tasks(dir, root string) ([]Task, error) {
-	if !disk.Exists(filepath.Join(dir, p.Manifest())) {
+func pythonTasks(dir, root string) ([]Task, error) {
+	if !disk.Exists(filepath.Join(dir, pyprojectToml)) {
 		return nil, nil
 	}
-	source, err := readText(filepath.Join(dir, p.Manifest()))
+	source, err := readText(filepath.Join(dir, pyprojectToml))
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +44,7 @@ func (p python) Tasks(dir, root string) ([]Task, error) {
 		return hasMatch(`(?m)^[^#\n]*(["']`+tool+`\s*["'<>=~!\[;])|^`+tool+`\s*=`, source)
 	}
 	tools, setup := project.Tool, textOf(dir, "setup.cfg")
-	task := p.taskMaker(dir, root, project)
+	task := pythonTaskMaker(dir, root, project)
 	var tasks []Task
 	inOtherFile := hasAny(dir, "pytest.ini", "pytest.toml", "conftest.py", "tests/conftest.py") ||
 		strings.Contains(setup, "[tool:pytest]") || strings.Contains(textOf(dir, "tox.ini"), "[pytest]")
@@ -81,13 +79,13 @@ func mypyNamesSources(dir string, project pyproject) bool {
 	})
 }
 
-func (python) Call(_, _, prefix, name string) (Task, bool) {
+func pythonCall(_, prefix, name string) (Task, bool) {
 	return ViaTool(prefix, "run", name, "", ""), isPythonManager(prefix)
 }
 
-// taskMaker completes tasks with the way in which a project runs its programs.
-func (p python) taskMaker(dir, root string, project pyproject) func(t Task, program, args string) Task {
-	d, _ := p.Dependencies(dir, root)
+// pythonTaskMaker completes tasks with the way in which a project runs its programs.
+func pythonTaskMaker(dir, root string, project pyproject) func(t Task, program, args string) Task {
+	d, _ := pythonDependencies(dir, root)
 	var manager string
 	switch {
 	case d.Lockfile == uvLock || d.Lockfile != poetryLock && project.Tool.UV != nil:
@@ -115,6 +113,74 @@ func (p python) taskMaker(dir, root string, project pyproject) func(t Task, prog
 
 // holdsEnvironments reports whether a folder has installed packages. Tools tag such
 // folders as caches, but nothing makes a file in them again.
-func holdsEnvironments(folder Listing) bool {
+func holdsEnvironments(folder dirListing) bool {
 	return folder.name() == ".pixi" || folder.has(venvConfig) || folder.has("conda-meta")
+}
+
+// Unmanaged is a command of uv or Poetry, made to run without that tool.
+type Unmanaged struct {
+	Command, Tool string
+	// Environment is the folder that has Tool, and Variables activate it.
+	Environment string
+	Variables   []string
+}
+
+// WithoutManager runs a found task in the project's environment, or else in the active
+// one, if its manager is not installed. A program from elsewhere would lack the project's packages.
+func WithoutManager(tool, command, dir, root string, env proc.Env) (Unmanaged, bool) {
+	command, isManaged := strings.CutPrefix(command, tool+" run ")
+	if !isManaged || !isPythonManager(tool) {
+		return Unmanaged{}, false
+	}
+	if _, err := env.Find(tool, dir); err == nil {
+		return Unmanaged{}, false
+	}
+	var own string
+	if d, found := pythonDependencies(dir, root); found {
+		own = filepath.Join(d.Dir, d.InstallDir)
+	}
+	program, _, _ := strings.Cut(command, " ")
+	for _, prefix := range []string{own, env.Get("VIRTUAL_ENV"), env.Get("CONDA_PREFIX")} {
+		bin := filepath.Join(prefix, "bin")
+		if _, err := env.Find(filepath.Join(bin, program), dir); err != nil || !filepath.IsAbs(prefix) {
+			continue
+		}
+		variables := []string{"PATH=" + bin + ":" + env.Get("PATH")}
+		if prefix == own {
+			variables = append(variables, "VIRTUAL_ENV="+own)
+		}
+		return Unmanaged{Command: command, Tool: program, Environment: prefix, Variables: variables}, true
+	}
+	return Unmanaged{}, false
+}
+
+func isPythonManager(tool string) bool { return tool == "uv" || tool == "poetry" }
+
+// IsPythonTool reports whether a found task's tool is, or runs, pytest, ruff or mypy.
+// These take paths from the folder in which they start, and cover only that when given none.
+func IsPythonTool(tool string) bool {
+	return isPythonManager(tool) || slices.Contains([]string{"pytest", "ruff", "mypy"}, filepath.Base(tool))
+}
+
+// ReachesPython reports whether the folder start, below dir, belongs to the Python project in dir.
+func ReachesPython(dir, start string) bool { return meetsNoneOf(dir, start, pyprojectToml) }
+
+// PythonCommandFrom fits a found task of the project in dir to the folder in which it
+// starts, and to its arguments.
+func PythonCommandFrom(tool, command, dir, start string, args []string) (newTool, newCommand string) {
+	isSource := func(arg string) bool {
+		if !filepath.IsAbs(arg) {
+			arg = filepath.Join(start, arg)
+		}
+		return strings.HasSuffix(arg, ".py") || strings.HasSuffix(arg, ".pyi") || disk.IsDir(arg)
+	}
+	if before, isMypy := strings.CutSuffix(command, `mypy . "$@"`); isMypy && slices.ContainsFunc(args, isSource) {
+		command = before + `mypy "$@"` // it refuses a module that is named twice
+	}
+	if !strings.Contains(tool, "/") {
+		return tool, command
+	}
+	up, _ := filepath.Rel(start, dir)
+	moved := filepath.Join(up, tool)
+	return moved, moved + strings.TrimPrefix(command, tool)
 }

@@ -21,20 +21,20 @@ import (
 //go:embed python_redirect.py
 var redirectSource string
 
-func (p python) Adapt(scene Worktree) (Adaptation, error) {
-	if len(scene.DirsWith("*.py")) == 0 &&
-		len(scene.DirsWith(p.Manifest()))+len(scene.DirsWith(pipfile)) == 0 {
+func pythonAdapt(w Worktree) (Adaptation, error) {
+	if len(w.DirsWith("*.py")) == 0 &&
+		len(w.DirsWith(pyprojectToml))+len(w.DirsWith(pipfile)) == 0 {
 		return Adaptation{}, nil
 	}
-	projects := slices.Concat(scene.DirsWith(p.Manifest()), scene.DirsWith(requirementsFile))
-	a := pythonAdapter{worktree: scene, adapted: Adaptation{Live: scene.pathsOutside(projects, p.paths)}}
-	if shared := scene.Env.Get("UV_PROJECT_ENVIRONMENT"); filepath.IsAbs(shared) && !scene.inTree(shared) {
+	projects := slices.Concat(w.DirsWith(pyprojectToml), w.DirsWith(requirementsFile))
+	a := pythonAdapter{worktree: w, adapted: Adaptation{Live: w.pathsOutside(projects, pythonPaths)}}
+	if shared := w.Env.Get("UV_PROJECT_ENVIRONMENT"); filepath.IsAbs(shared) && !w.inTree(shared) {
 		// uv would install the worktree there, in place of the checkout.
-		a.set("UV_PROJECT_ENVIRONMENT=" + filepath.Join(scene.ToolDir, "uv-environment"))
+		a.set("UV_PROJECT_ENVIRONMENT=" + filepath.Join(w.ToolDir, "uv-environment"))
 	}
-	active, others := p.environments(scene)
-	managed := cmp.Or(p.poetryEnvironment(scene), p.pipenvEnvironment(scene))
-	if managed != "" && scene.Env.Get("VIRTUAL_ENV") == "" {
+	active, others := pythonPrefixes(w)
+	managed := managedEnvironment(w)
+	if managed != "" && w.Env.Get("VIRTUAL_ENV") == "" {
 		// Its tool finds it by the project's path, and would make an empty one for the worktree.
 		a.set("VIRTUAL_ENV=" + managed)
 		active = append(active, managed)
@@ -148,9 +148,9 @@ func pythonPath(path string) string {
 	return fmt.Sprintf("os.path.realpath(os.fsdecode(bytes.fromhex('%x')))", path)
 }
 
-// paths lists the folders that a project installs from.
-func (p python) paths(dir string) []string {
-	source := textOf(dir, p.Manifest()) + "\n" + textOf(dir, requirementsFile)
+// pythonPaths lists the folders that a project installs from.
+func pythonPaths(dir string) []string {
+	source := textOf(dir, pyprojectToml) + "\n" + textOf(dir, requirementsFile)
 	if !strings.Contains(source, "../") {
 		return nil
 	}

@@ -34,14 +34,14 @@ func startupFiles(site string) []string {
 }
 
 // editablesOf lists the files of an environment that name the checkout.
-func editablesOf(prefix string, scene Worktree) []editable {
+func editablesOf(prefix string, w Worktree) []editable {
 	var found []editable
 	// The worktree and the environment may lie in the checkout, and are not its code.
-	swap := pathswap.New(scene.Tree, "")
-	if disk.Within(scene.Checkout, prefix) && prefix != scene.Checkout {
+	swap := pathswap.New(w.Tree, "")
+	if disk.Within(w.Checkout, prefix) && prefix != w.Checkout {
 		swap = swap.And(prefix, "")
 	}
-	checkout := pathswap.New(scene.Checkout, "")
+	checkout := pathswap.New(w.Checkout, "")
 	leads := func(source string) bool {
 		rest := swap.String(source)
 		return checkout.String(rest) != rest
@@ -81,7 +81,7 @@ func anyLineNamesCheckout(site, source string, leads func(string) bool) bool {
 }
 
 // checkRedirect refuses where the module on PYTHONPATH would not be enough.
-func checkRedirect(found []editable, scene Worktree) error {
+func checkRedirect(found []editable, w Worktree) error {
 	if len(found) == 0 {
 		return nil
 	}
@@ -100,8 +100,8 @@ func checkRedirect(found []editable, scene Worktree) error {
 		dropping = `(?:\bunset|\bunexport|\benv\s+-u)\s+PYTHONPATH\b|\benv\s+-i\s[^;&|\n]*\bpy(?:thon|test)`
 		bypass   = `(` + ignoring + `|` + dropping + `|\bPYTHONPATH=\S*)`
 	)
-	makefile := textOf(scene.Tree, scene.Dirs[0], "Makefile")
-	for _, command := range scene.Commands {
+	makefile := textOf(w.Tree, w.Dirs[0], "Makefile")
+	for _, command := range w.Commands {
 		if strings.HasPrefix(command, "make ") {
 			command += "\n" + makefile
 		}

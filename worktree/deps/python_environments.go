@@ -10,13 +10,14 @@ import (
 	"strings"
 
 	"devtask/internal/disk"
+	"devtask/internal/pathswap"
 	"devtask/internal/proc"
 )
 
-// environments lists the prefixes of the Pythons that a command may start. The active
+// pythonPrefixes lists the prefixes of the Pythons that a command may start. The active
 // ones are those that it reaches through variables.
-func (p python) environments(scene Worktree) (active, others []string) {
-	env, home := scene.Env, scene.Env.Get("HOME")
+func pythonPrefixes(w Worktree) (active, others []string) {
+	env, home := w.Env, w.Env.Get("HOME")
 	add := func(list *[]string, prefixes ...string) {
 		for _, prefix := range prefixes {
 			if filepath.IsAbs(prefix) && !slices.Contains(active, prefix) && !slices.Contains(others, prefix) {
@@ -25,9 +26,9 @@ func (p python) environments(scene Worktree) (active, others []string) {
 		}
 	}
 	add(&active, env.Get("VIRTUAL_ENV"))
-	isInstallable := len(scene.DirsWith(p.Manifest()))+len(scene.DirsWith("setup.py")) > 0
+	isInstallable := len(w.DirsWith(pyprojectToml))+len(w.DirsWith("setup.py")) > 0
 	for _, name := range []string{"python3", "python", "pytest"} {
-		program, err := env.Find(name, scene.Tree)
+		program, err := env.Find(name, w.Tree)
 		if err != nil {
 			continue
 		}
@@ -44,12 +45,12 @@ func (p python) environments(scene Worktree) (active, others []string) {
 		}
 	}
 	add(&others, env.Get("CONDA_PREFIX"))
-	for _, dir := range slices.Concat([]string{"."}, scene.Dirs) {
-		if name := p.environmentIn(filepath.Join(scene.Tree, dir)); name != "" {
-			add(&others, filepath.Join(scene.Tree, dir, name))
+	for _, dir := range slices.Concat([]string{"."}, w.Dirs) {
+		if name := environmentIn(filepath.Join(w.Tree, dir)); name != "" {
+			add(&others, filepath.Join(w.Tree, dir, name))
 		}
 	}
-	for _, command := range scene.Commands {
+	for _, command := range w.Commands {
 		if strings.Contains(command, "/bin/") {
 			add(&others, captures(`(?:^|[\s"'=:])(/[^\s"':]+)/bin/`, command)...)
 		}
@@ -57,54 +58,48 @@ func (p python) environments(scene Worktree) (active, others []string) {
 	return active, others
 }
 
-// poetryEnvironment is the one that Poetry keeps for the checkout, unless the tree has its own.
-func (p python) poetryEnvironment(scene Worktree) string {
-	env, home := scene.Env, scene.Env.Get("HOME")
-	for _, dir := range upward(filepath.Join(scene.Tree, scene.Dirs[0]), scene.Tree) {
-		if p.environmentIn(dir) != "" {
-			break
-		}
-		isLocked := disk.Exists(filepath.Join(dir, poetryLock))
-		if !isLocked && !strings.Contains(textOf(dir, p.Manifest()), "[tool.poetry") {
-			continue
-		}
-		sum := sha256.Sum256([]byte(scene.Checkout + strings.TrimPrefix(dir, scene.Tree)))
-		glob := "*-" + base64.URLEncoding.EncodeToString(sum[:])[:8] + "-py*"
-		cache := cmp.Or(env.Get("XDG_CACHE_HOME"), filepath.Join(home, ".cache"))
-		found := slices.Concat(
-			matching(env.Get("POETRY_VIRTUALENVS_PATH"), glob),
-			matching(cmp.Or(env.Get("POETRY_CACHE_DIR"), filepath.Join(cache, "pypoetry")), "virtualenvs/"+glob),
-			matching(home, "Library/Caches/pypoetry/virtualenvs/"+glob),
-		)
-		if len(found) > 0 {
-			return slices.MaxFunc(found, func(a, b string) int { return modified(a).Compare(modified(b)) })
-		}
-	}
-	return ""
-}
-
 const pipfile = "Pipfile"
 
-// pipenvEnvironment is the one that Pipenv keeps for the checkout, unless the tree has its own.
-func (p python) pipenvEnvironment(scene Worktree) string {
-	env := scene.Env
-	for _, dir := range upward(filepath.Join(scene.Tree, scene.Dirs[0]), scene.Tree) {
-		if p.environmentIn(dir) != "" {
+// managedEnvironment is the one that Poetry or Pipenv keeps for the checkout, unless the tree has its own.
+func managedEnvironment(w Worktree) string {
+	var poetry, pipenv string
+	for _, dir := range upward(filepath.Join(w.Tree, w.Dirs[0]), w.Tree) {
+		if poetry != "" || environmentIn(dir) != "" {
 			break
 		}
-		if !disk.Exists(filepath.Join(dir, pipfile)) {
-			continue
+		original := w.Checkout + strings.TrimPrefix(dir, w.Tree)
+		if hasAny(dir, poetryLock) || strings.Contains(textOf(dir, pyprojectToml), "[tool.poetry") {
+			poetry = poetryEnvironment(w.Env, original)
 		}
-		sum := sha256.Sum256([]byte(filepath.Join(scene.Checkout, strings.TrimPrefix(dir, scene.Tree), pipfile)))
-		data := cmp.Or(env.Get("XDG_DATA_HOME"), filepath.Join(env.Get("HOME"), ".local", "share"))
-		found := matching(
-			cmp.Or(env.Get("WORKON_HOME"), filepath.Join(data, "virtualenvs")),
-			"*-"+base64.URLEncoding.EncodeToString(sum[:6])+"*")
-		if len(found) > 0 {
-			return found[0]
+		if pipenv == "" && hasAny(dir, pipfile) {
+			pipenv = pipenvEnvironment(w.Env, original)
 		}
 	}
-	return ""
+	return cmp.Or(poetry, pipenv)
+}
+
+// poetryEnvironment finds the newest one by the hash of the project's path in its name.
+func poetryEnvironment(env proc.Env, project string) string {
+	sum, home := sha256.Sum256([]byte(project)), env.Get("HOME")
+	glob := "*-" + base64.URLEncoding.EncodeToString(sum[:])[:8] + "-py*"
+	cache := cmp.Or(env.Get("XDG_CACHE_HOME"), filepath.Join(home, ".cache"))
+	found := slices.Concat(
+		matching(env.Get("POETRY_VIRTUALENVS_PATH"), glob),
+		matching(cmp.Or(env.Get("POETRY_CACHE_DIR"), filepath.Join(cache, "pypoetry")), "virtualenvs/"+glob),
+		matching(home, "Library/Caches/pypoetry/virtualenvs/"+glob),
+	)
+	if len(found) == 0 {
+		return ""
+	}
+	return slices.MaxFunc(found, func(a, b string) int { return modified(a).Compare(modified(b)) })
+}
+
+// pipenvEnvironment finds it by the hash of the Pipfile's path in its name.
+func pipenvEnvironment(env proc.Env, project string) string {
+	sum := sha256.Sum256([]byte(filepath.Join(project, pipfile)))
+	data := cmp.Or(env.Get("XDG_DATA_HOME"), filepath.Join(env.Get("HOME"), ".local", "share"))
+	parent := cmp.Or(env.Get("WORKON_HOME"), filepath.Join(data, "virtualenvs"))
+	return cmp.Or(matching(parent, "*-"+base64.URLEncoding.EncodeToString(sum[:6])+"*")...)
 }
 
 // isSelfContained reports whether a prefix is a virtual environment that sees no other packages.
@@ -140,4 +135,56 @@ func sitesOf(prefix string) []string {
 		}
 	}
 	return sites
+}
+
+// proxyEnvironment is a virtual environment at own with the packages of the one at prefix. Its
+// start-up files and scripts lead to the worktree.
+func proxyEnvironment(prefix, own string, w Worktree) []File {
+	files := []File{{Path: filepath.Join(own, venvConfig), Text: textOf(prefix, venvConfig)}}
+	toTree := pathswap.New(w.Checkout, w.Tree)
+	for _, site := range sitesOf(prefix) {
+		ownSite := own + strings.TrimPrefix(site, prefix)
+		// This adds the packages alone: Python reads no .pth file in a folder that a .pth file names.
+		files = append(files, File{Path: filepath.Join(ownSite, "!packages.pth"), Text: site + "\n"})
+		for _, file := range startupFiles(site) {
+			led := relocateStartupFile(file, prefix, toTree)
+			files = append(files, File{Path: filepath.Join(ownSite, filepath.Base(file)), Text: led})
+		}
+	}
+	return append(files, proxyPrograms(prefix, own)...)
+}
+
+// relocateStartupFile is a file's text for the stand-in. Its paths become absolute, since it moves.
+func relocateStartupFile(file, prefix string, toTree pathswap.Swap) string {
+	var led strings.Builder
+	for line := range strings.Lines(textOf(file)) {
+		path := disk.From(filepath.Dir(file), strings.TrimSpace(line))
+		switch {
+		case strings.HasSuffix(file, ".py") || !disk.Exists(path):
+			line = toTree.String(line)
+		case disk.Within(prefix, path):
+			line = path + "\n"
+		default:
+			line = toTree.String(disk.Resolve(path)) + "\n"
+		}
+		led.WriteString(line)
+	}
+	return led.String()
+}
+
+// proxyPrograms copies the scripts, which name their Python, and links to the other programs.
+func proxyPrograms(prefix, own string) (files []File) {
+	const longestScript = 64 << 10
+	toOwn := pathswap.New(prefix, own)
+	for _, program := range matching(prefix, "bin/*") {
+		file := File{Path: filepath.Join(own, "bin", filepath.Base(program))}
+		script, err := disk.ReadRegular(program, longestScript)
+		if err == nil && !slices.Contains(script, 0) {
+			file.Text = toOwn.String(string(script))
+		} else {
+			file.Target = disk.Resolve(program)
+		}
+		files = append(files, file)
+	}
+	return files
 }

@@ -9,9 +9,7 @@ import (
 	"devtask/internal/disk"
 )
 
-type rust struct{ plain }
-
-func (rust) Manifest() string { return "Cargo.toml" }
+const cargoToml = "Cargo.toml"
 
 type cargoManifest struct {
 	Package struct{ Name string }
@@ -27,9 +25,13 @@ type cargoConfig struct {
 	}
 }
 
-func (r rust) Tasks(dir, root string) ([]Task, error) {
-	tasks := guessesOf("cargo")
-	target := r.targetOf(dir, root)
+func cargoTasks(dir, root string) ([]Task, error) {
+	tasks := guessedTasks("cargo", []guess{
+		{name: "build", desc: "Compile the package"}, {name: "test", desc: runTests},
+		{name: "check", desc: "Check for errors without building"},
+		{name: "clippy", desc: reportMistakes}, {name: "fmt", desc: formatCode},
+	})
+	target := cargoTarget(dir, root)
 	if !disk.Within(cmp.Or(root, dir), target) {
 		return tasks, nil
 	}
@@ -37,7 +39,7 @@ func (r rust) Tasks(dir, root string) ([]Task, error) {
 	for i := range tasks {
 		tasks[i].Products = []string{literal(target)}
 	}
-	for _, program := range r.programs(dir) {
+	for _, program := range cargoPrograms(dir) {
 		for _, profile := range []string{"debug", "release", "*/debug", "*/release"} {
 			tasks[0].Outputs = append(tasks[0].Outputs, filepath.Join(literal(target), profile, literal(program)))
 		}
@@ -45,36 +47,36 @@ func (r rust) Tasks(dir, root string) ([]Task, error) {
 	return tasks, nil
 }
 
-// Call takes any of Cargo's commands, and the project's aliases. A + would choose a toolchain.
-func (rust) Call(_, _, prefix, name string) (Task, bool) {
+// cargoCall takes any of Cargo's commands, and the project's aliases. A + would choose a toolchain.
+func cargoCall(_, prefix, name string) (Task, bool) {
 	return ViaTool("cargo", "", name, "", ""), prefix == "cargo" && !strings.HasPrefix(name, "+")
 }
 
-// targetOf is the target folder that the project's own files choose.
-func (r rust) targetOf(dir, root string) string {
+// cargoTarget is the target folder that the project's own files choose.
+func cargoTarget(dir, root string) string {
 	folders := upward(dir, root)
 	if target, _ := cargoFolders(cargoHomes(folders)); target != "" {
 		return target
 	}
 	for _, folder := range folders {
-		if readTOML[cargoManifest](folder, r.Manifest()).Workspace != nil {
+		if readTOML[cargoManifest](folder, cargoToml).Workspace != nil {
 			return filepath.Join(folder, "target")
 		}
 	}
 	return filepath.Join(dir, "target")
 }
 
-// programs lists those of a package, and of the members of its workspace.
-func (r rust) programs(dir string) []string {
+// cargoPrograms lists those of a package, and of the members of its workspace.
+func cargoPrograms(dir string) []string {
 	packages := []string{dir}
-	if workspace := readTOML[cargoManifest](dir, r.Manifest()).Workspace; workspace != nil {
+	if workspace := readTOML[cargoManifest](dir, cargoToml).Workspace; workspace != nil {
 		for _, member := range workspace.Members {
 			packages = append(packages, matching(dir, filepath.Clean(member))...)
 		}
 	}
 	var names []string
 	for _, pkg := range packages {
-		manifest := readTOML[cargoManifest](pkg, r.Manifest())
+		manifest := readTOML[cargoManifest](pkg, cargoToml)
 		for _, bin := range manifest.Bin {
 			names = append(names, bin.Name)
 		}
@@ -117,52 +119,52 @@ func cargoFolders(homes []string) (target, build string) {
 	return target, build
 }
 
-// BuildDir does not rely on CACHEDIR.TAG, which Cargo only writes into a folder that it made.
-func (r rust) BuildDir(folder Listing) (BuildDir, bool) {
+// cargoBuildDir does not rely on CACHEDIR.TAG, which Cargo only writes into a folder that it made.
+func cargoBuildDir(folder dirListing) (BuildDir, bool) {
 	isProfile := folder.has(".fingerprint") && folder.has("deps")
-	isTarget := folder.name() == "target" && disk.Exists(filepath.Join(filepath.Dir(folder.Path), r.Manifest()))
+	isTarget := folder.name() == "target" && disk.Exists(filepath.Join(filepath.Dir(folder.Path), cargoToml))
 	return BuildDir{Private: []string{"incremental"}}, folder.has(".rustc_info.json") || isProfile || isTarget
 }
 
-// Adapt gives the worktree a target folder of its own. Cargo tells two copies of a
+// cargoAdapt gives the worktree a target folder of its own. Cargo tells two copies of a
 // package apart by their files' times alone, so in a shared one each would run the other's build.
-func (r rust) Adapt(scene Worktree) (Adaptation, error) {
-	packages := scene.DirsWith(r.Manifest())
+func cargoAdapt(w Worktree) (Adaptation, error) {
+	packages := w.DirsWith(cargoToml)
 	if len(packages) == 0 {
 		return Adaptation{}, nil
 	}
-	adapted := Adaptation{Live: scene.pathsOutside(packages, r.paths)}
+	adapted := Adaptation{Live: w.pathsOutside(packages, cargoPaths)}
 	outerTarget := ""
-	for _, dir := range upward(filepath.Dir(scene.Checkout), "/") { // a workspace above it needs all its members
+	for _, dir := range upward(filepath.Dir(w.Checkout), "/") { // a workspace above it needs all its members
 		var members []string
-		if workspace := readTOML[cargoManifest](dir, r.Manifest()).Workspace; workspace != nil {
+		if workspace := readTOML[cargoManifest](dir, cargoToml).Workspace; workspace != nil {
 			for _, glob := range workspace.Members {
 				members = append(members, matching(dir, glob)...)
 			}
 		}
-		if slices.ContainsFunc(members, func(member string) bool { return disk.Within(scene.Checkout, member) }) {
+		if slices.ContainsFunc(members, func(member string) bool { return disk.Within(w.Checkout, member) }) {
 			adapted.Live, outerTarget = append(adapted.Live, members...), filepath.Join(dir, "target")
 		}
 	}
-	env := scene.Env
+	env := w.Env
 	var homes []string
-	for _, dir := range scene.Dirs {
-		homes = append(homes, cargoHomes(upward(filepath.Join(scene.Tree, dir), "/"))...)
+	for _, dir := range w.Dirs {
+		homes = append(homes, cargoHomes(upward(filepath.Join(w.Tree, dir), "/"))...)
 	}
-	for _, home := range scene.DirsWith("config*") {
+	for _, home := range w.DirsWith("config*") {
 		if filepath.Base(home) == ".cargo" {
-			homes = append(homes, filepath.Join(scene.Tree, home))
+			homes = append(homes, filepath.Join(w.Tree, home))
 		}
 	}
 	homes = append(homes, cmp.Or(env.Get("CARGO_HOME"), filepath.Join(env.Get("HOME"), ".cargo")))
 	target, build := cargoFolders(homes)
 	separate := func(variable, folder string) {
-		if folder == "" || scene.inTree(disk.From(filepath.Join(scene.Tree, scene.Dirs[0]), folder)) {
+		if folder == "" || w.inTree(disk.From(filepath.Join(w.Tree, w.Dirs[0]), folder)) {
 			return
 		}
-		own, mirrored := scene.counterpart(folder)
+		own, mirrored := w.counterpart(folder)
 		if !mirrored {
-			own = filepath.Join(scene.ToolDir, strings.ToLower(variable))
+			own = filepath.Join(w.ToolDir, strings.ToLower(variable))
 		}
 		adapted.Variables = append(adapted.Variables, variable+"="+own)
 	}
@@ -172,16 +174,16 @@ func (r rust) Adapt(scene Worktree) (Adaptation, error) {
 	return adapted, nil
 }
 
-func (r rust) paths(dir string) []string {
-	source := textOf(dir, r.Manifest())
+func cargoPaths(dir string) []string {
+	source := textOf(dir, cargoToml)
 	if !strings.Contains(source, "../") {
 		return nil
 	}
 	var paths []string
-	if workspace := readTOML[cargoManifest](dir, r.Manifest()).Workspace; workspace != nil {
+	if workspace := readTOML[cargoManifest](dir, cargoToml).Workspace; workspace != nil {
 		paths = workspace.Members
 	}
 	return append(paths, captures(tomlPath, source)...)
 }
 
-func (rust) Starter(_, _ string) Starter { return Starter{Cache: "target"} }
+func cargoStarter(_, _ string) Starter { return Starter{Cache: "target"} }

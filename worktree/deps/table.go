@@ -2,33 +2,44 @@ package deps
 
 import "sync"
 
-// tools is the table of tools, in the order in which they claim names. It is built once
-// because every ignored folder is looked up in it, and it is never changed.
-var tools = sync.OnceValue(func() []*tool {
-	return []*tool{
-		{name: "npm", markers: []string{"package.json"}, code: Node{}},
+// All returns the table of ecosystems, in the order in which their tasks claim names. Callers must not change it.
+func All() []*Ecosystem { return table() }
+
+// table is built once, because every ignored directory is looked up in it.
+var table = sync.OnceValue(func() []*Ecosystem {
+	return []*Ecosystem{
 		{
-			name: "go", markers: []string{"go.mod"}, code: golang{},
-			guesses: []guess{
-				{name: "build", args: `build "$@" ./...`, desc: "Compile every package"},
-				{name: "test", args: `test "$@" ./...`, desc: runTests},
-				{name: "vet", args: `vet "$@" ./...`, desc: reportMistakes},
-				{name: "fmt", args: `fmt "$@" ./...`, desc: formatCode},
-				{name: "generate", args: `generate "$@" ./...`, desc: "Run the code generators"},
-				{name: "tidy", args: "mod tidy", desc: "Tidy go.mod and go.sum"},
+			Name: "npm", Markers: []string{packageFile},
+			InstallDirs: []string{nodeModules}, InstallOutputs: []string{huskyHooks},
+			dirs: []dirRule{
+				{name: ".cache", parents: []string{nodeModules}, kind: cache},
+				{name: ".vite", parents: []string{nodeModules}, kind: cache},
+				{name: ".vite-temp", parents: []string{nodeModules}, kind: cache},
+				{name: ".vitest", parents: []string{nodeModules}, kind: cache},
+				{name: ".tmp", parents: []string{nodeModules}, kind: cache},
+				{name: ".astro", parents: []string{nodeModules}, kind: cache},
+				{name: "cache", parents: []string{".next", ".angular", ".nx", ".turbo"}, kind: cache},
+				{name: ".parcel-cache", kind: cache}, {name: ".swc", kind: cache},
+			},
+			homeCache: Cache{Variable: "npm_config_cache", Dir: ".npm"},
+			code: code{
+				tasks: nodeTasks, call: nodeCall, adapt: nodeAdapt, starter: nodeStarter,
+				dependencies: nodeDependencies, matches: nodeMatches, installs: nodeInstalls, install: nodeInstall,
 			},
 		},
 		{
-			name: "cargo", markers: []string{"Cargo.toml"}, code: rust{}, searchesUp: true,
-			guesses: []guess{
-				{name: "build", desc: "Compile the package"}, {name: "test", desc: runTests},
-				{name: "check", desc: "Check for errors without building"},
-				{name: "clippy", desc: reportMistakes}, {name: "fmt", desc: formatCode},
+			Name: "go", Markers: []string{goMod}, xdgCache: Cache{Variable: "GOCACHE", Dir: "go-build"},
+			code: code{tasks: goTasks, adapt: goAdapt, starter: goStarter},
+		},
+		{
+			Name: "cargo", Markers: []string{cargoToml}, searchesUp: true,
+			code: code{
+				tasks: cargoTasks, call: cargoCall, buildDir: cargoBuildDir, adapt: cargoAdapt, starter: cargoStarter,
 			},
 		},
 		{
-			name: "poe", role: part, via: viaPython,
-			markers: []string{"poe_tasks.toml", "poe_tasks.yaml", "poe_tasks.json", "pyproject.toml"},
+			Name: "poe", role: part, via: viaPython,
+			Markers: []string{"poe_tasks.toml", "poe_tasks.yaml", "poe_tasks.json", "pyproject.toml"},
 			tables:  []string{"tool.poe.tasks", "tasks"}, hidden: `^_`,
 			question: question{
 				when: `(?ms)^tasks:|(?:\[tool\.poe\].*^|\A[^\[]*^|poe\.|^\[+|\A\{.*")(?:include|groups)`,
@@ -36,33 +47,45 @@ var tools = sync.OnceValue(func() []*tool {
 			},
 		},
 		{
-			name: "python", markers: []string{"pyproject.toml"}, code: python{}, role: part,
-			folders: []dirRule{
+			Name: "python", Markers: []string{pyprojectToml}, role: part,
+			InstallDirs: venvNames(), InstallOutputs: eggInfoGlobs(),
+			projectFiles: []string{requirementsFile, "setup.py"}, xdgCache: Cache{Variable: "UV_CACHE_DIR", Dir: "uv"},
+			code: code{
+				tasks: pythonTasks, call: pythonCall, adapt: pythonAdapt, dependencies: pythonDependencies,
+				matches: pythonMatches, installs: pythonInstalls, install: pythonInstall,
+			},
+			dirs: []dirRule{
 				{name: "__pycache__", kind: cache}, {name: ".pytest_cache", kind: cache},
 				{name: ".mypy_cache", kind: cache}, {name: ".ruff_cache", kind: cache}, {name: ".pytype", kind: cache},
 			},
 		},
 		{
-			name: "tox", markers: []string{"tox.ini", "tox.toml", "pyproject.toml", "setup.cfg"}, role: part,
+			Name: "tox", Markers: []string{"tox.ini", "tox.toml", "pyproject.toml", "setup.cfg"}, role: part,
 			when: `(?m)^\[(?:tox\]|tox:tox\]|testenv|tool\.tox\b|env[._])|^env_list\b`,
 			via:  viaPython, before: "-e", after: "--",
 			patterns: []string{`(?m)^\[(?:testenv:|(?:tool\.tox\.)?env\.)"?(\w[\w-]*)"?\]`},
 			guesses:  []guess{{name: "test", args: "--", desc: "Run the default environments"}},
-			folders:  []dirRule{{name: ".tox", kind: packages}},
+			dirs:     []dirRule{{name: ".tox", kind: packages}},
 		},
 		{
-			name: "nox", markers: []string{"noxfile.py"}, role: part, via: viaPython, before: "-s", after: "--",
+			Name: "nox", Markers: []string{"noxfile.py"}, role: part, via: viaPython, before: "-s", after: "--",
 			patterns: []string{
 				`(?ms)^@(?:\w+\.)?session\b(?:\((?:[^()]|\([^()]*\))*?\bname\s*=\s*["']([\w.-]+)["']|.*?^def (\w+))`,
 			},
 			guesses: []guess{{name: "test", args: "-s tests --", desc: runTests, when: `(?m)^def tests\(`}},
-			folders: []dirRule{{name: ".nox", kind: packages}},
+			dirs:    []dirRule{{name: ".nox", kind: packages}},
 		},
-		{name: "cmake", markers: []string{"CMakeLists.txt"}, code: cmake{}, role: outermost},
-		{name: "meson", markers: []string{"meson.build"}, code: meson{}, role: outermost},
 		{
-			name: "gradle", via: wrapper("gradlew"),
-			markers: []string{"build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"},
+			Name: "cmake", Markers: []string{cmakeLists}, role: outermost,
+			code: code{tasks: cmakeTasks, call: cmakeCall, buildDir: cmakeBuildDir, adapt: cmakeAdapt, starter: cmakeStarter},
+		},
+		{
+			Name: "meson", Markers: []string{mesonBuild}, role: outermost,
+			code: code{tasks: mesonTasks, call: mesonCall, buildDir: mesonBuildDir, starter: mesonStarter},
+		},
+		{
+			Name: "gradle", via: wrapper("gradlew"),
+			Markers: []string{"build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"},
 			patterns: []string{
 				`(?m)^task[ (]+["']?(\w+)`, `(?m)^tasks\.(?:register|create)(?:<[\w.]+>)?\(\s*["'](\w+)["']`,
 			},
@@ -70,7 +93,7 @@ var tools = sync.OnceValue(func() []*tool {
 				{name: "build", desc: "Assemble and test the project", outputs: "**/build/libs/*"},
 				{name: "test", desc: runTests}, {name: "check", desc: "Run all checks"},
 			},
-			folders: []dirRule{
+			dirs: []dirRule{
 				{name: "build", beside: true},
 				{name: "build", holds: []string{"classes", "tmp"}}, // of a subproject that has no file of its own
 				{name: ".kotlin", beside: true, kind: cache},
@@ -80,18 +103,18 @@ var tools = sync.OnceValue(func() []*tool {
 				},
 				{name: ".gradle", beside: true, kind: cache},
 			},
-			caches: []Cache{{Variable: "GRADLE_USER_HOME", Dir: ".gradle"}},
+			homeCache: Cache{Variable: "GRADLE_USER_HOME", Dir: ".gradle"},
 		},
 		{
-			name: "mvn", markers: []string{"pom.xml"}, via: wrapper("mvnw"),
+			Name: "mvn", Markers: []string{"pom.xml"}, via: wrapper("mvnw"),
 			guesses: []guess{
 				{name: "build", args: "package", desc: "Test and package the project", outputs: "**/target/*.[jwe]ar"},
 				{name: "test", desc: runTests}, {name: "check", args: "verify", desc: "Run all checks"},
 			},
-			folders: []dirRule{{name: "target", beside: true}},
+			dirs: []dirRule{{name: "target", beside: true}},
 		},
 		{
-			name: "rake", markers: []string{"Rakefile", "rakefile", "Rakefile.rb", "rakefile.rb"}, via: viaBundler,
+			Name: "rake", Markers: []string{"Rakefile", "rakefile", "Rakefile.rb", "rakefile.rb"}, via: viaBundler,
 			patterns: []string{ // an indented one may be in a namespace, or in a branch that is not taken
 				`(?m)^(?:multi)?task[ (]+:?["']?(\w(?:[\w:-]*\w)?)(?:["']|[\s:,)]|$)`,
 				`(?m)^[\w:]+Task\.(?:new|create)[ (]+[:"'](\w+)`,
@@ -103,43 +126,46 @@ var tools = sync.OnceValue(func() []*tool {
 			question: question{when: `\S`, args: "--prereqs", label: "rake "},
 		},
 		{
-			name: "composer", markers: []string{"composer.json"}, before: "run-script", after: "--",
+			Name: "composer", Markers: []string{"composer.json"}, before: "run-script", after: "--",
 			tables: []string{"scripts"}, hidden: `^(?:pre|post)-`,
-			guesses:  []guess{{name: "test", args: "exec phpunit --", desc: runTests, when: `"phpunit/phpunit"`}},
-			folders:  []dirRule{{name: "vendor", beside: true, kind: packages}},
-			lockfile: "composer.lock", install: "install --no-interaction",
+			guesses:     []guess{{name: "test", args: "exec phpunit --", desc: runTests, when: `"phpunit/phpunit"`}},
+			dirs:        []dirRule{{name: "vendor", beside: true, kind: packages}},
+			InstallDirs: []string{"vendor"}, lockfile: "composer.lock", installArgs: "install --no-interaction",
 		},
 		{
-			name: "mix", markers: []string{"mix.exs"},
+			Name: "mix", Markers: []string{"mix.exs"},
 			section:  `(?ms)(?:\bdefp? aliases\b[^\[]*|\baliases: )\[((?:[^\[\]]|\[[^\[\]]*\])*)\]`,
 			patterns: []string{`(?m)(?:^|[\[,])\s*"?([a-z][\w.]*)"?: `},
 			guesses: []guess{
 				{name: "build", args: "compile", desc: "Compile the project"}, {name: "test", desc: runTests},
 				{name: "fmt", args: "format", desc: formatCode},
 			},
-			folders: []dirRule{
+			dirs: []dirRule{
 				{name: "deps", beside: true, kind: packages}, {name: "_build", beside: true, kind: notRelocatable},
 			},
-			lockfile: "mix.lock", install: "deps.get",
+			InstallDirs: []string{"deps"}, lockfile: "mix.lock", installArgs: "deps.get",
 		},
 		{
-			name: "dotnet", markers: []string{"*.sln", "*.slnx", "*.csproj", "*.fsproj", "*.vbproj"},
+			Name: "dotnet", Markers: []string{"*.sln", "*.slnx", "*.csproj", "*.fsproj", "*.vbproj"},
 			guesses: []guess{
 				{name: "build", desc: "Compile the project"}, {name: "test", desc: runTests},
 				{name: "fmt", args: "format", desc: formatCode},
 			},
-			folders: []dirRule{
+			dirs: []dirRule{
 				{name: "obj", beside: true},
 				{name: "bin", beside: true, holds: []string{"Debug"}},
 				{name: "bin", beside: true, holds: []string{"Release"}},
 			},
-			caches: []Cache{{Variable: "NUGET_PACKAGES", Dir: ".nuget/packages"}},
+			homeCache: Cache{Variable: "NUGET_PACKAGES", Dir: ".nuget/packages"},
 		},
 		{
-			name: "deno", markers: []string{"deno.json", "deno.jsonc"}, role: extra,
+			Name: "deno", Markers: []string{"deno.json", "deno.jsonc"}, role: extra,
 			before: "task", tables: []string{"tasks"}, globs: true, allowsComments: true,
 		},
-		{name: "mise", markers: miseMarkers(), code: mise{}, role: extra, searchesUp: true},
+		{
+			Name: "mise", Markers: miseMarkers(), role: extra, searchesUp: true, before: "run", after: "--",
+			code: code{tasks: miseTasks, adapt: miseAdapt},
+		},
 	}
 })
 

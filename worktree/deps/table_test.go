@@ -14,7 +14,7 @@ import (
 func listing(t *testing.T, dir, root string) string {
 	t.Helper()
 	var all []string
-	for _, s := range Sources() {
+	for _, s := range All() {
 		if !hasAny(dir, s.Markers...) {
 			continue
 		}
@@ -84,7 +84,7 @@ func TestASubprojectUsesWhatItsTopNames(t *testing.T) {
 	for dir, want := range map[string]string{
 		"web": "yarn install --immutable", "apart": "bun install --frozen-lockfile",
 	} {
-		manager, _ := Node{}.Manager(filepath.Join(root, dir), root)
+		manager, _ := findManager(filepath.Join(root, dir), root)
 		assert.Equal(t, want, manager.Install)
 	}
 }
@@ -137,7 +137,7 @@ source = {editable = "libs/member"}
 		for name := range strings.FieldsSeq(installed) {
 			theirs[".venv/lib/python3.12/site-packages/"+name+".dist-info/RECORD"] = ""
 		}
-		install, _ := python{}.Install(base, base, ".venv")
+		install, _ := pythonInstall(base, base, ".venv")
 		assert.Equal(t, install.Command+want, install.WithUsersExtras(theirs.write(t), ".venv"), installed)
 	}
 }
@@ -148,6 +148,6 @@ func TestPoeIsOnlyAskedIfItsFileMayHideTasks(t *testing.T) {
 		"[tool.poe.groups.a.tasks]": true, "[tool.poe.tasks]\na = 'x'": false, "[tool.ruff]\ninclude = ['a']": false,
 	} {
 		dir := files{"pyproject.toml": content}.write(t)
-		assert.Equal(t, isAsked, Question(toolNamed("poe"), dir, dir, "test") != "", content)
+		assert.Equal(t, isAsked, named("poe").Question(dir, dir, "test") != "", content)
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"devtask/internal/disk"
 )
 
 // BuildDir is a folder that a tool fills, and keeps up to date by itself.
@@ -26,26 +28,26 @@ type BuildDir struct {
 // ninjaLogs record command lines and the times of outputs.
 func ninjaLogs() []string { return []string{".ninja_log", ".ninja_deps"} }
 
-// Listing is a folder with the sorted names in it.
-type Listing struct {
+// dirListing is a folder with the sorted names in it.
+type dirListing struct {
 	Path  string
 	Names []string
 }
 
-func (l Listing) has(name string) bool {
+func (l dirListing) has(name string) bool {
 	_, found := slices.BinarySearch(l.Names, name)
 	return found
 }
 
-func (l Listing) lacks(name string) bool { return !l.has(name) }
+func (l dirListing) lacks(name string) bool { return !l.has(name) }
 
-func (l Listing) name() string   { return filepath.Base(l.Path) }
-func (l Listing) parent() string { return filepath.Base(filepath.Dir(l.Path)) }
+func (l dirListing) name() string   { return filepath.Base(l.Path) }
+func (l dirListing) parent() string { return filepath.Base(filepath.Dir(l.Path)) }
 
 // BuildDirAt says whether the folder at a path, with these sorted names in it, is a
 // build folder. It is asked of every ignored folder, so it reads no file.
 func BuildDirAt(path string, names []string) (BuildDir, bool) {
-	folder := Listing{Path: path, Names: names}
+	folder := dirListing{Path: path, Names: names}
 	if holdsEnvironments(folder) {
 		return BuildDir{}, false
 	}
@@ -53,8 +55,11 @@ func BuildDirAt(path string, names []string) (BuildDir, bool) {
 		build := BuildDir{IsCache: known.kind == cache, IsBound: known.kind == notRelocatable, Private: known.private}
 		return build, known.kind != packages
 	}
-	for _, t := range tools() {
-		if build, found := t.ecosystem().BuildDir(folder); found {
+	for _, e := range All() {
+		if e.code.buildDir == nil {
+			continue
+		}
+		if build, found := e.code.buildDir(folder); found {
 			return build, true
 		}
 	}
@@ -82,7 +87,7 @@ func IsCacheFile(name string) bool {
 // HoldsPackages reports whether the folder at a path, with these sorted names in it, has
 // installed packages.
 func HoldsPackages(path string, names []string) bool {
-	folder := Listing{Path: path, Names: names}
+	folder := dirListing{Path: path, Names: names}
 	known, _ := ruleFor(folder)
 	return known.kind == packages || folder.name() == nodeModules || holdsEnvironments(folder)
 }
@@ -90,7 +95,7 @@ func HoldsPackages(path string, names []string) bool {
 // IsFilledByTasks reports whether a folder has installed packages to which a tool's usual tasks write, as
 // tox does to .tox. What they write there is of no use to the user.
 func IsFilledByTasks(path string) bool {
-	known, _ := ruleFor(Listing{Path: path})
+	known, _ := ruleFor(dirListing{Path: path})
 	return known.kind == packages
 }
 
@@ -109,4 +114,47 @@ func IsSourceFile(path string) bool {
 		".c", ".h", ".cc", ".cpp", ".cxx", ".c++", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".ipp", ".m", ".mm", ".cu",
 		".s", ".y", ".l", ".go", ".rs", ".zig", ".swift", ".d", ".nim", ".f", ".f90", ".hs", ".ml",
 	}, strings.ToLower(filepath.Ext(path)))
+}
+
+// dirRule recognises a directory that a tool fills.
+type dirRule struct {
+	name string
+	kind dirKind
+	// It only matches next to a marker, if beside is set; in a directory with one of the names in
+	// parents, if there are any; and with all the names in holds inside it.
+	beside         bool
+	parents, holds []string
+	// private is [BuildDir.Private].
+	private []string
+}
+
+// dirKind is zero for an ordinary build folder.
+type dirKind int
+
+const (
+	// notRelocatable is a build folder that holds its own path where no copy can replace that.
+	notRelocatable dirKind = iota + 1
+	cache
+	packages
+)
+
+// ruleFor looks a directory up in the table.
+func ruleFor(l dirListing) (dirRule, bool) {
+	name := l.name()
+	for _, e := range All() {
+		for _, rule := range e.dirs {
+			if rule.name == name && !slices.ContainsFunc(rule.holds, l.lacks) &&
+				(rule.parents == nil || slices.Contains(rule.parents, l.parent())) &&
+				(!rule.beside || hasAny(filepath.Dir(l.Path), e.Markers...)) {
+				return rule, true
+			}
+		}
+	}
+	return dirRule{}, false
+}
+
+// IsInstalled reports whether a path is, or lies in, a folder of installed packages.
+func IsInstalled(path string) bool {
+	return IsFilledByTasks(path) || slices.Contains(strings.Split(path, "/"), nodeModules) ||
+		disk.Exists(filepath.Join(path, venvConfig))
 }

@@ -24,8 +24,8 @@ type pythonLock struct {
 	}
 }
 
-// Matches compares the lockfile with the packages themselves: no tool leaves a receipt.
-func (p python) Matches(d Dependencies, installed, locked string) bool {
+// pythonMatches compares the lockfile with the packages themselves: no tool leaves a receipt.
+func pythonMatches(d Dependencies, installed, locked string) bool {
 	have := installedVersions(filepath.Join(installed, d.InstallDir))
 	switch d.Lockfile {
 	case "":
@@ -42,7 +42,7 @@ func (p python) Matches(d Dependencies, installed, locked string) bool {
 			allowed[name+" "+have[name]] = true
 		}
 	}
-	own := captures(`(?m)^name\s*=\s*["']([^"']+)`, textOf(locked, p.Manifest()))
+	own := captures(`(?m)^name\s*=\s*["']([^"']+)`, textOf(locked, pyprojectToml))
 	for _, name := range append(own, "pip", "setuptools", "wheel") {
 		allowed[distribution(name)+" "+have[distribution(name)]] = true
 	}

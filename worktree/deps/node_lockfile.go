@@ -20,8 +20,8 @@ const (
 	berryReceipt = ".yarn-state.yml"
 )
 
-// Matches implements Ecosystem. A pull changes the lockfile, and leaves node_modules as it was.
-func (n Node) Matches(d Dependencies, installed, locked string) bool {
+// nodeMatches reads what the package manager has recorded. A pull changes the lockfile, and leaves node_modules as it was.
+func nodeMatches(d Dependencies, installed, locked string) bool {
 	if d.Lockfile == "" {
 		return true
 	}
@@ -37,7 +37,7 @@ func (n Node) Matches(d Dependencies, installed, locked string) bool {
 		documents := strings.Split(lock, "\n---\n") // the first of two is about pnpm itself
 		return slices.Equal(receipt, strings.Fields(documents[len(documents)-1]))
 	case d.Lockfile == "yarn.lock" && has(berryReceipt):
-		return berryMatches(textOf(modules, berryReceipt), lock) && n.hasAllNamed(modules, locked)
+		return berryMatches(textOf(modules, berryReceipt), lock) && hasAllNamed(modules, locked)
 	case d.Lockfile == "yarn.lock" && has(yarnReceipt):
 		return yarnMatches(textOf(modules, yarnReceipt), lock)
 	case strings.HasSuffix(d.Lockfile, ".json"):
@@ -97,9 +97,7 @@ func npmMatches(project, lock string) bool {
 }
 
 func versionIn(pkg string) string {
-	var manifest struct{ Version string }
-	_ = json.Unmarshal([]byte(textOf(pkg, Node{}.Manifest())), &manifest) // a broken package has none
-	return manifest.Version
+	return readJSON[struct{ Version string }](pkg, packageFile).Version
 }
 
 func yarnMatches(receipt, lock string) bool {
@@ -120,9 +118,8 @@ func berryMatches(receipt, lock string) bool {
 }
 
 // hasAllNamed reports whether each dependency of a project's own manifest is there.
-func (n Node) hasAllNamed(modules, project string) bool {
-	var manifest struct{ Dependencies, DevDependencies map[string]string }
-	_ = json.Unmarshal([]byte(textOf(project, n.Manifest())), &manifest) // a broken one names none
+func hasAllNamed(modules, project string) bool {
+	manifest := readJSON[struct{ Dependencies, DevDependencies map[string]string }](project, packageFile)
 	names := slices.AppendSeq(slices.Collect(maps.Keys(manifest.Dependencies)), maps.Keys(manifest.DevDependencies))
 	return !slices.ContainsFunc(names, func(name string) bool { return !disk.Exists(filepath.Join(modules, name)) })
 }

@@ -1,0 +1,172 @@
+package deps
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"devtask/internal/disk"
+	"devtask/internal/proc"
+)
+
+// Worktree is a worktree in which commands are about to run.
+type Worktree struct {
+	// Checkout is the top of the user's files, and Tree that of the worktree.
+	Checkout, Tree string
+	// Dirs are the folders in which the commands start, from the top.
+	Dirs []string
+	// DirsWith lists, from the top, the folders that have a source file whose name
+	// matches a glob. It does not read the disk.
+	DirsWith func(glob string) []string
+	// ToolDir is a folder for files that go with this worktree, and are no part of it.
+	ToolDir string
+	// Env is what all the commands get. Commands are their text, with the variables that
+	// only some of them get.
+	Env      proc.Env
+	Commands []string
+}
+
+// Adaptation is what an ecosystem needs in a worktree.
+type Adaptation struct {
+	// Variables are NAME=value pairs.
+	Variables []string
+	// Live are the paths that the project reaches by leaving the checkout.
+	Live []string
+	// Files are to be made in the ToolDir.
+	Files []File
+	// Notice is for the user, or empty.
+	Notice string
+}
+
+// File is a file with this text, or a link if it has a Target.
+type File struct{ Path, Text, Target string }
+
+// counterpart is the worktree's place for one in the checkout, if it has one.
+func (w Worktree) counterpart(path string) (string, bool) {
+	rel, err := filepath.Rel(w.Checkout, disk.Resolve(path))
+	if err != nil || !filepath.IsLocal(rel) || w.inTree(path) {
+		return "", false
+	}
+	own := filepath.Join(w.Tree, rel)
+	return own, disk.Exists(own)
+}
+
+func (w Worktree) inTree(path string) bool { return disk.Within(w.Tree, path) }
+
+// pathsOutside lists the places outside the checkout that the manifests in these folders of the
+// tree name by relative paths, and those that the manifests there name in turn.
+func (w Worktree) pathsOutside(folders []string, named func(dir string) []string) []string {
+	const most = 1000
+	var found []string
+	note := func(read, base string, leaves func(rel string) bool) {
+		for _, rel := range named(read) {
+			path := filepath.Join(base, rel)
+			if !filepath.IsAbs(rel) && leaves(rel) && !slices.Contains(found, path) && disk.Exists(path) {
+				found = append(found, path)
+			}
+		}
+	}
+	for _, folder := range folders {
+		leaves := func(rel string) bool { return !filepath.IsLocal(filepath.Join(folder, rel)) }
+		note(filepath.Join(w.Tree, folder), filepath.Join(w.Checkout, folder), leaves)
+	}
+	for i := 0; i < min(len(found), most); i++ {
+		if !disk.Within(w.Checkout, found[i]) {
+			note(found[i], found[i], func(rel string) bool { return !filepath.IsLocal(rel) })
+		}
+	}
+	slices.Sort(found)
+	return found
+}
+
+// LoadsCode reports whether a variable lists places from which tools load code.
+func LoadsCode(variable string) bool {
+	switch variable {
+	case "PATH", "VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "PYTHONPATH", "MYPYPATH", "NODE_PATH", "GOWORK",
+		"LD_LIBRARY_PATH", "LIBRARY_PATH", "DYLD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY_PATH", "DYLD_FRAMEWORK_PATH",
+		"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "PKG_CONFIG_PATH", "CMAKE_PREFIX_PATH",
+		"CLASSPATH", "PERL5LIB", "RUBYLIB", "BUNDLE_GEMFILE":
+		return true
+	default:
+		return false
+	}
+}
+
+// Adapters lists the functions that each say what one tool needs in a worktree.
+func Adapters() []func(Worktree) (Adaptation, error) {
+	adapters := []func(Worktree) (Adaptation, error){separateCaches}
+	for _, e := range All() {
+		if e.code.adapt != nil {
+			adapters = append(adapters, e.code.adapt)
+		}
+	}
+	return adapters
+}
+
+// toolCache is a cache that holds the paths of a checkout, or that its tool would share with one.
+type toolCache struct {
+	// marker is the name of a file in the projects of its tool.
+	marker, variable string
+	// inProject is its usual place, for a cache that is safe to share if the user has chosen to: by the
+	// variable, or by this key in the marker. Any other lies outside the tree.
+	inProject, key string
+}
+
+func separateCaches(w Worktree) (adapted Adaptation, _ error) {
+	for _, cache := range []toolCache{
+		{marker: "go.mod", variable: "GOLANGCI_LINT_CACHE"},
+		{marker: "turbo.json", variable: "TURBO_CACHE_DIR", inProject: ".turbo/cache", key: `"cacheDir"`},
+		{marker: "turbo.jsonc", variable: "TURBO_CACHE_DIR", inProject: ".turbo/cache", key: `"cacheDir"`},
+	} {
+		folders := w.DirsWith(cache.marker)
+		hasKey := func(dir string) bool { return strings.Contains(textOf(w.Tree, dir, cache.marker), cache.key) }
+		isChosen := cache.inProject != "" &&
+			(w.Env.Get(cache.variable) != "" || slices.ContainsFunc(folders, hasKey))
+		if len(folders) > 0 && !isChosen {
+			dir := cmp.Or(cache.inProject, filepath.Join(w.ToolDir, strings.ToLower(cache.variable)))
+			adapted.Variables = append(adapted.Variables, cache.variable+"="+dir)
+		}
+	}
+	return adapted, nil
+}
+
+// isTaskFile is true of the files, beside the manifests that Adapt reads, in which a project names its siblings.
+func isTaskFile(name string) bool {
+	stem, _, _ := strings.Cut(strings.ToLower(strings.TrimPrefix(name, ".")), ".")
+	return strings.HasSuffix(name, ".mk") || slices.Contains([]string{
+		"makefile", "gnumakefile", "justfile", "taskfile", "mise", "package", "deno", "tsconfig", "cmakelists", "meson",
+		"compose", "docker-compose", "settings", "pom", "gemfile", "pipfile", "composer", "mix", "pubspec",
+		"build", "rakefile", "tox", "noxfile",
+	}, stem)
+}
+
+// NamedByTasks lists the paths outside the checkout that the commands name, or the task files where they start.
+func (w Worktree) NamedByTasks() []string {
+	var folders []string
+	for _, dir := range append([]string{"."}, w.Dirs...) {
+		if !slices.Contains(folders, dir) {
+			folders = append(folders, dir)
+		}
+	}
+	return w.pathsOutside(folders, func(dir string) []string {
+		var texts []string
+		if w.inTree(dir) {
+			texts = slices.Clone(w.Commands)
+		}
+		for _, entry := range disk.List(dir) {
+			if isTaskFile(entry.Name()) {
+				texts = append(texts, textOf(dir, entry.Name()))
+			}
+		}
+		return upwardPaths(strings.Join(texts, "\n"))
+	})
+}
+
+// upwardPaths finds the paths that start with ../ in a text, as far as the first name in each.
+func upwardPaths(text string) []string {
+	if !strings.Contains(text, "../") {
+		return nil
+	}
+	return captures(`(?:^|[^\w./]|[)}]/|-[A-Z])((?:\.\./)+[\pL\pN_.@+-]+)`, text)
+}
