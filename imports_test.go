@@ -38,7 +38,7 @@ var layers = [][]string{
 	{"worktree/checkout", "preserve/promote/forge", "sync/watch", "internal/gittest"},
 	{"worktree/deps", "internal/git", "internal/scan", "internal/jail", "preserve/apply/rewrite"},
 	{"internal/proc", "internal/disk", "internal/socket", "internal/emulator", "preserve/branchname"},
-	{"internal/text", "internal/crash", "internal/pathswap", "internal/pty"},
+	{"internal/text", "internal/crash", "internal/pathswap", "internal/pty", "internal/self"},
 }
 
 func layerOf(pkg string) int {

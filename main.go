@@ -4,6 +4,7 @@ package main
 import (
 	"os"
 
+	"devtask/task"
 	"devtask/ui/cli"
 )
 
@@ -11,6 +12,7 @@ import (
 var version string
 
 func main() {
+	task.RunRole() // the owner, the worker and the jail do not return
 	os.Exit(cli.Main(cli.Process{
 		Args:    os.Args,
 		Env:     os.Environ(),

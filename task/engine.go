@@ -7,23 +7,11 @@ package task
 
 import (
 	"context"
-	"os"
 
 	"devtask/config"
-	"devtask/internal/jail"
-	"devtask/task/live"
 	"devtask/task/plan"
 	"devtask/task/project"
-	"devtask/task/remote/worker"
 )
-
-// A stage in the jail, a detached call and a runner's far end start through a copy of this program,
-// whichever that is.
-func init() { //nolint:gochecknoinits // it must come before the program's own main
-	jail.Enter(os.Args)
-	worker.Enter(os.Args)
-	live.Own(os.Args, ApplyAfterPass)
-}
 
 // Options say where and how devtask was called.
 type Options = project.Options

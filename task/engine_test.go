@@ -13,8 +13,12 @@ import (
 	"devtask/task/record"
 )
 
-// This test's own program has no line for the jail in its main.
-func TestTheJailWorksInAnyProgram(t *testing.T) {
+func TestMain(m *testing.M) {
+	task.RunRole()
+	m.Run()
+}
+
+func TestTheJailWorksInAProgramThatCallsRunRole(t *testing.T) {
 	if err := jail.Available(); err != nil {
 		t.Skip(err)
 	}
@@ -30,8 +34,8 @@ func TestTheJailWorksInAnyProgram(t *testing.T) {
 	require.NoFileExists(t, filepath.Join(dir, "out"))
 }
 
-// Another module cannot name a type under internal, and must not need to.
-func TestAnotherModuleCanOpenAnEngine(t *testing.T) {
+// Another module cannot name a type under internal, and must not need to. This one does not call RunRole.
+func TestAnotherModuleRunsTasksAndIsRefusedTheRoles(t *testing.T) {
 	if testing.Short() {
 		t.Skip("this builds a program")
 	}
@@ -46,11 +50,15 @@ func TestAnotherModuleCanOpenAnEngine(t *testing.T) {
 import (
 	"context"
 	"fmt"
+	"os"
 
 	"devtask/task"
 )
 
 func main() {
+	if len(os.Args) > 1 {
+		panic("main was started again")
+	}
 	ctx := context.Background()
 	engine, err := task.Open(ctx, task.Options{})
 	if err != nil {
@@ -58,6 +66,14 @@ func main() {
 	}
 	jobs, _ := engine.Plan(ctx, []string{"t"}, nil)
 	fmt.Print(engine.Run(ctx, jobs, nil, nil)[0].Stages[0].Stdout)
+	_, err = engine.Detach(ctx, jobs, task.Detaching{})
+	fmt.Println(err)
+	for _, name := range []string{"remote", "jailed"} {
+		if jobs, err = engine.Plan(ctx, []string{name}, nil); err != nil {
+			panic(err)
+		}
+		fmt.Println(engine.Run(ctx, jobs, nil, nil)[0].Error)
+	}
 }
 `,
 	} {
@@ -69,11 +85,16 @@ func main() {
 	out, err := build.CombinedOutput()
 	require.NoError(t, err, string(out))
 
-	dir, env, remove := exampleRepository("tasks: {t: echo it ran}")
+	dir, env, remove := exampleRepository(`runners: {box: {command: [sh, -c]}}
+tasks: {t: echo it ran, remote: {run: 'true', runner: box}, jailed: {run: 'true', jail: true}}`)
 	defer remove()
 	program := exec.Command(filepath.Join(module, "other"))
 	program.Dir, program.Env = dir, env
 	out, err = program.CombinedOutput()
 	require.NoError(t, err, string(out))
-	require.Equal(t, "it ran\n", string(out))
+	const refusal = `.*its main does not call task.RunRole.*\n`
+	require.Regexp(t, `^it ran\ncannot start a devtask`+refusal+`cannot use the runner box`+refusal, string(out))
+	if jail.Available() == nil {
+		require.Regexp(t, `asks for the jail`+refusal+`$`, string(out))
+	}
 }

@@ -48,12 +48,6 @@ func (e *Engine) Attach(ctx context.Context, id record.ID) (*live.Feed, error) {
 	return live.Attach(ctx, e.Project, id)
 }
 
-// AttachOwn is Attach for a run that was started with a control, once its console has heard
-// of it.
-func (e *Engine) AttachOwn(ctx context.Context, control *live.Control, id record.ID) (*live.Feed, error) {
-	return control.Attach(ctx, e.Project, id)
-}
-
 // Stop acts as Ctrl-C on a run of any process, and returns once it is saved and torn down.
 // When hurry closes, the grace period ends; it may be nil.
 func (e *Engine) Stop(ctx context.Context, id record.ID, hurry <-chan struct{}) (record.Run, error) {

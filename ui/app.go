@@ -82,7 +82,7 @@ func newApp(ctx context.Context, options Options) *app {
 		a.board.Attach(options.Attached)
 		a.board.Estimate()
 		a.state = a.board.State()
-		a.show(screen.At(screen.Output, options.Attached.Run().ID))
+		a.show(screen.At(screen.Output, options.Attached.State().ID))
 	case options.Call != nil:
 		a.board.Estimate()
 		a.state = a.board.State()
@@ -262,6 +262,6 @@ func (a *app) isOver() bool {
 	if slices.ContainsFunc(a.calls, func(c *ownCall) bool { return !c.isOver }) {
 		return false
 	}
-	attachedIsOver := a.Attached != nil && a.state.Run(a.Attached.Run().ID).Status != record.Running
+	attachedIsOver := a.Attached != nil && a.state.Run(a.Attached.State().ID).Status != record.Running
 	return a.isLeaving || (attachedIsOver || a.Call != nil) && len(a.pageStack) <= 1
 }

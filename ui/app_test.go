@@ -12,6 +12,7 @@ import (
 	"devtask/task"
 	"devtask/task/live"
 	"devtask/task/record"
+	"devtask/task/run"
 	"devtask/ui/theme"
 )
 
@@ -44,7 +45,7 @@ func drawUntil(t *testing.T, a *app, holds func() bool) {
 func TestTheFooterHasAllNotesButAnOperationsOwnLines(t *testing.T) {
 	a := dashboard(t)
 	finish := make(chan struct{})
-	apply := func(ctx context.Context, _ *task.Engine, _ live.Console, _ *live.Control) ([]string, error) {
+	apply := func(ctx context.Context, _ *task.Engine, _ run.Console, _ *live.Control) ([]string, error) {
 		select {
 		case <-finish:
 		case <-ctx.Done():
@@ -52,8 +53,8 @@ func TestTheFooterHasAllNotesButAnOperationsOwnLines(t *testing.T) {
 		return []string{"Applied 2 files."}, nil
 	}
 	a.perform(&ownCall{heading: "Applied"}, apply)
-	watch := func(_ context.Context, console live.Console, _ *live.Control) ([]record.Run, error) {
-		console.Note("Run k3f9a2 is superseded.")
+	watch := func(_ context.Context, console run.Console, _ *live.Control) ([]record.Run, error) {
+		console.Show(run.Update{Note: "Run k3f9a2 is superseded."})
 		return nil, nil
 	}
 	a.start(&ownCall{}, watch)
@@ -75,9 +76,9 @@ func TestCtrlCQuitsWhileACallWhoseRunsAreOverWindsUp(t *testing.T) {
 	require.NoError(t, err)
 	over := jobs[0].Record()
 	over.Status = record.Interrupted
-	windUp := func(ctx context.Context, console live.Console, _ *live.Control) ([]record.Run, error) {
-		console.Begin(jobs)
-		console.Event(record.Event{Run: over.ID, Record: &over})
+	windUp := func(ctx context.Context, console run.Console, _ *live.Control) ([]record.Run, error) {
+		console.Show(run.Update{Plans: jobs})
+		console.Show(run.EventUpdate(record.Event{Run: over.ID, Record: &over}))
 		<-ctx.Done()
 		return nil, nil
 	}

@@ -8,6 +8,7 @@ import (
 	"devtask/task"
 	"devtask/task/live"
 	"devtask/task/record"
+	"devtask/task/run"
 	"devtask/ui/board"
 	"devtask/ui/dialog"
 	"devtask/ui/screen"
@@ -40,7 +41,7 @@ func (a *app) start(c *ownCall, run task.Call) {
 
 // launch plans jobs on a new look at the repository, and runs them.
 func (a *app) launch(c *ownCall, flags map[string]string, plan task.Planner) {
-	a.start(c, func(ctx context.Context, console live.Console, control *live.Control) ([]record.Run, error) {
+	a.start(c, func(ctx context.Context, console run.Console, control *live.Control) ([]record.Run, error) {
 		e, err := a.board.Reopen(ctx)
 		if err == nil {
 			e, err = e.With(flags)
@@ -55,7 +56,7 @@ func (a *app) launch(c *ownCall, flags map[string]string, plan task.Planner) {
 		if err != nil {
 			return nil, err
 		}
-		return e.CallApart(jobs...)(ctx, console, control)
+		return e.LeavableCallOf(jobs...)(ctx, console, control)
 	})
 }
 

@@ -12,16 +12,17 @@ import (
 	"devtask/task/live"
 	"devtask/task/plan"
 	"devtask/task/record"
+	"devtask/task/run"
 	"devtask/ui/dialog"
 	"devtask/ui/screen"
 )
 
 // operation acts on a result, and returns the lines that report it.
-type operation func(context.Context, *task.Engine, live.Console, *live.Control) ([]string, error)
+type operation func(context.Context, *task.Engine, run.Console, *live.Control) ([]string, error)
 
 // perform makes an engine call off the screen's goroutine, and then shows its lines.
 func (a *app) perform(c *ownCall, do operation) screen.Intent {
-	a.start(c, func(ctx context.Context, console live.Console, control *live.Control) ([]record.Run, error) {
+	a.start(c, func(ctx context.Context, console run.Console, control *live.Control) ([]record.Run, error) {
 		e, err := a.board.State().Engine.Reopen(ctx)
 		if err != nil {
 			return nil, err
@@ -68,7 +69,7 @@ func (a *app) apply(wanted screen.Apply) screen.Intent {
 		}
 		return b
 	}
-	write := func(ctx context.Context, e *task.Engine, _ live.Console, _ *live.Control) ([]string, error) {
+	write := func(ctx context.Context, e *task.Engine, _ run.Console, _ *live.Control) ([]string, error) {
 		done, err := e.Apply(ctx, wanted.Run.ID, wanted.Selection)
 		return plain.Applied(done), err
 	}
@@ -79,7 +80,7 @@ func (a *app) apply(wanted screen.Apply) screen.Intent {
 
 func (a *app) askToUndo(id record.ID) screen.Intent {
 	question := fmt.Sprintf("It takes the last apply of run %s out of your files. Your later edits stay.", id)
-	undo := func(ctx context.Context, e *task.Engine, _ live.Console, _ *live.Control) ([]string, error) {
+	undo := func(ctx context.Context, e *task.Engine, _ run.Console, _ *live.Control) ([]string, error) {
 		done, err := apply.Undo(ctx, e.Project, id)
 		return plain.Undone(done), err
 	}
@@ -90,7 +91,7 @@ func (a *app) askToUndo(id record.ID) screen.Intent {
 
 func (a *app) askToDiscard(id record.ID) screen.Intent {
 	question := fmt.Sprintf("Drop the result of run %s? You will be told how to get it back.", id)
-	discard := func(ctx context.Context, e *task.Engine, _ live.Console, _ *live.Control) ([]string, error) {
+	discard := func(ctx context.Context, e *task.Engine, _ run.Console, _ *live.Control) ([]string, error) {
 		done, err := e.Discard(ctx, id)
 		return plain.Discarded(done), err
 	}
@@ -100,7 +101,7 @@ func (a *app) askToDiscard(id record.ID) screen.Intent {
 func (a *app) askToPromote(id record.ID) screen.Intent {
 	const question = "Verify the result and, only if it passes, push it and open a pull request?"
 	promote := func(
-		ctx context.Context, e *task.Engine, console live.Console, control *live.Control,
+		ctx context.Context, e *task.Engine, console run.Console, control *live.Control,
 	) ([]string, error) {
 		done, err := e.Promote(ctx, id, false, console.Borrow, func(job plan.Planned) {
 			e.Run(ctx, []plan.Planned{job}, console, control)

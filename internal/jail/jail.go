@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"devtask/internal/proc"
+	"devtask/internal/self"
 )
 
 const (
@@ -24,8 +25,8 @@ func Prefix(writable []string) ([]string, error) {
 	if err := Available(); err != nil {
 		return nil, err
 	}
-	self, err := os.Executable()
-	return slices.Concat([]string{self, verb}, writable, []string{"--"}), err
+	program, err := self.Path()
+	return slices.Concat([]string{program, verb}, writable, []string{"--"}), err
 }
 
 // Enter returns at once unless args came from Prefix, and then never.

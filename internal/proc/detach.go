@@ -1,7 +1,7 @@
 package proc
 
 import (
-	"io"
+	"net"
 	"os"
 	"syscall"
 
@@ -11,9 +11,8 @@ import (
 // Detached is a process that outlives devtask, in a session of its own.
 type Detached struct {
 	pid int
-	// Input and Output are its stdin and stdout. The caller closes them.
-	Input  io.WriteCloser
-	Output io.ReadCloser
+	// Conn is a Unix socket to its stdin and stdout. The caller closes it.
+	Conn net.Conn
 }
 
 // Detach starts such a process. It has no terminal, and its errors go nowhere. It finds
@@ -25,18 +24,12 @@ func (r *Runner) Detach(argv []string, env Env, forStages *os.File) (*Detached, 
 	if err != nil {
 		return nil, err
 	}
-	stdin, input, err := os.Pipe()
+	conn, theirs, err := socketPair()
 	if err != nil {
 		return nil, err
 	}
-	w.own(stdin)
-	output, stdout, err := os.Pipe()
-	if err != nil {
-		_ = input.Close()
-		return nil, err
-	}
-	w.own(stdout)
-	files := []uintptr{stdin.Fd(), stdout.Fd(), null.Fd()}
+	w.own(theirs)
+	files := []uintptr{theirs.Fd(), theirs.Fd(), null.Fd()}
 	if forStages != nil {
 		files = append(files, forStages.Fd())
 	}
@@ -46,11 +39,29 @@ func (r *Runner) Detach(argv []string, env Env, forStages *os.File) (*Detached, 
 	})
 	forking.Unlock()
 	if err != nil {
-		_ = input.Close()
-		_ = output.Close()
+		_ = conn.Close()
 		return nil, err
 	}
-	return &Detached{pid: pid, Input: input, Output: output}, nil
+	return &Detached{pid: pid, Conn: conn}, nil
+}
+
+func socketPair() (ours net.Conn, theirs *os.File, err error) {
+	syscall.ForkLock.RLock() // macOS has no SOCK_CLOEXEC
+	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err == nil {
+		syscall.CloseOnExec(fds[0])
+		syscall.CloseOnExec(fds[1])
+	}
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		return nil, nil, err
+	}
+	file, theirs := os.NewFile(uintptr(fds[0]), "socket"), os.NewFile(uintptr(fds[1]), "socket")
+	defer file.Close()
+	if ours, err = net.FileConn(file); err != nil {
+		_ = theirs.Close()
+	}
+	return ours, theirs, err
 }
 
 // DetachedInput is the file that Detach was given for this process.
@@ -59,9 +70,6 @@ func DetachedInput() *os.File {
 	syscall.CloseOnExec(fd)
 	return os.NewFile(fd, "stdin")
 }
-
-// Interrupt acts as Ctrl-C would. It must come before Release.
-func (d *Detached) Interrupt() { _ = syscall.Kill(d.pid, syscall.SIGINT) }
 
 // Release lets the process end without becoming a zombie.
 func (d *Detached) Release() { go d.Wait() }

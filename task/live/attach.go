@@ -2,7 +2,6 @@ package live
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"net"
@@ -21,33 +20,23 @@ import (
 	"devtask/task/sweep"
 )
 
-// answerPatience is how long an owner has for its first news.
-const answerPatience = 5 * time.Second
-
-// Attach follows a run of this call.
-func (c *Control) Attach(ctx context.Context, proj *project.Project, id record.ID) (*Feed, error) {
-	if c.hub.find(id) == nil { // it is tethered
-		return Attach(ctx, proj, id)
-	}
-	ours, theirs := net.Pipe()
-	go c.serve(theirs)
-	return follow(ctx, proj, ours, order{Run: id})
-}
+// answerTimeout is how long an owner has for its first response.
+const answerTimeout = 5 * time.Second
 
 // Attach follows a run of any process. The feed of one that is over has only its record.
 func Attach(ctx context.Context, proj *project.Project, id record.ID) (*Feed, error) {
-	return connect(ctx, proj, order{Run: id})
+	return connect(ctx, proj, request{Run: id})
 }
 
-func connect(ctx context.Context, proj *project.Project, request order) (*Feed, error) {
-	id := request.Run
-	conn, err := socket.Dial(proj.Home.Path(socketsName), string(id))
+func connect(ctx context.Context, proj *project.Project, first request) (*Feed, error) {
+	id := first.Run
+	conn, err := socket.Dial(proj.Home.Path(socketsDir), string(id))
 	switch {
 	case err == nil:
 		crash.Point("after connecting to an owner")
-		return follow(ctx, proj, conn, request)
+		return follow(ctx, proj, conn, first)
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED):
-		return ended(proj, id)
+		return withoutOwner(proj, id)
 	case errors.Is(err, socket.ErrForbidden) || errors.Is(err, fs.ErrPermission):
 		return nil, record.CodeRefused.Errorf("%v: it is in the jail, or is another user's", socket.ErrForbidden)
 	default:
@@ -55,8 +44,8 @@ func connect(ctx context.Context, proj *project.Project, request order) (*Feed, 
 	}
 }
 
-// ended is the feed of a run that nobody listens for.
-func ended(proj *project.Project, id record.ID) (*Feed, error) {
+// withoutOwner is the feed of a run that no socket answers for.
+func withoutOwner(proj *project.Project, id record.ID) (*Feed, error) {
 	run, err := proj.Load(id)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -68,39 +57,32 @@ func ended(proj *project.Project, id record.ID) (*Feed, error) {
 			"It may be that of an older devtask, or of another machine. "+
 			"Stop it in its own terminal; to read along: devtask logs %[1]s --follow", id)
 	}
-	f := &Feed{run: run, done: make(chan struct{})}
-	close(f.done)
-	return f, nil
+	return finishedFeed(run), nil
 }
 
 // follow asks an owner for one of its runs.
-func follow(ctx context.Context, proj *project.Project, conn net.Conn, request order) (*Feed, error) {
-	id := request.Run
-	request.Version = wireVersion
-	in := json.NewDecoder(conn)
-	_ = conn.SetDeadline(time.Now().Add(answerPatience))
-	keepOpen := context.AfterFunc(ctx, func() { _ = conn.Close() })
-	var first news
-	err := json.NewEncoder(conn).Encode(request)
-	if err == nil {
-		err = in.Decode(&first)
-	}
-	isOpen := keepOpen()
-	if isOpen && err == nil && first.Refusal == "" {
+func follow(ctx context.Context, proj *project.Project, conn net.Conn, first request) (*Feed, error) {
+	id, owner := first.Run, newClient(conn)
+	first.Version = protocolVersion
+	_ = conn.SetDeadline(time.Now().Add(answerTimeout))
+	keepOpen := context.AfterFunc(ctx, owner.close)
+	owner.send(first)
+	answer, err := owner.receive()
+	if keepOpen() && err == nil && answer.Refusal == "" {
 		_ = conn.SetDeadline(time.Time{})
-		return newFeed(proj, conn, in, first), nil
+		return newFeed(proj, owner, State{}.With(answer.Update)), nil
 	}
-	_ = conn.Close()
+	owner.close()
 	switch {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
-	case first.Refusal != "":
-		return nil, record.CodeRefused.Errorf("%s", first.Refusal)
+	case answer.Refusal != "":
+		return nil, record.CodeRefused.Errorf("%s", answer.Refusal)
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return nil, record.CodeRefused.Errorf(
 			"the devtask of run %s does not answer. If it is suspended, bring it back with fg", id)
 	}
-	return ended(proj, id)
+	return withoutOwner(proj, id)
 }
 
 // Find is the run that a name or the start of an id means, also one that still waits for its turn.
@@ -109,7 +91,7 @@ func Find(proj *project.Project, prefix string) (record.ID, error) {
 	if err == nil || prefix == "" {
 		return run.ID, err
 	}
-	queued := slices.DeleteFunc(socket.Names(proj.Home.Path(socketsName)), func(name string) bool {
+	queued := slices.DeleteFunc(socket.Names(proj.Home.Path(socketsDir)), func(name string) bool {
 		return !strings.HasPrefix(name, prefix) || slices.Contains(proj.Store.IDs(), record.ID(name))
 	})
 	switch len(queued) {
@@ -124,7 +106,7 @@ func Find(proj *project.Project, prefix string) (record.ID, error) {
 // Stop acts as Ctrl-C on a run, and returns once it is saved and torn down. When hurry
 // closes, the run's grace period ends.
 func Stop(ctx context.Context, proj *project.Project, id record.ID, hurry <-chan struct{}) (record.Run, error) {
-	f, err := connect(ctx, proj, order{Run: id, IsStop: true})
+	f, err := connect(ctx, proj, request{Run: id, IsStop: true})
 	if err != nil {
 		return record.Run{}, err
 	}
@@ -138,11 +120,11 @@ func Stop(ctx context.Context, proj *project.Project, id record.ID, hurry <-chan
 			f.Hurry()
 			hurry = nil
 		case <-ctx.Done():
-			return f.Run(), context.Cause(ctx)
+			return f.State().Run, context.Cause(ctx)
 		}
 	}
-	if f.Run().Status != record.Orphaned {
-		return f.Run(), nil
+	if f.State().Status != record.Orphaned {
+		return f.State().Run, nil
 	}
 	sweep.RecoverOrphans(ctx, proj)
 	return proj.Load(id)

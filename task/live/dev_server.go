@@ -8,6 +8,7 @@ import (
 	"devtask/internal/text"
 	"devtask/task/plan"
 	"devtask/task/record"
+	"devtask/task/run"
 )
 
 // isNamedLikeServer reports whether a task seems to run until it is stopped, and to
@@ -23,10 +24,10 @@ func isNamedLikeServer(task string) bool {
 }
 
 // noteServers tells the user who expects a reload on each save that none will come.
-func noteServers(planned []plan.Planned, console Console) {
+func noteServers(planned []plan.Planned, console run.Console) {
 	for _, p := range planned {
 		if p.Kind == record.KindRun && p.Place.Isolated && p.Place.Repo == "" && isNamedLikeServer(p.Task) {
-			console.Note(fmt.Sprintf(
+			showNotes(console, fmt.Sprintf(
 				"%s runs on a copy of your files, and will not see later edits. To run it in your checkout: %s",
 				p.Task, text.Quote("devtask", "-i", p.Task)))
 		}

@@ -1,112 +1,144 @@
 package live
 
 import (
-	"encoding/json"
+	"context"
 	"errors"
-	"io"
-	"maps"
 	"net"
 	"sync"
 	"time"
 
 	"devtask/task/project"
 	"devtask/task/record"
+	"devtask/task/run"
 	"devtask/task/stage"
 	"devtask/worktree"
 )
 
-const ordersQueued = 1024
+// State is a run's record, with what only a live run has.
+type State struct {
+	record.Run
+	// Progress is the line of the step that is under way, if it has one.
+	Progress string
+	Screens  map[string]*stage.Screen
+}
 
-// Feed is a viewer's end of a run. No method waits for the owner.
+// With is the state after an update.
+func (s State) With(u run.Update) State {
+	for _, e := range u.Events {
+		s.Run, s.Progress = s.After(e), ""
+	}
+	if u.Progress != nil {
+		s.Progress = *u.Progress
+	}
+	s.Screens = mergeScreens(s.Screens, u.Screens)
+	return s
+}
+
+// AsUpdate is the update that leads to this state from any earlier one.
+func (s State) AsUpdate() run.Update {
+	whole := record.Event{Version: record.Version, Run: s.ID, Record: &s.Run}
+	return run.Update{Run: s.ID, Events: []record.Event{whole}, Progress: &s.Progress, Screens: s.Screens}
+}
+
+// Screen is nil unless the stage is running and takes keys.
+func (s State) Screen(name string) *stage.Screen {
+	if s.Status != record.Running {
+		return nil
+	}
+	return s.Screens[name]
+}
+
+// Input sends the user's keys to one run. No method waits for the run or its owner.
+type Input struct {
+	run  record.ID
+	send func(request) bool
+}
+
+// Type sends keys to a stage. It reports false if they cannot be queued.
+func (in *Input) Type(name string, keys []byte) bool { return in.sendKeys(name, keys, false) }
+
+// Paste is Type for text that the stage should not take for keys.
+func (in *Input) Paste(name string, text []byte) bool { return in.sendKeys(name, text, true) }
+
+func (in *Input) sendKeys(name string, keys []byte, isPaste bool) bool {
+	fits := len(keys) < maxRequest/2 // they grow in JSON
+	return fits && in.send(request{Run: in.run, Stage: name, Keys: keys, IsPaste: isPaste})
+}
+
+// Resize gives a stage's terminal a size. Of several viewers, the last one wins.
+func (in *Input) Resize(name string, columns, rows int) {
+	in.send(request{Run: in.run, Stage: name, Columns: columns, Rows: rows})
+}
+
+// Cancel acts as Ctrl-C on the run.
+func (in *Input) Cancel() { in.send(request{Run: in.run, Cancel: true}) }
+
+// Hurry acts as a second Ctrl-C.
+func (in *Input) Hurry() { in.send(request{Run: in.run, Hurry: true}) }
+
+// Feed is a viewer's connection to a run.
 type Feed struct {
-	conn    net.Conn
-	orders  chan order
+	*Input
+	// owner is nil for a run that was over already.
+	owner   *client
 	changed chan struct{}
 	done    chan struct{}
 
-	mu       sync.Mutex
-	run      record.Run
-	progress string
-	screens  map[string]*stage.Screen
+	mu    sync.Mutex
+	state State
 }
 
-// newFeed goes on from an owner's first news, and takes the rest from in.
-func newFeed(proj *project.Project, conn net.Conn, in *json.Decoder, first news) *Feed {
+// newFeed goes on from the state in an owner's first response.
+func newFeed(proj *project.Project, owner *client, first State) *Feed {
 	f := &Feed{
-		conn: conn, orders: make(chan order, ordersQueued), changed: make(chan struct{}, 1), done: make(chan struct{}),
-		screens: map[string]*stage.Screen{},
+		Input: &Input{run: first.ID, send: owner.enqueue}, owner: owner, state: first,
+		changed: make(chan struct{}, 1), done: make(chan struct{}),
 	}
-	f.take(first)
-	go f.read(in, proj)
-	go f.write(json.NewEncoder(conn))
+	notify(f.changed)
+	go f.read(proj)
+	go owner.sendQueued(f.done)
 	return f
 }
 
-func (f *Feed) take(latest news) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for _, e := range latest.Events {
-		f.run = f.run.After(e)
+func finishedFeed(final record.Run) *Feed {
+	f := &Feed{
+		Input: &Input{send: func(request) bool { return false }}, state: State{Run: final}, done: make(chan struct{}),
 	}
-	f.progress = latest.Progress
-	maps.Copy(f.screens, latest.Screens)
-	select {
-	case f.changed <- struct{}{}:
-	default:
-	}
+	close(f.done)
+	return f
 }
 
-func (f *Feed) read(in *json.Decoder, proj *project.Project) {
+func (f *Feed) update(u run.Update) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.state = f.state.With(u)
+	notify(f.changed)
+}
+
+func (f *Feed) read(proj *project.Project) {
 	defer close(f.done)
 	defer f.Close()
-	var err error
-	for err == nil {
-		var latest news
-		if err = in.Decode(&latest); err == nil {
-			f.take(latest)
-		}
+	next, err := f.owner.receive()
+	for ; err == nil; next, err = f.owner.receive() {
+		f.update(next.Update)
 	}
-	run := f.Run()
-	hasViewerLeft := errors.Is(err, net.ErrClosed) || errors.Is(err, io.ErrClosedPipe)
-	if run.Status != record.Running || hasViewerLeft {
+	last := f.State()
+	if hasViewerLeft := errors.Is(err, net.ErrClosed); hasViewerLeft || last.Status != record.Running {
 		return
 	}
 	// The owner has ended, or was killed; its lease may outlast its socket by a moment.
 	for range 100 {
-		if !worktree.Alive(proj.Home, string(run.ID)) {
+		if !worktree.Alive(proj.Home, string(last.ID)) {
 			break
 		}
 		time.Sleep(10 * time.Millisecond)
 	}
-	last, err := proj.Load(run.ID)
+	stored, err := proj.Load(last.ID)
 	if err != nil { // it was still waiting for its turn
-		last = run.Settled()
-		last.Status = record.Interrupted
+		stored = last.Settled()
+		stored.Status = record.Interrupted
 	}
-	f.take(news{Events: []record.Event{{Record: &last}}})
-}
-
-func (f *Feed) write(out *json.Encoder) {
-	for {
-		select {
-		case o := <-f.orders:
-			_ = out.Encode(o) // read hears of the end
-		case <-f.done:
-			return
-		}
-	}
-}
-
-func (f *Feed) send(o order) bool {
-	if len(o.Keys) >= longestOrder/2 { // they grow in JSON
-		return false
-	}
-	select {
-	case f.orders <- o:
-		return true
-	default:
-		return false
-	}
+	f.update(State{Run: stored}.AsUpdate())
 }
 
 // Changed gets a value after any change.
@@ -115,52 +147,29 @@ func (f *Feed) Changed() <-chan struct{} { return f.changed }
 // Done is closed once nothing more will come.
 func (f *Feed) Done() <-chan struct{} { return f.done }
 
-// Run is the record as it is now.
-func (f *Feed) Run() record.Run {
+// State is the run as it is now.
+func (f *Feed) State() State {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.run
+	return f.state
 }
 
-// Progress is the line of the step that is under way, if it has one.
-func (f *Feed) Progress() string {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.progress
-}
-
-// Screen is nil unless the stage is running and takes keys.
-func (f *Feed) Screen(name string) *stage.Screen {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.run.Status != record.Running {
-		return nil
+// Forward shows the run after each change, as a console would be shown it, until the feed or ctx ends.
+func (f *Feed) Forward(ctx context.Context, show func(run.Update)) {
+	for isLive := true; isLive; show(f.State().AsUpdate()) {
+		select {
+		case <-f.changed:
+		case <-f.done:
+			isLive = false
+		case <-ctx.Done():
+			return
+		}
 	}
-	return f.screens[name]
 }
-
-// Type sends keys to a stage. It reports false if they cannot be queued.
-func (f *Feed) Type(name string, keys []byte) bool { return f.send(order{Stage: name, Keys: keys}) }
-
-// Paste is Type for text that the stage should not take for keys.
-func (f *Feed) Paste(name string, text []byte) bool {
-	return f.send(order{Stage: name, Keys: text, IsPaste: true})
-}
-
-// Resize gives a stage's terminal a size. Of several viewers, the last has its way.
-func (f *Feed) Resize(name string, columns, rows int) {
-	f.send(order{Stage: name, Columns: columns, Rows: rows})
-}
-
-// Cancel acts as Ctrl-C on the run.
-func (f *Feed) Cancel() { f.send(order{Cancel: true}) }
-
-// Hurry acts as a second Ctrl-C.
-func (f *Feed) Hurry() { f.send(order{Hurry: true}) }
 
 // Close leaves the run to go on.
 func (f *Feed) Close() {
-	if f.conn != nil {
-		_ = f.conn.Close()
+	if f.owner != nil {
+		f.owner.close()
 	}
 }

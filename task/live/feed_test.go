@@ -11,6 +11,7 @@ import (
 	"devtask/task/plan"
 	"devtask/task/project"
 	"devtask/task/record"
+	"devtask/task/run"
 )
 
 // feedOfQueuedRun follows a run of this process that still waits for its turn.
@@ -20,9 +21,12 @@ func feedOfQueuedRun(t *testing.T) *Feed {
 	proj, err := project.Open(t.Context(), project.Options{Dir: sandbox.Dir, Env: sandbox.Env, Procs: proc.NewRunner()})
 	require.NoError(t, err)
 	control := NewControl()
-	_, forget := control.track(t.Context(), []plan.Plan{{ID: "queued"}})
-	t.Cleanup(forget)
-	feed, err := control.Attach(t.Context(), proj, "queued")
+	plans := []plan.Plan{{ID: "queued"}}
+	control.track(t.Context(), plans, run.NoConsole{})
+	stop, err := listen(proj, plans, control)
+	require.NoError(t, err)
+	t.Cleanup(stop)
+	feed, err := Attach(t.Context(), proj, "queued")
 	require.NoError(t, err)
 	t.Cleanup(feed.Close)
 	return feed
@@ -32,13 +36,13 @@ func TestAViewerThatLeavesDoesNotTakeTheRunForInterrupted(t *testing.T) {
 	feed := feedOfQueuedRun(t)
 	feed.Close()
 	<-feed.Done()
-	require.Equal(t, record.Running, feed.Run().Status)
+	require.Equal(t, record.Running, feed.State().Status)
 }
 
 // The owner would hang up on such a line, and the viewer would take it for dead.
-func TestInputThatIsTooLongForAnOrderIsRefused(t *testing.T) {
+func TestInputThatIsTooLongForARequestIsRefused(t *testing.T) {
 	feed := feedOfQueuedRun(t)
-	tooLong := bytes.Repeat([]byte("x"), longestOrder)
+	tooLong := bytes.Repeat([]byte("x"), maxRequest)
 	require.False(t, feed.Paste("stage", tooLong))
 	require.False(t, feed.Type("stage", tooLong))
 	require.True(t, feed.Type("stage", []byte("x")))

@@ -1,5 +1,9 @@
-// Package live is the owner of a call: it runs the call's plans side by side, lets the
-// user step in, and plans them anew for each round of --watch.
+// Package live runs the plans of a call side by side, and lets other processes follow, type to and
+// stop its runs. The process that does so is the call's owner: the user's own devtask, or a copy of
+// it that can outlive the terminal.
+//
+// Start with Run. Watch repeats that after each save, start.go and owner.go move it into a copy, and
+// protocol.go has all the messages between an owner and other processes.
 package live
 
 import (
@@ -17,18 +21,17 @@ import (
 	"devtask/task/sweep"
 )
 
-// Console is whoever watches a call. Its methods are called from many goroutines, and
-// must not block for long.
-type Console interface {
-	run.Console
-	// Begin announces the runs that are about to start.
-	Begin([]plan.Planned)
-	// Note is a message about the call, and not about one of its runs.
-	Note(message string)
-	// Idle says that a round of --watch is over, and the next waits for a save.
-	Idle()
-	// HasPanes is asked after Begin. If so, a stage that takes input gets a terminal of its own.
-	HasPanes() bool
+// Applier applies a run that has passed to the checkout. It returns the record as it is then, and the
+// paths that it wrote.
+type Applier func(context.Context, *project.Project, record.Run) (record.Run, []string)
+
+// ifAsked applies a run that has passed under --apply, and has something to apply.
+func (apply Applier) ifAsked(ctx context.Context, p plan.Plan, proj *project.Project, run record.Run) record.Run {
+	if p.IsApplied() && proj.Caller == nil && run.Passed() &&
+		(run.HasChanges() || run.Result.HasMoreThanFiles() || run.Outputs.CanBeApplied()) {
+		run, _ = apply(ctx, proj, run)
+	}
+	return run
 }
 
 var errFailFast = errors.New("another task failed")
@@ -37,7 +40,7 @@ var errFailFast = errors.New("another task failed")
 // saved and every worktree torn down, also after ctx was cancelled.
 func Run(
 	ctx context.Context, proj *project.Project, planned []plan.Planned,
-	console Console, control *Control, apply Applier,
+	console run.Console, control *Control, apply Applier,
 ) []record.Run {
 	plans := make([]plan.Plan, len(planned))
 	for i, p := range planned {
@@ -48,53 +51,72 @@ func Run(
 		}
 	}
 	ctx, stop := context.WithCancelCause(ctx)
-	contexts, forget := control.track(ctx, plans)
-	defer forget()
-	console = hubConsole{console, &control.hub}
-	console.Begin(planned)
+	console = tee{console, control.publish}
+	contexts := control.track(ctx, plans, console)
+	hasPanes := control.HasPanes && !isInspection(planned)
+	if len(planned) > 0 {
+		console.Show(run.Update{Plans: planned})
+	}
 	noteServers(planned, console)
 	stopListening, err := listen(proj, plans, control)
 	defer stopListening()
-	if err != nil && console.HasPanes() {
-		console.Note(fmt.Sprintf("attach and stop cannot reach this run: %v.", err))
-	}
-	noteAll := func(notes []string) {
-		for _, note := range notes {
-			console.Note(note)
-		}
+	if err != nil && hasPanes {
+		showNotes(console, fmt.Sprintf("attach and stop cannot reach this run: %v.", err))
 	}
 	call := run.NewCall(ctx, console, control.hurryOf)
 	call.Apply = apply.ifAsked
-	if console.HasPanes() {
-		call.Panes = &control.hub
+	if hasPanes {
+		call.Panes = panes{control, console}
 	}
 	call.Expect(planned)
 	defer call.Wait()
 	defer stop(nil)
 
-	var chores sync.WaitGroup
+	var maintenance sync.WaitGroup
 	if slices.ContainsFunc(planned, isIsolated) && proj.Repo != nil {
-		chores.Go(func() { _, _ = proj.Repo.GitConfig() }) // the runs will ask for it, and hear of an error
+		maintenance.Go(func() { _, _ = proj.Repo.GitConfig() }) // the runs will ask for it, and report an error
 	}
-	noteAll(sweep.RecoverOrphans(ctx, proj).Notes())
-	chores.Go(func() {
-		socket.Tidy(proj.Home.Path(socketsName))
-		noteAll(sweep.Beside(ctx, proj, plans))
+	showNotes(console, sweep.RecoverOrphans(ctx, proj).Notes()...)
+	maintenance.Go(func() {
+		socket.Tidy(proj.Home.Path(socketsDir))
+		showNotes(console, sweep.Beside(ctx, proj, plans)...)
 	})
 
 	settings := proj.Settings()
-	runs := sideBySide(contexts, planned, widthsOf(proj, planned), console, control.cancel, func(i int) record.Run {
+	runs := sideBySide(contexts, planned, widthsOf(proj, planned), hasPanes, control.cancel, func(i int) record.Run {
 		run := run.Run(contexts[i], planned[i].Plan, planned[i].Project, call)
-		control.hub.over(run.ID)
+		control.finish(run.ID)
 		if settings.FailFast && run.Status != record.Pass && run.Status != record.Interrupted {
 			stop(errFailFast)
 		}
 		return run
 	})
-	noteAll(call.Disconnect())
-	chores.Wait()
-	noteAll(sweep.After(ctx, proj, plans, runs))
+	showNotes(console, call.Disconnect()...)
+	maintenance.Wait()
+	showNotes(console, sweep.After(ctx, proj, plans, runs)...)
 	return runs
 }
 
 func isIsolated(p plan.Planned) bool { return p.Place.Isolated }
+
+// isInspection reports whether a call is a shell, which gets the whole terminal and no pane.
+func isInspection(planned []plan.Planned) bool {
+	return len(planned) > 0 && planned[0].Kind == record.KindInspect
+}
+
+func showNotes(console run.Console, notes ...string) {
+	for _, note := range notes {
+		console.Show(run.Update{Note: note})
+	}
+}
+
+// tee is a console whose updates go to a function first.
+type tee struct {
+	run.Console
+	also func(run.Update)
+}
+
+func (t tee) Show(u run.Update) {
+	t.also(u)
+	t.Console.Show(u)
+}

@@ -3,87 +3,126 @@ package live
 import (
 	"context"
 	"encoding/json"
+	"math"
 	"os"
-	"os/signal"
+	"sync"
 	"syscall"
 
 	"devtask/internal/proc"
 	"devtask/task/plan"
 	"devtask/task/project"
 	"devtask/task/record"
+	"devtask/task/run"
+	"devtask/task/stage"
 )
 
-// Own returns at once unless args came from startOwner, and then never.
-func Own(args []string, apply Applier) {
-	if len(args) != 2 || args[1] != ownerVerb {
-		return
+// OwnerArg is the only argument of a process that is to call RunOwner.
+const OwnerArg = "--own-detached-call"
+
+// owner is a process that runs one call for its starter. It is the console of that call.
+type owner struct {
+	run.NoConsole
+	procs     *proc.Runner
+	signals   proc.Signals
+	control   *Control
+	next      func() (request, bool)
+	responses *outbox
+	spec      callSpec
+	streams   stage.Streams
+}
+
+// RunOwner runs the call that the starter sends on stdin.
+func RunOwner(apply Applier) {
+	o := &owner{
+		procs: proc.NewRunner(), control: NewControl(),
+		next: requestReader(os.Stdin, math.MaxInt), responses: newOutbox(),
 	}
-	control := NewControl()
-	ctx, stop := control.onSignals()
-	console := newOwnerConsole(ctx, os.Stdout)
-	orders := json.NewDecoder(os.Stdin)
-	var h handover
-	if orders.Decode(&h) != nil || h.Version != wireVersion || orders.Decode(&console.size) != nil {
-		console.finish(report{
-			Problem: record.CodeInfra.Errorf("devtask was replaced by another version just now; try again"),
-		})
-		os.Exit(1)
+	ctx, signals := o.procs.HandleSignals(syscall.SIGHUP, syscall.SIGQUIT)
+	o.signals, o.control.HasPanes = signals, true
+	context.AfterFunc(signals.Hurry, o.control.Hurry)
+	var writing sync.WaitGroup
+	writing.Go(func() { o.responses.writeTo(os.Stdout) })
+	o.responses.add(o.run(ctx, apply))
+	o.responses.close()
+	writing.Wait()
+}
+
+// run returns the last response.
+func (o *owner) run(ctx context.Context, apply Applier) response {
+	first, ok := o.next()
+	if !ok || json.Unmarshal(first.Start, &o.spec) != nil || o.spec.Version != protocolVersion {
+		return response{Problem: record.CodeInfra.Errorf("devtask was replaced by another version just now; try again")}
 	}
-	if h.HasInput {
-		console.input = proc.DetachedInput()
+	o.streams = stage.Streams{Columns: first.Columns, Rows: first.Rows}
+	if o.spec.HasInput {
+		o.streams.Stdin = proc.DetachedInput()
 	}
-	proj, planned, err := h.open(ctx)
+	proj, planned, err := o.spec.open(ctx, o.procs)
 	if err != nil {
-		console.finish(report{Problem: record.Classify(err, record.CodeInfra)})
-		os.Exit(1)
+		return response{Problem: record.Classify(err, record.CodeInfra)}
 	}
-	if h.Bond == tethered {
-		console.begun = func() { go control.heed(orders, proj.Procs, stop) }
-	} else {
+	if o.spec.IsDetached {
 		proc.CloseInherited()
-		console.await(planned, widthsOf(proj, planned))
 	}
-	runs := Run(ctx, proj, planned, console, control, apply)
-	console.finish(report{Ready: true, Runs: runs})
-	os.Exit(0)
+	return response{Done: true, Results: Run(ctx, proj, planned, o, o.control, apply)}
 }
 
-// onSignals lets no signal end the process before it has saved.
-func (c *Control) onSignals() (context.Context, context.CancelCauseFunc) {
-	ctx, stop := context.WithCancelCause(context.Background())
-	received := make(chan os.Signal, 16)
-	signal.Notify(received, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGPIPE)
-	go func() {
-		for s := range received {
-			switch number, _ := s.(syscall.Signal); {
-			case number == syscall.SIGPIPE: // whoever started the call has gone
-			case ctx.Err() == nil:
-				stop(proc.Interrupt{Signal: number})
-			case number == syscall.SIGINT || number == syscall.SIGQUIT:
-				c.Hurry()
-			}
+func (o *owner) Show(u run.Update) {
+	if u.Plans != nil { // from now on the control knows the runs that a request may name
+		go o.serveStarter()
+	} else {
+		o.responses.add(response{Update: u})
+	}
+}
+
+func (o *owner) Streams(record.ID, string) stage.Streams { return o.streams }
+
+// serveStarter carries out the starter's requests. If they end without a Leave, its terminal has
+// gone, and a call that is not detached stops and saves.
+func (o *owner) serveStarter() {
+	resume := func() {}
+	defer func() { resume() }()
+	for r, more := o.next(); more; r, more = o.next() {
+		switch {
+		case r.Leave:
+			return
+		case r.Pause:
+			resume()
+			resumed := make(chan struct{})
+			resume = sync.OnceFunc(func() { close(resumed) })
+			go o.procs.PauseWhile(func() { <-resumed })
+		case r.Resume:
+			resume()
+		case r.Signal != 0:
+			o.signals.Stop(proc.Interrupt{Signal: r.Signal})
+		case r.Hurry && r.Run == "":
+			o.control.Hurry()
+		default:
+			o.control.handle(r)
 		}
-	}()
-	return ctx, stop
+	}
+	if !o.spec.IsDetached {
+		o.signals.Stop(proc.Interrupt{Signal: syscall.SIGHUP})
+	}
 }
 
-func (h handover) open(ctx context.Context) (*project.Project, []plan.Planned, error) {
+func (s callSpec) open(ctx context.Context, procs *proc.Runner) (*project.Project, []plan.Planned, error) {
 	// The plans hold all that the config says of the runs.
 	proj, err := project.Open(context.WithoutCancel(ctx), project.Options{
-		Dir: h.Dir, ConfigFile: h.ConfigFile, Flags: h.Flags, Env: os.Environ(), Procs: proc.NewRunner(), Lenient: true,
+		Dir: s.Dir, ConfigFile: s.ConfigFile, Flags: s.Flags, Env: os.Environ(), Procs: procs, Lenient: true,
 	})
 	if err != nil {
 		return nil, nil, err
 	}
-	planned := make([]plan.Planned, len(h.Plans))
-	for i, handed := range h.Plans {
+	planned := make([]plan.Planned, len(s.Plans))
+	for i, p := range s.Plans {
 		at := proj
-		if handed.Dir != "" {
-			if at, err = proj.In(ctx, handed.Dir); err != nil {
+		if p.Dir != "" {
+			if at, err = proj.In(ctx, p.Dir); err != nil {
 				return nil, nil, err
 			}
 		}
-		planned[i] = plan.Planned{Plan: handed.Plan, Project: at}
+		planned[i] = plan.Planned{Plan: p.Plan, Project: at}
 	}
 	return proj, planned, nil
 }

@@ -1,9 +1,7 @@
 package live
 
 import (
-	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -14,19 +12,10 @@ import (
 	"devtask/internal/socket"
 	"devtask/task/plan"
 	"devtask/task/project"
-	"devtask/task/record"
-	"devtask/task/stage"
 )
 
-const (
-	// mostViewers is for each run, and mostUnchecked bounds the connections whose proof is still to come.
-	mostViewers, mostUnchecked = 64, 64
-	// fastestNews lets a burst of changes become one line.
-	fastestNews = 4 * time.Millisecond
-)
-
-// InputDropped is the progress of a run once something that was typed to it is lost.
-const InputDropped = "Some input was dropped, because the stage has over 1 MiB unread."
+// maxViewers is for each run. maxUnchecked bounds the connections that are yet to be admitted.
+const maxViewers, maxUnchecked = 64, 64
 
 // listen lets other processes reach the runs of a call, until stop is called.
 func listen(proj *project.Project, plans []plan.Plan, control *Control) (stop func(), err error) {
@@ -34,17 +23,17 @@ func listen(proj *project.Project, plans []plan.Plan, control *Control) (stop fu
 	for i, p := range plans {
 		names[i] = string(p.ID)
 	}
-	if _, err = disk.MakeArea(string(proj.Home)); err != nil || len(names) == 0 {
-		return func() {}, err
+	if len(names) == 0 {
+		return func() {}, nil
 	}
-	listener, err := socket.Listen(proj.Home.Path(socketsName), names)
+	listener, err := openSocket(proj, names...)
 	if err != nil {
 		return func() {}, err
 	}
 	ctx, hangUp := context.WithCancel(context.Background())
 	accepted := make(chan struct{})
 	var serving sync.WaitGroup
-	unchecked := make(chan struct{}, mostUnchecked)
+	unchecked := make(chan struct{}, maxUnchecked)
 	go func() {
 		defer close(accepted)
 		for {
@@ -69,73 +58,64 @@ func listen(proj *project.Project, plans []plan.Plan, control *Control) (stop fu
 	}()
 	return func() {
 		listener.Close()
-		hangUp() // a viewer that has not heard of the end reads it in the history
+		hangUp() // a viewer that has missed the last event reads the stored record
 		<-accepted
 		serving.Wait()
 	}, nil
 }
 
-// serve talks to one viewer, until it leaves or its run is over.
-func (c *Control) serve(conn net.Conn) {
-	defer conn.Close() //nolint:errcheck // nothing is left to say
-	lines, out := bufio.NewScanner(conn), json.NewEncoder(conn)
-	lines.Buffer(nil, longestOrder)
-	next := func() (o order, ok bool) {
-		ok = lines.Scan() && json.Unmarshal(lines.Bytes(), &o) == nil
-		return o, ok
+func openSocket(proj *project.Project, names ...string) (*socket.Listener, error) {
+	if _, err := disk.MakeArea(string(proj.Home)); err != nil {
+		return nil, err
 	}
-	first, ok := next()
-	run := c.hub.find(first.Run)
-	switch {
-	case !ok || run == nil:
-		return
-	case first.Version != wireVersion:
-		refusal := fmt.Sprintf("run %s belongs to another version of devtask; use that one", first.Run)
-		_ = out.Encode(news{Refusal: refusal})
-		return
-	}
-	if !first.IsStop {
-		defer run.viewers.Add(-1)
-		if run.viewers.Add(1) > mostViewers {
-			_ = out.Encode(news{Refusal: fmt.Sprintf("run %s already has %d viewers, which is the limit. "+
-				"Close one, or read its output with: devtask logs %[1]s --follow", first.Run, mostViewers)})
-			return
-		}
-	}
-	left := make(chan struct{})
-	go func() {
-		defer close(left)
-		for o, more := next(); more; o, more = next() {
-			c.obey(first.Run, run, o)
-		}
-	}()
-	has := seen{screens: map[string]*stage.Screen{}}
-	for {
-		latest, changed := c.hub.since(run, &has)
-		if out.Encode(latest) != nil || changed == nil {
-			return
-		}
-		time.Sleep(fastestNews)
-		select {
-		case <-changed:
-		case <-left:
-			return
-		}
-	}
+	return socket.Listen(proj.Home.Path(socketsDir), names)
 }
 
-func (c *Control) obey(id record.ID, run *shown, o order) {
-	if o.Cancel {
-		c.stop(id)
+// serve talks to one viewer, until it leaves or its run is over.
+func (c *Control) serve(conn net.Conn) {
+	next, responses := requestReader(conn, maxRequest), newOutbox()
+	first, ok := next()
+	var isAccepted bool
+	subscribe := func(owned *ownedRun) { isAccepted = owned.subscribe(first, responses) }
+	if !ok || c.withRun(first.Run, subscribe) == nil {
+		return
 	}
-	if o.Hurry {
-		c.HurryRun(id)
+	defer c.withRun(first.Run, func(owned *ownedRun) { delete(owned.clients, responses) })
+	go func() {
+		defer responses.close()
+		for r, more := next(); more && isAccepted; r, more = next() {
+			r.Run = first.Run
+			c.handle(r)
+			if r.Cancel { // as Ctrl-C in the call's own terminal would
+				c.stopWatching()
+			}
+		}
+	}()
+	responses.writeTo(conn)
+}
+
+// subscribe queues the first response to a viewer.
+func (r *ownedRun) subscribe(first request, responses *outbox) (isAccepted bool) {
+	viewers := 0
+	for _, isViewer := range r.clients {
+		if isViewer {
+			viewers++
+		}
 	}
-	pane := c.hub.pane(run, o.Stage)
-	if pane != nil && o.Columns > 0 {
-		pane.Resize(o.Columns, o.Rows)
+	var answer response
+	switch {
+	case first.Version != protocolVersion:
+		answer.Refusal = fmt.Sprintf("run %s belongs to another version of devtask; use that one", first.Run)
+	case !first.IsStop && viewers >= maxViewers:
+		answer.Refusal = fmt.Sprintf("run %s already has %d viewers, which is the limit. "+
+			"Close one, or read its output with: devtask logs %[1]s --follow", first.Run, maxViewers)
+	default:
+		answer.Update = r.state.AsUpdate()
+		r.clients[responses] = !first.IsStop
 	}
-	if pane != nil && len(o.Keys) > 0 && !pane.Type(o.Keys, o.IsPaste) {
-		c.hub.change(id, func(run *shown) { run.progress = InputDropped })
+	responses.add(answer)
+	if answer.Refusal != "" || r.isOver {
+		responses.close()
 	}
+	return answer.Refusal == ""
 }

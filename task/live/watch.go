@@ -17,6 +17,7 @@ import (
 	"devtask/task/plan"
 	"devtask/task/project"
 	"devtask/task/record"
+	"devtask/task/run"
 	"devtask/task/sweep"
 )
 
@@ -46,7 +47,8 @@ func dotenvOf(plans []plan.Planned) (files []string) {
 // It returns the last round's runs, which are all that stay in the history, beside those
 // that were applied.
 func Watch(
-	ctx context.Context, proj *project.Project, planner Planner, console Console, control *Control, apply Applier,
+	ctx context.Context, proj *project.Project, planner Planner,
+	console run.Console, control *Control, apply Applier,
 ) ([]record.Run, error) {
 	ctx, end := control.watching(ctx)
 	defer end(nil)
@@ -64,7 +66,11 @@ func Watch(
 		return nil, err
 	}
 	defer watcher.Close()
-	console = watchedConsole{console, watcher}
+	console = tee{console, func(u run.Update) {
+		if slices.ContainsFunc(u.Events, func(e record.Event) bool { return e.Type == record.BaseResolved }) {
+			watcher.SnapshotTaken()
+		}
+	}}
 
 	var last []record.Run
 	for now := (round{proj: proj, plans: first, dotenv: dotenvOf(first)}); ; {
@@ -76,7 +82,7 @@ func Watch(
 			return last, nil
 		}
 		if now.err != nil { // a config that is half edited is no reason to stop watching
-			console.Note(now.err.Error())
+			showNotes(console, now.err.Error())
 		}
 		roundCtx, stale := context.WithCancelCause(ctx)
 		ended := make(chan []record.Run, 1)
@@ -100,7 +106,7 @@ func Watch(
 
 // run returns the runs that now stand for the call.
 func (r round) run(
-	ctx context.Context, earlier []record.Run, console Console, control *Control, apply Applier,
+	ctx context.Context, earlier []record.Run, console run.Console, control *Control, apply Applier,
 ) []record.Run {
 	runs := earlier
 	if len(r.plans) > 0 {
@@ -108,7 +114,7 @@ func (r round) run(
 		supersede(context.WithoutCancel(ctx), r.proj, earlier, console)
 	}
 	if ctx.Err() == nil {
-		console.Idle()
+		console.Show(run.Update{Idle: true})
 	}
 	return runs
 }
@@ -145,22 +151,9 @@ func (r round) failed(proj *project.Project, err error) round {
 	return next
 }
 
-// watchedConsole tells the watcher when a round has its snapshot.
-type watchedConsole struct {
-	Console
-	watcher *watch.Watcher
-}
-
-func (c watchedConsole) Event(e record.Event) {
-	if e.Type == record.BaseResolved {
-		c.watcher.SnapshotTaken()
-	}
-	c.Console.Event(e)
-}
-
 // supersede takes an earlier round out of the history. What it changed is still
 // not lost: the commit goes into the log of a ref.
-func supersede(ctx context.Context, proj *project.Project, earlier []record.Run, console Console) {
+func supersede(ctx context.Context, proj *project.Project, earlier []record.Run, console run.Console) {
 	var due []history.Summary
 	for _, run := range earlier {
 		result := run.Result
@@ -176,7 +169,7 @@ func supersede(ctx context.Context, proj *project.Project, earlier []record.Run,
 			if logResult(ctx, proj, run, ref) != nil {
 				continue
 			}
-			console.Note(fmt.Sprintf("Run %s is superseded. Its result is kept: git reflog %s", run.ID, ref))
+			showNotes(console, fmt.Sprintf("Run %s is superseded. Its result is kept: git reflog %s", run.ID, ref))
 		}
 		due = append(due, history.Summary{ID: run.ID, Repo: run.Call.Repo, Pins: true})
 	}

@@ -19,7 +19,9 @@ import (
 	"devtask/config"
 	"devtask/internal/disk"
 	"devtask/internal/proc"
+	"devtask/internal/self"
 	"devtask/internal/text"
+	"devtask/task/record"
 )
 
 // exitPatience is how long an engine's tool gets to end by itself.
@@ -62,6 +64,9 @@ type Link struct {
 
 // Dial returns a link that must be closed. An error of its own is a *Failure, or ErrGone.
 func (d Dialer) Dial(ctx context.Context) (*Link, error) {
+	if _, err := self.Path(); errors.Is(err, self.ErrNoRoles) { // the worker may be a copy of this program
+		return nil, record.CodeRefused.Errorf("cannot use the runner %s: %v", d.Runner.Name, err)
+	}
 	e := d.engineOf(d.Runner, d.Node)
 	name := "devtask-" + strings.ToLower(rand.Text()[:12])
 	if d.Container != "" {

@@ -80,7 +80,7 @@ func (r run) connect(ctx context.Context) (link *remote.Link, release func(), er
 	err = r.feed.detailedStep(record.StepConnect, func() (string, error) {
 		link, release, err = r.seat.take(ctx, func(line string) {
 			r.feed.progressed.Store(true)
-			r.feed.console.Progress(r.plan.ID, line)
+			r.feed.console.Show(ProgressUpdate(r.plan.ID, line))
 		})
 		if err != nil {
 			return "", err
@@ -97,7 +97,7 @@ func (r run) supply(ctx context.Context, link *remote.Link, l load) error {
 	return r.feed.detailedStep(record.StepSend, func() (string, error) {
 		l.supply.Progress = func(size int64) {
 			r.feed.progressed.Store(true)
-			r.feed.console.Progress(r.plan.ID, "Sending "+text.Bytes(size))
+			r.feed.console.Show(ProgressUpdate(r.plan.ID, "Sending "+text.Bytes(size)))
 		}
 		size, err := link.Supply(ctx, l.supply)
 		return text.Bytes(size), err

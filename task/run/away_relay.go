@@ -107,7 +107,7 @@ func (s *relay) untilEnd() (*remote.End, error) {
 		case report.GivenBack:
 			s.input.giveBack()
 		default:
-			s.feed.console.Progress(s.plan.ID, report.Progress)
+			s.feed.console.Show(ProgressUpdate(s.plan.ID, report.Progress))
 		}
 	}
 }

@@ -11,15 +11,6 @@ import (
 	"devtask/task/stage"
 )
 
-// Console is whoever watches a run. Its methods are called from many goroutines, and
-// must not block for long.
-type Console interface {
-	stage.Console
-	Event(record.Event)
-	// Progress is a line that the next one replaces. It is not stored.
-	Progress(run record.ID, line string)
-}
-
 // Call is what the runs of one call share: a console, one fetch, one snapshot and one
 // count of what their bases lack. That work belongs to the call, so cancelling one
 // run does not fail the others.

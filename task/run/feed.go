@@ -43,7 +43,7 @@ func newFeed(planned record.Run, store history.Store, console Console) *feed {
 
 // reopenFeed goes on with the events of a run whose owner has died.
 func reopenFeed(stored record.Run, store history.Store) *feed {
-	f := &feed{id: stored.ID, store: store, console: nobody{}, current: stored}
+	f := &feed{id: stored.ID, store: store, console: NoConsole{}, current: stored}
 	_, f.seq = store.Replay(stored)
 	f.journal, _ = store.Journal(stored.ID) // the record is what counts
 	return f
@@ -111,7 +111,7 @@ func (f *feed) emit(e record.Event) {
 	e.Run = f.id
 	f.current = f.current.After(e)
 	f.journal.Append(e)
-	f.console.Event(e)
+	f.console.Show(EventUpdate(e))
 }
 
 func (f *feed) notice(format string, args ...any) {
@@ -175,7 +175,7 @@ func (f *feed) countSeconds(name record.StepName, started time.Time) (stop func(
 			case <-time.After(time.Second):
 			}
 			if !f.progressed.Load() {
-				f.console.Progress(f.id, fmt.Sprintf("%s: %s", name, text.Duration(time.Since(started))))
+				f.console.Show(ProgressUpdate(f.id, fmt.Sprintf("%s: %s", name, text.Duration(time.Since(started)))))
 			}
 		}
 	})
@@ -192,7 +192,7 @@ func (p progress) Write(data []byte) (int, error) {
 	lines := bytes.FieldsFunc(data, func(r rune) bool { return r == '\r' || r == '\n' })
 	if len(lines) > 0 && bytes.Contains(lines[len(lines)-1], []byte("% (")) {
 		p.feed.progressed.Store(true)
-		p.feed.console.Progress(p.feed.id, string(lines[len(lines)-1]))
+		p.feed.console.Show(ProgressUpdate(p.feed.id, string(lines[len(lines)-1])))
 	}
 	return len(data), nil
 }

@@ -93,7 +93,8 @@ type host struct {
 func (r run) newHost(lease *worktree.Lease, at place) *host {
 	return &host{place: at, Host: &stage.Host{
 		Run: r.plan.ID, Procs: r.proj.Procs, Group: lease.Group,
-		Console: r.call.console, Keyboard: r.call.keyboard, Hurry: r.hurry, Panes: r.call.Panes,
+		Streams: r.call.console.Streams, Borrow: r.call.console.Borrow,
+		Keyboard: r.call.keyboard, Hurry: r.hurry, Panes: r.call.Panes,
 		Interrupt: func() { r.interrupt(proc.Interrupt{Signal: syscall.SIGINT}) },
 		Warn:      func(message string) { r.feed.warn("%s", message) },
 		Dir:       at.caller.Dir, Root: at.bound, LogDir: filepath.Join(r.feed.folder(), "logs"),

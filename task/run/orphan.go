@@ -44,9 +44,3 @@ func (o Orphan) sealLogs() {
 		}
 	}
 }
-
-// nobody is the console of a sweep, which starts no stage.
-type nobody struct{ stage.Console }
-
-func (nobody) Event(record.Event)         {}
-func (nobody) Progress(record.ID, string) {}

@@ -77,7 +77,7 @@ func (h *Host) startOf(s config.Stage) Start {
 
 // connect sends the output to the log, the tails, the console and also.
 func (a *attempt) connect(also ...io.Writer) {
-	streams := a.host.Console.Streams(a.host.Run, a.stage.Name)
+	streams := a.host.Streams(a.host.Run, a.stage.Name)
 	join := func(writers ...io.Writer) io.Writer {
 		isAbsent := func(w io.Writer) bool { return w == nil }
 		return io.MultiWriter(slices.DeleteFunc(slices.Concat(also, writers), isAbsent)...)
@@ -167,7 +167,7 @@ func (a *attempt) run(ctx context.Context) record.Stage {
 		return a.runInPane(ctx)
 	}
 	if a.stage.Interactive {
-		terminal, giveBack := a.host.Console.Borrow()
+		terminal, giveBack := a.host.Borrow()
 		defer giveBack()
 		if !terminal.Screen {
 			a.connect()

@@ -14,12 +14,6 @@ import (
 	"devtask/task/record"
 )
 
-type nobodyWatching struct{}
-
-func (nobodyWatching) Streams(record.ID, string) Streams { return Streams{} }
-
-func (nobodyWatching) Borrow() (Terminal, func()) { return Terminal{}, func() {} }
-
 func passing(name string, needs ...string) config.Stage {
 	return config.Stage{Name: name, Run: "true", Needs: needs}
 }
@@ -34,7 +28,8 @@ func finally(s config.Stage) config.Stage {
 func newHost(t *testing.T, jobs int) *Host {
 	h := &Host{
 		Procs:   proc.NewRunner(),
-		Console: nobodyWatching{},
+		Streams: func(record.ID, string) Streams { return Streams{} },
+		Borrow:  func() (Terminal, func()) { return Terminal{}, func() {} },
 		Warn:    func(warning string) { t.Error(warning) },
 		Dir:     t.TempDir(),
 		LogDir:  t.TempDir(),

@@ -22,14 +22,6 @@ import (
 // tailKept is how much of each stream the record holds.
 const tailKept = 16 << 10
 
-// Console connects stages to whoever is watching.
-type Console interface {
-	// Streams is asked once for each stage that starts.
-	Streams(run record.ID, stage string) Streams
-	// Borrow hands over devtask's own input, and its terminal if it has one.
-	Borrow() (terminal Terminal, giveBack func())
-}
-
 // Streams says where a stage's output goes besides its log. A writer that blocks
 // slows the stage down.
 type Streams struct {
@@ -65,10 +57,13 @@ type Terminal struct {
 
 // Host is the place where one run's stages run.
 type Host struct {
-	Run     record.ID
-	Procs   *proc.Runner
-	Group   proc.Group
-	Console Console
+	Run   record.ID
+	Procs *proc.Runner
+	Group proc.Group
+	// Streams is called once for each stage that starts.
+	Streams func(run record.ID, stage string) Streams
+	// Borrow hands over devtask's own input, and its terminal if it has one.
+	Borrow func() (terminal Terminal, giveBack func())
 	// Panes, if set, gives each stage that takes input a terminal, in place of a borrowed one.
 	Panes Panes
 	// Keyboard is shared by all hosts: its one slot is the right to borrow.

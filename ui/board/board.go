@@ -12,9 +12,6 @@ import (
 	"devtask/task/record"
 )
 
-// notesKept bounds the messages about calls.
-const notesKept = 100
-
 // Board is safe for several goroutines.
 type Board struct {
 	// Changed gets a value after any change.
@@ -32,7 +29,6 @@ type Board struct {
 
 	mu    sync.Mutex
 	state State
-	calls []*call
 	// followed are the runs whose feeds have been asked for.
 	followed map[record.ID]bool
 	// kept are the runs that pages show, and counted those whose lines the list shows.
@@ -47,7 +43,7 @@ func New(ctx context.Context, engine *task.Engine, stdin *os.File) *Board {
 		followed: map[record.ID]bool{},
 		state: State{
 			Engine: engine, History: &History{}, Runs: map[record.ID]*Run{}, Lines: map[record.ID]Lines{},
-			rounds: map[record.ID]seat{},
+			rounds: map[record.ID]position{},
 		},
 	}
 	b.life, b.end = context.WithCancel(context.WithoutCancel(ctx))
@@ -79,9 +75,9 @@ func (b *Board) Do(do func(context.Context)) {
 	}
 }
 
-func ring(bell chan struct{}) {
+func notify(wake chan struct{}) {
 	select {
-	case bell <- struct{}{}:
+	case wake <- struct{}{}:
 	default:
 	}
 }
@@ -90,7 +86,7 @@ func (b *Board) change(do func(*State)) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	do(&b.state)
-	ring(b.Changed)
+	notify(b.Changed)
 }
 
 // State is the board as it is now.
@@ -99,36 +95,14 @@ func (b *Board) State() *State {
 	defer b.mu.Unlock()
 	s := b.state
 	s.Runs, s.Lines, s.Calls = maps.Clone(s.Runs), maps.Clone(s.Lines), slices.Clone(s.Calls)
-	for i, c := range b.calls {
+	for i, c := range s.Calls {
 		s.Calls[i].CanLeave = c.control.CanLeave()
 	}
 	return &s
 }
 
-// edit replaces a run with a changed copy, and raises the alert that is due.
-func (s *State) edit(id record.ID, change func(*Run)) {
-	before := s.Run(id)
-	run := *before
-	change(&run)
-	s.Runs[id] = &run
-	hasEnded := before.IsLive() && !run.IsLive()
-	if hasEnded {
-		run.Stopping, run.Progress = false, ""
-		delete(s.Lines, id) // they were those of a live run
-	}
-	// Whoever interrupts a run knows of it, and an --each is news only as a whole.
-	isNews := hasEnded && run.Status != record.Interrupted && !before.Stopping && !run.Is(record.KindEach)
-	if isNews || before.IsLive() && run.Waiting && !before.Waiting {
-		s.Alert = Alert{s.Alert.Count + 1, &run}
-	}
-}
-
 // NoteQuietly keeps a message for the scrollback, and makes no Notice of it.
 func (b *Board) NoteQuietly(message string) { b.change(func(s *State) { s.addNote(message) }) }
-
-func (s *State) addNote(message string) {
-	s.Notes = append(s.Notes[max(0, len(s.Notes)-notesKept+1):], message)
-}
 
 // Keep has the records of some runs at hand from now on, and reports whether it had to read one.
 func (b *Board) Keep(ids []record.ID) (hasRead bool) {
@@ -145,7 +119,7 @@ func (b *Board) Keep(ids []record.ID) (hasRead bool) {
 		}
 		b.change(func(s *State) {
 			if s.Runs[id] == nil {
-				s.Runs[id] = &Run{Run: run}
+				s.updateRecord(run)
 			}
 		})
 	}

@@ -24,7 +24,7 @@ func (b *Board) Count(ids []record.ID) {
 	defer b.mu.Unlock()
 	if !slices.Equal(ids, b.counted) {
 		b.counted = ids
-		ring(b.wakeCounter)
+		notify(b.wakeCounter)
 	}
 }
 

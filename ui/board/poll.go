@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"devtask/task"
+	"devtask/task/live"
 	"devtask/task/record"
+	"devtask/task/run"
 )
 
 const (
@@ -77,7 +79,7 @@ func (b *Board) readHistory() {
 	unfed := map[record.ID]record.Run{}
 	for _, e := range past.Stored {
 		run := before.Run(e.ID)
-		if e.Status != record.Running && !run.IsLive() || run.Feed != nil || before.drives(e.ID) {
+		if e.Status != record.Running && !run.IsLive() || run.Input != nil || before.isOwnLive(e.ID) {
 			continue
 		}
 		if loaded, err := before.Engine.Load(e.ID); err == nil {
@@ -88,10 +90,10 @@ func (b *Board) readHistory() {
 		s.History = past
 		for id, loaded := range unfed {
 			// A feed or a call may have come since, and knows better.
-			if s.Runs[id] == before.Runs[id] && !s.drives(id) {
-				s.edit(id, func(run *Run) { run.Run = loaded })
+			if s.Runs[id] == before.Runs[id] && !s.isOwnLive(id) {
+				s.updateRecord(loaded)
 				if loaded.Status == record.Running {
-					b.follow(id, nil)
+					b.follow(id)
 				}
 			}
 		}
@@ -101,21 +103,21 @@ func (b *Board) readHistory() {
 		// The history stands for a run that was over before it was read, unless a page shows that run.
 		maps.DeleteFunc(s.Runs, func(id record.ID, run *Run) bool {
 			isListed := !before.Run(id).IsLive() && before.Runs[id] != nil
-			return isListed && !run.IsLive() && !slices.Contains(b.kept, id) && !s.drives(id)
+			return isListed && !run.IsLive() && !slices.Contains(b.kept, id) && !s.isOwnLive(id)
 		})
 	})
-	b.rereadOver()
+	b.reloadFinished()
 }
 
-// drives reports whether a run is of an own call that is not over.
-func (s *State) drives(id record.ID) bool {
+// isOwnLive reports whether a run is of an own call that is not over.
+func (s *State) isOwnLive(id record.ID) bool {
 	own, isOwn := s.CallOf(id)
 	_, isSuperseded := s.rounds[id]
 	return isOwn && !own.IsOver || isSuperseded
 }
 
-// rereadOver brings in what has become of the results that are at hand, such as an apply.
-func (b *Board) rereadOver() {
+// reloadFinished brings in what has become of the results that are at hand, such as an apply.
+func (b *Board) reloadFinished() {
 	b.mu.Lock()
 	kept := b.kept
 	b.mu.Unlock()
@@ -132,7 +134,7 @@ func (b *Board) rereadOver() {
 		}
 		b.change(func(s *State) {
 			if s.Runs[id] == was {
-				s.edit(id, func(run *Run) { run.Run = now })
+				s.updateRecord(now)
 			}
 		})
 	}
@@ -140,3 +142,41 @@ func (b *Board) rereadOver() {
 
 // Refresh reads the history now.
 func (b *Board) Refresh() { go b.Do(func(context.Context) { b.readHistory() }) }
+
+// Attach shows another process's run through a feed that is open already.
+func (b *Board) Attach(feed *live.Feed) {
+	first := feed.State()
+	b.change(func(s *State) {
+		b.followed[first.ID] = true
+		s.update(first.AsUpdate())
+		s.edit(first.ID, func(r *Run) { r.Input = feed.Input })
+	})
+	go func() {
+		defer feed.Close()
+		feed.Forward(b.life, func(u run.Update) { b.change(func(s *State) { s.update(u) }) })
+		b.unfollow(first.ID)
+	}()
+}
+
+// follow attaches to a live run, unless that is under way. It is called with the lock held.
+func (b *Board) follow(id record.ID) {
+	if b.followed[id] {
+		return
+	}
+	b.followed[id] = true
+	engine := b.state.Engine
+	go func() {
+		if feed, err := engine.Attach(b.life, id); err == nil {
+			b.Attach(feed)
+		} else {
+			b.unfollow(id)
+		}
+	}()
+}
+
+// unfollow lets the next read of the history try again, if the run is still live.
+func (b *Board) unfollow(id record.ID) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	delete(b.followed, id)
+}

@@ -1,17 +1,21 @@
-// Package board follows all that the interface shows: its own calls, the live runs of other
+// Package board keeps all that the interface shows: its own calls, the live runs of other
 // terminals, the history and the config. It does so on goroutines of its own, which never
-// wait for the screen, and hands that a State.
+// wait for the screen, and gives the screen a State.
+//
+// A run changes only by a run.Update, in State.update. Updates come from the console of an own call,
+// from the feed of another process's run, and from the stored record of a run that has neither.
 package board
 
 import (
+	"context"
 	"slices"
 	"time"
 
 	"devtask/config"
 	"devtask/task"
+	"devtask/task/live"
 	"devtask/task/plan"
 	"devtask/task/record"
-	"devtask/task/stage"
 )
 
 // State is the board at one moment. Nothing in it changes.
@@ -30,15 +34,14 @@ type State struct {
 	Alert  Alert
 
 	// rounds has the runs that a later round of --watch has replaced.
-	rounds map[record.ID]seat
+	rounds map[record.ID]position
 }
 
-// Run is a record, with what only a live run has.
+// Run is a run's state, with what this interface knows of it besides.
 type Run struct {
-	record.Run
-	Progress string
-	// Feed is set once the run can be typed to, or if it is another terminal's.
-	Feed Feed
+	live.State
+	// Input is nil if the run's owner cannot be reached.
+	Input *live.Input
 	// Stopping is set from the moment that this interface stops it, until it is over.
 	Stopping bool
 	// Planned is empty for another terminal's run.
@@ -47,7 +50,7 @@ type Run struct {
 
 // Planned is what its plan says of a run, and its record does not.
 type Planned struct {
-	// Stages stand behind those that they need. TakeKeys names the ones that can be typed to.
+	// Stages come after those that they need. TakeKeys names the ones that can be typed to.
 	Stages   []config.Stage
 	TakeKeys []string
 	// StagesTakeTurns is set if they go one at a time, and RunsTakeTurns if the runs of its call do.
@@ -81,6 +84,10 @@ type Call struct {
 	CanLeave         bool
 	Results          []record.Run
 	Err              error
+
+	control *live.Control
+	cancel  context.CancelCauseFunc
+	round   int
 }
 
 // Lines are those that a run has added and removed.
@@ -98,8 +105,8 @@ type Alert struct {
 	Run   *Run
 }
 
-// seat is a place in a call, which each round of --watch fills with a new run.
-type seat struct {
+// position is a place in a call, which each round of --watch fills with a new run.
+type position struct {
 	call         CallID
 	index, round int
 }
@@ -109,7 +116,7 @@ func (s *State) Run(id record.ID) *Run {
 	if run := s.Runs[id]; run != nil {
 		return run
 	}
-	return &Run{Run: record.Run{ID: id}}
+	return &Run{State: live.State{Run: record.Run{ID: id}}}
 }
 
 // Latest is the run that has taken the place of one of an earlier round, or else that run.
@@ -148,14 +155,14 @@ func (s *State) Open() []Call {
 }
 
 // Live are the runs that have started and are not over, oldest first.
-func (s *State) Live() (live []*Run) {
+func (s *State) Live() (started []*Run) {
 	for _, run := range s.Runs {
 		if run.Shown() == record.Running {
-			live = append(live, run)
+			started = append(started, run)
 		}
 	}
-	slices.SortFunc(live, func(a, b *Run) int { return a.StartedAt.Compare(b.StartedAt) })
-	return live
+	slices.SortFunc(started, func(a, b *Run) int { return a.StartedAt.Compare(b.StartedAt) })
+	return started
 }
 
 // IsLive is true of a run that waits for its turn, too.
@@ -176,14 +183,4 @@ func (s *State) Share(run *Run) (share float64, isKnown bool) {
 		return 0, false
 	}
 	return min(0.99, time.Since(run.StartedAt).Seconds()/took.Duration().Seconds()), true
-}
-
-// Feed is the part of a live.Feed that shows a stage's terminal and types to it.
-type Feed interface {
-	Screen(stage string) *stage.Screen
-	Type(stage string, keys []byte) bool
-	Paste(stage string, text []byte) bool
-	Resize(stage string, columns, rows int)
-	Cancel()
-	Hurry()
 }

@@ -52,7 +52,7 @@ func (in *invocation) attachCommand() *cobra.Command {
 }
 
 func (in *invocation) attach(ctx context.Context, e *task.Engine, feed *live.Feed) (err error) {
-	isLive := feed.Run().Status == record.Running
+	isLive := feed.State().Status == record.Running
 	onScreen := isLive && in.fullScreen(e)
 	if onScreen {
 		options := in.screenOptions(e)
@@ -61,7 +61,7 @@ func (in *invocation) attach(ctx context.Context, e *task.Engine, feed *live.Fee
 	} else if isLive {
 		err = in.attachInLines(ctx, e, feed)
 	}
-	run := feed.Run()
+	run := feed.State().Run
 	if run.Status == record.Running {
 		in.note(fmt.Sprintf("Run %s goes on. To come back: %s", run.ID, plain.Command(e, "attach", run.ID)))
 		return cmp.Or(err, context.Cause(ctx))
@@ -84,17 +84,17 @@ func (in *invocation) attachInLines(ctx context.Context, e *task.Engine, feed *l
 	defer stop()
 	printLogs := sync.OnceFunc(func() {
 		printing.Go(func() {
-			if printErr = in.printLogs(ctx, e, feed.Run(), "", true); printErr != nil {
+			if printErr = in.printLogs(ctx, e, feed.State().Run, "", true); printErr != nil {
 				stop()
 			}
 		})
 	})
 	for {
-		run := feed.Run()
+		run := feed.State()
 		if run.Dir != "" && !in.json { // else it still waits for its turn
 			printLogs()
 		}
-		name, input := stageForInput(feed, run), lines
+		name, input := stageForInput(run), lines
 		if name == "" {
 			input = nil
 		}
@@ -107,12 +107,12 @@ func (in *invocation) attachInLines(ctx context.Context, e *task.Engine, feed *l
 				lines = nil
 			}
 		case <-feed.Changed():
-			if lines != nil && feed.Progress() == live.InputDropped {
+			if lines != nil && feed.State().Progress == live.InputDropped {
 				in.note(live.InputDropped + " The rest of stdin was not sent.")
 				lines = nil
 			}
 		case <-feed.Done():
-			if feed.Run().Dir != "" && !in.json {
+			if feed.State().Dir != "" && !in.json {
 				printLogs()
 			}
 			printing.Wait()
@@ -125,9 +125,9 @@ func (in *invocation) attachInLines(ctx context.Context, e *task.Engine, feed *l
 }
 
 // stageForInput is the one that waits, or else the first that takes keys.
-func stageForInput(feed *live.Feed, run record.Run) (name string) {
+func stageForInput(run live.State) (name string) {
 	for _, s := range slices.Backward(run.AllStages()) {
-		if feed.Screen(s.Name) != nil && (s.Waiting || !run.Waiting) {
+		if run.Screen(s.Name) != nil && (s.Waiting || !run.Waiting) {
 			name = s.Name
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"syscall"
 
 	"github.com/charmbracelet/x/term"
@@ -34,7 +35,7 @@ type invocation struct {
 	procs *proc.Runner
 	// out and err are the themes of stdout and stderr.
 	out, err theme.Theme
-	signals  *signals
+	signals  proc.Signals
 
 	dir, configFile string
 	flags           map[string]string
@@ -51,7 +52,11 @@ func Main(process Process) int {
 	in := &invocation{Process: process, env: process.Env, procs: proc.NewRunner(), flags: map[string]string{}}
 	in.out = in.themeFor(in.Stdout)
 	in.err = in.themeFor(in.Stderr)
-	ctx, signals := watchSignals(in.procs)
+	extra := []os.Signal{syscall.SIGQUIT, syscall.SIGTSTP}
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		extra = append(extra, syscall.SIGHUP)
+	}
+	ctx, signals := in.procs.HandleSignals(extra...)
 	in.signals = signals
 
 	root := in.route(ctx, process.Args[1:])

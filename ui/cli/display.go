@@ -68,14 +68,14 @@ func (in *invocation) inLines(ctx context.Context, e *task.Engine, call task.Cal
 		Colours:    in.out.Colour || in.err.Colour,
 		Broken: func(signal syscall.Signal, err error) {
 			if signal != 0 {
-				in.signals.stop(proc.Interrupt{Signal: signal})
+				in.signals.Stop(proc.Interrupt{Signal: signal})
 			} else {
 				lost.CompareAndSwap(nil, &err)
 			}
 		},
 	})
 	control := live.NewControl()
-	defer context.AfterFunc(in.signals.hurry, control.Hurry)()
+	defer context.AfterFunc(in.signals.Hurry, control.Hurry)()
 	runs, err := call(ctx, printer, control)
 	printer.Say(plain.Summary(in.err, runs)...)
 
@@ -113,7 +113,7 @@ func flush(ctx context.Context, printer *plain.Printer) {
 func (in *invocation) screenOptions(e *task.Engine) ui.Options {
 	return ui.Options{
 		Engine: e, Procs: in.procs, Env: in.env, Theme: in.out, Stdin: in.Stdin, Stdout: in.Stdout,
-		Hurry: in.signals.hurry,
+		Hurry: in.signals.Hurry,
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"devtask/task/live"
 	"devtask/task/plan"
 	"devtask/task/record"
+	"devtask/task/run"
 	"devtask/ui/plain"
 )
 
@@ -101,7 +102,7 @@ func (in *invocation) launch(ctx context.Context, e *task.Engine, plan task.Plan
 		return record.CodeUsage.Errorf(
 			"--watch makes a new run at each save, so it cannot be detached; drop one of the two")
 	}
-	watch := func(ctx context.Context, console live.Console, control *live.Control) ([]record.Run, error) {
+	watch := func(ctx context.Context, console run.Console, control *live.Control) ([]record.Run, error) {
 		runs, watchErr := e.Watch(ctx, plan, console, control)
 		in.watched = watchErr == nil
 		return runs, watchErr
@@ -116,7 +117,7 @@ func (in *invocation) runJobs(ctx context.Context, e *task.Engine, jobs ...plan.
 	case in.detach:
 		return in.detachJobs(ctx, e, jobs)
 	case in.fullScreen(e):
-		return in.onScreen(ctx, e, e.CallApart(jobs...))
+		return in.onScreen(ctx, e, e.LeavableCallOf(jobs...))
 	default:
 		return in.inLines(ctx, e, e.CallOf(jobs...))
 	}

@@ -42,7 +42,7 @@ func (in *invocation) stop(ctx context.Context, e *task.Engine, ids []record.ID)
 	runs, errs := make([]record.Run, len(ids)), make([]error, len(ids))
 	var stopping sync.WaitGroup
 	for i, id := range ids {
-		stopping.Go(func() { runs[i], errs[i] = e.Stop(in.signals.hurry, id, ctx.Done()) })
+		stopping.Go(func() { runs[i], errs[i] = e.Stop(in.signals.Hurry, id, ctx.Done()) })
 	}
 	const noticeable = time.Second
 	slow := time.AfterFunc(noticeable, func() {

@@ -67,7 +67,7 @@ second call is harmless.`,
 					displayErr = in.display(cmd.Context(), e, e.CallOf(job))
 				})
 			if interrupt, ok := errors.AsType[proc.Interrupt](err); ok {
-				in.signals.stop(interrupt) // git had the terminal, so it alone got the signal
+				in.signals.Stop(interrupt) // git had the terminal, so it alone got the signal
 			}
 			if in.exit > record.ExitSignal {
 				return nil // Ctrl-C as a key, which the verdict has reported

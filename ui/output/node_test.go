@@ -12,12 +12,13 @@ import (
 )
 
 func TestStepsFoldUnlessTheyAreSlowOrFail(t *testing.T) {
-	run := &board.Run{Run: record.Run{Isolated: true, Stages: []record.Stage{{Name: "build"}}, Steps: []record.Step{
+	run := &board.Run{}
+	run.Run = record.Run{Isolated: true, Stages: []record.Stage{{Name: "build"}}, Steps: []record.Step{
 		{Name: record.StepFetch, Status: record.Pass, Duration: 1500},
 		{Name: record.StepCheckout, Status: record.Pass, Duration: 20},
 		{Name: record.StepSave, Status: record.Error},
 		{Name: record.StepTeardown, Status: record.Running},
-	}}}
+	}}
 	var names []string
 	nodes := nodesOf(run, false)
 	for _, n := range nodes {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"devtask/task/live"
 	"devtask/task/record"
 	"devtask/task/stage"
 	"devtask/ui/board"
@@ -13,16 +14,12 @@ import (
 	"devtask/ui/theme"
 )
 
-// askingFeed shows a question on every stage that takes keys.
-type askingFeed struct{ board.Feed }
-
-func (askingFeed) Screen(string) *stage.Screen { return &stage.Screen{Asking: true} }
-
 // busyBeside is a state with a stage that only prints, and another.
 func busyBeside(other record.Stage) *board.State {
 	busy := record.Stage{Name: "busy", Status: record.Running, Log: "busy.log"}
 	run := record.Run{ID: "run", Status: record.Running, Stages: []record.Stage{busy, other}}
-	return &board.State{Runs: map[record.ID]*board.Run{run.ID: {Run: run, Feed: askingFeed{}}}}
+	state := live.State{Run: run, Screens: map[string]*stage.Screen{other.Name: {Asking: true}}}
+	return &board.State{Runs: map[record.ID]*board.Run{run.ID: {State: state}}}
 }
 
 func TestAStageThatWaitsGetsTheFocusButNotTheKeys(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"devtask/config"
+	"devtask/task/live"
 	"devtask/task/record"
 	"devtask/ui/board"
 )
@@ -15,7 +16,8 @@ import (
 // askingRun has one stage, which takes keys.
 func askingRun() *board.Run {
 	asking := record.Stage{Name: "asking", Status: record.Running, Log: "log", Input: true}
-	return &board.Run{Run: record.Run{ID: "first", Status: record.Running, Stages: []record.Stage{asking}}}
+	run := record.Run{ID: "first", Status: record.Running, Stages: []record.Stage{asking}}
+	return &board.Run{State: live.State{Run: run}}
 }
 
 func sharesKeys(asking *board.Run, others ...node) bool {
@@ -43,7 +45,7 @@ func TestSharingKeysWithAnotherRun(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			state := record.Stage{Name: "other", Status: c.status, Log: "log", Input: c.hasKeys}
 			other := &board.Run{
-				Run:     record.Run{ID: "second", Status: record.Running, Stages: []record.Stage{state}},
+				State:   live.State{Run: record.Run{ID: "second", Status: record.Running, Stages: []record.Stage{state}}},
 				Planned: board.Planned{RunsTakeTurns: c.takesTurns},
 			}
 			if c.willHaveKeys {

@@ -45,7 +45,7 @@ func (p *Page) fitTerminals() {
 		size := proc.Size{Columns: t.area.Inner().Width, Rows: t.area.Inner().Height}
 		if now != nil && (p.hasKeys || p.state.IsOwn(t.run)) && p.typing.sizes[t.nodeKey] != size {
 			p.typing.sizes[t.nodeKey] = size
-			t.of.Feed.Resize(t.stage.Name, size.Columns, size.Rows)
+			t.of.Input.Resize(t.stage.Name, size.Columns, size.Rows)
 		}
 	}
 }

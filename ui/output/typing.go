@@ -36,10 +36,10 @@ type typing struct {
 
 // screenOf is nil unless a node is a stage that takes keys now.
 func (p *Page) screenOf(n node) *stage.Screen {
-	if n.stage == nil || !n.stage.Input || n.stage.Status != record.Running || n.of.Feed == nil {
+	if n.stage == nil || !n.stage.Input || n.stage.Status != record.Running {
 		return nil
 	}
-	return n.of.Feed.Screen(n.stage.Name)
+	return n.of.Screen(n.stage.Name)
 }
 
 // TypingTo is the stage that gets the keys, if one does.
@@ -112,7 +112,7 @@ func (p *Page) Pass(key tea.KeyMsg) screen.Intent {
 	case key.String() == LeaveKey:
 		p.typing.entered, p.typing.byHand[n.nodeKey] = nodeKey{}, true
 	case key.Paste:
-		return sent(n.of.Feed.Paste(n.stage.Name, []byte(string(key.Runes))))
+		return sent(n.of.Input.Paste(n.stage.Name, []byte(string(key.Runes))))
 	default:
 		return p.PassRaw(bytesOf(key, now))
 	}
@@ -124,7 +124,7 @@ func (p *Page) PassRaw(keys []byte) screen.Intent {
 	n := p.current()
 	p.typing.typedAt = time.Now()
 	delete(p.typing.sizes, n.nodeKey) // of several viewers, whoever types has their size
-	return sent(n.of.Feed.Type(n.stage.Name, keys))
+	return sent(n.of.Input.Type(n.stage.Name, keys))
 }
 
 func sent(isSent bool) screen.Intent {

@@ -26,8 +26,7 @@ func labelOf(run record.Run, stageName string) string {
 	return text.Safe(label)
 }
 
-// Event implements live.Console.
-func (p *Printer) Event(e record.Event) {
+func (p *Printer) event(e record.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	before := p.runs[e.Run]
@@ -54,7 +53,7 @@ func (p *Printer) Event(e record.Event) {
 		}
 	case record.StepChanged:
 		if e.Step.Status != record.Running {
-			p.Progress(e.Run, "")
+			p.progress("")
 		}
 	case record.Noticed:
 		p.message(run, t.Dim, e.Message)

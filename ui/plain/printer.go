@@ -14,6 +14,7 @@ import (
 	"devtask/internal/text"
 	"devtask/task/plan"
 	"devtask/task/record"
+	"devtask/task/run"
 	"devtask/task/stage"
 	"devtask/ui/theme"
 )
@@ -81,8 +82,24 @@ func (p *Printer) Flush() { p.out.flush() }
 // Say prints lines of devtask's own.
 func (p *Printer) Say(lines ...string) { p.out.say(lines...) }
 
-// Begin implements live.Console.
-func (p *Printer) Begin(jobs []plan.Planned) {
+// Show implements run.Console.
+func (p *Printer) Show(u run.Update) {
+	for _, e := range u.Events {
+		p.event(e)
+	}
+	switch {
+	case u.Progress != nil:
+		p.progress(*u.Progress)
+	case u.Plans != nil:
+		p.begin(u.Plans)
+	case u.Note != "":
+		p.note(u.Note)
+	case u.Idle:
+		p.note("Watching for saves. Ctrl-C stops.")
+	}
+}
+
+func (p *Printer) begin(jobs []plan.Planned) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.runs = map[record.ID]record.Run{}
@@ -100,19 +117,11 @@ func (p *Printer) Begin(jobs []plan.Planned) {
 	}
 }
 
-// Note implements live.Console.
-func (p *Printer) Note(message string) {
+func (p *Printer) note(message string) {
 	p.out.say(p.options.Theme.Dim("devtask: ") + text.SafeLines(message))
 }
 
-// Idle implements live.Console.
-func (p *Printer) Idle() { p.Note("Watching for saves. Ctrl-C stops.") }
-
-// HasPanes implements live.Console.
-func (p *Printer) HasPanes() bool { return false }
-
-// Progress implements live.Console.
-func (p *Printer) Progress(_ record.ID, line string) {
+func (p *Printer) progress(line string) {
 	if p.options.Progress && !p.several {
 		const width = 70
 		redrawn := fmt.Appendf(nil, "\r\x1b[K%.*s\r", width, text.Safe(line))
@@ -124,7 +133,7 @@ func (p *Printer) Progress(_ record.ID, line string) {
 	}
 }
 
-// Borrow implements live.Console.
+// Borrow implements run.Console.
 func (p *Printer) Borrow() (stage.Terminal, func()) {
 	p.out.flush()
 	terminal := p.options.Terminal
@@ -144,7 +153,7 @@ func (p *Printer) stdout() io.Writer {
 	return p.options.Stdout
 }
 
-// Streams implements live.Console.
+// Streams implements run.Console.
 func (p *Printer) Streams(id record.ID, name string) stage.Streams {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -13,6 +13,7 @@ import (
 	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/task/remote"
+	"devtask/task/run"
 	"devtask/task/stage"
 )
 
@@ -138,14 +139,17 @@ func (c *console) ask(q remote.Question) remote.Answer {
 
 func (c *console) remembers(key string) bool { return c.ask(remote.Question{MemoKey: key}).Yes }
 
-// Event leaves out the last, which the delivery has.
-func (c *console) Event(e record.Event) {
-	if e.Type != record.RunEnded {
-		c.send(remote.Report{Event: &e}, nil)
+// Show leaves out the last event, which the delivery has.
+func (c *console) Show(u run.Update) {
+	for _, e := range u.Events {
+		if e.Type != record.RunEnded {
+			c.send(remote.Report{Event: &e}, nil)
+		}
+	}
+	if u.Progress != nil {
+		c.send(remote.Report{Progress: *u.Progress}, nil)
 	}
 }
-
-func (c *console) Progress(_ record.ID, line string) { c.send(remote.Report{Progress: line}, nil) }
 
 func (c *console) Streams(_ record.ID, name string) stage.Streams {
 	to := func(stream remote.Stream) io.Writer {

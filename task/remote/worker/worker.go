@@ -10,7 +10,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -68,9 +67,7 @@ func serve(in io.Reader, out io.Writer, env proc.Env) {
 	}
 	w.git = git.NewClient(w.procs, w.env)
 	ctx, stop := context.WithCancelCause(context.Background())
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // unlike Ignore, this is not inherited
+	signalled, _ := w.procs.HandleSignals(syscall.SIGHUP)
 
 	_, _ = fmt.Fprintf(out, "\n%s ready %d\n", remote.Mark, remote.Version)
 	session := remote.WorkerSession(in, out, cmp.Or(timeout, time.Minute))
@@ -79,7 +76,7 @@ func serve(in io.Reader, out io.Writer, env proc.Env) {
 	}
 	go func() {
 		select {
-		case <-signals: // the connection may still bring the results home
+		case <-signalled.Done(): // the connection may still bring the results home
 			stop(proc.Interrupt{Signal: syscall.SIGTERM})
 		case <-session.CloseChan():
 			stop(proc.Interrupt{Signal: syscall.SIGHUP})

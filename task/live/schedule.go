@@ -40,12 +40,30 @@ func widthsOf(proj *project.Project, planned []plan.Planned) map[lane]int {
 
 // needsSlot is false for a run that mostly waits for its user, while the width is only the
 // count of processors.
-func needsSlot(p plan.Planned, console Console) bool {
+func needsSlot(p plan.Planned, hasPanes bool) bool {
 	isInteractive := slices.ContainsFunc(p.Stages(), func(s config.Stage) bool { return s.Interactive })
 	isDefault := p.Project.Settings().Jobs == runtime.NumCPU() && p.Project.Flags["jobs"] == ""
-	waitsInPane := isInteractive && console.HasPanes()
+	waitsInPane := isInteractive && hasPanes
 	isSingleRunHere := p.Place.Isolated && p.Runner == nil && p.Kind != record.KindEach
 	return !waitsInPane || !isDefault || !isSingleRunHere
+}
+
+// startingAtOnce are the plans that wait for no other, in a call with panes.
+func startingAtOnce(proj *project.Project, planned []plan.Planned) (first []plan.Planned) {
+	free := widthsOf(proj, planned)
+	for _, p := range planned {
+		if p.Turn > 0 {
+			break
+		}
+		if needsSlot(p, true) {
+			if free[laneOf(p)] == 0 {
+				continue
+			}
+			free[laneOf(p)]--
+		}
+		first = append(first, p)
+	}
+	return first
 }
 
 // sideBySide starts the plans of each lane in their order, so many at a time, and each only
@@ -54,7 +72,7 @@ func sideBySide(
 	contexts []context.Context,
 	planned []plan.Planned,
 	widths map[lane]int,
-	console Console,
+	hasPanes bool,
 	cancel func(record.ID, error),
 	run func(i int) record.Run,
 ) []record.Run {
@@ -93,7 +111,7 @@ func sideBySide(
 				close(next)
 				return
 			}
-			if needsSlot(p, console) {
+			if needsSlot(p, hasPanes) {
 				select {
 				case slots <- struct{}{}:
 					defer func() { <-slots }()
