@@ -27,8 +27,8 @@ func TestSavesAfterAKilledApplySurvive(t *testing.T) {
 	t.Parallel()
 	for name, tc := range map[string]struct{ edited, says, applied string }{
 		"in a file that was written": {"a.txt", "Finished the interrupted apply", "a.txt\nz.txt"},
-		"in one that was not":        {"z.txt", "Took back the interrupted apply", ""},
-		"in both":                    {"a.txt\nz.txt", "Took back the interrupted apply", ""},
+		"in one that was not":        {"z.txt", "Rolled back the interrupted apply", ""},
+		"in both":                    {"a.txt\nz.txt", "Rolled back the interrupted apply", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := worldWithResult(t)
@@ -69,7 +69,7 @@ func TestRecoveryAfterAWrittenFileHasGone(t *testing.T) {
 	w := worldWithResult(t)
 	w.killedHalfway()
 	w.sh("rm a.txt z.txt")
-	c := w.editing("sweep").says("Took back", "left as they are now: a.txt.", "were replaced are in")
+	c := w.editing("sweep").says("Rolled back", "left as they are now: a.txt.", "were replaced are in")
 	require.NotContains(t, c.output(), "You have edited")
 	require.Len(t, w.glob("*/.git/devtask/runs/*/only-copy"), 1)
 }

@@ -163,12 +163,12 @@ func TestCrashMatrixOfApply(t *testing.T) {
 				if applied == undo {
 					require.NotContains(t, next.stderr.String(), "Finished")
 				} else {
-					require.NotContains(t, next.stderr.String(), "Took back")
+					require.NotContains(t, next.stderr.String(), "Rolled back")
 				}
 				require.Empty(t, w.glob("*/.git/devtask/runs/*/applying"), "point %d", point)
 			}
 			require.Contains(t, said, "Finished the interrupted "+name)
-			require.Contains(t, said, "Took back the interrupted "+name)
+			require.Contains(t, said, "Rolled back the interrupted "+name)
 		})
 	}
 }

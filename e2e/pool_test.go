@@ -83,7 +83,7 @@ tasks: {a: &meet 'touch "$SANDBOX/at-$DEVTASK_TASK"; until test "$(ls "$SANDBOX"
 	w.script(0, "true")
 	require.Len(t, w.glob("home/devtask-trees/*"), 1, "a repository that is gone must leave nothing")
 
-	w.devtask(0, "sweep", "--pool").says("Removed 1 parked worktree")
+	w.devtask(0, "sweep", "--pool").says("Removed 1 cached worktree")
 	w.script(0, "true", "--fresh")
 	require.Empty(t, w.glob(cachedTrees))
 }
@@ -182,7 +182,7 @@ func TestTheWorktreesPathNamesTheRepositoryOnce(t *testing.T) {
 	long := filepath.Join(filepath.Dir(short), "my-project-"+filepath.Base(short))
 	require.NoError(t, os.Rename(short, long))
 	require.Equal(t, long+"/0/my-project", where())
-	w.devtask(0, "sweep", "--pool").says("Removed 1 parked worktree")
+	w.devtask(0, "sweep", "--pool").says("Removed 1 cached worktree")
 	require.NoDirExists(t, long)
 	require.Equal(t, tree, where())
 }

@@ -97,7 +97,7 @@ func openWhatAReleaseStored(t *testing.T, commit string) {
 	w.editing("apply", "--yes", string(patch.ID))
 	require.Equal(t, "branch\npatch\n", w.read("on-branch")+w.read("in-patch"))
 
-	w.devtask(0, "sweep", "--pool").says("Removed 1 parked worktree")
+	w.devtask(0, "sweep", "--pool").says("Removed 1 cached worktree")
 }
 
 func TestOutputsInAMirrorOfTheSecondReleaseAreKept(t *testing.T) {

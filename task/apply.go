@@ -31,8 +31,8 @@ func (e *Engine) Apply(ctx context.Context, id record.ID, wanted apply.Selection
 	return apply.Apply(ctx, e.Project, run, wanted)
 }
 
-// ApplyAfterPass is the work of --apply. It returns the record as it is then, and the
-// paths that it wrote. A refusal is the record's error; the run has passed all the same.
+// ApplyAfterPass implements --apply. It returns the updated record and the paths that it wrote. If the apply
+// is refused, the run still passes, and the record's Error says why.
 func ApplyAfterPass(ctx context.Context, proj *project.Project, run record.Run) (record.Run, []string) {
 	done, err := (&Engine{proj}).Apply(ctx, run.ID, apply.Selection{Outputs: true, Unconfirmed: true})
 	var problem *record.Problem

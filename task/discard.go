@@ -17,25 +17,25 @@ import (
 	"devtask/task/sweep"
 )
 
-// Discarded is a result that was dropped.
+// Discarded says what a discard did. Its JSON is what the command prints.
 type Discarded struct {
 	Version int       `json:"version"`
 	Run     record.ID `json:"run"`
 	Branch  string    `json:"branch,omitempty"`
-	// Recover is a command that works for as long as the run's record is kept. It is empty if the
-	// work was only on a runner.
+	// Recover is a command that restores the result, for as long as the run's record is kept. It is empty if
+	// the work was only on a runner.
 	Recover string `json:"recover"`
 	// OnRunner says what has become of the runner's copy, if there was one.
 	OnRunner string `json:"onRunner,omitempty"`
 }
 
-// discardPatience is how long a discard waits for a push that is under way.
-const discardPatience = 2 * time.Second
+// discardTimeout is how long a discard waits for a push that is under way.
+const discardTimeout = 2 * time.Second
 
-// Discard gives up what a run did. It deletes its branch or patch, and what a runner still has of it.
-// The commit stays pinned until the run's record is dropped.
+// Discard deletes a run's branch or patch, and any copy on a runner. The commit stays pinned until the run's
+// record is dropped.
 func (e *Engine) Discard(ctx context.Context, id record.ID) (Discarded, error) {
-	release, err := e.Store.Claim(ctx, id, discardPatience)
+	release, err := e.Store.Claim(ctx, id, discardTimeout)
 	if err != nil {
 		return Discarded{}, err
 	}
@@ -52,7 +52,7 @@ func (e *Engine) Discard(ctx context.Context, id record.ID) (Discarded, error) {
 		return Discarded{}, record.CodeRefused.Errorf("a sweep is fetching run %s from its runner; try again after it",
 			id)
 	} else if err != nil {
-		unlock = func() {} // a damaged ticket can still be given up
+		unlock = func() {} // a run with a damaged record can still be discarded
 	}
 	unlock = sync.OnceFunc(unlock)
 	defer unlock()
@@ -74,7 +74,7 @@ func (e *Engine) Discard(ctx context.Context, id record.ID) (Discarded, error) {
 	return done, nil
 }
 
-// discardSaved discards what is in this repository and in the run's folder.
+// discardSaved discards what is in this repository and in the run's directory.
 func (e *Engine) discardSaved(ctx context.Context, run record.Run) (_ Discarded, err error) {
 	id := run.ID
 	if run.Result == nil && run.Outputs != nil && run.Outputs.Lost != "" {
@@ -114,7 +114,7 @@ func (e *Engine) discardSaved(ctx context.Context, run record.Run) (_ Discarded,
 		err = apply.ReleaseCopies(e.Project, id)
 	}
 	if err == nil && patch != "" {
-		_ = os.Remove(patch) // otherwise it goes with the run's folder
+		_ = os.Remove(patch) // otherwise it goes with the run's directory
 	}
 	return done, err
 }

@@ -26,7 +26,7 @@ import (
 	"devtask/worktree"
 )
 
-// Health is how a check of the doctor came out.
+// Health is the outcome of one check.
 type Health string
 
 // A warning leaves devtask usable; a failure does not.
@@ -53,11 +53,11 @@ func Diagnose(ctx context.Context, options project.Options) []Finding {
 	if err != nil {
 		problem := record.Classify(err, record.CodeInfra)
 		if problem.Code != record.CodeConfig {
-			const mend = "Mend that, and run devtask doctor again."
-			return append(findings, Finding{"repository", Broken, problem.Message, mend})
+			const fix = "Fix that, and run devtask doctor again."
+			return append(findings, Finding{"repository", Broken, problem.Message, fix})
 		}
-		const mend = "Mend that line; devtask schema describes every key."
-		findings = append(findings, Finding{"config", Broken, problem.Message, mend})
+		const fix = "Fix that line; devtask schema describes every key."
+		findings = append(findings, Finding{"config", Broken, problem.Message, fix})
 		options.Lenient = true
 		proj, err = project.Open(ctx, options)
 		if err != nil {
@@ -78,13 +78,13 @@ func Diagnose(ctx context.Context, options project.Options) []Finding {
 }
 
 func checkGit(ctx context.Context, client *git.Client) Finding {
-	const mend = "Install git 2.39 or newer."
+	const fix = "Install git 2.39 or newer."
 	version, err := client.Version(ctx)
 	switch {
 	case err != nil:
-		return Finding{"git", Broken, err.Error(), mend}
+		return Finding{"git", Broken, err.Error(), fix}
 	case !git.IsNewEnough(version):
-		return Finding{"git", Broken, version + " is too old", mend}
+		return Finding{"git", Broken, version + " is too old", fix}
 	}
 	return Finding{"git", Healthy, version, ""}
 }
@@ -93,7 +93,7 @@ func checkConfig(proj *project.Project) Finding {
 	p := proj.Config
 	switch {
 	case len(p.Warnings) > 0:
-		return Finding{"config", Warning, strings.Join(p.Warnings, "; "), "Mend that file."}
+		return Finding{"config", Warning, strings.Join(p.Warnings, "; "), "Fix that file."}
 	case len(p.Tasks) == 0:
 		return Finding{"config", Warning, "no tasks were found", "devtask init"}
 	}
@@ -130,24 +130,24 @@ func checkRemote(ctx context.Context, proj *project.Project) Finding {
 
 func checkWorktrees(proj *project.Project) []Finding {
 	root := proj.WorktreeRoot(proj.Repo, proj.Settings())
-	parked, unsaved := worktree.Usage(root, proj.Home)
-	holds := text.Count(parked, "parked tree")
+	cached, unsaved := worktree.Usage(root, proj.Home)
+	holds := text.Count(cached, "cached worktree")
 	if mirrors := worktree.Mirrors(root); mirrors > 0 {
 		holds += " (" + text.Count(mirrors, "mirror") + ", with copies of your ignored files)"
 	}
-	folder := checkFolder("worktrees", root, holds, "devtask sweep --pool, or set worktree_dir")
+	finding := checkDir("worktrees", root, holds, "devtask sweep --pool, or set worktree_dir")
 	if err := proj.CheckWorktreeRoot(proj.Repo, proj.Settings()); err != nil {
-		folder = Finding{"worktrees", Broken, err.Error(), "Set worktree_dir."}
+		finding = Finding{"worktrees", Broken, err.Error(), "Set worktree_dir."}
 	}
 	if len(unsaved) > 0 {
-		const mend = "devtask sweep saves it, or says what is in the way."
-		return []Finding{folder, {"unsaved work", Broken, text.List(unsaved), mend}}
+		const fix = "devtask sweep saves it, or says what is in the way."
+		return []Finding{finding, {"unsaved work", Broken, text.List(unsaved), fix}}
 	}
-	return []Finding{folder, {"unsaved work", Healthy, "none", ""}}
+	return []Finding{finding, {"unsaved work", Healthy, "none", ""}}
 }
 
-// checkFolder checks that dir can be written, or made. The mend is for a disk that is nearly full.
-func checkFolder(check, dir, holds, mend string) Finding {
+// checkDir checks that dir is writable, or can be made. Fix is the advice for a nearly full disk.
+func checkDir(check, dir, holds, fix string) Finding {
 	const lowSpace = 512 << 20
 	existing := dir
 	for !disk.Exists(existing) {
@@ -160,15 +160,15 @@ func checkFolder(check, dir, holds, mend string) Finding {
 	}
 	detail := fmt.Sprintf("%s: %s, %s used, %s free", dir, holds, text.Bytes(disk.Size(dir)), text.Bytes(space.Free))
 	if space.Free < lowSpace {
-		return Finding{check, Warning, detail, mend}
+		return Finding{check, Warning, detail, fix}
 	}
 	return Finding{check, Healthy, detail, ""}
 }
 
 func checkHistory(ctx context.Context, proj *project.Project) Finding {
 	runs, problems := proj.Store.List()
-	const mend = "devtask runs lists them, and devtask discard RUN lets one go."
-	finding := checkFolder("history", string(proj.Home), text.Count(len(runs), "run"), mend)
+	const fix = "devtask runs lists them, and devtask discard RUN drops one."
+	finding := checkDir("history", string(proj.Home), text.Count(len(runs), "run"), fix)
 	if finding.Health == Broken {
 		return finding
 	}
@@ -177,11 +177,16 @@ func checkHistory(ctx context.Context, proj *project.Project) Finding {
 	}
 	pinned := sweep.PinnedBytes(ctx, proj, runs)
 	finding.Detail += fmt.Sprintf("; the runs pin %s of git objects", text.Bytes(pinned))
-	over := history.Beyond(runs, proj.Settings().KeepRuns, history.MaxBytes-pinned, true)
-	if finding.Health == Healthy && (len(over) > 0 || pinned > history.MaxBytes) {
+	total := pinned
+	for _, run := range runs {
+		total += run.Bytes
+	}
+	// The newest run always stays.
+	isOver := len(runs) > 1 && (len(runs) > proj.Settings().KeepRuns || total > history.MaxBytes)
+	if finding.Health == Healthy && (isOver || pinned > history.MaxBytes) {
 		finding.Health = Warning
 		finding.Detail += "; that is beyond the limits"
-		finding.Fix = "devtask sweep drops what it may, and git gc then frees the objects; " + mend
+		finding.Fix = "devtask sweep drops what it may, and git gc then frees the objects; " + fix
 	}
 	return finding
 }
@@ -223,8 +228,8 @@ func checkApplies(proj *project.Project) (findings []Finding) {
 	return findings
 }
 
-// checkRunners starts the runner that --on names, or else each of the user's, side by side. A project's
-// runner is a command from the repository, which a check of a fresh clone must not run unasked.
+// checkRunners starts the runner that --on names, or else all of the user's, in parallel. A project's runner
+// is a command from the repository, so checking a fresh clone must not run it unasked.
 func checkRunners(ctx context.Context, proj *project.Project) []Finding {
 	runners, binary, named := proj.Config.Runners(), remote.OwnBinary(), proj.Flags["on"]
 	if named == config.Local {
@@ -248,14 +253,14 @@ func checkRunners(ctx context.Context, proj *project.Project) []Finding {
 		findings[i] = Finding{"runner " + r.Name, Warning, detail, ""}
 	}
 	checking.Wait()
-	var away []string
+	var uncollected []string
 	for _, id := range remote.Ticketed(proj.Home) {
 		if !worktree.Alive(proj.Home, string(id)) {
-			away = append(away, string(id))
+			uncollected = append(uncollected, string(id))
 		}
 	}
-	if len(away) > 0 {
-		detail := "a runner may still have the work of " + text.List(away)
+	if len(uncollected) > 0 {
+		detail := "a runner may still have the work of " + text.List(uncollected)
 		findings = append(findings, Finding{"runners", Warning, detail, "devtask sweep"})
 	}
 	return findings

@@ -36,10 +36,10 @@ func (e *Engine) OwnFilesOf(
 	return func(printed string) []string {
 		var likely []string
 		if filepath.IsAbs(printed) {
-			likely = []string{fromTop(printed, top, stage.Worktree, slots, name)}
+			likely = []string{relativeToRoot(printed, top, stage.Worktree, slots, name)}
 		} else {
 			likely = []string{path.Join(run.Call.Folder, stage.Cwd, printed), path.Clean(printed)}
-			// Some tools name a file from its own folder, as go test and make -C do.
+			// Some tools name a file from its own directory, as go test and make -C do.
 			tail := "/" + strings.ReplaceAll(path.Clean(printed), "../", "")
 			for _, file := range byName()[path.Base(printed)] {
 				if strings.HasSuffix("/"+file, tail) {
@@ -71,9 +71,9 @@ func filesByName(ctx context.Context, repo *project.Repo) map[string][]string {
 	return byName
 }
 
-// fromTop is a file's path in whichever of the checkout, the worktree and the slots holds it.
-// Name is that of a worktree in a slot.
-func fromTop(file, checkout, worktree, slots, name string) string {
+// relativeToRoot makes a path relative to the checkout, the worktree or the slot that contains it. Name is the
+// directory name of a worktree in a slot.
+func relativeToRoot(file, checkout, worktree, slots, name string) string {
 	if rest, ok := strings.CutPrefix(file, worktree+"/"); ok && worktree != "" {
 		return rest
 	}

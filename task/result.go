@@ -25,7 +25,7 @@ func (e *Engine) finished(ctx context.Context, id record.ID) (record.Run, error)
 		return run, record.CodeRefused.Errorf("run %s is still going; wait for it: devtask logs %[1]s --follow", id)
 	case run.Worktree != "":
 		return run, record.CodeNotSaved.Errorf(
-			"run %s is not saved yet (%s). Its worktree is %s; mend the cause, then: devtask sweep",
+			"run %s is not saved yet (%s). Its worktree is %s; fix the cause, then: devtask sweep",
 			id, run.Error.Message, run.Worktree)
 	}
 	return run, nil

@@ -9,7 +9,7 @@ import (
 	"devtask/internal/scan"
 )
 
-// Stamp changes when some files do. Taking one reads no file and starts no process.
+// Stamp is a hash of some files' stat data, for polling. Computing it reads no file and starts no process.
 type Stamp uint64
 
 func stampOf(paths ...string) Stamp {

@@ -7,10 +7,10 @@ import (
 	"devtask/task/sweep"
 )
 
-// Sweep recovers orphans, killed applies and the work that runners hold, and applies the
-// limits. With pool it also empties the pool, and with merged it deletes our branches that
-// the target contains.
-func (e *Engine) Sweep(ctx context.Context, pool, merged bool) (_ sweep.Swept, err error) {
+// Sweep recovers orphans, interrupted applies and work that is left on runners, and enforces the limits on
+// disk use. With pool it also empties the pool, and with merged it deletes the runs' branches that the target
+// contains.
+func (e *Engine) Sweep(ctx context.Context, pool, merged bool) (_ sweep.Report, err error) {
 	recovered := apply.Recover(ctx, e.Project)
 	swept := sweep.RecoverOrphans(ctx, e.Project)
 	sweep.CollectRemoteRuns(ctx, e.Project, &swept)
@@ -22,7 +22,7 @@ func (e *Engine) Sweep(ctx context.Context, pool, merged bool) (_ sweep.Swept, e
 	if merged {
 		err = sweep.DeleteMerged(ctx, e.Project, &swept)
 	}
-	sweep.Finish(ctx, e.Project, &swept)
+	sweep.PruneHistory(ctx, e.Project, &swept)
 	if e.Caller != nil {
 		if orphans := checkOrphans(e.Project); orphans.Health != Healthy {
 			swept.Warnings = append(swept.Warnings,

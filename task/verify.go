@@ -22,8 +22,8 @@ type Candidate struct {
 	Patch string
 }
 
-// PlanVerify finds the commit that a candidate stands for, and plans its checks. It
-// fetches the target, unless this is a dry run.
+// PlanVerify finds a candidate's commit, and plans the checks that it must pass. It fetches the target, unless
+// this is a dry run.
 func (e *Engine) PlanVerify(ctx context.Context, wanted Candidate) (_ plan.Planned, err error) {
 	proj := e.Project
 	c := plan.Candidate{ID: proj.Store.NewID()}
@@ -76,8 +76,8 @@ func deleteRefsOf(ctx context.Context, repo git.Repo, id record.ID) {
 	_ = errors.Join(repo.DeleteRefs(ctx, refs...), repo.Forget(ctx, git.RunRef(string(id), "")))
 }
 
-// runNamed finds the run that a candidate's name means. Of a run and a revision
-// with one name, the run must be spelt out in full.
+// runNamed finds the run that a candidate's name refers to. If the name is also a git revision, only a run's
+// full id counts.
 func runNamed(ctx context.Context, proj *project.Project, name string) (record.Run, bool) {
 	if name == "" {
 		return record.Run{}, false
@@ -115,7 +115,7 @@ func baseFor(proj *project.Project, wanted Candidate, settings config.Settings) 
 	return plan.BaseOf(settings)
 }
 
-// fromBase is for a revision or the user's work, perhaps with a patch on top.
+// fromBase fills in a candidate that is a revision or the user's work, with an optional patch on top.
 func fromBase(
 	ctx context.Context, proj *project.Project, c plan.Candidate, source sync.Source, wanted plan.Base, patch string,
 ) (_ plan.Candidate, err error) {

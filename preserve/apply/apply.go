@@ -1,3 +1,10 @@
+// Package apply writes a run's result into the user's checkout, undoes that, and recovers an apply
+// whose process died. It never changes the user's index or branch.
+//
+// Apply takes a snapshot of the checkout and merges the selected changes into it (select.go), which gives
+// an edit (edit.go). The new files are staged in a journal's directory (stage.go, outputs_stage.go), and
+// the package rewrite swaps them all in, or none (write.go). The journal then moves to the run's
+// directory, where Undo finds it.
 package apply
 
 import (
@@ -17,7 +24,6 @@ import (
 	"devtask/internal/scan"
 	"devtask/internal/text"
 	"devtask/preserve"
-	"devtask/preserve/apply/rewrite"
 	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/worktree/mirror"
@@ -33,9 +39,9 @@ type Report struct {
 	Checkout string    `json:"checkout"`
 	// Files is empty if the checkout already had the result.
 	Files []string `json:"files"`
-	// Snapshot holds the user's files as git saw them: without what a filter hid.
+	// Snapshot holds the user's files before the apply, without anything that a git filter hid.
 	Snapshot git.Commit `json:"snapshot,omitempty"`
-	// Undo is a command that takes the apply back, from any folder.
+	// Undo is a command that undoes the apply, from any directory.
 	Undo     string   `json:"undo,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
 	// Removed are those of the Files that were deleted, and Replaced those that were overwritten.
@@ -43,13 +49,13 @@ type Report struct {
 	Replaced *record.Deletions `json:"replaced,omitempty"`
 	// Conflicts are those of the Files that now have conflict markers.
 	Conflicts []string `json:"conflicts,omitempty"`
-	// Skipped have a conflict that markers cannot tell, and are as they were.
+	// Skipped have a conflict that markers cannot express, and were not changed.
 	Skipped []string `json:"skipped,omitempty"`
-	// Left are the result's files of which the checkout still lacks something.
+	// Left are the result's files that are not fully applied yet.
 	Left []string `json:"left,omitempty"`
-	// Reworked were applied before, have changed since, and are as they were.
+	// Reworked were applied before and edited since, and were not changed.
 	Reworked []string `json:"reworked,omitempty"`
-	// Outside are the submodules and nested repositories that the result changes, and that are as they were.
+	// Outside are the submodules and nested repositories that the result changes. They were not changed.
 	Outside []string `json:"outside,omitempty"`
 	// Outputs is set when ignored files were applied too. The snapshot has none of those.
 	Outputs bool `json:"outputs,omitempty"`
@@ -71,12 +77,12 @@ func Check(ctx context.Context, proj *project.Project, run record.Run, wanted Se
 // applicable loads a run's result, and its outputs if those are wanted. It fails if they must not be applied.
 func applicable(
 	ctx context.Context, proj *project.Project, run record.Run, wanted Selection,
-) (r project.Result, outputs *Delivery, err error) {
+) (r project.Result, outputs *delivery, err error) {
 	id := run.ID
 	r, err = proj.ResultOf(ctx, run)
 	if project.IsNoChanges(err) && r.Outputs.CanBeApplied() {
 		err = record.CodeRefused.Errorf(
-			"run %s of %s changed only ignored files; to bring those home: devtask apply %[1]s --outputs", id, r.Task)
+			"run %s of %s changed only ignored files; to apply those: devtask apply %[1]s --outputs", id, r.Task)
 		if wanted.Outputs {
 			r, err = proj.EmptyResult(ctx, run)
 		}
@@ -87,7 +93,7 @@ func applicable(
 	switch {
 	case project.IsNoChanges(err) && wanted.Outputs && r.Status == record.Pass && r.Base != nil:
 		err = record.CodeRefused.Errorf(
-			"run %s of %s changed nothing that can be brought home. %s", id, r.Task, StaysBehind)
+			"run %s of %s changed nothing that can be applied. %s", id, r.Task, NoOutputsHint)
 	case err != nil:
 	case r.Repo.Root == "":
 		err = record.CodeUsage.Errorf(
@@ -103,44 +109,43 @@ func applicable(
 	return r, outputs, err
 }
 
-// Apply merges a run's result into the user's files, and leaves their index and
-// branch alone. It writes all of the result or none. The caller has asked the
-// user; a result that did not pass also needs a reason to break the glass.
+// Apply merges the result of a finished run into the user's files. It writes all that is selected, or nothing.
+// The caller has asked the user. Conflict markers are not an error: see Report.Conflicts.
 func Apply(ctx context.Context, proj *project.Project, run record.Run, wanted Selection) (Report, error) {
 	r, outputs, err := applicable(ctx, proj, run, wanted)
 	if err != nil {
 		return Report{}, err
 	}
-	w, err := startWriting(ctx, proj, r.Repo)
+	w, err := beginSession(ctx, proj, r.Repo)
 	if err != nil {
 		return Report{}, err
 	}
-	defer w.stop()
+	defer w.close()
 	checkout, snapshot, err := w.snapshot(ctx, r.Run)
 	if err != nil {
 		return Report{}, err
 	}
 	if outputs != nil {
-		outputs.IsUnasked, outputs.IsOurs = wanted.Unconfirmed, w.isOurs(r.Run)
+		outputs.unconfirmed, outputs.isOurs = wanted.Unconfirmed, w.isOurs(r.Run)
 		checkout.Leaving = outputs.Deletions()
 	}
-	taking, err := w.take(ctx, checkout, snapshot, r, wanted)
+	merged, err := w.mergeSelection(ctx, checkout, snapshot, r, wanted)
 	if err != nil {
 		return Report{}, err
 	}
-	edit := taking.Edit
+	edit := merged.checkoutEdit
 	lacking := w.warnOfEarlierRuns(ctx, r, checkout.Writing, snapshot)
 	if len(edit.Conflicts) > 0 {
-		return Report{}, conflict(r.Run, edit.Conflicts, wanted, lacking)
+		return Report{}, conflictError(r.Run, edit.Conflicts, wanted, lacking)
 	}
-	outside := leftOutside(r, edit, outputs)
-	taking.Left = append(taking.Left, outside...)
+	outside := pathsOutside(r, edit, outputs)
+	merged.Left = append(merged.Left, outside...)
 	done := Report{
 		Version: record.Version, Run: r.ID, Checkout: r.Repo.Root, Snapshot: snapshot, Outside: outside,
 		Outputs:   outputs != nil,
-		Conflicts: taking.Marked, Skipped: taking.Skipped, Left: taking.Left, Reworked: taking.Reworked,
+		Conflicts: merged.Marked, Skipped: merged.Skipped, Left: merged.Left, Reworked: merged.Reworked,
 	}
-	wrote, err := w.bring(ctx, r, taking, outputs, wanted.BreakGlass)
+	wrote, err := w.writeResult(ctx, r, merged, outputs, wanted.BreakGlass)
 	if err == nil && !wanted.isPartial() {
 		done.Refs, done.RefsLeft, err = createRefs(context.WithoutCancel(ctx), r)
 	}
@@ -148,7 +153,7 @@ func Apply(ctx context.Context, proj *project.Project, run record.Run, wanted Se
 		return Report{}, err
 	}
 	done.Files = append([]string{}, wrote.files...) // a list in JSON, and not null
-	done.Removed, done.Replaced = briefly(wrote.deleted, done.Checkout), briefly(wrote.replaced, done.Checkout)
+	done.Removed, done.Replaced = countPaths(wrote.deleted, done.Checkout), countPaths(wrote.replaced, done.Checkout)
 	if len(done.Files) > 0 {
 		done.Undo = text.Quote("devtask", "-C", proj.Root(), "apply", "--undo", string(r.ID))
 	}
@@ -157,14 +162,15 @@ func Apply(ctx context.Context, proj *project.Project, run record.Run, wanted Se
 	return done, nil
 }
 
-// leftOutside lists the submodules and nested repositories that a result changes, and no apply does.
-func leftOutside(r project.Result, edit Edit, outputs *Delivery) (paths []string) {
+// pathsOutside lists what a run changed and an apply cannot: submodules, nested repositories, and paths above
+// the checkout.
+func pathsOutside(r project.Result, edit checkoutEdit, outputs *delivery) (paths []string) {
 	for _, change := range edit.Changes {
 		if change.New == git.ModeGitlink {
 			paths = append(paths, change.Path)
 		}
 	}
-	for _, file := range cmp.Or(outputs, &Delivery{}).Files {
+	for _, file := range cmp.Or(outputs, &delivery{}).Files {
 		repository, inside, _ := strings.Cut(file.Path, "/.git/")
 		isCommit := file.Kind == mirror.Metadata && (inside == "HEAD" || strings.HasPrefix(inside, "refs/heads/"))
 		if isCommit && file.Differs() && !slices.Contains(paths, repository+"/.git") {
@@ -179,7 +185,7 @@ func leftOutside(r project.Result, edit Edit, outputs *Delivery) (paths []string
 		if err != nil || entry.IsDir() && entry.Name() != ".git" {
 			return err
 		}
-		// The worktree's own is nothing that the checkout could get.
+		// The worktree's own .git has no counterpart to apply it to.
 		if rel := strings.TrimPrefix(path, rescued+"/"); rel != ".git" {
 			paths = append(paths, rel)
 		}
@@ -191,16 +197,17 @@ func leftOutside(r project.Result, edit Edit, outputs *Delivery) (paths []string
 	return paths
 }
 
-// briefly is nil for no paths.
-func briefly(paths []string, checkout string) *record.Deletions {
+// countPaths returns nil if there are none.
+func countPaths(paths []string, checkout string) *record.Deletions {
 	if len(paths) == 0 {
 		return nil
 	}
-	return &record.Deletions{Files: len(paths), Paths: Briefly(paths, scan.SetOf(paths), checkout)}
+	return &record.Deletions{Files: len(paths), Paths: SummarizePaths(paths, scan.SetOf(paths), checkout)}
 }
 
-// conflict words a refusal. Lacking are the warnings that may be its cause.
-func conflict(run record.Run, paths []string, wanted Selection, lacking []string) error {
+// conflictError explains a conflict and the ways around it. Lacking are warnings about missing earlier
+// results, which may be its cause.
+func conflictError(run record.Run, paths []string, wanted Selection, lacking []string) error {
 	lines := slices.Clone(lacking)
 	if !wanted.Conflicts {
 		lines = append(lines, "To write conflict markers, add --conflicts")
@@ -215,12 +222,12 @@ func conflict(run record.Run, paths []string, wanted Selection, lacking []string
 		text.List(paths), strings.Join(lines, "\n  "))
 }
 
-// bring writes what the checkout lacks of a result, and of its outputs if those are wanted.
-func (w *writing) bring(
-	ctx context.Context, r project.Result, taking Taking, outputs *Delivery, breakGlass string,
-) (done wrote, err error) {
-	edit := taking.Edit
-	note := Note{Run: string(r.ID), Taken: taking.Taken, Left: taking.Left, Snapshot: edit.Snapshot}
+// writeResult writes the edit and any outputs, and marks the run as applied.
+func (w *session) writeResult(
+	ctx context.Context, r project.Result, merged partialEdit, outputs *delivery, breakGlass string,
+) (done changedPaths, err error) {
+	edit := merged.checkoutEdit
+	note := Note{Run: string(r.ID), Taken: merged.Taken, Left: merged.Left, Snapshot: edit.Snapshot}
 	if len(edit.Changes) > 0 || outputs != nil || r.Result.HasRefs() {
 		if err = logBreakGlass(w.proj, r, breakGlass); err != nil {
 			return done, err
@@ -228,103 +235,22 @@ func (w *writing) bring(
 	}
 	if len(edit.Changes) > 0 {
 		if outputs != nil {
-			note.Brings = BringsBoth
+			note.Brings = scopeBoth
 		}
 		return w.writeEdit(ctx, r.Run, note, edit, outputs)
 	}
 	if outputs != nil {
-		if done, err = w.writeEdit(ctx, r.Run, Note{Brings: BringsOutputs}, edit, outputs); err != nil {
+		if done, err = w.writeEdit(ctx, r.Run, Note{Brings: scopeOutputs}, edit, outputs); err != nil {
 			return done, err
 		}
 	}
-	if len(taking.Taken) == 0 && len(taking.Skipped) > 0 {
-		return done, nil // nothing of the result was taken
+	if len(merged.Taken) == 0 && len(merged.Skipped) > 0 {
+		return done, nil // nothing of the result was applied
 	}
 	if err = markApplied(w.proj, note); err != nil {
 		w.warn("The run's record could not be updated: %v.", err)
 	}
 	return done, nil
-}
-
-// wrote is what an apply did to the checkout.
-type wrote struct {
-	// files are all the paths. Deleted and replaced are those that had a file before.
-	files, deleted, replaced []string
-}
-
-// writeEdit writes an edit and any outputs under one journal. It warns of what only the kept files now hold.
-func (w *writing) writeEdit(
-	ctx context.Context, run record.Run, note Note, edit Edit, outputs *Delivery,
-) (done wrote, err error) {
-	var hidden, noted []string
-	kept, err := w.write(ctx, run, note, func(entry Entry) (plan rewrite.Plan, err error) {
-		plan, hidden, err = edit.Stage(ctx, entry.Stage())
-		if err == nil && len(hidden) > 0 {
-			err = entry.NoteOnlyCopy()
-		}
-		var delivered []Output
-		if err == nil && outputs != nil {
-			delivered, err = stageOutputs(ctx, run, *outputs, edit, &plan, entry)
-		}
-		if err != nil {
-			return plan, err
-		}
-		done = describePlan(plan, edit)
-		// No commit has these. Packages and the files of build directories can be had again.
-		noted = w.uncommitted(ctx, edit)
-		for _, file := range delivered {
-			if file.Kind == mirror.Plain {
-				noted = append(noted, file.Path)
-			}
-		}
-		existed := scan.SetOf(slices.Concat(done.deleted, done.replaced))
-		isUsers := func(path string) bool {
-			return existed[path] && w.written().By(filepath.Join(w.repo.Root, path)) == ""
-		}
-		if note.Undoes == "" && slices.ContainsFunc(noted, isUsers) {
-			err = entry.NoteReplaced()
-		}
-		return plan, err
-	})
-	if noted = append(noted, git.ChangedPaths(edit.Changes)...); err == nil && note.Undoes == "" && len(noted) > 0 {
-		// If this fails, they count as the user's.
-		_ = ledgerOf(w.proj).NoteWritten(w.written(), string(run.ID), w.repo.Root, noted)
-	}
-	if err == nil && len(hidden) > 0 {
-		w.warn("A git filter hid part of %s, and that part is no longer in your checkout. "+
-			"No commit has it, so the run is kept until you undo the apply or discard the run. The only copy is in %s",
-			text.List(hidden), text.Safe(filepath.Join(kept, rewrite.Before)))
-	}
-	return done, err
-}
-
-func describePlan(plan rewrite.Plan, edit Edit) (done wrote) {
-	submodules := scan.Set{}
-	for _, change := range edit.Changes {
-		submodules[change.Path] = change.Old == git.ModeGitlink && change.New == git.ModeGitlink
-	}
-	for _, change := range plan.Changes {
-		if !submodules[change.Path] {
-			done.files = append(done.files, change.Path)
-		}
-		if change.Expect.Exists() && change.Staged == "" {
-			done.deleted = append(done.deleted, change.Path)
-		} else if change.Expect.Exists() {
-			done.replaced = append(done.replaced, change.Path)
-		}
-	}
-	return done
-}
-
-// uncommitted lists the files of an edit that the user has otherwise than HEAD.
-func (w *writing) uncommitted(ctx context.Context, edit Edit) []string {
-	paths := git.ChangedPaths(edit.Changes)
-	if edit.Snapshot == w.repo.Head || len(paths) == 0 {
-		return nil
-	}
-	changes, err := w.repo.Diff(ctx, w.repo.Head.Tree(), edit.Snapshot.Tree())
-	isChanged := scan.SetOf(git.ChangedPaths(changes))
-	return slices.DeleteFunc(paths, func(path string) bool { return err == nil && !isChanged[path] })
 }
 
 func logBreakGlass(proj *project.Project, r project.Result, reason string) error {
@@ -350,4 +276,43 @@ func logBreakGlass(proj *project.Project, r project.Result, reason string) error
 		return fmt.Errorf("nothing was applied, because the reason could not be logged: %w", err)
 	}
 	return nil
+}
+
+// createRefs creates the branches and tags of a result. It never moves a ref: those whose names are taken are
+// returned as left.
+func createRefs(ctx context.Context, r project.Result) (created, left []git.Ref, err error) {
+	if !r.Result.HasRefs() {
+		return nil, nil, nil
+	}
+	if !r.RestoreObjects(ctx) {
+		return nil, nil, fmt.Errorf("the branches and tags of run %s are no longer kept", r.ID)
+	}
+	present, err := r.Repo.RefValues(ctx)
+	for i := 0; i < len(r.Result.Refs) && err == nil; i++ {
+		switch ref := r.Result.Refs[i]; {
+		case present[ref.Name] == ref.Object:
+		case r.Repo.CreateRef(ctx, ref.Name, git.Commit(ref.Object)) == nil:
+			created = append(created, ref.Name)
+		default:
+			left = append(left, ref.Name)
+		}
+	}
+	return created, left, err
+}
+
+// warnOfRefs warns if the new refs point at the task's commits, which the user's branch does not get: an apply
+// only changes files.
+func (w *session) warnOfRefs(ctx context.Context, r project.Result, created []git.Ref) {
+	if len(created) == 0 {
+		return
+	}
+	if isOnBranch, _ := r.Repo.IsAncestor(ctx, git.Commit(created[0]), "HEAD"); isOnBranch {
+		return
+	}
+	holds := ""
+	if r.Base.Snapshot {
+		holds = ", and may hold what you had not committed"
+	}
+	w.warn("%s is at a commit that your branch does not have%s. An undo leaves it. To read it: git log %[1]s",
+		text.Quote(created[0].Short()), holds)
 }

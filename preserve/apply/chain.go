@@ -2,52 +2,55 @@ package apply
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 
 	"devtask/internal/git"
 	"devtask/internal/scan"
+	"devtask/internal/text"
 	"devtask/task/project"
+	"devtask/task/record"
 )
 
-// wasTaken reports whether an apply that still stands has brought a file of a result's commit.
+// wasTaken reports whether a file of a result's commit has been applied and not undone.
 type wasTaken func(result git.Commit, path string) bool
 
-// mostLinks bounds the search through a chain of follow-ups.
-const mostLinks = 50
+// maxChain bounds the search through a chain of follow-up runs.
+const maxChain = 50
 
-// takenOfChain knows the applies of the runs that a follow-up goes on from.
-func (w *writing) takenOfChain(r project.Result) wasTaken {
-	applies := map[git.Commit][]Past{}
-	for id, n := r.FollowUpOf, 0; id != "" && n < mostLinks; n++ {
+// takenOfChain looks up the applies of the runs that r follows up.
+func (w *session) takenOfChain(r project.Result) wasTaken {
+	applies := map[git.Commit][]appliedJournal{}
+	for id, n := r.FollowUpOf, 0; id != "" && n < maxChain; n++ {
 		earlier, err := w.proj.Store.Load(id)
 		if err != nil {
 			break
 		}
 		if earlier.Result != nil {
-			applies[earlier.Result.Commit] = ledgerOf(w.proj).Past(string(id))
+			applies[earlier.Result.Commit] = journalsOf(w.proj).Applied(string(id))
 		}
 		id = earlier.FollowUpOf
 	}
 	return func(result git.Commit, path string) bool {
-		return slices.ContainsFunc(applies[result], func(past Past) bool {
-			isHere := past.Worktree == WorktreeOf(r.Repo.Repo) && past.Brings != BringsOutputs
+		return slices.ContainsFunc(applies[result], func(past appliedJournal) bool {
+			isHere := past.Worktree == worktreeOf(r.Repo.Repo) && past.Brings != scopeOutputs
 			return isHere && (len(past.Taken) == 0 || past.Taken.HasWhole(path))
 		})
 	}
 }
 
-// mergeBase is the commit from which a run's result is merged into a snapshot of the user's
-// files. Where those have an earlier result of the same chain already, the merge starts from
-// that, file by file. Otherwise a follow-up would conflict with the lines that it went on to edit.
-func (w *writing) mergeBase(
+// mergeBase is the base for merging a result into a snapshot of the user's files. For each file in which the
+// user already has an earlier result of the same chain, it has that version. Otherwise a follow-up would
+// conflict with the lines that it went on to edit.
+func (w *session) mergeBase(
 	ctx context.Context, repo git.Repo, r project.Result, snapshot git.Commit,
 ) (git.Commit, error) {
 	since, base := r.Since(), r.Base.Commit
 	if since == base {
 		return since, nil
 	}
-	links, err := repo.Log(ctx, string(since)+".."+string(base), mostLinks)
+	links, err := repo.Log(ctx, string(since)+".."+string(base), maxChain)
 	if err != nil {
 		return "", err
 	}
@@ -68,7 +71,7 @@ func (w *writing) mergeBase(
 	return since, nil
 }
 
-// entriesBetween are what turns one commit's files into another's.
+// entriesBetween lists the index entries that turn one commit's tree into another's.
 func entriesBetween(ctx context.Context, repo git.Repo, from, to git.Commit) ([]git.IndexEntry, error) {
 	if from == to {
 		return nil, nil
@@ -81,8 +84,8 @@ func entriesBetween(ctx context.Context, repo git.Repo, from, to git.Commit) ([]
 	return entries, err
 }
 
-// alreadyIn lists the files whose change from one commit to another would change nothing in
-// snapshot. Where that change was taken, a conflict is the user's later work on it.
+// alreadyIn lists the files whose change between two commits is already in snapshot. If that change was
+// applied and now conflicts, the user has edited it since, so it counts too.
 func alreadyIn(
 	ctx context.Context, repo, view git.Repo, from, to, snapshot git.Commit, taken wasTaken,
 ) ([]git.IndexEntry, error) {
@@ -96,7 +99,7 @@ func alreadyIn(
 	}
 	var reworked []git.IndexEntry
 	merged, conflicts, err := repo.MergeFrom(ctx, from, snapshot.Tree(), to.Tree())
-	if err == nil && len(conflicts) > 0 { // which leaves no tree to look at
+	if err == nil && len(conflicts) > 0 { // a conflict gives no tree to compare
 		reworked = slices.DeleteFunc(slices.Clone(had), func(e git.IndexEntry) bool {
 			return !slices.Contains(conflicts, e.Path) || !taken(to, e.Path)
 		})
@@ -139,4 +142,69 @@ func withEntries(ctx context.Context, view git.Repo, parent git.Commit, entries 
 	return view.AsDevtask().CommitTree(ctx, git.NewCommit{
 		Tree: tree, Parents: []git.Commit{parent}, Message: "devtask: what the checkout has of a result",
 	})
+}
+
+// These bound the search for the runs that a result builds on.
+const (
+	maxCommitsBehind = 200
+	maxEarlierRuns   = 10
+)
+
+// warnOfEarlierRuns warns of the results that a run started from and that the snapshot lacks, oldest first. An
+// apply writes only the task's own changes, which may depend on them.
+func (w *session) warnOfEarlierRuns(
+	ctx context.Context, r project.Result, view git.Repo, snapshot git.Commit,
+) []string {
+	if r.Since() == r.Repo.Head || r.Repo.Head == "" || !r.HasChanges() {
+		return nil
+	}
+	log, err := view.Log(ctx, string(r.Repo.Head)+".."+string(r.Since()), maxCommitsBehind)
+	if err != nil || len(log) == 0 {
+		return nil
+	}
+	made := map[git.Commit]record.ID{}
+	runs, _ := w.proj.Store.List() // a damaged record counts as gone
+	for _, run := range runs {
+		if run.Repo == r.Call.Repo && run.ID != r.ID {
+			made[run.Result.Commit] = run.ID
+		}
+	}
+	commits := git.CommitsOf(log)
+	makers := map[git.Commit]git.Maker{}
+	if !r.Base.Snapshot { // the commit of a snapshot has a trailer too
+		makers, _ = view.UnamendedRuns(ctx, commits)
+	}
+	var warnings []string
+	for _, commit := range commits {
+		id, since, wasApplied := record.ID(makers[commit].Run), commit+"^", false
+		next := "git cherry-pick --no-commit " + commit.Short()
+		if made[commit] != "" {
+			earlier, loadErr := w.proj.Store.Load(made[commit])
+			if loadErr != nil {
+				continue
+			}
+			id, since, wasApplied = earlier.ID, earlier.Since(), earlier.Result.Applied
+			next = "devtask apply " + string(id)
+			if !earlier.Passed() {
+				next += " --break-glass REASON"
+			}
+		}
+		if id != "" && len(warnings) < maxEarlierRuns && lacks(ctx, view, snapshot, since, commit, wasApplied) {
+			warnings = append(warnings, fmt.Sprintf("Run %s began on the result of run %s, which your checkout lacks "+
+				"and this apply does not include. To apply it: %s", r.ID, text.Safe(string(id)), next))
+		}
+	}
+	w.warnings = append(w.warnings, warnings...)
+	return warnings
+}
+
+// lacks reports whether some of a change is missing from a snapshot. If the change was applied, a conflict
+// only means that the user has edited it since.
+func lacks(ctx context.Context, view git.Repo, snapshot, since, commit git.Commit, wasApplied bool) bool {
+	merged, err := view.MergeThrough(ctx, since.Tree(), snapshot.Tree(), commit.Tree(), false)
+	if err != nil || len(merged.Conflicts) > 0 {
+		return !wasApplied
+	}
+	changes, err := view.Diff(ctx, snapshot.Tree(), merged.Tree)
+	return err != nil || len(changes) > 0
 }

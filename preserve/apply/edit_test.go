@@ -28,7 +28,7 @@ func TestARenameThatOnlyChangesCase(t *testing.T) {
 			}
 			repo, head, err := git.NewClient(proc.NewRunner(), s.Env).Open(t.Context(), s.Path("app"))
 			require.NoError(t, err)
-			edit, err := Checkout{Reading: repo, Writing: repo}.Towards(t.Context(), head, git.Tree(to))
+			edit, err := checkoutView{Reading: repo, Writing: repo}.EditTo(t.Context(), head, git.Tree(to))
 			require.NoError(t, err)
 			require.Len(t, edit.Changes, 2)
 			require.Equal(t, tc.conflicts, edit.Conflicts)

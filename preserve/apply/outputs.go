@@ -1,89 +1,89 @@
 package apply
 
 import (
-	"bytes"
+	"cmp"
 	"encoding/gob"
 	"fmt"
 	"io"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"devtask/internal/disk"
 	"devtask/internal/scan"
+	"devtask/task/record"
 	"devtask/worktree/mirror"
 )
 
-// In a run's folder.
+// These are in a run's directory.
 const (
 	outputsListName   = "outputs.list"
 	outputsCopiesName = "outputs"
 )
 
-// StaysBehind explains a run that has no outputs to apply.
-const StaysBehind = "Build folders stay behind unless the task's `outputs` names them; " +
+// NoOutputsHint explains why a run has no outputs to apply.
+const NoOutputsHint = "Build folders stay behind unless the task's `outputs` names them; " +
 	"to build in your checkout, use -i"
 
 // Output is a file, link or directory that a run made, changed or deleted.
 type Output = mirror.Output
 
-// Outputs are the ignored files that a run wrote. They are stored under these field names.
+// Outputs are the ignored files that a run wrote. They are stored with gob, so the fields keep their names.
 type Outputs struct {
-	// Tree is where the worktree was, which its files may name.
+	// Tree is the path that the worktree had, which its files may contain.
 	Tree string
-	// Parked is where a mirror waits between runs. It has the files of build directories, and Packages
-	// the installed ones. Those that the run's folder has are read from there.
+	// Parked is where the mirror is cached between runs, with the build directories. Packages has the
+	// installed packages. A copy in the run's directory is preferred to both.
 	Parked, Packages string
 	// Files are sorted by path.
 	Files []Output
-	// Gone are folders that went with the deleted files, in a list of the first format.
+	// Gone are the directories that were deleted with their files. Only the first format of the list has them.
 	Gone []string
-	// BuiltOn are the runs whose outputs this one had, and that are not among its Files.
+	// BuiltOn are the runs whose outputs this one started with, and that are not among its Files.
 	BuiltOn []mirror.Earlier
 	// Unnamed is set when the task has no `outputs`.
 	Unnamed bool
 }
 
-// IsBrought reports whether an apply writes or deletes an output.
-func IsBrought(o Output) bool { return !o.KeptOnly && o.Differs() }
+// ShouldApply reports whether an apply writes or deletes an output.
+func ShouldApply(o Output) bool { return !o.KeptOnly && o.Differs() }
 
-// CopiesIn is where a run's folder has the copies of its outputs.
-func CopiesIn(folder string) string { return filepath.Join(folder, outputsCopiesName) }
+// CopiesIn is where a run's directory has the copies of its outputs.
+func CopiesIn(dir string) string { return filepath.Join(dir, outputsCopiesName) }
 
-// Store writes the list into a run's folder.
-func (o Outputs) Store(folder string) error {
-	return disk.Replace(filepath.Join(folder, outputsListName), func(w io.Writer) error {
+// Store writes the list into a run's directory.
+func (o Outputs) Store(dir string) error {
+	return disk.Replace(filepath.Join(dir, outputsListName), func(w io.Writer) error {
 		return gob.NewEncoder(w).Encode(o)
 	})
 }
 
-// LoadOutputs reads the list in a run's folder.
-func LoadOutputs(folder string) (Outputs, error) {
+// LoadOutputs reads the list in a run's directory.
+func LoadOutputs(dir string) (Outputs, error) {
 	var o Outputs
-	data, err := os.ReadFile(filepath.Join(folder, outputsListName))
-	if err == nil {
-		err = gob.NewDecoder(bytes.NewReader(data)).Decode(&o)
-	}
-	if err != nil {
+	if err := readGob(filepath.Join(dir, outputsListName), &o); err != nil {
 		return Outputs{}, fmt.Errorf("their list cannot be read: %w", err)
 	}
 	return o, nil
 }
 
-// Lost lists the outputs of the run in folder that can no longer be had.
-func (o Outputs) Lost(folder string) []string {
+// Lost lists the outputs of the run in dir that can no longer be read.
+func (o Outputs) Lost(dir string) []string {
 	var lost []string
 	for _, file := range o.Files {
-		if _, found := o.Source(folder, file); !found && file.NeedsCopy() && !file.KeptOnly {
+		if _, found := o.Source(dir, file); !found && file.NeedsCopy() && !file.KeptOnly {
 			lost = append(lost, file.Path)
 		}
 	}
 	return lost
 }
 
-// Source is the path from which an output can be read. That may be in the mirror, parked or in use by a
-// later run, if it still has this very file: no write leaves a file's identity intact.
-func (o Outputs) Source(folder string, file Output) (path string, found bool) {
-	for _, root := range []string{CopiesIn(folder), o.Packages} {
+// Source is the path from which an output can be read. That may be in the mirror, whether cached or in use by
+// a later run, if the file's stat data is unchanged: every write changes it.
+func (o Outputs) Source(dir string, file Output) (path string, found bool) {
+	for _, root := range []string{CopiesIn(dir), o.Packages} {
 		if path = root + "/" + file.Path; root != "" && scan.Lstat(path).Storable() {
 			return path, true
 		}
@@ -94,4 +94,61 @@ func (o Outputs) Source(folder string, file Output) (path string, found bool) {
 		}
 	}
 	return "", false
+}
+
+// SummarizePaths lists paths for a message, the shallowest first, up to a limit. A directory replaces more
+// than a few of them if, under each of the roots, it holds only files that are in own.
+func SummarizePaths(paths []string, own scan.Set, roots ...string) []string {
+	const few = 3
+	below := map[string]int{}
+	for _, name := range paths {
+		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+			below[dir]++
+		}
+	}
+	dirs := ownDirs{own: own, roots: roots, known: scan.Set{}}
+	var names []string
+	for _, name := range paths {
+		most := few
+		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+			if below[dir] <= most {
+				continue
+			}
+			if !dirs.has(dir) {
+				break
+			}
+			name, most = dir+"/", below[dir]
+		}
+		names = append(names, name)
+	}
+	depth := func(name string) int { return strings.Count(strings.TrimSuffix(name, "/"), "/") }
+	slices.SortFunc(names, func(a, b string) int { return cmp.Or(depth(a)-depth(b), strings.Compare(a, b)) })
+	names = slices.Compact(names)
+	return names[:min(len(names), record.MostNamed)]
+}
+
+// ownDirs finds the directories that hold only files in own.
+type ownDirs struct {
+	own, known scan.Set
+	roots      []string
+}
+
+func (f ownDirs) has(dir string) bool {
+	isOwn, known := f.known[dir]
+	if !known {
+		isOwn = !slices.ContainsFunc(f.roots, func(root string) bool { return f.holdsOthers(root, dir) })
+		f.known[dir] = isOwn
+	}
+	return isOwn
+}
+
+func (f ownDirs) holdsOthers(root, dir string) bool {
+	entries, err := os.ReadDir(filepath.Join(root, dir))
+	if err != nil {
+		return !os.IsNotExist(err)
+	}
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+		name := path.Join(dir, entry.Name())
+		return !f.own[name] && (!entry.IsDir() || !f.has(name))
+	})
 }

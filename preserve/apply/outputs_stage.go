@@ -1,9 +1,9 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -16,73 +16,98 @@ import (
 	"devtask/internal/scan"
 	"devtask/internal/text"
 	"devtask/preserve/apply/rewrite"
+	"devtask/task/project"
+	"devtask/task/record"
 	"devtask/worktree/mirror"
 )
 
-// Delivery is the outputs of one run on their way into a checkout.
-type Delivery struct {
+// delivery is the outputs of one run, ready to be applied.
+type delivery struct {
 	Outputs
-	// Folder is the run's folder, and Began is when the run did.
-	Folder string
-	Began  time.Time
-	// Built is the tree that the run ended with.
-	Built git.Tree
-	// IsUnasked is set when nobody has seen a list of what would be replaced.
-	IsUnasked bool
-	// IsOurs reports whether a file of the checkout is there by an undo of this run, or by the apply of one
-	// whose outputs it had.
-	IsOurs func(path string, now rewrite.Identity) bool
+	run project.Result
+	// unconfirmed is set when the user has not seen what would be replaced.
+	unconfirmed bool
+	// isOurs reports whether a file of the checkout was written by an undo of this run, or by the apply
+	// of a run whose outputs this one started with.
+	isOurs func(path string, now rewrite.Identity) bool
+}
+
+// deliveryOf loads a run's outputs. It fails if they are lost, or were built on outputs that the checkout
+// lacks.
+func deliveryOf(proj *project.Project, r project.Result) (*delivery, error) {
+	if r.Outputs.Lost != "" {
+		return nil, outputsLost(r.Run, r.Outputs.Lost)
+	}
+	outputs, err := LoadOutputs(r.Dir)
+	if err != nil {
+		return nil, outputsLost(r.Run, err.Error())
+	}
+	for _, builtOn := range outputs.BuiltOn {
+		if earlier, _ := proj.Store.Load(record.ID(builtOn.Run)); earlier.Outputs == nil || !earlier.Outputs.Applied {
+			return nil, record.CodeRefused.Errorf(
+				"nothing was applied, because run %s had the ignored files of run %s of %s, "+
+					"which your checkout lacks.\nTo run it on your files alone: devtask retry %[1]s --apply. "+
+					"Its own files are in %[4]s",
+				r.ID, builtOn.Run, text.Safe(builtOn.Task), text.Safe(CopiesIn(r.Dir)))
+		}
+	}
+	return &delivery{Outputs: outputs, run: r}, nil
+}
+
+// isOurs returns the function for delivery.isOurs.
+func (w *session) isOurs(run record.Run) func(string, rewrite.Identity) bool {
+	restored := journalsOf(w.proj).Restored(string(run.ID))
+	return func(path string, now rewrite.Identity) bool {
+		by := record.ID(w.written().By(filepath.Join(w.repo.Root, path)))
+		isBy := func(e record.EarlierRun) bool { return e.ID == by }
+		return slices.ContainsFunc(run.Earlier, isBy) || restored(path, now)
+	}
+}
+
+func outputsLost(run record.Run, why string) error {
+	next := "To make them again and apply them: devtask retry " + string(run.ID) + " --apply"
+	if run.HasChanges() {
+		next += ". For the result alone: devtask apply " + string(run.ID)
+	}
+	if copies := CopiesIn(run.Dir); disk.Exists(copies) {
+		next += ". What is left of them is in " + text.Safe(copies)
+	}
+	return record.CodeRefused.Errorf(
+		"nothing was applied, because the outputs of run %s are not kept: %s. %s", run.ID, why, next)
 }
 
 // Deletions lists the files that the delivery deletes.
-func (d Delivery) Deletions() (paths []string) {
+func (d delivery) Deletions() (paths []string) {
 	for _, file := range d.Files {
-		if IsBrought(file) && !file.Now.Storable() {
+		if ShouldApply(file) && !file.Now.Storable() {
 			paths = append(paths, file.Path)
 		}
 	}
 	return paths
 }
 
-// BoundError names programs that only work in the worktree that they were built in.
-type BoundError struct{ Paths []string }
-
-func (e *BoundError) Error() string { return "these programs cannot be moved: " + text.List(e.Paths) }
-
-// UnseenError names the user's files that outputs would replace, and that the run never had.
-type UnseenError struct{ Paths []string }
-
-func (e *UnseenError) Error() string {
-	return "the run did not have these files: " + text.List(e.Paths)
-}
-
-// LostError names outputs that are no longer as their run left them.
-type LostError struct{ Paths []string }
-
-func (e *LostError) Error() string { return "these outputs are gone: " + text.List(e.Paths) }
-
-// InTheWayError names the user's files that outputs would replace, and must not.
-type InTheWayError struct{ Paths []string }
-
-func (e *InTheWayError) Error() string { return "these files have changed: " + text.List(e.Paths) }
-
 // Stage writes the outputs below dir, and adds them to the plan of an edit. It returns
 // those that it added.
-func (d Delivery) Stage(ctx context.Context, e Edit, plan *rewrite.Plan, dir string) ([]Output, error) {
+func (d delivery) Stage(ctx context.Context, e checkoutEdit, plan *rewrite.Plan, dir string) ([]Output, error) {
 	ofResult := scan.SetOf(git.ChangedPaths(e.Changes))
-	files := slices.DeleteFunc(slices.Clone(d.Files), func(o Output) bool { return !IsBrought(o) || ofResult[o.Path] })
+	files := slices.DeleteFunc(slices.Clone(d.Files), func(o Output) bool {
+		return !ShouldApply(o) || ofResult[o.Path]
+	})
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	changes, err := e.checkout.Writing.Diff(ctx, d.Built, e.To)
+	changes, err := e.checkout.Writing.Diff(ctx, d.run.Commit.Tree(), e.To)
 	if err != nil {
 		return nil, err
 	}
-	// These are the user's own work, of which the run knew nothing.
+	// These are the user's own changes, which the run never saw.
 	differing := scan.SetOf(git.ChangedPaths(changes))
-	dates := d.dates(e.root(), files, differing)
+	dates := d.mtimes(e.root(), files, differing)
 	leaving := rewrite.NamesOf(e.root(), append(d.Deletions(), deletedBy(*plan)...))
-	neighbours := neighbours{root: e.root(), listed: scan.SetOf(pathsOf(d.Files)), dirs: map[string][]scan.Node{}}
+	neighbours := neighbours{root: e.root(), listed: scan.Set{}, dirs: map[string][]scan.Node{}}
+	for _, file := range d.Files {
+		neighbours.listed[file.Path] = true
+	}
 	var added []Output
 	var inTheWay, unseen, bound []string
 	for i, file := range files {
@@ -93,7 +118,7 @@ func (d Delivery) Stage(ctx context.Context, e Edit, plan *rewrite.Plan, dir str
 		var next rewrite.Identity
 		if file.Now.Storable() {
 			change.Staged = filepath.Join(dir, strconv.Itoa(i))
-			next, err = d.fetch(e.root(), file, change.Staged, dates[i])
+			next, err = d.copyOutput(e.root(), file, change.Staged, dates[i])
 			if errors.Is(err, mirror.ErrNotRelocatable) {
 				bound = append(bound, file.Path)
 				continue
@@ -108,14 +133,15 @@ func (d Delivery) Stage(ctx context.Context, e Edit, plan *rewrite.Plan, dir str
 		if change.Expect.Mode.IsDir() && (change.Staged == "" || leaving.Vacate(file.Path)) {
 			change.Expect = rewrite.Identity{}
 		}
-		newer := neighbours.changedSince(file, d.Began)
+		newer := neighbours.changedSince(file, d.run.StartedAt)
 		switch {
 		case change.Expect == next:
-		case differing[file.Path], !d.mayReplace(e.root(), file, change.Expect), e.wayBlocked(file.Path, leaving, nil):
+		case differing[file.Path], !d.mayReplace(e.root(), file, change.Expect),
+			e.isParentBlocked(file.Path, leaving, nil):
 			inTheWay = append(inTheWay, file.Path)
 		case len(newer) > 0:
 			inTheWay = append(inTheWay, newer...)
-		case d.IsUnasked && d.Unnamed && !file.Mirrored && file.Kind == mirror.Plain && change.Expect.Exists():
+		case d.unconfirmed && d.Unnamed && !file.Mirrored && file.Kind == mirror.Plain && change.Expect.Exists():
 			unseen = append(unseen, file.Path)
 		default:
 			plan.Changes = append(plan.Changes, change)
@@ -124,31 +150,32 @@ func (d Delivery) Stage(ctx context.Context, e Edit, plan *rewrite.Plan, dir str
 	}
 	switch {
 	case len(bound) > 0:
-		return nil, &BoundError{bound}
+		return nil, record.CodeRefused.Errorf(
+			"nothing was applied, because %s has the path of the worktree compiled in, "+
+				"and would not work in your checkout. To build there: devtask -i %s",
+			text.List(bound), text.Quote(d.run.Task))
 	case len(inTheWay) > 0:
-		return nil, &InTheWayError{slices.Compact(slices.Sorted(slices.Values(inTheWay)))}
+		return nil, record.CodeConflict.Errorf(
+			"nothing was applied, because these have changed in your checkout since run %s began, "+
+				"or something is in their way: %s. Move them and try: devtask apply %[1]s --outputs",
+			d.run.ID, text.List(union(inTheWay, nil)))
 	case len(unseen) > 0:
-		return nil, &UnseenError{unseen}
+		return nil, record.CodeConflict.Errorf(
+			"nothing was applied, because run %s made its own %s, and never had yours. "+
+				"To replace yours: devtask apply %[1]s --outputs. For the result alone: devtask apply %[1]s",
+			d.run.ID, text.List(unseen))
 	}
-	d.planFolders(plan)
+	d.planDirs(plan)
 	return added, nil
 }
 
-func pathsOf(files []Output) []string {
-	paths := make([]string, len(files))
-	for i, file := range files {
-		paths[i] = file.Path
-	}
-	return paths
-}
-
-func (d Delivery) planFolders(plan *rewrite.Plan) {
+func (d delivery) planDirs(plan *rewrite.Plan) {
 	plan.Drop = append(plan.Drop, d.Gone...)
 	for _, file := range d.Files {
 		switch {
 		case file.KeptOnly || file.Now.IsDir() == file.Was.IsDir():
 		case file.Now.IsDir():
-			plan.Make = append(plan.Make, rewrite.Folder{Path: file.Path})
+			plan.Make = append(plan.Make, rewrite.Dir{Path: file.Path})
 		default:
 			plan.Drop = append(plan.Drop, file.Path)
 		}
@@ -164,7 +191,7 @@ func deletedBy(plan rewrite.Plan) (deleted []string) {
 	return deleted
 }
 
-// neighbours looks at the files of the checkout that lie beside outputs.
+// neighbours lists the checkout's files that are in the same directories as outputs.
 type neighbours struct {
 	root string
 	// listed are the outputs, which are checked by themselves.
@@ -172,8 +199,8 @@ type neighbours struct {
 	dirs   map[string][]scan.Node
 }
 
-// changedSince lists the companions of an output that the user has written since a time, as a
-// server does the journal of its database.
+// changedSince lists an output's companion files, such as a database's write-ahead log, that the user has
+// written since a given time.
 func (n neighbours) changedSince(file Output, began time.Time) (paths []string) {
 	if file.Kind != mirror.Plain || !file.Was.IsRegular() && file.Mirrored {
 		return nil
@@ -195,29 +222,29 @@ func (n neighbours) changedSince(file Output, began time.Time) (paths []string) 
 }
 
 // mayReplace reports whether the user has left a file alone since the run saw it.
-func (d Delivery) mayReplace(root string, file Output, now rewrite.Identity) bool {
+func (d delivery) mayReplace(root string, file Output, now rewrite.Identity) bool {
 	stat := scan.Lstat(filepath.Join(root, file.Path))
 	switch {
 	case !now.Exists():
 		return true
 	case !stat.Storable():
 		return false
-	case file.Mirrored && stat == file.Was, !file.Mirrored && stat.CTime <= d.Began.UnixNano():
+	case file.Mirrored && stat == file.Was, !file.Mirrored && stat.CTime <= d.run.StartedAt.UnixNano():
 		return true
 	default:
-		return d.IsOurs(file.Path, now)
+		return d.isOurs(file.Path, now)
 	}
 }
 
-// fetch copies an output, and makes sure that no later run changed it meanwhile. A mirror
-// moves when a run takes it or parks it, which is worth another try.
-func (d Delivery) fetch(root string, file Output, to string, date int64) (rewrite.Identity, error) {
+// copyOutput copies an output, and checks that no later run changed it meanwhile. It retries, because a mirror
+// moves when a run reuses or caches it.
+func (d delivery) copyOutput(root string, file Output, to string, date int64) (rewrite.Identity, error) {
 	const tries, pause = 5, 20 * time.Millisecond
 	for range tries {
-		from, found := d.Source(d.Folder, file)
+		from, found := d.Source(d.run.Dir, file)
 		if found {
 			err := mirror.FromWorktree(d.Tree, root).CopyFile(from, to, filepath.Join(root, file.Path))
-			if after, still := d.Source(d.Folder, file); still && after == from {
+			if after, still := d.Source(d.run.Dir, file); still && after == from {
 				id, idErr := rewrite.Identify(filepath.Dir(to), filepath.Base(to))
 				return id, errors.Join(err, idErr, disk.SetTime(to, date))
 			}
@@ -225,6 +252,44 @@ func (d Delivery) fetch(root string, file Output, to string, date int64) (rewrit
 		}
 		time.Sleep(pause)
 	}
-	lost := scan.SetOf(append(d.Lost(d.Folder), file.Path))
-	return rewrite.Identity{}, &LostError{slices.Sorted(maps.Keys(lost))}
+	lost := union(d.Lost(d.run.Dir), []string{file.Path})
+	return rewrite.Identity{}, outputsLost(d.run.Run, "a later run or a sweep has taken the place of "+text.List(lost))
+}
+
+// mtimes chooses the outputs' modification times in the checkout. To a tool such as make they must be newer
+// than the files that they were built from, and older than any file that was saved since or that differed in
+// the run.
+func (d delivery) mtimes(root string, files []Output, differing scan.Set) []int64 {
+	latest := d.run.StartedAt.UnixNano()
+	for path := range differing {
+		if stat := scan.Lstat(filepath.Join(root, path)); stat.Storable() {
+			latest = min(latest, stat.MTime)
+		}
+	}
+	return mtimesBefore(latest, files)
+}
+
+// mtimesBefore keeps the order of the files, and makes each older than latest and no newer than its Order.
+func mtimesBefore(latest int64, files []Output) []int64 {
+	// Older lists have no Order.
+	order := func(i int) int64 { return cmp.Or(files[i].Order, min(latest, files[i].Now.MTime)) }
+	compare := func(a, b int) int {
+		return cmp.Or(cmp.Compare(order(b), order(a)), cmp.Compare(files[b].Now.MTime, files[a].Now.MTime))
+	}
+	newestFirst := make([]int, len(files))
+	for i := range files {
+		newestFirst[i] = i
+	}
+	slices.SortFunc(newestFirst, compare)
+	dates, next := make([]int64, len(files)), latest
+	for n, i := range newestFirst {
+		if n == 0 || compare(i, newestFirst[n-1]) != 0 {
+			next = min(next-1, order(i))
+			if order(i) == files[i].Began { // an edit in the same tick of the clock came later
+				next = min(next, order(i)-1)
+			}
+		}
+		dates[i] = next
+	}
+	return dates
 }

@@ -15,14 +15,13 @@ import (
 	"devtask/task/project"
 )
 
-// Recover finishes or takes back each apply or undo whose process has died,
-// and says which. With none it costs one look at the disk. Sweep, Apply and Undo do
-// this themselves.
+// Recover finishes or rolls back each apply or undo whose process has died, and returns messages about them.
+// If there are none, it costs one stat call. Apply and Undo do this themselves.
 func Recover(ctx context.Context, proj *project.Project) []string {
-	if proj.Caller != nil || !ledgerOf(proj).Any() {
+	if proj.Caller != nil || !journalsOf(proj).MayHavePending() {
 		return nil
 	}
-	lock, err := os.OpenFile(ledgerOf(proj).LockFile(), os.O_CREATE|os.O_RDWR, 0o666)
+	lock, err := os.OpenFile(journalsOf(proj).LockFile(), os.O_CREATE|os.O_RDWR, 0o666)
 	if err != nil {
 		return []string{fmt.Sprintf("An apply may be half done, and cannot be looked at: %v.", err)}
 	}
@@ -36,11 +35,11 @@ func Recover(ctx context.Context, proj *project.Project) []string {
 
 // Interrupted describes each apply or undo whose process has died, and changes nothing.
 func Interrupted(proj *project.Project) (descriptions []string) {
-	ledger := ledgerOf(proj)
-	if !ledger.Any() {
+	journals := journalsOf(proj)
+	if !journals.MayHavePending() {
 		return nil
 	}
-	if lock, err := os.Open(ledger.LockFile()); err == nil {
+	if lock, err := os.Open(journals.LockFile()); err == nil {
 		defer lock.Close()
 		if disk.TryShare(lock) != nil {
 			return nil // its holder is alive
@@ -49,24 +48,24 @@ func Interrupted(proj *project.Project) (descriptions []string) {
 	for _, dir := range disk.List(proj.Home.Path(pendingName)) {
 		note, err := readNote(proj.Home.Path(pendingName, dir.Name()))
 		if dir.IsDir() && !errors.Is(err, fs.ErrNotExist) {
-			descriptions = append(descriptions, note.What())
+			descriptions = append(descriptions, note.Describe())
 		}
 	}
 	return descriptions
 }
 
-// recoverApplies needs the ledger's lock. Unsettled are the checkouts that it failed in.
+// recoverApplies needs the journals' lock. Unsettled are the checkouts in which it failed.
 func recoverApplies(ctx context.Context, proj *project.Project) (notes, unsettled []string) {
-	pending, err := ledgerOf(proj).Pending()
+	pending, err := journalsOf(proj).Pending()
 	if err != nil {
 		notes = append(notes, fmt.Sprintf(
 			"An apply may be half done: %v. Take what you need from there, then delete it.", err))
 	}
 	for _, entry := range pending {
-		what := entry.What()
+		what := entry.Describe()
 		checkout, found := checkoutOf(ctx, proj, entry.Note)
 		if !found {
-			notes = append(notes, strand(ctx, proj, entry, what)...)
+			notes = append(notes, recoverUnreachable(ctx, proj, entry, what)...)
 			continue
 		}
 		if checkout.Root != proj.Root() {
@@ -77,21 +76,21 @@ func recoverApplies(ctx context.Context, proj *project.Project) (notes, unsettle
 		case rewrite.Unsettled:
 			unsettled = append(unsettled, checkout.Root)
 			notes = append(notes, fmt.Sprintf(
-				"The interrupted %s is half done: %v. Mend that, then: devtask sweep", what, err))
+				"The interrupted %s is half done: %v. Fix that, then: devtask sweep", what, err))
 			continue
 		case rewrite.Written:
 			notes = append(notes, fmt.Sprintf("Finished the interrupted %s.", what))
-		case rewrite.TakenBack:
-			notes = append(notes, fmt.Sprintf("Took back the interrupted %s.", what))
+		case rewrite.RolledBack:
+			notes = append(notes, fmt.Sprintf("Rolled back the interrupted %s.", what))
 		}
-		_, more := conclude(ctx, proj, entry, outcome)
+		_, more := finishJournal(ctx, proj, entry, outcome)
 		notes = append(notes, more...)
 	}
 	return notes, unsettled
 }
 
-// checkoutOf finds the checkout of a journal among those of this repository. After
-// a copy or a move, the path that the journal has is another repository's, or nobody's.
+// checkoutOf finds a journal's checkout among those of this repository. After a copy or a move, the stored
+// path may belong to another repository, or not exist.
 func checkoutOf(ctx context.Context, proj *project.Project, note Note) (git.Repo, bool) {
 	at, err := proj.RepoAt(ctx, note.Repo)
 	if err != nil {
@@ -102,16 +101,16 @@ func checkoutOf(ctx context.Context, proj *project.Project, note Note) (git.Repo
 		if dir != at.Root {
 			repo, _, _ = proj.Git.Open(ctx, dir)
 		}
-		if dir != "" && repo.Root == dir && repo.Common == at.Common && WorktreeOf(repo) == note.Worktree {
+		if dir != "" && repo.Root == dir && repo.Common == at.Common && worktreeOf(repo) == note.Worktree {
 			return repo, true
 		}
 	}
 	return git.Repo{}, false
 }
 
-// strand deals with a journal whose checkout is out of reach. It waits for as long
-// as git knows that worktree.
-func strand(ctx context.Context, proj *project.Project, entry Entry, what string) []string {
+// recoverUnreachable handles a journal whose checkout cannot be found. The journal stays pending for as long
+// as git has that worktree registered.
+func recoverUnreachable(ctx context.Context, proj *project.Project, entry pendingJournal, what string) []string {
 	at, err := proj.RepoAt(ctx, entry.Repo)
 	if err != nil || disk.Exists(filepath.Join(at.Common, entry.Worktree)) {
 		return []string{fmt.Sprintf(
@@ -119,7 +118,7 @@ func strand(ctx context.Context, proj *project.Project, entry Entry, what string
 				"Call devtask in that checkout, or if it is gone for good, delete %s",
 			what, text.Safe(entry.Root), text.Safe(entry.Dir))}
 	}
-	kept, notes := conclude(ctx, proj, entry, rewrite.Outcome{State: rewrite.TakenBack, Keep: true})
+	kept, notes := finishJournal(ctx, proj, entry, rewrite.Outcome{State: rewrite.RolledBack, Keep: true})
 	return append(notes, fmt.Sprintf(
 		"The worktree of the interrupted %s is gone. The files that it replaced are in %s.",
 		what, text.Safe(kept)))

@@ -37,26 +37,49 @@ type Selection struct {
 // isPartial counts an empty list as a choice, so that choosing nothing never means all.
 func (w Selection) isPartial() bool { return w.Only != nil || w.Files != nil || w.Hunks != nil }
 
-// standingApplies are those of a run that have not been undone in a checkout, oldest first.
-func standingApplies(proj *project.Project, id record.ID, repo git.Repo) []Past {
-	applies := slices.DeleteFunc(ledgerOf(proj).Past(string(id)), func(past Past) bool {
-		return past.Worktree != WorktreeOf(repo)
+// Part is a subset of a result: sorted hunk indexes, by file path. A file with no indexes is included whole.
+type Part map[string][]int
+
+// With is the union of two parts.
+func (p Part) With(other Part) Part {
+	both := Part{}
+	maps.Copy(both, p)
+	for path, hunks := range other {
+		if p.HasWhole(path) || len(hunks) == 0 {
+			both[path] = nil
+		} else {
+			both[path] = union(p[path], hunks)
+		}
+	}
+	return both
+}
+
+// HasWhole reports whether all of a file is in the part.
+func (p Part) HasWhole(path string) bool {
+	hunks, has := p[path]
+	return has && len(hunks) == 0
+}
+
+// activeApplies lists a run's applies that have not been undone in a checkout, oldest first.
+func activeApplies(proj *project.Project, id record.ID, repo git.Repo) []appliedJournal {
+	applies := slices.DeleteFunc(journalsOf(proj).Applied(string(id)), func(past appliedJournal) bool {
+		return past.Worktree != worktreeOf(repo)
 	})
-	slices.SortFunc(applies, func(a, b Past) int { return strings.Compare(a.Stamp, b.Stamp) })
+	slices.Reverse(applies)
 	return applies
 }
 
 // AppliedPart is the union of the partial applies of a run that have not been undone in a checkout.
 func AppliedPart(proj *project.Project, id record.ID, repo git.Repo) (taken Part) {
-	for _, past := range standingApplies(proj, id, repo) {
+	for _, past := range activeApplies(proj, id, repo) {
 		taken = taken.With(past.Taken)
 	}
 	return taken
 }
 
-// choose reads a result's files, and finds the part of them that is wanted.
-func choose(ctx context.Context, proj *project.Project, r project.Result, wanted Selection) (Result, Part, error) {
-	whole := Result{Base: r.Since().Tree(), Named: wanted.isPartial(), Label: "run " + string(r.ID)}
+// choose reads a result's files, and finds the part that is selected.
+func choose(ctx context.Context, proj *project.Project, r project.Result, wanted Selection) (splitResult, Part, error) {
+	whole := splitResult{Base: r.Since().Tree(), Named: wanted.isPartial(), Label: "run " + string(r.ID)}
 	whole.Earlier = AppliedPart(proj, r.ID, r.Repo.Repo)
 	var err error
 	if whole.Files, err = r.Repo.FilePatches(ctx, whole.Base, r.Commit.Tree()); err != nil {
@@ -71,12 +94,12 @@ func choose(ctx context.Context, proj *project.Project, r project.Result, wanted
 	if !wanted.isPartial() {
 		return whole, whole.Whole(), nil
 	}
-	part, err := byName(r.ID, whole.Files, wanted)
+	part, err := selectNames(r.ID, whole.Files, wanted)
 	if err != nil {
 		return whole, nil, err
 	}
 	for _, glob := range wanted.Only {
-		matches, matchErr := matching(proj, r, whole.Files, glob)
+		matches, matchErr := selectGlob(proj, r, whole.Files, glob)
 		if matchErr != nil {
 			return whole, nil, matchErr
 		}
@@ -88,7 +111,7 @@ func choose(ctx context.Context, proj *project.Project, r project.Result, wanted
 	return whole, part, nil
 }
 
-func byName(id record.ID, files []git.FilePatch, wanted Selection) (Part, error) {
+func selectNames(id record.ID, files []git.FilePatch, wanted Selection) (Part, error) {
 	known := map[string]git.FilePatch{}
 	for _, file := range files {
 		for _, name := range file.Paths() {
@@ -124,13 +147,12 @@ func byName(id record.ID, files []git.FilePatch, wanted Selection) (Part, error)
 	return part, nil
 }
 
-// matching finds the files of a glob, which starts in the current folder, or with a
-// slash at the top. Either name of a renamed file stands for both.
-func matching(proj *project.Project, r project.Result, files []git.FilePatch, typed string) (Part, error) {
-	folder, err := filepath.Rel(r.Repo.Root, proj.Dir)
+// selectGlob finds the files that match a glob of Selection.Only. Either path of a renamed file selects both.
+func selectGlob(proj *project.Project, r project.Result, files []git.FilePatch, typed string) (Part, error) {
+	dir, err := filepath.Rel(r.Repo.Root, proj.Dir)
 	glob := strings.TrimPrefix(typed, r.Repo.Root+"/")
-	if err != nil || !filepath.IsLocal(folder) || path.IsAbs(typed) {
-		folder = "."
+	if err != nil || !filepath.IsLocal(dir) || path.IsAbs(typed) {
+		dir = "."
 	}
 	if strings.TrimSpace(typed) == "" {
 		return nil, record.CodeUsage.Errorf("--only is empty; give a path or a glob, such as src/**/*.go")
@@ -145,11 +167,11 @@ func matching(proj *project.Project, r project.Result, files []git.FilePatch, ty
 		return part
 	}
 	// A name such as [id].tsx means itself.
-	literal := path.Join(folder, glob)
+	literal := path.Join(dir, glob)
 	if part := where(func(name string) bool { return strings.HasPrefix(name+"/", literal+"/") }); len(part) > 0 {
 		return part, nil
 	}
-	pattern, err := config.ParseGlob(config.Rooted(folder, []string{glob})[0])
+	pattern, err := config.ParseGlob(config.Rooted(dir, []string{glob})[0])
 	if err != nil {
 		return nil, record.CodeUsage.Errorf("--only: %v", err)
 	}
@@ -165,36 +187,36 @@ func matching(proj *project.Project, r project.Result, files []git.FilePatch, ty
 		typed, r.ID, text.List(names))
 }
 
-// take makes the edit that brings what is wanted of a result into a snapshot.
-func (w *writing) take(
-	ctx context.Context, checkout Checkout, snapshot git.Commit, r project.Result, wanted Selection,
-) (Taking, error) {
+// mergeSelection returns the edit that merges the selected part of a result into a snapshot.
+func (w *session) mergeSelection(
+	ctx context.Context, checkout checkoutView, snapshot git.Commit, r project.Result, wanted Selection,
+) (partialEdit, error) {
 	since, err := w.mergeBase(ctx, checkout.Writing, r, snapshot)
 	if err != nil {
-		return Taking{}, err
+		return partialEdit{}, err
 	}
 	if !wanted.isPartial() && !wanted.Conflicts && len(AppliedPart(w.proj, r.ID, r.Repo.Repo)) == 0 {
 		edit, mergeErr := checkout.Merge(ctx, snapshot, since, r.Commit)
-		return Taking{Edit: edit}, mergeErr
+		return partialEdit{checkoutEdit: edit}, mergeErr
 	}
 	whole, part, err := choose(ctx, w.proj, r, wanted)
 	if err != nil {
-		return Taking{}, err
+		return partialEdit{}, err
 	}
-	if whole.Begun, err = entriesBetween(ctx, checkout.Writing, r.Since(), since); err != nil {
-		return Taking{}, err
+	if whole.ChainBase, err = entriesBetween(ctx, checkout.Writing, r.Since(), since); err != nil {
+		return partialEdit{}, err
 	}
 	// Markers that were resolved to the user's own side look reverted too. So only an apply
 	// that may write markers merges such a file again, and any other can finish the result.
 	if wanted.Conflicts {
-		reverted := checkout.Reverted(ctx, snapshot, standingApplies(w.proj, r.ID, r.Repo.Repo))
+		reverted := checkout.Reverted(ctx, snapshot, activeApplies(w.proj, r.ID, r.Repo.Repo))
 		maps.DeleteFunc(whole.Earlier, func(path string, _ []int) bool { return reverted[path] })
 	}
 	whole.Repo = checkout.Writing.OnIndex(filepath.Join(w.scratch, "part"))
-	taking, err := checkout.Take(ctx, snapshot, whole, part, wanted.Conflicts)
-	if len(taking.Reworked) > 0 {
+	merged, err := checkout.MergePart(ctx, snapshot, whole, part, wanted.Conflicts)
+	if len(merged.Reworked) > 0 {
 		w.warn("These were applied before and have changed since, so they stay as they are: %s. "+
-			"To merge one again: devtask apply %s --conflicts --only FILE", text.List(taking.Reworked), r.ID)
+			"To merge one again: devtask apply %s --conflicts --only FILE", text.List(merged.Reworked), r.ID)
 	}
-	return taking, err
+	return merged, err
 }

@@ -39,7 +39,7 @@ func TestSelectingByName(t *testing.T) {
 		"a negative hunk":           {selection: hunks("a.go", -1), wantErr: "cannot be chosen"},
 		"a truncated diff":          {selection: hunks("long.txt", 0, 1), wantErr: "only be applied whole"},
 	} {
-		part, err := byName("r", sampleFiles(), c.selection)
+		part, err := selectNames("r", sampleFiles(), c.selection)
 		if c.wantErr != "" {
 			require.ErrorContains(t, err, c.wantErr, name)
 			continue
@@ -65,7 +65,7 @@ func TestSelectingByGlob(t *testing.T) {
 		"no match":                   {dir: "/app", glob: "*.tsx", wantErr: "matches no file"},
 		"a blank glob":               {dir: "/app", glob: " ", wantErr: "--only is empty"},
 	} {
-		part, err := matching(&project.Project{Options: project.Options{Dir: c.dir}}, r, sampleFiles(), c.glob)
+		part, err := selectGlob(&project.Project{Options: project.Options{Dir: c.dir}}, r, sampleFiles(), c.glob)
 		if c.wantErr != "" {
 			require.ErrorContains(t, err, c.wantErr, name)
 			continue
@@ -92,11 +92,11 @@ func TestAConflictSuggestsOnlyWhatCanHelp(t *testing.T) {
 		selection Selection
 		has, not  string
 	}{
-		"markers are offered":             {record.KindRun, Selection{}, "add --conflicts", "devtask diff"},
-		"markers were already allowed":    {record.KindRun, Selection{Conflicts: true}, "devtask retry r", "--conflicts"},
-		"an inspection cannot be retried": {record.KindInspect, Selection{}, "devtask diff r", "devtask retry"},
+		"markers are offered":  {record.KindRun, Selection{}, "add --conflicts", "devtask diff"},
+		"markers were allowed": {record.KindRun, Selection{Conflicts: true}, "devtask retry r", "--conflicts"},
+		"it cannot be retried": {record.KindInspect, Selection{}, "devtask diff r", "devtask retry"},
 	} {
-		err := conflict(record.Run{ID: "r", Kind: c.kind}, []string{"a.go"}, c.selection, nil)
+		err := conflictError(record.Run{ID: "r", Kind: c.kind}, []string{"a.go"}, c.selection, nil)
 		require.ErrorContains(t, err, c.has, name)
 		require.NotContains(t, err.Error(), c.not, name)
 	}

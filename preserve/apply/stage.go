@@ -19,9 +19,9 @@ import (
 	"devtask/preserve/apply/rewrite"
 )
 
-// Stage writes the new files below dir, and plans their way into the checkout.
-// Hidden are the files to replace or delete that hold more than git has of them.
-func (e Edit) Stage(ctx context.Context, dir string) (plan rewrite.Plan, hidden []string, err error) {
+// Stage writes the new files below dir, and returns the plan that swaps them into the checkout. Hidden are the
+// files to be replaced or deleted that have content which a git filter keeps out of git.
+func (e checkoutEdit) Stage(ctx context.Context, dir string) (plan rewrite.Plan, hidden []string, err error) {
 	// In this order, a save either fails the comparison or changes the identity.
 	found := map[string]rewrite.Identity{}
 	for _, change := range e.Changes {
@@ -50,7 +50,7 @@ func (e Edit) Stage(ctx context.Context, dir string) (plan rewrite.Plan, hidden 
 				return plan, nil, err
 			}
 		case change.New == git.ModeGitlink:
-			plan.Make = append(plan.Make, rewrite.Folder{Path: change.Path})
+			plan.Make = append(plan.Make, rewrite.Dir{Path: change.Path})
 		case change.Old == git.ModeGitlink:
 			plan.Drop = append(plan.Drop, change.Path)
 			gone = append(gone, change.Path)
@@ -64,7 +64,7 @@ func (e Edit) Stage(ctx context.Context, dir string) (plan rewrite.Plan, hidden 
 }
 
 // compareWithSnapshot reads the files as the snapshot did, and fails if one differs.
-func (e Edit) compareWithSnapshot(ctx context.Context, found map[string]rewrite.Identity) error {
+func (e checkoutEdit) compareWithSnapshot(ctx context.Context, found map[string]rewrite.Identity) error {
 	view := e.checkout.Reading
 	if err := view.ReadTree(ctx, e.Snapshot.Tree()); err != nil {
 		return err
@@ -102,8 +102,8 @@ func (e Edit) compareWithSnapshot(ctx context.Context, found map[string]rewrite.
 	return err
 }
 
-// hiddenByFilters lists the files that git could not make again, line ends apart.
-func (e Edit) hiddenByFilters(ctx context.Context, found map[string]rewrite.Identity, dir string) []string {
+// hiddenByFilters lists the files that git could not recreate from their blobs, ignoring line endings.
+func (e checkoutEdit) hiddenByFilters(ctx context.Context, found map[string]rewrite.Identity, dir string) []string {
 	var converted []string
 	for _, change := range e.Changes {
 		if found[change.Path].IsFile() && !git.IsBlob(filepath.Join(e.root(), change.Path), change.Was) {
@@ -136,8 +136,8 @@ func (w withoutReturns) Write(data []byte) (int, error) {
 	return len(data), err
 }
 
-// export writes the new files below dir, by the attributes that the edit leaves.
-func (e Edit) export(ctx context.Context, dir string) error {
+// export writes the new files below dir, using the git attributes that apply after the edit.
+func (e checkoutEdit) export(ctx context.Context, dir string) error {
 	var paths []string
 	var newAttributes bool
 	for _, change := range e.Changes {
@@ -153,16 +153,16 @@ func (e Edit) export(ctx context.Context, dir string) error {
 	if newAttributes {
 		// Git prefers the attributes in the work tree to those in the index.
 		view.Root = dir
-		if err := e.standIn(dir); err != nil {
+		if err := e.linkUnchanged(dir); err != nil {
 			return err
 		}
 	}
 	return view.ExportPaths(ctx, dir, paths)
 }
 
-// standIn makes dir a work tree that lacks the files of the edit. It links to all
-// the others, since a filter may be a script among them.
-func (e Edit) standIn(dir string) error {
+// linkUnchanged makes dir a work tree without the edit's files. It has symlinks to all the others, since a
+// filter may be a script among them.
+func (e checkoutEdit) linkUnchanged(dir string) error {
 	paths := git.ChangedPaths(e.Changes)
 	files := scan.SetOf(paths)
 	changed := scan.Set{}

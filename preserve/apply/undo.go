@@ -21,15 +21,14 @@ type UndoReport struct {
 	// Files is empty if the checkout no longer had the result.
 	Files    []string `json:"files"`
 	Warnings []string `json:"warnings,omitempty"`
-	// Outputs is set when the apply had brought outputs.
+	// Outputs is set when the apply included outputs.
 	Outputs bool `json:"outputs,omitempty"`
-	// Earlier counts the run's applies that still stand in this checkout.
+	// Earlier counts the run's earlier partial applies that remain in this checkout.
 	Earlier int `json:"earlier,omitempty"`
 }
 
-// Undo takes back the latest apply of a run in this checkout; with no id, of any run,
-// unless an undo came after it.
-// Later edits are merged, and if one cannot be, nothing is changed.
+// Undo undoes a run's latest apply in this checkout. With no id it undoes the latest apply of any run, unless
+// an undo came after that. Later edits are kept, and if one conflicts, nothing is changed.
 func Undo(ctx context.Context, proj *project.Project, id record.ID) (UndoReport, error) {
 	recovered := Recover(ctx, proj)
 	past, run, at, err := lastApply(ctx, proj, id)
@@ -37,18 +36,18 @@ func Undo(ctx context.Context, proj *project.Project, id record.ID) (UndoReport,
 		return UndoReport{}, err
 	}
 	undoneSince := func(other record.ID) bool {
-		return ledgerOf(proj).UndoneSince(string(other), WorktreeOf(at.Repo), past.Stamp)
+		return journalsOf(proj).UndoneSince(string(other), worktreeOf(at.Repo), past.Stamp)
 	}
 	if id == "" && slices.ContainsFunc(proj.Store.IDs(), undoneSince) {
 		return UndoReport{}, record.CodeRefused.Errorf(
 			"nothing was undone, because the latest apply in this checkout is undone already. "+
-				"To take back the earlier one, of %s: devtask apply --undo %s", text.Safe(run.Task), run.ID)
+				"To undo the earlier one, of %s: devtask apply --undo %s", text.Safe(run.Task), run.ID)
 	}
-	w, err := startWriting(ctx, proj, at)
+	w, err := beginSession(ctx, proj, at)
 	if err != nil {
 		return UndoReport{}, err
 	}
-	defer w.stop()
+	defer w.close()
 	if !disk.Exists(past.Path) {
 		return UndoReport{}, record.CodeRefused.Errorf("there is nothing to undo: run %s was undone just now", run.ID)
 	}
@@ -58,7 +57,7 @@ func Undo(ctx context.Context, proj *project.Project, id record.ID) (UndoReport,
 	}
 	files, err := undo(ctx, run, past)
 	earlier := partsBefore(proj, past)
-	// A part that the user has taken out by hand must not bar the way to those before it.
+	// If the user has already reverted a part by hand, go on to the one before it.
 	for ; err == nil && len(files) == 0 && len(earlier) > 0; earlier = earlier[1:] {
 		past = earlier[0]
 		files, err = w.undoJournal(ctx, run, past)
@@ -68,32 +67,30 @@ func Undo(ctx context.Context, proj *project.Project, id record.ID) (UndoReport,
 	}
 	return UndoReport{
 		Version: record.Version, Run: run.ID, Checkout: at.Root, Files: files,
-		Warnings: append(recovered, w.warnings...), Outputs: past.Brings != BringsResult,
+		Warnings: append(recovered, w.warnings...), Outputs: past.Brings != scopeResult,
 		Earlier: len(earlier),
 	}, nil
 }
 
-// partsBefore lists, latest first, the applies that took parts of the same run in the same checkout.
-func partsBefore(proj *project.Project, latest Past) []Past {
-	parts := slices.DeleteFunc(ledgerOf(proj).Past(latest.Run), func(past Past) bool {
+// partsBefore lists the earlier partial applies of the same run in the same checkout, latest first.
+func partsBefore(proj *project.Project, latest appliedJournal) []appliedJournal {
+	return slices.DeleteFunc(journalsOf(proj).Applied(latest.Run), func(past appliedJournal) bool {
 		return past.Worktree != latest.Worktree || past.Stamp >= latest.Stamp || len(past.Taken) == 0
 	})
-	slices.SortFunc(parts, latestFirst)
-	return parts
 }
 
-func latestFirst(a, b Past) int { return strings.Compare(b.Stamp, a.Stamp) }
+func latestFirst(a, b appliedJournal) int { return strings.Compare(b.Stamp, a.Stamp) }
 
 func lastApply(
 	ctx context.Context, proj *project.Project, id record.ID,
-) (Past, record.Run, *project.Repo, error) {
+) (appliedJournal, record.Run, *project.Repo, error) {
 	ids, none := []record.ID{id}, "run "+string(id)+" is not applied in this checkout"
 	if id == "" {
 		ids, none = proj.Store.IDs(), "no run in the history is applied in this checkout"
 	}
-	var applies []Past
+	var applies []appliedJournal
 	for _, id := range ids {
-		applies = append(applies, ledgerOf(proj).Past(string(id))...)
+		applies = append(applies, journalsOf(proj).Applied(string(id))...)
 	}
 	slices.SortFunc(applies, latestFirst)
 	elsewhere := ""
@@ -107,7 +104,7 @@ func lastApply(
 		case err != nil:
 			return past, run, nil, err
 		case at.Root == "":
-		case past.IsPatch && run.Result != nil && run.Result.Applied, past.Worktree == WorktreeOf(at.Repo):
+		case past.IsPatch && run.Result != nil && run.Result.Applied, past.Worktree == worktreeOf(at.Repo):
 			return past, run, at, nil
 		}
 		if elsewhere == "" && !past.IsPatch {
@@ -115,15 +112,16 @@ func lastApply(
 			elsewhere = ". For the apply in another: " + command
 		}
 	}
-	return Past{}, record.Run{}, nil, record.CodeRefused.Errorf("there is nothing to undo: %s%s", none, elsewhere)
+	return appliedJournal{}, record.Run{}, nil,
+		record.CodeRefused.Errorf("there is nothing to undo: %s%s", none, elsewhere)
 }
 
-func (w *writing) undoJournal(ctx context.Context, run record.Run, past Past) ([]string, error) {
+func (w *session) undoJournal(ctx context.Context, run record.Run, past appliedJournal) ([]string, error) {
 	files, dir := []string{}, past.Path
 	applied := rewrite.Journal{Dir: dir, Root: w.repo.Root, Merge: w.repo.MergeFiles}
 	note := Note{Brings: past.Brings, Undoes: filepath.Base(dir), Left: past.LeftBefore}
-	_, err := w.write(ctx, run, note, func(entry Entry) (rewrite.Plan, error) {
-		plan, conflicts, err := applied.Undo(ctx, entry.Stage())
+	_, err := w.write(ctx, run, note, func(entry pendingJournal) (rewrite.Plan, error) {
+		plan, conflicts, err := applied.Undo(ctx, entry.StagingDir())
 		if len(conflicts) > 0 {
 			return plan, record.CodeConflict.Errorf(
 				"nothing was undone, because your later edits conflict with it in: %s. "+
@@ -138,8 +136,8 @@ func (w *writing) undoJournal(ctx context.Context, run record.Run, past Past) ([
 	return files, err
 }
 
-// undoPatch takes back an apply of which only a patch was kept.
-func (w *writing) undoPatch(ctx context.Context, run record.Run, past Past) ([]string, error) {
+// undoPatch undoes an apply of an early release, which stored only a reverse patch.
+func (w *session) undoPatch(ctx context.Context, run record.Run, past appliedJournal) ([]string, error) {
 	patch := past.Path
 	checkout, snapshot, err := w.snapshot(ctx, run)
 	if err != nil {
@@ -148,11 +146,11 @@ func (w *writing) undoPatch(ctx context.Context, run record.Run, past Past) ([]s
 	to, err := checkout.Writing.Patched(ctx, snapshot, patch)
 	if err != nil {
 		return nil, record.CodeConflict.Errorf(
-			"nothing was undone, because the way back from run %s no longer fits your files (%v). "+
+			"nothing was undone, because the reverse patch of run %s no longer fits your files (%v). "+
 				"For the parts that do: %s",
 			run.ID, err, text.Quote("git", "-C", w.repo.Root, "apply", "--reject", "--whitespace=nowarn", patch))
 	}
-	edit, err := checkout.Towards(ctx, snapshot, to)
+	edit, err := checkout.EditTo(ctx, snapshot, to)
 	if err != nil {
 		return nil, err
 	}

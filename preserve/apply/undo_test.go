@@ -21,7 +21,7 @@ func projectWithJournals(t *testing.T, journals map[string]Note) *project.Projec
 	proj, err := project.Open(t.Context(), project.Options{Dir: box.Path("app"), Env: box.Env})
 	require.NoError(t, err)
 	for _, id := range []record.ID{"gggggg", "hhhhhh"} {
-		run := record.Run{Version: record.Version, ID: id, Status: record.Pass, Dir: proj.Store.Folder(id, "")}
+		run := record.Run{Version: record.Version, ID: id, Status: record.Pass, Dir: proj.Store.RunDir(id, "")}
 		require.NoError(t, proj.Store.Create(run))
 	}
 	for name, note := range journals {
@@ -69,7 +69,7 @@ func TestEarlierPartialAppliesAreListedLatestFirst(t *testing.T) {
 		"apply-1": part, "apply-2": whole, "apply-3": elsewhere, "apply-4": part, "apply-5": part,
 	})
 	var stamps []string
-	for _, past := range partsBefore(proj, Past{Note: part, Stamp: "5"}) {
+	for _, past := range partsBefore(proj, appliedJournal{Note: part, Stamp: "5"}) {
 		stamps = append(stamps, past.Stamp)
 	}
 	require.Equal(t, []string{"4", "1"}, stamps)

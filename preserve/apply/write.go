@@ -13,41 +13,41 @@ import (
 
 	"devtask/internal/disk"
 	"devtask/internal/git"
+	"devtask/internal/scan"
 	"devtask/internal/text"
 	"devtask/preserve/apply/rewrite"
 	"devtask/task/project"
 	"devtask/task/record"
+	"devtask/worktree/mirror"
 )
 
-// writing is the right to change a checkout, which an apply or an undo holds.
-type writing struct {
+// session is one apply or undo. It holds the locks that allow it to change a checkout.
+type session struct {
 	proj  *project.Project
 	repo  *project.Repo
 	stamp string
-	// scratch is a folder that comes with the snapshot.
+	// scratch is a temporary directory, which snapshot creates.
 	scratch  string
 	warnings []string
 	cleanups []func()
-	// written reads once what earlier applies have written.
-	written func() Written
+	// written loads, once, what earlier applies have written.
+	written func() writtenFiles
 }
 
-func ledgerOf(proj *project.Project) Ledger { return Ledger{Home: proj.Home} }
-
-// startWriting waits for other applies, and settles those that were killed.
-func startWriting(ctx context.Context, proj *project.Project, at *project.Repo) (*writing, error) {
+// beginSession waits for other applies, and recovers those that were killed.
+func beginSession(ctx context.Context, proj *project.Project, at *project.Repo) (*session, error) {
 	home, err := disk.MakeArea(at.Home())
 	if err != nil {
 		return nil, err
 	}
-	w := &writing{proj: proj, repo: at, written: sync.OnceValue(ledgerOf(proj).Written)}
-	// A task's other repository has a lock of its own. One order rules out a deadlock.
-	locks := []string{disk.Resolve(ledgerOf(proj).LockFile()), disk.Resolve(Ledger{Home: home}.LockFile())}
+	w := &session{proj: proj, repo: at, written: sync.OnceValue(journalsOf(proj).Written)}
+	// A task's other repository has its own lock. Taking them in a fixed order avoids a deadlock.
+	locks := []string{disk.Resolve(journalsOf(proj).LockFile()), disk.Resolve(journalStore{Home: home}.LockFile())}
 	slices.Sort(locks)
 	for _, lock := range slices.Compact(locks) {
 		unlock, err := disk.Lock(ctx, lock)
 		if err != nil {
-			w.stop()
+			w.close()
 			return nil, err
 		}
 		w.cleanups = append(w.cleanups, unlock)
@@ -55,90 +55,172 @@ func startWriting(ctx context.Context, proj *project.Project, at *project.Repo) 
 	var unsettled []string
 	w.warnings, unsettled = recoverApplies(ctx, proj)
 	if slices.Contains(unsettled, at.Root) {
-		w.stop()
+		w.close()
 		return nil, errors.New("nothing was changed. " + strings.Join(w.warnings, " "))
 	}
-	w.stamp = NewStamp()
+	w.stamp = newStamp()
 	return w, nil
 }
 
-func (w *writing) stop() {
+func (w *session) close() {
 	for _, cleanup := range slices.Backward(w.cleanups) {
 		cleanup()
 	}
 }
 
-func (w *writing) warn(format string, args ...any) {
+func (w *session) warn(format string, args ...any) {
 	w.warnings = append(w.warnings, fmt.Sprintf(format, args...))
 }
 
-// snapshot commits the user's files, and keeps the commit with a run.
-func (w *writing) snapshot(ctx context.Context, run record.Run) (Checkout, git.Commit, error) {
+// snapshot commits the user's files, and pins the commit for as long as the run is kept.
+func (w *session) snapshot(ctx context.Context, run record.Run) (checkoutView, git.Commit, error) {
 	source, err := w.repo.Source()
 	if err != nil {
-		return Checkout{}, "", err
+		return checkoutView{}, "", err
 	}
 	before, err := source.Snapshot(ctx, false, git.RunRef(string(run.ID), "before-apply-"+w.stamp))
 	if err != nil {
-		return Checkout{}, "", err
+		return checkoutView{}, "", err
 	}
 	if before.IsLarge() {
 		w.warnings = append(w.warnings, before.Warnings...)
 	}
 	scratch, remove, err := source.Home.Scratch()
 	if err != nil {
-		return Checkout{}, "", err
+		return checkoutView{}, "", err
 	}
 	w.cleanups = append(w.cleanups, remove)
 	w.scratch = scratch
 	view, err := source.OnCopyOfIndex(scratch)
-	return Checkout{Reading: view, Writing: view.Guarded(source.Config, run.Call.Jailed)}, before.Commit, err
+	return checkoutView{Reading: view, Writing: view.Guarded(source.Config, run.Call.Jailed)}, before.Commit, err
 }
 
-// planner stages new files in a journal, and says where they go.
-type planner func(Entry) (rewrite.Plan, error)
+// changedPaths is what an apply did to the checkout.
+type changedPaths struct {
+	// files are all the paths. Deleted and replaced are those that had a file before.
+	files, deleted, replaced []string
+}
 
-// isCallersFolder reports whether the caller stands in a folder of the checkout.
-func (w *writing) isCallersFolder(rel string) bool {
+// writeEdit writes an edit and any outputs under one journal. It warns if the journal gets the only copy of
+// something.
+func (w *session) writeEdit(
+	ctx context.Context, run record.Run, note Note, edit checkoutEdit, outputs *delivery,
+) (done changedPaths, err error) {
+	var hidden, noted []string
+	kept, err := w.write(ctx, run, note, func(entry pendingJournal) (plan rewrite.Plan, err error) {
+		plan, hidden, err = edit.Stage(ctx, entry.StagingDir())
+		if err == nil && len(hidden) > 0 {
+			err = entry.MarkOnlyCopy()
+		}
+		var delivered []Output
+		if err == nil && outputs != nil {
+			delivered, err = outputs.Stage(ctx, edit, &plan, filepath.Join(entry.StagingDir(), "outputs"))
+		}
+		if err != nil {
+			return plan, err
+		}
+		done = describePlan(plan, edit)
+		// No commit has these files. Packages and build directories are left out, since they can be rebuilt.
+		noted = w.uncommitted(ctx, edit)
+		for _, file := range delivered {
+			if file.Kind == mirror.Plain {
+				noted = append(noted, file.Path)
+			}
+		}
+		existed := scan.SetOf(slices.Concat(done.deleted, done.replaced))
+		isUsers := func(path string) bool {
+			return existed[path] && w.written().By(filepath.Join(w.repo.Root, path)) == ""
+		}
+		if note.Undoes == "" && slices.ContainsFunc(noted, isUsers) {
+			err = entry.MarkReplaced()
+		}
+		return plan, err
+	})
+	if noted = append(noted, git.ChangedPaths(edit.Changes)...); err == nil && note.Undoes == "" && len(noted) > 0 {
+		// If this fails, they count as the user's.
+		_ = journalsOf(w.proj).AddWritten(w.written(), string(run.ID), w.repo.Root, noted)
+	}
+	if err == nil && len(hidden) > 0 {
+		w.warn("A git filter hid part of %s, and that part is no longer in your checkout. "+
+			"No commit has it, so the run is kept until you undo the apply or discard the run. The only copy is in %s",
+			text.List(hidden), text.Safe(filepath.Join(kept, rewrite.Before)))
+	}
+	return done, err
+}
+
+func describePlan(plan rewrite.Plan, edit checkoutEdit) (done changedPaths) {
+	submodules := scan.Set{}
+	for _, change := range edit.Changes {
+		submodules[change.Path] = change.Old == git.ModeGitlink && change.New == git.ModeGitlink
+	}
+	for _, change := range plan.Changes {
+		if !submodules[change.Path] {
+			done.files = append(done.files, change.Path)
+		}
+		if change.Expect.Exists() && change.Staged == "" {
+			done.deleted = append(done.deleted, change.Path)
+		} else if change.Expect.Exists() {
+			done.replaced = append(done.replaced, change.Path)
+		}
+	}
+	return done
+}
+
+// uncommitted lists the files of an edit that have uncommitted changes.
+func (w *session) uncommitted(ctx context.Context, edit checkoutEdit) []string {
+	paths := git.ChangedPaths(edit.Changes)
+	if edit.Snapshot == w.repo.Head || len(paths) == 0 {
+		return nil
+	}
+	changes, err := w.repo.Diff(ctx, w.repo.Head.Tree(), edit.Snapshot.Tree())
+	isChanged := scan.SetOf(git.ChangedPaths(changes))
+	return slices.DeleteFunc(paths, func(path string) bool { return err == nil && !isChanged[path] })
+}
+
+// isWorkingDir reports whether a directory of the checkout is the one that devtask was called from.
+func (w *session) isWorkingDir(rel string) bool {
 	dir := filepath.Join(w.repo.Root, rel)
 	current, err := os.Getwd()
 	return disk.Same(dir, w.proj.Dir) || err == nil && disk.Same(dir, current)
 }
 
-// write carries out a plan under a journal, and returns where that is kept.
-func (w *writing) write(ctx context.Context, run record.Run, note Note, planIn planner) (kept string, err error) {
+// write carries out a plan under a journal, and returns where the journal is kept. PlanIn stages the new
+// files.
+func (w *session) write(
+	ctx context.Context, run record.Run, note Note, planIn func(pendingJournal) (rewrite.Plan, error),
+) (kept string, err error) {
 	repo, nothing := w.repo.Repo, "nothing was applied"
 	if note.Undoes != "" {
 		nothing = "nothing was undone"
 	}
 	note.Run, note.Repo = string(run.ID), run.Call.Repo
-	note.Root, note.Worktree, note.Head = repo.Root, WorktreeOf(repo), w.repo.Head
+	note.Root, note.Worktree, note.Head = repo.Root, worktreeOf(repo), w.repo.Head
 	if present, loadErr := w.proj.Store.Load(run.ID); loadErr == nil && present.Result != nil {
 		note.LeftBefore = present.Result.Left
 	}
-	entry, err := ledgerOf(w.proj).Begin(w.stamp, note)
+	entry, err := journalsOf(w.proj).Begin(w.stamp, note)
 	if err != nil {
-		return "", fmt.Errorf("%s, because the way back could not be stored: %w", nothing, err)
+		return "", fmt.Errorf("%s, because its journal could not be stored: %w", nothing, err)
 	}
-	outcome := rewrite.Outcome{State: rewrite.TakenBack}
+	outcome := rewrite.Outcome{State: rewrite.RolledBack}
 	plan, err := planIn(entry)
 	if err == nil && len(plan.Changes) == 0 {
-		// After an undo the result may only be stashed, so the way back stays.
+		// Nothing to undo may mean that the result is only stashed, so the apply's journal is kept.
 		return "", errors.Join(entry.Close(), markApplied(w.proj, note))
 	}
 	if err == nil {
-		plan.Drop = slices.DeleteFunc(plan.Drop, w.isCallersFolder)
+		plan.Drop = slices.DeleteFunc(plan.Drop, w.isWorkingDir)
 		outcome, err = entry.Journal(repo).Commit(ctx, plan)
 	}
 	if outcome.State == rewrite.Unsettled {
-		return "", fmt.Errorf("%w. Nothing is lost: mend the cause, then: devtask sweep", err)
+		return "", fmt.Errorf("%w. Nothing is lost: fix the cause, then: devtask sweep", err)
 	}
-	kept, notes := conclude(ctx, w.proj, entry, outcome)
+	kept, notes := finishJournal(ctx, w.proj, entry, outcome)
 	if err == nil {
 		w.warnings = append(w.warnings, notes...)
 		return kept, nil
 	}
-	code, next := record.CodeInfra, "Mend that, and try again."
+	code, next := record.CodeInfra, "Fix that, and try again."
 	if errors.As(err, new(*rewrite.ChangedError)) {
 		code, next = record.CodeConflict, "Try again once that is done."
 	} else if problem, ok := errors.AsType[*record.Problem](err); ok {
@@ -147,17 +229,17 @@ func (w *writing) write(ctx context.Context, run record.Run, note Note, planIn p
 	return "", code.Errorf("%s: %v. %s", nothing, err, strings.Join(append(notes, next), " "))
 }
 
-// conclude brings the run's record in line with a settled journal, and puts that
-// away. It can be repeated, so after a failure the next command tries again.
-func conclude(
-	ctx context.Context, proj *project.Project, entry Entry, outcome rewrite.Outcome,
+// finishJournal updates the run's record for a journal that was written or rolled back, and archives the
+// journal. It is idempotent, so after a failure the next command tries again.
+func finishJournal(
+	ctx context.Context, proj *project.Project, entry pendingJournal, outcome rewrite.Outcome,
 ) (kept string, notes []string) {
-	err := entry.Hold(outcome)
+	err := entry.HoldRun(outcome)
 	if err == nil && outcome.State == rewrite.Written {
 		err = markApplied(proj, entry.Note)
 	}
 	if err == nil {
-		kept, err = entry.File(ctx, outcome)
+		kept, err = entry.Archive(ctx, outcome)
 	}
 	if err != nil {
 		kept = entry.Dir
@@ -174,7 +256,7 @@ func conclude(
 	return kept, notes
 }
 
-// stayedNote cannot know what changed the paths: an edit, a deletion or a switch of branch.
+// stayedNote names no cause, which could be an edit, a deletion or a switch of branch.
 func stayedNote(outcome rewrite.Outcome, kept string) string {
 	note := fmt.Sprintf("These paths have changed since, and were left as they are now: %s.", text.List(outcome.Stayed))
 	before := filepath.Join(kept, rewrite.Before)
@@ -191,18 +273,18 @@ func markApplied(proj *project.Project, note Note) error {
 		return nil
 	}
 	_, err := proj.Store.Update(id, func(run *record.Run) error {
-		if run.Result != nil && note.Brings != BringsOutputs {
+		if run.Result != nil && note.Brings != scopeOutputs {
 			run.Result.Applied = applied && len(note.Left) == 0
 			run.Result.Left = note.Left
 		}
-		if run.Outputs != nil && note.Brings != BringsResult {
+		if run.Outputs != nil && note.Brings != scopeResult {
 			run.Outputs.Applied = applied
 		}
 		if !applied {
 			run.Removed, run.Replaced = nil, nil
 		}
 		if applied && run.Status == record.Pass {
-			run.Error = nil // the refusal of --apply is overtaken
+			run.Error = nil // an earlier refusal by --apply no longer holds
 		}
 		return nil
 	})

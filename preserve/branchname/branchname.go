@@ -1,5 +1,4 @@
-// Package branchname names the branch of a result after a pattern, and knows such a
-// name again.
+// Package branchname builds the name of a result's branch from a pattern, and recognizes such names.
 package branchname
 
 import (
@@ -15,8 +14,8 @@ import (
 )
 
 const (
-	// usual is the pattern where none is set.
-	usual = "{kind}/{task}-{id}"
+	// defaultPattern is used when none is set.
+	defaultPattern = "{kind}/{task}-{id}"
 	// longest leaves room for ".lock", and for a remote's name, in a file name of 255 bytes.
 	longest = 200
 
@@ -85,11 +84,11 @@ func fill(pattern string, run Run) string {
 	).Replace(pattern)
 }
 
-// Names are those that a run's branch can have, the preferred first. A pattern that is
-// empty, or that nobody has parsed and is bad, counts as the usual one.
+// Names lists the names that a run's branch can have, the preferred one first. An empty or invalid pattern
+// counts as the default.
 func Names(pattern string, run Run) []string {
 	if pattern == "" || check(pattern) != nil {
-		pattern = usual
+		pattern = defaultPattern
 	}
 	// A task may be called lock.
 	name := strings.TrimSuffix(strings.ReplaceAll(fill(pattern, run)+"/", ".lock/", "-lock/"), "/")
@@ -100,23 +99,23 @@ func Names(pattern string, run Run) []string {
 	return forms(name)
 }
 
-// forms are a name, and what it becomes if a branch such as bot blocks bot/x.
+// forms returns a name, and its fallback for when a branch such as bot blocks bot/x.
 func forms(name string) []string {
 	return slices.Compact([]string{name, strings.ReplaceAll(name, "/", "-")})
 }
 
-// LooksUsual reports whether a name starts as those of the usual pattern do.
-func LooksUsual(name string) bool { return hasKind(name, passed) || hasKind(name, unfinished) }
+// LooksDefault reports whether a name starts like those of the default pattern.
+func LooksDefault(name string) bool { return hasKind(name, passed) || hasKind(name, unfinished) }
 
 func hasKind(name, kind string) bool {
 	return strings.HasPrefix(name, kind+"/") || strings.HasPrefix(name, kind+"-")
 }
 
-// IsOf reports whether a run gave this name to its branch. Preferred is the first of its
-// Names, or empty if it had the usual pattern.
+// IsOf reports whether a run gave this name to its branch. Preferred is the first of its Names, or empty if it
+// had the default pattern.
 func IsOf(name, id, preferred string) bool {
 	if preferred != "" {
 		return slices.Contains(forms(preferred), name)
 	}
-	return id != "" && LooksUsual(name) && strings.HasSuffix(name, "-"+id)
+	return id != "" && LooksDefault(name) && strings.HasSuffix(name, "-"+id)
 }

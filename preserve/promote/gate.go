@@ -51,7 +51,7 @@ func (p *Promotion) CheckUnpushed(ctx context.Context) error {
 	commits, err := p.usersCommits(ctx, []git.Commit{p.Target.Commit})
 	if err == nil && len(commits) > 0 {
 		// A remote-tracking branch may be stale, as when a branch was deleted for what it leaked.
-		repo, release := p.attended()
+		repo, release := p.withTerminal()
 		var tips []git.Commit
 		tips, err = repo.RemoteTips(ctx, p.Report.Remote)
 		release()
@@ -75,8 +75,8 @@ func (p *Promotion) CheckUnpushed(ctx context.Context) error {
 		p.ID, p.Report.Remote, strings.Join(lines, "\n    "), p.retry())
 }
 
-// usersCommits lists the commits of the result that are not published, and that no task made: those of
-// its base, and those that the task has merged from one of the user's branches.
+// usersCommits lists the unpublished commits below the result that no task made: those of its base, and those
+// that the task merged from one of the user's branches.
 func (p *Promotion) usersCommits(ctx context.Context, published []git.Commit) ([]git.LogEntry, error) {
 	const most = 10_000
 	branches, err := p.Repo.BranchesWithout(ctx, p.Commit)

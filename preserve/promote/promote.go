@@ -35,7 +35,7 @@ type Report struct {
 	// Pushed is false if the remote already had the commit.
 	Pushed      bool   `json:"pushed"`
 	PullRequest string `json:"pullRequest,omitempty"`
-	// Next says what is left for the user to do.
+	// Next says what the user still has to do.
 	Next string `json:"next,omitempty"`
 }
 
@@ -110,8 +110,8 @@ func (p *Promotion) Publish(ctx context.Context, evidence record.Run) error {
 	return err
 }
 
-// attended is the repository for calls that may ask for a password or a passphrase.
-func (p *Promotion) attended() (repo git.Repo, release func()) {
+// withTerminal returns the repository for git calls that may ask for a password or a passphrase.
+func (p *Promotion) withTerminal() (repo git.Repo, release func()) {
 	terminal, release := p.borrow()
 	if !terminal.Keyboard {
 		terminal.Stdin = nil
@@ -120,7 +120,7 @@ func (p *Promotion) attended() (repo git.Repo, release func()) {
 }
 
 func (p *Promotion) fetchTarget(ctx context.Context) (err error) {
-	repo, release := p.attended()
+	repo, release := p.withTerminal()
 	defer release()
 	source, base := p.source, p.route.Base
 	source.Repo = repo
@@ -139,7 +139,7 @@ func (p *Promotion) fetchTarget(ctx context.Context) (err error) {
 
 // AlreadyMerged reports whether nothing is left to promote, and says so in the report.
 func (p *Promotion) AlreadyMerged(ctx context.Context) bool {
-	// What cannot be told counts as not merged, and so goes through the gate.
+	// If git cannot tell, the result counts as not merged, and is verified.
 	contained, _ := p.Repo.Contained(ctx, p.Target.Commit, []git.Commit{p.Commit})
 	if p.Run.Result.Pushed != "" {
 		// A pull request may have been changed before it was merged, and its branch deleted since.
@@ -192,7 +192,7 @@ func notPromoted(code record.Code, format string, args ...any) error {
 	return code.Errorf("nothing was pushed: %s", fmt.Sprintf(format, args...))
 }
 
-// push decides anew, since the checks took time. The caller has claimed the result.
+// push checks the result again, since the verification took time. The caller has claimed the result.
 func (p *Promotion) push(ctx context.Context) (err error) {
 	if p.Run, err = p.proj.Load(p.ID); err != nil {
 		return err
@@ -200,7 +200,7 @@ func (p *Promotion) push(ctx context.Context) (err error) {
 	if err = Check(ctx, p.Result); err != nil {
 		return err
 	}
-	repo, release := p.attended()
+	repo, release := p.withTerminal()
 	defer release()
 	remote, branch := p.Report.Remote, p.Report.Branch
 	tips, err := repo.PushedTips(ctx, p.route.Push, branch)
@@ -216,7 +216,7 @@ func (p *Promotion) push(ctx context.Context) (err error) {
 		p.Report.Pushed = err == nil
 	}
 	if err != nil {
-		return fmt.Errorf("the push failed: %w\nMend that, then: devtask promote %s", err, p.ID)
+		return fmt.Errorf("the push failed: %w\nFix that, then: devtask promote %s", err, p.ID)
 	}
 	return nil
 }

@@ -15,7 +15,8 @@ import (
 // maxCell keeps one long command from crowding the other checks out of the body.
 const maxCell = 1000
 
-// propose finds the branch's pull request or opens one, and else says what to do.
+// propose finds or opens the branch's pull request. If gh cannot be used, the report tells the user what to
+// do.
 func (p *Promotion) propose(ctx context.Context, evidence record.Run) error {
 	done := &p.Report
 	request, err := p.route.Propose(ctx, forge.Proposal{
@@ -31,7 +32,7 @@ func (p *Promotion) propose(ctx context.Context, evidence record.Run) error {
 	}
 	if err != nil {
 		return fmt.Errorf("%s is pushed, but gh could not open the pull request: %w. "+
-			"Mend that, then: devtask promote %s", done.Branch, err, p.ID)
+			"Fix that, then: devtask promote %s", done.Branch, err, p.ID)
 	}
 	p.found(request)
 	return nil

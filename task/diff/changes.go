@@ -13,8 +13,8 @@ import (
 
 // These bound a ChangeSet. The package git bounds its hunks.
 const (
-	mostFiles   = 10_000
-	mostCommits = 200
+	maxFiles   = 10_000
+	maxCommits = 200
 )
 
 // Changes describes the commits, files and hunks of a diff, and marks what is applied in this checkout.
@@ -27,8 +27,8 @@ func (d Diff) Changes(ctx context.Context, proj *project.Project) (record.Change
 	if err == nil {
 		err = d.repo.ReadHunks(ctx, d.from, d.to, patches)
 	}
-	set.Cut = len(patches) > mostFiles
-	for _, p := range patches[:min(len(patches), mostFiles)] {
+	set.Cut = len(patches) > maxFiles
+	for _, p := range patches[:min(len(patches), maxFiles)] {
 		file := record.FileChange{
 			Path: p.Path, From: p.From, Kind: kindOf(p), Added: p.Added, Removed: p.Removed,
 			Binary: p.Binary, Divisible: p.Divisible(), Cut: p.Cut,
@@ -48,8 +48,8 @@ func (d Diff) Changes(ctx context.Context, proj *project.Project) (record.Change
 		noteApplied(set.Files, *result, apply.AppliedPart(proj, d.run.ID, d.repo))
 	}
 	set.Commits, err = d.ownCommits(ctx)
-	if len(set.Commits) > mostCommits {
-		set.Commits, set.Cut = set.Commits[len(set.Commits)-mostCommits:], true
+	if len(set.Commits) > maxCommits {
+		set.Commits, set.Cut = set.Commits[len(set.Commits)-maxCommits:], true
 	}
 	return set, err
 }
@@ -81,12 +81,12 @@ func noteApplied(files []record.FileChange, result record.Result, taken apply.Pa
 	}
 }
 
-// ownCommits leaves out those in which devtask saved what a task had not committed.
+// ownCommits lists the commits that the task made, without those in which devtask saved uncommitted changes.
 func (d Diff) ownCommits(ctx context.Context) ([]record.TaskCommit, error) {
 	if d.tip == "" || d.tip == d.since {
 		return nil, nil
 	}
-	log, err := d.repo.Log(ctx, string(d.since)+".."+string(d.tip), 2*mostCommits)
+	log, err := d.repo.Log(ctx, string(d.since)+".."+string(d.tip), 2*maxCommits)
 	if err != nil {
 		return nil, err
 	}

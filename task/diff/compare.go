@@ -25,14 +25,14 @@ func Between(ctx context.Context, a, b project.Result) (_ Diff, err error) {
 	if d.repo, _, d.remove, err = inScratch(b.Repo); err != nil {
 		return Diff{}, err
 	}
-	if err = d.carryOver(ctx, a, b); err != nil {
+	if err = d.rebase(ctx, a, b); err != nil {
 		d.Close()
 		return Diff{}, err
 	}
 	return d, nil
 }
 
-func (d *Diff) carryOver(ctx context.Context, a, b project.Result) error {
+func (d *Diff) rebase(ctx context.Context, a, b project.Result) error {
 	apart, err := d.repo.Diff(ctx, a.Since().Tree(), b.Since().Tree())
 	if err != nil || len(apart) == 0 {
 		return err

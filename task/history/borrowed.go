@@ -12,30 +12,31 @@ import (
 	"devtask/worktree/mirror"
 )
 
-// A run in output_dir is a link in the store. A copy of the repository has that
-// link too, and only borrows the folder: it may read it, and must not change it.
+// A run in output_dir is a symlink in the store. A copy of the repository has that link too, but only borrows
+// the directory: it may read it, and must not change it.
 
-// ownerName, in such a folder, is a symlink to the home of the store that owns it.
+// ownerName, in such a directory, is a symlink to the home of the store that owns it.
 const ownerName = ".owner"
 
-// borrowed returns the run's folder if another store, which still has the run, owns it.
-func (s Store) borrowed(id record.ID) (folder string, is bool) {
-	folder, err := os.Readlink(s.path(id))
+// borrowed returns the run's directory if another store, which still has the run, owns it.
+func (s Store) borrowed(id record.ID) (runDir string, is bool) {
+	runDir, err := os.Readlink(s.path(id))
 	if err != nil {
 		return "", false
 	}
-	owner, err := os.Readlink(filepath.Join(folder, ownerName))
+	owner, err := os.Readlink(filepath.Join(runDir, ownerName))
 	if err != nil {
-		owner = guessOwner(folder)
+		owner = guessOwner(runDir)
 	}
 	theirs, _ := os.Readlink(At(disk.Area(owner)).path(id))
-	return folder, owner != "" && theirs == folder && !disk.SameFolder(s.home, owner)
+	return runDir, owner != "" && theirs == runDir && !disk.SameFolder(s.home, owner)
 }
 
-// guessOwner is for a folder that names none: the repository that it was called in.
-func guessOwner(folder string) string {
+// guessOwner is for a directory from before owners were recorded. It returns the repository that the run was
+// called in.
+func guessOwner(runDir string) string {
 	var run record.Run
-	data, _ := os.ReadFile(filepath.Join(folder, recordName))
+	data, _ := os.ReadFile(filepath.Join(runDir, recordName))
 	if json.Unmarshal(data, &run) != nil {
 		return ""
 	}
@@ -47,9 +48,9 @@ func guessOwner(folder string) string {
 	return ""
 }
 
-// own makes a run's folder one that this store may change: a borrowed one is copied.
+// own makes a run's directory safe to change, by copying it if it is borrowed.
 func (s Store) own(id record.ID) error {
-	folder, isBorrowed := s.borrowed(id)
+	runDir, isBorrowed := s.borrowed(id)
 	if !isBorrowed {
 		return nil
 	}
@@ -59,9 +60,9 @@ func (s Store) own(id record.ID) error {
 	}
 	defer remove()
 	duplicate := filepath.Join(scratch, string(id))
-	if err = mirror.CopyTree(context.Background(), folder, duplicate); err != nil {
+	if err = mirror.CopyTree(context.Background(), runDir, duplicate); err != nil {
 		return err
 	}
-	_ = os.Remove(filepath.Join(duplicate, ownerName)) // an older folder has none
+	_ = os.Remove(filepath.Join(duplicate, ownerName)) // an older directory has none
 	return errors.Join(os.Remove(s.path(id)), disk.Rename(duplicate, s.path(id)))
 }

@@ -30,7 +30,7 @@ func CanBeRetried(s Summary) bool {
 	return s.Kind != record.KindVerify && s.Kind != record.KindInspect && s.Status != record.Running
 }
 
-// CanBeResumed is true if that stopped short in a worktree.
+// CanBeResumed is true of a task's run that ended in a worktree without passing.
 func CanBeResumed(s Summary) bool {
 	return CanBeRetried(s) && CanBeInspected(s) && s.Status != record.Pass
 }
@@ -65,10 +65,9 @@ func (s Summary) isSameCall(other Summary) bool {
 		s.Params == other.Params && s.Args == other.Args && s.Argv == other.Argv
 }
 
-// Rivals lists the runs that the user may mean as well as the latest: a live one that started
-// later, and those with a result that nobody has taken, if the latest is detached, overlaps them or
-// is of the same call.
-func Rivals(latest Summary, runs []Summary, usable Usable) (rivals []Summary) {
+// Alternatives lists the runs that the user might mean instead of the latest: a live run that started later,
+// and runs with an unused result if the latest is detached, overlaps them in time or is from the same call.
+func Alternatives(latest Summary, runs []Summary, usable Usable) (others []Summary) {
 	continued := map[record.ID]bool{}
 	for _, run := range runs {
 		continued[run.Continues] = true
@@ -79,10 +78,10 @@ func Rivals(latest Summary, runs []Summary, usable Usable) (rivals []Summary) {
 		overlaps := run.StartedAt.Before(latest.endedAt()) && latest.StartedAt.Before(run.endedAt())
 		isOfOneCall := latest.With != "" && run.With == latest.With
 		if run.ID != latest.ID && (isLaterAndLive || isOpen && (latest.Detached || overlaps || isOfOneCall)) {
-			rivals = append(rivals, run)
+			others = append(others, run)
 		}
 	}
-	return rivals
+	return others
 }
 
 func (s Summary) endedAt() time.Time { return s.StartedAt.Add(s.Duration.Duration()) }

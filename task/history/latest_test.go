@@ -50,7 +50,7 @@ func TestWhichRunApplyTakes(t *testing.T) {
 	} {
 		var got []record.ID
 		if latest, found := Latest(tc.runs, tc.runs, HasResult); found {
-			for _, run := range append([]Summary{latest}, Rivals(latest, tc.runs, HasResult)...) {
+			for _, run := range append([]Summary{latest}, Alternatives(latest, tc.runs, HasResult)...) {
 				got = append(got, run.ID)
 			}
 		}

@@ -75,26 +75,26 @@ func (s Store) lock(ctx context.Context, id record.ID, name string, timeout time
 	}, nil
 }
 
-// Use tells retention to spare a run, until release or the end of this process.
-// Any number may use one run. If the run is gone, the next Load says so.
+// Use keeps retention from dropping a run, until release is called or this process ends. Any number of
+// processes may use a run. If the run is gone, the next Load says so.
 func (s Store) Use(id record.ID) (release func()) {
-	folder, err := os.Open(s.path(id))
+	dir, err := os.Open(s.path(id))
 	if err != nil {
 		return func() {}
 	}
 	deadline := time.Now().Add(useTimeout)
-	for errors.Is(disk.TryShare(folder), disk.ErrLocked) && time.Now().Before(deadline) {
+	for errors.Is(disk.TryShare(dir), disk.ErrLocked) && time.Now().Before(deadline) {
 		time.Sleep(time.Millisecond)
 	}
-	return func() { _ = folder.Close() }
+	return func() { _ = dir.Close() }
 }
 
 // InUse reports whether a live process, this one included, uses a run.
 func (s Store) InUse(id record.ID) bool {
-	folder, err := os.Open(s.path(id))
+	dir, err := os.Open(s.path(id))
 	if err != nil {
 		return false
 	}
-	defer folder.Close()
-	return errors.Is(disk.TryLock(folder), disk.ErrLocked)
+	defer dir.Close()
+	return errors.Is(disk.TryLock(dir), disk.ErrLocked)
 }

@@ -15,7 +15,7 @@ func storeWithRun(t *testing.T) (Store, record.ID) {
 	require.NoError(t, err)
 	store := At(home)
 	id := store.NewID()
-	run := record.Run{Version: record.Version, ID: id, Status: record.Pass, Dir: store.Folder(id, "")}
+	run := record.Run{Version: record.Version, ID: id, Status: record.Pass, Dir: store.RunDir(id, "")}
 	require.NoError(t, store.Create(run))
 	return store, id
 }

@@ -9,29 +9,7 @@ import (
 	"devtask/task/record"
 )
 
-func TestBeyondCutsAtTheFirstLimit(t *testing.T) {
-	runs := []Summary{{ID: "new", Bytes: 10}, {ID: "middle", Bytes: 20}, {ID: "old", Bytes: 1}}
-	for name, c := range map[string]struct {
-		keep        int
-		bytes       int64
-		spareNewest bool
-		want        []Summary
-	}{
-		"exactly at both limits":      {keep: 3, bytes: 31},
-		"one too many":                {keep: 2, bytes: 31, want: runs[2:]},
-		"one byte too much":           {keep: 3, bytes: 30, want: runs[2:]},
-		"an older run fills no gap":   {keep: 3, bytes: 11, want: runs[1:]},
-		"none is kept":                {keep: 0, bytes: 31, want: runs},
-		"the newest is too large":     {keep: 3, bytes: 9, want: runs},
-		"spared from the count":       {keep: 0, bytes: 31, spareNewest: true, want: runs[1:]},
-		"spared from the size":        {keep: 3, bytes: 9, spareNewest: true, want: runs[1:]},
-		"a spared run still has size": {keep: 3, bytes: 25, spareNewest: true, want: runs[1:]},
-	} {
-		require.Equal(t, c.want, Beyond(runs, c.keep, c.bytes, c.spareNewest), name)
-	}
-}
-
-func TestPreciousKeepsEveryOnlyCopy(t *testing.T) {
+func TestEveryOnlyCopyIsIrreplaceable(t *testing.T) {
 	with := func(result record.Result) Summary { return Summary{HasResult: true, Result: result} }
 	var (
 		patch     = with(record.Result{Digest: "d"})
@@ -66,7 +44,7 @@ func TestPreciousKeepsEveryOnlyCopy(t *testing.T) {
 		for _, id := range c.want {
 			want[record.ID(id)] = true
 		}
-		require.Equal(t, want, Precious(c.runs, onBranch), name)
+		require.Equal(t, want, Irreplaceable(c.runs, onBranch), name)
 	}
 }
 

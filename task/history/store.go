@@ -1,4 +1,4 @@
-// Package history keeps the runs' folders: their records, their events, and the
+// Package history keeps the runs' directories: their records, their events, and the
 // rules for which of them may be dropped.
 package history
 
@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"math/rand/v2"
 	"os"
@@ -28,7 +27,7 @@ const (
 // Store is the history of one repository.
 type Store struct{ home disk.Area }
 
-// At returns the store in devtask's folder of a repository.
+// At returns the store in devtask's directory of a repository.
 func At(home disk.Area) Store { return Store{home} }
 
 func (s Store) path(id record.ID, parts ...string) string {
@@ -50,15 +49,15 @@ func (s Store) NewID() record.ID {
 	}
 }
 
-// Folder is where a run's files go: in the store, or else in outputDir.
-func (s Store) Folder(id record.ID, outputDir string) string {
+// RunDir is where a run's files go: in the store, or else in outputDir.
+func (s Store) RunDir(id record.ID, outputDir string) string {
 	if outputDir != "" {
 		return filepath.Join(outputDir, string(id))
 	}
 	return s.path(id)
 }
 
-// Create makes a new run's folder, and stores its first record.
+// Create makes a new run's directory, and stores its first record.
 func (s Store) Create(run record.Run) error {
 	if err := os.MkdirAll(filepath.Dir(s.path(run.ID)), 0o700); err != nil {
 		return err
@@ -67,7 +66,7 @@ func (s Store) Create(run record.Run) error {
 	if run.Dir == s.path(run.ID) {
 		err = os.Mkdir(run.Dir, 0o700)
 	} else if _, err = disk.MakeArea(run.Dir); err == nil {
-		// The user may have chosen a folder in their checkout, which snapshots must not take in.
+		// The user may have chosen a directory in their checkout, which snapshots must not take in.
 		err = errors.Join(os.WriteFile(filepath.Join(run.Dir, ".gitignore"), []byte("*\n"), 0o600),
 			os.Symlink(string(s.home), filepath.Join(run.Dir, ownerName)), os.Symlink(run.Dir, s.path(run.ID)))
 	}
@@ -89,10 +88,10 @@ func (s Store) Save(run record.Run) error {
 	return disk.Write(s.path(run.ID, recordName), append(data, '\n'))
 }
 
-// Touch tells listings that a run's folder has changed, though its record has not.
+// Touch invalidates a run's cached summary, after a change to its directory that leaves its record alone.
 func (s Store) Touch(id record.ID) { _ = disk.Touch(s.path(id, recordName)) }
 
-// Sync waits until the disk has a run's record.
+// Sync flushes a run's record to the disk.
 func (s Store) Sync(id record.ID) error {
 	return errors.Join(disk.SyncPath(s.path(id, recordName)), disk.SyncPath(s.path(id)))
 }
@@ -133,41 +132,32 @@ func (s Store) amend(run record.Run) error {
 	return nil
 }
 
-// Replay folds a run's stored events over it, and returns the last one's number.
+// Replay applies a run's stored events to it, and returns the number of the last one.
 func (s Store) Replay(run record.Run) (record.Run, int) {
 	f, err := os.Open(s.path(run.ID, eventsName))
 	if err != nil {
 		return run, 0
 	}
 	defer f.Close()
-	last := 0
-	eachLine(f, func(line []byte) {
-		var e record.Event
-		if json.Unmarshal(line, &e) == nil { // a kill can tear a line
-			run = run.After(e)
-			last = e.Seq
-		}
-	})
-	return run, last
-}
-
-func eachLine(r io.Reader, visit func([]byte)) {
-	for lines := bufio.NewReader(r); ; {
+	for lines, last := bufio.NewReader(f), 0; ; {
 		line, err := lines.ReadBytes('\n')
 		if err != nil {
-			return
+			return run, last
 		}
-		visit(line)
+		var e record.Event
+		if json.Unmarshal(line, &e) == nil { // a kill can leave half a line
+			run, last = run.After(e), e.Seq
+		}
 	}
 }
 
-// relocated mends the paths of a run whose repository has been moved or copied.
+// relocated fixes the paths of a run whose repository has been moved or copied.
 func (s Store) relocated(run record.Run) record.Run {
 	was, now := run.Dir, s.path(run.ID)
 	if was == now {
 		return run
 	}
-	// Paths into a borrowed folder go through the link, which Save replaces.
+	// Paths into a borrowed directory go through the link, which Save replaces.
 	if _, isBorrowed := s.borrowed(run.ID); !isBorrowed && !disk.IsDir(now) {
 		return run
 	}
@@ -200,7 +190,7 @@ func (s Store) IDs() []record.ID {
 	return ids
 }
 
-// Drop deletes a run's folder, or only the link to one that is borrowed.
+// Drop deletes a run's directory, or only the link to one that is borrowed.
 func (s Store) Drop(id record.ID) error {
 	if target, isBorrowed := s.borrowed(id); !isBorrowed && filepath.Base(target) == string(id) {
 		if err := disk.Area(target).Remove(target); err != nil {
@@ -213,7 +203,7 @@ func (s Store) Drop(id record.ID) error {
 	return nil
 }
 
-// Journal appends a run's events to its folder.
+// Journal appends a run's events to its directory.
 type Journal struct{ file *os.File }
 
 // Journal opens a run's events for appending.

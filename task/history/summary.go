@@ -18,8 +18,8 @@ import (
 	"devtask/task/record"
 )
 
-// cacheName holds the summaries, so that a listing need not parse every record.
-// An entry is only believed while its record's file is unchanged.
+// cacheName holds the summaries, so that a listing need not parse every record. An entry is valid while its
+// record's file is unchanged.
 const cacheName = "summaries-4.cache"
 
 // Summary is what a list needs to know about a run.
@@ -41,12 +41,12 @@ type Summary struct {
 	With            record.ID
 	// IsDiscarded and IsApplied hold for its result or its outputs.
 	IsDiscarded, IsApplied bool
-	// HasOutputs is set for a run with ignored files to apply, and HoldsOutputs while its folder has
+	// HasOutputs is set for a run with ignored files to apply, and HoldsOutputs while its directory has
 	// the only copy of some.
 	HasOutputs, HoldsOutputs bool
 	// TaskKey is the same for runs of which the newer supersedes the older. It is empty if none does.
 	TaskKey string
-	// ReplacedAt is when its apply, which stands, last replaced a file of the user's.
+	// ReplacedAt is when its apply last replaced one of the user's files. It is zero after an undo.
 	ReplacedAt time.Time
 	// Verifies is the run whose result this one checked.
 	Verifies record.ID
@@ -60,7 +60,7 @@ type Summary struct {
 	// Unsaved is set while the run's worktree is kept.
 	Unsaved                     bool
 	Isolated, HasResult, Jailed bool
-	// OnlyCopy is set while the folder holds files of the user's that are nowhere else.
+	// OnlyCopy is set while the directory holds files of the user's that are nowhere else.
 	OnlyCopy bool
 	// Pins is set when the run may have refs.
 	Pins    bool
@@ -68,7 +68,7 @@ type Summary struct {
 	MemoOf  record.ID
 	// Verified is the tree and plan of a verification.
 	Verified string
-	// Bytes is the size of the folder. NewData bounds that of the objects which the run pins.
+	// Bytes is the size of the directory. NewData bounds that of the objects which the run pins.
 	Bytes, NewData int64
 
 	File scan.Stat
@@ -169,7 +169,7 @@ func (s Store) List() (runs []Summary, problems []string) {
 	return runs, problems
 }
 
-// readCache returns nothing of a cache that is missing or damaged: the records say it all.
+// readCache returns nil if the cache is missing or damaged. The records are then read instead.
 func (s Store) readCache() []Summary {
 	data, err := os.ReadFile(s.home.Path(cacheName))
 	if err != nil {
@@ -187,4 +187,30 @@ func (s Store) writeCache(runs []Summary) {
 	if err := gob.NewEncoder(&data).Encode(runs); err == nil {
 		_ = disk.Write(s.home.Path(cacheName), data.Bytes())
 	}
+}
+
+// longestWords bounds what a summary keeps of a list, in bytes. An argument may be a whole prompt.
+const longestWords = 1024
+
+// Words is a list of words in one string, so that two lists can be compared with ==.
+type Words string
+
+// WordsOf ends each word with a NUL, which no argument can hold.
+func WordsOf(list []string) Words {
+	if len(list) == 0 {
+		return ""
+	}
+	joined := strings.Join(list, "\x00")
+	if len(joined) > longestWords {
+		joined = strings.ToValidUTF8(joined[:longestWords], "") + "…"
+	}
+	return Words(joined + "\x00")
+}
+
+// List returns the words.
+func (w Words) List() []string {
+	if w == "" {
+		return nil
+	}
+	return strings.Split(strings.TrimSuffix(string(w), "\x00"), "\x00")
 }

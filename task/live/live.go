@@ -79,7 +79,7 @@ func Run(
 	showNotes(console, sweep.RecoverOrphans(ctx, proj).Notes()...)
 	maintenance.Go(func() {
 		socket.Tidy(proj.Home.Path(socketsDir))
-		showNotes(console, sweep.Beside(ctx, proj, plans)...)
+		showNotes(console, sweep.PruneDuring(ctx, proj, plans)...)
 	})
 
 	settings := proj.Settings()
@@ -93,7 +93,7 @@ func Run(
 	})
 	showNotes(console, call.Disconnect()...)
 	maintenance.Wait()
-	showNotes(console, sweep.After(ctx, proj, plans, runs)...)
+	showNotes(console, sweep.PruneAfter(ctx, proj, plans, runs)...)
 	return runs
 }
 

@@ -112,7 +112,7 @@ type Latest struct {
 	history.Summary
 	// IsNewest is false if it passed over later runs.
 	IsNewest bool
-	// Rivals are described at history.Rivals.
+	// Rivals are described at history.Alternatives.
 	Rivals []history.Summary
 }
 
@@ -133,5 +133,5 @@ func (proj *Project) Latest(usable history.Usable) (Latest, error) {
 		return Latest{Summary: runs[0], IsNewest: true}, nil
 	}
 	isNewest := run.ID == runs[0].ID || run.ID == runs[0].Verifies
-	return Latest{Summary: run, IsNewest: isNewest, Rivals: history.Rivals(run, runs, usable)}, nil
+	return Latest{Summary: run, IsNewest: isNewest, Rivals: history.Alternatives(run, runs, usable)}, nil
 }

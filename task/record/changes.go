@@ -2,8 +2,8 @@ package record
 
 import "devtask/internal/git"
 
-// ChangeSet is what a run changed, or how two results differ. Its text is the task's, and
-// must be made inert before it is shown.
+// ChangeSet is what a run changed, or how two results differ. Its text comes from the task, so control
+// characters must be escaped before it is shown.
 type ChangeSet struct {
 	// Commits are those that the task made itself, oldest first.
 	Commits []TaskCommit

@@ -39,8 +39,8 @@ type Event struct {
 	Message    string      `json:"message,omitempty"`
 }
 
-// After returns the run as it is after an event, and leaves r as it was. The
-// engine, the history and every display get their state from this one fold.
+// After returns the run as it is after an event, and does not modify r. The engine, the history and every
+// display get their state through it.
 func (r Run) After(e Event) Run {
 	switch {
 	case e.Record != nil:
@@ -76,8 +76,8 @@ func upsert[T any](list []T, item T, same func(T) bool) []T {
 	return append(list, item)
 }
 
-// Settled closes whatever is still open in a run that is over: what was running
-// was interrupted, and what was pending is skipped.
+// Settled closes whatever is still open in a run that is over: running becomes interrupted, and pending
+// becomes skipped.
 func (r Run) Settled() Run {
 	settle := func(status Status) Status {
 		switch status {

@@ -3,13 +3,16 @@
 package record
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"devtask/internal/git"
+	"devtask/internal/text"
 )
 
 // Version is the version of records and events.
@@ -85,7 +88,7 @@ type Run struct {
 	Result    *Result   `json:"result,omitempty"`
 	Outputs   *Outputs  `json:"outputs,omitempty"`
 	Artifacts []string  `json:"artifacts,omitempty"`
-	// Earlier are the runs whose outputs its mirror began with.
+	// Earlier are the runs whose outputs were in its mirror when it started.
 	Earlier []EarlierRun `json:"earlier,omitempty"`
 	// Removed and Replaced are what --apply deleted and overwrote in the checkout, until that is undone.
 	Removed  *Deletions `json:"removed,omitempty"`
@@ -116,13 +119,13 @@ type Run struct {
 	// MemoSources is set on a remembered pass for which only some files of the tree were
 	// compared. It has their globs, and then the first of the files beside those.
 	MemoSources []string `json:"memoSources,omitempty"`
-	// MemoBranch is the user's branch at the time of a run that is filed under a key.
+	// MemoBranch is the branch that the user was on. It is set only with MemoKey.
 	MemoBranch string `json:"memoBranch,omitempty"`
 }
 
 // Call is how a run was asked for: enough to save it after a crash, or to repeat it.
 type Call struct {
-	// Project is the config's folder, and Folder its counterpart in the worktree.
+	// Project is the config's directory, and Folder its counterpart in the worktree.
 	Project string `json:"project"`
 	Folder  string `json:"folder"`
 	Config  string `json:"config,omitempty"`
@@ -135,12 +138,12 @@ type Call struct {
 	With ID `json:"with,omitempty"`
 	// HasInput is set if its stages had a pipe or a file on stdin.
 	HasInput bool `json:"hasInput,omitempty"`
-	// Start is the folder below Project that a found task was called from.
+	// Start is the directory below Project that a found task was called from.
 	Start string `json:"start,omitempty"`
 	// Repo is the other repository of a task with the key repo.
 	Repo string   `json:"repo,omitempty"`
 	Args []string `json:"args,omitempty"`
-	// ArgsFrom is the folder in which Args were typed, as a path from Project.
+	// ArgsFrom is the directory in which Args were typed, as a path from Project.
 	ArgsFrom string `json:"argsFrom,omitempty"`
 	// Argv is the command of `devtask exec`.
 	Argv      []string `json:"argv,omitempty"`
@@ -168,7 +171,7 @@ type Call struct {
 	OwnExitCode bool `json:"ownExitCode,omitempty"`
 }
 
-// Words are those with which a task was called.
+// Words returns the names of the tasks and their parameters, as they were typed.
 func (c Call) Words(task string) []string {
 	if len(c.Tasks) > 1 {
 		return slices.Concat(c.Tasks, c.Params)
@@ -193,7 +196,7 @@ type Base struct {
 	Excluded *Excluded `json:"excluded,omitempty"`
 }
 
-// Origin is where the result began that an inspection or a follow-up builds on.
+// Origin describes the result that an inspection or a follow-up builds on. Commit is where that result began.
 type Origin struct {
 	Commit git.Commit `json:"commit"`
 	Passed bool       `json:"passed"`
@@ -233,7 +236,7 @@ func (r Run) OfOtherTasks() []EarlierRun {
 	return slices.DeleteFunc(slices.Clone(r.Earlier), func(e EarlierRun) bool { return e.SameTask })
 }
 
-// TaskKey is the same for the runs of one task with the same arguments, from the same folder.
+// TaskKey is the same for the runs of one task with the same arguments, from the same directory.
 func (r Run) TaskKey() string {
 	c := r.Call
 	words := fmt.Appendf(nil, "%q", [][]string{{r.Task, c.Project, c.Start, c.Repo}, c.Tasks, c.Params, c.Args, c.Argv})
@@ -243,18 +246,18 @@ func (r Run) TaskKey() string {
 	return fmt.Sprintf("%x", sha256.Sum256(words))[:16]
 }
 
-// CanBeSuperseded is false of a run that another with the same words would not repeat.
+// CanBeSuperseded reports whether running the same task again would reproduce the run's outputs.
 func (r Run) CanBeSuperseded() bool {
 	isInteractive := r.Call.Interactive || r.Call.HasInteractiveStage
 	return !r.Call.IsCommand() && !r.Is(KindInspect) && !isInteractive
 }
 
-// IsDiscarded reports whether the user has given up what the run did.
+// IsDiscarded reports whether the user has discarded the run's result or outputs.
 func (r Run) IsDiscarded() bool {
 	return r.Result != nil && r.Result.Discarded || r.Outputs != nil && r.Outputs.Discarded
 }
 
-// IsApplied reports whether an apply has brought any of the run's result or outputs.
+// IsApplied reports whether any of the run's result or outputs are applied.
 func (r Run) IsApplied() bool {
 	return r.Result != nil && (r.Result.Applied || len(r.Result.Left) > 0) || r.Outputs != nil && r.Outputs.Applied
 }
@@ -297,7 +300,80 @@ func (r Run) CanBeFollowed() bool {
 	return r.HasChanges() && !r.Result.Discarded && !r.Is(KindVerify) && r.Status != Running
 }
 
-// Resumable reports whether the run stopped short in a worktree.
+// Resumable reports whether the run ended in a worktree without passing, and was saved.
 func (r Run) Resumable() bool {
 	return r.Repeatable() && r.Isolated && r.Base != nil && r.Status != Pass && r.Status != Running && r.Worktree == ""
+}
+
+// Kind says which command made a run.
+type Kind string
+
+// The kinds of run.
+const (
+	KindRun     Kind = "run"
+	KindExec    Kind = "exec"
+	KindEach    Kind = "each"
+	KindWatch   Kind = "watch"
+	KindRetry   Kind = "retry"
+	KindResume  Kind = "resume"
+	KindInspect Kind = "inspect"
+	KindVerify  Kind = "verify"
+)
+
+// Is reports whether the run is of a kind.
+func (r Run) Is(kind Kind) bool { return r.KindOrInferred() == kind }
+
+// KindOrInferred infers the kind for records of early releases, which stored none.
+func (r Run) KindOrInferred() Kind {
+	switch {
+	case r.Kind != "":
+		return r.Kind
+	case r.Verification != nil:
+		return KindVerify
+	case r.InspectOf != "":
+		return KindInspect
+	case r.ResumeOf != "":
+		return KindResume
+	case r.RetryOf != "":
+		return KindRetry
+	case r.Base != nil && r.Base.Subject != "":
+		return KindEach
+	case r.Call.Argv != nil:
+		return KindExec
+	default:
+		return KindRun
+	}
+}
+
+// longestTitle is in characters.
+const longestTitle = 120
+
+// Called is the run's name, or else its task.
+func (r Run) Called() string { return cmp.Or(r.Name, r.Task) }
+
+// Title is what a list calls the run: its name, or else its task with the parameters and the arguments, or the
+// command of exec. It is one short line, with control characters escaped.
+func (r Run) Title() string {
+	title := r.Name
+	if title == "" {
+		title = r.Task
+		if words := slices.Concat(r.Call.Params, r.Call.Args, r.Call.Argv); len(words) > 0 {
+			title += " " + text.Quote(text.MaskSecrets(words)...)
+		}
+	}
+	safe := []rune(text.Safe(title))
+	if len(safe) > longestTitle {
+		return string(safe[:longestTitle-1]) + "…"
+	}
+	return string(safe)
+}
+
+// Subject is what a commit or a pull request says of the run. Those are published, so it has
+// none of the call's arguments.
+func (r Run) Subject() string {
+	about := cmp.Or(r.Desc, r.Task)
+	if r.Call.IsCommand() && !r.Is(KindInspect) {
+		about = r.Task + " " + filepath.Base(r.Call.Argv[0])
+	}
+	return "feat: " + text.Safe(text.FirstLine(cmp.Or(r.Name, about)))
 }

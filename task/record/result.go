@@ -36,7 +36,7 @@ type NewRef struct {
 	Object string `json:"object"`
 }
 
-// HasRefs is false of no result.
+// HasRefs reports whether the task created branches or tags. The result may be nil.
 func (r *Result) HasRefs() bool { return r != nil && len(r.Refs) > 0 }
 
 // HasMoreThanFiles reports whether it has refs, or files that were written above the worktree.
@@ -45,17 +45,18 @@ func (r *Result) HasMoreThanFiles() bool {
 	return r.HasRefs() || r != nil && slices.ContainsFunc(r.Extras, isAbove)
 }
 
-// IsPartlyApplied is false of no result.
+// IsPartlyApplied reports whether only some of the result is applied. The result may be nil.
 func (r *Result) IsPartlyApplied() bool { return r != nil && len(r.Left) > 0 }
 
 // Outputs are the ignored files that a run wrote.
 type Outputs struct {
-	// Files counts those that `apply --outputs` brings, with what earlier runs of the task left in a mirror.
+	// Files counts those that `apply --outputs` writes or deletes, including what earlier runs of the task
+	// left in a mirror.
 	Files int `json:"files"`
-	// Made and Deleted name the first files and folders that this run itself wrote or removed.
+	// Made and Deleted name the first files and directories that this run itself wrote or removed.
 	Made    []string `json:"made,omitempty"`
 	Deleted []string `json:"deleted,omitempty"`
-	// Kept names the first of those that are in the run's folder, and that no apply brings.
+	// Kept names the first of those that are saved in the run's directory, and are never applied.
 	Kept      []string `json:"kept,omitempty"`
 	Applied   bool     `json:"applied,omitempty"`
 	Discarded bool     `json:"discarded,omitempty"`
@@ -66,7 +67,7 @@ type Outputs struct {
 	Replaces *Deletions `json:"replaces,omitempty"`
 }
 
-// CanBeApplied is false of no outputs.
+// CanBeApplied reports whether there are outputs to apply, even lost ones. The outputs may be nil.
 func (o *Outputs) CanBeApplied() bool { return o != nil && (o.Files > 0 || o.Lost != "") }
 
 // EarlierRun is a run whose outputs another one began with.
@@ -80,7 +81,7 @@ type EarlierRun struct {
 // MostNamed bounds the paths in each list of Outputs, and in Deletions.
 const MostNamed = 50
 
-// Deletions count deleted or overwritten files, and name the first of them or their folders.
+// Deletions count deleted or overwritten files, and name the first of them or their directories.
 type Deletions struct {
 	Files int      `json:"files"`
 	Paths []string `json:"paths"`
@@ -98,7 +99,19 @@ type Checkpoint struct {
 	// Conditions, and a digest of the Programs that they name, are what those ran with.
 	Conditions Conditions `json:"conditions,omitzero"`
 	Programs   string     `json:"programs,omitempty"`
-	// Seal stands for the files that were in the Caches.
+	// Seal is a fingerprint of the files that were in the Caches.
 	Caches []string  `json:"caches,omitempty"`
 	Seal   scan.Seal `json:"seal,omitzero"`
+}
+
+// Conditions are digests of what a run's commands depended on, besides the code and
+// the commands themselves.
+type Conditions struct {
+	Environment string `json:"environment"`
+	// Copies covers the copied files and the inputs.
+	Copies string `json:"copies"`
+	// Workspace covers the setup commands, the caches and the jail.
+	Workspace string `json:"workspace"`
+	// Checkout covers the platform, and the settings that decide the bytes of a checkout.
+	Checkout string `json:"checkout"`
 }

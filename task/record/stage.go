@@ -36,7 +36,7 @@ type Stage struct {
 	Checkout string `json:"checkout,omitempty"`
 }
 
-// Failed reports whether the stage ran, or tried to, and was found wanting.
+// Failed reports whether the stage failed, timed out or could not start.
 func (s Stage) Failed() bool { return s.Status == Fail || s.Status == Timeout || s.Status == Error }
 
 // StepName is a part of a run that devtask does itself.

@@ -123,7 +123,7 @@ func withOutputs(f *feed, o outcome, left remains, list apply.Outputs) (outcome,
 		return o, list.Store(f.folder())
 	}
 	if left.wanted.applied && o.status == record.Pass && o.result == nil && o.outputs == nil && left.tree.IsMirror {
-		f.notice("There is nothing to apply: the task changed no file outside build folders. %s.", apply.StaysBehind)
+		f.notice("There is nothing to apply: the task changed no file outside build folders. %s.", apply.NoOutputsHint)
 	}
 	return o, nil
 }
@@ -187,7 +187,7 @@ func describe(list apply.Outputs, checkout string) *record.Outputs {
 		case file.KeptOnly && file.Kind == mirror.Plain && file.NeedsCopy():
 			kept = append(kept, file.Path)
 			continue
-		case !apply.IsBrought(file):
+		case !apply.ShouldApply(file):
 			continue
 		case !isWritten:
 			deletes = append(deletes, file.Path)
@@ -205,7 +205,7 @@ func describe(list apply.Outputs, checkout string) *record.Outputs {
 	if outputs.Files+len(kept) == 0 {
 		return nil
 	}
-	briefly := func(paths []string) []string { return apply.Briefly(paths, all, list.Tree, checkout) }
+	briefly := func(paths []string) []string { return apply.SummarizePaths(paths, all, list.Tree, checkout) }
 	outputs.Made, outputs.Deleted, outputs.Kept = briefly(made), briefly(deleted), briefly(kept)
 	if len(deletes) > 0 {
 		outputs.Deletes = &record.Deletions{Files: len(deletes), Paths: briefly(deletes)}

@@ -147,7 +147,7 @@ func (r run) begin(ctx context.Context) (*worktree.Lease, error) {
 	}
 	first := r.feed.state()
 	first.StartedAt = time.Now().UTC()
-	first.Dir = r.proj.Store.Folder(r.plan.ID, r.plan.Outputs.Dir)
+	first.Dir = r.proj.Store.RunDir(r.plan.ID, r.plan.Outputs.Dir)
 	lease, err := r.takeLease(first.Dir)
 	if err != nil {
 		return nil, cannotRecord(err)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"devtask/internal/disk"
@@ -20,13 +21,13 @@ import (
 const (
 	// deleteAtOnce bounds the branches of one transaction, each of which holds a claim.
 	deleteAtOnce = 64
-	// sweepPatience is short, since a result that is claimed can wait for the next sweep.
-	sweepPatience = 100 * time.Millisecond
+	// claimTimeout is short, since a claimed result can wait for the next sweep.
+	claimTimeout = 100 * time.Millisecond
 )
 
-// DeleteMerged deletes the branches that are ours, are as we left them, and whose
-// changes the target has.
-func DeleteMerged(ctx context.Context, proj *project.Project, swept *Swept) error {
+// DeleteMerged deletes the branches that runs made, that have not moved since, and whose changes the target
+// has.
+func DeleteMerged(ctx context.Context, proj *project.Project, swept *Report) error {
 	repo, err := proj.RepoAt(ctx, "")
 	if err != nil {
 		return err
@@ -39,7 +40,7 @@ func DeleteMerged(ctx context.Context, proj *project.Project, swept *Swept) erro
 	if err != nil {
 		return err
 	}
-	made, err := madeBranches(ctx, proj, repo.Repo)
+	made, err := runBranches(ctx, proj, repo.Repo)
 	if err != nil {
 		return err
 	}
@@ -48,13 +49,13 @@ func DeleteMerged(ctx context.Context, proj *project.Project, swept *Swept) erro
 			"that results are merged into; name one with --target")
 	}
 	swept.Warnings = append(swept.Warnings, target.Warnings...)
-	branches := asLeft(made, target, swept)
+	branches := unmoved(made, target, swept)
 	contained, err := repo.Contained(ctx, target.Commit, tipsOf(branches))
 	if err != nil {
 		swept.Warnings = append(swept.Warnings,
 			fmt.Sprintf("Kept the branches that could not be compared with %s: %v.", target.Name, err))
 	}
-	branches = slices.DeleteFunc(branches, func(b madeBranch) bool { return !contained[b.Commit] })
+	branches = slices.DeleteFunc(branches, func(b runBranch) bool { return !contained[b.Commit] })
 	for some := range slices.Chunk(branches, deleteAtOnce) {
 		if err = deleteBranches(ctx, proj, repo.Repo, some, swept); err != nil {
 			return err
@@ -63,14 +64,14 @@ func DeleteMerged(ctx context.Context, proj *project.Project, swept *Swept) erro
 	return context.Cause(ctx)
 }
 
-func isIntegrationBranch(head git.Ref, made []madeBranch) bool {
-	isMade := slices.ContainsFunc(made, func(b madeBranch) bool { return b.Name == head })
-	return head != "HEAD" && !isMade && !branchname.LooksUsual(shortName(head))
+func isIntegrationBranch(head git.Ref, made []runBranch) bool {
+	isMade := slices.ContainsFunc(made, func(b runBranch) bool { return b.Name == head })
+	return head != "HEAD" && !isMade && !branchname.LooksDefault(shortName(head))
 }
 
-// asLeft picks the branches that are as their runs left them.
-func asLeft(made []madeBranch, target sync.Base, swept *Swept) []madeBranch {
-	var own []madeBranch
+// unmoved picks the branches that are still where their runs left them.
+func unmoved(made []runBranch, target sync.Base, swept *Report) []runBranch {
+	var own []runBranch
 	for _, branch := range made {
 		switch name := shortName(branch.Name); {
 		case name == target.Name || name == target.Target:
@@ -83,15 +84,15 @@ func asLeft(made []madeBranch, target sync.Base, swept *Swept) []madeBranch {
 	return own
 }
 
-// deleteBranches deletes those that nobody is using. One that fails stops no other.
+// deleteBranches deletes those that are not checked out or claimed. One failure does not stop the others.
 func deleteBranches(
-	ctx context.Context, proj *project.Project, repo git.Repo, branches []madeBranch, swept *Swept,
+	ctx context.Context, proj *project.Project, repo git.Repo, branches []runBranch, swept *Report,
 ) error {
 	inUse, err := repo.BranchesInUse(ctx)
 	if err != nil {
 		return err
 	}
-	var free []madeBranch
+	var free []runBranch
 	for _, branch := range branches {
 		name := shortName(branch.Name)
 		if inUse[branch.Name] {
@@ -99,7 +100,7 @@ func deleteBranches(
 			continue
 		}
 		if branch.run != "" {
-			release, claimErr := proj.Store.Claim(ctx, branch.run, sweepPatience)
+			release, claimErr := proj.Store.Claim(ctx, branch.run, claimTimeout)
 			if claimErr != nil {
 				swept.Notices = append(swept.Notices, fmt.Sprintf("Kept %s: %v.", name, claimErr))
 				continue
@@ -112,7 +113,7 @@ func deleteBranches(
 }
 
 func deleteAllOrEach(
-	ctx context.Context, proj *project.Project, repo git.Repo, branches []madeBranch, swept *Swept,
+	ctx context.Context, proj *project.Project, repo git.Repo, branches []runBranch, swept *Report,
 ) error {
 	refs := make([]git.RefInfo, len(branches))
 	for i, branch := range branches {
@@ -124,9 +125,9 @@ func deleteAllOrEach(
 		for _, branch := range branches {
 			name := shortName(branch.Name)
 			swept.Deleted = append(swept.Deleted, DeletedBranch{Name: name, Commit: branch.Commit})
-			if run, recorded := branch.record(proj); recorded {
-				// Unmarked, the run is only kept longer.
-				_ = proj.Store.UpdateResult(run.ID, func(result *record.Result) { result.Applied, result.Left = true, nil })
+			if branch.run != "" {
+				// If this fails, the run is only kept longer.
+				_ = proj.Store.UpdateResult(branch.run, func(r *record.Result) { r.Applied, r.Left = true, nil })
 			}
 		}
 	case ctx.Err() != nil || disk.Exists(filepath.Join(repo.Common, "packed-refs.lock")):
@@ -143,4 +144,54 @@ func deleteAllOrEach(
 		}
 	}
 	return nil
+}
+
+// runBranch is a branch that a run made.
+type runBranch struct {
+	git.RefInfo
+	// run is empty once its record has gone.
+	run record.ID
+	// left is the commit at which the run left the branch.
+	left git.Commit
+}
+
+// runBranches identifies a branch by its run's record, or else by the trailers of its tip. Either must give
+// its exact name: another branch at the same commit is the user's.
+func runBranches(ctx context.Context, proj *project.Project, repo git.Repo) ([]runBranch, error) {
+	refs, err := repo.Refs(ctx, "refs/heads/")
+	if err != nil {
+		return nil, err
+	}
+	recorded, hasBranch := map[git.Ref]runBranch{}, map[record.ID]bool{}
+	runs, _ := proj.Store.List() // a damaged record counts as gone
+	for _, run := range runs {
+		if run.Result.Branch != "" {
+			recorded[git.Branch(run.Result.Branch)] = runBranch{run: run.ID, left: run.Result.Commit}
+			hasBranch[run.ID] = true
+		}
+	}
+	branches := make([]runBranch, len(refs))
+	for i, ref := range refs {
+		branches[i] = recorded[ref.Name]
+		branches[i].RefInfo = ref
+	}
+	makers, err := repo.UnamendedRuns(ctx, tipsOf(branches))
+	for i, branch := range branches {
+		maker := makers[branch.Commit]
+		isKnown := branch.run != "" || hasBranch[record.ID(maker.Run)]
+		if !isKnown && branchname.IsOf(shortName(branch.Name), maker.Run, maker.Branch) {
+			branches[i].left = branch.Commit
+		}
+	}
+	return slices.DeleteFunc(branches, func(b runBranch) bool { return b.left == "" }), err
+}
+
+func shortName(branch git.Ref) string { return strings.TrimPrefix(string(branch), "refs/heads/") }
+
+func tipsOf(branches []runBranch) []git.Commit {
+	tips := make([]git.Commit, len(branches))
+	for i, branch := range branches {
+		tips[i] = branch.Commit
+	}
+	return tips
 }

@@ -16,9 +16,9 @@ import (
 	"devtask/worktree/mirror"
 )
 
-// migrateMirrors moves into their runs' folders the outputs that wait in mirrors of the first format,
-// which held the only copy. Those mirrors then go.
-func migrateMirrors(ctx context.Context, proj *project.Project, swept *Swept) {
+// migrateMirrors removes mirrors of the first format. Those held the only copy of their runs' outputs, so the
+// outputs are first copied to the runs' directories.
+func migrateMirrors(ctx context.Context, proj *project.Project, swept *Report) {
 	if proj.Repo == nil || proj.Caller != nil {
 		return
 	}
@@ -46,8 +46,8 @@ func migrateMirrors(ctx context.Context, proj *project.Project, swept *Swept) {
 func migrateMirror(ctx context.Context, proj *project.Project, old worktree.OldMirror) error {
 	runs, _ := proj.Store.List()
 	for _, summary := range runs {
-		folder := proj.Store.Folder(summary.ID, "")
-		list, err := apply.LoadOutputs(folder)
+		runDir := proj.Store.RunDir(summary.ID, "")
+		list, err := apply.LoadOutputs(runDir)
 		if err != nil && summary.ID != record.ID(old.Run) || err == nil && list.Parked != old.Cached {
 			continue
 		}
@@ -61,7 +61,7 @@ func migrateMirror(ctx context.Context, proj *project.Project, old worktree.OldM
 				return err
 			}
 		}
-		if err = keepFiles(ctx, old, apply.CopiesIn(folder), files); err != nil {
+		if err = keepFiles(ctx, old, apply.CopiesIn(runDir), files); err != nil {
 			return err
 		}
 		proj.Store.Touch(summary.ID)
@@ -69,14 +69,15 @@ func migrateMirror(ctx context.Context, proj *project.Project, old worktree.OldM
 	return nil
 }
 
-// listWritten makes what a mirror's runs wrote the outputs of the last one.
+// listWritten records everything that a mirror's runs wrote as the outputs of the last one.
 func listWritten(proj *project.Project, id record.ID, old worktree.OldMirror) ([]apply.Output, error) {
 	run, err := proj.Store.Load(id)
 	if err != nil {
 		return nil, err
 	}
 	list := apply.Outputs{Tree: old.Tree, Files: outputsOf(old.Written)}
-	run.Outputs = &record.Outputs{Files: len(list.Files), Made: apply.Briefly(scan.Paths(old.Written), nil, old.Dir)}
+	made := apply.SummarizePaths(scan.Paths(old.Written), nil, old.Dir)
+	run.Outputs = &record.Outputs{Files: len(list.Files), Made: made}
 	return list.Files, errors.Join(list.Store(run.Dir), proj.Store.Save(run))
 }
 

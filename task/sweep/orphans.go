@@ -19,9 +19,9 @@ import (
 const orphanGrace = 2 * time.Second
 
 // RecoverOrphans finishes the runs whose owners have died.
-func RecoverOrphans(ctx context.Context, proj *project.Project) Swept {
+func RecoverOrphans(ctx context.Context, proj *project.Project) Report {
 	leases, problems := worktree.Orphans(proj.Home)
-	swept := Swept{Version: record.Version, Runs: []record.Run{}, Warnings: problems}
+	swept := Report{Version: record.Version, Runs: []record.Run{}, Warnings: problems}
 	migrateMirrors(ctx, proj, &swept)
 	for _, lease := range leases {
 		// Called from a stage, it would save the result into that worktree's own git.
@@ -64,11 +64,11 @@ func recoverOrphan(
 	held := tree != nil && tree.Held()
 	switch {
 	case errors.Is(loadErr, fs.ErrNotExist) && !held:
-		// It died before it had a record, or its folder was deleted.
+		// It died before it had a record, or its directory was deleted.
 		forget := func() error { return Drop(ctx, proj, []history.Summary{{ID: id, Repo: lease.Repo, Pins: true}}) }
 		return stored, false, cleanUp(orphan, forget)
 	case loadErr != nil:
-		// The record is lost, and the work need not be.
+		// The record is lost, but the work can still be saved.
 		orphan.Record = recordFor(lease)
 		_ = os.MkdirAll(lease.Dir, 0o700)
 	case stored.Status != record.Running && (stored.Worktree == "" || !held):
@@ -83,18 +83,18 @@ func recoverOrphan(
 	return orphan.Finish(ctx, proj.Store), true, nil
 }
 
-// recordFor stands in for a record that was lost.
+// recordFor makes a replacement for a lost record.
 func recordFor(lease *worktree.Lease) record.Run {
 	return record.Run{
 		Version: record.Version, ID: record.ID(lease.Run), Kind: record.KindRun, Task: "unknown",
 		Isolated: lease.Root != "", StartedAt: lease.Started, Dir: lease.Dir, Stages: []record.Stage{},
 		Call:     record.Call{Folder: ".", Repo: lease.Repo, Patch: true},
-		Warnings: []string{"The run's record was damaged or gone, and has been made anew."},
+		Warnings: []string{"The run's record was damaged or gone, and has been recreated."},
 	}
 }
 
-// cleanUp removes what is left of a run that has nothing to save. The lease goes last, so that
-// the next sweep takes up whatever fails here.
+// cleanUp removes what is left of a run that has nothing to save. The lease is released last, so that the next
+// sweep retries whatever fails here.
 func cleanUp(orphan run.Orphan, dropRecord func() error) error {
 	if err := orphan.Lease.Group.Stop(orphan.Grace, nil); err != nil {
 		return err

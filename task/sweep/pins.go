@@ -95,7 +95,7 @@ func Drop(ctx context.Context, proj *project.Project, runs []history.Summary) er
 	return first
 }
 
-// unpin deletes the refs of runs, and notes in stuck those that keep some.
+// unpin deletes the refs of runs, and records in stuck the runs for which that failed.
 func unpin(ctx context.Context, repo git.Repo, ids []record.ID, stuck map[record.ID]error) {
 	groups, err := refsOfRuns(ctx, repo, ids...)
 	var refs []git.RefInfo

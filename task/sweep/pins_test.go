@@ -21,7 +21,7 @@ func TestAnInterruptedDropLeavesNoRefWithoutItsRecord(t *testing.T) {
 		project.Options{Dir: box.Path("here"), Env: box.Env, Procs: proc.NewRunner()})
 	require.NoError(t, err)
 	const id record.ID = "gggggg"
-	require.NoError(t, proj.Store.Create(record.Run{ID: id, Dir: proj.Store.Folder(id, "")}))
+	require.NoError(t, proj.Store.Create(record.Run{ID: id, Dir: proj.Store.RunDir(id, "")}))
 	require.NoError(t, proj.Home.Mark())
 	runs := []history.Summary{{ID: id, Repo: box.Path("other"), Pins: true}}
 	pins := func() string { return box.Sh(box.Path("other"), "git for-each-ref refs/devtask") }

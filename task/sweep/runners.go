@@ -21,21 +21,21 @@ import (
 	"devtask/worktree"
 )
 
-// visitPatience bounds the wait of a sweep or the doctor in an engine's queue.
-const visitPatience = time.Minute
+// queueTimeout bounds how long a sweep or the doctor waits in a runner's queue.
+const queueTimeout = time.Minute
 
 // DialerFor connects to a runner for maintenance, with a shorter wait in its queue than a run has.
 func DialerFor(proj *project.Project, r config.Runner, dir string, binary remote.Binary) remote.Dialer {
-	r.Wait = min(r.Wait, visitPatience)
+	r.Wait = min(r.Wait, queueTimeout)
 	if !disk.IsDir(dir) {
 		dir = proj.Config.Dir
 	}
 	return remote.Dialer{Tools: run.ToolsOf(proj, dir), Runner: r, Home: proj.Home, Binary: binary}
 }
 
-// CollectRemoteRuns collects the runs that were cut off from their runners, deletes there those that were
-// discarded, and removes what dead calls have left. Only a sweep that was asked for does so, since it connects.
-func CollectRemoteRuns(ctx context.Context, proj *project.Project, swept *Swept) {
+// CollectRemoteRuns collects the runs that lost their connection, deletes discarded runs on their runners, and
+// removes what dead calls left there. Only an explicit sweep does this, since it connects to the runners.
+func CollectRemoteRuns(ctx context.Context, proj *project.Project, swept *Report) {
 	c := newCollector(proj)
 	for _, id := range remote.Ticketed(proj.Home) {
 		if worktree.Leased(proj.Home, string(id)) || ctx.Err() != nil {
@@ -77,38 +77,38 @@ var errLost = errors.New("the runner no longer has it")
 
 // collector connects once to each machine, container or pod.
 type collector struct {
-	proj   *project.Project
-	binary remote.Binary
-	visits map[string]visit
+	proj        *project.Project
+	binary      remote.Binary
+	connections map[string]connection
 }
 
-type visit struct {
+type connection struct {
 	link *remote.Link
 	err  error
 }
 
 func newCollector(proj *project.Project) collector {
-	return collector{proj: proj, binary: remote.OwnBinary(), visits: map[string]visit{}}
+	return collector{proj: proj, binary: remote.OwnBinary(), connections: map[string]connection{}}
 }
 
-// connect returns the link to a ticket's machine. One that could not be reached is not tried again.
+// connect returns the connection to a remote run's machine. One that could not be reached is not tried again.
 func (c collector) connect(ctx context.Context, ticket remote.Ticket) (*remote.Link, error) {
 	if remote.KeepOf(ticket.Runner) > 0 && ticket.Container == "" {
 		return nil, remote.ErrGone
 	}
 	key := plan.Hash(ticket.Runner) + ticket.Node + ticket.Container
-	v, isTried := c.visits[key]
+	v, isTried := c.connections[key]
 	if !isTried {
 		dialer := DialerFor(c.proj, ticket.Runner, ticket.Dir, c.binary)
 		dialer.Node, dialer.Container = ticket.Node, ticket.Container
 		v.link, v.err = dialer.Dial(ctx)
-		c.visits[key] = v
+		c.connections[key] = v
 	}
 	return v.link, v.err
 }
 
 func (c collector) close() (err error) {
-	for _, v := range c.visits {
+	for _, v := range c.connections {
 		if v.link != nil {
 			err = errors.Join(err, v.link.Close())
 		}
@@ -116,8 +116,8 @@ func (c collector) close() (err error) {
 	return err
 }
 
-// collect fetches the work of one run, and drops a ticket that can lead to nothing.
-// isNew says that something has come home.
+// collect fetches the work of one run, and forgets a remote run of which nothing is left to fetch. isNew
+// reports that something was received.
 func (c collector) collect(ctx context.Context, id record.ID) (stored record.Run, isNew bool, err error) {
 	proj := c.proj
 	ticket, release, err := remote.Claim(proj.Home, id)
@@ -128,7 +128,7 @@ func (c collector) collect(ctx context.Context, id record.ID) (stored record.Run
 	}
 	defer release()
 	stored, err = proj.Load(id)
-	if errors.Is(err, fs.ErrNotExist) { // its folder was deleted
+	if errors.Is(err, fs.ErrNotExist) { // its directory was deleted
 		return stored, false, remote.MarkDiscarded(proj.Home, id)
 	} else if err != nil {
 		return stored, false, err
@@ -141,7 +141,7 @@ func (c collector) collect(ctx context.Context, id record.ID) (stored record.Run
 	isGone, isNotThere := errors.Is(err, remote.ErrGone), errors.Is(err, run.ErrNotThere)
 	switch {
 	case err == nil && remote.HasTicket(proj.Home, id):
-		return stored, isNew, errors.New("not all of it has arrived, or the runner has not heard that it has")
+		return stored, isNew, errors.New("not all of it was received, or the runner did not get the acknowledgement")
 	case !isGone && !isNotThere:
 		return stored, isNew, err
 	case remote.WasReceived(stored):

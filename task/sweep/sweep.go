@@ -1,5 +1,5 @@
-// Package sweep looks after what runs leave behind: it finishes those whose owner
-// has died, keeps the history and the pool within their bounds, and checks the machine.
+// Package sweep cleans up after runs. It saves those whose owner has died, collects work that is left on
+// runners, deletes merged branches, and keeps the history and the pool within their limits.
 package sweep
 
 import (
@@ -18,32 +18,32 @@ import (
 	"devtask/worktree"
 )
 
-// Swept says what a sweep did. Its JSON is what the command prints.
-type Swept struct {
+// Report says what a sweep did. Its JSON is what the command prints.
+type Report struct {
 	Version int `json:"version"`
-	// Runs are the orphans, and the kept worktrees, that it dealt with.
+	// Runs are the orphans and the unsaved runs that it recovered, or tried to.
 	Runs []record.Run `json:"runs"`
 	// Deleted are the merged branches.
 	Deleted []DeletedBranch `json:"deletedBranches,omitempty"`
-	// Dropped counts the parked trees that it removed.
+	// Dropped counts the cached worktrees that it removed.
 	Dropped int      `json:"droppedTrees,omitempty"`
 	Notices []string `json:"notices,omitempty"`
 	// Warnings are the steps that it could not finish.
 	Warnings []string `json:"warnings,omitempty"`
 }
 
-// DeletedBranch is a branch that the target contains, with where it was.
+// DeletedBranch is a merged branch, with the commit that it was at.
 type DeletedBranch struct {
 	Name   string     `json:"name"`
 	Commit git.Commit `json:"commit"`
 }
 
-func (s *Swept) warn(format string, args ...any) {
+func (s *Report) warn(format string, args ...any) {
 	s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...))
 }
 
-// Notes says in sentences what the sweep has done.
-func (s Swept) Notes() []string {
+// Notes describes the sweep in sentences.
+func (s Report) Notes() []string {
 	var notes []string
 	for _, run := range s.Runs {
 		notes = append(notes, describeRecovery(run))
@@ -52,7 +52,7 @@ func (s Swept) Notes() []string {
 		notes = append(notes, fmt.Sprintf("Deleted the merged branch %s (was %s).", branch.Name, branch.Commit.Short()))
 	}
 	if s.Dropped > 0 {
-		notes = append(notes, "Removed "+text.Count(s.Dropped, "parked worktree")+
+		notes = append(notes, "Removed "+text.Count(s.Dropped, "cached worktree")+
 			". The next mirror has your checkout's files alone.")
 	}
 	return slices.Concat(notes, s.Notices, s.Warnings)
@@ -65,7 +65,7 @@ func describeRecovery(run record.Run) string {
 		return fmt.Sprintf("Run %s of %s is still not saved (%s). Its worktree stays: %s",
 			run.ID, run.Task, run.Error.Message, run.Worktree)
 	case result == nil && run.Runner != "" && !remote.WasReceived(run):
-		return fmt.Sprintf("Run %s of %s was cut off from runner %s. To bring home what it has done: devtask sweep",
+		return fmt.Sprintf("Run %s of %s was cut off from runner %s. To fetch what it has done: devtask sweep",
 			run.ID, run.Task, run.Runner)
 	case result == nil:
 		return fmt.Sprintf("Recovered run %s of %s, which had changed nothing.", run.ID, run.Task)
@@ -76,8 +76,8 @@ func describeRecovery(run record.Run) string {
 		run.ID, run.Task, text.Count(result.Files, "file"), where)
 }
 
-// TidyPool bounds the pool, or with empty removes every parked tree of the project's tasks.
-func TidyPool(ctx context.Context, proj *project.Project, empty bool, swept *Swept) {
+// TidyPool keeps the pool within its size. With empty it removes all cached worktrees of the project's tasks.
+func TidyPool(ctx context.Context, proj *project.Project, empty bool, swept *Report) {
 	if proj.Repo == nil || proj.Caller != nil {
 		return
 	}
@@ -105,7 +105,7 @@ func poolSize(proj *project.Project) int {
 	return proj.Settings().PoolSize
 }
 
-// taskRoots are the folders of the slots that the project's tasks use.
+// taskRoots are the directories of the slots that the project's tasks use.
 func taskRoots(ctx context.Context, proj *project.Project) []string {
 	var roots []string
 	for _, t := range proj.Config.Tasks {
@@ -116,7 +116,7 @@ func taskRoots(ctx context.Context, proj *project.Project) []string {
 	return roots
 }
 
-func (s *Swept) tidy(root string, keep int) {
+func (s *Report) tidy(root string, keep int) {
 	tidied, err := worktree.Tidy(root, keep)
 	s.Dropped += tidied.Dropped
 	if err != nil {

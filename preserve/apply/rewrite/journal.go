@@ -27,7 +27,7 @@ const (
 	reverted  phase = "reverted"
 )
 
-// isMidway reports whether some files may be swapped, and others not.
+// isMidway reports whether only some of the files may be swapped.
 func (p phase) isMidway() bool { return p == swapping || p == reverting }
 
 // entry is a change as the journal has it.
@@ -35,16 +35,16 @@ type entry struct {
 	Path     string
 	Old, New Identity
 	Dated    bool
-	// Near is set when the journal is on another file system than the path. It is the
-	// folder below the root that has the slots for as long as the rewrite lasts.
+	// Near is set when the journal is on another file system than the path. It is the directory below the root
+	// that holds the slots during the rewrite.
 	Near string
 }
 
 // contents are stored as gob, because JSON would alter names that are not UTF-8.
 type contents struct {
 	Entries []entry
-	// Made and Dropped are sorted, so a folder comes before those in it.
-	Made, Dropped []Folder
+	// Made and Dropped are sorted, so a directory comes before those in it.
+	Made, Dropped []Dir
 }
 
 type writer struct {
@@ -96,20 +96,20 @@ func (w *writer) file(p phase) string { return filepath.Join(w.Dir, string(p)) }
 
 func (w *writer) before(rel string) string { return filepath.Join(w.Dir, Before, rel) }
 
-// after is a copy of the new file, from which later edits can be told.
+// after is a copy of the new file, which is the base for merging later edits.
 func (w *writer) after(i int) string { return filepath.Join(w.Dir, "after", strconv.Itoa(i)) }
 
-func (w *writer) slotFolder(e entry) string {
+func (w *writer) slotDir(e entry) string {
 	if e.Near != "" {
 		return filepath.Join(w.Root, e.Near)
 	}
 	return filepath.Join(w.Dir, "slots")
 }
 
-func (w *writer) slotFolders() []string {
+func (w *writer) slotDirs() []string {
 	var dirs []string
 	for _, e := range w.Entries {
-		if dir := w.slotFolder(e); !slices.Contains(dirs, dir) {
+		if dir := w.slotDir(e); !slices.Contains(dirs, dir) {
 			dirs = append(dirs, dir)
 		}
 	}
@@ -117,12 +117,12 @@ func (w *writer) slotFolders() []string {
 }
 
 func (w *writer) slot(i int) string {
-	return filepath.Join(w.slotFolder(w.Entries[i]), strconv.Itoa(i))
+	return filepath.Join(w.slotDir(w.Entries[i]), strconv.Itoa(i))
 }
 
 func (w *writer) swapped(i int) bool { return !holds(w.slot(i), w.Entries[i].New) }
 
-// slotsLost reports whether somebody has cleaned the slots out of the root.
+// slotsLost reports whether the slots in the root were deleted, as by git clean.
 func (w *writer) slotsLost(e entry) bool {
-	return e.Near != "" && !disk.Exists(filepath.Join(w.slotFolder(e), ignoreFile))
+	return e.Near != "" && !disk.Exists(filepath.Join(w.slotDir(e), ignoreFile))
 }

@@ -14,7 +14,7 @@ import (
 const (
 	// largestMerge bounds the files whose later edits can be merged.
 	largestMerge = 16 << 20
-	// ignoreFile hides a folder of slots in the root from the user's tools.
+	// ignoreFile hides a directory of slots in the root from the user's tools.
 	ignoreFile = ".gitignore"
 )
 
@@ -49,11 +49,11 @@ func (w *writer) prepare(ctx context.Context, plan Plan) error {
 		w.Entries = append(w.Entries, e)
 		staged = append(staged, change.Staged)
 	}
-	w.planFolders(plan)
+	w.planDirs(plan)
 	if err := w.store(); err != nil {
 		return err
 	}
-	for _, dir := range w.slotFolders() {
+	for _, dir := range w.slotDirs() {
 		if err := os.Mkdir(dir, 0o700); err != nil {
 			return err
 		}
@@ -99,10 +99,10 @@ func mergeable(path string) bool {
 	return err == nil && info.Mode().IsRegular() && info.Size() <= largestMerge
 }
 
-// placeForSlots finds a folder from which files can be renamed into dir. It is empty
+// placeForSlots finds a directory from which files can be renamed into dir. It is empty
 // if the journal's own will do.
 func (w *writer) placeForSlots(dir, name string) string {
-	for dir != "." && !w.isFolder(dir) {
+	for dir != "." && !w.isDir(dir) {
 		dir = filepath.Dir(dir)
 	}
 	target := filepath.Join(w.Root, dir)

@@ -1,5 +1,5 @@
-// Package rewrite changes many files in somebody's folder: all of them or none,
-// whenever the process dies, and without losing what that person saves meanwhile.
+// Package rewrite changes many files in a user's directory: all of them or none,
+// whenever the process dies, and without losing what the user saves meanwhile.
 // It knows nothing of git.
 //
 // Every new file waits in a slot, and trades places with the old one in one step.
@@ -8,7 +8,7 @@
 // holds its new file has been swapped.
 //
 // Files are known by their contents, and paths are relative, so a journal still
-// holds after its folders were copied or moved. The caller sees to it that only one
+// holds after its directories were copied or moved. The caller sees to it that only one
 // process works on a journal.
 package rewrite
 
@@ -26,13 +26,13 @@ type Change struct {
 	Expect Identity
 	// Staged is the new file or symlink, which is moved away. Empty deletes the path.
 	Staged string
-	// Dated leaves each file that comes to the path its own time, also on the way back.
-	// That is for what a tool built, which must not seem newer than it is.
+	// Dated keeps the modification time of the file that is swapped in, also in an undo. It is for build
+	// outputs, which must not look newer than they are.
 	Dated bool
 }
 
-// Folder is a folder below the root.
-type Folder struct {
+// Dir is a directory below the root.
+type Dir struct {
 	Path string
 	// Mode is zero for the default.
 	Mode fs.FileMode
@@ -41,9 +41,9 @@ type Folder struct {
 // Plan is all that a rewrite does.
 type Plan struct {
 	Changes []Change
-	// Make are folders to make, beside those that the new files need.
-	Make []Folder
-	// Drop are folders to remove if the deletions leave them empty.
+	// Make are directories to make, beside those that the new files need.
+	Make []Dir
+	// Drop are directories to remove if the deletions leave them empty.
 	Drop []string
 }
 
@@ -53,7 +53,7 @@ type Merger func(ctx context.Context, out, base, ours, theirs string) (clean boo
 
 // Journal is one rewrite.
 type Journal struct {
-	// Dir is a folder for the journal alone, and Root the one to change.
+	// Dir is a directory for the journal alone, and Root the one to change.
 	Dir, Root string
 	Merge     Merger
 }
@@ -67,26 +67,26 @@ const (
 	Unsettled State = iota
 	// Written means that all of the plan was carried out.
 	Written
-	// TakenBack means that none of it was, but for Outcome.Stayed.
-	TakenBack
+	// RolledBack means that none of it was, except for Outcome.Stayed.
+	RolledBack
 )
 
 // Outcome is what became of a rewrite.
 type Outcome struct {
 	State State
-	// Stayed are the paths that could not be taken back, because of a later edit.
+	// Stayed are the paths that could not be rolled back, because of a later edit.
 	Stayed []string
-	// Keep is set when the journal's folder holds files of the user's.
+	// Keep is set when the journal's directory holds files of the user's.
 	Keep bool
-	// Crossed is set when a save met a swap, and a version of it is in the folder Saves.
+	// Crossed is set when a save raced with a swap. One version of the file is then in Saves.
 	Crossed bool
 }
 
-// The folders of a journal that hold the user's files, under their own paths.
+// The directories of a journal that hold the user's files, under their own paths.
 const (
 	// Before has the files that were replaced or deleted.
 	Before = "before"
-	// Saves has what was displaced while a rewrite was being taken back.
+	// Saves has what was displaced while a rewrite was being rolled back.
 	Saves = "saves"
 )
 
@@ -104,7 +104,7 @@ func (e *ChangedError) Error() string {
 	return e.Path + " changed just now"
 }
 
-// Commit carries out a plan. On an error it takes back what it has done. Ctx can
+// Commit carries out a plan. On an error it rolls back what it has done. Ctx can
 // only stop it before the first file is touched.
 func (j Journal) Commit(ctx context.Context, plan Plan) (Outcome, error) {
 	w := &writer{Journal: j}
@@ -117,23 +117,23 @@ func (j Journal) Commit(ctx context.Context, plan Plan) (Outcome, error) {
 	return outcome, errors.Join(err, endErr)
 }
 
-// Recover settles the journal of a process that died. It finishes a rewrite that
-// had begun if the files still allow it, and else takes it back.
+// Recover finishes the journal of a process that died. It completes a rewrite that had begun if the files
+// still allow it, and otherwise rolls it back.
 func (j Journal) Recover(ctx context.Context) (Outcome, error) {
 	w, err := j.load()
 	if errors.Is(err, fs.ErrNotExist) {
-		return Outcome{State: TakenBack}, nil
+		return Outcome{State: RolledBack}, nil
 	}
 	if err != nil {
 		return Outcome{}, err
 	}
 	if w.phase.isMidway() {
-		if err = w.mendSwaps(); err != nil {
+		if err = w.repairSwaps(); err != nil {
 			return Outcome{}, err
 		}
 	}
 	if w.phase == swapping && w.worthFinishing() {
-		_ = w.forward() // what cannot be finished is taken back
+		_ = w.forward() // what cannot be finished is rolled back
 	}
 	return w.end(context.WithoutCancel(ctx))
 }

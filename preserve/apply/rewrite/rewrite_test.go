@@ -14,7 +14,7 @@ import (
 	"devtask/internal/gittest"
 )
 
-// fixture is a folder with a rewrite that is prepared, and has touched nothing yet.
+// fixture is a directory with a rewrite that is prepared, and has touched nothing yet.
 type fixture struct {
 	*writer
 	t        *testing.T
@@ -119,12 +119,12 @@ func TestARewriteIsFinishedAndUndone(t *testing.T) {
 	})
 }
 
-func TestASaveBeforeTheSwapTakesAllBack(t *testing.T) {
+func TestASaveBeforeTheSwapRollsAllBack(t *testing.T) {
 	for _, path := range []string{"b", "gone", "new"} {
 		onEachDisk(t, func(t *testing.T, f fixture) {
 			require.NoError(t, f.swapIn(0))
 			f.save(path, "saved")
-			require.False(t, f.recoversAs(TakenBack).Keep)
+			require.False(t, f.recoversAs(RolledBack).Keep)
 			f.isOriginalBut(path, "saved")
 		})
 	}
@@ -134,7 +134,7 @@ func TestASaveBetweenTheCheckAndTheSwapComesBack(t *testing.T) {
 	onEachDisk(t, func(t *testing.T, f fixture) {
 		f.save("b", "saved")
 		require.NoError(t, f.swap(f.slot(1), entry{Path: "b"}, true))
-		f.recoversAs(TakenBack)
+		f.recoversAs(RolledBack)
 		f.isOriginalBut("b", "saved")
 	})
 }
@@ -161,7 +161,7 @@ func TestAnEditThatCannotBeMergedStays(t *testing.T) {
 		require.NoError(t, f.swapIn(0))
 		f.save("a", "saved after")
 		f.save("b", "saved before")
-		require.Equal(t, Outcome{State: TakenBack, Stayed: []string{"a"}, Keep: true}, f.recoversAs(TakenBack))
+		require.Equal(t, Outcome{State: RolledBack, Stayed: []string{"a"}, Keep: true}, f.recoversAs(RolledBack))
 		require.Equal(t, "saved after", f.read(f.at("a")))
 		require.Equal(t, "saved before", f.read(f.at("b")))
 		require.Equal(t, "old a", f.read(f.before("a")))
@@ -173,7 +173,7 @@ func TestAUserWhoPutsFilesBackIsNotOverruled(t *testing.T) {
 		require.NoError(t, f.swapIn(0))
 		require.NoError(t, f.swapIn(1))
 		f.save("a", "old a")
-		f.recoversAs(TakenBack)
+		f.recoversAs(RolledBack)
 		require.Equal(t, f.original, gittest.Files(t, f.Root))
 	})
 }
@@ -186,7 +186,7 @@ func TestSlotsThatWereCleanedOutOfTheRoot(t *testing.T) {
 		require.NoError(t, f.swapIn(0))
 		require.NoError(t, f.swapIn(7))
 		require.NoError(t, os.RemoveAll(f.at(f.Entries[0].Near)))
-		require.Empty(t, f.recoversAs(TakenBack).Stayed)
+		require.Empty(t, f.recoversAs(RolledBack).Stayed)
 		require.Equal(t, f.original, gittest.Files(t, f.Root))
 	})
 }
@@ -218,7 +218,7 @@ func TestNothingIsWrittenThroughASymlink(t *testing.T) {
 		require.NoError(t, f.swapIn(0))
 		require.NoError(t, os.Rename(f.at("becomes-file"), outside))
 		require.NoError(t, os.Symlink(outside, f.at("becomes-file")))
-		f.recoversAs(TakenBack)
+		f.recoversAs(RolledBack)
 		require.FileExists(t, filepath.Join(outside, "x"))
 	})
 }

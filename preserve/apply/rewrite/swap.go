@@ -13,11 +13,84 @@ import (
 	"devtask/internal/disk"
 )
 
+// forward swaps what is not swapped yet. Deletions come first, since a new file or
+// directory may need their names.
+func (w *writer) forward() error {
+	for i, e := range w.Entries {
+		if !e.New.Exists() && !w.swapped(i) {
+			if err := w.swapIn(i); err != nil {
+				return err
+			}
+		}
+	}
+	w.removeEmpty(w.Dropped)
+	if err := w.makeDirs(w.Made); err != nil {
+		return err
+	}
+	for i, e := range w.Entries {
+		if e.New.Exists() && !w.swapped(i) {
+			if err := w.swapIn(i); err != nil {
+				return err
+			}
+		}
+	}
+	// A save that began before its file was swapped has gone into the slot.
+	for i, e := range w.Entries {
+		if err := checkUnchanged(w.slot(i), e.Path, e.Old); err != nil {
+			return err
+		}
+	}
+	return w.enter(written)
+}
+
+func (w *writer) swapIn(i int) error {
+	e := w.Entries[i]
+	now, err := Identify(w.Root, e.Path)
+	if err != nil {
+		return err
+	}
+	if now != e.Old {
+		return &ChangedError{Path: e.Path}
+	}
+	return w.swap(w.slot(i), e, e.Old.Exists())
+}
+
+// worthFinishing is false if nothing was written yet, or if the user has started
+// to put the old files back.
+func (w *writer) worthFinishing() bool {
+	begun := false
+	for i, e := range w.Entries {
+		if w.slotsLost(e) {
+			return false
+		}
+		if !w.swapped(i) {
+			continue
+		}
+		begun = true
+		now, err := Identify(w.Root, e.Path)
+		if err != nil || now == e.Old && (e.New.Exists() || !w.isRespelled(e)) {
+			return false
+		}
+	}
+	return begun
+}
+
+// isRespelled reports whether a deleted path only seems to exist, because a new file has the same name in
+// another case.
+func (w *writer) isRespelled(deleted entry) bool {
+	for _, e := range w.Entries {
+		if e.New.Exists() && isSamePath(w.Root, e.Path, deleted.Path) {
+			return true
+		}
+	}
+	return false
+}
+
 const (
 	// asideSuffix marks the old file during a swap that takes several steps.
 	asideSuffix = ".aside"
-	// savePatience bounds the wait for a program that is in the middle of a save.
-	savePatience = time.Second
+	// saveTimeout bounds the wait for a program that is in the middle of a save.
+	saveTimeout = time.Second
 )
 
 // swap makes a slot and a path trade places. Either may hold nothing; occupied says
@@ -34,7 +107,7 @@ func (w *writer) swap(slot string, e entry, occupied bool) error {
 		_ = disk.Touch(slot)
 	}
 	if !occupied {
-		if err := w.makeWay(filepath.Dir(rel)); err != nil {
+		if err := w.makeDirAll(filepath.Dir(rel)); err != nil {
 			return err
 		}
 		return asChanged(moveIfFree(slot, path), rel)
@@ -55,12 +128,12 @@ func exchangeInSteps(slot, path string) error {
 		return err
 	}
 	err := moveIfFree(slot, path)
-	return errors.Join(err, mendSwap(slot, path))
+	return errors.Join(err, repairSwap(slot, path))
 }
 
-// mendSwap brings a swap of several steps to its start or its end. If a save has
-// taken the path meanwhile, the old file stays aside.
-func mendSwap(slot, path string) error {
+// repairSwap completes or reverts an interrupted exchangeInSteps. If a save has recreated the path meanwhile,
+// the old file stays aside.
+func repairSwap(slot, path string) error {
 	aside := slot + asideSuffix
 	for _, ours := range []string{slot, aside} {
 		if sameFile(ours, path) {
@@ -81,10 +154,10 @@ func mendSwap(slot, path string) error {
 	return nil
 }
 
-func (w *writer) mendSwaps() error {
+func (w *writer) repairSwaps() error {
 	for i, e := range w.Entries {
 		for _, slot := range []string{w.slot(i), w.slot(i) + mergeSuffix} {
-			if err := mendSwap(slot, filepath.Join(w.Root, e.Path)); err != nil {
+			if err := repairSwap(slot, filepath.Join(w.Root, e.Path)); err != nil {
 				return err
 			}
 		}
@@ -115,7 +188,7 @@ func unsupported(err error) bool {
 	return errors.Is(err, errors.ErrUnsupported) || errors.Is(err, unix.EINVAL)
 }
 
-// asChanged tells a path that came or went from other failures.
+// asChanged turns an error about a path that appeared or vanished into a ChangedError.
 func asChanged(err error, rel string) error {
 	if errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR) {
 		return &ChangedError{Path: rel}
@@ -123,11 +196,11 @@ func asChanged(err error, rel string) error {
 	return err
 }
 
-// undisturbed checks a file that was displaced from rel. No program can open it
-// there any more, so once none has it open, it stays as it is.
-func undisturbed(slot, rel string, want Identity) error {
+// checkUnchanged checks a file that was swapped out of rel. No program can open it there any more, so once
+// none has it open, it cannot change.
+func checkUnchanged(slot, rel string, want Identity) error {
 	for started := time.Now(); want.IsFile() && openForWriting(slot); time.Sleep(5 * time.Millisecond) {
-		if time.Since(started) > savePatience {
+		if time.Since(started) > saveTimeout {
 			return &ChangedError{Path: rel, Open: true}
 		}
 	}

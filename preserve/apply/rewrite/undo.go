@@ -8,8 +8,8 @@ import (
 	"strconv"
 )
 
-// Undo plans the way back from a rewrite that was written, and stages its files in
-// the folder stage. Later edits are merged; conflicts are the paths where they cannot be.
+// Undo plans the reversal of a written rewrite, and stages its files in the directory stage. Later edits are
+// merged; conflicts are the paths where they cannot be.
 func (j Journal) Undo(ctx context.Context, stage string) (plan Plan, conflicts []string, err error) {
 	w, err := j.load()
 	if err != nil {
@@ -27,7 +27,7 @@ func (j Journal) Undo(ctx context.Context, stage string) (plan Plan, conflicts [
 		if err != nil {
 			return Plan{}, nil, err
 		}
-		// A file may have become a folder, or have got another spelling.
+		// A file may have become a directory, or have got another spelling.
 		if !e.New.Exists() && leaving.Vacate(e.Path) || !e.Old.Exists() && now.Mode.IsDir() {
 			now = Identity{}
 		}
@@ -42,10 +42,10 @@ func (j Journal) Undo(ctx context.Context, stage string) (plan Plan, conflicts [
 		case !e.Old.Exists():
 			clean = now.Content == e.New.Content && now.Mode.Type() == e.New.Mode.Type()
 		case now == e.New:
-			clean = w.wayIsFree(e.Path, leaving)
+			clean = w.canMakeParents(e.Path, leaving)
 			err = copyOne(w.before(e.Path), change.Staged)
 		default:
-			clean, err = w.without(ctx, i, now, w.before(e.Path), change.Staged)
+			clean, err = w.revertInto(ctx, i, now, w.before(e.Path), change.Staged)
 		}
 		if err != nil {
 			return Plan{}, nil, fmt.Errorf("cannot restore %s: %w", e.Path, err)
@@ -56,15 +56,15 @@ func (j Journal) Undo(ctx context.Context, stage string) (plan Plan, conflicts [
 		plan.Changes = append(plan.Changes, change)
 	}
 	plan.Make = w.Dropped
-	for _, folder := range w.Made {
-		plan.Drop = append(plan.Drop, folder.Path)
+	for _, dir := range w.Made {
+		plan.Drop = append(plan.Drop, dir.Path)
 	}
 	return plan, conflicts, nil
 }
 
-// wayIsFree reports whether the folders above rel exist or can be made.
-func (w *writer) wayIsFree(rel string, leaving Names) bool {
-	for dir := filepath.Dir(rel); dir != "." && !w.isFolder(dir); dir = filepath.Dir(dir) {
+// canMakeParents reports whether the directories above rel exist or can be made.
+func (w *writer) canMakeParents(rel string, leaving Names) bool {
+	for dir := filepath.Dir(rel); dir != "." && !w.isDir(dir); dir = filepath.Dir(dir) {
 		if !leaving.Vacate(dir) {
 			return false
 		}
@@ -72,8 +72,8 @@ func (w *writer) wayIsFree(rel string, leaving Names) bool {
 	return true
 }
 
-// without writes to out the file of an entry as it is now, less the entry's change.
-func (w *writer) without(ctx context.Context, i int, now Identity, old, out string) (clean bool, err error) {
+// revertInto writes to out an entry's file as it is now, with the entry's change reverted.
+func (w *writer) revertInto(ctx context.Context, i int, now Identity, old, out string) (clean bool, err error) {
 	e := w.Entries[i]
 	path := filepath.Join(w.Root, e.Path)
 	switch {

@@ -22,7 +22,7 @@ const (
 	aliasTimeout = 5 * time.Second
 )
 
-// repository is one on a forge. The zero value is one in a folder.
+// repository is a repository on a forge. The zero value is a local one.
 type repository struct{ host, owner, name string }
 
 func (r repository) String() string { return r.host + "/" + r.owner + "/" + r.name }
@@ -145,8 +145,8 @@ func (c Clone) onGitHub(repo repository) bool {
 	if hostedByGitHub || repo.host == webHost(c.Env.Get("GH_HOST")) {
 		return true
 	}
-	folder := cmp.Or(c.Env.Get("GH_CONFIG_DIR"), filepath.Join(c.Env.ConfigHome(), "gh"))
-	content, _ := os.ReadFile(filepath.Join(folder, "hosts.yml"))
+	dir := cmp.Or(c.Env.Get("GH_CONFIG_DIR"), filepath.Join(c.Env.ConfigHome(), "gh"))
+	content, _ := os.ReadFile(filepath.Join(dir, "hosts.yml"))
 	var hosts map[string]struct{}
 	_ = yaml.Unmarshal(content, &hosts) // without that file gh is logged in nowhere
 	_, loggedIn := hosts[repo.host]

@@ -75,9 +75,9 @@ func (r Route) gh(ctx context.Context, input string, args ...string) (string, er
 	}
 }
 
-// noLoginWouldHelp reports whether gh failed for want of a repository. It asks for a
-// login before it looks at the remotes, so it is asked again with a placeholder,
-// which without a repository it has nowhere to send.
+// noLoginWouldHelp reports whether gh failed because it found no repository. It asks for a login before it
+// looks at the remotes, so it is run again with a placeholder token. Without a repository it has no host to
+// send that to.
 func (r Route) noLoginWouldHelp(ctx context.Context, err error) bool {
 	failure, failed := errors.AsType[*ghError](err)
 	if failed && failure.exitCode == ghNeedsLogin && r.clone.Env.Get("GH_REPO") == "" {

@@ -26,7 +26,7 @@ const (
 	Merged State = "MERGED"
 )
 
-// PullRequest is one that exists. The zero value is none.
+// PullRequest is an existing pull request. The zero value means that there is none.
 type PullRequest struct {
 	URL   string
 	State State
@@ -106,7 +106,7 @@ func (r Route) Find(ctx context.Context, branch string, commit git.Commit) (Pull
 		request := PullRequest{URL: fields[0], State: cmp.Or(State(fields[1]), Open)}
 		owner := fields[2]
 		tip := git.Commit(fields[3])
-		// The commit still tells ours when its owner has been renamed.
+		// The commit identifies ours even if its owner has been renamed.
 		ours := r.head.owner == "" || owner == "" || strings.EqualFold(owner, r.head.owner) || tip == commit
 		switch {
 		case !ours || request.State == Closed:
@@ -119,7 +119,7 @@ func (r Route) Find(ctx context.Context, branch string, commit git.Commit) (Pull
 	return merged, err
 }
 
-// Shorten cuts s to at most limit characters, the last of which then says so.
+// Shorten cuts s to at most limit characters, ending in an ellipsis.
 func Shorten(s string, limit int) string {
 	if utf8.RuneCountInString(s) <= limit {
 		return s
@@ -127,7 +127,7 @@ func Shorten(s string, limit int) string {
 	return string([]rune(s)[:limit-1]) + "…"
 }
 
-// fitBody cuts a body after a whole line, so that no row of a table is torn.
+// fitBody cuts a body after a whole line, so that no table row is split.
 func fitBody(body string) string {
 	const note = "\nThe rest is left out, because it is more than GitHub takes.\n"
 	if utf8.RuneCountInString(body) <= maxBody {

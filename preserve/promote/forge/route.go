@@ -33,7 +33,7 @@ type Choice struct {
 	PushThere bool
 }
 
-// Route is the way from a local branch to a pull request.
+// Route says where a branch is pushed and where its pull request is opened.
 type Route struct {
 	// Push is the remote that gets the branch.
 	Push git.Remote
@@ -55,7 +55,7 @@ type remote struct {
 	repo repository
 }
 
-// Route finds the way for a branch of this clone.
+// Route chooses the remotes for a branch of this clone.
 func (c Clone) Route(ctx context.Context, choice Choice) (Route, error) {
 	listed, err := c.Repo.Remotes(ctx)
 	if err != nil {
@@ -119,8 +119,8 @@ func (c Clone) pushedTo(ctx context.Context, r remote) (repo repository, address
 	return repo, address
 }
 
-// whyNotGitHub is empty for a folder, about which gh is left to say what it knows,
-// unless it would take another remote for the one that has the branch.
+// whyNotGitHub says why gh cannot be used. It is empty for a local remote, which is left to gh, unless gh
+// would mistake another remote for the one that has the branch.
 func (c Clone) whyNotGitHub(name string, head repository, remotes []remote) string {
 	switch {
 	case head.host != "":

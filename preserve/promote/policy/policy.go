@@ -4,6 +4,7 @@ package policy
 
 import (
 	"fmt"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,8 +14,8 @@ import (
 	"devtask/task/record"
 )
 
-// maxUnasked bounds the bytes of paths that a check is given although it seems
-// not to read them. Every system can start a command with that many.
+// maxUnasked bounds the bytes of paths that are passed to a check which does not seem to read its arguments.
+// Every system can start a command with that many.
 const maxUnasked = 64 << 10
 
 // Step is one check of a plan, with the stages that carry it out.
@@ -24,7 +25,7 @@ type Step struct {
 }
 
 // Plan lists the checks for paths, which start at the repository's root: first
-// all of compile, then test, then startup. Dir is the config's folder. It fails
+// all of compile, then test, then startup. Dir is the config's directory. It fails
 // if any path lacks any kind of check.
 func Plan(p config.Policy, dir string, paths []string) ([]Step, error) {
 	// The last group is for the paths that take no rule.
@@ -104,4 +105,54 @@ func step(name string, kind config.Kind, check config.Check, reason, dir string,
 		Name: name, Kind: record.Category(kind), Reason: reason, Paths: len(paths), Waived: check.Waived,
 	}
 	return Step{planned, stages}
+}
+
+// index finds a path's rule without matching it against every glob.
+type index struct {
+	// byStart groups the globs, in the order of their rules, by the file or directory that contains everything
+	// they match.
+	byStart map[string][]ruleGlob
+	rules   int
+}
+
+type ruleGlob struct {
+	rule int
+	glob string
+	// ending is text that every matching path holds.
+	ending string
+}
+
+func newIndex(rules []config.Rule, dir string) index {
+	const symbols = `\*?[]{}`
+	x := index{byStart: map[string][]ruleGlob{}, rules: len(rules)}
+	for i, rule := range rules {
+		for _, glob := range config.Rooted(dir, rule.Paths) {
+			start := glob
+			if first := strings.IndexAny(glob, symbols); first >= 0 {
+				start = path.Dir(glob[:first])
+			}
+			stem := strings.TrimSuffix(glob, "/**")
+			ending := strings.Trim(stem[strings.LastIndexAny(stem, symbols)+1:], "/")
+			x.byStart[start] = append(x.byStart[start], ruleGlob{i, glob, ending})
+		}
+	}
+	return x
+}
+
+// ruleFor is the first rule that matches file, or else the number of rules.
+func (x index) ruleFor(file string) int {
+	first := x.rules
+	for start := file; ; start = path.Dir(start) {
+		for _, g := range x.byStart[start] {
+			if g.rule >= first {
+				break
+			}
+			if strings.Contains(file, g.ending) && config.Matches([]string{g.glob}, file) {
+				first = g.rule
+			}
+		}
+		if start == path.Dir(start) {
+			return first
+		}
+	}
 }

@@ -57,7 +57,7 @@ func (r *repository) stopRun(ctx context.Context, id record.ID) bool {
 	const patience = 2 * time.Minute
 	started := time.Now()
 	for worktree.Alive(r.Home, string(id)) {
-		_ = os.WriteFile(filepath.Join(r.Store.Folder(id, ""), stopName), nil, 0o600)
+		_ = os.WriteFile(filepath.Join(r.Store.RunDir(id, ""), stopName), nil, 0o600)
 		if time.Since(started) > patience || ctx.Err() != nil {
 			return false
 		}

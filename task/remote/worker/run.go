@@ -65,7 +65,7 @@ func (w *worker) run(ctx context.Context, channel *remote.WorkerChannel, start r
 	defer stop(nil)
 	c := newConsole(running, channel, r.Project, p.ID, stop)
 	go c.listen()
-	go stopIfAsked(running, r.Store.Folder(p.ID, ""), stop)
+	go stopIfAsked(running, r.Store.RunDir(p.ID, ""), stop)
 	call := run.NewCall(running, c, func(record.ID) <-chan struct{} { return c.hurry.Done() })
 	call.Remembers = c.remembers
 	if start.HasPanes {

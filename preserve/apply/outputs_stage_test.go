@@ -8,7 +8,7 @@ import (
 	"devtask/internal/scan"
 )
 
-func TestDateBefore(t *testing.T) {
+func TestMtimesBefore(t *testing.T) {
 	made := func(began, time int64) Output { return Output{Now: scan.Stat{MTime: time}, Began: began, Order: began} }
 	unpacked := Output{Now: scan.Stat{MTime: 20}, Began: 500, Order: 20}
 	for name, c := range map[string]struct {
@@ -21,6 +21,6 @@ func TestDateBefore(t *testing.T) {
 		"before its own run":     {[]Output{made(300, 950), made(500, 900)}, []int64{299, 499}},
 		"before another source":  {[]Output{made(600, 900)}, []int64{499}},
 	} {
-		require.Equal(t, c.want, dateBefore(500, c.files), name)
+		require.Equal(t, c.want, mtimesBefore(500, c.files), name)
 	}
 }
