@@ -22,8 +22,8 @@ type Checkpoint struct {
 	moving bool
 }
 
-// Look captures a checkout in the middle of a run.
-func Look(ctx context.Context, repo git.Repo, config git.Config, c *checkout.Checkout) (Checkpoint, error) {
+// TakeCheckpoint captures a checkout in the middle of a run.
+func TakeCheckpoint(ctx context.Context, repo git.Repo, config git.Config, c *checkout.Checkout) (Checkpoint, error) {
 	k, err := take(ctx, repo.Guarded(config, c.Jail), c, mirror.Relocation{})
 	moving := errors.Is(err, errStillChanging) && k != nil
 	if err != nil && !moving {

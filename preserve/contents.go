@@ -97,7 +97,7 @@ func (s *saver) rescue(ctx context.Context, paths []string) error {
 	if len(paths) == 0 {
 		return nil
 	}
-	dir := filepath.Join(s.Folder, "rescued")
+	dir := filepath.Join(s.Dir, "rescued")
 	for _, rel := range paths {
 		from := filepath.Join(s.Checkout.Dir, rel)
 		disk.MakeAccessible(from)
@@ -117,7 +117,7 @@ func (s *saver) keepAbove(ctx context.Context) error {
 	if len(s.Above) == 0 {
 		return nil
 	}
-	dir := filepath.Join(s.Folder, AboveName)
+	dir := filepath.Join(s.Dir, AboveName)
 	for _, rel := range s.Above {
 		from := filepath.Join(s.Checkout.Dir, rel)
 		disk.MakeAccessible(from)

@@ -197,7 +197,7 @@ func importObjects(ctx context.Context, repo git.Repo, c *checkout.Checkout, wan
 	}
 	pack := filepath.Join(c.Admin, "import.pack")
 	defer os.Remove(pack) //nolint:errcheck // it goes with the registration
-	err = ownView(repo, c).PackFile(ctx, pack, git.Shipment{Wanted: wanted, Had: append(had, given...)})
+	err = ownView(repo, c).PackFile(ctx, pack, git.PackSpec{Wanted: wanted, Had: append(had, given...)})
 	if err != nil {
 		return err
 	}

@@ -32,12 +32,12 @@ func (s *saver) patch(ctx context.Context, k *capture) error {
 	if size > maxPatchInput {
 		return errTooLarge
 	}
-	err := s.writePatch(ctx, k, s.Folder)
-	if err == nil || s.Spare == "" {
+	err := s.writePatch(ctx, k, s.Dir)
+	if err == nil || s.SpareDir == "" {
 		return err
 	}
-	if spareErr := s.writePatch(ctx, k, s.Spare); spareErr == nil {
-		s.warn("The run's folder did not take the patch (%v), so it is in %s.", err, s.Spare)
+	if spareErr := s.writePatch(ctx, k, s.SpareDir); spareErr == nil {
+		s.warn("The run's folder did not take the patch (%v), so it is in %s.", err, s.SpareDir)
 		return nil
 	}
 	return err

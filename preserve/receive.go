@@ -6,8 +6,8 @@ import (
 	"devtask/internal/git"
 )
 
-// Arrival is what a task did on another machine. Its objects are in the repository.
-type Arrival struct {
+// RemoteResult is what a task did on another machine. Its objects are in the repository.
+type RemoteResult struct {
 	// Head is the last of the task's own commits, or else the base.
 	Head git.Commit
 	// Files is a commit that has the files as the task left them.
@@ -16,7 +16,7 @@ type Arrival struct {
 
 // Receive is Save for an arrival. The result is committed, named, judged and checked here, as
 // any other is. Of the request's Checkout it needs the Base, and an empty folder as State.
-func Receive(ctx context.Context, r Request, a Arrival) (Saved, error) {
+func Receive(ctx context.Context, r Request, a RemoteResult) (Saved, error) {
 	r.Repo = r.Repo.Guarded(r.Config, r.Checkout.Jail).Durable()
 	s := &saver{Request: r}
 	k := &capture{repo: r.Repo, of: r.Checkout, history: history{head: a.Head, actual: a.Head}}

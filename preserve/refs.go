@@ -47,15 +47,15 @@ func (s *saver) keepCut(ctx context.Context, k *capture) error {
 	if len(k.cut) == 0 {
 		return nil
 	}
-	pack := filepath.Join(s.Folder, ShallowName)
-	shipment := git.Shipment{Had: []string{string(s.Checkout.Start())}}
+	pack := filepath.Join(s.Dir, ShallowName)
+	shipment := git.PackSpec{Had: []string{string(s.Checkout.Start())}}
 	for _, commit := range k.cut {
 		shipment.Wanted = append(shipment.Wanted, string(commit))
 	}
 	s.saved.Extras = append(s.saved.Extras, pack)
 	s.notice("The task's commit %s is on history that it fetched only in part, so your repository cannot take it. "+
 		"Fetch that history, and then: git unpack-objects < %s", k.cut[0].Short(), text.Quote(pack))
-	return errors.Join(os.MkdirAll(s.Folder, 0o700), ownView(s.Repo, s.Checkout).PackFile(ctx, pack, shipment))
+	return errors.Join(os.MkdirAll(s.Dir, 0o700), ownView(s.Repo, s.Checkout).PackFile(ctx, pack, shipment))
 }
 
 // noteDropped says which of the task's changes to its git are no part of the result.
@@ -106,7 +106,7 @@ func (s *saver) packUnreferenced(ctx context.Context, k *capture) error {
 	if s.Checkout.Snapshot && had == s.Checkout.Base {
 		had, _ = s.Repo.HeadNow(ctx) // without one, the pack is only larger
 	}
-	shipment := git.Shipment{Wanted: wanted, Had: strings.Fields(string(had))}
-	return errors.Join(os.MkdirAll(s.Folder, 0o700),
-		k.repo.PackFile(ctx, filepath.Join(s.Folder, ObjectsName), shipment))
+	shipment := git.PackSpec{Wanted: wanted, Had: strings.Fields(string(had))}
+	return errors.Join(os.MkdirAll(s.Dir, 0o700),
+		k.repo.PackFile(ctx, filepath.Join(s.Dir, ObjectsName), shipment))
 }

@@ -18,8 +18,8 @@ type Request struct {
 	Task     string
 	// Name is what the user called the run, if anything.
 	Name string
-	// Folder is the run's folder, and Spare a folder on another disk, if possible.
-	Folder, Spare string
+	// Dir is the run's folder, and Spare a folder on another disk, if possible.
+	Dir, SpareDir string
 	// Branch is false when a patch is wanted.
 	Branch bool
 	// CommitOnly makes neither, where the commit is sent on.

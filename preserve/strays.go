@@ -57,9 +57,9 @@ func (s *saver) holdsCopies(ctx context.Context, tip git.Commit) bool {
 // `git push --mirror` sends every ref.
 func (s *saver) moveToBundle(ctx context.Context, ref git.RefInfo) (string, error) {
 	// The ending .bundle is for submodules, and keeps a result from being promoted.
-	bundle := filepath.Join(s.Folder, "commits.bdl")
+	bundle := filepath.Join(s.Dir, "commits.bdl")
 	err := errors.Join(
-		os.MkdirAll(s.Folder, 0o700),
+		os.MkdirAll(s.Dir, 0o700),
 		s.Repo.Bundle(ctx, bundle, ref.Name, s.Checkout.Start()),
 		disk.SyncPath(bundle),
 	)

@@ -145,7 +145,7 @@ func (s *saver) saveSubmodules(ctx context.Context, k *capture, prefix string) e
 		if known, _ := sub.repo.IsAncestor(ctx, tip, sub.at.Base); known {
 			continue
 		}
-		bundle := filepath.Join(s.Folder, "submodules", name+".bundle")
+		bundle := filepath.Join(s.Dir, "submodules", name+".bundle")
 		if err = os.MkdirAll(filepath.Dir(bundle), 0o777); err != nil {
 			return err
 		}

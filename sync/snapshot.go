@@ -69,7 +69,7 @@ func (s Source) snapshot(ctx context.Context, staged bool, pin git.Ref) (Base, e
 	var commit git.Commit
 	var changes []git.Change
 	var group errgroup.Group
-	group.Go(func() (err error) { changes, err = s.Repo.DiffWithFolders(ctx, head.Tree(), tree); return err })
+	group.Go(func() (err error) { changes, err = s.Repo.DiffWithDirs(ctx, head.Tree(), tree); return err })
 	group.Go(func() (err error) {
 		commit, err = s.Repo.AsDevtask().CommitTree(ctx, git.NewCommit{
 			Tree: tree, Parents: []git.Commit{head},
@@ -151,11 +151,7 @@ func (s Source) takeWork(ctx context.Context, scratch string) (Base, git.Repo, e
 	var dirty []git.Dirty
 	var entries []git.IndexEntry
 	var group errgroup.Group
-	status := view.StatusAt
-	if s.ForMirror {
-		status = view.StatusWithIgnored
-	}
-	group.Go(func() (err error) { base.Commit, dirty, err = status(ctx); return err })
+	group.Go(func() (err error) { base.Commit, dirty, err = view.StatusAt(ctx, s.ForMirror); return err })
 	var missed []git.IndexEntry
 	group.Go(func() (err error) {
 		entries, err = view.EntriesWithTimes(ctx)

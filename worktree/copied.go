@@ -7,6 +7,7 @@ import (
 
 	"devtask/internal/disk"
 	"devtask/internal/git"
+	"devtask/internal/proc"
 )
 
 // A copy of a repository has the leases of the runs that were under way in the
@@ -32,7 +33,7 @@ func (l *Lease) isCopy(origin string) bool {
 		origin = l.guessOrigin()
 	}
 	knows := disk.Exists(leasePath(disk.Area(origin), l.Run)) || disk.Exists(filepath.Join(origin, "runs", l.Run))
-	return origin != "" && knows && !disk.SameFolder(l.home(), origin)
+	return origin != "" && knows && !disk.SameDir(l.home(), origin)
 }
 
 // guessOrigin is for a lease that does not name its home.
@@ -52,7 +53,7 @@ func (l *Lease) guessOrigin() string {
 // no process, slot or folder. A run's folder in output_dir is only a link here.
 func (l *Lease) detachFromOriginal() error {
 	home := l.home()
-	l.Group = 0
+	l.Group = proc.Group{}
 	l.Root = ""
 	l.Repo = ""
 	l.Dir = home.Path("runs", l.Run)

@@ -47,8 +47,6 @@ type Lease struct {
 
 	path string
 	file *os.File
-	// owned is set when this process runs or sweeps the run, and does not just look.
-	owned bool
 	// copied is set when the lease came with a copy of its repository.
 	copied bool
 }
@@ -69,7 +67,6 @@ func leasePath(home disk.Area, run string) string { return home.Path("leases", r
 // name, so that no sweep ever sees it unlocked.
 func Acquire(home disk.Area, run Lease) (*Lease, error) {
 	l := &run
-	l.owned = true
 	l.Version = leaseVersion
 	l.Group = proc.NewGroup()
 	l.Started = time.Now()
@@ -115,9 +112,7 @@ func (l *Lease) Release() {
 
 // Unlock gives up the lease without ending it, so that the next sweep takes it.
 func (l *Lease) Unlock() {
-	if l.owned {
-		l.Group.Forget()
-	}
+	l.Group.StoreMembers(nil)
 	_ = l.file.Close()
 }
 
@@ -222,7 +217,6 @@ func (l *Lease) read(why purpose) error {
 	}
 	var roll json.RawMessage
 	if err := lines.Decode(&roll); err == nil {
-		l.owned = true
 		l.Group.RestoreMembers(roll, l.Root)
 	}
 	return nil

@@ -39,7 +39,7 @@ func (t *Tree) sealPath(cache string) string {
 func (t *Tree) isSealBroken(ctx context.Context, cache string) bool {
 	var seal scan.Seal
 	data, err := os.ReadFile(t.sealPath(cache))
-	return err != nil || json.Unmarshal(data, &seal) != nil || !seal.Holds(ctx, t.Dir, []string{cache})
+	return err != nil || json.Unmarshal(data, &seal) != nil || !seal.Intact(ctx, t.Dir, []string{cache})
 }
 
 // DropAltered deletes the caches in which a task changed what a setup command had

@@ -48,9 +48,9 @@ func (a Area) Scratch() (dir string, remove func(), err error) {
 	return dir, func() { _ = a.Remove(dir) }, err
 }
 
-// SameFolder reports whether two paths show one folder. Two mounts of one share
+// SameDir reports whether two paths show one folder. Two mounts of one share
 // differ in their device numbers, so a file made in ours is looked for in other.
-func SameFolder(ours Area, other string) bool {
+func SameDir(ours Area, other string) bool {
 	if string(ours) == other {
 		return true
 	}

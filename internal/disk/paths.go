@@ -70,13 +70,13 @@ func Same(a, b string) bool {
 	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }
 
-// Holds is Within for a path that may spell dir in another way.
-func Holds(dir, path string) bool {
+// Contains is Within for a path that may spell dir in another way.
+func Contains(dir, path string) bool {
 	if Within(dir, path) || Same(dir, path) {
 		return true
 	}
 	parent := filepath.Dir(path)
-	return parent != path && Holds(dir, parent)
+	return parent != path && Contains(dir, parent)
 }
 
 // OnOneFileSystem reports whether two paths are, or would be once they are made.

@@ -43,8 +43,8 @@ func (r Repo) Diff(ctx context.Context, from, to Tree) ([]Change, error) {
 	return r.withoutIndex().rawDiff(ctx, "diff-tree", "-r", string(from), string(to))
 }
 
-// DiffWithFolders is Diff that lists the folders that differ too.
-func (r Repo) DiffWithFolders(ctx context.Context, from, to Tree) ([]Change, error) {
+// DiffWithDirs is Diff that lists the folders that differ too.
+func (r Repo) DiffWithDirs(ctx context.Context, from, to Tree) ([]Change, error) {
 	return r.withoutIndex().rawDiff(ctx, "diff-tree", "-r", "-t", string(from), string(to))
 }
 

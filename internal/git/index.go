@@ -141,7 +141,7 @@ func (r Repo) MoveIndex(ctx context.Context, from, to Commit) ([]Change, error) 
 	// Setting a few entries takes a third of the time of reading a large tree. It leaves
 	// their folders to be hashed again by each later write-tree, so it is not for many.
 	const few = 200
-	changes, err := r.DiffWithFolders(ctx, from.Tree(), to.Tree())
+	changes, err := r.DiffWithDirs(ctx, from.Tree(), to.Tree())
 	if err != nil {
 		return nil, err
 	}

@@ -20,23 +20,18 @@ type Dirty struct {
 // Status lists what differs from HEAD, with every untracked file. A nested
 // repository is one path that ends in a slash.
 func (r Repo) Status(ctx context.Context) ([]Dirty, error) {
-	_, dirty, err := r.StatusAt(ctx)
+	_, dirty, err := r.StatusAt(ctx, false)
 	return dirty, err
 }
 
-// StatusAt is Status together with the HEAD that git compared with, which is empty
-// on a branch with no commit.
-func (r Repo) StatusAt(ctx context.Context) (head Commit, dirty []Dirty, err error) {
-	return r.status(ctx, "--ignored=no")
-}
-
-// StatusWithIgnored is StatusAt with the paths that an ignore rule matches. A folder
-// among them ends in a slash, and is not looked into.
-func (r Repo) StatusWithIgnored(ctx context.Context) (head Commit, dirty []Dirty, err error) {
-	return r.status(ctx, "--ignored=matching")
-}
-
-func (r Repo) status(ctx context.Context, ignored string) (head Commit, dirty []Dirty, err error) {
+// StatusAt is Status together with the HEAD that git compared with, which is empty on a branch with
+// no commit. With withIgnored it also lists what an ignore rule matches; a directory among those ends
+// in a slash, and is not entered.
+func (r Repo) StatusAt(ctx context.Context, withIgnored bool) (head Commit, dirty []Dirty, err error) {
+	ignored := "--ignored=no"
+	if withIgnored {
+		ignored = "--ignored=matching"
+	}
 	out, err := r.line(ctx, "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--untracked-files=all",
 		"--no-renames", "--ignore-submodules=none", ignored)
 	for _, record := range splitNul(out) {

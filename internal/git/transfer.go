@@ -29,15 +29,15 @@ func (r Repo) Present(ctx context.Context, objects []string) ([]string, error) {
 	return slices.DeleteFunc(lines, func(line string) bool { return strings.Contains(line, " ") }), err
 }
 
-// Shipment says which objects go into a pack: all that Wanted reach, and Had do not.
-type Shipment struct {
+// PackSpec says which objects go into a pack: all that Wanted reach, and Had do not.
+type PackSpec struct {
 	Wanted, Had []string
 	// Roots are commits whose parents stay behind.
 	Roots []Commit
 }
 
 // Pack writes a pack that only a repository with Had can take.
-func (r Repo) Pack(ctx context.Context, w io.Writer, s Shipment) error {
+func (r Repo) Pack(ctx context.Context, w io.Writer, s PackSpec) error {
 	var input strings.Builder
 	for _, root := range s.Roots {
 		input.WriteString("--shallow " + string(root) + "\n")
@@ -111,9 +111,9 @@ func (r Repo) CollectGarbage(ctx context.Context) error {
 // nobody writes to them.
 func (r Repo) PruneNow(ctx context.Context) error { return r.do(ctx, "gc", "--prune=now", "-q") }
 
-// Special finds what a checkout of some commits needs beyond their objects: the filters that
+// FiltersAndSubmodules finds what a checkout of some commits needs beyond their objects: the filters that
 // their attributes name, and whether any declares a submodule.
-func (r Repo) Special(ctx context.Context, commits []Commit) (filters []string, withSubmodules []Commit, err error) {
+func (r Repo) FiltersAndSubmodules(ctx context.Context, commits []Commit) (filters []string, withSubmodules []Commit, err error) {
 	args := []string{
 		"grep", "-z", "-I", "--no-color", "--no-line-number", "--no-column", "--full-name",
 		"-E", "-e", `filter=|^[[:space:]]*\[submodule`,
@@ -155,7 +155,7 @@ func (r Repo) Commits(ctx context.Context, objects []string) (map[string]Commit,
 }
 
 // PackFile writes a shipment to a file.
-func (r Repo) PackFile(ctx context.Context, file string, s Shipment) error {
+func (r Repo) PackFile(ctx context.Context, file string, s PackSpec) error {
 	return disk.WriteDurably(file, func(w io.Writer) error { return r.Pack(ctx, w, s) })
 }
 

@@ -20,11 +20,11 @@ const (
 
 // Here the environment alone carries the mark, so `env -i` sheds it, and the kernel
 // hides it in the system's own programs.
-func (Group) mark() (undo func()) { return func() {} }
+func (groupID) mark() (undo func()) { return func() {} }
 
-func familyOf(pid int) Group {
+func groupOf(pid int) groupID {
 	arguments, _ := unix.SysctlRaw("kern.procargs2", pid)
-	return familyIn(strings.Split(string(arguments), "\x00"))
+	return groupIn(strings.Split(string(arguments), "\x00"))
 }
 
 func allProcesses() []int {
@@ -36,7 +36,7 @@ func allProcesses() []int {
 	return pids
 }
 
-func markHolds() bool { return false }
+func markIsReliable() bool { return false }
 
 func infoOf(pid int) (p processInfo, found bool) {
 	const stopped, zombie = 4, 5

@@ -19,19 +19,19 @@ const (
 
 // mark makes the next child a member. RLIMIT_LOCKS carries the mark: the kernel
 // no longer enforces that limit, and unlike a variable it survives `env -i`.
-func (f Group) mark() (undo func()) {
+func (id groupID) mark() (undo func()) {
 	var before unix.Rlimit
-	if f == 0 || unix.Getrlimit(unix.RLIMIT_LOCKS, &before) != nil {
+	if id == 0 || unix.Getrlimit(unix.RLIMIT_LOCKS, &before) != nil {
 		return func() {}
 	}
-	_ = unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: uint64(f), Max: before.Max})
+	_ = unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: uint64(id), Max: before.Max})
 	return func() { _ = unix.Setrlimit(unix.RLIMIT_LOCKS, &before) }
 }
 
-func familyOf(pid int) Group {
+func groupOf(pid int) groupID {
 	if pid == os.Getpid() {
 		// Our own limit is borrowed during every fork.
-		return familyIn(os.Environ())
+		return groupIn(os.Environ())
 	}
 	var limit unix.Rlimit
 	switch err := unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit); {
@@ -39,11 +39,11 @@ func familyOf(pid int) Group {
 		return 0
 	case limit.Max != unix.RLIM_INFINITY: // no room for the mark
 		environ, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
-		return familyIn(strings.Split(string(environ), "\x00"))
+		return groupIn(strings.Split(string(environ), "\x00"))
 	case limit.Cur == unix.RLIM_INFINITY:
 		return 0
 	default:
-		return Group(limit.Cur)
+		return groupID(limit.Cur)
 	}
 }
 
@@ -64,8 +64,8 @@ func allProcesses() []int {
 	return pids
 }
 
-// markHolds reports whether no member can lose its mark by accident.
-func markHolds() bool {
+// markIsReliable reports whether no member can lose its mark by accident.
+func markIsReliable() bool {
 	var limit unix.Rlimit
 	return unix.Getrlimit(unix.RLIMIT_LOCKS, &limit) == nil && limit.Max == unix.RLIM_INFINITY
 }

@@ -17,15 +17,15 @@ const (
 
 // Process is a started process and the leader of its group.
 type Process struct {
-	runner   *Runner
-	spec     Spec
-	pid      int
-	input    *os.File
-	pumps    []*pump
-	shown    []*shown
-	keys     *Keys
-	terminal *lentTerminal
-	stopRoll func()
+	runner       *Runner
+	spec         Spec
+	pid          int
+	input        *os.File
+	pumps        []*pump
+	shown        []*shown
+	keys         *Keys
+	terminal     *lentTerminal
+	stopTracking func()
 	// restoreModes is for a terminal that was only read, and not lent.
 	restoreModes func()
 
@@ -52,7 +52,7 @@ func (p *Process) StopGroup(ctx context.Context) { p.end(ctx, p.done) }
 // Close stops reading what the background children of an ended process print.
 func (p *Process) Close() {
 	<-p.done
-	p.stopRoll()
+	p.stopTracking()
 	p.closeStreams()
 	p.runner.mu.Lock()
 	defer p.runner.mu.Unlock()

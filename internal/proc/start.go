@@ -40,7 +40,7 @@ func (r *Runner) Start(ctx context.Context, spec Spec) (*Process, error) {
 		p.closeStreams()
 		return nil, fmt.Errorf("cannot start %s: %w", spec.Argv[0], err)
 	}
-	p.stopRoll = spec.Group.enrol(p.pid)
+	p.stopTracking = spec.Group.track(p.pid)
 	for _, pump := range p.pumps {
 		go pump.run()
 	}
@@ -68,24 +68,24 @@ func (r *Runner) fork(p *Process, path string, files []uintptr) (err error) {
 		p.terminal = lendTerminal(tty)
 		attr = &syscall.SysProcAttr{Setpgid: true, Foreground: p.terminal.ours, Ctty: int(tty.Fd())}
 	}
-	if p.spec.Group == 0 {
+	if p.spec.Group.id == 0 {
 		dieWithParent(attr)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	forking.Lock()
 	defer forking.Unlock()
-	unmark := p.spec.Group.mark()
+	unmark := p.spec.Group.id.mark()
 	defer unmark()
 	p.pid, err = syscall.ForkExec(path, p.spec.Argv, &syscall.ProcAttr{
-		Dir: p.spec.Dir, Env: p.spec.Group.markEnv(p.spec.Env), Files: files, Sys: attr,
+		Dir: p.spec.Dir, Env: p.spec.Group.id.markEnv(p.spec.Env), Files: files, Sys: attr,
 	})
 	if err != nil {
 		p.terminal.takeBack()
 		return err
 	}
 	r.live[p.pid] = struct{}{}
-	if p.spec.Group != 0 {
+	if p.spec.Group.id != 0 {
 		r.sessions[p.pid] = true
 	}
 	return nil
@@ -156,7 +156,7 @@ func (w *wiring) output(sink io.Writer) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	bulk := w.process.spec.Group != 0
+	bulk := w.process.spec.Group.id != 0
 	if bulk {
 		growPipe(childEnd)
 	}

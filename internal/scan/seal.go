@@ -64,8 +64,8 @@ func SealOf(entries []Entry, before Moment) Seal {
 	return Seal{Before: before, Digest: fmt.Sprintf("%x", sum.Sum(nil))}
 }
 
-// Holds reports whether the files at or below paths are still those that were sealed.
-func (s Seal) Holds(ctx context.Context, root string, paths []string) bool {
+// Intact reports whether the files at or below paths are still those that were sealed.
+func (s Seal) Intact(ctx context.Context, root string, paths []string) bool {
 	entries, err := Below(ctx, root, paths)
 	return err == nil && SealOf(entries, s.Before) == s
 }

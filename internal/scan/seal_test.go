@@ -47,10 +47,10 @@ func TestWhatBreaksASeal(t *testing.T) {
 		seal := SealOf(entries, Moment(written.Add(time.Hour).UnixNano()))
 
 		require.NoError(t, c.do(file), name)
-		require.Equal(t, c.holds, seal.Holds(t.Context(), root, []string{"cache"}), name)
+		require.Equal(t, c.holds, seal.Intact(t.Context(), root, []string{"cache"}), name)
 	}
 }
 
 func TestTheZeroSealHoldsNothing(t *testing.T) {
-	require.False(t, Seal{}.Holds(t.Context(), t.TempDir(), nil))
+	require.False(t, Seal{}.Intact(t.Context(), t.TempDir(), nil))
 }

@@ -7,7 +7,6 @@ package socket
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"net"
 	"os"
@@ -20,8 +19,8 @@ import (
 
 const (
 	proofName = ".proof"
-	// longestPath fits a socket's address on every system.
-	longestPath = 100
+	// maxAddress fits a socket's address on every system.
+	maxAddress = 100
 	// patience is how long a client has for its proof.
 	patience = 5 * time.Second
 	// youngest is the age below which a socket may be bound and not yet listening.
@@ -165,29 +164,25 @@ func Tidy(dir string) {
 	}
 }
 
-// withAddress calls use with an address for a name in dir, however long the path of that is.
+// withAddress calls use with an address for a name in dir. An address has room for only a short
+// path, so a long one is reached through a temporary symlink.
 func withAddress(dir, name string, use func(*net.UnixAddr) error) error {
-	at := func(folder string) error { return use(&net.UnixAddr{Net: "unix", Name: folder + "/" + name}) }
-	if len(dir)+len(name) < longestPath {
+	at := func(dir string) error { return use(&net.UnixAddr{Net: "unix", Name: dir + "/" + name}) }
+	if len(dir)+len(name) < maxAddress {
 		return at(dir)
 	}
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
+	temp := os.TempDir()
+	if len(temp) > maxAddress/2 {
+		temp = "/tmp"
 	}
-	defer folder.Close()
-	detour := fmt.Sprint("/proc/self/fd/", folder.Fd())
-	if _, err = os.Stat(detour); err == nil {
-		return at(detour)
-	}
-	private, err := os.MkdirTemp("/tmp", "devtask-")
+	private, err := os.MkdirTemp(temp, "devtask-")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(private) //nolint:errcheck // it is empty
-	detour = private + "/to"
-	if err = os.Symlink(dir, detour); err != nil {
+	link := private + "/to"
+	if err = os.Symlink(dir, link); err != nil {
 		return err
 	}
-	return errors.Join(at(detour), os.Remove(detour))
+	return errors.Join(at(link), os.Remove(link))
 }

@@ -28,7 +28,7 @@ func PackLive(ctx context.Context, proj *project.Project, id record.ID, w io.Wri
 	if !isLive {
 		return "", "", errors.New("it has just ended")
 	}
-	shipment := git.Shipment{Wanted: []string{string(d.to)}, Had: []string{string(d.since), string(d.from)}}
+	shipment := git.PackSpec{Wanted: []string{string(d.to)}, Had: []string{string(d.since), string(d.from)}}
 	if d.tip != "" {
 		shipment.Wanted = append(shipment.Wanted, string(d.tip))
 	}

@@ -29,7 +29,7 @@ func (s Store) borrowed(id record.ID) (runDir string, is bool) {
 		owner = guessOwner(runDir)
 	}
 	theirs, _ := os.Readlink(At(disk.Area(owner)).path(id))
-	return runDir, owner != "" && theirs == runDir && !disk.SameFolder(s.home, owner)
+	return runDir, owner != "" && theirs == runDir && !disk.SameDir(s.home, owner)
 }
 
 // guessOwner is for a directory from before owners were recorded. It returns the repository that the run was

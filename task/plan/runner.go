@@ -62,7 +62,7 @@ func (p Plan) forRunner(runner *config.Runner, r request) Plan {
 // CheckPortable refuses commits that a runner could not check out as they are here.
 func CheckPortable(ctx context.Context, repo git.Repo, gitConfig git.Config, commits []git.Commit) error {
 	const instead = "so nothing was started. Run it here, with --on local"
-	filters, withModules, err := repo.Special(ctx, commits)
+	filters, withModules, err := repo.FiltersAndSubmodules(ctx, commits)
 	if err != nil {
 		return err
 	}

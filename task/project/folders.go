@@ -30,7 +30,7 @@ func (proj *Project) CheckWorktreeRoot(repo *Repo, settings config.Settings) err
 	root := proj.WorktreeRoot(repo, settings)
 	// A home folder that is itself a repository must still be able to run tasks.
 	inHomeRepo := settings.WorktreeDir == "" && disk.Same(repo.Root, proj.Env.Get("HOME"))
-	isInside := repo.Root != "" && disk.Holds(repo.Root, root) || disk.Holds(repo.Common, root)
+	isInside := repo.Root != "" && disk.Contains(repo.Root, root) || disk.Contains(repo.Common, root)
 	if isInside && !inHomeRepo {
 		return record.CodeUsage.Errorf("worktrees cannot go in %s: inside the repository, tools would search "+
 			"upward and find your own files. Set --worktree-dir to a folder outside", filepath.Dir(root))

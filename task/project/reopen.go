@@ -36,7 +36,7 @@ func (proj *Project) ReopenFor(ctx context.Context, run record.Run) (*Project, e
 	options := proj.Options
 	options.Lenient = false
 	if options.ConfigFile == "" {
-		if disk.IsDir(run.Call.Project) && (proj.Repo == nil || disk.Holds(proj.Root(), run.Call.Project)) {
+		if disk.IsDir(run.Call.Project) && (proj.Repo == nil || disk.Contains(proj.Root(), run.Call.Project)) {
 			options.Dir = run.Call.Project
 		}
 		if disk.Exists(run.Call.Config) {

@@ -109,7 +109,7 @@ func (s Supply) send(ctx context.Context, channel *ClientChannel) (size int64, e
 	return size, err
 }
 
-func (s Supply) shipment(ctx context.Context, has Has, objects Objects) (shipment git.Shipment, err error) {
+func (s Supply) shipment(ctx context.Context, has Has, objects Objects) (shipment git.PackSpec, err error) {
 	for _, commit := range objects.Commits {
 		shipment.Wanted = append(shipment.Wanted, string(commit))
 	}

@@ -138,9 +138,9 @@ func (h homecoming) takeObjects(
 func (h homecoming) save(ctx context.Context, end *remote.End, o outcome) (outcome, error) {
 	now, far := h.feed.state(), end.Record
 	base := now.Base.Commit
-	arrival := preserve.Arrival{Head: base, Files: base}
+	arrival := preserve.RemoteResult{Head: base, Files: base}
 	if far.Result != nil && far.Result.Commit != "" {
-		arrival = preserve.Arrival{Head: end.Head, Files: far.Result.Commit}
+		arrival = preserve.RemoteResult{Head: end.Head, Files: far.Result.Commit}
 	}
 	if !arrival.Head.IsID() || !arrival.Files.IsID() {
 		return o, errors.New("it has named no commit")

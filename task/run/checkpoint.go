@@ -163,7 +163,7 @@ func (r run) changedSinceCheckpoint(ctx context.Context, ready hydrated) string 
 }
 
 func sealHolds(ctx context.Context, checkpoint *record.Checkpoint, tree *worktree.Tree) bool {
-	return len(checkpoint.Caches) == 0 || checkpoint.Seal.Holds(ctx, tree.Dir, checkpoint.Caches)
+	return len(checkpoint.Caches) == 0 || checkpoint.Seal.Intact(ctx, tree.Dir, checkpoint.Caches)
 }
 
 // checkRestored refuses to go on if a setup command has undone what the checkpoint holds.

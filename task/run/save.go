@@ -18,7 +18,7 @@ func save(ctx context.Context, f *feed, o outcome, left remains) (outcome, *pres
 	now, tree := f.state(), left.tree
 	rules := judgeIn(tree, left.repo, now.Call.Folder, left.guards)
 	request := requestFor(now, left.repo, &tree.Checkout)
-	request.Spare = filepath.Join(worktree.RescueDir(left.lease.Root), string(now.ID))
+	request.SpareDir = filepath.Join(worktree.RescueDir(left.lease.Root), string(now.ID))
 	request.Repeat, request.CommitOnly = !left.reusable, left.isFar
 	request.Judge = func(work preserve.Work) preserve.Label {
 		o = overrule(f, o, rules.overstep(ctx, work))
@@ -45,7 +45,7 @@ func requestFor(run record.Run, repo *project.Repo, c *checkout.Checkout) preser
 	gitConfig, _ := repo.GitConfig() // without it the save is unsigned, and still a save
 	return preserve.Request{
 		Repo: repo.Repo, Config: gitConfig, Checkout: c, Run: string(run.ID), Task: run.Task, Name: run.Name,
-		Folder: run.Dir, Branch: !run.Call.Patch && !c.Snapshot, Pattern: run.Call.Branch, Since: carriedSince(run),
+		Dir: run.Dir, Branch: !run.Call.Patch && !c.Snapshot, Pattern: run.Call.Branch, Since: carriedSince(run),
 	}
 }
 

@@ -86,7 +86,7 @@ func (r run) reportStage(state record.Stage) {
 func (r run) betweenStages(ctx context.Context, ready hydrated, start stagesStart, passed []string) *record.Problem {
 	gitConfig, _ := ready.repo.GitConfig()
 	ready.tree.Recheck()
-	now, err := preserve.Look(ctx, ready.repo.Repo, gitConfig, &ready.tree.Checkout)
+	now, err := preserve.TakeCheckpoint(ctx, ready.repo.Repo, gitConfig, &ready.tree.Checkout)
 	switch {
 	case err != nil && r.plan.Guards.ReadOnly && ctx.Err() == nil:
 		// The next check might put back what this one changed.

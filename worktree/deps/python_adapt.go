@@ -78,7 +78,7 @@ func (a *pythonAdapter) redirectAll(active, others []string) error {
 		naming.Commands = slices.DeleteFunc(slices.Clone(naming.Commands), func(command string) bool {
 			return !strings.Contains(command, prefix+"/bin/")
 		})
-		if len(naming.Commands) == 0 || !disk.Holds(a.worktree.Checkout, prefix) {
+		if len(naming.Commands) == 0 || !disk.Contains(a.worktree.Checkout, prefix) {
 			continue
 		}
 		if err := checkRedirect(a.inspect(prefix), naming); err != nil {
@@ -106,7 +106,7 @@ func (a *pythonAdapter) redirectActive(prefix string) error {
 
 // inspect prepares for the use of an environment, and returns what leads it into the checkout.
 func (a *pythonAdapter) inspect(prefix string) []editable {
-	if disk.Holds(a.worktree.Checkout, prefix) && !a.worktree.inTree(prefix) && len(sitesOf(prefix)) > 0 {
+	if disk.Contains(a.worktree.Checkout, prefix) && !a.worktree.inTree(prefix) && len(sitesOf(prefix)) > 0 {
 		// Python would write its bytecode into the checkout.
 		a.set("PYTHONPYCACHEPREFIX=" + filepath.Join(a.worktree.ToolDir, "bytecode"))
 	}

@@ -67,7 +67,7 @@ func mayHavePins(run record.Run) bool {
 	return hasSaved || !isPlain || !isOnCommit
 }
 
-func endOf(ctx context.Context, repo git.Repo, run record.Run) (end remote.End, s git.Shipment, err error) {
+func endOf(ctx context.Context, repo git.Repo, run record.Run) (end remote.End, s git.PackSpec, err error) {
 	end.Record = run
 	if run.Outputs != nil {
 		list, _ := apply.LoadOutputs(run.Dir) // without it, they keep the far end's path

@@ -1,10 +1,13 @@
 package proc
 
 import (
+	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -14,7 +17,7 @@ import (
 
 func TestACircleIsNotTakenForAStrangersWithItsID(t *testing.T) {
 	const hour, inside = moment(time.Hour), 12
-	ours := circle{ID: 7, Started: hour, Seen: 2 * hour}
+	ours := session{ID: 7, Started: hour, Seen: 2 * hour}
 	for name, tc := range map[string]struct {
 		table    []processInfo
 		persists bool
@@ -83,4 +86,32 @@ func TestLaterChildrenDoNotIgnoreSIGTTOU(t *testing.T) {
 	before := traps()
 	withoutSIGTTOU(func() {})
 	require.Equal(t, before, traps(), "a shell cannot trap what it was told to ignore")
+}
+
+func TestAStoredGroupFindsItsMembers(t *testing.T) {
+	for name, tracked := range map[string]bool{"by id": false, "by session": true} {
+		t.Run(name, func(t *testing.T) {
+			spec := shell("exec sleep 999")
+			spec.Group = NewGroup()
+			spec.Group.tracker.enabled = spec.Group.tracker.enabled || tracked
+			var sessions atomic.Value
+			spec.Group.StoreMembers(func(data []byte) { sessions.Store(data) })
+			p, err := NewRunner().Start(t.Context(), spec)
+			require.NoError(t, err)
+			defer p.Close()
+			defer spec.Group.Stop(time.Second, nil) //nolint:errcheck // only after a failure
+
+			stored, err := json.Marshal(spec.Group)
+			require.NoError(t, err)
+			require.Equal(t, fmt.Sprint(spec.Group.id), string(stored))
+			restored := NewGroup() // with another id, only the sessions lead to the process
+			if !tracked {
+				require.NoError(t, json.Unmarshal(stored, &restored))
+			}
+			if data, isStored := sessions.Load().([]byte); isStored {
+				restored.RestoreMembers(data, "")
+			}
+			require.Equal(t, []int{p.pid}, restored.members())
+		})
+	}
 }
