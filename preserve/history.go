@@ -54,7 +54,7 @@ func readHistory(ctx context.Context, repo git.Repo, c *checkout.Checkout) (hist
 	admin := repo.OnAdmin(c.Admin)
 	head, _, _ := admin.Resolve(ctx, "HEAD")
 	h.readHead(ctx, admin, c, head)
-	visited, _ := admin.HeadLog(ctx)
+	visited := admin.HeadLog(ctx)
 	var stashed []git.Commit
 	if c.Clone {
 		stashed, _ = admin.Reflog(ctx, "refs/stash")

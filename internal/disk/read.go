@@ -2,6 +2,7 @@ package disk
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -13,6 +14,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/bmatcuk/doublestar/v4"
 )
 
 var (
@@ -127,3 +130,31 @@ func Reader(ctx context.Context, r io.Reader) io.Reader {
 type readerFunc func([]byte) (int, error)
 
 func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
+
+// Glob visits the paths below root that a pattern matches. No wildcard follows a symlink.
+func Glob(ctx context.Context, root, pattern string, visit func(match string)) error {
+	files, _ := os.DirFS(root).(dirFS)
+	err := doublestar.GlobWalk(cancellableFS{files, ctx.Err}, pattern, func(match string, _ fs.DirEntry) error {
+		visit(match)
+		return nil
+	}, doublestar.WithNoFollow())
+	return cmp.Or(context.Cause(ctx), err)
+}
+
+type dirFS interface {
+	fs.StatFS
+	fs.ReadDirFS
+	fs.ReadLinkFS
+}
+
+type cancellableFS struct {
+	dirFS
+	err func() error
+}
+
+func (c cancellableFS) ReadDir(name string) ([]fs.DirEntry, error) {
+	if err := c.err(); err != nil {
+		return nil, err
+	}
+	return c.dirFS.ReadDir(name)
+}

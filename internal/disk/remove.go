@@ -27,8 +27,8 @@ func (a Area) Remove(path string) error {
 	if !Exists(path) {
 		return nil
 	}
-	if err := a.permits(path); err != nil {
-		return fmt.Errorf("refusing to delete %s: %w", path, err)
+	if err := a.checkDeletable(path); err != nil {
+		return err
 	}
 	crash.Point("before remove")
 	defer crash.Point("after remove")
@@ -53,16 +53,16 @@ func (a Area) Discard(path string) error {
 	if !Exists(path) {
 		return nil
 	}
-	if err := a.permits(path); err != nil {
-		return fmt.Errorf("refusing to delete %s: %w", path, err)
+	if err := a.checkDeletable(path); err != nil {
+		return err
 	}
 	return a.DiscardOutside(path)
 }
 
 // MoveToTrash is the first half of Discard. The caller deletes trash, or else EmptyTrash does.
 func (a Area) MoveToTrash(path string) (trash string, err error) {
-	if err = a.permits(path); err != nil {
-		return "", fmt.Errorf("refusing to delete %s: %w", path, err)
+	if err = a.checkDeletable(path); err != nil {
+		return "", err
 	}
 	trash = a.Path(trashName + rand.Text())
 	return trash, Rename(path, trash)
@@ -104,14 +104,14 @@ func isDeadScratch(entry fs.DirEntry) bool {
 	return err == nil && time.Since(info.ModTime()) > scratchLife
 }
 
-// permits says why path may not be deleted, if it may not.
-func (a Area) permits(path string) error {
+func (a Area) checkDeletable(path string) error {
+	refuse := func(why error) error { return fmt.Errorf("refusing to delete %s: %w", path, why) }
 	rel, err := filepath.Rel(string(a), path)
 	if err != nil || !filepath.IsLocal(rel) || !a.Marked() {
-		return errors.New("devtask did not make it")
+		return refuse(errors.New("devtask did not make it"))
 	}
 	if link, found := SymlinkOnWay(string(a), filepath.Dir(rel)); found {
-		return fmt.Errorf("%s is a symlink", link)
+		return refuse(fmt.Errorf("%s is a symlink", link))
 	}
 	// Holds are on the area's own folders: deeper down the name is a task's file.
 	top, _, _ := strings.Cut(rel, "/")
@@ -123,7 +123,7 @@ func (a Area) permits(path string) error {
 		}
 	}
 	if slices.ContainsFunc(tops, func(name string) bool { return !isTrash(name) && Held(a.Path(name)) }) {
-		return ErrUnsaved
+		return refuse(ErrUnsaved)
 	}
 	return nil
 }

@@ -5,10 +5,13 @@ package disk
 import (
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 
 	"devtask/internal/crash"
+
+	"golang.org/x/sys/unix"
 )
 
 // Write replaces path in one step. It survives a kill, but not a power cut.
@@ -27,6 +30,7 @@ func WriteDurably(path string, fill func(io.Writer) error) error {
 	return replace(path, true, fill)
 }
 
+// replace does not use google/renameio, which always calls fsync and has no place for crash points.
 func replace(path string, durable bool, fill func(io.Writer) error) error {
 	f, err := os.CreateTemp(filepath.Dir(path), scratchName)
 	if err != nil {
@@ -74,4 +78,20 @@ func Rename(from, to string) error {
 	crash.Point("before rename to " + filepath.Base(to))
 	defer crash.Point("after rename to " + filepath.Base(to))
 	return os.Rename(from, to)
+}
+
+// SetTime sets the time of a file, or of a symlink itself.
+func SetTime(path string, nanoseconds int64) error {
+	when := unix.NsecToTimespec(nanoseconds)
+	return setTimes(path, []unix.Timespec{when, when})
+}
+
+// Touch gives a file, or a symlink itself, the current time of its file system.
+func Touch(path string) error { return setTimes(path, nil) }
+
+func setTimes(path string, times []unix.Timespec) error {
+	if err := unix.UtimesNanoAt(unix.AT_FDCWD, path, times, unix.AT_SYMLINK_NOFOLLOW); err != nil {
+		return &fs.PathError{Op: "date", Path: path, Err: err}
+	}
+	return nil
 }

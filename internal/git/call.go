@@ -110,11 +110,33 @@ func (r Repo) line(ctx context.Context, args ...string) (string, error) {
 	return strings.TrimSuffix(out, "\n"), err
 }
 
+// feed gives a command NUL-terminated records. With none, it runs nothing.
 func (r Repo) feed(ctx context.Context, records []string, args ...string) (string, error) {
 	if len(records) == 0 {
 		return "", nil
 	}
 	return r.run(ctx, call{args: args, input: []byte(strings.Join(records, "\x00") + "\x00")})
+}
+
+// query gives a command lines, and returns the lines of its answer. With none, it runs nothing.
+func (r Repo) query(ctx context.Context, lines []string, args ...string) ([]string, error) {
+	if len(lines) == 0 {
+		return nil, nil
+	}
+	out, err := r.run(ctx, call{args: args, input: joinLines(lines)})
+	return splitLines(out), err
+}
+
+func joinLines(lines []string) []byte {
+	var input []byte
+	for _, line := range lines {
+		input = append(append(input, line...), '\n')
+	}
+	return input
+}
+
+func splitLines(out string) []string {
+	return strings.FieldsFunc(out, func(r rune) bool { return r == '\n' })
 }
 
 func splitNul(out string) []string {
@@ -124,32 +146,22 @@ func splitNul(out string) []string {
 	return strings.Split(strings.TrimSuffix(out, "\x00"), "\x00")
 }
 
-func splitLines(out string) []string {
-	return strings.FieldsFunc(out, func(r rune) bool { return r == '\n' })
+// revisions lists what is wanted, and then what is excluded with a ^ before it, as rev-list takes them.
+func revisions[T ~string](wanted []T, excluded ...T) []string {
+	var list []string
+	for _, id := range wanted {
+		list = append(list, string(id))
+	}
+	for _, id := range excluded {
+		list = append(list, "^"+string(id))
+	}
+	return list
 }
 
-// eachLine feeds lines to a command, and returns the lines of its answer.
-func (r Repo) eachLine(ctx context.Context, lines []string, args ...string) ([]string, error) {
-	if len(lines) == 0 {
-		return nil, nil
+func asCommits(ids []string) []Commit {
+	var commits []Commit
+	for _, id := range ids {
+		commits = append(commits, Commit(id))
 	}
-	out, err := r.run(ctx, call{args: args, input: []byte(strings.Join(lines, "\n") + "\n")})
-	return splitLines(out), err
-}
-
-// asInput is what --stdin reads: one commit a line.
-func asInput(commits []Commit) []byte {
-	input := []byte{}
-	for _, commit := range commits {
-		input = append(input, commit+"\n"...)
-	}
-	return input
-}
-
-func asLines(commits []Commit) []string {
-	lines := make([]string, len(commits))
-	for i, commit := range commits {
-		lines[i] = string(commit)
-	}
-	return lines
+	return commits
 }

@@ -53,11 +53,6 @@ func (r Repo) Bundle(ctx context.Context, file string, ref Ref, since Commit) er
 	return r.do(ctx, "bundle", "verify", "-q", file)
 }
 
-// ReadFile returns a file as it is in a commit.
-func (r Repo) ReadFile(ctx context.Context, commit Commit, path string) (string, error) {
-	return r.run(ctx, call{args: []string{"cat-file", "blob", string(commit) + ":" + path}})
-}
-
 // Trailer ends the message of a commit that is kept at one of a run's refs.
 func Trailer(pin Ref) string {
 	rest, ok := strings.CutPrefix(string(pin), RunRefs)

@@ -40,15 +40,24 @@ func (r Repo) Config(ctx context.Context) (Config, error) {
 	return ConfigOf(settings), err
 }
 
-// ConfigInBlob reads a file in git's config syntax, such as .gitmodules.
+// ConfigInBlob reads a file of a commit that is in git's config syntax, such as .gitmodules.
 func (r Repo) ConfigInBlob(ctx context.Context, commit Commit, path string) (Config, error) {
-	out, err := r.run(ctx, call{args: []string{"config", "-z", "--list", "--blob", string(commit) + ":" + path}})
-	config := Config{}
+	settings, err := r.listConfig(ctx, "--blob", string(commit)+":"+path)
+	return ConfigOf(settings), err
+}
+
+// SettingsIn reads one file in git's config syntax, without those that it includes.
+func (c *Client) SettingsIn(ctx context.Context, file string) ([]Setting, error) {
+	return Repo{client: c}.listConfig(ctx, "--file", file)
+}
+
+func (r Repo) listConfig(ctx context.Context, option, source string) (settings []Setting, err error) {
+	out, err := r.line(ctx, "config", "-z", "--list", option, source)
 	for _, record := range splitNul(out) {
 		key, value := parseSetting(record)
-		config[key] = value
+		settings = append(settings, Setting{Key: key, Value: value})
 	}
-	return config, err
+	return settings, err
 }
 
 // SetConfig writes a key. It is only for repositories that devtask made.
@@ -113,16 +122,6 @@ func (c Config) SmudgeFilters() []string {
 // IsPartialClone reports whether objects may have to be fetched when they are read.
 func (c Config) IsPartialClone() bool {
 	return c["extensions.partialclone"] != "" || len(c.Names("remote", "promisor")) > 0
-}
-
-// SettingsIn reads one file in git's config syntax, without those that it includes.
-func (c *Client) SettingsIn(ctx context.Context, file string) (settings []Setting, err error) {
-	out, err := Repo{client: c}.line(ctx, "config", "-z", "--list", "--file", file)
-	for _, record := range splitNul(out) {
-		key, value := parseSetting(record)
-		settings = append(settings, Setting{Key: key, Value: value})
-	}
-	return settings, err
 }
 
 func parseSetting(record string) (key, value string) {

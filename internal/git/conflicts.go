@@ -43,32 +43,15 @@ func (r Repo) MergeThrough(ctx context.Context, base, ours, theirs Tree, union b
 	if err != nil {
 		return m, err
 	}
-	for i, side := range []NewCommit{{Tree: ours, Message: "ours"}, {Tree: theirs, Message: "theirs"}} {
-		side.Parents = []Commit{root}
-		if m.sides[i], err = r.AsDevtask().CommitTree(ctx, side); err != nil {
-			return m, err
-		}
-	}
-	rules, err := r.builtInMergeRules(ctx, m.sides[0], m.sides[1], union)
-	if err != nil {
+	if m.sides, err = r.commitSides(ctx, root, ours, theirs); err != nil {
 		return m, err
 	}
-	plain, remove, err := r.withoutMergeDrivers(rules...)
-	if err != nil {
-		return m, err
+	var stages []string
+	m.Tree, stages, err = r.merge(ctx, m.sides, union)
+	for _, stage := range stages {
+		m.note(stage)
 	}
-	defer remove()
-	out, err := plain.line(ctx,
-		"merge-tree", "--write-tree", "-z", "--no-messages", string(m.sides[0]), string(m.sides[1]))
-	fields := splitNul(out)
-	if len(fields) == 0 || err != nil && (!saidNo(err) || len(fields) == 1) {
-		return m, err
-	}
-	m.Tree = Tree(fields[0])
-	for _, field := range fields[1:] {
-		m.note(field)
-	}
-	return m, nil
+	return m, err
 }
 
 // note takes in one stage of a conflict: "MODE OBJECT STAGE\tPATH".

@@ -2,13 +2,13 @@ package git
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
+
+	"golang.org/x/sync/errgroup"
 )
 
 const (
@@ -55,34 +55,31 @@ func (r Repo) Contained(ctx context.Context, target Commit, commits []Commit) (m
 	}
 
 	found := make([]bool, len(merges))
-	failures := make([]error, len(merges))
-	var searches sync.WaitGroup
-	turns := make(chan struct{}, searchesAtOnce)
+	var searches errgroup.Group
+	searches.SetLimit(searchesAtOnce)
 	for i, merge := range merges {
-		if !merge.noChange && len(merge.conflicts) == 0 {
-			continue
+		if merge.noChange || len(merge.conflicts) > 0 {
+			searches.Go(func() (err error) {
+				found[i], err = r.absorbed(ctx, target, apart[i], outside.forks(apart[i]), merge)
+				return err
+			})
 		}
-		turns <- struct{}{}
-		searches.Go(func() {
-			defer func() { <-turns }()
-			found[i], failures[i] = r.absorbed(ctx, target, apart[i], outside.forks(apart[i]), merge)
-		})
 	}
-	searches.Wait()
+	err = searches.Wait()
 	for i, commit := range apart {
 		contained[commit] = found[i]
 	}
-	return contained, cmp.Or(append(failures, nil)...)
+	return contained, err
 }
 
 // ancestry has the parents of the commits that a target lacks.
 type ancestry map[Commit][]Commit
 
 func (r Repo) parentsOutside(ctx context.Context, target Commit, commits []Commit) (ancestry, error) {
-	lines, err := r.eachLine(ctx, append(asLines(commits), "^"+string(target)), "rev-list", "--parents", "--stdin")
+	lines, err := r.query(ctx, revisions(commits, target), "rev-list", "--parents", "--stdin")
 	outside := ancestry{}
 	for _, line := range lines {
-		ids := parseCommits(strings.ReplaceAll(line, " ", "\n"))
+		ids := asCommits(strings.Fields(line))
 		outside[ids[0]] = ids[1:]
 	}
 	return outside, err
@@ -127,7 +124,8 @@ func (r Repo) tryMerges(ctx context.Context, ours, theirs []Commit) ([]trial, er
 	if err != nil {
 		return nil, err
 	}
-	out, err := r.run(ctx, call{args: mergeTree("--stdin"), input: pairs})
+	args := []string{"merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", "--stdin"}
+	out, err := r.run(ctx, call{args: args, input: pairs})
 	if err != nil {
 		return nil, err
 	}
@@ -188,7 +186,7 @@ func (r Repo) mayHave(ctx context.Context, points []Commit, base, commit Commit,
 	}
 	out, err := r.run(ctx, call{input: []byte(witness + "\n"), args: slices.Concat(
 		[]string{"grep", "--threads=1", "--no-color", "--no-textconv", "-l", "-z", "-F", "-f", "-"},
-		asLines(points), []string{"--", file},
+		revisions(points), []string{"--", file},
 	)})
 	if err != nil && !saidNo(err) {
 		return nil, err

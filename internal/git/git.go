@@ -6,7 +6,10 @@ package git
 
 import (
 	"context"
+	"crypto/sha1"
+	"crypto/sha256"
 	"fmt"
+	"hash"
 	"os"
 	"path/filepath"
 	"slices"
@@ -39,22 +42,6 @@ func NewClient(runner *proc.Runner, env proc.Env) *Client {
 	return &Client{runner: runner, env: clean, inherited: env}
 }
 
-// Scrub removes the variables with which git ties a hook to one repository,
-// index and commit. Left in, they aim a task's git at the user's checkout.
-func Scrub(env proc.Env) proc.Env {
-	_, inHook := env.Lookup("GIT_INDEX_FILE")
-	env = env.Without(
-		"GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_CONFIG", "GIT_CONFIG_PARAMETERS", "GIT_OBJECT_DIRECTORY",
-		"GIT_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE", "GIT_GRAFT_FILE", "GIT_INDEX_FILE",
-		"GIT_NO_REPLACE_OBJECTS", "GIT_REPLACE_REF_BASE", "GIT_PREFIX", "GIT_INTERNAL_SUPER_PREFIX",
-		"GIT_SHALLOW_FILE", "GIT_COMMON_DIR", "GIT_QUARANTINE_PATH", "GIT_NAMESPACE",
-	)
-	if inHook {
-		env = env.Without("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE")
-	}
-	return env
-}
-
 // safeSettings turn off whatever runs other code, hides an edit, or writes
 // outside the index that we name.
 func safeSettings() []string {
@@ -79,4 +66,56 @@ func IsNewEnough(version string) bool {
 	var major, minor int
 	_, _ = fmt.Sscanf(version, "%d.%d", &major, &minor)
 	return slices.Compare([]int{major, minor}, []int{2, 39}) >= 0
+}
+
+type (
+	// Commit is a commit's id.
+	Commit string
+	// Tree is a tree's id, or the name of a commit's tree.
+	Tree string
+	// Ref is a ref's full name.
+	Ref string
+)
+
+// Short is the id as people quote it.
+func (c Commit) Short() string { return string(c[:min(len(c), 7)]) }
+
+// IsID reports whether it is a whole id, and so no option, name or range.
+func (c Commit) IsID() bool {
+	isOther := func(r rune) bool { return (r < '0' || r > '9') && (r < 'a' || r > 'f') }
+	return (len(c) == 40 || len(c) == 64) && !strings.ContainsFunc(string(c), isOther)
+}
+
+// Tree names the commit's tree, for any command that takes one.
+func (c Commit) Tree() Tree { return Tree(c + "^{tree}") }
+
+// Branch is the ref of a local branch.
+func Branch(name string) Ref { return Ref("refs/heads/" + name) }
+
+// RunRefs starts the name of every RunRef.
+const RunRefs = "refs/devtask/runs/"
+
+// RunRef is one of the refs that keep a run's commits for as long as its record.
+func RunRef(run, name string) Ref { return Ref(RunRefs + run + "/" + name) }
+
+// Tracking is the remote-tracking ref of a branch.
+func Tracking(remote, branch string) Ref { return Ref("refs/remotes/" + remote + "/" + branch) }
+
+// Short is a branch's or a tag's name as people write it, and any other ref's without refs/.
+func (r Ref) Short() string {
+	name := strings.TrimPrefix(string(r), "refs/")
+	for _, kind := range []string{"heads/", "tags/", "remotes/"} {
+		if rest, isKind := strings.CutPrefix(name, kind); isKind {
+			return rest
+		}
+	}
+	return name
+}
+
+// hashLike returns the hash function that gives ids of the same length as id.
+func hashLike(id string) hash.Hash {
+	if len(id) == 2*sha256.Size {
+		return sha256.New()
+	}
+	return sha1.New()
 }

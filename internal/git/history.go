@@ -44,21 +44,14 @@ func (r Repo) CountAhead(ctx context.Context, base, tip Commit) (int, error) {
 // Unreferenced returns the tips among commits that neither a ref nor kept reaches.
 // With remoteOnly, local branches and tags do not count.
 func (r Repo) Unreferenced(ctx context.Context, commits []Commit, remoteOnly bool, kept ...Commit) ([]Commit, error) {
-	var input strings.Builder
-	for _, commit := range commits {
-		input.WriteString(string(commit) + "\n")
-	}
-	for _, commit := range kept {
-		input.WriteString("^" + string(commit) + "\n")
-	}
 	args := []string{"rev-list", "--parents", "--topo-order", "--stdin", "--not", "--remotes"}
 	if !remoteOnly {
 		args = append(args, "--branches", "--tags")
 	}
-	out, err := r.run(ctx, call{args: args, input: []byte(input.String())})
+	lines, err := r.query(ctx, revisions(commits, kept...), args...)
 	var tips []Commit
 	isParent := map[string]bool{}
-	for _, line := range splitLines(out) {
+	for _, line := range lines {
 		ids := strings.Fields(line)
 		if !isParent[ids[0]] {
 			tips = append(tips, Commit(ids[0]))
@@ -83,16 +76,14 @@ func (r Repo) Touching(ctx context.Context, base, tip Commit, paths []string) ([
 		args:  []string{"rev-list", "--full-history", "--reverse", "--stdin"},
 		input: fmt.Appendf(nil, "%s\n^%s\n--\n%s\n", tip, base, strings.Join(paths, "\n")),
 	})
-	return parseCommits(out), err
+	return asCommits(splitLines(out)), err
 }
 
 // OffBranches returns the commits, and their ancestors, that no branch or tag reaches.
 func (r Repo) OffBranches(ctx context.Context, commits []Commit) ([]Commit, error) {
-	out, err := r.run(ctx, call{
-		args:  []string{"rev-list", "--ignore-missing", "--stdin", "--not", "--branches", "--tags", "--remotes"},
-		input: asInput(commits),
-	})
-	return parseCommits(out), err
+	ids, err := r.query(ctx, revisions(commits),
+		"rev-list", "--ignore-missing", "--stdin", "--not", "--branches", "--tags", "--remotes")
+	return asCommits(ids), err
 }
 
 // Maker is what the trailers of a commit say. Branch is empty under the usual pattern.
@@ -103,7 +94,7 @@ type Maker struct{ Run, Branch string }
 func (r Repo) UnamendedRuns(ctx context.Context, commits []Commit) (map[Commit]Maker, error) {
 	const format = "--format=%H%x00%at%x00%ct%x00%(trailers:key=Devtask-Run,valueonly,unfold,separator=%x20)" +
 		"%x00%(trailers:key=Devtask-Branch,valueonly,unfold,separator=%x20)"
-	lines, err := r.eachLine(ctx, asLines(commits), "rev-list", "--no-walk", "--no-commit-header", format, "--stdin")
+	lines, err := r.query(ctx, revisions(commits), "rev-list", "--no-walk", "--no-commit-header", format, "--stdin")
 	runs := map[Commit]Maker{}
 	for _, line := range lines {
 		if fields := strings.Split(line, "\x00"); len(fields) == 5 && fields[1] == fields[2] && fields[3] != "" {
@@ -121,36 +112,20 @@ type LogEntry struct {
 }
 
 // Log lists up to limit of the newest commits of a range, oldest first.
-func (r Repo) Log(ctx context.Context, revisions string, limit int) ([]LogEntry, error) {
-	return r.log(ctx, limit, nil, "--end-of-options", revisions)
+func (r Repo) Log(ctx context.Context, revisionRange string, limit int) ([]LogEntry, error) {
+	return r.log(ctx, limit, nil, "--end-of-options", revisionRange)
 }
 
 // LogExcept is Log for the commits of some tips that none of the others has. One that is not here has none.
 func (r Repo) LogExcept(ctx context.Context, tips, others []Commit, limit int) ([]LogEntry, error) {
-	input := asInput(tips)
-	for _, other := range others {
-		input = fmt.Appendf(input, "^%s\n", other)
-	}
-	return r.log(ctx, limit, input, "--ignore-missing", "--stdin")
+	return r.log(ctx, limit, joinLines(revisions(tips, others...)), "--ignore-missing", "--stdin")
 }
 
-// BranchesWithout returns the tips of the local branches that lack a commit, by name.
-func (r Repo) BranchesWithout(ctx context.Context, commit Commit) (map[string]Commit, error) {
-	out, err := r.line(ctx, "for-each-ref", "--format=%(refname:lstrip=2) %(objectname)",
-		"--no-contains="+string(commit), "refs/heads/")
-	tips := map[string]Commit{}
-	for _, line := range splitLines(out) {
-		name, tip, _ := strings.Cut(line, " ")
-		tips[name] = Commit(tip)
-	}
-	return tips, err
-}
-
-func (r Repo) log(ctx context.Context, limit int, input []byte, revisions ...string) ([]LogEntry, error) {
+func (r Repo) log(ctx context.Context, limit int, input []byte, args ...string) ([]LogEntry, error) {
 	out, err := r.run(ctx, call{input: input, args: slices.Concat([]string{
 		"rev-list", "--reverse", "--topo-order", "--no-commit-header", "--format=%H %T %s",
 		"--max-count=" + strconv.Itoa(limit),
-	}, revisions, []string{"--"})})
+	}, args, []string{"--"})})
 	var entries []LogEntry
 	for _, line := range splitLines(out) {
 		if fields := strings.SplitN(line, " ", 3); len(fields) == 3 {
@@ -166,7 +141,7 @@ func (r Repo) Descendants(ctx context.Context, commits, roots []Commit) (map[Com
 	for _, root := range roots {
 		found[root] = true
 	}
-	lines, err := r.eachLine(ctx, asLines(commits),
+	lines, err := r.query(ctx, revisions(commits),
 		"rev-list", "--parents", "--topo-order", "--reverse", "--stdin", "--not", "--branches", "--tags", "--remotes")
 	for _, line := range lines {
 		ids := strings.Fields(line)

@@ -2,8 +2,6 @@ package git
 
 import (
 	"context"
-	"crypto/sha1"
-	"crypto/sha256"
 	"errors"
 	"io"
 	"os"
@@ -198,41 +196,11 @@ func (r Repo) Differing(ctx context.Context) ([]string, error) {
 // Switch changes the files from one tree to another. It changes nothing if a
 // file that it would write differs from the index.
 func (r Repo) Switch(ctx context.Context, from, to Tree) error {
-	refresh := call{args: []string{"update-index", "-q", "--ignore-submodules", "--refresh"}}
-	if _, err := r.changeIndex(ctx, refresh); err != nil && !saidNo(err) {
+	if err := r.Refresh(ctx); err != nil {
 		return err
 	}
 	_, err := r.changeIndex(ctx, call{args: []string{"read-tree", "-m", "-u", string(from), string(to)}})
 	return err
-}
-
-// Ignored returns those of paths that the ignore rules match.
-func (r Repo) Ignored(ctx context.Context, paths []string) (map[string]bool, error) {
-	literal := make([]string, len(paths))
-	for i, path := range paths {
-		literal[i] = "./" + path // a leading colon would be pathspec magic
-	}
-	out, err := r.feed(ctx, literal, "check-ignore", "--no-index", "-z", "--stdin")
-	if err != nil && !saidNo(err) {
-		return nil, err
-	}
-	ignored := map[string]bool{}
-	for _, path := range splitNul(out) {
-		ignored[strings.TrimPrefix(path, "./")] = true
-	}
-	return ignored, nil
-}
-
-// WithFilter returns those of paths whose attributes name one of the filters.
-func (r Repo) WithFilter(ctx context.Context, paths, filters []string) ([]string, error) {
-	out, err := r.feed(ctx, paths, "check-attr", "--cached", "-z", "--stdin", "filter")
-	var filtered []string
-	for fields := splitNul(out); len(fields) >= 3; fields = fields[3:] {
-		if slices.Contains(filters, fields[2]) {
-			filtered = append(filtered, fields[0])
-		}
-	}
-	return filtered, err
 }
 
 // SealIndex writes the checksum that changeIndex leaves out, and that other readers than git insist on.
@@ -243,10 +211,7 @@ func SealIndex(file string, like Commit) error {
 	if err != nil || end < 0 || slices.ContainsFunc(data[end:], func(b byte) bool { return b != 0 }) {
 		return err
 	}
-	sum := sha1.New()
-	if len(like) == 2*sha256.Size {
-		sum = sha256.New()
-	}
+	sum := hashLike(string(like))
 	_, _ = sum.Write(data[:end])
 	index, err := os.OpenFile(file, os.O_WRONLY, 0)
 	if err != nil {
@@ -261,4 +226,10 @@ func SealIndex(file string, like Commit) error {
 		return err
 	}
 	return os.Chtimes(file, info.ModTime(), info.ModTime())
+}
+
+// ExportPaths writes files from the index below dir, as a checkout would write them
+// into the work tree.
+func (r Repo) ExportPaths(ctx context.Context, dir string, paths []string) error {
+	return r.feedIndex(ctx, paths, "checkout-index", "--prefix="+dir+"/", "-z", "--stdin")
 }

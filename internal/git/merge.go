@@ -9,17 +9,29 @@ import (
 	"strings"
 
 	"devtask/internal/disk"
+	"devtask/internal/proc"
 )
 
 // Merge merges two commits without touching any file, and with no merge driver:
 // a driver may drop one side and call that a success. With conflicts, the tree
 // is of no use. A file that is marked as not mergeable stays so.
 func (r Repo) Merge(ctx context.Context, ours, theirs Commit) (tree Tree, conflicts []string, err error) {
-	return r.merge(ctx, ours, theirs, false)
+	return r.mergeCleanly(ctx, [2]Commit{ours, theirs}, false)
 }
 
-func (r Repo) merge(ctx context.Context, ours, theirs Commit, union bool) (Tree, []string, error) {
-	rules, err := r.builtInMergeRules(ctx, ours, theirs, union)
+// MergeFrom merges two trees as if both were children of base, whatever their history. It honours
+// git's own merge=union, so it cannot tell whether one side contains the other.
+func (r Repo) MergeFrom(ctx context.Context, base Commit, ours, theirs Tree) (Tree, []string, error) {
+	sides, err := r.commitSides(ctx, base, ours, theirs)
+	if err != nil {
+		return "", nil, err
+	}
+	return r.mergeCleanly(ctx, sides, true)
+}
+
+// merge returns the merged tree, and a record "MODE OBJECT STAGE\tPATH" for each stage of each conflict.
+func (r Repo) merge(ctx context.Context, sides [2]Commit, union bool) (tree Tree, stages []string, err error) {
+	rules, err := r.builtInMergeRules(ctx, sides[0], sides[1], union)
 	if err != nil {
 		return "", nil, err
 	}
@@ -28,32 +40,34 @@ func (r Repo) merge(ctx context.Context, ours, theirs Commit, union bool) (Tree,
 		return "", nil, err
 	}
 	defer remove()
-	out, err := plain.line(ctx, mergeTree(string(ours), string(theirs))...)
-	fields := splitNul(out)
-	switch {
-	case err == nil:
-		return Tree(fields[0]), nil, nil
-	case saidNo(err) && len(fields) > 1:
-		return "", fields[1:], nil
-	default:
-		return "", nil, err
+	out, err := plain.line(ctx, "merge-tree", "--write-tree", "-z", "--no-messages", string(sides[0]), string(sides[1]))
+	if fields := splitNul(out); err == nil && len(fields) > 0 || saidNo(err) && len(fields) > 1 {
+		return Tree(fields[0]), fields[1:], nil
 	}
+	return "", nil, err
 }
 
-// MergeFrom merges two trees as if both were children of base, whatever their
-// history. Git 2.39 has no option for that. It honours git's own merge=union, so
-// it cannot tell whether one side has the other.
-func (r Repo) MergeFrom(ctx context.Context, base Commit, ours, theirs Tree) (Tree, []string, error) {
-	var sides [2]Commit
-	for i, tree := range []Tree{ours, theirs} {
-		var err error
-		side := NewCommit{Tree: tree, Parents: []Commit{base}, Message: "side"}
-		sides[i], err = r.AsDevtask().CommitTree(ctx, side)
-		if err != nil {
-			return "", nil, err
+// mergeCleanly is merge that returns either a tree or the paths in conflict.
+func (r Repo) mergeCleanly(ctx context.Context, sides [2]Commit, union bool) (Tree, []string, error) {
+	tree, stages, err := r.merge(ctx, sides, union)
+	if len(stages) == 0 {
+		return tree, nil, err
+	}
+	for i := range stages {
+		_, stages[i], _ = strings.Cut(stages[i], "\t")
+	}
+	return "", slices.Compact(stages), nil
+}
+
+// commitSides makes two children of base, since git 2.39 cannot be told the base of a merge.
+func (r Repo) commitSides(ctx context.Context, base Commit, ours, theirs Tree) (sides [2]Commit, err error) {
+	for i, side := range []NewCommit{{Tree: ours, Message: "ours"}, {Tree: theirs, Message: "theirs"}} {
+		side.Parents = []Commit{base}
+		if sides[i], err = r.AsDevtask().CommitTree(ctx, side); err != nil {
+			break
 		}
 	}
-	return r.merge(ctx, sides[0], sides[1], true)
+	return sides, err
 }
 
 // builtInMergeRules are the lines of attributes that repeat the user's choice of
@@ -94,10 +108,6 @@ func patternOf(path string) string {
 	).Replace(path) + `"`
 }
 
-func mergeTree(args ...string) []string {
-	return slices.Concat([]string{"merge-tree", "--write-tree", "-z", "--name-only", "--no-messages"}, args)
-}
-
 // withoutMergeDrivers is the repository with git's own three-way merge for every
 // file. Only info/attributes outranks all other attributes, and no option names
 // another such file. So git gets a common dir of links to the real one, in which
@@ -127,4 +137,20 @@ func (r Repo) withoutMergeDrivers(rules ...string) (plain Repo, remove func(), e
 	}
 	plain = r.withEnv("GIT_COMMON_DIR="+common).With("merge.renormalize=false", "merge.directoryRenames=false")
 	return plain, remove, nil
+}
+
+// MergeFiles writes to out the file ours with the change from base to theirs. It
+// reads the bytes as they are: no filter or driver has a say. Binary files conflict.
+func (r Repo) MergeFiles(ctx context.Context, out, base, ours, theirs string) (clean bool, err error) {
+	f, err := os.OpenFile(out, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if err != nil {
+		return false, err
+	}
+	_, err = r.run(ctx, call{args: []string{"merge-file", "-p", "-q", "--", ours, base, theirs}, sink: f})
+	closeErr := f.Close()
+	if failure, ok := errors.AsType[*Error](err); ok && failure.Status == proc.Fail {
+		return false, closeErr
+	}
+	err = errors.Join(err, closeErr)
+	return err == nil, err
 }

@@ -2,13 +2,17 @@ package git
 
 import (
 	"context"
+	"encoding/hex"
 	"errors"
+	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 )
 
 // Objects is the folder of the repository's objects.
@@ -40,20 +44,12 @@ func (r Repo) TakeObjects(dir string) error {
 // PinnedBytes is the size on disk of the objects that only these commits keep,
 // and no branch, tag or remote-tracking ref.
 func (r Repo) PinnedBytes(ctx context.Context, commits []Commit) (int64, error) {
-	if len(commits) == 0 {
-		return 0, nil
-	}
-	out, err := r.run(ctx, call{
-		args: []string{
-			"rev-list", "--objects", "--disk-usage", "--missing=allow-any", "--ignore-missing", "--stdin",
-			"--not", "--branches", "--tags", "--remotes",
-		},
-		input: asInput(commits),
-	})
-	if err != nil {
+	lines, err := r.query(ctx, revisions(commits), "rev-list", "--objects", "--disk-usage", "--missing=allow-any",
+		"--ignore-missing", "--stdin", "--not", "--branches", "--tags", "--remotes")
+	if err != nil || len(lines) == 0 {
 		return 0, err
 	}
-	return strconv.ParseInt(strings.TrimSpace(out), 10, 64)
+	return strconv.ParseInt(lines[0], 10, 64)
 }
 
 // FetchMissing has a partial clone fetch, in one go, the files in which two trees
@@ -76,5 +72,59 @@ func (r Repo) writeBlob(ctx context.Context, content string) (string, error) {
 
 // lookUp answers each name with its object's id, or with "NAME missing".
 func (r Repo) lookUp(ctx context.Context, names []string) ([]string, error) {
-	return r.eachLine(ctx, names, "cat-file", "--buffer", "--batch-check=%(objectname)")
+	return r.query(ctx, names, "cat-file", "--buffer", "--batch-check=%(objectname)")
+}
+
+// Present returns those of some objects that the repository has.
+func (r Repo) Present(ctx context.Context, objects []string) ([]string, error) {
+	lines, err := r.withEnv("GIT_NO_LAZY_FETCH=1").lookUp(ctx, objects)
+	return slices.DeleteFunc(lines, func(line string) bool { return strings.Contains(line, " ") }), err
+}
+
+// Commits finds the commit that each of some objects is, or is a tag of. It leaves out the others.
+func (r Repo) Commits(ctx context.Context, objects []string) (map[string]Commit, error) {
+	names := make([]string, len(objects))
+	for i, object := range objects {
+		names[i] = object + "^{commit}"
+	}
+	answers, err := r.withEnv("GIT_NO_LAZY_FETCH=1").lookUp(ctx, names)
+	commits := map[string]Commit{}
+	for i, answer := range answers[:min(len(answers), len(objects))] {
+		if Commit(answer).IsID() {
+			commits[objects[i]] = Commit(answer)
+		}
+	}
+	return commits, err
+}
+
+// CollectGarbage does so if git thinks it due. It is only for repositories that devtask made.
+func (r Repo) CollectGarbage(ctx context.Context) error {
+	return r.With("gc.auto=6700", "gc.autoDetach=false").do(ctx, "gc", "--auto", "-q")
+}
+
+// PruneNow deletes every object that no ref keeps. It is only for repositories that devtask made, while
+// nobody writes to them.
+func (r Repo) PruneNow(ctx context.Context) error { return r.do(ctx, "gc", "--prune=now", "-q") }
+
+// Roots are the commits whose parents a shallow clone lacks.
+func (r Repo) Roots() []Commit {
+	listed, _ := os.ReadFile(filepath.Join(r.Common, "shallow")) // a whole clone has none
+	return asCommits(splitLines(string(listed)))
+}
+
+// IsBlob reports whether a plain file has exactly the bytes of a blob.
+func IsBlob(file, object string) bool {
+	f, err := os.OpenFile(file, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return false
+	}
+	sum := hashLike(object)
+	_, _ = fmt.Fprintf(sum, "blob %d\x00", info.Size())
+	_, err = io.CopyN(sum, f, info.Size())
+	return err == nil && hex.EncodeToString(sum.Sum(nil)) == object
 }

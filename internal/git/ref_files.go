@@ -2,6 +2,7 @@ package git
 
 import (
 	"context"
+	"encoding/hex"
 	"io/fs"
 	"maps"
 	"path/filepath"
@@ -153,4 +154,34 @@ func (r Repo) ReflogText(ctx context.Context, ref Ref) string {
 func ReadReflog(file string) []string {
 	data, _ := disk.ReadRegular(file, longestRefList) // a ref need not have one
 	return splitLines(string(data))
+}
+
+// headFile is the content of HEAD, unless the repository keeps that in another form.
+// Reading it saves a call of git.
+func (r Repo) headFile() (content string, isPlain bool) {
+	content = ReadRefFile(filepath.Join(r.GitDir, "HEAD"))
+	return content, content != "" && content != "ref: refs/heads/.invalid"
+}
+
+// BranchName is the name of the branch that is checked out. It is empty for a detached HEAD.
+func (r Repo) BranchName(ctx context.Context) string {
+	content, isPlain := r.headFile()
+	ref := strings.TrimPrefix(content, "ref: ")
+	if !isPlain {
+		ref, _ = r.line(ctx, "symbolic-ref", "-q", "HEAD")
+	}
+	if name, isBranch := strings.CutPrefix(ref, "refs/heads/"); isBranch {
+		return name
+	}
+	return ""
+}
+
+// HeadNow is the commit that HEAD is at. It is empty on a branch with no commit.
+func (r Repo) HeadNow(ctx context.Context) (Commit, error) {
+	content, isPlain := r.headFile()
+	if _, err := hex.DecodeString(content); isPlain && err == nil {
+		return Commit(content), nil
+	}
+	head, _, err := r.Resolve(ctx, "HEAD")
+	return head, err
 }

@@ -2,8 +2,10 @@ package git
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"devtask/internal/disk"
 )
@@ -65,29 +67,20 @@ func (r Repo) Refs(ctx context.Context, patterns ...Ref) ([]RefInfo, error) {
 // Reflog lists where a ref has pointed, newest first.
 func (r Repo) Reflog(ctx context.Context, ref Ref) ([]Commit, error) {
 	out, err := r.line(ctx, "rev-list", "--walk-reflogs", string(ref), "--")
-	return parseCommits(out), err
+	return asCommits(splitLines(out)), err
 }
 
 // HeadLog lists where HEAD has been. Git will not walk the log while HEAD is on
 // a branch with no commit, so then the file is read.
-func (r Repo) HeadLog(ctx context.Context) ([]Commit, error) {
+func (r Repo) HeadLog(ctx context.Context) []Commit {
 	commits, err := r.Reflog(ctx, "HEAD")
 	if err == nil {
-		return commits, nil
+		return commits
 	}
-	log, err := disk.ReadRegular(filepath.Join(r.GitDir, "logs", "HEAD"), 16<<20)
-	for _, line := range splitLines(string(log)) {
+	for _, line := range ReadReflog(filepath.Join(r.GitDir, "logs", "HEAD")) {
 		if fields := strings.Fields(line); len(fields) > 1 && strings.Trim(fields[1], "0") != "" {
 			commits = append(commits, Commit(fields[1]))
 		}
-	}
-	return commits, err
-}
-
-func parseCommits(out string) []Commit {
-	var commits []Commit
-	for _, line := range splitLines(out) {
-		commits = append(commits, Commit(line))
 	}
 	return commits
 }
@@ -130,4 +123,61 @@ func (r Repo) BranchesInUse(ctx context.Context) (map[Ref]bool, error) {
 		}
 	}
 	return used, err
+}
+
+// BranchesWithout returns the tips of the local branches that lack a commit, by name.
+func (r Repo) BranchesWithout(ctx context.Context, commit Commit) (map[string]Commit, error) {
+	out, err := r.line(ctx, "for-each-ref", "--format=%(refname:lstrip=2) %(objectname)",
+		"--no-contains="+string(commit), "refs/heads/")
+	tips := map[string]Commit{}
+	for _, line := range splitLines(out) {
+		name, tip, _ := strings.Cut(line, " ")
+		tips[name] = Commit(tip)
+	}
+	return tips, err
+}
+
+// MoveRefs sets refs at once, and deletes those that have no commit.
+func (r Repo) MoveRefs(ctx context.Context, refs []RefInfo) error {
+	var records []string
+	for _, ref := range refs {
+		if ref.Commit == "" {
+			records = append(records, "delete "+string(ref.Name), "")
+		} else {
+			records = append(records, "update "+string(ref.Name), string(ref.Commit), "")
+		}
+	}
+	patient := r.With("core.packedRefsTimeout=10000", "core.filesRefLockTimeout=10000")
+	_, err := patient.feed(ctx, records, "update-ref", "--no-deref", "-z", "--stdin")
+	return err
+}
+
+// RemoveDeadLocks deletes the lock files that a killed git left among our own refs
+// in folder. A live git holds such a lock for milliseconds.
+func (r Repo) RemoveDeadLocks(folder Ref) {
+	dir := filepath.Join(r.Common, string(folder))
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		info, err := entry.Info()
+		if err == nil && strings.HasSuffix(entry.Name(), ".lock") && time.Since(info.ModTime()) > time.Minute {
+			_ = os.Remove(filepath.Join(dir, entry.Name()))
+		}
+	}
+}
+
+// BreakLocks is RemoveDeadLocks for the refs of a run whose owner has just died. It gives a
+// git that is still ending a moment to do so.
+func (r Repo) BreakLocks(folder Ref) {
+	const patience = time.Second
+	dir, started := filepath.Join(r.Common, string(folder)), time.Now()
+	for _, entry := range disk.List(dir) {
+		lock := filepath.Join(dir, entry.Name())
+		if !strings.HasSuffix(lock, ".lock") {
+			continue
+		}
+		for disk.Exists(lock) && time.Since(started) < patience {
+			time.Sleep(10 * time.Millisecond)
+		}
+		_ = os.Remove(lock)
+	}
 }

@@ -180,3 +180,14 @@ func (r Repo) variables() []string {
 	}
 	return variables
 }
+
+// Init makes an empty repository whose ids are as long as that of a commit.
+func (c *Client) Init(ctx context.Context, dir string, like Commit) (Repo, error) {
+	const sha1Length = 40
+	format := "sha1"
+	if len(like) > sha1Length {
+		format = "sha256"
+	}
+	err := Repo{client: c}.do(ctx, "init", "-q", "--template=", "--object-format="+format, dir)
+	return c.At(filepath.Join(dir, ".git")), err
+}

@@ -2,6 +2,7 @@ package git
 
 import (
 	"context"
+	"slices"
 	"strings"
 )
 
@@ -88,4 +89,33 @@ func isEmptyBlob(object string) bool {
 		inSHA256 = "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813"
 	)
 	return object == inSHA1 || object == inSHA256
+}
+
+// Ignored returns those of paths that the ignore rules match.
+func (r Repo) Ignored(ctx context.Context, paths []string) (map[string]bool, error) {
+	literal := make([]string, len(paths))
+	for i, path := range paths {
+		literal[i] = "./" + path // a leading colon would be pathspec magic
+	}
+	out, err := r.feed(ctx, literal, "check-ignore", "--no-index", "-z", "--stdin")
+	if err != nil && !saidNo(err) {
+		return nil, err
+	}
+	ignored := map[string]bool{}
+	for _, path := range splitNul(out) {
+		ignored[strings.TrimPrefix(path, "./")] = true
+	}
+	return ignored, nil
+}
+
+// WithFilter returns those of paths whose attributes name one of the filters.
+func (r Repo) WithFilter(ctx context.Context, paths, filters []string) ([]string, error) {
+	out, err := r.feed(ctx, paths, "check-attr", "--cached", "-z", "--stdin", "filter")
+	var filtered []string
+	for fields := splitNul(out); len(fields) >= 3; fields = fields[3:] {
+		if slices.Contains(filters, fields[2]) {
+			filtered = append(filtered, fields[0])
+		}
+	}
+	return filtered, err
 }

@@ -31,3 +31,40 @@ func (r Repo) TreeWith(ctx context.Context, tree Tree, entries []IndexEntry) (Tr
 	}
 	return r.WriteTree(ctx)
 }
+
+// ReadFile returns a file as it is in a commit.
+func (r Repo) ReadFile(ctx context.Context, commit Commit, path string) (string, error) {
+	return r.readBlob(ctx, string(commit)+":"+path)
+}
+
+// FiltersAndSubmodules finds what a checkout of some commits needs beyond their objects: the filters that
+// their attributes name, and whether any declares a submodule.
+func (r Repo) FiltersAndSubmodules(ctx context.Context, commits []Commit) (filters []string, withSubmodules []Commit, err error) {
+	args := []string{
+		"grep", "-z", "-I", "--no-color", "--no-line-number", "--no-column", "--full-name",
+		"-E", "-e", `filter=|^[[:space:]]*\[submodule`,
+	}
+	args = append(args, revisions(commits)...)
+	out, err := r.line(ctx, append(args, "--", ":(top).gitmodules", ":(top,glob)**/.gitattributes")...)
+	if saidNo(err) {
+		return nil, nil, nil
+	}
+	for _, line := range splitLines(out) {
+		where, content, _ := strings.Cut(line, "\x00")
+		if commit, isModules := strings.CutSuffix(where, ":.gitmodules"); isModules {
+			withSubmodules = append(withSubmodules, Commit(commit))
+		} else if !strings.HasPrefix(strings.TrimSpace(content), "#") {
+			for word := range strings.FieldsSeq(content) {
+				if name, isFilter := strings.CutPrefix(word, "filter="); isFilter {
+					filters = append(filters, name)
+				}
+			}
+		}
+	}
+	return filters, withSubmodules, err
+}
+
+// MayMention is false only if no text file of a tree, submodules apart, has a word.
+func (r Repo) MayMention(ctx context.Context, tree Tree, word string) bool {
+	return !saidNo(r.do(ctx, "grep", "-q", "-I", "-F", "-e", word, string(tree), "--"))
+}

@@ -75,3 +75,20 @@ func (e Env) Find(program, dir string) (string, error) {
 	}
 	return "", fmt.Errorf("%s: %w", program, exec.ErrNotFound)
 }
+
+// WithoutPagers is for a process on a terminal where nobody can press a key.
+func (e Env) WithoutPagers() Env {
+	pairs := []string{"PAGER=cat", "GIT_PAGER=cat"}
+	// These outrank PAGER for one tool each.
+	for _, name := range []string{
+		"MANPAGER", "GH_PAGER", "AWS_PAGER", "SYSTEMD_PAGER", "PSQL_PAGER", "BAT_PAGER", "DELTA_PAGER", "JJ_PAGER",
+	} {
+		if e.Get(name) != "" {
+			pairs = append(pairs, name+"=cat")
+		}
+	}
+	return e.With(pairs...)
+}
+
+// PagedThrough makes less and more end at the last page, and leave their pages on the screen.
+func (e Env) PagedThrough() Env { return e.With("LESS=-EFRX", "MORE=-e") }

@@ -125,13 +125,8 @@ func (r *Runner) IsDaemon(pid int, dir string) bool {
 
 // groupAlive leaves out zombies, which in a container nobody may ever reap.
 func groupAlive(group int) bool {
-	if syscall.Kill(-group, 0) != nil {
-		return false
-	}
-	for _, pid := range allProcesses() {
-		if theirs, err := syscall.Getpgid(pid); err == nil && theirs == group && !isZombie(pid) {
-			return true
-		}
-	}
-	return false
+	return syscall.Kill(-group, 0) == nil && slices.ContainsFunc(allProcesses(), func(pid int) bool {
+		theirs, err := syscall.Getpgid(pid)
+		return err == nil && theirs == group && !isZombie(pid)
+	})
 }

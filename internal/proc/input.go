@@ -1,9 +1,12 @@
 package proc
 
 import (
+	"context"
+	"errors"
 	"io"
 	"io/fs"
 	"os"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -28,4 +31,29 @@ func hasEnded(fd int) bool {
 	ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
 	unread, err := unix.IoctlGetInt(fd, unreadBytes)
 	return ready > 0 && err == nil && unread == 0
+}
+
+// Forward hands what a file gives to a function, and returns io.EOF at its end. Once ctx
+// has ended, it reads no more, so that the rest is left for the next reader. The function also
+// gets nothing several times a second.
+func Forward(ctx context.Context, from *os.File, to func([]byte) error) error {
+	const waitMillis = 50
+	buffer, fd := make([]byte, 256<<10), int(from.Fd())
+	for ctx.Err() == nil {
+		// macOS cannot poll a terminal.
+		var readable unix.FdSet
+		readable.Set(fd)
+		ready, err := unix.Select(fd+1, &readable, nil, nil, &unix.Timeval{Usec: waitMillis * 1000})
+		n := 0
+		if ready > 0 && ctx.Err() == nil {
+			n, err = from.Read(buffer)
+		}
+		if err != nil && !errors.Is(err, syscall.EINTR) {
+			return err
+		}
+		if err = to(buffer[:n]); err != nil {
+			return err
+		}
+	}
+	return nil
 }

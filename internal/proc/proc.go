@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -77,6 +78,9 @@ func SignalOf(ctx context.Context) syscall.Signal {
 	interrupt, _ := errors.AsType[Interrupt](context.Cause(ctx))
 	return interrupt.Signal
 }
+
+// stopPatience is how long Ctrl-Z waits for a process that is busy in the kernel.
+const stopPatience = 500 * time.Millisecond
 
 // Runner knows the live processes, so that Ctrl-Z can stop them all.
 type Runner struct {
@@ -157,4 +161,13 @@ func (r *Runner) pausedFor() time.Duration {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.paused
+}
+
+// allStopped needs the runner's lock.
+func (r *Runner) allStopped() bool {
+	return !slices.ContainsFunc(allProcesses(), func(pid int) bool {
+		info, found := infoOf(pid)
+		_, isOurs := r.live[info.group]
+		return found && isOurs && !info.stopped && !info.zombie
+	})
 }

@@ -22,23 +22,6 @@ type Screen interface {
 // both have the same Screen they share a terminal, and both go to the Spec's Stdout.
 type Screens struct{ Stdout, Stderr Screen }
 
-// WithoutPagers is for a process on a terminal where nobody can press a key.
-func (e Env) WithoutPagers() Env {
-	pairs := []string{"PAGER=cat", "GIT_PAGER=cat"}
-	// These outrank PAGER for one tool each.
-	for _, name := range []string{
-		"MANPAGER", "GH_PAGER", "AWS_PAGER", "SYSTEMD_PAGER", "PSQL_PAGER", "BAT_PAGER", "DELTA_PAGER", "JJ_PAGER",
-	} {
-		if e.Get(name) != "" {
-			pairs = append(pairs, name+"=cat")
-		}
-	}
-	return e.With(pairs...)
-}
-
-// PagedThrough makes less and more end at the last page, and leave their pages on the screen.
-func (e Env) PagedThrough() Env { return e.With("LESS=-EFRX", "MORE=-e") }
-
 // shown is the terminal of a stream that has a Screen.
 type shown struct {
 	process *Process
@@ -68,17 +51,11 @@ func (w *wiring) shownOutput(screen Screen, sink io.Writer) (*os.File, error) {
 // keys from this terminal, and would wait for ever.
 func (s *shown) Write(data []byte) (int, error) {
 	n, err := s.sink.Write(data)
-	key := s.keyAfter(data)
-	if key == "" {
-		return n, err
+	if key := s.keyAfter(data); key != "" && isRaw(s.master) && s.hasPager() {
+		s.fresh = 0
+		// A plain Write would block on a full terminal.
+		control(s.master, func(fd int) { _, _ = syscall.Write(fd, []byte(key)) })
 	}
-	control(s.master, func(fd int) {
-		modes, modesErr := unix.IoctlGetTermios(fd, getTermios)
-		if modesErr == nil && modes.Lflag&unix.ICANON == 0 && s.hasPager() {
-			s.fresh = 0
-			_, _ = syscall.Write(fd, []byte(key))
-		}
-	})
 	return n, err
 }
 

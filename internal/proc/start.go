@@ -171,11 +171,10 @@ func (w *wiring) terminal(size Size, sink io.Writer) (master, tty *os.File, err 
 		return nil, nil, err
 	}
 	// Output processing makes a PTY over ten times slower.
-	if modes, getErr := unix.IoctlGetTermios(int(tty.Fd()), getTermios); getErr == nil {
+	changeModes(tty, func(modes *unix.Termios) {
 		modes.Oflag &^= unix.OPOST
 		modes.Lflag &^= unix.ECHO // of a key for a pager that has just ended
-		_ = unix.IoctlSetTermios(int(tty.Fd()), setTermios, modes)
-	}
+	})
 	return master, tty, nil
 }
 

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"io"
 	"os"
 	"syscall"
 
@@ -22,8 +23,10 @@ func lendTerminal(tty *os.File) *lentTerminal {
 }
 
 // InForeground reports whether devtask may read tty and change its modes.
-func InForeground(tty *os.File) bool {
-	group, err := unix.IoctlGetInt(int(tty.Fd()), unix.TIOCGPGRP)
+func InForeground(tty *os.File) bool { return inForeground(int(tty.Fd())) }
+
+func inForeground(fd int) bool {
+	group, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP)
 	return err == nil && group == syscall.Getpgrp()
 }
 
@@ -42,8 +45,7 @@ func (t *lentTerminal) whileOurs(group int, pause func()) {
 	theirs, _ := unix.IoctlGetTermios(t.fd, getTermios)
 	t.takeBack()
 	pause()
-	holder, err := unix.IoctlGetInt(t.fd, unix.TIOCGPGRP)
-	t.ours = err == nil && holder == syscall.Getpgrp()
+	t.ours = inForeground(t.fd)
 	if t.ours {
 		if theirs != nil {
 			_ = unix.IoctlSetTermios(t.fd, setTermios, theirs)
@@ -55,4 +57,67 @@ func (t *lentTerminal) whileOurs(group int, pause func()) {
 
 func (t *lentTerminal) giveTo(group int) {
 	withoutSIGTTOU(func() { _ = unix.IoctlSetPointerInt(t.fd, unix.TIOCSPGRP, group) })
+}
+
+// PassKeys makes a terminal give each key as it is, with no echo, until restore is called.
+func PassKeys(tty *os.File) (restore func()) {
+	restore = keepModes(tty)
+	changeModes(tty, func(modes *unix.Termios) {
+		modes.Iflag &^= unix.ICRNL | unix.INLCR | unix.IXON | unix.ISTRIP
+		modes.Oflag &^= unix.OPOST
+		modes.Lflag &^= unix.ECHO | unix.ICANON | unix.ISIG | unix.IEXTEN
+		modes.Cc[unix.VMIN], modes.Cc[unix.VTIME] = 1, 0
+	})
+	return restore
+}
+
+// SizeOf is a terminal's size, or a usual one.
+func SizeOf(tty *os.File) Size {
+	size, err := unix.IoctlGetWinsize(int(tty.Fd()), unix.TIOCGWINSZ)
+	if err != nil || size.Col == 0 {
+		return Size{Columns: 80, Rows: 24}
+	}
+	return Size{Columns: int(size.Col), Rows: int(size.Row)}
+}
+
+// keepModes is for a process that reads our terminal from a session of its own, so that
+// Ctrl-C and Ctrl-Z still come to us. If it is killed at a prompt, it leaves the echo off.
+func keepModes(stdin io.Reader) (restore func()) {
+	tty, isFile := stdin.(*os.File)
+	if !isFile {
+		return func() {}
+	}
+	modes, err := unix.IoctlGetTermios(int(tty.Fd()), getTermios)
+	return func() {
+		if err == nil && InForeground(tty) {
+			_ = unix.IoctlSetTermios(int(tty.Fd()), setTermios, modes)
+		}
+	}
+}
+
+// control does nothing once the terminal is closed. Fd would make it blocking.
+func control(end *os.File, do func(fd int)) {
+	if raw, err := end.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { do(int(fd)) })
+	}
+}
+
+// changeModes must be given a PTY's slave: on macOS, setting modes on the master discards unread output.
+func changeModes(tty *os.File, change func(*unix.Termios)) (changed bool) {
+	control(tty, func(fd int) {
+		if modes, err := unix.IoctlGetTermios(fd, getTermios); err == nil {
+			change(modes)
+			changed = unix.IoctlSetTermios(fd, setTermios, modes) == nil
+		}
+	})
+	return changed
+}
+
+// isRaw reports whether the program on a terminal reads single keys, and not lines.
+func isRaw(master *os.File) (raw bool) {
+	control(master, func(fd int) {
+		modes, err := unix.IoctlGetTermios(fd, getTermios)
+		raw = err == nil && modes.Lflag&unix.ICANON == 0
+	})
+	return raw
 }

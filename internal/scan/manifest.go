@@ -134,21 +134,12 @@ func (n *Node) sharesChildren(other *Node) bool {
 }
 
 // Select lists the paths in a manifest whose entries match.
-func (n *Node) Select(matches func(*Node) bool) []string {
-	var paths []string
-	var visit func(dir string, n *Node)
-	visit = func(dir string, n *Node) {
-		for i := range n.Children {
-			child := &n.Children[i]
-			if matches(child) {
-				paths = append(paths, Join(dir, child.Name))
-			}
-			if child.IsDir() {
-				visit(Join(dir, child.Name), child)
-			}
+func (n *Node) Select(matches func(*Node) bool) (paths []string) {
+	n.Walk(".", func(dir string, child *Node) {
+		if matches(child) {
+			paths = append(paths, Join(dir, child.Name))
 		}
-	}
-	visit(".", n)
+	})
 	return paths
 }
 

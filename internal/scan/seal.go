@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
+	"slices"
 )
 
 // Below lists all that is at or below paths, folders included. It changes nothing.
@@ -34,14 +35,9 @@ func Below(ctx context.Context, root string, paths []string) ([]Entry, error) {
 	return found, err
 }
 
-// WrittenSince reports whether anything among entries changed at or after a moment.
+// WrittenSince reports whether any of entries changed at or after a moment.
 func WrittenSince(entries []Entry, moment Moment) bool {
-	for _, entry := range entries {
-		if Moment(entry.Now.CTime) >= moment {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(entries, func(entry Entry) bool { return Moment(entry.Now.CTime) >= moment })
 }
 
 // Seal stands for the files that a folder held at one moment. It breaks when one of

@@ -128,35 +128,6 @@ func readNames(fd int) ([]string, error) {
 	}
 }
 
-// Take makes the manifest of root, leaving out its .git.
-func Take(ctx context.Context, root string) (*Node, error) { return Retake(ctx, root, nil, nil, nil) }
-
-// Retake updates a manifest, reading only the stale folders and new ones, and
-// leaving out the omitted paths.
-func Retake(ctx context.Context, root string, old *Node, stale, omit Set) (*Node, error) {
-	w := newWalker(ctx, root)
-	var visit func(rel string, node, old *Node)
-	visit = func(rel string, node, old *Node) {
-		if old != nil && rel != "." && !stale[rel] && old.Stat == node.Stat {
-			node.Children = old.Children
-			return
-		}
-		listed := w.list(rel, nil, false)
-		node.Children = slices.DeleteFunc(listed, func(c Node) bool { return len(omit) > 0 && omit[Join(rel, c.Name)] })
-		if len(node.Children) < len(listed) {
-			node.CTime = 0 // its list of names is incomplete, so Compare must read it
-		}
-		for i := range node.Children {
-			if child := &node.Children[i]; child.IsDir() {
-				w.fork(func() { visit(Join(rel, child.Name), child, old.Child(child.Name)) })
-			}
-		}
-	}
-	top := &Node{Stat: Lstat(root)}
-	visit(".", top, old)
-	return top, w.wait()
-}
-
 // unlock lets the owner list and change a folder that a task locked.
 func (w *walker) unlock(rel string, stat Stat) {
 	if stat.Mode&0o700 != 0o700 && !w.readOnly {

@@ -107,3 +107,19 @@ func (r *refusal) Error() string {
 }
 
 func (r *refusal) Unwrap() error { return r.failure }
+
+// Scrub removes the variables with which git ties a hook to one repository,
+// index and commit. Left in, they aim a task's git at the user's checkout.
+func Scrub(env proc.Env) proc.Env {
+	_, inHook := env.Lookup("GIT_INDEX_FILE")
+	env = env.Without(
+		"GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_CONFIG", "GIT_CONFIG_PARAMETERS", "GIT_OBJECT_DIRECTORY",
+		"GIT_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE", "GIT_GRAFT_FILE", "GIT_INDEX_FILE",
+		"GIT_NO_REPLACE_OBJECTS", "GIT_REPLACE_REF_BASE", "GIT_PREFIX", "GIT_INTERNAL_SUPER_PREFIX",
+		"GIT_SHALLOW_FILE", "GIT_COMMON_DIR", "GIT_QUARANTINE_PATH", "GIT_NAMESPACE",
+	)
+	if inHook {
+		env = env.Without("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE")
+	}
+	return env
+}

@@ -2,10 +2,11 @@ package emulator
 
 import (
 	"bytes"
-	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/charmbracelet/x/vt"
+
+	"devtask/internal/text"
 )
 
 // mender stands in for what the library lacks: insert mode, and wide characters at the
@@ -14,15 +15,14 @@ type mender struct {
 	vt    *vt.Emulator
 	modes map[ansi.Mode]bool
 
-	state byte
-	// cut is the start of a character whose end is yet to come.
-	cut []byte
+	state  byte
+	joiner text.Joiner
 	// isRowFull is set while a wide character has just filled the row.
 	isRowFull bool
 }
 
 func (m *mender) write(data []byte) {
-	data = m.wholeCharacters(data)
+	data = m.joiner.Next(data)
 	written := 0
 	flush := func(end int) {
 		_, _ = m.vt.Write(data[written:end])
@@ -44,19 +44,6 @@ func (m *mender) write(data []byte) {
 		at += max(1, length)
 	}
 	flush(len(data))
-}
-
-func (m *mender) wholeCharacters(data []byte) []byte {
-	if len(m.cut) > 0 {
-		data, m.cut = append(m.cut, data...), nil
-	}
-	for at := len(data) - 1; at >= max(0, len(data)-utf8.UTFMax); at-- {
-		if utf8.RuneStart(data[at]) && !utf8.FullRune(data[at:]) {
-			m.cut = bytes.Clone(data[at:])
-			return data[:at]
-		}
-	}
-	return data
 }
 
 func (m *mender) makeRoom(width int) {

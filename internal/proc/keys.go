@@ -21,7 +21,7 @@ func (w *wiring) typedTerminal(size Size, sink io.Writer) (*os.File, error) {
 	master, tty, err := w.openTerminal(size, sink)
 	if err == nil {
 		w.process.keys = &Keys{master: master, tty: tty}
-		w.process.keys.changeModes(func(modes *unix.Termios) { modes.Iflag |= unix.IUTF8 })
+		changeModes(tty, func(modes *unix.Termios) { modes.Iflag |= unix.IUTF8 })
 	}
 	return tty, err
 }
@@ -32,42 +32,18 @@ func (p *Process) Keys() *Keys { return p.keys }
 // Write blocks while the process does not read, until the Process is closed.
 func (k *Keys) Write(data []byte) (int, error) { return k.master.Write(data) }
 
-// control does nothing once the terminal is closed. Fd would make it blocking.
-func control(end *os.File, do func(fd int)) {
-	if raw, err := end.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { do(int(fd)) })
-	}
-}
-
 // Resize has the kernel tell the process.
 func (k *Keys) Resize(size Size) {
 	_ = pty.Resize(k.master, size.Columns, size.Rows) // the terminal may be closed by now
 }
 
-// changeModes uses the slave: on macOS, setting modes on the master discards unread output.
-func (k *Keys) changeModes(change func(*unix.Termios)) (changed bool) {
-	control(k.tty, func(fd int) {
-		if modes, err := unix.IoctlGetTermios(fd, getTermios); err == nil {
-			change(modes)
-			changed = unix.IoctlSetTermios(fd, setTermios, modes) == nil
-		}
-	})
-	return changed
-}
-
 // IsRaw reports whether the process takes single keys, and not lines.
-func (k *Keys) IsRaw() (raw bool) {
-	control(k.master, func(fd int) {
-		modes, err := unix.IoctlGetTermios(fd, getTermios)
-		raw = err == nil && modes.Lflag&unix.ICANON == 0
-	})
-	return raw
-}
+func (k *Keys) IsRaw() bool { return isRaw(k.master) }
 
 // StopProcessing leaves line feeds as they are, which makes a terminal over ten times faster.
 // It fails once the leader has exited.
 func (k *Keys) StopProcessing() (stopped bool) {
-	return k.changeModes(func(modes *unix.Termios) { modes.Oflag &^= unix.OPOST })
+	return changeModes(k.tty, func(modes *unix.Termios) { modes.Oflag &^= unix.OPOST })
 }
 
 // IsReading reports whether the process is known to wait for input. On Linux a read of
