@@ -3,7 +3,9 @@ package task
 import (
 	"cmp"
 	"context"
+	"slices"
 
+	"devtask/internal/proc"
 	"devtask/task/live"
 	"devtask/task/plan"
 	"devtask/task/project"
@@ -54,4 +56,30 @@ func (e *Engine) Watch(
 		return planner(ctx, &Engine{proj})
 	}
 	return live.Watch(ctx, e.Project, planAt, console, control, ApplyAfterPass)
+}
+
+// Detaching says how to start a detached call. The zero value will do.
+type Detaching struct {
+	// Columns and Rows are the size that the stages' terminals start with.
+	Columns, Rows int
+	// Note gets the messages about the call, until Detach returns.
+	Note func(string)
+}
+
+// Detach starts jobs in a copy of this program, which goes on without a terminal. It returns
+// their records once the bases are fixed. One that has failed by then is over.
+func (e *Engine) Detach(ctx context.Context, jobs []plan.Planned, how Detaching) ([]record.Run, error) {
+	if how.Note == nil {
+		how.Note = func(string) {}
+	}
+	plans := slices.Clone(jobs)
+	for i, p := range plans {
+		plans[i].Detached = true
+		if p.Provided.IsPiped && slices.ContainsFunc(p.Stages(), p.TakesKeys) {
+			how.Note("A detached interactive stage reads a terminal of its own, and not this stdin. " +
+				"To type lines to it: … | devtask runs attach " + string(p.ID))
+		}
+	}
+	size := proc.Size{Columns: cmp.Or(how.Columns, 100), Rows: cmp.Or(how.Rows, 30)}
+	return live.Detach(ctx, e.Project, plans, size, how.Note)
 }

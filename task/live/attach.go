@@ -104,7 +104,7 @@ func Find(proj *project.Project, prefix string) (record.ID, error) {
 }
 
 // Stop acts as Ctrl-C on a run, and returns once it is saved and torn down. When hurry
-// closes, the run's grace period ends.
+// closes, the run's grace period ends; it may be nil.
 func Stop(ctx context.Context, proj *project.Project, id record.ID, hurry <-chan struct{}) (record.Run, error) {
 	f, err := connect(ctx, proj, request{Run: id, IsStop: true})
 	if err != nil {

@@ -83,7 +83,7 @@ func Run(
 	})
 
 	settings := proj.Settings()
-	runs := sideBySide(contexts, planned, widthsOf(proj, planned), hasPanes, control.cancel, func(i int) record.Run {
+	runs := sideBySide(contexts, planned, slotsFor(proj, planned), hasPanes, control.cancel, func(i int) record.Run {
 		run := run.Run(contexts[i], planned[i].Plan, planned[i].Project, call)
 		control.finish(run.ID)
 		if settings.FailFast && run.Status != record.Pass && run.Status != record.Interrupted {

@@ -14,16 +14,17 @@ import (
 type ownWrites struct {
 	root string
 
-	// mu is held during an apply, so that nobody judges half of one.
+	// mu is held during an apply, so that explain never sees half of one.
 	mu sync.Mutex
 	// expected are the files as the round found them, and as its applies left them.
 	expected map[string]scan.Stat
 	wrote    bool
-	// saved is set when the user came before an apply, which may have merged the save.
+	// saved is set when the user saved before an apply, which may have merged the save.
 	saved bool
 }
 
-func (o *ownWrites) noting(apply Applier) Applier {
+// recording wraps apply, to record what it writes.
+func (o *ownWrites) recording(apply Applier) Applier {
 	return func(ctx context.Context, proj *project.Project, run record.Run) (record.Run, []string) {
 		o.mu.Lock()
 		defer o.mu.Unlock()

@@ -148,8 +148,8 @@ func (o *outbox) add(r response) int {
 	defer o.mu.Unlock()
 	if !o.isClosed && !o.merge(r.Update) {
 		o.queue = append(o.queue, r)
-		notify(o.wake)
 	}
+	notify(o.wake)
 	return len(o.queue)
 }
 
@@ -186,6 +186,7 @@ func (o *outbox) replace(u run.Update) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.queue = []response{{Update: u}}
+	notify(o.wake)
 }
 
 // close lets writeTo return once the queue is empty.

@@ -13,33 +13,33 @@ import (
 	"devtask/task/record"
 )
 
-// lane is the runs that take turns: those of this machine, or of one runner.
-type lane string
+// machine is the name of a runner. The runs of each machine share its slots.
+type machine string
 
-const thisMachine lane = ""
+const thisMachine machine = ""
 
-func laneOf(p plan.Planned) lane {
+func machineOf(p plan.Planned) machine {
 	if p.Runner == nil {
 		return thisMachine
 	}
-	return lane(p.Runner.Name)
+	return machine(p.Runner.Name)
 }
 
-// widthsOf is how many runs of a call go at once, in each lane.
-func widthsOf(proj *project.Project, planned []plan.Planned) map[lane]int {
-	widths := map[lane]int{thisMachine: 1}
+// slotsFor is how many runs of a call go at once, on each machine.
+func slotsFor(proj *project.Project, planned []plan.Planned) map[machine]int {
+	counts := map[machine]int{thisMachine: 1}
 	for _, p := range planned {
 		if p.Runner != nil {
-			widths[laneOf(p)] = p.Runner.Jobs
+			counts[machineOf(p)] = p.Runner.Jobs
 		} else if p.Place.Isolated {
-			widths[thisMachine] = proj.Settings().Jobs
+			counts[thisMachine] = proj.Settings().Jobs
 		}
 	}
-	return widths
+	return counts
 }
 
-// needsSlot is false for a run that mostly waits for its user, while the width is only the
-// count of processors.
+// needsSlot is false for a run that mostly waits for its user, unless the user has chosen
+// the number of slots.
 func needsSlot(p plan.Planned, hasPanes bool) bool {
 	isInteractive := slices.ContainsFunc(p.Stages(), func(s config.Stage) bool { return s.Interactive })
 	isDefault := p.Project.Settings().Jobs == runtime.NumCPU() && p.Project.Flags["jobs"] == ""
@@ -50,28 +50,28 @@ func needsSlot(p plan.Planned, hasPanes bool) bool {
 
 // startingAtOnce are the plans that wait for no other, in a call with panes.
 func startingAtOnce(proj *project.Project, planned []plan.Planned) (first []plan.Planned) {
-	free := widthsOf(proj, planned)
+	free := slotsFor(proj, planned)
 	for _, p := range planned {
 		if p.Turn > 0 {
 			break
 		}
 		if needsSlot(p, true) {
-			if free[laneOf(p)] == 0 {
+			if free[machineOf(p)] == 0 {
 				continue
 			}
-			free[laneOf(p)]--
+			free[machineOf(p)]--
 		}
 		first = append(first, p)
 	}
 	return first
 }
 
-// sideBySide starts the plans of each lane in their order, so many at a time, and each only
+// sideBySide starts the plans of each machine in their order, so many at a time, and each only
 // when those of the earlier turns have passed. One that is cancelled while it waits ends at once.
 func sideBySide(
 	contexts []context.Context,
 	planned []plan.Planned,
-	widths map[lane]int,
+	counts map[machine]int,
 	hasPanes bool,
 	cancel func(record.ID, error),
 	run func(i int) record.Run,
@@ -79,17 +79,17 @@ func sideBySide(
 	runs := make([]record.Run, len(planned))
 	var group sync.WaitGroup
 	ended := make([]chan struct{}, len(planned))
-	// Each waits in line until the one before it has a slot, or has given up.
-	slotsOf, lines := map[lane]chan struct{}{}, map[lane]chan struct{}{}
-	for l, width := range widths {
-		slotsOf[l] = make(chan struct{}, width)
-		lines[l] = make(chan struct{})
-		close(lines[l])
+	// Each waits in a queue until the one before it has a slot, or has given up.
+	slotsOf, tails := map[machine]chan struct{}{}, map[machine]chan struct{}{}
+	for m, count := range counts {
+		slotsOf[m] = make(chan struct{}, count)
+		tails[m] = make(chan struct{})
+		close(tails[m])
 	}
 	for i, p := range planned {
-		slots := slotsOf[laneOf(p)]
-		mine, next := lines[laneOf(p)], make(chan struct{})
-		lines[laneOf(p)] = next
+		slots := slotsOf[machineOf(p)]
+		myTurn, next := tails[machineOf(p)], make(chan struct{})
+		tails[machineOf(p)] = next
 		ended[i] = make(chan struct{})
 		group.Go(func() {
 			defer close(ended[i])
@@ -104,10 +104,10 @@ func sideBySide(
 				}
 			}
 			select {
-			case <-mine:
+			case <-myTurn:
 			case <-cancelled:
 				runs[i] = run(i)
-				<-mine
+				<-myTurn
 				close(next)
 				return
 			}

@@ -23,7 +23,7 @@ import (
 
 var errSaved = errors.New("you saved a file")
 
-// Planner plans a call anew, at a site that has just been opened.
+// Planner plans a call anew, for a project that has just been opened.
 type Planner func(context.Context, *project.Project) ([]plan.Planned, error)
 
 // round is one pass of --watch. It has no plans while the config is broken.
@@ -87,7 +87,7 @@ func Watch(
 		roundCtx, stale := context.WithCancelCause(ctx)
 		ended := make(chan []record.Run, 1)
 		own := &ownWrites{root: repo.Root, expected: watcher.Seen()}
-		go func() { ended <- now.run(roundCtx, last, console, control, own.noting(apply)) }()
+		go func() { ended <- now.run(roundCtx, last, console, control, own.recording(apply)) }()
 		err = watcher.Next(ctx)
 		for err == nil && own.explain(watcher.Seen()) {
 			err = watcher.Next(ctx)
@@ -104,7 +104,7 @@ func Watch(
 	}
 }
 
-// run returns the runs that now stand for the call.
+// run returns the round's runs, or the earlier ones if it has no plans.
 func (r round) run(
 	ctx context.Context, earlier []record.Run, console run.Console, control *Control, apply Applier,
 ) []record.Run {
@@ -151,17 +151,16 @@ func (r round) failed(proj *project.Project, err error) round {
 	return next
 }
 
-// supersede takes an earlier round out of the history. What it changed is still
-// not lost: the commit goes into the log of a ref.
+// supersede removes an earlier round from the history. Its result stays in the reflog of a hidden ref.
 func supersede(ctx context.Context, proj *project.Project, earlier []record.Run, console run.Console) {
 	var due []history.Summary
 	for _, run := range earlier {
 		result := run.Result
 		isMoreThanACommit := result != nil && (result.Commit == "" || len(result.Extras)+len(result.Refs) > 0)
-		holdsWayBack := result != nil && result.Applied || run.Outputs != nil && run.Outputs.Applied
-		// A mirror may still count on its outputs, unless the next round has taken those over.
+		isNeededForUndo := result != nil && result.Applied || run.Outputs != nil && run.Outputs.Applied
+		// A mirror may still need its outputs, unless the next round has replaced them.
 		holdsOutputs := disk.Exists(apply.CopiesIn(run.Dir)) && !run.HasChanges()
-		if run.Dir == "" || run.Worktree != "" || isMoreThanACommit || holdsWayBack || holdsOutputs {
+		if run.Dir == "" || run.Worktree != "" || isMoreThanACommit || isNeededForUndo || holdsOutputs {
 			continue
 		}
 		if result != nil {

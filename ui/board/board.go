@@ -20,16 +20,16 @@ type Board struct {
 	Loans chan *Loan
 
 	// life ends with the interface, and not with the signal that closes it.
-	life  context.Context //nolint:containedctx // as said
+	life  context.Context //nolint:containedctx // the life of the board
 	end   context.CancelFunc
 	stdin *os.File
 	work  sync.WaitGroup
-	// wakeCounter asks for a look at the lines of the counted runs.
+	// wakeCounter makes countLines check the counted runs now.
 	wakeCounter chan struct{}
 
 	mu    sync.Mutex
 	state State
-	// followed are the runs whose feeds have been asked for.
+	// followed are the runs whose feeds are open, or being opened.
 	followed map[record.ID]bool
 	// kept are the runs that pages show, and counted those whose lines the list shows.
 	kept, counted []record.ID
@@ -104,7 +104,7 @@ func (b *Board) State() *State {
 // NoteQuietly keeps a message for the scrollback, and makes no Notice of it.
 func (b *Board) NoteQuietly(message string) { b.change(func(s *State) { s.addNote(message) }) }
 
-// Keep has the records of some runs at hand from now on, and reports whether it had to read one.
+// Keep holds the records of some runs in the state, and reports whether it had to read one.
 func (b *Board) Keep(ids []record.ID) (hasRead bool) {
 	b.mu.Lock()
 	engine := b.state.Engine

@@ -10,15 +10,15 @@ import (
 )
 
 const (
-	// countEvery is the least time between two counts of a live run's lines. Counting rests
-	// countRest times as long as it took.
+	// countEvery is the least time between two counts of a live run's lines. After a count,
+	// the next waits countRest times as long as it took.
 	countEvery = 2 * time.Second
 	countRest  = 15
 	// countsKept is how many counts there may be before those out of sight are dropped.
 	countsKept = 1000
 )
 
-// Count has the lines of some runs counted: once for a result, and now and then for a live run.
+// Count chooses the runs whose changed lines are counted: once for a result, and now and then for a live run.
 func (b *Board) Count(ids []record.ID) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -31,7 +31,7 @@ func (b *Board) Count(ids []record.ID) {
 func (b *Board) countLines(ctx context.Context) {
 	countedAt := map[record.ID]time.Time{}
 	var restUntil time.Time
-	for tick := time.Tick(glanceEvery); ctx.Err() == nil; {
+	for tick := time.Tick(pollEvery); ctx.Err() == nil; {
 		b.mu.Lock()
 		ids := b.counted
 		b.mu.Unlock()

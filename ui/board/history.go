@@ -52,7 +52,7 @@ func labelOf(name, task string, words ...[]string) string {
 	return ansi.Truncate(text.Safe(name), longest, "…")
 }
 
-// Label is what lists call the run. It is inert.
+// Label is what lists call the run. It has no control characters.
 func (r *Run) Label() string { return labelOf(r.Name, r.Task, r.Call.Params, r.Call.Args, r.Call.Argv) }
 
 // Entry is the run as a list shows it, which is newer than what the history has of it.
@@ -80,7 +80,7 @@ func (e *Entry) IsLive() bool { return e.Status == record.Running || e.Status ==
 // HasChanges reports whether there is a difference to show or apply.
 func (e *Entry) HasChanges() bool { return e.Result.Commit != "" || e.Result.Patch != "" }
 
-// IsUndecided reports whether a run has left work that nobody has taken, dropped or gone on with.
+// IsUndecided reports whether a run has left work that nobody has applied, pushed, discarded or continued.
 func (h *History) IsUndecided(e *Entry) bool {
 	r := e.Result
 	isDecided := r.Applied || r.Discarded || r.Pushed != "" || h.Continued[e.ID]

@@ -13,14 +13,14 @@ import (
 )
 
 const (
-	// glanceEvery is the time between two looks at the stamps of the history and the config.
-	glanceEvery = 250 * time.Millisecond
-	// No stamp tells of an apply in another terminal, or of a broken config that is mended.
-	// Those are read again after so many glances.
-	historyGlances, brokenGlances = 12, 4
+	// pollEvery is the time between two checks of the stamps of the history and the config.
+	pollEvery = 250 * time.Millisecond
+	// No stamp changes for an apply in another terminal, or when a broken config is fixed.
+	// So those are read again after this many polls.
+	historyPolls, brokenConfigPolls = 12, 4
 )
 
-// Estimate reads the history once, for what it tells of how long tasks take.
+// Estimate reads the history once, for the durations of earlier passes.
 func (b *Board) Estimate() {
 	go b.Do(func(context.Context) {
 		now := b.State()
@@ -37,18 +37,18 @@ func (b *Board) Poll() {
 	b.readHistory()
 	go b.Do(b.countLines)
 	go b.Do(func(ctx context.Context) {
-		for glances, tick := 1, time.Tick(glanceEvery); ; glances++ {
+		for polls, tick := 1, time.Tick(pollEvery); ; polls++ {
 			select {
 			case <-ctx.Done():
 				return
 			case <-tick:
 			}
 			now := b.State()
-			if stamp := now.Engine.HistoryStamp(); stamp != runsWere || glances%historyGlances == 0 {
+			if stamp := now.Engine.HistoryStamp(); stamp != runsWere || polls%historyPolls == 0 {
 				runsWere = stamp
 				b.readHistory()
 			}
-			isDue := now.ConfigErr != nil && glances%brokenGlances == 0
+			isDue := now.ConfigErr != nil && polls%brokenConfigPolls == 0
 			if stamp := now.Engine.ConfigStamp(); stamp != configWas || isDue {
 				configWas = stamp
 				_, _ = b.Reopen(ctx) // the state has the error
@@ -57,7 +57,7 @@ func (b *Board) Poll() {
 	})
 }
 
-// Reopen looks at the repository and the config anew.
+// Reopen reads the repository and the config again.
 func (b *Board) Reopen(ctx context.Context) (*task.Engine, error) {
 	engine, err := b.State().Engine.Reopen(ctx)
 	if ctx.Err() == nil {
@@ -75,22 +75,22 @@ func (b *Board) readHistory() {
 	before := b.State()
 	runs, _ := before.Engine.Runs()
 	past := historyOf(runs, before.History)
-	// Of a live run that neither a feed nor a call tells of, only the stored record does.
-	unfed := map[record.ID]record.Run{}
+	// A live run that has no feed and no own call is updated from its stored record.
+	stored := map[record.ID]record.Run{}
 	for _, e := range past.Stored {
 		run := before.Run(e.ID)
-		if e.Status != record.Running && !run.IsLive() || run.Input != nil || before.isOwnLive(e.ID) {
+		if e.Status != record.Running && !run.IsLive() || run.Input != nil || before.isInOpenCall(e.ID) {
 			continue
 		}
 		if loaded, err := before.Engine.Load(e.ID); err == nil {
-			unfed[e.ID] = loaded
+			stored[e.ID] = loaded
 		}
 	}
 	b.change(func(s *State) {
 		s.History = past
-		for id, loaded := range unfed {
-			// A feed or a call may have come since, and knows better.
-			if s.Runs[id] == before.Runs[id] && !s.isOwnLive(id) {
+		for id, loaded := range stored {
+			// A feed or a call may have sent a newer update meanwhile.
+			if s.Runs[id] == before.Runs[id] && !s.isInOpenCall(id) {
 				s.updateRecord(loaded)
 				if loaded.Status == record.Running {
 					b.follow(id)
@@ -100,23 +100,23 @@ func (b *Board) readHistory() {
 		if len(s.Lines) > countsKept {
 			maps.DeleteFunc(s.Lines, func(id record.ID, _ Lines) bool { return !slices.Contains(b.counted, id) })
 		}
-		// The history stands for a run that was over before it was read, unless a page shows that run.
+		// A run that was over before the history was read is in that, so it is kept only for a page.
 		maps.DeleteFunc(s.Runs, func(id record.ID, run *Run) bool {
 			isListed := !before.Run(id).IsLive() && before.Runs[id] != nil
-			return isListed && !run.IsLive() && !slices.Contains(b.kept, id) && !s.isOwnLive(id)
+			return isListed && !run.IsLive() && !slices.Contains(b.kept, id) && !s.isInOpenCall(id)
 		})
 	})
 	b.reloadFinished()
 }
 
-// isOwnLive reports whether a run is of an own call that is not over.
-func (s *State) isOwnLive(id record.ID) bool {
+// isInOpenCall reports whether a run is of an own call that is not over, or of an earlier round.
+func (s *State) isInOpenCall(id record.ID) bool {
 	own, isOwn := s.CallOf(id)
 	_, isSuperseded := s.rounds[id]
 	return isOwn && !own.IsOver || isSuperseded
 }
 
-// reloadFinished brings in what has become of the results that are at hand, such as an apply.
+// reloadFinished reads the finished runs that pages show again, since an apply or a sweep changes their records.
 func (b *Board) reloadFinished() {
 	b.mu.Lock()
 	kept := b.kept
@@ -164,9 +164,9 @@ func (b *Board) follow(id record.ID) {
 		return
 	}
 	b.followed[id] = true
-	engine := b.state.Engine
+	proj := b.state.Engine.Project
 	go func() {
-		if feed, err := engine.Attach(b.life, id); err == nil {
+		if feed, err := live.Attach(b.life, proj, id); err == nil {
 			b.Attach(feed)
 		} else {
 			b.unfollow(id)

@@ -40,7 +40,7 @@ type State struct {
 // Run is a run's state, with what this interface knows of it besides.
 type Run struct {
 	live.State
-	// Input is nil if the run's owner cannot be reached.
+	// Input is nil if the run's owner cannot be reached. Then it has no screens either.
 	Input *live.Input
 	// Stopping is set from the moment that this interface stops it, until it is over.
 	Stopping bool

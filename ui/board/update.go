@@ -81,7 +81,7 @@ func (s *State) beginRound(own *Call, plans []plan.Planned) {
 func (s *State) endCall(own *Call, results []record.Run, err error) {
 	own.IsOver, own.Results, own.Err = true, results, err
 	for _, id := range own.Runs {
-		s.edit(id, func(r *Run) { r.Input = nil })
+		s.edit(id, func(r *Run) { r.Input, r.Screens = nil, nil })
 	}
 	if len(results) > 0 && results[0].Is(record.KindEach) && !own.Stopping {
 		worst := max(0, slices.IndexFunc(results, func(r record.Run) bool { return r.Status != record.Pass }))

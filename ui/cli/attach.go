@@ -34,14 +34,14 @@ func (in *invocation) attachCommand() *cobra.Command {
 			}
 			var id record.ID
 			if len(args) > 0 {
-				id, err = e.FindLive(args[0])
+				id, err = live.Find(e.Project, args[0])
 			} else {
-				id, err = e.LatestLive()
+				id, err = live.Latest(e.Project)
 			}
 			if err != nil {
 				return err
 			}
-			feed, err := e.Attach(cmd.Context(), id)
+			feed, err := live.Attach(cmd.Context(), e.Project, id)
 			if err != nil {
 				return err
 			}
@@ -124,7 +124,7 @@ func (in *invocation) attachInLines(ctx context.Context, e *task.Engine, feed *l
 	}
 }
 
-// stageForInput is the one that waits, or else the first that takes keys.
+// stageForInput is the stage that waits for an answer, or else the first that takes keys.
 func stageForInput(run live.State) (name string) {
 	for _, s := range slices.Backward(run.AllStages()) {
 		if run.Screen(s.Name) != nil && (s.Waiting || !run.Waiting) {

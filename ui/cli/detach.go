@@ -38,7 +38,7 @@ func (in *invocation) detachJobs(ctx context.Context, e *task.Engine, jobs []pla
 		for _, message := range slices.Concat(run.Notices, run.Warnings) {
 			in.note(message)
 		}
-		if !in.json && len(runs) <= mostIntroduced {
+		if !in.json && len(runs) <= maxAnnounced {
 			_ = printLines(in.Stderr,
 				strings.TrimSpace(in.err.Accent("▸ ")+in.err.Bold(text.Safe(run.Title()))+" "+plain.Where(run)),
 				in.err.Dim("  "+plain.Command(e, "attach", run.ID)+" · "+plain.Command(e, "stop", run.ID)))
@@ -48,5 +48,5 @@ func (in *invocation) detachJobs(ctx context.Context, e *task.Engine, jobs []pla
 	return err
 }
 
-// mostIntroduced bounds the detached runs that each get two lines beside their id.
-const mostIntroduced = 10
+// maxAnnounced bounds the detached runs that each get two lines beside their id.
+const maxAnnounced = 10

@@ -22,8 +22,8 @@ import (
 const (
 	// tailLines is how much output stays in the scrollback after the full screen.
 	tailLines = 30
-	// flushPatience is how long an interrupted devtask waits for a reader that has stalled.
-	flushPatience = 2 * time.Second
+	// flushTimeout is how long an interrupted devtask waits for a reader that has stalled.
+	flushTimeout = 2 * time.Second
 )
 
 func (in *invocation) fullScreen(e *task.Engine) bool {
@@ -40,7 +40,7 @@ func (in *invocation) display(ctx context.Context, e *task.Engine, call task.Cal
 	return in.inLines(ctx, e, call)
 }
 
-func (in *invocation) conclude(ctx context.Context, runs []record.Run) {
+func (in *invocation) setExitCode(ctx context.Context, runs []record.Run) {
 	in.exit = record.Overall(runs)
 	if in.watched && in.exit != record.ExitNotSaved {
 		in.exit = record.ExitSignal + record.Exit(cmp.Or(proc.SignalOf(ctx), syscall.SIGINT))
@@ -80,7 +80,7 @@ func (in *invocation) inLines(ctx context.Context, e *task.Engine, call task.Cal
 	printer.Say(plain.Summary(in.err, runs)...)
 
 	flush(ctx, printer)
-	in.conclude(ctx, runs)
+	in.setExitCode(ctx, runs)
 	// `devtask dump > file` on a full disk must not succeed.
 	if in.exit == record.ExitPassed && err == nil {
 		if cause := lost.Load(); cause != nil {
@@ -105,7 +105,7 @@ func flush(ctx context.Context, printer *plain.Printer) {
 	case <-ctx.Done():
 		select {
 		case <-flushed:
-		case <-time.After(flushPatience):
+		case <-time.After(flushTimeout):
 		}
 	}
 }
@@ -117,7 +117,7 @@ func (in *invocation) screenOptions(e *task.Engine) ui.Options {
 	}
 }
 
-// onScreen runs a call, or with none the dashboard, and leaves the verdicts behind.
+// onScreen runs a call, or with none the dashboard, and then prints the verdicts.
 func (in *invocation) onScreen(ctx context.Context, e *task.Engine, call task.Call) error {
 	options := in.screenOptions(e)
 	options.Call = call
@@ -133,8 +133,8 @@ func (in *invocation) onScreen(ctx context.Context, e *task.Engine, call task.Ca
 		}
 		last = append(slices.DeleteFunc(last, repeatedBy(runs)), runs...)
 	}
-	in.conclude(ctx, last)
-	for _, run := range outcome.Left[:min(len(outcome.Left), mostIntroduced)] {
+	in.setExitCode(ctx, last)
+	for _, run := range outcome.Left[:min(len(outcome.Left), maxAnnounced)] {
 		in.note(fmt.Sprintf("%s goes on. To come back: %s", run.Title(), plain.Command(e, "attach", run.ID)))
 	}
 	// What follows `devtask test &&` must not take a run that was left for a pass.
@@ -147,7 +147,7 @@ func (in *invocation) onScreen(ctx context.Context, e *task.Engine, call task.Ca
 	return outcome.Err
 }
 
-// repeatedBy tells the runs that a later call has taken the place of. Any other still counts.
+// repeatedBy matches the runs that a later call has repeated. Only the others count for the exit code.
 func repeatedBy(later []record.Run) func(record.Run) bool {
 	return func(run record.Run) bool {
 		return slices.ContainsFunc(later, func(again record.Run) bool {

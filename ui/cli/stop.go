@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"devtask/task"
+	"devtask/task/live"
 	"devtask/task/record"
 	"devtask/ui/plain"
 )
@@ -29,7 +30,7 @@ func (in *invocation) stopCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			ids, err := findEach(args, e.FindLive)
+			ids, err := findEach(args, func(arg string) (record.ID, error) { return live.Find(e.Project, arg) })
 			if err != nil {
 				return err
 			}
@@ -42,7 +43,7 @@ func (in *invocation) stop(ctx context.Context, e *task.Engine, ids []record.ID)
 	runs, errs := make([]record.Run, len(ids)), make([]error, len(ids))
 	var stopping sync.WaitGroup
 	for i, id := range ids {
-		stopping.Go(func() { runs[i], errs[i] = e.Stop(in.signals.Hurry, id, ctx.Done()) })
+		stopping.Go(func() { runs[i], errs[i] = live.Stop(in.signals.Hurry, e.Project, id, ctx.Done()) })
 	}
 	const noticeable = time.Second
 	slow := time.AfterFunc(noticeable, func() {
