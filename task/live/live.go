@@ -68,7 +68,7 @@ func Run(
 	if hasPanes {
 		call.Panes = panes{control, console}
 	}
-	call.Expect(planned)
+	runners := call.PrepareRunners(planned)
 	defer call.Wait()
 	defer stop(nil)
 
@@ -91,7 +91,7 @@ func Run(
 		}
 		return run
 	})
-	showNotes(console, call.Disconnect()...)
+	showNotes(console, runners.Close()...)
 	maintenance.Wait()
 	showNotes(console, sweep.PruneAfter(ctx, proj, plans, runs)...)
 	return runs

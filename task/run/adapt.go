@@ -15,22 +15,22 @@ import (
 
 // adaptForStages gives the stages what their ecosystems need, and says what they will
 // read outside the tree.
-func (r run) adaptForStages(h *host, ready hydrated) error {
-	beside, err := r.adapt(h, ready, r.plan.Stages())
+func (w *workspace) adaptForStages(h *host) error {
+	beside, err := w.adapt(h, w.Plan.Stages())
 	if len(beside.Linked) > 0 {
-		r.feed.notice("This run uses %s live, as no part of its snapshot.", text.List(beside.Linked))
-		ready.tree.HasUnhashedInputs = true // no key covers those files, so no pass is remembered
+		w.feed.Notice("This run uses %s live, as no part of its snapshot.", text.List(beside.Linked))
+		w.tree.HasUnhashedInputs = true // no key covers those files, so no pass is remembered
 	}
 	if len(beside.Unreachable) > 0 {
-		r.feed.warn("The project names %s, which a worktree cannot reach. Name it by its whole path, "+
+		w.feed.Warn("The project names %s, which a worktree cannot reach. Name it by its whole path, "+
 			"or run with --in-place.", text.List(beside.Unreachable))
 	}
 	return err
 }
 
 // adapt asks each ecosystem what these commands need in order to work on the tree alone.
-func (r run) adapt(h *host, ready hydrated, stages []config.Stage) (worktree.Siblings, error) {
-	tree, checkout := ready.tree, ready.repo.Root
+func (w *workspace) adapt(h *host, stages []config.Stage) (worktree.Siblings, error) {
+	tree, checkout := w.tree, w.repo.Root
 	if checkout == "" {
 		return worktree.Siblings{}, nil
 	}
@@ -40,14 +40,14 @@ func (r run) adapt(h *host, ready hydrated, stages []config.Stage) (worktree.Sib
 	}
 	declared, commands := splitVariables(stages)
 	scene := deps.Worktree{
-		Checkout: checkout, Tree: tree.Dir, Dirs: r.stageDirs(), DirsWith: tree.DirsWith, ToolDir: string(own),
+		Checkout: checkout, Tree: tree.Dir, Dirs: w.StageDirs(), DirsWith: tree.DirsWith, ToolDir: string(own),
 		Env: h.Env.With(slices.Concat(declared, h.Given)...), Commands: commands,
 	}
 	naming := scene
-	if r.feed.state().Call.IsCommand() { // which is not the project's word
+	if w.feed.State().Call.IsCommand() { // which is not the project's word
 		naming.Commands = nil
 	}
-	live := append(naming.NamedByTasks(), r.sharedSiblings(checkout)...)
+	live := append(naming.NamedByTasks(), w.sharedSiblings(checkout)...)
 	for _, adapter := range deps.Adapters() {
 		adapted, adaptErr := adapter(scene)
 		if adaptErr != nil {
@@ -64,8 +64,8 @@ func (r run) adapt(h *host, ready hydrated, stages []config.Stage) (worktree.Sib
 				h.Env = h.Env.With(pair)
 			}
 		}
-		if adapted.Notice != "" && !slices.Contains(r.feed.state().Notices, adapted.Notice) {
-			r.feed.notice("%s", adapted.Notice)
+		if adapted.Notice != "" && !slices.Contains(w.feed.State().Notices, adapted.Notice) {
+			w.feed.Notice("%s", adapted.Notice)
 		}
 		live = append(live, adapted.Live...)
 	}
@@ -95,9 +95,9 @@ func splitVariables(stages []config.Stage) (shared proc.Env, commands []string) 
 }
 
 // sharedSiblings lists the paths outside the checkout that workspace.share names.
-func (r run) sharedSiblings(checkout string) (paths []string) {
-	for _, glob := range r.plan.Provided.Workspace.Share {
-		if rel := filepath.Join(r.plan.Place.Folder, glob); !filepath.IsLocal(rel) {
+func (w *workspace) sharedSiblings(checkout string) (paths []string) {
+	for _, glob := range w.Plan.Provided.Workspace.Share {
+		if rel := filepath.Join(w.Plan.Place.Folder, glob); !filepath.IsLocal(rel) {
 			paths = append(paths, filepath.Join(checkout, rel))
 		}
 	}

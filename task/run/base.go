@@ -11,11 +11,15 @@ import (
 	"devtask/task/plan"
 	"devtask/task/project"
 	"devtask/task/record"
+	"devtask/task/run/guard"
+	"devtask/task/run/inputs"
+	"devtask/task/run/runstate"
 	"devtask/worktree/checkout"
 )
 
 // base is the commit that a run starts at.
 type base struct {
+	feed     *runstate.Feed
 	repo     *project.Repo
 	commit   git.Commit
 	snapshot bool
@@ -37,42 +41,64 @@ type foundBase struct {
 	err error
 }
 
-func (r run) resolveBase(ctx context.Context) (base, error) {
+// baseFinder resolves a run's base. It shares the fetch or the snapshot with the other runs of the call.
+type baseFinder struct {
+	inputs.Inputs
+	feed *runstate.Feed
+	call *Call
+}
+
+// resolve finds the base, and pins the commits that the run needs. It halts a follow-up whose base is
+// already out of scope.
+func (f baseFinder) resolve(ctx context.Context) (base, error) {
+	b, err := f.resolveBase(ctx)
+	b.feed = f.feed
+	if err != nil || !f.Plan.CarriesChanges() {
+		return b, err
+	}
+	// With a ref of its own, a follow-up can outlive the run that it builds on.
+	if err = b.repo.Hide(ctx, f.Plan.Ref("origin"), f.Plan.Earlier.Origin.Commit); err != nil {
+		return b, err
+	}
+	return b, guard.CheckCarried(ctx, f.Plan, b.repo.Repo, b.commit)
+}
+
+func (f baseFinder) resolveBase(ctx context.Context) (base, error) {
 	if ctx.Err() != nil {
 		return base{}, context.Cause(ctx)
 	}
-	repo, err := r.proj.RepoAt(ctx, r.plan.Place.Repo)
+	repo, err := f.Project.RepoAt(ctx, f.Plan.Place.Repo)
 	if err != nil {
 		return base{}, err
 	}
-	if fixed := r.plan.Base.Fixed; fixed != nil {
-		return r.fixedBase(ctx, repo, fixed)
+	if fixed := f.Plan.Base.Fixed; fixed != nil {
+		return f.fixedBase(ctx, repo, fixed)
 	}
 	var found base
-	err = r.feed.step(stepFor(r.plan.Base), func() (err error) {
-		found, err = r.findBase(ctx, repo)
+	err = f.feed.Step(stepFor(f.Plan.Base), func() (err error) {
+		found, err = f.findBase(ctx, repo)
 		return err
 	})
 	return found, err
 }
 
 // fixedBase is a commit that is known already, such as the base of an earlier run.
-func (r run) fixedBase(ctx context.Context, repo *project.Repo, fixed *record.Base) (b base, err error) {
-	r.feed.emit(record.Event{Type: record.BaseResolved, Base: fixed})
+func (f baseFinder) fixedBase(ctx context.Context, repo *project.Repo, fixed *record.Base) (b base, err error) {
+	f.feed.Emit(record.Event{Type: record.BaseResolved, Base: fixed})
 	b = base{repo: repo, commit: fixed.Commit, snapshot: fixed.Snapshot}
 	// These commits are on no branch.
-	if fixed.Snapshot || !r.plan.Repeatable() || r.plan.Earlier.After != "" {
-		err = repo.Hide(ctx, r.plan.Ref("base"), fixed.Commit)
+	if fixed.Snapshot || !f.Plan.Repeatable() || f.Plan.Earlier.After != "" {
+		err = repo.Hide(ctx, f.Plan.Ref("base"), fixed.Commit)
 	}
-	if err == nil && fixed.Snapshot && (r.plan.Base.Mirror || fixed.From == string(config.FromStaged)) {
+	if err == nil && fixed.Snapshot && (f.Plan.Base.Mirror || fixed.From == string(config.FromStaged)) {
 		snapshot := fixed.Commit
-		if origin := r.plan.Earlier.Origin; origin != nil {
+		if origin := f.Plan.Earlier.Origin; origin != nil {
 			snapshot = origin.Commit
 		}
 		b.head, _, err = repo.Resolve(ctx, string(snapshot)+"^")
 	}
-	if err == nil && r.plan.Base.Mirror {
-		b.work, err = r.workAround(ctx, b)
+	if err == nil && f.Plan.Base.Mirror {
+		b.work, err = f.workAround(ctx, b)
 	}
 	return b, err
 }
@@ -89,9 +115,9 @@ func stepFor(b plan.Base) record.StepName {
 	}
 }
 
-func (r run) findBase(ctx context.Context, repo *project.Repo) (base, error) {
-	wanted := r.plan.Base
-	pending := once(r.call, r.call.bases, repo.GitDir+plan.Hash(wanted), func(ctx context.Context) foundBase {
+func (f baseFinder) findBase(ctx context.Context, repo *project.Repo) (base, error) {
+	wanted := f.Plan.Base
+	pending := once(f.call, f.call.bases, repo.GitDir+plan.Hash(wanted), func(ctx context.Context) foundBase {
 		open := repo.Source
 		if wanted.IsSnapshot() {
 			open = repo.SnapshotSource
@@ -100,9 +126,9 @@ func (r run) findBase(ctx context.Context, repo *project.Repo) (base, error) {
 		if err != nil {
 			return foundBase{err: err}
 		}
-		source.Progress = progress{r.feed}
-		found, err := wanted.Find(ctx, source, r.plan.Ref("base"))
-		return foundBase{Base: found, by: r.plan.ID, err: err}
+		source.Progress = f.feed.GitProgress()
+		found, err := wanted.Find(ctx, source, f.Plan.Ref("base"))
+		return foundBase{Base: found, by: f.Plan.ID, err: err}
 	})
 	select {
 	case <-pending.done:
@@ -112,24 +138,24 @@ func (r run) findBase(ctx context.Context, repo *project.Repo) (base, error) {
 
 	found := pending.value
 	if found.err == nil {
-		r.feed.emit(record.Event{Type: record.BaseResolved, Base: &record.Base{
+		f.feed.Emit(record.Event{Type: record.BaseResolved, Base: &record.Base{
 			From: string(wanted.From), Ref: found.Name, Commit: found.Commit, Snapshot: found.Snapshot,
 			Mirror: wanted.Mirror,
 		}})
 	}
-	r.feed.noticeAll(found.Notices)
-	r.feed.warnAll(found.Warnings)
+	f.feed.NoticeAll(found.Notices)
+	f.feed.WarnAll(found.Warnings)
 	if found.err != nil {
 		return base{}, found.err
 	}
-	if found.Snapshot && found.by != r.plan.ID {
-		if err := repo.Hide(ctx, r.plan.Ref("base"), found.Commit); err != nil {
+	if found.Snapshot && found.by != f.Plan.ID {
+		if err := repo.Hide(ctx, f.Plan.Ref("base"), found.Commit); err != nil {
 			return base{}, err
 		}
 	}
 	b := base{
 		repo: repo, commit: found.Commit, snapshot: found.Snapshot, newData: found.NewData, work: found.Work,
-		countExcluded: r.counterOfExcluded(repo, found.Commit),
+		countExcluded: f.counterOfExcluded(repo, found.Commit),
 	}
 	if wanted.Mirror || wanted.From == config.FromStaged {
 		b.head = found.Work.Head
@@ -138,11 +164,11 @@ func (r run) findBase(ctx context.Context, repo *project.Repo) (base, error) {
 }
 
 // counterOfExcluded is for the user's commits and files that a base lacks.
-func (r run) counterOfExcluded(repo *project.Repo, commit git.Commit) func() *future[*record.Excluded] {
-	if r.plan.Base.From == config.FromWork {
+func (f baseFinder) counterOfExcluded(repo *project.Repo, commit git.Commit) func() *future[*record.Excluded] {
+	if f.Plan.Base.From == config.FromWork {
 		return nil
 	}
-	staged := r.plan.Base.From == config.FromStaged
+	staged := f.Plan.Base.From == config.FromStaged
 	count := func(ctx context.Context) *record.Excluded {
 		commits, files, err := sync.Source{Repo: repo.Repo, Head: repo.Head}.Excluded(ctx, commit, staged)
 		if err != nil || commits+files == 0 {
@@ -151,7 +177,7 @@ func (r run) counterOfExcluded(repo *project.Repo, commit git.Commit) func() *fu
 		return &record.Excluded{Commits: commits, Files: files}
 	}
 	key := fmt.Sprint(repo.GitDir, commit, staged)
-	return func() *future[*record.Excluded] { return once(r.call, r.call.excluded, key, count) }
+	return func() *future[*record.Excluded] { return once(f.call, f.call.excluded, key, count) }
 }
 
 // startCounting lets the count go on beside the run.
@@ -162,28 +188,47 @@ func (b base) startCounting() {
 }
 
 // noteOn adds what is known of the base by the end: what it lacks, and what it stored.
-func (b base) noteOn(f *feed, o outcome) outcome {
-	o.newData += b.newData
+func (b base) noteOn(o runstate.Outcome) runstate.Outcome {
+	o.NewData += b.newData
 	if b.countExcluded == nil {
 		return o
 	}
 	if excluded := b.countExcluded().wait(); excluded != nil {
-		known := *f.state().Base
+		known := *b.feed.State().Base
 		known.Excluded = excluded
-		f.emit(record.Event{Type: record.BaseResolved, Base: &known})
+		b.feed.Emit(record.Event{Type: record.BaseResolved, Base: &known})
 	}
 	return o
 }
 
+// workAround looks at the checkout as it is now, to mirror it around an earlier snapshot.
+func (f baseFinder) workAround(ctx context.Context, b base) (*checkout.Work, error) {
+	source, err := b.repo.Source()
+	if err != nil {
+		return nil, err
+	}
+	source.ForMirror = true
+	now, err := source.Snapshot(ctx, false, f.Plan.Ref("work"))
+	if err != nil {
+		return nil, err
+	}
+	changes, err := b.repo.Diff(ctx, b.commit.Tree(), now.Commit.Tree())
+	if len(changes) > 0 {
+		now.Work.Unlike = git.ChangedPaths(changes)
+		now.Work.Index, now.Work.Unstage = nil, nil
+	}
+	return now.Work, err
+}
+
 // pull is the one step that moves the user's branch: in place, and on request.
-func (r run) pull(ctx context.Context) error {
-	if r.plan.Base.Sync != config.SyncPull || r.proj.Repo == nil || r.proj.Caller != nil {
+func pull(ctx context.Context, in inputs.Inputs, f *runstate.Feed) error {
+	if in.Plan.Base.Sync != config.SyncPull || in.Project.Repo == nil || in.Project.Caller != nil {
 		return nil
 	}
-	return r.feed.detailedStep(record.StepFetch, func() (string, error) {
-		source, err := r.proj.Repo.Source()
+	return f.DetailedStep(record.StepFetch, func() (string, error) {
+		source, err := in.Project.Repo.Source()
 		if err == nil {
-			err = source.Pull(ctx, r.plan.Base.Upstream())
+			err = source.Pull(ctx, in.Plan.Base.Upstream())
 		}
 		if err != nil && ctx.Err() == nil {
 			err = fmt.Errorf("%w. Bring your branch up to date yourself, or use --sync none", err)

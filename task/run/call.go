@@ -2,12 +2,12 @@ package run
 
 import (
 	"context"
-	"runtime/debug"
 	"sync"
 
 	"devtask/task/plan"
 	"devtask/task/project"
 	"devtask/task/record"
+	"devtask/task/remote/client"
 	"devtask/task/stage"
 )
 
@@ -24,6 +24,7 @@ type Call struct {
 
 	ctx     context.Context //nolint:containedctx // the life of the call
 	console Console
+	runners *client.Runners
 	hurryOf func(record.ID) <-chan struct{}
 	// keyboard has one slot, which is the right to borrow the terminal.
 	keyboard chan struct{}
@@ -34,9 +35,6 @@ type Call struct {
 	mu       sync.Mutex
 	bases    map[string]*future[foundBase]
 	excluded map[string]*future[*record.Excluded]
-	portable map[string]*future[error]
-	// destinations are by the digest of their runner.
-	destinations map[string]*destination
 }
 
 // NewCall begins a call. A run's grace periods end when its channel of hurryOf closes.
@@ -45,8 +43,13 @@ func NewCall(ctx context.Context, console Console, hurryOf func(record.ID) <-cha
 		ctx: ctx, console: console, hurryOf: hurryOf, keyboard: make(chan struct{}, 1),
 		checkout: make(chan struct{}, 1),
 		bases:    map[string]*future[foundBase]{}, excluded: map[string]*future[*record.Excluded]{},
-		portable: map[string]*future[error]{}, destinations: map[string]*destination{},
 	}
+}
+
+// PrepareRunners must be called before any remote run starts. The caller closes the result.
+func (c *Call) PrepareRunners(planned []plan.Planned) *client.Runners {
+	c.runners = client.NewRunners(c.ctx, planned)
+	return c.runners
 }
 
 // Wait waits for the shared work to end.
@@ -75,23 +78,4 @@ func once[T any](c *Call, known map[string]*future[T], key string, compute func(
 		})
 	}
 	return known[key]
-}
-
-// catch turns a panic into an error, so that the save still happens.
-func catch(do func() error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = record.CodePanic.Errorf("devtask panicked, which is a bug: %v\n%s", cause, debug.Stack())
-		}
-	}()
-	return do()
-}
-
-// catching is catch for a step that makes something.
-func catching[T any](do func() (T, error)) (made T, err error) {
-	err = catch(func() (err error) {
-		made, err = do()
-		return err
-	})
-	return made, err
 }

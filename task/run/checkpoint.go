@@ -13,41 +13,48 @@ import (
 	"devtask/internal/text"
 	"devtask/preserve"
 	"devtask/task/record"
+	"devtask/task/run/guard"
+	"devtask/task/run/inputs"
+	"devtask/task/run/runstate"
 	"devtask/worktree"
 	"devtask/worktree/mirror"
 )
 
-// stagesStart is how the dependencies were when the first stage began. They are copied
-// or installed anew for a resume, which loses what a stage wrote there.
-type stagesStart struct {
-	moment       scan.Moment
+// checkpoints saves the worktree between stages, and restores it for a resume.
+type checkpoints struct {
+	*workspace
+	// startedAt and dependencies describe the installed packages when the first stage began. A resume
+	// copies or installs them again, which would lose what a stage wrote there.
+	startedAt    scan.Moment
 	dependencies []string
 }
 
-func (r run) noteStart(tree *worktree.Tree) (stagesStart, error) {
-	if len(tree.Caches) == 0 || len(r.plan.Stages()) < 2 {
-		return stagesStart{}, nil
+// startCheckpoints is called just before the first stage.
+func startCheckpoints(w *workspace) (checkpoints, error) {
+	c := checkpoints{workspace: w}
+	if len(w.tree.Caches) == 0 || len(w.Plan.Stages()) < 2 {
+		return c, nil
 	}
-	caches, err := tree.PresentCaches()
+	caches, err := w.tree.PresentCaches()
 	if err != nil {
-		return stagesStart{}, err
+		return c, err
 	}
-	_, dependencies := r.splitCaches(tree, caches)
-	moment, err := scan.Now(tree.State)
-	return stagesStart{moment: moment, dependencies: dependencies}, err
+	_, c.dependencies = c.splitCaches(caches)
+	c.startedAt, err = scan.Now(w.tree.State)
+	return c, err
 }
 
-// holdsFor reports whether no stage has written to the dependencies, or deleted any.
-func (s stagesStart) holdsFor(ctx context.Context, tree *worktree.Tree, dependencies []string) bool {
-	isGone := func(path string) bool { return !disk.Exists(filepath.Join(tree.Dir, path)) }
-	files, err := scan.Below(ctx, tree.Dir, dependencies)
-	return err == nil && !scan.WrittenSince(files, s.moment) && !slices.ContainsFunc(s.dependencies, isGone)
+// areUntouched reports whether no stage has written to the dependencies, or deleted any.
+func (c checkpoints) areUntouched(ctx context.Context, dependencies []string) bool {
+	isGone := func(path string) bool { return !disk.Exists(filepath.Join(c.tree.Dir, path)) }
+	files, err := scan.Below(ctx, c.tree.Dir, dependencies)
+	return err == nil && !scan.WrittenSince(files, c.startedAt) && !slices.ContainsFunc(c.dependencies, isGone)
 }
 
-func (r run) splitCaches(tree *worktree.Tree, caches []string) (builds, dependencies []string) {
-	copied := scan.SetOf(tree.Copied)
+func (c checkpoints) splitCaches(caches []string) (builds, dependencies []string) {
+	copied := scan.SetOf(c.tree.Copied)
 	for _, cache := range caches {
-		if r.isBuildCache(cache) && !copied[cache] {
+		if c.isBuildCache(cache) && !copied[cache] {
 			builds = append(builds, cache)
 		} else {
 			dependencies = append(dependencies, cache)
@@ -56,25 +63,23 @@ func (r run) splitCaches(tree *worktree.Tree, caches []string) (builds, dependen
 	return builds, dependencies
 }
 
-// keepCheckpoint takes a checkpoint, if all that the stages did can be brought back.
+// take takes a checkpoint, if all that the stages did can be brought back.
 // One that cannot be taken only makes a resume go further back.
-func (r run) keepCheckpoint(
-	ctx context.Context, ready hydrated, start stagesStart, now preserve.Checkpoint, passed []string,
-) {
-	tree := ready.tree
-	builds, dependencies := r.splitCaches(tree, slices.Concat(now.Caches(), tree.CopiedCaches()))
-	if !start.holdsFor(ctx, tree, dependencies) {
+func (c checkpoints) take(ctx context.Context, now preserve.Checkpoint, passed []string) {
+	tree := c.tree
+	builds, dependencies := c.splitCaches(slices.Concat(now.Caches(), tree.CopiedCaches()))
+	if !c.areUntouched(ctx, dependencies) {
 		return
 	}
 	seal, err := sealOf(ctx, tree, builds)
 	if err != nil {
 		return
 	}
-	commit, index, kept := now.Keep(ctx, r.plan.Ref("checkpoint-"+strconv.Itoa(len(passed))))
+	commit, index, kept := now.Keep(ctx, c.Plan.Ref("checkpoint-"+strconv.Itoa(len(passed))))
 	if kept {
-		r.noteCheckpoint(&record.Checkpoint{
+		c.announce(&record.Checkpoint{
 			Commit: commit, Head: now.Head, Index: index, Passed: passed,
-			Conditions: ready.conditions, Programs: r.programsOf(passed),
+			Conditions: c.conditions, Programs: c.programsOf(passed),
 			Cached: len(builds) > 0, Caches: builds, Seal: seal,
 		})
 	}
@@ -92,61 +97,61 @@ func sealOf(ctx context.Context, tree *worktree.Tree, caches []string) (scan.Sea
 	return scan.SealOf(files, moment), err
 }
 
-func (r run) noteCheckpoint(checkpoint *record.Checkpoint) {
-	noteVariables(r.feed.folder(), r.env)
-	r.feed.emit(record.Event{Type: record.CheckpointTaken, Checkpoint: checkpoint})
+func (c checkpoints) announce(checkpoint *record.Checkpoint) {
+	inputs.SaveVariables(c.feed.Dir(), c.Env)
+	c.feed.Emit(record.Event{Type: record.CheckpointTaken, Checkpoint: checkpoint})
 }
 
-func (r run) programsOf(names []string) string {
+func (c checkpoints) programsOf(names []string) string {
 	named := scan.SetOf(names)
-	stages := slices.DeleteFunc(r.plan.Stages(), func(s config.Stage) bool { return !named[s.Name] })
-	return programsDigest(namedPrograms(stages, r.env))
+	stages := slices.DeleteFunc(c.Plan.Stages(), func(s config.Stage) bool { return !named[s.Name] })
+	return inputs.ProgramsDigest(inputs.NamedPrograms(stages, c.Env))
 }
 
-// restoreCheckpoint brings back the work of the stages that a resume does not repeat.
-func (r run) restoreCheckpoint(ctx context.Context, ready hydrated) error {
-	earlier := r.plan.Earlier
+// restore brings back the work of the stages that a resume does not repeat.
+func (c checkpoints) restore(ctx context.Context) error {
+	earlier := c.Plan.Earlier
 	checkpoint := earlier.Checkpoint
 	if checkpoint == nil {
 		return nil
 	}
-	why := r.changedSinceCheckpoint(ctx, ready)
+	why := c.whatChanged(ctx)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	if why != "" {
-		r.feed.notice("Run %s cannot be built on, since %s, so every stage runs again.", earlier.Run, why)
-		for _, s := range r.plan.Stages() {
-			r.reportStage(r.plan.Describe(s))
+		c.feed.Notice("Run %s cannot be built on, since %s, so every stage runs again.", earlier.Run, why)
+		for _, s := range c.Plan.Stages() {
+			c.feed.Emit(record.Event{Type: record.StageChanged, Stage: new(c.Plan.Describe(s))})
 		}
 		return nil
 	}
-	if err := ready.repo.Hide(ctx, r.plan.Ref("checkpoint"), checkpoint.Commit); err != nil {
+	if err := c.repo.Hide(ctx, c.Plan.Ref("checkpoint"), checkpoint.Commit); err != nil {
 		return fmt.Errorf("the checkpoint of run %s is gone (%w); to start over: devtask retry %[1]s", earlier.Run, err)
 	}
-	r.noteCheckpoint(checkpoint)
-	if artifacts := artifactsIn(earlier.Dir); earlier.Dir != "" && disk.IsDir(artifacts) {
-		if err := mirror.CopyTree(ctx, artifacts, artifactsIn(r.feed.folder())); err != nil {
-			r.feed.warn("The artifacts of run %s could not be carried over: %v.", earlier.Run, err)
+	c.announce(checkpoint)
+	if artifacts := runstate.ArtifactsIn(earlier.Dir); earlier.Dir != "" && disk.IsDir(artifacts) {
+		if err := mirror.CopyTree(ctx, artifacts, runstate.ArtifactsIn(c.feed.Dir())); err != nil {
+			c.feed.Warn("The artifacts of run %s could not be carried over: %v.", earlier.Run, err)
 		}
 	}
-	return ready.tree.Overlay(ctx, checkpoint.Commit, checkpoint.Head, checkpoint.Index)
+	return c.tree.Overlay(ctx, checkpoint.Commit, checkpoint.Head, checkpoint.Index)
 }
 
-// changedSinceCheckpoint says what has changed, if anything has.
-func (r run) changedSinceCheckpoint(ctx context.Context, ready hydrated) string {
-	earlier := r.plan.Earlier
+// whatChanged says what has changed, if anything has.
+func (c checkpoints) whatChanged(ctx context.Context) string {
+	earlier := c.Plan.Earlier
 	checkpoint := earlier.Checkpoint
-	was, now := checkpoint.Conditions, ready.conditions
+	was, now := checkpoint.Conditions, c.conditions
 	switch {
-	case checkpoint.Cached && ready.tree.CachesOf != string(earlier.Run):
+	case checkpoint.Cached && c.tree.CachesOf != string(earlier.Run):
 		return "the caches that it built are gone"
-	case !sealHolds(ctx, checkpoint, ready.tree):
+	case !sealHolds(ctx, checkpoint, c.tree):
 		return "the caches were changed after its checkpoint"
 	case was == record.Conditions{}: // an earlier devtask noted none
 		return ""
 	case was.Environment != now.Environment:
-		if names := changedVariables(earlier.Dir, r.env); len(names) > 0 {
+		if names := inputs.ChangedVariables(earlier.Dir, c.Env); len(names) > 0 {
 			return "the environment has changed (" + text.List(names) + ")"
 		}
 		return "the environment has changed"
@@ -156,7 +161,7 @@ func (r run) changedSinceCheckpoint(ctx context.Context, ready hydrated) string 
 		return "the workspace or the jail has changed"
 	case was.Checkout != now.Checkout:
 		return "git's filters or line endings have changed"
-	case checkpoint.Programs != r.programsOf(checkpoint.Passed):
+	case checkpoint.Programs != c.programsOf(checkpoint.Passed):
 		return "a program that it ran has changed"
 	}
 	return ""
@@ -167,10 +172,33 @@ func sealHolds(ctx context.Context, checkpoint *record.Checkpoint, tree *worktre
 }
 
 // checkRestored refuses to go on if a setup command has undone what the checkpoint holds.
-func (r run) checkRestored(ctx context.Context, tree *worktree.Tree) error {
-	if restored := r.feed.state().Checkpoint; restored == nil || sealHolds(ctx, restored, tree) {
+func (c checkpoints) checkRestored(ctx context.Context) error {
+	if restored := c.feed.State().Checkpoint; restored == nil || sealHolds(ctx, restored, c.tree) {
 		return nil
 	}
 	return record.CodeRefused.Errorf("a setup command rewrote the caches that run %s had built, so its checkpoint "+
-		"no longer stands; to start over: devtask retry %[1]s", r.plan.Earlier.Run)
+		"no longer stands; to start over: devtask retry %[1]s", c.Plan.Earlier.Run)
+}
+
+// betweenStages halts a run that has already overstepped, and otherwise takes a
+// checkpoint.
+func (c checkpoints) betweenStages(ctx context.Context, passed []string) *record.Problem {
+	gitConfig, _ := c.repo.GitConfig()
+	c.tree.Recheck()
+	now, err := preserve.TakeCheckpoint(ctx, c.repo.Repo, gitConfig, &c.tree.Checkout)
+	switch {
+	case err != nil && c.Plan.Guards.ReadOnly && ctx.Err() == nil:
+		// The next check might put back what this one changed.
+		return record.CodeRefused.Errorf("the worktree cannot be read, so what the checks ran on is not known: %v", err)
+	case err != nil:
+		return nil //nolint:nilerr // the save judges the tree again
+	}
+	rules := guard.JudgeIn(c.tree, c.repo, c.Plan.Place.Folder, c.Plan.Guards)
+	if problem := rules.Violation(ctx, now.Work); problem != nil {
+		return problem
+	}
+	if c.Plan.Repeatable() {
+		c.take(ctx, now, passed)
+	}
+	return nil
 }

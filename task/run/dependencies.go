@@ -6,16 +6,17 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"devtask/config"
 	"devtask/internal/disk"
 	"devtask/internal/scan"
-	"devtask/task/plan"
-	"devtask/task/project"
-	"devtask/worktree"
+	"devtask/task/memo"
+	"devtask/task/run/inputs"
 	"devtask/worktree/deps"
 )
+
+// dependencyProvider copies or installs the packages that a clean worktree lacks.
+type dependencyProvider struct{ *workspace }
 
 // subproject is a folder of the tree whose dependencies are left to devtask.
 type subproject struct {
@@ -31,39 +32,11 @@ func (p subproject) holds(other subproject) bool {
 	return p.Manifest == other.Manifest && p.Dir != other.Dir && disk.Within(p.Dir, other.Dir)
 }
 
-// dependencyCaches are patterns for wherever dependencies may be, since a tree's
-// projects are not known before it is checked out.
-func (r run) dependencyCaches() []string {
-	if r.plan.Base.Mirror {
-		return nil
-	}
-	var caches []string
-	for _, e := range deps.All() {
-		for _, folder := range e.InstallDirs {
-			caches = append(caches, "**/"+folder)
-		}
-		for _, other := range e.InstallOutputs {
-			caches = append(caches, config.Rooted(r.plan.Place.Folder, []string{other})[0], "**/"+other)
-		}
-	}
-	return caches
-}
-
-// stageDirs lists, from the top of the tree, the project's folder and those in which stages start.
-func (r run) stageDirs() []string {
-	dirs := []string{r.plan.Place.Folder}
-	for _, s := range r.plan.Stages() {
-		if dir := path.Join(r.plan.Place.Folder, s.Dir); filepath.IsLocal(dir) && !slices.Contains(dirs, dir) {
-			dirs = append(dirs, dir)
-		}
-	}
-	return dirs
-}
-
-// projectsIn finds the projects in which a stage starts, and the others for which the user
+// findProjects finds the projects in which a stage starts, and the others for which the user
 // has installed something. That leaves out examples and fixtures.
-func (r run) projectsIn(repo *project.Repo, tree *worktree.Tree) []subproject {
-	if repo.Root == "" || r.plan.Base.Mirror {
+func (dp dependencyProvider) findProjects() []subproject {
+	repo, tree := dp.repo, dp.tree
+	if repo.Root == "" || dp.Plan.Base.Mirror {
 		return nil
 	}
 	var all []subproject
@@ -86,7 +59,7 @@ func (r run) projectsIn(repo *project.Repo, tree *worktree.Tree) []subproject {
 		if len(e.InstallDirs) == 0 {
 			continue
 		}
-		for _, dir := range r.stageDirs() {
+		for _, dir := range dp.StageDirs() {
 			add(e, dir, false)
 		}
 		for _, mark := range e.ProjectFiles() {
@@ -106,17 +79,18 @@ func (r run) projectsIn(repo *project.Repo, tree *worktree.Tree) []subproject {
 		}
 	}
 	return slices.DeleteFunc(all, func(p subproject) bool {
-		return r.plan.Provided.Workspace.LooksAfter(p.language, p.Dependencies, repo)
+		return dp.Plan.Provided.Workspace.LooksAfter(p.language, p.Dependencies, repo)
 	})
 }
 
 // claimCaches narrows the tree's caches now that its projects are known: a fixture with
 // the name of their folder is none.
-func (r run) claimCaches(tree *worktree.Tree, projects []subproject) error {
-	if r.plan.Base.Mirror {
+func (dp dependencyProvider) claimCaches(projects []subproject) error {
+	tree := dp.tree
+	if dp.Plan.Base.Mirror {
 		return nil
 	}
-	tree.Caches = r.declaredCaches()
+	tree.Caches = declaredCaches(dp.Inputs)
 	for _, p := range projects {
 		tree.Caches = append(tree.Caches, config.Rooted(p.Dir, p.Others)...)
 		for _, pkg := range tree.PackagesOf(p.Dependencies) {
@@ -126,10 +100,10 @@ func (r run) claimCaches(tree *worktree.Tree, projects []subproject) error {
 	return tree.DropUnclaimed()
 }
 
-// provideDependencies copies the user's where they fit the tree, and returns the
+// provide copies the user's where they fit the tree, and returns the
 // commands that install the others.
-func (r run) provideDependencies(ctx context.Context, ready hydrated, projects []subproject) ([]setup, error) {
-	tree, checkout := ready.tree, ready.repo.Root
+func (dp dependencyProvider) provide(ctx context.Context, projects []subproject) ([]setup, error) {
+	tree, checkout := dp.tree, dp.repo.Root
 	var installs []setup
 	for _, p := range projects {
 		var places []string
@@ -141,7 +115,7 @@ func (r run) provideDependencies(ctx context.Context, ready hydrated, projects [
 			return nil, context.Cause(ctx)
 		}
 		if !fit {
-			install, needed := r.installFor(tree, checkout, p, len(theirs) > 0)
+			install, needed := dp.installFor(p, len(theirs) > 0)
 			if needed {
 				install.fills = places
 				installs = append(installs, install)
@@ -151,13 +125,17 @@ func (r run) provideDependencies(ctx context.Context, ready hydrated, projects [
 				continue
 			}
 			if p.Single && len(theirs) > 0 {
-				r.feed.warn("This run has a copy of your %s, which may not be what its base asks for: "+
+				dp.feed.Warn("This run has a copy of your %s, which may not be what its base asks for: "+
 					"there is no lockfile, or no tool, to install from.", theirs[0])
 			} else {
 				theirs = nil
 			}
 		}
-		r.forgetUnlessCovered(tree, p, theirs)
+		if dp.Plan.Memo.Remember && len(theirs) > 0 && !memo.Covers(dp.Plan, p.Dependencies) {
+			tree.HasUnhashedInputs = true
+			dp.feed.Notice("This pass is not remembered, since it uses a copy of your %s, which may change unseen.",
+				theirs[0])
+		}
 		absent := slices.DeleteFunc(places, scan.SetOf(theirs).Covers)
 		if err := errors.Join(tree.Drop(absent), tree.Provide(ctx, checkout, theirs)); err != nil {
 			return nil, err
@@ -168,7 +146,8 @@ func (r run) provideDependencies(ctx context.Context, ready hydrated, projects [
 
 // installFor looks at the tree, which may use another package manager than the
 // checkout, or none.
-func (r run) installFor(tree *worktree.Tree, checkout string, p subproject, userHasSome bool) (_ setup, needed bool) {
+func (dp dependencyProvider) installFor(p subproject, userHasSome bool) (_ setup, needed bool) {
+	tree, checkout := dp.tree, dp.repo.Root
 	install, needed := p.language.Install(filepath.Join(tree.Dir, p.start), tree.Dir, p.InstallDir)
 	if !needed {
 		return setup{}, false
@@ -178,17 +157,17 @@ func (r run) installFor(tree *worktree.Tree, checkout string, p subproject, user
 		if install.Bundled {
 			program = install.Runtime
 		}
-		_, missing := r.env.With(r.plan.Provided.Env...).Find(program, tree.Dir)
-		namesTool := func(s config.Stage) bool { return slices.Contains(wordsOf(s, r.env), install.Tool) }
+		_, missing := dp.Env.With(dp.Plan.Provided.Env...).Find(program, tree.Dir)
+		namesTool := func(s config.Stage) bool { return slices.Contains(inputs.WordsOf(s, dp.Env), install.Tool) }
 		// Without the user's folder, a stage can only mean the tool's own environment.
-		isWanted := userHasSome || !install.Bundled && slices.ContainsFunc(r.plan.Stages(), namesTool)
+		isWanted := userHasSome || !install.Bundled && slices.ContainsFunc(dp.Plan.Stages(), namesTool)
 		if missing != nil || !isWanted {
 			return setup{}, false
 		}
 	}
 	// All these paths are absolute, so neither can fail.
 	top, _ := filepath.Rel(tree.Dir, install.Dir)
-	dir, _ := filepath.Rel(filepath.Join(tree.Dir, r.plan.Place.Folder), install.Dir)
+	dir, _ := filepath.Rel(filepath.Join(tree.Dir, dp.Plan.Place.Folder), install.Dir)
 	key := config.Rooted(top, install.Key)
 	for _, pkg := range tree.PackagesOf(p.Dependencies) {
 		key = append(key, config.Rooted(pkg, []string{p.Manifest})...)
@@ -198,24 +177,11 @@ func (r run) installFor(tree *worktree.Tree, checkout string, p subproject, user
 	if install.Bundled {
 		command.Tool = install.Runtime
 	}
-	if p.start != r.plan.Place.Folder {
+	if p.start != dp.Plan.Place.Folder {
 		command.Name += ":" + top
 	}
 	return setup{
-		stage: r.plan.Provided.Command(command), key: key, runtime: install.Runtime,
+		stage: dp.Plan.Provided.Command(command), key: key, runtime: install.Runtime,
 		unasked: true, optional: p.incidental,
 	}, true
-}
-
-// installedDigest stands for the user's dependencies. They are too many to read, so
-// their files' identities stand for their contents.
-func installedDigest(ctx context.Context, root string, d deps.Dependencies) (string, error) {
-	dir := d.Dir
-	if d.Single {
-		dir = path.Join(dir, d.InstallDir)
-	}
-	top := []scan.Entry{{Path: dir, Now: scan.Lstat(filepath.Join(root, dir))}}
-	files, err := scan.List(ctx, root, top, func(e scan.Entry) bool { return filepath.Base(e.Path) != ".git" })
-	files = slices.DeleteFunc(files, func(e scan.Entry) bool { return !strings.Contains(e.Path, d.InstallDir+"/") })
-	return plan.Hash(files), err
 }

@@ -16,15 +16,15 @@ import (
 	"devtask/internal/scan"
 	"devtask/internal/text"
 	"devtask/task/record"
-	"devtask/worktree"
 	"devtask/worktree/mirror"
 )
 
 // This file reads a failed stage's output for causes that lie with the worktree.
 
-func (r run) explainFailure(ctx context.Context, tree *worktree.Tree, failed record.Stage) {
+func (w *workspace) explainFailure(ctx context.Context, failed record.Stage) {
+	tree := w.tree
 	output := ansi.Strip(failed.Stdout + "\n" + failed.Stderr)
-	r.feed.noticeAll(trustHints(output, r.plan.Tree.Root))
+	w.feed.NoticeAll(trustHints(output, w.Plan.Tree.Root))
 	if m := tree.Mirror(); m != nil {
 		// A shell names the file that it cannot run, and a linker or a loader the one that it cannot read.
 		stubs := slices.DeleteFunc(m.Stubs(), func(stub string) bool {
@@ -32,12 +32,12 @@ func (r run) explainFailure(ctx context.Context, tree *worktree.Tree, failed rec
 				!mirror.IsStub(scan.Lstat(filepath.Join(tree.Dir, stub)))
 		})
 		if len(stubs) > 0 {
-			r.feed.notice("%s was built for another path, so it fails in a worktree. Have the task build it, "+
+			w.feed.Notice("%s was built for another path, so it fails in a worktree. Have the task build it, "+
 				"or run with -i.", text.List(stubs))
 		}
 	}
-	if !r.plan.Base.Mirror && r.plan.Place.Repo == "" && r.proj.Repo.Root != "" {
-		r.hintAtIgnored(ctx, counterparts{checkout: r.proj.Repo.Root, tree: tree.Dir}, failed, output)
+	if !w.Plan.Base.Mirror && w.Plan.Place.Repo == "" && w.Project.Repo.Root != "" {
+		w.hintAtIgnored(ctx, pathMapper{checkout: w.Project.Repo.Root, tree: tree.Dir}, failed, output)
 	}
 }
 
@@ -58,16 +58,16 @@ func trustHints(output, slots string) []string {
 	return hints
 }
 
-func (r run) hintAtIgnored(ctx context.Context, places counterparts, failed record.Stage, output string) {
-	lacking := places.lacking(output, filepath.Join(r.plan.Place.Folder, failed.Cwd))
+func (w *workspace) hintAtIgnored(ctx context.Context, places pathMapper, failed record.Stage, output string) {
+	lacking := places.lacking(output, filepath.Join(w.Plan.Place.Folder, failed.Cwd))
 	if len(lacking) == 0 {
 		return
 	}
-	ignored, _ := r.proj.Repo.Ignored(ctx, lacking) // without an answer there is no hint
+	ignored, _ := w.Project.Repo.Ignored(ctx, lacking) // without an answer there is no hint
 	var paths []string
 	for _, path := range lacking {
 		if ignored[path] {
-			fromConfig, _ := filepath.Rel(r.plan.Place.Folder, path)
+			fromConfig, _ := filepath.Rel(w.Plan.Place.Folder, path)
 			paths = append(paths, fromConfig)
 		}
 	}
@@ -75,16 +75,16 @@ func (r run) hintAtIgnored(ctx context.Context, places counterparts, failed reco
 		return
 	}
 	advice := "add it to workspace.copy in devtask.yaml"
-	if r.plan.Repeatable() && r.plan.Kind != record.KindEach {
+	if w.Plan.Repeatable() && w.Plan.Kind != record.KindEach {
 		advice += ", or run on your own work with --mirror"
 	}
-	r.feed.notice("The output names %s, which your checkout has and git ignores, so a clean worktree lacks it. "+
+	w.feed.Notice("The output names %s, which your checkout has and git ignores, so a clean worktree lacks it. "+
 		"To bring it in, %s.", text.List(paths), advice)
 }
 
 // lacking lists the paths that output names, which the checkout has and the tree has not.
 // Dir is where the stage ran. All are paths from the top.
-func (c counterparts) lacking(output, dir string) []string {
+func (c pathMapper) lacking(output, dir string) []string {
 	const mostBases = 8
 	// The tree's own path may hold a space.
 	const top = "/WORKTREE"
@@ -121,7 +121,7 @@ func (c counterparts) lacking(output, dir string) []string {
 	return slices.Compact(lacking)
 }
 
-func (c counterparts) isOnlyInCheckout(path string) bool {
+func (c pathMapper) isOnlyInCheckout(path string) bool {
 	if !filepath.IsLocal(path) || !disk.Exists(filepath.Join(c.checkout, path)) {
 		return false
 	}

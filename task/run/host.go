@@ -9,25 +9,16 @@ import (
 	"strings"
 	"syscall"
 
-	"devtask/internal/git"
+	"devtask/internal/crash"
 	"devtask/internal/proc"
-	"devtask/task/plan"
 	"devtask/task/project"
 	"devtask/task/record"
+	"devtask/task/run/finish"
+	"devtask/task/run/inputs"
+	"devtask/task/run/runstate"
 	"devtask/task/stage"
 	"devtask/worktree"
 )
-
-// environment is what every command of a plan inherits.
-func environment(p plan.Plan, proj *project.Project) proc.Env {
-	inherited := proj.Env
-	if p.Place.Isolated {
-		inherited = git.Scrub(inherited)
-	}
-	// These say how to call devtask this once, and would be wrong for a nested call.
-	inherited = inherited.Without("DEVTASK_EACH", "DEVTASK_WATCH", "DEVTASK_CONFIG", "DEVTASK_DIRECTORY", "OLDPWD")
-	return p.Provided.Dotenv.With(inherited...)
-}
 
 // place is where a run's stages run.
 type place struct {
@@ -42,20 +33,20 @@ type place struct {
 	temp func() (dir string, remove func(), err error)
 }
 
-func (r run) callerAt(root, dir string) project.Caller {
-	p := r.plan
+func callerAt(in inputs.Inputs, root, dir string) project.Caller {
+	p := in.Plan
 	if p.Place.IsRemote { // the only config there is that of the tree
 		p.Place.Project, p.Place.Checkout = dir, root
 	}
 	return project.Caller{
 		Root: root, Dir: dir, Project: p.Place.Project, Config: p.Place.Config, Checkout: p.Place.Checkout,
-		Home: string(r.proj.Home), Depth: 1, Guards: p.Guards.InForce,
+		Home: string(in.Project.Home), Depth: 1, Guards: p.Guards.InForce,
 	}
 }
 
-func (r run) placeIn(tree *worktree.Tree) place {
+func placeIn(in inputs.Inputs, tree *worktree.Tree) place {
 	return place{
-		caller: r.callerAt(tree.Dir, filepath.Join(tree.Dir, r.plan.Place.Folder)),
+		caller: callerAt(in, tree.Dir, filepath.Join(tree.Dir, in.Plan.Place.Folder)),
 		base:   string(tree.Base),
 		bound:  tree.Dir,
 		tree:   tree,
@@ -66,18 +57,18 @@ func (r run) placeIn(tree *worktree.Tree) place {
 	}
 }
 
-func (r run) placeInCheckout() place {
+func placeInCheckout(in inputs.Inputs) place {
 	here := place{
-		caller: r.callerAt(r.plan.Place.Root, r.plan.Place.Dir),
-		base:   r.proj.Env.Get("DEVTASK_BASE"),
-		temp:   r.proj.Home.Scratch,
+		caller: callerAt(in, in.Plan.Place.Root, in.Plan.Place.Dir),
+		base:   in.Project.Env.Get("DEVTASK_BASE"),
+		temp:   in.Project.Home.Scratch,
 	}
-	if around := r.proj.Caller; around != nil {
+	if around := in.Project.Caller; around != nil {
 		here.caller.Checkout = around.Checkout
 		here.caller.Depth = around.Depth + 1
 		here.caller.Jail = around.Jail
-	} else if r.proj.Repo != nil {
-		here.base = string(r.proj.Repo.Head)
+	} else if in.Project.Repo != nil {
+		here.base = string(in.Project.Repo.Head)
 	}
 	return here
 }
@@ -85,21 +76,34 @@ func (r run) placeInCheckout() place {
 // host starts a run's commands.
 type host struct {
 	*stage.Host
-	place place
+	in      inputs.Inputs
+	feed    *runstate.Feed
+	place   place
+	starter *starter
 	// held are let go when the run is over.
 	held []func()
 }
 
 func (r run) newHost(lease *worktree.Lease, at place) *host {
-	return &host{place: at, Host: &stage.Host{
-		Run: r.plan.ID, Procs: r.proj.Procs, Group: lease.Group,
+	start := &starter{Inputs: r.Inputs, feed: r.feed, tree: at.tree}
+	return &host{in: r.Inputs, feed: r.feed, place: at, starter: start, Host: &stage.Host{
+		Run: r.Plan.ID, Procs: r.Project.Procs, Group: lease.Group,
 		Streams: r.call.console.Streams, Borrow: r.call.console.Borrow,
 		Keyboard: r.call.keyboard, Hurry: r.hurry, Panes: r.call.Panes,
 		Interrupt: func() { r.interrupt(proc.Interrupt{Signal: syscall.SIGINT}) },
-		Warn:      func(message string) { r.feed.warn("%s", message) },
-		Dir:       at.caller.Dir, Root: at.bound, LogDir: filepath.Join(r.feed.folder(), "logs"),
-		Env: r.env, Args: r.plan.Provided.Args, Limits: r.plan.Limits,
+		Warn:      func(message string) { r.feed.Warn("%s", message) },
+		Dir:       at.caller.Dir, Root: at.bound, LogDir: filepath.Join(r.feed.Dir(), "logs"),
+		Env: r.Env, Args: r.Plan.Provided.Args, Limits: r.Plan.Limits,
 	}}
+}
+
+// processes describes what the stages may have left running.
+func (h *host) processes(lease *worktree.Lease) finish.Processes {
+	p := finish.Processes{Lease: lease, Grace: h.in.Plan.Limits.Grace, Hurry: h.Hurry, CloseLogs: h.Close}
+	if tree := h.place.tree; tree != nil && tree.IsMirror && !tree.Jail {
+		p.IsDaemon = func(pid int) bool { return h.Procs.IsDaemon(pid, lease.Root) }
+	}
+	return p
 }
 
 func (h *host) release() {
@@ -110,17 +114,17 @@ func (h *host) release() {
 
 // open gets the host what its commands are given: a folder for artifacts, the jail,
 // ports and variables.
-func (r run) open(ctx context.Context, h *host) error {
+func (h *host) open(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	artifacts := artifactsIn(r.feed.folder())
+	artifacts := runstate.ArtifactsIn(h.feed.Dir())
 	if err := os.MkdirAll(artifacts, 0o777); err != nil {
 		return err
 	}
 	caller := h.place.caller
-	if r.plan.Guards.Jail && !caller.Jail {
-		temp, err := r.enterJail(h, artifacts)
+	if h.in.Plan.Guards.Jail && !caller.Jail {
+		temp, err := h.enterJail(artifacts)
 		if err != nil {
 			return err
 		}
@@ -128,53 +132,36 @@ func (r run) open(ctx context.Context, h *host) error {
 		caller.Home = filepath.Join(temp, "devtask")
 		caller.Jail = true
 	}
-	scope := r.plan.Guards.Scope
-	if len(r.plan.Guards.Only) > 0 {
-		scope = r.plan.Guards.Only
+	scope := h.in.Plan.Guards.Scope
+	if len(h.in.Plan.Guards.Only) > 0 {
+		scope = h.in.Plan.Guards.Only
 	}
-	h.Given = append(r.reservePorts(h),
-		"DEVTASK_RUN_ID="+string(r.plan.ID),
-		"DEVTASK_TASK="+r.plan.Task,
+	h.Given = append(h.reservePorts(),
+		"DEVTASK_RUN_ID="+string(h.in.Plan.ID),
+		"DEVTASK_TASK="+h.in.Plan.Task,
 		"DEVTASK_BASE="+h.place.base,
-		"DEVTASK_BRANCH="+r.usersBranch(ctx),
+		"DEVTASK_BRANCH="+h.in.UserBranch(ctx),
 		"DEVTASK_CHECKOUT="+caller.Checkout,
 		"DEVTASK_WORKTREE="+caller.Root,
 		"DEVTASK_ARTIFACTS="+artifacts,
 		"DEVTASK_SCOPE="+strings.Join(scope, "\n"),
 		caller.Variable(),
 	)
-	if r.proj.Caller == nil { // a nested run is a part of its caller's
-		number, release, err := worktree.TakeNumber(r.proj.Home, h.place.tree)
+	if h.in.Project.Caller == nil { // a nested run is a part of its caller's
+		number, release, err := worktree.TakeNumber(h.in.Project.Home, h.place.tree)
 		if err != nil {
 			return err
 		}
 		h.held, h.Given = append(h.held, release), append(h.Given, "DEVTASK_SLOT="+strconv.Itoa(number))
 	}
-	starts := &starter{run: r, tree: h.place.tree}
-	h.Adapt = starts.adapt
-	if tree := h.place.tree; tree != nil {
-		h.Failed = func(failed record.Stage) { r.explainFailure(ctx, tree, failed) }
-	}
 	return nil
 }
 
-// usersBranch is empty when the user is on none.
-func (r run) usersBranch(ctx context.Context) string {
-	switch {
-	case r.proj.Caller != nil || r.plan.Place.IsRemote:
-		return r.proj.Env.Get("DEVTASK_BRANCH")
-	case r.proj.Repo == nil:
-		return ""
-	default:
-		return r.proj.Repo.BranchName(ctx)
-	}
-}
-
-func (r run) reservePorts(h *host) proc.Env {
+func (h *host) reservePorts() proc.Env {
 	ports, release, err := stage.ReservePorts()
 	h.held = append(h.held, release)
 	if err != nil {
-		r.feed.warn("DEVTASK_PORT is not set: %v.", err)
+		h.feed.Warn("DEVTASK_PORT is not set: %v.", err)
 		return nil
 	}
 	var given proc.Env
@@ -182,4 +169,42 @@ func (r run) reservePorts(h *host) proc.Env {
 		given = append(given, fmt.Sprintf("DEVTASK_PORT%s=%d", suffix, ports[i]))
 	}
 	return given
+}
+
+// runPhases runs the stages. It calls between whenever none is running, and a problem from that halts the run.
+func (h *host) runPhases(ctx context.Context, between func(passed []string) *record.Problem) error {
+	var halt *record.Problem
+	proceed := func(passed []string) bool {
+		halt = between(passed)
+		return halt == nil
+	}
+	report := func(state record.Stage) { h.report(record.StageChanged, state) }
+	for i, stages := range h.in.Plan.Phases {
+		graph := stage.Graph{
+			Stages: stages, Done: h.carried(), Report: report, Adapt: h.starter.adaptStage, Between: proceed,
+		}
+		if !h.RunGraph(ctx, graph) {
+			return runstate.Stopped{Halt: halt}
+		}
+		isLast := i+1 == len(h.in.Plan.Phases)
+		if !isLast && !proceed(nil) {
+			return runstate.Stopped{Halt: halt}
+		}
+	}
+	crash.Panic("engine")
+	return nil
+}
+
+// carried are the stages that passed in an earlier run, and do not run in this one.
+func (h *host) carried() map[string]bool {
+	done := map[string]bool{}
+	for _, s := range h.feed.State().Stages {
+		done[s.Name] = s.CarriedFrom != ""
+	}
+	return done
+}
+
+func (h *host) report(kind record.EventType, state record.Stage) {
+	h.feed.Emit(record.Event{Type: kind, Stage: &state})
+	h.hintAtJail(state)
 }

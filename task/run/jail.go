@@ -12,16 +12,13 @@ import (
 	"devtask/internal/jail"
 	"devtask/internal/proc"
 	"devtask/task/record"
+	"devtask/task/run/guard"
 	"devtask/worktree/deps"
 )
 
-func jailUnavailable(cause error) error {
-	return record.CodeJailUnavailable.Errorf("the task asks for the jail, so it was not run: %v", cause)
-}
-
 // enterJail makes the host start every command in the jail, and returns the private
 // temporary folder that they have there.
-func (r run) enterJail(h *host, artifacts string) (temp string, err error) {
+func (h *host) enterJail(artifacts string) (temp string, err error) {
 	temp, remove, err := h.place.temp()
 	if err != nil {
 		return "", err
@@ -31,22 +28,22 @@ func (r run) enterJail(h *host, artifacts string) (temp string, err error) {
 	if tree := h.place.tree; tree != nil {
 		writable = append(writable, tree.PersistentPath())
 	}
-	for _, path := range r.plan.Guards.Allow {
+	for _, path := range h.in.Plan.Guards.Allow {
 		if _, statErr := os.Stat(path); statErr != nil {
-			r.feed.warn("The jail's allow names %s, which does not exist; create it first.", path)
+			h.feed.Warn("The jail's allow names %s, which does not exist; create it first.", path)
 			continue
 		}
 		writable = append(writable, path)
 	}
 	if h.Jail, err = jail.Prefix(writable); err != nil {
-		return "", jailUnavailable(err)
+		return "", guard.JailUnavailable(err)
 	}
-	h.Env = h.Env.With(privateFolders(h.Env, writable, temp)...)
+	h.Env = h.Env.With(privateCaches(h.Env, writable, temp)...)
 	return temp, nil
 }
 
-// privateFolders gives tools caches of their own in temp, unless the usual ones are writable.
-func privateFolders(env proc.Env, writable []string, temp string) []string {
+// privateCaches gives tools caches of their own in temp, unless the usual ones are writable.
+func privateCaches(env proc.Env, writable []string, temp string) []string {
 	home := env.Get("HOME")
 	usual := cmp.Or(env.Get("XDG_CACHE_HOME"), filepath.Join(home, ".cache"))
 	caches := []deps.Cache{{Variable: "XDG_CACHE_HOME", Dir: usual}}
@@ -64,13 +61,13 @@ func privateFolders(env proc.Env, writable []string, temp string) []string {
 	return variables
 }
 
-func (r run) hintAtJail(state record.Stage) {
-	if !r.plan.Guards.Jail || state.Status != record.Fail {
+func (h *host) hintAtJail(state record.Stage) {
+	if !h.in.Plan.Guards.Jail || state.Status != record.Fail {
 		return
 	}
 	refusal := regexp.MustCompile(`(?i)permission denied|EACCES|cross-device link`)
 	if refusal.MatchString(state.Stdout + state.Stderr) {
-		r.feed.notice("The jail may have refused a write by %s. "+
+		h.feed.Notice("The jail may have refused a write by %s. "+
 			"If it needs that path, add it to the task: jail: {allow: [PATH]}", state.Name)
 	}
 }

@@ -1,35 +1,37 @@
-// Package run takes one run from its plan to its record. This file is the whole
-// life of a run. Each step takes what it needs and returns what it made.
+// Package run takes one run from its plan to its record. This file has the steps in order, and each is a call
+// into the file or the package that is named after it.
 package run
 
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"time"
 
 	"devtask/internal/disk"
-	"devtask/internal/proc"
+	"devtask/task/memo"
 	"devtask/task/plan"
 	"devtask/task/project"
 	"devtask/task/record"
+	"devtask/task/remote/client"
+	"devtask/task/run/finish"
+	"devtask/task/run/guard"
+	"devtask/task/run/inputs"
+	"devtask/task/run/outputs"
+	"devtask/task/run/runstate"
 	"devtask/worktree"
 )
 
-// run is what stays the same for the whole life of a run.
+// run holds what the steps of one run share.
 type run struct {
-	plan plan.Plan
-	proj *project.Project
+	inputs.Inputs
 	call *Call
-	feed *feed
-	// env is a stage's environment, without what is particular to this run.
-	env proc.Env
-	// interrupt acts as Ctrl-C does, on this run alone.
+	feed *runstate.Feed
+	// interrupt acts like Ctrl-C, on this run alone.
 	interrupt context.CancelCauseFunc
-	// hurry is closed by a second one.
+	// hurry is closed by a second Ctrl-C.
 	hurry <-chan struct{}
-	// seat is set for a run on a runner.
-	seat *seat
+	// slot is set for a remote run.
+	slot *client.Slot
 }
 
 // Run carries out a plan. When it returns, the result is saved and the worktree torn
@@ -38,105 +40,145 @@ func Run(ctx context.Context, p plan.Plan, proj *project.Project, call *Call) re
 	ctx, interrupt := context.WithCancelCause(ctx)
 	defer interrupt(nil)
 	r := run{
-		plan: p, proj: proj, call: call, env: environment(p, proj), interrupt: interrupt, hurry: call.hurryOf(p.ID),
-		feed: newFeed(p.Record(), proj.Store, call.console),
+		Inputs: inputs.Of(p, proj), call: call, interrupt: interrupt, hurry: call.hurryOf(p.ID),
+		feed: runstate.NewFeed(p.Record(), proj.Store,
+			func(e record.Event) { call.console.Show(EventUpdate(e)) },
+			func(id record.ID, line string) { call.console.Show(ProgressUpdate(id, line)) }),
 	}
 	if call.Apply != nil {
-		r.feed.apply = func(saved record.Run) record.Run { return call.Apply(ctx, p, proj, saved) }
+		r.feed.Apply = func(saved record.Run) record.Run { return call.Apply(ctx, p, proj, saved) }
 	}
-	life := r.inWorktree
+	steps := r.inWorktree
 	if !p.Place.Isolated {
 		select {
 		case call.checkout <- struct{}{}:
 			defer func() { <-call.checkout }()
 		case <-ctx.Done(): // begin fails
 		}
-		life = r.inPlace
+		steps = r.inPlace
 	} else if p.Runner != nil {
-		r.seat = &seat{destination: call.destinations[plan.Hash(p.Runner)]}
-		defer r.seat.leave()
-		life = r.onRunner
+		r.slot = call.runners.SlotFor(p)
+		defer r.slot.Release()
+		steps = r.onRunner
 	}
 
-	lease, err := catching(func() (*worktree.Lease, error) { return r.begin(ctx) })
+	lease, err := runstate.Catching(func() (*worktree.Lease, error) { return r.begin(ctx) })
 	if err != nil {
-		return r.feed.end(r.verdict(ctx, err))
+		return r.feed.End(r.feed.Verdict(ctx, err))
 	}
-	result, err := catching(func() (outcome, error) { return life(ctx, lease) })
+	result, err := runstate.Catching(func() (runstate.Outcome, error) {
+		if guardErr := guard.Check(ctx, p); guardErr != nil {
+			return runstate.Outcome{}, guardErr
+		}
+		return steps(ctx, lease)
+	})
 	if err != nil {
-		result = r.verdict(ctx, err)
+		result = r.feed.Verdict(ctx, err)
 	}
-	return end(r.feed, lease, result)
+	return finish.End(r.feed, lease, result)
 }
 
 // inWorktree returns an error only while there is nothing to save.
-func (r run) inWorktree(ctx context.Context, lease *worktree.Lease) (outcome, error) {
-	early := r.reserveEarly(ctx, lease)
-	defer early.Release()
-	base, halt, err := r.admit(ctx)
+func (r run) inWorktree(ctx context.Context, lease *worktree.Lease) (runstate.Outcome, error) {
+	trees := treeMaker{r.Inputs, r.feed, lease}
+	slot := trees.reserveEarly(ctx)
+	defer slot.Release()
+	base, err := baseFinder{r.Inputs, r.feed, r.call}.resolve(ctx)
 	if err != nil {
-		return outcome{}, err
+		return runstate.Outcome{}, err
 	}
-	if halt != nil {
-		return outcome{}.haltedBy(halt), nil
+	passes := r.newMemo(base)
+	if r.Plan.Memo.Remember {
+		base.startCounting() // a hit ends the run before any checkout
+		passes.ComputeKey(ctx)
 	}
-	key := r.memoKey(ctx, base)
-	if !r.plan.Base.Mirror {
-		if remembered, found := r.recall(ctx, key, base, nil); found {
-			return base.noteOn(r.feed, remembered.repeat(r.feed)), nil
-		}
+	if hit := passes.Recall(ctx); hit != nil {
+		return base.noteOn(hit.Replay()), nil
 	}
-	tree, err := r.checkOut(ctx, lease, early, base)
+	tree, err := trees.checkOut(ctx, slot, base)
 	if err != nil {
-		return base.noteOn(r.feed, r.verdict(ctx, err)), nil
+		return base.noteOn(r.feed.Verdict(ctx, err)), nil
 	}
 
-	// From here on every way out leads through finish.
-	host := r.newHost(lease, r.placeIn(tree))
+	// From here on, every return goes through the package finish.
+	work := &workspace{Inputs: r.Inputs, feed: r.feed, repo: base.repo, tree: tree}
+	host := r.newHost(lease, placeIn(r.Inputs, tree))
 	defer host.release()
-	left := remains{
-		processes: r.processes(lease, host),
-		repo:      base.repo,
-		tree:      tree,
-		guards:    r.plan.Guards,
-		wanted:    r.wantedOutputs(),
-		isFar:     r.plan.Place.IsRemote,
-		reusable:  true,
-		noteBase:  base.noteOn,
+	left := finish.Worktree{
+		Processes: host.processes(lease), Repo: base.repo, Tree: tree, Guards: r.Plan.Guards, Reusable: true,
+		Wanted: outputs.WantedBy(r.Inputs), CommitOnly: r.Plan.Place.IsRemote, NoteBase: base.noteOn,
 	}
 	if tree.Refusal != nil {
-		return finishUnused(r.feed, r.verdict(ctx, cmp.Or(refusalOf(tree.Refusal), tree.Refusal)), left), nil
+		return finish.Unused(r.feed, r.feed.Verdict(ctx, cmp.Or(refusalOf(tree.Refusal), tree.Refusal)), left), nil
 	}
-	if r.plan.Base.Mirror { // its key needs the tree
-		key = r.inMirror(ctx, key, tree, base.work)
+	if hit := passes.RecallInTree(ctx, tree, base.work); hit != nil {
+		return finishHit(ctx, hit, work, left), nil
 	}
-	if r.plan.Base.Mirror || key.sources != nil {
-		if remembered, found := r.recall(ctx, key, base, tree); found {
-			return r.finishRemembered(ctx, remembered, left), nil
+	err = runstate.Catch(func() error {
+		if populateErr := work.populate(ctx); populateErr != nil {
+			return populateErr
 		}
-	}
-	err = catch(func() error {
-		ready, hydrateErr := r.hydrate(ctx, base.repo, tree)
-		if hydrateErr != nil {
-			return hydrateErr
-		}
-		key = r.confirmKey(ctx, key, ready)
-		return r.runInTree(ctx, host, ready)
+		passes.ConfirmKey(ctx)
+		return work.runStages(ctx, host)
 	})
-	return finish(ctx, r.feed, key.filing(r.verdict(ctx, err), tree), left), nil
+	return finish.InWorktree(ctx, r.feed, passes.AddKey(r.feed.Verdict(ctx, err), tree), left), nil
 }
 
-func (r run) inPlace(ctx context.Context, lease *worktree.Lease) (outcome, error) {
-	if err := r.checkGuards(ctx); err != nil {
-		return outcome{}, err
+// finishHit writes the files of a remembered pass, if it has any, in place of running the stages.
+func finishHit(ctx context.Context, hit *memo.Hit, work *workspace, left finish.Worktree) runstate.Outcome {
+	if !hit.HasFiles() {
+		return finish.Unused(work.feed, hit.Replay(), left)
 	}
-	if err := r.pull(ctx); err != nil {
-		return outcome{}, err
+	err := runstate.Catch(func() error {
+		if err := work.populate(ctx); err != nil {
+			return err
+		}
+		return hit.Restore(ctx, work.tree)
+	})
+	if err != nil {
+		return finish.InWorktree(ctx, work.feed, work.feed.Verdict(ctx, err), left)
 	}
-	host := r.newHost(lease, r.placeInCheckout())
+	return finish.InWorktree(ctx, work.feed, hit.Replay(), left)
+}
+
+func (r run) inPlace(ctx context.Context, lease *worktree.Lease) (runstate.Outcome, error) {
+	if err := pull(ctx, r.Inputs, r.feed); err != nil {
+		return runstate.Outcome{}, err
+	}
+	host := r.newHost(lease, placeInCheckout(r.Inputs))
 	defer host.release()
-	err := catch(func() error { return r.runInPlace(ctx, host) })
-	return finishInPlace(r.feed, r.verdict(ctx, err), r.processes(lease, host), r.plan.Place.Dir), nil
+	err := runstate.Catch(func() error {
+		if err := host.open(ctx); err != nil {
+			return err
+		}
+		return host.runPhases(ctx, func([]string) *record.Problem { return nil })
+	})
+	return finish.InPlace(r.feed, r.feed.Verdict(ctx, err), host.processes(lease), r.Plan.Place.Dir), nil
+}
+
+// onRunner finds the base here. The worker then goes through inWorktree, and the client saves its result here.
+func (r run) onRunner(ctx context.Context, _ *worktree.Lease) (runstate.Outcome, error) {
+	base, err := baseFinder{r.Inputs, r.feed, r.call}.resolve(ctx)
+	if err != nil {
+		return runstate.Outcome{}, err
+	}
+	base.startCounting()
+	o, err := client.Run{
+		Inputs: r.Inputs, Feed: r.feed, Memo: r.newMemo(base), Slot: r.slot,
+		Repo: base.repo, Base: base.commit, IsSnapshot: base.snapshot,
+		Streams: r.call.console.Streams, Borrow: r.call.console.Borrow,
+		Panes: r.call.Panes, Keyboard: r.call.keyboard, Hurry: r.hurry,
+	}.Execute(ctx)
+	if err != nil {
+		return runstate.Outcome{}, err
+	}
+	return base.noteOn(o), nil
+}
+
+func (r run) newMemo(b base) *memo.Memo {
+	return &memo.Memo{
+		Inputs: r.Inputs, Feed: r.feed, Repo: b.repo, Base: b.commit, Hurry: r.hurry, AskClient: r.call.Remembers,
+	}
 }
 
 // begin takes the lease and stores the first record, in that order: a record
@@ -145,44 +187,27 @@ func (r run) begin(ctx context.Context) (*worktree.Lease, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	first := r.feed.state()
+	first := r.feed.State()
 	first.StartedAt = time.Now().UTC()
-	first.Dir = r.proj.Store.RunDir(r.plan.ID, r.plan.Outputs.Dir)
+	first.Dir = r.Project.Store.RunDir(r.Plan.ID, r.Plan.Outputs.Dir)
 	lease, err := r.takeLease(first.Dir)
 	if err != nil {
-		return nil, cannotRecord(err)
+		return nil, runstate.CannotRecord(err)
 	}
-	if err = r.feed.start(first); err != nil {
+	if err = r.feed.Start(first); err != nil {
 		lease.Release()
-		return nil, cannotRecord(err)
+		return nil, runstate.CannotRecord(err)
 	}
 	return lease, nil
 }
 
 func (r run) takeLease(folder string) (*worktree.Lease, error) {
-	if _, err := disk.MakeArea(string(r.proj.Home)); err != nil {
+	if _, err := disk.MakeArea(string(r.Project.Home)); err != nil {
 		return nil, err
 	}
-	lease := worktree.Lease{Run: string(r.plan.ID), Dir: folder, Root: r.plan.Tree.Root, Repo: r.plan.Place.Repo}
-	if r.plan.Runner != nil {
+	lease := worktree.Lease{Run: string(r.Plan.ID), Dir: folder, Root: r.Plan.Tree.Root, Repo: r.Plan.Place.Repo}
+	if r.Plan.Runner != nil {
 		lease.Root = "" // it has no slot here
 	}
-	return worktree.Acquire(r.proj.Home, lease)
-}
-
-func cannotRecord(err error) error {
-	return fmt.Errorf("cannot record the run: %w. Make room, or check that folder's permissions", err)
-}
-
-// admit is how a run begins, here or on a runner: it checks the guards, finds the base, and takes
-// over from an earlier run, which may halt it.
-func (r run) admit(ctx context.Context) (b base, halt *record.Problem, err error) {
-	if err = r.checkGuards(ctx); err != nil {
-		return b, nil, err
-	}
-	if b, err = r.resolveBase(ctx); err != nil {
-		return b, nil, err
-	}
-	halt, err = r.takeOver(ctx, b)
-	return b, halt, err
+	return worktree.Acquire(r.Project.Home, lease)
 }

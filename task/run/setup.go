@@ -11,8 +11,9 @@ import (
 	"devtask/internal/text"
 	"devtask/task/plan"
 	"devtask/task/record"
+	"devtask/task/run/inputs"
+	"devtask/task/run/runstate"
 	"devtask/task/stage"
-	"devtask/worktree"
 )
 
 // setup is a command that prepares a worktree.
@@ -29,39 +30,38 @@ type setup struct {
 	fills    []string
 }
 
-func (r run) declaredSetups() []setup {
-	var setups []setup
-	for _, declared := range r.plan.Setups() {
-		setups = append(setups, setup{stage: declared.Stage, key: r.rooted(declared.Key)})
-	}
-	return setups
+// setupRunner runs the setup commands of a workspace.
+type setupRunner struct {
+	*workspace
+	host *host
 }
 
-// runSetups leaves the host's variables as they were: a setup command may make the very
+// runAll leaves the host's variables as they were: a setup command may make the very
 // environment that the stages should use.
-func (r run) runSetups(ctx context.Context, h *host, ready hydrated) error {
+func (sr setupRunner) runAll(ctx context.Context) error {
+	h := sr.host
 	env, given := h.Env, h.Given
 	defer func() { h.Env, h.Given = env, given }()
-	for _, s := range ready.setups {
+	for _, s := range sr.setups {
 		h.Env, h.Given = env, given
-		if _, err := r.adapt(h, ready, []config.Stage{s.stage}); err != nil {
+		if _, err := sr.adapt(h, []config.Stage{s.stage}); err != nil {
 			return err
 		}
-		if err := r.runSetup(ctx, h, ready, s); err != nil {
+		if err := sr.runOne(ctx, s); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r run) runSetup(ctx context.Context, h *host, ready hydrated, s setup) error {
-	tree, name := ready.tree, s.stage.Name
-	described := stage.Describe(s.stage, r.plan.Limits, nil)
+func (sr setupRunner) runOne(ctx context.Context, s setup) error {
+	tree, name := sr.tree, s.stage.Name
+	described := stage.Describe(s.stage, sr.Plan.Limits, nil)
 	definition := plan.Hash([]string{
 		described.Definition,
-		plan.Hash(ready.conditions),
-		programsDigest(namedPrograms([]config.Stage{s.stage, {Run: s.runtime}}, r.env)),
-		r.scriptsDigest(ctx, tree, s.stage),
+		plan.Hash(sr.conditions),
+		inputs.ProgramsDigest(inputs.NamedPrograms([]config.Stage{s.stage, {Run: s.runtime}}, sr.Env)),
+		sr.scriptsDigest(ctx, s.stage),
 	})
 	stamp, err := tree.SetupKey(ctx, definition, s.key)
 	if err != nil {
@@ -71,7 +71,7 @@ func (r run) runSetup(ctx context.Context, h *host, ready hydrated, s setup) err
 	if keyed && tree.SetupIsCurrent(ctx, name, stamp) {
 		described.Status = record.Skipped
 		described.Reason = "its key files have not changed"
-		r.reportSetup(described)
+		sr.report(described)
 		return nil
 	}
 
@@ -81,13 +81,13 @@ func (r run) runSetup(ctx context.Context, h *host, ready hydrated, s setup) err
 			return err
 		}
 	}
-	err = r.startSetup(ctx, h, s, given)
+	err = sr.start(ctx, s, given)
 	if tree.Recheck(); s.unasked && !tree.Lost {
 		tree.RecordGitDigests() // what an installer does to the config and the hooks is not the task's doing
 	}
-	if _, failed := errors.AsType[stopped](err); failed && s.optional && ctx.Err() == nil {
-		r.feed.warn("%s did not pass, so this run has no %s. To see why: devtask logs %s",
-			name, text.List(s.fills), r.plan.ID)
+	if _, failed := errors.AsType[runstate.Stopped](err); failed && s.optional && ctx.Err() == nil {
+		sr.feed.Warn("%s did not pass, so this run has no %s. To see why: devtask logs %s",
+			name, text.List(s.fills), sr.Plan.ID)
 		return tree.Discard(s.fills)
 	}
 	if err == nil && keyed {
@@ -96,7 +96,8 @@ func (r run) runSetup(ctx context.Context, h *host, ready hydrated, s setup) err
 	return err
 }
 
-func (r run) startSetup(ctx context.Context, h *host, s setup, given proc.Env) error {
+func (sr setupRunner) start(ctx context.Context, s setup, given proc.Env) error {
+	h := sr.host
 	usual := h.Given
 	h.Given = usual.With(given...)
 	defer func() { h.Given = usual }()
@@ -106,27 +107,27 @@ func (r run) startSetup(ctx context.Context, h *host, s setup, given proc.Env) e
 			state.Status, state.Category, state.Code = record.Skipped, "", ""
 			state.Reason = "it did not pass, and no stage starts in its folder"
 		}
-		r.reportSetup(state)
+		sr.report(state)
 	}
-	if !h.RunGraph(ctx, stage.Graph{Stages: []config.Stage{s.stage}, Report: report}) {
-		return stopped{}
+	if !h.RunGraph(ctx, stage.Graph{Stages: []config.Stage{s.stage}, Report: report, Adapt: h.starter.adaptSetup}) {
+		return runstate.Stopped{}
 	}
 	return nil
 }
 
-func (r run) reportSetup(state record.Stage) {
+func (sr setupRunner) report(state record.Stage) {
 	if state.Status == record.Fail {
 		state.Category = record.CategorySetup
 	}
-	r.feed.emit(record.Event{Type: record.SetupChanged, Stage: &state})
-	r.hintAtJail(state)
+	sr.host.report(record.SetupChanged, state)
 }
 
 // scriptsDigest changes with the files of the tree, caches apart, that a stage names.
-func (r run) scriptsDigest(ctx context.Context, tree *worktree.Tree, s config.Stage) string {
+func (sr setupRunner) scriptsDigest(ctx context.Context, s config.Stage) string {
+	tree := sr.tree
 	var scripts []string
-	for _, word := range wordsOf(s, r.env) {
-		path := filepath.Join(r.plan.Place.Folder, s.Dir, word)
+	for _, word := range inputs.WordsOf(s, sr.Env) {
+		path := filepath.Join(sr.Plan.Place.Folder, s.Dir, word)
 		if !filepath.IsLocal(path) || filepath.IsAbs(word) || config.Matches(tree.Caches, path) {
 			continue
 		}

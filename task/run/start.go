@@ -3,7 +3,6 @@ package run
 import (
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -12,6 +11,8 @@ import (
 	"devtask/internal/disk"
 	"devtask/internal/proc"
 	"devtask/task/record"
+	"devtask/task/run/inputs"
+	"devtask/task/run/runstate"
 	"devtask/task/stage"
 	"devtask/worktree"
 	"devtask/worktree/deps"
@@ -20,7 +21,8 @@ import (
 // starter fits each stage to its tree at the moment that it starts, since a setup
 // command or an earlier stage may have changed what is there.
 type starter struct {
-	run
+	inputs.Inputs
+	feed *runstate.Feed
 	// tree is nil in place.
 	tree *worktree.Tree
 
@@ -28,26 +30,25 @@ type starter struct {
 	mu sync.Mutex
 }
 
-func (s *starter) adapt(configured config.Stage, start stage.Start) stage.Start {
+func (s *starter) adaptSetup(_ config.Stage, start stage.Start) stage.Start {
+	return s.fitToTree(start)
+}
+
+func (s *starter) adaptStage(configured config.Stage, start stage.Start) stage.Start {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	isSame := func(planned config.Stage) bool { return reflect.DeepEqual(planned, configured) }
-	isSetup := !slices.ContainsFunc(s.plan.Stages(), isSame)
-	if isSetup {
-		return s.fitToTree(start)
-	}
 	project := start.Dir
-	start.Stdin = s.plan.Provided.Stdin && configured.Ready == nil
-	isCalledTool := s.plan.IsCalledTool(configured)
+	start.Stdin = s.Plan.Provided.Stdin && configured.Ready == nil
+	isCalledTool := s.Plan.IsCalledTool(configured)
 	if isCalledTool {
 		start.Dir = s.folder(configured, project)
-		start.Keys = s.plan.TakesKeys(configured)
+		start.Keys = s.Plan.TakesKeys(configured)
 	}
 	start.Env = s.withOwnDotenv(configured, start.Env)
 	start = s.fitToTree(start)
 	places, inTree := s.counterparts()
 	instead, env := s.withoutManager(configured, project, start.Env)
-	if args := s.plan.Provided.Args; isCalledTool && len(args) > 0 {
+	if args := s.Plan.Provided.Args; isCalledTool && len(args) > 0 {
 		if deps.IsPythonTool(instead.Tool) {
 			instead.Tool, instead.Run = deps.PythonCommandFrom(instead.Tool, instead.Run, project, start.Dir, args)
 		}
@@ -61,7 +62,7 @@ func (s *starter) adapt(configured config.Stage, start stage.Start) stage.Start 
 
 // withOwnDotenv adds the variables from a dependency's files, below those of its env.
 func (s *starter) withOwnDotenv(configured config.Stage, env proc.Env) proc.Env {
-	own := s.plan.Provided.StageDotenv[configured.Name]
+	own := s.Plan.Provided.StageDotenv[configured.Name]
 	if len(own) == 0 {
 		return env
 	}
@@ -89,16 +90,16 @@ func (s *starter) fitToTree(start stage.Start) stage.Start {
 	return start
 }
 
-func (s *starter) counterparts() (_ counterparts, has bool) {
-	if s.tree == nil || s.filesOfUser() == "" {
-		return counterparts{}, false
+func (s *starter) counterparts() (_ pathMapper, has bool) {
+	if s.tree == nil || s.UserCheckout() == "" {
+		return pathMapper{}, false
 	}
-	return counterparts{checkout: s.filesOfUser(), tree: s.tree.Dir}, true
+	return pathMapper{checkout: s.UserCheckout(), tree: s.tree.Dir}, true
 }
 
 // withoutManager lets a task of the project in dir run although its package manager is missing.
 func (s *starter) withoutManager(found config.Stage, dir string, env proc.Env) (config.Stage, proc.Env) {
-	root := s.plan.Place.Root
+	root := s.Plan.Place.Root
 	if s.tree != nil {
 		root = s.tree.Dir
 	}
@@ -110,25 +111,17 @@ func (s *starter) withoutManager(found config.Stage, dir string, env proc.Env) (
 	if disk.Within(root, direct.Environment) {
 		name, _ = filepath.Rel(root, direct.Environment)
 	}
-	s.feed.notice("%s is not installed, so %s runs from %s as it is.", found.Tool, direct.Tool, name)
+	s.feed.Notice("%s is not installed, so %s runs from %s as it is.", found.Tool, direct.Tool, name)
 	found.Run, found.Tool = direct.Command, direct.Tool
 	return found, env.With(direct.Variables...)
 }
 
-func (s *starter) isOnUsersWork() bool { return s.tree.Snapshot || s.plan.Base.IsSnapshot() }
-
-// filesOfUser is the checkout of the repository that the run is in. A bare one has none.
-func (r run) filesOfUser() string {
-	if r.plan.Place.Repo != "" {
-		return disk.Resolve(r.plan.Place.Repo)
-	}
-	return r.proj.Repo.Root
-}
+func (s *starter) isOnUsersWork() bool { return s.tree.Snapshot || s.Plan.Base.IsSnapshot() }
 
 // folder is the counterpart of where a found task was called, if its tool finds the
 // project in dir from there.
 func (s *starter) folder(found config.Stage, dir string) string {
-	below := s.plan.Place.Start
+	below := s.Plan.Place.Start
 	reaches := deps.Reaches(found.Tool, dir, below)
 	if from := s.argumentsFolder(found); from != "" {
 		below, reaches = from, deps.ReachesPython(dir, from)
@@ -140,7 +133,7 @@ func (s *starter) folder(found config.Stage, dir string) string {
 		return dir
 	}
 	start := filepath.Join(dir, below)
-	entries, err := os.ReadDir(filepath.Join(s.plan.Place.Project, found.Dir, below))
+	entries, err := os.ReadDir(filepath.Join(s.Plan.Place.Project, found.Dir, below))
 	if s.tree != nil && s.isOnUsersWork() && err == nil && len(entries) == 0 {
 		_ = os.MkdirAll(start, 0o777) // a snapshot holds no empty folder
 	}
@@ -152,18 +145,18 @@ func (s *starter) folder(found config.Stage, dir string) string {
 
 // argumentsFolder is the folder below the project from which a found Python task was given
 // its arguments. It is empty if there are none, so that the task covers the whole project.
-func (r run) argumentsFolder(found config.Stage) string {
-	p := r.plan
+func (s *starter) argumentsFolder(found config.Stage) string {
+	p := s.Plan
 	if len(p.Provided.Args) == 0 || !deps.IsPythonTool(found.Tool) {
 		return ""
 	}
-	_, project := r.proj.InPlace()
-	folder, _ := filepath.Rel(project, r.proj.Dir)
+	_, project := s.Project.InPlace()
+	folder, _ := filepath.Rel(project, s.Project.Dir)
 	if p.Place.IsRemote {
 		folder = p.Provided.ArgsFrom
 	} else if p.Earlier.Run != "" {
-		earlier, err := r.proj.Store.Load(p.Earlier.Run)
-		at := slices.IndexFunc(earlier.Stages, func(s record.Stage) bool { return s.Name == found.Name })
+		earlier, err := s.Project.Store.Load(p.Earlier.Run)
+		at := slices.IndexFunc(earlier.Stages, func(was record.Stage) bool { return was.Name == found.Name })
 		if err != nil || at < 0 {
 			return ""
 		}

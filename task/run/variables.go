@@ -13,11 +13,11 @@ import (
 	"devtask/worktree/deps"
 )
 
-// counterparts leads places in the user's checkout to those in a worktree.
-type counterparts struct{ checkout, tree string }
+// pathMapper leads places in the user's checkout to those in a worktree.
+type pathMapper struct{ checkout, tree string }
 
 // redirect makes the variables that point into the checkout lead to the same place in the tree.
-func (c counterparts) redirect(env proc.Env) proc.Env {
+func (c pathMapper) redirect(env proc.Env) proc.Env {
 	env = slices.Clone(env)
 	_, isHome := c.inCheckout(env.Get("HOME")) // then nearly every path is in there, the tree's too
 	swap := pathswap.New(c.checkout, c.tree)
@@ -57,7 +57,7 @@ func isSocket(text string) bool {
 }
 
 // inCheckout returns a place's path from the top of the checkout, however it is spelt.
-func (c counterparts) inCheckout(place string) (rel string, inside bool) {
+func (c pathMapper) inCheckout(place string) (rel string, inside bool) {
 	if !filepath.IsAbs(place) || disk.Within(c.tree, place) {
 		return "", false
 	}
@@ -90,7 +90,7 @@ func pathFrom(top, path string) (rel string, inside bool) {
 }
 
 // arguments leads the paths that a tool is given into the tree, also as --option=PATH.
-func (c counterparts) arguments(args []string) []string {
+func (c pathMapper) arguments(args []string) []string {
 	args = slices.Clone(args)
 	for i, arg := range args {
 		if option, value, hasValue := strings.Cut(arg, "="); hasValue && !filepath.IsAbs(arg) {
@@ -104,7 +104,7 @@ func (c counterparts) arguments(args []string) []string {
 
 // ofArgument takes PATH or PATH::name. A path that the tree lacks stays, since it names
 // a file that the user wants written.
-func (c counterparts) ofArgument(arg string) string {
+func (c pathMapper) ofArgument(arg string) string {
 	place, _, _ := strings.Cut(arg, "::")
 	rel, inside := c.inCheckout(place)
 	counterpart := filepath.Join(c.tree, rel)

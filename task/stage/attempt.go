@@ -36,8 +36,14 @@ type attempt struct {
 	announce  func(record.Stage)
 }
 
-func (h *Host) newAttempt(s config.Stage) *attempt {
-	start := h.startOf(s)
+func (h *Host) newAttempt(s config.Stage, adapt func(config.Stage, Start) Start) *attempt {
+	start := Start{
+		Dir: filepath.Join(h.Dir, s.Dir),
+		Env: h.Env.With(slices.Concat(s.Env, h.Given, []string{"DEVTASK_STAGE=" + s.Name})...),
+	}
+	if adapt != nil {
+		start = adapt(s, start)
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.logs++
@@ -62,17 +68,6 @@ func (h *Host) newAttempt(s config.Stage) *attempt {
 		Timeout: timeoutOf(s, h.Limits), Grace: h.Limits.Grace, Hurry: h.Hurry, Group: h.Group,
 	}
 	return a
-}
-
-func (h *Host) startOf(s config.Stage) Start {
-	start := Start{
-		Dir: filepath.Join(h.Dir, s.Dir),
-		Env: h.Env.With(slices.Concat(s.Env, h.Given, []string{"DEVTASK_STAGE=" + s.Name})...),
-	}
-	if h.Adapt == nil {
-		return start
-	}
-	return h.Adapt(s, start)
 }
 
 // connect sends the output to the log, the tails, the console and also.

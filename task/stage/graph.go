@@ -20,6 +20,8 @@ type Graph struct {
 	Done map[string]bool
 	// Report is told of every change, from one goroutine at a time.
 	Report func(record.Stage)
+	// Adapt, if set, may change how a stage starts. It is called just before that.
+	Adapt func(config.Stage, Start) Start
 	// Between is called when a stage has passed, none is running, none has failed,
 	// and more are to come. Returning false skips those.
 	Between func(passed []string) bool
@@ -204,7 +206,7 @@ func (s *schedule) start(ctx context.Context, stage config.Stage) {
 				return
 			}
 		}
-		a := s.host.newAttempt(stage)
+		a := s.host.newAttempt(stage, s.Adapt)
 		// The display must hear of the start before it gets any output.
 		s.announce(a.state)
 		a.announce = s.announce

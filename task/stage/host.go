@@ -82,8 +82,6 @@ type Host struct {
 	Limits     config.Limits
 	// Jail goes before every command.
 	Jail []string
-	// Adapt, if set, has the last word on each stage, at the moment that it starts.
-	Adapt func(config.Stage, Start) Start
 	// Failed, if set, is called after a stage has been reported as failed.
 	Failed func(record.Stage)
 

@@ -11,7 +11,7 @@ import (
 	"devtask/task/history"
 	"devtask/task/project"
 	"devtask/task/record"
-	"devtask/task/run"
+	"devtask/task/run/finish"
 	"devtask/worktree"
 )
 
@@ -47,7 +47,7 @@ func recoverOrphan(
 ) (_ record.Run, finished bool, err error) {
 	id := record.ID(lease.Run)
 	stored, loadErr := proj.Store.Load(id)
-	orphan := run.Orphan{Record: stored, Lease: lease, Grace: min(proj.Settings().Grace, orphanGrace)}
+	orphan := finish.Orphan{Record: stored, Lease: lease, Grace: min(proj.Settings().Grace, orphanGrace)}
 	if lease.Root != "" {
 		orphan.Repo, err = proj.RepoAt(ctx, lease.Repo)
 		if err != nil {
@@ -95,7 +95,7 @@ func recordFor(lease *worktree.Lease) record.Run {
 
 // cleanUp removes what is left of a run that has nothing to save. The lease is released last, so that the next
 // sweep retries whatever fails here.
-func cleanUp(orphan run.Orphan, dropRecord func() error) error {
+func cleanUp(orphan finish.Orphan, dropRecord func() error) error {
 	if err := orphan.Lease.Group.Stop(orphan.Grace, nil); err != nil {
 		return err
 	}

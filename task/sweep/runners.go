@@ -17,7 +17,7 @@ import (
 	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/task/remote"
-	"devtask/task/run"
+	"devtask/task/remote/client"
 	"devtask/worktree"
 )
 
@@ -30,7 +30,7 @@ func DialerFor(proj *project.Project, r config.Runner, dir string, binary remote
 	if !disk.IsDir(dir) {
 		dir = proj.Config.Dir
 	}
-	return remote.Dialer{Tools: run.ToolsOf(proj, dir), Runner: r, Home: proj.Home, Binary: binary}
+	return remote.Dialer{Tools: client.ToolsOf(proj, dir), Runner: r, Home: proj.Home, Binary: binary}
 }
 
 // CollectRemoteRuns collects the runs that lost their connection, deletes discarded runs on their runners, and
@@ -63,7 +63,7 @@ func CollectRemoteRuns(ctx context.Context, proj *project.Project, swept *Report
 		}
 	}
 	_ = c.close() // the next step tries again, and reports it
-	tools := run.ToolsOf(proj, proj.Config.Dir)
+	tools := client.ToolsOf(proj, proj.Config.Dir)
 	swept.Warnings = append(swept.Warnings, remote.RemoveLeftovers(ctx, tools, proj.Home, "")...)
 }
 
@@ -136,9 +136,9 @@ func (c collector) collect(ctx context.Context, id record.ID) (stored record.Run
 	isExpired := ticket.IsExpired(proj.Home)
 	link, err := c.connect(ctx, ticket)
 	if err == nil {
-		stored, isNew, err = run.Collect(ctx, proj, link, ticket, stored)
+		stored, isNew, err = client.Collect(ctx, proj, link, ticket, stored)
 	}
-	isGone, isNotThere := errors.Is(err, remote.ErrGone), errors.Is(err, run.ErrNotThere)
+	isGone, isNotThere := errors.Is(err, remote.ErrGone), errors.Is(err, client.ErrNotThere)
 	switch {
 	case err == nil && remote.HasTicket(proj.Home, id):
 		return stored, isNew, errors.New("not all of it was received, or the runner did not get the acknowledgement")

@@ -1,0 +1,255 @@
+package memo
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"devtask/config"
+	"devtask/internal/disk"
+	"devtask/internal/git"
+	"devtask/internal/scan"
+	"devtask/internal/text"
+	"devtask/task/plan"
+	"devtask/task/record"
+	"devtask/task/run/inputs"
+	"devtask/task/run/outputs"
+	"devtask/worktree"
+	"devtask/worktree/deps"
+	"devtask/worktree/mirror"
+)
+
+// This file finds the part of a tree that is in the key of a task with memo.sources.
+
+// mostLinks bounds the links among the sources, each of which takes a call of git.
+const mostLinks = 200
+
+// sources is that part.
+type sources struct {
+	digest string
+	// globs start at the top of the tree, and include where the links among them lead.
+	globs []string
+	// unmatched are the places, among the declared globs, of those that have matched nothing yet.
+	unmatched []int
+	// named is what a hit says was compared: the declared globs, and the files beside them.
+	named []string
+}
+
+func (m *Memo) sourcesIn(ctx context.Context, tree git.Tree) (*sources, error) {
+	entries, err := m.Repo.ListTree(ctx, tree)
+	if err != nil {
+		return nil, err
+	}
+	declared := m.Rooted(m.Plan.Memo.Sources)
+	own := reachedBy(declared, entries)
+	s := &sources{named: slices.Clone(m.Plan.Memo.Sources)}
+	for i, glob := range declared {
+		names := func(e git.IndexEntry) bool {
+			return config.Matches([]string{glob}, e.Path) || holdsMore(e) && startsIn(glob, e)
+		}
+		if !slices.ContainsFunc(own, names) {
+			s.unmatched = append(s.unmatched, i)
+		}
+	}
+	compared := map[string]git.IndexEntry{}
+	if s.globs, err = m.followLinks(ctx, declared, entries, compared); err != nil {
+		return nil, err
+	}
+	for _, entry := range m.impliedSources(m.Repo.Root, entries, slices.Collect(maps.Keys(compared))) {
+		compared[entry.Path] = entry
+	}
+	s.digest = plan.Hash(compared)
+
+	for _, entry := range own {
+		delete(compared, entry.Path)
+	}
+	beside := slices.Sorted(maps.Keys(compared))
+	for _, file := range beside[:min(len(beside), record.MostNamed)] {
+		shown, _ := filepath.Rel(m.Plan.Place.Folder, file) // both start at the top
+		s.named = append(s.named, shown)
+	}
+	return s, nil
+}
+
+// holdsMore is true of the entries behind which there may be files that the tree does not list.
+func holdsMore(entry git.IndexEntry) bool {
+	return entry.Mode == git.ModeGitlink || entry.Mode == git.ModeSymlink
+}
+
+// startsIn reports whether a glob plainly leads into a link or a submodule.
+func startsIn(glob string, entry git.IndexEntry) bool {
+	folder, _ := doublestar.SplitPattern(glob)
+	return disk.Within(entry.Path, folder)
+}
+
+// mayEnter reports whether a glob's wildcards may match something behind a link, or in a submodule.
+func mayEnter(glob string, entry git.IndexEntry) bool {
+	folder, rest := doublestar.SplitPattern(glob)
+	return disk.Within(folder, entry.Path) && (strings.Contains(rest, "/") || strings.Contains(rest, "**"))
+}
+
+func reachedBy(globs []string, entries []git.IndexEntry) []git.IndexEntry {
+	var reached []git.IndexEntry
+	set := inputs.NewGlobSet(globs)
+	for _, entry := range entries {
+		leadsInto := func(glob string) bool { return startsIn(glob, entry) || mayEnter(glob, entry) }
+		if set.Matches(entry.Path) || holdsMore(entry) && slices.ContainsFunc(globs, leadsInto) {
+			reached = append(reached, entry)
+		}
+	}
+	return reached
+}
+
+// followLinks adds to compared what the globs reach, and what the links among that lead to
+// in the tree. It returns globs for all of it.
+func (m *Memo) followLinks(
+	ctx context.Context, globs []string, entries []git.IndexEntry, compared map[string]git.IndexEntry,
+) (all []string, err error) {
+	for links := 0; len(globs) > 0; {
+		all = append(all, globs...)
+		reached := reachedBy(globs, entries)
+		globs = nil
+		for _, entry := range reached {
+			_, known := compared[entry.Path]
+			compared[entry.Path] = entry
+			if known || entry.Mode != git.ModeSymlink {
+				continue
+			}
+			links++
+			if links > mostLinks {
+				return nil, fmt.Errorf("its sources have more than %d links; name what they lead to", mostLinks)
+			}
+			target, readErr := m.Repo.ReadFile(ctx, m.Base, entry.Path)
+			if readErr != nil {
+				return nil, readErr
+			}
+			inTree := path.Join(path.Dir(entry.Path), target)
+			if path.IsAbs(target) || !filepath.IsLocal(inTree) {
+				return nil, fmt.Errorf(
+					"its source %s is a link out of the repository; use narrower sources",
+					entry.Path,
+				)
+			}
+			globs = append(globs, config.Rooted(inTree, []string{".", "*"})...) // the second, if it is the top
+		}
+	}
+	return all, nil
+}
+
+// toolFiles are where another tool has the commands of a found task.
+func toolFiles() []string {
+	return append(deps.Markers(), "{GNUmakefile,[Mm]akefile,{.,}[Jj]ustfile,JUSTFILE,[Tt]askfile.{dist.,}y{a,}ml}")
+}
+
+// impliedSources lists the files of the tree that decide what the sources are run with, though
+// nobody would think of them as sources: those of the setup commands and the dependencies,
+// and git's attributes.
+func (m *Memo) impliedSources(checkout string, entries []git.IndexEntry, sourcePaths []string) []git.IndexEntry {
+	inTree := scan.Set{}
+	for _, entry := range entries {
+		inTree[entry.Path] = true
+	}
+	files := scan.Set{}
+	var globs []string
+	for _, setup := range m.Plan.Setups() {
+		globs = append(globs, m.Rooted(setup.Key)...)
+		for _, word := range inputs.WordsOf(setup.Stage, m.Env) {
+			files[path.Join(m.Plan.Place.Folder, setup.Stage.Dir, word)] = true
+		}
+	}
+	for _, s := range m.Plan.Stages() {
+		if s.Tool != "" {
+			globs = append(globs, config.Rooted(path.Join(m.Plan.Place.Folder, s.Dir), toolFiles())...)
+		}
+	}
+	folders := scan.Parents(slices.Concat(sourcePaths, m.StageDirs()))
+	maps.Copy(folders, scan.SetOf(append(m.StageDirs(), ".")))
+	for folder := range folders {
+		files[path.Join(folder, ".gitattributes")] = true
+		globs = append(globs, installKeys(checkout, folder, inTree)...)
+	}
+	slices.Sort(globs)
+	set := inputs.NewGlobSet(slices.Compact(globs))
+	return slices.DeleteFunc(slices.Clone(entries), func(e git.IndexEntry) bool {
+		return !files[e.Path] && !set.Matches(e.Path)
+	})
+}
+
+// installKeys are globs for what the dependencies of a project in folder are installed from.
+func installKeys(checkout, folder string, inTree scan.Set) (globs []string) {
+	for _, e := range deps.All() {
+		isMarked := slices.ContainsFunc(e.ProjectFiles(), func(mark string) bool { return inTree[path.Join(folder, mark)] })
+		if len(e.InstallDirs) == 0 || !isMarked {
+			continue
+		}
+		// The base may have another lockfile than the checkout, or the checkout none.
+		globs = append(globs, config.Rooted(folder, append(e.ProjectFiles(), "*[.-]lock{,b,.json,.yaml}"))...)
+		if checkout == "" {
+			continue
+		}
+		if install, needed := e.Install(filepath.Join(checkout, folder), checkout, e.InstallDirs[0]); needed {
+			top, _ := filepath.Rel(checkout, install.Dir) // both are absolute
+			globs = append(globs, config.Rooted(top, install.Key)...)
+		}
+	}
+	return globs
+}
+
+// ignoredSources lists the ignored files of a mirror that are among the sources. What the
+// task itself builds is not, or no second run would be like the first.
+func (m *Memo) ignoredSources(ctx context.Context, tree *worktree.Tree, s *sources) ([]string, error) {
+	matches, err := outputs.Matching(ctx, tree.Dir, s.globs)
+	ignored, outputGlobs := scan.SetOf(tree.Mirror().Entries()), m.Rooted(m.Plan.Outputs.Globs)
+	builds := buildDirs{root: tree.Dir, known: scan.Set{".": false}}
+	intoBuilds := slices.DeleteFunc(slices.Clone(s.globs), func(glob string) bool {
+		folder, _ := doublestar.SplitPattern(glob)
+		return !builds.cover(folder)
+	})
+	paths := slices.DeleteFunc(scan.Paths(matches), func(file string) bool {
+		return !ignored.Covers(file) || config.Matches(outputGlobs, file) ||
+			builds.cover(path.Dir(file)) && !config.Matches(intoBuilds, file)
+	})
+	for _, file := range paths { // a link stands for what it leads to
+		target, _ := filepath.Rel(tree.Dir, disk.Resolve(filepath.Join(tree.Dir, file)))
+		paths = append(paths, target)
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths), err
+}
+
+// checkMatched refuses a glob that matches nothing, in the tree or among the other files.
+// It may be a typo, with which no edit would ever count.
+func (m *Memo) checkMatched(s *sources, others []string) error {
+	var missing []string
+	for _, i := range s.unmatched {
+		glob := m.Rooted(m.Plan.Memo.Sources[i : i+1])
+		if !slices.ContainsFunc(others, func(file string) bool { return config.Matches(glob, file) }) {
+			missing = append(missing, m.Plan.Memo.Sources[i])
+		}
+	}
+	if len(missing) == 0 {
+		return nil
+	}
+	return fmt.Errorf("no file of its worktree matches %s; mend that in memo.sources", text.List(missing))
+}
+
+type buildDirs struct {
+	root  string
+	known scan.Set
+}
+
+// cover reports whether dir is a build folder, or lies in one.
+func (b buildDirs) cover(dir string) bool {
+	covered, known := b.known[dir]
+	if !known {
+		covered = b.cover(path.Dir(dir)) || mirror.IsBuildDir(filepath.Join(b.root, dir))
+		b.known[dir] = covered
+	}
+	return covered
+}

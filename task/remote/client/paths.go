@@ -1,0 +1,53 @@
+package client
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"devtask/internal/text"
+	"devtask/task/record"
+)
+
+// pathMap turns the far end's paths into this end's.
+type pathMap struct {
+	dir, workerDir string
+	// checkout is the top of the user's files.
+	checkout string
+}
+
+func (n pathMap) message(said string) string {
+	const longest = 8 << 10
+	if n.workerDir != "" {
+		said = strings.ReplaceAll(said, n.workerDir, n.dir)
+	}
+	return text.SafeLines(said[:min(len(said), longest)])
+}
+
+var logName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d+-[^/\x00]+\.log$`) })
+
+// stage refuses one that the run does not have. A stage of an earlier run stays as it is here.
+func (n pathMap) stage(run record.Run, state record.Stage, kind record.EventType) (_ record.Stage, isKnown bool) {
+	isSetup := kind == record.SetupChanged
+	at := slices.IndexFunc(run.Stages, func(s record.Stage) bool { return s.Name == state.Name })
+	switch {
+	case isSetup && len(run.Setup) >= mostSetups, !isSetup && at < 0:
+		return state, false
+	case state.CarriedFrom != "" && !isSetup:
+		return run.Stages[at], true
+	}
+	if name := filepath.Base(state.Log); logName().MatchString(name) {
+		state.Log = filepath.Join(n.dir, "logs", name)
+	} else {
+		state.Log = ""
+	}
+	if state.Checkout != "" {
+		state.Checkout = n.checkout
+	}
+	if !filepath.IsLocal(state.Cwd) {
+		state.Cwd = "."
+	}
+	return state, true
+}

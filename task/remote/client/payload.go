@@ -1,0 +1,147 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"devtask/internal/disk"
+	"devtask/internal/git"
+	"devtask/internal/proc"
+	"devtask/task/plan"
+	"devtask/task/record"
+	"devtask/task/remote"
+	"devtask/worktree"
+)
+
+// payload is all that goes to a runner for one run.
+type payload struct {
+	push remote.Supply
+	// files are the files that the config names, and copied the paths of those that are no inputs.
+	files  []remote.Parcel
+	copied []string
+}
+
+// payloadFor refuses a base that a runner could not check out as it is here.
+func (r Run) payloadFor(ctx context.Context) (l payload, err error) {
+	repo := r.Repo
+	gitConfig, err := repo.GitConfig()
+	if err != nil {
+		return l, err
+	}
+	commits := r.Slot.commits[r.Plan.Place.Repo]
+	if !slices.Contains(commits, r.Base) {
+		commits = []git.Commit{r.Base}
+	}
+	if err = r.Slot.runners.checkPortable(repo, gitConfig, commits); err != nil {
+		return l, err
+	}
+	if l.push, err = r.pushFor(ctx, gitConfig, commits); err != nil {
+		return l, err
+	}
+	if l.copied, err = r.CopiedPaths(ctx, repo); err != nil {
+		return l, err
+	}
+	for _, rel := range l.copied {
+		l.files = append(l.files, remote.Parcel{Name: rel, Path: disk.Resolve(filepath.Join(repo.Root, rel))})
+	}
+	for _, input := range r.Plan.Guards.Inputs {
+		from := disk.Resolve(filepath.Join(r.Plan.Place.Project, input.Path))
+		l.files = append(l.files, remote.Parcel{Name: path.Join(r.Plan.Place.Folder, input.Path), Path: from})
+	}
+	return l, nil
+}
+
+func (r Run) pushFor(ctx context.Context, gitConfig git.Config, commits []git.Commit) (remote.Supply, error) {
+	repo := r.Repo.Repo
+	s := remote.Supply{
+		Repo:      repo,
+		Commits:   slices.Clone(commits),
+		Roots:     repo.Roots(),
+		NoHistory: r.Plan.Runner.NoHistory,
+	}
+	shape := plan.Hash(s.Roots)
+	// A partial clone would have to fetch all of its history first.
+	s.NoHistory = s.NoHistory || gitConfig.IsPartialClone()
+	if s.NoHistory {
+		s.Roots, shape = slices.Clone(commits), "no history"
+		if r.IsSnapshot { // which is told from the commit below it
+			parent, _, err := repo.Resolve(ctx, string(r.Base)+"^")
+			s.Roots = []git.Commit{parent}
+			if err != nil {
+				return s, err
+			}
+		}
+	}
+	if checkpoint := r.Plan.Earlier.Checkpoint; checkpoint != nil {
+		s.Commits = append(s.Commits, checkpoint.Commit)
+	}
+	machine, rules := proc.ThisMachine(), r.CheckoutRules(r.Repo, gitConfig)
+	read := func(files ...string) (all string) {
+		for _, file := range files {
+			content, _ := os.ReadFile(file) // most are not there
+			all += string(content) + "\n"
+		}
+		return all
+	}
+	s.Open = remote.Open{
+		Place: remote.Place{
+			Key:  plan.Hash([]string{cmp.Or(machine.ID, machine.Host), repo.Common, shape})[:12],
+			Name: worktree.NameOf(repo),
+		},
+		Like: r.Base, Config: sentConfig(gitConfig),
+		Excludes:   read(rules.GlobalIgnores, filepath.Join(repo.Common, "info", "exclude")),
+		Attributes: read(filepath.Join(repo.Common, "info", "attributes")),
+	}
+	return s, nil
+}
+
+// sentConfig has whose commits a task makes, and which line ends it sees.
+func sentConfig(gitConfig git.Config) (file string) {
+	for _, key := range []string{"user.name", "user.email", "core.autocrlf", "core.eol"} {
+		if value, isSet := gitConfig[key]; isSet {
+			section, name, _ := strings.Cut(key, ".")
+			file += fmt.Sprintf("[%s]\n%s = %s\n", section, name, git.ConfigValue(value))
+		}
+	}
+	return file
+}
+
+// startOrder has the plan as the far end is to run it. That fills in the paths.
+func (r Run) startOrder(ctx context.Context, l payload, hasPanes bool) (remote.Start, error) {
+	p := r.Plan
+	fixed := *r.Feed.State().Base
+	p.Runner, p.Notices, p.Warnings = nil, nil, nil
+	p.Place = plan.Place{
+		Isolated: true,
+		IsRemote: true,
+		Folder:   p.Place.Folder,
+		Found:    p.Place.Found,
+		Start:    p.Place.Start,
+	}
+	p.Base = plan.Base{From: p.Base.From, Fixed: &fixed, FixedTree: p.Base.FixedTree}
+	p.Tree.Root, p.Outputs.Dir, p.Outputs.Apply, p.Outputs.Patch = "", "", false, true
+	// The earlier results are joined on here, and only a whole tree is known at both ends.
+	p.Earlier.Origin, p.Earlier.Dir, p.Memo.Sources = nil, "", nil
+	p.Provided.Dependencies, p.Provided.Sent = nil, l.copied
+	// Of the environment only those variables go that a dotenv file names, since they outrank it.
+	p.Provided.Dotenv = slices.Clone(p.Provided.Dotenv)
+	for i, pair := range p.Provided.Dotenv {
+		name, _, _ := strings.Cut(pair, "=")
+		p.Provided.Dotenv[i] = name + "=" + r.Env.Get(name)
+	}
+	data, err := json.Marshal(p)
+	if err == nil && !plan.IsText(data) {
+		err = record.CodeUsage.Errorf("an argument, a variable or a path of this run is not UTF-8, " +
+			"so it cannot be sent; --on local takes it")
+	}
+	return remote.Start{
+		Place: l.push.Place, Plan: data, Branch: r.UserBranch(ctx), Home: r.Project.Env.Get("HOME"), HasPanes: hasPanes,
+	}, err
+}

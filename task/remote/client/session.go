@@ -1,0 +1,211 @@
+package client
+
+import (
+	"context"
+	"io"
+	"slices"
+	"sync"
+
+	"devtask/config"
+	"devtask/internal/proc"
+	"devtask/task/memo"
+	"devtask/task/plan"
+	"devtask/task/record"
+	"devtask/task/remote"
+	"devtask/task/stage"
+)
+
+// mostMessages bounds the notices and warnings of a far end, and mostSetups its commands.
+const mostMessages, mostSetups = 200, 200
+
+// session shows a run of the far end as if it were here. It believes nothing that names a file.
+type session struct {
+	Run
+	ctx     context.Context //nolint:containedctx // the life of the run
+	channel *remote.ClientChannel
+	paths   pathMap
+
+	hasStarted bool
+	messages   int
+	// sinks are by stage.
+	sinks map[string]*sink
+	logs  []io.Closer
+	// panes are the stages whose screens are shown.
+	panes map[string]bool
+
+	memoKey    string
+	remembered *memo.Hit
+
+	input  input
+	glance glancing
+	// helpers forward input and ask for glances, until stop.
+	helpers   sync.WaitGroup
+	open      context.Context //nolint:containedctx // as said
+	closeOpen context.CancelFunc
+}
+
+// sink is where one stage's output goes.
+type sink struct {
+	path    string
+	log     io.Writer
+	streams [remote.Raw + 1]io.Writer
+}
+
+func (r Run) newSession(ctx context.Context, paths pathMap) *session {
+	show := &session{
+		Run:   r,
+		ctx:   ctx,
+		paths: paths,
+		sinks: map[string]*sink{},
+		panes: map[string]bool{},
+	}
+	show.open, show.closeOpen = context.WithCancel(context.WithoutCancel(ctx))
+	show.input.ready = make(chan struct{}, 1)
+	return show
+}
+
+// close may be repeated.
+func (s *session) close() {
+	s.closeOpen()
+	s.helpers.Wait()
+	s.glance.drop()
+	for name := range s.panes {
+		s.Panes.Drawn(s.Plan.ID, name, nil)
+	}
+	for _, log := range s.logs {
+		if err := log.Close(); err != nil {
+			s.Feed.Warn("A log is incomplete: %v.", err)
+		}
+	}
+	s.panes, s.logs = nil, nil
+}
+
+func (s *session) untilEnd() (*remote.End, error) {
+	s.helpers.Go(s.watchForGlances)
+	for {
+		report, data, err := s.channel.Receive()
+		switch {
+		case err != nil:
+			return nil, err
+		case report.Problem != nil:
+			return nil, remote.Told(report.Problem)
+		case report.End != nil:
+			return report.End, nil
+		case report.Output != nil:
+			s.print(*report.Output, data)
+		case report.Event != nil:
+			s.event(*report.Event)
+		case report.Drawn != nil:
+			s.drawn(*report.Drawn)
+		case report.Question != nil:
+			s.answer(*report.Question)
+		case report.Glance != nil:
+			s.takeGlance(*report.Glance, data)
+		case report.Fed:
+			s.stdinWasRead()
+		case report.GivenBack:
+			s.input.release()
+		default:
+			s.Feed.Progress(report.Progress)
+		}
+	}
+}
+
+func (s *session) event(e record.Event) {
+	switch {
+	case e.Type == record.RunStarted && e.Record != nil:
+		s.hasStarted, s.paths.workerDir = true, e.Record.Dir
+	case e.Step != nil && isWorkerStep(e.Step.Name):
+		s.Feed.Emit(record.Event{Type: record.StepChanged, Step: e.Step})
+	case e.Stage != nil:
+		s.stageChanged(e.Type, *e.Stage)
+	case (e.Type == record.Noticed || e.Type == record.Warned) && s.messages < mostMessages:
+		s.messages++
+		s.Feed.Emit(record.Event{Type: e.Type, Message: s.paths.message(e.Message)})
+	}
+}
+
+func (s *session) stageChanged(kind record.EventType, theirs record.Stage) {
+	state, isKnown := s.paths.stage(s.Feed.State(), theirs, kind)
+	if !isKnown {
+		return
+	}
+	known := s.sinks[state.Name]
+	hasNewLog := state.Log != "" && (known == nil || known.path != state.Log)
+	if hasNewLog && len(s.logs) < len(s.Plan.Stages())+mostSetups {
+		log := stage.Record(state.Log)
+		s.sinks[state.Name] = &sink{path: state.Log, log: log}
+		s.logs = append(s.logs, log)
+	}
+	if state.Status != record.Running && state.Input && s.Panes == nil {
+		s.input.release()
+	}
+	s.Feed.Emit(record.Event{Type: kind, Stage: &state})
+}
+
+func isWorkerStep(name record.StepName) bool {
+	steps := []record.StepName{record.StepCheckout, record.StepSetup, record.StepSave, record.StepTeardown}
+	return slices.Contains(steps, name)
+}
+
+func (s *session) print(o remote.Output, data []byte) {
+	to := s.sinks[o.Stage]
+	if to == nil || o.Stream < remote.Stdout || o.Stream > remote.Raw {
+		return
+	}
+	if o.Stream != remote.Raw {
+		_, _ = to.log.Write(data)
+	}
+	if w := to.streams[o.Stream]; w != nil {
+		_, _ = w.Write(data) // the console deals with a reader that has gone
+	}
+}
+
+func (s *session) drawn(d remote.Drawn) {
+	if s.Panes == nil || s.sinks[d.Stage] == nil {
+		return
+	}
+	if !s.panes[d.Stage] {
+		s.panes[d.Stage] = true
+		s.Panes.Opened(s.Plan.ID, d.Stage, s.keyboardOf(d.Stage))
+	}
+	s.Panes.Drawn(s.Plan.ID, d.Stage, d.Screen.Bounded())
+}
+
+func (s *session) answer(q remote.Question) {
+	reply := func(a remote.Answer) {
+		a.Number = q.Number
+		_ = s.channel.Send(remote.Order{Answer: &a}) // Receive tells of a loss
+	}
+	isInteractive := func(c config.Stage) bool { return c.Name == q.Stage && c.Interactive }
+	switch to := s.sinks[q.Stage]; {
+	case q.MemoKey != "":
+		reply(remote.Answer{Yes: s.recallFor(q.MemoKey)})
+	case q.Borrow:
+		s.connectStdin(reply)
+	case to == nil:
+		reply(remote.Answer{})
+	case s.Panes == nil && s.input.hasScreen && slices.ContainsFunc(s.Plan.Stages(), isInteractive):
+		s.connectTerminal(q.Stage, to, reply)
+	default:
+		streams := s.Streams(s.Plan.ID, q.Stage)
+		to.streams[remote.Stdout], to.streams[remote.Stderr] = streams.Stdout, streams.Stderr
+		a := remote.Answer{Size: proc.Size{Columns: streams.Columns, Rows: streams.Rows}}
+		// One terminal over there stands for one here, and keeps the tools' colours.
+		if screen, isScreen := streams.Stdout.(proc.Screen); isScreen && streams.Stdout == streams.Stderr {
+			a.Size = screen.Size()
+		}
+		a.Yes = s.Plan.Provided.Stdin && streams.Stdin != nil
+		if a.Yes {
+			s.input.stdin = streams.Stdin
+		}
+		reply(a)
+	}
+}
+
+// recallFor looks here for a pass, under a key that the far end has made of what it has.
+func (s *session) recallFor(farKey string) bool {
+	s.memoKey = plan.Hash([]string{plan.Hash(s.Plan.Runner.Words), plan.Hash(s.Plan.Runner.Kubernetes), farKey})
+	s.remembered = s.Memo.RecallKey(s.ctx, s.memoKey)
+	return s.remembered != nil
+}

@@ -1,0 +1,182 @@
+// Package finish ends a run: it stops the processes, saves the changes, and only then removes or caches the
+// worktree. The run's owner calls it, and so does a sweep that finds the run orphaned.
+package finish
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"devtask/internal/text"
+	"devtask/preserve"
+	"devtask/task/plan"
+	"devtask/task/project"
+	"devtask/task/record"
+	"devtask/task/run/outputs"
+	"devtask/task/run/runstate"
+	"devtask/worktree"
+)
+
+// Worktree is what a run in a worktree leaves to be saved.
+type Worktree struct {
+	Processes Processes
+	Repo      *project.Repo
+	Tree      *worktree.Tree
+	Guards    plan.Guards
+	Wanted    outputs.Wanted
+	// CommitOnly is set where the commit is all that is wanted.
+	CommitOnly bool
+	// Reusable is set when the owner saw the run through. Otherwise an earlier save
+	// may have got some of the way, and the tree is fit for no other run.
+	Reusable bool
+	// NoteBase tells what only the owner knows.
+	NoteBase func(runstate.Outcome) runstate.Outcome
+}
+
+// Processes are those that a run's stages started.
+type Processes struct {
+	Lease *worktree.Lease
+	Grace time.Duration
+	Hurry <-chan struct{}
+	// IsDaemon reports whether a process may outlive a run that ended by itself. It may be nil.
+	IsDaemon func(pid int) bool
+	// CloseLogs is called once none of them is left.
+	CloseLogs func()
+}
+
+// InWorktree saves first, checks the save, and deletes last. The owner of a run calls it,
+// and so does the sweep that finds the run orphaned. Nothing interrupts it.
+func InWorktree(ctx context.Context, f *runstate.Feed, o runstate.Outcome, left Worktree) runstate.Outcome {
+	ctx = context.WithoutCancel(ctx)
+	tree := left.Tree
+	if o.Status != record.Pass && o.Status != record.Fail {
+		left.Processes.IsDaemon = nil
+	}
+	var saved *preserve.Saved
+	err := runstate.Catch(func() error {
+		stopErr := left.Processes.stop(f)
+		tree.Recheck()
+		if !tree.Held() { // no command has run
+			o = collectArtifacts(f, o, "", "", nil)
+			return stopErr
+		}
+		if call := f.State().Call; o.MemoOf == "" { // a remembered pass has them already
+			o = collectArtifacts(f, o, tree.Dir, call.Folder, call.Artifacts)
+		}
+		var saveErr error
+		o, saved, saveErr = save(ctx, f, o, left)
+		return errors.Join(stopErr, saveErr)
+	})
+	o = left.NoteBase(o)
+	if err != nil && tree.Held() {
+		return notSaved(o, tree.Dir, err)
+	}
+	if !left.Reusable {
+		saved = nil
+	}
+	warnOfCleanup(f, errors.Join(err, runstate.Catch(func() error { return tearDown(f, o, tree, saved) })))
+	o.NeedsSweep = tree.Remains()
+	return o
+}
+
+// InPlace has nothing to save but the artifacts in dir. An orphan has no dir.
+func InPlace(f *runstate.Feed, o runstate.Outcome, left Processes, dir string) runstate.Outcome {
+	warnOfCleanup(f, runstate.Catch(func() error {
+		err := left.stop(f)
+		var globs []string
+		if dir != "" {
+			globs = f.State().Call.Artifacts
+		}
+		o = collectArtifacts(f, o, dir, ".", globs)
+		return err
+	}))
+	return o
+}
+
+func warnOfCleanup(f *runstate.Feed, err error) {
+	if err != nil {
+		f.Warn("Cleaning up failed: %v. To try again: devtask sweep", err)
+	}
+}
+
+// End stores the last record, and gives up the lease unless a sweep has more to do.
+func End(f *runstate.Feed, lease *worktree.Lease, o runstate.Outcome) record.Run {
+	final := f.End(o)
+	if o.NeedsSweep {
+		lease.Unlock()
+	} else {
+		lease.Release()
+	}
+	return final
+}
+
+// stop ends whatever the stages left running, so that nothing writes during the save.
+func (p Processes) stop(f *runstate.Feed) error {
+	names, err := p.Lease.Group.StopAndName(p.Grace, p.Hurry, p.IsDaemon)
+	if len(names) > 0 {
+		f.Notice("Stopped what the task left running: %s.", text.List(names))
+	}
+	p.CloseLogs()
+	return err
+}
+
+// collectArtifacts keeps the artifacts. Whatever goes wrong here is only a warning.
+func collectArtifacts(f *runstate.Feed, o runstate.Outcome, root, folder string, globs []string) runstate.Outcome {
+	kept, err := runstate.Catching(func() (preserve.Artifacts, error) {
+		return preserve.Collect(root, folder, globs, runstate.ArtifactsIn(f.Dir())), nil
+	})
+	if err != nil {
+		kept.Warnings = append(kept.Warnings, err.Error())
+	}
+	o.Artifacts = kept.Files
+	if len(kept.Unmatched) > 0 && o.Status == record.Pass {
+		f.Warn("The task made no artifact that matches %s.", text.List(kept.Unmatched))
+	}
+	f.WarnAll(kept.Warnings)
+	if len(kept.Warnings) > 0 {
+		o.MemoKey = "" // a remembered pass must be able to give all its artifacts
+	}
+	return o
+}
+
+// notSaved is the way out when nothing could be saved: the worktree stays.
+func notSaved(o runstate.Outcome, dir string, cause error) runstate.Outcome {
+	o.Status, o.Category = record.Error, record.CategoryCleanup
+	o.Problem = record.CodeNotSaved.Errorf("the result could not be saved: %v", cause)
+	o.KeptWorktree = dir
+	o.NeedsSweep = true
+	return o
+}
+
+// tearDown records where the result is, and only then lets go of the worktree. Only a
+// tree whose last state was seen is parked for another run.
+func tearDown(f *runstate.Feed, o runstate.Outcome, tree *worktree.Tree, seen *preserve.Saved) error {
+	if !tree.Held() && tree.Mirror() != nil { // no command has run in it
+		seen = &preserve.Saved{}
+	}
+	if tree.Held() {
+		// With the disk full this may fail; removing the tree makes room for end to try again.
+		stored := f.Store.Save(f.Final(o)) == nil
+		if stored && o.Result != nil && o.Result.Branch == "" {
+			_ = f.Store.Sync(f.ID)
+		}
+		if err := tree.Saved(); err != nil {
+			return fmt.Errorf("the result is saved, but its worktree stays: %w", err)
+		}
+	}
+	return f.Step(record.StepTeardown, func() error {
+		if seen == nil {
+			return tree.Remove()
+		}
+		return tree.ReturnToPool(seen.Changes)
+	})
+}
+
+// Unused lets go of a worktree in which nothing had to run. A mirror is parked.
+func Unused(f *runstate.Feed, o runstate.Outcome, left Worktree) runstate.Outcome {
+	o = left.NoteBase(o)
+	warnOfCleanup(f, runstate.Catch(func() error { return tearDown(f, o, left.Tree, nil) }))
+	o.NeedsSweep = left.Tree.Remains()
+	return o
+}

@@ -1,0 +1,122 @@
+// Package inputs describes what a run takes from the user's machine besides its commit: the environment,
+// copied files, programs and git's checkout rules. It also digests them, to tell when they have changed.
+package inputs
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"devtask/config"
+	"devtask/internal/disk"
+	"devtask/internal/git"
+	"devtask/internal/proc"
+	"devtask/task/plan"
+	"devtask/task/project"
+	"devtask/task/record"
+	"devtask/worktree"
+)
+
+// Inputs does not change during a run.
+type Inputs struct {
+	Plan    plan.Plan
+	Project *project.Project
+	// Env is what every command of the run inherits.
+	Env proc.Env
+}
+
+// Of returns the inputs of a plan.
+func Of(p plan.Plan, proj *project.Project) Inputs {
+	inherited := proj.Env
+	if p.Place.Isolated {
+		inherited = git.Scrub(inherited)
+	}
+	// These say how to call devtask this once, and would be wrong for a nested call.
+	inherited = inherited.Without("DEVTASK_EACH", "DEVTASK_WATCH", "DEVTASK_CONFIG", "DEVTASK_DIRECTORY", "OLDPWD")
+	return Inputs{Plan: p, Project: proj, Env: p.Provided.Dotenv.With(inherited...)}
+}
+
+// Rooted turns globs of the config into globs that start at the top of a tree.
+func (in Inputs) Rooted(globs []string) []string { return config.Rooted(in.Plan.Place.Folder, globs) }
+
+// StageDirs lists, from the top of the tree, the project's folder and those in which stages start.
+func (in Inputs) StageDirs() []string {
+	dirs := []string{in.Plan.Place.Folder}
+	for _, s := range in.Plan.Stages() {
+		if dir := path.Join(in.Plan.Place.Folder, s.Dir); filepath.IsLocal(dir) && !slices.Contains(dirs, dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
+// UserCheckout is the checkout of the repository that the run is in. A bare one has none.
+func (in Inputs) UserCheckout() string {
+	if in.Plan.Place.Repo != "" {
+		return disk.Resolve(in.Plan.Place.Repo)
+	}
+	return in.Project.Repo.Root
+}
+
+// UserBranch is empty when the user is on none.
+func (in Inputs) UserBranch(ctx context.Context) string {
+	switch {
+	case in.Project.Caller != nil || in.Plan.Place.IsRemote:
+		return in.Project.Env.Get("DEVTASK_BRANCH")
+	case in.Project.Repo == nil:
+		return ""
+	default:
+		return in.Project.Repo.BranchName(ctx)
+	}
+}
+
+// includeName is a file, in the syntax of .gitignore, that other worktree tools read too.
+const includeName = ".worktreeinclude"
+
+// CopiedPaths lists what workspace.copy and .worktreeinclude match in the user's checkout.
+func (in Inputs) CopiedPaths(ctx context.Context, repo *project.Repo) ([]string, error) {
+	if repo.Root == "" || in.Plan.Base.Mirror || in.Plan.Place.IsRemote { // a mirror has it all
+		return in.Plan.Provided.Sent, nil
+	}
+	globs := in.Rooted(in.Plan.Provided.Workspace.Copy)
+	if list := filepath.Join(repo.Root, includeName); disk.Exists(list) {
+		included, err := repo.UntrackedMatching(ctx, list)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read %s: %w", includeName, err)
+		}
+		for _, path := range included {
+			globs = append(globs, config.Rooted(path, []string{"."})...)
+		}
+	}
+	return worktree.Matching(ctx, repo.Root, globs)
+}
+
+// CheckoutRules is the part of a tree's spec that decides the bytes of its files.
+func (in Inputs) CheckoutRules(repo *project.Repo, gitConfig git.Config) worktree.Spec {
+	env := in.Project.Env
+	global := func(key, name string) string {
+		usual := filepath.Join(env.ConfigHome(), "git", name)
+		return strings.Replace(cmp.Or(gitConfig[key], usual), "~/", env.Get("HOME")+"/", 1)
+	}
+	return worktree.Spec{
+		Repo: repo.Repo, Config: gitConfig,
+		GlobalAttributes: global("core.attributesfile", "attributes"),
+		GlobalIgnores:    global("core.excludesfile", "ignore"),
+	}
+}
+
+// Above is what lies above the checkout of a repository.
+func (in Inputs) Above(repo *project.Repo) worktree.Above {
+	if in.Plan.Place.IsRemote {
+		return worktree.Above{}
+	}
+	above := worktree.LookAbove(repo.Root, in.Plan.Tree.Root, in.Project.Env.Get("HOME"))
+	if in.Plan.Kind == record.KindVerify {
+		return above.WithoutFiles()
+	}
+	return above
+}

@@ -1,0 +1,191 @@
+// Package outputs finds the ignored files that a task wrote, and keeps copies of them for apply and for later runs.
+package outputs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"devtask/config"
+	"devtask/internal/disk"
+	"devtask/internal/git"
+	"devtask/internal/text"
+	"devtask/preserve"
+	"devtask/preserve/apply"
+	"devtask/task/record"
+	"devtask/task/run/inputs"
+	"devtask/task/run/runstate"
+	"devtask/worktree"
+	"devtask/worktree/mirror"
+)
+
+// Wanted says how a run's outputs are kept. The zero value is that of an orphan.
+type Wanted struct {
+	// globs start at the top of the tree, and narrow what an apply brings.
+	globs []string
+	// areExtra is set when they narrow nothing.
+	areExtra bool
+	// limit bounds what is copied of installed packages.
+	limit int64
+	// applied is set when they go into the checkout as soon as the run has passed.
+	applied bool
+	// Programs is set for a task that compiles and is applied. Its programs in build directories are outputs too.
+	Programs bool
+	// remembered is set when a later run may repeat them. Whole is set for a task with memo.sources and
+	// globs, whose hit may lack any of them, so that all which match are copied.
+	remembered, whole bool
+	// isCandidate is set for a verification, whose files are not the user's to take.
+	isCandidate bool
+}
+
+// WantedBy returns how the outputs of a plan are kept.
+func WantedBy(in inputs.Inputs) Wanted {
+	p := in.Plan
+	compiles := slices.ContainsFunc(p.Stages(), func(s config.Stage) bool { return s.Kind == "compile" })
+	return Wanted{
+		globs: in.Rooted(p.Outputs.Globs), limit: p.Tree.MirrorLimit, applied: p.IsApplied() && in.Project.Caller == nil,
+		Programs: compiles && p.IsApplied() && len(p.Outputs.Globs) == 0, areExtra: p.Outputs.AreExtra,
+		remembered: p.Memo.Remember, whole: len(p.Memo.Sources) > 0 && len(p.Outputs.Globs) > 0,
+		isCandidate: p.Kind == record.KindVerify,
+	}
+}
+
+// Keeper keeps the outputs of a worktree whose tracked changes are already saved.
+type Keeper struct {
+	Feed *runstate.Feed
+	Tree *worktree.Tree
+	// Checkout is the root of the user's files.
+	Checkout string
+	Wanted   Wanted
+	// Reusable is set if the worktree may be cached for another run.
+	Reusable bool
+	Saved    preserve.Saved
+}
+
+// Keep copies the ignored files that the task wrote into the run's folder, and offers them to
+// later runs. After an error the worktree must be kept.
+func (k Keeper) Keep(ctx context.Context, o runstate.Outcome) (runstate.Outcome, error) {
+	f, tree, w, saved := k.Feed, k.Tree, k.Wanted, k.Saved
+	run := f.State()
+	if tree.Lost || !disk.IsDir(tree.Dir) {
+		return o, nil
+	}
+	if tree.Began == 0 { // the note of an older release
+		tree.Began = run.StartedAt.UnixNano()
+	}
+	if w.whole && o.Status == record.Pass && o.MemoKey != "" && o.Result != nil && runstate.CarriedSince(run) == "" {
+		o.OnlyOutputs = k.changedOnlyOutputs()
+	}
+	changes, err := tree.Changes(saved.Built, saved.Caches, saved.Files, k.Checkout)
+	if err != nil {
+		return o, err
+	}
+	copies := k.copies(o, run)
+	list, err := k.list(o, run, changes, copies)
+	if err != nil {
+		return o, err
+	}
+	keep := func() error { return copies.Keep(ctx, list.Files) }
+	if size := sizeOf(list.Files, copies); !preserve.HasRoom(run.Dir, size) {
+		tree.DisableCaching() // so that its own files can be the copies
+	}
+	if m := tree.Mirror(); m != nil {
+		layer := mirror.Layer{
+			Passed: o.Status == record.Pass, Copies: copies.Dir, Files: list.Files,
+			Changed: saved.Files[:min(len(saved.Files), record.MostNamed)],
+		}
+		err = m.Publish(ctx, layer, changes, tree.CachedDir(), keep)
+	} else {
+		err = keep()
+	}
+	if errors.Is(err, mirror.ErrNotPublished) {
+		f.Warn("The run is saved, but %v.", err)
+	} else if err != nil {
+		return o, err
+	}
+	for _, earlier := range copies.Inheritances {
+		if earlier.IsReplaced && earlier.Copies != "" {
+			noteSuperseded(f, record.ID(earlier.Run))
+		}
+	}
+	if changes.HasBuilds() && o.MemoKey != "" {
+		o.MemoKey = o.MemoKeyAfterBuild
+	}
+	return k.store(o, list)
+}
+
+// noteSuperseded tells an earlier run's record that this run has its copies now.
+func noteSuperseded(f *runstate.Feed, id record.ID) {
+	// If this fails, an apply finds out by itself.
+	_, _ = f.Store.Update(id, func(earlier *record.Run) error {
+		if earlier.Outputs == nil {
+			return errors.New("it has no outputs")
+		}
+		earlier.Outputs.Lost = fmt.Sprintf("run %s of the same task has superseded it", f.State().ID)
+		return nil
+	})
+}
+
+func (k Keeper) store(o runstate.Outcome, list apply.Outputs) (runstate.Outcome, error) {
+	f := k.Feed
+	described := Describe(list, k.Checkout)
+	if described != nil || k.Wanted.whole && len(list.Files) > 0 {
+		o.Outputs = described
+		return o, list.Store(f.Dir())
+	}
+	if k.Wanted.applied && o.Status == record.Pass && o.Result == nil && o.Outputs == nil && k.Tree.IsMirror {
+		f.Notice("There is nothing to apply: the task changed no file outside build folders. %s.", apply.NoOutputsHint)
+	}
+	return o, nil
+}
+
+// copies says how the outputs of a run are copied.
+func (k Keeper) copies(o runstate.Outcome, run record.Run) preserve.OutputCopies {
+	tree, w := k.Tree, k.Wanted
+	isCached := func() bool { return k.Reusable && tree.WillBeCached() }
+	copies := preserve.OutputCopies{
+		Tree: tree.Dir, Dir: apply.CopiesIn(run.Dir), PackageLimit: w.limit,
+		IsWanted: func(file mirror.Output) bool {
+			isExempt := file.Kind == mirror.Built && isCached() ||
+				file.Kind == mirror.Metadata && path.Base(file.Path) == "index"
+			return file.NeedsCopy() && !isExempt || w.whole && file.Now.Storable() && !file.KeptOnly
+		},
+		IsSpare: func(file string) bool {
+			return !isCached() || !tree.IsMirror && !config.Matches(tree.Caches, file)
+		},
+	}
+	if m := tree.Mirror(); m != nil {
+		copies.Packages, copies.Inheritances = m.Packages(), m.Inheritances()
+	}
+	// An earlier run keeps its copies if it can still be wanted beside this one.
+	supersedes := run.CanBeSuperseded() && !w.remembered && len(k.Saved.Files) == 0
+	for i, earlier := range copies.Inheritances {
+		copies.Inheritances[i].IsReplaced = earlier.IsReplaced && supersedes &&
+			(o.Status == record.Pass || !earlier.Passed)
+	}
+	return copies
+}
+
+func sizeOf(files []apply.Output, copies preserve.OutputCopies) (size int64) {
+	for _, file := range files {
+		if copies.IsWanted(file) && !file.Inherited && file.Kind != mirror.Installed {
+			size += file.Now.Size
+		}
+	}
+	return size
+}
+
+// changedOnlyOutputs reports whether writing some files again would make the same result.
+func (k Keeper) changedOnlyOutputs() bool {
+	f, tree, globs, saved := k.Feed, k.Tree, k.Wanted.globs, k.Saved
+	isOutput := func(file string) bool { return config.Matches(globs, file) }
+	others := slices.DeleteFunc(slices.Clone(saved.Files), isOutput)
+	if len(others) > 0 {
+		f.Notice("This pass is not remembered, since it changed what is not among its outputs: %s.", text.List(others))
+	}
+	isOwn := func(c git.Commit) bool { return c != tree.Base && c != tree.Start() }
+	return len(others)+len(saved.Extras)+len(saved.Refs) == 0 && saved.Commit != "" &&
+		!slices.ContainsFunc(saved.Visited, isOwn)
+}
