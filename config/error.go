@@ -11,75 +11,64 @@ import (
 // Error is a mistake in a file, a flag or a variable.
 type Error struct {
 	Message string
-	at      position
-	lack    lack
+	At      Position
+	// Kind is nil, or one of the errors below.
+	Kind error
 }
 
 // File is the file that has the mistake, as the message names it. It is empty for a flag or a variable.
-func (e *Error) File() string { return e.at.file }
+func (e *Error) File() string { return e.At.File }
 
-// lack is what was not there, for the errors that a caller can do something about.
-type lack int
+// Unwrap lets errors.Is find the Kind.
+func (e *Error) Unwrap() error { return e.Kind }
 
-const (
-	unknownTask lack = iota + 1
-	absentTask
-	missingParam
+// The kinds of Error that callers tell apart.
+var (
+	ErrUnknownTask  = errors.New("no task has this name")
+	ErrNotInDir     = errors.New("the directory has no task of this name")
+	ErrMissingParam = errors.New("a required parameter was not given")
 )
 
-func (l lack) causes(err error) bool {
+// Locate gives a mistake this place, unless it has one.
+func (p Position) Locate(err error) error {
 	mistake, ok := errors.AsType[*Error](err)
-	return ok && mistake.lack == l
-}
-
-// IsUnknown reports whether an error says that a name is no task.
-func IsUnknown(err error) bool { return unknownTask.causes(err) }
-
-// IsAbsent reports whether an error says that another folder has no task of some name.
-func IsAbsent(err error) bool { return absentTask.causes(err) }
-
-// LacksParams reports whether an error says that a required parameter was not given.
-func LacksParams(err error) bool { return missingParam.causes(err) }
-
-// locate gives a mistake this place, unless it has one.
-func (p position) locate(err error) error {
-	mistake, ok := errors.AsType[*Error](err)
-	if !ok || mistake.at.file != "" {
+	if !ok || mistake.At.File != "" {
 		return err
 	}
 	located := *mistake
-	located.at = p
+	located.At = p
 	return &located
 }
 
-// position is a place in a file, with the text of its line.
-type position struct {
-	file         string
-	line, column int
-	source       string
+// Position is a place in a file, with the text of its line.
+type Position struct {
+	File         string
+	Line, Column int
+	Source       string
 }
 
-func (p position) errorf(format string, args ...any) *Error {
-	return &Error{Message: fmt.Sprintf(format, args...), at: p}
+// Errorf makes an Error at this position.
+func (p Position) Errorf(format string, args ...any) *Error {
+	return &Error{Message: fmt.Sprintf(format, args...), At: p}
 }
 
 func (e *Error) Error() string {
 	const widest = 160
-	at := e.at
+	at := e.At
 	switch {
-	case at.file == "":
+	case at.File == "":
 		return e.Message
-	case at.line == 0:
-		return at.file + ": " + e.Message
+	case at.Line == 0:
+		return at.File + ": " + e.Message
 	}
-	headline := fmt.Sprintf("%s:%d:%d: %s", at.file, at.line, at.column, e.Message)
-	if at.source == "" || len(at.source) > widest {
+	headline := fmt.Sprintf("%s:%d:%d: %s", at.File, at.Line, at.Column, e.Message)
+	if at.Source == "" || len(at.Source) > widest {
 		return headline
 	}
-	gutter := fmt.Sprintf("%4d | ", at.line)
-	return headline + "\n" + gutter + text.Safe(strings.ReplaceAll(at.source, "\t", "→")) + "\n" +
-		strings.Repeat(" ", len(gutter)+max(0, at.column-1)) + "^"
+	gutter := fmt.Sprintf("%4d | ", at.Line)
+	return headline + "\n" + gutter + text.Safe(strings.ReplaceAll(at.Source, "\t", "→")) + "\n" +
+		strings.Repeat(" ", len(gutter)+max(0, at.Column-1)) + "^"
 }
 
 // Located reports whether the error's text starts with a file, a line and a column.
-func (e *Error) Located() bool { return e.at.file != "" && e.at.line != 0 }
+func (e *Error) Located() bool { return e.At.File != "" && e.At.Line != 0 }

@@ -18,7 +18,8 @@ const (
 	// maxGlobDescents bounds the ** of one form: each walks what the one before it found.
 	maxGlobDescents = 5
 
-	globSymbols = `\*?[]{}`
+	// GlobSymbols are the characters that have a meaning in a glob.
+	GlobSymbols = `\*?[]{}`
 )
 
 // ParseGlob checks a pattern for paths below the config's folder.
@@ -103,9 +104,9 @@ func Matches(globs []string, file string) bool {
 	return false
 }
 
-// covers reports whether wide matches every path that narrow does. Where that
+// Covers reports whether wide matches every path that narrow does. Where that
 // is not plain from how they are written, the answer is no.
-func covers(wide, narrow []string) bool {
+func Covers(wide, narrow []string) bool {
 	for _, glob := range narrow {
 		isCovered := func(other string) bool {
 			anywhere, floats := strings.CutPrefix(other, "**/")
@@ -120,7 +121,7 @@ func covers(wide, narrow []string) bool {
 
 // fixedPart is the file or the folder that holds all that a glob matches.
 func fixedPart(glob string) string {
-	if i := strings.IndexAny(glob, globSymbols); i >= 0 {
+	if i := strings.IndexAny(glob, GlobSymbols); i >= 0 {
 		return path.Dir(glob[:i])
 	}
 	return glob
@@ -131,7 +132,7 @@ func fixedPart(glob string) string {
 func Rooted(dir string, globs []string) []string {
 	var literal strings.Builder
 	for _, r := range dir {
-		if strings.ContainsRune(globSymbols, r) {
+		if strings.ContainsRune(GlobSymbols, r) {
 			literal.WriteByte('\\')
 		}
 		literal.WriteRune(r)
@@ -141,16 +142,4 @@ func Rooted(dir string, globs []string) []string {
 		rooted[i] = path.Join(literal.String(), glob)
 	}
 	return rooted
-}
-
-// parseShared also takes the path of a sibling, such as ../data.
-func parseShared(value string) (string, error) {
-	clean := path.Clean(value)
-	if strings.HasPrefix(clean, "../") && !strings.ContainsFunc(clean, unicode.IsControl) {
-		if strings.ContainsAny(clean, globSymbols) {
-			return "", fmt.Errorf("%q is outside the project, where a glob cannot be used; name each path", value)
-		}
-		return clean, nil
-	}
-	return ParseGlob(value)
 }

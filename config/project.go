@@ -1,65 +1,58 @@
+// Package config holds the values that describe what the user asked for: Project, Task, Stage and
+// Settings. The packages below it make them, and check everything before a run starts:
+//
+//   - catalog loads a project, and finds a task by name. Start at catalog.Load.
+//   - file turns one devtask.yaml into values, and discover reads other tools' files.
+//   - settings has the table of flags, variables and keys.
+//   - expand turns a task into the graph of stages that runs.
+//   - dotenv reads .env files, and shell finds what a command reads.
 package config
 
 import (
 	"slices"
+
+	"devtask/internal/text"
 )
 
-// FileName is the config's name; devtask.yml is read too.
+// FileName is the config's name.
 const FileName = "devtask.yaml"
 
-const shortFileName = "devtask.yml"
+// ShortFileName is the other name that the config may have.
+const ShortFileName = "devtask.yml"
 
-// Project is the tasks of a folder and what they share.
+// Project is the tasks of a directory and what they share.
 type Project struct {
 	// Path is the config file, or empty if there is none.
 	Path string
-	// Dir is the folder in whose counterpart the stages run.
-	Dir       string
+	// Dir is the config's directory. Stages run at the same place in a worktree.
+	Dir string
+	// StartDir is where the search for the config began. A call's addresses are relative to it.
+	StartDir  string
 	Tasks     []Task
 	Workspace Workspace
 	Policy    Policy
 	// Warnings are about other tools' files that could not be read.
 	Warnings []string
-
-	// user and top are the settings of the user's file and of the top of the config,
-	// and fromFiles what the two make of the defaults.
-	user, top layer
-	fromFiles *Settings
-	// shared is what the top of the config declares for every task.
-	shared  Task
-	aliases []alias
-	runners map[string]Runner
-	// byName gives the index in Tasks of each name and alias.
-	byName map[string]int
-	// nearer is the same for the found tasks of other folders, which only a call can mean.
-	nearer map[string]int
-
-	search Search
-	// main is the space of the main config. Own is that of another folder, in its own project.
-	main, own *space
-	// around are the spaces in which a call's name is looked for, from the nearest.
-	around []*space
-	others *otherFolders
-}
-
-type alias struct {
-	name, task string
-	space      *space
-	at         position
+	// Shared is what the top of the config declares for every task, including its settings.
+	Shared Task
+	// UserSettings are those of the user's own file, by key.
+	UserSettings  map[string]string
+	RunnersByName map[string]Runner
 }
 
 // Share gives a task what the top of the config declares for all.
-func (p *Project) Share(t Task) Task { return t.sharing(p.shared) }
+func (p *Project) Share(t Task) Task { return t.Sharing(p.Shared) }
 
-func (t Task) sharing(shared Task) Task {
-	t.Artifacts = joined(shared.Artifacts, t.Artifacts)
-	t.Dotenv = joined(shared.Dotenv, t.Dotenv)
-	t.Allow = joined(shared.Allow, t.Allow)
+// Sharing gives a task the artifacts, dotenv files and writable paths that its file declares for all.
+func (t Task) Sharing(shared Task) Task {
+	t.Artifacts = Join(shared.Artifacts, t.Artifacts)
+	t.Dotenv = Join(shared.Dotenv, t.Dotenv)
+	t.Allow = Join(shared.Allow, t.Allow)
 	return t
 }
 
-// joined is both lists. It copies nothing for the many that add nothing of their own.
-func joined(shared, own []string) []string {
+// Join is both lists. It copies nothing for the many that add nothing of their own.
+func Join(shared, own []string) []string {
 	if len(own) == 0 && len(shared) > 0 {
 		return slices.Clip(shared)
 	}
@@ -67,14 +60,11 @@ func joined(shared, own []string) []string {
 }
 
 // Inherit gives a stage the variables and the shell at the top of the config.
-func (p *Project) Inherit(s Stage) Stage { return inherit(p.shared.defaults, s) }
+func (p *Project) Inherit(s Stage) Stage { return Inherit(p.Shared.Defaults, s) }
 
-// HowToStart is for a folder without tasks.
-const HowToStart = noFileHasTasks + "go.mod, Cargo.toml, pyproject.toml or other build file" + firstSteps
-
-const noFileHasTasks = "No tasks were found here: no devtask.yaml, Makefile, justfile, Taskfile, package.json, "
-
-const firstSteps = ` has any.
+// HowToStart is the advice for a directory without tasks.
+const HowToStart = "No tasks were found here: no devtask.yaml, Makefile, justfile, Taskfile, package.json, " +
+	`go.mod, Cargo.toml, pyproject.toml or other build file has any.
   devtask init          writes a devtask.yaml to start from
   devtask exec -- CMD   runs one command in a worktree, with no config`
 
@@ -85,4 +75,49 @@ func (p *Project) Names() []string {
 		names[i] = t.Name
 	}
 	return names
+}
+
+// Exec is the task that runs one command with no shell. It has what the top of the
+// config declares for all.
+func (p *Project) Exec(name string, argv []string) (Task, []Stage) {
+	return p.Share(Task{Name: name, Desc: text.Quote(argv...)}), []Stage{p.Inherit(Stage{Name: name, Argv: argv})}
+}
+
+// Workspace says what a worktree needs beyond the tracked files.
+type Workspace struct {
+	Copy, Cache []string
+	Setup       []Setup
+	// Exclude are globs for the ignored paths that stay out of a mirror.
+	Exclude []string `json:",omitempty"`
+	// Share are globs for the ignored paths that a worktree gets as links to the checkout's.
+	Share []string `json:",omitempty"`
+}
+
+// IsEmpty is true without the key.
+func (w Workspace) IsEmpty() bool {
+	return len(w.Copy)+len(w.Cache)+len(w.Setup)+len(w.Exclude)+len(w.Share) == 0
+}
+
+// Setup is a command that prepares a worktree.
+type Setup struct {
+	Stage      Stage
+	Key, Cache []string
+}
+
+// Policy says which checks a change must pass.
+type Policy struct {
+	Rules    []Rule
+	Fallback map[Kind]Check
+}
+
+// Rule holds the checks for the paths that it matches.
+type Rule struct {
+	Paths  []string
+	Checks map[Kind]Check
+}
+
+// Check is the stages of one check; it has none if it is waived.
+type Check struct {
+	Stages []Stage
+	Waived bool
 }

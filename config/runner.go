@@ -59,19 +59,19 @@ type Kubernetes struct {
 // Runners lists the project's and the user's, by name.
 func (p *Project) Runners() []Runner {
 	var all []Runner
-	for _, name := range slices.Sorted(maps.Keys(p.runners)) {
-		all = append(all, p.runners[name])
+	for _, name := range slices.Sorted(maps.Keys(p.RunnersByName)) {
+		all = append(all, p.RunnersByName[name])
 	}
 	return all
 }
 
 // Runner finds the one of a name.
 func (p *Project) Runner(name string) (Runner, error) {
-	runner, found := p.runners[name]
+	runner, found := p.RunnersByName[name]
 	if found {
 		return runner, nil
 	}
-	names := slices.Sorted(maps.Keys(p.runners))
+	names := slices.Sorted(maps.Keys(p.RunnersByName))
 	advice := " Declare it under runners, in " + FileName + " or in your own config."
 	if suggestion := text.Suggest(name, names); suggestion != "" {
 		advice = suggestion
@@ -79,16 +79,4 @@ func (p *Project) Runner(name string) (Runner, error) {
 		advice = " The runners are " + text.List(names) + "; local is this machine."
 	}
 	return Runner{}, &Error{Message: fmt.Sprintf("there is no runner %q.%s", name, advice)}
-}
-
-// parseRunner gives no name for this machine.
-func parseRunner(name string) (string, error) {
-	word, err := parseWord[string](name)
-	if err != nil {
-		return "", fmt.Errorf("%q is not the name of a runner, or local", name)
-	}
-	if word == Local {
-		return "", nil
-	}
-	return word, nil
 }

@@ -1,6 +1,3 @@
-// Package config reads what the user has asked for: the settings from flags,
-// variables and files, and the tasks of devtask.yaml. Everything is checked
-// here, before anything is fetched or created.
 package config
 
 import (
@@ -72,6 +69,9 @@ type Settings struct {
 	Serial, Parallel bool
 	// Runner is empty for this machine.
 	Runner string
+	// Name is what the user calls the run, and After the run to build on, as the user named it.
+	Name, After string
+	Interactive bool
 	// Notify lets the full screen ring the bell and set the terminal's title.
 	Notify bool
 

@@ -60,7 +60,7 @@ func (e *Engine) lastCommit(ctx context.Context, id record.ID) (record.Run, git.
 
 // followed finds the run that --after names. It is nil without that flag.
 func (e *Engine) followed(ctx context.Context) (*plan.Followed, error) {
-	word := e.Overrides.Once().After
+	word := e.Settings().After
 	if word == "" {
 		return nil, nil //nolint:nilnil // most calls follow nothing
 	}

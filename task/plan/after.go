@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"devtask/config"
+	"devtask/config/settings"
 	"devtask/internal/git"
 	"devtask/internal/text"
 	"devtask/task/record"
@@ -84,7 +85,7 @@ func (r request) after(run record.ID, base record.Base, origin *record.Origin) (
 		return r, nil
 	}
 	const why = "%s holds work that did not pass, so applying this result will take --break-glass"
-	if config.IsTrue(r.proj.Flags["apply"]) {
+	if settings.IsTrue(r.proj.Flags["apply"]) {
 		return r, record.CodeRefused.Errorf("run "+why+"; drop --apply", run)
 	}
 	r.notices = append(r.notices, fmt.Sprintf("Run "+why+".", run))

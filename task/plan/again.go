@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"devtask/config"
+	"devtask/config/expand"
 	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/task/remote"
@@ -101,9 +102,9 @@ func again(ctx context.Context, proj *project.Project, run record.Run, kind reco
 	r.artifacts = slices.Compact(r.artifacts)
 	r.args, r.argsFrom, r.argv = run.Call.Args, run.Call.ArgsFrom, run.Call.Argv
 	r.only = run.Call.Only
-	r.once.Name = cmp.Or(r.once.Name, run.Name)
+	r.name = cmp.Or(r.name, run.Name)
 	if _, given := proj.Flags["interactive"]; !given {
-		r.once.Interactive = run.Call.Interactive
+		r.interactive = run.Call.Interactive
 	}
 	r.earlier = Earlier{Run: run.ID}
 	r.start = startOf(r, run.Call.Start)
@@ -149,7 +150,7 @@ func taskOf(proj *project.Project, run record.Run) (config.Bound, error) {
 	if err != nil {
 		return config.Bound{}, err
 	}
-	given := config.Given{Variables: run.Call.Params, Args: run.Call.Args, Defaults: run.Call.Defaults}
+	given := expand.Given{Variables: run.Call.Params, Args: run.Call.Args, Defaults: run.Call.Defaults}
 	given.Dir = filepath.Join(proj.Config.Dir, run.Call.ArgsFrom)
 	bound, err := bindAll([]called{{proj: proj, task: t}}, given)
 	if err != nil {
@@ -161,11 +162,11 @@ func taskOf(proj *project.Project, run record.Run) (config.Bound, error) {
 func taskAgain(proj *project.Project, run record.Run) (t config.Task, err error) {
 	addresses := run.Call.Tasks
 	if addresses == nil {
-		return proj.Config.TaskAgain(run.Task)
+		return proj.Config.TaskAt(run.Task)
 	}
 	members := make([]config.Task, len(addresses))
 	for i, address := range addresses {
-		if members[i], err = proj.Config.TaskAgain(address); err != nil {
+		if members[i], err = proj.Config.TaskAt(address); err != nil {
 			return t, err
 		}
 	}
@@ -177,6 +178,6 @@ func taskAgain(proj *project.Project, run record.Run) (t config.Task, err error)
 	if overrides.From() == "" {
 		overrides = overrides.WithFrom(cmp.Or(config.From(run.Call.From), config.FromWork))
 	}
-	t, err = proj.Config.Serial(members, overrides.Isolated())
+	t, err = expand.Serial(proj.Config.Project, members, overrides.Isolated())
 	return t.Named(run.Task), err
 }

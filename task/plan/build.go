@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"devtask/config"
+	"devtask/config/expand"
 	"devtask/internal/git"
 	"devtask/task/project"
 	"devtask/task/record"
@@ -35,11 +36,12 @@ type request struct {
 	proj *project.Project
 	kind record.Kind
 	// id is empty unless refs have been made for the run already.
-	id       record.ID
-	task     config.Task
-	settings config.Settings
-	phases   []Stages
-	once     config.Once
+	id          record.ID
+	task        config.Task
+	settings    config.Settings
+	phases      []Stages
+	name        string
+	interactive bool
 
 	// start is described at Place.Start, and turn at Plan.Turn.
 	start string
@@ -86,7 +88,7 @@ func check(ctx context.Context, r request) (checked, error) {
 		return checked{}, err
 	}
 	inForce := guardsInForce(proj, r.task, r.settings.Jail)
-	if err := proj.Config.CheckGuards(r.task, slices.Concat(r.phases...), proj.Overrides, inForce); err != nil {
+	if err := expand.CheckGuards(proj.Config.Project, r.task, slices.Concat(r.phases...), proj.Overrides, inForce); err != nil {
 		return checked{}, err
 	}
 	where, err := choosePlace(ctx, r)
@@ -111,7 +113,7 @@ func (c checked) plan(r request) Planned {
 		Kind:     r.kind,
 		Task:     r.task.Name,
 		Desc:     r.task.Desc,
-		Name:     r.once.Name,
+		Name:     r.name,
 		Called:   addressesOf(r.task),
 		Turn:     r.turn,
 		IsAlone:  r.isAlone,
@@ -134,7 +136,7 @@ func (c checked) plan(r request) Planned {
 		Notices:  slices.Concat(c.placing.notices, r.notices),
 		Warnings: slices.Concat(c.placing.warnings, r.warnings),
 	}
-	if r.once.Interactive {
+	if r.interactive {
 		p.Phases = []Stages{r.phases[0].interactive()}
 	}
 	if r.settings.TimeoutIsDefault && p.Repeatable() {
@@ -152,7 +154,7 @@ func (c checked) plan(r request) Planned {
 	if p.Base.Mirror || r.proj.Watching {
 		p.Tree.Dotenv = slices.Clone(r.task.Dotenv)
 		for _, s := range p.Stages() {
-			p.Tree.Dotenv = append(p.Tree.Dotenv, s.Dotenv()...)
+			p.Tree.Dotenv = append(p.Tree.Dotenv, s.Dotenv...)
 		}
 	}
 	switch {

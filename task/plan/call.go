@@ -2,12 +2,16 @@ package plan
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"devtask/config"
+	"devtask/config/catalog"
+	"devtask/config/expand"
+	"devtask/config/shell"
 	"devtask/internal/disk"
 	"devtask/internal/proc"
 	"devtask/internal/text"
@@ -77,19 +81,19 @@ func tasksNamed(ctx context.Context, proj *project.Project, word string, inOneRu
 	if proj.Repo != nil {
 		root = proj.Root()
 	}
-	start := proj.Config.Start()
-	addresses, isGlob, err := address.Expand(start, root)
+	start := proj.Config.StartDir
+	addresses, isGlob, err := catalog.MatchDirs(address, start, root)
 	if err != nil {
 		return nil, err
 	}
 	var all []called
 	for _, one := range addresses {
-		at, siteErr := siteOf(ctx, proj, disk.Resolve(filepath.Join(start, one.Folder)), root, inOneRun)
+		at, siteErr := siteOf(ctx, proj, disk.Resolve(filepath.Join(start, one.Dir)), root, inOneRun)
 		if siteErr != nil {
 			return nil, siteErr
 		}
 		t, findErr := at.Config.TaskFrom(start, one)
-		if isGlob && config.IsAbsent(findErr) {
+		if isGlob && errors.Is(findErr, config.ErrNotInDir) {
 			continue
 		} else if findErr != nil {
 			return nil, findErr
@@ -97,7 +101,7 @@ func tasksNamed(ctx context.Context, proj *project.Project, word string, inOneRu
 		all = append(all, called{proj: at, task: t})
 	}
 	if len(all) == 0 {
-		return nil, address.NoFolderHas()
+		return nil, catalog.NoMatch(address)
 	}
 	return all, nil
 }
@@ -110,7 +114,7 @@ func siteOf(ctx context.Context, proj *project.Project, dir, root string, inOneR
 	if sharesWorktree || isOutside || !disk.IsDir(dir) {
 		return proj, nil
 	}
-	if file := config.FileFor(dir, root); file == "" || file == proj.Config.Path {
+	if file := catalog.FileFor(dir, root); file == "" || file == proj.Config.Path {
 		return proj, nil
 	}
 	at, err := proj.In(ctx, dir)
@@ -124,11 +128,11 @@ func siteOf(ctx context.Context, proj *project.Project, dir, root string, inOneR
 // withLikelyFix adds, to the error for a word that is no task, what the task before it
 // could do with that word.
 func withLikelyFix(err error, before []called, words []string, at int) error {
-	if len(before) == 0 || !config.IsUnknown(err) {
+	if len(before) == 0 || !errors.Is(err, config.ErrUnknownTask) {
 		return err
 	}
 	last := before[len(before)-1]
-	described, _ := last.proj.Config.Describe(last.task)
+	described, _ := expand.Describe(last.proj.Config.Project, last.task)
 	call := "devtask " + text.Quote(words[:at]...)
 	isGiven := func(param config.Param) bool {
 		return slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, param.Name+"=") })
@@ -136,7 +140,7 @@ func withLikelyFix(err error, before []called, words []string, at int) error {
 	var fix string
 	if param, fits := paramFor(words[at], slices.DeleteFunc(described.Params, isGiven)); fits {
 		fix = call + " " + text.Quote(param.Name+"="+words[at])
-	} else if slices.ContainsFunc(described.Stages, config.Stage.TakesArgs) {
+	} else if slices.ContainsFunc(described.Stages, shell.TakesArgs) {
 		fix = call + " -- " + text.Quote(words[at:]...)
 	} else {
 		return err
@@ -159,17 +163,17 @@ func paramFor(value string, params []config.Param) (config.Param, bool) {
 }
 
 // bindAll gives each task what it takes of a call, and refuses a variable that none takes.
-func bindAll(tasks []called, given config.Given) ([]config.Bound, error) {
+func bindAll(tasks []called, given expand.Given) ([]config.Bound, error) {
 	var params []config.Param
 	var taken proc.Env
 	var names []string
 	var missing error
 	all := make([]config.Bound, len(tasks))
 	for i, one := range tasks {
-		bound, err := one.proj.Config.Bind(one.task, given)
-		if config.LacksParams(err) { // a mistyped name is the likelier cause, so that is said first
+		bound, err := expand.Bind(one.proj.Config.Project, one.task, given)
+		if errors.Is(err, config.ErrMissingParam) { // a mistyped name is the likelier cause, so that is said first
 			missing = err
-			bound, err = one.proj.Config.Describe(one.task)
+			bound, err = expand.Describe(one.proj.Config.Project, one.task)
 			bound.Values = slices.DeleteFunc(slices.Clone(given.Variables), func(pair string) bool {
 				name, _, _ := strings.Cut(pair, "=")
 				return !bound.Takes(name)

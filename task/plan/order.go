@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"devtask/config"
+	"devtask/config/expand"
+	"devtask/config/settings"
 	"devtask/internal/proc"
 	"devtask/task/project"
 )
@@ -36,12 +38,12 @@ func runsOf(
 	for i, one := range tasks {
 		members[i] = one.task
 	}
-	joined, err := proj.Config.Serial(members, overrides)
+	joined, err := expand.Serial(proj.Config.Project, members, overrides)
 	return []called{{proj: proj, task: joined}}, variables, err
 }
 
 // overridesOfCall also has the base, if the call leaves its tasks no choice of one.
-func overridesOfCall(proj *project.Project, after *Followed) config.Overrides {
+func overridesOfCall(proj *project.Project, after *Followed) settings.Layer {
 	switch {
 	case after != nil:
 		return proj.Overrides.WithFrom(cmp.Or(config.From(after.Run.Call.From), config.FromUpstream))
@@ -54,15 +56,15 @@ func overridesOfCall(proj *project.Project, after *Followed) config.Overrides {
 
 // sharesRun refuses tasks that take turns on different bases. Those of a glob, and those of a
 // folder with a workspace of its own, need their own worktrees.
-func sharesRun(proj *project.Project, tasks []called, overrides config.Overrides) (bool, error) {
+func sharesRun(proj *project.Project, tasks []called, overrides settings.Layer) (bool, error) {
 	turns := tasks[len(tasks)-1].turn + 1
 	if turns == 1 {
 		return false, nil
 	}
-	first := tasks[0].proj.Config.Settings(tasks[0].task, overrides)
+	first := settings.For(tasks[0].proj.Config.Project, tasks[0].task, overrides)
 	for _, other := range tasks[1:] {
-		settings := other.proj.Config.Settings(other.task, overrides)
-		if err := config.CheckSameBase(tasks[0].task, other.task, first, settings); err != nil {
+		theirs := settings.For(other.proj.Config.Project, other.task, overrides)
+		if err := expand.CheckSameBase(tasks[0].task, other.task, first, theirs); err != nil {
 			return false, err
 		}
 	}

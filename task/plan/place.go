@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"devtask/config"
+	"devtask/config/settings"
 	"devtask/task/project"
 	"devtask/task/record"
 )
@@ -47,7 +48,7 @@ func choosePlace(ctx context.Context, r request) (placing, error) {
 	case r.settings.Watch && cmp.Or(from, config.FromWork) != config.FromWork:
 		return placing{}, record.CodeUsage.Errorf(
 			"--watch runs on snapshots of your work, so it does not go with --from %s", from)
-	case r.kind == record.KindEach && config.IsTrue(proj.Flags["apply"]):
+	case r.kind == record.KindEach && settings.IsTrue(proj.Flags["apply"]):
 		return placing{}, record.CodeUsage.Errorf(
 			"--each has a result for every commit, so it does not go with --apply. Afterwards: devtask apply RUN")
 	case proj.Overrides.Mirror() == config.On && !r.settings.Isolate:
@@ -108,7 +109,7 @@ func obstacleToWorktree(repo *project.Repo) string {
 // none, unless the user chose that.
 func checkInPlace(r request, obstacle string) error {
 	from := r.proj.Overrides.From()
-	withoutConfig := new(config.Project).Settings(config.Task{}, r.proj.Overrides)
+	withoutConfig := settings.For(new(config.Project), config.Task{}, r.proj.Overrides)
 	askedByCall := !withoutConfig.Isolate
 	switch {
 	case from != "" && from != config.FromWork:

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"devtask/config"
+	"devtask/config/dotenv"
 	"devtask/internal/proc"
 	"devtask/worktree/deps"
 )
@@ -51,7 +52,7 @@ func (p Provided) Command(s config.Stage) config.Stage {
 
 func providedFor(r request, where placing, runner *config.Runner) (Provided, error) {
 	proj := r.proj
-	dotenv, err := config.ReadDotenv(r.task.Dotenv, proj.Env)
+	variables, err := dotenv.Read(r.task.Dotenv, proj.Env)
 	if err != nil {
 		return Provided{}, err
 	}
@@ -62,8 +63,8 @@ func providedFor(r request, where placing, runner *config.Runner) (Provided, err
 	common := proj.Config.Inherit(config.Stage{})
 	provided := Provided{
 		Args: r.args, ArgsFrom: r.argsFrom, Argv: r.argv, Params: r.params, Defaults: r.defaults,
-		Dotenv: dotenv, StageDotenv: byStage, Env: common.Env, Shell: common.Shell,
-		IsPiped: r.isAlone && proj.Input != nil, Interactive: r.once.Interactive,
+		Dotenv: variables, StageDotenv: byStage, Env: common.Env, Shell: common.Shell,
+		IsPiped: r.isAlone && proj.Input != nil, Interactive: r.interactive,
 	}
 	provided.Stdin = provided.IsPiped || r.isAlone && r.task.Found && r.task.Memo == nil
 	// The workspace describes the config's own repository, so a task in another gets none.
@@ -82,12 +83,12 @@ func stageDotenv(r request, runner *config.Runner) (map[string]proc.Env, error) 
 	var byStage map[string]proc.Env
 	byFiles := map[string]proc.Env{}
 	for _, s := range slices.Concat(r.phases...) {
-		if len(s.Dotenv()) == 0 {
+		if len(s.Dotenv) == 0 {
 			continue
 		}
-		files := strings.Join(s.Dotenv(), "\x00")
+		files := strings.Join(s.Dotenv, "\x00")
 		if _, isRead := byFiles[files]; !isRead {
-			read, err := config.ReadDotenv(s.Dotenv(), r.proj.Env)
+			read, err := dotenv.Read(s.Dotenv, r.proj.Env)
 			if err != nil {
 				return nil, err
 			}

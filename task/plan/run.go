@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"devtask/config"
+	"devtask/config/expand"
+	"devtask/config/shell"
 	"devtask/internal/disk"
 	"devtask/internal/text"
 	"devtask/task/project"
@@ -23,7 +25,7 @@ func Tasks(ctx context.Context, proj *project.Project, words, args []string, aft
 	if err != nil {
 		return nil, err
 	}
-	bound, err := bindAll(tasks, config.Given{Variables: variables, Args: args})
+	bound, err := bindAll(tasks, expand.Given{Variables: variables, Args: args})
 	if err = cmp.Or(err, checkTakeArgs(tasks, args)); err != nil {
 		return nil, err
 	}
@@ -47,7 +49,7 @@ func requestFor(proj *project.Project, kind record.Kind, b config.Bound, setting
 	return request{
 		proj: proj, kind: kind, task: b.Task, settings: settings, phases: []Stages{b.Stages},
 		params: b.Values, defaults: b.Defaults, artifacts: artifactsOf(b.Task, settings), notices: b.Notices,
-		once: proj.Overrides.Once(),
+		name: settings.Name, interactive: settings.Interactive,
 	}
 }
 
@@ -56,11 +58,11 @@ func checkTakeArgs(tasks []called, args []string) error {
 		return nil
 	}
 	for _, one := range tasks {
-		described, err := one.proj.Config.Describe(one.task)
+		described, err := expand.Describe(one.proj.Config.Project, one.task)
 		if err != nil {
 			return err
 		}
-		if slices.ContainsFunc(described.Stages, config.Stage.TakesArgs) {
+		if slices.ContainsFunc(described.Stages, shell.TakesArgs) {
 			continue
 		}
 		advice := `put "$@" in its command where they belong`
@@ -108,7 +110,7 @@ func Exec(ctx context.Context, proj *project.Project, argv []string, after *Foll
 	settings := proj.Settings()
 	r, err := after.onto(request{
 		proj: proj, kind: kindOf(proj, record.KindExec), task: t, settings: settings, phases: []Stages{stages},
-		argv: argv, artifacts: artifactsOf(t, settings), once: proj.Overrides.Once(),
+		argv: argv, artifacts: artifactsOf(t, settings), name: settings.Name, interactive: settings.Interactive,
 		isAlone: kindOf(proj, record.KindExec) == record.KindExec,
 	})
 	if err != nil {

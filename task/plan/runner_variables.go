@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"devtask/config"
+	"devtask/config/shell"
 	"devtask/internal/text"
 	"devtask/task/project"
 	"devtask/task/record"
@@ -26,7 +27,7 @@ func (p Plan) CheckVariables(proj *project.Project, there []string) error {
 	var missing []string
 	for _, stage := range stages {
 		sent := slices.Concat(p.Provided.Dotenv, p.Provided.StageDotenv[stage.Name], stage.Env)
-		for _, name := range stage.Variables() {
+		for _, name := range shell.Variables(stage) {
 			_, isSent := sent.Lookup(name)
 			isGivenAnew := proj.Caller != nil && strings.HasPrefix(name, "DEVTASK_")
 			if proj.Env.Get(name) != "" && !isSent && !isGivenAnew && !slices.Contains(there, name) {

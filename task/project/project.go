@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 
 	"devtask/config"
+	"devtask/config/catalog"
+	"devtask/config/settings"
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/proc"
@@ -41,8 +43,8 @@ type Options struct {
 // Project is never changed. For a later call, Reopen it: the config and HEAD may differ.
 type Project struct {
 	Options
-	Config    *config.Project
-	Overrides config.Overrides
+	Config    *catalog.Catalog
+	Overrides settings.Layer
 	// ConfigErr is why a lenient site has no config. Its limits and guards are then not known.
 	ConfigErr error
 
@@ -75,7 +77,7 @@ func Open(ctx context.Context, options Options) (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	if proj.Overrides, err = config.NewOverrides(proj.Flags, proj.Env, proj.Dir); err != nil {
+	if proj.Overrides, err = settings.OfCall(proj.Flags, proj.Env, proj.Dir); err != nil {
 		return nil, err
 	}
 	proj.Caller = proj.findCaller()
@@ -113,12 +115,12 @@ func insideCheckout(dir string) bool {
 }
 
 func (proj *Project) loadProject(ctx context.Context, top string) (err error) {
-	search := config.Search{Dir: proj.Dir, Root: top, File: proj.ConfigFile, Env: proj.Env}
+	search := catalog.Search{Dir: proj.Dir, Root: top, File: proj.ConfigFile, Env: proj.Env}
 	if proj.Caller != nil && search.File == "" {
-		search = config.Search{Dir: proj.Caller.Project, Root: proj.Caller.Checkout, File: proj.Caller.Config,
+		search = catalog.Search{Dir: proj.Caller.Project, Root: proj.Caller.Checkout, File: proj.Caller.Config,
 			Env: proj.Env}
 	}
-	proj.Config, err = config.Load(search)
+	proj.Config, err = catalog.Load(search)
 	switch {
 	case err == nil:
 		proj.respellProject(ctx)
@@ -128,7 +130,7 @@ func (proj *Project) loadProject(ctx context.Context, top string) (err error) {
 	}
 	proj.ConfigErr = err
 	search.SettingsOnly = true
-	proj.Config, _ = config.Load(search) // of broken settings, those that could be read
+	proj.Config, _ = catalog.Load(search) // of broken settings, those that could be read
 	proj.Config.Warnings = []string{"going on without the config: " + text.FirstLine(err.Error())}
 	return nil
 }
@@ -172,7 +174,7 @@ func (proj *Project) Settings() config.Settings { return proj.SettingsOf(config.
 
 // SettingsOf are those in force for one task.
 func (proj *Project) SettingsOf(t config.Task) config.Settings {
-	return proj.Config.Settings(t, proj.Overrides)
+	return settings.For(proj.Config.Project, t, proj.Overrides)
 }
 
 // Root is the top of the user's checkout, or else the project's folder.

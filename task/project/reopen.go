@@ -5,6 +5,7 @@ import (
 	"maps"
 
 	"devtask/config"
+	"devtask/config/settings"
 	"devtask/internal/disk"
 	"devtask/task/record"
 )
@@ -74,6 +75,6 @@ func (proj *Project) With(flags map[string]string) (_ *Project, err error) {
 			delete(other.Flags, name)
 		}
 	}
-	other.Overrides, err = config.NewOverrides(other.Flags, proj.Env, proj.Dir)
+	other.Overrides, err = settings.OfCall(other.Flags, proj.Env, proj.Dir)
 	return &other, err
 }

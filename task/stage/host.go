@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"devtask/config"
+	"devtask/config/shell"
 	"devtask/internal/proc"
 	"devtask/task/record"
 )
@@ -124,24 +125,24 @@ func Argv(s config.Stage, args []string, env proc.Env) []string {
 	if s.Argv != nil {
 		return s.Argv
 	}
-	shell := s.Shell
-	if shell == nil {
-		shell = []string{"bash", "-e", "-o", "pipefail", "-c"}
+	words := s.Shell
+	if words == nil {
+		words = []string{"bash", "-e", "-o", "pipefail", "-c"}
 		if _, err := env.Find("bash", "/"); err != nil {
-			shell = []string{"/bin/sh", "-e", "-c"}
+			words = []string{"/bin/sh", "-e", "-c"}
 		}
 	}
 	if s.Args != nil || s.Dependency {
 		args = s.Args
 	}
 	script := s.Run
-	if runtime.GOOS == "darwin" && slices.ContainsFunc(shell, isBash) {
+	if runtime.GOOS == "darwin" && slices.ContainsFunc(words, isBash) {
 		script = forOldBash(script)
 	}
-	if config.IsPOSIXShell(shell) {
-		return slices.Concat(shell, []string{restoreLoaderVariables(env) + script, s.Name}, args)
+	if shell.IsPOSIX(words) {
+		return slices.Concat(words, []string{restoreLoaderVariables(env) + script, s.Name}, args)
 	}
-	return slices.Concat(shell, []string{script}, args)
+	return slices.Concat(words, []string{script}, args)
 }
 
 // Close seals the logs. The run's processes must have been stopped.

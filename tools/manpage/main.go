@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"devtask/config"
+	"devtask/config/settings"
 	"devtask/ui/cli"
 )
 
@@ -36,8 +36,10 @@ func page() string {
 	}
 	b.WriteString(".SH ENVIRONMENT\nEach setting is also a variable, which a flag overrides:\n")
 	var variables []string
-	for _, option := range config.Options() {
-		variables = append(variables, option.Variable())
+	for _, option := range settings.Table {
+		if name := option.Variable(); name != "" {
+			variables = append(variables, name)
+		}
 	}
 	fmt.Fprintf(&b, ".PP\n.ad l\n.nh\n%s.\n%s", strings.Join(variables, ",\n"), ending)
 	return b.String()

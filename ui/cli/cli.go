@@ -13,6 +13,7 @@ import (
 	"github.com/charmbracelet/x/term"
 
 	"devtask/config"
+	"devtask/config/settings"
 	"devtask/internal/proc"
 	"devtask/internal/text"
 	"devtask/task/record"
@@ -100,7 +101,7 @@ func (in *invocation) report(err error) record.Exit {
 
 // askedForJSON goes by the flag and the variable alone, for when the settings cannot be read.
 func (in *invocation) askedForJSON() bool {
-	return config.IsTrue(cmp.Or(in.flags["json"], in.env.Get("DEVTASK_JSON")))
+	return settings.IsTrue(cmp.Or(in.flags["json"], in.env.Get("DEVTASK_JSON")))
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(f.Fd()) }

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+
+	"devtask/config/settings"
 )
 
 // Describe returns the tree of commands, for generating documentation.
@@ -42,8 +44,8 @@ other build files. With no task, devtask opens the dashboard.`,
 	root.PersistentFlags().StringVarP(&in.dir, "directory", "C", "", "act as if started in `DIR`")
 	root.PersistentFlags().StringVar(&in.configFile, "config", "", "read `FILE` in place of devtask.yaml")
 	_ = root.MarkPersistentFlagDirname("directory")
-	in.settingFlags(root.PersistentFlags(), "json", "plain", "no-notify")
-	in.runFlags(root)
+	in.settingFlags(root, settings.Global)
+	in.settingFlags(root, settings.Run)
 	in.detachFlag(root)
 
 	yielding := in.shadowableCommands()

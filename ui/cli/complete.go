@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"devtask/config"
+	"devtask/config/expand"
 	"devtask/internal/text"
 	"devtask/task"
 	"devtask/task/record"
@@ -71,7 +72,7 @@ func (in *invocation) completeTasks(
 ) ([]cobra.Completion, cobra.ShellCompDirective) {
 	choices, directive := in.complete(cmd, typed, func(e *task.Engine) (choices []cobra.Completion) {
 		if address, isAddress := config.ParseAddress(typed + "x"); isAddress {
-			return tasksOfFolder(e, address.Folder)
+			return tasksOfFolder(e, address.Dir)
 		}
 		for _, word := range args {
 			choices = append(choices, paramChoices(e, word, args, typed)...)
@@ -97,7 +98,7 @@ func paramChoices(e *task.Engine, name string, words []string, typed string) (ch
 	if err != nil {
 		return nil
 	}
-	bound, _ := e.Config.Describe(t) // a task that is broken offers nothing
+	bound, _ := expand.Describe(e.Config.Project, t) // a task that is broken offers nothing
 	for _, param := range bound.Params {
 		start := param.Name + "="
 		switch {

@@ -1,21 +1,20 @@
 package cli
 
 import (
-	"slices"
+	"cmp"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
-	"devtask/config"
+	"devtask/config/settings"
 )
 
-// setting is a flag whose text goes to the package config, which checks it.
-type setting struct {
+// settingFlag is a pflag.Value that only collects text. The package settings checks it.
+type settingFlag struct {
 	values map[string]string
-	option config.Option
+	option settings.Option
 }
 
-func (s setting) Set(value string) error {
+func (s settingFlag) Set(value string) error {
 	if earlier, given := s.values[s.option.Flag]; given && s.option.Value == "GLOB" {
 		value = earlier + "\n" + value
 	}
@@ -23,52 +22,47 @@ func (s setting) Set(value string) error {
 	return nil
 }
 
-func (s setting) String() string { return "" }
+func (s settingFlag) String() string { return "" }
 
-func (s setting) Type() string {
-	if s.option.Value == "" {
-		return "bool"
+func (s settingFlag) Type() string { return cmp.Or(s.option.Value, "bool") }
+
+// settingFlags adds the flags that settings.Table lists for a command, with their completions.
+func (in *invocation) settingFlags(cmd *cobra.Command, command settings.Command) {
+	flags := cmd.Flags()
+	if command == settings.Global {
+		flags = cmd.PersistentFlags()
 	}
-	return s.option.Value
-}
-
-func (in *invocation) settingFlags(flags *pflag.FlagSet, names ...string) {
-	for _, option := range slices.Concat(config.Options(), config.CallFlags()) {
-		if slices.Contains(names, option.Flag) {
-			flag := flags.VarPF(setting{in.flags, option}, option.Flag, option.Short, option.Help)
-			if option.Value == "" {
-				flag.NoOptDefVal = "true"
-			}
+	for _, option := range settings.Table {
+		if option.Commands&command == 0 {
+			continue
+		}
+		flag := flags.VarPF(settingFlag{in.flags, option}, option.Flag, option.Short, option.Help)
+		if option.Value == "" {
+			flag.NoOptDefVal = "true"
+		}
+		if complete := in.valuesOf(option); complete != nil {
+			_ = cmd.RegisterFlagCompletionFunc(option.Flag, complete) // the flag exists
 		}
 	}
 }
 
-// stageFlags are those of every command that runs stages in a worktree.
-func (in *invocation) stageFlags(cmd *cobra.Command, more ...string) {
-	common := []string{"timeout", "grace", "jobs", "artifact", "jail", "worktree-dir", "output-dir", "events"}
-	in.settingFlags(cmd.Flags(), slices.Concat(more, common)...)
-	_ = cmd.RegisterFlagCompletionFunc("on", in.completeRunners) // if it has that flag
-	completeFlag(cmd, "from", "upstream", "work", "staged", "HEAD")
-	completeFlag(cmd, "sync", "fetch", "strict", "none", "pull")
-}
-
-// completeFlag offers values for a flag, if the command has it.
-func completeFlag(cmd *cobra.Command, name string, values ...string) {
-	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
-}
-
-func (in *invocation) afterFlag(cmd *cobra.Command) {
-	in.settingFlags(cmd.Flags(), "after")
-	anyRun := func(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		return in.completeRuns(cmd, nil, typed)
+// valuesOf is nil for a flag whose values are not completed.
+func (in *invocation) valuesOf(option settings.Option) cobra.CompletionFunc {
+	switch option.Value {
+	case "BASE":
+		return oneOf("upstream", "work", "staged", "HEAD")
+	case "MODE":
+		return oneOf("fetch", "strict", "none", "pull")
+	case "RUNNER":
+		return in.completeRunners
+	case "RUN":
+		return func(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+			return in.completeRuns(cmd, nil, typed)
+		}
 	}
-	_ = cmd.RegisterFlagCompletionFunc("after", anyRun) // the flag exists
+	return nil
 }
 
-func (in *invocation) runFlags(cmd *cobra.Command) {
-	in.stageFlags(cmd, "from", "target", "remote", "sync", "each", "watch", "no-worktree-isolation",
-		"no-auto-commit", "fail-fast", "fresh", "no-cache", "dry-run", "exit-code",
-		"in-place", "apply", "mirror", "no-mirror", "mirror-limit", "branch", "serial", "parallel", "on", "name",
-		"interactive")
-	in.afterFlag(cmd)
+func oneOf(values ...string) cobra.CompletionFunc {
+	return cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"devtask/config"
+	"devtask/config/expand"
+	"devtask/config/shell"
 	"devtask/internal/text"
 	"devtask/task"
 	"devtask/task/record"
@@ -63,7 +65,7 @@ func (in *invocation) explainTask(root, help *cobra.Command, name string) error 
 	} else if err != nil {
 		return err
 	}
-	described, err := e.Config.Describe(t)
+	described, err := expand.Describe(e.Config.Project, t)
 	if err != nil {
 		return err
 	}
@@ -76,7 +78,7 @@ func (in *invocation) taskHelp(b config.Bound) []string {
 	if t.Found && len(t.Params) == 0 {
 		usage += " [NAME=VALUE...]"
 	}
-	if slices.ContainsFunc(b.Stages, config.Stage.TakesArgs) {
+	if slices.ContainsFunc(b.Stages, shell.TakesArgs) {
 		usage += " [-- ARG...]"
 	}
 	lines := []string{text.Safe(cmp.Or(t.Desc, t.Name)), "", "Usage:", "  " + text.Safe(usage)}

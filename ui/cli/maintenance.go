@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"devtask/config/settings"
 	"devtask/internal/text"
 	"devtask/task"
 	"devtask/task/record"
@@ -50,9 +51,8 @@ func (in *invocation) doctorCommand() *cobra.Command {
 			}{record.Version, findings}, lines)
 		},
 	}
-	in.settingFlags(cmd.Flags(), "on")
+	in.settingFlags(cmd, settings.Doctor)
 	cmd.Flags().Lookup("on").Usage = "start this runner; without it, only those of your own config are started"
-	_ = cmd.RegisterFlagCompletionFunc("on", in.completeRunners) // it has that flag
 	return cmd
 }
 
@@ -90,6 +90,6 @@ func (in *invocation) sweepCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&merged, "merged", false, "also delete devtask's branches that the target contains")
 	cmd.Flags().BoolVar(&pool, "pool", false, "also delete the cached worktrees")
-	in.settingFlags(cmd.Flags(), "worktree-dir", "target", "remote", "sync", "grace")
+	in.settingFlags(cmd, settings.Sweep)
 	return cmd
 }

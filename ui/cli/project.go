@@ -6,6 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"devtask/config"
+	"devtask/config/expand"
+	"devtask/config/file"
 	"devtask/internal/text"
 	"devtask/task"
 	"devtask/task/record"
@@ -59,7 +61,7 @@ func (in *invocation) list(e *task.Engine) error {
 	var listed []listedTask
 	var rows [][]string
 	for _, t := range e.Config.Tasks {
-		described, err := e.Config.Describe(t)
+		described, err := expand.Describe(e.Config.Project, t)
 		if err != nil {
 			return err
 		}
@@ -108,7 +110,7 @@ func (in *invocation) initCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			path, err := config.WriteStarter(e.Config.Dir, e.Root())
+			path, err := file.WriteStarter(e.Config.Dir, e.Root())
 			if err != nil {
 				return err
 			}
@@ -128,7 +130,7 @@ func (in *invocation) schemaCommand() *cobra.Command {
 		Args:    argCount(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			in.warnIfTaskHidden(cmd)
-			return printLines(in.Stdout, config.Schema())
+			return printLines(in.Stdout, file.Schema())
 		},
 	}
 }

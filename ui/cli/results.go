@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"devtask/config/settings"
 	"devtask/task"
 	"devtask/task/history"
 	"devtask/task/record"
@@ -29,7 +30,7 @@ func (in *invocation) resumeCommand() *cobra.Command {
 			return in.runJobs(cmd.Context(), e, job)
 		}),
 	}
-	in.stageFlags(cmd, "no-auto-commit", "fresh", "dry-run", "exit-code", "name", "interactive", "on")
+	in.settingFlags(cmd, settings.Resume)
 	return cmd
 }
 
@@ -52,9 +53,7 @@ func (in *invocation) retryCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().StringArrayVar(&only, "only", nil, "let the task change only paths that match `GLOB`; may be repeated")
-	in.stageFlags(cmd, "from", "target", "remote", "sync", "no-auto-commit", "fresh", "dry-run", "exit-code",
-		"name", "interactive", "on")
-	in.afterFlag(cmd)
+	in.settingFlags(cmd, settings.Retry)
 	return cmd
 }
 
@@ -80,7 +79,7 @@ func (in *invocation) inspectCommand() *cobra.Command {
 		}),
 		Annotations: map[string]string{noDryRun: "runs"},
 	}
-	in.stageFlags(cmd, "no-auto-commit", "fresh", "exit-code")
+	in.settingFlags(cmd, settings.Inspect)
 	return cmd
 }
 

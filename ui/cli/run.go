@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"devtask/config"
+	"devtask/config/settings"
 	"devtask/task"
 	"devtask/task/history"
 	"devtask/task/live"
@@ -29,7 +30,7 @@ func (in *invocation) runCommand() *cobra.Command {
 		RunE:              in.runTasks,
 		ValidArgsFunction: in.completeTasks,
 	}
-	in.runFlags(cmd)
+	in.settingFlags(cmd, settings.Run)
 	return cmd
 }
 
@@ -80,7 +81,7 @@ func (in *invocation) execCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().SetInterspersed(false)
-	in.runFlags(cmd)
+	in.settingFlags(cmd, settings.Run)
 	return cmd
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"devtask/config/settings"
 	"devtask/internal/proc"
 	"devtask/task"
 	"devtask/task/history"
@@ -44,7 +45,7 @@ by default your work.`,
 		},
 	}
 	cmd.Flags().StringVar(&patch, "patch", "", "verify `FILE` applied to the base")
-	in.stageFlags(cmd, "from", "target", "remote", "sync", "dry-run", "exit-code", "on")
+	in.settingFlags(cmd, settings.Verify)
 	return cmd
 }
 
@@ -82,7 +83,7 @@ second call is harmless.`,
 	}
 	cmd.Flags().BoolVar(&includeUnpushed, "include-unpushed", false,
 		"also publish your own commits that the result sits on")
-	in.stageFlags(cmd, "target", "remote", "on")
+	in.settingFlags(cmd, settings.Promote)
 	return cmd
 }
 

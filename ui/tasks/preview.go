@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"devtask/config"
+	"devtask/config/expand"
+	"devtask/config/shell"
 	"devtask/internal/text"
 	"devtask/task/record"
 	"devtask/ui/look"
@@ -54,8 +56,8 @@ func (p *Panel) describe(one config.Task) described {
 		return p.preview.described
 	}
 	d := described{key: key, task: one}
-	d.bound, d.err = p.engine.Config.Describe(one)
-	d.takesArgs = slices.ContainsFunc(d.bound.Stages, config.Stage.TakesArgs)
+	d.bound, d.err = expand.Describe(p.engine.Config.Project, one)
+	d.takesArgs = slices.ContainsFunc(d.bound.Stages, shell.TakesArgs)
 	if e, err := p.engine.With(p.modes); err == nil {
 		d.settings = e.SettingsOf(one)
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"devtask/config"
+	"devtask/config/shell"
 	"devtask/internal/text"
 	"devtask/task/record"
 )
@@ -97,7 +98,7 @@ func step(name string, kind config.Kind, check config.Check, reason, dir string,
 			s.Needs[j] = rename(need)
 		}
 		// A list that is too long for the system fails the check. It is never cut.
-		if !s.Borrowed && (isShort || s.TakesArgs()) {
+		if !s.Borrowed && (isShort || shell.TakesArgs(*s)) {
 			s.Args = args
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"devtask/config"
+	"devtask/config/settings"
 	"devtask/internal/disk"
 	"devtask/internal/proc"
 	"devtask/internal/scan"
@@ -53,7 +54,7 @@ func isVolatile(name string) bool {
 		"PARENT", "FAMILY",
 	}
 	return ours && (slices.Contains(given, setting) ||
-		slices.ContainsFunc(config.Options(), func(o config.Option) bool { return o.Variable() == name }))
+		slices.ContainsFunc(settings.Table, func(o settings.Option) bool { return o.Variable() == name }))
 }
 
 // environmentDigest leaves out, at a far end, what its engine sets anew for each start.

@@ -1,0 +1,192 @@
+// Package catalog loads a project and finds its tasks by name. It combines the main config, the files and
+// directories that it includes, and the tasks found in other tools' files.
+package catalog
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"devtask/config"
+	"devtask/config/discover"
+	"devtask/config/expand"
+	"devtask/config/file"
+	"devtask/config/settings"
+	"devtask/internal/disk"
+	"devtask/internal/proc"
+	"devtask/worktree/deps"
+)
+
+// Catalog is a project with the index that finds its tasks by name.
+type Catalog struct {
+	*config.Project
+
+	aliases []alias
+	// byName gives the index in Tasks of each name and alias.
+	byName map[string]int
+	// nearer is the same for the found tasks of other directories, which only a call can name.
+	nearer map[string]int
+
+	search Search
+	// main is the namespace of the main config. In the catalog of another directory, own is that directory's.
+	main, own *namespace
+	// searchPath lists where a call's name is looked for, from the nearest.
+	searchPath []*namespace
+	others     *dirCache
+}
+
+// Load reads and checks a project. A directory with no config and no tasks is an empty project, not an error.
+func Load(s Search) (*Catalog, error) {
+	p := &Catalog{
+		Project: &config.Project{
+			Dir: s.Dir, StartDir: s.Dir, Shared: config.Task{Settings: settings.Layer{}}, UserSettings: settings.Layer{},
+			RunnersByName: map[string]config.Runner{},
+		},
+		byName: map[string]int{}, nearer: map[string]int{}, search: s, others: &dirCache{read: map[string]*Catalog{}},
+	}
+	p.main = &namespace{catalog: p}
+	p.main.owner = p.main
+	if err := p.readUserFile(); err != nil || s.SettingsOnly {
+		return p, err // of a broken file, p has the settings that could be read
+	}
+	if err := p.locate(); err != nil {
+		return nil, err
+	}
+	in := p.newIncluder()
+	if p.Path != "" {
+		declared, err := file.ReadMain(p.main.source(p.Path), p.Project)
+		if err != nil {
+			return nil, err
+		}
+		if err = in.add(disk.Resolve(p.Path), declared, p.main); err != nil {
+			return nil, err
+		}
+	}
+	if err := p.addAllFound(append([]*namespace{p.main}, in.dirs...)); err != nil {
+		return nil, err
+	}
+	for i, t := range p.Tasks {
+		p.Tasks[i] = p.Share(t)
+	}
+	if err := expand.All(p.Project); err != nil {
+		return nil, err
+	}
+	return p, p.addSurrounding()
+}
+
+func (p *Catalog) readUserFile() error {
+	env := p.search.Env
+	dir := env.Get("XDG_CONFIG_HOME")
+	if !filepath.IsAbs(dir) {
+		dir = filepath.Join(env.Get("HOME"), ".config")
+	}
+	path := filepath.Join(dir, "devtask", "config.yaml")
+	_, err := os.Lstat(path)
+	// The file may ask for the jail, so a folder that hides it is not one that lacks it.
+	isHidden := errors.Is(err, fs.ErrPermission) && disk.Exists(filepath.Dir(path))
+	if !filepath.IsAbs(path) || err != nil && !isHidden {
+		return nil
+	}
+	return file.ReadUser(file.Source{Path: path, Shown: path, Dir: filepath.Dir(path), Home: env.Get("HOME")}, p.Project)
+}
+
+// shown is a path as it is best written in a message.
+func (p *Catalog) shown(path string) string {
+	rel, err := filepath.Rel(p.search.Dir, path)
+	if err != nil || len(rel) > len(path) {
+		return path
+	}
+	return rel
+}
+
+// Search says where to look for a project.
+type Search struct {
+	// Dir is where the search starts, and Root the last folder that it tries.
+	Dir, Root string
+	// File is a config to read without searching.
+	File string
+	// SettingsOnly reads the user's own settings, and no project.
+	SettingsOnly bool
+	Env          proc.Env
+}
+
+// dirs lists where to look, from the nearest.
+func (s Search) dirs() []string {
+	var folders []string
+	for dir := s.Dir; ; dir = filepath.Dir(dir) {
+		folders = append(folders, dir)
+		if dir == s.Root || dir == filepath.Dir(dir) {
+			return folders
+		}
+	}
+}
+
+// climbsRepository reports whether the search goes up from Dir to the top of a repository.
+func (s Search) climbsRepository() bool {
+	return s.File == "" && s.Root != "" && disk.Within(s.Root, s.Dir)
+}
+
+// locate sets Path and Dir.
+func (p *Catalog) locate() (err error) {
+	s := p.search
+	if s.File != "" {
+		p.Path = settings.Absolute(s.File, s.Dir, s.Env.Get("HOME"))
+		p.Path = filepath.Join(disk.Resolve(filepath.Dir(p.Path)), filepath.Base(p.Path))
+		p.Dir = filepath.Dir(p.Path)
+		return nil
+	}
+	folders := s.dirs()
+	for _, dir := range folders {
+		p.Path, err = configIn(dir)
+		if err != nil || p.Path != "" {
+			p.Dir = dir
+			return err
+		}
+	}
+	if dir, found := nearestProject(folders, s.Root); found {
+		p.Dir = dir
+	}
+	return nil
+}
+
+// FileFor is the config that a call from a folder would read, or empty.
+func FileFor(dir, root string) string {
+	for _, folder := range (Search{Dir: dir, Root: root}).dirs() {
+		if file, err := configIn(folder); file != "" || err != nil {
+			return cmp.Or(file, filepath.Join(folder, config.FileName))
+		}
+	}
+	return ""
+}
+
+// configIn is the config of a folder, or empty.
+func configIn(dir string) (string, error) {
+	long, short := filepath.Join(dir, config.FileName), filepath.Join(dir, config.ShortFileName)
+	switch hasLong, hasShort := disk.Exists(long), disk.Exists(short); {
+	case hasLong && hasShort:
+		return "", &config.Error{
+			Message: "both devtask.yaml and devtask.yml are in " + dir + "; keep one, or choose with --config",
+		}
+	case hasLong:
+		return long, nil
+	case hasShort:
+		return short, nil
+	}
+	return "", nil
+}
+
+// nearestProject picks the folder whose found tasks come first, of some that go upward.
+func nearestProject(folders []string, root string) (dir string, found bool) {
+	i := slices.IndexFunc(folders, discover.HasSources)
+	other, hasOther := deps.Fallback(folders, root)
+	switch {
+	case hasOther && (i < 0 || other != folders[i] && !discover.HasTasks(folders[i], root)):
+		return other, true
+	case i >= 0:
+		return folders[i], true
+	}
+	return "", false
+}

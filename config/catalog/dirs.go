@@ -1,0 +1,212 @@
+package catalog
+
+import (
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"devtask/config"
+	"devtask/config/discover"
+	"devtask/config/file"
+	"devtask/internal/disk"
+	"devtask/internal/text"
+	"devtask/worktree/deps"
+)
+
+// subdirOf is a folder's path from the project's, and empty for that itself.
+func (p *Catalog) subdirOf(dir string) (string, error) {
+	if root := p.search.Root; root != "" && !disk.Within(root, dir) {
+		return "", outsideRepository(p.shown(dir))
+	}
+	rel, err := filepath.Rel(p.Dir, dir)
+	if rel == "." {
+		rel = ""
+	}
+	return rel, err
+}
+
+// dirCache keeps the folders that were read, each as a project of its own whose tasks
+// are placed in the main one.
+type dirCache struct {
+	sync.Mutex
+	read map[string]*Catalog
+}
+
+// root is the project that a folder's is a part of.
+func (p *Catalog) root() *Catalog { return p.main.catalog }
+
+// dirCatalog reads the config and the found tasks of another folder.
+func (p *Catalog) dirCatalog(dir string) (*Catalog, error) {
+	p.others.Lock()
+	defer p.others.Unlock()
+	return p.readDir(dir)
+}
+
+// enclosingNamespace is that of the config which governs a folder, without its names.
+func (p *Catalog) enclosingNamespace(dir string) (namespace, error) {
+	file := FileFor(dir, p.search.Root)
+	if home := filepath.Dir(file); file != "" && home != dir && home != p.Dir && p.search.Root != "" {
+		other, err := p.readDir(home)
+		if err != nil {
+			return namespace{}, err
+		}
+		return namespace{shared: other.own.shared, owner: other.own}, nil
+	}
+	return namespace{owner: p.main}, nil
+}
+
+func (p *Catalog) readDir(dir string) (*Catalog, error) {
+	if other := p.others.read[dir]; other != nil {
+		return other, nil
+	}
+	other := &Catalog{Project: &config.Project{Dir: p.Dir}, search: p.search, main: p.main, byName: map[string]int{}}
+	around, err := p.enclosingNamespace(dir)
+	if err != nil {
+		return nil, err
+	}
+	around.catalog = other
+	in := other.newIncluder()
+	if err := in.read([]file.Include{{Prefix: addressOf(p.Dir, dir), Path: dir}}, &around); err != nil {
+		return nil, err
+	}
+	other.own = in.dirs[0]
+	if err := other.addAllFound(in.dirs); err != nil {
+		return nil, err
+	}
+	for i, t := range other.Tasks {
+		other.Tasks[i] = p.Share(t)
+	}
+	p.others.read[dir] = other
+	return other, nil
+}
+
+// TaskFrom finds the task at an address that starts at a folder, and names it so.
+func (p *Catalog) TaskFrom(start string, a config.Address) (config.Task, error) {
+	t, err := p.resolveAddress(a, start)
+	if err != nil {
+		return t, err
+	}
+	dir := disk.Resolve(filepath.Join(start, a.Dir))
+	return t.Named(addressOf(start, dir) + strings.TrimPrefix(t.Address(), addressOf(p.Dir, dir))), nil
+}
+
+// TasksIn lists the tasks of a folder under their own names. It is empty if they cannot be read.
+func (p *Catalog) TasksIn(folder string) (tasks []config.Task) {
+	dir := disk.Resolve(filepath.Join(p.StartDir, folder))
+	if !disk.IsDir(dir) {
+		return nil
+	}
+	other, err := p.dirCatalog(dir)
+	if err != nil {
+		return nil
+	}
+	for _, t := range other.Tasks {
+		tasks = append(tasks, t.Named(strings.TrimPrefix(t.Name, other.own.prefix)))
+	}
+	return tasks
+}
+
+// resolveAddress finds the task at an address that starts at a folder.
+func (p *Catalog) resolveAddress(a config.Address, start string) (config.Task, error) {
+	dir := disk.Resolve(filepath.Join(start, a.Dir))
+	if !disk.IsDir(dir) {
+		return config.Task{}, &config.Error{Message: fmt.Sprintf("there is no folder %s, so no task %q", a.Dir, a)}
+	}
+	owner, where := p, p.main
+	if dir != p.Dir {
+		var err error
+		if owner, err = p.dirCatalog(dir); err != nil {
+			return config.Task{}, err
+		}
+		where = owner.own
+	}
+	if t, found := owner.lookup(where.prefix + a.Task); found {
+		return t, nil
+	}
+	if t, found := where.unlisted(where.prefix + a.Task); found {
+		return p.configured(t, where), nil
+	}
+	var names []string
+	for _, name := range owner.Names() {
+		names = append(names, strings.TrimPrefix(name, where.prefix))
+	}
+	message := fmt.Sprintf("%s has no task %q.%s To see its tasks: devtask -C %s list",
+		a.Dir, a.Task, text.Suggest(a.Task, names), text.Quote(a.Dir))
+	// A file that cannot be read may be the one with the task.
+	if dir != p.Dir && len(owner.Warnings) > 0 {
+		return config.Task{}, &config.Error{Message: owner.Warnings[0] + ". So " + message}
+	}
+	if asking, mayHave := discover.Ask(where.dir(), p.search.Root, a.Task, message); mayHave {
+		return p.configured(where.foundTask(asking, where.prefix+a.Task), where), nil
+	}
+	return config.Task{}, &config.Error{Message: message, Kind: config.ErrNotInDir}
+}
+
+const (
+	// maxDirs bounds what a glob of folders matches, and maxSearched what it looks at.
+	maxDirs     = 1000
+	maxSearched = 100_000
+)
+
+// addressOf is what stands before the name of a task of dir, for a call from start.
+func addressOf(start, dir string) string {
+	rel, _ := filepath.Rel(start, dir)
+	if filepath.IsLocal(rel) && rel != "." {
+		rel = "./" + rel
+	}
+	return rel + ":"
+}
+
+// MatchDirs lists an address for each folder that a's glob matches from start. It reports
+// false if a names one folder.
+func MatchDirs(a config.Address, start, root string) (all []config.Address, isGlob bool, err error) {
+	if !strings.ContainsAny(a.Dir, config.GlobSymbols) || disk.IsDir(filepath.Join(start, a.Dir)) {
+		return []config.Address{a}, false, nil
+	}
+	fixed, pattern := doublestar.SplitPattern(strings.TrimSuffix(a.Dir, "/"))
+	if pattern, err = config.ParseGlob(pattern); err != nil {
+		return nil, true, &config.Error{Message: err.Error()}
+	}
+	top := disk.Resolve(filepath.Join(start, fixed))
+	if root != "" && !disk.Within(root, top) {
+		return nil, true, outsideRepository(fixed)
+	}
+	searched := 0
+	err = filepath.WalkDir(top, func(dir string, entry fs.DirEntry, walkErr error) error {
+		searched++
+		if searched > maxSearched || len(all) > maxDirs {
+			return &config.Error{Message: fmt.Sprintf("%s matches more than %d folders, or needs a search of more than "+
+				"%d files; write a narrower glob", a.Dir, maxDirs, maxSearched)}
+		}
+		rel, _ := filepath.Rel(top, dir)
+		switch {
+		case walkErr != nil && dir != top:
+			return &config.Error{Message: fmt.Sprintf("cannot search for %s: %v", a.Dir, walkErr)}
+		case dir == top || !entry.IsDir():
+			return nil
+		case strings.HasPrefix(entry.Name(), ".") || deps.IsInstalled(dir):
+			return fs.SkipDir
+		case doublestar.MatchUnvalidated(pattern, rel):
+			all = append(all, config.Address{Dir: strings.TrimSuffix(addressOf(start, dir), ":"), Task: a.Task})
+		}
+		if !strings.Contains(pattern, "**") && strings.Count(rel, "/") >= strings.Count(pattern, "/") {
+			return fs.SkipDir
+		}
+		return nil
+	})
+	return all, true, err
+}
+
+// NoMatch is the error for a glob that gave no task.
+func NoMatch(a config.Address) error {
+	return &config.Error{Message: fmt.Sprintf("no folder that matches %s has a task %q. To see a folder's tasks: "+
+		"devtask -C DIR list", a.Dir, a.Task)}
+}
+
+func outsideRepository(folder string) error {
+	return &config.Error{Message: fmt.Sprintf("%s is outside this repository; call its tasks with -C", folder)}
+}

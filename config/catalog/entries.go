@@ -1,0 +1,115 @@
+package catalog
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"devtask/config"
+	"devtask/config/settings"
+	"devtask/internal/text"
+)
+
+// An entry is a task of the config that has no command. It gives settings to the found task
+// of its name.
+
+// isBareEntry reports whether a name is that of a declared task with no command.
+func (p *Catalog) isBareEntry(name string) bool {
+	i, found := p.byName[name]
+	return found && p.Tasks[i].Body == nil
+}
+
+// withSettingsOf is a found task with all that an entry of the config says of it.
+func withSettingsOf(t, entry config.Task) config.Task {
+	joint := entry
+	joint.Name, joint.Source, joint.Subdir = t.Name, t.Source, t.Subdir
+	joint.Found, joint.Tool, joint.Products = true, t.Tool, t.Products
+	joint.Entry = &entry
+	joint.Desc = cmp.Or(entry.Desc, t.Desc)
+	if entry.Outputs == nil {
+		joint.Outputs, joint.OutputsAreFound = t.Outputs, t.OutputsAreFound
+	}
+	joint.Body = slices.Clone(t.Body)
+	joint.Body[0].Kind = cmp.Or(entry.Defaults.Kind, t.Body[0].Kind)
+	joint.Defaults.Dir = t.Defaults.Dir
+	joint.Settings = settings.Layer(entry.Settings).Over(t.Settings)
+	if !entry.HasFrom {
+		joint.Settings = settings.Layer{"from": string(config.FromWork)}.Over(joint.Settings)
+	}
+	return joint
+}
+
+// withEntry lays over a found task the settings that the config has for its name.
+func (s *namespace) withEntry(t config.Task) config.Task {
+	for _, name := range s.owner.namesOf(*t.Tool, t.Tool.Name) {
+		if other, found := s.owner.catalog.lookup(name); found && other.Entry != nil {
+			return withSettingsOf(t, movedTo(*other.Entry, s))
+		}
+	}
+	return t
+}
+
+// movedTo is an entry as it holds for the found task of another folder. What that reads and
+// makes lies in its own folder. Its guards stay as they are.
+func movedTo(t config.Task, where *namespace) config.Task {
+	if where.subdir == t.Subdir {
+		return t
+	}
+	start := config.Rooted(t.Subdir, []string{""})[0] + "/"
+	move := func(globs []string) []string {
+		globs = slices.Clone(globs)
+		for i, glob := range globs {
+			globs[i] = strings.TrimPrefix(glob, start)
+		}
+		return where.rooted(globs)
+	}
+	t.Artifacts, t.Outputs = move(t.Artifacts), move(t.Outputs)
+	if t.Memo != nil {
+		t.Memo = &config.Memo{Key: t.Memo.Key, Sources: move(t.Memo.Sources)}
+	}
+	// These may be the very task that gets the entry.
+	t.Deps = slices.DeleteFunc(slices.Clone(t.Deps), func(dep config.Ref) bool {
+		_, isAddress := config.ParseAddress(dep.Name)
+		declaredIn := dep.Namespace.(*namespace)
+		other, _ := declaredIn.catalog.lookup(declaredIn.prefix + dep.Name)
+		return isAddress || other.Found && other.Subdir != t.Subdir
+	})
+	return t
+}
+
+// addUnlisted joins the remaining entries with no command to tasks that their tools have
+// and do not list. An entry that is still left needs dependencies.
+func (p *Catalog) addUnlisted(folders []*namespace) error {
+	for i, entry := range p.Tasks {
+		for _, where := range folders {
+			if p.Tasks[i].Body != nil {
+				break
+			}
+			if where.subdir != entry.Subdir {
+				continue
+			}
+			if found, has := where.unlisted(entry.Name); has {
+				p.Tasks[i] = withSettingsOf(found, entry)
+			}
+		}
+		switch t := p.Tasks[i]; {
+		case t.Body == nil && len(t.Deps) == 0:
+			return t.At.Errorf("task %q has no command, and no other tool has a task of that name.%s "+
+				"Give it run, stages or deps", t.Name, p.suggestFound(t.Name))
+		case t.Entry != nil && t.Entry.HasDirShellOrRepo:
+			return t.At.Errorf("task %q is %s's, which decides how it starts. "+
+				"Remove dir, shell and repo, or give it run", t.Name, t.Tool.Tool)
+		}
+	}
+	return nil
+}
+
+func (p *Catalog) suggestFound(name string) string {
+	var names []string
+	for _, t := range p.Tasks {
+		if t.Found {
+			names = append(names, t.Name)
+		}
+	}
+	return text.Suggest(name, names)
+}

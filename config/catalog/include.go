@@ -1,0 +1,191 @@
+package catalog
+
+import (
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"devtask/config"
+	"devtask/config/file"
+	"devtask/internal/disk"
+	"devtask/internal/text"
+)
+
+const (
+	maxIncludes     = 1000
+	maxIncludedSize = 8 << 20
+)
+
+// includer adds the tasks of files to a project.
+type includer struct {
+	project *Catalog
+	// dirs are the spaces whose found tasks count too.
+	dirs []*namespace
+	// stack holds the files that are being read, from the outermost.
+	stack []string
+	done  map[placement]bool
+	size  int64
+}
+
+// placement is what makes two includes the same.
+type placement struct{ file, prefix, folder string }
+
+func (p *Catalog) newIncluder() *includer {
+	return &includer{project: p, done: map[placement]bool{}}
+}
+
+// add takes what the file at a path declares, and then reads those that it includes.
+func (in *includer) add(path string, c file.Contents, where *namespace) error {
+	p := in.project
+	for _, t := range c.Tasks {
+		t = where.place(t)
+		if first, taken := p.lookup(t.Name); taken {
+			return t.At.Errorf("task %q is also declared at %s:%d. Rename one, or give its include a prefix",
+				t.Name, first.At.File, first.At.Line)
+		}
+		p.byName[t.Name] = len(p.Tasks)
+		p.Tasks = append(p.Tasks, t)
+	}
+	for _, a := range c.Aliases {
+		a.Name = where.prefix + a.Name
+		p.aliases = append(p.aliases, alias{a, where})
+	}
+	in.stack = append(in.stack, path)
+	defer func() { in.stack = in.stack[:len(in.stack)-1] }()
+	return in.read(c.Includes, where)
+}
+
+// part is an include on its way in. Its file is empty for a folder with no config.
+type part struct {
+	file     string
+	isDir    bool
+	where    *namespace
+	contents file.Contents
+	err      error
+}
+
+// read adds files, and folders with their configs. They are parsed side by side.
+func (in *includer) read(includes []file.Include, outer *namespace) error {
+	var parts []part
+	for _, i := range includes {
+		one, isNew, err := in.locate(i, outer)
+		if err != nil {
+			return err
+		}
+		if isNew {
+			parts = append(parts, one)
+		}
+	}
+	inParallel(len(parts), func(i int) { parts[i].parse() })
+	for _, one := range parts {
+		if one.isDir {
+			in.dirs = append(in.dirs, one.where)
+		}
+		if one.err != nil {
+			return one.err
+		}
+		if err := in.add(one.file, one.contents, one.where); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// locate finds the file of an include, and makes the space for its tasks.
+func (in *includer) locate(i file.Include, outer *namespace) (_ part, isNew bool, err error) {
+	p := in.project
+	where := *outer
+	where.prefix, where.outer = outer.prefix+i.Prefix, outer
+	one := part{file: disk.Resolve(i.Path), where: &where}
+	info, err := os.Stat(one.file)
+	if err != nil {
+		return one, false, i.At.Errorf("there is no %s; write a path from this file's folder, and no glob",
+			p.shown(i.Path))
+	}
+	one.isDir = info.IsDir()
+	if one.isDir {
+		if where.subdir, err = p.subdirOf(one.file); err != nil {
+			return one, false, i.At.Errorf("%v", err)
+		}
+		if one.file, err = configIn(one.file); err != nil {
+			return one, false, err
+		}
+		if one.file != "" {
+			where.owner = &where
+		}
+	}
+	if at := slices.Index(in.stack, one.file); at >= 0 && one.file != "" {
+		return one, false, i.At.Errorf("files include each other in a cycle: %s. Remove one of these", in.cycleFrom(at))
+	}
+	key := placement{one.file, where.prefix, where.subdir}
+	if in.done[key] { // two files may both need a third
+		return one, false, nil
+	}
+	in.done[key] = true
+	info, err = os.Stat(one.file)
+	if err == nil {
+		in.size += info.Size()
+	}
+	if len(in.done) > maxIncludes || in.size > maxIncludedSize {
+		return one, false, i.At.Errorf("the config includes more than %d files, or %d MiB; "+
+			"call the tasks of a folder as ./DIR:TASK", maxIncludes, maxIncludedSize>>20)
+	}
+	return one, true, nil
+}
+
+func (one *part) parse() {
+	if one.file == "" {
+		return
+	}
+	where := one.where
+	var shared config.Task
+	one.contents, shared, one.err = file.ReadIncluded(where.source(one.file), one.isDir)
+	shared.Artifacts = where.rooted(shared.Artifacts)
+	where.shared = withShared(shared, where.shared)
+}
+
+// inParallel calls do for each index below count, on all processors.
+func inParallel(count int, do func(i int)) {
+	var group errgroup.Group
+	group.SetLimit(runtime.NumCPU())
+	for i := range count {
+		group.Go(func() error { do(i); return nil })
+	}
+	_ = group.Wait() // none fails
+}
+
+func (in *includer) cycleFrom(at int) string {
+	var names []string
+	for _, file := range slices.Concat(in.stack[at:], in.stack[at:at+1]) {
+		names = append(names, in.project.shown(file))
+	}
+	return strings.Join(names, " → ")
+}
+
+// alias is an Alias with the namespace in which its task is looked up.
+type alias struct {
+	file.Alias
+	namespace *namespace
+}
+
+func (p *Catalog) addAliases() error {
+	for _, a := range p.aliases {
+		i, found := 0, false
+		for where := a.namespace; where != nil && !found; where = where.outer {
+			i, found = p.byName[where.prefix+a.Task]
+		}
+		if !found {
+			suggestion := text.Suggest(a.Task, p.Names())
+			return a.At.Errorf("alias %q stands for %q, which is no task.%s", a.Name, a.Task, suggestion)
+		}
+		if other, taken := p.byName[a.Name]; taken {
+			return a.At.Errorf("alias %q already means task %q; choose another", a.Name, p.Tasks[other].Name)
+		}
+		p.byName[a.Name] = i
+		p.Tasks[i].Aliases = append(p.Tasks[i].Aliases, a.Name)
+	}
+	return nil
+}

@@ -1,0 +1,111 @@
+package catalog
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"devtask/config"
+	"devtask/config/discover"
+	"devtask/internal/disk"
+	"devtask/internal/text"
+)
+
+// A name in the config means the same wherever devtask is called. A name in a call may
+// mean the found task of a nearer folder.
+
+func (p *Catalog) lookup(name string) (config.Task, bool) {
+	i, found := p.byName[norm.NFC.String(name)]
+	if !found {
+		return config.Task{}, false
+	}
+	return p.Tasks[i], true
+}
+
+// Listed finds one of Tasks by its name or an alias.
+func (p *Catalog) Listed(name string) (config.Task, bool) {
+	if i, found := p.nearer[norm.NFC.String(name)]; found {
+		return p.Tasks[i], true
+	}
+	return p.lookup(name)
+}
+
+// Task finds the task that a name means: a listed one, one of another folder, or one that
+// its tool has and does not list.
+func (p *Catalog) Task(name string) (config.Task, error) {
+	t, err := p.find(name)
+	if err == nil && t.Tool != nil && t.Tool.Refusal != "" {
+		return config.Task{}, &config.Error{Message: inDir(t.Subdir, t.Tool.Refusal)}
+	}
+	return t, err
+}
+
+// Called is Task for a call. A name that no file shows is left to a tool that may still have it,
+// which is asked when the task runs.
+func (p *Catalog) Called(name string) (config.Task, error) {
+	t, err := p.Task(name)
+	if _, isAddress := config.ParseAddress(name); err == nil || isAddress {
+		return t, err
+	}
+	if _, unknown := p.find(name); unknown != nil {
+		for _, where := range p.searchPath {
+			f, mayHave := discover.Ask(where.dir(), p.search.Root, name, unknown.Error())
+			if mayHave && f.Refusal != "" {
+				return config.Task{}, &config.Error{Message: inDir(where.subdir, f.Refusal)}
+			} else if mayHave {
+				return p.configured(where.foundTask(f, where.prefix+name), where).Named(name), nil
+			}
+		}
+	}
+	return t, err
+}
+
+func (p *Catalog) find(name string) (config.Task, error) {
+	listed, isListed := p.Listed(name)
+	if address, isAddress := config.ParseAddress(name); isAddress && !isListed {
+		return p.TaskFrom(p.StartDir, address)
+	}
+	for _, where := range p.searchPath {
+		// What another folder has and does not list outranks a guess, and a task further up.
+		isOwn := where.subdir == listed.Subdir
+		if isListed && (!listed.Found || listed.Tool.Name != name || isOwn && !listed.Tool.Guessed) {
+			break
+		} else if isListed && isOwn {
+			continue
+		}
+		if t, found := where.unlisted(where.prefix + name); found && (!isListed || !t.Tool.Guessed) {
+			return p.configured(t, where).Named(name), nil
+		}
+	}
+	if isListed {
+		return listed, nil
+	}
+	if len(p.Tasks) == 0 {
+		return config.Task{}, &config.Error{Message: fmt.Sprintf("there is no task %q. %s", name, config.HowToStart)}
+	}
+	suggestion := text.Suggest(name, p.Names())
+	if folder, _, _ := strings.Cut(name, ":"); folder != name && disk.IsDir(filepath.Join(p.StartDir, folder)) {
+		suggestion = cmp.Or(suggestion, fmt.Sprintf(" Did you mean %q?", "./"+name))
+	}
+	message := fmt.Sprintf("there is no task %q.%s To see them all: devtask list", name, suggestion)
+	return config.Task{}, &config.Error{Message: message, Kind: config.ErrUnknownTask}
+}
+
+// TaskAt finds the task that had an Address, wherever the call is made now.
+func (p *Catalog) TaskAt(address string) (config.Task, error) {
+	t, err := p.main.Resolve(config.Ref{Name: address})
+	if err == nil {
+		return t, nil
+	}
+	name := address
+	if a, isAddress := config.ParseAddress(address); isAddress {
+		name = a.Task
+	}
+	if asked, askErr := p.Called(name); askErr == nil && asked.Address() == address {
+		return asked, nil
+	}
+	return t, err
+}

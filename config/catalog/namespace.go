@@ -1,0 +1,141 @@
+package catalog
+
+import (
+	"cmp"
+	"errors"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"devtask/config"
+	"devtask/config/file"
+	"devtask/config/settings"
+	"devtask/internal/text"
+)
+
+// namespace is where the tasks of a file stand: under which names, in which folder, and with
+// what from the top of their file. That of the main config has only its project.
+type namespace struct {
+	catalog *Catalog
+	prefix  string
+	// subdir is the path from the project's folder, or empty.
+	subdir string
+	shared config.Task
+	// owner is the space of the config whose entries hold for the found tasks here.
+	owner *namespace
+	// outer is that of the file which includes this one.
+	outer *namespace
+}
+
+// place gives a task of a space its name, its folder and what its file declares for all.
+func (s *namespace) place(t config.Task) config.Task {
+	if s.outer == nil {
+		return t
+	}
+	t.Name = s.prefix + t.Name
+	if s.subdir != "" && t.Repo == "" { // the paths of a task with a repo start at the top of that
+		t = s.rebase(t)
+	}
+	t.Subdir, t.IsIncluded = s.subdir, true
+	return withShared(t, s.shared)
+}
+
+// rebase makes the paths of a task, which start at the space's folder, start at the project's.
+func (s *namespace) rebase(t config.Task) config.Task {
+	t.Defaults.Dir = path.Join(s.subdir, t.Defaults.Dir)
+	t.Artifacts, t.Scope = s.rooted(t.Artifacts), s.rooted(t.Scope)
+	t.Outputs, t.Products = s.rooted(t.Outputs), s.rooted(t.Products)
+	for i, input := range t.Inputs {
+		if filepath.IsLocal(input.Path) { // a run refuses any other
+			t.Inputs[i].Path = path.Join(s.subdir, input.Path)
+		}
+	}
+	if t.Memo != nil {
+		t.Memo.Sources = s.rooted(t.Memo.Sources)
+		for i, command := range t.Memo.Key {
+			t.Memo.Key[i] = "cd " + text.Quote("./"+s.subdir) + " || exit\n" + command
+		}
+	}
+	return t
+}
+
+func (s *namespace) rooted(globs []string) []string {
+	if s.subdir == "" || len(globs) == 0 {
+		return globs
+	}
+	return config.Rooted(s.subdir, globs)
+}
+
+func (s *namespace) dir() string { return filepath.Join(s.catalog.Dir, s.subdir) }
+
+// withShared gives a task what the top of its file declares for all.
+func withShared(t, shared config.Task) config.Task {
+	if t.Settings["jail"] == "" {
+		t.BlankJail = cmp.Or(t.BlankJail, shared.BlankJail)
+	}
+	t.Settings = settings.Layer(t.Settings).Over(shared.Settings)
+	t.Defaults = config.Inherit(shared.Defaults, t.Defaults)
+	return t.Sharing(shared)
+}
+
+// source describes a file of this namespace to its reader.
+func (s *namespace) source(path string) file.Source {
+	relative, _ := filepath.Rel(s.catalog.Dir, path)
+	return file.Source{
+		Path: path, Shown: s.catalog.shown(path), Relative: relative, Dir: s.dir(),
+		Home: s.catalog.search.Env.Get("HOME"), Namespace: s,
+	}
+}
+
+// Resolve looks in the namespace's own file first, and then in those that include it. A
+// leading colon starts at the main config.
+func (s *namespace) Resolve(ref config.Ref) (config.Task, error) {
+	for where := s; where != nil; where = where.outer {
+		if t, found := where.catalog.lookup(where.prefix + ref.Name); found {
+			return t, nil
+		}
+	}
+	p := s.catalog
+	if name, isAbsolute := strings.CutPrefix(ref.Name, ":"); isAbsolute {
+		ref.Name = name
+		return p.main.Resolve(ref)
+	}
+	if address, isAddress := config.ParseAddress(ref.Name); isAddress {
+		t, err := p.root().resolveAddress(address, s.dir())
+		return t, ref.At.Locate(err)
+	}
+	for where := s; where != nil; where = where.outer {
+		if t, found := where.unlisted(where.prefix + ref.Name); found {
+			return p.root().configured(t, where), nil
+		}
+	}
+	var names []string
+	for _, name := range p.Names() {
+		names = append(names, strings.TrimPrefix(name, s.prefix))
+	}
+	return config.Task{}, ref.At.Errorf("there is no task %q.%s", ref.Name, text.Suggest(ref.Name, names))
+}
+
+// Match implements config.Namespace.
+func (s *namespace) Match(ref config.Ref) ([]config.Ref, error) {
+	address, isAddress := config.ParseAddress(ref.Name)
+	if !isAddress {
+		return []config.Ref{ref}, nil
+	}
+	addresses, isGlob, err := MatchDirs(address, s.dir(), s.catalog.search.Root)
+	if err != nil || !isGlob {
+		return []config.Ref{ref}, ref.At.Locate(err)
+	}
+	var all []config.Ref
+	for _, one := range addresses {
+		ref.Name = one.String()
+		_, err = s.Resolve(ref)
+		if !errors.Is(err, config.ErrNotInDir) { // any other mistake is reported as the task is expanded
+			all = append(all, ref)
+		}
+	}
+	if len(all) == 0 {
+		return nil, ref.At.Locate(NoMatch(address))
+	}
+	return all, nil
+}

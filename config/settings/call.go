@@ -1,0 +1,130 @@
+package settings
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"devtask/config"
+	"devtask/internal/proc"
+)
+
+// OfCall checks the flags that were given, by name, and the variables. It ignores a variable
+// whose flag was given. Viper's BindEnv is of no use here: it reads the environment of the process.
+func OfCall(flags map[string]string, env proc.Env, dir string) (Layer, error) {
+	call := Layer{}
+	for _, o := range Table {
+		origin := "--" + o.Flag
+		value, isGiven := flags[o.Flag]
+		if !isGiven && !o.flagOnly {
+			origin = o.Variable()
+			value = strings.TrimSpace(env.Get(origin))
+		}
+		if !isGiven && value == "" {
+			continue
+		}
+		if on, err := ParseBool(value); o.negated && err == nil {
+			value = strconv.FormatBool(!on)
+		}
+		if err := call.Set(o, value, dir, env.Get("HOME")); err != nil {
+			return nil, &config.Error{Message: origin + ": " + err.Error()}
+		}
+	}
+	reconcileInPlace(call, flags)
+	return call, cmp.Or(reconcileParallel(call, flags), reconcileAfter(call, flags), reconcileMirror(call, flags))
+}
+
+// conflicting is one that another may contradict.
+type conflicting struct{ key, flag string }
+
+// reconcileInPlace lets either flag for running in place outrank the other's variable, and the config.
+func reconcileInPlace(values Layer, flags map[string]string) {
+	_, long := flags["no-worktree-isolation"]
+	_, short := flags["in-place"]
+	switch {
+	case long && !short:
+		delete(values, "in_place")
+	case short && !long:
+		inPlace, _ := ParseBool(values["in_place"]) // it was checked when it was set
+		values["isolate"] = strconv.FormatBool(!inPlace)
+	}
+}
+
+// reconcileParallel lets the flag --jobs imply --parallel, and that flag outrank the variable for --serial.
+func reconcileParallel(values Layer, flags map[string]string) error {
+	switch {
+	case IsTrue(flags["parallel"]) && IsTrue(flags["serial"]):
+		return &config.Error{Message: "--serial uses one worktree, and --parallel one for each task; drop one of the two"}
+	case IsTrue(flags["parallel"]):
+		delete(values, "serial")
+	case flags["jobs"] != "" && flags["parallel"] == "":
+		values["parallel"] = "true"
+	}
+	return nil
+}
+
+// reconcileAfter refuses the flags that choose other code than --after does, and lets it outrank
+// their variables.
+func reconcileAfter(values Layer, flags map[string]string) error {
+	if values["after"] == "" {
+		return nil
+	}
+	for _, other := range []conflicting{
+		{"from", "from"}, {"each", "each"}, {"watch", "watch"},
+		{"in_place", "in-place"}, {"isolate", "no-worktree-isolation"},
+	} {
+		value, given := flags[other.flag]
+		on, notASwitch := ParseBool(value)
+		if given && (on || notASwitch != nil || other.key == "from") {
+			return &config.Error{Message: "--after runs in a worktree of that run's result, so it does not go with --" +
+				other.flag + "; drop one of the two"}
+		}
+		delete(values, other.key)
+	}
+	values["isolate"] = "true"
+	return nil
+}
+
+// reconcileMirror lets a flag outrank a variable that contradicts it, and refuses two
+// that are equally strong.
+func reconcileMirror(values Layer, flags map[string]string) error {
+	_, byFlag := flags["mirror"]
+	for _, other := range []conflicting{{"no_mirror", "no-mirror"}, {"from", "from"}, {"each", "each"}} {
+		_, otherByFlag := flags[other.flag]
+		pair := Layer{"mirror": values["mirror"], other.key: values[other.key]}
+		switch clash := pair.MirrorsAnotherBase() || IsTrue(pair["mirror"]) && IsTrue(pair["no_mirror"]); {
+		case !clash:
+		case byFlag == otherByFlag:
+			return &config.Error{Message: "--mirror runs on a copy of your checkout as it is now, so it does not go with --" +
+				other.flag + "; drop one of the two"}
+		case byFlag:
+			delete(values, other.key)
+		default:
+			delete(values, "mirror")
+		}
+	}
+	return nil
+}
+
+// From is the base that the layer asks for, if any.
+func (l Layer) From() config.From { return config.From(l["from"]) }
+
+// Mirror is what the layer says about a mirror.
+func (l Layer) Mirror() config.Choice {
+	if IsTrue(l["no_mirror"]) {
+		return config.Off
+	}
+	if choice, err := parseSwitch(l["mirror"]); err == nil {
+		return choice
+	}
+	return config.Open
+}
+
+// NamesRunner reports whether the layer says where to run.
+func (l Layer) NamesRunner() bool { return l["runner"] != "" }
+
+// WithFrom is a copy of the layer that names another base.
+func (l Layer) WithFrom(from config.From) Layer { return Layer{"from": string(from)}.Over(l) }
+
+// Isolated is a copy of the layer that asks for a worktree.
+func (l Layer) Isolated() Layer { return Layer{"isolate": "true", "in_place": "false"}.Over(l) }

@@ -1,0 +1,102 @@
+package settings
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/spf13/viper"
+
+	"devtask/config"
+)
+
+// Layer is the settings of one source, by key. The values are checked, but kept as text: viper's
+// conversions read "yes" as false and "abc" as 0, so each Option parses its own.
+type Layer map[string]string
+
+// For returns the settings in force for a task. The zero Task gives those of the call as a whole.
+func For(p *config.Project, t config.Task, call Layer) config.Settings {
+	v := viper.New()
+	for _, l := range []Layer{p.UserSettings, p.Shared.Settings, t.Settings, call} {
+		values := make(map[string]any, len(l))
+		for key, value := range l {
+			values[key] = value
+		}
+		if l.impliesWork() {
+			values["from"] = string(config.FromWork)
+		}
+		_ = v.MergeConfigMap(values) // it cannot fail
+	}
+	s, given := defaults(), v.AllSettings()
+	for _, o := range Table {
+		if value, isGiven := given[o.Key].(string); isGiven {
+			_ = o.assign(&s, value) // Set has checked it
+		}
+	}
+	_, s.TimeoutForced = call["timeout"]
+	s.TimeoutIsDefault = given["timeout"] == nil
+	// A check runs on the user's work, unless the task or the call names a branch to run on.
+	namesBranch := t.Settings["target"]+t.Settings["remote"]+call["target"]+call["remote"] != ""
+	if given["from"] == nil && t.Repo == "" && !namesBranch && isCheck(t) {
+		s.From = config.FromWork
+	}
+	return s
+}
+
+var defaults = sync.OnceValue(func() (s config.Settings) {
+	for _, o := range Table {
+		if o.fallback != "" {
+			_ = o.assign(&s, o.fallback) // a test checks them
+		}
+	}
+	return s
+})
+
+var checkWords = []string{"test", "lint", "check", "vet", "typecheck"}
+
+// isCheck reports whether one of the task's names has such a word, as test:unit does. The
+// folder in a name such as ./test:seed does not count.
+func isCheck(t config.Task) bool {
+	return slices.ContainsFunc(append([]string{t.Name}, t.Aliases...), func(name string) bool {
+		if address, isAddress := config.ParseAddress(name); isAddress {
+			name = address.Task
+		}
+		words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) })
+		return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(checkWords, word) })
+	})
+}
+
+// Set checks a value. A relative path starts at dir.
+func (l Layer) Set(o Option, value, dir, home string) error {
+	if err := o.assign(new(config.Settings), value); err != nil {
+		return err
+	}
+	if o.isPath {
+		value = Absolute(value, dir, home)
+	}
+	l[o.Key] = value
+	return nil
+}
+
+// Over lays a layer over a weaker one.
+func (l Layer) Over(weaker Layer) Layer {
+	if len(weaker) == 0 {
+		return l
+	}
+	both := maps.Clone(weaker)
+	if l.impliesWork() {
+		delete(both, "from")
+	}
+	maps.Copy(both, l)
+	return both
+}
+
+// impliesWork reports whether the layer asks for a mirror, and names no base.
+func (l Layer) impliesWork() bool { return IsTrue(l["mirror"]) && l["from"] == "" }
+
+// MirrorsAnotherBase reports whether the layer asks for a mirror of what is not the user's work.
+func (l Layer) MirrorsAnotherBase() bool {
+	return IsTrue(l["mirror"]) && (l["each"] != "" || l["from"] != "" && config.From(l["from"]) != config.FromWork)
+}
