@@ -1,9 +1,16 @@
 package worktree
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 
+	"devtask/internal/disk"
 	"devtask/internal/scan"
+	"devtask/worktree/mirror"
 )
 
 // CopiedCaches lists the caches that are copies from the user's checkout.
@@ -28,4 +35,87 @@ func (t *Tree) expandToKept(added []scan.Entry, entries []string) ([]scan.Entry,
 	return scan.Expand(t.Dir, added, func(e scan.Entry) bool {
 		return !isEntry[e.Path] && !t.IsCache(e.Path) && (leadsToEntry[e.Path] || t.LeadsToCache(e.Path))
 	})
+}
+
+// DropUnclaimed removes the adopted caches that are caches no longer.
+func (t *Tree) DropUnclaimed() error {
+	unclaimed := slices.DeleteFunc(slices.Clone(t.kept), t.IsCache)
+	return t.Drop(unclaimed)
+}
+
+// Drop removes those of these caches that came with the tree.
+func (t *Tree) Drop(caches []string) error {
+	var errs []error
+	for _, cache := range caches {
+		if i := slices.Index(t.kept, cache); i >= 0 {
+			t.kept = slices.Delete(t.kept, i, i+1)
+			errs = append(errs, t.delete(cache))
+		}
+		errs = append(errs, t.forgetCopy(cache))
+	}
+	return errors.Join(errs...)
+}
+
+// stateOfCopy is a folder that says how a copy of the user's dependencies and its original were when
+// they last agreed, so that a later run copies only what has changed on either side.
+func (t *Tree) stateOfCopy(folder string) string { return t.stateFile("provided", folder) }
+
+// isKeptCopy reports whether a path is a copy that stays when the tree is parked.
+func (t *Tree) isKeptCopy(path string) bool {
+	return t.IsCache(path) && disk.Exists(t.stateOfCopy(path))
+}
+
+func (t *Tree) keptCopiesAmong(paths []string) []string {
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !t.isKeptCopy(path) })
+}
+
+func (t *Tree) forgetCopy(folder string) error { return t.slot.area.Remove(t.stateOfCopy(folder)) }
+
+// DropCopies removes those of these caches that are copies of the user's.
+func (t *Tree) DropCopies(caches []string) error {
+	return t.Drop(t.keptCopiesAmong(caches))
+}
+
+// Discard removes what a setup command has left of these caches.
+func (t *Tree) Discard(caches []string) error {
+	if t.Lost {
+		return nil
+	}
+	area, err := t.ToolDir()
+	for _, cache := range caches {
+		if err == nil && !t.isBehindSymlink(cache) && t.manifest.Find(cache) == nil {
+			err = area.DiscardOutside(filepath.Join(t.Dir, cache))
+		}
+	}
+	return err
+}
+
+// Provide makes these caches copies of the user's folders, in which nothing leads back
+// into the checkout.
+func (t *Tree) Provide(ctx context.Context, checkout string, folders []string) error {
+	for _, folder := range folders {
+		isFolder := disk.IsDir(disk.Resolve(filepath.Join(checkout, folder)))
+		if t.isBehindSymlink(folder) || !isFolder || t.manifest.Find(folder) != nil {
+			if err := errors.Join(t.Drop([]string{folder}), t.Copy(ctx, checkout, []string{folder})); err != nil {
+				return err
+			}
+			continue
+		}
+		t.Copied = append(t.Copied, folder)
+		if err := t.provide(ctx, checkout, folder); err != nil {
+			return fmt.Errorf("cannot copy %s into the worktree: %w", folder, err)
+		}
+	}
+	return nil
+}
+
+func (t *Tree) provide(ctx context.Context, checkout, folder string) error {
+	if !slices.Contains(t.kept, folder) || !t.isKeptCopy(folder) {
+		_ = os.Remove(t.sealPath(folder)) // that of an install, if there was one
+		if err := t.forgetCopy(folder); err != nil {
+			return err
+		}
+	}
+	source := mirror.Source{Root: checkout, Entries: []string{folder}, FollowLinks: true}
+	return mirror.Copy(ctx, source, t.Dir, t.stateOfCopy(folder), t.slot.area)
 }

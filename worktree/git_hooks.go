@@ -77,8 +77,8 @@ func (t *Tree) copyHooks(ctx context.Context) error {
 
 // copyProjectsHooks is for a base that lacks their directory, as it does if that is ignored.
 func (t *Tree) copyProjectsHooks(ctx context.Context, h hooks) error {
-	_, isLedAway := disk.SymlinkOnWay(t.Dir, h.rel)
-	if isLedAway || !disk.IsDir(disk.Resolve(h.dir)) || disk.Exists(filepath.Join(t.Dir, h.rel)) {
+	_, viaSymlink := disk.SymlinkOnWay(t.Dir, h.rel)
+	if viaSymlink || !disk.IsDir(disk.Resolve(h.dir)) || disk.Exists(filepath.Join(t.Dir, h.rel)) {
 		return nil
 	}
 	exclude := filepath.Join(t.GitDir(), "info", "exclude")

@@ -3,7 +3,9 @@ package worktree
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -163,4 +165,16 @@ func (t *Tree) copyIndex(ctx context.Context) error {
 	}
 	view.GitDir = t.spec.Repo.GitDir // the other half of a split index is there
 	return view.Refresh(ctx)
+}
+
+// ignoreRules stands for the files of a checkout's manifest that say what is ignored, and those outside it.
+func (s Spec) ignoreRules(originals *scan.Node) string {
+	sum := sha256.New()
+	for _, file := range []string{filepath.Join(s.Repo.Common, "info", "exclude"), s.GlobalIgnores} {
+		_, _ = fmt.Fprintln(sum, scan.Lstat(disk.Resolve(file)))
+	}
+	for _, file := range originals.Select(func(n *scan.Node) bool { return n.Name == ".gitignore" }) {
+		_, _ = fmt.Fprintln(sum, file, originals.Find(file).Stat)
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil))
 }

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -32,14 +30,11 @@ type setupStamp struct {
 
 // sealPath is where the seal of a cache is. Setup commands may share a cache, so it
 // is that of the last one to write there.
-func (t *Tree) sealPath(cache string) string {
-	return filepath.Join(t.State, fmt.Sprintf("seal-%x", sha256.Sum256([]byte(cache))))
-}
+func (t *Tree) sealPath(cache string) string { return t.stateFile("seal", cache) }
 
 func (t *Tree) isSealBroken(ctx context.Context, cache string) bool {
 	var seal scan.Seal
-	data, err := os.ReadFile(t.sealPath(cache))
-	return err != nil || json.Unmarshal(data, &seal) != nil || !seal.Intact(ctx, t.Dir, []string{cache})
+	return disk.ReadJSON(t.sealPath(cache), &seal) != nil || !seal.Intact(ctx, t.Dir, []string{cache})
 }
 
 // DropAltered deletes the caches in which a task changed what a setup command had
@@ -66,27 +61,30 @@ func (t *Tree) sealIfFilled(ctx context.Context, cache string, ended scan.Moment
 	if !scan.WrittenSince(entries, t.setupBegan) && !disk.Exists(t.sealPath(cache)) {
 		return false, nil
 	}
-	data, err := json.Marshal(scan.SealOf(entries, ended))
-	if err != nil {
-		return false, err
-	}
-	return true, disk.Write(t.sealPath(cache), data)
+	return true, disk.WriteJSON(t.sealPath(cache), scan.SealOf(entries, ended))
 }
 
 // forgetOtherSetups drops the stamps of the commands that have not had their turn in
 // this run. One that comes later, or in another config, may rest on what is about to change.
 func (t *Tree) forgetOtherSetups() {
-	entries, _ := os.ReadDir(t.State)
-	for _, entry := range entries {
-		file := filepath.Join(t.State, entry.Name())
-		if strings.HasPrefix(entry.Name(), "setup-") && !slices.Contains(t.setups, file) {
+	files, _ := t.stampFiles()
+	for _, file := range files {
+		if !slices.Contains(t.setups, file) {
 			_ = os.Remove(file)
 		}
 	}
 }
 
-func (t *Tree) stampPath(name string) string {
-	return filepath.Join(t.State, fmt.Sprintf("setup-%x", sha256.Sum256([]byte(name))))
+func (t *Tree) stampPath(name string) string { return t.stateFile("setup", name) }
+
+func (t *Tree) stampFiles() (files []string, err error) {
+	entries, err := os.ReadDir(t.State)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), "setup-") {
+			files = append(files, filepath.Join(t.State, entry.Name()))
+		}
+	}
+	return files, err
 }
 
 // SetupKey digests a setup command's definition and the files that it depends on.
@@ -109,8 +107,7 @@ func (t *Tree) SetupIsCurrent(ctx context.Context, name, key string) bool {
 	}
 	isBroken := func(cache string) bool { return t.isSealBroken(ctx, cache) }
 	var was setupStamp
-	data, err := os.ReadFile(t.stampPath(name))
-	current := err == nil && json.Unmarshal(data, &was) == nil && was.Key == key &&
+	current := disk.ReadJSON(t.stampPath(name), &was) == nil && was.Key == key &&
 		!slices.ContainsFunc(was.Caches, isGone) && !slices.ContainsFunc(was.Filled, isBroken)
 	if !current {
 		t.forgetOtherSetups()
@@ -158,9 +155,7 @@ func (t *Tree) SetupPassed(ctx context.Context, name, key string, globs []string
 			now.Filled = append(now.Filled, cache)
 		}
 	}
-	if data, err := json.Marshal(now); err == nil {
-		_ = disk.Write(t.stampPath(name), data) // without it the command runs again
-	}
+	_ = disk.WriteJSON(t.stampPath(name), now) // without it the command runs again
 }
 
 // dropStaleStamps forgets the setups whose key files a task changed. An upgrade
@@ -168,15 +163,10 @@ func (t *Tree) SetupPassed(ctx context.Context, name, key string, globs []string
 func (t *Tree) dropStaleStamps(changes scan.Changes) error {
 	copied := scan.SetOf(t.Copied)
 	changed := scan.Paths(slices.Concat(changes.Modified, changes.Deleted, changes.Added))
-	entries, err := os.ReadDir(t.State)
-	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), "setup-") {
-			continue
-		}
+	files, err := t.stampFiles()
+	for _, file := range files {
 		var was setupStamp
-		file := filepath.Join(t.State, entry.Name())
-		data, _ := os.ReadFile(file)
-		decodeErr := json.Unmarshal(data, &was)
+		decodeErr := disk.ReadJSON(file, &was)
 		isInput := func(path string) bool {
 			return !copied[path] && slices.ContainsFunc(was.Globs, func(glob string) bool {
 				return doublestar.MatchUnvalidated(glob, path) || doublestar.MatchUnvalidated(glob+"/**", path)
@@ -187,29 +177,6 @@ func (t *Tree) dropStaleStamps(changes scan.Changes) error {
 		}
 	}
 	return err
-}
-
-// DigestPaths digests the names, modes and contents of all at or below paths.
-func DigestPaths(ctx context.Context, root string, paths []string) (string, error) {
-	sum := sha256.New()
-	for _, rel := range paths {
-		top := disk.Resolve(filepath.Join(root, rel))
-		err := filepath.WalkDir(top, func(file string, entry fs.DirEntry, err error) error {
-			if err = cmp.Or(context.Cause(ctx), err); err != nil {
-				return err
-			}
-			content, _ := os.Readlink(file)
-			if entry.Type().IsRegular() {
-				content, err = disk.DigestContext(ctx, file)
-			}
-			_, _ = fmt.Fprintf(sum, "%q %o %q\n", rel+file[len(top):], scan.Lstat(file).Mode, content)
-			return err
-		})
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return "", err
-		}
-	}
-	return fmt.Sprintf("%x", sum.Sum(nil)), nil
 }
 
 // wroteTo reports whether the last setup command changed anything at or below some paths. The next run

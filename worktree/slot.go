@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -113,4 +114,75 @@ func (s slot) free() error {
 	err := s.clear()
 	crash.Point("before freeing a slot")
 	return errors.Join(err, os.Remove(s.path(ownerName)))
+}
+
+// How well a slot of the pool suits a mirror, from best to worst.
+const (
+	usedByCheckout = iota
+	unused
+	usedOtherwise
+)
+
+// preferredSlots orders the slots of the pool for a tree. It leaves out those that the
+// tree should pass over.
+func preferredSlots(spec Spec) []int {
+	type candidate struct {
+		number, rank int
+		// recency is lower for the slot that should come first.
+		recency int64
+	}
+	var candidates, mirrors []candidate
+	for number := range spec.PoolSize {
+		s := slot{disk.Area(spec.Lease.Root), number}
+		parked, err := readLabel(s.path(cachedName))
+		c := candidate{number: number}
+		switch {
+		case spec.Mirror == nil && parked.Checkout != "":
+			mirrors = append(mirrors, candidate{number: number, recency: parked.Time})
+			continue
+		case spec.Mirror == nil: // the lowest, so that paths repeat and build caches hit
+		case err != nil:
+			c.rank = unused
+		case parked.Checkout != spec.Mirror.Root || parked.Jail != spec.Jail:
+			c.rank, c.recency = usedOtherwise, parked.Time
+		default:
+			c.rank, c.recency = usedByCheckout, -parked.Time
+		}
+		candidates = append(candidates, c)
+	}
+	// A mirror takes long to make, so a clean run replaces one only if the pool has nothing else.
+	if len(candidates) == 0 {
+		candidates = mirrors
+	}
+	slices.SortStableFunc(candidates, func(a, b candidate) int {
+		return cmp.Or(a.rank-b.rank, cmp.Compare(a.recency, b.recency))
+	})
+	numbers := make([]int, len(candidates))
+	for i, c := range candidates {
+		numbers[i] = c.number
+	}
+	return numbers
+}
+
+// TakeNumber returns a small number that no other live run of a history has, also if that is in place or has
+// its slot elsewhere. It is that of the tree's slot where it can be. The tree may be nil.
+func TakeNumber(home disk.Area, tree *Tree) (number int, release func(), err error) {
+	if err = os.MkdirAll(home.Path("numbers"), 0o700); err != nil {
+		return 0, nil, err
+	}
+	if tree != nil {
+		number = tree.slot.number
+	}
+	for next := 0; ; number, next = next, next+1 {
+		file, err := os.OpenFile(home.Path("numbers", strconv.Itoa(number)), os.O_CREATE|os.O_RDWR, 0o600)
+		if err != nil {
+			return 0, nil, err
+		}
+		if err = disk.TryLock(file); err == nil {
+			return number, func() { _ = file.Close() }, nil
+		}
+		if _ = file.Close(); !errors.Is(err, disk.ErrLocked) {
+			return 0, nil, err
+		}
+	}
 }

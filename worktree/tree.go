@@ -3,9 +3,12 @@ package worktree
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io"
 	"os"
+	"path"
 	"path/filepath"
 	"syscall"
 	"time"
@@ -209,6 +212,17 @@ func (t *Tree) getFiles(ctx context.Context, from *cachedTree) (err error) {
 	return err
 }
 
+// stateFile is the path, in the state directory, of what is known about a key.
+func (t *Tree) stateFile(kind, key string) string {
+	return filepath.Join(t.State, fmt.Sprintf("%s-%x", kind, sha256.Sum256([]byte(key))))
+}
+
+// isBehindSymlink reports whether a path of the tree has a symlink among its parents, and so may lie elsewhere.
+func (t *Tree) isBehindSymlink(rel string) bool {
+	_, found := disk.SymlinkOnWay(t.Dir, path.Dir(rel))
+	return found
+}
+
 func (s Spec) staging() string { return s.Repo.Home("admin-" + s.Lease.Run) }
 
 // checkOut writes the files from scratch, and their manifest.
@@ -294,4 +308,41 @@ func (t *Tree) unregister() error {
 func (t *Tree) Remains() bool {
 	// A concurrent `git gc` may make the admin folder again, empty, and prunes that itself.
 	return disk.Exists(filepath.Join(t.Admin, "gitdir")) || t.slot.area != "" && t.slot.ownedBy(t.spec.Lease)
+}
+
+// discardTimeout is how long an interrupted run waits for a deletion.
+const discardTimeout = time.Second
+
+// discard deletes a directory of the slot in which no command of this run has run. That can take as long
+// as copying it did, so after an interruption what does not go quickly is left in the trash.
+func (t *Tree) discard(dir string) error {
+	if !disk.Exists(dir) {
+		return nil
+	}
+	area := t.slot.area
+	trash, err := area.MoveToTrash(dir)
+	if err != nil {
+		return err
+	}
+	done := make(chan error, 1)
+	go func() { done <- area.Remove(trash) }()
+	select {
+	case err = <-done:
+		return err
+	case <-t.interrupted:
+	}
+	select {
+	case err = <-done:
+		return err
+	case <-time.After(discardTimeout):
+		return nil // the next run or sweep empties the trash
+	}
+}
+
+// delete removes a path of the tree, unless a symlink leads it elsewhere.
+func (t *Tree) delete(rel string) error {
+	if t.isBehindSymlink(rel) {
+		return nil
+	}
+	return t.slot.area.Remove(filepath.Join(t.Dir, rel))
 }

@@ -50,7 +50,7 @@ func (m *Mirror) publishBuilds(written map[string]*build, o *fingerprinter, park
 	}
 	file := m.run.Cache.buildListOf(m.tree)
 	list := buildList{Builds: map[string]*build{}, Builders: map[string]int64{}}
-	_ = loadGob(file, &list) // there is none before the first build
+	_ = disk.ReadGob(file, &list) // there is none before the first build
 	list.Tree, list.Parked = m.tree, parked
 	list.Builders[m.run.Key] = m.run.Began
 	m.meta.Imported[filepath.Base(file)] = importCursor{}
@@ -68,7 +68,7 @@ func (m *Mirror) publishBuilds(written map[string]*build, o *fingerprinter, park
 	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return err
 	}
-	return storeGob(file, list)
+	return disk.WriteGob(file, list)
 }
 
 func isExecutable(stat scan.Stat) bool { return stat.IsRegular() && stat.Mode&0o111 != 0 }
@@ -77,7 +77,7 @@ func isExecutable(stat scan.Stat) bool { return stat.IsRegular() && stat.Mode&0o
 func eachBuildList[List any](c Cache, visit func(file string, list List)) {
 	for _, entry := range disk.List(filepath.Join(c.dir, buildsName)) {
 		var list List
-		if file := filepath.Join(c.dir, buildsName, entry.Name()); loadGob(file, &list) == nil {
+		if file := filepath.Join(c.dir, buildsName, entry.Name()); disk.ReadGob(file, &list) == nil {
 			visit(file, list)
 		}
 	}
@@ -91,7 +91,7 @@ func (c Cache) stopSharingBuilds() (err error) {
 				b.Files[i].KeptOnly = true
 			}
 		}
-		err = errors.Join(err, storeGob(file, list))
+		err = errors.Join(err, disk.WriteGob(file, list))
 	})
 	return err
 }
@@ -129,7 +129,7 @@ func (m *Mirror) laterBuilds(o *fingerprinter, tracked *scan.Node) map[string]im
 		// A new tree may find the list of the one that had its path before.
 		isOwn := file == m.run.Cache.buildListOf(m.tree)
 		now := importCursor{List: scan.Lstat(file), Until: was.Until}
-		if isOwn && isKnown || now.List == was.List || loadGob(file, list) != nil {
+		if isOwn && isKnown || now.List == was.List || disk.ReadGob(file, list) != nil {
 			continue
 		}
 		isGone := isOwn || !disk.IsDir(list.Tree) && !disk.IsDir(list.Parked)
@@ -158,8 +158,8 @@ func (m *Mirror) importBuilds(
 	files := m.laterBuilds(o, tracked)
 	maps.DeleteFunc(files, func(rel string, f importedFile) bool {
 		ours := have.Find(rel)
-		_, isLedAway := disk.SymlinkOnWay(m.tree, path.Dir(rel))
-		return isLedAway || f.KeptOnly && !isExecutable(f.Now) ||
+		_, viaSymlink := disk.SymlinkOnWay(m.tree, path.Dir(rel))
+		return viaSymlink || f.KeptOnly && !isExecutable(f.Now) ||
 			ours != nil && (f.Now.IsDir() || ours.MTime > writtenAt(f.Output) || f.in.isPrivate(rel))
 	})
 	t := m.newTransfer(plan{}, func(rel string) origin {

@@ -1,17 +1,14 @@
 package mirror
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"devtask/internal/disk"
@@ -81,6 +78,14 @@ type Layer struct {
 	Doubt string
 }
 
+// find returns nil if the layer does not have the path.
+func (l *Layer) find(rel string) *Output {
+	if i, found := slices.BinarySearchFunc(l.Files, Output{Path: rel}, byPath); found {
+		return &l.Files[i]
+	}
+	return nil
+}
+
 // differs reports whether the layer gives a run anything but times.
 func (l *Layer) differs() bool { return slices.ContainsFunc(l.Files, Output.Differs) }
 
@@ -108,26 +113,10 @@ func (c Cache) lock(ctx context.Context) (unlock func(), err error) {
 	return disk.Lock(ctx, filepath.Join(c.dir, "lock"))
 }
 
-func loadGob(file string, value any) error {
-	data, err := os.ReadFile(file)
-	if err != nil {
-		return err
-	}
-	return gob.NewDecoder(bytes.NewReader(data)).Decode(value)
-}
-
-func storeGob(file string, value any) error {
-	var data bytes.Buffer
-	if err := gob.NewEncoder(&data).Encode(value); err != nil {
-		return err
-	}
-	return disk.Write(file, data.Bytes())
-}
-
 // load needs the lock. A journal that is damaged comes back empty.
 func (c Cache) load() (j *journal, isDamaged bool) {
 	j = &journal{}
-	if err := loadGob(filepath.Join(c.dir, journalName), j); err != nil {
+	if err := disk.ReadGob(filepath.Join(c.dir, journalName), j); err != nil {
 		return &journal{}, !errors.Is(err, fs.ErrNotExist)
 	}
 	return j, false
@@ -135,7 +124,7 @@ func (c Cache) load() (j *journal, isDamaged bool) {
 
 // store needs the lock. It deletes the packages that no layer has any more.
 func (c Cache) store(j *journal) error {
-	if err := storeGob(filepath.Join(c.dir, journalName), j); err != nil {
+	if err := disk.WriteGob(filepath.Join(c.dir, journalName), j); err != nil {
 		return err
 	}
 	// Those of a run that has just ended may be about to be listed, or applied.
@@ -158,12 +147,11 @@ func (j *journal) activate(layer *Layer) {
 		}
 		ours, theirs := scan.Set{}, scan.Set{}
 		for _, file := range layer.Files {
-			i, found := slices.BinarySearchFunc(other.Files, file, byPath)
-			if found && other.Files[i].Began > file.Began {
+			if rival := other.find(file.Path); rival != nil && rival.Began > file.Began {
 				ours[file.Path] = true
-			} else if found {
+			} else if rival != nil {
 				theirs[file.Path] = true
-				layer.Overwrote = layer.Overwrote || other.Files[i].Differs()
+				layer.Overwrote = layer.Overwrote || rival.Differs()
 			}
 		}
 		// Of two runs that did not see each other, the files that go together must all be of one.
@@ -171,21 +159,6 @@ func (j *journal) activate(layer *Layer) {
 		layer.removePaths(ours, overlapped)
 		other.removePaths(theirs, overlapped && other.differs())
 	}
-}
-
-// removePaths takes paths out of a layer.
-func (l *Layer) removePaths(paths scan.Set, withCompanions bool) {
-	packages, stems := scan.Set{}, scan.Set{}
-	for _, file := range l.Files {
-		if withCompanions && paths[file.Path] && !file.Now.IsDir() {
-			packages[file.Root] = packages[file.Root] || file.Kind == Installed
-			stems[file.Path] = true
-		}
-	}
-	l.Files = slices.DeleteFunc(l.Files, func(file Output) bool {
-		stem := file.Path[:max(0, strings.LastIndexAny(file.Path, ".-"))]
-		return paths[file.Path] || stems[stem] || file.Kind == Installed && packages[file.Root]
-	})
 }
 
 func (j *journal) dropEmpty() {

@@ -85,7 +85,7 @@ func isText(start []byte) bool {
 }
 
 func (c copier) copyRegular(ctx context.Context, from, to string, stat scan.Stat) error {
-	source, err := open(from, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOFOLLOW, 0)
+	source, err := openToRead(from)
 	if err != nil {
 		return err
 	}
@@ -224,7 +224,7 @@ func (r Relocation) RelocateInPlace(ctx context.Context, path string) (changed b
 		}
 		return true, errors.Join(os.Remove(path), os.Symlink(swapped, path), disk.SetTime(path, stat.MTime))
 	}
-	if start, _ := readStart(path); !isText(start) {
+	if !isText(readStart(path)) {
 		return false, nil
 	}
 	found, err := r.replacementsInFile(ctx, path)
@@ -238,15 +238,16 @@ func (r Relocation) RelocateInPlace(ctx context.Context, path string) (changed b
 	return true, errors.Join(os.Chmod(path, fs.FileMode(stat.Mode&0o777)), disk.SetTime(path, stat.MTime))
 }
 
-func readStart(path string) ([]byte, error) {
-	file, err := open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOFOLLOW, 0)
+// readStart returns the first bytes of a file, or nothing if it cannot be read.
+func readStart(path string) []byte {
+	file, err := openToRead(path)
 	if err != nil {
-		return nil, err
+		return nil
 	}
 	defer file.close()
 	start := make([]byte, 8<<10)
-	n, err := file.fill(start, -1)
-	return start[:n], err
+	n, _ := file.fill(start, -1)
+	return start[:n]
 }
 
 // Same reports whether a copy of one file or link would be what another is.
@@ -263,7 +264,7 @@ func (r Relocation) Same(from, other string) bool {
 	if a.Size == b.Size && disk.SameBytes(from, other) {
 		return true
 	}
-	if start, _ := readStart(from); !isText(start) || max(a.Size, b.Size) > longestInMemory {
+	if !isText(readStart(from)) || max(a.Size, b.Size) > longestInMemory {
 		return false
 	}
 	ctx := context.Background() // the file is small
@@ -274,4 +275,60 @@ func (r Relocation) Same(from, other string) bool {
 	}
 	theirs, err := os.ReadFile(other)
 	return err == nil && bytes.Equal(relocated.Bytes(), theirs)
+}
+
+// descriptor is an open file. An os.File makes several more system calls for each file: on Linux, copying files of
+// 3 KB with it took 14% more CPU time on ext4, and 25% more on tmpfs.
+type descriptor struct {
+	fd   int
+	path string
+}
+
+func open(path string, flags int, mode uint32) (descriptor, error) {
+	fd, err := unix.Open(path, flags|unix.O_CLOEXEC, mode)
+	d := descriptor{fd, path}
+	return d, d.failure("open", err)
+}
+
+// openToRead follows no symlink, and does not block on a FIFO.
+func openToRead(path string) (descriptor, error) {
+	return open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOFOLLOW, 0)
+}
+
+func (d descriptor) failure(op string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &fs.PathError{Op: op, Path: d.path, Err: err}
+}
+
+func (d descriptor) close() { _ = unix.Close(d.fd) }
+
+// fill reads until the buffer is full, or the file ends, or just size bytes have come. The
+// last saves the read that would find the end.
+func (d descriptor) fill(buffer []byte, size int64) (filled int, err error) {
+	for filled < len(buffer) {
+		n, readErr := unix.Read(d.fd, buffer[filled:])
+		if readErr != nil || n == 0 {
+			return filled, d.failure("read", readErr)
+		}
+		filled += n
+		if int64(filled) == size {
+			break
+		}
+	}
+	return filled, nil
+}
+
+func writeNew(path string, data []byte, mode uint32) error {
+	d, err := open(path, unix.O_CREAT|unix.O_EXCL|unix.O_WRONLY, mode)
+	if err != nil {
+		return err
+	}
+	for len(data) > 0 && err == nil {
+		var n int
+		n, err = unix.Write(d.fd, data)
+		data = data[max(0, n):]
+	}
+	return d.failure("write", errors.Join(err, unix.Fchmod(d.fd, mode), unix.Close(d.fd)))
 }

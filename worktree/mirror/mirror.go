@@ -133,8 +133,8 @@ func (m *Mirror) WithholdSecrets(more, untracked []string) error {
 	named := scan.SetOf(more)
 	var errs []error
 	for _, rel := range untracked {
-		_, isLedAway := disk.SymlinkOnWay(m.tree, path.Dir(rel))
-		if (isSecret(path.Base(rel)) || named[rel]) && !isLedAway && scan.Lstat(m.tree+"/"+rel).IsRegular() {
+		_, viaSymlink := disk.SymlinkOnWay(m.tree, path.Dir(rel))
+		if (isSecret(path.Base(rel)) || named[rel]) && !viaSymlink && scan.Lstat(m.tree+"/"+rel).IsRegular() {
 			errs = append(errs, os.Remove(m.tree+"/"+rel))
 		}
 	}

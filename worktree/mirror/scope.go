@@ -99,19 +99,14 @@ func (s scope) isPrivate(rel string) bool {
 	return s.build.IsBound
 }
 
-// BuildFolderAt says whether a tool fills the directory at a path, and keeps it up to date.
-func BuildFolderAt(dir string) (deps.BuildDir, bool) {
+// IsBuildDir reports whether a tool fills the directory at a path, and keeps it up to date.
+func IsBuildDir(dir string) bool {
 	entries, _ := os.ReadDir(dir)
 	names := make([]string, len(entries))
 	for i, entry := range entries {
 		names[i] = entry.Name()
 	}
-	return deps.BuildDirAt(filepath.Clean(dir), names)
-}
-
-// IsBuildDir is BuildFolderAt for those who need only know whether.
-func IsBuildDir(dir string) bool {
-	_, found := BuildFolderAt(dir)
+	_, found := deps.BuildDirAt(filepath.Clean(dir), names)
 	return found
 }
 

@@ -156,8 +156,8 @@ func listEntries(ctx context.Context, tree string, entries []string) (*scan.Node
 // listTree scans some paths of a worktree. It unlocks the directories that a task made unreadable.
 func listTree(tree string, entries []string, enter func(rel string, dir *scan.Node) bool) (*scan.Node, error) {
 	entries = slices.DeleteFunc(topmost(entries), func(entry string) bool {
-		_, isLedAway := disk.SymlinkOnWay(tree, path.Dir(entry))
-		return isLedAway
+		_, viaSymlink := disk.SymlinkOnWay(tree, path.Dir(entry))
+		return viaSymlink
 	})
 	if enter == nil {
 		enter = func(string, *scan.Node) bool { return true }
@@ -170,4 +170,27 @@ func listTree(tree string, entries []string, enter func(rel string, dir *scan.No
 		outline, err = scan.Outline(tree, entries, enter)
 	}
 	return nest(outline), err
+}
+
+// Entries turns ignored paths of root into entries. Those in a folder that ignores all of
+// itself, as a virtualenv does, become that folder. The folders in mixed hold something
+// that is not ignored.
+func Entries(root string, ignored []string, mixed scan.Set) []string {
+	entries := slices.Clone(ignored)
+	for i, p := range entries {
+		dir := path.Dir(p)
+		if path.Base(p) == ".gitignore" && dir != "." && !mixed[dir] && ignoresAll(filepath.Join(root, p)) {
+			entries[i] = dir
+		}
+	}
+	return topmost(entries)
+}
+
+func ignoresAll(file string) bool {
+	const longest = 64 << 10
+	data, _ := disk.ReadRegular(file, longest) // what cannot be read has no rule
+	rules := strings.Split(string(data), "\n")
+	isAll := func(rule string) bool { return strings.TrimSpace(rule) == "*" }
+	isException := func(rule string) bool { return strings.HasPrefix(rule, "!") }
+	return slices.ContainsFunc(rules, isAll) && !slices.ContainsFunc(rules[1:], isException)
 }

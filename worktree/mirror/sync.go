@@ -7,14 +7,12 @@ import (
 	"maps"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
 	"devtask/internal/disk"
 	"devtask/internal/scan"
-	"devtask/worktree/deps"
 )
 
 // Update is what a mirror is brought up to date with.
@@ -100,86 +98,6 @@ func (m *Mirror) checkReadable() error {
 	return nil
 }
 
-// loadLayers needs the cache's lock.
-func (m *Mirror) loadLayers(ctx context.Context, u Update, have *scan.Node) (notices []string, err error) {
-	cache := m.run.Cache
-	j, isDamaged := cache.load()
-	if isDamaged {
-		notices = append(notices,
-			"The mirror is without the ignored files of earlier runs, since their list is damaged.")
-	}
-	c := selector{journal: j, run: m.run, fingerprints: newFingerprinter(m.listing), tracked: u.Tracked, changed: isDamaged}
-	resets := j.Resets
-	if m.run.Use == Reset {
-		c.Layers, c.changed = nil, true
-		c.Resets++
-	}
-	if len(c.Layers) > 0 {
-		c.backdated = slices.Concat(u.Backdated, m.backdated(j.Layers))
-	}
-	c.isAvailable = func(layer *Layer, file Output) bool {
-		if !file.NeedsCopy() {
-			return true
-		}
-		want := &scan.Node{Stat: file.Now}
-		v := versions{
-			want: want, have: have.Find(file.Path), wanted: m.wanted.Find(file.Path), had: m.had.Find(file.Path),
-		}
-		return v.isIntact() || scan.Lstat(cache.contentOf(layer, file)).Storable()
-	}
-	// After an interruption, git's missing answers would drop layers that are sound.
-	if err = c.selectLayers(); err != nil || ctx.Err() != nil {
-		return nil, cmp.Or(context.Cause(ctx), err)
-	}
-	m.resets, m.isInCheckout = j.Resets, map[string]bool{}
-	for run, standing := range c.statuses {
-		m.isInCheckout[run] = standing.OutputsApplied
-	}
-	switch m.run.Use {
-	case Bypass:
-		m.hasAllLayers = len(c.dropped) == 0 && !slices.ContainsFunc(j.Layers, (*Layer).differs)
-		return nil, nil
-	case ReadOnly:
-		m.layers = j.Layers
-		return c.notices, nil
-	default:
-		m.layers, m.hasAllLayers = j.Layers, true
-	}
-	if m.run.Use == Reset {
-		err = cache.area.Remove(filepath.Join(cache.dir, buildsName))
-	} else if j.Resets != resets {
-		err = cache.stopSharingBuilds()
-	}
-	if c.changed {
-		err = errors.Join(err, cache.store(j))
-	}
-	return append(notices, c.notices...), err
-}
-
-// backdated lists the checkout's ignored files that a layer may have been built without: those that
-// have changed since the first layer's run began, and have an older time or stand for other files.
-func (m *Mirror) backdated(layers []*Layer) (files []scan.Entry) {
-	since := slices.MinFunc(layers, func(a, b *Layer) int { return cmp.Compare(a.Began, b.Began) }).Began
-	m.checkout.Walk(".", func(dir string, n *scan.Node) {
-		isState := deps.IsBuildState(n.Name)
-		if n.CTime < since || !n.IsRegular() || n.MTime == n.CTime && !isState {
-			return
-		}
-		rel := scan.Join(dir, n.Name)
-		was := m.wanted.Find(rel)
-		isNews := was != nil && was.MTime != n.MTime
-		isInLayer := slices.ContainsFunc(layers, func(l *Layer) bool {
-			_, has := slices.BinarySearchFunc(l.Files, Output{Path: rel}, byPath)
-			return has
-		})
-		kind := m.scopeOf(path.Dir(rel), m.checkout).kind
-		if isState && kind != Built || isNews && !isInLayer && kind == Plain {
-			files = append(files, scan.Entry{Path: rel, Now: n.Stat})
-		}
-	})
-	return files
-}
-
 // overlay is the checkout's manifest with the layers, and without what would replace a tracked file.
 func (m *Mirror) overlay(tracked *scan.Node) (want *scan.Node, layered map[string]layerFile) {
 	e := edit(m.checkout)
@@ -247,18 +165,23 @@ func (m *Mirror) update(
 		}
 		want, isPlanned = m.without(want, leftOut), len(leftOut) == 0
 	}
-	isLayered := func(step fileStep) bool { _, is := layered[step.path]; return is }
-	ofCheckout := slices.DeleteFunc(slices.Clone(t.files), isLayered)
+	var ofLayers, ofCheckout []fileStep
+	var lastChange int64
+	for _, step := range t.files {
+		if _, isLayered := layered[step.path]; isLayered {
+			ofLayers = append(ofLayers, step)
+		} else {
+			ofCheckout, lastChange = append(ofCheckout, step), max(lastChange, step.want.CTime)
+		}
+	}
 	m.isHalfDone = true
 	err := t.prepare(ctx)
 	if err == nil {
-		err = t.copyFiles(ctx, slices.DeleteFunc(slices.Clone(t.files), func(s fileStep) bool { return !isLayered(s) }))
+		err = t.copyFiles(ctx, ofLayers)
 	}
 	release()
 	if err == nil && len(ofCheckout) > 0 {
-		waitForClock(slices.MaxFunc(ofCheckout, func(a, b fileStep) int {
-			return cmp.Compare(a.want.CTime, b.want.CTime)
-		}).want.CTime)
+		waitForClock(lastChange)
 		err = t.copyFiles(ctx, ofCheckout)
 	}
 	if err = cmp.Or(err, t.finish()); err != nil {

@@ -1,12 +1,360 @@
 package mirror
 
 import (
+	"cmp"
+	"errors"
+	"io/fs"
 	"math"
+	"os"
+	"path/filepath"
+	"runtime"
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
+
+	"devtask/internal/disk"
 	"devtask/internal/scan"
 )
+
+// These files are in the state directory.
+const (
+	// timesName is a manifest of the tracked files, which loads faster than a gob. Each node has the
+	// file's size, its time in the checkout as MTime, and the time that it was given in the tree as CTime.
+	timesName = "dates"
+	// copyTimesName has the fileTimes of the copied files, by path.
+	copyTimesName = "copy-dates"
+)
+
+// fileTimes describes a file when its time was last set. It is stored under these field names.
+type fileTimes struct {
+	Size int64
+	// Original is its modification time in the checkout, and Given the one that it got in the tree.
+	Original, Given int64
+	// Changed is its change time in the checkout. Only a copied file has one.
+	Changed int64
+}
+
+// Timeline gives the files of a tree the order in time that they have in the checkout,
+// and makes whatever was brought in newer than whatever was built in the tree before.
+//
+// The present time would do for an edited source, but it would make a stale generated
+// file look current. So every file that is not older than the oldest one brought in
+// gets a new time, in the checkout's order. The files of layers move with the rest, and
+// those of build directories only when they are brought in.
+type Timeline struct {
+	Tree, State string
+	// Tracked is the tree's manifest, which is kept up to date. Originals is the same
+	// files in the checkout.
+	Tracked, Originals *scan.Node
+	// Copies are the other files that came from the checkout for this run. Was is each one's original.
+	Copies []scan.Entry
+	// BuiltUntil is when the last run in the tree ended, and zero if it is new.
+	BuiltUntil int64
+}
+
+// moment is a file's place in the order of times.
+type moment struct {
+	order int64
+	// ofLayer puts a file before the checkout's of the same order, and time orders it in its layer.
+	ofLayer bool
+	// time is the one that it has where it comes from.
+	time int64
+}
+
+func ofCheckout(time int64) moment { return moment{order: time, time: time} }
+
+func momentOf(file Output) moment {
+	ofLayer := file.Order != file.Now.MTime || file.Order == file.Began
+	return moment{order: file.Order, ofLayer: ofLayer, time: file.Now.MTime}
+}
+
+func (a moment) compare(b moment) int {
+	if a.order == b.order && a.ofLayer != b.ofLayer {
+		if a.ofLayer {
+			return -1
+		}
+		return 1
+	}
+	return cmp.Or(cmp.Compare(a.order, b.order), cmp.Compare(a.time, b.time))
+}
+
+// timedFile is a file or directory, with its moment.
+type timedFile struct {
+	path string
+	at   moment
+	// node describes it in a manifest.
+	node *scan.Node
+	// given is where its new time is recorded. It is nil for an ignored file.
+	given *int64
+}
+
+// Retiming is a dating that has looked at the tracked files and the copies.
+type Retiming struct {
+	Timeline
+	// Backdated are the files that have changed in the checkout, and have an older time than that.
+	Backdated []scan.Entry
+
+	// oldest is the earliest moment of what was brought in.
+	oldest moment
+	floor  int64
+	files  []timedFile
+	// trackedTimes and copyTimes are what Finish stores.
+	trackedTimes *scan.Node
+	copyTimes    map[string]*fileTimes
+}
+
+// Begin finds which files are new to the tree.
+func (d Timeline) Begin() (*Retiming, error) {
+	r := &Retiming{
+		Timeline: d, oldest: ofCheckout(math.MaxInt64), floor: d.BuiltUntil + widestStep,
+		trackedTimes: &scan.Node{}, copyTimes: map[string]*fileTimes{},
+	}
+	before, _ := scan.Load(filepath.Join(d.State, timesName)) // without it, everything is new
+	r.files = make([]timedFile, 0, d.Tracked.Count()+len(d.Copies))
+	r.addTracked(".", d.Tracked, d.Originals, before, r.trackedTimes)
+	return r, r.addCopies()
+}
+
+// Finish sets the times, also of a mirror that has just been synced, which may be nil. It lists the
+// tracked files and directories, and the copies, whose identity may have changed.
+func (r *Retiming) Finish(m *Mirror) (changed []string, err error) {
+	coarse := IsCoarse(r.State)
+	// In a new tree with the checkout's files alone, the ignored ones have their times.
+	movesIgnored := m != nil && (r.BuiltUntil > 0 || coarse || len(m.layers)+len(m.synced.imported) > 0)
+	var builds []timedFile
+	if movesIgnored {
+		builds = r.addSynced(m)
+	}
+	if m != nil && len(m.synced.builds) > 0 {
+		m.meta.LastBegan = m.run.Began
+	}
+	if r.oldest.order == math.MaxInt64 {
+		return nil, nil
+	}
+	r.files = slices.DeleteFunc(r.files, func(f timedFile) bool { return f.at.compare(r.oldest) < 0 })
+	for _, file := range r.files {
+		changed = append(changed, file.path)
+	}
+	if movesIgnored {
+		r.files = append(r.files, builds...)
+		r.addIgnored(".", m.wanted, m.had, m.synced)
+		m.isUnsaved = m.isUnsaved || len(r.files) > len(changed)
+	}
+	err = r.setTimes(coarse)
+	if len(r.Copies) > 0 {
+		err = errors.Join(err, disk.WriteGob(filepath.Join(r.State, copyTimesName), r.copyTimes))
+	}
+	return changed, errors.Join(err, r.trackedTimes.Write(filepath.Join(r.State, timesName)))
+}
+
+// ForgetCopies makes the next dating in a state directory take every copy for new.
+func ForgetCopies(state string) error {
+	if err := os.Remove(filepath.Join(state, copyTimesName)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// addTracked lists the tracked files, and finds those that have changed since their times were last set.
+func (r *Retiming) addTracked(dir string, tree, originals, before, records *scan.Node) {
+	records.Children = make([]scan.Node, len(tree.Children))
+	for i := range tree.Children {
+		node, record := &tree.Children[i], &records.Children[i]
+		record.Name = node.Name
+		original, was := originals.ChildNear(i, node.Name), before.ChildNear(i, node.Name)
+		if original == nil || original.IsDir() != node.IsDir() {
+			continue
+		}
+		rel := scan.Join(dir, node.Name)
+		record.Stat = scan.Stat{Size: node.Size, MTime: original.MTime, CTime: node.MTime}
+		var last *fileTimes
+		if was != nil {
+			last = &fileTimes{Size: was.Size, Original: was.MTime, Given: was.CTime}
+		}
+		// A run changes a directory's time as it would have in the checkout.
+		if last == nil || last.Original != original.MTime || last.Given != node.MTime && !node.IsDir() {
+			r.markNew(original.MTime, node.Stat, last)
+			if (last != nil || r.BuiltUntil == 0) && original.IsRegular() && original.MTime < original.CTime {
+				r.Backdated = append(r.Backdated, scan.Entry{Path: rel, Now: original.Stat})
+			}
+		}
+		r.files = append(r.files, timedFile{path: rel, at: ofCheckout(original.MTime), node: node, given: &record.CTime})
+		if node.IsDir() {
+			r.addTracked(rel, node, original, was, record)
+		}
+	}
+}
+
+func (r *Retiming) extendTo(at moment) {
+	if at.compare(r.oldest) < 0 {
+		r.oldest = at
+	}
+}
+
+// markNew records a file that is new to the tree. Last is nil if the tree has never had it.
+func (r *Retiming) markNew(original int64, now scan.Stat, last *fileTimes) {
+	r.extendTo(ofCheckout(original))
+	if last == nil || !now.IsRegular() {
+		return
+	}
+	// Python recognises a source by its size and its time in seconds, and we may have moved that second.
+	getsSameSecond := last.Given/second == max(original, r.floor)/second
+	if last.Size == now.Size && last.Original/second != original/second && getsSameSecond {
+		r.floor = max(r.floor, (last.Given/second+1)*second)
+	}
+}
+
+// addCopies lists the copied files, and gives each unchanged one the time that it had in the last run.
+func (r *Retiming) addCopies() error {
+	if len(r.Copies) == 0 {
+		return nil
+	}
+	var before map[string]*fileTimes
+	// If the file is missing, or in the format of an earlier release, every copy is new.
+	_ = disk.ReadGob(filepath.Join(r.State, copyTimesName), &before)
+	for _, file := range r.Copies {
+		now := &fileTimes{Size: file.Now.Size, Original: file.Was.MTime, Changed: file.Was.CTime}
+		if last := before[file.Path]; last == nil || last.Original != now.Original || last.Changed != now.Changed {
+			r.markNew(now.Original, file.Now, last)
+		} else {
+			now.Given = last.Given
+			if err := disk.SetTime(filepath.Join(r.Tree, file.Path), now.Given); err != nil {
+				return err
+			}
+		}
+		r.copyTimes[file.Path] = now
+		r.files = append(r.files,
+			timedFile{path: file.Path, at: ofCheckout(now.Original), node: &scan.Node{}, given: &now.Given})
+	}
+	return nil
+}
+
+func (b *syncResult) momentOf(rel string, want scan.Stat) moment {
+	if file, isLayered := b.layered[rel]; isLayered {
+		return momentOf(*file.Output)
+	}
+	return ofCheckout(want.MTime)
+}
+
+// addSynced finds the ignored files that Sync has written, and returns those of build directories.
+func (r *Retiming) addSynced(m *Mirror) (builds []timedFile) {
+	b := m.synced
+	for _, step := range b.files {
+		at := b.momentOf(step.path, step.want)
+		switch {
+		case step.earlierTime != 0 || !step.result.Storable() || step.result.MTime == stubTime:
+		case step.in.kind != Built:
+			r.extendTo(at)
+		// An old file in a build directory was unpacked there, and no source need move for it.
+		case !step.in.build.IsCache && at.order >= m.meta.LastBegan:
+			builds = append(builds, timedFile{path: step.path, at: at, node: step.result})
+		}
+	}
+	for _, step := range b.directories {
+		if step.isNew && step.in.kind != Built {
+			r.extendTo(b.momentOf(step.path, step.result.Stat))
+		}
+	}
+	for rel, file := range b.imported {
+		if node := m.had.Find(rel); isFile(node) && !IsStub(node.Stat) && file.Order == file.Began {
+			builds = append(builds, timedFile{path: rel, at: momentOf(file.Output), node: node})
+		}
+	}
+	for _, file := range builds {
+		r.extendTo(file.at)
+	}
+	return builds
+}
+
+// addIgnored adds the ignored files outside build directories that are not older than the oldest.
+func (r *Retiming) addIgnored(dir string, want, had *scan.Node, b *syncResult) {
+	for i := range want.Children {
+		original := &want.Children[i]
+		node := had.ChildNear(i, original.Name)
+		// A layer's file is never later in the order than its own time says.
+		if node == nil || !hasChildren(original) && (original.MTime < r.oldest.order || node.MTime == stubTime) {
+			continue
+		}
+		rel := scan.Join(dir, original.Name)
+		if b.builds[rel] {
+			continue
+		}
+		if at := b.momentOf(rel, original.Stat); node.Mode != 0 && original.Mode != 0 && at.compare(r.oldest) >= 0 {
+			r.files = append(r.files, timedFile{path: rel, at: at, node: node})
+		}
+		r.addIgnored(rel, original, node, b)
+	}
+}
+
+// setTimes returns once the clock has passed the times that it made up.
+func (r *Retiming) setTimes(coarse bool) error {
+	moments := make([]moment, len(r.files))
+	for i, file := range r.files {
+		moments[i] = file.at
+	}
+	slices.SortFunc(moments, moment.compare)
+	moments = slices.Compact(moments)
+	times := make([]int64, len(moments))
+	for i, at := range moments {
+		times[i] = at.time
+	}
+	floor := r.floor
+	if r.BuiltUntil == 0 {
+		floor = math.MinInt64 / 2
+	}
+	given := pushForward(times, floor, time.Now().UnixNano())
+	if coarse {
+		given = pushBack(given)
+	}
+	var group errgroup.Group
+	for part := range slices.Chunk(r.files, max(256, len(r.files)/runtime.NumCPU()+1)) {
+		group.Go(func() (err error) {
+			for _, file := range part {
+				rank, _ := slices.BinarySearchFunc(moments, file.at, moment.compare)
+				err = errors.Join(err, r.setTime(file, given[rank]))
+			}
+			return err
+		})
+	}
+	err := group.Wait()
+	for i, when := range slices.Backward(given) {
+		if when > times[i] {
+			_, clockErr := scan.After(r.State, scan.Moment(when))
+			return errors.Join(err, clockErr)
+		}
+	}
+	return err
+}
+
+func (r *Retiming) setTime(file timedFile, when int64) error {
+	path := r.Tree + "/" + file.path
+	if file.given != nil {
+		*file.given = when
+	}
+	node := file.node
+	// A manifest trusts the names in a folder whose identity it has.
+	wasCurrent := !node.IsDir() || scan.Lstat(path) == node.Stat
+	if wasCurrent && node.MTime == when || file.given == nil && isHardLinked(path) {
+		return nil
+	}
+	if err := disk.SetTime(path, when); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if wasCurrent {
+		node.Stat = scan.Lstat(path)
+	} else {
+		node.MTime, node.CTime = when, 0
+	}
+	return nil
+}
+
+// isHardLinked is true of what pnpm and uv install. Such a file's time is also that of the user's own.
+func isHardLinked(path string) bool {
+	var stat unix.Stat_t
+	return unix.Lstat(path, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFREG && stat.Nlink > 1
+}
 
 const (
 	second = int64(time.Second)

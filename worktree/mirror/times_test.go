@@ -1,7 +1,12 @@
 package mirror
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
+	"time"
+
+	"devtask/internal/scan"
 
 	"github.com/stretchr/testify/require"
 )
@@ -32,4 +37,30 @@ func TestManyTimesFitInAShortWait(t *testing.T) {
 
 func TestPushBackKeepsTheOrderInWholeSeconds(t *testing.T) {
 	require.Equal(t, []int64{second, 8 * second, 9 * second}, pushBack([]int64{second + 5, 9*second + 1, 9*second + 2}))
+}
+
+func TestACopyKeepsItsTimeUntilItsOriginalChanges(t *testing.T) {
+	tree, state := t.TempDir(), t.TempDir()
+	file := tree + "/copy"
+	require.NoError(t, os.WriteFile(file, nil, 0o600))
+	timeAfterRun := func(changed int64) int64 {
+		copied := scan.Entry{Path: "copy", Now: scan.Lstat(file), Was: scan.Stat{MTime: second, CTime: changed}}
+		retiming, err := Timeline{
+			Tree: tree, State: state, Tracked: &scan.Node{}, Copies: []scan.Entry{copied},
+			BuiltUntil: time.Now().UnixNano(),
+		}.Begin()
+		require.NoError(t, err)
+		_, err = retiming.Finish(nil)
+		require.NoError(t, err)
+		return scan.Lstat(file).MTime
+	}
+	first := timeAfterRun(1)
+	require.Equal(t, first, timeAfterRun(1))
+	edited := timeAfterRun(2)
+	require.Greater(t, edited, first)
+
+	// Earlier releases stored a manifest.
+	old := scan.Node{Children: []scan.Node{{Name: "copy", Stat: scan.Stat{MTime: second, CTime: first, Inode: 2}}}}
+	require.NoError(t, old.Write(filepath.Join(state, copyTimesName)))
+	require.Greater(t, timeAfterRun(2), edited)
 }

@@ -137,3 +137,13 @@ func Graft(manifest *scan.Node, rel string, other *scan.Node) *scan.Node {
 	e.node(rel).Children = other.Children
 	return &e.top
 }
+
+// isUntrackedPath is false if a tracked file is at a path, or on the way to it.
+func isUntrackedPath(tracked *scan.Node, rel string) bool {
+	for name := range strings.SplitSeq(rel, "/") {
+		if tracked = tracked.Child(name); tracked == nil || !tracked.IsDir() {
+			return tracked == nil
+		}
+	}
+	return false
+}

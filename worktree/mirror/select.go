@@ -1,10 +1,13 @@
 package mirror
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"path"
+	"path/filepath"
 	"slices"
-	"strings"
 
 	"devtask/internal/scan"
 	"devtask/internal/text"
@@ -94,68 +97,70 @@ type dropReason struct {
 // owns is false of an inherited file for as long as the layer that it came from has it too.
 func (l *Layer) owns(file Output) bool { return !file.Inherited || !l.IsPending }
 
-func (c *selector) status(run string) RunStatus {
-	if _, isKnown := c.statuses[run]; !isKnown {
-		c.statuses[run] = c.run.Status(run)
+func (s *selector) isDropped(layer *Layer) bool { return s.dropped[layer].why != "" }
+
+// inCheckout is the zero Stat if the checkout has no ignored file at the path.
+func (s *selector) inCheckout(rel string) scan.Stat { return statOf(s.fingerprints.checkout.Find(rel)) }
+
+func (s *selector) status(run string) RunStatus {
+	if _, isKnown := s.statuses[run]; !isKnown {
+		s.statuses[run] = s.run.Status(run)
 	}
-	return c.statuses[run]
+	return s.statuses[run]
 }
 
 // selectLayers leaves in the journal the layers that count.
-func (c *selector) selectLayers() error {
-	c.statuses, c.dropped = map[string]RunStatus{}, map[*Layer]dropReason{}
-	for _, layer := range c.Layers {
-		if c.status(layer.Run).OutputsApplied { // they are the user's now
-			c.remove(layer, func(file Output) bool { return !file.KeptOnly })
+func (s *selector) selectLayers() error {
+	s.statuses, s.dropped = map[string]RunStatus{}, map[*Layer]dropReason{}
+	for _, layer := range s.Layers {
+		if s.status(layer.Run).OutputsApplied { // they are the user's now
+			s.remove(layer, func(file Output) bool { return !file.KeptOnly })
 		}
 	}
-	if err := c.removeOverwritten(); err != nil {
+	if err := s.removeOverwritten(); err != nil {
 		return err
 	}
-	for _, layer := range c.Layers {
-		if found, isDropped := c.reasonToDrop(layer); isDropped && len(layer.Files) > 0 {
-			c.dropped[layer] = found
+	for _, layer := range s.Layers {
+		if found, isDropped := s.reasonToDrop(layer); isDropped && len(layer.Files) > 0 {
+			s.dropped[layer] = found
 		}
 	}
-	c.checkIgnored()
-	c.dropDependents()
-	if err := c.refuseOlderCopies(); err != nil {
+	s.checkIgnored()
+	s.dropDependents()
+	if err := s.refuseOlderCopies(); err != nil {
 		return err
 	}
-	for _, layer := range c.Layers {
-		found, isDropped := c.dropped[layer]
+	for _, layer := range s.Layers {
+		found, isDropped := s.dropped[layer]
 		isOwn := func(file Output) bool { return file.Differs() && layer.owns(file) }
 		if isDropped && slices.ContainsFunc(layer.Files, isOwn) {
-			c.notices = append(c.notices,
+			s.notices = append(s.notices,
 				fmt.Sprintf("The mirror is without the ignored files of run %s of %s, since %s.",
 					layer.Run, text.Safe(layer.Task), found.why))
 		}
 		if isDropped && !layer.IsPending {
-			c.Resets++
+			s.Resets++
 		}
 	}
-	c.changed = c.changed || len(c.dropped) > 0
-	c.Layers = slices.DeleteFunc(c.Layers, func(layer *Layer) bool {
-		_, isDropped := c.dropped[layer]
-		return isDropped
-	})
-	for _, layer := range c.Layers {
+	s.changed = s.changed || len(s.dropped) > 0
+	s.Layers = slices.DeleteFunc(s.Layers, s.isDropped)
+	for _, layer := range s.Layers {
 		if layer.IsPending {
-			c.activate(layer)
-			c.changed = true
+			s.activate(layer)
+			s.changed = true
 		}
 	}
-	c.dropEmpty()
+	s.dropEmpty()
 	return nil
 }
 
 // remove removes files from a layer, and returns those that differed from the checkout's.
-func (c *selector) remove(layer *Layer, goes func(Output) bool) (paths []string) {
+func (s *selector) remove(layer *Layer, goes func(Output) bool) (paths []string) {
 	layer.Files = slices.DeleteFunc(layer.Files, func(file Output) bool {
 		if !goes(file) {
 			return false
 		}
-		c.changed = true
+		s.changed = true
 		if file.Differs() {
 			paths = append(paths, file.Path)
 		}
@@ -165,9 +170,9 @@ func (c *selector) remove(layer *Layer, goes func(Output) bool) (paths []string)
 }
 
 // isOverwritten reports whether the user has written, deleted or begun to track a layer's path since its run.
-func (c *selector) isOverwritten(file Output) bool {
-	now := statOf(c.fingerprints.checkout.Find(file.Path))
-	if file.Kind == Installed || file.Differs() && c.mayBeOverwritten(file) {
+func (s *selector) isOverwritten(file Output) bool {
+	now := s.inCheckout(file.Path)
+	if file.Kind == Installed || file.Differs() && s.mayBeOverwritten(file) {
 		now = withChangeTimeOf(file.Was, now)
 	}
 	switch {
@@ -176,7 +181,7 @@ func (c *selector) isOverwritten(file Output) bool {
 	case file.Was.IsDir():
 		return !now.IsDir()
 	default:
-		return now != file.Was || !isUntrackedPath(c.tracked, file.Path)
+		return now != file.Was || !isUntrackedPath(s.tracked, file.Path)
 	}
 }
 
@@ -190,46 +195,46 @@ func withChangeTimeOf(was, now scan.Stat) scan.Stat {
 }
 
 // mayBeOverwritten is true where nothing tells whether the user has written a file, or only linked it or set its mode.
-func (c *selector) mayBeOverwritten(file Output) bool {
-	now := statOf(c.fingerprints.checkout.Find(file.Path))
+func (s *selector) mayBeOverwritten(file Output) bool {
+	now := s.inCheckout(file.Path)
 	return file.Kind == Plain && now.IsRegular() && now != file.Was && withChangeTimeOf(file.Was, now) == file.Was
 }
 
 // removeOverwritten takes out of the layers what the user has written since, and what must be of one
 // version with that.
-func (c *selector) removeOverwritten() error {
+func (s *selector) removeOverwritten() error {
 	// A directory that both sides have written the same file in may be a database.
 	theirs := scan.Set{}
 	written := map[*Layer]bool{}
-	for _, layer := range c.Layers {
+	for _, layer := range s.Layers {
 		for _, file := range layer.Files {
 			switch {
-			case file.Kind == Installed && c.fingerprints.fingerprint(file) != file.Seen,
-				file.Kind == Plain && file.Root != "." && !statOf(c.fingerprints.checkout.Find(file.Root)).IsDir():
+			case file.Kind == Installed && s.fingerprints.fingerprint(file) != file.Seen,
+				file.Kind == Plain && file.Root != "." && !s.inCheckout(file.Root).IsDir():
 				theirs[file.Root] = true
-			case file.Differs() && c.isOverwritten(file):
-				theirs[entryAbove(c.fingerprints.checkout, file.Path)] = true
+			case file.Differs() && s.isOverwritten(file):
+				theirs[entryAbove(s.fingerprints.checkout, file.Path)] = true
 			}
 		}
-		written[layer] = len(c.remove(layer, c.isOverwritten)) > 0
+		written[layer] = len(s.remove(layer, s.isOverwritten)) > 0
 	}
-	for _, layer := range c.Layers {
-		companions := c.remove(layer, c.isCompanionChanged(layer))
+	for _, layer := range s.Layers {
+		companions := s.remove(layer, s.isCompanionChanged(layer))
 		isTheirs := func(file Output) bool { return theirs.Covers(file.Path) }
-		if paths := c.olderCopies(layer, isTheirs); len(paths) > 0 {
+		if paths := s.olderCopies(layer, isTheirs); len(paths) > 0 {
 			return &OlderCopyError{Earlier: layer.Earlier, Paths: paths,
 				Why: "you have written some of the files that it wrote"}
 		}
-		others := c.remove(layer, isTheirs)
+		others := s.remove(layer, isTheirs)
 		if taken := slices.Concat(companions, others); len(taken) > 0 {
-			c.notices = append(c.notices,
+			s.notices = append(s.notices,
 				fmt.Sprintf("You have changed files that go with %s, so the mirror no longer "+
 					"has what run %s of %s made of that.", text.List(taken), layer.Run, text.Safe(layer.Task)))
 		}
 		layer.IsPartial = layer.IsPartial || len(others) > 0
 		// An empty file is a stamp, and may stand for what was just taken out.
 		if written[layer] || len(companions)+len(others) > 0 {
-			c.remove(layer, func(file Output) bool {
+			s.remove(layer, func(file Output) bool {
 				return file.Kind == Plain && file.Now.IsRegular() && file.Now.Size == 0
 			})
 		}
@@ -239,12 +244,12 @@ func (c *selector) removeOverwritten() error {
 
 // isCompanionChanged tests whether a file of a layer has a companion that the user has changed, or is one that
 // a build state stands for which they have.
-func (c *selector) isCompanionChanged(layer *Layer) func(Output) bool {
+func (s *selector) isCompanionChanged(layer *Layer) func(Output) bool {
 	isNewState := func(e scan.Entry) bool { return deps.IsBuildState(e.Path) && e.Now.CTime >= layer.Began }
-	hasNewState := slices.ContainsFunc(c.backdated, isNewState)
+	hasNewState := slices.ContainsFunc(s.backdated, isNewState)
 	return func(file Output) bool {
 		isStoodFor := hasNewState && (layer.HadBuildState || deps.IsEmitted(file.Path))
-		return file.Kind == Plain && (isStoodFor || c.fingerprints.fingerprint(file) != file.Seen)
+		return file.Kind == Plain && (isStoodFor || s.fingerprints.fingerprint(file) != file.Seen)
 	}
 }
 
@@ -259,49 +264,39 @@ func entryAbove(checkout *scan.Node, file string) string {
 	return entry
 }
 
-// isUntrackedPath is false if a tracked file is at a path, or on the way to it.
-func isUntrackedPath(tracked *scan.Node, rel string) bool {
-	for name := range strings.SplitSeq(rel, "/") {
-		if tracked = tracked.Child(name); tracked == nil || !tracked.IsDir() {
-			return tracked == nil
-		}
-	}
-	return false
-}
-
 // reasonToDrop says why a layer does not count, if it does not.
-func (c *selector) reasonToDrop(layer *Layer) (_ dropReason, isDropped bool) {
-	standing := c.status(layer.Run)
-	isApplied := standing.ResultApplied || layer.Run == c.run.Follows || standing.IsPruned && !layer.IsPending
+func (s *selector) reasonToDrop(layer *Layer) (_ dropReason, isDropped bool) {
+	status := s.status(layer.Run)
+	isApplied := status.ResultApplied || layer.Run == s.run.Follows || status.IsPruned && !layer.IsPending
 	switch {
-	case standing.Discarded:
+	case status.Discarded:
 		return dropReason{why: "it was discarded", isDiscarded: true}, true
 	case len(layer.Changed) > 0 && !isApplied && !layer.IsPending:
 		return dropReason{why: "its apply was undone", isDiscarded: true}, true
 	case len(layer.Changed) > 0 && !isApplied:
 		why := "it also changed " + text.List(layer.Changed) + ", and was not applied"
 		return dropReason{why: why, isUnapplied: true}, true
-	case layer.IsPartial && layer.Key == c.run.Key: // the task may take the rest as proof of what is gone
+	case layer.IsPartial && layer.Key == s.run.Key: // the task may take the rest as proof of what is gone
 		return dropReason{why: "you have changed some of them", isForItsTask: true}, true
 	case layer.Doubt != "":
 		return dropReason{why: layer.Doubt}, true
 	}
 	for _, file := range layer.Files {
-		if file.Differs() && c.mayBeOverwritten(file) {
+		if file.Differs() && s.mayBeOverwritten(file) {
 			return dropReason{why: "your " + text.Safe(file.Path) + " may have changed since"}, true
 		}
 	}
 	for _, earlier := range layer.BuiltOn {
-		if c.status(earlier.Run).Discarded {
+		if s.status(earlier.Run).Discarded {
 			return dropReason{why: fmt.Sprintf("it built on run %s, which was discarded", earlier.Run)}, true
 		}
 	}
-	for _, file := range c.backdated {
+	for _, file := range s.backdated {
 		if file.Now.MTime < layer.Began && layer.Began <= file.Now.CTime && layer.differs() {
 			return dropReason{why: text.Safe(file.Path) + " has changed since, and has an older time"}, true
 		}
 	}
-	if i := slices.IndexFunc(layer.Files, func(file Output) bool { return !c.isAvailable(layer, file) }); i >= 0 {
+	if i := slices.IndexFunc(layer.Files, func(file Output) bool { return !s.isAvailable(layer, file) }); i >= 0 {
 		return dropReason{why: "its " + text.Safe(layer.Files[i].Path) + " is no longer kept"}, true
 	}
 	return dropReason{}, false
@@ -309,12 +304,12 @@ func (c *selector) reasonToDrop(layer *Layer) (_ dropReason, isDropped bool) {
 
 // checkIgnored drops the layers whose files the rules no longer cover. A task's next version of
 // such a file belongs in a result.
-func (c *selector) checkIgnored() {
-	if len(c.Layers) == 0 || c.IgnoreRules == c.run.IgnoreRules {
+func (s *selector) checkIgnored() {
+	if len(s.Layers) == 0 || s.IgnoreRules == s.run.IgnoreRules {
 		return
 	}
-	c.IgnoreRules, c.changed = c.run.IgnoreRules, true
-	for _, layer := range c.Layers {
+	s.IgnoreRules, s.changed = s.run.IgnoreRules, true
+	for _, layer := range s.Layers {
 		var paths []string
 		ignoreAll := scan.Set{}
 		for _, file := range layer.Files {
@@ -325,29 +320,29 @@ func (c *selector) checkIgnored() {
 				paths = append(paths, file.Path)
 			}
 		}
-		_, isDropped := c.dropped[layer]
-		if visible := c.run.Unignored(slices.DeleteFunc(paths, ignoreAll.Covers)); len(visible) > 0 && !isDropped {
-			c.dropped[layer] = dropReason{why: text.Safe(visible[0]) + " is no longer ignored"}
+		visible := s.run.Unignored(slices.DeleteFunc(paths, ignoreAll.Covers))
+		if len(visible) > 0 && !s.isDropped(layer) {
+			s.dropped[layer] = dropReason{why: text.Safe(visible[0]) + " is no longer ignored"}
 		}
 	}
 }
 
 // dropDependents drops the layers that built on a dropped one, and those that it overwrote.
-func (c *selector) dropDependents() {
+func (s *selector) dropDependents() {
 	for again := true; again; {
 		again = false
-		for _, gone := range c.Layers {
-			found, isGone := c.dropped[gone]
+		for _, gone := range s.Layers {
+			found, isGone := s.dropped[gone]
 			if !isGone || gone.IsPending || found.isForItsTask {
 				continue
 			}
-			for _, layer := range c.Layers {
+			for _, layer := range s.Layers {
 				builtOnIt := slices.ContainsFunc(layer.BuiltOn, func(e Earlier) bool { return e.Key == gone.Key })
 				wasUnderIt := gone.Overwrote && slices.ContainsFunc(gone.BuiltOn, func(e Earlier) bool {
 					return e.Key == layer.Key
 				})
-				if _, isDropped := c.dropped[layer]; !isDropped && (builtOnIt || wasUnderIt) {
-					c.dropped[layer] = dropReason{why: fmt.Sprintf("it goes with run %s, and %s", gone.Run, found.why)}
+				if !s.isDropped(layer) && (builtOnIt || wasUnderIt) {
+					s.dropped[layer] = dropReason{why: fmt.Sprintf("it goes with run %s, and %s", gone.Run, found.why)}
 					again = true
 				}
 			}
@@ -355,10 +350,10 @@ func (c *selector) dropDependents() {
 	}
 }
 
-func (c *selector) refuseOlderCopies() error {
-	for _, layer := range c.Layers {
-		if found, isDropped := c.dropped[layer]; isDropped && !found.isDiscarded {
-			if paths := c.olderCopies(layer, layer.owns); len(paths) > 0 {
+func (s *selector) refuseOlderCopies() error {
+	for _, layer := range s.Layers {
+		if found, isDropped := s.dropped[layer]; isDropped && !found.isDiscarded {
+			if paths := s.olderCopies(layer, layer.owns); len(paths) > 0 {
 				return &OlderCopyError{
 					Earlier: layer.Earlier, Paths: paths, Why: found.why, IsUnapplied: found.isUnapplied,
 				}
@@ -369,23 +364,99 @@ func (c *selector) refuseOlderCopies() error {
 }
 
 // olderCopies lists, of some files that another task passed with, those that the run would have in an older version.
-func (c *selector) olderCopies(layer *Layer, goes func(Output) bool) (paths []string) {
-	if !layer.Passed || layer.Key == c.run.Key || c.run.Use != ReadWrite || c.status(layer.Run).Discarded {
+func (s *selector) olderCopies(layer *Layer, goes func(Output) bool) (paths []string) {
+	if !layer.Passed || layer.Key == s.run.Key || s.run.Use != ReadWrite || s.status(layer.Run).Discarded {
 		return nil
 	}
 	for _, file := range layer.Files {
-		if file.Kind == Plain && file.NeedsCopy() && goes(file) && c.hasOlderCopy(layer, file) {
+		if file.Kind == Plain && file.NeedsCopy() && goes(file) && s.hasOlderCopy(layer, file) {
 			paths = append(paths, file.Path)
 		}
 	}
 	return paths
 }
 
-func (c *selector) hasOlderCopy(layer *Layer, file Output) bool {
-	return statOf(c.fingerprints.checkout.Find(file.Path)).Storable() ||
-		slices.ContainsFunc(c.Layers, func(other *Layer) bool {
-			_, isDropped := c.dropped[other]
-			i, has := slices.BinarySearchFunc(other.Files, file, byPath)
-			return other != layer && has && !isDropped && other.Files[i].Now.Storable()
+func (s *selector) hasOlderCopy(layer *Layer, file Output) bool {
+	return s.inCheckout(file.Path).Storable() ||
+		slices.ContainsFunc(s.Layers, func(other *Layer) bool {
+			theirs := other.find(file.Path)
+			return other != layer && theirs != nil && !s.isDropped(other) && theirs.Now.Storable()
 		})
+}
+
+// loadLayers needs the cache's lock.
+func (m *Mirror) loadLayers(ctx context.Context, u Update, have *scan.Node) (notices []string, err error) {
+	cache := m.run.Cache
+	j, isDamaged := cache.load()
+	if isDamaged {
+		notices = append(notices,
+			"The mirror is without the ignored files of earlier runs, since their list is damaged.")
+	}
+	s := selector{journal: j, run: m.run, fingerprints: newFingerprinter(m.listing), tracked: u.Tracked, changed: isDamaged}
+	resets := j.Resets
+	if m.run.Use == Reset {
+		s.Layers, s.changed = nil, true
+		s.Resets++
+	}
+	if len(s.Layers) > 0 {
+		s.backdated = slices.Concat(u.Backdated, m.backdated(j.Layers))
+	}
+	s.isAvailable = func(layer *Layer, file Output) bool {
+		if !file.NeedsCopy() {
+			return true
+		}
+		want := &scan.Node{Stat: file.Now}
+		v := versions{
+			want: want, have: have.Find(file.Path), wanted: m.wanted.Find(file.Path), had: m.had.Find(file.Path),
+		}
+		return v.isIntact() || scan.Lstat(cache.contentOf(layer, file)).Storable()
+	}
+	// After an interruption, git's missing answers would drop layers that are sound.
+	if err = s.selectLayers(); err != nil || ctx.Err() != nil {
+		return nil, cmp.Or(context.Cause(ctx), err)
+	}
+	m.resets, m.isInCheckout = j.Resets, map[string]bool{}
+	for run, status := range s.statuses {
+		m.isInCheckout[run] = status.OutputsApplied
+	}
+	switch m.run.Use {
+	case Bypass:
+		m.hasAllLayers = len(s.dropped) == 0 && !slices.ContainsFunc(j.Layers, (*Layer).differs)
+		return nil, nil
+	case ReadOnly:
+		m.layers = j.Layers
+		return s.notices, nil
+	default:
+		m.layers, m.hasAllLayers = j.Layers, true
+	}
+	if m.run.Use == Reset {
+		err = cache.area.Remove(filepath.Join(cache.dir, buildsName))
+	} else if j.Resets != resets {
+		err = cache.stopSharingBuilds()
+	}
+	if s.changed {
+		err = errors.Join(err, cache.store(j))
+	}
+	return append(notices, s.notices...), err
+}
+
+// backdated lists the checkout's ignored files that a layer may have been built without: those that
+// have changed since the first layer's run began, and have an older time or stand for other files.
+func (m *Mirror) backdated(layers []*Layer) (files []scan.Entry) {
+	since := slices.MinFunc(layers, func(a, b *Layer) int { return cmp.Compare(a.Began, b.Began) }).Began
+	m.checkout.Walk(".", func(dir string, n *scan.Node) {
+		isState := deps.IsBuildState(n.Name)
+		if n.CTime < since || !n.IsRegular() || n.MTime == n.CTime && !isState {
+			return
+		}
+		rel := scan.Join(dir, n.Name)
+		was := m.wanted.Find(rel)
+		isNews := was != nil && was.MTime != n.MTime
+		isInLayer := slices.ContainsFunc(layers, func(l *Layer) bool { return l.find(rel) != nil })
+		kind := m.scopeOf(path.Dir(rel), m.checkout).kind
+		if isState && kind != Built || isNews && !isInLayer && kind == Plain {
+			files = append(files, scan.Entry{Path: rel, Now: n.Stat})
+		}
+	})
+	return files
 }

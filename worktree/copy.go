@@ -1,7 +1,9 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -107,4 +109,27 @@ func (t *Tree) listCopiedFiles(ctx context.Context, rel string) {
 	if err == nil && len(files) <= mostFiles {
 		t.Copied = append(t.Copied[:len(t.Copied)-1], scan.Paths(files)...)
 	}
+}
+
+// DigestPaths digests the names, modes and contents of all at or below paths.
+func DigestPaths(ctx context.Context, root string, paths []string) (string, error) {
+	sum := sha256.New()
+	for _, rel := range paths {
+		top := disk.Resolve(filepath.Join(root, rel))
+		err := filepath.WalkDir(top, func(file string, entry fs.DirEntry, err error) error {
+			if err = cmp.Or(context.Cause(ctx), err); err != nil {
+				return err
+			}
+			content, _ := os.Readlink(file)
+			if entry.Type().IsRegular() {
+				content, err = disk.DigestContext(ctx, file)
+			}
+			_, _ = fmt.Fprintf(sum, "%q %o %q\n", rel+file[len(top):], scan.Lstat(file).Mode, content)
+			return err
+		})
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return "", err
+		}
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil)), nil
 }

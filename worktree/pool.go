@@ -1,10 +1,11 @@
 package worktree
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -41,10 +42,7 @@ type label struct {
 const mirrorFormat = 2
 
 func readLabel(state string) (l label, err error) {
-	data, err := os.ReadFile(filepath.Join(state, labelName))
-	if err == nil {
-		err = json.Unmarshal(data, &l)
-	}
+	err = disk.ReadJSON(filepath.Join(state, labelName), &l)
 	return l, err
 }
 
@@ -125,7 +123,7 @@ func (t *Tree) cache(changes scan.Changes) error {
 // emptySubmodules leaves nothing in them but a mirror's entries.
 func (t *Tree) emptySubmodules() error {
 	for dir := range t.SubmodulePaths() {
-		if _, isLedAway := disk.SymlinkOnWay(t.Dir, dir); t.mirror == nil || isLedAway {
+		if _, viaSymlink := disk.SymlinkOnWay(t.Dir, dir); t.mirror == nil || viaSymlink {
 			if err := t.delete(dir); err != nil {
 				return err
 			}
@@ -142,14 +140,6 @@ func (t *Tree) emptySubmodules() error {
 		}
 	}
 	return nil
-}
-
-// delete removes a path of the tree, unless a symlink leads it elsewhere.
-func (t *Tree) delete(rel string) error {
-	if _, found := disk.SymlinkOnWay(t.Dir, path.Dir(rel)); found {
-		return nil
-	}
-	return t.slot.area.Remove(filepath.Join(t.Dir, rel))
 }
 
 // clean deletes all that differs from the manifest but the caches and a mirror's
@@ -188,3 +178,36 @@ func (t *Tree) clean(changes scan.Changes) (kept []string, err error) {
 
 // CachedDir is where the tree's files are while it is parked.
 func (t *Tree) CachedDir() string { return t.slot.path(cachedName, cachedTreeName) }
+
+// CheckoutRules digests all that decides the bytes of a checkout, but the commit.
+func (s Spec) CheckoutRules() string { return s.rules("") }
+
+func (s Spec) rules(more string) string {
+	sum := sha256.New()
+	_, _ = fmt.Fprintln(sum, s.Config.CheckoutRules()+s.Repo.Client().CheckoutVariables()+more)
+	for _, file := range []string{filepath.Join(s.Repo.Common, "info", "attributes"), s.GlobalAttributes} {
+		digest, _ := disk.Digest(file)
+		_, _ = fmt.Fprintln(sum, digest)
+	}
+	if digest, err := disk.Digest("/etc/gitattributes"); err == nil {
+		_, _ = fmt.Fprintln(sum, digest)
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil))
+}
+
+// rules adds what decides the files' modes and their owner.
+func (t *Tree) rules() string {
+	probe := t.slot.path(".umask")
+	_ = os.Mkdir(probe, 0o777)
+	mode := scan.Lstat(probe).Mode
+	_ = os.Remove(probe)
+	return t.spec.rules(fmt.Sprintf(" %d %d", mode, os.Getuid()) + t.spec.Above.path() + t.spec.mirrorRules())
+}
+
+// mirrorRules is what decides which files a mirror can have.
+func (s Spec) mirrorRules() string {
+	if s.Mirror == nil {
+		return ""
+	}
+	return fmt.Sprintln(s.Mirror.Limit)
+}

@@ -4,10 +4,16 @@ import (
 	"encoding/binary"
 	"hash/fnv"
 	"path"
+	"slices"
 	"strings"
 
 	"devtask/internal/scan"
 )
+
+// separators come between the name of a file and the suffix of a companion, as in dev.db-wal.
+const separators = ".-"
+
+func isSeparator(b byte) bool { return strings.IndexByte(separators, b) >= 0 }
 
 // Companions lists the files of a directory that must be of one version with the named one:
 // those that start with its name, or with that of a file which it starts with. A program has none.
@@ -36,8 +42,6 @@ func Companions(dir []scan.Node, name string) (companions []scan.Node) {
 	}
 	return companions
 }
-
-func isSeparator(b byte) bool { return b == '.' || b == '-' }
 
 // fingerprinter computes Output.Seen from a checkout's manifest.
 type fingerprinter struct {
@@ -68,7 +72,7 @@ func (o *fingerprinter) fingerprint(file Output) (sum uint64) {
 	}
 	if isData := file.IsDeleted() || file.Now.IsRegular() && file.Now.Mode&0o111 == 0; isData {
 		for _, companion := range Companions(childrenOf(dir), path.Base(file.Path)) {
-			sum += digestOf(companion.Name, companion.Stat)
+			sum += hashEntry(companion.Name, companion.Stat, companion.Inode)
 		}
 	}
 	return sum
@@ -83,27 +87,46 @@ func (o *fingerprinter) digest(at location, dir *scan.Node) (sum uint64) {
 			if at.in.inPackages {
 				stat.CTime = 0 // pnpm's files are hard links, which every other install changes
 			}
-			sum += digestOf(child.Name, stat)
+			sum += hashEntry(child.Name, stat, stat.Inode)
 			continue
 		}
 		inner := at.child(child.Name)
 		if inner.in = o.enter(at.in, inner.path, child); !inner.in.build.IsCache {
 			if below := o.digest(inner, child); below != 0 {
-				sum += digestOf(child.Name, scan.Stat{Inode: below})
+				sum += hashEntry(child.Name, scan.Stat{}, below)
 			}
 		}
 	}
 	return sum
 }
 
-func digestOf(name string, stat scan.Stat) uint64 {
+// hashEntry hashes one entry of a directory. The id of a file is its inode, and that of a directory is its digest.
+// Layers store the result, so the formula must not change.
+func hashEntry(name string, stat scan.Stat, id uint64) uint64 {
 	var buffer [40]byte
 	fields := buffer[:0]
-	for _, field := range []int64{int64(stat.Mode), stat.Size, stat.MTime, stat.CTime, int64(stat.Inode)} {
+	for _, field := range []int64{int64(stat.Mode), stat.Size, stat.MTime, stat.CTime, int64(id)} {
 		fields = binary.LittleEndian.AppendUint64(fields, uint64(field))
 	}
 	sum := fnv.New64a()
 	_, _ = sum.Write([]byte(name))
 	_, _ = sum.Write(fields)
 	return sum.Sum64()
+}
+
+// removePaths takes the paths that another run has won out of a layer. With companions, the rest of their package
+// directories goes too, and so does each file whose name is one of them plus a suffix. Unlike [Companions], that
+// includes programs and deletions, and never the file with the shorter name.
+func (l *Layer) removePaths(paths scan.Set, withCompanions bool) {
+	packages, stems := scan.Set{}, scan.Set{}
+	for _, file := range l.Files {
+		if withCompanions && paths[file.Path] && !file.Now.IsDir() {
+			packages[file.Root] = packages[file.Root] || file.Kind == Installed
+			stems[file.Path] = true
+		}
+	}
+	l.Files = slices.DeleteFunc(l.Files, func(file Output) bool {
+		stem := file.Path[:max(0, strings.LastIndexAny(file.Path, separators))]
+		return paths[file.Path] || stems[stem] || file.Kind == Installed && packages[file.Root]
+	})
 }
