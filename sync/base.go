@@ -1,6 +1,8 @@
-// Package sync decides which commit a task runs on: it fetches, never pulls, and
-// takes snapshots of the user's work. It writes only objects, one
-// remote-tracking ref, and refs under refs/devtask/.
+// Package sync decides which commit a task runs on. [Source.Upstream] and [Source.Revision] fetch it (fetch.go),
+// and [Source.Snapshot] commits the user's uncommitted work from a copy of their index (snapshot.go).
+//
+// The package writes only objects, one remote-tracking ref, and refs under refs/devtask/. The one exception is
+// [Source.Pull], which the user must ask for.
 package sync
 
 import (
@@ -18,7 +20,7 @@ import (
 	"devtask/worktree/checkout"
 )
 
-// Mode says what a fetch may do.
+// Mode says whether to fetch, and what a failed fetch means.
 type Mode int
 
 // The modes of fetching.
@@ -36,11 +38,11 @@ type Source struct {
 	Repo   git.Repo
 	Head   git.Commit
 	Config git.Config
-	// Home is devtask's folder in the repository.
+	// Home is devtask's directory in the repository.
 	Home disk.Area
 	// Progress gets git's progress lines.
 	Progress io.Writer
-	// ForMirror makes a snapshot of the user's work note what a mirror needs too.
+	// ForMirror makes a snapshot also record what a mirror needs, in Base.Work.
 	ForMirror bool
 }
 
@@ -147,8 +149,7 @@ func (s Source) BranchAt(ctx context.Context, name, url, target string, pin git.
 	return base, err
 }
 
-// Remote is the one that was asked for, else origin, else the only one, else
-// that of the current branch.
+// Remote returns the wanted remote, else origin, else the only one, else that of the current branch.
 func (s Source) Remote(ctx context.Context, wanted string) (string, error) {
 	remotes := s.Config.Names("remote", "url")
 	switch {

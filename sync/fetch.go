@@ -17,7 +17,7 @@ import (
 // anyway, since a queue of stalled fetches would otherwise add up.
 const lockTimeout = 15 * time.Second
 
-// fetcher talks to one remote, and notes on base what the user should know.
+// fetcher fetches from one remote, and adds notices and warnings to base.
 type fetcher struct {
 	Source
 	remote string

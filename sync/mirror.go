@@ -15,9 +15,8 @@ import (
 	"devtask/worktree/mirror"
 )
 
-// ignoredEntries finds what a mirror brings in beside the snapshot: the topmost ignored
-// paths, nested repositories, and build folders that nobody has told git to ignore.
-// It returns the status without those.
+// ignoredEntries finds what a mirror copies in addition to the snapshot: the topmost ignored paths, nested
+// repositories, and build directories that are not ignored. It also returns the status without those.
 func ignoredEntries(root string, status []git.Dirty, index []git.IndexEntry) (entries []string, rest []git.Dirty) {
 	tracked := make([]string, len(index))
 	for i, entry := range index {
@@ -38,7 +37,7 @@ func ignoredEntries(root string, status []git.Dirty, index []git.IndexEntry) (en
 	}
 	var untracked []string
 	for _, d := range status {
-		name, isFolder := strings.CutSuffix(d.Path, "/")
+		name, isDir := strings.CutSuffix(d.Path, "/")
 		build := ""
 		if d.Untracked || d.Ignored {
 			build = buildAbove(name)
@@ -46,7 +45,7 @@ func ignoredEntries(root string, status []git.Dirty, index []git.IndexEntry) (en
 		switch {
 		case build != "":
 			entries = append(entries, build)
-		case d.Ignored || isFolder || d.Untracked && mirror.IsLinkedDependency(root, name):
+		case d.Ignored || isDir || d.Untracked && mirror.IsLinkedDependency(root, name):
 			entries = append(entries, name)
 		default:
 			rest = append(rest, d)
@@ -84,7 +83,7 @@ func describeIndex(work *checkout.Work, file string, index []git.IndexEntry, dir
 	return nil
 }
 
-// listUntracked lists what the user has not given to git, and what a sparse checkout leaves out.
+// listUntracked records the untracked files, and those that a sparse checkout leaves out.
 func listUntracked(work *checkout.Work, index []git.IndexEntry, status []git.Dirty) {
 	for _, d := range status {
 		if d.Untracked {
@@ -99,7 +98,7 @@ func listUntracked(work *checkout.Work, index []git.IndexEntry, status []git.Dir
 }
 
 // mirrorSubmodules takes a snapshot of each submodule that is checked out, and adds to work what
-// a mirror needs of it. What lies in any other is mirrored as if it were ignored.
+// a mirror needs of it. What is in any other is mirrored as if it were ignored.
 func (s Source) mirrorSubmodules(
 	ctx context.Context, work *checkout.Work, index []git.IndexEntry,
 ) (map[string]Base, error) {

@@ -133,7 +133,7 @@ func (s Source) takeIndex(ctx context.Context, scratch string) (Base, git.Repo, 
 	return base, view, err
 }
 
-// recordSize notes the size of the files that are in no commit, and warns if it is large.
+// recordSize sets NewData to the size of the files, and warns if that is large.
 func (b *Base) recordSize(files []scan.Entry) {
 	b.NewData = totalSize(files)
 	if b.IsLarge() {
@@ -226,8 +226,8 @@ func (s Source) takeWork(ctx context.Context, scratch string) (Base, git.Repo, e
 	return base, view, s.store(ctx, view, add, scratch)
 }
 
-// hiddenEntries finds the entries to which status is blind: those to set anew, and those
-// whose files must then be read.
+// hiddenEntries handles the entries that git status skips (assume-unchanged and skip-worktree). It returns the
+// entries to set again, and the files to add.
 func hiddenEntries(root string, entries []git.IndexEntry, head git.Commit) (set []git.IndexEntry, add []scan.Entry) {
 	for _, entry := range entries {
 		if !entry.Hidden || entry.Mode == git.ModeGitlink {
@@ -256,8 +256,8 @@ func (s Source) snapshotSubmodule(ctx context.Context, dir string) (Base, error)
 	return s.snapshot(ctx, false, "refs/devtask/snapshot")
 }
 
-// changedWithinASecond lists the entries whose files have other times than the index has, by less
-// than git compares.
+// changedWithinASecond lists the entries whose files changed within the second that the index records. Git
+// compares whole seconds, and so misses them.
 func changedWithinASecond(root string, entries []git.IndexEntry) []git.IndexEntry {
 	const second = int64(time.Second)
 	isMissed := func(e git.IndexEntry) bool {
@@ -286,7 +286,7 @@ func changedWithinASecond(root string, entries []git.IndexEntry) []git.IndexEntr
 	return missed
 }
 
-// addMissed makes a status name those entries as changed, and returns the ones that it lacked.
+// addMissed adds those entries to a status as unstaged changes, and returns the ones that it lacked.
 func addMissed(missed []git.IndexEntry, status []git.Dirty) ([]git.IndexEntry, []git.Dirty) {
 	if len(missed) == 0 {
 		return nil, status

@@ -38,8 +38,8 @@ func totalSize(files []scan.Entry) (size int64) {
 	return size
 }
 
-// largest names the few paths that weigh most. Files that lie in one top folder
-// count as that folder, unless one of them is most of it.
+// largest names the few largest paths. The files in one top-level directory count as that directory, unless one of
+// them is most of it.
 func largest(files []scan.Entry) string {
 	type weight struct {
 		path    string
@@ -75,9 +75,8 @@ func largest(files []scan.Entry) string {
 	return text.List(names)
 }
 
-// store adds files to the index of view. When they are large, or the disk is tight,
-// their objects wait in scratch until all have fitted, so that a refusal or Ctrl-C
-// leaves none behind.
+// store adds files to the index of view. When they are large, or the disk is nearly full, their objects stay in
+// scratch until all are written, so that a refusal or Ctrl-C leaves none behind.
 func (s Source) store(ctx context.Context, view git.Repo, files []scan.Entry, scratch string) error {
 	size := totalSize(files)
 	space, err := disk.SpaceAt(view.Objects())

@@ -34,12 +34,12 @@ func TestWhatASnapshotHolds(t *testing.T) {
 		staged, forMirror bool
 		want, ignored     string
 	}{
-		"nothing new":                           {},
-		"edits and new files":                   {script: "echo 2 > a; rm b; touch c x.o", want: "M a D b A c"},
-		"the index alone":                       {script: "echo 2 > a; echo 2 > b; git add b", staged: true, want: "M b"},
-		"an edit that was undone after git add": {script: "echo 2 > a; git add a; echo 1 > a"},
-		"an edit that git status hides":         {script: "git update-index --assume-unchanged a; echo 2 > a", want: "M a"},
-		"a nested repository":                   {script: "git init -q lib; touch lib/f"},
+		"nothing new":         {},
+		"edits and new files": {script: "echo 2 > a; rm b; touch c x.o", want: "M a D b A c"},
+		"the index alone":     {script: "echo 2 > a; echo 2 > b; git add b", staged: true, want: "M b"},
+		"an undone git add":   {script: "echo 2 > a; git add a; echo 1 > a"},
+		"a hidden edit":       {script: "git update-index --assume-unchanged a; echo 2 > a", want: "M a"},
+		"a nested repository": {script: "git init -q lib; touch lib/f"},
 		"what a mirror copies instead": {
 			script:    "touch c x.o; git init -q lib; mkdir out; touch out/CMakeCache.txt",
 			forMirror: true, want: "A c", ignored: "lib out x.o",
@@ -92,7 +92,8 @@ func TestWhatUpstreamMeans(t *testing.T) {
 				return
 			}
 			require.NoError(t, err)
-			require.Equal(t, tc.want, base.Name+" "+s.Sh(source.Repo.Root, "git log -1 --format=%s "+string(base.Commit)))
+			subject := s.Sh(source.Repo.Root, "git log -1 --format=%s "+string(base.Commit))
+			require.Equal(t, tc.want, base.Name+" "+subject)
 			said := strings.Join(append(base.Notices, base.Warnings...), "\n")
 			require.Equal(t, tc.message == "", said == "", said)
 			require.Contains(t, said, tc.message)

@@ -20,21 +20,20 @@ import (
 	"devtask/worktree/mirror"
 )
 
-// Above is the directories above a checkout, as far as a slot stands in for them. They get copies of
-// the small files there, since a task would write through a link. No directory is linked unless the project names
-// it: a parent's packages or build
-// directory would lead back to the user's code.
+// Above describes the directories above a checkout that a slot reproduces. They get copies of the small files
+// there, since a task would write through a link. No directory is linked unless the project names it: a parent's
+// packages or build directory would lead back to the user's code.
 type Above struct {
 	checkout string
-	// top is the directory that the slot stands for, and empty for none.
+	// top is the directory that corresponds to the slot, or empty.
 	top string
-	// files are whole paths.
+	// files are full paths.
 	files          []string
 	isWithoutFiles bool
 	home           string
 }
 
-// LookAbove goes up from a checkout as far as root, the folder of its slots, has the same parents.
+// LookAbove goes up from a checkout as far as root, the directory of its slots, has the same parents.
 func LookAbove(checkout, root, home string) Above {
 	a := Above{checkout: filepath.Clean(checkout), home: disk.Resolve(home)}
 	if checkout == "" {
@@ -45,7 +44,7 @@ func LookAbove(checkout, root, home string) Above {
 	for dir := parent; dir != "/"; dir = filepath.Dir(dir) {
 		isShared := scan.Lstat(dir).Mode&0o1000 != 0 // such as /tmp
 		isCommon := disk.Within(dir, root)
-		// A search upward finds the home folder by itself, and to link it would make every path longer.
+		// A search upward finds the home directory by itself, and to link it would make every path longer.
 		if isShared || isCommon && dir == a.home && dir != parent {
 			break
 		}
@@ -59,8 +58,8 @@ func LookAbove(checkout, root, home string) Above {
 	return a
 }
 
-// filesIn lists the files of a directory, and those in its dot directories, as in .cargo/config.toml.
-// Of very many it lists the settings.
+// filesIn lists the files of a directory, and those in its dot directories, as in .cargo/config.toml. If there are
+// very many, it lists only the settings files.
 func filesIn(dir string, withDotDirs bool) (files []string) {
 	const most = 200
 	for _, entry := range disk.List(dir) {
@@ -103,13 +102,13 @@ func isSetting(path string) bool {
 		filepath.Ext(name))
 }
 
-// WithoutFiles has the same directories, so that the tree keeps its path.
+// WithoutFiles drops the files and keeps the directories, so that the tree keeps its path.
 func (a Above) WithoutFiles() Above {
 	a.files, a.isWithoutFiles = nil, true
 	return a
 }
 
-// Settings changes with the settings among the files, apart from those of the home folder.
+// Settings returns a text that changes when a settings file above the checkout does, except in the home directory.
 func (a Above) Settings() string {
 	var settings strings.Builder
 	for _, file := range a.files {
@@ -123,7 +122,7 @@ func (a Above) Settings() string {
 
 func (a Above) isKeyed(file string) bool { return isSetting(file) && filepath.Dir(file) != a.home }
 
-// path leads from the slot to the tree's parent.
+// path is the relative path from the slot to the tree's parent.
 func (a Above) path() string {
 	if a.top == "" || a.top == filepath.Dir(a.checkout) {
 		return ""
@@ -135,14 +134,13 @@ func (a Above) path() string {
 	return rel
 }
 
-// inSlot is the place in the slot for one below the top.
+// inSlot maps a path below Above.top to its counterpart in the slot.
 func (t *Tree) inSlot(path string) string {
 	rel, _ := filepath.Rel(filepath.Dir(t.spec.Above.checkout), path)
 	return filepath.Join(filepath.Dir(t.Dir), rel)
 }
 
-// Siblings says what became of the paths by which a project leaves its checkout. They are
-// relative to the top.
+// Siblings reports the paths outside the checkout that a project uses. They are relative to the checkout.
 type Siblings struct{ Linked, Unreachable []string }
 
 // LinkSiblings links to the siblings that hold these paths, and those to which a tracked symlink leads.
@@ -178,8 +176,7 @@ func (t *Tree) LinkSiblings(paths []string) (beside Siblings, err error) {
 	return beside, err
 }
 
-// linkSibling links to the first directory on the way to a path that the slot has no stand-in for.
-// A file is copied.
+// linkSibling links to the first directory on the way to a path that the slot does not have. A file is copied.
 func (t *Tree) linkSibling(path string) (isLinked bool, err error) {
 	target := t.spec.Above.top
 	for name := range strings.SplitSeq(strings.TrimPrefix(path, strings.TrimSuffix(target, "/")+"/"), "/") {
@@ -201,7 +198,7 @@ func (t *Tree) linkSibling(path string) (isLinked bool, err error) {
 }
 
 const (
-	// aboveListName, in the state folder, has the identity of each copy above the tree.
+	// aboveListName, in the state directory, has the identity of each copy above the tree.
 	aboveListName = "above"
 	// largestAbove bounds a file that is copied, and largestNamed one that the project names.
 	largestAbove, largestNamed = 1 << 20, 256 << 20
@@ -221,7 +218,7 @@ func isUnread(path string) bool {
 		int64(stat.Atim.Sec) == unread().Unix() //nolint:unconvert // on some systems
 }
 
-// copyFilesAbove copies the small files.
+// copyFilesAbove copies the small files above the checkout into the slot.
 func (t *Tree) copyFilesAbove() error {
 	_ = os.Remove(filepath.Join(t.State, aboveListName)) // the last run's, if any
 	isLarge := func(file string) bool { return !isFileUpTo(file, largestAbove) }

@@ -28,8 +28,7 @@ func (t *Tree) PresentCaches() ([]string, error) {
 	return slices.DeleteFunc(scan.Paths(added), func(path string) bool { return !t.IsCache(path) }), err
 }
 
-// expandToKept looks into those of the added folders that have a declared cache inside,
-// or one of a mirror's entries.
+// expandToKept expands each added directory that contains a declared cache, or an entry of the mirror.
 func (t *Tree) expandToKept(added []scan.Entry, entries []string) ([]scan.Entry, error) {
 	isEntry, leadsToEntry := scan.SetOf(entries), scan.Parents(entries)
 	return scan.Expand(t.Dir, added, func(e scan.Entry) bool {
@@ -37,13 +36,13 @@ func (t *Tree) expandToKept(added []scan.Entry, entries []string) ([]scan.Entry,
 	})
 }
 
-// DropUnclaimed removes the adopted caches that are caches no longer.
+// DropUnclaimed removes the reused directories that are no longer declared as caches.
 func (t *Tree) DropUnclaimed() error {
 	unclaimed := slices.DeleteFunc(slices.Clone(t.kept), t.IsCache)
 	return t.Drop(unclaimed)
 }
 
-// Drop removes those of these caches that came with the tree.
+// Drop removes those of the given caches that came with a reused tree.
 func (t *Tree) Drop(caches []string) error {
 	var errs []error
 	for _, cache := range caches {
@@ -56,11 +55,11 @@ func (t *Tree) Drop(caches []string) error {
 	return errors.Join(errs...)
 }
 
-// stateOfCopy is a folder that says how a copy of the user's dependencies and its original were when
-// they last agreed, so that a later run copies only what has changed on either side.
-func (t *Tree) stateOfCopy(folder string) string { return t.stateFile("provided", folder) }
+// stateOfCopy is the directory that records a copy of the user's dependencies and its original as they were last
+// synced, so that a later run copies only what has changed on either side.
+func (t *Tree) stateOfCopy(dir string) string { return t.stateFile("provided", dir) }
 
-// isKeptCopy reports whether a path is a copy that stays when the tree is parked.
+// isKeptCopy reports whether a path is a copy that stays when the tree is cached.
 func (t *Tree) isKeptCopy(path string) bool {
 	return t.IsCache(path) && disk.Exists(t.stateOfCopy(path))
 }
@@ -69,9 +68,9 @@ func (t *Tree) keptCopiesAmong(paths []string) []string {
 	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !t.isKeptCopy(path) })
 }
 
-func (t *Tree) forgetCopy(folder string) error { return t.slot.area.Remove(t.stateOfCopy(folder)) }
+func (t *Tree) forgetCopy(dir string) error { return t.slot.area.Remove(t.stateOfCopy(dir)) }
 
-// DropCopies removes those of these caches that are copies of the user's.
+// DropCopies removes those of the given caches that are copies of the user's.
 func (t *Tree) DropCopies(caches []string) error {
 	return t.Drop(t.keptCopiesAmong(caches))
 }
@@ -90,32 +89,32 @@ func (t *Tree) Discard(caches []string) error {
 	return err
 }
 
-// Provide makes these caches copies of the user's folders, in which nothing leads back
+// Provide makes these caches copies of the user's directories, in which nothing leads back
 // into the checkout.
-func (t *Tree) Provide(ctx context.Context, checkout string, folders []string) error {
-	for _, folder := range folders {
-		isFolder := disk.IsDir(disk.Resolve(filepath.Join(checkout, folder)))
-		if t.isBehindSymlink(folder) || !isFolder || t.manifest.Find(folder) != nil {
-			if err := errors.Join(t.Drop([]string{folder}), t.Copy(ctx, checkout, []string{folder})); err != nil {
+func (t *Tree) Provide(ctx context.Context, checkout string, dirs []string) error {
+	for _, dir := range dirs {
+		isDir := disk.IsDir(disk.Resolve(filepath.Join(checkout, dir)))
+		if t.isBehindSymlink(dir) || !isDir || t.manifest.Find(dir) != nil {
+			if err := errors.Join(t.Drop([]string{dir}), t.Copy(ctx, checkout, []string{dir})); err != nil {
 				return err
 			}
 			continue
 		}
-		t.Copied = append(t.Copied, folder)
-		if err := t.provide(ctx, checkout, folder); err != nil {
-			return fmt.Errorf("cannot copy %s into the worktree: %w", folder, err)
+		t.Copied = append(t.Copied, dir)
+		if err := t.provide(ctx, checkout, dir); err != nil {
+			return fmt.Errorf("cannot copy %s into the worktree: %w", dir, err)
 		}
 	}
 	return nil
 }
 
-func (t *Tree) provide(ctx context.Context, checkout, folder string) error {
-	if !slices.Contains(t.kept, folder) || !t.isKeptCopy(folder) {
-		_ = os.Remove(t.sealPath(folder)) // that of an install, if there was one
-		if err := t.forgetCopy(folder); err != nil {
+func (t *Tree) provide(ctx context.Context, checkout, dir string) error {
+	if !slices.Contains(t.kept, dir) || !t.isKeptCopy(dir) {
+		_ = os.Remove(t.sealPath(dir)) // that of an install, if there was one
+		if err := t.forgetCopy(dir); err != nil {
 			return err
 		}
 	}
-	source := mirror.Source{Root: checkout, Entries: []string{folder}, FollowLinks: true}
-	return mirror.Copy(ctx, source, t.Dir, t.stateOfCopy(folder), t.slot.area)
+	source := mirror.Source{Root: checkout, Entries: []string{dir}, FollowLinks: true}
+	return mirror.Copy(ctx, source, t.Dir, t.stateOfCopy(dir), t.slot.area)
 }

@@ -40,25 +40,25 @@ func Matching(ctx context.Context, root string, globs []string) ([]string, error
 // Copy copies paths from the user's checkout. They are copies and never links,
 // so that no write reaches the originals; and a tracked file is never replaced.
 func (t *Tree) Copy(ctx context.Context, checkout string, paths []string) error {
-	lacking, err := t.untracked(checkout, paths)
-	if err != nil || len(lacking) == 0 {
+	missing, err := t.untracked(checkout, paths)
+	if err != nil || len(missing) == 0 {
 		return err
 	}
-	err = mirror.Copy(ctx, mirror.Source{Root: checkout, Entries: lacking, FollowLinks: true}, t.Dir, "", t.slot.area)
-	for _, rel := range lacking {
+	err = mirror.Copy(ctx, mirror.Source{Root: checkout, Entries: missing, FollowLinks: true}, t.Dir, "", t.slot.area)
+	for _, rel := range missing {
 		t.Copied = append(t.Copied, rel)
 		t.listCopiedFiles(ctx, rel)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot copy %s into the worktree: %w", text.List(lacking), err)
+		return fmt.Errorf("cannot copy %s into the worktree: %w", text.List(missing), err)
 	}
 	return nil
 }
 
 // Share links to paths of the user's checkout, unless the tree has them.
 func (t *Tree) Share(checkout string, paths []string) error {
-	lacking, err := t.untracked(checkout, paths)
-	for _, rel := range lacking {
+	missing, err := t.untracked(checkout, paths)
+	for _, rel := range missing {
 		link := filepath.Join(t.Dir, rel)
 		err = errors.Join(err, t.delete(rel), os.MkdirAll(filepath.Dir(link), 0o777),
 			os.Symlink(filepath.Join(checkout, rel), link))
@@ -67,7 +67,7 @@ func (t *Tree) Share(checkout string, paths []string) error {
 	return err
 }
 
-// untracked lists the topmost paths, at or below some of the checkout, that the base does not have.
+// untracked lists the topmost paths, at or below the given ones of the checkout, that the base does not have.
 func (t *Tree) untracked(checkout string, paths []string) (untracked []string, err error) {
 	for _, rel := range paths {
 		if link, found := disk.SymlinkOnWay(t.Dir, path.Dir(rel)); found {
@@ -96,8 +96,8 @@ func (t *Tree) untracked(checkout string, paths []string) (untracked []string, e
 	return untracked, nil
 }
 
-// listCopiedFiles replaces a copied folder, unless it is large, by its files. What the
-// task adds to it is then judged like any other new file.
+// listCopiedFiles replaces a directory in Copied by its files, unless it is large. What the task adds to it is
+// then treated like any other new file.
 func (t *Tree) listCopiedFiles(ctx context.Context, rel string) {
 	const mostFiles = 2000
 	top := scan.Entry{Path: rel, Now: scan.Lstat(filepath.Join(t.Dir, rel))}

@@ -16,35 +16,35 @@ import (
 	"devtask/worktree/deps"
 )
 
-// DirsWith lists the folders that have a file of the base whose name matches a glob.
+// DirsWith lists the directories that have a file of the base whose name matches a glob.
 // The glob has at most one star.
 func (t *Tree) DirsWith(glob string) []string {
 	start, end, isGlob := strings.Cut(glob, "*")
 	files := t.manifest.Select(func(n *scan.Node) bool {
 		return n.Name == glob || isGlob && strings.HasPrefix(n.Name, start) && strings.HasSuffix(n.Name, end)
 	})
-	folders := scan.Set{}
+	dirs := scan.Set{}
 	for _, file := range files {
-		folders[path.Dir(file)] = true
+		dirs[path.Dir(file)] = true
 	}
-	return slices.Sorted(maps.Keys(folders))
+	return slices.Sorted(maps.Keys(dirs))
 }
 
-// PackagesOf lists the folders of a project that have a tracked manifest.
+// PackagesOf lists the directories of a project that have a tracked manifest.
 func (t *Tree) PackagesOf(d deps.Dependencies) []string {
 	if d.Single {
 		return []string{d.Dir}
 	}
 	apart := scan.SetOf(d.Apart)
-	return slices.DeleteFunc(t.DirsWith(d.Manifest), func(folder string) bool {
-		return !disk.Within(d.Dir, folder) || strings.Contains(folder+"/", d.InstallDir+"/") || apart.Covers(folder)
+	return slices.DeleteFunc(t.DirsWith(d.Manifest), func(dir string) bool {
+		return !disk.Within(d.Dir, dir) || strings.Contains(dir+"/", d.InstallDir+"/") || apart.Covers(dir)
 	})
 }
 
-// Installed returns the folders of the user's dependencies, and whether they were
+// Installed returns the directories of the user's dependencies, and whether they were
 // installed from the same lockfile as the tree has. With no lockfile, every manifest
 // must be the same.
-func (t *Tree) Installed(ctx context.Context, checkout string, d deps.Dependencies) (folders []string, fit bool) {
+func (t *Tree) Installed(ctx context.Context, checkout string, d deps.Dependencies) (dirs []string, fit bool) {
 	var compared []string
 	for _, name := range []string{d.Lockfile, d.Patches} {
 		if name != "" {
@@ -52,18 +52,18 @@ func (t *Tree) Installed(ctx context.Context, checkout string, d deps.Dependenci
 		}
 	}
 	for _, pkg := range t.PackagesOf(d) {
-		if folder := path.Join(pkg, d.InstallDir); disk.Exists(filepath.Join(checkout, folder)) {
-			folders = append(folders, folder)
+		if dir := path.Join(pkg, d.InstallDir); disk.Exists(filepath.Join(checkout, dir)) {
+			dirs = append(dirs, dir)
 		}
 		if d.Lockfile == "" {
 			compared = append(compared, path.Join(pkg, d.Manifest))
 		}
 	}
 	differs := func(rel string) bool { return !maps.Equal(contents(ctx, checkout, rel), contents(ctx, t.Dir, rel)) }
-	if !slices.Contains(folders, path.Join(d.Dir, d.InstallDir)) || slices.ContainsFunc(compared, differs) {
-		return folders, false
+	if !slices.Contains(dirs, path.Join(d.Dir, d.InstallDir)) || slices.ContainsFunc(compared, differs) {
+		return dirs, false
 	}
-	return folders, d.Matches(filepath.Join(checkout, d.Dir), filepath.Join(t.Dir, d.Dir))
+	return dirs, d.Matches(filepath.Join(checkout, d.Dir), filepath.Join(t.Dir, d.Dir))
 }
 
 // contents digests each file at or below a path.
@@ -78,12 +78,12 @@ func contents(ctx context.Context, root, rel string) map[string]string {
 	return digests
 }
 
-// toolDirName, in the state folder, holds what the ecosystems keep for a tree.
+// toolDirName, in the state directory, holds what the ecosystems keep for a tree.
 const toolDirName = "own"
 
-// ToolDir is a folder outside the tree that survives as long as the tree does. What a jailed
-// task writes must not reach another run, so its folder is temporary. It is an area by
-// itself, since nothing is deleted through the slot's while that is under a hold.
+// ToolDir is a directory outside the tree, for the files that package deps asks for. It lasts as long as the tree
+// does, or for one run if that is jailed, since what a jailed task writes must not reach another run. It is a
+// separate area, because the slot's area refuses deletions while the slot is under a hold.
 func (t *Tree) ToolDir() (_ disk.Area, err error) {
 	parent := t.State
 	if t.Jail {
@@ -94,8 +94,8 @@ func (t *Tree) ToolDir() (_ disk.Area, err error) {
 	return disk.MakeArea(filepath.Join(parent, toolDirName))
 }
 
-// WriteToolFiles writes files into folders of Own. A folder is made anew only when its files
-// differ from last time, so that what a setup command has added there stays.
+// WriteToolFiles writes files into subdirectories of ToolDir. Each of those is only rebuilt when its files differ
+// from last time, so that what a setup command has added there stays.
 func (t *Tree) WriteToolFiles(files []deps.File) error {
 	if len(files) == 0 {
 		return nil
@@ -104,12 +104,12 @@ func (t *Tree) WriteToolFiles(files []deps.File) error {
 	if err != nil {
 		return err
 	}
-	folders := map[string][]deps.File{}
+	dirs := map[string][]deps.File{}
 	for _, file := range files {
 		top, _, _ := strings.Cut(strings.TrimPrefix(file.Path, string(area)+"/"), "/")
-		folders[top] = append(folders[top], file)
+		dirs[top] = append(dirs[top], file)
 	}
-	for top, wanted := range folders {
+	for top, wanted := range dirs {
 		stamp := area.Path(top, fmt.Sprintf(".made-%x", sha256.Sum256(fmt.Appendf(nil, "%q", wanted))))
 		if disk.Exists(stamp) {
 			continue

@@ -22,7 +22,7 @@ import (
 // A tree has a repository of its own, with copies of the user's refs, stash, config and hooks. It borrows
 // the user's objects, which git never writes or deletes through an alternate.
 
-// gitMaker lays it out in dir while the files are checked out, apart from the index and the hooks.
+// gitMaker builds that repository in dir while the files are checked out, apart from the index and the hooks.
 type gitMaker struct {
 	checkout.Checkout
 	spec Spec
@@ -49,7 +49,7 @@ func (g gitMaker) make(ctx context.Context) error {
 	return errors.Join(writeFile(g.dir+"/HEAD", head+"\n"), g.linkAnnex())
 }
 
-// register shows the tree in the user's `git worktree list`, and keeps its base from their `git gc`.
+// register shows the tree in the user's `git worktree list`, and protects its base from their `git gc`.
 func (g gitMaker) register(ctx context.Context) (err error) {
 	head := g.Start()
 	if g.Snapshot && head == g.Base { // `git log --all` would show it
@@ -61,7 +61,7 @@ func (g gitMaker) register(ctx context.Context) (err error) {
 	}))
 }
 
-// copyRefs writes the refs and the lasting part, and returns the value for HEAD.
+// copyRefs writes the refs and the persistent files, and returns the value for HEAD.
 func (g gitMaker) copyRefs(ctx context.Context) (head string, err error) {
 	repo := g.spec.Repo
 	refs, err := repo.RefValues(ctx)
@@ -92,7 +92,7 @@ func (g gitMaker) copyRefs(ctx context.Context) (head string, err error) {
 		}
 	}
 	errs := []error{err}
-	if g.LFS != "" && g.LFS != filepath.Join(repo.Common, "lfs") { // it looks beside each alternate
+	if g.LFS != "" && g.LFS != filepath.Join(repo.Common, "lfs") { // Git LFS looks next to each alternate
 		dir := filepath.Join(g.Admin, "users-lfs")
 		files["objects/info/alternates"] += dir + "/objects\n"
 		errs = append(errs, os.MkdirAll(dir+"/objects", 0o777), os.Symlink(g.LFS, dir+"/lfs"))
@@ -120,7 +120,7 @@ func (g gitMaker) copyRefs(ctx context.Context) (head string, err error) {
 	return head, errors.Join(errs...)
 }
 
-// hasLFS is true of a repository that uses it. Git LFS finds the user's content through the alternate.
+// hasLFS reports whether the repository uses Git LFS, which finds the user's content through the alternate.
 func (g gitMaker) hasLFS() bool { return disk.Exists(g.LFS) }
 
 func (g gitMaker) linkPersistent() (err error) {
@@ -158,7 +158,7 @@ func (g gitMaker) settings() []git.Setting {
 		}
 	}
 	settings = append(settings, git.Setting{Key: "core.bare", Value: "false"})
-	// A monitor would be a daemon for each run, and the save reads the index without its other half.
+	// fsmonitor would start a daemon for each run, and the save cannot read a split index.
 	for _, key := range []string{"core.fsmonitor", "core.splitindex"} {
 		if g.spec.Config.IsTrue(key) {
 			settings = append(settings, git.Setting{Key: key, Value: "false"})
@@ -173,7 +173,7 @@ func (g gitMaker) settings() []git.Setting {
 	return settings
 }
 
-// remotePath restates, for the tree, the path of a remote on this machine.
+// remotePath translates the path of a remote on this machine for use in the tree.
 func (g gitMaker) remotePath(path string) string {
 	repo := g.spec.Repo
 	whole := disk.From(cmp.Or(repo.Root, repo.Common), repo.Client().ExpandHome(path))
@@ -205,7 +205,7 @@ func (g gitMaker) copyFiles() (err error) {
 	return err
 }
 
-// isNotCopied is true of what a tree's git has in another way, or has no use for.
+// isNotCopied matches the entries of a git directory that the tree gets in another way, or does not need.
 func isNotCopied(name string) bool {
 	stem, _, _ := strings.Cut(name, ".")
 	return strings.HasSuffix(name, ".lock") || strings.HasPrefix(name, "next-index") || slices.Contains([]string{
@@ -280,7 +280,7 @@ func sealIndex(c *checkout.Checkout) error {
 	return err
 }
 
-// RecordGitDigests takes the config and the hooks as they are for what the task began with.
+// RecordGitDigests records the config and the hooks, so that the save can tell whether the task changed them.
 func (t *Tree) RecordGitDigests() { t.ConfigWas, t.HooksWere = t.ConfigDigest(), t.HooksDigest() }
 
 // GitVariables let `git clone` read the tree. With a plain path it would copy the objects directory, and

@@ -17,7 +17,7 @@ import (
 
 // hooks says where the user's hooks are, and where the tree has its copy.
 type hooks struct {
-	// dir has the user's. Rel is its path in the checkout, if it lies there: scripts such as
+	// dir has the user's. Rel is its path in the checkout, if it is there: scripts such as
 	// husky's find the project from their own path, so the copy has the same one.
 	dir, rel string
 	// setting is the tree's core.hooksPath, or empty.
@@ -75,7 +75,7 @@ func (t *Tree) copyHooks(ctx context.Context) error {
 	return err
 }
 
-// copyProjectsHooks is for a base that lacks their directory, as it does if that is ignored.
+// copyProjectsHooks copies a hooks directory inside the checkout that the base lacks, as when it is ignored.
 func (t *Tree) copyProjectsHooks(ctx context.Context, h hooks) error {
 	_, viaSymlink := disk.SymlinkOnWay(t.Dir, h.rel)
 	if viaSymlink || !disk.IsDir(disk.Resolve(h.dir)) || disk.Exists(filepath.Join(t.Dir, h.rel)) {
@@ -87,7 +87,8 @@ func (t *Tree) copyProjectsHooks(ctx context.Context, h hooks) error {
 		t.Copy(ctx, t.spec.Repo.Root, []string{h.rel}), writeFile(exclude, string(rules)+"\n/"+h.rel+"\n"))
 }
 
-// dependsOnItsPath is true of a hook that belongs to a tool outside the repository, and looks for files around itself.
+// dependsOnItsPath reports whether a hook belongs to a tool outside the repository, and finds its files from its
+// own path.
 func dependsOnItsPath(hook, name, gitDir string) bool {
 	isProgram := scan.Lstat(hook).IsRegular() && scan.Lstat(hook).Mode&0o111 != 0
 	return isProgram && filepath.Base(hook) == name && !disk.Within(gitDir, hook) &&

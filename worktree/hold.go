@@ -15,7 +15,7 @@ import (
 	"devtask/worktree/checkout"
 )
 
-// backupNoteName, in the admin folder, is a copy of the hold's note. With it a sweep
+// backupNoteName, in the admin directory, is a copy of the hold's note. With it a sweep
 // can save the task's commits when the slot has been deleted.
 const backupNoteName = "devtask-hold.json"
 
@@ -34,7 +34,7 @@ func (t *Tree) Hold(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	// While it is open, no other folder can get its inode.
+	// While it is open, no other directory can get its inode.
 	t.dirHandle, err = os.Open(t.Dir)
 	if err != nil {
 		return err
@@ -50,9 +50,9 @@ func (t *Tree) Hold(ctx context.Context) (err error) {
 // Held reports whether the tree may hold work that is not saved.
 func (t *Tree) Held() bool { return t.held }
 
-// Saved lifts the hold.
+// Saved releases the hold.
 func (t *Tree) Saved() error {
-	_ = os.Remove(filepath.Join(t.Admin, backupNoteName)) // else it goes with the admin folder
+	_ = os.Remove(filepath.Join(t.Admin, backupNoteName)) // else it goes with the admin directory
 	_ = t.dirHandle.Close()
 	if t.slot.area != "" {
 		if err := disk.Release(t.slot.path()); err != nil {
@@ -93,7 +93,7 @@ func (t *Tree) Recheck() {
 	_ = disk.Hold(t.slot.path(), t.note)
 }
 
-// moveBack finds a tree that the task renamed within its folder, and puts it where the
+// moveBack finds a tree that the task renamed within its directory, and puts it where the
 // save looks: in its place, or else inside what is there now.
 func (t *Tree) moveBack(tree fs.FileInfo) {
 	parent := filepath.Dir(t.Dir)
@@ -111,7 +111,7 @@ func (t *Tree) moveBack(tree fs.FileInfo) {
 	}
 }
 
-// giveUpSlot leaves only the task's commits to be saved.
+// giveUpSlot forgets the tree's files, so that only the task's commits remain to be saved.
 func (t *Tree) giveUpSlot() {
 	if t.slot.area != "" && t.slot.ownedBy(t.spec.Lease) {
 		_ = errors.Join(disk.Release(t.slot.path()), t.slot.free()) // a sweep finds what is left
@@ -131,7 +131,7 @@ func Reclaim(repo git.Repo, lease *Lease) (*Tree, error) {
 		if !s.ownedBy(lease) {
 			continue
 		}
-		// It died while it passed over a slot, or has just the one.
+		// A run that died while it skipped a slot owns several. Only the last has a tree.
 		if t.slot.area != "" {
 			_ = t.slot.free()
 		}
@@ -168,8 +168,8 @@ func readBackupNote(admin string) (c checkout.Checkout, found bool) {
 	return c, true
 }
 
-// CheckoutOf describes the tree of a run for another process than its owner, from the first
-// command until the save has been checked. It changes nothing, and takes no lock.
+// CheckoutOf describes a run's tree to a process other than its owner, from the first command until the save has
+// been checked. It changes nothing, and takes no lock.
 func CheckoutOf(home disk.Area, run string) (c checkout.Checkout, found bool) {
 	lease := &Lease{path: leasePath(home, run)}
 	stored, err := disk.ReadRegular(lease.path, longestLease)

@@ -44,7 +44,7 @@ func (in Input) fail(fault InputFault, format string, args ...any) error {
 	return &InputError{fault, fmt.Sprintf("the input %s ", in.Path) + fmt.Sprintf(format, args...)}
 }
 
-// CheckInputs checks the declarations, and the files in the folder from.
+// CheckInputs checks the declarations, and the files in the directory from.
 func CheckInputs(ctx context.Context, from string, inputs []Input) error {
 	seen := map[string]bool{}
 	for _, in := range inputs {
@@ -86,7 +86,7 @@ func (in Input) check(ctx context.Context, file string) error {
 	return nil
 }
 
-// AddInputs copies checked inputs into the tree's folder dir, and checks the copies.
+// AddInputs copies checked inputs into the tree's directory dir, and checks the copies.
 func (t *Tree) AddInputs(ctx context.Context, from, dir string, inputs []Input) error {
 	for _, in := range inputs {
 		if link, found := disk.SymlinkOnWay(t.Dir, path.Join(dir, in.Path)); found {

@@ -1,9 +1,3 @@
-// Package worktree makes, fills and removes the trees that tasks run in.
-//
-// A run owns a lease in the repository and a numbered slot outside it. The
-// lease is locked while its owner lives, which is how a sweep tells an orphan.
-// The slot is under a hold from before the first command until the save has
-// been checked, and nothing under a hold can be deleted.
 package worktree
 
 import (
@@ -27,7 +21,7 @@ const (
 	leaseVersion = 1
 	longestLease = 1 << 20
 	// maxAge is how long a run whose owner cannot be told counts as alive, and
-	// how long a parked tree may lie idle.
+	// how long a cached tree may are idle.
 	maxAge = 7 * 24 * time.Hour
 )
 
@@ -35,9 +29,9 @@ const (
 type Lease struct {
 	Version int    `json:"version"`
 	Run     string `json:"run"`
-	// Dir is the run's folder.
+	// Dir is the run's directory.
 	Dir string `json:"folder"`
-	// Root is the folder of the slots; a run in place has none.
+	// Root is the directory of the slots; a run in place has none.
 	Root string `json:"root,omitempty"`
 	// Repo is set when the worktree is of another repository.
 	Repo    string     `json:"repo,omitempty"`
@@ -52,8 +46,8 @@ type Lease struct {
 	copied bool
 }
 
-// storedLease is the first line of a lease's file. The family's roll may follow.
-// A lease may lack the fields that are added here.
+// storedLease is the first line of a lease's file. The members of its process group may follow. A lease of an
+// earlier release may lack the fields that are added here.
 type storedLease struct {
 	*Lease
 	Home    string        `json:"home,omitempty"`
@@ -80,7 +74,7 @@ func Acquire(home disk.Area, run Lease) (*Lease, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Where there are no locks the owner cannot be told, and the backstop applies.
+	// Where there are no locks the owner cannot be told, and the age limit applies.
 	if lockErr := disk.TryLock(l.file); lockErr != nil {
 		machine = proc.Machine{}
 	}
@@ -99,8 +93,8 @@ func Acquire(home disk.Area, run Lease) (*Lease, error) {
 		l.Unlock()
 		return nil, err
 	}
-	// Whatever a longer roll leaves behind this one is never read.
-	l.Group.StoreMembers(func(roll []byte) { _, _ = l.file.WriteAt(roll, int64(len(line)+1)) })
+	// A shorter list of members leaves old bytes after it, which are never read.
+	l.Group.StoreMembers(func(members []byte) { _, _ = l.file.WriteAt(members, int64(len(line)+1)) })
 	return l, nil
 }
 
@@ -155,7 +149,7 @@ func Orphans(home disk.Area) (orphans []*Lease, problems []string) {
 	return orphans, problems
 }
 
-// purpose is what another's lease is opened for.
+// purpose says why another process's lease is opened.
 type purpose int
 
 const (
@@ -216,9 +210,9 @@ func (l *Lease) read(why purpose) error {
 	if why == toInspect {
 		return nil
 	}
-	var roll json.RawMessage
-	if err := lines.Decode(&roll); err == nil {
-		l.Group.RestoreMembers(roll, l.Root)
+	var members json.RawMessage
+	if err := lines.Decode(&members); err == nil {
+		l.Group.RestoreMembers(members, l.Root)
 	}
 	return nil
 }
@@ -269,8 +263,8 @@ func (l *Lease) guessOrigin() string {
 	return ""
 }
 
-// detachFromOriginal removes the copy's traces of the run, and leaves a lease that leads to
-// no process, slot or folder. A run's folder in output_dir is only a link here.
+// detachFromOriginal removes the copy's traces of the run, and leaves a lease that refers to no process, slot or
+// directory of the original. A run's directory in output_dir is only a link here.
 func (l *Lease) detachFromOriginal() error {
 	home := l.home()
 	l.Group = proc.Group{}

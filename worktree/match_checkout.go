@@ -22,7 +22,8 @@ import (
 	"devtask/worktree/mirror"
 )
 
-// checkoutMatch is a tree whose tracked files have the checkout's content, and are about to be dated.
+// checkoutMatch is the state of a tree whose tracked files have the checkout's content, and are about to get their
+// times.
 type checkoutMatch struct {
 	times *mirror.Retiming
 	// originals is the manifest of those files in the checkout, and replaced are the ones that were changed.
@@ -32,8 +33,8 @@ type checkoutMatch struct {
 	emptyDirs []string
 }
 
-// matchCheckout gives the files of a snapshot what git does not keep of them: content and modes that
-// only the checkout has. It begins to give them their order in time.
+// matchCheckout gives the files of a snapshot the content and modes that the checkout has and git does not store.
+// It also begins to put their times in the checkout's order.
 func (t *Tree) matchCheckout(ctx context.Context) (m checkoutMatch, err error) {
 	m.originals, m.emptyDirs = t.originals()
 	if m.replaced, err = t.copyContent(ctx, t.top(), m.originals); err != nil {
@@ -53,8 +54,8 @@ func (t *Tree) matchCheckout(ctx context.Context) (m checkoutMatch, err error) {
 	return m, err
 }
 
-// matchSubmodules is copyContent for the submodules. It lists their files, which each run writes anew,
-// as copies to date.
+// matchSubmodules is copyContent for the submodules. Each run writes their files again, so it returns them to be
+// timed like copies.
 func (t *Tree) matchSubmodules(ctx context.Context) (files []scan.Entry, err error) {
 	unlike, now := scan.SetOf(t.spec.Work.Unlike), time.Now().UnixNano()
 	for _, sub := range t.submodules {
@@ -75,16 +76,16 @@ func (t *Tree) matchSubmodules(ctx context.Context) (files []scan.Entry, err err
 	return files, nil
 }
 
-// record brings our index and the saved manifest up to date with the files.
+// record updates our index and the saved manifest to match the files.
 func (t *Tree) record(ctx context.Context) error {
 	saved := make(chan error)
 	go func() { saved <- t.manifest.Save(t.Manifest()) }()
 	return errors.Join(t.spec.Repo.OnTree(t.Dir, t.Index()).Refresh(ctx), <-saved)
 }
 
-// originals is the manifest of the tree's files in the checkout. What cannot be read
-// there keeps the time of its checkout, which is the safe one. For a mirror, it also finds
-// the empty directories there, which git does not track.
+// originals returns the manifest of the tree's files as the checkout has them. A file that cannot be read there
+// keeps the time at which it was checked out, which is safe. For a mirror, it also returns the empty directories,
+// which git does not track.
 func (t *Tree) originals() (top *scan.Node, others []string) {
 	work := t.spec.Work
 	if t.mirror == nil {
@@ -108,7 +109,7 @@ func (t *Tree) originalsAndOthers() (top *scan.Node, others []string) {
 	work := t.spec.Work
 	ignored := scan.SetOf(work.Ignored)
 	var mu sync.Mutex
-	found, _ := scan.Outline(work.Root, []string{"."}, func(dir string, folder *scan.Node) bool {
+	found, _ := scan.Outline(work.Root, []string{"."}, func(dir string, listing *scan.Node) bool {
 		ours := t.manifest
 		if dir != "." {
 			ours = ours.Find(dir)
@@ -116,7 +117,7 @@ func (t *Tree) originalsAndOthers() (top *scan.Node, others []string) {
 		if ours == nil || dir != "." && len(ours.Children) == 0 { // a submodule
 			return false
 		}
-		folder.Children = slices.DeleteFunc(folder.Children, func(child scan.Node) bool {
+		listing.Children = slices.DeleteFunc(listing.Children, func(child scan.Node) bool {
 			if ours.Child(child.Name) != nil {
 				return false
 			}
@@ -132,25 +133,25 @@ func (t *Tree) originalsAndOthers() (top *scan.Node, others []string) {
 	return cmp.Or(found.Child("."), &scan.Node{}), others
 }
 
-// makeEmptyDir makes a folder of the checkout that holds no file, and those in it.
-func (t *Tree) makeEmptyDir(folder string) {
+// makeEmptyDir creates an empty directory of the checkout, and its subdirectories.
+func (t *Tree) makeEmptyDir(dir string) {
 	root, excludes := t.spec.Work.Root, t.spec.Mirror.Excludes
-	_, isIgnored := slices.BinarySearch(t.spec.Work.Ignored, folder)
-	if isIgnored || excludes != nil && excludes(folder) {
+	_, isIgnored := slices.BinarySearch(t.spec.Work.Ignored, dir)
+	if isIgnored || excludes != nil && excludes(dir) {
 		return
 	}
-	_ = os.Mkdir(filepath.Join(t.Dir, folder), 0o777) // it may be there, with what is ignored in it
-	entries, _ := os.ReadDir(filepath.Join(root, folder))
+	_ = os.Mkdir(filepath.Join(t.Dir, dir), 0o777) // it may be there, with what is ignored in it
+	entries, _ := os.ReadDir(filepath.Join(root, dir))
 	for _, entry := range entries {
-		if entry.IsDir() && entry.Name() != ".git" && disk.IsDir(filepath.Join(t.Dir, folder)) {
-			t.makeEmptyDir(folder + "/" + entry.Name())
+		if entry.IsDir() && entry.Name() != ".git" && disk.IsDir(filepath.Join(t.Dir, dir)) {
+			t.makeEmptyDir(dir + "/" + entry.Name())
 		}
 	}
 }
 
-// copyContent takes from the checkout the files that git would write otherwise: an LFS
-// file that it leaves a pointer, and in a mirror any with other line endings or modes. In a
-// mirror, the untracked files that name the checkout come to name the tree.
+// copyContent copies from the checkout the files that git would write differently: an LFS file that git leaves as
+// a pointer, and in a mirror any file with other line endings or modes. In a mirror, it also replaces the
+// checkout's path by the tree's in untracked files.
 func (t *Tree) copyContent(ctx context.Context, p subtree, originals *scan.Node) (changed []string, err error) {
 	root := filepath.Join(t.spec.Work.Root, p.path)
 	relocation := mirror.FromCheckout(t.spec.Work.Root, t.Dir)
@@ -209,8 +210,8 @@ func (t *Tree) copyContent(ctx context.Context, p subtree, originals *scan.Node)
 		p.manifest.Find(rel).Stat = scan.Lstat(filepath.Join(p.Dir, rel))
 	}
 	for dir := range scan.Parents(changed) {
-		if folder := p.manifest.Find(dir); folder != nil {
-			folder.CTime = 0
+		if node := p.manifest.Find(dir); node != nil {
+			node.CTime = 0
 		}
 	}
 	return changed, nil
@@ -236,8 +237,7 @@ func (t *Tree) lockDirectories() {
 	}
 }
 
-// undoNewer puts back the snapshot's version of each copy that git would not store as
-// that version: the user has saved it since.
+// undoNewer restores the snapshot's version of each copied file that the user has edited since the snapshot.
 func undoNewer(ctx context.Context, view git.Repo, copied []string) error {
 	if len(copied) == 0 {
 		return nil
@@ -278,7 +278,7 @@ func (t *Tree) copiedSources(ctx context.Context) ([]scan.Entry, error) {
 	return files, err
 }
 
-// copiesName, in the state folder, lists the copies that the caches were built from.
+// copiesName, in the state directory, lists the copies that the caches were built from.
 const copiesName = "copies.json"
 
 type copyTime struct {
@@ -286,7 +286,7 @@ type copyTime struct {
 	Time   time.Time `json:"time"`
 }
 
-// setTimes puts the files in their order in time, now that all are there.
+// setTimes sets the times of the files, once all of them are in the tree.
 func (t *Tree) setTimes(ctx context.Context) error {
 	switch {
 	case t.IsMirror: // it is done
@@ -298,8 +298,8 @@ func (t *Tree) setTimes(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	dated, err := match.times.Finish(nil)
-	if err != nil || len(dated)+len(match.replaced) == 0 {
+	retimed, err := match.times.Finish(nil)
+	if err != nil || len(retimed)+len(match.replaced) == 0 {
 		return err
 	}
 	if err = t.record(ctx); err != nil {
@@ -350,7 +350,7 @@ func (t *Tree) setCopyTimes(ctx context.Context) error {
 	return disk.WriteJSON(list, now)
 }
 
-// identify reads a file, unless it is so large that its size and time must do.
+// identify digests a small file. For a large one it uses the size and time.
 func identify(path string, stat scan.Stat) (string, error) {
 	const longestRead = 1 << 20
 	if stat.Size > longestRead {

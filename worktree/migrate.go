@@ -12,10 +12,10 @@ import (
 	"devtask/worktree/mirror"
 )
 
-// oldMirrorName is where a slot has a parked mirror of the first format, while that is migrated.
+// oldMirrorName is where a slot has a cached mirror of the first format, while that is migrated.
 const oldMirrorName = ".migrating"
 
-// OldMirror is a parked mirror of the first format.
+// OldMirror is a cached mirror of the first format.
 type OldMirror struct {
 	// Run is the last one that it had.
 	Run string

@@ -65,8 +65,8 @@ func startListing(ctx context.Context, source *mirror.Source) (wait func() (*mir
 	return wait
 }
 
-// withGracePeriod is cancelled a little after ctx. That is time enough to bring a parked mirror
-// up to date, which would otherwise have to be copied anew.
+// withGracePeriod returns a context that is cancelled a second after ctx. That is usually enough to finish
+// updating a cached mirror, which would otherwise have to be copied again.
 func withGracePeriod(ctx context.Context) (context.Context, context.CancelFunc) {
 	const grace = time.Second
 	late, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
@@ -107,21 +107,21 @@ func (t *Tree) fillMirror(ctx context.Context, listing func() (*mirror.Listing, 
 	}
 	t.Mirrored, t.Earlier = slices.Clone(t.mirror.Entries()), t.mirror.Earlier()
 	t.HasUnhashedInputs = t.mirror.HasShared()
-	for _, folder := range match.emptyDirs {
-		t.makeEmptyDir(folder)
+	for _, dir := range match.emptyDirs {
+		t.makeEmptyDir(dir)
 	}
-	dated, err := match.times.Finish(t.mirror)
+	retimed, err := match.times.Finish(t.mirror)
 	if err == nil && t.spec.Run.AppliesPrograms {
 		err = t.mirror.OutdatePrograms()
 	}
 	if err != nil {
 		return err
 	}
-	return t.recordMirror(ctx, append(dated, match.replaced...))
+	return t.recordMirror(ctx, append(retimed, match.replaced...))
 }
 
-// recordMirror stores the state of a mirror whose tracked files have changed at some paths, and gives the
-// task the user's index. That need not wait for most of the rest.
+// recordMirror stores the state of a mirror whose tracked files have changed at some paths, and gives the task the
+// user's index. The two run in parallel where the index does not depend on the changes.
 func (t *Tree) recordMirror(ctx context.Context, changed []string) (err error) {
 	var later errgroup.Group
 	defer func() { err = errors.Join(err, later.Wait()) }()
@@ -167,7 +167,7 @@ func (t *Tree) copyIndex(ctx context.Context) error {
 	return view.Refresh(ctx)
 }
 
-// ignoreRules stands for the files of a checkout's manifest that say what is ignored, and those outside it.
+// ignoreRules digests the identities of a checkout's .gitignore files and of the ignore files outside it.
 func (s Spec) ignoreRules(originals *scan.Node) string {
 	sum := sha256.New()
 	for _, file := range []string{filepath.Join(s.Repo.Common, "info", "exclude"), s.GlobalIgnores} {

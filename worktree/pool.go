@@ -18,20 +18,20 @@ import (
 	"devtask/internal/scan"
 )
 
-// In a parked state folder.
+// The state directory of a cached tree holds these.
 const (
 	cachedTreeName = "tree"
 	labelName      = "label.json"
 )
 
-// label says what a parked tree was checked out from, and under which rules.
+// label says what a cached tree was checked out from, and under which rules.
 type label struct {
 	Run   string     `json:"run"`
 	Base  git.Commit `json:"base"`
 	Rules string     `json:"rules"`
 	Jail  bool       `json:"untrusted"`
 	Index scan.Stat  `json:"index"`
-	// Time is when it was parked.
+	// Time is when it was cached.
 	Time int64 `json:"time,omitempty"`
 	// Checkout is the one that a mirror belongs to, and Format that of the mirror's state.
 	Checkout string `json:"checkout,omitempty"`
@@ -62,7 +62,7 @@ func (t *Tree) WillBeCached() bool {
 	return t.slot.number < t.spec.PoolSize && !t.Lost && !t.isUncacheable && disk.IsDir(t.Dir)
 }
 
-// DisableCaching keeps the tree from being parked.
+// DisableCaching keeps the tree out of the pool.
 func (t *Tree) DisableCaching() { t.isUncacheable = true }
 
 // ReturnToPool unregisters the worktree and keeps its files for the next run, if the
@@ -84,6 +84,7 @@ func (t *Tree) ReturnToPool(changes scan.Changes) error {
 	return t.Remove()
 }
 
+// cache removes what the run added and all secrets, and moves the tree into the pool.
 func (t *Tree) cache(changes scan.Changes) error {
 	if _, err := t.clean(changes); err != nil {
 		return err
@@ -91,8 +92,8 @@ func (t *Tree) cache(changes scan.Changes) error {
 	if err := t.dropStaleStamps(changes); err != nil {
 		return err
 	}
-	passing := slices.DeleteFunc(slices.Clone(t.Copied), t.isKeptCopy)
-	for _, secret := range append(passing, ".git") {
+	temporary := slices.DeleteFunc(slices.Clone(t.Copied), t.isKeptCopy)
+	for _, secret := range append(temporary, ".git") {
 		if err := t.delete(secret); err != nil {
 			return err
 		}
@@ -142,8 +143,8 @@ func (t *Tree) emptySubmodules() error {
 	return nil
 }
 
-// clean deletes all that differs from the manifest but the caches and a mirror's
-// entries, and returns where those are.
+// clean deletes all that differs from the manifest, except the caches and a mirror's entries, whose paths it
+// returns.
 func (t *Tree) clean(changes scan.Changes) (kept []string, err error) {
 	var mirrored []string
 	if t.mirror != nil {
@@ -176,10 +177,10 @@ func (t *Tree) clean(changes scan.Changes) (kept []string, err error) {
 	return kept, nil
 }
 
-// CachedDir is where the tree's files are while it is parked.
+// CachedDir is where the tree's files are while it is cached.
 func (t *Tree) CachedDir() string { return t.slot.path(cachedName, cachedTreeName) }
 
-// CheckoutRules digests all that decides the bytes of a checkout, but the commit.
+// CheckoutRules digests all that decides the bytes of a checkout, apart from the commit.
 func (s Spec) CheckoutRules() string { return s.rules("") }
 
 func (s Spec) rules(more string) string {
@@ -204,7 +205,7 @@ func (t *Tree) rules() string {
 	return t.spec.rules(fmt.Sprintf(" %d %d", mode, os.Getuid()) + t.spec.Above.path() + t.spec.mirrorRules())
 }
 
-// mirrorRules is what decides which files a mirror can have.
+// mirrorRules returns the settings that decide which files a mirror can have.
 func (s Spec) mirrorRules() string {
 	if s.Mirror == nil {
 		return ""

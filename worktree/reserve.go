@@ -14,11 +14,11 @@ import (
 	"devtask/worktree/checkout"
 )
 
-// scanMaxAge is how long the scan of a parked tree is believed. Nothing guards the tree
-// meanwhile, so after a longer wait for the base it is scanned again.
+// scanMaxAge is how long the scan of a cached tree is trusted. Nothing protects the tree meanwhile, so after a
+// longer wait for the base it is scanned again.
 const scanMaxAge = 250 * time.Millisecond
 
-// Reservation is a slot that is claimed before the base of its tree is known. Its parked
+// Reservation is a slot that is claimed before the base of its tree is known. Its cached
 // tree is scanned meanwhile, so that the scan adds nothing to a snapshot or a quick fetch.
 type Reservation struct {
 	// hurry tells the scan that it is waited for.
@@ -33,7 +33,7 @@ type Reservation struct {
 	slot     slot
 	warnings []string
 	err      error
-	// cached is nil if the slot has no tree that may be adopted.
+	// cached is nil if the slot has no tree that may be reused.
 	cached    *cachedTree
 	scannedAt time.Time
 }
@@ -46,7 +46,7 @@ type cachedTree struct {
 }
 
 // Reserve starts to claim a slot. Of the spec it reads Repo, Lease, PoolSize, Fresh, Jail
-// and the Root of Mirror. The tree stays parked until Create adopts it.
+// and the Root of Mirror. The tree stays cached until Create reuses it.
 func Reserve(ctx context.Context, spec Spec) *Reservation {
 	wanted := make(chan struct{})
 	r := &Reservation{hurry: sync.OnceFunc(func() { close(wanted) }), lease: spec.Lease, ready: make(chan struct{})}
@@ -85,7 +85,7 @@ func (r *Reservation) Release() {
 // hasSlot is false if the claim failed, or if the slot has been deleted since.
 func (r *Reservation) hasSlot() bool { return r.err == nil && r.slot.ownedBy(r.lease) }
 
-// isCurrent reports whether what the reservation found still counts.
+// isCurrent reports whether the reservation's slot and scan can still be used.
 func (r *Reservation) isCurrent() bool {
 	r.Wait()
 	return !r.isUsed && r.hasSlot() && time.Since(r.scannedAt) < scanMaxAge
@@ -102,7 +102,7 @@ func takeSlot(ctx context.Context, spec Spec) (*Reservation, error) {
 		r = Reserve(ctx, spec)
 		r.Wait()
 	}
-	if ctx.Err() != nil { // a scan that was cut short is no reason to replace the parked tree
+	if ctx.Err() != nil { // a scan that was cut short is no reason to replace the cached tree
 		r.Release()
 		return nil, context.Cause(ctx)
 	}
@@ -110,8 +110,8 @@ func takeSlot(ctx context.Context, spec Spec) (*Reservation, error) {
 	return r, r.err
 }
 
-// claimIdle passes over the slots whose parked trees a process still uses. A daemon
-// that an earlier run handed its folder to would write into this run.
+// claimIdle claims a slot, and skips those whose cached trees a process still uses. A daemon that an earlier run
+// pointed at its directory would write into this run.
 func claimIdle(spec Spec) (s slot, warnings []string, err error) {
 	for {
 		s, err = claim(spec)

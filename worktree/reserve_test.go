@@ -13,12 +13,12 @@ import (
 	"devtask/internal/scan"
 )
 
-// pool is a repository of two commits, with a parked tree of the first.
+// pool is a repository of two commits, with a cached tree of the first.
 type pool struct {
 	*gittest.Sandbox
 	t    *testing.T
 	spec Spec
-	// parked is the folder of that tree.
+	// cached is the directory of that tree.
 	parked string
 	second git.Commit
 }
@@ -62,7 +62,7 @@ func (p pool) create() *Tree {
 	return tree
 }
 
-func TestAParkedTreeIsScannedAgainAfterALongWaitForTheBase(t *testing.T) {
+func TestACachedTreeIsScannedAgainAfterALongWaitForTheBase(t *testing.T) {
 	p := newPool(t)
 	p.reserve()
 	p.Sh(p.parked, "echo foreign > deep/file")

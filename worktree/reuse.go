@@ -18,12 +18,12 @@ import (
 	"devtask/worktree/mirror"
 )
 
-var errNotReusable = errors.New("the parked tree may differ from a fresh one")
+var errNotReusable = errors.New("the cached tree may differ from a fresh one")
 
-// reuse turns the slot's parked tree into a checkout of the base. From is what the
-// reservation found of it, and may be nil. After an error, what it leaves is thrown away.
+// reuse turns the slot's cached tree into a checkout of the base. From is the reservation's scan of it, and may be
+// nil. After an error, the caller deletes what is left.
 func (t *Tree) reuse(ctx context.Context, from *cachedTree) error {
-	// From here on the tree is no longer parked, so a crash cannot hand it on.
+	// From here on the tree is out of the pool, so no run reuses it after a crash.
 	if err := disk.Rename(t.slot.path(cachedName), t.State); err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func (t *Tree) reuse(ctx context.Context, from *cachedTree) error {
 	group.Go(func() (err error) { _, err = scan.After(labelFile, scan.Moment(parkedAt)); return err })
 	err := group.Wait()
 	if err == nil && t.IsMirror {
-		// A submodule is checked out anew in any case, among its ignored files.
+		// A submodule is checked out again in any case, among its ignored files.
 		moved = slices.DeleteFunc(moved, func(c git.Change) bool { return c.Old == git.ModeGitlink && c.New == c.Old })
 		err = t.checkSparse(moved)
 	}
@@ -67,7 +67,7 @@ func (t *Tree) reuse(ctx context.Context, from *cachedTree) error {
 	}) {
 		return errNotReusable
 	}
-	if was.Jail != t.Jail { // no cache crosses the jail's wall
+	if was.Jail != t.Jail { // jailed and other runs share no cache
 		t.Caches = nil
 		defer func() { t.Caches = t.spec.Caches }()
 	}
@@ -78,7 +78,7 @@ func (t *Tree) reuse(ctx context.Context, from *cachedTree) error {
 	return err
 }
 
-// canReuse reports whether a parked tree may be adopted for this run.
+// canReuse reports whether a cached tree may be reused for this run.
 func (t *Tree) canReuse(was label) bool {
 	switch {
 	case t.spec.Fresh || was.Checkout != t.spec.mirrored():
@@ -124,9 +124,9 @@ func (t *Tree) restore(ctx context.Context, view git.Repo, from *cachedTree, mov
 	}
 	paths := slices.Sorted(maps.Keys(write))
 	// A tracked file wins over a cache in its place.
-	folders := scan.Parents(paths)
+	dirs := scan.Parents(paths)
 	t.kept = slices.DeleteFunc(t.kept, func(cache string) bool {
-		if folders[cache] || write.Covers(cache) {
+		if dirs[cache] || write.Covers(cache) {
 			err = cmp.Or(err, t.delete(cache))
 		}
 		return !disk.Exists(filepath.Join(t.Dir, cache))
@@ -136,7 +136,7 @@ func (t *Tree) restore(ctx context.Context, view git.Repo, from *cachedTree, mov
 	}
 	omit := scan.SetOf(t.kept)
 	for dir := range scan.Parents(t.kept) {
-		if !folders[dir] && old.Find(dir) == nil {
+		if !dirs[dir] && old.Find(dir) == nil {
 			omit[dir] = true
 		}
 	}
@@ -144,9 +144,9 @@ func (t *Tree) restore(ctx context.Context, view git.Repo, from *cachedTree, mov
 	if err = t.retakeManifest(ctx, old, stale, omit, slices.Concat(paths, git.ChangedPaths(moved))); err != nil {
 		return err
 	}
-	// If no file was written, the saved manifest holds: a scan reads any folder that has changed.
+	// If no file was written, the saved manifest holds: a scan reads any directory that has changed.
 	t.manifestUnsaved = len(paths)+len(moved) > 0
-	if !t.manifestUnsaved || t.IsMirror { // a mirror's files are yet to be dated
+	if !t.manifestUnsaved || t.IsMirror { // a mirror's files are yet to get their times
 		return nil
 	}
 	t.manifestUnsaved = false
@@ -170,8 +170,8 @@ func (t *Tree) retakeManifest(
 	return nil
 }
 
-// filtered lists the files that a filter of the user's wrote. What it would write
-// today cannot be told without running it.
+// filtered lists the files that a smudge filter wrote. They are always written again, since the filter's output
+// may have changed.
 func (t *Tree) filtered(ctx context.Context, view git.Repo) ([]string, error) {
 	filters := t.spec.Config.SmudgeFilters()
 	if len(filters) == 0 || t.IsMirror { // a mirror takes them from the checkout

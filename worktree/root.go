@@ -17,7 +17,7 @@ import (
 	"devtask/internal/text"
 )
 
-// StateDir is devtask's folder by the XDG specification, in which earlier releases had every worktree.
+// StateDir is devtask's directory by the XDG specification, in which earlier releases had every worktree.
 func StateDir(env proc.Env) string {
 	switch dir, home := env.Get("XDG_STATE_HOME"), env.Get("HOME"); {
 	case filepath.IsAbs(dir):
@@ -29,12 +29,12 @@ func StateDir(env proc.Env) string {
 	}
 }
 
-// DefaultParents lists the folders that may hold a repository's root, the one to use first. All its
-// checkouts get the same where they can, since the others are emptied.
+// DefaultParents lists the directories that may hold a repository's root, the best first. All its checkouts get
+// the same one where possible, since the roots in the others are emptied.
 //
-// Servers and linters pass over what lies below a dot directory, so the path has none unless the checkout's
-// has one. Of the rest, a folder is better if no search upward from it finds a project, and then if
-// it is on the repository's file system, where files can be cloned.
+// Servers and linters skip what is below a dot directory, so the path has none unless the checkout's has one. Next
+// best is an XDG_STATE_HOME that the user has set, then a directory from which no upward search finds a project,
+// and then one on the repository's file system, where files can be cloned.
 func DefaultParents(repo git.Repo, env proc.Env) []string {
 	checkout, state := cmp.Or(repo.Root, repo.Common), StateDir(env)
 	allowsDot := hasDotDir(checkout) && hasDotDir(filepath.Dir(repo.Common))
@@ -79,7 +79,7 @@ func isBelowProject(path string) bool {
 }
 
 // NameOf is what a repository is called: some tools name things after the
-// folder that they run in.
+// directory that they run in.
 func NameOf(repo git.Repo) string {
 	dir := repo.Common
 	if strings.HasPrefix(filepath.Base(dir), ".") {
@@ -91,7 +91,7 @@ func NameOf(repo git.Repo) string {
 // keyLength is that of the digest which ends a root's name.
 const keyLength = 10
 
-// Root is the folder, inside parent, for one repository's slots. Its name is short, since
+// Root is the directory, inside parent, for one repository's slots. Its name is short, since
 // the path of a Unix socket has room for about 100 bytes. A root with the longer name that
 // earlier versions gave stays in use while it holds anything: build caches know its path.
 func Root(parent string, repo git.Repo) string {
@@ -108,7 +108,7 @@ func ofOneRepository(a, b string) bool {
 	return a[max(0, len(a)-keyLength):] == b[max(0, len(b)-keyLength):]
 }
 
-// isVacant reports whether a root has no folders but empty ones.
+// isVacant reports whether a root has no directories but empty ones.
 func isVacant(root disk.Area) bool {
 	return !slices.ContainsFunc(disk.List(string(root)), func(entry fs.DirEntry) bool {
 		return entry.IsDir() && len(disk.List(root.Path(entry.Name()))) > 0
@@ -130,5 +130,5 @@ func removeIfVacant(root disk.Area) error {
 	return root.Remove(string(root))
 }
 
-// RescueDir is the folder, in a root, for patches that a run's own folder did not take.
+// RescueDir is the directory, in a root, for patches that could not be written to a run's own directory.
 func RescueDir(root string) string { return filepath.Join(root, "rescued") }

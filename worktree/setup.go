@@ -17,12 +17,12 @@ import (
 	"devtask/internal/scan"
 )
 
-// setupStamp remembers that a setup command passed in this tree.
+// setupStamp records that a setup command passed in this tree.
 type setupStamp struct {
 	Key string `json:"key"`
 	// Globs match the files that the key covers.
 	Globs []string `json:"globs"`
-	// Caches are the folders that it left, and that must still be there.
+	// Caches are the directories that it left, and that must still be there.
 	Caches []string `json:"caches"`
 	// Filled are those of them that it wrote to, and whose seals must hold.
 	Filled []string `json:"filled"`
@@ -37,9 +37,8 @@ func (t *Tree) isSealBroken(ctx context.Context, cache string) bool {
 	return disk.ReadJSON(t.sealPath(cache), &seal) != nil || !seal.Intact(ctx, t.Dir, []string{cache})
 }
 
-// DropAltered deletes the caches in which a task changed what a setup command had
-// left, apart from those that spare names. A command that finds its files there
-// would not mend them.
+// DropAltered deletes the caches in which a task changed what a setup command had left, except those that spare
+// matches. A setup command that finds its files there would not fix them.
 func (t *Tree) DropAltered(ctx context.Context, spare func(cache string) bool) error {
 	var errs []error
 	for _, cache := range t.kept {
@@ -57,15 +56,15 @@ func (t *Tree) sealIfFilled(ctx context.Context, cache string, ended scan.Moment
 	if err != nil {
 		return false, err
 	}
-	// A command that finds its cache in order may write nothing, and still vouches for it.
+	// A command that finds its cache up to date may write nothing. An existing seal is then renewed.
 	if !scan.WrittenSince(entries, t.setupBegan) && !disk.Exists(t.sealPath(cache)) {
 		return false, nil
 	}
 	return true, disk.WriteJSON(t.sealPath(cache), scan.SealOf(entries, ended))
 }
 
-// forgetOtherSetups drops the stamps of the commands that have not had their turn in
-// this run. One that comes later, or in another config, may rest on what is about to change.
+// forgetOtherSetups drops the stamps of the commands that this run has not reached. One that comes later, or in
+// another config, may depend on what is about to change.
 func (t *Tree) forgetOtherSetups() {
 	files, _ := t.stampFiles()
 	for _, file := range files {

@@ -13,13 +13,13 @@ import (
 	"devtask/internal/disk"
 )
 
-// A slot is the folder <root>/<number>, and holds these beside the worktree.
+// A slot is the directory <root>/<number>, and holds these beside the worktree.
 const (
 	// ownerName is a symlink to the owner's lease. Making it claims the slot.
 	ownerName = ".owner"
 	// stateName holds the index and the manifest of the tree in use.
 	stateName = ".run"
-	// cachedName is a state folder with its tree inside, waiting for a run.
+	// cachedName is a state directory with its tree inside, waiting for a run.
 	cachedName = ".parked"
 	// newGitName is the tree's .git while that is made.
 	newGitName = ".new-git"
@@ -27,7 +27,7 @@ const (
 	repoName = ".repository"
 )
 
-// isReservedName is true of those names, and of the others that devtask uses in a slot.
+// isReservedName reports whether devtask uses a name in a slot.
 func isReservedName(name string) bool {
 	names := []string{ownerName, stateName, cachedName, newGitName, ".tmp", ".umask"}
 	return slices.Contains(names, name) || disk.IsHoldFile(name)
@@ -93,8 +93,8 @@ func slotsIn(area disk.Area) []slot {
 	return slots
 }
 
-// clear deletes all that is in the slot but its claim and a parked tree. A task
-// may have written beside its worktree.
+// clear deletes all that is in the slot, except its claim and a cached tree. A task may have written next to its
+// worktree.
 func (s slot) clear() error {
 	entries, _ := os.ReadDir(s.path())
 	var errs []error
@@ -123,8 +123,7 @@ const (
 	usedOtherwise
 )
 
-// preferredSlots orders the slots of the pool for a tree. It leaves out those that the
-// tree should pass over.
+// preferredSlots orders the slots of the pool for a tree, and leaves out those that it should not take.
 func preferredSlots(spec Spec) []int {
 	type candidate struct {
 		number, rank int
@@ -164,8 +163,8 @@ func preferredSlots(spec Spec) []int {
 	return numbers
 }
 
-// TakeNumber returns a small number that no other live run of a history has, also if that is in place or has
-// its slot elsewhere. It is that of the tree's slot where it can be. The tree may be nil.
+// TakeNumber returns a small number that no other live run in home has, including runs in place and runs with
+// slots in other roots. It prefers the number of the tree's slot. The tree may be nil.
 func TakeNumber(home disk.Area, tree *Tree) (number int, release func(), err error) {
 	if err = os.MkdirAll(home.Path("numbers"), 0o700); err != nil {
 		return 0, nil, err

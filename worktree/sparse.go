@@ -13,7 +13,7 @@ import (
 	"devtask/internal/scan"
 )
 
-// absentName, in the state folder, lists the files of the base that a mirror of a sparse checkout lacks.
+// absentName, in the state directory, lists the files of the base that a mirror of a sparse checkout lacks.
 const absentName = "absent"
 
 func (t *Tree) sparseAbsent() []string {

@@ -40,7 +40,7 @@ func (t *Tree) top() subtree {
 
 func (p subtree) view() git.Repo { return p.repo.OnTree(p.Dir, p.Index()) }
 
-// below restates those paths of the tree that lie in the part.
+// below returns those paths of the tree that are in the subtree, relative to it.
 func (p subtree) below(paths []string) scan.Set {
 	inside := scan.Set{}
 	for _, path := range paths {
@@ -78,7 +78,7 @@ func (t *Tree) addSubmodules(ctx context.Context, outer subtree, p parent) error
 	}
 	modules, _ := p.ours.ConfigInBlob(ctx, outer.Base, ".gitmodules") // a broken one names no submodule
 	names := modules.Names("submodule", "path")
-	outer.Submodules = make([]checkout.Submodule, 0, len(entries)) // the parts point into it
+	outer.Submodules = make([]checkout.Submodule, 0, len(entries)) // the subtrees point into it
 	for _, entry := range entries {
 		name, path := entry.Path, scan.Join(outer.path, entry.Path)
 		i := slices.IndexFunc(names, func(name string) bool { return modules["submodule."+name+".path"] == entry.Path })
@@ -119,7 +119,7 @@ func (t *Tree) addSubmodule(ctx context.Context, path string, sub *checkout.Subm
 	if err := errors.Join(os.MkdirAll(filepath.Dir(sub.Admin), 0o777), os.MkdirAll(sub.Dir, 0o777)); err != nil {
 		return err
 	}
-	// Git clones into an empty folder only, and a mirror's has ignored files.
+	// Git clones into an empty directory only, and a mirror's has ignored files.
 	client := p.ours.Client()
 	clone, err := client.Clone(ctx, cmp.Or(sub.Home, url), sub.Admin, sub.State, sub.Home != "")
 	if err == nil {
@@ -165,7 +165,7 @@ func (t *Tree) addSubmodule(ctx context.Context, path string, sub *checkout.Subm
 	return t.addSubmodules(ctx, added, inner)
 }
 
-// checkOutAmongOthers writes the part's files into a folder that may hold more, and returns their manifest.
+// checkOutAmongOthers writes the subtree's files into a directory that may hold more, and returns their manifest.
 func (p subtree) checkOutAmongOthers(ctx context.Context) (*scan.Node, error) {
 	if err := p.view().CheckOut(ctx, p.Base.Tree(), nil); err != nil {
 		return nil, err
@@ -178,10 +178,10 @@ func (p subtree) checkOutAmongOthers(ctx context.Context) (*scan.Node, error) {
 	return p.rescan(names), err
 }
 
-// rescan is the manifest of the part's files at the paths of another.
+// rescan is the manifest of the subtree's files at the paths of another.
 func (p subtree) rescan(names *scan.Node) *scan.Node {
 	manifest := scan.Counterparts(p.Dir, names)
-	// A folder's identity would vouch for its list of names, which is incomplete.
+	// A scan trusts the names in a directory whose change time is unchanged, and these lists are incomplete.
 	manifest.CTime = 0
 	manifest.Walk(".", func(_ string, n *scan.Node) {
 		if n.IsDir() {
@@ -191,7 +191,7 @@ func (p subtree) rescan(names *scan.Node) *scan.Node {
 	return manifest
 }
 
-// recordSubmodules brings their manifests and indexes up to date with the times that their files have got.
+// recordSubmodules updates their manifests and indexes with the new times of their files.
 func (t *Tree) recordSubmodules(ctx context.Context) error {
 	for _, sub := range t.submodules {
 		err := errors.Join(sub.rescan(sub.manifest).Save(sub.Manifest()), sub.view().Refresh(ctx))

@@ -13,15 +13,14 @@ import (
 
 // Tidied is what Tidy did and saw.
 type Tidied struct {
-	// Dropped counts the parked trees that were removed.
+	// Dropped counts the cached trees that were removed.
 	Dropped int
-	// Abandoned are folders with unsaved work whose lease is gone.
+	// Abandoned are directories with unsaved work whose lease is gone.
 	Abandoned []string
 }
 
-// Tidy bounds the pool. In the root own it keeps keep trees. There, and in the
-// other repositories' roots beside it, it drops those that have lain idle too
-// long or whose repository is gone.
+// Tidy bounds the pool. It keeps at most keep trees in the root own. There, and in the other repositories' roots
+// next to it, it removes the trees that have been idle too long or whose repository is gone.
 func Tidy(own string, keep int) (tidied Tidied, err error) {
 	entries, _ := os.ReadDir(filepath.Dir(own))
 	for _, entry := range entries {
@@ -38,7 +37,7 @@ func Tidy(own string, keep int) (tidied Tidied, err error) {
 			info, parkedErr := os.Lstat(s.path(cachedName))
 			surplus := isOwn && s.number >= keep
 			if parkedErr == nil && (gone || surplus || time.Since(info.ModTime()) > maxAge) {
-				// The rename is atomic, so an adopting run gets all of it or nothing.
+				// The rename is atomic, so a reusing run gets all of it or nothing.
 				err = errors.Join(err, area.DiscardOutside(s.path(cachedName)))
 				tidied.Dropped++
 			}
@@ -97,7 +96,7 @@ func (s slot) reap() (abandoned bool) {
 	return false
 }
 
-// Mirrors counts the parked trees in a root that are mirrors.
+// Mirrors counts the cached trees in a root that are mirrors.
 func Mirrors(root string) (count int) {
 	for _, s := range slotsIn(disk.Area(root)) {
 		if parked, _ := readLabel(s.path(cachedName)); parked.Checkout != "" {
@@ -107,8 +106,7 @@ func Mirrors(root string) (count int) {
 	return count
 }
 
-// Usage counts the parked trees in a root, and lists the slots that hold work
-// which no live run looks after.
+// Usage counts the cached trees in a root, and lists the slots with unsaved work whose run has died.
 func Usage(root string, home disk.Area) (parked int, unsaved []string) {
 	for _, s := range slotsIn(disk.Area(root)) {
 		if disk.Exists(s.path(cachedName)) {

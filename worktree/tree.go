@@ -30,9 +30,9 @@ type Spec struct {
 	Settings []git.Setting
 	Lease    *Lease
 	Base     git.Commit
-	// Caches are patterns for what survives of a parked tree.
+	// Caches are patterns for the untracked paths that a cached tree keeps.
 	Caches []string
-	// PoolSize is how many slots park their trees; with zero none is adopted either.
+	// PoolSize is how many slots cache their trees. With zero, none is reused either.
 	PoolSize int
 	// Jail is set when the task will be jailed.
 	Jail bool
@@ -44,7 +44,7 @@ type Spec struct {
 
 	// Snapshot is set when Base holds uncommitted work.
 	Snapshot bool
-	// Above says what is linked above the tree.
+	// Above describes the directories above the checkout that the slot reproduces.
 	Above Above
 	// Head is where the task's HEAD starts, if not at Base.
 	Head git.Commit
@@ -55,11 +55,11 @@ type Spec struct {
 	Mirror *mirror.Source
 	// Run says how a mirror uses the outputs of earlier runs. Create fills in what depends on the tree.
 	Run mirror.Run
-	// Secrets are the ignored files of variables, beside those with a usual name, that no cached mirror may hold.
+	// Secrets are the dotenv files with unusual names. No cached mirror may hold them.
 	Secrets []string
 	// Excludes says which submodules a clean tree can do without. It may be nil.
 	Excludes func(path string) bool
-	// Fresh replaces the slot's parked tree, in place of adopting it.
+	// Fresh replaces the slot's cached tree, in place of reusing it.
 	Fresh bool
 	// Reserved is the tree's slot, if Reserve has claimed one.
 	Reserved *Reservation
@@ -82,39 +82,40 @@ type Tree struct {
 	CachesOf string
 	// HasUnhashedInputs is set when the task reads files that no memo key covers.
 	HasUnhashedInputs bool
-	// Refusal is why no task can run in a mirror that is fit to be cached all the same. It may be an interruption.
+	// Refusal is why no task can run in the mirror, which can still be cached. It may be an interruption.
 	Refusal error
-	// Lost is set when the folder that was checked out is no longer there.
+	// Lost is set when the directory that was checked out is no longer there.
 	Lost              bool
 	Notices, Warnings []string
 
 	spec Spec
-	// interrupted is closed when the run is.
+	// interrupted is closed when the run is interrupted.
 	interrupted <-chan struct{}
 	slot        slot
 	manifest    *scan.Node
 	// manifestUnsaved is set while the saved manifest lacks a file that was written.
 	manifestUnsaved bool
-	// kept are the caches, and a mirror's entries, that came with an adopted tree.
+	// kept are the caches, and a mirror's entries, that came with a reused tree.
 	kept   []string
 	mirror *mirror.Mirror
-	// builtUntil is when an adopted tree was parked.
+	// builtUntil is when a reused tree was cached.
 	builtUntil int64
 	// submodules are those of Checkout, at any depth.
 	submodules []subtree
-	// readOnly are the modes of the directories that are locked when all is in them.
+	// readOnly has the modes of the directories that become read-only once they are filled.
 	readOnly map[string]uint32
 
-	// besideSlot is what the task has written even above its slot.
+	// besideSlot lists what the task has written outside its slot, in the root.
 	besideSlot []string
 	// unkeyedAbove are the copies above the tree that no memo key covers.
 	unkeyedAbove []string
 
 	isUncacheable, held bool
-	// note describes the tree to a sweep, and folder is its top. Hold sets both.
+	// note describes the tree to a sweep, and dirHandle is its open top directory. Hold sets both.
 	note      []byte
 	dirHandle *os.File
-	// setups are those that have run or were current, and setupBegan is when the last began.
+	// setups are the stamps of the setup commands that have run or were current, and setupBegan is when the last
+	// of them began.
 	setups     []string
 	setupBegan scan.Moment
 }
@@ -165,6 +166,7 @@ func Create(ctx context.Context, spec Spec) (*Tree, error) {
 	return t, nil
 }
 
+// fill gives the slot a tree with its git directory, submodules, ignored files and hooks.
 func (t *Tree) fill(ctx context.Context, from *cachedTree, look func() (*mirror.Listing, error)) (err error) {
 	if err = cmp.Or(t.slot.clear(), os.MkdirAll(filepath.Dir(t.Dir), 0o777)); err != nil {
 		return err
@@ -196,7 +198,7 @@ func (t *Tree) fill(ctx context.Context, from *cachedTree, look func() (*mirror.
 	return err
 }
 
-// getFiles adopts the slot's parked tree, or else checks the base out.
+// getFiles reuses the slot's cached tree, or else checks the base out.
 func (t *Tree) getFiles(ctx context.Context, from *cachedTree) (err error) {
 	if t.IsReused = t.spec.PoolSize > 0 && t.reuse(ctx, from) == nil; t.IsReused {
 		return nil
@@ -217,7 +219,7 @@ func (t *Tree) stateFile(kind, key string) string {
 	return filepath.Join(t.State, fmt.Sprintf("%s-%x", kind, sha256.Sum256([]byte(key))))
 }
 
-// isBehindSymlink reports whether a path of the tree has a symlink among its parents, and so may lie elsewhere.
+// isBehindSymlink reports whether a path of the tree has a symlink among its parents, and so may are elsewhere.
 func (t *Tree) isBehindSymlink(rel string) bool {
 	_, found := disk.SymlinkOnWay(t.Dir, path.Dir(rel))
 	return found
@@ -247,8 +249,8 @@ func (t *Tree) checkOut(ctx context.Context) (*scan.Node, error) {
 	return manifest, manifest.Save(t.Manifest())
 }
 
-// Overlay brings back what earlier stages did: the files of a checkpoint, on top
-// of the commit that HEAD was at, with the index that they had.
+// Overlay restores what earlier stages did: the files of a checkpoint, on top of the commit that HEAD was at, with
+// the index that they had.
 func (t *Tree) Overlay(ctx context.Context, checkpoint, head git.Commit, index git.Tree) error {
 	repo := t.spec.Repo.Guarded(t.spec.Config, t.Jail)
 	changes, err := repo.Diff(ctx, t.Base.Tree(), checkpoint.Tree())
@@ -270,7 +272,7 @@ func (t *Tree) Overlay(ctx context.Context, checkpoint, head git.Commit, index g
 	return errors.Join(git.SealIndex(file, head), t.detachAt(head))
 }
 
-// Temp makes a folder for the task's temporary files, which goes with the tree.
+// Temp makes a directory for the task's temporary files, which goes with the tree.
 func (t *Tree) Temp() (string, error) {
 	dir := t.slot.path(".tmp")
 	return dir, os.MkdirAll(dir, 0o700)
@@ -291,7 +293,7 @@ func (t *Tree) Remove() error {
 	return err
 }
 
-// unregister removes our admin folder alone. `git worktree prune` would also
+// unregister removes our admin directory alone. `git worktree prune` would also
 // drop a user's worktree whose disk is not mounted just now.
 func (t *Tree) unregister() error {
 	home := disk.Area(t.spec.Repo.Home())
@@ -306,7 +308,7 @@ func (t *Tree) unregister() error {
 
 // Remains reports whether a sweep would still find anything of the tree.
 func (t *Tree) Remains() bool {
-	// A concurrent `git gc` may make the admin folder again, empty, and prunes that itself.
+	// A concurrent `git gc` may make the admin directory again, empty, and prunes that itself.
 	return disk.Exists(filepath.Join(t.Admin, "gitdir")) || t.slot.area != "" && t.slot.ownedBy(t.spec.Lease)
 }
 

@@ -26,12 +26,12 @@ const coarsestClock = 3 * time.Second
 type state struct {
 	// content has a line for each HEAD, and for each path that may differ from it.
 	content []string
-	// files are those that a round reads. Steering are those that tell git which, and the included ones:
-	// no event reports a change of these.
+	// files are those that a snapshot reads. gitFiles are git's own files that decide which those are, and the
+	// included files. No event reports a change to gitFiles.
 	files, gitFiles stats
 	checkouts       []checkout
 	took            time.Duration
-	// err is part of the content: a repository that breaks, or heals, has changed.
+	// err is part of the content: a repository that breaks, or is repaired, has changed.
 	err error
 }
 
@@ -57,14 +57,14 @@ func (s stats) again() stats {
 
 func (s stats) changed() bool { return !maps.Equal(s, s.again()) }
 
-// reader takes views, and writes nothing.
+// reader reads states.
 type reader struct {
 	repo   git.Repo
 	env    proc.Env
 	except string
 	// included are files that count whether or not git sees them.
 	included []string
-	// digests are those that the last view needed, and earlier those before it.
+	// digests are those that the last state needed, and earlier those of the state before.
 	digests, earlier map[fileVersion]string
 }
 
@@ -73,18 +73,18 @@ type fileVersion struct {
 	stat scan.Stat
 }
 
-func (v *reader) read(ctx context.Context) state {
+func (r *reader) read(ctx context.Context) state {
 	started := time.Now()
 	seen := state{files: stats{}, gitFiles: stats{}}
-	v.earlier = v.digests
-	v.digests = map[fileVersion]string{}
-	for _, path := range v.included {
+	r.earlier = r.digests
+	r.digests = map[fileVersion]string{}
+	for _, path := range r.included {
 		target := disk.Resolve(path)
 		seen.gitFiles.add(path)
 		seen.gitFiles.add(target)
-		seen.content = append(seen.content, path+"\x00"+v.describe(ctx, target, false, seen.files))
+		seen.content = append(seen.content, path+"\x00"+r.describe(ctx, target, false, seen.files))
 	}
-	seen.err = v.readRepo(ctx, v.repo, &seen)
+	seen.err = r.readRepo(ctx, r.repo, &seen)
 	if seen.err != nil {
 		seen.content = []string{seen.err.Error()}
 	}
@@ -92,10 +92,10 @@ func (v *reader) read(ctx context.Context) state {
 	return seen
 }
 
-func (v *reader) readRepo(ctx context.Context, repo git.Repo, seen *state) error {
+func (r *reader) readRepo(ctx context.Context, repo git.Repo, seen *state) error {
 	config, err := repo.Config(ctx)
 	branch := repo.FullName(ctx, "HEAD")
-	for _, path := range v.gitFilesOf(repo, config, branch) {
+	for _, path := range r.gitFilesOf(repo, config, branch) {
 		seen.gitFiles.add(path)
 		seen.gitFiles.add(disk.Resolve(path))
 	}
@@ -127,7 +127,7 @@ func (v *reader) readRepo(ctx context.Context, repo git.Repo, seen *state) error
 			continue
 		}
 		seen.files.add(path)
-		if entry.Hidden && (!entry.Sparse || seen.files[path].Storable()) { // status is blind to these
+		if entry.Hidden && (!entry.Sparse || seen.files[path].Storable()) { // git status skips these
 			differing[entry.Path] = true
 		}
 	}
@@ -135,7 +135,7 @@ func (v *reader) readRepo(ctx context.Context, repo git.Repo, seen *state) error
 	for _, d := range dirty {
 		path := filepath.Join(repo.Root, d.Path)
 		isNew := d.Unstaged && !tracked[d.Path]
-		if isNew && (strings.HasSuffix(d.Path, "/") || isBelow(v.except, path) || isEditorTempFile(path)) {
+		if isNew && (strings.HasSuffix(d.Path, "/") || isBelow(r.except, path) || isEditorTempFile(path)) {
 			continue
 		}
 		differing[d.Path] = true
@@ -146,23 +146,23 @@ func (v *reader) readRepo(ctx context.Context, repo git.Repo, seen *state) error
 		path := filepath.Join(repo.Root, name)
 		state := "absent"
 		if tracked[name] || untracked[name] {
-			state = v.describe(ctx, path, modesCount, seen.files)
+			state = r.describe(ctx, path, modesCount, seen.files)
 		}
 		seen.content = append(seen.content, path+"\x00"+state)
 	}
 	trackedDirs := scan.Parents(slices.Collect(maps.Keys(tracked)))
 	seen.checkouts = append(seen.checkouts, checkout{repo: repo, trackedDirs: trackedDirs})
-	return v.readSubmodules(ctx, submodules, seen)
+	return r.readSubmodules(ctx, submodules, seen)
 }
 
-func (v *reader) readSubmodules(ctx context.Context, dirs []string, seen *state) error {
+func (r *reader) readSubmodules(ctx context.Context, dirs []string, seen *state) error {
 	for _, dir := range dirs {
 		if !disk.IsDir(dir) || !disk.Exists(filepath.Join(dir, ".git")) {
 			continue
 		}
-		repo, _, err := v.repo.Client().Open(ctx, dir)
+		repo, _, err := r.repo.Client().Open(ctx, dir)
 		if err == nil && repo.Root == dir {
-			err = v.readRepo(ctx, repo, seen)
+			err = r.readRepo(ctx, repo, seen)
 		}
 		if err != nil {
 			return err
@@ -171,8 +171,8 @@ func (v *reader) readSubmodules(ctx context.Context, dirs []string, seen *state)
 	return nil
 }
 
-// describe gives what git would store of a file.
-func (v *reader) describe(ctx context.Context, path string, modesCount bool, files stats) string {
+// describe returns a text that changes with what git would store for a file.
+func (r *reader) describe(ctx context.Context, path string, modesCount bool, files stats) string {
 	stat := scan.Lstat(path)
 	if !stat.Storable() {
 		return "absent"
@@ -183,27 +183,27 @@ func (v *reader) describe(ctx context.Context, path string, modesCount bool, fil
 		return "link " + target
 	}
 	version := fileVersion{path, stat}
-	digest, known := v.earlier[version]
+	digest, known := r.earlier[version]
 	if !known {
 		digest, _ = disk.DigestContext(ctx, path) // what cannot be read differs from what can
 	}
 	if time.Since(time.Unix(0, stat.CTime)) > coarsestClock {
-		v.digests[version] = digest
+		r.digests[version] = digest
 	}
 	return fmt.Sprint(digest, " ", modesCount && stat.Mode&0o100 != 0)
 }
 
 // gitFilesOf are the files outside the work tree that decide what git sees.
-func (v *reader) gitFilesOf(repo git.Repo, config git.Config, branch git.Ref) []string {
-	home := v.env.Get("HOME")
-	own := filepath.Join(v.env.ConfigHome(), "git")
+func (r *reader) gitFilesOf(repo git.Repo, config git.Config, branch git.Ref) []string {
+	home := r.env.Get("HOME")
+	own := filepath.Join(r.env.ConfigHome(), "git")
 	excludes := cmp.Or(config["core.excludesfile"], filepath.Join(own, "ignore"))
 	if rest, inHome := strings.CutPrefix(excludes, "~/"); inHome {
 		excludes = filepath.Join(home, rest)
 	} else if !filepath.IsAbs(excludes) {
 		excludes = filepath.Join(repo.Root, excludes)
 	}
-	global := cmp.Or(v.env.Get("GIT_CONFIG_GLOBAL"), filepath.Join(home, ".gitconfig"))
+	global := cmp.Or(r.env.Get("GIT_CONFIG_GLOBAL"), filepath.Join(home, ".gitconfig"))
 	files := []string{excludes, global, filepath.Join(own, "config")}
 	for _, name := range []string{"HEAD", "index", "config.worktree", "reftable/tables.list"} {
 		files = append(files, filepath.Join(repo.GitDir, name))

@@ -1,6 +1,7 @@
-// Package watch tells when a snapshot of a checkout would differ from the last.
-// Git decides that. File events only say when to ask, and a slow poll makes up for
-// those that never come, as on a network share. Without events, it polls faster.
+// Package watch reports when a snapshot of a checkout would differ from the last one. It writes nothing.
+//
+// Git decides what counts as a change (state.go). File events only say when to ask it (events.go), and a slow poll
+// covers for events that never come, as on a network share. Without events, the poll is faster.
 package watch
 
 import (
@@ -26,8 +27,8 @@ const (
 	gitFilesInterval = 250 * time.Millisecond
 )
 
-// pollRate is how often git is asked unprompted: after least, or after so many times
-// as long as its last answer took.
+// pollRate is how often git is asked without an event: after least, or after times as long as its last answer
+// took, whichever is longer.
 type pollRate struct {
 	least time.Duration
 	times int
@@ -47,12 +48,12 @@ type Watcher struct {
 
 	mu   sync.Mutex
 	last state
-	// unconfirmed is set until a snapshot is known to hold the last view. Till
-	// then a change that was taken back counts too: the snapshot may have it.
+	// unconfirmed is set until a snapshot is known to hold the last state. Until then a change that was undone
+	// counts too, since the snapshot may have it.
 	unconfirmed bool
 }
 
-// Start watches all that git sees, apart from the folder except.
+// Start watches all that git sees, apart from the directory except.
 func Start(ctx context.Context, repo git.Repo, env proc.Env, except string) (*Watcher, error) {
 	// Elsewhere events cost a descriptor for each file, and end at a dangling link.
 	return start(ctx, reader{repo: repo, env: env, except: except}, runtime.GOOS == "linux")
@@ -89,7 +90,7 @@ func (w *Watcher) Include(ctx context.Context, paths []string) (changed bool) {
 	}
 	w.reader.included = paths
 	now := w.reader.read(ctx)
-	maps.Copy(now.gitFiles, w.last.gitFiles) // which the watches rest on
+	maps.Copy(now.gitFiles, w.last.gitFiles) // the watches were chosen by these
 	w.advance(now)
 	return true
 }
@@ -111,14 +112,14 @@ func (w *Watcher) Seen() map[string]scan.Stat {
 // Next waits for the next change.
 func (w *Watcher) Next(ctx context.Context) error {
 	for {
-		reshaped, err := w.await(ctx)
+		rewatch, err := w.await(ctx)
 		if err != nil {
 			return err
 		}
 		now := w.reader.read(ctx)
-		// Git's own files may have changed between the last glance and this look.
-		reshaped = reshaped || !maps.Equal(now.gitFiles, w.last.gitFiles)
-		if w.dirs != nil && reshaped {
+		// Git's own files may have changed since await last checked them.
+		rewatch = rewatch || !maps.Equal(now.gitFiles, w.last.gitFiles)
+		if w.dirs != nil && rewatch {
 			now = w.rewatch(ctx, now)
 		}
 		if ctx.Err() != nil {
@@ -130,8 +131,8 @@ func (w *Watcher) Next(ctx context.Context) error {
 	}
 }
 
-// rewatch watches the folders of a view, and looks again: a write in one that was not
-// watched yet has made no event.
+// rewatch watches the directories of a state, and reads the state again: a write in a directory that was not yet
+// watched has caused no event.
 func (w *Watcher) rewatch(ctx context.Context, seen state) state {
 	if seen.err != nil {
 		seen.checkouts = w.last.checkouts
@@ -140,7 +141,7 @@ func (w *Watcher) rewatch(ctx context.Context, seen state) state {
 		w.fallBackToPolling()
 	}
 	now := w.reader.read(ctx)
-	now.gitFiles = seen.gitFiles // which the watches rest on
+	now.gitFiles = seen.gitFiles // the watches were chosen by these
 	return now
 }
 
@@ -163,38 +164,38 @@ func (w *Watcher) advance(now state) (changed bool) {
 	return changed
 }
 
-// await returns when it is time to ask git, and whether other folders may count by now.
-func (w *Watcher) await(ctx context.Context) (reshaped bool, err error) {
-	glance := time.NewTicker(gitFilesInterval)
-	defer glance.Stop()
+// await returns when it is time to ask git. It reports whether the set of directories to watch may have changed.
+func (w *Watcher) await(ctx context.Context) (rewatch bool, err error) {
+	ticker := time.NewTicker(gitFilesInterval)
+	defer ticker.Stop()
 	poll := time.After(max(w.pollRate.least, time.Duration(w.pollRate.times)*w.last.took))
 	events, failures := w.dirs.channels()
-	steering := w.last.gitFiles
+	gitFiles := w.last.gitFiles
 	var pause, deadline <-chan time.Time
 	for {
 		select {
 		case <-ctx.Done():
 			return false, context.Cause(ctx)
 		case <-pause:
-			return reshaped, nil
+			return rewatch, nil
 		case <-deadline:
-			return reshaped, nil
+			return rewatch, nil
 		case <-poll:
-			return reshaped, nil
-		case <-glance.C:
-			if !steering.changed() {
+			return rewatch, nil
+		case <-ticker.C:
+			if !gitFiles.changed() {
 				continue
 			}
-			steering = steering.again()
-			reshaped = true
+			gitFiles = gitFiles.again()
+			rewatch = true
 		case failure := <-failures:
 			if !isOverflow(failure) {
 				w.fallBackToPolling()
 				return false, nil
 			}
-			reshaped = true
+			rewatch = true
 		case event := <-events:
-			reshaped = reshaped || w.dirs.needsRewatch(event)
+			rewatch = rewatch || w.dirs.needsRewatch(event)
 		}
 		pause = time.After(debounce)
 		poll = nil

@@ -93,7 +93,7 @@ func TestWhatGitDoesNotSeeIsNoChange(t *testing.T) {
 	}
 }
 
-func TestAChangeThatASnapshotMayHaveCaughtCountsThoughTakenBack(t *testing.T) {
+func TestAChangeThatASnapshotMayHaveCaughtCountsThoughUndone(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, false)
 	f.Sh(f.root, "touch new")

@@ -1,6 +1,6 @@
-// Package checkout describes a tree that devtask checked out. It is the
-// contract between the package that makes such trees and the one that saves
-// them, and it is stored in the lease so that a sweep can do the saving.
+// Package checkout describes a tree that devtask checked out. It is the contract between package worktree, which
+// makes such trees, and package preserve, which saves them. A [Checkout] is stored as JSON in the slot's hold, so
+// that a sweep can save the tree of a run that died, even one of an earlier release.
 package checkout
 
 import (
@@ -22,16 +22,16 @@ import (
 type Checkout struct {
 	Run string `json:"run"`
 	Dir string `json:"dir"`
-	// Admin is where the tree is registered. Unless it HasOwnGit, that is also the git dir that the task
-	// sees: so it is for a submodule, and for a tree that an earlier release has left.
+	// Admin is where the tree is registered. Unless HasOwnGit is set, it is also the git directory that the task
+	// sees, as for a submodule or a tree of an earlier release.
 	Admin     string `json:"admin"`
 	HasOwnGit bool   `json:"hasOwnGit,omitempty"`
 	// LFS is where the user's repository has the content of Git LFS.
 	LFS string `json:"lfs,omitempty"`
-	// ConfigWas and HooksWere stand for those of its own git before the task ran.
+	// ConfigWas and HooksWere are the digests of its git config and hooks before the task ran.
 	ConfigWas string `json:"configWas,omitempty"`
 	HooksWere string `json:"hooksWere,omitempty"`
-	// State is a folder of ours that holds the first index and the manifest.
+	// State is a directory of ours that holds the first index and the manifest.
 	State string     `json:"state"`
 	Base  git.Commit `json:"base"`
 	// Head is where the task's HEAD starts, if that is the commit below Base.
@@ -48,19 +48,19 @@ type Checkout struct {
 	// IsMirror is set for a mirror, and Mirrored are the ignored paths that it began with.
 	IsMirror bool     `json:"isMirror,omitempty"`
 	Mirrored []string `json:"mirrored,omitempty"`
-	// Origin is the checkout that it mirrors. IgnoresModes is set when git there takes no note of the
-	// executable bit, which the mirror has all the same.
+	// Origin is the checkout that it mirrors. IgnoresModes is set when git ignores the executable bit there; the
+	// mirror still has that bit.
 	Origin       string `json:"origin,omitempty"`
 	IgnoresModes bool   `json:"ignoresModes,omitempty"`
 	// Earlier are the runs whose outputs it began with.
 	Earlier []Earlier `json:"earlier,omitempty"`
-	// Began is when its snapshot did, on the checkout's clock, or else when it was made.
+	// Began is when its snapshot began, on the checkout's clock, or else when the tree was made.
 	Began int64 `json:"began,omitempty"`
 	// CopiedUntil is the last change time of what was copied, before the task ran.
 	CopiedUntil int64 `json:"copiedUntil,omitempty"`
 	// Products are patterns for new files that count as ignored.
 	Products []string `json:"products,omitempty"`
-	// Caches are patterns for the folders that survive from run to run.
+	// Caches are patterns for the directories that survive from run to run.
 	Caches []string `json:"caches,omitempty"`
 	// Forced are part of the result even though they are ignored.
 	Forced []string `json:"forced,omitempty"`
@@ -110,7 +110,7 @@ func (c *Checkout) CopiedFiles() ([]scan.Entry, error) {
 	return scan.List(context.Background(), c.Dir, tops, func(scan.Entry) bool { return true })
 }
 
-// CopiedStamp changes when a task writes to those.
+// CopiedStamp changes when a task writes to one of the CopiedFiles.
 func (c *Checkout) CopiedStamp() string {
 	entries, err := c.CopiedFiles()
 	if len(entries) == 0 {
@@ -130,7 +130,7 @@ func matchesAny(patterns []string, path string) bool {
 	return slices.ContainsFunc(patterns, matches)
 }
 
-// LeadsToCache reports whether a cache is declared inside the folder dir, as
+// LeadsToCache reports whether a cache is declared inside the directory dir, as
 // .next/cache is inside .next.
 func (c *Checkout) LeadsToCache(dir string) bool {
 	depth := strings.Count(dir, "/") + 1
@@ -141,7 +141,7 @@ func (c *Checkout) LeadsToCache(dir string) bool {
 	})
 }
 
-// SubmodulePaths is the set of folders that belong to a checkout of their own.
+// SubmodulePaths is the set of directories that belong to a checkout of their own.
 func (c *Checkout) SubmodulePaths() scan.Set {
 	paths := scan.Set{}
 	for i := range c.Submodules {
@@ -155,17 +155,17 @@ type Work struct {
 	Root string
 	// Head is the user's commit.
 	Head git.Commit
-	// Began is when the snapshot did, on the clock of the repository's file system.
+	// Began is when the snapshot began, on the clock of the repository's file system.
 	Began int64
-	// Unlike are the paths at which the checkout's files are known to be others.
+	// Unlike are the paths at which the checkout's files are known to differ from the snapshot.
 	Unlike []string
 
 	// The rest is for a mirror.
 
 	// Ignored are the topmost paths that the snapshot leaves out.
 	Ignored []string
-	// Untracked are the files of the snapshot that the user has not given to git, and Absent those
-	// that a sparse checkout leaves out.
+	// Untracked are the files of the snapshot that the user has not added to git, and Absent those that a sparse
+	// checkout leaves out.
 	Untracked, Absent []string
 	// Submodules are the paths of those that are checked out, at any depth.
 	Submodules []string

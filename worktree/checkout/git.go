@@ -14,7 +14,7 @@ import (
 	"devtask/internal/scan"
 )
 
-// A tree's own git is the directory .git in it. Its objects and reflogs lie beside the
+// A tree's own git is the directory .git in it. Its objects and reflogs are beside the
 // registration, and are linked from there, so that a task's commits survive the tree.
 
 // GitDir is the git dir that the task sees, and may have changed or broken.
@@ -59,7 +59,8 @@ func (c *Checkout) GitStamp() []scan.Stat {
 	return stamp
 }
 
-// OwnRefs are those of its own git. Once that is gone they count as unchanged, and only the reflogs tell more.
+// OwnRefs reads the refs of the tree's git. If the task has deleted that, it returns the refs that the task began
+// with.
 func (c *Checkout) OwnRefs() git.RefValues {
 	if !c.HasGitDir() {
 		return git.ReadPackedRefs(c.GivenRefs())
@@ -111,13 +112,13 @@ func (c *Checkout) OtherLogs() []string {
 	return files
 }
 
-// ConfigDigest stands for the config file of its own git.
+// ConfigDigest digests the config file of the tree's git.
 func (c *Checkout) ConfigDigest() string {
 	digest, _ := disk.Digest(filepath.Join(c.GitDir(), "config")) // one that is gone differs
 	return digest
 }
 
-// HooksDigest stands for the files in the hooks directory of its own git.
+// HooksDigest digests the hooks of the tree's git.
 func (c *Checkout) HooksDigest() string {
 	sum, dir := sha256.New(), filepath.Join(c.GitDir(), "hooks")
 	for _, entry := range disk.List(dir) {

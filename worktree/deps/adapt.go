@@ -14,12 +14,12 @@ import (
 type Worktree struct {
 	// Checkout is the top of the user's files, and Tree that of the worktree.
 	Checkout, Tree string
-	// Dirs are the folders in which the commands start, from the top.
+	// Dirs are the directories in which the commands start, from the top.
 	Dirs []string
-	// DirsWith lists, from the top, the folders that have a source file whose name
+	// DirsWith lists, from the top, the directories that have a source file whose name
 	// matches a glob. It does not read the disk.
 	DirsWith func(glob string) []string
-	// ToolDir is a folder for files that go with this worktree, and are no part of it.
+	// ToolDir is a directory for files that go with this worktree, and are no part of it.
 	ToolDir string
 	// Env is what all the commands get. Commands are their text, with the variables that
 	// only some of them get.
@@ -27,11 +27,11 @@ type Worktree struct {
 	Commands []string
 }
 
-// Adaptation is what an ecosystem needs in a worktree.
+// Adaptation is what a tool needs in order to work in a worktree.
 type Adaptation struct {
 	// Variables are NAME=value pairs.
 	Variables []string
-	// Live are the paths that the project reaches by leaving the checkout.
+	// Live are the paths outside the checkout that the project uses.
 	Live []string
 	// Files are to be made in the ToolDir.
 	Files []File
@@ -42,7 +42,7 @@ type Adaptation struct {
 // File is a file with this text, or a link if it has a Target.
 type File struct{ Path, Text, Target string }
 
-// counterpart is the worktree's place for one in the checkout, if it has one.
+// counterpart maps a path in the checkout to the worktree, and reports whether it exists there.
 func (w Worktree) counterpart(path string) (string, bool) {
 	rel, err := filepath.Rel(w.Checkout, disk.Resolve(path))
 	if err != nil || !filepath.IsLocal(rel) || w.inTree(path) {
@@ -54,9 +54,9 @@ func (w Worktree) counterpart(path string) (string, bool) {
 
 func (w Worktree) inTree(path string) bool { return disk.Within(w.Tree, path) }
 
-// pathsOutside lists the places outside the checkout that the manifests in these folders of the
+// pathsOutside lists the places outside the checkout that the manifests in these directories of the
 // tree name by relative paths, and those that the manifests there name in turn.
-func (w Worktree) pathsOutside(folders []string, named func(dir string) []string) []string {
+func (w Worktree) pathsOutside(dirs []string, named func(dir string) []string) []string {
 	const most = 1000
 	var found []string
 	note := func(read, base string, leaves func(rel string) bool) {
@@ -67,9 +67,9 @@ func (w Worktree) pathsOutside(folders []string, named func(dir string) []string
 			}
 		}
 	}
-	for _, folder := range folders {
-		leaves := func(rel string) bool { return !filepath.IsLocal(filepath.Join(folder, rel)) }
-		note(filepath.Join(w.Tree, folder), filepath.Join(w.Checkout, folder), leaves)
+	for _, start := range dirs {
+		leaves := func(rel string) bool { return !filepath.IsLocal(filepath.Join(start, rel)) }
+		note(filepath.Join(w.Tree, start), filepath.Join(w.Checkout, start), leaves)
 	}
 	for i := 0; i < min(len(found), most); i++ {
 		if !disk.Within(w.Checkout, found[i]) {
@@ -109,7 +109,7 @@ type toolCache struct {
 	// marker is the name of a file in the projects of its tool.
 	marker, variable string
 	// inProject is its usual place, for a cache that is safe to share if the user has chosen to: by the
-	// variable, or by this key in the marker. Any other lies outside the tree.
+	// variable, or by this key in the marker. Any other is outside the tree.
 	inProject, key string
 }
 
@@ -119,11 +119,11 @@ func separateCaches(w Worktree) (adapted Adaptation, _ error) {
 		{marker: "turbo.json", variable: "TURBO_CACHE_DIR", inProject: ".turbo/cache", key: `"cacheDir"`},
 		{marker: "turbo.jsonc", variable: "TURBO_CACHE_DIR", inProject: ".turbo/cache", key: `"cacheDir"`},
 	} {
-		folders := w.DirsWith(cache.marker)
+		dirs := w.DirsWith(cache.marker)
 		hasKey := func(dir string) bool { return strings.Contains(textOf(w.Tree, dir, cache.marker), cache.key) }
 		isChosen := cache.inProject != "" &&
-			(w.Env.Get(cache.variable) != "" || slices.ContainsFunc(folders, hasKey))
-		if len(folders) > 0 && !isChosen {
+			(w.Env.Get(cache.variable) != "" || slices.ContainsFunc(dirs, hasKey))
+		if len(dirs) > 0 && !isChosen {
 			dir := cmp.Or(cache.inProject, filepath.Join(w.ToolDir, strings.ToLower(cache.variable)))
 			adapted.Variables = append(adapted.Variables, cache.variable+"="+dir)
 		}
@@ -143,13 +143,13 @@ func isTaskFile(name string) bool {
 
 // NamedByTasks lists the paths outside the checkout that the commands name, or the task files where they start.
 func (w Worktree) NamedByTasks() []string {
-	var folders []string
+	var dirs []string
 	for _, dir := range append([]string{"."}, w.Dirs...) {
-		if !slices.Contains(folders, dir) {
-			folders = append(folders, dir)
+		if !slices.Contains(dirs, dir) {
+			dirs = append(dirs, dir)
 		}
 	}
-	return w.pathsOutside(folders, func(dir string) []string {
+	return w.pathsOutside(dirs, func(dir string) []string {
 		var texts []string
 		if w.inTree(dir) {
 			texts = slices.Clone(w.Commands)

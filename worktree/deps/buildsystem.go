@@ -10,24 +10,24 @@ import (
 	"devtask/internal/text"
 )
 
-// buildSystem is a tool that configures a folder, and then builds and tests in it.
+// buildSystem is a tool that configures a directory, and then builds and tests in it.
 type buildSystem struct {
-	tool, folder string
+	tool, dir string
 	// These are shell commands, to which the task's arguments are added.
 	configure, build, test string
 }
 
 func (b buildSystem) tasks() []Task {
 	tasks := []Task{
-		{Name: "configure", Desc: "Configure the build in " + b.folder, Command: b.configure},
-		{Name: "build", Desc: "Build in " + b.folder, Command: b.build, Kind: "compile"},
+		{Name: "configure", Desc: "Configure the build in " + b.dir, Command: b.configure},
+		{Name: "build", Desc: "Build in " + b.dir, Command: b.build, Kind: "compile"},
 		{Name: "test", Desc: "Build, and run the tests", Command: b.test, Kind: "test"},
 	}
 	for i := range tasks {
 		tasks[i].Tool, tasks[i].Guessed = b.tool, true
 		tasks[i].Command += ` "$@"`
-		if b.folder != "." {
-			tasks[i].Products = []string{literal(b.folder)}
+		if b.dir != "." {
+			tasks[i].Products = []string{literal(b.dir)}
 		}
 	}
 	return tasks
@@ -45,16 +45,16 @@ func targetTask(tasks []Task, name, option string) (Task, bool) {
 	return task, true
 }
 
-// folderArgument quotes a folder, which must not be taken for an option.
-func folderArgument(folder string) string {
-	if strings.HasPrefix(folder, "-") {
-		folder = "./" + folder
+// folderArgument quotes a directory, which must not be taken for an option.
+func dirArgument(dir string) string {
+	if strings.HasPrefix(dir, "-") {
+		dir = "./" + dir
 	}
-	return text.SingleQuote(folder)
+	return text.SingleQuote(dir)
 }
 
 // freeBuildFolder is "build", unless that holds files and lacks the tool's marker.
-func freeBuildFolder(dir, marker, other string) string {
+func freeBuildDir(dir, marker, other string) string {
 	usual := filepath.Join(dir, "build")
 	entries, err := os.ReadDir(usual)
 	if !disk.Exists(usual) || err == nil && len(entries) == 0 || disk.Exists(filepath.Join(usual, marker)) {

@@ -25,16 +25,16 @@ func cmakeTasks(dir, _ string) ([]Task, error) {
 	if !isCMakeProject(dir) {
 		return nil, nil
 	}
-	folder := cmakeDirOf(dir)
-	quoted := folderArgument(folder)
+	buildDir := cmakeDirOf(dir)
+	quoted := dirArgument(buildDir)
 	configure := "cmake -S . -B " + quoted
-	// A build folder that was made in another place would build that place's files, and
+	// A build directory that was made in another place would build that place's files, and
 	// configuring refuses it. cmake_install.cmake is only there after a configure that passed.
 	isReady := fmt.Sprintf(`[ -f %[1]s/cmake_install.cmake ] && `+
 		`[ . -ef "$(sed -n 's/^CMAKE_HOME_DIRECTORY:INTERNAL=//p' %[1]s/%[2]s)" ]`, quoted, cmakeCache)
 	build := fmt.Sprintf("{ %s || %s; } && cmake --build %s", isReady, configure, quoted)
 	test := fmt.Sprintf("%s && cd %s && ctest --output-on-failure --no-tests=error", build, quoted)
-	return buildSystem{tool: "cmake", folder: folder, configure: configure, build: build, test: test}.tasks(), nil
+	return buildSystem{tool: "cmake", dir: buildDir, configure: configure, build: build, test: test}.tasks(), nil
 }
 
 // cmakeCall builds a target.
@@ -46,22 +46,22 @@ func cmakeCall(dir, prefix, name string) (Task, bool) {
 	return targetTask(tasks, name, "--target ")
 }
 
-// cmakeDirOf is the project's build folder, or a free name for one.
+// cmakeDirOf is the project's build directory, or a free name for one.
 func cmakeDirOf(dir string) string {
 	for _, glob := range []string{"build", "*", "build/*", "out/build/*", "out/*", "."} {
 		for _, cache := range matching(dir, filepath.Join(glob, cmakeCache)) {
 			source := captures(`(?m)^CMAKE_HOME_DIRECTORY:INTERNAL=([^\r\n]*)`, textOf(cache))
 			if len(source) > 0 && disk.Same(source[0], dir) {
-				folder, _ := filepath.Rel(dir, filepath.Dir(cache))
-				return folder
+				rel, _ := filepath.Rel(dir, filepath.Dir(cache))
+				return rel
 			}
 		}
 	}
-	return freeBuildFolder(dir, cmakeFiles, "cmake-build")
+	return freeBuildDir(dir, cmakeFiles, "cmake-build")
 }
 
-func cmakeBuildDir(folder dirListing) (BuildDir, bool) {
-	if !folder.has(cmakeCache) && !folder.has(cmakeFiles) || folder.has(cmakeLists) {
+func cmakeBuildDir(dir dirListing) (BuildDir, bool) {
+	if !dir.has(cmakeCache) && !dir.has(cmakeFiles) || dir.has(cmakeLists) {
 		return BuildDir{}, false
 	}
 	return BuildDir{
@@ -81,8 +81,8 @@ func cmakeAdapt(w Worktree) (Adaptation, error) {
 		}
 		cache := textOf(w.Tree, dir, cmakeCache)
 		if slices.ContainsFunc(w.Commands, buildsThere) && pathswap.New(w.Checkout, "").String(cache) != cache {
-			return Adaptation{}, fmt.Errorf("%s would make the build write to your checkout. Have git ignore the files "+
-				"that CMake generates, or run with --in-place", filepath.Join(dir, cmakeCache))
+			return Adaptation{}, fmt.Errorf("%s would make the build write to your checkout. Have git ignore the "+
+				"files that CMake generates, or run with --in-place", filepath.Join(dir, cmakeCache))
 		}
 	}
 	return Adaptation{}, nil

@@ -13,7 +13,7 @@ import (
 
 type files map[string]string
 
-// write makes the files in a new folder, whose path stands for $DIR in them.
+// write makes the files in a new directory, whose path stands for $DIR in them.
 func (f files) write(t *testing.T) string {
 	t.Helper()
 	dir := t.TempDir()
@@ -36,7 +36,7 @@ func taskOf(t *testing.T, tool string, f files, name string) Task {
 	return Task{}
 }
 
-func TestBuildFolders(t *testing.T) {
+func TestBuildDirs(t *testing.T) {
 	dir := files{"Cargo.toml": ""}.write(t)
 	for listing, want := range map[string]bool{
 		"target debug": true, "java/target classes": false, "out .rustc_info.json": true, "x CMakeCache.txt": true,
@@ -146,7 +146,8 @@ func TestInstalledPackagesAreComparedWithTheLockfile(t *testing.T) {
 			files{site + "a-1.dist-info/RECORD": ""},
 		},
 		"pip": {
-			requirementsFile, "# pins\n-e .\na[x]==V.0 # why\nb==3 ; os_name == 'nt'\n", files{site + "a-1.dist-info/RECORD": ""},
+			requirementsFile, "# pins\n-e .\na[x]==V.0 # why\nb==3 ; os_name == 'nt'\n",
+			files{site + "a-1.dist-info/RECORD": ""},
 		},
 	} {
 		d := Dependencies{Manifest: packageFile, Lockfile: tc.lockfile, InstallDir: ".venv"}
@@ -223,7 +224,7 @@ func TestAWorkspaceWithoutALockfileIsInstalledAtItsTop(t *testing.T) {
 	}
 }
 
-func TestAHiddenFolderIsAWorkspaceOnlyByItsName(t *testing.T) {
+func TestAHiddenDirIsAWorkspaceOnlyByItsName(t *testing.T) {
 	assert.False(t, workspaceGlobs{"packages/*"}.have("packages/.b"))
 	assert.False(t, workspaceGlobs{"**"}.have(".config/b"))
 	assert.True(t, workspaceGlobs{".config/*"}.have(".config/b"))
@@ -243,7 +244,7 @@ use (
 	require.Equal(t, []string{"../a", "../b b", "../f", "./g"}, goPaths(source))
 }
 
-func TestMesonBuildsInTheProjectsOwnFolder(t *testing.T) {
+func TestMesonBuildsInTheProjectsOwnDir(t *testing.T) {
 	const project, info = "project('a', 'c')", `{"directories": {"source": "$DIR"}}`
 	for _, tc := range []struct {
 		files files

@@ -8,19 +8,19 @@ import (
 	"devtask/internal/disk"
 )
 
-// BuildDir is a folder that a tool fills, and keeps up to date by itself.
+// BuildDir is a directory that a tool fills, and keeps up to date by itself.
 type BuildDir struct {
 	// IsCache is set when only that tool reads it, so that no task needs another's.
 	IsCache bool
 	// ByTime is set when the tool makes a file again that is older than its sources. Any
 	// other only makes one that is missing.
 	ByTime bool
-	// Private are the names of files and folders in it that only fit the path where they were made.
+	// Private are the names of files and directories in it that only fit the path where they were made.
 	Private []string
-	// IsBound is set when that holds for all of it, so that each tree builds its own.
+	// IsBound is set when all of it only works at that path, so that each tree builds its own.
 	IsBound bool
-	// Scratch are globs for the folders in it whose programs are not the project's. Markers are
-	// the files by which it is still known when it holds only the programs. A folder with
+	// Scratch are globs for the directories in it whose programs are not the project's. Markers are
+	// the files by which it is still known when it holds only the programs. A directory with
 	// no markers has no programs that can be told from the rest.
 	Scratch, Markers []string
 }
@@ -28,7 +28,7 @@ type BuildDir struct {
 // ninjaLogs record command lines and the times of outputs.
 func ninjaLogs() []string { return []string{".ninja_log", ".ninja_deps"} }
 
-// dirListing is a folder with the sorted names in it.
+// dirListing is a directory with the sorted names in it.
 type dirListing struct {
 	Path  string
 	Names []string
@@ -44,14 +44,14 @@ func (l dirListing) lacks(name string) bool { return !l.has(name) }
 func (l dirListing) name() string   { return filepath.Base(l.Path) }
 func (l dirListing) parent() string { return filepath.Base(filepath.Dir(l.Path)) }
 
-// BuildDirAt says whether the folder at a path, with these sorted names in it, is a
-// build folder. It is asked of every ignored folder, so it reads no file.
+// BuildDirAt says whether the directory at a path, with these sorted names in it, is a
+// build directory. It is asked of every ignored directory, so it reads no file.
 func BuildDirAt(path string, names []string) (BuildDir, bool) {
-	folder := dirListing{Path: path, Names: names}
-	if holdsEnvironments(folder) {
+	dir := dirListing{Path: path, Names: names}
+	if holdsEnvironments(dir) {
 		return BuildDir{}, false
 	}
-	if known, found := ruleFor(folder); found {
+	if known, found := ruleFor(dir); found {
 		build := BuildDir{IsCache: known.kind == cache, IsBound: known.kind == notRelocatable, Private: known.private}
 		return build, known.kind != packages
 	}
@@ -59,23 +59,23 @@ func BuildDirAt(path string, names []string) (BuildDir, bool) {
 		if e.code.buildDir == nil {
 			continue
 		}
-		if build, found := e.code.buildDir(folder); found {
+		if build, found := e.code.buildDir(dir); found {
 			return build, true
 		}
 	}
-	return BuildDir{}, folder.has("CACHEDIR.TAG")
+	return BuildDir{}, dir.has("CACHEDIR.TAG")
 }
 
-// IsBuildState reports whether a tool takes a file of this name as proof that its other
-// outputs are current, without looking at those. `tsc --build` does.
+// IsBuildState reports whether a tool takes a file of this name as proof that its other outputs are current,
+// without checking them. `tsc --build` does.
 func IsBuildState(name string) bool { return strings.HasSuffix(name, ".tsbuildinfo") }
 
-// IsEmitted reports whether such a file may stand for one of this name.
+// IsEmitted reports whether a file of this name may be one of the outputs that a build state file covers.
 func IsEmitted(name string) bool {
 	return slices.Contains([]string{".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".map"}, filepath.Ext(name))
 }
 
-// IsCacheFile reports whether a file of this name only saves its tool time.
+// IsCacheFile reports whether a file of this name is only a cache of its tool.
 func IsCacheFile(name string) bool {
 	switch name {
 	case ".eslintcache", ".stylelintcache", ".phpunit.result.cache", ".php-cs-fixer.cache", ".dmypy.json":
@@ -84,22 +84,22 @@ func IsCacheFile(name string) bool {
 	return false
 }
 
-// HoldsPackages reports whether the folder at a path, with these sorted names in it, has
+// HoldsPackages reports whether the directory at a path, with these sorted names in it, has
 // installed packages.
 func HoldsPackages(path string, names []string) bool {
-	folder := dirListing{Path: path, Names: names}
-	known, _ := ruleFor(folder)
-	return known.kind == packages || folder.name() == nodeModules || holdsEnvironments(folder)
+	dir := dirListing{Path: path, Names: names}
+	known, _ := ruleFor(dir)
+	return known.kind == packages || dir.name() == nodeModules || holdsEnvironments(dir)
 }
 
-// IsFilledByTasks reports whether a folder has installed packages to which a tool's usual tasks write, as
+// IsFilledByTasks reports whether a directory has installed packages to which a tool's usual tasks write, as
 // tox does to .tox. What they write there is of no use to the user.
 func IsFilledByTasks(path string) bool {
 	known, _ := ruleFor(dirListing{Path: path})
 	return known.kind == packages
 }
 
-// IsVersionControl reports whether a file or folder of this name is a repository's metadata.
+// IsVersionControl reports whether a file or directory of this name is a repository's metadata.
 func IsVersionControl(name string) bool {
 	switch name {
 	case ".git", ".jj", ".hg", ".svn", ".sl", ".bzr", ".pijul", "_darcs", ".fslckout", "_FOSSIL_":
@@ -128,11 +128,11 @@ type dirRule struct {
 	private []string
 }
 
-// dirKind is zero for an ordinary build folder.
+// dirKind is zero for an ordinary build directory.
 type dirKind int
 
 const (
-	// notRelocatable is a build folder that holds its own path where no copy can replace that.
+	// notRelocatable is a build directory that holds its own path where no copy can replace that.
 	notRelocatable dirKind = iota + 1
 	cache
 	packages
@@ -153,7 +153,7 @@ func ruleFor(l dirListing) (dirRule, bool) {
 	return dirRule{}, false
 }
 
-// IsInstalled reports whether a path is, or lies in, a folder of installed packages.
+// IsInstalled reports whether a path is, or is in, a directory of installed packages.
 func IsInstalled(path string) bool {
 	return IsFilledByTasks(path) || slices.Contains(strings.Split(path, "/"), nodeModules) ||
 		disk.Exists(filepath.Join(path, venvConfig))

@@ -73,7 +73,7 @@ type code struct {
 	starter      func(dir, root string) Starter
 }
 
-// role is what a marker says about which folder is the project.
+// role is what a marker says about which directory is the project.
 type role int
 
 const (
@@ -83,7 +83,7 @@ const (
 	part
 	// outermost is a part of which only the topmost counts.
 	outermost
-	// extra lies beside other projects' files, and never counts.
+	// extra is beside other projects' files, and never counts.
 	extra
 )
 
@@ -133,7 +133,7 @@ func Fallback(dirs []string, root string) (dir string, found bool) {
 	return "", false
 }
 
-// Cache is a folder outside the project, and the variable that moves it.
+// Cache is a directory outside the project, and the variable that moves it.
 type Cache struct{ Variable, Dir string }
 
 // Caches lists what the tools write outside a project, given the user's home and cache directories.
@@ -149,7 +149,7 @@ func (e *Ecosystem) Caches(home, cache string) (caches []Cache) {
 
 // Starter is an ecosystem's part of a first config.
 type Starter struct {
-	// Cache is a folder that should survive from run to run.
+	// Cache is a directory that should survive from run to run.
 	Cache string
 	// Policy is the whole verify section, without its heading.
 	Policy string
@@ -157,7 +157,7 @@ type Starter struct {
 	Packages []Package
 }
 
-// Package is a folder, with the command that tests it.
+// Package is a directory, with the command that tests it.
 type Package struct{ Dir, Test string }
 
 // Starter says what `devtask init` should write. Only its Packages count for a directory that lacks the manifest.

@@ -80,14 +80,14 @@ func matching(dir, glob string) []string {
 	return matches
 }
 
-// upward lists dir and the folders above it, as far as root.
+// upward lists dir and the directories above it, as far as root.
 func upward(dir, root string) []string {
-	folders := []string{dir}
+	dirs := []string{dir}
 	for root != "" && dir != root && dir != filepath.Dir(dir) {
 		dir = filepath.Dir(dir)
-		folders = append(folders, dir)
+		dirs = append(dirs, dir)
 	}
-	return folders
+	return dirs
 }
 
 func hasMatch(pattern, source string) bool { return regexp.MustCompile(pattern).MatchString(source) }

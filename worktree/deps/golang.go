@@ -32,16 +32,16 @@ func goTasks(dir, _ string) ([]Task, error) {
 // goProgram names the file that `go build ./...` writes. It only writes one for a module
 // whose one package is a main package, so the search ends at the second.
 func goProgram(dir string) []string {
-	const mostFolders = 200
+	const mostDirs = 200
 	var only string
 	queue := []string{"."}
-	for i := 0; i < min(len(queue), mostFolders); i++ {
-		folder := filepath.Join(dir, queue[i])
-		if i > 0 && disk.Exists(filepath.Join(folder, goMod)) {
+	for i := 0; i < min(len(queue), mostDirs); i++ {
+		pkgDir := filepath.Join(dir, queue[i])
+		if i > 0 && disk.Exists(filepath.Join(pkgDir, goMod)) {
 			continue
 		}
-		entries, _ := os.ReadDir(folder)
-		if pkg := goPackageIn(folder, entries); pkg != "" {
+		entries, _ := os.ReadDir(pkgDir)
+		if pkg := goPackageIn(pkgDir, entries); pkg != "" {
 			if only != "" || pkg != "main" {
 				return nil
 			}
@@ -66,13 +66,13 @@ func goProgram(dir string) []string {
 	return []string{literal(path.Base(importPath))}
 }
 
-// goPackageIn is the name of the package in a folder, if it has one.
-func goPackageIn(folder string, entries []os.DirEntry) string {
+// goPackageIn is the name of the package in a directory, if it has one.
+func goPackageIn(dir string, entries []os.DirEntry) string {
 	for _, entry := range entries {
 		if !strings.HasSuffix(entry.Name(), ".go") || strings.HasSuffix(entry.Name(), "_test.go") {
 			continue
 		}
-		source := "\n" + textOf(folder, entry.Name())
+		source := "\n" + textOf(dir, entry.Name())
 		head, rest, found := strings.Cut(source, "\npackage ")
 		if found && !strings.Contains(head, "//go:build ignore") && !strings.Contains(head, "//go:build tools") {
 			return rest[:max(0, strings.IndexAny(rest, " \t\r\n;/"))]
@@ -102,7 +102,7 @@ func goAdapt(w Worktree) (Adaptation, error) {
 	return Adaptation{Live: live}, nil
 }
 
-// goPaths lists the relative folders of the replace and use lines in a go.mod or a go.work.
+// goPaths lists the relative directories of the replace and use lines in a go.mod or a go.work.
 func goPaths(source string) []string {
 	if !strings.Contains(source, "./") {
 		return nil
@@ -130,7 +130,7 @@ func goStarter(_, _ string) Starter {
 }
 
 // GoCommandFor fits a found task of Go to its arguments: a package among them replaces ./...
-// Below is the folder of the module in which they were typed, from its top.
+// Below is the directory of the module in which they were typed, from its top.
 func GoCommandFor(command, below string, args []string) string {
 	start, coversAll := strings.CutSuffix(command, ` "$@" ./...`)
 	if !coversAll {

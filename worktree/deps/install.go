@@ -7,7 +7,7 @@ import (
 
 // Dependencies is where a project keeps what it has installed.
 type Dependencies struct {
-	// Dir is the top of the project. Each folder in it that has Manifest is a package.
+	// Dir is the top of the project. Each directory in it that has Manifest is a package.
 	Dir      string `json:"dir"`
 	Manifest string `json:"manifest"`
 	// Lockfile is in Dir, or empty.
@@ -16,7 +16,7 @@ type Dependencies struct {
 	InstallDir string `json:"folder"`
 	// Others are the other paths in Dir that an install writes.
 	Others []string `json:"others,omitempty"`
-	// Patches is a folder in Dir whose files an install applies, if any.
+	// Patches is a directory in Dir whose files an install applies, if any.
 	Patches string `json:"patches,omitempty"`
 	// Single is set when Dir is the only package.
 	Single bool `json:"single,omitempty"`
@@ -33,7 +33,7 @@ type Install struct {
 	// Runtime is a program whose version decides that too.
 	Runtime string
 	// OnDemand is set when the tasks may as well use packages from elsewhere. It then only
-	// runs for a user who has the folder, or a command that names Tool.
+	// runs for a user who has the directory, or a command that names Tool.
 	OnDemand bool
 	// Bundled is set when Tool comes with Runtime, and need not be on the PATH.
 	Bundled bool

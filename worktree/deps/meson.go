@@ -21,13 +21,13 @@ func mesonTasks(dir, _ string) ([]Task, error) {
 	if !isMesonProject(dir) {
 		return nil, nil
 	}
-	folder := mesonDirOf(dir)
-	quoted := folderArgument(folder)
-	// Before version 1.3, --reconfigure fails on a folder that is not set up.
+	buildDir := mesonDirOf(dir)
+	quoted := dirArgument(buildDir)
+	// Before version 1.3, --reconfigure fails on a directory that is not set up.
 	isReady := fmt.Sprintf("[ -f %s/meson-private/build.dat ]", quoted)
 	ready := fmt.Sprintf("{ %s || meson setup %s; }", isReady, quoted)
 	return buildSystem{
-		tool: "meson", folder: folder,
+		tool: "meson", dir: buildDir,
 		configure: fmt.Sprintf("meson setup $(! %s || echo --reconfigure) %s", isReady, quoted),
 		build:     fmt.Sprintf("%s && meson compile -C %s", ready, quoted),
 		test:      fmt.Sprintf("%s && meson test --print-errorlogs -C %s", ready, quoted),
@@ -43,24 +43,24 @@ func mesonCall(dir, prefix, name string) (Task, bool) {
 	return targetTask(tasks, name, "")
 }
 
-// mesonDirOf is the project's build folder, or a free name for one.
+// mesonDirOf is the project's build directory, or a free name for one.
 func mesonDirOf(dir string) string {
 	for _, glob := range []string{"build", "*", "build/*"} {
 		for _, file := range matching(dir, filepath.Join(glob, "meson-info", "meson-info.json")) {
 			if disk.Same(readJSON[struct{ Directories struct{ Source string } }](file).Directories.Source, dir) {
-				folder, _ := filepath.Rel(dir, filepath.Dir(filepath.Dir(file)))
-				return folder
+				rel, _ := filepath.Rel(dir, filepath.Dir(filepath.Dir(file)))
+				return rel
 			}
 		}
 	}
 	if isCMakeProject(dir) { // which has the first claim to the usual name
 		return "meson-build"
 	}
-	return freeBuildFolder(dir, mesonLogs, "meson-build")
+	return freeBuildDir(dir, mesonLogs, "meson-build")
 }
 
-func mesonBuildDir(folder dirListing) (BuildDir, bool) {
-	if !folder.has(mesonLogs) && !folder.has("meson-private") {
+func mesonBuildDir(dir dirListing) (BuildDir, bool) {
+	if !dir.has(mesonLogs) && !dir.has("meson-private") {
 		return BuildDir{}, false
 	}
 	return BuildDir{

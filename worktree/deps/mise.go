@@ -16,7 +16,7 @@ import (
 	"devtask/internal/text"
 )
 
-// These bound what is read for the tasks of one folder. Parsing TOML takes the square of its keys.
+// These bound what is read for the tasks of one directory. Parsing TOML takes the square of its keys.
 const (
 	maxMiseFiles = 5000
 	maxMiseTOML  = 256 << 10
@@ -33,17 +33,17 @@ func miseConfigs() []string {
 	}
 }
 
-func miseTaskFolders() []string {
+func miseTaskDirs() []string {
 	return []string{"mise-tasks", ".mise-tasks", ".mise/tasks", ".config/mise/tasks", "mise/tasks"}
 }
 
 func miseMarkers() []string {
 	names := miseConfigs()
 	slices.Reverse(names)
-	return append(names, miseTaskFolders()...)
+	return append(names, miseTaskDirs()...)
 }
 
-// miseReader collects the tasks of one folder. A later one replaces an earlier one of its name.
+// miseReader collects the tasks of one directory. A later one replaces an earlier one of its name.
 type miseReader struct {
 	dir    string
 	byName map[string]Task
@@ -58,7 +58,7 @@ type miseConfig struct {
 
 func miseTasks(dir, _ string) ([]Task, error) {
 	r := miseReader{dir: dir, byName: map[string]Task{}}
-	includes := miseTaskFolders()
+	includes := miseTaskDirs()
 	for _, file := range r.configs() {
 		var config miseConfig
 		if err := r.decode(file, &config); err != nil {
@@ -139,7 +139,7 @@ func (r *miseReader) add(name, file string, written any) {
 	r.byName[name] = task
 }
 
-// include reads TOML files of tasks and folders of scripts. A remote one matches no file.
+// include reads TOML files of tasks and directories of scripts. A remote one matches no file.
 func (r *miseReader) include(glob string) error {
 	const mostWildcards = 3
 	if err := r.countFile(); err != nil {
@@ -170,14 +170,14 @@ func (r *miseReader) include(glob string) error {
 	return nil
 }
 
-// scripts adds the programs in a folder. Those in test/ are test:NAME, and its _default is test.
-func (r *miseReader) scripts(folder, namespace string) error {
-	entries, _ := os.ReadDir(folder)
+// scripts adds the programs in a directory. Those in test/ are test:NAME, and its _default is test.
+func (r *miseReader) scripts(dir, namespace string) error {
+	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		if err := r.countFile(); err != nil {
 			return err
 		}
-		file, name := filepath.Join(folder, entry.Name()), namespace+strings.ReplaceAll(entry.Name(), ":", "_")
+		file, name := filepath.Join(dir, entry.Name()), namespace+strings.ReplaceAll(entry.Name(), ":", "_")
 		info, err := os.Stat(file)
 		switch {
 		case err != nil || entry.Name()[0] == '.':

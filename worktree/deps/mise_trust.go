@@ -17,7 +17,7 @@ import (
 const miseTrusted = "MISE_TRUSTED_CONFIG_PATHS"
 
 // miseAdapt lets mise trust those of the worktree's configs that the user trusts in the checkout.
-// It names each file, since a folder would take in every config below it.
+// It names each file, since a directory would take in every config below it.
 func miseAdapt(w Worktree) (Adaptation, error) {
 	trust := readMiseTrust(w.Env)
 	if len(trust.trusted)+len(trust.paths) == 0 {
@@ -25,10 +25,10 @@ func miseAdapt(w Worktree) (Adaptation, error) {
 	}
 	var granted []string
 	for _, config := range miseConfigsIn(w) {
-		own := disk.Resolve(filepath.Join(w.Tree, config.folder, config.name))
-		folder := disk.Resolve(filepath.Join(w.Checkout, config.folder))
+		own := disk.Resolve(filepath.Join(w.Tree, config.dir, config.name))
+		dir := disk.Resolve(filepath.Join(w.Checkout, config.dir))
 		canBeNamed := disk.Within(disk.Resolve(w.Tree), own) && !disk.IsDir(own) && !strings.Contains(own, ":")
-		if canBeNamed && trust.covers(folder, disk.Resolve(filepath.Join(folder, config.name)), own) {
+		if canBeNamed && trust.covers(dir, disk.Resolve(filepath.Join(dir, config.name)), own) {
 			granted = append(granted, own)
 		}
 	}
@@ -39,29 +39,29 @@ func miseAdapt(w Worktree) (Adaptation, error) {
 	return Adaptation{Variables: []string{miseTrusted + "=" + strings.Join(append(trust.paths, granted...), ":")}}, nil
 }
 
-// miseFile is a config, by the folder that it is for and its path from there.
-type miseFile struct{ folder, name string }
+// miseFile is a config, by the directory that it is for and its path from there.
+type miseFile struct{ dir, name string }
 
 // miseConfigsIn also finds those of an environment, such as mise.ci.toml, and the ignored
 // ones on the way to where a command starts.
 func miseConfigsIn(w Worktree) (configs []miseFile) {
-	var folders []string
+	var dirs []string
 	for _, dir := range w.Dirs {
-		folders = append(folders, upward(filepath.Clean(dir), ".")...)
+		dirs = append(dirs, upward(filepath.Clean(dir), ".")...)
 	}
 	for _, glob := range []string{"mise*.toml", ".mise*.toml", "config*.toml"} {
-		folders = append(folders, w.DirsWith(glob)...)
+		dirs = append(dirs, w.DirsWith(glob)...)
 	}
-	for _, folder := range folders {
-		for slices.Contains([]string{"mise", ".mise", ".config"}, filepath.Base(folder)) {
-			folder = filepath.Dir(folder)
-			folders = append(folders, folder)
+	for _, at := range dirs {
+		for slices.Contains([]string{"mise", ".mise", ".config"}, filepath.Base(at)) {
+			at = filepath.Dir(at)
+			dirs = append(dirs, at)
 		}
 	}
-	slices.Sort(folders)
-	for _, folder := range slices.Compact(folders) {
-		for _, name := range miseConfigsAt(filepath.Join(w.Tree, folder)) {
-			configs = append(configs, miseFile{folder, name})
+	slices.Sort(dirs)
+	for _, at := range slices.Compact(dirs) {
+		for _, name := range miseConfigsAt(filepath.Join(w.Tree, at)) {
+			configs = append(configs, miseFile{at, name})
 		}
 	}
 	return configs
@@ -90,9 +90,9 @@ func miseConfigsAt(dir string) (names []string) {
 
 // miseTrust is what the user has told mise. It is only read.
 type miseTrust struct {
-	// paths and ignoredPaths are the settings, which cover all that lies below them.
+	// paths and ignoredPaths are the settings, which cover all that is below them.
 	paths, ignoredPaths []string
-	// trusted and ignored give, for a file or a project's folder, the link by which mise records it.
+	// trusted and ignored give, for a file or a project's directory, the link by which mise records it.
 	trusted, ignored map[string]string
 	// paranoid makes the trust one of a file's contents.
 	paranoid bool
@@ -100,15 +100,15 @@ type miseTrust struct {
 
 func readMiseTrust(env proc.Env) miseTrust {
 	home := env.Get("HOME")
-	folder := func(own, shared, usual string) string {
+	dir := func(own, shared, usual string) string {
 		return cmp.Or(env.Get(own), filepath.Join(cmp.Or(env.Get(shared), filepath.Join(home, usual)), "mise"))
 	}
-	state := folder("MISE_STATE_DIR", "XDG_STATE_HOME", ".local/state")
+	state := dir("MISE_STATE_DIR", "XDG_STATE_HOME", ".local/state")
 	trust := miseTrust{
 		trusted: linksByTarget(filepath.Join(state, "trusted-configs")),
 		ignored: linksByTarget(filepath.Join(state, "ignored-configs")),
 	}
-	for _, file := range miseSettingsFiles(env, folder("MISE_CONFIG_DIR", "XDG_CONFIG_HOME", ".config")) {
+	for _, file := range miseSettingsFiles(env, dir("MISE_CONFIG_DIR", "XDG_CONFIG_HOME", ".config")) {
 		settings := readTOML[struct {
 			Settings struct {
 				Paranoid bool
@@ -170,13 +170,13 @@ func absolutePaths(paths []string, home string) (whole []string) {
 	return whole
 }
 
-// covers reports whether the user trusts a file of the project in folder. Own is the worktree's copy.
-func (t miseTrust) covers(folder, file, own string) bool {
+// covers reports whether the user trusts a file of the project in directory. Own is the worktree's copy.
+func (t miseTrust) covers(project, file, own string) bool {
 	holdsFile := func(path string) bool { return disk.Within(path, file) }
 	fitsFile := func(glob string) bool { return doublestar.MatchUnvalidated(glob+"/**", file) }
 	isMonorepo := func(dir string) bool { return t.trusted[dir] != "" && disk.Exists(t.trusted[dir]+".monorepo") }
 	switch {
-	case t.ignored[folder] != "" || t.ignored[file] != "":
+	case t.ignored[project] != "" || t.ignored[file] != "":
 		return false
 	case slices.ContainsFunc(t.ignoredPaths, holdsFile) || slices.ContainsFunc(t.ignoredPaths, fitsFile):
 		return false
@@ -186,6 +186,7 @@ func (t miseTrust) covers(folder, file, own string) bool {
 		digest, err := disk.Digest(own)
 		return err == nil && t.trusted[file] != "" && strings.TrimSpace(textOf(t.trusted[file]+".hash")) == digest
 	default:
-		return t.trusted[folder] != "" || t.trusted[file] != "" || slices.ContainsFunc(upward(folder, "/"), isMonorepo)
+		return t.trusted[project] != "" || t.trusted[file] != "" ||
+			slices.ContainsFunc(upward(project, "/"), isMonorepo)
 	}
 }

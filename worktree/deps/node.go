@@ -76,7 +76,7 @@ func nodeAdapt(w Worktree) (Adaptation, error) {
 	return adapted, nil
 }
 
-// nodePaths lists the folders that a package installs from.
+// nodePaths lists the directories that a package installs from.
 func nodePaths(dir string) []string {
 	source := textOf(dir, packageFile)
 	if !strings.Contains(source, "../") {
@@ -105,11 +105,11 @@ func nodeStarter(dir, root string) Starter {
 	manifests, _ := doublestar.Glob(os.DirFS(dir), "{packages,apps,libs,services}/*/"+packageFile)
 	var starter Starter
 	for _, manifest := range manifests {
-		folder := filepath.Dir(manifest)
-		tasks, _ := nodeTasks(filepath.Join(dir, folder), root)
+		pkg := filepath.Dir(manifest)
+		tasks, _ := nodeTasks(filepath.Join(dir, pkg), root)
 		if slices.ContainsFunc(tasks, func(t Task) bool { return t.Name == "test" }) {
 			test := cmp.Or(manager.Tool, "npm") + " run test"
-			starter.Packages = append(starter.Packages, Package{Dir: folder, Test: test})
+			starter.Packages = append(starter.Packages, Package{Dir: pkg, Test: test})
 		}
 	}
 	return starter

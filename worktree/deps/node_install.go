@@ -15,7 +15,7 @@ import (
 
 // nodeManager is the package manager of a Node project.
 type nodeManager struct {
-	// Dir is the folder of the lockfile, or else of package.json.
+	// Dir is the directory of the lockfile, or else of package.json.
 	Dir string
 	// Lockfile is a file's name, or empty.
 	Lockfile string
@@ -37,7 +37,7 @@ func managers() []nodeManager {
 }
 
 // findManager finds the manager that a package.json names, or else that of the lockfile. In a monorepo
-// both lie above dir.
+// both are above dir.
 func findManager(dir, root string) (nodeManager, bool) {
 	if !disk.Exists(filepath.Join(dir, packageFile)) {
 		return nodeManager{}, false
@@ -147,7 +147,7 @@ func nodeInstall(dir, root, _ string) (Install, bool) {
 	return Install{Dir: manager.Dir, Tool: manager.Tool, Command: manager.Install, Key: key, Runtime: "node"}, true
 }
 
-// workspaceOf is the nearest folder whose workspaces have dir, or else dir.
+// workspaceOf is the nearest directory whose workspaces have dir, or else dir.
 func workspaceOf(dir, root string) string {
 	for _, above := range upward(dir, root)[1:] {
 		manifest := readJSON[struct{ Workspaces workspaceGlobs }](above, packageFile)
@@ -175,10 +175,10 @@ func (w *workspaceGlobs) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*[]string)(w))
 }
 
-// have follows npm: a glob with "!" excludes wherever it stands, unless it matches a later glob.
-// It is false beside an exclusion that only npm can read. Called in the folder itself, that finds
-// the top on its own.
-func (w workspaceGlobs) have(folder string) bool {
+// have reports whether the globs include a directory, by npm's rules: a glob with "!" excludes wherever it stands,
+// unless it matches a later glob. It is false if an exclusion uses syntax that only npm can read; npm then finds
+// the top by itself.
+func (w workspaceGlobs) have(dir string) bool {
 	extended := regexp.MustCompile(`[@?*+!]\(`)
 	var included, excluded []string
 	for _, written := range w {
@@ -193,8 +193,8 @@ func (w workspaceGlobs) have(folder string) bool {
 			excluded = slices.DeleteFunc(excluded, matcherOf(glob))
 		}
 	}
-	includes := func(glob string) bool { return matcherOf(folder)(glob) && namesHiddenParts(glob, folder) }
-	return slices.ContainsFunc(included, includes) && !slices.ContainsFunc(excluded, matcherOf(folder))
+	includes := func(glob string) bool { return matcherOf(dir)(glob) && namesHiddenParts(glob, dir) }
+	return slices.ContainsFunc(included, includes) && !slices.ContainsFunc(excluded, matcherOf(dir))
 }
 
 func readWorkspaceGlob(written string) (glob string, isNegated bool) {
@@ -206,10 +206,10 @@ func readWorkspaceGlob(written string) (glob string, isNegated bool) {
 }
 
 // namesHiddenParts is false if a wildcard would have to match a name that starts with a dot.
-func namesHiddenParts(glob, folder string) bool {
+func namesHiddenParts(glob, dir string) bool {
 	named := strings.Split(glob, "/")
 	isUnnamed := func(part string) bool { return strings.HasPrefix(part, ".") && !slices.Contains(named, part) }
-	return !slices.ContainsFunc(strings.Split(folder, "/"), isUnnamed)
+	return !slices.ContainsFunc(strings.Split(dir, "/"), isUnnamed)
 }
 
 func matcherOf(path string) func(glob string) bool {

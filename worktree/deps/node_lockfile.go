@@ -20,7 +20,8 @@ const (
 	berryReceipt = ".yarn-state.yml"
 )
 
-// nodeMatches reads what the package manager has recorded. A pull changes the lockfile, and leaves node_modules as it was.
+// nodeMatches reads what the package manager has recorded. A pull changes the lockfile, and leaves node_modules as
+// it was.
 func nodeMatches(d Dependencies, installed, locked string) bool {
 	if d.Lockfile == "" {
 		return true
@@ -84,9 +85,9 @@ func npmMatches(project, lock string) bool {
 	for path, want := range locked {
 		got, present := installed[path]
 		// The receipt is not enough: --package-lock-only rewrites it, and installs nothing.
-		folder := filepath.Join(project, path)
-		got.Version = cmp.Or(strings.TrimPrefix(versionIn(folder), "v"), got.Version)
-		present = (present || receipt == "") && disk.Exists(folder)
+		dir := filepath.Join(project, path)
+		got.Version = cmp.Or(strings.TrimPrefix(versionIn(dir), "v"), got.Version)
+		present = (present || receipt == "") && disk.Exists(dir)
 		otherBytes := got.Integrity != "" && want.Integrity != "" && got.Integrity != want.Integrity
 		differs := otherBytes || !want.Link && got.Version != want.Version
 		if present && differs || !present && !want.Optional {
@@ -106,7 +107,7 @@ func yarnMatches(receipt, lock string) bool {
 		return false
 	}
 	installed := setOf(slices.Collect(maps.Values(integrity.LockfileEntries)))
-	delete(installed, "") // a local folder
+	delete(installed, "") // a local directory
 	return maps.Equal(installed, setOf(captures(`(?m)^  resolved "?([^"\r\n]+)`, lock)))
 }
 

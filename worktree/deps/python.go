@@ -16,7 +16,7 @@ const (
 	poetryLock    = "poetry.lock"
 	// requirementsFile is the lockfile of a project that has no other.
 	requirementsFile = "requirements.txt"
-	// venvConfig is the file that makes a folder a virtual environment.
+	// venvConfig is the file that makes a directory a virtual environment.
 	venvConfig = "pyvenv.cfg"
 )
 
@@ -66,7 +66,7 @@ func pythonTasks(dir, root string) ([]Task, error) {
 	return tasks, nil
 }
 
-// mypyNamesSources reports whether its settings say what to check, which a folder among
+// mypyNamesSources reports whether its settings say what to check, which a directory among
 // its arguments would override.
 func mypyNamesSources(dir string, project pyproject) bool {
 	if mypy := project.Tool.Mypy; mypy != nil && (mypy.Files != nil || mypy.Packages != nil || mypy.Modules != nil) {
@@ -111,16 +111,16 @@ func pythonTaskMaker(dir, root string, project pyproject) func(t Task, program, 
 	}
 }
 
-// holdsEnvironments reports whether a folder has installed packages. Tools tag such
-// folders as caches, but nothing makes a file in them again.
-func holdsEnvironments(folder dirListing) bool {
-	return folder.name() == ".pixi" || folder.has(venvConfig) || folder.has("conda-meta")
+// holdsEnvironments reports whether a directory has installed packages. Tools tag such
+// directories as caches, but nothing makes a file in them again.
+func holdsEnvironments(dir dirListing) bool {
+	return dir.name() == ".pixi" || dir.has(venvConfig) || dir.has("conda-meta")
 }
 
 // Unmanaged is a command of uv or Poetry, made to run without that tool.
 type Unmanaged struct {
 	Command, Tool string
-	// Environment is the folder that has Tool, and Variables activate it.
+	// Environment is the directory that has Tool, and Variables activate it.
 	Environment string
 	Variables   []string
 }
@@ -157,15 +157,15 @@ func WithoutManager(tool, command, dir, root string, env proc.Env) (Unmanaged, b
 func isPythonManager(tool string) bool { return tool == "uv" || tool == "poetry" }
 
 // IsPythonTool reports whether a found task's tool is, or runs, pytest, ruff or mypy.
-// These take paths from the folder in which they start, and cover only that when given none.
+// These take paths from the directory in which they start, and cover only that when given none.
 func IsPythonTool(tool string) bool {
 	return isPythonManager(tool) || slices.Contains([]string{"pytest", "ruff", "mypy"}, filepath.Base(tool))
 }
 
-// ReachesPython reports whether the folder start, below dir, belongs to the Python project in dir.
+// ReachesPython reports whether the directory start, below dir, belongs to the Python project in dir.
 func ReachesPython(dir, start string) bool { return meetsNoneOf(dir, start, pyprojectToml) }
 
-// PythonCommandFrom fits a found task of the project in dir to the folder in which it
+// PythonCommandFrom fits a found task of the project in dir to the directory in which it
 // starts, and to its arguments.
 func PythonCommandFrom(tool, command, dir, start string, args []string) (newTool, newCommand string) {
 	isSource := func(arg string) bool {

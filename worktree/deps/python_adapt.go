@@ -13,10 +13,10 @@ import (
 	"devtask/internal/disk"
 )
 
-// An editable install makes an environment import a project from the checkout, wherever
-// Python is started. A module on PYTHONPATH leads it to the worktree instead, in any Python.
-// For a command that sets PYTHONPATH anew, an active virtual environment gets a stand-in, and
-// any other Python a stand-in for the user's site directory, which has that module too.
+// An editable install makes an environment import a project from the checkout, wherever Python is started. A
+// module on PYTHONPATH redirects those imports to the worktree. A command may replace PYTHONPATH, so an active
+// virtual environment also gets a proxy environment, and any other Python gets a user site directory with that
+// module.
 
 //go:embed python_redirect.py
 var redirectSource string
@@ -48,7 +48,7 @@ func pythonAdapt(w Worktree) (Adaptation, error) {
 	return a.adapted, nil
 }
 
-// pythonAdapter collects what leads each environment to the worktree.
+// pythonAdapter collects what redirects each environment to the worktree.
 type pythonAdapter struct {
 	// worktree has the variables that were set so far.
 	worktree     Worktree
@@ -88,7 +88,7 @@ func (a *pythonAdapter) redirectAll(active, others []string) error {
 	return nil
 }
 
-// redirectActive replaces an environment by its counterpart in the worktree, or by a stand-in, where it can.
+// redirectActive replaces an environment by its counterpart in the worktree, or by a proxy, where it can.
 func (a *pythonAdapter) redirectActive(prefix string) error {
 	if own, has := a.worktree.counterpart(prefix); has && isSelfContained(own) {
 		a.set(activate(prefix, own, a.worktree.Env)...)
@@ -104,7 +104,7 @@ func (a *pythonAdapter) redirectActive(prefix string) error {
 	return nil
 }
 
-// inspect prepares for the use of an environment, and returns what leads it into the checkout.
+// inspect prepares for the use of an environment, and returns its editable installs of the checkout.
 func (a *pythonAdapter) inspect(prefix string) []editable {
 	if disk.Contains(a.worktree.Checkout, prefix) && !a.worktree.inTree(prefix) && len(sitesOf(prefix)) > 0 {
 		// Python would write its bytecode into the checkout.
@@ -117,11 +117,11 @@ func (a *pythonAdapter) inspect(prefix string) []editable {
 
 // addRedirect puts the module where the Pythons of some prefixes find it.
 func (a *pythonAdapter) addRedirect(prefixes []string) {
-	folder := filepath.Join(a.worktree.ToolDir, "python-redirect")
+	dir := filepath.Join(a.worktree.ToolDir, "python-redirect")
 	call := fmt.Sprintf("_redirect(%s, %s)\n", pythonPath(a.worktree.Checkout), pythonPath(a.worktree.Tree))
-	module := File{Path: filepath.Join(folder, "sitecustomize.py"), Text: redirectSource + call}
+	module := File{Path: filepath.Join(dir, "sitecustomize.py"), Text: redirectSource + call}
 	a.adapted.Files = append(a.adapted.Files, module)
-	a.set("PYTHONPATH=" + strings.TrimSuffix(folder+":"+a.worktree.Env.Get("PYTHONPATH"), ":"))
+	a.set("PYTHONPATH=" + strings.TrimSuffix(dir+":"+a.worktree.Env.Get("PYTHONPATH"), ":"))
 
 	env, own := a.worktree.Env, filepath.Join(a.worktree.ToolDir, "python-user")
 	users := cmp.Or(env.Get("PYTHONUSERBASE"), filepath.Join(env.Get("HOME"), ".local"))
@@ -148,7 +148,7 @@ func pythonPath(path string) string {
 	return fmt.Sprintf("os.path.realpath(os.fsdecode(bytes.fromhex('%x')))", path)
 }
 
-// pythonPaths lists the folders that a project installs from.
+// pythonPaths lists the directories that a project installs from.
 func pythonPaths(dir string) []string {
 	source := textOf(dir, pyprojectToml) + "\n" + textOf(dir, requirementsFile)
 	if !strings.Contains(source, "../") {

@@ -10,7 +10,7 @@ import (
 	"devtask/internal/pathswap"
 )
 
-// editable is a file that leads an environment into the checkout.
+// editable is a file that makes an environment import from the checkout.
 type editable struct {
 	file string
 	// foreign is set for an import hook whose workings are not known.
@@ -36,7 +36,7 @@ func startupFiles(site string) []string {
 // editablesOf lists the files of an environment that name the checkout.
 func editablesOf(prefix string, w Worktree) []editable {
 	var found []editable
-	// The worktree and the environment may lie in the checkout, and are not its code.
+	// The worktree and the environment may are in the checkout, and are not its code.
 	swap := pathswap.New(w.Tree, "")
 	if disk.Within(w.Checkout, prefix) && prefix != w.Checkout {
 		swap = swap.And(prefix, "")
@@ -105,7 +105,7 @@ func checkRedirect(found []editable, w Worktree) error {
 		if strings.HasPrefix(command, "make ") {
 			command += "\n" + makefile
 		}
-		command = strings.ReplaceAll(command, "include/python", "") // a compiler's folder, before its own -I
+		command = strings.ReplaceAll(command, "include/python", "") // a compiler's directory, before its own -I
 		for _, words := range captures(bypass, command) {
 			keepsPath := strings.Count(words, "PYTHONPATH") > 1 // PYTHONPATH=src:$PYTHONPATH
 			if !keepsPath {

@@ -110,20 +110,20 @@ func isSelfContained(prefix string) bool {
 
 // activate sets the variables that name one environment to another.
 func activate(prefix, own string, env proc.Env) (variables []string) {
-	folders := filepath.SplitList(env.Get("PATH"))
-	for i, folder := range folders {
-		if filepath.Clean(folder) == filepath.Join(prefix, "bin") {
-			folders[i] = filepath.Join(own, "bin")
+	dirs := filepath.SplitList(env.Get("PATH"))
+	for i, dir := range dirs {
+		if filepath.Clean(dir) == filepath.Join(prefix, "bin") {
+			dirs[i] = filepath.Join(own, "bin")
 		}
 	}
-	variables = []string{"PATH=" + strings.Join(folders, string(os.PathListSeparator))}
+	variables = []string{"PATH=" + strings.Join(dirs, string(os.PathListSeparator))}
 	if env.Get("VIRTUAL_ENV") == prefix {
 		variables = append(variables, "VIRTUAL_ENV="+own)
 	}
 	return variables
 }
 
-// sitesOf lists the folders in which an installation of Python has its packages.
+// sitesOf lists the directories in which an installation of Python has its packages.
 func sitesOf(prefix string) []string {
 	var sites []string
 	for _, glob := range []string{"lib/python*/*-packages", "lib/pypy*/site-packages", "local/lib/python*/*-packages"} {
@@ -137,26 +137,26 @@ func sitesOf(prefix string) []string {
 	return sites
 }
 
-// proxyEnvironment is a virtual environment at own with the packages of the one at prefix. Its
-// start-up files and scripts lead to the worktree.
+// proxyEnvironment returns the files of a virtual environment at own that uses the packages of the one at prefix.
+// Its start-up files and scripts point to the worktree.
 func proxyEnvironment(prefix, own string, w Worktree) []File {
 	files := []File{{Path: filepath.Join(own, venvConfig), Text: textOf(prefix, venvConfig)}}
 	toTree := pathswap.New(w.Checkout, w.Tree)
 	for _, site := range sitesOf(prefix) {
 		ownSite := own + strings.TrimPrefix(site, prefix)
-		// This adds the packages alone: Python reads no .pth file in a folder that a .pth file names.
+		// This adds the packages alone: Python reads no .pth file in a directory that a .pth file names.
 		files = append(files, File{Path: filepath.Join(ownSite, "!packages.pth"), Text: site + "\n"})
 		for _, file := range startupFiles(site) {
-			led := relocateStartupFile(file, prefix, toTree)
-			files = append(files, File{Path: filepath.Join(ownSite, filepath.Base(file)), Text: led})
+			moved := relocateStartupFile(file, prefix, toTree)
+			files = append(files, File{Path: filepath.Join(ownSite, filepath.Base(file)), Text: moved})
 		}
 	}
 	return append(files, proxyPrograms(prefix, own)...)
 }
 
-// relocateStartupFile is a file's text for the stand-in. Its paths become absolute, since it moves.
+// relocateStartupFile is a file's text for the proxy. Its paths become absolute, since it moves.
 func relocateStartupFile(file, prefix string, toTree pathswap.Swap) string {
-	var led strings.Builder
+	var out strings.Builder
 	for line := range strings.Lines(textOf(file)) {
 		path := disk.From(filepath.Dir(file), strings.TrimSpace(line))
 		switch {
@@ -167,9 +167,9 @@ func relocateStartupFile(file, prefix string, toTree pathswap.Swap) string {
 		default:
 			line = toTree.String(disk.Resolve(path)) + "\n"
 		}
-		led.WriteString(line)
+		out.WriteString(line)
 	}
-	return led.String()
+	return out.String()
 }
 
 // proxyPrograms copies the scripts, which name their Python, and links to the other programs.

@@ -28,11 +28,11 @@ func environmentIn(dir string) string {
 // pythonDependencies finds the nearest environment or lockfile, which a workspace has at its top.
 func pythonDependencies(dir, root string) (Dependencies, bool) {
 	for _, at := range upward(dir, root) {
-		folder, lockfile := environmentIn(at), firstOf(at, uvLock, poetryLock)
-		if folder != "" || lockfile != "" {
+		venv, lockfile := environmentIn(at), firstOf(at, uvLock, poetryLock)
+		if venv != "" || lockfile != "" {
 			return Dependencies{
 				Dir: at, Manifest: pyprojectToml, Lockfile: cmp.Or(lockfile, firstOf(at, requirementsFile)),
-				InstallDir: cmp.Or(folder, ".venv"), Others: eggInfoGlobs(), Single: true,
+				InstallDir: cmp.Or(venv, ".venv"), Others: eggInfoGlobs(), Single: true,
 			}, true
 		}
 	}
@@ -43,29 +43,29 @@ func pythonInstalls(command string) bool {
 	return hasMatch(`\b(uv\s+(?:sync|venv)|poetry\s+(?:install|sync)|virtualenv)\b|-m\s*venv\b`, command)
 }
 
-// pythonInstall names the folder in each command. Otherwise the tool would fill the active
+// pythonInstall names the directory in each command. Otherwise the tool would fill the active
 // environment, which is the user's.
-func pythonInstall(dir, root, folder string) (Install, bool) {
+func pythonInstall(dir, root, venv string) (Install, bool) {
 	for _, at := range upward(dir, root) {
 		install := Install{Dir: at, Runtime: "python3", OnDemand: true}
 		install.Key = []string{pyprojectToml, "setup.py", "setup.cfg", ".python-version"}
 		switch firstOf(at, uvLock, poetryLock, requirementsFile) {
 		case uvLock:
 			install.Tool = "uv"
-			install.Command = "env -u VIRTUAL_ENV UV_PROJECT_ENVIRONMENT=" + folder + " uv sync --frozen"
+			install.Command = "env -u VIRTUAL_ENV UV_PROJECT_ENVIRONMENT=" + venv + " uv sync --frozen"
 			install.Key = append(install.Key, uvLock, "uv.toml")
 		case poetryLock:
 			install.Tool = "poetry"
 			install.Command = "env -u VIRTUAL_ENV -u CONDA_PREFIX POETRY_VIRTUALENVS_CREATE=true " +
 				"POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --no-interaction"
-			if folder != ".venv" {
-				install.Command = "python3 -m venv --clear " + folder +
-					` && VIRTUAL_ENV="$PWD/` + folder + `" poetry install --no-interaction`
+			if venv != ".venv" {
+				install.Command = "python3 -m venv --clear " + venv +
+					` && VIRTUAL_ENV="$PWD/` + venv + `" poetry install --no-interaction`
 			}
 			install.Key = append(install.Key, poetryLock, "poetry.toml")
 		case requirementsFile:
 			install.Tool = "pip"
-			install.Command = pipInstall(at, folder)
+			install.Command = pipInstall(at, venv)
 			install.Key = append(install.Key, "*requirements*.txt", "requirements", "constraints.txt")
 			install.Bundled = true
 		default:
@@ -76,10 +76,11 @@ func pythonInstall(dir, root, folder string) (Install, bool) {
 	return Install{}, false
 }
 
-func pipInstall(dir, folder string) string {
-	command := "python3 -m venv --clear " + folder + " && " + folder + "/bin/python -m pip install"
+func pipInstall(dir, venv string) string {
+	command := "python3 -m venv --clear " + venv + " && " + venv + "/bin/python -m pip install"
 	for _, file := range []string{
-		requirementsFile, "requirements-dev.txt", "requirements_dev.txt", "dev-requirements.txt", "requirements-test.txt",
+		requirementsFile, "requirements-dev.txt", "requirements_dev.txt", "dev-requirements.txt",
+		"requirements-test.txt",
 	} {
 		if disk.Exists(filepath.Join(dir, file)) {
 			command += " -r " + file
@@ -102,13 +103,13 @@ type uvPackage struct {
 	Groups       map[string][]uvRequirement `toml:"dev-dependencies"`
 }
 
-// WithUsersExtras is the command with the extras and groups of uv that the user has installed in their copy
-// of the project. uv keeps no record of those, so they are told from the packages.
-func (i Install) WithUsersExtras(theirs, folder string) string {
+// WithUsersExtras returns the command, with the uv extras and groups that the user has installed in their copy of
+// the project. uv keeps no record of those, so they are inferred from the packages.
+func (i Install) WithUsersExtras(theirs, dir string) string {
 	if i.Tool != "uv" {
 		return i.Command
 	}
-	have := installedVersions(filepath.Join(theirs, folder))
+	have := installedVersions(filepath.Join(theirs, dir))
 	offered, chosen := uvOptions(i.Dir, have)
 	_, chosenThere := uvOptions(theirs, have)
 	options := slices.DeleteFunc(slices.Sorted(maps.Keys(offered)), func(option string) bool {
@@ -117,8 +118,8 @@ func (i Install) WithUsersExtras(theirs, folder string) string {
 	return strings.TrimSpace(i.Command + " " + text.Quote(options...))
 }
 
-// uvOptions lists the options of `uv sync` that the lockfile in dir allows, and those that the installed
-// packages show: all that one adds is there, or something that nothing else would bring.
+// uvOptions lists the options of `uv sync` that the lockfile in dir allows, and those that the user chose. An
+// option counts as chosen if all its packages are installed, or one that nothing else requires.
 func uvOptions(dir string, have map[string]string) (offered, chosen map[string]bool) {
 	isInstalled := func(need uvRequirement) bool {
 		version := have[distribution(need.Name)]
@@ -146,13 +147,13 @@ func uvOptions(dir string, have map[string]string) (offered, chosen map[string]b
 	offered, chosen = map[string]bool{}, map[string]bool{}
 	for option, needs := range adds {
 		isMissing := func(need uvRequirement) bool { return need.Marker == "" && !isInstalled(need) }
-		isTelling := func(need uvRequirement) bool {
+		isUnique := func(need uvRequirement) bool {
 			return isInstalled(need) && uses[uvRequirement{Name: need.Name, Version: need.Version}] == 1 &&
 				option != "--all-packages"
 		}
 		offered[option] = true
 		chosen[option] = slices.ContainsFunc(needs, isInstalled) && !slices.ContainsFunc(needs, isMissing) ||
-			slices.ContainsFunc(needs, isTelling)
+			slices.ContainsFunc(needs, isUnique)
 	}
 	return offered, chosen
 }

@@ -95,7 +95,7 @@ func hasPins(have map[string]string, requirements string) bool {
 	return true
 }
 
-// release is a version without what == passes over: 1.2.0+cpu is 1.2.
+// release drops the parts of a version that == ignores: 1.2.0+cpu is 1.2.
 func release(version string) string {
 	version, _, _ = strings.Cut(version, "+")
 	for strings.HasSuffix(version, ".0") {

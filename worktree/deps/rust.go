@@ -52,15 +52,15 @@ func cargoCall(_, prefix, name string) (Task, bool) {
 	return ViaTool("cargo", "", name, "", ""), prefix == "cargo" && !strings.HasPrefix(name, "+")
 }
 
-// cargoTarget is the target folder that the project's own files choose.
+// cargoTarget is the target directory that the project's own files choose.
 func cargoTarget(dir, root string) string {
-	folders := upward(dir, root)
-	if target, _ := cargoFolders(cargoHomes(folders)); target != "" {
+	dirs := upward(dir, root)
+	if target, _ := cargoDirs(cargoHomes(dirs)); target != "" {
 		return target
 	}
-	for _, folder := range folders {
-		if readTOML[cargoManifest](folder, cargoToml).Workspace != nil {
-			return filepath.Join(folder, "target")
+	for _, at := range dirs {
+		if readTOML[cargoManifest](at, cargoToml).Workspace != nil {
+			return filepath.Join(at, "target")
 		}
 	}
 	return filepath.Join(dir, "target")
@@ -94,16 +94,16 @@ func cargoPrograms(dir string) []string {
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return !filepath.IsLocal(name) })
 }
 
-func cargoHomes(folders []string) []string {
-	homes := make([]string, len(folders))
-	for i, folder := range folders {
-		homes[i] = filepath.Join(folder, ".cargo")
+func cargoHomes(dirs []string) []string {
+	homes := make([]string, len(dirs))
+	for i, dir := range dirs {
+		homes[i] = filepath.Join(dir, ".cargo")
 	}
 	return homes
 }
 
-// cargoFolders reads the configs in these folders, of which the first counts most.
-func cargoFolders(homes []string) (target, build string) {
+// cargoFolders reads the configs in these directories, of which the first counts most.
+func cargoDirs(homes []string) (target, build string) {
 	for _, home := range homes {
 		for _, name := range []string{"config", "config.toml"} {
 			config := readTOML[cargoConfig](home, name).Build
@@ -119,14 +119,14 @@ func cargoFolders(homes []string) (target, build string) {
 	return target, build
 }
 
-// cargoBuildDir does not rely on CACHEDIR.TAG, which Cargo only writes into a folder that it made.
-func cargoBuildDir(folder dirListing) (BuildDir, bool) {
-	isProfile := folder.has(".fingerprint") && folder.has("deps")
-	isTarget := folder.name() == "target" && disk.Exists(filepath.Join(filepath.Dir(folder.Path), cargoToml))
-	return BuildDir{Private: []string{"incremental"}}, folder.has(".rustc_info.json") || isProfile || isTarget
+// cargoBuildDir does not rely on CACHEDIR.TAG, which Cargo only writes into a directory that it made.
+func cargoBuildDir(dir dirListing) (BuildDir, bool) {
+	isProfile := dir.has(".fingerprint") && dir.has("deps")
+	isTarget := dir.name() == "target" && disk.Exists(filepath.Join(filepath.Dir(dir.Path), cargoToml))
+	return BuildDir{Private: []string{"incremental"}}, dir.has(".rustc_info.json") || isProfile || isTarget
 }
 
-// cargoAdapt gives the worktree a target folder of its own. Cargo tells two copies of a
+// cargoAdapt gives the worktree a target directory of its own. Cargo tells two copies of a
 // package apart by their files' times alone, so in a shared one each would run the other's build.
 func cargoAdapt(w Worktree) (Adaptation, error) {
 	packages := w.DirsWith(cargoToml)
@@ -157,12 +157,12 @@ func cargoAdapt(w Worktree) (Adaptation, error) {
 		}
 	}
 	homes = append(homes, cmp.Or(env.Get("CARGO_HOME"), filepath.Join(env.Get("HOME"), ".cargo")))
-	target, build := cargoFolders(homes)
-	separate := func(variable, folder string) {
-		if folder == "" || w.inTree(disk.From(filepath.Join(w.Tree, w.Dirs[0]), folder)) {
+	target, build := cargoDirs(homes)
+	separate := func(variable, configured string) {
+		if configured == "" || w.inTree(disk.From(filepath.Join(w.Tree, w.Dirs[0]), configured)) {
 			return
 		}
-		own, mirrored := w.counterpart(folder)
+		own, mirrored := w.counterpart(configured)
 		if !mirrored {
 			own = filepath.Join(w.ToolDir, strings.ToLower(variable))
 		}

@@ -77,7 +77,9 @@ var table = sync.OnceValue(func() []*Ecosystem {
 		},
 		{
 			Name: "cmake", Markers: []string{cmakeLists}, role: outermost,
-			code: code{tasks: cmakeTasks, call: cmakeCall, buildDir: cmakeBuildDir, adapt: cmakeAdapt, starter: cmakeStarter},
+			code: code{
+				tasks: cmakeTasks, call: cmakeCall, buildDir: cmakeBuildDir, adapt: cmakeAdapt, starter: cmakeStarter,
+			},
 		},
 		{
 			Name: "meson", Markers: []string{mesonBuild}, role: outermost,

@@ -89,7 +89,7 @@ func TestASubprojectUsesWhatItsTopNames(t *testing.T) {
 	}
 }
 
-func TestAFolderIsAToolsOnlyBesideItsMarker(t *testing.T) {
+func TestADirIsAToolsOnlyBesideItsMarker(t *testing.T) {
 	dir := files{
 		"j/pom.xml": "", "j/build.gradle.kts": "", "n/A.csproj": "", "x/mix.exs": "", "p/composer.json": "",
 	}.write(t)

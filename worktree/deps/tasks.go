@@ -27,7 +27,7 @@ type Task struct {
 	// Outputs are globs for what it makes for the user. Products are globs for what it
 	// makes that is no source, whether git ignores it or not.
 	Outputs, Products []string
-	// Source is the file in the project's folder that defines it, if that is not the manifest.
+	// Source is the file in the project's directory that defines it, if that is not the manifest.
 	Source  string
 	Aliases []string
 	// Guessed is set if nobody wrote it: projects of its kind usually have it.
@@ -46,7 +46,7 @@ func ViaTool(tool, before, name, after, desc string) Task {
 	return Task{Name: name, Desc: desc, Tool: tool, Command: strings.Join(words, " "), Kind: kinds[name]}
 }
 
-// marker is the file that gives a folder the tool's tasks, with its text.
+// marker is the file that gives a directory the tool's tasks, with its text.
 func (e *Ecosystem) marker(dir string) (file, source string, err error) {
 	for _, glob := range e.Markers {
 		if file = firstOf(dir, glob); file == "" {
@@ -220,7 +220,7 @@ type guess struct {
 // It prints each name after label.
 type question struct{ when, args, label string }
 
-// program is the words that start the tool in a folder.
+// program is the words that start the tool in a directory.
 func (e *Ecosystem) program(dir, root string) []string {
 	if e.via == nil {
 		return []string{e.Name}
@@ -271,7 +271,7 @@ func viaPython(dir, root, program string) []string {
 
 // searchStops lists the names at which a tool ends its search upward for its project.
 // It is empty for a tool that does not search, such as make, and for one whose command
-// would cover less from a folder below, as `go test ./...` and pytest do.
+// would cover less from a directory below, as `go test ./...` and pytest do.
 func searchStops(tool string) []string {
 	switch tool {
 	case "npm", "pnpm", "yarn", "bun":
@@ -292,7 +292,7 @@ func searchStops(tool string) []string {
 	return nil
 }
 
-// Reaches reports whether a tool that starts in the folder start, below dir, works on
+// Reaches reports whether a tool that starts in the directory start, below dir, works on
 // the project in dir.
 func Reaches(tool, dir, start string) bool {
 	stops := searchStops(tool)

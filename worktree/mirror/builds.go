@@ -20,8 +20,11 @@ import (
 // for each worktree, from which the others copy what is later than their own. A file that is
 // KeptOnly was built from other sources than theirs, and only tells them that their program is outdated.
 
+// buildList lists what runs have written in one worktree's build directories. The files stay in that worktree, and
+// other worktrees copy those that are later than their own. A file that is KeptOnly was built from other sources
+// than theirs, and only tells them that their program is outdated. The list is stored under these field names.
 type buildList struct {
-	// The files are in Tree while a run has it, and else in Parked.
+	// The files are in Tree while a run uses it, and in Parked while it is in the pool.
 	Tree, Parked string
 	Builds       map[string]*build
 	// Builders has when each task last wrote to them, by its key.
@@ -34,7 +37,7 @@ type build struct {
 	Files  []Output
 }
 
-// importCursor says how far a worktree has gone through another's list.
+// importCursor records how much of another worktree's list has been imported.
 type importCursor struct {
 	List  scan.Stat
 	Until int64
@@ -44,19 +47,21 @@ func (c Cache) buildListOf(tree string) string {
 	return filepath.Join(c.dir, buildsName, fmt.Sprintf("%x", sha256.Sum256([]byte(tree)))[:16])
 }
 
-func (m *Mirror) publishBuilds(written map[string]*build, o *fingerprinter, parked string, isShared bool) error {
+func (m *Mirror) publishBuilds(
+	written map[string]*build, prints *fingerprinter, cachedDir string, isShared bool,
+) error {
 	if len(written) == 0 {
 		return nil
 	}
 	file := m.run.Cache.buildListOf(m.tree)
 	list := buildList{Builds: map[string]*build{}, Builders: map[string]int64{}}
 	_ = disk.ReadGob(file, &list) // there is none before the first build
-	list.Tree, list.Parked = m.tree, parked
+	list.Tree, list.Parked = m.tree, cachedDir
 	list.Builders[m.run.Key] = m.run.Began
 	m.meta.Imported[filepath.Base(file)] = importCursor{}
 	for root, b := range written {
 		for i, f := range b.Files {
-			b.Files[i].Seen, b.Files[i].KeptOnly = o.fingerprint(f), !isShared
+			b.Files[i].Seen, b.Files[i].KeptOnly = prints.fingerprint(f), !isShared
 		}
 		if earlier := list.Builds[root]; earlier != nil {
 			// A deletion is listed once, or the list would only grow.
@@ -73,7 +78,7 @@ func (m *Mirror) publishBuilds(written map[string]*build, o *fingerprinter, park
 
 func isExecutable(stat scan.Stat) bool { return stat.IsRegular() && stat.Mode&0o111 != 0 }
 
-// eachBuildList leaves out what cannot be read, which is not imported either.
+// eachBuildList skips a list that cannot be read, as an import does.
 func eachBuildList[List any](c Cache, visit func(file string, list List)) {
 	for _, entry := range disk.List(filepath.Join(c.dir, buildsName)) {
 		var list List
@@ -109,7 +114,7 @@ func (m *Mirror) LastBuild() (began int64, hasBuilt bool) {
 	return began, hasBuilt
 }
 
-// writtenAt is when a run wrote or deleted a file, as near as is known.
+// writtenAt estimates when a run wrote or deleted a file.
 func writtenAt(file Output) int64 { return max(file.Now.CTime, file.Began) }
 
 // importedFile is a file of a build directory in another worktree.
@@ -120,7 +125,7 @@ type importedFile struct {
 }
 
 // laterBuilds finds what runs in other worktrees have built since this one last looked.
-func (m *Mirror) laterBuilds(o *fingerprinter, tracked *scan.Node) map[string]importedFile {
+func (m *Mirror) laterBuilds(prints *fingerprinter, tracked *scan.Node) map[string]importedFile {
 	latest := map[string]importedFile{}
 	dir := filepath.Join(m.run.Cache.dir, buildsName)
 	for _, entry := range disk.List(dir) {
@@ -140,7 +145,7 @@ func (m *Mirror) laterBuilds(o *fingerprinter, tracked *scan.Node) map[string]im
 				now.Until = max(now.Until, when)
 				isLatest := when > was.Until && when > writtenAt(latest[f.Path].Output) &&
 					when > statOf(m.checkout.Find(f.Path)).CTime
-				if isLatest && o.fingerprint(f) == f.Seen && isUntrackedPath(tracked, f.Path) {
+				if isLatest && prints.fingerprint(f) == f.Seen && isUntrackedPath(tracked, f.Path) {
 					f.KeptOnly = f.KeptOnly || isGone
 					latest[f.Path] = importedFile{Output: f, in: in, list: list}
 				}
@@ -151,11 +156,11 @@ func (m *Mirror) laterBuilds(o *fingerprinter, tracked *scan.Node) map[string]im
 	return latest
 }
 
-// importBuilds copies those, and returns them by path.
+// importBuilds copies the laterBuilds, and returns them by path.
 func (m *Mirror) importBuilds(
-	ctx context.Context, o *fingerprinter, tracked, have *scan.Node,
+	ctx context.Context, prints *fingerprinter, tracked, have *scan.Node,
 ) (map[string]importedFile, error) {
-	files := m.laterBuilds(o, tracked)
+	files := m.laterBuilds(prints, tracked)
 	maps.DeleteFunc(files, func(rel string, f importedFile) bool {
 		ours := have.Find(rel)
 		_, viaSymlink := disk.SymlinkOnWay(m.tree, path.Dir(rel))

@@ -20,8 +20,8 @@ import (
 // CachesName is the directory, beside a repository's slots, that has a Cache for each checkout.
 const CachesName = ".earlier-runs"
 
-// Cache lists the outputs of a checkout's earlier runs, for all of its mirrors. It holds the
-// installed packages among them, and no only copy: the others are in their runs' directories.
+// Cache lists the outputs of a checkout's earlier runs, for all of its mirrors. It holds copies of the installed
+// packages among them. The other outputs are in their runs' directories.
 type Cache struct {
 	area disk.Area
 	dir  string
@@ -33,7 +33,7 @@ func CacheOf(slots disk.Area, checkout string, jail bool) Cache {
 	return Cache{area: slots, dir: slots.Path(CachesName, fmt.Sprintf("%x", key[:8]))}
 }
 
-// In a cache's directory.
+// A cache's directory holds these.
 const (
 	journalName  = "layers"
 	packagesName = "packages"
@@ -55,7 +55,7 @@ func (c Cache) packagesOf(run string) string { return filepath.Join(c.dir, packa
 // Earlier is a run whose outputs another one had.
 type Earlier = checkout.Earlier
 
-// Layer is the outputs of one run, with those that it inherited.
+// Layer is the outputs of one run, with those that it inherited. It is stored under these field names.
 type Layer struct {
 	Earlier
 	Began  int64
@@ -71,10 +71,10 @@ type Layer struct {
 	// IsPending is set until a run has found that it counts. From then on Overwrote says
 	// whether it has taken the place of another layer's files.
 	IsPending, Overwrote bool
-	// HadBuildState is set when its run wrote a file that stands for others, and IsPartial when some
-	// of its files have given way to older ones of the user's.
+	// HadBuildState is set when its run wrote a build state file, such as .tsbuildinfo. IsPartial is set when some
+	// of its files were removed in favour of the user's older ones.
 	HadBuildState, IsPartial bool
-	// Doubt says why it cannot count.
+	// Doubt, if set, is a reason to drop it.
 	Doubt string
 }
 
@@ -86,7 +86,7 @@ func (l *Layer) find(rel string) *Output {
 	return nil
 }
 
-// differs reports whether the layer gives a run anything but times.
+// differs reports whether the layer changes any content, and not only times.
 func (l *Layer) differs() bool { return slices.ContainsFunc(l.Files, Output.Differs) }
 
 func (c Cache) contentOf(l *Layer, file Output) string {
@@ -100,7 +100,7 @@ func (c Cache) contentOf(l *Layer, file Output) string {
 type journal struct {
 	// Resets counts how often layers that runs have had were dropped.
 	Resets int
-	// IgnoreRules stands for the rules under which the layers' files were last found to be ignored.
+	// IgnoreRules is the digest of the rules under which the layers' files were last found to be ignored.
 	IgnoreRules string
 	Layers      []*Layer
 }
@@ -109,7 +109,7 @@ func (c Cache) lock(ctx context.Context) (unlock func(), err error) {
 	if err = os.MkdirAll(c.dir, 0o700); err != nil {
 		return nil, err
 	}
-	_ = disk.Touch(c.dir) // or it only seems idle
+	_ = disk.Touch(c.dir) // if that fails, a sweep may take the cache for idle
 	return disk.Lock(ctx, filepath.Join(c.dir, "lock"))
 }
 
@@ -138,7 +138,8 @@ func (c Cache) store(j *journal) error {
 	return nil
 }
 
-// activate makes a pending layer count. Where it meets another, the one whose run began later has the path.
+// activate makes a pending layer count. If another layer has one of its paths, the run that began later keeps that
+// path.
 func (j *journal) activate(layer *Layer) {
 	layer.IsPending = false
 	for _, other := range j.Layers {
@@ -154,7 +155,7 @@ func (j *journal) activate(layer *Layer) {
 				layer.Overwrote = layer.Overwrote || rival.Differs()
 			}
 		}
-		// Of two runs that did not see each other, the files that go together must all be of one.
+		// If two runs overlapped, a file and its companions must all come from one of them.
 		overlapped := !slices.Contains(layer.BuiltOn, other.Earlier)
 		layer.removePaths(ours, overlapped)
 		other.removePaths(theirs, overlapped && other.differs())
@@ -165,10 +166,10 @@ func (j *journal) dropEmpty() {
 	j.Layers = slices.DeleteFunc(j.Layers, func(l *Layer) bool { return len(l.Files) == 0 })
 }
 
-// Publish calls keep, and then offers the changes of a run that has ended to those that begin
-// later. Of the layer it needs Passed, Changed, Copies and Files. Keep may take over the copies of
-// its inheritances, since no other run reads them meanwhile.
-func (m *Mirror) Publish(ctx context.Context, layer Layer, changes Changes, parked string, keep func() error) error {
+// Publish calls keep, and then offers the changes of a finished run to later runs. The caller fills in the layer's
+// Passed, Changed, Copies and Files. Keep may take over the copies of the Inheritances, since no other run reads
+// them meanwhile.
+func (m *Mirror) Publish(ctx context.Context, layer Layer, changes Changes, cachedDir string, keep func() error) error {
 	if !m.hasAllLayers {
 		layer.Files = nil
 	}
@@ -183,7 +184,7 @@ func (m *Mirror) Publish(ctx context.Context, layer Layer, changes Changes, park
 		return keepErr
 	}
 	if err == nil {
-		err = m.publish(layer, changes, parked)
+		err = m.publish(layer, changes, cachedDir)
 	}
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrNotPublished, err)
@@ -194,18 +195,19 @@ func (m *Mirror) Publish(ctx context.Context, layer Layer, changes Changes, park
 // ErrNotPublished means that a run's outputs are kept, and later runs will not have them.
 var ErrNotPublished = errors.New("later runs will not have its ignored files")
 
-func (m *Mirror) publish(layer Layer, changes Changes, parked string) (err error) {
+func (m *Mirror) publish(layer Layer, changes Changes, cachedDir string) (err error) {
 	run := m.run
 	j, _ := run.Cache.load()
 	isOutdated := len(m.layers) > 0 && j.Resets != m.resets
-	observer := newFingerprinter(m.listing)
-	err = m.publishBuilds(changes.builds, observer, parked, m.hasAllLayers && len(layer.Changed) == 0 && !isOutdated)
+	fingerprints := newFingerprinter(m.listing)
+	sharesBuilds := m.hasAllLayers && len(layer.Changed) == 0 && !isOutdated
+	err = m.publishBuilds(changes.builds, fingerprints, cachedDir, sharesBuilds)
 	layer.Files = slices.DeleteFunc(slices.Clone(layer.Files), func(o Output) bool { return o.Kind > Installed })
 	if len(layer.Files) == 0 {
 		return err
 	}
 	for i := range layer.Files {
-		layer.Files[i].Seen = observer.fingerprint(layer.Files[i])
+		layer.Files[i].Seen = fingerprints.fingerprint(layer.Files[i])
 		layer.HadBuildState = layer.HadBuildState || deps.IsBuildState(layer.Files[i].Path)
 	}
 	layer.Earlier, layer.Began, layer.Tree, layer.BuiltOn = run.Earlier, run.Began, m.tree, m.BuiltOn()
@@ -236,7 +238,7 @@ func (m *Mirror) Earlier() (runs []Earlier) {
 	return runs
 }
 
-// BuiltOn adds to those the latest run of each task that they built on in their turn.
+// BuiltOn is Earlier, plus the latest run of each task that those runs built on.
 func (m *Mirror) BuiltOn() []Earlier {
 	const most = 100
 	all := m.Earlier()
@@ -251,7 +253,7 @@ func (m *Mirror) BuiltOn() []Earlier {
 	return all
 }
 
-// Inheritance is what the tree began with of the outputs of the same task.
+// Inheritance is the outputs of an earlier run of the same task that the tree began with.
 type Inheritance struct {
 	Run    string
 	Passed bool
@@ -262,7 +264,7 @@ type Inheritance struct {
 	IsReplaced bool
 }
 
-// Inheritances are those of the task's earlier runs. There are several if those overlapped.
+// Inheritances returns one for each earlier run of the task. There are several if those runs overlapped.
 func (m *Mirror) Inheritances() (all []Inheritance) {
 	for _, layer := range m.layers {
 		if layer.Key != m.run.Key {

@@ -15,8 +15,9 @@ const separators = ".-"
 
 func isSeparator(b byte) bool { return strings.IndexByte(separators, b) >= 0 }
 
-// Companions lists the files of a directory that must be of one version with the named one:
-// those that start with its name, or with that of a file which it starts with. A program has none.
+// Companions lists the files of a directory that must be of the same version as the named one, as dev.db and
+// dev.db-wal must: those whose names start with its name, or with that of a file which its name starts with. A
+// program has none.
 func Companions(dir []scan.Node, name string) (companions []scan.Node) {
 	isData := func(n scan.Node) bool { return n.IsRegular() && n.Mode&0o111 == 0 }
 	if i, found := indexOf(dir, name); found && !isData(dir[i]) {
@@ -51,22 +52,26 @@ type fingerprinter struct {
 }
 
 func newFingerprinter(listing *Listing) *fingerprinter {
-	return &fingerprinter{classifier: classifier{root: listing.Root}, checkout: listing.top, packages: map[string]uint64{}}
+	return &fingerprinter{
+		classifier: classifier{root: listing.Root}, checkout: listing.top, packages: map[string]uint64{},
+	}
 }
 
-func (o *fingerprinter) fingerprint(file Output) (sum uint64) {
+// fingerprint changes when the user changes a file that goes with an output: one of its companions, any file of
+// its package directory, or its whole build directory.
+func (f *fingerprinter) fingerprint(file Output) (sum uint64) {
 	switch file.Kind {
 	case Installed:
-		if _, isKnown := o.packages[file.Root]; !isKnown {
+		if _, isKnown := f.packages[file.Root]; !isKnown {
 			in := scope{kind: Installed, inPackages: true}
-			o.packages[file.Root] = o.digest(location{path: file.Root, in: in}, o.checkout.Find(file.Root))
+			f.packages[file.Root] = f.digest(location{path: file.Root, in: in}, f.checkout.Find(file.Root))
 		}
-		return o.packages[file.Root]
+		return f.packages[file.Root]
 	case Built:
-		return statOf(o.checkout.Find(file.Root)).Inode
+		return statOf(f.checkout.Find(file.Root)).Inode
 	case Plain, Metadata:
 	}
-	dir := o.checkout
+	dir := f.checkout
 	if parent := path.Dir(file.Path); parent != "." {
 		dir = dir.Find(parent)
 	}
@@ -78,8 +83,8 @@ func (o *fingerprinter) fingerprint(file Output) (sum uint64) {
 	return sum
 }
 
-// digest stands for the files in a directory, apart from caches.
-func (o *fingerprinter) digest(at location, dir *scan.Node) (sum uint64) {
+// digest hashes the identities of the files below a directory, apart from caches.
+func (f *fingerprinter) digest(at location, dir *scan.Node) (sum uint64) {
 	for i := range childrenOf(dir) {
 		child := &dir.Children[i]
 		if !hasChildren(child) {
@@ -91,8 +96,8 @@ func (o *fingerprinter) digest(at location, dir *scan.Node) (sum uint64) {
 			continue
 		}
 		inner := at.child(child.Name)
-		if inner.in = o.enter(at.in, inner.path, child); !inner.in.build.IsCache {
-			if below := o.digest(inner, child); below != 0 {
+		if inner.in = f.enter(at.in, inner.path, child); !inner.in.build.IsCache {
+			if below := f.digest(inner, child); below != 0 {
 				sum += hashEntry(child.Name, scan.Stat{}, below)
 			}
 		}

@@ -16,11 +16,11 @@ import (
 	"devtask/internal/scan"
 )
 
-// ErrNotRelocatable means that a binary file names the tree that it was made in, and cannot work in another.
+// ErrNotRelocatable means that a binary file has the path of its tree compiled in, and cannot work in another.
 var ErrNotRelocatable = errors.New("it has the path of its tree compiled in")
 
-// CopyFile copies a file or a link, with its mode and time, to a free path. Final is where the
-// copy will end up.
+// CopyFile copies a file or a link, with its mode and time, to a path that does not exist. Final is the path to
+// which the caller will move the copy.
 func (r Relocation) CopyFile(from, to, final string) error {
 	return r.CopyFileContext(context.Background(), from, to, final)
 }
@@ -66,7 +66,8 @@ func (c copier) copyLink(from, to string) error {
 	return os.Symlink(target, to)
 }
 
-// linkTarget keeps a relative link that leads out of the checkout leading to the same place.
+// linkTarget relocates the target of a link. A relative link that leaves the checkout becomes absolute, so that it
+// still points to the same place.
 func (r Relocation) linkTarget(link string) (string, error) {
 	target, err := os.Readlink(link)
 	if r.isFromCheckout() && !filepath.IsAbs(target) {
@@ -78,7 +79,7 @@ func (r Relocation) linkTarget(link string) (string, error) {
 	return swapOf(r.replacementsIn([]byte(target), nil)...).String(target), err
 }
 
-// isText goes by the start of a file, as git does.
+// isText decides by the start of a file, as git does.
 func isText(start []byte) bool {
 	const sniffed = 8000
 	return bytes.IndexByte(start[:min(len(start), sniffed)], 0) < 0
@@ -134,7 +135,7 @@ func (c copier) search(ctx context.Context, file openFile) ([]replacement, error
 	return c.replacementsInFile(ctx, file.path)
 }
 
-func (c copier) pay(bytes int64) error {
+func (c copier) spend(bytes int64) error {
 	if c.charge == nil {
 		return nil
 	}
@@ -156,7 +157,7 @@ func (c copier) copyText(ctx context.Context, file openFile, to string) error {
 	case len(found) == 0:
 		return c.copyUnchanged(ctx, file, to)
 	}
-	if err = c.pay(file.stat.Size); err != nil {
+	if err = c.spend(file.stat.Size); err != nil {
 		return err
 	}
 	target, err := os.OpenFile(to, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
@@ -167,7 +168,7 @@ func (c copier) copyText(ctx context.Context, file openFile, to string) error {
 	return errors.Join(err, target.Chmod(fs.FileMode(file.mode())), target.Close())
 }
 
-// longestInMemory bounds the files whose paths are replaced with a look at their structure.
+// longestInMemory bounds the files that are parsed to replace their paths. Larger ones are streamed.
 const longestInMemory = 64 << 20
 
 func writeRelocated(ctx context.Context, to io.Writer, text string, found []replacement) error {
@@ -206,7 +207,7 @@ func (c copier) copyBuildState(ctx context.Context, file openFile, to string) er
 	if err != nil || !isValid {
 		return ErrNotRelocatable
 	}
-	return errors.Join(c.pay(int64(len(swapped))), writeNew(to, swapped, file.mode()))
+	return errors.Join(c.spend(int64(len(swapped))), writeNew(to, swapped, file.mode()))
 }
 
 // RelocateInPlace replaces the paths in a text file of a worktree, and reports whether it held any.
@@ -250,7 +251,7 @@ func readStart(path string) []byte {
 	return start[:n]
 }
 
-// Same reports whether a copy of one file or link would be what another is.
+// Same reports whether a relocated copy of the file or link from would equal other.
 func (r Relocation) Same(from, other string) bool {
 	a, b := scan.Lstat(from), scan.Lstat(other)
 	if !a.Storable() || a.Mode != b.Mode {

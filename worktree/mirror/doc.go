@@ -1,12 +1,16 @@
-// Package mirror gives a worktree what a checkout has beyond a commit: its ignored
-// files, and the order of its files in time. It is the one place that copies trees.
+// Package mirror gives a worktree what a checkout has beyond a commit: its ignored files, and the order of
+// its files' modification times. It is the one place that copies trees.
 //
-// What a worktree should have never depends on the worktree. It is the checkout's ignored
-// files, overlaid with the outputs of the earlier runs that still count, which are the
-// layers of the checkout's [Cache]. [Mirror.Sync] makes a worktree exactly that. The one
-// exception is a build directory, whose tool checks its own state: there the later write
-// wins, file by file.
+// The files that a worktree should have never depend on what it had before. They are the checkout's ignored
+// files (source.go), overlaid with the outputs of the earlier runs that still count (select.go). Each such run
+// is a [Layer] in the checkout's [Cache]. The one exception is a build directory, whose tool checks its own
+// state: there the later write wins, file by file (builds.go).
 //
-// In time, a layer stands at the moment of its run's snapshot, as if that run had happened
-// in the checkout and had taken no time. [Dating] gives the files that order.
+// [Mirror.Sync] compares those files with the worktree (plan.go) and copies the difference (transfer.go). A
+// copy has the worktree's path in place of the checkout's (copy.go, relocation.go, program.go), so that no
+// task reaches the user's files through it. [Timeline] then sets the times, as if each earlier run had
+// happened in the checkout at the moment of its snapshot. After the run, [Mirror.Changes] lists what it
+// wrote, and [Mirror.Publish] adds that to the cache.
+//
+// The package never writes to the checkout.
 package mirror

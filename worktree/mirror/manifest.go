@@ -11,9 +11,11 @@ import (
 // This package's manifests hold only ignored paths. A directory that is just on the way to
 // some has the zero Stat.
 
+// isParentOnly reports whether a directory is not ignored itself, and is only listed as the parent of ignored
+// paths. Such a directory has the zero Stat.
 func isParentOnly(n *scan.Node) bool { return n != nil && n.Mode == 0 }
 
-// hasChildren is true of both kinds of directory.
+// hasChildren is true of an ignored directory, and of a parent-only one.
 func hasChildren(n *scan.Node) bool { return n != nil && (n.IsDir() || n.Mode == 0) }
 
 func isFile(n *scan.Node) bool { return n != nil && n.Storable() }
@@ -39,7 +41,7 @@ func indexOf(dir []scan.Node, name string) (index int, found bool) {
 	})
 }
 
-// editor changes a manifest, and leaves alone the one that it was copied from.
+// editor makes a changed copy of a manifest, and copies only the directories that change.
 type editor struct {
 	top scan.Node
 	// owned are the directories whose lists of children are the editor's own.
@@ -82,7 +84,7 @@ func (e *editor) remove(rel string) {
 	}
 }
 
-// nest turns an outline, whose top has whole paths for names, into a manifest.
+// nest turns an outline, whose top-level names are full paths, into a manifest.
 func nest(outline *scan.Node) *scan.Node {
 	e := edit(&scan.Node{})
 	for _, entry := range outline.Children {
@@ -105,7 +107,7 @@ func entriesOf(dir string, n *scan.Node) (entries []string) {
 	return entries
 }
 
-// topmost sorts paths, and drops those that lie below another.
+// topmost sorts paths, and drops those that are below another.
 func topmost(paths []string) []string {
 	set := scan.SetOf(paths)
 	paths = slices.DeleteFunc(slices.Clone(paths), func(p string) bool { return set.Covers(path.Dir(p)) })
@@ -131,7 +133,7 @@ func eachPair(a, b *scan.Node, visit func(name string, a, b *scan.Node)) {
 	}
 }
 
-// Graft is a manifest with another in place of the directory at a path.
+// Graft returns a copy of a manifest in which other replaces the directory at a path.
 func Graft(manifest *scan.Node, rel string, other *scan.Node) *scan.Node {
 	e := edit(manifest)
 	e.node(rel).Children = other.Children

@@ -31,12 +31,12 @@ type Mirror struct {
 	classifier
 	tree, state string
 	area        disk.Area
-	// wanted has the files that the last Sync was to copy, and had the tree as that left it.
+	// wanted lists the files that the last Sync was to copy, and had lists the tree after that Sync.
 	wanted, had *scan.Node
 	// isUnsaved is set when one of those two has changed.
 	isUnsaved bool
 	meta      metadata
-	// savedMeta is what the state directory has.
+	// savedMeta is the encoding of meta on disk, so that it is only written when it changes.
 	savedMeta []byte
 
 	// The rest is about this run.
@@ -48,25 +48,26 @@ type Mirror struct {
 	layers   []*Layer
 	// resets is the journal's count when the layers were chosen.
 	resets int
-	// hasAllLayers is set when the tree has what the next run would get, and so may add to that.
+	// hasAllLayers is set when the tree has all that the next run would get, so that its outputs may be published.
 	hasAllLayers bool
 	// isInCheckout has the earlier runs whose outputs have been applied.
 	isInCheckout map[string]bool
 	// isHalfDone is set while the tree is neither as it was nor as it is wanted.
 	isHalfDone bool
-	// synced is what Sync has done, until that is dated.
+	// synced is what Sync has done, for [Retiming.Finish].
 	synced *syncResult
 	// last is the tree when the run was over.
 	last *scan.Node
 }
 
+// metadata is stored under these field names.
 type metadata struct {
 	// Entries are the tree's topmost ignored paths. A task may have deleted some.
 	Entries []string
 	// Withheld are the files that were taken out of the cached tree, and were as Sync left them.
 	Withheld []string
 	Imported map[string]importCursor
-	// LastBegan is when the last run with a build directory did.
+	// LastBegan is when the last run with a build directory began.
 	LastBegan int64
 }
 
@@ -107,7 +108,7 @@ func Recover(tree, state, checkout string, entries []string, isCache func(rel st
 	return m
 }
 
-// Save keeps the mirror for Open.
+// Save stores the state that Open reads.
 func (m *Mirror) Save() error {
 	var group errgroup.Group
 	if m.isUnsaved {
@@ -127,8 +128,8 @@ func (m *Mirror) Save() error {
 // Entries lists the tree's topmost ignored paths, sorted.
 func (m *Mirror) Entries() []string { return m.meta.Entries }
 
-// WithholdSecrets takes the files of variables out of a tree that is about to be cached. More
-// are the paths of some with other names. Untracked are the user's files that git does not ignore.
+// WithholdSecrets removes the dotenv files from a tree that is about to be cached. More are the paths of those
+// with unusual names. Untracked are the user's files that git does not ignore.
 func (m *Mirror) WithholdSecrets(more, untracked []string) error {
 	named := scan.SetOf(more)
 	var errs []error
@@ -162,12 +163,12 @@ func (m *Mirror) WithholdSecrets(more, untracked []string) error {
 	return errors.Join(errs...)
 }
 
-// Digest stands for the ignored files that the tree was given, caches apart, and for what the
-// links among them lead to outside it.
+// Digest hashes the ignored files that the tree was given, apart from caches, and the targets of their links
+// outside the tree.
 func (m *Mirror) Digest(ctx context.Context) (string, error) {
-	o := fingerprinter{classifier: m.classifier}
+	prints := fingerprinter{classifier: m.classifier}
 	sum := sha256.New()
-	_, _ = fmt.Fprintln(sum, o.digest(location{path: "."}, m.wanted))
+	_, _ = fmt.Fprintln(sum, prints.digest(location{path: "."}, m.wanted))
 	links := m.had.Select(func(n *scan.Node) bool { return n.Storable() && !n.IsRegular() })
 	for _, link := range links {
 		target := disk.Resolve(m.tree + "/" + link)
@@ -183,8 +184,8 @@ func (m *Mirror) Digest(ctx context.Context) (string, error) {
 	return fmt.Sprintf("%x", sum.Sum(nil)), nil
 }
 
-// Mentions reports whether an ignored file has a text, outside packages and build directories.
-// Once ctx has ended, it assumes so.
+// Mentions reports whether an ignored file outside packages and build directories contains a text. It is true once
+// ctx has ended.
 func (m *Mirror) Mentions(ctx context.Context, text string) bool {
 	return slices.ContainsFunc(m.had.Select((*scan.Node).IsRegular), func(rel string) bool {
 		return ctx.Err() != nil || m.scopeOf(path.Dir(rel), m.had).kind == Plain && disk.Mentions(m.tree+"/"+rel, text)

@@ -20,18 +20,18 @@ type Output struct {
 	Was      scan.Stat
 	Mirrored bool
 	Kind     Kind
-	// Began is when the run that wrote it took its snapshot, and Order its place among the
-	// times of the checkout's files: Began, unless the run gave it a time of its own.
+	// Began is when the run that wrote it took its snapshot. Order is its place among the times of the checkout's
+	// files: Began, unless the run set its time explicitly.
 	Began, Order int64
 	// Same is set when the checkout has these bytes, so that only the time is new.
 	Same bool
-	// KeptOnly is set when no apply brings it.
+	// KeptOnly is set when it is never applied.
 	KeptOnly bool
 	// Inherited is set when an earlier run of the same task wrote it.
 	Inherited bool
 
-	// Root is its directory of packages or its build directory, or else the nearest directory
-	// above it that the checkout had. Seen stands for the checkout's files that go with it.
+	// Root is its package directory or build directory, or else the nearest directory above it that the checkout
+	// had. Seen is the fingerprint of the checkout's files that go with it.
 	Root string
 	Seen uint64
 }
@@ -39,7 +39,7 @@ type Output struct {
 // IsDeleted reports whether the worktree no longer has the file.
 func (o Output) IsDeleted() bool { return o.Now == scan.Stat{} }
 
-// Differs reports whether it is a file or link that the checkout lacks, has otherwise, or has and should not.
+// Differs reports whether applying it would add, change or delete a file or link of the checkout.
 func (o Output) Differs() bool {
 	return o.Now.Storable() && !o.Same || !o.Now.Storable() && o.Was.Storable()
 }
@@ -150,7 +150,7 @@ func (m *Mirror) differences(now *scan.Node, began int64) (found []difference) {
 	return found
 }
 
-// hasChanged leaves out what is in a directory.
+// hasChanged compares two nodes, without their children.
 func hasChanged(now, had *scan.Node) bool {
 	a, b := statOf(now), statOf(had)
 	switch {
@@ -163,7 +163,7 @@ func hasChanged(now, had *scan.Node) bool {
 	}
 }
 
-// outputAt describes a path of the tree. A time of its own is one that is not from between began and ended.
+// outputAt describes a path of the tree. A time that is not between began and ended was set explicitly.
 func (m *Mirror) outputAt(at location, now scan.Stat, began, ended int64) Output {
 	if !now.Storable() && !now.IsDir() {
 		now = scan.Stat{}
@@ -183,7 +183,7 @@ func (m *Mirror) outputAt(at location, now scan.Stat, began, ended int64) Output
 	return o
 }
 
-// CompareWithCheckout finds the outputs whose bytes the checkout has.
+// CompareWithCheckout sets Same in the outputs whose bytes the checkout has.
 func (m *Mirror) CompareWithCheckout(outputs []Output, checkout string) {
 	relocation := FromWorktree(m.tree, checkout)
 	for i := range outputs {

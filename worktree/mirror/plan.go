@@ -10,7 +10,7 @@ import (
 // plan is what turns the ignored files of a worktree into the wanted ones.
 type plan struct {
 	remove []string
-	// vacated are directories that go if nothing is left in them, the deepest first.
+	// vacated are directories that are removed if they are empty, the deepest first.
 	vacated []string
 	// directories come before those in them.
 	directories []directoryStep
@@ -19,7 +19,7 @@ type plan struct {
 	builds scan.Set
 }
 
-// directoryStep makes a directory, or lets one be written to, and gives it its mode and time at the end.
+// directoryStep creates a directory or makes it writable, and sets its mode and time at the end.
 type directoryStep struct {
 	path string
 	// result is its node in the new manifest, and has that mode and time.
@@ -66,7 +66,7 @@ type planner struct {
 	restoresBuilds bool
 }
 
-// location is where in the walk a path is.
+// location is a path in a walk, with its scope and its topmost ignored directory.
 type location struct {
 	path, entry string
 	in          scope
@@ -101,7 +101,7 @@ func (p *planner) walk(dir location, v versions, result *scan.Node) (changed boo
 	return changed
 }
 
-// directory reports whether it is made.
+// directory plans a wanted directory, and reports whether it is created.
 func (p *planner) directory(at location, v versions, result *scan.Node) (isMade bool) {
 	if isParentOnly(v.want) && len(v.want.Children) == 0 && v.have == nil {
 		return false
@@ -165,7 +165,7 @@ func isUnchanged(now, was *scan.Node) bool {
 	return same
 }
 
-// file reports whether it is written.
+// file plans a wanted file, and reports whether it is written.
 func (p *planner) file(at location, v versions, result *scan.Node) bool {
 	step := fileStep{path: at.path, want: v.want.Stat, result: result, in: p.ofFile(at.in, at.path)}
 	step.entry = cmp.Or(at.entry, at.path)
@@ -191,8 +191,8 @@ func (p *planner) file(at location, v versions, result *scan.Node) bool {
 	return true
 }
 
-// unwanted reports whether a path stays all the same. What runs have built does, unless the user has
-// deleted theirs. A cache only stays in a directory that does.
+// unwanted plans the removal of a path that is not wanted, and reports whether it stays after all. What runs have
+// built stays, unless the user has deleted their own copy. A cache only stays inside a wanted directory.
 func (p *planner) unwanted(at location, v versions, result *scan.Node, inWanted bool) (stays bool) {
 	isDeletedByUser := v.wanted != nil
 	if hasChildren(v.have) {
@@ -219,7 +219,7 @@ func (p *planner) unwanted(at location, v versions, result *scan.Node, inWanted 
 	return false
 }
 
-// isSecret is true of the names under which projects keep their variables.
+// isSecret matches the usual names of dotenv files.
 func isSecret(name string) bool {
 	return name == ".envrc" || strings.HasPrefix(name, ".env.") || strings.HasSuffix(name, ".env")
 }

@@ -84,7 +84,7 @@ func (c copier) copyProgram(ctx context.Context, file openFile, to string) error
 	return applyPatches(to, patches, fs.FileMode(file.mode()))
 }
 
-// patchFor is the text of the same length that replaces a mention, or empty if that can stay.
+// patchFor returns the text, of the same length, that replaces a mention. It is empty if the mention can stay.
 func (c copier) patchFor(m mention) (patch string, isPossible bool) {
 	room := len(m.from)
 	up, _ := filepath.Rel(filepath.Dir(c.final), m.to)
@@ -125,8 +125,8 @@ const stubTime = second
 // stubMark follows the magic number in a stub.
 const stubMark = "\x00\n# This stands in for a program that has another tree's path compiled in.\n"
 
-// writeStub stands in for a program that cannot be copied, so that using it fails. It starts like
-// one, since go build overwrites nothing else. A shell that falls back on reading it fails too.
+// writeStub writes a file that fails when it is used, in place of a program that cannot be copied. It starts like
+// an ELF file, since go build overwrites nothing else. A shell that reads it as a script fails too.
 func writeStub(to string, mode uint32) error {
 	const script = "echo \"devtask: $0 was built for another path. Build it again, or run with -i.\" >&2; exit 126\n"
 	if err := writeNew(to, fmt.Append(nil, elf.ELFMAG, stubMark, script), mode); err != nil {
@@ -135,12 +135,13 @@ func writeStub(to string, mode uint32) error {
 	return disk.SetTime(to, stubTime)
 }
 
-// IsStub reports whether a file of a mirror is one.
+// IsStub reports whether writeStub wrote a file.
 func IsStub(stat scan.Stat) bool { return stat.IsRegular() && stat.MTime == stubTime }
 
 // An apply brings the programs of a build directory, and only those that its own task has linked.
 
-// OutdatePrograms gives them all a time at which the tool links again those that the task builds.
+// OutdatePrograms gives all programs in build directories a very old time, so that their tool links again those
+// that the task builds. An apply copies only the programs that its own task has linked.
 func (m *Mirror) OutdatePrograms() (err error) {
 	m.eachExecutable(location{path: "."}, m.had, func(at location, node *scan.Node) {
 		if full := m.tree + "/" + at.path; node.IsRegular() && !IsStub(node.Stat) && isProgramFile(full) {

@@ -42,14 +42,14 @@ type region struct {
 	forLoader bool
 }
 
-// partOf keeps the offsets of a part those of the outermost file.
+// partOf returns a section whose Outer offset is relative to the outermost file.
 func partOf(file *io.SectionReader, offset, size int64) *io.SectionReader {
 	outer, base, _ := file.Outer()
 	return io.NewSectionReader(outer, base+offset, size)
 }
 
-// loadedRegions leaves out debugging information, where a path does no harm. Of a format that
-// it cannot read, all counts.
+// loadedRegions leaves out debugging information, where a path does no harm. A file in an unknown format is one
+// region.
 func loadedRegions(file *io.SectionReader) (regions []region, isELF bool) {
 	for _, architecture := range split(file, fatMembers) {
 		for _, object := range split(architecture, archiveMembers) {

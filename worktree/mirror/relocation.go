@@ -18,15 +18,15 @@ import (
 	"devtask/internal/pathswap"
 )
 
-// Relocation is the way of files from one tree to another, whose path replaces the first
-// one's in them. The zero Relocation changes nothing.
+// Relocation replaces the path of one tree by that of another in the files that are copied between them. The zero
+// Relocation changes nothing.
 type Relocation struct {
 	replacements []replacement
 	// aliases is set when the files come from the user's checkout.
 	aliases *aliases
 }
 
-// replacement is a path that files may hold, and its counterpart at the other end.
+// replacement is a path that files may contain, and its counterpart in the destination.
 type replacement struct{ from, to string }
 
 // FromCheckout is for the user's files, which may name the checkout by any path that leads to it.
@@ -47,7 +47,7 @@ func (r Relocation) IsZero() bool { return len(r.replacements) == 0 }
 
 func (r Relocation) isFromCheckout() bool { return r.aliases != nil }
 
-// replacementsIn adds to found the spellings that data holds.
+// replacementsIn adds to found the replacements that data holds.
 func (r Relocation) replacementsIn(data []byte, found []replacement) []replacement {
 	note := func(s replacement) {
 		if !slices.Contains(found, s) {
@@ -219,9 +219,7 @@ func (a *aliases) resolve(path string) lookup {
 	return lookup{isDir: true}
 }
 
-// This file replaces paths in the formats that store the length of each string.
-
-// swapInText knows the strings of PHP's serialize, such as s:4:"/app";
+// swapInText replaces paths in a text, and corrects the lengths in strings of PHP's serialize, such as s:4:"/app";
 func swapInText(text string, swap pathswap.Swap) string {
 	if !strings.Contains(text, `";`) {
 		return swap.String(text)
@@ -273,7 +271,8 @@ func pickleArgument(opcode byte) (fixed, length int, known bool) {
 	return 0, 0, strings.IndexByte("().012NQR]abdelostu})\x81\x85\x86\x87\x88\x89\x8f\x90\x91\x92\x93\x94", opcode) >= 0
 }
 
-// swapInPickle leaves out the frames, which are optional and have lengths too.
+// swapInPickle replaces paths in the strings of a pickle. It drops the frames, which are optional and have lengths
+// too.
 func swapInPickle(data []byte, swap pathswap.Swap) (out []byte, isValid bool) {
 	for len(data) > 0 {
 		opcode := data[0]

@@ -16,7 +16,7 @@ type Kind uint8
 
 // The kinds of ignored file. They are stored.
 const (
-	// Plain is any file that nothing is known to make again.
+	// Plain is a file that no known tool can recreate.
 	Plain Kind = iota
 	// Installed is a file of installed packages.
 	Installed
@@ -26,13 +26,13 @@ const (
 	Metadata
 )
 
-// scope is what the directories above a file say about it.
+// scope classifies a file by the directories above it.
 type scope struct {
 	kind Kind
 	// root is the directory that decided the kind.
 	root  string
 	build deps.BuildDir
-	// inPackages also holds in a cache among installed packages.
+	// inPackages is set among installed packages, even in a cache there.
 	inPackages bool
 }
 
@@ -45,7 +45,7 @@ type classifier struct {
 	exact bool
 }
 
-// enter returns the scope inside a directory. Either of its listings, which may be nil, can mark it.
+// enter returns the scope inside a directory. It checks each of the listings, which may be nil, for marker files.
 func (c classifier) enter(outer scope, rel string, listings ...*scan.Node) scope {
 	if outer.kind == Built || outer.kind == Metadata {
 		return outer
@@ -110,8 +110,8 @@ func IsBuildDir(dir string) bool {
 	return found
 }
 
-// IsLinkedDependency reports whether a path is a symlink that stands for a directory of installed
-// packages outside root. A task would write through a copy of that link.
+// IsLinkedDependency reports whether a path is a symlink to a directory of installed packages outside root. A task
+// would write through a copy of that link.
 func IsLinkedDependency(root, rel string) bool {
 	link := filepath.Join(root, rel)
 	if _, err := os.Readlink(link); err != nil {

@@ -14,7 +14,7 @@ import (
 	"devtask/worktree/deps"
 )
 
-// Run is the run that a mirror is brought up to date for.
+// Run describes the run that a mirror is synced for.
 type Run struct {
 	Earlier
 	// Began is the time of its snapshot, on the checkout's clock.
@@ -27,8 +27,8 @@ type Run struct {
 	Follows string
 	// Status says what has become of an earlier run.
 	Status func(run string) RunStatus
-	// IgnoreRules stands for all that decides which files are ignored, and Unignored picks those
-	// of some paths that are not.
+	// IgnoreRules is a digest of all that decides which files are ignored. Unignored returns those of the paths
+	// that are not ignored.
 	IgnoreRules string
 	Unignored   func(paths []string) []string
 }
@@ -38,15 +38,15 @@ type Use int
 
 // The ways to use the cache.
 const (
-	// ReadWrite has the layers that count, and adds its own.
+	// ReadWrite uses the layers that count, and adds its own.
 	ReadWrite Use = iota
 	// ReadOnly is for a run on other code than the checkout has.
 	ReadOnly
-	// Bypass has no layer. That is for a run which is applied.
+	// Bypass uses no layer. It is for a run that will be applied.
 	Bypass
 	// Reset drops every layer.
 	Reset
-	// Off neither has nor adds one.
+	// Off neither uses nor adds a layer.
 	Off
 )
 
@@ -75,26 +75,28 @@ type selector struct {
 	run          Run
 	fingerprints *fingerprinter
 	tracked      *scan.Node
-	// backdated are the files that have changed, and have a time from before that.
+	// backdated are the files that have changed, and whose modification time is earlier than the change.
 	backdated []scan.Entry
 	// isAvailable reports whether the content of a layer's file can be had.
 	isAvailable func(*Layer, Output) bool
 
 	statuses map[string]RunStatus
-	// dropped has why each layer that does not count does not.
+	// dropped has the reason for each layer that does not count.
 	dropped map[*Layer]dropReason
 	notices []string
 	changed bool
 }
 
+// dropReason says why a layer does not count. Why is never empty.
 type dropReason struct {
 	why                      string
 	isDiscarded, isUnapplied bool
-	// isForItsTask is set when the task is about to make the files again, so that others may count on them still.
+	// isForItsTask is set when this task is about to make the files again, so that the layers which built on them
+	// stay.
 	isForItsTask bool
 }
 
-// owns is false of an inherited file for as long as the layer that it came from has it too.
+// owns is false for a file that a pending layer inherited, since the earlier layer still has it.
 func (l *Layer) owns(file Output) bool { return !file.Inherited || !l.IsPending }
 
 func (s *selector) isDropped(layer *Layer) bool { return s.dropped[layer].why != "" }
@@ -109,7 +111,7 @@ func (s *selector) status(run string) RunStatus {
 	return s.statuses[run]
 }
 
-// selectLayers leaves in the journal the layers that count.
+// selectLayers removes from the journal the layers and files that no longer count.
 func (s *selector) selectLayers() error {
 	s.statuses, s.dropped = map[string]RunStatus{}, map[*Layer]dropReason{}
 	for _, layer := range s.Layers {
@@ -185,7 +187,7 @@ func (s *selector) isOverwritten(file Output) bool {
 	}
 }
 
-// withChangeTimeOf is now, without what chmod and a new hard link change.
+// withChangeTimeOf returns now, without the differences that chmod or a new hard link would cause.
 func withChangeTimeOf(was, now scan.Stat) scan.Stat {
 	if now.IsRegular() && was.IsRegular() {
 		now.Mode = was.Mode
@@ -194,14 +196,15 @@ func withChangeTimeOf(was, now scan.Stat) scan.Stat {
 	return now
 }
 
-// mayBeOverwritten is true where nothing tells whether the user has written a file, or only linked it or set its mode.
+// mayBeOverwritten reports whether only the change time or mode of the user's file differs. They may have written
+// it, or only linked it or set its mode.
 func (s *selector) mayBeOverwritten(file Output) bool {
 	now := s.inCheckout(file.Path)
 	return file.Kind == Plain && now.IsRegular() && now != file.Was && withChangeTimeOf(file.Was, now) == file.Was
 }
 
-// removeOverwritten takes out of the layers what the user has written since, and what must be of one
-// version with that.
+// removeOverwritten removes from the layers the files that the user has written since, and those that must be of
+// the same version.
 func (s *selector) removeOverwritten() error {
 	// A directory that both sides have written the same file in may be a database.
 	theirs := scan.Set{}
@@ -232,7 +235,7 @@ func (s *selector) removeOverwritten() error {
 					"has what run %s of %s made of that.", text.List(taken), layer.Run, text.Safe(layer.Task)))
 		}
 		layer.IsPartial = layer.IsPartial || len(others) > 0
-		// An empty file is a stamp, and may stand for what was just taken out.
+		// An empty file may be a stamp that marks the removed files as up to date.
 		if written[layer] || len(companions)+len(others) > 0 {
 			s.remove(layer, func(file Output) bool {
 				return file.Kind == Plain && file.Now.IsRegular() && file.Now.Size == 0
@@ -242,14 +245,14 @@ func (s *selector) removeOverwritten() error {
 	return nil
 }
 
-// isCompanionChanged tests whether a file of a layer has a companion that the user has changed, or is one that
-// a build state stands for which they have.
+// isCompanionChanged returns a test for the files of a layer whose companion, or whose build state file, the user
+// has changed.
 func (s *selector) isCompanionChanged(layer *Layer) func(Output) bool {
 	isNewState := func(e scan.Entry) bool { return deps.IsBuildState(e.Path) && e.Now.CTime >= layer.Began }
 	hasNewState := slices.ContainsFunc(s.backdated, isNewState)
 	return func(file Output) bool {
-		isStoodFor := hasNewState && (layer.HadBuildState || deps.IsEmitted(file.Path))
-		return file.Kind == Plain && (isStoodFor || s.fingerprints.fingerprint(file) != file.Seen)
+		isCoveredByState := hasNewState && (layer.HadBuildState || deps.IsEmitted(file.Path))
+		return file.Kind == Plain && (isCoveredByState || s.fingerprints.fingerprint(file) != file.Seen)
 	}
 }
 
@@ -276,7 +279,8 @@ func (s *selector) reasonToDrop(layer *Layer) (_ dropReason, isDropped bool) {
 	case len(layer.Changed) > 0 && !isApplied:
 		why := "it also changed " + text.List(layer.Changed) + ", and was not applied"
 		return dropReason{why: why, isUnapplied: true}, true
-	case layer.IsPartial && layer.Key == s.run.Key: // the task may take the rest as proof of what is gone
+	// The task may take the remaining files as proof that the removed ones are current.
+	case layer.IsPartial && layer.Key == s.run.Key:
 		return dropReason{why: "you have changed some of them", isForItsTask: true}, true
 	case layer.Doubt != "":
 		return dropReason{why: layer.Doubt}, true
@@ -363,7 +367,8 @@ func (s *selector) refuseOlderCopies() error {
 	return nil
 }
 
-// olderCopies lists, of some files that another task passed with, those that the run would have in an older version.
+// olderCopies lists the files, among those to be removed from the layer of another task that passed, of which this
+// run would get an older version.
 func (s *selector) olderCopies(layer *Layer, goes func(Output) bool) (paths []string) {
 	if !layer.Passed || layer.Key == s.run.Key || s.run.Use != ReadWrite || s.status(layer.Run).Discarded {
 		return nil
@@ -384,7 +389,7 @@ func (s *selector) hasOlderCopy(layer *Layer, file Output) bool {
 		})
 }
 
-// loadLayers needs the cache's lock.
+// loadLayers selects this run's layers, and stores the changed journal. It needs the cache's lock.
 func (m *Mirror) loadLayers(ctx context.Context, u Update, have *scan.Node) (notices []string, err error) {
 	cache := m.run.Cache
 	j, isDamaged := cache.load()
@@ -392,7 +397,9 @@ func (m *Mirror) loadLayers(ctx context.Context, u Update, have *scan.Node) (not
 		notices = append(notices,
 			"The mirror is without the ignored files of earlier runs, since their list is damaged.")
 	}
-	s := selector{journal: j, run: m.run, fingerprints: newFingerprinter(m.listing), tracked: u.Tracked, changed: isDamaged}
+	s := selector{
+		journal: j, run: m.run, fingerprints: newFingerprinter(m.listing), tracked: u.Tracked, changed: isDamaged,
+	}
 	resets := j.Resets
 	if m.run.Use == Reset {
 		s.Layers, s.changed = nil, true
@@ -440,8 +447,8 @@ func (m *Mirror) loadLayers(ctx context.Context, u Update, have *scan.Node) (not
 	return append(notices, s.notices...), err
 }
 
-// backdated lists the checkout's ignored files that a layer may have been built without: those that
-// have changed since the first layer's run began, and have an older time or stand for other files.
+// backdated lists the checkout's ignored files that a layer may have been built without: those that have changed
+// since the first layer's run began, and either have an older time or are build state files.
 func (m *Mirror) backdated(layers []*Layer) (files []scan.Entry) {
 	since := slices.MinFunc(layers, func(a, b *Layer) int { return cmp.Compare(a.Began, b.Began) }).Began
 	m.checkout.Walk(".", func(dir string, n *scan.Node) {

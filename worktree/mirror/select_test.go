@@ -82,7 +82,9 @@ func TestWhichEarlierRunsCount(t *testing.T) {
 			want: "gen:a", notice: "src has changed since",
 		},
 		"the copy is gone": {
-			change: func(s *selector, gen, _ *Layer) { s.isAvailable = func(l *Layer, _ Output) bool { return l != gen } },
+			change: func(s *selector, gen, _ *Layer) {
+				s.isAvailable = func(l *Layer, _ Output) bool { return l != gen }
+			},
 			notice: "it goes with run gen, and its a is no longer kept",
 		},
 		"the file is no longer ignored": {

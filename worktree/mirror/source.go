@@ -45,7 +45,7 @@ type Listing struct {
 	unreadable scan.Set
 }
 
-// List scans the entries. That needs no worktree, so it can go on beside the checkout. It only fails if ctx ends.
+// List scans the entries. It needs no worktree, so it can run while one is checked out. It only fails if ctx ends.
 func (s Source) List(ctx context.Context) (*Listing, error) {
 	l := &Listing{Source: s, followed: map[string]string{}, shared: scan.Set{}, unreadable: scan.Set{}}
 	var mu sync.Mutex
@@ -85,7 +85,7 @@ func (s Source) List(ctx context.Context) (*Listing, error) {
 		}
 		return true
 	}
-	// What cannot be read is noted above, and what has just gone is no fault.
+	// Unreadable directories are recorded above, and a file that has just been deleted is no error.
 	entries := topmost(s.Entries)
 	if s.Excludes != nil {
 		entries = slices.DeleteFunc(entries, s.Excludes)
@@ -107,12 +107,12 @@ func (s Source) List(ctx context.Context) (*Listing, error) {
 	return l, context.Cause(ctx)
 }
 
-// leavesOut is true of sockets, FIFOs and devices too.
+// leavesOut is true of excluded paths, sockets, FIFOs and devices.
 func (s Source) leavesOut(dir string, n *scan.Node) bool {
 	return !n.Storable() && !n.IsDir() || s.Excludes != nil && s.Excludes(scan.Join(dir, n.Name))
 }
 
-// isOtherWorktree empties the listing of a directory that is a linked worktree.
+// isOtherWorktree reports whether a directory is a linked worktree, and if so empties its listing.
 func isOtherWorktree(full string, dir *scan.Node) bool {
 	if link := dir.Child(".git"); link != nil && link.IsRegular() {
 		const longest = 8 << 10
@@ -172,8 +172,8 @@ func listTree(tree string, entries []string, enter func(rel string, dir *scan.No
 	return nest(outline), err
 }
 
-// Entries turns ignored paths of root into entries. Those in a folder that ignores all of
-// itself, as a virtualenv does, become that folder. The folders in mixed hold something
+// Entries turns ignored paths of root into entries. Those in a directory that ignores all of
+// itself, as a virtualenv does, become that directory. The directories in mixed hold something
 // that is not ignored.
 func Entries(root string, ignored []string, mixed scan.Set) []string {
 	entries := slices.Clone(ignored)

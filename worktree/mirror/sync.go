@@ -15,7 +15,7 @@ import (
 	"devtask/internal/scan"
 )
 
-// Update is what a mirror is brought up to date with.
+// Update holds the inputs of [Mirror.Sync].
 type Update struct {
 	Run Run
 	// Listing waits for the scan of the checkout.
@@ -24,11 +24,11 @@ type Update struct {
 	// changed, as the checkout has them.
 	Tracked   *scan.Node
 	Backdated []scan.Entry
-	// Area is where the tree lies.
+	// Area is where the tree is.
 	Area disk.Area
 }
 
-// syncResult is what the dating needs to know of a Sync.
+// syncResult is what [Retiming.Finish] needs to know about a Sync.
 type syncResult struct {
 	plan
 	layered  map[string]layerFile
@@ -40,10 +40,11 @@ type layerFile struct {
 	layer *Layer
 }
 
-// Sync makes the tree's ignored files the checkout's, with the layers that count. It returns what
-// the user should know of that. After an [OlderCopyError] nothing has changed. Date must follow.
+// Sync makes the tree's ignored files equal to the checkout's, overlaid with the layers that count. It returns
+// notices for the user. After an [OlderCopyError] nothing has changed. [Retiming.Finish] must follow.
 func (m *Mirror) Sync(ctx context.Context, u Update) (notices []string, err error) {
-	m.meta.Entries = slices.DeleteFunc(m.meta.Entries, func(entry string) bool { return !isUntrackedPath(u.Tracked, entry) })
+	isTracked := func(entry string) bool { return !isUntrackedPath(u.Tracked, entry) }
+	m.meta.Entries = slices.DeleteFunc(m.meta.Entries, isTracked)
 	have, err := listEntries(ctx, m.tree, m.meta.Entries)
 	if err != nil {
 		return nil, err
@@ -135,7 +136,7 @@ func (m *Mirror) overlay(tracked *scan.Node) (want *scan.Node, layered map[strin
 	return &e.top, layered
 }
 
-// update makes the tree what is wanted. It calls release once it needs the layers' files no more.
+// update changes the tree from have to want. It calls release once it no longer needs the layers' files.
 func (m *Mirror) update(
 	ctx context.Context, rules planner, want, have *scan.Node, layered map[string]layerFile, release func(),
 ) (plan, error) {

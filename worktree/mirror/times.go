@@ -36,13 +36,12 @@ type fileTimes struct {
 	Changed int64
 }
 
-// Timeline gives the files of a tree the order in time that they have in the checkout,
-// and makes whatever was brought in newer than whatever was built in the tree before.
+// Timeline gives the files of a tree the order in time that they have in the checkout, and makes every file that
+// was copied in newer than all that was built in the tree before.
 //
-// The present time would do for an edited source, but it would make a stale generated
-// file look current. So every file that is not older than the oldest one brought in
-// gets a new time, in the checkout's order. The files of layers move with the rest, and
-// those of build directories only when they are brought in.
+// The present time would do for an edited source, but it would make a stale generated file look current. So every
+// file that is not older than the oldest new one gets a new time, in the checkout's order. The files of layers
+// move with the rest, and those of build directories only when they are copied in.
 type Timeline struct {
 	Tree, State string
 	// Tracked is the tree's manifest, which is kept up to date. Originals is the same
@@ -90,13 +89,13 @@ type timedFile struct {
 	given *int64
 }
 
-// Retiming is a dating that has looked at the tracked files and the copies.
+// Retiming is a Timeline whose tracked files and copies have been compared with the last run's.
 type Retiming struct {
 	Timeline
 	// Backdated are the files that have changed in the checkout, and have an older time than that.
 	Backdated []scan.Entry
 
-	// oldest is the earliest moment of what was brought in.
+	// oldest is the earliest moment of what was copied in.
 	oldest moment
 	floor  int64
 	files  []timedFile
@@ -106,19 +105,19 @@ type Retiming struct {
 }
 
 // Begin finds which files are new to the tree.
-func (d Timeline) Begin() (*Retiming, error) {
+func (t Timeline) Begin() (*Retiming, error) {
 	r := &Retiming{
-		Timeline: d, oldest: ofCheckout(math.MaxInt64), floor: d.BuiltUntil + widestStep,
+		Timeline: t, oldest: ofCheckout(math.MaxInt64), floor: t.BuiltUntil + widestStep,
 		trackedTimes: &scan.Node{}, copyTimes: map[string]*fileTimes{},
 	}
-	before, _ := scan.Load(filepath.Join(d.State, timesName)) // without it, everything is new
-	r.files = make([]timedFile, 0, d.Tracked.Count()+len(d.Copies))
-	r.addTracked(".", d.Tracked, d.Originals, before, r.trackedTimes)
+	before, _ := scan.Load(filepath.Join(t.State, timesName)) // without it, everything is new
+	r.files = make([]timedFile, 0, t.Tracked.Count()+len(t.Copies))
+	r.addTracked(".", t.Tracked, t.Originals, before, r.trackedTimes)
 	return r, r.addCopies()
 }
 
-// Finish sets the times, also of a mirror that has just been synced, which may be nil. It lists the
-// tracked files and directories, and the copies, whose identity may have changed.
+// Finish sets the times, including those of a mirror that has just been synced, which may be nil. It returns the
+// tracked paths and the copies whose times may have changed.
 func (r *Retiming) Finish(m *Mirror) (changed []string, err error) {
 	coarse := IsCoarse(r.State)
 	// In a new tree with the checkout's files alone, the ignored ones have their times.
@@ -149,7 +148,7 @@ func (r *Retiming) Finish(m *Mirror) (changed []string, err error) {
 	return changed, errors.Join(err, r.trackedTimes.Write(filepath.Join(r.State, timesName)))
 }
 
-// ForgetCopies makes the next dating in a state directory take every copy for new.
+// ForgetCopies makes the next Timeline with this state directory treat every copy as new.
 func ForgetCopies(state string) error {
 	if err := os.Remove(filepath.Join(state, copyTimesName)); !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -180,7 +179,8 @@ func (r *Retiming) addTracked(dir string, tree, originals, before, records *scan
 				r.Backdated = append(r.Backdated, scan.Entry{Path: rel, Now: original.Stat})
 			}
 		}
-		r.files = append(r.files, timedFile{path: rel, at: ofCheckout(original.MTime), node: node, given: &record.CTime})
+		r.files = append(r.files,
+			timedFile{path: rel, at: ofCheckout(original.MTime), node: node, given: &record.CTime})
 		if node.IsDir() {
 			r.addTracked(rel, node, original, was, record)
 		}
@@ -288,7 +288,7 @@ func (r *Retiming) addIgnored(dir string, want, had *scan.Node, b *syncResult) {
 	}
 }
 
-// setTimes returns once the clock has passed the times that it made up.
+// setTimes gives the files their new times, and returns once the clock has passed them.
 func (r *Retiming) setTimes(coarse bool) error {
 	moments := make([]moment, len(r.files))
 	for i, file := range r.files {
@@ -334,7 +334,7 @@ func (r *Retiming) setTime(file timedFile, when int64) error {
 		*file.given = when
 	}
 	node := file.node
-	// A manifest trusts the names in a folder whose identity it has.
+	// A scan trusts the names in a directory whose identity is unchanged, so a stale one must not be updated.
 	wasCurrent := !node.IsDir() || scan.Lstat(path) == node.Stat
 	if wasCurrent && node.MTime == when || file.given == nil && isHardLinked(path) {
 		return nil
@@ -350,7 +350,7 @@ func (r *Retiming) setTime(file timedFile, when int64) error {
 	return nil
 }
 
-// isHardLinked is true of what pnpm and uv install. Such a file's time is also that of the user's own.
+// isHardLinked is true of what pnpm and uv install. Setting such a file's time would change the user's copy too.
 func isHardLinked(path string) bool {
 	var stat unix.Stat_t
 	return unix.Lstat(path, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFREG && stat.Nlink > 1
@@ -364,14 +364,14 @@ const (
 	longestWait = int64(40 * time.Millisecond)
 )
 
-// IsCoarse reports whether the file system of a folder that was just written to keeps
+// IsCoarse reports whether the file system of a directory that was just written to keeps
 // whole seconds only.
 func IsCoarse(dir string) bool {
 	stat := scan.Lstat(dir)
 	return stat.CTime%second == 0 && stat.MTime%second == 0
 }
 
-// pushForward makes times rise: none is earlier than floor, and each stays as it is where that can be.
+// pushForward makes times strictly increasing, and no earlier than floor. It changes each as little as it can.
 func pushForward(times []int64, floor, now int64) []int64 {
 	if len(times) == 0 {
 		return nil
@@ -395,7 +395,7 @@ func pushForward(times []int64, floor, now int64) []int64 {
 	return pushed
 }
 
-// pushBack gives sorted times counterparts in whole seconds, in the same order.
+// pushBack rounds sorted times down to whole seconds that are all different.
 func pushBack(times []int64) []int64 {
 	pushed := make([]int64, len(times))
 	next := int64(math.MaxInt64)

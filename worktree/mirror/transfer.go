@@ -38,7 +38,7 @@ type transfer struct {
 
 	done atomic.Int64
 	mu   sync.Mutex
-	// shown is when the progress last was.
+	// shown is when the progress was last printed.
 	shown time.Time
 }
 
@@ -53,7 +53,7 @@ type origin struct {
 	isOutdated bool
 }
 
-// prepare removes what must go, and makes every directory there and writable.
+// prepare removes the unwanted paths, and creates the directories or makes them writable.
 func (t *transfer) prepare(ctx context.Context) error {
 	for _, rel := range t.remove {
 		full := t.tree + "/" + rel
@@ -88,12 +88,12 @@ func makeWritable(dir string) {
 	}
 }
 
-// copyFiles copies side by side.
+// copyFiles copies in parallel.
 func (t *transfer) copyFiles(ctx context.Context, steps []fileStep) error {
 	group, ctx := errgroup.WithContext(ctx)
 	workers := 2 * runtime.NumCPU()
 	group.SetLimit(workers)
-	const largestBatch = 128 // neighbours go together, since a directory takes one new file at a time
+	const largestBatch = 128 // neighbours share a batch, since a directory takes one new file at a time
 	for batch := range slices.Chunk(steps, max(1, min(largestBatch, len(steps)/workers))) {
 		group.Go(func() error {
 			for _, step := range batch {
@@ -144,7 +144,7 @@ func (t *transfer) copyFile(ctx context.Context, step fileStep) error {
 	return err
 }
 
-// advance counts a file, and now and then says how far the copy is.
+// advance counts a copied file, and prints the progress at intervals.
 func (t *transfer) advance() {
 	const pause = 300 * time.Millisecond
 	done, total := t.done.Add(1), int64(len(t.files))
@@ -253,8 +253,8 @@ func (b *budget) charge(entry string, bytes int64) error {
 	return nil
 }
 
-// reserveSpace charges the transfer's files before any is written. It takes out of it the build
-// directories that do not fit, and returns those.
+// reserveSpace charges the budget for the transfer's files before any is written. It returns the build directories
+// that do not fit.
 func (t *transfer) reserveSpace() (leftOut scan.Set, err error) {
 	byEntry := map[string][]fileStep{}
 	for _, step := range t.files {
@@ -289,7 +289,7 @@ func (t *transfer) reserveSpace() (leftOut scan.Set, err error) {
 	return leftOut, nil
 }
 
-// sizeOf is the room that copies of some files take.
+// sizeOf is the disk space that copies of the files take.
 func (t *transfer) sizeOf(steps []fileStep) (size int64) {
 	const mayBeSparse = 1 << 20
 	for _, step := range steps {
@@ -304,7 +304,7 @@ func (t *transfer) sizeOf(steps []fileStep) (size int64) {
 	return size
 }
 
-// clones tries on the largest file whether a copy takes no room.
+// clones reports whether the file system can clone the files, by trying the largest.
 func (t *transfer) clones() bool {
 	if len(t.files) == 0 {
 		return false
