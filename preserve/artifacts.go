@@ -20,46 +20,46 @@ import (
 
 // Artifacts is what was kept of a task's artifacts.
 type Artifacts struct {
-	// Files are relative to the artifacts folder.
+	// Files are relative to the artifacts directory.
 	Files []string
 	// Unmatched are the globs that found nothing.
 	Unmatched []string
 	Warnings  []string
 }
 
-// Collect copies what the globs match in the folder dir of a worktree to the
-// folder into, where the task may have put files of its own. Both ends go through
+// Collect copies what the globs match in the directory dir of a worktree to the
+// directory into, where the task may have put files of its own. Both ends go through
 // os.Root, so that no symlink leads a read or a write outside.
 func Collect(worktree, dir string, globs []string, into string) Artifacts {
-	var h Artifacts
-	h.list(into)
+	var a Artifacts
+	a.addExisting(into)
 	if len(globs) == 0 {
-		return h
+		return a
 	}
-	if err := h.copyMatches(worktree, dir, globs, into); err != nil {
-		h.Warnings = append(h.Warnings, fmt.Sprintf("The artifacts could not be kept: %v.", err))
+	if err := a.copyMatches(worktree, dir, globs, into); err != nil {
+		a.Warnings = append(a.Warnings, fmt.Sprintf("The artifacts could not be kept: %v.", err))
 	}
-	slices.Sort(h.Files)
-	h.Files = slices.Compact(h.Files)
-	return h
+	slices.Sort(a.Files)
+	a.Files = slices.Compact(a.Files)
+	return a
 }
 
-// list notes what the task wrote to the folder, and removes all but plain files.
-func (h *Artifacts) list(into string) {
+// addExisting lists what the task wrote to the directory, and removes all but plain files.
+func (a *Artifacts) addExisting(into string) {
 	_ = filepath.WalkDir(into, func(file string, entry fs.DirEntry, _ error) error {
 		switch rel := strings.TrimPrefix(file, into+"/"); {
 		case entry == nil || entry.IsDir() || file == into:
 		case entry.Type().IsRegular():
-			h.Files = append(h.Files, rel)
+			a.Files = append(a.Files, rel)
 		default:
 			_ = os.Remove(file)
-			h.Warnings = append(h.Warnings, fmt.Sprintf("The artifact %s is not a plain file, and was left out.", rel))
+			a.Warnings = append(a.Warnings, fmt.Sprintf("The artifact %s is not a plain file, and was left out.", rel))
 		}
 		return nil
 	})
 }
 
-func (h *Artifacts) copyMatches(worktree, dir string, globs []string, into string) error {
+func (a *Artifacts) copyMatches(worktree, dir string, globs []string, into string) error {
 	if !disk.IsDir(worktree) {
 		return errors.New("the worktree is gone")
 	}
@@ -94,9 +94,9 @@ func (h *Artifacts) copyMatches(worktree, dir string, globs []string, into strin
 			if !done[rel] {
 				done[rel] = true
 				if err = cmp.Or(err, copyArtifact(files, target, rel)); err != nil {
-					h.Warnings = append(h.Warnings, fmt.Sprintf("The artifact %s was left out: %v.", rel, err))
+					a.Warnings = append(a.Warnings, fmt.Sprintf("The artifact %s was left out: %v.", rel, err))
 				} else {
-					h.Files = append(h.Files, rel)
+					a.Files = append(a.Files, rel)
 				}
 			}
 			return nil
@@ -105,7 +105,7 @@ func (h *Artifacts) copyMatches(worktree, dir string, globs []string, into strin
 			return fs.WalkDir(files, match, keep)
 		}, doublestar.WithNoFollow())
 		if !matched {
-			h.Unmatched = append(h.Unmatched, glob)
+			a.Unmatched = append(a.Unmatched, glob)
 		}
 	}
 	return nil

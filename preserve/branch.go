@@ -25,7 +25,7 @@ func (s *saver) commit(ctx context.Context, k *capture, label Label, wantBranch 
 		Message: text.Safe(label.Subject) + git.Trailer(s.ref("result")),
 		Sign:    *wantBranch && s.Config.IsTrue("commit.gpgsign"),
 	}
-	// The commit is all that tells a sweep of the name, once the record has gone.
+	// Once the run's record is deleted, only this trailer tells a sweep the branch's name.
 	if *wantBranch && s.Pattern != "" {
 		next.Message += git.BranchTrailer(s.BranchNames(label.Passed)[0])
 	}

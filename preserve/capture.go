@@ -1,7 +1,7 @@
-// Package preserve saves what a task did: it captures the worktree as a git
-// tree, and keeps that as a branch or a patch. It trusts nothing that the task
-// could reach: not the worktree's .git, not its index, not a nested repository's
-// config. Every save is checked before it is reported.
+// Package preserve saves what a task did. It captures the worktree as a git tree (capture.go), and Save keeps
+// that as a branch or a patch. Checkpoints and the live diff use the same capture. It trusts nothing that the
+// task could change: not the worktree's .git, not its index, not a nested repository's config. Every save is
+// checked before it is reported.
 package preserve
 
 import (
@@ -25,18 +25,19 @@ import (
 
 // capture is a checkout's state as git objects.
 type capture struct {
-	repo git.Repo
-	of   *checkout.Checkout
-	// back turns the worktree's path, in the files to store, into the checkout's.
-	back mirror.Relocation
-	// readOnly is set while the task still runs. Otherwise a capture may chmod or remove a file to get on.
+	repo     git.Repo
+	checkout *checkout.Checkout
+	// relocation replaces the worktree's path with the user's checkout's in the files to store.
+	relocation mirror.Relocation
+	// readOnly is set while the task still runs. Otherwise a capture may chmod a file that it cannot read, or
+	// remove a FIFO that git would block on.
 	readOnly bool
 
 	// tree is empty when no file differs from the base.
 	tree git.Tree
 	diff []git.Change
 	history
-	survey
+	classified
 	// unstorable are paths that git refuses, such as a nested .git.
 	unstorable []string
 	submodules []*submodule
@@ -44,40 +45,40 @@ type capture struct {
 
 var errStillChanging = errors.New("files kept changing while they were being saved")
 
-func take(ctx context.Context, repo git.Repo, c *checkout.Checkout, back mirror.Relocation) (*capture, error) {
+func newCapture(ctx context.Context, repo git.Repo, c *checkout.Checkout, back mirror.Relocation) (*capture, error) {
 	past, err := readHistory(ctx, repo, c)
 	if err != nil {
 		return nil, err
 	}
 	if !disk.IsDir(c.Dir) {
-		return &capture{repo: repo, of: c, history: past, survey: survey{vanished: true}}, nil
+		return &capture{repo: repo, checkout: c, history: past, classified: classified{vanished: true}}, nil
 	}
 	index := filepath.Join(c.State, "scratch")
 	_ = os.MkdirAll(c.State, 0o777)
-	_ = os.Remove(index + ".lock") // a dead owner's
-	defer os.Remove(index)         //nolint:errcheck // it goes with the slot
-	k := &capture{repo: repo.OnTree(c.Dir, index), of: c, back: back, history: past}
+	_ = os.Remove(index + ".lock") // left by a killed owner
+	defer os.Remove(index)         //nolint:errcheck // it is deleted with the slot
+	k := &capture{repo: repo.OnTree(c.Dir, index), checkout: c, relocation: back, history: past}
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	manifest, err := k.startingPoint(ctx)
+	manifest, err := k.loadManifest(ctx)
 	if err != nil {
 		return nil, err
 	}
 	k.repo = onWorktree(repo, c, index) // startingPoint may have just written the manifest
-	if err = k.look(ctx, manifest); err != nil {
+	if err = k.classifyChanges(ctx, manifest); err != nil {
 		return nil, err
 	}
-	gitlinks, err := k.takeSubmodules(ctx)
+	gitlinks, err := k.captureSubmodules(ctx)
 	if err != nil || len(k.store)+len(k.remove)+len(gitlinks) == 0 {
 		return k, err
 	}
-	if err = k.write(ctx, index, gitlinks); err != nil {
+	if err = k.updateIndex(ctx, index, gitlinks); err != nil {
 		return nil, err
 	}
 	var group errgroup.Group
-	group.Go(func() error { return k.checkStill(manifest) })
-	err = k.finish(ctx)
+	group.Go(func() error { return k.checkUnchanged(manifest) })
+	err = k.writeTree(ctx)
 	return k, cmp.Or(err, group.Wait())
 }
 
@@ -91,16 +92,16 @@ func onWorktree(repo git.Repo, c *checkout.Checkout, index string) git.Repo {
 	return repo
 }
 
-// startingPoint loads the manifest. If a power cut took that or the first index,
-// it returns one against which every file counts as changed.
-func (k *capture) startingPoint(ctx context.Context) (*scan.Node, error) {
-	manifest, err := scan.Load(k.of.Manifest())
-	if err == nil && scan.Lstat(k.of.Index()).Size > 0 {
+// loadManifest loads the manifest. If a power cut destroyed it or the first index, it rebuilds both so that
+// every file counts as changed.
+func (k *capture) loadManifest(ctx context.Context) (*scan.Node, error) {
+	manifest, err := scan.Load(k.checkout.Manifest())
+	if err == nil && scan.Lstat(k.checkout.Index()).Size > 0 {
 		return manifest, nil
 	}
-	_ = os.Remove(k.of.Index())
-	first := k.repo.OnIndex(k.of.Index())
-	if err = first.ReadTree(ctx, k.of.Base.Tree()); err != nil {
+	_ = os.Remove(k.checkout.Index())
+	first := k.repo.OnIndex(k.checkout.Index())
+	if err = first.ReadTree(ctx, k.checkout.Base.Tree()); err != nil {
 		return nil, err
 	}
 	entries, err := first.Entries(ctx)
@@ -111,16 +112,16 @@ func (k *capture) startingPoint(ctx context.Context) (*scan.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return manifest, manifest.Save(k.of.Manifest())
+	return manifest, manifest.Save(k.checkout.Manifest())
 }
 
-// write applies the changes, and only those, to a copy of the first index.
-func (k *capture) write(ctx context.Context, index string, entries []git.IndexEntry) error {
-	if err := disk.CopyFile(k.of.Index(), index); err != nil {
+// updateIndex applies the changes, and only those, to a copy of the first index.
+func (k *capture) updateIndex(ctx context.Context, index string, entries []git.IndexEntry) error {
+	if err := disk.CopyFile(k.checkout.Index(), index); err != nil {
 		return err
 	}
 	for _, path := range k.remove {
-		entries = append(entries, git.Removal(path, k.of.Base))
+		entries = append(entries, git.Removal(path, k.checkout.Base))
 	}
 	// Git compares whole seconds, so it would pass over these without reading them.
 	suspects := scan.Set{}
@@ -144,7 +145,7 @@ func (k *capture) write(ctx context.Context, index string, entries []git.IndexEn
 	// An executable bit that git takes no note of in the checkout is no change of the task's.
 	var keptMode, others []string
 	for _, e := range k.store {
-		if k.of.IgnoresModes && e.Was.Mode == e.Now.Mode {
+		if k.checkout.IgnoresModes && e.Was.Mode == e.Now.Mode {
 			keptMode = append(keptMode, e.Path)
 		} else {
 			others = append(others, e.Path)
@@ -163,13 +164,13 @@ func postdate(index string) error {
 	return os.Chtimes(index, future, future)
 }
 
-// finish writes the tree, and checks it against what the scan found.
-func (k *capture) finish(ctx context.Context) error {
+// writeTree writes the tree, and checks it against what the scan found.
+func (k *capture) writeTree(ctx context.Context) error {
 	tree, err := k.repo.WriteTree(ctx)
 	if err != nil {
 		return err
 	}
-	changes, err := k.repo.Diff(ctx, k.of.Base.Tree(), tree)
+	changes, err := k.repo.Diff(ctx, k.checkout.Base.Tree(), tree)
 	if err != nil {
 		return err
 	}
@@ -194,9 +195,9 @@ func (k *capture) finish(ctx context.Context) error {
 
 func isNew(e scan.Entry) bool { return e.Was == scan.Stat{} }
 
-// checkStill fails if anything was written since the scan.
-func (k *capture) checkStill(manifest *scan.Node) error {
-	again, err := scan.Compare(k.of.Dir, manifest, k.opaque())
+// checkUnchanged fails if anything was written since the scan.
+func (k *capture) checkUnchanged(manifest *scan.Node) error {
+	again, err := scan.Compare(k.checkout.Dir, manifest, k.submodulePaths())
 	if err != nil {
 		return err
 	}
@@ -206,7 +207,7 @@ func (k *capture) checkStill(manifest *scan.Node) error {
 		return errStillChanging
 	}
 	for _, entry := range k.store {
-		if scan.Lstat(filepath.Join(k.of.Dir, entry.Path)) != entry.Now {
+		if scan.Lstat(filepath.Join(k.checkout.Dir, entry.Path)) != entry.Now {
 			return errStillChanging
 		}
 	}
@@ -214,17 +215,17 @@ func (k *capture) checkStill(manifest *scan.Node) error {
 }
 
 // changed reports whether there is anything for a commit to hold.
-func (k *capture) changed() bool { return k.tree != "" || k.head != k.of.Base }
+func (k *capture) changed() bool { return k.tree != "" || k.head != k.checkout.Base }
 
 func (k *capture) result() git.Tree {
 	if k.tree == "" {
-		return k.of.Base.Tree()
+		return k.checkout.Base.Tree()
 	}
 	return k.tree
 }
 
 func (k *capture) work() Work {
-	w := Work{Files: append(git.ChangedPaths(k.diff), k.unstorable...), Head: k.actual, Vanished: k.vanished}
+	w := Work{Files: append(git.ChangedPaths(k.diff), k.unstorable...), Head: k.taskHead, Vanished: k.vanished}
 	for _, change := range k.diff {
 		if change.Old != git.ModeAbsent {
 			w.Altered = append(w.Altered, change.Path)

@@ -16,13 +16,13 @@ import (
 // largeResult is the size of new data above which a save warns.
 const largeResult = 100 << 20
 
-// capture takes the checkout, and puts aside what a commit cannot hold.
+// capture captures the worktree, and copies to the run's directory what a commit cannot hold.
 func (s *saver) capture(ctx context.Context, repo git.Repo) (*capture, Label, error) {
 	var back mirror.Relocation
 	if s.Checkout.Origin != "" {
 		back = mirror.FromWorktree(s.Checkout.Dir, s.Checkout.Origin)
 	}
-	k, err := take(ctx, repo, s.Checkout, back)
+	k, err := newCapture(ctx, repo, s.Checkout, back)
 	if err != nil {
 		return nil, Label{}, err
 	}
@@ -40,7 +40,7 @@ func (s *saver) capture(ctx context.Context, repo git.Repo) (*capture, Label, er
 		return nil, Label{}, err
 	}
 	s.warnAbout(k)
-	rescueErr := s.rescue(ctx, slices.Concat(k.nested, k.unstorable))
+	rescueErr := s.copyUnstorable(ctx, slices.Concat(k.nested, k.unstorable))
 	submodulesErr := s.saveSubmodules(ctx, k, "")
 	if err = errors.Join(rescueErr, submodulesErr, s.keepAbove(ctx)); err != nil {
 		return nil, Label{}, err
@@ -48,10 +48,10 @@ func (s *saver) capture(ctx context.Context, repo git.Repo) (*capture, Label, er
 	return k, s.Judge(k.work()), nil
 }
 
-// describe notes what a capture holds.
+// describe copies into the result what a capture found.
 func (s *saver) describe(ctx context.Context, k *capture) error {
 	s.saved.Files = git.ChangedPaths(k.diff)
-	whole, err := s.withEarlier(ctx, k)
+	whole, err := s.allChanges(ctx, k)
 	if err != nil {
 		return err
 	}
@@ -67,9 +67,9 @@ func (s *saver) describe(ctx context.Context, k *capture) error {
 	return nil
 }
 
-// withEarlier lists all the changes of the result. Under Since, it gives a capture with no
-// changes of its own the base's tree, so that it is saved like any other.
-func (s *saver) withEarlier(ctx context.Context, k *capture) (_ []git.Change, err error) {
+// allChanges lists the changes of the whole result. With Since, a capture that changed nothing gets the base's
+// tree, so that it is saved like any other.
+func (s *saver) allChanges(ctx context.Context, k *capture) (_ []git.Change, err error) {
 	if s.Since == "" {
 		return k.diff, nil
 	}
@@ -81,7 +81,7 @@ func (s *saver) withEarlier(ctx context.Context, k *capture) (_ []git.Change, er
 	return k.repo.Diff(ctx, s.Since.Tree(), k.tree)
 }
 
-// warnAbout tells of what is in a capture, or missing from it, that the user may not expect.
+// warnAbout reports a very large result, and the files that it cannot hold.
 func (s *saver) warnAbout(k *capture) {
 	if s.saved.NewData > largeResult {
 		s.warn("The result holds %s of new data, which .git keeps for as long as the run or its branch. "+
@@ -92,8 +92,8 @@ func (s *saver) warnAbout(k *capture) {
 	}
 }
 
-// rescue copies paths that git refuses into the run's folder.
-func (s *saver) rescue(ctx context.Context, paths []string) error {
+// copyUnstorable copies paths that git refuses into the run's directory.
+func (s *saver) copyUnstorable(ctx context.Context, paths []string) error {
 	if len(paths) == 0 {
 		return nil
 	}
@@ -110,7 +110,7 @@ func (s *saver) rescue(ctx context.Context, paths []string) error {
 	return nil
 }
 
-// AboveName is the directory, in a run's folder, for what the task wrote above its worktree.
+// AboveName is the directory, in a run's directory, for what the task wrote above its worktree.
 const AboveName = "above"
 
 func (s *saver) keepAbove(ctx context.Context) error {

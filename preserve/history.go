@@ -14,35 +14,35 @@ import (
 type history struct {
 	// head is the commit to build on.
 	head git.Commit
-	// actual is where HEAD really is; it differs from head when that was dropped.
-	actual git.Commit
-	// dropped is set when the task's commits cannot go on a branch, and says why.
-	dropped string
+	// taskHead is the task's HEAD. It differs from head when the task's commits are left out.
+	taskHead git.Commit
+	// dropReason says why the task's commits cannot go on a branch, if they cannot.
+	dropReason string
 	// staged are the paths that the task added to its index or committed.
 	staged []string
 	// gitlinks are the submodule entries among them.
 	gitlinks map[string]string
 	// visited are the commits that HEAD was at, the base apart.
 	visited []git.Commit
-	// strays are commits that the task made and then moved away from.
-	strays []git.Commit
-	// made are the branches and tags that the task created, and madeTips the commits of those that the
-	// user's repository lacked.
-	made     []git.RefInfo
-	madeTips []git.Commit
-	// cut are its commits on history that the repository lacks.
-	cut []git.Commit
-	// changedRefs are those that it moved or deleted, or made and that are neither.
+	// abandoned are commits that the task made and then moved away from.
+	abandoned []git.Commit
+	// newRefs are the branches and tags that the task created. newTips are those of their commits that the
+	// user's repository lacks.
+	newRefs []git.RefInfo
+	newTips []git.Commit
+	// shallow are the task's commits whose history it fetched only in part.
+	shallow []git.Commit
+	// changedRefs are the refs that it moved or deleted, and new ones that are neither branches nor tags.
 	changedRefs []string
 }
 
 // newHistory is the history of a task that has not used git.
 func newHistory(c *checkout.Checkout) history {
-	return history{head: c.Base, actual: c.Start(), gitlinks: map[string]string{}}
+	return history{head: c.Base, taskHead: c.Start(), gitlinks: map[string]string{}}
 }
 
-// readHistory reads the task's git dir, and brings the commits that are to be kept into the repository.
-// Whatever the task broke in there reads as unchanged: the files on disk are saved either way.
+// readHistory reads the task's git dir, and copies the commits to keep into the repository. Whatever the task
+// broke there reads as unchanged: the files on disk are saved either way.
 func readHistory(ctx context.Context, repo git.Repo, c *checkout.Checkout) (history, error) {
 	h := newHistory(c)
 	if slices.Equal(c.GitStamp(), c.Stamp) {
@@ -59,7 +59,7 @@ func readHistory(ctx context.Context, repo git.Repo, c *checkout.Checkout) (hist
 	if c.Clone {
 		stashed, _ = admin.Reflog(ctx, "refs/stash")
 	}
-	h.findStrays(ctx, repo, c, visited, stashed)
+	h.findAbandoned(ctx, repo, c, visited, stashed)
 	return h, nil
 }
 
@@ -70,11 +70,11 @@ func (h *history) readHead(ctx context.Context, view git.Repo, c *checkout.Check
 		changes, _ = view.DiffIndex(ctx, c.Start())
 	}
 	if head != "" && head != c.Start() && head != c.Base {
-		h.actual = head
+		h.taskHead = head
 		committed, _ := view.Diff(ctx, c.Start().Tree(), head.Tree())
 		changes = append(committed, changes...)
-		h.dropped = whyDropped(ctx, view, c, head)
-		if h.dropped == "" {
+		h.dropReason = whyDropped(ctx, view, c, head)
+		if h.dropReason == "" {
 			h.head = head
 		}
 	}
@@ -87,18 +87,19 @@ func (h *history) readHead(ctx context.Context, view git.Repo, c *checkout.Check
 	}
 }
 
-// findStrays is given where HEAD has been, other commits of the task's, and those that are kept in another way.
-func (h *history) findStrays(
+// findAbandoned picks, among the commits that HEAD has visited and the task's others, those that nothing else
+// keeps. kept are saved in another way.
+func (h *history) findAbandoned(
 	ctx context.Context, repo git.Repo, c *checkout.Checkout, visited, others []git.Commit, kept ...git.Commit,
 ) {
 	h.visited = slices.DeleteFunc(slices.Clone(visited), func(commit git.Commit) bool { return commit == c.Start() })
 	isKept := func(commit git.Commit) bool { return commit == c.Base || commit == c.Start() || commit == h.head }
-	visited = slices.DeleteFunc(slices.Concat(visited, others, []git.Commit{h.actual}), isKept)
+	visited = slices.DeleteFunc(slices.Concat(visited, others, []git.Commit{h.taskHead}), isKept)
 	if len(visited) > 0 {
 		var err error
-		h.strays, err = repo.Unreferenced(ctx, visited, c.Clone, append(kept, c.Base, h.head)...)
+		h.abandoned, err = repo.Unreferenced(ctx, visited, c.Clone, append(kept, c.Base, h.head)...)
 		if err != nil {
-			h.strays = visited
+			h.abandoned = visited
 		}
 	}
 }

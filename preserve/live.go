@@ -30,40 +30,40 @@ func CaptureLive(ctx context.Context, repo git.Repo, c *checkout.Checkout, index
 	if err != nil {
 		return "", "", err
 	}
-	k := &capture{repo: onWorktree(repo, c, index), of: c, history: newHistory(c), readOnly: true}
+	k := &capture{repo: onWorktree(repo, c, index), checkout: c, history: newHistory(c), readOnly: true}
 	if !slices.Equal(c.GitStamp(), c.Stamp) {
-		view := ownView(repo, c)
+		view := taskView(repo, c)
 		head, _, _ := view.Resolve(ctx, string(c.OwnHead(c.OwnRefs())))
 		k.readHead(ctx, view, c, head)
 	}
-	if err = k.look(ctx, manifest); err != nil {
+	if err = k.classifyChanges(ctx, manifest); err != nil {
 		return "", "", err
 	}
 	if size := k.newBytes(); size > maxLiveBytes {
 		return "", "", TooLargeError{size}
 	}
-	if err = k.write(ctx, index, k.links); err != nil {
+	if err = k.updateIndex(ctx, index, k.links); err != nil {
 		return "", "", err
 	}
 	tree, err := k.repo.WriteTree(ctx)
-	return tree, k.actual, err
+	return tree, k.taskHead, err
 }
 
 // compare scans the worktree against its manifest.
 func (k *capture) compare(ctx context.Context, manifest *scan.Node) (scan.Changes, error) {
 	if !k.readOnly {
-		return scan.Compare(k.of.Dir, manifest, k.opaque())
+		return scan.Compare(k.checkout.Dir, manifest, k.submodulePaths())
 	}
-	changes, err := scan.CompareReadOnly(ctx, k.of.Dir, manifest, k.opaque())
+	changes, err := scan.CompareReadOnly(ctx, k.checkout.Dir, manifest, k.submodulePaths())
 	return changes, ignoreUnreadable(err)
 }
 
 // expand lists the contents of the directories for which enter is true.
 func (k *capture) expand(ctx context.Context, entries []scan.Entry, enter func(scan.Entry) bool) ([]scan.Entry, error) {
 	if !k.readOnly {
-		return scan.Expand(k.of.Dir, entries, enter)
+		return scan.Expand(k.checkout.Dir, entries, enter)
 	}
-	entries, err := scan.List(ctx, k.of.Dir, entries, enter)
+	entries, err := scan.List(ctx, k.checkout.Dir, entries, enter)
 	return entries, ignoreUnreadable(err)
 }
 

@@ -23,11 +23,12 @@ import (
 // OutputCopies says how the outputs in a worktree are kept.
 type OutputCopies struct {
 	Tree string
-	// Dir gets the copies. Packages gets those of installed packages, which nobody is promised, up to
-	// PackageLimit. It is empty if they are not wanted.
+	// Dir gets the copies. Packages gets those of installed packages, as a best effort and up to PackageLimit;
+	// it is empty if they are not wanted.
 	Dir, Packages string
 	PackageLimit  int64
-	// Inheritances have copies of the inherited files. Those that are replaced give theirs up.
+	// Inheritances are the earlier runs that have copies of inherited files. The copies of a run that this one
+	// replaces are moved here.
 	Inheritances []mirror.Inheritance
 	// IsWanted reports whether a file is copied.
 	IsWanted func(mirror.Output) bool
@@ -38,7 +39,7 @@ type OutputCopies struct {
 // Keep copies the files, and checks the copies. After an error the worktree must be kept.
 func (c OutputCopies) Keep(ctx context.Context, files []mirror.Output) error {
 	for _, earlier := range c.Inheritances {
-		if earlier.IsReplaced && earlier.Copies != "" { // what is not taken over is linked or copied
+		if earlier.IsReplaced && earlier.Copies != "" { // what cannot be moved is linked or copied
 			_ = disk.Rename(earlier.Copies, c.Dir)
 			_ = disk.Rename(earlier.Packages, c.Packages)
 		}
@@ -71,31 +72,32 @@ func (c OutputCopies) Keep(ctx context.Context, files []mirror.Output) error {
 // symlink where a directory now is goes first, so that no later step follows it.
 func (c OutputCopies) removeReplaced(files []mirror.Output) {
 	cleared := scan.Set{}
-	var clearWay func(dir mirror.Output)
-	clearWay = func(dir mirror.Output) {
+	var clearParents func(dir mirror.Output)
+	clearParents = func(dir mirror.Output) {
 		dir.Path = path.Dir(dir.Path)
-		if place := c.placeOf(dir); dir.Path != "." && !cleared[place] {
+		if place := c.destination(dir); dir.Path != "." && !cleared[place] {
 			cleared[place] = true
-			if clearWay(dir); !scan.Lstat(place).IsDir() {
-				_ = os.Remove(place) // mostly there is nothing
+			if clearParents(dir); !scan.Lstat(place).IsDir() {
+				_ = os.Remove(place) // usually there is nothing
 			}
 		}
 	}
 	for _, file := range slices.Backward(files) {
 		if !file.Inherited && !file.Now.IsDir() {
-			clearWay(file)
-			_ = os.Remove(c.placeOf(file)) // likewise
+			clearParents(file)
+			_ = os.Remove(c.destination(file)) // likewise
 		}
 	}
 }
 
-// HasRoom reports whether so many bytes fit on the disk of a folder, above what is left to the user.
+// HasRoom reports whether so many bytes fit on the disk of a directory, and still leave the user the minimum
+// of free space.
 func HasRoom(dir string, bytes int64) bool {
 	space, err := disk.SpaceAt(dir)
 	return err != nil || space.Total == 0 || bytes <= space.Free-space.Floor()
 }
 
-func (c OutputCopies) placeOf(file mirror.Output) string {
+func (c OutputCopies) destination(file mirror.Output) string {
 	if file.Kind == mirror.Installed && c.Packages != "" {
 		return c.Packages + "/" + file.Path
 	}
@@ -109,7 +111,7 @@ func (c OutputCopies) copyAll(ctx context.Context, files []mirror.Output) error 
 		group.Go(func() error {
 			made := ""
 			for _, file := range part {
-				to := c.placeOf(file)
+				to := c.destination(file)
 				if file.Inherited && scan.Lstat(to).Storable() {
 					continue
 				}
@@ -138,7 +140,7 @@ func (c OutputCopies) copy(ctx context.Context, file mirror.Output, to string) e
 		_, isTheirs := slices.BinarySearchFunc(earlier.Files, file.Path, func(o mirror.Output, path string) int {
 			return strings.Compare(o.Path, path)
 		})
-		if file.Inherited && isTheirs && earlier.Copies != "" && isLinked(theirs.placeOf(file)) {
+		if file.Inherited && isTheirs && earlier.Copies != "" && isLinked(theirs.destination(file)) {
 			return nil
 		}
 	}
@@ -149,7 +151,7 @@ func (c OutputCopies) copy(ctx context.Context, file mirror.Output, to string) e
 	if c.IsSpare(file.Path) && isLinked(from) {
 		return nil
 	}
-	// A save that is repeated finds a file there, and one that took over copies may find a folder.
+	// A repeated save finds a file there, and one that moved an earlier run's copies may find a directory.
 	if err := os.Remove(to); err != nil && disk.Exists(to) {
 		_ = os.Rename(to, to+".before-"+rand.Text())
 	}

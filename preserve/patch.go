@@ -23,7 +23,7 @@ const (
 
 var errTooLarge = errors.New("the result is too large for a patch")
 
-// patch writes the patch to the run's folder, or else to the spare one.
+// patch writes the patch to the run's directory, or else to the spare one.
 func (s *saver) patch(ctx context.Context, k *capture) error {
 	var size int64
 	for _, entry := range slices.Concat(k.store, k.changes.Deleted) {
@@ -49,7 +49,7 @@ func (s *saver) writePatch(ctx context.Context, k *capture, dir string) error {
 	}
 	file := filepath.Join(dir, patchName)
 	err := disk.WriteDurably(file, func(w io.Writer) error {
-		return k.repo.WriteDiff(ctx, w, cmp.Or(s.Since, k.of.Base).Tree(), k.tree, git.Patch)
+		return k.repo.WriteDiff(ctx, w, cmp.Or(s.Since, k.checkout.Base).Tree(), k.tree, git.Patch)
 	})
 	if err != nil {
 		return err
@@ -64,15 +64,15 @@ func (s *saver) writePatch(ctx context.Context, k *capture, dir string) error {
 
 // checkPatch applies the file to the base, or to since if that is set, and expects the captured tree.
 func (k *capture) checkPatch(ctx context.Context, file string, since git.Commit) error {
-	index := filepath.Join(k.of.State, "check")
-	defer os.Remove(index) //nolint:errcheck // it goes with the slot
+	index := filepath.Join(k.checkout.State, "check")
+	defer os.Remove(index) //nolint:errcheck // it is deleted with the slot
 	_ = os.Remove(index + ".lock")
-	if !disk.Exists(k.of.Index()) { // an arrival was never checked out here
-		since = cmp.Or(since, k.of.Base)
-	} else if err := errors.Join(disk.CopyFile(k.of.Index(), index), postdate(index)); err != nil {
+	if !disk.Exists(k.checkout.Index()) { // a remote result was never checked out here
+		since = cmp.Or(since, k.checkout.Base)
+	} else if err := errors.Join(disk.CopyFile(k.checkout.Index(), index), postdate(index)); err != nil {
 		return err
 	}
-	view := k.repo.OnTree(k.of.State, index)
+	view := k.repo.OnTree(k.checkout.State, index)
 	if since != "" {
 		if err := view.ReadTree(ctx, since.Tree()); err != nil {
 			return err

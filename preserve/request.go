@@ -18,22 +18,22 @@ type Request struct {
 	Task     string
 	// Name is what the user called the run, if anything.
 	Name string
-	// Dir is the run's folder, and Spare a folder on another disk, if possible.
+	// Dir is the run's directory, and Spare a directory on another disk, if possible.
 	Dir, SpareDir string
 	// Branch is false when a patch is wanted.
 	Branch bool
-	// CommitOnly makes neither, where the commit is sent on.
+	// CommitOnly makes no branch and no patch. A worker sets it, and sends the commit to its client.
 	CommitOnly bool
 	// Pattern names the branch. Empty is the usual one.
 	Pattern string
-	// Since is set when the base is an earlier result, which began there. The result then
-	// includes that one, even if the task changed nothing.
+	// Since is set when the base is an earlier result, and is that result's base. The new result then includes
+	// the earlier one, even if the task changed nothing.
 	Since git.Commit
-	// Above are the paths, from the tree, of what the task wrote above it.
+	// Above are the paths, relative to the worktree, that the task wrote in the directories above it.
 	Above []string
-	// Repeat is set when an earlier save may have got some of the way.
+	// Repeat is set when an earlier save may have been cut short.
 	Repeat bool
-	// Judge names the result, once it is known what the task did.
+	// Judge decides whether the run passed, and its commit's subject, once it is known what the task did.
 	Judge func(Work) Label
 }
 
@@ -54,7 +54,8 @@ type Label struct {
 
 // Saved is where a result went. It is all empty if the task changed nothing.
 type Saved struct {
-	// Files are those that the task changed, and Whole all that the result does.
+	// Files are the paths that the task changed. Whole also has those of the earlier result; see
+	// Request.Since.
 	Files, Whole []string
 	Branch       string
 	Patch        string
@@ -89,5 +90,5 @@ func Digest(changes []git.Change) string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", list)))
 }
 
-// ExtraNames are those under which a run's folder may have what a result's commit cannot hold.
+// ExtraNames are the names, in a run's directory, of what a result's commit cannot hold.
 func ExtraNames() []string { return []string{"rescued", "commits.bdl", AboveName, ShallowName} }

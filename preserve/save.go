@@ -62,7 +62,7 @@ func (s *saver) save(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err = errors.Join(s.keepRefs(ctx, k), s.keepCut(ctx, k)); err != nil {
+	if err = errors.Join(s.keepRefs(ctx, k), s.keepShallow(ctx, k)); err != nil {
 		return err
 	}
 	s.noteDropped(ctx, k)
@@ -77,7 +77,7 @@ func (s *saver) save(ctx context.Context) error {
 
 // keep commits a capture, and makes its branch or its patch.
 func (s *saver) keep(ctx context.Context, k *capture, label Label) error {
-	err := s.pinStrays(ctx, k)
+	err := s.pinAbandoned(ctx, k)
 	if err != nil || !k.changed() {
 		return err
 	}
@@ -111,7 +111,7 @@ func (s *saver) keep(ctx context.Context, k *capture, label Label) error {
 	return nil
 }
 
-// saveOutsideRepository makes a patch from objects in a folder of its own.
+// saveOutsideRepository makes a patch from objects in a directory of its own.
 func (s *saver) saveOutsideRepository(ctx context.Context) error {
 	objects := filepath.Join(s.Checkout.State, "objects")
 	if err := os.MkdirAll(objects, 0o777); err != nil {
@@ -121,10 +121,40 @@ func (s *saver) saveOutsideRepository(ctx context.Context) error {
 	switch {
 	case err != nil:
 		return err
-	case len(k.strays)+len(k.made)+len(k.cut) > 0 || k.head != s.Checkout.Base:
+	case len(k.abandoned)+len(k.newRefs)+len(k.shallow) > 0 || k.head != s.Checkout.Base:
 		return errors.New("a patch cannot hold the task's own commits")
 	case len(s.saved.Whole) == 0:
 		return nil
 	}
 	return s.patch(ctx, k)
+}
+
+// RemoteResult is what a task did on another machine. Its objects are in the repository.
+type RemoteResult struct {
+	// Head is the last of the task's own commits, or else the base.
+	Head git.Commit
+	// Files is a commit that has the files as the task left them.
+	Files git.Commit
+}
+
+// Receive is Save for a remote result, which is committed, named and checked like a local one. Of the
+// request's Checkout it needs only the Base, and an empty directory as State.
+func Receive(ctx context.Context, r Request, a RemoteResult) (Saved, error) {
+	r.Repo = r.Repo.Guarded(r.Config, r.Checkout.Jail).Durable()
+	s := &saver{Request: r}
+	k := &capture{repo: r.Repo, checkout: r.Checkout, history: history{head: a.Head, taskHead: a.Head}}
+	var err error
+	if a.Files != r.Checkout.Base {
+		k.diff, err = r.Repo.Diff(ctx, r.Checkout.Base.Tree(), a.Files.Tree())
+		if len(k.diff) > 0 {
+			k.tree, err = r.Repo.TreeOf(ctx, a.Files)
+		}
+	}
+	if err == nil {
+		err = s.describe(ctx, k)
+	}
+	if err == nil {
+		err = s.keep(ctx, k, s.Judge(k.work()))
+	}
+	return s.saved, err
 }

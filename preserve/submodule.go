@@ -21,28 +21,27 @@ import (
 // submodule is the capture of a submodule that the task changed.
 type submodule struct {
 	*capture
-	at *checkout.Submodule
+	module *checkout.Submodule
 	// commit is what the parent's tree points at.
 	commit git.Commit
 }
 
-// takeSubmodules commits the changes in each submodule, and returns the entries
-// that point the parent at them.
-func (k *capture) takeSubmodules(ctx context.Context) ([]git.IndexEntry, error) {
+// captureSubmodules commits the changes in each submodule, and returns the gitlinks for the parent's index.
+func (k *capture) captureSubmodules(ctx context.Context) ([]git.IndexEntry, error) {
 	entries := k.links
-	opaque := k.opaque()
-	for i := range k.of.Submodules {
-		at := &k.of.Submodules[i]
+	opaque := k.submodulePaths()
+	for i := range k.checkout.Submodules {
+		at := &k.checkout.Submodules[i]
 		repo := k.repo.Elsewhere(at.Admin)
 		// It may have been deleted, deinitialised or made into plain files. Its
 		// commits must be saved all the same.
-		_, linked := disk.SymlinkOnWay(k.of.Dir, at.Path)
+		_, linked := disk.SymlinkOnWay(k.checkout.Dir, at.Path)
 		stays := !linked && disk.IsDir(at.Dir) && opaque[at.Path]
 		if names, _ := os.ReadDir(at.Dir); !stays || len(names) == 0 {
-			inner := &capture{repo: repo, of: &at.Checkout}
+			inner := &capture{repo: repo, checkout: &at.Checkout}
 			inner.history, _ = readHistory(ctx, repo, &at.Checkout) // a clone's has nothing to import
-			if inner.changed() || len(inner.strays) > 0 {
-				k.submodules = append(k.submodules, &submodule{capture: inner, at: at, commit: inner.head})
+			if inner.changed() || len(inner.abandoned) > 0 {
+				k.submodules = append(k.submodules, &submodule{capture: inner, module: at, commit: inner.head})
 			}
 			if stays && inner.changed() {
 				link := git.IndexEntry{Path: at.Path, Mode: git.ModeGitlink, Object: string(inner.head)}
@@ -50,10 +49,11 @@ func (k *capture) takeSubmodules(ctx context.Context) ([]git.IndexEntry, error) 
 			}
 			continue
 		}
-		at.Copied = below(at.Path, k.of.Copied)
-		at.Caches = below(at.Path, k.of.Caches)
-		at.Mirrored, at.IsMirror, at.IgnoresModes = below(at.Path, k.of.Mirrored), k.of.IsMirror, k.of.IgnoresModes
-		inner, err := take(ctx, repo, &at.Checkout, k.back)
+		at.Copied = below(at.Path, k.checkout.Copied)
+		at.Caches = below(at.Path, k.checkout.Caches)
+		at.Mirrored = below(at.Path, k.checkout.Mirrored)
+		at.IsMirror, at.IgnoresModes = k.checkout.IsMirror, k.checkout.IgnoresModes
+		inner, err := newCapture(ctx, repo, &at.Checkout, k.relocation)
 		if err != nil {
 			return nil, fmt.Errorf("in the submodule %s: %w", at.Path, err)
 		}
@@ -66,10 +66,10 @@ func (k *capture) takeSubmodules(ctx context.Context) ([]git.IndexEntry, error) 
 		for _, rescued := range append(inner.nested, inner.unstorable...) {
 			k.nested = append(k.nested, path.Join(at.Path, rescued))
 		}
-		if !inner.changed() && len(inner.strays) == 0 {
+		if !inner.changed() && len(inner.abandoned) == 0 {
 			continue
 		}
-		s := &submodule{capture: inner, at: at, commit: inner.head}
+		s := &submodule{capture: inner, module: at, commit: inner.head}
 		differences, diffErr := repo.Diff(ctx, inner.head.Tree(), inner.result())
 		if diffErr != nil || len(differences) > 0 {
 			s.commit, err = repo.AsDevtask().CommitTree(ctx, git.NewCommit{
@@ -86,15 +86,15 @@ func (k *capture) takeSubmodules(ctx context.Context) ([]git.IndexEntry, error) 
 	return entries, nil
 }
 
-// opaque is the set of submodules that still are such in the task's index.
-func (k *capture) opaque() scan.Set {
-	paths := k.of.SubmodulePaths()
-	folders := scan.Parents(k.staged)
-	maps.DeleteFunc(paths, func(path string, _ bool) bool { return folders[path] })
+// submodulePaths is the set of submodules that the task has not turned into plain files.
+func (k *capture) submodulePaths() scan.Set {
+	paths := k.checkout.SubmodulePaths()
+	dirs := scan.Parents(k.staged)
+	maps.DeleteFunc(paths, func(path string, _ bool) bool { return dirs[path] })
 	return paths
 }
 
-// below restates paths or patterns for a folder inside the tree.
+// below makes paths or patterns relative to a directory of the tree, and drops those outside it.
 func below(dir string, paths []string) []string {
 	var inside []string
 	for _, p := range paths {
@@ -107,19 +107,19 @@ func below(dir string, paths []string) []string {
 	return inside
 }
 
-// addedAsSubmodule reports whether a new folder is a submodule that the task
+// addedAsSubmodule reports whether a new directory is a submodule that the task
 // added, and whose every file can be had again from its remote. Any other nested
 // repository is saved as plain files.
 func (k *capture) addedAsSubmodule(ctx context.Context, dir string) bool {
 	commit, staged := k.gitlinks[dir]
-	if !staged || k.of.Jail {
+	if !staged || k.checkout.Jail {
 		return false
 	}
 	if slices.ContainsFunc(k.links, func(link git.IndexEntry) bool { return link.Path == dir }) {
 		return true
 	}
-	nested, head, err := k.repo.Client().Open(ctx, filepath.Join(k.of.Dir, dir))
-	isOurs := disk.Within(k.of.Admin, nested.GitDir) || disk.Within(k.of.GitDir(), nested.GitDir)
+	nested, head, err := k.repo.Client().Open(ctx, filepath.Join(k.checkout.Dir, dir))
+	isOurs := disk.Within(k.checkout.Admin, nested.GitDir) || disk.Within(k.checkout.GitDir(), nested.GitDir)
 	if err != nil || string(head) != commit || !isOurs {
 		return false
 	}
@@ -130,19 +130,19 @@ func (k *capture) addedAsSubmodule(ctx context.Context, dir string) bool {
 	return true
 }
 
-// saveSubmodules gets the submodules' new commits out of their clones, which die
-// with the worktree: into a bundle, and into the user's own clone if there is one.
+// saveSubmodules copies the submodules' new commits out of their clones, which are deleted with the worktree:
+// into a bundle, and into the user's own clone if there is one.
 func (s *saver) saveSubmodules(ctx context.Context, k *capture, prefix string) error {
 	for _, sub := range k.submodules {
-		name := path.Join(prefix, sub.at.Path)
+		name := path.Join(prefix, sub.module.Path)
 		if err := s.saveSubmodules(ctx, sub.capture, name); err != nil {
 			return err
 		}
-		tip, err := gather(ctx, sub.repo, sub.commit, sub.strays, s.ref("submodule"))
+		tip, err := joinCommits(ctx, sub.repo, sub.commit, sub.abandoned, s.ref("submodule"))
 		if err != nil {
 			return err
 		}
-		if known, _ := sub.repo.IsAncestor(ctx, tip, sub.at.Base); known {
+		if known, _ := sub.repo.IsAncestor(ctx, tip, sub.module.Base); known {
 			continue
 		}
 		bundle := filepath.Join(s.Dir, "submodules", name+".bundle")
@@ -152,15 +152,15 @@ func (s *saver) saveSubmodules(ctx context.Context, k *capture, prefix string) e
 		ref := s.ref("submodule")
 		err = errors.Join(
 			sub.repo.SetRef(ctx, ref, tip),
-			sub.repo.Bundle(ctx, bundle, ref, sub.at.Base),
+			sub.repo.Bundle(ctx, bundle, ref, sub.module.Base),
 			disk.SyncPath(bundle),
 		)
 		if err != nil {
 			return err
 		}
 		where := "the bundle " + bundle
-		if sub.at.Home != "" {
-			home := k.repo.Client().At(sub.at.Home)
+		if sub.module.Home != "" {
+			home := k.repo.Client().At(sub.module.Home)
 			fetchErr := home.FetchInto(ctx, bundle, ref, ref)
 			if fetchErr == nil && s.Checkout.Snapshot { // it may sit on their uncommitted work
 				fetchErr = errors.Join(

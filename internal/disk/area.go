@@ -16,10 +16,10 @@ const (
 	scratchName = ".tmp-"
 )
 
-// Area is a folder that devtask made, and the only kind it deletes in.
+// Area is a directory that devtask made, and the only kind it deletes in.
 type Area string
 
-// MakeArea creates dir and marks it as ours. A folder that already holds
+// MakeArea creates dir and marks it as ours. A directory that already holds
 // somebody else's files is refused.
 func MakeArea(dir string) (Area, error) {
 	area := Area(dir)
@@ -36,10 +36,10 @@ func MakeArea(dir string) (Area, error) {
 	return area, area.Mark()
 }
 
-// Mark marks a folder as ours. The caller must know that it is.
+// Mark marks a directory as ours. The caller must know that it is.
 func (a Area) Mark() error { return os.WriteFile(a.Path(markerName), nil, 0o600) }
 
-// Marked reports whether devtask made the folder.
+// Marked reports whether devtask made the directory.
 func (a Area) Marked() bool { return Exists(a.Path(markerName)) }
 
 // Path is a path inside the area.
@@ -47,13 +47,13 @@ func (a Area) Path(parts ...string) string {
 	return filepath.Join(append([]string{string(a)}, parts...)...)
 }
 
-// Scratch makes a folder for short-lived files.
+// Scratch makes a directory for short-lived files.
 func (a Area) Scratch() (dir string, remove func(), err error) {
 	dir, err = os.MkdirTemp(string(a), scratchName)
 	return dir, func() { _ = a.Remove(dir) }, err
 }
 
-// SameDir reports whether two paths show one folder. Two mounts of one share
+// SameDir reports whether two paths show one directory. Two mounts of one share
 // differ in their device numbers, so a file made in ours is looked for in other.
 func SameDir(ours Area, other string) bool {
 	if string(ours) == other {
@@ -81,8 +81,8 @@ const holdName = ".unsaved"
 // ErrUnsaved means that a deletion was refused because of a hold.
 var ErrUnsaved = errors.New("it holds work that was not saved")
 
-// Hold forbids deleting dir, or anything in it, until Release. The note is for
-// whoever finds the hold after its maker has died.
+// Hold forbids deleting dir, or anything in it, until Release. The note tells a sweep how to save it if this
+// process dies.
 func Hold(dir string, note []byte) error { return Write(filepath.Join(dir, holdName), note) }
 
 // HoldNote returns the note of the hold on dir.
@@ -101,5 +101,5 @@ func Release(dir string) error {
 	return nil
 }
 
-// IsHoldFile reports whether Hold uses a name in the folder that it protects.
+// IsHoldFile reports whether Hold uses a name in the directory that it protects.
 func IsHoldFile(name string) bool { return strings.Contains(name, holdName) }

@@ -82,7 +82,7 @@ func Allocated(info fs.FileInfo) int64 {
 	return info.Size()
 }
 
-// Clones reports whether a copy of a file in a folder of ours would take no room.
+// Clones reports whether a copy of a file in a directory of ours would take no room.
 func Clones(file, dir string) bool {
 	source, _, err := openRegular(file)
 	if err != nil {
@@ -90,6 +90,6 @@ func Clones(file, dir string) bool {
 	}
 	defer source.Close()
 	probe := filepath.Join(dir, ".clone-"+rand.Text())
-	defer os.Remove(probe) //nolint:errcheck // it goes with the folder
+	defer os.Remove(probe) //nolint:errcheck // it goes with the directory
 	return cloneOnly(source, probe)
 }

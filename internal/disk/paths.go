@@ -15,7 +15,7 @@ func Exists(path string) bool {
 	return err == nil
 }
 
-// IsDir reports whether path is a real folder, not a symlink to one.
+// IsDir reports whether path is a real directory, not a symlink to one.
 func IsDir(path string) bool {
 	info, err := os.Lstat(path)
 	return err == nil && info.IsDir()
@@ -27,7 +27,7 @@ func Within(dir, path string) bool {
 	return err == nil && filepath.IsLocal(rel)
 }
 
-// From is path as seen from dir: a relative one is joined to it.
+// From resolves a relative path against dir.
 func From(dir, path string) string {
 	if filepath.IsAbs(path) {
 		return filepath.Clean(path)
@@ -62,7 +62,7 @@ func SymlinkOnWay(root, rel string) (link string, found bool) {
 	return "", false
 }
 
-// Same reports whether two paths lead to one file or folder. On a disk that
+// Same reports whether two paths lead to one file or directory. On a disk that
 // ignores letter case, their names cannot tell.
 func Same(a, b string) bool {
 	first, firstErr := os.Stat(a)
@@ -70,7 +70,7 @@ func Same(a, b string) bool {
 	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }
 
-// Contains is Within for a path that may spell dir in another way.
+// Contains is Within that also sees through symlinks and letter case.
 func Contains(dir, path string) bool {
 	if Within(dir, path) || Same(dir, path) {
 		return true
@@ -79,7 +79,7 @@ func Contains(dir, path string) bool {
 	return parent != path && Contains(dir, parent)
 }
 
-// OnOneFileSystem reports whether two paths are, or would be once they are made.
+// OnOneFileSystem reports whether two paths are on one file system, or would be once they are created.
 func OnOneFileSystem(a, b string) bool {
 	nearest := func(path string) (stat unix.Stat_t) {
 		for unix.Stat(path, &stat) != nil && path != filepath.Dir(path) {
@@ -90,7 +90,7 @@ func OnOneFileSystem(a, b string) bool {
 	return nearest(a).Dev == nearest(b).Dev
 }
 
-// CanBePrivate reports whether a path in a shared folder is a directory of this user's alone, or is free for one.
+// CanBePrivate reports whether a path in a shared directory is a directory of this user's alone, or is free for one.
 func CanBePrivate(path string) bool {
 	var stat unix.Stat_t
 	if err := unix.Lstat(path, &stat); err != nil {

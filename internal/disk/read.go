@@ -19,7 +19,7 @@ import (
 )
 
 var (
-	// ErrNotRegular means a folder, a FIFO, a socket or a device.
+	// ErrNotRegular means a directory, a FIFO, a socket or a device.
 	ErrNotRegular = errors.New("not a regular file")
 	// ErrTooLarge means that a file is longer than its reader allows.
 	ErrTooLarge = errors.New("too large")
@@ -97,20 +97,20 @@ func openRegular(path string) (*os.File, fs.FileInfo, error) {
 	return f, info, nil
 }
 
-// List is what a folder holds apart from litter, or nothing if it cannot be read.
+// List returns the entries of a directory without junk files, or nothing if it cannot be read.
 func List(dir string) []fs.DirEntry {
 	entries, _ := os.ReadDir(dir)
-	return slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return !entry.IsDir() && isLitter(entry.Name()) })
+	return slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return !entry.IsDir() && isJunk(entry.Name()) })
 }
 
-// isLitter matches what file managers leave in any folder that they are shown,
-// and what macOS puts beside a file on a disk without extended attributes.
-func isLitter(name string) bool {
+// isJunk matches the files that file managers leave in a directory, and those that macOS adds on a disk
+// without extended attributes.
+func isJunk(name string) bool {
 	known := []string{".DS_Store", ".directory", "Thumbs.db", "desktop.ini"}
 	return strings.HasPrefix(name, "._") || slices.Contains(known, name)
 }
 
-// Mentions reports whether a file has a text. One that is too large for a script is not read.
+// Mentions reports whether a script contains text. A file that is too large for a script is not read.
 func Mentions(path, text string) bool {
 	const longest = 1 << 20
 	data, _ := ReadRegular(path, longest) // what cannot be read cannot be run

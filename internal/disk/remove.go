@@ -16,13 +16,13 @@ import (
 
 const (
 	trashName = ".trash-"
-	// scratchLife is the age at which a scratch folder must be a dead process's.
-	scratchLife = 24 * time.Hour
+	// maxScratchAge is the age at which a scratch directory must be a dead process's.
+	maxScratchAge = 24 * time.Hour
 )
 
-// Remove is the one function that deletes trees. The path must lie in a marked
-// area, with no symlink and no hold on the way. What resists is made writable;
-// what still resists is renamed, so that the path is free, and reported.
+// Remove is the one function that deletes trees. The path must lie in a marked area, with no symlink and no
+// hold above it. Read-only directories are made writable. What still cannot be deleted is renamed, so that the
+// path is free, and reported.
 func (a Area) Remove(path string) error {
 	if !Exists(path) {
 		return nil
@@ -68,7 +68,7 @@ func (a Area) MoveToTrash(path string) (trash string, err error) {
 	return trash, Rename(path, trash)
 }
 
-// DiscardOutside moves a folder that the caller made outside the area into it, and
+// DiscardOutside moves a directory that the caller made outside the area into it, and
 // deletes it there.
 func (a Area) DiscardOutside(path string) error {
 	trash := a.Path(trashName + rand.Text())
@@ -101,7 +101,7 @@ func isDeadScratch(entry fs.DirEntry) bool {
 		return false
 	}
 	info, err := entry.Info()
-	return err == nil && time.Since(info.ModTime()) > scratchLife
+	return err == nil && time.Since(info.ModTime()) > maxScratchAge
 }
 
 func (a Area) checkDeletable(path string) error {
@@ -113,7 +113,7 @@ func (a Area) checkDeletable(path string) error {
 	if link, found := SymlinkOnWay(string(a), filepath.Dir(rel)); found {
 		return refuse(fmt.Errorf("%s is a symlink", link))
 	}
-	// Holds are on the area's own folders: deeper down the name is a task's file.
+	// Holds are only on the area's direct children. Deeper down, a file of that name is a task's.
 	top, _, _ := strings.Cut(rel, "/")
 	tops := []string{top}
 	if top == "." {
@@ -128,7 +128,7 @@ func (a Area) checkDeletable(path string) error {
 	return nil
 }
 
-// MakeAccessible lets the owner list and change every folder at or below path.
+// MakeAccessible lets the owner list and change every directory at or below path.
 func MakeAccessible(path string) {
 	_ = filepath.WalkDir(path, func(dir string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() {

@@ -10,8 +10,8 @@ import (
 // Space is the room on a file system, in bytes.
 type Space struct{ Free, Total int64 }
 
-// Floor is the free space that devtask leaves to the user: a twentieth of the disk, up to
-// 256 MiB. On a disk that has less already, it leaves half of the rest.
+// Floor is the free space that devtask leaves to the user: a twentieth of the disk, up to 256 MiB, and at most
+// half of what is free now.
 func (s Space) Floor() int64 { return min(s.Total/20, 256<<20, s.Free/2) }
 
 // SpaceAt measures the file system that holds path.

@@ -64,7 +64,7 @@ func AppendDurably(path string, data []byte) error {
 	return errors.Join(err, f.Sync(), f.Close())
 }
 
-// SyncPath waits until the disk has the file or folder.
+// SyncPath waits until the disk has the file or directory.
 func SyncPath(path string) error {
 	f, err := os.Open(path)
 	if err != nil {

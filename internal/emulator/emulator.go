@@ -1,6 +1,6 @@
-// Package emulator turns a program's output into the screen that a terminal would show.
-// The library is far slower than a program can print, so it works beside the output and
-// skips what it cannot keep up with. Nothing ever waits for it.
+// Package emulator turns a program's output into the screen that a terminal would show. The vt library is far
+// slower than a program can print, so it runs in its own goroutine and skips the output that it cannot keep up
+// with. Nothing ever waits for it.
 package emulator
 
 import (
@@ -15,17 +15,17 @@ import (
 )
 
 const (
-	// mostBehind is the most output that waits. Beyond it only the last floodTail is drawn.
-	mostBehind = 512 << 10
+	// maxPending is the most output that waits. Beyond it only the last floodTail is drawn.
+	maxPending = 512 << 10
 	floodTail  = 8 << 10
 	// floodPause leaves the processor to a program that prints that much.
 	floodPause = 100 * time.Millisecond
 	// repeating are the last bytes of the sequences that the library loops over: those that
 	// repeat, tab, scroll, insert, delete and erase. mostRepeats bounds their count.
-	repeating   = "bIZST@PXLM"
-	mostRepeats = 4096
-	// longestCell bounds the marks that can pile up on one character.
-	longestCell = 32
+	repeating  = "bIZST@PXLM"
+	maxRepeats = 4096
+	// maxCellSize bounds the marks that can pile up on one character.
+	maxCellSize = 32
 )
 
 // Frame is a screen at one moment.
@@ -64,10 +64,10 @@ type Emulator struct {
 	closed        bool
 
 	// These belong to the goroutine in run.
-	vt     *vt.Emulator
-	modes  map[ansi.Mode]bool
-	rang   bool
-	mender mender
+	vt          *vt.Emulator
+	modes       map[ansi.Mode]bool
+	rang        bool
+	workarounds workarounds
 }
 
 // New starts an emulator, which must be closed.
@@ -91,7 +91,7 @@ func (e *Emulator) change(do func()) {
 // Write only copies.
 func (e *Emulator) Write(data []byte) (int, error) {
 	e.change(func() {
-		if e.flooded || len(e.pending)+len(data) > mostBehind {
+		if e.flooded || len(e.pending)+len(data) > maxPending {
 			e.flooded = true
 			e.pending = append(e.pending, data[max(0, len(data)-floodTail):]...)
 			e.pending = slices.Delete(e.pending, 0, max(0, len(e.pending)-floodTail))
@@ -142,13 +142,13 @@ func (e *Emulator) draw(data []byte, columns, rows int) (frame Frame, ok bool) {
 	if e.vt.Width() != columns || e.vt.Height() != rows {
 		e.resize(columns, rows)
 	}
-	e.mender.write(data)
+	e.workarounds.write(data)
 	return e.frame(), true
 }
 
 func (e *Emulator) start(columns, rows int) {
 	e.vt, e.modes = vt.NewEmulator(columns, rows), map[ansi.Mode]bool{}
-	e.mender = mender{vt: e.vt, modes: e.modes}
+	e.workarounds = workarounds{vt: e.vt, modes: e.modes}
 	e.vt.SetScrollbackSize(1) // the log has the rest
 	e.vt.SetCallbacks(vt.Callbacks{
 		Bell:        func() { e.rang = true },
@@ -158,7 +158,7 @@ func (e *Emulator) start(columns, rows int) {
 	for _, final := range repeating {
 		e.vt.RegisterCsiHandler(int(final), func(params ansi.Params) bool {
 			count, _, _ := params.Param(0, 1)
-			return count > mostRepeats || count < 0
+			return count > maxRepeats || count < 0
 		})
 	}
 	go e.passAnswers(e.vt)
@@ -229,7 +229,7 @@ func (e *Emulator) row(y int) string {
 				row.WriteString(pen.String())
 			}
 		}
-		if cell.Width == 0 || len(cell.Content) > longestCell {
+		if cell.Width == 0 || len(cell.Content) > maxCellSize {
 			row.WriteString(strings.Repeat(" ", max(1, cell.Width)))
 		} else {
 			row.WriteString(cell.Content)

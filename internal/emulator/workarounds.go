@@ -9,9 +9,9 @@ import (
 	"devtask/internal/text"
 )
 
-// mender stands in for what the library lacks: insert mode, and wide characters at the
-// right edge. It adds the sequences that have the same effect.
-type mender struct {
+// workarounds adds what the library lacks, insert mode and wide characters at the right edge, by inserting
+// sequences that have the same effect.
+type workarounds struct {
 	vt    *vt.Emulator
 	modes map[ansi.Mode]bool
 
@@ -21,7 +21,7 @@ type mender struct {
 	isRowFull bool
 }
 
-func (m *mender) write(data []byte) {
+func (m *workarounds) write(data []byte) {
 	data = m.joiner.Next(data)
 	written := 0
 	flush := func(end int) {
@@ -46,7 +46,7 @@ func (m *mender) write(data []byte) {
 	flush(len(data))
 }
 
-func (m *mender) makeRoom(width int) {
+func (m *workarounds) makeRoom(width int) {
 	room := m.vt.Width() - m.vt.CursorPosition().X
 	if m.isRowFull || width > room {
 		_, _ = m.vt.WriteString("\r\n")

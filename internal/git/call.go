@@ -37,7 +37,7 @@ func (r Repo) run(ctx context.Context, c call) (string, error) {
 	for attempt := 1; ; attempt++ {
 		out, err := r.runOnce(ctx, c)
 		failure, ok := errors.AsType[*Error](err)
-		if !ok || attempt == attempts || c.stdin != nil || c.sink != nil || !failure.metAnotherRun() {
+		if !ok || attempt == attempts || c.stdin != nil || c.sink != nil || !failure.isTransient() {
 			return out, err
 		}
 		time.Sleep(time.Duration(attempt*attempt) * 50 * time.Millisecond)
@@ -70,7 +70,7 @@ func (r Repo) runOnce(ctx context.Context, c call) (string, error) {
 		spec.Stderr = io.MultiWriter(stderr, c.progress)
 	}
 	if c.environment != ownEnvironment {
-		r.client.attend(&spec)
+		r.client.allowPrompts(&spec)
 	}
 	result := r.client.runner.Run(ctx, spec)
 	if spec.Terminal != nil && result.Signal == syscall.SIGINT { // Ctrl-C reached git alone

@@ -14,8 +14,8 @@ type NewCommit struct {
 	Sign    bool
 }
 
-// signPatience bounds the wait for a signing agent that wants a passphrase.
-const signPatience = time.Minute
+// signTimeout bounds the wait for a signing agent that wants a passphrase.
+const signTimeout = time.Minute
 
 // CommitTree makes a commit in the user's name. It runs no hook and moves no ref.
 func (r Repo) CommitTree(ctx context.Context, c NewCommit) (Commit, error) {
@@ -25,7 +25,7 @@ func (r Repo) CommitTree(ctx context.Context, c NewCommit) (Commit, error) {
 	}
 	if c.Sign {
 		command.args = append(command.args, "-S")
-		command.stall = signPatience
+		command.stall = signTimeout
 	}
 	out, err := r.run(ctx, command)
 	if err != nil {
@@ -66,7 +66,7 @@ func Trailer(pin Ref) string {
 // BranchTrailer goes behind Trailer, and names the branch that the commit was made for.
 func BranchTrailer(name string) string { return "\nDevtask-Branch: " + name }
 
-// BelowSave is the parent of a commit that devtask made for a pin. Any other commit is its own answer.
+// BelowSave returns the parent of a commit that devtask made for a pin, and any other commit unchanged.
 func (r Repo) BelowSave(ctx context.Context, commit Commit, pin Ref) (Commit, error) {
 	content, err := r.line(ctx, "cat-file", "commit", string(commit))
 	if _, rest, hasParent := strings.Cut(content, "\nparent "); hasParent && strings.HasSuffix(content, Trailer(pin)) {

@@ -132,7 +132,7 @@ func parseSetting(record string) (key, value string) {
 	return key, value
 }
 
-// Guarded is the repository as it must be used on files that a task wrote.
+// Guarded returns the view for files that a task wrote. After a jailed task it runs no content filter.
 func (r Repo) Guarded(config Config, jail bool) Repo {
 	if jail {
 		return r.With(config.withoutFilters()...)

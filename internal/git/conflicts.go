@@ -49,19 +49,19 @@ func (r Repo) MergeThrough(ctx context.Context, base, ours, theirs Tree, union b
 	var stages []string
 	m.Tree, stages, err = r.merge(ctx, m.sides, union)
 	for _, stage := range stages {
-		m.note(stage)
+		m.addStage(stage)
 	}
 	return m, err
 }
 
-// note takes in one stage of a conflict: "MODE OBJECT STAGE\tPATH".
-func (m *Merged) note(record string) {
+// addStage takes in one stage of a conflict: "MODE OBJECT STAGE\tPATH".
+func (m *Merged) addStage(record string) {
 	meta, path, _ := strings.Cut(record, "\t")
 	words := strings.Fields(meta)
 	if len(words) != 3 {
 		return
 	}
-	// Git moves a file that is in a folder's way to PATH~SIDE.
+	// Git moves a file that is in a directory's way to PATH~SIDE.
 	for _, side := range m.sides {
 		path = strings.TrimSuffix(path, "~"+string(side))
 	}
@@ -80,9 +80,9 @@ func (m *Merged) note(record string) {
 	}
 }
 
-// Marked stores the file of a conflict with markers that name the two sides. It reports
-// false where markers cannot tell the conflict: the file is binary, is on one side only,
-// or goes through a filter, so that git has something else than the user sees.
+// Marked stores the file of a conflict with markers that name the two sides. It reports false where markers
+// cannot show the conflict: the file is binary, exists on one side only, or goes through a filter, so that the
+// blob differs from what the user sees.
 func (r Repo) Marked(ctx context.Context, m Merged, c Conflict, ours, theirs string) (IndexEntry, bool, error) {
 	if !c.Ours.Mode.IsRegular() || !c.Theirs.Mode.IsRegular() {
 		return IndexEntry{}, false, nil
@@ -104,7 +104,7 @@ func (r Repo) Marked(ctx context.Context, m Merged, c Conflict, ours, theirs str
 	return entry, err == nil, err
 }
 
-// WithMarker lists those of some paths that hold the end of a conflict with a side of this name.
+// WithMarker lists the paths that still have a closing conflict marker with the label theirs.
 func (r Repo) WithMarker(ctx context.Context, commit Commit, paths []string, theirs string) ([]string, error) {
 	var marked []string
 	const atOnce = 500
@@ -115,7 +115,7 @@ func (r Repo) WithMarker(ctx context.Context, commit Commit, paths []string, the
 			args = append(args, ":(top,literal)"+path)
 		}
 		out, err := r.line(ctx, args...)
-		if err != nil && !saidNo(err) {
+		if err != nil && !exitedWithOne(err) {
 			return nil, err
 		}
 		for _, name := range splitNul(out) {

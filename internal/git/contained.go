@@ -14,11 +14,11 @@ import (
 const (
 	// maxSquashSearch bounds the target's commits that are tried as one commit's squash merge.
 	maxSquashSearch = 50
-	// maxWitnessSearch bounds those that are searched for one of its lines first.
-	maxWitnessSearch = 1000
-	// maxWitnessPatch bounds how much of a patch is read to find that line.
-	maxWitnessPatch = 64 << 10
-	searchesAtOnce  = 4
+	// maxGrepSearch bounds those that are searched for one of its lines first.
+	maxGrepSearch = 1000
+	// maxPatchPrefix bounds how much of a patch is read to find that line.
+	maxPatchPrefix = 64 << 10
+	searchesAtOnce = 4
 )
 
 // Contained tells which commits' changes the target has: as an ancestor, because
@@ -34,7 +34,7 @@ func (r Repo) Contained(ctx context.Context, target Commit, commits []Commit) (m
 		return nil, err
 	}
 	defer remove()
-	// A replaced commit is in a history only for as long as its replacement stays.
+	// Ignore `git replace`: the user may delete a replacement, and the commit is then in no history.
 	r = plain.withEnv("GIT_NO_REPLACE_OBJECTS=1", "GIT_LITERAL_PATHSPECS=1")
 	outside, err := r.parentsOutside(ctx, target, commits)
 	if err != nil {
@@ -60,7 +60,7 @@ func (r Repo) Contained(ctx context.Context, target Commit, commits []Commit) (m
 	for i, merge := range merges {
 		if merge.noChange || len(merge.conflicts) > 0 {
 			searches.Go(func() (err error) {
-				found[i], err = r.absorbed(ctx, target, apart[i], outside.forks(apart[i]), merge)
+				found[i], err = r.isSquashed(ctx, target, apart[i], outside.forks(apart[i]), merge)
 				return err
 			})
 		}
@@ -103,14 +103,14 @@ func (a ancestry) forks(commit Commit) []Commit {
 	return forks
 }
 
-// trial is the outcome of a merge that is only a question.
-type trial struct {
+// trialMerge is the outcome of a merge whose tree is not used.
+type trialMerge struct {
 	noChange  bool
 	conflicts []string
 }
 
-// tryMerges merges each of theirs into the same place of ours, all in one call.
-func (r Repo) tryMerges(ctx context.Context, ours, theirs []Commit) ([]trial, error) {
+// tryMerges merges theirs[i] into ours[i] for each i, all in one call.
+func (r Repo) tryMerges(ctx context.Context, ours, theirs []Commit) ([]trialMerge, error) {
 	if len(ours) == 0 {
 		return nil, nil
 	}
@@ -134,17 +134,20 @@ func (r Repo) tryMerges(ctx context.Context, ours, theirs []Commit) ([]trial, er
 	if len(answers) != len(ours) || len(trees) != len(ours) {
 		return nil, errors.New("git merge-tree did not answer for every commit")
 	}
-	trials := make([]trial, len(ours))
+	trials := make([]trialMerge, len(ours))
 	for i, answer := range answers {
 		if fields := strings.Split(answer, "\x00"); len(fields) >= 2 {
-			trials[i] = trial{noChange: fields[0] == "1" && fields[1] == trees[i], conflicts: fields[2:]}
+			trials[i] = trialMerge{noChange: fields[0] == "1" && fields[1] == trees[i], conflicts: fields[2:]}
 		}
 	}
 	return trials, nil
 }
 
-// absorbed judges a commit whose merge into the target changes nothing, or conflicts.
-func (r Repo) absorbed(ctx context.Context, target, commit Commit, forks []Commit, merge trial) (_ bool, err error) {
+// isSquashed reports whether the target has the changes of a commit whose merge into it changes nothing, or
+// conflicts.
+func (r Repo) isSquashed(
+	ctx context.Context, target, commit Commit, forks []Commit, merge trialMerge,
+) (_ bool, err error) {
 	base := forks[0]
 	if len(forks) > 1 {
 		base, _, err = r.MergeBase(ctx, target, commit)
@@ -159,42 +162,45 @@ func (r Repo) absorbed(ctx context.Context, target, commit Commit, forks []Commi
 	if merge.noChange {
 		return true, nil
 	}
-	points, err := r.Touching(ctx, base, target, ChangedPaths(changes))
+	candidates, err := r.Touching(ctx, base, target, ChangedPaths(changes))
 	if err != nil {
 		return false, err
 	}
-	points, err = r.mayHave(ctx, points[:min(len(points), maxWitnessSearch)], base, commit, merge.conflicts[0])
+	candidates = candidates[:min(len(candidates), maxGrepSearch)]
+	candidates, err = r.filterByAddedLine(ctx, candidates, base, commit, merge.conflicts[0])
 	if err != nil {
 		return false, err
 	}
-	points = points[:min(len(points), maxSquashSearch)]
-	merges, err := r.tryMerges(ctx, points, slices.Repeat([]Commit{commit}, len(points)))
-	return slices.ContainsFunc(merges, func(t trial) bool { return t.noChange }), err
+	candidates = candidates[:min(len(candidates), maxSquashSearch)]
+	merges, err := r.tryMerges(ctx, candidates, slices.Repeat([]Commit{commit}, len(candidates)))
+	return slices.ContainsFunc(merges, func(t trialMerge) bool { return t.noChange }), err
 }
 
-// mayHave leaves out the points that lack a line which commit adds to a file. That
-// spares a branch which was never merged nearly all of its trial merges.
-func (r Repo) mayHave(ctx context.Context, points []Commit, base, commit Commit, file string) ([]Commit, error) {
+// filterByAddedLine drops the candidates that lack a line which commit adds to a file. For a branch that was
+// never merged, that avoids nearly all trial merges.
+func (r Repo) filterByAddedLine(
+	ctx context.Context, candidates []Commit, base, commit Commit, file string,
+) ([]Commit, error) {
 	var patch firstBytes
 	_, err := r.run(ctx, call{sink: &patch, args: []string{
 		"diff-tree", "-r", "-U0", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames",
 		string(base), string(commit), "--", file,
 	}})
-	witness := longestAddedLine(patch)
-	if err != nil || witness == "" || len(points) == 0 {
-		return points, err
+	addedLine := longestAddedLine(patch)
+	if err != nil || addedLine == "" || len(candidates) == 0 {
+		return candidates, err
 	}
-	out, err := r.run(ctx, call{input: []byte(witness + "\n"), args: slices.Concat(
+	out, err := r.run(ctx, call{input: []byte(addedLine + "\n"), args: slices.Concat(
 		[]string{"grep", "--threads=1", "--no-color", "--no-textconv", "-l", "-z", "-F", "-f", "-"},
-		revisions(points), []string{"--", file},
+		revisions(candidates), []string{"--", file},
 	)})
-	if err != nil && !saidNo(err) {
+	if err != nil && !exitedWithOne(err) {
 		return nil, err
 	}
 	var having []Commit
 	for _, match := range splitNul(out) {
-		point, _, _ := strings.Cut(match, ":")
-		having = append(having, Commit(point))
+		candidate, _, _ := strings.Cut(match, ":")
+		having = append(having, Commit(candidate))
 	}
 	return slices.Compact(having), nil
 }
@@ -216,6 +222,6 @@ func longestAddedLine(patch []byte) string {
 type firstBytes []byte
 
 func (b *firstBytes) Write(data []byte) (int, error) {
-	*b = append(*b, data[:min(len(data), maxWitnessPatch-len(*b))]...)
+	*b = append(*b, data[:min(len(data), maxPatchPrefix-len(*b))]...)
 	return len(data), nil
 }

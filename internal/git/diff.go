@@ -43,7 +43,7 @@ func (r Repo) Diff(ctx context.Context, from, to Tree) ([]Change, error) {
 	return r.withoutIndex().rawDiff(ctx, "diff-tree", "-r", string(from), string(to))
 }
 
-// DiffWithDirs is Diff that lists the folders that differ too.
+// DiffWithDirs is Diff that lists the directories that differ too.
 func (r Repo) DiffWithDirs(ctx context.Context, from, to Tree) ([]Change, error) {
 	return r.withoutIndex().rawDiff(ctx, "diff-tree", "-r", "-t", string(from), string(to))
 }

@@ -13,14 +13,14 @@ import (
 	"devtask/internal/proc"
 )
 
-// answerPatience is how long a person may take over a password.
-const answerPatience = time.Minute
+// promptTimeout is how long a person may take over a password.
+const promptTimeout = time.Minute
 
 // environment says how much of the user's environment a call gets.
 type environment int
 
 const (
-	// ownEnvironment has the user's credentials, and nothing that changes an answer.
+	// ownEnvironment has the user's credentials, and no variable that changes git's output.
 	ownEnvironment environment = iota
 	// loginEnvironment adds the whole PATH, and the terminal if one is lent. It is
 	// for calls that reach a remote from the checkout, and whose messages we read.
@@ -67,16 +67,16 @@ func (r Repo) environ(kind environment) proc.Env {
 // to a remote leave time to answer a prompt, which is on terminal if that is not nil.
 func (r Repo) WithTerminal(terminal *os.File) Repo {
 	client := *r.client
-	client.attended = true
+	client.interactive = true
 	client.terminal = terminal
 	r.client = &client
 	return r
 }
 
-func (c *Client) attend(spec *proc.Spec) {
-	if c.attended {
+func (c *Client) allowPrompts(spec *proc.Spec) {
+	if c.interactive {
 		spec.Terminal = c.terminal
-		spec.Stall = max(spec.Stall, answerPatience)
+		spec.Stall = max(spec.Stall, promptTimeout)
 	}
 }
 
@@ -86,27 +86,27 @@ func (r Repo) runPlain(ctx context.Context, args ...string) error {
 	stdout := proc.NewTail(stderrKept)
 	_, err := r.run(ctx, call{args: args, sink: stdout, stall: pushStall, asUser: true, environment: plainEnvironment})
 	if failure, ok := errors.AsType[*Error](err); ok && failure.Status == proc.Fail {
-		return &refusal{failure: failure, stdout: stdout.String()}
+		return &verboseError{failure: failure, stdout: stdout.String()}
 	}
 	return err
 }
 
-// refusal is a failed call with all that git, the hooks and the remote said.
-type refusal struct {
+// verboseError is a failed call with all that git, the hooks and the remote said.
+type verboseError struct {
 	failure *Error
 	stdout  string
 }
 
-func (r *refusal) Error() string {
+func (e *verboseError) Error() string {
 	isBreak := func(c rune) bool { return c == '\n' || c == '\r' }
-	lines := slices.DeleteFunc(strings.FieldsFunc(r.stdout+"\n"+r.failure.Stderr, isBreak), isChatter)
+	lines := slices.DeleteFunc(strings.FieldsFunc(e.stdout+"\n"+e.failure.Stderr, isBreak), isNoise)
 	if len(lines) == 0 {
-		return r.failure.Error()
+		return e.failure.Error()
 	}
-	return "git " + r.failure.Command + " said:\n  " + strings.TrimRight(strings.Join(lines, "\n  "), ". ")
+	return "git " + e.failure.Command + " said:\n  " + strings.TrimRight(strings.Join(lines, "\n  "), ". ")
 }
 
-func (r *refusal) Unwrap() error { return r.failure }
+func (e *verboseError) Unwrap() error { return e.failure }
 
 // Scrub removes the variables with which git ties a hook to one repository,
 // index and commit. Left in, they aim a task's git at the user's checkout.

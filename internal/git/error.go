@@ -30,7 +30,7 @@ func (e *Error) Error() string {
 		if strings.HasPrefix(line, "Please make sure") { // the same advice follows every failed fetch
 			break
 		}
-		if !isChatter(line) && len(reasons) < 3 {
+		if !isNoise(line) && len(reasons) < 3 {
 			reason := strings.TrimRight(strings.TrimSpace(line), ".")
 			reason = strings.TrimPrefix(reason, "fatal: ")
 			reasons = append(reasons, strings.TrimPrefix(reason, "error: "))
@@ -42,23 +42,23 @@ func (e *Error) Error() string {
 	return "git " + e.Command + ": " + strings.Join(reasons, "; ")
 }
 
-// isChatter reports whether a line of git's is advice or progress.
-func isChatter(line string) bool {
-	chatter := regexp.MustCompile(`^hint:|% \(\d+/|^(remote: )?(Enumerating objects|Total \d|Delta compression)`)
-	return chatter.MatchString(line)
+// isNoise reports whether a line of git's is advice or progress.
+func isNoise(line string) bool {
+	noise := regexp.MustCompile(`^hint:|% \(\d+/|^(remote: )?(Enumerating objects|Total \d|Delta compression)`)
+	return noise.MatchString(line)
 }
 
 func (e *Error) Unwrap() error { return e.Err }
 
-// metAnotherRun reports a failure that passes by itself. Git reads every worktree
-// and ref, and dies on one that another run is just removing: its admin folder, or
-// a pin whose commit a concurrent gc has pruned.
-func (e *Error) metAnotherRun() bool {
+// isTransient reports a failure that a retry fixes. Git reads every worktree and ref, and dies on one that
+// another run is just removing: its admin directory, or a pin whose commit a concurrent gc has pruned.
+func (e *Error) isTransient() bool {
 	return strings.Contains(e.Stderr, "worktrees/devtask-") || strings.Contains(e.Stderr, "bad object refs/devtask/")
 }
 
-// saidNo tells an answer, such as "not an ancestor", from a failure.
-func saidNo(err error) bool {
+// exitedWithOne reports the exit code with which git answers "no", as in "not an ancestor". A failure has
+// another.
+func exitedWithOne(err error) bool {
 	failure, ok := errors.AsType[*Error](err)
 	return ok && failure.Status == proc.Fail && failure.ExitCode == 1
 }

@@ -1,7 +1,7 @@
-// Package git builds every git command that devtask runs. Its own calls
-// behave the same whatever the user's settings, hooks and environment are, and
-// none of them writes the user's index. They log in as plain git would, except
-// that they have no terminal. A push and a pull are plain git throughout.
+// Package git builds every git command that devtask runs; call.go runs them. The calls behave the same
+// whatever the user's settings, hooks and environment are, and none writes the user's index. They authenticate
+// as plain git would, except that they have no terminal. Only a push and a pull run with the user's whole
+// environment and hooks.
 package git
 
 import (
@@ -24,9 +24,9 @@ type Client struct {
 	env    proc.Env
 	// inherited still has the variables that point at one repository.
 	inherited proc.Env
-	// attended is set while someone waits for the calls, and terminal if they have one.
-	attended bool
-	terminal *os.File
+	// interactive is set while a user waits for the calls, and terminal if that user has one.
+	interactive bool
+	terminal    *os.File
 }
 
 // NewClient returns a client that runs git in the environment env.

@@ -14,7 +14,7 @@ func (r Repo) IsAncestor(ctx context.Context, ancestor, descendant Commit) (bool
 		return true, nil
 	}
 	err := r.do(ctx, "merge-base", "--is-ancestor", string(ancestor), string(descendant))
-	if saidNo(err) {
+	if exitedWithOne(err) {
 		return false, nil
 	}
 	return err == nil, err
@@ -23,7 +23,7 @@ func (r Repo) IsAncestor(ctx context.Context, ancestor, descendant Commit) (bool
 // MergeBase returns the best common ancestor of two commits.
 func (r Repo) MergeBase(ctx context.Context, a, b Commit) (base Commit, found bool, err error) {
 	out, err := r.line(ctx, "merge-base", string(a), string(b))
-	if saidNo(err) {
+	if exitedWithOne(err) {
 		return "", false, nil
 	}
 	return Commit(out), err == nil, err
@@ -86,7 +86,7 @@ func (r Repo) OffBranches(ctx context.Context, commits []Commit) ([]Commit, erro
 	return asCommits(ids), err
 }
 
-// Maker is what the trailers of a commit say. Branch is empty under the usual pattern.
+// Maker is the run and the branch that a commit's trailers name. Branch is empty under the usual pattern.
 type Maker struct{ Run, Branch string }
 
 // UnamendedRuns returns the run that each commit's trailer names, unless the
@@ -116,7 +116,7 @@ func (r Repo) Log(ctx context.Context, revisionRange string, limit int) ([]LogEn
 	return r.log(ctx, limit, nil, "--end-of-options", revisionRange)
 }
 
-// LogExcept is Log for the commits of some tips that none of the others has. One that is not here has none.
+// LogExcept is Log for the commits that tips reach and others do not. Missing commits are ignored.
 func (r Repo) LogExcept(ctx context.Context, tips, others []Commit, limit int) ([]LogEntry, error) {
 	return r.log(ctx, limit, joinLines(revisions(tips, others...)), "--ignore-missing", "--stdin")
 }
@@ -135,7 +135,7 @@ func (r Repo) log(ctx context.Context, limit int, input []byte, args ...string) 
 	return entries, err
 }
 
-// Descendants finds, among some commits and their ancestors that no ref reaches, the roots and what comes after them.
+// Descendants returns the roots, and their descendants among commits and the unreferenced ancestors of those.
 func (r Repo) Descendants(ctx context.Context, commits, roots []Commit) (map[Commit]bool, error) {
 	found := map[Commit]bool{}
 	for _, root := range roots {

@@ -12,8 +12,8 @@ import (
 
 const (
 	// These bound the text that ReadHunks keeps, of one file and of all.
-	mostPatchOfFile = 1 << 20
-	mostPatch       = 16 << 20
+	maxPatchOfFile = 1 << 20
+	maxPatch       = 16 << 20
 )
 
 // FilePatch is the change of one file, which may have been renamed.
@@ -121,16 +121,16 @@ type hunkReader struct {
 func (h *hunkReader) Write(data []byte) (int, error) {
 	for piece := range bytes.Lines(data) {
 		piece, ends := bytes.CutSuffix(piece, []byte("\n"))
-		h.line = append(h.line, piece[:min(len(piece), mostPatchOfFile+1-len(h.line))]...)
+		h.line = append(h.line, piece[:min(len(piece), maxPatchOfFile+1-len(h.line))]...)
 		if ends {
-			h.take(string(h.line))
+			h.addLine(string(h.line))
 			h.line = h.line[:0]
 		}
 	}
 	return len(data), nil
 }
 
-func (h *hunkReader) take(line string) {
+func (h *hunkReader) addLine(line string) {
 	if strings.HasPrefix(line, "diff --git ") {
 		if line != h.heading {
 			h.at++
@@ -146,7 +146,7 @@ func (h *hunkReader) take(line string) {
 	}
 	const overhead = 16 // of a string, so that empty lines count too
 	p, size := &h.patches[h.at], len(line)+overhead
-	if p.Cut || h.ofFile+size > mostPatchOfFile || h.total+size > mostPatch {
+	if p.Cut || h.ofFile+size > maxPatchOfFile || h.total+size > maxPatch {
 		p.Cut = true
 		return
 	}

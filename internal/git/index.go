@@ -32,7 +32,7 @@ func (r Repo) changeIndex(ctx context.Context, c call) (string, error) {
 	if r.index == "" {
 		return "", errUserIndex
 	}
-	// Names that are only dangerous on another system are still somebody's result.
+	// A name that is dangerous only on Windows must still be saved.
 	return r.With("core.protectNTFS=false", "index.skipHash=true").run(ctx, c)
 }
 
@@ -109,8 +109,8 @@ func (r Repo) SetEntries(ctx context.Context, entries []IndexEntry) error {
 	return r.feedIndex(ctx, records, "update-index", "--replace", "-z", "--index-info")
 }
 
-// Removal is the entry that takes path out of an index. Any id of the
-// repository tells how long its ids are.
+// Removal is the entry that takes path out of an index. Sample is any commit of the repository, for the length
+// of its ids.
 func Removal(path string, sample Commit) IndexEntry {
 	return IndexEntry{Path: path, Mode: ModeAbsent, Object: strings.Repeat("0", len(sample))}
 }
@@ -134,10 +134,10 @@ func (r Repo) ReadTree(ctx context.Context, tree Tree) error {
 }
 
 // MoveIndex is ReadTree for an index that holds the tree of from. It returns what
-// differs, the folders too.
+// differs, the directories too.
 func (r Repo) MoveIndex(ctx context.Context, from, to Commit) ([]Change, error) {
 	// Setting a few entries takes a third of the time of reading a large tree. It leaves
-	// their folders to be hashed again by each later write-tree, so it is not for many.
+	// their directories to be hashed again by each later write-tree, so it is not for many.
 	const few = 200
 	changes, err := r.DiffWithDirs(ctx, from.Tree(), to.Tree())
 	if err != nil {
@@ -178,7 +178,7 @@ func (r Repo) CheckOutPaths(ctx context.Context, paths []string) error {
 // Refresh brings the index's stat data up to date, so that no file seems changed that is not.
 func (r Repo) Refresh(ctx context.Context) error {
 	args := []string{"update-index", "--no-split-index", "-q", "--unmerged", "--ignore-submodules", "--refresh"}
-	if _, err := r.changeIndex(ctx, call{args: args}); err != nil && !saidNo(err) {
+	if _, err := r.changeIndex(ctx, call{args: args}); err != nil && !exitedWithOne(err) {
 		return err
 	}
 	return nil

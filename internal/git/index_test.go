@@ -8,12 +8,12 @@ import (
 
 func TestAMovedIndexIsLikeOneThatWasRead(t *testing.T) {
 	for name, script := range map[string]string{
-		"nothing":            "",
-		"a file and a mode":  "edit 1 one; chmod +x d/g",
-		"a file to a folder": "rm f; mkdir f; touch f/inner",
-		"a folder to a link": "rm -r d; ln -s f d",
-		"a deletion":         "rm -r d",
-		"many files":         "mkdir many; seq 300 | split -l1 -a3 - many/",
+		"nothing":               "",
+		"a file and a mode":     "edit 1 one; chmod +x d/g",
+		"a file to a directory": "rm f; mkdir f; touch f/inner",
+		"a directory to a link": "rm -r d; ln -s f d",
+		"a deletion":            "rm -r d",
+		"many files":            "mkdir many; seq 300 | split -l1 -a3 - many/",
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := newHistory(t, "")

@@ -41,7 +41,7 @@ func (r Repo) merge(ctx context.Context, sides [2]Commit, union bool) (tree Tree
 	}
 	defer remove()
 	out, err := plain.line(ctx, "merge-tree", "--write-tree", "-z", "--no-messages", string(sides[0]), string(sides[1]))
-	if fields := splitNul(out); err == nil && len(fields) > 0 || saidNo(err) && len(fields) > 1 {
+	if fields := splitNul(out); err == nil && len(fields) > 0 || exitedWithOne(err) && len(fields) > 1 {
 		return Tree(fields[0]), fields[1:], nil
 	}
 	return "", nil, err
@@ -95,7 +95,7 @@ func (r Repo) builtInMergeRules(ctx context.Context, ours, theirs Commit, union 
 	}
 	// A driver of the user's can take the name of a built-in one.
 	_, err = r.line(ctx, "config", "--get-regexp", `^merge\.union\.`)
-	if saidNo(err) {
+	if exitedWithOne(err) {
 		return append(rules, unions...), nil
 	}
 	return rules, err

@@ -15,15 +15,15 @@ import (
 	"syscall"
 )
 
-// Objects is the folder of the repository's objects.
+// Objects is the directory of the repository's objects.
 func (r Repo) Objects() string { return filepath.Join(r.Common, "objects") }
 
-// TakeObjects moves in the objects that WritingObjectsTo kept in dir.
+// TakeObjects moves into the repository the objects that WritingObjectsTo kept in dir.
 func (r Repo) TakeObjects(dir string) error {
-	folders, err := os.ReadDir(dir)
-	for _, folder := range folders {
-		from, to := filepath.Join(dir, folder.Name()), filepath.Join(r.Objects(), folder.Name())
-		if !folder.IsDir() {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		from, to := filepath.Join(dir, entry.Name()), filepath.Join(r.Objects(), entry.Name())
+		if !entry.IsDir() {
 			continue
 		}
 		if renameErr := os.Rename(from, to); renameErr == nil {
@@ -35,7 +35,7 @@ func (r Repo) TakeObjects(dir string) error {
 			err = errors.Join(err, os.Rename(filepath.Join(from, file.Name()), filepath.Join(to, file.Name())))
 		}
 	}
-	if errors.Is(err, fs.ErrNotExist) && len(folders) == 0 {
+	if errors.Is(err, fs.ErrNotExist) && len(entries) == 0 {
 		return nil
 	}
 	return err
@@ -97,7 +97,7 @@ func (r Repo) Commits(ctx context.Context, objects []string) (map[string]Commit,
 	return commits, err
 }
 
-// CollectGarbage does so if git thinks it due. It is only for repositories that devtask made.
+// CollectGarbage runs `git gc --auto`. It is only for repositories that devtask made.
 func (r Repo) CollectGarbage(ctx context.Context) error {
 	return r.With("gc.auto=6700", "gc.autoDetach=false").do(ctx, "gc", "--auto", "-q")
 }

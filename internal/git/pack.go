@@ -16,7 +16,7 @@ type PackSpec struct {
 	Roots []Commit
 }
 
-// Pack writes a pack that only a repository with Had can take.
+// Pack writes a thin pack, which only a repository with the objects in Had can read.
 func (r Repo) Pack(ctx context.Context, w io.Writer, s PackSpec) error {
 	var shallow []string
 	for _, root := range s.Roots {
@@ -29,8 +29,8 @@ func (r Repo) Pack(ctx context.Context, w io.Writer, s PackSpec) error {
 	return err
 }
 
-// Unpack takes in a pack. With check it refuses a malformed object, such as a tree with a
-// .git in it, and one that leads to an object which is not there.
+// Unpack adds the objects of a pack. With check it refuses a malformed object, such as a tree with a .git in
+// it, and one that refers to a missing object.
 func (r Repo) Unpack(ctx context.Context, pack *os.File, check bool) error {
 	var header [12]byte
 	if _, err := pack.ReadAt(header[:], 0); err != nil {
@@ -55,12 +55,12 @@ func (r Repo) Unpack(ctx context.Context, pack *os.File, check bool) error {
 	return err
 }
 
-// PackFile writes a shipment to a file.
+// PackFile is Pack to a file.
 func (r Repo) PackFile(ctx context.Context, file string, s PackSpec) error {
 	return disk.WriteDurably(file, func(w io.Writer) error { return r.Pack(ctx, w, s) })
 }
 
-// UnpackFile takes in the pack in a file.
+// UnpackFile is Unpack for a path, with no check.
 func (r Repo) UnpackFile(ctx context.Context, file string) error {
 	pack, err := os.Open(file)
 	if err != nil {

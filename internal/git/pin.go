@@ -20,14 +20,14 @@ func (r Repo) Pin(ctx context.Context, ref Ref, commit, parent, whole Commit) er
 		if parent != whole {
 			return r.do(ctx, "rev-list", "--quiet", "--objects", string(commit), "^"+string(whole), "--")
 		}
-		// This reads only what differs, where rev-list would read every folder of the parent too.
+		// This reads only what differs, where rev-list would read every directory of the parent too.
 		changes, err := r.Diff(ctx, parent.Tree(), commit.Tree())
 		return cmp.Or(err, r.checkPresent(ctx, commit, newObjects(changes)))
 	})
 }
 
 // PinChanges hides a commit whose tree differs from its parent's by changes, which
-// list the folders too.
+// list the directories too.
 func (r Repo) PinChanges(ctx context.Context, ref Ref, commit, parent Commit, tree Tree, changes []Change) error {
 	return r.Hiding(true).pin(ctx, ref, commit, parent, func() error {
 		return r.checkPresent(ctx, commit, append(newObjects(changes), string(tree)))
@@ -87,17 +87,17 @@ func (r Repo) checkPresent(ctx context.Context, commit Commit, objects []string)
 // hiddenRef has the pins of all runs in its log, each under its name. It points at the user's own commit.
 const hiddenRef Ref = "refs/devtask/kept"
 
-// Hiding is the repository in which Pin hides its commits.
+// Hiding returns a view in which Pin keeps commits in a reflog, and not under a ref.
 func (r Repo) Hiding(hides bool) Repo {
 	r.hidesPins = hides
 	return r
 }
 
-// Hide keeps a commit under a name that is no ref. One of a run stays until Forget, and any other for as
-// long as git keeps the log of that ref.
+// Hide keeps a commit in a reflog, under a name that is not a ref. A run's entry stays until Forget, and any
+// other until git expires it.
 func (r Repo) Hide(ctx context.Context, name Ref, commit Commit) error {
 	if !strings.HasPrefix(string(name), RunRefs) {
-		return r.passThrough(ctx, name, commit, "devtask")
+		return r.addToReflog(ctx, name, commit, "devtask")
 	}
 	unlock, err := r.lockHidden(ctx)
 	if err != nil {
@@ -105,12 +105,12 @@ func (r Repo) Hide(ctx context.Context, name Ref, commit Commit) error {
 	}
 	defer unlock()
 	const neverExpiring = "GIT_COMMITTER_DATE=@4000000000 +0000"
-	return r.AsDevtask().withEnv(neverExpiring).passThrough(ctx, hiddenRef, commit, string(name))
+	return r.AsDevtask().withEnv(neverExpiring).addToReflog(ctx, hiddenRef, commit, string(name))
 }
 
-// LogHidden adds a commit to the log of a ref, for the user to find there.
+// LogHidden adds a commit to the reflog of a ref, where the user can find it, and leaves the ref at HEAD.
 func (r Repo) LogHidden(ctx context.Context, ref Ref, commit Commit, reason string) error {
-	if err := r.passThrough(ctx, ref, commit, reason); err != nil {
+	if err := r.addToReflog(ctx, ref, commit, reason); err != nil {
 		return err
 	}
 	if tip, _, _ := r.Resolve(ctx, string(ref)); tip == commit {
@@ -119,8 +119,8 @@ func (r Repo) LogHidden(ctx context.Context, ref Ref, commit Commit, reason stri
 	return r.do(ctx, "reflog", "delete", string(ref)+"@{0}")
 }
 
-// passThrough moves a ref to a commit and on to HEAD, which leaves the commit in its log.
-func (r Repo) passThrough(ctx context.Context, ref Ref, commit Commit, reason string) error {
+// addToReflog moves a ref to a commit and on to HEAD, which leaves the commit in its log.
+func (r Repo) addToReflog(ctx context.Context, ref Ref, commit Commit, reason string) error {
 	var records []string
 	for _, value := range []string{string(commit), "HEAD"} {
 		records = append(records, "start", "update "+string(ref), value, "", "commit")
@@ -135,8 +135,8 @@ func (r Repo) passThrough(ctx context.Context, ref Ref, commit Commit, reason st
 	return err
 }
 
-// lockHidden excludes other devtasks, since an entry is deleted by its number. A lock of git's
-// that outlasts a moment is then a dead one.
+// lockHidden excludes other devtask processes, since a reflog entry is deleted by its position. While it is
+// held, a git lock file that does not go away soon is stale.
 func (r Repo) lockHidden(ctx context.Context) (unlock func(), err error) {
 	if err = os.MkdirAll(r.Home(), 0o700); err != nil {
 		return nil, err
@@ -148,13 +148,13 @@ func (r Repo) lockHidden(ctx context.Context) (unlock func(), err error) {
 	return unlock, err
 }
 
-func (r Repo) mayHide() bool {
+func (r Repo) mayHaveHidden() bool {
 	return disk.Exists(filepath.Join(r.Common, "logs", string(hiddenRef))) || r.UsesReftable()
 }
 
 // Hidden lists the hidden pins of all runs. Target is the selector of each one's entry, newest first.
 func (r Repo) Hidden(ctx context.Context) (pins []RefInfo) {
-	if !r.mayHide() {
+	if !r.mayHaveHidden() {
 		return nil
 	}
 	out, _ := r.line(ctx, "log", "--walk-reflogs", "--format=%H %gD %gs", string(hiddenRef), "--") // or there are none
@@ -168,7 +168,7 @@ func (r Repo) Hidden(ctx context.Context) (pins []RefInfo) {
 
 // Forget drops the hidden pins whose names start with one of some prefixes.
 func (r Repo) Forget(ctx context.Context, prefixes ...Ref) error {
-	if !r.mayHide() {
+	if !r.mayHaveHidden() {
 		return nil
 	}
 	unlock, err := r.lockHidden(ctx)
@@ -186,8 +186,8 @@ func (r Repo) Forget(ctx context.Context, prefixes ...Ref) error {
 	if len(selectors) > 0 && len(selectors) == len(pins) {
 		return r.With("core.packedRefsTimeout=10000").do(ctx, "update-ref", "--no-deref", "-d", string(hiddenRef))
 	}
-	const mostArguments = 1000
-	for part := range slices.Chunk(selectors, mostArguments) {
+	const maxArguments = 1000
+	for part := range slices.Chunk(selectors, maxArguments) {
 		err = r.With("core.filesRefLockTimeout=10000").do(ctx, append([]string{"reflog", "delete"}, part...)...)
 		if err != nil {
 			return err
@@ -196,7 +196,7 @@ func (r Repo) Forget(ctx context.Context, prefixes ...Ref) error {
 	return nil
 }
 
-// FinishHiding moves the ref on, if a run has died while that was at its commit.
+// FinishHiding moves the ref back to HEAD, if a run was killed while the ref pointed at its commit.
 func (r Repo) FinishHiding(ctx context.Context, run string) error {
 	pins := r.Hidden(ctx)
 	if len(pins) == 0 || !strings.HasPrefix(string(pins[0].Name), string(RunRef(run, ""))) {

@@ -22,8 +22,8 @@ type RefValues map[Ref]string
 const SymbolicPrefix = "ref: "
 
 const (
-	longestRef     = 4 << 10
-	longestRefList = 256 << 20
+	maxRefSize     = 4 << 10
+	maxRefListSize = 256 << 20
 )
 
 // ReadRefs reads the refs in a git dir, apart from devtask's own. What is damaged is left out.
@@ -47,13 +47,13 @@ func ReadRefs(dir string) RefValues {
 
 // ReadRefFile is the value of a loose ref, or empty.
 func ReadRefFile(path string) string {
-	data, _ := disk.ReadRegular(path, longestRef)
+	data, _ := disk.ReadRegular(path, maxRefSize)
 	return strings.TrimSpace(string(data))
 }
 
 // ReadPackedRefs reads a file like packed-refs.
 func ReadPackedRefs(file string) RefValues {
-	data, _ := disk.ReadRegular(file, longestRefList) // a repository need not have one
+	data, _ := disk.ReadRegular(file, maxRefListSize) // a repository need not have one
 	const usualLine = 64
 	refs := make(RefValues, len(data)/usualLine)
 	for line := range strings.Lines(string(data)) {
@@ -74,8 +74,8 @@ func isPrivate(name Ref) bool { return strings.HasPrefix(string(name), "refs/dev
 
 // Resolve follows a value to an object. It is empty for a branch with no commit.
 func (v RefValues) Resolve(value string) string {
-	const deepest = 5
-	for range deepest {
+	const maxDepth = 5
+	for range maxDepth {
 		if target, isSymbolic := strings.CutPrefix(value, SymbolicPrefix); isSymbolic {
 			value = v[Ref(target)]
 		}
@@ -127,7 +127,7 @@ func (r Repo) RefValues(ctx context.Context) (RefValues, error) {
 
 // ReflogText is the log of a ref as a file has it: all of the stash's, and the end of any other.
 func (r Repo) ReflogText(ctx context.Context, ref Ref) string {
-	const mostEntries = 200
+	const maxEntries = 200
 	var lines []string
 	switch {
 	case r.UsesReftable():
@@ -145,14 +145,14 @@ func (r Repo) ReflogText(ctx context.Context, ref Ref) string {
 		lines = ReadReflog(filepath.Join(r.Common, "logs", string(ref)))
 	}
 	if ref != "refs/stash" {
-		lines = lines[max(0, len(lines)-mostEntries):]
+		lines = lines[max(0, len(lines)-maxEntries):]
 	}
 	return strings.Join(append(lines, ""), "\n")
 }
 
 // ReadReflog lists the lines of a reflog's file, oldest first.
 func ReadReflog(file string) []string {
-	data, _ := disk.ReadRegular(file, longestRefList) // a ref need not have one
+	data, _ := disk.ReadRegular(file, maxRefListSize) // a ref need not have one
 	return splitLines(string(data))
 }
 

@@ -19,7 +19,7 @@ func (r Repo) Resolve(ctx context.Context, revision string) (commit Commit, foun
 		}
 	}
 	out, err := r.line(ctx, "rev-parse", "--verify", "-q", "--end-of-options", revision+"^{commit}")
-	if saidNo(err) || strings.HasPrefix(out, "^") {
+	if exitedWithOne(err) || strings.HasPrefix(out, "^") {
 		return "", false, nil
 	}
 	return Commit(out), err == nil, err
@@ -147,15 +147,15 @@ func (r Repo) MoveRefs(ctx context.Context, refs []RefInfo) error {
 			records = append(records, "update "+string(ref.Name), string(ref.Commit), "")
 		}
 	}
-	patient := r.With("core.packedRefsTimeout=10000", "core.filesRefLockTimeout=10000")
-	_, err := patient.feed(ctx, records, "update-ref", "--no-deref", "-z", "--stdin")
+	waiting := r.With("core.packedRefsTimeout=10000", "core.filesRefLockTimeout=10000")
+	_, err := waiting.feed(ctx, records, "update-ref", "--no-deref", "-z", "--stdin")
 	return err
 }
 
-// RemoveDeadLocks deletes the lock files that a killed git left among our own refs
-// in folder. A live git holds such a lock for milliseconds.
-func (r Repo) RemoveDeadLocks(folder Ref) {
-	dir := filepath.Join(r.Common, string(folder))
+// RemoveDeadLocks deletes the lock files that a killed git left among devtask's refs under a prefix. A live
+// git holds such a lock for milliseconds.
+func (r Repo) RemoveDeadLocks(prefix Ref) {
+	dir := filepath.Join(r.Common, string(prefix))
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		info, err := entry.Info()
@@ -167,15 +167,15 @@ func (r Repo) RemoveDeadLocks(folder Ref) {
 
 // BreakLocks is RemoveDeadLocks for the refs of a run whose owner has just died. It gives a
 // git that is still ending a moment to do so.
-func (r Repo) BreakLocks(folder Ref) {
-	const patience = time.Second
-	dir, started := filepath.Join(r.Common, string(folder)), time.Now()
+func (r Repo) BreakLocks(prefix Ref) {
+	const timeout = time.Second
+	dir, started := filepath.Join(r.Common, string(prefix)), time.Now()
 	for _, entry := range disk.List(dir) {
 		lock := filepath.Join(dir, entry.Name())
 		if !strings.HasSuffix(lock, ".lock") {
 			continue
 		}
-		for disk.Exists(lock) && time.Since(started) < patience {
+		for disk.Exists(lock) && time.Since(started) < timeout {
 			time.Sleep(10 * time.Millisecond)
 		}
 		_ = os.Remove(lock)

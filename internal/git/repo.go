@@ -20,7 +20,7 @@ type Repo struct {
 	GitDir string
 	// Common is the git dir that all worktrees share.
 	Common string
-	// Here is the folder that the repository was opened from, in the letter case that
+	// Here is the directory that the repository was opened from, in the letter case that
 	// the disk has. It is empty outside the work tree.
 	Here string
 
@@ -32,7 +32,7 @@ type Repo struct {
 	hidesPins bool
 }
 
-// ErrNoRepository means that a folder is in no repository.
+// ErrNoRepository means that a directory is in no repository.
 var ErrNoRepository = errors.New("not a git repository")
 
 // Open finds the repository around dir. Head is empty before the first commit.
@@ -40,7 +40,7 @@ func (c *Client) Open(ctx context.Context, dir string) (repo Repo, head Commit, 
 	return Repo{client: c, cwd: dir}.discover(ctx)
 }
 
-// OpenInherited is Open for the folder that devtask was started in. When that
+// OpenInherited is Open for the directory that devtask was started in. When that
 // is in no repository, $GIT_DIR and $GIT_WORK_TREE may still name one.
 func (c *Client) OpenInherited(ctx context.Context, dir string) (Repo, Commit, error) {
 	repo, head, err := c.Open(ctx, dir)
@@ -60,7 +60,7 @@ func (r Repo) discover(ctx context.Context) (Repo, Commit, error) {
 	lines := append(splitLines(out), "", "")
 	failure, failed := errors.AsType[*Error](err)
 	switch {
-	case err == nil || saidNo(err):
+	case err == nil || exitedWithOne(err):
 		if len(lines) < 6 || lines[3] != "true" && lines[3] != "false" {
 			return Repo{}, "", fmt.Errorf(
 				"the path of the repository at %q holds a line break; rename the folder", r.cwd)
@@ -90,7 +90,7 @@ func (c *Client) At(gitDir string) Repo { return Repo{client: c, GitDir: gitDir,
 // Client is the client that opened the repository.
 func (r Repo) Client() *Client { return r.client }
 
-// Home is the folder that holds devtask's own files for this repository.
+// Home is the directory that holds devtask's own files for this repository.
 func (r Repo) Home(parts ...string) string {
 	return filepath.Join(append([]string{r.Common, "devtask"}, parts...)...)
 }
@@ -145,12 +145,12 @@ func (r Repo) WritingObjectsTo(dir string) Repo {
 	return r.withEnv("GIT_OBJECT_DIRECTORY="+dir, alternates)
 }
 
-// Borrowing also reads the objects in dir.
+// Borrowing adds dir as an alternate object directory.
 func (r Repo) Borrowing(dir string) Repo {
 	return r.withEnv(fmt.Sprintf("GIT_ALTERNATE_OBJECT_DIRECTORIES=%q:%q", r.Objects(), dir))
 }
 
-// WithRootsIn takes the commits in a file for those whose parents are missing.
+// WithRootsIn reads the shallow roots, the commits whose parents are missing, from a file.
 func (r Repo) WithRootsIn(file string) Repo { return r.withEnv("GIT_SHALLOW_FILE=" + file) }
 
 // UserIndex is the path of the user's index. In a hook under `git commit -a`

@@ -71,7 +71,7 @@ func (r Repo) Untracked(ctx context.Context) ([]string, error) {
 	return splitNul(out), err
 }
 
-// UntrackedMatching lists the files and folders of the user's checkout that are not
+// UntrackedMatching lists the files and directories of the user's checkout that are not
 // tracked, and that a file in the syntax of .gitignore matches.
 func (r Repo) UntrackedMatching(ctx context.Context, patterns string) ([]string, error) {
 	out, err := r.line(ctx, "-C", r.Root, "ls-files", "-z", "--others", "--ignored", "--directory",
@@ -98,7 +98,7 @@ func (r Repo) Ignored(ctx context.Context, paths []string) (map[string]bool, err
 		literal[i] = "./" + path // a leading colon would be pathspec magic
 	}
 	out, err := r.feed(ctx, literal, "check-ignore", "--no-index", "-z", "--stdin")
-	if err != nil && !saidNo(err) {
+	if err != nil && !exitedWithOne(err) {
 		return nil, err
 	}
 	ignored := map[string]bool{}

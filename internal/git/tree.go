@@ -39,14 +39,16 @@ func (r Repo) ReadFile(ctx context.Context, commit Commit, path string) (string,
 
 // FiltersAndSubmodules finds what a checkout of some commits needs beyond their objects: the filters that
 // their attributes name, and whether any declares a submodule.
-func (r Repo) FiltersAndSubmodules(ctx context.Context, commits []Commit) (filters []string, withSubmodules []Commit, err error) {
+func (r Repo) FiltersAndSubmodules(
+	ctx context.Context, commits []Commit,
+) (filters []string, withSubmodules []Commit, err error) {
 	args := []string{
 		"grep", "-z", "-I", "--no-color", "--no-line-number", "--no-column", "--full-name",
 		"-E", "-e", `filter=|^[[:space:]]*\[submodule`,
 	}
 	args = append(args, revisions(commits)...)
 	out, err := r.line(ctx, append(args, "--", ":(top).gitmodules", ":(top,glob)**/.gitattributes")...)
-	if saidNo(err) {
+	if exitedWithOne(err) {
 		return nil, nil, nil
 	}
 	for _, line := range splitLines(out) {
@@ -64,7 +66,7 @@ func (r Repo) FiltersAndSubmodules(ctx context.Context, commits []Commit) (filte
 	return filters, withSubmodules, err
 }
 
-// MayMention is false only if no text file of a tree, submodules apart, has a word.
+// MayMention is false only if no text file of a tree, outside submodules, contains a word.
 func (r Repo) MayMention(ctx context.Context, tree Tree, word string) bool {
-	return !saidNo(r.do(ctx, "grep", "-q", "-I", "-F", "-e", word, string(tree), "--"))
+	return !exitedWithOne(r.do(ctx, "grep", "-q", "-I", "-F", "-e", word, string(tree), "--"))
 }

@@ -25,8 +25,8 @@ type Registration struct {
 }
 
 // Register registers a worktree in one step. `git worktree add` writes the admin
-// folder file by file, and while it is half made (for good, after a kill) the
-// user's own `git branch`, `fetch` and `gc` fail. So the folder is laid out as
+// directory file by file, and while it is half made (for good, after a kill) the
+// user's own `git branch`, `fetch` and `gc` fail. So the directory is laid out as
 // gitrepository-layout(5) describes, out of sight, and renamed into place.
 func (r Repo) Register(ctx context.Context, w Registration) error {
 	const commonDir = "../..\n" // the relative form survives a move of the repository
@@ -36,17 +36,17 @@ func (r Repo) Register(ctx context.Context, w Registration) error {
 		"locked":    w.Reason + "\n",
 		"HEAD":      string(w.Head) + "\n",
 	}
-	folders := []string{"."}
+	dirs := []string{"."}
 	reftable := r.UsesReftable()
 	if reftable {
-		folders = []string{"refs", "reftable"}
+		dirs = []string{"refs", "reftable"}
 		files["HEAD"] = "ref: refs/heads/.invalid\n"
-		files["commondir"] = r.Common + "\n" // git is called while the folder is still elsewhere
+		files["commondir"] = r.Common + "\n" // git is called while the directory is still elsewhere
 		files["reftable/tables.list"] = ""
 	}
 	var errs []error
-	for _, folder := range folders {
-		errs = append(errs, os.MkdirAll(filepath.Join(w.Staging, folder), 0o777))
+	for _, dir := range dirs {
+		errs = append(errs, os.MkdirAll(filepath.Join(w.Staging, dir), 0o777))
 	}
 	for name, content := range files {
 		errs = append(errs, os.WriteFile(filepath.Join(w.Staging, name), []byte(content), 0o666))
@@ -59,7 +59,7 @@ func (r Repo) Register(ctx context.Context, w Registration) error {
 		return err
 	}
 	for attempt := 0; ; attempt++ {
-		// The user's gc removes this folder whenever it is empty.
+		// The user's gc removes this directory whenever it is empty.
 		if err := os.MkdirAll(filepath.Dir(w.Admin), 0o777); err != nil {
 			return err
 		}

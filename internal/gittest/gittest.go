@@ -1,5 +1,5 @@
-// Package gittest gives tests real repositories that owe nothing to the machine's
-// git config, and the fingerprint that shows a checkout was not touched.
+// Package gittest gives tests real repositories that ignore the machine's git config, and a fingerprint that
+// shows whether a checkout was touched.
 package gittest
 
 import (
@@ -23,7 +23,7 @@ type T interface {
 	Cleanup(func())
 }
 
-// Sandbox is a folder with a home of its own.
+// Sandbox is a directory with a home of its own.
 type Sandbox struct {
 	T   T
 	Dir string
@@ -58,7 +58,7 @@ func New(t T) *Sandbox {
 // Path is a path in the sandbox.
 func (s *Sandbox) Path(rel string) string { return filepath.Join(s.Dir, rel) }
 
-// Write writes a file and the folders that lead to it. A script is made executable.
+// Write writes a file and the directories that lead to it. A script is made executable.
 func (s *Sandbox) Write(path, content string) {
 	s.T.Helper()
 	mode := fs.FileMode(0o644)

@@ -1,4 +1,4 @@
-// Package jail has the kernel refuse a process's writes outside a few folders.
+// Package jail has the kernel refuse a process's writes outside a few directories.
 // A process can only restrict itself, so devtask starts a copy of itself that
 // does so and then becomes the command.
 package jail
@@ -43,7 +43,7 @@ func Enter(args []string) {
 	if err == nil {
 		writable := args[2:end]
 		guarded := slices.Concat(writable, []string{os.Getenv("DEVTASK_CHECKOUT"), os.Getenv("HOME")})
-		err = restrict(slices.Concat(writable, sharedPlaces(guarded)))
+		err = restrict(slices.Concat(writable, sharedMemoryDirs(guarded)))
 	}
 	if err == nil {
 		err = syscall.Exec(program, command, os.Environ())
@@ -52,10 +52,10 @@ func Enter(args []string) {
 	os.Exit(failureCode)
 }
 
-// sharedPlaces returns those of the folders for shared memory, semaphores and
+// sharedMemoryDirs returns those of the directories for shared memory, semaphores and
 // message queues that a task may use. One that holds a guarded path is left out,
-// since the right to write reaches all that lies below a folder.
-func sharedPlaces(guarded []string) []string {
+// since the right to write reaches all that lies below a directory.
+func sharedMemoryDirs(guarded []string) []string {
 	return slices.DeleteFunc([]string{"/dev/shm", "/dev/mqueue"}, func(place string) bool {
 		return !disk.Exists(place) || slices.ContainsFunc(guarded, func(path string) bool {
 			return path != "" && disk.Within(disk.Resolve(place), disk.Resolve(path))

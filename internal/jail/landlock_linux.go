@@ -9,7 +9,7 @@ import (
 )
 
 // Before its third version Landlock let any file be truncated.
-const leastVersion = 3
+const minVersion = 3
 
 // allRights are those of that version, whose highest bit is the right to truncate.
 const allRights = kernel.AccessFSTruncate<<1 - 1
@@ -17,10 +17,10 @@ const allRights = kernel.AccessFSTruncate<<1 - 1
 // Available says why this machine cannot jail, if it cannot.
 func Available() error {
 	version, err := kernel.LandlockGetABIVersion()
-	if err != nil || version < leastVersion {
+	if err != nil || version < minVersion {
 		return fmt.Errorf(
 			"the jail needs Landlock %d (Linux 6.2 or newer, with Landlock enabled), and this kernel offers %d",
-			leastVersion, max(0, version))
+			minVersion, max(0, version))
 	}
 	return nil
 }

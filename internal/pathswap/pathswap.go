@@ -1,4 +1,4 @@
-// Package pathswap replaces one folder's path by another's in text. It replaces whole
+// Package pathswap replaces one directory's path by another's in text. It replaces whole
 // paths only: /src/app is no match in /src/app2, nor in /mnt/src/app.
 package pathswap
 

@@ -15,10 +15,10 @@ type Detached struct {
 	Conn net.Conn
 }
 
-// Detach starts such a process. It has no terminal, and its errors go nowhere. It finds
-// forStages, which may be nil, with DetachedInput.
+// Detach starts a Detached process. It has no terminal, and its stderr is discarded. It gets forStages, which
+// may be nil, from DetachedInput.
 func (r *Runner) Detach(argv []string, env Env, forStages *os.File) (*Detached, error) {
-	var w wiring
+	var w stdio
 	defer w.closeChildEnds()
 	null, err := w.null()
 	if err != nil {
@@ -71,17 +71,17 @@ func DetachedInput() *os.File {
 	return os.NewFile(fd, "stdin")
 }
 
-// Release lets the process end without becoming a zombie.
+// Release reaps the process in the background.
 func (d *Detached) Release() { go d.Wait() }
 
-// Wait takes the place of Release for a process that is about to end.
+// Wait reaps a process that is about to end, in place of Release.
 func (d *Detached) Wait() { _, _ = syscall.Wait4(d.pid, nil, 0, nil) }
 
-// CloseInherited closes the files that a detached process was left by whoever called
-// devtask. A caller may be waiting for the end of a pipe among them.
+// CloseInherited closes the descriptors that a detached process inherited from the caller of devtask, who may
+// be waiting for EOF on one of them.
 func CloseInherited() {
-	const most = 256
-	for fd := 3; fd < most; fd++ {
+	const maxFD = 256
+	for fd := 3; fd < maxFD; fd++ {
 		// Go opens its own with this flag.
 		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err == nil && flags&unix.FD_CLOEXEC == 0 {
 			_ = unix.Close(fd)

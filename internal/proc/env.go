@@ -53,19 +53,19 @@ func (e Env) Without(names ...string) Env {
 	})
 }
 
-// ConfigHome is the folder in which tools keep the user's settings.
+// ConfigHome is the directory in which tools keep the user's settings.
 func (e Env) ConfigHome() string {
 	return cmp.Or(e.Get("XDG_CONFIG_HOME"), filepath.Join(e.Get("HOME"), ".config"))
 }
 
 // Find locates a program as a shell with this environment would in dir.
 func (e Env) Find(program, dir string) (string, error) {
-	folders := filepath.SplitList(e.Get("PATH"))
+	dirs := filepath.SplitList(e.Get("PATH"))
 	if strings.Contains(program, "/") {
-		folders = []string{""}
+		dirs = []string{""}
 	}
-	for _, folder := range folders {
-		path := filepath.Join(folder, program)
+	for _, searched := range dirs {
+		path := filepath.Join(searched, program)
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(dir, path)
 		}

@@ -72,7 +72,7 @@ func (g Group) members() []int {
 	})
 }
 
-// Stop ends every member, politely at first, and returns once none is left.
+// Stop sends SIGTERM to every member, and SIGKILL after the grace period. It returns once none is left.
 func (g Group) Stop(grace time.Duration, hurry <-chan struct{}) error {
 	_, err := g.StopAndName(grace, hurry, nil)
 	return err
@@ -113,7 +113,7 @@ func (g Group) StopAndName(grace time.Duration, hurry <-chan struct{}, spare fun
 }
 
 // IsDaemon reports whether a process has left the sessions of the commands that were started here,
-// and works outside a folder.
+// and works outside a directory.
 func (r *Runner) IsDaemon(pid int, dir string) bool {
 	info, found := infoOf(pid)
 	own, _ := infoOf(os.Getpid())

@@ -26,8 +26,7 @@ func (id Identity) Alive() bool {
 	return err == nil && identityOf(pid) == id
 }
 
-// Machine is what tells this computer from others. A field that the system does
-// not offer is empty.
+// Machine identifies a computer. A field that the system does not offer is empty.
 type Machine struct {
 	Host string
 	// ID outlasts a reboot and a change of name.
@@ -44,8 +43,8 @@ func ThisMachine() Machine {
 // SameBoot reports whether both were described by one running kernel.
 func (m Machine) SameBoot(other Machine) bool { return m.Boot != "" && m.Boot == other.Boot }
 
-// Same reports whether both are one computer. A name counts only for want of an
-// id, since a laptop takes its name from the network.
+// Same reports whether both are one computer. The host name counts only when an id is missing, since a laptop
+// takes its name from the network.
 func (m Machine) Same(other Machine) bool {
 	switch {
 	case m.SameBoot(other):

@@ -33,9 +33,9 @@ func hasEnded(fd int) bool {
 	return ready > 0 && err == nil && unread == 0
 }
 
-// Forward hands what a file gives to a function, and returns io.EOF at its end. Once ctx
-// has ended, it reads no more, so that the rest is left for the next reader. The function also
-// gets nothing several times a second.
+// Forward passes what it reads from a file to a function, and returns io.EOF at the end. Once ctx has ended it
+// reads no more, so the rest is left for the next reader. While there is no input, the function is called with
+// an empty slice several times a second.
 func Forward(ctx context.Context, from *os.File, to func([]byte) error) error {
 	const waitMillis = 50
 	buffer, fd := make([]byte, 256<<10), int(from.Fd())

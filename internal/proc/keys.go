@@ -11,13 +11,13 @@ import (
 	"devtask/internal/pty"
 )
 
-// Keys is the terminal of a process that is typed to.
+// Keys is the PTY of a process that takes keyboard input.
 type Keys struct {
 	master, tty *os.File
 }
 
-// typedTerminal is a terminal as a user's own is: with echo, lines and signals.
-func (w *wiring) typedTerminal(size Size, sink io.Writer) (*os.File, error) {
+// typedTerminal opens a PTY with the usual modes: echo, line editing and signals.
+func (w *stdio) typedTerminal(size Size, sink io.Writer) (*os.File, error) {
 	master, tty, err := w.openTerminal(size, sink)
 	if err == nil {
 		w.process.keys = &Keys{master: master, tty: tty}
@@ -32,7 +32,7 @@ func (p *Process) Keys() *Keys { return p.keys }
 // Write blocks while the process does not read, until the Process is closed.
 func (k *Keys) Write(data []byte) (int, error) { return k.master.Write(data) }
 
-// Resize has the kernel tell the process.
+// Resize sets the terminal's size. The kernel sends the process SIGWINCH.
 func (k *Keys) Resize(size Size) {
 	_ = pty.Resize(k.master, size.Columns, size.Rows) // the terminal may be closed by now
 }

@@ -19,23 +19,23 @@ const (
 	reuseMargin = 2 * time.Second
 )
 
-// moment is a reading of the clock by which the system dates processes.
-type moment time.Duration
+// clockTime is a reading of the clock by which the system dates processes.
+type clockTime time.Duration
 
 // processInfo is a row of the system's table of processes.
 type processInfo struct {
 	pid, parent, group, session int
-	started                     moment
+	started                     clockTime
 	zombie, stopped             bool
 }
 
 // session is a session or a Unix process group. Its id is the pid of its leader, and may be reused
 // by an unrelated process once the session is empty.
 type session struct {
-	ID      int    `json:"id"`
-	Started moment `json:"started"`
+	ID      int       `json:"id"`
+	Started clockTime `json:"started"`
 	// Seen is when the session was last known to belong to the Group.
-	Seen moment `json:"seen"`
+	Seen clockTime `json:"seen"`
 }
 
 func (s session) has(p processInfo) bool {
@@ -50,7 +50,7 @@ func (s session) persists(table []processInfo, isInside func(pid int) bool) bool
 		return table[leader].started == s.Started
 	}
 	return slices.ContainsFunc(table, func(p processInfo) bool {
-		return s.has(p) && (p.started <= s.Seen+moment(reuseMargin) || isInside(p.pid))
+		return s.has(p) && (p.started <= s.Seen+clockTime(reuseMargin) || isInside(p.pid))
 	})
 }
 

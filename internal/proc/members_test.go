@@ -15,23 +15,23 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestACircleIsNotTakenForAStrangersWithItsID(t *testing.T) {
-	const hour, inside = moment(time.Hour), 12
+func TestAReusedSessionIDIsNotAMember(t *testing.T) {
+	const hour, inside = clockTime(time.Hour), 12
 	ours := session{ID: 7, Started: hour, Seen: 2 * hour}
 	for name, tc := range map[string]struct {
 		table    []processInfo
 		persists bool
 	}{
-		"its maker lives": {[]processInfo{{pid: 7, session: 7, started: hour}}, true},
+		"its leader lives": {[]processInfo{{pid: 7, session: 7, started: hour}}, true},
 		"its pid is another's": {
 			[]processInfo{{pid: 7, session: 7, started: 3 * hour}, {pid: inside, session: 7, started: 3 * hour}},
 			false,
 		},
 		"an early child lives":      {[]processInfo{{pid: 8, session: 7, started: hour + 1}}, true},
 		"an early child of a group": {[]processInfo{{pid: 8, session: 2, group: 7, started: hour + 1}}, true},
-		"a stranger's daemon":       {[]processInfo{{pid: 8, session: 7, started: 3 * hour}}, false},
+		"an unrelated daemon":       {[]processInfo{{pid: 8, session: 7, started: 3 * hour}}, false},
 		"a late child in the tree":  {[]processInfo{{pid: inside, session: 7, started: 3 * hour}}, true},
-		"one older than its maker":  {[]processInfo{{pid: 3, group: 7, started: 1}}, false},
+		"one older than its leader": {[]processInfo{{pid: 3, group: 7, started: 1}}, false},
 		"it is empty":               {[]processInfo{{pid: inside, session: 9, started: hour}}, false},
 	} {
 		require.Equal(t, tc.persists, ours.persists(tc.table, func(pid int) bool { return pid == inside }), name)

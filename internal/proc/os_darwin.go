@@ -18,8 +18,8 @@ const (
 	setTermios = unix.TIOCSETA
 )
 
-// Here the environment alone carries the mark, so `env -i` sheds it, and the kernel
-// hides it in the system's own programs.
+// On macOS only the environment carries the group's id, so `env -i` drops it, and the kernel hides it in the
+// system's own programs.
 func (groupID) mark() (undo func()) { return func() {} }
 
 func groupOf(pid int) groupID {
@@ -64,9 +64,9 @@ func bootID() string {
 // machineID is gethostuuid(2), hashed so that the hardware's id is not stored.
 func machineID() string {
 	var uuid [16]byte
-	patience := unix.Timespec{Sec: 1}
+	timeout := unix.Timespec{Sec: 1}
 	_, _, errno := syscall.Syscall(syscall.SYS_GETHOSTUUID,
-		uintptr(unsafe.Pointer(&uuid)), uintptr(unsafe.Pointer(&patience)), 0)
+		uintptr(unsafe.Pointer(&uuid)), uintptr(unsafe.Pointer(&timeout)), 0)
 	if errno != 0 {
 		return ""
 	}

@@ -30,7 +30,7 @@ func (id groupID) mark() (undo func()) {
 
 func groupOf(pid int) groupID {
 	if pid == os.Getpid() {
-		// Our own limit is borrowed during every fork.
+		// Our own limit changes during every fork.
 		return groupIn(os.Environ())
 	}
 	var limit unix.Rlimit
@@ -64,7 +64,7 @@ func allProcesses() []int {
 	return pids
 }
 
-// markIsReliable reports whether no member can lose its mark by accident.
+// markIsReliable reports whether no member can lose its group's id by accident.
 func markIsReliable() bool {
 	var limit unix.Rlimit
 	return unix.Getrlimit(unix.RLIMIT_LOCKS, &limit) == nil && limit.Max == unix.RLIM_INFINITY
@@ -84,15 +84,16 @@ func infoOf(pid int) (p processInfo, found bool) {
 	}
 	return processInfo{
 		pid: pid, parent: number(parent), group: number(group), session: number(session),
-		started: moment(number(started)) * moment(tick), zombie: string(fields[state]) == "Z" && number(threads) == 1,
+		started: clockTime(number(started)) * clockTime(tick),
+		zombie:  string(fields[state]) == "Z" && number(threads) == 1,
 		stopped: string(fields[state]) == "T",
 	}, true
 }
 
-func now() moment {
+func now() clockTime {
 	var sinceBoot unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &sinceBoot)
-	return moment(sinceBoot.Nano())
+	return clockTime(sinceBoot.Nano())
 }
 
 func pidNamespace() string {

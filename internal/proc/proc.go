@@ -1,6 +1,5 @@
-// Package proc starts every process that devtask runs, git included. Each gets
-// a process group of its own and a time limit, and is ended by a polite signal
-// followed by SIGKILL.
+// Package proc starts every process that devtask runs, git included. Each gets a Unix process group of its own
+// and a time limit, and is stopped by SIGTERM or SIGINT, followed by SIGKILL. Runner.Start is the entry point.
 package proc
 
 import (
@@ -26,7 +25,7 @@ type Spec struct {
 	Stdout, Stderr io.Writer
 	// PTY gives the process a terminal of its own; both streams go to Stdout.
 	PTY *Size
-	// Typed makes that terminal its stdin and its controlling one too; see Process.Keys.
+	// Typed also makes that PTY its stdin and its controlling terminal; see Process.Keys.
 	Typed bool
 	// Screens are where the streams are shown, if on a terminal.
 	Screens Screens
@@ -36,7 +35,7 @@ type Spec struct {
 
 	Timeout time.Duration // zero for none
 	Stall   time.Duration // the longest silence; zero for any
-	Grace   time.Duration // from the polite signal to SIGKILL
+	Grace   time.Duration // from the first signal to SIGKILL
 	Hurry   <-chan struct{}
 
 	// Group marks the process and all its descendants. A process without one
@@ -79,8 +78,8 @@ func SignalOf(ctx context.Context) syscall.Signal {
 	return interrupt.Signal
 }
 
-// stopPatience is how long Ctrl-Z waits for a process that is busy in the kernel.
-const stopPatience = 500 * time.Millisecond
+// stopTimeout is how long Ctrl-Z waits for a process that is busy in the kernel.
+const stopTimeout = 500 * time.Millisecond
 
 // Runner knows the live processes, so that Ctrl-Z can stop them all.
 type Runner struct {
@@ -89,13 +88,13 @@ type Runner struct {
 	// sessions are those of the commands of runs, also of the ones that have ended.
 	sessions map[int]bool
 	paused   time.Duration
-	// followers hear of a Suspend, and of its end.
-	followers map[*func(paused bool)]struct{}
+	// listeners are called when a pause starts and when it ends.
+	listeners map[*func(paused bool)]struct{}
 }
 
 // NewRunner returns a runner with no processes.
 func NewRunner() *Runner {
-	return &Runner{live: map[int]struct{}{}, sessions: map[int]bool{}, followers: map[*func(bool)]struct{}{}}
+	return &Runner{live: map[int]struct{}{}, sessions: map[int]bool{}, listeners: map[*func(bool)]struct{}{}}
 }
 
 // Run starts a process, waits for it, and stops reading its output.
@@ -123,7 +122,7 @@ func (r *Runner) Suspend() {
 	})
 }
 
-// PauseWhile is Suspend for a devtask that stays awake.
+// PauseWhile stops every process, but not devtask itself, until wait returns.
 func (r *Runner) PauseWhile(wait func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -131,28 +130,28 @@ func (r *Runner) PauseWhile(wait func()) {
 		for group := range r.live {
 			_ = syscall.Kill(-group, s)
 		}
-		for follower := range r.followers {
-			(*follower)(paused)
+		for listener := range r.listeners {
+			(*listener)(paused)
 		}
 	}
 	tell(true, syscall.SIGSTOP)
-	// One that is still reading the terminal would take what is typed for the shell.
-	await(r.allStopped, stopPatience, nil)
+	// A process that is still reading the terminal would take input that is meant for the shell.
+	await(r.allStopped, stopTimeout, nil)
 	since := time.Now()
 	wait()
 	r.paused += time.Since(since)
 	tell(false, syscall.SIGCONT)
 }
 
-// OnPause tells of each pause, for the sake of processes that another devtask has started.
-func (r *Runner) OnPause(follower func(paused bool)) (forget func()) {
+// OnPause calls listener when a pause starts and ends, so that the processes of another devtask can pause too.
+func (r *Runner) OnPause(listener func(paused bool)) (forget func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.followers[&follower] = struct{}{}
+	r.listeners[&listener] = struct{}{}
 	return func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		delete(r.followers, &follower)
+		delete(r.listeners, &listener)
 	}
 }
 

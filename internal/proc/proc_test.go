@@ -67,7 +67,7 @@ func TestAChildThatHoldsTheOutputOpenCostsNoOutput(t *testing.T) {
 	}
 }
 
-func TestStoppingAFamilySparesAnother(t *testing.T) {
+func TestStoppingAGroupSparesAnother(t *testing.T) {
 	runner := NewRunner()
 	start := func() (*Process, Group) {
 		spec := shell("exec sleep 999")

@@ -9,10 +9,10 @@ import (
 )
 
 const (
-	// flushPatience is how long the output of a process that was ended may wait
+	// flushTimeout is how long the output of a process that was ended may wait
 	// for a reader that has stopped reading.
-	flushPatience = 2 * time.Second
-	pollInterval  = 5 * time.Millisecond
+	flushTimeout = 2 * time.Second
+	pollInterval = 5 * time.Millisecond
 )
 
 // Process is a started process and the leader of its group.
@@ -22,19 +22,19 @@ type Process struct {
 	pid          int
 	input        *os.File
 	pumps        []*pump
-	shown        []*shown
+	screens      []*screenPTY
 	keys         *Keys
 	terminal     *lentTerminal
 	stopTracking func()
-	// restoreModes is for a terminal that was only read, and not lent.
+	// restoreModes undoes changes to a terminal that the process had only as its stdin.
 	restoreModes func()
 
 	done   chan struct{}
 	result Result
 }
 
-// Done is closed when the leader has ended and its output has been delivered.
-// Children that it left in the background live on until their family is stopped.
+// Done is closed when the leader has ended and its output has been delivered. Children that it left in the
+// background live on until their Group is stopped.
 func (p *Process) Done() <-chan struct{} { return p.done }
 
 // Wait waits for Done.
@@ -47,7 +47,7 @@ func (p *Process) Wait() Result {
 func (p *Process) GroupAlive() bool { return groupAlive(p.pid) }
 
 // StopGroup ends the children that an ended leader left in its group.
-func (p *Process) StopGroup(ctx context.Context) { p.end(ctx, p.done) }
+func (p *Process) StopGroup(ctx context.Context) { p.terminate(ctx, p.done) }
 
 // Close stops reading what the background children of an ended process print.
 func (p *Process) Close() {
@@ -75,7 +75,7 @@ func (p *Process) supervise(ctx context.Context) {
 	var state syscall.WaitStatus
 	go func() {
 		state = p.reap()
-		p.terminal.takeBack()
+		p.terminal.reclaim()
 		p.restoreModes()
 		close(exited)
 		for _, pump := range p.pumps {
@@ -89,10 +89,10 @@ func (p *Process) supervise(ctx context.Context) {
 
 	cut := p.watch(ctx, drained)
 	if cut != "" {
-		p.end(ctx, exited)
+		p.terminate(ctx, exited)
 		select {
 		case <-drained:
-		case <-time.After(flushPatience):
+		case <-time.After(flushTimeout):
 		}
 	}
 	select {
@@ -148,13 +148,13 @@ func (p *Process) timeLeft(started time.Time, paused time.Duration) (left time.D
 	return left, limited
 }
 
-// end signals the whole group, politely at first.
-func (p *Process) end(ctx context.Context, exited <-chan struct{}) {
-	polite := syscall.SIGTERM
+// terminate sends SIGTERM or SIGINT to the Unix process group, and SIGKILL after the grace period.
+func (p *Process) terminate(ctx context.Context, exited <-chan struct{}) {
+	first := syscall.SIGTERM
 	if SignalOf(ctx) == syscall.SIGINT {
-		polite = syscall.SIGINT
+		first = syscall.SIGINT
 	}
-	_ = syscall.Kill(-p.pid, polite)
+	_ = syscall.Kill(-p.pid, first)
 	_ = syscall.Kill(-p.pid, syscall.SIGCONT)
 	grace := time.Now().Add(p.spec.Grace)
 	select {
@@ -169,8 +169,8 @@ func (p *Process) end(ctx context.Context, exited <-chan struct{}) {
 }
 
 // await polls until done reports true, and returns false if it gave up first.
-func await(done func() bool, patience time.Duration, hurry <-chan struct{}) bool {
-	deadline := time.After(patience)
+func await(done func() bool, timeout time.Duration, hurry <-chan struct{}) bool {
+	deadline := time.After(timeout)
 	for !done() {
 		select {
 		case <-deadline:
@@ -197,7 +197,7 @@ func (p *Process) reap() syscall.WaitStatus {
 			return syscall.WaitStatus(syscall.SIGKILL) // unknown must not read as success
 		case state.Stopped():
 			// Ctrl-Z reached the foreground job alone: follow it.
-			p.terminal.whileOurs(p.pid, p.runner.Suspend)
+			p.terminal.reclaimDuring(p.pid, p.runner.Suspend)
 		default:
 			return state
 		}

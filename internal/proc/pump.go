@@ -23,12 +23,12 @@ type pump struct {
 	source *os.File
 	// tty is the slave of a source that is a terminal's master. We keep it open until the leader has exited
 	// and its output is read, since macOS discards what is unread soon after the slave's last close.
-	tty     *os.File
-	sink    io.Writer
-	buffer  []byte
-	started time.Time
-	heard   atomic.Int64
-	drained chan struct{}
+	tty        *os.File
+	sink       io.Writer
+	buffer     []byte
+	started    time.Time
+	lastOutput atomic.Int64
+	drained    chan struct{}
 }
 
 func newPump(source *os.File, sink io.Writer, bulk bool) *pump {
@@ -82,7 +82,7 @@ func (p *pump) takeBuffered() {
 
 func (p *pump) deliver(n int) {
 	if n > 0 {
-		p.heard.Store(int64(time.Since(p.started)))
+		p.lastOutput.Store(int64(time.Since(p.started)))
 		// A writer that fails must not block the process; its owner cancels it.
 		_, _ = p.sink.Write(p.buffer[:n])
 	}
@@ -104,5 +104,5 @@ func (p *pump) close() {
 }
 
 func (p *pump) silence() time.Duration {
-	return time.Since(p.started) - time.Duration(p.heard.Load())
+	return time.Since(p.started) - time.Duration(p.lastOutput.Load())
 }

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Screen is a writer that ends on somebody's terminal.
+// Screen is a writer whose output is shown on a terminal.
 type Screen interface {
 	io.Writer
 	// Size is the room that the output has there now.
@@ -22,8 +22,8 @@ type Screen interface {
 // both have the same Screen they share a terminal, and both go to the Spec's Stdout.
 type Screens struct{ Stdout, Stderr Screen }
 
-// shown is the terminal of a stream that has a Screen.
-type shown struct {
+// screenPTY is the terminal of a stream that has a Screen.
+type screenPTY struct {
 	process *Process
 	screen  Screen
 	master  *os.File
@@ -33,23 +33,23 @@ type shown struct {
 }
 
 // shownOutput is a pipe if there is no screen, or no free PTY.
-func (w *wiring) shownOutput(screen Screen, sink io.Writer) (*os.File, error) {
+func (w *stdio) shownOutput(screen Screen, sink io.Writer) (*os.File, error) {
 	if screen == nil {
 		return w.output(sink)
 	}
-	s := &shown{process: w.process, screen: screen, sink: sink}
+	s := &screenPTY{process: w.process, screen: screen, sink: sink}
 	master, tty, err := w.terminal(screen.Size(), s)
 	if err != nil {
 		return w.output(sink)
 	}
 	s.master = master
-	w.process.shown = append(w.process.shown, s)
+	w.process.screens = append(w.process.screens, s)
 	return tty, nil
 }
 
-// Write turns the pages of a less or more that a command calls by name. Those read their
-// keys from this terminal, and would wait for ever.
-func (s *shown) Write(data []byte) (int, error) {
+// Write presses keys for a less or more that a command starts by name. Those read their keys from this PTY,
+// and would wait for ever.
+func (s *screenPTY) Write(data []byte) (int, error) {
 	n, err := s.sink.Write(data)
 	if key := s.keyAfter(data); key != "" && isRaw(s.master) && s.hasPager() {
 		s.fresh = 0
@@ -59,8 +59,8 @@ func (s *shown) Write(data []byte) (int, error) {
 	return n, err
 }
 
-// keyAfter is what to press if a pager printed this, and empty if that is no prompt.
-func (s *shown) keyAfter(data []byte) string {
+// keyAfter returns the key to press if data ends in a pager's prompt, and else "".
+func (s *screenPTY) keyAfter(data []byte) string {
 	const row = 80
 	lastLine := data[bytes.LastIndexByte(data, '\n')+1:]
 	s.fresh += len(data)
@@ -77,7 +77,7 @@ func (s *shown) keyAfter(data []byte) string {
 	}
 }
 
-func (s *shown) hasPager() bool {
+func (s *screenPTY) hasPager() bool {
 	isPager := func(pid int) bool {
 		session, err := unix.Getsid(pid)
 		return err == nil && session == s.process.pid &&
@@ -95,7 +95,7 @@ func (s *shown) hasPager() bool {
 }
 
 // resize reports whether the size has changed.
-func (s *shown) resize() (changed bool) {
+func (s *screenPTY) resize() (changed bool) {
 	size := s.screen.Size()
 	wanted := unix.Winsize{Col: uint16(size.Columns), Row: uint16(size.Rows)}
 	control(s.master, func(fd int) {
@@ -111,7 +111,7 @@ func (p *Process) followScreens() {
 	signal.Notify(resized, syscall.SIGWINCH, syscall.SIGCONT) // a stopped job hears of no resize
 	defer signal.Stop(resized)
 	for {
-		for _, s := range p.shown {
+		for _, s := range p.screens {
 			if s.resize() {
 				// The kernel tells only those whose controlling terminal it is.
 				_ = syscall.Kill(-p.pid, syscall.SIGWINCH)

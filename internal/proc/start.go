@@ -28,9 +28,9 @@ func (r *Runner) Start(ctx context.Context, spec Spec) (*Process, error) {
 	if spec.Terminal == nil {
 		p.restoreModes = keepModes(spec.Stdin)
 	}
-	wires := wiring{process: p}
-	defer wires.closeChildEnds()
-	files, err := wires.connect()
+	streams := stdio{process: p}
+	defer streams.closeChildEnds()
+	files, err := streams.connect()
 	if err == nil {
 		crash.Point("before " + filepath.Base(path))
 		err = r.fork(p, path, files)
@@ -50,19 +50,19 @@ func (r *Runner) Start(ctx context.Context, spec Spec) (*Process, error) {
 			_ = p.input.Close()
 		}()
 	}
-	if len(p.shown) > 0 {
+	if len(p.screens) > 0 {
 		go p.followScreens()
 	}
 	go p.supervise(ctx)
 	return p, nil
 }
 
-// forking guards a limit of the whole process, which marking a family borrows. A
-// program with several engines has several runners.
+// forking serialises forks, because a child inherits its group's id through a resource limit of this whole
+// process. It is not in Runner, since a program may have several.
 var forking sync.Mutex
 
 func (r *Runner) fork(p *Process, path string, files []uintptr) (err error) {
-	// A new session has no terminal to prompt on, and hears no Ctrl-C but ours.
+	// A new session has no terminal to prompt on, and gets Ctrl-C only when devtask forwards it.
 	attr := &syscall.SysProcAttr{Setsid: true, Setctty: p.keys != nil}
 	if tty := p.spec.Terminal; tty != nil {
 		p.terminal = lendTerminal(tty)
@@ -81,7 +81,7 @@ func (r *Runner) fork(p *Process, path string, files []uintptr) (err error) {
 		Dir: p.spec.Dir, Env: p.spec.Group.id.markEnv(p.spec.Env), Files: files, Sys: attr,
 	})
 	if err != nil {
-		p.terminal.takeBack()
+		p.terminal.reclaim()
 		return err
 	}
 	r.live[p.pid] = struct{}{}
@@ -91,13 +91,13 @@ func (r *Runner) fork(p *Process, path string, files []uintptr) (err error) {
 	return nil
 }
 
-// wiring builds the three standard streams of a process.
-type wiring struct {
+// stdio builds the three standard streams of a process.
+type stdio struct {
 	process   *Process
 	childEnds []*os.File
 }
 
-func (w *wiring) connect() ([]uintptr, error) {
+func (w *stdio) connect() ([]uintptr, error) {
 	spec := w.process.spec
 	if spec.Typed {
 		tty, err := w.typedTerminal(*spec.PTY, spec.Stdout)
@@ -130,7 +130,7 @@ func (w *wiring) connect() ([]uintptr, error) {
 	return []uintptr{stdin.Fd(), stdout.Fd(), stderr.Fd()}, nil
 }
 
-func (w *wiring) input(source io.Reader) (*os.File, error) {
+func (w *stdio) input(source io.Reader) (*os.File, error) {
 	switch source := source.(type) {
 	case nil:
 		return w.null()
@@ -145,7 +145,7 @@ func (w *wiring) input(source io.Reader) (*os.File, error) {
 	return w.own(childEnd), nil
 }
 
-func (w *wiring) output(sink io.Writer) (*os.File, error) {
+func (w *stdio) output(sink io.Writer) (*os.File, error) {
 	if sink == nil {
 		if tty := w.process.spec.Terminal; tty != nil {
 			return tty, nil
@@ -164,8 +164,8 @@ func (w *wiring) output(sink io.Writer) (*os.File, error) {
 	return w.own(childEnd), nil
 }
 
-// terminal is for output alone.
-func (w *wiring) terminal(size Size, sink io.Writer) (master, tty *os.File, err error) {
+// terminal opens a PTY that is used only for output.
+func (w *stdio) terminal(size Size, sink io.Writer) (master, tty *os.File, err error) {
 	master, tty, err = w.openTerminal(size, sink)
 	if err != nil {
 		return nil, nil, err
@@ -178,7 +178,7 @@ func (w *wiring) terminal(size Size, sink io.Writer) (master, tty *os.File, err 
 	return master, tty, nil
 }
 
-func (w *wiring) openTerminal(size Size, sink io.Writer) (master, tty *os.File, err error) {
+func (w *stdio) openTerminal(size Size, sink io.Writer) (master, tty *os.File, err error) {
 	master, tty, err = pty.Open(size.Columns, size.Rows)
 	if err != nil {
 		return nil, nil, err
@@ -189,7 +189,7 @@ func (w *wiring) openTerminal(size Size, sink io.Writer) (master, tty *os.File, 
 	return master, tty, nil
 }
 
-func (w *wiring) null() (*os.File, error) {
+func (w *stdio) null() (*os.File, error) {
 	f, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {
 		return nil, err
@@ -197,12 +197,12 @@ func (w *wiring) null() (*os.File, error) {
 	return w.own(f), nil
 }
 
-func (w *wiring) own(f *os.File) *os.File {
+func (w *stdio) own(f *os.File) *os.File {
 	w.childEnds = append(w.childEnds, f)
 	return f
 }
 
-func (w *wiring) closeChildEnds() {
+func (w *stdio) closeChildEnds() {
 	for _, f := range w.childEnds {
 		_ = f.Close()
 	}

@@ -30,7 +30,7 @@ func inForeground(fd int) bool {
 	return err == nil && group == syscall.Getpgrp()
 }
 
-func (t *lentTerminal) takeBack() {
+func (t *lentTerminal) reclaim() {
 	if t == nil || !t.ours {
 		return
 	}
@@ -40,10 +40,10 @@ func (t *lentTerminal) takeBack() {
 	}
 }
 
-// whileOurs takes the terminal from group for the length of pause.
-func (t *lentTerminal) whileOurs(group int, pause func()) {
+// reclaimDuring takes the terminal from group for the length of pause.
+func (t *lentTerminal) reclaimDuring(group int, pause func()) {
 	theirs, _ := unix.IoctlGetTermios(t.fd, getTermios)
-	t.takeBack()
+	t.reclaim()
 	pause()
 	t.ours = inForeground(t.fd)
 	if t.ours {
@@ -80,8 +80,9 @@ func SizeOf(tty *os.File) Size {
 	return Size{Columns: int(size.Col), Rows: int(size.Row)}
 }
 
-// keepModes is for a process that reads our terminal from a session of its own, so that
-// Ctrl-C and Ctrl-Z still come to us. If it is killed at a prompt, it leaves the echo off.
+// keepModes saves the modes of a terminal that a process gets as stdin. The process is in a session of its
+// own, so that Ctrl-C and Ctrl-Z still reach devtask. If it is killed at a password prompt, it leaves the echo
+// off.
 func keepModes(stdin io.Reader) (restore func()) {
 	tty, isFile := stdin.(*os.File)
 	if !isFile {
@@ -95,7 +96,8 @@ func keepModes(stdin io.Reader) (restore func()) {
 	}
 }
 
-// control does nothing once the terminal is closed. Fd would make it blocking.
+// control calls do with a file's descriptor, unless the file is closed. Unlike Fd, it leaves the file
+// non-blocking.
 func control(end *os.File, do func(fd int)) {
 	if raw, err := end.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) { do(int(fd)) })

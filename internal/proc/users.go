@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// UsersOf names the other processes that still have a place in dir, sorted and
-// each name once. Processes that this user may not inspect are not seen.
+// UsersOf names the other processes that work in dir or have it open or mounted, sorted and each name once.
+// Processes that this user may not inspect are not seen.
 func UsersOf(dir string) []string {
 	// The kernel answers with real paths.
 	if resolved, err := filepath.EvalSymlinks(dir); err == nil {

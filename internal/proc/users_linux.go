@@ -8,9 +8,9 @@ import (
 	"time"
 )
 
-// closeLookBudget bounds the search of open files and mounts, whose cost follows
+// openFilesBudget bounds the search of open files and mounts, whose cost follows
 // how busy the machine is. Every working directory is checked regardless.
-const closeLookBudget = 2 * time.Millisecond
+const openFilesBudget = 2 * time.Millisecond
 
 func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
 
@@ -37,7 +37,7 @@ func usersOf(dir string) []int {
 	}
 	ours, _ := os.Readlink("/proc/self/ns/mnt")
 	seen := map[string]bool{ours: true, "": true}
-	deadline := time.Now().Add(closeLookBudget)
+	deadline := time.Now().Add(openFilesBudget)
 	// The youngest come first: a daemon that a task has woken is likely among them.
 	for _, pid := range slices.Backward(others) {
 		if time.Now().After(deadline) {
@@ -53,13 +53,13 @@ func usersOf(dir string) []int {
 }
 
 func hasOpen(pid int, dir string) bool {
-	const mostDescriptors = 256
+	const maxDescriptors = 256
 	descriptors, err := os.Open(procPath(pid, "fd"))
 	if err != nil {
 		return false
 	}
 	defer descriptors.Close()
-	names, _ := descriptors.Readdirnames(mostDescriptors)
+	names, _ := descriptors.Readdirnames(maxDescriptors)
 	return slices.ContainsFunc(names, func(name string) bool {
 		target, _ := os.Readlink(procPath(pid, "fd/"+name))
 		return liesIn(dir, target)
@@ -72,7 +72,7 @@ func hasMounted(pid int, dir string) bool {
 	return mountsFrom(parseMounts(string(table)), parseMounts(string(ours)), dir)
 }
 
-// mount shows the folder root of a device at point.
+// mount shows the directory root of a device at point.
 type mount struct{ device, root, point string }
 
 func parseMounts(table string) []mount {

@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestAFolderThatAContainerHasMounted(t *testing.T) {
+func TestADirectoryThatAContainerHasMounted(t *testing.T) {
 	ours := parseMounts("1 0 8:1 / / rw\n2 1 8:2 /@home /home rw\n")
 	for theirs, uses := range map[string]bool{
 		`9 8 8:2 /@home/me/my\040tree /src rw`:     true,

@@ -12,7 +12,8 @@ import (
 func unlock(master int) (name string, err error) {
 	var path [128]byte // the size is part of the request's number
 	// The address becomes a number only in the call itself, where it cannot move.
-	_, _, errno := syscall.Syscall(syscall.SYS_IOCTL, uintptr(master), unix.TIOCPTYGNAME, uintptr(unsafe.Pointer(&path)))
+	_, _, errno := syscall.Syscall(syscall.SYS_IOCTL,
+		uintptr(master), unix.TIOCPTYGNAME, uintptr(unsafe.Pointer(&path)))
 	if errno != 0 {
 		return "", errno
 	}

@@ -13,7 +13,7 @@ type Moment int64
 const coarsestClock = 3 * time.Second
 
 // Now returns a moment that is later than every write so far on the file system
-// of dir, and no later than any write to come. Dir must be a folder of ours.
+// of dir, and no later than any write to come. Dir must be a directory of ours.
 func Now(dir string) (Moment, error) {
 	if err := os.Chmod(dir, 0o700); err != nil {
 		return 0, err

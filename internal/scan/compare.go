@@ -12,20 +12,20 @@ type Entry struct {
 	Now, Was Stat
 }
 
-// Changes is how a folder differs from its manifest. Each list is sorted.
+// Changes is how a directory differs from its manifest. Each list is sorted.
 type Changes struct {
-	// Modified were files and are not folders now.
+	// Modified were files and are not directories now.
 	Modified []Entry
-	// Deleted are the files, and the empty folders, that are gone.
+	// Deleted are the files, and the empty directories, that are gone.
 	Deleted []Entry
-	// Added are the topmost new entries: what lies in a new folder is not listed.
+	// Added are the topmost new entries: what lies in a new directory is not listed.
 	Added []Entry
-	// Touched are the folders whose own identity changed.
+	// Touched are the directories whose own identity changed.
 	Touched []Entry
 }
 
-// Compare finds the changes in root, without looking into the opaque folders.
-// On its way it makes folders accessible to their owner.
+// Compare finds the changes in root, without looking into the opaque directories.
+// On its way it makes directories accessible to their owner.
 func Compare(root string, manifest *Node, opaque Set) (Changes, error) {
 	return compare(newWalker(context.Background(), root), manifest, opaque)
 }
@@ -37,8 +37,8 @@ func CompareReadOnly(ctx context.Context, root string, manifest *Node, opaque Se
 	return compare(w, manifest, opaque)
 }
 
-// CompareAhead is Compare for an answer that nobody waits for until wanted is closed. So
-// long, it leaves all processors but one to the work that is waited for.
+// CompareAhead is Compare for a result that is not needed until wanted is closed. Until then it uses only one
+// processor.
 func CompareAhead(ctx context.Context, root string, manifest *Node, wanted <-chan struct{}) (Changes, error) {
 	w := newWalker(ctx, root)
 	w.wanted = wanted
@@ -74,11 +74,11 @@ func (c *comparison) note(list *[]Entry, entry Entry) {
 }
 
 func (c *comparison) visit(rel string, now Stat, was *Node) {
-	// A folder with its old identity has its old names.
+	// A directory whose Stat is unchanged has the same names in it.
 	same := now == was.Stat
 	if !same {
 		c.note(&c.found.Touched, Entry{rel, now, was.Stat})
-		c.unlock(rel, now)
+		c.makeAccessible(rel, now)
 	}
 	if c.opaque[rel] {
 		return
@@ -119,14 +119,14 @@ func (c *comparison) deleted(rel string, was *Node) {
 	}
 }
 
-// Expand replaces each folder for which enter is true by what lies in it, at
-// any depth. Other folders, and empty ones, are returned as they are.
-// On its way it makes folders accessible to their owner.
+// Expand replaces each directory for which enter is true by what lies in it, at
+// any depth. Other directories, and empty ones, are returned as they are.
+// On its way it makes directories accessible to their owner.
 func Expand(root string, entries []Entry, enter func(Entry) bool) ([]Entry, error) {
 	return expand(newWalker(context.Background(), root), entries, enter)
 }
 
-// List is Expand for a folder that is not ours: it changes nothing.
+// List is Expand for a directory that is not ours: it changes nothing.
 func List(ctx context.Context, root string, entries []Entry, enter func(Entry) bool) ([]Entry, error) {
 	w := newWalker(ctx, root)
 	w.readOnly = true
@@ -142,7 +142,7 @@ func expand(w *walker, entries []Entry, enter func(Entry) bool) ([]Entry, error)
 			return
 		}
 		w.fork(func() {
-			w.unlock(entry.Path, entry.Now)
+			w.makeAccessible(entry.Path, entry.Now)
 			children := w.list(entry.Path, nil, false)
 			if len(children) == 0 {
 				w.locked(func() { found = append(found, entry) })

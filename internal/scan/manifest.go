@@ -1,4 +1,4 @@
-// Package scan finds what changed in a folder without asking git, whose own
+// Package scan finds what changed in a directory without asking git, whose own
 // scan can be blinded by index flags, settings and second-long timestamps.
 //
 // A manifest holds the identity of every file. No write leaves it intact,
@@ -34,7 +34,7 @@ func Lstat(path string) Stat {
 	return statOf(&s)
 }
 
-// IsDir reports whether it is a folder.
+// IsDir reports whether it is a directory.
 func (s Stat) IsDir() bool { return s.Mode&unix.S_IFMT == unix.S_IFDIR }
 
 // IsRegular reports whether it is a plain file.
@@ -43,7 +43,7 @@ func (s Stat) IsRegular() bool { return s.Mode&unix.S_IFMT == unix.S_IFREG }
 // Storable reports whether git can hold it: a plain file or a symlink.
 func (s Stat) Storable() bool { return s.IsRegular() || s.Mode&unix.S_IFMT == unix.S_IFLNK }
 
-// Node is a file or folder in a manifest. Children are sorted by name.
+// Node is a file or directory in a manifest. Children are sorted by name.
 type Node struct {
 	Name string
 	Stat
@@ -68,7 +68,7 @@ func (n *Node) Insert(rel string, isDir bool) {
 
 func byName(n Node, name string) int { return strings.Compare(n.Name, name) }
 
-// Child is the entry of that name in a folder, or nil. The folder may be nil too.
+// Child is the entry of that name in a directory, or nil. The directory may be nil too.
 func (n *Node) Child(name string) *Node {
 	if n == nil {
 		return nil
@@ -80,7 +80,7 @@ func (n *Node) Child(name string) *Node {
 	return &n.Children[i]
 }
 
-// ChildNear is Child for a name that is likely at this index, as it is in a like folder.
+// ChildNear is Child that tries an index first, which is faster when walking two similar directories.
 func (n *Node) ChildNear(index int, name string) *Node {
 	if n != nil && index < len(n.Children) && n.Children[index].Name == name {
 		return &n.Children[index]
@@ -128,7 +128,7 @@ func (n *Node) noteUnlike(dir string, other *Node, unlike Set) {
 	}
 }
 
-// sharesChildren is true for a folder that Retake did not read again.
+// sharesChildren is true for a directory that Retake did not read again.
 func (n *Node) sharesChildren(other *Node) bool {
 	return len(n.Children) > 0 && len(n.Children) == len(other.Children) && &n.Children[0] == &other.Children[0]
 }
@@ -143,7 +143,7 @@ func (n *Node) Select(matches func(*Node) bool) (paths []string) {
 	return paths
 }
 
-// Walk calls visit with everything below a node, a folder before what is in it.
+// Walk calls visit with everything below a node, a directory before what is in it.
 func (n *Node) Walk(dir string, visit func(dir string, n *Node)) {
 	for i := range n.Children {
 		child := &n.Children[i]

@@ -8,7 +8,7 @@ import (
 	"slices"
 )
 
-// Below lists all that is at or below paths, folders included. It changes nothing.
+// Below lists all that is at or below paths, directories included. It changes nothing.
 func Below(ctx context.Context, root string, paths []string) ([]Entry, error) {
 	w := newWalker(ctx, root)
 	w.readOnly = true
@@ -40,9 +40,8 @@ func WrittenSince(entries []Entry, moment Moment) bool {
 	return slices.ContainsFunc(entries, func(entry Entry) bool { return Moment(entry.Now.CTime) >= moment })
 }
 
-// Seal stands for the files that a folder held at one moment. It breaks when one of
-// them is changed or deleted, and not when another is added: tools keep scratch
-// files in caches such as node_modules.
+// Seal is a digest of the files that a directory held at one moment. It breaks when one of them is changed or
+// deleted, but not when another is added: tools keep scratch files in caches such as node_modules.
 type Seal struct {
 	Before Moment `json:"before"`
 	Digest string `json:"digest"`

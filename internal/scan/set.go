@@ -16,7 +16,7 @@ func SetOf(paths []string) Set {
 	return set
 }
 
-// Parents is the set of folders, the root "." included, that lead to paths.
+// Parents is the set of directories, the root "." included, that lead to paths.
 func Parents(paths []string) Set {
 	set := Set{}
 	for _, p := range paths {
@@ -27,7 +27,7 @@ func Parents(paths []string) Set {
 	return set
 }
 
-// Covers reports whether p or a folder above it is in the set.
+// Covers reports whether p or a directory above it is in the set.
 func (s Set) Covers(p string) bool {
 	for ; len(s) > 0 && p != "." && p != "/"; p = path.Dir(p) {
 		if s[p] {
@@ -37,7 +37,7 @@ func (s Set) Covers(p string) bool {
 	return false
 }
 
-// Join is the path of a name in a folder, which may be ".".
+// Join is the path of a name in a directory, which may be ".".
 func Join(dir, name string) string {
 	if dir == "." {
 		return name

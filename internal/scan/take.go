@@ -7,12 +7,12 @@ import (
 	"strings"
 )
 
-// Outline is the manifest of some paths of root. The children of its top are named by
-// those whole paths. It changes nothing, and goes on past what it cannot read.
+// Outline returns the manifest of some paths of root. The children of its top node are named by those whole
+// paths. It changes nothing, and continues past what it cannot read.
 //
-// Enter is called, side by side, with each folder and its children. It may change or
-// drop these, and returns whether to look into them.
-func Outline(root string, paths []string, enter func(path string, folder *Node) bool) (*Node, error) {
+// Enter is called concurrently with each directory and its children. It may change or drop these, and returns
+// whether to descend into them.
+func Outline(root string, paths []string, enter func(path string, dir *Node) bool) (*Node, error) {
 	w := newWalker(context.Background(), root)
 	var visit func(rel string, node *Node)
 	visit = func(rel string, node *Node) {
@@ -41,8 +41,8 @@ func Outline(root string, paths []string, enter func(path string, folder *Node) 
 	return top, w.wait()
 }
 
-// Counterparts is the manifest of what root has at the paths of another manifest. It reads
-// no folder's names, changes nothing, and leaves out what it cannot read.
+// Counterparts returns the manifest of what root has at the paths of another manifest. It lists no directory,
+// changes nothing, and leaves out what it cannot read.
 func Counterparts(root string, of *Node) *Node {
 	w := newWalker(context.Background(), root)
 	var visit func(rel string, node, like *Node)
@@ -64,7 +64,7 @@ func Counterparts(root string, of *Node) *Node {
 // Take makes the manifest of root, leaving out its .git.
 func Take(ctx context.Context, root string) (*Node, error) { return Retake(ctx, root, nil, nil, nil) }
 
-// Retake updates a manifest, reading only the stale folders and new ones, and
+// Retake updates a manifest, reading only the stale directories and new ones, and
 // leaving out the omitted paths.
 func Retake(ctx context.Context, root string, old *Node, stale, omit Set) (*Node, error) {
 	w := newWalker(ctx, root)

@@ -14,22 +14,22 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// walker visits folders side by side and remembers the first error.
+// walker visits directories concurrently and remembers the first error.
 type walker struct {
 	ctx      context.Context //nolint:containedctx // a walker lives for one call
 	root     string
 	readOnly bool
 	// wanted, if set, keeps the walk to one processor until it is closed.
-	wanted <-chan struct{}
-	spare  chan struct{}
-	group  sync.WaitGroup
+	wanted  <-chan struct{}
+	workers chan struct{}
+	group   sync.WaitGroup
 
 	mu  sync.Mutex
 	err error
 }
 
 func newWalker(ctx context.Context, root string) *walker {
-	return &walker{ctx: ctx, root: root, spare: make(chan struct{}, 2*runtime.NumCPU())}
+	return &walker{ctx: ctx, root: root, workers: make(chan struct{}, 2*runtime.NumCPU())}
 }
 
 func (w *walker) fork(visit func()) {
@@ -38,9 +38,9 @@ func (w *walker) fork(visit func()) {
 		return
 	}
 	select {
-	case w.spare <- struct{}{}:
+	case w.workers <- struct{}{}:
 		w.group.Go(func() {
-			defer func() { <-w.spare }()
+			defer func() { <-w.workers }()
 			visit()
 		})
 	default:
@@ -76,7 +76,7 @@ func (w *walker) fail(rel string, err error) {
 	})
 }
 
-// list returns a folder's entries, sorted. Given the names, it skips reading them.
+// list returns a directory's entries, sorted. Given the names, it skips reading them.
 func (w *walker) list(rel string, known []Node, trusted bool) []Node {
 	if w.ctx.Err() != nil {
 		return nil
@@ -128,8 +128,8 @@ func readNames(fd int) ([]string, error) {
 	}
 }
 
-// unlock lets the owner list and change a folder that a task locked.
-func (w *walker) unlock(rel string, stat Stat) {
+// makeAccessible lets the owner list and change a directory that a task locked.
+func (w *walker) makeAccessible(rel string, stat Stat) {
 	if stat.Mode&0o700 != 0o700 && !w.readOnly {
 		_ = os.Chmod(filepath.Join(w.root, rel), fs.FileMode(stat.Mode&0o777|0o700))
 	}

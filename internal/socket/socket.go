@@ -1,6 +1,6 @@
-// Package socket connects two devtask processes through a Unix socket in a private folder.
+// Package socket connects two devtask processes through a Unix socket in a private directory.
 //
-// Whoever connects must prove that it can write in that folder, by passing a file of it
+// Whoever connects must prove that it can write in that directory, by passing a file of it
 // that is open for writing. Another user cannot, and neither can a task in the jail, which
 // stops writes and not connections.
 package socket
@@ -21,13 +21,13 @@ const (
 	proofName = ".proof"
 	// maxAddress fits a socket's address on every system.
 	maxAddress = 100
-	// patience is how long a client has for its proof.
-	patience = 5 * time.Second
-	// youngest is the age below which a socket may be bound and not yet listening.
-	youngest = 10 * time.Second
+	// proofTimeout is how long a client has for its proof.
+	proofTimeout = 5 * time.Second
+	// minStaleAge is the age below which a socket may be bound and not yet listening.
+	minStaleAge = 10 * time.Second
 )
 
-// ErrForbidden means that this process may not write in the socket's folder.
+// ErrForbidden means that this process may not write in the socket's directory.
 var ErrForbidden = errors.New("this process may not act on the runs of this repository")
 
 // Listener is a socket with several names.
@@ -50,7 +50,7 @@ func Listen(dir string, names []string) (*Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.inner.SetUnlinkOnClose(false) // its address may have been a detour
+	l.inner.SetUnlinkOnClose(false) // its address may go through a symlink that is gone
 	for _, name := range names[1:] {
 		err = errors.Join(err, os.Symlink(names[0], filepath.Join(dir, name)))
 	}
@@ -66,7 +66,7 @@ func (l *Listener) Accept() (*net.UnixConn, error) { return l.inner.AcceptUnix()
 
 // Admit reads a client's proof.
 func (l *Listener) Admit(conn *net.UnixConn) error {
-	_ = conn.SetReadDeadline(time.Now().Add(patience))
+	_ = conn.SetReadDeadline(time.Now().Add(proofTimeout))
 	defer conn.SetReadDeadline(time.Time{}) //nolint:errcheck // the next read tells
 	rights := make([]byte, unix.CmsgSpace(4))
 	_, length, _, _, err := conn.ReadMsgUnix(make([]byte, 1), rights)
@@ -131,7 +131,7 @@ func connect(dir, name string) (conn *net.UnixConn, err error) {
 	return conn, err
 }
 
-// Names lists the sockets of a folder, and the links to them.
+// Names lists the sockets of a directory, and the links to them.
 func Names(dir string) (names []string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
@@ -142,12 +142,12 @@ func Names(dir string) (names []string) {
 	return names
 }
 
-// Tidy removes the sockets that killed processes have left, and the links to those.
+// Tidy removes the sockets of killed processes, and the links to those.
 func Tidy(dir string) {
 	names := Names(dir)
 	for _, name := range names {
 		info, err := os.Lstat(filepath.Join(dir, name))
-		if err != nil || info.Mode().Type() != fs.ModeSocket || time.Since(info.ModTime()) < youngest {
+		if err != nil || info.Mode().Type() != fs.ModeSocket || time.Since(info.ModTime()) < minStaleAge {
 			continue
 		}
 		conn, err := connect(dir, name)

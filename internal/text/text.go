@@ -1,5 +1,4 @@
-// Package text words messages, and keeps users' text from becoming anything
-// but text in a terminal, a shell or a ref name.
+// Package text formats messages, and escapes untrusted text for a terminal, a shell or a ref name.
 package text
 
 import (
@@ -11,7 +10,7 @@ import (
 	"unicode/utf8"
 )
 
-// Safe spells out every control character, so that s is one inert line.
+// Safe escapes every control character, so that s prints as one line and cannot control a terminal.
 func Safe(s string) string { return escape(s, "") }
 
 // SafeLines is Safe for text whose newlines and tabs are meant.

@@ -2,7 +2,7 @@ package text
 
 import "unicode/utf8"
 
-// CutUnfinished splits off the first bytes of a character that data ends in.
+// CutUnfinished splits off an incomplete UTF-8 character at the end of data.
 func CutUnfinished(data []byte) (whole, unfinished []byte) {
 	for at := len(data) - 1; at >= 0 && at > len(data)-utf8.UTFMax; at-- {
 		if !utf8.RuneStart(data[at]) {
@@ -16,7 +16,7 @@ func CutUnfinished(data []byte) (whole, unfinished []byte) {
 	return data, nil
 }
 
-// Remnant counts the last bytes of a character that data begins in.
+// Remnant counts the UTF-8 continuation bytes at the start of data.
 func Remnant(data []byte) int {
 	n := 0
 	for n < len(data) && n < utf8.UTFMax-1 && !utf8.RuneStart(data[n]) {
@@ -25,7 +25,7 @@ func Remnant(data []byte) int {
 	return n
 }
 
-// Joiner mends the characters of a stream that arrives in pieces.
+// Joiner rejoins UTF-8 characters that are split between the chunks of a stream.
 type Joiner struct{ unfinished []byte }
 
 // Next returns as much of the stream as ends in a whole character.

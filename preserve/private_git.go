@@ -16,10 +16,11 @@ import (
 	"devtask/worktree/checkout"
 )
 
-// This file reads a tree's own git. Git is never started there, since the task may have chosen its settings.
+// This file reads the worktree's private git dir. Git is never started there, since the task may have changed
+// its config.
 
-// ownView is the user's repository with the task's objects and index.
-func ownView(repo git.Repo, c *checkout.Checkout) git.Repo {
+// taskView is the user's repository with the task's objects and index.
+func taskView(repo git.Repo, c *checkout.Checkout) git.Repo {
 	view := repo.Borrowing(c.PersistentPath("objects")).OnIndex(filepath.Join(c.GitDir(), "index"))
 	if disk.Exists(rootsFile(c)) {
 		view = view.WithRootsIn(rootsFile(c))
@@ -31,8 +32,8 @@ func rootsFile(c *checkout.Checkout) string { return filepath.Join(c.Admin, "roo
 
 // findNewRoots lists the commits that the task has fetched without their parents, and makes ownView stop there.
 func findNewRoots(ctx context.Context, repo git.Repo, c *checkout.Checkout) (roots []git.Commit, err error) {
-	const longest = 16 << 20
-	listed, _ := disk.ReadRegular(filepath.Join(c.GitDir(), "shallow"), longest) // most have none
+	const maxSize = 16 << 20
+	listed, _ := disk.ReadRegular(filepath.Join(c.GitDir(), "shallow"), maxSize) // most have none
 	var users []string
 	for _, root := range repo.Roots() {
 		users = append(users, string(root))
@@ -52,7 +53,7 @@ func findNewRoots(ctx context.Context, repo git.Repo, c *checkout.Checkout) (roo
 	return roots, disk.Write(rootsFile(c), []byte(strings.Join(append(users, added...), "\n")+"\n"))
 }
 
-// fetchedTags has those that the task's last fetch brought.
+// fetchedTags returns the tags of the task's last fetch.
 func fetchedTags(c *checkout.Checkout) map[git.Ref]string {
 	tags := map[git.Ref]string{}
 	for _, line := range git.ReadReflog(filepath.Join(c.GitDir(), "FETCH_HEAD")) {
@@ -102,7 +103,7 @@ func (r refChanges) objects(names []git.Ref) (objects []string) {
 	return objects
 }
 
-// commitSet has the commit that each of some objects leads to.
+// commitSet maps objects to the commits that they resolve to.
 type commitSet map[string]git.Commit
 
 func (s commitSet) of(objects ...string) (commits []git.Commit) {
@@ -114,9 +115,9 @@ func (s commitSet) of(objects ...string) (commits []git.Commit) {
 	return commits
 }
 
-// takeOutCut removes and returns the commits whose history ends at one of some roots. In the
+// removeShallow removes and returns the commits whose history ends at one of some roots. In the
 // user's repository they would be broken.
-func (s commitSet) takeOutCut(ctx context.Context, view git.Repo, roots []git.Commit) (cut []git.Commit, err error) {
+func (s commitSet) removeShallow(ctx context.Context, view git.Repo, roots []git.Commit) (cut []git.Commit, err error) {
 	if len(roots) == 0 {
 		return nil, nil
 	}
@@ -135,7 +136,7 @@ func (h history) readOwnGit(ctx context.Context, repo git.Repo, c *checkout.Chec
 	if err != nil {
 		return h, err
 	}
-	view, refs := ownView(repo, c), readRefChanges(c)
+	view, refs := taskView(repo, c), readRefChanges(c)
 	head, visited := c.OwnHead(refs.now), c.Logged(c.PersistentPath("logs", "HEAD"))
 	made, fetched := refs.objects(refs.made), refs.objects(refs.fetched)
 	others := append(c.Logged(c.OtherLogs()...), refs.objects(refs.others)...)
@@ -148,33 +149,34 @@ func (h history) readOwnGit(ctx context.Context, repo git.Repo, c *checkout.Chec
 		return h, err
 	}
 	onRemotes := append(commits.of(fetched...), roots...)
-	if h.cut, err = commits.takeOutCut(ctx, view, roots); len(h.cut) > 0 && err == nil {
-		h.cut, err = view.Unreferenced(ctx, h.cut, false, onRemotes...)
+	if h.shallow, err = commits.removeShallow(ctx, view, roots); len(h.shallow) > 0 && err == nil {
+		h.shallow, err = view.Unreferenced(ctx, h.shallow, false, onRemotes...)
 	}
 	if len(made) > 0 && err == nil {
-		h.madeTips, err = view.Unreferenced(ctx, commits.of(made...), false, c.Start())
+		h.newTips, err = view.Unreferenced(ctx, commits.of(made...), false, c.Start())
 	}
 	if err != nil {
 		return h, err
 	}
 	h.readHead(ctx, view, c, commits[string(head)])
-	h.findStrays(ctx, view, c, commits.of(visited...), commits.of(others...),
+	h.findAbandoned(ctx, view, c, commits.of(visited...), commits.of(others...),
 		commits.of(slices.Concat(made, fetched)...)...)
 
-	wanted := []string{string(h.actual)}
-	for _, stray := range h.strays {
-		wanted = append(wanted, string(stray))
+	wanted := []string{string(h.taskHead)}
+	for _, commit := range h.abandoned {
+		wanted = append(wanted, string(commit))
 	}
 	for _, name := range refs.made {
 		if object := refs.now[name]; commits[object] != "" {
-			h.made, wanted = append(h.made, git.RefInfo{Name: name, Commit: git.Commit(object)}), append(wanted, object)
+			h.newRefs = append(h.newRefs, git.RefInfo{Name: name, Commit: git.Commit(object)})
+			wanted = append(wanted, object)
 		} else {
 			h.changedRefs = append(h.changedRefs, name.Short())
 		}
 	}
 	for _, name := range refs.others {
 		// The commits on the branch that is checked out are the result.
-		isCheckedOut := c.IsMirror && refs.given[name] == string(c.Start()) && refs.now[name] == string(h.actual)
+		isCheckedOut := c.IsMirror && refs.given[name] == string(c.Start()) && refs.now[name] == string(h.taskHead)
 		if !isCheckedOut || !strings.HasPrefix(string(name), "refs/heads/") {
 			h.changedRefs = append(h.changedRefs, name.Short())
 		}
@@ -196,8 +198,8 @@ func importObjects(ctx context.Context, repo git.Repo, c *checkout.Checkout, wan
 		return err
 	}
 	pack := filepath.Join(c.Admin, "import.pack")
-	defer os.Remove(pack) //nolint:errcheck // it goes with the registration
-	err = ownView(repo, c).PackFile(ctx, pack, git.PackSpec{Wanted: wanted, Had: append(had, given...)})
+	defer os.Remove(pack) //nolint:errcheck // it is deleted with the admin directory
+	err = taskView(repo, c).PackFile(ctx, pack, git.PackSpec{Wanted: wanted, Had: append(had, given...)})
 	if err != nil {
 		return err
 	}

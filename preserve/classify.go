@@ -16,8 +16,8 @@ import (
 	"devtask/worktree/mirror"
 )
 
-// survey sorts what a scan found by what is to become of it.
-type survey struct {
+// classified is what a scan found, sorted by how a save treats it.
+type classified struct {
 	changes scan.Changes
 	// store and remove are the files to write to the tree and to take out of it.
 	store  []scan.Entry
@@ -25,31 +25,32 @@ type survey struct {
 	// links are the submodules that the task added.
 	links []git.IndexEntry
 
-	// ignored are the new paths that a rule matches, and built the same as a mirror's entries.
+	// ignored are the new paths that an ignore rule matches. built has the same paths, merged into the entries
+	// that a mirror uses.
 	ignored, built, caches []string
-	// special are FIFOs, sockets and devices; nested are .git folders.
+	// special are FIFOs, sockets and devices; nested are .git directories.
 	special, nested, empty []string
 	// vanished is set when the whole worktree is gone.
 	vanished bool
 }
 
 // newBytes is the size of the files to store.
-func (s *survey) newBytes() (size int64) {
+func (s *classified) newBytes() (size int64) {
 	for _, file := range s.store {
 		size += file.Now.Size
 	}
 	return size
 }
 
-func (k *capture) look(ctx context.Context, manifest *scan.Node) (err error) {
+func (k *capture) classifyChanges(ctx context.Context, manifest *scan.Node) (err error) {
 	k.changes, err = k.compare(ctx, manifest)
 	if err != nil {
 		return err
 	}
-	if disk.IsDir(filepath.Join(k.of.Dir, ".git")) && !k.of.HasGitDir() {
+	if disk.IsDir(filepath.Join(k.checkout.Dir, ".git")) && !k.checkout.HasGitDir() {
 		k.nested = append(k.nested, ".git")
 	}
-	copied := scan.SetOf(k.of.Foreign())
+	copied := scan.SetOf(k.checkout.Foreign())
 	for _, entry := range k.changes.Deleted {
 		if !copied[entry.Path] {
 			k.remove = append(k.remove, entry.Path)
@@ -58,13 +59,13 @@ func (k *capture) look(ctx context.Context, manifest *scan.Node) (err error) {
 	for _, entry := range k.changes.Modified {
 		switch {
 		case copied[entry.Path]:
-		case k.admit(entry):
+		case k.isStorable(entry):
 			k.store = append(k.store, entry)
 		default:
 			k.remove = append(k.remove, entry.Path)
 		}
 	}
-	if err = k.lookAtNew(ctx, copied); err != nil {
+	if err = k.classifyNew(ctx, copied); err != nil {
 		return err
 	}
 	k.addForced(manifest, copied)
@@ -73,7 +74,7 @@ func (k *capture) look(ctx context.Context, manifest *scan.Node) (err error) {
 	}
 	for i := range k.store {
 		if entry := &k.store[i]; entry.Now.IsRegular() && entry.Now.Mode&0o400 == 0 {
-			file := filepath.Join(k.of.Dir, entry.Path)
+			file := filepath.Join(k.checkout.Dir, entry.Path)
 			_ = os.Chmod(file, fs.FileMode(entry.Now.Mode&0o777|0o400))
 			entry.Now = scan.Lstat(file)
 		}
@@ -82,54 +83,55 @@ func (k *capture) look(ctx context.Context, manifest *scan.Node) (err error) {
 	return nil
 }
 
-// relocate makes the files name the checkout where they name the worktree, as they would have in place.
+// relocate replaces the worktree's path in the files with that of the user's checkout, which an in-place run
+// would have written.
 func (k *capture) relocate() {
-	for i := 0; i < len(k.store) && !k.back.IsZero(); i++ {
-		file := filepath.Join(k.of.Dir, k.store[i].Path)
-		_, _ = k.back.RelocateInPlace(context.Background(), file) // else it is saved as it is
+	for i := 0; i < len(k.store) && !k.relocation.IsZero(); i++ {
+		file := filepath.Join(k.checkout.Dir, k.store[i].Path)
+		_, _ = k.relocation.RelocateInPlace(context.Background(), file) // else it is saved as it is
 		k.store[i].Now = scan.Lstat(file)
 	}
 }
 
-// admit notes a file that git cannot store. One that git would open, and wait
-// on for ever, is removed.
-func (k *capture) admit(entry scan.Entry) bool {
+// isStorable records a file that git cannot store. It removes one that git would block on for ever, such as a
+// FIFO named .gitignore.
+func (k *capture) isStorable(entry scan.Entry) bool {
 	if entry.Now.Storable() || entry.Now.IsDir() {
 		return true
 	}
 	k.special = append(k.special, entry.Path)
 	if name := path.Base(entry.Path); !k.readOnly && (strings.HasPrefix(name, ".git") || name == ".lfsconfig") {
-		_ = os.Remove(filepath.Join(k.of.Dir, entry.Path))
+		_ = os.Remove(filepath.Join(k.checkout.Dir, entry.Path))
 	}
 	return false
 }
 
-// lookAtNew asks git about the topmost new paths first, so that an ignored
-// folder such as node_modules is never walked.
-func (k *capture) lookAtNew(ctx context.Context, copied scan.Set) error {
-	foreign := func(p string) bool { return copied[p] || k.of.IsCache(p) }
-	toCopied := scan.Parents(k.of.Foreign())
+// classifyNew asks git about the topmost new paths first, so that an ignored
+// directory such as node_modules is never walked.
+func (k *capture) classifyNew(ctx context.Context, copied scan.Set) error {
+	foreign := func(p string) bool { return copied[p] || k.checkout.IsCache(p) }
+	toCopied := scan.Parents(k.checkout.Foreign())
 	top, err := k.expand(ctx, k.changes.Added, func(e scan.Entry) bool {
-		return !foreign(e.Path) && (toCopied[e.Path] || k.of.LeadsToCache(e.Path))
+		return !foreign(e.Path) && (toCopied[e.Path] || k.checkout.LeadsToCache(e.Path))
 	})
 	if err != nil {
 		return err
 	}
-	top, err = k.sift(ctx, top, foreign)
+	top, err = k.dropExcluded(ctx, top, foreign)
 	if err != nil {
 		return err
 	}
-	var folders []scan.Entry
+	var dirs []scan.Entry
 	for _, entry := range top {
 		switch {
 		case !entry.Now.IsDir():
 			k.store = append(k.store, entry)
 		case !k.addedAsSubmodule(ctx, entry.Path):
-			folders = append(folders, entry)
+			dirs = append(dirs, entry)
 		}
 	}
 	var mu sync.Mutex
-	inner, err := k.expand(ctx, folders, func(e scan.Entry) bool {
+	inner, err := k.expand(ctx, dirs, func(e scan.Entry) bool {
 		mu.Lock()
 		defer mu.Unlock()
 		return !foreign(e.Path) && path.Base(e.Path) != ".git" && !k.isOutput(e) && !k.addedAsSubmodule(ctx, e.Path)
@@ -137,7 +139,7 @@ func (k *capture) lookAtNew(ctx context.Context, copied scan.Set) error {
 	if err != nil {
 		return err
 	}
-	inner, err = k.sift(ctx, inner, foreign)
+	inner, err = k.dropExcluded(ctx, inner, foreign)
 	if err != nil {
 		return err
 	}
@@ -151,15 +153,15 @@ func (k *capture) lookAtNew(ctx context.Context, copied scan.Set) error {
 	for _, p := range k.ignored {
 		k.built = append(k.built, strings.TrimSuffix(p, "/"))
 	}
-	k.built = mirror.Entries(k.of.Dir, k.built, k.mixedFolders())
+	k.built = mirror.Entries(k.checkout.Dir, k.built, k.mixedDirs())
 	return nil
 }
 
-// mixedFolders are those, among the folders with something new, that hold what is not ignored.
-func (k *capture) mixedFolders() scan.Set {
+// mixedDirs are those, among the directories with something new, that hold what is not ignored.
+func (k *capture) mixedDirs() scan.Set {
 	mixed := scan.Parents(scan.Paths(k.store))
-	for _, folder := range k.changes.Touched {
-		mixed[folder.Path] = true
+	for _, dir := range k.changes.Touched {
+		mixed[dir.Path] = true
 	}
 	return mixed
 }
@@ -167,18 +169,20 @@ func (k *capture) mixedFolders() scan.Set {
 // isOutput reports whether a new path counts as ignored, though no rule may match it.
 func (k *capture) isOutput(e scan.Entry) bool {
 	if e.Now.IsDir() {
-		return k.of.IsMirror && mirror.IsBuildDir(filepath.Join(k.of.Dir, e.Path))
+		return k.checkout.IsMirror && mirror.IsBuildDir(filepath.Join(k.checkout.Dir, e.Path))
 	}
-	return k.of.IsProduct(e.Path)
+	return k.checkout.IsProduct(e.Path)
 }
 
-// sift returns the entries that belong in a result, and notes the others.
-func (k *capture) sift(ctx context.Context, entries []scan.Entry, foreign func(string) bool) ([]scan.Entry, error) {
+// dropExcluded returns the entries that belong in a result, and records why each other one does not.
+func (k *capture) dropExcluded(
+	ctx context.Context, entries []scan.Entry, foreign func(string) bool,
+) ([]scan.Entry, error) {
 	entries = slices.DeleteFunc(entries, func(e scan.Entry) bool {
-		if k.of.IsCache(e.Path) {
+		if k.checkout.IsCache(e.Path) {
 			k.caches = append(k.caches, e.Path)
 		}
-		return foreign(e.Path) || !k.admit(e)
+		return foreign(e.Path) || !k.isStorable(e)
 	})
 	ignored, err := k.repo.Ignored(ctx, scan.Paths(entries))
 	return slices.DeleteFunc(entries, func(e scan.Entry) bool {
@@ -199,14 +203,15 @@ func (k *capture) sift(ctx context.Context, entries []scan.Entry, foreign func(s
 // addForced stores the ignored files that the task added or committed all the same.
 func (k *capture) addForced(manifest *scan.Node, copied scan.Set) {
 	stored := scan.SetOf(scan.Paths(k.store))
-	submodules := k.opaque()
-	for _, p := range slices.Concat(k.staged, k.of.Forced) {
+	submodules := k.submodulePaths()
+	for _, p := range slices.Concat(k.staged, k.checkout.Forced) {
 		known := manifest.Find(p)
 		if stored[p] || copied.Covers(p) || submodules.Covers(p) || known != nil && !known.IsDir() {
 			continue
 		}
-		now := scan.Lstat(filepath.Join(k.of.Dir, p))
-		if _, linked := disk.SymlinkOnWay(k.of.Dir, path.Dir(p)); now.Storable() && !linked && filepath.IsLocal(p) {
+		now := scan.Lstat(filepath.Join(k.checkout.Dir, p))
+		_, linked := disk.SymlinkOnWay(k.checkout.Dir, path.Dir(p))
+		if now.Storable() && !linked && filepath.IsLocal(p) {
 			k.store = append(k.store, scan.Entry{Path: p, Now: now})
 			stored[p] = true
 		}
