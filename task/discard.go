@@ -44,11 +44,11 @@ func (e *Engine) Discard(ctx context.Context, id record.ID) (Discarded, error) {
 	if err != nil {
 		return Discarded{}, err
 	}
-	if !remote.HasTicket(e.Home, id) {
+	if !remote.IsPending(e.Home, id) {
 		return e.discardSaved(ctx, run)
 	}
-	_, unlock, err := remote.Claim(e.Home, id)
-	if remote.IsTaken(err) {
+	_, unlock, err := remote.LockPending(e.Home, id)
+	if remote.IsBusyOrGone(err) {
 		return Discarded{}, record.CodeRefused.Errorf("a sweep is fetching run %s from its runner; try again after it",
 			id)
 	} else if err != nil {

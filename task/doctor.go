@@ -254,7 +254,7 @@ func checkRunners(ctx context.Context, proj *project.Project) []Finding {
 	}
 	checking.Wait()
 	var uncollected []string
-	for _, id := range remote.Ticketed(proj.Home) {
+	for _, id := range remote.PendingRuns(proj.Home) {
 		if !worktree.Alive(proj.Home, string(id)) {
 			uncollected = append(uncollected, string(id))
 		}
@@ -274,7 +274,7 @@ func checkRunner(ctx context.Context, dialer remote.Dialer) Finding {
 	case isKnown && failure.IsLate:
 		return Finding{check, Warning, failure.What, "Its queue may be long; ask its engine."}
 	case isKnown:
-		return Finding{check, Broken, failure.What, failure.Mend + "."}
+		return Finding{check, Broken, failure.What, failure.Fix + "."}
 	case err != nil:
 		return Finding{check, Warning, "was not checked: " + err.Error(), "devtask doctor"}
 	}

@@ -37,7 +37,7 @@ func (e *Engine) received(ctx context.Context, id record.ID) (record.Run, error)
 	if err != nil {
 		return run, err
 	}
-	return run, remote.CheckHome(e.Home, run)
+	return run, remote.CheckReceived(e.Home, run)
 }
 
 // result loads a received run with the commit that holds its changes.

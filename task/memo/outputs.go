@@ -41,9 +41,9 @@ func outputsToRepeat(earlier record.Run, bySources, isApplied bool) (list apply.
 	})
 }
 
-// inheritOutputs gives a remembered pass that has no mirror the outputs of the one that it repeats. They
+// copyOutputs gives a remembered pass that has no mirror the outputs of the one that it repeats. They
 // replace what the checkout has today.
-func inheritOutputs(ctx context.Context, h Hit, run record.Run) (*record.Outputs, error) {
+func copyOutputs(ctx context.Context, h Hit, run record.Run) (*record.Outputs, error) {
 	list, into := h.list, apply.CopiesIn(run.Dir)
 	list.Files = nil
 	for _, file := range h.list.Files {

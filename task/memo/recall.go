@@ -96,7 +96,7 @@ func (m *Memo) find(ctx context.Context, tree *worktree.Tree) *Hit {
 			m.Plan.Base.Mirror && !m.fitsMirror(ctx, found, tree) {
 			continue
 		}
-		found.result, err = m.inherit(ctx, found)
+		found.result, err = m.copyFrom(ctx, found)
 		if err == nil {
 			return &found
 		}
@@ -111,8 +111,8 @@ func ranCold(run record.Run) bool {
 	})
 }
 
-// inherit gives this run all that the earlier one kept, or nothing. From then on that may be pruned.
-func (m *Memo) inherit(ctx context.Context, h Hit) (runstate.Outcome, error) {
+// copyFrom gives this run all that the earlier one kept, or nothing. From then on that may be pruned.
+func (m *Memo) copyFrom(ctx context.Context, h Hit) (runstate.Outcome, error) {
 	earlier, key := h.earlier, m.key
 	o := runstate.Outcome{
 		Status: record.Pass, MemoKey: key.digest, MemoBranch: key.branch, MemoOf: cmp.Or(earlier.MemoOf, earlier.ID),
@@ -121,19 +121,19 @@ func (m *Memo) inherit(ctx context.Context, h Hit) (runstate.Outcome, error) {
 	if key.sources != nil {
 		o.MemoSources = key.sources.named
 	}
-	folder := m.Feed.Dir()
-	err := copyArtifacts(ctx, earlier, folder)
+	dir := m.Feed.Dir()
+	err := copyArtifacts(ctx, earlier, dir)
 	if err == nil && !m.Plan.Base.Mirror { // a mirror's are found in its tree
-		o.Outputs, err = inheritOutputs(ctx, h, m.Feed.State())
+		o.Outputs, err = copyOutputs(ctx, h, m.Feed.State())
 	}
 	if err != nil {
-		return o, errors.Join(err, m.Project.Home.Remove(runstate.ArtifactsIn(folder)), m.Project.Home.Remove(apply.CopiesIn(folder)))
+		return o, errors.Join(err, m.Project.Home.Remove(runstate.ArtifactsIn(dir)), m.Project.Home.Remove(apply.CopiesIn(dir)))
 	}
 	return o, nil
 }
 
-func copyArtifacts(ctx context.Context, earlier record.Run, folder string) error {
-	from, into := runstate.ArtifactsIn(earlier.Dir), runstate.ArtifactsIn(folder)
+func copyArtifacts(ctx context.Context, earlier record.Run, dir string) error {
+	from, into := runstate.ArtifactsIn(earlier.Dir), runstate.ArtifactsIn(dir)
 	for _, artifact := range earlier.Artifacts {
 		if err := mirror.CopyTree(ctx, filepath.Join(from, artifact), filepath.Join(into, artifact)); err != nil {
 			return err

@@ -27,8 +27,8 @@ import (
 
 // This file finds the part of a tree that is in the key of a task with memo.sources.
 
-// mostLinks bounds the links among the sources, each of which takes a call of git.
-const mostLinks = 200
+// maxLinks bounds the links among the sources, each of which takes a call of git.
+const maxLinks = 200
 
 // sources is that part.
 type sources struct {
@@ -51,7 +51,7 @@ func (m *Memo) sourcesIn(ctx context.Context, tree git.Tree) (*sources, error) {
 	s := &sources{named: slices.Clone(m.Plan.Memo.Sources)}
 	for i, glob := range declared {
 		names := func(e git.IndexEntry) bool {
-			return config.Matches([]string{glob}, e.Path) || holdsMore(e) && startsIn(glob, e)
+			return config.Matches([]string{glob}, e.Path) || hidesFiles(e) && startsIn(glob, e)
 		}
 		if !slices.ContainsFunc(own, names) {
 			s.unmatched = append(s.unmatched, i)
@@ -77,8 +77,8 @@ func (m *Memo) sourcesIn(ctx context.Context, tree git.Tree) (*sources, error) {
 	return s, nil
 }
 
-// holdsMore is true of the entries behind which there may be files that the tree does not list.
-func holdsMore(entry git.IndexEntry) bool {
+// hidesFiles is true of the entries behind which there may be files that the tree does not list.
+func hidesFiles(entry git.IndexEntry) bool {
 	return entry.Mode == git.ModeGitlink || entry.Mode == git.ModeSymlink
 }
 
@@ -99,7 +99,7 @@ func reachedBy(globs []string, entries []git.IndexEntry) []git.IndexEntry {
 	set := inputs.NewGlobSet(globs)
 	for _, entry := range entries {
 		leadsInto := func(glob string) bool { return startsIn(glob, entry) || mayEnter(glob, entry) }
-		if set.Matches(entry.Path) || holdsMore(entry) && slices.ContainsFunc(globs, leadsInto) {
+		if set.Matches(entry.Path) || hidesFiles(entry) && slices.ContainsFunc(globs, leadsInto) {
 			reached = append(reached, entry)
 		}
 	}
@@ -122,8 +122,8 @@ func (m *Memo) followLinks(
 				continue
 			}
 			links++
-			if links > mostLinks {
-				return nil, fmt.Errorf("its sources have more than %d links; name what they lead to", mostLinks)
+			if links > maxLinks {
+				return nil, fmt.Errorf("its sources have more than %d links; name what they lead to", maxLinks)
 			}
 			target, readErr := m.Repo.ReadFile(ctx, m.Base, entry.Path)
 			if readErr != nil {

@@ -54,7 +54,7 @@ func Resume(ctx context.Context, proj *project.Project, run record.Run) (Planned
 		return Planned{}, record.CodeRefused.Errorf(
 			"run %s had no worktree, so it left no checkpoint; to start over in one: devtask retry %[1]s", run.ID)
 	}
-	if err := remote.CheckHome(proj.Home, run); err != nil {
+	if err := remote.CheckReceived(proj.Home, run); err != nil {
 		return Planned{}, err
 	}
 	r, err := again(ctx, proj, run, record.KindResume)

@@ -14,16 +14,16 @@ import (
 	"devtask/internal/text"
 )
 
-// Parcel is a file or a folder to send, and its name in the archive.
-type Parcel struct{ Name, Path string }
+// ArchiveItem is a file or a folder to send, and its name in the archive.
+type ArchiveItem struct{ Name, Path string }
 
 // Archive writes the files, folders and links of some parcels. One that is not there is left out.
-func Archive(w io.Writer, parcels []Parcel) error {
-	if len(parcels) == 0 {
+func Archive(w io.Writer, items []ArchiveItem) error {
+	if len(items) == 0 {
 		return nil
 	}
 	archive := tar.NewWriter(w)
-	for _, p := range parcels {
+	for _, p := range items {
 		if !disk.Exists(p.Path) {
 			continue
 		}
@@ -71,17 +71,17 @@ func addFile(archive *tar.Writer, name, file string, entry fs.DirEntry) error {
 	return err
 }
 
-// Intake says what of an archive may be written.
-type Intake struct {
-	// Allows gets a clean path inside the folder.
-	Allows func(name string, isLink bool) bool
-	// IsDurable waits until the disk has each file.
-	IsDurable bool
+// Extractor says what of an archive may be written.
+type Extractor struct {
+	// Allow gets a clean path inside the folder.
+	Allow func(name string, isLink bool) bool
+	// Sync waits until the disk has each file.
+	Sync bool
 }
 
 // Extract writes an archive into a folder, and nowhere else: not through a link either. It
 // returns the paths of the files and links, and of those that it has left out.
-func (in Intake) Extract(from io.Reader, dir string) (written, refused []string, err error) {
+func (in Extractor) Extract(from io.Reader, dir string) (written, refused []string, err error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return nil, nil, err
@@ -96,7 +96,7 @@ func (in Intake) Extract(from io.Reader, dir string) (written, refused []string,
 		}
 		name, isLink := path.Clean(header.Name), header.Typeflag == tar.TypeSymlink
 		isKnown := isLink || header.Typeflag == tar.TypeReg || header.Typeflag == tar.TypeDir
-		if !isKnown || !filepath.IsLocal(name) || leadsThroughLink(dir, name, header) || !in.Allows(name, isLink) {
+		if !isKnown || !filepath.IsLocal(name) || leadsThroughLink(dir, name, header) || !in.Allow(name, isLink) {
 			if header.Typeflag != tar.TypeDir {
 				refused = append(refused, text.Safe(header.Name))
 			}
@@ -123,7 +123,7 @@ func leadsThroughLink(dir, name string, header *tar.Header) bool {
 	return found
 }
 
-func (in Intake) write(root *os.Root, name string, header *tar.Header, content io.Reader) error {
+func (in Extractor) write(root *os.Root, name string, header *tar.Header, content io.Reader) error {
 	if err := root.MkdirAll(path.Dir(name), 0o777); err != nil {
 		return err
 	}
@@ -135,7 +135,7 @@ func (in Intake) write(root *os.Root, name string, header *tar.Header, content i
 	if err != nil {
 		return err
 	}
-	if _, err = io.Copy(file, content); err == nil && in.IsDurable {
+	if _, err = io.Copy(file, content); err == nil && in.Sync {
 		err = file.Sync()
 	}
 	return errors.Join(err, file.Close(), root.Chtimes(name, header.ModTime, header.ModTime))

@@ -29,7 +29,7 @@ func TestAnArchiveWritesOnlyWhatIsAllowedInItsFolder(t *testing.T) {
 	require.NoError(t, archive.Close())
 
 	dir := t.TempDir()
-	intake := Intake{Allows: func(name string, _ bool) bool { return strings.HasPrefix(name, "artifacts/") }}
+	intake := Extractor{Allow: func(name string, _ bool) bool { return strings.HasPrefix(name, "artifacts/") }}
 	written, refused, err := intake.Extract(&data, dir)
 	require.NoError(t, err)
 	require.Equal(t, []string{"artifacts/good", "artifacts/link"}, written)

@@ -16,15 +16,15 @@ const (
 	// The script gives the far end its folder and its timeout in these.
 	DirVariable     = "DEVTASK_WORKER_DIR"
 	TimeoutVariable = "DEVTASK_WORKER_TIMEOUT"
-	// Mark starts each line that is ours, among those that a login may print.
-	Mark = "@devtask"
+	// LinePrefix starts each line that is ours, among those that a login may print.
+	LinePrefix = "@devtask"
 )
 
 // script starts the far end. It is one block, so that the shell has read all of it before
 // anything else reads stdin. It uses no program but git, which also stands in for mkdir, cat and
 // chmod: our binary arrives as a pack with one file. scriptFor fills in each <blank>.
 const script = `{
-say() { printf '\n%s\n' "` + Mark + ` $*"; }
+say() { printf '\n%s\n' "` + LinePrefix + ` $*"; }
 <on-start>
 command -v git >/dev/null 2>&1 || { say no-git; exit; }
 [ -n "$HOME" ] || eval "HOME=~${SLURM_JOB_USER:-$(id -un 2>/dev/null)}"

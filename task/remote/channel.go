@@ -19,11 +19,11 @@ const (
 	longestPart    = 1 << 20
 )
 
-// ErrCut means that the connection has ended.
-var ErrCut = errors.New("the connection was lost")
+// ErrConnectionLost means that the connection has ended.
+var ErrConnectionLost = errors.New("the connection was lost")
 
 // Message is what one end can say.
-type Message interface{ Hello | Order | Report }
+type Message interface{ Hello | Request | Report }
 
 // Channel receives In and sends Out. Several goroutines may send, and one may receive.
 type Channel[In, Out Message] struct {
@@ -34,10 +34,10 @@ type Channel[In, Out Message] struct {
 }
 
 // ClientChannel is the end of a channel that gives the orders.
-type ClientChannel = Channel[Report, Order]
+type ClientChannel = Channel[Report, Request]
 
 // WorkerChannel is the end that reports.
-type WorkerChannel = Channel[Order, Report]
+type WorkerChannel = Channel[Request, Report]
 
 // NewChannel speaks over one of a session's streams.
 func NewChannel[In, Out Message](conn net.Conn) *Channel[In, Out] {
@@ -47,8 +47,8 @@ func NewChannel[In, Out Message](conn net.Conn) *Channel[In, Out] {
 // Close tells the other end that nothing more will come.
 func (c *Channel[In, Out]) Close() { _ = c.conn.Close() }
 
-// Abandon ends every read and write that waits.
-func (c *Channel[In, Out]) Abandon() { _ = c.conn.SetDeadline(time.Now()) }
+// Cancel ends every read and write that waits.
+func (c *Channel[In, Out]) Cancel() { _ = c.conn.SetDeadline(time.Now()) }
 
 // Send sends a message.
 func (c *Channel[In, Out]) Send(message Out) error { return c.SendWith(message, nil) }
@@ -83,7 +83,7 @@ func (c *Channel[In, Out]) write(header, data []byte) error {
 	c.sending.Lock()
 	defer c.sending.Unlock()
 	if _, err := c.conn.Write(frame); err != nil {
-		return ErrCut
+		return ErrConnectionLost
 	}
 	return nil
 }
@@ -102,7 +102,7 @@ var errGarbled = errors.New("the other end has sent something that is not devtas
 func (c *Channel[In, Out]) read() (header, data []byte, err error) {
 	var lengths [8]byte
 	if _, err = io.ReadFull(c.in, lengths[:]); err != nil {
-		return nil, nil, ErrCut
+		return nil, nil, ErrConnectionLost
 	}
 	first, second := int(binary.BigEndian.Uint32(lengths[:])), int(binary.BigEndian.Uint32(lengths[4:]))
 	if first > longestMessage || second > longestPart {
@@ -112,7 +112,7 @@ func (c *Channel[In, Out]) read() (header, data []byte, err error) {
 		c.buffer = make([]byte, first+second)
 	}
 	if _, err = io.ReadFull(c.in, c.buffer[:first+second]); err != nil {
-		return nil, nil, ErrCut
+		return nil, nil, ErrConnectionLost
 	}
 	return c.buffer[:first], c.buffer[first : first+second], nil
 }

@@ -38,7 +38,7 @@ func (t Tools) container(runner config.Runner) engine {
 			})
 			return slices.Concat(ours, t.withoutProxies(tool), theirs, []string{"--name", name, image}), nil
 		},
-		reenter: func(ctx context.Context, name string, _ func(string)) ([]string, error) {
+		reconnect: func(ctx context.Context, name string, _ func(string)) ([]string, error) {
 			// If it still runs, its stdin is the lost connection's. It saves on SIGTERM, or else at its next start.
 			err := t.run(ctx, nil, tool, "stop", "-t", "30", name)
 			if err != nil && mentions(err.Error(), "no such container") {
@@ -53,15 +53,15 @@ func (t Tools) container(runner config.Runner) engine {
 			}
 			return err
 		},
-		explain: func(said string) error {
+		explain: func(stderr string) error {
 			switch {
-			case mentions(said, `"sh": executable file not found`, "executable file `sh` not found"):
-				return refusal("has no sh in its image "+text.Safe(image), "Choose one with sh and git")
-			case mentions(said, "downloaded newer image"): // it lacked the image, but has pulled it
-			case mentions(said, "unable to find image", "no such image", "image not known", "manifest unknown",
+			case mentions(stderr, `"sh": executable file not found`, "executable file `sh` not found"):
+				return newFailure("has no sh in its image "+text.Safe(image), "Choose one with sh and git")
+			case mentions(stderr, "downloaded newer image"): // it lacked the image, but has pulled it
+			case mentions(stderr, "unable to find image", "no such image", "image not known", "manifest unknown",
 				"access denied", "access to the resource is denied", "did not resolve to an alias",
 				"invalid reference"):
-				return missingImage(image, said)
+				return missingImage(image, stderr)
 			}
 			return nil
 		},

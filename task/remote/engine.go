@@ -35,16 +35,16 @@ type engine struct {
 	onStart, onExit string
 	// isShared has one link carry all the runs of a call.
 	isShared bool
-	// withholds reports whether a variable is kept from the engine's tool. It may be nil.
-	withholds func(name string) bool
+	// hidesVariable reports whether a variable is kept from the engine's tool. It may be nil.
+	hidesVariable func(name string) bool
 	// explain may know the cause of a failure from what the tool has said.
-	explain func(said string) error
+	explain func(stderr string) error
 
 	// The rest is set for an engine that makes a container or a Job. Reenter starts a shell in one
 	// that an earlier link made, or returns ErrGone. Keep is how long one may hold work with no link.
-	reenter launcher
-	remove  func(ctx context.Context, name string) error
-	keep    time.Duration
+	reconnect launcher
+	remove    func(ctx context.Context, name string) error
+	keep      time.Duration
 }
 
 // ErrGone means that an engine does not have the container or pod that was asked for.
@@ -70,26 +70,26 @@ func (t Tools) engineOf(runner config.Runner, node string) engine {
 	}
 }
 
-func missingImage(image, said string) error {
-	what := fmt.Sprintf("lacks its image %s, and could not pull it (%s)", text.Safe(image), gist(said))
-	return refusal(what, "Check its name, or build or pull it first")
+func missingImage(image, stderr string) error {
+	what := fmt.Sprintf("lacks its image %s, and could not pull it (%s)", text.Safe(image), lastLines(stderr))
+	return newFailure(what, "Check its name, or build or pull it first")
 }
 
-func mentions(said string, phrases ...string) bool {
-	said = strings.ToLower(said)
-	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(said, phrase) })
+func mentions(stderr string, phrases ...string) bool {
+	stderr = strings.ToLower(stderr)
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(stderr, phrase) })
 }
 
-// gist is the end of what a tool has said, without its advice to read the help.
-func gist(said string) string {
-	lines := slices.DeleteFunc(strings.FieldsFunc(said, func(r rune) bool { return r == '\n' || r == '\r' }),
+// lastLines is the end of what a tool has said, without its advice to read the help.
+func lastLines(stderr string) string {
+	lines := slices.DeleteFunc(strings.FieldsFunc(stderr, func(r rune) bool { return r == '\n' || r == '\r' }),
 		func(line string) bool { return strings.Contains(line, "--help") || strings.TrimSpace(line) == "" })
 	const kept, longest = 2, 400
 	end := strings.Join(lines[max(0, len(lines)-kept):], "; ")
 	return text.Safe(strings.TrimRight(end[max(0, len(end)-longest):], ". "))
 }
 
-const saidKept = 8 << 10
+const stderrKept = 8 << 10
 
 // run runs a command of an engine's tool that ends by itself.
 func (t Tools) run(ctx context.Context, input []byte, argv ...string) error {
@@ -106,9 +106,9 @@ func (t Tools) query(ctx context.Context, answer any, argv ...string) error {
 }
 
 func (t Tools) runInto(ctx context.Context, input []byte, output io.Writer, argv []string) error {
-	said := proc.NewTail(saidKept)
+	stderr := proc.NewTail(stderrKept)
 	result := t.Procs.Run(ctx, proc.Spec{
-		Argv: argv, Dir: t.Dir, Env: t.Env, Stdin: bytes.NewReader(input), Stdout: output, Stderr: said,
+		Argv: argv, Dir: t.Dir, Env: t.Env, Stdin: bytes.NewReader(input), Stdout: output, Stderr: stderr,
 		Timeout: time.Minute, Grace: time.Second,
 	})
 	switch {
@@ -119,5 +119,5 @@ func (t Tools) runInto(ctx context.Context, input []byte, output io.Writer, argv
 	case result.Status == proc.Timeout:
 		return fmt.Errorf("%s did not answer", argv[0])
 	}
-	return errors.New(gist(said.String()))
+	return errors.New(lastLines(stderr.String()))
 }

@@ -12,8 +12,8 @@ import (
 	"devtask/internal/text"
 )
 
-// greeting is the talk with the script.
-type greeting struct {
+// handshake is the talk with the script.
+type handshake struct {
 	to      io.Writer
 	from    *bufio.Reader
 	binary  Binary
@@ -23,16 +23,16 @@ type greeting struct {
 	notice string
 }
 
-// MendFolder is the advice for a far end that cannot write its folder.
-const MendFolder = "Set its dir to a folder that can be made and written, and has room"
+// FixDir is the advice for a far end that cannot write its folder.
+const FixDir = "Set its dir to a folder that can be made and written, and has room"
 
 const howToInstall = "Install this version of devtask on its PATH: build it there with go install, or copy in the " +
 	"binary of a release"
 
 // run returns once the far end is ready.
-func (g *greeting) run(script string) error {
+func (g *handshake) run(script string) error {
 	if _, err := io.WriteString(g.to, script); err != nil {
-		return ErrCut
+		return ErrConnectionLost
 	}
 	for {
 		words, err := g.next()
@@ -44,11 +44,11 @@ func (g *greeting) run(script string) error {
 		case words[0] == "ready":
 			return g.mismatch(words[1], "")
 		case words[0] == "no-git":
-			return refusal("has no git", "Install git 2.39 or newer there")
+			return newFailure("has no git", "Install git 2.39 or newer there")
 		case words[0] == "no-folder":
-			return refusal("cannot write "+text.Safe(strings.TrimSpace(strings.Join(words[1:], " "))), MendFolder)
+			return newFailure("cannot write "+text.Safe(strings.TrimSpace(strings.Join(words[1:], " "))), FixDir)
 		case words[0] == "no-start":
-			return g.lacking("a copy of ours does not start there. It may have another processor or C library; " +
+			return g.notInstalled("a copy of ours does not start there. It may have another processor or C library; " +
 				"a build with CGO_ENABLED=0 needs none")
 		case words[0] == "missing":
 			g.theirs = words[1]
@@ -62,13 +62,13 @@ func (g *greeting) run(script string) error {
 }
 
 // offer names our binary to a far end that lacks one. System and machine are what uname says there.
-func (g *greeting) offer(system, machine string) (err error) {
-	if platform := strings.TrimSpace(system + " " + machine); platform != "" && !isOurs(system, machine) {
-		return g.lacking(
+func (g *handshake) offer(system, machine string) (err error) {
+	if platform := strings.TrimSpace(system + " " + machine); platform != "" && !matchesBuild(system, machine) {
+		return g.notInstalled(
 			fmt.Sprintf("ours is for %s/%s, and not for %s", runtime.GOOS, runtime.GOARCH, text.Safe(platform)))
 	}
 	if g.offered, err = g.binary(); err != nil {
-		return g.lacking("ours cannot be read: " + err.Error())
+		return g.notInstalled("ours cannot be read: " + err.Error())
 	}
 	if g.theirs != "none" {
 		g.notice = "has another version of devtask, so it got a copy of this one"
@@ -78,40 +78,40 @@ func (g *greeting) offer(system, machine string) (err error) {
 }
 
 // next returns the words of our next line, and empty ones up to the fourth.
-func (g *greeting) next() ([]string, error) {
+func (g *handshake) next() ([]string, error) {
 	const mostLines = 10_000
 	for range mostLines {
 		line, err := g.from.ReadSlice('\n')
 		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
-			return nil, ErrCut
+			return nil, ErrConnectionLost
 		}
-		if rest, isMarked := strings.CutPrefix(string(line), Mark+" "); isMarked {
+		if rest, isMarked := strings.CutPrefix(string(line), LinePrefix+" "); isMarked {
 			if strings.HasSuffix(rest, "\r\n") {
-				return nil, refusal("is reached through a terminal, which garbles data", "Drop -t from its words")
+				return nil, newFailure("is reached through a terminal, which garbles data", "Drop -t from its words")
 			}
 			return append(strings.Fields(rest), "", "", "", ""), nil
 		}
 	}
-	return nil, refusal("prints without end, and starts no shell", "Check its words")
+	return nil, newFailure("prints without end, and starts no shell", "Check its words")
 }
 
-func (g *greeting) lacking(why string) error {
+func (g *handshake) notInstalled(why string) error {
 	if g.theirs != "none" {
 		return g.mismatch(g.theirs, ", and "+why)
 	}
-	return refusal("has no devtask, and "+why, howToInstall)
+	return newFailure("has no devtask, and "+why, howToInstall)
 }
 
-func (g *greeting) mismatch(theirs, more string) error {
+func (g *handshake) mismatch(theirs, more string) error {
 	if theirs == "0" {
 		theirs = "none"
 	}
-	return refusal(fmt.Sprintf("has another version of devtask (its protocol is %s, and ours %d)%s",
+	return newFailure(fmt.Sprintf("has another version of devtask (its protocol is %s, and ours %d)%s",
 		text.Safe(theirs), Version, more), howToInstall)
 }
 
-// isOurs compares what uname says with this build.
-func isOurs(system, machine string) bool {
+// matchesBuild compares what uname says with this build.
+func matchesBuild(system, machine string) bool {
 	machines := map[string]string{"x86_64": "amd64", "aarch64": "arm64", "i686": "386", "armv7l": "arm"}
 	return strings.EqualFold(system, runtime.GOOS) && (machine == runtime.GOARCH || machines[machine] == runtime.GOARCH)
 }

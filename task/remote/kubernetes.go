@@ -23,8 +23,8 @@ import (
 // had no connection for the runner's keep. A live connection has no limit.
 const (
 	podKeep = 24 * time.Hour
-	// firstVisit is how long a new pod waits for its first connection.
-	firstVisit = 10 * time.Minute
+	// firstConnectTimeout is how long a new pod waits for its first connection.
+	firstConnectTimeout = 10 * time.Minute
 
 	idle = `trap 'exit 0' TERM
 command -v sleep >/dev/null && echo $$ > /tmp/devtask.pid || exit 1
@@ -43,7 +43,7 @@ done`
 
 func idleScript(keep time.Duration) string {
 	tick := min(max(keep/10, time.Second), 10*time.Second)
-	return fmt.Sprintf(idle, int(firstVisit.Seconds()), int((keep + tick).Seconds()), int(tick.Seconds()))
+	return fmt.Sprintf(idle, int(firstConnectTimeout.Seconds()), int((keep + tick).Seconds()), int(tick.Seconds()))
 }
 
 // object is a part of a manifest.
@@ -83,7 +83,7 @@ func (t Tools) kubernetes(runner config.Runner) engine {
 			pod, err := t.awaitPod(waiting, k.Image, watch, progress)
 			return shellIn(pod), cmp.Or(context.Cause(waiting), err)
 		},
-		reenter: func(ctx context.Context, name string, _ func(string)) ([]string, error) {
+		reconnect: func(ctx context.Context, name string, _ func(string)) ([]string, error) {
 			var pods struct{ Items []podState }
 			err := t.query(ctx, &pods, kubectl("get", "pods", "--selector=job-name="+name, "--output=json")...)
 			for _, pod := range pods.Items {
@@ -101,16 +101,16 @@ func (t Tools) kubernetes(runner config.Runner) engine {
 
 // jobOf lays what devtask needs over the runner's own spec.
 func jobOf(k config.Kubernetes, name string, keep time.Duration) (manifest []byte, container string) {
-	var given object
-	_ = json.Unmarshal(k.Pod, &given) // the config has checked it
+	var custom object
+	_ = json.Unmarshal(k.Pod, &custom) // the config has checked it
 	// The first process of a pod that shares them reaps what a task leaves behind.
 	pod := object{
-		"shareProcessNamespace":         given["hostPID"] != true,
+		"shareProcessNamespace":         custom["hostPID"] != true,
 		"automountServiceAccountToken":  false,
 		"enableServiceLinks":            false,
 		"terminationGracePeriodSeconds": 5,
 	}
-	maps.Copy(pod, given)
+	maps.Copy(pod, custom)
 	containers, _ := pod["containers"].([]any)
 	first := object{}
 	if len(containers) > 0 {
@@ -170,10 +170,10 @@ func (t Tools) awaitRefusal(ctx context.Context, list []string, progress func(st
 			case event.Reason != "FailedCreate":
 			case mentions(event.Message, "forbidden", "denied", "is invalid") &&
 				!mentions(event.Message, "exceeded quota", "status unknown for quota"):
-				return refusal("gets no pod from its cluster ("+text.Safe(event.Message)+")",
+				return newFailure("gets no pod from its cluster ("+text.Safe(event.Message)+")",
 					"Set what the cluster asks for in the runner's pod")
 			default:
-				progress(gist(event.Message))
+				progress(lastLines(event.Message))
 			}
 		}
 	}
@@ -183,7 +183,7 @@ func (t Tools) awaitRefusal(ctx context.Context, list []string, progress func(st
 func (t Tools) awaitPod(ctx context.Context, image string, watch []string, progress func(string)) (string, error) {
 	ctx, stop := context.WithCancel(ctx)
 	from, to := io.Pipe()
-	said, ended := proc.NewTail(saidKept), make(chan struct{})
+	stderr, ended := proc.NewTail(stderrKept), make(chan struct{})
 	defer func() {
 		stop()
 		_ = from.Close()
@@ -192,7 +192,7 @@ func (t Tools) awaitPod(ctx context.Context, image string, watch []string, progr
 	go func() {
 		defer close(ended)
 		// The cluster ends a watch after a while, and the queue may be longer.
-		spec := proc.Spec{Argv: watch, Dir: t.Dir, Env: t.Env, Stdout: to, Stderr: said}
+		spec := proc.Spec{Argv: watch, Dir: t.Dir, Env: t.Env, Stdout: to, Stderr: stderr}
 		for t.Procs.Run(ctx, spec).Status == proc.Pass {
 			time.Sleep(time.Second)
 		}
@@ -201,15 +201,15 @@ func (t Tools) awaitPod(ctx context.Context, image string, watch []string, progr
 	for states := json.NewDecoder(from); ; {
 		var pod podState
 		if states.Decode(&pod) != nil {
-			return "", errors.New(cmp.Or(gist(said.String()), "kubectl stopped watching the pod"))
+			return "", errors.New(cmp.Or(lastLines(stderr.String()), "kubectl stopped watching the pod"))
 		}
-		if isRunning, err := pod.judge(image, progress); isRunning || err != nil {
+		if isRunning, err := pod.check(image, progress); isRunning || err != nil {
 			return pod.Metadata.Name, err
 		}
 	}
 }
 
-func (p podState) judge(image string, progress func(string)) (isRunning bool, err error) {
+func (p podState) check(image string, progress func(string)) (isRunning bool, err error) {
 	why := p.Status.Message
 	for _, container := range p.Status.ContainerStatuses {
 		waiting := container.State.Waiting
@@ -217,17 +217,17 @@ func (p podState) judge(image string, progress func(string)) (isRunning bool, er
 		case "ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName":
 			return false, missingImage(image, cmp.Or(waiting.Message, waiting.Reason))
 		case "CreateContainerConfigError", "CreateContainerError":
-			return false, refusal("cannot make its container ("+gist(waiting.Message)+")", "Check its pod")
+			return false, newFailure("cannot make its container ("+lastLines(waiting.Message)+")", "Check its pod")
 		}
 		why = cmp.Or(why, container.State.Terminated.Message, container.State.Terminated.Reason)
 	}
 	if p.hasEnded() {
-		return false, refusal("has a pod that ended at once ("+gist(why)+")",
+		return false, newFailure("has a pod that ended at once ("+lastLines(why)+")",
 			"Its image "+text.Safe(image)+" needs sh, sleep, and a /tmp to write in")
 	}
 	for _, condition := range p.Status.Conditions {
 		if condition.Status == "False" && condition.Message != "" {
-			progress(gist(condition.Message))
+			progress(lastLines(condition.Message))
 		}
 	}
 	return p.Status.Phase == "Running", nil

@@ -19,24 +19,24 @@ import (
 	"devtask/task/record"
 )
 
-// leftover is a container or a Job. Its note is locked while a link to it lasts, and the note's
+// containerRecord is a container or a Job. Its note is locked while a link to it lasts, and the note's
 // modification time is when it last had one.
-type leftover struct {
+type containerRecord struct {
 	Runner config.Runner `json:"runner"`
 	Dir    string        `json:"dir"`
 }
 
-// noteLeftover returns the function that removes a link's container or Job, unless that holds work.
-func (d Dialer) noteLeftover(e engine, name string) (remove func() error, err error) {
+// trackContainer returns the function that removes a link's container or Job, unless that holds work.
+func (d Dialer) trackContainer(e engine, name string) (remove func() error, err error) {
 	if e.remove == nil {
 		return func() error { return nil }, nil
 	}
-	path := d.Home.Path(leftoversName, name)
-	unlock, err := claim(path, new(leftover))
+	path := d.Home.Path(containersDir, name)
+	unlock, err := lockRecord(path, new(containerRecord))
 	if errors.Is(err, disk.ErrLocked) {
 		return nil, fmt.Errorf("another devtask is connected to %s; try again when that has ended", name)
 	} else if err != nil {
-		unlock = d.writeNote(path)
+		unlock = d.writeRecord(path)
 	}
 	touch := func() { _ = os.Chtimes(path, time.Time{}, time.Now()) }
 	live, stop := context.WithCancel(context.Background())
@@ -66,15 +66,15 @@ func (d Dialer) noteLeftover(e engine, name string) (remove func() error, err er
 	}, nil
 }
 
-// writeNote may fail without a word. Then only a link that is killed leaves something.
-func (d Dialer) writeNote(path string) (unlock func()) {
+// writeRecord may fail without a word. Then only a link that is killed leaves something.
+func (d Dialer) writeRecord(path string) (unlock func()) {
 	var note *os.File
 	if d.Home.Marked() && os.MkdirAll(filepath.Dir(path), 0o700) == nil {
 		note, _ = os.CreateTemp(filepath.Dir(path), ".new-")
 	}
 	if note != nil {
 		_ = disk.TryLock(note)
-		_ = json.NewEncoder(note).Encode(leftover{d.Runner, d.Dir})
+		_ = json.NewEncoder(note).Encode(containerRecord{d.Runner, d.Dir})
 		_ = os.Rename(note.Name(), path)
 	}
 	return func() { _ = note.Close() }
@@ -82,48 +82,48 @@ func (d Dialer) writeNote(path string) (unlock func()) {
 
 // holdsWork reports whether a ticket leads to a container or Job. A damaged one may.
 func holdsWork(home disk.Area, name string) bool {
-	return slices.ContainsFunc(Ticketed(home), func(id record.ID) bool {
-		var ticket Ticket
-		data, err := os.ReadFile(ticketOf(home, id))
-		return !errors.Is(err, fs.ErrNotExist) && (json.Unmarshal(data, &ticket) != nil || ticket.Container == name)
+	return slices.ContainsFunc(PendingRuns(home), func(id record.ID) bool {
+		var pending PendingRun
+		data, err := os.ReadFile(pendingPath(home, id))
+		return !errors.Is(err, fs.ErrNotExist) && (json.Unmarshal(data, &pending) != nil || pending.Container == name)
 	})
 }
 
 func isOverdue(home disk.Area, runner config.Runner, name string) bool {
-	info, err := os.Stat(home.Path(leftoversName, name))
-	return errors.Is(err, fs.ErrNotExist) || err == nil && time.Since(info.ModTime()) > KeepOf(runner)
+	info, err := os.Stat(home.Path(containersDir, name))
+	return errors.Is(err, fs.ErrNotExist) || err == nil && time.Since(info.ModTime()) > RetentionOf(runner)
 }
 
-// KeepOf is how long a runner holds work that was not received, or zero if it does so for good.
-func KeepOf(runner config.Runner) time.Duration { return Tools{}.engineOf(runner, "").keep }
+// RetentionOf is how long a runner holds work that was not received, or zero if it does so for good.
+func RetentionOf(runner config.Runner) time.Duration { return Tools{}.engineOf(runner, "").keep }
 
 // IsExpired reports whether the container or pod of a run need no longer exist. So it is for a ticket
 // that names none, whose container went with its connection.
-func (t Ticket) IsExpired(home disk.Area) bool {
-	return KeepOf(t.Runner) > 0 && (t.Container == "" || isOverdue(home, t.Runner, t.Container))
+func (t PendingRun) IsExpired(home disk.Area) bool {
+	return RetentionOf(t.Runner) > 0 && (t.Container == "" || isOverdue(home, t.Runner, t.Container))
 }
 
-// RemoveLeftovers removes the containers and Jobs that have no link, and hold no work or have held it
+// RemoveUnusedContainers removes the containers and Jobs that have no link, and hold no work or have held it
 // for too long. With the name of a runner, it only removes that one's.
-func RemoveLeftovers(ctx context.Context, tools Tools, home disk.Area, runner string) (warnings []string) {
-	for _, entry := range disk.List(home.Path(leftoversName)) {
+func RemoveUnusedContainers(ctx context.Context, tools Tools, home disk.Area, runner string) (warnings []string) {
+	for _, entry := range disk.List(home.Path(containersDir)) {
 		name := entry.Name()
 		if strings.HasPrefix(name, ".") {
 			continue
 		}
-		if err := tools.removeLeftover(ctx, home, name, runner); err != nil {
+		if err := tools.removeIfUnused(ctx, home, name, runner); err != nil {
 			warnings = append(warnings, fmt.Sprintf("The container or Job %s could not be removed: %v. "+
-				"To stop trying, delete %s", name, err, home.Path(leftoversName, name)))
+				"To stop trying, delete %s", name, err, home.Path(containersDir, name)))
 		}
 	}
 	return warnings
 }
 
-func (t Tools) removeLeftover(ctx context.Context, home disk.Area, name, runner string) error {
-	var left leftover
-	path := home.Path(leftoversName, name)
-	release, err := claim(path, &left)
-	if IsTaken(err) {
+func (t Tools) removeIfUnused(ctx context.Context, home disk.Area, name, runner string) error {
+	var left containerRecord
+	path := home.Path(containersDir, name)
+	release, err := lockRecord(path, &left)
+	if IsBusyOrGone(err) {
 		return nil
 	} else if err != nil {
 		return err

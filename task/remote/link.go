@@ -24,8 +24,8 @@ import (
 	"devtask/task/record"
 )
 
-// exitPatience is how long an engine's tool gets to end by itself.
-const exitPatience = 15 * time.Second
+// exitTimeout is how long an engine's tool gets to end by itself.
+const exitTimeout = 15 * time.Second
 
 // Dialer starts links to one runner.
 type Dialer struct {
@@ -42,8 +42,8 @@ type Dialer struct {
 	Progress func(string)
 }
 
-// Link is one far end.
-type Link struct {
+// Conn is one far end.
+type Conn struct {
 	Hello Hello
 	// Notice is something to tell the user once, or empty.
 	Notice string
@@ -54,28 +54,28 @@ type Link struct {
 	session *yamux.Session
 	tool    *proc.Process
 	input   *os.File
-	said    *proc.Tail
+	stderr  *proc.Tail
 	kill    context.CancelFunc
 	remove  func() error
 	closing func() error
 
-	supplies supplies
+	pushes pushes
 }
 
 // Dial returns a link that must be closed. An error of its own is a *Failure, or ErrGone.
-func (d Dialer) Dial(ctx context.Context) (*Link, error) {
+func (d Dialer) Dial(ctx context.Context) (*Conn, error) {
 	if _, err := self.Path(); errors.Is(err, self.ErrNoRoles) { // the worker may be a copy of this program
 		return nil, record.CodeRefused.Errorf("cannot use the runner %s: %v", d.Runner.Name, err)
 	}
 	e := d.engineOf(d.Runner, d.Node)
 	name := "devtask-" + strings.ToLower(rand.Text()[:12])
 	if d.Container != "" {
-		name, e.shell = d.Container, e.reenter
+		name, e.shell = d.Container, e.reconnect
 	}
-	if e.withholds != nil {
+	if e.hidesVariable != nil {
 		d.Env = slices.DeleteFunc(slices.Clone(d.Env), func(pair string) bool {
 			variable, _, _ := strings.Cut(pair, "=")
-			return e.withholds(variable)
+			return e.hidesVariable(variable)
 		})
 	}
 	var lastProgress atomic.Pointer[string]
@@ -92,23 +92,23 @@ func (d Dialer) Dial(ctx context.Context) (*Link, error) {
 	}
 	late := &Failure{
 		What:   "has not started within " + text.Duration(wait),
-		Mend:   "If its queue is that long, give it a longer wait",
+		Fix:    "If its queue is that long, give it a longer wait",
 		IsLate: true,
 	}
 	waiting, stop := context.WithTimeoutCause(ctx, wait, late)
 	defer stop()
-	remove, err := d.noteLeftover(e, name)
+	remove, err := d.trackContainer(e, name)
 	if err != nil {
 		return nil, err
 	}
-	l := &Link{runner: d.Runner, said: proc.NewTail(saidKept), remove: remove}
+	c := &Conn{runner: d.Runner, stderr: proc.NewTail(stderrKept), remove: remove}
 	if e.remove != nil {
-		l.Container = name
+		c.Container = name
 	}
-	l.supplies.sent = map[supplied]bool{}
-	l.closing = sync.OnceValue(l.close)
-	if err = l.start(waiting, d, e, name); err == nil {
-		return l, nil
+	c.pushes.sent = map[pushedCommit]bool{}
+	c.closing = sync.OnceValue(c.close)
+	if err = c.start(waiting, d, e, name); err == nil {
+		return c, nil
 	}
 	if waiting.Err() != nil {
 		err = context.Cause(waiting)
@@ -116,56 +116,56 @@ func (d Dialer) Dial(ctx context.Context) (*Link, error) {
 	if line := lastProgress.Load(); line != nil {
 		late.What += " (" + *line + ")"
 	}
-	l.Cut()
-	_ = l.Close() // a sweep tries again
+	c.Abort()
+	_ = c.Close() // a sweep tries again
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
 	if errors.Is(err, ErrGone) {
 		return nil, err
 	}
-	return nil, l.explain(e, err)
+	return nil, c.explain(e, err)
 }
 
-func (l *Link) start(ctx context.Context, d Dialer, e engine, name string) error {
+func (c *Conn) start(ctx context.Context, d Dialer, e engine, name string) error {
 	argv, err := e.shell(ctx, name, d.Progress)
 	if err != nil {
 		return err
 	}
-	output, err := l.launch(d.Tools, argv)
+	output, err := c.launch(d.Tools, argv)
 	if err != nil {
 		return err
 	}
-	defer context.AfterFunc(ctx, l.kill)()
-	g := greeting{to: l.input, from: bufio.NewReader(output), binary: d.Binary}
+	defer context.AfterFunc(ctx, c.kill)()
+	g := handshake{to: c.input, from: bufio.NewReader(output), binary: d.Binary}
 	if err = g.run(scriptFor(d.Runner, e, name)); err != nil {
 		go func() { _, _ = io.Copy(io.Discard, output) }()
-		if errors.Is(err, ErrCut) {
-			l.awaitTool(time.Second) // for all that it has to say
+		if errors.Is(err, ErrConnectionLost) {
+			c.awaitTool(time.Second) // for all that it has to say
 		}
 		return err
 	}
 	if g.notice != "" {
-		l.Notice = fmt.Sprintf("Runner %s %s.", d.Runner.Name, g.notice)
+		c.Notice = fmt.Sprintf("Runner %s %s.", d.Runner.Name, g.notice)
 	}
-	l.session = nearSession(g.from, l.input, d.Runner.Timeout)
+	c.session = clientSession(g.from, c.input, d.Runner.Timeout)
 	go func() {
-		<-l.session.CloseChan()
+		<-c.session.CloseChan()
 		_ = output.Close()
 	}()
-	first, err := l.session.Accept()
+	first, err := c.session.Accept()
 	if err != nil {
-		return ErrCut
+		return ErrConnectionLost
 	}
-	l.Hello, _, err = NewChannel[Hello, Hello](first).Receive()
-	if err == nil && l.Hello.Problem != "" {
-		err = refusal(text.Safe(l.Hello.Problem), text.Safe(l.Hello.Mend))
+	c.Hello, _, err = NewChannel[Hello, Hello](first).Receive()
+	if err == nil && c.Hello.Problem != "" {
+		err = newFailure(text.Safe(c.Hello.Problem), text.Safe(c.Hello.Fix))
 	}
 	return err
 }
 
 // launch starts the engine's tool, which outlives the context of any one run.
-func (l *Link) launch(t Tools, argv []string) (io.ReadCloser, error) {
+func (c *Conn) launch(t Tools, argv []string) (io.ReadCloser, error) {
 	stdin, input, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -173,81 +173,81 @@ func (l *Link) launch(t Tools, argv []string) (io.ReadCloser, error) {
 	defer stdin.Close()
 	output, stdout := io.Pipe()
 	life, kill := context.WithCancel(context.Background())
-	l.input, l.kill = input, kill
-	l.tool, err = t.Procs.Start(life, proc.Spec{
-		Argv: argv, Dir: t.Dir, Env: t.Env, Stdin: stdin, Stdout: stdout, Stderr: l.said, Grace: 2 * time.Second,
+	c.input, c.kill = input, kill
+	c.tool, err = t.Procs.Start(life, proc.Spec{
+		Argv: argv, Dir: t.Dir, Env: t.Env, Stdin: stdin, Stdout: stdout, Stderr: c.stderr, Grace: 2 * time.Second,
 	})
 	if err != nil {
 		return nil, err
 	}
 	go func() {
-		l.tool.Wait()
+		c.tool.Wait()
 		_ = stdout.Close()
 		_ = input.Close()
 	}()
 	return output, nil
 }
 
-func (l *Link) awaitTool(patience time.Duration) {
+func (c *Conn) awaitTool(timeout time.Duration) {
 	select {
-	case <-l.tool.Done():
-	case <-time.After(patience):
+	case <-c.tool.Done():
+	case <-time.After(timeout):
 	}
 }
 
 // Open opens a channel with its first order.
-func (l *Link) Open(first Order) (*ClientChannel, error) {
-	stream, err := l.session.Open()
+func (c *Conn) Open(first Request) (*ClientChannel, error) {
+	stream, err := c.session.Open()
 	if err != nil {
-		return nil, ErrCut
+		return nil, ErrConnectionLost
 	}
-	channel := NewChannel[Report, Order](stream)
+	channel := NewChannel[Report, Request](stream)
 	return channel, channel.Send(first)
 }
 
 // IsLost reports whether the link has ended.
-func (l *Link) IsLost() bool { return l.session.IsClosed() }
+func (c *Conn) IsLost() bool { return c.session.IsClosed() }
 
-// LastWords are those of the engine's tool, once the link is lost.
-func (l *Link) LastWords() string {
-	l.awaitTool(100 * time.Millisecond)
-	return gist(l.said.String())
+// LastStderr are those of the engine's tool, once the link is lost.
+func (c *Conn) LastStderr() string {
+	c.awaitTool(100 * time.Millisecond)
+	return lastLines(c.stderr.String())
 }
 
-// CutIfSilent does not wait out the runner's whole timeout, for a user who is in a hurry.
-func (l *Link) CutIfSilent() {
-	const patience = 3 * time.Second
-	timer := time.AfterFunc(patience, l.Cut)
-	if _, err := l.session.Ping(); err == nil {
+// AbortIfSilent does not wait out the runner's whole timeout, for a user who is in a hurry.
+func (c *Conn) AbortIfSilent() {
+	const timeout = 3 * time.Second
+	timer := time.AfterFunc(timeout, c.Abort)
+	if _, err := c.session.Ping(); err == nil {
 		timer.Stop()
 	}
 }
 
-// Cut ends the link without a word.
-func (l *Link) Cut() {
-	if l.session != nil {
-		_ = l.session.Close()
+// Abort ends the link without a word.
+func (c *Conn) Abort() {
+	if c.session != nil {
+		_ = c.session.Close()
 	}
-	if l.kill != nil {
-		l.kill()
+	if c.kill != nil {
+		c.kill()
 	}
 }
 
 // Close lets the far end finish, and removes the link's container or Job unless that holds work.
-func (l *Link) Close() error { return l.closing() }
+func (c *Conn) Close() error { return c.closing() }
 
-func (l *Link) close() error {
-	isClean := l.session != nil && !l.session.IsClosed()
-	if l.input != nil {
-		_ = l.input.Close()
+func (c *Conn) close() error {
+	isClean := c.session != nil && !c.session.IsClosed()
+	if c.input != nil {
+		_ = c.input.Close()
 	}
-	if l.tool != nil {
+	if c.tool != nil {
 		if isClean {
-			l.awaitTool(exitPatience)
+			c.awaitTool(exitTimeout)
 		}
-		l.Cut()
-		l.tool.Wait()
-		l.tool.Close()
+		c.Abort()
+		c.tool.Wait()
+		c.tool.Close()
 	}
-	return l.remove()
+	return c.remove()
 }

@@ -17,16 +17,16 @@ import (
 // What may be left at a far end is noted in devtask's folder first, so that a sweep finds it
 // after any death. A note has the runner's whole definition, since the config may change.
 const (
-	ticketsName   = "away"
-	discardedName = "discarded"
-	leftoversName = "made"
+	pendingDir    = "away"
+	discardedDir  = "discarded"
+	containersDir = "made"
 )
 
-// Ticket says that a runner may have the work of a run.
-type Ticket struct {
+// PendingRun says that a runner may have the work of a run.
+type PendingRun struct {
 	Version int           `json:"version"`
 	Runner  config.Runner `json:"runner"`
-	Place   Place         `json:"place"`
+	Repo    Place         `json:"place"`
 	// Dir is where the runner's tool was started.
 	Dir string `json:"dir"`
 	// Host is the machine, and Node what its cluster calls it.
@@ -38,18 +38,18 @@ type Ticket struct {
 	Outputs []string `json:"outputs,omitempty"`
 }
 
-func ticketOf(home disk.Area, id record.ID) string { return home.Path(ticketsName, string(id)) }
+func pendingPath(home disk.Area, id record.ID) string { return home.Path(pendingDir, string(id)) }
 
-// HasTicket reports whether a runner may still have the work of a run.
-func HasTicket(home disk.Area, id record.ID) bool { return disk.Exists(ticketOf(home, id)) }
+// IsPending reports whether a runner may still have the work of a run.
+func IsPending(home disk.Area, id record.ID) bool { return disk.Exists(pendingPath(home, id)) }
 
-// DropTicket means that no sweep will look for a run on its runner.
-func DropTicket(home disk.Area, id record.ID) error { return os.Remove(ticketOf(home, id)) }
+// DropPending means that no sweep will look for a run on its runner.
+func DropPending(home disk.Area, id record.ID) error { return os.Remove(pendingPath(home, id)) }
 
 // Store waits until the disk has the ticket.
-func (t Ticket) Store(home disk.Area, id record.ID) error {
+func (t PendingRun) Store(home disk.Area, id record.ID) error {
 	t.Version = Version
-	if err := os.MkdirAll(home.Path(ticketsName), 0o700); err != nil {
+	if err := os.MkdirAll(home.Path(pendingDir), 0o700); err != nil {
 		return err
 	}
 	// A half-written file is swept from the home itself.
@@ -57,14 +57,14 @@ func (t Ticket) Store(home disk.Area, id record.ID) error {
 	if err := disk.WriteDurably(draft, func(w io.Writer) error { return json.NewEncoder(w).Encode(t) }); err != nil {
 		return err
 	}
-	if err := disk.Rename(draft, ticketOf(home, id)); err != nil {
+	if err := disk.Rename(draft, pendingPath(home, id)); err != nil {
 		return err
 	}
-	return disk.SyncPath(home.Path(ticketsName))
+	return disk.SyncPath(home.Path(pendingDir))
 }
 
-// Ticketed lists the runs that have a ticket.
-func Ticketed(home disk.Area) []record.ID { return idsIn(home.Path(ticketsName)) }
+// PendingRuns lists the runs that have a ticket.
+func PendingRuns(home disk.Area) []record.ID { return idsIn(home.Path(pendingDir)) }
 
 func idsIn(dir string) (ids []record.ID) {
 	for _, entry := range disk.List(dir) {
@@ -75,36 +75,38 @@ func idsIn(dir string) (ids []record.ID) {
 	return ids
 }
 
-// Claim reads a run's ticket, and keeps other sweeps from it until release.
-func Claim(home disk.Area, id record.ID) (t Ticket, release func(), err error) {
-	release, err = claim(ticketOf(home, id), &t)
+// LockPending reads a run's ticket, and keeps other sweeps from it until release.
+func LockPending(home disk.Area, id record.ID) (t PendingRun, release func(), err error) {
+	release, err = lockRecord(pendingPath(home, id), &t)
 	return t, release, err
 }
 
 // MarkDiscarded turns a run's ticket into a reminder to delete the run on its runner.
 func MarkDiscarded(home disk.Area, id record.ID) error {
-	if err := os.MkdirAll(home.Path(discardedName), 0o700); err != nil {
+	if err := os.MkdirAll(home.Path(discardedDir), 0o700); err != nil {
 		return err
 	}
-	return disk.Rename(ticketOf(home, id), ReminderOf(home, id))
+	return disk.Rename(pendingPath(home, id), DiscardedPath(home, id))
 }
 
-// ReminderOf is the file that has the ticket of a discarded run.
-func ReminderOf(home disk.Area, id record.ID) string { return home.Path(discardedName, string(id)) }
+// DiscardedPath is the file that has the ticket of a discarded run.
+func DiscardedPath(home disk.Area, id record.ID) string { return home.Path(discardedDir, string(id)) }
 
 // Discarded lists the runs that are yet to be deleted on their runners.
-func Discarded(home disk.Area) []record.ID { return idsIn(home.Path(discardedName)) }
+func Discarded(home disk.Area) []record.ID { return idsIn(home.Path(discardedDir)) }
 
-// ClaimDiscarded is Claim for a discarded run.
-func ClaimDiscarded(home disk.Area, id record.ID) (t Ticket, release func(), err error) {
-	release, err = claim(ReminderOf(home, id), &t)
+// LockDiscarded is Claim for a discarded run.
+func LockDiscarded(home disk.Area, id record.ID) (t PendingRun, release func(), err error) {
+	release, err = lockRecord(DiscardedPath(home, id), &t)
 	return t, release, err
 }
 
-// IsTaken reports whether a claim failed because another devtask has the note, or has finished with it.
-func IsTaken(err error) bool { return errors.Is(err, disk.ErrLocked) || errors.Is(err, fs.ErrNotExist) }
+// IsBusyOrGone reports whether a claim failed because another devtask has the note, or has finished with it.
+func IsBusyOrGone(err error) bool {
+	return errors.Is(err, disk.ErrLocked) || errors.Is(err, fs.ErrNotExist)
+}
 
-func claim[T Ticket | leftover](path string, into *T) (release func(), err error) {
+func lockRecord[T PendingRun | containerRecord](path string, into *T) (release func(), err error) {
 	file, err := os.OpenFile(path, os.O_RDWR, 0)
 	if err != nil {
 		return nil, err

@@ -22,9 +22,9 @@ type Pool struct {
 	// changed is closed, and replaced, at each change.
 	changed chan struct{}
 	// users counts the runs on each link.
-	users map[*Link]int
-	// due are the runs that are yet to take a link, and waiting those of them that want one now.
-	due, waiting, starting int
+	users map[*Conn]int
+	// expected are the runs that are yet to take a link, and waiting those of them that want one now.
+	expected, waiting, starting int
 	// failure is why the last link did not start. After one, no more are tried while any is left.
 	failure  error
 	warnings []string
@@ -33,32 +33,32 @@ type Pool struct {
 // NewPool is for so many runs. Each calls Take or Skip, once.
 func NewPool(dialer Dialer, runs int) *Pool {
 	p := &Pool{
-		dialer: dialer, isShared: dialer.engineOf(dialer.Runner, "").isShared, due: runs,
-		changed: make(chan struct{}), users: map[*Link]int{},
+		dialer: dialer, isShared: dialer.engineOf(dialer.Runner, "").isShared, expected: runs,
+		changed: make(chan struct{}), users: map[*Conn]int{},
 	}
 	p.ctx, p.stop = context.WithCancel(context.Background())
 	return p
 }
 
 // Take waits for a link. The caller bounds how many runs have or want one at once.
-func (p *Pool) Take(ctx context.Context, progress func(string)) (_ *Link, release func(), err error) {
+func (p *Pool) Take(ctx context.Context, progress func(string)) (_ *Conn, release func(), err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.waiting++
 	defer func() {
 		p.waiting--
-		p.due--
-		p.settle()
+		p.expected--
+		p.update()
 	}()
 	for ctx.Err() == nil {
-		for link, users := range p.users {
-			if !link.IsLost() && (users == 0 || p.isShared) {
-				p.users[link]++
-				return link, func() { p.release(link) }, nil
+		for conn, users := range p.users {
+			if !conn.IsLost() && (users == 0 || p.isShared) {
+				p.users[conn]++
+				return conn, func() { p.release(conn) }, nil
 			}
 		}
 		switch {
-		case p.failure != nil && !p.hasHope():
+		case p.failure != nil && !p.mayGetConn():
 			return nil, nil, p.failure
 		case p.failure == nil && p.starting < p.waiting && (p.starting == 0 || !p.isShared):
 			p.dial(progress)
@@ -78,14 +78,14 @@ func (p *Pool) Take(ctx context.Context, progress func(string)) (_ *Link, releas
 func (p *Pool) Skip() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.due--
-	p.settle()
+	p.expected--
+	p.update()
 }
 
-// hasHope reports whether a link is starting, or may yet have room.
-func (p *Pool) hasHope() bool {
-	for link := range p.users {
-		if !link.IsLost() {
+// mayGetConn reports whether a link is starting, or may yet have room.
+func (p *Pool) mayGetConn() bool {
+	for conn := range p.users {
+		if !conn.IsLost() {
 			return true
 		}
 	}
@@ -97,9 +97,9 @@ func (p *Pool) dial(progress func(string)) {
 	dialer := p.dialer
 	dialer.Progress = progress
 	p.work.Go(func() {
-		link, err := dialer.Dial(p.ctx)
+		conn, err := dialer.Dial(p.ctx)
 		if err == nil {
-			p.cleaning.Do(func() { p.cleanUp(link) })
+			p.cleaning.Do(func() { p.cleanUp(conn) })
 		}
 		p.mu.Lock()
 		defer p.mu.Unlock()
@@ -107,9 +107,9 @@ func (p *Pool) dial(progress func(string)) {
 		if err != nil {
 			p.failure = err
 		} else {
-			p.users[link] = 0
+			p.users[conn] = 0
 		}
-		p.settle()
+		p.update()
 	})
 }
 
@@ -117,53 +117,53 @@ func (p *Pool) dial(progress func(string)) {
 const cleanUpTimeout = 10 * time.Second
 
 // cleanUp deletes what earlier calls have left on the runner and nobody needs. A sweep reports what fails.
-func (p *Pool) cleanUp(link *Link) {
+func (p *Pool) cleanUp(conn *Conn) {
 	d := p.dialer
 	ctx, stop := context.WithTimeout(p.ctx, cleanUpTimeout)
 	defer stop()
 	for _, id := range Discarded(d.Home) {
-		ticket, release, err := ClaimDiscarded(d.Home, id)
+		pending, release, err := LockDiscarded(d.Home, id)
 		if err != nil {
 			continue
 		}
 		// A container's dir may be a volume that the next one has too.
-		isHere := ticket.Container != "" || link.CheckHost(ticket) == nil
-		if isHere && ticket.Runner.Name == d.Runner.Name && ticket.Runner.Dir == d.Runner.Dir {
-			_ = link.Discard(ctx, d.Home, id, ticket)
+		isHere := pending.Container != "" || conn.CheckHost(pending) == nil
+		if isHere && pending.Runner.Name == d.Runner.Name && pending.Runner.Dir == d.Runner.Dir {
+			_ = conn.Discard(ctx, d.Home, id, pending)
 		}
 		release()
 	}
 	p.work.Go(func() {
 		bounded, cancel := context.WithTimeout(context.Background(), cleanUpTimeout)
 		defer cancel()
-		RemoveLeftovers(bounded, d.Tools, d.Home, d.Runner.Name)
+		RemoveUnusedContainers(bounded, d.Tools, d.Home, d.Runner.Name)
 	})
 }
 
-func (p *Pool) release(link *Link) {
+func (p *Pool) release(conn *Conn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.users[link]--
-	p.settle()
+	p.users[conn]--
+	p.update()
 }
 
-// settle gives up what no run will need, so that the engine has it for others.
-func (p *Pool) settle() {
-	if p.due <= 0 {
+// update gives up what no run will need, so that the engine has it for others.
+func (p *Pool) update() {
+	if p.expected <= 0 {
 		p.stop()
 	}
-	for link, users := range p.users {
-		if users == 0 && (p.due <= 0 || link.IsLost()) {
-			delete(p.users, link)
-			p.work.Go(func() { p.close(link) })
+	for conn, users := range p.users {
+		if users == 0 && (p.expected <= 0 || conn.IsLost()) {
+			delete(p.users, conn)
+			p.work.Go(func() { p.close(conn) })
 		}
 	}
 	close(p.changed)
 	p.changed = make(chan struct{})
 }
 
-func (p *Pool) close(link *Link) {
-	if err := link.Close(); err != nil {
+func (p *Pool) close(conn *Conn) {
+	if err := conn.Close(); err != nil {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.warnings = append(p.warnings, fmt.Sprintf(
@@ -174,8 +174,8 @@ func (p *Pool) close(link *Link) {
 // Close returns when every link has ended. No run may still have one.
 func (p *Pool) Close() (warnings []string) {
 	p.mu.Lock()
-	p.due = 0
-	p.settle()
+	p.expected = 0
+	p.update()
 	p.mu.Unlock()
 	p.work.Wait()
 	return slices.Compact(p.warnings)

@@ -29,14 +29,15 @@ type Hello struct {
 	// Variables are the names of those that have a value there.
 	Variables []string `json:",omitempty"`
 	// Problem says why it can run nothing, and Mend what to do.
-	Problem, Mend string `json:",omitempty"`
+	Problem string `json:",omitempty"`
+	Fix     string `json:"Mend,omitempty"`
 }
 
 // Place names a repository at the far end. Key stands for the near one, and Name is its folder's.
 type Place struct{ Key, Name string }
 
-// Order is what the near end says. One of its fields is set.
-type Order struct {
+// Request is what the near end says. One of its fields is set.
+type Request struct {
 	// These open a channel.
 	Open    *Open    `json:",omitempty"`
 	Start   *Start   `json:",omitempty"`
@@ -61,14 +62,14 @@ type Order struct {
 // Open makes a repository if there is none, and gives it the user's rules.
 type Open struct {
 	Place
-	// Like is a commit, which tells the kind of ids.
-	Like git.Commit
+	// SampleCommit is a commit, which tells the kind of ids.
+	SampleCommit git.Commit `json:"Like"`
 	// Config, Excludes and Attributes are files in git's own formats.
 	Config, Excludes, Attributes string
 }
 
-// Has is what a repository at the far end has: the commits last sent, and its copies of refs.
-type Has struct {
+// Inventory is what a repository at the far end has: the commits last sent, and its copies of refs.
+type Inventory struct {
 	Commits []git.Commit
 	Refs    []git.RefInfo
 }
@@ -108,7 +109,7 @@ type Keys struct {
 
 // Report is what the far end says. One of its fields is set.
 type Report struct {
-	Has     *Has            `json:",omitempty"`
+	Has     *Inventory      `json:",omitempty"`
 	Problem *record.Problem `json:",omitempty"`
 	// Done ends a channel that went well.
 	Done bool `json:",omitempty"`
@@ -122,9 +123,9 @@ type Report struct {
 	Drawn  *Drawn  `json:",omitempty"`
 	// Question waits for an Answer.
 	Question *Question `json:",omitempty"`
-	// Fed says that the last Input has been read, and GivenBack that the stage which borrowed it is over.
-	Fed       bool `json:",omitempty"`
-	GivenBack bool `json:",omitempty"`
+	// StdinReady says that the last Input has been read, and GivenBack that the stage which borrowed it is over.
+	StdinReady       bool `json:"Fed,omitempty"`
+	TerminalReleased bool `json:"GivenBack,omitempty"`
 	// Glance comes with a part of a pack, until one has the tree.
 	Glance *Glance `json:",omitempty"`
 
@@ -197,7 +198,7 @@ type End struct {
 	Tree string
 }
 
-// Told makes a far end's problem ours. It chooses no exit code but that of a runner which failed.
-func Told(problem *record.Problem) *record.Problem {
+// WorkerProblem makes a far end's problem ours. It chooses no exit code but that of a runner which failed.
+func WorkerProblem(problem *record.Problem) *record.Problem {
 	return record.CodeRunnerFailed.Errorf("%s", text.SafeLines(problem.Message))
 }

@@ -18,10 +18,10 @@ func WasReceived(run record.Run) bool {
 	})
 }
 
-// CheckHome refuses a run whose work is still on its runner. A ticket alone does not tell: it
+// CheckReceived refuses a run whose work is still on its runner. A ticket alone does not tell: it
 // also stays when the work has come home and only the receipt was lost.
-func CheckHome(home disk.Area, run record.Run) error {
-	if run.Runner == "" || run.HasChanges() || WasReceived(run) || !HasTicket(home, run.ID) {
+func CheckReceived(home disk.Area, run record.Run) error {
+	if run.Runner == "" || run.HasChanges() || WasReceived(run) || !IsPending(home, run.ID) {
 		return nil
 	}
 	return record.CodeRefused.Errorf(

@@ -11,8 +11,8 @@ import (
 // window is how far the sender on a channel may be ahead.
 const window = 2 << 20
 
-// nearSession carries channels over two pipes. It ends once the other end has been silent for timeout.
-func nearSession(from io.Reader, to io.Writer, timeout time.Duration) *yamux.Session {
+// clientSession carries channels over two pipes. It ends once the other end has been silent for timeout.
+func clientSession(from io.Reader, to io.Writer, timeout time.Duration) *yamux.Session {
 	session, _ := yamux.Client(joined(from, to), sessionSettings(timeout)) // it only refuses other settings
 	return session
 }

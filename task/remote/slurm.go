@@ -11,13 +11,13 @@ func slurm(words []string, node string) engine {
 	if node != "" {
 		words = append(slices.Clone(words), "--nodelist="+node)
 	}
-	return engine{shell: fixed(ours, words, []string{"/bin/sh"}), withholds: shapesSlurmJob}
+	return engine{shell: fixed(ours, words, []string{"/bin/sh"}), hidesVariable: isSrunOption}
 }
 
-// shapesSlurmJob is true of the variables that srun reads as options, and that an allocation sets. With
+// isSrunOption is true of the variables that srun reads as options, and that an allocation sets. With
 // them it would join that allocation, or label and redirect our protocol. Those that only say how to
 // reach the cluster, and where to queue, are left.
-func shapesSlurmJob(name string) bool {
+func isSrunOption(name string) bool {
 	if setting, isSlurms := strings.CutPrefix(name, "SLURM_"); isSlurms {
 		return !slices.Contains([]string{
 			"CONF", "CONF_SERVER", "JWT", "SACK_SOCKET", "CLUSTERS",

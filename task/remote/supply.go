@@ -11,8 +11,8 @@ import (
 	"devtask/internal/git"
 )
 
-// Supply is what a far repository needs for some runs.
-type Supply struct {
+// Push is what a far repository needs for some runs.
+type Push struct {
 	Open
 	Repo    git.Repo
 	Commits []git.Commit
@@ -29,42 +29,42 @@ func CopiedRefs() []git.Ref {
 	return []git.Ref{"refs/tags", "refs/remotes/*/main", "refs/remotes/*/master"}
 }
 
-// supplies are the commits that a link has brought, by repository.
-type supplies struct {
+// pushes are the commits that a link has brought, by repository.
+type pushes struct {
 	mu   sync.Mutex
-	sent map[supplied]bool
+	sent map[pushedCommit]bool
 }
 
-type supplied struct {
-	place  Place
+type pushedCommit struct {
+	repo   Place
 	commit git.Commit
 }
 
-// Supply sends what the far end lacks, and returns the size of that. Of several runs one sends
+// Push sends what the far end lacks, and returns the size of that. Of several runs one sends
 // at a time, so that nothing goes twice.
-func (l *Link) Supply(ctx context.Context, s Supply) (size int64, err error) {
-	l.supplies.mu.Lock()
-	defer l.supplies.mu.Unlock()
-	isMissing := func(commit git.Commit) bool { return !l.supplies.sent[supplied{s.Place, commit}] }
+func (c *Conn) Push(ctx context.Context, s Push) (size int64, err error) {
+	c.pushes.mu.Lock()
+	defer c.pushes.mu.Unlock()
+	isMissing := func(commit git.Commit) bool { return !c.pushes.sent[pushedCommit{s.Place, commit}] }
 	if !slices.ContainsFunc(s.Commits, isMissing) {
 		return 0, nil
 	}
-	channel, err := l.Open(Order{Open: &s.Open})
+	channel, err := c.Open(Request{Open: &s.Open})
 	if err != nil {
 		return 0, err
 	}
 	defer channel.Close()
-	defer context.AfterFunc(ctx, channel.Abandon)()
+	defer context.AfterFunc(ctx, channel.Cancel)()
 	if size, err = s.send(ctx, channel); err != nil {
 		return size, cmp.Or(context.Cause(ctx), err)
 	}
 	for _, commit := range s.Commits {
-		l.supplies.sent[supplied{s.Place, commit}] = true
+		c.pushes.sent[pushedCommit{s.Place, commit}] = true
 	}
 	return size, nil
 }
 
-func (s Supply) send(ctx context.Context, channel *ClientChannel) (size int64, err error) {
+func (s Push) send(ctx context.Context, channel *ClientChannel) (size int64, err error) {
 	var ours []git.RefInfo
 	if !s.NoHistory {
 		if ours, err = s.Repo.Refs(ctx, CopiedRefs()...); err != nil {
@@ -79,11 +79,11 @@ func (s Supply) send(ctx context.Context, channel *ClientChannel) (size int64, e
 	objects.Commits = slices.DeleteFunc(slices.Clone(s.Commits), func(c git.Commit) bool {
 		return slices.Contains(first.Has.Commits, c)
 	})
-	shipment, err := s.shipment(ctx, *first.Has, objects)
+	shipment, err := s.packSpec(ctx, *first.Has, objects)
 	if err != nil {
 		return 0, err
 	}
-	if err = channel.Send(Order{Objects: &objects}); err != nil {
+	if err = channel.Send(Request{Objects: &objects}); err != nil {
 		return 0, err
 	}
 	err = channel.SendBody(func(w io.Writer) error {
@@ -109,17 +109,17 @@ func (s Supply) send(ctx context.Context, channel *ClientChannel) (size int64, e
 	return size, err
 }
 
-func (s Supply) shipment(ctx context.Context, has Has, objects Objects) (shipment git.PackSpec, err error) {
+func (s Push) packSpec(ctx context.Context, has Inventory, objects Objects) (packSpec git.PackSpec, err error) {
 	for _, commit := range objects.Commits {
-		shipment.Wanted = append(shipment.Wanted, string(commit))
+		packSpec.Wanted = append(packSpec.Wanted, string(commit))
 	}
 	for _, ref := range objects.Refs {
 		if ref.Commit != "" {
-			shipment.Wanted = append(shipment.Wanted, string(ref.Commit))
+			packSpec.Wanted = append(packSpec.Wanted, string(ref.Commit))
 		}
 	}
-	if len(shipment.Wanted) == 0 {
-		return shipment, nil
+	if len(packSpec.Wanted) == 0 {
+		return packSpec, nil
 	}
 	for _, ref := range has.Refs {
 		has.Commits = append(has.Commits, ref.Commit)
@@ -130,16 +130,16 @@ func (s Supply) shipment(ctx context.Context, has Has, objects Objects) (shipmen
 			theirs = append(theirs, string(commit))
 		}
 	}
-	if shipment.Had, err = s.Repo.Present(ctx, theirs); err != nil {
-		return shipment, fmt.Errorf("cannot tell what it has: %w", err)
+	if packSpec.Had, err = s.Repo.Present(ctx, theirs); err != nil {
+		return packSpec, fmt.Errorf("cannot tell what it has: %w", err)
 	}
 	if s.NoHistory { // it has those commits' files, and not what came before them
-		shipment.Roots = s.Roots
-		for i, commit := range shipment.Had {
-			shipment.Had[i] = string(git.Commit(commit).Tree())
+		packSpec.Roots = s.Roots
+		for i, commit := range packSpec.Had {
+			packSpec.Had[i] = string(git.Commit(commit).Tree())
 		}
 	}
-	return shipment, nil
+	return packSpec, nil
 }
 
 // changedRefs turns their refs into ours.
@@ -164,7 +164,7 @@ func changedRefs(theirs, ours []git.RefInfo) (changes []git.RefInfo) {
 func Expect(channel *ClientChannel) (Report, error) {
 	report, _, err := channel.Receive()
 	if err == nil && report.Problem != nil {
-		err = Told(report.Problem)
+		err = WorkerProblem(report.Problem)
 	}
 	return report, err
 }

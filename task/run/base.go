@@ -98,7 +98,7 @@ func (f baseFinder) fixedBase(ctx context.Context, repo *project.Repo, fixed *re
 		b.head, _, err = repo.Resolve(ctx, string(snapshot)+"^")
 	}
 	if err == nil && f.Plan.Base.Mirror {
-		b.work, err = f.workAround(ctx, b)
+		b.work, err = f.currentWork(ctx, b)
 	}
 	return b, err
 }
@@ -155,7 +155,7 @@ func (f baseFinder) findBase(ctx context.Context, repo *project.Repo) (base, err
 	}
 	b := base{
 		repo: repo, commit: found.Commit, snapshot: found.Snapshot, newData: found.NewData, work: found.Work,
-		countExcluded: f.counterOfExcluded(repo, found.Commit),
+		countExcluded: f.excludedCounter(repo, found.Commit),
 	}
 	if wanted.Mirror || wanted.From == config.FromStaged {
 		b.head = found.Work.Head
@@ -163,8 +163,8 @@ func (f baseFinder) findBase(ctx context.Context, repo *project.Repo) (base, err
 	return b, nil
 }
 
-// counterOfExcluded is for the user's commits and files that a base lacks.
-func (f baseFinder) counterOfExcluded(repo *project.Repo, commit git.Commit) func() *future[*record.Excluded] {
+// excludedCounter is for the user's commits and files that a base lacks.
+func (f baseFinder) excludedCounter(repo *project.Repo, commit git.Commit) func() *future[*record.Excluded] {
 	if f.Plan.Base.From == config.FromWork {
 		return nil
 	}
@@ -187,8 +187,8 @@ func (b base) startCounting() {
 	}
 }
 
-// noteOn adds what is known of the base by the end: what it lacks, and what it stored.
-func (b base) noteOn(o runstate.Outcome) runstate.Outcome {
+// addInfo adds what is known of the base by the end: what it lacks, and what it stored.
+func (b base) addInfo(o runstate.Outcome) runstate.Outcome {
 	o.NewData += b.newData
 	if b.countExcluded == nil {
 		return o
@@ -201,8 +201,8 @@ func (b base) noteOn(o runstate.Outcome) runstate.Outcome {
 	return o
 }
 
-// workAround looks at the checkout as it is now, to mirror it around an earlier snapshot.
-func (f baseFinder) workAround(ctx context.Context, b base) (*checkout.Work, error) {
+// currentWork looks at the checkout as it is now, to mirror it around an earlier snapshot.
+func (f baseFinder) currentWork(ctx context.Context, b base) (*checkout.Work, error) {
 	source, err := b.repo.Source()
 	if err != nil {
 		return nil, err

@@ -17,8 +17,8 @@ import (
 type Call struct {
 	// Panes, if set, gives the stages that take input terminals of their own.
 	Panes stage.Panes
-	// Remembers is set at a far end, whose near end has the history.
-	Remembers func(memoKey string) bool
+	// AskClient is set at a far end, whose near end has the history.
+	AskClient func(memoKey string) bool
 	// Apply, if set, is given each run once that is saved. The record that it returns is the run's last event.
 	Apply func(context.Context, plan.Plan, *project.Project, record.Run) record.Run
 

@@ -120,8 +120,8 @@ func (t treeMaker) dependencyCaches() []string {
 	}
 	var caches []string
 	for _, e := range deps.All() {
-		for _, folder := range e.InstallDirs {
-			caches = append(caches, "**/"+folder)
+		for _, dir := range e.InstallDirs {
+			caches = append(caches, "**/"+dir)
 		}
 		for _, other := range e.InstallOutputs {
 			caches = append(caches, config.Rooted(t.Plan.Place.Folder, []string{other})[0], "**/"+other)

@@ -117,7 +117,7 @@ func (dp dependencyProvider) provide(ctx context.Context, projects []subproject)
 		if !fit {
 			install, needed := dp.installFor(p, len(theirs) > 0)
 			if needed {
-				install.fills = places
+				install.installDirs = places
 				installs = append(installs, install)
 				if err := tree.DropCopies(places); err != nil {
 					return nil, err
@@ -182,6 +182,6 @@ func (dp dependencyProvider) installFor(p subproject, userHasSome bool) (_ setup
 	}
 	return setup{
 		stage: dp.Plan.Provided.Command(command), key: key, runtime: install.Runtime,
-		unasked: true, optional: p.incidental,
+		automatic: true, optional: p.incidental,
 	}, true
 }

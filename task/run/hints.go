@@ -59,7 +59,7 @@ func trustHints(output, slots string) []string {
 }
 
 func (w *workspace) hintAtIgnored(ctx context.Context, places pathMapper, failed record.Stage, output string) {
-	lacking := places.lacking(output, filepath.Join(w.Plan.Place.Folder, failed.Cwd))
+	lacking := places.missingPaths(output, filepath.Join(w.Plan.Place.Folder, failed.Cwd))
 	if len(lacking) == 0 {
 		return
 	}
@@ -82,9 +82,9 @@ func (w *workspace) hintAtIgnored(ctx context.Context, places pathMapper, failed
 		"To bring it in, %s.", text.List(paths), advice)
 }
 
-// lacking lists the paths that output names, which the checkout has and the tree has not.
+// missingPaths lists the paths that output names, which the checkout has and the tree has not.
 // Dir is where the stage ran. All are paths from the top.
-func (c pathMapper) lacking(output, dir string) []string {
+func (c pathMapper) missingPaths(output, dir string) []string {
 	const mostBases = 8
 	// The tree's own path may hold a space.
 	const top = "/WORKTREE"

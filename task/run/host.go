@@ -25,8 +25,8 @@ type place struct {
 	// caller is what they pass on to a devtask that they call.
 	caller project.Caller
 	base   string
-	// bound is the folder that a stage's dir must stay inside, if any.
-	bound string
+	// root is the folder that a stage's dir must stay inside, if any.
+	root string
 	// tree is nil in place.
 	tree *worktree.Tree
 	// temp makes a private folder for temporary files.
@@ -48,7 +48,7 @@ func placeIn(in inputs.Inputs, tree *worktree.Tree) place {
 	return place{
 		caller: callerAt(in, tree.Dir, filepath.Join(tree.Dir, in.Plan.Place.Folder)),
 		base:   string(tree.Base),
-		bound:  tree.Dir,
+		root:   tree.Dir,
 		tree:   tree,
 		temp: func() (string, func(), error) {
 			dir, err := tree.Temp()
@@ -92,7 +92,7 @@ func (r run) newHost(lease *worktree.Lease, at place) *host {
 		Keyboard: r.call.keyboard, Hurry: r.hurry, Panes: r.call.Panes,
 		Interrupt: func() { r.interrupt(proc.Interrupt{Signal: syscall.SIGINT}) },
 		Warn:      func(message string) { r.feed.Warn("%s", message) },
-		Dir:       at.caller.Dir, Root: at.bound, LogDir: filepath.Join(r.feed.Dir(), "logs"),
+		Dir:       at.caller.Dir, Root: at.root, LogDir: filepath.Join(r.feed.Dir(), "logs"),
 		Env: r.Env, Args: r.Plan.Provided.Args, Limits: r.Plan.Limits,
 	}}
 }

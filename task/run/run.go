@@ -93,11 +93,11 @@ func (r run) inWorktree(ctx context.Context, lease *worktree.Lease) (runstate.Ou
 		passes.ComputeKey(ctx)
 	}
 	if hit := passes.Recall(ctx); hit != nil {
-		return base.noteOn(hit.Replay()), nil
+		return base.addInfo(hit.Replay()), nil
 	}
 	tree, err := trees.checkOut(ctx, slot, base)
 	if err != nil {
-		return base.noteOn(r.feed.Verdict(ctx, err)), nil
+		return base.addInfo(r.feed.Verdict(ctx, err)), nil
 	}
 
 	// From here on, every return goes through the package finish.
@@ -106,7 +106,7 @@ func (r run) inWorktree(ctx context.Context, lease *worktree.Lease) (runstate.Ou
 	defer host.release()
 	left := finish.Worktree{
 		Processes: host.processes(lease), Repo: base.repo, Tree: tree, Guards: r.Plan.Guards, Reusable: true,
-		Wanted: outputs.WantedBy(r.Inputs), CommitOnly: r.Plan.Place.IsRemote, NoteBase: base.noteOn,
+		Wanted: outputs.WantedBy(r.Inputs), CommitOnly: r.Plan.Place.IsRemote, AddBaseInfo: base.addInfo,
 	}
 	if tree.Refusal != nil {
 		return finish.Unused(r.feed, r.feed.Verdict(ctx, cmp.Or(refusalOf(tree.Refusal), tree.Refusal)), left), nil
@@ -172,12 +172,12 @@ func (r run) onRunner(ctx context.Context, _ *worktree.Lease) (runstate.Outcome,
 	if err != nil {
 		return runstate.Outcome{}, err
 	}
-	return base.noteOn(o), nil
+	return base.addInfo(o), nil
 }
 
 func (r run) newMemo(b base) *memo.Memo {
 	return &memo.Memo{
-		Inputs: r.Inputs, Feed: r.feed, Repo: b.repo, Base: b.commit, Hurry: r.hurry, AskClient: r.call.Remembers,
+		Inputs: r.Inputs, Feed: r.feed, Repo: b.repo, Base: b.commit, Hurry: r.hurry, AskClient: r.call.AskClient,
 	}
 }
 
@@ -201,11 +201,11 @@ func (r run) begin(ctx context.Context) (*worktree.Lease, error) {
 	return lease, nil
 }
 
-func (r run) takeLease(folder string) (*worktree.Lease, error) {
+func (r run) takeLease(dir string) (*worktree.Lease, error) {
 	if _, err := disk.MakeArea(string(r.Project.Home)); err != nil {
 		return nil, err
 	}
-	lease := worktree.Lease{Run: string(r.Plan.ID), Dir: folder, Root: r.Plan.Tree.Root, Repo: r.Plan.Place.Repo}
+	lease := worktree.Lease{Run: string(r.Plan.ID), Dir: dir, Root: r.Plan.Tree.Root, Repo: r.Plan.Place.Repo}
 	if r.Plan.Runner != nil {
 		lease.Root = "" // it has no slot here
 	}

@@ -23,11 +23,11 @@ type setup struct {
 	key []string
 	// runtime is a program that it depends on without naming it.
 	runtime string
-	// unasked is set for an install that devtask starts by itself.
-	unasked bool
+	// automatic is set for an install that devtask starts by itself.
+	automatic bool
 	// optional is set for one that the stages may not need, and fills are the folders that it makes.
-	optional bool
-	fills    []string
+	optional    bool
+	installDirs []string
 }
 
 // setupRunner runs the setup commands of a workspace.
@@ -76,19 +76,19 @@ func (sr setupRunner) runOne(ctx context.Context, s setup) error {
 	}
 
 	var given proc.Env
-	if s.unasked {
+	if s.automatic {
 		if given, err = tree.OwnGlobalConfig(); err != nil {
 			return err
 		}
 	}
 	err = sr.start(ctx, s, given)
-	if tree.Recheck(); s.unasked && !tree.Lost {
+	if tree.Recheck(); s.automatic && !tree.Lost {
 		tree.RecordGitDigests() // what an installer does to the config and the hooks is not the task's doing
 	}
 	if _, failed := errors.AsType[runstate.Stopped](err); failed && s.optional && ctx.Err() == nil {
 		sr.feed.Warn("%s did not pass, so this run has no %s. To see why: devtask logs %s",
-			name, text.List(s.fills), sr.Plan.ID)
-		return tree.Discard(s.fills)
+			name, text.List(s.installDirs), sr.Plan.ID)
+		return tree.Discard(s.installDirs)
 	}
 	if err == nil && keyed {
 		tree.SetupPassed(ctx, name, stamp, s.key)

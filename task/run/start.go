@@ -41,12 +41,12 @@ func (s *starter) adaptStage(configured config.Stage, start stage.Start) stage.S
 	start.Stdin = s.Plan.Provided.Stdin && configured.Ready == nil
 	isCalledTool := s.Plan.IsCalledTool(configured)
 	if isCalledTool {
-		start.Dir = s.folder(configured, project)
+		start.Dir = s.startDir(configured, project)
 		start.Keys = s.Plan.TakesKeys(configured)
 	}
 	start.Env = s.withOwnDotenv(configured, start.Env)
 	start = s.fitToTree(start)
-	places, inTree := s.counterparts()
+	places, inTree := s.paths()
 	instead, env := s.withoutManager(configured, project, start.Env)
 	if args := s.Plan.Provided.Args; isCalledTool && len(args) > 0 {
 		if deps.IsPythonTool(instead.Tool) {
@@ -56,7 +56,7 @@ func (s *starter) adaptStage(configured config.Stage, start stage.Start) stage.S
 			instead.Args = places.arguments(args)
 		}
 	}
-	start.Instead, start.Env = &instead, env
+	start.Replacement, start.Env = &instead, env
 	return start
 }
 
@@ -79,7 +79,7 @@ func (s *starter) fitToTree(start stage.Start) stage.Start {
 	}
 	start.Env = withComposeName(start.Env, s.tree.Dir, start.Dir)
 	start.Env = s.tree.GitVariables(start.Env)
-	places, has := s.counterparts()
+	places, has := s.paths()
 	if !has {
 		return start
 	}
@@ -90,7 +90,7 @@ func (s *starter) fitToTree(start stage.Start) stage.Start {
 	return start
 }
 
-func (s *starter) counterparts() (_ pathMapper, has bool) {
+func (s *starter) paths() (_ pathMapper, has bool) {
 	if s.tree == nil || s.UserCheckout() == "" {
 		return pathMapper{}, false
 	}
@@ -118,12 +118,12 @@ func (s *starter) withoutManager(found config.Stage, dir string, env proc.Env) (
 
 func (s *starter) isOnUsersWork() bool { return s.tree.Snapshot || s.Plan.Base.IsSnapshot() }
 
-// folder is the counterpart of where a found task was called, if its tool finds the
+// startDir is the counterpart of where a found task was called, if its tool finds the
 // project in dir from there.
-func (s *starter) folder(found config.Stage, dir string) string {
+func (s *starter) startDir(found config.Stage, dir string) string {
 	below := s.Plan.Place.Start
 	reaches := deps.Reaches(found.Tool, dir, below)
-	if from := s.argumentsFolder(found); from != "" {
+	if from := s.argumentsDir(found); from != "" {
 		below, reaches = from, deps.ReachesPython(dir, from)
 	}
 	if below == "" || !reaches {
@@ -143,9 +143,9 @@ func (s *starter) folder(found config.Stage, dir string) string {
 	return start
 }
 
-// argumentsFolder is the folder below the project from which a found Python task was given
+// argumentsDir is the folder below the project from which a found Python task was given
 // its arguments. It is empty if there are none, so that the task covers the whole project.
-func (s *starter) argumentsFolder(found config.Stage) string {
+func (s *starter) argumentsDir(found config.Stage) string {
 	p := s.Plan
 	if len(p.Provided.Args) == 0 || !deps.IsPythonTool(found.Tool) {
 		return ""

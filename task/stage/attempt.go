@@ -49,8 +49,8 @@ func (h *Host) newAttempt(s config.Stage, adapt func(config.Stage, Start) Start)
 	h.logs++
 	a := &attempt{host: h, stage: s, state: Describe(s, h.Limits, h.Args), readsStdin: start.Stdin}
 	a.takesKeys = h.Panes != nil && (s.Interactive || start.Keys) && s.Ready == nil
-	if start.Instead != nil {
-		a.stage = *start.Instead
+	if start.Replacement != nil {
+		a.stage = *start.Replacement
 		a.state.Command = a.stage.Command()
 	}
 	if start.Dir != filepath.Join(h.Dir, s.Dir) {

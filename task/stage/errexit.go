@@ -51,13 +51,13 @@ func forOldBash(script string) string {
 		return true
 	})
 	slices.SortStableFunc(insertions, func(a, b insertion) int { return cmp.Compare(a.at, b.at) })
-	var mended strings.Builder
+	var fixed strings.Builder
 	var done uint
 	for _, i := range insertions {
-		mended.WriteString(script[done:i.at] + i.text)
+		fixed.WriteString(script[done:i.at] + i.text)
 		done = i.at
 	}
-	return mended.String() + script[done:]
+	return fixed.String() + script[done:]
 }
 
 // isBash is for macOS, whose sh is that same bash.

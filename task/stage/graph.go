@@ -10,8 +10,8 @@ import (
 	"devtask/task/record"
 )
 
-// finallyPatience bounds all the finally stages of a run that was interrupted.
-const finallyPatience = 30 * time.Second
+// finallyTimeout bounds all the finally stages of a run that was interrupted.
+const finallyTimeout = 30 * time.Second
 
 // Graph is stages to run, each behind those that it needs.
 type Graph struct {
@@ -153,7 +153,7 @@ func (s *schedule) runFinally(ctx context.Context, stages []config.Stage) {
 	defer cancel()
 	defer context.AfterFunc(ctx, func() {
 		select {
-		case <-time.After(finallyPatience):
+		case <-time.After(finallyTimeout):
 		case <-s.host.Hurry:
 		case <-bounded.Done():
 		}

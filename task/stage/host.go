@@ -45,8 +45,8 @@ type Start struct {
 	Keys bool
 	// SnapshotOf is the checkout, if the host's Root holds a snapshot of its files.
 	SnapshotOf string
-	// Instead, if set, is the stage with another command, tool or arguments.
-	Instead *config.Stage
+	// Replacement, if set, is the stage with another command, tool or arguments.
+	Replacement *config.Stage
 }
 
 // Terminal is what an interactive stage gets.
@@ -112,8 +112,8 @@ func timeoutOf(s config.Stage, limits config.Limits) time.Duration {
 		return limits.Timeout
 	case s.Timeout != nil:
 		return *s.Timeout
-	case s.Ready != nil && limits.Timeout > readyPatience:
-		return readyPatience
+	case s.Ready != nil && limits.Timeout > readyTimeout:
+		return readyTimeout
 	default:
 		return limits.Timeout
 	}

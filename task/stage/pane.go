@@ -19,13 +19,13 @@ const (
 	// is not interactive, and is not seen to read, may only be slow, and gets longer.
 	shortSilence = time.Second
 	longSilence  = 10 * time.Second
-	lookEvery    = 200 * time.Millisecond
-	// mostTyped bounds the input that a stage has not read yet.
-	mostTyped = 1 << 20
-	// bulk is the output after which a stage's terminal is made fast.
-	bulk = 4 << 20
+	pollInterval = 200 * time.Millisecond
+	// maxUnreadInput bounds the input that a stage has not read yet.
+	maxUnreadInput = 1 << 20
+	// bulkOutput is the output after which a stage's terminal is made fast.
+	bulkOutput = 4 << 20
 
-	widestPane, tallestPane = 500, 200
+	maxColumns, maxRows = 500, 200
 )
 
 // Screen is what a stage's terminal shows.
@@ -41,8 +41,8 @@ func (s *Screen) Bounded() *Screen {
 		return nil
 	}
 	bounded := *s
-	bounded.Rows = s.Rows[:min(len(s.Rows), tallestPane)]
-	bounded.Column, bounded.Row = max(0, min(s.Column, widestPane)), max(0, min(s.Row, tallestPane))
+	bounded.Rows = s.Rows[:min(len(s.Rows), maxRows)]
+	bounded.Column, bounded.Row = max(0, min(s.Column, maxColumns)), max(0, min(s.Row, maxRows))
 	return &bounded
 }
 
@@ -74,10 +74,10 @@ type Pane struct {
 	printed int
 	isBare  bool
 
-	mu       sync.Mutex
-	screen   Screen
-	input    []byte
-	lastSign time.Time
+	mu           sync.Mutex
+	screen       Screen
+	input        []byte
+	lastActivity time.Time
 	// rang is when the bell did, if nobody has answered it.
 	rang        time.Time
 	interrupted bool
@@ -87,7 +87,7 @@ type Pane struct {
 func newPane(size proc.Size, interactive bool, show func(*Screen)) *Pane {
 	p := &Pane{
 		interactive: interactive, show: show, typed: make(chan struct{}, 1), closed: make(chan struct{}),
-		lastSign: time.Now(),
+		lastActivity: time.Now(),
 	}
 	p.emulator = emulator.New(size.Columns, size.Rows, emulator.Hooks{Drawn: p.drawn, Answer: p.answer})
 	return p
@@ -111,7 +111,7 @@ func (o paneOutput) Write(data []byte) (int, error) {
 	}
 	_, _ = o.emulator.Write(shown)
 	o.printed += len(data)
-	if keys := o.keys.Load(); o.printed > bulk && !o.isBare && !o.interactive && keys != nil && !keys.IsRaw() {
+	if keys := o.keys.Load(); o.printed > bulkOutput && !o.isBare && !o.interactive && keys != nil && !keys.IsRaw() {
 		o.isBare = keys.StopProcessing()
 	}
 	_, err := o.log.Write(logged)
@@ -124,9 +124,9 @@ func (p *Pane) drawn(frame emulator.Frame, rang bool) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.screen.Frame, p.lastSign = frame, time.Now()
+	p.screen.Frame, p.lastActivity = frame, time.Now()
 	if rang {
-		p.rang = p.lastSign
+		p.rang = p.lastActivity
 	} else if time.Since(p.rang) > shortSilence { // it went on by itself
 		p.rang = time.Time{}
 	}
@@ -172,13 +172,13 @@ func (p *Pane) Type(data []byte, isPaste bool) bool {
 		inert := bytes.ReplaceAll(data, []byte{ansi.ESC}, nil)
 		data = append(append([]byte(ansi.BracketedPasteStart), inert...), ansi.BracketedPasteEnd...)
 	}
-	p.rang, p.lastSign = time.Time{}, time.Now()
+	p.rang, p.lastActivity = time.Time{}, time.Now()
 	p.interrupted = p.interrupted || !isPaste && bytes.IndexByte(data, ansi.ETX) >= 0
 	return p.queue(data)
 }
 
 func (p *Pane) queue(data []byte) bool {
-	if len(p.input)+len(data) > mostTyped {
+	if len(p.input)+len(data) > maxUnreadInput {
 		return false
 	}
 	p.input = append(p.input, data...)
@@ -191,7 +191,7 @@ func (p *Pane) queue(data []byte) bool {
 
 // Resize gives the terminal another size, within bounds.
 func (p *Pane) Resize(columns, rows int) {
-	size := proc.Size{Columns: min(max(columns, 2), widestPane), Rows: min(max(rows, 1), tallestPane)}
+	size := proc.Size{Columns: min(max(columns, 2), maxColumns), Rows: min(max(rows, 1), maxRows)}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if keys := p.keys.Load(); keys != nil && (size.Columns != p.screen.Columns || size.Rows != len(p.screen.Rows)) {
@@ -219,13 +219,13 @@ func (p *Pane) connect(keys *proc.Keys, waits func(bool)) {
 	}()
 	p.watching.Go(func() {
 		was := false
-		for tick := time.Tick(lookEvery); ; {
+		for tick := time.Tick(pollInterval); ; {
 			select {
 			case <-p.closed:
 				return
 			case <-tick:
 			}
-			if now := p.look(keys); now != was {
+			if now := p.isWaiting(keys); now != was {
 				was = now
 				waits(now)
 			}
@@ -233,8 +233,8 @@ func (p *Pane) connect(keys *proc.Keys, waits func(bool)) {
 	})
 }
 
-// look reports whether the stage waits.
-func (p *Pane) look(keys *proc.Keys) bool {
+// isWaiting reports whether the stage waits.
+func (p *Pane) isWaiting(keys *proc.Keys) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !p.interactive && keys.IsReading() != p.screen.Asking {
@@ -247,7 +247,7 @@ func (p *Pane) look(keys *proc.Keys) bool {
 	// A program in raw mode may be reading beside its work, as a test watcher does.
 	readsLine := !keys.IsRaw() && keys.IsReading()
 	isUnfinished := p.screen.Column > 0 || p.screen.Full || readsLine
-	return !p.rang.IsZero() || isUnfinished && time.Since(p.lastSign) > silence
+	return !p.rang.IsZero() || isUnfinished && time.Since(p.lastActivity) > silence
 }
 
 // close reports whether Ctrl-C was typed.

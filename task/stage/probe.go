@@ -21,8 +21,8 @@ import (
 
 const (
 	probeTimeout = 2 * time.Second
-	// carried is how much of an unfinished line waits for its rest.
-	carried = 4 << 10
+	// maxPartialLine is how much of an unfinished line waits for its rest.
+	maxPartialLine = 4 << 10
 )
 
 // probe tells whether a service is ready. It is also the writer that watches the
@@ -59,7 +59,7 @@ func (p *probe) Write(data []byte) (int, error) {
 		p.partial = append(p.partial, data...)
 		visible := strings.ReplaceAll(ansi.Strip(string(p.partial)), "\r", "\n")
 		p.seen = strings.Contains(visible, p.Log) || p.pattern != nil && p.pattern.MatchString(visible)
-		p.partial = bytes.Clone(p.partial[max(bytes.LastIndexByte(p.partial, '\n')+1, len(p.partial)-carried):])
+		p.partial = bytes.Clone(p.partial[max(bytes.LastIndexByte(p.partial, '\n')+1, len(p.partial)-maxPartialLine):])
 	}
 	return len(data), nil
 }

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// readyPatience is how long a service may take unless it is given a timeout.
-	readyPatience = 2 * time.Minute
+	// readyTimeout is how long a service may take unless it is given a timeout.
+	readyTimeout  = 2 * time.Minute
 	probeInterval = 25 * time.Millisecond
 )
 
@@ -45,7 +45,7 @@ func (s *service) stop() {
 // run reports once when the service is ready or has failed, and again when a
 // service that was ready has ended.
 func (s *service) run(a *attempt, report chan<- record.Stage) {
-	patience := a.spec.Timeout
+	timeout := a.spec.Timeout
 	a.spec.Timeout = 0
 	check := newProbe(*a.stage.Ready, a.spec.Env)
 	fail := func(reason string) {
@@ -85,7 +85,7 @@ func (s *service) run(a *attempt, report chan<- record.Stage) {
 		process.StopGroup(s.life)
 	}
 
-	ready := s.await(check, patience, alive)
+	ready := s.await(check, timeout, alive)
 	a.state.Duration = record.Since(a.state.StartedAt)
 	when := "before it was ready"
 	if ready {
@@ -112,18 +112,18 @@ func (s *service) run(a *attempt, report chan<- record.Stage) {
 		a.ended(proc.Result{Status: proc.Interrupted, ExitCode: process.Wait().ExitCode})
 		report <- a.state
 	case up:
-		fail("it was not ready within " + text.Duration(patience) + "; see its log, or raise its timeout")
+		fail("it was not ready within " + text.Duration(timeout) + "; see its log, or raise its timeout")
 	default:
 		a.state.ExitCode = new(process.Wait().ExitCode)
 		fail(fmt.Sprintf("it exited with %d %s", *a.state.ExitCode, when))
 	}
 }
 
-func (s *service) await(check *probe, patience time.Duration, alive func() bool) bool {
+func (s *service) await(check *probe, timeout time.Duration, alive func() bool) bool {
 	ctx := s.life
-	if patience > 0 {
+	if timeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, patience)
+		ctx, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
 	for alive() {

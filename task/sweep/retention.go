@@ -138,7 +138,7 @@ func beyondLimits(
 func isNeeded(proj *project.Project, run history.Summary) bool {
 	isBeingApplied := disk.Exists(filepath.Join(proj.Store.RunDir(run.ID, ""), "applying"))
 	return run.Status == record.Running || worktree.Leased(proj.Home, string(run.ID)) || proj.Store.InUse(run.ID) ||
-		isBeingApplied || run.Runner != "" && remote.HasTicket(proj.Home, run.ID)
+		isBeingApplied || run.Runner != "" && remote.IsPending(proj.Home, run.ID)
 }
 
 // diskUse is the size of the runs' directories and of the objects that only they keep. The recorded sizes

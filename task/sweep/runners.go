@@ -37,7 +37,7 @@ func DialerFor(proj *project.Project, r config.Runner, dir string, binary remote
 // removes what dead calls left there. Only an explicit sweep does this, since it connects to the runners.
 func CollectRemoteRuns(ctx context.Context, proj *project.Project, swept *Report) {
 	c := newCollector(proj)
-	for _, id := range remote.Ticketed(proj.Home) {
+	for _, id := range remote.PendingRuns(proj.Home) {
 		if worktree.Leased(proj.Home, string(id)) || ctx.Err() != nil {
 			continue
 		}
@@ -59,12 +59,12 @@ func CollectRemoteRuns(ctx context.Context, proj *project.Project, swept *Report
 	for _, id := range remote.Discarded(proj.Home) {
 		if err := c.discard(ctx, id); err != nil {
 			swept.warn("The discarded run %s may still be on its runner: %v. To stop trying, delete %s",
-				id, err, remote.ReminderOf(proj.Home, id))
+				id, err, remote.DiscardedPath(proj.Home, id))
 		}
 	}
 	_ = c.close() // the next step tries again, and reports it
 	tools := client.ToolsOf(proj, proj.Config.Dir)
-	swept.Warnings = append(swept.Warnings, remote.RemoveLeftovers(ctx, tools, proj.Home, "")...)
+	swept.Warnings = append(swept.Warnings, remote.RemoveUnusedContainers(ctx, tools, proj.Home, "")...)
 }
 
 // DeleteOnRunner deletes a run that was marked as discarded. After an error, the next connection does.
@@ -83,7 +83,7 @@ type collector struct {
 }
 
 type connection struct {
-	link *remote.Link
+	link *remote.Conn
 	err  error
 }
 
@@ -92,15 +92,15 @@ func newCollector(proj *project.Project) collector {
 }
 
 // connect returns the connection to a remote run's machine. One that could not be reached is not tried again.
-func (c collector) connect(ctx context.Context, ticket remote.Ticket) (*remote.Link, error) {
-	if remote.KeepOf(ticket.Runner) > 0 && ticket.Container == "" {
+func (c collector) connect(ctx context.Context, pending remote.PendingRun) (*remote.Conn, error) {
+	if remote.RetentionOf(pending.Runner) > 0 && pending.Container == "" {
 		return nil, remote.ErrGone
 	}
-	key := plan.Hash(ticket.Runner) + ticket.Node + ticket.Container
+	key := plan.Hash(pending.Runner) + pending.Node + pending.Container
 	v, isTried := c.connections[key]
 	if !isTried {
-		dialer := DialerFor(c.proj, ticket.Runner, ticket.Dir, c.binary)
-		dialer.Node, dialer.Container = ticket.Node, ticket.Container
+		dialer := DialerFor(c.proj, pending.Runner, pending.Dir, c.binary)
+		dialer.Node, dialer.Container = pending.Node, pending.Container
 		v.link, v.err = dialer.Dial(ctx)
 		c.connections[key] = v
 	}
@@ -120,8 +120,8 @@ func (c collector) close() (err error) {
 // reports that something was received.
 func (c collector) collect(ctx context.Context, id record.ID) (stored record.Run, isNew bool, err error) {
 	proj := c.proj
-	ticket, release, err := remote.Claim(proj.Home, id)
-	if remote.IsTaken(err) {
+	pending, release, err := remote.LockPending(proj.Home, id)
+	if remote.IsBusyOrGone(err) {
 		return stored, false, nil
 	} else if err != nil {
 		return stored, false, err
@@ -133,45 +133,45 @@ func (c collector) collect(ctx context.Context, id record.ID) (stored record.Run
 	} else if err != nil {
 		return stored, false, err
 	}
-	isExpired := ticket.IsExpired(proj.Home)
-	link, err := c.connect(ctx, ticket)
+	isExpired := pending.IsExpired(proj.Home)
+	link, err := c.connect(ctx, pending)
 	if err == nil {
-		stored, isNew, err = client.Collect(ctx, proj, link, ticket, stored)
+		stored, isNew, err = client.Collect(ctx, proj, link, pending, stored)
 	}
-	isGone, isNotThere := errors.Is(err, remote.ErrGone), errors.Is(err, client.ErrNotThere)
+	isGone, isNotThere := errors.Is(err, remote.ErrGone), errors.Is(err, client.ErrRunNotFound)
 	switch {
-	case err == nil && remote.HasTicket(proj.Home, id):
+	case err == nil && remote.IsPending(proj.Home, id):
 		return stored, isNew, errors.New("not all of it was received, or the runner did not get the acknowledgement")
 	case !isGone && !isNotThere:
 		return stored, isNew, err
 	case remote.WasReceived(stored):
-		return stored, false, remote.DropTicket(proj.Home, id)
-	case isNotThere && link.CheckHost(ticket) != nil:
-		return stored, false, link.CheckHost(ticket)
+		return stored, false, remote.DropPending(proj.Home, id)
+	case isNotThere && link.CheckHost(pending) != nil:
+		return stored, false, link.CheckHost(pending)
 	case isNotThere && !slices.ContainsFunc(stored.AllStages(), func(s record.Stage) bool { return s.Log != "" }):
-		return stored, false, remote.DropTicket(proj.Home, id) // no command has run
+		return stored, false, remote.DropPending(proj.Home, id) // no command has run
 	case isNotThere || isExpired:
-		return stored, false, cmp.Or(remote.DropTicket(proj.Home, id), errLost)
+		return stored, false, cmp.Or(remote.DropPending(proj.Home, id), errLost)
 	default:
 		return stored, false, fmt.Errorf("%s was not found, so it was removed or you now use another context",
-			text.Safe(ticket.Container))
+			text.Safe(pending.Container))
 	}
 }
 
 func (c collector) discard(ctx context.Context, id record.ID) error {
 	home := c.proj.Home
-	ticket, release, err := remote.ClaimDiscarded(home, id)
-	if remote.IsTaken(err) {
+	pending, release, err := remote.LockDiscarded(home, id)
+	if remote.IsBusyOrGone(err) {
 		return nil
 	} else if err != nil {
 		return err
 	}
 	defer release()
-	link, err := c.connect(ctx, ticket)
+	link, err := c.connect(ctx, pending)
 	if errors.Is(err, remote.ErrGone) {
-		return os.Remove(remote.ReminderOf(home, id))
+		return os.Remove(remote.DiscardedPath(home, id))
 	} else if err != nil {
 		return err
 	}
-	return link.Discard(ctx, home, id, ticket)
+	return link.Discard(ctx, home, id, pending)
 }

@@ -22,10 +22,10 @@ func (g *glancing) drop() {
 }
 
 func (s *session) watchForGlances() {
-	folder := s.Feed.Dir()
+	dir := s.Feed.Dir()
 	defer func() {
 		for _, name := range []string{remote.GlanceWanted, remote.GlancePack, remote.GlanceAnswer} {
-			_ = os.Remove(filepath.Join(folder, name))
+			_ = os.Remove(filepath.Join(dir, name))
 		}
 	}()
 	for tick := time.Tick(100 * time.Millisecond); ; {
@@ -34,24 +34,24 @@ func (s *session) watchForGlances() {
 			return
 		case <-tick:
 		}
-		if os.Remove(filepath.Join(folder, remote.GlanceWanted)) == nil {
-			go func() { _ = s.channel.Send(remote.Order{Glance: true}) }() // Receive tells of a loss
+		if os.Remove(filepath.Join(dir, remote.GlanceWanted)) == nil {
+			go func() { _ = s.channel.Send(remote.Request{Glance: true}) }() // Receive tells of a loss
 		}
 	}
 }
 
 // takeGlance writes the pack before the answer that names its tree. A reader tells what fails here.
 func (s *session) takeGlance(g remote.Glance, data []byte) {
-	folder := s.Feed.Dir()
+	dir := s.Feed.Dir()
 	if s.glance.pack == nil {
-		s.glance.pack, _ = os.CreateTemp(folder, ".tmp-glance-")
+		s.glance.pack, _ = os.CreateTemp(dir, ".tmp-glance-")
 	}
 	_, _ = s.glance.pack.Write(data)
 	if len(data) > 0 || s.glance.pack == nil {
 		return
 	}
-	_ = os.Rename(s.glance.pack.Name(), filepath.Join(folder, remote.GlancePack))
+	_ = os.Rename(s.glance.pack.Name(), filepath.Join(dir, remote.GlancePack))
 	s.glance.drop()
 	answer, _ := json.Marshal(g)
-	_ = disk.Write(filepath.Join(folder, remote.GlanceAnswer), answer)
+	_ = disk.Write(filepath.Join(dir, remote.GlanceAnswer), answer)
 }

@@ -68,7 +68,7 @@ func (s *session) forwardStdin(ctx context.Context, stdin *os.File) {
 	send := func(data []byte) error {
 		select {
 		case <-s.input.ready:
-			return s.channel.SendWith(remote.Order{Input: true}, data)
+			return s.channel.SendWith(remote.Request{Input: true}, data)
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -83,7 +83,7 @@ func (s *session) forwardStdin(ctx context.Context, stdin *os.File) {
 		_ = send(nil) // Receive tells of a loss
 	} else if errors.As(err, new(*fs.PathError)) { // the stage must not pass on a part
 		s.Feed.Warn("The run was stopped, since its input could not be read: %v.", err)
-		_ = s.channel.Send(remote.Order{Signal: syscall.SIGHUP})
+		_ = s.channel.Send(remote.Request{Signal: syscall.SIGHUP})
 	}
 }
 
@@ -100,7 +100,7 @@ func (s *session) withTerminal(use func(context.Context, stage.Terminal), otherw
 			return
 		}
 		terminal, giveBack := s.Borrow()
-		loan, end := context.WithCancel(s.open)
+		inUse, end := context.WithCancel(s.open)
 		over := make(chan struct{})
 		s.input.mu.Lock()
 		s.input.endUse = func() {
@@ -108,8 +108,8 @@ func (s *session) withTerminal(use func(context.Context, stage.Terminal), otherw
 			<-over // so that what is printed next finds the terminal as it was
 		}
 		s.input.mu.Unlock()
-		use(loan, terminal)
-		<-loan.Done()
+		use(inUse, terminal)
+		<-inUse.Done()
 		giveBack()
 		close(over)
 	})
@@ -117,10 +117,10 @@ func (s *session) withTerminal(use func(context.Context, stage.Terminal), otherw
 
 // connectStdin is for an interactive stage where there is no screen.
 func (s *session) connectStdin(reply func(remote.Answer)) {
-	s.withTerminal(func(loan context.Context, terminal stage.Terminal) {
+	s.withTerminal(func(inUse context.Context, terminal stage.Terminal) {
 		reply(remote.Answer{Yes: terminal.Stdin != nil})
 		if terminal.Stdin != nil {
-			s.forwardStdin(loan, terminal.Stdin)
+			s.forwardStdin(inUse, terminal.Stdin)
 		}
 	}, func() { reply(remote.Answer{}) })
 }
@@ -132,18 +132,18 @@ func (s *session) connectTerminal(name string, to *sink, reply func(remote.Answe
 		_, err := screen.Load().Write(data)
 		return err
 	})
-	s.withTerminal(func(loan context.Context, terminal stage.Terminal) {
+	s.withTerminal(func(inUse context.Context, terminal stage.Terminal) {
 		defer proc.PassKeys(terminal.Stdin)()
 		screen.Store(terminal.Stdin)
 		size := proc.SizeOf(terminal.Stdin)
 		reply(remote.Answer{Size: size, WantsRaw: true})
-		_ = proc.Forward(loan, terminal.Stdin, func(keys []byte) error {
+		_ = proc.Forward(inUse, terminal.Stdin, func(keys []byte) error {
 			now := proc.SizeOf(terminal.Stdin)
 			if len(keys) == 0 && now == size {
 				return nil
 			}
 			size = now
-			return s.channel.SendWith(remote.Order{Keys: &remote.Keys{Stage: name, Size: size}}, keys)
+			return s.channel.SendWith(remote.Request{Keys: &remote.Keys{Stage: name, Size: size}}, keys)
 		})
 	}, func() { reply(remote.Answer{}) })
 }
@@ -166,7 +166,7 @@ func (s *session) keyboardOf(name string) stage.Keyboard {
 		for {
 			select {
 			case next := <-k.queue:
-				_ = s.channel.SendWith(remote.Order{Keys: &next.Keys}, next.data) // Receive tells of a loss
+				_ = s.channel.SendWith(remote.Request{Keys: &next.Keys}, next.data) // Receive tells of a loss
 			case <-s.open.Done():
 				return
 			}

@@ -18,33 +18,33 @@ type pathMap struct {
 	checkout string
 }
 
-func (n pathMap) message(said string) string {
+func (m pathMap) message(message string) string {
 	const longest = 8 << 10
-	if n.workerDir != "" {
-		said = strings.ReplaceAll(said, n.workerDir, n.dir)
+	if m.workerDir != "" {
+		message = strings.ReplaceAll(message, m.workerDir, m.dir)
 	}
-	return text.SafeLines(said[:min(len(said), longest)])
+	return text.SafeLines(message[:min(len(message), longest)])
 }
 
 var logName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d+-[^/\x00]+\.log$`) })
 
 // stage refuses one that the run does not have. A stage of an earlier run stays as it is here.
-func (n pathMap) stage(run record.Run, state record.Stage, kind record.EventType) (_ record.Stage, isKnown bool) {
+func (m pathMap) stage(run record.Run, state record.Stage, kind record.EventType) (_ record.Stage, isKnown bool) {
 	isSetup := kind == record.SetupChanged
 	at := slices.IndexFunc(run.Stages, func(s record.Stage) bool { return s.Name == state.Name })
 	switch {
-	case isSetup && len(run.Setup) >= mostSetups, !isSetup && at < 0:
+	case isSetup && len(run.Setup) >= maxSetups, !isSetup && at < 0:
 		return state, false
 	case state.CarriedFrom != "" && !isSetup:
 		return run.Stages[at], true
 	}
 	if name := filepath.Base(state.Log); logName().MatchString(name) {
-		state.Log = filepath.Join(n.dir, "logs", name)
+		state.Log = filepath.Join(m.dir, "logs", name)
 	} else {
 		state.Log = ""
 	}
 	if state.Checkout != "" {
-		state.Checkout = n.checkout
+		state.Checkout = m.checkout
 	}
 	if !filepath.IsLocal(state.Cwd) {
 		state.Cwd = "."

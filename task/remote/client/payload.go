@@ -22,45 +22,45 @@ import (
 
 // payload is all that goes to a runner for one run.
 type payload struct {
-	push remote.Supply
+	push remote.Push
 	// files are the files that the config names, and copied the paths of those that are no inputs.
-	files  []remote.Parcel
+	files  []remote.ArchiveItem
 	copied []string
 }
 
 // payloadFor refuses a base that a runner could not check out as it is here.
-func (r Run) payloadFor(ctx context.Context) (l payload, err error) {
+func (r Run) payloadFor(ctx context.Context) (sent payload, err error) {
 	repo := r.Repo
 	gitConfig, err := repo.GitConfig()
 	if err != nil {
-		return l, err
+		return sent, err
 	}
 	commits := r.Slot.commits[r.Plan.Place.Repo]
 	if !slices.Contains(commits, r.Base) {
 		commits = []git.Commit{r.Base}
 	}
 	if err = r.Slot.runners.checkPortable(repo, gitConfig, commits); err != nil {
-		return l, err
+		return sent, err
 	}
-	if l.push, err = r.pushFor(ctx, gitConfig, commits); err != nil {
-		return l, err
+	if sent.push, err = r.pushFor(ctx, gitConfig, commits); err != nil {
+		return sent, err
 	}
-	if l.copied, err = r.CopiedPaths(ctx, repo); err != nil {
-		return l, err
+	if sent.copied, err = r.CopiedPaths(ctx, repo); err != nil {
+		return sent, err
 	}
-	for _, rel := range l.copied {
-		l.files = append(l.files, remote.Parcel{Name: rel, Path: disk.Resolve(filepath.Join(repo.Root, rel))})
+	for _, rel := range sent.copied {
+		sent.files = append(sent.files, remote.ArchiveItem{Name: rel, Path: disk.Resolve(filepath.Join(repo.Root, rel))})
 	}
 	for _, input := range r.Plan.Guards.Inputs {
 		from := disk.Resolve(filepath.Join(r.Plan.Place.Project, input.Path))
-		l.files = append(l.files, remote.Parcel{Name: path.Join(r.Plan.Place.Folder, input.Path), Path: from})
+		sent.files = append(sent.files, remote.ArchiveItem{Name: path.Join(r.Plan.Place.Folder, input.Path), Path: from})
 	}
-	return l, nil
+	return sent, nil
 }
 
-func (r Run) pushFor(ctx context.Context, gitConfig git.Config, commits []git.Commit) (remote.Supply, error) {
+func (r Run) pushFor(ctx context.Context, gitConfig git.Config, commits []git.Commit) (remote.Push, error) {
 	repo := r.Repo.Repo
-	s := remote.Supply{
+	s := remote.Push{
 		Repo:      repo,
 		Commits:   slices.Clone(commits),
 		Roots:     repo.Roots(),
@@ -95,7 +95,7 @@ func (r Run) pushFor(ctx context.Context, gitConfig git.Config, commits []git.Co
 			Key:  plan.Hash([]string{cmp.Or(machine.ID, machine.Host), repo.Common, shape})[:12],
 			Name: worktree.NameOf(repo),
 		},
-		Like: r.Base, Config: sentConfig(gitConfig),
+		SampleCommit: r.Base, Config: sentConfig(gitConfig),
 		Excludes:   read(rules.GlobalIgnores, filepath.Join(repo.Common, "info", "exclude")),
 		Attributes: read(filepath.Join(repo.Common, "info", "attributes")),
 	}
@@ -114,7 +114,7 @@ func sentConfig(gitConfig git.Config) (file string) {
 }
 
 // startOrder has the plan as the far end is to run it. That fills in the paths.
-func (r Run) startOrder(ctx context.Context, l payload, hasPanes bool) (remote.Start, error) {
+func (r Run) startOrder(ctx context.Context, sent payload, hasPanes bool) (remote.Start, error) {
 	p := r.Plan
 	fixed := *r.Feed.State().Base
 	p.Runner, p.Notices, p.Warnings = nil, nil, nil
@@ -129,7 +129,7 @@ func (r Run) startOrder(ctx context.Context, l payload, hasPanes bool) (remote.S
 	p.Tree.Root, p.Outputs.Dir, p.Outputs.Apply, p.Outputs.Patch = "", "", false, true
 	// The earlier results are joined on here, and only a whole tree is known at both ends.
 	p.Earlier.Origin, p.Earlier.Dir, p.Memo.Sources = nil, "", nil
-	p.Provided.Dependencies, p.Provided.Sent = nil, l.copied
+	p.Provided.Dependencies, p.Provided.Sent = nil, sent.copied
 	// Of the environment only those variables go that a dotenv file names, since they outrank it.
 	p.Provided.Dotenv = slices.Clone(p.Provided.Dotenv)
 	for i, pair := range p.Provided.Dotenv {
@@ -142,6 +142,6 @@ func (r Run) startOrder(ctx context.Context, l payload, hasPanes bool) (remote.S
 			"so it cannot be sent; --on local takes it")
 	}
 	return remote.Start{
-		Place: l.push.Place, Plan: data, Branch: r.UserBranch(ctx), Home: r.Project.Env.Get("HOME"), HasPanes: hasPanes,
+		Place: sent.push.Place, Plan: data, Branch: r.UserBranch(ctx), Home: r.Project.Env.Get("HOME"), HasPanes: hasPanes,
 	}, err
 }

@@ -31,7 +31,7 @@ type receiver struct {
 	feed    *runstate.Feed
 	home    disk.Area
 	repo    *project.Repo
-	pending remote.Ticket
+	pending remote.PendingRun
 	paths   pathMap
 	// resumedDir is the folder of the run whose artifacts a resume takes over.
 	resumedDir string
@@ -39,44 +39,44 @@ type receiver struct {
 	isSweep bool
 }
 
-func (r Run) newReceiver(link *remote.Link, l payload) receiver {
+func (r Run) newReceiver(conn *remote.Conn, sent payload) receiver {
 	return receiver{
 		feed: r.Feed, home: r.Project.Home, repo: r.Repo, resumedDir: r.Plan.Earlier.Dir,
 		paths: pathMap{dir: r.Feed.Dir(), checkout: r.UserCheckout()},
-		pending: remote.Ticket{
-			Runner: *r.Plan.Runner, Place: l.push.Place, Dir: r.Plan.Place.Project,
-			Host: link.Hello.Host, Node: link.Hello.Node, Container: link.Container,
+		pending: remote.PendingRun{
+			Runner: *r.Plan.Runner, Repo: sent.push.Place, Dir: r.Plan.Place.Project,
+			Host: conn.Hello.Host, Node: conn.Hello.Node, Container: conn.Container,
 			Outputs: r.Rooted(r.Plan.Outputs.Globs),
 		},
 	}
 }
 
 // dropPending is for a run of which the far end has nothing.
-func (h receiver) dropPending() { _ = remote.DropTicket(h.home, h.feed.ID) }
+func (rc receiver) dropPending() { _ = remote.DropPending(rc.home, rc.feed.ID) }
 
 // receive saves first, checks the save, and lets the far end delete last. Nothing interrupts it.
-func (h receiver) receive(
+func (rc receiver) receive(
 	ctx context.Context, channel *remote.ClientChannel, end *remote.End, o runstate.Outcome,
 ) (runstate.Outcome, error) {
 	ctx = context.WithoutCancel(ctx)
-	if far := end.Record; far.Worktree != "" || far.Result != nil && far.Result.Commit == "" && far.Result.Patch != "" {
+	if theirs := end.Record; theirs.Worktree != "" || theirs.Result != nil && theirs.Result.Commit == "" && theirs.Result.Patch != "" {
 		why := "no commit could be made"
-		if far.Error != nil {
-			why = far.Error.Message
+		if theirs.Error != nil {
+			why = theirs.Error.Message
 		}
 		return o, fmt.Errorf("its work is in %s there, and cannot be sent: %s",
-			text.Safe(cmp.Or(far.Worktree, far.Dir)), text.Safe(why))
+			text.Safe(cmp.Or(theirs.Worktree, theirs.Dir)), text.Safe(why))
 	}
 	var filesErr error
-	err := h.feed.Step(record.StepReceive, func() (err error) {
-		if o, err = h.receiveObjects(ctx, channel, end, o); err != nil {
+	err := rc.feed.Step(record.StepReceive, func() (err error) {
+		if o, err = rc.receiveObjects(ctx, channel, end, o); err != nil {
 			return err
 		}
-		o, filesErr = h.receiveFiles(ctx, channel, end, o)
+		o, filesErr = rc.receiveFiles(ctx, channel, end, o)
 		if filesErr != nil {
-			o = h.withoutFiles(o, filesErr)
+			o = rc.withoutFiles(o, filesErr)
 		}
-		o, err = h.save(ctx, end, o)
+		o, err = rc.save(ctx, end, o)
 		return err
 	})
 	if err != nil || filesErr != nil {
@@ -84,20 +84,20 @@ func (h receiver) receive(
 	}
 	// With the disk full, the far end had better keep it.
 	o.IsReceived = true
-	storeErr := h.feed.Store.Save(h.feed.Final(o))
+	storeErr := rc.feed.Store.Save(rc.feed.Final(o))
 	if storeErr == nil && o.Result != nil {
-		storeErr = h.feed.Store.Sync(h.feed.ID)
+		storeErr = rc.feed.Store.Sync(rc.feed.ID)
 	}
 	if storeErr == nil {
-		h.acknowledge(channel)
+		rc.acknowledge(channel)
 	}
 	return o, nil
 }
 
 // acknowledge lets the far end drop the run. If that is cut short, the next sweep says it again.
-func (h receiver) acknowledge(channel *remote.ClientChannel) {
+func (rc receiver) acknowledge(channel *remote.ClientChannel) {
 	crash.Point("before the receipt")
-	if channel.Send(remote.Order{Received: true}) != nil {
+	if channel.Send(remote.Request{Received: true}) != nil {
 		return
 	}
 	for {
@@ -106,82 +106,82 @@ func (h receiver) acknowledge(channel *remote.ClientChannel) {
 			return
 		}
 		if report.Done {
-			h.dropPending()
+			rc.dropPending()
 			return
 		}
 	}
 }
 
-func (h receiver) receiveObjects(
+func (rc receiver) receiveObjects(
 	ctx context.Context, channel *remote.ClientChannel, end *remote.End, o runstate.Outcome,
 ) (runstate.Outcome, error) {
-	pack, size, err := channel.ReceiveFile(string(h.home))
+	pack, size, err := channel.ReceiveFile(string(rc.home))
 	if err != nil || pack == nil {
 		return o, err
 	}
 	defer pack.Close()
 	o.NewData += size
-	if err = h.repo.Durable().Unpack(ctx, pack, true); err == nil {
+	if err = rc.repo.Durable().Unpack(ctx, pack, true); err == nil {
 		return o, nil
 	}
-	kept, far := filepath.Join(h.feed.Dir(), "refused.pack"), end.Record.Result
+	kept, theirs := filepath.Join(rc.feed.Dir(), "refused.pack"), end.Record.Result
 	copyPack := func(w io.Writer) error {
 		_, copyErr := io.Copy(w, io.NewSectionReader(pack, 0, size))
 		return copyErr
 	}
-	if far == nil || !far.Commit.IsID() || disk.WriteDurably(kept, copyPack) != nil {
+	if theirs == nil || !theirs.Commit.IsID() || disk.WriteDurably(kept, copyPack) != nil {
 		return o, err
 	}
 	return o, record.CodeNotSaved.Errorf("git did not take the result from runner %s: %v. To take it unchecked: "+
 		"git unpack-objects < %s && git branch wip/%s %s",
-		h.pending.Runner.Name, text.Safe(err.Error()), text.Quote(kept), h.feed.ID, far.Commit)
+		rc.pending.Runner.Name, text.Safe(err.Error()), text.Quote(kept), rc.feed.ID, theirs.Commit)
 }
 
 // save makes the result anew, from the files and commits that have come.
-func (h receiver) save(ctx context.Context, end *remote.End, o runstate.Outcome) (runstate.Outcome, error) {
-	now, far := h.feed.State(), end.Record
+func (rc receiver) save(ctx context.Context, end *remote.End, o runstate.Outcome) (runstate.Outcome, error) {
+	now, theirs := rc.feed.State(), end.Record
 	base := now.Base.Commit
 	arrival := preserve.RemoteResult{Head: base, Files: base}
-	if far.Result != nil && far.Result.Commit != "" {
-		arrival = preserve.RemoteResult{Head: end.Head, Files: far.Result.Commit}
+	if theirs.Result != nil && theirs.Result.Commit != "" {
+		arrival = preserve.RemoteResult{Head: end.Head, Files: theirs.Result.Commit}
 	}
 	if !arrival.Head.IsID() || !arrival.Files.IsID() {
 		return o, errors.New("it has named no commit")
 	}
-	if !slices.ContainsFunc(now.AllStages(), func(s record.Stage) bool { return s.Log != "" }) && far.Result == nil {
+	if !slices.ContainsFunc(now.AllStages(), func(s record.Stage) bool { return s.Log != "" }) && theirs.Result == nil {
 		return o, nil // no command has run
 	}
-	scratch, remove, err := h.home.Scratch()
+	scratch, remove, err := rc.home.Scratch()
 	if err != nil {
 		return o, err
 	}
 	defer remove()
-	request := finish.SaveRequest(now, h.repo, &checkout.Checkout{
+	request := finish.SaveRequest(now, rc.repo, &checkout.Checkout{
 		Run: string(now.ID), State: scratch, Base: base, Snapshot: now.Base.Snapshot, Jail: now.Call.Jailed,
 	})
-	request.Repeat = h.isSweep
-	rules := guard.Judge{Repo: h.repo.Repo, Start: base, Dir: now.Call.Folder, Guards: plan.GuardsOf(now)}
+	request.Repeat = rc.isSweep
+	rules := guard.Judge{Repo: rc.repo.Repo, Start: base, Dir: now.Call.Folder, Guards: plan.GuardsOf(now)}
 	request.Judge = func(work preserve.Work) preserve.Label {
 		switch problem := rules.Violation(ctx, work); {
 		case problem == nil:
-		case h.isSweep: // the verdict is stored already
-			guard.WarnOnce(h.feed, problem)
+		case rc.isSweep: // the verdict is stored already
+			guard.WarnOnce(rc.feed, problem)
 		case o.Status != record.Halted:
-			o = guard.Overrule(h.feed, o, problem)
+			o = guard.Overrule(rc.feed, o, problem)
 		}
-		return o.Label(h.feed.State())
+		return o.Label(rc.feed.State())
 	}
 	saved, err := preserve.Receive(ctx, request, arrival)
-	h.feed.NoticeAll(saved.Notices)
-	h.feed.WarnAll(saved.Warnings)
+	rc.feed.NoticeAll(saved.Notices)
+	rc.feed.WarnAll(saved.Warnings)
 	if err == nil {
-		saved.Extras, err = h.keepExtras(ctx, end, now)
+		saved.Extras, err = rc.keepExtras(ctx, end, now)
 	}
 	return o.WithResult(saved), err
 }
 
 // keepExtras keeps what a result's commit cannot hold, and the checkpoint.
-func (h receiver) keepExtras(ctx context.Context, end *remote.End, now record.Run) (extras []string, err error) {
+func (rc receiver) keepExtras(ctx context.Context, end *remote.End, now record.Run) (extras []string, err error) {
 	for _, name := range preserve.ExtraNames() {
 		if path := filepath.Join(now.Dir, name); disk.Exists(path) {
 			extras = append(extras, path)
@@ -191,7 +191,7 @@ func (h receiver) keepExtras(ctx context.Context, end *remote.End, now record.Ru
 		if !commit.IsID() {
 			return errors.New("it has named no commit")
 		}
-		return h.repo.Durable().Hiding(now.Base.Snapshot ||
+		return rc.repo.Durable().Hiding(now.Base.Snapshot ||
 			name != "strays").Pin(ctx, git.RunRef(string(now.ID), name), commit, "", now.Base.Commit)
 	}
 	if end.Strays != "" {
@@ -211,7 +211,7 @@ func (h receiver) keepExtras(ctx context.Context, end *remote.End, now record.Ru
 		return extras, err
 	}
 	if pinErr := pin("checkpoint-"+strconv.Itoa(len(c.Passed)), c.Commit); pinErr == nil {
-		h.feed.Emit(record.Event{Type: record.CheckpointTaken, Checkpoint: c})
+		rc.feed.Emit(record.Event{Type: record.CheckpointTaken, Checkpoint: c})
 	}
 	return extras, err
 }

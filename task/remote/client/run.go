@@ -45,30 +45,30 @@ type Run struct {
 
 // Execute runs the plan on the worker and receives its result. It returns an error only if nothing was run.
 func (r Run) Execute(ctx context.Context) (runstate.Outcome, error) {
-	load, err := r.payloadFor(ctx)
+	sent, err := r.payloadFor(ctx)
 	if err != nil {
 		return runstate.Outcome{}, err
 	}
-	link, release, err := r.connect(ctx)
+	conn, release, err := r.connect(ctx)
 	if err != nil {
 		return runstate.Outcome{}, err
 	}
 	defer release()
-	if err = r.Plan.CheckVariables(r.Project, link.Hello.Variables); err != nil {
+	if err = r.Plan.CheckVariables(r.Project, conn.Hello.Variables); err != nil {
 		return runstate.Outcome{}, err
 	}
-	if err = r.push(ctx, link, load); err != nil {
-		return runstate.Outcome{}, r.connectionError(link, err, false)
+	if err = r.push(ctx, conn, sent); err != nil {
+		return runstate.Outcome{}, r.connectionError(conn, err, false)
 	}
 
 	// From here on the far end may have work, which the ticket leads a sweep to.
-	home := r.newReceiver(link, load)
-	if err = home.pending.Store(r.Project.Home, r.Plan.ID); err != nil {
+	rc := r.newReceiver(conn, sent)
+	if err = rc.pending.Store(r.Project.Home, r.Plan.ID); err != nil {
 		return runstate.Outcome{}, runstate.CannotRecord(err)
 	}
-	o, err := r.follow(ctx, link, load, home)
+	o, err := r.follow(ctx, conn, sent, rc)
 	if err != nil {
-		o = runstate.CouldNotRun(r.connectionError(link, err, remote.HasTicket(r.Project.Home, r.Plan.ID)))
+		o = runstate.CouldNotRun(r.connectionError(conn, err, remote.IsPending(r.Project.Home, r.Plan.ID)))
 		if signal := proc.SignalOf(ctx); signal != 0 {
 			o.Status, o.Signal = record.Interrupted, int(signal)
 		}
@@ -93,65 +93,65 @@ func (r Run) explainDifference(o runstate.Outcome) {
 	}
 }
 
-func (r Run) connect(ctx context.Context) (link *remote.Link, release func(), err error) {
+func (r Run) connect(ctx context.Context) (conn *remote.Conn, release func(), err error) {
 	err = r.Feed.DetailedStep(record.StepConnect, func() (string, error) {
-		link, release, err = r.Slot.take(ctx, r.Feed.Progress)
+		conn, release, err = r.Slot.take(ctx, r.Feed.Progress)
 		if err != nil {
 			return "", err
 		}
-		if link.Notice != "" {
-			r.Feed.NoticeAll([]string{link.Notice})
+		if conn.Notice != "" {
+			r.Feed.NoticeAll([]string{conn.Notice})
 		}
-		return text.Safe(link.Hello.Host), nil
+		return text.Safe(conn.Hello.Host), nil
 	})
-	return link, release, err
+	return conn, release, err
 }
 
-func (r Run) push(ctx context.Context, link *remote.Link, l payload) error {
+func (r Run) push(ctx context.Context, conn *remote.Conn, sent payload) error {
 	return r.Feed.DetailedStep(record.StepSend, func() (string, error) {
-		l.push.Progress = func(size int64) { r.Feed.Progress("Sending " + text.Bytes(size)) }
-		size, err := link.Supply(ctx, l.push)
+		sent.push.Progress = func(size int64) { r.Feed.Progress("Sending " + text.Bytes(size)) }
+		size, err := conn.Push(ctx, sent.push)
 		return text.Bytes(size), err
 	})
 }
 
 // follow starts the run over there, shows it here, and brings it home.
-func (r Run) follow(ctx context.Context, link *remote.Link, l payload, home receiver) (runstate.Outcome, error) {
-	show := r.newSession(ctx, home.paths)
-	defer show.close()
-	start, err := r.startOrder(ctx, l, show.wantsPanes())
+func (r Run) follow(ctx context.Context, conn *remote.Conn, sent payload, rc receiver) (runstate.Outcome, error) {
+	s := r.newSession(ctx, rc.paths)
+	defer s.close()
+	start, err := r.startOrder(ctx, sent, s.wantsPanes())
 	if err != nil {
-		home.dropPending()
+		rc.dropPending()
 		return runstate.Outcome{}, err
 	}
-	if show.channel, err = link.Open(remote.Order{Start: &start}); err != nil {
+	if s.channel, err = conn.Open(remote.Request{Start: &start}); err != nil {
 		return runstate.Outcome{}, err
 	}
-	defer show.channel.Close()
+	defer s.channel.Close()
 	// Until it has all of these, nothing runs.
-	uninterrupted := context.AfterFunc(ctx, show.channel.Abandon)
-	err = show.channel.SendBody(func(w io.Writer) error { return remote.Archive(w, l.files) })
+	uninterrupted := context.AfterFunc(ctx, s.channel.Cancel)
+	err = s.channel.SendBody(func(w io.Writer) error { return remote.Archive(w, sent.files) })
 	if !uninterrupted() && err == nil {
-		return runstate.Outcome{}, remote.ErrCut
+		return runstate.Outcome{}, remote.ErrConnectionLost
 	}
 	if err != nil {
-		home.dropPending()
+		rc.dropPending()
 		return runstate.Outcome{}, cmp.Or(context.Cause(ctx), err)
 	}
-	defer r.forwardInterrupts(ctx, link, show.channel)()
+	defer r.forwardInterrupts(ctx, conn, s.channel)()
 
-	end, err := show.untilEnd()
-	if !show.hasStarted && errors.As(err, new(*record.Problem)) {
-		home.dropPending()
+	end, err := s.untilEnd()
+	if !s.hasStarted && errors.As(err, new(*record.Problem)) {
+		rc.dropPending()
 	}
 	if err != nil {
 		return runstate.Outcome{}, err
 	}
-	show.close()
-	return home.receive(ctx, show.channel, end, r.verdictOf(ctx, end.Record, show))
+	s.close()
+	return rc.receive(ctx, s.channel, end, r.verdictOf(ctx, end.Record, s))
 }
 
-func (r Run) forwardInterrupts(ctx context.Context, link *remote.Link, channel *remote.ClientChannel) (stop func()) {
+func (r Run) forwardInterrupts(ctx context.Context, conn *remote.Conn, channel *remote.ClientChannel) (stop func()) {
 	over := make(chan struct{})
 	go func() {
 		select {
@@ -160,11 +160,11 @@ func (r Run) forwardInterrupts(ctx context.Context, link *remote.Link, channel *
 			return
 		}
 		// A frozen far end blocks a send, and must not block the hurry.
-		go func() { _ = channel.Send(remote.Order{Signal: cmp.Or(proc.SignalOf(ctx), syscall.SIGTERM)}) }()
+		go func() { _ = channel.Send(remote.Request{Signal: cmp.Or(proc.SignalOf(ctx), syscall.SIGTERM)}) }()
 		select {
 		case <-r.Hurry:
-			go func() { _ = channel.Send(remote.Order{Hurry: true}) }()
-			link.CutIfSilent()
+			go func() { _ = channel.Send(remote.Request{Hurry: true}) }()
+			conn.AbortIfSilent()
 		case <-over:
 		}
 	}()
@@ -172,24 +172,24 @@ func (r Run) forwardInterrupts(ctx context.Context, link *remote.Link, channel *
 }
 
 // verdictOf takes the far end's word for a failure, but not for a pass that its stages lack.
-func (r Run) verdictOf(ctx context.Context, far record.Run, show *session) runstate.Outcome {
-	o := runstate.Outcome{Status: far.Status, Category: far.Category, Problem: far.Error}
-	if far.MemoKey != "" {
-		o.MemoKey = show.memoKey
+func (r Run) verdictOf(ctx context.Context, theirs record.Run, s *session) runstate.Outcome {
+	o := runstate.Outcome{Status: theirs.Status, Category: theirs.Category, Problem: theirs.Error}
+	if theirs.MemoKey != "" {
+		o.MemoKey = s.memoKey
 	}
 	hasNotPassed := func(s record.Stage) bool { return s.Status != record.Pass }
 	switch name := r.Plan.Runner.Name; {
-	case far.Status == record.Pass && show.remembered != nil:
-		return show.remembered.Replay()
-	case far.Status == record.Pass && slices.ContainsFunc(r.Feed.State().Stages, hasNotPassed):
+	case theirs.Status == record.Pass && s.remembered != nil:
+		return s.remembered.Replay()
+	case theirs.Status == record.Pass && slices.ContainsFunc(r.Feed.State().Stages, hasNotPassed):
 		return runstate.CouldNotRun(record.CodeRunnerFailed.Errorf("runner %s reported a pass, but not of every stage", name))
-	case far.Status == record.Interrupted && ctx.Err() != nil:
+	case theirs.Status == record.Interrupted && ctx.Err() != nil:
 		return r.Feed.Verdict(ctx, context.Cause(ctx))
-	case far.Status == record.Interrupted && syscall.Signal(far.Signal) == syscall.SIGINT: // typed to a stage
-		o.Signal = far.Signal
-	case far.Status == record.Pass:
+	case theirs.Status == record.Interrupted && syscall.Signal(theirs.Signal) == syscall.SIGINT: // typed to a stage
+		o.Signal = theirs.Signal
+	case theirs.Status == record.Pass:
 		o.Problem = nil
-	case !slices.Contains([]record.Status{record.Fail, record.Timeout, record.Error, record.Halted}, far.Status):
+	case !slices.Contains([]record.Status{record.Fail, record.Timeout, record.Error, record.Halted}, theirs.Status):
 		return runstate.CouldNotRun(record.CodeRunnerFailed.Errorf(
 			"runner %s stopped the run, as it does at a time limit or a shutdown. To go on: devtask resume %s",
 			name, r.Plan.ID))
@@ -198,27 +198,27 @@ func (r Run) verdictOf(ctx context.Context, far record.Run, show *session) runst
 }
 
 // connectionError words a failure between the two ends.
-func (r Run) connectionError(link *remote.Link, err error, mayHaveWork bool) error {
+func (r Run) connectionError(conn *remote.Conn, err error, mayHaveWork bool) error {
 	if problem, isKnown := errors.AsType[*record.Problem](err); isKnown && problem.Code == record.CodeNotSaved {
 		return err
 	}
 	runner, next := *r.Plan.Runner, "Nothing was run"
 	if mayHaveWork {
 		limit := ""
-		if keep := remote.KeepOf(runner); keep > 0 {
+		if keep := remote.RetentionOf(runner); keep > 0 {
 			limit = " until " + time.Now().Add(keep).Format("Jan 2 15:04")
 		}
 		next = "The runner keeps what the task has done" + limit + ". To bring that home: devtask sweep"
 	}
-	if !errors.Is(err, remote.ErrCut) {
+	if !errors.Is(err, remote.ErrConnectionLost) {
 		if errors.As(err, new(proc.Interrupt)) {
 			return err
 		}
 		return record.CodeRunnerFailed.Errorf("on runner %s: %v. %s", runner.Name, err, next)
 	}
-	said := ""
-	if words := link.LastWords(); words != "" {
-		said = fmt.Sprintf(" (%s)", words)
+	stderr := ""
+	if words := conn.LastStderr(); words != "" {
+		stderr = fmt.Sprintf(" (%s)", words)
 	}
-	return record.CodeConnectionLost.Errorf("the connection to runner %s was lost%s. %s", runner.Name, said, next)
+	return record.CodeConnectionLost.Errorf("the connection to runner %s was lost%s. %s", runner.Name, stderr, next)
 }

@@ -85,7 +85,7 @@ func (rs *Runners) SlotFor(p plan.Plan) *Slot {
 	return &Slot{runner: rs.byDigest[plan.Hash(p.Runner)], runners: rs}
 }
 
-func (s *Slot) take(ctx context.Context, progress func(string)) (*remote.Link, func(), error) {
+func (s *Slot) take(ctx context.Context, progress func(string)) (*remote.Conn, func(), error) {
 	s.isTaken = true
 	return s.pool.Take(ctx, progress)
 }

@@ -15,8 +15,8 @@ import (
 	"devtask/task/stage"
 )
 
-// mostMessages bounds the notices and warnings of a far end, and mostSetups its commands.
-const mostMessages, mostSetups = 200, 200
+// maxMessages bounds the notices and warnings of a far end, and mostSetups its commands.
+const maxMessages, maxSetups = 200, 200
 
 // session shows a run of the far end as if it were here. It believes nothing that names a file.
 type session struct {
@@ -52,16 +52,16 @@ type sink struct {
 }
 
 func (r Run) newSession(ctx context.Context, paths pathMap) *session {
-	show := &session{
+	s := &session{
 		Run:   r,
 		ctx:   ctx,
 		paths: paths,
 		sinks: map[string]*sink{},
 		panes: map[string]bool{},
 	}
-	show.open, show.closeOpen = context.WithCancel(context.WithoutCancel(ctx))
-	show.input.ready = make(chan struct{}, 1)
-	return show
+	s.open, s.closeOpen = context.WithCancel(context.WithoutCancel(ctx))
+	s.input.ready = make(chan struct{}, 1)
+	return s
 }
 
 // close may be repeated.
@@ -88,7 +88,7 @@ func (s *session) untilEnd() (*remote.End, error) {
 		case err != nil:
 			return nil, err
 		case report.Problem != nil:
-			return nil, remote.Told(report.Problem)
+			return nil, remote.WorkerProblem(report.Problem)
 		case report.End != nil:
 			return report.End, nil
 		case report.Output != nil:
@@ -101,9 +101,9 @@ func (s *session) untilEnd() (*remote.End, error) {
 			s.answer(*report.Question)
 		case report.Glance != nil:
 			s.takeGlance(*report.Glance, data)
-		case report.Fed:
+		case report.StdinReady:
 			s.stdinWasRead()
-		case report.GivenBack:
+		case report.TerminalReleased:
 			s.input.release()
 		default:
 			s.Feed.Progress(report.Progress)
@@ -119,7 +119,7 @@ func (s *session) event(e record.Event) {
 		s.Feed.Emit(record.Event{Type: record.StepChanged, Step: e.Step})
 	case e.Stage != nil:
 		s.stageChanged(e.Type, *e.Stage)
-	case (e.Type == record.Noticed || e.Type == record.Warned) && s.messages < mostMessages:
+	case (e.Type == record.Noticed || e.Type == record.Warned) && s.messages < maxMessages:
 		s.messages++
 		s.Feed.Emit(record.Event{Type: e.Type, Message: s.paths.message(e.Message)})
 	}
@@ -132,7 +132,7 @@ func (s *session) stageChanged(kind record.EventType, theirs record.Stage) {
 	}
 	known := s.sinks[state.Name]
 	hasNewLog := state.Log != "" && (known == nil || known.path != state.Log)
-	if hasNewLog && len(s.logs) < len(s.Plan.Stages())+mostSetups {
+	if hasNewLog && len(s.logs) < len(s.Plan.Stages())+maxSetups {
 		log := stage.Record(state.Log)
 		s.sinks[state.Name] = &sink{path: state.Log, log: log}
 		s.logs = append(s.logs, log)
@@ -175,7 +175,7 @@ func (s *session) drawn(d remote.Drawn) {
 func (s *session) answer(q remote.Question) {
 	reply := func(a remote.Answer) {
 		a.Number = q.Number
-		_ = s.channel.Send(remote.Order{Answer: &a}) // Receive tells of a loss
+		_ = s.channel.Send(remote.Request{Answer: &a}) // Receive tells of a loss
 	}
 	isInteractive := func(c config.Stage) bool { return c.Name == q.Stage && c.Interactive }
 	switch to := s.sinks[q.Stage]; {
@@ -204,8 +204,8 @@ func (s *session) answer(q remote.Question) {
 }
 
 // recallFor looks here for a pass, under a key that the far end has made of what it has.
-func (s *session) recallFor(farKey string) bool {
-	s.memoKey = plan.Hash([]string{plan.Hash(s.Plan.Runner.Words), plan.Hash(s.Plan.Runner.Kubernetes), farKey})
+func (s *session) recallFor(workerKey string) bool {
+	s.memoKey = plan.Hash([]string{plan.Hash(s.Plan.Runner.Words), plan.Hash(s.Plan.Runner.Kubernetes), workerKey})
 	s.remembered = s.Memo.RecallKey(s.ctx, s.memoKey)
 	return s.remembered != nil
 }

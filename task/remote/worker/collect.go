@@ -20,7 +20,7 @@ import (
 
 // collect delivers or deletes a run whose connection was lost. If there is none, it only says Done.
 func (w *worker) collect(ctx context.Context, channel *remote.WorkerChannel, wanted remote.Collect) error {
-	if dir, err := w.folderOf(wanted.Place); err != nil || !disk.Exists(dir) || !isRunID(wanted.Run) {
+	if dir, err := w.repoDir(wanted.Place); err != nil || !disk.Exists(dir) || !isRunID(wanted.Run) {
 		return err
 	}
 	r, err := w.repositoryAt(ctx, wanted.Place)
@@ -31,7 +31,7 @@ func (w *worker) collect(ctx context.Context, channel *remote.WorkerChannel, wan
 		return fmt.Errorf("the run has not stopped yet, or was on another machine that shares the folder %s", w.area)
 	}
 	sweep.RecoverOrphans(ctx, r.Project)
-	removeGiven(r.Home)
+	removeStaleSentFiles(r.Home)
 	run, err := r.Load(wanted.Run)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -46,19 +46,19 @@ func (w *worker) collect(ctx context.Context, channel *remote.WorkerChannel, wan
 	}
 	received := make(chan bool, 1)
 	go func() {
-		order, _, _ := channel.Receive()
-		received <- order.Received
+		request, _, _ := channel.Receive()
+		received <- request.Received
 	}()
-	return deliver(ctx, r, channel, run, parcelsOf(run, "logs"), received)
+	return deliver(ctx, r, channel, run, filesToSend(run, "logs"), received)
 }
 
 // stopRun asks the far end that owns a run to stop it, and reports whether the run is over.
 func (r *repository) stopRun(ctx context.Context, id record.ID) bool {
-	const patience = 2 * time.Minute
+	const timeout = 2 * time.Minute
 	started := time.Now()
 	for worktree.Alive(r.Home, string(id)) {
 		_ = os.WriteFile(filepath.Join(r.Store.RunDir(id, ""), stopName), nil, 0o600)
-		if time.Since(started) > patience || ctx.Err() != nil {
+		if time.Since(started) > timeout || ctx.Err() != nil {
 			return false
 		}
 		time.Sleep(50 * time.Millisecond)
@@ -70,8 +70,8 @@ func (r *repository) stopRun(ctx context.Context, id record.ID) bool {
 // the loss of its connection.
 const stopName = "stop"
 
-func stopIfAsked(ctx context.Context, folder string, stop context.CancelCauseFunc) {
-	for tick := time.Tick(250 * time.Millisecond); !disk.Exists(filepath.Join(folder, stopName)); {
+func stopIfAsked(ctx context.Context, dir string, stop context.CancelCauseFunc) {
+	for tick := time.Tick(250 * time.Millisecond); !disk.Exists(filepath.Join(dir, stopName)); {
 		select {
 		case <-ctx.Done():
 			return

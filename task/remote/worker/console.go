@@ -82,42 +82,42 @@ func (c *console) listen() {
 	defer close(c.gone)
 	defer close(c.input)
 	for {
-		order, data, err := c.channel.Receive()
+		request, data, err := c.channel.Receive()
 		switch {
 		case err != nil:
 			c.stop(proc.Interrupt{Signal: syscall.SIGHUP})
 			return
-		case order.Received:
+		case request.Received:
 			c.received <- true
 			return
-		case order.Signal != 0:
-			c.stop(proc.Interrupt{Signal: order.Signal})
-		case order.Hurry:
+		case request.Signal != 0:
+			c.stop(proc.Interrupt{Signal: request.Signal})
+		case request.Hurry:
 			c.endGrace()
-		case order.Glance:
+		case request.Glance:
 			go c.glance()
-		case order.Input:
+		case request.Input:
 			c.input <- bytes.Clone(data) // it waits for Fed before it sends more
 		default:
-			c.pass(order, data)
+			c.pass(request, data)
 		}
 	}
 }
 
-func (c *console) pass(order remote.Order, data []byte) {
+func (c *console) pass(request remote.Request, data []byte) {
 	c.mu.Lock()
 	var pane stage.Keyboard
-	if a := order.Answer; a != nil && a.Number < len(c.answers) {
+	if a := request.Answer; a != nil && a.Number < len(c.answers) {
 		c.answers[a.Number] <- *a
-	} else if order.Keys != nil {
-		pane = c.panes[order.Keys.Stage]
+	} else if request.Keys != nil {
+		pane = c.panes[request.Keys.Stage]
 	}
 	c.mu.Unlock()
-	if pane != nil && order.Keys.Size.Columns > 0 {
-		pane.Resize(order.Keys.Size.Columns, order.Keys.Size.Rows)
+	if pane != nil && request.Keys.Size.Columns > 0 {
+		pane.Resize(request.Keys.Size.Columns, request.Keys.Size.Rows)
 	}
 	if pane != nil && len(data) > 0 {
-		pane.Type(data, order.Keys.IsPaste)
+		pane.Type(data, request.Keys.IsPaste)
 	}
 }
 
@@ -179,7 +179,7 @@ func (c *console) Borrow() (stage.Terminal, func()) {
 	if c.ask(remote.Question{Borrow: true}).Yes {
 		terminal.Stdin = c.openStdin()
 	}
-	return terminal, func() { c.send(remote.Report{GivenBack: true}, nil) }
+	return terminal, func() { c.send(remote.Report{TerminalReleased: true}, nil) }
 }
 
 // openStdin returns the one pipe that all the run's stages read, as they would one stdin.
@@ -197,12 +197,12 @@ func (c *console) openStdin() *os.File {
 	c.stdin = stdin
 	go func() {
 		defer into.Close()
-		c.send(remote.Report{Fed: true}, nil)
+		c.send(remote.Report{StdinReady: true}, nil)
 		for data := range c.input {
 			if _, err = into.Write(data); len(data) == 0 || err != nil {
 				return
 			}
-			c.send(remote.Report{Fed: true}, nil)
+			c.send(remote.Report{StdinReady: true}, nil)
 		}
 	}()
 	return stdin

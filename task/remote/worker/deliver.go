@@ -20,7 +20,7 @@ import (
 // deliver sends a run that is over, and drops it only once the near end has it.
 func deliver(
 	ctx context.Context, r *repository, channel *remote.WorkerChannel,
-	run record.Run, parcels []remote.Parcel, received <-chan bool,
+	run record.Run, items []remote.ArchiveItem, received <-chan bool,
 ) error {
 	ctx = context.WithoutCancel(ctx)
 	end, shipment, err := endOf(ctx, r.Repo.Repo, run)
@@ -37,26 +37,26 @@ func deliver(
 		return r.Repo.Pack(ctx, w, shipment)
 	})
 	if err == nil {
-		err = channel.SendBody(func(w io.Writer) error { return remote.Archive(w, parcels) })
+		err = channel.SendBody(func(w io.Writer) error { return remote.Archive(w, items) })
 	}
 	if err != nil {
 		return err
 	}
 	crash.Point("after the delivery")
 	if !<-received {
-		return remote.ErrCut
+		return remote.ErrConnectionLost
 	}
 	return sweep.Drop(ctx, r.Project, []history.Summary{{ID: run.ID, Pins: mayHavePins(run)}})
 }
 
-// parcelsOf is what goes home of a run's folder: all that it has saved, and some more entries.
-func parcelsOf(run record.Run, more ...string) (parcels []remote.Parcel) {
+// filesToSend is what goes home of a run's folder: all that it has saved, and some more entries.
+func filesToSend(run record.Run, more ...string) (items []remote.ArchiveItem) {
 	for _, name := range slices.Concat([]string{"artifacts", "outputs"}, preserve.ExtraNames(), more) {
 		if path := filepath.Join(run.Dir, name); run.Dir != "" && disk.Exists(path) {
-			parcels = append(parcels, remote.Parcel{Name: name, Path: path})
+			items = append(items, remote.ArchiveItem{Name: name, Path: path})
 		}
 	}
-	return parcels
+	return items
 }
 
 // mayHavePins is false only for a run that surely made no refs, which saves looking for them.

@@ -25,7 +25,7 @@ func (w *worker) discard(ctx context.Context, r *repository, run record.Run) err
 	if err := sweep.Drop(ctx, r.Project, []history.Summary{{ID: run.ID, Pins: true}}); err != nil {
 		return err
 	}
-	_, err := worktree.Tidy(worktree.Root(w.treesIn(r.Env), r.Repo.Repo), 0)
+	_, err := worktree.Tidy(worktree.Root(w.treesDir(r.Env), r.Repo.Repo), 0)
 	// While other runs go on, the objects are left to git's own expiry.
 	if lock, openErr := w.openObjectsLock(); openErr == nil {
 		defer lock.Close()

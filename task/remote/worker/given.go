@@ -7,20 +7,20 @@ import (
 	"devtask/internal/disk"
 )
 
-// givenName has a folder for each live run, with the files that its config names.
-const givenName = "given"
+// sentFilesDir has a folder for each live run, with the files that its config names.
+const sentFilesDir = "given"
 
-// makeGiven makes the folder for a run's files, which is locked while it is in use.
-func makeGiven(home disk.Area, run string) (dir string, remove func(), err error) {
-	if err = os.MkdirAll(home.Path(givenName), 0o700); err != nil {
+// makeSentFilesDir makes the folder for a run's files, which is locked while it is in use.
+func makeSentFilesDir(home disk.Area, run string) (dir string, remove func(), err error) {
+	if err = os.MkdirAll(home.Path(sentFilesDir), 0o700); err != nil {
 		return "", nil, err
 	}
-	lock, err := os.Create(home.Path(givenName, run+".lock"))
+	lock, err := os.Create(home.Path(sentFilesDir, run+".lock"))
 	if err != nil {
 		return "", nil, err
 	}
 	_ = disk.TryLock(lock) // where there are no locks, nobody else gets it either
-	dir = home.Path(givenName, run)
+	dir = home.Path(sentFilesDir, run)
 	remove = sync.OnceFunc(func() {
 		if home.Remove(dir) == nil {
 			_ = os.Remove(lock.Name())
@@ -30,13 +30,13 @@ func makeGiven(home disk.Area, run string) (dir string, remove func(), err error
 	return dir, remove, os.Mkdir(dir, 0o700)
 }
 
-// removeGiven removes those of far ends that were killed. They may hold secrets.
-func removeGiven(home disk.Area) {
-	for _, entry := range disk.List(home.Path(givenName)) {
+// removeStaleSentFiles removes those of far ends that were killed. They may hold secrets.
+func removeStaleSentFiles(home disk.Area) {
+	for _, entry := range disk.List(home.Path(sentFilesDir)) {
 		if !entry.IsDir() {
 			continue
 		}
-		dir := home.Path(givenName, entry.Name())
+		dir := home.Path(sentFilesDir, entry.Name())
 		lock, err := os.OpenFile(dir+".lock", os.O_RDWR|os.O_CREATE, 0o600)
 		if err == nil && disk.TryLock(lock) == nil && home.Remove(dir) == nil {
 			_ = os.Remove(lock.Name())

@@ -27,7 +27,7 @@ type repository struct {
 	tidying sync.Once
 }
 
-func (w *worker) folderOf(place remote.Place) (string, error) {
+func (w *worker) repoDir(place remote.Place) (string, error) {
 	if !filepath.IsLocal(place.Key) || !filepath.IsLocal(place.Name) || strings.Contains(place.Key+place.Name, "/") {
 		return "", fmt.Errorf("%q names no repository", place)
 	}
@@ -48,7 +48,7 @@ func (w *worker) repositoryAt(ctx context.Context, place remote.Place) (*reposit
 }
 
 func (w *worker) openAt(ctx context.Context, place remote.Place) (*repository, error) {
-	dir, err := w.folderOf(place)
+	dir, err := w.repoDir(place)
 	if err != nil {
 		return nil, err
 	}
@@ -63,20 +63,20 @@ func (w *worker) openAt(ctx context.Context, place remote.Place) (*repository, e
 		return nil, err
 	}
 	sweep.RecoverOrphans(ctx, proj)
-	removeGiven(proj.Home)
+	removeStaleSentFiles(proj.Home)
 	return &repository{Project: proj}, nil
 }
 
 // prepare makes a repository if there is none, and gives it the user's rules.
 func (w *worker) prepare(ctx context.Context, open remote.Open) error {
-	dir, err := w.folderOf(open.Place)
+	dir, err := w.repoDir(open.Place)
 	if err != nil {
 		return err
 	}
 	now := time.Now()
 	_ = os.Chtimes(filepath.Dir(dir), now, now) // which tells that it is in use
 	if !disk.Exists(dir) {
-		if err = w.create(ctx, dir, open.Like); err != nil {
+		if err = w.create(ctx, dir, open.SampleCommit); err != nil {
 			return err
 		}
 	}

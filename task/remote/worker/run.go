@@ -35,19 +35,19 @@ func (w *worker) run(ctx context.Context, channel *remote.WorkerChannel, start r
 	if err != nil {
 		return err
 	}
-	given, dropGiven, err := makeGiven(r.Home, string(p.ID))
+	sent, dropGiven, err := makeSentFilesDir(r.Home, string(p.ID))
 	if err != nil {
 		return err
 	}
 	defer dropGiven()
 	err = channel.ReceiveBody(func(archive io.Reader) error {
-		_, _, extractErr := remote.Intake{Allows: func(string, bool) bool { return true }}.Extract(archive, given)
+		_, _, extractErr := remote.Extractor{Allow: func(string, bool) bool { return true }}.Extract(archive, sent)
 		return extractErr
 	})
 	if err != nil {
 		return err
 	}
-	p, proj := w.settle(p, r, given, start)
+	p, proj := w.localize(p, r, sent, start)
 	if err = os.MkdirAll(p.Place.Project, 0o700); err != nil {
 		return err
 	}
@@ -67,30 +67,30 @@ func (w *worker) run(ctx context.Context, channel *remote.WorkerChannel, start r
 	go c.listen()
 	go stopIfAsked(running, r.Store.RunDir(p.ID, ""), stop)
 	call := run.NewCall(running, c, func(record.ID) <-chan struct{} { return c.hurry.Done() })
-	call.Remembers = c.remembers
+	call.AskClient = c.remembers
 	if start.HasPanes {
 		call.Panes = c
 	}
 	run := run.Run(running, p, proj, call)
 	dropGiven()
 	c.finish()
-	return deliver(ctx, r, channel, run, parcelsOf(run), c.received)
+	return deliver(ctx, r, channel, run, filesToSend(run), c.received)
 }
 
 func isRunID(id record.ID) bool { return id != "" && !strings.ContainsAny(string(id), "./\x00") }
 
-// treesIn is the folder for worktrees. The usual one of a far end lies below a dot directory.
-func (w *worker) treesIn(env proc.Env) string {
+// treesDir is the folder for worktrees. The usual one of a far end lies below a dot directory.
+func (w *worker) treesDir(env proc.Env) string {
 	if disk.Within(filepath.Join(env.Get("HOME"), ".local"), string(w.area)) {
 		return worktree.DefaultParents(git.Repo{Common: filepath.Join(env.Get("HOME"), "project")}, env)[0]
 	}
 	return w.area.Path(treesName)
 }
 
-// settle gives a plan the paths of this machine. The files that were sent stand in for the checkout.
-func (w *worker) settle(p plan.Plan, r *repository, given string, start remote.Start) (plan.Plan, *project.Project) {
-	p.Place.Checkout, p.Place.Project = given, filepath.Join(given, p.Place.Folder)
-	p.Tree.Root = worktree.Root(w.treesIn(r.Env), r.Repo.Repo)
+// localize gives a plan the paths of this machine. The files that were sent stand in for the checkout.
+func (w *worker) localize(p plan.Plan, r *repository, sent string, start remote.Start) (plan.Plan, *project.Project) {
+	p.Place.Checkout, p.Place.Project = sent, filepath.Join(sent, p.Place.Folder)
+	p.Tree.Root = worktree.Root(w.treesDir(r.Env), r.Repo.Repo)
 	if p.Limits.Jobs == 0 {
 		p.Limits.Jobs = runtime.NumCPU()
 	}
@@ -101,7 +101,7 @@ func (w *worker) settle(p plan.Plan, r *repository, given string, start remote.S
 		}
 	}
 	proj, repo := *r.Project, *r.Repo
-	repo.Root, repo.Folder = given, p.Place.Folder
+	repo.Root, repo.Folder = sent, p.Place.Folder
 	proj.Repo = &repo
 	proj.Env = proj.Env.With("DEVTASK_BRANCH=" + start.Branch)
 	return p, &proj

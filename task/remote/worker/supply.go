@@ -21,8 +21,8 @@ const (
 	commitsKept = 64
 )
 
-// takeSupply says what a repository has, and takes the commits and refs that it lacks.
-func (w *worker) takeSupply(ctx context.Context, channel *remote.WorkerChannel, open remote.Open) error {
+// receivePush says what a repository has, and takes the commits and refs that it lacks.
+func (w *worker) receivePush(ctx context.Context, channel *remote.WorkerChannel, open remote.Open) error {
 	if err := w.prepare(ctx, open); err != nil {
 		return err
 	}
@@ -34,7 +34,7 @@ func (w *worker) takeSupply(ctx context.Context, channel *remote.WorkerChannel, 
 	if err != nil {
 		return err
 	}
-	var has remote.Has
+	var has remote.Inventory
 	var sent []git.RefInfo
 	for _, ref := range refs {
 		if strings.HasPrefix(string(ref.Name), sentRefs) {
@@ -49,7 +49,7 @@ func (w *worker) takeSupply(ctx context.Context, channel *remote.WorkerChannel, 
 	}
 	next, _, err := channel.Receive()
 	if err != nil || next.Objects == nil {
-		return remote.ErrCut
+		return remote.ErrConnectionLost
 	}
 	pack, _, err := channel.ReceiveFile(string(r.Home))
 	if err != nil {
@@ -65,7 +65,7 @@ func (w *worker) takeSupply(ctx context.Context, channel *remote.WorkerChannel, 
 			w.work.Go(func() { _ = r.Repo.CollectGarbage(ctx) })
 		}
 	}
-	return keep(ctx, r.Repo.Repo, sent, *next.Objects)
+	return updateRefs(ctx, r.Repo.Repo, sent, *next.Objects)
 }
 
 // addRoots only appends, so that two far ends cannot undo one another.
@@ -82,8 +82,8 @@ func addRoots(repo git.Repo, roots []git.Commit) error {
 	return disk.AppendDurably(filepath.Join(repo.Common, "shallow"), []byte(lines))
 }
 
-// keep gives the new commits refs. One that loses its ref still lasts for git's two weeks.
-func keep(ctx context.Context, repo git.Repo, sent []git.RefInfo, objects remote.Objects) error {
+// updateRefs gives the new commits refs. One that loses its ref still lasts for git's two weeks.
+func updateRefs(ctx context.Context, repo git.Repo, sent []git.RefInfo, objects remote.Objects) error {
 	newest := objects.Commits[max(0, len(objects.Commits)-commitsKept):]
 	var gone, come []git.RefInfo
 	surplus := max(0, len(sent)+len(newest)-commitsKept)

@@ -21,8 +21,8 @@ const (
 	treesName        = "trees"
 
 	binariesKept = 3
-	// idleLife is how long a repository that holds no run is kept after its last use.
-	idleLife = 30 * 24 * time.Hour
+	// idleRepoLifetime is how long a repository that holds no run is kept after its last use.
+	idleRepoLifetime = 30 * 24 * time.Hour
 )
 
 // install moves a binary that has just arrived to its place. Another may be arriving beside it.
@@ -35,15 +35,15 @@ func install(arrived, place string) error {
 	return errors.Join(err, binaries.Remove(filepath.Dir(arrived)))
 }
 
-// tidy bounds what piles up over the calls. The next call tries again what fails.
-func (w *worker) tidy() {
-	w.tidyBinaries()
-	w.tidyRepositories()
+// cleanUp bounds what piles up over the calls. The next call tries again what fails.
+func (w *worker) cleanUp() {
+	w.removeOldBinaries()
+	w.removeIdleRepositories()
 }
 
-func (w *worker) tidyBinaries() {
+func (w *worker) removeOldBinaries() {
 	binaries := disk.Area(w.area.Path(binariesName))
-	all := foldersIn(binaries)
+	all := subdirs(binaries)
 	slices.SortFunc(all, func(a, b fs.DirEntry) int { return cmp.Compare(age(a), age(b)) })
 	self, _ := os.Executable()
 	for _, entry := range all[min(len(all), binariesKept):] {
@@ -54,18 +54,18 @@ func (w *worker) tidyBinaries() {
 	}
 }
 
-func (w *worker) tidyRepositories() {
+func (w *worker) removeIdleRepositories() {
 	repositories := disk.Area(w.area.Path(repositoriesName))
-	for _, entry := range foldersIn(repositories) {
+	for _, entry := range subdirs(repositories) {
 		homes, _ := filepath.Glob(repositories.Path(entry.Name(), "*", ".git", "devtask"))
-		if age(entry) > idleLife && !slices.ContainsFunc(homes, holdsWork) {
+		if age(entry) > idleRepoLifetime && !slices.ContainsFunc(homes, holdsWork) {
 			_ = repositories.Discard(repositories.Path(entry.Name())) // its trees go with the next run
 		}
 	}
 	_ = repositories.EmptyTrash()
 }
 
-func foldersIn(area disk.Area) []fs.DirEntry {
+func subdirs(area disk.Area) []fs.DirEntry {
 	return slices.DeleteFunc(disk.List(string(area)), func(entry fs.DirEntry) bool { return !entry.IsDir() })
 }
 

@@ -69,7 +69,7 @@ func serve(in io.Reader, out io.Writer, env proc.Env) {
 	ctx, stop := context.WithCancelCause(context.Background())
 	signalled, _ := w.procs.HandleSignals(syscall.SIGHUP)
 
-	_, _ = fmt.Fprintf(out, "\n%s ready %d\n", remote.Mark, remote.Version)
+	_, _ = fmt.Fprintf(out, "\n%s ready %d\n", remote.LinePrefix, remote.Version)
 	session := remote.WorkerSession(in, out, cmp.Or(timeout, time.Minute))
 	if first, err := session.Open(); err == nil {
 		_ = remote.NewChannel[remote.Hello, remote.Hello](first).Send(w.hello(ctx))
@@ -87,11 +87,11 @@ func serve(in io.Reader, out io.Writer, env proc.Env) {
 		if err != nil {
 			break
 		}
-		w.work.Go(func() { w.answer(ctx, stream) })
+		w.work.Go(func() { w.serveChannel(ctx, stream) })
 	}
 	w.work.Wait()
 	_, _ = session.Ping() // the last words have arrived by then
-	w.tidy()
+	w.cleanUp()
 }
 
 // environment has no setting of devtask's, since the plan has them all. A stage can call devtask.
@@ -114,15 +114,15 @@ func (w *worker) hello(ctx context.Context) remote.Hello {
 	var err error
 	h.Git, err = w.git.Version(ctx)
 	if err != nil || !git.IsNewEnough(h.Git) {
-		h.Problem, h.Mend = "has git "+cmp.Or(h.Git, "that does not start"), "Install git 2.39 or newer there"
+		h.Problem, h.Fix = "has git "+cmp.Or(h.Git, "that does not start"), "Install git 2.39 or newer there"
 	} else if err = os.MkdirAll(w.area.Path(repositoriesName), 0o700); err != nil {
-		h.Problem, h.Mend = fmt.Sprintf("cannot write %s (%v)", w.area, err), remote.MendFolder
+		h.Problem, h.Fix = fmt.Sprintf("cannot write %s (%v)", w.area, err), remote.FixDir
 	}
 	return h
 }
 
-func (w *worker) answer(ctx context.Context, stream net.Conn) {
-	channel := remote.NewChannel[remote.Order, remote.Report](stream)
+func (w *worker) serveChannel(ctx context.Context, stream net.Conn) {
+	channel := remote.NewChannel[remote.Request, remote.Report](stream)
 	defer channel.Close()
 	first, _, err := channel.Receive()
 	if first.Collect == nil || !first.Collect.Discard {
@@ -132,7 +132,7 @@ func (w *worker) answer(ctx context.Context, stream net.Conn) {
 	case err != nil:
 		return
 	case first.Open != nil:
-		err = w.takeSupply(ctx, channel, *first.Open)
+		err = w.receivePush(ctx, channel, *first.Open)
 	case first.Start != nil:
 		err = w.run(ctx, channel, *first.Start)
 	case first.Collect != nil:

@@ -30,8 +30,8 @@ type Worktree struct {
 	// Reusable is set when the owner saw the run through. Otherwise an earlier save
 	// may have got some of the way, and the tree is fit for no other run.
 	Reusable bool
-	// NoteBase tells what only the owner knows.
-	NoteBase func(runstate.Outcome) runstate.Outcome
+	// AddBaseInfo tells what only the owner knows.
+	AddBaseInfo func(runstate.Outcome) runstate.Outcome
 }
 
 // Processes are those that a run's stages started.
@@ -68,7 +68,7 @@ func InWorktree(ctx context.Context, f *runstate.Feed, o runstate.Outcome, left 
 		o, saved, saveErr = save(ctx, f, o, left)
 		return errors.Join(stopErr, saveErr)
 	})
-	o = left.NoteBase(o)
+	o = left.AddBaseInfo(o)
 	if err != nil && tree.Held() {
 		return notSaved(o, tree.Dir, err)
 	}
@@ -122,9 +122,9 @@ func (p Processes) stop(f *runstate.Feed) error {
 }
 
 // collectArtifacts keeps the artifacts. Whatever goes wrong here is only a warning.
-func collectArtifacts(f *runstate.Feed, o runstate.Outcome, root, folder string, globs []string) runstate.Outcome {
+func collectArtifacts(f *runstate.Feed, o runstate.Outcome, root, dir string, globs []string) runstate.Outcome {
 	kept, err := runstate.Catching(func() (preserve.Artifacts, error) {
-		return preserve.Collect(root, folder, globs, runstate.ArtifactsIn(f.Dir())), nil
+		return preserve.Collect(root, dir, globs, runstate.ArtifactsIn(f.Dir())), nil
 	})
 	if err != nil {
 		kept.Warnings = append(kept.Warnings, err.Error())
@@ -175,7 +175,7 @@ func tearDown(f *runstate.Feed, o runstate.Outcome, tree *worktree.Tree, seen *p
 
 // Unused lets go of a worktree in which nothing had to run. A mirror is parked.
 func Unused(f *runstate.Feed, o runstate.Outcome, left Worktree) runstate.Outcome {
-	o = left.NoteBase(o)
+	o = left.AddBaseInfo(o)
 	warnOfCleanup(f, runstate.Catch(func() error { return tearDown(f, o, left.Tree, nil) }))
 	o.NeedsSweep = left.Tree.Remains()
 	return o

@@ -34,7 +34,7 @@ func (o Orphan) Finish(ctx context.Context, store history.Store) record.Run {
 	}
 	return End(f, o.Lease, InWorktree(ctx, f, orphaned, Worktree{
 		Processes: left, Repo: o.Repo, Tree: o.Tree, Guards: plan.GuardsOf(o.Record),
-		NoteBase: func(o runstate.Outcome) runstate.Outcome { return o },
+		AddBaseInfo: func(o runstate.Outcome) runstate.Outcome { return o },
 	}))
 }
 

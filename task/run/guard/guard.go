@@ -53,8 +53,8 @@ type Judge struct {
 	Guards plan.Guards
 }
 
-func JudgeIn(tree *worktree.Tree, repo *project.Repo, folder string, guards plan.Guards) Judge {
-	return Judge{Repo: repo.Repo, Tree: tree, Start: tree.Start(), Dir: folder, Guards: guards}
+func JudgeIn(tree *worktree.Tree, repo *project.Repo, dir string, guards plan.Guards) Judge {
+	return Judge{Repo: repo.Repo, Tree: tree, Start: tree.Start(), Dir: dir, Guards: guards}
 }
 
 // Violation says what the task did that it must not.

@@ -192,14 +192,14 @@ func fingerprints(env proc.Env) map[string]string {
 	return prints
 }
 
-func SaveVariables(folder string, env proc.Env) {
+func SaveVariables(dir string, env proc.Env) {
 	data, _ := json.Marshal(fingerprints(env))
-	_ = os.WriteFile(filepath.Join(folder, variablesName), data, 0o600) // without it, a notice names none
+	_ = os.WriteFile(filepath.Join(dir, variablesName), data, 0o600) // without it, a notice names none
 }
 
-func ChangedVariables(folder string, env proc.Env) []string {
+func ChangedVariables(dir string, env proc.Env) []string {
 	var before map[string]string
-	data, err := os.ReadFile(filepath.Join(folder, variablesName))
+	data, err := os.ReadFile(filepath.Join(dir, variablesName))
 	if err != nil || json.Unmarshal(data, &before) != nil {
 		return nil
 	}

@@ -16,11 +16,11 @@ type GlobSet map[string][]string
 func NewGlobSet(globs []string) GlobSet {
 	set := GlobSet{}
 	for _, glob := range globs {
-		folder, _ := doublestar.SplitPattern(glob)
+		dir, _ := doublestar.SplitPattern(glob)
 		if strings.Contains(glob, `\`) { // its folder may still be escaped
-			folder = "."
+			dir = "."
 		}
-		set[folder] = append(set[folder], glob)
+		set[dir] = append(set[dir], glob)
 	}
 	return set
 }

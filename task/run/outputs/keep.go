@@ -35,7 +35,7 @@ type Wanted struct {
 	Programs bool
 	// remembered is set when a later run may repeat them. Whole is set for a task with memo.sources and
 	// globs, whose hit may lack any of them, so that all which match are copied.
-	remembered, whole bool
+	remembered, copyAll bool
 	// isCandidate is set for a verification, whose files are not the user's to take.
 	isCandidate bool
 }
@@ -47,7 +47,7 @@ func WantedBy(in inputs.Inputs) Wanted {
 	return Wanted{
 		globs: in.Rooted(p.Outputs.Globs), limit: p.Tree.MirrorLimit, applied: p.IsApplied() && in.Project.Caller == nil,
 		Programs: compiles && p.IsApplied() && len(p.Outputs.Globs) == 0, areExtra: p.Outputs.AreExtra,
-		remembered: p.Memo.Remember, whole: len(p.Memo.Sources) > 0 && len(p.Outputs.Globs) > 0,
+		remembered: p.Memo.Remember, copyAll: len(p.Memo.Sources) > 0 && len(p.Outputs.Globs) > 0,
 		isCandidate: p.Kind == record.KindVerify,
 	}
 }
@@ -75,7 +75,7 @@ func (k Keeper) Keep(ctx context.Context, o runstate.Outcome) (runstate.Outcome,
 	if tree.Began == 0 { // the note of an older release
 		tree.Began = run.StartedAt.UnixNano()
 	}
-	if w.whole && o.Status == record.Pass && o.MemoKey != "" && o.Result != nil && runstate.CarriedSince(run) == "" {
+	if w.copyAll && o.Status == record.Pass && o.MemoKey != "" && o.Result != nil && runstate.CarriedSince(run) == "" {
 		o.OnlyOutputs = k.changedOnlyOutputs()
 	}
 	changes, err := tree.Changes(saved.Built, saved.Caches, saved.Files, k.Checkout)
@@ -131,7 +131,7 @@ func noteSuperseded(f *runstate.Feed, id record.ID) {
 func (k Keeper) store(o runstate.Outcome, list apply.Outputs) (runstate.Outcome, error) {
 	f := k.Feed
 	described := Describe(list, k.Checkout)
-	if described != nil || k.Wanted.whole && len(list.Files) > 0 {
+	if described != nil || k.Wanted.copyAll && len(list.Files) > 0 {
 		o.Outputs = described
 		return o, list.Store(f.Dir())
 	}
@@ -150,7 +150,7 @@ func (k Keeper) copies(o runstate.Outcome, run record.Run) preserve.OutputCopies
 		IsWanted: func(file mirror.Output) bool {
 			isExempt := file.Kind == mirror.Built && isCached() ||
 				file.Kind == mirror.Metadata && path.Base(file.Path) == "index"
-			return file.NeedsCopy() && !isExempt || w.whole && file.Now.Storable() && !file.KeptOnly
+			return file.NeedsCopy() && !isExempt || w.copyAll && file.Now.Storable() && !file.KeptOnly
 		},
 		IsSpare: func(file string) bool {
 			return !isCached() || !tree.IsMirror && !config.Matches(tree.Caches, file)

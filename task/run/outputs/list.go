@@ -61,7 +61,7 @@ func (k Keeper) list(
 		if _, isKnown := isByProduct[file.Root]; !isKnown && file.Kind == mirror.Installed {
 			isByProduct[file.Root] = !w.applied && deps.IsFilledByTasks(filepath.Join(tree.Dir, file.Root))
 		}
-		isNamed := len(w.globs) == 0 || w.areExtra && !w.whole || config.Matches(w.globs, file.Path)
+		isNamed := len(w.globs) == 0 || w.areExtra && !w.copyAll || config.Matches(w.globs, file.Path)
 		file.KeptOnly = file.Kind == mirror.Metadata || !isNamed || w.isCandidate || isByProduct[file.Root]
 	}
 	return list, nil
@@ -93,7 +93,7 @@ func namedOutputs(tree *worktree.Tree, w Wanted, checkout string) ([]apply.Outpu
 		}
 		file := apply.Output{Path: match.Path, Now: match.Now, Began: tree.Began, Order: tree.Began}
 		if m != nil {
-			if file = m.Describe(match, tree.Began); file.Kind != mirror.Built && !w.whole {
+			if file = m.Describe(match, tree.Began); file.Kind != mirror.Built && !w.copyAll {
 				continue
 			}
 		}

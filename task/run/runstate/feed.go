@@ -109,7 +109,7 @@ func (f *Feed) Final(result Outcome) record.Run {
 	return final
 }
 
-func ArtifactsIn(folder string) string { return filepath.Join(folder, "artifacts") }
+func ArtifactsIn(dir string) string { return filepath.Join(dir, "artifacts") }
 
 // Dir is the run's folder.
 func (f *Feed) Dir() string { return f.State().Dir }
