@@ -20,7 +20,7 @@ var layers = [][]string{
 	{"ui/screen", "ui/board"},
 	{"ui/plain", "ui/look", "ui/places"},
 	{"ui/logview"},
-	{"ui/theme"},
+	{"ui/theme", "ui/background"},
 	{"task"},
 	{"task/remote/worker"},
 	{"task/diff", "task/live"},

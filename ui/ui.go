@@ -17,6 +17,7 @@ import (
 	"devtask/task"
 	"devtask/task/live"
 	"devtask/task/record"
+	_ "devtask/ui/background" // its init must come before Bubble Tea's
 	"devtask/ui/theme"
 )
 

@@ -12,12 +12,6 @@ import (
 	"devtask/task/record"
 )
 
-// Bubble Tea asks the terminal for its background in its own init, which
-// swallows typed-ahead input and stalls on a terminal that does not answer.
-// This init runs first and gives the answer, as long as this package does not
-// import Bubble Tea and its path sorts before "github.com".
-func init() { lipgloss.SetHasDarkBackground(true) } //nolint:gochecknoinits // see above
-
 // Style styles one line.
 type Style func(...string) string
 
