@@ -25,11 +25,11 @@ type appliedJournal struct {
 }
 
 // Applied lists a run's applies that have not been undone, latest first.
-func (l journalStore) Applied(run string) []appliedJournal {
-	entries, _ := os.ReadDir(l.Home.Path("runs", run))
+func (s journalStore) Applied(run string) []appliedJournal {
+	entries, _ := os.ReadDir(s.Home.Path("runs", run))
 	var past []appliedJournal
 	for _, entry := range entries {
-		path := l.Home.Path("runs", run, entry.Name())
+		path := s.Home.Path("runs", run, entry.Name())
 		if stamp, ok := strings.CutPrefix(entry.Name(), appliedPrefix); ok {
 			if note, err := readNote(path); err == nil {
 				past = append(past, appliedJournal{Note: note, Path: path, Stamp: stamp})
@@ -45,11 +45,11 @@ func (l journalStore) Applied(run string) []appliedJournal {
 }
 
 // UndoneSince reports whether a run was undone in a worktree later than stamp.
-func (l journalStore) UndoneSince(run, worktree, stamp string) bool {
-	entries, _ := os.ReadDir(l.Home.Path("runs", run))
+func (s journalStore) UndoneSince(run, worktree, stamp string) bool {
+	entries, _ := os.ReadDir(s.Home.Path("runs", run))
 	for _, entry := range entries {
 		if at, ok := strings.CutPrefix(entry.Name(), undoPrefix); ok && at > stamp {
-			note, err := readNote(l.Home.Path("runs", run, entry.Name()))
+			note, err := readNote(s.Home.Path("runs", run, entry.Name()))
 			if err == nil && note.Worktree == worktree {
 				return true
 			}
@@ -59,14 +59,14 @@ func (l journalStore) UndoneSince(run, worktree, stamp string) bool {
 }
 
 // Restored returns a function that reports whether a file is what an undo of this run restored.
-func (l journalStore) Restored(run string) func(path string, now rewrite.Identity) bool {
-	entries := disk.List(l.Home.Path("runs", run))
+func (s journalStore) Restored(run string) func(path string, now rewrite.Identity) bool {
+	entries := disk.List(s.Home.Path("runs", run))
 	return func(path string, now rewrite.Identity) bool {
 		return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
 			if !strings.HasPrefix(entry.Name(), undonePrefix) {
 				return false
 			}
-			was, err := rewrite.Identify(l.Home.Path("runs", run, entry.Name(), rewrite.Before), path)
+			was, err := rewrite.Identify(s.Home.Path("runs", run, entry.Name(), rewrite.Before), path)
 			return err == nil && was == now
 		})
 	}
@@ -88,9 +88,9 @@ type writtenFile struct {
 }
 
 // Written needs the lock. If the list cannot be read, every file counts as the user's.
-func (l journalStore) Written() writtenFiles {
+func (s journalStore) Written() writtenFiles {
 	written := writtenFiles{}
-	_ = readGob(l.Home.Path(writtenName), &written)
+	_ = readGob(s.Home.Path(writtenName), &written)
 	return written
 }
 
@@ -103,7 +103,7 @@ func (w writtenFiles) By(path string) (run string) {
 }
 
 // AddWritten records the files that an apply has just written.
-func (l journalStore) AddWritten(written writtenFiles, run, root string, paths []string) error {
+func (s journalStore) AddWritten(written writtenFiles, run, root string, paths []string) error {
 	const mostUnchecked = 10_000
 	if len(written) > mostUnchecked {
 		maps.DeleteFunc(written, func(path string, _ writtenFile) bool { return written.By(path) == "" })
@@ -112,8 +112,8 @@ func (l journalStore) AddWritten(written writtenFiles, run, root string, paths [
 		path := filepath.Join(root, rel)
 		written[path] = writtenFile{Run: run, Stat: scan.Lstat(path)}
 	}
-	return disk.Replace(l.Home.Path(writtenName), func(w io.Writer) error { return gob.NewEncoder(w).Encode(written) })
+	return disk.Replace(s.Home.Path(writtenName), func(w io.Writer) error { return gob.NewEncoder(w).Encode(written) })
 }
 
 // MarkReplaced tells retention that the journal is about to get the only copy of one of the user's files.
-func (e pendingJournal) MarkReplaced() error { return disk.Write(e.runFile(replacedName), nil) }
+func (j pendingJournal) MarkReplaced() error { return disk.Write(j.runFile(replacedName), nil) }

@@ -116,25 +116,25 @@ func Apply(ctx context.Context, proj *project.Project, run record.Run, wanted Se
 	if err != nil {
 		return Report{}, err
 	}
-	w, err := beginSession(ctx, proj, r.Repo)
+	s, err := beginSession(ctx, proj, r.Repo)
 	if err != nil {
 		return Report{}, err
 	}
-	defer w.close()
-	checkout, snapshot, err := w.snapshot(ctx, r.Run)
+	defer s.close()
+	checkout, snapshot, err := s.snapshot(ctx, r.Run)
 	if err != nil {
 		return Report{}, err
 	}
 	if outputs != nil {
-		outputs.unconfirmed, outputs.isOurs = wanted.Unconfirmed, w.isOurs(r.Run)
+		outputs.unconfirmed, outputs.isOurs = wanted.Unconfirmed, s.isOurs(r.Run)
 		checkout.Leaving = outputs.Deletions()
 	}
-	merged, err := w.mergeSelection(ctx, checkout, snapshot, r, wanted)
+	merged, err := s.mergeSelection(ctx, checkout, snapshot, r, wanted)
 	if err != nil {
 		return Report{}, err
 	}
 	edit := merged.checkoutEdit
-	lacking := w.warnOfEarlierRuns(ctx, r, checkout.Writing, snapshot)
+	lacking := s.warnOfEarlierRuns(ctx, r, checkout.Writing, snapshot)
 	if len(edit.Conflicts) > 0 {
 		return Report{}, conflictError(r.Run, edit.Conflicts, wanted, lacking)
 	}
@@ -145,7 +145,7 @@ func Apply(ctx context.Context, proj *project.Project, run record.Run, wanted Se
 		Outputs:   outputs != nil,
 		Conflicts: merged.Marked, Skipped: merged.Skipped, Left: merged.Left, Reworked: merged.Reworked,
 	}
-	wrote, err := w.writeResult(ctx, r, merged, outputs, wanted.BreakGlass)
+	wrote, err := s.writeResult(ctx, r, merged, outputs, wanted.BreakGlass)
 	if err == nil && !wanted.isPartial() {
 		done.Refs, done.RefsLeft, err = createRefs(context.WithoutCancel(ctx), r)
 	}
@@ -157,8 +157,8 @@ func Apply(ctx context.Context, proj *project.Project, run record.Run, wanted Se
 	if len(done.Files) > 0 {
 		done.Undo = text.Quote("devtask", "-C", proj.Root(), "apply", "--undo", string(r.ID))
 	}
-	w.warnOfRefs(ctx, r, done.Refs)
-	done.Warnings = w.warnings
+	s.warnOfRefs(ctx, r, done.Refs)
+	done.Warnings = s.warnings
 	return done, nil
 }
 
@@ -223,13 +223,13 @@ func conflictError(run record.Run, paths []string, wanted Selection, lacking []s
 }
 
 // writeResult writes the edit and any outputs, and marks the run as applied.
-func (w *session) writeResult(
+func (s *session) writeResult(
 	ctx context.Context, r project.Result, merged partialEdit, outputs *delivery, breakGlass string,
 ) (done changedPaths, err error) {
 	edit := merged.checkoutEdit
 	note := Note{Run: string(r.ID), Taken: merged.Taken, Left: merged.Left, Snapshot: edit.Snapshot}
 	if len(edit.Changes) > 0 || outputs != nil || r.Result.HasRefs() {
-		if err = logBreakGlass(w.proj, r, breakGlass); err != nil {
+		if err = logBreakGlass(s.proj, r, breakGlass); err != nil {
 			return done, err
 		}
 	}
@@ -237,18 +237,18 @@ func (w *session) writeResult(
 		if outputs != nil {
 			note.Brings = scopeBoth
 		}
-		return w.writeEdit(ctx, r.Run, note, edit, outputs)
+		return s.writeEdit(ctx, r.Run, note, edit, outputs)
 	}
 	if outputs != nil {
-		if done, err = w.writeEdit(ctx, r.Run, Note{Brings: scopeOutputs}, edit, outputs); err != nil {
+		if done, err = s.writeEdit(ctx, r.Run, Note{Brings: scopeOutputs}, edit, outputs); err != nil {
 			return done, err
 		}
 	}
 	if len(merged.Taken) == 0 && len(merged.Skipped) > 0 {
 		return done, nil // nothing of the result was applied
 	}
-	if err = markApplied(w.proj, note); err != nil {
-		w.warn("The run's record could not be updated: %v.", err)
+	if err = markApplied(s.proj, note); err != nil {
+		s.warn("The run's record could not be updated: %v.", err)
 	}
 	return done, nil
 }
@@ -302,7 +302,7 @@ func createRefs(ctx context.Context, r project.Result) (created, left []git.Ref,
 
 // warnOfRefs warns if the new refs point at the task's commits, which the user's branch does not get: an apply
 // only changes files.
-func (w *session) warnOfRefs(ctx context.Context, r project.Result, created []git.Ref) {
+func (s *session) warnOfRefs(ctx context.Context, r project.Result, created []git.Ref) {
 	if len(created) == 0 {
 		return
 	}
@@ -313,6 +313,6 @@ func (w *session) warnOfRefs(ctx context.Context, r project.Result, created []gi
 	if r.Base.Snapshot {
 		holds = ", and may hold what you had not committed"
 	}
-	w.warn("%s is at a commit that your branch does not have%s. An undo leaves it. To read it: git log %[1]s",
+	s.warn("%s is at a commit that your branch does not have%s. An undo leaves it. To read it: git log %[1]s",
 		text.Quote(created[0].Short()), holds)
 }

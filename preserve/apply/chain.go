@@ -20,15 +20,15 @@ type wasTaken func(result git.Commit, path string) bool
 const maxChain = 50
 
 // takenOfChain looks up the applies of the runs that r follows up.
-func (w *session) takenOfChain(r project.Result) wasTaken {
+func (s *session) takenOfChain(r project.Result) wasTaken {
 	applies := map[git.Commit][]appliedJournal{}
 	for id, n := r.FollowUpOf, 0; id != "" && n < maxChain; n++ {
-		earlier, err := w.proj.Store.Load(id)
+		earlier, err := s.proj.Store.Load(id)
 		if err != nil {
 			break
 		}
 		if earlier.Result != nil {
-			applies[earlier.Result.Commit] = journalsOf(w.proj).Applied(string(id))
+			applies[earlier.Result.Commit] = journalsOf(s.proj).Applied(string(id))
 		}
 		id = earlier.FollowUpOf
 	}
@@ -43,7 +43,7 @@ func (w *session) takenOfChain(r project.Result) wasTaken {
 // mergeBase is the base for merging a result into a snapshot of the user's files. For each file in which the
 // user already has an earlier result of the same chain, it has that version. Otherwise a follow-up would
 // conflict with the lines that it went on to edit.
-func (w *session) mergeBase(
+func (s *session) mergeBase(
 	ctx context.Context, repo git.Repo, r project.Result, snapshot git.Commit,
 ) (git.Commit, error) {
 	since, base := r.Since(), r.Base.Commit
@@ -54,8 +54,8 @@ func (w *session) mergeBase(
 	if err != nil {
 		return "", err
 	}
-	taken := w.takenOfChain(r)
-	view := repo.OnTree(w.scratch, filepath.Join(w.scratch, "chain"))
+	taken := s.takenOfChain(r)
+	view := repo.OnTree(s.scratch, filepath.Join(s.scratch, "chain"))
 	for _, link := range links {
 		had, hadErr := alreadyIn(ctx, repo, view, since, link.Commit, snapshot, taken)
 		if hadErr != nil {
@@ -152,7 +152,7 @@ const (
 
 // warnOfEarlierRuns warns of the results that a run started from and that the snapshot lacks, oldest first. An
 // apply writes only the task's own changes, which may depend on them.
-func (w *session) warnOfEarlierRuns(
+func (s *session) warnOfEarlierRuns(
 	ctx context.Context, r project.Result, view git.Repo, snapshot git.Commit,
 ) []string {
 	if r.Since() == r.Repo.Head || r.Repo.Head == "" || !r.HasChanges() {
@@ -163,7 +163,7 @@ func (w *session) warnOfEarlierRuns(
 		return nil
 	}
 	made := map[git.Commit]record.ID{}
-	runs, _ := w.proj.Store.List() // a damaged record counts as gone
+	runs, _ := s.proj.Store.List() // a damaged record counts as gone
 	for _, run := range runs {
 		if run.Repo == r.Call.Repo && run.ID != r.ID {
 			made[run.Result.Commit] = run.ID
@@ -179,7 +179,7 @@ func (w *session) warnOfEarlierRuns(
 		id, since, wasApplied := record.ID(makers[commit].Run), commit+"^", false
 		next := "git cherry-pick --no-commit " + commit.Short()
 		if made[commit] != "" {
-			earlier, loadErr := w.proj.Store.Load(made[commit])
+			earlier, loadErr := s.proj.Store.Load(made[commit])
 			if loadErr != nil {
 				continue
 			}
@@ -194,7 +194,7 @@ func (w *session) warnOfEarlierRuns(
 				"and this apply does not include. To apply it: %s", r.ID, text.Safe(string(id)), next))
 		}
 	}
-	w.warnings = append(w.warnings, warnings...)
+	s.warnings = append(s.warnings, warnings...)
 	return warnings
 }
 

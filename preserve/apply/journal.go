@@ -94,48 +94,48 @@ type journalStore struct{ Home disk.Area }
 
 func journalsOf(proj *project.Project) journalStore { return journalStore{Home: proj.Home} }
 
-func (l journalStore) LockFile() string { return l.Home.Path("apply.lock") }
+func (s journalStore) LockFile() string { return s.Home.Path("apply.lock") }
 
 // MayHavePending costs one stat call.
-func (l journalStore) MayHavePending() bool { return disk.Exists(l.Home.Path(pendingName)) }
+func (s journalStore) MayHavePending() bool { return disk.Exists(s.Home.Path(pendingName)) }
 
 // Begin creates the directory of a new journal.
-func (l journalStore) Begin(stamp string, note Note) (pendingJournal, error) {
-	e := pendingJournal{Note: note, Dir: l.Home.Path(pendingName, stamp), store: l}
-	err := os.MkdirAll(e.StagingDir(), 0o700)
+func (s journalStore) Begin(stamp string, note Note) (pendingJournal, error) {
+	j := pendingJournal{Note: note, Dir: s.Home.Path(pendingName, stamp), store: s}
+	err := os.MkdirAll(j.StagingDir(), 0o700)
 	if err == nil {
-		err = disk.WriteDurably(filepath.Join(e.Dir, noteName), func(w io.Writer) error {
+		err = disk.WriteDurably(filepath.Join(j.Dir, noteName), func(w io.Writer) error {
 			return gob.NewEncoder(w).Encode(note)
 		})
 	}
 	if err == nil {
-		err = os.WriteFile(e.runFile(pendingName), nil, 0o600)
+		err = os.WriteFile(j.runFile(pendingName), nil, 0o600)
 	}
 	if err != nil {
-		return pendingJournal{}, errors.Join(err, e.Close())
+		return pendingJournal{}, errors.Join(err, j.Close())
 	}
-	return e, nil
+	return j, nil
 }
 
 // Pending lists the unfinished journals, and deletes those that have no note yet.
-func (l journalStore) Pending() ([]pendingJournal, error) {
-	dirs, _ := os.ReadDir(l.Home.Path(pendingName))
+func (s journalStore) Pending() ([]pendingJournal, error) {
+	dirs, _ := os.ReadDir(s.Home.Path(pendingName))
 	var pending []pendingJournal
 	var errs []error
 	for _, dir := range dirs {
-		e := pendingJournal{Dir: l.Home.Path(pendingName, dir.Name()), store: l}
+		j := pendingJournal{Dir: s.Home.Path(pendingName, dir.Name()), store: s}
 		var err error
-		e.Note, err = readNote(e.Dir)
+		j.Note, err = readNote(j.Dir)
 		switch {
 		case err == nil:
-			pending = append(pending, e)
+			pending = append(pending, j)
 		case !dir.IsDir() || errors.Is(err, fs.ErrNotExist):
-			errs = append(errs, l.Home.Discard(e.Dir))
+			errs = append(errs, s.Home.Discard(j.Dir))
 		default:
-			errs = append(errs, &fs.PathError{Op: "read the journal", Path: e.Dir, Err: err})
+			errs = append(errs, &fs.PathError{Op: "read the journal", Path: j.Dir, Err: err})
 		}
 	}
-	_ = os.Remove(l.Home.Path(pendingName)) // if it is empty
+	_ = os.Remove(s.Home.Path(pendingName)) // if it is empty
 	return pending, errors.Join(errs...)
 }
 
@@ -161,30 +161,30 @@ type pendingJournal struct {
 }
 
 // StagingDir is where the new files are written first.
-func (e pendingJournal) StagingDir() string { return filepath.Join(e.Dir, "stage") }
+func (j pendingJournal) StagingDir() string { return filepath.Join(j.Dir, "stage") }
 
 // Journal is the part of it that the package rewrite maintains.
-func (e pendingJournal) Journal(checkout git.Repo) rewrite.Journal {
-	return rewrite.Journal{Dir: e.Dir, Root: checkout.Root, Merge: checkout.MergeFiles}
+func (j pendingJournal) Journal(checkout git.Repo) rewrite.Journal {
+	return rewrite.Journal{Dir: j.Dir, Root: checkout.Root, Merge: checkout.MergeFiles}
 }
 
-func (e pendingJournal) runFile(name string) string { return e.store.Home.Path("runs", e.Run, name) }
+func (j pendingJournal) runFile(name string) string { return j.store.Home.Path("runs", j.Run, name) }
 
 // MarkOnlyCopy records that git has no full copy of the files that the journal replaces.
-func (e pendingJournal) MarkOnlyCopy() error {
-	return disk.WriteDurably(filepath.Join(e.Dir, onlyCopyName), func(io.Writer) error { return nil })
+func (j pendingJournal) MarkOnlyCopy() error {
+	return disk.WriteDurably(filepath.Join(j.Dir, onlyCopyName), func(io.Writer) error { return nil })
 }
 
 // HoldRun keeps retention from dropping the run if the finished journal has the only copy of a file.
-func (e pendingJournal) HoldRun(outcome rewrite.Outcome) error {
-	only := outcome.Crossed || len(outcome.Stayed) > 0 || disk.Exists(filepath.Join(e.Dir, onlyCopyName))
-	if !only || !outcome.Keep || !disk.Exists(e.runFile("")) {
+func (j pendingJournal) HoldRun(outcome rewrite.Outcome) error {
+	only := outcome.Crossed || len(outcome.Stayed) > 0 || disk.Exists(filepath.Join(j.Dir, onlyCopyName))
+	if !only || !outcome.Keep || !disk.Exists(j.runFile("")) {
 		return nil
 	}
-	if err := os.MkdirAll(e.runFile(onlyCopyName), 0o700); err != nil {
+	if err := os.MkdirAll(j.runFile(onlyCopyName), 0o700); err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(e.runFile(onlyCopyName), filepath.Base(e.Dir)), nil, 0o600)
+	return os.WriteFile(filepath.Join(j.runFile(onlyCopyName), filepath.Base(j.Dir)), nil, 0o600)
 }
 
 // ReleaseCopies lets retention drop a run even if its journals have the only copy of a file.
@@ -194,59 +194,59 @@ func ReleaseCopies(proj *project.Project, id record.ID) error {
 
 // Archive moves a finished journal to the run's directory and returns its new path. A journal that holds none
 // of the user's files is deleted instead.
-func (e pendingJournal) Archive(ctx context.Context, outcome rewrite.Outcome) (kept string, err error) {
+func (j pendingJournal) Archive(ctx context.Context, outcome rewrite.Outcome) (kept string, err error) {
 	if !outcome.Keep {
-		return "", e.Close()
+		return "", j.Close()
 	}
 	prefix := appliedPrefix
 	switch {
 	case outcome.State != rewrite.Written:
 		prefix = "taken-back-"
-	case e.Undoes != "":
+	case j.Undoes != "":
 		prefix = undoPrefix
-		err = disk.Rename(e.runFile(e.Undoes), e.runFile(undonePrefix+e.Undoes))
+		err = disk.Rename(j.runFile(j.Undoes), j.runFile(undonePrefix+j.Undoes))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return "", err
 		}
 	}
-	kept = e.runFile(prefix + filepath.Base(e.Dir))
-	if !disk.Exists(e.runFile("")) {
-		kept = e.store.Home.Path(filepath.Base(kept))
+	kept = j.runFile(prefix + filepath.Base(j.Dir))
+	if !disk.Exists(j.runFile("")) {
+		kept = j.store.Home.Path(filepath.Base(kept))
 	}
-	if stamp, ok := strings.CutPrefix(e.Undoes, appliedPrefix); ok && outcome.State == rewrite.Written {
-		_ = os.Remove(filepath.Join(e.runFile(onlyCopyName), stamp))
-		_ = os.Remove(e.runFile(onlyCopyName)) // if it is empty
+	if stamp, ok := strings.CutPrefix(j.Undoes, appliedPrefix); ok && outcome.State == rewrite.Written {
+		_ = os.Remove(filepath.Join(j.runFile(onlyCopyName), stamp))
+		_ = os.Remove(j.runFile(onlyCopyName)) // if it is empty
 	}
-	if err = e.store.Home.Remove(e.StagingDir()); err != nil {
+	if err = j.store.Home.Remove(j.StagingDir()); err != nil {
 		return "", err
 	}
-	e.releaseRun()
-	err = disk.Rename(e.Dir, kept)
+	j.releaseRun()
+	err = disk.Rename(j.Dir, kept)
 	if errors.Is(err, syscall.EXDEV) || errors.Is(err, fs.ErrExist) {
-		err = mirror.CopyTree(context.WithoutCancel(ctx), e.Dir, kept)
+		err = mirror.CopyTree(context.WithoutCancel(ctx), j.Dir, kept)
 	}
 	if err != nil {
 		return "", err
 	}
-	return kept, e.Close()
+	return kept, j.Close()
 }
 
 // Close deletes what is left of the journal.
-func (e pendingJournal) Close() error {
-	e.releaseRun()
-	err := e.store.Home.Discard(e.Dir)
-	_ = os.Remove(filepath.Dir(e.Dir)) // if it is empty
+func (j pendingJournal) Close() error {
+	j.releaseRun()
+	err := j.store.Home.Discard(j.Dir)
+	_ = os.Remove(filepath.Dir(j.Dir)) // if it is empty
 	return err
 }
 
 // releaseRun must come before the journal is deleted, or a kill in between would hold the run for ever.
-func (e pendingJournal) releaseRun() {
-	dirs, _ := os.ReadDir(filepath.Dir(e.Dir))
+func (j pendingJournal) releaseRun() {
+	dirs, _ := os.ReadDir(filepath.Dir(j.Dir))
 	for _, dir := range dirs {
-		other := filepath.Join(filepath.Dir(e.Dir), dir.Name())
-		if note, err := readNote(other); err == nil && other != e.Dir && note.Run == e.Run {
+		other := filepath.Join(filepath.Dir(j.Dir), dir.Name())
+		if note, err := readNote(other); err == nil && other != j.Dir && note.Run == j.Run {
 			return
 		}
 	}
-	_ = os.Remove(e.runFile(pendingName))
+	_ = os.Remove(j.runFile(pendingName))
 }

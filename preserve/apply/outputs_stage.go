@@ -55,10 +55,10 @@ func deliveryOf(proj *project.Project, r project.Result) (*delivery, error) {
 }
 
 // isOurs returns the function for delivery.isOurs.
-func (w *session) isOurs(run record.Run) func(string, rewrite.Identity) bool {
-	restored := journalsOf(w.proj).Restored(string(run.ID))
+func (s *session) isOurs(run record.Run) func(string, rewrite.Identity) bool {
+	restored := journalsOf(s.proj).Restored(string(run.ID))
 	return func(path string, now rewrite.Identity) bool {
-		by := record.ID(w.written().By(filepath.Join(w.repo.Root, path)))
+		by := record.ID(s.written().By(filepath.Join(s.repo.Root, path)))
 		isBy := func(e record.EarlierRun) bool { return e.ID == by }
 		return slices.ContainsFunc(run.Earlier, isBy) || restored(path, now)
 	}

@@ -61,17 +61,17 @@ func recoverApplies(ctx context.Context, proj *project.Project) (notes, unsettle
 		notes = append(notes, fmt.Sprintf(
 			"An apply may be half done: %v. Take what you need from there, then delete it.", err))
 	}
-	for _, entry := range pending {
-		what := entry.Describe()
-		checkout, found := checkoutOf(ctx, proj, entry.Note)
+	for _, journal := range pending {
+		what := journal.Describe()
+		checkout, found := checkoutOf(ctx, proj, journal.Note)
 		if !found {
-			notes = append(notes, recoverUnreachable(ctx, proj, entry, what)...)
+			notes = append(notes, recoverUnreachable(ctx, proj, journal, what)...)
 			continue
 		}
 		if checkout.Root != proj.Root() {
 			what += " in " + text.Safe(checkout.Root)
 		}
-		outcome, err := entry.Journal(checkout).Recover(ctx)
+		outcome, err := journal.Journal(checkout).Recover(ctx)
 		switch outcome.State {
 		case rewrite.Unsettled:
 			unsettled = append(unsettled, checkout.Root)
@@ -83,7 +83,7 @@ func recoverApplies(ctx context.Context, proj *project.Project) (notes, unsettle
 		case rewrite.RolledBack:
 			notes = append(notes, fmt.Sprintf("Rolled back the interrupted %s.", what))
 		}
-		_, more := finishJournal(ctx, proj, entry, outcome)
+		_, more := finishJournal(ctx, proj, journal, outcome)
 		notes = append(notes, more...)
 	}
 	return notes, unsettled
@@ -110,15 +110,15 @@ func checkoutOf(ctx context.Context, proj *project.Project, note Note) (git.Repo
 
 // recoverUnreachable handles a journal whose checkout cannot be found. The journal stays pending for as long
 // as git has that worktree registered.
-func recoverUnreachable(ctx context.Context, proj *project.Project, entry pendingJournal, what string) []string {
-	at, err := proj.RepoAt(ctx, entry.Repo)
-	if err != nil || disk.Exists(filepath.Join(at.Common, entry.Worktree)) {
+func recoverUnreachable(ctx context.Context, proj *project.Project, journal pendingJournal, what string) []string {
+	at, err := proj.RepoAt(ctx, journal.Repo)
+	if err != nil || disk.Exists(filepath.Join(at.Common, journal.Worktree)) {
 		return []string{fmt.Sprintf(
 			"The interrupted %s was in %s, which is no checkout of this repository now. "+
 				"Call devtask in that checkout, or if it is gone for good, delete %s",
-			what, text.Safe(entry.Root), text.Safe(entry.Dir))}
+			what, text.Safe(journal.Root), text.Safe(journal.Dir))}
 	}
-	kept, notes := finishJournal(ctx, proj, entry, rewrite.Outcome{State: rewrite.RolledBack, Keep: true})
+	kept, notes := finishJournal(ctx, proj, journal, rewrite.Outcome{State: rewrite.RolledBack, Keep: true})
 	return append(notes, fmt.Sprintf(
 		"The worktree of the interrupted %s is gone. The files that it replaced are in %s.",
 		what, text.Safe(kept)))

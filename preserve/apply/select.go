@@ -35,7 +35,7 @@ type Selection struct {
 }
 
 // isPartial counts an empty list as a choice, so that choosing nothing never means all.
-func (w Selection) isPartial() bool { return w.Only != nil || w.Files != nil || w.Hunks != nil }
+func (s Selection) isPartial() bool { return s.Only != nil || s.Files != nil || s.Hunks != nil }
 
 // Part is a subset of a result: sorted hunk indexes, by file path. A file with no indexes is included whole.
 type Part map[string][]int
@@ -188,18 +188,18 @@ func selectGlob(proj *project.Project, r project.Result, files []git.FilePatch, 
 }
 
 // mergeSelection returns the edit that merges the selected part of a result into a snapshot.
-func (w *session) mergeSelection(
+func (s *session) mergeSelection(
 	ctx context.Context, checkout checkoutView, snapshot git.Commit, r project.Result, wanted Selection,
 ) (partialEdit, error) {
-	since, err := w.mergeBase(ctx, checkout.Writing, r, snapshot)
+	since, err := s.mergeBase(ctx, checkout.Writing, r, snapshot)
 	if err != nil {
 		return partialEdit{}, err
 	}
-	if !wanted.isPartial() && !wanted.Conflicts && len(AppliedPart(w.proj, r.ID, r.Repo.Repo)) == 0 {
+	if !wanted.isPartial() && !wanted.Conflicts && len(AppliedPart(s.proj, r.ID, r.Repo.Repo)) == 0 {
 		edit, mergeErr := checkout.Merge(ctx, snapshot, since, r.Commit)
 		return partialEdit{checkoutEdit: edit}, mergeErr
 	}
-	whole, part, err := choose(ctx, w.proj, r, wanted)
+	whole, part, err := choose(ctx, s.proj, r, wanted)
 	if err != nil {
 		return partialEdit{}, err
 	}
@@ -209,13 +209,13 @@ func (w *session) mergeSelection(
 	// Markers that were resolved to the user's own side look reverted too. So only an apply
 	// that may write markers merges such a file again, and any other can finish the result.
 	if wanted.Conflicts {
-		reverted := checkout.Reverted(ctx, snapshot, activeApplies(w.proj, r.ID, r.Repo.Repo))
+		reverted := checkout.Reverted(ctx, snapshot, activeApplies(s.proj, r.ID, r.Repo.Repo))
 		maps.DeleteFunc(whole.Earlier, func(path string, _ []int) bool { return reverted[path] })
 	}
-	whole.Repo = checkout.Writing.OnIndex(filepath.Join(w.scratch, "part"))
+	whole.Repo = checkout.Writing.OnIndex(filepath.Join(s.scratch, "part"))
 	merged, err := checkout.MergePart(ctx, snapshot, whole, part, wanted.Conflicts)
 	if len(merged.Reworked) > 0 {
-		w.warn("These were applied before and have changed since, so they stay as they are: %s. "+
+		s.warn("These were applied before and have changed since, so they stay as they are: %s. "+
 			"To merge one again: devtask apply %s --conflicts --only FILE", text.List(merged.Reworked), r.ID)
 	}
 	return merged, err

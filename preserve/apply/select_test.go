@@ -101,3 +101,19 @@ func TestAConflictSuggestsOnlyWhatCanHelp(t *testing.T) {
 		require.NotContains(t, err.Error(), c.not, name)
 	}
 }
+
+func TestWhichFilesAConflictInvolves(t *testing.T) {
+	r := splitResult{Files: sampleFiles()}
+	r.Files[0].Was = "blob"
+	for path, want := range map[string][]string{
+		"long.txt":       {"long.txt"},
+		"old.go":         {"src/new.go"},
+		"src":            {"src/[id].tsx", "src/i.tsx", "src/new.go"},
+		"long.txt/x":     {"long.txt"},
+		"users-new-name": {"a.go"},
+	} {
+		conflict := git.Conflict{Path: path}
+		conflict.Base.Object = "blob"
+		require.Equal(t, want, r.filesIn([]git.Conflict{conflict}), path)
+	}
+}

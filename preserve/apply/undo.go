@@ -43,31 +43,31 @@ func Undo(ctx context.Context, proj *project.Project, id record.ID) (UndoReport,
 			"nothing was undone, because the latest apply in this checkout is undone already. "+
 				"To undo the earlier one, of %s: devtask apply --undo %s", text.Safe(run.Task), run.ID)
 	}
-	w, err := beginSession(ctx, proj, at)
+	s, err := beginSession(ctx, proj, at)
 	if err != nil {
 		return UndoReport{}, err
 	}
-	defer w.close()
+	defer s.close()
 	if !disk.Exists(past.Path) {
 		return UndoReport{}, record.CodeRefused.Errorf("there is nothing to undo: run %s was undone just now", run.ID)
 	}
-	undo := w.undoJournal
+	undo := s.undoJournal
 	if past.IsPatch {
-		undo = w.undoPatch
+		undo = s.undoPatch
 	}
 	files, err := undo(ctx, run, past)
 	earlier := partsBefore(proj, past)
 	// If the user has already reverted a part by hand, go on to the one before it.
 	for ; err == nil && len(files) == 0 && len(earlier) > 0; earlier = earlier[1:] {
 		past = earlier[0]
-		files, err = w.undoJournal(ctx, run, past)
+		files, err = s.undoJournal(ctx, run, past)
 	}
 	if err != nil {
 		return UndoReport{}, err
 	}
 	return UndoReport{
 		Version: record.Version, Run: run.ID, Checkout: at.Root, Files: files,
-		Warnings: append(recovered, w.warnings...), Outputs: past.Brings != scopeResult,
+		Warnings: append(recovered, s.warnings...), Outputs: past.Brings != scopeResult,
 		Earlier: len(earlier),
 	}, nil
 }
@@ -116,12 +116,12 @@ func lastApply(
 		record.CodeRefused.Errorf("there is nothing to undo: %s%s", none, elsewhere)
 }
 
-func (w *session) undoJournal(ctx context.Context, run record.Run, past appliedJournal) ([]string, error) {
+func (s *session) undoJournal(ctx context.Context, run record.Run, past appliedJournal) ([]string, error) {
 	files, dir := []string{}, past.Path
-	applied := rewrite.Journal{Dir: dir, Root: w.repo.Root, Merge: w.repo.MergeFiles}
+	applied := rewrite.Journal{Dir: dir, Root: s.repo.Root, Merge: s.repo.MergeFiles}
 	note := Note{Brings: past.Brings, Undoes: filepath.Base(dir), Left: past.LeftBefore}
-	_, err := w.write(ctx, run, note, func(entry pendingJournal) (rewrite.Plan, error) {
-		plan, conflicts, err := applied.Undo(ctx, entry.StagingDir())
+	_, err := s.write(ctx, run, note, func(journal pendingJournal) (rewrite.Plan, error) {
+		plan, conflicts, err := applied.Undo(ctx, journal.StagingDir())
 		if len(conflicts) > 0 {
 			return plan, record.CodeConflict.Errorf(
 				"nothing was undone, because your later edits conflict with it in: %s. "+
@@ -137,9 +137,9 @@ func (w *session) undoJournal(ctx context.Context, run record.Run, past appliedJ
 }
 
 // undoPatch undoes an apply of an early release, which stored only a reverse patch.
-func (w *session) undoPatch(ctx context.Context, run record.Run, past appliedJournal) ([]string, error) {
+func (s *session) undoPatch(ctx context.Context, run record.Run, past appliedJournal) ([]string, error) {
 	patch := past.Path
-	checkout, snapshot, err := w.snapshot(ctx, run)
+	checkout, snapshot, err := s.snapshot(ctx, run)
 	if err != nil {
 		return nil, err
 	}
@@ -148,7 +148,7 @@ func (w *session) undoPatch(ctx context.Context, run record.Run, past appliedJou
 		return nil, record.CodeConflict.Errorf(
 			"nothing was undone, because the reverse patch of run %s no longer fits your files (%v). "+
 				"For the parts that do: %s",
-			run.ID, err, text.Quote("git", "-C", w.repo.Root, "apply", "--reject", "--whitespace=nowarn", patch))
+			run.ID, err, text.Quote("git", "-C", s.repo.Root, "apply", "--reject", "--whitespace=nowarn", patch))
 	}
 	edit, err := checkout.EditTo(ctx, snapshot, to)
 	if err != nil {
@@ -158,6 +158,6 @@ func (w *session) undoPatch(ctx context.Context, run record.Run, past appliedJou
 		return nil, record.CodeConflict.Errorf(
 			"nothing was undone, because these are in the way: %s. Move them, and try again", text.List(edit.Conflicts))
 	}
-	done, err := w.writeEdit(ctx, run, Note{Undoes: filepath.Base(patch)}, edit, nil)
+	done, err := s.writeEdit(ctx, run, Note{Undoes: filepath.Base(patch)}, edit, nil)
 	return done.files, err
 }

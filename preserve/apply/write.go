@@ -40,57 +40,57 @@ func beginSession(ctx context.Context, proj *project.Project, at *project.Repo) 
 	if err != nil {
 		return nil, err
 	}
-	w := &session{proj: proj, repo: at, written: sync.OnceValue(journalsOf(proj).Written)}
+	s := &session{proj: proj, repo: at, written: sync.OnceValue(journalsOf(proj).Written)}
 	// A task's other repository has its own lock. Taking them in a fixed order avoids a deadlock.
 	locks := []string{disk.Resolve(journalsOf(proj).LockFile()), disk.Resolve(journalStore{Home: home}.LockFile())}
 	slices.Sort(locks)
 	for _, lock := range slices.Compact(locks) {
 		unlock, err := disk.Lock(ctx, lock)
 		if err != nil {
-			w.close()
+			s.close()
 			return nil, err
 		}
-		w.cleanups = append(w.cleanups, unlock)
+		s.cleanups = append(s.cleanups, unlock)
 	}
 	var unsettled []string
-	w.warnings, unsettled = recoverApplies(ctx, proj)
+	s.warnings, unsettled = recoverApplies(ctx, proj)
 	if slices.Contains(unsettled, at.Root) {
-		w.close()
-		return nil, errors.New("nothing was changed. " + strings.Join(w.warnings, " "))
+		s.close()
+		return nil, errors.New("nothing was changed. " + strings.Join(s.warnings, " "))
 	}
-	w.stamp = newStamp()
-	return w, nil
+	s.stamp = newStamp()
+	return s, nil
 }
 
-func (w *session) close() {
-	for _, cleanup := range slices.Backward(w.cleanups) {
+func (s *session) close() {
+	for _, cleanup := range slices.Backward(s.cleanups) {
 		cleanup()
 	}
 }
 
-func (w *session) warn(format string, args ...any) {
-	w.warnings = append(w.warnings, fmt.Sprintf(format, args...))
+func (s *session) warn(format string, args ...any) {
+	s.warnings = append(s.warnings, fmt.Sprintf(format, args...))
 }
 
 // snapshot commits the user's files, and pins the commit for as long as the run is kept.
-func (w *session) snapshot(ctx context.Context, run record.Run) (checkoutView, git.Commit, error) {
-	source, err := w.repo.Source()
+func (s *session) snapshot(ctx context.Context, run record.Run) (checkoutView, git.Commit, error) {
+	source, err := s.repo.Source()
 	if err != nil {
 		return checkoutView{}, "", err
 	}
-	before, err := source.Snapshot(ctx, false, git.RunRef(string(run.ID), "before-apply-"+w.stamp))
+	before, err := source.Snapshot(ctx, false, git.RunRef(string(run.ID), "before-apply-"+s.stamp))
 	if err != nil {
 		return checkoutView{}, "", err
 	}
 	if before.IsLarge() {
-		w.warnings = append(w.warnings, before.Warnings...)
+		s.warnings = append(s.warnings, before.Warnings...)
 	}
 	scratch, remove, err := source.Home.Scratch()
 	if err != nil {
 		return checkoutView{}, "", err
 	}
-	w.cleanups = append(w.cleanups, remove)
-	w.scratch = scratch
+	s.cleanups = append(s.cleanups, remove)
+	s.scratch = scratch
 	view, err := source.OnCopyOfIndex(scratch)
 	return checkoutView{Reading: view, Writing: view.Guarded(source.Config, run.Call.Jailed)}, before.Commit, err
 }
@@ -103,45 +103,45 @@ type changedPaths struct {
 
 // writeEdit writes an edit and any outputs under one journal. It warns if the journal gets the only copy of
 // something.
-func (w *session) writeEdit(
+func (s *session) writeEdit(
 	ctx context.Context, run record.Run, note Note, edit checkoutEdit, outputs *delivery,
 ) (done changedPaths, err error) {
-	var hidden, noted []string
-	kept, err := w.write(ctx, run, note, func(entry pendingJournal) (plan rewrite.Plan, err error) {
-		plan, hidden, err = edit.Stage(ctx, entry.StagingDir())
+	var hidden, uncommitted []string
+	kept, err := s.write(ctx, run, note, func(journal pendingJournal) (plan rewrite.Plan, err error) {
+		plan, hidden, err = edit.Stage(ctx, journal.StagingDir())
 		if err == nil && len(hidden) > 0 {
-			err = entry.MarkOnlyCopy()
+			err = journal.MarkOnlyCopy()
 		}
 		var delivered []Output
 		if err == nil && outputs != nil {
-			delivered, err = outputs.Stage(ctx, edit, &plan, filepath.Join(entry.StagingDir(), "outputs"))
+			delivered, err = outputs.Stage(ctx, edit, &plan, filepath.Join(journal.StagingDir(), "outputs"))
 		}
 		if err != nil {
 			return plan, err
 		}
 		done = describePlan(plan, edit)
 		// No commit has these files. Packages and build directories are left out, since they can be rebuilt.
-		noted = w.uncommitted(ctx, edit)
+		uncommitted = s.uncommitted(ctx, edit)
 		for _, file := range delivered {
 			if file.Kind == mirror.Plain {
-				noted = append(noted, file.Path)
+				uncommitted = append(uncommitted, file.Path)
 			}
 		}
 		existed := scan.SetOf(slices.Concat(done.deleted, done.replaced))
 		isUsers := func(path string) bool {
-			return existed[path] && w.written().By(filepath.Join(w.repo.Root, path)) == ""
+			return existed[path] && s.written().By(filepath.Join(s.repo.Root, path)) == ""
 		}
-		if note.Undoes == "" && slices.ContainsFunc(noted, isUsers) {
-			err = entry.MarkReplaced()
+		if note.Undoes == "" && slices.ContainsFunc(uncommitted, isUsers) {
+			err = journal.MarkReplaced()
 		}
 		return plan, err
 	})
-	if noted = append(noted, git.ChangedPaths(edit.Changes)...); err == nil && note.Undoes == "" && len(noted) > 0 {
+	if uncommitted = append(uncommitted, git.ChangedPaths(edit.Changes)...); err == nil && note.Undoes == "" && len(uncommitted) > 0 {
 		// If this fails, they count as the user's.
-		_ = journalsOf(w.proj).AddWritten(w.written(), string(run.ID), w.repo.Root, noted)
+		_ = journalsOf(s.proj).AddWritten(s.written(), string(run.ID), s.repo.Root, uncommitted)
 	}
 	if err == nil && len(hidden) > 0 {
-		w.warn("A git filter hid part of %s, and that part is no longer in your checkout. "+
+		s.warn("A git filter hid part of %s, and that part is no longer in your checkout. "+
 			"No commit has it, so the run is kept until you undo the apply or discard the run. The only copy is in %s",
 			text.List(hidden), text.Safe(filepath.Join(kept, rewrite.Before)))
 	}
@@ -167,57 +167,56 @@ func describePlan(plan rewrite.Plan, edit checkoutEdit) (done changedPaths) {
 }
 
 // uncommitted lists the files of an edit that have uncommitted changes.
-func (w *session) uncommitted(ctx context.Context, edit checkoutEdit) []string {
+func (s *session) uncommitted(ctx context.Context, edit checkoutEdit) []string {
 	paths := git.ChangedPaths(edit.Changes)
-	if edit.Snapshot == w.repo.Head || len(paths) == 0 {
+	if edit.Snapshot == s.repo.Head || len(paths) == 0 {
 		return nil
 	}
-	changes, err := w.repo.Diff(ctx, w.repo.Head.Tree(), edit.Snapshot.Tree())
+	changes, err := s.repo.Diff(ctx, s.repo.Head.Tree(), edit.Snapshot.Tree())
 	isChanged := scan.SetOf(git.ChangedPaths(changes))
 	return slices.DeleteFunc(paths, func(path string) bool { return err == nil && !isChanged[path] })
 }
 
 // isWorkingDir reports whether a directory of the checkout is the one that devtask was called from.
-func (w *session) isWorkingDir(rel string) bool {
-	dir := filepath.Join(w.repo.Root, rel)
+func (s *session) isWorkingDir(rel string) bool {
+	dir := filepath.Join(s.repo.Root, rel)
 	current, err := os.Getwd()
-	return disk.Same(dir, w.proj.Dir) || err == nil && disk.Same(dir, current)
+	return disk.Same(dir, s.proj.Dir) || err == nil && disk.Same(dir, current)
 }
 
-// write carries out a plan under a journal, and returns where the journal is kept. PlanIn stages the new
-// files.
-func (w *session) write(
-	ctx context.Context, run record.Run, note Note, planIn func(pendingJournal) (rewrite.Plan, error),
+// write carries out a plan under a journal, and returns where the journal is kept.
+func (s *session) write(
+	ctx context.Context, run record.Run, note Note, stageFiles func(pendingJournal) (rewrite.Plan, error),
 ) (kept string, err error) {
-	repo, nothing := w.repo.Repo, "nothing was applied"
+	repo, nothing := s.repo.Repo, "nothing was applied"
 	if note.Undoes != "" {
 		nothing = "nothing was undone"
 	}
 	note.Run, note.Repo = string(run.ID), run.Call.Repo
-	note.Root, note.Worktree, note.Head = repo.Root, worktreeOf(repo), w.repo.Head
-	if present, loadErr := w.proj.Store.Load(run.ID); loadErr == nil && present.Result != nil {
+	note.Root, note.Worktree, note.Head = repo.Root, worktreeOf(repo), s.repo.Head
+	if present, loadErr := s.proj.Store.Load(run.ID); loadErr == nil && present.Result != nil {
 		note.LeftBefore = present.Result.Left
 	}
-	entry, err := journalsOf(w.proj).Begin(w.stamp, note)
+	journal, err := journalsOf(s.proj).Begin(s.stamp, note)
 	if err != nil {
 		return "", fmt.Errorf("%s, because its journal could not be stored: %w", nothing, err)
 	}
 	outcome := rewrite.Outcome{State: rewrite.RolledBack}
-	plan, err := planIn(entry)
+	plan, err := stageFiles(journal)
 	if err == nil && len(plan.Changes) == 0 {
 		// Nothing to undo may mean that the result is only stashed, so the apply's journal is kept.
-		return "", errors.Join(entry.Close(), markApplied(w.proj, note))
+		return "", errors.Join(journal.Close(), markApplied(s.proj, note))
 	}
 	if err == nil {
-		plan.Drop = slices.DeleteFunc(plan.Drop, w.isWorkingDir)
-		outcome, err = entry.Journal(repo).Commit(ctx, plan)
+		plan.Drop = slices.DeleteFunc(plan.Drop, s.isWorkingDir)
+		outcome, err = journal.Journal(repo).Commit(ctx, plan)
 	}
 	if outcome.State == rewrite.Unsettled {
 		return "", fmt.Errorf("%w. Nothing is lost: fix the cause, then: devtask sweep", err)
 	}
-	kept, notes := finishJournal(ctx, w.proj, entry, outcome)
+	kept, notes := finishJournal(ctx, s.proj, journal, outcome)
 	if err == nil {
-		w.warnings = append(w.warnings, notes...)
+		s.warnings = append(s.warnings, notes...)
 		return kept, nil
 	}
 	code, next := record.CodeInfra, "Fix that, and try again."
@@ -232,17 +231,17 @@ func (w *session) write(
 // finishJournal updates the run's record for a journal that was written or rolled back, and archives the
 // journal. It is idempotent, so after a failure the next command tries again.
 func finishJournal(
-	ctx context.Context, proj *project.Project, entry pendingJournal, outcome rewrite.Outcome,
+	ctx context.Context, proj *project.Project, journal pendingJournal, outcome rewrite.Outcome,
 ) (kept string, notes []string) {
-	err := entry.HoldRun(outcome)
+	err := journal.HoldRun(outcome)
 	if err == nil && outcome.State == rewrite.Written {
-		err = markApplied(proj, entry.Note)
+		err = markApplied(proj, journal.Note)
 	}
 	if err == nil {
-		kept, err = entry.Archive(ctx, outcome)
+		kept, err = journal.Archive(ctx, outcome)
 	}
 	if err != nil {
-		kept = entry.Dir
+		kept = journal.Dir
 		notes = append(notes, fmt.Sprintf(
 			"The run's record could not be updated: %v. The next command tries again.", err))
 	}
