@@ -136,9 +136,10 @@ func (s *session) writeEdit(
 		}
 		return plan, err
 	})
-	if uncommitted = append(uncommitted, git.ChangedPaths(edit.Changes)...); err == nil && note.Undoes == "" && len(uncommitted) > 0 {
+	written := slices.Concat(uncommitted, git.ChangedPaths(edit.Changes))
+	if err == nil && note.Undoes == "" && len(written) > 0 {
 		// If this fails, they count as the user's.
-		_ = journalsOf(s.proj).AddWritten(s.written(), string(run.ID), s.repo.Root, uncommitted)
+		_ = journalsOf(s.proj).AddWritten(s.written(), string(run.ID), s.repo.Root, written)
 	}
 	if err == nil && len(hidden) > 0 {
 		s.warn("A git filter hid part of %s, and that part is no longer in your checkout. "+

@@ -21,10 +21,10 @@ import (
 // PackLive is a far end's part of a glance. With no tree, the run has changed nothing yet.
 func PackLive(ctx context.Context, proj *project.Project, id record.ID, w io.Writer) (git.Tree, git.Commit, error) {
 	d, isLive, err := Live(ctx, proj, id)
-	defer d.Close()
 	if err != nil || isLive && d.isEmpty() {
 		return "", "", err
 	}
+	defer d.Close()
 	if !isLive {
 		return "", "", errors.New("it has just ended")
 	}
