@@ -53,7 +53,7 @@ func (p *Catalog) addFound(where *namespace, found []discover.Task, warnings []s
 	var order []int
 	aliased := map[string]bool{} // what someone wrote outranks a guess, also as an alias
 	for _, f := range found {
-		for _, name := range where.namesOf(f, f.Aliases()...) {
+		for _, name := range where.namesOf(f, f.Aliases...) {
 			aliased[name] = true
 		}
 		names := slices.DeleteFunc(where.namesOf(f, f.Name), func(name string) bool {
@@ -62,7 +62,7 @@ func (p *Catalog) addFound(where *namespace, found []discover.Task, warnings []s
 		if len(names) == 0 {
 			continue
 		}
-		i := p.addOrJoin(where.foundTask(f, names[0]), slices.Concat(names, where.namesOf(f, f.Aliases()...)))
+		i := p.addOrJoin(where.foundTask(f, names[0]), slices.Concat(names, where.namesOf(f, f.Aliases...)))
 		for _, name := range names {
 			if isFree(name) {
 				p.byName[name] = i
@@ -73,7 +73,7 @@ func (p *Catalog) addFound(where *namespace, found []discover.Task, warnings []s
 	}
 	// Any task's name comes before another's alias.
 	for _, i := range order {
-		for _, alias := range added[i].Aliases() {
+		for _, alias := range added[i].Aliases {
 			names := slices.DeleteFunc(where.namesOf(added[i], alias), func(name string) bool { return !isFree(name) })
 			for _, name := range names {
 				p.byName[name] = i
@@ -111,11 +111,9 @@ func (p *Catalog) addOrJoin(found config.Task, names []string) int {
 // foundTask is another tool's task, under a name that has the space's prefix.
 func (s *namespace) foundTask(f discover.Task, name string) config.Task {
 	name = name[min(len(name), len(norm.NFC.String(s.prefix))):]
-	outputs, products := f.Makes()
 	return s.place(config.Task{
 		Name: name, Desc: f.Desc, Source: path.Join(s.subdir, f.Source), Found: true,
-		OutputsAreFound: true,
-		Outputs:         outputs, Products: products, Tool: &f,
+		Outputs: f.Outputs, OutputsAreFound: true, Products: f.Products, Tool: &f,
 		Settings: settings.Layer{"from": string(config.FromWork)},
 		Body:     []config.Stage{{Name: name, Run: f.Command, Tool: f.Tool, Kind: config.Kind(f.Kind)}},
 	})

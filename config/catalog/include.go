@@ -38,9 +38,9 @@ func (p *Catalog) newIncluder() *includer {
 }
 
 // add takes what the file at a path declares, and then reads those that it includes.
-func (in *includer) add(path string, c file.Contents, where *namespace) error {
+func (in *includer) add(path string, contents file.Contents, where *namespace) error {
 	p := in.project
-	for _, t := range c.Tasks {
+	for _, t := range contents.Tasks {
 		t = where.place(t)
 		if first, taken := p.lookup(t.Name); taken {
 			return t.At.Errorf("task %q is also declared at %s:%d. Rename one, or give its include a prefix",
@@ -49,13 +49,13 @@ func (in *includer) add(path string, c file.Contents, where *namespace) error {
 		p.byName[t.Name] = len(p.Tasks)
 		p.Tasks = append(p.Tasks, t)
 	}
-	for _, a := range c.Aliases {
+	for _, a := range contents.Aliases {
 		a.Name = where.prefix + a.Name
 		p.aliases = append(p.aliases, alias{a, where})
 	}
 	in.stack = append(in.stack, path)
 	defer func() { in.stack = in.stack[:len(in.stack)-1] }()
-	return in.read(c.Includes, where)
+	return in.read(contents.Includes, where)
 }
 
 // part is an include on its way in. Its file is empty for a folder with no config.

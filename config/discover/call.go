@@ -10,61 +10,6 @@ import (
 	"devtask/worktree/deps"
 )
 
-// Resolve finds a task of dir that Tasks does not list: a file, a pattern or a wildcard
-// that its tool knows, or any name behind the tool's prefix, as in make:out/app.
-func Resolve(dir, root, name string) (Task, bool) {
-	present := slices.Collect(sourcesIn(dir, root))
-	// Two colons are those of a module of just, whatever it is called, or start a path of Gradle.
-	if prefix, own, found := strings.Cut(name, ":"); found && (!strings.HasPrefix(own, ":") || prefix == "gradle") {
-		for _, s := range present {
-			if task, isOurs := s.call(dir, root, prefix, own); isOurs {
-				return s.handOver(task)
-			}
-		}
-	}
-	for _, s := range present {
-		l := s.load()
-		if task, found := l.find(name); found {
-			return task, true
-		}
-		if l.broken != "" && s.takes(name) && !strings.Contains(name, ":") { // which may be another folder's prefix
-			return l.refusal(name, s.prefix), true
-		}
-	}
-	return Task{}, false
-}
-
-// handOver completes a task that was named by its tool's prefix, with what the file says of it.
-func (s located) handOver(task Task) (Task, bool) {
-	if !s.takes(task.Name) {
-		return Task{}, false
-	}
-	if known, found := s.load().find(task.Name); found && known.Prefix == task.Prefix {
-		return known, true
-	}
-	return s.complete(task, descriptions{}), true
-}
-
-func (s loaded) find(name string) (Task, bool) {
-	if !s.takes(name) {
-		return Task{}, false
-	}
-	if i := slices.IndexFunc(s.tasks, func(t Task) bool { return t.Name == name }); i >= 0 {
-		return s.tasks[i], true
-	}
-	if s.unlisted == nil {
-		return Task{}, false
-	}
-	task, found := s.unlisted(name)
-	if !found || !s.takes(task.Name) {
-		return Task{}, false
-	}
-	return s.complete(task, descriptions{}), true
-}
-
-// Aliases are the other names that the task has in its tool's file.
-func (t Task) Aliases() []string { return split(t.aliases) }
-
 // CalledFrom is the task for a call that was typed in the folder dir, from which Given
 // then takes a relative Go package.
 func (t Task) CalledFrom(dir string) Task {

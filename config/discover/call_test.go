@@ -46,7 +46,7 @@ func TestEachToolsTasksAndAliases(t *testing.T) {
 	require.Empty(t, warnings)
 	got := map[string]string{}
 	for _, task := range tasks {
-		got[task.Prefix] += strings.Join(append([]string{task.Name}, task.Aliases()...), ",") + " "
+		got[task.Prefix] += strings.Join(append([]string{task.Name}, task.Aliases...), ",") + " "
 	}
 	delete(got, "go")
 	delete(got, "cargo")

@@ -4,10 +4,10 @@ package discover
 
 import (
 	"cmp"
-	"os"
+	"fmt"
+	"slices"
 	"strings"
 
-	"devtask/internal/disk"
 	"devtask/internal/text"
 	"devtask/worktree/deps"
 )
@@ -34,29 +34,16 @@ type Task struct {
 	question, ifItHas string
 	otherwise         *Task
 
-	made made
-	// aliases are joined by NUL, and file is the whole path of the tool's first file.
-	aliases, file string
+	// Aliases are the other names that the task has in its tool's file.
+	Aliases []string
+	// Outputs are globs for the files that the task makes for the user. Products are globs for
+	// all that it makes, whether git ignores them or not.
+	Outputs, Products []string
+
+	// file is the absolute path of the tool's first file.
+	file string
 	// below is the folder in which the call was typed, from the task's own.
 	below string
-}
-
-// made holds lists of globs, each joined by NUL so that tasks can be compared.
-type made struct{ outputs, products string }
-
-// Makes returns globs for the files that the task makes for the user, and for those
-// that it makes which are no sources, whether git ignores them or not.
-func (t Task) Makes() (outputs, products []string) {
-	return split(t.made.outputs), split(t.made.products)
-}
-
-func join(list []string) string { return strings.Join(list, "\x00") }
-
-func split(joined string) []string {
-	if joined == "" {
-		return nil
-	}
-	return strings.Split(joined, "\x00")
 }
 
 // HasSources reports whether dir holds a file that defines tasks, and marks the top of a
@@ -97,19 +84,6 @@ func (known descriptions) oneLine(desc string) string {
 	return line
 }
 
-func readText(path string) (string, error) {
-	data, err := disk.ReadRegular(path, maxFileSize)
-	return text.Decode(data), err
-}
-
-// withHome expands the ~/ at the start of a path.
-func withHome(path string) string {
-	if rest, found := strings.CutPrefix(path, "~/"); found {
-		return os.Getenv("HOME") + "/" + rest
-	}
-	return path
-}
-
 // viaTool is a task that runs as `tool name [after] "$@"`.
 func viaTool(tool, name, after, desc string) Task {
 	return taskOf(deps.ViaTool(tool, "", name, after, desc))
@@ -118,7 +92,150 @@ func viaTool(tool, name, after, desc string) Task {
 func taskOf(t deps.Task) Task {
 	return Task{
 		Name: t.Name, Desc: t.Desc, Prefix: cmp.Or(t.Prefix, t.Tool), Command: t.Command, Tool: t.Tool, Kind: t.Kind,
-		Guessed: t.Guessed,
-		Source:  t.Source, aliases: join(t.Aliases), made: made{outputs: join(t.Outputs), products: join(t.Products)},
+		Guessed: t.Guessed, Source: t.Source, Aliases: t.Aliases, Outputs: t.Outputs, Products: t.Products,
 	}
+}
+
+// Tasks lists the tasks in dir, which lies in the repository at root, in the order in which they
+// claim names: those that someone wrote, and then the guessed ones. Where a file may have a name
+// that it does not list, a task that stands for that file comes before the others of the name.
+func Tasks(dir, root string) (tasks []Task, warnings []string) {
+	all := loadAll(dir, root)
+	claimed := map[string]bool{}
+	var broken []loaded
+	var guesses []Task
+	for _, s := range all {
+		for _, t := range s.tasks {
+			if t.Guessed {
+				guesses = append(guesses, t)
+				continue
+			}
+			for _, name := range append([]string{t.Name}, t.Aliases...) {
+				if len(broken) > 0 && !claimed[name] {
+					tasks = append(tasks, broken[0].refusal(name, t.Prefix))
+				}
+				claimed[name] = true
+			}
+			tasks = append(tasks, t)
+		}
+		if s.broken != "" && !slices.Contains(warnings, s.broken) {
+			broken, warnings = append(broken, s), append(warnings, s.broken)
+		}
+	}
+	for _, guess := range guesses {
+		if first, has := outranking(all, guess); has && !claimed[guess.Name] {
+			tasks = append(tasks, first)
+		}
+		tasks, claimed[guess.Name] = append(tasks, guess), true
+	}
+	return tasks, warnings
+}
+
+// outranking finds the task that has, or may have, a name that no file lists. Where only a tool
+// can tell, the task asks it, and runs last if no tool has the name.
+func outranking(sources []loaded, last Task) (Task, bool) {
+	name := last.Name
+	for i, s := range sources {
+		task, has := s.find(name)
+		switch {
+		case !s.takes(name):
+		case s.broken != "":
+			return s.refusal(name, cmp.Or(last.Prefix, s.prefix)), true
+		case s.question != nil && s.question(name) != "":
+			if next, hasNext := outranking(sources[i+1:], last); hasNext {
+				last = next
+			}
+			return s.asking(last), true
+		case has && !task.Guessed:
+			return task, true
+		}
+	}
+	return Task{}, false
+}
+
+// Ask is the task for a name that no file in dir shows, if a tool may still have it. It fails
+// with the message unknown if none does.
+func Ask(dir, root, name, unknown string) (Task, bool) {
+	return outranking(loadAll(dir, root), Task{Name: name, Command: failure(unknown)})
+}
+
+func (s loaded) asking(other Task) Task {
+	t, _ := s.call(s.dir, s.root, s.prefix, other.Name)
+	t = s.complete(t, descriptions{})
+	if other.Desc != "" {
+		t.Desc = fmt.Sprintf("That of %s if it has one, or else that of %s", s.prefix, other.Source)
+	}
+	t.Prefix, t.Guessed, t.Outputs, t.Products = "", true, other.Outputs, other.Products
+	t.question, t.ifItHas, t.otherwise = s.question(t.Name), t.Command, &other
+	t.Command = choice(t.question, t.ifItHas, other.Command)
+	return t
+}
+
+func choice(question, yes, no string) string {
+	return fmt.Sprintf("if %s; then %s; else %s; fi", question, yes, no)
+}
+
+// refusal stands for a name that a broken file may have. Prefix is that of a tool which may run it.
+func (s loaded) refusal(name, prefix string) Task {
+	message := fmt.Sprintf("%s. It may have the task %q, so fix it, or name a tool, as in %s",
+		s.broken, name, text.Quote(prefix+":"+name))
+	t := Task{Name: name, Desc: "Refused, since the file cannot be read", Command: failure(message), Refusal: message}
+	return s.complete(t, descriptions{})
+}
+
+// failure is a shell command that takes any arguments, and fails with a message.
+func failure(message string) string {
+	return `printf '%s\n' ` + text.SingleQuote(text.Safe(message)) + ` >&2; : "$@"; exit 2`
+}
+
+// Resolve finds a task of dir that Tasks does not list: a file, a pattern or a wildcard
+// that its tool knows, or any name behind the tool's prefix, as in make:out/app.
+func Resolve(dir, root, name string) (Task, bool) {
+	present := slices.Collect(sourcesIn(dir, root))
+	// Two colons are those of a module of just, whatever it is called, or start a path of Gradle.
+	if prefix, own, found := strings.Cut(name, ":"); found && (!strings.HasPrefix(own, ":") || prefix == "gradle") {
+		for _, s := range present {
+			if task, isOurs := s.call(dir, root, prefix, own); isOurs {
+				return s.handOver(task)
+			}
+		}
+	}
+	for _, s := range present {
+		l := s.load()
+		if task, found := l.find(name); found {
+			return task, true
+		}
+		if l.broken != "" && s.takes(name) && !strings.Contains(name, ":") { // which may be another folder's prefix
+			return l.refusal(name, s.prefix), true
+		}
+	}
+	return Task{}, false
+}
+
+// handOver completes a task that was named by its tool's prefix, with what the file says of it.
+func (s located) handOver(task Task) (Task, bool) {
+	if !s.takes(task.Name) {
+		return Task{}, false
+	}
+	if known, found := s.load().find(task.Name); found && known.Prefix == task.Prefix {
+		return known, true
+	}
+	return s.complete(task, descriptions{}), true
+}
+
+func (s loaded) find(name string) (Task, bool) {
+	if !s.takes(name) {
+		return Task{}, false
+	}
+	if i := slices.IndexFunc(s.tasks, func(t Task) bool { return t.Name == name }); i >= 0 {
+		return s.tasks[i], true
+	}
+	if s.unlisted == nil {
+		return Task{}, false
+	}
+	task, found := s.unlisted(name)
+	if !found || !s.takes(task.Name) {
+		return Task{}, false
+	}
+	return s.complete(task, descriptions{}), true
 }

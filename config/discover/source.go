@@ -165,6 +165,6 @@ func (s located) complete(t Task, descs descriptions) Task {
 	t.Source = cmp.Or(t.Source, s.file)
 	t.Desc = descs.oneLine(t.Desc)
 	t.file = filepath.Join(s.dir, s.file)
-	t.aliases = join(slices.DeleteFunc(t.Aliases(), func(alias string) bool { return !s.takes(alias) }))
+	t.Aliases = slices.DeleteFunc(slices.Clone(t.Aliases), func(alias string) bool { return !s.takes(alias) })
 	return t
 }

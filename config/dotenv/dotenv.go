@@ -99,7 +99,7 @@ func (d *dotenv) readAssignment(source string) (rest string, err error) {
 		return rest, nil // a bare name passes the environment's value on, which every stage has
 	}
 	if match == nil || line[len(match[0])] != '=' && line[len(match[0])] != ':' {
-		return "", errors.New("expected NAME=value; mend this line, or start it with # to skip it")
+		return "", errors.New("expected NAME=value; fix this line, or start it with # to skip it")
 	}
 	name := match[1]
 	value, rest, err := d.readValue(source[len(match[0])+1:])

@@ -107,3 +107,11 @@ func followAgain(run record.Run, r request) (request, error) {
 	r.settings.From = config.From(run.Call.From)
 	return r.after(run.FollowUpOf, *run.Base, run.Origin)
 }
+
+// ResultOf is the base of a run that starts where another ended.
+func ResultOf(run record.Run, commit git.Commit) record.Base {
+	return record.Base{
+		From: string(commit), Ref: "the result of " + string(run.ID), Commit: commit,
+		Snapshot: run.Base != nil && run.Base.Snapshot,
+	}
+}

@@ -2,6 +2,8 @@ package plan
 
 import (
 	"context"
+	"path"
+	"slices"
 
 	"devtask/config"
 	"devtask/internal/git"
@@ -47,4 +49,70 @@ func (b Base) Find(ctx context.Context, source sync.Source, pin git.Ref) (sync.B
 	default:
 		return source.Revision(ctx, string(b.From), b.Upstream().Mode)
 	}
+}
+
+// Preview is the base that a run would get from the refs at hand, and nil for one in
+// place. It fetches nothing and takes no snapshot. It fails if the run's runner could
+// not take that base.
+func (p Planned) Preview(ctx context.Context) (*record.Base, error) {
+	base, err := p.baseAtHand(ctx)
+	if err != nil || p.Runner == nil {
+		return base, err
+	}
+	return base, p.foreseeRefusal(ctx, base.Commit)
+}
+
+func (p Planned) baseAtHand(ctx context.Context) (*record.Base, error) {
+	base := p.Base
+	switch {
+	case base.Fixed != nil || !p.Place.Isolated:
+		return base.Fixed, nil
+	case base.Mirror:
+		return &record.Base{From: string(base.From), Ref: "a mirror of your work", Mirror: true}, nil
+	case base.From == config.FromWork:
+		return &record.Base{From: string(base.From), Ref: "a snapshot of your work"}, nil
+	case base.From == config.FromStaged:
+		return &record.Base{From: string(base.From), Ref: "your staged changes"}, nil
+	}
+	repo, err := p.Project.RepoAt(ctx, p.Place.Repo)
+	if err != nil {
+		return nil, err
+	}
+	source, err := repo.ReadOnlySource()
+	if err != nil {
+		return nil, err
+	}
+	base.Sync = config.SyncNone
+	found, err := base.Find(ctx, source, "")
+	return &record.Base{From: string(base.From), Ref: found.Name, Commit: found.Commit}, err
+}
+
+// foreseeRefusal is CheckPortable ahead of the run. A snapshot has no commit yet, so HEAD
+// stands for it, unless the user's work changes what the check reads.
+func (p Planned) foreseeRefusal(ctx context.Context, commit git.Commit) error {
+	repo, err := p.Project.RepoAt(ctx, p.Place.Repo)
+	if err != nil {
+		return err
+	}
+	gitConfig, err := repo.GitConfig()
+	if err != nil || gitConfig.IsPartialClone() { // there the check could fetch the files that it reads
+		return err
+	}
+	if commit != "" {
+		return CheckPortable(ctx, repo.Repo, gitConfig, []git.Commit{commit})
+	}
+	refusal := CheckPortable(ctx, repo.Repo, gitConfig, []git.Commit{repo.Head})
+	if refusal == nil {
+		return nil
+	}
+	work, err := repo.Status(ctx)
+	if err != nil || slices.ContainsFunc(work, mayLiftRefusal) {
+		return err
+	}
+	return refusal
+}
+
+func mayLiftRefusal(change git.Dirty) bool {
+	return path.Base(change.Path) == ".gitattributes" || change.Path == ".gitmodules" ||
+		change.Submodule && change.Deleted
 }

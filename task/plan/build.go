@@ -12,24 +12,6 @@ import (
 	"devtask/task/record"
 )
 
-// Planned is a plan, with the project that it was made for.
-type Planned struct {
-	Plan
-	Project *project.Project
-}
-
-// Width is how many runs of its call may be live while it is, itself included.
-func (p Planned) Width() int {
-	switch {
-	case p.IsAlone:
-		return 1
-	case p.Runner != nil:
-		return p.Runner.Jobs
-	default:
-		return p.Project.Settings().Jobs
-	}
-}
-
 // request is what a command asks for.
 type request struct {
 	// proj is that of the task's config. One call may have requests at several.
@@ -59,8 +41,6 @@ type request struct {
 	fixed     *record.Base
 	fixedTree git.Tree
 	earlier   Earlier
-	// verification binds the checks to what they will be given.
-	verification func(Provided) *record.Verification
 
 	notices, warnings []string
 }
@@ -76,10 +56,13 @@ func build(ctx context.Context, r request) (Planned, error) {
 
 // checked is what checking a request has found out. It holds for any commit.
 type checked struct {
-	inForce  config.Guards
-	placing  placing
-	provided Provided
-	runner   *config.Runner
+	place Place
+	// repo is set for a run in a worktree.
+	repo              *project.Repo
+	inForce           config.Guards
+	provided          Provided
+	runner            *config.Runner
+	notices, warnings []string
 }
 
 func check(ctx context.Context, r request) (checked, error) {
@@ -91,19 +74,16 @@ func check(ctx context.Context, r request) (checked, error) {
 	if err := expand.CheckGuards(proj.Config.Project, r.task, slices.Concat(r.phases...), proj.Overrides, inForce); err != nil {
 		return checked{}, err
 	}
-	where, err := choosePlace(ctx, r)
+	c, err := choosePlace(ctx, r)
 	if err != nil {
 		return checked{}, err
 	}
-	runner, err := runnerFor(r, where.place)
-	if err != nil {
+	if c.runner, err = runnerFor(r, c.place); err != nil {
 		return checked{}, err
 	}
-	provided, err := providedFor(r, where, runner)
-	if err != nil {
-		return checked{}, err
-	}
-	return checked{inForce: inForce, placing: where, provided: provided, runner: runner}, nil
+	c.inForce = inForce
+	c.provided, err = providedFor(r, c)
+	return c, err
 }
 
 func (c checked) plan(r request) Planned {
@@ -117,7 +97,7 @@ func (c checked) plan(r request) Planned {
 		Called:   addressesOf(r.task),
 		Turn:     r.turn,
 		IsAlone:  r.isAlone,
-		Place:    c.placing.place,
+		Place:    c.place,
 		Base:     BaseOf(r.settings),
 		Provided: c.provided,
 		Phases:   r.phases,
@@ -133,8 +113,8 @@ func (c checked) plan(r request) Planned {
 			Patch: !r.settings.AutoCommit || r.proj.Watching, Branch: r.settings.Branch,
 		},
 		Earlier:  r.earlier,
-		Notices:  slices.Concat(c.placing.notices, r.notices),
-		Warnings: slices.Concat(c.placing.warnings, r.warnings),
+		Notices:  slices.Concat(c.notices, r.notices),
+		Warnings: slices.Concat(c.warnings, r.warnings),
 	}
 	if r.interactive {
 		p.Phases = []Stages{r.phases[0].interactive()}
@@ -149,7 +129,10 @@ func (c checked) plan(r request) Planned {
 	p.Guards.InputsUndeclared = r.task.Repo != "" && r.task.Inputs == nil && p.Repeatable()
 	if p.Place.Isolated {
 		p.Base.Mirror = isMirror(r)
-		p.Tree = treeOf(r.settings, r.proj.WorktreeRoot(c.placing.repo, r.settings))
+		p.Tree = Tree{
+			Root: r.proj.WorktreeRoot(c.repo, r.settings), PoolSize: r.settings.PoolSize, Fresh: r.settings.Fresh,
+			MirrorLimit: r.settings.MirrorLimit,
+		}
 	}
 	if p.Base.Mirror || r.proj.Watching {
 		p.Tree.Dotenv = slices.Clone(r.task.Dotenv)
@@ -165,21 +148,10 @@ func (c checked) plan(r request) Planned {
 	default:
 		p.Memo = Memo{Remember: true, Recall: !r.settings.NoCache, Key: r.task.Memo.Key, Sources: r.task.Memo.Sources}
 	}
-	if r.kind == record.KindVerify {
-		p.Verification = r.verification(c.provided)
-	}
 	if c.runner != nil {
 		p = p.forRunner(c.runner, r)
 	}
 	return Planned{Plan: p, Project: r.proj}
-}
-
-func treeOf(s config.Settings, root string) Tree {
-	return Tree{Root: root, PoolSize: s.PoolSize, Fresh: s.Fresh, MirrorLimit: s.MirrorLimit}
-}
-
-func artifactsOf(t config.Task, s config.Settings) []string {
-	return slices.Concat(t.Artifacts, s.Artifacts)
 }
 
 // isMirror reports whether a run on the user's work gets a mirror, or a clean tree.
@@ -199,4 +171,34 @@ func addressesOf(t config.Task) []string {
 		return addresses
 	}
 	return nil
+}
+
+func requestFor(proj *project.Project, kind record.Kind, b config.Bound, settings config.Settings) request {
+	return request{
+		proj: proj, kind: kind, task: b.Task, settings: settings, phases: []Stages{b.Stages},
+		params: b.Values, defaults: b.Defaults, notices: b.Notices,
+		artifacts: slices.Concat(b.Task.Artifacts, settings.Artifacts),
+		name:      settings.Name, interactive: settings.Interactive,
+	}
+}
+
+func buildAll(ctx context.Context, proj *project.Project, requests []request) ([]Planned, error) {
+	checks := make([]checked, len(requests))
+	for i, r := range requests {
+		var err error
+		if checks[i], err = check(ctx, r); err != nil {
+			return nil, err
+		}
+	}
+	if len(requests) > 0 && requests[0].kind == record.KindEach {
+		return onEachCommit(ctx, proj, requests, checks)
+	}
+	plans := make([]Planned, len(requests))
+	for i, r := range requests {
+		plans[i] = checks[i].plan(r)
+		if len(plans) > 1 {
+			plans[i].With = plans[0].ID
+		}
+	}
+	return plans, nil
 }

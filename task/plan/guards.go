@@ -65,12 +65,12 @@ func keepGuards(proj *project.Project, t config.Task, run record.Run) (kept conf
 	was := run.Call
 	if !was.IsCommand() && was.Config != "" && proj.Config.Path == "" {
 		return t, nil, record.CodeRefused.Errorf(
-			"run %s had the config %s, which is gone, and its guards with it. Bring it back, or name it with --config",
+			"run %s had the config %s, which is gone, and its guards with it. Restore it, or name it with --config",
 			run.ID, was.Config)
 	}
 	if !isSameRepo(t.Repo, was.Repo) {
 		return t, nil, record.CodeRefused.Errorf(
-			"run %s was in %s, and task %q now runs in %s. Mend its repo, or start anew: devtask run %s",
+			"run %s was in %s, and task %q now runs in %s. Fix its repo, or start anew: devtask run %s",
 			run.ID, repoInWords(was.Repo), t.Name, repoInWords(t.Repo), text.Quote(t.Name))
 	}
 	if len(t.Scope) == 0 && len(was.Scope) > 0 {

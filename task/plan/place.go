@@ -14,23 +14,15 @@ import (
 // maxDepth bounds how often devtask may call itself.
 const maxDepth = 16
 
-// placing is a place, with what the user should know about it.
-type placing struct {
-	place Place
-	// repo is set for a run in a worktree.
-	repo              *project.Repo
-	notices, warnings []string
-}
-
 // choosePlace decides between a worktree and the checkout. It is the only code
 // that ever chooses the checkout, and it does so before anything can fail.
-func choosePlace(ctx context.Context, r request) (placing, error) {
+func choosePlace(ctx context.Context, r request) (checked, error) {
 	proj, t := r.proj, r.task
 	repo := proj.Repo
 	if t.Repo != "" {
 		var err error
 		if repo, err = proj.RepoAt(ctx, t.Repo); err != nil {
-			return placing{}, err
+			return checked{}, err
 		}
 	}
 	place := Place{
@@ -43,19 +35,19 @@ func choosePlace(ctx context.Context, r request) (placing, error) {
 	from := proj.Overrides.From()
 	switch {
 	case proj.Caller != nil && proj.Caller.Depth >= maxDepth:
-		return placing{}, record.CodeUsage.Errorf(
+		return checked{}, record.CodeUsage.Errorf(
 			"devtask has called itself %d times over; does task %q run itself?", maxDepth, t.Name)
 	case r.settings.Watch && cmp.Or(from, config.FromWork) != config.FromWork:
-		return placing{}, record.CodeUsage.Errorf(
+		return checked{}, record.CodeUsage.Errorf(
 			"--watch runs on snapshots of your work, so it does not go with --from %s", from)
 	case r.kind == record.KindEach && settings.IsTrue(proj.Flags["apply"]):
-		return placing{}, record.CodeUsage.Errorf(
+		return checked{}, record.CodeUsage.Errorf(
 			"--each has a result for every commit, so it does not go with --apply. Afterwards: devtask apply RUN")
 	case proj.Overrides.Mirror() == config.On && !r.settings.Isolate:
-		return placing{}, record.CodeUsage.Errorf(
+		return checked{}, record.CodeUsage.Errorf(
 			"--mirror needs a worktree, and this run is in place; drop one of the two")
 	case t.Repo != "" && !r.settings.Isolate:
-		return placing{}, record.CodeUsage.Errorf(
+		return checked{}, record.CodeUsage.Errorf(
 			"task %q runs in a worktree of %s, so it cannot run in place", t.Name, t.Repo)
 	}
 
@@ -63,13 +55,13 @@ func choosePlace(ctx context.Context, r request) (placing, error) {
 	obstacle := obstacleToWorktree(repo)
 	if !isNested && obstacle == "" && r.settings.Isolate {
 		place.Isolated = true
-		return placing{place: place, repo: repo}, proj.CheckWorktreeRoot(repo, r.settings)
+		return checked{place: place, repo: repo}, proj.CheckWorktreeRoot(repo, r.settings)
 	}
 	place.Root, place.Dir = proj.InPlace()
-	chosen := placing{place: place}
+	chosen := checked{place: place}
 	if !isNested {
 		if err := checkInPlace(r, obstacle); err != nil {
-			return placing{}, err
+			return checked{}, err
 		}
 		if obstacle != "" {
 			chosen.notices = []string{fmt.Sprintf("Running in place, because %s. Nothing is saved.", obstacle)}
@@ -79,7 +71,7 @@ func choosePlace(ctx context.Context, r request) (placing, error) {
 		}
 	}
 	if command := r.worktreeCommand(); command != "" {
-		return placing{}, record.CodeUsage.Errorf(
+		return checked{}, record.CodeUsage.Errorf(
 			"%s needs a worktree of its own: call it from your checkout, in a repository with a commit", command)
 	}
 	return chosen, nil

@@ -8,6 +8,7 @@ import (
 
 	"devtask/config"
 	"devtask/internal/git"
+	"devtask/task/project"
 	"devtask/task/record"
 )
 
@@ -227,4 +228,22 @@ func (p Plan) Digest() string {
 		Outputs:  Outputs{Artifacts: p.Outputs.Artifacts, Globs: p.Outputs.Globs},
 		Memo:     Memo{Key: p.Memo.Key, Sources: p.Memo.Sources},
 	})
+}
+
+// Planned is a plan, with the project that it was made for.
+type Planned struct {
+	Plan
+	Project *project.Project
+}
+
+// Width is how many runs of its call may be live while it is, itself included.
+func (p Planned) Width() int {
+	switch {
+	case p.IsAlone:
+		return 1
+	case p.Runner != nil:
+		return p.Runner.Jobs
+	default:
+		return p.Project.Settings().Jobs
+	}
 }

@@ -50,13 +50,13 @@ func (p Provided) Command(s config.Stage) config.Stage {
 	return s
 }
 
-func providedFor(r request, where placing, runner *config.Runner) (Provided, error) {
+func providedFor(r request, c checked) (Provided, error) {
 	proj := r.proj
 	variables, err := dotenv.Read(r.task.Dotenv, proj.Env)
 	if err != nil {
 		return Provided{}, err
 	}
-	byStage, err := stageDotenv(r, runner)
+	byStage, err := stageDotenv(r, c.runner)
 	if err != nil {
 		return Provided{}, err
 	}
@@ -72,8 +72,8 @@ func providedFor(r request, where placing, runner *config.Runner) (Provided, err
 		provided.Workspace = Workspace(proj.Config.Workspace)
 	}
 	// A mirror has the dependencies that the checkout has.
-	if where.place.Isolated && !isMirror(r) {
-		provided.Dependencies = dependenciesOf(where.repo, provided.Workspace)
+	if c.place.Isolated && !isMirror(r) {
+		provided.Dependencies = dependenciesOf(c.repo, provided.Workspace)
 	}
 	return provided, nil
 }
@@ -115,3 +115,6 @@ func overruledBy(env, dotenv proc.Env, runner *config.Runner) (kept proc.Env) {
 	}
 	return kept
 }
+
+// Workspace is what a worktree needs beyond the tracked files.
+type Workspace config.Workspace

@@ -45,14 +45,6 @@ func Tasks(ctx context.Context, proj *project.Project, words, args []string, aft
 	return buildAll(ctx, proj, requests)
 }
 
-func requestFor(proj *project.Project, kind record.Kind, b config.Bound, settings config.Settings) request {
-	return request{
-		proj: proj, kind: kind, task: b.Task, settings: settings, phases: []Stages{b.Stages},
-		params: b.Values, defaults: b.Defaults, artifacts: artifactsOf(b.Task, settings), notices: b.Notices,
-		name: settings.Name, interactive: settings.Interactive,
-	}
-}
-
 func checkTakeArgs(tasks []called, args []string) error {
 	if len(args) == 0 {
 		return nil
@@ -107,12 +99,9 @@ func Exec(ctx context.Context, proj *project.Project, argv []string, after *Foll
 	if _, dir := proj.InPlace(); disk.Within(proj.Root(), proj.Dir) && dir != proj.Dir {
 		stages[0].Dir, _ = filepath.Rel(dir, proj.Dir)
 	}
-	settings := proj.Settings()
-	r, err := after.onto(request{
-		proj: proj, kind: kindOf(proj, record.KindExec), task: t, settings: settings, phases: []Stages{stages},
-		argv: argv, artifacts: artifactsOf(t, settings), name: settings.Name, interactive: settings.Interactive,
-		isAlone: kindOf(proj, record.KindExec) == record.KindExec,
-	})
+	r := requestFor(proj, kindOf(proj, record.KindExec), config.Bound{Task: t, Stages: stages}, proj.Settings())
+	r.argv, r.isAlone = argv, r.kind == record.KindExec
+	r, err := after.onto(r)
 	if err != nil {
 		return nil, err
 	}
@@ -130,22 +119,43 @@ func kindOf(proj *project.Project, plain record.Kind) record.Kind {
 	}
 }
 
-func buildAll(ctx context.Context, proj *project.Project, requests []request) ([]Planned, error) {
-	checks := make([]checked, len(requests))
-	for i, r := range requests {
-		var err error
-		if checks[i], err = check(ctx, r); err != nil {
-			return nil, err
-		}
+// maxEach bounds the commits of --each.
+const maxEach = 1000
+
+// onEachCommit plans every request on every commit of the range.
+func onEachCommit(ctx context.Context, proj *project.Project, requests []request, checks []checked) ([]Planned, error) {
+	const usage = record.CodeUsage
+	revisions, repo := requests[0].settings.Each, checks[0].repo
+	if proj.Overrides.From() != "" {
+		return nil, usage.Errorf("--each names the commits to run on, so it does not go with --from")
 	}
-	if len(requests) > 0 && requests[0].kind == record.KindEach {
-		return onEachCommit(ctx, proj, requests, checks)
+	if slices.ContainsFunc(checks, func(c checked) bool { return c.repo.Common != repo.Common }) {
+		return nil, usage.Errorf("--each takes tasks of one repository at a time")
 	}
-	plans := make([]Planned, len(requests))
-	for i, r := range requests {
-		plans[i] = checks[i].plan(r)
-		if len(plans) > 1 {
-			plans[i].With = plans[0].ID
+	commits, err := repo.Log(ctx, revisions, maxEach+1)
+	switch {
+	case err != nil:
+		return nil, usage.Errorf("%q is not a range of commits here; write one such as main..HEAD", revisions)
+	case len(commits) == 0:
+		return nil, usage.Errorf("the range %s holds no commits; check it with: git log %s", revisions, revisions)
+	case len(commits) > maxEach:
+		return nil, usage.Errorf("the range %s holds over %d commits; choose a shorter one", revisions, maxEach)
+	}
+	var plans []Planned
+	taken := map[record.ID]bool{"": true}
+	for _, entry := range commits {
+		for i, r := range requests {
+			for taken[r.id] {
+				r.id = proj.Store.NewID()
+			}
+			taken[r.id] = true
+			r.settings.From = config.From(entry.Commit)
+			r.fixedTree = entry.Tree
+			r.fixed = &record.Base{
+				From: string(entry.Commit), Ref: entry.Commit.Short(), Commit: entry.Commit,
+				Subject: cmp.Or(entry.Subject, "(no subject)"),
+			}
+			plans = append(plans, checks[i].plan(r))
 		}
 	}
 	return plans, nil

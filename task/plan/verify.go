@@ -61,19 +61,21 @@ func Verify(ctx context.Context, proj *project.Project, c Candidate, settings co
 	settings.Fresh = true
 	settings.AutoCommit = false
 	settings.Jail = settings.Jail || c.madeInJail(ctx, proj.Store, changes, fork)
-	return build(ctx, request{
+	p, err := build(ctx, request{
 		proj: proj, kind: record.KindVerify, id: c.ID, task: t, settings: settings, phases: phases,
 		artifacts: settings.Artifacts, fixed: &c.Base,
 		notices:  slices.Concat(c.Target.Notices, c.Notices),
 		warnings: slices.Concat(c.Target.Warnings, c.Warnings),
-		verification: func(given Provided) *record.Verification {
-			return &record.Verification{
-				Candidate: c.Base.Ref, Of: c.Of.ID, Tree: tree, Target: c.Target.Name, TargetCommit: c.Target.Commit,
-				Merged: c.Base.Commit != c.Commit, Promotable: c.Promotable, Checks: checks,
-				Plan: checksDigest(fmt.Sprint(settings.Jail, c.Repo.Folder), given, phases, checks),
-			}
-		},
 	})
+	if err != nil {
+		return Planned{}, err
+	}
+	p.Verification = &record.Verification{
+		Candidate: c.Base.Ref, Of: c.Of.ID, Tree: tree, Target: c.Target.Name, TargetCommit: c.Target.Commit,
+		Merged: c.Base.Commit != c.Commit, Promotable: c.Promotable, Checks: checks,
+		Plan: checksDigest(fmt.Sprint(settings.Jail, c.Repo.Folder), p.Provided, phases, checks),
+	}
+	return p, nil
 }
 
 // checksDigest is stored, and decides whether a pass still counts, so its form is fixed.

@@ -3,12 +3,15 @@ package project
 import (
 	"cmp"
 	"context"
+	"path/filepath"
 	stdsync "sync"
 
+	"devtask/config"
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/sync"
 	"devtask/task/record"
+	"devtask/worktree"
 )
 
 // Repo is a repository that tasks run in.
@@ -45,7 +48,7 @@ func (proj *Project) RepoAt(ctx context.Context, path string) (*Repo, error) {
 	repo, head, err := proj.Git.Open(ctx, path)
 	if err != nil || head == "" || !disk.Same(path, cmp.Or(repo.Root, repo.GitDir)) {
 		return nil, record.CodeSetupFailed.Errorf(
-			"repo %s is not the top of a git repository with a commit; clone it there, or mend the path", path)
+			"repo %s is not the top of a git repository with a commit; clone it there, or fix the path", path)
 	}
 	return newRepo(ctx, repo, head), nil
 }
@@ -69,4 +72,32 @@ func (r *Repo) Source() (sync.Source, error) {
 func (r *Repo) SnapshotSource() (sync.Source, error) {
 	home, err := disk.MakeArea(r.Home())
 	return sync.Source{Repo: r.Repo, Head: r.Head, Home: home}, err
+}
+
+// FormerRoots are the other folders in which a repository may have slots by default.
+func (proj *Project) FormerRoots(repo *Repo) (roots []string) {
+	for _, parent := range worktree.DefaultParents(repo.Repo, proj.Env)[1:] {
+		if root := worktree.Root(parent, repo.Repo); disk.Exists(root) {
+			roots = append(roots, root)
+		}
+	}
+	return roots
+}
+
+// WorktreeRoot is the folder of a repository's slots.
+func (proj *Project) WorktreeRoot(repo *Repo, settings config.Settings) string {
+	return worktree.Root(cmp.Or(settings.WorktreeDir, worktree.DefaultParents(repo.Repo, proj.Env)[0]), repo.Repo)
+}
+
+// CheckWorktreeRoot refuses to put worktrees inside the repository.
+func (proj *Project) CheckWorktreeRoot(repo *Repo, settings config.Settings) error {
+	root := proj.WorktreeRoot(repo, settings)
+	// A home folder that is itself a repository must still be able to run tasks.
+	inHomeRepo := settings.WorktreeDir == "" && disk.Same(repo.Root, proj.Env.Get("HOME"))
+	isInside := repo.Root != "" && disk.Contains(repo.Root, root) || disk.Contains(repo.Common, root)
+	if isInside && !inHomeRepo {
+		return record.CodeUsage.Errorf("worktrees cannot go in %s: inside the repository, tools would search "+
+			"upward and find your own files. Set --worktree-dir to a folder outside", filepath.Dir(root))
+	}
+	return nil
 }

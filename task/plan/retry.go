@@ -3,14 +3,18 @@ package plan
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"devtask/config"
 	"devtask/config/expand"
+	"devtask/internal/git"
 	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/task/remote"
+	"devtask/task/stage"
 )
 
 // Retry plans a run's task again from the start. The globs in only, which start at
@@ -180,4 +184,87 @@ func taskAgain(proj *project.Project, run record.Run) (t config.Task, err error)
 	}
 	t, err = expand.Serial(proj.Config.Project, members, overrides.Isolated())
 	return t.Named(run.Task), err
+}
+
+// carriedStages are those of a run that need not run again.
+func carriedStages(run record.Run, r request) ([]record.Stage, error) {
+	if run.Checkpoint == nil {
+		return nil, nil
+	}
+	stages, passed := r.phases[0], run.Checkpoint.Passed
+	asTheyRan := stages
+	if run.Call.Interactive {
+		asTheyRan = stages.interactive()
+	}
+	var carried []record.Stage
+	for _, name := range passed {
+		was := slices.IndexFunc(run.Stages, func(s record.Stage) bool { return s.Name == name })
+		now := slices.IndexFunc(stages, func(s config.Stage) bool { return s.Name == name })
+		isSame := was >= 0 && now >= 0 &&
+			run.Stages[was].Definition == stage.Describe(asTheyRan[now], r.settings.Limits, r.args).Definition
+		if !isSame {
+			return nil, record.CodeRefused.Errorf("the stage %q has changed since it passed in run %s, so the "+
+				"checkpoint no longer stands for it; to start over: devtask retry %[2]s", name, run.ID)
+		}
+		if stages[now].Ready != nil && stillNeeded(name, stages, passed) {
+			continue
+		}
+		state := run.Stages[was]
+		state.Status = record.Pass
+		state.CarriedFrom = cmp.Or(state.CarriedFrom, run.ID)
+		carried = append(carried, state)
+	}
+	return carried, nil
+}
+
+// stillNeeded reports whether a stage that is yet to run comes after a service.
+func stillNeeded(service string, stages []config.Stage, passed []string) bool {
+	after := map[string]bool{service: true}
+	for _, s := range stages {
+		if !s.Finally && !slices.ContainsFunc(s.Needs, func(need string) bool { return after[need] }) {
+			continue
+		}
+		if !slices.Contains(passed, s.Name) {
+			return true
+		}
+		after[s.Name] = true
+	}
+	return false
+}
+
+// InspectNotice comes before the shell of an inspection.
+const InspectNotice = "This shell is in a worktree. Leave it with exit; what you change is saved."
+
+// Inspect plans a command, or with none a shell, in a worktree of a commit that a run left.
+func Inspect(
+	ctx context.Context, proj *project.Project, run record.Run, commit git.Commit, argv []string,
+) (Planned, error) {
+	proj, err := proj.ReopenFor(ctx, run)
+	if err != nil {
+		return Planned{}, err
+	}
+	isShell := len(argv) == 0
+	if isShell {
+		argv = []string{cmp.Or(proj.Env.Get("SHELL"), "/bin/sh")}
+	}
+	t, stages := proj.Config.Exec("inspect", argv)
+	t.Desc = fmt.Sprintf("changes made while inspecting %s", run.ID)
+	t.Repo = run.Call.Repo
+	if inspected, taskErr := taskAgain(proj, run); taskErr == nil {
+		t.Allow, t.Dotenv = inspected.Allow, inspected.Dotenv
+	}
+	stages[0].Interactive = true
+
+	settings := Isolated(proj.Settings(), run.Call)
+	settings.Runner = "" // the result is here
+	r := request{
+		proj: proj, kind: record.KindInspect, task: t, settings: settings, phases: []Stages{stages},
+		artifacts: settings.Artifacts, fixed: new(ResultOf(run, commit)),
+		earlier: Earlier{Run: run.ID, Origin: originAfter(run)},
+	}
+	if isShell {
+		stages[0].Timeout = new(time.Duration) // no limit
+		r.notices = []string{InspectNotice}
+	}
+	return build(ctx, r)
 }
