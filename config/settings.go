@@ -30,7 +30,7 @@ type Choice int
 
 // The positions of a Choice.
 const (
-	Open Choice = iota
+	Auto Choice = iota
 	On
 	Off
 )

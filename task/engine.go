@@ -44,4 +44,4 @@ func (e *Engine) With(flags map[string]string) (*Engine, error) {
 }
 
 // BaseOf is the code that a task runs on: what --from takes, or "in place".
-func (e *Engine) BaseOf(t config.Task) string { return plan.BaseInWords(e.Project, t) }
+func (e *Engine) BaseOf(t config.Task) string { return plan.BaseName(e.Project, t) }

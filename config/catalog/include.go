@@ -21,25 +21,25 @@ const (
 
 // includer adds the tasks of files to a project.
 type includer struct {
-	project *Catalog
+	catalog *Catalog
 	// dirs are the spaces whose found tasks count too.
 	dirs []*namespace
 	// stack holds the files that are being read, from the outermost.
 	stack []string
-	done  map[placement]bool
+	done  map[includeKey]bool
 	size  int64
 }
 
-// placement is what makes two includes the same.
-type placement struct{ file, prefix, folder string }
+// includeKey is what makes two includes the same.
+type includeKey struct{ file, prefix, subdir string }
 
 func (p *Catalog) newIncluder() *includer {
-	return &includer{project: p, done: map[placement]bool{}}
+	return &includer{catalog: p, done: map[includeKey]bool{}}
 }
 
 // add takes what the file at a path declares, and then reads those that it includes.
 func (in *includer) add(path string, contents file.Contents, where *namespace) error {
-	p := in.project
+	p := in.catalog
 	for _, t := range contents.Tasks {
 		t = where.place(t)
 		if first, taken := p.lookup(t.Name); taken {
@@ -58,8 +58,8 @@ func (in *includer) add(path string, contents file.Contents, where *namespace) e
 	return in.read(contents.Includes, where)
 }
 
-// part is an include on its way in. Its file is empty for a folder with no config.
-type part struct {
+// pendingInclude is an include on its way in. Its file is empty for a folder with no config.
+type pendingInclude struct {
 	file     string
 	isDir    bool
 	where    *namespace
@@ -69,7 +69,7 @@ type part struct {
 
 // read adds files, and folders with their configs. They are parsed side by side.
 func (in *includer) read(includes []file.Include, outer *namespace) error {
-	var parts []part
+	var parts []pendingInclude
 	for _, i := range includes {
 		one, isNew, err := in.locate(i, outer)
 		if err != nil {
@@ -95,11 +95,11 @@ func (in *includer) read(includes []file.Include, outer *namespace) error {
 }
 
 // locate finds the file of an include, and makes the space for its tasks.
-func (in *includer) locate(i file.Include, outer *namespace) (_ part, isNew bool, err error) {
-	p := in.project
+func (in *includer) locate(i file.Include, outer *namespace) (_ pendingInclude, isNew bool, err error) {
+	p := in.catalog
 	where := *outer
 	where.prefix, where.outer = outer.prefix+i.Prefix, outer
-	one := part{file: disk.Resolve(i.Path), where: &where}
+	one := pendingInclude{file: disk.Resolve(i.Path), where: &where}
 	info, err := os.Stat(one.file)
 	if err != nil {
 		return one, false, i.At.Errorf("there is no %s; write a path from this file's folder, and no glob",
@@ -120,7 +120,7 @@ func (in *includer) locate(i file.Include, outer *namespace) (_ part, isNew bool
 	if at := slices.Index(in.stack, one.file); at >= 0 && one.file != "" {
 		return one, false, i.At.Errorf("files include each other in a cycle: %s. Remove one of these", in.cycleFrom(at))
 	}
-	key := placement{one.file, where.prefix, where.subdir}
+	key := includeKey{one.file, where.prefix, where.subdir}
 	if in.done[key] { // two files may both need a third
 		return one, false, nil
 	}
@@ -136,7 +136,7 @@ func (in *includer) locate(i file.Include, outer *namespace) (_ part, isNew bool
 	return one, true, nil
 }
 
-func (one *part) parse() {
+func (one *pendingInclude) parse() {
 	if one.file == "" {
 		return
 	}
@@ -160,7 +160,7 @@ func inParallel(count int, do func(i int)) {
 func (in *includer) cycleFrom(at int) string {
 	var names []string
 	for _, file := range slices.Concat(in.stack[at:], in.stack[at:at+1]) {
-		names = append(names, in.project.shown(file))
+		names = append(names, in.catalog.shown(file))
 	}
 	return strings.Join(names, " → ")
 }

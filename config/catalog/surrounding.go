@@ -112,7 +112,7 @@ func (p *Catalog) addTasksOf(other *Catalog, isNearer, guessed bool) {
 		}
 		t.Aliases = nil
 		for _, name := range taken {
-			p.displace(name)
+			p.renameShadowed(name)
 			p.nearer[name] = len(p.Tasks)
 		}
 		p.Tasks = append(p.Tasks, t)
@@ -135,8 +135,8 @@ func (p *Catalog) isAvailable(name string, isNearer, guessed bool) bool {
 	return isNearer
 }
 
-// displace lists the task that had a name under its address from the current folder.
-func (p *Catalog) displace(name string) {
+// renameShadowed lists the task that had a name under its address from the current folder.
+func (p *Catalog) renameShadowed(name string) {
 	if i, found := p.byName[name]; found && p.Tasks[i].Name == name {
 		p.Tasks[i] = p.Tasks[i].Named(addressOf(p.search.Dir, p.Dir) + name)
 	}

@@ -13,23 +13,23 @@ import (
 // CalledFrom is the task for a call that was typed in the folder dir, from which Given
 // then takes a relative Go package.
 func (t Task) CalledFrom(dir string) Task {
-	t.below, _ = filepath.Rel(filepath.Dir(t.file), dir)
+	t.callDir, _ = filepath.Rel(filepath.Dir(t.file), dir)
 	return t
 }
 
-// Given returns the task's command and the variables that it needs in its environment,
+// CommandFor returns the task's command and the variables that it needs in its environment,
 // so that the tool gets these NAME=value pairs as its own variables. Args are those that
 // "$@" will hold.
-func (t Task) Given(variables, args []string) (command string, env []string) {
+func (t Task) CommandFor(variables, args []string) (command string, env []string) {
 	switch {
-	case t.otherwise != nil:
-		asked, other := t, *t.otherwise
-		asked.Command, asked.otherwise, other.below = t.ifItHas, nil, t.below
-		command, env = asked.Given(variables, args)
-		otherCommand, otherEnv := other.Given(variables, args)
-		return choice(t.question, command, otherCommand), append(env, otherEnv...)
+	case t.fallback != nil:
+		asked, other := t, *t.fallback
+		asked.Command, asked.fallback, other.callDir = t.probedCommand, nil, t.callDir
+		command, env = asked.CommandFor(variables, args)
+		otherCommand, otherEnv := other.CommandFor(variables, args)
+		return ifElse(t.probe, command, otherCommand), append(env, otherEnv...)
 	case t.Tool == "go":
-		return deps.GoCommandFor(t.Command, t.below, args), variables
+		return deps.GoCommandFor(t.Command, t.callDir, args), variables
 	case len(variables) == 0:
 		return t.Command, nil
 	case t.Tool == "make":

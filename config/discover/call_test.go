@@ -107,9 +107,9 @@ func TestVariablesTakeTheToolsForm(t *testing.T) {
 		"vet":   `url=a b|mode=$(x)|go vet "$@" ./...`,
 	} {
 		task, _ := Resolve(dir, dir, name)
-		command, env := task.Given([]string{"url=a b", "mode=$(x)"}, nil)
+		command, env := task.CommandFor([]string{"url=a b", "mode=$(x)"}, nil)
 		require.Equal(t, want, strings.Join(append(env, command), "|"))
-		command, env = task.Given(nil, []string{"-v"})
+		command, env = task.CommandFor(nil, []string{"-v"})
 		require.Equal(t, task.Command, command)
 		require.Empty(t, env)
 	}
@@ -131,7 +131,7 @@ func TestAGoPackageReplacesAll(t *testing.T) {
 	} {
 		words := strings.Fields(call)
 		task, _ := Resolve(dir, dir, "go:"+words[0])
-		command, _ := task.CalledFrom(dir+"/sub").Given(nil, words[1:])
+		command, _ := task.CalledFrom(dir+"/sub").CommandFor(nil, words[1:])
 		require.Equal(t, want, command, call)
 	}
 }

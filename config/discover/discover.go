@@ -31,8 +31,8 @@ type Task struct {
 	Refusal string
 
 	// If the shell command question passes, the task runs ifItHas. If not, it runs the task otherwise.
-	question, ifItHas string
-	otherwise         *Task
+	probe, probedCommand string
+	fallback         *Task
 
 	// Aliases are the other names that the task has in its tool's file.
 	Aliases []string
@@ -42,20 +42,20 @@ type Task struct {
 
 	// file is the absolute path of the tool's first file.
 	file string
-	// below is the folder in which the call was typed, from the task's own.
-	below string
+	// callDir is the folder in which the call was typed, from the task's own.
+	callDir string
 }
 
 // HasSources reports whether dir holds a file that defines tasks, and marks the top of a
 // project. A pyproject.toml, a CMakeLists.txt, a deno.json or a mise.toml does not by itself.
 func HasSources(dir string) bool {
-	return listFolder(dir).hasAny(func(s source) bool { return s.isLeading })
+	return indexDir(dir).hasAny(func(s source) bool { return s.marksProject })
 }
 
 // HasExtras reports whether dir holds a file of Deno or mise. Their tasks have no say in
 // which folder is the project.
 func HasExtras(dir string) bool {
-	return listFolder(dir).hasAny(func(s source) bool { return s.isExtra })
+	return indexDir(dir).hasAny(func(s source) bool { return s.isExtra })
 }
 
 // HasTasks reports whether dir has tasks, or a file that cannot be read, apart from its extras.
@@ -64,7 +64,7 @@ func HasTasks(dir, root string) bool {
 		if s.isExtra {
 			break
 		}
-		if found := s.load(); len(found.tasks) > 0 || found.broken != "" {
+		if found := s.load(); len(found.tasks) > 0 || found.readError != "" {
 			return true
 		}
 	}
@@ -118,12 +118,12 @@ func Tasks(dir, root string) (tasks []Task, warnings []string) {
 			}
 			tasks = append(tasks, t)
 		}
-		if s.broken != "" && !slices.Contains(warnings, s.broken) {
-			broken, warnings = append(broken, s), append(warnings, s.broken)
+		if s.readError != "" && !slices.Contains(warnings, s.readError) {
+			broken, warnings = append(broken, s), append(warnings, s.readError)
 		}
 	}
 	for _, guess := range guesses {
-		if first, has := outranking(all, guess); has && !claimed[guess.Name] {
+		if first, has := findUnlisted(all, guess); has && !claimed[guess.Name] {
 			tasks = append(tasks, first)
 		}
 		tasks, claimed[guess.Name] = append(tasks, guess), true
@@ -131,21 +131,21 @@ func Tasks(dir, root string) (tasks []Task, warnings []string) {
 	return tasks, warnings
 }
 
-// outranking finds the task that has, or may have, a name that no file lists. Where only a tool
+// findUnlisted finds the task that has, or may have, a name that no file lists. Where only a tool
 // can tell, the task asks it, and runs last if no tool has the name.
-func outranking(sources []loaded, last Task) (Task, bool) {
+func findUnlisted(sources []loaded, last Task) (Task, bool) {
 	name := last.Name
 	for i, s := range sources {
 		task, has := s.find(name)
 		switch {
-		case !s.takes(name):
-		case s.broken != "":
+		case !s.accepts(name):
+		case s.readError != "":
 			return s.refusal(name, cmp.Or(last.Prefix, s.prefix)), true
-		case s.question != nil && s.question(name) != "":
-			if next, hasNext := outranking(sources[i+1:], last); hasNext {
+		case s.probe != nil && s.probe(name) != "":
+			if next, hasNext := findUnlisted(sources[i+1:], last); hasNext {
 				last = next
 			}
-			return s.asking(last), true
+			return s.probing(last), true
 		case has && !task.Guessed:
 			return task, true
 		}
@@ -156,29 +156,29 @@ func outranking(sources []loaded, last Task) (Task, bool) {
 // Ask is the task for a name that no file in dir shows, if a tool may still have it. It fails
 // with the message unknown if none does.
 func Ask(dir, root, name, unknown string) (Task, bool) {
-	return outranking(loadAll(dir, root), Task{Name: name, Command: failure(unknown)})
+	return findUnlisted(loadAll(dir, root), Task{Name: name, Command: failure(unknown)})
 }
 
-func (s loaded) asking(other Task) Task {
+func (s loaded) probing(other Task) Task {
 	t, _ := s.call(s.dir, s.root, s.prefix, other.Name)
 	t = s.complete(t, descriptions{})
 	if other.Desc != "" {
 		t.Desc = fmt.Sprintf("That of %s if it has one, or else that of %s", s.prefix, other.Source)
 	}
 	t.Prefix, t.Guessed, t.Outputs, t.Products = "", true, other.Outputs, other.Products
-	t.question, t.ifItHas, t.otherwise = s.question(t.Name), t.Command, &other
-	t.Command = choice(t.question, t.ifItHas, other.Command)
+	t.probe, t.probedCommand, t.fallback = s.probe(t.Name), t.Command, &other
+	t.Command = ifElse(t.probe, t.probedCommand, other.Command)
 	return t
 }
 
-func choice(question, yes, no string) string {
+func ifElse(question, yes, no string) string {
 	return fmt.Sprintf("if %s; then %s; else %s; fi", question, yes, no)
 }
 
 // refusal stands for a name that a broken file may have. Prefix is that of a tool which may run it.
 func (s loaded) refusal(name, prefix string) Task {
 	message := fmt.Sprintf("%s. It may have the task %q, so fix it, or name a tool, as in %s",
-		s.broken, name, text.Quote(prefix+":"+name))
+		s.readError, name, text.Quote(prefix+":"+name))
 	t := Task{Name: name, Desc: "Refused, since the file cannot be read", Command: failure(message), Refusal: message}
 	return s.complete(t, descriptions{})
 }
@@ -196,7 +196,7 @@ func Resolve(dir, root, name string) (Task, bool) {
 	if prefix, own, found := strings.Cut(name, ":"); found && (!strings.HasPrefix(own, ":") || prefix == "gradle") {
 		for _, s := range present {
 			if task, isOurs := s.call(dir, root, prefix, own); isOurs {
-				return s.handOver(task)
+				return s.prefixed(task)
 			}
 		}
 	}
@@ -205,16 +205,16 @@ func Resolve(dir, root, name string) (Task, bool) {
 		if task, found := l.find(name); found {
 			return task, true
 		}
-		if l.broken != "" && s.takes(name) && !strings.Contains(name, ":") { // which may be another folder's prefix
+		if l.readError != "" && s.accepts(name) && !strings.Contains(name, ":") { // which may be another folder's prefix
 			return l.refusal(name, s.prefix), true
 		}
 	}
 	return Task{}, false
 }
 
-// handOver completes a task that was named by its tool's prefix, with what the file says of it.
-func (s located) handOver(task Task) (Task, bool) {
-	if !s.takes(task.Name) {
+// prefixed completes a task that was named by its tool's prefix, with what the file says of it.
+func (s located) prefixed(task Task) (Task, bool) {
+	if !s.accepts(task.Name) {
 		return Task{}, false
 	}
 	if known, found := s.load().find(task.Name); found && known.Prefix == task.Prefix {
@@ -224,7 +224,7 @@ func (s located) handOver(task Task) (Task, bool) {
 }
 
 func (s loaded) find(name string) (Task, bool) {
-	if !s.takes(name) {
+	if !s.accepts(name) {
 		return Task{}, false
 	}
 	if i := slices.IndexFunc(s.tasks, func(t Task) bool { return t.Name == name }); i >= 0 {
@@ -234,7 +234,7 @@ func (s loaded) find(name string) (Task, bool) {
 		return Task{}, false
 	}
 	task, found := s.unlisted(name)
-	if !found || !s.takes(task.Name) {
+	if !found || !s.accepts(task.Name) {
 		return Task{}, false
 	}
 	return s.complete(task, descriptions{}), true

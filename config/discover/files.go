@@ -79,16 +79,16 @@ func withHome(path string) string {
 	return path
 }
 
-// folder knows which names a folder lacks, so that one with no source costs one read.
-type folder struct {
+// dirIndex knows which names a folder lacks, so that one with no source costs one read.
+type dirIndex struct {
 	dir string
 	// names are in lower case, for disks that ignore it. They are nil for a large folder.
 	names map[string]bool
 }
 
-func listFolder(dir string) folder {
+func indexDir(dir string) dirIndex {
 	const most = 256
-	f := folder{dir: dir}
+	f := dirIndex{dir: dir}
 	opened, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
 	if err != nil {
 		return f
@@ -104,12 +104,12 @@ func listFolder(dir string) folder {
 	return f
 }
 
-func (f folder) hasAny(counts func(source) bool) bool {
+func (f dirIndex) hasAny(counts func(source) bool) bool {
 	return slices.ContainsFunc(sources(), func(s source) bool { return counts(s) && f.first(s.files) != "" })
 }
 
 // first is the first of these paths that the folder has.
-func (f folder) first(paths []string) string {
+func (f dirIndex) first(paths []string) string {
 	for _, path := range paths {
 		if ending, isGlob := strings.CutPrefix(path, "*"); isGlob {
 			if name := f.firstEndingIn(ending); name != "" {
@@ -125,7 +125,7 @@ func (f folder) first(paths []string) string {
 	return ""
 }
 
-func (f folder) firstEndingIn(ending string) string {
+func (f dirIndex) firstEndingIn(ending string) string {
 	mayHave := f.names == nil
 	for name := range f.names {
 		mayHave = mayHave || strings.HasSuffix(name, ending)
@@ -143,10 +143,10 @@ func (f folder) firstEndingIn(ending string) string {
 
 // firstIn is the whole path of the first of these files that dir has.
 func firstIn(dir string, names []string) string {
-	if name := (folder{dir: dir}).first(names); name != "" {
+	if name := (dirIndex{dir: dir}).first(names); name != "" {
 		return filepath.Join(dir, name)
 	}
 	return ""
 }
 
-func isFolder(path string) bool { return disk.IsDir(path + "/.") }
+func isDir(path string) bool { return disk.IsDir(path + "/.") }

@@ -22,19 +22,19 @@ func justTask(name, desc string) Task { return viaTool("just", name, "", desc) }
 type justfile struct {
 	budget *budget
 	// read holds the files that were read, and open those that are being read.
-	read      map[justReading]bool
+	read      map[justFileKey]bool
 	open      map[string]bool
 	recipes   []*recipe
 	byName    map[string]*recipe
 	aliases   []justAlias
 	modules   map[string]bool
 	variables map[string]bool
-	// unread is set if an item was not understood.
-	unread bool
+	// hasUnparsed is set if an item was not understood.
+	hasUnparsed bool
 }
 
-// justReading is a file with the module that it was read for.
-type justReading struct{ path, module string }
+// justFileKey is a file with the module that it was read for.
+type justFileKey struct{ path, module string }
 
 type recipe struct {
 	name, desc          string
@@ -65,22 +65,22 @@ type preamble struct {
 
 func parseJustfile(path string, b *budget) (*justfile, error) {
 	j := &justfile{
-		budget: b, read: map[justReading]bool{}, open: map[string]bool{}, byName: map[string]*recipe{},
+		budget: b, read: map[justFileKey]bool{}, open: map[string]bool{}, byName: map[string]*recipe{},
 		modules: map[string]bool{}, variables: map[string]bool{},
 	}
 	return j, j.scan(path, justScope{})
 }
 
-func readJustfile(dir, file, _ string, b *budget) (catalog, error) {
+func readJustfile(dir, file, _ string, b *budget) (taskList, error) {
 	j, err := parseJustfile(filepath.Join(dir, file), b)
 	for _, alias := range j.aliases {
 		if target, found := j.byName[alias.target]; found && !alias.private {
 			target.aliases = append(target.aliases, alias.name)
 		}
 	}
-	found := catalog{unlisted: j.find}
-	found.question = func(name string) string {
-		if _, isShown := j.find(name); isShown || !j.unread {
+	found := taskList{unlisted: j.find}
+	found.probe = func(name string) string {
+		if _, isShown := j.find(name); isShown || !j.hasUnparsed {
 			return ""
 		}
 		return "{ ! just --summary || just --show " + text.SingleQuote(name) + "; } >/dev/null 2>&1"
@@ -116,7 +116,7 @@ func (j *justfile) targetOf(alias string) string {
 }
 
 func (j *justfile) scan(path string, scope justScope) error {
-	this := justReading{path, scope.module}
+	this := justFileKey{path, scope.module}
 	if j.open[path] || j.read[this] {
 		return nil
 	}
@@ -135,20 +135,20 @@ func (j *justfile) scan(path string, scope justScope) error {
 		case comment != "" && !strings.HasPrefix(comment, "#!"):
 			above.doc = strings.TrimLeft(comment, "# ")
 		case len(tokens) > 0 && tokens[0].is("["):
-			above.note(tokens)
+			above.addAttributes(tokens)
 		default:
 			if len(tokens) > 1 && above.isEnabled() {
 				j.item(tokens, above, scope)
 			}
-			j.unread = j.unread || len(tokens) == 1
+			j.hasUnparsed = j.hasUnparsed || len(tokens) == 1
 			above = preamble{}
 		}
 	}
-	j.unread = j.unread || lexer.isUnclosed
+	j.hasUnparsed = j.hasUnparsed || lexer.isUnclosed
 	return nil
 }
 
-func (p *preamble) note(attributes []justToken) {
+func (p *preamble) addAttributes(attributes []justToken) {
 	for i, token := range attributes {
 		if token.kind != justName || token.depth != 1 {
 			continue
@@ -199,11 +199,11 @@ func (j *justfile) item(tokens []justToken, above preamble, scope justScope) {
 	case first.is("import"):
 		scope.depth++
 		err := j.scan(disk.From(scope.dir, justPath(tokens)), scope)
-		j.unread = j.unread || err != nil && !slices.ContainsFunc(tokens, func(t justToken) bool { return t.is("?") })
+		j.hasUnparsed = j.hasUnparsed || err != nil && !slices.ContainsFunc(tokens, func(t justToken) bool { return t.is("?") })
 	case first.is("mod"):
 		j.addModule(slices.DeleteFunc(tokens[1:], func(t justToken) bool { return t.is("?") }), above, scope)
 	case !first.is("set") && !first.is("unexport"):
-		j.unread = true
+		j.hasUnparsed = true
 	}
 }
 
@@ -271,7 +271,7 @@ func justModule(dir, name, path string) string {
 		if file := firstIn(dir, []string{name + ".just"}); file != "" {
 			return file
 		}
-	} else if !isFolder(disk.From(dir, path)) {
+	} else if !isDir(disk.From(dir, path)) {
 		return disk.From(dir, path)
 	}
 	return firstIn(disk.From(dir, cmp.Or(path, name)), append([]string{"mod.just"}, justfileNames()...))

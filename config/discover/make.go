@@ -27,8 +27,8 @@ type rules struct {
 	forwards []string
 	// absent are the optional includes that are not there, which make may generate.
 	absent []string
-	// unread is set if make reads something that was not understood here.
-	unread bool
+	// hasUnparsed is set if make reads something that was not understood here.
+	hasUnparsed bool
 }
 
 type target struct {
@@ -41,15 +41,15 @@ type target struct {
 
 type patternRule struct{ pattern, desc string }
 
-func readMakefile(dir, file, root string, b *budget) (catalog, error) {
+func readMakefile(dir, file, root string, b *budget) (taskList, error) {
 	m := newMakefile(dir, root, b)
 	if err := m.read(file); err != nil {
-		return catalog{}, err
+		return taskList{}, err
 	}
 	m.rules.addForwarded()
-	m.rules.unread = m.rules.unread || m.variables.incomplete || m.work > maxWork ||
+	m.rules.hasUnparsed = m.rules.hasUnparsed || m.variables.incomplete || m.work > maxWork ||
 		slices.ContainsFunc(m.rules.absent, m.rules.mayMake)
-	var found catalog
+	var found taskList
 	for _, name := range m.rules.targets {
 		if m.rules.isTask(name) && b.admit(name) {
 			found.tasks = append(found.tasks, viaTool("make", name, "", m.rules.byName[name].desc))
@@ -61,11 +61,11 @@ func readMakefile(dir, file, root string, b *budget) (catalog, error) {
 		task.Desc, hasRule = m.rules.find(name)
 		return task, hasRule
 	}
-	found.question = func(name string) string {
-		if m.rules.byName[name].certain || !m.rules.unread && !m.rules.mayHave(name) {
+	found.probe = func(name string) string {
+		if m.rules.byName[name].certain || !m.rules.hasUnparsed && !m.rules.mayHave(name) {
 			return ""
 		}
-		return makeQuestion(file, name)
+		return makeProbe(file, name)
 	}
 	return found, nil
 }
@@ -96,7 +96,7 @@ func (r *rules) isTask(name string) bool {
 }
 
 // add notes a rule. A description on its line outranks an earlier one, and a comment above it does not.
-func (r *rules) add(name, inline, above string, at reach) {
+func (r *rules) add(name, inline, above string, at likelihood) {
 	active := at != never
 	known, isKnown := r.byName[name]
 	if !isKnown {
@@ -145,7 +145,7 @@ func (r *rules) mayBePartial(name string) bool {
 	wildcards := strings.NewReplacer(unknown, "*", "%", "*")
 	return slices.ContainsFunc(r.partial, func(partial string) bool {
 		isTelling := strings.ContainsFunc(filepath.Base(partial), unicode.IsLetter)
-		return isTelling && fitsWildcards(wildcards.Replace(partial), name)
+		return isTelling && matchesWildcards(wildcards.Replace(partial), name)
 	})
 }
 
@@ -203,14 +203,14 @@ func (r *rules) mayHave(name string) bool {
 	_, hasDefault := r.byName[".DEFAULT"]
 	return hasDefault || r.mayMake(name) ||
 		slices.ContainsFunc(r.patterns, func(rule patternRule) bool { return rule.pattern == "%" }) ||
-		slices.ContainsFunc(r.partial, func(p string) bool { return fitsWildcards(wildcards.Replace(p), name) })
+		slices.ContainsFunc(r.partial, func(p string) bool { return matchesWildcards(wildcards.Replace(p), name) })
 }
 
-// makeAnswer is an awk program that reads the database of `make -p`, and exits 3 if make lacks the goal.
+// makeProbeScript is an awk program that reads the database of `make -p`, and exits 3 if make lacks the goal.
 // A goal counts if it has a prerequisite, or a command that does something: make also passes for a mere file
 // of that name, and for the `%: FORCE ; @:` that swallows arguments. So the prerequisite of a rule for any
 // name must have the goal in its own. Any error but the lack of the goal is for make to report.
-const makeAnswer = `BEGIN { goal = ENVIRON["goal"] } /^$/ { ours = recipe = 0 } ` +
+const makeProbeScript = `BEGIN { goal = ENVIRON["goal"] } /^$/ { ours = recipe = 0 } ` +
 	`recipe && substr($0, 2) !~ /^[\t @+-]*(:|true|#.*)? *$/ { has = 1 } ` +
 	`/^[^ \t]*: \*\*\* / && index($0, goal "\047.  Stop") == 0 { has = 1 } ` +
 	`/^[^\t]/ && ($1 == goal ":" || $1 == goal "::") && !/ [:+?!]*=( |$)/ { ours = 1; $1 = ""; needs = needs $0 } ` +
@@ -218,12 +218,12 @@ const makeAnswer = `BEGIN { goal = ENVIRON["goal"] } /^$/ { ours = recipe = 0 } 
 	`ours && /^#  (recipe|commands) to execute/ { recipe = 1 } ` +
 	`END { exit (has || (any ? index(needs, goal) : needs != "")) ? 0 : 3 }`
 
-// makeQuestion asks make in a dry run. That generates the missing includes. It would also run the
+// makeProbe asks make in a dry run. That generates the missing includes. It would also run the
 // commands that mention $(MAKE), so the goal gets a shell that does nothing.
-func makeQuestion(file, name string) string {
+func makeProbe(file, name string) string {
 	const form = `{ printf '%%s: %%s\n' %s 'SHELL := true' %[1]s '.SHELLFLAGS := -c :' | ` +
 		`LC_ALL=C make -rnp -f %s -f - %s 2>&1 || :; } | goal=%[3]s awk %s; [ $? != 3 ]`
 	escaped := strings.NewReplacer("$", "$$", ":", `\:`, "#", `\#`, " ", `\ `).Replace(name)
 	return fmt.Sprintf(form,
-		text.SingleQuote(escaped), file, text.SingleQuote(name), text.SingleQuote(makeAnswer))
+		text.SingleQuote(escaped), file, text.SingleQuote(name), text.SingleQuote(makeProbeScript))
 }

@@ -33,8 +33,8 @@ type expander struct {
 	// expanding holds the variables whose values are being made, so that none refers to itself.
 	expanding   map[string]bool
 	work, depth int
-	// doubted is set when a value is used that make may not share.
-	doubted bool
+	// uncertain is set when a value is used that make may not share.
+	uncertain bool
 }
 
 func newExpander(dir, root string, eval func(string)) *expander {
@@ -49,18 +49,18 @@ func (e *expander) spend(work int) bool {
 	return e.work <= maxWork
 }
 
-// doubts reports whether what do expands is in doubt.
-func (e *expander) doubts(do func()) bool {
-	before := e.doubted
-	e.doubted = false
+// isUncertain reports whether what do expands is in doubt.
+func (e *expander) isUncertain(do func()) bool {
+	before := e.uncertain
+	e.uncertain = false
 	do()
-	doubted := e.doubted
-	e.doubted = before
+	doubted := e.uncertain
+	e.uncertain = before
 	return doubted
 }
 
 func (e *expander) giveUp() string {
-	e.doubted = true
+	e.uncertain = true
 	return unknown
 }
 
@@ -128,18 +128,18 @@ func (e *expander) bracketed(inner string, opening byte) string {
 
 func (e *expander) lookUp(name string) variable {
 	if value, isBound := e.bound[name]; isBound {
-		return variable{parts: []string{value}, simple: true, outside: "automatic"}
+		return variable{parts: []string{value}, simple: true, origin: "automatic"}
 	}
 	if len(name) > 0 && name[0] >= '0' && name[0] <= '9' {
 		if i, err := strconv.Atoi(name); err == nil && i < len(e.arguments) {
-			return variable{parts: []string{e.arguments[i]}, simple: true, outside: "automatic"}
+			return variable{parts: []string{e.arguments[i]}, simple: true, origin: "automatic"}
 		}
 	}
 	if strings.Contains(name, unknown) {
 		return variable{parts: []string{e.giveUp()}, simple: true}
 	}
 	v := e.variables.get(name)
-	e.doubted = e.doubted || v.doubtful
+	e.uncertain = e.uncertain || v.uncertain
 	return v
 }
 
@@ -172,10 +172,10 @@ type variable struct {
 	// simple is set once the value has been expanded.
 	simple   bool
 	override bool
-	// doubtful is set if make may have another value.
-	doubtful bool
-	// outside is the $(origin) of one that no Makefile set.
-	outside string
+	// uncertain is set if make may have another value.
+	uncertain bool
+	// origin is the $(origin) of one that no Makefile set.
+	origin string
 }
 
 func (v variable) isDefined() bool { return len(v.parts) > 0 }
@@ -187,7 +187,7 @@ type variables struct {
 	incomplete bool
 	// journal holds the earlier values while a trial is open.
 	journal []change
-	trials  int
+	transactions  int
 }
 
 type change struct {
@@ -197,7 +197,7 @@ type change struct {
 
 func newVariables(dir string) variables {
 	known := func(value string) variable { return variable{parts: []string{value}, simple: true} }
-	guessed := func(value string) variable { return variable{parts: []string{value}, simple: true, doubtful: true} }
+	guessed := func(value string) variable { return variable{parts: []string{value}, simple: true, uncertain: true} }
 	return variables{byName: map[string]variable{
 		"CURDIR": known(dir), "PWD": known(dir), "MAKE": known("make"), "SHELL": known("/bin/sh"),
 		"MAKEFILE_LIST": {simple: true}, "MAKELEVEL": guessed("0"), "MAKE_VERSION": guessed("4.3"),
@@ -211,22 +211,22 @@ func (all *variables) get(name string) variable {
 	if !isSet {
 		v = inherited(name)
 	}
-	v.doubtful = v.doubtful || all.incomplete && !v.isDefined() && !v.simple
+	v.uncertain = v.uncertain || all.incomplete && !v.isDefined() && !v.simple
 	return v
 }
 
 func inherited(name string) variable {
 	if value, isSet := os.LookupEnv(name); isSet {
-		return variable{parts: []string{value}, outside: "environment"}
+		return variable{parts: []string{value}, origin: "environment"}
 	}
 	if slices.Contains([]string{"AR", "AS", "CC", "CPP", "CXX", "FC", "LD", "LEX", "RM", "YACC"}, name) {
-		return variable{parts: []string{unknown}, doubtful: true, outside: "default"}
+		return variable{parts: []string{unknown}, uncertain: true, origin: "default"}
 	}
 	return variable{}
 }
 
 func (all *variables) set(name string, v variable) {
-	if all.trials > 0 {
+	if all.transactions > 0 {
 		all.journal = append(all.journal, change{name, all.get(name)})
 	}
 	all.byName[name] = v
@@ -234,7 +234,7 @@ func (all *variables) set(name string, v variable) {
 
 // begin opens a trial, which undo ends.
 func (all *variables) begin() (mark int) {
-	all.trials++
+	all.transactions++
 	return len(all.journal)
 }
 
@@ -244,14 +244,14 @@ func (all *variables) undo(mark int) (changed []string) {
 		changed = append(changed, c.name)
 	}
 	all.journal = all.journal[:mark]
-	all.trials--
+	all.transactions--
 	return changed
 }
 
-func (all *variables) doubt(names []string) {
+func (all *variables) markUncertain(names []string) {
 	for _, name := range names {
 		v := all.get(name)
-		v.doubtful = true
+		v.uncertain = true
 		all.set(name, v)
 	}
 }

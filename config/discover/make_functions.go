@@ -79,7 +79,7 @@ func (e *expander) apply(name string, arguments []string) string {
 	case "origin", "flavor":
 		return describeVariable(e.lookUp(first), name)
 	case "shell":
-		return e.foresee(e.words(first))
+		return e.evalShell(e.words(first))
 	case "wildcard", "realpath", "abspath":
 		return e.paths(name, first)
 	default:
@@ -98,7 +98,7 @@ func describeVariable(v variable, aspect string) string {
 	case v.override:
 		return "override"
 	default:
-		return cmp.Or(v.outside, "file")
+		return cmp.Or(v.origin, "file")
 	}
 }
 
@@ -151,8 +151,8 @@ func (e *expander) bind(name, value string) (unbind func()) {
 	}
 }
 
-// foresee knows, without running them, the few commands with which Makefiles find their own parts.
-func (e *expander) foresee(words []string) string {
+// evalShell knows, without running them, the few commands with which Makefiles find their own parts.
+func (e *expander) evalShell(words []string) string {
 	command := strings.Join(words, " ")
 	system := map[string]string{"linux": "Linux", "darwin": "Darwin"}[runtime.GOOS]
 	switch {

@@ -11,7 +11,7 @@ import (
 
 // maxLooks bounds a globber, in names compared. Asking the disk counts as diskCost of them.
 const (
-	maxLooks = 500_000
+	maxGlobCost = 500_000
 	diskCost = 100
 )
 
@@ -19,11 +19,11 @@ const (
 // otherwise walk all of node_modules on every start.
 type globber struct {
 	dir     string
-	folders map[string][]string
-	looks   int
+	listings map[string][]string
+	cost   int
 }
 
-func newGlobber(dir string) *globber { return &globber{dir: dir, folders: map[string][]string{}} }
+func newGlobber(dir string) *globber { return &globber{dir: dir, listings: map[string][]string{}} }
 
 func isWild(pattern string) bool { return strings.ContainsAny(pattern, "*?[") }
 
@@ -41,8 +41,8 @@ func (g *globber) glob(pattern string) (names []string, complete bool) {
 		}
 		var below []string
 		for _, folder := range names {
-			g.looks++
-			if g.looks > maxLooks {
+			g.cost++
+			if g.cost > maxGlobCost {
 				return nil, false
 			}
 			below = append(below, g.matches(folder, level)...)
@@ -51,23 +51,23 @@ func (g *globber) glob(pattern string) (names []string, complete bool) {
 		areListed = isWild(level) && !strings.HasSuffix(level, "/")
 	}
 	if areListed {
-		return names, g.looks <= maxLooks
+		return names, g.cost <= maxGlobCost
 	}
 	var existing []string
 	for _, name := range names {
-		g.looks += diskCost
-		if g.looks > maxLooks {
+		g.cost += diskCost
+		if g.cost > maxGlobCost {
 			return existing, false
 		}
-		if disk.Exists(g.place(name)) {
+		if disk.Exists(g.resolve(name)) {
 			existing = append(existing, name)
 		}
 	}
 	return existing, true
 }
 
-// place keeps a name's last slash, which only a folder fits.
-func (g *globber) place(name string) string {
+// resolve keeps a name's last slash, which only a folder fits.
+func (g *globber) resolve(name string) string {
 	if filepath.IsAbs(name) {
 		return unmask(name)
 	}
@@ -83,8 +83,8 @@ func (g *globber) matches(folder, level string) []string {
 	pattern = strings.ReplaceAll(pattern, "[!", "[^")
 	var matches []string
 	for _, name := range g.list(folder) {
-		g.looks += 1 + len(pattern)/16
-		if g.looks > maxLooks {
+		g.cost += 1 + len(pattern)/16
+		if g.cost > maxGlobCost {
 			break
 		}
 		if fits, _ := path.Match(pattern, name); fits && (name[0] != '.' || pattern[0] == '.') {
@@ -95,22 +95,22 @@ func (g *globber) matches(folder, level string) []string {
 }
 
 func (g *globber) list(folder string) []string {
-	names, isKnown := g.folders[folder]
+	names, isKnown := g.listings[folder]
 	if !isKnown {
-		entries, _ := os.ReadDir(g.place(folder))
+		entries, _ := os.ReadDir(g.resolve(folder))
 		for _, entry := range entries {
 			names = append(names, entry.Name())
 		}
-		g.folders[folder] = names
-		g.looks += diskCost + len(names)
+		g.listings[folder] = names
+		g.cost += diskCost + len(names)
 	}
 	return names
 }
 
 func (g *globber) real(name string) string {
-	g.looks += diskCost
-	if g.looks > maxLooks {
+	g.cost += diskCost
+	if g.cost > maxGlobCost {
 		return unknown
 	}
-	return mask(disk.Resolve(g.place(name)))
+	return mask(disk.Resolve(g.resolve(name)))
 }

@@ -19,12 +19,12 @@ type makefile struct {
 	sources  map[string]string
 	// open holds the files that are being read, so that a loop of includes ends.
 	open map[string]bool
-	// reach is that of the present line.
-	reach reach
+	// likelihood is that of the present line.
+	likelihood likelihood
 }
 
-// passage is the state of reading one file, or the text of one $(eval).
-type passage struct {
+// scanState is the state of reading one file, or the text of one $(eval).
+type scanState struct {
 	lines    lines
 	branches []branch
 	// inRule is set where a line that starts with a tab is a command.
@@ -39,7 +39,7 @@ func newMakefile(dir, root string, b *budget) *makefile {
 	}
 	m.expander = newExpander(dir, root, func(source string) {
 		// A conditional that is off may be all that ends a recursion.
-		if m.reach != never {
+		if m.likelihood != never {
 			m.scan(source)
 		}
 	})
@@ -49,7 +49,7 @@ func newMakefile(dir, root string, b *budget) *makefile {
 func (m *makefile) read(name string) error {
 	path := unmask(disk.From(m.dir, name))
 	source, again := m.sources[path]
-	if m.open[path] || again && (m.reach == never || !m.spend(len(source))) {
+	if m.open[path] || again && (m.likelihood == never || !m.spend(len(source))) {
 		return nil
 	}
 	if !again {
@@ -69,17 +69,17 @@ func (m *makefile) read(name string) error {
 }
 
 func (m *makefile) scan(source string) {
-	p := &passage{lines: lines{source}}
+	p := &scanState{lines: lines{source}}
 	for line, more := p.lines.next(); more; line, more = p.lines.next() {
 		m.line(p, line)
 	}
 	for len(p.branches) > 0 {
-		m.rules.unread = true
+		m.rules.hasUnparsed = true
 		m.conditional(p, "endif", "")
 	}
 }
 
-func (m *makefile) line(p *passage, line string) {
+func (m *makefile) line(p *scanState, line string) {
 	above := p.comment
 	p.comment = ""
 	isIndented := strings.HasPrefix(line, m.recipePrefix())
@@ -89,7 +89,7 @@ func (m *makefile) line(p *passage, line string) {
 	code, comment := cutOutside(strings.TrimLeft(line, blanks), "#")
 	if code == "" {
 		if comment != "" && !isIndented {
-			p.comment = describing(above, comment)
+			p.comment = description(above, comment)
 		}
 		return
 	}
@@ -109,15 +109,15 @@ func (m *makefile) line(p *passage, line string) {
 		m.include(rest, word == "include")
 		p.inRule = false
 	case "undefine":
-		m.variables.set(strings.TrimSpace(m.expand(rest)), variable{doubtful: m.reach != certain})
+		m.variables.set(strings.TrimSpace(m.expand(rest)), variable{uncertain: m.likelihood != certain})
 		p.inRule = false
 	case "export", "unexport", "vpath", "load", "-load":
 		p.inRule = false
 	default:
 		if !isIndented {
 			m.rule(p, code, comment, above)
-		} else if m.reach != never {
-			m.rules.unread = true
+		} else if m.likelihood != never {
+			m.rules.hasUnparsed = true
 		}
 	}
 }
@@ -129,8 +129,8 @@ func (m *makefile) recipePrefix() string {
 	return "\t"
 }
 
-// describing keeps the first line of a comment. One that starts with ##@ is a heading.
-func describing(above, comment string) string {
+// description keeps the first line of a comment. One that starts with ##@ is a heading.
+func description(above, comment string) string {
 	if above != "" || strings.HasPrefix(comment, "##@") {
 		return above
 	}
@@ -138,14 +138,14 @@ func describing(above, comment string) string {
 }
 
 // rule notes a rule's targets. A line with no colon may have one once it is expanded.
-func (m *makefile) rule(p *passage, code, comment, above string) {
+func (m *makefile) rule(p *scanState, code, comment, above string) {
 	code, _ = cutOutside(code, ";")
 	written, rest := cutOutside(code, ":")
 	targets, more := cutOutside(m.expand(written), ":")
 	rest = more + rest
 	p.inRule = rest != ""
 	if !p.inRule { // a mistake, or the output of a command
-		m.rules.unread = m.rules.unread || m.reach != never && strings.TrimSpace(targets) != ""
+		m.rules.hasUnparsed = m.rules.hasUnparsed || m.likelihood != never && strings.TrimSpace(targets) != ""
 		return
 	}
 	prerequisites := strings.TrimLeft(rest, ":")
@@ -163,7 +163,7 @@ func (m *makefile) rule(p *passage, code, comment, above string) {
 	if slices.Contains(names, ".SUFFIXES") {
 		m.mark(m.rules.suffixes, prerequisites)
 	}
-	if slices.Contains(names, "%") && m.reach == certain {
+	if slices.Contains(names, "%") && m.likelihood == certain {
 		if needed := fileNames(m.expand(prerequisites)); len(needed) == 1 && strings.Contains(needed[0], "%") {
 			m.rules.forwards = append(m.rules.forwards, unmask(needed[0]))
 		}
@@ -175,7 +175,7 @@ func (m *makefile) rule(p *passage, code, comment, above string) {
 		case strings.Contains(name, "%"):
 			m.rules.patterns = append(m.rules.patterns, patternRule{unmask(name), cmp.Or(inline, above)})
 		default:
-			m.rules.add(unmask(name), inline, above, m.reach)
+			m.rules.add(unmask(name), inline, above, m.likelihood)
 		}
 	}
 }
@@ -201,9 +201,9 @@ func (m *makefile) include(patterns string, required bool) {
 			}
 		}
 		// Make may generate a file that it needs.
-		if m.reach != never && (!complete || required && len(names) == 0) {
+		if m.likelihood != never && (!complete || required && len(names) == 0) {
 			m.variables.incomplete = true
-		} else if m.reach != never && len(names) == 0 {
+		} else if m.likelihood != never && len(names) == 0 {
 			m.rules.absent = append(m.rules.absent, unmask(pattern))
 		}
 	}
@@ -221,42 +221,42 @@ func (m *makefile) assign(a assignment) {
 	if old.override && !a.override {
 		return
 	}
-	v := variable{parts: []string{a.value}, override: a.override, doubtful: m.reach != certain}
+	v := variable{parts: []string{a.value}, override: a.override, uncertain: m.likelihood != certain}
 	switch {
 	case a.operator == "?=" && old.isDefined():
 		return
 	case a.operator == "?=":
-		v.doubtful = v.doubtful || old.doubtful
+		v.uncertain = v.uncertain || old.uncertain
 	case a.operator == "!=":
-		v = m.settled(v, "$(shell "+a.value+")")
+		v = m.expandNow(v, "$(shell "+a.value+")")
 	case a.operator == "+=":
 		if old.simple {
-			v = m.settled(v, a.value)
+			v = m.expandNow(v, a.value)
 		}
 		old.parts = append(old.parts, v.parts...)
 		v.parts = old.parts
-		v.doubtful = v.doubtful || old.doubtful
-	case a.operator != "=" && m.reach != never: // what is off is expanded only if a name needs it
-		v = m.settled(v, a.value)
+		v.uncertain = v.uncertain || old.uncertain
+	case a.operator != "=" && m.likelihood != never: // what is off is expanded only if a name needs it
+		v = m.expandNow(v, a.value)
 	}
 	m.variables.set(name, v)
 }
 
-// settled gives a variable the present value of a text.
-func (m *makefile) settled(v variable, text string) variable {
+// expandNow gives a variable the present value of a text.
+func (m *makefile) expandNow(v variable, text string) variable {
 	var value string
-	doubted := m.doubts(func() { value = m.expand(text) })
+	doubted := m.isUncertain(func() { value = m.expand(text) })
 	v.parts, v.simple = []string{value}, true
-	v.doubtful = v.doubtful || doubted
+	v.uncertain = v.uncertain || doubted
 	return v
 }
 
-// reach says whether make would read a line. Where that depends on a command's output,
+// likelihood says whether make would read a line. Where that depends on a command's output,
 // the targets of both branches count, and the variables of the likelier one.
-type reach int
+type likelihood int
 
 const (
-	certain reach = iota
+	certain likelihood = iota
 	likely
 	unlikely
 	// never is read too, since a variable on the command line can turn it on.
@@ -265,18 +265,18 @@ const (
 
 // branch is the part of a conditional that is being read.
 type branch struct {
-	outer, own reach
+	outer, own likelihood
 	// Of the conditions so far: taken is set if one seems to hold, settled if one surely
 	// does, and doubtful if one depends on a value that make may not share.
-	taken, settled, doubtful bool
+	taken, settled, uncertain bool
 	// mark and inRule are what to go back to, after a branch that is not taken.
 	mark   int
 	inRule bool
 }
 
-func (m *makefile) conditional(p *passage, word, rest string) {
+func (m *makefile) conditional(p *scanState, word, rest string) {
 	if word != "else" && word != "endif" {
-		p.branches = append(p.branches, branch{outer: m.reach})
+		p.branches = append(p.branches, branch{outer: m.likelihood})
 		m.enter(p, word, rest)
 		return
 	}
@@ -292,34 +292,34 @@ func (m *makefile) conditional(p *passage, word, rest string) {
 	m.enter(p, word, rest)
 }
 
-func (m *makefile) enter(p *passage, word, rest string) {
+func (m *makefile) enter(p *scanState, word, rest string) {
 	b := &p.branches[len(p.branches)-1]
 	var holds, doubted bool
 	if b.outer != never && !b.settled {
-		doubted = m.doubts(func() { holds = m.holds(word, strings.TrimSpace(rest)) })
+		doubted = m.isUncertain(func() { holds = m.holds(word, strings.TrimSpace(rest)) })
 	}
-	b.doubtful = b.doubtful || doubted
+	b.uncertain = b.uncertain || doubted
 	switch {
 	case !holds && !doubted:
 		b.own = never
 	case !holds || b.taken:
 		b.own = unlikely
-	case b.doubtful:
+	case b.uncertain:
 		b.own = likely
 	default:
 		b.own = certain
 	}
 	b.taken = b.taken || holds
 	b.settled = b.settled || holds && !doubted
-	m.reach = max(b.outer, b.own)
+	m.likelihood = max(b.outer, b.own)
 	if b.own >= unlikely {
 		b.mark, b.inRule = m.variables.begin(), p.inRule
 	}
 }
 
-func (m *makefile) leave(p *passage) {
+func (m *makefile) leave(p *scanState) {
 	b := p.branches[len(p.branches)-1]
-	m.reach = b.outer
+	m.likelihood = b.outer
 	if b.own < unlikely {
 		return
 	}
@@ -327,7 +327,7 @@ func (m *makefile) leave(p *passage) {
 	if b.own == never {
 		p.inRule = b.inRule
 	} else if m.spend(len(changed) * stepCost) {
-		m.variables.doubt(changed)
+		m.variables.markUncertain(changed)
 	}
 }
 
@@ -339,7 +339,7 @@ func (m *makefile) holds(word, condition string) bool {
 		return isSet == (word == "ifdef")
 	case "ifeq", "ifneq":
 		left, right, isValid := operands(condition)
-		m.doubted = m.doubted || !isValid
+		m.uncertain = m.uncertain || !isValid
 		return (m.expand(left) == m.expand(right)) == (word == "ifeq")
 	default: // a plain else
 		return true

@@ -20,22 +20,22 @@ type source struct {
 	call func(dir, root, prefix, name string) (Task, bool)
 	// prefix reaches its tasks. tool is the same, and empty for an ecosystem, which may have several.
 	prefix, tool       string
-	isLeading, isExtra bool
+	marksProject, isExtra bool
 }
 
 // reader reads the file that a source has in dir.
-type reader func(dir, file, root string, b *budget) (catalog, error)
+type reader func(dir, file, root string, b *budget) (taskList, error)
 
-// catalog is what a source has in one folder.
-type catalog struct {
+// taskList is what a source has in one folder.
+type taskList struct {
 	tasks []Task
 	// unlisted knows the other names that the tool would run.
 	unlisted func(name string) (Task, bool)
-	// question is a shell command that passes if the tool has a name, or refuses its own files. It
+	// probe is a shell command that passes if the tool has a name, or refuses its own files. It
 	// is empty where the files settle that.
-	question func(name string) string
-	// broken says why some or all of the tasks could not be read.
-	broken string
+	probe func(name string) string
+	// readError says why some or all of the tasks could not be read.
+	readError string
 }
 
 // sources are in the order in which they claim names.
@@ -53,7 +53,7 @@ func sources() []source {
 
 func toolSource(tool string, files []string, read reader, task func(dir, name string) Task) source {
 	call := func(dir, _, prefix, name string) (Task, bool) { return task(dir, name), prefix == tool }
-	return source{files: files, read: read, call: call, prefix: tool, tool: tool, isLeading: true}
+	return source{files: files, read: read, call: call, prefix: tool, tool: tool, marksProject: true}
 }
 
 func ecosystemSource(e *deps.Ecosystem) source {
@@ -61,9 +61,9 @@ func ecosystemSource(e *deps.Ecosystem) source {
 		task, isOurs := e.Call(dir, root, prefix, name)
 		return taskOf(task), isOurs
 	}
-	read := func(dir, _, root string, b *budget) (catalog, error) {
+	read := func(dir, _, root string, b *budget) (taskList, error) {
 		all, err := e.Tasks(dir, root)
-		var found catalog
+		var found taskList
 		for _, t := range all {
 			if !t.Hidden && b.admit(t.Name) {
 				found.tasks = append(found.tasks, taskOf(t))
@@ -76,13 +76,13 @@ func ecosystemSource(e *deps.Ecosystem) source {
 				}
 			}
 			for _, t := range all {
-				if t.Globbed && fitsWildcards(name, t.Name) {
+				if t.Globbed && matchesWildcards(name, t.Name) {
 					return call(dir, root, t.Tool, name)
 				}
 			}
 			return Task{}, false
 		}
-		found.question = func(name string) string {
+		found.probe = func(name string) string {
 			if _, isShown := found.unlisted(name); isShown {
 				return ""
 			}
@@ -90,11 +90,11 @@ func ecosystemSource(e *deps.Ecosystem) source {
 		}
 		return found, err
 	}
-	return source{files: e.Markers, read: read, call: call, prefix: e.Name, isLeading: e.IsLeading(), isExtra: e.IsExtra()}
+	return source{files: e.Markers, read: read, call: call, prefix: e.Name, marksProject: e.IsLeading(), isExtra: e.IsExtra()}
 }
 
-// fitsWildcards reports whether a name fits a pattern in which * is any text.
-func fitsWildcards(pattern, name string) bool {
+// matchesWildcards reports whether a name fits a pattern in which * is any text.
+func matchesWildcards(pattern, name string) bool {
 	parts := strings.Split(pattern, "*")
 	name, fits := strings.CutPrefix(name, parts[0])
 	if len(parts) == 1 || !fits {
@@ -117,7 +117,7 @@ type located struct {
 
 func sourcesIn(dir, root string) iter.Seq[located] {
 	return func(yield func(located) bool) {
-		here := listFolder(dir)
+		here := indexDir(dir)
 		for _, s := range sources() {
 			if file := here.first(s.files); file != "" && !yield(located{s, dir, file, root}) {
 				return
@@ -129,7 +129,7 @@ func sourcesIn(dir, root string) iter.Seq[located] {
 // loaded is a source that has been read.
 type loaded struct {
 	located
-	catalog
+	taskList
 }
 
 func loadAll(dir, root string) (all []loaded) {
@@ -144,9 +144,9 @@ func (s located) load() loaded {
 	var spent budget
 	found, err := s.read(s.dir, s.file, s.root, &spent)
 	if err = cmp.Or(err, spent.err()); err != nil {
-		found.broken = fmt.Sprintf("cannot read the tasks of %s: %v", s.file, err)
+		found.readError = fmt.Sprintf("cannot read the tasks of %s: %v", s.file, err)
 	}
-	found.tasks = slices.DeleteFunc(found.tasks, func(t Task) bool { return !s.takes(t.Name) })
+	found.tasks = slices.DeleteFunc(found.tasks, func(t Task) bool { return !s.accepts(t.Name) })
 	descs := descriptions{}
 	for i, t := range found.tasks {
 		found.tasks[i] = s.complete(t, descs)
@@ -154,9 +154,9 @@ func (s located) load() loaded {
 	return loaded{s, found}
 }
 
-// takes is false of a name that the tool would read as an option or a variable, and so
+// accepts is false of a name that the tool would read as an option or a variable, and so
 // run its default task.
-func (s source) takes(name string) bool {
+func (s source) accepts(name string) bool {
 	isVariable := s.tool != "" && strings.Contains(name, "=")
 	return name != "" && name[0] != '-' && !isVariable && !strings.ContainsFunc(name, unicode.IsControl)
 }
@@ -165,6 +165,6 @@ func (s located) complete(t Task, descs descriptions) Task {
 	t.Source = cmp.Or(t.Source, s.file)
 	t.Desc = descs.oneLine(t.Desc)
 	t.file = filepath.Join(s.dir, s.file)
-	t.Aliases = slices.DeleteFunc(slices.Clone(t.Aliases), func(alias string) bool { return !s.takes(alias) })
+	t.Aliases = slices.DeleteFunc(slices.Clone(t.Aliases), func(alias string) bool { return !s.accepts(alias) })
 	return t
 }

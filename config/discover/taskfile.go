@@ -48,7 +48,7 @@ type entries []entry
 
 func newTaskfile(b *budget) *taskfile { return &taskfile{budget: b, open: map[string]bool{}} }
 
-func readTaskfile(dir, file, _ string, b *budget) (catalog, error) {
+func readTaskfile(dir, file, _ string, b *budget) (taskList, error) {
 	all, err := newTaskfile(b).scan(filepath.Join(dir, file))
 	// Task refuses an alias that two tasks have, and prefers a task's name to any.
 	claims := map[string]int{}
@@ -59,7 +59,7 @@ func readTaskfile(dir, file, _ string, b *budget) (catalog, error) {
 		}
 	}
 	isUnfit := func(alias string) bool { return claims[alias] > 1 || strings.Contains(alias, "*") }
-	var found catalog
+	var found taskList
 	for _, e := range all {
 		if !e.internal && !strings.Contains(e.name, "*") {
 			task := taskfileTask(e.name, e.desc)
@@ -77,7 +77,7 @@ func readTaskfile(dir, file, _ string, b *budget) (catalog, error) {
 
 // find chooses as Task does: by name, then by alias, then by the first wildcard that fits.
 func (all entries) find(name string) (entry, bool) {
-	fits := func(pattern string) bool { return fitsWildcards(pattern, name) }
+	fits := func(pattern string) bool { return matchesWildcards(pattern, name) }
 	for _, isMeant := range []func(entry) bool{
 		func(e entry) bool { return e.name == name },
 		func(e entry) bool { return slices.Contains(e.aliases, name) },
@@ -127,7 +127,7 @@ func (t *taskfile) scan(path string) (entries, error) {
 		t.shared = append(t.shared, t.field(include, "vars"))
 		written := cmp.Or(t.field(include, "taskfile").Value, include.Value)
 		included := disk.From(filepath.Dir(path), withHome(os.ExpandEnv(t.render(written, variables))))
-		if isFolder(included) {
+		if isDir(included) {
 			included = firstIn(included, taskfileNames())
 		}
 		inner, innerErr := t.scan(included)
@@ -246,7 +246,7 @@ func (t *taskfile) describe(task *yaml.Node) string {
 func (t *taskfile) field(mapping *yaml.Node, key string) *yaml.Node {
 	var none yaml.Node
 	for queue := []*yaml.Node{mapping}; len(queue) > 0; queue = queue[1:] {
-		source := followed(queue[0])
+		source := resolveAlias(queue[0])
 		if !t.budget.spend(1 + len(source.Content)) {
 			return &none
 		}
@@ -268,7 +268,7 @@ func (t *taskfile) field(mapping *yaml.Node, key string) *yaml.Node {
 // texts is the list that a key has.
 func (t *taskfile) texts(mapping *yaml.Node, key string) (texts []string) {
 	for _, item := range t.field(mapping, key).Content {
-		text := followed(item).Value
+		text := resolveAlias(item).Value
 		if !t.budget.spend(1 + len(text)) {
 			break
 		}
@@ -282,7 +282,7 @@ func isTrue(n *yaml.Node) bool {
 	return n.Kind == yaml.ScalarNode && n.Decode(&on) == nil && on
 }
 
-func followed(n *yaml.Node) *yaml.Node { return cmp.Or(n.Alias, n) }
+func resolveAlias(n *yaml.Node) *yaml.Node { return cmp.Or(n.Alias, n) }
 
 func pairs(mapping *yaml.Node) iter.Seq2[string, *yaml.Node] {
 	return func(yield func(string, *yaml.Node) bool) {
@@ -290,7 +290,7 @@ func pairs(mapping *yaml.Node) iter.Seq2[string, *yaml.Node] {
 			return
 		}
 		for pair := range slices.Chunk(mapping.Content, 2) {
-			if !yield(pair[0].Value, followed(pair[1])) {
+			if !yield(pair[0].Value, resolveAlias(pair[1])) {
 				return
 			}
 		}

@@ -12,7 +12,7 @@ import (
 func taskfileIgnores(task Task, pairs []string) []string {
 	t := newTaskfile(&budget{})
 	all, _ := t.scan(task.file)
-	read := reading{all: all, budget: t.budget, seen: map[*yaml.Node]bool{}, names: map[string]bool{}}
+	read := variableReads{all: all, budget: t.budget, seen: map[*yaml.Node]bool{}, names: map[string]bool{}}
 	for _, node := range t.shared {
 		read.walk(node, "")
 	}
@@ -23,15 +23,15 @@ func taskfileIgnores(task Task, pairs []string) []string {
 	return slices.DeleteFunc(pairs, func(pair string) bool { return !read.names[variableOf(pair)] })
 }
 
-// reading collects the variables that a task reads, with the tasks that it calls.
-type reading struct {
+// variableReads collects the variables that a task reads, with the tasks that it calls.
+type variableReads struct {
 	all    entries
 	budget *budget
 	seen   map[*yaml.Node]bool
 	names  map[string]bool
 }
 
-func (r reading) call(name string) {
+func (r variableReads) call(name string) {
 	if !r.budget.spend(len(r.all)) {
 		return
 	}
@@ -40,7 +40,7 @@ func (r reading) call(name string) {
 	}
 }
 
-func (r reading) walk(node *yaml.Node, namespace string) {
+func (r variableReads) walk(node *yaml.Node, namespace string) {
 	if r.seen[node] {
 		return
 	}
@@ -54,11 +54,11 @@ func (r reading) walk(node *yaml.Node, namespace string) {
 			r.call(inNamespace(namespace, value.Value))
 		case "deps":
 			for _, dependency := range value.Content {
-				r.call(inNamespace(namespace, followed(dependency).Value))
+				r.call(inNamespace(namespace, resolveAlias(dependency).Value))
 			}
 		}
 	}
 	for _, child := range node.Content {
-		r.walk(followed(child), namespace)
+		r.walk(resolveAlias(child), namespace)
 	}
 }

@@ -22,7 +22,7 @@ func CheckGuards(p *config.Project, t config.Task, stages []config.Stage, call s
 	// Only a nested call can lack the task's own guards.
 	if lost := lostUnder(guardsOf(p, t, call), inForce); lost != nil {
 		return t.At.Errorf("task %q would lose its %s, because a stage called it, whose worktree it shares. "+
-			"Give the calling task %s, or run %q by itself", t.Name, lost.guard, lost.remedy, t.Name)
+			"Give the calling task %s, or run %q by itself", t.Name, lost.guard, lost.advice, t.Name)
 	}
 	checked := map[string]bool{}
 	var uses []*config.Use
@@ -68,7 +68,7 @@ func checkIncluded(p *config.Project, caller config.Task, via *config.Use, call 
 		role = "dependency"
 	}
 	return via.At.Errorf("task %q would lose its %s as a %s of %q. Give %[4]q %s, or run %[1]q by itself",
-		included.Name, lost.guard, role, caller.Name, lost.remedy)
+		included.Name, lost.guard, role, caller.Name, lost.advice)
 }
 
 // checkBlankJail refuses to read "jail:" with no value as no jail.
@@ -101,31 +101,31 @@ const (
 	guardInputs guardName = "inputs"
 )
 
-// loss is a guard that is not kept, with what would keep it.
-type loss struct {
+// lostGuard is a guard that is not kept, with what would keep it.
+type lostGuard struct {
 	guard  guardName
-	remedy string
+	advice string
 }
 
 // lostUnder returns the first of these guards that inForce does not keep.
-func lostUnder(g, inForce config.Guards) *loss {
+func lostUnder(g, inForce config.Guards) *lostGuard {
 	if g.Jail && !inForce.Jail {
-		return &loss{guardJail, "jail: true"}
+		return &lostGuard{guardJail, "jail: true"}
 	}
 	if g.Jail {
 		if wider := notBelow(g.Allow, inForce.Allow); len(wider) > 0 {
-			return &loss{guardJail, "a jail that does not allow " + text.List(wider)}
+			return &lostGuard{guardJail, "a jail that does not allow " + text.List(wider)}
 		}
 	}
 	if len(g.Scope) > 0 && (len(inForce.Scope) == 0 || !config.Covers(g.Scope, inForce.Scope)) {
-		return &loss{guardScope, fmt.Sprintf("the same scope (%s) or a part of it", text.List(g.Scope))}
+		return &lostGuard{guardScope, fmt.Sprintf("the same scope (%s) or a part of it", text.List(g.Scope))}
 	}
 	if g.Repo != "" && g.Repo != inForce.Repo && !disk.Same(g.Repo, inForce.Repo) {
-		return &loss{guardRepo, "repo: " + g.Repo}
+		return &lostGuard{guardRepo, "repo: " + g.Repo}
 	}
 	for _, input := range g.Inputs {
 		if !slices.ContainsFunc(inForce.Inputs, func(other config.Input) bool { return isSameInput(input, other) }) {
-			return &loss{guardInputs, fmt.Sprintf("the input %s with the same hash", text.Safe(input.Path))}
+			return &lostGuard{guardInputs, fmt.Sprintf("the input %s with the same hash", text.Safe(input.Path))}
 		}
 	}
 	return nil

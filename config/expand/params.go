@@ -120,7 +120,7 @@ func (x *expansion) stagesWith(t config.Task, outer config.Stage, b binding, isC
 		x.notices = append(x.notices, t.Tool.Notices(t.Name, args)...)
 	}
 	s := t.Body[0]
-	s.Run, s.Env = t.Tool.CalledFrom(cmp.Or(x.given.Dir, x.project.StartDir)).Given(b.own, args)
+	s.Run, s.Env = t.Tool.CalledFrom(cmp.Or(x.given.Dir, x.project.StartDir)).CommandFor(b.own, args)
 	return []config.Stage{s}, outer
 }
 

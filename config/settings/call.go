@@ -34,8 +34,8 @@ func OfCall(flags map[string]string, env proc.Env, dir string) (Layer, error) {
 	return call, cmp.Or(reconcileParallel(call, flags), reconcileAfter(call, flags), reconcileMirror(call, flags))
 }
 
-// conflicting is one that another may contradict.
-type conflicting struct{ key, flag string }
+// keyAndFlag is one that another may contradict.
+type keyAndFlag struct{ key, flag string }
 
 // reconcileInPlace lets either flag for running in place outrank the other's variable, and the config.
 func reconcileInPlace(values Layer, flags map[string]string) {
@@ -69,7 +69,7 @@ func reconcileAfter(values Layer, flags map[string]string) error {
 	if values["after"] == "" {
 		return nil
 	}
-	for _, other := range []conflicting{
+	for _, other := range []keyAndFlag{
 		{"from", "from"}, {"each", "each"}, {"watch", "watch"},
 		{"in_place", "in-place"}, {"isolate", "no-worktree-isolation"},
 	} {
@@ -89,7 +89,7 @@ func reconcileAfter(values Layer, flags map[string]string) error {
 // that are equally strong.
 func reconcileMirror(values Layer, flags map[string]string) error {
 	_, byFlag := flags["mirror"]
-	for _, other := range []conflicting{{"no_mirror", "no-mirror"}, {"from", "from"}, {"each", "each"}} {
+	for _, other := range []keyAndFlag{{"no_mirror", "no-mirror"}, {"from", "from"}, {"each", "each"}} {
 		_, otherByFlag := flags[other.flag]
 		pair := Layer{"mirror": values["mirror"], other.key: values[other.key]}
 		switch clash := pair.MirrorsAnotherBase() || IsTrue(pair["mirror"]) && IsTrue(pair["no_mirror"]); {
@@ -117,7 +117,7 @@ func (l Layer) Mirror() config.Choice {
 	if choice, err := parseSwitch(l["mirror"]); err == nil {
 		return choice
 	}
-	return config.Open
+	return config.Auto
 }
 
 // NamesRunner reports whether the layer says where to run.

@@ -47,8 +47,8 @@ func For(p *config.Project, t config.Task, call Layer) config.Settings {
 
 var defaults = sync.OnceValue(func() (s config.Settings) {
 	for _, o := range Table {
-		if o.fallback != "" {
-			_ = o.assign(&s, o.fallback) // a test checks them
+		if o.byDefault != "" {
+			_ = o.assign(&s, o.byDefault) // a test checks them
 		}
 	}
 	return s

@@ -44,8 +44,8 @@ func TestASpaceJoinsANumberOnlyToItsUnit(t *testing.T) {
 
 func TestEveryDefaultIsValid(t *testing.T) {
 	for _, o := range Table {
-		if o.fallback != "" {
-			require.NoError(t, o.assign(new(config.Settings), o.fallback), o.Key)
+		if o.byDefault != "" {
+			require.NoError(t, o.assign(new(config.Settings), o.byDefault), o.Key)
 		}
 	}
 }

@@ -179,7 +179,7 @@ func TestContradictingFlagsAndVariables(t *testing.T) {
 			continue
 		}
 		s := settings.For(new(config.Project), config.Task{}, call)
-		mirror := map[config.Choice]string{config.Open: "open", config.On: "on", config.Off: "off"}[s.Mirror]
+		mirror := map[config.Choice]string{config.Auto: "open", config.On: "on", config.Off: "off"}[s.Mirror]
 		got := fmt.Sprintf("%s %s %t %t %t", s.From, mirror, s.Isolate, s.Serial, s.Parallel)
 		require.Equal(t, tc.want, got, "%v %s", tc.flags, tc.variable)
 		require.Equal(t, s.Mirror, call.Mirror())

@@ -61,8 +61,8 @@ type Option struct {
 	variable string
 	// flagOnly is set for a setting that only makes sense for one call, and so has no variable.
 	flagOnly bool
-	// fallback is the default as a user would write it; empty leaves the zero value.
-	fallback string
+	// byDefault is the default as a user would write it; empty leaves the zero value.
+	byDefault string
 	// negated is set when the flag turns the key off.
 	negated bool
 	isPath  bool
@@ -99,7 +99,7 @@ var Table = []Option{
 		assign:   into(ParseBool, func(s *config.Settings) *bool { return &s.Interactive }),
 	},
 	{
-		Flag: "from", Value: "BASE", Key: "from", Level: TopAndTask, fallback: string(config.FromUpstream),
+		Flag: "from", Value: "BASE", Key: "from", Level: TopAndTask, byDefault: string(config.FromUpstream),
 		Help:     "code to run on: upstream, work, staged or a revision (default: see devtask list)",
 		Commands: Run | Retry | Verify,
 		assign:   into(ParseWord[config.From], func(s *config.Settings) *config.From { return &s.From }),
@@ -117,7 +117,7 @@ var Table = []Option{
 		assign:   into(ParseWord[string], func(s *config.Settings) *string { return &s.Remote }),
 	},
 	{
-		Flag: "sync", Value: "MODE", Key: "sync", Level: TopAndTask, fallback: string(config.SyncFetch),
+		Flag: "sync", Value: "MODE", Key: "sync", Level: TopAndTask, byDefault: string(config.SyncFetch),
 		Help:     "fetch (default), strict, none, or pull (in place only)",
 		Commands: Run | Retry | Verify | Sweep,
 		assign:   into(parseSync, func(s *config.Settings) *config.Sync { return &s.Sync }),
@@ -135,7 +135,7 @@ var Table = []Option{
 		assign:   into(ParseBool, func(s *config.Settings) *bool { return &s.Watch }),
 	},
 	{
-		Flag: "no-worktree-isolation", Key: "isolate", Level: TopAndTask, negated: true, fallback: "true",
+		Flag: "no-worktree-isolation", Key: "isolate", Level: TopAndTask, negated: true, byDefault: "true",
 		Help:     "run in your checkout; nothing is fetched or saved",
 		Commands: Run,
 		assign:   into(ParseBool, func(s *config.Settings) *bool { return &s.Isolate }),
@@ -153,7 +153,7 @@ var Table = []Option{
 		assign:   into(ParseBool, func(s *config.Settings) *bool { return &s.Apply }),
 	},
 	{
-		Flag: "no-auto-commit", Key: "auto_commit", Level: TopAndTask, negated: true, fallback: "true",
+		Flag: "no-auto-commit", Key: "auto_commit", Level: TopAndTask, negated: true, byDefault: "true",
 		Help:     "keep a patch, make no branch",
 		Commands: Run | Resume | Retry | Inspect,
 		assign:   into(ParseBool, func(s *config.Settings) *bool { return &s.AutoCommit }),
@@ -183,20 +183,20 @@ var Table = []Option{
 		assign:   into(ParseBool, func(s *config.Settings) *bool { return &s.Parallel }),
 	},
 	{
-		Flag: "timeout", Value: "TIME", Key: "timeout", Level: TopAndTask, fallback: "1h",
+		Flag: "timeout", Value: "TIME", Key: "timeout", Level: TopAndTask, byDefault: "1h",
 		Help:     "limit for each stage, or none (default 1h; none if interactive or in place)",
 		Commands: runsStages,
 		assign:   into(ParseTimeout, func(s *config.Settings) *time.Duration { return &s.Timeout }),
 	},
 	{
-		Flag: "grace", Value: "TIME", Key: "grace", Level: TopAndTask, fallback: "10s",
+		Flag: "grace", Value: "TIME", Key: "grace", Level: TopAndTask, byDefault: "10s",
 		Help:     "wait between the polite signal and SIGKILL (default 10s)",
 		Commands: runsStages | Sweep,
 		assign:   into(ParseDuration, func(s *config.Settings) *time.Duration { return &s.Grace }),
 	},
 	{
 		Flag: "jobs", Short: "j", Value: "N", Key: "jobs", Level: TopAndTask,
-		fallback: strconv.Itoa(runtime.NumCPU()),
+		byDefault: strconv.Itoa(runtime.NumCPU()),
 		Help:     "tasks, and stages of a task, to run at once (default: CPU count); implies --parallel",
 		Commands: runsStages,
 		assign:   into(AtLeast(1), func(s *config.Settings) *int { return &s.Jobs }),
@@ -238,7 +238,7 @@ var Table = []Option{
 		assign:   into(ParseBool, func(s *config.Settings) *bool { return &s.DryRun }),
 	},
 	{
-		Key: "pool_size", Level: TopOnly, fallback: "4",
+		Key: "pool_size", Level: TopOnly, byDefault: "4",
 		assign: into(AtLeast(0), func(s *config.Settings) *int { return &s.PoolSize }),
 	},
 	{
@@ -254,7 +254,7 @@ var Table = []Option{
 		assign:   whenTrue(func(s *config.Settings) { s.Mirror = config.Off }),
 	},
 	{
-		Flag: "mirror-limit", Value: "SIZE", Key: "mirror_limit", Level: TopAndTask, fallback: "2GiB",
+		Flag: "mirror-limit", Value: "SIZE", Key: "mirror_limit", Level: TopAndTask, byDefault: "2GiB",
 		Help:     "the most to copy of one ignored file or folder (default 2GiB)",
 		Commands: Run,
 		assign:   into(parseSize, func(s *config.Settings) *int64 { return &s.MirrorLimit }),
@@ -278,7 +278,7 @@ var Table = []Option{
 		assign:   into(ParseBool, func(s *config.Settings) *bool { return &s.Plain }),
 	},
 	{
-		Flag: "no-notify", Key: "notify", Level: TopOnly, negated: true, fallback: "true",
+		Flag: "no-notify", Key: "notify", Level: TopOnly, negated: true, byDefault: "true",
 		Help:     "no bell and no window title when a run ends or waits",
 		Commands: Global,
 		assign:   into(ParseBool, func(s *config.Settings) *bool { return &s.Notify }),
@@ -302,7 +302,7 @@ var Table = []Option{
 		assign:   into(ParseBool, func(s *config.Settings) *bool { return &s.ExitCode }),
 	},
 	{
-		Key: "keep_runs", Level: TopOnly, fallback: "200",
+		Key: "keep_runs", Level: TopOnly, byDefault: "200",
 		assign: into(AtLeast(1), func(s *config.Settings) *int { return &s.KeepRuns }),
 	},
 }

@@ -17,8 +17,8 @@ type Followed struct {
 	Commit git.Commit
 }
 
-// onto turns a request into a follow-up. A nil Followed leaves it as it is.
-func (f *Followed) onto(r request) (request, error) {
+// apply turns a request into a follow-up. A nil Followed leaves it as it is.
+func (f *Followed) apply(r request) (request, error) {
 	if f == nil {
 		return r, nil
 	}
@@ -61,7 +61,7 @@ func (f *Followed) check(r request) error {
 			"the result of run %s was discarded. To make it again: devtask retry %[1]s", run.ID)
 	case !isSameRepo(r.task.Repo, run.Call.Repo):
 		return record.CodeRefused.Errorf("run %s was in %s, and task %q runs in %s; choose a task of the same one",
-			run.ID, repoInWords(run.Call.Repo), r.task.Name, repoInWords(r.task.Repo))
+			run.ID, repoName(run.Call.Repo), r.task.Name, repoName(r.task.Repo))
 	case r.proj.Flags["from"] != "":
 		return record.CodeUsage.Errorf("--after names the code to run on, so it does not go with --from")
 	}
@@ -92,9 +92,9 @@ func (r request) after(run record.ID, base record.Base, origin *record.Origin) (
 	return r, nil
 }
 
-// followAgain keeps a follow-up on the result that it had, which its own refs pin. A
+// repeatFollowUp keeps a follow-up on the result that it had, which its own refs pin. A
 // retry with --from leaves that result out.
-func followAgain(run record.Run, r request) (request, error) {
+func repeatFollowUp(run record.Run, r request) (request, error) {
 	if run.FollowUpOf == "" {
 		return r, nil
 	}

@@ -55,14 +55,14 @@ func (b Base) Find(ctx context.Context, source sync.Source, pin git.Ref) (sync.B
 // place. It fetches nothing and takes no snapshot. It fails if the run's runner could
 // not take that base.
 func (p Planned) Preview(ctx context.Context) (*record.Base, error) {
-	base, err := p.baseAtHand(ctx)
+	base, err := p.localBase(ctx)
 	if err != nil || p.Runner == nil {
 		return base, err
 	}
-	return base, p.foreseeRefusal(ctx, base.Commit)
+	return base, p.previewPortable(ctx, base.Commit)
 }
 
-func (p Planned) baseAtHand(ctx context.Context) (*record.Base, error) {
+func (p Planned) localBase(ctx context.Context) (*record.Base, error) {
 	base := p.Base
 	switch {
 	case base.Fixed != nil || !p.Place.Isolated:
@@ -87,9 +87,9 @@ func (p Planned) baseAtHand(ctx context.Context) (*record.Base, error) {
 	return &record.Base{From: string(base.From), Ref: found.Name, Commit: found.Commit}, err
 }
 
-// foreseeRefusal is CheckPortable ahead of the run. A snapshot has no commit yet, so HEAD
+// previewPortable is CheckPortable ahead of the run. A snapshot has no commit yet, so HEAD
 // stands for it, unless the user's work changes what the check reads.
-func (p Planned) foreseeRefusal(ctx context.Context, commit git.Commit) error {
+func (p Planned) previewPortable(ctx context.Context, commit git.Commit) error {
 	repo, err := p.Project.RepoAt(ctx, p.Place.Repo)
 	if err != nil {
 		return err

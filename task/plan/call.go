@@ -21,19 +21,19 @@ import (
 	"devtask/task/record"
 )
 
-// called is a task that a call names, at the site whose config it belongs to.
-type called struct {
+// calledTask is a task that a call names, at the site whose config it belongs to.
+type calledTask struct {
 	proj *project.Project
 	task config.Task
 	// turn is described at Plan.Turn.
 	turn int
 }
 
-// readCall gives each word a turn of its own, unless the tasks run side by side. InOneRun is set
+// parseCall gives each word a turn of its own, unless the tasks run side by side. InOneRun is set
 // if they will share a worktree.
-func readCall(
+func parseCall(
 	ctx context.Context, proj *project.Project, words []string, inOneRun bool,
-) (tasks []called, variables proc.Env, err error) {
+) (tasks []calledTask, variables proc.Env, err error) {
 	settings, turn := proj.Settings(), 0
 	sideBySide := !inOneRun && (settings.Parallel || settings.Each != "")
 	for i, word := range words {
@@ -66,16 +66,16 @@ func readCall(
 	return tasks, variables, nil
 }
 
-func (c called) isSame(other called) bool {
+func (c calledTask) isSame(other calledTask) bool {
 	return c.proj.Config.Dir == other.proj.Config.Dir && c.task.Address() == other.task.Address()
 }
 
 // tasksNamed is one task, or for a glob of folders that of each folder which has it.
-func tasksNamed(ctx context.Context, proj *project.Project, word string, inOneRun bool) ([]called, error) {
+func tasksNamed(ctx context.Context, proj *project.Project, word string, inOneRun bool) ([]calledTask, error) {
 	address, isAddress := config.ParseAddress(word)
 	if _, isListed := proj.Config.Listed(word); isListed || !isAddress {
 		t, err := proj.Config.Called(word)
-		return []called{{proj: proj, task: t}}, err
+		return []calledTask{{proj: proj, task: t}}, err
 	}
 	root := ""
 	if proj.Repo != nil {
@@ -86,9 +86,9 @@ func tasksNamed(ctx context.Context, proj *project.Project, word string, inOneRu
 	if err != nil {
 		return nil, err
 	}
-	var all []called
+	var all []calledTask
 	for _, one := range addresses {
-		at, siteErr := siteOf(ctx, proj, disk.Resolve(filepath.Join(start, one.Dir)), root, inOneRun)
+		at, siteErr := projectOf(ctx, proj, disk.Resolve(filepath.Join(start, one.Dir)), root, inOneRun)
 		if siteErr != nil {
 			return nil, siteErr
 		}
@@ -98,7 +98,7 @@ func tasksNamed(ctx context.Context, proj *project.Project, word string, inOneRu
 		} else if findErr != nil {
 			return nil, findErr
 		}
-		all = append(all, called{proj: at, task: t})
+		all = append(all, calledTask{proj: at, task: t})
 	}
 	if len(all) == 0 {
 		return nil, catalog.NoMatch(address)
@@ -106,9 +106,9 @@ func tasksNamed(ctx context.Context, proj *project.Project, word string, inOneRu
 	return all, nil
 }
 
-// siteOf is where a folder's tasks are planned. A folder with a config of its own is a site
+// projectOf is where a folder's tasks are planned. A folder with a config of its own is a site
 // of its own, unless its tasks must share a worktree with others.
-func siteOf(ctx context.Context, proj *project.Project, dir, root string, inOneRun bool) (*project.Project, error) {
+func projectOf(ctx context.Context, proj *project.Project, dir, root string, inOneRun bool) (*project.Project, error) {
 	sharesWorktree := inOneRun || proj.Caller != nil
 	isOutside := root != "" && !disk.Within(root, dir)
 	if sharesWorktree || isOutside || !disk.IsDir(dir) {
@@ -127,7 +127,7 @@ func siteOf(ctx context.Context, proj *project.Project, dir, root string, inOneR
 
 // withLikelyFix adds, to the error for a word that is no task, what the task before it
 // could do with that word.
-func withLikelyFix(err error, before []called, words []string, at int) error {
+func withLikelyFix(err error, before []calledTask, words []string, at int) error {
 	if len(before) == 0 || !errors.Is(err, config.ErrUnknownTask) {
 		return err
 	}
@@ -163,7 +163,7 @@ func paramFor(value string, params []config.Param) (config.Param, bool) {
 }
 
 // bindAll gives each task what it takes of a call, and refuses a variable that none takes.
-func bindAll(tasks []called, given expand.Given) ([]config.Bound, error) {
+func bindAll(tasks []calledTask, given expand.Given) ([]config.Bound, error) {
 	var params []config.Param
 	var taken proc.Env
 	var names []string
@@ -200,9 +200,9 @@ func bindAll(tasks []called, given expand.Given) ([]config.Bound, error) {
 // user's work are joined into one, so that each sees what those before it did.
 func runsOf(
 	ctx context.Context, proj *project.Project, words, args []string, after *Followed,
-) (tasks []called, variables proc.Env, err error) {
+) (tasks []calledTask, variables proc.Env, err error) {
 	inOneRun := proj.Settings().Serial
-	tasks, variables, err = readCall(ctx, proj, words, inOneRun)
+	tasks, variables, err = parseCall(ctx, proj, words, inOneRun)
 	if err != nil || len(tasks) < 2 {
 		return tasks, variables, err
 	}
@@ -211,7 +211,7 @@ func runsOf(
 		if inOneRun, err = sharesRun(proj, tasks, overrides); err != nil || !inOneRun {
 			return tasks, variables, err
 		}
-		if tasks, _, err = readCall(ctx, proj, words, inOneRun); err != nil {
+		if tasks, _, err = parseCall(ctx, proj, words, inOneRun); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -223,7 +223,7 @@ func runsOf(
 		members[i] = one.task
 	}
 	joined, err := expand.Serial(proj.Config.Project, members, overrides)
-	return []called{{proj: proj, task: joined}}, variables, err
+	return []calledTask{{proj: proj, task: joined}}, variables, err
 }
 
 // overridesOfCall also has the base, if the call leaves its tasks no choice of one.
@@ -231,7 +231,7 @@ func overridesOfCall(proj *project.Project, after *Followed) settings.Layer {
 	switch {
 	case after != nil:
 		return proj.Overrides.WithFrom(cmp.Or(config.From(after.Run.Call.From), config.FromUpstream))
-	case proj.Caller != nil || obstacleToWorktree(proj.Repo) != "":
+	case proj.Caller != nil || whyNoWorktree(proj.Repo) != "":
 		return proj.Overrides.WithFrom(config.FromWork).Isolated()
 	default:
 		return proj.Overrides
@@ -240,7 +240,7 @@ func overridesOfCall(proj *project.Project, after *Followed) settings.Layer {
 
 // sharesRun refuses tasks that take turns on different bases. Those of a glob, and those of a
 // folder with a workspace of its own, need their own worktrees.
-func sharesRun(proj *project.Project, tasks []called, overrides settings.Layer) (bool, error) {
+func sharesRun(proj *project.Project, tasks []calledTask, overrides settings.Layer) (bool, error) {
 	turns := tasks[len(tasks)-1].turn + 1
 	if turns == 1 {
 		return false, nil
@@ -252,12 +252,12 @@ func sharesRun(proj *project.Project, tasks []called, overrides settings.Layer) 
 			return false, err
 		}
 	}
-	hasOwnWorkspace := func(c called) bool { return c.proj != proj && !c.proj.Config.Workspace.IsEmpty() }
+	hasOwnWorkspace := func(c calledTask) bool { return c.proj != proj && !c.proj.Config.Workspace.IsEmpty() }
 	isOnWork := !first.Isolate || first.Watch || BaseOf(first).IsSnapshot()
 	return isOnWork && turns == len(tasks) && !slices.ContainsFunc(tasks, hasOwnWorkspace), nil
 }
 
 // runsAlone reports whether no other task of the call has the same turn as the one at i.
-func runsAlone(tasks []called, i int) bool {
+func runsAlone(tasks []calledTask, i int) bool {
 	return (i == 0 || tasks[i-1].turn != tasks[i].turn) && (i == len(tasks)-1 || tasks[i+1].turn != tasks[i].turn)
 }

@@ -26,16 +26,16 @@ func dependenciesOf(repo *project.Repo, w Workspace) []deps.Dependencies {
 			continue
 		}
 		found.Dir, _ = filepath.Rel(repo.Root, found.Dir)
-		if !w.LooksAfter(e, found, repo) {
+		if !w.Provides(e, found, repo) {
 			all = append(all, found)
 		}
 	}
 	return all
 }
 
-// LooksAfter reports whether the workspace plainly provides these dependencies: it names
+// Provides reports whether the workspace plainly provides these dependencies: it names
 // their folder, or a setup command installs them.
-func (w Workspace) LooksAfter(e *deps.Ecosystem, d deps.Dependencies, repo *project.Repo) bool {
+func (w Workspace) Provides(e *deps.Ecosystem, d deps.Dependencies, repo *project.Repo) bool {
 	isTheirs := func(dir string) bool {
 		found, has := e.Dependencies(filepath.Join(repo.Root, dir), repo.Root)
 		return dir == d.Dir || has && found.Dir == filepath.Join(repo.Root, d.Dir)
@@ -44,7 +44,7 @@ func (w Workspace) LooksAfter(e *deps.Ecosystem, d deps.Dependencies, repo *proj
 	for _, setup := range w.Setup {
 		globs = append(globs, setup.Cache...)
 		command := setup.Stage.Command()
-		folders := foldersOf(command, path.Join(repo.Folder, setup.Stage.Dir))
+		folders := workingDirs(command, path.Join(repo.Folder, setup.Stage.Dir))
 		if e.Installs(command) && slices.ContainsFunc(folders, isTheirs) {
 			return true
 		}
@@ -61,8 +61,8 @@ func (w Workspace) LooksAfter(e *deps.Ecosystem, d deps.Dependencies, repo *proj
 	})
 }
 
-// foldersOf lists where a command that starts in dir plainly does its work.
-func foldersOf(command, dir string) []string {
+// workingDirs lists where a command that starts in dir plainly does its work.
+func workingDirs(command, dir string) []string {
 	words := strings.FieldsFunc(command, func(r rune) bool { return strings.ContainsRune(" \t\n;&|()=\"'", r) })
 	moves := []string{"cd", "pushd", "-C", "--prefix", "--cwd", "--dir", "--directory", "--project"}
 	var folders []string

@@ -71,7 +71,7 @@ func keepGuards(proj *project.Project, t config.Task, run record.Run) (kept conf
 	if !isSameRepo(t.Repo, was.Repo) {
 		return t, nil, record.CodeRefused.Errorf(
 			"run %s was in %s, and task %q now runs in %s. Fix its repo, or start anew: devtask run %s",
-			run.ID, repoInWords(was.Repo), t.Name, repoInWords(t.Repo), text.Quote(t.Name))
+			run.ID, repoName(was.Repo), t.Name, repoName(t.Repo), text.Quote(t.Name))
 	}
 	if len(t.Scope) == 0 && len(was.Scope) > 0 {
 		t.Scope = was.Scope
@@ -83,7 +83,7 @@ func keepGuards(proj *project.Project, t config.Task, run record.Run) (kept conf
 // isSameRepo compares two values of the key repo, which is empty for the config's own.
 func isSameRepo(a, b string) bool { return a == b || disk.Same(a, b) }
 
-func repoInWords(repo string) string { return cmp.Or(repo, "this repository") }
+func repoName(repo string) string { return cmp.Or(repo, "this repository") }
 
 // Isolated gives settings for one run in a worktree, no looser than an earlier call's.
 func Isolated(s config.Settings, earlier record.Call) config.Settings {

@@ -52,7 +52,7 @@ func choosePlace(ctx context.Context, r request) (checked, error) {
 	}
 
 	isNested := t.Repo == "" && proj.Caller != nil
-	obstacle := obstacleToWorktree(repo)
+	obstacle := whyNoWorktree(repo)
 	if !isNested && obstacle == "" && r.settings.Isolate {
 		place.Isolated = true
 		return checked{place: place, repo: repo}, proj.CheckWorktreeRoot(repo, r.settings)
@@ -77,16 +77,16 @@ func choosePlace(ctx context.Context, r request) (checked, error) {
 	return chosen, nil
 }
 
-// BaseInWords is the code that a task runs on, as far as that is known without asking git.
-func BaseInWords(proj *project.Project, t config.Task) string {
+// BaseName is the code that a task runs on, as far as that is known without asking git.
+func BaseName(proj *project.Project, t config.Task) string {
 	settings := proj.SettingsOf(t)
-	if t.Repo == "" && (!settings.Isolate || proj.Caller != nil || obstacleToWorktree(proj.Repo) != "") {
+	if t.Repo == "" && (!settings.Isolate || proj.Caller != nil || whyNoWorktree(proj.Repo) != "") {
 		return "in place"
 	}
 	return string(settings.From)
 }
 
-func obstacleToWorktree(repo *project.Repo) string {
+func whyNoWorktree(repo *project.Repo) string {
 	switch {
 	case repo == nil:
 		return "this is not a git repository"

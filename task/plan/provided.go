@@ -92,7 +92,7 @@ func stageDotenv(r request, runner *config.Runner) (map[string]proc.Env, error) 
 			if err != nil {
 				return nil, err
 			}
-			byFiles[files] = overruledBy(r.proj.Env, read, runner)
+			byFiles[files] = overriddenBy(r.proj.Env, read, runner)
 		}
 		if byStage == nil {
 			byStage = map[string]proc.Env{}
@@ -102,9 +102,9 @@ func stageDotenv(r request, runner *config.Runner) (map[string]proc.Env, error) 
 	return byStage, nil
 }
 
-// overruledBy leaves out the variables of a dotenv file that env sets too. A runner does not
+// overriddenBy leaves out the variables of a dotenv file that env sets too. A runner does not
 // get env, so for one they stay, with the values of env.
-func overruledBy(env, dotenv proc.Env, runner *config.Runner) (kept proc.Env) {
+func overriddenBy(env, dotenv proc.Env, runner *config.Runner) (kept proc.Env) {
 	for _, pair := range dotenv {
 		name, _, _ := strings.Cut(pair, "=")
 		if value, isSet := env.Lookup(name); !isSet {

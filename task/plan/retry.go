@@ -22,14 +22,14 @@ import (
 func Retry(
 	ctx context.Context, proj *project.Project, run record.Run, only []string, after *Followed,
 ) (Planned, error) {
-	r, err := again(ctx, proj, run, record.KindRetry)
+	r, err := repeatRequest(ctx, proj, run, record.KindRetry)
 	if err != nil {
 		return Planned{}, err
 	}
 	if after != nil {
-		r, err = after.onto(r)
+		r, err = after.apply(r)
 	} else {
-		r, err = followAgain(run, r)
+		r, err = repeatFollowUp(run, r)
 	}
 	if err != nil {
 		return Planned{}, err
@@ -61,7 +61,7 @@ func Resume(ctx context.Context, proj *project.Project, run record.Run) (Planned
 	if err := remote.CheckReceived(proj.Home, run); err != nil {
 		return Planned{}, err
 	}
-	r, err := again(ctx, proj, run, record.KindResume)
+	r, err := repeatRequest(ctx, proj, run, record.KindResume)
 	if err != nil {
 		return Planned{}, err
 	}
@@ -71,14 +71,14 @@ func Resume(ctx context.Context, proj *project.Project, run record.Run) (Planned
 	}
 	r.fixed = run.Base
 	r.earlier = Earlier{Run: run.ID, Dir: run.Dir, Checkpoint: run.Checkpoint, Carried: carried}
-	if r, err = followAgain(run, r); err != nil {
+	if r, err = repeatFollowUp(run, r); err != nil {
 		return Planned{}, err
 	}
 	return build(ctx, r)
 }
 
-// again asks for a run's task once more, in a worktree, at the site that it had.
-func again(ctx context.Context, proj *project.Project, run record.Run, kind record.Kind) (request, error) {
+// repeatRequest asks for a run's task once more, in a worktree, at the site that it had.
+func repeatRequest(ctx context.Context, proj *project.Project, run record.Run, kind record.Kind) (request, error) {
 	if !run.Repeatable() {
 		return request{}, record.CodeRefused.Errorf(
 			"run %s is not of a task, so there is nothing to %s; call devtask %s again", run.ID, kind, run.Task)
@@ -91,7 +91,7 @@ func again(ctx context.Context, proj *project.Project, run record.Run, kind reco
 	if err != nil {
 		return request{}, err
 	}
-	bound, err := taskOf(proj, run)
+	bound, err := bindRecorded(proj, run)
 	if err != nil {
 		return request{}, err
 	}
@@ -100,7 +100,7 @@ func again(ctx context.Context, proj *project.Project, run record.Run, kind reco
 		return request{}, err
 	}
 	bound.Task, bound.Notices = t, notices
-	r := requestFor(proj, kind, bound, settingsAgain(proj, t, run))
+	r := requestFor(proj, kind, bound, repeatSettings(proj, t, run))
 	r.artifacts = slices.Concat(r.artifacts, run.Call.Artifacts)
 	slices.Sort(r.artifacts)
 	r.artifacts = slices.Compact(r.artifacts)
@@ -116,9 +116,9 @@ func again(ctx context.Context, proj *project.Project, run record.Run, kind reco
 	return r, nil
 }
 
-// settingsAgain are today's, with the runner, the base and the mirror that a run had, unless
+// repeatSettings are today's, with the runner, the base and the mirror that a run had, unless
 // the call chooses others.
-func settingsAgain(proj *project.Project, t config.Task, run record.Run) config.Settings {
+func repeatSettings(proj *project.Project, t config.Task, run record.Run) config.Settings {
 	settings := Isolated(proj.SettingsOf(t), run.Call)
 	if !proj.Overrides.NamesRunner() {
 		settings.Runner = run.Runner
@@ -133,16 +133,16 @@ func settingsAgain(proj *project.Project, t config.Task, run record.Run) config.
 	switch asked := proj.Overrides.Mirror(); {
 	case asked == config.On:
 		settings.From = config.FromWork
-	case asked == config.Open && wasHereOnWork && run.Base.Mirror:
+	case asked == config.Auto && wasHereOnWork && run.Base.Mirror:
 		settings.Mirror = config.On
-	case asked == config.Open && wasHereOnWork:
+	case asked == config.Auto && wasHereOnWork:
 		settings.Mirror = config.Off
 	}
 	return settings
 }
 
-// taskOf is what a run ran, as today's config has it.
-func taskOf(proj *project.Project, run record.Run) (config.Bound, error) {
+// bindRecorded is what a run ran, as today's config has it.
+func bindRecorded(proj *project.Project, run record.Run) (config.Bound, error) {
 	if run.Call.IsCommand() {
 		t, stages := proj.Config.Exec(run.Task, run.Call.Argv)
 		if len(run.Stages) > 0 && run.Stages[0].Cwd != "." {
@@ -150,20 +150,20 @@ func taskOf(proj *project.Project, run record.Run) (config.Bound, error) {
 		}
 		return config.Bound{Task: t, Stages: stages}, nil
 	}
-	t, err := taskAgain(proj, run)
+	t, err := recordedTask(proj, run)
 	if err != nil {
 		return config.Bound{}, err
 	}
 	given := expand.Given{Variables: run.Call.Params, Args: run.Call.Args, Defaults: run.Call.Defaults}
 	given.Dir = filepath.Join(proj.Config.Dir, run.Call.ArgsFrom)
-	bound, err := bindAll([]called{{proj: proj, task: t}}, given)
+	bound, err := bindAll([]calledTask{{proj: proj, task: t}}, given)
 	if err != nil {
 		return config.Bound{}, err
 	}
 	return bound[0], nil
 }
 
-func taskAgain(proj *project.Project, run record.Run) (t config.Task, err error) {
+func recordedTask(proj *project.Project, run record.Run) (t config.Task, err error) {
 	addresses := run.Call.Tasks
 	if addresses == nil {
 		return proj.Config.TaskAt(run.Task)
@@ -250,7 +250,7 @@ func Inspect(
 	t, stages := proj.Config.Exec("inspect", argv)
 	t.Desc = fmt.Sprintf("changes made while inspecting %s", run.ID)
 	t.Repo = run.Call.Repo
-	if inspected, taskErr := taskAgain(proj, run); taskErr == nil {
+	if inspected, taskErr := recordedTask(proj, run); taskErr == nil {
 		t.Allow, t.Dotenv = inspected.Allow, inspected.Dotenv
 	}
 	stages[0].Interactive = true

@@ -38,14 +38,14 @@ func Tasks(ctx context.Context, proj *project.Project, words, args []string, aft
 			r.argsFrom, _ = filepath.Rel(one.proj.Config.Dir, one.proj.Dir)
 		}
 		r.turn, r.isAlone = one.turn, runsAlone(tasks, i) && r.kind == record.KindRun
-		if requests[i], err = after.onto(r); err != nil {
+		if requests[i], err = after.apply(r); err != nil {
 			return nil, err
 		}
 	}
 	return buildAll(ctx, proj, requests)
 }
 
-func checkTakeArgs(tasks []called, args []string) error {
+func checkTakeArgs(tasks []calledTask, args []string) error {
 	if len(args) == 0 {
 		return nil
 	}
@@ -101,7 +101,7 @@ func Exec(ctx context.Context, proj *project.Project, argv []string, after *Foll
 	}
 	r := requestFor(proj, kindOf(proj, record.KindExec), config.Bound{Task: t, Stages: stages}, proj.Settings())
 	r.argv, r.isAlone = argv, r.kind == record.KindExec
-	r, err := after.onto(r)
+	r, err := after.apply(r)
 	if err != nil {
 		return nil, err
 	}

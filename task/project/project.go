@@ -88,7 +88,7 @@ func Open(ctx context.Context, options Options) (*Project, error) {
 	proj.Home = proj.findHome()
 	proj.Store = history.At(proj.Home)
 	if proj.Repo != nil {
-		proj.Repo.Folder = proj.projectFolder()
+		proj.Repo.Folder = proj.configSubdir()
 	}
 	return proj, nil
 }
@@ -124,7 +124,7 @@ func (proj *Project) loadProject(ctx context.Context, top string) (err error) {
 	proj.Config, err = catalog.Load(search)
 	switch {
 	case err == nil:
-		proj.respellProject(ctx)
+		proj.canonicalizeConfig(ctx)
 		return nil
 	case !proj.Lenient:
 		return err
@@ -136,8 +136,8 @@ func (proj *Project) loadProject(ctx context.Context, top string) (err error) {
 	return nil
 }
 
-// respellProject spells the folder of a config that was named as git does.
-func (proj *Project) respellProject(ctx context.Context) {
+// canonicalizeConfig spells the folder of a config that was named as git does.
+func (proj *Project) canonicalizeConfig(ctx context.Context) {
 	p := proj.Config
 	if proj.ConfigFile == "" || proj.Repo == nil || disk.Within(p.Dir, proj.Dir) {
 		return
@@ -160,9 +160,9 @@ func (proj *Project) findHome() disk.Area {
 	}
 }
 
-// projectFolder is the config's folder within the repository. One that lies outside
+// configSubdir is the config's folder within the repository. One that lies outside
 // has no counterpart, so the top stands in.
-func (proj *Project) projectFolder() string {
+func (proj *Project) configSubdir() string {
 	rel, err := filepath.Rel(proj.Repo.Root, proj.Config.Dir)
 	if proj.Repo.Root == "" || err != nil || !filepath.IsLocal(rel) {
 		return "."
@@ -216,7 +216,7 @@ func (proj *Project) In(ctx context.Context, dir string) (*Project, error) {
 	if proj.Repo != nil {
 		repo := *proj.Repo
 		other.Repo = &repo
-		repo.Folder = other.projectFolder()
+		repo.Folder = other.configSubdir()
 	}
 	return &other, other.ConfigErr
 }

@@ -79,7 +79,7 @@ func (dp dependencyProvider) findProjects() []subproject {
 		}
 	}
 	return slices.DeleteFunc(all, func(p subproject) bool {
-		return dp.Plan.Provided.Workspace.LooksAfter(p.language, p.Dependencies, repo)
+		return dp.Plan.Provided.Workspace.Provides(p.language, p.Dependencies, repo)
 	})
 }
 

@@ -67,7 +67,7 @@ func (p *Panel) describe(one config.Task) described {
 
 func (d described) isMirror() bool {
 	s := d.settings
-	isUsual := s.Mirror == config.Open && (s.From == config.FromWork || s.Watch)
+	isUsual := s.Mirror == config.Auto && (s.From == config.FromWork || s.Watch)
 	return s.Isolate && s.Runner == "" && s.Each == "" && (s.Mirror == config.On || isUsual)
 }
 
