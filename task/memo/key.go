@@ -50,16 +50,16 @@ type Memo struct {
 	key memoKey
 }
 
-// memoKey is what a pass is remembered under. The zero key remembers nothing.
+// memoKey is the cache key of a pass. With the zero key, nothing is found or stored.
 type memoKey struct {
 	digest string
-	// afterBuild takes the digest's place if the run writes to a build directory of its mirror.
+	// afterBuild replaces digest if the run writes to a build directory of its mirror.
 	afterBuild string
-	// provided is the part that stands for files of the user's checkout.
+	// provided is the part of digest that covers files copied from the user's checkout.
 	provided string
 	// sources is nil if the whole tree is in the key.
 	sources *sources
-	// branch is the user's. It only counts if readsBranch says so, which takes a search of the tree.
+	// branch is the user's branch. It only matters if readsBranch reports true, which takes a search of the tree.
 	branch      string
 	readsBranch func() bool
 }
@@ -109,7 +109,7 @@ func (m *Memo) keyOfCommit(ctx context.Context) (_ memoKey, err error) {
 	parts := []string{m.Plan.Digest(), code, provided, inputs.ProgramsDigest(programs)}
 	parts = append(parts, inputs.PathDigest(stages, m.Env, m.Plan.Place.IsRemote), m.Above(m.Repo).Settings())
 	branch := m.UserBranch(ctx)
-	if m.Plan.Place.IsRemote { // the near end looks for the key alone
+	if m.Plan.Place.IsRemote { // the client compares only the digest
 		parts = append(parts, branch)
 	}
 	for _, command := range m.Plan.Memo.Key {
@@ -130,7 +130,8 @@ func (m *Memo) keyOfCommit(ctx context.Context) (_ memoKey, err error) {
 	}, nil
 }
 
-// checkedSources leaves the check to keyOfMirror where there are ignored files still to come.
+// checkedSources finds the sources and checks that every glob matches. For a mirror, whose ignored files may
+// match too, keyOfMirror does that check.
 func (m *Memo) checkedSources(ctx context.Context, tree git.Tree) (*sources, error) {
 	part, err := m.sourcesIn(ctx, tree)
 	if err != nil || len(part.unmatched) == 0 || m.Plan.Base.Mirror {
@@ -144,8 +145,8 @@ func (m *Memo) checkedSources(ctx context.Context, tree git.Tree) (*sources, err
 	return part, m.checkMatched(part, scan.Paths(copies))
 }
 
-// providedDigest covers what the stages would be given, as far as that is known without
-// a tree. For the rest, see Covers.
+// providedDigest digests the files and variables that the stages get, as far as they are known without a
+// worktree. For the rest, see Covers.
 func (m *Memo) providedDigest(ctx context.Context) (string, error) {
 	conditions, err := m.Conditions(ctx, m.Repo)
 	digests := []string{plan.Hash(conditions)}
@@ -157,7 +158,7 @@ func (m *Memo) providedDigest(ctx context.Context) (string, error) {
 	return plan.Hash(digests), err
 }
 
-// keyOutput runs a key command in the config's folder: a hit has no worktree.
+// keyOutput digests the output of a memo.key command. It runs in the config's directory, because a hit has no worktree.
 func (m *Memo) keyOutput(ctx context.Context, command string) (string, error) {
 	s := m.Plan.Provided.Command(config.Stage{Name: "memo", Run: command})
 	stdout, stderr := sha256.New(), sha256.New()
@@ -244,8 +245,7 @@ func Covers(p plan.Plan, copied deps.Dependencies) bool {
 	})
 }
 
-// installedDigest stands for the user's dependencies. They are too many to read, so
-// their files' identities stand for their contents.
+// installedDigest digests the user's installed dependencies by their stat data, since they are too many to read.
 func installedDigest(ctx context.Context, root string, d deps.Dependencies) (string, error) {
 	dir := d.Dir
 	if d.Single {

@@ -18,10 +18,11 @@ import (
 	"devtask/worktree/mirror"
 )
 
-// This file hands the outputs of a pass on to a run that remembers it.
+// This file gives a hit the outputs of the pass that it repeats.
 
-// outputsToRepeat lists what a hit has of a pass's outputs, and reports whether all of that can still be had.
-// Under a key of sources it is only what the task's globs name, since the rest may be of other files.
+// outputsToRepeat lists the outputs that a hit takes from a pass, and reports whether all are still
+// available. With memo.sources it takes only those that the task's globs name, since the others may depend
+// on other files.
 func outputsToRepeat(earlier record.Run, bySources, isApplied bool) (list apply.Outputs, isWhole bool) {
 	list, err := apply.LoadOutputs(earlier.Dir)
 	if err != nil {
@@ -41,8 +42,8 @@ func outputsToRepeat(earlier record.Run, bySources, isApplied bool) (list apply.
 	})
 }
 
-// copyOutputs gives a remembered pass that has no mirror the outputs of the one that it repeats. They
-// replace what the checkout has today.
+// copyOutputs copies the earlier pass's outputs to a run that has no mirror. When applied, they replace the
+// checkout's current files.
 func copyOutputs(ctx context.Context, h Hit, run record.Run) (*record.Outputs, error) {
 	list, into := h.list, apply.CopiesIn(run.Dir)
 	list.Files = nil
@@ -75,7 +76,7 @@ func copyOutputs(ctx context.Context, h Hit, run record.Run) (*record.Outputs, e
 	return outputs.Describe(apply.Outputs{Tree: into, Files: list.Files}, checkout), list.Store(run.Dir)
 }
 
-// checkoutOf is the top of the files that a call's outputs are for.
+// checkoutOf returns the root of the checkout that a call's outputs are applied to.
 func checkoutOf(call record.Call) string {
 	if call.Repo != "" {
 		return call.Repo
@@ -103,7 +104,7 @@ func (m *Memo) fitsMirror(ctx context.Context, h Hit, tree *worktree.Tree) bool 
 	})
 }
 
-// isInTheWay reports whether more than a file would have to go, for one to be written at rel.
+// isInTheWay reports whether rel is a directory, or one of its parents is not.
 func isInTheWay(root, rel string) bool {
 	for dir := path.Dir(rel); dir != "."; dir = path.Dir(dir) {
 		if stat := scan.Lstat(filepath.Join(root, dir)); stat.Mode != 0 && !stat.IsDir() {
@@ -113,10 +114,10 @@ func isInTheWay(root, rel string) bool {
 	return scan.Lstat(filepath.Join(root, rel)).IsDir()
 }
 
-// writeOutputs does to a mirror what the pass did, in the same order.
+// writeOutputs repeats in a mirror the writes and deletions of the pass, in the same order.
 func (h Hit) writeOutputs(ctx context.Context, tree *worktree.Tree) error {
 	files := slices.Clone(h.list.Files)
-	slices.Reverse(files) // a folder is deleted after what is in it
+	slices.Reverse(files) // a directory is deleted after its contents
 	slices.SortStableFunc(files, func(a, b apply.Output) int { return cmp.Compare(a.Now.MTime, b.Now.MTime) })
 	relocation := mirror.FromWorktree(h.list.Tree, tree.Dir)
 	for _, file := range files {
@@ -129,7 +130,7 @@ func (h Hit) writeOutputs(ctx context.Context, tree *worktree.Tree) error {
 			err = context.Cause(ctx)
 		case isLedAway:
 		case file.IsDeleted():
-			_ = os.Remove(to) // it may be gone, or be a folder with more in it
+			_ = os.Remove(to) // it may be gone already, or be a directory that is not empty
 		case file.Now.IsDir():
 			err = os.MkdirAll(to, 0o777)
 		case found && !relocation.Same(from, to):

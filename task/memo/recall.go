@@ -19,15 +19,14 @@ import (
 	"devtask/worktree/mirror"
 )
 
-// Hit is an earlier pass that stands for this run. The run's folder has its artifacts
-// and its outputs.
+// Hit is an earlier pass that replaces this run. Its artifacts and outputs are already in the run's directory.
 type Hit struct {
 	memo    *Memo
 	result  runstate.Outcome
 	earlier record.Run
-	// changes are to outputs that git does not ignore, which this run's base lacks.
+	// changes are those that the pass made to outputs which git does not ignore, and which this run's base lacks.
 	changes []git.Change
-	// list has its outputs. BySources is set when the key has only the task's sources.
+	// list has the ignored outputs. bySources is set if the key covers only memo.sources.
 	list      apply.Outputs
 	bySources bool
 }
@@ -50,7 +49,7 @@ func (m *Memo) RecallInTree(ctx context.Context, tree *worktree.Tree, work *chec
 	}
 	found := m.find(ctx, tree)
 	if found != nil && !m.Plan.Base.Mirror {
-		found.list.Files = nil // inherit has copied them to the run's directory
+		found.list.Files = nil // copyFrom has copied them to the run's directory
 	}
 	return found
 }
@@ -69,7 +68,7 @@ func (m *Memo) find(ctx context.Context, tree *worktree.Tree) *Hit {
 		}
 		return &Hit{memo: m, result: runstate.Outcome{Status: record.Pass}}
 	}
-	// A remembered pass saves nothing, and a follow-up must save what it carries.
+	// A hit saves no result, but a follow-up must save the changes that it builds on.
 	if key.digest == "" || !m.Plan.Memo.Recall || m.Plan.CarriesChanges() || outputs.WantedBy(m.Inputs).Programs {
 		return nil
 	}
@@ -104,14 +103,14 @@ func (m *Memo) find(ctx context.Context, tree *worktree.Tree) *Hit {
 	return nil
 }
 
-// ranCold reports whether a run began with nothing from any other.
+// ranCold reports whether a run started in a new worktree.
 func ranCold(run record.Run) bool {
 	return run.MemoOf == "" && slices.ContainsFunc(run.Steps, func(s record.Step) bool {
 		return s.Name == record.StepCheckout && s.Detail == runstate.Cold
 	})
 }
 
-// copyFrom gives this run all that the earlier one kept, or nothing. From then on that may be pruned.
+// copyFrom copies the earlier run's artifacts and outputs, all or none. After that the earlier run may be pruned.
 func (m *Memo) copyFrom(ctx context.Context, h Hit) (runstate.Outcome, error) {
 	earlier, key := h.earlier, m.key
 	o := runstate.Outcome{
@@ -123,7 +122,7 @@ func (m *Memo) copyFrom(ctx context.Context, h Hit) (runstate.Outcome, error) {
 	}
 	dir := m.Feed.Dir()
 	err := copyArtifacts(ctx, earlier, dir)
-	if err == nil && !m.Plan.Base.Mirror { // a mirror's are found in its tree
+	if err == nil && !m.Plan.Base.Mirror { // a mirror's outputs are written into its tree
 		o.Outputs, err = copyOutputs(ctx, h, m.Feed.State())
 	}
 	if err != nil {
@@ -142,8 +141,8 @@ func copyArtifacts(ctx context.Context, earlier record.Run, dir string) error {
 	return nil
 }
 
-// canRestore notes in a hit what this run lacks of its outputs, which no key with sources
-// covers. It reports whether that can be made up for.
+// canRestore sets h.changes, and reports whether they can be written. A key of memo.sources does not cover
+// the outputs, so the base may have others than the pass left.
 func (m *Memo) canRestore(ctx context.Context, h *Hit, tree *worktree.Tree) bool {
 	var fits bool
 	h.changes, fits = m.changesToRepeat(ctx, h.earlier)
@@ -153,7 +152,7 @@ func (m *Memo) canRestore(ctx context.Context, h *Hit, tree *worktree.Tree) bool
 	if tree == nil {
 		return len(h.changes) == 0
 	}
-	// What has come to be ignored would enter no result.
+	// A file that git now ignores would not be saved in the result.
 	added := slices.DeleteFunc(slices.Clone(h.changes), func(c git.Change) bool { return c.Old != git.ModeAbsent })
 	if len(added) > 0 {
 		ignored, err := m.Repo.OnTree(tree.Dir, tree.Index()).Ignored(ctx, git.ChangedPaths(added))
@@ -164,8 +163,8 @@ func (m *Memo) canRestore(ctx context.Context, h *Hit, tree *worktree.Tree) bool
 	return true
 }
 
-// changesToRepeat is for the outputs that git does not ignore. They fit if they are as the
-// earlier run left them, or as it found them: what it would do to any others is not known.
+// changesToRepeat returns the changes to outputs that git does not ignore. They fit if the base has those
+// files as the earlier run found them or left them. What the task would do to other contents is not known.
 func (m *Memo) changesToRepeat(ctx context.Context, earlier record.Run) (_ []git.Change, fits bool) {
 	globs := m.Rooted(m.Plan.Outputs.Globs)
 	hasOutputsOf := func(commit git.Commit) bool {
@@ -190,7 +189,7 @@ func (m *Memo) changesToRepeat(ctx context.Context, earlier record.Run) (_ []git
 	return changes, err == nil && !slices.ContainsFunc(changes, movesSubmodule)
 }
 
-// Replay shows the stages as they passed.
+// Replay reports the earlier run's stages as this run's, and returns the outcome.
 func (h Hit) Replay() runstate.Outcome {
 	for _, s := range h.earlier.Stages {
 		s.CarriedFrom = h.result.MemoOf
@@ -229,7 +228,7 @@ func (h Hit) writeChanges(ctx context.Context, tree *worktree.Tree) error {
 	if err != nil {
 		return err
 	}
-	// The files are a task's, so writing them must not run its filters.
+	// A task wrote these files, so checking them out must not run filters that it chose.
 	view := h.memo.Repo.Guarded(gitConfig, tree.Jail).OnTree(tree.Dir, index)
 	if err = view.SetEntries(ctx, entries); err != nil {
 		return err

@@ -27,17 +27,17 @@ import (
 
 // This file finds the part of a tree that is in the key of a task with memo.sources.
 
-// maxLinks bounds the links among the sources, each of which takes a call of git.
+// maxLinks bounds the symlinks among the sources, since each takes a git call.
 const maxLinks = 200
 
-// sources is that part.
+// sources is the part of a tree that memo.sources selects.
 type sources struct {
 	digest string
-	// globs start at the top of the tree, and include where the links among them lead.
+	// globs are relative to the root of the tree, and include the targets of the symlinks that they match.
 	globs []string
-	// unmatched are the places, among the declared globs, of those that have matched nothing yet.
+	// unmatched are the indexes of the declared globs that have matched nothing yet.
 	unmatched []int
-	// named is what a hit says was compared: the declared globs, and the files beside them.
+	// named is shown to the user on a hit: the declared globs, and the other files that were compared.
 	named []string
 }
 
@@ -71,18 +71,18 @@ func (m *Memo) sourcesIn(ctx context.Context, tree git.Tree) (*sources, error) {
 	}
 	beside := slices.Sorted(maps.Keys(compared))
 	for _, file := range beside[:min(len(beside), record.MostNamed)] {
-		shown, _ := filepath.Rel(m.Plan.Place.Folder, file) // both start at the top
+		shown, _ := filepath.Rel(m.Plan.Place.Folder, file) // both are relative to the root
 		s.named = append(s.named, shown)
 	}
 	return s, nil
 }
 
-// hidesFiles is true of the entries behind which there may be files that the tree does not list.
+// hidesFiles reports whether an entry is a submodule or a symlink, whose files the tree does not list.
 func hidesFiles(entry git.IndexEntry) bool {
 	return entry.Mode == git.ModeGitlink || entry.Mode == git.ModeSymlink
 }
 
-// startsIn reports whether a glob plainly leads into a link or a submodule.
+// startsIn reports whether a glob's literal prefix is inside a symlink or a submodule.
 func startsIn(glob string, entry git.IndexEntry) bool {
 	folder, _ := doublestar.SplitPattern(glob)
 	return disk.Within(entry.Path, folder)
@@ -106,8 +106,8 @@ func reachedBy(globs []string, entries []git.IndexEntry) []git.IndexEntry {
 	return reached
 }
 
-// followLinks adds to compared what the globs reach, and what the links among that lead to
-// in the tree. It returns globs for all of it.
+// followLinks adds to compared the entries that the globs match, and the targets of the symlinks among them.
+// It returns globs for all of those.
 func (m *Memo) followLinks(
 	ctx context.Context, globs []string, entries []git.IndexEntry, compared map[string]git.IndexEntry,
 ) (all []string, err error) {
@@ -136,20 +136,19 @@ func (m *Memo) followLinks(
 					entry.Path,
 				)
 			}
-			globs = append(globs, config.Rooted(inTree, []string{".", "*"})...) // the second, if it is the top
+			globs = append(globs, config.Rooted(inTree, []string{".", "*"})...) // "*" is for a link to the root
 		}
 	}
 	return all, nil
 }
 
-// toolFiles are where another tool has the commands of a found task.
+// toolFiles are the files in which other tools define the tasks that devtask discovers.
 func toolFiles() []string {
 	return append(deps.Markers(), "{GNUmakefile,[Mm]akefile,{.,}[Jj]ustfile,JUSTFILE,[Tt]askfile.{dist.,}y{a,}ml}")
 }
 
-// impliedSources lists the files of the tree that decide what the sources are run with, though
-// nobody would think of them as sources: those of the setup commands and the dependencies,
-// and git's attributes.
+// impliedSources lists the files that affect a run without being declared as sources: those of the setup
+// commands, the manifests and lockfiles, and .gitattributes.
 func (m *Memo) impliedSources(checkout string, entries []git.IndexEntry, sourcePaths []string) []git.IndexEntry {
 	inTree := scan.Set{}
 	for _, entry := range entries {
@@ -181,7 +180,7 @@ func (m *Memo) impliedSources(checkout string, entries []git.IndexEntry, sourceP
 	})
 }
 
-// installKeys are globs for what the dependencies of a project in folder are installed from.
+// installKeys returns globs for the manifests and lockfiles of a project in dir.
 func installKeys(checkout, folder string, inTree scan.Set) (globs []string) {
 	for _, e := range deps.All() {
 		isMarked := slices.ContainsFunc(e.ProjectFiles(), func(mark string) bool { return inTree[path.Join(folder, mark)] })
@@ -201,8 +200,8 @@ func installKeys(checkout, folder string, inTree scan.Set) (globs []string) {
 	return globs
 }
 
-// ignoredSources lists the ignored files of a mirror that are among the sources. What the
-// task itself builds is not, or no second run would be like the first.
+// ignoredSources lists the ignored files of a mirror that are among the sources. It leaves out what the task
+// itself builds, or a second run would never hit.
 func (m *Memo) ignoredSources(ctx context.Context, tree *worktree.Tree, s *sources) ([]string, error) {
 	matches, err := outputs.Matching(ctx, tree.Dir, s.globs)
 	ignored, outputGlobs := scan.SetOf(tree.Mirror().Entries()), m.Rooted(m.Plan.Outputs.Globs)
@@ -215,7 +214,7 @@ func (m *Memo) ignoredSources(ctx context.Context, tree *worktree.Tree, s *sourc
 		return !ignored.Covers(file) || config.Matches(outputGlobs, file) ||
 			builds.cover(path.Dir(file)) && !config.Matches(intoBuilds, file)
 	})
-	for _, file := range paths { // a link stands for what it leads to
+	for _, file := range paths { // a symlink's target counts too
 		target, _ := filepath.Rel(tree.Dir, disk.Resolve(filepath.Join(tree.Dir, file)))
 		paths = append(paths, target)
 	}
@@ -223,8 +222,8 @@ func (m *Memo) ignoredSources(ctx context.Context, tree *worktree.Tree, s *sourc
 	return slices.Compact(paths), err
 }
 
-// checkMatched refuses a glob that matches nothing, in the tree or among the other files.
-// It may be a typo, with which no edit would ever count.
+// checkMatched rejects a glob that matches nothing in the tree or in others. It may be a typo, and then no
+// edit would change the key.
 func (m *Memo) checkMatched(s *sources, others []string) error {
 	var missing []string
 	for _, i := range s.unmatched {
@@ -244,7 +243,7 @@ type buildDirs struct {
 	known scan.Set
 }
 
-// cover reports whether dir is a build folder, or lies in one.
+// cover reports whether dir is a build directory, or lies in one.
 func (b buildDirs) cover(dir string) bool {
 	covered, known := b.known[dir]
 	if !known {

@@ -14,10 +14,10 @@ import (
 	"devtask/internal/text"
 )
 
-// ArchiveItem is a file or a folder to send, and its name in the archive.
+// ArchiveItem is a file or a directory to send, and its name in the archive.
 type ArchiveItem struct{ Name, Path string }
 
-// Archive writes the files, folders and links of some parcels. One that is not there is left out.
+// Archive writes the items as a tar archive of files, directories and symlinks. It skips an item that does not exist.
 func Archive(w io.Writer, items []ArchiveItem) error {
 	if len(items) == 0 {
 		return nil
@@ -71,16 +71,16 @@ func addFile(archive *tar.Writer, name, file string, entry fs.DirEntry) error {
 	return err
 }
 
-// Extractor says what of an archive may be written.
+// Extractor unpacks an archive that it does not trust.
 type Extractor struct {
-	// Allow gets a clean path inside the folder.
+	// Allow reports whether an entry may be written. Its name is clean and local.
 	Allow func(name string, isLink bool) bool
-	// Sync waits until the disk has each file.
+	// Sync fsyncs each file.
 	Sync bool
 }
 
-// Extract writes an archive into a folder, and nowhere else: not through a link either. It
-// returns the paths of the files and links, and of those that it has left out.
+// Extract writes an archive into dir, never outside it or through a symlink. It returns the files and
+// symlinks that it wrote, and those that it refused.
 func (in Extractor) Extract(from io.Reader, dir string) (written, refused []string, err error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
@@ -114,7 +114,8 @@ func (in Extractor) Extract(from io.Reader, dir string) (written, refused []stri
 	}
 }
 
-// leadsThroughLink asks the disk, which knows of an earlier try, and whether case counts.
+// leadsThroughLink checks the disk and not the archive: an earlier attempt may have left a symlink, and the
+// file system may ignore case.
 func leadsThroughLink(dir, name string, header *tar.Header) bool {
 	if header.Typeflag != tar.TypeDir {
 		name = path.Dir(name)
@@ -127,7 +128,7 @@ func (in Extractor) write(root *os.Root, name string, header *tar.Header, conten
 	if err := root.MkdirAll(path.Dir(name), 0o777); err != nil {
 		return err
 	}
-	_ = root.Remove(name) // of an earlier try
+	_ = root.Remove(name) // left by an earlier attempt
 	if header.Typeflag == tar.TypeSymlink {
 		return root.Symlink(header.Linkname, name)
 	}

@@ -11,14 +11,14 @@ import (
 	"devtask/internal/scan"
 )
 
-// buildName tells this very binary from any other.
+// buildName identifies this binary by its path, size and modification time.
 func buildName() string {
 	self, _ := os.Executable() // without it, none can be sent
 	stat := scan.Lstat(self)
 	return fmt.Sprintf("%.6x", sha1.Sum(fmt.Append(nil, self, stat.Size, stat.MTime)))
 }
 
-// ownPack is this binary as a pack, with the id that it has there.
+// ownPack is a git pack that holds this binary as a blob, with the blob's id.
 type ownPack struct {
 	id   string
 	pack []byte
@@ -43,7 +43,7 @@ func packSelf() (ownPack, error) {
 		last = byte(size & 0x7f)
 	}
 	pack.WriteByte(last)
-	packer, _ := zlib.NewWriterLevel(pack, zlib.BestSpeed) // it only refuses other levels
+	packer, _ := zlib.NewWriterLevel(pack, zlib.BestSpeed) // it fails only for an invalid level
 	_, _ = packer.Write(content)
 	_ = packer.Close()
 	sum := sha1.Sum(pack.Bytes())
@@ -53,8 +53,8 @@ func packSelf() (ownPack, error) {
 	return ownPack{fmt.Sprintf("%x", id.Sum(nil)), append(pack.Bytes(), sum[:]...)}, nil
 }
 
-// Binary packs this binary once, for all the links that need it.
+// Binary returns the pack of this binary, which is made once for all connections.
 type Binary func() (ownPack, error)
 
-// OwnBinary has read nothing yet.
+// OwnBinary returns a Binary that reads the file on first use.
 func OwnBinary() Binary { return sync.OnceValues(packSelf) }

@@ -9,7 +9,7 @@ import (
 
 // A body is a pack or an archive, which follows a message in frames of its own.
 
-// WriterFunc makes a writer of a function that takes all or fails.
+// WriterFunc adapts a function that writes all of its data or fails.
 type WriterFunc func([]byte) error
 
 func (f WriterFunc) Write(data []byte) (int, error) { return len(data), f(data) }
@@ -27,7 +27,7 @@ func (c *Channel[In, Out]) SendBody(fill func(io.Writer) error) error {
 	return c.write(nil, nil)
 }
 
-// ReceiveBody lets a function read a body, and passes over what it leaves.
+// ReceiveBody passes a body to take, and discards what that leaves unread.
 func (c *Channel[In, Out]) ReceiveBody(take func(io.Reader) error) error {
 	b := &body{next: c.read}
 	if err := take(b); err != nil {
@@ -61,8 +61,7 @@ func (b *body) Read(into []byte) (int, error) {
 	return n, nil
 }
 
-// ReceiveFile stores a body in a file on the disk of dir. The file has no name, and so goes
-// with Close. It is nil for an empty body.
+// ReceiveFile stores a body in an unlinked temporary file in dir. The file is nil for an empty body.
 func (c *Channel[In, Out]) ReceiveFile(dir string) (file *os.File, size int64, err error) {
 	err = c.ReceiveBody(func(from io.Reader) error {
 		data := bufio.NewReader(from)

@@ -8,21 +8,21 @@ import (
 	"devtask/internal/text"
 )
 
-// What the script calls devtask with. An older one refuses all but the last as unknown flags.
+// The arguments that the script passes to devtask. An older devtask rejects the first two as unknown flags.
 const (
 	AskVersion = "--own-protocol"
 	Install    = "--own-install"
 	Verb       = "worker"
-	// The script gives the far end its folder and its timeout in these.
+	// The script passes the worker's directory and timeout in these variables.
 	DirVariable     = "DEVTASK_WORKER_DIR"
 	TimeoutVariable = "DEVTASK_WORKER_TIMEOUT"
-	// LinePrefix starts each line that is ours, among those that a login may print.
+	// LinePrefix marks the script's lines among those that a login may print.
 	LinePrefix = "@devtask"
 )
 
-// script starts the far end. It is one block, so that the shell has read all of it before
-// anything else reads stdin. It uses no program but git, which also stands in for mkdir, cat and
-// chmod: our binary arrives as a pack with one file. scriptFor fills in each <blank>.
+// script starts the worker. It is one block, so that the shell has read all of it before anything else reads
+// stdin. It uses no program but git, which also stands in for mkdir, cat and chmod: our binary arrives as a
+// pack with one file. scriptFor fills in each <blank>.
 const script = `{
 say() { printf '\n%s\n' "` + LinePrefix + ` $*"; }
 <on-start>
@@ -65,7 +65,7 @@ func scriptFor(runner config.Runner, e engine, name string) string {
 	case e.remove != nil:
 		dir = "/tmp/devtask-worker"
 	}
-	// The shell gives way to devtask, which then gets the engine's signals, unless it has more to do.
+	// With exec, devtask gets the engine's signals. A shell with an exit trap must stay.
 	onExit, run := ":", "exec"
 	if e.onExit != "" {
 		onExit, run = "trap "+text.SingleQuote(e.onExit)+" EXIT", ""

@@ -12,8 +12,8 @@ import (
 	"time"
 )
 
-// A frame is two lengths of four bytes, a message as JSON, and bytes that go with it. A frame
-// with no message is a part of a pack or an archive, and an empty one is the end of that.
+// A frame is two 4-byte lengths, a JSON message and a payload. A frame with no message is a chunk of a pack
+// or an archive, and an empty frame ends that.
 const (
 	longestMessage = 64 << 20
 	longestPart    = 1 << 20
@@ -22,7 +22,7 @@ const (
 // ErrConnectionLost means that the connection has ended.
 var ErrConnectionLost = errors.New("the connection was lost")
 
-// Message is what one end can say.
+// Message is the type of a frame's JSON.
 type Message interface{ Hello | Request | Report }
 
 // Channel receives In and sends Out. Several goroutines may send, and one may receive.
@@ -33,13 +33,13 @@ type Channel[In, Out Message] struct {
 	buffer  []byte
 }
 
-// ClientChannel is the end of a channel that gives the orders.
+// ClientChannel is the client's end of a channel.
 type ClientChannel = Channel[Report, Request]
 
-// WorkerChannel is the end that reports.
+// WorkerChannel is the worker's end of a channel.
 type WorkerChannel = Channel[Request, Report]
 
-// NewChannel speaks over one of a session's streams.
+// NewChannel wraps one stream of a session.
 func NewChannel[In, Out Message](conn net.Conn) *Channel[In, Out] {
 	return &Channel[In, Out]{conn: conn, in: bufio.NewReader(conn)}
 }
@@ -47,13 +47,13 @@ func NewChannel[In, Out Message](conn net.Conn) *Channel[In, Out] {
 // Close tells the other end that nothing more will come.
 func (c *Channel[In, Out]) Close() { _ = c.conn.Close() }
 
-// Cancel ends every read and write that waits.
+// Cancel makes every pending read and write fail.
 func (c *Channel[In, Out]) Cancel() { _ = c.conn.SetDeadline(time.Now()) }
 
 // Send sends a message.
 func (c *Channel[In, Out]) Send(message Out) error { return c.SendWith(message, nil) }
 
-// SendWith sends a message with bytes, and repeats it if they take several frames.
+// SendWith sends a message with a payload. If that takes several frames, each repeats the message.
 func (c *Channel[In, Out]) SendWith(message Out, data []byte) error {
 	header, err := json.Marshal(message)
 	if err != nil {
@@ -88,7 +88,7 @@ func (c *Channel[In, Out]) write(header, data []byte) error {
 	return nil
 }
 
-// Receive returns the next message. Its bytes last until the next call.
+// Receive returns the next message. Its payload is valid until the next call.
 func (c *Channel[In, Out]) Receive() (message In, data []byte, err error) {
 	header, data, err := c.read()
 	if err == nil && json.Unmarshal(header, &message) != nil {

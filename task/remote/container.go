@@ -30,9 +30,9 @@ func (t Tools) container(runner config.Runner) engine {
 	return engine{
 		keep: cmp.Or(runner.Keep, containerKeep),
 		shell: func(_ context.Context, name string, _ func(string)) ([]string, error) {
-			// The log would get a copy of all that comes back.
+			// Without --log-driver none, the engine would log a copy of everything that the worker sends.
 			ours := []string{tool, "run", "--interactive", "--init", "--entrypoint", "sh", "--log-driver", "none"}
-			// The container must outlast a cut, and be found again.
+			// The container must survive a lost connection, so that a sweep can find it.
 			theirs := slices.DeleteFunc(slices.Clone(runner.Words[:last]), func(word string) bool {
 				return word == "--rm" || strings.HasPrefix(word, "--rm=")
 			})

@@ -12,7 +12,7 @@ import (
 	"devtask/task/record"
 )
 
-// Discard deletes a discarded run on its runner, and then the reminder to do so.
+// Discard deletes a discarded run on its runner, and then its local record in discardedDir.
 func (c *Conn) Discard(ctx context.Context, home disk.Area, id record.ID, pending PendingRun) error {
 	channel, err := c.Open(Request{Collect: &Collect{Place: pending.Repo, Run: id, Discard: true}})
 	if err != nil {
@@ -23,7 +23,7 @@ func (c *Conn) Discard(ctx context.Context, home disk.Area, id record.ID, pendin
 	report, err := Expect(channel)
 	switch {
 	case err != nil:
-	case report.End != nil: // a devtask that does not know Discard deletes a run once it is received
+	case report.End != nil: // a worker that does not know Discard deletes a run once it is acknowledged
 		if err = cmp.Or(SkipResult(channel), channel.Send(Request{Received: true})); err == nil {
 			_, err = Expect(channel)
 		}
@@ -42,8 +42,8 @@ func SkipResult(channel *ClientChannel) error {
 	return cmp.Or(channel.ReceiveBody(skip), channel.ReceiveBody(skip))
 }
 
-// CheckHost returns an error if the link leads to another machine than a run was on, so that it means
-// nothing if the run is not there.
+// CheckHost returns an error if the connection leads to another machine than the run was on. A missing run
+// then proves nothing.
 func (c *Conn) CheckHost(pending PendingRun) error {
 	if c.Hello.Host != pending.Host {
 		return fmt.Errorf("it ran on %s, and %s has answered now", text.Safe(pending.Host), text.Safe(c.Hello.Host))

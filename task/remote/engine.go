@@ -31,17 +31,17 @@ type launcher func(ctx context.Context, name string, progress func(string)) ([]s
 // engine is what differs between the ways to reach a runner.
 type engine struct {
 	shell launcher
-	// onExit is a line for that shell, and onStart one that comes first.
+	// onStart and onExit are shell commands that run before and after the worker.
 	onStart, onExit string
-	// isShared has one link carry all the runs of a call.
+	// isShared is set if one connection carries all the runs of a call.
 	isShared bool
 	// hidesVariable reports whether a variable is kept from the engine's tool. It may be nil.
 	hidesVariable func(name string) bool
-	// explain may know the cause of a failure from what the tool has said.
+	// explain, if set, recognises the cause of a failure in the tool's stderr.
 	explain func(stderr string) error
 
-	// The rest is set for an engine that makes a container or a Job. Reenter starts a shell in one
-	// that an earlier link made, or returns ErrGone. Keep is how long one may hold work with no link.
+	// The rest is set for an engine that makes a container or a Job. reconnect starts a shell in an existing
+	// one, or returns ErrGone. keep is how long one may hold a result with no connection.
 	reconnect launcher
 	remove    func(ctx context.Context, name string) error
 	keep      time.Duration
@@ -54,7 +54,7 @@ func fixed(argv ...[]string) launcher {
 	return func(context.Context, string, func(string)) ([]string, error) { return slices.Concat(argv...), nil }
 }
 
-// engineOf takes the node that a run was on, to go back to it.
+// engineOf returns a runner's engine. node, if set, selects the machine of an earlier run.
 func (t Tools) engineOf(runner config.Runner, node string) engine {
 	switch runner.Engine {
 	case config.EngineSSH:
@@ -80,7 +80,7 @@ func mentions(stderr string, phrases ...string) bool {
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(stderr, phrase) })
 }
 
-// lastLines is the end of what a tool has said, without its advice to read the help.
+// lastLines returns the end of a tool's stderr, without its advice to read the help.
 func lastLines(stderr string) string {
 	lines := slices.DeleteFunc(strings.FieldsFunc(stderr, func(r rune) bool { return r == '\n' || r == '\r' }),
 		func(line string) bool { return strings.Contains(line, "--help") || strings.TrimSpace(line) == "" })

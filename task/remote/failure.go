@@ -12,11 +12,11 @@ import (
 	"devtask/task/record"
 )
 
-// Failure is a runner that could not be started.
+// Failure is the error of a runner that could not be started.
 type Failure struct {
-	// What goes on from the runner's name, and Mend is the next step.
+	// What completes a sentence that begins with the runner's name. Fix says what to do.
 	Runner, What, Fix string
-	// IsLate is set if it may only be busy.
+	// IsLate is set if the runner may only be busy.
 	IsLate bool
 }
 
@@ -24,10 +24,10 @@ func newFailure(what, fix string) *Failure { return &Failure{What: what, Fix: fi
 
 func (f *Failure) Error() string { return fmt.Sprintf("runner %s %s. %s", f.Runner, f.What, f.Fix) }
 
-// Unwrap gives it its code.
+// Unwrap returns the problem that sets the exit code.
 func (f *Failure) Unwrap() error { return record.CodeRunnerFailed.Errorf("%s", f.Error()) }
 
-// explain turns the error of a link that did not start into a Failure.
+// explain turns the error of a connection that did not start into a Failure.
 func (c *Conn) explain(e engine, err error) error {
 	stderr := c.stderr.String()
 	if e.explain != nil && errors.Is(err, ErrConnectionLost) {

@@ -12,24 +12,25 @@ import (
 	"devtask/internal/text"
 )
 
-// handshake is the talk with the script.
+// handshake is the client's side of the exchange with the bootstrap script.
 type handshake struct {
 	to      io.Writer
 	from    *bufio.Reader
 	binary  Binary
 	offered ownPack
-	// theirs is the protocol of the devtask that is installed there, 0 for an older one, or none.
+	// theirs is the protocol version of the installed devtask: "0" if it has no worker, and "none" if there is
+	// no devtask.
 	theirs string
 	notice string
 }
 
-// FixDir is the advice for a far end that cannot write its folder.
+// FixDir is the advice for a worker that cannot write its directory.
 const FixDir = "Set its dir to a folder that can be made and written, and has room"
 
 const howToInstall = "Install this version of devtask on its PATH: build it there with go install, or copy in the " +
 	"binary of a release"
 
-// run returns once the far end is ready.
+// run returns once the worker is ready.
 func (g *handshake) run(script string) error {
 	if _, err := io.WriteString(g.to, script); err != nil {
 		return ErrConnectionLost
@@ -61,7 +62,7 @@ func (g *handshake) run(script string) error {
 	}
 }
 
-// offer names our binary to a far end that lacks one. System and machine are what uname says there.
+// offer sends the blob id of our binary to a runner that lacks it. system and machine are from its uname.
 func (g *handshake) offer(system, machine string) (err error) {
 	if platform := strings.TrimSpace(system + " " + machine); platform != "" && !matchesBuild(system, machine) {
 		return g.notInstalled(
@@ -73,11 +74,11 @@ func (g *handshake) offer(system, machine string) (err error) {
 	if g.theirs != "none" {
 		g.notice = "has another version of devtask, so it got a copy of this one"
 	}
-	_, _ = io.WriteString(g.to, g.offered.id+"\n") // the next line tells of a failure
+	_, _ = io.WriteString(g.to, g.offered.id+"\n") // the next read reports a failure
 	return nil
 }
 
-// next returns the words of our next line, and empty ones up to the fourth.
+// next returns the words of the script's next line, padded so that there are at least four.
 func (g *handshake) next() ([]string, error) {
 	const mostLines = 10_000
 	for range mostLines {

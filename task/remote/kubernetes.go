@@ -99,11 +99,11 @@ func (t Tools) kubernetes(runner config.Runner) engine {
 	}
 }
 
-// jobOf lays what devtask needs over the runner's own spec.
+// jobOf builds the Job's manifest: the runner's pod spec, with devtask's own settings on top.
 func jobOf(k config.Kubernetes, name string, keep time.Duration) (manifest []byte, container string) {
 	var custom object
 	_ = json.Unmarshal(k.Pod, &custom) // the config has checked it
-	// The first process of a pod that shares them reaps what a task leaves behind.
+	// With a shared process namespace, the pod's first process reaps the task's orphans.
 	pod := object{
 		"shareProcessNamespace":         custom["hostPID"] != true,
 		"automountServiceAccountToken":  false,
@@ -152,8 +152,8 @@ type podState struct {
 
 func (p podState) hasEnded() bool { return p.Status.Phase == "Failed" || p.Status.Phase == "Succeeded" }
 
-// awaitRefusal polls a Job's events, which alone tell that a policy or a quota refuses its pod. A quota
-// that is only used up is a queue, so that is reported as progress.
+// awaitRefusal polls a Job's events, the only place that shows a policy or a quota rejecting its pod. A
+// quota that is merely used up means waiting, so it is reported as progress.
 func (t Tools) awaitRefusal(ctx context.Context, list []string, progress func(string)) error {
 	for pause := time.Second; ; pause = min(2*pause, 15*time.Second) {
 		select {
@@ -179,7 +179,7 @@ func (t Tools) awaitRefusal(ctx context.Context, list []string, progress func(st
 	}
 }
 
-// awaitPod reads a watch until the pod runs, or never will.
+// awaitPod reads a watch until the pod is running or has failed.
 func (t Tools) awaitPod(ctx context.Context, image string, watch []string, progress func(string)) (string, error) {
 	ctx, stop := context.WithCancel(ctx)
 	from, to := io.Pipe()

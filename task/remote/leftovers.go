@@ -19,14 +19,15 @@ import (
 	"devtask/task/record"
 )
 
-// containerRecord is a container or a Job. Its note is locked while a link to it lasts, and the note's
-// modification time is when it last had one.
+// containerRecord is the file that tracks a container or a Job. It is locked while there is a connection,
+// and its modification time is when there last was one.
 type containerRecord struct {
 	Runner config.Runner `json:"runner"`
 	Dir    string        `json:"dir"`
 }
 
-// trackContainer returns the function that removes a link's container or Job, unless that holds work.
+// trackContainer records a connection's container or Job. It returns the function that removes it, unless it
+// holds a result.
 func (d Dialer) trackContainer(e engine, name string) (remove func() error, err error) {
 	if e.remove == nil {
 		return func() error { return nil }, nil
@@ -66,7 +67,7 @@ func (d Dialer) trackContainer(e engine, name string) (remove func() error, err 
 	}, nil
 }
 
-// writeRecord may fail without a word. Then only a link that is killed leaves something.
+// writeRecord ignores errors: without the record, a container is only left behind if devtask is killed.
 func (d Dialer) writeRecord(path string) (unlock func()) {
 	var note *os.File
 	if d.Home.Marked() && os.MkdirAll(filepath.Dir(path), 0o700) == nil {
@@ -80,7 +81,7 @@ func (d Dialer) writeRecord(path string) (unlock func()) {
 	return func() { _ = note.Close() }
 }
 
-// holdsWork reports whether a ticket leads to a container or Job. A damaged one may.
+// holdsWork reports whether a pending run names the container or Job. A damaged record counts as one that does.
 func holdsWork(home disk.Area, name string) bool {
 	return slices.ContainsFunc(PendingRuns(home), func(id record.ID) bool {
 		var pending PendingRun
@@ -94,17 +95,17 @@ func isOverdue(home disk.Area, runner config.Runner, name string) bool {
 	return errors.Is(err, fs.ErrNotExist) || err == nil && time.Since(info.ModTime()) > RetentionOf(runner)
 }
 
-// RetentionOf is how long a runner holds work that was not received, or zero if it does so for good.
+// RetentionOf is how long a runner keeps a result that was not received. Zero means forever.
 func RetentionOf(runner config.Runner) time.Duration { return Tools{}.engineOf(runner, "").keep }
 
-// IsExpired reports whether the container or pod of a run need no longer exist. So it is for a ticket
-// that names none, whose container went with its connection.
+// IsExpired reports whether the run's container or pod may have been removed by now. That is always true if
+// the record names none, since such a container ended with its connection.
 func (t PendingRun) IsExpired(home disk.Area) bool {
 	return RetentionOf(t.Runner) > 0 && (t.Container == "" || isOverdue(home, t.Runner, t.Container))
 }
 
-// RemoveUnusedContainers removes the containers and Jobs that have no link, and hold no work or have held it
-// for too long. With the name of a runner, it only removes that one's.
+// RemoveUnusedContainers removes the containers and Jobs that have no connection, and hold no result or an
+// expired one. If runner is not empty, it removes only that runner's.
 func RemoveUnusedContainers(ctx context.Context, tools Tools, home disk.Area, runner string) (warnings []string) {
 	for _, entry := range disk.List(home.Path(containersDir)) {
 		name := entry.Name()

@@ -24,25 +24,25 @@ import (
 	"devtask/task/record"
 )
 
-// exitTimeout is how long an engine's tool gets to end by itself.
+// exitTimeout is how long an engine's tool may take to exit by itself.
 const exitTimeout = 15 * time.Second
 
-// Dialer starts links to one runner.
+// Dialer starts connections to one runner.
 type Dialer struct {
 	Tools
 	Runner config.Runner
-	// Home is devtask's folder, which has a note of what a link has made until that is removed.
+	// Home is devtask's state directory, where containers and Jobs are recorded until they are removed.
 	Home   disk.Area
 	Binary Binary
-	// Node is set to go back to one machine of a cluster.
+	// Node, if set, selects one machine of a cluster.
 	Node string
-	// Container is set to go back to the container or Job of an earlier link.
+	// Container, if set, is the existing container or Job to reconnect to.
 	Container string
-	// Progress gets a line while a runner is waited for. It may be nil.
+	// Progress, if set, gets status lines while the runner starts.
 	Progress func(string)
 }
 
-// Conn is one far end.
+// Conn is a connection to one worker.
 type Conn struct {
 	Hello Hello
 	// Notice is something to tell the user once, or empty.
@@ -62,7 +62,8 @@ type Conn struct {
 	pushes pushes
 }
 
-// Dial returns a link that must be closed. An error of its own is a *Failure, or ErrGone.
+// Dial starts a worker, and returns a connection that must be closed. If the runner does not start, the
+// error is a *Failure or ErrGone.
 func (d Dialer) Dial(ctx context.Context) (*Conn, error) {
 	if _, err := self.Path(); errors.Is(err, self.ErrNoRoles) { // the worker may be a copy of this program
 		return nil, record.CodeRefused.Errorf("cannot use the runner %s: %v", d.Runner.Name, err)
@@ -87,7 +88,7 @@ func (d Dialer) Dial(ctx context.Context) (*Conn, error) {
 		}
 	}
 	wait := d.Runner.Wait
-	if e.isShared { // nothing queues there
+	if e.isShared { // such an engine has no queue
 		wait = min(wait, 5*d.Runner.Timeout)
 	}
 	late := &Failure{
@@ -141,7 +142,7 @@ func (c *Conn) start(ctx context.Context, d Dialer, e engine, name string) error
 	if err = g.run(scriptFor(d.Runner, e, name)); err != nil {
 		go func() { _, _ = io.Copy(io.Discard, output) }()
 		if errors.Is(err, ErrConnectionLost) {
-			c.awaitTool(time.Second) // for all that it has to say
+			c.awaitTool(time.Second) // so that its stderr is complete
 		}
 		return err
 	}
@@ -195,7 +196,7 @@ func (c *Conn) awaitTool(timeout time.Duration) {
 	}
 }
 
-// Open opens a channel with its first order.
+// Open opens a channel, and sends its first request.
 func (c *Conn) Open(first Request) (*ClientChannel, error) {
 	stream, err := c.session.Open()
 	if err != nil {
@@ -205,16 +206,17 @@ func (c *Conn) Open(first Request) (*ClientChannel, error) {
 	return channel, channel.Send(first)
 }
 
-// IsLost reports whether the link has ended.
+// IsLost reports whether the connection has ended.
 func (c *Conn) IsLost() bool { return c.session.IsClosed() }
 
-// LastStderr are those of the engine's tool, once the link is lost.
+// LastStderr returns the last lines that the engine's tool printed. Call it once the connection is lost.
 func (c *Conn) LastStderr() string {
 	c.awaitTool(100 * time.Millisecond)
 	return lastLines(c.stderr.String())
 }
 
-// AbortIfSilent does not wait out the runner's whole timeout, for a user who is in a hurry.
+// AbortIfSilent aborts the connection unless the worker answers a ping soon. After a second Ctrl-C, the
+// runner's whole timeout would be too long.
 func (c *Conn) AbortIfSilent() {
 	const timeout = 3 * time.Second
 	timer := time.AfterFunc(timeout, c.Abort)
@@ -223,7 +225,7 @@ func (c *Conn) AbortIfSilent() {
 	}
 }
 
-// Abort ends the link without a word.
+// Abort ends the connection at once.
 func (c *Conn) Abort() {
 	if c.session != nil {
 		_ = c.session.Close()
@@ -233,7 +235,7 @@ func (c *Conn) Abort() {
 	}
 }
 
-// Close lets the far end finish, and removes the link's container or Job unless that holds work.
+// Close lets the worker finish, and removes the connection's container or Job unless that holds work.
 func (c *Conn) Close() error { return c.closing() }
 
 func (c *Conn) close() error {

@@ -14,15 +14,15 @@ import (
 	"devtask/task/record"
 )
 
-// What may be left at a far end is noted in devtask's folder first, so that a sweep finds it
-// after any death. A note has the runner's whole definition, since the config may change.
+// Whatever a runner may hold is recorded in these directories first, so that a sweep finds it after a crash.
+// A record has the runner's whole definition, since the config may change.
 const (
 	pendingDir    = "away"
 	discardedDir  = "discarded"
 	containersDir = "made"
 )
 
-// PendingRun says that a runner may have the work of a run.
+// PendingRun records that a runner may hold the result of a run.
 type PendingRun struct {
 	Version int           `json:"version"`
 	Runner  config.Runner `json:"runner"`
@@ -34,7 +34,7 @@ type PendingRun struct {
 	Node string `json:"node,omitempty"`
 	// Container is the container or Job that has the work.
 	Container string `json:"container,omitempty"`
-	// Outputs are the globs of the task's, from the top of the tree.
+	// Outputs are the task's globs, relative to the root of the tree.
 	Outputs []string `json:"outputs,omitempty"`
 }
 
@@ -43,16 +43,16 @@ func pendingPath(home disk.Area, id record.ID) string { return home.Path(pending
 // IsPending reports whether a runner may still have the work of a run.
 func IsPending(home disk.Area, id record.ID) bool { return disk.Exists(pendingPath(home, id)) }
 
-// DropPending means that no sweep will look for a run on its runner.
+// DropPending deletes the record, so that no sweep looks for the run on its runner.
 func DropPending(home disk.Area, id record.ID) error { return os.Remove(pendingPath(home, id)) }
 
-// Store waits until the disk has the ticket.
+// Store writes the record durably.
 func (t PendingRun) Store(home disk.Area, id record.ID) error {
 	t.Version = Version
 	if err := os.MkdirAll(home.Path(pendingDir), 0o700); err != nil {
 		return err
 	}
-	// A half-written file is swept from the home itself.
+	// The draft is in the state directory itself, where a sweep removes temporary files.
 	draft := home.Path(".tmp-ticket-" + string(id))
 	if err := disk.WriteDurably(draft, func(w io.Writer) error { return json.NewEncoder(w).Encode(t) }); err != nil {
 		return err
@@ -63,7 +63,7 @@ func (t PendingRun) Store(home disk.Area, id record.ID) error {
 	return disk.SyncPath(home.Path(pendingDir))
 }
 
-// PendingRuns lists the runs that have a ticket.
+// PendingRuns lists the runs whose results may still be on a runner.
 func PendingRuns(home disk.Area) []record.ID { return idsIn(home.Path(pendingDir)) }
 
 func idsIn(dir string) (ids []record.ID) {
@@ -75,13 +75,13 @@ func idsIn(dir string) (ids []record.ID) {
 	return ids
 }
 
-// LockPending reads a run's ticket, and keeps other sweeps from it until release.
+// LockPending reads a run's record, and locks out other sweeps until release is called.
 func LockPending(home disk.Area, id record.ID) (t PendingRun, release func(), err error) {
 	release, err = lockRecord(pendingPath(home, id), &t)
 	return t, release, err
 }
 
-// MarkDiscarded turns a run's ticket into a reminder to delete the run on its runner.
+// MarkDiscarded moves a run's record to discardedDir, so that the next connection deletes the run on its runner.
 func MarkDiscarded(home disk.Area, id record.ID) error {
 	if err := os.MkdirAll(home.Path(discardedDir), 0o700); err != nil {
 		return err
@@ -89,19 +89,19 @@ func MarkDiscarded(home disk.Area, id record.ID) error {
 	return disk.Rename(pendingPath(home, id), DiscardedPath(home, id))
 }
 
-// DiscardedPath is the file that has the ticket of a discarded run.
+// DiscardedPath returns the path of a discarded run's record.
 func DiscardedPath(home disk.Area, id record.ID) string { return home.Path(discardedDir, string(id)) }
 
 // Discarded lists the runs that are yet to be deleted on their runners.
 func Discarded(home disk.Area) []record.ID { return idsIn(home.Path(discardedDir)) }
 
-// LockDiscarded is Claim for a discarded run.
+// LockDiscarded is LockPending for a discarded run.
 func LockDiscarded(home disk.Area, id record.ID) (t PendingRun, release func(), err error) {
 	release, err = lockRecord(DiscardedPath(home, id), &t)
 	return t, release, err
 }
 
-// IsBusyOrGone reports whether a claim failed because another devtask has the note, or has finished with it.
+// IsBusyOrGone reports whether locking failed because another devtask has the record, or has deleted it.
 func IsBusyOrGone(err error) bool {
 	return errors.Is(err, disk.ErrLocked) || errors.Is(err, fs.ErrNotExist)
 }

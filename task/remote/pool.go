@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// Pool has the links of one call to one runner. A run takes the first link that has room,
-// whichever run asked for it: the engine's queue may be slow with one and quick with the next.
+// Pool holds one call's connections to one runner. A run takes the first that is free, whichever run dialled
+// it, because the engine's queue may start them in any order.
 type Pool struct {
 	dialer   Dialer
 	isShared bool
@@ -21,16 +21,17 @@ type Pool struct {
 	mu sync.Mutex
 	// changed is closed, and replaced, at each change.
 	changed chan struct{}
-	// users counts the runs on each link.
+	// users counts the runs on each connection.
 	users map[*Conn]int
-	// expected are the runs that are yet to take a link, and waiting those of them that want one now.
+	// expected counts the runs that have yet to take a connection, waiting those that want one now, and starting
+	// the dials in progress.
 	expected, waiting, starting int
-	// failure is why the last link did not start. After one, no more are tried while any is left.
+	// failure is the error of the last dial. After one, there are no more dials.
 	failure  error
 	warnings []string
 }
 
-// NewPool is for so many runs. Each calls Take or Skip, once.
+// NewPool returns a pool for the given number of runs. Each must call Take or Skip once.
 func NewPool(dialer Dialer, runs int) *Pool {
 	p := &Pool{
 		dialer: dialer, isShared: dialer.engineOf(dialer.Runner, "").isShared, expected: runs,
@@ -40,7 +41,7 @@ func NewPool(dialer Dialer, runs int) *Pool {
 	return p
 }
 
-// Take waits for a link. The caller bounds how many runs have or want one at once.
+// Take waits for a connection. The caller bounds how many runs have or want one at once.
 func (p *Pool) Take(ctx context.Context, progress func(string)) (_ *Conn, release func(), err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -74,7 +75,7 @@ func (p *Pool) Take(ctx context.Context, progress func(string)) (_ *Conn, releas
 	return nil, nil, context.Cause(ctx)
 }
 
-// Skip is for a run that needs no link after all.
+// Skip is for a run that needs no connection after all.
 func (p *Pool) Skip() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -82,7 +83,7 @@ func (p *Pool) Skip() {
 	p.update()
 }
 
-// mayGetConn reports whether a link is starting, or may yet have room.
+// mayGetConn reports whether a connection is starting, or may become free.
 func (p *Pool) mayGetConn() bool {
 	for conn := range p.users {
 		if !conn.IsLost() {
@@ -116,7 +117,7 @@ func (p *Pool) dial(progress func(string)) {
 // cleanUpTimeout bounds how long a call waits for each part of cleanUp.
 const cleanUpTimeout = 10 * time.Second
 
-// cleanUp deletes what earlier calls have left on the runner and nobody needs. A sweep reports what fails.
+// cleanUp deletes the discarded runs and unused containers of earlier calls. It ignores errors, which a sweep reports.
 func (p *Pool) cleanUp(conn *Conn) {
 	d := p.dialer
 	ctx, stop := context.WithTimeout(p.ctx, cleanUpTimeout)
@@ -126,7 +127,7 @@ func (p *Pool) cleanUp(conn *Conn) {
 		if err != nil {
 			continue
 		}
-		// A container's dir may be a volume that the next one has too.
+		// A container's directory may be on a volume that the next container mounts too.
 		isHere := pending.Container != "" || conn.CheckHost(pending) == nil
 		if isHere && pending.Runner.Name == d.Runner.Name && pending.Runner.Dir == d.Runner.Dir {
 			_ = conn.Discard(ctx, d.Home, id, pending)
@@ -147,7 +148,7 @@ func (p *Pool) release(conn *Conn) {
 	p.update()
 }
 
-// update gives up what no run will need, so that the engine has it for others.
+// update closes the connections that no run will need, and wakes the runs that wait.
 func (p *Pool) update() {
 	if p.expected <= 0 {
 		p.stop()
@@ -171,7 +172,7 @@ func (p *Pool) close(conn *Conn) {
 	}
 }
 
-// Close returns when every link has ended. No run may still have one.
+// Close returns when every connection has ended. No run may still have one.
 func (p *Pool) Close() (warnings []string) {
 	p.mu.Lock()
 	p.expected = 0

@@ -1,10 +1,11 @@
-// Package remote connects devtask to itself on another machine. An engine's own tool starts a
-// shell there, and everything passes over that one stdin and stdout.
+// Package remote runs devtask on another machine. It has the protocol and the connections. Its two ends are
+// the packages client and worker.
 //
-// The near end writes a script, which starts the far end and first brings it over if need be.
-// From then on the two speak yamux, which has the heartbeat and gives each channel a flow of
-// its own. On the first channel the far end says Hello. The near end opens each other one with
-// an Order, to supply a repository, to start a run, or to collect one that was cut off.
+// An engine (ssh, Slurm, a container tool or kubectl) starts a shell on the runner, and everything passes
+// over that shell's stdin and stdout. The client sends a bootstrap script, which starts the worker and first
+// installs it if needed. The two then speak yamux, which provides the heartbeat and flow control. The worker
+// sends Hello on the first channel. The client opens each other channel with a Request: to push commits, to
+// start a run, or to collect one whose connection was lost.
 package remote
 
 import (
@@ -18,81 +19,82 @@ import (
 	"devtask/task/stage"
 )
 
-// Version is that of the protocol. The two ends must have the same.
+// Version is the protocol version, which must be the same at both ends. The JSON keys of the types in this
+// file are part of it.
 const Version = 1
 
-// Hello describes the far end.
+// Hello describes the worker.
 type Hello struct {
 	Git, Platform, Host string
 	// Node is what Slurm calls the machine.
 	Node string `json:",omitempty"`
-	// Variables are the names of those that have a value there.
+	// Variables are the names of the worker's environment variables that are not empty.
 	Variables []string `json:",omitempty"`
-	// Problem says why it can run nothing, and Mend what to do.
+	// Problem says why the worker cannot run anything, and Fix what to do.
 	Problem string `json:",omitempty"`
 	Fix     string `json:"Mend,omitempty"`
 }
 
-// Place names a repository at the far end. Key stands for the near one, and Name is its folder's.
+// Place names a repository on the worker. Key identifies the client's repository, and Name is its directory's name.
 type Place struct{ Key, Name string }
 
-// Request is what the near end says. One of its fields is set.
+// Request is a message from the client. One of its fields is set.
 type Request struct {
 	// These open a channel.
 	Open    *Open    `json:",omitempty"`
 	Start   *Start   `json:",omitempty"`
 	Collect *Collect `json:",omitempty"`
 
-	// Objects answers Has, and a pack follows it.
+	// Objects answers an Inventory, and is followed by a pack.
 	Objects *Objects `json:",omitempty"`
 
-	// Signal interrupts the run, and Hurry ends its grace.
+	// Signal interrupts the run, and Hurry ends its grace periods.
 	Signal syscall.Signal `json:",omitempty"`
 	Hurry  bool           `json:",omitempty"`
 	Answer *Answer        `json:",omitempty"`
-	// Keys and Input come with their bytes. Input with none is the end of stdin.
+	// Keys and Input have a payload. Input with an empty one is the end of stdin.
 	Keys  *Keys `json:",omitempty"`
 	Input bool  `json:",omitempty"`
 	// Glance asks for the files as they are now.
 	Glance bool `json:",omitempty"`
-	// Received says that the result is checked and stored, so that the far end may drop it.
+	// Received says that the result is checked and stored, so thon the worker may drop it.
 	Received bool `json:",omitempty"`
 }
 
-// Open makes a repository if there is none, and gives it the user's rules.
+// Open creates the worker's repository if needed, and gives it the user's git settings.
 type Open struct {
 	Place
-	// SampleCommit is a commit, which tells the kind of ids.
+	// SampleCommit is any commit id. Its length tells the object format.
 	SampleCommit git.Commit `json:"Like"`
 	// Config, Excludes and Attributes are files in git's own formats.
 	Config, Excludes, Attributes string
 }
 
-// Inventory is what a repository at the far end has: the commits last sent, and its copies of refs.
+// Inventory lists what the worker's repository has: the commits last pushed, and its copies of refs.
 type Inventory struct {
 	Commits []git.Commit
 	Refs    []git.RefInfo
 }
 
-// Objects says what a pack brings. A ref with no commit is to go.
+// Objects describes a pack. A ref with no commit is deleted.
 type Objects struct {
 	Commits, Roots []git.Commit
 	Refs           []git.RefInfo
 }
 
-// Start runs a plan. An archive of the files that it is given follows.
+// Start runs a plan. It is followed by an archive of the copied files and pinned inputs.
 type Start struct {
 	Place
-	// Plan must come out the same when it is written again. Otherwise it has a key that the far
-	// end does not know, which may be a guard.
+	// Plan must be unchanged by decoding and encoding it. Otherwise it has a key that the worker does not know,
+	// which may be a guard.
 	Plan json.RawMessage
-	// Branch is the user's, and Home their home folder.
+	// Branch is the user's, and Home their home directory.
 	Branch, Home string
-	// HasPanes gives the stages that take keys terminals of their own.
+	// HasPanes gives a pseudo-terminal to each stage that takes keys.
 	HasPanes bool
 }
 
-// Collect asks for a run whose connection was lost, and stops it if it still goes on.
+// Collect asks for a run whose connection was lost, and stops it if it is still running.
 type Collect struct {
 	Place
 	Run record.ID
@@ -100,43 +102,43 @@ type Collect struct {
 	Discard bool `json:",omitempty"`
 }
 
-// Keys go to a stage's terminal, which may get a size with them.
+// Keys is input for a stage's terminal, or a new size.
 type Keys struct {
 	Stage   string
 	IsPaste bool      `json:",omitempty"`
 	Size    proc.Size `json:",omitzero"`
 }
 
-// Report is what the far end says. One of its fields is set.
+// Report is a message from the worker. One of its fields is set.
 type Report struct {
 	Has     *Inventory      `json:",omitempty"`
 	Problem *record.Problem `json:",omitempty"`
-	// Done ends a channel that went well.
+	// Done is the last report on a channel without an error.
 	Done bool `json:",omitempty"`
-	// Discarded says that a run was there, and is deleted.
+	// Discarded says that the run existed and is now deleted.
 	Discarded bool `json:",omitempty"`
 
 	Event    *record.Event `json:",omitempty"`
 	Progress string        `json:",omitempty"`
-	// Output comes with its bytes.
+	// Output has a payload.
 	Output *Output `json:",omitempty"`
 	Drawn  *Drawn  `json:",omitempty"`
 	// Question waits for an Answer.
 	Question *Question `json:",omitempty"`
-	// StdinReady says that the last Input has been read, and GivenBack that the stage which borrowed it is over.
+	// StdinReady asks for the next Input. TerminalReleased says that the stage which borrowed the terminal has ended.
 	StdinReady       bool `json:"Fed,omitempty"`
 	TerminalReleased bool `json:"GivenBack,omitempty"`
 	// Glance comes with a part of a pack, until one has the tree.
 	Glance *Glance `json:",omitempty"`
 
-	// End is followed by a pack and an archive of the run's folder.
+	// End is followed by a pack and an archive of the run's directory.
 	End *End `json:",omitempty"`
 }
 
 // Stream says where output goes, besides the log.
 type Stream int
 
-// Raw is what a stage's own terminal is sent, and goes into no log.
+// Raw is the unprocessed output of a stage's terminal. It is not logged.
 const (
 	Stdout Stream = iota
 	Stderr
@@ -167,38 +169,40 @@ type Question struct {
 // Answer answers the question with its number.
 type Answer struct {
 	Number int
-	// Size gives the stage a terminal, and WantsRaw asks for all that is sent to that.
+	// Size, if set, gives the stage a terminal. WantsRaw asks for the Raw stream.
 	Size     proc.Size `json:",omitzero"`
 	WantsRaw bool      `json:",omitempty"`
-	// Yes says that there is input, or a pass.
+	// Yes says that there is a stdin to read, or a remembered pass.
 	Yes bool `json:",omitempty"`
 }
 
-// Glance is a live run's files, on top of the task's last commit.
+// Glance is a live run's files, on root of the task's last commit.
 type Glance struct {
 	Tree    git.Tree   `json:",omitempty"`
 	Tip     git.Commit `json:",omitempty"`
 	Problem string     `json:",omitempty"`
 }
 
-// Someone who wants to see a live run's files makes GlanceWanted in its folder. Its owner then
-// writes GlancePack, and after that a Glance into GlanceAnswer.
+// Someone who wants to see a live run's files makes GlanceWanted in its directory. Its owner then writes
+// GlancePack, and after that a Glance into GlanceAnswer.
 const (
 	GlanceWanted = "glance-wanted"
 	GlancePack   = "glance.pack"
 	GlanceAnswer = "glance.json"
 )
 
-// End is a run that is over and saved at the far end.
+// End describes a run that has ended and is saved on the worker.
 type End struct {
 	Record record.Run
-	// Head is the last of the task's own commits, and Strays reaches those that it moved away from.
+	// Head is the task's last commit. Strays is a commit that reaches those which the task made and then left,
+	// as with a reset.
 	Head, Strays git.Commit
-	// Tree is where its worktree was, which outputs may name.
+	// Tree is the path of the worktree, which outputs may contain.
 	Tree string
 }
 
-// WorkerProblem makes a far end's problem ours. It chooses no exit code but that of a runner which failed.
+// WorkerProblem converts a worker's error to a local one. The code is always that of a failed runner, so a
+// worker cannot choose the exit code.
 func WorkerProblem(problem *record.Problem) *record.Problem {
 	return record.CodeRunnerFailed.Errorf("%s", text.SafeLines(problem.Message))
 }

@@ -7,19 +7,19 @@ import (
 	"devtask/task/record"
 )
 
-// Received is the detail of a run's last step. It is stored with the verdict and in no event, so a
+// Received is the stored detail of the receive step. It is written with the verdict and is in no event, so a
 // record that has it has the result too.
 const Received = "home"
 
-// WasReceived reports whether a run's record has what its runner made.
+// WasReceived reports whether a remote run's result is in its local record.
 func WasReceived(run record.Run) bool {
 	return slices.ContainsFunc(run.Steps, func(s record.Step) bool {
 		return s.Name == record.StepReceive && s.Detail == Received
 	})
 }
 
-// CheckReceived refuses a run whose work is still on its runner. A ticket alone does not tell: it
-// also stays when the work has come home and only the receipt was lost.
+// CheckReceived refuses a run whose result is still on its runner. IsPending is not enough: it is also true
+// when the result has arrived and only the acknowledgement was lost.
 func CheckReceived(home disk.Area, run record.Run) error {
 	if run.Runner == "" || run.HasChanges() || WasReceived(run) || !IsPending(home, run.ID) {
 		return nil

@@ -8,18 +8,18 @@ import (
 	"github.com/hashicorp/yamux"
 )
 
-// window is how far the sender on a channel may be ahead.
+// window is how many bytes the sender on a channel may be ahead of the receiver.
 const window = 2 << 20
 
 // clientSession carries channels over two pipes. It ends once the other end has been silent for timeout.
 func clientSession(from io.Reader, to io.Writer, timeout time.Duration) *yamux.Session {
-	session, _ := yamux.Client(joined(from, to), sessionSettings(timeout)) // it only refuses other settings
+	session, _ := yamux.Client(joined(from, to), sessionSettings(timeout)) // it fails only for invalid settings
 	return session
 }
 
-// WorkerSession is the other end of a nearSession.
+// WorkerSession is the other end of a clientSession.
 func WorkerSession(from io.Reader, to io.Writer, timeout time.Duration) *yamux.Session {
-	session, _ := yamux.Server(joined(from, to), sessionSettings(timeout)) // it only refuses other settings
+	session, _ := yamux.Server(joined(from, to), sessionSettings(timeout)) // it fails only for invalid settings
 	return session
 }
 

@@ -6,7 +6,7 @@ import (
 )
 
 func slurm(words []string, node string) engine {
-	// srun would take the whole environment along. Of two values it takes the last.
+	// Without --export=NONE, srun would send the whole environment. The last value of an option wins.
 	ours := strings.Fields("srun --quiet --unbuffered --job-name=devtask --ntasks=1 --export=NONE --chdir=/")
 	if node != "" {
 		words = append(slices.Clone(words), "--nodelist="+node)
@@ -14,9 +14,9 @@ func slurm(words []string, node string) engine {
 	return engine{shell: fixed(ours, words, []string{"/bin/sh"}), hidesVariable: isSrunOption}
 }
 
-// isSrunOption is true of the variables that srun reads as options, and that an allocation sets. With
-// them it would join that allocation, or label and redirect our protocol. Those that only say how to
-// reach the cluster, and where to queue, are left.
+// isSrunOption reports whether srun reads a variable as an option, or an allocation sets it. With those,
+// srun would join that allocation, or label and redirect our protocol. The variables that only say how to
+// reach the cluster and where to queue are kept.
 func isSrunOption(name string) bool {
 	if setting, isSlurms := strings.CutPrefix(name, "SLURM_"); isSlurms {
 		return !slices.Contains([]string{

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// ssh turns off what a host's config has for logins, as scp does. It takes the first value of an
-// option, so the runner's own come first.
+// ssh turns off the options in a host's config that are meant for logins, as scp does. The first value of an
+// option wins, so the runner's own come first.
 func ssh(words []string) engine {
 	options, host := words[:len(words)-1], words[len(words)-1]
 	ours := strings.Fields(

@@ -11,25 +11,24 @@ import (
 	"devtask/internal/git"
 )
 
-// Push is what a far repository needs for some runs.
+// Push is the commits that a worker's repository needs for some runs.
 type Push struct {
 	Open
 	Repo    git.Repo
 	Commits []git.Commit
-	// Roots are the commits whose parents stay behind. With NoHistory they are below each of Commits.
+	// Roots are the commits whose parents are not sent. With NoHistory there is one at or below each of Commits.
 	Roots     []git.Commit
 	NoHistory bool
 	// Progress gets the count of bytes sent so far.
 	Progress func(int64)
 }
 
-// CopiedRefs are those that a far repository gets too, for git describe and for the tools that
-// compare with the main branch.
+// CopiedRefs are the refs that a worker gets too, for git describe and for tools that compare with the main branch.
 func CopiedRefs() []git.Ref {
 	return []git.Ref{"refs/tags", "refs/remotes/*/main", "refs/remotes/*/master"}
 }
 
-// pushes are the commits that a link has brought, by repository.
+// pushes remembers the commits that a connection has pushed, by repository.
 type pushes struct {
 	mu   sync.Mutex
 	sent map[pushedCommit]bool
@@ -40,8 +39,8 @@ type pushedCommit struct {
 	commit git.Commit
 }
 
-// Push sends what the far end lacks, and returns the size of that. Of several runs one sends
-// at a time, so that nothing goes twice.
+// Push sends the objects that the worker lacks, and returns their size. Runs push one at a time, so that
+// nothing is sent twice.
 func (c *Conn) Push(ctx context.Context, s Push) (size int64, err error) {
 	c.pushes.mu.Lock()
 	defer c.pushes.mu.Unlock()
@@ -90,7 +89,7 @@ func (s Push) send(ctx context.Context, channel *ClientChannel) (size int64, err
 		if len(shipment.Wanted) == 0 {
 			return nil
 		}
-		// Git would go on packing for nobody.
+		// After a failed write, git must stop packing.
 		packing, stop := context.WithCancelCause(ctx)
 		defer stop(nil)
 		packErr := s.Repo.Pack(packing, WriterFunc(func(data []byte) error {
@@ -142,7 +141,7 @@ func (s Push) packSpec(ctx context.Context, has Inventory, objects Objects) (pac
 	return packSpec, nil
 }
 
-// changedRefs turns their refs into ours.
+// changedRefs returns the updates and deletions that make their refs equal to ours.
 func changedRefs(theirs, ours []git.RefInfo) (changes []git.RefInfo) {
 	left := map[git.Ref]git.Commit{}
 	for _, ref := range theirs {
@@ -160,7 +159,7 @@ func changedRefs(theirs, ours []git.RefInfo) (changes []git.RefInfo) {
 	return changes
 }
 
-// Expect returns the next report, or the problem that has come in its place.
+// Expect returns the next report. A Problem becomes an error.
 func Expect(channel *ClientChannel) (Report, error) {
 	report, _, err := channel.Receive()
 	if err == nil && report.Problem != nil {

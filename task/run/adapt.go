@@ -44,7 +44,7 @@ func (w *workspace) adapt(h *host, stages []config.Stage) (worktree.Siblings, er
 		Env: h.Env.With(slices.Concat(declared, h.Given)...), Commands: commands,
 	}
 	naming := scene
-	if w.feed.State().Call.IsCommand() { // which is not the project's word
+	if w.feed.State().Call.IsCommand() { // an ad hoc command is not part of the project's config
 		naming.Commands = nil
 	}
 	live := append(naming.NamedByTasks(), w.sharedSiblings(checkout)...)

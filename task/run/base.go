@@ -28,12 +28,12 @@ type base struct {
 	head git.Commit
 	// work is set when the user's checkout was looked at for this run.
 	work *checkout.Work
-	// countExcluded starts to count what it lacks, unless that has begun, and does not wait.
-	// It is nil for a base that lacks nothing.
+	// countExcluded starts to count the user's commits and files that the base lacks, and does not wait. It is
+	// nil for a base that lacks nothing.
 	countExcluded func() *future[*record.Excluded]
 }
 
-// foundBase is what the runs of a call share of it.
+// foundBase is the part of a base that the runs of a call share.
 type foundBase struct {
 	sync.Base
 	// by is the run whose ref pins a snapshot.
@@ -163,7 +163,7 @@ func (f baseFinder) findBase(ctx context.Context, repo *project.Repo) (base, err
 	return b, nil
 }
 
-// excludedCounter is for the user's commits and files that a base lacks.
+// excludedCounter returns the value of base.countExcluded.
 func (f baseFinder) excludedCounter(repo *project.Repo, commit git.Commit) func() *future[*record.Excluded] {
 	if f.Plan.Base.From == config.FromWork {
 		return nil
@@ -180,14 +180,14 @@ func (f baseFinder) excludedCounter(repo *project.Repo, commit git.Commit) func(
 	return func() *future[*record.Excluded] { return once(f.call, f.call.excluded, key, count) }
 }
 
-// startCounting lets the count go on beside the run.
+// startCounting starts the count in the background.
 func (b base) startCounting() {
 	if b.countExcluded != nil {
 		b.countExcluded()
 	}
 }
 
-// addInfo adds what is known of the base by the end: what it lacks, and what it stored.
+// addInfo waits for the count and reports it, and adds the size of the objects that the base stored.
 func (b base) addInfo(o runstate.Outcome) runstate.Outcome {
 	o.NewData += b.newData
 	if b.countExcluded == nil {
@@ -201,7 +201,7 @@ func (b base) addInfo(o runstate.Outcome) runstate.Outcome {
 	return o
 }
 
-// currentWork looks at the checkout as it is now, to mirror it around an earlier snapshot.
+// currentWork scans the checkout as it is now, for the ignored files that a mirror of an earlier snapshot gets.
 func (f baseFinder) currentWork(ctx context.Context, b base) (*checkout.Work, error) {
 	source, err := b.repo.Source()
 	if err != nil {

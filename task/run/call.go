@@ -17,7 +17,7 @@ import (
 type Call struct {
 	// Panes, if set, gives the stages that take input terminals of their own.
 	Panes stage.Panes
-	// AskClient is set at a far end, whose near end has the history.
+	// AskClient is set on a worker. See memo.Memo.
 	AskClient func(memoKey string) bool
 	// Apply, if set, is given each run once that is saved. The record that it returns is the run's last event.
 	Apply func(context.Context, plan.Plan, *project.Project, record.Run) record.Run
@@ -26,9 +26,9 @@ type Call struct {
 	console Console
 	runners *client.Runners
 	hurryOf func(record.ID) <-chan struct{}
-	// keyboard has one slot, which is the right to borrow the terminal.
+	// keyboard is a semaphore for borrowing the terminal.
 	keyboard chan struct{}
-	// checkout has one too, which is the right to run in place.
+	// checkout is a semaphore for running in place.
 	checkout chan struct{}
 
 	work     sync.WaitGroup

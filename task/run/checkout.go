@@ -36,7 +36,7 @@ func (t treeMaker) reserve(ctx context.Context, repo *project.Repo) *worktree.Re
 	return worktree.Reserve(ctx, t.inSlot(worktree.Spec{Repo: repo.Repo}))
 }
 
-// inSlot adds to a tree's spec what decides which slot it gets.
+// inSlot sets the fields of a spec that decide which slot it gets.
 func (t treeMaker) inSlot(spec worktree.Spec) worktree.Spec {
 	spec.Lease = t.lease
 	spec.Jail = t.Plan.Guards.Jail
@@ -96,7 +96,7 @@ func (t treeMaker) createTree(ctx context.Context, slot *worktree.Reservation, b
 	}
 	spec.Excludes = t.matcher(t.Plan.Provided.Workspace.Exclude)
 	if !t.Plan.Repeatable() || t.Plan.Earlier.After != "" {
-		// The code may be a task's, so checking it out must not run its filters.
+		// A task may have written the code, so checking it out must not run filters that it chose.
 		spec.Repo = spec.Repo.Guarded(spec.Config, spec.Jail)
 	}
 	if b.countExcluded != nil {

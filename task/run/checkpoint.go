@@ -63,8 +63,8 @@ func (c checkpoints) splitCaches(caches []string) (builds, dependencies []string
 	return builds, dependencies
 }
 
-// take takes a checkpoint, if all that the stages did can be brought back.
-// One that cannot be taken only makes a resume go further back.
+// take takes a checkpoint, if all that the stages did can be restored. If it cannot, a resume just starts
+// from an earlier stage.
 func (c checkpoints) take(ctx context.Context, now preserve.Checkpoint, passed []string) {
 	tree := c.tree
 	builds, dependencies := c.splitCaches(slices.Concat(now.Caches(), tree.CopiedCaches()))
@@ -108,7 +108,7 @@ func (c checkpoints) programsOf(names []string) string {
 	return inputs.ProgramsDigest(inputs.NamedPrograms(stages, c.Env))
 }
 
-// restore brings back the work of the stages that a resume does not repeat.
+// restore checks out the work of the stages that a resume does not repeat.
 func (c checkpoints) restore(ctx context.Context) error {
 	earlier := c.Plan.Earlier
 	checkpoint := earlier.Checkpoint
@@ -138,7 +138,7 @@ func (c checkpoints) restore(ctx context.Context) error {
 	return c.tree.Overlay(ctx, checkpoint.Commit, checkpoint.Head, checkpoint.Index)
 }
 
-// whatChanged says what has changed, if anything has.
+// whatChanged returns why the checkpoint cannot be used, or "" if it can.
 func (c checkpoints) whatChanged(ctx context.Context) string {
 	earlier := c.Plan.Earlier
 	checkpoint := earlier.Checkpoint
@@ -148,7 +148,7 @@ func (c checkpoints) whatChanged(ctx context.Context) string {
 		return "the caches that it built are gone"
 	case !sealHolds(ctx, checkpoint, c.tree):
 		return "the caches were changed after its checkpoint"
-	case was == record.Conditions{}: // an earlier devtask noted none
+	case was == record.Conditions{}: // an earlier release stored none
 		return ""
 	case was.Environment != now.Environment:
 		if names := inputs.ChangedVariables(earlier.Dir, c.Env); len(names) > 0 {
@@ -180,8 +180,7 @@ func (c checkpoints) checkRestored(ctx context.Context) error {
 		"no longer stands; to start over: devtask retry %[1]s", c.Plan.Earlier.Run)
 }
 
-// betweenStages halts a run that has already overstepped, and otherwise takes a
-// checkpoint.
+// betweenStages halts a run that has violated a guard, and otherwise takes a checkpoint.
 func (c checkpoints) betweenStages(ctx context.Context, passed []string) *record.Problem {
 	gitConfig, _ := c.repo.GitConfig()
 	c.tree.Recheck()

@@ -15,8 +15,8 @@ import (
 	"devtask/internal/proc"
 )
 
-// Compose names a project after its folder, which every worktree shares with the
-// checkout. A task's `docker compose down` would then hit the user's own containers.
+// Compose names a project after its directory, which every worktree shares with the checkout. A task's
+// `docker compose down` would then hit the user's own containers.
 const composeVariable = "COMPOSE_PROJECT_NAME"
 
 // withComposeName names the Compose project of a stage in dir, unless it has a name.
@@ -50,8 +50,8 @@ func pathsFrom(dir string, paths []string) []string {
 	return paths
 }
 
-// composeFiles are those of the nearest folder that has any, or else those one folder
-// down, where projects keep them for `docker compose -f`.
+// composeFiles are those of the nearest directory that has any, or else those one directory down, where
+// projects keep them for `docker compose -f`.
 func composeFiles(tree, dir string) []string {
 	const mostFolders = 100
 	var folders []string

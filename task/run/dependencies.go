@@ -18,11 +18,11 @@ import (
 // dependencyProvider copies or installs the packages that a clean worktree lacks.
 type dependencyProvider struct{ *workspace }
 
-// subproject is a folder of the tree whose dependencies are left to devtask.
+// subproject is a directory of the tree whose dependencies are left to devtask.
 type subproject struct {
 	deps.Dependencies
 	language *deps.Ecosystem
-	// start is the folder from which it was found.
+	// start is the directory from which it was found.
 	start string
 	// incidental is set when no stage starts in it, so that the run may not need it.
 	incidental bool
@@ -83,8 +83,8 @@ func (dp dependencyProvider) findProjects() []subproject {
 	})
 }
 
-// claimCaches narrows the tree's caches now that its projects are known: a fixture with
-// the name of their folder is none.
+// claimCaches narrows the tree's caches now that its projects are known. A fixture that happens to be named
+// node_modules is not a cache.
 func (dp dependencyProvider) claimCaches(projects []subproject) error {
 	tree := dp.tree
 	if dp.Plan.Base.Mirror {
@@ -100,8 +100,8 @@ func (dp dependencyProvider) claimCaches(projects []subproject) error {
 	return tree.DropUnclaimed()
 }
 
-// provide copies the user's where they fit the tree, and returns the
-// commands that install the others.
+// provide copies the user's installed packages where they match the tree, and returns the commands that
+// install the others.
 func (dp dependencyProvider) provide(ctx context.Context, projects []subproject) ([]setup, error) {
 	tree, checkout := dp.tree, dp.repo.Root
 	var installs []setup
@@ -144,8 +144,8 @@ func (dp dependencyProvider) provide(ctx context.Context, projects []subproject)
 	return installs, nil
 }
 
-// installFor looks at the tree, which may use another package manager than the
-// checkout, or none.
+// installFor returns the install command for a project. It looks at the tree, which may use another package
+// manager than the checkout, or none.
 func (dp dependencyProvider) installFor(p subproject, userHasSome bool) (_ setup, needed bool) {
 	tree, checkout := dp.tree, dp.repo.Root
 	install, needed := p.language.Install(filepath.Join(tree.Dir, p.start), tree.Dir, p.InstallDir)
@@ -159,7 +159,7 @@ func (dp dependencyProvider) installFor(p subproject, userHasSome bool) (_ setup
 		}
 		_, missing := dp.Env.With(dp.Plan.Provided.Env...).Find(program, tree.Dir)
 		namesTool := func(s config.Stage) bool { return slices.Contains(inputs.WordsOf(s, dp.Env), install.Tool) }
-		// Without the user's folder, a stage can only mean the tool's own environment.
+		// If the user has installed nothing, install only for a stage that names the tool.
 		isWanted := userHasSome || !install.Bundled && slices.ContainsFunc(dp.Plan.Stages(), namesTool)
 		if missing != nil || !isWanted {
 			return setup{}, false

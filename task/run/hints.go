@@ -19,7 +19,7 @@ import (
 	"devtask/worktree/mirror"
 )
 
-// This file reads a failed stage's output for causes that lie with the worktree.
+// This file looks in a failed stage's output for causes that come from running in a worktree.
 
 func (w *workspace) explainFailure(ctx context.Context, failed record.Stage) {
 	tree := w.tree
@@ -41,8 +41,8 @@ func (w *workspace) explainFailure(ctx context.Context, failed record.Stage) {
 	}
 }
 
-// trustHints are for the tools that trust a file by its path. They name the folder of the
-// slots, since the worktree is gone by the time that the user reads them.
+// trustHints are for the tools that trust a file by its path. They name the directory of the slots, since
+// the worktree is gone by the time that the user reads them.
 func trustHints(output, slots string) []string {
 	var hints []string
 	if regexp.MustCompile(`(?s)not trusted.*mise trust|mise\b[^\n]*not trusted`).MatchString(output) {
@@ -82,8 +82,8 @@ func (w *workspace) hintAtIgnored(ctx context.Context, places pathMapper, failed
 		"To bring it in, %s.", text.List(paths), advice)
 }
 
-// missingPaths lists the paths that output names, which the checkout has and the tree has not.
-// Dir is where the stage ran. All are paths from the top.
+// missingPaths lists the paths in output that exist in the checkout but not in the tree. dir is where the
+// stage ran. All are relative to the root.
 func (c pathMapper) missingPaths(output, dir string) []string {
 	const mostBases = 8
 	// The tree's own path may hold a space.
@@ -98,7 +98,7 @@ func (c pathMapper) missingPaths(output, dir string) []string {
 		}
 		return filepath.Join(base, name)
 	}
-	// An import starts at the file that has it, which the output names too.
+	// An import is relative to the file that contains it, which the output names too.
 	bases := []string{dir, "."}
 	for _, name := range names {
 		path := from(dir, name)
@@ -125,12 +125,12 @@ func (c pathMapper) isOnlyInCheckout(path string) bool {
 	if !filepath.IsLocal(path) || !disk.Exists(filepath.Join(c.checkout, path)) {
 		return false
 	}
-	_, linked := disk.SymlinkOnWay(c.checkout, filepath.Dir(path)) // git refuses to judge those
+	_, linked := disk.SymlinkOnWay(c.checkout, filepath.Dir(path)) // git check-ignore rejects a path through a symlink
 	return !linked && !disk.Exists(filepath.Join(c.tree, path))
 }
 
-// namesIn lists what may be paths, from the last line up. A plain word such as "build"
-// counts only in a line that misses something.
+// namesIn lists the words that may be paths, from the last line up. A plain word such as "build" counts only
+// in a line that says something is missing.
 func namesIn(output string) []string {
 	const most = 1000
 	words := regexp.MustCompile("[^\\s\"'`‘’“”:;,=()<>\\[\\]]+")

@@ -22,20 +22,20 @@ import (
 
 // place is where a run's stages run.
 type place struct {
-	// caller is what they pass on to a devtask that they call.
+	// caller is passed on to a nested devtask.
 	caller project.Caller
 	base   string
-	// root is the folder that a stage's dir must stay inside, if any.
+	// root is the directory that a stage's dir must stay inside, if any.
 	root string
 	// tree is nil in place.
 	tree *worktree.Tree
-	// temp makes a private folder for temporary files.
+	// temp makes a private directory for temporary files.
 	temp func() (dir string, remove func(), err error)
 }
 
 func callerAt(in inputs.Inputs, root, dir string) project.Caller {
 	p := in.Plan
-	if p.Place.IsRemote { // the only config there is that of the tree
+	if p.Place.IsRemote { // a worker has only the tree's config
 		p.Place.Project, p.Place.Checkout = dir, root
 	}
 	return project.Caller{
@@ -52,7 +52,7 @@ func placeIn(in inputs.Inputs, tree *worktree.Tree) place {
 		tree:   tree,
 		temp: func() (string, func(), error) {
 			dir, err := tree.Temp()
-			return dir, func() {}, err // it goes with the tree
+			return dir, func() {}, err // it is removed with the tree
 		},
 	}
 }
@@ -80,7 +80,7 @@ type host struct {
 	feed    *runstate.Feed
 	place   place
 	starter *starter
-	// held are let go when the run is over.
+	// held are the functions that release the run's ports, slot number and temporary directory.
 	held []func()
 }
 
@@ -112,8 +112,7 @@ func (h *host) release() {
 	}
 }
 
-// open gets the host what its commands are given: a folder for artifacts, the jail,
-// ports and variables.
+// open prepares what the commands need: a directory for artifacts, the jail, ports and variables.
 func (h *host) open(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -128,7 +127,7 @@ func (h *host) open(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		// The real history is out of reach from in there.
+		// The jail cannot write to the real history.
 		caller.Home = filepath.Join(temp, "devtask")
 		caller.Jail = true
 	}
@@ -195,7 +194,7 @@ func (h *host) runPhases(ctx context.Context, between func(passed []string) *rec
 	return nil
 }
 
-// carried are the stages that passed in an earlier run, and do not run in this one.
+// carried returns the stages that passed in an earlier run, and do not run in this one.
 func (h *host) carried() map[string]bool {
 	done := map[string]bool{}
 	for _, s := range h.feed.State().Stages {

@@ -16,8 +16,8 @@ import (
 	"devtask/worktree/deps"
 )
 
-// enterJail makes the host start every command in the jail, and returns the private
-// temporary folder that they have there.
+// enterJail makes the host start every command in the jail, and returns the private temporary directory that
+// they have there.
 func (h *host) enterJail(artifacts string) (temp string, err error) {
 	temp, remove, err := h.place.temp()
 	if err != nil {

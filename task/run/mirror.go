@@ -16,7 +16,7 @@ import (
 	"devtask/worktree/mirror"
 )
 
-// mirrorSource says what of the user's checkout a mirror gets.
+// mirrorSource selects the files of the user's checkout that a mirror gets.
 func (t treeMaker) mirrorSource(work *checkout.Work) *mirror.Source {
 	source := &mirror.Source{
 		Root: work.Root, Entries: work.Ignored, Limit: t.Plan.Tree.MirrorLimit, Progress: t.feed.GitProgress(),
@@ -29,7 +29,7 @@ func (t treeMaker) mirrorSource(work *checkout.Work) *mirror.Source {
 	return source
 }
 
-// matcher is nil for no globs.
+// matcher returns nil if there are no globs.
 func (t treeMaker) matcher(globs []string) func(path string) bool {
 	if len(globs) == 0 {
 		return nil
@@ -37,7 +37,7 @@ func (t treeMaker) matcher(globs []string) func(path string) bool {
 	return inputs.NewGlobSet(t.Rooted(globs)).Matches
 }
 
-// pathsIn restates those of some whole paths that lie in root.
+// pathsIn returns those of the absolute paths that are inside root, relative to it.
 func pathsIn(root string, paths []string) (inside []string) {
 	for _, path := range paths {
 		if rel, err := filepath.Rel(root, disk.Resolve(path)); path != "" && err == nil && filepath.IsLocal(rel) {
@@ -76,7 +76,7 @@ func (t treeMaker) mirrorRun(work *checkout.Work) mirror.Run {
 	return run
 }
 
-// refusalOf words why a worktree cannot be given what it needs. Any other error is nil.
+// refusalOf returns the message for a worktree that cannot be given what it needs, and nil for any other error.
 func refusalOf(err error) error {
 	if older, is := errors.AsType[*mirror.OlderCopyError](err); is {
 		choices := fmt.Sprintf("Run %s again", text.Safe(older.Task))

@@ -19,13 +19,13 @@ import (
 // setup is a command that prepares a worktree.
 type setup struct {
 	stage config.Stage
-	// key are globs from the top of the tree. With none, it always runs.
+	// key has globs, relative to the root of the tree, for the files that it depends on. With none, it always runs.
 	key []string
 	// runtime is a program that it depends on without naming it.
 	runtime string
 	// automatic is set for an install that devtask starts by itself.
 	automatic bool
-	// optional is set for one that the stages may not need, and fills are the folders that it makes.
+	// optional is set if the stages may not need it. installDirs are the directories that it creates.
 	optional    bool
 	installDirs []string
 }
@@ -36,8 +36,8 @@ type setupRunner struct {
 	host *host
 }
 
-// runAll leaves the host's variables as they were: a setup command may make the very
-// environment that the stages should use.
+// runAll restores the host's variables afterwards. They must be worked out again for the stages, since a
+// setup command may create the environment that those use.
 func (sr setupRunner) runAll(ctx context.Context) error {
 	h := sr.host
 	env, given := h.Env, h.Given
@@ -83,7 +83,7 @@ func (sr setupRunner) runOne(ctx context.Context, s setup) error {
 	}
 	err = sr.start(ctx, s, given)
 	if tree.Recheck(); s.automatic && !tree.Lost {
-		tree.RecordGitDigests() // what an installer does to the config and the hooks is not the task's doing
+		tree.RecordGitDigests() // an installer's changes to the config and hooks are not blamed on the task
 	}
 	if _, failed := errors.AsType[runstate.Stopped](err); failed && s.optional && ctx.Err() == nil {
 		sr.feed.Warn("%s did not pass, so this run has no %s. To see why: devtask logs %s",
@@ -122,7 +122,7 @@ func (sr setupRunner) report(state record.Stage) {
 	sr.host.report(record.SetupChanged, state)
 }
 
-// scriptsDigest changes with the files of the tree, caches apart, that a stage names.
+// scriptsDigest digests the files of the tree that a stage names, apart from caches.
 func (sr setupRunner) scriptsDigest(ctx context.Context, s config.Stage) string {
 	tree := sr.tree
 	var scripts []string

@@ -18,8 +18,8 @@ import (
 	"devtask/worktree/deps"
 )
 
-// starter fits each stage to its tree at the moment that it starts, since a setup
-// command or an earlier stage may have changed what is there.
+// starter adapts each stage to its tree just before it starts, since a setup command or an earlier stage may
+// have changed the tree.
 type starter struct {
 	inputs.Inputs
 	feed *runstate.Feed
@@ -60,7 +60,7 @@ func (s *starter) adaptStage(configured config.Stage, start stage.Start) stage.S
 	return start
 }
 
-// withOwnDotenv adds the variables from a dependency's files, below those of its env.
+// withOwnDotenv adds the variables of a dependency's dotenv files. Its env overrides them.
 func (s *starter) withOwnDotenv(configured config.Stage, env proc.Env) proc.Env {
 	own := s.Plan.Provided.StageDotenv[configured.Name]
 	if len(own) == 0 {
@@ -118,8 +118,8 @@ func (s *starter) withoutManager(found config.Stage, dir string, env proc.Env) (
 
 func (s *starter) isOnUsersWork() bool { return s.tree.Snapshot || s.Plan.Base.IsSnapshot() }
 
-// startDir is the counterpart of where a found task was called, if its tool finds the
-// project in dir from there.
+// startDir returns the directory in the tree that matches the one from which a discovered task was called.
+// It returns dir if the tool would not find the project from there.
 func (s *starter) startDir(found config.Stage, dir string) string {
 	below := s.Plan.Place.Start
 	reaches := deps.Reaches(found.Tool, dir, below)
@@ -135,7 +135,7 @@ func (s *starter) startDir(found config.Stage, dir string) string {
 	start := filepath.Join(dir, below)
 	entries, err := os.ReadDir(filepath.Join(s.Plan.Place.Project, found.Dir, below))
 	if s.tree != nil && s.isOnUsersWork() && err == nil && len(entries) == 0 {
-		_ = os.MkdirAll(start, 0o777) // a snapshot holds no empty folder
+		_ = os.MkdirAll(start, 0o777) // git does not track empty directories
 	}
 	if !disk.IsDir(start) {
 		return dir
@@ -143,8 +143,8 @@ func (s *starter) startDir(found config.Stage, dir string) string {
 	return start
 }
 
-// argumentsDir is the folder below the project from which a found Python task was given
-// its arguments. It is empty if there are none, so that the task covers the whole project.
+// argumentsDir returns the subdirectory from which a discovered Python task was given its arguments. It is
+// empty if there are none, so that the task covers the whole project.
 func (s *starter) argumentsDir(found config.Stage) string {
 	p := s.Plan
 	if len(p.Provided.Args) == 0 || !deps.IsPythonTool(found.Tool) {

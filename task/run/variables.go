@@ -13,10 +13,10 @@ import (
 	"devtask/worktree/deps"
 )
 
-// pathMapper leads places in the user's checkout to those in a worktree.
+// pathMapper maps paths in the user's checkout to the same paths in a worktree.
 type pathMapper struct{ checkout, tree string }
 
-// redirect makes the variables that point into the checkout lead to the same place in the tree.
+// redirect rewrites the variables that point into the checkout, so that they point into the tree.
 func (c pathMapper) redirect(env proc.Env) proc.Env {
 	env = slices.Clone(env)
 	_, isHome := c.inCheckout(env.Get("HOME")) // then nearly every path is in there, the tree's too
@@ -56,7 +56,7 @@ func isSocket(text string) bool {
 	})
 }
 
-// inCheckout returns a place's path from the top of the checkout, however it is spelt.
+// inCheckout returns a path relative to the root of the checkout, also if it is spelt through a symlink.
 func (c pathMapper) inCheckout(place string) (rel string, inside bool) {
 	if !filepath.IsAbs(place) || disk.Within(c.tree, place) {
 		return "", false
@@ -65,7 +65,8 @@ func (c pathMapper) inCheckout(place string) (rel string, inside bool) {
 	return rel, inside && !disk.Within(".git", rel)
 }
 
-// pathFrom follows the links that lead into top, and none inside it: a tree has its own.
+// pathFrom makes path relative to top. It follows the symlinks that lead into top but none inside it, since
+// a tree has its own.
 func pathFrom(top, path string) (rel string, inside bool) {
 	if disk.Within(top, path) {
 		rel, _ = filepath.Rel(top, path)
@@ -89,7 +90,7 @@ func pathFrom(top, path string) (rel string, inside bool) {
 	return rel, err == nil && filepath.IsLocal(rel)
 }
 
-// arguments leads the paths that a tool is given into the tree, also as --option=PATH.
+// arguments maps the paths among a tool's arguments into the tree, also in --option=PATH.
 func (c pathMapper) arguments(args []string) []string {
 	args = slices.Clone(args)
 	for i, arg := range args {

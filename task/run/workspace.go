@@ -104,7 +104,7 @@ func (w *workspace) sharedPaths(ctx context.Context) ([]string, error) {
 	return worktree.Matching(ctx, w.repo.Root, globs)
 }
 
-// isBuildCache tells the folders of workspace.cache from those of setup commands.
+// isBuildCache reports whether a cache is from workspace.cache, and not from a setup command.
 func (w *workspace) isBuildCache(path string) bool {
 	return config.Matches(w.Rooted(w.Plan.Provided.Workspace.Cache), path)
 }

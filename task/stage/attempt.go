@@ -30,7 +30,7 @@ type attempt struct {
 	log            *log
 	stdout, stderr *recorder
 	readsStdin     bool
-	// takesKeys is set if it gets a pane. Announce reports a change while it runs.
+	// takesKeys is set if the stage gets a pane. announce reports a change while it runs.
 	takesKeys bool
 	raw       io.Writer
 	announce  func(record.Stage)
@@ -70,7 +70,7 @@ func (h *Host) newAttempt(s config.Stage, adapt func(config.Stage, Start) Start)
 	return a
 }
 
-// connect sends the output to the log, the tails, the console and also.
+// connect sends the output to the log, the tails, the console and any further writers.
 func (a *attempt) connect(also ...io.Writer) {
 	streams := a.host.Streams(a.host.Run, a.stage.Name)
 	join := func(writers ...io.Writer) io.Writer {

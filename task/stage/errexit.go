@@ -60,5 +60,5 @@ func forOldBash(script string) string {
 	return fixed.String() + script[done:]
 }
 
-// isBash is for macOS, whose sh is that same bash.
+// isBash counts sh too, which on macOS is the same bash.
 func isBash(word string) bool { return filepath.Base(word) == "bash" || filepath.Base(word) == "sh" }

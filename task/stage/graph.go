@@ -13,12 +13,12 @@ import (
 // finallyTimeout bounds all the finally stages of a run that was interrupted.
 const finallyTimeout = 30 * time.Second
 
-// Graph is stages to run, each behind those that it needs.
+// Graph is a set of stages, each of which starts after those that it needs.
 type Graph struct {
 	Stages []config.Stage
 	// Done are stages that count as passed without running.
 	Done map[string]bool
-	// Report is told of every change, from one goroutine at a time.
+	// Report is called for every change, by one goroutine at a time.
 	Report func(record.Stage)
 	// Adapt, if set, may change how a stage starts. It is called just before that.
 	Adapt func(config.Stage, Start) Start
@@ -39,11 +39,10 @@ type schedule struct {
 
 // RunGraph runs the stages and reports whether all passed.
 //
-// A stage starts when all that it needs have passed and fewer than Jobs are
-// running, in the order given. One behind a failure is skipped; one beside a
-// failure still runs. The finally stages follow one by one whatever happened, and
-// then the services are stopped. All that holds for each turn, and after a turn
-// that did not pass the later ones are skipped whole.
+// A stage starts when all that it needs have passed and fewer than Jobs are running, in the order given. A
+// stage that depends on a failed one is skipped, and the others still run. The finally stages then run one
+// by one whatever happened, and last the services are stopped. Each turn runs like that, and after a turn
+// that did not pass the later ones are skipped.
 func (h *Host) RunGraph(ctx context.Context, g Graph) bool {
 	// A service reports up to three times, and no report may block.
 	updates := make(chan record.Stage, 3*len(g.Stages))
@@ -207,7 +206,7 @@ func (s *schedule) start(ctx context.Context, stage config.Stage) {
 			}
 		}
 		a := s.host.newAttempt(stage, s.Adapt)
-		// The display must hear of the start before it gets any output.
+		// The console must get the start event before any output.
 		s.announce(a.state)
 		a.announce = s.announce
 		if up != nil {

@@ -40,7 +40,7 @@ func newHost(t *testing.T, jobs int) *Host {
 	return h
 }
 
-// story runs a graph, and tells how each stage ended, in the order in which they did.
+// story runs a graph, and returns how each stage ended, in the order in which they did.
 func story(ctx context.Context, h *Host, g Graph) (ends string, passed bool) {
 	var told []string
 	g.Report = func(s record.Stage) {

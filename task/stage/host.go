@@ -1,5 +1,5 @@
-// Package stage runs a task's commands: each within its bounds, and all in the
-// order of their graph. It knows nothing of git or of worktrees.
+// Package stage runs a task's commands in dependency order, with timeouts and bounded logs. It knows nothing
+// of git or of worktrees.
 package stage
 
 import (
@@ -67,7 +67,7 @@ type Host struct {
 	Borrow func() (terminal Terminal, giveBack func())
 	// Panes, if set, gives each stage that takes input a terminal, in place of a borrowed one.
 	Panes Panes
-	// Keyboard is shared by all hosts: its one slot is the right to borrow.
+	// Keyboard is a semaphore for Borrow, which all hosts share.
 	Keyboard chan struct{}
 	Hurry    <-chan struct{}
 	// Interrupt is called when Ctrl-C reached an interactive stage, and not us.
@@ -81,7 +81,7 @@ type Host struct {
 	Env, Given proc.Env
 	Args       []string
 	Limits     config.Limits
-	// Jail goes before every command.
+	// Jail is a prefix for every command line.
 	Jail []string
 	// Failed, if set, is called after a stage has been reported as failed.
 	Failed func(record.Stage)

@@ -13,9 +13,9 @@ import (
 	"devtask/internal/text"
 )
 
-// A log keeps the first headSize bytes and the last tailSize. While the stage
-// runs, all that follows the head goes round in a second file, which starts with
-// the count of bytes written to it. Sealing moves it behind the head.
+// A log keeps the first headSize bytes and the last tailSize. While the stage runs, all that follows the
+// head goes to a ring buffer in a second file, which starts with the count of bytes written to it. Sealing
+// appends that to the head.
 const (
 	headSize   = 1 << 20
 	tailSize   = 32 << 20
@@ -140,8 +140,8 @@ func Seal(path string) error {
 	return os.Remove(ring.Name())
 }
 
-// markGap ends the head with the line about what was left out, and returns where
-// in the ring the rest begins. The gap takes in the characters that it cuts.
+// markGap ends the head with the line about what was left out, and returns the offset in the ring at which
+// the rest begins. The gap includes any UTF-8 character that it would split.
 func markGap(head, ring *os.File, count int64) (first int64, err error) {
 	var last, next [utf8.UTFMax - 1]byte
 	_, _ = head.ReadAt(last[:], headSize-int64(len(last)))
@@ -156,8 +156,7 @@ func markGap(head, ring *os.File, count int64) (first int64, err error) {
 	return (count + after) % tailSize, err
 }
 
-// Record returns the log of a stage that runs on another machine. It has the bounds of any
-// log. A write never fails; Close tells if one was lost.
+// Record creates the local log of a remote stage. A write never fails, and Close reports whether one was lost.
 func Record(path string) io.WriteCloser { return relayed{createLog(path)} }
 
 type relayed struct{ *log }

@@ -15,14 +15,14 @@ import (
 )
 
 const (
-	// A stage waits once it has been silent on an unfinished line for this long. One that
+	// A stage counts as waiting for input once it has been silent on an unfinished line for this long. One that
 	// is not interactive, and is not seen to read, may only be slow, and gets longer.
 	shortSilence = time.Second
 	longSilence  = 10 * time.Second
 	pollInterval = 200 * time.Millisecond
 	// maxUnreadInput bounds the input that a stage has not read yet.
 	maxUnreadInput = 1 << 20
-	// bulkOutput is the output after which a stage's terminal is made fast.
+	// After bulkOutput bytes, the terminal's output processing is turned off, since it is slow.
 	bulkOutput = 4 << 20
 
 	maxColumns, maxRows = 500, 200
@@ -35,7 +35,7 @@ type Screen struct {
 	Asking bool `json:"asking,omitempty"`
 }
 
-// Bounded is a screen that another machine has sent, with no number beyond what a pane can have.
+// Bounded clamps a screen from another machine to the largest size of a pane.
 func (s *Screen) Bounded() *Screen {
 	if s == nil {
 		return nil
@@ -46,14 +46,14 @@ func (s *Screen) Bounded() *Screen {
 	return &bounded
 }
 
-// Keyboard is the way into a stage's terminal. No method waits for the stage.
+// Keyboard sends input to a stage's terminal. Its methods never block.
 type Keyboard interface {
 	// Type reports false if the stage has too much unread.
 	Type(data []byte, isPaste bool) bool
 	Resize(columns, rows int)
 }
 
-// Panes is whoever lets the user see the terminals of stages, and type to them.
+// Panes shows the terminals of stages to the user, who can type in them.
 type Panes interface {
 	// Opened and Drawn must not block.
 	Opened(run record.ID, stage string, keys Keyboard)
@@ -78,7 +78,7 @@ type Pane struct {
 	screen       Screen
 	input        []byte
 	lastActivity time.Time
-	// rang is when the bell did, if nobody has answered it.
+	// rang is the time of the last bell, until a key is typed.
 	rang        time.Time
 	interrupted bool
 	isOver      bool
@@ -127,14 +127,14 @@ func (p *Pane) drawn(frame emulator.Frame, rang bool) {
 	p.screen.Frame, p.lastActivity = frame, time.Now()
 	if rang {
 		p.rang = p.lastActivity
-	} else if time.Since(p.rang) > shortSilence { // it went on by itself
+	} else if time.Since(p.rang) > shortSilence { // the stage continued without input
 		p.rang = time.Time{}
 	}
 	p.publish()
 }
 
-// awaitReading gives a stage a moment to start reading after its question. Otherwise the
-// question could show, and its answer be taken for keys of the interface.
+// awaitReading gives a stage a moment to start reading after it prints a prompt. Otherwise the answer could
+// be taken for the dashboard's own keys.
 func (p *Pane) awaitReading() {
 	const moment, step = 40 * time.Millisecond, 2 * time.Millisecond
 	for started := time.Now(); !p.interactive && time.Since(started) < moment; time.Sleep(step) {
@@ -200,7 +200,7 @@ func (p *Pane) Resize(columns, rows int) {
 	}
 }
 
-// connect starts to pass on what is typed, and to tell when the stage waits.
+// connect starts to forward the typed keys, and to call waits when the stage starts or stops waiting for input.
 func (p *Pane) connect(keys *proc.Keys, waits func(bool)) {
 	p.keys.Store(keys)
 	go func() {
@@ -233,7 +233,7 @@ func (p *Pane) connect(keys *proc.Keys, waits func(bool)) {
 	})
 }
 
-// isWaiting reports whether the stage waits.
+// isWaiting reports whether the stage seems to wait for input.
 func (p *Pane) isWaiting(keys *proc.Keys) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()

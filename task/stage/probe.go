@@ -21,7 +21,7 @@ import (
 
 const (
 	probeTimeout = 2 * time.Second
-	// maxPartialLine is how much of an unfinished line waits for its rest.
+	// maxPartialLine is how much of an unfinished line is kept until the rest arrives.
 	maxPartialLine = 4 << 10
 )
 
@@ -45,7 +45,7 @@ func newProbe(ready config.Ready, env proc.Env) *probe {
 	if p.TCP != "" && !strings.Contains(p.TCP, ":") {
 		p.TCP = "localhost:" + p.TCP
 	}
-	// Text that is no regular expression, or one that matches anything, is only text.
+	// Text that is no valid regular expression, or one that matches anything, is matched literally.
 	if pattern, err := regexp.Compile("(?m)" + p.Log); err == nil && !pattern.MatchString("") {
 		p.pattern = pattern
 	}

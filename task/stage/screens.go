@@ -8,7 +8,7 @@ import (
 
 // showOn gives the stage a terminal for each of its streams that is shown on one.
 func (a *attempt) showOn(streams Streams) {
-	// Compose takes a terminal on stdout as a promise of one on stdin, and fails without it.
+	// If stdout is a terminal, Compose expects stdin to be one too, and fails otherwise.
 	if a.spec.Stdin == nil && attachesToContainer(a.stage.Command()) {
 		return
 	}

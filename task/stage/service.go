@@ -55,7 +55,7 @@ func (s *service) run(a *attempt, report chan<- record.Stage) {
 		a.state.Reason = reason
 		report <- a.state
 	}
-	// Somebody else's server must not pass for this one.
+	// Another server on the same address must not make this one look ready.
 	if check.usesNetwork() && check.answers(s.life) {
 		_ = a.log.close()
 		fail("something already answers at " + check.address() + "; stop it, or listen on $DEVTASK_PORT")

@@ -13,11 +13,11 @@ import (
 	"devtask/task/run/runstate"
 )
 
-// ErrRunNotFound means that a runner has nothing of a run.
+// ErrRunNotFound means that the worker has no record of a run.
 var ErrRunNotFound = errors.New("the runner has nothing of it")
 
-// Collect brings home the work of a run whose connection was lost. The run keeps its verdict,
-// so it never becomes a pass. It reports whether the record has changed.
+// Collect receives the result of a run whose connection was lost. The run keeps its verdict, so it never
+// becomes a pass. isNew reports whether the record has changed.
 func Collect(
 	ctx context.Context, proj *project.Project, conn *remote.Conn, pending remote.PendingRun, stored record.Run,
 ) (_ record.Run, isNew bool, err error) {
@@ -41,7 +41,7 @@ func Collect(
 		paths: pathMap{dir: stored.Dir, workerDir: theirs.Dir, checkout: repo.Root},
 	}
 	defer rc.feed.Close()
-	if remote.WasReceived(stored) { // only the receipt was lost
+	if remote.WasReceived(stored) { // only the acknowledgement was lost
 		err = remote.SkipResult(channel)
 		rc.acknowledge(channel)
 		return stored, false, err
@@ -60,7 +60,7 @@ func Collect(
 	return rc.feed.End(o), true, nil
 }
 
-// catchUp takes over what happened at the far end after the connection was lost.
+// catchUp records the stages and warnings that the worker reported after the connection was lost.
 func (rc receiver) catchUp(theirs record.Run) {
 	takeOver := func(kind record.EventType, stages []record.Stage) {
 		for _, theirs := range stages {

@@ -22,7 +22,7 @@ import (
 	"devtask/worktree/mirror"
 )
 
-// withoutFiles is for a run whose commits are here, and can be saved all the same.
+// withoutFiles adjusts the outcome when the commits have arrived but the files have not. The commits are still saved.
 func (rc receiver) withoutFiles(o runstate.Outcome, err error) runstate.Outcome {
 	problem := record.CodeRunnerFailed.Errorf("the artifacts and outputs from runner %s have not all arrived: %v. "+
 		"To try again: devtask sweep", rc.pending.Runner.Name, err)
@@ -67,7 +67,8 @@ func (rc receiver) receiveFiles(
 	return o, nil
 }
 
-// allows keeps outputs off the files that git has, which only a result may change.
+// allows returns the filter for the worker's archive. An output may not replace a tracked file: only the
+// result's commit changes those.
 func (rc receiver) allows(ctx context.Context, now record.Run) func(string, bool) bool {
 	tracked := sync.OnceValue(func() scan.Set {
 		entries, _ := rc.repo.ListTree(ctx, now.Base.Commit.Tree()) // apply checks for conflicts too
@@ -95,7 +96,8 @@ func (rc receiver) allows(ctx context.Context, now record.Run) func(string, bool
 	}
 }
 
-// listOutputs lets an apply bring only what the task's globs name, since the runner chose the paths.
+// listOutputs records the outputs that arrived. The worker chose their paths, so only those that the task's
+// globs name can be applied.
 func (rc receiver) listOutputs(o runstate.Outcome, written []string, workerTree string) runstate.Outcome {
 	dir := rc.feed.Dir()
 	list := apply.Outputs{Tree: apply.CopiesIn(dir)}

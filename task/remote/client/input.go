@@ -17,21 +17,21 @@ import (
 	"devtask/task/stage"
 )
 
-// input is the state of what goes from this end to a far stage.
+// input is the state of the stdin or terminal that is forwarded to a remote stage.
 type input struct {
-	// hasScreen is set where an interactive stage would borrow a whole terminal.
+	// hasScreen is set if an interactive stage would get the user's whole terminal.
 	hasScreen bool
-	// stdin is the call's, once a stage may read that. The far end says Fed when one does.
+	// stdin is the call's stdin, once a stage may read it. The worker sends StdinReady when one does.
 	stdin        *os.File
 	isForwarding bool
 	ready        chan struct{}
 
 	mu sync.Mutex
-	// endUse is set while a stage has borrowed.
+	// endUse is set while a stage has the terminal.
 	endUse func()
 }
 
-// wantsPanes reports whether the far stages that take keys are to have terminals.
+// wantsPanes reports whether the remote stages that take keys should get pseudo-terminals.
 func (s *session) wantsPanes() bool {
 	if s.Panes == nil && slices.ContainsFunc(s.Plan.Stages(), func(c config.Stage) bool { return c.Interactive }) {
 		terminal, giveBack := s.Borrow()
@@ -41,7 +41,7 @@ func (s *session) wantsPanes() bool {
 	return s.Panes != nil || s.input.hasScreen
 }
 
-// stdinWasRead lets the next piece of stdin go. The first says that a stage is there to read it.
+// stdinWasRead allows the next chunk of stdin to be sent. The first call starts the forwarding.
 func (s *session) stdinWasRead() {
 	select {
 	case s.input.ready <- struct{}{}:
@@ -63,7 +63,7 @@ func (in *input) release() {
 	}
 }
 
-// forwardStdin sends a piece at a time, so that a stage which does not read holds up no order.
+// forwardStdin sends one chunk at a time, so that a stage which does not read cannot block other requests.
 func (s *session) forwardStdin(ctx context.Context, stdin *os.File) {
 	send := func(data []byte) error {
 		select {
@@ -80,14 +80,15 @@ func (s *session) forwardStdin(ctx context.Context, stdin *os.File) {
 		return send(data)
 	})
 	if errors.Is(err, io.EOF) {
-		_ = send(nil) // Receive tells of a loss
-	} else if errors.As(err, new(*fs.PathError)) { // the stage must not pass on a part
+		_ = send(nil) // Receive reports a lost connection
+	} else if errors.As(err, new(*fs.PathError)) { // the stage must not pass on partial input
 		s.Feed.Warn("The run was stopped, since its input could not be read: %v.", err)
 		_ = s.channel.Send(remote.Request{Signal: syscall.SIGHUP})
 	}
 }
 
-// withTerminal waits for this run's turn at the terminal, and uses it until the far stage gives it back.
+// withTerminal waits until no other run has the terminal, and calls use with it until the remote stage
+// releases it. It calls otherwise if the run is cancelled first.
 func (s *session) withTerminal(use func(context.Context, stage.Terminal), otherwise func()) {
 	s.helpers.Go(func() {
 		select {
@@ -105,7 +106,7 @@ func (s *session) withTerminal(use func(context.Context, stage.Terminal), otherw
 		s.input.mu.Lock()
 		s.input.endUse = func() {
 			end()
-			<-over // so that what is printed next finds the terminal as it was
+			<-over // the terminal must be restored before anything else is printed
 		}
 		s.input.mu.Unlock()
 		use(inUse, terminal)
@@ -115,7 +116,7 @@ func (s *session) withTerminal(use func(context.Context, stage.Terminal), otherw
 	})
 }
 
-// connectStdin is for an interactive stage where there is no screen.
+// connectStdin forwards stdin to an interactive stage when there is no terminal.
 func (s *session) connectStdin(reply func(remote.Answer)) {
 	s.withTerminal(func(inUse context.Context, terminal stage.Terminal) {
 		reply(remote.Answer{Yes: terminal.Stdin != nil})
@@ -125,7 +126,7 @@ func (s *session) connectStdin(reply func(remote.Answer)) {
 	}, func() { reply(remote.Answer{}) })
 }
 
-// connectTerminal joins the user's terminal to that of a far stage, as ssh does.
+// connectTerminal joins the user's terminal to that of a remote stage, as ssh does.
 func (s *session) connectTerminal(name string, to *sink, reply func(remote.Answer)) {
 	var screen atomic.Pointer[os.File]
 	to.streams[remote.Raw] = remote.WriterFunc(func(data []byte) error {
@@ -148,7 +149,7 @@ func (s *session) connectTerminal(name string, to *sink, reply func(remote.Answe
 	}, func() { reply(remote.Answer{}) })
 }
 
-// remoteKeyboard is a far stage's terminal, for a pane here. Like any, it never makes a viewer wait.
+// remoteKeyboard sends the keys typed in a local pane to a remote stage. It never blocks.
 type remoteKeyboard struct {
 	name  string
 	queue chan keystrokes
@@ -166,7 +167,7 @@ func (s *session) keyboardOf(name string) stage.Keyboard {
 		for {
 			select {
 			case next := <-k.queue:
-				_ = s.channel.SendWith(remote.Request{Keys: &next.Keys}, next.data) // Receive tells of a loss
+				_ = s.channel.SendWith(remote.Request{Keys: &next.Keys}, next.data) // Receive reports a lost connection
 			case <-s.open.Done():
 				return
 			}

@@ -11,10 +11,10 @@ import (
 	"devtask/task/record"
 )
 
-// pathMap turns the far end's paths into this end's.
+// pathMap translates the worker's paths to local ones.
 type pathMap struct {
 	dir, workerDir string
-	// checkout is the top of the user's files.
+	// checkout is the root of the user's files.
 	checkout string
 }
 
@@ -28,7 +28,8 @@ func (m pathMap) message(message string) string {
 
 var logName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d+-[^/\x00]+\.log$`) })
 
-// stage refuses one that the run does not have. A stage of an earlier run stays as it is here.
+// stage translates a stage's record, and rejects a stage that the run does not have. One carried over from
+// an earlier run keeps its local record.
 func (m pathMap) stage(run record.Run, state record.Stage, kind record.EventType) (_ record.Stage, isKnown bool) {
 	isSetup := kind == record.SetupChanged
 	at := slices.IndexFunc(run.Stages, func(s record.Stage) bool { return s.Name == state.Name })

@@ -20,10 +20,10 @@ import (
 	"devtask/worktree"
 )
 
-// payload is all that goes to a runner for one run.
+// payload is what is sent to a worker for one run.
 type payload struct {
 	push remote.Push
-	// files are the files that the config names, and copied the paths of those that are no inputs.
+	// files are the copied files and the pinned inputs. copied has the paths of the former.
 	files  []remote.ArchiveItem
 	copied []string
 }
@@ -71,7 +71,7 @@ func (r Run) pushFor(ctx context.Context, gitConfig git.Config, commits []git.Co
 	s.NoHistory = s.NoHistory || gitConfig.IsPartialClone()
 	if s.NoHistory {
 		s.Roots, shape = slices.Clone(commits), "no history"
-		if r.IsSnapshot { // which is told from the commit below it
+		if r.IsSnapshot { // the worker diffs a snapshot against its parent
 			parent, _, err := repo.Resolve(ctx, string(r.Base)+"^")
 			s.Roots = []git.Commit{parent}
 			if err != nil {
@@ -102,7 +102,7 @@ func (r Run) pushFor(ctx context.Context, gitConfig git.Config, commits []git.Co
 	return s, nil
 }
 
-// sentConfig has whose commits a task makes, and which line ends it sees.
+// sentConfig returns a git config file with the user's identity and line ending settings.
 func sentConfig(gitConfig git.Config) (file string) {
 	for _, key := range []string{"user.name", "user.email", "core.autocrlf", "core.eol"} {
 		if value, isSet := gitConfig[key]; isSet {
@@ -113,7 +113,7 @@ func sentConfig(gitConfig git.Config) (file string) {
 	return file
 }
 
-// startOrder has the plan as the far end is to run it. That fills in the paths.
+// startRequest rewrites the plan for the worker, which fills in its own paths.
 func (r Run) startOrder(ctx context.Context, sent payload, hasPanes bool) (remote.Start, error) {
 	p := r.Plan
 	fixed := *r.Feed.State().Base
@@ -127,10 +127,11 @@ func (r Run) startOrder(ctx context.Context, sent payload, hasPanes bool) (remot
 	}
 	p.Base = plan.Base{From: p.Base.From, Fixed: &fixed, FixedTree: p.Base.FixedTree}
 	p.Tree.Root, p.Outputs.Dir, p.Outputs.Apply, p.Outputs.Patch = "", "", false, true
-	// The earlier results are joined on here, and only a whole tree is known at both ends.
+	// The client adds the results of earlier runs. The memo key covers the whole tree, since only that is known
+	// to both sides.
 	p.Earlier.Origin, p.Earlier.Dir, p.Memo.Sources = nil, "", nil
 	p.Provided.Dependencies, p.Provided.Sent = nil, sent.copied
-	// Of the environment only those variables go that a dotenv file names, since they outrank it.
+	// The only variables sent are those that a dotenv file names. The environment overrides their values.
 	p.Provided.Dotenv = slices.Clone(p.Provided.Dotenv)
 	for i, pair := range p.Provided.Dotenv {
 		name, _, _ := strings.Cut(pair, "=")

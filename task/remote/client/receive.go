@@ -25,17 +25,16 @@ import (
 	"devtask/worktree/checkout"
 )
 
-// receiver takes in what a far end has made. Like any task's output, that can write nothing
-// but its run's folder and result.
+// receiver saves what a worker sends back. It does not trust that, and writes only the run's directory and result.
 type receiver struct {
 	feed    *runstate.Feed
 	home    disk.Area
 	repo    *project.Repo
 	pending remote.PendingRun
 	paths   pathMap
-	// resumedDir is the folder of the run whose artifacts a resume takes over.
+	// resumedDir is the directory of the run being resumed, whose artifacts are carried over.
 	resumedDir string
-	// isSweep is set for a sweep, which may come after a part of this was done.
+	// isSweep is set for a sweep, which may repeat a receive that was partly done.
 	isSweep bool
 }
 
@@ -51,10 +50,10 @@ func (r Run) newReceiver(conn *remote.Conn, sent payload) receiver {
 	}
 }
 
-// dropPending is for a run of which the far end has nothing.
+// dropPending records that the worker no longer holds anything of the run.
 func (rc receiver) dropPending() { _ = remote.DropPending(rc.home, rc.feed.ID) }
 
-// receive saves first, checks the save, and lets the far end delete last. Nothing interrupts it.
+// receive saves the result and checks it, and only then lets the worker delete its copy. It ignores cancellation.
 func (rc receiver) receive(
 	ctx context.Context, channel *remote.ClientChannel, end *remote.End, o runstate.Outcome,
 ) (runstate.Outcome, error) {
@@ -82,7 +81,7 @@ func (rc receiver) receive(
 	if err != nil || filesErr != nil {
 		return o, err
 	}
-	// With the disk full, the far end had better keep it.
+	// If the record cannot be stored, the worker must keep its copy.
 	o.IsReceived = true
 	storeErr := rc.feed.Store.Save(rc.feed.Final(o))
 	if storeErr == nil && o.Result != nil {
@@ -94,7 +93,7 @@ func (rc receiver) receive(
 	return o, nil
 }
 
-// acknowledge lets the far end drop the run. If that is cut short, the next sweep says it again.
+// acknowledge lets the worker delete the run. If the connection is lost, the next sweep repeats it.
 func (rc receiver) acknowledge(channel *remote.ClientChannel) {
 	crash.Point("before the receipt")
 	if channel.Send(remote.Request{Received: true}) != nil {
@@ -137,7 +136,7 @@ func (rc receiver) receiveObjects(
 		rc.pending.Runner.Name, text.Safe(err.Error()), text.Quote(kept), rc.feed.ID, theirs.Commit)
 }
 
-// save makes the result anew, from the files and commits that have come.
+// save builds the result locally from the received commits, and checks it against the guards.
 func (rc receiver) save(ctx context.Context, end *remote.End, o runstate.Outcome) (runstate.Outcome, error) {
 	now, theirs := rc.feed.State(), end.Record
 	base := now.Base.Commit
@@ -206,7 +205,8 @@ func (rc receiver) keepExtras(ctx context.Context, end *remote.End, now record.R
 	if c == nil || end.Record.Status == record.Pass || !c.Head.IsID() || c.Index != "" && !git.Commit(c.Index).IsID() {
 		return extras, err
 	}
-	// It is only built on where the conditions are the same, and those of a far end are never this machine's.
+	// A resume uses a checkpoint only under the same conditions, and a worker's never match local ones. A
+	// checkpoint without conditions would skip that check.
 	if c.Conditions == (record.Conditions{}) {
 		return extras, err
 	}

@@ -61,7 +61,7 @@ func (r Run) Execute(ctx context.Context) (runstate.Outcome, error) {
 		return runstate.Outcome{}, r.connectionError(conn, err, false)
 	}
 
-	// From here on the far end may have work, which the ticket leads a sweep to.
+	// From here on the worker may hold changes, and the pending record lets a sweep find them.
 	rc := r.newReceiver(conn, sent)
 	if err = rc.pending.Store(r.Project.Home, r.Plan.ID); err != nil {
 		return runstate.Outcome{}, runstate.CannotRecord(err)
@@ -82,7 +82,7 @@ func (r Run) Execute(ctx context.Context) (runstate.Outcome, error) {
 	return o, nil
 }
 
-// explainDifference says what the same call would have had on this machine.
+// explainDifference adds a notice if the failure may come from what the runner lacks.
 func (r Run) explainDifference(o runstate.Outcome) {
 	isMissing := func(s record.Stage) bool { return s.Code == record.CodeToolMissing }
 	switch name := r.Plan.Runner.Name; {
@@ -115,7 +115,7 @@ func (r Run) push(ctx context.Context, conn *remote.Conn, sent payload) error {
 	})
 }
 
-// follow starts the run over there, shows it here, and brings it home.
+// follow starts the run on the worker, shows its progress, and receives its result.
 func (r Run) follow(ctx context.Context, conn *remote.Conn, sent payload, rc receiver) (runstate.Outcome, error) {
 	s := r.newSession(ctx, rc.paths)
 	defer s.close()
@@ -128,7 +128,7 @@ func (r Run) follow(ctx context.Context, conn *remote.Conn, sent payload, rc rec
 		return runstate.Outcome{}, err
 	}
 	defer s.channel.Close()
-	// Until it has all of these, nothing runs.
+	// The worker starts nothing until the whole archive has arrived.
 	uninterrupted := context.AfterFunc(ctx, s.channel.Cancel)
 	err = s.channel.SendBody(func(w io.Writer) error { return remote.Archive(w, sent.files) })
 	if !uninterrupted() && err == nil {
@@ -159,7 +159,7 @@ func (r Run) forwardInterrupts(ctx context.Context, conn *remote.Conn, channel *
 		case <-over:
 			return
 		}
-		// A frozen far end blocks a send, and must not block the hurry.
+		// A send to a frozen worker blocks, and must not delay a second Ctrl-C.
 		go func() { _ = channel.Send(remote.Request{Signal: cmp.Or(proc.SignalOf(ctx), syscall.SIGTERM)}) }()
 		select {
 		case <-r.Hurry:
@@ -171,7 +171,7 @@ func (r Run) forwardInterrupts(ctx context.Context, conn *remote.Conn, channel *
 	return func() { close(over) }
 }
 
-// verdictOf takes the far end's word for a failure, but not for a pass that its stages lack.
+// verdictOf accepts a failure as the worker reports it, but a pass only if every stage has passed.
 func (r Run) verdictOf(ctx context.Context, theirs record.Run, s *session) runstate.Outcome {
 	o := runstate.Outcome{Status: theirs.Status, Category: theirs.Category, Problem: theirs.Error}
 	if theirs.MemoKey != "" {
@@ -185,7 +185,7 @@ func (r Run) verdictOf(ctx context.Context, theirs record.Run, s *session) runst
 		return runstate.CouldNotRun(record.CodeRunnerFailed.Errorf("runner %s reported a pass, but not of every stage", name))
 	case theirs.Status == record.Interrupted && ctx.Err() != nil:
 		return r.Feed.Verdict(ctx, context.Cause(ctx))
-	case theirs.Status == record.Interrupted && syscall.Signal(theirs.Signal) == syscall.SIGINT: // typed to a stage
+	case theirs.Status == record.Interrupted && syscall.Signal(theirs.Signal) == syscall.SIGINT: // Ctrl-C typed in a stage's terminal
 		o.Signal = theirs.Signal
 	case theirs.Status == record.Pass:
 		o.Problem = nil
@@ -197,7 +197,7 @@ func (r Run) verdictOf(ctx context.Context, theirs record.Run, s *session) runst
 	return o
 }
 
-// connectionError words a failure between the two ends.
+// connectionError describes a failure between client and worker, and says what to do next.
 func (r Run) connectionError(conn *remote.Conn, err error, mayHaveWork bool) error {
 	if problem, isKnown := errors.AsType[*record.Problem](err); isKnown && problem.Code == record.CodeNotSaved {
 		return err

@@ -15,10 +15,10 @@ import (
 	"devtask/task/stage"
 )
 
-// maxMessages bounds the notices and warnings of a far end, and mostSetups its commands.
+// The most notices and warnings, and the most setup commands, that are accepted from a worker.
 const maxMessages, maxSetups = 200, 200
 
-// session shows a run of the far end as if it were here. It believes nothing that names a file.
+// session shows a remote run as if it were local. It trusts no path that the worker sends.
 type session struct {
 	Run
 	ctx     context.Context //nolint:containedctx // the life of the run
@@ -27,7 +27,7 @@ type session struct {
 
 	hasStarted bool
 	messages   int
-	// sinks are by stage.
+	// sinks is keyed by stage.
 	sinks map[string]*sink
 	logs  []io.Closer
 	// panes are the stages whose screens are shown.
@@ -38,7 +38,7 @@ type session struct {
 
 	input  input
 	glance glancing
-	// helpers forward input and ask for glances, until stop.
+	// helpers are the goroutines that send to the worker. They end when open is cancelled.
 	helpers   sync.WaitGroup
 	open      context.Context //nolint:containedctx // as said
 	closeOpen context.CancelFunc
@@ -64,7 +64,7 @@ func (r Run) newSession(ctx context.Context, paths pathMap) *session {
 	return s
 }
 
-// close may be repeated.
+// close may be called more than once.
 func (s *session) close() {
 	s.closeOpen()
 	s.helpers.Wait()
@@ -175,7 +175,7 @@ func (s *session) drawn(d remote.Drawn) {
 func (s *session) answer(q remote.Question) {
 	reply := func(a remote.Answer) {
 		a.Number = q.Number
-		_ = s.channel.Send(remote.Request{Answer: &a}) // Receive tells of a loss
+		_ = s.channel.Send(remote.Request{Answer: &a}) // Receive reports a lost connection
 	}
 	isInteractive := func(c config.Stage) bool { return c.Name == q.Stage && c.Interactive }
 	switch to := s.sinks[q.Stage]; {
@@ -191,7 +191,7 @@ func (s *session) answer(q remote.Question) {
 		streams := s.Streams(s.Plan.ID, q.Stage)
 		to.streams[remote.Stdout], to.streams[remote.Stderr] = streams.Stdout, streams.Stderr
 		a := remote.Answer{Size: proc.Size{Columns: streams.Columns, Rows: streams.Rows}}
-		// One terminal over there stands for one here, and keeps the tools' colours.
+		// A local terminal gets a remote one of its size, so that tools keep their colours.
 		if screen, isScreen := streams.Stdout.(proc.Screen); isScreen && streams.Stdout == streams.Stderr {
 			a.Size = screen.Size()
 		}
@@ -203,7 +203,7 @@ func (s *session) answer(q remote.Question) {
 	}
 }
 
-// recallFor looks here for a pass, under a key that the far end has made of what it has.
+// recallFor looks in the local history for a pass, under a key that the worker has computed.
 func (s *session) recallFor(workerKey string) bool {
 	s.memoKey = plan.Hash([]string{plan.Hash(s.Plan.Runner.Words), plan.Hash(s.Plan.Runner.Kubernetes), workerKey})
 	s.remembered = s.Memo.RecallKey(s.ctx, s.memoKey)

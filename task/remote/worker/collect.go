@@ -18,7 +18,7 @@ import (
 	"devtask/worktree"
 )
 
-// collect delivers or deletes a run whose connection was lost. If there is none, it only says Done.
+// collect sends or deletes a run whose connection was lost. If there is no such run, the client only gets Done.
 func (w *worker) collect(ctx context.Context, channel *remote.WorkerChannel, wanted remote.Collect) error {
 	if dir, err := w.repoDir(wanted.Place); err != nil || !disk.Exists(dir) || !isRunID(wanted.Run) {
 		return err
@@ -52,7 +52,7 @@ func (w *worker) collect(ctx context.Context, channel *remote.WorkerChannel, wan
 	return deliver(ctx, r, channel, run, filesToSend(run, "logs"), received)
 }
 
-// stopRun asks the far end that owns a run to stop it, and reports whether the run is over.
+// stopRun asks the worker that owns a run to stop it, and reports whether the run is over.
 func (r *repository) stopRun(ctx context.Context, id record.ID) bool {
 	const timeout = 2 * time.Minute
 	started := time.Now()
@@ -66,8 +66,8 @@ func (r *repository) stopRun(ctx context.Context, id record.ID) bool {
 	return true
 }
 
-// stopName, in a run's folder, is how a sweep's far end stops a run of one that has not noticed
-// the loss of its connection.
+// stopName is a file in a run's directory. A sweep's worker creates it to stop a run whose own worker has
+// not noticed that its connection is lost.
 const stopName = "stop"
 
 func stopIfAsked(ctx context.Context, dir string, stop context.CancelCauseFunc) {

@@ -17,21 +17,21 @@ import (
 	"devtask/task/stage"
 )
 
-// console tells the near end of one run, and does what that says. A send that fails is let be:
-// listen hears of the loss, and stops the run.
+// console sends one run's updates to the client, and handles the client's requests. It ignores a failed
+// send: listen sees the lost connection, and stops the run.
 type console struct {
 	ctx     context.Context //nolint:containedctx // the life of the run
 	channel *remote.WorkerChannel
 	proj    *project.Project
 	id      record.ID
 	stop    context.CancelCauseFunc
-	// hurry ends the grace periods, and gone is closed when no more orders will come.
+	// hurry ends the grace periods. gone is closed when no more requests will come.
 	hurry    context.Context //nolint:containedctx // a signal, and no request
 	endGrace context.CancelFunc
 	gone     chan struct{}
 	received chan bool
 
-	// sending is held to send. Once isOver is set, nothing more may come between the parts of the delivery.
+	// sending is read-locked for each send. Once isOver is set, no report may come between the parts of the result.
 	sending sync.RWMutex
 	isOver  bool
 	glances sync.Mutex
@@ -42,7 +42,7 @@ type console struct {
 	// screens are those that wait to be sent. Only the latest of a stage counts.
 	screens   map[string]*stage.Screen
 	isDrawing bool
-	// stdin is the end of a pipe that stages read, and input what waits to go into it.
+	// stdin is the read end of the stages' pipe, and input queues what is written to it.
 	stdin *os.File
 	input chan []byte
 }
@@ -97,7 +97,7 @@ func (c *console) listen() {
 		case request.Glance:
 			go c.glance()
 		case request.Input:
-			c.input <- bytes.Clone(data) // it waits for Fed before it sends more
+			c.input <- bytes.Clone(data) // the client waits for StdinReady before it sends more
 		default:
 			c.pass(request, data)
 		}
@@ -121,7 +121,7 @@ func (c *console) pass(request remote.Request, data []byte) {
 	}
 }
 
-// ask gets the zero answer once the near end has gone.
+// ask sends a question and waits for its answer, which is zero once the client has gone.
 func (c *console) ask(q remote.Question) remote.Answer {
 	answer := make(chan remote.Answer, 1)
 	c.mu.Lock()
@@ -139,7 +139,7 @@ func (c *console) ask(q remote.Question) remote.Answer {
 
 func (c *console) remembers(key string) bool { return c.ask(remote.Question{MemoKey: key}).Yes }
 
-// Show leaves out the last event, which the delivery has.
+// Show leaves out the last event, since End has the final record.
 func (c *console) Show(u run.Update) {
 	for _, e := range u.Events {
 		if e.Type != record.RunEnded {
@@ -182,7 +182,7 @@ func (c *console) Borrow() (stage.Terminal, func()) {
 	return terminal, func() { c.send(remote.Report{TerminalReleased: true}, nil) }
 }
 
-// openStdin returns the one pipe that all the run's stages read, as they would one stdin.
+// openStdin returns the pipe that all the run's stages share, as they would share a local stdin.
 func (c *console) openStdin() *os.File {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -191,7 +191,7 @@ func (c *console) openStdin() *os.File {
 	}
 	stdin, into, err := os.Pipe()
 	if err != nil {
-		c.stop(err) // without its input a stage might pass on nothing
+		c.stop(err) // the stage might pass on empty input
 		return nil
 	}
 	c.stdin = stdin

@@ -17,7 +17,7 @@ import (
 	"devtask/task/sweep"
 )
 
-// deliver sends a run that is over, and drops it only once the near end has it.
+// deliver sends a finished run, and deletes it only once the client has acknowledged it.
 func deliver(
 	ctx context.Context, r *repository, channel *remote.WorkerChannel,
 	run record.Run, items []remote.ArchiveItem, received <-chan bool,
@@ -49,7 +49,7 @@ func deliver(
 	return sweep.Drop(ctx, r.Project, []history.Summary{{ID: run.ID, Pins: mayHavePins(run)}})
 }
 
-// filesToSend is what goes home of a run's folder: all that it has saved, and some more entries.
+// filesToSend lists the saved files in a run's directory, and the entries named in more.
 func filesToSend(run record.Run, more ...string) (items []remote.ArchiveItem) {
 	for _, name := range slices.Concat([]string{"artifacts", "outputs"}, preserve.ExtraNames(), more) {
 		if path := filepath.Join(run.Dir, name); run.Dir != "" && disk.Exists(path) {
@@ -70,7 +70,7 @@ func mayHavePins(run record.Run) bool {
 func endOf(ctx context.Context, repo git.Repo, run record.Run) (end remote.End, s git.PackSpec, err error) {
 	end.Record = run
 	if run.Outputs != nil {
-		list, _ := apply.LoadOutputs(run.Dir) // without it, they keep the far end's path
+		list, _ := apply.LoadOutputs(run.Dir) // without it, they keep the worker's path
 		end.Tree = list.Tree
 	}
 	if c := run.Checkpoint; c != nil && run.Status != record.Pass {

@@ -14,10 +14,10 @@ import (
 	"devtask/worktree"
 )
 
-// objectsLock is shared by all who may write git objects that no ref keeps yet.
+// objectsLock is a shared lock for anything that may write git objects which no ref keeps yet.
 const objectsLock = "objects.lock"
 
-// discard deletes a run's folder, the cached worktrees that may have its files, and its git objects.
+// discard deletes a run's directory, the cached worktrees that may have its files, and its git objects.
 func (w *worker) discard(ctx context.Context, r *repository, run record.Run) error {
 	if run.Worktree != "" {
 		return fmt.Errorf("its worktree %s could not be saved, and stays until you delete it", run.Worktree)
@@ -40,9 +40,9 @@ func (w *worker) openObjectsLock() (*os.File, error) {
 	return os.OpenFile(w.area.Path(objectsLock), os.O_CREATE|os.O_RDWR, 0o600)
 }
 
-// protectObjects waits for a discard that is pruning, and holds off others until release.
+// protectObjects waits for a discard that is pruning, and blocks others until release is called.
 func (w *worker) protectObjects(ctx context.Context) (release func()) {
-	lock, err := w.openObjectsLock() // where there are no locks, nobody prunes either
+	lock, err := w.openObjectsLock() // on a file system without locks, nothing prunes either
 	for err == nil && ctx.Err() == nil && errors.Is(disk.TryShare(lock), disk.ErrLocked) {
 		time.Sleep(50 * time.Millisecond)
 	}

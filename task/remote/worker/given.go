@@ -7,10 +7,10 @@ import (
 	"devtask/internal/disk"
 )
 
-// sentFilesDir has a folder for each live run, with the files that its config names.
+// sentFilesDir has a directory for each live run, with the copied files and pinned inputs that the client sent.
 const sentFilesDir = "given"
 
-// makeSentFilesDir makes the folder for a run's files, which is locked while it is in use.
+// makeSentFilesDir makes the directory for a run's files, which is locked while it is in use.
 func makeSentFilesDir(home disk.Area, run string) (dir string, remove func(), err error) {
 	if err = os.MkdirAll(home.Path(sentFilesDir), 0o700); err != nil {
 		return "", nil, err
@@ -19,7 +19,7 @@ func makeSentFilesDir(home disk.Area, run string) (dir string, remove func(), er
 	if err != nil {
 		return "", nil, err
 	}
-	_ = disk.TryLock(lock) // where there are no locks, nobody else gets it either
+	_ = disk.TryLock(lock) // on a file system without locks, the cleanup cannot lock it either
 	dir = home.Path(sentFilesDir, run)
 	remove = sync.OnceFunc(func() {
 		if home.Remove(dir) == nil {
@@ -30,7 +30,7 @@ func makeSentFilesDir(home disk.Area, run string) (dir string, remove func(), er
 	return dir, remove, os.Mkdir(dir, 0o700)
 }
 
-// removeStaleSentFiles removes those of far ends that were killed. They may hold secrets.
+// removeStaleSentFiles removes the files that killed workers left, which may hold secrets.
 func removeStaleSentFiles(home disk.Area) {
 	for _, entry := range disk.List(home.Path(sentFilesDir)) {
 		if !entry.IsDir() {

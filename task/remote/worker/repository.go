@@ -20,10 +20,10 @@ import (
 // configName is the file with the user's settings, which the repository's own config includes.
 const configName = "sent-config"
 
-// repository stands for one of the near end's. It has that one's objects, and no files.
+// repository is the worker's copy of a client's repository. It has objects, and no checked-out files.
 type repository struct {
 	*project.Project
-	// tidying bounds the pool once for each call.
+	// tidying trims the worktree pool once for each call.
 	tidying sync.Once
 }
 
@@ -34,7 +34,7 @@ func (w *worker) repoDir(place remote.Place) (string, error) {
 	return w.area.Path(repositoriesName, place.Key, place.Name), nil
 }
 
-// repositoryAt opens one that exists, and first saves the runs of any far end that was killed there.
+// repositoryAt opens an existing repository, and first recovers the runs of any worker that was killed there.
 func (w *worker) repositoryAt(ctx context.Context, place remote.Place) (*repository, error) {
 	w.mu.Lock()
 	if w.open[place] == nil {
@@ -67,14 +67,14 @@ func (w *worker) openAt(ctx context.Context, place remote.Place) (*repository, e
 	return &repository{Project: proj}, nil
 }
 
-// prepare makes a repository if there is none, and gives it the user's rules.
+// prepare creates the repository if needed, and writes the user's git settings into it.
 func (w *worker) prepare(ctx context.Context, open remote.Open) error {
 	dir, err := w.repoDir(open.Place)
 	if err != nil {
 		return err
 	}
 	now := time.Now()
-	_ = os.Chtimes(filepath.Dir(dir), now, now) // which tells that it is in use
+	_ = os.Chtimes(filepath.Dir(dir), now, now) // marks it as in use
 	if !disk.Exists(dir) {
 		if err = w.create(ctx, dir, open.SampleCommit); err != nil {
 			return err
@@ -93,7 +93,7 @@ func (w *worker) prepare(ctx context.Context, open remote.Open) error {
 	return nil
 }
 
-// create makes a repository under another name first, since another far end may share the disk.
+// create makes a repository under another name first, since another worker may share the disk.
 func (w *worker) create(ctx context.Context, dir string, like git.Commit) error {
 	repositories := disk.Area(w.area.Path(repositoriesName))
 	if err := repositories.Mark(); err != nil {

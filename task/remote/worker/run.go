@@ -53,7 +53,7 @@ func (w *worker) run(ctx context.Context, channel *remote.WorkerChannel, start r
 	}
 	w.work.Go(func() {
 		r.tidying.Do(func() {
-			_ = r.Home.EmptyTrash() // of a worker that was killed; the next one tries again
+			_ = r.Home.EmptyTrash() // left by a worker that was killed; the next one tries again
 			_, _ = worktree.Tidy(p.Tree.Root, p.Tree.PoolSize)
 			if former := worktree.Root(w.area.Path(treesName), r.Repo.Repo); former != p.Tree.Root {
 				_, _ = worktree.Tidy(former, 0)
@@ -79,7 +79,8 @@ func (w *worker) run(ctx context.Context, channel *remote.WorkerChannel, start r
 
 func isRunID(id record.ID) bool { return id != "" && !strings.ContainsAny(string(id), "./\x00") }
 
-// treesDir is the folder for worktrees. The usual one of a far end lies below a dot directory.
+// treesDir returns the parent of the worktrees. It avoids ~/.local, since some tools refuse paths below a
+// dot directory.
 func (w *worker) treesDir(env proc.Env) string {
 	if disk.Within(filepath.Join(env.Get("HOME"), ".local"), string(w.area)) {
 		return worktree.DefaultParents(git.Repo{Common: filepath.Join(env.Get("HOME"), "project")}, env)[0]

@@ -21,7 +21,7 @@ const (
 	commitsKept = 64
 )
 
-// receivePush says what a repository has, and takes the commits and refs that it lacks.
+// receivePush reports what a repository has, and receives the commits and refs that it lacks.
 func (w *worker) receivePush(ctx context.Context, channel *remote.WorkerChannel, open remote.Open) error {
 	if err := w.prepare(ctx, open); err != nil {
 		return err
@@ -60,7 +60,7 @@ func (w *worker) receivePush(ctx context.Context, channel *remote.WorkerChannel,
 		if err = errors.Join(addRoots(r.Repo.Repo, next.Objects.Roots), r.Repo.Unpack(ctx, pack, false)); err != nil {
 			return err
 		}
-		// Asking whether it is due costs little, and is seldom worth even that.
+		// gc --auto seldom has anything to do, so most pushes skip even asking.
 		if rand.IntN(20) == 0 {
 			w.work.Go(func() { _ = r.Repo.CollectGarbage(ctx) })
 		}
@@ -68,7 +68,7 @@ func (w *worker) receivePush(ctx context.Context, channel *remote.WorkerChannel,
 	return updateRefs(ctx, r.Repo.Repo, sent, *next.Objects)
 }
 
-// addRoots only appends, so that two far ends cannot undo one another.
+// addRoots only appends to the shallow file, so that two workers cannot overwrite each other.
 func addRoots(repo git.Repo, roots []git.Commit) error {
 	known, lines := repo.Roots(), ""
 	for _, root := range roots {
@@ -82,19 +82,20 @@ func addRoots(repo git.Repo, roots []git.Commit) error {
 	return disk.AppendDurably(filepath.Join(repo.Common, "shallow"), []byte(lines))
 }
 
-// updateRefs gives the new commits refs. One that loses its ref still lasts for git's two weeks.
+// updateRefs points refs at the new commits, and deletes the oldest. Git keeps an unreferenced commit for
+// two more weeks.
 func updateRefs(ctx context.Context, repo git.Repo, sent []git.RefInfo, objects remote.Objects) error {
 	newest := objects.Commits[max(0, len(objects.Commits)-commitsKept):]
 	var gone, come []git.RefInfo
 	surplus := max(0, len(sent)+len(newest)-commitsKept)
 	for _, old := range sent[:surplus] {
-		come = append(come, git.RefInfo{Name: old.Name}) // with no commit, it goes
+		come = append(come, git.RefInfo{Name: old.Name}) // no commit means a deletion
 	}
 	for _, commit := range newest {
 		name := fmt.Sprintf("%s%x-%s", sentRefs, time.Now().UnixMilli(), commit.Short())
 		come = append(come, git.RefInfo{Name: git.Ref(name), Commit: commit})
 	}
-	// A tag v1 must go before v1/x can come.
+	// Deletions come first, since a tag v1 blocks v1/x.
 	for _, ref := range objects.Refs {
 		if ref.Commit == "" {
 			gone = append(gone, ref)

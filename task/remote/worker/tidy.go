@@ -14,7 +14,7 @@ import (
 	"devtask/task/record"
 )
 
-// The folders of a far end. The script knows the first.
+// The subdirectories of a worker's directory. The bootstrap script also names the first.
 const (
 	binariesName     = "bin"
 	repositoriesName = "repos"
@@ -25,7 +25,7 @@ const (
 	idleRepoLifetime = 30 * 24 * time.Hour
 )
 
-// install moves a binary that has just arrived to its place. Another may be arriving beside it.
+// install moves a binary that has just arrived into place. Another client may be installing at the same time.
 func install(arrived, place string) error {
 	binaries := disk.Area(filepath.Dir(filepath.Dir(place)))
 	err := errors.Join(binaries.Mark(), os.MkdirAll(filepath.Dir(place), 0o700))
@@ -35,7 +35,7 @@ func install(arrived, place string) error {
 	return errors.Join(err, binaries.Remove(filepath.Dir(arrived)))
 }
 
-// cleanUp bounds what piles up over the calls. The next call tries again what fails.
+// cleanUp removes old binaries and idle repositories. It ignores errors, since the next call tries again.
 func (w *worker) cleanUp() {
 	w.removeOldBinaries()
 	w.removeIdleRepositories()
@@ -47,7 +47,7 @@ func (w *worker) removeOldBinaries() {
 	slices.SortFunc(all, func(a, b fs.DirEntry) int { return cmp.Compare(age(a), age(b)) })
 	self, _ := os.Executable()
 	for _, entry := range all[min(len(all), binariesKept):] {
-		// A younger one may be on its way in, or have runs that start it again for their jail.
+		// A recent one may still be arriving, or belong to a run that starts it again for its jail.
 		if dir := binaries.Path(entry.Name()); age(entry) > 24*time.Hour && dir != filepath.Dir(self) {
 			_ = binaries.Remove(dir)
 		}
@@ -59,7 +59,7 @@ func (w *worker) removeIdleRepositories() {
 	for _, entry := range subdirs(repositories) {
 		homes, _ := filepath.Glob(repositories.Path(entry.Name(), "*", ".git", "devtask"))
 		if age(entry) > idleRepoLifetime && !slices.ContainsFunc(homes, holdsWork) {
-			_ = repositories.Discard(repositories.Path(entry.Name())) // its trees go with the next run
+			_ = repositories.Discard(repositories.Path(entry.Name())) // the next run removes its worktrees
 		}
 	}
 	_ = repositories.EmptyTrash()
@@ -76,7 +76,8 @@ func age(entry fs.DirEntry) time.Duration {
 	return 0
 }
 
-// holdsWork leaves out the calls that stages have made in their own worktrees.
+// holdsWork reports whether a repository has a run that was not received. Nested runs in a stage's worktree
+// do not count.
 func holdsWork(home string) bool {
 	store := history.At(disk.Area(home))
 	return slices.ContainsFunc(store.IDs(), func(id record.ID) bool {

@@ -1,6 +1,6 @@
-// Package worker is the far end: the devtask that another one starts on a runner. It runs plans
-// with the same runner as any, in repositories of its own, and keeps each result until the near
-// end has said that it has it.
+// Package worker is the remote side of a remote run: the devtask that a client starts on a runner. It runs
+// plans with the package run, in repositories of its own, and keeps each result until the client
+// acknowledges it.
 package worker
 
 import (
@@ -25,7 +25,7 @@ import (
 	"devtask/task/remote"
 )
 
-// Enter returns at once unless args came from the script that starts a far end, and then never.
+// Enter returns at once unless args came from the script that starts a worker, and then never.
 func Enter(args []string) {
 	switch {
 	case len(args) == 2 && args[1] == remote.AskVersion:
@@ -44,19 +44,19 @@ func Enter(args []string) {
 }
 
 type worker struct {
-	// area is the far end's own folder.
+	// area is the worker's own directory.
 	area  disk.Area
 	env   proc.Env
 	procs *proc.Runner
 	git   *git.Client
 
-	// work is the channels and the chores, which all end before the process does.
+	// work tracks the channels and the maintenance, which all end before the process does.
 	work sync.WaitGroup
 	mu   sync.Mutex
 	open map[remote.Place]func() (*repository, error)
 }
 
-// serve returns when the near end has gone, and every run is saved.
+// serve returns when the client has gone, and every run is saved.
 func serve(in io.Reader, out io.Writer, env proc.Env) {
 	timeout, _ := time.ParseDuration(env.Get(remote.TimeoutVariable))
 	w := &worker{
@@ -76,7 +76,7 @@ func serve(in io.Reader, out io.Writer, env proc.Env) {
 	}
 	go func() {
 		select {
-		case <-signalled.Done(): // the connection may still bring the results home
+		case <-signalled.Done(): // the connection stays open, to send the results
 			stop(proc.Interrupt{Signal: syscall.SIGTERM})
 		case <-session.CloseChan():
 			stop(proc.Interrupt{Signal: syscall.SIGHUP})
@@ -90,11 +90,12 @@ func serve(in io.Reader, out io.Writer, env proc.Env) {
 		w.work.Go(func() { w.serveChannel(ctx, stream) })
 	}
 	w.work.Wait()
-	_, _ = session.Ping() // the last words have arrived by then
+	_, _ = session.Ping() // the last reports have arrived by then
 	w.cleanUp()
 }
 
-// environment has no setting of devtask's, since the plan has them all. A stage can call devtask.
+// environment removes devtask's own variables, since the plan has every setting. It adds devtask to PATH for
+// nested calls.
 func environment(env proc.Env) proc.Env {
 	env = slices.DeleteFunc(git.Scrub(env), func(pair string) bool { return strings.HasPrefix(pair, "DEVTASK_") })
 	if self, err := os.Executable(); err == nil {
@@ -143,7 +144,7 @@ func (w *worker) serveChannel(ctx context.Context, stream net.Conn) {
 	} else {
 		_ = channel.Send(remote.Report{Done: true})
 	}
-	// The near end may be in the middle of sending, and must get to read that.
+	// The client may still be sending. Drain the stream, so that it gets to read the report.
 	_ = stream.Close()
 	_, _ = io.Copy(io.Discard, stream)
 }

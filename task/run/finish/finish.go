@@ -25,12 +25,11 @@ type Worktree struct {
 	Tree      *worktree.Tree
 	Guards    plan.Guards
 	Wanted    outputs.Wanted
-	// CommitOnly is set where the commit is all that is wanted.
+	// CommitOnly is set on a worker, which needs no branch or patch.
 	CommitOnly bool
-	// Reusable is set when the owner saw the run through. Otherwise an earlier save
-	// may have got some of the way, and the tree is fit for no other run.
+	// Reusable is false for an orphan. An earlier save may have been interrupted, so its tree must not be cached.
 	Reusable bool
-	// AddBaseInfo tells what only the owner knows.
+	// AddBaseInfo adds to an outcome what only the run's owner knows about its base.
 	AddBaseInfo func(runstate.Outcome) runstate.Outcome
 }
 
@@ -45,8 +44,7 @@ type Processes struct {
 	CloseLogs func()
 }
 
-// InWorktree saves first, checks the save, and deletes last. The owner of a run calls it,
-// and so does the sweep that finds the run orphaned. Nothing interrupts it.
+// InWorktree saves the changes, checks the save, and only then removes or caches the worktree. It ignores cancellation.
 func InWorktree(ctx context.Context, f *runstate.Feed, o runstate.Outcome, left Worktree) runstate.Outcome {
 	ctx = context.WithoutCancel(ctx)
 	tree := left.Tree
@@ -140,7 +138,7 @@ func collectArtifacts(f *runstate.Feed, o runstate.Outcome, root, dir string, gl
 	return o
 }
 
-// notSaved is the way out when nothing could be saved: the worktree stays.
+// notSaved is the outcome when the save fails. The worktree is kept.
 func notSaved(o runstate.Outcome, dir string, cause error) runstate.Outcome {
 	o.Status, o.Category = record.Error, record.CategoryCleanup
 	o.Problem = record.CodeNotSaved.Errorf("the result could not be saved: %v", cause)
@@ -149,14 +147,14 @@ func notSaved(o runstate.Outcome, dir string, cause error) runstate.Outcome {
 	return o
 }
 
-// tearDown records where the result is, and only then lets go of the worktree. Only a
-// tree whose last state was seen is parked for another run.
+// tearDown stores the record with the result in it, and only then removes the worktree. It caches the tree
+// instead if its final state is known.
 func tearDown(f *runstate.Feed, o runstate.Outcome, tree *worktree.Tree, seen *preserve.Saved) error {
 	if !tree.Held() && tree.Mirror() != nil { // no command has run in it
 		seen = &preserve.Saved{}
 	}
 	if tree.Held() {
-		// With the disk full this may fail; removing the tree makes room for end to try again.
+		// On a full disk this may fail. Removing the tree makes room for End to try again.
 		stored := f.Store.Save(f.Final(o)) == nil
 		if stored && o.Result != nil && o.Result.Branch == "" {
 			_ = f.Store.Sync(f.ID)
@@ -173,7 +171,7 @@ func tearDown(f *runstate.Feed, o runstate.Outcome, tree *worktree.Tree, seen *p
 	})
 }
 
-// Unused lets go of a worktree in which nothing had to run. A mirror is parked.
+// Unused ends a run in whose worktree no command ran. A mirror is cached.
 func Unused(f *runstate.Feed, o runstate.Outcome, left Worktree) runstate.Outcome {
 	o = left.AddBaseInfo(o)
 	warnOfCleanup(f, runstate.Catch(func() error { return tearDown(f, o, left.Tree, nil) }))

@@ -14,7 +14,7 @@ import (
 	"devtask/worktree/checkout"
 )
 
-// save keeps what the task did, which has the last word on the outcome.
+// save saves the task's changes. A violated guard overrules the outcome.
 func save(ctx context.Context, f *runstate.Feed, o runstate.Outcome, left Worktree) (runstate.Outcome, *preserve.Saved, error) {
 	now, tree := f.State(), left.Tree
 	rules := guard.JudgeIn(tree, left.Repo, now.Call.Folder, left.Guards)
@@ -44,16 +44,16 @@ func save(ctx context.Context, f *runstate.Feed, o runstate.Outcome, left Worktr
 	return o, &saved, err
 }
 
-// SaveRequest has all that the record says of how a run is to be saved.
+// SaveRequest builds the part of a save's request that comes from the run's record.
 func SaveRequest(run record.Run, repo *project.Repo, c *checkout.Checkout) preserve.Request {
-	gitConfig, _ := repo.GitConfig() // without it the save is unsigned, and still a save
+	gitConfig, _ := repo.GitConfig() // without it the commit is only unsigned
 	return preserve.Request{
 		Repo: repo.Repo, Config: gitConfig, Checkout: c, Run: string(run.ID), Task: run.Task, Name: run.Name,
 		Dir: run.Dir, Branch: !run.Call.Patch && !c.Snapshot, Pattern: run.Call.Branch, Since: runstate.CarriedSince(run),
 	}
 }
 
-// earlierRuns are those whose outputs a tree began with, for the record of its run.
+// earlierRuns lists the runs whose outputs the tree started with.
 func earlierRuns(tree *worktree.Tree, run record.Run) (runs []record.EarlierRun) {
 	for _, earlier := range tree.Earlier {
 		runs = append(runs, record.EarlierRun{

@@ -19,7 +19,7 @@ import (
 	"devtask/worktree"
 )
 
-// Check refuses a task whose jail or inputs cannot be had, before anything is fetched.
+// Check refuses a task whose jail or pinned inputs are unavailable, before anything is fetched.
 func Check(ctx context.Context, p plan.Plan) error {
 	guards := p.Guards
 	if guards.Jail && p.Runner == nil { // a runner checks its own
@@ -42,13 +42,13 @@ func PinnedInputs(guards plan.Guards) []worktree.Input {
 	return inputs
 }
 
-// Judge holds what a task did against its guards.
+// Judge checks a task's changes against its guards.
 type Judge struct {
 	Repo git.Repo
-	// Tree is nil for work that has come from a runner. Start is where HEAD was.
+	// Tree is nil for a result from a worker. Start is the commit at which HEAD began.
 	Tree  *worktree.Tree
 	Start git.Commit
-	// Dir is where the guards' paths start.
+	// Dir is the directory that the guards' paths are relative to.
 	Dir    string
 	Guards plan.Guards
 }
@@ -57,7 +57,7 @@ func JudgeIn(tree *worktree.Tree, repo *project.Repo, dir string, guards plan.Gu
 	return Judge{Repo: repo.Repo, Tree: tree, Start: tree.Start(), Dir: dir, Guards: guards}
 }
 
-// Violation says what the task did that it must not.
+// Violation returns the first guard that the task has violated, or nil.
 func (j Judge) Violation(ctx context.Context, work preserve.Work) *record.Problem {
 	if j.Tree != nil {
 		if work.Vanished || j.Tree.Lost {
@@ -104,7 +104,7 @@ func JailUnavailable(cause error) error {
 	return record.CodeJailUnavailable.Errorf("the task asks for the jail, so it was not run: %v", cause)
 }
 
-// Overrule halts a run that overstepped. One that was cut short keeps its status.
+// Overrule halts a run that violated a guard. An interrupted or orphaned run keeps its status, and gets a warning.
 func Overrule(f *runstate.Feed, o runstate.Outcome, problem *record.Problem) runstate.Outcome {
 	if problem == nil {
 		return o
@@ -116,7 +116,7 @@ func Overrule(f *runstate.Feed, o runstate.Outcome, problem *record.Problem) run
 	return o
 }
 
-// WarnOnce says it once, although a save may be repeated.
+// WarnOnce adds a violation as a warning, unless an earlier attempt to save has done so.
 func WarnOnce(f *runstate.Feed, problem *record.Problem) {
 	warning := strings.ToUpper(problem.Message[:1]) + problem.Message[1:] + "."
 	if !slices.Contains(f.State().Warnings, warning) {

@@ -31,8 +31,7 @@ import (
 // command itself. A remembered pass, a setup's stamp and a checkpoint are only
 // reused while these stay the same.
 
-// isVolatile reports whether a variable differs between two shells, and decides
-// nothing. docs/memo.md lists them.
+// isVolatile reports whether a variable differs between shells without affecting a task. docs/memo.md lists them.
 func isVolatile(name string) bool {
 	switch name {
 	case "_", "PWD", "OLDPWD", "SHLVL", "COLUMNS", "LINES", "WINDOWID", "TERM_SESSION_ID", "TMUX", "TMUX_PANE", "STY",
@@ -57,7 +56,7 @@ func isVolatile(name string) bool {
 		slices.ContainsFunc(settings.Table, func(o settings.Option) bool { return o.Variable() == name }))
 }
 
-// environmentDigest leaves out, at a far end, what its engine sets anew for each start.
+// environmentDigest leaves out volatile variables and, on a worker, those that its engine sets for each start.
 func environmentDigest(env proc.Env, onWorker bool) string {
 	deciding := slices.DeleteFunc(slices.Clone(env), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
@@ -78,7 +77,7 @@ func WordsOf(s config.Stage, env proc.Env) []string {
 	return slices.Compact(words)
 }
 
-// ProgramsDigest changes when one of some programs is replaced.
+// ProgramsDigest changes when any of the programs is replaced.
 func ProgramsDigest(programs []string) string {
 	var identities []string
 	for _, path := range programs {
@@ -116,7 +115,7 @@ func NamedPrograms(stages []config.Stage, inherited proc.Env) (programs []string
 // that they name may start any other.
 func PathDigest(stages []config.Stage, inherited proc.Env, onWorker bool) string {
 	sum, seen := sha256.New(), scan.Set{}
-	// Each container gets a new copy of devtask, alone in a folder that is named after its build.
+	// Each container gets a new copy of devtask, alone in a directory that is named after its build.
 	if self, err := os.Executable(); onWorker && err == nil && len(disk.List(filepath.Dir(self))) == 1 {
 		seen[disk.Resolve(filepath.Dir(self))] = true
 	}
@@ -163,8 +162,7 @@ func (in Inputs) Conditions(ctx context.Context, repo *project.Repo) (record.Con
 	}, err
 }
 
-// DigestCopies reads the files, unless they are so many or so large that their
-// identities must stand for their contents.
+// DigestCopies digests the files' contents, or their stat data if they are too many or too large.
 func DigestCopies(ctx context.Context, root string, paths []string) (string, error) {
 	const mostFiles, mostBytes = 2000, 16 << 20
 	entries, err := scan.Below(ctx, root, paths)
@@ -178,10 +176,10 @@ func DigestCopies(ctx context.Context, root string, paths []string) (string, err
 	return worktree.DigestPaths(ctx, root, paths)
 }
 
-// variablesName, in a run's folder, lets a resume say which variables have changed.
+// variablesName, in a run's directory, lets a resume say which variables have changed.
 const variablesName = "variables.json"
 
-// fingerprints are too short to give a value away.
+// fingerprints hashes each variable. The hashes are too short to reveal a value.
 func fingerprints(env proc.Env) map[string]string {
 	prints := map[string]string{}
 	for _, pair := range env {
@@ -194,7 +192,7 @@ func fingerprints(env proc.Env) map[string]string {
 
 func SaveVariables(dir string, env proc.Env) {
 	data, _ := json.Marshal(fingerprints(env))
-	_ = os.WriteFile(filepath.Join(dir, variablesName), data, 0o600) // without it, a notice names none
+	_ = os.WriteFile(filepath.Join(dir, variablesName), data, 0o600) // without it, a resume cannot name the changed variables
 }
 
 func ChangedVariables(dir string, env proc.Env) []string {

@@ -9,15 +9,15 @@ import (
 	"devtask/config"
 )
 
-// GlobSet has globs by the folder that each starts in. A large repository has many
-// packages, and a file need not be tried against the globs of the others.
+// GlobSet indexes globs by their literal directory, so that in a large repository a file is not tried
+// against the globs of other packages.
 type GlobSet map[string][]string
 
 func NewGlobSet(globs []string) GlobSet {
 	set := GlobSet{}
 	for _, glob := range globs {
 		dir, _ := doublestar.SplitPattern(glob)
-		if strings.Contains(glob, `\`) { // its folder may still be escaped
+		if strings.Contains(glob, `\`) { // its directory may still be escaped
 			dir = "."
 		}
 		set[dir] = append(set[dir], glob)
@@ -25,7 +25,7 @@ func NewGlobSet(globs []string) GlobSet {
 	return set
 }
 
-// Matches is config.Matches.
+// Matches gives the same answer as config.Matches.
 func (s GlobSet) Matches(file string) bool {
 	for dir := file; ; dir = path.Dir(dir) {
 		if len(s[dir]) > 0 && config.Matches(s[dir], file) {

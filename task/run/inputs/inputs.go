@@ -40,10 +40,10 @@ func Of(p plan.Plan, proj *project.Project) Inputs {
 	return Inputs{Plan: p, Project: proj, Env: p.Provided.Dotenv.With(inherited...)}
 }
 
-// Rooted turns globs of the config into globs that start at the top of a tree.
+// Rooted makes globs of the config relative to the root of a tree.
 func (in Inputs) Rooted(globs []string) []string { return config.Rooted(in.Plan.Place.Folder, globs) }
 
-// StageDirs lists, from the top of the tree, the project's folder and those in which stages start.
+// StageDirs lists, from the root of the tree, the project's directory and those in which stages start.
 func (in Inputs) StageDirs() []string {
 	dirs := []string{in.Plan.Place.Folder}
 	for _, s := range in.Plan.Stages() {
@@ -95,7 +95,7 @@ func (in Inputs) CopiedPaths(ctx context.Context, repo *project.Repo) ([]string,
 	return worktree.Matching(ctx, repo.Root, globs)
 }
 
-// CheckoutRules is the part of a tree's spec that decides the bytes of its files.
+// CheckoutRules returns the part of a tree's spec that decides the contents of its files.
 func (in Inputs) CheckoutRules(repo *project.Repo, gitConfig git.Config) worktree.Spec {
 	env := in.Project.Env
 	global := func(key, name string) string {
@@ -109,7 +109,7 @@ func (in Inputs) CheckoutRules(repo *project.Repo, gitConfig git.Config) worktre
 	}
 }
 
-// Above is what lies above the checkout of a repository.
+// Above describes the directories above the checkout of a repository.
 func (in Inputs) Above(repo *project.Repo) worktree.Above {
 	if in.Plan.Place.IsRemote {
 		return worktree.Above{}

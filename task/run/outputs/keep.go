@@ -21,22 +21,22 @@ import (
 	"devtask/worktree/mirror"
 )
 
-// Wanted says how a run's outputs are kept. The zero value is that of an orphan.
+// Wanted says how a run's outputs are kept. An orphan has the zero value.
 type Wanted struct {
-	// globs start at the top of the tree, and narrow what an apply brings.
+	// globs are relative to the root of the tree, and limit what is applied.
 	globs []string
-	// areExtra is set when they narrow nothing.
+	// areExtra is set if the globs only add files, and limit nothing.
 	areExtra bool
 	// limit bounds what is copied of installed packages.
 	limit int64
-	// applied is set when they go into the checkout as soon as the run has passed.
+	// applied is set if the outputs are applied as soon as the run has passed.
 	applied bool
 	// Programs is set for a task that compiles and is applied. Its programs in build directories are outputs too.
 	Programs bool
-	// remembered is set when a later run may repeat them. Whole is set for a task with memo.sources and
-	// globs, whose hit may lack any of them, so that all which match are copied.
+	// remembered is set if a memo hit may repeat the outputs. copyAll is set for a task with memo.sources and
+	// globs. Its hit may lack any output, so every match is copied.
 	remembered, copyAll bool
-	// isCandidate is set for a verification, whose files are not the user's to take.
+	// isCandidate is set for a verification, whose outputs must not be applied.
 	isCandidate bool
 }
 
@@ -64,15 +64,15 @@ type Keeper struct {
 	Saved    preserve.Saved
 }
 
-// Keep copies the ignored files that the task wrote into the run's folder, and offers them to
-// later runs. After an error the worktree must be kept.
+// Keep copies the ignored files that the task wrote into the run's directory, and offers them to later runs.
+// After an error the worktree must be kept.
 func (k Keeper) Keep(ctx context.Context, o runstate.Outcome) (runstate.Outcome, error) {
 	f, tree, w, saved := k.Feed, k.Tree, k.Wanted, k.Saved
 	run := f.State()
 	if tree.Lost || !disk.IsDir(tree.Dir) {
 		return o, nil
 	}
-	if tree.Began == 0 { // the note of an older release
+	if tree.Began == 0 { // an older release did not store it
 		tree.Began = run.StartedAt.UnixNano()
 	}
 	if w.copyAll && o.Status == record.Pass && o.MemoKey != "" && o.Result != nil && runstate.CarriedSince(run) == "" {
@@ -89,7 +89,7 @@ func (k Keeper) Keep(ctx context.Context, o runstate.Outcome) (runstate.Outcome,
 	}
 	keep := func() error { return copies.Keep(ctx, list.Files) }
 	if size := sizeOf(list.Files, copies); !preserve.HasRoom(run.Dir, size) {
-		tree.DisableCaching() // so that its own files can be the copies
+		tree.DisableCaching() // so that its files can be moved instead of copied
 	}
 	if m := tree.Mirror(); m != nil {
 		layer := mirror.Layer{

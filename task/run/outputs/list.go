@@ -103,7 +103,8 @@ func namedOutputs(tree *worktree.Tree, w Wanted, checkout string) ([]apply.Outpu
 	return files, nil
 }
 
-// MarkSame finds the outputs in dir, which were made in tree, that the checkout has as they are.
+// MarkSame marks the outputs in dir that equal the checkout's files, apart from the path of the tree that
+// they were made in.
 func MarkSame(files []apply.Output, dir, tree, checkout string) {
 	relocation := mirror.FromWorktree(tree, checkout)
 	for i, file := range files {
@@ -111,7 +112,7 @@ func MarkSame(files []apply.Output, dir, tree, checkout string) {
 	}
 }
 
-// Matching lists the files and links that the globs match, or that lie in a folder which does.
+// Matching lists the files and links that the globs match, or that lie in a directory which does.
 func Matching(ctx context.Context, root string, globs []string) ([]scan.Entry, error) {
 	var tops []scan.Entry
 	for _, glob := range globs {
@@ -134,7 +135,8 @@ func Matching(ctx context.Context, root string, globs []string) ([]scan.Entry, e
 	}), cmp.Or(context.Cause(ctx), err)
 }
 
-// Describe names what a run itself did, and the checkout lacks. It is nil if there is nothing to apply or to keep.
+// Describe summarises the outputs that differ from the checkout. It returns nil if there is nothing to apply
+// or to keep.
 func Describe(list apply.Outputs, checkout string) *record.Outputs {
 	var made, deleted, deletes, replaces, kept []string
 	all := scan.Set{}

@@ -21,18 +21,17 @@ import (
 	"devtask/task/record"
 )
 
-// Feed is a run's numbered events. They are the only way in which its state changes,
-// and each goes to the journal and to the console.
+// Feed numbers a run's events, and sends each to the journal and the console. The record changes only through events.
 type Feed struct {
 	ID         record.ID
 	Store      history.Store
 	onEvent    func(record.Event)
 	onProgress func(record.ID, string)
-	// timed is false for an orphan, whose length nobody knows.
+	// timed is false for an orphan, whose duration is unknown.
 	timed bool
-	// Apply, if set, comes between the stored verdict and the last event, and returns the record as it is then.
+	// Apply, if set, is called after the verdict is stored and before the last event. It returns the updated record.
 	Apply func(record.Run) record.Run
-	// progressed is set when the present step has shown progress of its own.
+	// progressed is set once the current step has shown progress of its own.
 	progressed atomic.Bool
 
 	mu      sync.Mutex
@@ -48,14 +47,14 @@ func NewFeed(
 	return &Feed{ID: planned.ID, Store: store, onEvent: onEvent, onProgress: onProgress, timed: true, current: planned}
 }
 
-// ReopenFeed goes on with the events of a run whose owner has died.
+// ReopenFeed continues the events of a run whose owner has died.
 func ReopenFeed(stored record.Run, store history.Store) *Feed {
 	f := &Feed{
 		ID: stored.ID, Store: store, current: stored,
 		onEvent: func(record.Event) {}, onProgress: func(record.ID, string) {},
 	}
 	_, f.seq = store.Replay(stored)
-	f.journal, _ = store.Journal(stored.ID) // the record is what counts
+	f.journal, _ = store.Journal(stored.ID) // the record is stored even without a journal
 	return f
 }
 
@@ -65,7 +64,7 @@ const (
 	Cold = "cold"
 )
 
-// Start makes the run's folder, and stores its first record.
+// Start makes the run's directory, and stores its first record.
 func (f *Feed) Start(first record.Run) (err error) {
 	if err = f.Store.Create(first); err != nil {
 		return err
@@ -98,7 +97,7 @@ func (f *Feed) End(result Outcome) record.Run {
 // Close closes the journal without ending the run.
 func (f *Feed) Close() { f.journal.Close() }
 
-// Final is the record with the verdict in it.
+// Final returns the record with the outcome in it.
 func (f *Feed) Final(result Outcome) record.Run {
 	final := result.applyTo(f.State().Settled())
 	if final.StartedAt.IsZero() {
@@ -111,7 +110,7 @@ func (f *Feed) Final(result Outcome) record.Run {
 
 func ArtifactsIn(dir string) string { return filepath.Join(dir, "artifacts") }
 
-// Dir is the run's folder.
+// Dir is the run's directory.
 func (f *Feed) Dir() string { return f.State().Dir }
 
 func (f *Feed) State() record.Run {
@@ -151,12 +150,12 @@ func (f *Feed) WarnAll(messages []string) {
 	}
 }
 
-// Step shows a piece of devtask's own work while it is done.
+// Step runs a piece of devtask's own work, and reports its start and end.
 func (f *Feed) Step(name record.StepName, do func() error) error {
 	return f.DetailedStep(name, func() (string, error) { return "", do() })
 }
 
-// DetailedStep is step for work that has a word on how it went.
+// DetailedStep is Step for work that returns a detail to show.
 func (f *Feed) DetailedStep(name record.StepName, do func() (detail string, err error)) error {
 	started := time.Now()
 	f.Emit(record.Event{Type: record.StepChanged, Step: &record.Step{Name: name, Status: record.Running}})
@@ -181,7 +180,7 @@ func statusOf(err error) record.Status {
 	}
 }
 
-// countSeconds is the progress of a step that has no better one to show.
+// countSeconds shows the elapsed time until the step shows other progress.
 func (f *Feed) countSeconds(name record.StepName, started time.Time) (stop func()) {
 	f.progressed.Store(false)
 	done := make(chan struct{})

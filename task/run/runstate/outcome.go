@@ -36,13 +36,13 @@ type Outcome struct {
 	Outputs     *record.Outputs
 	// KeptWorktree is the worktree, if it could not be saved.
 	KeptWorktree string
-	// IsReceived is set once a runner's work is saved here.
+	// IsReceived is set once a remote run's result is saved locally.
 	IsReceived bool
 	// NeedsSweep is set when a sweep has more to do.
 	NeedsSweep bool
 }
 
-// Verdict reaches an outcome from how the work ended.
+// Verdict turns the error that ended a run's work into its outcome.
 func (f *Feed) Verdict(ctx context.Context, err error) Outcome {
 	now := f.State()
 	failed := slices.IndexFunc(now.AllStages(), record.Stage.Failed)
@@ -106,7 +106,7 @@ func (o Outcome) HaltedBy(problem *record.Problem) Outcome {
 	return o
 }
 
-// Label names the commit of a run's result.
+// Label returns the subject of the result's commit.
 func (o Outcome) Label(run record.Run) preserve.Label {
 	if o.Status == record.Pass && CarriedSince(run) != "" && !run.Origin.Passed {
 		return preserve.Label{Subject: fmt.Sprintf("wip(devtask): %s passed, on work that did not", run.Called())}
@@ -123,7 +123,7 @@ func (o Outcome) Label(run record.Run) preserve.Label {
 	return preserve.Label{Subject: subject}
 }
 
-// applyTo is a run with the outcome in it.
+// applyTo returns the record with the outcome in it.
 func (o Outcome) applyTo(run record.Run) record.Run {
 	run.Status = o.Status
 	run.Category = o.Category
@@ -141,7 +141,7 @@ func (o Outcome) applyTo(run record.Run) record.Run {
 		at := slices.IndexFunc(run.Steps, func(s record.Step) bool { return s.Name == record.StepReceive })
 		run.Steps[at].Detail = remote.Received
 	}
-	// A failure is filed under the key too, so that it overrules an earlier pass.
+	// A failure is stored under the key too, so that it overrules an earlier pass.
 	canRepeat := o.Result == nil || o.OnlyOutputs
 	if o.Status == record.Pass && canRepeat || o.Status == record.Fail || o.Status == record.Timeout {
 		run.MemoKey, run.MemoBranch = o.MemoKey, o.MemoBranch
@@ -149,12 +149,12 @@ func (o Outcome) applyTo(run record.Run) record.Run {
 	return run
 }
 
-// Stopped ends a run early. The stages' own records say why, or else halt does.
+// Stopped is the error of a run that ended early. Halt says why, or else the records of the stages do.
 type Stopped struct{ Halt *record.Problem }
 
 func (Stopped) Error() string { return "a stage did not pass" }
 
-// WithResult is the outcome with a result.
+// WithResult adds a saved result to the outcome.
 func (o Outcome) WithResult(saved preserve.Saved) Outcome {
 	o.NewData += saved.NewData
 	if saved.Commit != "" || saved.Patch != "" || len(saved.Extras)+len(saved.Refs) > 0 {
@@ -169,7 +169,7 @@ func (o Outcome) WithResult(saved preserve.Saved) Outcome {
 	return o
 }
 
-// CarriedSince is where the changes began that a follow-up's base holds, and empty for any other run.
+// CarriedSince returns the commit at which a follow-up's inherited changes begin, and "" for any other run.
 func CarriedSince(run record.Run) git.Commit {
 	if run.FollowUpOf == "" || run.Origin == nil {
 		return ""
@@ -191,7 +191,7 @@ func Catch(do func() error) (err error) {
 	return do()
 }
 
-// Catching is catch for a step that makes something.
+// Catching is Catch for a function that returns a value.
 func Catching[T any](do func() (T, error)) (made T, err error) {
 	err = Catch(func() (err error) {
 		made, err = do()
