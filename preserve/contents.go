@@ -97,7 +97,7 @@ func (s *saver) copyUnstorable(ctx context.Context, paths []string) error {
 	if len(paths) == 0 {
 		return nil
 	}
-	dir := filepath.Join(s.Dir, "rescued")
+	dir := filepath.Join(s.Dir, RescuedName)
 	for _, rel := range paths {
 		from := filepath.Join(s.Checkout.Dir, rel)
 		disk.MakeAccessible(from)
@@ -109,9 +109,6 @@ func (s *saver) copyUnstorable(ctx context.Context, paths []string) error {
 	s.notice("A commit cannot hold %s. You will find a copy in %s.", text.List(paths), dir)
 	return nil
 }
-
-// AboveName is the directory, in a run's directory, for what the task wrote above its worktree.
-const AboveName = "above"
 
 func (s *saver) keepAbove(ctx context.Context) error {
 	if len(s.Above) == 0 {

@@ -56,7 +56,7 @@ func findNewRoots(ctx context.Context, repo git.Repo, c *checkout.Checkout) (roo
 // fetchedTags returns the tags of the task's last fetch.
 func fetchedTags(c *checkout.Checkout) map[git.Ref]string {
 	tags := map[git.Ref]string{}
-	for _, line := range git.ReadReflog(filepath.Join(c.GitDir(), "FETCH_HEAD")) {
+	for _, line := range git.ReadLines(filepath.Join(c.GitDir(), "FETCH_HEAD")) {
 		object, rest, _ := strings.Cut(line, "\t")
 		if _, rest, isTag := strings.Cut(rest, "\ttag '"); isTag {
 			name, _, _ := strings.Cut(rest, "' of ")

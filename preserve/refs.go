@@ -41,9 +41,6 @@ func (s *saver) keepRefs(ctx context.Context, k *capture) error {
 	return s.Repo.Hiding(true).Pin(ctx, s.ref("refs"), tip, "", s.Checkout.Base)
 }
 
-// ShallowName is the pack, in a run's directory, that keepCut writes.
-const ShallowName = "shallow-commits.pack"
-
 // keepShallow keeps the commits that the task has made on history which it fetched only in part.
 func (s *saver) keepShallow(ctx context.Context, k *capture) error {
 	if len(k.shallow) == 0 {
@@ -160,7 +157,7 @@ func (s *saver) holdsCopies(ctx context.Context, tip git.Commit) bool {
 // `git push --mirror` sends every ref.
 func (s *saver) moveToBundle(ctx context.Context, ref git.RefInfo) (string, error) {
 	// The ending .bundle is for submodules, and keeps a result from being promoted.
-	bundle := filepath.Join(s.Dir, "commits.bdl")
+	bundle := filepath.Join(s.Dir, BundleName)
 	err := errors.Join(
 		os.MkdirAll(s.Dir, 0o700),
 		s.Repo.Bundle(ctx, bundle, ref.Name, s.Checkout.Start()),

@@ -90,5 +90,17 @@ func Digest(changes []git.Change) string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", list)))
 }
 
-// ExtraNames are the names, in a run's directory, of what a result's commit cannot hold.
-func ExtraNames() []string { return []string{"rescued", "commits.bdl", AboveName, ShallowName} }
+// In a run's directory, these hold what a result's commit cannot.
+const (
+	// RescuedName is the directory for nested repositories and files that git cannot store.
+	RescuedName = "rescued"
+	// BundleName is the bundle of the task's commits that may hold a secret, and so get no ref.
+	BundleName = "commits.bdl"
+	// AboveName is the directory for what the task wrote above its worktree.
+	AboveName = "above"
+	// ShallowName is the pack of the task's commits on history that it fetched only in part.
+	ShallowName = "shallow-commits.pack"
+)
+
+// ExtraNames lists those names.
+func ExtraNames() []string { return []string{RescuedName, BundleName, AboveName, ShallowName} }

@@ -21,7 +21,7 @@ const (
 	leaseVersion = 1
 	longestLease = 1 << 20
 	// maxAge is how long a run whose owner cannot be told counts as alive, and
-	// how long a cached tree may are idle.
+	// how long a cached tree may be idle.
 	maxAge = 7 * 24 * time.Hour
 )
 

@@ -19,7 +19,7 @@ const oldMirrorName = ".migrating"
 type OldMirror struct {
 	// Run is the last one that it had.
 	Run string
-	// Dir has its files now. They were in Parked between runs, and in Tree during one.
+	// Dir has its files now. They were in Cached between runs, and in Tree during one.
 	Dir, Cached, Tree string
 	// Written are the ignored files that its runs made or changed, apart from packages and build directories.
 	Written []scan.Entry

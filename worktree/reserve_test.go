@@ -19,7 +19,7 @@ type pool struct {
 	t    *testing.T
 	spec Spec
 	// cached is the directory of that tree.
-	parked string
+	cached string
 	second git.Commit
 }
 
@@ -37,7 +37,7 @@ func newPool(t *testing.T) pool {
 	p.spec.Lease = p.lease("first")
 	tree := p.create()
 	require.NoError(t, tree.ReturnToPool(scan.Changes{}))
-	p.parked = tree.CachedDir()
+	p.cached = tree.CachedDir()
 	p.spec.Lease = p.lease("second")
 	return p
 }
@@ -65,7 +65,7 @@ func (p pool) create() *Tree {
 func TestACachedTreeIsScannedAgainAfterALongWaitForTheBase(t *testing.T) {
 	p := newPool(t)
 	p.reserve()
-	p.Sh(p.parked, "echo foreign > deep/file")
+	p.Sh(p.cached, "echo foreign > deep/file")
 	p.spec.Reserved.scannedAt = p.spec.Reserved.scannedAt.Add(-scanMaxAge)
 
 	tree := p.create()
@@ -82,7 +82,7 @@ func TestAChangeAfterTheScanNeverEntersTheManifest(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p := newPool(t)
 			p.reserve()
-			p.Sh(p.parked, change)
+			p.Sh(p.cached, change)
 			p.spec.Reserved.scannedAt = p.spec.Reserved.scannedAt.AddDate(1, 0, 0) // however slow this test is
 			p.spec.Base = p.second
 

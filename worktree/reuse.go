@@ -32,8 +32,8 @@ func (t *Tree) reuse(ctx context.Context, from *cachedTree) error {
 	}
 	was := from.label
 	labelFile := filepath.Join(t.State, labelName)
-	parkedAt := scan.Lstat(labelFile).MTime
-	t.builtUntil = max(was.Time, parkedAt)
+	cachedAt := scan.Lstat(labelFile).MTime
+	t.builtUntil = max(was.Time, cachedAt)
 	if err := disk.Rename(filepath.Join(t.State, cachedTreeName), t.Dir); err != nil {
 		return err
 	}
@@ -52,7 +52,7 @@ func (t *Tree) reuse(ctx context.Context, from *cachedTree) error {
 	}
 	// A file that is written from here on must be newer than all that was built,
 	// also where times are whole seconds.
-	group.Go(func() (err error) { _, err = scan.After(labelFile, scan.Moment(parkedAt)); return err })
+	group.Go(func() (err error) { _, err = scan.After(labelFile, scan.Moment(cachedAt)); return err })
 	err := group.Wait()
 	if err == nil && t.IsMirror {
 		// A submodule is checked out again in any case, among its ignored files.

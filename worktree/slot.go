@@ -133,19 +133,19 @@ func preferredSlots(spec Spec) []int {
 	var candidates, mirrors []candidate
 	for number := range spec.PoolSize {
 		s := slot{disk.Area(spec.Lease.Root), number}
-		parked, err := readLabel(s.path(cachedName))
+		cached, err := readLabel(s.path(cachedName))
 		c := candidate{number: number}
 		switch {
-		case spec.Mirror == nil && parked.Checkout != "":
-			mirrors = append(mirrors, candidate{number: number, recency: parked.Time})
+		case spec.Mirror == nil && cached.Checkout != "":
+			mirrors = append(mirrors, candidate{number: number, recency: cached.Time})
 			continue
 		case spec.Mirror == nil: // the lowest, so that paths repeat and build caches hit
 		case err != nil:
 			c.rank = unused
-		case parked.Checkout != spec.Mirror.Root || parked.Jail != spec.Jail:
-			c.rank, c.recency = usedOtherwise, parked.Time
+		case cached.Checkout != spec.Mirror.Root || cached.Jail != spec.Jail:
+			c.rank, c.recency = usedOtherwise, cached.Time
 		default:
-			c.rank, c.recency = usedByCheckout, -parked.Time
+			c.rank, c.recency = usedByCheckout, -cached.Time
 		}
 		candidates = append(candidates, c)
 	}

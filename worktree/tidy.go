@@ -34,9 +34,9 @@ func Tidy(own string, keep int) (tidied Tidied, err error) {
 		isOwn := ofOneRepository(string(area), own)
 		busy := false
 		for _, s := range slotsIn(area) {
-			info, parkedErr := os.Lstat(s.path(cachedName))
+			info, cachedErr := os.Lstat(s.path(cachedName))
 			surplus := isOwn && s.number >= keep
-			if parkedErr == nil && (gone || surplus || time.Since(info.ModTime()) > maxAge) {
+			if cachedErr == nil && (gone || surplus || time.Since(info.ModTime()) > maxAge) {
 				// The rename is atomic, so a reusing run gets all of it or nothing.
 				err = errors.Join(err, area.DiscardOutside(s.path(cachedName)))
 				tidied.Dropped++
@@ -99,7 +99,7 @@ func (s slot) reap() (abandoned bool) {
 // Mirrors counts the cached trees in a root that are mirrors.
 func Mirrors(root string) (count int) {
 	for _, s := range slotsIn(disk.Area(root)) {
-		if parked, _ := readLabel(s.path(cachedName)); parked.Checkout != "" {
+		if cached, _ := readLabel(s.path(cachedName)); cached.Checkout != "" {
 			count++
 		}
 	}
@@ -107,14 +107,14 @@ func Mirrors(root string) (count int) {
 }
 
 // Usage counts the cached trees in a root, and lists the slots with unsaved work whose run has died.
-func Usage(root string, home disk.Area) (parked int, unsaved []string) {
+func Usage(root string, home disk.Area) (cached int, unsaved []string) {
 	for _, s := range slotsIn(disk.Area(root)) {
 		if disk.Exists(s.path(cachedName)) {
-			parked++
+			cached++
 		}
 		if run := strings.TrimSuffix(filepath.Base(s.owner()), ".json"); disk.Held(s.path()) && !Alive(home, run) {
 			unsaved = append(unsaved, s.path())
 		}
 	}
-	return parked, unsaved
+	return cached, unsaved
 }

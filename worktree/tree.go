@@ -219,7 +219,7 @@ func (t *Tree) stateFile(kind, key string) string {
 	return filepath.Join(t.State, fmt.Sprintf("%s-%x", kind, sha256.Sum256([]byte(key))))
 }
 
-// isBehindSymlink reports whether a path of the tree has a symlink among its parents, and so may are elsewhere.
+// isBehindSymlink reports whether a path of the tree has a symlink among its parents, and so may be elsewhere.
 func (t *Tree) isBehindSymlink(rel string) bool {
 	_, found := disk.SymlinkOnWay(t.Dir, path.Dir(rel))
 	return found

@@ -140,9 +140,9 @@ func (r Repo) ReflogText(ctx context.Context, ref Ref) string {
 			lines = append(lines, start[:strings.LastIndexByte(start, ' ')+1]+strings.Replace(rest, "}", "", 1))
 		}
 	case ref == "HEAD":
-		lines = ReadReflog(filepath.Join(r.GitDir, "logs", "HEAD"))
+		lines = ReadLines(filepath.Join(r.GitDir, "logs", "HEAD"))
 	default:
-		lines = ReadReflog(filepath.Join(r.Common, "logs", string(ref)))
+		lines = ReadLines(filepath.Join(r.Common, "logs", string(ref)))
 	}
 	if ref != "refs/stash" {
 		lines = lines[max(0, len(lines)-maxEntries):]
@@ -150,9 +150,10 @@ func (r Repo) ReflogText(ctx context.Context, ref Ref) string {
 	return strings.Join(append(lines, ""), "\n")
 }
 
-// ReadReflog lists the lines of a reflog's file, oldest first.
-func ReadReflog(file string) []string {
-	data, _ := disk.ReadRegular(file, maxRefListSize) // a ref need not have one
+// ReadLines lists the lines of a file in a git directory, such as a reflog or FETCH_HEAD. It returns none if the
+// file cannot be read.
+func ReadLines(file string) []string {
+	data, _ := disk.ReadRegular(file, maxRefListSize)
 	return splitLines(string(data))
 }
 

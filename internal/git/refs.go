@@ -77,7 +77,7 @@ func (r Repo) HeadLog(ctx context.Context) []Commit {
 	if err == nil {
 		return commits
 	}
-	for _, line := range ReadReflog(filepath.Join(r.GitDir, "logs", "HEAD")) {
+	for _, line := range ReadLines(filepath.Join(r.GitDir, "logs", "HEAD")) {
 		if fields := strings.Fields(line); len(fields) > 1 && strings.Trim(fields[1], "0") != "" {
 			commits = append(commits, Commit(fields[1]))
 		}

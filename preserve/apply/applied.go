@@ -1,8 +1,6 @@
 package apply
 
 import (
-	"encoding/gob"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -90,7 +88,7 @@ type writtenFile struct {
 // Written needs the lock. If the list cannot be read, every file counts as the user's.
 func (s journalStore) Written() writtenFiles {
 	written := writtenFiles{}
-	_ = readGob(s.Home.Path(writtenName), &written)
+	_ = disk.ReadGob(s.Home.Path(writtenName), &written)
 	return written
 }
 
@@ -112,7 +110,7 @@ func (s journalStore) AddWritten(written writtenFiles, run, root string, paths [
 		path := filepath.Join(root, rel)
 		written[path] = writtenFile{Run: run, Stat: scan.Lstat(path)}
 	}
-	return disk.Replace(s.Home.Path(writtenName), func(w io.Writer) error { return gob.NewEncoder(w).Encode(written) })
+	return disk.WriteGob(s.Home.Path(writtenName), written)
 }
 
 // MarkReplaced tells retention that the journal is about to get the only copy of one of the user's files.

@@ -180,7 +180,7 @@ func pathsOutside(r project.Result, edit checkoutEdit, outputs *delivery) (paths
 	for _, entry := range disk.List(filepath.Join(r.Dir, preserve.AboveName)) {
 		paths = append(paths, "../"+entry.Name())
 	}
-	rescued := filepath.Join(r.Dir, "rescued")
+	rescued := filepath.Join(r.Dir, preserve.RescuedName)
 	_ = filepath.WalkDir(rescued, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() && entry.Name() != ".git" {
 			return err

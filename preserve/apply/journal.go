@@ -1,7 +1,6 @@
 package apply
 
 import (
-	"bytes"
 	"context"
 	"encoding/gob"
 	"errors"
@@ -140,16 +139,8 @@ func (s journalStore) Pending() ([]pendingJournal, error) {
 }
 
 func readNote(dir string) (note Note, err error) {
-	err = readGob(filepath.Join(dir, noteName), &note)
+	err = disk.ReadGob(filepath.Join(dir, noteName), &note)
 	return note, err
-}
-
-func readGob(path string, into any) error {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	return gob.NewDecoder(bytes.NewReader(data)).Decode(into)
 }
 
 // pendingJournal is the journal of an apply or an undo that has not finished.

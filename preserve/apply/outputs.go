@@ -63,7 +63,7 @@ func (o Outputs) Store(dir string) error {
 // LoadOutputs reads the list in a run's directory.
 func LoadOutputs(dir string) (Outputs, error) {
 	var o Outputs
-	if err := readGob(filepath.Join(dir, outputsListName), &o); err != nil {
+	if err := disk.ReadGob(filepath.Join(dir, outputsListName), &o); err != nil {
 		return Outputs{}, fmt.Errorf("their list cannot be read: %w", err)
 	}
 	return o, nil

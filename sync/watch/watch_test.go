@@ -51,9 +51,9 @@ func (f fixture) sees(t *testing.T, script string) {
 
 func TestEveryChangeThatGitSeesIsSeen(t *testing.T) {
 	for name, steps := range map[string][]string{
-		"modes":           {"chmod +x a", "echo 2 > a", "chmod -x a"},
-		"renamed folder":  {"mv src old", "mkdir -p src/lib; touch src/g", "echo 2 > old/lib/f", "touch src/lib/f"},
-		"replaced folder": {"rm -r src; mkdir -p src/lib", "touch src/lib/f", "rm -r src; ln -s build src"},
+		"modes":              {"chmod +x a", "echo 2 > a", "chmod -x a"},
+		"renamed directory":  {"mv src old", "mkdir -p src/lib; touch src/g", "echo 2 > old/lib/f", "touch src/lib/f"},
+		"replaced directory": {"rm -r src; mkdir -p src/lib", "touch src/lib/f", "rm -r src; ln -s build src"},
 		"ignore rules": {
 			": > .git/info/exclude", "echo 2 > hidden/f", "rm ~/.config/git/ignore", "echo 2 > far/f",
 			"echo far > ~/own; git config core.excludesFile '~/own'", ": > ~/own", ": > .gitignore", "echo 2 > build/f",

@@ -1,9 +1,7 @@
 package history
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/gob"
 	"errors"
 	"io/fs"
 	"os"
@@ -171,23 +169,14 @@ func (s Store) List() (runs []Summary, problems []string) {
 
 // readCache returns nil if the cache is missing or damaged. The records are then read instead.
 func (s Store) readCache() []Summary {
-	data, err := os.ReadFile(s.home.Path(cacheName))
-	if err != nil {
-		return nil
-	}
 	var cached []Summary
-	if err = gob.NewDecoder(bytes.NewReader(data)).Decode(&cached); err != nil {
+	if disk.ReadGob(s.home.Path(cacheName), &cached) != nil {
 		return nil
 	}
 	return cached
 }
 
-func (s Store) writeCache(runs []Summary) {
-	var data bytes.Buffer
-	if err := gob.NewEncoder(&data).Encode(runs); err == nil {
-		_ = disk.Write(s.home.Path(cacheName), data.Bytes())
-	}
-}
+func (s Store) writeCache(runs []Summary) { _ = disk.WriteGob(s.home.Path(cacheName), runs) }
 
 // longestWords bounds what a summary keeps of a list, in bytes. An argument may be a whole prompt.
 const longestWords = 1024

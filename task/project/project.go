@@ -107,7 +107,7 @@ func (proj *Project) openRepo(ctx context.Context) (top string, err error) {
 	top = cmp.Or(repo.Root, proj.Dir)
 	// From here on paths are compared by name, so they must be spelt as git does.
 	proj.Dir = cmp.Or(repo.Here, proj.Dir)
-	proj.Repo = newRepo(ctx, repo, head)
+	proj.Repo = proj.newRepo(ctx, repo, head)
 	return top, nil
 }
 

@@ -24,16 +24,19 @@ type Repo struct {
 	// GitSettings reads git's settings once, and GitConfig has their last values.
 	GitSettings func() ([]git.Setting, error)
 	GitConfig   func() (git.Config, error)
+	// defaultParents computes [worktree.DefaultParents] once.
+	defaultParents func() []string
 }
 
-func newRepo(ctx context.Context, repo git.Repo, head git.Commit) *Repo {
+func (proj *Project) newRepo(ctx context.Context, repo git.Repo, head git.Commit) *Repo {
 	ctx = context.WithoutCancel(ctx) // a save after Ctrl-C may be the first to ask
 	read := stdsync.OnceValues(func() ([]git.Setting, error) { return repo.Settings(ctx) })
 	values := stdsync.OnceValues(func() (git.Config, error) {
 		settings, err := read()
 		return git.ConfigOf(settings), err
 	})
-	return &Repo{Repo: repo, Head: head, Folder: ".", GitSettings: read, GitConfig: values}
+	parents := stdsync.OnceValue(func() []string { return worktree.DefaultParents(repo, proj.Env) })
+	return &Repo{Repo: repo, Head: head, Folder: ".", GitSettings: read, GitConfig: values, defaultParents: parents}
 }
 
 // RepoAt opens the other repository of a task with the key repo. With no path it
@@ -50,7 +53,7 @@ func (proj *Project) RepoAt(ctx context.Context, path string) (*Repo, error) {
 		return nil, record.CodeSetupFailed.Errorf(
 			"repo %s is not the top of a git repository with a commit; clone it there, or fix the path", path)
 	}
-	return newRepo(ctx, repo, head), nil
+	return proj.newRepo(ctx, repo, head), nil
 }
 
 // ReadOnlySource is the repository for questions that fetch and store nothing.
@@ -76,7 +79,7 @@ func (r *Repo) SnapshotSource() (sync.Source, error) {
 
 // FormerRoots are the other folders in which a repository may have slots by default.
 func (proj *Project) FormerRoots(repo *Repo) (roots []string) {
-	for _, parent := range worktree.DefaultParents(repo.Repo, proj.Env)[1:] {
+	for _, parent := range repo.defaultParents()[1:] {
 		if root := worktree.Root(parent, repo.Repo); disk.Exists(root) {
 			roots = append(roots, root)
 		}
@@ -86,7 +89,7 @@ func (proj *Project) FormerRoots(repo *Repo) (roots []string) {
 
 // WorktreeRoot is the folder of a repository's slots.
 func (proj *Project) WorktreeRoot(repo *Repo, settings config.Settings) string {
-	return worktree.Root(cmp.Or(settings.WorktreeDir, worktree.DefaultParents(repo.Repo, proj.Env)[0]), repo.Repo)
+	return worktree.Root(cmp.Or(settings.WorktreeDir, repo.defaultParents()[0]), repo.Repo)
 }
 
 // CheckWorktreeRoot refuses to put worktrees inside the repository.

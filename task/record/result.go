@@ -6,6 +6,7 @@ import (
 
 	"devtask/internal/git"
 	"devtask/internal/scan"
+	"devtask/preserve"
 )
 
 // Result is where a task's changes are.
@@ -41,7 +42,7 @@ func (r *Result) HasRefs() bool { return r != nil && len(r.Refs) > 0 }
 
 // HasMoreThanFiles reports whether it has refs, or files that were written above the worktree.
 func (r *Result) HasMoreThanFiles() bool {
-	isAbove := func(extra string) bool { return filepath.Base(extra) == "above" }
+	isAbove := func(extra string) bool { return filepath.Base(extra) == preserve.AboveName }
 	return r.HasRefs() || r != nil && slices.ContainsFunc(r.Extras, isAbove)
 }
 

@@ -83,12 +83,12 @@ func (c *Checkout) OwnHead(refs git.RefValues) git.Commit {
 func (c *Checkout) Logged(files ...string) (objects []string) {
 	// The first field is the earlier value, which dropping a stash entry rewrites.
 	given := scan.Set{}
-	for _, line := range git.ReadReflog(c.GivenLogs()) {
+	for _, line := range git.ReadLines(c.GivenLogs()) {
 		_, entry, _ := strings.Cut(line, " ")
 		given[entry] = true
 	}
 	for _, file := range files {
-		for _, line := range slices.Backward(git.ReadReflog(file)) {
+		for _, line := range slices.Backward(git.ReadLines(file)) {
 			_, entry, _ := strings.Cut(line, " ")
 			object, _, _ := strings.Cut(entry, " ")
 			if !given[entry] && git.Commit(object).IsID() && strings.Trim(object, "0") != "" {

@@ -45,7 +45,7 @@ func targetTask(tasks []Task, name, option string) (Task, bool) {
 	return task, true
 }
 
-// folderArgument quotes a directory, which must not be taken for an option.
+// dirArgument quotes a directory, which must not be taken for an option.
 func dirArgument(dir string) string {
 	if strings.HasPrefix(dir, "-") {
 		dir = "./" + dir
@@ -53,7 +53,7 @@ func dirArgument(dir string) string {
 	return text.SingleQuote(dir)
 }
 
-// freeBuildFolder is "build", unless that holds files and lacks the tool's marker.
+// freeBuildDir is "build", unless that holds files and lacks the tool's marker.
 func freeBuildDir(dir, marker, other string) string {
 	usual := filepath.Join(dir, "build")
 	entries, err := os.ReadDir(usual)

@@ -36,7 +36,7 @@ func startupFiles(site string) []string {
 // editablesOf lists the files of an environment that name the checkout.
 func editablesOf(prefix string, w Worktree) []editable {
 	var found []editable
-	// The worktree and the environment may are in the checkout, and are not its code.
+	// The worktree and the environment may be in the checkout, and are not its code.
 	swap := pathswap.New(w.Tree, "")
 	if disk.Within(w.Checkout, prefix) && prefix != w.Checkout {
 		swap = swap.And(prefix, "")

@@ -102,7 +102,7 @@ func cargoHomes(dirs []string) []string {
 	return homes
 }
 
-// cargoFolders reads the configs in these directories, of which the first counts most.
+// cargoDirs reads the configs in these directories, of which the first counts most.
 func cargoDirs(homes []string) (target, build string) {
 	for _, home := range homes {
 		for _, name := range []string{"config", "config.toml"} {

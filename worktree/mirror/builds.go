@@ -31,7 +31,7 @@ type buildList struct {
 	Builders map[string]int64
 }
 
-// build is what runs have written in one build directory.
+// build is what runs have written in one build directory. It is stored under these field names.
 type build struct {
 	Folder deps.BuildDir
 	Files  []Output

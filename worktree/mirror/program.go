@@ -28,7 +28,7 @@ func isProgramFile(path string) bool { return isProgram(readStart(path)) }
 type mention struct {
 	replacement
 	offset int64
-	// forLoader is set in the search path for libraries. OfSource is set in the name of a
+	// forLoader is set in the search path for libraries. ofSource is set in the name of a
 	// source file, which is there for messages.
 	forLoader, ofSource bool
 }
@@ -137,8 +137,6 @@ func writeStub(to string, mode uint32) error {
 
 // IsStub reports whether writeStub wrote a file.
 func IsStub(stat scan.Stat) bool { return stat.IsRegular() && stat.MTime == stubTime }
-
-// An apply brings the programs of a build directory, and only those that its own task has linked.
 
 // OutdatePrograms gives all programs in build directories a very old time, so that their tool links again those
 // that the task builds. An apply copies only the programs that its own task has linked.

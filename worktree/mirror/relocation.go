@@ -100,7 +100,7 @@ func eachChunk(r io.Reader, visit func(part []byte, own int, offset int64)) erro
 	}
 }
 
-// replacementsInFile is spellingsIn for a file of any size.
+// replacementsInFile is replacementsIn for a file of any size.
 func (r Relocation) replacementsInFile(ctx context.Context, path string) (found []replacement, err error) {
 	file, err := os.Open(path)
 	if err != nil {

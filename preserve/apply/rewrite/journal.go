@@ -1,13 +1,11 @@
 package rewrite
 
 import (
-	"bytes"
 	"encoding/gob"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -57,12 +55,9 @@ type writer struct {
 func (j Journal) load() (*writer, error) {
 	w := &writer{Journal: j}
 	for _, p := range []phase{planned, swapping, written, reverting, reverted} {
-		data, err := os.ReadFile(w.file(p))
+		err := disk.ReadGob(w.file(p), &w.contents)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
-		}
-		if err == nil {
-			err = gob.NewDecoder(bytes.NewReader(data)).Decode(&w.contents)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("the journal %s cannot be read: %w", w.file(p), err)

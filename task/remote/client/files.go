@@ -82,9 +82,9 @@ func (rc receiver) allows(ctx context.Context, now record.Run) func(string, bool
 		switch top, rest, _ := strings.Cut(name, "/"); top {
 		case "artifacts":
 			return !isLink
-		case "rescued", preserve.AboveName:
+		case preserve.RescuedName, preserve.AboveName:
 			return !isLink || rest != ""
-		case "commits.bdl", preserve.ShallowName:
+		case preserve.BundleName, preserve.ShallowName:
 			return !isLink && rest == ""
 		case "logs":
 			return rc.isSweep && !isLink && logName().MatchString(rest)
