@@ -113,7 +113,9 @@ func TestRunnerIsJudgedHere(t *testing.T) {
 func TestRunnerIsInterruptedAndSaves(t *testing.T) {
 	w := newFarWorld(t, "tasks: {t: 'echo begun > notes.txt; "+holdFar+"'}")
 	c := w.start("t").await("HOLDING")
-	w.start("diff").exits(0).says("+begun")
+	for _, diff := range []*call{w.start("diff"), w.start("diff")} {
+		diff.exits(0).says("+begun")
+	}
 	c.signal(syscall.SIGINT).exits(130)
 	w.requireNothingLeft()
 	run := w.run(0, "show")

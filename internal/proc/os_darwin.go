@@ -47,12 +47,12 @@ func infoOf(pid int) (p processInfo, found bool) {
 	session, _ := unix.Getsid(pid) // a zombie has none
 	return processInfo{
 		pid: pid, parent: int(info.Eproc.Ppid), group: int(info.Eproc.Pgid), session: session,
-		started: moment(info.Proc.P_starttime.Nano()), zombie: info.Proc.P_stat == zombie,
+		started: clockTime(info.Proc.P_starttime.Nano()), zombie: info.Proc.P_stat == zombie,
 		stopped: info.Proc.P_stat == stopped,
 	}, true
 }
 
-func now() moment { return moment(time.Now().UnixNano()) }
+func now() clockTime { return clockTime(time.Now().UnixNano()) }
 
 func pidNamespace() string { return "" }
 

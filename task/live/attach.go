@@ -29,14 +29,23 @@ func Attach(ctx context.Context, proj *project.Project, id record.ID) (*Feed, er
 }
 
 func connect(ctx context.Context, proj *project.Project, first request) (*Feed, error) {
-	id := first.Run
+	conn, err := dial(proj, first.Run)
+	if err != nil {
+		return nil, err
+	}
+	if conn == nil {
+		return withoutOwner(proj, first.Run)
+	}
+	crash.Point("after connecting to an owner")
+	return follow(ctx, proj, conn, first)
+}
+
+// dial returns no connection and no error for a run that has no owner.
+func dial(proj *project.Project, id record.ID) (*net.UnixConn, error) {
 	conn, err := socket.Dial(proj.Home.Path(socketsDir), string(id))
 	switch {
-	case err == nil:
-		crash.Point("after connecting to an owner")
-		return follow(ctx, proj, conn, first)
-	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED):
-		return withoutOwner(proj, id)
+	case err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED):
+		return conn, nil
 	case errors.Is(err, socket.ErrForbidden) || errors.Is(err, fs.ErrPermission):
 		return nil, record.CodeRefused.Errorf("%v: it is in the jail, or is another user's", socket.ErrForbidden)
 	default:

@@ -10,6 +10,7 @@ import (
 	"devtask/internal/proc"
 	"devtask/task/plan"
 	"devtask/task/record"
+	remoteclient "devtask/task/remote/client"
 	"devtask/task/run"
 	"devtask/task/stage"
 )
@@ -49,6 +50,8 @@ type ownedRun struct {
 	// Control.mu guards the rest.
 	state     State
 	keyboards map[string]stage.Keyboard
+	// diff is set for a remote run, once its worker has started.
+	diff remoteclient.DiffFunc
 	// clients maps to false for a connection that does not count as a viewer.
 	clients map[*outbox]bool
 	isOver  bool

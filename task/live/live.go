@@ -64,7 +64,7 @@ func Run(
 		showNotes(console, fmt.Sprintf("attach and stop cannot reach this run: %v.", err))
 	}
 	call := run.NewCall(ctx, console, control.hurryOf)
-	call.Apply = apply.ifAsked
+	call.Apply, call.OfferDiff = apply.ifAsked, control.offerDiff
 	if hasPanes {
 		call.Panes = panes{control, console}
 	}

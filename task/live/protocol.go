@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"devtask/task/record"
+	"devtask/task/remote"
 	"devtask/task/run"
 	"devtask/task/stage"
 )
@@ -44,6 +45,8 @@ type request struct {
 	Run     record.ID `json:"run,omitempty"`
 	// IsStop marks a connection that is only there to stop the run, and so is not counted as a viewer.
 	IsStop bool `json:"isStop,omitempty"`
+	// IsDiff marks a connection that is only there for the live diff of a remote run; see diff.go.
+	IsDiff bool `json:"isDiff,omitempty"`
 
 	// Cancel and Hurry are the first and the second Ctrl-C. With no Run, Hurry is for the whole call.
 	Cancel bool `json:"cancel,omitempty"`
@@ -71,6 +74,8 @@ type response struct {
 	run.Update
 	// Refusal is the only response to a viewer that is turned away.
 	Refusal string `json:"refusal,omitempty"`
+	// Diff is the only response to IsDiff. Its pack follows that line, until the owner hangs up.
+	Diff *remote.LiveDiff `json:"diff,omitempty"`
 	// The starter's last response has a Problem, or else Done and the final records.
 	Problem *record.Problem `json:"problem,omitempty"`
 	Done    bool            `json:"done,omitempty"`

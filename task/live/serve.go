@@ -17,6 +17,8 @@ import (
 // maxViewers is for each run. maxUnchecked bounds the connections that are yet to be admitted.
 const maxViewers, maxUnchecked = 64, 64
 
+const otherVersion = "run %s belongs to another version of devtask; use that one"
+
 // listen lets other processes reach the runs of a call, until stop is called.
 func listen(proj *project.Project, plans []plan.Plan, control *Control) (stop func(), err error) {
 	names := make([]string, len(plans))
@@ -75,6 +77,10 @@ func openSocket(proj *project.Project, names ...string) (*socket.Listener, error
 func (c *Control) serve(conn net.Conn) {
 	next, responses := requestReader(conn, maxRequest), newOutbox()
 	first, ok := next()
+	if ok && first.IsDiff && first.Version == protocolVersion {
+		c.serveDiff(conn, first.Run)
+		return
+	}
 	var isAccepted bool
 	subscribe := func(owned *ownedRun) { isAccepted = owned.subscribe(first, responses) }
 	if !ok || c.withRun(first.Run, subscribe) == nil {
@@ -105,7 +111,7 @@ func (r *ownedRun) subscribe(first request, responses *outbox) (isAccepted bool)
 	var answer response
 	switch {
 	case first.Version != protocolVersion:
-		answer.Refusal = fmt.Sprintf("run %s belongs to another version of devtask; use that one", first.Run)
+		answer.Refusal = fmt.Sprintf(otherVersion, first.Run)
 	case !first.IsStop && viewers >= maxViewers:
 		answer.Refusal = fmt.Sprintf("run %s already has %d viewers, which is the limit. "+
 			"Close one, or read its output with: devtask logs %[1]s --follow", first.Run, maxViewers)

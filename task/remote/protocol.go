@@ -55,9 +55,9 @@ type Request struct {
 	// Keys and Input have a payload. Input with an empty one is the end of stdin.
 	Keys  *Keys `json:",omitempty"`
 	Input bool  `json:",omitempty"`
-	// Glance asks for the files as they are now.
-	Glance bool `json:",omitempty"`
-	// Received says that the result is checked and stored, so thon the worker may drop it.
+	// LiveDiff asks for the files as they are now.
+	LiveDiff bool `json:"Glance,omitempty"`
+	// Received says that the result is checked and stored, so that the worker may drop it.
 	Received bool `json:",omitempty"`
 }
 
@@ -128,8 +128,8 @@ type Report struct {
 	// StdinReady asks for the next Input. TerminalReleased says that the stage which borrowed the terminal has ended.
 	StdinReady       bool `json:"Fed,omitempty"`
 	TerminalReleased bool `json:"GivenBack,omitempty"`
-	// Glance comes with a part of a pack, until one has the tree.
-	Glance *Glance `json:",omitempty"`
+	// LiveDiff comes empty with each part of a pack, and then with no data and the answer.
+	LiveDiff *LiveDiff `json:"Glance,omitempty"`
 
 	// End is followed by a pack and an archive of the run's directory.
 	End *End `json:",omitempty"`
@@ -176,20 +176,13 @@ type Answer struct {
 	Yes bool `json:",omitempty"`
 }
 
-// Glance is a live run's files, on root of the task's last commit.
-type Glance struct {
+// LiveDiff has the files of a running task as a tree, and the task's last commit. With no Tree, the
+// task has changed nothing yet.
+type LiveDiff struct {
 	Tree    git.Tree   `json:",omitempty"`
 	Tip     git.Commit `json:",omitempty"`
 	Problem string     `json:",omitempty"`
 }
-
-// Someone who wants to see a live run's files makes GlanceWanted in its directory. Its owner then writes
-// GlancePack, and after that a Glance into GlanceAnswer.
-const (
-	GlanceWanted = "glance-wanted"
-	GlancePack   = "glance.pack"
-	GlanceAnswer = "glance.json"
-)
 
 // End describes a run that has ended and is saved on the worker.
 type End struct {

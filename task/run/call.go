@@ -19,6 +19,8 @@ type Call struct {
 	Panes stage.Panes
 	// AskClient is set on a worker. See memo.Memo.
 	AskClient func(memoKey string) bool
+	// OfferDiff, if set, is given the way to ask each remote run for its live diff.
+	OfferDiff func(record.ID, client.DiffFunc)
 	// Apply, if set, is given each run once that is saved. The record that it returns is the run's last event.
 	Apply func(context.Context, plan.Plan, *project.Project, record.Run) record.Run
 

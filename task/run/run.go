@@ -167,7 +167,7 @@ func (r run) onRunner(ctx context.Context, _ *worktree.Lease) (runstate.Outcome,
 		Inputs: r.Inputs, Feed: r.feed, Memo: r.newMemo(base), Slot: r.slot,
 		Repo: base.repo, Base: base.commit, IsSnapshot: base.snapshot,
 		Streams: r.call.console.Streams, Borrow: r.call.console.Borrow,
-		Panes: r.call.Panes, Keyboard: r.call.keyboard, Hurry: r.hurry,
+		Panes: r.call.Panes, Keyboard: r.call.keyboard, Hurry: r.hurry, OfferDiff: r.call.OfferDiff,
 	}.Execute(ctx)
 	if err != nil {
 		return runstate.Outcome{}, err

@@ -34,6 +34,8 @@ type Run struct {
 	IsSnapshot bool
 	Memo       *memo.Memo
 	Slot       *Slot
+	// OfferDiff, if set, is called once the worker can be asked for a live diff.
+	OfferDiff func(record.ID, DiffFunc)
 
 	// The rest is as in stage.Host.
 	Streams  func(record.ID, string) stage.Streams

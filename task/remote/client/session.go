@@ -36,8 +36,8 @@ type session struct {
 	memoKey    string
 	remembered *memo.Hit
 
-	input  input
-	glance glancing
+	input input
+	diffs diffQueue
 	// helpers are the goroutines that send to the worker. They end when open is cancelled.
 	helpers   sync.WaitGroup
 	open      context.Context //nolint:containedctx // as said
@@ -68,7 +68,6 @@ func (r Run) newSession(ctx context.Context, paths pathMap) *session {
 func (s *session) close() {
 	s.closeOpen()
 	s.helpers.Wait()
-	s.glance.drop()
 	for name := range s.panes {
 		s.Panes.Drawn(s.Plan.ID, name, nil)
 	}
@@ -81,7 +80,9 @@ func (s *session) close() {
 }
 
 func (s *session) untilEnd() (*remote.End, error) {
-	s.helpers.Go(s.watchForGlances)
+	if s.OfferDiff != nil {
+		s.OfferDiff(s.Plan.ID, s.liveDiff)
+	}
 	for {
 		report, data, err := s.channel.Receive()
 		switch {
@@ -99,8 +100,8 @@ func (s *session) untilEnd() (*remote.End, error) {
 			s.drawn(*report.Drawn)
 		case report.Question != nil:
 			s.answer(*report.Question)
-		case report.Glance != nil:
-			s.takeGlance(*report.Glance, data)
+		case report.LiveDiff != nil:
+			s.diffs.receive(*report.LiveDiff, data)
 		case report.StdinReady:
 			s.stdinWasRead()
 		case report.TerminalReleased:

@@ -34,7 +34,8 @@ type console struct {
 	// sending is read-locked for each send. Once isOver is set, no report may come between the parts of the result.
 	sending sync.RWMutex
 	isOver  bool
-	glances sync.Mutex
+	// diffing keeps the parts of two live diffs from being interleaved.
+	diffing sync.Mutex
 
 	mu      sync.Mutex
 	answers []chan remote.Answer
@@ -94,8 +95,8 @@ func (c *console) listen() {
 			c.stop(proc.Interrupt{Signal: request.Signal})
 		case request.Hurry:
 			c.endGrace()
-		case request.Glance:
-			go c.glance()
+		case request.LiveDiff:
+			go c.sendLiveDiff()
 		case request.Input:
 			c.input <- bytes.Clone(data) // the client waits for StdinReady before it sends more
 		default:
@@ -242,19 +243,17 @@ func (c *console) draw() {
 	}
 }
 
-func (c *console) glance() {
-	c.glances.Lock()
-	defer c.glances.Unlock()
-	var seen remote.Glance
-	var err error
-	seen.Tree, seen.Tip, err = diff.PackLive(c.ctx, c.proj, c.id, remote.WriterFunc(func(data []byte) error {
+func (c *console) sendLiveDiff() {
+	c.diffing.Lock()
+	defer c.diffing.Unlock()
+	answer, err := diff.PackLive(c.ctx, c.proj, c.id, remote.WriterFunc(func(data []byte) error {
 		if len(data) > 0 {
-			c.send(remote.Report{Glance: &remote.Glance{}}, data)
+			c.send(remote.Report{LiveDiff: &remote.LiveDiff{}}, data)
 		}
 		return nil
 	}))
 	if err != nil {
-		seen.Problem = err.Error()
+		answer.Problem = err.Error()
 	}
-	c.send(remote.Report{Glance: &seen}, nil)
+	c.send(remote.Report{LiveDiff: &answer}, nil)
 }
