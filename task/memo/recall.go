@@ -126,7 +126,8 @@ func (m *Memo) copyFrom(ctx context.Context, h Hit) (runstate.Outcome, error) {
 		o.Outputs, err = copyOutputs(ctx, h, m.Feed.State())
 	}
 	if err != nil {
-		return o, errors.Join(err, m.Project.Home.Remove(runstate.ArtifactsIn(dir)), m.Project.Home.Remove(apply.CopiesIn(dir)))
+		home := m.Project.Home
+		return o, errors.Join(err, home.Remove(runstate.ArtifactsIn(dir)), home.Remove(apply.CopiesIn(dir)))
 	}
 	return o, nil
 }

@@ -84,14 +84,14 @@ func hidesFiles(entry git.IndexEntry) bool {
 
 // startsIn reports whether a glob's literal prefix is inside a symlink or a submodule.
 func startsIn(glob string, entry git.IndexEntry) bool {
-	folder, _ := doublestar.SplitPattern(glob)
-	return disk.Within(entry.Path, folder)
+	dir, _ := doublestar.SplitPattern(glob)
+	return disk.Within(entry.Path, dir)
 }
 
 // mayEnter reports whether a glob's wildcards may match something behind a link, or in a submodule.
 func mayEnter(glob string, entry git.IndexEntry) bool {
-	folder, rest := doublestar.SplitPattern(glob)
-	return disk.Within(folder, entry.Path) && (strings.Contains(rest, "/") || strings.Contains(rest, "**"))
+	dir, rest := doublestar.SplitPattern(glob)
+	return disk.Within(dir, entry.Path) && (strings.Contains(rest, "/") || strings.Contains(rest, "**"))
 }
 
 func reachedBy(globs []string, entries []git.IndexEntry) []git.IndexEntry {
@@ -167,11 +167,11 @@ func (m *Memo) impliedSources(checkout string, entries []git.IndexEntry, sourceP
 			globs = append(globs, config.Rooted(path.Join(m.Plan.Place.Folder, s.Dir), toolFiles())...)
 		}
 	}
-	folders := scan.Parents(slices.Concat(sourcePaths, m.StageDirs()))
-	maps.Copy(folders, scan.SetOf(append(m.StageDirs(), ".")))
-	for folder := range folders {
-		files[path.Join(folder, ".gitattributes")] = true
-		globs = append(globs, installKeys(checkout, folder, inTree)...)
+	dirs := scan.Parents(slices.Concat(sourcePaths, m.StageDirs()))
+	maps.Copy(dirs, scan.SetOf(append(m.StageDirs(), ".")))
+	for dir := range dirs {
+		files[path.Join(dir, ".gitattributes")] = true
+		globs = append(globs, installKeys(checkout, dir, inTree)...)
 	}
 	slices.Sort(globs)
 	set := inputs.NewGlobSet(slices.Compact(globs))
@@ -181,18 +181,18 @@ func (m *Memo) impliedSources(checkout string, entries []git.IndexEntry, sourceP
 }
 
 // installKeys returns globs for the manifests and lockfiles of a project in dir.
-func installKeys(checkout, folder string, inTree scan.Set) (globs []string) {
+func installKeys(checkout, dir string, inTree scan.Set) (globs []string) {
 	for _, e := range deps.All() {
-		isMarked := slices.ContainsFunc(e.ProjectFiles(), func(mark string) bool { return inTree[path.Join(folder, mark)] })
+		isMarked := slices.ContainsFunc(e.ProjectFiles(), func(mark string) bool { return inTree[path.Join(dir, mark)] })
 		if len(e.InstallDirs) == 0 || !isMarked {
 			continue
 		}
 		// The base may have another lockfile than the checkout, or the checkout none.
-		globs = append(globs, config.Rooted(folder, append(e.ProjectFiles(), "*[.-]lock{,b,.json,.yaml}"))...)
+		globs = append(globs, config.Rooted(dir, append(e.ProjectFiles(), "*[.-]lock{,b,.json,.yaml}"))...)
 		if checkout == "" {
 			continue
 		}
-		if install, needed := e.Install(filepath.Join(checkout, folder), checkout, e.InstallDirs[0]); needed {
+		if install, needed := e.Install(filepath.Join(checkout, dir), checkout, e.InstallDirs[0]); needed {
 			top, _ := filepath.Rel(checkout, install.Dir) // both are absolute
 			globs = append(globs, config.Rooted(top, install.Key)...)
 		}
@@ -207,8 +207,8 @@ func (m *Memo) ignoredSources(ctx context.Context, tree *worktree.Tree, s *sourc
 	ignored, outputGlobs := scan.SetOf(tree.Mirror().Entries()), m.Rooted(m.Plan.Outputs.Globs)
 	builds := buildDirs{root: tree.Dir, known: scan.Set{".": false}}
 	intoBuilds := slices.DeleteFunc(slices.Clone(s.globs), func(glob string) bool {
-		folder, _ := doublestar.SplitPattern(glob)
-		return !builds.cover(folder)
+		dir, _ := doublestar.SplitPattern(glob)
+		return !builds.cover(dir)
 	})
 	paths := slices.DeleteFunc(scan.Paths(matches), func(file string) bool {
 		return !ignored.Covers(file) || config.Matches(outputGlobs, file) ||
@@ -235,9 +235,10 @@ func (m *Memo) checkMatched(s *sources, others []string) error {
 	if len(missing) == 0 {
 		return nil
 	}
-	return fmt.Errorf("no file of its worktree matches %s; mend that in memo.sources", text.List(missing))
+	return fmt.Errorf("no file of its worktree matches %s; fix that in memo.sources", text.List(missing))
 }
 
+// buildDirs caches which directories of a tree are build directories.
 type buildDirs struct {
 	root  string
 	known scan.Set

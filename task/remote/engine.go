@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -120,4 +121,40 @@ func (t Tools) runInto(ctx context.Context, input []byte, output io.Writer, argv
 		return fmt.Errorf("%s did not answer", argv[0])
 	}
 	return errors.New(lastLines(stderr.String()))
+}
+
+// ssh turns off the options in a host's config that are meant for logins, as scp does. The first value of an
+// option wins, so the runner's own come first.
+func ssh(words []string) engine {
+	options, host := words[:len(words)-1], words[len(words)-1]
+	ours := strings.Fields(
+		"-T -o BatchMode=yes -o ConnectTimeout=20 -o RemoteCommand=none -o ForwardX11=no -o PermitLocalCommand=no")
+	// This option would also clear a forward that the runner itself asks for.
+	isForward := regexp.MustCompile(`^-[46AaCfGgKkMNnqsTtVvXxYy]*[LRDw]|^(-o)?(?i:(local|remote|dynamic)forward)`)
+	if !slices.ContainsFunc(options, isForward.MatchString) {
+		ours = append(ours, "-o", "ClearAllForwardings=yes")
+	}
+	return engine{shell: fixed([]string{"ssh"}, options, ours, []string{"--", host, "sh"}), isShared: true}
+}
+
+func slurm(words []string, node string) engine {
+	// Without --export=NONE, srun would send the whole environment. The last value of an option wins.
+	ours := strings.Fields("srun --quiet --unbuffered --job-name=devtask --ntasks=1 --export=NONE --chdir=/")
+	if node != "" {
+		words = append(slices.Clone(words), "--nodelist="+node)
+	}
+	return engine{shell: fixed(ours, words, []string{"/bin/sh"}), hidesVariable: isSrunOption}
+}
+
+// isSrunOption reports whether srun reads a variable as an option, or an allocation sets it. With those,
+// srun would join that allocation, or label and redirect our protocol. The variables that only say how to
+// reach the cluster and where to queue are kept.
+func isSrunOption(name string) bool {
+	if setting, isSlurms := strings.CutPrefix(name, "SLURM_"); isSlurms {
+		return !slices.Contains([]string{
+			"CONF", "CONF_SERVER", "JWT", "SACK_SOCKET", "CLUSTERS",
+			"ACCOUNT", "PARTITION", "QOS", "RESERVATION", "WCKEY", "CONSTRAINT", "TIMELIMIT",
+		}, setting)
+	}
+	return strings.HasPrefix(name, "SRUN_") || strings.HasPrefix(name, "SLURMD_")
 }

@@ -16,14 +16,14 @@ import (
 // adaptForStages gives the stages what their ecosystems need, and says what they will
 // read outside the tree.
 func (w *workspace) adaptForStages(h *host) error {
-	beside, err := w.adapt(h, w.Plan.Stages())
-	if len(beside.Linked) > 0 {
-		w.feed.Notice("This run uses %s live, as no part of its snapshot.", text.List(beside.Linked))
+	siblings, err := w.adapt(h, w.Plan.Stages())
+	if len(siblings.Linked) > 0 {
+		w.feed.Notice("This run uses %s live, as no part of its snapshot.", text.List(siblings.Linked))
 		w.tree.HasUnhashedInputs = true // no key covers those files, so no pass is remembered
 	}
-	if len(beside.Unreachable) > 0 {
+	if len(siblings.Unreachable) > 0 {
 		w.feed.Warn("The project names %s, which a worktree cannot reach. Name it by its whole path, "+
-			"or run with --in-place.", text.List(beside.Unreachable))
+			"or run with --in-place.", text.List(siblings.Unreachable))
 	}
 	return err
 }
@@ -34,22 +34,22 @@ func (w *workspace) adapt(h *host, stages []config.Stage) (worktree.Siblings, er
 	if checkout == "" {
 		return worktree.Siblings{}, nil
 	}
-	own, err := tree.ToolDir()
+	toolDir, err := tree.ToolDir()
 	if err != nil {
 		return worktree.Siblings{}, err
 	}
 	declared, commands := splitVariables(stages)
-	scene := deps.Worktree{
-		Checkout: checkout, Tree: tree.Dir, Dirs: w.StageDirs(), DirsWith: tree.DirsWith, ToolDir: string(own),
+	target := deps.Worktree{
+		Checkout: checkout, Tree: tree.Dir, Dirs: w.StageDirs(), DirsWith: tree.DirsWith, ToolDir: string(toolDir),
 		Env: h.Env.With(slices.Concat(declared, h.Given)...), Commands: commands,
 	}
-	naming := scene
+	scanned := target
 	if w.feed.State().Call.IsCommand() { // an ad hoc command is not part of the project's config
-		naming.Commands = nil
+		scanned.Commands = nil
 	}
-	live := append(naming.NamedByTasks(), w.sharedSiblings(checkout)...)
+	live := append(scanned.NamedByTasks(), w.sharedSiblings(checkout)...)
 	for _, adapter := range deps.Adapters() {
-		adapted, adaptErr := adapter(scene)
+		adapted, adaptErr := adapter(target)
 		if adaptErr != nil {
 			return worktree.Siblings{}, record.CodeSetupFailed.Errorf("no stage was run, since %v", adaptErr)
 		}

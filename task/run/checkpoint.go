@@ -15,9 +15,8 @@ import (
 	"devtask/task/record"
 	"devtask/task/run/guard"
 	"devtask/task/run/inputs"
-	"devtask/task/run/runstate"
+	"devtask/task/run/outputs"
 	"devtask/worktree"
-	"devtask/worktree/mirror"
 )
 
 // checkpoints saves the worktree between stages, and restores it for a resume.
@@ -130,11 +129,7 @@ func (c checkpoints) restore(ctx context.Context) error {
 		return fmt.Errorf("the checkpoint of run %s is gone (%w); to start over: devtask retry %[1]s", earlier.Run, err)
 	}
 	c.announce(checkpoint)
-	if artifacts := runstate.ArtifactsIn(earlier.Dir); earlier.Dir != "" && disk.IsDir(artifacts) {
-		if err := mirror.CopyTree(ctx, artifacts, runstate.ArtifactsIn(c.feed.Dir())); err != nil {
-			c.feed.Warn("The artifacts of run %s could not be carried over: %v.", earlier.Run, err)
-		}
-	}
+	outputs.CarryArtifacts(ctx, c.feed, earlier.Run, earlier.Dir)
 	return c.tree.Overlay(ctx, checkpoint.Commit, checkpoint.Head, checkpoint.Index)
 }
 

@@ -53,15 +53,15 @@ func pathsFrom(dir string, paths []string) []string {
 // composeFiles are those of the nearest directory that has any, or else those one directory down, where
 // projects keep them for `docker compose -f`.
 func composeFiles(tree, dir string) []string {
-	const mostFolders = 100
-	var folders []string
+	const maxSubdirs = 100
+	var subdirs []string
 	for ; disk.Within(tree, dir); dir = filepath.Dir(dir) {
 		var files []string
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {
 			switch path := filepath.Join(dir, entry.Name()); {
 			case entry.IsDir():
-				folders = append(folders, path)
+				subdirs = append(subdirs, path)
 			case isComposeFile(entry.Name()):
 				files = append(files, path)
 			}
@@ -71,9 +71,9 @@ func composeFiles(tree, dir string) []string {
 		}
 	}
 	var files []string
-	for _, folder := range folders[:min(len(folders), mostFolders)] {
+	for _, subdir := range subdirs[:min(len(subdirs), maxSubdirs)] {
 		usual := []string{"compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml"}
-		files = append(files, pathsFrom(folder, usual)...)
+		files = append(files, pathsFrom(subdir, usual)...)
 	}
 	return slices.DeleteFunc(files, func(file string) bool { return !disk.Exists(file) })
 }

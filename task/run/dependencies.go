@@ -64,7 +64,7 @@ func (dp dependencyProvider) findProjects() []subproject {
 		}
 		for _, mark := range e.ProjectFiles() {
 			for _, dir := range tree.DirsWith(mark) {
-				has := func(folder string) bool { return disk.Exists(filepath.Join(repo.Root, dir, folder)) }
+				has := func(name string) bool { return disk.Exists(filepath.Join(repo.Root, dir, name)) }
 				if slices.ContainsFunc(e.InstallDirs, has) && !deps.IsInstalled(filepath.Join(tree.Dir, dir)) {
 					add(e, dir, true)
 				}

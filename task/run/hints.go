@@ -85,7 +85,7 @@ func (w *workspace) hintAtIgnored(ctx context.Context, places pathMapper, failed
 // missingPaths lists the paths in output that exist in the checkout but not in the tree. dir is where the
 // stage ran. All are relative to the root.
 func (c pathMapper) missingPaths(output, dir string) []string {
-	const mostBases = 8
+	const maxBases = 8
 	// The tree's own path may hold a space.
 	const top = "/WORKTREE"
 	names := namesIn(pathswap.New(c.tree, top).String(output))
@@ -104,7 +104,7 @@ func (c pathMapper) missingPaths(output, dir string) []string {
 		path := from(dir, name)
 		info, err := os.Lstat(filepath.Join(c.tree, path))
 		isSource := filepath.IsLocal(path) && err == nil && info.Mode().IsRegular()
-		if isSource && len(bases) < mostBases && !slices.Contains(bases, filepath.Dir(path)) {
+		if isSource && len(bases) < maxBases && !slices.Contains(bases, filepath.Dir(path)) {
 			bases = append(bases, filepath.Dir(path))
 		}
 	}
@@ -132,7 +132,7 @@ func (c pathMapper) isOnlyInCheckout(path string) bool {
 // namesIn lists the words that may be paths, from the last line up. A plain word such as "build" counts only
 // in a line that says something is missing.
 func namesIn(output string) []string {
-	const most = 1000
+	const limit = 1000
 	words := regexp.MustCompile("[^\\s\"'`‘’“”:;,=()<>\\[\\]]+")
 	quoted := regexp.MustCompile(`'[^']+'|"[^"]+"`)
 	misses := regexp.MustCompile(`(?i)no such|not found|not exist|(cannot|can't|could not) (find|open)|missing|ENOENT`)
@@ -149,5 +149,5 @@ func namesIn(output string) []string {
 			names = append(names, name)
 		}
 	}
-	return names[:min(len(names), most)]
+	return names[:min(len(names), limit)]
 }

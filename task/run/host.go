@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -20,79 +21,31 @@ import (
 	"devtask/worktree"
 )
 
-// place is where a run's stages run.
-type place struct {
-	// caller is passed on to a nested devtask.
-	caller project.Caller
-	base   string
-	// root is the directory that a stage's dir must stay inside, if any.
-	root string
-	// tree is nil in place.
-	tree *worktree.Tree
-	// temp makes a private directory for temporary files.
-	temp func() (dir string, remove func(), err error)
-}
-
-func callerAt(in inputs.Inputs, root, dir string) project.Caller {
-	p := in.Plan
-	if p.Place.IsRemote { // a worker has only the tree's config
-		p.Place.Project, p.Place.Checkout = dir, root
-	}
-	return project.Caller{
-		Root: root, Dir: dir, Project: p.Place.Project, Config: p.Place.Config, Checkout: p.Place.Checkout,
-		Home: string(in.Project.Home), Depth: 1, Guards: p.Guards.InForce,
-	}
-}
-
-func placeIn(in inputs.Inputs, tree *worktree.Tree) place {
-	return place{
-		caller: callerAt(in, tree.Dir, filepath.Join(tree.Dir, in.Plan.Place.Folder)),
-		base:   string(tree.Base),
-		root:   tree.Dir,
-		tree:   tree,
-		temp: func() (string, func(), error) {
-			dir, err := tree.Temp()
-			return dir, func() {}, err // it is removed with the tree
-		},
-	}
-}
-
-func placeInCheckout(in inputs.Inputs) place {
-	here := place{
-		caller: callerAt(in, in.Plan.Place.Root, in.Plan.Place.Dir),
-		base:   in.Project.Env.Get("DEVTASK_BASE"),
-		temp:   in.Project.Home.Scratch,
-	}
-	if around := in.Project.Caller; around != nil {
-		here.caller.Checkout = around.Checkout
-		here.caller.Depth = around.Depth + 1
-		here.caller.Jail = around.Jail
-	} else if in.Project.Repo != nil {
-		here.base = string(in.Project.Repo.Head)
-	}
-	return here
-}
-
 // host starts a run's commands.
 type host struct {
 	*stage.Host
-	in      inputs.Inputs
-	feed    *runstate.Feed
-	place   place
+	in   inputs.Inputs
+	feed *runstate.Feed
+	// tree is nil for a run in place.
+	tree    *worktree.Tree
 	starter *starter
 	// held are the functions that release the run's ports, slot number and temporary directory.
 	held []func()
 }
 
-func (r run) newHost(lease *worktree.Lease, at place) *host {
-	start := &starter{Inputs: r.Inputs, feed: r.feed, tree: at.tree}
-	return &host{in: r.Inputs, feed: r.feed, place: at, starter: start, Host: &stage.Host{
-		Run: r.Plan.ID, Procs: r.Project.Procs, Group: lease.Group,
+func (r *run) newHost(tree *worktree.Tree) *host {
+	dir, root := r.Plan.Place.Dir, ""
+	if tree != nil {
+		dir, root = filepath.Join(tree.Dir, r.Plan.Place.Folder), tree.Dir
+	}
+	start := &starter{Inputs: r.Inputs, feed: r.feed, tree: tree}
+	return &host{in: r.Inputs, feed: r.feed, tree: tree, starter: start, Host: &stage.Host{
+		Run: r.Plan.ID, Procs: r.Project.Procs, Group: r.lease.Group,
 		Streams: r.call.console.Streams, Borrow: r.call.console.Borrow,
 		Keyboard: r.call.keyboard, Hurry: r.hurry, Panes: r.call.Panes,
 		Interrupt: func() { r.interrupt(proc.Interrupt{Signal: syscall.SIGINT}) },
 		Warn:      func(message string) { r.feed.Warn("%s", message) },
-		Dir:       at.caller.Dir, Root: at.root, LogDir: filepath.Join(r.feed.Dir(), "logs"),
+		Dir:       dir, Root: root, LogDir: filepath.Join(r.feed.Dir(), "logs"),
 		Env: r.Env, Args: r.Plan.Provided.Args, Limits: r.Plan.Limits,
 	}}
 }
@@ -100,15 +53,15 @@ func (r run) newHost(lease *worktree.Lease, at place) *host {
 // processes describes what the stages may have left running.
 func (h *host) processes(lease *worktree.Lease) finish.Processes {
 	p := finish.Processes{Lease: lease, Grace: h.in.Plan.Limits.Grace, Hurry: h.Hurry, CloseLogs: h.Close}
-	if tree := h.place.tree; tree != nil && tree.IsMirror && !tree.Jail {
+	if tree := h.tree; tree != nil && tree.IsMirror && !tree.Jail {
 		p.IsDaemon = func(pid int) bool { return h.Procs.IsDaemon(pid, lease.Root) }
 	}
 	return p
 }
 
 func (h *host) release() {
-	for _, letGo := range h.held {
-		letGo()
+	for _, release := range h.held {
+		release()
 	}
 }
 
@@ -121,9 +74,9 @@ func (h *host) open(ctx context.Context) error {
 	if err := os.MkdirAll(artifacts, 0o777); err != nil {
 		return err
 	}
-	caller := h.place.caller
+	caller, base := h.callerAndBase()
 	if h.in.Plan.Guards.Jail && !caller.Jail {
-		temp, err := h.enterJail(artifacts)
+		temp, err := h.enterJail(caller.Root, artifacts)
 		if err != nil {
 			return err
 		}
@@ -138,7 +91,7 @@ func (h *host) open(ctx context.Context) error {
 	h.Given = append(h.reservePorts(),
 		"DEVTASK_RUN_ID="+string(h.in.Plan.ID),
 		"DEVTASK_TASK="+h.in.Plan.Task,
-		"DEVTASK_BASE="+h.place.base,
+		"DEVTASK_BASE="+base,
 		"DEVTASK_BRANCH="+h.in.UserBranch(ctx),
 		"DEVTASK_CHECKOUT="+caller.Checkout,
 		"DEVTASK_WORKTREE="+caller.Root,
@@ -147,13 +100,34 @@ func (h *host) open(ctx context.Context) error {
 		caller.Variable(),
 	)
 	if h.in.Project.Caller == nil { // a nested run is a part of its caller's
-		number, release, err := worktree.TakeNumber(h.in.Project.Home, h.place.tree)
+		number, release, err := worktree.TakeNumber(h.in.Project.Home, h.tree)
 		if err != nil {
 			return err
 		}
 		h.held, h.Given = append(h.held, release), append(h.Given, "DEVTASK_SLOT="+strconv.Itoa(number))
 	}
 	return nil
+}
+
+// callerAndBase returns what a nested devtask is told about this run, and the value of DEVTASK_BASE.
+func (h *host) callerAndBase() (project.Caller, string) {
+	place, proj := h.in.Plan.Place, h.in.Project
+	caller := project.Caller{
+		Root: cmp.Or(h.Root, place.Root), Dir: h.Dir, Project: place.Project, Config: place.Config,
+		Checkout: place.Checkout, Home: string(proj.Home), Depth: 1, Guards: h.in.Plan.Guards.InForce,
+	}
+	if place.IsRemote { // a worker has only the tree's config
+		caller.Project, caller.Checkout = caller.Dir, caller.Root
+	}
+	switch outer := proj.Caller; {
+	case h.tree != nil:
+		return caller, string(h.tree.Base)
+	case outer != nil:
+		caller.Checkout, caller.Depth, caller.Jail = outer.Checkout, outer.Depth+1, outer.Jail
+	case proj.Repo != nil:
+		return caller, string(proj.Repo.Head)
+	}
+	return caller, proj.Env.Get("DEVTASK_BASE")
 }
 
 func (h *host) reservePorts() proc.Env {

@@ -18,15 +18,21 @@ import (
 
 // enterJail makes the host start every command in the jail, and returns the private temporary directory that
 // they have there.
-func (h *host) enterJail(artifacts string) (temp string, err error) {
-	temp, remove, err := h.place.temp()
+func (h *host) enterJail(root, artifacts string) (temp string, err error) {
+	writable := []string{root, artifacts}
+	if h.tree != nil {
+		temp, err = h.tree.Temp() // it is removed with the tree
+		writable = append(writable, temp, h.tree.PersistentPath())
+	} else {
+		var remove func()
+		temp, remove, err = h.in.Project.Home.Scratch()
+		writable = append(writable, temp)
+		if err == nil {
+			h.held = append(h.held, remove)
+		}
+	}
 	if err != nil {
 		return "", err
-	}
-	h.held = append(h.held, remove)
-	writable := []string{h.place.caller.Root, artifacts, temp}
-	if tree := h.place.tree; tree != nil {
-		writable = append(writable, tree.PersistentPath())
 	}
 	for _, path := range h.in.Plan.Guards.Allow {
 		if _, statErr := os.Stat(path); statErr != nil {

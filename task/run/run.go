@@ -5,49 +5,23 @@ package run
 import (
 	"cmp"
 	"context"
-	"time"
 
-	"devtask/internal/disk"
-	"devtask/task/memo"
 	"devtask/task/plan"
 	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/task/remote/client"
 	"devtask/task/run/finish"
 	"devtask/task/run/guard"
-	"devtask/task/run/inputs"
 	"devtask/task/run/outputs"
 	"devtask/task/run/runstate"
-	"devtask/worktree"
 )
-
-// run holds what the steps of one run share.
-type run struct {
-	inputs.Inputs
-	call *Call
-	feed *runstate.Feed
-	// interrupt acts like Ctrl-C, on this run alone.
-	interrupt context.CancelCauseFunc
-	// hurry is closed by a second Ctrl-C.
-	hurry <-chan struct{}
-	// slot is set for a remote run.
-	slot *client.Slot
-}
 
 // Run carries out a plan. When it returns, the result is saved and the worktree torn
 // down, also after ctx was cancelled.
 func Run(ctx context.Context, p plan.Plan, proj *project.Project, call *Call) record.Run {
 	ctx, interrupt := context.WithCancelCause(ctx)
 	defer interrupt(nil)
-	r := run{
-		Inputs: inputs.Of(p, proj), call: call, interrupt: interrupt, hurry: call.hurryOf(p.ID),
-		feed: runstate.NewFeed(p.Record(), proj.Store,
-			func(e record.Event) { call.console.Show(EventUpdate(e)) },
-			func(id record.ID, line string) { call.console.Show(ProgressUpdate(id, line)) }),
-	}
-	if call.Apply != nil {
-		r.feed.Apply = func(saved record.Run) record.Run { return call.Apply(ctx, p, proj, saved) }
-	}
+	r := newRun(ctx, p, proj, call, interrupt)
 	steps := r.inWorktree
 	if !p.Place.Isolated {
 		select {
@@ -62,25 +36,25 @@ func Run(ctx context.Context, p plan.Plan, proj *project.Project, call *Call) re
 		steps = r.onRunner
 	}
 
-	lease, err := runstate.Catching(func() (*worktree.Lease, error) { return r.begin(ctx) })
-	if err != nil {
+	if err := runstate.Catch(func() error { return r.begin(ctx) }); err != nil {
 		return r.feed.End(r.feed.Verdict(ctx, err))
 	}
-	result, err := runstate.Catching(func() (runstate.Outcome, error) {
-		if guardErr := guard.Check(ctx, p); guardErr != nil {
-			return runstate.Outcome{}, guardErr
+	var result runstate.Outcome
+	err := runstate.Catch(func() (err error) {
+		if err = guard.Check(ctx, p); err == nil {
+			result, err = steps(ctx)
 		}
-		return steps(ctx, lease)
+		return err
 	})
 	if err != nil {
 		result = r.feed.Verdict(ctx, err)
 	}
-	return finish.End(r.feed, lease, result)
+	return finish.End(r.feed, r.lease, result)
 }
 
-// inWorktree returns an error only while there is nothing to save.
-func (r run) inWorktree(ctx context.Context, lease *worktree.Lease) (runstate.Outcome, error) {
-	trees := treeMaker{r.Inputs, r.feed, lease}
+// inWorktree runs the task in a worktree. It returns an error only while there is nothing to save.
+func (r *run) inWorktree(ctx context.Context) (runstate.Outcome, error) {
+	trees := treeMaker{r.Inputs, r.feed, r.lease}
 	slot := trees.reserveEarly(ctx)
 	defer slot.Release()
 	base, err := baseFinder{r.Inputs, r.feed, r.call}.resolve(ctx)
@@ -102,17 +76,17 @@ func (r run) inWorktree(ctx context.Context, lease *worktree.Lease) (runstate.Ou
 
 	// From here on, every return goes through the package finish.
 	work := &workspace{Inputs: r.Inputs, feed: r.feed, repo: base.repo, tree: tree}
-	host := r.newHost(lease, placeIn(r.Inputs, tree))
+	host := r.newHost(tree)
 	defer host.release()
 	left := finish.Worktree{
-		Processes: host.processes(lease), Repo: base.repo, Tree: tree, Guards: r.Plan.Guards, Reusable: true,
+		Processes: host.processes(r.lease), Repo: base.repo, Tree: tree, Guards: r.Plan.Guards, Reusable: true,
 		Wanted: outputs.WantedBy(r.Inputs), CommitOnly: r.Plan.Place.IsRemote, AddBaseInfo: base.addInfo,
 	}
 	if tree.Refusal != nil {
 		return finish.Unused(r.feed, r.feed.Verdict(ctx, cmp.Or(refusalOf(tree.Refusal), tree.Refusal)), left), nil
 	}
 	if hit := passes.RecallInTree(ctx, tree, base.work); hit != nil {
-		return finishHit(ctx, hit, work, left), nil
+		return work.finishHit(ctx, hit, left), nil
 	}
 	err = runstate.Catch(func() error {
 		if populateErr := work.populate(ctx); populateErr != nil {
@@ -124,28 +98,12 @@ func (r run) inWorktree(ctx context.Context, lease *worktree.Lease) (runstate.Ou
 	return finish.InWorktree(ctx, r.feed, passes.AddKey(r.feed.Verdict(ctx, err), tree), left), nil
 }
 
-// finishHit writes the files of a remembered pass, if it has any, in place of running the stages.
-func finishHit(ctx context.Context, hit *memo.Hit, work *workspace, left finish.Worktree) runstate.Outcome {
-	if !hit.HasFiles() {
-		return finish.Unused(work.feed, hit.Replay(), left)
-	}
-	err := runstate.Catch(func() error {
-		if err := work.populate(ctx); err != nil {
-			return err
-		}
-		return hit.Restore(ctx, work.tree)
-	})
-	if err != nil {
-		return finish.InWorktree(ctx, work.feed, work.feed.Verdict(ctx, err), left)
-	}
-	return finish.InWorktree(ctx, work.feed, hit.Replay(), left)
-}
-
-func (r run) inPlace(ctx context.Context, lease *worktree.Lease) (runstate.Outcome, error) {
+// inPlace runs the task in the user's checkout, or in the worktree of the run that called it.
+func (r *run) inPlace(ctx context.Context) (runstate.Outcome, error) {
 	if err := pull(ctx, r.Inputs, r.feed); err != nil {
 		return runstate.Outcome{}, err
 	}
-	host := r.newHost(lease, placeInCheckout(r.Inputs))
+	host := r.newHost(nil)
 	defer host.release()
 	err := runstate.Catch(func() error {
 		if err := host.open(ctx); err != nil {
@@ -153,11 +111,11 @@ func (r run) inPlace(ctx context.Context, lease *worktree.Lease) (runstate.Outco
 		}
 		return host.runPhases(ctx, func([]string) *record.Problem { return nil })
 	})
-	return finish.InPlace(r.feed, r.feed.Verdict(ctx, err), host.processes(lease), r.Plan.Place.Dir), nil
+	return finish.InPlace(r.feed, r.feed.Verdict(ctx, err), host.processes(r.lease), r.Plan.Place.Dir), nil
 }
 
 // onRunner finds the base here. The worker then goes through inWorktree, and the client saves its result here.
-func (r run) onRunner(ctx context.Context, _ *worktree.Lease) (runstate.Outcome, error) {
+func (r *run) onRunner(ctx context.Context) (runstate.Outcome, error) {
 	base, err := baseFinder{r.Inputs, r.feed, r.call}.resolve(ctx)
 	if err != nil {
 		return runstate.Outcome{}, err
@@ -173,41 +131,4 @@ func (r run) onRunner(ctx context.Context, _ *worktree.Lease) (runstate.Outcome,
 		return runstate.Outcome{}, err
 	}
 	return base.addInfo(o), nil
-}
-
-func (r run) newMemo(b base) *memo.Memo {
-	return &memo.Memo{
-		Inputs: r.Inputs, Feed: r.feed, Repo: b.repo, Base: b.commit, Hurry: r.hurry, AskClient: r.call.AskClient,
-	}
-}
-
-// begin takes the lease and stores the first record, in that order: a record
-// that says "running" always has a lease for a sweep to find.
-func (r run) begin(ctx context.Context) (*worktree.Lease, error) {
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	}
-	first := r.feed.State()
-	first.StartedAt = time.Now().UTC()
-	first.Dir = r.Project.Store.RunDir(r.Plan.ID, r.Plan.Outputs.Dir)
-	lease, err := r.takeLease(first.Dir)
-	if err != nil {
-		return nil, runstate.CannotRecord(err)
-	}
-	if err = r.feed.Start(first); err != nil {
-		lease.Release()
-		return nil, runstate.CannotRecord(err)
-	}
-	return lease, nil
-}
-
-func (r run) takeLease(dir string) (*worktree.Lease, error) {
-	if _, err := disk.MakeArea(string(r.Project.Home)); err != nil {
-		return nil, err
-	}
-	lease := worktree.Lease{Run: string(r.Plan.ID), Dir: dir, Root: r.Plan.Tree.Root, Repo: r.Plan.Place.Repo}
-	if r.Plan.Runner != nil {
-		lease.Root = "" // it has no slot here
-	}
-	return worktree.Acquire(r.Project.Home, lease)
 }

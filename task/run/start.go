@@ -151,20 +151,20 @@ func (s *starter) argumentsDir(found config.Stage) string {
 		return ""
 	}
 	_, project := s.Project.InPlace()
-	folder, _ := filepath.Rel(project, s.Project.Dir)
+	from, _ := filepath.Rel(project, s.Project.Dir)
 	if p.Place.IsRemote {
-		folder = p.Provided.ArgsFrom
+		from = p.Provided.ArgsFrom
 	} else if p.Earlier.Run != "" {
 		earlier, err := s.Project.Store.Load(p.Earlier.Run)
 		at := slices.IndexFunc(earlier.Stages, func(was record.Stage) bool { return was.Name == found.Name })
 		if err != nil || at < 0 {
 			return ""
 		}
-		folder = earlier.Stages[at].Cwd
+		from = earlier.Stages[at].Cwd
 	}
-	folder, _ = filepath.Rel(filepath.Join(project, found.Dir), filepath.Join(project, folder))
-	if folder == "." {
+	from, _ = filepath.Rel(filepath.Join(project, found.Dir), filepath.Join(project, from))
+	if from == "." {
 		return ""
 	}
-	return folder
+	return from
 }

@@ -8,8 +8,10 @@ import (
 
 	"devtask/config"
 	"devtask/internal/scan"
+	"devtask/task/memo"
 	"devtask/task/project"
 	"devtask/task/record"
+	"devtask/task/run/finish"
 	"devtask/task/run/guard"
 	"devtask/task/run/inputs"
 	"devtask/task/run/runstate"
@@ -75,7 +77,7 @@ func (w *workspace) fill(ctx context.Context) error {
 	if !resumes && !mayInstall && len(copied)+len(shared)+len(p.Guards.Inputs) == 0 {
 		return nil
 	}
-	err = w.feed.Step(record.StepSetup, func() error {
+	return w.feed.Step(record.StepSetup, func() error {
 		if err := (checkpoints{workspace: w}).restore(ctx); err != nil {
 			return err
 		}
@@ -91,7 +93,6 @@ func (w *workspace) fill(ctx context.Context) error {
 		}
 		return w.tree.AddInputs(ctx, p.Place.Project, p.Place.Folder, guard.PinnedInputs(p.Guards))
 	})
-	return err
 }
 
 // sharedPaths lists what workspace.share matches, for a clean worktree on this machine.
@@ -137,4 +138,21 @@ func (w *workspace) runStages(ctx context.Context, h *host) error {
 		return err
 	}
 	return h.runPhases(ctx, func(passed []string) *record.Problem { return c.betweenStages(ctx, passed) })
+}
+
+// finishHit writes the files of a remembered pass, if it has any, in place of running the stages.
+func (w *workspace) finishHit(ctx context.Context, hit *memo.Hit, left finish.Worktree) runstate.Outcome {
+	if !hit.HasFiles() {
+		return finish.Unused(w.feed, hit.Replay(), left)
+	}
+	err := runstate.Catch(func() error {
+		if err := w.populate(ctx); err != nil {
+			return err
+		}
+		return hit.Restore(ctx, w.tree)
+	})
+	if err != nil {
+		return finish.InWorktree(ctx, w.feed, w.feed.Verdict(ctx, err), left)
+	}
+	return finish.InWorktree(ctx, w.feed, hit.Replay(), left)
 }

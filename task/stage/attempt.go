@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -104,7 +105,7 @@ func (a *attempt) start(ctx context.Context) (*proc.Process, error) {
 	process, err := a.launch(ctx)
 	closeLog := func() {
 		a.flush()
-		if logErr := a.log.close(); logErr != nil {
+		if logErr := a.log.Close(); logErr != nil {
 			h.Warn(fmt.Sprintf("The log of %s is incomplete: %v.", a.stage.Name, logErr))
 		}
 	}
@@ -249,4 +250,21 @@ func (a *attempt) takeTails() {
 	a.state.Stdout = strings.ToValidUTF8(a.stdout.tail.String(), "\ufffd")
 	a.state.Stderr = strings.ToValidUTF8(a.stderr.tail.String(), "\ufffd")
 	a.state.Truncated = a.stdout.tail.Truncated() || a.stderr.tail.Truncated()
+}
+
+// showOn gives the stage a terminal for each of its streams that is shown on one.
+func (a *attempt) showOn(streams Streams) {
+	// If stdout is a terminal, Compose expects stdin to be one too, and fails otherwise.
+	if a.spec.Stdin == nil && attachesToContainer(a.stage.Command()) {
+		return
+	}
+	a.spec.Screens.Stdout, _ = streams.Stdout.(proc.Screen)
+	a.spec.Screens.Stderr, _ = streams.Stderr.(proc.Screen)
+	if a.spec.Screens.Stdout != nil {
+		a.spec.Env = a.spec.Env.WithoutPagers().PagedThrough()
+	}
+}
+
+func attachesToContainer(command string) bool {
+	return regexp.MustCompile(`(?i)compose\b.*\s(exec|run)\s`).MatchString(command)
 }

@@ -133,19 +133,19 @@ func TestAsManyStagesRunAtOnceAsThereAreJobs(t *testing.T) {
 			stages = append(stages, config.Stage{Name: name, Run: "until [ -e full ]; do sleep 0.01; done"})
 		}
 		// No stage ends before the last free job has been taken.
-		var running, most int
+		var running, limit int
 		report := func(s record.Stage) {
 			if s.Status != record.Running {
 				running--
 				return
 			}
 			running++
-			most = max(most, running)
+			limit = max(limit, running)
 			if running == jobs {
 				_ = os.WriteFile(h.Dir+"/full", nil, 0o600) // without it the stages time out
 			}
 		}
 		require.True(t, h.RunGraph(t.Context(), Graph{Stages: stages, Report: report}))
-		require.Equal(t, jobs, most)
+		require.Equal(t, jobs, limit)
 	}
 }

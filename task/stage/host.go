@@ -9,13 +9,10 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime"
-	"slices"
 	"sync"
 	"time"
 
 	"devtask/config"
-	"devtask/config/shell"
 	"devtask/internal/proc"
 	"devtask/task/record"
 )
@@ -117,32 +114,6 @@ func timeoutOf(s config.Stage, limits config.Limits) time.Duration {
 	default:
 		return limits.Timeout
 	}
-}
-
-// Argv is the command line that runs a stage. The arguments go to the shell as
-// its own, and are never part of the command's text.
-func Argv(s config.Stage, args []string, env proc.Env) []string {
-	if s.Argv != nil {
-		return s.Argv
-	}
-	words := s.Shell
-	if words == nil {
-		words = []string{"bash", "-e", "-o", "pipefail", "-c"}
-		if _, err := env.Find("bash", "/"); err != nil {
-			words = []string{"/bin/sh", "-e", "-c"}
-		}
-	}
-	if s.Args != nil || s.Dependency {
-		args = s.Args
-	}
-	script := s.Run
-	if runtime.GOOS == "darwin" && slices.ContainsFunc(words, isBash) {
-		script = forOldBash(script)
-	}
-	if shell.IsPOSIX(words) {
-		return slices.Concat(words, []string{restoreLoaderVariables(env) + script, s.Name}, args)
-	}
-	return slices.Concat(words, []string{script}, args)
 }
 
 // Close seals the logs. The run's processes must have been stopped.

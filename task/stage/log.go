@@ -10,6 +10,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	"devtask/internal/proc"
 	"devtask/internal/text"
 )
 
@@ -83,7 +84,7 @@ func (l *log) write(data []byte) (err error) {
 	return err
 }
 
-func (l *log) close() error {
+func (l *log) Close() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	err := l.err
@@ -157,8 +158,33 @@ func markGap(head, ring *os.File, count int64) (first int64, err error) {
 }
 
 // Record creates the local log of a remote stage. A write never fails, and Close reports whether one was lost.
-func Record(path string) io.WriteCloser { return relayed{createLog(path)} }
+func Record(path string) io.WriteCloser { return createLog(path) }
 
-type relayed struct{ *log }
+// recorder puts one stream into its tail and the stage's log. It passes on whole
+// characters, so that the other stream never lands in the middle of one.
+type recorder struct {
+	mu     sync.Mutex
+	joiner text.Joiner
+	log    *log
+	tail   *proc.Tail
+}
 
-func (r relayed) Close() error { return r.close() }
+func newRecorder(l *log) *recorder { return &recorder{log: l, tail: proc.NewTail(tailKept)} }
+
+func (r *recorder) Write(data []byte) (int, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.record(r.joiner.Next(data))
+	return len(data), nil
+}
+
+func (r *recorder) flush() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.record(r.joiner.Rest())
+}
+
+func (r *recorder) record(data []byte) {
+	_, _ = r.log.Write(data)
+	_, _ = r.tail.Write(data)
+}

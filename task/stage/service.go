@@ -57,7 +57,7 @@ func (s *service) run(a *attempt, report chan<- record.Stage) {
 	}
 	// Another server on the same address must not make this one look ready.
 	if check.usesNetwork() && check.answers(s.life) {
-		_ = a.log.close()
+		_ = a.log.Close()
 		fail("something already answers at " + check.address() + "; stop it, or listen on $DEVTASK_PORT")
 		return
 	}

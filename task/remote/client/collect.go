@@ -47,12 +47,12 @@ func Collect(
 		return stored, false, err
 	}
 	rc.catchUp(theirs)
-	o := runstate.Outcome{Status: stored.Status, Category: stored.Category, Signal: stored.Signal, NewData: stored.NewData}
+	o := runstate.Outcome{
+		Status: stored.Status, Category: stored.Category, Signal: stored.Signal, NewData: stored.NewData,
+	}
 	if stored.Error != nil {
 		o.Problem = stored.Error.Code.Errorf(
-			"the run was cut off from runner %s; a sweep has brought its work home",
-			stored.Runner,
-		)
+			"the run was cut off from runner %s; a sweep has received its work", stored.Runner)
 	}
 	if o, err = rc.receive(ctx, channel, report.End, o); err != nil {
 		return stored, false, err
@@ -74,7 +74,7 @@ func (rc receiver) catchUp(theirs record.Run) {
 	for _, warning := range text.Few(theirs.Warnings) {
 		warning = rc.paths.message(warning)
 		if !slices.Contains(rc.feed.State().Warnings, warning) {
-			rc.feed.WarnAll([]string{warning})
+			rc.feed.Warn("%s", warning)
 		}
 	}
 }

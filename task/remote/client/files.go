@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"devtask/config"
-	"devtask/internal/disk"
 	"devtask/internal/scan"
 	"devtask/internal/text"
 	"devtask/preserve"
@@ -19,7 +18,6 @@ import (
 	"devtask/task/remote"
 	"devtask/task/run/outputs"
 	"devtask/task/run/runstate"
-	"devtask/worktree/mirror"
 )
 
 // withoutFiles adjusts the outcome when the commits have arrived but the files have not. The commits are still saved.
@@ -37,16 +35,13 @@ func (rc receiver) receiveFiles(
 	ctx context.Context, channel *remote.ClientChannel, end *remote.End, o runstate.Outcome,
 ) (runstate.Outcome, error) {
 	now := rc.feed.State()
-	wasCarried := slices.ContainsFunc(now.Stages, func(s record.Stage) bool { return s.CarriedFrom != "" })
-	if from := runstate.ArtifactsIn(rc.resumedDir); rc.resumedDir != "" && wasCarried && disk.IsDir(from) {
-		if err := mirror.CopyTree(ctx, from, runstate.ArtifactsIn(now.Dir)); err != nil {
-			rc.feed.Warn("The artifacts of run %s could not be carried over: %v.", now.ResumeOf, err)
-		}
+	if slices.ContainsFunc(now.Stages, func(s record.Stage) bool { return s.CarriedFrom != "" }) {
+		outputs.CarryArtifacts(ctx, rc.feed, now.ResumeOf, rc.resumedDir)
 	}
 	var written, refused []string
-	intake := remote.Extractor{Allow: rc.allows(ctx, now), Sync: true}
+	extractor := remote.Extractor{Allow: rc.allows(ctx, now), Sync: true}
 	err := channel.ReceiveBody(func(archive io.Reader) (err error) {
-		written, refused, err = intake.Extract(archive, now.Dir)
+		written, refused, err = extractor.Extract(archive, now.Dir)
 		return err
 	})
 	if err != nil {
@@ -62,7 +57,7 @@ func (rc receiver) receiveFiles(
 	if theirs := end.Record.Outputs; theirs != nil && theirs.Lost != "" {
 		o.Outputs, o.MemoKey = &record.Outputs{Files: theirs.Files, Lost: rc.paths.message(theirs.Lost)}, ""
 	} else if o.Outputs != nil && rc.isSweep {
-		rc.feed.NoticeAll([]string{"Its outputs are in " + apply.CopiesIn(now.Dir) + "."})
+		rc.feed.Notice("Its outputs are in %s.", apply.CopiesIn(now.Dir))
 	}
 	return o, nil
 }

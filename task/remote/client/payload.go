@@ -48,12 +48,15 @@ func (r Run) payloadFor(ctx context.Context) (sent payload, err error) {
 	if sent.copied, err = r.CopiedPaths(ctx, repo); err != nil {
 		return sent, err
 	}
+	add := func(name, root, rel string) {
+		file := disk.Resolve(filepath.Join(root, rel))
+		sent.files = append(sent.files, remote.ArchiveItem{Name: name, Path: file})
+	}
 	for _, rel := range sent.copied {
-		sent.files = append(sent.files, remote.ArchiveItem{Name: rel, Path: disk.Resolve(filepath.Join(repo.Root, rel))})
+		add(rel, repo.Root, rel)
 	}
 	for _, input := range r.Plan.Guards.Inputs {
-		from := disk.Resolve(filepath.Join(r.Plan.Place.Project, input.Path))
-		sent.files = append(sent.files, remote.ArchiveItem{Name: path.Join(r.Plan.Place.Folder, input.Path), Path: from})
+		add(path.Join(r.Plan.Place.Folder, input.Path), r.Plan.Place.Project, input.Path)
 	}
 	return sent, nil
 }
@@ -114,7 +117,7 @@ func sentConfig(gitConfig git.Config) (file string) {
 }
 
 // startRequest rewrites the plan for the worker, which fills in its own paths.
-func (r Run) startOrder(ctx context.Context, sent payload, hasPanes bool) (remote.Start, error) {
+func (r Run) startRequest(ctx context.Context, sent payload, hasPanes bool) (remote.Start, error) {
 	p := r.Plan
 	fixed := *r.Feed.State().Base
 	p.Runner, p.Notices, p.Warnings = nil, nil, nil
@@ -143,6 +146,7 @@ func (r Run) startOrder(ctx context.Context, sent payload, hasPanes bool) (remot
 			"so it cannot be sent; --on local takes it")
 	}
 	return remote.Start{
-		Place: sent.push.Place, Plan: data, Branch: r.UserBranch(ctx), Home: r.Project.Env.Get("HOME"), HasPanes: hasPanes,
+		Place: sent.push.Place, Plan: data, HasPanes: hasPanes,
+		Branch: r.UserBranch(ctx), Home: r.Project.Env.Get("HOME"),
 	}, err
 }

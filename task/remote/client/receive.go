@@ -58,7 +58,8 @@ func (rc receiver) receive(
 	ctx context.Context, channel *remote.ClientChannel, end *remote.End, o runstate.Outcome,
 ) (runstate.Outcome, error) {
 	ctx = context.WithoutCancel(ctx)
-	if theirs := end.Record; theirs.Worktree != "" || theirs.Result != nil && theirs.Result.Commit == "" && theirs.Result.Patch != "" {
+	theirs := end.Record
+	if theirs.Worktree != "" || theirs.Result != nil && theirs.Result.Commit == "" && theirs.Result.Patch != "" {
 		why := "no commit could be made"
 		if theirs.Error != nil {
 			why = theirs.Error.Message
@@ -140,11 +141,11 @@ func (rc receiver) receiveObjects(
 func (rc receiver) save(ctx context.Context, end *remote.End, o runstate.Outcome) (runstate.Outcome, error) {
 	now, theirs := rc.feed.State(), end.Record
 	base := now.Base.Commit
-	arrival := preserve.RemoteResult{Head: base, Files: base}
+	received := preserve.RemoteResult{Head: base, Files: base}
 	if theirs.Result != nil && theirs.Result.Commit != "" {
-		arrival = preserve.RemoteResult{Head: end.Head, Files: theirs.Result.Commit}
+		received = preserve.RemoteResult{Head: end.Head, Files: theirs.Result.Commit}
 	}
-	if !arrival.Head.IsID() || !arrival.Files.IsID() {
+	if !received.Head.IsID() || !received.Files.IsID() {
 		return o, errors.New("it has named no commit")
 	}
 	if !slices.ContainsFunc(now.AllStages(), func(s record.Stage) bool { return s.Log != "" }) && theirs.Result == nil {
@@ -170,7 +171,7 @@ func (rc receiver) save(ctx context.Context, end *remote.End, o runstate.Outcome
 		}
 		return o.Label(rc.feed.State())
 	}
-	saved, err := preserve.Receive(ctx, request, arrival)
+	saved, err := preserve.Receive(ctx, request, received)
 	rc.feed.NoticeAll(saved.Notices)
 	rc.feed.WarnAll(saved.Warnings)
 	if err == nil {

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"syscall"
@@ -102,7 +101,7 @@ func (r Run) connect(ctx context.Context) (conn *remote.Conn, release func(), er
 			return "", err
 		}
 		if conn.Notice != "" {
-			r.Feed.NoticeAll([]string{conn.Notice})
+			r.Feed.Notice("%s", conn.Notice)
 		}
 		return text.Safe(conn.Hello.Host), nil
 	})
@@ -121,7 +120,7 @@ func (r Run) push(ctx context.Context, conn *remote.Conn, sent payload) error {
 func (r Run) follow(ctx context.Context, conn *remote.Conn, sent payload, rc receiver) (runstate.Outcome, error) {
 	s := r.newSession(ctx, rc.paths)
 	defer s.close()
-	start, err := r.startOrder(ctx, sent, s.wantsPanes())
+	start, err := r.startRequest(ctx, sent, s.wantsPanes())
 	if err != nil {
 		rc.dropPending()
 		return runstate.Outcome{}, err
@@ -184,11 +183,12 @@ func (r Run) verdictOf(ctx context.Context, theirs record.Run, s *session) runst
 	case theirs.Status == record.Pass && s.remembered != nil:
 		return s.remembered.Replay()
 	case theirs.Status == record.Pass && slices.ContainsFunc(r.Feed.State().Stages, hasNotPassed):
-		return runstate.CouldNotRun(record.CodeRunnerFailed.Errorf("runner %s reported a pass, but not of every stage", name))
+		return runstate.CouldNotRun(record.CodeRunnerFailed.Errorf(
+			"runner %s reported a pass, but not of every stage", name))
 	case theirs.Status == record.Interrupted && ctx.Err() != nil:
 		return r.Feed.Verdict(ctx, context.Cause(ctx))
-	case theirs.Status == record.Interrupted && syscall.Signal(theirs.Signal) == syscall.SIGINT: // Ctrl-C typed in a stage's terminal
-		o.Signal = theirs.Signal
+	case theirs.Status == record.Interrupted && syscall.Signal(theirs.Signal) == syscall.SIGINT:
+		o.Signal = theirs.Signal // Ctrl-C was typed in a stage's terminal
 	case theirs.Status == record.Pass:
 		o.Problem = nil
 	case !slices.Contains([]record.Status{record.Fail, record.Timeout, record.Error, record.Halted}, theirs.Status):
@@ -210,7 +210,7 @@ func (r Run) connectionError(conn *remote.Conn, err error, mayHaveWork bool) err
 		if keep := remote.RetentionOf(runner); keep > 0 {
 			limit = " until " + time.Now().Add(keep).Format("Jan 2 15:04")
 		}
-		next = "The runner keeps what the task has done" + limit + ". To bring that home: devtask sweep"
+		next = "The runner keeps what the task has done" + limit + ". To receive it: devtask sweep"
 	}
 	if !errors.Is(err, remote.ErrConnectionLost) {
 		if errors.As(err, new(proc.Interrupt)) {
@@ -218,9 +218,9 @@ func (r Run) connectionError(conn *remote.Conn, err error, mayHaveWork bool) err
 		}
 		return record.CodeRunnerFailed.Errorf("on runner %s: %v. %s", runner.Name, err, next)
 	}
-	stderr := ""
-	if words := conn.LastStderr(); words != "" {
-		stderr = fmt.Sprintf(" (%s)", words)
+	stderr := conn.LastStderr()
+	if stderr != "" {
+		stderr = " (" + stderr + ")"
 	}
 	return record.CodeConnectionLost.Errorf("the connection to runner %s was lost%s. %s", runner.Name, stderr, next)
 }

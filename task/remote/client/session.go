@@ -3,11 +3,15 @@ package client
 import (
 	"context"
 	"io"
+	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	"devtask/config"
 	"devtask/internal/proc"
+	"devtask/internal/text"
 	"devtask/task/memo"
 	"devtask/task/plan"
 	"devtask/task/record"
@@ -40,7 +44,7 @@ type session struct {
 	diffs diffQueue
 	// helpers are the goroutines that send to the worker. They end when open is cancelled.
 	helpers   sync.WaitGroup
-	open      context.Context //nolint:containedctx // as said
+	open      context.Context //nolint:containedctx // cancelled by close
 	closeOpen context.CancelFunc
 }
 
@@ -209,4 +213,46 @@ func (s *session) recallFor(workerKey string) bool {
 	s.memoKey = plan.Hash([]string{plan.Hash(s.Plan.Runner.Words), plan.Hash(s.Plan.Runner.Kubernetes), workerKey})
 	s.remembered = s.Memo.RecallKey(s.ctx, s.memoKey)
 	return s.remembered != nil
+}
+
+// pathMap translates the worker's paths to local ones.
+type pathMap struct {
+	dir, workerDir string
+	// checkout is the root of the user's files.
+	checkout string
+}
+
+func (m pathMap) message(message string) string {
+	const longest = 8 << 10
+	if m.workerDir != "" {
+		message = strings.ReplaceAll(message, m.workerDir, m.dir)
+	}
+	return text.SafeLines(message[:min(len(message), longest)])
+}
+
+var logName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d+-[^/\x00]+\.log$`) })
+
+// stage translates a stage's record, and rejects a stage that the run does not have. One carried over from
+// an earlier run keeps its local record.
+func (m pathMap) stage(run record.Run, state record.Stage, kind record.EventType) (_ record.Stage, isKnown bool) {
+	isSetup := kind == record.SetupChanged
+	at := slices.IndexFunc(run.Stages, func(s record.Stage) bool { return s.Name == state.Name })
+	switch {
+	case isSetup && len(run.Setup) >= maxSetups, !isSetup && at < 0:
+		return state, false
+	case state.CarriedFrom != "" && !isSetup:
+		return run.Stages[at], true
+	}
+	if name := filepath.Base(state.Log); logName().MatchString(name) {
+		state.Log = filepath.Join(m.dir, "logs", name)
+	} else {
+		state.Log = ""
+	}
+	if state.Checkout != "" {
+		state.Checkout = m.checkout
+	}
+	if !filepath.IsLocal(state.Cwd) {
+		state.Cwd = "."
+	}
+	return state, true
 }

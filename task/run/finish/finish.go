@@ -121,8 +121,10 @@ func (p Processes) stop(f *runstate.Feed) error {
 
 // collectArtifacts keeps the artifacts. Whatever goes wrong here is only a warning.
 func collectArtifacts(f *runstate.Feed, o runstate.Outcome, root, dir string, globs []string) runstate.Outcome {
-	kept, err := runstate.Catching(func() (preserve.Artifacts, error) {
-		return preserve.Collect(root, dir, globs, runstate.ArtifactsIn(f.Dir())), nil
+	var kept preserve.Artifacts
+	err := runstate.Catch(func() error {
+		kept = preserve.Collect(root, dir, globs, runstate.ArtifactsIn(f.Dir()))
+		return nil
 	})
 	if err != nil {
 		kept.Warnings = append(kept.Warnings, err.Error())

@@ -15,7 +15,9 @@ import (
 )
 
 // save saves the task's changes. A violated guard overrules the outcome.
-func save(ctx context.Context, f *runstate.Feed, o runstate.Outcome, left Worktree) (runstate.Outcome, *preserve.Saved, error) {
+func save(
+	ctx context.Context, f *runstate.Feed, o runstate.Outcome, left Worktree,
+) (runstate.Outcome, *preserve.Saved, error) {
 	now, tree := f.State(), left.Tree
 	rules := guard.JudgeIn(tree, left.Repo, now.Call.Folder, left.Guards)
 	request := SaveRequest(now, left.Repo, &tree.Checkout)
@@ -49,7 +51,8 @@ func SaveRequest(run record.Run, repo *project.Repo, c *checkout.Checkout) prese
 	gitConfig, _ := repo.GitConfig() // without it the commit is only unsigned
 	return preserve.Request{
 		Repo: repo.Repo, Config: gitConfig, Checkout: c, Run: string(run.ID), Task: run.Task, Name: run.Name,
-		Dir: run.Dir, Branch: !run.Call.Patch && !c.Snapshot, Pattern: run.Call.Branch, Since: runstate.CarriedSince(run),
+		Dir: run.Dir, Branch: !run.Call.Patch && !c.Snapshot, Pattern: run.Call.Branch,
+		Since: runstate.CarriedSince(run),
 	}
 }
 

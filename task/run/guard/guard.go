@@ -34,6 +34,7 @@ func Check(ctx context.Context, p plan.Plan) error {
 	return worktree.CheckInputs(ctx, p.Place.Project, PinnedInputs(guards))
 }
 
+// PinnedInputs converts a plan's pinned inputs for the package worktree.
 func PinnedInputs(guards plan.Guards) []worktree.Input {
 	inputs := make([]worktree.Input, len(guards.Inputs))
 	for i, input := range guards.Inputs {
@@ -53,6 +54,7 @@ type Judge struct {
 	Guards plan.Guards
 }
 
+// JudgeIn returns the judge of a run in a local worktree.
 func JudgeIn(tree *worktree.Tree, repo *project.Repo, dir string, guards plan.Guards) Judge {
 	return Judge{Repo: repo.Repo, Tree: tree, Start: tree.Start(), Dir: dir, Guards: guards}
 }
@@ -100,6 +102,7 @@ func (j Judge) checkScope(ctx context.Context, work preserve.Work) *record.Probl
 	return nil
 }
 
+// JailUnavailable is the error of a task whose jail cannot be set up.
 func JailUnavailable(cause error) error {
 	return record.CodeJailUnavailable.Errorf("the task asks for the jail, so it was not run: %v", cause)
 }

@@ -152,7 +152,7 @@ func (in Inputs) Conditions(ctx context.Context, repo *project.Repo) (record.Con
 	rules := in.CheckoutRules(repo, gitConfig).CheckoutRules()
 	place := []string{runtime.GOOS, runtime.GOARCH, rules}
 	if in.Plan.Place.IsRemote {
-		place = append(place, "far")
+		place = append(place, "far") // stored checkpoints have this word in their digest
 	}
 	return record.Conditions{
 		Environment: environmentDigest(in.Env, in.Plan.Place.IsRemote),
@@ -164,13 +164,13 @@ func (in Inputs) Conditions(ctx context.Context, repo *project.Repo) (record.Con
 
 // DigestCopies digests the files' contents, or their stat data if they are too many or too large.
 func DigestCopies(ctx context.Context, root string, paths []string) (string, error) {
-	const mostFiles, mostBytes = 2000, 16 << 20
+	const maxFiles, maxBytes = 2000, 16 << 20
 	entries, err := scan.Below(ctx, root, paths)
 	var size int64
 	for _, entry := range entries {
 		size += entry.Now.Size
 	}
-	if err != nil || len(entries) > mostFiles || size > mostBytes {
+	if err != nil || len(entries) > maxFiles || size > maxBytes {
 		return plan.Hash(entries), err
 	}
 	return worktree.DigestPaths(ctx, root, paths)
@@ -190,11 +190,13 @@ func fingerprints(env proc.Env) map[string]string {
 	return prints
 }
 
+// SaveVariables stores hashes of the variables in a run's directory.
 func SaveVariables(dir string, env proc.Env) {
 	data, _ := json.Marshal(fingerprints(env))
-	_ = os.WriteFile(filepath.Join(dir, variablesName), data, 0o600) // without it, a resume cannot name the changed variables
+	_ = os.WriteFile(filepath.Join(dir, variablesName), data, 0o600) // it only improves a notice
 }
 
+// ChangedVariables names the variables that differ from those that SaveVariables stored.
 func ChangedVariables(dir string, env proc.Env) []string {
 	var before map[string]string
 	data, err := os.ReadFile(filepath.Join(dir, variablesName))

@@ -13,6 +13,7 @@ import (
 // against the globs of other packages.
 type GlobSet map[string][]string
 
+// NewGlobSet indexes globs that are relative to the root of a tree.
 func NewGlobSet(globs []string) GlobSet {
 	set := GlobSet{}
 	for _, glob := range globs {

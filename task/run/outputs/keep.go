@@ -45,7 +45,8 @@ func WantedBy(in inputs.Inputs) Wanted {
 	p := in.Plan
 	compiles := slices.ContainsFunc(p.Stages(), func(s config.Stage) bool { return s.Kind == "compile" })
 	return Wanted{
-		globs: in.Rooted(p.Outputs.Globs), limit: p.Tree.MirrorLimit, applied: p.IsApplied() && in.Project.Caller == nil,
+		globs: in.Rooted(p.Outputs.Globs), limit: p.Tree.MirrorLimit,
+		applied:  p.IsApplied() && in.Project.Caller == nil,
 		Programs: compiles && p.IsApplied() && len(p.Outputs.Globs) == 0, areExtra: p.Outputs.AreExtra,
 		remembered: p.Memo.Remember, copyAll: len(p.Memo.Sources) > 0 && len(p.Outputs.Globs) > 0,
 		isCandidate: p.Kind == record.KindVerify,
@@ -188,4 +189,13 @@ func (k Keeper) changedOnlyOutputs() bool {
 	isOwn := func(c git.Commit) bool { return c != tree.Base && c != tree.Start() }
 	return len(others)+len(saved.Extras)+len(saved.Refs) == 0 && saved.Commit != "" &&
 		!slices.ContainsFunc(saved.Visited, isOwn)
+}
+
+// CarryArtifacts copies the artifacts of the run that is resumed, whose directory is dir, into this run's.
+func CarryArtifacts(ctx context.Context, f *runstate.Feed, resumed record.ID, dir string) {
+	if from := runstate.ArtifactsIn(dir); dir != "" && disk.IsDir(from) {
+		if err := mirror.CopyTree(ctx, from, runstate.ArtifactsIn(f.Dir())); err != nil {
+			f.Warn("The artifacts of run %s could not be carried over: %v.", resumed, err)
+		}
+	}
 }

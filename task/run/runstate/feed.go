@@ -108,17 +108,20 @@ func (f *Feed) Final(result Outcome) record.Run {
 	return final
 }
 
+// ArtifactsIn returns the directory of the artifacts in a run's directory.
 func ArtifactsIn(dir string) string { return filepath.Join(dir, "artifacts") }
 
 // Dir is the run's directory.
 func (f *Feed) Dir() string { return f.State().Dir }
 
+// State returns the record as it is now.
 func (f *Feed) State() record.Run {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.current
 }
 
+// Emit numbers an event, applies it to the record and sends it on.
 func (f *Feed) Emit(e record.Event) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -132,18 +135,22 @@ func (f *Feed) Emit(e record.Event) {
 	f.onEvent(e)
 }
 
+// Notice adds a notice to the record.
 func (f *Feed) Notice(format string, args ...any) {
 	f.NoticeAll([]string{fmt.Sprintf(format, args...)})
 }
 
+// Warn adds a warning to the record.
 func (f *Feed) Warn(format string, args ...any) { f.WarnAll([]string{fmt.Sprintf(format, args...)}) }
 
+// NoticeAll adds notices, and shortens a long list.
 func (f *Feed) NoticeAll(messages []string) {
 	for _, message := range text.Few(messages) {
 		f.Emit(record.Event{Type: record.Noticed, Message: message})
 	}
 }
 
+// WarnAll adds warnings, and shortens a long list.
 func (f *Feed) WarnAll(messages []string) {
 	for _, message := range text.Few(messages) {
 		f.Emit(record.Event{Type: record.Warned, Message: message})

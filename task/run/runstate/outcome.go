@@ -70,6 +70,7 @@ func (f *Feed) Verdict(ctx context.Context, err error) Outcome {
 	}
 }
 
+// CouldNotRun is the outcome of an error that is not the task's own failure.
 func CouldNotRun(err error) Outcome {
 	o := Outcome{Status: record.Error, Category: record.CategorySetup, Problem: record.Classify(err, record.CodeInfra)}
 	ours := []record.Code{
@@ -97,6 +98,7 @@ func blame(s record.Stage, isSetup bool) Outcome {
 	return o
 }
 
+// HaltedBy returns the outcome of a run that a guard has stopped.
 func (o Outcome) HaltedBy(problem *record.Problem) Outcome {
 	o.Problem = problem
 	o.Status, o.Category = record.Halted, ""
@@ -177,6 +179,7 @@ func CarriedSince(run record.Run) git.Commit {
 	return run.Origin.Commit
 }
 
+// CannotRecord explains a failure to write to devtask's state directory.
 func CannotRecord(err error) error {
 	return fmt.Errorf("cannot record the run: %w. Make room, or check that folder's permissions", err)
 }
@@ -189,13 +192,4 @@ func Catch(do func() error) (err error) {
 		}
 	}()
 	return do()
-}
-
-// Catching is Catch for a function that returns a value.
-func Catching[T any](do func() (T, error)) (made T, err error) {
-	err = Catch(func() (err error) {
-		made, err = do()
-		return err
-	})
-	return made, err
 }

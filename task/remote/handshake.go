@@ -80,8 +80,8 @@ func (g *handshake) offer(system, machine string) (err error) {
 
 // next returns the words of the script's next line, padded so that there are at least four.
 func (g *handshake) next() ([]string, error) {
-	const mostLines = 10_000
-	for range mostLines {
+	const maxLines = 10_000
+	for range maxLines {
 		line, err := g.from.ReadSlice('\n')
 		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
 			return nil, ErrConnectionLost

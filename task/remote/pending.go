@@ -1,16 +1,20 @@
 package remote
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"devtask/config"
 	"devtask/internal/disk"
+	"devtask/internal/text"
 	"devtask/task/record"
 )
 
@@ -121,4 +125,64 @@ func lockRecord[T PendingRun | containerRecord](path string, into *T) (release f
 		return nil, err
 	}
 	return func() { _ = file.Close() }, nil
+}
+
+// Received is the stored detail of the receive step. It is written with the verdict and is in no event, so a
+// record that has it has the result too.
+const Received = "home"
+
+// WasReceived reports whether a remote run's result is in its local record.
+func WasReceived(run record.Run) bool {
+	return slices.ContainsFunc(run.Steps, func(s record.Step) bool {
+		return s.Name == record.StepReceive && s.Detail == Received
+	})
+}
+
+// CheckReceived refuses a run whose result is still on its runner. IsPending is not enough: it is also true
+// when the result has arrived and only the acknowledgement was lost.
+func CheckReceived(home disk.Area, run record.Run) error {
+	if run.Runner == "" || run.HasChanges() || WasReceived(run) || !IsPending(home, run.ID) {
+		return nil
+	}
+	return record.CodeRefused.Errorf(
+		"the work of run %s is still on runner %s; to receive it: devtask sweep", run.ID, run.Runner)
+}
+
+// Discard deletes a discarded run on its runner, and then its local record in discardedDir.
+func (c *Conn) Discard(ctx context.Context, home disk.Area, id record.ID, pending PendingRun) error {
+	channel, err := c.Open(Request{Collect: &Collect{Place: pending.Repo, Run: id, Discard: true}})
+	if err != nil {
+		return err
+	}
+	defer channel.Close()
+	defer context.AfterFunc(ctx, channel.Cancel)()
+	report, err := Expect(channel)
+	switch {
+	case err != nil:
+	case report.End != nil: // a worker that does not know Discard deletes a run once it is acknowledged
+		if err = cmp.Or(SkipResult(channel), channel.Send(Request{Received: true})); err == nil {
+			_, err = Expect(channel)
+		}
+	case !report.Discarded && pending.Container == "":
+		err = c.CheckHost(pending)
+	}
+	if err != nil {
+		return err
+	}
+	return os.Remove(DiscardedPath(home, id))
+}
+
+// SkipResult reads past the pack and the archive that follow an End.
+func SkipResult(channel *ClientChannel) error {
+	skip := func(io.Reader) error { return nil }
+	return cmp.Or(channel.ReceiveBody(skip), channel.ReceiveBody(skip))
+}
+
+// CheckHost returns an error if the connection leads to another machine than the run was on. A missing run
+// then proves nothing.
+func (c *Conn) CheckHost(pending PendingRun) error {
+	if c.Hello.Host != pending.Host {
+		return fmt.Errorf("it ran on %s, and %s has answered now", text.Safe(pending.Host), text.Safe(c.Hello.Host))
+	}
+	return nil
 }

@@ -2,14 +2,45 @@ package stage
 
 import (
 	"cmp"
+	"fmt"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"devtask/config"
+	"devtask/config/shell"
+	"devtask/internal/proc"
 	"devtask/internal/text"
 )
+
+// Argv is the command line that runs a stage. The arguments go to the shell as
+// its own, and are never part of the command's text.
+func Argv(s config.Stage, args []string, env proc.Env) []string {
+	if s.Argv != nil {
+		return s.Argv
+	}
+	words := s.Shell
+	if words == nil {
+		words = []string{"bash", "-e", "-o", "pipefail", "-c"}
+		if _, err := env.Find("bash", "/"); err != nil {
+			words = []string{"/bin/sh", "-e", "-c"}
+		}
+	}
+	if s.Args != nil || s.Dependency {
+		args = s.Args
+	}
+	script := s.Run
+	if runtime.GOOS == "darwin" && slices.ContainsFunc(words, isBash) {
+		script = forOldBash(script)
+	}
+	if shell.IsPOSIX(words) {
+		return slices.Concat(words, []string{restoreLoaderVariables(env) + script, s.Name}, args)
+	}
+	return slices.Concat(words, []string{script}, args)
+}
 
 // Before version 4.1, bash -e goes on after a failed [[ ]] or (( )), and macOS
 // ships 3.2. So each of those is followed by a simple command that fails with it,
@@ -29,7 +60,7 @@ func forOldBash(script string) string {
 	file, err := syntax.NewParser(syntax.Variant(syntax.LangBash)).Parse(strings.NewReader(script), "")
 	if err != nil {
 		refusal := "devtask: this bash may go on after a failed command, and the script cannot be checked for that (" +
-			text.Safe(err.Error()) + "). Mend the script, or put bash 4.1 or newer on your PATH."
+			text.Safe(err.Error()) + "). Fix the script, or put bash 4.1 or newer on your PATH."
 		return ifOldBash + "printf '%s\\n' " + text.Quote(refusal) + " >&2; exit 2;; esac; " + script
 	}
 	type insertion struct {
@@ -62,3 +93,15 @@ func forOldBash(script string) string {
 
 // isBash counts sh too, which on macOS is the same bash.
 func isBash(word string) bool { return filepath.Base(word) == "bash" || filepath.Base(word) == "sh" }
+
+// restoreLoaderVariables returns shell commands that set the DYLD_* variables of env again. macOS removes
+// them from the environment of its own programs, bash among them. The commands add no line to a script.
+func restoreLoaderVariables(env proc.Env) string {
+	var commands strings.Builder
+	for _, pair := range env {
+		if name, value, _ := strings.Cut(pair, "="); strings.HasPrefix(name, "DYLD_") && syntax.ValidName(name) {
+			fmt.Fprintf(&commands, `[ "${%s+set}" ] || export %[1]s=%s; `, name, text.SingleQuote(value))
+		}
+	}
+	return commands.String()
+}
