@@ -1,15 +1,13 @@
-// Package task is devtask's engine as other programs use it. Every command and every
-// key of the interface is one of its calls, and it knows nothing of the terminal.
+// Package task is devtask's engine, as the commands and other programs use it. It knows nothing of
+// the terminal.
 //
-// Open an Engine, plan Jobs with it, and Run them. The work is done by the packages
-// below internal, and internal/runner/run.go is the life of a run on one screen.
+// Open an Engine, Plan jobs with it, and Run them; task/run/run.go has the life of a run. The methods
+// that act on a result load the run, and pass it down to preserve/apply, preserve/promote or task/diff.
 package task
 
 import (
 	"context"
 
-	"devtask/config"
-	"devtask/task/plan"
 	"devtask/task/project"
 )
 
@@ -42,6 +40,3 @@ func (e *Engine) Reopen(ctx context.Context) (*Engine, error) {
 func (e *Engine) With(flags map[string]string) (*Engine, error) {
 	return engineFor(e.Project.With(flags))
 }
-
-// BaseOf is the code that a task runs on: what --from takes, or "in place".
-func (e *Engine) BaseOf(t config.Task) string { return plan.BaseName(e.Project, t) }

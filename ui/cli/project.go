@@ -10,6 +10,7 @@ import (
 	"devtask/config/file"
 	"devtask/internal/text"
 	"devtask/task"
+	"devtask/task/plan"
 	"devtask/task/record"
 )
 
@@ -66,7 +67,7 @@ func (in *invocation) list(e *task.Engine) error {
 			return err
 		}
 		one := listingOf(described)
-		one.Base = e.BaseOf(t)
+		one.Base = plan.BaseName(e.Project, t)
 		listed = append(listed, one)
 		rows = append(rows, []string{
 			in.out.Bold(text.Safe(t.Name)), in.out.Dim(text.Safe(t.Source)), in.out.Dim(text.Safe(one.Base)),
