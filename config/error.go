@@ -16,6 +16,9 @@ type Error struct {
 	Kind error
 }
 
+// Errorf makes an Error that has no position.
+func Errorf(format string, args ...any) *Error { return Position{}.Errorf(format, args...) }
+
 // File is the file that has the mistake, as the message names it. It is empty for a flag or a variable.
 func (e *Error) File() string { return e.At.File }
 
@@ -29,7 +32,7 @@ var (
 	ErrMissingParam = errors.New("a required parameter was not given")
 )
 
-// Locate gives a mistake this place, unless it has one.
+// Locate gives an Error this position, unless it already has one.
 func (p Position) Locate(err error) error {
 	mistake, ok := errors.AsType[*Error](err)
 	if !ok || mistake.At.File != "" {

@@ -22,7 +22,7 @@ const (
 	GlobSymbols = `\*?[]{}`
 )
 
-// ParseGlob checks a pattern for paths below the config's folder.
+// ParseGlob checks a pattern for paths below the config's directory.
 func ParseGlob(value string) (string, error) {
 	if len(value) > maxGlobLength {
 		return "", fmt.Errorf("this glob is longer than %d bytes; write a list of shorter ones", maxGlobLength)
@@ -92,7 +92,7 @@ func costOfBraces(inside string) (cost globCost, rest string) {
 	}
 }
 
-// Matches reports whether one of the globs matches file or a folder above it.
+// Matches reports whether one of the globs matches file or a directory above it.
 func Matches(globs []string, file string) bool {
 	for ; file != "." && file != "/"; file = path.Dir(file) {
 		for _, glob := range globs {
@@ -104,8 +104,8 @@ func Matches(globs []string, file string) bool {
 	return false
 }
 
-// Covers reports whether wide matches every path that narrow does. Where that
-// is not plain from how they are written, the answer is no.
+// Covers reports whether wide matches every path that narrow does. It is conservative: it returns false if
+// the patterns alone do not show that.
 func Covers(wide, narrow []string) bool {
 	for _, glob := range narrow {
 		isCovered := func(other string) bool {
@@ -119,7 +119,7 @@ func Covers(wide, narrow []string) bool {
 	return true
 }
 
-// fixedPart is the file or the folder that holds all that a glob matches.
+// fixedPart is the file or the directory that holds all that a glob matches.
 func fixedPart(glob string) string {
 	if i := strings.IndexAny(glob, GlobSymbols); i >= 0 {
 		return path.Dir(glob[:i])
@@ -127,8 +127,7 @@ func fixedPart(glob string) string {
 	return glob
 }
 
-// Rooted turns globs that start in the folder dir into globs that start at the
-// repository's root.
+// Rooted turns globs that start in the directory dir into globs that start at the repository's root.
 func Rooted(dir string, globs []string) []string {
 	var literal strings.Builder
 	for _, r := range dir {

@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// A glob that is accepted stays in the project, is in its final form, and matches
-// the same files once it is rooted in a folder whose name looks like a glob.
+// A glob that is accepted stays in the project, is in its final form, and matches the same files once it is
+// rooted in a directory whose name looks like a glob.
 func FuzzGlob(f *testing.F) {
 	f.Add("src/**/**/*.go", "src/a/b.go")
 	f.Add("./{a,b/[c-e]}/", "b/d/file")

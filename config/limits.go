@@ -19,7 +19,7 @@ const (
 	MaxNesting = 100
 )
 
-// ReadText reads a file of at most maxSize; advice says what to do about a larger one.
+// ReadText reads a file of at most MaxFileSize; advice says what to do about a larger one.
 func ReadText(path, shown, advice string) (string, error) {
 	data, err := disk.ReadRegular(path, MaxFileSize)
 	at := Position{File: shown}

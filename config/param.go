@@ -1,7 +1,6 @@
 package config
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -44,8 +43,8 @@ func (p Param) Example() string {
 // Check refuses a value that is not among the choices.
 func (p Param) Check(value string) error {
 	if p.Choices != nil && !slices.Contains(p.Choices, value) {
-		return &Error{Message: fmt.Sprintf("%s is one of %s, and not %q.%s",
-			p.Name, strings.Join(p.Choices, ", "), value, text.Suggest(value, p.Choices))}
+		return Errorf("%s is one of %s, and not %q.%s",
+			p.Name, strings.Join(p.Choices, ", "), value, text.Suggest(value, p.Choices))
 	}
 	return nil
 }
@@ -77,5 +76,5 @@ func UnknownParam(task, name string, params []Param) error {
 	case advice == "":
 		advice = " It has " + text.List(names) + "."
 	}
-	return &Error{Message: fmt.Sprintf("task %q has no parameter %q.%s", task, name, advice)}
+	return Errorf("task %q has no parameter %q.%s", task, name, advice)
 }

@@ -51,7 +51,7 @@ func (t Task) Sharing(shared Task) Task {
 	return t
 }
 
-// Join is both lists. It copies nothing for the many that add nothing of their own.
+// Join concatenates two lists. It does not copy shared if own is empty, which is the usual case.
 func Join(shared, own []string) []string {
 	if len(own) == 0 && len(shared) > 0 {
 		return slices.Clip(shared)
@@ -93,7 +93,7 @@ type Workspace struct {
 	Share []string `json:",omitempty"`
 }
 
-// IsEmpty is true without the key.
+// IsEmpty reports whether the config declares nothing under workspace.
 func (w Workspace) IsEmpty() bool {
 	return len(w.Copy)+len(w.Cache)+len(w.Setup)+len(w.Exclude)+len(w.Share) == 0
 }

@@ -2,7 +2,6 @@ package config
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -34,11 +33,11 @@ type Runner struct {
 	Kubernetes Kubernetes `json:"kubernetes,omitzero"`
 	// Jobs is how many runs it takes at once, or zero for the setting of that name.
 	Jobs int `json:"jobs,omitempty"`
-	// Dir is devtask's folder at the far end, if not the usual one.
+	// Dir is devtask's directory on the runner, or empty for the default.
 	Dir string `json:"dir,omitempty"`
 	// NoHistory sends a run's commit without those before it, and no tags.
 	NoHistory bool `json:"noHistory,omitempty"`
-	// Timeout is the longest silence of a connection, and Wait the longest time for it to start.
+	// Timeout is how long a connection may be idle, and Wait how long it may take to start.
 	Timeout time.Duration `json:"timeoutNs"`
 	Wait    time.Duration `json:"waitNs"`
 	// Keep is how long a container or pod holds work that was not received, or zero for its engine's default.
@@ -65,7 +64,7 @@ func (p *Project) Runners() []Runner {
 	return all
 }
 
-// Runner finds the one of a name.
+// Runner finds a runner by name.
 func (p *Project) Runner(name string) (Runner, error) {
 	runner, found := p.RunnersByName[name]
 	if found {
@@ -78,5 +77,5 @@ func (p *Project) Runner(name string) (Runner, error) {
 	} else if len(names) > 0 {
 		advice = " The runners are " + text.List(names) + "; local is this machine."
 	}
-	return Runner{}, &Error{Message: fmt.Sprintf("there is no runner %q.%s", name, advice)}
+	return Runner{}, Errorf("there is no runner %q.%s", name, advice)
 }

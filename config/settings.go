@@ -25,10 +25,10 @@ const (
 	SyncPull   Sync = "pull"
 )
 
-// Choice is a switch that may be left to devtask.
+// Choice is a switch that can also be Auto, which leaves the decision to devtask.
 type Choice int
 
-// The positions of a Choice.
+// The values of a Choice.
 const (
 	Auto Choice = iota
 	On
@@ -58,14 +58,14 @@ type Settings struct {
 	Artifacts          []string
 	KeepRuns, PoolSize int
 	Each               string
-	// Mirror is left Open by most calls. MirrorLimit is in bytes.
+	// Mirror is Auto unless a flag, variable or key sets it. MirrorLimit is in bytes.
 	Mirror      Choice
 	MirrorLimit int64
-	// Apply brings the result and the outputs of a pass into the checkout.
+	// Apply writes the result and the outputs of a passing run into the checkout.
 	Apply bool
 	// Branch is the pattern for the names of result branches, or empty for the usual one.
 	Branch string
-	// Serial makes one run of the tasks of a call, whatever their base. Parallel runs them side by side.
+	// Serial makes one run of the tasks of a call, whatever their base. Parallel runs them in parallel.
 	Serial, Parallel bool
 	// Runner is empty for this machine.
 	Runner string

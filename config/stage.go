@@ -37,7 +37,7 @@ type Stage struct {
 	Timeout *time.Duration `json:"-"`
 	// Env holds NAME=value pairs.
 	Env []string `json:"env,omitempty"`
-	// Dir is relative to the config's folder.
+	// Dir is relative to the config's directory.
 	Dir         string   `json:"dir,omitempty"`
 	Needs       []string `json:"needs,omitempty"`
 	Finally     bool     `json:"finally,omitempty"`
@@ -113,7 +113,7 @@ type Use struct {
 	InCheck bool
 }
 
-// NameSet holds, for each name that is taken, the last number tried behind it.
+// NameSet maps each name that is taken to the last numeric suffix tried for it.
 type NameSet map[string]int
 
 // Claim takes the wanted name, or else that name with the first free number.

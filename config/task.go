@@ -18,9 +18,9 @@ type Task struct {
 	Scope     []string
 	// Found is set for a task of another tool.
 	Found bool
-	// OutputsAreFound is set when its Outputs are what that tool is known to build, and no choice of the user's.
+	// OutputsAreFound is set when Outputs are what that tool is known to build, and not declared by the user.
 	OutputsAreFound bool
-	// Outputs are globs for the files that `apply --outputs` brings home.
+	// Outputs are globs for the files that `apply --outputs` copies to the checkout.
 	Outputs []string
 	// Products are globs for new files that are output, even where git does not ignore them.
 	Products []string
@@ -86,7 +86,7 @@ type Guards struct {
 	Inputs []Input  `json:",omitempty"`
 }
 
-// Address names the task as its project's config would, for TaskAgain.
+// Address names the task as the main config would. Catalog.TaskAt finds it again.
 func (t Task) Address() string { return cmp.Or(t.address, t.Name) }
 
 // Named is the task under the name that one call has for it.
@@ -95,7 +95,7 @@ func (t Task) Named(name string) Task {
 	return t
 }
 
-// Addresses names the members of a serial task, or else the task itself, for TaskAgain.
+// Addresses returns the Address of each member of a serial task, or else that of the task itself.
 func (t Task) Addresses() []string {
 	if t.Members == nil {
 		return []string{t.Address()}
@@ -124,14 +124,14 @@ type Namespace interface {
 	Match(Ref) ([]Ref, error)
 }
 
-// Address is the task of another folder, as in ./apps/web:test. Folder may be a glob.
+// Address names the task of another directory, as in ./apps/web:test. Dir may be a glob.
 type Address struct{ Dir, Task string }
 
 // ParseAddress reads a name that starts with a path from "." or "..".
 func ParseAddress(name string) (_ Address, isAddress bool) {
-	folder, task, _ := strings.Cut(name, ":")
-	first, _, _ := strings.Cut(folder, "/")
-	return Address{Dir: folder, Task: task}, task != "" && (first == "." || first == "..")
+	dir, task, _ := strings.Cut(name, ":")
+	first, _, _ := strings.Cut(dir, "/")
+	return Address{Dir: dir, Task: task}, task != "" && (first == "." || first == "..")
 }
 
 func (a Address) String() string { return a.Dir + ":" + a.Task }
@@ -145,7 +145,7 @@ type Bound struct {
 	Params []Param
 	// Values are the variables that it took, and its own defaults, as NAME=value.
 	Values []string
-	// Defaults are those that the tasks which it runs fell back on, by their addresses.
+	// Defaults are the default values that the tasks which it runs used, by task address.
 	Defaults map[string][]string
 	Notices  []string
 	// TakesAny is set when a tool gets all variables of the call, whatever their names.

@@ -18,8 +18,8 @@ func (e *Engine) Plan(ctx context.Context, names, args []string) ([]plan.Planned
 	return plan.Tasks(ctx, e.Project, names, args, after)
 }
 
-// PlanExec checks a call of one command, which runs with no shell, in the
-// counterpart of the folder that it was called from.
+// PlanExec checks a call of one command, which runs with no shell, in the equivalent of the directory that it
+// was called from.
 func (e *Engine) PlanExec(ctx context.Context, argv []string) ([]plan.Planned, error) {
 	after, err := e.followed(ctx)
 	if err != nil {
@@ -28,8 +28,8 @@ func (e *Engine) PlanExec(ctx context.Context, argv []string) ([]plan.Planned, e
 	return plan.Exec(ctx, e.Project, argv, after)
 }
 
-// PlanRetry plans a run's task again from the start. The globs in only, which
-// start at the config's folder, narrow its scope and never widen it.
+// PlanRetry plans a run's task again from the start. The globs in only, which start at the config's
+// directory, narrow its scope and never widen it.
 func (e *Engine) PlanRetry(ctx context.Context, id record.ID, only []string) (plan.Planned, error) {
 	run, err := e.finished(ctx, id)
 	if err != nil {
@@ -60,8 +60,8 @@ func (e *Engine) PlanInspect(ctx context.Context, id record.ID, argv []string) (
 	return plan.Inspect(ctx, e.Project, run, commit, argv)
 }
 
-// Preview fills in the base that each job would get from the refs at hand. It
-// fetches nothing and takes no snapshot. It fails if a runner could not take a base.
+// Preview fills in the base that each plan would get from the local refs. It fetches nothing and takes no
+// snapshot. It fails if a runner could not take a base.
 func (e *Engine) Preview(ctx context.Context, jobs []plan.Planned) ([]plan.Planned, error) {
 	jobs = slices.Clone(jobs)
 	for i, planned := range jobs {

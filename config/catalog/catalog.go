@@ -42,8 +42,8 @@ type Catalog struct {
 func Load(s Search) (*Catalog, error) {
 	p := &Catalog{
 		Project: &config.Project{
-			Dir: s.Dir, StartDir: s.Dir, Shared: config.Task{Settings: settings.Layer{}}, UserSettings: settings.Layer{},
-			RunnersByName: map[string]config.Runner{},
+			Dir: s.Dir, StartDir: s.Dir, Shared: config.Task{Settings: settings.Layer{}},
+			UserSettings: settings.Layer{}, RunnersByName: map[string]config.Runner{},
 		},
 		byName: map[string]int{}, nearer: map[string]int{}, search: s, others: &dirCache{read: map[string]*Catalog{}},
 	}
@@ -85,15 +85,16 @@ func (p *Catalog) readUserFile() error {
 	}
 	path := filepath.Join(dir, "devtask", "config.yaml")
 	_, err := os.Lstat(path)
-	// The file may ask for the jail, so a folder that hides it is not one that lacks it.
+	// The file may turn on the jail, so an unreadable directory is an error, not a missing file.
 	isHidden := errors.Is(err, fs.ErrPermission) && disk.Exists(filepath.Dir(path))
 	if !filepath.IsAbs(path) || err != nil && !isHidden {
 		return nil
 	}
-	return file.ReadUser(file.Source{Path: path, Shown: path, Dir: filepath.Dir(path), Home: env.Get("HOME")}, p.Project)
+	source := file.Source{Path: path, Shown: path, Dir: filepath.Dir(path), Home: env.Get("HOME")}
+	return file.ReadUser(source, p.Project)
 }
 
-// shown is a path as it is best written in a message.
+// shown returns a path for messages: relative to the current directory, unless that is longer.
 func (p *Catalog) shown(path string) string {
 	rel, err := filepath.Rel(p.search.Dir, path)
 	if err != nil || len(rel) > len(path) {
@@ -104,7 +105,7 @@ func (p *Catalog) shown(path string) string {
 
 // Search says where to look for a project.
 type Search struct {
-	// Dir is where the search starts, and Root the last folder that it tries.
+	// Dir is where the search starts, and Root the last directory that it tries.
 	Dir, Root string
 	// File is a config to read without searching.
 	File string
@@ -115,11 +116,11 @@ type Search struct {
 
 // dirs lists where to look, from the nearest.
 func (s Search) dirs() []string {
-	var folders []string
+	var dirs []string
 	for dir := s.Dir; ; dir = filepath.Dir(dir) {
-		folders = append(folders, dir)
+		dirs = append(dirs, dir)
 		if dir == s.Root || dir == filepath.Dir(dir) {
-			return folders
+			return dirs
 		}
 	}
 }
@@ -138,31 +139,31 @@ func (p *Catalog) locate() (err error) {
 		p.Dir = filepath.Dir(p.Path)
 		return nil
 	}
-	folders := s.dirs()
-	for _, dir := range folders {
+	dirs := s.dirs()
+	for _, dir := range dirs {
 		p.Path, err = configIn(dir)
 		if err != nil || p.Path != "" {
 			p.Dir = dir
 			return err
 		}
 	}
-	if dir, found := nearestProject(folders, s.Root); found {
+	if dir, found := nearestProject(dirs, s.Root); found {
 		p.Dir = dir
 	}
 	return nil
 }
 
-// FileFor is the config that a call from a folder would read, or empty.
+// FileFor is the config that a call from a directory would read, or empty.
 func FileFor(dir, root string) string {
-	for _, folder := range (Search{Dir: dir, Root: root}).dirs() {
-		if file, err := configIn(folder); file != "" || err != nil {
-			return cmp.Or(file, filepath.Join(folder, config.FileName))
+	for _, candidate := range (Search{Dir: dir, Root: root}).dirs() {
+		if file, err := configIn(candidate); file != "" || err != nil {
+			return cmp.Or(file, filepath.Join(candidate, config.FileName))
 		}
 	}
 	return ""
 }
 
-// configIn is the config of a folder, or empty.
+// configIn is the config of a directory, or empty.
 func configIn(dir string) (string, error) {
 	long, short := filepath.Join(dir, config.FileName), filepath.Join(dir, config.ShortFileName)
 	switch hasLong, hasShort := disk.Exists(long), disk.Exists(short); {
@@ -178,15 +179,15 @@ func configIn(dir string) (string, error) {
 	return "", nil
 }
 
-// nearestProject picks the folder whose found tasks come first, of some that go upward.
-func nearestProject(folders []string, root string) (dir string, found bool) {
-	i := slices.IndexFunc(folders, discover.HasSources)
-	other, hasOther := deps.Fallback(folders, root)
+// nearestProject picks, from directories listed nearest first, the one whose found tasks take priority.
+func nearestProject(dirs []string, root string) (dir string, found bool) {
+	i := slices.IndexFunc(dirs, discover.HasSources)
+	other, hasOther := deps.Fallback(dirs, root)
 	switch {
-	case hasOther && (i < 0 || other != folders[i] && !discover.HasTasks(folders[i], root)):
+	case hasOther && (i < 0 || other != dirs[i] && !discover.HasTasks(dirs[i], root)):
 		return other, true
 	case i >= 0:
-		return folders[i], true
+		return dirs[i], true
 	}
 	return "", false
 }

@@ -17,7 +17,7 @@ import (
 	"devtask/worktree/deps"
 )
 
-// subdirOf is a folder's path from the project's, and empty for that itself.
+// subdirOf returns dir relative to the project's directory, or empty if they are the same.
 func (p *Catalog) subdirOf(dir string) (string, error) {
 	if root := p.search.Root; root != "" && !disk.Within(root, dir) {
 		return "", outsideRepository(p.shown(dir))
@@ -29,24 +29,24 @@ func (p *Catalog) subdirOf(dir string) (string, error) {
 	return rel, err
 }
 
-// dirCache keeps the folders that were read, each as a project of its own whose tasks
-// are placed in the main one.
+// dirCache caches the other directories that were read. Each has its own Catalog, with paths relative to the
+// main project.
 type dirCache struct {
 	sync.Mutex
 	read map[string]*Catalog
 }
 
-// root is the project that a folder's is a part of.
+// root returns the catalog of the main config.
 func (p *Catalog) root() *Catalog { return p.main.catalog }
 
-// dirCatalog reads the config and the found tasks of another folder.
+// dirCatalog reads the config and the found tasks of another directory.
 func (p *Catalog) dirCatalog(dir string) (*Catalog, error) {
 	p.others.Lock()
 	defer p.others.Unlock()
 	return p.readDir(dir)
 }
 
-// enclosingNamespace is that of the config which governs a folder, without its names.
+// enclosingNamespace returns the shared keys and the owner of the config that applies to dir. It has no prefix.
 func (p *Catalog) enclosingNamespace(dir string) (namespace, error) {
 	file := FileFor(dir, p.search.Root)
 	if home := filepath.Dir(file); file != "" && home != dir && home != p.Dir && p.search.Root != "" {
@@ -84,7 +84,7 @@ func (p *Catalog) readDir(dir string) (*Catalog, error) {
 	return other, nil
 }
 
-// TaskFrom finds the task at an address that starts at a folder, and names it so.
+// TaskFrom finds the task at an address relative to start, and names it by that address.
 func (p *Catalog) TaskFrom(start string, a config.Address) (config.Task, error) {
 	t, err := p.resolveAddress(a, start)
 	if err != nil {
@@ -94,9 +94,9 @@ func (p *Catalog) TaskFrom(start string, a config.Address) (config.Task, error) 
 	return t.Named(addressOf(start, dir) + strings.TrimPrefix(t.Address(), addressOf(p.Dir, dir))), nil
 }
 
-// TasksIn lists the tasks of a folder under their own names. It is empty if they cannot be read.
-func (p *Catalog) TasksIn(folder string) (tasks []config.Task) {
-	dir := disk.Resolve(filepath.Join(p.StartDir, folder))
+// TasksIn lists the tasks of a directory under their own names. It is empty if they cannot be read.
+func (p *Catalog) TasksIn(subdir string) (tasks []config.Task) {
+	dir := disk.Resolve(filepath.Join(p.StartDir, subdir))
 	if !disk.IsDir(dir) {
 		return nil
 	}
@@ -110,29 +110,29 @@ func (p *Catalog) TasksIn(folder string) (tasks []config.Task) {
 	return tasks
 }
 
-// resolveAddress finds the task at an address that starts at a folder.
+// resolveAddress finds the task at an address relative to start.
 func (p *Catalog) resolveAddress(a config.Address, start string) (config.Task, error) {
 	dir := disk.Resolve(filepath.Join(start, a.Dir))
 	if !disk.IsDir(dir) {
-		return config.Task{}, &config.Error{Message: fmt.Sprintf("there is no folder %s, so no task %q", a.Dir, a)}
+		return config.Task{}, config.Errorf("there is no folder %s, so no task %q", a.Dir, a)
 	}
-	owner, where := p, p.main
+	owner, ns := p, p.main
 	if dir != p.Dir {
 		var err error
 		if owner, err = p.dirCatalog(dir); err != nil {
 			return config.Task{}, err
 		}
-		where = owner.own
+		ns = owner.own
 	}
-	if t, found := owner.lookup(where.prefix + a.Task); found {
+	if t, found := owner.lookup(ns.prefix + a.Task); found {
 		return t, nil
 	}
-	if t, found := where.unlisted(where.prefix + a.Task); found {
-		return p.configured(t, where), nil
+	if t, found := ns.unlisted(ns.prefix + a.Task); found {
+		return p.configured(t, ns), nil
 	}
 	var names []string
 	for _, name := range owner.Names() {
-		names = append(names, strings.TrimPrefix(name, where.prefix))
+		names = append(names, strings.TrimPrefix(name, ns.prefix))
 	}
 	message := fmt.Sprintf("%s has no task %q.%s To see its tasks: devtask -C %s list",
 		a.Dir, a.Task, text.Suggest(a.Task, names), text.Quote(a.Dir))
@@ -140,19 +140,19 @@ func (p *Catalog) resolveAddress(a config.Address, start string) (config.Task, e
 	if dir != p.Dir && len(owner.Warnings) > 0 {
 		return config.Task{}, &config.Error{Message: owner.Warnings[0] + ". So " + message}
 	}
-	if asking, mayHave := discover.Ask(where.dir(), p.search.Root, a.Task, message); mayHave {
-		return p.configured(where.foundTask(asking, where.prefix+a.Task), where), nil
+	if asking, mayHave := discover.Ask(ns.dir(), p.search.Root, a.Task, message); mayHave {
+		return p.configured(ns.foundTask(asking, ns.prefix+a.Task), ns), nil
 	}
 	return config.Task{}, &config.Error{Message: message, Kind: config.ErrNotInDir}
 }
 
 const (
-	// maxDirs bounds what a glob of folders matches, and maxSearched what it looks at.
+	// maxDirs bounds what a glob of directories matches, and maxSearched what it looks at.
 	maxDirs     = 1000
 	maxSearched = 100_000
 )
 
-// addressOf is what stands before the name of a task of dir, for a call from start.
+// addressOf returns the prefix, such as "./web:", that names the tasks of dir in a call from start.
 func addressOf(start, dir string) string {
 	rel, _ := filepath.Rel(start, dir)
 	if filepath.IsLocal(rel) && rel != "." {
@@ -161,8 +161,8 @@ func addressOf(start, dir string) string {
 	return rel + ":"
 }
 
-// MatchDirs lists an address for each folder that a's glob matches from start. It reports
-// false if a names one folder.
+// MatchDirs lists an address for each directory that a's glob matches from start. It reports false if a names
+// one directory.
 func MatchDirs(a config.Address, start, root string) (all []config.Address, isGlob bool, err error) {
 	if !strings.ContainsAny(a.Dir, config.GlobSymbols) || disk.IsDir(filepath.Join(start, a.Dir)) {
 		return []config.Address{a}, false, nil
@@ -179,13 +179,13 @@ func MatchDirs(a config.Address, start, root string) (all []config.Address, isGl
 	err = filepath.WalkDir(top, func(dir string, entry fs.DirEntry, walkErr error) error {
 		searched++
 		if searched > maxSearched || len(all) > maxDirs {
-			return &config.Error{Message: fmt.Sprintf("%s matches more than %d folders, or needs a search of more than "+
-				"%d files; write a narrower glob", a.Dir, maxDirs, maxSearched)}
+			return config.Errorf("%s matches more than %d folders, or needs a search of more than "+
+				"%d files; write a narrower glob", a.Dir, maxDirs, maxSearched)
 		}
 		rel, _ := filepath.Rel(top, dir)
 		switch {
 		case walkErr != nil && dir != top:
-			return &config.Error{Message: fmt.Sprintf("cannot search for %s: %v", a.Dir, walkErr)}
+			return config.Errorf("cannot search for %s: %v", a.Dir, walkErr)
 		case dir == top || !entry.IsDir():
 			return nil
 		case strings.HasPrefix(entry.Name(), ".") || deps.IsInstalled(dir):
@@ -203,10 +203,10 @@ func MatchDirs(a config.Address, start, root string) (all []config.Address, isGl
 
 // NoMatch is the error for a glob that gave no task.
 func NoMatch(a config.Address) error {
-	return &config.Error{Message: fmt.Sprintf("no folder that matches %s has a task %q. To see a folder's tasks: "+
-		"devtask -C DIR list", a.Dir, a.Task)}
+	return config.Errorf("no folder that matches %s has a task %q. To see a folder's tasks: "+
+		"devtask -C DIR list", a.Dir, a.Task)
 }
 
-func outsideRepository(folder string) error {
-	return &config.Error{Message: fmt.Sprintf("%s is outside this repository; call its tasks with -C", folder)}
+func outsideRepository(subdir string) error {
+	return config.Errorf("%s is outside this repository; call its tasks with -C", subdir)
 }

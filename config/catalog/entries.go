@@ -19,7 +19,7 @@ func (p *Catalog) isBareEntry(name string) bool {
 	return found && p.Tasks[i].Body == nil
 }
 
-// withSettingsOf is a found task with all that an entry of the config says of it.
+// withSettingsOf merges a config entry into the found task t.
 func withSettingsOf(t, entry config.Task) config.Task {
 	joint := entry
 	joint.Name, joint.Source, joint.Subdir = t.Name, t.Source, t.Subdir
@@ -39,7 +39,7 @@ func withSettingsOf(t, entry config.Task) config.Task {
 	return joint
 }
 
-// withEntry lays over a found task the settings that the config has for its name.
+// withEntry merges into a found task the config's entry of the same name, if there is one.
 func (s *namespace) withEntry(t config.Task) config.Task {
 	for _, name := range s.owner.namesOf(*t.Tool, t.Tool.Name) {
 		if other, found := s.owner.catalog.lookup(name); found && other.Entry != nil {
@@ -49,10 +49,10 @@ func (s *namespace) withEntry(t config.Task) config.Task {
 	return t
 }
 
-// movedTo is an entry as it holds for the found task of another folder. What that reads and
-// makes lies in its own folder. Its guards stay as they are.
-func movedTo(t config.Task, where *namespace) config.Task {
-	if where.subdir == t.Subdir {
+// movedTo adapts an entry to the found task of another directory. Its artifacts, outputs and memo sources
+// become relative to that directory. Its guards do not change.
+func movedTo(t config.Task, ns *namespace) config.Task {
+	if ns.subdir == t.Subdir {
 		return t
 	}
 	start := config.Rooted(t.Subdir, []string{""})[0] + "/"
@@ -61,13 +61,13 @@ func movedTo(t config.Task, where *namespace) config.Task {
 		for i, glob := range globs {
 			globs[i] = strings.TrimPrefix(glob, start)
 		}
-		return where.rooted(globs)
+		return ns.rooted(globs)
 	}
 	t.Artifacts, t.Outputs = move(t.Artifacts), move(t.Outputs)
 	if t.Memo != nil {
 		t.Memo = &config.Memo{Key: t.Memo.Key, Sources: move(t.Memo.Sources)}
 	}
-	// These may be the very task that gets the entry.
+	// Drop dependencies on other directories: one of them may be the task that gets this entry.
 	t.Deps = slices.DeleteFunc(slices.Clone(t.Deps), func(dep config.Ref) bool {
 		_, isAddress := config.ParseAddress(dep.Name)
 		declaredIn := dep.Namespace.(*namespace)
@@ -77,18 +77,18 @@ func movedTo(t config.Task, where *namespace) config.Task {
 	return t
 }
 
-// addUnlisted joins the remaining entries with no command to tasks that their tools have
-// and do not list. An entry that is still left needs dependencies.
-func (p *Catalog) addUnlisted(folders []*namespace) error {
+// addUnlisted merges each remaining entry with a task that a tool has but does not list, such as a make
+// pattern rule. An entry with no such task must have deps.
+func (p *Catalog) addUnlisted(dirs []*namespace) error {
 	for i, entry := range p.Tasks {
-		for _, where := range folders {
+		for _, ns := range dirs {
 			if p.Tasks[i].Body != nil {
 				break
 			}
-			if where.subdir != entry.Subdir {
+			if ns.subdir != entry.Subdir {
 				continue
 			}
-			if found, has := where.unlisted(entry.Name); has {
+			if found, has := ns.unlisted(entry.Name); has {
 				p.Tasks[i] = withSettingsOf(found, entry)
 			}
 		}

@@ -12,31 +12,31 @@ import (
 	"devtask/config/settings"
 )
 
-// addAllFound adds the found tasks of some folders, once every declared name is known.
-func (p *Catalog) addAllFound(folders []*namespace) error {
-	found, warnings := make([][]discover.Task, len(folders)), make([][]string, len(folders))
-	inParallel(len(folders), func(i int) { found[i], warnings[i] = discover.Tasks(folders[i].dir(), p.search.Root) })
-	for i, where := range folders {
+// addAllFound adds the found tasks of some directories, once every declared name is known.
+func (p *Catalog) addAllFound(dirs []*namespace) error {
+	found, warnings := make([][]discover.Task, len(dirs)), make([][]string, len(dirs))
+	inParallel(len(dirs), func(i int) { found[i], warnings[i] = discover.Tasks(dirs[i].dir(), p.search.Root) })
+	for i, ns := range dirs {
 		first := len(p.Tasks)
-		p.addFound(where, found[i], warnings[i])
-		if where.owner == where { // addFound has joined them to their entries
+		p.addFound(ns, found[i], warnings[i])
+		if ns.owner == ns { // addFound has merged them with their entries
 			continue
 		}
 		for j := first; j < len(p.Tasks); j++ {
-			p.Tasks[j] = where.withEntry(p.Tasks[j])
+			p.Tasks[j] = ns.withEntry(p.Tasks[j])
 		}
 	}
-	if err := p.addUnlisted(folders); err != nil {
+	if err := p.addUnlisted(dirs); err != nil {
 		return err
 	}
 	return p.addAliases()
 }
 
-// addFound adds the tasks that other tools have in the folder of a space. The first to
-// claim a name has it, and each is also reachable as tool:name.
-func (p *Catalog) addFound(where *namespace, found []discover.Task, warnings []string) {
+// addFound adds the tasks that other tools have in the directory of a namespace. The first to claim a name
+// has it, and each is also reachable as tool:name.
+func (p *Catalog) addFound(ns *namespace, found []discover.Task, warnings []string) {
 	for _, warning := range warnings {
-		p.Warnings = append(p.Warnings, inDir(where.subdir, warning))
+		p.Warnings = append(p.Warnings, inDir(ns.subdir, warning))
 	}
 	if len(found) == 0 {
 		return
@@ -51,18 +51,18 @@ func (p *Catalog) addFound(where *namespace, found []discover.Task, warnings []s
 	}
 	added := map[int]discover.Task{}
 	var order []int
-	aliased := map[string]bool{} // what someone wrote outranks a guess, also as an alias
+	aliased := map[string]bool{} // a written task's alias wins over a guessed task's name
 	for _, f := range found {
-		for _, name := range where.namesOf(f, f.Aliases...) {
+		for _, name := range ns.namesOf(f, f.Aliases...) {
 			aliased[name] = true
 		}
-		names := slices.DeleteFunc(where.namesOf(f, f.Name), func(name string) bool {
+		names := slices.DeleteFunc(ns.namesOf(f, f.Name), func(name string) bool {
 			return !isFree(name) && !p.isBareEntry(name) || f.Guessed && aliased[name]
 		})
 		if len(names) == 0 {
 			continue
 		}
-		i := p.addOrJoin(where.foundTask(f, names[0]), slices.Concat(names, where.namesOf(f, f.Aliases...)))
+		i := p.addOrJoin(ns.foundTask(f, names[0]), slices.Concat(names, ns.namesOf(f, f.Aliases...)))
 		for _, name := range names {
 			if isFree(name) {
 				p.byName[name] = i
@@ -74,7 +74,7 @@ func (p *Catalog) addFound(where *namespace, found []discover.Task, warnings []s
 	// Any task's name comes before another's alias.
 	for _, i := range order {
 		for _, alias := range added[i].Aliases {
-			names := slices.DeleteFunc(where.namesOf(added[i], alias), func(name string) bool { return !isFree(name) })
+			names := slices.DeleteFunc(ns.namesOf(added[i], alias), func(name string) bool { return !isFree(name) })
 			for _, name := range names {
 				p.byName[name] = i
 			}
@@ -85,7 +85,7 @@ func (p *Catalog) addFound(where *namespace, found []discover.Task, warnings []s
 	}
 }
 
-// namesOf gives each of a found task's names as it is, and behind its tool's prefix.
+// namesOf returns each name both plain and with its tool's prefix, as in test and make:test.
 func (s *namespace) namesOf(f discover.Task, names ...string) (all []string) {
 	for _, name := range names {
 		all = append(all, norm.NFC.String(s.prefix+name))
@@ -108,7 +108,7 @@ func (p *Catalog) addOrJoin(found config.Task, names []string) int {
 	return len(p.Tasks) - 1
 }
 
-// foundTask is another tool's task, under a name that has the space's prefix.
+// foundTask is another tool's task, under a name that has the namespace's prefix.
 func (s *namespace) foundTask(f discover.Task, name string) config.Task {
 	name = name[min(len(name), len(norm.NFC.String(s.prefix))):]
 	return s.place(config.Task{
@@ -119,7 +119,7 @@ func (s *namespace) foundTask(f discover.Task, name string) config.Task {
 	})
 }
 
-// unlisted asks the tools of the space's folder for a name, which has the space's prefix.
+// unlisted asks the tools of the namespace's directory for a name, which has the namespace's prefix.
 func (s *namespace) unlisted(name string) (config.Task, bool) {
 	own, isOurs := strings.CutPrefix(name, s.prefix)
 	if !isOurs || s.catalog == nil {
@@ -132,14 +132,14 @@ func (s *namespace) unlisted(name string) (config.Task, bool) {
 	return s.foundTask(f, name), true
 }
 
-// configured gives a task that was found after the config was read what the config says of it.
-func (p *Catalog) configured(t config.Task, where *namespace) config.Task {
-	return p.Share(where.withEntry(t))
+// configured applies the config's entry and shared keys to a task that was found after loading.
+func (p *Catalog) configured(t config.Task, ns *namespace) config.Task {
+	return p.Share(ns.withEntry(t))
 }
 
-func inDir(folder, message string) string {
-	if folder == "" {
+func inDir(subdir, message string) string {
+	if subdir == "" {
 		return message
 	}
-	return "in " + folder + ", " + message
+	return "in " + subdir + ", " + message
 }

@@ -22,7 +22,7 @@ const (
 // includer adds the tasks of files to a project.
 type includer struct {
 	catalog *Catalog
-	// dirs are the spaces whose found tasks count too.
+	// dirs are the namespaces whose found tasks count too.
 	dirs []*namespace
 	// stack holds the files that are being read, from the outermost.
 	stack []string
@@ -30,7 +30,7 @@ type includer struct {
 	size  int64
 }
 
-// includeKey is what makes two includes the same.
+// includeKey identifies an include, so that each is read once.
 type includeKey struct{ file, prefix, subdir string }
 
 func (p *Catalog) newIncluder() *includer {
@@ -38,10 +38,10 @@ func (p *Catalog) newIncluder() *includer {
 }
 
 // add takes what the file at a path declares, and then reads those that it includes.
-func (in *includer) add(path string, contents file.Contents, where *namespace) error {
+func (in *includer) add(path string, contents file.Contents, ns *namespace) error {
 	p := in.catalog
 	for _, t := range contents.Tasks {
-		t = where.place(t)
+		t = ns.place(t)
 		if first, taken := p.lookup(t.Name); taken {
 			return t.At.Errorf("task %q is also declared at %s:%d. Rename one, or give its include a prefix",
 				t.Name, first.At.File, first.At.Line)
@@ -50,24 +50,24 @@ func (in *includer) add(path string, contents file.Contents, where *namespace) e
 		p.Tasks = append(p.Tasks, t)
 	}
 	for _, a := range contents.Aliases {
-		a.Name = where.prefix + a.Name
-		p.aliases = append(p.aliases, alias{a, where})
+		a.Name = ns.prefix + a.Name
+		p.aliases = append(p.aliases, alias{a, ns})
 	}
 	in.stack = append(in.stack, path)
 	defer func() { in.stack = in.stack[:len(in.stack)-1] }()
-	return in.read(contents.Includes, where)
+	return in.read(contents.Includes, ns)
 }
 
-// pendingInclude is an include on its way in. Its file is empty for a folder with no config.
+// pendingInclude is an include that is being read. Its file is empty for a directory with no config.
 type pendingInclude struct {
 	file     string
 	isDir    bool
-	where    *namespace
+	ns       *namespace
 	contents file.Contents
 	err      error
 }
 
-// read adds files, and folders with their configs. They are parsed side by side.
+// read adds files, and directories with their configs. They are parsed in parallel.
 func (in *includer) read(includes []file.Include, outer *namespace) error {
 	var parts []pendingInclude
 	for _, i := range includes {
@@ -82,24 +82,24 @@ func (in *includer) read(includes []file.Include, outer *namespace) error {
 	inParallel(len(parts), func(i int) { parts[i].parse() })
 	for _, one := range parts {
 		if one.isDir {
-			in.dirs = append(in.dirs, one.where)
+			in.dirs = append(in.dirs, one.ns)
 		}
 		if one.err != nil {
 			return one.err
 		}
-		if err := in.add(one.file, one.contents, one.where); err != nil {
+		if err := in.add(one.file, one.contents, one.ns); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// locate finds the file of an include, and makes the space for its tasks.
+// locate finds the file of an include, and makes the namespace for its tasks.
 func (in *includer) locate(i file.Include, outer *namespace) (_ pendingInclude, isNew bool, err error) {
 	p := in.catalog
-	where := *outer
-	where.prefix, where.outer = outer.prefix+i.Prefix, outer
-	one := pendingInclude{file: disk.Resolve(i.Path), where: &where}
+	ns := *outer
+	ns.prefix, ns.outer = outer.prefix+i.Prefix, outer
+	one := pendingInclude{file: disk.Resolve(i.Path), ns: &ns}
 	info, err := os.Stat(one.file)
 	if err != nil {
 		return one, false, i.At.Errorf("there is no %s; write a path from this file's folder, and no glob",
@@ -107,20 +107,20 @@ func (in *includer) locate(i file.Include, outer *namespace) (_ pendingInclude, 
 	}
 	one.isDir = info.IsDir()
 	if one.isDir {
-		if where.subdir, err = p.subdirOf(one.file); err != nil {
+		if ns.subdir, err = p.subdirOf(one.file); err != nil {
 			return one, false, i.At.Errorf("%v", err)
 		}
 		if one.file, err = configIn(one.file); err != nil {
 			return one, false, err
 		}
 		if one.file != "" {
-			where.owner = &where
+			ns.owner = &ns
 		}
 	}
 	if at := slices.Index(in.stack, one.file); at >= 0 && one.file != "" {
 		return one, false, i.At.Errorf("files include each other in a cycle: %s. Remove one of these", in.cycleFrom(at))
 	}
-	key := includeKey{one.file, where.prefix, where.subdir}
+	key := includeKey{one.file, ns.prefix, ns.subdir}
 	if in.done[key] { // two files may both need a third
 		return one, false, nil
 	}
@@ -140,11 +140,11 @@ func (one *pendingInclude) parse() {
 	if one.file == "" {
 		return
 	}
-	where := one.where
+	ns := one.ns
 	var shared config.Task
-	one.contents, shared, one.err = file.ReadIncluded(where.source(one.file), one.isDir)
-	shared.Artifacts = where.rooted(shared.Artifacts)
-	where.shared = withShared(shared, where.shared)
+	one.contents, shared, one.err = file.ReadIncluded(ns.source(one.file), one.isDir)
+	shared.Artifacts = ns.rooted(shared.Artifacts)
+	ns.shared = withShared(shared, ns.shared)
 }
 
 // inParallel calls do for each index below count, on all processors.
@@ -174,8 +174,8 @@ type alias struct {
 func (p *Catalog) addAliases() error {
 	for _, a := range p.aliases {
 		i, found := 0, false
-		for where := a.namespace; where != nil && !found; where = where.outer {
-			i, found = p.byName[where.prefix+a.Task]
+		for ns := a.namespace; ns != nil && !found; ns = ns.outer {
+			i, found = p.byName[ns.prefix+a.Task]
 		}
 		if !found {
 			suggestion := text.Suggest(a.Task, p.Names())

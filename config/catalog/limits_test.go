@@ -14,6 +14,8 @@ import (
 	"devtask/config/dotenv"
 )
 
+const mainFile = config.FileName
+
 // numbered repeats a format, in which %[1]d counts from 0 and %[2]d from 1.
 func numbered(n int, format string) string {
 	var b strings.Builder
@@ -34,32 +36,32 @@ func largeInputs() []large {
 	glob := func(pattern string) string { return fmt.Sprintf("artifacts: %q", pattern) }
 	wide := "tasks:\n w:\n" + strings.Repeat("  - {run: x, needs: []}\n", 2400)
 	return []large{
-		{"chain at the limit", config.FileName, chain(config.MaxNesting), ""},
-		{"deep chain", config.FileName, chain(3000), "nested more than 100 deep"},
-		{"diamonds", config.FileName, "tasks:\n" + numbered(40, " t%[1]d: [{task: t%[2]d}, {task: t%[2]d}]\n") + " t40: x",
+		{"chain at the limit", mainFile, chain(config.MaxNesting), ""},
+		{"deep chain", mainFile, chain(3000), "nested more than 100 deep"},
+		{"diamonds", mainFile, "tasks:\n" + numbered(40, " t%[1]d: [{task: t%[2]d}, {task: t%[2]d}]\n") + " t40: x",
 			"5000 stages"},
-		{"wide needs", config.FileName, wide + " t: [{task: w}, {task: w}]\n u: [{task: t}]\n v: [{task: u}]", "256 MiB"},
-		{"many includers", config.FileName, wide + numbered(9000, " t%[1]d: [{task: w}]\n"), "256 MiB"},
-		{"needs chain", config.FileName, "tasks:\n t:\n" + numbered(4999, " - {name: s%[1]d, run: x, needs: s%[2]d}\n") +
+		{"wide needs", mainFile, wide + " t: [{task: w}, {task: w}]\n u: [{task: t}]\n v: [{task: u}]", "256 MiB"},
+		{"many includers", mainFile, wide + numbered(9000, " t%[1]d: [{task: w}]\n"), "256 MiB"},
+		{"needs chain", mainFile, "tasks:\n t:\n" + numbered(4999, " - {name: s%[1]d, run: x, needs: s%[2]d}\n") +
 			" - {name: s4999, run: x, needs: []}", ""},
-		{"many stages", config.FileName, "tasks:\n t:\n" + strings.Repeat(" - x\n", 100_000), "5000 stages"},
-		{"many setups", config.FileName, "workspace:\n setup:\n" + strings.Repeat(" - x\n", 30_000), ""},
-		{"tasks and variables", config.FileName, "env:\n" + numbered(config.MaxVariables, " V%[1]d: x\n") + "tasks:\n" +
+		{"many stages", mainFile, "tasks:\n t:\n" + strings.Repeat(" - x\n", 100_000), "5000 stages"},
+		{"many setups", mainFile, "workspace:\n setup:\n" + strings.Repeat(" - x\n", 30_000), ""},
+		{"tasks and variables", mainFile, "env:\n" + numbered(config.MaxVariables, " V%[1]d: x\n") + "tasks:\n" +
 			numbered(20_000, " t%[1]d: x\n") + "aliases:\n" + numbered(20_000, " a%[1]d: t%[1]d\n"), ""},
-		{"one line", config.FileName, "tasks: {" + numbered(30_000, "t%[1]d: x, ") + "}", ""},
-		{"unknown keys", config.FileName, numbered(30_000, "key%[1]d: x\n"), "unknown key"},
-		{"long word", config.FileName, "tasks:\n" + numbered(9000, " t%[1]d: x\n") + " u: [{task: " +
+		{"one line", mainFile, "tasks: {" + numbered(30_000, "t%[1]d: x, ") + "}", ""},
+		{"unknown keys", mainFile, numbered(30_000, "key%[1]d: x\n"), "unknown key"},
+		{"long word", mainFile, "tasks:\n" + numbered(9000, " t%[1]d: x\n") + " u: [{task: " +
 			strings.Repeat("y", 60_000) + "}]", "there is no task"},
-		{"merge keys", config.FileName, "env: " + strings.Repeat("{<<: ", 5000) + "{" + numbered(30_000, "V%[1]d: x, ") +
+		{"merge keys", mainFile, "env: " + strings.Repeat("{<<: ", 5000) + "{" + numbered(30_000, "V%[1]d: x, ") +
 			strings.Repeat("}", 5001), "nested more than 100 deep"},
-		{"late syntax error", config.FileName, "tasks:\n" + numbered(30_000, " t%[1]d: x\n") + " u: a: b", ":30002:2:"},
-		{"braces at the limit", config.FileName, glob(strings.Repeat("{a,b}", 10)), ""},
-		{"braces", config.FileName, glob(strings.Repeat("{a,b}", 30)), "1024 forms"},
-		{"nested braces", config.FileName, glob("[{]" + strings.Repeat("{a,{b,c}}[,]", 7) + "[}]"), "1024 forms"},
-		{"one descent written often", config.FileName, glob(strings.Repeat("**/", 30) + "x"), ""},
-		{"descents side by side", config.FileName, glob("{" + strings.Repeat("**/a,", 30) + "b}"), ""},
-		{"descents", config.FileName, glob(strings.Repeat("**/*/", 30) + "x"), "more than 5 times"},
-		{"many variables", config.FileName, "env:\n" + numbered(20_000, " V%[1]d: x\n"), "more than 10000 variables"},
+		{"late syntax error", mainFile, "tasks:\n" + numbered(30_000, " t%[1]d: x\n") + " u: a: b", ":30002:2:"},
+		{"braces at the limit", mainFile, glob(strings.Repeat("{a,b}", 10)), ""},
+		{"braces", mainFile, glob(strings.Repeat("{a,b}", 30)), "1024 forms"},
+		{"nested braces", mainFile, glob("[{]" + strings.Repeat("{a,{b,c}}[,]", 7) + "[}]"), "1024 forms"},
+		{"one descent written often", mainFile, glob(strings.Repeat("**/", 30) + "x"), ""},
+		{"descents side by side", mainFile, glob("{" + strings.Repeat("**/a,", 30) + "b}"), ""},
+		{"descents", mainFile, glob(strings.Repeat("**/*/", 30) + "x"), "more than 5 times"},
+		{"many variables", mainFile, "env:\n" + numbered(20_000, " V%[1]d: x\n"), "more than 10000 variables"},
 		{"long dotenv", ".env", strings.Repeat(numbered(config.MaxVariables, "V%[2]d=${V%[1]d:-x}\n"), 4), ""},
 		{"many names in a dotenv", ".env", numbered(40_000, "V%[1]d=x\n"), ":10001:1: this makes more than 10000"},
 		{"doubling dotenv", ".env", "A=xxxxxxxx\n" + strings.Repeat("A=$A$A\n", 40), "expand to over 4 MiB"},
@@ -131,9 +133,9 @@ func BenchmarkLoadingAThousandTasksOfAHundredFolders(b *testing.B) {
 		}
 		main += fmt.Sprintf("  %s: %[1]s\n", name)
 		require.NoError(b, os.Mkdir(filepath.Join(root, name), 0o700))
-		require.NoError(b, os.WriteFile(filepath.Join(root, name, config.FileName), []byte(content), 0o600))
+		require.NoError(b, os.WriteFile(filepath.Join(root, name, mainFile), []byte(content), 0o600))
 	}
-	require.NoError(b, os.WriteFile(filepath.Join(root, config.FileName), []byte(main), 0o600))
+	require.NoError(b, os.WriteFile(filepath.Join(root, mainFile), []byte(main), 0o600))
 	for b.Loop() {
 		p, err := catalog.Load(catalog.Search{Dir: root, Root: root})
 		require.NoError(b, err)

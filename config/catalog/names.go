@@ -14,8 +14,8 @@ import (
 	"devtask/internal/text"
 )
 
-// A name in the config means the same wherever devtask is called. A name in a call may
-// mean the found task of a nearer folder.
+// A name in the config means the same wherever devtask is called. A name in a call may mean the found task of
+// a nearer directory.
 
 func (p *Catalog) lookup(name string) (config.Task, bool) {
 	i, found := p.byName[norm.NFC.String(name)]
@@ -33,8 +33,8 @@ func (p *Catalog) Listed(name string) (config.Task, bool) {
 	return p.lookup(name)
 }
 
-// Task finds the task that a name means: a listed one, one of another folder, or one that
-// its tool has and does not list.
+// Task finds the task that a name means: a listed one, one of another directory, or one that its tool has and
+// does not list.
 func (p *Catalog) Task(name string) (config.Task, error) {
 	t, err := p.find(name)
 	if err == nil && t.Tool != nil && t.Tool.Refusal != "" {
@@ -43,20 +43,20 @@ func (p *Catalog) Task(name string) (config.Task, error) {
 	return t, err
 }
 
-// Called is Task for a call. A name that no file shows is left to a tool that may still have it,
-// which is asked when the task runs.
+// Called is Task for a name on the command line. If no file shows the name but a tool may still have it, the
+// result asks that tool when it runs.
 func (p *Catalog) Called(name string) (config.Task, error) {
 	t, err := p.Task(name)
 	if _, isAddress := config.ParseAddress(name); err == nil || isAddress {
 		return t, err
 	}
 	if _, unknown := p.find(name); unknown != nil {
-		for _, where := range p.searchPath {
-			f, mayHave := discover.Ask(where.dir(), p.search.Root, name, unknown.Error())
+		for _, ns := range p.searchPath {
+			f, mayHave := discover.Ask(ns.dir(), p.search.Root, name, unknown.Error())
 			if mayHave && f.Refusal != "" {
-				return config.Task{}, &config.Error{Message: inDir(where.subdir, f.Refusal)}
+				return config.Task{}, &config.Error{Message: inDir(ns.subdir, f.Refusal)}
 			} else if mayHave {
-				return p.configured(where.foundTask(f, where.prefix+name), where).Named(name), nil
+				return p.configured(ns.foundTask(f, ns.prefix+name), ns).Named(name), nil
 			}
 		}
 	}
@@ -68,33 +68,33 @@ func (p *Catalog) find(name string) (config.Task, error) {
 	if address, isAddress := config.ParseAddress(name); isAddress && !isListed {
 		return p.TaskFrom(p.StartDir, address)
 	}
-	for _, where := range p.searchPath {
-		// What another folder has and does not list outranks a guess, and a task further up.
-		isOwn := where.subdir == listed.Subdir
+	for _, ns := range p.searchPath {
+		// An unlisted task of a nearer directory wins over a guessed task, and over one further up.
+		isOwn := ns.subdir == listed.Subdir
 		if isListed && (!listed.Found || listed.Tool.Name != name || isOwn && !listed.Tool.Guessed) {
 			break
 		} else if isListed && isOwn {
 			continue
 		}
-		if t, found := where.unlisted(where.prefix + name); found && (!isListed || !t.Tool.Guessed) {
-			return p.configured(t, where).Named(name), nil
+		if t, found := ns.unlisted(ns.prefix + name); found && (!isListed || !t.Tool.Guessed) {
+			return p.configured(t, ns).Named(name), nil
 		}
 	}
 	if isListed {
 		return listed, nil
 	}
 	if len(p.Tasks) == 0 {
-		return config.Task{}, &config.Error{Message: fmt.Sprintf("there is no task %q. %s", name, config.HowToStart)}
+		return config.Task{}, config.Errorf("there is no task %q. %s", name, config.HowToStart)
 	}
 	suggestion := text.Suggest(name, p.Names())
-	if folder, _, _ := strings.Cut(name, ":"); folder != name && disk.IsDir(filepath.Join(p.StartDir, folder)) {
+	if subdir, _, _ := strings.Cut(name, ":"); subdir != name && disk.IsDir(filepath.Join(p.StartDir, subdir)) {
 		suggestion = cmp.Or(suggestion, fmt.Sprintf(" Did you mean %q?", "./"+name))
 	}
 	message := fmt.Sprintf("there is no task %q.%s To see them all: devtask list", name, suggestion)
 	return config.Task{}, &config.Error{Message: message, Kind: config.ErrUnknownTask}
 }
 
-// TaskAt finds the task that had an Address, wherever the call is made now.
+// TaskAt finds the task with this Task.Address, whichever directory the call is made in.
 func (p *Catalog) TaskAt(address string) (config.Task, error) {
 	t, err := p.main.Resolve(config.Ref{Name: address})
 	if err == nil {

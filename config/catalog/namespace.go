@@ -13,34 +13,34 @@ import (
 	"devtask/internal/text"
 )
 
-// namespace is where the tasks of a file stand: under which names, in which folder, and with
-// what from the top of their file. That of the main config has only its project.
+// namespace is the context of one file's tasks: their prefix, their directory, and what the top of the file
+// declares for all. The main config's has no prefix and no outer namespace.
 type namespace struct {
 	catalog *Catalog
 	prefix  string
-	// subdir is the path from the project's folder, or empty.
+	// subdir is the path from the project's directory, or empty.
 	subdir string
 	shared config.Task
-	// owner is the space of the config whose entries hold for the found tasks here.
+	// owner is the namespace of the config whose entries apply to the found tasks here.
 	owner *namespace
-	// outer is that of the file which includes this one.
+	// outer is the namespace of the file that includes this one.
 	outer *namespace
 }
 
-// place gives a task of a space its name, its folder and what its file declares for all.
+// place gives a task of a namespace its name, its directory and what its file declares for all.
 func (s *namespace) place(t config.Task) config.Task {
 	if s.outer == nil {
 		return t
 	}
 	t.Name = s.prefix + t.Name
-	if s.subdir != "" && t.Repo == "" { // the paths of a task with a repo start at the top of that
+	if s.subdir != "" && t.Repo == "" { // a task with a repo has paths relative to that repository
 		t = s.rebase(t)
 	}
 	t.Subdir, t.IsIncluded = s.subdir, true
 	return withShared(t, s.shared)
 }
 
-// rebase makes the paths of a task, which start at the space's folder, start at the project's.
+// rebase makes a task's paths relative to the project's directory instead of the namespace's.
 func (s *namespace) rebase(t config.Task) config.Task {
 	t.Defaults.Dir = path.Join(s.subdir, t.Defaults.Dir)
 	t.Artifacts, t.Scope = s.rooted(t.Artifacts), s.rooted(t.Scope)
@@ -90,8 +90,8 @@ func (s *namespace) source(path string) file.Source {
 // Resolve looks in the namespace's own file first, and then in those that include it. A
 // leading colon starts at the main config.
 func (s *namespace) Resolve(ref config.Ref) (config.Task, error) {
-	for where := s; where != nil; where = where.outer {
-		if t, found := where.catalog.lookup(where.prefix + ref.Name); found {
+	for ns := s; ns != nil; ns = ns.outer {
+		if t, found := ns.catalog.lookup(ns.prefix + ref.Name); found {
 			return t, nil
 		}
 	}
@@ -104,9 +104,9 @@ func (s *namespace) Resolve(ref config.Ref) (config.Task, error) {
 		t, err := p.root().resolveAddress(address, s.dir())
 		return t, ref.At.Locate(err)
 	}
-	for where := s; where != nil; where = where.outer {
-		if t, found := where.unlisted(where.prefix + ref.Name); found {
-			return p.root().configured(t, where), nil
+	for ns := s; ns != nil; ns = ns.outer {
+		if t, found := ns.unlisted(ns.prefix + ref.Name); found {
+			return p.root().configured(t, ns), nil
 		}
 	}
 	var names []string

@@ -9,8 +9,8 @@ import (
 	"devtask/internal/disk"
 )
 
-// addSurrounding lists the found tasks of the other projects between the current folder and the
-// top. A task that someone wrote takes a name from a guessed one. Among equals the nearer has it.
+// addSurrounding adds the found tasks of the other projects between the current directory and the
+// repository's root. A written task wins a name over a guessed one; otherwise the nearer task wins.
 func (p *Catalog) addSurrounding() error {
 	isNearer := true
 	var guesses []func()
@@ -36,14 +36,14 @@ func (p *Catalog) addSurrounding() error {
 	return nil
 }
 
-// surroundingProjects lists the project's folder, and the others from the current folder up to
-// the top whose found tasks a call can mean. Another config ends the list.
+// surroundingProjects lists the project's directory, and the others from the current directory up to the top
+// whose found tasks a call can mean. Another config ends the list.
 func (p *Catalog) surroundingProjects() []string {
 	if !p.search.climbsRepository() {
 		return []string{p.Dir}
 	}
-	folders := p.search.dirs()
-	own := slices.Index(folders, p.Dir)
+	dirs := p.search.dirs()
+	own := slices.Index(dirs, p.Dir)
 	withOwn := func(dirs []string) []string {
 		if slices.Contains(dirs, p.Dir) {
 			return dirs
@@ -51,12 +51,12 @@ func (p *Catalog) surroundingProjects() []string {
 		return append(dirs, p.Dir)
 	}
 	var found []string
-	for rest := folders; len(rest) > 0; {
+	for rest := dirs; len(rest) > 0; {
 		dir, has := nearestProject(rest, p.search.Root)
 		if !has {
 			break
 		}
-		at := slices.Index(folders, dir)
+		at := slices.Index(dirs, dir)
 		if at > own {
 			if p.hasConfigUpTo(dir) {
 				break
@@ -64,13 +64,13 @@ func (p *Catalog) surroundingProjects() []string {
 			found = withOwn(found)
 		}
 		found = append(found, dir)
-		rest = folders[at+1:]
+		rest = dirs[at+1:]
 	}
 	return withOwn(found)
 }
 
-// withExtras adds the other folders on the way up that have tasks of Deno or mise. They come
-// last, so that they take a name from no other written task.
+// withExtras adds the other parent directories that have tasks of Deno or mise. They come last, so that they
+// never take a name from another written task.
 func (p *Catalog) withExtras(projects []string) []string {
 	if !p.search.climbsRepository() {
 		return projects
@@ -119,7 +119,7 @@ func (p *Catalog) addTasksOf(other *Catalog, isNearer, guessed bool) {
 	}
 }
 
-// isAvailable reports whether a found task of another folder gets a name.
+// isAvailable reports whether a found task of another directory may take a name.
 func (p *Catalog) isAvailable(name string, isNearer, guessed bool) bool {
 	if _, claimed := p.nearer[name]; claimed {
 		return false
@@ -135,7 +135,7 @@ func (p *Catalog) isAvailable(name string, isNearer, guessed bool) bool {
 	return isNearer
 }
 
-// renameShadowed lists the task that had a name under its address from the current folder.
+// renameShadowed renames the task that loses a name to its address from the current directory.
 func (p *Catalog) renameShadowed(name string) {
 	if i, found := p.byName[name]; found && p.Tasks[i].Name == name {
 		p.Tasks[i] = p.Tasks[i].Named(addressOf(p.search.Dir, p.Dir) + name)

@@ -19,8 +19,8 @@ import (
 // Files maps paths to contents.
 type Files map[string]string
 
-// LoadFrom writes files, and loads the project as a call from one of their folders would.
-func LoadFrom(t *testing.T, folder string, all Files) (*catalog.Catalog, error) {
+// LoadFrom writes files, and loads the project as a call from one of their directories would.
+func LoadFrom(t *testing.T, subdir string, all Files) (*catalog.Catalog, error) {
 	t.Helper()
 	root, err := filepath.EvalSymlinks(t.TempDir())
 	require.NoError(t, err)
@@ -28,7 +28,7 @@ func LoadFrom(t *testing.T, folder string, all Files) (*catalog.Catalog, error) 
 		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o700))
 		require.NoError(t, os.WriteFile(filepath.Join(root, name), []byte(content), 0o600))
 	}
-	return catalog.Load(catalog.Search{Dir: filepath.Join(root, folder), Root: root})
+	return catalog.Load(catalog.Search{Dir: filepath.Join(root, subdir), Root: root})
 }
 
 // TaskLines is a config with these lines under tasks.

@@ -10,8 +10,8 @@ import (
 	"devtask/worktree/deps"
 )
 
-// CalledFrom is the task for a call that was typed in the folder dir, from which Given
-// then takes a relative Go package.
+// CalledFrom is the task for a call that was typed in the directory dir, from which Given then takes a
+// relative Go package.
 func (t Task) CalledFrom(dir string) Task {
 	t.callDir, _ = filepath.Rel(filepath.Dir(t.file), dir)
 	return t
@@ -70,7 +70,7 @@ func (t Task) Notices(name string, args []string) []string {
 	}
 }
 
-// notVariables tells of the pairs among args that were meant as variables, and gives the call that sets them.
+// notVariables warns about the pairs among args that were meant as variables, and suggests the call that sets them.
 func notVariables(tool, name string, pairs, args []string) []string {
 	if len(pairs) == 0 {
 		return nil

@@ -18,21 +18,21 @@ const maxDesc = 1000
 // Task is a task of another tool.
 type Task struct {
 	Name, Desc string
-	// Source is the file's name, and Prefix what tells the task from another
-	// source's of the same name. One that only stands for its plain name has none.
+	// Source is the file's name. Prefix tells the task from another source's of the same name; it is empty if
+	// the task can only be called by its plain name.
 	Source, Prefix string
 	// Command is a shell command that hands "$@" to Tool.
 	Command, Tool string
 	Kind          string
 
-	// Guessed is set if nobody is known to have written it.
+	// Guessed is set for a task that devtask infers, such as go test, as opposed to one written in a file.
 	Guessed bool
-	// Refusal is set in place of a task that a file which cannot be read may have.
+	// Refusal is an error message. It is set on a placeholder for a task that an unreadable file may have.
 	Refusal string
 
-	// If the shell command question passes, the task runs ifItHas. If not, it runs the task otherwise.
+	// If the shell command probe passes, the task runs probedCommand. Otherwise it runs the fallback task.
 	probe, probedCommand string
-	fallback         *Task
+	fallback             *Task
 
 	// Aliases are the other names that the task has in its tool's file.
 	Aliases []string
@@ -42,7 +42,7 @@ type Task struct {
 
 	// file is the absolute path of the tool's first file.
 	file string
-	// callDir is the folder in which the call was typed, from the task's own.
+	// callDir is the directory of the call, relative to the task's.
 	callDir string
 }
 
@@ -52,8 +52,7 @@ func HasSources(dir string) bool {
 	return indexDir(dir).hasAny(func(s source) bool { return s.marksProject })
 }
 
-// HasExtras reports whether dir holds a file of Deno or mise. Their tasks have no say in
-// which folder is the project.
+// HasExtras reports whether dir holds a file of Deno or mise. Those do not decide which directory is the project.
 func HasExtras(dir string) bool {
 	return indexDir(dir).hasAny(func(s source) bool { return s.isExtra })
 }
@@ -71,7 +70,7 @@ func HasTasks(dir, root string) bool {
 	return false
 }
 
-// descriptions holds each description's one line, so that it is made only once.
+// descriptions caches the one-line form of each description.
 type descriptions map[string]string
 
 func (known descriptions) oneLine(desc string) string {
@@ -96,9 +95,9 @@ func taskOf(t deps.Task) Task {
 	}
 }
 
-// Tasks lists the tasks in dir, which lies in the repository at root, in the order in which they
-// claim names: those that someone wrote, and then the guessed ones. Where a file may have a name
-// that it does not list, a task that stands for that file comes before the others of the name.
+// Tasks lists the tasks in dir, which lies in the repository at root, in the order in which they claim names:
+// written tasks first, then guessed ones. If a file may have a name that it does not list, a placeholder for
+// that file comes before the other tasks of that name.
 func Tasks(dir, root string) (tasks []Task, warnings []string) {
 	all := loadAll(dir, root)
 	claimed := map[string]bool{}
@@ -131,8 +130,8 @@ func Tasks(dir, root string) (tasks []Task, warnings []string) {
 	return tasks, warnings
 }
 
-// findUnlisted finds the task that has, or may have, a name that no file lists. Where only a tool
-// can tell, the task asks it, and runs last if no tool has the name.
+// findUnlisted finds the task that has, or may have, a name that no file lists. If only a tool can tell, the
+// task probes that tool at run time, and falls back on last.
 func findUnlisted(sources []loaded, last Task) (Task, bool) {
 	name := last.Name
 	for i, s := range sources {
@@ -175,7 +174,7 @@ func ifElse(question, yes, no string) string {
 	return fmt.Sprintf("if %s; then %s; else %s; fi", question, yes, no)
 }
 
-// refusal stands for a name that a broken file may have. Prefix is that of a tool which may run it.
+// refusal is the placeholder for a name that an unreadable file may have. Prefix is that of a tool which may run it.
 func (s loaded) refusal(name, prefix string) Task {
 	message := fmt.Sprintf("%s. It may have the task %q, so fix it, or name a tool, as in %s",
 		s.readError, name, text.Quote(prefix+":"+name))
@@ -188,11 +187,11 @@ func failure(message string) string {
 	return `printf '%s\n' ` + text.SingleQuote(text.Safe(message)) + ` >&2; : "$@"; exit 2`
 }
 
-// Resolve finds a task of dir that Tasks does not list: a file, a pattern or a wildcard
-// that its tool knows, or any name behind the tool's prefix, as in make:out/app.
+// Resolve finds a task of dir that Tasks does not list: a file, a pattern or a wildcard that its tool knows,
+// or any name after the tool's prefix, as in make:out/app.
 func Resolve(dir, root, name string) (Task, bool) {
 	present := slices.Collect(sourcesIn(dir, root))
-	// Two colons are those of a module of just, whatever it is called, or start a path of Gradle.
+	// Two colons name a module of just, or start a Gradle path.
 	if prefix, own, found := strings.Cut(name, ":"); found && (!strings.HasPrefix(own, ":") || prefix == "gradle") {
 		for _, s := range present {
 			if task, isOurs := s.call(dir, root, prefix, own); isOurs {
@@ -205,7 +204,8 @@ func Resolve(dir, root, name string) (Task, bool) {
 		if task, found := l.find(name); found {
 			return task, true
 		}
-		if l.readError != "" && s.accepts(name) && !strings.Contains(name, ":") { // which may be another folder's prefix
+		// A name with a colon may have the prefix of another directory.
+		if l.readError != "" && s.accepts(name) && !strings.Contains(name, ":") {
 			return l.refusal(name, s.prefix), true
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// project writes files into a folder, below the top of a repository.
+// project writes files into a directory, below the top of a repository.
 func project(t *testing.T, files map[string]string) (dir string) {
 	t.Helper()
 	root := t.TempDir()

@@ -79,10 +79,10 @@ func withHome(path string) string {
 	return path
 }
 
-// dirIndex knows which names a folder lacks, so that one with no source costs one read.
+// dirIndex lists a directory once, so that looking for many absent files costs one read.
 type dirIndex struct {
 	dir string
-	// names are in lower case, for disks that ignore it. They are nil for a large folder.
+	// names are in lower case, for disks that ignore it. They are nil for a large directory.
 	names map[string]bool
 }
 
@@ -108,7 +108,7 @@ func (f dirIndex) hasAny(counts func(source) bool) bool {
 	return slices.ContainsFunc(sources(), func(s source) bool { return counts(s) && f.first(s.files) != "" })
 }
 
-// first is the first of these paths that the folder has.
+// first is the first of these paths that the directory has.
 func (f dirIndex) first(paths []string) string {
 	for _, path := range paths {
 		if ending, isGlob := strings.CutPrefix(path, "*"); isGlob {

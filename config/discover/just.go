@@ -49,7 +49,7 @@ type justAlias struct {
 	private      bool
 }
 
-// justScope is where a file stands.
+// justScope is the context in which a file is read.
 type justScope struct {
 	dir, module string
 	depth       int
@@ -199,7 +199,8 @@ func (j *justfile) item(tokens []justToken, above preamble, scope justScope) {
 	case first.is("import"):
 		scope.depth++
 		err := j.scan(disk.From(scope.dir, justPath(tokens)), scope)
-		j.hasUnparsed = j.hasUnparsed || err != nil && !slices.ContainsFunc(tokens, func(t justToken) bool { return t.is("?") })
+		isOptional := slices.ContainsFunc(tokens, func(t justToken) bool { return t.is("?") })
+		j.hasUnparsed = j.hasUnparsed || err != nil && !isOptional
 	case first.is("mod"):
 		j.addModule(slices.DeleteFunc(tokens[1:], func(t justToken) bool { return t.is("?") }), above, scope)
 	case !first.is("set") && !first.is("unexport"):
@@ -289,7 +290,7 @@ func justOverrides(t Task, pairs []string) []string {
 	return overrides
 }
 
-// justNotices tells of the pairs that name a variable or a parameter, and are only text to just.
+// justNotices warns about the pairs that name a variable or a parameter, which just would treat as plain text.
 func justNotices(t Task, name string, pairs, args []string) (notices []string) {
 	j, _ := parseJustfile(t.file, &budget{})
 	r, isRecipe := j.recipe(t.Name)

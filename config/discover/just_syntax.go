@@ -66,7 +66,7 @@ func (l *justLexer) item() (tokens []justToken, comment string) {
 	return tokens, ""
 }
 
-// token is an empty mark for what means nothing.
+// token returns an empty token for blanks, comments and line continuations.
 func (l *justLexer) token() justToken {
 	if length := nameLength(l.rest); length > 0 {
 		return justToken{text: l.take(length), kind: justName}

@@ -89,13 +89,13 @@ func newRules() rules {
 	return r
 }
 
-// isTask tells what people ask for from a file such as main.o or bin/app.
+// isTask tells a target that people call from a file such as main.o or bin/app.
 func (r *rules) isTask(name string) bool {
 	isAskedFor := r.phony[name] || !strings.ContainsAny(name, "./") && name[0] != '_'
 	return isAskedFor && r.byName[name].active && !filepath.IsAbs(name)
 }
 
-// add notes a rule. A description on its line outranks an earlier one, and a comment above it does not.
+// add notes a rule. A description on its line overrides an earlier one, and a comment above it does not.
 func (r *rules) add(name, inline, above string, at likelihood) {
 	active := at != never
 	known, isKnown := r.byName[name]

@@ -33,7 +33,7 @@ type expander struct {
 	// expanding holds the variables whose values are being made, so that none refers to itself.
 	expanding   map[string]bool
 	work, depth int
-	// uncertain is set when a value is used that make may not share.
+	// uncertain is set when a value is used that may differ in make.
 	uncertain bool
 }
 
@@ -49,7 +49,7 @@ func (e *expander) spend(work int) bool {
 	return e.work <= maxWork
 }
 
-// isUncertain reports whether what do expands is in doubt.
+// isUncertain reports whether do uses a value that may differ in make.
 func (e *expander) isUncertain(do func()) bool {
 	before := e.uncertain
 	e.uncertain = false
@@ -180,14 +180,14 @@ type variable struct {
 
 func (v variable) isDefined() bool { return len(v.parts) > 0 }
 
-// variables are a Makefile's, above the environment's. Changes can be taken back.
+// variables are a Makefile's variables, on top of the environment's. Changes can be undone.
 type variables struct {
 	byName map[string]variable
 	// incomplete is set once a file could not be read, which may define anything.
 	incomplete bool
-	// journal holds the earlier values while a trial is open.
-	journal []change
-	transactions  int
+	// journal holds the earlier values while a transaction is open.
+	journal      []change
+	transactions int
 }
 
 type change struct {
@@ -232,7 +232,7 @@ func (all *variables) set(name string, v variable) {
 	all.byName[name] = v
 }
 
-// begin opens a trial, which undo ends.
+// begin opens a transaction, which undo rolls back.
 func (all *variables) begin() (mark int) {
 	all.transactions++
 	return len(all.journal)

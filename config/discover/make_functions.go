@@ -151,7 +151,7 @@ func (e *expander) bind(name, value string) (unbind func()) {
 	}
 }
 
-// evalShell knows, without running them, the few commands with which Makefiles find their own parts.
+// evalShell evaluates, without running them, the few commands with which Makefiles find their own parts.
 func (e *expander) evalShell(words []string) string {
 	command := strings.Join(words, " ")
 	system := map[string]string{"linux": "Linux", "darwin": "Darwin"}[runtime.GOOS]
@@ -191,7 +191,7 @@ func (e *expander) paths(function, list string) string {
 	return strings.Join(paths, " ")
 }
 
-// words splits a list, if there is work left for it.
+// words splits a list, unless the budget is spent.
 func (e *expander) words(list string) []string {
 	var words []string
 	for word := range strings.FieldsSeq(list) {

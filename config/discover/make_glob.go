@@ -9,18 +9,18 @@ import (
 	"devtask/internal/disk"
 )
 
-// maxLooks bounds a globber, in names compared. Asking the disk counts as diskCost of them.
+// maxLooks bounds a globber, in names compared. A system call counts as diskCost of them.
 const (
 	maxGlobCost = 500_000
-	diskCost = 100
+	diskCost    = 100
 )
 
 // globber finds files as make does, within a bound: a recursive $(wildcard) may
 // otherwise walk all of node_modules on every start.
 type globber struct {
-	dir     string
+	dir      string
 	listings map[string][]string
-	cost   int
+	cost     int
 }
 
 func newGlobber(dir string) *globber { return &globber{dir: dir, listings: map[string][]string{}} }
@@ -34,18 +34,18 @@ func (g *globber) glob(pattern string) (names []string, complete bool) {
 		return nil, false
 	}
 	names = []string{""}
-	areListed := false // whether a folder's listing has shown that the names exist
+	areListed := false // whether a directory's listing has shown that the names exist
 	for level := range strings.SplitAfterSeq(withHome(pattern), "/") {
 		if level == "" {
 			break
 		}
 		var below []string
-		for _, folder := range names {
+		for _, dir := range names {
 			g.cost++
 			if g.cost > maxGlobCost {
 				return nil, false
 			}
-			below = append(below, g.matches(folder, level)...)
+			below = append(below, g.matches(dir, level)...)
 		}
 		names = below
 		areListed = isWild(level) && !strings.HasSuffix(level, "/")
@@ -66,7 +66,7 @@ func (g *globber) glob(pattern string) (names []string, complete bool) {
 	return existing, true
 }
 
-// resolve keeps a name's last slash, which only a folder fits.
+// resolve returns a name's path on disk. It keeps a trailing slash, which only a directory matches.
 func (g *globber) resolve(name string) string {
 	if filepath.IsAbs(name) {
 		return unmask(name)
@@ -74,34 +74,34 @@ func (g *globber) resolve(name string) string {
 	return g.dir + "/" + unmask(name)
 }
 
-func (g *globber) matches(folder, level string) []string {
+func (g *globber) matches(dir, level string) []string {
 	if !isWild(level) {
-		return []string{folder + level}
+		return []string{dir + level}
 	}
 	pattern := strings.TrimSuffix(level, "/")
 	slash := level[len(pattern):]
 	pattern = strings.ReplaceAll(pattern, "[!", "[^")
 	var matches []string
-	for _, name := range g.list(folder) {
+	for _, name := range g.list(dir) {
 		g.cost += 1 + len(pattern)/16
 		if g.cost > maxGlobCost {
 			break
 		}
 		if fits, _ := path.Match(pattern, name); fits && (name[0] != '.' || pattern[0] == '.') {
-			matches = append(matches, folder+name+slash)
+			matches = append(matches, dir+name+slash)
 		}
 	}
 	return matches
 }
 
-func (g *globber) list(folder string) []string {
-	names, isKnown := g.listings[folder]
+func (g *globber) list(dir string) []string {
+	names, isKnown := g.listings[dir]
 	if !isKnown {
-		entries, _ := os.ReadDir(g.resolve(folder))
+		entries, _ := os.ReadDir(g.resolve(dir))
 		for _, entry := range entries {
 			names = append(names, entry.Name())
 		}
-		g.listings[folder] = names
+		g.listings[dir] = names
 		g.cost += diskCost + len(names)
 	}
 	return names

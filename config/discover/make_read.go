@@ -14,12 +14,12 @@ type makefile struct {
 	*expander
 	budget *budget
 	rules  rules
-	// included has a share of the disk of its own, which no $(wildcard) can use up.
+	// included has its own budget, so that $(wildcard) cannot use up that of the includes.
 	included *globber
 	sources  map[string]string
-	// open holds the files that are being read, so that a loop of includes ends.
+	// open holds the files that are being read, which stops a cycle of includes.
 	open map[string]bool
-	// likelihood is that of the present line.
+	// likelihood is that of the current line.
 	likelihood likelihood
 }
 
@@ -242,7 +242,7 @@ func (m *makefile) assign(a assignment) {
 	m.variables.set(name, v)
 }
 
-// expandNow gives a variable the present value of a text.
+// expandNow expands a text now, and makes that the variable's value.
 func (m *makefile) expandNow(v variable, text string) variable {
 	var value string
 	doubted := m.isUncertain(func() { value = m.expand(text) })
@@ -266,8 +266,8 @@ const (
 // branch is the part of a conditional that is being read.
 type branch struct {
 	outer, own likelihood
-	// Of the conditions so far: taken is set if one seems to hold, settled if one surely
-	// does, and doubtful if one depends on a value that make may not share.
+	// Of the conditions so far: taken is set if one seems to hold, settled if one surely does, and uncertain
+	// if one depends on a value that may differ in make.
 	taken, settled, uncertain bool
 	// mark and inRule are what to go back to, after a branch that is not taken.
 	mark   int

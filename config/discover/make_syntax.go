@@ -139,8 +139,8 @@ func fileNames(list string) []string {
 // masks is where the private runes start that stand for special characters.
 const masks = '\uf000'
 
-// mask keeps the checkout's path one plain word. It is not the path that make will see,
-// so a space or a bracket in it says nothing of the targets.
+// mask replaces the characters in the checkout's path that are special to make. Make will see the worktree's
+// path instead, so they must not affect the targets.
 func mask(path string) string {
 	return strings.Map(func(r rune) rune {
 		if strings.ContainsRune(" \t:;=#%$*?[(),\\'\"&", r) {

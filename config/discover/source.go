@@ -18,21 +18,22 @@ type source struct {
 	read  reader
 	// call hands any name to the tool, if the prefix is the tool's.
 	call func(dir, root, prefix, name string) (Task, bool)
-	// prefix reaches its tasks. tool is the same, and empty for an ecosystem, which may have several.
-	prefix, tool       string
+	// prefix qualifies the source's tasks, as in make:test. tool is the same, or empty for an ecosystem,
+	// which may have several.
+	prefix, tool          string
 	marksProject, isExtra bool
 }
 
 // reader reads the file that a source has in dir.
 type reader func(dir, file, root string, b *budget) (taskList, error)
 
-// taskList is what a source has in one folder.
+// taskList is the tasks that a source has in one directory.
 type taskList struct {
 	tasks []Task
 	// unlisted knows the other names that the tool would run.
 	unlisted func(name string) (Task, bool)
-	// probe is a shell command that passes if the tool has a name, or refuses its own files. It
-	// is empty where the files settle that.
+	// probe returns a shell command that passes if the tool has a name, or cannot read its own files. It
+	// returns nothing if the files alone give the answer.
 	probe func(name string) string
 	// readError says why some or all of the tasks could not be read.
 	readError string
@@ -90,7 +91,9 @@ func ecosystemSource(e *deps.Ecosystem) source {
 		}
 		return found, err
 	}
-	return source{files: e.Markers, read: read, call: call, prefix: e.Name, marksProject: e.IsLeading(), isExtra: e.IsExtra()}
+	return source{
+		files: e.Markers, read: read, call: call, prefix: e.Name, marksProject: e.IsLeading(), isExtra: e.IsExtra(),
+	}
 }
 
 // matchesWildcards reports whether a name fits a pattern in which * is any text.
@@ -109,7 +112,7 @@ func matchesWildcards(pattern, name string) bool {
 	return strings.HasSuffix(name, parts[len(parts)-1])
 }
 
-// located is a source that has its file in a folder.
+// located is a source that has its file in a directory.
 type located struct {
 	source
 	dir, file, root string
@@ -154,8 +157,7 @@ func (s located) load() loaded {
 	return loaded{s, found}
 }
 
-// accepts is false of a name that the tool would read as an option or a variable, and so
-// run its default task.
+// accepts rejects a name that the tool would read as an option or a variable, and so run its default task.
 func (s source) accepts(name string) bool {
 	isVariable := s.tool != "" && strings.Contains(name, "=")
 	return name != "" && name[0] != '-' && !isVariable && !strings.ContainsFunc(name, unicode.IsControl)

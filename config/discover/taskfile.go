@@ -28,7 +28,7 @@ func taskfileTask(name, desc string) Task { return viaTool("task", name, "--", d
 // taskfile reads a Taskfile and those that it includes.
 type taskfile struct {
 	budget *budget
-	// open holds the files that are being read, so that a loop of includes ends.
+	// open holds the files that are being read, which stops a cycle of includes.
 	open map[string]bool
 	// shared are the vars and env of the files and of their includes, which many tasks see.
 	shared []*yaml.Node
@@ -39,7 +39,7 @@ type entry struct {
 	name, desc string
 	aliases    []string
 	internal   bool
-	// namespace is what its calls of other tasks get in front.
+	// namespace is the prefix for its calls of other tasks.
 	namespace string
 	node      *yaml.Node
 }
@@ -241,8 +241,8 @@ func (t *taskfile) describe(task *yaml.Node) string {
 	return cmp.Or(t.field(task, "desc").Value, strings.ToValidUTF8(summary, ""))
 }
 
-// field is the value of a key, or an empty node. The library's own decoding takes
-// the square of a mapping's size, and takes it again for each alias.
+// field returns the value of a key, or an empty node. The library's own decoding is quadratic in a mapping's
+// size, and repeats that for each alias.
 func (t *taskfile) field(mapping *yaml.Node, key string) *yaml.Node {
 	var none yaml.Node
 	for queue := []*yaml.Node{mapping}; len(queue) > 0; queue = queue[1:] {

@@ -91,7 +91,7 @@ func (d *dotenv) parse(file, source string) error {
 	}
 }
 
-// readAssignment takes the NAME=value that source starts with, and returns the lines behind it.
+// readAssignment reads the NAME=value at the start of source, and returns the remaining lines.
 func (d *dotenv) readAssignment(source string) (rest string, err error) {
 	line, rest, _ := strings.Cut(source, "\n")
 	match := d.name.FindStringSubmatch(line)
@@ -138,7 +138,7 @@ func (d *dotenv) readValue(source string) (value, rest string, err error) {
 		_, rest, _ = strings.Cut(quoted[end:], "\n")
 	case len(bare) > 1 && strings.HasSuffix(bare, quote): // Node allows "{"a": 1}"
 		value = bare[1 : len(bare)-1]
-	case quote == "`": // to compose it is no quote
+	case quote == "`": // docker compose does not treat it as a quote
 		value, err = d.expand(bare, valueContext{})
 		return value, rest, err
 	case end < 0:

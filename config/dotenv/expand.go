@@ -10,7 +10,7 @@ import (
 // maxReferenceDepth bounds references inside each other, as in ${A:-${B}}.
 const maxReferenceDepth = 100
 
-// valueContext say where in a value some text stands.
+// valueContext says where in a value some text is.
 type valueContext struct {
 	// quoted is set between double quotes.
 	quoted bool
@@ -32,7 +32,7 @@ func (d *dotenv) expand(value string, at valueContext) (string, error) {
 	if at.depth > maxReferenceDepth {
 		return "", fmt.Errorf("has references more than %d deep; give some a line of their own", maxReferenceDepth)
 	}
-	// Behind the last brace, each ${ would search all the rest for its end.
+	// After the last brace, each ${ would scan the whole rest for its end, which is quadratic.
 	braced := strings.LastIndexByte(value, '}') + 1
 	var out strings.Builder
 	for i := 0; i < len(value) && d.size <= maxDotenv; {
@@ -46,7 +46,7 @@ func (d *dotenv) expand(value string, at valueContext) (string, error) {
 	return out.String(), nil
 }
 
-// pieceAt expands what s starts with. No brace closes behind the first braced bytes.
+// pieceAt expands the start of s. Every closing brace is within the first braced bytes.
 func (d *dotenv) pieceAt(s string, braced int, at valueContext) (piece string, width int, err error) {
 	if ref, refWidth := referenceAt(s[:braced]); refWidth > 0 {
 		piece, err = d.valueOf(ref, at)
@@ -138,7 +138,7 @@ func (d *dotenv) lookUp(name string) (value string, set bool) {
 	return value, set
 }
 
-// shortValue is that of $name.
+// shortValue returns the value of $name.
 func (d *dotenv) shortValue(name string, at valueContext) string {
 	value, set := d.lookUp(name)
 	if !set && at.depth == 0 {

@@ -10,8 +10,8 @@ import (
 	"devtask/internal/proc"
 )
 
-// A dependency runs once in a run, whichever tasks need it. So the names of its stages
-// belong to no task that includes it, and they carry a mark until the graph is whole.
+// A dependency runs once per run, however many tasks need it. So its stages do not get the prefix of the task
+// that needs it. Their names start with sharedMark until the graph is complete.
 const sharedMark = "\x00"
 
 func isShared(name string) bool { return strings.HasPrefix(name, sharedMark) }
@@ -45,7 +45,7 @@ func (x *expansion) dependencies(t config.Task, outer config.Stage, values proc.
 
 // sharedDep is a dependency that is in the graph.
 type sharedDep struct {
-	// reads are the parameters of it and of all that it runs, and values what they were given.
+	// reads names the parameters of the dependency and of the tasks that it runs. values holds what they were given.
 	reads  []string
 	values proc.Env
 	ends   []string
@@ -59,8 +59,8 @@ func (d sharedDep) hasSameValues(values proc.Env) bool {
 	})
 }
 
-// expandOnce expands a task unless the run has it already, with the same values. Either way
-// the piece awaits its end. A task that the call names is always expanded.
+// expandOnce expands a task unless the graph already has it with the same values. Either way, the result
+// awaits the task's last stages. A task that the call names is always expanded.
 func (x *expansion) expandOnce(t config.Task, use config.Stage, via *config.Use, values proc.Env) (subgraph, error) {
 	firstRead := len(x.reads)
 	b, err := x.bind(t, use, values)
@@ -77,7 +77,7 @@ func (x *expansion) expandOnce(t config.Task, use config.Stage, via *config.Use,
 	}
 	use.Name = sharedMark + x.sharedNames.Claim(use.Name)
 	use.Dotenv = x.ownDotenv(t)
-	// It takes nothing from the task that needs it, since another may need it too.
+	// It inherits nothing from the task that needs it, since another may need it too.
 	outer := x.project.Shared.Defaults
 	outer.Via = via
 	expanded, err := x.splice(t, use, outer, b)
@@ -97,8 +97,8 @@ func (x *expansion) expandOnce(t config.Task, use config.Stage, via *config.Use,
 	return expanded, nil
 }
 
-// ownDotenv is nil for a task with only the files that every stage gets. A check, which may
-// run a stranger's code, gets no others.
+// ownDotenv returns nil if the task has only the files that every stage gets. A check may run untrusted code,
+// so it never gets more.
 func (x *expansion) ownDotenv(t config.Task) []string {
 	if x.inCheck || len(t.Dotenv) <= len(x.project.Shared.Dotenv) {
 		return nil
@@ -106,8 +106,8 @@ func (x *expansion) ownDotenv(t config.Task) []string {
 	return t.Dotenv
 }
 
-// inOrder expands the members of a serial task, each in a turn of its own. A member that ends with
-// a service is there for the next one, and shares its turn.
+// inOrder expands the members of a serial task, each in its own turn. A member that ends with a service
+// shares its turn with the next, so that the service is still up.
 func (x *expansion) inOrder(members []config.Task) (stages []config.Stage, err error) {
 	var before []string
 	turn, first := 0, 0
@@ -137,7 +137,7 @@ func (x *expansion) inOrder(members []config.Task) (stages []config.Stage, err e
 	return stages, x.checkCount(config.Stage{}, stages)
 }
 
-// runAfter makes the stages that wait for none of the others wait for needs.
+// runAfter makes the first stages of a subgraph, those that need no other stage in it, wait for needs.
 func runAfter(needs []string, stages []config.Stage) []config.Stage {
 	if len(needs) == 0 {
 		return stages

@@ -5,7 +5,6 @@ package expand
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"devtask/config"
@@ -16,9 +15,9 @@ import (
 type Given struct {
 	// Variables are the words of the form NAME=value, and Args those after "--".
 	Variables, Args []string
-	// Dir is where the arguments were typed, if not in the current folder.
+	// Dir is where the arguments were typed, if not in the current directory.
 	Dir string
-	// Defaults are those of an earlier Bound, which hold in place of today's.
+	// Defaults come from an earlier run's Bound, and override those in the config.
 	Defaults map[string][]string
 }
 
@@ -27,7 +26,7 @@ func Bind(p *config.Project, t config.Task, given Given) (config.Bound, error) {
 	return (&expansion{project: p, given: given, isCall: true}).bound(t)
 }
 
-// Describe is Bind for no call: a required parameter stays empty.
+// Describe is Bind without a call, for help and listings: a required parameter stays empty.
 func Describe(p *config.Project, t config.Task) (config.Bound, error) {
 	return (&expansion{project: p}).bound(t)
 }
@@ -98,14 +97,14 @@ func (x *expansion) bound(t config.Task) (config.Bound, error) {
 		}
 		// A found task's tool may take it as the variable, unchecked. Any other would run with the default.
 		if _, isSet := proc.Env(x.given.Variables).Lookup(name); t.Found || !isSet {
-			return config.Bound{}, &config.Error{Message: fmt.Sprintf("%s is a parameter of task %q; put it before --", name, t.Name)}
+			return config.Bound{}, config.Errorf("%s is a parameter of task %q; put it before --", name, t.Name)
 		}
 	}
 	b.Task, b.Values = x.withDependencies(t), values
 	return b, nil
 }
 
-// withDependencies gives a task what its dependencies, or its members, say that they read and make.
+// withDependencies adds to a task the artifacts, outputs and memo sources of its dependencies or members.
 func (x *expansion) withDependencies(t config.Task) config.Task {
 	// Outputs narrow what is applied, so a task that names none keeps all.
 	keepsAll := func(other config.Task) bool { return other.Body != nil && len(other.Outputs) == 0 }
@@ -132,7 +131,7 @@ func (x *expansion) withDependencies(t config.Task) config.Task {
 	return t
 }
 
-// union is a, and then what else b has.
+// union returns a, followed by the elements of b that a lacks.
 func union[T comparable](a, b []T) []T {
 	if len(b) == 0 {
 		return a

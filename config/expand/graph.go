@@ -20,7 +20,7 @@ const (
 	stringSize   = 16
 )
 
-// expansion splices tasks into each other, and counts what that makes.
+// expansion splices tasks into each other, and bounds the size of the result.
 type expansion struct {
 	project *config.Project
 	size    int
@@ -33,7 +33,7 @@ type expansion struct {
 	taskState
 }
 
-// taskState is what the expansion of one task comes across.
+// taskState is the state of expanding one task or check.
 type taskState struct {
 	shared map[string][]sharedDep
 	// reads lists the parameters that were looked for, and defaults those that were not given, by task.
@@ -49,13 +49,13 @@ type taskState struct {
 	notices  []string
 }
 
-// subgraph is a part of a graph. What follows it also awaits some stages of dependencies.
+// subgraph is a part of a graph. Stages that follow it must also wait for awaits, which are stages of dependencies.
 type subgraph struct {
 	stages []config.Stage
 	awaits []string
 }
 
-// begin forgets the last task or check, but not its size.
+// begin starts a new task or check. The size keeps counting across all of them.
 func (x *expansion) begin(name string) {
 	x.stack, x.inCheck = []string{name}, false
 	x.taskState = taskState{shared: map[string][]sharedDep{}, sharedNames: config.NameSet{}}
@@ -94,7 +94,7 @@ func (x *expansion) ofCheck(check config.Check) ([]config.Stage, error) {
 	return stages, err
 }
 
-// spend counts bytes that the written stage s gives rise to.
+// spend counts size against maxExpansion, and reports an excess at the position of s.
 func (x *expansion) spend(s config.Stage, size int) error {
 	x.size += size
 	if x.size > maxExpansion {
@@ -126,7 +126,7 @@ func (x *expansion) checkCount(s config.Stage, stages []config.Stage) error {
 	return nil
 }
 
-// body expands a task's dependencies, and behind them its own stages.
+// body expands a task's dependencies, followed by its own stages.
 func (x *expansion) body(t config.Task, outer config.Stage, b binding, isCalled bool) (subgraph, error) {
 	deps, err := x.dependencies(t, outer, b.passed)
 	if err != nil || t.Body == nil {
@@ -210,13 +210,13 @@ func (x *expansion) include(s, outer config.Stage, values proc.Env) (subgraph, e
 	if err != nil {
 		return subgraph{}, err
 	}
-	if t.IsIncluded { // the main config's own tasks bring none
+	if t.IsIncluded { // only an included task adds dotenv files here
 		s.Dotenv = x.ownDotenv(t)
 	}
 	return x.splice(t, s, outer, b)
 }
 
-// splice returns the stages of a task, with its own under the name of its use.
+// splice returns the stages of a task, with the name of its use as the prefix of those that are not shared.
 func (x *expansion) splice(t config.Task, use, outer config.Stage, b binding) (subgraph, error) {
 	if slices.Contains(x.stack, t.Address()) {
 		cycle := strings.Join(append(x.stack, t.Address()), " → ")
@@ -237,7 +237,7 @@ func (x *expansion) splice(t config.Task, use, outer config.Stage, b binding) (s
 	if limit, err := settings.ParseTimeout(t.Settings["timeout"]); err == nil {
 		defaults.Timeout = &limit
 	}
-	outer.Dir = "" // a task's folder does not depend on who includes it
+	outer.Dir = "" // a task's directory does not depend on who includes it
 	whole, err := x.body(t, config.Inherit(config.Inherit(outer, defaults), use), b, isNamedByCall(use))
 	if err != nil {
 		return subgraph{}, err

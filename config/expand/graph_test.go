@@ -16,7 +16,7 @@ import (
 	"devtask/internal/text"
 )
 
-// graphOf writes each stage as name[needs], with a ! behind a finally stage.
+// graphOf writes each stage as name[needs], with a ! after a finally stage.
 func graphOf(stages []config.Stage) string {
 	var words []string
 	for _, s := range stages {

@@ -15,7 +15,9 @@ import (
 
 // CheckGuards refuses a run of t with these stages, unless the guards in force
 // are as tight as those of t and of every task that the stages came from.
-func CheckGuards(p *config.Project, t config.Task, stages []config.Stage, call settings.Layer, inForce config.Guards) error {
+func CheckGuards(
+	p *config.Project, t config.Task, stages []config.Stage, call settings.Layer, inForce config.Guards,
+) error {
 	if err := checkBlankJail(p, t, call, inForce); err != nil {
 		return err
 	}
@@ -44,7 +46,9 @@ func CheckGuards(p *config.Project, t config.Task, stages []config.Stage, call s
 	return nil
 }
 
-func checkIncluded(p *config.Project, caller config.Task, via *config.Use, call settings.Layer, inForce config.Guards) error {
+func checkIncluded(
+	p *config.Project, caller config.Task, via *config.Use, call settings.Layer, inForce config.Guards,
+) error {
 	included := *via.Task
 	if err := checkBlankJail(p, included, call, inForce); err != nil {
 		return err
@@ -101,7 +105,7 @@ const (
 	guardInputs guardName = "inputs"
 )
 
-// lostGuard is a guard that is not kept, with what would keep it.
+// lostGuard is a guard that would not be enforced, with advice on how to keep it.
 type lostGuard struct {
 	guard  guardName
 	advice string
@@ -135,12 +139,12 @@ func isSameInput(i, other config.Input) bool {
 	return strings.EqualFold(i.SHA256, other.SHA256) && path.Clean(i.Path) == path.Clean(other.Path)
 }
 
-// notBelow lists the paths that lie in none of the folders.
-func notBelow(folders, paths []string) []string {
+// notBelow lists the paths that lie in none of the directories.
+func notBelow(dirs, paths []string) []string {
 	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
-		return slices.Contains(folders, path) || slices.ContainsFunc(folders, func(folder string) bool {
-			// A symlink below a folder may lead out of it.
-			return disk.Within(folder, path) && disk.Within(disk.Resolve(folder), disk.Resolve(path))
+		return slices.Contains(dirs, path) || slices.ContainsFunc(dirs, func(dir string) bool {
+			// A symlink below a directory may lead out of it.
+			return disk.Within(dir, path) && disk.Within(disk.Resolve(dir), disk.Resolve(path))
 		})
 	})
 }

@@ -8,7 +8,7 @@ import (
 	"devtask/internal/text"
 )
 
-// order makes Needs explicit, and sorts each stage behind those that it needs.
+// order makes Needs explicit, and sorts each stage after those that it needs.
 func order(written []config.Stage) ([]config.Stage, error) {
 	if len(written) == 1 && len(written[0].Needs) == 0 {
 		return written, nil
@@ -87,8 +87,8 @@ func (o *stageSorter) neededBy(s config.Stage, name string) (config.Stage, error
 			s.Name, name, text.Suggest(name, o.names()))
 	}
 	if o.stages[i].Finally && !s.Finally {
-		return config.Stage{}, s.At.Errorf("stage %q needs %q, which is a finally stage and so runs last; remove the need",
-			s.Name, name)
+		return config.Stage{}, s.At.Errorf(
+			"stage %q needs %q, which is a finally stage and so runs last; remove the need", s.Name, name)
 	}
 	return o.stages[i], nil
 }

@@ -13,10 +13,10 @@ import (
 
 // binding is the values with which one task runs.
 type binding struct {
-	// own are for its commands. Unset are the parameters that have no value.
+	// own are the values for its own commands, and unset the parameters that have none.
 	own   proc.Env
 	unset []config.Param
-	// passed are for the tasks that it runs in its turn.
+	// passed are the values for the tasks that it runs.
 	passed proc.Env
 }
 
@@ -28,7 +28,7 @@ func (x *expansion) bind(t config.Task, use config.Stage, around proc.Env) (b bi
 	if len(named) > 0 {
 		b.passed = around.With(named...)
 	}
-	if t.Found && t.Params == nil { // its tool takes any
+	if t.Found && t.Params == nil { // its tool accepts any variable
 		b.own = named
 		if isNamedByCall(use) {
 			b.own, x.takesAny = x.given.Variables, true
@@ -60,7 +60,7 @@ func (x *expansion) bind(t config.Task, use config.Stage, around proc.Env) (b bi
 	return b, x.checkRequired(t, use, b.unset)
 }
 
-// noteDefaults keeps those that a task below the called one fell back on.
+// noteDefaults records the default values that a task other than the called one used.
 func (x *expansion) noteDefaults(t config.Task, b binding) {
 	if !x.isCall || t.Address() == x.stack[0] {
 		return
@@ -104,7 +104,9 @@ func (x *expansion) checkRequired(t config.Task, use config.Stage, unset []confi
 }
 
 // stagesWith returns a task's stages as written, and what they inherit, with its values.
-func (x *expansion) stagesWith(t config.Task, outer config.Stage, b binding, isCalled bool) ([]config.Stage, config.Stage) {
+func (x *expansion) stagesWith(
+	t config.Task, outer config.Stage, b binding, isCalled bool,
+) ([]config.Stage, config.Stage) {
 	if t.Tool == nil {
 		outer.Env = config.Join(outer.Env, b.own)
 		for _, param := range b.unset { // so that it does not come from the environment
@@ -132,7 +134,7 @@ func paramValues(t config.Task, values proc.Env) (set proc.Env, unset []config.P
 		if !isGiven && param.Default != nil {
 			value, isGiven = *param.Default, true
 		}
-		// An empty value is what a shell makes of a variable that nobody set.
+		// An empty value usually comes from an unset shell variable.
 		if !isGiven || value == "" && param.Required {
 			unset = append(unset, param)
 			continue

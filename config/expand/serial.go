@@ -12,8 +12,8 @@ import (
 	"devtask/internal/text"
 )
 
-// Serial is one task that runs several in order. They share a worktree, so they must agree
-// on what it holds, and it has the guards of each.
+// Serial returns one task that runs the members in order. They share a worktree, so they must have the same
+// base, and the task has the guards of all.
 func Serial(p *config.Project, members []config.Task, call settings.Layer) (config.Task, error) {
 	var names []string
 	for _, member := range members {
@@ -50,7 +50,7 @@ func serialGuards(p *config.Project, members []config.Task, call settings.Layer)
 	return g
 }
 
-// serialSettings are the first member's, but for the switches in which all have a say.
+// serialSettings are those of the first member, except for the switches that are combined from all members.
 func serialSettings(p *config.Project, members []config.Task, call settings.Layer) settings.Layer {
 	apply, commit := true, true
 	var jail, mirror, fresh bool
@@ -64,7 +64,7 @@ func serialSettings(p *config.Project, members []config.Task, call settings.Laye
 	}
 	joint := settings.Layer{}
 	maps.Copy(joint, members[0].Settings)
-	delete(joint, "timeout") // each member brings its own
+	delete(joint, "timeout") // each member has its own
 	joint["from"] = string(settings.For(p, members[0], call).From)
 	switches := map[string]bool{"apply": apply, "auto_commit": commit, "jail": jail, "mirror": mirror, "fresh": fresh}
 	if mirror && config.From(joint["from"]) != config.FromWork {
@@ -102,6 +102,6 @@ func CheckSameBase(a, b config.Task, one, other config.Settings) error {
 }
 
 func disagreement(a, b config.Task, how string) error {
-	return &config.Error{Message: fmt.Sprintf("tasks that run in order must run on the same code, but %q and %q %s, "+
-		"or make two calls: devtask %s && devtask %s", a.Name, b.Name, how, text.Quote(a.Name), text.Quote(b.Name))}
+	return config.Errorf("tasks that run in order must run on the same code, but %q and %q %s, "+
+		"or make two calls: devtask %s && devtask %s", a.Name, b.Name, how, text.Quote(a.Name), text.Quote(b.Name))
 }

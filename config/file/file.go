@@ -108,7 +108,7 @@ func (r *reader) taskListFields(c *Contents, shared *config.Task) fields {
 	}
 }
 
-// settings reads values into a layer, and what else the key jail says into owner.
+// settings returns the keys of the settings, which are read into a layer. The paths that jail allows go into owner.
 func (r *reader) settings(into settings.Layer, level settings.Level, owner *config.Task) fields {
 	known := fields{}
 	for _, o := range settings.Table {

@@ -15,7 +15,7 @@ import (
 	"devtask/internal/text"
 )
 
-// inheritable are the keys that a task hands down to its stages.
+// inheritable are the keys that a task's stages inherit.
 func (r *reader) inheritable(s *config.Stage) fields {
 	return fields{
 		"kind":        func(n *yaml.Node) { s.Kind = value(r, n, parseKind) },

@@ -29,7 +29,7 @@ func WriteStarter(dir, root string) (path string, err error) {
 	}
 	f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o666)
 	if errors.Is(err, fs.ErrExist) {
-		return "", &config.Error{Message: path + " already exists, and was left as it is. To see its tasks: devtask list"}
+		return "", config.Errorf("%s already exists, and was left as it is. To see its tasks: devtask list", path)
 	} else if err != nil {
 		return "", err
 	}
@@ -96,7 +96,7 @@ const policyHeading = `
 verify:
 `
 
-// starterAdvice gathers what the project's ecosystems have to say.
+// starterAdvice collects the suggestions of the project's ecosystems.
 func starterAdvice(dir, root string) (advice deps.Starter) {
 	for _, e := range deps.All() {
 		own := e.Starter(dir, root)

@@ -53,7 +53,7 @@ func (r *reader) parse(source string) (*yaml.Node, error) {
 	return documents[0], nil
 }
 
-// checkPasted finds what copying from a web page leaves behind, and no editor shows.
+// checkPasted reports the leftovers of pasting from a web page: Markdown fences and no-break spaces.
 func (r *reader) checkPasted() *config.Error {
 	if strings.HasPrefix(r.lines[0], "```") {
 		return r.at(1, 1).Errorf("this is a Markdown fence; remove it, and the one at the end")

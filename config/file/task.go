@@ -57,7 +57,7 @@ func (r *reader) checkTask(e entry, t config.Task) config.Task {
 	return t
 }
 
-// taskFields are the keys of a task that are neither settings nor handed down to its stages.
+// taskFields are the keys of a task that are neither settings nor inherited by its stages.
 func (r *reader) taskFields(t *config.Task, c *Contents) fields {
 	return fields{
 		"run":       func(n *yaml.Node) { r.body(n, t) },

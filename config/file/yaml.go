@@ -111,7 +111,7 @@ func (r *reader) mapping(n *yaml.Node, where string, known fields) {
 			read(e.value)
 			continue
 		}
-		if strings.HasPrefix(name, "x-") { // a home for anchors
+		if strings.HasPrefix(name, "x-") { // x- keys hold YAML anchors
 			continue
 		}
 		if r.err != nil { // advice is costly, and only the first is shown
@@ -159,7 +159,7 @@ func (r *reader) scalar(n *yaml.Node) string {
 	case strings.ContainsRune(n.Value, 0):
 		r.fail(n, "this value holds a NUL character; remove it")
 	case r.tags.isTagged(n):
-		// YAML drops the "!" of `! grep x`, which would turn the check around.
+		// YAML drops the "!" of `! grep x`, which would invert the check.
 		r.fail(n, "YAML reads a leading ! as a tag and drops it; put quotes around the value")
 	case !isNull(n):
 		return n.Value
@@ -167,7 +167,7 @@ func (r *reader) scalar(n *yaml.Node) string {
 	return ""
 }
 
-// value reads a single value, and reports what parse says at its place.
+// value parses a single value, and reports an error at its position.
 func value[T any](r *reader, n *yaml.Node, parse func(string) (T, error)) T {
 	parsed, err := parse(r.scalar(n))
 	if err != nil {

@@ -34,10 +34,10 @@ func OfCall(flags map[string]string, env proc.Env, dir string) (Layer, error) {
 	return call, cmp.Or(reconcileParallel(call, flags), reconcileAfter(call, flags), reconcileMirror(call, flags))
 }
 
-// keyAndFlag is one that another may contradict.
+// keyAndFlag names a setting that may contradict another.
 type keyAndFlag struct{ key, flag string }
 
-// reconcileInPlace lets either flag for running in place outrank the other's variable, and the config.
+// reconcileInPlace lets either flag for running in place override the other's variable, and the config.
 func reconcileInPlace(values Layer, flags map[string]string) {
 	_, long := flags["no-worktree-isolation"]
 	_, short := flags["in-place"]
@@ -50,11 +50,11 @@ func reconcileInPlace(values Layer, flags map[string]string) {
 	}
 }
 
-// reconcileParallel lets the flag --jobs imply --parallel, and that flag outrank the variable for --serial.
+// reconcileParallel lets the flag --jobs imply --parallel, and that flag override the variable for --serial.
 func reconcileParallel(values Layer, flags map[string]string) error {
 	switch {
 	case IsTrue(flags["parallel"]) && IsTrue(flags["serial"]):
-		return &config.Error{Message: "--serial uses one worktree, and --parallel one for each task; drop one of the two"}
+		return config.Errorf("--serial uses one worktree, and --parallel one for each task; drop one of the two")
 	case IsTrue(flags["parallel"]):
 		delete(values, "serial")
 	case flags["jobs"] != "" && flags["parallel"] == "":
@@ -63,8 +63,7 @@ func reconcileParallel(values Layer, flags map[string]string) error {
 	return nil
 }
 
-// reconcileAfter refuses the flags that choose other code than --after does, and lets it outrank
-// their variables.
+// reconcileAfter refuses the flags that choose other code than --after does, and lets it override their variables.
 func reconcileAfter(values Layer, flags map[string]string) error {
 	if values["after"] == "" {
 		return nil
@@ -76,8 +75,8 @@ func reconcileAfter(values Layer, flags map[string]string) error {
 		value, given := flags[other.flag]
 		on, notASwitch := ParseBool(value)
 		if given && (on || notASwitch != nil || other.key == "from") {
-			return &config.Error{Message: "--after runs in a worktree of that run's result, so it does not go with --" +
-				other.flag + "; drop one of the two"}
+			return config.Errorf("--after runs in a worktree of that run's result, "+
+				"so it does not go with --%s; drop one of the two", other.flag)
 		}
 		delete(values, other.key)
 	}
@@ -85,8 +84,7 @@ func reconcileAfter(values Layer, flags map[string]string) error {
 	return nil
 }
 
-// reconcileMirror lets a flag outrank a variable that contradicts it, and refuses two
-// that are equally strong.
+// reconcileMirror lets a flag override a variable that contradicts it, and refuses two that are equally strong.
 func reconcileMirror(values Layer, flags map[string]string) error {
 	_, byFlag := flags["mirror"]
 	for _, other := range []keyAndFlag{{"no_mirror", "no-mirror"}, {"from", "from"}, {"each", "each"}} {
@@ -95,8 +93,8 @@ func reconcileMirror(values Layer, flags map[string]string) error {
 		switch clash := pair.MirrorsAnotherBase() || IsTrue(pair["mirror"]) && IsTrue(pair["no_mirror"]); {
 		case !clash:
 		case byFlag == otherByFlag:
-			return &config.Error{Message: "--mirror runs on a copy of your checkout as it is now, so it does not go with --" +
-				other.flag + "; drop one of the two"}
+			return config.Errorf("--mirror runs on a copy of your checkout as it is now, "+
+				"so it does not go with --%s; drop one of the two", other.flag)
 		case byFlag:
 			delete(values, other.key)
 		default:

@@ -56,8 +56,8 @@ var defaults = sync.OnceValue(func() (s config.Settings) {
 
 var checkWords = []string{"test", "lint", "check", "vet", "typecheck"}
 
-// isCheck reports whether one of the task's names has such a word, as test:unit does. The
-// folder in a name such as ./test:seed does not count.
+// isCheck reports whether one of the task's names contains one of checkWords, as test:unit does. The
+// directory in a name such as ./test:seed does not count.
 func isCheck(t config.Task) bool {
 	return slices.ContainsFunc(append([]string{t.Name}, t.Aliases...), func(name string) bool {
 		if address, isAddress := config.ParseAddress(name); isAddress {
@@ -80,7 +80,7 @@ func (l Layer) Set(o Option, value, dir, home string) error {
 	return nil
 }
 
-// Over lays a layer over a weaker one.
+// Over returns the weaker layer with this one's values on top. It changes neither.
 func (l Layer) Over(weaker Layer) Layer {
 	if len(weaker) == 0 {
 		return l

@@ -156,7 +156,7 @@ func parseSwitch(value string) (config.Choice, error) {
 	return config.Off, err
 }
 
-// parseSize reads bytes, or a number with a unit. A K is 1024 however it is spelt.
+// parseSize reads bytes, or a number with a unit. A K is 1024 however it is spelled.
 func parseSize(value string) (int64, error) {
 	compact := strings.ToUpper(withoutUnitSpaces(value))
 	number, unit := strings.TrimSuffix(strings.TrimSuffix(compact, "B"), "I"), 1.0
@@ -174,7 +174,7 @@ func parseSize(value string) (int64, error) {
 	return int64(count * unit), nil
 }
 
-// parseRunner gives no name for this machine.
+// parseRunner returns an empty name for local.
 func parseRunner(name string) (string, error) {
 	word, err := ParseWord[string](name)
 	if err != nil {

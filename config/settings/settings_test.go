@@ -34,7 +34,7 @@ func TestEverySettingIsAFlagAVariableAndAKeyAlike(t *testing.T) {
 		byVariable, err := settings.OfCall(nil, []string{o.Variable() + "=" + value}, "/")
 		require.NoError(t, err)
 		want := settings.For(empty.Project, config.Task{}, byFlag)
-		require.NotEqual(t, want, settings.For(empty.Project, config.Task{}, settings.Layer{}), "--%s changes nothing", o.Flag)
+		require.NotEqual(t, want, settings.For(empty.Project, config.Task{}, nil), "--%s changes nothing", o.Flag)
 		want.Parallel = want.Parallel && o.Flag != "jobs" // only the flag implies that
 		require.Equal(t, want, settings.For(empty.Project, config.Task{}, byVariable), o.Flag)
 		if o.Level != settings.NotInFiles {
@@ -44,7 +44,7 @@ func TestEverySettingIsAFlagAVariableAndAKeyAlike(t *testing.T) {
 			}
 			p, err := configtest.LoadYAML(t, o.Key+": "+value)
 			require.NoError(t, err)
-			require.Equal(t, want, settings.For(p.Project, config.Task{}, settings.Layer{}), o.Key)
+			require.Equal(t, want, settings.For(p.Project, config.Task{}, nil), o.Key)
 		}
 	}
 }
@@ -102,7 +102,8 @@ func TestEitherFlagForInPlaceCanAskForAWorktree(t *testing.T) {
 	for _, flag := range []string{"in-place", "no-worktree-isolation"} {
 		o, err := settings.OfCall(map[string]string{flag: "false"}, nil, "/")
 		require.NoError(t, err)
-		require.True(t, settings.For(new(config.Project), config.Task{Settings: settings.Layer{"isolate": "false"}}, o).Isolate, flag)
+		inPlace := config.Task{Settings: settings.Layer{"isolate": "false"}}
+		require.True(t, settings.For(new(config.Project), inPlace, o).Isolate, flag)
 	}
 }
 

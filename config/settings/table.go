@@ -197,9 +197,9 @@ var Table = []Option{
 	{
 		Flag: "jobs", Short: "j", Value: "N", Key: "jobs", Level: TopAndTask,
 		byDefault: strconv.Itoa(runtime.NumCPU()),
-		Help:     "tasks, and stages of a task, to run at once (default: CPU count); implies --parallel",
-		Commands: runsStages,
-		assign:   into(AtLeast(1), func(s *config.Settings) *int { return &s.Jobs }),
+		Help:      "tasks, and stages of a task, to run at once (default: CPU count); implies --parallel",
+		Commands:  runsStages,
+		assign:    into(AtLeast(1), func(s *config.Settings) *int { return &s.Jobs }),
 	},
 	{
 		Flag: "fail-fast", Key: "fail_fast", Level: TopOnly,

@@ -20,8 +20,8 @@ func TakesArgs(s config.Stage) bool {
 	return script == nil || hasNode(script, mayReadArgs)
 }
 
-// NeedsArgs reports whether the command plainly works through its
-// arguments, and does not only hand them to a tool as extra options.
+// NeedsArgs reports whether the command clearly iterates over its arguments, and so does nothing without
+// them. A command that only passes them to a tool as extra options does not.
 func NeedsArgs(s config.Stage) bool {
 	script := parse(s)
 	return script != nil && hasNode(script, worksThroughArgs)

@@ -26,8 +26,8 @@ func namesOneOf(shell []string, programs ...string) bool {
 	return slices.ContainsFunc(shell, func(word string) bool { return slices.Contains(programs, filepath.Base(word)) })
 }
 
-// MissingFlags are what a shell needs to take a command, and, if it is only
-// named, to stop at the first failure.
+// MissingFlags returns the flags that a shell still needs to take a command. A shell given with no flags also
+// gets those that make it stop at the first failure.
 func MissingFlags(shell []string) []string {
 	if len(shell) > 1 {
 		commandFlag := regexp.MustCompile(`^-[a-z]*c[a-z]*$`)

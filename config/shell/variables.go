@@ -10,8 +10,8 @@ import (
 	"devtask/config"
 )
 
-// Variables lists those that the text of a command reads from its environment. It does not look into
-// the scripts and programs that the command starts.
+// Variables lists the environment variables that a command's text reads. It does not look into the scripts
+// and programs that the command starts.
 func Variables(s config.Stage) []string {
 	script := parse(s)
 	if script == nil && s.Argv != nil {

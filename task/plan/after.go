@@ -17,7 +17,7 @@ type Followed struct {
 	Commit git.Commit
 }
 
-// apply turns a request into a follow-up. A nil Followed leaves it as it is.
+// apply turns a request into a follow-up of the run. A nil Followed leaves it unchanged.
 func (f *Followed) apply(r request) (request, error) {
 	if f == nil {
 		return r, nil
@@ -68,7 +68,7 @@ func (f *Followed) check(r request) error {
 	return nil
 }
 
-// originAfter is where the changes began that a run hands on. It is nil if there are none.
+// originAfter returns where the changes began that a follow-up of run inherits, or nil if there are none.
 func originAfter(run record.Run) *record.Origin {
 	if !run.HasChanges() {
 		return run.Origin
@@ -76,8 +76,8 @@ func originAfter(run record.Run) *record.Origin {
 	return &record.Origin{Commit: run.Since(), Passed: run.Passed(), Submodules: run.HasSubmoduleCommits()}
 }
 
-// after is the request on a base that is the result of a run. If that holds work which did
-// not pass, it says so early.
+// after bases the request on the result of a run. If that holds work which did not pass, it adds a notice, or
+// refuses --apply.
 func (r request) after(run record.ID, base record.Base, origin *record.Origin) (request, error) {
 	r.fixed = &base
 	r.earlier.After, r.earlier.Origin = run, origin
@@ -92,8 +92,8 @@ func (r request) after(run record.ID, base record.Base, origin *record.Origin) (
 	return r, nil
 }
 
-// repeatFollowUp keeps a follow-up on the result that it had, which its own refs pin. A
-// retry with --from leaves that result out.
+// repeatFollowUp keeps a repeated follow-up on its original base, which its own refs pin. A retry with --from
+// drops that base.
 func repeatFollowUp(run record.Run, r request) (request, error) {
 	if run.FollowUpOf == "" {
 		return r, nil

@@ -51,9 +51,8 @@ func (b Base) Find(ctx context.Context, source sync.Source, pin git.Ref) (sync.B
 	}
 }
 
-// Preview is the base that a run would get from the refs at hand, and nil for one in
-// place. It fetches nothing and takes no snapshot. It fails if the run's runner could
-// not take that base.
+// Preview is the base that a run would get from the refs that are already local, and nil for one in place. It
+// fetches nothing and takes no snapshot. It fails if the run's runner could not take that base.
 func (p Planned) Preview(ctx context.Context) (*record.Base, error) {
 	base, err := p.localBase(ctx)
 	if err != nil || p.Runner == nil {
@@ -87,8 +86,8 @@ func (p Planned) localBase(ctx context.Context) (*record.Base, error) {
 	return &record.Base{From: string(base.From), Ref: found.Name, Commit: found.Commit}, err
 }
 
-// previewPortable is CheckPortable ahead of the run. A snapshot has no commit yet, so HEAD
-// stands for it, unless the user's work changes what the check reads.
+// previewPortable runs CheckPortable for a preview. A snapshot has no commit yet, so HEAD is checked instead,
+// unless the user's changes affect the answer.
 func (p Planned) previewPortable(ctx context.Context, commit git.Commit) error {
 	repo, err := p.Project.RepoAt(ctx, p.Place.Repo)
 	if err != nil {

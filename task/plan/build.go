@@ -14,7 +14,7 @@ import (
 
 // request is what a command asks for.
 type request struct {
-	// proj is that of the task's config. One call may have requests at several.
+	// proj is the project of the task's config. One call may involve several.
 	proj *project.Project
 	kind record.Kind
 	// id is empty unless refs have been made for the run already.
@@ -54,7 +54,7 @@ func build(ctx context.Context, r request) (Planned, error) {
 	return c.plan(r), nil
 }
 
-// checked is what checking a request has found out. It holds for any commit.
+// checked is the outcome of checking a request. It does not depend on the commit, so --each reuses it.
 type checked struct {
 	place Place
 	// repo is set for a run in a worktree.
@@ -71,7 +71,8 @@ func check(ctx context.Context, r request) (checked, error) {
 		return checked{}, err
 	}
 	inForce := guardsInForce(proj, r.task, r.settings.Jail)
-	if err := expand.CheckGuards(proj.Config.Project, r.task, slices.Concat(r.phases...), proj.Overrides, inForce); err != nil {
+	stages := slices.Concat(r.phases...)
+	if err := expand.CheckGuards(proj.Config.Project, r.task, stages, proj.Overrides, inForce); err != nil {
 		return checked{}, err
 	}
 	c, err := choosePlace(ctx, r)
@@ -165,7 +166,7 @@ func isMirror(r request) bool {
 	return r.settings.Mirror != config.Off && r.settings.From == config.FromWork
 }
 
-// addressesOf is nil for a task that its name finds again from any folder.
+// addressesOf is nil for a task that its name finds again from any directory.
 func addressesOf(t config.Task) []string {
 	if addresses := t.Addresses(); !slices.Equal(addresses, []string{t.Name}) {
 		return addresses

@@ -21,7 +21,7 @@ import (
 	"devtask/task/record"
 )
 
-// calledTask is a task that a call names, at the site whose config it belongs to.
+// calledTask is a task that a call names, with the project whose config has it.
 type calledTask struct {
 	proj *project.Project
 	task config.Task
@@ -29,13 +29,13 @@ type calledTask struct {
 	turn int
 }
 
-// parseCall gives each word a turn of its own, unless the tasks run side by side. InOneRun is set
-// if they will share a worktree.
+// parseCall splits the words of a call into tasks and NAME=value pairs. Each word gets its own turn, unless
+// the tasks run in parallel. inOneRun is set if they will share a worktree.
 func parseCall(
 	ctx context.Context, proj *project.Project, words []string, inOneRun bool,
 ) (tasks []calledTask, variables proc.Env, err error) {
 	settings, turn := proj.Settings(), 0
-	sideBySide := !inOneRun && (settings.Parallel || settings.Each != "")
+	inParallel := !inOneRun && (settings.Parallel || settings.Each != "")
 	for i, word := range words {
 		if _, isTask := proj.Config.Listed(word); !isTask && config.IsVariable(word) {
 			name, value, _ := strings.Cut(word, "=")
@@ -51,11 +51,11 @@ func parseCall(
 			return nil, nil, withLikelyFix(findErr, tasks, words, i)
 		}
 		for _, one := range named {
-			if one.turn = turn; !sideBySide || !slices.ContainsFunc(tasks, one.isSame) {
+			if one.turn = turn; !inParallel || !slices.ContainsFunc(tasks, one.isSame) {
 				tasks = append(tasks, one)
 			}
 		}
-		if !sideBySide {
+		if !inParallel {
 			turn++
 		}
 	}
@@ -70,7 +70,7 @@ func (c calledTask) isSame(other calledTask) bool {
 	return c.proj.Config.Dir == other.proj.Config.Dir && c.task.Address() == other.task.Address()
 }
 
-// tasksNamed is one task, or for a glob of folders that of each folder which has it.
+// tasksNamed is one task, or for a glob of directories that of each directory which has it.
 func tasksNamed(ctx context.Context, proj *project.Project, word string, inOneRun bool) ([]calledTask, error) {
 	address, isAddress := config.ParseAddress(word)
 	if _, isListed := proj.Config.Listed(word); isListed || !isAddress {
@@ -106,8 +106,8 @@ func tasksNamed(ctx context.Context, proj *project.Project, word string, inOneRu
 	return all, nil
 }
 
-// projectOf is where a folder's tasks are planned. A folder with a config of its own is a site
-// of its own, unless its tasks must share a worktree with others.
+// projectOf returns the project in which a directory's tasks are planned. A directory with its own config is
+// a separate project, unless its tasks must share a worktree with others.
 func projectOf(ctx context.Context, proj *project.Project, dir, root string, inOneRun bool) (*project.Project, error) {
 	sharesWorktree := inOneRun || proj.Caller != nil
 	isOutside := root != "" && !disk.Within(root, dir)
@@ -125,8 +125,7 @@ func projectOf(ctx context.Context, proj *project.Project, dir, root string, inO
 	return at, err
 }
 
-// withLikelyFix adds, to the error for a word that is no task, what the task before it
-// could do with that word.
+// withLikelyFix extends the error for an unknown task with how to pass that word to the task before it.
 func withLikelyFix(err error, before []calledTask, words []string, at int) error {
 	if len(before) == 0 || !errors.Is(err, config.ErrUnknownTask) {
 		return err
@@ -145,7 +144,7 @@ func withLikelyFix(err error, before []calledTask, words []string, at int) error
 	} else {
 		return err
 	}
-	return &config.Error{Message: fmt.Sprintf("%v\nTo give it to %s: %s", err, last.task.Name, fix)}
+	return config.Errorf("%v\nTo give it to %s: %s", err, last.task.Name, fix)
 }
 
 // paramFor guesses which parameter a bare value was meant for.
@@ -226,7 +225,7 @@ func runsOf(
 	return []calledTask{{proj: proj, task: joined}}, variables, err
 }
 
-// overridesOfCall also has the base, if the call leaves its tasks no choice of one.
+// overridesOfCall returns the call's settings, plus the base if all its tasks are forced onto one.
 func overridesOfCall(proj *project.Project, after *Followed) settings.Layer {
 	switch {
 	case after != nil:
@@ -238,8 +237,8 @@ func overridesOfCall(proj *project.Project, after *Followed) settings.Layer {
 	}
 }
 
-// sharesRun refuses tasks that take turns on different bases. Those of a glob, and those of a
-// folder with a workspace of its own, need their own worktrees.
+// sharesRun reports whether tasks that run in order share one worktree, and refuses them if their bases
+// differ. The tasks of a glob, and those of a directory with its own workspace, need their own worktrees.
 func sharesRun(proj *project.Project, tasks []calledTask, overrides settings.Layer) (bool, error) {
 	turns := tasks[len(tasks)-1].turn + 1
 	if turns == 1 {

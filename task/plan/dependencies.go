@@ -13,8 +13,8 @@ import (
 	"devtask/worktree/deps"
 )
 
-// dependenciesOf lists those of the project's own folder that the workspace does not look
-// after itself. The runner finds the others in the tree.
+// dependenciesOf lists the dependencies of the project's directory that the workspace does not provide. The
+// run finds those of other directories in the worktree.
 func dependenciesOf(repo *project.Repo, w Workspace) []deps.Dependencies {
 	if repo.Root == "" {
 		return nil
@@ -33,8 +33,8 @@ func dependenciesOf(repo *project.Repo, w Workspace) []deps.Dependencies {
 	return all
 }
 
-// Provides reports whether the workspace plainly provides these dependencies: it names
-// their folder, or a setup command installs them.
+// Provides reports whether the workspace clearly provides these dependencies: it names their directory, or a
+// setup command installs them.
 func (w Workspace) Provides(e *deps.Ecosystem, d deps.Dependencies, repo *project.Repo) bool {
 	isTheirs := func(dir string) bool {
 		found, has := e.Dependencies(filepath.Join(repo.Root, dir), repo.Root)
@@ -44,8 +44,8 @@ func (w Workspace) Provides(e *deps.Ecosystem, d deps.Dependencies, repo *projec
 	for _, setup := range w.Setup {
 		globs = append(globs, setup.Cache...)
 		command := setup.Stage.Command()
-		folders := workingDirs(command, path.Join(repo.Folder, setup.Stage.Dir))
-		if e.Installs(command) && slices.ContainsFunc(folders, isTheirs) {
+		dirs := workingDirs(command, path.Join(repo.Folder, setup.Stage.Dir))
+		if e.Installs(command) && slices.ContainsFunc(dirs, isTheirs) {
 			return true
 		}
 	}
@@ -61,18 +61,18 @@ func (w Workspace) Provides(e *deps.Ecosystem, d deps.Dependencies, repo *projec
 	})
 }
 
-// workingDirs lists where a command that starts in dir plainly does its work.
+// workingDirs lists the directories that a command changes to, or else dir, where it starts.
 func workingDirs(command, dir string) []string {
 	words := strings.FieldsFunc(command, func(r rune) bool { return strings.ContainsRune(" \t\n;&|()=\"'", r) })
 	moves := []string{"cd", "pushd", "-C", "--prefix", "--cwd", "--dir", "--directory", "--project"}
-	var folders []string
+	var dirs []string
 	for i, word := range words {
 		if slices.Contains(moves, word) && i+1 < len(words) {
-			folders = append(folders, path.Join(dir, words[i+1]))
+			dirs = append(dirs, path.Join(dir, words[i+1]))
 		}
 	}
-	if len(folders) == 0 {
+	if len(dirs) == 0 {
 		return []string{dir}
 	}
-	return folders
+	return dirs
 }

@@ -27,7 +27,7 @@ type Guards struct {
 	InForce config.Guards `json:"inForce,omitzero"`
 }
 
-// GuardsOf are those that a record tells of.
+// GuardsOf returns the guards that a run's record lists.
 func GuardsOf(run record.Run) Guards {
 	return Guards{
 		Jail: run.Call.Jailed, Scope: run.Call.Scope, Only: run.Call.Only, ReadOnly: run.Is(record.KindVerify),
@@ -54,13 +54,13 @@ func guardsInForce(proj *project.Project, t config.Task, jail bool) config.Guard
 		inForce.Allow = t.Allow
 	}
 	if dir := proj.Config.Dir; dir != around.Project && dir != around.Dir {
-		inForce.Scope, inForce.Inputs = nil, nil // they start at another config's folder
+		inForce.Scope, inForce.Inputs = nil, nil // they start at another config's directory
 	}
 	return inForce
 }
 
-// keepGuards gives a task, as today's config has it, what confined an earlier run
-// of it. A scope that was rewritten is a decision; one that is gone may be a slip.
+// keepGuards gives a task from the current config the guards of an earlier run of it. A changed scope is
+// taken as intended; a removed one may be a mistake, so the old one stays.
 func keepGuards(proj *project.Project, t config.Task, run record.Run) (kept config.Task, notices []string, err error) {
 	was := run.Call
 	if !was.IsCommand() && was.Config != "" && proj.Config.Path == "" {
@@ -85,7 +85,7 @@ func isSameRepo(a, b string) bool { return a == b || disk.Same(a, b) }
 
 func repoName(repo string) string { return cmp.Or(repo, "this repository") }
 
-// Isolated gives settings for one run in a worktree, no looser than an earlier call's.
+// Isolated adjusts settings for a single run in a worktree that is at least as restricted as an earlier call.
 func Isolated(s config.Settings, earlier record.Call) config.Settings {
 	s.Isolate = true
 	s.Each = ""

@@ -77,7 +77,7 @@ func choosePlace(ctx context.Context, r request) (checked, error) {
 	return chosen, nil
 }
 
-// BaseName is the code that a task runs on, as far as that is known without asking git.
+// BaseName describes the code that a task runs on, without calling git.
 func BaseName(proj *project.Project, t config.Task) string {
 	settings := proj.SettingsOf(t)
 	if t.Repo == "" && (!settings.Isolate || proj.Caller != nil || whyNoWorktree(proj.Repo) != "") {
@@ -97,8 +97,8 @@ func whyNoWorktree(repo *project.Repo) string {
 	}
 }
 
-// checkInPlace refuses what only a worktree can give. Obstacle is why there can be
-// none, unless the user chose that.
+// checkInPlace refuses a request that needs a worktree. obstacle is why there is none, or empty if the user
+// chose that.
 func checkInPlace(r request, obstacle string) error {
 	from := r.proj.Overrides.From()
 	withoutConfig := settings.For(new(config.Project), config.Task{}, r.proj.Overrides)

@@ -1,6 +1,6 @@
-// Package plan turns every command into a Plan: all that a run will do, checked
-// before anything is fetched or created. Each kind of run has a function here that
-// fills in a request, and build makes the plan from that.
+// Package plan turns every command into a Plan: all that a run will do, checked before anything is fetched or
+// created. Tasks, Exec, Retry, Resume, Inspect and Verify each fill in a request, and build makes the plan
+// from it. Start at Tasks.
 package plan
 
 import (
@@ -61,7 +61,7 @@ type Place struct {
 	Isolated bool `json:"isolated"`
 	// IsRemote is set in the plan that a runner gets.
 	IsRemote bool `json:"isFar,omitempty"`
-	// Project is the config's folder, and Folder its counterpart below the top of a tree.
+	// Project is the config's directory, and Folder its equivalent below the top of a tree.
 	Project string `json:"project"`
 	Folder  string `json:"folder"`
 	Config  string `json:"config,omitempty"`
@@ -73,7 +73,7 @@ type Place struct {
 	GitDir string `json:"gitDir,omitempty"`
 	// Found is set for a task of another tool.
 	Found bool `json:"found,omitempty"`
-	// Start is the folder, below that of its stage, that it was called from, if its tool can start there.
+	// Start is the directory, below that of its stage, that it was called from, if its tool can start there.
 	Start string `json:"start,omitempty"`
 	// A run in place runs in Dir, which lies in Root.
 	Root string `json:"root,omitempty"`
@@ -82,12 +82,12 @@ type Place struct {
 
 // Tree says how the worktree is made.
 type Tree struct {
-	// Root is the folder of the slots.
+	// Root is the directory of the slots.
 	Root     string `json:"root"`
 	PoolSize int    `json:"poolSize"`
-	// Fresh adopts no parked tree.
+	// Fresh reuses no cached worktree.
 	Fresh bool `json:"fresh,omitempty"`
-	// MirrorLimit is the most that a mirror copies of one ignored file or folder.
+	// MirrorLimit is the most that a mirror copies of one ignored file or directory.
 	MirrorLimit int64 `json:"mirrorLimit,omitempty"`
 	// Dotenv are the files of variables that the stages get, of which a cached mirror holds no copy.
 	Dotenv []string `json:"dotenv,omitempty"`
@@ -95,16 +95,16 @@ type Tree struct {
 
 // Outputs says what is kept of a run.
 type Outputs struct {
-	// Dir is where the run's folder goes, if not in the history.
+	// Dir is where the run's directory goes, if not in the history.
 	Dir       string   `json:"dir,omitempty"`
 	Artifacts []string `json:"artifacts,omitempty"`
-	// Globs narrow what is brought home, and Products are new files that count as
-	// ignored. Both start at the config's folder.
+	// Globs narrow what is copied to the checkout, and Products are new files that count as ignored. Both are
+	// relative to the config's directory.
 	Globs    []string `json:"globs,omitempty"`
 	Products []string `json:"products,omitempty"`
 	// AreExtra is set when the Globs only add files of build directories, and narrow nothing.
 	AreExtra bool `json:"areExtra,omitempty"`
-	// Apply brings the result and the outputs of a pass into the checkout.
+	// Apply writes the result and the outputs of a passing run into the checkout.
 	Apply bool `json:"apply,omitempty"`
 	// Patch keeps the result off a branch.
 	Patch bool `json:"patch,omitempty"`
@@ -116,12 +116,12 @@ type Outputs struct {
 // Memo says whether a pass is remembered.
 type Memo struct {
 	Remember bool `json:"remember"`
-	// Recall lets an earlier pass stand for this run.
+	// Recall lets an earlier pass replace this run.
 	Recall bool `json:"recall"`
 	// Key are commands whose output must be the same.
 	Key []string `json:"key,omitempty"`
-	// Sources, if set, are globs for the only files of the tree that must be the same.
-	// They start at the config's folder.
+	// Sources, if set, are globs for the only files of the tree that must be the same. They start at the
+	// config's directory.
 	Sources []string `json:"sources,omitempty"`
 }
 
@@ -152,8 +152,8 @@ func (p Plan) Setups() []config.Setup {
 // Repeatable reports whether the run is of a task, and so can be retried or resumed.
 func (p Plan) Repeatable() bool { return p.Kind != record.KindInspect && p.Kind != record.KindVerify }
 
-// IsApplied reports whether a pass goes into the checkout, unless a stage made the call. The commits of
-// --each, a candidate and an inspection are not the user's to be made current.
+// IsApplied reports whether a passing run is applied to the checkout, unless a stage made the call. The
+// results of --each, verify and inspect never are.
 func (p Plan) IsApplied() bool {
 	return p.Outputs.Apply && p.Place.Isolated && p.Repeatable() && p.Kind != record.KindEach
 }
@@ -165,7 +165,7 @@ func (p Plan) IsCalledTool(s config.Stage) bool {
 
 // TakesKeys reports whether a stage can be typed to, where it has a pane.
 func (p Plan) TakesKeys(s config.Stage) bool {
-	// What a task reads is in no key, and nobody attends the rounds of --each and --watch.
+	// Typed input is not part of a memo key, and nobody watches the runs of --each and --watch.
 	isAttended := !p.Memo.Remember && p.Repeatable() && p.Kind != record.KindEach && p.Kind != record.KindWatch
 	return s.Ready == nil && (s.Interactive || p.IsCalledTool(s) && isAttended && !p.Provided.IsPiped)
 }
@@ -211,8 +211,8 @@ func (p Plan) Concurrent() bool {
 	return false
 }
 
-// Digest is the same for two plans that would do the same to the same tree. It is
-// the heart of a remembered pass's key.
+// Digest is equal for two plans that would do the same to the same tree. It is part of every memo key, so its
+// form must not change.
 func (p Plan) Digest() string {
 	given := p.Provided
 	given.ArgsFrom = "" // the stages tell, where it matters

@@ -158,3 +158,10 @@ func TestTheDigestChangesOnlyWithWhatWouldHappen(t *testing.T) {
 	}
 	require.NotEqual(t, usual, f.task(f.open(""), "two", "x").Digest())
 }
+
+// Earlier releases stored memo keys that contain the digest.
+func TestTheDigestKeepsItsForm(t *testing.T) {
+	f := newFixture(t)
+	const stored = "aaf291a1b317170052588932dd4ef58d4bee7048811431327d25ec370b28053c"
+	require.Equal(t, stored, f.task(f.open(""), "guarded").Digest())
+}

@@ -13,7 +13,7 @@ import (
 // Provided is what the stages are given, beside the code.
 type Provided struct {
 	Args []string `json:"args,omitempty"`
-	// ArgsFrom is the folder in which they were typed, as a path from the project's.
+	// ArgsFrom is the directory in which they were typed, as a path from the project's.
 	ArgsFrom string `json:"argsFrom,omitempty"`
 	// Argv is the command of `devtask exec`.
 	Argv   []string `json:"argv,omitempty"`
@@ -22,13 +22,13 @@ type Provided struct {
 	StageDotenv map[string]proc.Env `json:"stageDotenv,omitempty"`
 	// Params are the values of the call, as NAME=value. The stages have them already.
 	Params []string `json:"params,omitempty"`
-	// Defaults are those that the tasks below it fell back on, by task.
+	// Defaults are the default values that nested tasks used, by task.
 	Defaults map[string][]string `json:"defaults,omitempty"`
 	// Stdin is set when the stages get devtask's own input. IsPiped says that it is a pipe or a
 	// file. Any other, such as a terminal, only goes to a found task that has no memo.
 	Stdin   bool `json:"stdin,omitempty"`
 	IsPiped bool `json:"isPiped,omitempty"`
-	// Interactive is set when the call made the stages so. They say it already.
+	// Interactive is set when the call asked for interactive stages. The stages already have the key.
 	Interactive bool `json:"interactive,omitempty"`
 	// Env and Shell are the config's, for the commands that devtask adds.
 	Env       []string  `json:"env,omitempty"`
@@ -36,7 +36,7 @@ type Provided struct {
 	Workspace Workspace `json:"workspace,omitzero"`
 	// Sent are the paths that the workspace copies, which a runner cannot look for itself.
 	Sent []string `json:"sent,omitempty"`
-	// Dependencies are those that are left to devtask. Their folders start at the top of the tree.
+	// Dependencies are those that are left to devtask. Their directories start at the top of the tree.
 	Dependencies []deps.Dependencies `json:"dependencies,omitempty"`
 }
 
@@ -78,7 +78,7 @@ func providedFor(r request, c checked) (Provided, error) {
 	return provided, nil
 }
 
-// stageDotenv reads the files that dependencies bring for their own stages.
+// stageDotenv reads the dotenv files that dependencies have for their own stages.
 func stageDotenv(r request, runner *config.Runner) (map[string]proc.Env, error) {
 	var byStage map[string]proc.Env
 	byFiles := map[string]proc.Env{}

@@ -17,8 +17,8 @@ import (
 	"devtask/task/stage"
 )
 
-// Retry plans a run's task again from the start. The globs in only, which start at
-// the config's folder, narrow its scope and never widen it.
+// Retry plans a run's task again from the start. The globs in only, which start at the config's directory,
+// narrow its scope and never widen it.
 func Retry(
 	ctx context.Context, proj *project.Project, run record.Run, only []string, after *Followed,
 ) (Planned, error) {
@@ -77,7 +77,7 @@ func Resume(ctx context.Context, proj *project.Project, run record.Run) (Planned
 	return build(ctx, r)
 }
 
-// repeatRequest asks for a run's task once more, in a worktree, at the site that it had.
+// repeatRequest makes the request to run a run's task again, in a worktree and in its original project.
 func repeatRequest(ctx context.Context, proj *project.Project, run record.Run, kind record.Kind) (request, error) {
 	if !run.Repeatable() {
 		return request{}, record.CodeRefused.Errorf(
@@ -116,15 +116,14 @@ func repeatRequest(ctx context.Context, proj *project.Project, run record.Run, k
 	return r, nil
 }
 
-// repeatSettings are today's, with the runner, the base and the mirror that a run had, unless
-// the call chooses others.
+// repeatSettings returns the current settings with the run's runner, base and mirror, unless the call sets those.
 func repeatSettings(proj *project.Project, t config.Task, run record.Run) config.Settings {
 	settings := Isolated(proj.SettingsOf(t), run.Call)
 	if !proj.Overrides.NamesRunner() {
 		settings.Runner = run.Runner
 	}
 	if proj.Overrides.From() == "" {
-		settings.From = config.FromWork // where a run in place was
+		settings.From = config.FromWork // the closest base to a run in place
 		if run.Isolated {
 			settings.From = cmp.Or(config.From(run.Call.From), config.FromUpstream)
 		}
@@ -141,7 +140,7 @@ func repeatSettings(proj *project.Project, t config.Task, run record.Run) config
 	return settings
 }
 
-// bindRecorded is what a run ran, as today's config has it.
+// bindRecorded binds a run's task from the current config, with the run's arguments.
 func bindRecorded(proj *project.Project, run record.Run) (config.Bound, error) {
 	if run.Call.IsCommand() {
 		t, stages := proj.Config.Exec(run.Task, run.Call.Argv)

@@ -68,32 +68,31 @@ func checkTakeArgs(tasks []calledTask, args []string) error {
 	return nil
 }
 
-// toolStage is the one in which a found task's tool runs. It comes behind its dependencies.
+// toolStage is the stage that runs a found task's tool. It is the last, after the dependencies.
 func (r request) toolStage() config.Stage { return r.phases[0][len(r.phases[0])-1] }
 
-// toolDir is that stage's folder among the user's files.
+// toolDir is that stage's directory among the user's files.
 func (r request) toolDir() string {
 	_, dir := r.proj.InPlace()
 	return filepath.Join(dir, r.toolStage().Dir)
 }
 
-// calledFrom is the current folder, as a path from that of a found task's tool.
+// calledFrom is the current directory, as a path from that of a found task's tool.
 func calledFrom(r request) string {
 	rel, _ := filepath.Rel(r.toolDir(), r.proj.Dir)
 	return rel
 }
 
-// startOf is folder, if the task is a found one whose tool finds its file from there.
-func startOf(r request, folder string) string {
+// startOf is directory, if the task is a found one whose tool finds its file from there.
+func startOf(r request, subdir string) string {
 	isOneTool := r.task.Found && len(r.task.Addresses()) == 1
-	if isOneTool && folder != "." && deps.Reaches(r.toolStage().Tool, r.toolDir(), folder) {
-		return folder
+	if isOneTool && subdir != "." && deps.Reaches(r.toolStage().Tool, r.toolDir(), subdir) {
+		return subdir
 	}
 	return ""
 }
 
-// Exec plans one command, which runs with no shell, in the counterpart of the folder
-// that it was called from.
+// Exec plans one command, which runs with no shell, in the equivalent of the directory that it was called from.
 func Exec(ctx context.Context, proj *project.Project, argv []string, after *Followed) ([]Planned, error) {
 	t, stages := proj.Config.Exec("exec", argv)
 	if _, dir := proj.InPlace(); disk.Within(proj.Root(), proj.Dir) && dir != proj.Dir {

@@ -15,7 +15,7 @@ import (
 	"devtask/task/record"
 )
 
-// runnerFor is nil for a run on this machine. A run that asks for a runner never falls back on that.
+// runnerFor returns nil for a run on this machine. A run that asks for a runner never falls back to this machine.
 func runnerFor(r request, where Place) (*config.Runner, error) {
 	proj := r.proj
 	// A stage's own call runs where that stage does.
@@ -38,7 +38,7 @@ func runnerFor(r request, where Place) (*config.Runner, error) {
 		return nil, record.CodeUsage.Errorf("a runner gets a clean worktree, so --mirror does not go with it; " +
 			"use --from work, or --on local")
 	}
-	// The flag outranks the runner's own count, as it does any key.
+	// The flag overrides the runner's own count, as it does any key.
 	if proj.Flags["jobs"] != "" {
 		runner.Jobs = 0
 	}
@@ -50,7 +50,7 @@ func runnerFor(r request, where Place) (*config.Runner, error) {
 func (p Plan) forRunner(runner *config.Runner, r request) Plan {
 	p.Runner = runner
 	if p.Limits.Jobs == runtime.NumCPU() && r.proj.Flags["jobs"] == "" {
-		p.Limits.Jobs = 0 // for the far end to count its own
+		p.Limits.Jobs = 0 // the runner uses its own CPU count
 	}
 	if fixed := p.Base.Fixed; fixed != nil && fixed.Mirror {
 		p.Base.Fixed = new(*fixed)

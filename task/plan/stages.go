@@ -23,8 +23,8 @@ func (s Stages) interactive() Stages {
 	return s
 }
 
-// withoutDefaultTimeout lifts the limit from the stages that the user attends: the interactive
-// ones, and in place all. The limit of a service is the time that it has to get ready.
+// withoutDefaultTimeout removes the default timeout from the stages that the user watches: interactive ones,
+// and all of a run in place. A service keeps it, as its time to get ready.
 func (s Stages) withoutDefaultTimeout(inPlace bool) Stages {
 	s = slices.Clone(s)
 	for i, stage := range s {

@@ -55,7 +55,7 @@ func Verify(ctx context.Context, proj *project.Project, c Candidate, settings co
 		}
 	}
 
-	// No parked tree, and in the jail no shared cache: a task may have altered them.
+	// Use no cached worktree, and in the jail no shared cache: a task may have altered them.
 	t := proj.Config.Share(config.Task{Name: "verify", Desc: "verify " + c.Base.Ref, Repo: c.Of.Call.Repo})
 	t.Allow = nil
 	settings.Fresh = true

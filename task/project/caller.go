@@ -12,7 +12,7 @@ const callerVariable = "DEVTASK_PARENT"
 
 // Caller is what a stage passes on to a devtask that it calls.
 type Caller struct {
-	// Root is the worktree, and Dir the counterpart of Project in it.
+	// Root is the worktree, and Dir the equivalent of Project in it.
 	Root, Dir       string
 	Project, Config string
 	Checkout, Home  string
@@ -34,9 +34,9 @@ func (proj *Project) findCaller() *Caller {
 		return nil
 	}
 	if proj.Repo != nil && proj.Repo.Root != c.Root && disk.Same(proj.Repo.Root, c.Root) {
-		folder, _ := filepath.Rel(c.Root, c.Dir)
+		subdir, _ := filepath.Rel(c.Root, c.Dir)
 		c.Root = proj.Repo.Root
-		c.Dir = filepath.Join(c.Root, folder)
+		c.Dir = filepath.Join(c.Root, subdir)
 	}
 	if !disk.Within(c.Root, proj.Dir) {
 		return nil

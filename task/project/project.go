@@ -1,5 +1,5 @@
-// Package project is where a call of devtask stands: its folder, repository, config and
-// history, at one moment. Opening a site creates nothing.
+// Package project is the context of one call of devtask: its directory, repository, config and history, at
+// one moment. Opening a project creates nothing.
 package project
 
 import (
@@ -23,8 +23,8 @@ import (
 	"devtask/worktree"
 )
 
-// Options say where and how devtask was called. The zero value is the current folder and the
-// program's own environment.
+// Options say where and how devtask was called. The zero value is the current directory and the program's own
+// environment.
 type Options struct {
 	Dir        string
 	ConfigFile string
@@ -37,7 +37,7 @@ type Options struct {
 	// Lenient turns a broken config into a warning, for the commands that only read or sweep.
 	// Nothing can be planned then, since the config may hold a guard.
 	Lenient bool
-	// Watching is set for the rounds of --watch.
+	// Watching is set for the runs of --watch.
 	Watching bool
 }
 
@@ -46,13 +46,13 @@ type Project struct {
 	Options
 	Config    *catalog.Catalog
 	Overrides settings.Layer
-	// ConfigErr is why a lenient site has no config. Its limits and guards are then not known.
+	// ConfigErr is why a Lenient project has no config. Its limits and guards are then unknown.
 	ConfigErr error
 
 	Git *git.Client
 	// Repo is nil outside a repository.
 	Repo *Repo
-	// Home is devtask's own folder, and Store the history in it.
+	// Home is devtask's own directory, and Store the history in it.
 	Home  disk.Area
 	Store history.Store
 	// Caller is nil unless a stage made this call.
@@ -93,7 +93,7 @@ func Open(ctx context.Context, options Options) (*Project, error) {
 	return proj, nil
 }
 
-// openRepo returns the last folder in which to look for a config.
+// openRepo returns the last directory in which to look for a config.
 func (proj *Project) openRepo(ctx context.Context) (top string, err error) {
 	repo, head, err := proj.Git.OpenInherited(ctx, proj.Dir)
 	switch {
@@ -105,7 +105,7 @@ func (proj *Project) openRepo(ctx context.Context) (top string, err error) {
 			"devtask needs git 2.39 or newer, and a repository in which git status works", err)
 	}
 	top = cmp.Or(repo.Root, proj.Dir)
-	// From here on paths are compared by name, so they must be spelt as git does.
+	// From here on paths are compared by name, so they must be spelled as git does.
 	proj.Dir = cmp.Or(repo.Here, proj.Dir)
 	proj.Repo = proj.newRepo(ctx, repo, head)
 	return top, nil
@@ -136,7 +136,7 @@ func (proj *Project) loadProject(ctx context.Context, top string) (err error) {
 	return nil
 }
 
-// canonicalizeConfig spells the folder of a config that was named as git does.
+// canonicalizeConfig rewrites the path of a config given with --config as git spells it.
 func (proj *Project) canonicalizeConfig(ctx context.Context) {
 	p := proj.Config
 	if proj.ConfigFile == "" || proj.Repo == nil || disk.Within(p.Dir, proj.Dir) {
@@ -160,8 +160,7 @@ func (proj *Project) findHome() disk.Area {
 	}
 }
 
-// configSubdir is the config's folder within the repository. One that lies outside
-// has no counterpart, so the top stands in.
+// configSubdir is the config's directory within the repository, or "." if it lies outside.
 func (proj *Project) configSubdir() string {
 	rel, err := filepath.Rel(proj.Repo.Root, proj.Config.Dir)
 	if proj.Repo.Root == "" || err != nil || !filepath.IsLocal(rel) {
@@ -178,7 +177,7 @@ func (proj *Project) SettingsOf(t config.Task) config.Settings {
 	return settings.For(proj.Config.Project, t, proj.Overrides)
 }
 
-// Root is the top of the user's checkout, or else the project's folder.
+// Root is the top of the user's checkout, or else the project's directory.
 func (proj *Project) Root() string {
 	if proj.Repo != nil && proj.Repo.Root != "" {
 		return proj.Repo.Root
@@ -199,10 +198,10 @@ func (proj *Project) InPlace() (root, dir string) {
 	}
 }
 
-// Reopen looks at the repository and the config anew.
+// Reopen looks at the repository and the config again.
 func (proj *Project) Reopen(ctx context.Context) (*Project, error) { return Open(ctx, proj.Options) }
 
-// In is the site of the same call for another folder of the repository, with its config.
+// In returns the project of the same call for another directory of the repository, with that directory's config.
 func (proj *Project) In(ctx context.Context, dir string) (*Project, error) {
 	other := *proj
 	other.Dir, other.ConfigFile = dir, ""
@@ -221,7 +220,7 @@ func (proj *Project) In(ctx context.Context, dir string) (*Project, error) {
 	return &other, other.ConfigErr
 }
 
-// ReopenFor opens the site as it was for a run, with today's config.
+// ReopenFor opens the project that a run was started in, with the current config.
 func (proj *Project) ReopenFor(ctx context.Context, run record.Run) (*Project, error) {
 	options := proj.Options
 	options.Lenient = false
@@ -236,7 +235,7 @@ func (proj *Project) ReopenFor(ctx context.Context, run record.Run) (*Project, e
 	return Open(ctx, options)
 }
 
-// WithFrom is the site with another base for every task.
+// WithFrom returns a copy of the project with another base for every task.
 func (proj *Project) WithFrom(from config.From) *Project {
 	other := *proj
 	other.Overrides = proj.Overrides.WithFrom(from)
@@ -246,14 +245,14 @@ func (proj *Project) WithFrom(from config.From) *Project {
 	return &other
 }
 
-// ForWatching is the site for the rounds of --watch.
+// ForWatching returns a copy of the project for the runs of --watch.
 func (proj *Project) ForWatching() *Project {
 	other := proj.WithFrom(config.FromWork)
 	other.Watching = true
 	return other
 }
 
-// With is the site with more flags laid over the call's. An empty value takes a flag away.
+// With returns a copy of the project with more flags on top of the call's. An empty value removes a flag.
 func (proj *Project) With(flags map[string]string) (_ *Project, err error) {
 	other := *proj
 	other.Flags = map[string]string{}

@@ -39,8 +39,7 @@ func (proj *Project) newRepo(ctx context.Context, repo git.Repo, head git.Commit
 	return &Repo{Repo: repo, Head: head, Folder: ".", GitSettings: read, GitConfig: values, defaultParents: parents}
 }
 
-// RepoAt opens the other repository of a task with the key repo. With no path it
-// is the site's own.
+// RepoAt opens the other repository of a task with the key repo. An empty path gives the project's own.
 func (proj *Project) RepoAt(ctx context.Context, path string) (*Repo, error) {
 	if path == "" {
 		if proj.Repo == nil {
@@ -56,13 +55,13 @@ func (proj *Project) RepoAt(ctx context.Context, path string) (*Repo, error) {
 	return proj.newRepo(ctx, repo, head), nil
 }
 
-// ReadOnlySource is the repository for questions that fetch and store nothing.
+// ReadOnlySource is a Source for queries that fetch and store nothing.
 func (r *Repo) ReadOnlySource() (sync.Source, error) {
 	gitConfig, err := r.GitConfig()
 	return sync.Source{Repo: r.Repo, Head: r.Head, Config: gitConfig}, err
 }
 
-// Source is the repository for fetching and for snapshots. It makes devtask's folder there.
+// Source is the repository for fetching and for snapshots. It makes devtask's directory there.
 func (r *Repo) Source() (sync.Source, error) {
 	source, err := r.SnapshotSource()
 	if err == nil {
@@ -77,7 +76,7 @@ func (r *Repo) SnapshotSource() (sync.Source, error) {
 	return sync.Source{Repo: r.Repo, Head: r.Head, Home: home}, err
 }
 
-// FormerRoots are the other folders in which a repository may have slots by default.
+// FormerRoots are the other directories in which a repository may have slots by default.
 func (proj *Project) FormerRoots(repo *Repo) (roots []string) {
 	for _, parent := range repo.defaultParents()[1:] {
 		if root := worktree.Root(parent, repo.Repo); disk.Exists(root) {
@@ -87,7 +86,7 @@ func (proj *Project) FormerRoots(repo *Repo) (roots []string) {
 	return roots
 }
 
-// WorktreeRoot is the folder of a repository's slots.
+// WorktreeRoot is the directory of a repository's slots.
 func (proj *Project) WorktreeRoot(repo *Repo, settings config.Settings) string {
 	return worktree.Root(cmp.Or(settings.WorktreeDir, repo.defaultParents()[0]), repo.Repo)
 }
@@ -95,7 +94,7 @@ func (proj *Project) WorktreeRoot(repo *Repo, settings config.Settings) string {
 // CheckWorktreeRoot refuses to put worktrees inside the repository.
 func (proj *Project) CheckWorktreeRoot(repo *Repo, settings config.Settings) error {
 	root := proj.WorktreeRoot(repo, settings)
-	// A home folder that is itself a repository must still be able to run tasks.
+	// A home directory that is itself a repository must still be able to run tasks.
 	inHomeRepo := settings.WorktreeDir == "" && disk.Same(repo.Root, proj.Env.Get("HOME"))
 	isInside := repo.Root != "" && disk.Contains(repo.Root, root) || disk.Contains(repo.Common, root)
 	if isInside && !inHomeRepo {

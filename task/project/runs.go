@@ -46,8 +46,8 @@ func (proj *Project) Load(id record.ID) (record.Run, error) {
 	return run, nil
 }
 
-// Find reads the run that a word means: its id, the start of that, or the newest run of that
-// name. A whole id outranks a name, and a name the start of an id.
+// Find reads the run that a word means: its id, the start of that, or the newest run of that name. A whole id
+// overrides a name, and a name the start of an id.
 func (proj *Project) Find(word string) (record.Run, error) {
 	if strings.TrimSpace(word) == "" {
 		return record.Run{}, record.CodeUsage.Errorf(
