@@ -28,8 +28,8 @@ func drain(t *testing.T, o *outbox) (responses []response) {
 	return responses
 }
 
-func warning(id record.ID) run.Update {
-	return run.EventUpdate(record.Event{Run: id, Type: record.Warned, Message: "careful"})
+func warning() run.Update {
+	return run.EventUpdate(record.Event{Run: "a", Type: record.Warned, Message: "careful"})
 }
 
 func TestAnOutboxGrowsOnlyWithEventsAndNotes(t *testing.T) {
@@ -41,10 +41,10 @@ func TestAnOutboxGrowsOnlyWithEventsAndNotes(t *testing.T) {
 		updates []run.Update
 		sent    int
 	}{
-		"events and notes stay": {[]run.Update{warning("a"), note, warning("a"), note}, 4},
+		"events and notes stay": {[]run.Update{warning(), note, warning(), note}, 4},
 		"progress of two runs":  {[]run.Update{progress("a", "1"), progress("b", "2"), progress("a", "3")}, 2},
-		"progress, then event":  {[]run.Update{progress("a", "1"), warning("a")}, 2},
-		"event, then progress":  {[]run.Update{warning("a"), progress("a", "1"), draw(&stage.Screen{})}, 1},
+		"progress, then event":  {[]run.Update{progress("a", "1"), warning()}, 2},
+		"event, then progress":  {[]run.Update{warning(), progress("a", "1"), draw(&stage.Screen{})}, 1},
 		"a stage that ends":     {[]run.Update{draw(&stage.Screen{Asking: true}), draw(nil)}, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -75,7 +75,7 @@ func TestAViewerThatFallsBehindGetsTheWholeState(t *testing.T) {
 	viewer := newOutbox()
 	require.True(t, owned.subscribe(request{Version: protocolVersion}, viewer))
 	for range 10 * maxViewerLag {
-		control.publish(warning("a"))
+		control.publish(warning())
 	}
 	sent := drain(t, viewer)
 	require.LessOrEqual(t, len(sent), maxViewerLag)

@@ -129,7 +129,8 @@ func TestTheEndOfAnEachAlertsWithItsFirstFailure(t *testing.T) {
 			s := stateWithCall(record.KindEach, "a", "b")
 			s.Calls[0].Stopping = c.isStopping
 			s.endCall(&s.Calls[0], []record.Run{
-				{ID: "a", Kind: record.KindEach, Status: record.Pass}, {ID: "b", Kind: record.KindEach, Status: c.second},
+				{ID: "a", Kind: record.KindEach, Status: record.Pass},
+				{ID: "b", Kind: record.KindEach, Status: c.second},
 			}, nil)
 			require.Equal(t, c.alerted, cmp.Or(s.Alert.Run, &Run{}).ID)
 			require.Empty(t, s.Open())
