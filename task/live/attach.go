@@ -44,7 +44,8 @@ func connect(ctx context.Context, proj *project.Project, first request) (*Feed, 
 func dial(proj *project.Project, id record.ID) (*net.UnixConn, error) {
 	conn, err := socket.Dial(proj.Home.Path(socketsDir), string(id))
 	switch {
-	case err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED):
+	case err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED),
+		errors.Is(err, syscall.EPIPE): // the owner has ended during the dial
 		return conn, nil
 	case errors.Is(err, socket.ErrForbidden) || errors.Is(err, fs.ErrPermission):
 		return nil, record.CodeRefused.Errorf("%v: it is in the jail, or is another user's", socket.ErrForbidden)
