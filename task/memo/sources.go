@@ -132,9 +132,7 @@ func (m *Memo) followLinks(
 			inTree := path.Join(path.Dir(entry.Path), target)
 			if path.IsAbs(target) || !filepath.IsLocal(inTree) {
 				return nil, fmt.Errorf(
-					"its source %s is a link out of the repository; use narrower sources",
-					entry.Path,
-				)
+					"its source %s is a link out of the repository; use narrower sources", entry.Path)
 			}
 			globs = append(globs, config.Rooted(inTree, []string{".", "*"})...) // "*" is for a link to the root
 		}
@@ -183,7 +181,8 @@ func (m *Memo) impliedSources(checkout string, entries []git.IndexEntry, sourceP
 // installKeys returns globs for the manifests and lockfiles of a project in dir.
 func installKeys(checkout, dir string, inTree scan.Set) (globs []string) {
 	for _, e := range deps.All() {
-		isMarked := slices.ContainsFunc(e.ProjectFiles(), func(mark string) bool { return inTree[path.Join(dir, mark)] })
+		isInTree := func(mark string) bool { return inTree[path.Join(dir, mark)] }
+		isMarked := slices.ContainsFunc(e.ProjectFiles(), isInTree)
 		if len(e.InstallDirs) == 0 || !isMarked {
 			continue
 		}

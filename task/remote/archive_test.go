@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestAnArchiveWritesOnlyWhatIsAllowedInItsFolder(t *testing.T) {
+func TestAnArchiveWritesOnlyWhatIsAllowedInItsDirectory(t *testing.T) {
 	outer := t.TempDir()
 	var data bytes.Buffer
 	archive := tar.NewWriter(&data)

@@ -20,7 +20,7 @@ func TestComposeIsNamedOnlyWhereNothingNamesIt(t *testing.T) {
 		"no file":           {files: files{"composer.yaml": ""}},
 		"above":             {files: files{"docker-compose.yml": ""}, named: true},
 		"a variant":         {files: files{"sub/compose.test.yaml": ""}, named: true},
-		"one folder down":   {files: files{"deploy/compose.yaml": ""}, named: true},
+		"a subdirectory":    {files: files{"deploy/compose.yaml": ""}, named: true},
 		"by its variable":   {files: files{"sub/stack.yml": ""}, env: proc.Env{"COMPOSE_FILE=stack.yml"}, named: true},
 		"a network's name":  {files: files{"compose.yaml": "networks:\n  a:\n    name: x"}, named: true},
 		"a comment":         {files: files{"compose.yaml": "", ".env": "# COMPOSE_PROJECT_NAME=x"}, named: true},

@@ -1,5 +1,7 @@
 // Package run takes one run from its plan to its record. This file has the steps in order, and each is a call
 // into the file or the package that is named after it.
+//
+// The state that the steps share is in runstate, and what they read from the user's machine in inputs.
 package run
 
 import (

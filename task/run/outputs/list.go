@@ -125,8 +125,8 @@ func Matching(ctx context.Context, root string, globs []string) ([]scan.Entry, e
 			return nil, err
 		}
 	}
-	folders := scan.SetOf(scan.Paths(tops))
-	tops = slices.DeleteFunc(tops, func(e scan.Entry) bool { return folders.Covers(path.Dir(e.Path)) })
+	dirs := scan.SetOf(scan.Paths(tops))
+	tops = slices.DeleteFunc(tops, func(e scan.Entry) bool { return dirs.Covers(path.Dir(e.Path)) })
 	entries, err := scan.Expand(root, tops, func(e scan.Entry) bool {
 		return ctx.Err() == nil && path.Base(e.Path) != ".git"
 	})
