@@ -137,12 +137,15 @@ func remoteDiff(ctx context.Context, proj *project.Project, run record.Run) (_ D
 // PackLive is the worker's side of a remote run's live diff. It writes the new objects to w.
 func PackLive(ctx context.Context, proj *project.Project, id record.ID, w io.Writer) (remote.LiveDiff, error) {
 	d, isLive, err := Live(ctx, proj, id)
-	defer d.Close()
-	if err != nil || isLive && d.isEmpty() {
+	if err != nil {
 		return remote.LiveDiff{}, err
 	}
+	defer d.Close()
 	if !isLive {
 		return remote.LiveDiff{}, errors.New("it has just ended")
+	}
+	if d.isEmpty() {
+		return remote.LiveDiff{}, nil
 	}
 	spec := git.PackSpec{Wanted: []string{string(d.to)}, Had: []string{string(d.since), string(d.from)}}
 	if d.tip != "" {

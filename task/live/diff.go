@@ -63,7 +63,7 @@ func (c *Control) serveDiff(conn net.Conn, id record.ID) {
 	case err != nil:
 		_ = json.NewEncoder(conn).Encode(response{Diff: &remote.LiveDiff{Problem: err.Error()}})
 	default:
-		defer pack.Close()
+		defer pack.Close() //nolint:errcheck // it is only read
 		if json.NewEncoder(conn).Encode(response{Diff: &answer}) == nil {
 			_, _ = io.Copy(conn, pack) // git rejects a pack that is cut short
 		}
