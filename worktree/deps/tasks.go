@@ -192,8 +192,8 @@ func describe(written any) string {
 	return ""
 }
 
-// Question is a shell command that passes if a tool has a task which its files may not show, or
-// cannot say. It is empty if they show all.
+// Question returns a shell command that asks the tool whether it has a task. The command passes if it does, or if
+// the tool fails. It is empty if the marker file shows all tasks.
 func (e *Ecosystem) Question(dir, root, name string) string {
 	if e.question.when == "" {
 		return ""

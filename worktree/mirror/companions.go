@@ -58,7 +58,7 @@ func newFingerprinter(listing *Listing) *fingerprinter {
 }
 
 // fingerprint changes when the user changes a file that goes with an output: one of its companions, any file of
-// its package directory, or its whole build directory.
+// its package directory, or its build directory by replacing it.
 func (f *fingerprinter) fingerprint(file Output) (sum uint64) {
 	switch file.Kind {
 	case Installed:
