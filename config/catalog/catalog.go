@@ -40,45 +40,45 @@ type Catalog struct {
 
 // Load reads and checks a project. A directory with no config and no tasks is an empty project, not an error.
 func Load(s Search) (*Catalog, error) {
-	p := &Catalog{
+	c := &Catalog{
 		Project: &config.Project{
 			Dir: s.Dir, StartDir: s.Dir, Shared: config.Task{Settings: settings.Layer{}},
 			UserSettings: settings.Layer{}, RunnersByName: map[string]config.Runner{},
 		},
 		byName: map[string]int{}, nearer: map[string]int{}, search: s, others: &dirCache{read: map[string]*Catalog{}},
 	}
-	p.main = &namespace{catalog: p}
-	p.main.owner = p.main
-	if err := p.readUserFile(); err != nil || s.SettingsOnly {
-		return p, err // of a broken file, p has the settings that could be read
+	c.main = &namespace{catalog: c}
+	c.main.owner = c.main
+	if err := c.readUserFile(); err != nil || s.SettingsOnly {
+		return c, err // of a broken file, c has the settings that could be read
 	}
-	if err := p.locate(); err != nil {
+	if err := c.locate(); err != nil {
 		return nil, err
 	}
-	in := p.newIncluder()
-	if p.Path != "" {
-		declared, err := file.ReadMain(p.main.source(p.Path), p.Project)
+	in := c.newIncluder()
+	if c.Path != "" {
+		declared, err := file.ReadMain(c.main.source(c.Path), c.Project)
 		if err != nil {
 			return nil, err
 		}
-		if err = in.add(disk.Resolve(p.Path), declared, p.main); err != nil {
+		if err = in.add(disk.Resolve(c.Path), declared, c.main); err != nil {
 			return nil, err
 		}
 	}
-	if err := p.addAllFound(append([]*namespace{p.main}, in.dirs...)); err != nil {
+	if err := c.addAllFound(append([]*namespace{c.main}, in.dirs...)); err != nil {
 		return nil, err
 	}
-	for i, t := range p.Tasks {
-		p.Tasks[i] = p.Share(t)
+	for i, t := range c.Tasks {
+		c.Tasks[i] = c.Share(t)
 	}
-	if err := expand.All(p.Project); err != nil {
+	if err := expand.All(c.Project); err != nil {
 		return nil, err
 	}
-	return p, p.addSurrounding()
+	return c, c.addSurrounding()
 }
 
-func (p *Catalog) readUserFile() error {
-	env := p.search.Env
+func (c *Catalog) readUserFile() error {
+	env := c.search.Env
 	dir := env.Get("XDG_CONFIG_HOME")
 	if !filepath.IsAbs(dir) {
 		dir = filepath.Join(env.Get("HOME"), ".config")
@@ -91,12 +91,12 @@ func (p *Catalog) readUserFile() error {
 		return nil
 	}
 	source := file.Source{Path: path, Shown: path, Dir: filepath.Dir(path), Home: env.Get("HOME")}
-	return file.ReadUser(source, p.Project)
+	return file.ReadUser(source, c.Project)
 }
 
 // shown returns a path for messages: relative to the current directory, unless that is longer.
-func (p *Catalog) shown(path string) string {
-	rel, err := filepath.Rel(p.search.Dir, path)
+func (c *Catalog) shown(path string) string {
+	rel, err := filepath.Rel(c.search.Dir, path)
 	if err != nil || len(rel) > len(path) {
 		return path
 	}
@@ -131,24 +131,24 @@ func (s Search) climbsRepository() bool {
 }
 
 // locate sets Path and Dir.
-func (p *Catalog) locate() (err error) {
-	s := p.search
+func (c *Catalog) locate() (err error) {
+	s := c.search
 	if s.File != "" {
-		p.Path = settings.Absolute(s.File, s.Dir, s.Env.Get("HOME"))
-		p.Path = filepath.Join(disk.Resolve(filepath.Dir(p.Path)), filepath.Base(p.Path))
-		p.Dir = filepath.Dir(p.Path)
+		c.Path = settings.Absolute(s.File, s.Dir, s.Env.Get("HOME"))
+		c.Path = filepath.Join(disk.Resolve(filepath.Dir(c.Path)), filepath.Base(c.Path))
+		c.Dir = filepath.Dir(c.Path)
 		return nil
 	}
 	dirs := s.dirs()
 	for _, dir := range dirs {
-		p.Path, err = configIn(dir)
-		if err != nil || p.Path != "" {
-			p.Dir = dir
+		c.Path, err = configIn(dir)
+		if err != nil || c.Path != "" {
+			c.Dir = dir
 			return err
 		}
 	}
 	if dir, found := nearestProject(dirs, s.Root); found {
-		p.Dir = dir
+		c.Dir = dir
 	}
 	return nil
 }

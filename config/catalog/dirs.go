@@ -18,11 +18,11 @@ import (
 )
 
 // subdirOf returns dir relative to the project's directory, or empty if they are the same.
-func (p *Catalog) subdirOf(dir string) (string, error) {
-	if root := p.search.Root; root != "" && !disk.Within(root, dir) {
-		return "", outsideRepository(p.shown(dir))
+func (c *Catalog) subdirOf(dir string) (string, error) {
+	if root := c.search.Root; root != "" && !disk.Within(root, dir) {
+		return "", outsideRepository(c.shown(dir))
 	}
-	rel, err := filepath.Rel(p.Dir, dir)
+	rel, err := filepath.Rel(c.Dir, dir)
 	if rel == "." {
 		rel = ""
 	}
@@ -37,40 +37,40 @@ type dirCache struct {
 }
 
 // root returns the catalog of the main config.
-func (p *Catalog) root() *Catalog { return p.main.catalog }
+func (c *Catalog) root() *Catalog { return c.main.catalog }
 
 // dirCatalog reads the config and the found tasks of another directory.
-func (p *Catalog) dirCatalog(dir string) (*Catalog, error) {
-	p.others.Lock()
-	defer p.others.Unlock()
-	return p.readDir(dir)
+func (c *Catalog) dirCatalog(dir string) (*Catalog, error) {
+	c.others.Lock()
+	defer c.others.Unlock()
+	return c.readDir(dir)
 }
 
 // enclosingNamespace returns the shared keys and the owner of the config that applies to dir. It has no prefix.
-func (p *Catalog) enclosingNamespace(dir string) (namespace, error) {
-	file := FileFor(dir, p.search.Root)
-	if home := filepath.Dir(file); file != "" && home != dir && home != p.Dir && p.search.Root != "" {
-		other, err := p.readDir(home)
+func (c *Catalog) enclosingNamespace(dir string) (namespace, error) {
+	file := FileFor(dir, c.search.Root)
+	if home := filepath.Dir(file); file != "" && home != dir && home != c.Dir && c.search.Root != "" {
+		other, err := c.readDir(home)
 		if err != nil {
 			return namespace{}, err
 		}
 		return namespace{shared: other.own.shared, owner: other.own}, nil
 	}
-	return namespace{owner: p.main}, nil
+	return namespace{owner: c.main}, nil
 }
 
-func (p *Catalog) readDir(dir string) (*Catalog, error) {
-	if other := p.others.read[dir]; other != nil {
+func (c *Catalog) readDir(dir string) (*Catalog, error) {
+	if other := c.others.read[dir]; other != nil {
 		return other, nil
 	}
-	other := &Catalog{Project: &config.Project{Dir: p.Dir}, search: p.search, main: p.main, byName: map[string]int{}}
-	around, err := p.enclosingNamespace(dir)
+	other := &Catalog{Project: &config.Project{Dir: c.Dir}, search: c.search, main: c.main, byName: map[string]int{}}
+	around, err := c.enclosingNamespace(dir)
 	if err != nil {
 		return nil, err
 	}
 	around.catalog = other
 	in := other.newIncluder()
-	if err := in.read([]file.Include{{Prefix: addressOf(p.Dir, dir), Path: dir}}, &around); err != nil {
+	if err := in.read([]file.Include{{Prefix: addressOf(c.Dir, dir), Path: dir}}, &around); err != nil {
 		return nil, err
 	}
 	other.own = in.dirs[0]
@@ -78,29 +78,29 @@ func (p *Catalog) readDir(dir string) (*Catalog, error) {
 		return nil, err
 	}
 	for i, t := range other.Tasks {
-		other.Tasks[i] = p.Share(t)
+		other.Tasks[i] = c.Share(t)
 	}
-	p.others.read[dir] = other
+	c.others.read[dir] = other
 	return other, nil
 }
 
 // TaskFrom finds the task at an address relative to start, and names it by that address.
-func (p *Catalog) TaskFrom(start string, a config.Address) (config.Task, error) {
-	t, err := p.resolveAddress(a, start)
+func (c *Catalog) TaskFrom(start string, a config.Address) (config.Task, error) {
+	t, err := c.resolveAddress(a, start)
 	if err != nil {
 		return t, err
 	}
 	dir := disk.Resolve(filepath.Join(start, a.Dir))
-	return t.Named(addressOf(start, dir) + strings.TrimPrefix(t.Address(), addressOf(p.Dir, dir))), nil
+	return t.Named(addressOf(start, dir) + strings.TrimPrefix(t.Address(), addressOf(c.Dir, dir))), nil
 }
 
 // TasksIn lists the tasks of a directory under their own names. It is empty if they cannot be read.
-func (p *Catalog) TasksIn(subdir string) (tasks []config.Task) {
-	dir := disk.Resolve(filepath.Join(p.StartDir, subdir))
+func (c *Catalog) TasksIn(subdir string) (tasks []config.Task) {
+	dir := disk.Resolve(filepath.Join(c.StartDir, subdir))
 	if !disk.IsDir(dir) {
 		return nil
 	}
-	other, err := p.dirCatalog(dir)
+	other, err := c.dirCatalog(dir)
 	if err != nil {
 		return nil
 	}
@@ -111,15 +111,15 @@ func (p *Catalog) TasksIn(subdir string) (tasks []config.Task) {
 }
 
 // resolveAddress finds the task at an address relative to start.
-func (p *Catalog) resolveAddress(a config.Address, start string) (config.Task, error) {
+func (c *Catalog) resolveAddress(a config.Address, start string) (config.Task, error) {
 	dir := disk.Resolve(filepath.Join(start, a.Dir))
 	if !disk.IsDir(dir) {
 		return config.Task{}, config.Errorf("there is no folder %s, so no task %q", a.Dir, a)
 	}
-	owner, ns := p, p.main
-	if dir != p.Dir {
+	owner, ns := c, c.main
+	if dir != c.Dir {
 		var err error
-		if owner, err = p.dirCatalog(dir); err != nil {
+		if owner, err = c.dirCatalog(dir); err != nil {
 			return config.Task{}, err
 		}
 		ns = owner.own
@@ -128,7 +128,7 @@ func (p *Catalog) resolveAddress(a config.Address, start string) (config.Task, e
 		return t, nil
 	}
 	if t, found := ns.unlisted(ns.prefix + a.Task); found {
-		return p.configured(t, ns), nil
+		return c.configured(t, ns), nil
 	}
 	var names []string
 	for _, name := range owner.Names() {
@@ -137,11 +137,11 @@ func (p *Catalog) resolveAddress(a config.Address, start string) (config.Task, e
 	message := fmt.Sprintf("%s has no task %q.%s To see its tasks: devtask -C %s list",
 		a.Dir, a.Task, text.Suggest(a.Task, names), text.Quote(a.Dir))
 	// A file that cannot be read may be the one with the task.
-	if dir != p.Dir && len(owner.Warnings) > 0 {
+	if dir != c.Dir && len(owner.Warnings) > 0 {
 		return config.Task{}, &config.Error{Message: owner.Warnings[0] + ". So " + message}
 	}
-	if asking, mayHave := discover.Ask(ns.dir(), p.search.Root, a.Task, message); mayHave {
-		return p.configured(ns.foundTask(asking, ns.prefix+a.Task), ns), nil
+	if asking, mayHave := discover.Ask(ns.dir(), c.search.Root, a.Task, message); mayHave {
+		return c.configured(ns.foundTask(asking, ns.prefix+a.Task), ns), nil
 	}
 	return config.Task{}, &config.Error{Message: message, Kind: config.ErrNotInDir}
 }

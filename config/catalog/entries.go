@@ -14,9 +14,9 @@ import (
 // of its name.
 
 // isBareEntry reports whether a name is that of a declared task with no command.
-func (p *Catalog) isBareEntry(name string) bool {
-	i, found := p.byName[name]
-	return found && p.Tasks[i].Body == nil
+func (c *Catalog) isBareEntry(name string) bool {
+	i, found := c.byName[name]
+	return found && c.Tasks[i].Body == nil
 }
 
 // withSettingsOf merges a config entry into the found task t.
@@ -40,10 +40,10 @@ func withSettingsOf(t, entry config.Task) config.Task {
 }
 
 // withEntry merges into a found task the config's entry of the same name, if there is one.
-func (s *namespace) withEntry(t config.Task) config.Task {
-	for _, name := range s.owner.namesOf(*t.Tool, t.Tool.Name) {
-		if other, found := s.owner.catalog.lookup(name); found && other.Entry != nil {
-			return withSettingsOf(t, movedTo(*other.Entry, s))
+func (ns *namespace) withEntry(t config.Task) config.Task {
+	for _, name := range ns.owner.namesOf(*t.Tool, t.Tool.Name) {
+		if other, found := ns.owner.catalog.lookup(name); found && other.Entry != nil {
+			return withSettingsOf(t, movedTo(*other.Entry, ns))
 		}
 	}
 	return t
@@ -79,23 +79,23 @@ func movedTo(t config.Task, ns *namespace) config.Task {
 
 // addUnlisted merges each remaining entry with a task that a tool has but does not list, such as a make
 // pattern rule. An entry with no such task must have deps.
-func (p *Catalog) addUnlisted(dirs []*namespace) error {
-	for i, entry := range p.Tasks {
+func (c *Catalog) addUnlisted(dirs []*namespace) error {
+	for i, entry := range c.Tasks {
 		for _, ns := range dirs {
-			if p.Tasks[i].Body != nil {
+			if c.Tasks[i].Body != nil {
 				break
 			}
 			if ns.subdir != entry.Subdir {
 				continue
 			}
 			if found, has := ns.unlisted(entry.Name); has {
-				p.Tasks[i] = withSettingsOf(found, entry)
+				c.Tasks[i] = withSettingsOf(found, entry)
 			}
 		}
-		switch t := p.Tasks[i]; {
+		switch t := c.Tasks[i]; {
 		case t.Body == nil && len(t.Deps) == 0:
 			return t.At.Errorf("task %q has no command, and no other tool has a task of that name.%s "+
-				"Give it run, stages or deps", t.Name, p.suggestFound(t.Name))
+				"Give it run, stages or deps", t.Name, c.suggestFound(t.Name))
 		case t.Entry != nil && t.Entry.HasDirShellOrRepo:
 			return t.At.Errorf("task %q is %s's, which decides how it starts. "+
 				"Remove dir, shell and repo, or give it run", t.Name, t.Tool.Tool)
@@ -104,9 +104,9 @@ func (p *Catalog) addUnlisted(dirs []*namespace) error {
 	return nil
 }
 
-func (p *Catalog) suggestFound(name string) string {
+func (c *Catalog) suggestFound(name string) string {
 	var names []string
-	for _, t := range p.Tasks {
+	for _, t := range c.Tasks {
 		if t.Found {
 			names = append(names, t.Name)
 		}

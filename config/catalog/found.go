@@ -13,40 +13,40 @@ import (
 )
 
 // addAllFound adds the found tasks of some directories, once every declared name is known.
-func (p *Catalog) addAllFound(dirs []*namespace) error {
+func (c *Catalog) addAllFound(dirs []*namespace) error {
 	found, warnings := make([][]discover.Task, len(dirs)), make([][]string, len(dirs))
-	inParallel(len(dirs), func(i int) { found[i], warnings[i] = discover.Tasks(dirs[i].dir(), p.search.Root) })
+	inParallel(len(dirs), func(i int) { found[i], warnings[i] = discover.Tasks(dirs[i].dir(), c.search.Root) })
 	for i, ns := range dirs {
-		first := len(p.Tasks)
-		p.addFound(ns, found[i], warnings[i])
+		first := len(c.Tasks)
+		c.addFound(ns, found[i], warnings[i])
 		if ns.owner == ns { // addFound has merged them with their entries
 			continue
 		}
-		for j := first; j < len(p.Tasks); j++ {
-			p.Tasks[j] = ns.withEntry(p.Tasks[j])
+		for j := first; j < len(c.Tasks); j++ {
+			c.Tasks[j] = ns.withEntry(c.Tasks[j])
 		}
 	}
-	if err := p.addUnlisted(dirs); err != nil {
+	if err := c.addUnlisted(dirs); err != nil {
 		return err
 	}
-	return p.addAliases()
+	return c.addAliases()
 }
 
 // addFound adds the tasks that other tools have in the directory of a namespace. The first to claim a name
 // has it, and each is also reachable as tool:name.
-func (p *Catalog) addFound(ns *namespace, found []discover.Task, warnings []string) {
+func (c *Catalog) addFound(ns *namespace, found []discover.Task, warnings []string) {
 	for _, warning := range warnings {
-		p.Warnings = append(p.Warnings, inDir(ns.subdir, warning))
+		c.Warnings = append(c.Warnings, inDir(ns.subdir, warning))
 	}
 	if len(found) == 0 {
 		return
 	}
 	claimed := map[string]bool{}
-	for _, a := range p.aliases {
+	for _, a := range c.aliases {
 		claimed[a.Name] = true
 	}
 	isFree := func(name string) bool {
-		_, taken := p.byName[name]
+		_, taken := c.byName[name]
 		return !taken && !claimed[name]
 	}
 	added := map[int]discover.Task{}
@@ -57,15 +57,15 @@ func (p *Catalog) addFound(ns *namespace, found []discover.Task, warnings []stri
 			aliased[name] = true
 		}
 		names := slices.DeleteFunc(ns.namesOf(f, f.Name), func(name string) bool {
-			return !isFree(name) && !p.isBareEntry(name) || f.Guessed && aliased[name]
+			return !isFree(name) && !c.isBareEntry(name) || f.Guessed && aliased[name]
 		})
 		if len(names) == 0 {
 			continue
 		}
-		i := p.addOrJoin(ns.foundTask(f, names[0]), slices.Concat(names, ns.namesOf(f, f.Aliases...)))
+		i := c.addOrJoin(ns.foundTask(f, names[0]), slices.Concat(names, ns.namesOf(f, f.Aliases...)))
 		for _, name := range names {
 			if isFree(name) {
-				p.byName[name] = i
+				c.byName[name] = i
 			}
 		}
 		added[i] = f
@@ -76,21 +76,21 @@ func (p *Catalog) addFound(ns *namespace, found []discover.Task, warnings []stri
 		for _, alias := range added[i].Aliases {
 			names := slices.DeleteFunc(ns.namesOf(added[i], alias), func(name string) bool { return !isFree(name) })
 			for _, name := range names {
-				p.byName[name] = i
+				c.byName[name] = i
 			}
 			if len(names) > 0 {
-				p.Tasks[i].Aliases = append(p.Tasks[i].Aliases, names[0])
+				c.Tasks[i].Aliases = append(c.Tasks[i].Aliases, names[0])
 			}
 		}
 	}
 }
 
 // namesOf returns each name both plain and with its tool's prefix, as in test and make:test.
-func (s *namespace) namesOf(f discover.Task, names ...string) (all []string) {
+func (ns *namespace) namesOf(f discover.Task, names ...string) (all []string) {
 	for _, name := range names {
-		all = append(all, norm.NFC.String(s.prefix+name))
+		all = append(all, norm.NFC.String(ns.prefix+name))
 		if f.Prefix != "" {
-			all = append(all, norm.NFC.String(s.prefix+f.Prefix+":"+name))
+			all = append(all, norm.NFC.String(ns.prefix+f.Prefix+":"+name))
 		}
 	}
 	return all
@@ -98,21 +98,21 @@ func (s *namespace) namesOf(f discover.Task, names ...string) (all []string) {
 
 // addOrJoin adds a found task, or joins it to the entry that the config has under one of its
 // names. It returns its index.
-func (p *Catalog) addOrJoin(found config.Task, names []string) int {
-	if at := slices.IndexFunc(names, p.isBareEntry); at >= 0 {
-		i := p.byName[names[at]]
-		p.Tasks[i] = withSettingsOf(found, p.Tasks[i])
+func (c *Catalog) addOrJoin(found config.Task, names []string) int {
+	if at := slices.IndexFunc(names, c.isBareEntry); at >= 0 {
+		i := c.byName[names[at]]
+		c.Tasks[i] = withSettingsOf(found, c.Tasks[i])
 		return i
 	}
-	p.Tasks = append(p.Tasks, found)
-	return len(p.Tasks) - 1
+	c.Tasks = append(c.Tasks, found)
+	return len(c.Tasks) - 1
 }
 
 // foundTask is another tool's task, under a name that has the namespace's prefix.
-func (s *namespace) foundTask(f discover.Task, name string) config.Task {
-	name = name[min(len(name), len(norm.NFC.String(s.prefix))):]
-	return s.place(config.Task{
-		Name: name, Desc: f.Desc, Source: path.Join(s.subdir, f.Source), Found: true,
+func (ns *namespace) foundTask(f discover.Task, name string) config.Task {
+	name = name[min(len(name), len(norm.NFC.String(ns.prefix))):]
+	return ns.place(config.Task{
+		Name: name, Desc: f.Desc, Source: path.Join(ns.subdir, f.Source), Found: true,
 		Outputs: f.Outputs, OutputsAreFound: true, Products: f.Products, Tool: &f,
 		Settings: settings.Layer{"from": string(config.FromWork)},
 		Body:     []config.Stage{{Name: name, Run: f.Command, Tool: f.Tool, Kind: config.Kind(f.Kind)}},
@@ -120,21 +120,21 @@ func (s *namespace) foundTask(f discover.Task, name string) config.Task {
 }
 
 // unlisted asks the tools of the namespace's directory for a name, which has the namespace's prefix.
-func (s *namespace) unlisted(name string) (config.Task, bool) {
-	own, isOurs := strings.CutPrefix(name, s.prefix)
-	if !isOurs || s.catalog == nil {
+func (ns *namespace) unlisted(name string) (config.Task, bool) {
+	own, isOurs := strings.CutPrefix(name, ns.prefix)
+	if !isOurs || ns.catalog == nil {
 		return config.Task{}, false
 	}
-	f, found := discover.Resolve(s.dir(), s.catalog.search.Root, own)
+	f, found := discover.Resolve(ns.dir(), ns.catalog.search.Root, own)
 	if !found {
 		return config.Task{}, false
 	}
-	return s.foundTask(f, name), true
+	return ns.foundTask(f, name), true
 }
 
 // configured applies the config's entry and shared keys to a task that was found after loading.
-func (p *Catalog) configured(t config.Task, ns *namespace) config.Task {
-	return p.Share(ns.withEntry(t))
+func (c *Catalog) configured(t config.Task, ns *namespace) config.Task {
+	return c.Share(ns.withEntry(t))
 }
 
 func inDir(subdir, message string) string {

@@ -33,25 +33,25 @@ type includer struct {
 // includeKey identifies an include, so that each is read once.
 type includeKey struct{ file, prefix, subdir string }
 
-func (p *Catalog) newIncluder() *includer {
-	return &includer{catalog: p, done: map[includeKey]bool{}}
+func (c *Catalog) newIncluder() *includer {
+	return &includer{catalog: c, done: map[includeKey]bool{}}
 }
 
 // add takes what the file at a path declares, and then reads those that it includes.
 func (in *includer) add(path string, contents file.Contents, ns *namespace) error {
-	p := in.catalog
+	c := in.catalog
 	for _, t := range contents.Tasks {
 		t = ns.place(t)
-		if first, taken := p.lookup(t.Name); taken {
+		if first, taken := c.lookup(t.Name); taken {
 			return t.At.Errorf("task %q is also declared at %s:%d. Rename one, or give its include a prefix",
 				t.Name, first.At.File, first.At.Line)
 		}
-		p.byName[t.Name] = len(p.Tasks)
-		p.Tasks = append(p.Tasks, t)
+		c.byName[t.Name] = len(c.Tasks)
+		c.Tasks = append(c.Tasks, t)
 	}
 	for _, a := range contents.Aliases {
 		a.Name = ns.prefix + a.Name
-		p.aliases = append(p.aliases, alias{a, ns})
+		c.aliases = append(c.aliases, alias{a, ns})
 	}
 	in.stack = append(in.stack, path)
 	defer func() { in.stack = in.stack[:len(in.stack)-1] }()
@@ -96,18 +96,18 @@ func (in *includer) read(includes []file.Include, outer *namespace) error {
 
 // locate finds the file of an include, and makes the namespace for its tasks.
 func (in *includer) locate(i file.Include, outer *namespace) (_ pendingInclude, isNew bool, err error) {
-	p := in.catalog
+	c := in.catalog
 	ns := *outer
 	ns.prefix, ns.outer = outer.prefix+i.Prefix, outer
 	one := pendingInclude{file: disk.Resolve(i.Path), ns: &ns}
 	info, err := os.Stat(one.file)
 	if err != nil {
 		return one, false, i.At.Errorf("there is no %s; write a path from this file's folder, and no glob",
-			p.shown(i.Path))
+			c.shown(i.Path))
 	}
 	one.isDir = info.IsDir()
 	if one.isDir {
-		if ns.subdir, err = p.subdirOf(one.file); err != nil {
+		if ns.subdir, err = c.subdirOf(one.file); err != nil {
 			return one, false, i.At.Errorf("%v", err)
 		}
 		if one.file, err = configIn(one.file); err != nil {
@@ -171,21 +171,21 @@ type alias struct {
 	namespace *namespace
 }
 
-func (p *Catalog) addAliases() error {
-	for _, a := range p.aliases {
+func (c *Catalog) addAliases() error {
+	for _, a := range c.aliases {
 		i, found := 0, false
 		for ns := a.namespace; ns != nil && !found; ns = ns.outer {
-			i, found = p.byName[ns.prefix+a.Task]
+			i, found = c.byName[ns.prefix+a.Task]
 		}
 		if !found {
-			suggestion := text.Suggest(a.Task, p.Names())
+			suggestion := text.Suggest(a.Task, c.Names())
 			return a.At.Errorf("alias %q stands for %q, which is no task.%s", a.Name, a.Task, suggestion)
 		}
-		if other, taken := p.byName[a.Name]; taken {
-			return a.At.Errorf("alias %q already means task %q; choose another", a.Name, p.Tasks[other].Name)
+		if other, taken := c.byName[a.Name]; taken {
+			return a.At.Errorf("alias %q already means task %q; choose another", a.Name, c.Tasks[other].Name)
 		}
-		p.byName[a.Name] = i
-		p.Tasks[i].Aliases = append(p.Tasks[i].Aliases, a.Name)
+		c.byName[a.Name] = i
+		c.Tasks[i].Aliases = append(c.Tasks[i].Aliases, a.Name)
 	}
 	return nil
 }

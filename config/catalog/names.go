@@ -17,26 +17,26 @@ import (
 // A name in the config means the same wherever devtask is called. A name in a call may mean the found task of
 // a nearer directory.
 
-func (p *Catalog) lookup(name string) (config.Task, bool) {
-	i, found := p.byName[norm.NFC.String(name)]
+func (c *Catalog) lookup(name string) (config.Task, bool) {
+	i, found := c.byName[norm.NFC.String(name)]
 	if !found {
 		return config.Task{}, false
 	}
-	return p.Tasks[i], true
+	return c.Tasks[i], true
 }
 
 // Listed finds one of Tasks by its name or an alias.
-func (p *Catalog) Listed(name string) (config.Task, bool) {
-	if i, found := p.nearer[norm.NFC.String(name)]; found {
-		return p.Tasks[i], true
+func (c *Catalog) Listed(name string) (config.Task, bool) {
+	if i, found := c.nearer[norm.NFC.String(name)]; found {
+		return c.Tasks[i], true
 	}
-	return p.lookup(name)
+	return c.lookup(name)
 }
 
 // Task finds the task that a name means: a listed one, one of another directory, or one that its tool has and
 // does not list.
-func (p *Catalog) Task(name string) (config.Task, error) {
-	t, err := p.find(name)
+func (c *Catalog) Task(name string) (config.Task, error) {
+	t, err := c.find(name)
 	if err == nil && t.Tool != nil && t.Tool.Refusal != "" {
 		return config.Task{}, &config.Error{Message: inDir(t.Subdir, t.Tool.Refusal)}
 	}
@@ -45,30 +45,30 @@ func (p *Catalog) Task(name string) (config.Task, error) {
 
 // Called is Task for a name on the command line. If no file shows the name but a tool may still have it, the
 // result asks that tool when it runs.
-func (p *Catalog) Called(name string) (config.Task, error) {
-	t, err := p.Task(name)
+func (c *Catalog) Called(name string) (config.Task, error) {
+	t, err := c.Task(name)
 	if _, isAddress := config.ParseAddress(name); err == nil || isAddress {
 		return t, err
 	}
-	if _, unknown := p.find(name); unknown != nil {
-		for _, ns := range p.searchPath {
-			f, mayHave := discover.Ask(ns.dir(), p.search.Root, name, unknown.Error())
+	if _, unknown := c.find(name); unknown != nil {
+		for _, ns := range c.searchPath {
+			f, mayHave := discover.Ask(ns.dir(), c.search.Root, name, unknown.Error())
 			if mayHave && f.Refusal != "" {
 				return config.Task{}, &config.Error{Message: inDir(ns.subdir, f.Refusal)}
 			} else if mayHave {
-				return p.configured(ns.foundTask(f, ns.prefix+name), ns).Named(name), nil
+				return c.configured(ns.foundTask(f, ns.prefix+name), ns).Named(name), nil
 			}
 		}
 	}
 	return t, err
 }
 
-func (p *Catalog) find(name string) (config.Task, error) {
-	listed, isListed := p.Listed(name)
+func (c *Catalog) find(name string) (config.Task, error) {
+	listed, isListed := c.Listed(name)
 	if address, isAddress := config.ParseAddress(name); isAddress && !isListed {
-		return p.TaskFrom(p.StartDir, address)
+		return c.TaskFrom(c.StartDir, address)
 	}
-	for _, ns := range p.searchPath {
+	for _, ns := range c.searchPath {
 		// An unlisted task of a nearer directory wins over a guessed task, and over one further up.
 		isOwn := ns.subdir == listed.Subdir
 		if isListed && (!listed.Found || listed.Tool.Name != name || isOwn && !listed.Tool.Guessed) {
@@ -77,17 +77,17 @@ func (p *Catalog) find(name string) (config.Task, error) {
 			continue
 		}
 		if t, found := ns.unlisted(ns.prefix + name); found && (!isListed || !t.Tool.Guessed) {
-			return p.configured(t, ns).Named(name), nil
+			return c.configured(t, ns).Named(name), nil
 		}
 	}
 	if isListed {
 		return listed, nil
 	}
-	if len(p.Tasks) == 0 {
+	if len(c.Tasks) == 0 {
 		return config.Task{}, config.Errorf("there is no task %q. %s", name, config.HowToStart)
 	}
-	suggestion := text.Suggest(name, p.Names())
-	if subdir, _, _ := strings.Cut(name, ":"); subdir != name && disk.IsDir(filepath.Join(p.StartDir, subdir)) {
+	suggestion := text.Suggest(name, c.Names())
+	if subdir, _, _ := strings.Cut(name, ":"); subdir != name && disk.IsDir(filepath.Join(c.StartDir, subdir)) {
 		suggestion = cmp.Or(suggestion, fmt.Sprintf(" Did you mean %q?", "./"+name))
 	}
 	message := fmt.Sprintf("there is no task %q.%s To see them all: devtask list", name, suggestion)
@@ -95,8 +95,8 @@ func (p *Catalog) find(name string) (config.Task, error) {
 }
 
 // TaskAt finds the task with this Task.Address, whichever directory the call is made in.
-func (p *Catalog) TaskAt(address string) (config.Task, error) {
-	t, err := p.main.Resolve(config.Ref{Name: address})
+func (c *Catalog) TaskAt(address string) (config.Task, error) {
+	t, err := c.main.Resolve(config.Ref{Name: address})
 	if err == nil {
 		return t, nil
 	}
@@ -104,7 +104,7 @@ func (p *Catalog) TaskAt(address string) (config.Task, error) {
 	if a, isAddress := config.ParseAddress(address); isAddress {
 		name = a.Task
 	}
-	if asked, askErr := p.Called(name); askErr == nil && asked.Address() == address {
+	if asked, askErr := c.Called(name); askErr == nil && asked.Address() == address {
 		return asked, nil
 	}
 	return t, err

@@ -28,45 +28,45 @@ type namespace struct {
 }
 
 // place gives a task of a namespace its name, its directory and what its file declares for all.
-func (s *namespace) place(t config.Task) config.Task {
-	if s.outer == nil {
+func (ns *namespace) place(t config.Task) config.Task {
+	if ns.outer == nil {
 		return t
 	}
-	t.Name = s.prefix + t.Name
-	if s.subdir != "" && t.Repo == "" { // a task with a repo has paths relative to that repository
-		t = s.rebase(t)
+	t.Name = ns.prefix + t.Name
+	if ns.subdir != "" && t.Repo == "" { // a task with a repo has paths relative to that repository
+		t = ns.rebase(t)
 	}
-	t.Subdir, t.IsIncluded = s.subdir, true
-	return withShared(t, s.shared)
+	t.Subdir, t.IsIncluded = ns.subdir, true
+	return withShared(t, ns.shared)
 }
 
 // rebase makes a task's paths relative to the project's directory instead of the namespace's.
-func (s *namespace) rebase(t config.Task) config.Task {
-	t.Defaults.Dir = path.Join(s.subdir, t.Defaults.Dir)
-	t.Artifacts, t.Scope = s.rooted(t.Artifacts), s.rooted(t.Scope)
-	t.Outputs, t.Products = s.rooted(t.Outputs), s.rooted(t.Products)
+func (ns *namespace) rebase(t config.Task) config.Task {
+	t.Defaults.Dir = path.Join(ns.subdir, t.Defaults.Dir)
+	t.Artifacts, t.Scope = ns.rooted(t.Artifacts), ns.rooted(t.Scope)
+	t.Outputs, t.Products = ns.rooted(t.Outputs), ns.rooted(t.Products)
 	for i, input := range t.Inputs {
 		if filepath.IsLocal(input.Path) { // a run refuses any other
-			t.Inputs[i].Path = path.Join(s.subdir, input.Path)
+			t.Inputs[i].Path = path.Join(ns.subdir, input.Path)
 		}
 	}
 	if t.Memo != nil {
-		t.Memo.Sources = s.rooted(t.Memo.Sources)
+		t.Memo.Sources = ns.rooted(t.Memo.Sources)
 		for i, command := range t.Memo.Key {
-			t.Memo.Key[i] = "cd " + text.Quote("./"+s.subdir) + " || exit\n" + command
+			t.Memo.Key[i] = "cd " + text.Quote("./"+ns.subdir) + " || exit\n" + command
 		}
 	}
 	return t
 }
 
-func (s *namespace) rooted(globs []string) []string {
-	if s.subdir == "" || len(globs) == 0 {
+func (ns *namespace) rooted(globs []string) []string {
+	if ns.subdir == "" || len(globs) == 0 {
 		return globs
 	}
-	return config.Rooted(s.subdir, globs)
+	return config.Rooted(ns.subdir, globs)
 }
 
-func (s *namespace) dir() string { return filepath.Join(s.catalog.Dir, s.subdir) }
+func (ns *namespace) dir() string { return filepath.Join(ns.catalog.Dir, ns.subdir) }
 
 // withShared gives a task what the top of its file declares for all.
 func withShared(t, shared config.Task) config.Task {
@@ -79,57 +79,57 @@ func withShared(t, shared config.Task) config.Task {
 }
 
 // source describes a file of this namespace to its reader.
-func (s *namespace) source(path string) file.Source {
-	relative, _ := filepath.Rel(s.catalog.Dir, path)
+func (ns *namespace) source(path string) file.Source {
+	relative, _ := filepath.Rel(ns.catalog.Dir, path)
 	return file.Source{
-		Path: path, Shown: s.catalog.shown(path), Relative: relative, Dir: s.dir(),
-		Home: s.catalog.search.Env.Get("HOME"), Namespace: s,
+		Path: path, Shown: ns.catalog.shown(path), Relative: relative, Dir: ns.dir(),
+		Home: ns.catalog.search.Env.Get("HOME"), Namespace: ns,
 	}
 }
 
 // Resolve looks in the namespace's own file first, and then in those that include it. A
 // leading colon starts at the main config.
-func (s *namespace) Resolve(ref config.Ref) (config.Task, error) {
-	for ns := s; ns != nil; ns = ns.outer {
-		if t, found := ns.catalog.lookup(ns.prefix + ref.Name); found {
+func (ns *namespace) Resolve(ref config.Ref) (config.Task, error) {
+	for outer := ns; outer != nil; outer = outer.outer {
+		if t, found := outer.catalog.lookup(outer.prefix + ref.Name); found {
 			return t, nil
 		}
 	}
-	p := s.catalog
+	c := ns.catalog
 	if name, isAbsolute := strings.CutPrefix(ref.Name, ":"); isAbsolute {
 		ref.Name = name
-		return p.main.Resolve(ref)
+		return c.main.Resolve(ref)
 	}
 	if address, isAddress := config.ParseAddress(ref.Name); isAddress {
-		t, err := p.root().resolveAddress(address, s.dir())
+		t, err := c.root().resolveAddress(address, ns.dir())
 		return t, ref.At.Locate(err)
 	}
-	for ns := s; ns != nil; ns = ns.outer {
-		if t, found := ns.unlisted(ns.prefix + ref.Name); found {
-			return p.root().configured(t, ns), nil
+	for outer := ns; outer != nil; outer = outer.outer {
+		if t, found := outer.unlisted(outer.prefix + ref.Name); found {
+			return c.root().configured(t, outer), nil
 		}
 	}
 	var names []string
-	for _, name := range p.Names() {
-		names = append(names, strings.TrimPrefix(name, s.prefix))
+	for _, name := range c.Names() {
+		names = append(names, strings.TrimPrefix(name, ns.prefix))
 	}
 	return config.Task{}, ref.At.Errorf("there is no task %q.%s", ref.Name, text.Suggest(ref.Name, names))
 }
 
 // Match implements config.Namespace.
-func (s *namespace) Match(ref config.Ref) ([]config.Ref, error) {
+func (ns *namespace) Match(ref config.Ref) ([]config.Ref, error) {
 	address, isAddress := config.ParseAddress(ref.Name)
 	if !isAddress {
 		return []config.Ref{ref}, nil
 	}
-	addresses, isGlob, err := MatchDirs(address, s.dir(), s.catalog.search.Root)
+	addresses, isGlob, err := MatchDirs(address, ns.dir(), ns.catalog.search.Root)
 	if err != nil || !isGlob {
 		return []config.Ref{ref}, ref.At.Locate(err)
 	}
 	var all []config.Ref
 	for _, one := range addresses {
 		ref.Name = one.String()
-		_, err = s.Resolve(ref)
+		_, err = ns.Resolve(ref)
 		if !errors.Is(err, config.ErrNotInDir) { // any other mistake is reported as the task is expanded
 			all = append(all, ref)
 		}

@@ -11,24 +11,24 @@ import (
 
 // addSurrounding adds the found tasks of the other projects between the current directory and the
 // repository's root. A written task wins a name over a guessed one; otherwise the nearer task wins.
-func (p *Catalog) addSurrounding() error {
+func (c *Catalog) addSurrounding() error {
 	isNearer := true
 	var guesses []func()
-	for _, dir := range p.withExtras(p.surroundingProjects()) {
-		if dir == p.Dir {
+	for _, dir := range c.withExtras(c.surroundingProjects()) {
+		if dir == c.Dir {
 			isNearer = false
-			p.searchPath = append(p.searchPath, p.main)
+			c.searchPath = append(c.searchPath, c.main)
 			continue
 		}
-		other, err := p.dirCatalog(dir)
+		other, err := c.dirCatalog(dir)
 		if err != nil {
 			return err
 		}
-		p.searchPath = append(p.searchPath, other.own)
-		p.Warnings = append(p.Warnings, other.Warnings...)
-		p.addTasksOf(other, isNearer, false)
+		c.searchPath = append(c.searchPath, other.own)
+		c.Warnings = append(c.Warnings, other.Warnings...)
+		c.addTasksOf(other, isNearer, false)
 		wasNearer := isNearer
-		guesses = append(guesses, func() { p.addTasksOf(other, wasNearer, true) })
+		guesses = append(guesses, func() { c.addTasksOf(other, wasNearer, true) })
 	}
 	for _, add := range guesses {
 		add()
@@ -38,27 +38,27 @@ func (p *Catalog) addSurrounding() error {
 
 // surroundingProjects lists the project's directory, and the others from the current directory up to the top
 // whose found tasks a call can mean. Another config ends the list.
-func (p *Catalog) surroundingProjects() []string {
-	if !p.search.climbsRepository() {
-		return []string{p.Dir}
+func (c *Catalog) surroundingProjects() []string {
+	if !c.search.climbsRepository() {
+		return []string{c.Dir}
 	}
-	dirs := p.search.dirs()
-	own := slices.Index(dirs, p.Dir)
+	dirs := c.search.dirs()
+	own := slices.Index(dirs, c.Dir)
 	withOwn := func(dirs []string) []string {
-		if slices.Contains(dirs, p.Dir) {
+		if slices.Contains(dirs, c.Dir) {
 			return dirs
 		}
-		return append(dirs, p.Dir)
+		return append(dirs, c.Dir)
 	}
 	var found []string
 	for rest := dirs; len(rest) > 0; {
-		dir, has := nearestProject(rest, p.search.Root)
+		dir, has := nearestProject(rest, c.search.Root)
 		if !has {
 			break
 		}
 		at := slices.Index(dirs, dir)
 		if at > own {
-			if p.hasConfigUpTo(dir) {
+			if c.hasConfigUpTo(dir) {
 				break
 			}
 			found = withOwn(found)
@@ -71,15 +71,15 @@ func (p *Catalog) surroundingProjects() []string {
 
 // withExtras adds the other parent directories that have tasks of Deno or mise. They come last, so that they
 // never take a name from another written task.
-func (p *Catalog) withExtras(projects []string) []string {
-	if !p.search.climbsRepository() {
+func (c *Catalog) withExtras(projects []string) []string {
+	if !c.search.climbsRepository() {
 		return projects
 	}
-	for _, dir := range p.search.dirs() {
+	for _, dir := range c.search.dirs() {
 		if slices.Contains(projects, dir) || !discover.HasExtras(dir) {
 			continue
 		}
-		if !disk.Within(p.Dir, dir) && p.hasConfigUpTo(dir) {
+		if !disk.Within(c.Dir, dir) && c.hasConfigUpTo(dir) {
 			break
 		}
 		projects = append(projects, dir)
@@ -88,9 +88,9 @@ func (p *Catalog) withExtras(projects []string) []string {
 }
 
 // hasConfigUpTo reports whether another config lies above the project, as far up as dir.
-func (p *Catalog) hasConfigUpTo(dir string) bool { return FileFor(filepath.Dir(p.Dir), dir) != "" }
+func (c *Catalog) hasConfigUpTo(dir string) bool { return FileFor(filepath.Dir(c.Dir), dir) != "" }
 
-func (p *Catalog) addTasksOf(other *Catalog, isNearer, guessed bool) {
+func (c *Catalog) addTasksOf(other *Catalog, isNearer, guessed bool) {
 	names := make([][]string, len(other.Tasks))
 	for name, i := range other.byName {
 		names[i] = append(names[i], strings.TrimPrefix(name, other.own.prefix))
@@ -100,7 +100,7 @@ func (p *Catalog) addTasksOf(other *Catalog, isNearer, guessed bool) {
 			continue
 		}
 		own := strings.TrimPrefix(t.Name, other.own.prefix)
-		taken := slices.DeleteFunc(names[i], func(name string) bool { return !p.isAvailable(name, isNearer, guessed) })
+		taken := slices.DeleteFunc(names[i], func(name string) bool { return !c.isAvailable(name, isNearer, guessed) })
 		qualified := t.Tool.Prefix + ":" + t.Tool.Name
 		switch {
 		case slices.Contains(taken, own):
@@ -112,20 +112,20 @@ func (p *Catalog) addTasksOf(other *Catalog, isNearer, guessed bool) {
 		}
 		t.Aliases = nil
 		for _, name := range taken {
-			p.renameShadowed(name)
-			p.nearer[name] = len(p.Tasks)
+			c.renameShadowed(name)
+			c.nearer[name] = len(c.Tasks)
 		}
-		p.Tasks = append(p.Tasks, t)
+		c.Tasks = append(c.Tasks, t)
 	}
 }
 
 // isAvailable reports whether a found task of another directory may take a name.
-func (p *Catalog) isAvailable(name string, isNearer, guessed bool) bool {
-	if _, claimed := p.nearer[name]; claimed {
+func (c *Catalog) isAvailable(name string, isNearer, guessed bool) bool {
+	if _, claimed := c.nearer[name]; claimed {
 		return false
 	}
-	holder, taken := p.lookup(name)
-	isDeclaredAlias := slices.ContainsFunc(p.aliases, func(a alias) bool { return a.Name == name })
+	holder, taken := c.lookup(name)
+	isDeclaredAlias := slices.ContainsFunc(c.aliases, func(a alias) bool { return a.Name == name })
 	if !taken || !holder.Found || isDeclaredAlias {
 		return !taken
 	}
@@ -136,8 +136,8 @@ func (p *Catalog) isAvailable(name string, isNearer, guessed bool) bool {
 }
 
 // renameShadowed renames the task that loses a name to its address from the current directory.
-func (p *Catalog) renameShadowed(name string) {
-	if i, found := p.byName[name]; found && p.Tasks[i].Name == name {
-		p.Tasks[i] = p.Tasks[i].Named(addressOf(p.search.Dir, p.Dir) + name)
+func (c *Catalog) renameShadowed(name string) {
+	if i, found := c.byName[name]; found && c.Tasks[i].Name == name {
+		c.Tasks[i] = c.Tasks[i].Named(addressOf(c.search.Dir, c.Dir) + name)
 	}
 }
