@@ -131,7 +131,7 @@ func TestOutputsOutliveTheMirrorUntilTheirTaskHasNewerOnes(t *testing.T) {
 	require.False(t, w.appIsStale())
 }
 
-func TestAMirrorThatIsNotParkedLeavesItsOutputs(t *testing.T) {
+func TestAMirrorThatIsNotCachedLeavesItsOutputs(t *testing.T) {
 	w := makeWorldWithApp(t)
 	w.setenv("DEVTASK_POOL_SIZE=0")
 	w.script(0, `mkdir dist; pwd -P > dist/where; ln -s "$(pwd -P)/src" dist/link`, "--mirror")

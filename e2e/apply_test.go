@@ -128,7 +128,7 @@ func TestApplyIsAllOrNothing(t *testing.T) {
 	}
 }
 
-func TestAnApplyThatFailsHalfwayIsTakenBack(t *testing.T) {
+func TestAnApplyThatFailsHalfwayIsRolledBack(t *testing.T) {
 	w := newWorld(t, "")
 	w.script(0, "echo task >> a.txt; mkdir d; touch d/new; echo z > z.dat")
 	w.write(".git/info/attributes", "*.dat filter=strict")

@@ -44,7 +44,7 @@ func TestCrashMatrix(t *testing.T) {
 		// stride thins out a scenario that shares most of its points with the first.
 		stride int
 	}{
-		"cold run, then parking": {func(*world) {}, []string{"t"}, 1},
+		"cold run, then caching": {func(*world) {}, []string{"t"}, 1},
 		"adopting, to a patch": {func(w *world) {
 			w.start("litter", "--no-auto-commit").exits(0)
 			w.start("discard", string(w.start("show", "--json").exits(0).record().ID)).exits(0)
@@ -220,7 +220,7 @@ func TestCrashMatrixAcrossSSH(t *testing.T) {
 	for _, end := range []string{"near", "far"} {
 		crashAt := func(t *testing.T, point int) (points []string) {
 			t.Helper()
-			w := makeFarWorld(t, "ssh", task)
+			w := makeRunnerWorld(t, "ssh", task)
 			c := w.prepare("t")
 			w.sh("rm ../far/bin/devtask")
 			installFar := func(variables ...string) {

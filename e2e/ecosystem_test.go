@@ -38,7 +38,7 @@ func TestDependenciesFromAnOlderLockfileAreNotCopied(t *testing.T) {
 	require.Equal(t, 1, strings.Count(w.read(w.Path("installs")), "\n"))
 }
 
-func TestACopyOfDependenciesIsKeptAndMended(t *testing.T) {
+func TestACopyOfDependenciesIsKeptAndRepaired(t *testing.T) {
 	w := newWorld(t, "from: HEAD")
 	w.sh(npmProject(".", "1") + npmInstalled(".") +
 		"touch node_modules/still node_modules/gone; git add -A; git commit -qm one")

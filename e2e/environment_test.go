@@ -216,7 +216,7 @@ func TestAFolderWithALineBreakInItsName(t *testing.T) {
 	require.Equal(t, "inside", w.devtask(0, "exec", "--from", "work", "cat", "x").stdout.String())
 }
 
-// Where the disk heeds letter case, a bind mount gives the checkout its second
+// Where the disk is case-sensitive, a bind mount gives the checkout its second
 // spelling, and a wrapper has git answer in the first.
 func TestAPathTypedInAnotherLetterCase(t *testing.T) {
 	w := newWorld(t, "")
@@ -228,7 +228,7 @@ func TestAPathTypedInAnotherLetterCase(t *testing.T) {
 		w.Sh(w.Dir, "mkdir 'MY PROJECT'")
 		prefix = []string{"unshare", "-rm", "sh", "-ec", `mount --bind "$0" "$1"; shift; exec "$@"`, w.checkout, typed}
 		if out, err := w.Command(w.Dir, append(prefix, "true")...).CombinedOutput(); err != nil {
-			t.Skipf("the disk heeds letter case, and no bind mount can stand in: %v: %s", err, out)
+			t.Skipf("the disk is case-sensitive, and no bind mount can stand in: %v: %s", err, out)
 		}
 		w.beforeGit(`cd "$(pwd -P | sed 's/MY PROJECT/my project/')" || exit`)
 	}

@@ -87,7 +87,7 @@ tasks:
 	require.Equal(t, record.Skipped, halted.Stages[1].Status)
 	require.Equal(t, []string{"wip/mod-" + string(halted.ID)}, w.branches())
 
-	w.setenv("DEVTASK_NO_WORKTREE_ISOLATION=1") // recovery must not heed it
+	w.setenv("DEVTASK_NO_WORKTREE_ISOLATION=1") // recovery must ignore it
 	w.devtask(4, "retry", string(halted.ID), "--only", "b.txt", "--only", "a.txt", "--only", "sub").
 		says("outside its scope (sub, a.txt)")
 	w.devtask(4, "retry", string(halted.ID), "--only", "sub/c.txt").says("outside its scope (sub/c.txt): sub/later")

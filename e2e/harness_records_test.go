@@ -32,7 +32,7 @@ func stepOf(run record.Run, name record.StepName) record.Step {
 	return record.Step{}
 }
 
-// warmth is "warm" for a run that adopted a parked tree, and otherwise "cold".
+// warmth is "warm" for a run that reused a cached worktree, and otherwise "cold".
 func warmth(run record.Run) string { return stepOf(run, record.StepCheckout).Detail }
 
 // changes lists what a run's result changes, such as "A new.txt, M a.txt".

@@ -17,7 +17,7 @@ func TestInspect(t *testing.T) {
 	w.devtask(0, "diff", "--stat").says("x |", "y |")
 	w.devtask(4, "apply", "--yes").says("--break-glass")
 	w.devtask(4, "promote").says("did not pass")
-	w.editing("apply", "--yes", "--break-glass", "mended by hand").says("2 files: x, y")
+	w.editing("apply", "--yes", "--break-glass", "fixed by hand").says("2 files: x, y")
 
 	w.script(0, "touch p", "--from", "work")
 	require.Empty(t, w.run(0, "inspect", "--", "touch", "q").Result.Branch, "unfinished work must go on no branch")

@@ -109,7 +109,7 @@ func TestAMirrorHasTheUsersHeadAndIndex(t *testing.T) {
 			w.sh(prepare)
 			want := w.sh(state)
 			require.Equal(t, want, w.mirrored(state))
-			require.Equal(t, want, w.mirrored(state), "in a parked mirror")
+			require.Equal(t, want, w.mirrored(state), "in a cached mirror")
 		})
 	}
 }

@@ -31,7 +31,7 @@ func TestOnlyDeclaredCachesSurvive(t *testing.T) {
 	w.script(0, "test ! -e build")
 }
 
-func TestADoubtfulTreeIsNotAdopted(t *testing.T) {
+func TestADoubtfulTreeIsNotReused(t *testing.T) {
 	t.Parallel()
 	for name, doubt := range map[string]func(*world){
 		"crashed run":     func(w *world) { w.orphan("exec", "hold") },

@@ -62,7 +62,7 @@ func TestPropertyBranchAndPatchGiveBackTheTree(t *testing.T) {
 	})
 }
 
-func TestPropertyAnAdoptedTreeIsLikeAFreshOne(t *testing.T) {
+func TestPropertyAReusedTreeIsLikeAFreshOne(t *testing.T) {
 	t.Parallel()
 	slow(t)
 	rapid.Check(t, func(t *rapid.T) {
@@ -89,12 +89,12 @@ func TestPropertyAnAdoptedTreeIsLikeAFreshOne(t *testing.T) {
 				require.Nil(t, run.Result)
 				return files, run.Stages[0].Stdout, warmth(run)
 			}
-			adoptedFiles, adoptedIndex, how := look()
+			reusedFiles, reusedIndex, how := look()
 			freshFiles, freshIndex, _ := look("--fresh")
-			require.Equal(t, freshFiles, adoptedFiles)
-			require.Equal(t, freshIndex, adoptedIndex)
+			require.Equal(t, freshFiles, reusedFiles)
+			require.Equal(t, freshIndex, reusedIndex)
 			if attributes == "" {
-				require.Equal(t, "warm", how, "the comparison says nothing unless the tree was adopted")
+				require.Equal(t, "warm", how, "the comparison says nothing unless the tree was reused")
 			}
 		}
 	})

@@ -66,7 +66,7 @@ func openWhatAReleaseStored(t *testing.T, commit string) {
 	require.NotNil(t, halfway.Checkpoint)
 	w.run(0, "build")
 	shown := w.devtask(0, "runs", "--json").stdout.String()
-	// With a root of its own, the orphan leaves the parked tree where it is.
+	// With a root of its own, the orphan leaves the cached worktree where it is.
 	w.start("orphan", "--worktree-dir", w.Path("elsewhere")).await("HOLDING").signal(syscall.SIGKILL).end()
 	formerTrees := state + "/devtask/*/*/.parked"
 	require.Len(t, w.glob(formerTrees), 1)
@@ -85,8 +85,8 @@ func openWhatAReleaseStored(t *testing.T, commit string) {
 	w.devtask(0, "logs", string(branch.ID)).says("printed")
 	w.devtask(0, "diff", string(patch.ID)).says("+patch")
 
-	adopted := w.script(0, `test -z "$(git status --porcelain)"; ls build || true`)
-	require.Equal(t, staysInPlace, warmth(adopted) == "warm" && adopted.Stages[0].Stdout == "kept\n")
+	reused := w.script(0, `test -z "$(git status --porcelain)"; ls build || true`)
+	require.Equal(t, staysInPlace, warmth(reused) == "warm" && reused.Stages[0].Stdout == "kept\n")
 
 	w.Write(w.Path("go-on"), "")
 	resumed := w.run(0, "resume", string(halfway.ID))

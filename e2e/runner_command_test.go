@@ -19,7 +19,7 @@ func TestAStageCannotAskForARunner(t *testing.T) {
 	w.devtask(1, "t").says("cannot take --on")
 }
 
-func TestInputThatCannotBeReadStopsAFarStage(t *testing.T) {
+func TestInputThatCannotBeReadStopsARemoteStage(t *testing.T) {
 	w := newWorld(t, "runners: {own: {command: [env]}}\ntasks: {t: {interactive: true, run: cat}}")
 	c := w.prepare("t", "--on", "own")
 	folder, err := os.Open(w.Dir)

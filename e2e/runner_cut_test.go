@@ -14,7 +14,7 @@ const cutTask = `tasks: {t: {artifacts: [a.log], run: 'echo begun-$((6*7)) | tr 
 	holdFar + `'}}`
 
 func TestRunnerThatIsCutOffLosesNothing(t *testing.T) {
-	w := newFarWorld(t, cutTask)
+	w := newRunnerWorld(t, cutTask)
 	lost := w.cut("t")
 	require.Equal(t, record.CodeConnectionLost, lost.Error.Code)
 	require.Contains(t, lost.Error.Message, "devtask sweep")
@@ -35,7 +35,7 @@ func TestRunnerDeletesADiscardedRun(t *testing.T) {
 	t.Parallel()
 	for name, next := range map[string][]string{"now": nil, "in a sweep": {"sweep"}, "in a run": {"exec", "uname"}} {
 		t.Run(name, func(t *testing.T) {
-			w := newFarWorld(t, cutTask)
+			w := newRunnerWorld(t, cutTask)
 			id := string(w.cut("t").ID)
 			if next == nil {
 				w.call(0, "discard", id).says("Deleted run " + id + " on runner far")
@@ -47,8 +47,8 @@ func TestRunnerDeletesADiscardedRun(t *testing.T) {
 				w.call(0, next...)
 			}
 			require.Empty(t, w.branches())
-			require.Empty(t, w.farFiles(`-type f -size -1000k -exec grep -l Begun-42 {} + || true`))
-			require.NotContains(t, w.farFiles(`-path '*/repos/*' -name .git -prune `+
+			require.Empty(t, w.runnerFiles(`-type f -size -1000k -exec grep -l Begun-42 {} + || true`))
+			require.NotContains(t, w.runnerFiles(`-path '*/repos/*' -name .git -prune `+
 				`-exec git --git-dir {} cat-file --batch-all-objects --batch ';'`), "Begun-42")
 		})
 	}
@@ -56,7 +56,7 @@ func TestRunnerDeletesADiscardedRun(t *testing.T) {
 
 func TestRunnerKeepsWorkForABoundedTime(t *testing.T) {
 	onlyOn(t, "docker", "kubernetes")
-	w := newFarWorld(t, "")
+	w := newRunnerWorld(t, "")
 	w.declare("keep: 2s", "tasks: {t: 'echo > x; "+holdFar+"'}")
 	w.passes("sleep 5") // a live connection has no limit
 	w.start("t").await("HOLDING").signal(syscall.SIGKILL).exits(-1)
@@ -72,7 +72,7 @@ func TestRunnerKeepsWorkForABoundedTime(t *testing.T) {
 
 func TestRunnerThatLacksAContainerMayBeAnotherContext(t *testing.T) {
 	onlyOn(t, "docker")
-	w := newFarWorld(t, cutTask)
+	w := newRunnerWorld(t, cutTask)
 	id := string(w.cut("t").ID)
 	w.sh("docker rename $(ls .git/devtask/made) hidden-" + id)
 	w.start("sweep").exits(3).says("was not found", "devtask discard "+id)

@@ -26,7 +26,7 @@ func TestTheUsersRunnerOutranksTheProjectsAndTheDoctorStartsOnlyThat(t *testing.
 }
 
 func TestRunnerRefusesACommandThatReadsAVariableItLacks(t *testing.T) {
-	w := newFarWorld(t, `
+	w := newRunnerWorld(t, `
 tasks:
 	deploy: &deploy test -n "$DRY_RUN" || echo > deployed
 	fixed: {env: {DRY_RUN: ""}, run: *deploy}
@@ -66,7 +66,7 @@ func TestSSHTurnsOffWhatIsForLoginsAndTakesOptionsAfterTheHost(t *testing.T) {
 
 func TestRunnerGetsNoProxyOfDockers(t *testing.T) {
 	onlyOn(t, "docker")
-	w := newFarWorld(t, "")
+	w := newRunnerWorld(t, "")
 	w.key = strings.Replace(w.key, "--pull", "--rm --env FTP_PROXY=chosen --pull", 1)
 	w.declare("", "")
 	w.Write(w.Path("home/.docker/config.json"), `{"proxies": {"default": {
@@ -79,14 +79,14 @@ func TestRunnerGetsNoProxyOfDockers(t *testing.T) {
 
 func TestRunnerTakesNoOptionsFromASlurmAllocation(t *testing.T) {
 	onlyOn(t, "slurm")
-	w := newFarWorld(t, "")
+	w := newRunnerWorld(t, "")
 	w.setenv("SLURM_JOB_ID=999999", "SLURM_JOBID=999999", "SLURM_LABELIO=1", "SLURM_STDINMODE=none", "SLURM_NNODES=9")
 	require.NotEqual(t, "999999", w.saved(w.passes(`echo "$SLURM_JOB_ID" > job`), "job"))
 }
 
 func TestRunnerSaysWhyTheClusterGivesNoPod(t *testing.T) {
 	onlyOn(t, "kubernetes")
-	w := newFarWorld(t, "")
+	w := newRunnerWorld(t, "")
 	namespace := strings.ToLower(filepath.Base(w.Dir))
 	w.sh("kubectl label namespace " + namespace + " pod-security.kubernetes.io/enforce=restricted")
 	w.call(3, "exec", "true").says("gets no pod", "violates PodSecurity")
@@ -101,7 +101,7 @@ func TestRunnerSaysWhyTheClusterGivesNoPod(t *testing.T) {
 
 func TestRunnerMakesAJobWithNoDeadline(t *testing.T) {
 	onlyOn(t, "kubernetes")
-	w := newFarWorld(t, "tasks: {t: {timeout: none, run: '"+holdFar+"'}}")
+	w := newRunnerWorld(t, "tasks: {t: {timeout: none, run: '"+holdFar+"'}}")
 	c := w.start("t").await("HOLDING")
 	require.NotContains(t, w.sh(strings.Replace(w.left, "--output=name", "--output=json", 1)), "activeDeadlineSeconds")
 	c.signal(syscall.SIGINT).exits(130)

@@ -16,21 +16,21 @@ func TestSSHSendsDevtaskOnceAndThenOnlyWhatIsNew(t *testing.T) {
 	w := newSSHWorld(t, `workspace: {cache: [build]}`)
 	w.sh("head -c 2000000 /dev/urandom > big; git add big; git commit -qm big big; rm ../far/bin/devtask")
 	first := w.passes("mkdir build; echo warm > build/state", "--from", "work")
-	sent := w.farFiles("-name devtask -type f -printf '%i %p'")
+	sent := w.runnerFiles("-name devtask -type f -printf '%i %p'")
 	require.Contains(t, stepOf(first, record.StepSend).Detail, "MiB")
 
 	w.write("b.txt", "edited\n")
 	second := w.passes("grep -x warm build/state; grep -x edited b.txt", "--from", "work")
 	require.Regexp(t, `^\d+ B$`, stepOf(second, record.StepSend).Detail)
-	require.Equal(t, sent, w.farFiles("-name devtask -type f -printf '%i %p'"))
+	require.Equal(t, sent, w.runnerFiles("-name devtask -type f -printf '%i %p'"))
 }
 
-func TestSSHBringsHomeWhatACutConnectionLeft(t *testing.T) {
+func TestSSHReceivesWhatACutConnectionLeft(t *testing.T) {
 	w := newSSHWorld(t, `tasks: {t: {artifacts: [a.log], run: 'echo begun > notes.txt; echo a > a.log; `+holdFar+`'}}`)
 	c := w.start("t").await("HOLDING")
 	require.NoError(t, syscall.Kill(w.client(), syscall.SIGKILL))
 	c.exits(3).says("the connection to runner far was lost", "devtask sweep")
-	w.awaitEnd() // the far end has stopped the task by itself
+	w.awaitEnd() // the worker has stopped the task by itself
 	require.Empty(t, w.branches())
 
 	w.start("resume").exits(4).says("still on runner far")
@@ -124,7 +124,7 @@ tasks:
 	c := w.start("t").await("HOLDING").signal(syscall.SIGSTOP)
 	w.release()
 	require.Eventually(t, func() bool {
-		return w.farFiles(`-name events.jsonl -exec grep -l run-ended {} + || true`) != ""
+		return w.runnerFiles(`-name events.jsonl -exec grep -l run-ended {} + || true`) != ""
 	}, patience, 10*time.Millisecond)
 	c.signal(syscall.SIGKILL).end()
 	w.call(0, "sweep")
@@ -162,13 +162,13 @@ func TestSSHRemovesOnlyTheRepositoriesThatLieIdle(t *testing.T) {
 	w.call(0, "exec", "true")
 	age()
 	w.start("t").exits(0)
-	require.NotEmpty(t, w.farFiles("-name sent-config"))
+	require.NotEmpty(t, w.runnerFiles("-name sent-config"))
 	age()
 	w.call(0, "doctor", "--on", "far")
-	require.Empty(t, w.farFiles("-name sent-config"))
+	require.Empty(t, w.runnerFiles("-name sent-config"))
 }
 
-func TestSSHSaysWhatAFoundTaskLacksOverThere(t *testing.T) {
+func TestSSHSaysWhatAFoundTaskLacksOnTheRunner(t *testing.T) {
 	needs(t, "make")
 	w := newSSHWorld(t, "")
 	w.write("Makefile", "check:\n\t@test -e ignored.log\napp:\n\t@touch app.log\n")
@@ -178,7 +178,7 @@ func TestSSHSaysWhatAFoundTaskLacksOverThere(t *testing.T) {
 	w.call(3, "exec", "no-such-tool").says("the PATH of runner far")
 }
 
-func TestOnARunnerThePathHasNoDotAndWhatIsWrittenAboveComesHome(t *testing.T) {
+func TestOnARunnerThePathHasNoDotAndWhatIsWrittenAboveIsReceived(t *testing.T) {
 	w := newSSHWorld(t, `tasks: {t: 'pwd > ../where'}`)
 	run := w.start("t", "--json").exits(0).record()
 	require.Contains(t, w.read(run.Dir+"/above/where"), "/far/home/devtask-trees/")

@@ -10,8 +10,8 @@ import (
 	"devtask/task/record"
 )
 
-func TestRunnerBringsAResultHome(t *testing.T) {
-	w := newFarWorld(t, `
+func TestRunnerReturnsAResult(t *testing.T) {
+	w := newRunnerWorld(t, `
 tasks:
 	t:
 		artifacts: [report.log]
@@ -37,7 +37,7 @@ tasks:
 }
 
 func TestRunnerGivesTheTasksVerdict(t *testing.T) {
-	w := newFarWorld(t, `
+	w := newRunnerWorld(t, `
 tasks:
 	t:
 		stages:
@@ -61,7 +61,7 @@ tasks:
 }
 
 func TestRunnerGetsTheUsersWorkAndHistory(t *testing.T) {
-	w := newFarWorld(t, "")
+	w := newRunnerWorld(t, "")
 	w.sh("git tag -am one v1; git commit -q --allow-empty --only -m second")
 	run := w.passes(`grep -x unstaged b.txt; test -e staged.txt; test -e untracked.txt; test ! -e ignored.log
 		git describe > described`, "--from", "work")
@@ -74,7 +74,7 @@ func TestRunnerGetsTheUsersWorkAndHistory(t *testing.T) {
 }
 
 func TestRunnerTakesAShallowClone(t *testing.T) {
-	w := newFarWorld(t, "")
+	w := newRunnerWorld(t, "")
 	w.upstream("echo 2 > two.txt")
 	w.upstream("echo 3 > three.txt")
 	w.Sh(w.Dir, `git clone -q --depth 1 "file://$PWD/remote.git" shallow; cp "my project/devtask.yaml" shallow`)
@@ -85,7 +85,7 @@ func TestRunnerTakesAShallowClone(t *testing.T) {
 }
 
 func TestRunnerGetsOnlyTheSecretsThatAreNamed(t *testing.T) {
-	w := newFarWorld(t, `
+	w := newRunnerWorld(t, `
 dotenv: [.env]
 workspace: {copy: [ignored.log]}
 tasks:
@@ -99,19 +99,19 @@ tasks:
 	w.write(".env", "TOKEN=dotted-42\n")
 	w.setenv("UNNAMED=private")
 	require.Nil(t, w.run(0, "t").Result)
-	require.Empty(t, w.farFiles(`-name ignored.log`))
-	require.Empty(t, w.farFiles(`-type f -size -1000k -exec grep -l dotted-42 {} + || true`))
+	require.Empty(t, w.runnerFiles(`-name ignored.log`))
+	require.Empty(t, w.runnerFiles(`-type f -size -1000k -exec grep -l dotted-42 {} + || true`))
 }
 
 func TestRunnerIsJudgedHere(t *testing.T) {
-	w := newFarWorld(t, "tasks: {t: {scope: [a.txt], run: echo x > a.txt; echo y > b.txt}}")
+	w := newRunnerWorld(t, "tasks: {t: {scope: [a.txt], run: echo x > a.txt; echo y > b.txt}}")
 	run := w.run(4, "t")
 	require.Equal(t, record.Halted, run.Status)
 	require.Equal(t, "M a.txt, M b.txt", w.changes(run))
 }
 
 func TestRunnerIsInterruptedAndSaves(t *testing.T) {
-	w := newFarWorld(t, "tasks: {t: 'echo begun > notes.txt; "+holdFar+"'}")
+	w := newRunnerWorld(t, "tasks: {t: 'echo begun > notes.txt; "+holdFar+"'}")
 	c := w.start("t").await("HOLDING")
 	for _, diff := range []*call{w.start("diff"), w.start("diff")} {
 		diff.exits(0).says("+begun")
@@ -124,7 +124,7 @@ func TestRunnerIsInterruptedAndSaves(t *testing.T) {
 }
 
 func TestRunnerIsLeftRejoinedAnsweredAndStopped(t *testing.T) {
-	w := newFarWorld(t, agents+"\n\tstuck: echo begun > notes.txt; "+holdFar)
+	w := newRunnerWorld(t, agents+"\n\tstuck: echo begun > notes.txt; "+holdFar)
 	id := w.detach("agent")
 	w.terminal(80, 24, "attach", id).shows("Your name?", "waits for you").
 		press("Ada" + enter).exits(0).says("thanks Ada")
@@ -139,7 +139,7 @@ func TestRunnerIsLeftRejoinedAnsweredAndStopped(t *testing.T) {
 }
 
 func TestRunnerTakesKeysInPlainOutputAndFromAPipe(t *testing.T) {
-	w := newFarWorld(t, agents+"\n\tcount: {interactive: true, run: wc -c}")
+	w := newRunnerWorld(t, agents+"\n\tcount: {interactive: true, run: wc -c}")
 	w.terminal(80, 24, "agent", "--plain").shows("Your name?").press("Grace" + enter).exits(0).says("thanks Grace")
 	c := w.prepare("count")
 	c.cmd.Stdin = strings.NewReader(strings.Repeat("x", 3<<20))
@@ -148,7 +148,7 @@ func TestRunnerTakesKeysInPlainOutputAndFromAPipe(t *testing.T) {
 }
 
 func TestRunnerSpreadsCommitsOverItsJobs(t *testing.T) {
-	w := newFarWorld(t, "tasks: {t: 'test ! -e 3.txt', stuck: '"+holdFar+"'}")
+	w := newRunnerWorld(t, "tasks: {t: 'test ! -e 3.txt', stuck: '"+holdFar+"'}")
 	w.sh(`for n in 1 2 3 4 5; do echo > $n.txt; git add $n.txt; git commit -qm $n $n.txt; done`)
 	var verdicts []record.Status
 	for _, run := range w.call(1, "t", "--each", "HEAD~5..HEAD", "--json").records() {
@@ -163,7 +163,7 @@ func TestRunnerSpreadsCommitsOverItsJobs(t *testing.T) {
 }
 
 func TestRunnerVerifiesAndRemembers(t *testing.T) {
-	w := newFarWorld(t, `
+	w := newRunnerWorld(t, `
 tasks: {check: {memo: true, run: test ! -e bad}, spoil: echo > bad}
 verify: {fallback: {compile: none, test: test ! -e bad, startup: none}}`)
 	first := w.run(0, "check")
@@ -175,12 +175,12 @@ verify: {fallback: {compile: none, test: test ! -e bad, startup: none}}`)
 }
 
 func TestRunnerIsCheckedByTheDoctor(t *testing.T) {
-	w := newFarWorld(t, "")
+	w := newRunnerWorld(t, "")
 	w.call(0, "doctor", "--on", "far").says("✓ runner far: ", "linux/")
 }
 
 func TestRunnerOutlivesAKilledNearEnd(t *testing.T) {
-	w := newFarWorld(t, "tasks: {t: 'echo begun > notes.txt; "+holdFar+"'}")
+	w := newRunnerWorld(t, "tasks: {t: 'echo begun > notes.txt; "+holdFar+"'}")
 	w.start("t").await("HOLDING").signal(syscall.SIGKILL).exits(-1)
 	w.call(0, "sweep")
 	run := w.run(0, "show")
@@ -190,7 +190,7 @@ func TestRunnerOutlivesAKilledNearEnd(t *testing.T) {
 }
 
 func TestRunnerWhoseDevtaskIsKilledDoesNotPass(t *testing.T) {
-	w := newFarWorld(t, "tasks: {t: 'echo begun > notes.txt; kill -9 $PPID; sleep 999'}")
+	w := newRunnerWorld(t, "tasks: {t: 'echo begun > notes.txt; kill -9 $PPID; sleep 999'}")
 	lost := w.start("t", "--json").exits(3).record()
 	require.Equal(t, record.CodeConnectionLost, lost.Error.Code)
 	w.call(0, "sweep")
@@ -202,7 +202,7 @@ func TestRunnerWhoseDevtaskIsKilledDoesNotPass(t *testing.T) {
 
 func TestRunnerNamesAnImageThatWillNotDo(t *testing.T) {
 	onlyOn(t, "docker", "kubernetes")
-	w := newFarWorld(t, "")
+	w := newRunnerWorld(t, "")
 	key := w.key
 	use := func(image string) {
 		w.key = strings.Replace(key, testImage, "localhost/"+image+":1", 1)

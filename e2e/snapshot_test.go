@@ -76,12 +76,12 @@ func TestAsAPreCommitHook(t *testing.T) {
 	require.False(t, commits("-a"), "-a stages the broken file")
 	require.False(t, commits("b.txt"))
 	require.True(t, commits(""), "the broken files are not staged")
-	w.sh("git add b.txt; echo mended > b.txt")
-	require.False(t, commits(""), "the mend is not staged")
+	w.sh("git add b.txt; echo fixed > b.txt")
+	require.False(t, commits(""), "the fix is not staged")
 	require.True(t, commits("-a"))
 	require.Equal(t, &record.Excluded{Files: 2}, w.run(0, "show").Base.Excluded,
 		"only the untracked files were left out")
-	require.Equal(t, "mended", w.sh("git show HEAD:b.txt"))
+	require.Equal(t, "fixed", w.sh("git show HEAD:b.txt"))
 }
 
 func TestASnapshotUsesTheHeadOfItsOwnMoment(t *testing.T) {

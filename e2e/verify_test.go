@@ -86,7 +86,7 @@ func TestVerificationFailsClosed(t *testing.T) {
 	w := newWorld(t, "verify: {rules: [{paths: ['*.txt'], compile: 'true', test: 'true', startup: none}], "+
 		"fallback: {test: 'true'}}")
 	w.devtask(4, "verify").says("verify.fallback.compile, for devtask.yaml", "verify.fallback.startup")
-	w.config("verify: {fallback: {compile: echo mended > a.txt, test: git checkout a.txt, startup: none}}")
+	w.config("verify: {fallback: {compile: echo fixed > a.txt, test: git checkout a.txt, startup: none}}")
 	require.Equal(t, record.CodeCheckWrote, w.run(1, "verify").Error.Code)
 
 	w.config("workspace: {cache: [build]}\n" +

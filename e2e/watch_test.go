@@ -26,8 +26,8 @@ func TestWatch(t *testing.T) {
 	c.await("HOLDING")
 	c.userDoes("echo 'tasks: [' >> devtask.yaml")
 	c.await("you saved a file").await("not valid YAML")
-	c.userDoes(`echo 'tasks: {t: echo mended config}' > devtask.yaml`)
-	c.await("mended config").await("t passed").signal(syscall.SIGINT).finishes(130)
+	c.userDoes(`echo 'tasks: {t: echo fixed config}' > devtask.yaml`)
+	c.await("fixed config").await("t passed").signal(syscall.SIGINT).finishes(130)
 
 	require.Len(t, w.devtask(0, "runs", "--json").records(), 1)
 	require.Empty(t, w.branches())

@@ -24,7 +24,7 @@ func TestCopiedFilesNeverEnterAResult(t *testing.T) {
 		run := w.script(0, script)
 		require.Equal(t, "M .gitignore", w.changes(run))
 		require.NotContains(t, w.sh("git log --format= --name-only "+run.Result.Branch), ".env")
-		require.Empty(t, w.Sh(w.Dir, "grep -rl -e s3.cret -e '^key' home/.local || true"), "a secret was parked")
+		require.Empty(t, w.Sh(w.Dir, "grep -rl -e s3.cret -e '^key' home/.local || true"), "a secret was cached")
 	}
 }
 

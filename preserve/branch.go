@@ -51,12 +51,6 @@ func (s *saver) commit(ctx context.Context, k *capture, label Label, wantBranch 
 	return commit, err
 }
 
-// BranchNames are the names that a run's branch can have under the usual pattern, the
-// preferred first. A branch named feat or wip blocks the form with a slash.
-func BranchNames(task, run string, passed bool) []string {
-	return branchname.Names("", branchname.Run{ID: run, Task: task, Passed: passed})
-}
-
 // BranchNames are the names that the result's branch can have, the preferred first. Under
 // the usual pattern a run's name stands in for its task.
 func (r Request) BranchNames(passed bool) []string {

@@ -28,8 +28,8 @@ const (
 	holdFar = "echo HOLDING; sleep 999"
 )
 
-// farWorld is a world with a runner named far, on which its tasks run.
-type farWorld struct {
+// runnerWorld is a world with a runner named far, on which its tasks run.
+type runnerWorld struct {
 	*world
 	// key is the runner's engine, as the config has it.
 	key string
@@ -37,17 +37,17 @@ type farWorld struct {
 	left string
 }
 
-func newFarWorld(t *testing.T, tasks string) *farWorld {
+func newRunnerWorld(t *testing.T, tasks string) *runnerWorld {
 	t.Helper()
 	slow(t)
 	t.Parallel()
-	return makeFarWorld(t, *engine, tasks)
+	return makeRunnerWorld(t, *engine, tasks)
 }
 
-func makeFarWorld(t *testing.T, kind, tasks string) *farWorld {
+func makeRunnerWorld(t *testing.T, kind, tasks string) *runnerWorld {
 	t.Helper()
 	linuxOnly(t)
-	w := &farWorld{world: makeWorld(t, "", ""), left: "true"}
+	w := &runnerWorld{world: makeWorld(t, "", ""), left: "true"}
 	name := strings.ToLower(filepath.Base(w.Dir))
 	for _, variable := range []string{"DOCKER_HOST", "KUBECONFIG", "SLURM_CONF"} {
 		w.setenv(variable + "=" + os.Getenv(variable))
@@ -76,7 +76,7 @@ func makeFarWorld(t *testing.T, kind, tasks string) *farWorld {
 }
 
 // startSSH sets up a server that needs no port. The far machine has devtask installed.
-func (w *farWorld) startSSH(t *testing.T) {
+func (w *runnerWorld) startSSH(t *testing.T) {
 	t.Helper()
 	_ = os.MkdirAll("/run/sshd", 0o755) // only a server that is root needs it
 	git, err := exec.LookPath("git")
@@ -105,12 +105,12 @@ LogLevel ERROR
 }
 
 // declare writes the config, with more keys for the runner.
-func (w *farWorld) declare(keys, tasks string) {
+func (w *runnerWorld) declare(keys, tasks string) {
 	w.config(fmt.Sprintf("grace: 1s\nrunner: far\nrunners: {far: {%s, %s}}\n%s", w.key, cmp.Or(keys, "jobs: 4"), tasks))
 }
 
 // client returns the id of this world's one ssh, docker, srun or kubectl.
-func (w *farWorld) client() int {
+func (w *runnerWorld) client() int {
 	w.t.Helper()
 	for _, pid := range w.processes() {
 		name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", pid))
@@ -123,7 +123,7 @@ func (w *farWorld) client() int {
 }
 
 // cut starts a task that holds, and kills the engine's tool under it.
-func (w *farWorld) cut(args ...string) record.Run {
+func (w *runnerWorld) cut(args ...string) record.Run {
 	w.t.Helper()
 	c := w.start(append([]string{"--json"}, args...)...).await("HOLDING")
 	require.NoError(w.t, syscall.Kill(w.client(), syscall.SIGKILL))
@@ -131,7 +131,7 @@ func (w *farWorld) cut(args ...string) record.Run {
 }
 
 // unplug makes the engine's tool fail, as when its server is down.
-func (w *farWorld) unplug() (plugIn func()) {
+func (w *runnerWorld) unplug() (plugIn func()) {
 	for _, tool := range []string{"ssh", "docker", "srun", "kubectl"} {
 		w.Write(w.Path("bin/"+tool), "#!/bin/sh\necho no route >&2; exit 1\n")
 	}
@@ -145,46 +145,46 @@ func onlyOn(t *testing.T, engines ...string) {
 	}
 }
 
-// farFiles lists the far end's files that find's tests choose. It only sees a disk that is kept.
-func (w *farWorld) farFiles(tests string) string {
+// runnerFiles lists the runner's files that find's tests choose. It only sees a disk that is kept.
+func (w *runnerWorld) runnerFiles(tests string) string {
 	w.t.Helper()
 	return w.Sh(w.Dir, "mkdir -p far; find far "+tests)
 }
 
 // requireNothingLeft waits for the engine, which clears up in its own time.
-func (w *farWorld) requireNothingLeft() {
+func (w *runnerWorld) requireNothingLeft() {
 	w.t.Helper()
 	require.Eventually(w.t, func() bool { return w.Sh(w.Dir, w.left) == "" }, patience, 100*time.Millisecond,
 		"the engine still has something")
 	w.awaitEnd()
-	require.Empty(w.t, w.farFiles(`\( -name run.json -o -path '*/given/*' -o -path '*/leases/[a-z0-9]*' \)`))
+	require.Empty(w.t, w.runnerFiles(`\( -name run.json -o -path '*/given/*' -o -path '*/leases/[a-z0-9]*' \)`))
 	require.Empty(w.t, w.glob("*/.git/devtask/away/*"), "a ticket is left")
 	require.Empty(w.t, w.glob("*/.git/devtask/made/*"))
 	require.Empty(w.t, w.glob("*/.git/devtask/discarded/*"))
 }
 
 // call makes one that must leave nothing behind, at either end.
-func (w *farWorld) call(code int, args ...string) *call {
+func (w *runnerWorld) call(code int, args ...string) *call {
 	w.t.Helper()
 	c := w.start(args...).exits(code)
 	w.requireNothingLeft()
 	return c
 }
 
-func (w *farWorld) run(code int, args ...string) record.Run {
+func (w *runnerWorld) run(code int, args ...string) record.Run {
 	w.t.Helper()
 	return w.call(code, append([]string{"--json"}, args...)...).record()
 }
 
-func (w *farWorld) passes(script string, flags ...string) record.Run {
+func (w *runnerWorld) passes(script string, flags ...string) record.Run {
 	w.t.Helper()
 	return w.run(0, append(append([]string{"exec"}, flags...), "--", "bash", "-ec", script)...)
 }
 
 // These tests reach into the far machine or the connection, so they are for ssh alone.
 
-func newSSHWorld(t *testing.T, tasks string) *farWorld {
+func newSSHWorld(t *testing.T, tasks string) *runnerWorld {
 	t.Helper()
 	t.Parallel()
-	return makeFarWorld(t, "ssh", tasks)
+	return makeRunnerWorld(t, "ssh", tasks)
 }
