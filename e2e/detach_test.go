@@ -96,6 +96,7 @@ func TestTheSocketWorksUnderALongPath(t *testing.T) {
 	require.NoError(t, os.MkdirAll(deep, 0o700))
 	w.sh("git clone -q . " + filepath.Join(deep, "repo") + "; cp devtask.yaml " + filepath.Join(deep, "repo"))
 	id := w.detach("-C", deep+"/repo", "slow")
+	w.setenv("TMPDIR=" + w.Path("missing"))
 	require.Equal(t, record.Interrupted, w.start("-C", deep+"/repo", "stop", id, "--json").exits(0).record().Status)
 	w.awaitEnd()
 }

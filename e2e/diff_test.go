@@ -39,7 +39,8 @@ func TestDiffOfALiveRunIsWhatASaveWouldKeep(t *testing.T) {
 				echo B > b.txt; rm -r sub; echo file > sub; chmod +x a.txt; git init -q inner; echo n > inner/n.txt
 				mkdir locked; echo l > locked/l.txt; mkfifo locked/.gitfifo; chmod 500 locked
 				index=$(git rev-parse --git-path index); was=$(cksum < "$index")
-				hold; test "$was" = "$(cksum < "$index")"; test -p locked/.gitfifo; ls -ld locked | grep -q ^dr-x`})...).await("HOLDING")
+				hold; test "$was" = "$(cksum < "$index")"
+				test -p locked/.gitfifo; ls -ld locked | grep -q ^dr-x`})...).await("HOLDING")
 			objects := w.sh("git count-objects")
 			live := w.start("diff").exits(0).says("still going").stdout.String()
 			w.start("diff", "--stat").exits(0).says("inner/n.txt", "forced.tmp")
@@ -72,4 +73,19 @@ func TestDiffOfALiveJailedRunUsesNoFilter(t *testing.T) {
 	w.start("diff").exits(0).says("+lower")
 	w.release()
 	running.exits(0)
+}
+
+func TestALiveDiffRunsNoFilterOfANewSubmodule(t *testing.T) {
+	w := newWorld(t, "")
+	id := w.detach("exec", "--", "sh", "-ec", `
+		git -c protocol.file.allow=always submodule -q add "$SANDBOX/remote.git" lib; cd lib
+		git config filter.note.clean 'echo >> "$SANDBOX/ran"; cat'
+		attributes=$(git rev-parse --git-path info/attributes); mkdir -p "${attributes%/*}"
+		echo '* filter=note' > "$attributes"; touch -t 203001010000 a.txt; hold`)
+	viewer := w.start("attach", id).await("HOLDING")
+	w.start("diff", id, "--stat").exits(0).says("lib")
+	require.NoFileExists(t, w.Path("ran"))
+	w.release()
+	viewer.exits(0)
+	w.awaitEnd()
 }

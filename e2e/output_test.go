@@ -145,7 +145,7 @@ func TestTheStoredEventsIncludeEachApply(t *testing.T) {
 			require.NoError(t, json.Unmarshal([]byte(line), &last))
 			require.Equal(t, seq+1, last.Seq)
 		}
-		require.Equal(t, record.Afixed, last.Type)
+		require.Equal(t, record.Amended, last.Type)
 		require.True(t, last.Record.Result.Applied)
 		require.Equal(t, w.run(0, "show"), *last.Record)
 	}

@@ -112,7 +112,7 @@ func below(dir string, paths []string) []string {
 // repository is saved as plain files.
 func (k *capture) addedAsSubmodule(ctx context.Context, dir string) bool {
 	commit, staged := k.gitlinks[dir]
-	if !staged || k.checkout.Jail {
+	if !staged || k.checkout.Jail || k.readOnly { // git status would run the filters of that repository
 		return false
 	}
 	if slices.ContainsFunc(k.links, func(link git.IndexEntry) bool { return link.Path == dir }) {

@@ -70,7 +70,7 @@ func cutOutside(text, characters string) (before, from string) {
 	return text, ""
 }
 
-// referenceLength measures the $x, $(x) or ${x} at the start of a text. An open one takes it all.
+// referenceLength measures the $x, $(x) or ${x} at the start of a text. An unclosed one runs to the end.
 func referenceLength(text string) int {
 	if len(text) < 2 || text[1] != '(' && text[1] != '{' {
 		return min(len(text), 2)
@@ -136,15 +136,15 @@ func fileNames(list string) []string {
 	return names
 }
 
-// masks is where the private runes start that stand for special characters.
-const masks = '\uf000'
+// maskBase is an offset into Unicode's private use area, whose runes stand for escaped characters.
+const maskBase = '\uf000'
 
 // mask replaces the characters in the checkout's path that are special to make. Make will see the worktree's
 // path instead, so they must not affect the targets.
 func mask(path string) string {
 	return strings.Map(func(r rune) rune {
 		if strings.ContainsRune(" \t:;=#%$*?[(),\\'\"&", r) {
-			return masks + r
+			return maskBase + r
 		}
 		return r
 	}, path)
@@ -152,8 +152,8 @@ func mask(path string) string {
 
 func unmask(path string) string {
 	return strings.Map(func(r rune) rune {
-		if r >= masks && r < masks+utf8.RuneSelf {
-			return r - masks
+		if r >= maskBase && r < maskBase+utf8.RuneSelf {
+			return r - maskBase
 		}
 		return r
 	}, path)

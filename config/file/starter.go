@@ -63,7 +63,7 @@ func starter(dir, root string) string {
 	return b.String()
 }
 
-// starterExamples are comments, since a copy of a found task would change what its name means.
+// starterExamples are comments, since a real entry would override the discovered task.
 func starterExamples(found []discover.Task) string {
 	var sources []string
 	for _, t := range found {

@@ -96,7 +96,7 @@ func (l Layer) Over(weaker Layer) Layer {
 // impliesWork reports whether the layer asks for a mirror, and names no base.
 func (l Layer) impliesWork() bool { return IsTrue(l["mirror"]) && l["from"] == "" }
 
-// MirrorsAnotherBase reports whether the layer asks for a mirror of what is not the user's work.
+// MirrorsAnotherBase reports whether the layer combines mirror with each, or with a base other than work.
 func (l Layer) MirrorsAnotherBase() bool {
 	return IsTrue(l["mirror"]) && (l["each"] != "" || l["from"] != "" && config.From(l["from"]) != config.FromWork)
 }

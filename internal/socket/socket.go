@@ -171,13 +171,13 @@ func withAddress(dir, name string, use func(*net.UnixAddr) error) error {
 	if len(dir)+len(name) < maxAddress {
 		return at(dir)
 	}
-	temp := os.TempDir()
-	if len(temp) > maxAddress/2 {
-		temp = "/tmp"
-	}
-	private, err := os.MkdirTemp(temp, "devtask-")
+	private, err := os.MkdirTemp("/tmp", "devtask-") // $TMPDIR may be too long itself
 	if err != nil {
-		return err
+		private, err = os.MkdirTemp("", "devtask-")
+	}
+	if err != nil {
+		// The cause is not wrapped, since a caller would take fs.ErrNotExist for a missing socket.
+		return errors.New("cannot make a short path to the socket: " + err.Error())
 	}
 	defer os.Remove(private) //nolint:errcheck // it is empty
 	link := private + "/to"

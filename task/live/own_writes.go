@@ -10,17 +10,17 @@ import (
 	"devtask/task/record"
 )
 
-// ownWrites tells what --apply wrote in a round of --watch from what the user saved.
+// ownWrites keeps --watch from starting a round for the files that --apply wrote in the last one.
 type ownWrites struct {
 	root string
 
-	// mu is held during an apply, so that explain never sees half of one.
+	// mu is held during an apply, so that explainAllChanges never sees half of one.
 	mu sync.Mutex
 	// expected are the files as the round found them, and as its applies left them.
 	expected map[string]scan.Stat
 	wrote    bool
-	// saved is set when the user saved before an apply, which may have merged the save.
-	saved bool
+	// userEdited is set when the user saved before an apply, which may have merged the save.
+	userEdited bool
 }
 
 // recording wraps apply, to record what it writes.
@@ -28,7 +28,7 @@ func (o *ownWrites) recording(apply Applier) Applier {
 	return func(ctx context.Context, proj *project.Project, run record.Run) (record.Run, []string) {
 		o.mu.Lock()
 		defer o.mu.Unlock()
-		o.saved = o.saved || o.differs(o.expected)
+		o.userEdited = o.userEdited || o.differs(o.expected)
 		run, paths := apply(ctx, proj, run)
 		for _, path := range paths {
 			path = filepath.Join(o.root, path)
@@ -39,12 +39,12 @@ func (o *ownWrites) recording(apply Applier) Applier {
 	}
 }
 
-// explain reports whether the applies account for all that has changed, given the files
+// explainAllChanges reports whether the applies account for all that has changed, given the files
 // that git sees now.
-func (o *ownWrites) explain(seen map[string]scan.Stat) bool {
+func (o *ownWrites) explainAllChanges(seen map[string]scan.Stat) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.wrote && !o.saved && !o.differs(seen) && !o.differs(o.expected)
+	return o.wrote && !o.userEdited && !o.differs(seen) && !o.differs(o.expected)
 }
 
 func (o *ownWrites) differs(files map[string]scan.Stat) bool {

@@ -110,7 +110,9 @@ func (c *client) sendQueued(until <-chan struct{}) {
 	for {
 		select {
 		case r := <-c.queued:
-			c.send(r)
+			if c.send(r); r.Leave {
+				c.close()
+			}
 		case <-until:
 			return
 		}

@@ -181,8 +181,10 @@ func RunLeavable(
 	defer proj.Procs.OnPause(func(paused bool) { owner.send(request{Pause: paused, Resume: !paused}) })()
 	defer context.AfterFunc(control.hurried, func() { owner.send(request{Hurry: true}) })()
 	defer context.AfterFunc(control.left, func() {
-		owner.send(request{Leave: true})
-		owner.close()
+		select {
+		case owner.queued <- request{Leave: true}: // behind any stop that is still queued
+		case <-over:
+		}
 	})()
 
 	last, _ := owner.follow(func(u run.Update) bool {

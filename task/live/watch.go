@@ -89,7 +89,7 @@ func Watch(
 		own := &ownWrites{root: repo.Root, expected: watcher.Seen()}
 		go func() { ended <- now.run(roundCtx, last, console, control, own.recording(apply)) }()
 		err = watcher.Next(ctx)
-		for err == nil && own.explain(watcher.Seen()) {
+		for err == nil && own.explainAllChanges(watcher.Seen()) {
 			err = watcher.Next(ctx)
 		}
 		stale(errSaved)

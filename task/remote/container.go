@@ -16,7 +16,7 @@ import (
 )
 
 // A container stops when its connection ends, and keeps its disk, also over a restart of the machine.
-const containerKeep = 30 * 24 * time.Hour
+const containerRetention = 30 * 24 * time.Hour
 
 func (t Tools) container(runner config.Runner) engine {
 	tool := "docker"
@@ -28,7 +28,7 @@ func (t Tools) container(runner config.Runner) engine {
 	last := len(runner.Words) - 1
 	image := runner.Words[last]
 	return engine{
-		keep: cmp.Or(runner.Keep, containerKeep),
+		keep: cmp.Or(runner.Keep, containerRetention),
 		shell: func(_ context.Context, name string, _ func(string)) ([]string, error) {
 			// Without --log-driver none, the engine would log a copy of everything that the worker sends.
 			ours := []string{tool, "run", "--interactive", "--init", "--entrypoint", "sh", "--log-driver", "none"}
@@ -39,7 +39,8 @@ func (t Tools) container(runner config.Runner) engine {
 			return slices.Concat(ours, t.withoutProxies(tool), theirs, []string{"--name", name, image}), nil
 		},
 		reconnect: func(ctx context.Context, name string, _ func(string)) ([]string, error) {
-			// If it still runs, its stdin is the lost connection's. It saves on SIGTERM, or else at its next start.
+			// A running container is still attached to the lost connection, so stop it first.
+			// It saves on SIGTERM, or else at its next start.
 			err := t.run(ctx, nil, tool, "stop", "-t", "30", name)
 			if err != nil && mentions(err.Error(), "no such container") {
 				err = ErrGone
@@ -80,7 +81,7 @@ func (t Tools) withoutProxies(tool string) (options []string) {
 	}
 	var settings struct{ Proxies map[string]json.RawMessage }
 	data, _ := os.ReadFile(filepath.Join(dir, "config.json"))
-	_ = json.NewDecoder(bytes.NewReader(data)).Decode(&settings) // docker takes none from a broken file either
+	_ = json.NewDecoder(bytes.NewReader(data)).Decode(&settings) // docker also ignores an invalid config
 	if len(settings.Proxies) == 0 {
 		return nil // so that an image keeps its own
 	}

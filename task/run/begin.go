@@ -26,8 +26,8 @@ type run struct {
 	interrupt context.CancelCauseFunc
 	// hurry is closed by a second Ctrl-C.
 	hurry <-chan struct{}
-	// slot is set for a remote run.
-	slot *client.Slot
+	// reservation is set for a remote run.
+	reservation *client.Reservation
 }
 
 func newRun(

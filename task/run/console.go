@@ -10,7 +10,8 @@ import (
 // not block for long.
 type Console interface {
 	Show(Update)
-	// Streams is called once for each stage that starts.
+	// Streams is called once for each stage that starts. The output always goes to the stage's log too,
+	// so a console that follows the log, as the dashboard does, returns no writers.
 	Streams(run record.ID, stage string) stage.Streams
 	// Borrow hands over devtask's own input, and its terminal if it has one.
 	Borrow() (terminal stage.Terminal, giveBack func())

@@ -33,8 +33,8 @@ func Run(ctx context.Context, p plan.Plan, proj *project.Project, call *Call) re
 		}
 		steps = r.inPlace
 	} else if p.Runner != nil {
-		r.slot = call.runners.SlotFor(p)
-		defer r.slot.Release()
+		r.reservation = call.runners.Reserve(p)
+		defer r.reservation.Release()
 		steps = r.onRunner
 	}
 
@@ -124,7 +124,7 @@ func (r *run) onRunner(ctx context.Context) (runstate.Outcome, error) {
 	}
 	base.startCounting()
 	o, err := client.Run{
-		Inputs: r.Inputs, Feed: r.feed, Memo: r.newMemo(base), Slot: r.slot,
+		Inputs: r.Inputs, Feed: r.feed, Memo: r.newMemo(base), Reservation: r.reservation,
 		Repo: base.repo, Base: base.commit, IsSnapshot: base.snapshot,
 		Streams: r.call.console.Streams, Borrow: r.call.console.Borrow,
 		Panes: r.call.Panes, Keyboard: r.call.keyboard, Hurry: r.hurry, OfferDiff: r.call.OfferDiff,

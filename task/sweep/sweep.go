@@ -123,7 +123,7 @@ func (s *Report) tidy(root string, keep int) {
 		s.warn("Some old worktree files could not be deleted: %v.", err)
 	}
 	for _, dir := range tidied.Abandoned {
-		notes := &s.Notices // another repository's is not this sweep's to finish
+		notes := &s.Notices // only a notice, if it belongs to another repository
 		if disk.Within(root, dir) {
 			notes = &s.Warnings
 		}

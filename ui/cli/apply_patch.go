@@ -43,7 +43,7 @@ func (in *invocation) pick(
 	if set.Cut {
 		in.note("This result is too large to go through, so some files may be left. For those: --only GLOB")
 	}
-	// A result that was applied whole may have been thrown away since, so all of it is offered.
+	// The user may have reverted a full apply, so hunks are skipped only after a partial one.
 	isPartly := run.Result != nil && len(run.Result.Left) > 0
 	offered := scan.SetOf(files)
 	set.Files = slices.DeleteFunc(set.Files, func(file record.FileChange) bool {
@@ -81,7 +81,7 @@ func (p *picker) askAbout(ctx context.Context, file record.FileChange, skipAppli
 		}
 		return err
 	}
-	// A file that is left though each of its hunks was taken has lost some, so all are offered.
+	// If all hunks are marked as applied and the file is still pending, the user has reverted some: offer all.
 	skipApplied = skipApplied && slices.ContainsFunc(file.Hunks, func(hunk record.Hunk) bool { return !hunk.Applied })
 	var answer byte
 	for i, hunk := range file.Hunks {

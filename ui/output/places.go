@@ -113,7 +113,8 @@ func (p *pane) viewPlaces(c screen.Canvas, area look.Rect) string {
 	var lines []string
 	for i, place := range l.all[from:to] {
 		where := look.Tail(fmt.Sprintf("%s:%d", text.Safe(place.File), place.Line), inner.Width-2)
-		lines = append(lines, c.Row(c.Accent(where)+" "+text.Safe(place.Message), "", inner.Width, from+i == l.cursor.At))
+		label := c.Accent(where) + " " + text.Safe(place.Message)
+		lines = append(lines, c.Row(label, "", inner.Width, from+i == l.cursor.At))
 		c.OnClick(inner.Row(i), screen.Does(func() { p.visit(from + i) }))
 	}
 	note := c.Dim(fmt.Sprintf("%d of %d", l.cursor.At+1, len(l.all)))

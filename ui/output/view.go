@@ -172,7 +172,8 @@ func about(c screen.Canvas, n node) (lines []string) {
 		} else if n.of.Progress != "" {
 			detail = n.of.Progress
 		}
-		lines = append(lines, fmt.Sprintf(" %s %s %s", c.StatusSymbol(step.Status, false), step.Name, c.Dim(text.Safe(detail))))
+		symbol := c.StatusSymbol(step.Status, false)
+		lines = append(lines, fmt.Sprintf(" %s %s %s", symbol, step.Name, c.Dim(text.Safe(detail))))
 	}
 	if n.of.Shown() == record.Pending {
 		lines = append(lines, " Waiting for its turn.")

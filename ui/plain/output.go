@@ -59,11 +59,8 @@ func (o *output) flush() {
 func (o *output) say(lines ...string) {
 	o.enqueue(func() {
 		var b bytes.Buffer
-		if len(lines) > 0 {
-			wasMidLine := o.midLine.Swap(false)
-			if wasMidLine {
-				b.WriteByte('\n')
-			}
+		if len(lines) > 0 && o.midLine.Swap(false) {
+			b.WriteByte('\n')
 		}
 		for _, line := range lines {
 			b.WriteString(line + "\n")
@@ -106,7 +103,7 @@ type prefixed struct {
 	to     io.Writer
 	prefix string
 
-	mu      sync.Mutex
+	// These are guarded by writeMu.
 	partial []byte
 	lines   []byte
 }
@@ -115,8 +112,6 @@ func (p *prefixed) Write(data []byte) (int, error) {
 	p.flush()
 	p.writeMu.Lock()
 	defer p.writeMu.Unlock()
-	p.mu.Lock()
-	defer p.mu.Unlock()
 	for line := range bytes.Lines(data) {
 		p.partial = append(p.partial, line...)
 		if line[len(line)-1] == '\n' {
@@ -152,8 +147,6 @@ func (p *prefixed) send() {
 // finish queues the last line, if it lacked its end.
 func (p *prefixed) finish() {
 	p.enqueue(func() {
-		p.mu.Lock()
-		defer p.mu.Unlock()
 		p.endLine()
 		p.send()
 	})

@@ -47,7 +47,7 @@ type Printer struct {
 
 	mu   sync.Mutex
 	runs map[record.ID]record.Run
-	// several is set when the call has several runs, and mixed when stages overlap.
+	// several is set when the call has several runs, and overlapping when stages can run at once.
 	several, overlapping bool
 	// groups is set when this call's stages are folded.
 	groups bool
@@ -174,7 +174,7 @@ func (p *Printer) Streams(id record.ID, name string) stage.Streams {
 // stream carries a stage's output to w. Shared is set if our own lines end up there too.
 func (p *Printer) stream(key stageKey, w io.Writer, shared bool) io.Writer {
 	terminal, isColourful := p.colourful(w)
-	to := p.shown(key, w)
+	to := p.withCheckoutPaths(key, w)
 	prefix := p.options.Theme.Accent("["+labelOf(p.runs[key.run], key.name)+"]") + " "
 	var stream interface {
 		io.Writer

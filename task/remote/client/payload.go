@@ -35,11 +35,11 @@ func (r Run) payloadFor(ctx context.Context) (sent payload, err error) {
 	if err != nil {
 		return sent, err
 	}
-	commits := r.Slot.commits[r.Plan.Place.Repo]
+	commits := r.Reservation.commits[r.Plan.Place.Repo]
 	if !slices.Contains(commits, r.Base) {
 		commits = []git.Commit{r.Base}
 	}
-	if err = r.Slot.runners.checkPortable(repo, gitConfig, commits); err != nil {
+	if err = r.Reservation.runners.checkPortable(repo, gitConfig, commits); err != nil {
 		return sent, err
 	}
 	if sent.push, err = r.pushFor(ctx, gitConfig, commits); err != nil {

@@ -29,10 +29,10 @@ type Run struct {
 	Feed *runstate.Feed
 	Repo *project.Repo
 	// Base is the commit to run on. IsSnapshot is set if it holds uncommitted work.
-	Base       git.Commit
-	IsSnapshot bool
-	Memo       *memo.Memo
-	Slot       *Slot
+	Base        git.Commit
+	IsSnapshot  bool
+	Memo        *memo.Memo
+	Reservation *Reservation
 	// OfferDiff, if set, is called once the worker can be asked for a live diff.
 	OfferDiff func(record.ID, DiffFunc)
 
@@ -74,7 +74,7 @@ func (r Run) Execute(ctx context.Context) (runstate.Outcome, error) {
 			o.Status, o.Signal = record.Interrupted, int(signal)
 		}
 	}
-	r.explainDifference(o)
+	r.hintAtRunnerEnvironment(o)
 	wantsAll := r.Plan.IsApplied() && (len(r.Plan.Outputs.Globs) == 0 || r.Plan.Outputs.AreExtra)
 	if o.Status == record.Pass && wantsAll && o.Outputs != nil && len(o.Outputs.Kept) > 0 {
 		o.Problem = record.CodeRefused.Errorf("--apply does not bring %s, since a runner may only write the "+
@@ -83,8 +83,8 @@ func (r Run) Execute(ctx context.Context) (runstate.Outcome, error) {
 	return o, nil
 }
 
-// explainDifference adds a notice if the failure may come from what the runner lacks.
-func (r Run) explainDifference(o runstate.Outcome) {
+// hintAtRunnerEnvironment adds a notice if the failure may come from what the runner lacks.
+func (r Run) hintAtRunnerEnvironment(o runstate.Outcome) {
 	isMissing := func(s record.Stage) bool { return s.Code == record.CodeToolMissing }
 	switch name := r.Plan.Runner.Name; {
 	case slices.ContainsFunc(r.Feed.State().AllStages(), isMissing):
@@ -96,7 +96,7 @@ func (r Run) explainDifference(o runstate.Outcome) {
 
 func (r Run) connect(ctx context.Context) (conn *remote.Conn, release func(), err error) {
 	err = r.Feed.DetailedStep(record.StepConnect, func() (string, error) {
-		conn, release, err = r.Slot.take(ctx, r.Feed.Progress)
+		conn, release, err = r.Reservation.take(ctx, r.Feed.Progress)
 		if err != nil {
 			return "", err
 		}

@@ -73,25 +73,25 @@ func (rs *Runners) checkPortable(repo *project.Repo, gitConfig git.Config, commi
 	return check.(func() error)()
 }
 
-// Slot is one run's place in a runner's connection pool.
-type Slot struct {
+// Reservation is one run's place in a runner's connection pool.
+type Reservation struct {
 	*runner
 	runners *Runners
 	isTaken bool
 }
 
-// SlotFor returns the slot of a plan that NewRunners was given. It must be released.
-func (rs *Runners) SlotFor(p plan.Plan) *Slot {
-	return &Slot{runner: rs.byDigest[plan.Hash(p.Runner)], runners: rs}
+// Reserve returns the slot of a plan that NewRunners was given. It must be released.
+func (rs *Runners) Reserve(p plan.Plan) *Reservation {
+	return &Reservation{runner: rs.byDigest[plan.Hash(p.Runner)], runners: rs}
 }
 
-func (s *Slot) take(ctx context.Context, progress func(string)) (*remote.Conn, func(), error) {
+func (s *Reservation) take(ctx context.Context, progress func(string)) (*remote.Conn, func(), error) {
 	s.isTaken = true
 	return s.pool.Take(ctx, progress)
 }
 
 // Release tells the pool not to wait for a run that ended before it connected.
-func (s *Slot) Release() {
+func (s *Reservation) Release() {
 	if !s.isTaken {
 		s.pool.Skip()
 	}

@@ -45,7 +45,9 @@ func TestSharingKeysWithAnotherRun(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			state := record.Stage{Name: "other", Status: c.status, Log: "log", Input: c.hasKeys}
 			other := &board.Run{
-				State:   live.State{Run: record.Run{ID: "second", Status: record.Running, Stages: []record.Stage{state}}},
+				State: live.State{
+					Run: record.Run{ID: "second", Status: record.Running, Stages: []record.Stage{state}},
+				},
 				Planned: board.Planned{RunsTakeTurns: c.takesTurns},
 			}
 			if c.willHaveKeys {
