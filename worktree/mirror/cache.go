@@ -157,6 +157,10 @@ func (j *journal) activate(layer *Layer) {
 		}
 		// If two runs overlapped, a file and its companions must all come from one of them.
 		overlapped := !slices.Contains(layer.BuiltOn, other.Earlier)
+		if overlapped {
+			resolveCompanions(layer, other, ours, theirs)
+			resolveCompanions(other, layer, theirs, ours)
+		}
 		layer.removePaths(ours, overlapped)
 		other.removePaths(theirs, overlapped && other.differs())
 	}

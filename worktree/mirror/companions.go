@@ -119,6 +119,23 @@ func hashEntry(name string, stat scan.Stat, id uint64) uint64 {
 	return sum.Sum64()
 }
 
+// resolveCompanions finds each data file of a whose name is that of a data file of b plus a suffix, as db-wal and
+// db. It
+// adds the one from the run that began earlier to the paths that its layer loses.
+func resolveCompanions(a, b *Layer, lostByA, lostByB scan.Set) {
+	isData := func(file Output) bool { return file.Kind == Plain && file.Now.IsRegular() && file.Now.Mode&0o111 == 0 }
+	for _, file := range a.Files {
+		stem := b.find(file.Path[:max(0, strings.LastIndexAny(file.Path, separators))])
+		switch {
+		case stem == nil || !isData(file) || !isData(*stem):
+		case stem.Began > file.Began:
+			lostByA[file.Path] = true
+		default:
+			lostByB[stem.Path] = true
+		}
+	}
+}
+
 // removePaths takes the paths that another run has won out of a layer. With companions, the rest of their package
 // directories goes too, and so does each file whose name is one of them plus a suffix. Unlike [Companions], that
 // includes programs and deletions, and never the file with the shorter name.

@@ -135,7 +135,9 @@ func TestTheLaterRunGetsAPathThatTwoWrote(t *testing.T) {
 		"one after the other":     {20, true, "db db-wal", "db", "first:db-wal second:db"},
 		"at the same time":        {20, false, "db db-wal x", "db", "first:x second:db"},
 		"the earlier ended later": {5, false, "db", "db db-wal x", "first:db second:x"},
-		"only the longer name":    {20, false, "db db-wal", "db-wal", "first:db second:db-wal"},
+		"only the longer name":    {20, false, "db db-wal", "db-wal", "second:db-wal"},
+		"a log of the later run":  {20, false, "db x", "db-wal", "first:x second:db-wal"},
+		"a log of the earlier":    {20, false, "db-wal x", "db", "first:x second:db"},
 	} {
 		first := layerOf("first", 10, strings.Fields(tc.first)...)
 		second := layerOf("second", tc.began, strings.Fields(tc.second)...)
