@@ -70,6 +70,10 @@ func Check(ctx context.Context, proj *project.Project, run record.Run, wanted Se
 	if err != nil {
 		return nil, err
 	}
+	if !wanted.isPartial() {
+		files, listErr := r.Repo.PatchedPaths(ctx, r.Since().Tree(), r.Commit.Tree())
+		return slices.Sorted(slices.Values(files)), listErr
+	}
 	_, part, err := choose(ctx, proj, r, wanted)
 	return slices.Sorted(maps.Keys(part)), err
 }

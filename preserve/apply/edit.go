@@ -60,10 +60,15 @@ func (c checkoutView) EditTo(ctx context.Context, snapshot git.Commit, to git.Tr
 	}
 	leaving := rewrite.NamesOf(e.root(), deleted)
 	changed := scan.SetOf(git.ChangedPaths(changes))
+	isBlocked := map[string]bool{}
 	for _, change := range changes {
+		dir := path.Dir(change.Path)
+		if _, isKnown := isBlocked[dir]; !isKnown {
+			isBlocked[dir] = e.isParentBlocked(change.Path, leaving, changed)
+		}
 		// The snapshot has no copy of an ignored file, or of a submodule's directory.
 		needsRoom := !isFile(change.Old) && isFile(change.New) || change.Old == git.ModeAbsent
-		if e.isParentBlocked(change.Path, leaving, changed) || needsRoom && !leaving.Vacate(change.Path) {
+		if isBlocked[dir] || needsRoom && !leaving.Vacate(change.Path) {
 			e.Conflicts = append(e.Conflicts, change.Path)
 		}
 	}

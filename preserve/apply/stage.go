@@ -19,6 +19,8 @@ import (
 	"devtask/preserve/apply/rewrite"
 )
 
+const executable git.Mode = "100755"
+
 // Stage writes the new files below dir, and returns the plan that swaps them into the checkout. Hidden are the
 // files to be replaced or deleted that have content which a git filter keeps out of git.
 func (e checkoutEdit) Stage(ctx context.Context, dir string) (plan rewrite.Plan, hidden []string, err error) {
@@ -32,12 +34,14 @@ func (e checkoutEdit) Stage(ctx context.Context, dir string) (plan rewrite.Plan,
 			}
 		}
 	}
-	if err = e.compareWithSnapshot(ctx, found); err != nil {
-		return plan, nil, err
+	if converted, isExact := e.compareBytes(found); !isExact {
+		if err = e.compareWithSnapshot(ctx, found); err != nil {
+			return plan, nil, err
+		}
+		hidden = e.hiddenByFilters(ctx, converted, filepath.Join(dir, "old"))
 	}
-	hidden = e.hiddenByFilters(ctx, found, filepath.Join(dir, "old"))
 	staged := filepath.Join(dir, "new")
-	if err = e.export(ctx, staged); err != nil {
+	if err = e.export(ctx, staged, filepath.Join(dir, "index")); err != nil {
 		return plan, nil, err
 	}
 	var gone []string
@@ -61,6 +65,21 @@ func (e checkoutEdit) Stage(ctx context.Context, dir string) (plan rewrite.Plan,
 	}
 	plan.Drop = slices.AppendSeq(plan.Drop, maps.Keys(scan.Parents(gone)))
 	return plan, hidden, nil
+}
+
+// compareBytes lists the plain files that differ from their blobs. If every file has exactly the bytes and the
+// mode that the snapshot holds, git need not be asked, which takes a whole index.
+func (e checkoutEdit) compareBytes(found map[string]rewrite.Identity) (converted []string, isExact bool) {
+	isExact = true
+	for _, change := range e.Changes {
+		id, isOld := found[change.Path]
+		if id.IsFile() && !git.IsBlob(filepath.Join(e.root(), change.Path), change.Was) {
+			converted = append(converted, change.Path)
+		}
+		hasMode := id.IsFile() && change.Old.IsRegular() && (id.Mode&0o100 != 0) == (change.Old == executable)
+		isExact = isExact && (!isOld || hasMode)
+	}
+	return converted, isExact && len(converted) == 0
 }
 
 // compareWithSnapshot reads the files as the snapshot did, and fails if one differs.
@@ -103,13 +122,7 @@ func (e checkoutEdit) compareWithSnapshot(ctx context.Context, found map[string]
 }
 
 // hiddenByFilters lists the files that git could not recreate from their blobs, ignoring line endings.
-func (e checkoutEdit) hiddenByFilters(ctx context.Context, found map[string]rewrite.Identity, dir string) []string {
-	var converted []string
-	for _, change := range e.Changes {
-		if found[change.Path].IsFile() && !git.IsBlob(filepath.Join(e.root(), change.Path), change.Was) {
-			converted = append(converted, change.Path)
-		}
-	}
+func (e checkoutEdit) hiddenByFilters(ctx context.Context, converted []string, dir string) []string {
 	_ = e.checkout.Reading.ExportPaths(ctx, dir, converted) // a file that is missing then differs
 	return slices.DeleteFunc(converted, func(file string) bool {
 		actual, actualErr := digestOfLines(filepath.Join(e.root(), file))
@@ -137,7 +150,7 @@ func (w withoutReturns) Write(data []byte) (int, error) {
 }
 
 // export writes the new files below dir, using the git attributes that apply after the edit.
-func (e checkoutEdit) export(ctx context.Context, dir string) error {
+func (e checkoutEdit) export(ctx context.Context, dir, index string) error {
 	var paths []string
 	var newAttributes bool
 	for _, change := range e.Changes {
@@ -146,14 +159,14 @@ func (e checkoutEdit) export(ctx context.Context, dir string) error {
 			paths = append(paths, change.Path)
 		}
 	}
-	view := e.checkout.Writing
-	if err := view.ReadTree(ctx, e.To); err != nil {
+	view, err := e.checkout.Writing.ForExport(ctx, index, e.To, e.Changes)
+	if err != nil {
 		return err
 	}
 	if newAttributes {
 		// Git prefers the attributes in the work tree to those in the index.
 		view.Root = dir
-		if err := e.linkUnchanged(dir); err != nil {
+		if err = e.linkUnchanged(dir); err != nil {
 			return err
 		}
 	}
@@ -194,10 +207,13 @@ func (e checkoutEdit) linkUnchanged(dir string) error {
 
 // keepMode gives a new file the permissions of the old one, which may be private.
 func keepMode(next rewrite.Change, change git.Change) error {
-	if !next.Expect.IsFile() || !scan.Lstat(next.Staged).IsRegular() {
+	if !next.Expect.IsFile() {
 		return nil
 	}
-	const executable git.Mode = "100755"
+	staged, err := os.Lstat(next.Staged)
+	if err != nil || !staged.Mode().IsRegular() {
+		return err
+	}
 	mode := next.Expect.Mode
 	switch {
 	case change.Old == change.New:
@@ -205,6 +221,9 @@ func keepMode(next rewrite.Change, change git.Change) error {
 		mode |= mode & 0o444 >> 2
 	default:
 		mode &^= 0o111
+	}
+	if mode == staged.Mode() {
+		return nil
 	}
 	return os.Chmod(next.Staged, mode)
 }

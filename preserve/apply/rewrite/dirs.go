@@ -38,7 +38,7 @@ func (w *writer) planDirs(plan Plan) {
 			continue
 		}
 		need(filepath.Dir(e.Path))
-		if w.isDir(e.Path) {
+		if !e.Old.IsFile() && w.isDir(e.Path) {
 			drop = append(drop, w.dirsAt(e.Path)...)
 		}
 	}

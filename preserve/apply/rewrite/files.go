@@ -43,7 +43,7 @@ func identify(path string) (Identity, error) {
 	case err != nil:
 	case info.Mode().IsRegular():
 		id.Mode = info.Mode().Perm()
-		id.Content, err = disk.Digest(path)
+		id.Content, err = digest(path, info)
 	case info.Mode().Type() == fs.ModeSymlink:
 		id.Mode = fs.ModeSymlink
 		id.Content, err = os.Readlink(path)
@@ -127,10 +127,13 @@ func sameMount(a, b string) bool {
 
 // move is a rename that also crosses file systems.
 func move(from, to string) error {
-	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
-		return err
-	}
 	err := disk.Rename(from, to)
+	if errors.Is(err, fs.ErrNotExist) { // the directory is nearly always there
+		if err = os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
+			return err
+		}
+		err = disk.Rename(from, to)
+	}
 	if !errors.Is(err, unix.EXDEV) {
 		return err
 	}

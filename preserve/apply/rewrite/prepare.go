@@ -86,8 +86,8 @@ func (w *writer) fillSlot(i int, staged string) error {
 	if staged == "" {
 		return nil
 	}
-	if e.Old.IsFile() && mergeable(staged) {
-		if err := copyOne(staged, w.after(i)); err != nil {
+	if e.Old.IsFile() {
+		if err := keepMergeBase(staged, w.after(i)); err != nil {
 			return err
 		}
 	}
