@@ -260,12 +260,12 @@ func (s Source) snapshotSubmodule(ctx context.Context, dir string) (Base, error)
 // compares whole seconds, and so misses them.
 func changedWithinASecond(root string, entries []git.IndexEntry) []git.IndexEntry {
 	const second = int64(time.Second)
-	isMissed := func(e git.IndexEntry) bool {
+	isMissed := func(files *scan.Cursor, e git.IndexEntry) bool {
 		// Some programs that write the index store no fractions.
 		if e.Hidden || e.Mode == git.ModeGitlink || e.CTime%second == 0 {
 			return false
 		}
-		now := scan.Lstat(root + "/" + e.Path)
+		now := files.Lstat(e.Path)
 		return now.CTime/second == e.CTime/second && now.CTime != e.CTime
 	}
 	var mu stdsync.Mutex
@@ -273,8 +273,10 @@ func changedWithinASecond(root string, entries []git.IndexEntry) []git.IndexEntr
 	var missed []git.IndexEntry
 	for part := range slices.Chunk(entries, max(1024, len(entries)/runtime.NumCPU()+1)) {
 		group.Go(func() {
+			files := scan.Cursor{Root: root}
+			defer files.Close()
 			for _, entry := range part {
-				if isMissed(entry) {
+				if isMissed(&files, entry) {
 					mu.Lock()
 					missed = append(missed, entry)
 					mu.Unlock()
