@@ -7,8 +7,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"sync"
+	"sync/atomic"
+	"syscall"
 	"unicode/utf8"
+	"unsafe"
 
 	"devtask/internal/proc"
 	"devtask/internal/text"
@@ -30,8 +34,10 @@ type log struct {
 	mu         sync.Mutex
 	path       string
 	head, ring *os.File
-	written    int64
-	err        error
+	// mapped is the ring's file in memory, once the ring has been filled.
+	mapped  []byte
+	written int64
+	err     error
 }
 
 func createLog(path string) *log {
@@ -72,16 +78,49 @@ func (l *log) write(data []byte) (err error) {
 	for len(data) > 0 {
 		at := (l.written - headSize) % tailSize
 		n := min(tailSize-at, int64(len(data)))
-		if _, err = l.ring.WriteAt(data[:n], ringHeader+at); err != nil {
+		if l.written == headSize+tailSize {
+			// A copy costs much less than a write. By now the file has its whole size, and the disk had room for it.
+			l.mapped, _ = syscall.Mmap(int(l.ring.Fd()), 0, ringHeader+tailSize,
+				syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED)
+		}
+		if err = l.writeRing(data[:n], ringHeader+at); err != nil {
 			return err
 		}
 		l.written += n
 		data = data[n:]
 	}
+	return nil
+}
+
+// writeRing stores data, and then the count that includes it.
+func (l *log) writeRing(data []byte, offset int64) (err error) {
 	var count [ringHeader]byte
-	binary.LittleEndian.PutUint64(count[:], uint64(l.written-headSize))
-	_, err = l.ring.WriteAt(count[:], 0)
+	binary.LittleEndian.PutUint64(count[:], uint64(l.written-headSize)+uint64(len(data)))
+	if l.mapped != nil && l.copyMapped(data, offset, count) {
+		return nil
+	}
+	l.unmap()
+	if _, err = l.ring.WriteAt(data, offset); err == nil {
+		_, err = l.ring.WriteAt(count[:], 0)
+	}
 	return err
+}
+
+// copyMapped reports false on a fault, which is how a mapping tells of a full disk or a truncated file.
+func (l *log) copyMapped(data []byte, offset int64, count [ringHeader]byte) (copied bool) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() { copied = recover() == nil }()
+	copy(l.mapped[offset:], data)
+	// An atomic store, so that no follower sees the count before the data.
+	atomic.StoreUint64((*uint64)(unsafe.Pointer(&l.mapped[0])), binary.NativeEndian.Uint64(count[:]))
+	return true
+}
+
+func (l *log) unmap() {
+	if l.mapped != nil {
+		_ = syscall.Munmap(l.mapped)
+		l.mapped = nil
+	}
 }
 
 func (l *log) Close() error {
@@ -93,6 +132,7 @@ func (l *log) Close() error {
 	if l.ring == nil {
 		return err
 	}
+	l.unmap()
 	_ = l.ring.Close()
 	return errors.Join(err, Seal(l.path))
 }

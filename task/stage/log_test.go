@@ -55,6 +55,19 @@ func TestALogAndItsFollowersAtEveryBoundary(t *testing.T) {
 	}
 }
 
+func TestALogGoesOnWhenItsRingIsTruncated(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "log")
+	l := createLog(path)
+	_, _ = l.Write(make([]byte, headSize+tailSize+1))
+	require.NotNil(t, l.mapped)
+	require.NoError(t, os.Truncate(path+ringSuffix, 0))
+	_, _ = l.Write(bytes.Repeat([]byte("x"), tailSize))
+	require.NoError(t, l.Close())
+	sealed, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.Equal(t, tailSize, bytes.Count(sealed, []byte("x")))
+}
+
 func TestNoCutSplitsACharacter(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "log")
 	l := createLog(path)
