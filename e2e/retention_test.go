@@ -31,6 +31,14 @@ func TestRetentionNeverDropsAnOnlyCopy(t *testing.T) {
 	w.devtask(0, "exec", "true").says("3 runs", "devtask discard "+string(deleted.ID))
 }
 
+func TestRetentionKeepsAResultThatItsBranchHasLeft(t *testing.T) {
+	w := newWorld(t, "keep_runs: 1")
+	left := w.script(0, "touch y")
+	w.sh("git branch -qf " + left.Result.Branch + " HEAD")
+	newest := w.script(0, "true").ID
+	require.Equal(t, []record.ID{newest, left.ID}, w.storedRuns())
+}
+
 func TestRetentionBoundsTheSize(t *testing.T) {
 	w := newWorld(t, "")
 	const sparse = `dd if=/dev/null of="$DEVTASK_ARTIFACTS/big" bs=1048576 seek=600 2>/dev/null`

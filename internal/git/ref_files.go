@@ -3,11 +3,16 @@ package git
 import (
 	"context"
 	"encoding/hex"
-	"io/fs"
+	"errors"
 	"maps"
+	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
 
 	"devtask/internal/disk"
 )
@@ -24,25 +29,75 @@ const SymbolicPrefix = "ref: "
 const (
 	maxRefSize     = 4 << 10
 	maxRefListSize = 256 << 20
+	// usualLine is the length of a line of packed-refs, to size what holds them.
+	usualLine = 80
 )
 
 // ReadRefs reads the refs in a git dir, apart from devtask's own. What is damaged is left out.
 func ReadRefs(dir string) RefValues {
 	// As for git, the loose ones come first: one that is being packed is then in either list.
-	loose := RefValues{}
-	_ = filepath.WalkDir(dir+"/refs", func(path string, entry fs.DirEntry, err error) error {
-		name := Ref(strings.TrimPrefix(path, dir+"/"))
-		if err != nil || entry.IsDir() && isPrivate(name+"/") {
-			return fs.SkipDir
-		}
-		if entry.Type().IsRegular() && !strings.HasSuffix(path, ".lock") {
-			loose.add(name, ReadRefFile(path))
-		}
-		return nil
-	})
-	refs := ReadPackedRefs(dir + "/packed-refs")
-	maps.Copy(refs, loose)
+	loose := readLoose(dir, "refs")
+	refs := readPacked(dir+"/packed-refs", len(loose))
+	for _, ref := range loose {
+		refs.add(Ref(ref.name), ref.value)
+	}
 	return refs
+}
+
+// openFlags never wait for a FIFO that has taken a file's place.
+const openFlags = unix.O_RDONLY | unix.O_NONBLOCK | unix.O_NOFOLLOW | unix.O_CLOEXEC
+
+type looseRef struct{ name, value string }
+
+// readLoose reads the files in and below a folder of refs. Each result leaves a branch, so there may be thousands.
+func readLoose(gitDir, folder string) (below []looseRef) {
+	dir, err := os.OpenFile(gitDir+"/"+folder, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return nil
+	}
+	defer dir.Close()
+	entries, _ := dir.ReadDir(0)
+	files := make([]looseRef, 0, len(entries))
+	for _, entry := range entries {
+		switch name := folder + "/" + entry.Name(); {
+		case entry.IsDir() && !isPrivate(Ref(name+"/")):
+			below = append(below, readLoose(gitDir, name)...)
+		case entry.Type().IsRegular() && !strings.HasSuffix(name, ".lock"):
+			files = append(files, looseRef{name: name})
+		}
+	}
+	const leastShare = 128
+	var readers sync.WaitGroup
+	at := int(dir.Fd())
+	for share := range slices.Chunk(files, max(leastShare, len(files)/runtime.GOMAXPROCS(0)+1)) {
+		readers.Go(func() {
+			buffer := make([]byte, maxRefSize+1)
+			for i, file := range share {
+				share[i].value = readRefAt(at, file.name[len(folder)+1:], buffer)
+			}
+		})
+	}
+	readers.Wait()
+	return append(files, below...)
+}
+
+// readRefAt is ReadRefFile in three system calls, for what a listing has shown to be a plain file.
+func readRefAt(dir int, name string, buffer []byte) string {
+	for {
+		size := 0
+		fd, err := unix.Openat(dir, name, openFlags, 0)
+		if err == nil {
+			size, err = unix.Read(fd, buffer)
+			_ = unix.Close(fd)
+		}
+		switch {
+		case errors.Is(err, unix.EINTR):
+		case err != nil || size > maxRefSize:
+			return ""
+		default:
+			return strings.TrimSpace(string(buffer[:size]))
+		}
+	}
 }
 
 // ReadRefFile is the value of a loose ref, or empty.
@@ -52,10 +107,11 @@ func ReadRefFile(path string) string {
 }
 
 // ReadPackedRefs reads a file like packed-refs.
-func ReadPackedRefs(file string) RefValues {
+func ReadPackedRefs(file string) RefValues { return readPacked(file, 0) }
+
+func readPacked(file string, room int) RefValues {
 	data, _ := disk.ReadRegular(file, maxRefListSize) // a repository need not have one
-	const usualLine = 64
-	refs := make(RefValues, len(data)/usualLine)
+	refs := make(RefValues, len(data)/usualLine+room)
 	for line := range strings.Lines(string(data)) {
 		value, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
 		refs.add(Ref(name), value)
@@ -88,13 +144,18 @@ func (v RefValues) Resolve(value string) string {
 
 // Packed is a file like packed-refs, which has no symbolic refs.
 func (v RefValues) Packed() []byte {
-	packed := []byte("# pack-refs with: sorted \n")
+	packed := slices.Grow([]byte("# pack-refs with: sorted \n"), len(v)*usualLine)
 	for _, name := range slices.Sorted(maps.Keys(v)) {
 		if !strings.HasPrefix(v[name], SymbolicPrefix) {
 			packed = append(append(append(append(packed, v[name]...), ' '), name...), '\n')
 		}
 	}
 	return packed
+}
+
+// IsLooseAt reports whether a branch has a file of its own, with that commit. False says nothing about the branch.
+func (r Repo) IsLooseAt(branch string, commit Commit) bool {
+	return commit.IsID() && ReadRefFile(filepath.Join(r.Common, string(Branch(branch)))) == string(commit)
 }
 
 // UsesReftable reports whether the repository keeps its refs in that format.

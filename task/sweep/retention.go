@@ -158,15 +158,23 @@ func diskUse(ctx context.Context, proj *project.Project, runs []history.Summary,
 // onBranches returns a function that reports whether a branch still has a run's result. Git is asked only
 // about the old runs; for the others the record is trusted.
 func onBranches(ctx context.Context, proj *project.Project, old []history.Summary) func(history.Summary) bool {
-	byRepo := map[string][]git.Commit{}
+	byRepo := map[string][]record.Result{}
 	for _, run := range old {
 		if result := run.Result; result.Branch != "" && !result.Discarded && !result.Applied {
-			byRepo[run.Repo] = append(byRepo[run.Repo], result.Commit)
+			byRepo[run.Repo] = append(byRepo[run.Repo], result)
 		}
 	}
 	loose := map[git.Commit]bool{}
-	for path, commits := range byRepo {
-		if repo, err := proj.RepoAt(ctx, path); err == nil {
+	for path, results := range byRepo {
+		repo, err := proj.RepoAt(ctx, path)
+		var commits []git.Commit
+		for _, result := range results {
+			// Git would read every branch and its commit, although the run's own has seldom moved.
+			if err != nil || !repo.IsLooseAt(result.Branch, result.Commit) {
+				commits = append(commits, result.Commit)
+			}
+		}
+		if err == nil && len(commits) > 0 {
 			if off, offErr := repo.OffBranches(ctx, commits); offErr == nil {
 				commits = off
 			}
