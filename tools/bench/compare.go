@@ -95,6 +95,8 @@ func comparisons() []row {
 			return versus(s, "no fetch")
 		}},
 		{"tiny, no-op, 200 stored runs", storedRuns},
+		{"tiny, no-op, 2,000 stored results", storedResults("results", 5000)},
+		{"tiny, no-op, 2,000 results' branches, 200 stored", storedResults("branches", 200)},
 		{"tiny, no-op, 5,000 packed refs", packedRefs},
 		{"1 GB of output, no terminal", func(l *lab) string {
 			toFile := func(script string) trial {
@@ -159,6 +161,19 @@ func storedRuns(l *lab) string {
 		check(os.RemoveAll(empty + "/.git/devtask/runs"))
 		return l.timed(empty, "devtask", "noop")()
 	}), "no stored runs")
+}
+
+// storedResults compares 2,000 runs that each left a branch with 2. The branches outlive a history of keep runs.
+func storedResults(name string, keep int) func(*lab) string {
+	return func(l *lab) string {
+		noopAfter := func(runs int) trial {
+			dir := l.repo(fmt.Sprint(name, runs), fmt.Sprintf(
+				`printf 'keep_runs: %d\ntasks: {noop: "true", edit: echo $RANDOM > new}' > devtask.yaml`, keep))
+			l.sh(dir, fmt.Sprintf("for n in $(seq %d); do devtask edit; done; sync", runs))
+			return l.timed(dir, "devtask", "noop")
+		}
+		return versus(medians(l.quick(), noopAfter(2000), noopAfter(2)), "2 results")
+	}
 }
 
 func inTUI(task, script string) func(*lab) string {
