@@ -4,7 +4,6 @@ import (
 	"context"
 	"path"
 	"slices"
-	"strings"
 )
 
 // PatchedPaths lists the Path of each of the FilePatches. It counts no lines, which would read every file.
@@ -19,7 +18,7 @@ func (r Repo) ForExport(ctx context.Context, index string, tree Tree, changes []
 	const fewDirs = 200 // each is an argument
 	r = r.OnIndex(index)
 	var entries []IndexEntry
-	args := []string{"ls-tree", "-z", "--full-tree", string(tree), "--", ".gitattributes"}
+	args := []string{string(tree), "--", ".gitattributes"}
 	dirs := map[string]bool{}
 	for _, change := range changes {
 		if change.New == ModeAbsent {
@@ -35,14 +34,13 @@ func (r Repo) ForExport(ctx context.Context, index string, tree Tree, changes []
 	if len(dirs) > fewDirs || slices.ContainsFunc(changes, func(c Change) bool { return c.New == ModeGitlink }) {
 		return r, r.ReadTree(ctx, tree)
 	}
-	out, err := r.line(ctx, args...)
+	attributes, err := r.lsTree(ctx, args...)
 	if err != nil {
 		return r, err
 	}
-	for _, record := range splitNul(out) {
-		meta, name, _ := strings.Cut(record, "\t")
-		if fields := strings.Fields(meta); len(fields) == 3 && fields[1] == "blob" {
-			entries = append(entries, IndexEntry{Path: name, Mode: Mode(fields[0]), Object: fields[2]})
+	for _, entry := range attributes {
+		if entry.Mode != ModeTree && entry.Mode != ModeGitlink {
+			entries = append(entries, entry)
 		}
 	}
 	return r, r.SetEntries(ctx, entries)

@@ -7,7 +7,11 @@ import (
 
 // ListTree lists the files, links and submodules of a tree, at any depth.
 func (r Repo) ListTree(ctx context.Context, tree Tree) ([]IndexEntry, error) {
-	out, err := r.line(ctx, "ls-tree", "-r", "-z", "--full-tree", string(tree))
+	return r.lsTree(ctx, "-r", string(tree))
+}
+
+func (r Repo) lsTree(ctx context.Context, args ...string) ([]IndexEntry, error) {
+	out, err := r.line(ctx, append([]string{"ls-tree", "-z", "--full-tree"}, args...)...)
 	var entries []IndexEntry
 	for _, record := range splitNul(out) {
 		meta, path, _ := strings.Cut(record, "\t")

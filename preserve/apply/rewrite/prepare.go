@@ -96,7 +96,11 @@ func (w *writer) fillSlot(i int, staged string) error {
 
 func mergeable(path string) bool {
 	info, err := os.Lstat(path)
-	return err == nil && info.Mode().IsRegular() && info.Size() <= largestMerge
+	return err == nil && isMergeable(info)
+}
+
+func isMergeable(info os.FileInfo) bool {
+	return info.Mode().IsRegular() && info.Size() <= largestMerge
 }
 
 // placeForSlots finds a directory from which files can be renamed into dir. It is empty

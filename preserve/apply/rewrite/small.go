@@ -52,7 +52,7 @@ func digest(path string, info fs.FileInfo) (string, error) {
 // keepMergeBase copies a file whose later edits can be merged, to a path that is free.
 func keepMergeBase(from, to string) error {
 	info, err := os.Lstat(from)
-	if err != nil || !info.Mode().IsRegular() || info.Size() > largestMerge {
+	if err != nil || !isMergeable(info) {
 		return err
 	}
 	if withSmall(from, info, func(data []byte) { err = create(to, data, info.Mode()) }) && err == nil {
