@@ -54,7 +54,7 @@ func (k *capture) compare(ctx context.Context, manifest *scan.Node) (scan.Change
 	if !k.readOnly {
 		return scan.Compare(k.checkout.Dir, manifest, k.submodulePaths())
 	}
-	changes, err := scan.CompareReadOnly(ctx, k.checkout.Dir, manifest, k.submodulePaths())
+	changes, err := scan.Comparison{Opaque: k.submodulePaths(), ReadOnly: true}.Of(ctx, k.checkout.Dir, manifest)
 	return changes, ignoreUnreadable(err)
 }
 

@@ -31,6 +31,8 @@ type Request struct {
 	Since git.Commit
 	// Above are the paths, relative to the worktree, that the task wrote in the directories above it.
 	Above []string
+	// Journal spares the scan that checks the save. It may be nil.
+	Journal scan.Journal
 	// Repeat is set when an earlier save may have been cut short.
 	Repeat bool
 	// Judge decides whether the run passed, and its commit's subject, once it is known what the task did.

@@ -45,7 +45,7 @@ type cachedTree struct {
 	changes  scan.Changes
 }
 
-// Reserve starts to claim a slot. Of the spec it reads Repo, Lease, PoolSize, Fresh, Jail
+// Reserve starts to claim a slot. Of the spec it reads Repo, Lease, PoolSize, Fresh, Jail, Journal
 // and the Root of Mirror. The tree stays cached until Create reuses it.
 func Reserve(ctx context.Context, spec Spec) *Reservation {
 	wanted := make(chan struct{})
@@ -56,7 +56,7 @@ func Reserve(ctx context.Context, spec Spec) *Reservation {
 		defer r.cancel()
 		r.slot, r.warnings, r.err = claimIdle(spec)
 		if r.err == nil && spec.PoolSize > 0 && !spec.Fresh {
-			r.cached = r.slot.scanCached(ctx, spec.mirrored(), wanted)
+			r.cached = r.slot.scanCached(ctx, spec, wanted)
 		}
 		r.scannedAt = time.Now()
 	}()
@@ -128,19 +128,19 @@ func claimIdle(spec Spec) (s slot, warnings []string, err error) {
 	}
 }
 
-// scanCached returns nil unless the slot has a whole tree of the wanted kind: a mirror of
-// the checkout mirrored, or a clean tree if that is empty.
-func (s slot) scanCached(ctx context.Context, mirrored string, wanted <-chan struct{}) *cachedTree {
+// scanCached returns nil unless the slot has a whole tree of the wanted kind: a mirror of the same checkout, or a
+// clean tree.
+func (s slot) scanCached(ctx context.Context, spec Spec, wanted <-chan struct{}) *cachedTree {
 	state, tree := s.path(cachedName), s.path(cachedName, cachedTreeName)
 	was, err := readLabel(state)
-	if err != nil || was.Checkout != mirrored || !disk.IsDir(tree) || disk.Exists(filepath.Join(tree, ".git")) {
+	if err != nil || was.Checkout != spec.mirrored() || !disk.IsDir(tree) || disk.Exists(filepath.Join(tree, ".git")) {
 		return nil
 	}
 	manifest, err := scan.Load(manifestIn(state))
 	if err != nil {
 		return nil
 	}
-	changes, err := scan.CompareAhead(ctx, tree, manifest, wanted)
+	changes, err := scan.Comparison{Wanted: wanted, Journal: spec.Journal}.Of(ctx, tree, manifest)
 	if err != nil {
 		return nil
 	}

@@ -61,6 +61,8 @@ type Spec struct {
 	Excludes func(path string) bool
 	// Fresh replaces the slot's cached tree, in place of reusing it.
 	Fresh bool
+	// Journal spares scans of the checkout and of the tree. It may be nil.
+	Journal scan.Journal
 	// Reserved is the tree's slot, if Reserve has claimed one.
 	Reserved *Reservation
 }

@@ -24,31 +24,35 @@ type Changes struct {
 	Touched []Entry
 }
 
-// Compare finds the changes in root, without looking into the opaque directories.
-// On its way it makes directories accessible to their owner.
+// Comparison says how to compare a directory with its manifest. The zero value reads all of it, and on its way
+// makes directories accessible to their owner.
+type Comparison struct {
+	// Opaque directories are not looked into.
+	Opaque Set
+	// ReadOnly is for a directory that is in use, or not ours: no permissions are changed.
+	ReadOnly bool
+	// Wanted, if set, keeps the scan to one processor until it is closed.
+	Wanted <-chan struct{}
+	// Journal spares the reading of the directories that it knows to be as the manifest has them.
+	Journal Journal
+}
+
+// Compare is the zero Comparison, apart from the opaque directories.
 func Compare(root string, manifest *Node, opaque Set) (Changes, error) {
-	return compare(newWalker(context.Background(), root), manifest, opaque)
+	return Comparison{Opaque: opaque}.Of(context.Background(), root, manifest)
 }
 
-// CompareReadOnly is Compare for a directory that is in use: it changes no permissions.
-func CompareReadOnly(ctx context.Context, root string, manifest *Node, opaque Set) (Changes, error) {
-	w := newWalker(ctx, root)
-	w.readOnly = true
-	return compare(w, manifest, opaque)
-}
-
-// CompareAhead is Compare for a result that is not needed until wanted is closed. Until then it uses only one
-// processor.
-func CompareAhead(ctx context.Context, root string, manifest *Node, wanted <-chan struct{}) (Changes, error) {
-	w := newWalker(ctx, root)
-	w.wanted = wanted
-	return compare(w, manifest, nil)
-}
-
-func compare(w *walker, manifest *Node, opaque Set) (Changes, error) {
-	c := comparison{walker: w, opaque: opaque}
-	if top := Lstat(w.root); top.IsDir() {
-		c.visit(".", top, manifest)
+// Of finds the changes in root.
+func (how Comparison) Of(ctx context.Context, root string, manifest *Node) (Changes, error) {
+	c := comparison{walker: newWalker(ctx, root), opaque: how.Opaque, journal: how.Journal}
+	c.readOnly, c.wanted = how.ReadOnly, how.Wanted
+	isWatched := c.journal != nil && len(c.journal.Sums(root, ".", WithoutHardLinks)) > 0
+	if isWatched {
+		c.sums = map[*Node]Sum{}
+		manifest.sumsBelow(c.sums)
+	}
+	if top := Lstat(root); top.IsDir() {
+		c.visit(".", top, manifest, isWatched)
 	} else {
 		c.deleted(".", manifest)
 	}
@@ -65,15 +69,18 @@ func sortEntries(entries []Entry) {
 
 type comparison struct {
 	*walker
-	opaque Set
-	found  Changes
+	opaque  Set
+	journal Journal
+	// sums are those of the manifest's directories.
+	sums  map[*Node]Sum
+	found Changes
 }
 
 func (c *comparison) note(list *[]Entry, entry Entry) {
 	c.locked(func() { *list = append(*list, entry) })
 }
 
-func (c *comparison) visit(rel string, now Stat, was *Node) {
+func (c *comparison) visit(rel string, now Stat, was *Node, isWatched bool) {
 	// A directory whose Stat is unchanged has the same names in it.
 	same := now == was.Stat
 	if !same {
@@ -82,6 +89,10 @@ func (c *comparison) visit(rel string, now Stat, was *Node) {
 	}
 	if c.opaque[rel] {
 		return
+	}
+	var sums Sums
+	if isWatched && hasSubdirs(was) {
+		sums = c.journal.Sums(c.root, rel, WithoutHardLinks)
 	}
 	before := was.Children
 	for _, entry := range c.list(rel, before, same) {
@@ -97,7 +108,10 @@ func (c *comparison) visit(rel string, now Stat, was *Node) {
 		before = before[1:]
 		switch {
 		case entry.IsDir() && old.IsDir():
-			c.fork(func() { c.visit(Join(rel, old.Name), entry.Stat, old) })
+			sum, isListed := sums[old.Name]
+			if sum == UnknownSum || sum != c.sums[old] {
+				c.fork(func() { c.visit(Join(rel, old.Name), entry.Stat, old, isListed) })
+			}
 		case entry.IsDir() || old.IsDir():
 			c.deleted(Join(rel, old.Name), old)
 			c.note(&c.found.Added, Entry{Path: Join(rel, old.Name), Now: entry.Stat})
