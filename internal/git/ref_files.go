@@ -34,12 +34,14 @@ const (
 )
 
 // ReadRefs reads the refs in a git dir, apart from devtask's own. What is damaged is left out.
-func ReadRefs(dir string) RefValues {
+func ReadRefs(dir string) RefValues { return readRefs(dir, &refCache{}) }
+
+func readRefs(dir string, cache *refCache) RefValues {
 	// As for git, the loose ones come first: one that is being packed is then in either list.
-	loose := readLoose(dir, "refs")
+	loose := readLoose(dir, "refs", cache)
 	refs := readPacked(dir+"/packed-refs", len(loose))
 	for _, ref := range loose {
-		refs.add(Ref(ref.name), ref.value)
+		refs.add(Ref(ref.Name), ref.Value)
 	}
 	return refs
 }
@@ -47,38 +49,59 @@ func ReadRefs(dir string) RefValues {
 // openFlags never wait for a FIFO that has taken a file's place.
 const openFlags = unix.O_RDONLY | unix.O_NONBLOCK | unix.O_NOFOLLOW | unix.O_CLOEXEC
 
-type looseRef struct{ name, value string }
+type looseRef struct{ Name, Value string }
 
-// readLoose reads the files in and below a folder of refs. Each result leaves a branch, so there may be thousands.
-func readLoose(gitDir, folder string) (below []looseRef) {
-	dir, err := os.OpenFile(gitDir+"/"+folder, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
+// readLoose reads the files in and below a folder of refs.
+func readLoose(gitDir, name string, cache *refCache) []looseRef {
+	dir, err := os.OpenFile(gitDir+"/"+name, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
 	if err != nil {
 		return nil
 	}
 	defer dir.Close()
-	entries, _ := dir.ReadDir(0)
-	files := make([]looseRef, 0, len(entries))
+	folder := cache.read(dir, name)
+	refs := [][]looseRef{folder.Files}
+	for _, below := range folder.Folders {
+		refs = append(refs, readLoose(gitDir, below, cache))
+	}
+	return slices.Concat(refs...)
+}
+
+// listRefFolder reads no file. With an error it still returns what it has found.
+func listRefFolder(dir *os.File, name string) (folder refFolder, err error) {
+	entries, err := dir.ReadDir(0)
 	for _, entry := range entries {
-		switch name := folder + "/" + entry.Name(); {
-		case entry.IsDir() && !isPrivate(Ref(name+"/")):
-			below = append(below, readLoose(gitDir, name)...)
-		case entry.Type().IsRegular() && !strings.HasSuffix(name, ".lock"):
-			files = append(files, looseRef{name: name})
+		switch path := name + "/" + entry.Name(); {
+		case entry.IsDir() && !isPrivate(Ref(path+"/")):
+			folder.Folders = append(folder.Folders, path)
+		case entry.Type().IsRegular() && !strings.HasSuffix(path, ".lock"):
+			folder.Files = append(folder.Files, looseRef{Name: path})
+		}
+	}
+	return folder, err
+}
+
+// withValues reads the files that have no value yet. There may be thousands.
+func (f refFolder) withValues(dir *os.File, name string) refFolder {
+	f.Files = slices.Clone(f.Files)
+	var unread []*looseRef
+	for i := range f.Files {
+		if f.Files[i].Value == "" {
+			unread = append(unread, &f.Files[i])
 		}
 	}
 	const leastShare = 128
 	var readers sync.WaitGroup
 	at := int(dir.Fd())
-	for share := range slices.Chunk(files, max(leastShare, len(files)/runtime.GOMAXPROCS(0)+1)) {
+	for share := range slices.Chunk(unread, max(leastShare, len(unread)/runtime.GOMAXPROCS(0)+1)) {
 		readers.Go(func() {
 			buffer := make([]byte, maxRefSize+1)
-			for i, file := range share {
-				share[i].value = readRefAt(at, file.name[len(folder)+1:], buffer)
+			for _, file := range share {
+				file.Value = readRefAt(at, strings.TrimPrefix(file.Name, name+"/"), buffer)
 			}
 		})
 	}
 	readers.Wait()
-	return append(files, below...)
+	return f
 }
 
 // readRefAt is ReadRefFile in three system calls, for what a listing has shown to be a plain file.
@@ -164,7 +187,9 @@ func (r Repo) UsesReftable() bool { return disk.Exists(filepath.Join(r.Common, "
 // RefValues lists the repository's refs, in either format.
 func (r Repo) RefValues(ctx context.Context) (RefValues, error) {
 	if !r.UsesReftable() {
-		refs := ReadRefs(r.Common)
+		cache := openRefCache(disk.Area(r.Home()))
+		defer cache.save()
+		refs := readRefs(r.Common, cache)
 		if r.GitDir != r.Common { // each worktree has its own of these
 			maps.DeleteFunc(refs, func(name Ref, _ string) bool {
 				return strings.HasPrefix(string(name), "refs/bisect/") ||
