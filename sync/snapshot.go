@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 	stdsync "sync"
 	"time"
 
@@ -57,7 +56,7 @@ func (s Source) snapshot(ctx context.Context, staged bool, pin git.Ref) (Base, e
 		take = s.takeIndex
 	}
 	began := scan.Lstat(scratch).MTime
-	base, view, err := take(ctx, scratch)
+	base, tree, err := take(ctx, scratch)
 	if base.Work != nil {
 		base.Work.Began = began
 	}
@@ -65,29 +64,21 @@ func (s Source) snapshot(ctx context.Context, staged bool, pin git.Ref) (Base, e
 		return base, err
 	}
 
-	tree, err := view.WriteTree(ctx)
+	head := base.Commit
+	base.Commit, err = s.Repo.AsDevtask().CommitTree(ctx, git.NewCommit{
+		Tree: tree.id, Parents: []git.Commit{head},
+		Message: "devtask: snapshot of uncommitted work" + git.Trailer(pin),
+	})
 	if err != nil {
 		return base, err
 	}
-	head := base.Commit
-	var commit git.Commit
-	var changes []git.Change
-	var group errgroup.Group
-	group.Go(func() (err error) { changes, err = s.Repo.DiffWithDirs(ctx, head.Tree(), tree); return err })
-	group.Go(func() (err error) {
-		commit, err = s.Repo.AsDevtask().CommitTree(ctx, git.NewCommit{
-			Tree: tree, Parents: []git.Commit{head},
-			Message: "devtask: snapshot of uncommitted work" + git.Trailer(pin),
-		})
-		return err
-	})
-	err = group.Wait()
-	base.Snapshot = len(changes) > 0
-	if err != nil || !base.Snapshot {
-		return base, err
-	}
-	base.Commit = commit
-	return base, s.Repo.PinChanges(ctx, pin, commit, head, tree, changes)
+	return base, s.Repo.PinChanges(ctx, pin, base.Commit, head, tree.id, tree.changes)
+}
+
+// newTree is the tree of a snapshot, and how it differs from HEAD, the directories too.
+type newTree struct {
+	id      git.Tree
+	changes []git.Change
 }
 
 // OnCopyOfIndex is the user's checkout with a copy of their index in scratch.
@@ -100,12 +91,12 @@ func (s Source) OnCopyOfIndex(scratch string) (git.Repo, error) {
 	return s.Repo.OnIndex(index), nil
 }
 
-// takeIndex returns HEAD, and a copy of the index that belongs to it.
-func (s Source) takeIndex(ctx context.Context, scratch string) (Base, git.Repo, error) {
+// takeIndex returns HEAD, and the tree of the index that belongs to it.
+func (s Source) takeIndex(ctx context.Context, scratch string) (Base, newTree, error) {
 	before := scan.Lstat(s.Repo.UserIndex())
 	view, err := s.OnCopyOfIndex(scratch)
 	if err != nil {
-		return Base{}, view, err
+		return Base{}, newTree{}, err
 	}
 	head, found, err := s.Repo.Resolve(ctx, "HEAD")
 	switch {
@@ -116,13 +107,13 @@ func (s Source) takeIndex(ctx context.Context, scratch string) (Base, git.Repo, 
 		err = errIndexMoved
 	}
 	if err != nil {
-		return Base{}, view, err
+		return Base{}, newTree{}, err
 	}
 	changes, err := view.DiffIndex(ctx, head)
 	files := make([]scan.Entry, len(changes))
 	for i, change := range changes {
 		if change.Unmerged {
-			return Base{}, view, fmt.Errorf("%s has a conflict that is not resolved", text.Safe(change.Path))
+			return Base{}, newTree{}, fmt.Errorf("%s has a conflict that is not resolved", text.Safe(change.Path))
 		}
 		// The file in the checkout is nearly always the one that was staged.
 		files[i] = scan.Entry{Path: change.Path, Now: scan.Lstat(filepath.Join(view.Root, change.Path))}
@@ -130,7 +121,15 @@ func (s Source) takeIndex(ctx context.Context, scratch string) (Base, git.Repo, 
 	base := Base{Name: "your staged changes", Commit: head, Snapshot: len(changes) > 0}
 	base.Work = &checkout.Work{Root: view.Root, Head: head}
 	base.recordSize(files)
-	return base, view, err
+	if err != nil || !base.Snapshot {
+		return base, newTree{}, err
+	}
+	var tree newTree
+	if tree.id, err = view.WriteTree(ctx); err == nil {
+		tree.changes, err = s.Repo.DiffWithDirs(ctx, head.Tree(), tree.id)
+	}
+	base.Snapshot = len(tree.changes) > 0
+	return base, tree, err
 }
 
 // recordSize sets NewData to the size of the files, and warns if that is large.
@@ -144,13 +143,12 @@ func (b *Base) recordSize(files []scan.Entry) {
 	}
 }
 
-// takeWork returns HEAD, and an index that is up to date with the files. Snapshot
-// is set if that may differ from HEAD.
-func (s Source) takeWork(ctx context.Context, scratch string) (Base, git.Repo, error) {
+// takeWork returns HEAD, and the tree of the files. Snapshot is set if that differs from HEAD.
+func (s Source) takeWork(ctx context.Context, scratch string) (Base, newTree, error) {
 	base := Base{Name: "your work"}
 	view, err := s.OnCopyOfIndex(scratch)
 	if err != nil {
-		return base, view, err
+		return base, newTree{}, err
 	}
 	var dirty []git.Dirty
 	var entries []git.IndexEntry
@@ -163,11 +161,11 @@ func (s Source) takeWork(ctx context.Context, scratch string) (Base, git.Repo, e
 		return err
 	})
 	if err = group.Wait(); err != nil {
-		return base, view, err
+		return base, newTree{}, err
 	}
-	missed, dirty = addMissed(missed, dirty)
+	dirty = addMissed(missed, dirty)
 	if base.Commit == "" {
-		return base, view, errUnborn
+		return base, newTree{}, errUnborn
 	}
 	base.Work = &checkout.Work{Root: view.Root, Head: base.Commit}
 	inSubmodules := map[string]Base{}
@@ -175,85 +173,16 @@ func (s Source) takeWork(ctx context.Context, scratch string) (Base, git.Repo, e
 		base.Name = "a mirror of your work"
 		base.Work.Ignored, dirty = ignoredEntries(view.Root, dirty, entries)
 		if err = describeIndex(base.Work, filepath.Join(scratch, "index"), entries, dirty); err != nil {
-			return base, view, err
+			return base, newTree{}, err
 		}
 		listUntracked(base.Work, entries, dirty)
 		if inSubmodules, err = s.mirrorSubmodules(ctx, base.Work, entries); err != nil {
-			return base, view, err
+			return base, newTree{}, err
 		}
 	}
 
-	set, add := hiddenEntries(view.Root, entries, base.Commit)
-	set = append(set, missed...)
-	var left []string
-	var staged []scan.Entry
-	for _, d := range dirty {
-		path := filepath.Join(view.Root, d.Path)
-		switch now := scan.Lstat(path); {
-		case !d.Unstaged:
-			staged = append(staged, scan.Entry{Path: d.Path, Now: now})
-		case strings.HasSuffix(d.Path, "/"):
-			left = append(left, d.Path)
-		case d.Submodule && !d.Deleted && now.IsDir():
-			if _, isTaken := inSubmodules[d.Path]; !isTaken {
-				if inSubmodules[d.Path], err = s.snapshotSubmodule(ctx, path); err != nil {
-					return base, view, err
-				}
-			}
-		case d.Deleted || !now.Storable():
-			set = append(set, git.Removal(d.Path, base.Commit))
-		default:
-			add = append(add, scan.Entry{Path: d.Path, Now: now})
-		}
-	}
-	for _, entry := range entries {
-		inner, isTaken := inSubmodules[entry.Path]
-		if isTaken && string(inner.Commit) != entry.Object {
-			set = append(set, git.IndexEntry{Path: entry.Path, Mode: git.ModeGitlink, Object: string(inner.Commit)})
-		}
-		for _, warning := range inner.Warnings {
-			base.Warnings = append(base.Warnings, "In the submodule "+entry.Path+": "+warning)
-		}
-	}
-	if len(left) > 0 {
-		base.Warnings = append(base.Warnings, "The snapshot leaves out these nested repositories: "+text.List(left)+".")
-	}
-	base.Snapshot = len(dirty)+len(set) > 0
-	base.recordSize(append(staged, add...))
-	if err = view.SetEntries(ctx, set); err != nil {
-		return base, view, err
-	}
-	return base, view, s.store(ctx, view, add, scratch)
-}
-
-// hiddenEntries handles the entries that git status skips (assume-unchanged and skip-worktree). It returns the
-// entries to set again, and the files to add.
-func hiddenEntries(root string, entries []git.IndexEntry, head git.Commit) (set []git.IndexEntry, add []scan.Entry) {
-	for _, entry := range entries {
-		if !entry.Hidden || entry.Mode == git.ModeGitlink {
-			continue
-		}
-		switch now := scan.Lstat(filepath.Join(root, entry.Path)); {
-		case now.Storable():
-			set = append(set, entry)
-			add = append(add, scan.Entry{Path: entry.Path, Now: now})
-		case !entry.Sparse:
-			set = append(set, git.Removal(entry.Path, head))
-		}
-	}
-	return set, add
-}
-
-func (s Source) snapshotSubmodule(ctx context.Context, dir string) (Base, error) {
-	var err error
-	s.Repo, s.Head, err = s.Repo.Client().Open(ctx, dir)
-	if err != nil {
-		return Base{}, err
-	}
-	if s.Repo.Root != dir {
-		return Base{}, fmt.Errorf("the submodule %s is not checked out", dir)
-	}
-	return s.snapshot(ctx, false, "refs/devtask/snapshot")
+	tree, err := s.writeWork(ctx, &base, scratch, dirty, entries, inSubmodules)
+	return base, tree, err
 }
 
 // changedWithinASecond lists the entries whose files changed within the second that the index records. Git
@@ -288,10 +217,10 @@ func changedWithinASecond(root string, entries []git.IndexEntry) []git.IndexEntr
 	return missed
 }
 
-// addMissed adds those entries to a status as unstaged changes, and returns the ones that it lacked.
-func addMissed(missed []git.IndexEntry, status []git.Dirty) ([]git.IndexEntry, []git.Dirty) {
+// addMissed adds those entries to a status as unstaged changes.
+func addMissed(missed []git.IndexEntry, status []git.Dirty) []git.Dirty {
 	if len(missed) == 0 {
-		return nil, status
+		return status
 	}
 	known := scan.Set{}
 	for _, d := range status {
@@ -299,7 +228,7 @@ func addMissed(missed []git.IndexEntry, status []git.Dirty) ([]git.IndexEntry, [
 	}
 	missed = slices.DeleteFunc(missed, func(e git.IndexEntry) bool { return known[e.Path] })
 	for _, entry := range missed {
-		status = append(status, git.Dirty{Path: entry.Path, Unstaged: true})
+		status = append(status, git.Dirty{Path: entry.Path, Unstaged: true, Index: entry})
 	}
-	return missed, status
+	return status
 }

@@ -75,9 +75,10 @@ func largest(files []scan.Entry) string {
 	return text.List(names)
 }
 
-// store adds files to the index of view. When they are large, or the disk is nearly full, their objects stay in
+// store adds files to a tree. When they are large, or the disk is nearly full, their objects stay in
 // scratch until all are written, so that a refusal or Ctrl-C leaves none behind.
-func (s Source) store(ctx context.Context, view git.Repo, files []scan.Entry, scratch string) error {
+func (s Source) store(ctx context.Context, tree *git.Splice, files []scan.Entry, scratch string) error {
+	view := s.Repo.OnIndex(filepath.Join(scratch, "small-index"))
 	size := totalSize(files)
 	space, err := disk.SpaceAt(view.Objects())
 	known := err == nil && space.Total > 0
@@ -86,7 +87,7 @@ func (s Source) store(ctx context.Context, view git.Repo, files []scan.Entry, sc
 	// Twice, since the worktree may be on the same disk.
 	tight := known && 2*needed > space.Free-floor
 	if size <= batchSize && !tight {
-		return view.Add(ctx, scan.Paths(files))
+		return tree.Add(ctx, view, scan.Paths(files))
 	}
 
 	// How well the files compress, and which the repository has, only shows by trying.
@@ -99,7 +100,7 @@ func (s Source) store(ctx context.Context, view git.Repo, files []scan.Entry, sc
 		return err
 	}
 	err = whileRoomLasts(ctx, hasRoom, func(ctx context.Context) error {
-		return s.addInBatches(ctx, view.WritingObjectsTo(objects), files)
+		return s.addInBatches(ctx, tree, view.WritingObjectsTo(objects), files)
 	})
 	if !hasRoom() || errors.Is(err, errNoRoom) {
 		return fmt.Errorf("%w: it has %s of new data, and %s are free. The largest paths are %s. "+
@@ -132,7 +133,7 @@ func whileRoomLasts(ctx context.Context, hasRoom func() bool, do func(context.Co
 	return cmp.Or(context.Cause(ctx), err)
 }
 
-func (s Source) addInBatches(ctx context.Context, view git.Repo, files []scan.Entry) error {
+func (s Source) addInBatches(ctx context.Context, tree *git.Splice, view git.Repo, files []scan.Entry) error {
 	total := max(1, totalSize(files))
 	done := int64(0)
 	for len(files) > 0 {
@@ -145,7 +146,7 @@ func (s Source) addInBatches(ctx context.Context, view git.Repo, files []scan.En
 		for ; count < len(files) && size < batchSize; count++ {
 			size += files[count].Now.Size
 		}
-		if err := view.Add(ctx, scan.Paths(files[:count])); err != nil {
+		if err := tree.Add(ctx, view, scan.Paths(files[:count])); err != nil {
 			return err
 		}
 		files = files[count:]

@@ -16,6 +16,8 @@ type Dirty struct {
 	// At most one of these is set. Unsettled is a conflict, or what may be an intent to add:
 	// once its file is deleted, git shows one as an empty file.
 	Untracked, Ignored, Unsettled bool
+	// Index is the path's entry in the index, with ModeAbsent if it has none. For a conflict it is our side.
+	Index IndexEntry
 }
 
 // Status lists what differs from HEAD, with every untracked file. A nested
@@ -42,7 +44,9 @@ func (r Repo) StatusAt(ctx context.Context, withIgnored bool) (head Commit, dirt
 				head = Commit(id)
 			}
 		case '?':
-			dirty = append(dirty, Dirty{Path: record[2:], Unstaged: true, Untracked: true})
+			dirty = append(dirty, Dirty{
+				Path: record[2:], Unstaged: true, Untracked: true, Index: IndexEntry{Path: record[2:], Mode: ModeAbsent},
+			})
 		case '!':
 			dirty = append(dirty, Dirty{Path: record[2:], Ignored: true})
 		case '1':
@@ -53,11 +57,13 @@ func (r Repo) StatusAt(ctx context.Context, withIgnored bool) (head Commit, dirt
 				Deleted:   fields[1][1] == 'D',
 				Submodule: fields[2][0] == 'S',
 				Unsettled: fields[1][1] == 'A' || fields[1][1] == 'D' && isEmptyBlob(fields[7]),
+				Index:     IndexEntry{Path: fields[8], Mode: Mode(fields[4]), Object: fields[7]},
 			})
 		case 'u':
 			fields := strings.SplitN(record, " ", 11)
 			dirty = append(dirty, Dirty{
 				Path: fields[10], Unstaged: true, Submodule: fields[2][0] == 'S', Unsettled: true,
+				Index: IndexEntry{Path: fields[10], Mode: Mode(fields[4]), Object: fields[8]},
 			})
 		}
 	}

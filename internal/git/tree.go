@@ -22,20 +22,6 @@ func (r Repo) lsTree(ctx context.Context, args ...string) ([]IndexEntry, error) 
 	return entries, err
 }
 
-// TreeWith stores a tree with some entries replaced. It overwrites the index.
-func (r Repo) TreeWith(ctx context.Context, tree Tree, entries []IndexEntry) (Tree, error) {
-	if len(entries) == 0 {
-		return tree, nil
-	}
-	if err := r.ReadTree(ctx, tree); err != nil {
-		return "", err
-	}
-	if err := r.SetEntries(ctx, entries); err != nil {
-		return "", err
-	}
-	return r.WriteTree(ctx)
-}
-
 // ReadFile returns a file as it is in a commit.
 func (r Repo) ReadFile(ctx context.Context, commit Commit, path string) (string, error) {
 	return r.readBlob(ctx, string(commit)+":"+path)
