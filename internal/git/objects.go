@@ -112,6 +112,14 @@ func (r Repo) Roots() []Commit {
 	return asCommits(splitLines(string(listed)))
 }
 
+// IsBlobOf reports whether data are the bytes of a blob.
+func IsBlobOf(data []byte, object string) bool {
+	sum := hashLike(object)
+	_, _ = fmt.Fprintf(sum, "blob %d\x00", len(data))
+	_, _ = sum.Write(data)
+	return hex.EncodeToString(sum.Sum(nil)) == object
+}
+
 // IsBlob reports whether a plain file has exactly the bytes of a blob.
 func IsBlob(file, object string) bool {
 	f, err := os.OpenFile(file, os.O_RDONLY|syscall.O_NONBLOCK, 0)

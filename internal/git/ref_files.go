@@ -3,7 +3,6 @@ package git
 import (
 	"context"
 	"encoding/hex"
-	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -45,9 +44,6 @@ func readRefs(dir string, cache *refCache) RefValues {
 	}
 	return refs
 }
-
-// openFlags never wait for a FIFO that has taken a file's place.
-const openFlags = unix.O_RDONLY | unix.O_NONBLOCK | unix.O_NOFOLLOW | unix.O_CLOEXEC
 
 type looseRef struct{ Name, Value string }
 
@@ -106,21 +102,11 @@ func (f refFolder) withValues(dir *os.File, name string) refFolder {
 
 // readRefAt is ReadRefFile in three system calls, for what a listing has shown to be a plain file.
 func readRefAt(dir int, name string, buffer []byte) string {
-	for {
-		size := 0
-		fd, err := unix.Openat(dir, name, openFlags, 0)
-		if err == nil {
-			size, err = unix.Read(fd, buffer)
-			_ = unix.Close(fd)
-		}
-		switch {
-		case errors.Is(err, unix.EINTR):
-		case err != nil || size > maxRefSize:
-			return ""
-		default:
-			return strings.TrimSpace(string(buffer[:size]))
-		}
+	data, err := disk.ReadStart(dir, name, buffer)
+	if err != nil || len(data) > maxRefSize {
+		return ""
 	}
+	return strings.TrimSpace(string(data))
 }
 
 // ReadRefFile is the value of a loose ref, or empty.

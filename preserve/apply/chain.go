@@ -129,13 +129,7 @@ func except(entries []git.IndexEntry, paths []string) []git.IndexEntry {
 }
 
 func withEntries(ctx context.Context, view git.Repo, parent git.Commit, entries []git.IndexEntry) (git.Commit, error) {
-	if err := view.ReadTree(ctx, parent.Tree()); err != nil {
-		return "", err
-	}
-	if err := view.SetEntries(ctx, entries); err != nil {
-		return "", err
-	}
-	tree, err := view.WriteTree(ctx)
+	tree, err := view.TreeWith(ctx, parent.Tree(), entries)
 	if err != nil {
 		return "", err
 	}

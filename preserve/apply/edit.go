@@ -34,10 +34,15 @@ type checkoutView struct {
 	Writing git.Repo
 	// Leaving are the ignored files that the same apply deletes.
 	Leaving []string
+	// OnCopyOfIndex is Reading with a copy of the user's index in dir. Its cost grows with the checkout.
+	OnCopyOfIndex func(dir string) (git.Repo, error)
 }
 
 // Merge returns the edit that merges the change from base to result into snapshot.
 func (c checkoutView) Merge(ctx context.Context, snapshot, base, result git.Commit) (checkoutEdit, error) {
+	if snapshot == base {
+		return c.EditTo(ctx, snapshot, result.Tree())
+	}
 	to, conflicts, err := c.Writing.MergeFrom(ctx, base, snapshot.Tree(), result.Tree())
 	if err != nil || len(conflicts) > 0 {
 		return checkoutEdit{Conflicts: conflicts, Snapshot: snapshot, checkout: c}, err

@@ -1,18 +1,13 @@
 package apply
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha256"
-	"io"
-	"io/fs"
 	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"devtask/internal/git"
 	"devtask/internal/scan"
@@ -24,21 +19,12 @@ const executable git.Mode = "100755"
 // Stage writes the new files below dir, and returns the plan that swaps them into the checkout. Hidden are the
 // files to be replaced or deleted that have content which a git filter keeps out of git.
 func (e checkoutEdit) Stage(ctx context.Context, dir string) (plan rewrite.Plan, hidden []string, err error) {
-	// In this order, a save either fails the comparison or changes the identity.
-	found := map[string]rewrite.Identity{}
-	for _, change := range e.Changes {
-		if isFile(change.Old) {
-			found[change.Path], err = rewrite.Identify(e.root(), change.Path)
-			if err != nil {
-				return plan, nil, err
-			}
-		}
+	found, converted, isExact, err := e.readOld()
+	if err == nil && !isExact {
+		hidden, err = e.checkConverted(ctx, found, converted, dir)
 	}
-	if converted, isExact := e.compareBytes(found); !isExact {
-		if err = e.compareWithSnapshot(ctx, found); err != nil {
-			return plan, nil, err
-		}
-		hidden = e.hiddenByFilters(ctx, converted, filepath.Join(dir, "old"))
+	if err != nil {
+		return plan, nil, err
 	}
 	staged := filepath.Join(dir, "new")
 	if err = e.export(ctx, staged, filepath.Join(dir, "index")); err != nil {
@@ -65,88 +51,6 @@ func (e checkoutEdit) Stage(ctx context.Context, dir string) (plan rewrite.Plan,
 	}
 	plan.Drop = slices.AppendSeq(plan.Drop, maps.Keys(scan.Parents(gone)))
 	return plan, hidden, nil
-}
-
-// compareBytes lists the plain files that differ from their blobs. If every file has exactly the bytes and the
-// mode that the snapshot holds, git need not be asked, which takes a whole index.
-func (e checkoutEdit) compareBytes(found map[string]rewrite.Identity) (converted []string, isExact bool) {
-	isExact = true
-	for _, change := range e.Changes {
-		id, isOld := found[change.Path]
-		if id.IsFile() && !git.IsBlob(filepath.Join(e.root(), change.Path), change.Was) {
-			converted = append(converted, change.Path)
-		}
-		hasMode := id.IsFile() && change.Old.IsRegular() && (id.Mode&0o100 != 0) == (change.Old == executable)
-		isExact = isExact && (!isOld || hasMode)
-	}
-	return converted, isExact && len(converted) == 0
-}
-
-// compareWithSnapshot reads the files as the snapshot did, and fails if one differs.
-func (e checkoutEdit) compareWithSnapshot(ctx context.Context, found map[string]rewrite.Identity) error {
-	view := e.checkout.Reading
-	if err := view.ReadTree(ctx, e.Snapshot.Tree()); err != nil {
-		return err
-	}
-	entries, err := view.Entries(ctx)
-	if err != nil {
-		return err
-	}
-	var unhide []git.IndexEntry
-	var read []string
-	for _, entry := range entries {
-		id, changes := found[entry.Path]
-		switch {
-		case !changes || entry.Sparse && !id.Exists():
-			continue
-		case !id.IsFile() && id.Mode != fs.ModeSymlink:
-			return &rewrite.ChangedError{Path: entry.Path}
-		case entry.Hidden:
-			unhide = append(unhide, entry)
-		}
-		read = append(read, entry.Path)
-	}
-	if err = view.SetEntries(ctx, unhide); err != nil {
-		return err
-	}
-	if err = view.Add(ctx, read); err != nil {
-		return err
-	}
-	differing, err := view.DiffIndex(ctx, e.Snapshot)
-	for _, change := range differing {
-		if _, changes := found[change.Path]; changes {
-			return &rewrite.ChangedError{Path: change.Path}
-		}
-	}
-	return err
-}
-
-// hiddenByFilters lists the files that git could not recreate from their blobs, ignoring line endings.
-func (e checkoutEdit) hiddenByFilters(ctx context.Context, converted []string, dir string) []string {
-	_ = e.checkout.Reading.ExportPaths(ctx, dir, converted) // a file that is missing then differs
-	return slices.DeleteFunc(converted, func(file string) bool {
-		actual, actualErr := digestOfLines(filepath.Join(e.root(), file))
-		remade, remadeErr := digestOfLines(filepath.Join(dir, file))
-		return actualErr == nil && remadeErr == nil && bytes.Equal(actual, remade)
-	})
-}
-
-func digestOfLines(file string) ([]byte, error) {
-	f, err := os.OpenFile(file, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	sum := sha256.New()
-	_, err = io.Copy(withoutReturns{sum}, f)
-	return sum.Sum(nil), err
-}
-
-type withoutReturns struct{ to io.Writer }
-
-func (w withoutReturns) Write(data []byte) (int, error) {
-	_, err := w.to.Write(bytes.ReplaceAll(data, []byte("\r"), nil))
-	return len(data), err
 }
 
 // export writes the new files below dir, using the git attributes that apply after the edit.

@@ -1,27 +1,28 @@
 package apply
 
 import (
-	"os"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/gittest"
 	"devtask/internal/proc"
 )
 
-func TestOnlyAFileThatDiffersFromItsBlobTakesAWholeIndex(t *testing.T) {
+func TestOnlyAFileThatSeemsChangedTakesAWholeIndex(t *testing.T) {
 	for name, tc := range map[string]struct {
-		meanwhile string
-		isChanged bool
+		meanwhile               string
+		isChanged, seemsChanged bool
 	}{
-		"nothing":      {"", false},
-		"line endings": {`git config core.autocrlf true; printf 'old\r\n' > f`, false},
-		"a save":       {"echo odd > f", true},
-		"a mode":       {"chmod +x f", true},
-		"a deletion":   {"rm f", true},
-		"a symlink":    {"mv f g; ln -s g f", true},
+		"nothing":      {"", false, false},
+		"line endings": {`git config core.autocrlf true; printf 'old\r\n' > f`, false, false},
+		"left out":     {"git update-index --skip-worktree f; rm f", false, true},
+		"a save":       {"echo odd > f", true, true},
+		"a mode":       {"chmod +x f", true, true},
+		"a deletion":   {"rm f", true, true},
+		"a symlink":    {"mv f g; ln -s g f", true, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := gittest.New(t)
@@ -30,17 +31,21 @@ func TestOnlyAFileThatDiffersFromItsBlobTakesAWholeIndex(t *testing.T) {
 			repo, head, err := git.NewClient(proc.NewRunner(), s.Env).Open(t.Context(), s.Path("app"))
 			require.NoError(t, err)
 			view := repo.OnIndex(s.Path("index"))
-			edit, err := checkoutView{Reading: view, Writing: view}.EditTo(t.Context(), head, git.Tree(to))
+			isCopied := false
+			checkout := checkoutView{Reading: view, Writing: view, OnCopyOfIndex: func(string) (git.Repo, error) {
+				isCopied = true
+				return view, disk.CopyFile(repo.UserIndex(), s.Path("index"))
+			}}
+			edit, err := checkout.EditTo(t.Context(), head, git.Tree(to))
 			require.NoError(t, err)
 			_, hidden, err := edit.Stage(t.Context(), s.Path("stage"))
+			require.Equal(t, tc.seemsChanged, isCopied)
 			if tc.isChanged {
 				require.EqualError(t, err, "f changed just now")
 				return
 			}
 			require.NoError(t, err)
 			require.Empty(t, hidden)
-			_, err = os.Stat(s.Path("index"))
-			require.Equal(t, tc.meanwhile == "", os.IsNotExist(err))
 		})
 	}
 }

@@ -91,8 +91,14 @@ func (s *session) snapshot(ctx context.Context, run record.Run) (checkoutView, g
 	}
 	s.cleanups = append(s.cleanups, remove)
 	s.scratch = scratch
-	view, err := source.OnCopyOfIndex(scratch)
-	return checkoutView{Reading: view, Writing: view.Guarded(source.Config, run.Call.Jailed)}, before.Commit, err
+	// A merge needs an index only for the attributes that are not on disk.
+	view := source.Repo.OnIndex(filepath.Join(scratch, "index"))
+	if source.Config.IsTrue("core.sparsecheckout") {
+		view, err = source.OnCopyOfIndex(scratch)
+	}
+	return checkoutView{
+		Reading: view, Writing: view.Guarded(source.Config, run.Call.Jailed), OnCopyOfIndex: source.OnCopyOfIndex,
+	}, before.Commit, err
 }
 
 // changedPaths is what an apply did to the checkout.

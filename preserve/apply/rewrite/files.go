@@ -29,21 +29,25 @@ func (id Identity) Exists() bool { return id != Identity{} }
 func (id Identity) IsFile() bool { return id.Exists() && id.Mode.IsRegular() }
 
 // Identify says what is at a path below root. Nothing is behind a symlink.
-func Identify(root, rel string) (Identity, error) {
+func Identify(root, rel string) (Identity, error) { return Inspect(root, rel, nil) }
+
+// Inspect is Identify that spares its caller a second reading of a small file: see gets the bytes, and must not
+// keep them.
+func Inspect(root, rel string, see func(data []byte)) (Identity, error) {
 	if _, linked := disk.SymlinkOnWay(root, filepath.Dir(rel)); linked {
 		return Identity{}, nil
 	}
-	return identify(filepath.Join(root, rel))
+	return identify(filepath.Join(root, rel), see)
 }
 
-func identify(path string) (Identity, error) {
+func identify(path string, see func(data []byte)) (Identity, error) {
 	var id Identity
 	info, err := os.Lstat(path)
 	switch {
 	case err != nil:
 	case info.Mode().IsRegular():
 		id.Mode = info.Mode().Perm()
-		id.Content, err = digest(path, info)
+		id.Content, err = digest(path, info, see)
 	case info.Mode().Type() == fs.ModeSymlink:
 		id.Mode = fs.ModeSymlink
 		id.Content, err = os.Readlink(path)
@@ -57,7 +61,7 @@ func identify(path string) (Identity, error) {
 }
 
 func holds(path string, want Identity) bool {
-	id, err := identify(path)
+	id, err := identify(path, nil)
 	return err == nil && id == want
 }
 

@@ -36,6 +36,8 @@ type entry struct {
 	// Near is set when the journal is on another file system than the path. It is the directory below the root
 	// that holds the slots during the rewrite.
 	Near string
+	// Base is where the file of bases has the new contents, if it does.
+	Base *span
 }
 
 // contents are stored as gob, because JSON would alter names that are not UTF-8.
@@ -50,10 +52,12 @@ type writer struct {
 	contents
 	// phase is empty until the journal is stored.
 	phase phase
+	// isResumed is set when another process began the rewrite.
+	isResumed bool
 }
 
 func (j Journal) load() (*writer, error) {
-	w := &writer{Journal: j}
+	w := &writer{Journal: j, isResumed: true}
 	for _, p := range []phase{planned, swapping, written, reverting, reverted} {
 		err := disk.ReadGob(w.file(p), &w.contents)
 		if errors.Is(err, fs.ErrNotExist) {
@@ -90,9 +94,6 @@ func (w *writer) enter(next phase) error {
 func (w *writer) file(p phase) string { return filepath.Join(w.Dir, string(p)) }
 
 func (w *writer) before(rel string) string { return filepath.Join(w.Dir, Before, rel) }
-
-// after is a copy of the new file, which is the base for merging later edits.
-func (w *writer) after(i int) string { return filepath.Join(w.Dir, "after", strconv.Itoa(i)) }
 
 func (w *writer) slotDir(e entry) string {
 	if e.Near != "" {

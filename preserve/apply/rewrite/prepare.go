@@ -1,8 +1,10 @@
 package rewrite
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -11,32 +13,63 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const (
-	// largestMerge bounds the files whose later edits can be merged.
-	largestMerge = 16 << 20
-	// ignoreFile hides a directory of slots in the root from the user's tools.
-	ignoreFile = ".gitignore"
-)
+// ignoreFile hides a directory of slots in the root from the user's tools.
+const ignoreFile = ".gitignore"
 
 // prepare does all that needs room on a disk, before any file is touched.
 func (w *writer) prepare(ctx context.Context, plan Plan) error {
-	var staged []string
+	bases, err := w.createBases()
+	if err != nil {
+		return err
+	}
+	staged, err := w.planEntries(ctx, plan.Changes, bases)
+	if err = errors.Join(err, bases.Close()); err != nil {
+		return err
+	}
+	w.planDirs(plan)
+	if err = w.store(); err != nil {
+		return err
+	}
+	for _, dir := range w.slotDirs() {
+		if err = os.Mkdir(dir, 0o700); err != nil {
+			return err
+		}
+		if err = os.WriteFile(filepath.Join(dir, ignoreFile), []byte("*\n"), 0o600); err != nil {
+			return err
+		}
+	}
+	for i := range w.Entries {
+		if err = w.fillSlot(i, staged[i]); err != nil {
+			return err
+		}
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+	}
+	return w.enter(swapping)
+}
+
+// planEntries notes the changes that change something, and returns the staged file of each.
+func (w *writer) planEntries(ctx context.Context, changes []Change, bases *baseWriter) (staged []string, err error) {
 	near := map[string]string{}
 	name := ".devtask-" + rand.Text()
-	for _, change := range plan.Changes {
+	for _, change := range changes {
 		if !filepath.IsLocal(change.Path) {
-			return fmt.Errorf("%q is not below %s", change.Path, w.Root)
+			return nil, fmt.Errorf("%q is not below %s", change.Path, w.Root)
 		}
 		e := entry{Path: change.Path, Old: change.Expect, Dated: change.Dated}
-		if change.Staged != "" {
-			var err error
-			e.New, err = identify(change.Staged)
-			if err != nil {
-				return err
-			}
-			if !e.New.IsFile() && e.New.Mode != fs.ModeSymlink {
-				return fmt.Errorf("the new %s is neither a file nor a symlink", change.Path)
-			}
+		switch {
+		case change.Staged == "":
+		case e.Old.IsFile():
+			e.New, e.Base, err = bases.add(change.Staged)
+		default:
+			e.New, err = identify(change.Staged, nil)
+		}
+		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+			return nil, err
+		}
+		if change.Staged != "" && !e.New.IsFile() && e.New.Mode != fs.ModeSymlink {
+			return nil, fmt.Errorf("the new %s is neither a file nor a symlink", change.Path)
 		}
 		if e.New == e.Old {
 			continue
@@ -49,27 +82,7 @@ func (w *writer) prepare(ctx context.Context, plan Plan) error {
 		w.Entries = append(w.Entries, e)
 		staged = append(staged, change.Staged)
 	}
-	w.planDirs(plan)
-	if err := w.store(); err != nil {
-		return err
-	}
-	for _, dir := range w.slotDirs() {
-		if err := os.Mkdir(dir, 0o700); err != nil {
-			return err
-		}
-		if err := os.WriteFile(filepath.Join(dir, ignoreFile), []byte("*\n"), 0o600); err != nil {
-			return err
-		}
-	}
-	for i := range w.Entries {
-		if err := w.fillSlot(i, staged[i]); err != nil {
-			return err
-		}
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-	}
-	return w.enter(swapping)
+	return staged, nil
 }
 
 func (w *writer) fillSlot(i int, staged string) error {
@@ -86,21 +99,7 @@ func (w *writer) fillSlot(i int, staged string) error {
 	if staged == "" {
 		return nil
 	}
-	if e.Old.IsFile() {
-		if err := keepMergeBase(staged, w.after(i)); err != nil {
-			return err
-		}
-	}
 	return move(staged, w.slot(i))
-}
-
-func mergeable(path string) bool {
-	info, err := os.Lstat(path)
-	return err == nil && isMergeable(info)
-}
-
-func isMergeable(info os.FileInfo) bool {
-	return info.Mode().IsRegular() && info.Size() <= largestMerge
 }
 
 // placeForSlots finds a directory from which files can be renamed into dir. It is empty

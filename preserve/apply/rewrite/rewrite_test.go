@@ -1,6 +1,9 @@
 package rewrite
 
 import (
+	"bytes"
+	"context"
+	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -221,4 +224,49 @@ func TestNothingIsWrittenThroughASymlink(t *testing.T) {
 		f.recoversAs(RolledBack)
 		require.FileExists(t, filepath.Join(outside, "x"))
 	})
+}
+
+func TestAnUndoMergesOnlyFromAnIntactBase(t *testing.T) {
+	for name, tc := range map[string]struct {
+		lines     int
+		meanwhile func(t *testing.T, w *writer, content []byte)
+		isMerged  bool
+	}{
+		"small": {1, func(*testing.T, *writer, []byte) {}, true},
+		"large": {smallFile, func(*testing.T, *writer, []byte) {}, true},
+		"cut short": {1, func(t *testing.T, w *writer, _ []byte) {
+			require.NoError(t, os.Truncate(filepath.Join(w.Dir, basesName), w.Entries[1].Base.To-1))
+		}, false},
+		"an older journal": {1, func(t *testing.T, w *writer, content []byte) {
+			w.Entries[1].Base = nil
+			require.NoError(t, errors.Join(w.store(), w.enter(written), os.Remove(filepath.Join(w.Dir, basesName)),
+				os.Mkdir(w.Dir+"/after", 0o700), os.WriteFile(w.Dir+"/after/1", content, 0o600)))
+		}, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := fixture{writer: &writer{Journal: Journal{Dir: t.TempDir(), Root: t.TempDir()}}, t: t}
+			var plan Plan
+			var content []byte
+			for _, path := range []string{"a", "b"} {
+				f.save(path, "old")
+				content = bytes.Repeat([]byte(path+"\n"), tc.lines)
+				change := Change{Path: path, Expect: f.identity(path), Staged: filepath.Join(t.TempDir(), path)}
+				require.NoError(t, os.WriteFile(change.Staged, content, 0o644))
+				plan.Changes = append(plan.Changes, change)
+			}
+			_, err := f.Commit(t.Context(), plan)
+			require.NoError(t, err)
+			stored, err := f.load()
+			require.NoError(t, err)
+			tc.meanwhile(t, stored, content)
+			f.save("b", "edited")
+			f.Merge = func(_ context.Context, out, base, _, _ string) (bool, error) {
+				require.Equal(t, string(content), f.read(base))
+				return true, os.WriteFile(out, nil, 0o600)
+			}
+			_, conflicts, err := f.Undo(t.Context(), t.TempDir())
+			require.NoError(t, err)
+			require.Equal(t, tc.isMerged, len(conflicts) == 0)
+		})
+	}
 }

@@ -22,21 +22,9 @@ func TestAFileThatGrowsAfterItsStatIsReadWhole(t *testing.T) {
 			require.NoError(t, os.Truncate(file, int64(grown)))
 			want, err := disk.Digest(file)
 			require.NoError(t, err)
-			got, err := digest(file, info)
+			got, err := digest(file, info, nil)
 			require.NoError(t, err)
 			require.Equal(t, want, got, "from %d to %d bytes", size, grown)
 		}
-	}
-}
-
-func TestAMergeBaseIsLikeItsFile(t *testing.T) {
-	dir := t.TempDir()
-	file := filepath.Join(dir, "file")
-	require.NoError(t, os.WriteFile(file, []byte("new"), 0o750))
-	want, err := identify(file)
-	require.NoError(t, err)
-	for _, name := range []string{"after/makes-the-folder", "after/finds-it"} {
-		require.NoError(t, keepMergeBase(file, filepath.Join(dir, name)))
-		require.True(t, holds(filepath.Join(dir, name), want), name)
 	}
 }

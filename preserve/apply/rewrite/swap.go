@@ -28,7 +28,7 @@ func (w *writer) forward() error {
 		return err
 	}
 	for i, e := range w.Entries {
-		if e.New.Exists() && !w.swapped(i) {
+		if e.New.Exists() && w.isWaiting(i) {
 			if err := w.swapIn(i); err != nil {
 				return err
 			}
@@ -41,6 +41,14 @@ func (w *writer) forward() error {
 		}
 	}
 	return w.enter(written)
+}
+
+// isWaiting reports whether a new file is still in its slot. The process that filled the slot need not read it.
+func (w *writer) isWaiting(i int) bool {
+	if w.isResumed {
+		return !w.swapped(i)
+	}
+	return disk.Exists(w.slot(i))
 }
 
 func (w *writer) swapIn(i int) error {

@@ -83,10 +83,13 @@ func (w *writer) revertInto(ctx context.Context, i int, now Identity, old, out s
 		err = copyOne(old, out)
 	case e.Old.Content == e.New.Content:
 		err = copyOne(path, out)
-	case w.Merge == nil || !mergeable(w.after(i)) || !mergeable(path) || !mergeable(old):
+	case w.Merge == nil || !mergeable(path) || !mergeable(old):
 		return false, nil
 	default:
-		clean, err = w.Merge(ctx, out, w.after(i), path, old)
+		var base string
+		if base, clean, err = w.mergeBase(i); clean {
+			clean, err = w.Merge(ctx, out, base, path, old)
+		}
 		if !clean {
 			return false, err
 		}
