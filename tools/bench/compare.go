@@ -68,14 +68,14 @@ func comparisons() []row {
 	}
 	return []row{
 		{"big, warm, one file changed", func(l *lab) string {
-			s := medians(l.rounds, settled(l.timed(l.big(), "devtask", "change")), l.plain())
+			s := medians(l.rounds, settled(learnt(l.big(), l.timed(l.big(), "devtask", "change"))), l.plain())
 			return versus(s, "the plain recipe")
 		}},
 		{"big, warm, `--from work`, three dirty files", func(l *lab) string {
 			l.sh(l.big(), "for f in src/os/file.go src/io/io.go src/net/ip.go; do echo // >> $f; done")
 			defer l.sh(l.big(), "git checkout -q .; sleep 1; git status")
 			s := medians(3*l.rounds,
-				l.timed(l.big(), "devtask", "noop", "--from", "work"), l.timed(l.big(), "git", "status"))
+				learnt(l.big(), l.timed(l.big(), "devtask", "noop", "--from", "work")), l.status(l.big()))
 			return versus(s, "`git status`")
 		}},
 		{"big, `--fresh`", func(l *lab) string {

@@ -32,10 +32,15 @@ type installed struct {
 
 func (l *lab) installed(files int) installed {
 	in := installed{l.repo(fmt.Sprint("ignored", files), ignoringFiles), files}
+	in.fill(l)
+	return in
+}
+
+func (in installed) fill(l *lab) {
 	if _, err := os.Stat(in.modules()); err == nil {
-		return in
+		return
 	}
-	for n := range files {
+	for n := range in.files {
 		folder := fmt.Sprintf("%s/p%d/d%d", in.modules(), n/filesPerPackage, n/filesPerFolder)
 		if n%filesPerFolder == 0 {
 			check(os.MkdirAll(folder, 0o700))
@@ -44,7 +49,6 @@ func (l *lab) installed(files int) installed {
 		check(os.WriteFile(fmt.Sprintf("%s/f%d.js", folder, n), []byte(content), 0o600))
 	}
 	l.sh(in.dir, "sync; sleep 1")
-	return in
 }
 
 func (in installed) modules() string { return filepath.Join(in.dir, "node_modules") }
@@ -67,6 +71,7 @@ func (in installed) first(l *lab) trial {
 		check(os.Rename(in.modules(), clone.modules()))
 		s := settled(clone.noop(l))()
 		clone.checkCount(l)
+		l.stopWatchers()
 		check(os.Rename(clone.modules(), in.modules()))
 		return s
 	}
@@ -77,7 +82,7 @@ func repeatedAgainstFind(l *lab) string {
 	in.checkCount(l)
 	l.sh(in.dir, "sync")
 	// To see a change, a pass has to read each file's time. A plain find reads only the names.
-	s := medians(l.rounds, in.noop(l),
+	s := medians(l.rounds, learnt(in.dir, in.noop(l)),
 		l.timed(in.dir, "find", "node_modules", "-newer", "node_modules", "-name", "none"),
 		l.timed(in.dir, "find", "node_modules", "-name", "none"))
 	in.checkCount(l)
@@ -97,15 +102,20 @@ func firstMillion(l *lab) string {
 	return linear([]sample{large.first(l)(), usual.first(l)()})
 }
 
-func repeatedMillion(l *lab) string {
-	large, usual := l.installed(10*usualFiles), l.installed(usualFiles)
-	large.checkCount(l)
-	usual.checkCount(l)
-	l.sh(l.dir, "sync")
-	return linear(medians(l.slow(), large.noop(l), usual.noop(l)))
+// repeatedLarger measures one size after the other, so that two watchers need not share the user's watches.
+func repeatedLarger(factor int) func(*lab) string {
+	return func(l *lab) string {
+		repeated := func(in installed) sample {
+			defer l.stopWatchers()
+			in.checkCount(l)
+			l.sh(l.dir, "sync")
+			return medians(l.slow(), withWatcher(in.dir, learnt(in.dir, in.noop(l))))[0]
+		}
+		return linear([]sample{repeated(l.installed(factor * usualFiles)), repeated(l.installed(usualFiles))})
+	}
 }
 
-// linear gives the cells of a row whose first sample had ten times the files of its second.
+// linear gives the cells of a row whose first sample had more files than the usual number of its second.
 func linear(s []sample) string {
 	return fmt.Sprintf("%s, %.0f MB | 100,000 files | %s, %.0f MB | %.2f",
 		s[0].time(), s[0].megabytes(), s[1].time(), s[1].megabytes(), s[0].took.Seconds()/s[1].took.Seconds())

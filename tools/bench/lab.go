@@ -34,6 +34,7 @@ func newLab(dir string, rounds int) *lab {
 	l.env = l.env.With("PATH="+dir+"/bin:"+l.env.Get("PATH"), "LAB="+dir,
 		"GIT_CONFIG_GLOBAL="+dir+"/gitconfig", "GIT_CONFIG_NOSYSTEM=1",
 		"XDG_STATE_HOME="+dir+"/state", "DEVTASK_SYNC=none", "TERM=xterm-256color", "PYTHONDONTWRITEBYTECODE=")
+	l.env = slices.DeleteFunc(l.env, func(pair string) bool { return strings.HasPrefix(pair, "CI=") })
 	return l
 }
 
@@ -69,9 +70,10 @@ func (l *lab) emptyFolder() string {
 }
 
 // sample is one measurement. Memory is the peak of devtask alone, without git and the stages.
+// CPU time includes them.
 type sample struct {
-	took   time.Duration
-	memory int64
+	took, cpu time.Duration
+	memory    int64
 }
 
 func (s sample) time() string {
@@ -130,7 +132,7 @@ func clock(cmd *exec.Cmd, meanwhile func()) (sample, error) {
 				peak <- highest
 				return
 			case <-tick:
-				highest = max(highest, peakOf(strconv.Itoa(cmd.Process.Pid)))
+				highest = max(highest, peakOf(cmd.Process.Pid))
 			}
 		}
 	}()
@@ -140,23 +142,19 @@ func clock(cmd *exec.Cmd, meanwhile func()) (sample, error) {
 	err := cmd.Wait()
 	took := time.Since(started)
 	close(done)
-	return sample{took, <-peak}, err
+	return sample{took, cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), <-peak}, err
 }
 
 // peakOf is the highest memory of a process so far, with that of the owners that it has started.
-func peakOf(pid string) (peak int64) {
-	status, _ := os.ReadFile("/proc/" + pid + "/status")
+func peakOf(pid int) (peak int64) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	if _, rest, found := strings.Cut(string(status), "VmHWM:"); found {
 		kilobytes, _ := strconv.ParseInt(strings.Fields(rest)[0], 10, 64)
 		peak = kilobytes << 10
 	}
-	lists, _ := filepath.Glob("/proc/" + pid + "/task/*/children")
-	for _, list := range lists {
-		children, _ := os.ReadFile(list)
-		for child := range strings.FieldsSeq(string(children)) {
-			if argv, _ := os.ReadFile("/proc/" + child + "/cmdline"); bytes.Contains(argv, []byte("--own-")) {
-				peak += peakOf(child)
-			}
+	for _, child := range childrenOf(pid) {
+		if argv, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", child)); bytes.Contains(argv, []byte("--own-")) {
+			peak += peakOf(child)
 		}
 	}
 	return peak
@@ -179,6 +177,15 @@ func medians(rounds int, trials ...trial) []sample {
 		results[i].took = times[i][rounds/2]
 	}
 	return results
+}
+
+// inCPUTime is a trial whose time is that of the processor, and not of the clock.
+func inCPUTime(take trial) trial {
+	return func() sample {
+		s := take()
+		s.took = s.cpu
+		return s
+	}
 }
 
 // settled writes out what earlier trials left in the page cache, so that no trial

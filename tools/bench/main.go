@@ -25,6 +25,7 @@ func main() {
 	check(err)
 	defer os.RemoveAll(dir)
 	l := newLab(dir, *rounds)
+	defer l.stopWatchers()
 
 	for _, table := range []struct {
 		heading string
@@ -33,7 +34,7 @@ func main() {
 		{"| Work | devtask | The tool in place | | Cost |\n|---|---|---|---|---|", mirrors()},
 		{sideBySide, slices.Concat(comparisons(), included(), liveRuns(), dashboard())},
 		{sideBySide, runners()},
-		{sideBySide, ignoredFiles()},
+		{sideBySide, slices.Concat(monorepoRows(), ignoredFiles())},
 		{"| Work | Usual size | Ten times | Time grows | devtask's memory |\n|---|---|---|---|---|", scaling()},
 	} {
 		rows := slices.DeleteFunc(table.rows, func(r row) bool {
@@ -44,6 +45,7 @@ func main() {
 		}
 		for _, r := range rows {
 			fmt.Printf("| %s | %s |\n", r.name, r.measure(l))
+			l.stopWatchers()
 		}
 	}
 }

@@ -29,7 +29,9 @@ func ignoredFiles() []row {
 		{"100,000 ignored files, repeated", needing([]string{"make"}, repeatedAgainstFind)},
 		{"100,000 ignored files, first", needing([]string{"make"}, firstAgainstCopy)},
 		{"a million ignored files, first", needing([]string{"make"}, firstMillion)},
-		{"a million ignored files, repeated", needing([]string{"make"}, repeatedMillion)},
+		// A million take more inotify watches than many machines allow.
+		{"400,000 ignored files, repeated", needing([]string{"make"}, repeatedLarger(4))},
+		{"a million ignored files, repeated", needing([]string{"make"}, repeatedLarger(10))},
 	}
 }
 

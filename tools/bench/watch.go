@@ -5,30 +5,42 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"strings"
 	"syscall"
 	"time"
 )
 
-func (p project) watch(l *lab) string {
-	ours, theirs := p.checkouts(l)
+// watching is a devtask --watch.
+type watching struct {
+	cmd    *exec.Cmd
+	output *os.File
+	lines  *bufio.Reader
+}
+
+func (l *lab) watching(dir string, task ...string) watching {
 	output, input, err := os.Pipe()
 	check(err)
-	defer output.Close()
-	cmd := l.command(ours.dir, append([]string{"devtask", "--watch", "--events"}, p.task...)...)
+	cmd := l.command(dir, append([]string{"devtask", "--watch", "--events"}, task...)...)
 	cmd.Stdout, cmd.Stderr = input, input
 	check(cmd.Start())
-	defer func() {
-		_ = cmd.Process.Signal(syscall.SIGINT)
-		_ = cmd.Wait()
-	}()
 	check(input.Close())
+	return watching{cmd, output, bufio.NewReader(output)}
+}
 
-	lines := bufio.NewReader(output)
+func (w watching) stop() {
+	_ = w.cmd.Process.Signal(syscall.SIGINT)
+	_ = w.cmd.Wait()
+	_ = w.output.Close()
+}
+
+func (p project) watch(l *lab) string {
+	ours, theirs := p.checkouts(l)
+	w := l.watching(ours.dir, p.task...)
+	defer w.stop()
 	round := func(*lab) sample {
 		started := time.Now()
-		check(output.SetReadDeadline(started.Add(time.Minute)))
-		awaitPass(lines, ours.proof())
+		w.awaitPass(ours.proof())
 		took := time.Since(started)
 		time.Sleep(200 * time.Millisecond) // the tool must not pay for what devtask does after a verdict
 		return sample{took: took}
@@ -39,10 +51,11 @@ func (p project) watch(l *lab) string {
 }
 
 // awaitPass reads events and output, up to the end of the round that printed proof.
-func awaitPass(lines *bufio.Reader, proof string) {
+func (w watching) awaitPass(proof string) {
+	check(w.output.SetReadDeadline(time.Now().Add(time.Minute)))
 	var seen strings.Builder
 	for {
-		line, err := lines.ReadString('\n')
+		line, err := w.lines.ReadString('\n')
 		seen.WriteString(line)
 		if err != nil {
 			panic(fmt.Sprintf("no round printed %s and ended: %v\n%s", proof, err, &seen))
