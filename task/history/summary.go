@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"devtask/internal/disk"
@@ -131,49 +132,68 @@ func summarize(run record.Run, file scan.Stat) Summary {
 
 // List returns the runs, newest first. A damaged record is reported and skipped.
 func (s Store) List() (runs []Summary, problems []string) {
-	cached := s.readCache()
-	known := make(map[record.ID]*Summary, len(cached))
-	for i := range cached {
-		known[cached[i].ID] = &cached[i]
+	var cached map[record.ID]*Summary
+	var reading sync.WaitGroup
+	reading.Go(func() { cached = s.readCache() })
+	ids := s.IDs()
+	files := make([]scan.Stat, len(ids))
+	for i, id := range ids {
+		files[i] = scan.Lstat(s.path(id, recordName))
 	}
-	missed := 0
-	for _, id := range s.IDs() {
-		file := scan.Lstat(s.path(id, recordName))
-		if hit := known[id]; hit != nil && hit.File == file && hit.Status != record.Running {
-			runs = append(runs, *hit)
+	reading.Wait()
+
+	// A summary is large, so these are sorted by reference.
+	found := make([]*Summary, 0, len(ids))
+	var missed []*Summary
+	for i, id := range ids {
+		if hit := cached[id]; hit != nil && hit.File == files[i] && hit.Status != record.Running {
+			found = append(found, hit)
 			continue
 		}
 		switch run, err := s.Load(id); {
 		case err == nil:
-			runs = append(runs, summarize(run, file))
+			summary := new(summarize(run, files[i]))
+			found = append(found, summary)
 			if run.Status != record.Running { // the cache is no help with those
-				missed++
+				missed = append(missed, summary)
 			}
 		case !errors.Is(err, fs.ErrNotExist): // else it is being made or dropped
 			problems = append(problems, "Skipped a run: "+err.Error()+".")
 		}
 	}
-	for i, run := range runs { // this can change while the record does not
-		runs[i].OnlyCopy = (run.HasResult || run.Pins) && disk.Exists(s.path(run.ID, onlyCopyName))
-	}
-	slices.SortFunc(runs, func(a, b Summary) int {
+	slices.SortFunc(found, func(a, b *Summary) int {
 		return cmp.Or(b.StartedAt.Compare(a.StartedAt), cmp.Compare(a.ID, b.ID))
 	})
-	// Reading a few records costs less than writing the cache after each run.
-	const tolerated = 6
-	if missed > tolerated {
+	runs = slices.Grow(runs, len(found))
+	for _, run := range found { // this can change while the record does not
+		run.OnlyCopy = (run.HasResult || run.Pins) && scan.Lstat(s.path(run.ID, onlyCopyName)) != scan.Stat{}
+		runs = append(runs, *run)
+	}
+	if isWorthCaching(missed) {
 		s.writeCache(runs)
 	}
 	return runs, problems
 }
 
+// isWorthCaching reports whether making these summaries again would cost more than writing the cache. A few
+// records cost less, but an apply's journal or a run's outputs may be thousands of files to weigh.
+func isWorthCaching(missed []*Summary) bool {
+	const tolerated = 6
+	return len(missed) > tolerated ||
+		slices.ContainsFunc(missed, func(s *Summary) bool { return s.IsApplied || s.HoldsOutputs })
+}
+
 // readCache returns nil if the cache is missing or damaged. The records are then read instead.
-func (s Store) readCache() []Summary {
+func (s Store) readCache() map[record.ID]*Summary {
 	var cached []Summary
 	if disk.ReadGob(s.home.Path(cacheName), &cached) != nil {
 		return nil
 	}
-	return cached
+	byID := make(map[record.ID]*Summary, len(cached))
+	for i := range cached {
+		byID[cached[i].ID] = &cached[i]
+	}
+	return byID
 }
 
 func (s Store) writeCache(runs []Summary) { _ = disk.WriteGob(s.home.Path(cacheName), runs) }

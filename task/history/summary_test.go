@@ -1,6 +1,7 @@
 package history
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -22,4 +23,19 @@ func TestASummaryHasItsRunsTitle(t *testing.T) {
 	long := summarize(record.Run{Call: record.Call{Args: []string{strings.Repeat("é", 1<<20)}}}, scan.Stat{})
 	require.Less(t, len(long.Args), 2*longestWords)
 	require.Len(t, []rune(long.Title()), 120)
+}
+
+func TestTheCacheIsWrittenForManyRecordsOrALargeDirectory(t *testing.T) {
+	for name, tc := range map[string]struct {
+		missed []*Summary
+		want   bool
+	}{
+		"none":    {nil, false},
+		"a few":   {slices.Repeat([]*Summary{{HasResult: true}}, 6), false},
+		"many":    {slices.Repeat([]*Summary{{}}, 7), true},
+		"applied": {[]*Summary{{}, {IsApplied: true}}, true},
+		"outputs": {[]*Summary{{HoldsOutputs: true}}, true},
+	} {
+		require.Equal(t, tc.want, isWorthCaching(tc.missed), name)
+	}
 }

@@ -112,8 +112,14 @@ type Latest struct {
 	history.Summary
 	// IsNewest is false if it passed over later runs.
 	IsNewest bool
-	// Rivals are described at history.Alternatives.
-	Rivals []history.Summary
+	// among are the runs that it was chosen from. There are none if it is not usable.
+	among  []history.Summary
+	usable history.Usable
+}
+
+// Alternatives are described at history.Alternatives.
+func (l Latest) Alternatives() []history.Summary {
+	return history.Alternatives(l.Summary, l.among, l.usable)
 }
 
 // Latest falls back on the newest run if none is usable, so that the command can say why.
@@ -133,5 +139,5 @@ func (proj *Project) Latest(usable history.Usable) (Latest, error) {
 		return Latest{Summary: runs[0], IsNewest: true}, nil
 	}
 	isNewest := run.ID == runs[0].ID || run.ID == runs[0].Verifies
-	return Latest{Summary: run, IsNewest: isNewest, Rivals: history.Alternatives(run, runs, usable)}, nil
+	return Latest{Summary: run, IsNewest: isNewest, among: runs, usable: usable}, nil
 }

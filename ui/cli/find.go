@@ -44,11 +44,15 @@ const needsCertainRun = "needs a certain run"
 
 func (in *invocation) latest(cmd *cobra.Command, e *task.Engine, usable history.Usable) (record.Run, error) {
 	latest, err := e.Latest(usable)
-	switch {
-	case err != nil:
+	if err != nil {
 		return record.Run{}, err
-	case len(latest.Rivals) > 0 && cmd.Annotations[needsCertainRun] != "":
-		candidates := append([]history.Summary{latest.Summary}, latest.Rivals...)
+	}
+	candidates := []history.Summary{latest.Summary}
+	if cmd.Annotations[needsCertainRun] != "" {
+		candidates = append(candidates, latest.Alternatives()...)
+	}
+	switch {
+	case len(candidates) > 1:
 		slices.SortFunc(candidates, func(a, b history.Summary) int { return b.StartedAt.Compare(a.StartedAt) })
 		return in.chooseRun(cmd.Context(), cmd.Name(), e, candidates)
 	case !latest.IsNewest:
