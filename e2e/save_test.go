@@ -174,7 +174,7 @@ func TestGarbageCollectionAtEveryStepOfASave(t *testing.T) {
 		"files":   "echo new > x",
 		"commits": "echo own > y; git add y; git commit -qm own; echo new > x",
 	} {
-		for _, command := range []string{"write-tree", "commit-tree", "update-ref"} {
+		for _, command := range []string{"unpack-objects", "commit-tree", "update-ref"} {
 			t.Run(name+" before "+command, func(t *testing.T) {
 				w := newWorld(t, "")
 				w.holdGit(command)

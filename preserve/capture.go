@@ -12,7 +12,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -45,7 +44,11 @@ type capture struct {
 
 var errStillChanging = errors.New("files kept changing while they were being saved")
 
-func newCapture(ctx context.Context, repo git.Repo, c *checkout.Checkout, back mirror.Relocation) (*capture, error) {
+// newCapture captures a checkout. The journal, which may be nil, serves the second scan alone: it misses a
+// write through a hard link.
+func newCapture(
+	ctx context.Context, repo git.Repo, c *checkout.Checkout, back mirror.Relocation, journal scan.Journal,
+) (*capture, error) {
 	past, err := readHistory(ctx, repo, c)
 	if err != nil {
 		return nil, err
@@ -65,7 +68,7 @@ func newCapture(ctx context.Context, repo git.Repo, c *checkout.Checkout, back m
 	if err != nil {
 		return nil, err
 	}
-	k.repo = onWorktree(repo, c, index) // startingPoint may have just written the manifest
+	k.repo = onWorktree(repo, c, index) // loadManifest may have just written the manifest
 	if err = k.classifyChanges(ctx, manifest); err != nil {
 		return nil, err
 	}
@@ -73,12 +76,13 @@ func newCapture(ctx context.Context, repo git.Repo, c *checkout.Checkout, back m
 	if err != nil || len(k.store)+len(k.remove)+len(gitlinks) == 0 {
 		return k, err
 	}
-	if err = k.updateIndex(ctx, index, gitlinks); err != nil {
+	splice, first, err := k.spliceChanges(ctx, gitlinks)
+	if err != nil {
 		return nil, err
 	}
 	var group errgroup.Group
-	group.Go(func() error { return k.checkUnchanged(manifest) })
-	err = k.writeTree(ctx)
+	group.Go(func() error { return k.checkUnchanged(ctx, manifest, journal) })
+	err = k.writeTree(ctx, splice, first)
 	return k, cmp.Or(err, group.Wait())
 }
 
@@ -92,19 +96,13 @@ func onWorktree(repo git.Repo, c *checkout.Checkout, index string) git.Repo {
 	return repo
 }
 
-// loadManifest loads the manifest. If a power cut destroyed it or the first index, it rebuilds both so that
-// every file counts as changed.
+// loadManifest loads the manifest. If a power cut destroyed it, it makes one by which every file counts as changed.
 func (k *capture) loadManifest(ctx context.Context) (*scan.Node, error) {
 	manifest, err := scan.Load(k.checkout.Manifest())
-	if err == nil && scan.Lstat(k.checkout.Index()).Size > 0 {
+	if err == nil {
 		return manifest, nil
 	}
-	_ = os.Remove(k.checkout.Index())
-	first := k.repo.OnIndex(k.checkout.Index())
-	if err = first.ReadTree(ctx, k.checkout.Base.Tree()); err != nil {
-		return nil, err
-	}
-	entries, err := first.Entries(ctx)
+	entries, err := k.repo.ListTree(ctx, k.checkout.Base.Tree())
 	manifest = &scan.Node{}
 	for _, entry := range entries {
 		manifest.Insert(entry.Path, entry.Mode == git.ModeGitlink)
@@ -115,33 +113,18 @@ func (k *capture) loadManifest(ctx context.Context) (*scan.Node, error) {
 	return manifest, manifest.Save(k.checkout.Manifest())
 }
 
-// updateIndex applies the changes, and only those, to a copy of the first index.
-func (k *capture) updateIndex(ctx context.Context, index string, entries []git.IndexEntry) error {
-	if err := disk.CopyFile(k.checkout.Index(), index); err != nil {
-		return err
-	}
+// spliceChanges applies the changes, and only those, to the base's tree. First is what that has at their paths.
+func (k *capture) spliceChanges(
+	ctx context.Context, entries []git.IndexEntry,
+) (splice *git.Splice, first []git.IndexEntry, err error) {
 	for _, path := range k.remove {
 		entries = append(entries, git.Removal(path, k.checkout.Base))
 	}
-	// Git compares whole seconds, so it would pass over these without reading them.
-	suspects := scan.Set{}
-	for _, e := range k.store {
-		const second = int64(time.Second)
-		sameSecond := e.Now.MTime/second == e.Was.MTime/second && e.Now.CTime/second == e.Was.CTime/second
-		if e.Now.Size == e.Was.Size && sameSecond {
-			suspects[e.Path] = true
-		}
+	paths := append(git.EntryPaths(entries), scan.Paths(k.store)...)
+	if splice, err = k.repo.Splice(ctx, k.checkout.Base.Tree(), paths); err != nil {
+		return nil, nil, err
 	}
-	if len(suspects) > 0 {
-		all, err := k.repo.Entries(ctx)
-		if err != nil {
-			return err
-		}
-		entries = append(entries, slices.DeleteFunc(all, func(e git.IndexEntry) bool { return !suspects[e.Path] })...)
-	}
-	if err := errors.Join(postdate(index), k.repo.SetEntries(ctx, entries)); err != nil {
-		return err
-	}
+	first = splice.Entries(paths)
 	// An executable bit that git takes no note of in the checkout is no change of the task's.
 	var keptMode, others []string
 	for _, e := range k.store {
@@ -151,26 +134,19 @@ func (k *capture) updateIndex(ctx context.Context, index string, entries []git.I
 			others = append(others, e.Path)
 		}
 	}
-	return errors.Join(
-		postdate(index), k.repo.Add(ctx, others),
-		postdate(index), k.repo.With("core.fileMode=false").Add(ctx, keptMode),
+	return splice, first, errors.Join(
+		splice.Set(entries), splice.Add(ctx, k.repo, others),
+		splice.Add(ctx, k.repo.With("core.fileMode=false"), keptMode),
 	)
 }
 
-// postdate keeps git from rereading every file that is as young as an index. The
-// scan has already told which of them changed.
-func postdate(index string) error {
-	future := time.Now().Add(time.Hour)
-	return os.Chtimes(index, future, future)
-}
-
 // writeTree writes the tree, and checks it against what the scan found.
-func (k *capture) writeTree(ctx context.Context) error {
-	tree, err := k.repo.WriteTree(ctx)
+func (k *capture) writeTree(ctx context.Context, splice *git.Splice, first []git.IndexEntry) error {
+	tree, err := splice.Store(ctx)
 	if err != nil {
 		return err
 	}
-	changes, err := k.repo.Diff(ctx, k.checkout.Base.Tree(), tree)
+	changes, err := splice.Diff(ctx, first)
 	if err != nil {
 		return err
 	}
@@ -196,8 +172,8 @@ func (k *capture) writeTree(ctx context.Context) error {
 func isNew(e scan.Entry) bool { return e.Was == scan.Stat{} }
 
 // checkUnchanged fails if anything was written since the scan.
-func (k *capture) checkUnchanged(manifest *scan.Node) error {
-	again, err := scan.Compare(k.checkout.Dir, manifest, k.submodulePaths())
+func (k *capture) checkUnchanged(ctx context.Context, manifest *scan.Node, journal scan.Journal) error {
+	again, err := scan.Comparison{Opaque: k.submodulePaths(), Journal: journal}.Of(ctx, k.checkout.Dir, manifest)
 	if err != nil {
 		return err
 	}

@@ -22,7 +22,7 @@ func (s *saver) capture(ctx context.Context, repo git.Repo) (*capture, Label, er
 	if s.Checkout.Origin != "" {
 		back = mirror.FromWorktree(s.Checkout.Dir, s.Checkout.Origin)
 	}
-	k, err := newCapture(ctx, repo, s.Checkout, back)
+	k, err := newCapture(ctx, repo, s.Checkout, back, s.Journal)
 	if err != nil {
 		return nil, Label{}, err
 	}

@@ -42,10 +42,11 @@ func CaptureLive(ctx context.Context, repo git.Repo, c *checkout.Checkout, index
 	if size := k.newBytes(); size > maxLiveBytes {
 		return "", "", TooLargeError{size}
 	}
-	if err = k.updateIndex(ctx, index, k.links); err != nil {
+	splice, _, err := k.spliceChanges(ctx, k.links)
+	if err != nil {
 		return "", "", err
 	}
-	tree, err := k.repo.WriteTree(ctx)
+	tree, err := splice.Store(ctx)
 	return tree, k.taskHead, err
 }
 

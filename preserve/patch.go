@@ -63,26 +63,29 @@ func (s *saver) writePatch(ctx context.Context, k *capture, dir string) error {
 }
 
 // checkPatch applies the file to the base, or to since if that is set, and expects the captured tree.
-func (k *capture) checkPatch(ctx context.Context, file string, since git.Commit) error {
+func (k *capture) checkPatch(ctx context.Context, file string, since git.Commit) (err error) {
 	index := filepath.Join(k.checkout.State, "check")
 	defer os.Remove(index) //nolint:errcheck // it is deleted with the slot
 	_ = os.Remove(index + ".lock")
-	if !disk.Exists(k.checkout.Index()) { // a remote result was never checked out here
-		since = cmp.Or(since, k.checkout.Base)
-	} else if err := errors.Join(disk.CopyFile(k.checkout.Index(), index), postdate(index)); err != nil {
-		return err
-	}
-	view := k.repo.OnTree(k.checkout.State, index)
+	from, changes := k.checkout.Base.Tree(), k.diff
 	if since != "" {
-		if err := view.ReadTree(ctx, since.Tree()); err != nil {
+		from = since.Tree()
+		if changes, err = k.repo.Diff(ctx, from, k.tree); err != nil {
 			return err
 		}
 	}
-	if err := view.ApplyToIndex(ctx, file); err != nil {
+	view, paths := k.repo.OnTree(k.checkout.State, index), git.ChangedPaths(changes)
+	splice, err := view.Splice(ctx, from, paths)
+	if err != nil {
 		return err
 	}
-	tree, err := view.WriteTree(ctx)
-	if err == nil && tree != k.tree {
+	if err = splice.Fill(ctx, view, paths); err != nil {
+		return err
+	}
+	if err = view.ApplyToIndex(ctx, file); err != nil {
+		return err
+	}
+	if err = splice.Take(ctx, view, paths); err == nil && splice.Tree() != k.tree {
 		err = fmt.Errorf("the patch %w", errOtherTree)
 	}
 	return err

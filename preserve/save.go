@@ -42,9 +42,6 @@ func Save(ctx context.Context, r Request) (Saved, error) {
 		if r.Checkout.State == "" { // the slot has gone, and with it every other way
 			return Saved{}, err
 		}
-		if _, indexErr := r.Repo.OnTree(r.Checkout.State, r.Checkout.Index()).Entries(ctx); indexErr != nil {
-			_ = os.Remove(r.Checkout.Index()) // the next capture makes it anew
-		}
 	}
 	s := &saver{Request: r}
 	if lastErr := s.saveOutsideRepository(ctx); lastErr != nil {

@@ -45,7 +45,7 @@ func (t *Tree) reuse(ctx context.Context, from *cachedTree) error {
 		group.Go(func() (err error) { t.mirror, err = mirror.Open(t.Dir, t.State, t.IsCache); return err })
 	}
 	if was.Base != t.Base {
-		group.Go(func() (err error) { moved, err = view.MoveIndex(ctx, was.Base, t.Base); return err })
+		group.Go(func() (err error) { moved, err = view.MoveIndex(ctx, was.Base.Tree(), t.Base.Tree()); return err })
 		if t.spec.Config.IsPartialClone() && len(t.sparseAbsent()) == 0 {
 			group.Go(func() error { return view.FetchMissing(ctx, was.Base.Tree(), t.Base.Tree()) })
 		}

@@ -109,6 +109,20 @@ func (r Repo) SetEntries(ctx context.Context, entries []IndexEntry) error {
 	return r.feedIndex(ctx, records, "update-index", "--replace", "-z", "--index-info")
 }
 
+// setEntriesFirst starts an update-index command that finds some entries set. A few are its arguments, which
+// spares a process and a write of the index.
+func (r Repo) setEntriesFirst(ctx context.Context, entries []IndexEntry) (args []string, err error) {
+	const few = 50
+	args = []string{"update-index", "--add", "--replace"}
+	if len(entries) > few {
+		return args, r.SetEntries(ctx, entries)
+	}
+	for _, entry := range entries {
+		args = append(args, "--cacheinfo", string(entry.Mode)+","+entry.Object+","+entry.Path)
+	}
+	return args, nil
+}
+
 // Removal is the entry that takes path out of an index. Sample is any commit of the repository, for the length
 // of its ids.
 func Removal(path string, sample Commit) IndexEntry {
@@ -133,25 +147,25 @@ func (r Repo) ReadTree(ctx context.Context, tree Tree) error {
 	return err
 }
 
-// MoveIndex is ReadTree for an index that holds the tree of from. It returns what
+// MoveIndex is ReadTree for an index that holds the tree from. It returns what
 // differs, the directories too.
-func (r Repo) MoveIndex(ctx context.Context, from, to Commit) ([]Change, error) {
+func (r Repo) MoveIndex(ctx context.Context, from, to Tree) ([]Change, error) {
 	// Setting a few entries takes a third of the time of reading a large tree. It leaves
 	// their directories to be hashed again by each later write-tree, so it is not for many.
 	const few = 200
-	changes, err := r.DiffWithDirs(ctx, from.Tree(), to.Tree())
+	changes, err := r.DiffWithDirs(ctx, from, to)
 	if err != nil {
 		return nil, err
 	}
 	if len(changes) > few {
-		return changes, r.ReadTree(ctx, to.Tree())
+		return changes, r.ReadTree(ctx, to)
 	}
 	var removed, set []IndexEntry
 	for _, change := range changes {
 		switch {
 		case change.Old == ModeTree || change.New == ModeTree:
 		case change.New == ModeAbsent:
-			removed = append(removed, Removal(change.Path, to))
+			removed = append(removed, Removal(change.Path, Commit(change.Was)))
 		default:
 			set = append(set, IndexEntry{Path: change.Path, Mode: change.New, Object: change.Object})
 		}
@@ -175,10 +189,15 @@ func (r Repo) CheckOutPaths(ctx context.Context, paths []string) error {
 	return r.parallel().feedIndex(ctx, paths, "checkout-index", "-f", "-u", "-z", "--stdin")
 }
 
-// Refresh brings the index's stat data up to date, so that no file seems changed that is not.
-func (r Repo) Refresh(ctx context.Context) error {
-	args := []string{"update-index", "--no-split-index", "-q", "--unmerged", "--ignore-submodules", "--refresh"}
-	if _, err := r.changeIndex(ctx, call{args: args}); err != nil && !exitedWithOne(err) {
+// Refresh brings the index's stat data up to date, so that no file seems changed that is not. It first
+// forgets that of some entries: git reads no file whose size has changed, or whose stat data has not.
+func (r Repo) Refresh(ctx context.Context, forget ...IndexEntry) error {
+	args, err := r.setEntriesFirst(ctx, forget)
+	if err != nil {
+		return err
+	}
+	args = append(args, "--no-split-index", "-q", "--unmerged", "--ignore-submodules", "--refresh")
+	if _, err = r.changeIndex(ctx, call{args: args}); err != nil && !exitedWithOne(err) {
 		return err
 	}
 	return nil

@@ -23,7 +23,7 @@ func TestAMovedIndexIsLikeOneThatWasRead(t *testing.T) {
 			require.NoError(t, moved.ReadTree(t.Context(), from.Tree()))
 			require.NoError(t, read.ReadTree(t.Context(), to.Tree()))
 
-			_, err := moved.MoveIndex(t.Context(), from, to)
+			_, err := moved.MoveIndex(t.Context(), from.Tree(), to.Tree())
 			require.NoError(t, err)
 			want, err := read.Entries(t.Context())
 			require.NoError(t, err)

@@ -64,16 +64,9 @@ func (s *Splice) Add(ctx context.Context, view Repo, paths []string) error {
 	if err != nil {
 		return err
 	}
-	const few = 50 // as arguments, they need no process of their own
-	args := []string{"update-index", "--add", "--remove", "--replace"}
-	if len(entries) > few {
-		err, entries = view.SetEntries(ctx, entries), nil
-	}
-	for _, entry := range entries {
-		args = append(args, "--cacheinfo", string(entry.Mode)+","+entry.Object+","+entry.Path)
-	}
+	set, err := view.setEntriesFirst(ctx, entries)
 	if err == nil {
-		err = view.feedIndex(ctx, paths, append(args, "-z", "--stdin")...)
+		err = view.feedIndex(ctx, paths, append(set, "--remove", "-z", "--stdin")...)
 	}
 	if err != nil {
 		return err
@@ -81,23 +74,23 @@ func (s *Splice) Add(ctx context.Context, view Repo, paths []string) error {
 	return s.Take(ctx, view, paths)
 }
 
-// Take sets some paths of the tree as the index of view has them.
+// Take sets the entries of the small index of view in the tree, and removes those of paths that it lacks.
 func (s *Splice) Take(ctx context.Context, view Repo, paths []string) error {
 	listed, err := view.Entries(ctx)
 	if err != nil {
 		return err
 	}
-	has := make(map[string]IndexEntry, len(listed))
+	has := make(map[string]bool, len(listed))
 	for _, entry := range listed {
-		has[entry.Path] = entry
+		has[entry.Path] = true
 	}
-	entries := make([]IndexEntry, len(paths))
-	for i, file := range paths {
-		if entries[i] = has[file]; entries[i].Path == "" {
-			entries[i] = IndexEntry{Path: file, Mode: ModeAbsent}
+	var removed []IndexEntry
+	for _, file := range paths {
+		if !has[file] {
+			removed = append(removed, IndexEntry{Path: file, Mode: ModeAbsent})
 		}
 	}
-	return s.Set(entries)
+	return s.Set(append(removed, listed...))
 }
 
 // ForExport is the repository with a small index, from which ExportPaths can write the files that some changes

@@ -2,6 +2,7 @@ package git
 
 import (
 	"bytes"
+	"cmp"
 	"compress/zlib"
 	"context"
 	"encoding/binary"
@@ -19,11 +20,14 @@ import (
 // Splice edits a tree at some paths. It reads and writes only the directories that lead to them, and no index.
 type Splice struct {
 	repo Repo
+	from Tree
 	top  *treeNode
 	// sample is any id, for its length. It is empty while the tree is and always was.
 	sample string
 	// objects are the trees that are built and not yet stored.
 	objects [][]byte
+	// displaced is set once a file has taken the place of a directory, or the other way round.
+	displaced bool
 }
 
 type treeNode struct {
@@ -46,7 +50,7 @@ func (r Repo) Splice(ctx context.Context, tree Tree, paths []string) (*Splice, e
 		}
 	}
 	entries, err := r.lsTree(ctx, args...)
-	s := &Splice{repo: r, top: &treeNode{mode: ModeTree, edited: true}}
+	s := &Splice{repo: r, from: tree, top: &treeNode{mode: ModeTree, edited: true}}
 	dirs := map[string]*treeNode{"": s.top}
 	for _, entry := range entries {
 		node := &treeNode{mode: entry.Mode, object: entry.Object}
@@ -111,13 +115,24 @@ func (s *Splice) Entries(paths []string) []IndexEntry {
 
 // Since lists which of some earlier Entries have changed.
 func (s *Splice) Since(earlier []IndexEntry) (changes []Change) {
+	none := strings.Repeat("0", len(s.sample))
 	for _, was := range earlier {
 		if now := s.Entry(was.Path); now != was {
-			changes = append(changes,
-				Change{Path: was.Path, Old: was.Mode, New: now.Mode, Was: was.Object, Object: now.Object})
+			changes = append(changes, Change{
+				Path: was.Path, Old: was.Mode, New: now.Mode,
+				Was: cmp.Or(was.Object, none), Object: cmp.Or(now.Object, none),
+			})
 		}
 	}
 	return changes
+}
+
+// Diff is Repo.Diff from the first tree to the stored one. First are the Entries of all paths, before any edit.
+func (s *Splice) Diff(ctx context.Context, first []IndexEntry) ([]Change, error) {
+	if s.displaced { // then other paths have changed too
+		return s.repo.Diff(ctx, s.from, s.Tree())
+	}
+	return s.Since(first), nil
 }
 
 // Dirs lists the new side of the directories above some paths, as Tree or Store last built them.
@@ -137,11 +152,11 @@ func (s *Splice) Set(entries []IndexEntry) error {
 		switch {
 		case was.Mode == entry.Mode && (was.Mode == ModeAbsent || was.Object == entry.Object):
 		case entry.Mode == ModeAbsent:
-			s.top.set(entry.Path, nil)
+			s.set(s.top, entry.Path, nil)
 		case !isAllowed(entry.Path, entry.Mode) || entry.Mode == ModeTree || !Commit(entry.Object).IsID():
 			return forbiddenPath(entry.Path)
 		default:
-			s.top.set(entry.Path, &treeNode{mode: entry.Mode, object: entry.Object})
+			s.set(s.top, entry.Path, &treeNode{mode: entry.Mode, object: entry.Object})
 			s.sample = entry.Object
 		}
 	}
@@ -150,15 +165,18 @@ func (s *Splice) Set(entries []IndexEntry) error {
 
 // set puts a file below a directory, in place of whatever is in its way. Nil removes it, with the directories
 // that it leaves empty.
-func (n *treeNode) set(file string, to *treeNode) {
+func (s *Splice) set(n *treeNode, file string, to *treeNode) {
 	n.edited = true
 	name, rest, isDeeper := strings.Cut(file, "/")
+	dir := n.children[name]
+	if dir != nil && (dir.mode == ModeTree) != isDeeper {
+		dir, s.displaced = nil, true
+	}
 	if isDeeper {
-		dir := n.children[name]
-		if dir == nil || dir.mode != ModeTree {
+		if dir == nil {
 			dir = &treeNode{mode: ModeTree}
 		}
-		dir.set(rest, to)
+		s.set(dir, rest, to)
 		if len(dir.children) > 0 {
 			to = dir
 		}
@@ -196,7 +214,7 @@ func isAllowed(file string, mode Mode) bool {
 // Tree is the id of the tree as it is now, which the repository has only after Store.
 func (s *Splice) Tree() Tree {
 	if s.sample == "" {
-		return ""
+		return s.from
 	}
 	s.build(s.top)
 	return Tree(s.top.object)
@@ -268,7 +286,7 @@ func (r Repo) TreeWith(ctx context.Context, tree Tree, entries []IndexEntry) (Tr
 	if err == nil {
 		err = s.Set(entries)
 	}
-	if err != nil || s.sample == "" {
+	if err != nil {
 		return tree, err
 	}
 	return s.Store(ctx)

@@ -41,10 +41,17 @@ func TestASplicedTreeIsTheOneThatAnIndexGives(t *testing.T) {
 				for i := 0; round == 50 && i < 300; i++ {
 					entries = append(entries, git.IndexEntry{Path: fmt.Sprint("a/", i, "/f"), Mode: "100644", Object: blobs[0]})
 				}
-				got, err := h.repo.TreeWith(t.Context(), tree, entries)
+				s, err := h.repo.Splice(t.Context(), tree, git.EntryPaths(entries))
 				require.NoError(t, err)
-				_, err = h.repo.ListTree(t.Context(), got)
+				first := s.Entries(git.EntryPaths(entries))
+				require.NoError(t, s.Set(entries))
+				got, err := s.Store(t.Context())
+				require.NoError(t, err)
+				want, err := h.repo.Diff(t.Context(), tree, got)
 				require.NoError(t, err, "every directory is stored")
+				changes, err := s.Diff(t.Context(), first)
+				require.NoError(t, err)
+				require.Equal(t, want, changes)
 
 				require.NoError(t, index.ReadTree(t.Context(), tree))
 				require.NoError(t, index.SetEntries(t.Context(), entries))
