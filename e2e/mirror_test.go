@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"devtask/internal/scan"
 )
 
 func TestApplyingFromABuildFolderKeepsTheBuild(t *testing.T) {
@@ -112,6 +114,33 @@ func TestAMirrorHasTheUsersHeadAndIndex(t *testing.T) {
 			require.Equal(t, want, w.mirrored(state), "in a cached mirror")
 		})
 	}
+}
+
+func TestACachedMirrorsIndexFollowsTheUsers(t *testing.T) {
+	w := newWorld(t, "")
+	const state = "git diff-files --name-only; git diff-index --quiet HEAD || echo dirty; " +
+		"git status --porcelain=v2; git describe --always --dirty"
+	for _, step := range []string{
+		"echo '*.txt text' > .gitattributes; git add -A; git commit -qm all",
+		"echo 1 > a.txt", "git add a.txt", "echo 2 > a.txt", "git checkout a.txt", "git commit -qm one",
+		"echo 3 > a.txt", "git commit -qam three", "echo 4 > a.txt; git add a.txt; echo 3 > a.txt", "git reset -q",
+		`printf '3\r\n' > a.txt; git add a.txt`, "echo 5 > a.txt", "rm a.txt; git checkout a.txt",
+		"touch b.txt", "rm -r sub; echo > sub", "git add -A", "git reset -q --hard",
+	} {
+		want := w.sh(step + "; git status > /dev/null; " + state)
+		require.Equal(t, want, w.mirrored(state), step)
+	}
+}
+
+func TestAnUnstagedEditLeavesAMirrorsIndexAlone(t *testing.T) {
+	w := newWorld(t, "")
+	w.mirrored("true")
+	index := w.glob(cachedTrees + "/index")[0]
+	before := scan.Lstat(index)
+	w.sh(`touch ../then; until [ ../now -nt ../then ] && [ "$(date -r ../now +%s)" != "$(date -r ../then +%s)" ]
+		do sleep 0.05; touch ../now; done; echo edit >> a.txt`)
+	require.Contains(t, w.mirrored("git diff-files --name-only"), "a.txt")
+	require.Equal(t, before, scan.Lstat(index))
 }
 
 func TestTheUsersWorkGoesOnNoBranchThroughATasksCommit(t *testing.T) {

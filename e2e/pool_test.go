@@ -100,8 +100,8 @@ func TestTheGitCallsOfAWarmRun(t *testing.T) {
 		return w.Sh(w.Dir, "sed -n 's/.*built-in: git \\([a-z-]*\\).*/\\1/p' trace | sort | xargs; rm trace")
 	}
 	require.Equal(t, "config for-each-ref rev-parse status", count("true"))
-	require.Equal(t, "commit-tree config diff-tree diff-tree diff-tree for-each-ref "+
-		"rev-parse status update-index update-ref update-ref write-tree",
+	require.Equal(t, "commit-tree config diff-tree diff-tree for-each-ref ls-files ls-tree "+
+		"rev-parse status unpack-objects update-index update-ref update-ref",
 		count("echo more >> a.txt"))
 }
 

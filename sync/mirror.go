@@ -58,29 +58,14 @@ func ignoredEntries(root string, status []git.Dirty, index []git.IndexEntry) (en
 	return mirror.Entries(root, entries, mixed), rest
 }
 
-// describeIndex says how to get the user's index from that of the snapshot, which differs
-// from it at the unstaged paths. An index with more than plain entries is kept whole.
+// describeIndex keeps the user's index whole if it has more than plain entries.
 func describeIndex(work *checkout.Work, file string, index []git.IndexEntry, dirty []git.Dirty) (err error) {
 	isHidden := func(e git.IndexEntry) bool { return e.Hidden }
 	isUnsettled := func(d git.Dirty) bool { return d.Unsettled }
 	if slices.ContainsFunc(index, isHidden) || slices.ContainsFunc(dirty, isUnsettled) {
 		work.Index, err = os.ReadFile(file)
-		return err
 	}
-	var staged []git.IndexEntry
-	for _, d := range dirty {
-		at, found := slices.BinarySearchFunc(index, d.Path, func(e git.IndexEntry, name string) int {
-			return strings.Compare(e.Path, name)
-		})
-		switch {
-		case d.Unstaged && found:
-			staged = append(staged, index[at])
-		case d.Unstaged:
-			work.Unstage = append(work.Unstage, git.Removal(d.Path, work.Head))
-		}
-	}
-	work.Unstage = append(work.Unstage, staged...)
-	return nil
+	return err
 }
 
 // listUntracked records the untracked files, and those that a sparse checkout leaves out.

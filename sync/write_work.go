@@ -39,14 +39,21 @@ func (s Source) writeWork(
 	if err = splice.Set(edits.staged); err != nil {
 		return tree, err
 	}
+	inIndex, staged := splice.Entries(unstaged), base.Commit.Tree()
+	if s.ForMirror && len(splice.Since(inHead)) > 0 {
+		staged = splice.Tree()
+	}
 	if err = splice.Set(edits.set); err != nil {
 		return tree, err
 	}
 	if err = s.store(ctx, splice, edits.add, scratch); err != nil {
 		return tree, err
 	}
+	if s.ForMirror {
+		base.Work.Staged, base.Work.Unstaged = staged, git.ChangedPaths(splice.Since(inIndex))
+	}
 	changes := splice.Since(inHead)
-	if base.Snapshot = len(changes) > 0; !base.Snapshot {
+	if base.Snapshot = len(changes) > 0; !base.Snapshot && staged == base.Commit.Tree() {
 		return tree, nil
 	}
 	tree.id, err = splice.Store(ctx)

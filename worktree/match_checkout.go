@@ -187,7 +187,14 @@ func (t *Tree) copyContent(ctx context.Context, p subtree, originals *scan.Node)
 		}
 	}
 	visit(".", p.manifest, originals)
-	if err = cmp.Or(context.Cause(ctx), undoNewer(ctx, p.view(), copied)); err != nil {
+	view := p.view()
+	if t.IsMirror && p.path == "." && len(copied) > 0 {
+		t.rewritten = append(t.rewritten, copied...)
+		if view, err = t.smallIndex(ctx, copied); err != nil {
+			return nil, err
+		}
+	}
+	if err = cmp.Or(context.Cause(ctx), undoNewer(ctx, view, copied)); err != nil {
 		return nil, err
 	}
 	changed = append(changed, copied...)

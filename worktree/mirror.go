@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -99,8 +98,8 @@ func (t *Tree) fillMirror(ctx context.Context, listing func() (*mirror.Listing, 
 	_, cutShort := listing()
 	isInterrupted := t.IsReused && err != nil && cmp.Or(cutShort, ctx.Err()) != nil
 	if (isRefused || isInterrupted) && !t.mirror.IsHalfDone() {
-		t.Refusal = err
-		return t.record(context.WithoutCancel(ctx))
+		t.Refusal, t.indexStale = err, true
+		return errors.Join(t.manifest.Save(t.Manifest()), t.updateIndex(context.WithoutCancel(ctx), match.replaced))
 	}
 	if err != nil {
 		return err
@@ -121,50 +120,19 @@ func (t *Tree) fillMirror(ctx context.Context, listing func() (*mirror.Listing, 
 }
 
 // recordMirror stores the state of a mirror whose tracked files have changed at some paths, and gives the task the
-// user's index. The two run in parallel where the index does not depend on the changes.
+// user's index.
 func (t *Tree) recordMirror(ctx context.Context, changed []string) (err error) {
 	var later errgroup.Group
 	defer func() { err = errors.Join(err, later.Wait()) }()
 	later.Go(t.mirror.Save)
 	later.Go(func() error { return t.recordSubmodules(ctx) })
-	switch {
-	case !t.areUnstaged(changed):
-		if err = t.record(ctx); err != nil {
-			return err
-		}
-	case len(changed) > 0:
-		later.Go(func() error { return t.record(ctx) })
-	case t.manifestUnsaved:
+	if len(changed) > 0 || t.manifestUnsaved {
 		later.Go(func() error { return t.manifest.Save(t.Manifest()) })
 	}
-	return cmp.Or(t.copyIndex(ctx), sealIndex(&t.Checkout))
-}
-
-// areUnstaged reports whether the task's index gets an entry of the user's for each of
-// these files, in place of ours.
-func (t *Tree) areUnstaged(paths []string) bool {
-	unstaged := scan.Set{}
-	for _, entry := range t.spec.Work.Unstage {
-		unstaged[entry.Path] = true
-	}
-	return !slices.ContainsFunc(paths, func(path string) bool {
-		node := t.manifest.Find(path)
-		return !unstaged[path] && (node == nil || !node.IsDir())
-	})
-}
-
-// copyIndex gives the task the user's index.
-func (t *Tree) copyIndex(ctx context.Context) error {
-	work, index := t.spec.Work, filepath.Join(t.GitDir(), "index")
-	view := t.spec.Repo.OnTree(t.Dir, index)
-	if work.Index == nil {
-		return cmp.Or(disk.CopyFile(t.Index(), index), view.SetEntries(ctx, work.Unstage))
-	}
-	if err := os.WriteFile(index, work.Index, 0o666); err != nil {
+	if err = t.updateIndex(ctx, changed); err != nil {
 		return err
 	}
-	view.GitDir = t.spec.Repo.GitDir // the other half of a split index is there
-	return view.Refresh(ctx)
+	return t.copyIndex(ctx)
 }
 
 // ignoreRules digests the identities of a checkout's .gitignore files and of the ignore files outside it.

@@ -31,6 +31,8 @@ type label struct {
 	Rules string     `json:"rules"`
 	Jail  bool       `json:"untrusted"`
 	Index scan.Stat  `json:"index"`
+	// Staged is the tree in that index, unless it is the base's.
+	Staged git.Tree `json:"staged,omitempty"`
 	// Time is when it was cached.
 	Time int64 `json:"time,omitempty"`
 	// Checkout is the one that a mirror belongs to, and Format that of the mirror's state.
@@ -52,7 +54,7 @@ func (t *Tree) label() label {
 		Time: time.Now().UnixNano(),
 	}
 	if t.mirror != nil {
-		l.Checkout, l.Format = t.spec.Mirror.Root, mirrorFormat
+		l.Checkout, l.Format, l.Staged = t.spec.Mirror.Root, mirrorFormat, t.spec.Work.Staged
 	}
 	return l
 }

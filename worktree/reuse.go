@@ -43,9 +43,14 @@ func (t *Tree) reuse(ctx context.Context, from *cachedTree) error {
 	var group errgroup.Group
 	if t.IsMirror {
 		group.Go(func() (err error) { t.mirror, err = mirror.Open(t.Dir, t.State, t.IsCache); return err })
+		group.Go(func() error { return t.moveIndex(ctx, cmp.Or(was.Staged, was.Base.Tree())) })
 	}
 	if was.Base != t.Base {
-		group.Go(func() (err error) { moved, err = view.MoveIndex(ctx, was.Base.Tree(), t.Base.Tree()); return err })
+		move := view.MoveIndex
+		if t.IsMirror {
+			move = view.DiffWithDirs
+		}
+		group.Go(func() (err error) { moved, err = move(ctx, was.Base.Tree(), t.Base.Tree()); return err })
 		if t.spec.Config.IsPartialClone() && len(t.sparseAbsent()) == 0 {
 			group.Go(func() error { return view.FetchMissing(ctx, was.Base.Tree(), t.Base.Tree()) })
 		}
@@ -131,7 +136,14 @@ func (t *Tree) restore(ctx context.Context, view git.Repo, from *cachedTree, mov
 		}
 		return !disk.Exists(filepath.Join(t.Dir, cache))
 	})
-	if err = cmp.Or(err, view.CheckOutPaths(ctx, paths)); err != nil {
+	if err == nil && t.IsMirror && len(paths) > 0 {
+		t.rewritten = paths
+		view, err = t.smallIndex(ctx, paths)
+	}
+	if err != nil {
+		return err
+	}
+	if err = view.CheckOutPaths(ctx, paths); err != nil {
 		return err
 	}
 	omit := scan.SetOf(t.kept)

@@ -68,7 +68,7 @@ func (t *Tree) addSubmodules(ctx context.Context, outer subtree, p parent) error
 	if t.IsMirror && len(t.spec.Work.Submodules) == 0 || !t.IsMirror && outer.manifest.Find(".gitmodules") == nil {
 		return nil
 	}
-	entries, err := outer.view().Entries(ctx)
+	entries, err := outer.repo.ListTree(ctx, outer.Base.Tree())
 	if err != nil {
 		return err
 	}

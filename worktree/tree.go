@@ -97,6 +97,9 @@ type Tree struct {
 	manifest    *scan.Node
 	// manifestUnsaved is set while the saved manifest lacks a file that was written.
 	manifestUnsaved bool
+	// indexStale is set when a mirror's index needs a refresh, and rewritten are the files written without it.
+	indexStale bool
+	rewritten  []string
 	// kept are the caches, and a mirror's entries, that came with a reused tree.
 	kept   []string
 	mirror *mirror.Mirror
@@ -240,6 +243,10 @@ func (t *Tree) checkOut(ctx context.Context) (*scan.Node, error) {
 		err = t.checkOutSparsely(ctx, view, absent)
 	} else {
 		err = view.CheckOut(ctx, t.Base.Tree(), t.spec.Progress)
+	}
+	if err == nil && t.IsMirror {
+		t.rewritten = nil
+		err = t.moveIndex(ctx, t.Base.Tree())
 	}
 	if err != nil {
 		return nil, err

@@ -193,7 +193,7 @@ func (m *Memo) keyOfMirror(ctx context.Context, tree *worktree.Tree, work *check
 			return memoKey{}
 		}
 		k.digest = plan.Hash(
-			[]string{k.digest, ignored, string(tree.Start()), plan.Hash(work.Unstage), plan.Hash(work.Index)})
+			[]string{k.digest, ignored, string(tree.Start()), string(work.Staged), plan.Hash(work.Index)})
 	}
 	// A hit restores no build directory, so a pass is only valid while those are as it left them.
 	lastBuild, hasBuilt := files.LastBuild()

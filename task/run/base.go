@@ -215,7 +215,7 @@ func (f baseFinder) currentWork(ctx context.Context, b base) (*checkout.Work, er
 	changes, err := b.repo.Diff(ctx, b.commit.Tree(), now.Commit.Tree())
 	if len(changes) > 0 {
 		now.Work.Unlike = git.ChangedPaths(changes)
-		now.Work.Index, now.Work.Unstage = nil, nil
+		now.Work.Index, now.Work.Staged, now.Work.Unstaged = nil, "", nil
 	}
 	return now.Work, err
 }

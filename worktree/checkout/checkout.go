@@ -87,7 +87,7 @@ type Submodule struct {
 	Home string `json:"home,omitempty"`
 }
 
-// Index is the index as it was right after the checkout.
+// Index is the index as it was right after the checkout. A mirror's holds the tree of the user's index.
 func (c *Checkout) Index() string { return filepath.Join(c.State, "index") }
 
 // Manifest holds the identity of every file right after the checkout.
@@ -169,7 +169,10 @@ type Work struct {
 	Untracked, Absent []string
 	// Submodules are the paths of those that are checked out, at any depth.
 	Submodules []string
-	// Unstage turns an index of the snapshot into the user's, unless Index holds that.
-	Unstage []git.IndexEntry
-	Index   []byte
+	// Staged is the tree of the user's index, and is empty if the snapshot's will do. Unstaged are the paths at
+	// which the snapshot differs from it.
+	Staged   git.Tree
+	Unstaged []string
+	// Index is the user's whole index, if that has more than a tree can hold.
+	Index []byte
 }
