@@ -12,7 +12,7 @@ import (
 var version string
 
 func main() {
-	task.RunRole() // the owner, the worker and the jail do not return
+	task.RunRole() // the owner, the worker, the watcher and the jail do not return
 	os.Exit(cli.Main(cli.Process{
 		Args:    os.Args,
 		Env:     os.Environ(),

@@ -74,6 +74,8 @@ type Settings struct {
 	Interactive bool
 	// Notify lets the full screen ring the bell and set the terminal's title.
 	Notify bool
+	// Watcher lets a large checkout have a process that watches it for changes.
+	Watcher bool
 
 	FailFast, Fresh, Jail, Watch, NoCache bool
 	Plain, JSON, Events, ExitCode, DryRun bool

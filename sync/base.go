@@ -16,6 +16,7 @@ import (
 
 	"devtask/internal/disk"
 	"devtask/internal/git"
+	"devtask/internal/scan"
 	"devtask/internal/text"
 	"devtask/worktree/checkout"
 )
@@ -40,6 +41,8 @@ type Source struct {
 	Config git.Config
 	// Home is devtask's directory in the repository.
 	Home disk.Area
+	// Journal spares scans of a large checkout. It may be nil.
+	Journal scan.Journal
 	// Progress gets git's progress lines.
 	Progress io.Writer
 	// ForMirror makes a snapshot also record what a mirror needs, in Base.Work.

@@ -284,6 +284,12 @@ var Table = []Option{
 		assign:   into(ParseBool, func(s *config.Settings) *bool { return &s.Notify }),
 	},
 	{
+		Flag: "no-watcher", Key: "watcher", Level: TopOnly, negated: true, byDefault: "true",
+		Help:     "scan a large checkout for each run, with no process that watches it",
+		Commands: Global,
+		assign:   into(ParseBool, func(s *config.Settings) *bool { return &s.Watcher }),
+	},
+	{
 		Flag: "json", Key: "json", Level: TopOnly,
 		Help:     "report as JSON, one record a line",
 		Commands: Global,

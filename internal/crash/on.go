@@ -32,3 +32,11 @@ func Panic(place string) {
 		panic("requested in " + place)
 	}
 }
+
+// Threshold is zero when $CRASH_ALL_LARGE is set, so that a small checkout takes the paths of a large one.
+func Threshold(size int) int {
+	if os.Getenv("CRASH_ALL_LARGE") != "" {
+		return 0
+	}
+	return size
+}

@@ -38,3 +38,6 @@ func workingDirOf(pid int) string {
 	}
 	return unix.ByteSliceToString(info.current.path[:])
 }
+
+// isWatcher is false, since only Linux has them.
+func isWatcher(int) bool { return false }

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"devtask/internal/self"
 )
 
 // openFilesBudget bounds the search of open files and mounts, whose cost follows
@@ -99,4 +101,10 @@ func mountsFrom(theirs, ours []mount, dir string) bool {
 	onDevice := strings.TrimSuffix(holder.root, "/") + strings.TrimPrefix(dir, strings.TrimSuffix(holder.point, "/"))
 	showsDir := func(m mount) bool { return m.device == holder.device && liesIn(onDevice, m.root) }
 	return slices.ContainsFunc(theirs, showsDir)
+}
+
+func isWatcher(pid int) bool {
+	line, _ := os.ReadFile(procPath(pid, "cmdline"))
+	_, args, _ := strings.Cut(string(line), "\x00")
+	return strings.HasPrefix(args, self.WatcherArg+"\x00")
 }

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"os"
+	"strings"
 
 	"devtask/internal/disk"
 )
@@ -22,8 +24,17 @@ func (n *Node) Save(path string) error {
 
 // Write is Save without the wait, for nodes that no later scan is compared with.
 func (n *Node) Write(path string) error {
-	data := n.encode(make([]byte, 0, n.encodedSize()+crc32.Size))
-	return disk.Write(path, binary.LittleEndian.AppendUint32(data, crc32.ChecksumIEEE(data)))
+	return disk.Replace(path, n.Encode)
+}
+
+// Encode writes what Decode reads.
+func (n *Node) Encode(to io.Writer) error {
+	e := encoder{to: to, data: make([]byte, 0, 2*encoderBuffer)}
+	e.add(n)
+	e.flush()
+	e.data = binary.LittleEndian.AppendUint32(e.data, e.checksum)
+	e.flush()
+	return e.err
 }
 
 // LastChange is the latest change time at or below a node.
@@ -41,71 +52,136 @@ const (
 	nodeSize = 8 * fieldsPerNode
 )
 
-func (n *Node) encodedSize() int {
-	size := nodeSize + len(n.Name)
-	for i := range n.Children {
-		size += n.Children[i].encodedSize()
-	}
-	return size
+// encoderBuffer is how much is written at a time. Memory for a whole manifest would cost more than the writes.
+const encoderBuffer = 32 << 10
+
+type encoder struct {
+	to       io.Writer
+	data     []byte
+	checksum uint32
+	err      error
 }
 
-func (n *Node) encode(data []byte) []byte {
-	for _, field := range [fieldsPerNode]uint64{
-		uint64(n.Mode), uint64(n.Size), uint64(n.MTime), uint64(n.CTime), n.Inode,
-		uint64(len(n.Name)), uint64(len(n.Children)),
-	} {
-		data = binary.LittleEndian.AppendUint64(data, field)
+func (e *encoder) add(n *Node) {
+	e.data = appendFields(e.data,
+		int64(n.Mode), n.Size, n.MTime, n.CTime, int64(n.Inode), int64(len(n.Name)), int64(len(n.Children)))
+	if e.data = append(e.data, n.Name...); len(e.data) > encoderBuffer {
+		e.flush()
 	}
-	data = append(data, n.Name...)
 	for i := range n.Children {
-		data = n.Children[i].encode(data)
+		e.add(&n.Children[i])
 	}
-	return data
 }
 
-var errDamaged = errors.New("is damaged")
+func (e *encoder) flush() {
+	if e.err == nil {
+		_, e.err = e.to.Write(e.data)
+	}
+	e.data, e.checksum = e.data[:0], crc32.Update(e.checksum, crc32.IEEETable, e.data)
+}
+
+var errDamaged = errors.New("the manifest is damaged")
 
 // Load reads a manifest that Save wrote.
 func Load(path string) (*Node, error) {
-	data, err := os.ReadFile(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	end := len(data) - crc32.Size
-	if end <= 0 || crc32.ChecksumIEEE(data[:end]) != binary.LittleEndian.Uint32(data[end:]) {
-		return nil, fmt.Errorf("%s %w", path, errDamaged)
-	}
-	root := new(Node)
-	if _, ok := root.decode(data[:end]); !ok {
-		return nil, fmt.Errorf("%s %w", path, errDamaged)
+	defer file.Close()
+	root, err := Decode(file, Lstat(path).Size)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return root, nil
 }
 
-// decode reads one node and all below it. It fails if a length leads past the end.
-func (n *Node) decode(data []byte) (rest []byte, ok bool) {
-	if len(data) < nodeSize {
-		return nil, false
+// Decode reads a manifest up to the end of its source, which is at most so many bytes away.
+func Decode(from io.Reader, size int64) (*Node, error) {
+	d := decoder{from: from, nodesLeft: uint64(size) / nodeSize, buffer: make([]byte, 2*encoderBuffer)}
+	root := new(Node)
+	if !d.read(root) {
+		return nil, errDamaged
 	}
-	field := func(i int) uint64 { return binary.LittleEndian.Uint64(data[8*i:]) }
+	// Data that ends in its own CRC-32 always has this one.
+	const residue = 0x2144df1c
+	if d.take(crc32.Size) == nil || d.take(1) != nil || d.checksum != residue {
+		return nil, errDamaged
+	}
+	return root, nil
+}
+
+type decoder struct {
+	from io.Reader
+	// data is the part of buffer that has not been taken yet.
+	buffer, data []byte
+	checksum     uint32
+	// nodesLeft bounds what a damaged count can allocate.
+	nodesLeft uint64
+	// Nodes and names are cut from larger blocks, in place of one allocation each.
+	nodes []Node
+	names strings.Builder
+}
+
+// take returns the next bytes, which are valid until the next call, or nil if there are too few.
+func (d *decoder) take(count uint64) []byte {
+	if uint64(len(d.data)) < count {
+		kept := copy(d.buffer, d.data)
+		n, _ := io.ReadFull(d.from, d.buffer[kept:]) // a short read shows below
+		d.data, d.checksum = d.buffer[:kept+n], crc32.Update(d.checksum, crc32.IEEETable, d.buffer[kept:kept+n])
+	}
+	if uint64(len(d.data)) < count {
+		return nil
+	}
+	taken := d.data[:count]
+	d.data = d.data[count:]
+	return taken
+}
+
+// read reads one node and all below it. It fails if a length leads past the end.
+func (d *decoder) read(n *Node) (ok bool) {
+	fields := d.take(nodeSize)
+	if fields == nil {
+		return false
+	}
+	field := func(i int) uint64 { return binary.LittleEndian.Uint64(fields[8*i:]) }
 	n.Stat = Stat{
 		Mode: uint32(field(0)), Size: int64(field(1)), MTime: int64(field(2)), CTime: int64(field(3)), Inode: field(4),
 	}
-	nameLength, children := field(5), field(6)
-	rest = data[nodeSize:]
-	if nameLength > uint64(len(rest)) || children > uint64(len(rest)/nodeSize) {
-		return nil, false
+	children := field(6)
+	name := d.take(field(5))
+	if name == nil || children > d.nodesLeft {
+		return false
 	}
-	n.Name = string(rest[:nameLength])
-	rest = rest[nameLength:]
-	if children > 0 {
-		n.Children = make([]Node, children)
-	}
+	n.Name, n.Children = d.keep(name), d.allocate(children)
 	for i := range n.Children {
-		rest, ok = n.Children[i].decode(rest)
-		if !ok {
-			return nil, false
+		if !d.read(&n.Children[i]) {
+			return false
 		}
 	}
-	return rest, true
+	return true
+}
+
+func (d *decoder) keep(name []byte) string {
+	const block = 4 << 10
+	if d.names.Cap()-d.names.Len() < len(name) {
+		d.names = strings.Builder{}
+		d.names.Grow(block)
+	}
+	start := d.names.Len()
+	d.names.Write(name)
+	return d.names.String()[start:]
+}
+
+func (d *decoder) allocate(count uint64) []Node {
+	const block = 1024
+	if count == 0 {
+		return nil
+	}
+	if uint64(len(d.nodes)) < count {
+		d.nodes = make([]Node, max(count, min(block, d.nodesLeft)))
+	}
+	nodes := d.nodes[:count:count]
+	d.nodes, d.nodesLeft = d.nodes[count:], d.nodesLeft-count
+	return nodes
 }

@@ -34,6 +34,14 @@ func Lstat(path string) Stat {
 	return statOf(&s)
 }
 
+// IsHardLinked reports whether the file at path has another name too.
+func IsHardLinked(path string) bool {
+	var s unix.Stat_t
+	return unix.Lstat(path, &s) == nil && isHardLinked(&s)
+}
+
+func isHardLinked(s *unix.Stat_t) bool { return s.Mode&unix.S_IFMT == unix.S_IFREG && s.Nlink > 1 }
+
 // IsDir reports whether it is a directory.
 func (s Stat) IsDir() bool { return s.Mode&unix.S_IFMT == unix.S_IFDIR }
 

@@ -67,9 +67,20 @@ func Take(ctx context.Context, root string) (*Node, error) { return Retake(ctx, 
 // Retake updates a manifest, reading only the stale directories and new ones, and
 // leaving out the omitted paths.
 func Retake(ctx context.Context, root string, old *Node, stale, omit Set) (*Node, error) {
-	w := newWalker(ctx, root)
+	return retake(newWalker(ctx, root), old, stale, omit, func(string) bool { return false })
+}
+
+// RetakeOutside is Retake that omits nothing, and gives no children to an opaque directory.
+func RetakeOutside(ctx context.Context, root string, old *Node, stale Set, isOpaque func(string) bool) (*Node, error) {
+	return retake(newWalker(ctx, root), old, stale, nil, isOpaque)
+}
+
+func retake(w *walker, old *Node, stale, omit Set, isOpaque func(string) bool) (*Node, error) {
 	var visit func(rel string, node, old *Node)
 	visit = func(rel string, node, old *Node) {
+		if isOpaque(rel) {
+			return
+		}
 		if old != nil && rel != "." && !stale[rel] && old.Stat == node.Stat {
 			node.Children = old.Children
 			return
@@ -85,7 +96,7 @@ func Retake(ctx context.Context, root string, old *Node, stale, omit Set) (*Node
 			}
 		}
 	}
-	top := &Node{Stat: Lstat(root)}
+	top := &Node{Stat: Lstat(w.root)}
 	visit(".", top, old)
 	return top, w.wait()
 }

@@ -88,31 +88,54 @@ func (w *walker) list(rel string, known []Node, trusted bool) []Node {
 		return nil
 	}
 	defer unix.Close(fd) //nolint:errcheck // opened for reading
-	entries := make([]Node, 0, len(known))
+	var entries []Node
 	if trusted {
+		entries = make([]Node, len(known))
 		for i := range known {
-			entries = append(entries, Node{Name: known[i].Name})
+			entries[i].Name = known[i].Name
 		}
-	} else {
-		names, readErr := readNames(fd)
-		if readErr != nil {
-			w.fail(rel, readErr)
-		}
-		for _, name := range names {
-			if name != ".git" || rel != "." {
-				entries = append(entries, Node{Name: name})
-			}
+	} else if entries, err = namesIn(fd, rel == "."); err != nil {
+		w.fail(rel, err)
+	}
+	entries, _ = statAll(fd, entries, func(name string, err error) { w.fail(Join(rel, name), err) })
+	return entries
+}
+
+// ReadDir lists an open directory as a scan does, and reports whether one of its files has another hard link.
+func ReadDir(fd int, isTop bool) (dir Node, hasLinks bool, err error) {
+	var stat unix.Stat_t
+	if err = unix.Fstat(fd, &stat); err == nil {
+		dir.Stat = statOf(&stat)
+		dir.Children, err = namesIn(fd, isTop)
+	}
+	dir.Children, hasLinks = statAll(fd, dir.Children, func(_ string, statErr error) { err = statErr })
+	return dir, hasLinks, err
+}
+
+// namesIn leaves out the .git of a top directory.
+func namesIn(fd int, isTop bool) ([]Node, error) {
+	names, err := readNames(fd)
+	entries := make([]Node, 0, len(names))
+	for _, name := range names {
+		if name != ".git" || !isTop {
+			entries = append(entries, Node{Name: name})
 		}
 	}
+	return entries, err
+}
+
+// statAll fills in the identities of named entries, and drops those that are gone or cannot be read.
+func statAll(fd int, entries []Node, fail func(name string, err error)) (_ []Node, hasLinks bool) {
 	var stat unix.Stat_t
 	for i := range entries {
-		if statErr := unix.Fstatat(fd, entries[i].Name, &stat, unix.AT_SYMLINK_NOFOLLOW); statErr == nil {
+		if err := unix.Fstatat(fd, entries[i].Name, &stat, unix.AT_SYMLINK_NOFOLLOW); err == nil {
 			entries[i].Stat = statOf(&stat)
-		} else if !errors.Is(statErr, unix.ENOENT) {
-			w.fail(Join(rel, entries[i].Name), statErr)
+			hasLinks = hasLinks || isHardLinked(&stat)
+		} else if !errors.Is(err, unix.ENOENT) {
+			fail(entries[i].Name, err)
 		}
 	}
-	return slices.DeleteFunc(entries, func(n Node) bool { return n.Mode == 0 })
+	return slices.DeleteFunc(entries, func(n Node) bool { return n.Mode == 0 }), hasLinks
 }
 
 func readNames(fd int) ([]string, error) {

@@ -7,6 +7,9 @@ import (
 	"sync/atomic"
 )
 
+// WatcherArg is the first argument of a copy that watches a checkout. The checkout and its socket follow.
+const WatcherArg = "--watch-checkout"
+
 // ErrNoRoles is the error in a program whose copy would run the program's own main again.
 var ErrNoRoles = errors.New("this program cannot start a copy of itself, because its main does not call task.RunRole")
 

@@ -4,12 +4,16 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
+	"runtime"
 	stdsync "sync"
 
 	"devtask/config"
+	"devtask/config/settings"
 	"devtask/internal/disk"
 	"devtask/internal/git"
+	"devtask/internal/scan"
 	"devtask/sync"
+	"devtask/sync/watch"
 	"devtask/task/record"
 	"devtask/worktree"
 )
@@ -24,6 +28,8 @@ type Repo struct {
 	// GitSettings reads git's settings once, and GitConfig has their last values.
 	GitSettings func() ([]git.Setting, error)
 	GitConfig   func() (git.Config, error)
+	// Journal returns that of the checkout's watcher, and nil if the call may have none.
+	Journal func() scan.Journal
 	// defaultParents computes [worktree.DefaultParents] once.
 	defaultParents func() []string
 }
@@ -36,7 +42,22 @@ func (proj *Project) newRepo(ctx context.Context, repo git.Repo, head git.Commit
 		return git.ConfigOf(settings), err
 	})
 	parents := stdsync.OnceValue(func() []string { return worktree.DefaultParents(repo, proj.Env) })
-	return &Repo{Repo: repo, Head: head, Folder: ".", GitSettings: read, GitConfig: values, defaultParents: parents}
+	return &Repo{
+		Repo: repo, Head: head, Folder: ".", GitSettings: read, GitConfig: values, defaultParents: parents,
+		Journal: stdsync.OnceValue(func() scan.Journal { return proj.journalOf(repo) }),
+	}
+}
+
+// journalOf is nil in CI, where nothing should outlive a job, and in a call that a task has made. A config that
+// cannot be read may be one that turns the watcher off.
+func (proj *Project) journalOf(repo git.Repo) scan.Journal {
+	ci := proj.Env.Get("CI")
+	isCI, err := settings.ParseBool(ci)
+	if runtime.GOOS != "linux" || ci != "" && (isCI || err != nil) || proj.Caller != nil || repo.Root == "" ||
+		proj.ConfigErr != nil || !proj.Settings().Watcher {
+		return nil
+	}
+	return watch.NewClient(proj.Procs, repo.Home(), repo.Root)
 }
 
 // RepoAt opens the other repository of a task with the key repo. An empty path gives the project's own.
@@ -73,7 +94,7 @@ func (r *Repo) Source() (sync.Source, error) {
 // SnapshotSource is Source without git's settings, which a snapshot need not wait for.
 func (r *Repo) SnapshotSource() (sync.Source, error) {
 	home, err := disk.MakeArea(r.Home())
-	return sync.Source{Repo: r.Repo, Head: r.Head, Home: home}, err
+	return sync.Source{Repo: r.Repo, Head: r.Head, Home: home, Journal: r.Journal()}, err
 }
 
 // FormerRoots are the other directories in which a repository may have slots by default.

@@ -33,7 +33,7 @@ func (t treeMaker) reserveEarly(ctx context.Context) *worktree.Reservation {
 }
 
 func (t treeMaker) reserve(ctx context.Context, repo *project.Repo) *worktree.Reservation {
-	return worktree.Reserve(ctx, t.inSlot(worktree.Spec{Repo: repo.Repo}))
+	return worktree.Reserve(ctx, t.inSlot(worktree.Spec{Repo: repo.Repo, Journal: repo.Journal()}))
 }
 
 // inSlot sets the fields of a spec that decide which slot it gets.
@@ -83,7 +83,7 @@ func (t treeMaker) createTree(ctx context.Context, slot *worktree.Reservation, b
 		return nil, err
 	}
 	spec := t.inSlot(t.CheckoutRules(b.repo, source.Config))
-	spec.Reserved = slot
+	spec.Reserved, spec.Journal = slot, b.repo.Journal()
 	spec.Base, spec.Snapshot, spec.Above = b.commit, b.snapshot, t.Above(b.repo)
 	spec.Settings, _ = b.repo.GitSettings() // Source has read them
 	spec.Caches = slices.Concat(declaredCaches(t.Inputs), t.dependencyCaches())

@@ -5,6 +5,7 @@ package sweep
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -12,6 +13,8 @@ import (
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/text"
+	"devtask/sync"
+	"devtask/sync/watch"
 	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/task/remote"
@@ -86,6 +89,9 @@ func TidyPool(ctx context.Context, proj *project.Project, empty bool, swept *Rep
 	if empty {
 		keep = 0
 		roots = append(roots, taskRoots(ctx, proj)...)
+		if err := errors.Join(watch.StopWatchers(proj.Home), sync.ForgetSurveys(proj.Home)); err != nil {
+			swept.warn("What was kept about the checkout's files could not be deleted: %v.", err)
+		}
 	}
 	slices.Sort(roots)
 	for _, root := range slices.Compact(roots) {

@@ -52,7 +52,10 @@ func (w *worker) openAt(ctx context.Context, place remote.Place) (*repository, e
 	if err != nil {
 		return nil, err
 	}
-	proj, err := project.Open(ctx, project.Options{Dir: dir, Env: w.env, Procs: w.procs, Lenient: true})
+	proj, err := project.Open(ctx, project.Options{
+		Dir: dir, Env: w.env, Procs: w.procs, Lenient: true,
+		Flags: map[string]string{"no-watcher": "true"}, // nothing may outlive the job on a runner
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -27,6 +27,7 @@ func save(
 		o = guard.Overrule(f, o, rules.Violation(ctx, work))
 		return o.Label(f.State())
 	}
+	request.Journal = left.Repo.Journal()
 	request.Above = tree.WrittenAbove()
 	var saved preserve.Saved
 	err := f.Step(record.StepSave, func() (err error) {

@@ -1,0 +1,77 @@
+package watch
+
+import (
+	"strings"
+
+	"devtask/internal/scan"
+)
+
+// dir is a watched directory. The journal keeps nothing for a file.
+type dir struct {
+	root     *root
+	parent   *dir
+	name     string
+	children map[string]*dir
+	// own is its digest without the subdirectories, of which it has subdirs on disk. They hold while isCurrent.
+	own     scan.Sum
+	subdirs int32
+	watch   int32
+	// sum and hasLinksBelow cover all below it, and hold while hasTotal.
+	sum scan.Sum
+
+	isCurrent, hasTotal     bool
+	hasLinks, hasLinksBelow bool
+	isQueued, isDropped     bool
+}
+
+// find returns nil for a path that is not watched.
+func (d *dir) find(rel string) *dir {
+	for name := range strings.SplitSeq(rel, "/") {
+		if name != "." {
+			d = d.children[name]
+		}
+		if d == nil || d.isDropped {
+			return nil
+		}
+	}
+	return d
+}
+
+func (d *dir) path() string {
+	if d.parent == nil {
+		return "."
+	}
+	return scan.Join(d.parent.path(), d.name)
+}
+
+// walk visits a directory before those in it.
+func (d *dir) walk(visit func(*dir)) {
+	visit(d)
+	for _, child := range d.children {
+		child.walk(visit)
+	}
+}
+
+// total brings sum and hasLinksBelow up to date.
+func (d *dir) total() {
+	if d.hasTotal {
+		return
+	}
+	d.sum, d.hasLinksBelow, d.hasTotal = d.own, d.hasLinks, true
+	isKnown := d.isCurrent && int(d.subdirs) == len(d.children)
+	for name, child := range d.children {
+		child.total()
+		isKnown = isKnown && child.sum != scan.UnknownSum
+		d.sum, d.hasLinksBelow = d.sum.With(name, child.sum), d.hasLinksBelow || child.hasLinksBelow
+	}
+	if !isKnown {
+		d.sum = scan.UnknownSum
+	}
+}
+
+// forgetTotal can stop at a directory without a total, since those above it have none either.
+func (d *dir) forgetTotal() {
+	for ; d != nil && d.hasTotal; d = d.parent {
+		d.hasTotal = false
+	}
+}
