@@ -1,5 +1,5 @@
 // Package sync decides which commit a task runs on. [Source.Upstream] and [Source.Revision] fetch it (fetch.go),
-// and [Source.Snapshot] commits the user's uncommitted work from a copy of their index (snapshot.go).
+// and [Source.Snapshot] commits the user's uncommitted work that [Source.Status] finds (snapshot.go, status.go).
 //
 // The package writes only objects, one remote-tracking ref, and refs under refs/devtask/. The one exception is
 // [Source.Pull], which the user must ask for.
@@ -225,7 +225,14 @@ func (s Source) Excluded(ctx context.Context, base git.Commit, staged bool) (com
 	if err != nil || s.Repo.Root == "" {
 		return commits, 0, err
 	}
-	dirty, err := s.Repo.OnIndex(s.Repo.UserIndex()).Status(ctx)
+	var dirty []git.Dirty
+	if s.isLarge() {
+		var status Status
+		status, err = s.Status(ctx)
+		dirty = status.Unignored()
+	} else { // one git call is the least that it can cost
+		dirty, err = s.Repo.OnIndex(s.Repo.UserIndex()).Status(ctx)
+	}
 	return commits, len(slices.DeleteFunc(dirty, func(d git.Dirty) bool { return staged && !d.Unstaged })), err
 }
 

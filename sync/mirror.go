@@ -17,12 +17,8 @@ import (
 
 // ignoredEntries finds what a mirror copies in addition to the snapshot: the topmost ignored paths, nested
 // repositories, and build directories that are not ignored. It also returns the status without those.
-func ignoredEntries(root string, status []git.Dirty, index []git.IndexEntry) (entries []string, rest []git.Dirty) {
-	tracked := make([]string, len(index))
-	for i, entry := range index {
-		tracked[i] = entry.Path
-	}
-	mixed := scan.Parents(tracked)
+func ignoredEntries(root string, status Status) (entries []string, rest []git.Dirty) {
+	mixed := scan.SetOf(status.TrackedDirs)
 	isBuild := map[string]bool{}
 	buildAbove := func(file string) (top string) {
 		for dir := path.Dir(file); dir != "." && !mixed[dir]; dir = path.Dir(dir) {
@@ -36,7 +32,7 @@ func ignoredEntries(root string, status []git.Dirty, index []git.IndexEntry) (en
 		return top
 	}
 	var untracked []string
-	for _, d := range status {
+	for _, d := range status.Dirty {
 		name, isDir := strings.CutSuffix(d.Path, "/")
 		build := ""
 		if d.Untracked || d.Ignored {

@@ -6,12 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"runtime"
-	"slices"
-	stdsync "sync"
-	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"devtask/internal/disk"
 	"devtask/internal/git"
@@ -146,32 +140,19 @@ func (b *Base) recordSize(files []scan.Entry) {
 // takeWork returns HEAD, and the tree of the files. Snapshot is set if that differs from HEAD.
 func (s Source) takeWork(ctx context.Context, scratch string) (Base, newTree, error) {
 	base := Base{Name: "your work"}
-	view, err := s.OnCopyOfIndex(scratch)
+	status, err := s.status(ctx, scratch)
 	if err != nil {
 		return base, newTree{}, err
 	}
-	var dirty []git.Dirty
-	var entries []git.IndexEntry
-	var group errgroup.Group
-	group.Go(func() (err error) { base.Commit, dirty, err = view.StatusAt(ctx, s.ForMirror); return err })
-	var missed []git.IndexEntry
-	group.Go(func() (err error) {
-		entries, err = view.EntriesWithTimes(ctx)
-		missed = changedWithinASecond(view.Root, entries)
-		return err
-	})
-	if err = group.Wait(); err != nil {
-		return base, newTree{}, err
-	}
-	dirty = addMissed(missed, dirty)
-	if base.Commit == "" {
+	if base.Commit = status.Head; base.Commit == "" {
 		return base, newTree{}, errUnborn
 	}
-	base.Work = &checkout.Work{Root: view.Root, Head: base.Commit}
+	base.Work = &checkout.Work{Root: s.Repo.Root, Head: base.Commit, Files: status.Files}
+	dirty, entries := status.Unignored(), status.Special
 	inSubmodules := map[string]Base{}
 	if s.ForMirror {
 		base.Name = "a mirror of your work"
-		base.Work.Ignored, dirty = ignoredEntries(view.Root, dirty, entries)
+		base.Work.Ignored, dirty = ignoredEntries(s.Repo.Root, status)
 		if err = describeIndex(base.Work, filepath.Join(scratch, "index"), entries, dirty); err != nil {
 			return base, newTree{}, err
 		}
@@ -182,53 +163,13 @@ func (s Source) takeWork(ctx context.Context, scratch string) (Base, newTree, er
 	}
 
 	tree, err := s.writeWork(ctx, &base, scratch, dirty, entries, inSubmodules)
-	return base, tree, err
-}
-
-// changedWithinASecond lists the entries whose files changed within the second that the index records. Git
-// compares whole seconds, and so misses them.
-func changedWithinASecond(root string, entries []git.IndexEntry) []git.IndexEntry {
-	const second = int64(time.Second)
-	isMissed := func(files *scan.Cursor, e git.IndexEntry) bool {
-		// Some programs that write the index store no fractions.
-		if e.Hidden || e.Mode == git.ModeGitlink || e.CTime%second == 0 {
-			return false
-		}
-		now := files.Lstat(e.Path)
-		return now.CTime/second == e.CTime/second && now.CTime != e.CTime
-	}
-	var mu stdsync.Mutex
-	var group stdsync.WaitGroup
-	var missed []git.IndexEntry
-	for part := range slices.Chunk(entries, max(1024, len(entries)/runtime.NumCPU()+1)) {
-		group.Go(func() {
-			files := scan.Cursor{Root: root}
-			defer files.Close()
-			for _, entry := range part {
-				if isMissed(&files, entry) {
-					mu.Lock()
-					missed = append(missed, entry)
-					mu.Unlock()
-				}
+	// A file's time must not be older than the content that has just been read.
+	for _, rel := range append(dirtyPaths(dirty), git.EntryPaths(entries)...) {
+		if file := status.Files.Find(rel); file != nil && file.Storable() {
+			if now := scan.Lstat(filepath.Join(s.Repo.Root, rel)); now.Storable() {
+				file.Stat = now
 			}
-		})
+		}
 	}
-	group.Wait()
-	return missed
-}
-
-// addMissed adds those entries to a status as unstaged changes.
-func addMissed(missed []git.IndexEntry, status []git.Dirty) []git.Dirty {
-	if len(missed) == 0 {
-		return status
-	}
-	known := scan.Set{}
-	for _, d := range status {
-		known[d.Path] = known[d.Path] || d.Unstaged
-	}
-	missed = slices.DeleteFunc(missed, func(e git.IndexEntry) bool { return known[e.Path] })
-	for _, entry := range missed {
-		status = append(status, git.Dirty{Path: entry.Path, Unstaged: true, Index: entry})
-	}
-	return status
+	return base, tree, err
 }

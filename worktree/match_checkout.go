@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -29,14 +28,12 @@ type checkoutMatch struct {
 	// originals is the manifest of those files in the checkout, and replaced are the ones that were changed.
 	originals *scan.Node
 	replaced  []string
-	// emptyDirs are the checkout's directories that hold nothing which git tracks.
-	emptyDirs []string
 }
 
 // matchCheckout gives the files of a snapshot the content and modes that the checkout has and git does not store.
 // It also begins to put their times in the checkout's order.
 func (t *Tree) matchCheckout(ctx context.Context) (m checkoutMatch, err error) {
-	m.originals, m.emptyDirs = t.originals()
+	m.originals = t.originals()
 	if m.replaced, err = t.copyContent(ctx, t.top(), m.originals); err != nil {
 		return m, err
 	}
@@ -83,15 +80,13 @@ func (t *Tree) record(ctx context.Context) error {
 	return errors.Join(t.spec.Repo.OnTree(t.Dir, t.Index()).Refresh(ctx), <-saved)
 }
 
-// originals returns the manifest of the tree's files as the checkout has them. A file that cannot be read there
-// keeps the time at which it was checked out, which is safe. For a mirror, it also returns the empty directories,
-// which git does not track.
-func (t *Tree) originals() (top *scan.Node, others []string) {
+// originals returns a manifest that has the tree's files as the checkout has them. A file that cannot be read there
+// keeps the time at which it was checked out, which is safe.
+func (t *Tree) originals() *scan.Node {
 	work := t.spec.Work
-	if t.mirror == nil {
+	top := work.Files
+	if top == nil || len(work.Unlike) > 0 {
 		top = scan.Counterparts(work.Root, t.manifest)
-	} else {
-		top, others = t.originalsAndOthers()
 	}
 	// The checkout's builds may be of other code than these files, so they count as just saved.
 	now := time.Now().UnixNano()
@@ -102,35 +97,23 @@ func (t *Tree) originals() (top *scan.Node, others []string) {
 			original.Stat, original.MTime = ours.Stat, now
 		}
 	}
-	return top, others
+	return top
 }
 
-func (t *Tree) originalsAndOthers() (top *scan.Node, others []string) {
-	work := t.spec.Work
-	ignored := scan.SetOf(work.Ignored)
-	var mu sync.Mutex
-	found, _ := scan.Outline(work.Root, []string{"."}, func(dir string, listing *scan.Node) bool {
-		ours := t.manifest
-		if dir != "." {
-			ours = ours.Find(dir)
+// makeEmptyDirs creates the directories that only the checkout has, since git tracks nothing in them.
+func (t *Tree) makeEmptyDirs(dir string, ours, theirs *scan.Node) {
+	for i := range theirs.Children {
+		original := &theirs.Children[i]
+		if !original.IsDir() {
+			continue
 		}
-		if ours == nil || dir != "." && len(ours.Children) == 0 { // a submodule
-			return false
+		switch rel, counterpart := scan.Join(dir, original.Name), ours.ChildNear(i, original.Name); {
+		case counterpart == nil:
+			t.makeEmptyDir(rel)
+		case len(counterpart.Children) > 0: // else it is a submodule
+			t.makeEmptyDirs(rel, counterpart, original)
 		}
-		listing.Children = slices.DeleteFunc(listing.Children, func(child scan.Node) bool {
-			if ours.Child(child.Name) != nil {
-				return false
-			}
-			if path := scan.Join(dir, child.Name); child.IsDir() && !ignored[path] {
-				mu.Lock()
-				defer mu.Unlock()
-				others = append(others, path)
-			}
-			return true
-		})
-		return true
-	})
-	return cmp.Or(found.Child("."), &scan.Node{}), others
+	}
 }
 
 // makeEmptyDir creates an empty directory of the checkout, and its subdirectories.

@@ -106,9 +106,7 @@ func (t *Tree) fillMirror(ctx context.Context, listing func() (*mirror.Listing, 
 	}
 	t.Mirrored, t.Earlier = slices.Clone(t.mirror.Entries()), t.mirror.Earlier()
 	t.HasUnhashedInputs = t.mirror.HasShared()
-	for _, dir := range match.emptyDirs {
-		t.makeEmptyDir(dir)
-	}
+	t.makeEmptyDirs(".", t.manifest, t.spec.Work.Files)
 	retimed, err := match.times.Finish(t.mirror)
 	if err == nil && t.spec.Run.AppliesPrograms {
 		err = t.mirror.OutdatePrograms()

@@ -1,9 +1,12 @@
 package git
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"devtask/internal/disk"
 )
 
 // OwnSettings picks the settings that hold for one repository alone: those of its own files, and
@@ -81,4 +84,19 @@ func (c *Client) ExpandHome(path string) string {
 		return filepath.Join(c.env.Get("HOME"), rest)
 	}
 	return path
+}
+
+// GlobalIgnores is the path of the user's own ignore rules.
+func (r Repo) GlobalIgnores(config Config) string {
+	return r.globalFile(config["core.excludesfile"], "ignore")
+}
+
+// GlobalAttributes is the path of the user's own attributes.
+func (r Repo) GlobalAttributes(config Config) string {
+	return r.globalFile(config["core.attributesfile"], "attributes")
+}
+
+func (r Repo) globalFile(setting, usualName string) string {
+	path := cmp.Or(r.client.ExpandHome(setting), filepath.Join(r.client.env.ConfigHome(), "git", usualName))
+	return disk.From(r.dir(), path)
 }

@@ -71,9 +71,10 @@ func parseEntry(record string) (_ IndexEntry, isValid bool) {
 	}, true
 }
 
-// EntriesWithTimes is Entries with the nanoseconds that git stores, and does not compare.
-func (r Repo) EntriesWithTimes(ctx context.Context) ([]IndexEntry, error) {
-	out, err := r.run(ctx, call{args: []string{"ls-files", "-z", "-s", "-v", "--debug"}})
+// EntriesWithTimes is Entries with the nanoseconds that git stores, and does not compare. With paths, it
+// lists only what is at or below those.
+func (r Repo) EntriesWithTimes(ctx context.Context, paths ...string) ([]IndexEntry, error) {
+	out, err := r.run(ctx, call{args: append([]string{"ls-files", "-z", "-s", "-v", "--debug"}, literally(paths)...)})
 	entries := make([]IndexEntry, 0, strings.Count(out, "\x00"))
 	for out != "" {
 		var record, line string

@@ -29,14 +29,19 @@ func (r Repo) Status(ctx context.Context) ([]Dirty, error) {
 
 // StatusAt is Status together with the HEAD that git compared with, which is empty on a branch with
 // no commit. With withIgnored it also lists what an ignore rule matches; a directory among those ends
-// in a slash, and is not entered.
-func (r Repo) StatusAt(ctx context.Context, withIgnored bool) (head Commit, dirty []Dirty, err error) {
+// in a slash, and is not entered. With paths, it looks only at and below those.
+func (r Repo) StatusAt(
+	ctx context.Context, withIgnored bool, paths ...string,
+) (head Commit, dirty []Dirty, err error) {
 	ignored := "--ignored=no"
 	if withIgnored {
 		ignored = "--ignored=matching"
 	}
-	out, err := r.line(ctx, "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--untracked-files=all",
-		"--no-renames", "--ignore-submodules=none", ignored)
+	args := []string{
+		"status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--untracked-files=all", "--no-renames",
+		"--ignore-submodules=none", ignored,
+	}
+	out, err := r.line(ctx, append(args, literally(paths)...)...)
 	for _, record := range splitNul(out) {
 		switch record[0] {
 		case '#':
@@ -68,6 +73,15 @@ func (r Repo) StatusAt(ctx context.Context, withIgnored bool) (head Commit, dirt
 		}
 	}
 	return head, dirty, err
+}
+
+// literally ends a command with pathspecs that mean just these paths.
+func literally(paths []string) []string {
+	args := []string{"--"}
+	for _, path := range paths {
+		args = append(args, ":(literal)"+path)
+	}
+	return args
 }
 
 // Untracked lists the files that are neither in the index nor ignored. A nested

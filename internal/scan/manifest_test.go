@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"bytes"
 	"encoding/binary"
 	"hash/crc32"
 	"os"
@@ -42,24 +43,27 @@ func TestAManifestIsReadBackOrCalledDamaged(t *testing.T) {
 	}
 }
 
-// The target is below the checksum, which would stop nearly every input.
 func FuzzDecode(f *testing.F) {
-	whole := smallManifest().encode(nil)
-	f.Add(whole)
-	f.Add(whole[:len(whole)-1])
+	var whole bytes.Buffer
+	require.NoError(f, smallManifest().Encode(&whole))
+	nodes := whole.Bytes()[:whole.Len()-crc32.Size]
+	f.Add(nodes)
+	f.Add(nodes[:len(nodes)-1])
 	f.Add([]byte{})
 	f.Add(slices.Repeat([]byte{0xff}, nodeSize))
 	f.Add(binary.LittleEndian.AppendUint64(make([]byte, nodeSize-8), 1<<60))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		var first, second Node
-		rest, ok := first.decode(data)
-		if !ok {
+		// A wrong checksum would stop nearly every input.
+		data = binary.LittleEndian.AppendUint32(slices.Clone(data), crc32.ChecksumIEEE(data))
+		first, err := Decode(bytes.NewReader(data), int64(len(data)))
+		if err != nil {
 			return
 		}
-		encoded := first.encode(nil)
-		require.Len(t, encoded, len(data)-len(rest))
-		_, ok = second.decode(encoded)
-		require.True(t, ok)
+		var encoded bytes.Buffer
+		require.NoError(t, first.Encode(&encoded))
+		require.Equal(t, len(data), encoded.Len())
+		second, err := Decode(&encoded, int64(len(data)))
+		require.NoError(t, err)
 		require.Equal(t, first, second)
 	})
 }

@@ -10,13 +10,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
+	stdsync "sync"
 	"time"
 
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/proc"
 	"devtask/internal/scan"
+	"devtask/sync"
 )
 
 // coarsestClock is how young a file may be and still change with its times intact.
@@ -26,20 +27,13 @@ const coarsestClock = 3 * time.Second
 type state struct {
 	// content has a line for each HEAD, and for each path that may differ from it.
 	content []string
-	// files are those that a snapshot reads. gitFiles are git's own files that decide which those are, and the
-	// included files. No event reports a change to gitFiles.
-	files, gitFiles stats
-	checkouts       []checkout
-	took            time.Duration
+	files   Files
+	// gitFiles are git's own files that decide what a snapshot reads, and the included files. No event reports a
+	// change to them.
+	gitFiles stats
+	took     time.Duration
 	// err is part of the content: a repository that breaks, or is repaired, has changed.
 	err error
-}
-
-// checkout is the user's, or a submodule in it.
-type checkout struct {
-	repo git.Repo
-	// trackedDirs count even where a rule ignores them.
-	trackedDirs scan.Set
 }
 
 // stats are the identities of files, by path.
@@ -59,7 +53,7 @@ func (s stats) changed() bool { return !maps.Equal(s, s.again()) }
 
 // reader reads states.
 type reader struct {
-	repo   git.Repo
+	source sync.Source
 	env    proc.Env
 	except string
 	// included are files that count whether or not git sees them.
@@ -75,16 +69,17 @@ type fileVersion struct {
 
 func (r *reader) read(ctx context.Context) state {
 	started := time.Now()
-	seen := state{files: stats{}, gitFiles: stats{}}
+	seen := state{files: Files{included: stats{}, journal: r.source.Journal}, gitFiles: stats{}}
 	r.earlier = r.digests
 	r.digests = map[fileVersion]string{}
 	for _, path := range r.included {
 		target := disk.Resolve(path)
 		seen.gitFiles.add(path)
 		seen.gitFiles.add(target)
-		seen.content = append(seen.content, path+"\x00"+r.describe(ctx, target, false, seen.files))
+		seen.files.included.add(target)
+		seen.content = append(seen.content, path+"\x00"+r.describe(ctx, target, false))
 	}
-	seen.err = r.readRepo(ctx, r.repo, &seen)
+	seen.err = r.readRepo(ctx, r.source.Repo, &seen)
 	if seen.err != nil {
 		seen.content = []string{seen.err.Error()}
 	}
@@ -102,57 +97,49 @@ func (r *reader) readRepo(ctx context.Context, repo git.Repo, seen *state) error
 	if err != nil {
 		return err
 	}
-	head, _, err := repo.Resolve(ctx, "HEAD")
+	source := r.source
+	source.Repo = repo
+	status, err := source.Status(ctx)
 	if err != nil {
 		return err
 	}
-	entries, err := repo.Entries(ctx)
-	if err != nil {
-		return err
-	}
-	dirty, err := repo.Status(ctx)
-	if err != nil {
-		return err
-	}
-	seen.content = append(seen.content, fmt.Sprintf("%s is at %s %s", repo.Root, branch, head))
-
-	tracked := scan.Set{}
-	differing := scan.Set{}
-	var submodules []string
-	for _, entry := range entries {
-		path := filepath.Join(repo.Root, entry.Path)
-		tracked[entry.Path] = true
-		if entry.Mode == git.ModeGitlink {
-			submodules = append(submodules, path)
-			continue
-		}
-		seen.files.add(path)
-		if entry.Hidden && (!entry.Sparse || seen.files[path].Storable()) { // git status skips these
-			differing[entry.Path] = true
-		}
-	}
-	untracked := scan.Set{}
-	for _, d := range dirty {
-		path := filepath.Join(repo.Root, d.Path)
-		isNew := d.Unstaged && !tracked[d.Path]
-		if isNew && (strings.HasSuffix(d.Path, "/") || isBelow(r.except, path) || isEditorTempFile(path)) {
-			continue
-		}
-		differing[d.Path] = true
-		untracked[d.Path] = isNew || untracked[d.Path]
-	}
+	seen.content = append(seen.content, fmt.Sprintf("%s is at %s %s", repo.Root, branch, status.Head))
+	c := checkout{Status: status, root: repo.Root, skipped: scan.Set{}}
+	isPresent, submodules := r.differing(c)
 	modesCount := config["core.filemode"] == "" || config.IsTrue("core.filemode")
-	for _, name := range slices.Sorted(maps.Keys(differing)) {
+	for _, name := range slices.Sorted(maps.Keys(isPresent)) {
 		path := filepath.Join(repo.Root, name)
 		state := "absent"
-		if tracked[name] || untracked[name] {
-			state = r.describe(ctx, path, modesCount, seen.files)
+		if isPresent[name] {
+			state = r.describe(ctx, path, modesCount)
 		}
 		seen.content = append(seen.content, path+"\x00"+state)
 	}
-	trackedDirs := scan.Parents(slices.Collect(maps.Keys(tracked)))
-	seen.checkouts = append(seen.checkouts, checkout{repo: repo, trackedDirs: trackedDirs})
+	seen.files.checkouts = append(seen.files.checkouts, c)
 	return r.readSubmodules(ctx, submodules, seen)
+}
+
+// differing finds the paths that may differ from HEAD, and whether a snapshot would read each. It fills in
+// c.skipped.
+func (r *reader) differing(c checkout) (isPresent scan.Set, submodules []string) {
+	isPresent = scan.Set{}
+	for _, entry := range c.Special {
+		if file := c.Files.Find(entry.Path); entry.Mode == git.ModeGitlink {
+			submodules = append(submodules, filepath.Join(c.root, entry.Path))
+		} else if !entry.Sparse || file != nil && file.Storable() { // git status skips these
+			isPresent[entry.Path] = true
+		}
+	}
+	for _, d := range c.Dirty {
+		path := filepath.Join(c.root, d.Path)
+		isLeftOut := strings.HasSuffix(d.Path, "/") || isBelow(r.except, path) || isEditorTempFile(path)
+		if d.Ignored || d.Untracked && isLeftOut {
+			c.skipped[d.Path] = true
+		} else {
+			isPresent[d.Path] = isPresent[d.Path] || d.Unstaged || d.Index.Mode != git.ModeAbsent
+		}
+	}
+	return isPresent, submodules
 }
 
 func (r *reader) readSubmodules(ctx context.Context, dirs []string, seen *state) error {
@@ -160,7 +147,7 @@ func (r *reader) readSubmodules(ctx context.Context, dirs []string, seen *state)
 		if !disk.IsDir(dir) || !disk.Exists(filepath.Join(dir, ".git")) {
 			continue
 		}
-		repo, _, err := r.repo.Client().Open(ctx, dir)
+		repo, _, err := r.source.Repo.Client().Open(ctx, dir)
 		if err == nil && repo.Root == dir {
 			err = r.readRepo(ctx, repo, seen)
 		}
@@ -172,12 +159,11 @@ func (r *reader) readSubmodules(ctx context.Context, dirs []string, seen *state)
 }
 
 // describe returns a text that changes with what git would store for a file.
-func (r *reader) describe(ctx context.Context, path string, modesCount bool, files stats) string {
+func (r *reader) describe(ctx context.Context, path string, modesCount bool) string {
 	stat := scan.Lstat(path)
 	if !stat.Storable() {
 		return "absent"
 	}
-	files[path] = stat
 	if !stat.IsRegular() {
 		target, _ := os.Readlink(path)
 		return "link " + target
@@ -195,16 +181,8 @@ func (r *reader) describe(ctx context.Context, path string, modesCount bool, fil
 
 // gitFilesOf are the files outside the work tree that decide what git sees.
 func (r *reader) gitFilesOf(repo git.Repo, config git.Config, branch git.Ref) []string {
-	home := r.env.Get("HOME")
-	own := filepath.Join(r.env.ConfigHome(), "git")
-	excludes := cmp.Or(config["core.excludesfile"], filepath.Join(own, "ignore"))
-	if rest, inHome := strings.CutPrefix(excludes, "~/"); inHome {
-		excludes = filepath.Join(home, rest)
-	} else if !filepath.IsAbs(excludes) {
-		excludes = filepath.Join(repo.Root, excludes)
-	}
-	global := cmp.Or(r.env.Get("GIT_CONFIG_GLOBAL"), filepath.Join(home, ".gitconfig"))
-	files := []string{excludes, global, filepath.Join(own, "config")}
+	global := cmp.Or(r.env.Get("GIT_CONFIG_GLOBAL"), filepath.Join(r.env.Get("HOME"), ".gitconfig"))
+	files := []string{repo.GlobalIgnores(config), global, filepath.Join(r.env.ConfigHome(), "git", "config")}
 	for _, name := range []string{"HEAD", "index", "config.worktree", "reftable/tables.list"} {
 		files = append(files, filepath.Join(repo.GitDir, name))
 	}
@@ -217,7 +195,7 @@ func (r *reader) gitFilesOf(repo git.Repo, config git.Config, branch git.Ref) []
 
 func isBelow(dir, path string) bool { return dir != "" && disk.Within(dir, path) }
 
-var editorTempName = sync.OnceValue(func() *regexp.Regexp {
+var editorTempName = stdsync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(?:\.(.+)\.sw[m-p]|\.#(.+)|#(.+)#)$`)
 })
 

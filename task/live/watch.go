@@ -10,6 +10,7 @@ import (
 	"devtask/config"
 	"devtask/internal/disk"
 	"devtask/internal/git"
+	"devtask/internal/scan"
 	"devtask/internal/text"
 	"devtask/preserve/apply"
 	"devtask/sync/watch"
@@ -61,21 +62,25 @@ func Watch(
 	if err != nil {
 		return nil, err
 	}
-	watcher, err := watch.Start(ctx, repo.Repo, proj.Env, first[0].Outputs.Dir)
+	source, err := repo.SnapshotSource()
 	if err != nil {
 		return nil, err
 	}
-	defer watcher.Close()
+	saves, err := watch.Start(ctx, source, proj.Env, first[0].Outputs.Dir)
+	if err != nil {
+		return nil, err
+	}
+	defer saves.Close()
 	console = tee{console, func(u run.Update) {
 		if slices.ContainsFunc(u.Events, func(e record.Event) bool { return e.Type == record.BaseResolved }) {
-			watcher.SnapshotTaken()
+			saves.SnapshotTaken(ctx)
 		}
 	}}
 
 	var last []record.Run
 	for now := (round{proj: proj, plans: first, dotenv: dotenvOf(first)}); ; {
-		// A file that is new to the watcher may have changed since it was read.
-		for watcher.Include(ctx, now.dotenv) {
+		// A file that is newly included may have changed since it was read.
+		for saves.Include(ctx, now.dotenv) {
 			now = now.next(ctx, planner, first)
 		}
 		if ctx.Err() != nil {
@@ -86,11 +91,11 @@ func Watch(
 		}
 		roundCtx, stale := context.WithCancelCause(ctx)
 		ended := make(chan []record.Run, 1)
-		own := &ownWrites{root: repo.Root, expected: watcher.Seen()}
+		own := &ownWrites{root: repo.Root, found: saves.Seen(), written: map[string]scan.Stat{}}
 		go func() { ended <- now.run(roundCtx, last, console, control, own.recording(apply)) }()
-		err = watcher.Next(ctx)
-		for err == nil && own.explainAllChanges(watcher.Seen()) {
-			err = watcher.Next(ctx)
+		err = saves.Next(ctx)
+		for err == nil && own.explainAllChanges(ctx, saves.Seen()) {
+			err = saves.Next(ctx)
 		}
 		stale(errSaved)
 		last = <-ended

@@ -170,7 +170,11 @@ func (f baseFinder) excludedCounter(repo *project.Repo, commit git.Commit) func(
 	}
 	staged := f.Plan.Base.From == config.FromStaged
 	count := func(ctx context.Context) *record.Excluded {
-		commits, files, err := sync.Source{Repo: repo.Repo, Head: repo.Head}.Excluded(ctx, commit, staged)
+		source, err := repo.SnapshotSource()
+		if err != nil {
+			return nil
+		}
+		commits, files, err := source.Excluded(ctx, commit, staged)
 		if err != nil || commits+files == 0 {
 			return nil
 		}

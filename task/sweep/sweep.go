@@ -89,7 +89,7 @@ func TidyPool(ctx context.Context, proj *project.Project, empty bool, swept *Rep
 	if empty {
 		keep = 0
 		roots = append(roots, taskRoots(ctx, proj)...)
-		if err := errors.Join(watch.StopWatchers(proj.Home), sync.ForgetSurveys(proj.Home)); err != nil {
+		if err := errors.Join(watch.StopWatchers(proj.Home), sync.ForgetStatuses(proj.Home)); err != nil {
 			swept.warn("What was kept about the checkout's files could not be deleted: %v.", err)
 		}
 	}

@@ -157,6 +157,8 @@ type Work struct {
 	Head git.Commit
 	// Began is when the snapshot began, on the clock of the repository's file system.
 	Began int64
+	// Files has the identities of the files that git looks at, if they were scanned. Runs share it.
+	Files *scan.Node
 	// Unlike are the paths at which the checkout's files are known to differ from the snapshot.
 	Unlike []string
 

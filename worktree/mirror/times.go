@@ -112,8 +112,7 @@ func (t Timeline) Begin() (*Retiming, error) {
 		trackedTimes: &scan.Node{}, copyTimes: map[string]*fileTimes{},
 	}
 	before, _ := scan.Load(filepath.Join(t.State, timesName)) // without it, everything is new
-	r.files = make([]timedFile, 0, t.Tracked.Count()+len(t.Copies))
-	r.addTracked(".", t.Tracked, t.Originals, before, r.trackedTimes)
+	r.compareTracked(".", t.Tracked, t.Originals, before, r.trackedTimes)
 	return r, r.addCopies()
 }
 
@@ -134,6 +133,7 @@ func (r *Retiming) Finish(m *Mirror) (changed []string, err error) {
 		return nil, nil
 	}
 	r.files = slices.DeleteFunc(r.files, func(f timedFile) bool { return f.at.compare(r.oldest) < 0 })
+	r.addTracked(".", r.Tracked, r.trackedTimes)
 	for _, file := range r.files {
 		changed = append(changed, file.path)
 	}
@@ -157,33 +157,52 @@ func ForgetCopies(state string) error {
 	return nil
 }
 
-// addTracked lists the tracked files, and finds those that have changed since their times were last set.
-func (r *Retiming) addTracked(dir string, tree, originals, before, records *scan.Node) {
-	records.Children = make([]scan.Node, len(tree.Children))
+// compareTracked finds the tracked files that have changed since their times were last set, and fills in records.
+// That of a file which the checkout lacks has the zero Stat.
+func (r *Retiming) compareTracked(dir string, tree, originals, before, records *scan.Node) {
+	// Each old record is read before it is overwritten, so a directory with the same names needs no new ones.
+	hasName := func(a, b scan.Node) bool { return a.Name == b.Name }
+	if before != nil && slices.EqualFunc(before.Children, tree.Children, hasName) {
+		records.Children = before.Children
+	} else {
+		records.Children = make([]scan.Node, len(tree.Children))
+	}
 	for i := range tree.Children {
 		node, record := &tree.Children[i], &records.Children[i]
-		record.Name = node.Name
-		original, was := originals.ChildNear(i, node.Name), before.ChildNear(i, node.Name)
+		var was scan.Node
+		var last *fileTimes
+		if found := before.ChildNear(i, node.Name); found != nil {
+			was = *found
+			last = &fileTimes{Size: was.Size, Original: was.MTime, Given: was.CTime}
+		}
+		*record = scan.Node{Name: node.Name}
+		original := originals.ChildNear(i, node.Name)
 		if original == nil || original.IsDir() != node.IsDir() {
 			continue
 		}
-		rel := scan.Join(dir, node.Name)
-		record.Stat = scan.Stat{Size: node.Size, MTime: original.MTime, CTime: node.MTime}
-		var last *fileTimes
-		if was != nil {
-			last = &fileTimes{Size: was.Size, Original: was.MTime, Given: was.CTime}
-		}
+		record.Stat = scan.Stat{Mode: node.Mode, Size: node.Size, MTime: original.MTime, CTime: node.MTime}
 		// A run changes a directory's time as it would have in the checkout.
 		if last == nil || last.Original != original.MTime || last.Given != node.MTime && !node.IsDir() {
 			r.markNew(original.MTime, node.Stat, last)
 			if (last != nil || r.BuiltUntil == 0) && original.IsRegular() && original.MTime < original.CTime {
-				r.Backdated = append(r.Backdated, scan.Entry{Path: rel, Now: original.Stat})
+				r.Backdated = append(r.Backdated, scan.Entry{Path: scan.Join(dir, node.Name), Now: original.Stat})
 			}
 		}
-		r.files = append(r.files,
-			timedFile{path: rel, at: ofCheckout(original.MTime), node: node, given: &record.CTime})
 		if node.IsDir() {
-			r.addTracked(rel, node, original, was, record)
+			r.compareTracked(scan.Join(dir, node.Name), node, original, &was, record)
+		}
+	}
+}
+
+// addTracked adds the tracked files that are not older than the oldest.
+func (r *Retiming) addTracked(dir string, tree, records *scan.Node) {
+	for i := range records.Children {
+		node, record := &tree.Children[i], &records.Children[i]
+		if at := ofCheckout(record.MTime); record.Mode != 0 && at.compare(r.oldest) >= 0 {
+			r.files = append(r.files, timedFile{path: scan.Join(dir, node.Name), at: at, node: node, given: &record.CTime})
+		}
+		if len(record.Children) > 0 {
+			r.addTracked(scan.Join(dir, node.Name), node, record)
 		}
 	}
 }

@@ -3,13 +3,11 @@
 package inputs
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"devtask/config"
 	"devtask/internal/disk"
@@ -97,15 +95,9 @@ func (in Inputs) CopiedPaths(ctx context.Context, repo *project.Repo) ([]string,
 
 // CheckoutRules returns the part of a tree's spec that decides the contents of its files.
 func (in Inputs) CheckoutRules(repo *project.Repo, gitConfig git.Config) worktree.Spec {
-	env := in.Project.Env
-	global := func(key, name string) string {
-		usual := filepath.Join(env.ConfigHome(), "git", name)
-		return strings.Replace(cmp.Or(gitConfig[key], usual), "~/", env.Get("HOME")+"/", 1)
-	}
 	return worktree.Spec{
 		Repo: repo.Repo, Config: gitConfig,
-		GlobalAttributes: global("core.attributesfile", "attributes"),
-		GlobalIgnores:    global("core.excludesfile", "ignore"),
+		GlobalAttributes: repo.GlobalAttributes(gitConfig), GlobalIgnores: repo.GlobalIgnores(gitConfig),
 	}
 }
 

@@ -8,14 +8,16 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/gittest"
 	"devtask/internal/proc"
+	"devtask/sync"
 )
 
 type fixture struct {
 	*gittest.Sandbox
-	*Watcher
+	*Saves
 	root string
 }
 
@@ -30,10 +32,18 @@ func newFixture(t *testing.T, useEvents bool) fixture {
 		git update-index --assume-unchanged assumed`)
 	repo, _, err := git.NewClient(proc.NewRunner(), s.Env).Open(t.Context(), s.Path("app"))
 	require.NoError(t, err)
-	w, err := start(t.Context(), reader{repo: repo, env: s.Env, except: s.Path("app/out")}, useEvents)
+	home, err := disk.MakeArea(repo.Home())
+	require.NoError(t, err)
+	var journal *Journal
+	if useEvents {
+		journal, err = NewJournal()
+		require.NoError(t, err)
+	}
+	source := sync.Source{Repo: repo, Home: home}
+	w, err := start(t.Context(), reader{source: source, env: s.Env, except: s.Path("app/out")}, journal)
 	require.NoError(t, err)
 	t.Cleanup(w.Close)
-	w.SnapshotTaken()
+	w.SnapshotTaken(t.Context())
 	if useEvents {
 		w.pollRate.least = time.Hour // the poll must not cover for a missing event
 	}
@@ -46,7 +56,7 @@ func (f fixture) sees(t *testing.T, script string) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	require.NoError(t, f.Next(ctx), script)
-	f.SnapshotTaken()
+	f.SnapshotTaken(t.Context())
 }
 
 func TestEveryChangeThatGitSeesIsSeen(t *testing.T) {
@@ -99,7 +109,7 @@ func TestAChangeThatASnapshotMayHaveCaughtCountsThoughUndone(t *testing.T) {
 	f.Sh(f.root, "touch new")
 	require.True(t, f.advance(f.reader.read(t.Context())))
 	f.Sh(f.root, "echo 2 > a")
-	f.SnapshotTaken()
+	f.SnapshotTaken(t.Context())
 	f.Sh(f.root, "echo 1 > a")
 	require.True(t, f.advance(f.reader.read(t.Context())))
 }

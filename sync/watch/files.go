@@ -1,0 +1,73 @@
+package watch
+
+import (
+	"context"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"devtask/internal/scan"
+	"devtask/sync"
+)
+
+// Files has the identities of the files that a snapshot would have read at one moment.
+type Files struct {
+	checkouts []checkout
+	included  stats
+	journal   scan.Journal
+}
+
+// checkout is the user's, or a submodule in it.
+type checkout struct {
+	sync.Status
+	root string
+	// skipped are the files of its manifest that do not count, such as ignored ones.
+	skipped scan.Set
+}
+
+// Unlike lists the full paths of the files that only one side has, or that differ in identity.
+func (f Files) Unlike(other Files) []string {
+	unlike := scan.Set{}
+	for _, sides := range [][2]Files{{f, other}, {other, f}} {
+		for path, stat := range sides[0].included {
+			if sides[1].included[path] != stat {
+				unlike[path] = true
+			}
+		}
+		for _, c := range sides[0].checkouts {
+			theirs := sides[1].checkoutAt(c.root)
+			for _, rel := range c.Files.FilesUnlike(theirs.Files) {
+				if file := c.Files.Find(rel); file != nil && file.Storable() && !c.skipped[rel] {
+					unlike[filepath.Join(c.root, rel)] = true
+				}
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(unlike))
+}
+
+func (f Files) checkoutAt(root string) checkout {
+	if i := slices.IndexFunc(f.checkouts, func(c checkout) bool { return c.root == root }); i >= 0 {
+		return f.checkouts[i]
+	}
+	return checkout{Status: sync.Status{Files: &scan.Node{}}}
+}
+
+// Changed lists the full paths of those that have been written or deleted since. It does not look for new files.
+func (f Files) Changed(ctx context.Context) (paths []string) {
+	for path, stat := range f.included {
+		if scan.Lstat(path) != stat {
+			paths = append(paths, path)
+		}
+	}
+	for _, c := range f.checkouts {
+		how := scan.Comparison{Opaque: c.Opaque, ReadOnly: true, Journal: f.journal}
+		changes, _ := how.Of(ctx, c.root, c.Files) // what can no longer be read counts as deleted
+		for _, file := range slices.Concat(changes.Modified, changes.Deleted) {
+			if file.Was.Storable() && !c.skipped[file.Path] {
+				paths = append(paths, filepath.Join(c.root, file.Path))
+			}
+		}
+	}
+	return paths
+}
