@@ -204,7 +204,8 @@ func isAllowed(file string, mode Mode) bool {
 	}
 	is := func(name, special string) bool { return len(name) == len(special) && strings.EqualFold(name, special) }
 	for name := range strings.SplitSeq(file, "/") {
-		if name == "" || name == "." || name == ".." || is(name, ".git") || mode == ModeSymlink && is(name, ".gitmodules") {
+		if name == "" || name == "." || name == ".." || is(name, ".git") ||
+			mode == ModeSymlink && is(name, ".gitmodules") {
 			return false
 		}
 	}

@@ -28,7 +28,8 @@ func TestASplicedTreeIsTheOneThatAnIndexGives(t *testing.T) {
 						parts[j] = names[random.IntN(len(names))]
 					}
 					entries[i] = git.IndexEntry{
-						Path: strings.Join(parts, "/"), Mode: modes[random.IntN(len(modes))], Object: blobs[random.IntN(2)],
+						Path: strings.Join(parts, "/"), Mode: modes[random.IntN(len(modes))],
+						Object: blobs[random.IntN(2)],
 					}
 				}
 				had, err := h.repo.ListTree(t.Context(), tree)
@@ -39,7 +40,8 @@ func TestASplicedTreeIsTheOneThatAnIndexGives(t *testing.T) {
 					}
 				}
 				for i := 0; round == 50 && i < 300; i++ {
-					entries = append(entries, git.IndexEntry{Path: fmt.Sprint("a/", i, "/f"), Mode: "100644", Object: blobs[0]})
+					path := fmt.Sprint("a/", i, "/f")
+					entries = append(entries, git.IndexEntry{Path: path, Mode: "100644", Object: blobs[0]})
 				}
 				s, err := h.repo.Splice(t.Context(), tree, git.EntryPaths(entries))
 				require.NoError(t, err)
@@ -67,7 +69,8 @@ func TestASpliceRefusesWhatGitForbids(t *testing.T) {
 	h := newHistory(t, "")
 	blob := h.Sh(h.repo.Root, "git rev-parse base:f")
 	for _, path := range []string{".git", "a/.GIT/x", "../x", "a/./b", "a//b", "/a", "a/", "", ".gitmodules"} {
-		_, err := h.repo.TreeWith(t.Context(), "base", []git.IndexEntry{{Path: path, Mode: git.ModeSymlink, Object: blob}})
+		link := git.IndexEntry{Path: path, Mode: git.ModeSymlink, Object: blob}
+		_, err := h.repo.TreeWith(t.Context(), "base", []git.IndexEntry{link})
 		require.ErrorContains(t, err, "git does not allow", path)
 	}
 }
@@ -79,7 +82,8 @@ func TestASpliceAddsFilesAsGitDoes(t *testing.T) {
 			base := h.commit("base", `mkdir d; printf 'a\r\n' > d/crlf; touch d/run d/gone; chmod +x d/run
 				seq `+count+` | split -l1 - d/x`)
 			paths := strings.Fields(h.Sh(h.repo.Root, `git config core.fileMode false; git config core.autocrlf true
-				printf 'b\r\n' | tee d/crlf d/new d/x* > /dev/null; chmod -x d/run; rm d/gone; ls -d d/* ; echo d/gone`))
+				printf 'b\r\n' | tee d/crlf d/new d/x* > /dev/null; chmod -x d/run; rm d/gone
+				ls -d d/*; echo d/gone`))
 			s, err := h.repo.Splice(t.Context(), base.Tree(), paths)
 			require.NoError(t, err)
 			require.NoError(t, s.Add(t.Context(), h.repo.OnIndex(h.Path("index")), paths))

@@ -50,7 +50,8 @@ func (r Repo) StatusAt(
 			}
 		case '?':
 			dirty = append(dirty, Dirty{
-				Path: record[2:], Unstaged: true, Untracked: true, Index: IndexEntry{Path: record[2:], Mode: ModeAbsent},
+				Path: record[2:], Unstaged: true, Untracked: true,
+				Index: IndexEntry{Path: record[2:], Mode: ModeAbsent},
 			})
 		case '!':
 			dirty = append(dirty, Dirty{Path: record[2:], Ignored: true})
