@@ -54,6 +54,12 @@ func TestCrashMatrix(t *testing.T) {
 			w.start("discard", string(w.start("show", "--json").exits(0).record().ID)).exits(0)
 			w.sh("echo newer > ignored.log; mkdir node_modules; echo dep > node_modules/dep")
 		}, []string{"t", "--mirror"}, 3},
+		"a mirror with a watcher": {func(w *world) {
+			w.countAsLarge()
+			w.sh("mkdir -p node_modules/lib; echo dep > node_modules/lib/dep")
+			w.mirrored("true")
+			w.sh("echo newer > ignored.log; echo dep > node_modules/dep")
+		}, []string{"t", "--mirror"}, 3},
 		"a task that uses its git": {func(*world) {}, []string{"commits"}, 2},
 		"a detached owner":         {func(*world) {}, []string{"t", "--detach"}, 4},
 		"sweep":                    {func(w *world) { w.orphan("orphan") }, []string{"sweep"}, 1},
@@ -207,7 +213,7 @@ func TestTheShippedBinaryHasNoCrashSwitches(t *testing.T) {
 	for program, has := range map[string]bool{binary: false, crashable: true} {
 		content, err := os.ReadFile(program)
 		require.NoError(t, err)
-		for _, name := range []string{"CRASH_AT", "CRASH_PANIC"} {
+		for _, name := range []string{"CRASH_AT", "CRASH_PANIC", "CRASH_ALL_LARGE"} {
 			require.Equal(t, has, strings.Contains(string(content), name), name)
 		}
 	}

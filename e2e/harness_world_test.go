@@ -79,10 +79,13 @@ func emptyWorld(t gittest.T) *world {
 	t.Cleanup(func() { _ = gate.Close() })
 	require.NoError(t, os.Symlink(binary, w.Path("bin/devtask")))
 	t.Cleanup(func() {
-		for _, pid := range w.processes() {
+		for _, pid := range append(w.processes(), w.watchers()...) {
 			_ = syscall.Kill(pid, syscall.SIGKILL)
 		}
 	})
+	if *allLarge {
+		w.countAsLarge()
+	}
 	return w
 }
 

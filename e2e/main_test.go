@@ -17,8 +17,8 @@ import (
 	"syscall"
 	"testing"
 
-	// This ties the cached result of these tests to the code of the binary.
-	_ "devtask/ui/cli"
+"github.com/stretchr/testify/require"
+
 )
 
 // binary is devtask as it is shipped, and crashable has the crash points.
@@ -60,4 +60,24 @@ func buildInto(dir string) error {
 		}
 	}
 	return os.Chmod(dir, 0o755) // some tests run them as another user
+}
+
+// TestTheSourcesAreInputs makes `go test` run again after any change to the program. Its cache knows the files that
+// a test opens, and not those of the build that TestMain starts.
+func TestTheSourcesAreInputs(t *testing.T) {
+	t.Parallel()
+	count := 0
+	require.NoError(t, filepath.WalkDir("..", func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && entry.Name() != ".." && strings.HasPrefix(entry.Name(), "."):
+			return fs.SkipDir
+		case !entry.IsDir():
+			count++
+			_, err = os.Lstat(path)
+		}
+		return err
+	}))
+	require.Greater(t, count, 100)
 }

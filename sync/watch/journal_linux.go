@@ -174,6 +174,9 @@ func (j *Journal) rootAt(top string) *root {
 	j.roots[r.id] = r
 	j.count++
 	j.invalidate(r.top)
+	if j.mounts.update(j.roots) {
+		j.doubt()
+	}
 	return r
 }
 

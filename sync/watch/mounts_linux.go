@@ -13,9 +13,8 @@ const mountTable = "/proc/self/mountinfo"
 // mounts notices a mount or an unmount in a watched tree, for which inotify has no event.
 type mounts struct {
 	fd int
-	// inRoots has the lines of the mount table that named a root when it last changed.
+	// inRoots has the lines of the mount table that name a root.
 	inRoots string
-	isKnown bool
 }
 
 func openMounts() mounts {
@@ -25,11 +24,14 @@ func openMounts() mounts {
 
 func (m *mounts) close() { _ = unix.Close(m.fd) }
 
-// haveChangedIn is true for the first change to the table, since what the roots had before is not known.
+// haveChangedIn costs one system call while the table is as it was.
 func (m *mounts) haveChangedIn(roots map[fileID]*root) bool {
-	if ready, err := unix.Poll([]unix.PollFd{{Fd: int32(m.fd), Events: unix.POLLPRI}}, 0); ready == 0 && err == nil {
-		return false
-	}
+	ready, err := unix.Poll([]unix.PollFd{{Fd: int32(m.fd), Events: unix.POLLPRI}}, 0)
+	return (ready > 0 || err != nil) && m.update(roots)
+}
+
+// update reads the table, and reports whether its lines for the roots have changed.
+func (m *mounts) update(roots map[fileID]*root) (hasChanged bool) {
 	escape := strings.NewReplacer(" ", `\040`, "\t", `\011`, "\n", `\012`, `\`, `\134`).Replace
 	table, err := os.ReadFile(mountTable)
 	var paths []string
@@ -43,7 +45,7 @@ func (m *mounts) haveChangedIn(roots map[fileID]*root) bool {
 			now.WriteString(line)
 		}
 	}
-	isSame := m.isKnown && err == nil && now.String() == m.inRoots
-	m.inRoots, m.isKnown = now.String(), true
-	return !isSame
+	hasChanged = err != nil || now.String() != m.inRoots
+	m.inRoots = now.String()
+	return hasChanged
 }
