@@ -8,17 +8,18 @@ package e2e
 import (
 	"flag"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 
-"github.com/stretchr/testify/require"
-
+	"github.com/stretchr/testify/require"
 )
 
 // binary is devtask as it is shipped, and crashable has the crash points.

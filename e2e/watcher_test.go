@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"devtask/internal/jail"
+
 	"github.com/stretchr/testify/require"
 )
 
