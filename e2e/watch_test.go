@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
@@ -74,23 +75,19 @@ func TestWatchRunsNoRoundWithoutItsGuards(t *testing.T) {
 
 func TestWatchPollsWhenInotifyHasRunOut(t *testing.T) {
 	linuxOnly(t)
-	needs(t, "strace")
-	for name, fault := range map[string]struct{ call, errno, folder string }{
-		"no watches":       {"inotify_add_watch", "ENOSPC", ""},
-		"no instances":     {"inotify_init1", "EMFILE", ""},
-		"no watches later": {"inotify_add_watch", "ENOSPC", "new"},
+	needs(t, "unshare")
+	if out, err := exec.Command("unshare", "-Ur", "true").CombinedOutput(); err != nil {
+		t.Skipf("this needs a user namespace, for limits of its own: %s", out)
+	}
+	for name, limit := range map[string]string{
+		"no watches":       "0 > /proc/sys/user/max_inotify_watches",
+		"no instances":     "0 > /proc/sys/user/max_inotify_instances",
+		"no watches later": "2 > /proc/sys/user/max_inotify_watches",
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, `tasks: {t: 'echo "saw $(cat new/f 2>/dev/null)."'}`)
-			w.program = "strace"
-			args := []string{
-				"-f", "-b", "execve", "-o", w.Path("trace"), "-e", "trace=" + fault.call,
-				"-e", "inject=" + fault.call + ":error=" + fault.errno,
-			}
-			if fault.folder != "" {
-				args = append(args, "-P", w.checkout+"/"+fault.folder)
-			}
-			c := w.start(append(args, binary, "t", "--watch")...).await("saw .").await("Watching")
+			w.program = "unshare"
+			c := w.start("-Ur", "sh", "-ec", "echo "+limit+"; exec devtask t --watch").await("saw .").await("Watching")
 			c.userDoes("mkdir new; echo 1 > new/f")
 			c.await("saw 1.")
 			c.userDoes("echo 2 > new/f; echo 'tasks: {t: cat new/f; hold}' > devtask.yaml")
@@ -98,7 +95,6 @@ func TestWatchPollsWhenInotifyHasRunOut(t *testing.T) {
 			w.program = binary
 			w.start("stop", string(w.start("runs", "--json").exits(0).records()[0].ID)).exits(0)
 			c.end()
-			require.Contains(t, w.read(w.Path("trace")), "INJECTED")
 		})
 	}
 }

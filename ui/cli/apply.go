@@ -23,20 +23,20 @@ func (in *invocation) applyCommand() *cobra.Command {
 	var yes, undo, patch bool
 	var wanted apply.Selection
 	apply := func(cmd *cobra.Command, e *task.Engine, run record.Run) error {
-		run, files, err := e.CheckApply(cmd.Context(), run.ID, wanted)
-		switch {
-		case err != nil:
-		case patch:
-			wanted, err = in.pick(cmd.Context(), e, run, wanted, files)
-		case !yes:
-			err = in.confirm(cmd.Context(), plain.ApplySelectedQuestion(run, wanted, files))
-		}
-		if err != nil {
-			return err
-		}
-		// The question may have been open for a long time.
-		if e, err = e.Reopen(cmd.Context()); err != nil {
-			return err
+		if patch || !yes {
+			run, files, err := e.CheckApply(cmd.Context(), run.ID, wanted)
+			if err == nil && patch {
+				wanted, err = in.pick(cmd.Context(), e, run, wanted, files)
+			} else if err == nil {
+				err = in.confirm(cmd.Context(), plain.ApplySelectedQuestion(run, wanted, files))
+			}
+			if err != nil {
+				return err
+			}
+			// The question may have been open for a long time.
+			if e, err = e.Reopen(cmd.Context()); err != nil {
+				return err
+			}
 		}
 		done, err := e.Apply(cmd.Context(), run.ID, wanted)
 		if err != nil {
