@@ -98,7 +98,7 @@ func onWorktree(repo git.Repo, c *checkout.Checkout, index string) git.Repo {
 
 // loadManifest loads the manifest. If a power cut destroyed it, it makes one by which every file counts as changed.
 func (k *capture) loadManifest(ctx context.Context) (*scan.Node, error) {
-	manifest, err := scan.Load(k.checkout.Manifest())
+	manifest, err := k.checkout.LoadManifest()
 	if err == nil {
 		return manifest, nil
 	}

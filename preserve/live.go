@@ -26,7 +26,7 @@ func (e TooLargeError) Error() string { return "the task has written " + text.By
 // It writes only to index and to the object directory of repo. The caller points both at scratch
 // space, and lets repo read the task's objects.
 func CaptureLive(ctx context.Context, repo git.Repo, c *checkout.Checkout, index string) (git.Tree, git.Commit, error) {
-	manifest, err := scan.Load(c.Manifest())
+	manifest, err := c.LoadManifest()
 	if err != nil {
 		return "", "", err
 	}

@@ -76,7 +76,7 @@ type statusReader struct {
 	// key digests what decides git's answers besides the files and HEAD. Without one, nothing is stored.
 	key string
 	// last is the stored status, if it has Files. Changed are the paths that differ from it, and touched the
-	// directories to read again.
+	// others that a scan must read again.
 	last             storedStatus
 	changed, touched []string
 }
@@ -92,7 +92,19 @@ func (r *statusReader) findChanges(ctx context.Context) {
 		return
 	}
 	r.last, r.touched = last, slices.Concat(scan.Paths(changes.Touched), last.Recent)
-	r.changed = append(scan.Paths(slices.Concat(changes.Modified, changes.Deleted, changes.Added)), last.Recent...)
+	r.changed = append(scan.Paths(slices.Concat(changes.Deleted, changes.Added)), last.Recent...)
+	// What git does not track stays untracked or ignored, whatever is written to it.
+	outsideIndex := scan.Set{}
+	for _, d := range last.Dirty {
+		outsideIndex[d.Path] = d.Untracked || d.Ignored
+	}
+	for _, file := range changes.Modified {
+		if outsideIndex[file.Path] && file.Now.Storable() && !affectsOthers(file.Path) {
+			r.touched = append(r.touched, file.Path)
+		} else {
+			r.changed = append(r.changed, file.Path)
+		}
+	}
 }
 
 func (r *statusReader) read(ctx context.Context) (Status, error) {
@@ -171,7 +183,6 @@ func (r *statusReader) update(ctx context.Context) (now newStatus, err error) {
 	if err != nil || now.Head != r.last.Head || slices.ContainsFunc(dirtyPaths(now.Dirty), isOutside) {
 		return now, errAskAboutAll
 	}
-	named := scan.SetOf(append(git.EntryPaths(entries), dirtyPaths(now.Dirty)...))
 	for _, d := range r.last.Dirty {
 		if isOutside(strings.TrimSuffix(d.Path, "/")) {
 			now.Dirty = append(now.Dirty, d)
@@ -180,6 +191,7 @@ func (r *statusReader) update(ctx context.Context) (now newStatus, err error) {
 	if !r.scanFiles(ctx, &now.Status, entries) {
 		return now, errAskAboutAll
 	}
+	named := scan.SetOf(append(git.EntryPaths(entries), dirtyPaths(now.Dirty)...))
 	for _, file := range now.Files.FilesUnlike(r.last.Files) {
 		if node := now.Files.Find(file); node != nil && node.Storable() && !named[file] {
 			return now, errAskAboutAll

@@ -42,7 +42,7 @@ func (t *Tree) Hold(ctx context.Context) (err error) {
 	if err = disk.Hold(t.slot.path(), t.note); err != nil {
 		return err
 	}
-	t.held = true
+	t.held, t.Files = true, t.manifest
 	_ = os.WriteFile(filepath.Join(t.Admin, backupNoteName), t.note, 0o600) // the hold itself is in place
 	return nil
 }

@@ -143,11 +143,22 @@ func (n *Node) sharesChildren(other *Node) bool {
 
 // Select lists the paths in a manifest whose entries match.
 func (n *Node) Select(matches func(*Node) bool) (paths []string) {
-	n.Walk(".", func(dir string, child *Node) {
-		if matches(child) {
-			paths = append(paths, Join(dir, child.Name))
+	var dirs []string // a path is only built for a match
+	var visit func(dir *Node)
+	visit = func(dir *Node) {
+		for i := range dir.Children {
+			child := &dir.Children[i]
+			dirs = append(dirs, child.Name)
+			if matches(child) {
+				paths = append(paths, strings.Join(dirs, "/"))
+			}
+			if len(child.Children) > 0 {
+				visit(child)
+			}
+			dirs = dirs[:len(dirs)-1]
 		}
-	})
+	}
+	visit(n)
 	return paths
 }
 

@@ -69,6 +69,8 @@ type Checkout struct {
 	// Jail is set when the task was jailed.
 	Jail       bool        `json:"untrusted,omitempty"`
 	Submodules []Submodule `json:"submodules,omitempty"`
+	// Files is the manifest, in the process that made the tree.
+	Files *scan.Node `json:"-"`
 }
 
 // Earlier is a run whose outputs another one had.
@@ -92,6 +94,14 @@ func (c *Checkout) Index() string { return filepath.Join(c.State, "index") }
 
 // Manifest holds the identity of every file right after the checkout.
 func (c *Checkout) Manifest() string { return filepath.Join(c.State, "manifest") }
+
+// LoadManifest reads the manifest, unless this process has it.
+func (c *Checkout) LoadManifest() (*scan.Node, error) {
+	if c.Files != nil {
+		return c.Files, nil
+	}
+	return scan.Load(c.Manifest())
+}
 
 // Start is the commit that HEAD was at before the task ran.
 func (c *Checkout) Start() git.Commit { return cmp.Or(c.Head, c.Base) }

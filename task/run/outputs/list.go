@@ -77,7 +77,7 @@ func namedOutputs(tree *worktree.Tree, w Wanted, checkout string) ([]apply.Outpu
 	if err != nil || len(matches) == 0 {
 		return nil, err
 	}
-	manifest, err := scan.Load(tree.Manifest())
+	manifest, err := tree.LoadManifest()
 	if err != nil {
 		return nil, err
 	}
