@@ -53,13 +53,18 @@ func (t *Tree) changedCopies() []string {
 	}))
 }
 
+// source is what a mirror copies.
+func (s Spec) source() mirror.Source {
+	source := *s.Mirror
+	source.Journal, source.Rules = s.Journal, fmt.Sprintf("%s %q", source.Rules, s.Caches)
+	return source
+}
+
 // startListing lists the user's ignored files while the tracked ones are checked out.
-// Source is nil for a clean tree.
-func startListing(ctx context.Context, source *mirror.Source) (wait func() (*mirror.Listing, error)) {
-	if source == nil {
-		return nil
-	}
-	wait = sync.OnceValues(func() (*mirror.Listing, error) { return source.List(ctx) })
+func startListing(
+	ctx context.Context, list func(context.Context) (*mirror.Listing, error),
+) (wait func() (*mirror.Listing, error)) {
+	wait = sync.OnceValues(func() (*mirror.Listing, error) { return list(ctx) })
 	go wait() //nolint:errcheck // whoever waits gets the same error
 	return wait
 }
@@ -73,8 +78,11 @@ func withGracePeriod(ctx context.Context) (context.Context, context.CancelFunc) 
 	return late, func() { stop(); cancel(nil) }
 }
 
-// fillMirror makes a checkout of the snapshot a mirror.
+// fillMirror makes a checkout of the snapshot a mirror. Listing is nil if none has been started.
 func (t *Tree) fillMirror(ctx context.Context, listing func() (*mirror.Listing, error)) error {
+	if listing == nil {
+		listing = startListing(ctx, t.mirror.Lister(t.spec.source()))
+	}
 	match, err := t.matchCheckout(ctx)
 	if err != nil {
 		return err

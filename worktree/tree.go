@@ -128,7 +128,11 @@ type Tree struct {
 // Create checks out a tree. If it fails, nothing is left behind.
 func Create(ctx context.Context, spec Spec) (*Tree, error) {
 	began := time.Now()
-	look := startListing(ctx, spec.Mirror)
+	// The listing of a watched checkout waits for the cached mirror, which says what it can skip.
+	var look func() (*mirror.Listing, error)
+	if spec.Mirror != nil && !spec.source().IsWatched() {
+		look = startListing(ctx, spec.source().List)
+	}
 	reserved, err := takeSlot(ctx, spec)
 	if err != nil {
 		return nil, err
@@ -164,6 +168,8 @@ func Create(ctx context.Context, spec Spec) (*Tree, error) {
 		var release context.CancelFunc
 		ctx, release = withGracePeriod(ctx)
 		defer release()
+	} else if spec.Mirror != nil && look == nil {
+		look = startListing(ctx, spec.source().List)
 	}
 	if err = t.fill(ctx, reserved.cached, look); err != nil {
 		return nil, errors.Join(err, t.Remove())

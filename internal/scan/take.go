@@ -13,9 +13,19 @@ import (
 // Enter is called concurrently with each directory and its children. It may change or drop these, and returns
 // whether to descend into them.
 func Outline(root string, paths []string, enter func(path string, dir *Node) bool) (*Node, error) {
+	return OutlineExcept(root, paths, nil, enter)
+}
+
+// OutlineExcept is Outline that neither reads nor enters the directories whose children are known, by their paths.
+func OutlineExcept(
+	root string, paths []string, known map[string][]Node, enter func(path string, dir *Node) bool,
+) (*Node, error) {
 	w := newWalker(context.Background(), root)
 	var visit func(rel string, node *Node)
 	visit = func(rel string, node *Node) {
+		if node.Children = known[rel]; node.Children != nil {
+			return
+		}
 		node.Children = w.list(rel, nil, false)
 		if !enter(rel, node) {
 			return

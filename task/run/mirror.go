@@ -23,6 +23,8 @@ func (t treeMaker) mirrorSource(work *checkout.Work) *mirror.Source {
 		Shares: t.matcher(t.Plan.Provided.Workspace.Share), Excludes: t.matcher(t.Plan.Provided.Workspace.Exclude),
 	}
 	ours := scan.SetOf(pathsIn(work.Root, []string{filepath.Dir(t.Plan.Tree.Root), t.Plan.Outputs.Dir}))
+	workspace := t.Plan.Provided.Workspace
+	source.Rules = fmt.Sprintf("%q %q %v", t.Rooted(workspace.Share), t.Rooted(workspace.Exclude), ours)
 	if excludes := source.Excludes; len(ours) > 0 {
 		source.Excludes = func(path string) bool { return ours.Covers(path) || excludes != nil && excludes(path) }
 	}

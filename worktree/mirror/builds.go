@@ -141,6 +141,7 @@ func (m *Mirror) laterBuilds(prints *fingerprinter, tracked *scan.Node) map[stri
 		for root, b := range list.Builds {
 			in := scope{kind: Built, root: root, build: b.Folder}
 			for _, f := range b.Files {
+				m.reach(f.Path)
 				when := writtenAt(f)
 				now.Until = max(now.Until, when)
 				isLatest := when > was.Until && when > writtenAt(latest[f.Path].Output) &&
@@ -162,6 +163,7 @@ func (m *Mirror) importBuilds(
 ) (map[string]importedFile, error) {
 	files := m.laterBuilds(prints, tracked)
 	maps.DeleteFunc(files, func(rel string, f importedFile) bool {
+		m.reach(rel, have)
 		ours := have.Find(rel)
 		_, viaSymlink := disk.SymlinkOnWay(m.tree, path.Dir(rel))
 		return viaSymlink || f.KeptOnly && !isExecutable(f.Now) ||

@@ -85,6 +85,9 @@ func (f *fingerprinter) fingerprint(file Output) (sum uint64) {
 
 // digest hashes the identities of the files below a directory, apart from caches.
 func (f *fingerprinter) digest(at location, dir *scan.Node) (sum uint64) {
+	if isFolded(dir) {
+		return foldOf(dir).digest
+	}
 	for i := range childrenOf(dir) {
 		child := &dir.Children[i]
 		if !hasChildren(child) {

@@ -13,5 +13,8 @@
 // earlier run's outputs as newer than the sources that it read, and older than any edit since.
 // After the run, [Mirror.Changes] lists what it wrote, and [Mirror.Publish] adds that to the cache.
 //
+// With a [scan.Journal], the stored manifests have one node for a whole directory of installed packages (fold.go,
+// fold_store.go). It is neither loaded nor scanned while the journal has its sum for both sides (unfold.go).
+//
 // The package never writes to the checkout.
 package mirror

@@ -24,6 +24,9 @@ const (
 	wantedName   = "mirror-wanted"
 	hadName      = "mirror-had"
 	metadataName = "mirror-notes"
+	foldsName    = "mirror-folds"
+	// foldedHadName takes the place of hadName, so that a release which knows no folds finds no state.
+	foldedHadName = "mirror-had-folded"
 )
 
 // Mirror is the ignored part of a worktree.
@@ -33,6 +36,8 @@ type Mirror struct {
 	area        disk.Area
 	// wanted lists the files that the last Sync was to copy, and had lists the tree after that Sync.
 	wanted, had *scan.Node
+	// folds has what is in their folded directories.
+	folds *foldStore
 	// isUnsaved is set when one of those two has changed.
 	isUnsaved bool
 	meta      metadata
@@ -43,6 +48,9 @@ type Mirror struct {
 
 	run     Run
 	listing *Listing
+	// journal is set when folded directories may stay so. FoldRules is empty if Save is not to fold any.
+	journal   scan.Journal
+	foldRules string
 	// checkout is the listing's manifest.
 	checkout *scan.Node
 	layers   []*Layer
@@ -69,6 +77,11 @@ type metadata struct {
 	Imported map[string]importCursor
 	// LastBegan is when the last run with a build directory began.
 	LastBegan int64
+	// FoldRules are the settings under which the manifests were folded, and empty if they are not. Folds is the
+	// identity of the foldStore, and FirstFoldsSize the size with which it began.
+	FoldRules      string
+	Folds          scan.Stat
+	FirstFoldsSize int64
 }
 
 // New is the mirror of a tree that has nothing ignored yet. IsCache is true of the paths that the config
@@ -77,7 +90,7 @@ func New(tree, state string, isCache func(rel string) bool) *Mirror {
 	return &Mirror{
 		classifier: classifier{root: tree, isCache: isCache}, tree: tree, state: state,
 		wanted: &scan.Node{}, had: &scan.Node{}, checkout: &scan.Node{}, isUnsaved: true,
-		meta: metadata{Imported: map[string]importCursor{}},
+		meta: metadata{Imported: map[string]importCursor{}}, folds: &foldStore{path: filepath.Join(state, foldsName)},
 	}
 }
 
@@ -85,14 +98,24 @@ func New(tree, state string, isCache func(rel string) bool) *Mirror {
 func Open(tree, state string, isCache func(rel string) bool) (*Mirror, error) {
 	m := New(tree, state, isCache)
 	m.isUnsaved = false
-	var group errgroup.Group
-	group.Go(func() (err error) { m.wanted, err = scan.Load(filepath.Join(state, wantedName)); return err })
-	group.Go(func() (err error) { m.had, err = scan.Load(filepath.Join(state, hadName)); return err })
 	var err error
 	if m.savedMeta, err = os.ReadFile(filepath.Join(state, metadataName)); err == nil {
 		err = gob.NewDecoder(bytes.NewReader(m.savedMeta)).Decode(&m.meta)
 	}
+	if m.folds.size = m.meta.Folds.Size; m.meta.FoldRules != "" && scan.Lstat(m.folds.path) != m.meta.Folds {
+		err = fmt.Errorf("%s has changed", m.folds.path)
+	}
+	var group errgroup.Group
+	group.Go(func() (err error) { m.wanted, err = scan.Load(filepath.Join(state, wantedName)); return err })
+	group.Go(func() (err error) { m.had, err = scan.Load(m.hadFile()); return err })
 	return m, errors.Join(err, group.Wait())
+}
+
+func (m *Mirror) hadFile() string {
+	if m.meta.FoldRules != "" {
+		return filepath.Join(m.state, foldedHadName)
+	}
+	return filepath.Join(m.state, hadName)
 }
 
 // Recover is the mirror of a run whose owner has died, for Changes alone. If its state is
@@ -110,10 +133,10 @@ func Recover(tree, state, checkout string, entries []string, isCache func(rel st
 
 // Save stores the state that Open reads.
 func (m *Mirror) Save() error {
-	var group errgroup.Group
 	if m.isUnsaved {
-		group.Go(func() error { return m.wanted.Write(filepath.Join(m.state, wantedName)) })
-		group.Go(func() error { return m.had.Save(filepath.Join(m.state, hadName)) })
+		if err := m.saveManifests(); err != nil {
+			return err
+		}
 	}
 	m.isUnsaved = false
 	var data bytes.Buffer
@@ -121,6 +144,29 @@ func (m *Mirror) Save() error {
 	if err == nil && !bytes.Equal(data.Bytes(), m.savedMeta) {
 		m.savedMeta = data.Bytes()
 		err = disk.Write(filepath.Join(m.state, metadataName), m.savedMeta)
+	}
+	return errors.Join(err, m.folds.failure())
+}
+
+func (m *Mirror) saveManifests() (err error) {
+	if (m.foldRules == "") != (m.meta.FoldRules == "") {
+		if err = os.Remove(m.hadFile()); err != nil && !errors.Is(err, os.ErrNotExist) {
+			return err
+		}
+		_ = os.Remove(m.folds.path) // no manifest refers to it
+	}
+	m.meta.FoldRules, m.meta.Folds = m.foldRules, scan.Stat{}
+	wanted, had := m.wanted, m.had
+	if m.foldRules != "" {
+		if wanted, had, err = m.folded(); err != nil {
+			return err
+		}
+	}
+	var group errgroup.Group
+	group.Go(func() error { return wanted.Write(filepath.Join(m.state, wantedName)) })
+	if err = had.Write(m.hadFile()); err == nil {
+		// A later write must show, also to a file that has just been folded.
+		_, err = scan.After(m.hadFile(), scan.Moment(m.had.LastChange()))
 	}
 	return errors.Join(err, group.Wait())
 }
@@ -139,8 +185,14 @@ func (m *Mirror) WithholdSecrets(more, untracked []string) error {
 			errs = append(errs, os.Remove(m.tree+"/"+rel))
 		}
 	}
+	for _, rel := range more {
+		m.reach(rel)
+	}
 	var visit func(dir string, now, had *scan.Node)
 	visit = func(dir string, now, had *scan.Node) {
+		if !isFolded(now) || foldOf(now).holds&aSecret != 0 {
+			m.folds.unfold(now, had)
+		}
 		for i := range now.Children {
 			file := &now.Children[i]
 			if file.Name == "node_modules" || file.Name == "site-packages" ||
@@ -160,7 +212,7 @@ func (m *Mirror) WithholdSecrets(more, untracked []string) error {
 		}
 	}
 	visit(".", cmp.Or(m.last, m.had), m.had)
-	return errors.Join(errs...)
+	return errors.Join(append(errs, m.folds.failure())...)
 }
 
 // Digest hashes the ignored files that the tree was given, apart from caches, and the targets of their links
@@ -169,8 +221,7 @@ func (m *Mirror) Digest(ctx context.Context) (string, error) {
 	prints := fingerprinter{classifier: m.classifier}
 	sum := sha256.New()
 	_, _ = fmt.Fprintln(sum, prints.digest(location{path: "."}, m.wanted))
-	links := m.had.Select(func(n *scan.Node) bool { return n.Storable() && !n.IsRegular() })
-	for _, link := range links {
+	for _, link := range m.linksBelow(".", m.had) {
 		target := disk.Resolve(m.tree + "/" + link)
 		if disk.Within(m.tree, target) {
 			continue
@@ -181,7 +232,7 @@ func (m *Mirror) Digest(ctx context.Context) (string, error) {
 		}
 		_, _ = fmt.Fprintln(sum, link, target, files)
 	}
-	return fmt.Sprintf("%x", sum.Sum(nil)), nil
+	return fmt.Sprintf("%x", sum.Sum(nil)), m.folds.failure()
 }
 
 // Mentions reports whether an ignored file outside packages and build directories contains a text. It is true once

@@ -70,12 +70,16 @@ func (c Changes) HasBuilds() bool { return len(c.builds) > 0 }
 // beside the entries. Began is the time of the run's snapshot.
 func (m *Mirror) Changes(made []string, began int64) (Changes, error) {
 	m.meta.Entries = topmost(slices.Concat(m.meta.Entries, made))
-	now, err := listTree(m.tree, m.meta.Entries, nil)
+	now, err := listTree(m.tree, m.meta.Entries, m.unchanged(m.tree, m.had), nil)
 	if err != nil {
 		return Changes{}, err
 	}
 	m.last = now
 	found := m.differences(now, began)
+	if m.folds.failure() != nil && len(m.had.Children) > 0 {
+		m.had = &scan.Node{} // what the tree had is lost, so every file counts as written
+		return m.Changes(nil, began)
+	}
 	changes := Changes{builds: map[string]*build{}}
 	for _, d := range found {
 		switch {
@@ -96,7 +100,7 @@ func (m *Mirror) Changes(made []string, began int64) (Changes, error) {
 // packages, build directories and caches.
 func NewFiles(tree, checkout string, made []string, began int64) ([]Output, error) {
 	m := New(tree, "", nil)
-	now, err := listTree(tree, made, func(rel string, dir *scan.Node) bool {
+	now, err := listTree(tree, made, nil, func(rel string, dir *scan.Node) bool {
 		if m.enter(scope{}, rel, dir).kind != Plain {
 			dir.Stat, dir.Children = scan.Stat{}, nil
 		}
@@ -124,9 +128,10 @@ func (m *Mirror) differences(now *scan.Node, began int64) (found []difference) {
 	compare = func(dir location, now, had *scan.Node) {
 		eachPair(now, had, func(name string, now, had *scan.Node) {
 			isDir := hasChildren(now) || hasChildren(had)
-			if !isDir && statOf(now) == statOf(had) {
+			if !isDir && statOf(now) == statOf(had) || isFolded(now) && foldOf(now) == foldOf(had) {
 				return
 			}
+			m.folds.unfold(now, had)
 			at := dir.child(name)
 			if isDir {
 				at.in = m.enter(at.in, at.path, now, had)
@@ -134,7 +139,7 @@ func (m *Mirror) differences(now *scan.Node, began int64) (found []difference) {
 				at.in = m.ofFile(at.in, at.path)
 			}
 			// A repository that the task cloned is a dependency like any other.
-			isUsers := name != ".git" || m.checkout.Find(at.path) != nil
+			isUsers := name != ".git" || m.inCheckout(at.path) != nil
 			if deps.IsVersionControl(name) && isUsers && at.in.kind != Built {
 				at.in = scope{kind: Metadata}
 			}
@@ -148,6 +153,11 @@ func (m *Mirror) differences(now *scan.Node, began int64) (found []difference) {
 	}
 	compare(location{path: "."}, now, m.had)
 	return found
+}
+
+func (m *Mirror) inCheckout(rel string) *scan.Node {
+	m.folds.unfoldPath(path.Dir(rel), m.checkout)
+	return m.checkout.Find(rel)
 }
 
 // hasChanged compares two nodes, without their children.
@@ -169,7 +179,7 @@ func (m *Mirror) outputAt(at location, now scan.Stat, began, ended int64) Output
 		now = scan.Stat{}
 	}
 	o := Output{
-		Path: at.path, Now: now, Was: statOf(m.checkout.Find(at.path)), Mirrored: true, Kind: at.in.kind,
+		Path: at.path, Now: now, Was: statOf(m.inCheckout(at.path)), Mirrored: true, Kind: at.in.kind,
 		Began: began, Order: began, Root: at.in.root, KeptOnly: at.in.kind == Metadata,
 	}
 	if !o.IsDeleted() && (now.MTime < began || now.MTime > ended) {
@@ -196,6 +206,7 @@ func (m *Mirror) CompareWithCheckout(outputs []Output, checkout string) {
 
 // Describe is the output that a file of the tree would be, if the run had just written it.
 func (m *Mirror) Describe(file scan.Entry, began int64) Output {
+	m.reach(file.Path)
 	at := location{path: file.Path, in: m.scopeOf(path.Dir(file.Path), m.last)}
 	o := m.outputAt(at, file.Now, began, began)
 	o.Order, o.Mirrored = began, o.Kind != Built

@@ -405,6 +405,11 @@ func (m *Mirror) loadLayers(ctx context.Context, u Update, have *scan.Node) (not
 		s.Layers, s.changed = nil, true
 		s.Resets++
 	}
+	for _, layer := range s.Layers {
+		for i := range layer.Files {
+			m.reach(layer.Files[i].Path, have)
+		}
+	}
 	if len(s.Layers) > 0 {
 		s.backdated = slices.Concat(u.Backdated, m.backdated(j.Layers))
 	}
@@ -417,6 +422,9 @@ func (m *Mirror) loadLayers(ctx context.Context, u Update, have *scan.Node) (not
 			want: want, have: have.Find(file.Path), wanted: m.wanted.Find(file.Path), had: m.had.Find(file.Path),
 		}
 		return v.isIntact() || scan.Lstat(cache.contentOf(layer, file)).Storable()
+	}
+	if err = m.folds.failure(); err != nil {
+		return nil, err
 	}
 	// After an interruption, git's missing answers would drop layers that are sound.
 	if err = s.selectLayers(); err != nil || ctx.Err() != nil {
@@ -451,6 +459,7 @@ func (m *Mirror) loadLayers(ctx context.Context, u Update, have *scan.Node) (not
 // since the first layer's run began, and either have an older time or are build state files.
 func (m *Mirror) backdated(layers []*Layer) (files []scan.Entry) {
 	since := slices.MinFunc(layers, func(a, b *Layer) int { return cmp.Compare(a.Began, b.Began) }).Began
+	m.folds.unfoldWhere(m.checkout, func(f fold) bool { return f.holds&aBuildState != 0 })
 	m.checkout.Walk(".", func(dir string, n *scan.Node) {
 		isState := deps.IsBuildState(n.Name)
 		if n.CTime < since || !n.IsRegular() || n.MTime == n.CTime && !isState {

@@ -32,6 +32,10 @@ type Source struct {
 	// Limit is the most that is copied of one entry. Zero is no limit.
 	Limit    int64
 	Progress io.Writer
+	// Journal spares a mirror the scans of installed packages. It may be nil. Rules must then differ whenever
+	// Excludes, Shares or the mirror's declared caches do.
+	Journal scan.Journal
+	Rules   string
 }
 
 // Listing is a source's entries at one moment.
@@ -46,7 +50,9 @@ type Listing struct {
 }
 
 // List scans the entries. It needs no worktree, so it can run while one is checked out. It only fails if ctx ends.
-func (s Source) List(ctx context.Context) (*Listing, error) {
+func (s Source) List(ctx context.Context) (*Listing, error) { return s.list(ctx, nil) }
+
+func (s Source) list(ctx context.Context, known map[string][]scan.Node) (*Listing, error) {
 	l := &Listing{Source: s, followed: map[string]string{}, shared: scan.Set{}, unreadable: scan.Set{}}
 	var mu sync.Mutex
 	linked := scan.Set{}
@@ -90,7 +96,7 @@ func (s Source) List(ctx context.Context) (*Listing, error) {
 	if s.Excludes != nil {
 		entries = slices.DeleteFunc(entries, s.Excludes)
 	}
-	outline, _ := scan.Outline(s.Root, entries, enter)
+	outline, _ := scan.OutlineExcept(s.Root, entries, known, enter)
 	outline.Children = slices.DeleteFunc(outline.Children, func(n scan.Node) bool { return s.leavesOut(".", &n) })
 	for i := range outline.Children {
 		entry := &outline.Children[i]
@@ -147,14 +153,17 @@ func (l *Listing) pathOf(rel string) string {
 	return l.Root + "/" + rel
 }
 
-// listEntries is listTree for a scan that ends with ctx.
-func listEntries(ctx context.Context, tree string, entries []string) (*scan.Node, error) {
-	top, err := listTree(tree, entries, func(string, *scan.Node) bool { return ctx.Err() == nil })
+// listEntries is listTree for the mirror's tree, and ends with ctx.
+func (m *Mirror) listEntries(ctx context.Context, entries []string) (*scan.Node, error) {
+	known := m.unchanged(m.tree, m.had)
+	top, err := listTree(m.tree, entries, known, func(string, *scan.Node) bool { return ctx.Err() == nil })
 	return top, cmp.Or(context.Cause(ctx), err)
 }
 
 // listTree scans some paths of a worktree. It unlocks the directories that a task made unreadable.
-func listTree(tree string, entries []string, enter func(rel string, dir *scan.Node) bool) (*scan.Node, error) {
+func listTree(
+	tree string, entries []string, known map[string][]scan.Node, enter func(rel string, dir *scan.Node) bool,
+) (*scan.Node, error) {
 	entries = slices.DeleteFunc(topmost(entries), func(entry string) bool {
 		_, viaSymlink := disk.SymlinkOnWay(tree, path.Dir(entry))
 		return viaSymlink
@@ -162,12 +171,12 @@ func listTree(tree string, entries []string, enter func(rel string, dir *scan.No
 	if enter == nil {
 		enter = func(string, *scan.Node) bool { return true }
 	}
-	outline, err := scan.Outline(tree, entries, enter)
+	outline, err := scan.OutlineExcept(tree, entries, known, enter)
 	if errors.Is(err, fs.ErrPermission) {
 		for _, entry := range entries {
 			disk.MakeAccessible(filepath.Join(tree, entry))
 		}
-		outline, err = scan.Outline(tree, entries, enter)
+		outline, err = scan.OutlineExcept(tree, entries, known, enter)
 	}
 	return nest(outline), err
 }

@@ -45,7 +45,7 @@ type layerFile struct {
 func (m *Mirror) Sync(ctx context.Context, u Update) (notices []string, err error) {
 	isTracked := func(entry string) bool { return !isUntrackedPath(u.Tracked, entry) }
 	m.meta.Entries = slices.DeleteFunc(m.meta.Entries, isTracked)
-	have, err := listEntries(ctx, m.tree, m.meta.Entries)
+	have, err := m.listEntries(ctx, m.meta.Entries)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +53,8 @@ func (m *Mirror) Sync(ctx context.Context, u Update) (notices []string, err erro
 		return nil, err
 	}
 	m.run, m.area, m.checkout = u.Run, u.Area, m.listing.top
-	if err = m.checkReadable(); err != nil {
+	m.align(m.checkout, have)
+	if err = cmp.Or(m.folds.failure(), m.checkReadable()); err != nil {
 		return nil, err
 	}
 	// While the lock is held, no run that ends deletes the files of a layer that it has inherited.
@@ -73,7 +74,7 @@ func (m *Mirror) Sync(ctx context.Context, u Update) (notices []string, err erro
 		done.imported, err = m.importBuilds(ctx, newFingerprinter(m.listing), u.Tracked, have)
 	}
 	if err == nil && len(done.imported) > 0 {
-		have, err = listEntries(ctx, m.tree, m.meta.Entries)
+		have, err = m.listEntries(ctx, m.meta.Entries)
 	}
 	if err != nil {
 		m.isHalfDone = true
@@ -81,12 +82,18 @@ func (m *Mirror) Sync(ctx context.Context, u Update) (notices []string, err erro
 	}
 	var want *scan.Node
 	want, done.layered = m.overlay(u.Tracked)
+	m.align(want, have)
+	if err = m.folds.failure(); err != nil {
+		return nil, err
+	}
 	rules := planner{
 		classifier: m.classifier, withheld: scan.SetOf(m.meta.Withheld), imported: done.imported,
 		restoresBuilds: len(notices) > 0 || m.run.Use == Bypass,
 	}
 	done.plan, err = m.update(ctx, rules, want, have, done.layered, unlock)
-	m.synced = done
+	if m.synced = done; err == nil {
+		m.watchPackages()
+	}
 	return notices, err
 }
 
@@ -239,7 +246,7 @@ func Copy(ctx context.Context, source Source, tree, state string, area disk.Area
 		return err
 	}
 	m.exact, m.area, m.checkout = true, area, m.listing.top
-	have, err := listEntries(ctx, tree, source.Entries)
+	have, err := m.listEntries(ctx, source.Entries)
 	if err = cmp.Or(err, m.checkReadable()); err != nil {
 		return err
 	}

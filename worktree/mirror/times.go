@@ -139,6 +139,12 @@ func (r *Retiming) Finish(m *Mirror) (changed []string, err error) {
 	}
 	if movesIgnored {
 		r.files = append(r.files, builds...)
+		if m.folds.size > 0 {
+			m.unfoldSince(r.oldest.order, location{path: "."}, m.wanted, m.had)
+		}
+		if err = m.folds.failure(); err != nil {
+			return nil, err
+		}
 		r.addIgnored(".", m.wanted, m.had, m.synced)
 		m.isUnsaved = m.isUnsaved || len(r.files) > len(changed)
 	}
