@@ -88,6 +88,7 @@ func TestWhatHappensDuringAnApply(t *testing.T) {
 	held := func(t *testing.T, command string) (*world, *call) {
 		t.Helper()
 		w := worldWithResult(t)
+		w.sh("echo since >> b.txt") // without an edit there is nothing to merge
 		w.holdGit(command)
 		c := w.start("apply", "--yes")
 		w.awaitGit()

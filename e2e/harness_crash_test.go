@@ -5,9 +5,11 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"devtask/internal/disk"
 	"devtask/task/record"
 )
 
@@ -59,11 +61,13 @@ func (w *world) crashPoints() []string {
 // holdGit makes the git commands that have this word stop at the gate, once.
 func (w *world) holdGit(word string) {
 	w.t.Helper()
-	require.NoError(w.t, syscall.Mkfifo(w.Path("reached"), 0o666))
 	w.beforeGit(`case " $* " in *core.hooksPath*" ` + word + ` "*)
-	if mkdir "$SANDBOX/once" 2>/dev/null; then echo > "$SANDBOX/reached"; read -r _ < "$SANDBOX/gate"; fi
+	if mkdir "$SANDBOX/once" 2>/dev/null; then read -r _ < "$SANDBOX/gate"; fi
 esac`)
 }
 
 // awaitGit waits until the command that holdGit named is at the gate.
-func (w *world) awaitGit() { w.read(w.Path("reached")) }
+func (w *world) awaitGit() {
+	w.t.Helper()
+	require.Eventually(w.t, func() bool { return disk.Exists(w.Path("once")) }, patience, time.Millisecond)
+}

@@ -91,6 +91,7 @@ tasks: {a: &meet 'touch "$SANDBOX/at-$DEVTASK_TASK"; until test "$(ls "$SANDBOX"
 // Each git call costs milliseconds, so a new one on this path should be a decision.
 func TestTheGitCallsOfAWarmRun(t *testing.T) {
 	w := newWorld(t, "sync: none")
+	w.program = binary // a large checkout makes other calls
 	w.sh("git stash clear")
 	w.script(0, "true")
 	count := func(script string) string {

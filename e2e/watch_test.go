@@ -49,9 +49,9 @@ tasks:
   grow: {run: "echo again >> grown.txt; echo saw $(cat note.txt)"}
 `)
 	w.write("note.txt", "one")
-	w.beforeGit(`case " $* " in *" status "*) : > "$SANDBOX/asked"; esac`)
+	w.beforeGit(`case " $* " in *" config "*) : > "$SANDBOX/asked"; esac`)
 	c := w.prepare("grow", "--watch", "--apply").mayEdit().start().await("Watching for saves")
-	// The watcher asks git at most twice for one verdict, so by the third time it has judged the apply.
+	// Each look reads git's config at most twice, so by the third time one has judged the apply.
 	for range 3 {
 		w.sh(`rm -f "$SANDBOX/asked"; touch .note.txt.swp; rm .note.txt.swp`)
 		require.Eventually(t, func() bool { return disk.Exists(w.Path("asked")) }, patience, 5*time.Millisecond)

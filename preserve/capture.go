@@ -177,9 +177,9 @@ func (k *capture) checkUnchanged(ctx context.Context, manifest *scan.Node, journ
 	if err != nil {
 		return err
 	}
-	if !slices.Equal(scan.Paths(again.Modified), scan.Paths(k.changes.Modified)) ||
-		!slices.Equal(scan.Paths(again.Added), scan.Paths(k.changes.Added)) ||
-		len(again.Deleted) != len(k.changes.Deleted) {
+	// A journal may report less than the first scan did, so only what it adds counts.
+	if hasMore(again.Modified, k.changes.Modified) || hasMore(again.Added, k.changes.Added) ||
+		hasMore(again.Deleted, k.changes.Deleted) {
 		return errStillChanging
 	}
 	for _, entry := range k.store {
@@ -188,6 +188,11 @@ func (k *capture) checkUnchanged(ctx context.Context, manifest *scan.Node, journ
 		}
 	}
 	return nil
+}
+
+func hasMore(now, before []scan.Entry) bool {
+	known := scan.SetOf(scan.Paths(before))
+	return slices.ContainsFunc(now, func(e scan.Entry) bool { return !known[e.Path] })
 }
 
 // changed reports whether there is anything for a commit to hold.

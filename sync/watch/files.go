@@ -25,6 +25,11 @@ type checkout struct {
 	skipped scan.Set
 }
 
+// counts also asks about the name, since a swap file may have come and gone while git looked.
+func (c checkout) counts(rel string, file scan.Stat) bool {
+	return file.Storable() && !c.skipped[rel] && !isEditorTempFile(filepath.Join(c.root, rel))
+}
+
 // Unlike lists the full paths of the files that only one side has, or that differ in identity.
 func (f Files) Unlike(other Files) []string {
 	unlike := scan.Set{}
@@ -37,7 +42,7 @@ func (f Files) Unlike(other Files) []string {
 		for _, c := range sides[0].checkouts {
 			theirs := sides[1].checkoutAt(c.root)
 			for _, rel := range c.Files.FilesUnlike(theirs.Files) {
-				if file := c.Files.Find(rel); file != nil && file.Storable() && !c.skipped[rel] {
+				if file := c.Files.Find(rel); file != nil && c.counts(rel, file.Stat) {
 					unlike[filepath.Join(c.root, rel)] = true
 				}
 			}
@@ -64,7 +69,7 @@ func (f Files) Changed(ctx context.Context) (paths []string) {
 		how := scan.Comparison{Opaque: c.Opaque, ReadOnly: true, Journal: f.journal}
 		changes, _ := how.Of(ctx, c.root, c.Files) // what can no longer be read counts as deleted
 		for _, file := range slices.Concat(changes.Modified, changes.Deleted) {
-			if file.Was.Storable() && !c.skipped[file.Path] {
+			if c.counts(file.Path, file.Was) {
 				paths = append(paths, filepath.Join(c.root, file.Path))
 			}
 		}

@@ -234,7 +234,7 @@ const (
 	// A rescan comes after rescanInterval, or after rescanFactor times as long as the last one took if that is
 	// longer.
 	rescanInterval = 10 * time.Second
-	rescanFactor   = 50
+	rescanFactor   = 200
 )
 
 func (j *Journal) readInBackground() {

@@ -205,7 +205,8 @@ func (r *Retiming) addTracked(dir string, tree, records *scan.Node) {
 	for i := range records.Children {
 		node, record := &tree.Children[i], &records.Children[i]
 		if at := ofCheckout(record.MTime); record.Mode != 0 && at.compare(r.oldest) >= 0 {
-			r.files = append(r.files, timedFile{path: scan.Join(dir, node.Name), at: at, node: node, given: &record.CTime})
+			r.files = append(r.files,
+				timedFile{path: scan.Join(dir, node.Name), at: at, node: node, given: &record.CTime})
 		}
 		if len(record.Children) > 0 {
 			r.addTracked(scan.Join(dir, node.Name), node, record)
