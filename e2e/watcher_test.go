@@ -99,6 +99,16 @@ func TestAWriteThroughAHardLinkIsSavedWithAWatcher(t *testing.T) {
 	require.Equal(t, "mine", w.mirrored("cat sub/c.txt"))
 }
 
+func TestAnEditThroughAnIgnoredHardLinkIsSeenWithAWatcher(t *testing.T) {
+	w := watchedWorld(t, "")
+	w.sh("mkdir build")
+	w.mirrored("true")
+	w.awaitWatched(w.checkout, "sub")
+	w.sh("ln sub/c.txt build/link; echo mine > build/link")
+	require.Equal(t, "mine", w.mirrored("cat sub/c.txt"))
+	w.requireTidy()
+}
+
 func TestOnlyItsUserCanUseAWatcher(t *testing.T) {
 	w := watchedWorld(t, "")
 	if err := jail.Available(); err != nil {

@@ -49,6 +49,14 @@ type Source struct {
 	ForMirror bool
 }
 
+// Scanning returns the source without its journal, if mustScan is set.
+func (s Source) Scanning(mustScan bool) Source {
+	if mustScan {
+		s.Journal = nil
+	}
+	return s
+}
+
 // Upstream names the branch that "upstream" means; empty fields take their defaults.
 type Upstream struct {
 	Remote, Target string

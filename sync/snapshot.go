@@ -148,6 +148,7 @@ func (s Source) takeWork(ctx context.Context, scratch string) (Base, newTree, er
 		return base, newTree{}, errUnborn
 	}
 	base.Work = &checkout.Work{Root: s.Repo.Root, Head: base.Commit, Files: status.Files}
+	base.Work.TrustsJournal = s.Journal != nil && s.isLarge()
 	dirty, entries := status.Unignored(), status.Special
 	inSubmodules := map[string]Base{}
 	if s.ForMirror {

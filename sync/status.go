@@ -118,8 +118,7 @@ func (r *statusReader) read(ctx context.Context) (Status, error) {
 	// No event has reported the other names of such a file.
 	isLinked := func(rel string) bool { return scan.IsHardLinked(filepath.Join(r.Repo.Root, rel)) }
 	if r.Journal != nil && slices.ContainsFunc(now.Files.FilesUnlike(cmp.Or(r.last.Files, now.Files)), isLinked) {
-		scanning := statusReader{Source: r.Source, view: r.view, began: r.began, key: r.key}
-		scanning.Journal = nil
+		scanning := statusReader{Source: r.Scanning(true), view: r.view, began: r.began, key: r.key}
 		scanning.findChanges(ctx)
 		return scanning.read(ctx)
 	}
@@ -236,8 +235,21 @@ func (r *statusReader) ask(
 	var group errgroup.Group
 	group.Go(func() (err error) { entries, err = r.view.EntriesWithTimes(ctx, paths...); return err })
 	head, dirty, err = r.view.StatusAt(ctx, true, paths...)
-	err = cmp.Or(err, group.Wait())
-	return head, dirty, entries, err
+	if err = cmp.Or(err, group.Wait()); err != nil {
+		return "", nil, nil, err
+	}
+	// Git does not list an ignored directory that has taken the place of a tracked file.
+	var replaced []string
+	for _, d := range dirty {
+		if d.Deleted && !d.Submodule && scan.Lstat(filepath.Join(r.Repo.Root, d.Path)).IsDir() {
+			replaced = append(replaced, d.Path)
+		}
+	}
+	ignored, _ := r.view.Ignored(ctx, replaced) // it refuses a path behind a symlink, which is not ours to copy
+	for dir := range ignored {
+		dirty = append(dirty, git.Dirty{Path: dir + "/", Ignored: true})
+	}
+	return head, dirty, entries, nil
 }
 
 // scanFiles gives a status its files, adds the changes among entries that git has missed, and sorts it. It reports

@@ -40,6 +40,9 @@ func TestWhatASnapshotHolds(t *testing.T) {
 		"an undone git add":   {script: "echo 2 > a; git add a; echo 1 > a"},
 		"a hidden edit":       {script: "git update-index --assume-unchanged a; echo 2 > a", want: "M a"},
 		"a nested repository": {script: "git init -q lib; touch lib/f"},
+		"an ignored directory in place of a file": {
+			script: "rm a; mkdir a; touch a/f; echo a/ > .git/info/exclude", forMirror: true, want: "D a", ignored: "a",
+		},
 		"what a mirror copies instead": {
 			script:    "touch c x.o; git init -q lib; mkdir out; touch out/CMakeCache.txt",
 			forMirror: true, want: "A c", ignored: "lib out x.o",

@@ -78,6 +78,10 @@ func withGracePeriod(ctx context.Context) (context.Context, context.CancelFunc) 
 	return late, func() { stop(); cancel(nil) }
 }
 
+// ErrStaleSnapshot is the Refusal of a mirror whose snapshot has missed a write through a hard link among the
+// ignored files. No journal watches those.
+var ErrStaleSnapshot = errors.New("a file has changed since the snapshot of your work")
+
 // fillMirror makes a checkout of the snapshot a mirror. Listing is nil if none has been started.
 func (t *Tree) fillMirror(ctx context.Context, listing func() (*mirror.Listing, error)) error {
 	if listing == nil {
@@ -101,8 +105,13 @@ func (t *Tree) fillMirror(ctx context.Context, listing func() (*mirror.Listing, 
 			return ignoredErr == nil && ignored[path] || t.IsProduct(path) || t.SubmodulePaths().Covers(path)
 		})
 	}
-	t.Notices, err = t.mirror.Sync(ctx, update)
-	isRefused := errors.As(err, new(*mirror.OlderCopyError)) || errors.As(err, new(*mirror.RefusalError))
+	if found, _ := listing(); t.spec.Work.TrustsJournal && found.Contradicts(t.spec.Work.Files) {
+		err = ErrStaleSnapshot
+	} else {
+		t.Notices, err = t.mirror.Sync(ctx, update)
+	}
+	isRefused := errors.Is(err, ErrStaleSnapshot) ||
+		errors.As(err, new(*mirror.OlderCopyError)) || errors.As(err, new(*mirror.RefusalError))
 	_, cutShort := listing()
 	isInterrupted := t.IsReused && err != nil && cmp.Or(cutShort, ctx.Err()) != nil
 	if (isRefused || isInterrupted) && !t.mirror.IsHalfDone() {

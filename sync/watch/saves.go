@@ -60,13 +60,24 @@ func Start(ctx context.Context, source sync.Source, env proc.Env, except string)
 func start(ctx context.Context, r reader, journal *Journal) (*Saves, error) {
 	s := &Saves{reader: r, journal: journal, pollRate: withEvents, unconfirmed: true}
 	if journal != nil {
-		s.reader.source.Journal = journal
+		s.reader.source.Journal = journalExcept{journal, r.except}
 	}
 	if s.last = s.read(ctx); s.last.err != nil || ctx.Err() != nil {
 		s.Close()
 		return nil, cmp.Or(context.Cause(ctx), s.last.err)
 	}
 	return s, nil
+}
+
+// journalExcept never watches the directory that the runs write to.
+type journalExcept struct {
+	*Journal
+	except string
+}
+
+func (j journalExcept) Watch(root string, dirs []string, files int) {
+	isExcepted := func(dir string) bool { return isBelow(j.except, filepath.Join(root, dir)) }
+	j.Journal.Watch(root, slices.DeleteFunc(dirs, isExcepted), files)
 }
 
 // Close stops watching.
@@ -80,13 +91,8 @@ func (s *Saves) Close() {
 // meantime is seen by the next read.
 func (s *Saves) read(ctx context.Context) state {
 	now := s.reader.read(ctx)
-	if s.journal == nil {
-		return now
-	}
 	for _, c := range now.files.checkouts {
-		scan.Watch(s.journal, c.root, c.Files, func(dir string, n *scan.Node) bool {
-			return c.Enters(dir, n) && !isBelow(s.reader.except, filepath.Join(c.root, dir))
-		})
+		scan.Watch(s.reader.source.Journal, c.root, c.Files, c.Enters)
 	}
 	return now
 }

@@ -46,6 +46,8 @@ type baseFinder struct {
 	inputs.Inputs
 	feed *runstate.Feed
 	call *Call
+	// mustScan takes a snapshot without the watcher.
+	mustScan bool
 }
 
 // resolve finds the base, and pins the commits that the run needs. It halts a follow-up whose base is
@@ -117,7 +119,8 @@ func stepFor(b plan.Base) record.StepName {
 
 func (f baseFinder) findBase(ctx context.Context, repo *project.Repo) (base, error) {
 	wanted := f.Plan.Base
-	pending := once(f.call, f.call.bases, repo.GitDir+plan.Hash(wanted), func(ctx context.Context) foundBase {
+	key := fmt.Sprint(repo.GitDir, plan.Hash(wanted), f.mustScan)
+	pending := once(f.call, f.call.bases, key, func(ctx context.Context) foundBase {
 		open := repo.Source
 		if wanted.IsSnapshot() {
 			open = repo.SnapshotSource
@@ -127,6 +130,7 @@ func (f baseFinder) findBase(ctx context.Context, repo *project.Repo) (base, err
 			return foundBase{err: err}
 		}
 		source.Progress = f.feed.GitProgress()
+		source = source.Scanning(f.mustScan)
 		found, err := wanted.Find(ctx, source, f.Plan.Ref("base"))
 		return foundBase{Base: found, by: f.Plan.ID, err: err}
 	})
@@ -212,7 +216,7 @@ func (f baseFinder) currentWork(ctx context.Context, b base) (*checkout.Work, er
 		return nil, err
 	}
 	source.ForMirror = true
-	now, err := source.Snapshot(ctx, false, f.Plan.Ref("work"))
+	now, err := source.Scanning(f.mustScan).Snapshot(ctx, false, f.Plan.Ref("work"))
 	if err != nil {
 		return nil, err
 	}

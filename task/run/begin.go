@@ -26,6 +26,8 @@ type run struct {
 	interrupt context.CancelCauseFunc
 	// hurry is closed by a second Ctrl-C.
 	hurry <-chan struct{}
+	// mustScan is set once the watcher has missed a change in the checkout.
+	mustScan bool
 	// reservation is set for a remote run.
 	reservation *client.Reservation
 }

@@ -7,6 +7,7 @@ package run
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"devtask/task/plan"
 	"devtask/task/project"
@@ -16,6 +17,7 @@ import (
 	"devtask/task/run/guard"
 	"devtask/task/run/outputs"
 	"devtask/task/run/runstate"
+	"devtask/worktree"
 )
 
 // Run carries out a plan. When it returns, the result is saved and the worktree torn
@@ -59,7 +61,7 @@ func (r *run) inWorktree(ctx context.Context) (runstate.Outcome, error) {
 	trees := treeMaker{r.Inputs, r.feed, r.lease}
 	slot := trees.reserveEarly(ctx)
 	defer slot.Release()
-	base, err := baseFinder{r.Inputs, r.feed, r.call}.resolve(ctx)
+	base, err := baseFinder{r.Inputs, r.feed, r.call, r.mustScan}.resolve(ctx)
 	if err != nil {
 		return runstate.Outcome{}, err
 	}
@@ -83,6 +85,11 @@ func (r *run) inWorktree(ctx context.Context) (runstate.Outcome, error) {
 	left := finish.Worktree{
 		Processes: host.processes(r.lease), Repo: base.repo, Tree: tree, Guards: r.Plan.Guards, Reusable: true,
 		Wanted: outputs.WantedBy(r.Inputs), CommitOnly: r.Plan.Place.IsRemote, AddBaseInfo: base.addInfo,
+	}
+	if errors.Is(tree.Refusal, worktree.ErrStaleSnapshot) {
+		r.mustScan = true
+		finish.Unused(r.feed, runstate.Outcome{}, left)
+		return r.inWorktree(ctx)
 	}
 	if tree.Refusal != nil {
 		return finish.Unused(r.feed, r.feed.Verdict(ctx, cmp.Or(refusalOf(tree.Refusal), tree.Refusal)), left), nil
@@ -118,7 +125,7 @@ func (r *run) inPlace(ctx context.Context) (runstate.Outcome, error) {
 
 // onRunner finds the base here. The worker then goes through inWorktree, and the client saves its result here.
 func (r *run) onRunner(ctx context.Context) (runstate.Outcome, error) {
-	base, err := baseFinder{r.Inputs, r.feed, r.call}.resolve(ctx)
+	base, err := baseFinder{r.Inputs, r.feed, r.call, r.mustScan}.resolve(ctx)
 	if err != nil {
 		return runstate.Outcome{}, err
 	}

@@ -169,6 +169,8 @@ type Work struct {
 	Began int64
 	// Files has the identities of the files that git looks at, if they were scanned. Runs share it.
 	Files *scan.Node
+	// TrustsJournal is set when some of those identities were not read again, on a journal's word.
+	TrustsJournal bool
 	// Unlike are the paths at which the checkout's files are known to differ from the snapshot.
 	Unlike []string
 
