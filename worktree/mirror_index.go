@@ -6,8 +6,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
+	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/scan"
 )
@@ -74,11 +76,23 @@ func (t *Tree) copyIndex(ctx context.Context) error {
 	if t.spec.Work.Index == nil {
 		return copyBaseIndex(&t.Checkout)
 	}
-	index := filepath.Join(t.GitDir(), "index")
-	if err := os.WriteFile(index, t.spec.Work.Index, 0o666); err != nil {
-		return err
+	// A refresh of the user's own entries reads every file, so it is kept for as long as their index is the same.
+	refreshed := t.stateFile(usersIndexName, string(t.spec.Work.Index))
+	if !disk.Exists(refreshed) {
+		for _, entry := range disk.List(t.State) {
+			if strings.HasPrefix(entry.Name(), usersIndexName) {
+				_ = os.Remove(filepath.Join(t.State, entry.Name())) // else it goes with the tree
+			}
+		}
+		if err := disk.Write(refreshed, t.spec.Work.Index); err != nil {
+			return err
+		}
 	}
-	view := t.spec.Repo.OnTree(t.Dir, index)
+	view := t.spec.Repo.OnTree(t.Dir, refreshed)
 	view.GitDir = t.spec.Repo.GitDir // the other half of a split index is there
-	return cmp.Or(view.Refresh(ctx), sealIndex(&t.Checkout))
+	index := filepath.Join(t.GitDir(), "index")
+	return cmp.Or(view.Refresh(ctx), disk.CopyFile(refreshed, index), sealIndex(&t.Checkout))
 }
+
+// usersIndexName starts the name, in the state directory, of a copy of [checkout.Work.Index].
+const usersIndexName = "users-index"

@@ -24,7 +24,8 @@ type Trust bool
 const (
 	// WithoutHardLinks leaves out those with a hard-linked file, since no event reports a write through another link.
 	WithoutHardLinks Trust = false
-	// WithHardLinks is for installed packages, which pnpm and uv link from their stores.
+	// WithHardLinks is for installed packages, which pnpm and uv link from their stores. It takes such directories
+	// in where they are many.
 	WithHardLinks Trust = true
 )
 

@@ -16,12 +16,12 @@ type dir struct {
 	own     scan.Sum
 	subdirs int32
 	watch   int32
-	// sum and hasLinksBelow cover all below it, and hold while hasTotal.
-	sum scan.Sum
+	// sum covers all below it, and linkedDirs counts the directories there that have a hard-linked file. They hold
+	// while hasTotal.
+	sum        scan.Sum
+	linkedDirs int32
 
-	isCurrent, hasTotal     bool
-	hasLinks, hasLinksBelow bool
-	isQueued, isDropped     bool
+	isCurrent, hasTotal, hasLinks, isQueued, isDropped bool
 }
 
 // find returns nil for a path that is not watched.
@@ -52,17 +52,20 @@ func (d *dir) walk(visit func(*dir)) {
 	}
 }
 
-// total brings sum and hasLinksBelow up to date.
+// total brings sum and linkedDirs up to date.
 func (d *dir) total() {
 	if d.hasTotal {
 		return
 	}
-	d.sum, d.hasLinksBelow, d.hasTotal = d.own, d.hasLinks, true
+	d.sum, d.linkedDirs, d.hasTotal = d.own, 0, true
+	if d.hasLinks {
+		d.linkedDirs = 1
+	}
 	isKnown := d.isCurrent && int(d.subdirs) == len(d.children)
 	for name, child := range d.children {
 		child.total()
 		isKnown = isKnown && child.sum != scan.UnknownSum
-		d.sum, d.hasLinksBelow = d.sum.With(name, child.sum), d.hasLinksBelow || child.hasLinksBelow
+		d.sum, d.linkedDirs = d.sum.With(name, child.sum), d.linkedDirs+child.linkedDirs
 	}
 	if !isKnown {
 		d.sum = scan.UnknownSum

@@ -110,8 +110,11 @@ func (j *Journal) Sums(root, rel string, trust scan.Trust) scan.Sums {
 	if d == nil {
 		return nil
 	}
+	const fewLinkedDirs = 500 // which cost little to read
+	r.top.total()
+	trustsLinks := trust == scan.WithHardLinks && r.top.linkedDirs > fewLinkedDirs
 	answer := func(d *dir) scan.Sum {
-		if d.total(); j.isInDoubt || d.hasLinksBelow && trust != scan.WithHardLinks {
+		if j.isInDoubt || d.linkedDirs > 0 && !trustsLinks {
 			return scan.UnknownSum
 		}
 		return d.sum

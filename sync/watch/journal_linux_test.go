@@ -56,7 +56,14 @@ func (w *watchedTree) settle() {
 	w.t.Helper()
 	require.Eventually(w.t, func() bool {
 		scan.Watch(w.journal, w.root, w.manifest, nil)
-		return w.journal.Sums(w.root, ".", scan.WithHardLinks)["."] != scan.UnknownSum
+		w.journal.Sums(w.root, ".", scan.WithHardLinks)
+		w.journal.mu.Lock()
+		defer w.journal.mu.Unlock()
+		isKnown := !w.journal.isInDoubt && len(w.journal.roots) > 0
+		for _, r := range w.journal.roots {
+			isKnown = isKnown && r.top.hasTotal && r.top.sum != scan.UnknownSum
+		}
+		return isKnown
 	}, time.Minute, time.Millisecond)
 }
 
@@ -181,6 +188,7 @@ func TestAFileThatIsKnownToHaveAnotherLinkIsAlwaysRead(t *testing.T) {
 	require.NoError(t, os.Link(w.path("a/b/f"), w.path("../link")))
 	w.journal.rescan()
 	w.rescan()
+	require.Equal(t, scan.UnknownSum, w.journal.Sums(w.root, "a", scan.WithHardLinks)["b"])
 	require.NoError(t, os.WriteFile(w.path("../link"), []byte("other"), 0o666))
 	require.Equal(t, []string{"a/b/f"}, scan.Paths(w.changes(w.journal).Modified))
 }
