@@ -13,26 +13,37 @@ import (
 // Enter is called concurrently with each directory and its children. It may change or drop these, and returns
 // whether to descend into them.
 func Outline(root string, paths []string, enter func(path string, dir *Node) bool) (*Node, error) {
-	return OutlineExcept(root, paths, nil, enter)
+	return OutlineExcept(root, paths, Prior{}, enter)
 }
 
-// OutlineExcept is Outline that neither reads nor enters the directories whose children are known, by their paths.
-func OutlineExcept(
-	root string, paths []string, known map[string][]Node, enter func(path string, dir *Node) bool,
-) (*Node, error) {
+// Prior is what is known of a root before a scan.
+type Prior struct {
+	// Children has those of the directories that are neither read nor entered, by their paths.
+	Children map[string][]Node
+	// Names is a manifest of the root, or nil. It lacks no name of a directory that still has the identity given
+	// there, unless it has a nameless node in their place.
+	Names *Node
+}
+
+// OutlineExcept is Outline that does not read what is known.
+func OutlineExcept(root string, paths []string, prior Prior, enter func(path string, dir *Node) bool) (*Node, error) {
 	w := newWalker(context.Background(), root)
-	var visit func(rel string, node *Node)
-	visit = func(rel string, node *Node) {
-		if node.Children = known[rel]; node.Children != nil {
+	var visit func(rel string, node, was *Node)
+	visit = func(rel string, node, was *Node) {
+		if node.Children = prior.Children[rel]; node.Children != nil {
 			return
 		}
-		node.Children = w.list(rel, nil, false)
+		if was != nil && was.Stat == node.Stat && was.Child("") == nil {
+			node.Children = w.list(rel, was.Children, true)
+		} else {
+			node.Children = w.list(rel, nil, false)
+		}
 		if !enter(rel, node) {
 			return
 		}
 		for i := range node.Children {
 			if child := &node.Children[i]; child.IsDir() {
-				w.fork(func() { visit(Join(rel, child.Name), child) })
+				w.fork(func() { visit(Join(rel, child.Name), child, was.ChildNear(i, child.Name)) })
 			}
 		}
 	}
@@ -45,7 +56,7 @@ func OutlineExcept(
 	slices.SortFunc(top.Children, func(a, b Node) int { return strings.Compare(a.Name, b.Name) })
 	for i := range top.Children {
 		if child := &top.Children[i]; child.IsDir() {
-			w.fork(func() { visit(child.Name, child) })
+			w.fork(func() { visit(child.Name, child, prior.Names.Find(child.Name)) })
 		}
 	}
 	return top, w.wait()

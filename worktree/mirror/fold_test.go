@@ -250,3 +250,27 @@ func TestDamagedFoldsGiveNoWrongResult(t *testing.T) {
 	require.ErrorContains(t, s.m.Save(), "is damaged")
 	require.ErrorContains(t, s.sync(source, "3"), "has changed")
 }
+
+func TestNamesAreOnlyReadWhereADirectoryHasChanged(t *testing.T) {
+	source, s := newCheckout(t), newSlot(t)
+	source.Journal = nil
+	require.NoError(t, s.sync(source, "0"))
+	s.finish(false)
+	_, err := scan.After(s.state, scan.Moment(s.ended))
+	require.NoError(t, err)
+	require.NoError(t, s.sync(source, "1"))
+
+	// Only a scan that reads the names can find what the manifest has lost.
+	s.m.had.Find("node_modules/b/b").Children = nil
+	before := scan.Lstat(s.tree + "/node_modules/a/a")
+	writeFile(s.tree, "node_modules/a/a/new", "")
+	require.NoError(t, disk.SetTime(s.tree+"/node_modules/a/a", before.MTime))
+	writeFile(s.tree, "node_modules/a/b/y", "written")
+	changes, err := s.m.Changes(nil, s.m.run.Began)
+	require.NoError(t, err)
+	var written []string
+	for _, output := range changes.Outputs {
+		written = append(written, output.Path)
+	}
+	require.Equal(t, []string{"node_modules/a/a/new", "node_modules/a/b/y"}, written)
+}

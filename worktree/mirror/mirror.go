@@ -34,7 +34,8 @@ type Mirror struct {
 	classifier
 	tree, state string
 	area        disk.Area
-	// wanted lists the files that the last Sync was to copy, and had lists the tree after that Sync.
+	// wanted lists the files that the last Sync was to copy, and had lists the tree after that Sync. A
+	// directory that has a change time in had has all its names there.
 	wanted, had *scan.Node
 	// folds has what is in their folded directories.
 	folds *foldStore

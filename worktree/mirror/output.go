@@ -70,7 +70,7 @@ func (c Changes) HasBuilds() bool { return len(c.builds) > 0 }
 // beside the entries. Began is the time of the run's snapshot.
 func (m *Mirror) Changes(made []string, began int64) (Changes, error) {
 	m.meta.Entries = topmost(slices.Concat(m.meta.Entries, made))
-	now, err := listTree(m.tree, m.meta.Entries, m.unchanged(m.tree, m.had), nil)
+	now, err := listTree(m.tree, m.meta.Entries, m.prior(), nil)
 	if err != nil {
 		return Changes{}, err
 	}
@@ -100,7 +100,7 @@ func (m *Mirror) Changes(made []string, began int64) (Changes, error) {
 // packages, build directories and caches.
 func NewFiles(tree, checkout string, made []string, began int64) ([]Output, error) {
 	m := New(tree, "", nil)
-	now, err := listTree(tree, made, nil, func(rel string, dir *scan.Node) bool {
+	now, err := listTree(tree, made, scan.Prior{}, func(rel string, dir *scan.Node) bool {
 		if m.enter(scope{}, rel, dir).kind != Plain {
 			dir.Stat, dir.Children = scan.Stat{}, nil
 		}

@@ -64,6 +64,8 @@ type planner struct {
 	imported map[string]importedFile
 	// restoresBuilds copies a build directory again that a run has deleted.
 	restoresBuilds bool
+	// began is a time before the tree was scanned.
+	began int64
 }
 
 // location is a path in a walk, with its scope and its topmost ignored directory.
@@ -138,6 +140,10 @@ func (p *planner) directory(at location, v versions, result *scan.Node) (isMade 
 	isRight := v.have != nil && (isParentOnly(v.want) || v.have.Mode == result.Mode && v.have.MTime == result.MTime)
 	if isRight && !changed && len(p.directories) == index+1 {
 		p.directories = p.directories[:index]
+		// Its whole identity spares later scans the reading of its names, if any new name is sure to change that.
+		if result.IsDir() && v.have.CTime < p.began {
+			result.Stat = v.have.Stat
+		}
 	}
 	return v.have == nil
 }

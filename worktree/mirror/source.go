@@ -96,7 +96,7 @@ func (s Source) list(ctx context.Context, known map[string][]scan.Node) (*Listin
 	if s.Excludes != nil {
 		entries = slices.DeleteFunc(entries, s.Excludes)
 	}
-	outline, _ := scan.OutlineExcept(s.Root, entries, known, enter)
+	outline, _ := scan.OutlineExcept(s.Root, entries, scan.Prior{Children: known}, enter)
 	outline.Children = slices.DeleteFunc(outline.Children, func(n scan.Node) bool { return s.leavesOut(".", &n) })
 	for i := range outline.Children {
 		entry := &outline.Children[i]
@@ -155,14 +155,18 @@ func (l *Listing) pathOf(rel string) string {
 
 // listEntries is listTree for the mirror's tree, and ends with ctx.
 func (m *Mirror) listEntries(ctx context.Context, entries []string) (*scan.Node, error) {
-	known := m.unchanged(m.tree, m.had)
-	top, err := listTree(m.tree, entries, known, func(string, *scan.Node) bool { return ctx.Err() == nil })
+	top, err := listTree(m.tree, entries, m.prior(), func(string, *scan.Node) bool { return ctx.Err() == nil })
 	return top, cmp.Or(context.Cause(ctx), err)
+}
+
+// prior is what a scan of the tree need not read.
+func (m *Mirror) prior() scan.Prior {
+	return scan.Prior{Children: m.unchanged(m.tree, m.had), Names: m.had}
 }
 
 // listTree scans some paths of a worktree. It unlocks the directories that a task made unreadable.
 func listTree(
-	tree string, entries []string, known map[string][]scan.Node, enter func(rel string, dir *scan.Node) bool,
+	tree string, entries []string, prior scan.Prior, enter func(rel string, dir *scan.Node) bool,
 ) (*scan.Node, error) {
 	entries = slices.DeleteFunc(topmost(entries), func(entry string) bool {
 		_, viaSymlink := disk.SymlinkOnWay(tree, path.Dir(entry))
@@ -171,12 +175,12 @@ func listTree(
 	if enter == nil {
 		enter = func(string, *scan.Node) bool { return true }
 	}
-	outline, err := scan.OutlineExcept(tree, entries, known, enter)
+	outline, err := scan.OutlineExcept(tree, entries, prior, enter)
 	if errors.Is(err, fs.ErrPermission) {
 		for _, entry := range entries {
 			disk.MakeAccessible(filepath.Join(tree, entry))
 		}
-		outline, err = scan.OutlineExcept(tree, entries, known, enter)
+		outline, err = scan.OutlineExcept(tree, entries, prior, enter)
 	}
 	return nest(outline), err
 }
