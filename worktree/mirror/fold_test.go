@@ -112,6 +112,28 @@ func (s *slot) finish(publishes bool) (outputs []string) {
 	return outputs
 }
 
+// recovered lists the files that would be found if the run died now.
+func (s *slot) recovered(source Source) (paths []string) {
+	changes, err := Recover(s.tree, s.state, source.Root, source.Entries, nil).Changes(nil, s.m.run.Began)
+	require.NoError(s, err)
+	for _, o := range changes.Outputs {
+		if !o.Now.IsDir() {
+			paths = append(paths, o.Path)
+		}
+	}
+	return paths
+}
+
+// digest is what a memo takes of the checkout's own files. Those of a layer have an inode in each tree.
+func (s *slot) digest() string {
+	if len(s.m.synced.layered) > 0 {
+		return ""
+	}
+	digest, err := s.m.Digest(s.Context())
+	require.NoError(s, err)
+	return digest
+}
+
 // files describes the tree, and says of each file whether it has been given a later time than the checkout's.
 func (s *slot) files(checkout string) (files []string) {
 	top, err := scan.Take(s.Context(), s.tree)
@@ -205,11 +227,13 @@ func TestAJournalChangesNothingInAMirror(t *testing.T) {
 				require.NoError(t, folded.sync(with, run))
 				require.Equal(t, plain.files(source.Root), folded.files(source.Root), run)
 				require.Equal(t, plain.m.linksBelow(".", plain.m.had), folded.m.linksBelow(".", folded.m.had), run)
+				require.Equal(t, plain.digest(), folded.digest(), run)
 				for range random.IntN(3) {
 					change := randomEdit(random)
 					change(plain.tree)
 					change(folded.tree)
 				}
+				require.Equal(t, plain.recovered(source), folded.recovered(source), run)
 				publishes := random.IntN(3) == 0
 				require.Equal(t, plain.finish(publishes), folded.finish(publishes), run)
 				require.Equal(t, plain.files(source.Root), folded.files(source.Root), run)

@@ -221,9 +221,11 @@ func (m *Mirror) newTransfer(p plan, originOf func(string) origin) *transfer {
 }
 
 func isEqual(a, b *scan.Node) bool {
-	return a.Name == b.Name && a.Stat == b.Stat && slices.EqualFunc(a.Children, b.Children, func(x, y scan.Node) bool {
-		return isEqual(&x, &y)
-	})
+	isSame := a.Stat == b.Stat && a.Name == b.Name && len(a.Children) == len(b.Children)
+	for i := 0; isSame && i < len(a.Children); i++ {
+		isSame = isEqual(&a.Children[i], &b.Children[i])
+	}
+	return isSame
 }
 
 // waitForClock returns once a file with this change time cannot be written again and keep it.
