@@ -70,7 +70,11 @@ func TestCtrlCBeforeAMirrorIsWrittenToKeepsItForTheNextRun(t *testing.T) {
 	lock := w.glob("home/devtask-trees/*/*/*/lock")[0]
 	unlock, err := disk.Lock(t.Context(), lock)
 	require.NoError(t, err)
-	w.start("t").awaitOpen(strings.TrimPrefix(lock, w.Dir)).signal(syscall.SIGINT).finishes(130)
+	c := w.start("t")
+	// The tree gets its git directory just before the run waits for that lock.
+	hasGit := func() bool { return len(w.glob("home/devtask-trees/*/*/*/.git")) > 0 }
+	require.Eventually(t, hasGit, patience, time.Millisecond)
+	c.signal(syscall.SIGINT).finishes(130)
 	unlock()
 	require.Equal(t, "warm", warmth(w.run(0, "t")))
 }
