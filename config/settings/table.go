@@ -284,7 +284,11 @@ var Table = []Option{
 		assign:   into(ParseBool, func(s *config.Settings) *bool { return &s.Notify }),
 	},
 	{
-		Flag: "no-watcher", Key: "watcher", Level: TopOnly, negated: true, byDefault: "true",
+		Key: "watcher", Level: TopOnly, byDefault: "true",
+		assign: into(ParseBool, func(s *config.Settings) *bool { return &s.Watcher }),
+	},
+	{
+		Flag: "no-watcher", Key: "watcher", negated: true,
 		Help:     "scan a large checkout for each run, with no process that watches it",
 		Commands: Global,
 		assign:   into(ParseBool, func(s *config.Settings) *bool { return &s.Watcher }),
