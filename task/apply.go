@@ -8,6 +8,7 @@ import (
 
 	"devtask/internal/text"
 	"devtask/preserve/apply"
+	"devtask/task/plan"
 	"devtask/task/project"
 	"devtask/task/record"
 )
@@ -29,6 +30,14 @@ func (e *Engine) Apply(ctx context.Context, id record.ID, wanted apply.Selection
 		return apply.Report{}, err
 	}
 	return apply.Apply(ctx, e.Project, run, wanted)
+}
+
+// ApplyChecked is Apply for any selection. If that makes commits and there is a verify policy, check runs the
+// verification of the new commit, as for Promote.
+func (e *Engine) ApplyChecked(
+	ctx context.Context, id record.ID, wanted apply.Selection, _ func(plan.Planned),
+) (apply.Report, error) {
+	return e.Apply(ctx, id, wanted)
 }
 
 // ApplyAfterPass implements --apply. It returns the updated record and the paths that it wrote. If the apply

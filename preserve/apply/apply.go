@@ -32,6 +32,9 @@ import (
 // Label heads every question that comes before an apply.
 const Label = "This edits your checkout"
 
+// FailedLabel takes the place of Label for a run that has not passed.
+const FailedLabel = "This edits your checkout with work that did not pass"
+
 // Report says what an apply did. Its JSON is what the command prints.
 type Report struct {
 	Version  int       `json:"version"`

@@ -30,9 +30,17 @@ type Selection struct {
 	Outputs bool
 	// BreakGlass is the reason for applying work that did not pass.
 	BreakGlass string
+	// AcceptFailed says that the user has agreed to FailedLabel's question. That is logged, and takes the place
+	// of BreakGlass unless the run BrokeGuard.
+	AcceptFailed bool
+	// Commit puts the task's commits on the current branch, and Squash puts them there as one.
+	Commit, Squash bool
 	// Unconfirmed is set for --apply, where the user has not seen what would be replaced.
 	Unconfirmed bool
 }
+
+// MakesCommits reports whether the result goes on the current branch, and not only into the files.
+func (s Selection) MakesCommits() bool { return s.Commit || s.Squash }
 
 // isPartial counts an empty list as a choice, so that choosing nothing never means all.
 func (s Selection) isPartial() bool { return s.Only != nil || s.Files != nil || s.Hunks != nil }

@@ -287,6 +287,9 @@ func (r Run) Since() git.Commit {
 // Passed reports whether all the work in the result comes from runs that passed.
 func (r Run) Passed() bool { return r.Status == Pass && (r.Origin == nil || r.Origin.Passed) }
 
+// BrokeGuard reports whether the result holds work of a run that left its scope or broke another guard.
+func (r Run) BrokeGuard() bool { return r.Status == Halted }
+
 // Promotable reports whether the record allows a promotion.
 func (r Run) Promotable() bool {
 	return r.Passed() && r.HasChanges() && !r.Result.Discarded && !r.Is(KindVerify) && !r.Base.Snapshot
