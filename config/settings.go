@@ -69,8 +69,10 @@ type Settings struct {
 	Serial, Parallel bool
 	// Runner is empty for this machine.
 	Runner string
-	// Name is what the user calls the run, and After the run to build on, as the user named it.
-	Name, After string
+	// Name is what the user calls the run.
+	Name string
+	// After are the runs to build on or to check, as the user named them.
+	After []string
 	Interactive bool
 	// Notify lets the full screen ring the bell and set the terminal's title.
 	Notify bool

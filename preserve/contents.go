@@ -68,9 +68,9 @@ func (s *saver) describe(ctx context.Context, k *capture) error {
 }
 
 // allChanges lists the changes of the whole result. With Since, a capture that changed nothing gets the base's
-// tree, so that it is saved like any other.
+// tree, so that it is saved like any other, unless it is a check.
 func (s *saver) allChanges(ctx context.Context, k *capture) (_ []git.Change, err error) {
-	if s.Since == "" {
+	if s.Since == "" || s.MayBeCheck && !k.changed() {
 		return k.diff, nil
 	}
 	if k.tree == "" {

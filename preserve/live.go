@@ -21,7 +21,7 @@ type TooLargeError struct{ Bytes int64 }
 func (e TooLargeError) Error() string { return "the task has written " + text.Bytes(e.Bytes) }
 
 // CaptureLive returns the tree that a save would keep now, while the task is still running, and the
-// task's HEAD. Submodules stay as the base has them.
+// commit that it would build on. Submodules stay as the base has them.
 //
 // It writes only to index and to the object directory of repo. The caller points both at scratch
 // space, and lets repo read the task's objects.
@@ -47,7 +47,7 @@ func CaptureLive(ctx context.Context, repo git.Repo, c *checkout.Checkout, index
 		return "", "", err
 	}
 	tree, err := splice.Store(ctx)
-	return tree, k.taskHead, err
+	return tree, k.head, err
 }
 
 // compare scans the worktree against its manifest.

@@ -29,6 +29,8 @@ type Request struct {
 	// Since is set when the base is an earlier result, and is that result's base. The new result then includes
 	// the earlier one, even if the task changed nothing.
 	Since git.Commit
+	// MayBeCheck makes an exception to that: if the task changed nothing, there is no result.
+	MayBeCheck bool
 	// Above are the paths, relative to the worktree, that the task wrote in the directories above it.
 	Above []string
 	// Journal spares the scan that checks the save. It may be nil.

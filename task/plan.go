@@ -3,19 +3,31 @@ package task
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"devtask/task/plan"
 	"devtask/task/record"
 )
 
-// Plan checks a call of the named tasks, among which NAME=value gives a parameter. It
-// changes nothing.
+// Plan checks a call of the named tasks, among which NAME=value gives a parameter. It changes nothing,
+// though a snapshot of a live run that --after names adds objects to the repository.
 func (e *Engine) Plan(ctx context.Context, names, args []string) ([]plan.Planned, error) {
 	after, err := e.followed(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return plan.Tasks(ctx, e.Project, names, args, after)
+	return plan.ForEach(after, func(run *plan.Followed) ([]plan.Planned, error) {
+		return plan.Tasks(ctx, e.Project, names, args, run)
+	})
+}
+
+// After is the engine whose Plan and PlanExec plan their call once on each of the runs, as a repeated --after does.
+func (e *Engine) After(runs ...record.ID) (*Engine, error) {
+	words := make([]string, len(runs))
+	for i, id := range runs {
+		words[i] = string(id)
+	}
+	return e.With(map[string]string{"after": strings.Join(words, "\n")})
 }
 
 // PlanExec checks a call of one command, which runs with no shell, in the equivalent of the directory that it
@@ -25,7 +37,9 @@ func (e *Engine) PlanExec(ctx context.Context, argv []string) ([]plan.Planned, e
 	if err != nil {
 		return nil, err
 	}
-	return plan.Exec(ctx, e.Project, argv, after)
+	return plan.ForEach(after, func(run *plan.Followed) ([]plan.Planned, error) {
+		return plan.Exec(ctx, e.Project, argv, run)
+	})
 }
 
 // PlanRetry plans a run's task again from the start. The globs in only, which start at the config's
@@ -35,11 +49,21 @@ func (e *Engine) PlanRetry(ctx context.Context, id record.ID, only []string) (pl
 	if err != nil {
 		return plan.Planned{}, err
 	}
-	after, err := e.followed(ctx)
-	if err != nil {
-		return plan.Planned{}, err
+	if run.IsCheck() && e.Flags["after"]+e.Flags["from"] == "" { // it checks the files as they are now
+		if e, err = e.After(run.Checked.Run); err != nil {
+			return plan.Planned{}, err
+		}
 	}
-	return plan.Retry(ctx, e.Project, run, only, after)
+	switch after, err := e.followed(ctx); {
+	case err != nil:
+		return plan.Planned{}, err
+	case len(after) > 1:
+		return plan.Planned{}, record.CodeUsage.Errorf("a retry is one run, so it takes one --after; " +
+			"for several, call the task itself")
+	case len(after) == 1:
+		return plan.Retry(ctx, e.Project, run, only, &after[0])
+	}
+	return plan.Retry(ctx, e.Project, run, only, nil)
 }
 
 // PlanResume plans the rest of a run, from its last checkpoint and on its base.

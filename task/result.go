@@ -2,8 +2,10 @@ package task
 
 import (
 	"context"
+	"slices"
 
 	"devtask/internal/git"
+	"devtask/task/diff"
 	"devtask/task/plan"
 	"devtask/task/project"
 	"devtask/task/record"
@@ -58,19 +60,41 @@ func (e *Engine) lastCommit(ctx context.Context, id record.ID) (record.Run, git.
 	return r.Run, r.Commit, err
 }
 
-// followed finds the run that --after names. It is nil without that flag.
-func (e *Engine) followed(ctx context.Context) (*plan.Followed, error) {
-	word := e.Settings().After
-	if word == "" {
-		return nil, nil //nolint:nilnil // most calls follow nothing
+// followed finds the runs that --after names, each once.
+func (e *Engine) followed(ctx context.Context) (all []plan.Followed, _ error) {
+	for _, word := range e.Settings().After {
+		named, err := e.Find(word)
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(all, func(f plan.Followed) bool { return f.Run.ID == named.ID }) {
+			continue
+		}
+		one, err := e.presentFiles(ctx, named.ID)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, one)
 	}
-	named, err := e.Find(word)
-	if err != nil {
-		return nil, err
+	return all, nil
+}
+
+// presentFiles loads a run with a snapshot of its files if it is live, and else with its last commit.
+func (e *Engine) presentFiles(ctx context.Context, id record.ID) (f plan.Followed, err error) {
+	if f.Run, f.Commit, err = diff.Snapshot(ctx, e.Project, id); err != nil {
+		return f, err
 	}
-	run, commit, err := e.lastCommit(ctx, named.ID)
-	if err != nil && !project.IsNoChanges(err) { // the plan says why a run has no base
-		return nil, err
+	if f.Commit == "" {
+		f.Run, f.Commit, err = e.lastCommit(ctx, id)
 	}
-	return &plan.Followed{Run: run, Commit: commit}, nil
+	if project.IsNoChanges(err) || f.Run.ID != "" && !f.Run.Isolated {
+		return f, nil // the plan says why the run has no base
+	} else if err != nil {
+		return f, err
+	}
+	repo, err := e.RepoAt(ctx, f.Run.Call.Repo)
+	if err == nil {
+		f.Tree, err = repo.TreeOf(ctx, f.Commit)
+	}
+	return f, err
 }

@@ -202,9 +202,13 @@ func parseRunName(name string) (string, error) {
 	return name, nil
 }
 
-func parseAfter(run string) (string, error) {
-	if run = strings.TrimSpace(run); run == "" { // an unset variable must not mean the latest run
-		return "", errors.New("name a run; to see them all: devtask runs")
+// parseAfter reads one run from each line.
+func parseAfter(lines string) (runs []string, _ error) {
+	for run := range strings.SplitSeq(lines, "\n") {
+		if run = strings.TrimSpace(run); run == "" { // an unset variable must not mean the latest run
+			return nil, errors.New("name a run; to see them all: devtask runs")
+		}
+		runs = append(runs, run)
 	}
-	return run, nil
+	return runs, nil
 }

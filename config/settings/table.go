@@ -88,9 +88,9 @@ var Table = []Option{
 	},
 	{
 		Flag: "after", Value: "RUN", Key: "after", flagOnly: true,
-		Help:     "run on top of that run's result, and include it in this one",
+		Help:     "run on that run's files, to check them or to add to them; may be repeated",
 		Commands: Run | Retry,
-		assign:   into(parseAfter, func(s *config.Settings) *string { return &s.After }),
+		assign:   into(parseAfter, func(s *config.Settings) *[]string { return &s.After }),
 	},
 	{
 		Flag: "interactive", Key: "interactive", flagOnly: true,

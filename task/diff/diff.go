@@ -41,6 +41,9 @@ func (d Diff) Close() {
 
 func (d Diff) isEmpty() bool { return d.to == "" }
 
+// Tree is the id of the tree that a live run has now. It is empty before the run has a worktree.
+func (d Diff) Tree() git.Tree { return d.to }
+
 // File is one changed path. Its JSON is what the commands print.
 type File struct {
 	Path string `json:"path"`
@@ -104,6 +107,6 @@ func inScratch(repo *project.Repo) (_ git.Repo, index string, remove func(), err
 		remove()
 		return git.Repo{}, "", nil, err
 	}
-	view := repo.WritingObjectsTo(objects).With("lfs.storage="+filepath.Join(scratch, "lfs"), "core.looseCompression=1")
+	view := repo.WritingObjectsTo(objects).With("core.looseCompression=1")
 	return view.OnIndex(index), index, remove, nil
 }

@@ -31,6 +31,11 @@ const (
 
 // Live is what a run has changed so far. It reports false for one that is over, or in place.
 func Live(ctx context.Context, proj *project.Project, id record.ID) (_ Diff, isLive bool, err error) {
+	return liveDiff(ctx, proj, id, false)
+}
+
+// liveDiff is Live. With keepsLFS, the contents of new LFS files go to the repository, for a checkout of the tree.
+func liveDiff(ctx context.Context, proj *project.Project, id record.ID, keepsLFS bool) (Diff, bool, error) {
 	ctx, stop := context.WithTimeoutCause(ctx, liveTimeout, record.CodeRefused.Errorf(
 		"the files of run %s could not be read in time; wait for it: devtask logs %[1]s --follow", id))
 	defer stop()
@@ -49,6 +54,9 @@ func Live(ctx context.Context, proj *project.Project, id record.ID) (_ Diff, isL
 			}
 			continue // its result is on its way here
 		}
+		if run.Base == nil {
+			return Diff{run: run}, true, nil
+		}
 		tree, held := worktree.CheckoutOf(proj.Home, string(id))
 		if !held && !slices.ContainsFunc(run.AllStages(), hasBegun) && run.Result == nil && failures == 0 {
 			return Diff{run: run}, true, nil
@@ -56,7 +64,7 @@ func Live(ctx context.Context, proj *project.Project, id record.ID) (_ Diff, isL
 		if !held {
 			continue // it is saved, and its record is about to be updated
 		}
-		d, err := localDiff(ctx, proj, run, &tree)
+		d, err := localDiff(ctx, proj, run, &tree, keepsLFS)
 		// A worktree that was released meanwhile may have been emptied, or be another run's.
 		_, held = worktree.CheckoutOf(proj.Home, string(id))
 		if held && err == nil {
@@ -71,7 +79,9 @@ func Live(ctx context.Context, proj *project.Project, id record.ID) (_ Diff, isL
 	return Diff{}, true, context.Cause(ctx)
 }
 
-func localDiff(ctx context.Context, proj *project.Project, run record.Run, tree *checkout.Checkout) (Diff, error) {
+func localDiff(
+	ctx context.Context, proj *project.Project, run record.Run, tree *checkout.Checkout, keepsLFS bool,
+) (Diff, error) {
 	repo, err := proj.RepoAt(ctx, run.Call.Repo)
 	if err != nil {
 		return Diff{}, err
@@ -83,6 +93,9 @@ func localDiff(ctx context.Context, proj *project.Project, run record.Run, tree 
 	view, index, remove, err := inScratch(repo)
 	if err != nil {
 		return Diff{}, err
+	}
+	if !keepsLFS {
+		view = view.With("lfs.storage=" + filepath.Join(filepath.Dir(index), "lfs"))
 	}
 	view = view.Borrowing(tree.PersistentPath("objects"))
 	d := Diff{repo: view, run: run, since: tree.Base, remove: remove}

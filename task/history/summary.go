@@ -19,7 +19,7 @@ import (
 
 // cacheName holds the summaries, so that a listing need not parse every record. An entry is valid while its
 // record's file is unchanged.
-const cacheName = "summaries-4.cache"
+const cacheName = "summaries-5.cache"
 
 // Summary is what a list needs to know about a run.
 type Summary struct {
@@ -51,6 +51,8 @@ type Summary struct {
 	Verifies record.ID
 	// Continues is the run that this one resumes, retries or follows up.
 	Continues record.ID
+	// Checked is zero unless it is a check, which continues nothing.
+	Checked record.Checked
 	// Base is zero for a run in place, and Result for one that changed nothing.
 	Base   record.Base
 	Result record.Result
@@ -113,6 +115,9 @@ func summarize(run record.Run, file scan.Stat) Summary {
 	}
 	if info, err := os.Stat(filepath.Join(run.Dir, replacedName)); err == nil && run.IsApplied() && !run.IsDiscarded() {
 		s.ReplacedAt = info.ModTime()
+	}
+	if run.IsCheck() {
+		s.Checked, s.Continues = *run.Checked, ""
 	}
 	if run.Base != nil {
 		s.Base = *run.Base

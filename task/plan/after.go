@@ -11,10 +11,36 @@ import (
 	"devtask/task/record"
 )
 
-// Followed is the run that --after names, with the commit that it ended at.
+// Followed is a run that --after names, with the commit that it ended at, or a snapshot if it is live.
 type Followed struct {
 	Run    record.Run
 	Commit git.Commit
+	Tree   git.Tree
+	// isOneOfSeveral is set if the call has other runs, and so gives its stdin to none.
+	isOneOfSeveral bool
+}
+
+// ForEach plans a call on each of the runs, or once on none. With several runs, no plan waits for another.
+func ForEach(runs []Followed, planOn func(*Followed) ([]Planned, error)) ([]Planned, error) {
+	switch len(runs) {
+	case 0:
+		return planOn(nil)
+	case 1:
+		return planOn(&runs[0])
+	}
+	var all []Planned
+	for i := range runs {
+		runs[i].isOneOfSeveral = true
+		plans, err := planOn(&runs[i])
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, plans...)
+	}
+	for i := range all {
+		all[i].Turn, all[i].With = 0, all[0].ID
+	}
+	return all, nil
 }
 
 // apply turns a request into a follow-up of the run. A nil Followed leaves it unchanged.
@@ -32,7 +58,15 @@ func (f *Followed) apply(r request) (request, error) {
 	r.settings = Isolated(r.settings, run.Call)
 	r.settings.From = cmp.Or(config.From(run.Call.From), config.FromUpstream)
 	r.fixed = nil
+	r.isAlone = r.isAlone && !f.isOneOfSeveral
+	// A check has no result of its own, so what follows it follows the run that it checked.
+	if run.IsCheck() && !f.hasChanges() {
+		run.ID = run.Checked.Run
+	}
 	base := ResultOf(run, f.Commit)
+	if run.Status == record.Running {
+		base.Ref = "the files of " + string(run.ID)
+	}
 	base.Mirror = isMirror(r)
 	if proj.Overrides.Mirror() == config.On && !base.Mirror {
 		return r, record.CodeUsage.Errorf("--mirror is for runs on your work, and run %s was not; drop it", run.ID)
@@ -41,7 +75,22 @@ func (f *Followed) apply(r request) (request, error) {
 		r.warnings = append(r.warnings, fmt.Sprintf(
 			"Run %s also kept what its commit cannot hold, which stays with it: devtask show %[1]s", run.ID))
 	}
-	return r.after(run.ID, base, originAfter(run))
+	// With --apply the result is wanted, even if the task adds nothing to it.
+	if !settings.IsTrue(proj.Flags["apply"]) {
+		r.earlier.Checked = &record.Checked{Run: run.ID, Tree: f.Tree}
+	}
+	r.fixed = &base
+	return r.after(run.ID, f.origin())
+}
+
+func (f *Followed) hasChanges() bool { return f.Commit != f.Run.Base.Commit }
+
+// origin is originAfter for a run that may be live, whose work has not passed.
+func (f *Followed) origin() *record.Origin {
+	if f.Run.Status == record.Running && f.hasChanges() {
+		return &record.Origin{Commit: f.Run.Since(), Submodules: f.Run.HasSubmoduleCommits()}
+	}
+	return originAfter(f.Run)
 }
 
 func (f *Followed) check(r request) error {
@@ -76,19 +125,12 @@ func originAfter(run record.Run) *record.Origin {
 	return &record.Origin{Commit: run.Since(), Passed: run.Passed(), Submodules: run.HasSubmoduleCommits()}
 }
 
-// after bases the request on the result of a run. If that holds work which did not pass, it adds a notice, or
-// refuses --apply.
-func (r request) after(run record.ID, base record.Base, origin *record.Origin) (request, error) {
-	r.fixed = &base
+// after makes the request a follow-up of a run. It refuses --apply if that holds work which has not passed.
+func (r request) after(run record.ID, origin *record.Origin) (request, error) {
 	r.earlier.After, r.earlier.Origin = run, origin
-	if origin == nil || origin.Passed {
-		return r, nil
+	if origin != nil && !origin.Passed && settings.IsTrue(r.proj.Flags["apply"]) {
+		return r, record.CodeRefused.Errorf("run %s holds work that has not passed; drop --apply", run)
 	}
-	const why = "%s holds work that did not pass, so applying this result will take --break-glass"
-	if settings.IsTrue(r.proj.Flags["apply"]) {
-		return r, record.CodeRefused.Errorf("run "+why+"; drop --apply", run)
-	}
-	r.notices = append(r.notices, fmt.Sprintf("Run "+why+".", run))
 	return r, nil
 }
 
@@ -105,7 +147,11 @@ func repeatFollowUp(run record.Run, r request) (request, error) {
 		return r, nil
 	}
 	r.settings.From = config.From(run.Call.From)
-	return r.after(run.FollowUpOf, *run.Base, run.Origin)
+	r.fixed = run.Base
+	if !settings.IsTrue(r.proj.Flags["apply"]) {
+		r.earlier.Checked = run.Checked
+	}
+	return r.after(run.FollowUpOf, run.Origin)
 }
 
 // ResultOf is the base of a run that starts where another ended.

@@ -136,6 +136,8 @@ type Earlier struct {
 	After record.ID `json:"after,omitempty"`
 	// Origin is where the result began that an inspection or a follow-up builds on.
 	Origin *record.Origin `json:"origin,omitempty"`
+	// Checked is set for a follow-up that is a check if it changes nothing.
+	Checked *record.Checked `json:"checked,omitempty"`
 }
 
 // Stages lists the stages of all phases.

@@ -15,6 +15,7 @@ func (p Plan) Record() record.Run {
 		Isolated: p.Place.Isolated, Base: p.Base.Fixed, Stages: []record.Stage{}, Call: p.call(),
 		Notices: slices.Clone(p.Notices), Warnings: slices.Clone(p.Warnings),
 		Verification: p.Verification, Origin: p.Earlier.Origin, Name: p.Name, FollowUpOf: p.Earlier.After,
+		Checked: p.Earlier.Checked,
 	}
 	if p.Runner != nil {
 		run.Runner = p.Runner.Name

@@ -116,6 +116,8 @@ type Run struct {
 	InspectOf    ID            `json:"inspectOf,omitempty"`
 	FollowUpOf   ID            `json:"followUpOf,omitempty"`
 	Origin       *Origin       `json:"origin,omitempty"`
+	// Checked is set for a check of another run.
+	Checked *Checked `json:"checked,omitempty"`
 	// MemoSources is set on a remembered pass for which only some files of the tree were
 	// compared. It has their globs, and then the first of the files beside those.
 	MemoSources []string `json:"memoSources,omitempty"`

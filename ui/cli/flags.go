@@ -15,7 +15,7 @@ type settingFlag struct {
 }
 
 func (s settingFlag) Set(value string) error {
-	if earlier, given := s.values[s.option.Flag]; given && s.option.Value == "GLOB" {
+	if earlier, given := s.values[s.option.Flag]; given && (s.option.Value == "GLOB" || s.option.Value == "RUN") {
 		value = earlier + "\n" + value
 	}
 	s.values[s.option.Flag] = value

@@ -132,6 +132,9 @@ func (o Outcome) applyTo(run record.Run) record.Run {
 	run.Error = o.Problem
 	run.Signal = o.Signal
 	run.Result = o.Result
+	if run.HasChanges() {
+		run.Checked = nil
+	}
 	run.Outputs = o.Outputs
 	run.Artifacts = o.Artifacts
 	run.Earlier = o.Earlier

@@ -1,0 +1,78 @@
+package task
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"devtask/internal/git"
+	"devtask/task/diff"
+	"devtask/task/history"
+	"devtask/task/record"
+)
+
+// presentTreeTimeout bounds how long a list waits for a live run's files, which may be on a runner.
+const presentTreeTimeout = 5 * time.Second
+
+// Checks returns one check for each task that has checked a run, sorted by task: the latest of the run's present
+// files, or else the latest. Live checks are included. If the files cannot be read, no check is current.
+func (e *Engine) Checks(ctx context.Context, id record.ID) []record.CheckResult {
+	runs, _ := e.Runs()
+	return e.ChecksAmong(ctx, id, runs)
+}
+
+// ChecksAmong is Checks for a caller that has the list of Runs already. For a run without checks it reads nothing.
+func (e *Engine) ChecksAmong(ctx context.Context, id record.ID, runs []history.Summary) []record.CheckResult {
+	var checks []history.Summary
+	for i := range runs {
+		if runs[i].Checked.Run == id {
+			checks = append(checks, runs[i])
+		}
+	}
+	if len(checks) == 0 {
+		return nil
+	}
+	results := history.LatestChecks(checks, e.presentTree(ctx, id))
+	slices.SortStableFunc(results, func(a, b record.CheckResult) int { return cmp.Compare(a.Task, b.Task) })
+	return results
+}
+
+// presentTree is the id of the tree that a run has now, or empty if it has none that can be read.
+func (e *Engine) presentTree(ctx context.Context, id record.ID) git.Tree {
+	ctx, stop := context.WithTimeout(ctx, presentTreeTimeout)
+	defer stop()
+	d, isLive, err := diff.Live(ctx, e.Project, id)
+	if err != nil {
+		return ""
+	}
+	defer d.Close()
+	if isLive && d.Tree() != "" {
+		return d.Tree()
+	}
+	run, err := e.Load(id)
+	isUnsaved := run.Status == record.Orphaned && run.Result == nil || run.Worktree != ""
+	switch {
+	case err != nil || run.Base == nil || isUnsaved || run.HasChanges() && run.Result.Discarded:
+		return ""
+	case run.HasChanges() && run.Result.Tree != "":
+		return run.Result.Tree
+	}
+	repo, err := e.RepoAt(ctx, run.Call.Repo)
+	if err != nil {
+		return ""
+	}
+	tree, _ := repo.TreeOf(ctx, run.Base.Commit)
+	return tree
+}
+
+// Conflicts lists the files in which a result, or what a live run has changed so far, would not merge into the
+// user's HEAD. It adds nothing to the repository.
+func (e *Engine) Conflicts(ctx context.Context, id record.ID) ([]string, error) {
+	d, err := e.diffOf(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	defer d.Close()
+	return d.Conflicts(ctx, e.Project)
+}

@@ -1,0 +1,30 @@
+package record
+
+import "devtask/internal/git"
+
+// Checked is what a check ran on. A check is a follow-up that changes nothing, and so has no result.
+type Checked struct {
+	Run  ID       `json:"run"`
+	Tree git.Tree `json:"tree"`
+}
+
+// IsCheck reports whether the run is a check of another. A live follow-up is one until it has saved a change.
+func (r Run) IsCheck() bool { return r.Checked != nil }
+
+// CheckResult is the state of one task's check of a run.
+type CheckResult struct {
+	// Task has the task's parameters and arguments too, and for exec the command.
+	Task string `json:"task"`
+	// Run is the check's own run.
+	Run    ID     `json:"run"`
+	Status Status `json:"status"`
+	// Current is set if the check ran on the files that the checked run has now. Without it, Status says
+	// nothing about those.
+	Current bool `json:"current"`
+}
+
+// Passed reports whether the run's present files have passed the check.
+func (c CheckResult) Passed() bool { return c.Current && c.Status == Pass }
+
+// Failed reports whether they have failed it. A check that was interrupted, or could not run, has done neither.
+func (c CheckResult) Failed() bool { return c.Current && (c.Status == Fail || c.Status == Timeout) }
