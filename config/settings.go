@@ -72,7 +72,7 @@ type Settings struct {
 	// Name is what the user calls the run.
 	Name string
 	// After are the runs to build on or to check, as the user named them.
-	After []string
+	After       []string
 	Interactive bool
 	// Notify lets the full screen ring the bell and set the terminal's title.
 	Notify bool
