@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"devtask/internal/git"
 	"devtask/task/diff"
@@ -36,6 +39,29 @@ func (e *Engine) ChecksAmong(ctx context.Context, id record.ID, runs []history.S
 	results := history.LatestChecks(checks, e.presentTree(ctx, id))
 	slices.SortStableFunc(results, func(a, b record.CheckResult) int { return cmp.Compare(a.Task, b.Task) })
 	return results
+}
+
+// ChecksByRun is Checks for each of the runs that has any.
+func (e *Engine) ChecksByRun(ctx context.Context, runs []history.Summary) map[record.ID][]record.CheckResult {
+	const atOnce = 4
+	var group errgroup.Group
+	group.SetLimit(atOnce)
+	var mu sync.Mutex
+	byRun, isAsked := map[record.ID][]record.CheckResult{}, map[record.ID]bool{"": true}
+	for i := range runs {
+		if id := runs[i].Checked.Run; !isAsked[id] {
+			isAsked[id] = true
+			group.Go(func() error {
+				checks := e.ChecksAmong(ctx, id, runs)
+				mu.Lock()
+				defer mu.Unlock()
+				byRun[id] = checks
+				return nil
+			})
+		}
+	}
+	_ = group.Wait() // none fails
+	return byRun
 }
 
 // presentTree is the id of the tree that a run has now, or empty if it has none that can be read.

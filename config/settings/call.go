@@ -81,6 +81,9 @@ func reconcileAfter(values Layer, flags map[string]string) error {
 		delete(values, other.key)
 	}
 	values["isolate"] = "true"
+	if _, given := flags["fail-fast"]; !given && strings.Contains(values["after"], "\n") {
+		values["fail_fast"] = "false" // one run's failure says nothing about the others
+	}
 	return nil
 }
 

@@ -16,11 +16,13 @@ func AnyRun(Summary) bool { return true }
 // HasResult is also true of a run that failed, so that a command refuses that one and does not
 // take an older one in its place.
 func HasResult(s Summary) bool {
-	return (s.HasResult || s.Unsaved || s.Status == record.Orphaned) && !s.IsDiscarded
+	return (s.HasResult && !s.IsCheck() || s.Unsaved || s.Status == record.Orphaned) && !s.IsDiscarded
 }
 
 // HasResultOrOutputs is for apply --outputs.
-func HasResultOrOutputs(s Summary) bool { return HasResult(s) || s.HasOutputs && !s.IsDiscarded }
+func HasResultOrOutputs(s Summary) bool {
+	return HasResult(s) || s.HasOutputs && !s.IsDiscarded && !s.IsCheck()
+}
 
 // HasDiff is also true of a live run in a worktree.
 func HasDiff(s Summary) bool { return HasResult(s) || s.Status == record.Running && s.Isolated }
@@ -53,7 +55,7 @@ func Latest(newestFirst, all []Summary, usable Usable) (Summary, bool) {
 		if usable(run) && !slices.ContainsFunc(newer, run.isSameCall) {
 			return run, true
 		}
-		if run.Status != record.Running && !run.IsDiscarded {
+		if run.Status != record.Running && !run.IsDiscarded && !run.IsCheck() {
 			newer = append(newer, run)
 		}
 	}

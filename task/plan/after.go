@@ -61,7 +61,7 @@ func (f *Followed) apply(r request) (request, error) {
 	r.isAlone = r.isAlone && !f.isOneOfSeveral
 	// A check has no result of its own, so what follows it follows the run that it checked.
 	if run.IsCheck() && !f.hasChanges() {
-		run.ID = run.Checked.Run
+		run.ID, run.Name = run.Checked.Run, run.Checked.Name
 	}
 	base := ResultOf(run, f.Commit)
 	if run.Status == record.Running {
@@ -77,7 +77,7 @@ func (f *Followed) apply(r request) (request, error) {
 	}
 	// With --apply the result is wanted, even if the task adds nothing to it.
 	if !settings.IsTrue(proj.Flags["apply"]) {
-		r.earlier.Checked = &record.Checked{Run: run.ID, Tree: f.Tree}
+		r.earlier.Checked = &record.Checked{Run: run.ID, Tree: f.Tree, Name: run.Name}
 	}
 	r.fixed = &base
 	return r.after(run.ID, f.origin())

@@ -35,6 +35,8 @@ func (proj *Project) ResultOf(ctx context.Context, run record.Run) (r Result, er
 		why := "changed nothing"
 		if !run.Isolated {
 			why = "ran in place, where nothing is saved"
+		} else if run.IsCheck() {
+			why = "only checked run " + string(run.Checked.Run) + ", and changed nothing"
 		}
 		return r, noChangesError{
 			record.CodeRefused.Errorf("run %s of %s %s; to choose another: devtask runs", run.ID, run.Task, why),

@@ -6,6 +6,8 @@ import "devtask/internal/git"
 type Checked struct {
 	Run  ID       `json:"run"`
 	Tree git.Tree `json:"tree"`
+	// Name is that run's name, if it has one.
+	Name string `json:"name,omitempty"`
 }
 
 // IsCheck reports whether the run is a check of another. A live follow-up is one until it has saved a change.
@@ -26,5 +28,7 @@ type CheckResult struct {
 // Passed reports whether the run's present files have passed the check.
 func (c CheckResult) Passed() bool { return c.Current && c.Status == Pass }
 
-// Failed reports whether they have failed it. A check that was interrupted, or could not run, has done neither.
-func (c CheckResult) Failed() bool { return c.Current && (c.Status == Fail || c.Status == Timeout) }
+// Failed reports whether they have failed it. A check that was interrupted has done neither.
+func (c CheckResult) Failed() bool {
+	return c.Current && (c.Status == Fail || c.Status == Timeout || c.Status == Error)
+}

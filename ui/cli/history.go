@@ -2,7 +2,9 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
@@ -16,6 +18,14 @@ import (
 	"devtask/ui/plain"
 	"devtask/ui/theme"
 )
+
+// shownRun is a record with what is not stored in it, since it changes with other runs and with the user's branch.
+type shownRun struct {
+	record.Run
+	Checks []record.CheckResult `json:"checks,omitempty"`
+	// Conflicts are the files in which it would not merge into HEAD. Only show looks for them.
+	Conflicts []string `json:"conflicts,omitempty"`
+}
 
 func (in *invocation) runsCommand() *cobra.Command {
 	return &cobra.Command{
@@ -36,12 +46,13 @@ func (in *invocation) runsCommand() *cobra.Command {
 				in.note("There are no runs yet. To see the tasks: devtask list")
 				return nil
 			}
+			checks := e.ChecksByRun(cmd.Context(), runs)
 			if !in.json {
-				return printLines(in.Stdout, in.runsTable(runs)...)
+				return printLines(in.Stdout, in.runsTable(runs, checks)...)
 			}
 			for _, s := range runs {
 				if run, loadErr := e.Load(s.ID); loadErr == nil {
-					err = cmp.Or(err, printJSON(in.Stdout, run))
+					err = cmp.Or(err, printJSON(in.Stdout, shownRun{Run: run, Checks: checks[s.ID]}))
 				}
 			}
 			return err
@@ -50,17 +61,22 @@ func (in *invocation) runsCommand() *cobra.Command {
 }
 
 // runsTable fits a terminal. Into a pipe it is whole, since scripts read it.
-func (in *invocation) runsTable(runs []history.Summary) []string {
+func (in *invocation) runsTable(runs []history.Summary, checks map[record.ID][]record.CheckResult) []string {
 	rows := runRows(in.out, runs)
+	const title, started, took, base, result, marks = 1, 3, 4, 5, 6, 7
+	least := map[int]int{title: 16, base: 11, result: 20}
+	for i, run := range runs {
+		if cell := plain.CheckMarks(in.out, checks[run.ID]); cell != "" {
+			rows[0] = append(rows[0][:marks], in.out.Dim("CHECKS"))
+			rows[i+1] = append(rows[i+1], cell)
+			least[marks] = 16
+		}
+	}
 	room, _, err := term.GetSize(in.Stdout.Fd())
 	if err != nil || room == 0 {
 		return table(rows)
 	}
-	const title, started, took, base, result = 1, 3, 4, 5, 6
-	return tableWithin(rows, room, shrinkRules{
-		least:   map[int]int{title: 16, base: 11, result: 20},
-		dropped: []int{base, took, started},
-	})
+	return tableWithin(rows, room, shrinkRules{least: least, dropped: []int{base, took, started}})
 }
 
 func runRows(t theme.Theme, runs []history.Summary) [][]string {
@@ -103,17 +119,36 @@ func (in *invocation) showCommand() *cobra.Command {
 		Example:           "  devtask show\n  devtask show k3f --json",
 		Args:              argCount(0, 1),
 		ValidArgsFunction: in.completeRuns,
-		RunE: in.withRun(history.AnyRun, func(_ *cobra.Command, _ *task.Engine, run record.Run) error {
+		RunE: in.withRun(history.AnyRun, func(cmd *cobra.Command, e *task.Engine, run record.Run) error {
+			shown := withChecksAndConflicts(cmd.Context(), e, run)
 			lines := append(plain.Verdict(in.out, run, true), "")
+			checks := plain.CheckLines(in.out, shown.Checks)
+			conflicts := plain.ConflictLines(in.out, run, shown.Conflicts)
+			if len(checks)+len(conflicts) > 0 {
+				lines = slices.Concat(lines, checks, conflicts, []string{""})
+			}
 			for _, s := range run.AllStages() {
 				command := in.out.Dim(text.Safe(text.FirstLine(s.Command)))
 				lines = append(lines, "  "+plain.StageLine(in.out, s.Name, s), "      "+command)
 			}
 			started := run.StartedAt.Local().Format(time.DateTime)
 			footer := fmt.Sprintf("  Run %s started %s. Its folder is %s", ofTask(run), started, text.Safe(run.Dir))
-			return printReport(in, run, append(lines, "", footer))
+			return printReport(in, shown, append(lines, "", footer))
 		}),
 	}
+}
+
+// withChecksAndConflicts leaves out what cannot be read in time, since the record is of use without it.
+func withChecksAndConflicts(ctx context.Context, e *task.Engine, run record.Run) shownRun {
+	const patience = 10 * time.Second
+	ctx, stop := context.WithTimeout(ctx, patience)
+	defer stop()
+	shown := shownRun{Run: run, Checks: e.Checks(ctx, run.ID)}
+	isOpen := run.HasChanges() && !run.IsDiscarded() && !run.Result.Applied && !run.Is(record.KindVerify)
+	if isOpen || run.Status == record.Running && run.Isolated && run.Repeatable() {
+		shown.Conflicts, _ = e.Conflicts(ctx, run.ID)
+	}
+	return shown
 }
 
 // ofTask is a run's id, with its task if a name has taken that one's place in the verdict.

@@ -23,7 +23,15 @@ func labelOf(run record.Run, stageName string) string {
 	if run.Is(record.KindEach) {
 		label = run.Base.Commit.Short() + " " + label
 	}
-	return text.Safe(label)
+	return text.Safe(followedPrefix(run) + label)
+}
+
+// followedPrefix tells apart the runs of one call that may each follow another run.
+func followedPrefix(run record.Run) string {
+	if run.FollowUpOf == "" || run.Call.With == "" {
+		return ""
+	}
+	return string(run.FollowUpOf) + " "
 }
 
 func (p *Printer) event(e record.Event) {
@@ -82,7 +90,7 @@ func (p *Printer) announce(run record.Run) {
 
 func (p *Printer) message(run record.Run, style theme.Style, message string) {
 	if p.several {
-		message = run.Task + ": " + message
+		message = followedPrefix(run) + run.Task + ": " + message
 	}
 	p.out.say("  " + style(text.Safe(message)))
 }

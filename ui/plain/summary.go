@@ -17,6 +17,7 @@ func Summary(t theme.Theme, runs []record.Run) []string {
 		return nil
 	}
 	lines := []string{text.Count(len(runs), "run") + ": " + Tally(t, runs)}
+	lines = append(lines, followedRuns(t, runs)...)
 	if slices.ContainsFunc(runs, func(run record.Run) bool { return len(run.MemoSources) > 0 }) {
 		lines = append(lines, "For some passes only the task's memo.sources were compared, and nothing ran.")
 	}
