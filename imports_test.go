@@ -30,7 +30,7 @@ var layers = [][]string{
 	{"task/remote/client"},
 	{"task/memo", "task/run/finish"},
 	{"task/run/outputs", "task/run/guard"},
-	{"task/run/runstate", "task/run/inputs"},
+	{"task/run/runstate", "task/run/inputs", "task/run/hints"},
 	{"task/plan"},
 	{"task/remote"},
 	{"preserve/apply", "preserve/promote"},

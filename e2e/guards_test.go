@@ -80,7 +80,7 @@ tasks:
 		stages: ['echo x | tee -a $(test "$DEVTASK_SCOPE" = sub/c.txt || echo a.txt b.txt) sub/c.txt',
 			touch sub/later]`)
 	c := w.devtask(4, "mod", "--json").says("outside its scope (sub, a.txt): b.txt",
-		"--only GLOB", "devtask resume", "devtask inspect", "devtask discard")
+		"devtask diff", "--only GLOB", "devtask discard")
 	require.NotRegexp(t, "apply|isolation|in place", c.stderr.String())
 	halted := c.record()
 	require.Equal(t, record.Halted, halted.Status)

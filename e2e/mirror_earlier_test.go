@@ -80,7 +80,8 @@ func TestARunsChangesStandOrFallTogether(t *testing.T) {
 	w.run(1, "generate")
 	w.devtask(1, "generate").says("is without the ignored files of run", "also changed a.txt, and was not applied")
 	w.run(0, "format")
-	c := w.devtask(0, "read").says("It had the ignored files of build (run " + string(build.ID))
+	c := w.devtask(0, "read")
+	w.devtask(0, "show").says("It had the ignored files of build (run " + string(build.ID))
 	require.Equal(t, "b unstaged", c.printed())
 
 	w.devtask(0, "discard", string(build.ID))

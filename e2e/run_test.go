@@ -24,7 +24,7 @@ tasks:
 	w.sh("git commit -qm local")
 
 	c := w.devtask(0, "gen", "--json").says("on origin/main ("+ahead[:7]+")",
-		"Not included: 1 local commit, 3 changed files. To run on them: --from work")
+		"Not included: 1 local commit, 3 changed files.")
 	run := c.record()
 	require.Equal(t, "feat/gen-"+string(run.ID), run.Result.Branch)
 	require.Equal(t, "M a.txt, A blob.bin, D sub/c.txt", w.changes(run))

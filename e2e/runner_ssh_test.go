@@ -171,8 +171,10 @@ func TestSSHRemovesOnlyTheRepositoriesThatLieIdle(t *testing.T) {
 func TestSSHSaysWhatAFoundTaskLacksOnTheRunner(t *testing.T) {
 	needs(t, "make")
 	w := newSSHWorld(t, "")
-	w.write("Makefile", "check:\n\t@test -e ignored.log\napp:\n\t@touch app.log\n")
-	w.call(1, "check").says("none of your ignored files")
+	w.write("Makefile", "check:\n\t@cat needed.log\nlint:\n\t@false\napp:\n\t@touch app.log\n")
+	w.write("needed.log", "")
+	w.call(1, "check").says("names needed.log", "none of your ignored files")
+	require.NotContains(t, w.call(1, "lint").output(), "ignored files")
 	w.call(4, "app", "--apply").says("does not bring app.log", "Kept app.log in")
 	require.Len(t, w.glob("*/.git/devtask/runs/*/outputs/app.log"), 1)
 	w.call(3, "exec", "no-such-tool").says("the PATH of runner far")

@@ -97,7 +97,7 @@ func follow(ctx context.Context, proj *project.Project, conn net.Conn, first req
 
 // Find is the run that a name or the start of an id means, also one that still waits for its turn.
 func Find(proj *project.Project, prefix string) (record.ID, error) {
-	run, err := proj.Find(prefix)
+	run, err := proj.FindLive(prefix)
 	if err == nil || prefix == "" {
 		return run.ID, err
 	}

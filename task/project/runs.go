@@ -1,14 +1,11 @@
 package project
 
 import (
-	"errors"
-	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"devtask/internal/disk"
-	"devtask/internal/text"
 	"devtask/task/history"
 	"devtask/task/record"
 	"devtask/worktree"
@@ -46,43 +43,6 @@ func (proj *Project) Load(id record.ID) (record.Run, error) {
 	return run, nil
 }
 
-// Find reads the run that a word means: its id, the start of that, or the newest run of that name. A whole id
-// overrides a name, and a name the start of an id.
-func (proj *Project) Find(word string) (record.Run, error) {
-	if strings.TrimSpace(word) == "" {
-		return record.Run{}, record.CodeUsage.Errorf(
-			"the run is an empty string; is a variable unset? To see the runs: devtask runs")
-	}
-	run, err := proj.findByID(word)
-	if err == nil && string(run.ID) == word {
-		return run, nil
-	}
-	runs, _ := proj.Store.List()
-	if i := slices.IndexFunc(runs, func(summary history.Summary) bool { return summary.Name == word }); i >= 0 {
-		return proj.Load(runs[i].ID)
-	}
-	return run, err
-}
-
-func (proj *Project) findByID(prefix string) (record.Run, error) {
-	var matches []string
-	for _, id := range proj.Store.IDs() {
-		if strings.HasPrefix(string(id), prefix) {
-			matches = append(matches, string(id))
-		}
-	}
-	if len(matches) > 1 {
-		return record.Run{}, record.CodeUsage.Errorf(
-			"%q could be any of the runs %s; give more of the id", prefix, text.List(matches))
-	}
-	if len(matches) == 1 {
-		if run, err := proj.Load(record.ID(matches[0])); !errors.Is(err, fs.ErrNotExist) {
-			return run, err
-		}
-	}
-	return record.Run{}, record.CodeUsage.Errorf("there is no run %q; to see them all: devtask runs", prefix)
-}
-
 // GitDir is described at record.Call.
 func (proj *Project) GitDir() string {
 	if proj.Repo == nil || proj.Caller != nil {
@@ -95,15 +55,21 @@ func (proj *Project) GitDir() string {
 // StartedHere keeps the runs that a command may take when none is named: those that were started
 // from this checkout, and not by --watch.
 func (proj *Project) StartedHere(runs []history.Summary) []history.Summary {
+	return slices.DeleteFunc(proj.OfCheckout(runs), func(run history.Summary) bool { return run.Kind == record.KindWatch })
+}
+
+// OfCheckout keeps the runs that were started from this checkout.
+func (proj *Project) OfCheckout(runs []history.Summary) []history.Summary {
 	here := proj.GitDir()
 	return slices.DeleteFunc(slices.Clone(runs), func(run history.Summary) bool {
-		if run.Kind == record.KindWatch || here == "" {
-			return run.Kind == record.KindWatch
-		}
-		if run.GitDir == "" {
+		switch {
+		case here == "":
+			return false
+		case run.GitDir == "":
 			return !disk.Within(proj.Root(), run.Project) && disk.Exists(run.Project)
+		default:
+			return run.GitDir != here
 		}
-		return run.GitDir != here
 	})
 }
 

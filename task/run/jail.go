@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"devtask/internal/proc"
 	"devtask/task/record"
 	"devtask/task/run/guard"
+	"devtask/task/run/hints"
 	"devtask/worktree/deps"
 )
 
@@ -71,8 +71,7 @@ func (h *host) hintAtJail(state record.Stage) {
 	if !h.in.Plan.Guards.Jail || state.Status != record.Fail {
 		return
 	}
-	refusal := regexp.MustCompile(`(?i)permission denied|EACCES|cross-device link`)
-	if refusal.MatchString(state.Stdout + state.Stderr) {
+	if hints.IsRefusedWrite(hints.OutputOf(state), state.ExitCode) {
 		h.feed.Notice("The jail may have refused a write by %s. "+
 			"If it needs that path, add it to the task: jail: {allow: [PATH]}", state.Name)
 	}

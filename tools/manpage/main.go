@@ -22,7 +22,7 @@ func page() string {
 		roff(root.Short), roff(root.Use), paragraphs(root.Long))
 	b.WriteString(example(root) + ".SH OPTIONS\n")
 	options(&b, root.LocalFlags())
-	b.WriteString(".SH COMMANDS\n")
+	b.WriteString(".SH COMMANDS\n" + paragraphs(aboutRuns))
 	for _, cmd := range root.Commands() {
 		about := cmp.Or(cmd.Long, cmd.Short+".")
 		fmt.Fprintf(&b, ".SS %s\n%s\n%s", roff(cmd.UseLine()), paragraphs(about), example(cmd))
@@ -44,6 +44,10 @@ func page() string {
 	fmt.Fprintf(&b, ".PP\n.ad l\n.nh\n%s.\n%s", strings.Join(variables, ",\n"), ending)
 	return b.String()
 }
+
+const aboutRuns = `RUN is a run's id, its name, the name of its task, or the start of its id, tried in that order.
+A task's name means its latest run from this checkout.
+`
 
 const ending = `.SH FILES
 .TP

@@ -31,7 +31,8 @@ other build files. With no task, devtask opens the dashboard.`,
   devtask ./apps/web:test       run the task of another folder
   devtask test --from work      test a snapshot of your uncommitted work
   devtask test -- -run Login    pass arguments to the task
-  devtask exec -- gofmt -w .    run one command, and save what it changes`,
+  devtask exec -- gofmt -w .    run one command, and save what it changes
+  devtask --version             print the version`,
 		Args:                  cobra.ArbitraryArgs,
 		RunE:                  in.versionOrTasks,
 		ValidArgsFunction:     in.completeTasks,
@@ -93,5 +94,6 @@ other build files. With no task, devtask opens the dashboard.`,
 	}
 	root.SetHelpCommand(in.helpCommand(root))
 	root.AddCommand(in.completionCommand())
+	shortenHelp(root)
 	return root
 }

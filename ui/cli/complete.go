@@ -12,6 +12,7 @@ import (
 	"devtask/config/expand"
 	"devtask/internal/text"
 	"devtask/task"
+	"devtask/task/history"
 	"devtask/task/record"
 )
 
@@ -125,11 +126,24 @@ func (in *invocation) completeRuns(
 	cmd *cobra.Command, args []string, typed string,
 ) ([]cobra.Completion, cobra.ShellCompDirective) {
 	return in.complete(cmd, typed, func(e *task.Engine) (choices []cobra.Completion) {
+		if len(args) > 0 && cmd.Name() != "discard" {
+			return nil
+		}
 		runs, _ := e.Runs()
+		ago := func(run history.Summary) string {
+			return statusWord(run) + ", " + text.Ago(time.Since(run.StartedAt))
+		}
 		for _, run := range runs {
-			if len(args) == 0 || cmd.Name() == "discard" {
-				about := fmt.Sprintf("%s %s, %s", shortTitle(run), statusWord(run), text.Ago(time.Since(run.StartedAt)))
-				choices = append(choices, described(string(run.ID), about))
+			choices = append(choices, described(string(run.ID), shortTitle(run)+" "+ago(run)))
+		}
+		own, offered := e.OfCheckout(runs), map[string]bool{}
+		for _, run := range own {
+			for _, name := range run.Tasks() {
+				if !offered[name] && name == text.Safe(name) {
+					offered[name] = true
+					latest, _ := history.OfTask(own, name, e.Config.Dir)
+					choices = append(choices, described(name, fmt.Sprintf("run %s %s", latest.ID, ago(latest))))
+				}
 			}
 		}
 		return choices

@@ -20,7 +20,7 @@ func (in *invocation) helpCommand(root *cobra.Command) *cobra.Command {
 	return &cobra.Command{
 		Use:     "help [COMMAND|TASK]",
 		Short:   "Explain a command or a task",
-		Example: "  devtask help apply\n  devtask help deploy",
+		Example: "  devtask help run\n  devtask help apply\n  devtask help deploy",
 		GroupID: "other",
 		Args:    argCount(0, 2),
 		ValidArgsFunction: func(

@@ -121,7 +121,7 @@ func (in *invocation) showCommand() *cobra.Command {
 		ValidArgsFunction: in.completeRuns,
 		RunE: in.withRun(history.AnyRun, func(cmd *cobra.Command, e *task.Engine, run record.Run) error {
 			shown := withChecksAndConflicts(cmd.Context(), e, run)
-			lines := append(plain.Verdict(in.out, run, true), "")
+			lines := append(plain.Record(in.out, run), "")
 			checks := plain.CheckLines(in.out, shown.Checks)
 			conflicts := plain.ConflictLines(in.out, run, shown.Conflicts)
 			if len(checks)+len(conflicts) > 0 {

@@ -15,7 +15,11 @@ func flagError(cmd *cobra.Command, err error) error {
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
 		advice = adviseOnFlag(cmd, unknown)
 	}
-	return record.CodeUsage.Errorf("%v.%s See: %s --help", err, advice, cmd.CommandPath())
+	help := cmd.CommandPath() + " --help"
+	if !cmd.HasParent() { // its own help lists no flags
+		help = "devtask help run"
+	}
+	return record.CodeUsage.Errorf("%v.%s See: %s", err, advice, help)
 }
 
 // adviseOnFlag guesses what was meant by a flag that the command lacks.

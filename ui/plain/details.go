@@ -15,6 +15,10 @@ import (
 
 // Details are the lines of a verdict between its headline and its commands.
 func Details(t theme.Theme, run record.Run, messages bool) []string {
+	return details(t, run, form{messages: messages, isComplete: true})
+}
+
+func details(t theme.Theme, run record.Run, f form) []string {
 	var lines []string
 	add := func(style theme.Style, message string) {
 		for line := range strings.Lines(text.SafeLines(message)) {
@@ -31,14 +35,17 @@ func Details(t theme.Theme, run record.Run, messages bool) []string {
 	add(nil, kept(run))
 	add(nil, inherited(run))
 	list := text.List
-	if messages {
+	if f.messages {
 		list = func(paths []string) string { return text.Safe(strings.Join(paths, ", ")) }
 	}
 	add(nil, madeRefs(run, list))
 	add(nil, outputs(run, list))
 	add(nil, replaced(run.Replaced))
 	add(t.Warn, removed(run.Removed))
-	add(nil, earlier(run))
+	// Which outputs can be applied depends on whose they were built on.
+	if f.isComplete || run.Status == record.Pass && hasOutputsToApply(run) {
+		add(nil, earlier(run))
+	}
 	if v := run.Verification; v != nil {
 		const candidate = "The candidate is the tree %.7s, compared with %s (%s)."
 		add(nil, fmt.Sprintf(candidate, v.Tree, v.Target, v.TargetCommit.Short()))
@@ -57,7 +64,7 @@ func Details(t theme.Theme, run record.Run, messages bool) []string {
 	if o := run.Outputs; o != nil && len(o.Kept) > 0 && run.Repeatable() {
 		add(nil, fmt.Sprintf("Kept %s in %s", list(o.Kept), filepath.Join(run.Dir, "outputs")))
 	}
-	if messages {
+	if f.messages {
 		add(nil, strings.Join(run.Notices, "\n"))
 		for _, warning := range run.Warnings {
 			add(t.Warn, "Warning: "+warning)
@@ -95,14 +102,10 @@ func earlier(run record.Run) string {
 	for _, e := range run.OfOtherTasks() {
 		names = append(names, fmt.Sprintf("%s (run %s)", e.Task, e.ID))
 	}
-	switch {
-	case len(names) == 0:
+	if len(names) == 0 {
 		return ""
-	case run.Status == record.Pass:
-		return "It had the ignored files of " + text.List(names) + "."
-	default:
-		return "It had the ignored files of " + text.List(names) + ". To start from your files alone: --fresh"
 	}
+	return "It had the ignored files of " + text.List(names) + "."
 }
 
 // madeRefs names the branches and tags of a result.
@@ -192,8 +195,12 @@ func excluded(run record.Run) string {
 	if n := run.Base.Excluded.Files; n > 0 {
 		parts = append(parts, text.Count(n, "changed file"))
 	}
-	them := itOrThem(run.Base.Excluded.Commits + run.Base.Excluded.Files)
-	return "Not included: " + strings.Join(parts, ", ") + ". To run on " + them + ": --from work"
+	fact := "Not included: " + strings.Join(parts, ", ") + "."
+	// A result or a follow-up is used as it is. Any other run may have been meant to check that work.
+	if run.HasChanges() || run.Origin != nil || run.Status != record.Pass && run.Status != record.Fail {
+		return fact
+	}
+	return fact + " To run on " + itOrThem(run.Base.Excluded.Commits+run.Base.Excluded.Files) + ": --from work"
 }
 
 func itOrThem(count int) string {

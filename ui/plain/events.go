@@ -159,7 +159,8 @@ func (p *Printer) runEnded(before, run record.Run) {
 		p.message(run, p.options.Theme.Warn, "Warning: "+warning)
 	}
 	if run.Dir != "" || !run.Is(record.KindEach) || run.Error != nil {
-		p.out.say(Verdict(p.options.Theme, run, false)...)
+		// Output is hard to read among that of other stages, and the summary of --each offers the log that matters.
+		p.out.say(verdict(p.options.Theme, run, form{sawOutput: !p.overlapping || run.Is(record.KindEach)})...)
 	}
 	for len(p.order) > 0 && p.runs[p.order[0]].Status != record.Running {
 		if p.options.Records {

@@ -4,7 +4,6 @@ package plain
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -99,12 +98,29 @@ func waitingStages(run record.Run) (names []string) {
 	return names
 }
 
-// Verdict says what happened, what was kept and what to type next. With
-// messages it repeats the notices and warnings of the run.
+// Verdict says what happened, what was kept and what to type next. With messages it repeats the notices and
+// warnings of the run, for a reader who has not seen its output.
 func Verdict(t theme.Theme, run record.Run, messages bool) []string {
-	lines := append([]string{Headline(t, run)}, Details(t, run, messages)...)
+	return verdict(t, run, form{messages: messages, sawOutput: !messages})
+}
+
+// Record is a verdict that leaves out no fact.
+func Record(t theme.Theme, run record.Run) []string {
+	return verdict(t, run, form{messages: true, isComplete: true})
+}
+
+// form says what the reader of a verdict has seen and asked for.
+type form struct {
+	// messages repeats the notices and the warnings, and isComplete adds the facts that call for no action.
+	messages, isComplete bool
+	// sawOutput is set when the run's output is just above.
+	sawOutput bool
+}
+
+func verdict(t theme.Theme, run record.Run, f form) []string {
+	lines := append([]string{Headline(t, run)}, details(t, run, f)...)
 	const room = 76
-	for next := nextCommands(run); len(next) > 0; {
+	for next := nextCommands(run, f.sawOutput); len(next) > 0; {
 		n := len(next)
 		for n > 1 && len([]rune(strings.Join(next[:n], " · "))) > room {
 			n--
@@ -113,48 +129,6 @@ func Verdict(t theme.Theme, run record.Run, messages bool) []string {
 		next = next[n:]
 	}
 	return lines
-}
-
-// nextCommands never suggests applying work that did not pass.
-func nextCommands(run record.Run) []string {
-	var next []string
-	add := func(when bool, command, rest string) {
-		if when && run.Dir != "" {
-			next = append(next, strings.TrimSpace(fmt.Sprintf("devtask %s %s %s", command, run.ID, rest)))
-		}
-	}
-	open := run.HasChanges() && !run.Result.Discarded && !run.Result.Applied
-	ran := slices.ContainsFunc(run.AllStages(), func(s record.Stage) bool { return s.Log != "" })
-	switch {
-	case run.Worktree != "":
-		return []string{"Fix the cause, then: devtask sweep"}
-	case run.Status == record.Running:
-		add(len(waitingStages(run)) > 0, "runs attach", "")
-		add(true, "logs", "--follow")
-	case run.Status == record.Pass && run.Is(record.KindVerify):
-		if run.Verification.Promotable {
-			next = append(next, "devtask promote "+string(run.Verification.Of))
-		}
-	case run.Status == record.Pass:
-		add(open, "diff", "")
-		waiting := hasNewOutputs(run) && !run.Outputs.Applied && run.Outputs.Lost == "" && !run.IsDiscarded()
-		// Outputs that were built on those of other tasks are not applied by themselves.
-		isOwn := len(run.OfOtherTasks()) == 0
-		needsOutputs := waiting && isOwn && run.Base.Mirror
-		hasRefs := run.Result.HasRefs() && !run.Result.Discarded && !run.Result.Applied
-		add((open || hasRefs) && run.Passed() && !needsOutputs, "apply", "")
-		add(waiting && run.Passed() && isOwn, "apply", "--outputs")
-		add(waiting && run.Passed() && !isOwn && !open, "retry", "--apply")
-		add(run.IsApplied(), "apply", "--undo")
-	default:
-		add(ran, "logs", "")
-		add(open, "diff", "")
-		add(ran && run.Resumable() && (run.Checkpoint != nil || open), "resume", "")
-		add(open, "inspect", "")
-		add(open, "discard", "")
-		add(open && run.Repeatable(), "retry", "--only GLOB")
-	}
-	return next
 }
 
 // StageLine says how a stage stands.

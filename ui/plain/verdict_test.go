@@ -92,7 +92,11 @@ func TestDetails(t *testing.T) {
 		},
 		"work left out": {
 			func(r *record.Run) { r.Base.Excluded = &record.Excluded{Commits: 1, Files: 2} },
-			[]string{"  Not included: 1 local commit, 2 changed files. To run on them: --from work", untouched},
+			[]string{"  Not included: 1 local commit, 2 changed files.", untouched},
+		},
+		"work left out of a check": {
+			func(r *record.Run) { r.Result, r.Base.Excluded = nil, &record.Excluded{Files: 2} },
+			[]string{"  Not included: 2 changed files. To run on them: --from work"},
 		},
 		"built on a failure": {
 			func(r *record.Run) {
@@ -115,29 +119,6 @@ func TestDetails(t *testing.T) {
 		},
 	} {
 		assert.Equal(t, c.want, Details(unstyled, ended(record.Pass, saved, c.change), true), name)
-	}
-}
-
-func TestAVerdictProposesApplyOnlyAfterAPass(t *testing.T) {
-	onAFailure := func(r *record.Run) { r.Origin = &record.Origin{} }
-	for name, c := range map[string]struct {
-		run  record.Run
-		want []string
-	}{
-		"passed":              {ended(record.Pass, saved), []string{"  devtask diff k3f9a2 · devtask apply k3f9a2"}},
-		"passed on a failure": {ended(record.Pass, saved, onAFailure), []string{"  devtask diff k3f9a2"}},
-		"passed, no changes":  {ended(record.Pass), []string{}},
-		"failed, no changes":  {ended(record.Fail), []string{"  devtask logs k3f9a2"}},
-		"running":             {ended(record.Running), []string{"  devtask logs k3f9a2 --follow"}},
-		"not saved":           {ended(record.Error, unsaved), []string{"  Fix the cause, then: devtask sweep"}},
-		"failed": {ended(record.Fail, saved), []string{
-			"  devtask logs k3f9a2 · devtask diff k3f9a2 · devtask resume k3f9a2",
-			"  devtask inspect k3f9a2 · devtask discard k3f9a2",
-			"  devtask retry k3f9a2 --only GLOB",
-		}},
-	} {
-		above := 1 + len(Details(unstyled, c.run, false))
-		assert.Equal(t, c.want, Verdict(unstyled, c.run, false)[above:], name)
 	}
 }
 

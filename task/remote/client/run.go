@@ -7,10 +7,12 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"slices"
 	"syscall"
 	"time"
 
+	"devtask/config"
 	"devtask/internal/git"
 	"devtask/internal/proc"
 	"devtask/internal/text"
@@ -18,6 +20,7 @@ import (
 	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/task/remote"
+	"devtask/task/run/hints"
 	"devtask/task/run/inputs"
 	"devtask/task/run/runstate"
 	"devtask/task/stage"
@@ -74,7 +77,7 @@ func (r Run) Execute(ctx context.Context) (runstate.Outcome, error) {
 			o.Status, o.Signal = record.Interrupted, int(signal)
 		}
 	}
-	r.hintAtRunnerEnvironment(o)
+	r.hintAtRunnerEnvironment(ctx, o)
 	wantsAll := r.Plan.IsApplied() && (len(r.Plan.Outputs.Globs) == 0 || r.Plan.Outputs.AreExtra)
 	if o.Status == record.Pass && wantsAll && o.Outputs != nil && len(o.Outputs.Kept) > 0 {
 		o.Problem = record.CodeRefused.Errorf("--apply does not bring %s, since a runner may only write the "+
@@ -84,14 +87,32 @@ func (r Run) Execute(ctx context.Context) (runstate.Outcome, error) {
 }
 
 // hintAtRunnerEnvironment adds a notice if the failure may come from what the runner lacks.
-func (r Run) hintAtRunnerEnvironment(o runstate.Outcome) {
+func (r Run) hintAtRunnerEnvironment(ctx context.Context, o runstate.Outcome) {
 	isMissing := func(s record.Stage) bool { return s.Code == record.CodeToolMissing }
 	switch name := r.Plan.Runner.Name; {
 	case slices.ContainsFunc(r.Feed.State().AllStages(), isMissing):
 		r.Feed.Notice("That is the PATH of runner %s. To see it: devtask exec --on %[1]s -- env", name)
-	case o.Status == record.Fail && r.Plan.Place.Found && r.IsSnapshot:
-		r.Feed.Notice("A runner gets none of your ignored files. If the task needs one, name it in workspace.copy.")
+	case o.Status == record.Fail && r.Repo.Root != "":
+		if paths := r.missingIgnored(ctx); len(paths) > 0 {
+			r.Feed.Notice("The output names %s, and a runner gets none of your ignored files. "+
+				"To send it, add it to workspace.copy in devtask.yaml.", text.List(paths))
+		}
 	}
+}
+
+// missingIgnored lists the ignored files that were not sent, and that a failed stage's output names.
+func (r Run) missingIgnored(ctx context.Context) (paths []string) {
+	for _, s := range r.Feed.State().AllStages() {
+		if s.Status == record.Fail {
+			// No directory here is the runner's worktree, whose path is only recorded for a snapshot.
+			places := hints.Places{Checkout: r.Repo.Root, Tree: cmp.Or(s.Worktree, os.DevNull), Folder: r.Plan.Place.Folder}
+			paths = append(paths, places.MissingIgnored(ctx, r.Repo.Repo, s)...)
+		}
+	}
+	slices.Sort(paths)
+	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool {
+		return config.Matches(r.Plan.Provided.Workspace.Copy, path)
+	})
 }
 
 func (r Run) connect(ctx context.Context) (conn *remote.Conn, release func(), err error) {
