@@ -3,6 +3,7 @@ package task
 import (
 	"cmp"
 	"context"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -16,22 +17,28 @@ import (
 	"devtask/worktree"
 )
 
-// OwnFilesOf returns the root of the checkout, and a function that maps a path in a stage's output to the
-// user's files that it may mean. Those are paths from the root, the likeliest first.
-func (e *Engine) OwnFilesOf(
-	ctx context.Context, run record.Run, stage record.Stage,
-) (find func(printed string) []string, top string) {
-	top = cmp.Or(run.Call.Repo, e.Root())
+// FilesNamedBy returns a function that maps a path in a stage's output to the files that it may mean: the
+// user's, and those of the result that the stage ran on. They are paths from the root, the likeliest first.
+func (e *Engine) FilesNamedBy(ctx context.Context, run record.Run, stage record.Stage) func(printed string) []string {
+	top := cmp.Or(run.Call.Repo, e.Root())
 	var slots, name string
 	repo, err := e.RepoAt(ctx, run.Call.Repo)
 	if err == nil {
 		slots, name = e.WorktreeRoot(repo, e.Settings()), worktree.NameOf(repo.Repo)
 	}
+	changed := sync.OnceValue(func() scan.Set {
+		paths := scan.Set{}
+		files, _ := e.Files(ctx, e.holderOf(run).ID) // if that fails, fewer are found
+		for _, file := range files {
+			paths[file.Path] = true
+		}
+		return paths
+	})
 	byName := sync.OnceValue(func() map[string][]string {
 		if err != nil {
 			return nil
 		}
-		return filesByName(ctx, repo)
+		return filesByName(ctx, repo, changed())
 	})
 	return func(printed string) []string {
 		var likely []string
@@ -51,19 +58,20 @@ func (e *Engine) OwnFilesOf(
 		return slices.DeleteFunc(likely, func(file string) bool {
 			isNew := !seen[file]
 			seen[file] = true
-			return !isNew || !filepath.IsLocal(file) || !disk.Exists(filepath.Join(top, file)) ||
-				disk.IsDir(filepath.Join(top, file))
+			return !isNew || !filepath.IsLocal(file) || disk.IsDir(filepath.Join(top, file)) ||
+				!disk.Exists(filepath.Join(top, file)) && !changed()[file]
 		})
-	}, top
+	}
 }
 
-// filesByName lists a checkout's files under their base names. If git fails, fewer are found.
-func filesByName(ctx context.Context, repo *project.Repo) map[string][]string {
+// filesByName lists a checkout's files, and some more, under their base names. If git fails, fewer are found.
+func filesByName(ctx context.Context, repo *project.Repo, more scan.Set) map[string][]string {
 	files, _ := repo.Untracked(ctx)
 	tracked, _ := repo.Entries(ctx)
 	for _, entry := range tracked {
 		files = append(files, entry.Path)
 	}
+	files = append(files, slices.Sorted(maps.Keys(more))...)
 	byName := map[string][]string{}
 	for _, file := range files {
 		byName[path.Base(file)] = append(byName[path.Base(file)], file)

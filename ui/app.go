@@ -31,7 +31,12 @@ type (
 	boardChanged struct{}
 	signalled    struct{}
 	// terminalRestored is sent when another program has given the terminal back.
-	terminalRestored struct{ complaint string }
+	terminalRestored struct {
+		complaint string
+		then      continuation
+	}
+	// continuation is what the app goes on with, on the screen's goroutine, after work of its own.
+	continuation func() screen.Intent
 	// loanReturned is the same for a call that had borrowed it.
 	loanReturned struct{}
 	// workResult is what a child's Work returned.
@@ -138,6 +143,9 @@ func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		a.lend(msg)
 	case terminalRestored:
 		a.restoreTerminal(msg.complaint)
+		if msg.then != nil {
+			a.handleIntent(msg.then())
+		}
 	case loanReturned:
 		a.restoreTerminal("")
 		a.cmds = append(a.cmds, a.listen)
@@ -149,6 +157,10 @@ func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 			return a, a.pendingCmds()
 		}
 	case workResult:
+		if then, ok := msg.msg.(continuation); ok {
+			a.handleIntent(then())
+			break
+		}
 		a.broadcast(msg.msg)
 		if held, ok := msg.msg.(screen.Releaser); ok {
 			held.ReleaseIfUnclaimed()
@@ -204,7 +216,7 @@ func (a *app) refresh() {
 	a.state = a.board.State()
 	a.broadcast(a.state)
 	if notice := a.state.Notice; notice.Count > a.noticesSeen {
-		a.statusLine, a.noticesSeen = notice.Text, notice.Count
+		a.statusLine, a.noticesSeen = screen.InKeys(notice.Text), notice.Count
 	}
 	a.showConfigErr(before.ConfigErr, a.state.ConfigErr)
 	a.followCalls()

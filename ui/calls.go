@@ -124,6 +124,7 @@ func (a *app) offerResult(run record.Run) {
 
 // report opens a dialog, or uses the status line if the user is typing or has one open.
 func (a *app) report(message *dialog.Question) (isShown bool) {
+	message.Lines = []string{screen.InKeys(strings.Join(message.Lines, "\n"))}
 	if a.dialog != nil || a.typingPage() != nil {
 		a.statusLine = message.Heading + ": " + strings.Join(message.Lines, " ")
 		return false

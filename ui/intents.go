@@ -44,7 +44,9 @@ func (a *app) handleIntent(intent screen.Intent) {
 	case screen.Read:
 		a.read(intent)
 	case screen.Edit:
-		a.edit(intent)
+		a.edit(intent, nil)
+	case screen.EditInRun:
+		a.handleIntent(a.findToEdit(intent))
 	}
 }
 

@@ -58,16 +58,21 @@ func (a *app) lend(loan *board.Loan) {
 }
 
 func (a *app) read(wanted screen.Read) {
-	a.open("PAGER", cmp.Or(a.Env.Get("PAGER"), "less"), wanted.Log, []string{wanted.Log})
+	a.open("PAGER", cmp.Or(a.Env.Get("PAGER"), "less"), wanted.Log, []string{wanted.Log}, nil)
 }
 
-func (a *app) edit(wanted screen.Edit) {
+// edit opens the editor. If there is something to do when that ends, the editor is asked to wait for the user.
+func (a *app) edit(wanted screen.Edit, then func() screen.Intent) {
 	editor := cmp.Or(a.Env.Get("EDITOR"), a.Env.Get("VISUAL"), "vi")
-	a.open("EDITOR", editor, wanted.Path, places.EditorArgs(editor, wanted.Path, wanted.Line, wanted.Column))
+	args := places.EditorArgs(editor, wanted.Path, wanted.Line, wanted.Column)
+	if then != nil {
+		args = append(places.WaitArgs(editor), args...)
+	}
+	a.open("EDITOR", editor, wanted.Path, args, then)
 }
 
 // open runs the program that a variable names on a file.
-func (a *app) open(variable, program, file string, args []string) {
+func (a *app) open(variable, program, file string, args []string, then func() screen.Intent) {
 	spec := proc.Spec{
 		Argv:     slices.Concat([]string{"/bin/sh", "-c", program + ` "$@"`, "sh"}, args),
 		Dir:      a.state.Engine.Root(),
@@ -84,7 +89,7 @@ func (a *app) open(variable, program, file string, args []string) {
 				program, result.ExitCode, variable, file)
 		}
 	}
-	a.releaseTerminal(run, func() tea.Msg { return terminalRestored{complaint} })
+	a.releaseTerminal(run, func() tea.Msg { return terminalRestored{complaint, then} })
 }
 
 // copy goes through the terminal, so that it works over ssh too.

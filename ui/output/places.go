@@ -2,7 +2,6 @@ package output
 
 import (
 	"fmt"
-	"path/filepath"
 
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/x/ansi"
@@ -18,8 +17,7 @@ type placeList struct {
 	// isAsked is set once the search has begun.
 	isAsked bool
 	all     []places.Place
-	// top is the checkout that their files are in, and first the number of the line with Row 0.
-	top    string
+	// first is the number of the line with Row 0.
 	first  int
 	cursor look.Cursor
 	// isVisited is set once the user has gone to one.
@@ -41,8 +39,7 @@ func (p *Page) findPlaces(n node, one *pane, isWanted bool) screen.Work {
 		for i, line := range lines {
 			lines[i] = ansi.Strip(line)
 		}
-		own, top := engine.OwnFilesOf(ctx, run, stage)
-		list := placeList{all: places.Find(lines, own), top: top, first: first}
+		list := placeList{all: places.Find(lines, engine.FilesNamedBy(ctx, run, stage)), first: first}
 		return foundPlaces{pane: one, list: list, isWanted: isWanted}
 	}
 }
@@ -55,7 +52,7 @@ func (p *Page) takePlaces(found foundPlaces) screen.Intent {
 	switch {
 	case !found.isWanted:
 	case len(one.places.all) == 0:
-		return screen.Status("This output names no line of your files.")
+		return screen.Status("This output names no line of the project's files.")
 	default:
 		one.visit(0)
 	}
@@ -92,8 +89,8 @@ func (p *Page) placeBindings(n node, one *pane) (b screen.Bindings) {
 	})
 	b.Change(!one.Searching(), "N", "previous place", "", func() { one.visit(l.cursor.At - 1) })
 	place := l.all[l.cursor.At]
-	b.Offer(true, "e", "edit your file at this place", "edit",
-		screen.Edit{Path: filepath.Join(l.top, place.File), Line: place.Line, Column: place.Column})
+	b.Offer(true, "e", "edit the file that failed, at this place", "edit",
+		screen.EditInRun{Run: n.run, File: place.File, Line: place.Line, Column: place.Column})
 	return b
 }
 

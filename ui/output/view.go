@@ -50,7 +50,7 @@ func (p *Page) verdict(c screen.Canvas, area look.Rect) (lines []string) {
 	case !run.IsLive():
 		lines = append([]string{" " + plain.Headline(c.Theme, run.Run)}, c.Details(run.Run)...)
 	case len(run.Warnings) > 0:
-		lines = []string{" " + c.Warn("Warning: "+text.Safe(run.Warnings[len(run.Warnings)-1]))}
+		lines = []string{" " + c.Warn("Warning: "+text.Safe(screen.InKeys(run.Warnings[len(run.Warnings)-1])))}
 	}
 	return c.Clip(look.Wrap(lines, area.Width-1), area.Height/4, area.Width)
 }

@@ -19,7 +19,7 @@ const (
 	contextLines = 200
 )
 
-// Place is a line of one of the user's files.
+// Place is a line of one of the project's files.
 type Place struct {
 	// File starts at the top of the checkout.
 	File         string
@@ -171,4 +171,20 @@ func EditorArgs(editor, file string, line, column int) []string {
 		}
 	}
 	return []string{"+" + number, file}
+}
+
+// WaitArgs make an editor with a window of its own return only when the file is closed.
+func WaitArgs(editor string) []string {
+	for word := range strings.FieldsSeq(editor) {
+		switch path.Base(strings.Trim(word, `"'`)) {
+		case "code", "code-insiders", "codium", "cursor", "windsurf", "subl", "zed", "mate",
+			"idea", "goland", "pycharm", "webstorm", "clion", "rustrover":
+			return []string{"--wait"}
+		case "kate":
+			return []string{"--block"}
+		case "gvim", "mvim":
+			return []string{"--nofork"}
+		}
+	}
+	return nil
 }

@@ -18,6 +18,7 @@ func (p *Page) choices() (b screen.Bindings) {
 	act := func(verb screen.Verb) screen.Act { return screen.Act{Verb: verb, Run: run, Paths: p.marks.paths()} }
 	b.Offer(true, "o", "show the output", "output", screen.Show(screen.At(screen.Output, run.ID)))
 	if run.Status == record.Running {
+		b.Offer(run.Isolated && run.Runner == "", "i", "open a shell in its worktree", "shell", act(screen.Inspect))
 		b.Offer(true, "c", "cancel: stop this run, and save its work", "cancel", act(screen.Stop))
 		return b
 	}
@@ -35,7 +36,7 @@ func (p *Page) choices() (b screen.Bindings) {
 	b.Offer(hasOutputs && isOpen, "A", help+", with the outputs", "with outputs", withOutputs)
 	b.Offer(hasOutputs && !isOpen, "a A", "apply the outputs", "apply", withOutputs)
 	b.Offer(run.IsApplied(), "u", "undo the apply", "undo", act(screen.Undo))
-	b.Offer(run.Resumable(), "c", "resume the run", "resume", act(screen.Resume))
+	b.Offer(run.Resumable(), "R", "resume the run", "resume", act(screen.Resume))
 	b.Offer(run.CanBeFollowed() && !p.isAlone, "F", "follow up on this result", "follow up", act(screen.FollowUp))
 	b.Offer(run.Repeatable() && run.Isolated, "r", "retry, within the marked paths", "retry", act(screen.Retry))
 	b.Offer(run.Base != nil, "i", "inspect in a shell", "inspect", act(screen.Inspect))
@@ -50,10 +51,13 @@ func (p *Page) choices() (b screen.Bindings) {
 func (p *Page) Actions() []screen.Binding {
 	b := p.choices()
 	for i := range b {
-		b[i].Hint = "" // they have a row of their own
+		if p.showsChoices || !slices.Contains([]string{"a", "C", "S", "u", "R", "c", "F"}, b[i].Key()) {
+			b[i].Hint = ""
+		}
 	}
 	if !p.isComparison() {
-		b.Add("y", "copy the id or the branch", "copy", func() screen.Intent { return dialog.Copy(p.run().Run, nil) })
+		b.Add("m", "more about this run: its base, commits and warnings", "", p.more)
+		b.Add("y", "copy the id or the branch", "", func() screen.Intent { return dialog.Copy(p.run().Run, nil) })
 	}
 	return b
 }
@@ -62,17 +66,23 @@ func (p *Page) Actions() []screen.Binding {
 func (p *Page) Bindings() []screen.Binding {
 	var b screen.Bindings
 	b.Change(p.isZoomed, "esc", "leave the zoom", "back", func() { p.isZoomed = false })
-	if choices := p.choices(); len(choices) > 0 && !p.isZoomed {
+	if choices := p.choices(); len(choices) > 0 && !p.isZoomed && !p.showsChoices {
+		b.Add("enter", choices[0].Help, "", choices[0].Do)
+	} else if len(choices) > 0 && !p.isZoomed {
 		choose := func(by int) { p.choice = (p.choice + by + len(choices)) % len(choices) }
 		b.Add("enter", "take the chosen action", "", choices[min(p.choice, len(choices)-1)].Do)
 		b.Change(true, "right l tab", "next action", "", func() { choose(1) })
 		b.Change(true, "left h shift+tab", "previous action", "", func() { choose(-1) })
 	}
+	b = append(b, p.Actions()...)
 	if len(p.set.Files) == 0 {
-		return append(b, p.Actions()...)
+		return b
 	}
 	file, hasMore := p.file(), len(p.set.Files) > 1
 	canMark := !p.isComparison() && !p.set.Live && p.run().HasChanges() && !p.run().Result.Discarded
+	b.Offer(!p.isComparison() && file.Kind != record.FileDeleted && !file.Binary, "e",
+		"edit the run's version of this file, at this hunk", "edit",
+		screen.EditInRun{Run: p.Current(), File: file.Path, Line: firstChange(file, p.hunk)})
 	b.Change(hasMore, "down j", "next file", "file", func() { p.showFile(p.cursor.At + 1) })
 	b.Change(hasMore, "up k", "previous file", "", func() { p.showFile(p.cursor.At - 1) })
 	b.Change(canMark, "space", "mark this file, to apply or retry", "mark", func() {
@@ -86,7 +96,7 @@ func (p *Page) Bindings() []screen.Binding {
 		p.nextHunk(1)
 	})
 	b.Change(true, "z", "zoom the diff", "zoom", func() { p.isZoomed = !p.isZoomed })
-	return slices.Concat(b, p.Actions(), dialog.ScrollBindings(p.diff.View, func() {
+	return slices.Concat(b, dialog.ScrollBindings(p.diff.View, func() {
 		p.diff.Scroll(0)
 		p.followScroll()
 	}))

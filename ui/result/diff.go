@@ -143,3 +143,14 @@ func (d *diff) positionAt(line int) position {
 	}
 	return d.order[i]
 }
+
+// firstChange is the number, in the new file, of the first line that a hunk adds or that follows what it removes.
+func firstChange(file record.FileChange, hunk int) (line int) {
+	if hunk >= len(file.Hunks) {
+		return 0
+	}
+	_, numbers, _ := strings.Cut(file.Hunks[hunk].Header, " +")
+	_, _ = fmt.Sscanf(numbers, "%d", &line)
+	isChange := func(text string) bool { return !strings.HasPrefix(text, " ") }
+	return max(1, line+max(0, slices.IndexFunc(file.Hunks[hunk].Lines, isChange)))
+}

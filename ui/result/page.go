@@ -48,6 +48,8 @@ type Page struct {
 	// choice is an index into the choices. The first changes nothing.
 	choice            int
 	isZoomed, hasKeys bool
+	// showsChoices is set if the last View had room for them.
+	showsChoices bool
 	// window is where the last View had the diff.
 	window look.Rect
 }

@@ -98,7 +98,13 @@ func (c Canvas) Details(run record.Run) []string {
 		run.Result = new(*run.Result)
 		run.Result.Patch = "a patch"
 	}
-	return plain.Details(c.Theme, run, true)
+	var lines []string
+	for _, line := range plain.Details(c.Theme, run, true) {
+		if line = InKeys(line); strings.TrimSpace(ansi.Strip(line)) != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines
 }
 
 // WheelRows is how many rows one step of the wheel scrolls.

@@ -76,6 +76,15 @@ type Edit struct {
 	Line, Column int
 }
 
+// EditInRun opens the version of a file that a run had. File starts at the top of the repository.
+type EditInRun struct {
+	Run          record.ID
+	File         string
+	Line, Column int
+}
+
+func (EditInRun) intent() {}
+
 func (Redraw) intent() {}
 func (Status) intent() {}
 func (Open) intent()   {}
