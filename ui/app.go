@@ -63,7 +63,9 @@ type app struct {
 
 	calls       []*ownCall
 	noticesSeen int
-	notifier    notifier
+	// awaited are the runs that are being stopped, with what is to follow.
+	awaited  map[record.ID]continuation
+	notifier notifier
 	// typedAt is when a stage was last sent a key. inputClosedAt is when it stopped taking them, and
 	// is renewed by each key that is dropped because of that.
 	typedAt, inputClosedAt time.Time
@@ -220,6 +222,7 @@ func (a *app) refresh() {
 	}
 	a.showConfigErr(before.ConfigErr, a.state.ConfigErr)
 	a.followCalls()
+	a.followAwaited()
 	for _, id := range a.inView() {
 		if !a.state.IsOwn(id) && a.isDashboard() && before.Run(id).IsLive() {
 			a.offerResult(a.state.Run(id).Run)

@@ -25,6 +25,8 @@ type ownCall struct {
 	report  []string
 	// reportKeys are the keys to offer with those.
 	reportKeys screen.Bindings
+	// editedCopy is the file of a call that saves an edit.
+	editedCopy string
 	// onError may have something to offer for an error.
 	onError func(error) screen.Bindings
 
@@ -81,6 +83,7 @@ func (a *app) showCall(c *ownCall, ids []record.ID) {
 	case page != nil && page.Address().Kind == screen.Output && slices.Contains(page.Address().Runs, c.replaces):
 		page.Update(screen.Swap{Old: c.replaces, New: ids[0]})
 		a.show(page.Address())
+	case c.editedCopy != "": // its result is shown
 	case a.typingPage() != nil: // the keys stay where the user is typing
 	case a.state.Run(ids[0]).Is(record.KindEach):
 		a.show(screen.At(screen.Grid, ids...))
@@ -97,6 +100,8 @@ func (a *app) callEnded(c *ownCall, ended board.Call) {
 		a.board.Refresh()
 	}
 	switch {
+	case c.editedCopy != "":
+		a.reportEdit(c, ended)
 	case ended.Err != nil && ended.Stopping:
 	case ended.Err != nil:
 		question := dialog.Message("That did not work", ended.Err.Error())

@@ -12,6 +12,8 @@ import (
 	"devtask/preserve/apply"
 	"devtask/task"
 	"devtask/task/plan"
+	"devtask/task/record"
+	"devtask/ui/board"
 	"devtask/ui/dialog"
 	"devtask/ui/screen"
 )
@@ -59,10 +61,7 @@ func (a *app) keepEdit(opened task.Editable) screen.Intent {
 			case f.Home == task.InWorktree:
 				return screen.Status("Your edit is in the run's worktree, and is part of its result.")
 			}
-			c := &ownCall{
-				onPass:  "Your edit is saved in this new result. Your own files are as they were.",
-				ifFails: "Your edit is not in a result, and is kept in " + f.Path,
-			}
+			c := &ownCall{editedCopy: f.Path}
 			return a.planOne(c, func(ctx context.Context, e *task.Engine) (plan.Planned, error) {
 				return e.PlanEdit(ctx, f)
 			})
@@ -108,4 +107,18 @@ func firstMarker(path string) int {
 		return 0
 	}
 	return strings.Count(before, "\n") + 1
+}
+
+// reportEdit ends the call that was to save an edit.
+func (a *app) reportEdit(c *ownCall, ended board.Call) {
+	if ended.Err == nil && len(ended.Results) == 1 && ended.Results[0].Status == record.Pass {
+		a.show(screen.At(screen.Result, ended.Results[0].ID))
+		a.statusLine = "Your edit is saved in this new result. Your own files are as they were."
+		return
+	}
+	lines := []string{"Your edit could not be saved as a result. It is kept in " + c.editedCopy}
+	if ended.Err != nil {
+		lines = append(lines, ended.Err.Error())
+	}
+	c.isErrShown = a.report(&dialog.Question{Heading: "That did not work", Lines: lines, IsWarning: true})
 }

@@ -96,7 +96,15 @@ func (a *app) act(act screen.Act) screen.Intent {
 		return a.askToUndo(id)
 	case screen.FollowUp:
 		a.focusOn(onTasks)
-		return a.tasks.FollowUp(act.Run)
+		return a.tasks.FollowUp(act.Run, "")
+	case screen.Commit:
+		return a.onceOver(act.Run, "commit", a.askToCommit)
+	case screen.ApplyAll:
+		return a.onceOver(act.Run, "apply", func(run record.Run) screen.Intent {
+			return a.askToApply(screen.Apply{Run: run})
+		})
+	case screen.SendFailure:
+		return a.sendFailure(id)
 	}
 	return nil
 }

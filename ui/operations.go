@@ -41,45 +41,9 @@ func (a *app) confirm(heading, question, whenDone string, do operation) *dialog.
 	return dialog.Confirm(heading, question, func() screen.Intent { return a.perform(&ownCall{heading: whenDone}, do) })
 }
 
-func (a *app) askToApply(wanted screen.Apply) screen.Intent {
-	question := plain.ApplySelectedQuestion(wanted.Run, wanted.Selection, wanted.Files)
-	if wanted.Run.Passed() {
-		confirm := dialog.Confirm(apply.Label, question, func() screen.Intent { return a.apply(wanted) })
-		confirm.IsWarning = true
-		return screen.Open{Dialog: confirm}
-	}
-	question += "\n\nThis run did not pass. Type your reason for applying it; it goes into the audit log."
-	withReason := func(reason string) (screen.Intent, error) {
-		wanted.Selection.BreakGlass = reason
-		if strings.TrimSpace(reason) == "" {
-			return nil, dialog.InputError("It takes a reason.")
-		}
-		return a.apply(wanted), nil
-	}
-	return dialog.Ask(dialog.Line{Heading: apply.Label, Question: question, IsWarning: true, OnSubmit: withReason}, "")
-}
-
-func (a *app) apply(wanted screen.Apply) screen.Intent {
-	offerMarkers := func(err error) (b screen.Bindings) {
-		if record.Classify(err, record.CodeInfra).Code == record.CodeConflict && !wanted.Selection.Conflicts {
-			b.Add("m", "apply it with conflict markers; u undoes that", "markers", func() screen.Intent {
-				wanted.Selection.Conflicts = true
-				return a.apply(wanted)
-			})
-		}
-		return b
-	}
-	write := func(ctx context.Context, e *task.Engine, _ run.Console, _ *live.Control) ([]string, error) {
-		done, err := e.Apply(ctx, wanted.Run.ID, wanted.Selection)
-		return plain.Applied(done), err
-	}
-	c := &ownCall{heading: "Applied", onError: offerMarkers}
-	c.reportKeys.Offer(true, "u", "undo it", "undo", screen.Act{Verb: screen.Undo, Run: wanted.Run})
-	return a.perform(c, write)
-}
-
 func (a *app) askToUndo(id record.ID) screen.Intent {
-	question := fmt.Sprintf("It takes the last apply of run %s out of your files. Your later edits stay.", id)
+	question := fmt.Sprintf("It takes the last apply or commit of run %s out of your checkout. "+
+		"Your later edits stay.", id)
 	undo := func(ctx context.Context, e *task.Engine, _ run.Console, _ *live.Control) ([]string, error) {
 		done, err := apply.Undo(ctx, e.Project, id)
 		return plain.Undone(done), err
@@ -100,13 +64,24 @@ func (a *app) askToDiscard(id record.ID) screen.Intent {
 
 func (a *app) askToPromote(id record.ID) screen.Intent {
 	const question = "Verify the result and, only if it passes, push it and open a pull request?"
+	confirm := dialog.Confirm("Promote", question, func() screen.Intent { return a.promote(id, false) })
+	return screen.Open{Dialog: confirm}
+}
+
+func (a *app) promote(id record.ID, includeUnpushed bool) screen.Intent {
+	offerUnpushed := func(err error) (b screen.Bindings) {
+		if !includeUnpushed && strings.Contains(err.Error(), "--include-unpushed") {
+			b.Add("U", "publish those commits too", "publish", func() screen.Intent { return a.promote(id, true) })
+		}
+		return b
+	}
 	promote := func(
 		ctx context.Context, e *task.Engine, console run.Console, control *live.Control,
 	) ([]string, error) {
-		done, err := e.Promote(ctx, id, false, console.Borrow, func(job plan.Planned) {
+		done, err := e.Promote(ctx, id, includeUnpushed, console.Borrow, func(job plan.Planned) {
 			e.Run(ctx, []plan.Planned{job}, console, control)
 		})
 		return plain.Promoted(done), err
 	}
-	return screen.Open{Dialog: a.confirm("Promote", question, "Promoted", promote)}
+	return a.perform(&ownCall{heading: "Promoted", onError: offerUnpushed}, promote)
 }

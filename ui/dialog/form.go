@@ -1,6 +1,7 @@
 package dialog
 
 import (
+	"cmp"
 	"slices"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -23,7 +24,9 @@ type Field interface {
 // Form is several fields. Enter sends it from any of them.
 type Form struct {
 	Heading string
-	Fields  []Field
+	// Verb is what the footer says of Enter, if not "run".
+	Verb   string
+	Fields []Field
 	// Send keeps the form open if it returns an error.
 	Send func() (screen.Intent, error)
 	// Cancelled, if set, is called when the form closes unsent.
@@ -104,7 +107,7 @@ func (f *Form) View(c screen.Canvas, room look.Rect) (string, look.Rect) {
 
 // Footer implements screen.Dialog.
 func (f *Form) Footer(c screen.Canvas, _ int) string {
-	hints := slices.Concat([]string{"enter", "run"}, f.Fields[f.at].hints())
+	hints := slices.Concat([]string{"enter", cmp.Or(f.Verb, "run")}, f.Fields[f.at].hints())
 	if len(f.Fields) > 1 {
 		hints = append(hints, "tab", "next field")
 	}

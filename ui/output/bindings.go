@@ -21,6 +21,12 @@ func (p *Page) Actions() []screen.Binding {
 	b.Offer(isOver && run.HasChanges(), "D", "the diff", "", result)
 	b.Offer(isOver && run.Repeatable(), "r", "run this task again", "again", act(screen.Again))
 	b.Offer(isOver && run.CanBeFollowed() && !p.isAlone, "F", "follow up on this result", "", act(screen.FollowUp))
+	b = append(b, screen.SendBinding(run.Run, !p.isAlone && p.state.HasFailure(run.Run))...)
+	if run.Shown() == record.Running && !p.isAlone {
+		for _, one := range screen.LiveBindings(run.Run) {
+			b.Add(one.Keys, one.Help, "", one.Do)
+		}
+	}
 	if own, isOwn := p.state.CallOf(run.ID); isOwn && run.Is(record.KindEach) {
 		b.Offer(true, "=", "the grid of its commits", "grid", screen.Show(screen.At(screen.Grid, own.Runs...)))
 	}

@@ -97,6 +97,9 @@ func (p *Page) Update(msg tea.Msg) screen.Intent {
 		if p.Current() != record.ID(msg) {
 			p.point(record.ID(msg))
 		}
+	case screen.TypeTo:
+		p.hasKeys, p.userHasMoved, p.focus = true, true, nodeKey{msg.Run, stageNode, msg.Stage}
+		p.enter()
 	case screen.Focus:
 		p.hasKeys = bool(msg)
 	case screen.Drawn:

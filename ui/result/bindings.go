@@ -17,8 +17,9 @@ func (p *Page) choices() (b screen.Bindings) {
 	}
 	act := func(verb screen.Verb) screen.Act { return screen.Act{Verb: verb, Run: run, Paths: p.marks.paths()} }
 	b.Offer(true, "o", "show the output", "output", screen.Show(screen.At(screen.Output, run.ID)))
+	b = append(b, screen.SendBinding(run, !p.isAlone && p.state.HasFailure(run))...)
 	if run.Status == record.Running {
-		b.Offer(run.Isolated && run.Runner == "", "i", "open a shell in its worktree", "shell", act(screen.Inspect))
+		b = append(b, screen.LiveBindings(run)...)
 		b.Offer(true, "c", "cancel: stop this run, and save its work", "cancel", act(screen.Stop))
 		return b
 	}
@@ -32,10 +33,16 @@ func (p *Page) choices() (b screen.Bindings) {
 	isKept := !run.IsDiscarded()
 	isOpen := run.HasChanges() && isKept
 	hasOutputs := run.Outputs.CanBeApplied() && run.Outputs.Lost == "" && isKept && run.Passed()
-	b.Offer(isOpen && run.Passed(), "a", help, word, apply)
+	offerToTake := func(when bool, caveat string) {
+		b.Offer(when, "a", help+caveat, word, apply)
+		b.Offer(when && !run.Is(record.KindVerify), "C", "commit all of it to your branch"+caveat, "commit",
+			act(screen.Commit))
+	}
+	hasPassed := p.state.CountsAsPassed(run)
+	offerToTake(isOpen && hasPassed, "")
 	b.Offer(hasOutputs && isOpen, "A", help+", with the outputs", "with outputs", withOutputs)
 	b.Offer(hasOutputs && !isOpen, "a A", "apply the outputs", "apply", withOutputs)
-	b.Offer(run.IsApplied(), "u", "undo the apply", "undo", act(screen.Undo))
+	b.Offer(run.IsApplied(), "u", "undo the apply or the commit", "undo", act(screen.Undo))
 	b.Offer(run.Resumable(), "R", "resume the run", "resume", act(screen.Resume))
 	b.Offer(run.CanBeFollowed() && !p.isAlone, "F", "follow up on this result", "follow up", act(screen.FollowUp))
 	b.Offer(run.Repeatable() && run.Isolated, "r", "retry, within the marked paths", "retry", act(screen.Retry))
@@ -43,7 +50,7 @@ func (p *Page) choices() (b screen.Bindings) {
 	b.Offer(isOpen && !run.Is(record.KindVerify), "v", "verify the result", "verify", act(screen.Verify))
 	b.Offer(run.Promotable(), "p", "verify, then push", "promote", act(screen.Promote))
 	b.Offer(run.Result != nil && isKept, "d", "discard the result", "discard", act(screen.Discard))
-	b.Offer(isOpen && !run.Passed(), "a", help+", with a reason", word, apply)
+	offerToTake(isOpen && !hasPassed, ", though it did not pass")
 	return b
 }
 

@@ -48,6 +48,10 @@ const (
 	Discard
 	Undo
 	FollowUp
+	Commit
+	// ApplyAll is for a page that has no marks.
+	ApplyAll
+	SendFailure
 )
 
 // Act does something with a run. Paths are the files that are marked.

@@ -89,6 +89,12 @@ type Drawn struct{}
 // Focus says whether a page has the keys.
 type Focus bool
 
+// TypeTo gives the keys to a stage that takes them.
+type TypeTo struct {
+	Run   record.ID
+	Stage string
+}
+
 // SelectRun moves a page to one of its runs.
 type SelectRun record.ID
 

@@ -1,6 +1,7 @@
 package tasks
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -46,9 +47,12 @@ func (p *Panel) askToStart() screen.Intent {
 func (p *Panel) askForPrompt() screen.Intent {
 	f := p.newStartForm()
 	label := dialog.Label{Name: "Prompt", About: "reaches the task as one argument"}
-	f.prompt = dialog.Prompt(label, p.prompts.drafts[f.title()], p.prompts.earlier)
+	f.prompt = dialog.Prompt(label, cmp.Or(p.prompts.offered, p.prompts.drafts[f.title()]), p.prompts.earlier)
 	f.Fields = slices.Insert(f.Fields, len(f.params), f.prompt)
 	f.Cancelled = func() { p.prompts.drafts[f.title()] = f.prompt.Value() }
+	if p.prompts.offered != "" {
+		f.Cancelled = func() { p.prompts.offered = f.prompt.Value() }
+	}
 	return screen.All{f.Open(f.prompt), p.readPrompts(f.tasks[0])}
 }
 

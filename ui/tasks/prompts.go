@@ -19,6 +19,8 @@ type prompts struct {
 	// sent are those sent since the dashboard opened, which may have failed to start. Both are newest first.
 	sent   []string
 	stored storedPrompts
+	// offered takes the place of a draft, until the panel is reset.
+	offered string
 	// drafts are by task.
 	drafts map[string]string
 }

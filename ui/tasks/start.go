@@ -60,14 +60,19 @@ func (p *Panel) started(start screen.Start) screen.Intent {
 	return start
 }
 
-// FollowUp has the next start go on from a run's result. If its task takes input, it asks for that.
-func (p *Panel) FollowUp(run record.Run) screen.Intent {
+// FollowUp has the next start go on from a run's result. If its task takes input, it asks for that,
+// starting with a prompt that may be empty.
+func (p *Panel) FollowUp(run record.Run, prompt string) screen.Intent {
 	p.reset()
+	p.prompts.offered = prompt
 	p.clearFilter()
 	p.modes = p.modes.with(flagAfter, string(run.ID))
 	p.pointAt(run.Task)
 	if one, has := p.current(); has && one.Name == run.Task && p.describe(one).takesArgs {
 		return p.askForPrompt()
+	}
+	if prompt != "" {
+		return screen.Status("Choose the task that is to fix it, and press P: the prompt is filled in.")
 	}
 	return screen.Status("Choose the task to run on that result.")
 }

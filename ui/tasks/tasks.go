@@ -125,7 +125,10 @@ func (p *Panel) Bindings() []screen.Binding {
 	return b
 }
 
-func (p *Panel) reset() { p.modes, p.args, p.marked = modes{}, nil, nil }
+func (p *Panel) reset() {
+	p.prompts.offered = ""
+	p.modes, p.args, p.marked = modes{}, nil, nil
+}
 
 func (p *Panel) askArguments() screen.Intent {
 	const question = `They reach the task as "$@". Quotes keep words together.`
