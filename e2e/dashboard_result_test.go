@@ -14,7 +14,7 @@ func TestOnlyWhatIsMarkedIsApplied(t *testing.T) {
 		"--from", "work", "--no-mirror")
 	s := w.terminal(120, 40).shows("1 run").press("2" + enter)
 	s.mayEdit()
-	s.shows("Its own commit", "4 files +5 -2", "not verified · not applied · not pushed").await(";7;32mtwo")
+	s.shows("Its own commit", "4 files +5 -2", "not verified · not applied").await(";7;32mtwo")
 	s.press("z").hides("Tasks").shows("+line two").press("z").shows("Tasks")
 	s.press("]x").shows("◐ M long.txt").click("A two").press(" ").shows("2 marked", "apply marked")
 	s.press("a").shows("only 2 files: long.txt (1 of").press("y").shows("To go back").
@@ -28,10 +28,13 @@ func TestAConflictOnTheScreenOffersMarkers(t *testing.T) {
 	w := newWorld(t, "tasks: {t: echo task >> a.txt}")
 	w.devtask(0, "t")
 	w.sh("echo mine >> a.txt")
+	w.useEditor()
 	s := w.terminal(100, 30).shows("1 run").press("2").shows("+task")
 	s.mayEdit()
 	s.press("ay").shows("conflicts with your files", "conflict markers; u").untouched()
-	s.press("m").shows("Resolve the conflict markers").press(enter + "q").exits(0)
+	s.hides("--").press("m").shows("Resolve the conflict markers").hides("--undo")
+	s.press("e").shows("editing +", "/my project/a.txt", "at <<<<<<< yours").press(enter).shows("still has conflict")
+	s.press(enter + "q").exits(0)
 	require.Contains(t, w.read("a.txt"), "<<<<<<< yours")
 }
 
@@ -80,7 +83,7 @@ func TestFromATaskToAnAppliedResult(t *testing.T) {
 	s.press("k").shows("args: one two three")
 	w.release()
 	s.shows("result of format", "format passed", "M a.txt", "A args", "+tidy", "not applied")
-	s.shows("Started on a mirror of your work (")
+	s.press("m").shows("Started on a mirror of your work (").press(escape).hides("Started on")
 	s.press("a").shows("This edits your checkout", "[y/N]").press(enter).hides("[y/N]").untouched()
 	s.press("a").shows("[y/N]").press("y").shows("To go back").press(enter).shows("✓ applied")
 	s.press(escape).shows("✓ check").press(escape).shows("Last run: ✓ pass", "  on a mirror of your work")
@@ -103,7 +106,7 @@ func TestEachRecoveryChoiceOnTheResultScreen(t *testing.T) {
 	s.press(" r").shows("Retry", "> x").press(enter).shows("broken halted", "outside its scope").
 		press(escape).shows("result of broken")
 	w.Write(w.Path("go-on"), "")
-	s.press("c").shows("broken passed", "Resumed", "p promote").
+	s.press("R").shows("result of broken", "broken passed", "p promote").
 		press("v").shows("verify passed", "Waived").press(escape).shows("p promote")
 	w.Write(w.Path("bin/gh"), standInGH)
 	s.press("p").shows("Promote", "[y/N]").press("y").shows("Pushed", "example.com/pull/1").press(enter)
@@ -111,10 +114,10 @@ func TestEachRecoveryChoiceOnTheResultScreen(t *testing.T) {
 		press(enter).shows("was discarded")
 	s.press(escape).shows("earlier").press(escape).shows("broken failed").untouched()
 
-	s.press("a").shows("This edits your checkout", "Type your reason").
-		press(enter + "my reason" + enter).shows("To go back").press(enter)
+	s.press("a").shows("This edits your checkout with work that did not pass").
+		press("y").shows("To go back").press(enter)
 	s.press("q").end()
-	require.Contains(t, w.read(".git/devtask/audit.jsonl"), `"reason":"my reason"`)
+	require.Contains(t, w.read(".git/devtask/audit.jsonl"), `"status":"fail"`)
 	require.FileExists(t, w.checkout+"/x")
 	require.NoFileExists(t, w.checkout+"/y", "only x was marked")
 }

@@ -13,6 +13,7 @@ import (
 	"devtask/ui/look"
 	"devtask/ui/plain"
 	"devtask/ui/screen"
+	"devtask/ui/theme"
 )
 
 // header is the lines above the files, three at most: how the run ended, what is known of its result, and what
@@ -47,7 +48,7 @@ func (p *Page) heading(c screen.Canvas) string {
 // notes are what the diff does not show, the most important first.
 func (p *Page) notes(c screen.Canvas) (notes []string) {
 	run := p.run()
-	add := func(style func(string) string, messages ...string) {
+	add := func(style theme.Style, messages ...string) {
 		for _, message := range messages {
 			notes = append(notes, style(text.Safe(text.FirstLine(screen.InKeys(message)))))
 		}
