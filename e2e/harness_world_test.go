@@ -158,7 +158,7 @@ func (w *world) requireTidy() {
 	listed, _ := w.Command(w.checkout, "git", "worktree", "list").Output()
 	require.LessOrEqual(w.t, bytes.Count(listed, []byte("\n")), 1+w.worktrees,
 		"a worktree is still registered:\n%s", listed)
-	leftovers := slices.Concat(w.glob("home/devtask-trees/*/[0-9]*/*"),
+	leftovers := slices.Concat(w.glob("home/devtask-trees/*/[0-9]*/*"), w.glob("home/devtask-trees/*/i-*/*"),
 		w.glob("*/.git/devtask/leases/*"), w.glob("*/.git/worktrees/devtask-*"))
 	for _, left := range leftovers {
 		require.Equal(w.t, ".parked", filepath.Base(left), "%s was left behind", left)

@@ -70,6 +70,8 @@ type Base struct {
 	Commit git.Commit
 	// Snapshot is set when the commit is ours, and holds uncommitted work.
 	Snapshot bool
+	// IsPullRequest is set when the commit is the head of one, and so may be a stranger's code.
+	IsPullRequest bool
 	// NewData is the size of the files of a snapshot that are in no commit.
 	NewData int64
 	// Remote and Target are set when the base is a remote's branch.

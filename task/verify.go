@@ -128,6 +128,7 @@ func fromBase(
 	}
 	c.Commit = base.Commit
 	c.Base = record.Base{From: string(wanted.From), Ref: base.Name, Commit: base.Commit, Snapshot: base.Snapshot}
+	c.Base.PullRequest = base.IsPullRequest
 	if patch == "" {
 		return c, nil
 	}

@@ -79,6 +79,9 @@ func (a *app) act(act screen.Act) screen.Intent {
 			return e.PlanResume(ctx, id)
 		})
 	case screen.Inspect:
+		if act.Run.Status == record.Running {
+			return a.inspectLive(act.Run)
+		}
 		return a.planOne(&ownCall{}, func(ctx context.Context, e *task.Engine) (plan.Planned, error) {
 			return e.PlanInspect(ctx, id, nil)
 		})

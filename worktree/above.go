@@ -292,7 +292,8 @@ func (t *Tree) WrittenAbove() (written []string) {
 		}
 	}
 	look(string(t.slot.area), func(name string) bool {
-		isOtherSlot := strings.Trim(name, "0123456789") == "" && name != filepath.Base(t.slot.path())
+		_, isSlot := slotNamed(t.slot.area, name)
+		isOtherSlot := isSlot && name != filepath.Base(t.slot.path())
 		isSpare := name == filepath.Base(RescueDir(""))
 		return isOtherSlot || isSpare || name[0] == '.'
 	})

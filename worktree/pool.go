@@ -83,6 +83,7 @@ func (t *Tree) ReturnToPool(changes scan.Changes) error {
 		}
 		_ = t.cache(changes)
 		group.Wait()
+		defer trimPrivate(t.slot.area, t.spec.PoolSize) //nolint:errcheck // Tidy tries again, and reports it
 	}
 	return t.Remove()
 }

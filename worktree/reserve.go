@@ -45,7 +45,7 @@ type cachedTree struct {
 	changes  scan.Changes
 }
 
-// Reserve starts to claim a slot. Of the spec it reads Repo, Lease, PoolSize, Fresh, Jail, Journal
+// Reserve starts to claim a slot. Of the spec it reads Repo, Lease, PoolSize, Fresh, Jail, Journal, Path, IsPrivate
 // and the Root of Mirror. The tree stays cached until Create reuses it.
 func Reserve(ctx context.Context, spec Spec) *Reservation {
 	wanted := make(chan struct{})
@@ -56,6 +56,9 @@ func Reserve(ctx context.Context, spec Spec) *Reservation {
 		defer r.cancel()
 		r.slot, r.warnings, r.err = claimIdle(spec)
 		if r.err == nil && spec.PoolSize > 0 && !spec.Fresh {
+			if r.slot.private != "" && !disk.Exists(r.slot.path(cachedName)) {
+				r.slot.takeCachedTree(ctx, spec)
+			}
 			r.cached = r.slot.scanCached(ctx, spec, wanted)
 		}
 		r.scannedAt = time.Now()
@@ -121,6 +124,9 @@ func claimIdle(spec Spec) (s slot, warnings []string, err error) {
 		users := proc.UsersOf(s.path(cachedName, cachedTreeName)) // any run may have its label open
 		if len(users) == 0 {
 			return s, warnings, nil
+		}
+		if s.private != "" { // the path matters more than the tree
+			return s, warnings, s.area.DiscardOutside(s.path(cachedName))
 		}
 		warnings = append(warnings, fmt.Sprintf(
 			"The worktree of an earlier run is still in use by %s, so this run has another.", text.List(users)))

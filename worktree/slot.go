@@ -3,17 +3,17 @@ package worktree
 import (
 	"cmp"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"devtask/internal/crash"
 	"devtask/internal/disk"
 )
 
-// A slot is the directory <root>/<number>, and holds these beside the worktree.
+// A slot is the directory <root>/<number>, or a private one (private.go). It holds these beside the worktree.
 const (
 	// ownerName is a symlink to the owner's lease. Making it claims the slot.
 	ownerName = ".owner"
@@ -36,10 +36,12 @@ func isReservedName(name string) bool {
 type slot struct {
 	area   disk.Area
 	number int
+	// private is the name of a private slot, whose number is zero.
+	private string
 }
 
 func (s slot) path(parts ...string) string {
-	return s.area.Path(append([]string{strconv.Itoa(s.number)}, parts...)...)
+	return s.area.Path(append([]string{cmp.Or(s.private, strconv.Itoa(s.number))}, parts...)...)
 }
 
 func (s slot) owner() string {
@@ -52,7 +54,28 @@ func (s slot) ownedBy(lease *Lease) bool {
 	return filepath.Base(s.owner()) == filepath.Base(lease.path)
 }
 
-// claim takes the free slot of the pool that suits the tree best, or else the lowest beyond it.
+func (s slot) ownerRun() string { return strings.TrimSuffix(filepath.Base(s.owner()), ".json") }
+
+// tryClaim is false if another run has the slot.
+func (s slot) tryClaim(lease *Lease) (bool, error) {
+	for attempt := 0; ; attempt++ {
+		if err := os.MkdirAll(s.path(), 0o700); err != nil || disk.Held(s.path()) {
+			return false, err
+		}
+		crash.Point("before claiming a slot")
+		err := os.Symlink(lease.path, s.path(ownerName))
+		if errors.Is(err, os.ErrExist) {
+			return false, nil
+		}
+		// Another run may have removed the empty directory just now.
+		if !errors.Is(err, os.ErrNotExist) || attempt == 3 {
+			return err == nil, err
+		}
+	}
+}
+
+// claim takes the slot of Spec.Path if it may. Else it takes a new private slot, if the tree needs one, or the free
+// slot of the pool that suits the tree best, or else the lowest beyond it.
 func claim(spec Spec) (slot, error) {
 	repo, lease := spec.Repo, spec.Lease
 	area, err := disk.MakeArea(lease.Root)
@@ -60,20 +83,24 @@ func claim(spec Spec) (slot, error) {
 		return slot{}, err
 	}
 	_ = os.Symlink(repo.Common, area.Path(repoName))
-	preferred := preferredSlots(spec)
+	if s, isAllowed := wantedSlot(spec); isAllowed {
+		if isClaimed, err := s.tryClaim(lease); isClaimed || err != nil {
+			return s, err
+		}
+	}
+	var preferred []int
+	if !spec.IsPrivate {
+		preferred = preferredSlots(spec)
+	}
 	for try := 0; ; try++ {
-		s := slot{area, spec.PoolSize + try - len(preferred)}
-		if try < len(preferred) {
+		s := slot{area: area, number: spec.PoolSize + try - len(preferred)}
+		switch {
+		case spec.IsPrivate:
+			s = slot{area: area, private: privatePrefix + lease.Run + strings.Repeat("-", try)}
+		case try < len(preferred):
 			s.number = preferred[try]
 		}
-		if err := os.MkdirAll(s.path(), 0o700); err != nil {
-			return slot{}, err
-		}
-		if disk.Held(s.path()) {
-			continue
-		}
-		crash.Point("before claiming a slot")
-		if err := os.Symlink(lease.path, s.path(ownerName)); !errors.Is(err, fs.ErrExist) {
+		if isClaimed, err := s.tryClaim(lease); isClaimed || err != nil {
 			return s, err
 		}
 	}
@@ -86,8 +113,8 @@ func slotsIn(area disk.Area) []slot {
 	entries, _ := os.ReadDir(string(area))
 	var slots []slot
 	for _, entry := range entries {
-		if number, err := strconv.Atoi(entry.Name()); err == nil && entry.IsDir() {
-			slots = append(slots, slot{area, number})
+		if s, isSlot := slotNamed(area, entry.Name()); isSlot && entry.IsDir() {
+			slots = append(slots, s)
 		}
 	}
 	return slots
@@ -113,6 +140,7 @@ func (s slot) free() error {
 	}
 	err := s.clear()
 	crash.Point("before freeing a slot")
+	defer s.removeIfEmpty()
 	return errors.Join(err, os.Remove(s.path(ownerName)))
 }
 
@@ -132,7 +160,7 @@ func preferredSlots(spec Spec) []int {
 	}
 	var candidates, mirrors []candidate
 	for number := range spec.PoolSize {
-		s := slot{disk.Area(spec.Lease.Root), number}
+		s := slot{area: disk.Area(spec.Lease.Root), number: number}
 		cached, err := readLabel(s.path(cachedName))
 		c := candidate{number: number}
 		switch {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"devtask/internal/disk"
@@ -45,7 +44,12 @@ func Tidy(own string, keep int) (tidied Tidied, err error) {
 			if abandoned && (isOwn || gone) {
 				tidied.Abandoned = append(tidied.Abandoned, s.path())
 			}
+			s.removeIfEmpty()
 			busy = busy || s.owner() != "" || disk.Held(s.path())
+		}
+		if isOwn {
+			dropped, trimErr := trimPrivate(area, keep)
+			tidied.Dropped, err = tidied.Dropped+dropped, errors.Join(err, trimErr)
 		}
 		err = errors.Join(err, tidyCaches(area, isOwn && keep == 0), area.EmptyTrash())
 		if gone && !busy && area.Marked() && !disk.Exists(RescueDir(string(area))) {
@@ -112,7 +116,7 @@ func Usage(root string, home disk.Area) (cached int, unsaved []string) {
 		if disk.Exists(s.path(cachedName)) {
 			cached++
 		}
-		if run := strings.TrimSuffix(filepath.Base(s.owner()), ".json"); disk.Held(s.path()) && !Alive(home, run) {
+		if disk.Held(s.path()) && !Alive(home, s.ownerRun()) {
 			unsaved = append(unsaved, s.path())
 		}
 	}

@@ -63,6 +63,10 @@ type Spec struct {
 	Fresh bool
 	// Journal spares scans of the checkout and of the tree. It may be nil.
 	Journal scan.Journal
+	// Path is where an earlier run had its tree. This one is made there too, if that slot is free.
+	Path string
+	// IsPrivate keeps the tree off every path that an unrelated run has had or will have.
+	IsPrivate bool
 	// Reserved is the tree's slot, if Reserve has claimed one.
 	Reserved *Reservation
 }

@@ -39,7 +39,7 @@ func For(p *config.Project, t config.Task, call Layer) config.Settings {
 	s.TimeoutIsDefault = given["timeout"] == nil
 	// A check runs on the user's work, unless the task or the call names a branch to run on.
 	namesBranch := t.Settings["target"]+t.Settings["remote"]+call["target"]+call["remote"] != ""
-	if given["from"] == nil && t.Repo == "" && !namesBranch && isCheck(t) {
+	if given["from"] == nil && t.Repo == "" && !namesBranch && IsCheck(t) {
 		s.From = config.FromWork
 	}
 	return s
@@ -56,9 +56,9 @@ var defaults = sync.OnceValue(func() (s config.Settings) {
 
 var checkWords = []string{"test", "lint", "check", "vet", "typecheck"}
 
-// isCheck reports whether one of the task's names contains one of checkWords, as test:unit does. The
+// IsCheck reports whether one of the task's names contains one of checkWords, as test:unit does. The
 // directory in a name such as ./test:seed does not count.
-func isCheck(t config.Task) bool {
+func IsCheck(t config.Task) bool {
 	return slices.ContainsFunc(append([]string{t.Name}, t.Aliases...), func(name string) bool {
 		if address, isAddress := config.ParseAddress(name); isAddress {
 			name = address.Task

@@ -46,7 +46,7 @@ type Frame struct {
 
 // Hooks are called from the emulator's own goroutines.
 type Hooks struct {
-	// Drawn gets each new frame, and whether the bell has rung since the last.
+	// Drawn gets each new frame, and whether the program has rung the bell or sent a notification since the last.
 	Drawn func(frame Frame, rang bool)
 	// Answer gets what a terminal would reply to the program. It must not block.
 	Answer func([]byte)
@@ -159,6 +159,12 @@ func (e *Emulator) start(columns, rows int) {
 		e.vt.RegisterCsiHandler(int(final), func(params ansi.Params) bool {
 			count, _, _ := params.Param(0, 1)
 			return count > maxRepeats || count < 0
+		})
+	}
+	for _, command := range notifying {
+		e.vt.RegisterOscHandler(command, func(content []byte) bool {
+			e.rang = e.rang || isNotification(string(content))
+			return true
 		})
 	}
 	go e.passAnswers(e.vt)

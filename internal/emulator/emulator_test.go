@@ -36,3 +36,22 @@ func TestWhatAScreenShows(t *testing.T) {
 		require.Equal(t, c.want, strings.Join(frame.Rows, "|"), name)
 	}
 }
+
+func TestWhatAsksForAttention(t *testing.T) {
+	for content, wanted := range map[string]bool{
+		"9;Done": true, "9;3 files changed": true, "99;;Hello": true, "99;i=1:p=body;Hi": true, "777;notify;a;b": true,
+		"9;4;1;50": false, "9;9;/home": false, "99;i=1:p=?;": false, "777;precmd": false, "0;title": false,
+	} {
+		for _, end := range []string{"\a", "\x1b\\"} {
+			rung := make(chan bool, 1)
+			e := New(10, 3, Hooks{Answer: func([]byte) {}, Drawn: func(f Frame, rang bool) {
+				if f.Column > 0 {
+					rung <- rang
+				}
+			}})
+			_, _ = e.Write([]byte("\x1b]" + content + end + "x"))
+			require.Equal(t, wanted, <-rung, "%q", content+end)
+			e.Close()
+		}
+	}
+}

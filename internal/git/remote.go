@@ -27,7 +27,12 @@ func (r Repo) Fetch(ctx context.Context, remote, branch string, progress io.Writ
 
 // FetchBranch copies a branch of a remote, or of a URL that the user chose, to a ref.
 func (r Repo) FetchBranch(ctx context.Context, source, branch string, to Ref, progress io.Writer) error {
-	err := r.fetch(ctx, source, "+"+Branch(branch)+":"+to, call{progress: progress, environment: loginEnvironment})
+	return r.FetchRef(ctx, source, Branch(branch), to, progress)
+}
+
+// FetchRef is FetchBranch for any ref of the source.
+func (r Repo) FetchRef(ctx context.Context, source string, from, to Ref, progress io.Writer) error {
+	err := r.fetch(ctx, source, "+"+from+":"+to, call{progress: progress, environment: loginEnvironment})
 	if failure, ok := errors.AsType[*Error](err); ok && strings.Contains(failure.Stderr, "couldn't find remote ref") {
 		return ErrNoSuchBranch
 	}

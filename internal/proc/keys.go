@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -59,4 +60,22 @@ func (k *Keys) IsReading() bool {
 	defer unix.Close(fd) //nolint:errcheck // opened for reading
 	_, err = unix.Read(fd, nil)
 	return errors.Is(err, syscall.EAGAIN)
+}
+
+// ProcessorTime is what the process and its descendants have used so far. It is zero where that is not known.
+func (p *Process) ProcessorTime() (total time.Duration) {
+	children := map[int][]processInfo{}
+	var next []processInfo
+	for _, pid := range allProcesses() {
+		if info, found := infoOf(pid); pid == p.pid {
+			next = append(next, info)
+		} else if found {
+			children[info.parent] = append(children[info.parent], info)
+		}
+	}
+	for len(next) > 0 && next[0].pid != 0 {
+		total += next[0].used
+		next = append(next[1:], children[next[0].pid]...)
+	}
+	return total
 }

@@ -27,6 +27,8 @@ type processInfo struct {
 	pid, parent, group, session int
 	started                     clockTime
 	zombie, stopped             bool
+	// used is its processor time, with that of the children it has waited for. It is zero on macOS.
+	used time.Duration
 }
 
 // session is a session or a Unix process group. Its id is the pid of its leader, and may be reused

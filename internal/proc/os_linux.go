@@ -72,6 +72,7 @@ func markIsReliable() bool {
 
 func infoOf(pid int) (p processInfo, found bool) {
 	const state, parent, group, session, threads, started = 0, 1, 2, 3, 17, 19
+	const user, system, childUser, childSystem = 11, 12, 13, 14
 	const tick = 10 * time.Millisecond // USER_HZ
 	stat, _ := os.ReadFile(procPath(pid, "stat"))
 	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
@@ -86,6 +87,7 @@ func infoOf(pid int) (p processInfo, found bool) {
 		pid: pid, parent: number(parent), group: number(group), session: number(session),
 		started: clockTime(number(started)) * clockTime(tick),
 		zombie:  string(fields[state]) == "Z" && number(threads) == 1,
+		used:    time.Duration(number(user)+number(system)+number(childUser)+number(childSystem)) * tick,
 		stopped: string(fields[state]) == "T",
 	}, true
 }

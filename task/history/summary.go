@@ -131,7 +131,8 @@ func summarize(run record.Run, file scan.Stat) Summary {
 	}
 	followsAnother := run.Is(record.KindResume) || run.Is(record.KindInspect) || run.FollowUpOf != ""
 	hasCommits := s.HasResult || run.Outputs != nil || s.Base.Snapshot || s.Verified != "" || run.Checkpoint != nil
-	s.Pins = run.Isolated && (run.Status != record.Pass || hasCommits || followsAnother)
+	isFetched := run.Base != nil && run.Base.PullRequest
+	s.Pins = run.Isolated && (run.Status != record.Pass || hasCommits || followsAnother || isFetched)
 	return s
 }
 

@@ -55,6 +55,7 @@ func (f *Followed) apply(r request) (request, error) {
 	if run.Call.Jailed && !r.settings.Jail {
 		r.notices = append(r.notices, fmt.Sprintf("Run %s was jailed, so this one is too: it runs that code.", run.ID))
 	}
+	r.earlier.Path, r.followsLiveRun = run.PathToFollow(), run.Status == record.Running
 	r.settings = Isolated(r.settings, run.Call)
 	r.settings.From = cmp.Or(config.From(run.Call.From), config.FromUpstream)
 	r.fixed = nil
@@ -158,6 +159,6 @@ func repeatFollowUp(run record.Run, r request) (request, error) {
 func ResultOf(run record.Run, commit git.Commit) record.Base {
 	return record.Base{
 		From: string(commit), Ref: "the result of " + string(run.ID), Commit: commit,
-		Snapshot: run.Base != nil && run.Base.Snapshot,
+		Snapshot: run.Base != nil && run.Base.Snapshot, PullRequest: run.Base != nil && run.Base.PullRequest,
 	}
 }

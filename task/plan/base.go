@@ -46,9 +46,11 @@ func (b Base) Find(ctx context.Context, source sync.Source, pin git.Ref) (sync.B
 	case b.IsSnapshot():
 		source.ForMirror = b.Mirror
 		return source.Snapshot(ctx, b.From == config.FromStaged, pin)
-	default:
-		return source.Revision(ctx, string(b.From), b.Upstream().Mode)
 	}
+	if number := source.PullRequest(ctx, string(b.From)); number != "" {
+		return source.FetchPullRequest(ctx, number, b.Upstream(), pin)
+	}
+	return source.Revision(ctx, string(b.From), b.Upstream().Mode)
 }
 
 // Preview is the base that a run would get from the refs that are already local, and nil for one in place. It

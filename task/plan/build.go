@@ -41,6 +41,8 @@ type request struct {
 	fixed     *record.Base
 	fixedTree git.Tree
 	earlier   Earlier
+	// followsLiveRun is set if the run that it follows has not ended.
+	followsLiveRun bool
 
 	notices, warnings []string
 }
@@ -123,6 +125,7 @@ func (c checked) plan(r request) Planned {
 	if r.settings.TimeoutIsDefault && p.Repeatable() {
 		p.Phases = []Stages{p.Phases[0].withoutDefaultTimeout(!p.Place.Isolated)}
 	}
+	p.Name = cmp.Or(p.Name, p.promptName(r))
 	if p.ID == "" {
 		p.ID = r.proj.Store.NewID()
 	}
@@ -132,7 +135,7 @@ func (c checked) plan(r request) Planned {
 		p.Base.Mirror = isMirror(r)
 		p.Tree = Tree{
 			Root: r.proj.WorktreeRoot(c.repo, r.settings), PoolSize: r.settings.PoolSize, Fresh: r.settings.Fresh,
-			MirrorLimit: r.settings.MirrorLimit,
+			MirrorLimit: r.settings.MirrorLimit, Path: p.wantedPath(r), IsPrivate: p.isInteractive(),
 		}
 	}
 	if p.Base.Mirror || r.proj.Watching {

@@ -85,6 +85,10 @@ type Tree struct {
 	// Root is the directory of the slots.
 	Root     string `json:"root"`
 	PoolSize int    `json:"poolSize"`
+	// Path is that of an earlier run's worktree, which this one takes if it is free.
+	Path string `json:"path,omitempty"`
+	// IsPrivate keeps unrelated runs off its path, for good.
+	IsPrivate bool `json:"isPrivate,omitempty"`
 	// Fresh reuses no cached worktree.
 	Fresh bool `json:"fresh,omitempty"`
 	// MirrorLimit is the most that a mirror copies of one ignored file or directory.
@@ -129,6 +133,10 @@ type Memo struct {
 type Earlier struct {
 	Run record.ID `json:"run"`
 	Dir string    `json:"dir,omitempty"`
+	// Path is the PathToFollow of that run.
+	Path string `json:"path,omitempty"`
+	// Left is the result of a resumed interactive run. Its files and commits take the place of the Checkpoint's.
+	Left git.Commit `json:"left,omitempty"`
 	// Checkpoint holds the work of the Carried stages, which a resume does not repeat.
 	Checkpoint *record.Checkpoint `json:"checkpoint,omitempty"`
 	Carried    []record.Stage     `json:"carried,omitempty"`

@@ -17,6 +17,7 @@ func (p Plan) Record() record.Run {
 		Verification: p.Verification, Origin: p.Earlier.Origin, Name: p.Name, FollowUpOf: p.Earlier.After,
 		Checked: p.Earlier.Checked,
 	}
+	run.FollowUpPath = p.followUpPath()
 	if p.Runner != nil {
 		run.Runner = p.Runner.Name
 	}

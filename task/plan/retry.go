@@ -48,7 +48,8 @@ func Retry(
 	return build(ctx, r)
 }
 
-// Resume plans the rest of a run, from its last checkpoint and on its base.
+// Resume plans the rest of a run, from its last checkpoint and on its base. An interactive run goes on from its
+// files as they were left.
 func Resume(ctx context.Context, proj *project.Project, run record.Run) (Planned, error) {
 	switch {
 	case run.Status == record.Pass:
@@ -70,11 +71,50 @@ func Resume(ctx context.Context, proj *project.Project, run record.Run) (Planned
 		return Planned{}, err
 	}
 	r.fixed = run.Base
-	r.earlier = Earlier{Run: run.ID, Dir: run.Dir, Checkpoint: run.Checkpoint, Carried: carried}
+	r.earlier = Earlier{Run: run.ID, Dir: run.Dir, Path: run.PathToFollow(), Checkpoint: run.Checkpoint, Carried: carried}
 	if r, err = repeatFollowUp(run, r); err != nil {
 		return Planned{}, err
 	}
+	if hasInteractiveWork(run, r) {
+		result, resultErr := proj.ResultOf(ctx, run)
+		if resultErr != nil {
+			return Planned{}, resultErr
+		}
+		r = r.fromFilesLeft(run, result.Commit)
+	}
 	return build(ctx, r)
+}
+
+// hasInteractiveWork reports whether a run's result may hold what was done in an interactive stage. No stage could
+// make that again.
+func hasInteractiveWork(run record.Run, r request) bool {
+	if !run.Call.HasInteractiveStage || !run.HasChanges() || run.Result.Discarded {
+		return false
+	}
+	stages := r.phases[0]
+	if run.Call.Interactive {
+		stages = stages.interactive()
+	}
+	return run.Is(record.KindResume) || slices.ContainsFunc(run.Stages, func(was record.Stage) bool {
+		isIt := func(s config.Stage) bool { return s.Name == was.Name && s.Interactive }
+		return !was.StartedAt.IsZero() && slices.ContainsFunc(stages, isIt)
+	})
+}
+
+// fromFilesLeft has a resume start with the run's result in its worktree.
+func (r request) fromFilesLeft(run record.Run, result git.Commit) request {
+	r.notices = append(r.notices, fmt.Sprintf("This run starts from the files as run %s left them.", run.ID))
+	if !run.Base.Snapshot && !isMirror(r) && r.settings.Runner == "" {
+		r.earlier.Left = result
+		return r
+	}
+	// A mirror and a runner check out nothing but a base, so the result becomes that, as for a follow-up. It was
+	// unfinished and has not failed, so this run's verdict stands for both.
+	base, origin := ResultOf(run, result), originAfter(run)
+	base.Mirror, origin.Passed = isMirror(r), run.Origin == nil || run.Origin.Passed
+	r.fixed = &base
+	r.earlier = Earlier{Run: run.ID, Path: r.earlier.Path, After: run.ID, Origin: origin}
+	return r
 }
 
 // repeatRequest makes the request to run a run's task again, in a worktree and in its original project.
@@ -110,7 +150,7 @@ func repeatRequest(ctx context.Context, proj *project.Project, run record.Run, k
 	if _, given := proj.Flags["interactive"]; !given {
 		r.interactive = run.Call.Interactive
 	}
-	r.earlier = Earlier{Run: run.ID}
+	r.earlier = Earlier{Run: run.ID, Path: run.FollowUpPath}
 	r.start = startOf(r, run.Call.Start)
 	r.isAlone = true
 	return r, nil
@@ -259,7 +299,7 @@ func Inspect(
 	r := request{
 		proj: proj, kind: record.KindInspect, task: t, settings: settings, phases: []Stages{stages},
 		artifacts: settings.Artifacts, fixed: new(ResultOf(run, commit)),
-		earlier: Earlier{Run: run.ID, Origin: originAfter(run)},
+		earlier: Earlier{Run: run.ID, Origin: originAfter(run), Path: run.PathToFollow()},
 	}
 	if isShell {
 		stages[0].Timeout = new(time.Duration) // no limit

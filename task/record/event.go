@@ -12,6 +12,7 @@ type EventType string
 const (
 	RunStarted      EventType = "run-started"
 	BaseResolved    EventType = "base"
+	WorktreeMade    EventType = "worktree"
 	StepChanged     EventType = "step"
 	SetupChanged    EventType = "setup"
 	StageChanged    EventType = "stage"
@@ -36,6 +37,7 @@ type Event struct {
 	Step       *Step       `json:"step,omitempty"`
 	Stage      *Stage      `json:"stage,omitempty"`
 	Checkpoint *Checkpoint `json:"checkpoint,omitempty"`
+	Path       string      `json:"path,omitempty"`
 	Message    string      `json:"message,omitempty"`
 }
 
@@ -55,6 +57,8 @@ func (r Run) After(e Event) Run {
 		r.Stages = upsert(r.Stages, *e.Stage, func(s Stage) bool { return s.Name == e.Stage.Name })
 	case e.Checkpoint != nil:
 		r.Checkpoint = e.Checkpoint
+	case e.Type == WorktreeMade:
+		r.Path = e.Path
 	case e.Type == Noticed:
 		r.Notices = append(slices.Clip(r.Notices), e.Message)
 	case e.Type == Warned:

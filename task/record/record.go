@@ -101,6 +101,10 @@ type Run struct {
 	Error *Problem `json:"error,omitempty"`
 	// Signal is the number of the signal that interrupted the run.
 	Signal int `json:"signal,omitempty"`
+	// Path is where its worktree is, or was. For a remote run it is a path on the runner.
+	Path string `json:"path,omitempty"`
+	// FollowUpPath is the path of the run that it followed, if its own follow-ups are to run there.
+	FollowUpPath string `json:"followUpPath,omitempty"`
 	// Worktree is set when the worktree was kept, because it could not be saved.
 	Worktree string `json:"worktree,omitempty"`
 	// NewData is the size of the files that the snapshot and the result gave git to store.
@@ -193,6 +197,8 @@ type Base struct {
 	Snapshot bool `json:"snapshot,omitempty"`
 	// Mirror is set when the worktree had the checkout's ignored files, index and HEAD.
 	Mirror bool `json:"mirror,omitempty"`
+	// PullRequest is set when the commit is that of a pull request, or builds on one.
+	PullRequest bool `json:"pullRequest,omitempty"`
 	// Subject is set for a commit of --each.
 	Subject  string    `json:"subject,omitempty"`
 	Excluded *Excluded `json:"excluded,omitempty"`
@@ -269,6 +275,9 @@ func (r Run) HasSubmoduleCommits() bool {
 	isBundle := func(extra string) bool { return strings.HasSuffix(extra, ".bundle") }
 	return r.Origin != nil && r.Origin.Submodules || r.Result != nil && slices.ContainsFunc(r.Result.Extras, isBundle)
 }
+
+// PathToFollow is where a run that goes on from this one has its worktree, if it can.
+func (r Run) PathToFollow() string { return cmp.Or(r.FollowUpPath, r.Path) }
 
 // PatchBase is the commit that the result's patch applies to.
 func (r Run) PatchBase() git.Commit {

@@ -41,7 +41,7 @@ func (w *workspace) adapt(h *host, stages []config.Stage) (worktree.Siblings, er
 	declared, commands := splitVariables(stages)
 	target := deps.Worktree{
 		Checkout: checkout, Tree: tree.Dir, Dirs: w.StageDirs(), DirsWith: tree.DirsWith, ToolDir: string(toolDir),
-		Env: h.Env.With(slices.Concat(declared, h.Given)...), Commands: commands,
+		Env: h.Env.With(slices.Concat(declared, h.Given)...), Commands: commands, IsForeign: w.isForeign(),
 	}
 	scanned := target
 	if w.feed.State().Call.IsCommand() { // an ad hoc command is not part of the project's config

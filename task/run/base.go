@@ -24,6 +24,8 @@ type base struct {
 	commit   git.Commit
 	snapshot bool
 	newData  int64
+	// isForeign is set for the code of a pull request.
+	isForeign bool
 	// head is where the task's HEAD starts, if not at commit.
 	head git.Commit
 	// work is set when the user's checkout was looked at for this run.
@@ -87,9 +89,9 @@ func (f baseFinder) resolveBase(ctx context.Context) (base, error) {
 // fixedBase is a commit that is known already, such as the base of an earlier run.
 func (f baseFinder) fixedBase(ctx context.Context, repo *project.Repo, fixed *record.Base) (b base, err error) {
 	f.feed.Emit(record.Event{Type: record.BaseResolved, Base: fixed})
-	b = base{repo: repo, commit: fixed.Commit, snapshot: fixed.Snapshot}
+	b = base{repo: repo, commit: fixed.Commit, snapshot: fixed.Snapshot, isForeign: fixed.PullRequest}
 	// These commits are on no branch.
-	if fixed.Snapshot || !f.Plan.Repeatable() || f.Plan.Earlier.After != "" {
+	if fixed.Snapshot || fixed.PullRequest || !f.Plan.Repeatable() || f.Plan.Earlier.After != "" {
 		err = repo.Hide(ctx, f.Plan.Ref("base"), fixed.Commit)
 	}
 	if err == nil && fixed.Snapshot && (f.Plan.Base.Mirror || fixed.From == string(config.FromStaged)) {
@@ -144,7 +146,7 @@ func (f baseFinder) findBase(ctx context.Context, repo *project.Repo) (base, err
 	if found.err == nil {
 		f.feed.Emit(record.Event{Type: record.BaseResolved, Base: &record.Base{
 			From: string(wanted.From), Ref: found.Name, Commit: found.Commit, Snapshot: found.Snapshot,
-			Mirror: wanted.Mirror,
+			Mirror: wanted.Mirror, PullRequest: found.IsPullRequest,
 		}})
 	}
 	f.feed.NoticeAll(found.Notices)
@@ -152,14 +154,14 @@ func (f baseFinder) findBase(ctx context.Context, repo *project.Repo) (base, err
 	if found.err != nil {
 		return base{}, found.err
 	}
-	if found.Snapshot && found.by != f.Plan.ID {
+	if (found.Snapshot || found.IsPullRequest) && found.by != f.Plan.ID {
 		if err := repo.Hide(ctx, f.Plan.Ref("base"), found.Commit); err != nil {
 			return base{}, err
 		}
 	}
 	b := base{
 		repo: repo, commit: found.Commit, snapshot: found.Snapshot, newData: found.NewData, work: found.Work,
-		countExcluded: f.excludedCounter(repo, found.Commit),
+		countExcluded: f.excludedCounter(repo, found.Commit), isForeign: found.IsPullRequest,
 	}
 	if wanted.Mirror || wanted.From == config.FromStaged {
 		b.head = found.Work.Head

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -39,6 +40,7 @@ func (t treeMaker) reserve(ctx context.Context, repo *project.Repo) *worktree.Re
 // inSlot sets the fields of a spec that decide which slot it gets.
 func (t treeMaker) inSlot(spec worktree.Spec) worktree.Spec {
 	spec.Lease = t.lease
+	spec.Path, spec.IsPrivate = t.Plan.Tree.Path, t.Plan.Tree.IsPrivate
 	spec.Jail = t.Plan.Guards.Jail
 	if t.Plan.Base.Mirror {
 		spec.Mirror = &mirror.Source{Root: spec.Repo.Root}
@@ -95,8 +97,8 @@ func (t treeMaker) createTree(ctx context.Context, slot *worktree.Reservation, b
 		spec.Secrets = pathsIn(b.work.Root, t.Plan.Tree.Dotenv)
 	}
 	spec.Excludes = t.matcher(t.Plan.Provided.Workspace.Exclude)
-	if !t.Plan.Repeatable() || t.Plan.Earlier.After != "" {
-		// A task may have written the code, so checking it out must not run filters that it chose.
+	if !t.Plan.Repeatable() || t.Plan.Earlier.After != "" || b.isForeign {
+		// A task or a stranger may have written the code, so checking it out must not run filters that it chose.
 		spec.Repo = spec.Repo.Guarded(spec.Config, spec.Jail)
 	}
 	if b.countExcluded != nil {
@@ -106,6 +108,14 @@ func (t treeMaker) createTree(ctx context.Context, slot *worktree.Reservation, b
 	tree, err := worktree.Create(ctx, spec)
 	if err != nil {
 		return nil, err
+	}
+	if b.isForeign { // what its code leaves in the caches must not reach a later run
+		tree.DisableCaching()
+	}
+	t.feed.Emit(record.Event{Type: record.WorktreeMade, Path: tree.Dir})
+	if why := tree.WhyElsewhere(); why != "" {
+		t.feed.Notice("This run is not at the path of run %s, so an agent will not find its conversation: %s.",
+			cmp.Or(t.Plan.Earlier.Run, t.Plan.Earlier.After), why)
 	}
 	t.feed.NoticeAll(tree.Notices)
 	t.feed.WarnAll(tree.Warnings)

@@ -107,8 +107,27 @@ func (c checkpoints) programsOf(names []string) string {
 	return inputs.ProgramsDigest(inputs.NamedPrograms(stages, c.Env))
 }
 
-// restore checks out the work of the stages that a resume does not repeat.
+// restore checks out the work of the stages that a resume does not repeat, or all that an interactive run left.
 func (c checkpoints) restore(ctx context.Context) error {
+	if err := c.carryOver(ctx); err != nil {
+		return err
+	}
+	if left := c.Plan.Earlier.Left; left != "" {
+		// The result of a run that did not pass is one commit on top of the task's own.
+		head, _, err := c.repo.Resolve(ctx, string(left)+"^")
+		if err != nil {
+			return err
+		}
+		return c.tree.Overlay(ctx, left, head, "")
+	}
+	if checkpoint := c.feed.State().Checkpoint; checkpoint != nil {
+		return c.tree.Overlay(ctx, checkpoint.Commit, checkpoint.Head, checkpoint.Index)
+	}
+	return nil
+}
+
+// carryOver makes the earlier run's checkpoint this one's, or else has every stage run again.
+func (c checkpoints) carryOver(ctx context.Context) error {
 	earlier := c.Plan.Earlier
 	checkpoint := earlier.Checkpoint
 	if checkpoint == nil {
@@ -130,7 +149,7 @@ func (c checkpoints) restore(ctx context.Context) error {
 	}
 	c.announce(checkpoint)
 	outputs.CarryArtifacts(ctx, c.feed, earlier.Run, earlier.Dir)
-	return c.tree.Overlay(ctx, checkpoint.Commit, checkpoint.Head, checkpoint.Index)
+	return nil
 }
 
 // whatChanged returns why the checkpoint cannot be used, or "" if it can.

@@ -210,7 +210,7 @@ func (a *attempt) runInPane(ctx context.Context) record.Stage {
 		return a.state
 	}
 	running := a.state
-	pane.connect(process.Keys(), func(waits bool) {
+	pane.connect(process, func(waits bool) {
 		running.Waiting = waits
 		a.announce(running)
 	})

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// A stage counts as waiting for input once it has been silent on an unfinished line for this long. One that
-	// is not interactive, and is not seen to read, may only be slow, and gets longer.
+	// A stage counts as waiting for input once it has been silent on an unfinished line or in raw mode for this
+	// long. One that is not interactive, and is not seen to read, may only be slow, and gets longer.
 	shortSilence = time.Second
 	longSilence  = 10 * time.Second
 	pollInterval = 200 * time.Millisecond
@@ -78,7 +78,7 @@ type Pane struct {
 	screen       Screen
 	input        []byte
 	lastActivity time.Time
-	// rang is the time of the last bell, until a key is typed.
+	// rang is the time of the last bell or notification, until a key is typed.
 	rang        time.Time
 	interrupted bool
 	isOver      bool
@@ -201,7 +201,8 @@ func (p *Pane) Resize(columns, rows int) {
 }
 
 // connect starts to forward the typed keys, and to call waits when the stage starts or stops waiting for input.
-func (p *Pane) connect(keys *proc.Keys, waits func(bool)) {
+func (p *Pane) connect(process *proc.Process, waits func(bool)) {
+	keys, work := process.Keys(), &activity{processorTime: process.ProcessorTime}
 	p.keys.Store(keys)
 	go func() {
 		for {
@@ -225,7 +226,7 @@ func (p *Pane) connect(keys *proc.Keys, waits func(bool)) {
 				return
 			case <-tick:
 			}
-			if now := p.isWaiting(keys); now != was {
+			if now := p.isWaiting(keys, work); now != was {
 				was = now
 				waits(now)
 			}
@@ -234,20 +235,24 @@ func (p *Pane) connect(keys *proc.Keys, waits func(bool)) {
 }
 
 // isWaiting reports whether the stage seems to wait for input.
-func (p *Pane) isWaiting(keys *proc.Keys) bool {
+func (p *Pane) isWaiting(keys *proc.Keys, work *activity) bool {
 	p.mu.Lock()
-	defer p.mu.Unlock()
 	if !p.interactive && keys.IsReading() != p.screen.Asking {
 		p.publish()
 	}
+	screen, rang, silent := p.screen, !p.rang.IsZero(), time.Since(p.lastActivity)
+	p.mu.Unlock()
+
 	silence := longSilence
-	if p.screen.Asking {
+	if screen.Asking {
 		silence = shortSilence
 	}
-	// A program in raw mode may be reading beside its work, as a test watcher does.
-	readsLine := !keys.IsRaw() && keys.IsReading()
-	isUnfinished := p.screen.Column > 0 || p.screen.Full || readsLine
-	return !p.rang.IsZero() || isUnfinished && time.Since(p.lastActivity) > silence
+	// A program in raw mode reads keys beside its work, so only its use of the processor tells.
+	if keys.IsRaw() && silent > silence-busyWindow {
+		return rang || work.isIdle(time.Now()) && silent > silence
+	}
+	work.reset()
+	return rang || silent > silence && (screen.Column > 0 || screen.Full || keys.IsReading())
 }
 
 // close reports whether Ctrl-C was typed.

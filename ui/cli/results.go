@@ -18,7 +18,8 @@ func (in *invocation) resumeCommand() *cobra.Command {
 		Use:   "resume [RUN]",
 		Short: "Go on from a run's last checkpoint",
 		Long: "Go on from a run's last checkpoint, on the same base, as a new run. Stages that\n" +
-			"had passed are not repeated, and a half-done one starts from a clean state.",
+			"had passed are not repeated, and a half-done one starts from a clean state.\n" +
+			"An interactive run goes on from its files as they were left.",
 		Example:           "  devtask resume\n  devtask resume k3f9a2 --timeout 2h",
 		Args:              argCount(0, 1),
 		ValidArgsFunction: in.completeRuns,
@@ -62,7 +63,7 @@ func (in *invocation) inspectCommand() *cobra.Command {
 		Use:   "inspect [RUN] [-- CMD...]",
 		Short: "Open a shell, or run a command, in a worktree of a result",
 		Long: "Open a shell, or run a command, in a worktree of a run's result. What changes\n" +
-			"there is saved like any run.",
+			"there is saved like any run. For a live run, it opens in that run's own worktree.",
 		Example:           "  devtask inspect\n  devtask inspect k3f9a2 -- go test ./...",
 		ValidArgsFunction: in.completeRuns,
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -71,6 +72,9 @@ func (in *invocation) inspectCommand() *cobra.Command {
 		},
 		RunE: in.withRun(history.CanBeInspected, func(cmd *cobra.Command, e *task.Engine, run record.Run) error {
 			_, argv := splitAtDash(cmd, cmd.Flags().Args())
+			if run.Status == record.Running {
+				return in.inspectLive(cmd.Context(), e, run, argv)
+			}
 			job, err := e.PlanInspect(cmd.Context(), run.ID, argv)
 			if err != nil {
 				return err

@@ -8,6 +8,7 @@ import (
 
 	"devtask/config"
 	"devtask/internal/text"
+	"devtask/task/plan"
 	"devtask/ui/dialog"
 	"devtask/ui/screen"
 )
@@ -83,6 +84,7 @@ func (f *startForm) send() (screen.Intent, error) {
 	}
 	if strings.TrimSpace(prompt) != "" {
 		start.Args = append(slices.Clone(p.args), prompt)
+		start.Flags["name"] = cmp.Or(start.Flags["name"], plan.NameFromPrompt(prompt))
 		p.prompts.remember(prompt)
 	}
 	delete(p.prompts.drafts, f.title())

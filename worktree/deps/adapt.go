@@ -14,6 +14,8 @@ import (
 type Worktree struct {
 	// Checkout is the top of the user's files, and Tree that of the worktree.
 	Checkout, Tree string
+	// IsForeign is set when the tree has the code of a pull request.
+	IsForeign bool
 	// Dirs are the directories in which the commands start, from the top.
 	Dirs []string
 	// DirsWith lists, from the top, the directories that have a source file whose name

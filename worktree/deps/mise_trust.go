@@ -28,6 +28,9 @@ func miseAdapt(w Worktree) (Adaptation, error) {
 		own := disk.Resolve(filepath.Join(w.Tree, config.dir, config.name))
 		dir := disk.Resolve(filepath.Join(w.Checkout, config.dir))
 		canBeNamed := disk.Within(disk.Resolve(w.Tree), own) && !disk.IsDir(own) && !strings.Contains(own, ":")
+		if w.IsForeign && textOf(own) != textOf(filepath.Join(dir, config.name)) {
+			continue // the user has trusted their own version
+		}
 		if canBeNamed && trust.covers(dir, disk.Resolve(filepath.Join(dir, config.name)), own) {
 			granted = append(granted, own)
 		}

@@ -111,6 +111,20 @@ func (r Relocation) replacementsInFile(ctx context.Context, path string) (found 
 	return found, err
 }
 
+// FileContains reports whether a file of any size contains a path.
+func FileContains(ctx context.Context, file, path string) (found bool, err error) {
+	opened, err := os.Open(file)
+	if err != nil {
+		return false, err
+	}
+	defer opened.Close()
+	wanted := []byte(path)
+	err = eachChunk(disk.Reader(ctx, opened), func(part []byte, _ int, _ int64) {
+		found = found || bytes.Contains(part, wanted)
+	})
+	return found, err
+}
+
 // aliases finds the other paths by which files name a checkout: through a symlink or a bind
 // mount of it, of a directory above it, or of one in it.
 type aliases struct {

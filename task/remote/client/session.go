@@ -122,6 +122,8 @@ func (s *session) event(e record.Event) {
 		s.hasStarted, s.paths.workerDir = true, e.Record.Dir
 	case e.Step != nil && isWorkerStep(e.Step.Name):
 		s.Feed.Emit(record.Event{Type: record.StepChanged, Step: e.Step})
+	case e.Type == record.WorktreeMade && s.Feed.State().Path == "":
+		s.Feed.Emit(record.Event{Type: e.Type, Path: e.Path})
 	case e.Stage != nil:
 		s.stageChanged(e.Type, *e.Stage)
 	case (e.Type == record.Noticed || e.Type == record.Warned) && s.messages < maxMessages:

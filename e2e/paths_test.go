@@ -1,0 +1,140 @@
+package e2e
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"devtask/task/record"
+)
+
+const pathTasks = `
+pool_size: 2
+tasks:
+	agent: {interactive: true, run: 'echo "$1" >> notes'}
+	fix: echo fixed >> notes
+	test: {from: upstream, run: "true"}`
+
+func TestOnlyFollowUpsShareThePathOfAnInteractiveRun(t *testing.T) {
+	w := newWorld(t, pathTasks)
+	plain := w.run(0, "fix")
+	first, second := w.run(0, "agent", "--", "one"), w.run(0, "agent", "--", "two")
+	require.NotContains(t, []string{"", plain.Path, second.Path}, first.Path)
+	require.Equal(t, "warm warm", warmth(first)+" "+warmth(second))
+	require.Equal(t, plain.Path, w.run(0, "fix").Path)
+
+	check := w.run(0, "test", "--after", string(first.ID))
+	require.Equal(t, plain.Path, check.Path, "a check leaves the path free")
+	last := check
+	for _, words := range [][]string{{"fix"}, {"agent", "--", "three"}} {
+		last = w.run(0, append([]string{"--after", string(last.ID)}, words...)...)
+		require.Equal(t, first.Path, last.Path)
+	}
+	require.NotEqual(t, first.Path, w.run(0, "retry", string(last.ID)).Path)
+
+	shared := w.run(0, "agent", "--after", string(plain.ID), "--", "four")
+	require.NotEqual(t, plain.Path, shared.Path)
+	require.Contains(t, messages(shared), "other runs use its path too")
+
+	holder := w.start("exec", "--after", string(first.ID), "--", "hold").await("HOLDING")
+	displaced := w.start("agent", "--json", "--after", string(first.ID), "--", "five").exits(0).record()
+	require.NotEqual(t, first.Path, displaced.Path)
+	require.Contains(t, messages(displaced), "is using it")
+	w.release()
+	holder.finishes(0)
+	require.LessOrEqual(t, len(w.glob("home/devtask-trees/*/*/.parked")), 2)
+	require.Len(t, w.glob("home/devtask-trees/*/i-*"), len(w.glob("home/devtask-trees/*/i-*/.parked")))
+}
+
+func TestATreeThatMovesNamesOnlyItsNewPath(t *testing.T) {
+	w := newWorld(t, `{workspace: {cache: [out, plain]}, tasks: {t: "true"}}`)
+	w.sh(`printf 'env\nout\nplain\n' >> .git/info/exclude; mkdir env; echo "$PWD/x" | tee env/tool > untracked
+		ln -s "$PWD/untracked" env/link; echo same > env/other`)
+	const show = `cat env/tool untracked env/other; readlink env/link`
+	w.script(0, show, "--from", "work")
+	for range 2 {
+		run := w.script(0, show, "--from", "work", "--interactive")
+		require.Equal(t, "warm", warmth(run))
+		require.Equal(t, strings.ReplaceAll("@/x\n@/x\nsame\n@/untracked\n", "@", run.Path),
+			run.Stages[0].Stdout)
+	}
+
+	w.script(0, `mkdir out plain; pwd > out/where; touch out/object plain/kept`)
+	w.script(0, "test ! -e out; test -e plain/kept", "--interactive")
+}
+
+func TestResumeOfAnInteractiveRunHasItsFilesAndCommits(t *testing.T) {
+	w := newWorld(t, `
+tasks:
+	agent:
+		interactive: true
+		run: |
+			if [ -e draft ]; then git log -1 --format=%s > seen; git status --porcelain draft >> seen; exit; fi
+			touch done; git add done; git commit -qm mine; echo half > draft; false`)
+	stopped := w.run(1, "agent")
+	resumed := w.run(0, "resume")
+	require.Equal(t, stopped.Path, resumed.Path)
+	require.Equal(t, "mine\n?? draft", w.saved(resumed, "seen"))
+	require.True(t, resumed.Passed())
+
+	w.write("dirty", "x")
+	stopped = w.run(1, "agent", "--from", "work")
+	resumed = w.run(0, "resume")
+	require.Equal(t, stopped.Path, resumed.Path)
+	require.True(t, resumed.Passed())
+	w.devtask(0, "diff", "--stat").says("done", "draft", "seen")
+}
+
+func TestInspectOfALiveRun(t *testing.T) {
+	w := newWorld(t, "")
+	live := w.start("exec", "--json", "--", "hold").await("HOLDING")
+	run := w.start("show", "--json").exits(0).record()
+	id := string(run.ID)
+	w.start("show").exits(0).says("Its worktree is " + run.Path)
+	require.Equal(t, run.Path, w.start("inspect", id, "--", "pwd").exits(0).printed())
+	w.start("inspect", id, "--", "false").exits(1)
+
+	s := w.terminal(200, 24, "inspect", id).shows("still going")
+	s.press("echo mine > note; echo wrote$?" + enter).shows("wrote0")
+	w.release()
+	require.Equal(t, "mine", w.saved(live.exits(0).record(), "note"))
+	s.shows("has ended").press("echo alive$?" + enter).shows("alive0").press("exit" + enter).finishes(0)
+	require.Len(t, w.storedRuns(), 1)
+}
+
+func TestAPromptNamesTheRunAndItsCommit(t *testing.T) {
+	w := newWorld(t, pathTasks)
+	subject := func(run record.Run) string { return w.sh("git log -1 --format=%s " + run.Result.Branch) }
+	run := w.run(0, "agent", "--", "Fix the login\nand more")
+	require.Equal(t, "Fix the login", run.Name)
+	require.Equal(t, "feat: Fix the login", subject(run))
+	require.Equal(t, "feat: mine", subject(w.run(0, "agent", "--name", "mine", "--", "Fix the login")))
+	require.Equal(t, "feat: agent", subject(w.run(0, "agent", "--", "use TOKEN=abc")))
+}
+
+func TestRunningOnAPullRequest(t *testing.T) {
+	w := newWorld(t, `{verify: {fallback: {compile: none, test: test -e seven, startup: none}}, tasks: {t: 'test -e seven'}}`)
+	publish := func(file, ref string) string {
+		return w.sh(`git checkout -q --detach; touch ` + file + `; git add ` + file + `; git commit -qm pr
+			git push -qf origin HEAD:` + ref + `; git rev-parse HEAD; git checkout -q -`)
+	}
+	head := publish("seven", "refs/pull/7/head")
+	publish("eight", "refs/merge-requests/8/head")
+	run := w.run(0, "t", "--from", "pull/7")
+	require.Equal(t, head, string(run.Base.Commit))
+	require.Empty(t, w.glob("home/devtask-trees/*/*/.parked"), "its tree must not be reused")
+	w.script(0, "test -e eight", "--from", "pull/8")
+	w.devtask(0, "verify", "--from", "pull/7")
+	w.devtask(0, "t", "--from", "pull/7", "--dry-run").says("pull/7")
+	w.devtask(2, "t", "--from", "pull/9").says("no pull request")
+	w.devtask(2, "t", "--from", "pull/7", "--sync", "none").says("has to be fetched")
+
+	publish("other", "refs/pull/7/head")
+	w.devtask(1, "retry", string(run.ID))
+	w.sh("git remote set-url origin " + filepath.Join(w.checkout, "gone"))
+	w.devtask(3, "t", "--from", "pull/7").says("fetch failed")
+	w.sh("git branch pull/7 " + head)
+	w.devtask(0, "t", "--from", "pull/7")
+}
