@@ -104,6 +104,21 @@ func TestInspectOfALiveRun(t *testing.T) {
 	require.Len(t, w.storedRuns(), 1)
 }
 
+func TestASilentProgramInRawModeWaitsUnlessItIsBusy(t *testing.T) {
+	linuxOnly(t)
+	w := newWorld(t, `
+tasks:
+	agent:
+		interactive: true
+		run: |
+			stty raw -echo; printf 'Go on?\r\n'; read -rn1
+			printf 'Working\r\n'; SECONDS=0; while ((SECONDS < 4)); do :; done`)
+	s := w.terminal(100, 30, "agent").shows("Go on?", "waiting").press("y").shows("Working")
+	s.finishes(0)
+	events := w.read(filepath.Join(w.run(0, "show").Dir, "events.jsonl"))
+	require.Equal(t, 1, strings.Count(events, `"waiting":true`))
+}
+
 func TestAPromptNamesTheRunAndItsCommit(t *testing.T) {
 	w := newWorld(t, pathTasks)
 	subject := func(run record.Run) string { return w.sh("git log -1 --format=%s " + run.Result.Branch) }

@@ -134,7 +134,11 @@ func (in *invocation) showCommand() *cobra.Command {
 			}
 			started := run.StartedAt.Local().Format(time.DateTime)
 			footer := fmt.Sprintf("  Run %s started %s. Its folder is %s", ofTask(run), started, text.Safe(run.Dir))
-			return printReport(in, shown, append(lines, "", footer))
+			lines = append(lines, "", footer)
+			if run.Status == record.Running && run.Path != "" {
+				lines = append(lines, "  Its worktree is "+text.Safe(strings.TrimPrefix(run.Runner+":"+run.Path, ":")))
+			}
+			return printReport(in, shown, lines)
 		}),
 	}
 }
