@@ -50,7 +50,8 @@ func TestOnlyFollowUpsShareThePathOfAnInteractiveRun(t *testing.T) {
 
 func TestATreeThatMovesNamesOnlyItsNewPath(t *testing.T) {
 	w := newWorld(t, `{workspace: {cache: [out, plain]}, tasks: {t: "true"}}`)
-	w.sh(`printf 'env\nout\nplain\n' >> .git/info/exclude; mkdir env; echo "$PWD/x" | tee env/tool > untracked
+	w.sh(`mkdir -p env .git/info; printf 'env\nout\nplain\n' >> .git/info/exclude
+		echo "$PWD/x" | tee env/tool > untracked
 		ln -s "$PWD/untracked" env/link; echo same > env/other`)
 	const show = `cat env/tool untracked env/other; readlink env/link`
 	w.script(0, show, "--from", "work")
@@ -113,7 +114,7 @@ tasks:
 		run: |
 			stty raw -echo; printf 'Go on?\r\n'; read -rn1
 			printf 'Working\r\n'; SECONDS=0; while ((SECONDS < 4)); do :; done`)
-	s := w.terminal(100, 30, "agent").shows("Go on?", "waiting").press("y").shows("Working")
+	s := w.terminal(100, 30, "agent").shows("Go on?", "waits for you").press("y").shows("Working")
 	s.finishes(0)
 	events := w.read(filepath.Join(w.run(0, "show").Dir, "events.jsonl"))
 	require.Equal(t, 1, strings.Count(events, `"waiting":true`))
@@ -148,7 +149,7 @@ func TestRunningOnAPullRequest(t *testing.T) {
 
 	publish("other", "refs/pull/7/head")
 	w.devtask(1, "retry", string(run.ID))
-	w.sh("git remote set-url origin " + filepath.Join(w.checkout, "gone"))
+	w.sh("git remote set-url origin ../gone")
 	w.devtask(3, "t", "--from", "pull/7").says("fetch failed")
 	w.sh("git branch pull/7 " + head)
 	w.devtask(0, "t", "--from", "pull/7")

@@ -100,7 +100,7 @@ var Table = []Option{
 	},
 	{
 		Flag: "from", Value: "BASE", Key: "from", Level: TopAndTask, byDefault: string(config.FromUpstream),
-		Help:     "code to run on: upstream, work, staged or a revision (default: see devtask list)",
+		Help:     "code to run on: upstream, work, staged, a revision or pull/7 (default: see devtask list)",
 		Commands: Run | Retry | Verify,
 		assign:   into(ParseWord[config.From], func(s *config.Settings) *config.From { return &s.From }),
 	},

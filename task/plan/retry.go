@@ -104,12 +104,12 @@ func hasInteractiveWork(run record.Run, r request) bool {
 // fromFilesLeft has a resume start with the run's result in its worktree.
 func (r request) fromFilesLeft(run record.Run, result git.Commit) request {
 	r.notices = append(r.notices, fmt.Sprintf("This run starts from the files as run %s left them.", run.ID))
-	if !run.Base.Snapshot && !isMirror(r) && r.settings.Runner == "" {
+	if !run.Base.Snapshot && !isMirror(r) && r.settings.Runner == "" && !run.HasSubmoduleCommits() {
 		r.earlier.Left = result
 		return r
 	}
-	// A mirror and a runner check out nothing but a base, so the result becomes that, as for a follow-up. It was
-	// unfinished and has not failed, so this run's verdict stands for both.
+	// Mirrors, runners and submodules check out nothing but a base, so the result becomes that, as for a follow-up.
+	// Every stage runs again, so this run's verdict stands for both.
 	base, origin := ResultOf(run, result), originAfter(run)
 	base.Mirror, origin.Passed = isMirror(r), run.Origin == nil || run.Origin.Passed
 	r.fixed = &base
