@@ -23,6 +23,6 @@ func (a *app) inspectLive(run record.Run) screen.Intent {
 		if result, _ := shell.Run(a.ctx, say); result.Err != nil {
 			complaint = result.Err.Error()
 		}
-	}, func() tea.Msg { return terminalRestored{complaint} })
+	}, func() tea.Msg { return terminalRestored{complaint: complaint} })
 	return nil
 }
