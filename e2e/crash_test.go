@@ -141,16 +141,24 @@ func TestCrashMatrixOfAViewer(t *testing.T) {
 // must leave the old files or the new ones, and a record that says which.
 func TestCrashMatrixOfApply(t *testing.T) {
 	t.Parallel()
-	for name, undo := range map[string]bool{"apply": false, "undo": true} {
-		t.Run(name, func(t *testing.T) {
+	for _, scenario := range []string{"apply", "undo", "apply --commit", "undo --commit"} {
+		t.Run(scenario, func(t *testing.T) {
 			t.Parallel()
+			name, flags := strings.Fields(scenario)[0], strings.Fields(scenario)[1:]
+			undo, apply := name == "undo", append([]string{"apply", "--yes"}, flags...)
 			// One world serves all points, since each must leave it whole.
 			w := makeWorld(t, "", "")
 			w.script(0, "echo task >> a.txt; rm -r sub; ln -s a.txt sub; mkdir new; touch new/file")
-			old := w.Fingerprint(w.checkout)
-			w.editing("apply", "--yes")
-			states := map[bool]map[string]string{false: old, true: w.Fingerprint(w.checkout)}
-			commands := map[bool][]string{false: {"apply", "--undo"}, true: {"apply", "--yes"}}
+			state := func() map[string]string { return w.Fingerprint(w.checkout) }
+			if len(flags) > 0 {
+				w.setenv("GIT_AUTHOR_DATE=@1700000000 +0000", "GIT_COMMITTER_DATE=@1700000000 +0000")
+				w.sh("sed -i.log 1s/1/staged/ a.txt; git add a.txt")
+				state = w.stateWithoutIndexTimes
+			}
+			old := state()
+			w.editing(apply...)
+			states := map[bool]map[string]string{false: old, true: state()}
+			commands := map[bool][]string{false: {"apply", "--undo"}, true: apply}
 			applied, said := true, ""
 			for point, code := 1, -1; code == -1; point++ {
 				if !isTried(point, 1) {
@@ -159,19 +167,20 @@ func TestCrashMatrixOfApply(t *testing.T) {
 				if applied != undo {
 					w.editing(commands[undo]...)
 				}
-				require.Equal(t, states[undo], w.Fingerprint(w.checkout), "before point %d", point)
+				require.Equal(t, states[undo], state(), "before point %d", point)
 				c := w.prepare(commands[!undo]...).crashingAt(point)
 				code = c.start().end()
 				require.Contains(t, []int{-1, 0}, code, c.output())
 				next := w.start("show", "--json").exits(0)
 				applied, said = next.record().Result.Applied, said+next.stderr.String()
-				require.Equal(t, states[applied], w.Fingerprint(w.checkout), "point %d: %s", point, next.stderr)
+				require.Equal(t, states[applied], state(), "point %d: %s", point, next.stderr)
 				if applied == undo {
 					require.NotContains(t, next.stderr.String(), "Finished")
 				} else {
 					require.NotContains(t, next.stderr.String(), "Rolled back")
 				}
 				require.Empty(t, w.glob("*/.git/devtask/runs/*/applying"), "point %d", point)
+				require.Empty(t, w.glob("*/.git/index.*"), "point %d", point)
 			}
 			require.Contains(t, said, "Finished the interrupted "+name)
 			require.Contains(t, said, "Rolled back the interrupted "+name)

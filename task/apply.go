@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"slices"
 
+	"devtask/internal/git"
 	"devtask/internal/text"
 	"devtask/preserve/apply"
+	"devtask/sync"
 	"devtask/task/plan"
 	"devtask/task/project"
 	"devtask/task/record"
@@ -23,21 +25,59 @@ func (e *Engine) CheckApply(ctx context.Context, id record.ID, wanted apply.Sele
 	return run, files, err
 }
 
-// Apply merges a run's result into the user's files. The caller has asked the user.
+// Apply merges a run's result into the user's files. The caller has asked the user. It runs no checks, so it
+// refuses commits that would need them.
 func (e *Engine) Apply(ctx context.Context, id record.ID, wanted apply.Selection) (apply.Report, error) {
-	run, err := e.received(ctx, id)
-	if err != nil {
-		return apply.Report{}, err
-	}
-	return apply.Apply(ctx, e.Project, run, wanted)
+	return e.ApplyChecked(ctx, id, wanted, func(plan.Planned) {})
 }
 
 // ApplyChecked is Apply for any selection. If that makes commits and there is a verify policy, check runs the
 // verification of the new commit, as for Promote.
 func (e *Engine) ApplyChecked(
-	ctx context.Context, id record.ID, wanted apply.Selection, _ func(plan.Planned),
+	ctx context.Context, id record.ID, wanted apply.Selection, check func(plan.Planned),
 ) (apply.Report, error) {
-	return e.Apply(ctx, id, wanted)
+	run, err := e.received(ctx, id)
+	if err != nil {
+		return apply.Report{}, err
+	}
+	var verify apply.Verifier
+	if wanted.MakesCommits() {
+		release := e.Store.Use(id)
+		defer release()
+		// This fails on a config that cannot be read, which may well have a policy.
+		proj, err := e.ReopenFor(ctx, run)
+		if err != nil {
+			return apply.Report{}, err
+		}
+		if policy := proj.Config.Policy; len(policy.Rules)+len(policy.Fallback) > 0 {
+			verify = commitVerifier(ctx, proj, check)
+		}
+	}
+	return apply.Apply(ctx, e.Project, run, wanted, verify)
+}
+
+// commitVerifier runs the checks for the paths that the new commits change.
+func commitVerifier(ctx context.Context, proj *project.Project, check func(plan.Planned)) apply.Verifier {
+	return func(r project.Result, name string, head, tip git.Commit) (record.ID, error) {
+		c := plan.Candidate{
+			ID: proj.Store.NewID(), Repo: r.Repo, Commit: tip, Base: plan.ResultOf(r.Run, tip),
+			Target: sync.Base{Name: name, Commit: head}, Of: r.Run,
+		}
+		c.Base.Ref, c.Base.Snapshot = fmt.Sprintf("run %s committed on %s", r.ID, name), false
+		planned, err := plan.Verify(ctx, proj, c, plan.Isolated(proj.Settings(), r.Call))
+		if err != nil {
+			return "", err
+		}
+		if tree, _ := r.Repo.TreeOf(ctx, r.Commit); tree != planned.Verification.Tree {
+			planned.Verification.Of = "" // its verdict is about other code than the run's
+		}
+		evidence, passed := passVerification(ctx, proj, planned, check)
+		if !passed {
+			return "", record.CodeRefused.Errorf(
+				"nothing was applied: the checks did not pass on the new commit. To see why: devtask show %s", planned.ID)
+		}
+		return evidence.ID, nil
+	}
 }
 
 // ApplyAfterPass implements --apply. It returns the updated record and the paths that it wrote. If the apply

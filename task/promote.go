@@ -48,8 +48,7 @@ func (e *Engine) Promote(
 	return p.Report, err
 }
 
-// verifyOnTarget returns a passed verification of the result as it would be on the target. It reads the
-// verdict from the history, and never trusts check.
+// verifyOnTarget returns a passed verification of the result as it would be on the target.
 func verifyOnTarget(
 	ctx context.Context, proj *project.Project, p *promote.Promotion, check func(plan.Planned),
 ) (_ record.Run, err error) {
@@ -67,12 +66,8 @@ func verifyOnTarget(
 	if err != nil {
 		return record.Run{}, err
 	}
-	evidence, passed := promote.Passed(proj.Store, planned.Verification)
+	evidence, passed := passVerification(ctx, proj, planned, check)
 	if !passed {
-		check(planned)
-		evidence, passed = promote.Passed(proj.Store, planned.Verification)
-	}
-	if !passed || ctx.Err() != nil {
 		return record.Run{}, record.CodeRefused.Errorf(
 			"nothing was pushed: the verification did not pass. To see why: devtask show %s", planned.ID)
 	}

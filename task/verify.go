@@ -9,6 +9,7 @@ import (
 
 	"devtask/config"
 	"devtask/internal/git"
+	"devtask/preserve/promote"
 	"devtask/sync"
 	"devtask/task/plan"
 	"devtask/task/project"
@@ -71,6 +72,18 @@ func (e *Engine) PlanVerify(ctx context.Context, wanted Candidate) (_ plan.Plann
 	return plan.Verify(ctx, proj, c, settings)
 }
 
+// passVerification has check run a verification, unless the same tree has passed the same checks. It reads the
+// verdict from the history, and never trusts check.
+func passVerification(
+	ctx context.Context, proj *project.Project, planned plan.Planned, check func(plan.Planned),
+) (evidence record.Run, passed bool) {
+	if evidence, passed = promote.Passed(proj.Store, planned.Verification); !passed {
+		check(planned)
+		evidence, passed = promote.Passed(proj.Store, planned.Verification)
+	}
+	return evidence, passed && ctx.Err() == nil
+}
+
 func deleteRefsOf(ctx context.Context, repo git.Repo, id record.ID) {
 	refs, _ := repo.Refs(ctx, git.RunRef(string(id), ""))
 	_ = errors.Join(repo.DeleteRefs(ctx, refs...), repo.Forget(ctx, git.RunRef(string(id), "")))
@@ -101,7 +114,7 @@ func fromRun(ctx context.Context, proj *project.Project, c plan.Candidate) (plan
 	c.Of = r.Run
 	c.Commit = r.Commit
 	c.Base = plan.ResultOf(r.Run, r.Commit)
-	c.Promotable = r.Promotable()
+	c.Promotable = r.PromotableOnceVerified()
 	return c, err
 }
 

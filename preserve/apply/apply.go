@@ -1,23 +1,24 @@
 // Package apply writes a run's result into the user's checkout, undoes that, and recovers an apply
-// whose process died. It never changes the user's index or branch.
+// whose process died. It changes the user's index and branch only if it is asked for commits.
 //
 // Apply takes a snapshot of the checkout and merges the selected changes into it (select.go), which gives
 // an edit (edit.go). The new files are staged in a journal's directory (stage.go, outputs_stage.go), and
 // the package rewrite swaps them all in, or none (write.go). The journal then moves to the run's
 // directory, where Undo finds it.
+//
+// For commits, the result is first replayed on HEAD (replay.go) and verified (commit.go). The edit is then what
+// those commits change, and the same journal moves the branch and the index (head.go).
 package apply
 
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io/fs"
 	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"devtask/internal/disk"
 	"devtask/internal/git"
@@ -65,11 +66,16 @@ type Report struct {
 	// Refs are the task's branches and tags that were created, and RefsLeft those whose names are taken.
 	Refs     []git.Ref `json:"refs,omitempty"`
 	RefsLeft []git.Ref `json:"refsLeft,omitempty"`
+	// Committed is set for --commit and --squash.
+	Committed *Committed `json:"committed,omitempty"`
 }
 
 // Check returns the files that an apply would take from a finished run, or the reason why it would be refused.
 func Check(ctx context.Context, proj *project.Project, run record.Run, wanted Selection) ([]string, error) {
 	r, _, err := applicable(ctx, proj, run, wanted)
+	if err == nil && wanted.MakesCommits() {
+		_, err = startOfMove(ctx, r)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -105,10 +111,8 @@ func applicable(
 	case r.Repo.Root == "":
 		err = record.CodeUsage.Errorf(
 			"a bare repository has no files to apply to; call devtask from one of its worktrees")
-	case !r.Passed() && strings.TrimSpace(wanted.BreakGlass) == "":
-		err = record.CodeRefused.Errorf(
-			"run %s holds work that did not pass, so nothing was applied. "+
-				"Applying it takes --break-glass REASON, which is logged. To read it first: devtask diff %s", id, id)
+	default:
+		err = cmp.Or(wanted.checkCommitFlags(), checkConsent(r.Run, wanted))
 	}
 	if err == nil && wanted.Outputs && r.Outputs.CanBeApplied() {
 		outputs, err = deliveryOf(proj, r)
@@ -118,8 +122,15 @@ func applicable(
 
 // Apply merges the result of a finished run into the user's files. It writes all that is selected, or nothing.
 // The caller has asked the user. Conflict markers are not an error: see Report.Conflicts.
-func Apply(ctx context.Context, proj *project.Project, run record.Run, wanted Selection) (Report, error) {
+// Verify checks new commits, and is nil if there is no policy.
+func Apply(
+	ctx context.Context, proj *project.Project, run record.Run, wanted Selection, verify Verifier,
+) (Report, error) {
 	r, outputs, err := applicable(ctx, proj, run, wanted)
+	var commits *newCommits
+	if err == nil && wanted.MakesCommits() {
+		commits, err = prepareCommits(ctx, proj, r, wanted, verify)
+	}
 	if err != nil {
 		return Report{}, err
 	}
@@ -136,7 +147,12 @@ func Apply(ctx context.Context, proj *project.Project, run record.Run, wanted Se
 		outputs.unconfirmed, outputs.isOurs = wanted.Unconfirmed, s.isOurs(r.Run)
 		checkout.Leaving = outputs.Deletions()
 	}
-	merged, err := s.mergeSelection(ctx, checkout, snapshot, r, wanted)
+	var merged partialEdit
+	if commits != nil {
+		merged, err = commits.mergeInto(ctx, checkout, snapshot, r)
+	} else {
+		merged, err = s.mergeSelection(ctx, checkout, snapshot, r, wanted)
+	}
 	if err != nil {
 		return Report{}, err
 	}
@@ -149,10 +165,10 @@ func Apply(ctx context.Context, proj *project.Project, run record.Run, wanted Se
 	merged.Left = append(merged.Left, outside...)
 	done := Report{
 		Version: record.Version, Run: r.ID, Checkout: r.Repo.Root, Snapshot: snapshot, Outside: outside,
-		Outputs:   outputs != nil,
+		Outputs: outputs != nil, Committed: commits.report(),
 		Conflicts: merged.Marked, Skipped: merged.Skipped, Left: merged.Left, Reworked: merged.Reworked,
 	}
-	wrote, err := s.writeResult(ctx, r, merged, outputs, wanted.BreakGlass)
+	wrote, err := s.writeResult(ctx, r, merged, outputs, commits.move(), wanted)
 	if err == nil && !wanted.isPartial() {
 		done.Refs, done.RefsLeft, err = createRefs(context.WithoutCancel(ctx), r)
 	}
@@ -161,7 +177,7 @@ func Apply(ctx context.Context, proj *project.Project, run record.Run, wanted Se
 	}
 	done.Files = append([]string{}, wrote.files...) // a list in JSON, and not null
 	done.Removed, done.Replaced = countPaths(wrote.deleted, done.Checkout), countPaths(wrote.replaced, done.Checkout)
-	if len(done.Files) > 0 {
+	if len(done.Files) > 0 || commits.move() != nil {
 		done.Undo = text.Quote("devtask", "-C", proj.Root(), "apply", "--undo", string(r.ID))
 	}
 	s.warnOfRefs(ctx, r, done.Refs)
@@ -231,16 +247,17 @@ func conflictError(run record.Run, paths []string, wanted Selection, lacking []s
 
 // writeResult writes the edit and any outputs, and marks the run as applied.
 func (s *session) writeResult(
-	ctx context.Context, r project.Result, merged partialEdit, outputs *delivery, breakGlass string,
+	ctx context.Context, r project.Result, merged partialEdit, outputs *delivery, move *headMove, wanted Selection,
 ) (done changedPaths, err error) {
 	edit := merged.checkoutEdit
-	note := Note{Run: string(r.ID), Taken: merged.Taken, Left: merged.Left, Snapshot: edit.Snapshot}
-	if len(edit.Changes) > 0 || outputs != nil || r.Result.HasRefs() {
-		if err = logBreakGlass(s.proj, r, breakGlass); err != nil {
+	note := Note{Run: string(r.ID), Taken: merged.Taken, Left: merged.Left, Snapshot: edit.Snapshot, Move: move}
+	hasEdit := len(edit.Changes) > 0 || move != nil
+	if hasEdit || outputs != nil || r.Result.HasRefs() {
+		if err = logConsent(s.proj, r, wanted); err != nil {
 			return done, err
 		}
 	}
-	if len(edit.Changes) > 0 {
+	if hasEdit {
 		if outputs != nil {
 			note.Brings = scopeBoth
 		}
@@ -258,31 +275,6 @@ func (s *session) writeResult(
 		s.warn("The run's record could not be updated: %v.", err)
 	}
 	return done, nil
-}
-
-func logBreakGlass(proj *project.Project, r project.Result, reason string) error {
-	if strings.TrimSpace(reason) == "" {
-		return nil
-	}
-	line, _ := json.Marshal(struct {
-		Version  int           `json:"version"`
-		Time     time.Time     `json:"time"`
-		Action   string        `json:"action"`
-		Run      record.ID     `json:"run"`
-		Task     string        `json:"task"`
-		Status   record.Status `json:"status"`
-		Commit   git.Commit    `json:"commit"`
-		Checkout string        `json:"checkout"`
-		User     string        `json:"user,omitempty"`
-		Reason   string        `json:"reason"`
-	}{
-		record.Version, time.Now().UTC(), "break-glass", r.ID, r.Task, r.Status, r.Commit, r.Repo.Root,
-		proj.Env.Get("USER"), reason,
-	})
-	if err := disk.AppendDurably(proj.Home.Path("audit.jsonl"), append(line, '\n')); err != nil {
-		return fmt.Errorf("nothing was applied, because the reason could not be logged: %w", err)
-	}
-	return nil
 }
 
 // createRefs creates the branches and tags of a result. It never moves a ref: those whose names are taken are
@@ -307,8 +299,7 @@ func createRefs(ctx context.Context, r project.Result) (created, left []git.Ref,
 	return created, left, err
 }
 
-// warnOfRefs warns if the new refs point at the task's commits, which the user's branch does not get: an apply
-// only changes files.
+// warnOfRefs warns if the new refs point at the task's commits, and the user's branch does not have those.
 func (s *session) warnOfRefs(ctx context.Context, r project.Result, created []git.Ref) {
 	if len(created) == 0 {
 		return

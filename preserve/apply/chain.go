@@ -77,11 +77,15 @@ func entriesBetween(ctx context.Context, repo git.Repo, from, to git.Commit) ([]
 		return nil, nil
 	}
 	changes, err := repo.Diff(ctx, from.Tree(), to.Tree())
+	return entriesOf(changes), err
+}
+
+func entriesOf(changes []git.Change) []git.IndexEntry {
 	entries := make([]git.IndexEntry, len(changes))
 	for i, change := range changes {
 		entries[i] = git.IndexEntry{Path: change.Path, Mode: change.New, Object: change.Object}
 	}
-	return entries, err
+	return entries
 }
 
 // alreadyIn lists the files whose change between two commits is already in snapshot. If that change was
@@ -179,7 +183,7 @@ func (s *session) warnOfEarlierRuns(
 			}
 			id, since, wasApplied = earlier.ID, earlier.Since(), earlier.Result.Applied
 			next = "devtask apply " + string(id)
-			if !earlier.Passed() {
+			if earlier.BrokeGuard() {
 				next += " --break-glass REASON"
 			}
 		}

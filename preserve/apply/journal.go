@@ -55,6 +55,16 @@ type Note struct {
 	Left, LeftBefore []string
 	// Snapshot and Head are the checkout's files and HEAD before an apply. Older journals lack them.
 	Snapshot, Head git.Commit
+	// Move is set if the journal also moves the current branch.
+	Move *headMove
+}
+
+// nothingDone starts the message of a failure.
+func (n Note) nothingDone() string {
+	if n.Undoes != "" || n.Move != nil && n.Move.IsUndo {
+		return "nothing was undone"
+	}
+	return "nothing was applied"
 }
 
 // Describe names the apply or the undo in a message.
@@ -155,8 +165,12 @@ type pendingJournal struct {
 func (j pendingJournal) StagingDir() string { return filepath.Join(j.Dir, "stage") }
 
 // Journal is the part of it that the package rewrite maintains.
-func (j pendingJournal) Journal(checkout git.Repo) rewrite.Journal {
-	return rewrite.Journal{Dir: j.Dir, Root: checkout.Root, Merge: checkout.MergeFiles}
+func (j pendingJournal) Journal(ctx context.Context, checkout git.Repo) rewrite.Journal {
+	journal := rewrite.Journal{Dir: j.Dir, Root: checkout.Root, Merge: checkout.MergeFiles}
+	if j.Move != nil {
+		journal.Decision = j.Move.decision(ctx, checkout, j.Describe())
+	}
+	return journal
 }
 
 func (j pendingJournal) runFile(name string) string { return j.store.Home.Path("runs", j.Run, name) }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"devtask/internal/disk"
 	"devtask/internal/git"
@@ -71,7 +72,13 @@ func recoverApplies(ctx context.Context, proj *project.Project) (notes, unsettle
 		if checkout.Root != proj.Root() {
 			what += " in " + text.Safe(checkout.Root)
 		}
-		outcome, err := journal.Journal(checkout).Recover(ctx)
+		outcome, err := journal.Journal(ctx, checkout).Recover(ctx)
+		var indexNotes []string
+		if journal.Move != nil && outcome.State != rewrite.Unsettled {
+			if indexNotes, err = journal.Move.recoverIndex(ctx, checkout, outcome); err != nil {
+				outcome.State = rewrite.Unsettled
+			}
+		}
 		switch outcome.State {
 		case rewrite.Unsettled:
 			unsettled = append(unsettled, checkout.Root)
@@ -84,7 +91,7 @@ func recoverApplies(ctx context.Context, proj *project.Project) (notes, unsettle
 			notes = append(notes, fmt.Sprintf("Rolled back the interrupted %s.", what))
 		}
 		_, more := finishJournal(ctx, proj, journal, outcome)
-		notes = append(notes, more...)
+		notes = slices.Concat(notes, indexNotes, more)
 	}
 	return notes, unsettled
 }

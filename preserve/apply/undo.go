@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"devtask/internal/disk"
+	"devtask/internal/git"
 	"devtask/internal/text"
 	"devtask/preserve/apply/rewrite"
 	"devtask/task/project"
@@ -25,6 +26,17 @@ type UndoReport struct {
 	Outputs bool `json:"outputs,omitempty"`
 	// Earlier counts the run's earlier partial applies that remain in this checkout.
 	Earlier int `json:"earlier,omitempty"`
+	// Uncommitted is set if the apply's commits were taken off the branch.
+	Uncommitted *Uncommitted `json:"uncommitted,omitempty"`
+}
+
+// Uncommitted says how an undo moved the current branch.
+type Uncommitted struct {
+	// Branch is empty if HEAD is detached.
+	Branch  string     `json:"branch,omitempty"`
+	Before  git.Commit `json:"before"`
+	After   git.Commit `json:"after"`
+	Commits int        `json:"commits"`
 }
 
 // Undo undoes a run's latest apply in this checkout. With no id it undoes the latest apply of any run, unless
@@ -58,7 +70,7 @@ func Undo(ctx context.Context, proj *project.Project, id record.ID) (UndoReport,
 	files, err := undo(ctx, run, past)
 	earlier := partsBefore(proj, past)
 	// If the user has already reverted a part by hand, go on to the one before it.
-	for ; err == nil && len(files) == 0 && len(earlier) > 0; earlier = earlier[1:] {
+	for ; err == nil && len(files) == 0 && s.uncommittedBy == nil && len(earlier) > 0; earlier = earlier[1:] {
 		past = earlier[0]
 		files, err = s.undoJournal(ctx, run, past)
 	}
@@ -68,7 +80,7 @@ func Undo(ctx context.Context, proj *project.Project, id record.ID) (UndoReport,
 	return UndoReport{
 		Version: record.Version, Run: run.ID, Checkout: at.Root, Files: files,
 		Warnings: append(recovered, s.warnings...), Outputs: past.Brings != scopeResult,
-		Earlier: len(earlier),
+		Earlier: len(earlier), Uncommitted: s.uncommittedBy,
 	}, nil
 }
 
@@ -120,6 +132,17 @@ func (s *session) undoJournal(ctx context.Context, run record.Run, past appliedJ
 	files, dir := []string{}, past.Path
 	applied := rewrite.Journal{Dir: dir, Root: s.repo.Root, Merge: s.repo.MergeFiles}
 	note := Note{Brings: past.Brings, Undoes: filepath.Base(dir), Left: past.LeftBefore}
+	if past.Move != nil {
+		back, err := past.Move.reversal(ctx, s.repo.Repo)
+		if err != nil {
+			return nil, err
+		}
+		if note.Move = back; back != nil {
+			s.uncommittedBy = &Uncommitted{
+				Branch: back.branch(), Before: back.From, After: back.To, Commits: back.Commits,
+			}
+		}
+	}
 	_, err := s.write(ctx, run, note, func(journal pendingJournal) (rewrite.Plan, error) {
 		plan, conflicts, err := applied.Undo(ctx, journal.StagingDir())
 		if len(conflicts) > 0 {

@@ -32,6 +32,8 @@ type session struct {
 	cleanups []func()
 	// written loads, once, what earlier applies have written.
 	written func() writtenFiles
+	// uncommittedBy is set once an undo has commits to take off the branch.
+	uncommittedBy *Uncommitted
 }
 
 // beginSession waits for other applies, and recovers those that were killed.
@@ -195,10 +197,7 @@ func (s *session) isWorkingDir(rel string) bool {
 func (s *session) write(
 	ctx context.Context, run record.Run, note Note, stageFiles func(pendingJournal) (rewrite.Plan, error),
 ) (kept string, err error) {
-	repo, nothing := s.repo.Repo, "nothing was applied"
-	if note.Undoes != "" {
-		nothing = "nothing was undone"
-	}
+	repo, nothing := s.repo.Repo, note.nothingDone()
 	note.Run, note.Repo = string(run.ID), run.Call.Repo
 	note.Root, note.Worktree, note.Head = repo.Root, worktreeOf(repo), s.repo.Head
 	if present, loadErr := s.proj.Store.Load(run.ID); loadErr == nil && present.Result != nil {
@@ -210,13 +209,13 @@ func (s *session) write(
 	}
 	outcome := rewrite.Outcome{State: rewrite.RolledBack}
 	plan, err := stageFiles(journal)
-	if err == nil && len(plan.Changes) == 0 {
+	if err == nil && len(plan.Changes) == 0 && note.Move == nil {
 		// Nothing to undo may mean that the result is only stashed, so the apply's journal is kept.
 		return "", errors.Join(journal.Close(), markApplied(s.proj, note))
 	}
 	if err == nil {
 		plan.Drop = slices.DeleteFunc(plan.Drop, s.isWorkingDir)
-		outcome, err = journal.Journal(repo).Commit(ctx, plan)
+		outcome, err = journal.carryOut(ctx, repo, plan)
 	}
 	if outcome.State == rewrite.Unsettled {
 		return "", fmt.Errorf("%w. Nothing is lost: fix the cause, then: devtask sweep", err)
@@ -233,6 +232,25 @@ func (s *session) write(
 		return "", problem
 	}
 	return "", code.Errorf("%s: %v. %s", nothing, err, strings.Join(append(notes, next), " "))
+}
+
+// carryOut writes the files, and moves the branch and the index if the journal says so.
+func (j pendingJournal) carryOut(ctx context.Context, repo git.Repo, plan rewrite.Plan) (rewrite.Outcome, error) {
+	if j.Move == nil {
+		return j.Journal(ctx, repo).Commit(ctx, plan)
+	}
+	outcome := rewrite.Outcome{State: rewrite.RolledBack}
+	err := j.Move.prepareIndex(ctx, repo)
+	if err == nil {
+		outcome, err = j.Journal(ctx, repo).Commit(ctx, plan)
+	}
+	if outcome.State == rewrite.Unsettled {
+		return outcome, err
+	}
+	if settleErr := j.Move.settle(ctx, repo, outcome); settleErr != nil {
+		return rewrite.Outcome{State: rewrite.Unsettled}, errors.Join(err, settleErr)
+	}
+	return outcome, err
 }
 
 // finishJournal updates the run's record for a journal that was written or rolled back, and archives the
@@ -280,7 +298,7 @@ func markApplied(proj *project.Project, note Note) error {
 	}
 	_, err := proj.Store.Update(id, func(run *record.Run) error {
 		if run.Result != nil && note.Brings != scopeOutputs {
-			run.Result.Applied = applied && len(note.Left) == 0
+			run.Result.Applied = applied && len(note.Left) == 0 || !applied && note.Move != nil && note.Move.WasApplied
 			run.Result.Left = note.Left
 		}
 		if run.Outputs != nil && note.Brings != scopeResult {

@@ -19,11 +19,17 @@ import (
 func Check(ctx context.Context, r project.Result) error {
 	refuse := func(format string, args ...any) error { return notPromoted(record.CodeRefused, format, args...) }
 	switch {
-	case r.Status != record.Pass || r.Is(record.KindVerify):
-		return refuse("run %s did not pass as a task (%s). To finish it: devtask resume %s", r.ID, r.Status, r.ID)
+	case r.Is(record.KindVerify):
+		return refuse("run %s is a verification, and not a task. To choose another: devtask runs", r.ID)
+	case r.BrokeGuard():
+		return refuse("run %s holds work that left its scope or broke another guard. To read it: devtask diff %[1]s",
+			r.ID)
+	case !r.Passed() && r.Status != record.Pass:
+		return refuse("run %s did not pass as a task (%s). To finish it: devtask resume %[1]s. "+
+			"To have it count as passed: devtask verify %[1]s", r.ID, r.Status)
 	case !r.Passed():
-		return refuse("run %s builds on a result that did not pass. "+
-			"To check it, before you push it yourself: devtask verify %s", r.ID, r.ID)
+		return refuse("run %s builds on a result that did not pass. To have it count as passed: devtask verify %[1]s",
+			r.ID)
 	case r.Result.Discarded:
 		return refuse("the result of run %s was discarded. To make it again: devtask retry %s", r.ID, r.ID)
 	case r.Base.Snapshot && r.FollowUpOf != "":

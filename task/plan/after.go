@@ -123,7 +123,9 @@ func originAfter(run record.Run) *record.Origin {
 	if !run.HasChanges() {
 		return run.Origin
 	}
-	return &record.Origin{Commit: run.Since(), Passed: run.Passed(), Submodules: run.HasSubmoduleCommits()}
+	return &record.Origin{
+		Commit: run.Since(), Passed: run.Passed(), BrokeGuard: run.BrokeGuard(), Submodules: run.HasSubmoduleCommits(),
+	}
 }
 
 // after makes the request a follow-up of a run. It refuses --apply if that holds work which has not passed.

@@ -99,6 +99,8 @@ type Run struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// Error on a run that passed says why --apply wrote nothing.
 	Error *Problem `json:"error,omitempty"`
+	// GuardBroken is set if the run broke a guard. An interrupted or orphaned run keeps its status then.
+	GuardBroken bool `json:"guardBroken,omitempty"`
 	// Signal is the number of the signal that interrupted the run.
 	Signal int `json:"signal,omitempty"`
 	// Path is where its worktree is, or was. For a remote run it is a path on the runner.
@@ -208,6 +210,8 @@ type Base struct {
 type Origin struct {
 	Commit git.Commit `json:"commit"`
 	Passed bool       `json:"passed"`
+	// BrokeGuard is set when that result holds work which broke a guard.
+	BrokeGuard bool `json:"brokeGuard,omitempty"`
 	// Submodules is set when that result points at commits which only this machine has.
 	Submodules bool `json:"submodules,omitempty"`
 }
@@ -295,15 +299,27 @@ func (r Run) Since() git.Commit {
 	return r.Base.Commit
 }
 
-// Passed reports whether all the work in the result comes from runs that passed.
-func (r Run) Passed() bool { return r.Status == Pass && (r.Origin == nil || r.Origin.Passed) }
+// Passed reports whether the result counts as passed: all the work in it comes from runs that passed, or it has
+// passed verify. No verification makes up for a broken guard.
+func (r Run) Passed() bool {
+	isVerified := r.Result != nil && r.Result.VerifiedBy != "" && !r.BrokeGuard()
+	return isVerified || r.Status == Pass && (r.Origin == nil || r.Origin.Passed)
+}
 
 // BrokeGuard reports whether the result holds work of a run that left its scope or broke another guard.
-func (r Run) BrokeGuard() bool { return r.Status == Halted }
+func (r Run) BrokeGuard() bool {
+	// Earlier releases stored only the warning.
+	leftScope := func(warning string) bool { return strings.Contains(warning, " outside its scope (") }
+	return r.Status == Halted || r.GuardBroken || r.Origin != nil && r.Origin.BrokeGuard ||
+		r.Status != Pass && slices.ContainsFunc(r.Warnings, leftScope)
+}
 
 // Promotable reports whether the record allows a promotion.
-func (r Run) Promotable() bool {
-	return r.Passed() && r.HasChanges() && !r.Result.Discarded && !r.Is(KindVerify) && !r.Base.Snapshot
+func (r Run) Promotable() bool { return r.Passed() && r.PromotableOnceVerified() }
+
+// PromotableOnceVerified reports whether at most a verification is missing for a promotion.
+func (r Run) PromotableOnceVerified() bool {
+	return !r.BrokeGuard() && r.HasChanges() && !r.Result.Discarded && !r.Is(KindVerify) && !r.Base.Snapshot
 }
 
 // Repeatable reports whether the run was of a task, and so can be run again.

@@ -26,6 +26,8 @@ type Result struct {
 	Discarded   bool     `json:"discarded,omitempty"`
 	Pushed      string   `json:"pushed,omitempty"`
 	PullRequest string   `json:"pullRequest,omitempty"`
+	// VerifiedBy is the latest verification of exactly this result, if it passed.
+	VerifiedBy ID `json:"verifiedBy,omitempty"`
 	// Left is set while the result is partly applied, and has the files that are not.
 	Left []string `json:"left,omitempty"`
 }

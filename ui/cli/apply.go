@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -15,6 +16,7 @@ import (
 	"devtask/preserve/apply"
 	"devtask/task"
 	"devtask/task/history"
+	"devtask/task/plan"
 	"devtask/task/record"
 	"devtask/ui/plain"
 )
@@ -22,15 +24,9 @@ import (
 func (in *invocation) applyCommand() *cobra.Command {
 	var yes, undo, patch bool
 	var wanted apply.Selection
-	apply := func(cmd *cobra.Command, e *task.Engine, run record.Run) error {
+	apply := func(cmd *cobra.Command, e *task.Engine, run record.Run) (err error) {
 		if patch || !yes {
-			run, files, err := e.CheckApply(cmd.Context(), run.ID, wanted)
-			if err == nil && patch {
-				wanted, err = in.pick(cmd.Context(), e, run, wanted, files)
-			} else if err == nil {
-				err = in.confirm(cmd.Context(), plain.ApplySelectedQuestion(run, wanted, files))
-			}
-			if err != nil {
+			if wanted, err = in.askToApply(cmd.Context(), e, run, wanted, patch, yes); err != nil {
 				return err
 			}
 			// The question may have been open for a long time.
@@ -38,9 +34,15 @@ func (in *invocation) applyCommand() *cobra.Command {
 				return err
 			}
 		}
-		done, err := e.Apply(cmd.Context(), run.ID, wanted)
+		var displayErr error
+		done, err := e.ApplyChecked(cmd.Context(), run.ID, wanted, func(job plan.Planned) {
+			displayErr = in.display(cmd.Context(), e, e.CallOf(job))
+		})
+		if in.exit > record.ExitSignal && err != nil {
+			return nil // Ctrl-C during the checks, which their verdict has reported
+		}
 		if err != nil {
-			return err
+			return cmp.Or(displayErr, err)
 		}
 		if len(done.Conflicts)+len(done.Skipped)+len(done.Outside)+len(done.RefsLeft) > 0 {
 			in.exit = record.ExitFailed
@@ -49,14 +51,17 @@ func (in *invocation) applyCommand() *cobra.Command {
 		return printReport(in, done, plain.Applied(done))
 	}
 	cmd := &cobra.Command{
-		Use:   "apply [RUN] [--yes] [--only GLOB] [--patch] [--conflicts] [--outputs] [--break-glass REASON] [--undo]",
-		Short: "Write a result into your files",
-		Long: `Merge a run's result into your files, beside your own edits. Your index and branch
-stay as they are. A conflict changes nothing, unless --conflicts lets it write
-markers; the exit code is then 1. --only and --patch take a part, and the rest can
-follow. --outputs also brings the ignored files that the run made or deleted. --undo
-takes an apply back, and keeps the edits that you have made since.`,
+		Use: "apply [RUN] [--yes] [--commit | --squash] [--only GLOB] [--patch] [--conflicts] [--outputs] " +
+			"[--break-glass REASON] [--undo]",
+		Short: "Write a result into your files, or commit it",
+		Long: `Merge a run's result into your files, beside your own edits. --commit also puts the
+task's commits on your branch, and --squash puts them there as one, once they pass
+your verify policy. Your uncommitted work stays as it is. A conflict changes nothing,
+unless --conflicts lets it write markers; the exit code is then 1. --only and --patch
+take a part, and the rest can follow. --outputs also brings the ignored files that the
+run made or deleted. --undo takes an apply back, and keeps your later edits.`,
 		Example: `  devtask apply
+  devtask apply --commit
   devtask apply --only 'src/**/*.go' --conflicts
   devtask apply --patch
   devtask apply --outputs
@@ -67,6 +72,12 @@ takes an apply back, and keeps the edits that you have made since.`,
 		Annotations:       map[string]string{noDryRun: "files", needsCertainRun: "true"},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
+			case wanted.Commit && wanted.Squash:
+				return record.CodeUsage.Errorf("--commit keeps the task's commits, and --squash makes one; choose either")
+			case wanted.MakesCommits() && undo:
+				return record.CodeUsage.Errorf("--undo takes commits back too; leave out --commit and --squash")
+			case wanted.MakesCommits() && patch:
+				return record.CodeUsage.Errorf("a commit takes whole files; choose them with --only, not --patch")
 			case !undo && wanted.Outputs:
 				return in.withRun(history.HasResultOrOutputs, apply)(cmd, args)
 			case !undo:
@@ -82,6 +93,8 @@ takes an apply back, and keeps the edits that you have made since.`,
 		},
 	}
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
+	cmd.Flags().BoolVar(&wanted.Commit, "commit", false, "put the task's commits on your branch")
+	cmd.Flags().BoolVar(&wanted.Squash, "squash", false, "put the result on your branch as one commit")
 	cmd.Flags().BoolVar(&wanted.Outputs, "outputs", false, "also write and delete the ignored files that the run did")
 	cmd.Flags().StringVar(&wanted.BreakGlass, "break-glass", "",
 		"apply a result that did not pass, and log this `REASON`")
@@ -124,12 +137,35 @@ func (in *invocation) undo(cmd *cobra.Command, args []string) error {
 	return printReport(in, done, plain.Undone(done))
 }
 
-func (in *invocation) confirm(ctx context.Context, question string) error {
+// askToApply returns what the user has agreed to. Only a person at a terminal can accept work that did not pass.
+func (in *invocation) askToApply(
+	ctx context.Context, e *task.Engine, run record.Run, wanted apply.Selection, patch, yes bool,
+) (apply.Selection, error) {
+	wanted.AcceptFailed = !yes && isTerminal(in.Stdin)
+	run, files, err := e.CheckApply(ctx, run.ID, wanted)
+	if err != nil {
+		return wanted, err
+	}
+	label, question := apply.Label, plain.ApplySelectedQuestion(run, wanted, files)
+	wanted.AcceptFailed = wanted.AcceptFailed && !run.Passed() && strings.TrimSpace(wanted.BreakGlass) == ""
+	if wanted.AcceptFailed {
+		label, question = apply.FailedLabel, plain.NotPassed(run)+"\n"+question
+	}
+	if !patch || wanted.AcceptFailed {
+		err = in.confirm(ctx, label, question)
+	}
+	if err == nil && patch {
+		return in.pick(ctx, e, run, wanted, files)
+	}
+	return wanted, err
+}
+
+func (in *invocation) confirm(ctx context.Context, label, question string) error {
 	if !isTerminal(in.Stdin) {
 		const noTerminal = "%s, and there is no terminal to ask on, so nothing was applied. To confirm, add --yes"
-		return record.CodeRefused.Errorf(noTerminal, apply.Label)
+		return record.CodeRefused.Errorf(noTerminal, label)
 	}
-	heading := in.err.Bold(apply.Label + ".")
+	heading := in.err.Bold(label + ".")
 	typed, err := in.ask(ctx, fmt.Sprintf("%s\n%s\nGo ahead? [y/N] ", heading, question))
 	if err == nil && !strings.EqualFold(typed, "y") && !strings.EqualFold(typed, "yes") {
 		return record.CodeRefused.Errorf("nothing was applied")

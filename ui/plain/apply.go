@@ -48,6 +48,9 @@ func ApplySelectedQuestion(run record.Run, wanted apply.Selection, files []strin
 	if wanted.Outputs {
 		question = outputsQuestion(run)
 	}
+	if wanted.MakesCommits() {
+		question = commitQuestion(run, wanted)
+	}
 	if wanted.Only != nil || wanted.Files != nil || wanted.Hunks != nil {
 		question += fmt.Sprintf(" Of the result it takes only %s: %s.",
 			text.Count(len(files), "file"), text.List(files))
@@ -143,6 +146,9 @@ func replaced(files *record.Deletions) string {
 
 // Applied reports an apply. Its last line is the command that undoes it.
 func Applied(done apply.Report) []string {
+	if done.Committed != nil {
+		return committed(done)
+	}
 	if len(done.Files) == 0 {
 		same := fmt.Sprintf("Your checkout already has the result of run %s, so nothing was changed.", done.Run)
 		switch {
@@ -185,6 +191,11 @@ func Undone(done apply.UndoReport) []string {
 	if done.Outputs {
 		again = fmt.Sprintf("To apply it again: devtask apply %s --outputs", done.Run)
 	}
+	if back := done.Uncommitted; back != nil {
+		what = fmt.Sprintf("Took %s of run %s off %s, which is at %s again.",
+			text.Count(back.Commits, "commit"), done.Run, branchOrHead(back.Branch), back.After.Short())
+		again += " --commit"
+	}
 	if done.Earlier > 0 {
 		again = fmt.Sprintf("What you took of it before is still applied. To go further back: devtask apply --undo %s",
 			done.Run)
@@ -201,4 +212,13 @@ func refNames(refs []git.Ref) (names []string) {
 		names = append(names, kind+ref.Short())
 	}
 	return names
+}
+
+// NotPassed goes before the question about applying a run that has not passed.
+func NotPassed(run record.Run) string {
+	what := fmt.Sprintf("Run %s ended as %s", run.ID, run.Status)
+	if run.Status == record.Pass {
+		what = fmt.Sprintf("Run %s builds on work that did not pass", run.ID)
+	}
+	return what + ", and has not passed verify. A yes goes into the audit log."
 }

@@ -56,6 +56,15 @@ type Journal struct {
 	// Dir is a directory for the journal alone, and Root the one to change.
 	Dir, Root string
 	Merge     Merger
+	// Decision may be nil.
+	Decision *Decision
+}
+
+// Decision is an atomic step elsewhere that belongs to a rewrite. It is made once all the files are swapped.
+// The rewrite is written if it was made, and else rolled back.
+type Decision struct {
+	Make   func() error
+	IsMade func() (bool, error)
 }
 
 // State is how a rewrite ended.
@@ -114,6 +123,9 @@ func (j Journal) Commit(ctx context.Context, plan Plan) (Outcome, error) {
 		err = w.forward()
 	}
 	outcome, endErr := w.end(ctx)
+	if outcome.State == Written {
+		return outcome, nil // a decision can be made and still report an error
+	}
 	return outcome, errors.Join(err, endErr)
 }
 
@@ -132,7 +144,7 @@ func (j Journal) Recover(ctx context.Context) (Outcome, error) {
 			return Outcome{}, err
 		}
 	}
-	if w.phase == swapping && w.worthFinishing() {
+	if w.phase == swapping && w.Decision == nil && w.worthFinishing() {
 		_ = w.forward() // what cannot be finished is rolled back
 	}
 	return w.end(context.WithoutCancel(ctx))

@@ -154,6 +154,15 @@ func (w *writer) keepStrays(i int) error {
 
 // end rolls back an unfinished rewrite, and empties the slots.
 func (w *writer) end(ctx context.Context) (Outcome, error) {
+	if w.phase == swapping && w.Decision != nil {
+		isMade, err := w.Decision.IsMade()
+		if isMade {
+			err = w.enter(written)
+		}
+		if err != nil {
+			return Outcome{}, err
+		}
+	}
 	var outcome Outcome
 	if w.phase.isMidway() {
 		var err error

@@ -40,6 +40,11 @@ func (w *writer) forward() error {
 			return err
 		}
 	}
+	if w.Decision != nil {
+		if err := w.Decision.Make(); err != nil {
+			return err
+		}
+	}
 	return w.enter(written)
 }
 

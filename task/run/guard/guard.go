@@ -112,6 +112,7 @@ func Overrule(f *runstate.Feed, o runstate.Outcome, problem *record.Problem) run
 	if problem == nil {
 		return o
 	}
+	o.GuardBroken = true
 	if o.Status != record.Interrupted && o.Status != record.Orphaned {
 		return o.HaltedBy(problem)
 	}

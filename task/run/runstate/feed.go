@@ -86,6 +86,9 @@ func (f *Feed) End(result Outcome) record.Run {
 			final.Warnings = append(slices.Clip(final.Warnings), warning)
 		}
 	}
+	if final.Dir != "" && final.Verification != nil {
+		f.Store.NoteVerdict(final)
+	}
 	if f.Apply != nil {
 		final = f.Apply(final)
 	}

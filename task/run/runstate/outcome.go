@@ -38,6 +38,8 @@ type Outcome struct {
 	KeptWorktree string
 	// IsReceived is set once a remote run's result is saved locally.
 	IsReceived bool
+	// GuardBroken is set if the run broke a guard, whatever its status.
+	GuardBroken bool
 	// NeedsSweep is set when a sweep has more to do.
 	NeedsSweep bool
 }
@@ -131,6 +133,7 @@ func (o Outcome) applyTo(run record.Run) record.Run {
 	run.Category = o.Category
 	run.Error = o.Problem
 	run.Signal = o.Signal
+	run.GuardBroken = run.GuardBroken || o.GuardBroken
 	run.Result = o.Result
 	if run.HasChanges() {
 		run.Checked = nil
