@@ -15,7 +15,7 @@ var layers = [][]string{
 	{"devtask", "tools/manpage", "tools/bench", "tools/screenshot", "e2e"},
 	{"ui/cli"},
 	{"ui"},
-	{"ui/tasks", "ui/runs", "ui/output", "ui/result"},
+	{"ui/tasks", "ui/runs", "ui/output", "ui/result", "ui/compare"},
 	{"ui/dialog"},
 	{"ui/screen", "ui/board"},
 	{"ui/plain", "ui/look", "ui/places"},

@@ -30,16 +30,6 @@ func (e *Engine) Diff(ctx context.Context, id record.ID, w io.Writer, format git
 	return d.Write(ctx, w, format)
 }
 
-// LineCounts counts the lines that a run added and removed, without reading its hunks.
-func (e *Engine) LineCounts(ctx context.Context, id record.ID) (added, removed int, err error) {
-	d, err := e.diffOf(ctx, id)
-	if err != nil {
-		return 0, 0, err
-	}
-	defer d.Close()
-	return d.LineCounts(ctx)
-}
-
 // Changes describes a run's commits, files and hunks, and marks those that are applied.
 func (e *Engine) Changes(ctx context.Context, id record.ID) (record.ChangeSet, error) {
 	d, err := e.diffOf(ctx, id)

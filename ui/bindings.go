@@ -1,6 +1,8 @@
 package ui
 
 import (
+	"devtask/task/record"
+	"devtask/ui/board"
 	"devtask/ui/dialog"
 	"devtask/ui/screen"
 )
@@ -11,10 +13,8 @@ func (a *app) bindings() []screen.Binding {
 	if model := a.focused(); model != nil {
 		b = model.Bindings()
 	}
-	if a.focus == onRuns && a.top() != nil && !a.isFiltering() {
-		if current := a.runs.Current(); current != nil && current.ID == a.top().Current() {
-			b = append(b, a.top().Actions()...)
-		}
+	if run := a.currentRun(); run != nil && !a.isFiltering() {
+		b = append(b, a.runBindings(run)...)
 	}
 	if a.isDashboard() {
 		b = append(b, a.panelBindings()...)
@@ -25,6 +25,41 @@ func (a *app) bindings() []screen.Binding {
 	b.Add("ctrl+c", "stop what is in view; twice to kill", "", a.ctrlC)
 	b.Change(true, "ctrl+z", "suspend", "", a.suspend)
 	b.Add("?", "search the keys", "", func() screen.Intent { return screen.Open{Dialog: dialog.NewMenu(a.bindings)} })
+	return b
+}
+
+// currentRun is the run that keys act on, or nil.
+func (a *app) currentRun() *board.Run {
+	switch {
+	case a.focus == onPage && a.top() != nil:
+		return a.state.Run(a.top().Current())
+	case a.focus == onRuns && a.runs.Current() != nil:
+		return a.state.Run(a.runs.Current().ID)
+	}
+	return nil
+}
+
+// runBindings work wherever a run is selected.
+func (a *app) runBindings(run *board.Run) (b screen.Bindings) {
+	if a.isDashboard() {
+		b = a.checkBindings(run)
+	}
+	if a.top() == nil || a.top().Current() != run.ID {
+		return b
+	}
+	if a.focus == onRuns {
+		b = append(b, a.top().Actions()...)
+	}
+	if a.unshownResult != nil {
+		b = append(b, a.unshownResult.Actions()...)
+	}
+	canRestart := run.Shown() == record.Running && run.Repeatable() && !run.Stopping &&
+		!run.Is(record.KindWatch) && !run.Is(record.KindEach)
+	if canRestart {
+		b.Add("r", "restart: stop this run, save its work, and start it again", "restart", func() screen.Intent {
+			return a.askToRestart(run)
+		})
+	}
 	return b
 }
 
@@ -44,5 +79,6 @@ func (a *app) panelBindings() (b screen.Bindings) {
 	b.Change(a.focus != onRuns || isHistory, "2", "go to the runs", "", toRuns(false))
 	b.Change(!isHistory, "H ctrl+r", "open the history", "", toRuns(true))
 	b.Change(isHistory, "H ctrl+r", "close the history", "", toRuns(false))
+	b.Add("!", "run a one-off command", "", a.tasks.AskForCommand)
 	return b
 }

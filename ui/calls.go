@@ -20,6 +20,8 @@ type ownCall struct {
 	isFirst bool
 	// replaces is the run that it repeats, on that run's page.
 	replaces record.ID
+	// staysHidden keeps the screen as it is when its runs begin.
+	staysHidden bool
 	// heading is set for an operation, and is the title of its report.
 	heading string
 	report  []string
@@ -79,11 +81,19 @@ func (a *app) followCalls() {
 
 func (a *app) showCall(c *ownCall, ids []record.ID) {
 	page := a.shown()
+	swap := screen.Swap{Old: c.replaces, New: ids[0]}
+	isMarked := a.isDashboard() && slices.Contains(a.runs.Marked(), c.replaces)
+	if isMarked {
+		a.runs.Update(swap)
+	}
+	canSwap := page != nil && slices.Contains([]screen.PageKind{screen.Output, screen.SideBySide}, page.Address().Kind)
 	switch {
-	case page != nil && page.Address().Kind == screen.Output && slices.Contains(page.Address().Runs, c.replaces):
-		page.Update(screen.Swap{Old: c.replaces, New: ids[0]})
+	case isMarked && a.focus == onRuns:
+	case canSwap && slices.Contains(page.Address().Runs, c.replaces):
+		page.Update(swap)
 		a.show(page.Address())
 	case c.editedCopy != "": // its result is shown
+	case c.staysHidden:
 	case a.typingPage() != nil: // the keys stay where the user is typing
 	case a.state.Run(ids[0]).Is(record.KindEach):
 		a.show(screen.At(screen.Grid, ids...))

@@ -32,9 +32,7 @@ func (a *app) handleIntent(intent screen.Intent) {
 			return msg
 		})
 	case screen.Start:
-		a.launch(&ownCall{}, intent.Flags, func(ctx context.Context, e *task.Engine) ([]plan.Planned, error) {
-			return e.Plan(ctx, intent.Words, intent.Args)
-		})
+		a.startTasks(intent)
 	case screen.Act:
 		a.handleIntent(a.act(intent))
 	case screen.Apply:
@@ -118,27 +116,27 @@ func (a *app) again(run record.Run) screen.Intent {
 		c.replaces = "" // the next round needs its place
 	}
 	if run.Isolated {
-		return a.planOne(c, func(ctx context.Context, e *task.Engine) (plan.Planned, error) {
-			return e.PlanRetry(ctx, run.ID, nil)
+		return a.repeat(run.ID, c, singleRunFlags(), func(ctx context.Context, e *task.Engine) ([]plan.Planned, error) {
+			job, err := e.PlanRetry(ctx, run.ID, nil)
+			return []plan.Planned{job}, err
 		})
 	}
 	if !a.state.IsOwn(run.ID) && (run.Call.IsCommand() || run.Call.Project != a.state.Engine.Config.Dir) {
 		return screen.Status("It ran in place, perhaps in another folder. Start it again from there.")
 	}
 	for _, other := range a.state.Live() {
-		if a.state.IsOwn(other.ID) && !other.Isolated {
+		if other.ID != run.ID && a.state.IsOwn(other.ID) && !other.Isolated {
 			return screen.Status("Tasks in place run one after another. Wait for the others.")
 		}
 	}
 	flags := singleRunFlags()
 	flags["in-place"], flags["name"] = "true", run.Name
-	a.launch(c, flags, func(ctx context.Context, e *task.Engine) ([]plan.Planned, error) {
+	return a.repeat(run.ID, c, flags, func(ctx context.Context, e *task.Engine) ([]plan.Planned, error) {
 		if run.Call.IsCommand() {
 			return e.PlanExec(ctx, run.Call.Argv)
 		}
 		return e.Plan(ctx, run.Call.Words(run.Task), run.Call.Args)
 	})
-	return nil
 }
 
 func (a *app) askToRetry(act screen.Act) screen.Intent {

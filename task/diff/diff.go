@@ -83,18 +83,20 @@ func (d Diff) Write(ctx context.Context, w io.Writer, format git.DiffFormat) (bo
 	return true, d.repo.WriteDiff(ctx, w, d.from, d.to, format)
 }
 
-// LineCounts counts the added and removed lines.
-func (d Diff) LineCounts(ctx context.Context) (added, removed int, err error) {
+// Counts lists the changed files with their added and removed lines, and reads no hunks.
+func (d Diff) Counts(ctx context.Context) (files []record.FileChange, err error) {
 	if d.isEmpty() {
-		return 0, 0, nil
+		return nil, nil
 	}
 	patches, err := d.repo.FilePatches(ctx, d.from, d.to)
-	for _, patch := range patches {
-		added += patch.Added
-		removed += patch.Removed
+	for _, p := range patches {
+		files = append(files, record.FileChange{Path: p.Path, Kind: kindOf(p), Added: p.Added, Removed: p.Removed})
 	}
-	return added, removed, err
+	return files, err
 }
+
+// IsLive reports whether the diff is of a run that goes on.
+func (d Diff) IsLive() bool { return d.run.Status == record.Running }
 
 // inScratch returns a view of a repository whose index and new objects are in a temporary directory.
 func inScratch(repo *project.Repo) (_ git.Repo, index string, remove func(), err error) {

@@ -24,25 +24,25 @@ type Board struct {
 	end   context.CancelFunc
 	stdin *os.File
 	work  sync.WaitGroup
-	// wakeCounter makes countLines check the counted runs now.
-	wakeCounter chan struct{}
+	// wakeReviewer makes keepReviewing look at the reviewed runs now.
+	wakeReviewer chan struct{}
 
 	mu    sync.Mutex
 	state State
 	// followed are the runs whose feeds are open, or being opened.
 	followed map[record.ID]bool
-	// kept are the runs that pages show, and counted those whose lines the list shows.
-	kept, counted []record.ID
-	terminalFor   func(runs []record.Run) proc.Size
+	// kept are the runs that pages show, and reviewed those whose reviews are in sight.
+	kept, reviewed []record.ID
+	terminalFor    func(runs []record.Run) proc.Size
 }
 
 // New returns a board that must be closed.
 func New(ctx context.Context, engine *task.Engine, stdin *os.File) *Board {
 	b := &Board{
-		Changed: make(chan struct{}, 1), Loans: make(chan *Loan), wakeCounter: make(chan struct{}, 1), stdin: stdin,
+		Changed: make(chan struct{}, 1), Loans: make(chan *Loan), wakeReviewer: make(chan struct{}, 1), stdin: stdin,
 		followed: map[record.ID]bool{},
 		state: State{
-			Engine: engine, History: &History{}, Runs: map[record.ID]*Run{}, Lines: map[record.ID]Lines{},
+			Engine: engine, History: &History{}, Runs: map[record.ID]*Run{}, Reviews: map[record.ID]Review{},
 			rounds: map[record.ID]position{},
 		},
 	}
@@ -94,7 +94,7 @@ func (b *Board) State() *State {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	s := b.state
-	s.Runs, s.Lines, s.Calls = maps.Clone(s.Runs), maps.Clone(s.Lines), slices.Clone(s.Calls)
+	s.Runs, s.Reviews, s.Calls = maps.Clone(s.Runs), maps.Clone(s.Reviews), slices.Clone(s.Calls)
 	for i, c := range s.Calls {
 		s.Calls[i].CanLeave = c.control.CanLeave()
 	}

@@ -3,6 +3,7 @@ package board
 import (
 	"context"
 	"syscall"
+	"time"
 
 	"devtask/internal/proc"
 	"devtask/task"
@@ -73,6 +74,18 @@ func (b *Board) Stop(id record.ID) (isReached bool) {
 		s.markStopping(id)
 	})
 	return isReached
+}
+
+// AwaitEnd returns when a run is over, and so has been saved.
+func (b *Board) AwaitEnd(ctx context.Context, id record.ID) error {
+	for tick := time.Tick(pollEvery / 10); b.State().Run(id).IsLive(); {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-tick:
+		}
+	}
+	return nil
 }
 
 // Leave lets a call go on without this process, if it can.

@@ -23,6 +23,10 @@ type History struct {
 	Verification map[record.ID]*Entry
 	// Continued are the runs that another has resumed, retried or followed up.
 	Continued map[record.ID]bool
+
+	byID map[record.ID]*Entry
+	// checks are by the run that they checked, newest first.
+	checks map[record.ID][]*Entry
 }
 
 // Entry is a run as a list shows it.
@@ -65,6 +69,9 @@ func (r *Run) Entry() *Entry {
 	if v := r.Verification; v != nil {
 		s.Verified = history.Verified(v.Tree, v.Plan)
 	}
+	if r.IsCheck() {
+		s.Checked = *r.Checked
+	}
 	if r.Base != nil {
 		s.Base = *r.Base
 	}
@@ -89,20 +96,21 @@ func (h *History) IsUndecided(e *Entry) bool {
 
 // historyOf keeps the entries of the last history whose records have not changed.
 func historyOf(runs []history.Summary, last *History) *History {
-	known := make(map[record.ID]*Entry, len(last.Stored))
-	for _, e := range last.Stored {
-		known[e.ID] = e
-	}
 	h := &History{
 		LastRun: map[string]*Entry{}, LastPass: map[string]record.Millis{},
 		Verification: map[record.ID]*Entry{}, Continued: map[record.ID]bool{},
+		byID: make(map[record.ID]*Entry, len(runs)), checks: map[record.ID][]*Entry{},
 	}
 	for _, s := range runs {
-		e := known[s.ID]
+		e := last.byID[s.ID]
 		if e == nil || e.File != s.File || e.Status != s.Status || e.Waiting != s.Waiting {
 			e = entryOf(s)
 		}
 		h.Stored = append(h.Stored, e)
+		h.byID[s.ID] = e
+		if s.IsCheck() {
+			h.checks[s.Checked.Run] = append(h.checks[s.Checked.Run], e)
+		}
 		h.Continued[s.Continues] = true
 		if h.LastRun[s.Task] == nil && s.Status != record.Running {
 			h.LastRun[s.Task] = e

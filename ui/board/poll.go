@@ -35,7 +35,7 @@ func (b *Board) Poll() {
 	engine := b.State().Engine
 	runsWere, configWas := engine.HistoryStamp(), engine.ConfigStamp()
 	b.readHistory()
-	go b.Do(b.countLines)
+	go b.Do(b.keepReviewing)
 	go b.Do(func(ctx context.Context) {
 		for polls, tick := 1, time.Tick(pollEvery); ; polls++ {
 			select {
@@ -51,6 +51,7 @@ func (b *Board) Poll() {
 			isDue := now.ConfigErr != nil && polls%brokenConfigPolls == 0
 			if stamp := now.Engine.ConfigStamp(); stamp != configWas || isDue {
 				configWas = stamp
+				b.change(func(s *State) { s.configStamp = stamp })
 				_, _ = b.Reopen(ctx) // the state has the error
 			}
 		}
@@ -97,8 +98,8 @@ func (b *Board) readHistory() {
 				}
 			}
 		}
-		if len(s.Lines) > countsKept {
-			maps.DeleteFunc(s.Lines, func(id record.ID, _ Lines) bool { return !slices.Contains(b.counted, id) })
+		if len(s.Reviews) > reviewsKept {
+			maps.DeleteFunc(s.Reviews, func(id record.ID, _ Review) bool { return !slices.Contains(b.reviewed, id) })
 		}
 		// A run that was over before the history was read is in that, so it is kept only for a page.
 		maps.DeleteFunc(s.Runs, func(id record.ID, run *Run) bool {
@@ -107,6 +108,7 @@ func (b *Board) readHistory() {
 		})
 	})
 	b.reloadFinished()
+	notify(b.wakeReviewer)
 }
 
 // isInOpenCall reports whether a run is of an own call that is not over, or of an earlier round.

@@ -27,7 +27,8 @@ type State struct {
 	// Runs are those that are live, of own calls, or on a page.
 	Runs  map[record.ID]*Run
 	Calls []Call
-	Lines map[record.ID]Lines
+	// Reviews are of the runs that are in sight, or have been.
+	Reviews map[record.ID]Review
 	// Notes are the latest messages about calls, for the scrollback.
 	Notes  []string
 	Notice Notice
@@ -35,6 +36,8 @@ type State struct {
 
 	// rounds has the runs that a later round of --watch has replaced.
 	rounds map[record.ID]position
+	// configStamp changes with HEAD.
+	configStamp task.Stamp
 }
 
 // Run is a run's state, with what this interface knows of it besides.
@@ -89,9 +92,6 @@ type Call struct {
 	cancel  context.CancelCauseFunc
 	round   int
 }
-
-// Lines are those that a run has added and removed.
-type Lines struct{ Added, Removed int }
 
 // Notice is the latest note for the footer. Count grows with each.
 type Notice struct {
@@ -176,10 +176,12 @@ func (r *Run) Shown() record.Status {
 	return r.Status
 }
 
-// Share is how far a live run has come, if it takes as long as its task's last pass.
+// Share is how far a live run has come, if it takes as long as its task's last pass. That says nothing
+// of an interactive run, which lasts as long as its user likes, nor of a command that was typed.
 func (s *State) Share(run *Run) (share float64, isKnown bool) {
 	took := s.LastPass[run.Task]
-	if took == 0 || run.Shown() != record.Running {
+	isInteractive := run.Call.Interactive || run.Call.HasInteractiveStage
+	if took == 0 || run.Shown() != record.Running || isInteractive || run.Call.IsCommand() {
 		return 0, false
 	}
 	return min(0.99, time.Since(run.StartedAt).Seconds()/took.Duration().Seconds()), true

@@ -32,7 +32,7 @@ func (s *State) update(u run.Update) {
 	hasEnded := before.IsLive() && !after.IsLive()
 	if hasEnded {
 		after.Stopping, after.Progress = false, ""
-		delete(s.Lines, u.Run) // they were those of a live run
+		s.outdate(u.Run)
 	}
 	// Whoever interrupts a run knows of it, and an --each raises one alert as a whole.
 	isNews := hasEnded && after.Status != record.Interrupted && !before.Stopping && !after.Is(record.KindEach)

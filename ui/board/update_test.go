@@ -16,7 +16,7 @@ import (
 // stateWithCall has one own call, which has begun with some runs.
 func stateWithCall(kind record.Kind, ids ...record.ID) *State {
 	s := &State{
-		Runs: map[record.ID]*Run{}, Lines: map[record.ID]Lines{}, rounds: map[record.ID]position{},
+		Runs: map[record.ID]*Run{}, Reviews: map[record.ID]Review{}, rounds: map[record.ID]position{},
 		Calls: []Call{{control: live.NewControl()}},
 	}
 	beginRound(s, kind, ids...)

@@ -20,6 +20,7 @@ func (p *Page) Actions() []screen.Binding {
 	b.Offer(run.Shown() == record.Running && run.Isolated, "D", "the diff so far", "diff", result)
 	b.Offer(isOver && run.HasChanges(), "D", "the diff", "", result)
 	b.Offer(isOver && run.Repeatable(), "r", "run this task again", "again", act(screen.Again))
+	b.Offer(isOver && run.Resumable(), "R", "resume the run", "", act(screen.Resume))
 	b.Offer(isOver && run.CanBeFollowed() && !p.isAlone, "F", "follow up on this result", "", act(screen.FollowUp))
 	b = append(b, screen.SendBinding(run.Run, !p.isAlone && p.state.HasFailure(run.Run))...)
 	if run.Shown() == record.Running && !p.isAlone {

@@ -18,10 +18,11 @@ const (
 	earlier
 )
 
-// row is a run, or with no entry the heading of its group.
+// row is a run. With no entry it is the review of the run above it, or else the heading of its group.
 type row struct {
 	*board.Entry
-	group group
+	group    group
+	reviewOf *board.Entry
 	// below counts, for the heading of needsYou, the results that had no room there.
 	below int
 }
@@ -91,4 +92,24 @@ func grouped(entries []*board.Entry, s *board.State, mostResults int) []row {
 		rows = append(rows, members...)
 	}
 	return rows
+}
+
+// withReviews adds a row below each run that has checks or conflicts.
+func withReviews(rows []row, s *board.State) []row {
+	all := make([]row, 0, len(rows)+len(s.Reviews))
+	for _, r := range rows {
+		all = append(all, r)
+		if r.Entry == nil {
+			continue
+		}
+		if len(s.Reviews[r.ID].Checks) > 0 || hasConflicts(s, r.Entry) {
+			all = append(all, row{group: r.group, reviewOf: r.Entry})
+		}
+	}
+	return all
+}
+
+// hasConflicts is false for a result that the user has dealt with, of which that is no news.
+func hasConflicts(s *board.State, e *board.Entry) bool {
+	return s.Reviews[e.ID].Conflicts > 0 && (e.IsLive() || s.IsUndecided(e))
 }

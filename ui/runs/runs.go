@@ -2,6 +2,7 @@
 package runs
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/charmbracelet/bubbles/textinput"
@@ -40,14 +41,28 @@ func New(state *board.State) *Panel {
 
 // Update implements screen.Model.
 func (p *Panel) Update(msg tea.Msg) screen.Intent {
-	if state, ok := msg.(*board.State); ok {
-		p.state, p.selected = state, state.Latest(p.selected)
-		for i, id := range p.marked {
-			p.marked[i] = state.Latest(id)
-		}
-		p.arrange()
+	switch msg := msg.(type) {
+	case *board.State:
+		p.state = msg
+		p.replace(msg.Latest)
+	case screen.Swap:
+		p.replace(func(id record.ID) record.ID {
+			if id == msg.Old {
+				return msg.New
+			}
+			return id
+		})
 	}
 	return nil
+}
+
+// replace moves the cursor and the marks to the runs that have taken the places of theirs.
+func (p *Panel) replace(successor func(record.ID) record.ID) {
+	p.selected = successor(p.selected)
+	for i, id := range p.marked {
+		p.marked[i] = successor(id)
+	}
+	p.arrange()
 }
 
 func (p *Panel) arrange() {
@@ -62,18 +77,28 @@ func (p *Panel) arrange() {
 			p.rows = append(p.rows, row{Entry: e, group: earlier})
 		}
 	} else {
-		p.rows = grouped(entries, p.state, max(3, p.height/4))
+		p.rows = grouped(slices.DeleteFunc(entries, p.isShownAsCheck), p.state, max(3, p.height/4))
 	}
+	p.rows = withReviews(p.rows, p.state)
 	p.cursor.At = max(0, slices.IndexFunc(p.rows, func(r row) bool { return r.Entry != nil && r.ID == p.selected }))
-	p.skipHeading(1)
+	p.skipToRun(1)
 }
 
-func (p *Panel) skipHeading(direction int) {
-	if at := p.cursor.At; at < len(p.rows) && p.rows[at].Entry == nil {
-		if at == 0 {
-			direction = 1
+// isShownAsCheck reports whether the row of another run stands for this one. A check that needs the user, or that
+// a filter asks for, has its own too.
+func (p *Panel) isShownAsCheck(e *board.Entry) bool {
+	return p.state.IsCheck(e) && !(e.IsLive() && e.Waiting) && !e.Unsaved && p.filter.Value() == ""
+}
+
+// skipToRun moves the cursor off a row that is no run, and turns round at the end of the list.
+func (p *Panel) skipToRun(direction int) {
+	for _, step := range []int{direction, -direction} {
+		for at := p.cursor.At; at >= 0 && at < len(p.rows); at += step {
+			if p.rows[at].Entry != nil {
+				p.cursor.At = at
+				return
+			}
 		}
-		p.cursor.At += direction
 	}
 }
 
@@ -103,13 +128,19 @@ func (p *Panel) ShowHistory(on bool) {
 // IsHistory reports whether it wants the whole screen.
 func (p *Panel) IsHistory() bool { return p.isHistory }
 
-// InSight are the runs of the last View whose lines can be counted.
+// Marked are the marked runs, in the order in which they were marked.
+func (p *Panel) Marked() []record.ID { return slices.Clone(p.marked) }
+
+// InSight are the runs of the last View that have files to review.
 func (p *Panel) InSight() []record.ID { return p.inSight }
 
-// Address is the page for the marked runs, if there are several, or else for the current one.
+// Address is the page for the marked runs, if there are several, or else for the current one. Marked
+// runs of which none has files to compare have their output tiled.
 func (p *Panel) Address() (screen.Address, bool) {
 	e := p.Current()
 	switch {
+	case len(p.marked) > 1 && slices.ContainsFunc(p.marked, p.state.HasFiles):
+		return screen.At(screen.SideBySide, p.Marked()...), true
 	case len(p.marked) > 1:
 		return screen.At(screen.Output, slices.Clone(p.marked)...), true
 	case e == nil:
@@ -122,7 +153,7 @@ func (p *Panel) Address() (screen.Address, bool) {
 
 func (p *Panel) move(by int) {
 	p.cursor.Move(by, len(p.rows))
-	p.skipHeading(max(-1, min(by, 1)))
+	p.skipToRun(cmp.Or(cmp.Compare(by, 0), 1))
 	p.Current()
 }
 
@@ -172,8 +203,10 @@ func (p *Panel) runBindings(e *board.Entry) (b screen.Bindings) {
 		opens.Kind = screen.Result
 	}
 	b.Offer(true, "enter right l", "open the run, or the marked", "open", screen.Show(opens))
+	b.Offer(len(p.marked) > 1, "o", "tile the output of the marked runs", "output",
+		screen.Show(screen.At(screen.Output, p.Marked()...)))
 	b.Offer(true, "o", "open its output", "", screen.Show(screen.At(screen.Output, e.ID)))
-	b.Change(len(p.rows) > 1, "space", "mark, to tile or compare runs", "mark", func() {
+	b.Change(len(p.rows) > 1, "space", "mark, to see runs side by side", "mark", func() {
 		p.marked = look.Toggled(p.marked, e.ID)
 		p.move(1)
 	})

@@ -27,11 +27,19 @@ func (p *Panel) View(c screen.Canvas, area look.Rect) string {
 	var lines []string
 	p.inSight = nil
 	for i, r := range p.rows[from:to] {
+		if r.reviewOf != nil {
+			if i == 0 { // its run is out of sight, and it must still be current
+				p.inSight = append(p.inSight, r.reviewOf.ID)
+			}
+			lines = append(lines, p.review(c, r, inner.Width))
+			c.OnClick(inner.Row(i), screen.Does(func() { p.Select(r.reviewOf.ID) }))
+			continue
+		}
 		if r.Entry == nil {
 			lines = append(lines, heading(c, r))
 			continue
 		}
-		if r.Isolated && (r.Status == record.Running || r.HasChanges()) {
+		if r.Isolated && (r.Status == record.Running || r.HasChanges() || p.state.HasChecks(r.ID)) {
 			p.inSight = append(p.inSight, r.ID)
 		}
 		left, right := p.brief(c, r.Entry, inner.Width)
@@ -52,13 +60,16 @@ func (p *Panel) View(c screen.Canvas, area look.Rect) string {
 	return c.Box(box, lines, area)
 }
 
-// window keeps the heading above the cursor in sight too.
+// window keeps the heading above the cursor in sight too, and the review below it.
 func (p *Panel) window(height int) (from, to int) {
-	if at := p.cursor.At; at > 0 && at <= len(p.rows) && p.rows[at-1].Entry == nil {
-		p.cursor.At--
-		p.cursor.Window(len(p.rows), height)
-		p.cursor.At++
+	at := p.cursor.At
+	for _, beside := range []int{at - 1, at + 1} {
+		if beside >= 0 && beside < len(p.rows) && p.rows[beside].Entry == nil {
+			p.cursor.At = beside
+			p.cursor.Window(len(p.rows), height)
+		}
 	}
+	p.cursor.At = at
 	return p.cursor.Window(len(p.rows), height)
 }
 
@@ -110,8 +121,25 @@ func (p *Panel) sign(c screen.Canvas, e *board.Entry) string {
 }
 
 func (p *Panel) counts(c screen.Canvas, e *board.Entry) string {
-	lines := p.state.Lines[e.ID]
-	return c.Counts(lines.Added, lines.Removed)
+	review := p.state.Reviews[e.ID]
+	return c.Counts(review.Added, review.Removed)
+}
+
+// review is the row below a run. What is wrong comes first, since the end may be cut off.
+func (p *Panel) review(c screen.Canvas, r row, width int) string {
+	review := p.state.Reviews[r.reviewOf.ID]
+	var parts []string
+	if hasConflicts(p.state, r.reviewOf) {
+		parts = append(parts, c.Bad("conflicts"))
+	}
+	for _, check := range review.Checks {
+		parts = append(parts, check.Show(c.Theme))
+	}
+	indent := "   "
+	if len(p.marked) > 0 {
+		indent += "  "
+	}
+	return look.Fit(indent+strings.Join(parts, " "), width)
 }
 
 // brief is a run's row in the panel. Nothing in it changes by the second.

@@ -31,6 +31,10 @@ type (
 type Start struct {
 	Flags       map[string]string
 	Words, Args []string
+	// Command, if set, is a line for the shell, which runs instead of a task.
+	Command string
+	// After are the runs on whose files it runs, once for each.
+	After []record.ID
 }
 
 // Verb is something to do with a run.

@@ -55,12 +55,13 @@ type Dialog interface {
 // PageKind says what a page shows of its runs.
 type PageKind int
 
-// A Comparison has two runs, and a Grid those of one --each.
+// A Comparison is the diff between two runs, SideBySide sums up several, and a Grid has those of one --each.
 const (
 	Output PageKind = iota
 	Result
 	Comparison
 	Grid
+	SideBySide
 )
 
 // Address names a page.

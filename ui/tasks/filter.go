@@ -6,34 +6,42 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/sahilm/fuzzy"
+
+	"devtask/config"
 )
 
-// match lists the tasks whose names fit the filter loosely, then those whose descriptions hold it.
 func (p *Panel) match() {
-	all, filter := p.engine.Config.Tasks, p.filter.Value()
-	p.cursor.At, p.matches = 0, all
+	p.cursor.At, p.matches = 0, matching(p.engine.Config.Tasks, p.filter.Value())
+}
+
+// matching lists the tasks whose names fit a filter loosely, then those whose descriptions hold it.
+func matching(all []config.Task, filter string) (matches []config.Task) {
 	if filter == "" {
-		return
+		return all
 	}
-	p.matches = nil
+	names := make([]string, len(all))
+	for i, t := range all {
+		names[i] = t.Name
+	}
 	found := map[int]bool{}
-	for _, m := range fuzzy.Find(filter, p.engine.Config.Names()) {
-		p.matches = append(p.matches, all[m.Index])
+	for _, m := range fuzzy.Find(filter, names) {
+		matches = append(matches, all[m.Index])
 		found[m.Index] = true
 	}
 	for i, t := range all {
 		described := strings.Contains(strings.ToLower(t.Desc), strings.ToLower(filter))
 		if !found[i] && (described || slices.Contains(t.Aliases, filter)) {
-			p.matches = append(p.matches, t)
+			matches = append(matches, t)
 		}
 	}
+	return matches
 }
 
 // Typed implements screen.Typist.
 func (p *Panel) Typed(key tea.KeyMsg) (isUsed bool) {
 	name := key.String()
 	erases := key.Type == tea.KeyBackspace || key.Type == tea.KeyCtrlU || key.Type == tea.KeyCtrlW
-	isForFilter := erases || isText(key) && name != "?"
+	isForFilter := erases || isText(key) && name != "?" && name != "!"
 	if !p.filtering || !isForFilter {
 		return false
 	}

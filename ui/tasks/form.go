@@ -62,17 +62,13 @@ func (f *startForm) title() string { return text.Safe(strings.Join(f.tasks, ", "
 func (f *startForm) send() (screen.Intent, error) {
 	p := f.panel
 	start := screen.Start{Flags: maps.Clone(p.modes), Words: slices.Clone(f.tasks), Args: p.args}
-	for i, param := range f.params {
-		switch value := f.Fields[i].Value(); {
-		case value == "" && param.Required:
-			f.Focus(f.Fields[i])
-			return nil, dialog.InputError(param.Name + " is required.")
-		case value != defaultOf(param):
-			start.Words = append(start.Words, param.Name+"="+value)
-		}
+	values, err := valuesOf(&f.Form, f.params)
+	if err != nil {
+		return nil, err
 	}
+	start.Words = append(start.Words, values...)
 	start.Flags["name"] = strings.TrimSpace(f.name.Value())
-	if _, err := p.engine.With(start.Flags); err != nil {
+	if _, err = p.engine.With(start.Flags); err != nil {
 		return nil, err
 	}
 	if f.prompt == nil {
@@ -89,6 +85,20 @@ func (f *startForm) send() (screen.Intent, error) {
 	}
 	delete(p.prompts.drafts, f.title())
 	return p.started(start), nil
+}
+
+// valuesOf reads a form whose first fields are those of params. It leaves out the defaults.
+func valuesOf(form *dialog.Form, params []config.Param) (words []string, err error) {
+	for i, param := range params {
+		switch value := form.Fields[i].Value(); {
+		case value == "" && param.Required:
+			form.Focus(form.Fields[i])
+			return nil, dialog.InputError(param.Name + " is required.")
+		case value != defaultOf(param):
+			words = append(words, param.Name+"="+value)
+		}
+	}
+	return words, nil
 }
 
 func defaultOf(param config.Param) string {

@@ -19,8 +19,9 @@ import (
 
 // preview holds what the preview has worked out, so that no key does that again.
 type preview struct {
-	offset    int
-	described described
+	offset int
+	// described are by task and modes.
+	described map[string]described
 	// bases are by baseKey. One that is being looked for is empty.
 	bases map[string]foundBase
 	// age tells an answer to a question that was asked before the bases were forgotten.
@@ -29,7 +30,6 @@ type preview struct {
 
 // described is a task under the present modes.
 type described struct {
-	key       string
 	task      config.Task
 	bound     config.Bound
 	settings  config.Settings
@@ -38,7 +38,7 @@ type described struct {
 }
 
 func (v *preview) forget() {
-	v.described, v.bases = described{}, map[string]foundBase{}
+	v.described, v.bases = map[string]described{}, map[string]foundBase{}
 	v.age++
 }
 
@@ -52,16 +52,16 @@ func (v *preview) scroll(rows int) { v.offset = max(0, v.offset+rows) }
 
 func (p *Panel) describe(one config.Task) described {
 	key := fmt.Sprint(one.Name, p.modes)
-	if p.preview.described.key == key {
-		return p.preview.described
+	if known, isKnown := p.preview.described[key]; isKnown {
+		return known
 	}
-	d := described{key: key, task: one}
+	d := described{task: one}
 	d.bound, d.err = expand.Describe(p.engine.Config.Project, one)
 	d.takesArgs = slices.ContainsFunc(d.bound.Stages, shell.TakesArgs)
 	if e, err := p.engine.With(p.modes); err == nil {
 		d.settings = e.SettingsOf(one)
 	}
-	p.preview.described = d
+	p.preview.described[key] = d
 	return d
 }
 

@@ -26,6 +26,15 @@ func (p *Panel) chosen() (names []string, params []config.Param) {
 	return names, params
 }
 
+// chosenTakeArgs goes by the marks if there are any, since marking moves the cursor on to another task.
+func (p *Panel) chosenTakeArgs() bool {
+	names, _ := p.chosen()
+	return slices.ContainsFunc(names, func(name string) bool {
+		one, _ := p.engine.Config.Listed(name)
+		return p.describe(one).takesArgs
+	})
+}
+
 func (p *Panel) start() screen.Intent {
 	names, params := p.chosen()
 	if err := p.wrongBase(); err != nil {

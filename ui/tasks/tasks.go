@@ -38,6 +38,8 @@ type Panel struct {
 
 	preview preview
 	prompts prompts
+	// lastCheck is the task that was last chosen to run on other runs.
+	lastCheck string
 }
 
 // New returns the panel for a state.
@@ -104,17 +106,18 @@ func (p *Panel) Bindings() []screen.Binding {
 	}
 	b.Change(p.filtering, "esc", "clear the filter", "clear", p.clearFilter)
 	b.Change(len(p.modes)+len(p.args)+len(p.marked) > 0, "esc", "forget the marks and modes", "reset", p.reset)
+	takesArgs := p.chosenTakeArgs()
+	if takesArgs {
+		b.Add("P", "write a prompt, and run this or the marked", "prompt", p.askForPrompt)
+	}
 	if has {
-		if p.describe(one).takesArgs {
-			b.Add("P", "write a prompt, and run", "prompt", p.askForPrompt)
-		}
 		b.Change(len(p.engine.Config.Tasks) > 1, "space", "mark, to run several", "mark", func() {
 			p.marked = look.Toggled(p.marked, one.Name)
 			p.move(1)
 		})
 		b = append(b, p.modeBindings(one)...)
 		b.Add("N", "name the run, and start it", "", p.askToStart)
-		if p.describe(one).takesArgs {
+		if takesArgs {
 			b.Add("A ctrl+a", "give arguments", "", p.askArguments)
 		}
 	}

@@ -1,0 +1,170 @@
+package compare
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"devtask/internal/text"
+	"devtask/task/record"
+	"devtask/ui/board"
+	"devtask/ui/look"
+	"devtask/ui/plain"
+	"devtask/ui/screen"
+)
+
+// A run's box has at least this size, unless the screen is smaller.
+const minWidth, minHeight = 26, 7
+
+// View implements screen.Model. The runs are columns, or rows where more of them fit so.
+func (p *Page) View(c screen.Canvas, area look.Rect) string {
+	c.OnWheel(area, p.scroll)
+	columns, rows := min(len(p.ids), area.Width/minWidth), min(len(p.ids), area.Height/minHeight)
+	isStacked := rows > columns
+	from, to := p.cursor.Window(len(p.ids), max(1, columns, rows))
+	p.inView = p.ids[from:to]
+	checkRows, mostFiles := 1, 0
+	for _, id := range p.inView {
+		checkRows = max(checkRows, len(p.state.Reviews[id].Checks))
+		mostFiles = max(mostFiles, len(p.state.Reviews[id].Files))
+	}
+	var boxes []string
+	fileRows := 0
+	for at, rest := from, area; at < to; at++ {
+		var room look.Rect
+		var lines []string
+		run := p.state.Run(p.ids[at])
+		if isStacked {
+			room, rest = rest.CutTop(rest.Height / (to - at))
+			lines = p.brief(c, run, room.Inner().Width-2)
+		} else {
+			room, rest = rest.CutLeft(rest.Width / (to - at))
+			lines = p.full(c, run, checkRows)
+		}
+		fileRows = max(0, room.Inner().Height-len(lines))
+		p.scrolled = min(p.scrolled, max(0, mostFiles-fileRows))
+		lines = append(lines, p.files(c, p.state.Reviews[run.ID], room.Inner().Width-2, fileRows)...)
+		c.OnClick(room, screen.Does(func() { p.cursor.At = at }))
+		boxes = append(boxes, p.box(c, at, lines, room))
+	}
+	if isStacked {
+		return look.JoinVertical(boxes...)
+	}
+	return look.JoinHorizontal(boxes...)
+}
+
+func (p *Page) box(c screen.Canvas, at int, lines []string, room look.Rect) string {
+	run := p.state.Run(p.ids[at])
+	box := screen.Box{Title: run.Label(), Note: c.Dim(string(run.ID)), Focused: c.Focused && at == p.cursor.At}
+	if at == p.cursor.At {
+		box.Title = c.Bold(box.Title)
+	}
+	if len(p.inView) < len(p.ids) {
+		box.Note += c.Dim(fmt.Sprintf(" · %d of %d", at+1, len(p.ids)))
+	}
+	for i, line := range lines {
+		lines[i] = " " + line
+	}
+	return c.Box(box, lines, room)
+}
+
+// full is what a column has above its files. Each fact is on the same row in every column.
+func (p *Page) full(c screen.Canvas, run *board.Run, checkRows int) []string {
+	review := p.state.Reviews[run.ID]
+	checks := make([]string, checkRows)
+	copy(checks, p.checks(c, run))
+	lines := append([]string{status(c, run), merge(c, review), ""}, checks...)
+	return append(lines, "", p.total(c, run))
+}
+
+// brief is the same in three rows.
+func (p *Page) brief(c screen.Canvas, run *board.Run, width int) []string {
+	return []string{
+		look.AlignEnds(status(c, run), merge(c, p.state.Reviews[run.ID]), width),
+		strings.Join(p.checks(c, run), "  "),
+		p.total(c, run),
+	}
+}
+
+func status(c screen.Canvas, run *board.Run) string {
+	word := string(run.Shown())
+	switch {
+	case run.Stopping:
+		word = "stopping"
+	case run.Shown() == record.Pending:
+		word = "queued"
+	case run.IsLive() && run.Waiting:
+		word = "waits for you"
+	case run.IsDiscarded() || run.IsApplied() && run.Result != nil:
+		word += ", " + text.Safe(outcome(run.Run))
+	case !run.IsLive():
+		word += " " + c.Dim(plain.Took(run.Status, run.StartedAt, run.Duration))
+	}
+	return c.StatusSymbol(run.Shown(), run.Waiting) + " " + word
+}
+
+func outcome(run record.Run) string {
+	if run.IsDiscarded() {
+		return "discarded"
+	}
+	return plain.Outcome(*run.Result, true)
+}
+
+func merge(c screen.Canvas, review board.Review) string {
+	switch {
+	case review.Conflicts > 0:
+		return c.Bad("✗ conflicts in " + text.Count(review.Conflicts, "file"))
+	case review.Merges:
+		return c.Good("✓") + " merges cleanly"
+	}
+	return ""
+}
+
+func (p *Page) checks(c screen.Canvas, run *board.Run) (lines []string) {
+	review, isKnown := p.state.Reviews[run.ID]
+	for _, check := range review.Checks {
+		lines = append(lines, check.Show(c.Theme))
+	}
+	if len(lines) == 0 && isKnown {
+		return []string{c.Dim("no checks; t runs one")}
+	}
+	return lines
+}
+
+func (p *Page) total(c screen.Canvas, run *board.Run) string {
+	switch review, isKnown := p.state.Reviews[run.ID]; {
+	case !run.Isolated:
+		return c.Dim("in place, so no diff")
+	case !isKnown:
+		return c.Dim("…")
+	case review.Problem != "":
+		return c.Bad(text.Safe(review.Problem))
+	case review.FileCount == 0:
+		return c.Dim("no changes")
+	default:
+		return c.Bold(text.Count(review.FileCount, "file")) + " " + c.Counts(review.Added, review.Removed)
+	}
+}
+
+// files lists the changed files in some rows. The last row counts those that have none.
+func (p *Page) files(c screen.Canvas, review board.Review, width, rows int) (lines []string) {
+	skipped := min(p.scrolled, max(0, len(review.Files)-rows))
+	shown := review.Files[skipped:]
+	if skipped+rows < review.FileCount {
+		shown = shown[:max(0, min(len(shown), rows-1))]
+	}
+	for _, file := range shown {
+		counts := c.Counts(file.Added, file.Removed)
+		room := width - ansi.StringWidth(counts) - 1
+		path := look.Tail(text.Safe(file.Path), room)
+		if file.Conflicts {
+			path = c.Bad("✗ " + look.Tail(text.Safe(file.Path), room-2))
+		}
+		lines = append(lines, look.AlignEnds(path, counts, width))
+	}
+	if more := review.FileCount - skipped - len(shown); more > 0 && rows > 0 {
+		lines = append(lines, c.Dim(fmt.Sprintf("and %d more", more)))
+	}
+	return lines
+}
