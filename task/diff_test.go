@@ -41,7 +41,7 @@ func TestChangesDescribeAResultAndWhatIsApplied(t *testing.T) {
 		Path: "one", Kind: record.FileAdded, Added: 1, Applied: true,
 		Hunks: []record.Hunk{{Header: "@@ -0,0 +1 @@", Lines: []string{"+one"}, Applied: true}},
 	}, set.Files[1])
-	added, removed, err := engine.LineCounts(ctx, id)
+	review, err := engine.Review(ctx, id, nil)
 	require.NoError(t, err)
-	require.Equal(t, [2]int{200001, 0}, [2]int{added, removed})
+	require.Equal(t, 200001, review.Files[0].Added+review.Files[1].Added)
 }

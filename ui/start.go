@@ -15,7 +15,7 @@ import (
 func (a *app) startTasks(start screen.Start) {
 	switch {
 	case start.Command != "":
-		argv := []string{cmp.Or(a.Env.Get("SHELL"), "sh"), "-c", start.Command}
+		argv := []string{cmp.Or(a.Env.Get("SHELL"), "/bin/sh"), "-c", start.Command}
 		a.launch(&ownCall{}, start.Flags, func(ctx context.Context, e *task.Engine) ([]plan.Planned, error) {
 			return e.PlanExec(ctx, argv)
 		})

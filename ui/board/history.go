@@ -1,6 +1,7 @@
 package board
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -37,7 +38,8 @@ type Entry struct {
 }
 
 func entryOf(s history.Summary) *Entry {
-	e := &Entry{Summary: s, Label: labelOf(s.Name, s.Task, s.Params.List(), s.Args.List(), s.Argv.List())}
+	call := record.Call{Params: s.Params.List(), Args: s.Args.List(), Argv: s.Argv.List(), With: s.With}
+	e := &Entry{Summary: s, Label: labelOf(s.Task, s.Name, call)}
 	e.Words = strings.ToLower(strings.Join([]string{
 		string(s.ID), e.Label, s.Task, string(s.Args), string(s.Status), s.Place(),
 		s.Result.Branch, plain.Outcome(s.Result, s.HasResult),
@@ -47,24 +49,36 @@ func entryOf(s history.Summary) *Entry {
 
 // labelOf is a run's name, or else the words of its call. A prompt reads better without the
 // quotes that a shell would need.
-func labelOf(name, task string, words ...[]string) string {
+func labelOf(task, name string, call record.Call) string {
 	const longest = 120
-	if name == "" {
-		name = task + " " + strings.Join(text.MaskSecrets(slices.Concat(words...)), " ")
-		name = strings.Join(strings.Fields(name[:min(len(name), 8*longest)]), " ")
+	oneLine := func(words []string) string {
+		line := strings.Join(text.MaskSecrets(words), " ")
+		return strings.Join(strings.Fields(line[:min(len(line), 8*longest)]), " ")
+	}
+	isPrompt := func(arg string) bool {
+		return strings.HasPrefix(oneLine([]string{arg}), strings.TrimSuffix(name, "…"))
+	}
+	switch argv := call.Argv; {
+	case name == "" && len(argv) == 3 && argv[1] == "-c" && filepath.IsAbs(argv[0]) && strings.HasSuffix(argv[0], "sh"):
+		name = "! " + oneLine(strings.Fields(argv[2]))
+	case name == "":
+		name = strings.TrimSpace(task + " " + oneLine(slices.Concat(call.Params, call.Args, argv)))
+	case call.With != "" || slices.ContainsFunc(call.Args, isPrompt):
+		name = task + " " + name // other tasks may have been given the same
 	}
 	return ansi.Truncate(text.Safe(name), longest, "…")
 }
 
 // Label is what lists call the run. It has no control characters.
-func (r *Run) Label() string { return labelOf(r.Name, r.Task, r.Call.Params, r.Call.Args, r.Call.Argv) }
+func (r *Run) Label() string { return labelOf(r.Task, r.Name, r.Call) }
 
 // Entry is the run as a list shows it, which is newer than what the history has of it.
 func (r *Run) Entry() *Entry {
 	s := history.Summary{
-		ID: r.ID, Task: r.Task, Name: r.Label(), Status: r.Shown(), Waiting: r.Waiting, Isolated: r.Isolated,
+		ID: r.ID, Task: r.Task, Name: r.Name, Status: r.Shown(), Waiting: r.Waiting, Isolated: r.Isolated,
 		StartedAt: r.StartedAt, Duration: r.Duration, HasResult: r.Result != nil, HasOutputs: r.Outputs.CanBeApplied(),
-		Runner: r.Runner, Unsaved: r.Worktree != "", Args: history.WordsOf(r.Call.Args),
+		Runner: r.Runner, Unsaved: r.Worktree != "", With: r.Call.With,
+		Params: history.WordsOf(r.Call.Params), Args: history.WordsOf(r.Call.Args), Argv: history.WordsOf(r.Call.Argv),
 	}
 	if v := r.Verification; v != nil {
 		s.Verified = history.Verified(v.Tree, v.Plan)
