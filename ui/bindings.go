@@ -1,6 +1,8 @@
 package ui
 
 import (
+	"slices"
+
 	"devtask/task/record"
 	"devtask/ui/board"
 	"devtask/ui/dialog"
@@ -40,12 +42,17 @@ func (a *app) currentRun() *board.Run {
 }
 
 // runBindings work wherever a run is selected.
-func (a *app) runBindings(run *board.Run) (b screen.Bindings) {
-	if a.isDashboard() {
-		b = a.checkBindings(run)
+func (a *app) runBindings(run *board.Run) screen.Bindings {
+	if !a.isDashboard() {
+		return a.actions(run)
 	}
+	return slices.Concat(a.taskBindings(run), a.actions(run), a.checkBindings(run))
+}
+
+// actions are the keys of a run's pages, where those do not have the keys themselves, and its restart.
+func (a *app) actions(run *board.Run) (b screen.Bindings) {
 	if a.top() == nil || a.top().Current() != run.ID {
-		return b
+		return nil
 	}
 	if a.focus == onRuns {
 		b = append(b, a.top().Actions()...)

@@ -52,8 +52,8 @@ func (a *app) selectedRuns(current record.ID) []record.ID {
 	return []record.ID{current}
 }
 
-// checkBindings run a task on the files of the selected runs, and show the output of such tasks.
-func (a *app) checkBindings(current *board.Run) (b screen.Bindings) {
+// taskBindings run a task on the files of the selected runs, and lead to where its results are compared.
+func (a *app) taskBindings(current *board.Run) (b screen.Bindings) {
 	selected := a.selectedRuns(current.ID)
 	targets := slices.DeleteFunc(slices.Clone(selected), func(id record.ID) bool { return !a.state.HasFiles(id) })
 	if len(targets) > 0 {
@@ -65,14 +65,18 @@ func (a *app) checkBindings(current *board.Run) (b screen.Bindings) {
 			return a.tasks.AskForCheck(targets, about)
 		})
 	}
+	isTiled := a.focus == onPage && a.top().Address().Kind == screen.Output && len(selected) > 1
+	b.Offer(isTiled && len(targets) > 0, "s", "show these runs side by side", "side by side",
+		screen.Show(screen.At(screen.SideBySide, selected...)))
+	return b
+}
+
+func (a *app) checkBindings(current *board.Run) (b screen.Bindings) {
 	var checks []record.ID
 	for _, check := range a.state.Reviews[current.ID].Checks {
 		checks = append(checks, check.Run)
 	}
 	b.Offer(len(checks) > 0, "T", "show the output of this run's checks", "checks",
 		screen.Show(screen.At(screen.Output, checks...)))
-	isTiled := a.focus == onPage && a.top().Address().Kind == screen.Output && len(selected) > 1
-	b.Offer(isTiled && len(targets) > 0, "s", "show these runs side by side", "side by side",
-		screen.Show(screen.At(screen.SideBySide, selected...)))
 	return b
 }

@@ -17,8 +17,8 @@ type Check struct{ record.CheckResult }
 func (c Check) Show(t theme.Theme) string {
 	name := text.Safe(c.Task)
 	switch {
-	case c.isOutdated():
-		return t.Dim("○ " + name + " outdated")
+	case c.IsOutdated():
+		return t.Dim("○ " + name)
 	case c.Failed():
 		return t.Mark(c.Status) + " " + t.Bad(name)
 	}
@@ -27,11 +27,12 @@ func (c Check) Show(t theme.Theme) string {
 
 func (c Check) isLive() bool { return c.Status == record.Running || c.Status == record.Pending }
 
-func (c Check) isOutdated() bool { return !c.Current && !c.isLive() }
+// IsOutdated reports whether it is over, and the run's files have changed since.
+func (c Check) IsOutdated() bool { return !c.Current && !c.isLive() }
 
-// rank puts first what must not be cut off the end of a row.
+// rank puts first what must not be cut off the end of a row, and last what is outdated.
 func (c Check) rank() int {
-	return slices.Index([]bool{c.Failed(), c.isLive(), !c.Passed(), true}, true)
+	return slices.Index([]bool{c.Failed(), c.isLive(), !c.IsOutdated(), true}, true)
 }
 
 // IsCheck reports whether a run is shown as a check of another. Any follow-up counts as one until it saves a

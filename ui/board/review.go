@@ -177,7 +177,7 @@ func reviewOf(ctx context.Context, s *State, id record.ID) Review {
 // HasFiles reports whether a run has work to check or compare: a live worktree, or a result that is kept.
 func (s *State) HasFiles(id record.ID) bool {
 	if run := s.Runs[id]; run != nil {
-		isAtWork := run.Shown() == record.Running && run.Isolated && run.Repeatable()
+		isAtWork := run.Shown() == record.Running && run.Isolated && run.Repeatable() && !s.IsCheck(run.Entry())
 		return isAtWork || run.CanBeFollowed()
 	}
 	e := s.byID[id]

@@ -79,7 +79,7 @@ func (p *Page) Bindings() []screen.Binding {
 	var b screen.Bindings
 	move := func(by int) { p.cursor.At = (p.cursor.At + by + len(p.ids)) % len(p.ids) }
 	b.Offer(true, "enter D", "open this run's diff", "diff", screen.Show(screen.At(screen.Result, p.Current())))
-	b.Change(true, "right l tab", "next run", "next", func() { move(1) })
+	b.Change(true, "right l tab", "next run", "", func() { move(1) })
 	b.Change(true, "left h shift+tab", "previous run", "", func() { move(-1) })
 	b.Change(true, "down j", "scroll the files down", "", func() { p.scroll(1) })
 	b.Change(true, "up k", "scroll the files up", "", func() { p.scroll(-1) })

@@ -2,6 +2,7 @@ package compare
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -24,13 +25,17 @@ func (p *Page) View(c screen.Canvas, area look.Rect) string {
 	isStacked := rows > columns
 	from, to := p.cursor.Window(len(p.ids), max(1, columns, rows))
 	p.inView = p.ids[from:to]
-	checkRows, mostFiles := 1, 0
+	var tasks []string
+	mostFiles := 0
 	for _, id := range p.inView {
-		checkRows = max(checkRows, len(p.state.Reviews[id].Checks))
+		for _, check := range p.state.Reviews[id].Checks {
+			tasks = append(tasks, check.Task)
+		}
 		mostFiles = max(mostFiles, len(p.state.Reviews[id].Files))
 	}
+	slices.Sort(tasks)
+	tasks = slices.Compact(tasks)
 	var boxes []string
-	fileRows := 0
 	for at, rest := from, area; at < to; at++ {
 		var room look.Rect
 		var lines []string
@@ -40,9 +45,9 @@ func (p *Page) View(c screen.Canvas, area look.Rect) string {
 			lines = p.brief(c, run, room.Inner().Width-2)
 		} else {
 			room, rest = rest.CutLeft(rest.Width / (to - at))
-			lines = p.full(c, run, checkRows)
+			lines = p.full(c, run, tasks)
 		}
-		fileRows = max(0, room.Inner().Height-len(lines))
+		fileRows := max(0, room.Inner().Height-len(lines))
 		p.scrolled = min(p.scrolled, max(0, mostFiles-fileRows))
 		lines = append(lines, p.files(c, p.state.Reviews[run.ID], room.Inner().Width-2, fileRows)...)
 		c.OnClick(room, screen.Does(func() { p.cursor.At = at }))
@@ -70,10 +75,18 @@ func (p *Page) box(c screen.Canvas, at int, lines []string, room look.Rect) stri
 }
 
 // full is what a column has above its files. Each fact is on the same row in every column.
-func (p *Page) full(c screen.Canvas, run *board.Run, checkRows int) []string {
+func (p *Page) full(c screen.Canvas, run *board.Run, tasks []string) []string {
 	review := p.state.Reviews[run.ID]
-	checks := make([]string, checkRows)
-	copy(checks, p.checks(c, run))
+	checks := p.checks(c, run)
+	if len(tasks) > 0 {
+		checks = make([]string, len(tasks))
+	}
+	for row, task := range tasks {
+		checks[row] = c.Dim("- " + text.Safe(task) + " not run")
+		if i := slices.IndexFunc(review.Checks, func(check board.Check) bool { return check.Task == task }); i >= 0 {
+			checks[row] = checkLine(c, review.Checks[i])
+		}
+	}
 	lines := append([]string{status(c, run), merge(c, review), ""}, checks...)
 	return append(lines, "", p.total(c, run))
 }
@@ -124,12 +137,22 @@ func merge(c screen.Canvas, review board.Review) string {
 func (p *Page) checks(c screen.Canvas, run *board.Run) (lines []string) {
 	review, isKnown := p.state.Reviews[run.ID]
 	for _, check := range review.Checks {
-		lines = append(lines, check.Show(c.Theme))
+		lines = append(lines, checkLine(c, check))
 	}
-	if len(lines) == 0 && isKnown {
-		return []string{c.Dim("no checks; t runs one")}
+	switch {
+	case len(lines) > 0:
+		return lines
+	case isKnown:
+		return []string{c.Dim("no checks yet")}
 	}
-	return lines
+	return []string{""}
+}
+
+func checkLine(c screen.Canvas, check board.Check) string {
+	if check.IsOutdated() {
+		return check.Show(c.Theme) + c.Dim(" outdated")
+	}
+	return check.Show(c.Theme)
 }
 
 func (p *Page) total(c screen.Canvas, run *board.Run) string {

@@ -111,8 +111,11 @@ func (p *Panel) Current() *board.Entry {
 	return p.rows[p.cursor.At].Entry
 }
 
-// Select moves the cursor to a run, or with none to the first.
+// Select moves the cursor to a run, or with none to the first. For a check it is the row that shows it.
 func (p *Panel) Select(id record.ID) {
+	if run := p.state.Run(id); run.IsCheck() && !p.isHistory && p.isShownAsCheck(run.Entry()) {
+		id = run.Checked.Run
+	}
 	if p.selected != id {
 		p.selected = id
 		p.arrange()
@@ -191,7 +194,7 @@ func (p *Panel) Bindings() []screen.Binding {
 	if e := p.Current(); e != nil && !p.filtering {
 		b = append(b, p.runBindings(e)...)
 	}
-	b.Change(!p.filtering && len(p.rows) > 0, "/", "filter the runs", "filter", func() { p.filtering = true })
+	b.Change(!p.filtering && len(p.rows) > 0, "/", "filter the runs", "", func() { p.filtering = true })
 	b.Change(len(p.rows) > 1, "g", "go to the first", "", func() { p.move(-len(p.rows)) })
 	b.Moves(len(p.rows), p.move)
 	return b
@@ -206,7 +209,11 @@ func (p *Panel) runBindings(e *board.Entry) (b screen.Bindings) {
 	b.Offer(len(p.marked) > 1, "o", "tile the output of the marked runs", "output",
 		screen.Show(screen.At(screen.Output, p.Marked()...)))
 	b.Offer(true, "o", "open its output", "", screen.Show(screen.At(screen.Output, e.ID)))
-	b.Change(len(p.rows) > 1, "space", "mark, to see runs side by side", "mark", func() {
+	markHint := "mark"
+	if len(p.marked) > 1 { // the keys for the marked runs need the room
+		markHint = ""
+	}
+	b.Change(len(p.rows) > 1, "space", "mark, to see runs side by side", markHint, func() {
 		p.marked = look.Toggled(p.marked, e.ID)
 		p.move(1)
 	})

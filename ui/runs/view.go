@@ -135,6 +135,9 @@ func (p *Panel) review(c screen.Canvas, r row, width int) string {
 	for _, check := range review.Checks {
 		parts = append(parts, check.Show(c.Theme))
 	}
+	if slices.ContainsFunc(review.Checks, board.Check.IsOutdated) {
+		parts = append(parts, c.Dim("outdated"))
+	}
 	indent := "   "
 	if len(p.marked) > 0 {
 		indent += "  "

@@ -1,8 +1,8 @@
 package tasks
 
 import (
-	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/charmbracelet/bubbles/textinput"
 	tea "github.com/charmbracelet/bubbletea"
@@ -30,8 +30,15 @@ type picker struct {
 func (p *Panel) AskForCheck(runs []record.ID, about string) screen.Intent {
 	k := &picker{panel: p, runs: runs, about: about, query: dialog.NewInput(""), matches: p.engine.Config.Tasks}
 	k.query.Placeholder = "type to search"
-	isOffered := func(t config.Task) bool { return t.Name == cmp.Or(p.lastCheck, "test") }
-	k.cursor.At = max(0, slices.IndexFunc(k.matches, isOffered))
+	names := p.engine.Config.Names()
+	hasTest := func(name string) bool { return strings.Contains(name, "test") }
+	offers := []int{slices.Index(names, p.lastCheck), slices.Index(names, "test"), slices.IndexFunc(names, hasTest)}
+	for _, at := range offers {
+		if at >= 0 {
+			k.cursor.At = at
+			break
+		}
+	}
 	return screen.Open{Dialog: k}
 }
 

@@ -1,0 +1,64 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"devtask/task/record"
+)
+
+const rivals = `
+tasks:
+	good: {interactive: true, from: HEAD, run: 'echo "$1" > good.txt; echo READY; while read -r l; do echo "$l" >> good.txt; done'}
+	bad: {interactive: true, from: HEAD, run: 'echo "$1" > broken.txt; echo theirs > a.txt; sleep 999'}
+	lint: 'true'
+	test: '! cat broken.txt'`
+
+func TestAgentsAreCheckedSideBySideWhileTheyRun(t *testing.T) {
+	w := newWorld(t, rivals)
+	s := w.terminal(80, 24).shows("4 of 4").press("  P").shows("Run good, bad").press("fix it" + enter)
+	s.shows("good fix it", "bad fix it", "READY").press("2").shows("2 runs", "+2 -")
+	s.click("good fix").press(" ").click("bad fix").press(" "+enter).shows("good.txt", "broken.txt", "merges cleanly")
+	s.press("t").shows("Run a task on 2 runs", "›test").press(enter).inOrder("✓ test", "✗ test")
+
+	w.write("a.txt", "mine\n")
+	w.sh("git commit -qam change")
+	s.shows("conflicts in 1 file", "✗ a.txt").press(escape).shows("conflicts ✗ test", "2 marked · 2 runs")
+	s.press(escape).hides("marked").click("bad fix").press("T").shows("devtask › test", "fix it").press(escape)
+
+	s.click("good fix").press(enter).shows("READY").press("D").shows("+fix it").press(escape)
+	s.keepsTyping(enter, "Your keys go to").press("more" + enter).shows("○ test outdated")
+	s.press("\x04").shows("result of").shows("○ test outdated")
+	s.press("q").shows("Still running").press("s").end()
+}
+
+func TestTheKeysOfAResultWorkSideBySideAndOnAStoppedRun(t *testing.T) {
+	w := newWorld(t, team)
+	w.devtask(0, "edit")
+	working := w.detach("work")
+	s := w.terminal(100, 30).press("2").shows("Running").click("work  ").shows("at work on")
+	w.start("stop", working).exits(0)
+	s.shows("was interrupted").press("d").shows("Drop the result of run " + working).press(escape).hides("Drop")
+	s.press("g  "+enter).shows("side by side", "notes.txt", "a.txt").press("a").shows("[y/N]", "a.txt").press("y")
+	s.shows("Applied").press(escape).shows("pass, applied").press("q").exits(0)
+	require.Contains(t, w.read("a.txt"), "tidy")
+}
+
+func TestALiveRunIsSavedAndStartedAgain(t *testing.T) {
+	w := newWorld(t, team)
+	first := w.detach("work")
+	s := w.terminal(100, 30).press("2").shows("at work on", "+1").press("r").shows("another terminal").press("y")
+	s.shows("2 runs", "at work on", "1 running").hides("run "+first).press("r").shows("3 runs", "at work on", "1 running")
+	require.ElementsMatch(t, []record.Status{record.Running, record.Interrupted, record.Interrupted}, w.allStatuses())
+	require.Equal(t, "begun", w.saved(w.run(0, "show", first), "notes.txt"))
+	s.press("q").shows("Still running").press("s").end()
+}
+
+func TestAOneOffCommandRunsInTheShellOnTheChosenBase(t *testing.T) {
+	w := newWorld(t, team)
+	w.write("draft.txt", "unsaved\n")
+	s := w.terminal(100, 30).shows("3 of 3").press("!").shows("on upstream").press(enter).shows("Type a command")
+	s.press(escape).hides("Type a command").press("\t!").shows("in a worktree, on your work")
+	s.press("tr a-z A-Z < draft.txt"+enter).shows("UNSAVED", "✓ ! tr a-z").press("q").exits(0)
+}
