@@ -10,7 +10,7 @@ import (
 
 const rivals = `
 tasks:
-	good: {interactive: true, from: HEAD, run: 'echo "$1" > good.txt; echo READY; while read -r l; do echo "$l" >> good.txt; done'}
+	good: {interactive: true, from: HEAD, run: 'echo "$1" > good.txt; echo READY; cat >> good.txt'}
 	bad: {interactive: true, from: HEAD, run: 'echo "$1" > broken.txt; echo theirs > a.txt; sleep 999'}
 	lint: 'true'
 	test: '! cat broken.txt'`
@@ -25,10 +25,11 @@ func TestAgentsAreCheckedSideBySideWhileTheyRun(t *testing.T) {
 	w.write("a.txt", "mine\n")
 	w.sh("git commit -qam change")
 	s.shows("conflicts in 1 file", "✗ a.txt").press(escape).shows("conflicts ✗ test", "2 marked · 2 runs")
-	s.press(escape).hides("marked").click("bad fix").press("T").shows("devtask › test", "fix it").press(escape)
+	s.press(escape).hides("marked").click("bad fix").press("T").shows("devtask › test", "fix it")
+	s.press(escape).shows("devtask › bad", "›▸ bad")
 
-	s.click("good fix").press(enter).shows("READY").press("D").shows("+fix it").press(escape)
-	s.keepsTyping(enter, "Your keys go to").press("more" + enter).shows("○ test outdated")
+	s.click("good fix").shows("READY", "waits").press(enter).shows("Your keys go to")
+	s.press("more" + enter).shows("○ test outdated")
 	s.press("\x04").shows("result of").shows("○ test outdated")
 	s.press("q").shows("Still running").press("s").end()
 }
@@ -37,10 +38,10 @@ func TestTheKeysOfAResultWorkSideBySideAndOnAStoppedRun(t *testing.T) {
 	w := newWorld(t, team)
 	w.devtask(0, "edit")
 	working := w.detach("work")
-	s := w.terminal(100, 30).press("2").shows("Running").click("work  ").shows("at work on")
+	s := w.terminal(100, 30).shows("Running").press("2j").shows("at work on")
 	w.start("stop", working).exits(0)
 	s.shows("was interrupted").press("d").shows("Drop the result of run " + working).press(escape).hides("Drop")
-	s.press("g  "+enter).shows("side by side", "notes.txt", "a.txt").press("a").shows("[y/N]", "a.txt").press("y")
+	s.press("g  "+enter).shows("side by side", "notes.txt", "a.txt").click("a.txt").press("a").shows("[y/N]", "a.txt").press("y")
 	s.shows("Applied").press(escape).shows("pass, applied").press("q").exits(0)
 	require.Contains(t, w.read("a.txt"), "tidy")
 }
@@ -51,8 +52,9 @@ func TestALiveRunIsSavedAndStartedAgain(t *testing.T) {
 	s := w.terminal(100, 30).press("2").shows("at work on", "+1").press("r").shows("another terminal").press("y")
 	s.shows("2 runs", "at work on", "1 running").hides("run "+first).press("r").shows("3 runs", "at work on", "1 running")
 	require.ElementsMatch(t, []record.Status{record.Running, record.Interrupted, record.Interrupted}, w.allStatuses())
-	require.Equal(t, "begun", w.saved(w.run(0, "show", first), "notes.txt"))
 	s.press("q").shows("Still running").press("s").end()
+	w.awaitEnd()
+	require.Equal(t, "begun", w.saved(w.run(0, "show", first), "notes.txt"))
 }
 
 func TestAOneOffCommandRunsInTheShellOnTheChosenBase(t *testing.T) {

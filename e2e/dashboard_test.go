@@ -32,7 +32,7 @@ func TestTheDashboardListsTheRunsOfAllTerminals(t *testing.T) {
 
 	s.click("work it's").shows("at work on it's this").press("D").shows("changes so far", "+begun")
 	s.press("2 ").shows("1 marked").click("asker").press(" ").shows("2 marked", "side by side", "notes.txt")
-	s.press("o").shows("at work on", "Go on?").press("2").shows("side by side")
+	s.press("o").shows("at work on", "Go on?").click("nothing").shows("side by side")
 	s.press(escape).hides("marked").click("asker").press(enter).shows("Your keys go to")
 	s.press("yes"+enter).keepsTyping("a", "were dropped").shows("result of asker", "+yes").hides("[y/N]")
 	s.click("work it's").shows("at work on").press(ctrlC).shows("Stop work it's this?").press(escape).hides("[y/N]")
