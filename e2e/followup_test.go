@@ -28,13 +28,13 @@ tasks:
 
 	w.run(0, "check", "--from", second.Result.Branch)
 	idle := w.run(0, "check", after(second))
-	require.Equal(t, 2, idle.Result.Files)
+	require.Nil(t, idle.Result)
 
 	third := w.script(0, "echo 3 >> one", after(idle), "--no-auto-commit")
 	w.sh(fmt.Sprintf("git apply --check %q", third.Result.Patch))
 	require.Contains(t, w.read(third.Result.Patch), "b/two")
 
-	for _, run := range []record.Run{first, second, idle} {
+	for _, run := range []record.Run{first, second} {
 		w.devtask(0, "discard", string(run.ID))
 	}
 	w.devtask(4, "check", after(first)).says("was discarded")
@@ -61,7 +61,7 @@ func TestAFollowUpOfUnfinishedWorkIsNoPass(t *testing.T) {
 	w.devtask(0, "diff", string(orphan.ID), "--stat").says("earlier")
 	w.devtask(0, "resume", string(orphan.ID), "--dry-run").says("the result of " + string(earlier.ID))
 
-	for _, flag := range []string{"--from=HEAD", "--each=HEAD", "--watch", "-i", "--mirror"} {
+	for _, flag := range []string{"--each=HEAD", "--watch", "-i", "--mirror"} {
 		w.devtask(2, "t", after(earlier), flag).says("drop")
 	}
 	w.devtask(2, "t", "--after=").says("name a run")

@@ -14,14 +14,17 @@ import (
 // commit commits the capture on top of the task's HEAD. It clears wantBranch if
 // the commit is not one that the user would put on a branch.
 func (s *saver) commit(ctx context.Context, k *capture, label Label, wantBranch *bool) (git.Commit, error) {
-	if label.Passed && k.head != s.Checkout.Base {
+	parent := k.head
+	if len(s.Conflicts) > 0 {
+		parent = s.Since
+	} else if label.Passed && (k.head != s.Checkout.Base || s.IsCarried) {
 		if left, err := s.Repo.Diff(ctx, k.head.Tree(), k.result()); err == nil && len(left) == 0 {
 			return k.head, nil // the task committed everything itself
 		}
 	}
 	next := git.NewCommit{
 		Tree:    k.result(),
-		Parents: []git.Commit{k.head},
+		Parents: []git.Commit{parent},
 		Message: text.Safe(label.Subject) + git.Trailer(s.ref("result")),
 		Sign:    *wantBranch && s.Config.IsTrue("commit.gpgsign"),
 	}

@@ -39,6 +39,8 @@ type capture struct {
 	classified
 	// unstorable are paths that git refuses, such as a nested .git.
 	unstorable []string
+	// unresolved is described at Work.
+	unresolved []string
 	submodules []*submodule
 }
 
@@ -207,6 +209,7 @@ func (k *capture) result() git.Tree {
 
 func (k *capture) work() Work {
 	w := Work{Files: append(git.ChangedPaths(k.diff), k.unstorable...), Head: k.taskHead, Vanished: k.vanished}
+	w.Unresolved = k.unresolved
 	for _, change := range k.diff {
 		if change.Old != git.ModeAbsent {
 			w.Altered = append(w.Altered, change.Path)

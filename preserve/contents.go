@@ -64,7 +64,8 @@ func (s *saver) describe(ctx context.Context, k *capture) error {
 		s.saved.Digest = Digest(whole)
 	}
 	s.saved.NewData = k.newBytes()
-	return nil
+	k.unresolved, err = k.repo.WithMarker(ctx, git.Commit(k.result()), s.Conflicts, MarkerLabel(s.Followed))
+	return err
 }
 
 // allChanges lists the changes of the whole result. With Since, a capture that changed nothing gets the base's

@@ -31,6 +31,12 @@ type Request struct {
 	Since git.Commit
 	// MayBeCheck makes an exception to that: if the task changed nothing, there is no result.
 	MayBeCheck bool
+	// IsCarried is set when the base is an earlier result on a new Since. Its commits are a result by themselves.
+	IsCarried bool
+	// Conflicts are the files in which that result, of the run Followed, conflicts with Since. The base then has
+	// their markers, so it is left out of the result's history.
+	Conflicts []string
+	Followed  string
 	// Above are the paths, relative to the worktree, that the task wrote in the directories above it.
 	Above []string
 	// Journal spares the scan that checks the save. It may be nil.
@@ -48,7 +54,12 @@ type Work struct {
 	Head           git.Commit
 	// Vanished is set when the task deleted its whole worktree.
 	Vanished bool
+	// Unresolved are those of the request's Conflicts that still have markers.
+	Unresolved []string
 }
+
+// MarkerLabel names a run's side of a conflict.
+func MarkerLabel(run string) string { return "run " + run }
 
 // Label is how a result is committed.
 type Label struct {

@@ -49,10 +49,15 @@ func (e *Engine) PlanRetry(ctx context.Context, id record.ID, only []string) (pl
 	if err != nil {
 		return plan.Planned{}, err
 	}
-	if run.IsCheck() && e.Flags["after"]+e.Flags["from"] == "" { // it checks the files as they are now
-		if e, err = e.After(run.Checked.Run); err != nil {
-			return plan.Planned{}, err
-		}
+	switch {
+	case e.Flags["after"]+e.Flags["from"] != "":
+	case run.IsCheck(): // it checks the files as they are now
+		e, err = e.After(run.Checked.Run)
+	case run.FollowUpOf != "" && run.Base == nil: // it ended before the result was carried over
+		e, err = e.With(map[string]string{"after": string(run.FollowUpOf), "from": run.Call.From})
+	}
+	if err != nil {
+		return plan.Planned{}, err
 	}
 	switch after, err := e.followed(ctx); {
 	case err != nil:

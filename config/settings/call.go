@@ -68,13 +68,15 @@ func reconcileAfter(values Layer, flags map[string]string) error {
 	if values["after"] == "" {
 		return nil
 	}
+	if _, given := flags["from"]; !given { // only the flag asks to carry the result over to another base
+		delete(values, "from")
+	}
 	for _, other := range []keyAndFlag{
-		{"from", "from"}, {"each", "each"}, {"watch", "watch"},
-		{"in_place", "in-place"}, {"isolate", "no-worktree-isolation"},
+		{"each", "each"}, {"watch", "watch"}, {"in_place", "in-place"}, {"isolate", "no-worktree-isolation"},
 	} {
 		value, given := flags[other.flag]
 		on, notASwitch := ParseBool(value)
-		if given && (on || notASwitch != nil || other.key == "from") {
+		if given && (on || notASwitch != nil) {
 			return config.Errorf("--after runs in a worktree of that run's result, "+
 				"so it does not go with --%s; drop one of the two", other.flag)
 		}

@@ -57,13 +57,20 @@ func (f *Followed) apply(r request) (request, error) {
 	}
 	r.earlier.Path, r.followsLiveRun = run.PathToFollow(), run.Status == record.Running
 	r.settings = Isolated(r.settings, run.Call)
-	r.settings.From = cmp.Or(config.From(run.Call.From), config.FromUpstream)
+	if run.Result != nil && len(run.Result.Extras) > 0 {
+		r.warnings = append(r.warnings, fmt.Sprintf(
+			"Run %s also kept what its commit cannot hold, which stays with it: devtask show %[1]s", run.ID))
+	}
 	r.fixed = nil
 	r.isAlone = r.isAlone && !f.isOneOfSeveral
 	// A check has no result of its own, so what follows it follows the run that it checked.
 	if run.IsCheck() && !f.hasChanges() {
 		run.ID, run.Name = run.Checked.Run, run.Checked.Name
 	}
+	if proj.Flags["from"] != "" {
+		return f.carriedOver(r, run.ID)
+	}
+	r.settings.From = cmp.Or(config.From(run.Call.From), config.FromUpstream)
 	base := ResultOf(run, f.Commit)
 	if run.Status == record.Running {
 		base.Ref = "the files of " + string(run.ID)
@@ -71,10 +78,6 @@ func (f *Followed) apply(r request) (request, error) {
 	base.Mirror = isMirror(r)
 	if proj.Overrides.Mirror() == config.On && !base.Mirror {
 		return r, record.CodeUsage.Errorf("--mirror is for runs on your work, and run %s was not; drop it", run.ID)
-	}
-	if run.Result != nil && len(run.Result.Extras) > 0 {
-		r.warnings = append(r.warnings, fmt.Sprintf(
-			"Run %s also kept what its commit cannot hold, which stays with it: devtask show %[1]s", run.ID))
 	}
 	// With --apply the result is wanted, even if the task adds nothing to it.
 	if !settings.IsTrue(proj.Flags["apply"]) {
@@ -84,12 +87,26 @@ func (f *Followed) apply(r request) (request, error) {
 	return r.after(run.ID, f.origin())
 }
 
+// carriedOver leaves the request its own base, to which the changes are carried over when the run starts.
+func (f *Followed) carriedOver(r request, run record.ID) (request, error) {
+	origin := f.origin()
+	r, err := r.after(run, origin)
+	r.earlier.Origin = nil
+	if origin != nil {
+		r.earlier.Carry = &Carry{
+			Origin: *origin, Commit: f.Commit, IsOnSnapshot: f.Run.Base.Snapshot, Subject: f.Run.Subject(),
+		}
+	}
+	return r, err
+}
+
 func (f *Followed) hasChanges() bool { return f.Commit != f.Run.Base.Commit }
 
 // origin is originAfter for a run that may be live, whose work has not passed.
 func (f *Followed) origin() *record.Origin {
 	if f.Run.Status == record.Running && f.hasChanges() {
-		return &record.Origin{Commit: f.Run.Since(), Submodules: f.Run.HasSubmoduleCommits()}
+		run := f.Run
+		return &record.Origin{Commit: run.Since(), BrokeGuard: run.BrokeGuard(), Submodules: run.HasSubmoduleCommits()}
 	}
 	return originAfter(f.Run)
 }
@@ -112,8 +129,6 @@ func (f *Followed) check(r request) error {
 	case !isSameRepo(r.task.Repo, run.Call.Repo):
 		return record.CodeRefused.Errorf("run %s was in %s, and task %q runs in %s; choose a task of the same one",
 			run.ID, repoName(run.Call.Repo), r.task.Name, repoName(r.task.Repo))
-	case r.proj.Flags["from"] != "":
-		return record.CodeUsage.Errorf("--after names the code to run on, so it does not go with --from")
 	}
 	return nil
 }

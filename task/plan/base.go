@@ -57,6 +57,9 @@ func (b Base) Find(ctx context.Context, source sync.Source, pin git.Ref) (sync.B
 // fetches nothing and takes no snapshot. It fails if the run's runner could not take that base.
 func (p Planned) Preview(ctx context.Context) (*record.Base, error) {
 	base, err := p.localBase(ctx)
+	if err == nil && p.Earlier.Carry != nil {
+		base.Ref += " with the changes of " + string(p.Earlier.After)
+	}
 	if err != nil || p.Runner == nil {
 		return base, err
 	}

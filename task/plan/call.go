@@ -228,7 +228,7 @@ func runsOf(
 // overridesOfCall returns the call's settings, plus the base if all its tasks are forced onto one.
 func overridesOfCall(proj *project.Project, after *Followed) settings.Layer {
 	switch {
-	case after != nil:
+	case after != nil && proj.Flags["from"] == "":
 		return proj.Overrides.WithFrom(cmp.Or(config.From(after.Run.Call.From), config.FromUpstream))
 	case proj.Caller != nil || whyNoWorktree(proj.Repo) != "":
 		return proj.Overrides.WithFrom(config.FromWork).Isolated()

@@ -146,6 +146,18 @@ type Earlier struct {
 	Origin *record.Origin `json:"origin,omitempty"`
 	// Checked is set for a follow-up that is a check if it changes nothing.
 	Checked *record.Checked `json:"checked,omitempty"`
+	// Carry is set for a follow-up on another base. Its Origin is known only once that base is.
+	Carry *Carry `json:"carry,omitempty"`
+}
+
+// Carry is the changes from Origin to Commit, which a follow-up carries over to its base before it starts.
+type Carry struct {
+	Origin record.Origin `json:"origin"`
+	Commit git.Commit    `json:"commit"`
+	// IsOnSnapshot is set if Commit holds uncommitted work of the user's.
+	IsOnSnapshot bool `json:"isOnSnapshot,omitempty"`
+	// Subject is for the one commit that takes the place of those which cannot be replayed.
+	Subject string `json:"subject"`
 }
 
 // Stages lists the stages of all phases.
@@ -181,7 +193,9 @@ func (p Plan) TakesKeys(s config.Stage) bool {
 }
 
 // CarriesChanges reports whether the run is a follow-up whose result includes earlier changes.
-func (p Plan) CarriesChanges() bool { return p.Earlier.After != "" && p.Earlier.Origin != nil }
+func (p Plan) CarriesChanges() bool {
+	return p.Earlier.After != "" && (p.Earlier.Origin != nil || p.Earlier.Carry != nil)
+}
 
 // Ref is one of the refs that keep the run's commits.
 func (p Plan) Ref(name string) git.Ref { return git.RunRef(string(p.ID), name) }

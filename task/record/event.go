@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -34,6 +35,7 @@ type Event struct {
 
 	Record     *Run        `json:"record,omitempty"`
 	Base       *Base       `json:"base,omitempty"`
+	Origin     *Origin     `json:"origin,omitempty"`
 	Step       *Step       `json:"step,omitempty"`
 	Stage      *Stage      `json:"stage,omitempty"`
 	Checkpoint *Checkpoint `json:"checkpoint,omitempty"`
@@ -48,7 +50,7 @@ func (r Run) After(e Event) Run {
 	case e.Record != nil:
 		return *e.Record
 	case e.Base != nil:
-		r.Base = e.Base
+		r.Base, r.Origin = e.Base, cmp.Or(e.Origin, r.Origin)
 	case e.Step != nil:
 		r.Steps = upsert(r.Steps, *e.Step, func(s Step) bool { return s.Name == e.Step.Name })
 	case e.Stage != nil && e.Type == SetupChanged:

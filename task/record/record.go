@@ -214,6 +214,10 @@ type Origin struct {
 	BrokeGuard bool `json:"brokeGuard,omitempty"`
 	// Submodules is set when that result points at commits which only this machine has.
 	Submodules bool `json:"submodules,omitempty"`
+	// CarriedTo names Commit if the result began elsewhere, and was carried over to it. Conflicts are the files
+	// that the task then had to resolve.
+	CarriedTo string   `json:"carriedTo,omitempty"`
+	Conflicts []string `json:"conflicts,omitempty"`
 }
 
 // Excluded counts the user's work that a base lacks.

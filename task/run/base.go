@@ -26,6 +26,8 @@ type base struct {
 	newData  int64
 	// isForeign is set for the code of a pull request.
 	isForeign bool
+	// described is the base for the record. It is nil for one that was fixed.
+	described *record.Base
 	// head is where the task's HEAD starts, if not at commit.
 	head git.Commit
 	// work is set when the user's checkout was looked at for this run.
@@ -56,8 +58,16 @@ type baseFinder struct {
 // already out of scope.
 func (f baseFinder) resolve(ctx context.Context) (base, error) {
 	b, err := f.resolveBase(ctx)
+	if err == nil && f.Plan.Earlier.Carry != nil {
+		found := b
+		var start *record.Base
+		if start, f.Plan.Earlier.Origin, err = f.carryOver(ctx, found); err == nil {
+			b, err = f.fixedBase(ctx, found.repo, start)
+			b.newData = found.newData
+		}
+	}
 	b.feed = f.feed
-	if err != nil || !f.Plan.CarriesChanges() {
+	if err != nil || f.Plan.Earlier.After == "" || f.Plan.Earlier.Origin == nil {
 		return b, err
 	}
 	// With a ref of its own, a follow-up can outlive the run that it builds on.
@@ -88,7 +98,7 @@ func (f baseFinder) resolveBase(ctx context.Context) (base, error) {
 
 // fixedBase is a commit that is known already, such as the base of an earlier run.
 func (f baseFinder) fixedBase(ctx context.Context, repo *project.Repo, fixed *record.Base) (b base, err error) {
-	f.feed.Emit(record.Event{Type: record.BaseResolved, Base: fixed})
+	f.feed.Emit(record.Event{Type: record.BaseResolved, Base: fixed, Origin: f.Plan.Earlier.Origin})
 	b = base{repo: repo, commit: fixed.Commit, snapshot: fixed.Snapshot, isForeign: fixed.PullRequest}
 	// These commits are on no branch.
 	if fixed.Snapshot || fixed.PullRequest || !f.Plan.Repeatable() || f.Plan.Earlier.After != "" {
@@ -143,11 +153,12 @@ func (f baseFinder) findBase(ctx context.Context, repo *project.Repo) (base, err
 	}
 
 	found := pending.value
-	if found.err == nil {
-		f.feed.Emit(record.Event{Type: record.BaseResolved, Base: &record.Base{
-			From: string(wanted.From), Ref: found.Name, Commit: found.Commit, Snapshot: found.Snapshot,
-			Mirror: wanted.Mirror, PullRequest: found.IsPullRequest,
-		}})
+	described := &record.Base{
+		From: string(wanted.From), Ref: found.Name, Commit: found.Commit, Snapshot: found.Snapshot,
+		Mirror: wanted.Mirror, PullRequest: found.IsPullRequest,
+	}
+	if found.err == nil && f.Plan.Earlier.Carry == nil {
+		f.feed.Emit(record.Event{Type: record.BaseResolved, Base: described})
 	}
 	f.feed.NoticeAll(found.Notices)
 	f.feed.WarnAll(found.Warnings)
@@ -161,7 +172,7 @@ func (f baseFinder) findBase(ctx context.Context, repo *project.Repo) (base, err
 	}
 	b := base{
 		repo: repo, commit: found.Commit, snapshot: found.Snapshot, newData: found.NewData, work: found.Work,
-		countExcluded: f.excludedCounter(repo, found.Commit), isForeign: found.IsPullRequest,
+		countExcluded: f.excludedCounter(repo, found.Commit), isForeign: found.IsPullRequest, described: described,
 	}
 	if wanted.Mirror || wanted.From == config.FromStaged {
 		b.head = found.Work.Head

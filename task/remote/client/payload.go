@@ -132,7 +132,7 @@ func (r Run) startRequest(ctx context.Context, sent payload, hasPanes bool) (rem
 	p.Tree.Root, p.Outputs.Dir, p.Outputs.Apply, p.Outputs.Patch = "", "", false, true
 	// The client adds the results of earlier runs. The memo key covers the whole tree, since only that is known
 	// to both sides.
-	p.Earlier.Origin, p.Earlier.Dir, p.Memo.Sources = nil, "", nil
+	p.Earlier.Origin, p.Earlier.Carry, p.Earlier.Dir, p.Memo.Sources = nil, nil, "", nil
 	p.Provided.Dependencies, p.Provided.Sent = nil, sent.copied
 	// The only variables sent are those that a dotenv file names. The environment overrides their values.
 	p.Provided.Dotenv = slices.Clone(p.Provided.Dotenv)

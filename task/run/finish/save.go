@@ -50,11 +50,15 @@ func save(
 // SaveRequest builds the part of a save's request that comes from the run's record.
 func SaveRequest(run record.Run, repo *project.Repo, c *checkout.Checkout) preserve.Request {
 	gitConfig, _ := repo.GitConfig() // without it the commit is only unsigned
-	return preserve.Request{
+	request := preserve.Request{
 		Repo: repo.Repo, Config: gitConfig, Checkout: c, Run: string(run.ID), Task: run.Task, Name: run.Name,
 		Dir: run.Dir, Branch: !run.Call.Patch && !c.Snapshot, Pattern: run.Call.Branch,
 		Since: runstate.CarriedSince(run), MayBeCheck: run.IsCheck(),
 	}
+	if request.Since != "" && run.Origin.CarriedTo != "" {
+		request.IsCarried, request.Conflicts, request.Followed = true, run.Origin.Conflicts, string(run.FollowUpOf)
+	}
+	return request
 }
 
 // earlierRuns lists the runs whose outputs the tree started with.

@@ -79,7 +79,11 @@ func (j Judge) Violation(ctx context.Context, work preserve.Work) *record.Proble
 		return record.CodeCheckWrote.Errorf(
 			"a check changed tracked files, so what was checked is not the candidate: %s", text.List(work.Altered))
 	}
-	return j.checkScope(ctx, work)
+	if problem := j.checkScope(ctx, work); problem != nil || len(work.Unresolved) == 0 {
+		return problem
+	}
+	return record.CodeConflict.Errorf(
+		"the task left conflict markers in %s; resume the run to resolve them", text.List(work.Unresolved))
 }
 
 func (j Judge) checkScope(ctx context.Context, work preserve.Work) *record.Problem {
