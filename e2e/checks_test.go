@@ -74,6 +74,15 @@ func TestACheckOfALiveRunHoldsWhileItsFilesAreCurrent(t *testing.T) {
 	}
 }
 
+func TestAFollowUpKnowsThatALiveRunHasLeftItsScope(t *testing.T) {
+	w := newWorld(t, "tasks: {agent: {run: 'touch outside; hold', scope: [inside]}}")
+	agent := w.start("agent").await("HOLDING")
+	more := w.start("--json", "exec", "--after", string(w.storedRuns()[0]), "--", "touch", "more").exits(0).record()
+	require.True(t, more.BrokeGuard())
+	w.release()
+	agent.exits(4)
+}
+
 func TestEveryNamedRunIsChecked(t *testing.T) {
 	w := newWorld(t, "fail_fast: true\njobs: 1\n"+checkTasks)
 	bad := w.script(0, "echo bad > code", "--name", "first try")
@@ -139,7 +148,8 @@ func TestOnlyAnInteractiveTaskGetsTheConflictsOfACarriedResult(t *testing.T) {
 
 func TestALiveRemoteRunIsChecked(t *testing.T) {
 	w := newSSHWorld(t, checkTasks)
-	agent := w.start("exec", "--", "bash", "-ec", "echo good > code; hold").await("HOLDING")
+	agent := w.start("exec", "--", "bash", "-ec", `echo good > code; echo HOLDING; read -r _ < "$SANDBOX/gate"`)
+	agent.await("HOLDING")
 	id := w.storedRuns()[0]
 	for _, runner := range []string{"local", "far"} {
 		check := w.start("--json", "test", "--on", runner, "--after", string(id)).exits(0).record()

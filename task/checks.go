@@ -12,7 +12,10 @@ import (
 	"devtask/internal/git"
 	"devtask/task/diff"
 	"devtask/task/history"
+	"devtask/task/project"
 	"devtask/task/record"
+	"devtask/task/remote"
+	"devtask/worktree"
 )
 
 // presentTreeTimeout bounds how long a list waits for a live run's files, which may be on a runner.
@@ -77,19 +80,27 @@ func (e *Engine) presentTree(ctx context.Context, id record.ID) git.Tree {
 		return d.Tree()
 	}
 	run, err := e.Load(id)
-	isUnsaved := run.Status == record.Orphaned && run.Result == nil || run.Worktree != ""
-	switch {
-	case err != nil || run.Base == nil || isUnsaved || run.HasChanges() && run.Result.Discarded:
+	if err != nil || run.Base == nil || !isLive && !e.isSavedHere(run) || run.HasChanges() && run.Result.Discarded {
 		return ""
-	case run.HasChanges() && run.Result.Tree != "":
+	}
+	if run.HasChanges() && run.Result.Tree != "" {
 		return run.Result.Tree
 	}
-	repo, err := e.RepoAt(ctx, run.Call.Repo)
+	r, err := e.ResultOf(ctx, run)
+	if project.IsNoChanges(err) {
+		r, err = e.EmptyResult(ctx, run)
+	}
 	if err != nil {
 		return ""
 	}
-	tree, _ := repo.TreeOf(ctx, run.Base.Commit)
+	tree, _ := r.Repo.TreeOf(ctx, r.Commit)
 	return tree
+}
+
+// isSavedHere is false while the files of a run that is over are still in its worktree, or on its runner.
+func (e *Engine) isSavedHere(run record.Run) bool {
+	awaitsSweep := run.Status == record.Orphaned && worktree.Leased(e.Home, string(run.ID))
+	return !awaitsSweep && run.Worktree == "" && remote.CheckReceived(e.Home, run) == nil
 }
 
 // Conflicts lists the files in which a result, or what a live run has changed so far, would not merge into the

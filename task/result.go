@@ -5,11 +5,13 @@ import (
 	"slices"
 
 	"devtask/internal/git"
+	"devtask/preserve"
 	"devtask/task/diff"
 	"devtask/task/plan"
 	"devtask/task/project"
 	"devtask/task/record"
 	"devtask/task/remote"
+	"devtask/task/run/guard"
 	"devtask/task/sweep"
 	"devtask/worktree"
 )
@@ -96,5 +98,13 @@ func (e *Engine) presentFiles(ctx context.Context, id record.ID) (f plan.Followe
 	if err == nil {
 		f.Tree, err = repo.TreeOf(ctx, f.Commit)
 	}
+	if err != nil || f.Run.Status != record.Running {
+		return f, err
+	}
+	// No save has judged these files yet.
+	base, call := f.Run.Base.Commit, f.Run.Call
+	changes, err := repo.Diff(ctx, base.Tree(), f.Tree)
+	rules := guard.Judge{Repo: repo.Repo, Start: base, Dir: call.Folder, Guards: plan.GuardsOf(f.Run)}
+	f.Run.GuardBroken = rules.Violation(ctx, preserve.Work{Files: git.ChangedPaths(changes), Head: f.Commit}) != nil
 	return f, err
 }
