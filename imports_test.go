@@ -43,6 +43,7 @@ var layers = [][]string{
 	{"config/settings", "config/shell"},
 	{"sync", "worktree", "preserve", "config"},
 	{"config/discover"},
+	{"worktree/hot"},
 	{"worktree/mirror"},
 	{"worktree/checkout", "preserve/promote/forge", "internal/gittest"},
 	{"worktree/deps", "internal/git", "internal/scan", "internal/jail", "preserve/apply/rewrite"},

@@ -61,6 +61,8 @@ type Settings struct {
 	// Mirror is Auto unless a flag, variable or key sets it. MirrorLimit is in bytes.
 	Mirror      Choice
 	MirrorLimit int64
+	// Hot is Auto unless a flag, variable or key sets it.
+	Hot Choice
 	// Apply writes the result and the outputs of a passing run into the checkout.
 	Apply bool
 	// Branch is the pattern for the names of result branches, or empty for the usual one.
@@ -101,4 +103,24 @@ func (s Settings) Check() error {
 		return nil
 	}
 	return &Error{Message: clash}
+}
+
+// HotObstacle names the setting with which the user's saves cannot be copied into a run, or is empty.
+func (s Settings) HotObstacle() string {
+	switch {
+	case len(s.After) > 0:
+		return "--after"
+	case s.Each != "":
+		return "--each"
+	case s.Watch:
+		return "--watch"
+	case s.Runner != "":
+		return "the runner " + s.Runner
+	case s.From != FromWork:
+		return "the base " + string(s.From)
+	case s.Mirror == Off:
+		return "--no-mirror"
+	default:
+		return ""
+	}
 }

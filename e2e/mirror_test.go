@@ -316,10 +316,3 @@ func TestAnLFSFileHasTheContentThatTheCheckoutHas(t *testing.T) {
 		require.Nil(t, w.script(0, "grep -x content model.bin; git diff --quiet", flags...).Result)
 	}
 }
-
-func TestADevServerIsToldOfLaterEdits(t *testing.T) {
-	w := newWorld(t, "tasks: {dev: 'true', build: 'true'}")
-	w.devtask(0, "dev").says("will not see later edits", "devtask -i dev")
-	require.NotContains(t, w.devtask(0, "dev", "-i").output(), "later edits")
-	require.NotContains(t, w.devtask(0, "build").output(), "later edits")
-}

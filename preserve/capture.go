@@ -19,6 +19,7 @@ import (
 	"devtask/internal/git"
 	"devtask/internal/scan"
 	"devtask/worktree/checkout"
+	"devtask/worktree/hot"
 	"devtask/worktree/mirror"
 )
 
@@ -28,6 +29,8 @@ type capture struct {
 	checkout *checkout.Checkout
 	// relocation replaces the worktree's path with the user's checkout's in the files to store.
 	relocation mirror.Relocation
+	// saves are those that were copied into a hot run. If nil, classifyChanges loads them.
+	saves *hot.Saves
 	// readOnly is set while the task still runs. Otherwise a capture may chmod a file that it cannot read, or
 	// remove a FIFO that git would block on.
 	readOnly bool
@@ -47,9 +50,10 @@ type capture struct {
 var errStillChanging = errors.New("files kept changing while they were being saved")
 
 // newCapture captures a checkout. The journal, which may be nil, serves the second scan alone: it misses a
-// write through a hard link.
+// write through a hard link. Saves is nil, except for a submodule.
 func newCapture(
 	ctx context.Context, repo git.Repo, c *checkout.Checkout, back mirror.Relocation, journal scan.Journal,
+	saves *hot.Saves,
 ) (*capture, error) {
 	past, err := readHistory(ctx, repo, c)
 	if err != nil {
@@ -62,7 +66,7 @@ func newCapture(
 	_ = os.MkdirAll(c.State, 0o777)
 	_ = os.Remove(index + ".lock") // left by a killed owner
 	defer os.Remove(index)         //nolint:errcheck // it is deleted with the slot
-	k := &capture{repo: repo.OnTree(c.Dir, index), checkout: c, relocation: back, history: past}
+	k := &capture{repo: repo.OnTree(c.Dir, index), checkout: c, relocation: back, history: past, saves: saves}
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}

@@ -24,7 +24,7 @@ type Checkpoint struct {
 
 // TakeCheckpoint captures a checkout in the middle of a run.
 func TakeCheckpoint(ctx context.Context, repo git.Repo, config git.Config, c *checkout.Checkout) (Checkpoint, error) {
-	k, err := newCapture(ctx, repo.Guarded(config, c.Jail), c, mirror.Relocation{}, nil)
+	k, err := newCapture(ctx, repo.Guarded(config, c.Jail), c, mirror.Relocation{}, nil, nil)
 	moving := errors.Is(err, errStillChanging) && k != nil
 	if err != nil && !moving {
 		return Checkpoint{}, err

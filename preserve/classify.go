@@ -69,6 +69,9 @@ func (k *capture) classifyChanges(ctx context.Context, manifest *scan.Node) (err
 		return err
 	}
 	k.addForced(manifest, copied)
+	if err = k.leaveOutSaves(); err != nil {
+		return err
+	}
 	if k.readOnly {
 		return nil
 	}

@@ -22,7 +22,7 @@ func (s *saver) capture(ctx context.Context, repo git.Repo) (*capture, Label, er
 	if s.Checkout.Origin != "" {
 		back = mirror.FromWorktree(s.Checkout.Dir, s.Checkout.Origin)
 	}
-	k, err := newCapture(ctx, repo, s.Checkout, back, s.Journal)
+	k, err := newCapture(ctx, repo, s.Checkout, back, s.Journal, nil)
 	if err != nil {
 		return nil, Label{}, err
 	}
@@ -40,6 +40,7 @@ func (s *saver) capture(ctx context.Context, repo git.Repo) (*capture, Label, er
 		return nil, Label{}, err
 	}
 	s.warnAbout(k)
+	s.noteSaves(k)
 	rescueErr := s.copyUnstorable(ctx, slices.Concat(k.nested, k.unstorable))
 	submodulesErr := s.saveSubmodules(ctx, k, "")
 	if err = errors.Join(rescueErr, submodulesErr, s.keepAbove(ctx)); err != nil {

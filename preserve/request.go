@@ -91,6 +91,9 @@ type Saved struct {
 	NewData int64
 	// Built are the new paths that an ignore rule matches, and Caches the declared ones.
 	Built, Caches []string
+	// Saves counts the files of the user's that were copied into a hot run. Base is the commit that has them.
+	Saves int
+	Base  git.Commit
 	// Changes lets the pool clean the tree without scanning it again.
 	Changes scan.Changes
 }
@@ -111,11 +114,13 @@ const (
 	RescuedName = "rescued"
 	// BundleName is the bundle of the task's commits that may hold a secret, and so get no ref.
 	BundleName = "commits.bdl"
+	// OverwrittenName is the directory for the task's versions of the files that a hot run's saves replaced.
+	OverwrittenName = "overwritten"
 	// AboveName is the directory for what the task wrote above its worktree.
 	AboveName = "above"
 	// ShallowName is the pack of the task's commits on history that it fetched only in part.
 	ShallowName = "shallow-commits.pack"
 )
 
-// ExtraNames lists those names.
+// ExtraNames lists those of the names that a remote run can have.
 func ExtraNames() []string { return []string{RescuedName, BundleName, AboveName, ShallowName} }

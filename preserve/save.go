@@ -33,7 +33,10 @@ func Save(ctx context.Context, r Request) (Saved, error) {
 	r.Repo = r.Repo.Guarded(r.Config, r.Checkout.Jail).Durable()
 	// A concurrent `git gc --prune=now` takes objects that nothing refers to yet.
 	const attempts = 5
-	var err error
+	r, err := r.withSaves(ctx)
+	if err != nil {
+		return Saved{}, err
+	}
 	for range attempts {
 		s := &saver{Request: r}
 		if err = s.save(ctx); err == nil {

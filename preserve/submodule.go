@@ -53,7 +53,7 @@ func (k *capture) captureSubmodules(ctx context.Context) ([]git.IndexEntry, erro
 		at.Caches = below(at.Path, k.checkout.Caches)
 		at.Mirrored = below(at.Path, k.checkout.Mirrored)
 		at.IsMirror, at.IgnoresModes = k.checkout.IsMirror, k.checkout.IgnoresModes
-		inner, err := newCapture(ctx, repo, &at.Checkout, k.relocation, nil)
+		inner, err := newCapture(ctx, repo, &at.Checkout, k.relocation, nil, new(k.saves.Below(at.Path)))
 		if err != nil {
 			return nil, fmt.Errorf("in the submodule %s: %w", at.Path, err)
 		}

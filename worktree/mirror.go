@@ -15,6 +15,7 @@ import (
 
 	"devtask/internal/disk"
 	"devtask/internal/scan"
+	"devtask/worktree/hot"
 	"devtask/worktree/mirror"
 )
 
@@ -31,13 +32,26 @@ func (t *Tree) Changes(made, caches, changed []string, checkout string) (mirror.
 	if t.mirror == nil { // its owner has died
 		t.mirror = mirror.Recover(t.Dir, t.State, checkout, t.Mirrored, t.IsCache)
 	}
-	if slices.ContainsFunc(changed, t.SubmodulePaths().Covers) {
+	saves, err := hot.Load(&t.Checkout)
+	if err != nil {
+		return mirror.Changes{}, err
+	}
+	saved := saves.Paths()
+	if slices.ContainsFunc(slices.Concat(changed, saved), t.SubmodulePaths().Covers) {
 		// Their files will be the checkout's again, and must then look newer than what was built from these.
-		if err := mirror.ForgetCopies(t.State); err != nil {
+		if mirror.ForgetCopies(t.State) != nil {
 			t.DisableCaching()
 		}
 	}
 	changes, err := t.mirror.Changes(slices.Concat(made, caches), t.Began)
+	if len(saved) > 0 {
+		// Nothing tells from which of the saves a file was built, so no later run may get it.
+		t.mirror.DisablePublishing()
+		if changes.HasBuilds() {
+			t.DisableCaching()
+		}
+		changes.Outputs = slices.DeleteFunc(changes.Outputs, func(o mirror.Output) bool { return saves.Explains(o.Path) })
+	}
 	t.mirror.CompareWithCheckout(changes.Outputs, checkout)
 	return changes, err
 }

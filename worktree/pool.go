@@ -16,6 +16,7 @@ import (
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/scan"
+	"devtask/worktree/hot"
 )
 
 // The state directory of a cached tree holds these.
@@ -102,7 +103,7 @@ func (t *Tree) cache(changes scan.Changes) error {
 			return err
 		}
 	}
-	if err := t.emptySubmodules(); err != nil {
+	if err := errors.Join(t.emptySubmodules(), t.slot.area.Remove(hot.Dir(&t.Checkout))); err != nil {
 		return err
 	}
 	data, err := json.Marshal(t.label())

@@ -24,6 +24,8 @@ type Task struct {
 	// Command is a shell command that hands "$@" to Tool.
 	Command, Tool string
 	Kind          string
+	// Script is what the tool runs for the task, if that is known. It is only read, for Lifetime.
+	Script string
 
 	// Guessed is set for a task that devtask infers, such as go test, as opposed to one written in a file.
 	Guessed bool
@@ -92,6 +94,7 @@ func taskOf(t deps.Task) Task {
 	return Task{
 		Name: t.Name, Desc: t.Desc, Prefix: cmp.Or(t.Prefix, t.Tool), Command: t.Command, Tool: t.Tool, Kind: t.Kind,
 		Guessed: t.Guessed, Source: t.Source, Aliases: t.Aliases, Outputs: t.Outputs, Products: t.Products,
+		Script: t.Script,
 	}
 }
 

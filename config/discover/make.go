@@ -32,7 +32,7 @@ type rules struct {
 }
 
 type target struct {
-	desc string
+	desc, script string
 	// active is false if all its rules stand in conditionals that are off.
 	active bool
 	// certain is set if make surely reads one of them.
@@ -52,7 +52,9 @@ func readMakefile(dir, file, root string, b *budget) (taskList, error) {
 	var found taskList
 	for _, name := range m.rules.targets {
 		if m.rules.isTask(name) && b.admit(name) {
-			found.tasks = append(found.tasks, viaTool("make", name, "", m.rules.byName[name].desc))
+			task := viaTool("make", name, "", m.rules.byName[name].desc)
+			task.Script = m.rules.byName[name].script
+			found.tasks = append(found.tasks, task)
 		}
 	}
 	found.unlisted = func(name string) (Task, bool) {
@@ -110,6 +112,15 @@ func (r *rules) add(name, inline, above string, at likelihood) {
 		known.desc = cmp.Or(inline, strings.TrimPrefix(above, name+":"))
 	}
 	r.byName[name] = known
+}
+
+// addCommand notes the start of a target's recipe.
+func (r *rules) addCommand(target, command string) {
+	const longest = 2000
+	if known, isKnown := r.byName[target]; isKnown && len(known.script)+len(command) < longest {
+		known.script += command + "\n"
+		r.byName[target] = known
+	}
 }
 
 // find knows the names that have a rule. One that fits any name would make a task of every typo.

@@ -25,6 +25,8 @@ type makefile struct {
 
 // scanState is the state of reading one file, or the text of one $(eval).
 type scanState struct {
+	// target is the last one of the rule that is being read.
+	target   string
 	lines    lines
 	branches []branch
 	// inRule is set where a line that starts with a tab is a command.
@@ -84,6 +86,7 @@ func (m *makefile) line(p *scanState, line string) {
 	p.comment = ""
 	isIndented := strings.HasPrefix(line, m.recipePrefix())
 	if isIndented && p.inRule {
+		m.rules.addCommand(p.target, line[len(m.recipePrefix()):])
 		return
 	}
 	code, comment := cutOutside(strings.TrimLeft(line, blanks), "#")
@@ -115,6 +118,7 @@ func (m *makefile) line(p *scanState, line string) {
 		p.inRule = false
 	default:
 		if !isIndented {
+			p.target = ""
 			m.rule(p, code, comment, above)
 		} else if m.likelihood != never {
 			m.rules.hasUnparsed = true
@@ -176,6 +180,7 @@ func (m *makefile) rule(p *scanState, code, comment, above string) {
 			m.rules.patterns = append(m.rules.patterns, patternRule{unmask(name), cmp.Or(inline, above)})
 		default:
 			m.rules.add(unmask(name), inline, above, m.likelihood)
+			p.target = unmask(name)
 		}
 	}
 }

@@ -31,6 +31,7 @@ func OfCall(flags map[string]string, env proc.Env, dir string) (Layer, error) {
 		}
 	}
 	reconcileInPlace(call, flags)
+	reconcileHot(call, flags)
 	return call, cmp.Or(reconcileParallel(call, flags), reconcileAfter(call, flags), reconcileMirror(call, flags))
 }
 
@@ -47,6 +48,24 @@ func reconcileInPlace(values Layer, flags map[string]string) {
 	case short && !long:
 		inPlace, _ := ParseBool(values["in_place"]) // it was checked when it was set
 		values["isolate"] = strconv.FormatBool(!inPlace)
+	}
+}
+
+// reconcileHot lets a flag override a variable that contradicts it. A plan refuses two that are equally strong.
+func reconcileHot(values Layer, flags map[string]string) {
+	_, byFlag := flags["hot"]
+	for _, other := range []keyAndFlag{
+		{"from", "from"}, {"each", "each"}, {"watch", "watch"}, {"after", "after"}, {"runner", "on"},
+		{"mirror", "mirror"}, {"no_mirror", "no-mirror"},
+	} {
+		_, otherByFlag := flags[other.flag]
+		switch clash := IsTrue(values["hot"]) && (Layer{other.key: values[other.key]}).rulesOutHot(); {
+		case !clash || byFlag == otherByFlag:
+		case byFlag:
+			delete(values, other.key)
+		default:
+			values["hot"] = "false"
+		}
 	}
 }
 

@@ -27,6 +27,11 @@ func For(p *config.Project, t config.Task, call Layer) config.Settings {
 		if l.impliesWork() {
 			values["from"] = string(config.FromWork)
 		}
+		if IsTrue(l["hot"]) && l["mirror"] == "" {
+			values["mirror"] = "true"
+		} else if l["hot"] == "" && l.rulesOutHot() && IsTrue(v.GetString("hot")) {
+			values["hot"] = "false"
+		}
 		_ = v.MergeConfigMap(values) // it cannot fail
 	}
 	s, given := defaults(), v.AllSettings()
@@ -94,7 +99,15 @@ func (l Layer) Over(weaker Layer) Layer {
 }
 
 // impliesWork reports whether the layer asks for a mirror, and names no base.
-func (l Layer) impliesWork() bool { return IsTrue(l["mirror"]) && l["from"] == "" }
+func (l Layer) impliesWork() bool {
+	return (IsTrue(l["mirror"]) || IsTrue(l["hot"])) && l["from"] == ""
+}
+
+// rulesOutHot reports whether the layer asks for what a hot run cannot be. It then overrides a weaker layer's hot.
+func (l Layer) rulesOutHot() bool {
+	return l["after"]+l["each"] != "" || IsTrue(l["watch"]) || l.Mirror() == config.Off ||
+		l["from"] != "" && l.From() != config.FromWork || l["runner"] != "" && l["runner"] != config.Local
+}
 
 // MirrorsAnotherBase reports whether the layer combines mirror with each, or with a base other than work.
 func (l Layer) MirrorsAnotherBase() bool {

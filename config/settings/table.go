@@ -135,6 +135,12 @@ var Table = []Option{
 		assign:   into(ParseBool, func(s *config.Settings) *bool { return &s.Watch }),
 	},
 	{
+		Flag: "hot", Key: "hot", Level: TopAndTask,
+		Help:     "copy your saves into the running task (default for a found server or watcher)",
+		Commands: Run,
+		assign:   into(parseSwitch, func(s *config.Settings) *config.Choice { return &s.Hot }),
+	},
+	{
 		Flag: "no-worktree-isolation", Key: "isolate", Level: TopAndTask, negated: true, byDefault: "true",
 		Help:     "run in your checkout; nothing is fetched or saved",
 		Commands: Run,
@@ -178,13 +184,13 @@ var Table = []Option{
 	},
 	{
 		Flag: "parallel", Short: "p", Key: "parallel", Level: TopOnly,
-		Help:     "run the tasks side by side, each in its own worktree",
+		Help:     "run the tasks side by side, each in its own worktree or all in place",
 		Commands: Run,
 		assign:   into(ParseBool, func(s *config.Settings) *bool { return &s.Parallel }),
 	},
 	{
 		Flag: "timeout", Value: "TIME", Key: "timeout", Level: TopAndTask, byDefault: "1h",
-		Help:     "limit for each stage, or none (default 1h; none if interactive or in place)",
+		Help:     "limit for each stage, or none (default 1h; none if interactive, hot or in place)",
 		Commands: runsStages,
 		assign:   into(ParseTimeout, func(s *config.Settings) *time.Duration { return &s.Timeout }),
 	},

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"devtask/internal/scan"
 	"devtask/sync"
@@ -75,4 +76,31 @@ func (f Files) Changed(ctx context.Context) (paths []string) {
 		}
 	}
 	return paths
+}
+
+// PathStatus is what git makes of a path. IsIgnored is also set in a nested repository that is no submodule.
+type PathStatus struct{ IsTracked, IsIgnored, InSubmodule bool }
+
+// Statuses returns a function that looks up full paths.
+func (f Files) Statuses() func(path string) PathStatus {
+	untracked, ignored := scan.Set{}, scan.Set{}
+	for _, c := range f.checkouts {
+		for _, d := range c.Dirty {
+			if path := filepath.Join(c.root, d.Path); d.Ignored {
+				ignored[path] = true
+			} else if d.Untracked {
+				untracked[path] = true
+			}
+		}
+	}
+	return func(path string) (s PathStatus) {
+		// A submodule comes after the checkout that it is in.
+		for i, c := range f.checkouts {
+			if rel, isInside := strings.CutPrefix(path, c.root+"/"); isInside {
+				s = PathStatus{IsIgnored: ignored.Covers(path) || c.Opaque.Covers(rel), InSubmodule: i > 0}
+			}
+		}
+		s.IsTracked = !s.IsIgnored && !untracked[path]
+		return s
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"strings"
 	stdsync "sync"
 	"time"
 
@@ -55,6 +56,20 @@ type Saves struct {
 func Start(ctx context.Context, source sync.Source, env proc.Env, except string) (*Saves, error) {
 	journal, _ := NewJournal() // else it polls
 	return start(ctx, reader{source: source, env: env, except: except}, journal)
+}
+
+// StartWithDotenv is Start for a caller to whom dotenv files count too: those at some paths, and the ignored ones
+// for which IsDotenv is true.
+func StartWithDotenv(
+	ctx context.Context, source sync.Source, env proc.Env, except string, dotenv []string,
+) (*Saves, error) {
+	journal, _ := NewJournal() // else it polls
+	return start(ctx, reader{source: source, env: env, except: except, included: dotenv, withDotenv: true}, journal)
+}
+
+// IsDotenv reports whether a file is named like .env or .env.local.
+func IsDotenv(path string) bool {
+	return strings.HasPrefix(filepath.Base(path), ".env") && !strings.HasSuffix(path, "/")
 }
 
 func start(ctx context.Context, r reader, journal *Journal) (*Saves, error) {
@@ -122,6 +137,13 @@ func (s *Saves) Seen() Files {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.last.files
+}
+
+// Err is why git could not read the checkout at the last look. Seen then lacks files.
+func (s *Saves) Err() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.last.err
 }
 
 // Next waits for the next change.

@@ -58,6 +58,8 @@ type reader struct {
 	except string
 	// included are files that count whether or not git sees them.
 	included []string
+	// withDotenv makes the ignored dotenv files count.
+	withDotenv bool
 	// digests are those that the last state needed, and earlier those of the state before.
 	digests, earlier map[fileVersion]string
 }
@@ -133,9 +135,12 @@ func (r *reader) differing(c checkout) (isPresent scan.Set, submodules []string)
 	for _, d := range c.Dirty {
 		path := filepath.Join(c.root, d.Path)
 		isLeftOut := strings.HasSuffix(d.Path, "/") || isBelow(r.except, path) || isEditorTempFile(path)
-		if d.Ignored || d.Untracked && isLeftOut {
+		switch {
+		case d.Ignored && r.withDotenv && IsDotenv(d.Path) && !isLeftOut:
+			isPresent[d.Path] = true
+		case d.Ignored || d.Untracked && isLeftOut:
 			c.skipped[d.Path] = true
-		} else {
+		default:
 			isPresent[d.Path] = isPresent[d.Path] || d.Unstaged || d.Index.Mode != git.ModeAbsent
 		}
 	}

@@ -98,6 +98,9 @@ func localDiff(
 		view = view.With("lfs.storage=" + filepath.Join(filepath.Dir(index), "lfs"))
 	}
 	view = view.Borrowing(tree.PersistentPath("objects"))
+	if tree, err = preserve.WithSaves(ctx, view.Guarded(gitConfig, tree.Jail), tree, index); err != nil {
+		return Diff{remove: remove}, err
+	}
 	d := Diff{repo: view, run: run, since: tree.Base, remove: remove}
 	if run.Origin != nil {
 		d.since = run.Origin.Commit

@@ -57,7 +57,6 @@ func Run(
 	if len(planned) > 0 {
 		console.Show(run.Update{Plans: planned})
 	}
-	noteServers(planned, console)
 	stopListening, err := listen(proj, plans, control)
 	defer stopListening()
 	if err != nil && hasPanes {

@@ -3,7 +3,6 @@ package live
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"slices"
 	"sync"
 
@@ -31,21 +30,20 @@ func slotsFor(proj *project.Project, planned []plan.Planned) map[machine]int {
 	for _, p := range planned {
 		if p.Runner != nil {
 			counts[machineOf(p)] = p.Runner.Jobs
-		} else if p.Place.Isolated {
+		} else if p.Place.Isolated || p.Place.IsShared {
 			counts[thisMachine] = proj.Settings().Jobs
 		}
 	}
 	return counts
 }
 
-// needsSlot is false for a run that mostly waits for its user, unless the user has chosen
+// needsSlot is false for a run that mostly waits for its user or may be a server, unless the user has chosen
 // the number of slots.
 func needsSlot(p plan.Planned, hasPanes bool) bool {
 	isInteractive := slices.ContainsFunc(p.Stages(), func(s config.Stage) bool { return s.Interactive })
-	isDefault := p.Project.Settings().Jobs == runtime.NumCPU() && p.Project.Flags["jobs"] == ""
 	waitsInPane := isInteractive && hasPanes
 	isSingleRunHere := p.Place.Isolated && p.Runner == nil && p.Kind != record.KindEach
-	return !waitsInPane || !isDefault || !isSingleRunHere
+	return !p.HasDefaultJobs() || !p.MayNeverEnd() && (!waitsInPane || !isSingleRunHere)
 }
 
 // startingAtOnce are the plans that wait for no other, in a call with panes.

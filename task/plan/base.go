@@ -19,6 +19,8 @@ type Base struct {
 	Sync   config.Sync `json:"sync"`
 	// Mirror gives the worktree the checkout's ignored files, index and HEAD too.
 	Mirror bool `json:"mirror,omitempty"`
+	// Hot has the user's later saves copied into the mirror.
+	Hot bool `json:"hot,omitempty"`
 	// Fixed is set when the commit is known already, and FixedTree if its tree is too.
 	Fixed     *record.Base `json:"fixed,omitempty"`
 	FixedTree git.Tree     `json:"fixedTree,omitempty"`
@@ -72,7 +74,7 @@ func (p Planned) localBase(ctx context.Context) (*record.Base, error) {
 	case base.Fixed != nil || !p.Place.Isolated:
 		return base.Fixed, nil
 	case base.Mirror:
-		return &record.Base{From: string(base.From), Ref: "a mirror of your work", Mirror: true}, nil
+		return &record.Base{From: string(base.From), Ref: "a mirror of your work", Mirror: true, Hot: base.Hot}, nil
 	case base.From == config.FromWork:
 		return &record.Base{From: string(base.From), Ref: "a snapshot of your work"}, nil
 	case base.From == config.FromStaged:

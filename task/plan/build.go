@@ -43,6 +43,8 @@ type request struct {
 	earlier   Earlier
 	// followsLiveRun is set if the run that it follows has not ended.
 	followsLiveRun bool
+	// repeatsHotRun is set for the retry or the resume of a hot run.
+	repeatsHotRun bool
 
 	notices, warnings []string
 }
@@ -84,6 +86,9 @@ func check(ctx context.Context, r request) (checked, error) {
 	if c.runner, err = runnerFor(r, c.place); err != nil {
 		return checked{}, err
 	}
+	if err = checkHot(r, c.place); err != nil {
+		return checked{}, err
+	}
 	c.inForce = inForce
 	c.provided, err = providedFor(r, c)
 	return c, err
@@ -122,8 +127,9 @@ func (c checked) plan(r request) Planned {
 	if r.interactive {
 		p.Phases = []Stages{r.phases[0].interactive()}
 	}
+	p.Base.Hot = p.Place.Isolated && r.isHot()
 	if r.settings.TimeoutIsDefault && p.Repeatable() {
-		p.Phases = []Stages{p.Phases[0].withoutDefaultTimeout(!p.Place.Isolated)}
+		p.Phases = []Stages{p.Phases[0].withoutDefaultTimeout(!p.Place.Isolated || p.Base.Hot)}
 	}
 	p.Name = cmp.Or(p.Name, p.promptName(r))
 	if p.ID == "" {
@@ -145,7 +151,7 @@ func (c checked) plan(r request) Planned {
 		}
 	}
 	switch {
-	case r.task.Memo == nil || r.kind == record.KindResume:
+	case r.task.Memo == nil || r.kind == record.KindResume || p.Base.Hot:
 	case p.Provided.IsPiped:
 		p.Notices = append(p.Notices, "This run has input on stdin, so it neither uses nor leaves a remembered pass. "+
 			"If the task reads none, add </dev/null.")

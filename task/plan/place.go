@@ -58,6 +58,7 @@ func choosePlace(ctx context.Context, r request) (checked, error) {
 		return checked{place: place, repo: repo}, proj.CheckWorktreeRoot(repo, r.settings)
 	}
 	place.Root, place.Dir = proj.InPlace()
+	place.IsShared = r.settings.Parallel
 	chosen := checked{place: place}
 	if !isNested {
 		if err := checkInPlace(r, obstacle); err != nil {
@@ -77,11 +78,13 @@ func choosePlace(ctx context.Context, r request) (checked, error) {
 	return chosen, nil
 }
 
+const inPlaceName = "in place"
+
 // BaseName describes the code that a task runs on, without calling git.
 func BaseName(proj *project.Project, t config.Task) string {
 	settings := proj.SettingsOf(t)
 	if t.Repo == "" && (!settings.Isolate || proj.Caller != nil || whyNoWorktree(proj.Repo) != "") {
-		return "in place"
+		return inPlaceName
 	}
 	return string(settings.From)
 }

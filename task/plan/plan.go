@@ -4,6 +4,7 @@
 package plan
 
 import (
+	"runtime"
 	"slices"
 
 	"devtask/config"
@@ -75,6 +76,8 @@ type Place struct {
 	Found bool `json:"found,omitempty"`
 	// Start is the directory, below that of its stage, that it was called from, if its tool can start there.
 	Start string `json:"start,omitempty"`
+	// IsShared is set for a run in place that may go beside the others of its call.
+	IsShared bool `json:"isShared,omitempty"`
 	// A run in place runs in Dir, which lies in Root.
 	Root string `json:"root,omitempty"`
 	Dir  string `json:"dir,omitempty"`
@@ -267,7 +270,19 @@ func (p Planned) Width() int {
 		return 1
 	case p.Runner != nil:
 		return p.Runner.Jobs
+	case !p.Place.Isolated && !p.Place.IsShared:
+		return 1
+	case p.MayNeverEnd() && p.HasDefaultJobs():
+		return max(2, p.Project.Settings().Jobs) // it waits for no slot
 	default:
 		return p.Project.Settings().Jobs
 	}
+}
+
+// MayNeverEnd reports whether the run is of a sort that servers use, so that no other should wait for it.
+func (p Plan) MayNeverEnd() bool { return p.Base.Hot || p.Place.IsShared }
+
+// HasDefaultJobs reports whether the user has left it to devtask how many runs go at once.
+func (p Planned) HasDefaultJobs() bool {
+	return p.Project.Settings().Jobs == runtime.NumCPU() && p.Project.Flags["jobs"] == ""
 }

@@ -153,6 +153,7 @@ func repeatRequest(ctx context.Context, proj *project.Project, run record.Run, k
 	r.earlier = Earlier{Run: run.ID, Path: run.FollowUpPath}
 	r.start = startOf(r, run.Call.Start)
 	r.isAlone = true
+	r.repeatsHotRun = run.Base != nil && run.Base.Hot
 	return r, nil
 }
 

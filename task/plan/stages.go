@@ -24,11 +24,11 @@ func (s Stages) interactive() Stages {
 }
 
 // withoutDefaultTimeout removes the default timeout from the stages that the user watches: interactive ones,
-// and all of a run in place. A service keeps it, as its time to get ready.
-func (s Stages) withoutDefaultTimeout(inPlace bool) Stages {
+// and all of a run in place or a hot one. A service keeps it, as its time to get ready.
+func (s Stages) withoutDefaultTimeout(all bool) Stages {
 	s = slices.Clone(s)
 	for i, stage := range s {
-		if stage.Timeout == nil && stage.Ready == nil && (inPlace || stage.Interactive) {
+		if stage.Timeout == nil && stage.Ready == nil && (all || stage.Interactive) {
 			s[i].Timeout = new(time.Duration)
 		}
 	}

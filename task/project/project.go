@@ -34,6 +34,8 @@ type Options struct {
 	Procs *proc.Runner
 	// Input reaches the stages of a task that runs alone. See proc.PipedInput.
 	Input *os.File
+	// IsOnTerminal is set if stdin and stdout are one, so that a task may get one too.
+	IsOnTerminal bool
 	// Lenient turns a broken config into a warning, for the commands that only read or sweep.
 	// Nothing can be planned then, since the config may hold a guard.
 	Lenient bool

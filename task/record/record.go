@@ -201,6 +201,10 @@ type Base struct {
 	Mirror bool `json:"mirror,omitempty"`
 	// PullRequest is set when the commit is that of a pull request, or builds on one.
 	PullRequest bool `json:"pullRequest,omitempty"`
+	// Hot is set when the user's later saves were copied into the mirror. Saves counts their files, once the run
+	// is over. Commit then has them too, so it is not the only code that the task ran on.
+	Hot   bool `json:"hot,omitempty"`
+	Saves int  `json:"saves,omitempty"`
 	// Subject is set for a commit of --each.
 	Subject  string    `json:"subject,omitempty"`
 	Excluded *Excluded `json:"excluded,omitempty"`

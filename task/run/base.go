@@ -131,6 +131,7 @@ func stepFor(b plan.Base) record.StepName {
 
 func (f baseFinder) findBase(ctx context.Context, repo *project.Repo) (base, error) {
 	wanted := f.Plan.Base
+	wanted.Hot = false // hot runs share the snapshot of the others
 	key := fmt.Sprint(repo.GitDir, plan.Hash(wanted), f.mustScan)
 	pending := once(f.call, f.call.bases, key, func(ctx context.Context) foundBase {
 		open := repo.Source
@@ -155,7 +156,7 @@ func (f baseFinder) findBase(ctx context.Context, repo *project.Repo) (base, err
 	found := pending.value
 	described := &record.Base{
 		From: string(wanted.From), Ref: found.Name, Commit: found.Commit, Snapshot: found.Snapshot,
-		Mirror: wanted.Mirror, PullRequest: found.IsPullRequest,
+		Mirror: wanted.Mirror, PullRequest: found.IsPullRequest, Hot: f.Plan.Base.Hot,
 	}
 	if found.err == nil && f.Plan.Earlier.Carry == nil {
 		f.feed.Emit(record.Event{Type: record.BaseResolved, Base: described})

@@ -54,6 +54,16 @@ func (c *Call) PrepareRunners(planned []plan.Planned) *client.Runners {
 	return c.runners
 }
 
+// lockCheckout waits until no other run of the call has locked the checkout, or until ctx ends.
+func (c *Call) lockCheckout(ctx context.Context) (unlock func()) {
+	select {
+	case c.checkout <- struct{}{}:
+		return func() { <-c.checkout }
+	case <-ctx.Done():
+		return func() {}
+	}
+}
+
 // Wait waits for the shared work to end.
 func (c *Call) Wait() { c.work.Wait() }
 

@@ -28,10 +28,8 @@ func Run(ctx context.Context, p plan.Plan, proj *project.Project, call *Call) re
 	r := newRun(ctx, p, proj, call, interrupt)
 	steps := r.inWorktree
 	if !p.Place.Isolated {
-		select {
-		case call.checkout <- struct{}{}:
-			defer func() { <-call.checkout }()
-		case <-ctx.Done(): // begin fails
+		if !p.Place.IsShared {
+			defer call.lockCheckout(ctx)() // if ctx ends first, begin fails
 		}
 		steps = r.inPlace
 	} else if p.Runner != nil {
@@ -102,6 +100,11 @@ func (r *run) inWorktree(ctx context.Context) (runstate.Outcome, error) {
 			return populateErr
 		}
 		passes.ConfirmKey(ctx)
+		stopFollowing, followErr := work.followSaves(ctx, base.work)
+		if followErr != nil {
+			return followErr
+		}
+		defer stopFollowing()
 		return work.runStages(ctx, host)
 	})
 	return finish.InWorktree(ctx, r.feed, passes.AddKey(r.feed.Verdict(ctx, err), tree), left), nil
@@ -109,12 +112,17 @@ func (r *run) inWorktree(ctx context.Context) (runstate.Outcome, error) {
 
 // inPlace runs the task in the user's checkout, or in the worktree of the run that called it.
 func (r *run) inPlace(ctx context.Context) (runstate.Outcome, error) {
-	if err := pull(ctx, r.Inputs, r.feed); err != nil {
+	unlock := func() {}
+	if r.Plan.Place.IsShared { // two pulls at once would fail on git's locks
+		unlock = r.call.lockCheckout(ctx)
+	}
+	err := pull(ctx, r.Inputs, r.feed)
+	if unlock(); err != nil {
 		return runstate.Outcome{}, err
 	}
 	host := r.newHost(nil)
 	defer host.release()
-	err := runstate.Catch(func() error {
+	err = runstate.Catch(func() error {
 		if err := host.open(ctx); err != nil {
 			return err
 		}

@@ -64,7 +64,7 @@ func plannedOf(job plan.Planned) Planned {
 	planned := Planned{
 		Stages:          job.Stages(),
 		StagesTakeTurns: job.Limits.Jobs == 1,
-		RunsTakeTurns:   !job.Place.Isolated || job.Width() == 1,
+		RunsTakeTurns:   job.Width() == 1,
 	}
 	for _, s := range planned.Stages {
 		if job.TakesKeys(s) {

@@ -38,13 +38,14 @@ func (in *invocation) options(need configNeed) (task.Options, error) {
 		return task.Options{}, record.CodeUsage.Errorf("the current folder is gone (%v); change to another", err)
 	}
 	return task.Options{
-		Dir:        dir,
-		ConfigFile: cmp.Or(in.configFile, in.env.Get("DEVTASK_CONFIG")),
-		Flags:      in.flags,
-		Env:        in.env,
-		Procs:      in.procs,
-		Input:      proc.PipedInput(in.Stdin),
-		Lenient:    need == anyConfig,
+		Dir:          dir,
+		ConfigFile:   cmp.Or(in.configFile, in.env.Get("DEVTASK_CONFIG")),
+		Flags:        in.flags,
+		Env:          in.env,
+		Procs:        in.procs,
+		Input:        proc.PipedInput(in.Stdin),
+		IsOnTerminal: isTerminal(in.Stdin) && isTerminal(in.Stdout),
+		Lenient:      need == anyConfig,
 	}, nil
 }
 

@@ -37,7 +37,9 @@ type listedTask struct {
 	Desc    string `json:"desc,omitempty"`
 	Source  string `json:"source"`
 	// Base is what --from takes, or "in place".
-	Base    string   `json:"base"`
+	Base string `json:"base"`
+	// Hot is set if the user's saves would be copied into its run.
+	Hot     bool     `json:"hot,omitempty"`
 	Aliases []string `json:"aliases,omitempty"`
 	Stages  []string `json:"stages"`
 	// Params include those of the tasks that it runs.
@@ -68,7 +70,11 @@ func (in *invocation) list(e *task.Engine) error {
 		}
 		one := listingOf(described)
 		one.Base = plan.BaseName(e.Project, t)
+		one.Hot = plan.IsHot(e.Project, t)
 		listed = append(listed, one)
+		if one.Hot {
+			one.Base += ", hot"
+		}
 		rows = append(rows, []string{
 			in.out.Bold(text.Safe(t.Name)), in.out.Dim(text.Safe(t.Source)), in.out.Dim(text.Safe(one.Base)),
 			text.Safe(aboutTask(described)),

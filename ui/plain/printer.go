@@ -106,7 +106,7 @@ func (p *Printer) begin(jobs []plan.Planned) {
 	p.order = nil
 	p.several = len(jobs) > 1
 	p.overlapping = slices.ContainsFunc(jobs, func(j plan.Planned) bool {
-		return j.Concurrent() || p.several && j.Place.Isolated && j.Width() > 1
+		return j.Concurrent() || p.several && j.Width() > 1
 	})
 	// Stages that overlap are folded by replaying their logs, with the markers, on one stream.
 	markersWouldLeak := p.overlapping && p.options.Redirected && p.stdout() == p.options.Stdout

@@ -28,6 +28,10 @@ func codeOf(run record.Run) string {
 		return "IN PLACE"
 	case base == nil:
 		return ""
+	case base.Saves > 0:
+		return "on a hot mirror of your work, with " + text.Count(base.Saves, "file") + " saved meanwhile"
+	case base.Hot:
+		return "on a hot mirror of your work"
 	case base.Commit == "":
 		return "on " + text.Safe(base.Ref)
 	case base.Subject != "":

@@ -25,7 +25,7 @@ type foundBase struct {
 func (p *Panel) baseKey(d described) string {
 	s := d.settings
 	return fmt.Sprintln(s.Runner, s.From, s.Remote, s.Target, s.Isolate, s.Jail, s.Each,
-		d.isMirror(), d.task.Repo, p.modes)
+		d.isMirror(), d.isHot, d.task.Repo, p.modes)
 }
 
 // findBase asks git once for each kind of base, also if the answer is an error.

@@ -20,6 +20,7 @@ const (
 	flagWatch   = "watch"
 	flagEach    = "each"
 	flagMirror  = "mirror"
+	flagHot     = "hot"
 	flagInPlace = "no-worktree-isolation"
 	flagAfter   = "after"
 	flagOn      = "on"
@@ -37,10 +38,14 @@ func (m modes) with(flag, value string) modes {
 		flagMirror:  {flagFrom, flagEach, flagInPlace, flagInPlaceShort, flagNoMirror},
 		flagInPlace: {flagFrom, flagWatch, flagEach, flagMirror, flagInPlaceShort, flagAfter},
 		flagAfter:   {flagFrom, flagWatch, flagEach, flagMirror, flagInPlace, flagInPlaceShort},
+		flagHot:     {flagFrom, flagWatch, flagEach, flagInPlace, flagInPlaceShort, flagAfter, flagNoMirror, flagMirror},
 	}
 	next := maps.Clone(m)
 	for _, rival := range rivals[flag] {
 		next[rival] = ""
+	}
+	if flag != flagMirror && (slices.Contains(rivals[flagHot], flag) || flag == flagOn) && next[flagHot] != "false" {
+		next[flagHot] = ""
 	}
 	next[flag] = value
 	return next
@@ -67,6 +72,9 @@ func (m modes) toggled(flag string, isOn bool) modes {
 	if flag == flagInPlace {
 		next[flagInPlaceShort] = ""
 	}
+	if flag == flagMirror {
+		next[flagHot] = ""
+	}
 	return next
 }
 
@@ -91,6 +99,7 @@ func (p *Panel) modeBindings(one config.Task) (b screen.Bindings) {
 	})
 	toggle("W", "watch: run again after each save", "", flagWatch, d.settings.Watch)
 	toggle("M", "mirror: with your ignored files, or without", "", flagMirror, d.isMirror())
+	toggle("H", "hot: copy your saves into the running task", "", flagHot, d.isHot)
 	toggle("I", "in place: run in your checkout", "", flagInPlace, !d.settings.Isolate)
 	b.Change(len(p.engine.Config.Runners()) > 0, "O", "change the runner", "runner", func() {
 		names := []string{config.Local}

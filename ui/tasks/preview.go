@@ -11,6 +11,7 @@ import (
 	"devtask/config/expand"
 	"devtask/config/shell"
 	"devtask/internal/text"
+	"devtask/task/plan"
 	"devtask/task/record"
 	"devtask/ui/look"
 	"devtask/ui/plain"
@@ -34,6 +35,7 @@ type described struct {
 	bound     config.Bound
 	settings  config.Settings
 	takesArgs bool
+	isHot     bool
 	err       error
 }
 
@@ -59,7 +61,7 @@ func (p *Panel) describe(one config.Task) described {
 	d.bound, d.err = expand.Describe(p.engine.Config.Project, one)
 	d.takesArgs = slices.ContainsFunc(d.bound.Stages, shell.TakesArgs)
 	if e, err := p.engine.With(p.modes); err == nil {
-		d.settings = e.SettingsOf(one)
+		d.settings, d.isHot = e.SettingsOf(one), plan.IsHot(e.Project, one)
 	}
 	p.preview.described[key] = d
 	return d
@@ -140,13 +142,9 @@ func switches(c screen.Canvas, d described, width int) (lines []string) {
 	}
 	all := []string{
 		one("W", "watch", d.settings.Watch), one("E", "each commit", d.settings.Each != ""),
-		one("M", "mirror", d.isMirror()), one("I", "in place", !d.settings.Isolate),
+		one("M", "mirror", d.isMirror()), one("I", "in place", !d.settings.Isolate), one("H", "hot", d.isHot),
 	}
-	perRow := 2
-	if width > len(all)*cell {
-		perRow = len(all)
-	}
-	for row := range slices.Chunk(all, perRow) {
+	for row := range slices.Chunk(all, max(2, (width-1)/cell)) {
 		lines = append(lines, strings.TrimRight(strings.Join(row, ""), " "))
 	}
 	return lines

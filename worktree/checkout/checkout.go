@@ -38,6 +38,8 @@ type Checkout struct {
 	Head git.Commit `json:"head,omitempty"`
 	// Snapshot is set when Base holds uncommitted work, which must go on no branch.
 	Snapshot bool `json:"snapshot,omitempty"`
+	// BaseHasSaves is set when Base is not what was checked out, but that with the saves of a hot run.
+	BaseHasSaves bool `json:"-"`
 	// Stamp is GitStamp before the task ran.
 	Stamp []scan.Stat `json:"stamp"`
 

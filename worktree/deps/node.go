@@ -49,6 +49,7 @@ func nodeTasks(dir, root string) ([]Task, error) {
 		if scripts[name] != "" && !strings.HasPrefix(name, "//") && !isPlaceholder {
 			task := script(manager.Tool, name)
 			task.Desc, task.Hidden = cmp.Or(info[name], scripts[name]), isHook("pre") || isHook("post")
+			task.Script = scripts[name]
 			tasks = append(tasks, task)
 		}
 	}

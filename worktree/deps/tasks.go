@@ -22,6 +22,8 @@ type Task struct {
 	// Command is a shell command that hands "$@" to Tool.
 	Command, Tool string
 	Kind          string
+	// Script is what the tool runs for it, if that is known.
+	Script string
 	// Prefix tells it from another tool's task of the same name. It is Tool if empty.
 	Prefix string
 	// Outputs are globs for what it makes for the user. Products are globs for what it

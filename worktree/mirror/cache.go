@@ -196,6 +196,9 @@ func (m *Mirror) Publish(ctx context.Context, layer Layer, changes Changes, cach
 	return nil
 }
 
+// DisablePublishing keeps the run's outputs from later runs, and leaves those of earlier ones in force.
+func (m *Mirror) DisablePublishing() { m.run.Use, m.hasAllLayers = ReadOnly, false }
+
 // ErrNotPublished means that a run's outputs are kept, and later runs will not have them.
 var ErrNotPublished = errors.New("later runs will not have its ignored files")
 

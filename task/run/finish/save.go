@@ -39,6 +39,12 @@ func save(
 	if err != nil {
 		return o, nil, err
 	}
+	if saved.Saves > 0 && now.Base != nil {
+		base := *now.Base
+		base.Snapshot = base.Snapshot || saved.Base != tree.Base
+		base.Commit, base.Saves = saved.Base, saved.Saves
+		f.Emit(record.Event{Type: record.BaseResolved, Base: &base})
+	}
 	o.Earlier = earlierRuns(tree, now)
 	keeper := outputs.Keeper{
 		Feed: f, Tree: tree, Checkout: left.Repo.Root, Wanted: left.Wanted, Reusable: left.Reusable, Saved: saved,
