@@ -56,9 +56,9 @@ func TestAnEditOfAFinishedResultIsANewResult(t *testing.T) {
 func TestALiveRunIsEditedCheckedAndStoppedToCommit(t *testing.T) {
 	w := newWorld(t, agentAndCheck)
 	w.useEditor()
-	s := w.terminal(100, 30).shows("3 of 3").press("/live" + enter).shows("READY", "Your keys go to").press("\x1d")
+	s := w.terminal(100, 30).shows("3 of 3").press("/live"+enter).shows("READY", "Your keys go to").press("\x1d")
 	s.mayEdit()
-	s.press("D").shows("+broken").press("e").shows("at broken").press("mine" + enter).shows("part of its result", "+mine")
+	s.press("D").shows("+broken").press("e").shows("at broken").press("mine"+enter).shows("part of its result", "+mine")
 	w.devtask(1, "test", "--after", string(w.run(0, "show").ID))
 	s.press("j").shows("S send").press("S").shows("Send to live").press(enter).shows("got<new.txt:1: wrong>")
 	s.press("\x1dC").shows("Stop it first").press("y").shows("with work that did not pass")

@@ -22,6 +22,8 @@ type Diff struct {
 	// run is zero for a comparison. Its commits are since..tip.
 	run        record.Run
 	since, tip git.Commit
+	// checkedOut is set if the base of run is temporary, since it has the saves of a hot run. It is the first base.
+	checkedOut git.Commit
 	remove     func()
 }
 

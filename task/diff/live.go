@@ -102,6 +102,10 @@ func localDiff(
 		return Diff{remove: remove}, err
 	}
 	d := Diff{repo: view, run: run, since: tree.Base, remove: remove}
+	if tree.BaseHasSaves && run.Base != nil {
+		d.checkedOut, d.run.Base = run.Base.Commit, new(*run.Base)
+		d.run.Base.Commit, d.run.Base.Snapshot = tree.Base, true
+	}
 	if run.Origin != nil {
 		d.since = run.Origin.Commit
 	}

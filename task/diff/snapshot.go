@@ -53,7 +53,8 @@ func (d Diff) commit(ctx context.Context, proj *project.Project) (git.Commit, er
 				git.Trailer(git.RunRef(string(d.run.ID), "live")),
 		})
 	}
-	if err != nil || commit == base {
+	stored := cmp.Or(d.checkedOut, base)
+	if err != nil || commit == stored {
 		return commit, err
 	}
 	repo, err := proj.RepoAt(ctx, d.run.Call.Repo)
@@ -66,7 +67,7 @@ func (d Diff) commit(ctx context.Context, proj *project.Project) (git.Commit, er
 	}
 	defer remove()
 	pack := filepath.Join(scratch, "pack")
-	spec := git.PackSpec{Wanted: []string{string(commit)}, Had: []string{string(base)}}
+	spec := git.PackSpec{Wanted: []string{string(commit)}, Had: []string{string(stored)}}
 	if err = d.repo.PackFile(ctx, pack, spec); err != nil {
 		return "", err
 	}
