@@ -20,8 +20,8 @@ func (proj *Project) Find(word string) (record.Run, error) {
 // FindLive is Find for a command that acts on a live run: a task's name means its live run, if it has one.
 func (proj *Project) FindLive(word string) (record.Run, error) {
 	return proj.find(word, func(runs []history.Summary, task, project string) (history.Summary, bool) {
-		live := slices.DeleteFunc(slices.Clone(runs), func(s history.Summary) bool { return s.Status != record.Running })
-		if run, found := history.OfTask(live, task, project); found {
+		isOver := func(s history.Summary) bool { return s.Status != record.Running }
+		if run, found := history.OfTask(slices.DeleteFunc(slices.Clone(runs), isOver), task, project); found {
 			return run, true
 		}
 		return history.OfTask(runs, task, project)

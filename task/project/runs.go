@@ -55,7 +55,8 @@ func (proj *Project) GitDir() string {
 // StartedHere keeps the runs that a command may take when none is named: those that were started
 // from this checkout, and not by --watch.
 func (proj *Project) StartedHere(runs []history.Summary) []history.Summary {
-	return slices.DeleteFunc(proj.OfCheckout(runs), func(run history.Summary) bool { return run.Kind == record.KindWatch })
+	isRound := func(run history.Summary) bool { return run.Kind == record.KindWatch }
+	return slices.DeleteFunc(proj.OfCheckout(runs), isRound)
 }
 
 // OfCheckout keeps the runs that were started from this checkout.

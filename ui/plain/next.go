@@ -19,7 +19,8 @@ func nextCommands(run record.Run, sawOutput bool) []string {
 	if run.Dir == "" {
 		return nil
 	}
-	said := strings.Join(slices.Concat([]string{cause(run), compared(run), excluded(run)}, run.Notices, run.Warnings), "\n")
+	sentences := slices.Concat([]string{cause(run), compared(run), excluded(run)}, run.Notices, run.Warnings)
+	said := strings.Join(sentences, "\n")
 	next := slices.DeleteFunc(candidates(run, sawOutput), func(command string) bool {
 		return regexp.MustCompile(`(?m)` + regexp.QuoteMeta(command) + `($|[.,;])`).MatchString(said)
 	})
@@ -52,20 +53,21 @@ func candidates(run record.Run, sawOutput bool) []string {
 	case run.Status == record.Pass && run.Is(record.KindVerify):
 		o.id = run.Verification.Of
 		o.add(run.Verification.Promotable, "promote")
-	case run.Status == record.Pass:
+		o.add(o.id != "", "apply")
+	case open && run.BrokeGuard():
+		o.add(true, "diff")
+		o.add(run.Repeatable() && run.Error != nil && run.Error.Code == record.CodeOutOfScope, "retry", "--only GLOB")
+		o.add(true, "discard")
+	case run.Status == record.Pass || run.Passed():
 		o.afterPass(run, open)
 	case !open:
 		// A snapshot that failed needs an edit, which a resumed run would not have.
 		needsEdit := run.Status == record.Fail && run.Base != nil && run.Base.Snapshot
 		o.add(unread, "logs")
 		o.add(ran && run.Resumable() && run.Checkpoint != nil && !needsEdit, "resume")
-	case run.Status == record.Halted:
-		o.add(true, "diff")
-		o.add(run.Repeatable() && run.Error != nil && run.Error.Code == record.CodeOutOfScope, "retry", "--only GLOB")
-		o.add(true, "discard")
 	case isInteractive(run):
 		o.add(true, "diff")
-		o.add(true, "apply")
+		o.add(true, "apply", applyFlags(run)...)
 		o.add(run.Resumable(), "resume")
 	case isFixer(run):
 		o.add(true, "apply")
@@ -84,13 +86,21 @@ func (o *offers) afterPass(run record.Run, open bool) {
 	hasOutputs := hasOutputsToApply(run)
 	// Outputs that were built on those of other tasks are not applied by themselves.
 	isOwn := len(run.OfOtherTasks()) == 0
-	needsOutputs := hasOutputs && isOwn && run.Base.Mirror
+	needsOutputs := hasOutputs && isOwn && run.Base.Mirror && run.Passed()
 	hasRefs := run.Result.HasRefs() && !run.Result.Discarded && !run.Result.Applied
 	o.add(open, "diff")
-	o.add((open || hasRefs) && run.Passed() && !needsOutputs, "apply")
+	o.add((open || hasRefs) && !needsOutputs, "apply", applyFlags(run)...)
 	o.add(hasOutputs && run.Passed() && isOwn, "apply", "--outputs")
 	o.add(hasOutputs && run.Passed() && !isOwn && !open, "retry", "--apply")
 	o.add(run.IsApplied(), "apply", "--undo")
+}
+
+// applyFlags makes commits of an agent's work, unless that is built on the user's uncommitted files.
+func applyFlags(run record.Run) []string {
+	if isInteractive(run) && run.HasChanges() && run.Repeatable() && !run.Base.Snapshot {
+		return []string{"--commit"}
+	}
+	return nil
 }
 
 func hasOutputsToApply(run record.Run) bool {

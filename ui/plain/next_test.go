@@ -13,6 +13,8 @@ func TestNextCommands(t *testing.T) {
 	exits := func(code int) func(*record.Run) { return func(r *record.Run) { r.Stages[0].ExitCode = &code } }
 	notice := func(s string) func(*record.Run) { return func(r *record.Run) { r.Notices = append(r.Notices, s) } }
 	onAFailure := func(r *record.Run) { r.Origin = &record.Origin{} }
+	onAHalt := func(r *record.Run) { r.Origin = &record.Origin{BrokeGuard: true} }
+	verified := func(r *record.Run) { r.Result.VerifiedBy = "v" }
 	onWork := func(r *record.Run) { r.Base.Snapshot = true }
 	agent := func(r *record.Run) { r.Call.Interactive = true }
 	applied := func(r *record.Run) { r.Result.Applied = true }
@@ -30,7 +32,7 @@ func TestNextCommands(t *testing.T) {
 		"passed, no changes":  {ended(record.Pass), "", ""},
 		"passed":              {ended(record.Pass, saved), "diff, apply", "diff, apply"},
 		"applied":             {ended(record.Pass, saved, applied), "apply --undo", "apply --undo"},
-		"passed on a failure": {ended(record.Pass, saved, onAFailure), "diff", "diff"},
+		"passed on a failure": {ended(record.Pass, saved, onAFailure), "diff, apply", "diff, apply"},
 		"failed, no changes":  {ended(record.Fail, exits(1)), "", "logs"},
 		"a second stage":      {ended(record.Fail, exits(1), second), "resume", "logs, resume"},
 		"that on your work":   {ended(record.Fail, exits(1), second, onWork), "", "logs"},
@@ -40,8 +42,12 @@ func TestNextCommands(t *testing.T) {
 		"half done":           {ended(record.Fail, exits(1), saved, second), "diff, resume, inspect", "logs, diff, resume"},
 		"timed out":           {ended(record.Timeout, saved), "diff, resume, inspect", "logs, diff, resume"},
 		"a stopped agent": {
-			ended(record.Interrupted, saved, agent), "diff, apply, resume", "diff, apply, resume",
+			ended(record.Interrupted, saved, agent), "diff, apply --commit, resume", "diff, apply --commit, resume",
 		},
+		"an agent that quit": {ended(record.Pass, saved, agent), "diff, apply --commit", "diff, apply --commit"},
+		"one on your work":   {ended(record.Pass, saved, agent, onWork), "diff, apply", "diff, apply"},
+		"stopped, verified":  {ended(record.Interrupted, saved, verified), "diff, apply", "diff, apply"},
+		"built on a halt":    {ended(record.Pass, saved, onAHalt), "diff, discard", "diff, discard"},
 		"out of scope": {
 			ended(record.Halted, saved, outOfScope), "diff, retry --only GLOB, discard", "diff, retry --only GLOB, discard",
 		},

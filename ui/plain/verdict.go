@@ -34,6 +34,9 @@ func codeOf(run record.Run) string {
 		return "on a hot mirror of your work"
 	case base.Commit == "":
 		return "on " + text.Safe(base.Ref)
+	case run.IsCheck() && run.Checked.Name != "":
+		name := ansi.Truncate(text.Safe(run.Checked.Name), 32, "…")
+		return fmt.Sprintf("on %s, \"%s\" (%s)", text.Safe(base.Ref), name, base.Commit.Short())
 	case base.Subject != "":
 		return fmt.Sprintf("on %s (%s)", base.Commit.Short(), ansi.Truncate(text.Safe(base.Subject), 32, "…"))
 	default:

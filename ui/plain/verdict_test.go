@@ -53,6 +53,10 @@ func TestHeadline(t *testing.T) {
 
 		"✓ up passed, as remembered from run old" + on: ended(record.Pass, func(r *record.Run) { r.MemoOf = "old" }),
 
+		`✓ up passed in 5.1s, on the result of old, "login" (3f9a2c1)`: ended(record.Pass, func(r *record.Run) {
+			r.Base.Ref, r.Checked = "the result of old", &record.Checked{Run: "old", Name: "login"}
+		}),
+
 		"■ up was not started" + on:     ended(record.Interrupted, func(r *record.Run) { r.Dir = "" }),
 		"✗ up could not run":            ended(record.Error, func(r *record.Run) { r.Base = nil }),
 		"✓ up passed in 5.1s, IN PLACE": ended(record.Pass, func(r *record.Run) { r.Isolated = false }),

@@ -105,7 +105,8 @@ func (r Run) missingIgnored(ctx context.Context) (paths []string) {
 	for _, s := range r.Feed.State().AllStages() {
 		if s.Status == record.Fail {
 			// No directory here is the runner's worktree, whose path is only recorded for a snapshot.
-			places := hints.Places{Checkout: r.Repo.Root, Tree: cmp.Or(s.Worktree, os.DevNull), Folder: r.Plan.Place.Folder}
+			tree := cmp.Or(s.Worktree, os.DevNull)
+			places := hints.Places{Checkout: r.Repo.Root, Tree: tree, Folder: r.Plan.Place.Folder}
 			paths = append(paths, places.MissingIgnored(ctx, r.Repo.Repo, s)...)
 		}
 	}
