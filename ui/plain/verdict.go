@@ -34,7 +34,7 @@ func codeOf(run record.Run) string {
 		return "on a hot mirror of your work"
 	case base.Commit == "":
 		return "on " + text.Safe(base.Ref)
-	case run.IsCheck() && run.Checked.Name != "":
+	case run.IsCheck() && run.Checked.Name != "" && run.Status != record.Running: // a live one may yet change files
 		name := ansi.Truncate(text.Safe(run.Checked.Name), 32, "…")
 		return fmt.Sprintf("on %s, \"%s\" (%s)", text.Safe(base.Ref), name, base.Commit.Short())
 	case base.Subject != "":
