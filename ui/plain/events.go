@@ -71,7 +71,7 @@ func (p *Printer) event(e record.Event) {
 		p.stageChanged(before, *e.Stage, e.Type == record.SetupChanged)
 	case record.RunEnded:
 		p.runEnded(before, run)
-	case record.CheckpointTaken, record.Amended:
+	case record.CheckpointTaken, record.Amended, record.WorktreeMade:
 	}
 }
 

@@ -53,7 +53,6 @@ func candidates(run record.Run, sawOutput bool) []string {
 	case run.Status == record.Pass && run.Is(record.KindVerify):
 		o.id = run.Verification.Of
 		o.add(run.Verification.Promotable, "promote")
-		o.add(o.id != "", "apply")
 	case open && run.BrokeGuard():
 		o.add(true, "diff")
 		o.add(run.Repeatable() && run.Error != nil && run.Error.Code == record.CodeOutOfScope, "retry", "--only GLOB")
