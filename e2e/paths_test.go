@@ -50,15 +50,15 @@ func TestOnlyFollowUpsShareThePathOfAnInteractiveRun(t *testing.T) {
 
 func TestATreeThatMovesNamesOnlyItsNewPath(t *testing.T) {
 	w := newWorld(t, `{workspace: {cache: [out, plain]}, tasks: {t: "true"}}`)
-	w.sh(`mkdir -p env .git/info; printf 'env\nout\nplain\n' >> .git/info/exclude
-		echo "$PWD/x" | tee env/tool > untracked
+	w.sh(`mkdir -p env build .git/info; printf 'env\nbuild\nout\nplain\n' >> .git/info/exclude
+		echo "$PWD/x" | tee env/tool build/CMakeCache.txt > untracked
 		ln -s "$PWD/untracked" env/link; echo same > env/other`)
-	const show = `cat env/tool untracked env/other; readlink env/link`
+	const show = `cat env/tool build/CMakeCache.txt untracked env/other; readlink env/link`
 	w.script(0, show, "--from", "work")
 	for range 2 {
 		run := w.script(0, show, "--from", "work", "--interactive")
 		require.Equal(t, "warm", warmth(run))
-		require.Equal(t, strings.ReplaceAll("@/x\n@/x\nsame\n@/untracked\n", "@", run.Path),
+		require.Equal(t, strings.ReplaceAll("@/x\n@/x\n@/x\nsame\n@/untracked\n", "@", run.Path),
 			run.Stages[0].Stdout)
 	}
 
@@ -103,6 +103,18 @@ func TestInspectOfALiveRun(t *testing.T) {
 	require.Equal(t, "mine", w.saved(live.exits(0).record(), "note"))
 	s.shows("has ended").press("echo alive$?" + enter).shows("alive0").press("exit" + enter).finishes(0)
 	require.Len(t, w.storedRuns(), 1)
+}
+
+func TestRunnerKeepsPathsAndRefusesALiveInspection(t *testing.T) {
+	w := newSSHWorld(t, "\n\tagent: {interactive: true, run: 'test -e left || { touch left; false; }'}\n\tstuck: hold")
+	stopped := w.run(1, "agent")
+	require.Contains(t, stopped.Path, "/i-"+string(stopped.ID)+"/")
+	require.Equal(t, stopped.Path, w.run(0, "resume").Path)
+
+	id := w.detach("stuck")
+	w.start("inspect", id).exits(4).says("not on this machine")
+	w.start("stop", id).exits(0)
+	w.awaitEnd()
 }
 
 func TestASilentProgramInRawModeWaitsUnlessItIsBusy(t *testing.T) {

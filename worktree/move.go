@@ -3,10 +3,12 @@ package worktree
 import (
 	"context"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 
@@ -14,12 +16,14 @@ import (
 
 	"devtask/internal/disk"
 	"devtask/internal/scan"
+	"devtask/worktree/checkout"
 	"devtask/worktree/mirror"
 )
 
 // dropPathDependents deletes from a cached tree all that names the slot which it came from, such as the scripts of
 // a virtual environment. The next run then finds those paths missing, and copies or makes them for its own path.
-func dropPathDependents(ctx context.Context, area disk.Area, state, oldSlot string, isMirror bool) error {
+func dropPathDependents(ctx context.Context, area disk.Area, state, oldSlot string, spec Spec) error {
+	isMirror, declared := spec.Mirror != nil, &checkout.Checkout{Caches: spec.Caches}
 	tree := filepath.Join(state, cachedTreeName)
 	manifest, err := scan.Load(manifestIn(state))
 	if err != nil {
@@ -33,7 +37,7 @@ func dropPathDependents(ctx context.Context, area disk.Area, state, oldSlot stri
 	units := scan.Set{}
 	isBuildDir := map[string]bool{}
 	for dir := range scan.Parents(found) {
-		isBuildDir[dir] = isMirror && mirror.IsBuildDir(filepath.Join(tree, dir))
+		isBuildDir[dir] = isMirror && (declared.IsCache(dir) || mirror.IsBuildDir(filepath.Join(tree, dir)))
 	}
 	for _, unit := range found {
 		// A mirror copies single files again. A build directory or a cache is only of use when it is whole.
@@ -49,7 +53,10 @@ func dropPathDependents(ctx context.Context, area disk.Area, state, oldSlot stri
 			return err
 		}
 	}
-	return nil
+	if !isMirror {
+		return nil
+	}
+	return mirror.MarkDropped(state, slices.Collect(maps.Keys(units)))
 }
 
 // filesNaming lists those of a tree's chosen files and symlinks that contain the path of dir.

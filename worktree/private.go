@@ -90,7 +90,7 @@ func (s slot) takeCachedTree(ctx context.Context, spec Spec) {
 			continue
 		}
 		from.removeIfEmpty()
-		if dropPathDependents(ctx, s.area, state, from.path(), was.Checkout != "") == nil {
+		if dropPathDependents(ctx, s.area, state, from.path(), spec) == nil {
 			_ = disk.Rename(state, s.path(cachedName)) // else it is cleared with the slot
 		}
 		return

@@ -45,8 +45,8 @@ type cachedTree struct {
 	changes  scan.Changes
 }
 
-// Reserve starts to claim a slot. Of the spec it reads Repo, Lease, PoolSize, Fresh, Jail, Journal, Path, IsPrivate
-// and the Root of Mirror. The tree stays cached until Create reuses it.
+// Reserve starts to claim a slot. Of the spec it reads Repo, Lease, PoolSize, Fresh, Jail, Journal, Path,
+// IsPrivate, Caches and the Root of Mirror. The tree stays cached until Create reuses it.
 func Reserve(ctx context.Context, spec Spec) *Reservation {
 	wanted := make(chan struct{})
 	r := &Reservation{hurry: sync.OnceFunc(func() { close(wanted) }), lease: spec.Lease, ready: make(chan struct{})}

@@ -37,10 +37,11 @@ func (t treeMaker) reserve(ctx context.Context, repo *project.Repo) *worktree.Re
 	return worktree.Reserve(ctx, t.inSlot(worktree.Spec{Repo: repo.Repo, Journal: repo.Journal()}))
 }
 
-// inSlot sets the fields of a spec that decide which slot it gets.
+// inSlot sets the fields of a spec that decide which slot and cached tree it gets.
 func (t treeMaker) inSlot(spec worktree.Spec) worktree.Spec {
 	spec.Lease = t.lease
 	spec.Path, spec.IsPrivate = t.Plan.Tree.Path, t.Plan.Tree.IsPrivate
+	spec.Caches = slices.Concat(declaredCaches(t.Inputs), t.dependencyCaches())
 	spec.Jail = t.Plan.Guards.Jail
 	if t.Plan.Base.Mirror {
 		spec.Mirror = &mirror.Source{Root: spec.Repo.Root}
@@ -88,7 +89,6 @@ func (t treeMaker) createTree(ctx context.Context, slot *worktree.Reservation, b
 	spec.Reserved, spec.Journal = slot, b.repo.Journal()
 	spec.Base, spec.Snapshot, spec.Above = b.commit, b.snapshot, t.Above(b.repo)
 	spec.Settings, _ = b.repo.GitSettings() // Source has read them
-	spec.Caches = slices.Concat(declaredCaches(t.Inputs), t.dependencyCaches())
 	spec.Progress = t.feed.GitProgress()
 	spec.Head, spec.Work = b.head, b.work
 	spec.Products = t.Rooted(t.Plan.Outputs.Products)

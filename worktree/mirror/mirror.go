@@ -75,6 +75,8 @@ type metadata struct {
 	Entries []string
 	// Withheld are the files that were taken out of the cached tree, and were as Sync left them.
 	Withheld []string
+	// Dropped are the paths that were deleted when the tree moved, and not by a run.
+	Dropped  []string
 	Imported map[string]importCursor
 	// LastBegan is when the last run with a build directory began.
 	LastBegan int64
@@ -170,6 +172,17 @@ func (m *Mirror) saveManifests() (err error) {
 		_, err = scan.After(m.hadFile(), scan.Moment(m.had.LastChange()))
 	}
 	return errors.Join(err, group.Wait())
+}
+
+// MarkDropped has the next Sync of a cached mirror copy some deleted paths again, even if they hold what was built.
+func MarkDropped(state string, paths []string) error {
+	var meta metadata
+	file := filepath.Join(state, metadataName)
+	if err := disk.ReadGob(file, &meta); err != nil {
+		return err
+	}
+	meta.Dropped = append(meta.Dropped, paths...)
+	return disk.WriteGob(file, meta)
 }
 
 // Entries lists the tree's topmost ignored paths, sorted.

@@ -60,6 +60,8 @@ type planner struct {
 	classifier
 	// withheld are the files that were taken out of the cached worktree.
 	withheld scan.Set
+	// dropped are the paths that were deleted when the tree moved.
+	dropped scan.Set
 	// imported are the files of build directories that another worktree had later versions of.
 	imported map[string]importedFile
 	// restoresBuilds copies a build directory again that a run has deleted.
@@ -118,7 +120,7 @@ func (p *planner) directory(at location, v versions, result *scan.Node) (isMade 
 	}
 	if at.in.kind == Built && v.have == nil {
 		isWhole := at.in.root == at.path
-		if v.had != nil && isUnchanged(v.want, v.wanted) && (!isWhole || !p.restoresBuilds) {
+		if v.had != nil && isUnchanged(v.want, v.wanted) && (!isWhole || !p.restoresBuilds) && !p.dropped[at.path] {
 			return false // a run has deleted it
 		}
 		v.wanted, v.had = nil, nil
@@ -182,7 +184,7 @@ func (p *planner) file(at location, v versions, result *scan.Node) bool {
 	if step.in.kind == Built {
 		isWrittenLater := v.have != nil && v.have.Stat != statOf(v.had) && v.have.CTime > v.want.CTime
 		_, isImported := p.imported[at.path]
-		if isSame && !p.withheld[at.path] || isWrittenLater || isImported ||
+		if isSame && !p.withheld[at.path] && !p.dropped[at.path] || isWrittenLater || isImported ||
 			v.have != nil && step.in.isPrivate(at.path) {
 			return false
 		}
