@@ -106,7 +106,10 @@ func TestInspectOfALiveRun(t *testing.T) {
 }
 
 func TestRunnerKeepsPathsAndRefusesALiveInspection(t *testing.T) {
-	w := newSSHWorld(t, "\n\tagent: {interactive: true, run: 'test -e left || { touch left; false; }'}\n\tstuck: hold")
+	w := newSSHWorld(t, `
+tasks:
+	agent: {interactive: true, run: 'test -e left || { touch left; false; }'}
+	stuck: echo begun; `+holdFar)
 	stopped := w.run(1, "agent")
 	require.Contains(t, stopped.Path, "/i-"+string(stopped.ID)+"/")
 	require.Equal(t, stopped.Path, w.run(0, "resume").Path)
@@ -114,7 +117,7 @@ func TestRunnerKeepsPathsAndRefusesALiveInspection(t *testing.T) {
 	id := w.detach("stuck")
 	w.start("inspect", id).exits(4).says("not on this machine")
 	w.start("stop", id).exits(0)
-	w.awaitEnd()
+	w.requireNothingLeft()
 }
 
 func TestASilentProgramInRawModeWaitsUnlessItIsBusy(t *testing.T) {

@@ -92,7 +92,6 @@ func (m *Mirror) Sync(ctx context.Context, u Update) (notices []string, err erro
 	}
 	done.plan, err = m.update(ctx, rules, want, have, done.layered, unlock)
 	if m.synced = done; err == nil {
-		m.meta.Dropped = nil
 		m.watchPackages()
 	}
 	return notices, err
@@ -198,7 +197,7 @@ func (m *Mirror) update(
 	}
 	m.isUnsaved = m.isUnsaved || !isEqual(want, m.wanted) || !isEqual(result, m.had)
 	m.wanted, m.had, m.isHalfDone = want, result, false
-	m.meta.Entries, m.meta.Withheld = entriesOf(".", result), nil
+	m.meta.Entries, m.meta.Withheld, m.meta.Dropped = entriesOf(".", result), nil, nil
 	return t.plan, nil
 }
 
