@@ -142,6 +142,8 @@ func TestOnlyAnInteractiveTaskGetsTheConflictsOfACarriedResult(t *testing.T) {
 	require.Contains(t, left.Error.Message, "left conflict markers in a.txt")
 	resolved := w.run(0, "resume", string(left.ID))
 	require.Equal(t, w.sh("git rev-parse HEAD"), w.sh("git rev-parse "+resolved.Result.Branch+"^"))
+	inMirror := w.script(4, resolvesWhenResumed, after(first), "--from=work", "--interactive")
+	require.True(t, w.run(0, "resume", string(inMirror.ID)).Passed())
 	w.editing("apply", string(resolved.ID), "--yes")
 	require.Equal(t, "both\ngood", w.sh("cat a.txt code"))
 }

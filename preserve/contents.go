@@ -65,7 +65,7 @@ func (s *saver) describe(ctx context.Context, k *capture) error {
 		s.saved.Digest = Digest(whole)
 	}
 	s.saved.NewData = k.newBytes()
-	k.unresolved, err = k.repo.WithMarker(ctx, git.Commit(k.result()), s.Conflicts, MarkerLabel(s.Followed))
+	k.unresolved, err = k.repo.WithMarker(ctx, git.Commit(k.result()), s.Conflicts, MarkerLabel)
 	return err
 }
 

@@ -33,10 +33,9 @@ type Request struct {
 	MayBeCheck bool
 	// IsCarried is set when the base is an earlier result on a new Since. Its commits are a result by themselves.
 	IsCarried bool
-	// Conflicts are the files in which that result, of the run Followed, conflicts with Since. The base then has
-	// their markers, so it is left out of the result's history.
+	// Conflicts are the files in which that result conflicts with Since. The base then has their markers,
+	// so it is left out of the result's history.
 	Conflicts []string
-	Followed  string
 	// Above are the paths, relative to the worktree, that the task wrote in the directories above it.
 	Above []string
 	// Journal spares the scan that checks the save. It may be nil.
@@ -58,8 +57,8 @@ type Work struct {
 	Unresolved []string
 }
 
-// MarkerLabel names a run's side of a conflict.
-func MarkerLabel(run string) string { return "run " + run }
+// MarkerLabel, followed by a run's id, names that run's side of a conflict.
+const MarkerLabel = "run "
 
 // Label is how a result is committed.
 type Label struct {

@@ -139,7 +139,7 @@ func (f baseFinder) withMarkers(ctx context.Context, onto base, merged git.Merge
 		}
 	}
 	for _, c := range merged.Conflicts {
-		entry, isMarked, markErr := repo.Marked(ctx, merged, c, name, preserve.MarkerLabel(string(followed)))
+		entry, isMarked, markErr := repo.Marked(ctx, merged, c, name, preserve.MarkerLabel+string(followed))
 		switch {
 		case markErr != nil:
 			return "", markErr

@@ -118,6 +118,9 @@ func (c checkpoints) restore(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		if origin := c.Plan.Earlier.Origin; origin != nil && origin.Commit == head {
+			head = c.tree.Base // it has conflict markers, so the result was committed beside it
+		}
 		return c.tree.Overlay(ctx, left, head, "")
 	}
 	if checkpoint := c.feed.State().Checkpoint; checkpoint != nil {

@@ -62,7 +62,7 @@ func SaveRequest(run record.Run, repo *project.Repo, c *checkout.Checkout) prese
 		Since: runstate.CarriedSince(run), MayBeCheck: run.IsCheck(),
 	}
 	if request.Since != "" && run.Origin.CarriedTo != "" {
-		request.IsCarried, request.Conflicts, request.Followed = true, run.Origin.Conflicts, string(run.FollowUpOf)
+		request.IsCarried, request.Conflicts = true, run.Origin.Conflicts
 	}
 	return request
 }
