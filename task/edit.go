@@ -66,7 +66,7 @@ func (e *Engine) FileToEdit(ctx context.Context, id record.ID, file string) (Edi
 		return f, nil
 	}
 	changed, err := e.Files(ctx, run.ID)
-	isChanged := slices.ContainsFunc(changed, func(one diff.File) bool { return one.Path == file })
+	isChanged := err != nil || slices.ContainsFunc(changed, func(one diff.File) bool { return one.Path == file })
 	isAgent := run.Call.Interactive || run.Call.HasInteractiveStage
 	mayBeOwn := !isChanged && !isAgent && run.ID == asked.ID && run.Origin == nil
 	if mayBeOwn && config.From(run.Base.From) == config.FromWork {
@@ -126,9 +126,10 @@ func notEditable(id record.ID, file string) error {
 		id, text.Safe(file))
 }
 
-// copied moves f to a new file in its run's directory. The name stays, since editors go by it.
+// copied moves f to a new file in its run's directory. The name stays, since editors go by it, and the
+// directory's name tells the user in the editor what will happen.
 func (f Editable) copied(content string) (_ Editable, err error) {
-	if f.copyDir, err = os.MkdirTemp(f.Run.Dir, "edit-"); err != nil {
+	if f.copyDir, err = os.MkdirTemp(f.Run.Dir, "edits-are-saved-as-a-new-result-"); err != nil {
 		return f, err
 	}
 	f.Home, f.Path = InCopy, filepath.Join(f.copyDir, filepath.Base(f.File))
@@ -160,6 +161,6 @@ func (e *Engine) AfterEdit(ctx context.Context, f Editable) (_ Editable, isChang
 
 // PlanEdit plans an inspection that puts an edited copy in its place, and so saves it as a new result.
 func (e *Engine) PlanEdit(ctx context.Context, f Editable) (plan.Planned, error) {
-	const script = `cat "$1" > "$(git rev-parse --show-toplevel)/$2"`
+	const script = `cp "$1" "$(git rev-parse --show-toplevel)/$2"`
 	return e.PlanInspect(ctx, f.Run.ID, []string{"/bin/sh", "-c", script, "edit", f.Path, f.File})
 }

@@ -26,18 +26,15 @@ type Failure struct {
 	Output []byte
 }
 
-// Failures returns the run that was checked, and how it failed. The id is that of a check or a verification, or of
-// the run itself: then they are those of its present files.
-func (e *Engine) Failures(ctx context.Context, id record.ID) (checked record.Run, failures []Failure, err error) {
-	run, err := e.Load(id)
-	if err != nil {
+// Failures returns a run, and how it failed some checks. With none given, they are those of its present files.
+func (e *Engine) Failures(
+	ctx context.Context, id record.ID, checks []record.ID,
+) (run record.Run, failures []Failure, err error) {
+	if run, err = e.Load(id); err != nil {
 		return run, nil, err
 	}
-	checks := []record.ID{id}
-	if run.Tested() == "" {
+	if len(checks) == 0 {
 		checks = e.failedChecks(ctx, id)
-	} else if run, err = e.Load(run.Tested()); err != nil {
-		return run, nil, err
 	}
 	repo, err := e.RepoAt(ctx, run.Call.Repo)
 	if err != nil {

@@ -69,8 +69,9 @@ func (a *app) askToApply(wanted screen.Apply) screen.Intent {
 	return a.askToWrite(wanted, question, false)
 }
 
-// askToCommit first reads which commits the result has, and the branch that they would go on.
-func (a *app) askToCommit(r record.Run) screen.Intent {
+// askToCommit first reads which commits the result has, and the branch that they would go on. Files
+// are those that are marked.
+func (a *app) askToCommit(r record.Run, files []string) screen.Intent {
 	return a.inBackground(func(e *task.Engine) (continuation, error) {
 		set, err := e.Changes(a.ctx, r.ID)
 		if err != nil {
@@ -82,6 +83,10 @@ func (a *app) askToCommit(r record.Run) screen.Intent {
 		}
 		lines := []string{fmt.Sprintf("It commits the result of %s (run %s) on top of %s. "+
 			"Your staged and unstaged work stays as it is.", r.Title(), r.ID, cmp.Or(repo.BranchName(a.ctx), "HEAD"))}
+		if files != nil {
+			lines[0] += fmt.Sprintf(" It takes only %s: %s.", text.Count(len(files), "file"), text.List(files))
+			set.Commits = nil
+		}
 		count := len(set.Commits)
 		if count > 0 {
 			lines = append(lines, "")
@@ -92,7 +97,7 @@ func (a *app) askToCommit(r record.Run) screen.Intent {
 		if count > 0 && r.Result.Commit != "" && set.Commits[count-1].ID != r.Result.Commit {
 			lines, count = append(lines, "  and what the task left uncommitted"), count+1
 		}
-		wanted := screen.Apply{Run: r, Selection: apply.Selection{Commit: true}}
+		wanted := screen.Apply{Run: r, Selection: apply.Selection{Commit: files == nil, Squash: files != nil, Files: files}}
 		return func() screen.Intent { return a.askToWrite(wanted, strings.Join(lines, "\n"), count > 1) }, nil
 	})
 }
@@ -101,9 +106,9 @@ func (a *app) askToCommit(r record.Run) screen.Intent {
 // broke a guard takes a reason.
 func (a *app) askToWrite(wanted screen.Apply, question string, maySquash bool) screen.Intent {
 	heading, r := apply.Label, wanted.Run
-	if !a.state.CountsAsPassed(r) {
+	if !r.Passed() {
 		heading, wanted.Selection.AcceptFailed = apply.FailedLabel, true
-		question = "This work did not pass, and has not been verified. Taking it goes into the audit log.\n\n" + question
+		question = plain.NotPassed(r) + "\n\n" + question
 	}
 	write := func(squash bool) screen.Intent {
 		if squash {
@@ -143,7 +148,9 @@ func (a *app) askForReason(wanted screen.Apply, question string) screen.Intent {
 
 // apply writes a result. The verification of a commit is shown as a run.
 func (a *app) apply(wanted screen.Apply) screen.Intent {
-	c := &ownCall{heading: "Applied", onError: func(err error) screen.Bindings { return a.afterRefusal(wanted, err) }}
+	var check record.ID
+	c := &ownCall{heading: "Applied"}
+	c.onError = func(err error) screen.Bindings { return a.afterRefusal(wanted, check, err) }
 	if wanted.Selection.MakesCommits() {
 		c.heading = "Committed"
 	}
@@ -151,6 +158,7 @@ func (a *app) apply(wanted screen.Apply) screen.Intent {
 		ctx context.Context, e *task.Engine, console run.Console, control *live.Control,
 	) ([]string, error) {
 		done, err := e.ApplyChecked(ctx, wanted.Run.ID, wanted.Selection, func(job plan.Planned) {
+			check = job.ID
 			e.Run(ctx, []plan.Planned{job}, console, control)
 		})
 		if len(done.Conflicts) > 0 {
@@ -162,8 +170,9 @@ func (a *app) apply(wanted screen.Apply) screen.Intent {
 	})
 }
 
-// afterRefusal has the keys for going on when an apply or a commit has changed nothing.
-func (a *app) afterRefusal(wanted screen.Apply, err error) (b screen.Bindings) {
+// afterRefusal has the keys for going on when an apply or a commit has changed nothing. Check is the
+// commit's verification, if one ran.
+func (a *app) afterRefusal(wanted screen.Apply, check record.ID, err error) (b screen.Bindings) {
 	if record.Classify(err, record.CodeInfra).Code == record.CodeConflict && !wanted.Selection.Conflicts {
 		help := "apply it with conflict markers; u undoes that"
 		if wanted.Selection.MakesCommits() {
@@ -173,8 +182,17 @@ func (a *app) afterRefusal(wanted screen.Apply, err error) (b screen.Bindings) {
 			wanted.Selection.Conflicts, wanted.Selection.Commit, wanted.Selection.Squash = true, false, false
 			return a.apply(wanted)
 		})
-	} else if wanted.Selection.MakesCommits() {
-		b = screen.SendBinding(wanted.Run, a.isDashboard() && a.state.HasFailure(wanted.Run))
+	}
+	if wanted.Selection.Commit && strings.Contains(err.Error(), "--squash") {
+		b.Add("s", "commit it as one", "squash", func() screen.Intent {
+			wanted.Selection.Commit, wanted.Selection.Squash = false, true
+			return a.apply(wanted)
+		})
+	}
+	if status := a.state.Run(check).Status; a.isDashboard() && (status == record.Fail || status == record.Timeout) {
+		b.Add("S", "send the failure to the task, as a prompt", "send failure", func() screen.Intent {
+			return a.sendFailure(wanted.Run.ID, check)
+		})
 	}
 	return b
 }

@@ -99,12 +99,15 @@ func (a *app) act(act screen.Act) screen.Intent {
 		a.focusOn(onTasks)
 		return a.tasks.FollowUp(act.Run, "")
 	case screen.Commit:
-		return a.onceOver(act.Run, "commit", a.askToCommit)
+		return a.onceOver(act.Run, "commit", func(run record.Run) screen.Intent { return a.askToCommit(run, act.Paths) })
 	case screen.ApplyAll:
 		return a.onceOver(act.Run, "apply", func(run record.Run) screen.Intent {
 			return a.askToApply(screen.Apply{Run: run})
 		})
 	case screen.SendFailure:
+		if tested := act.Run.Tested(); tested != "" {
+			return a.sendFailure(tested, id)
+		}
 		return a.sendFailure(id)
 	}
 	return nil

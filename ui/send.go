@@ -22,10 +22,11 @@ const (
 	promptColumns = 400
 )
 
-// sendFailure opens a prompt with the output of a run's failed checks, for the task that made the run.
-func (a *app) sendFailure(id record.ID) screen.Intent {
+// sendFailure opens a prompt with the output of some checks of a run, or else of all that failed, for the task
+// that made the run.
+func (a *app) sendFailure(id record.ID, checks ...record.ID) screen.Intent {
 	return a.inBackground(func(e *task.Engine) (continuation, error) {
-		checked, failures, err := e.Failures(a.ctx, id)
+		checked, failures, err := e.Failures(a.ctx, id, checks)
 		for maker := checked; err == nil && maker.Is(record.KindInspect); checked.Task = maker.Task {
 			var loadErr error
 			if maker, loadErr = e.Load(maker.InspectOf); loadErr != nil {

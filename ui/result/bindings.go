@@ -24,22 +24,24 @@ func (p *Page) choices() (b screen.Bindings) {
 		return b
 	}
 	apply := screen.Apply{Run: run, Selection: p.marks.selection(), Files: p.marks.described(p.set.Files)}
+	var commit screen.Intent = act(screen.Commit)
+	if apply.Selection.Hunks != nil {
+		commit = screen.Status("A commit takes whole files. Mark those with space, or apply the hunks with a.")
+	}
 	withOutputs := apply
 	withOutputs.Selection.Outputs = true
-	help, word := "apply to your files", "apply"
+	help, word, commitHelp := "apply to your files", "apply", "commit to your branch"
 	if len(p.marks) > 0 {
-		help, word = "apply what is marked", "apply marked"
+		help, word, commitHelp = "apply what is marked", "apply marked", "commit the marked files"
 	}
 	isKept := !run.IsDiscarded()
 	isOpen := run.HasChanges() && isKept
 	hasOutputs := run.Outputs.CanBeApplied() && run.Outputs.Lost == "" && isKept && run.Passed()
 	offerToTake := func(when bool, caveat string) {
 		b.Offer(when, "a", help+caveat, word, apply)
-		b.Offer(when && !run.Is(record.KindVerify), "C", "commit all of it to your branch"+caveat, "commit",
-			act(screen.Commit))
+		b.Offer(when && !run.Is(record.KindVerify), "C", commitHelp+caveat, "commit", commit)
 	}
-	hasPassed := p.state.CountsAsPassed(run)
-	offerToTake(isOpen && hasPassed, "")
+	offerToTake(isOpen && run.Passed(), "")
 	b.Offer(hasOutputs && isOpen, "A", help+", with the outputs", "with outputs", withOutputs)
 	b.Offer(hasOutputs && !isOpen, "a A", "apply the outputs", "apply", withOutputs)
 	b.Offer(run.IsApplied(), "u", "undo the apply or the commit", "undo", act(screen.Undo))
@@ -50,7 +52,7 @@ func (p *Page) choices() (b screen.Bindings) {
 	b.Offer(isOpen && !run.Is(record.KindVerify), "v", "verify the result", "verify", act(screen.Verify))
 	b.Offer(run.Promotable(), "p", "verify, then push", "promote", act(screen.Promote))
 	b.Offer(run.Result != nil && isKept, "d", "discard the result", "discard", act(screen.Discard))
-	offerToTake(isOpen && !hasPassed, ", though it did not pass")
+	offerToTake(isOpen && !run.Passed(), ", though it did not pass")
 	return b
 }
 
@@ -87,8 +89,11 @@ func (p *Page) Bindings() []screen.Binding {
 	}
 	file, hasMore := p.file(), len(p.set.Files) > 1
 	canMark := !p.isComparison() && !p.set.Live && p.run().HasChanges() && !p.run().Result.Discarded
-	b.Offer(!p.isComparison() && file.Kind != record.FileDeleted && !file.Binary, "e",
-		"edit the run's version of this file, at this hunk", "edit",
+	editHelp := "edit this hunk, and save that as a new result"
+	if p.IsLive() {
+		editHelp = "edit this hunk, in the run's worktree"
+	}
+	b.Offer(!p.isComparison() && file.Kind != record.FileDeleted && !file.Binary, "e", editHelp, "edit",
 		screen.EditInRun{Run: p.Current(), File: file.Path, Line: firstChange(file, p.hunk)})
 	b.Change(hasMore, "down j", "next file", "file", func() { p.showFile(p.cursor.At + 1) })
 	b.Change(hasMore, "up k", "previous file", "", func() { p.showFile(p.cursor.At - 1) })

@@ -27,11 +27,17 @@ func (p *Page) header(c screen.Canvas, width int) []string {
 		first += where
 	}
 	lines := []string{first}
-	if badges := p.badges(c); len(badges) > 0 {
-		lines = append(lines, " "+strings.Join(badges, c.Dim(" · ")))
+	// What does not fit on the second line goes before the notes on the third.
+	fitting, rest := p.badges(c), p.notes(c)
+	dot := c.Dim(" · ")
+	for len(fitting) > 1 && ansi.StringWidth(strings.Join(fitting, dot)) >= width {
+		fitting, rest = fitting[:len(fitting)-1], slices.Concat(fitting[len(fitting)-1:], rest)
 	}
-	if notes := p.notes(c); len(notes) > 0 {
-		lines = append(lines, look.AlignEnds(" "+notes[0], c.Hints("m", "more"), width))
+	if len(fitting) > 0 {
+		lines = append(lines, " "+strings.Join(fitting, dot))
+	}
+	if len(rest) > 0 {
+		lines = append(lines, look.AlignEnds(" "+strings.Join(rest, dot), c.Hints("m", "more"), width))
 	}
 	return lines
 }
@@ -93,6 +99,11 @@ func (p *Page) details(c screen.Canvas) (lines []string) {
 			lines = append(lines, line[1:])
 		}
 	}
+	for _, file := range p.state.Reviews[p.Current()].Files {
+		if file.Conflicts && !p.isComparison() {
+			lines = append(lines, " "+c.Bad("Conflicts with your branch: "+text.Safe(file.Path)))
+		}
+	}
 	for _, commit := range p.set.Commits {
 		lines = append(lines, " "+c.Warn(commit.ID.Short())+" "+text.Safe(commit.Subject))
 	}
@@ -117,6 +128,13 @@ func (p *Page) badges(c screen.Canvas) (badges []string) {
 	run := p.run()
 	if p.isComparison() || run.Is(record.KindVerify) {
 		return nil
+	}
+	review := p.state.Reviews[run.ID]
+	for _, check := range review.Checks {
+		badges = append(badges, check.Show(c.Theme))
+	}
+	if review.Conflicts > 0 && !run.IsDiscarded() {
+		badges = append(badges, c.Bad("✗ conflicts in "+text.Count(review.Conflicts, "file")))
 	}
 	if !run.HasChanges() {
 		return badges

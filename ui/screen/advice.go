@@ -11,12 +11,15 @@ import (
 // words to leave a user's command alone. Of two that overlap, the longer comes first.
 var advice = []struct{ phrase, onScreen string }{
 	{`\n *To write conflict markers, add --conflicts`, ""},
+	{`\n *To write it into your files with markers: devtask apply RUN --conflicts`, ""},
+	{`\n *To take it as it is, apply it on a terminal .*`, ""},
+	{` To make one commit(, use|: devtask apply RUN) --squash`, ""},
+	{` To (see why|read it first): devtask (show|diff) RUN`, ""},
 	{`\n *To publish them too: devtask promote RUN --include-unpushed`, ""},
 	{`\.? To (run it anyway|run the task instead): --no-cache`, ". To run it anyway: press r"},
 	{` To (start from|run on) your files alone: --fresh`, ""},
 	{`To take a part, add --only GLOB or --patch`, "To take a part, mark files with space or hunks with x"},
 	{` ?To merge one again: devtask apply RUN --conflicts --only FILE`, ""},
-	{`(add|Add|with|use|Use|try) --conflicts`, "press m"},
 	{`(Applying it takes|It takes|takes|will take|needs) --break-glass( REASON)?`, "$1 a reason"},
 	{`:\s+devtask (-C .* )?apply --undo( RUN)?`, ": press u"},
 	{`devtask apply RUN --outputs`, "press A"},
