@@ -215,7 +215,7 @@ func TestTheScrollbackKnowsOfAnApplyOnTheScreen(t *testing.T) {
 			w := newWorld(t, "tasks: {build: {mirror: true, run: "+run+"}}")
 			w.sh(`echo '*.bin' >> .gitignore`)
 			s := w.terminal(120, 30).shows("1 of 1").press(enter).shows("result of build").
-				press("A").shows("[y/N]").press("y").shows("To go back").press(enter)
+				press("A").shows("[y/N]").press("y").shows("undo it").press(enter)
 			s.mayEdit()
 			s.press("q").end()
 			s.shows("Your checkout has this now").hides("does not have this yet").hides("was not touched")

@@ -48,7 +48,7 @@ func TestUndoOfAnApplyThatLeftOnlyAPatch(t *testing.T) {
 func TestUndoOnTheResultScreen(t *testing.T) {
 	w := newWorld(t, "tasks: {format: echo tidy >> a.txt}")
 	s := w.terminal(80, 24).shows("format").press(enter).shows("result of format")
-	s.press("a").shows("[y/N]").press("y").shows("To go back").press(enter).shows("✓ applied")
+	s.press("a").shows("[y/N]").press("y").shows("undo it").press(enter).shows("✓ applied")
 	s.press("u").shows("out of your files").press("y").shows("Undid").untouched()
 }
 

@@ -17,7 +17,7 @@ func TestOnlyWhatIsMarkedIsApplied(t *testing.T) {
 	s.shows("Its own commit", "4 files +5 -2", "not verified · not applied").await(";7;32mtwo")
 	s.press("z").hides("Tasks").shows("+line two").press("z").shows("Tasks")
 	s.press("]x").shows("◐ M long.txt").click("A two").press(" ").shows("2 marked", "apply marked")
-	s.press("a").shows("only 2 files: long.txt (1 of").press("y").shows("To go back").
+	s.press("a").shows("only 2 files: long.txt (1 of").press("y").shows("undo it").
 		press(enter).shows("partly applied")
 	require.Equal(t, "line last\ntwo", w.sh("grep -v '[0-9]' long.txt; ls one two z 2>/dev/null || true"))
 	s.press("u").shows("[y/N]").press("y").shows("Undid").press(enter).shows("not applied").untouched()
@@ -85,7 +85,7 @@ func TestFromATaskToAnAppliedResult(t *testing.T) {
 	s.shows("result of format", "format passed", "M a.txt", "A args", "+tidy", "not applied")
 	s.press("m").shows("Started on a mirror of your work (").press(escape).hides("Started on")
 	s.press("a").shows("This edits your checkout", "[y/N]").press(enter).hides("[y/N]").untouched()
-	s.press("a").shows("[y/N]").press("y").shows("To go back").press(enter).shows("✓ applied")
+	s.press("a").shows("[y/N]").press("y").shows("undo it").press(enter).shows("✓ applied")
 	s.press(escape).shows("✓ check").press(escape).shows("Last run: ✓ pass", "  on a mirror of your work")
 	s.press("q").exits(0)
 	s.restored().shows("✓ format passed")
@@ -115,7 +115,7 @@ func TestEachRecoveryChoiceOnTheResultScreen(t *testing.T) {
 	s.press(escape).shows("earlier").press(escape).shows("broken failed").untouched()
 
 	s.press("a").shows("This edits your checkout with work that did not pass").
-		press("y").shows("To go back").press(enter)
+		press("y").shows("undo it").press(enter)
 	s.press("q").end()
 	require.Contains(t, w.read(".git/devtask/audit.jsonl"), `"status":"fail"`)
 	require.FileExists(t, w.checkout+"/x")

@@ -67,6 +67,9 @@ func (e *Engine) FileToEdit(ctx context.Context, id record.ID, file string) (Edi
 	}
 	changed, err := e.Files(ctx, run.ID)
 	isChanged := err != nil || slices.ContainsFunc(changed, func(one diff.File) bool { return one.Path == file })
+	if run, err = e.Load(run.ID); err != nil { // Files has waited for a run that was being saved
+		return f, err
+	}
 	isAgent := run.Call.Interactive || run.Call.HasInteractiveStage
 	mayBeOwn := !isChanged && !isAgent && run.ID == asked.ID && run.Origin == nil
 	if mayBeOwn && config.From(run.Base.From) == config.FromWork {

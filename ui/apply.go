@@ -149,7 +149,7 @@ func (a *app) askForReason(wanted screen.Apply, question string) screen.Intent {
 // apply writes a result. The verification of a commit is shown as a run.
 func (a *app) apply(wanted screen.Apply) screen.Intent {
 	var check record.ID
-	c := &ownCall{heading: "Applied"}
+	c := &ownCall{heading: "Applied", backTo: wanted.Run.ID}
 	c.onError = func(err error) screen.Bindings { return a.afterRefusal(wanted, check, err) }
 	if wanted.Selection.MakesCommits() {
 		c.heading = "Committed"
@@ -162,8 +162,9 @@ func (a *app) apply(wanted screen.Apply) screen.Intent {
 			e.Run(ctx, []plan.Planned{job}, console, control)
 		})
 		if len(done.Conflicts) > 0 {
-			help := "edit the " + text.Count(len(done.Conflicts), "file") + " with markers, at the first conflict"
-			c.reportKeys.Add("e", help, "edit", func() screen.Intent { return a.editConflicts(done) })
+			c.reportKeys.Add("e", "edit the conflicts", "edit", func() screen.Intent {
+				return a.editConflicts(done.Checkout, done.Conflicts)
+			})
 		}
 		c.reportKeys.Offer(done.Undo != "", "u", "undo it", "undo", screen.Act{Verb: screen.Undo, Run: wanted.Run})
 		return plain.Applied(done), err

@@ -27,6 +27,8 @@ type ownCall struct {
 	report  []string
 	// reportKeys are the keys to offer with those.
 	reportKeys screen.Bindings
+	// backTo is the result to show again, once an operation's own run has passed.
+	backTo record.ID
 	// editedCopy is the file of a call that saves an edit.
 	editedCopy string
 	// onError may have something to offer for an error.
@@ -121,6 +123,9 @@ func (a *app) callEnded(c *ownCall, ended board.Call) {
 		}
 		c.isErrShown = a.report(question)
 	case c.heading != "":
+		if top := a.shown(); c.backTo != "" && top != nil && slices.Contains(ended.Runs, top.Current()) {
+			a.show(screen.At(screen.Result, c.backTo))
+		}
 		a.report(&dialog.Question{Heading: c.heading, Lines: c.report, Answers: c.reportKeys})
 	case len(ended.Results) == 1:
 		a.offerResult(ended.Results[0])

@@ -1,15 +1,15 @@
 package ui
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
 
 	"devtask/internal/disk"
-	"devtask/preserve/apply"
 	"devtask/task"
 	"devtask/task/plan"
 	"devtask/task/record"
@@ -33,8 +33,14 @@ func (a *app) inBackground(work func(e *task.Engine) (continuation, error)) scre
 	})
 }
 
-// findToEdit opens the version of a file that a run had.
+// findToEdit opens the version of a file that a run had, or the user's if its apply has left markers there.
 func (a *app) findToEdit(wanted screen.EditInRun) screen.Intent {
+	if run := a.state.Run(wanted.Run); run.Result != nil && slices.Contains(run.Result.Left, wanted.File) {
+		checkout := cmp.Or(run.Call.Repo, a.state.Engine.Root())
+		if firstMarker(filepath.Join(checkout, wanted.File)) > 0 {
+			return a.editConflicts(checkout, []string{wanted.File})
+		}
+	}
 	return a.inBackground(func(e *task.Engine) (continuation, error) {
 		f, err := e.FileToEdit(a.ctx, wanted.Run, wanted.File)
 		return func() screen.Intent {
@@ -71,31 +77,29 @@ func (a *app) keepEdit(opened task.Editable) screen.Intent {
 
 // editConflicts opens each file that an apply has written markers to, at the first of them, for as long as
 // the user resolves them.
-func (a *app) editConflicts(done apply.Report) screen.Intent {
-	var open func(files []string) screen.Intent
-	open = func(files []string) screen.Intent {
-		for i, file := range files {
-			path := filepath.Join(done.Checkout, file)
-			line := firstMarker(path)
-			if line == 0 {
-				continue
-			}
-			a.edit(screen.Edit{Path: path, Line: line}, func() screen.Intent {
-				if firstMarker(path) == 0 {
-					return open(files[i+1:])
-				}
-				var answers screen.Bindings
-				answers.Add("e", "edit it again", "edit", func() screen.Intent { return open(files[i:]) })
-				answers.Add("n", "go on to the next file", "next", func() screen.Intent { return open(files[i+1:]) })
-				lines := []string{fmt.Sprintf("%s still has conflict markers.", file)}
-				answers = answers[:min(2, len(files)-i)]
-				return screen.Open{Dialog: &dialog.Question{Heading: "Conflicts", Lines: lines, Answers: answers}}
-			})
-			return nil
-		}
+func (a *app) editConflicts(checkout string, files []string) screen.Intent {
+	if len(files) == 0 {
 		return nil
 	}
-	return open(done.Conflicts)
+	path := filepath.Join(checkout, files[0])
+	next := func() screen.Intent { return a.editConflicts(checkout, files[1:]) }
+	line := firstMarker(path)
+	if line == 0 {
+		return next()
+	}
+	a.edit(screen.Edit{Path: path, Line: line}, func() screen.Intent {
+		if firstMarker(path) == 0 {
+			return next()
+		}
+		var answers screen.Bindings
+		answers.Add("e", "edit it again", "edit", func() screen.Intent { return a.editConflicts(checkout, files) })
+		if len(files) > 1 {
+			answers.Add("n", "go on to the next file", "next", next)
+		}
+		lines := []string{files[0] + " still has conflict markers."}
+		return screen.Open{Dialog: &dialog.Question{Heading: "Conflicts", Lines: lines, Answers: answers}}
+	})
+	return nil
 }
 
 // firstMarker is the number of the line at which a file's first conflict starts, or zero.

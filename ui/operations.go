@@ -44,11 +44,20 @@ func (a *app) confirm(heading, question, whenDone string, do operation) *dialog.
 func (a *app) askToUndo(id record.ID) screen.Intent {
 	question := fmt.Sprintf("It takes the last apply or commit of run %s out of your checkout. "+
 		"Your later edits stay.", id)
+	c := &ownCall{heading: "Undone"}
 	undo := func(ctx context.Context, e *task.Engine, _ run.Console, _ *live.Control) ([]string, error) {
 		done, err := apply.Undo(ctx, e.Project, id)
+		if undone, loadErr := e.Load(id); loadErr == nil {
+			again := screen.Apply{Run: undone, Selection: apply.Selection{Outputs: done.Outputs}}
+			isCommit := done.Uncommitted != nil
+			c.reportKeys.Offer(!isCommit && !done.Outputs, "a", "apply it again", "apply", again)
+			c.reportKeys.Offer(!isCommit && done.Outputs, "A", "apply it again", "apply", again)
+			c.reportKeys.Offer(isCommit, "C", "commit it again", "commit", screen.Act{Verb: screen.Commit, Run: undone})
+			c.reportKeys.Offer(done.Earlier > 0, "u", "go further back", "undo", screen.Act{Verb: screen.Undo, Run: undone})
+		}
 		return plain.Undone(done), err
 	}
-	confirm := a.confirm(apply.Label, question, "Undone", undo)
+	confirm := dialog.Confirm(apply.Label, question, func() screen.Intent { return a.perform(c, undo) })
 	confirm.IsWarning = true
 	return screen.Open{Dialog: confirm}
 }

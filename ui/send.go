@@ -68,7 +68,12 @@ func (a *app) askToPaste(id record.ID, prompt string) screen.Intent {
 			a.focusOn(onTasks)
 			return a.tasks.FollowUp(run.Run, field.Value()), nil // it has ended meanwhile
 		}
-		if !run.Input.Paste(run.Stages[at].Name, []byte(field.Value())) {
+		pasted := field.Value()
+		// Without bracketed paste, a program takes each line break for Enter, and would act on each line of output.
+		if now := run.Screen(run.Stages[at].Name); now == nil || !now.Paste {
+			pasted = oneLine(pasted)
+		}
+		if !run.Input.Paste(run.Stages[at].Name, []byte(pasted)) {
 			return nil, dialog.InputError("That is too much to paste at once. Shorten it.")
 		}
 		a.show(screen.At(screen.Output, id))
@@ -76,6 +81,16 @@ func (a *app) askToPaste(id record.ID, prompt string) screen.Intent {
 		return screen.Status("Pasted. Press enter to send it."), nil
 	}
 	return form.Open(field)
+}
+
+// oneLine joins the words of a text. Of more than a terminal's line can hold, it keeps the start and the end.
+func oneLine(lines string) string {
+	const start, end = 250, 700 // macOS takes 1,024 bytes
+	line := strings.Join(strings.Fields(lines), " ")
+	if len(line) > start+end {
+		line = strings.ToValidUTF8(line[:start]+" [...] "+line[len(line)-end:], "")
+	}
+	return line
 }
 
 // failurePrompt starts with a line that can serve as a run's name.

@@ -10,6 +10,7 @@ import (
 
 	"devtask/internal/text"
 	"devtask/task/record"
+	"devtask/ui/board"
 	"devtask/ui/look"
 	"devtask/ui/screen"
 )
@@ -29,6 +30,9 @@ func (p *Page) viewFiles(c screen.Canvas, area look.Rect) string {
 		}
 		name := look.Tail(text.Safe(file.Path), inner.Width-6-ansi.StringWidth(counts))
 		left := cmp.Or(signs[file.Kind], c.Warn("M")) + " " + name
+		if p.conflicts(file.Path) {
+			left = c.Bad("U " + name)
+		}
 		if len(p.marks) > 0 || p.run().Result.IsPartlyApplied() {
 			left = p.markOf(c, headingOf(from+i)) + " " + left
 		}
@@ -47,6 +51,12 @@ func (p *Page) viewFiles(c screen.Canvas, area look.Rect) string {
 		box.Note = c.Accent(fmt.Sprintf("%d marked", len(p.marks)))
 	}
 	return c.Box(box, lines, area)
+}
+
+// conflicts reports whether a file would not merge into the user's branch.
+func (p *Page) conflicts(path string) bool {
+	isIt := func(file board.File) bool { return file.Conflicts && file.Path == path }
+	return !p.isComparison() && slices.ContainsFunc(p.state.Reviews[p.Current()].Files, isIt)
 }
 
 // markOf is the sign of a file or a hunk: marked, marked in part, or applied.

@@ -21,6 +21,8 @@ var advice = []struct{ phrase, onScreen string }{
 	{`To take a part, add --only GLOB or --patch`, "To take a part, mark files with space or hunks with x"},
 	{` ?To merge one again: devtask apply RUN --conflicts --only FILE`, ""},
 	{`(Applying it takes|It takes|takes|will take|needs) --break-glass( REASON)?`, "$1 a reason"},
+	{` To apply it again: devtask apply RUN( --outputs| --commit)*`, ""},
+	{`[ \n]To go back:\s+devtask (-C .* )?apply --undo RUN`, ""},
 	{`:\s+devtask (-C .* )?apply --undo( RUN)?`, ": press u"},
 	{`devtask apply RUN --outputs`, "press A"},
 	{`devtask apply RUN --(commit|squash)( --break-glass REASON)?`, "press C"},

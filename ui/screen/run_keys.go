@@ -13,7 +13,7 @@ func LiveBindings(run record.Run) (b Bindings) {
 
 // SendBinding is the key for a failed check, on the page of that check or of the run that it checked.
 func SendBinding(run record.Run, hasFailure bool) (b Bindings) {
-	b.Offer(hasFailure, "S", "send the failed check's output to the task, as a prompt", "send failure",
+	b.Offer(hasFailure, "S", "send the failed check's output to the task, as a prompt", "send",
 		Act{Verb: SendFailure, Run: run})
 	return b
 }
