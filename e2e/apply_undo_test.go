@@ -49,7 +49,7 @@ func TestUndoOnTheResultScreen(t *testing.T) {
 	w := newWorld(t, "tasks: {format: echo tidy >> a.txt}")
 	s := w.terminal(80, 24).shows("format").press(enter).shows("result of format")
 	s.press("a").shows("[y/N]").press("y").shows("undo it").press(enter).shows("✓ applied")
-	s.press("u").shows("out of your files").press("y").shows("Undid").untouched()
+	s.press("u").shows("out of your checkout").press("y").shows("Undid").untouched()
 }
 
 func TestAnUndoThatChangesNothingCanBeRepeated(t *testing.T) {

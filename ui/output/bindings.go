@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"devtask/task/record"
+	"devtask/ui/board"
 	"devtask/ui/dialog"
 	"devtask/ui/screen"
 )
@@ -23,11 +24,6 @@ func (p *Page) Actions() []screen.Binding {
 	b.Offer(isOver && run.Resumable(), "R", "resume the run", "", act(screen.Resume))
 	b.Offer(isOver && run.CanBeFollowed() && !p.isAlone, "F", "follow up on this result", "", act(screen.FollowUp))
 	b = append(b, screen.SendBinding(run.Run, !p.isAlone && p.state.HasFailure(run.Run))...)
-	if run.Shown() == record.Running && !p.isAlone {
-		for _, one := range screen.LiveBindings(run.Run) {
-			b.Add(one.Keys, one.Help, "", one.Do)
-		}
-	}
 	if own, isOwn := p.state.CallOf(run.ID); isOwn && run.Is(record.KindEach) {
 		b.Offer(true, "=", "the grid of its commits", "grid", screen.Show(screen.At(screen.Grid, own.Runs...)))
 	}
@@ -53,7 +49,7 @@ func (p *Page) Bindings() []screen.Binding {
 	if one != nil {
 		b = append(b, p.placeBindings(n, one)...)
 	}
-	b = append(b, p.Actions()...)
+	b = slices.Concat(b, p.Actions(), p.takeBindings(n.of))
 
 	panes := len(slices.DeleteFunc(slices.Clone(p.nodes), func(n node) bool { return !n.hasLog() }))
 	hasOthers := panes > 1 || len(p.ids) > 1 || panes == 1 && !n.hasLog()
@@ -74,5 +70,20 @@ func (p *Page) Bindings() []screen.Binding {
 	b = append(b, dialog.ScrollBindings(one.View, func() {})...)
 	b.Offer(true, "o", "read the log in $PAGER", "", screen.Read{Log: n.stage.Log})
 	b.Offer(true, "e E", "open the log in $EDITOR", "", screen.Edit{Path: n.stage.Log})
+	return b
+}
+
+// takeBindings are the keys for a run's work that its result's page has too. They take no room in the footer.
+func (p *Page) takeBindings(run *board.Run) (b screen.Bindings) {
+	if p.isAlone {
+		return nil
+	}
+	b.Offer(run.CanBeFollowed(), "a", "apply its result", "", screen.Act{Verb: screen.ApplyAll, Run: run.Run})
+	b.Offer(run.CanBeFollowed(), "C", "commit its result", "", screen.Act{Verb: screen.Commit, Run: run.Run})
+	if run.Shown() == record.Running {
+		for _, one := range screen.LiveBindings(run.Run) {
+			b.Add(one.Keys, one.Help, "", one.Do)
+		}
+	}
 	return b
 }
