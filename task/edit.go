@@ -91,7 +91,8 @@ func (e *Engine) FileToEdit(ctx context.Context, id record.ID, file string) (Edi
 func (e *Engine) inWorktree(f Editable) (Editable, error) {
 	tree, held := worktree.CheckoutOf(e.Home, string(f.Run.ID))
 	if !held {
-		return f, record.CodeRefused.Errorf("run %s has no worktree on this machine now; wait until it is over", f.Run.ID)
+		return f, record.CodeRefused.Errorf(
+			"run %s has no worktree on this machine now; wait until it is over", f.Run.ID)
 	}
 	f.Home, f.Path = InWorktree, filepath.Join(tree.Dir, f.File)
 	content, err := disk.ReadRegular(f.Path, largestEdit)

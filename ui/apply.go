@@ -97,7 +97,8 @@ func (a *app) askToCommit(r record.Run, files []string) screen.Intent {
 		if count > 0 && r.Result.Commit != "" && set.Commits[count-1].ID != r.Result.Commit {
 			lines, count = append(lines, "  and what the task left uncommitted"), count+1
 		}
-		wanted := screen.Apply{Run: r, Selection: apply.Selection{Commit: files == nil, Squash: files != nil, Files: files}}
+		wanted := screen.Apply{Run: r}
+		wanted.Selection = apply.Selection{Commit: files == nil, Squash: files != nil, Files: files}
 		return func() screen.Intent { return a.askToWrite(wanted, strings.Join(lines, "\n"), count > 1) }, nil
 	})
 }

@@ -99,7 +99,9 @@ func (a *app) act(act screen.Act) screen.Intent {
 		a.focusOn(onTasks)
 		return a.tasks.FollowUp(act.Run, "")
 	case screen.Commit:
-		return a.onceOver(act.Run, "commit", func(run record.Run) screen.Intent { return a.askToCommit(run, act.Paths) })
+		return a.onceOver(act.Run, "commit", func(run record.Run) screen.Intent {
+			return a.askToCommit(run, act.Paths)
+		})
 	case screen.ApplyAll:
 		return a.onceOver(act.Run, "apply", func(run record.Run) screen.Intent {
 			return a.askToApply(screen.Apply{Run: run})

@@ -53,7 +53,8 @@ func (a *app) askToUndo(id record.ID) screen.Intent {
 			c.reportKeys.Offer(!isCommit && !done.Outputs, "a", "apply it again", "apply", again)
 			c.reportKeys.Offer(!isCommit && done.Outputs, "A", "apply it again", "apply", again)
 			c.reportKeys.Offer(isCommit, "C", "commit it again", "commit", screen.Act{Verb: screen.Commit, Run: undone})
-			c.reportKeys.Offer(done.Earlier > 0, "u", "go further back", "undo", screen.Act{Verb: screen.Undo, Run: undone})
+			c.reportKeys.Offer(done.Earlier > 0, "u", "go further back", "undo",
+				screen.Act{Verb: screen.Undo, Run: undone})
 		}
 		return plain.Undone(done), err
 	}

@@ -5,7 +5,8 @@ import "devtask/task/record"
 // LiveBindings are the keys for the files of a live run, on whichever page shows it.
 func LiveBindings(run record.Run) (b Bindings) {
 	hasWork := run.Isolated && run.Repeatable() && !run.IsCheck()
-	b.Offer(run.Isolated && run.Runner == "", "i", "open a shell in its worktree", "shell", Act{Verb: Inspect, Run: run})
+	b.Offer(run.Isolated && run.Runner == "", "i", "open a shell in its worktree", "shell",
+		Act{Verb: Inspect, Run: run})
 	b.Offer(hasWork, "a", "stop it, then apply its work", "apply", Act{Verb: ApplyAll, Run: run})
 	b.Offer(hasWork, "C", "stop it, then commit its work", "commit", Act{Verb: Commit, Run: run})
 	return b
