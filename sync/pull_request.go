@@ -48,10 +48,11 @@ func (s Source) FetchPullRequest(ctx context.Context, number string, from Upstre
 	case ctx.Err() != nil:
 		return base, context.Cause(ctx)
 	case errors.Is(err, git.ErrNoSuchBranch):
-		return base, unknown("%s has no pull request or merge request %s. If it is on another remote, add --remote NAME",
-			remote, number)
+		return base, unknown(
+			"%s has no pull request or merge request %s. If it is on another remote, add --remote NAME", remote, number)
 	case err != nil:
-		return base, fmt.Errorf("%w for %s: %w. Check the remote with: git ls-remote %s", ErrFetch, base.Name, err, remote)
+		return base, fmt.Errorf(
+			"%w for %s: %w. Check the remote with: git ls-remote %s", ErrFetch, base.Name, err, remote)
 	}
 	base.Commit, _, err = s.Repo.Resolve(ctx, string(pin))
 	return base, err

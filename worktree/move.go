@@ -30,7 +30,8 @@ func dropPathDependents(ctx context.Context, area disk.Area, state, oldSlot stri
 		return err
 	}
 	// The tracked files of a clean tree are as git wrote them.
-	found, err := filesNaming(ctx, tree, oldSlot, func(rel string) bool { return isMirror || manifest.Find(rel) == nil })
+	mayNameIt := func(rel string) bool { return isMirror || manifest.Find(rel) == nil }
+	found, err := filesNaming(ctx, tree, oldSlot, mayNameIt)
 	if err != nil {
 		return err
 	}

@@ -71,7 +71,9 @@ func Resume(ctx context.Context, proj *project.Project, run record.Run) (Planned
 		return Planned{}, err
 	}
 	r.fixed = run.Base
-	r.earlier = Earlier{Run: run.ID, Dir: run.Dir, Path: run.PathToFollow(), Checkpoint: run.Checkpoint, Carried: carried}
+	r.earlier = Earlier{
+		Run: run.ID, Dir: run.Dir, Path: run.PathToFollow(), Checkpoint: run.Checkpoint, Carried: carried,
+	}
 	if r, err = repeatFollowUp(run, r); err != nil {
 		return Planned{}, err
 	}
