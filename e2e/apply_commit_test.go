@@ -80,6 +80,17 @@ func TestApplyCommitFlattensAMergeOnADetachedHead(t *testing.T) {
 	require.Equal(t, "early", w.subjectsSince("main"))
 }
 
+func TestApplyCommitIsUndoneInASparseCheckout(t *testing.T) {
+	w := newWorld(t, "")
+	w.script(0, "echo task >> sub/c.txt")
+	w.sh("git sparse-checkout set --sparse-index other")
+	work := w.sh(uncommittedWork)
+	w.editing("apply", "--commit", "--yes")
+	require.Equal(t, work, w.sh(uncommittedWork))
+	w.editing("apply", "--undo")
+	require.Equal(t, work, w.sh(uncommittedWork))
+}
+
 func TestApplyCommitNeverCommitsTheUsersWork(t *testing.T) {
 	w := newWorld(t, "")
 	w.sh("sed -i.log 1s/1/mine/ a.txt; echo 'b.txt merge=union' > .gitattributes")

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"devtask/internal/crash"
@@ -99,8 +100,9 @@ func (u IndexUpdate) lock() error {
 	return errors.Join(err, lock.Close())
 }
 
-// Change sets some entries of the next index. They keep skip-worktree and assume-unchanged.
-func (u IndexUpdate) Change(ctx context.Context, changes []Change) error {
+// Change sets some entries of the next index. They keep skip-worktree and assume-unchanged, and those among
+// sparse get skip-worktree.
+func (u IndexUpdate) Change(ctx context.Context, changes []Change, sparse []string) error {
 	next := u.Next()
 	before, err := next.Entries(ctx)
 	if err != nil {
@@ -116,7 +118,8 @@ func (u IndexUpdate) Change(ctx context.Context, changes []Change) error {
 		set = append(set, IndexEntry{Path: change.Path, Mode: change.New, Object: change.Object})
 		isSet[change.Path] = true
 	}
-	var skipped, assumed []string
+	var assumed []string
+	skipped := slices.DeleteFunc(slices.Clone(sparse), func(path string) bool { return !isSet[path] })
 	for _, entry := range before {
 		if isSet[entry.Path] && entry.Sparse {
 			skipped = append(skipped, entry.Path)

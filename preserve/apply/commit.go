@@ -2,7 +2,9 @@ package apply
 
 import (
 	"context"
+	"path/filepath"
 
+	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/text"
 	"devtask/task/project"
@@ -131,6 +133,12 @@ func (c *newCommits) mergeInto(
 	if err == nil && len(edit.Conflicts) > 0 {
 		err = record.CodeConflict.Errorf("nothing was applied, because the result conflicts with your uncommitted "+
 			"work in: %s. Commit, stash or move that, and try again", text.List(edit.Conflicts))
+	}
+	c.Sparse = nil
+	for _, change := range edit.Changes {
+		if isFile(change.Old) && !disk.Exists(filepath.Join(r.Repo.Root, change.Path)) {
+			c.Sparse = append(c.Sparse, change.Path)
+		}
 	}
 	merged := partialEdit{checkoutEdit: edit, Taken: c.taken, Left: c.left}
 	if err != nil || !r.Base.Snapshot || c.taken != nil {

@@ -25,6 +25,8 @@ type headMove struct {
 	IsUndo  bool
 	// IsJailed is set if the files come from the jail, so that no filter may run among them.
 	IsJailed bool
+	// Sparse are the changed files that a sparse checkout did not have on disk before the apply.
+	Sparse []string
 	// WasApplied is set if the files had the whole result before the apply.
 	WasApplied bool
 }
@@ -93,7 +95,10 @@ func (m headMove) prepareIndex(ctx context.Context, repo git.Repo) error {
 	if err != nil {
 		return err
 	}
-	return update.Change(ctx, changes)
+	if !m.IsUndo {
+		return update.Change(ctx, changes, nil)
+	}
+	return update.Change(ctx, changes, m.Sparse)
 }
 
 // decision is the move of the ref, as the last step of a rewrite.

@@ -114,6 +114,7 @@ func (r request) fromFilesLeft(run record.Run, result git.Commit) request {
 	// Every stage runs again, so this run's verdict stands for both.
 	base, origin := ResultOf(run, result), originAfter(run)
 	base.Mirror, origin.Passed = isMirror(r), run.Origin == nil || run.Origin.Passed
+	origin.BrokeGuard = run.Origin != nil && run.Origin.BrokeGuard
 	leftMarkers := run.Error != nil && run.Error.Code == record.CodeConflict
 	if run.Origin != nil && len(run.Origin.Conflicts) > 0 && (leftMarkers || !run.BrokeGuard()) {
 		origin = run.Origin // the same conflicts are still to be resolved
