@@ -74,7 +74,8 @@ func commitVerifier(ctx context.Context, proj *project.Project, check func(plan.
 		evidence, passed := passVerification(ctx, proj, planned, check)
 		if !passed {
 			return "", record.CodeRefused.Errorf(
-				"nothing was applied: the checks did not pass on the new commit. To see why: devtask show %s", planned.ID)
+				"nothing was applied: the checks did not pass on the new commit. To see why: devtask show %s",
+				planned.ID)
 		}
 		return evidence.ID, nil
 	}

@@ -21,8 +21,8 @@ func checkConsent(run record.Run, wanted Selection) error {
 		return nil
 	case run.BrokeGuard():
 		return record.CodeRefused.Errorf("run %s holds work that left its scope or broke another guard, so nothing "+
-			"was applied. Applying it takes --break-glass REASON, which is logged. To read it first: devtask diff %[1]s",
-			run.ID)
+			"was applied. Applying it takes --break-glass REASON, which is logged. "+
+			"To read it first: devtask diff %[1]s", run.ID)
 	case wanted.AcceptFailed:
 		return nil
 	}

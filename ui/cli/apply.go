@@ -73,7 +73,8 @@ run made or deleted. --undo takes an apply back, and keeps your later edits.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
 			case wanted.Commit && wanted.Squash:
-				return record.CodeUsage.Errorf("--commit keeps the task's commits, and --squash makes one; choose either")
+				return record.CodeUsage.Errorf(
+					"--commit keeps the task's commits, and --squash makes one; choose either")
 			case wanted.MakesCommits() && undo:
 				return record.CodeUsage.Errorf("--undo takes commits back too; leave out --commit and --squash")
 			case wanted.MakesCommits() && patch:
