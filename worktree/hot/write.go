@@ -61,5 +61,5 @@ func removeFile(root, rel, model string) error {
 			break
 		}
 	}
-	return nil
+	return nil //nolint:nilerr // a directory that is not empty stays
 }
