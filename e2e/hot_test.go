@@ -75,7 +75,7 @@ func TestAHotRunKeepsWhatItsTaskWrote(t *testing.T) {
 	require.Empty(t, w.sh(`ls "$SANDBOX/elsewhere"`))
 	require.Equal(t, "mine", w.sh("cat '"+run.Dir+"'/overwritten/*/b.txt"))
 	require.Equal(t, 3, run.Result.Files)
-	w.editing("apply", "--yes").finishes(0)
+	w.editing("apply", "--yes").exits(0)
 	require.Equal(t, "saved\ntask\nnew\ntask\n2", w.sh("cat b.txt added linked/f; [ ! -e dropped ]"))
 }
 
