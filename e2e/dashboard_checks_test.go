@@ -26,7 +26,7 @@ func TestAgentsAreCheckedSideBySideWhileTheyRun(t *testing.T) {
 	w.sh("git commit -qam change")
 	s.shows("conflicts in 1 file", "✗ a.txt").press(escape).shows("conflicts ✗ test", "2 marked · 2 runs")
 	s.press(escape).hides("marked").click("bad fix").press("T").shows("devtask › test", "fix it")
-	s.press(escape).shows("devtask › bad", "›▸ bad")
+	s.press(escape).shows("›▸ bad", "space mark")
 
 	s.click("good fix").shows("READY", "waits").press(enter).shows("Your keys go to")
 	s.press("more" + enter).shows("○ test outdated")
@@ -42,7 +42,7 @@ func TestTheKeysOfAResultWorkSideBySideAndOnAStoppedRun(t *testing.T) {
 	w.start("stop", working).exits(0)
 	s.shows("was interrupted").press("d").shows("Drop the result of run " + working).press(escape).hides("Drop")
 	s.press("g  "+enter).shows("side by side", "notes.txt", "a.txt").click("a.txt").press("a").shows("[y/N]", "a.txt").press("y")
-	s.shows("Applied").press(escape).shows("pass, applied").press("q").exits(0)
+	s.shows("Applied").press(escape).hides("esc close").shows("pass, applied").press("q").exits(0)
 	require.Contains(t, w.read("a.txt"), "tidy")
 }
 

@@ -55,8 +55,6 @@ type app struct {
 	runs  *runs.Panel
 	// pageStack is the pages that esc goes back through. The last is shown.
 	pageStack []screen.Page
-	// unshownResult is never drawn. It gives the keys of a result to the list and to runs side by side.
-	unshownResult screen.Page
 	// cameFrom is the panel that esc leads to from the first page.
 	focus, cameFrom area
 	dialog          screen.Dialog
@@ -211,9 +209,6 @@ func (a *app) broadcast(msg tea.Msg) {
 	for _, page := range a.pageStack {
 		intents = append(intents, page.Update(msg))
 	}
-	if a.unshownResult != nil {
-		intents = append(intents, a.unshownResult.Update(msg))
-	}
 	a.handleIntent(intents)
 }
 
@@ -255,9 +250,6 @@ func (a *app) finishUpdate() tea.Cmd {
 	a.draw()
 	if a.isDashboard() {
 		a.board.Review(a.inSight())
-	}
-	if page := a.unshownResult; page != nil && !page.IsLive() { // no key needs the diff of a live run
-		a.handleIntent(page.Update(screen.Drawn{}))
 	}
 	if a.focus == onTasks {
 		a.handleIntent(a.tasks.Update(screen.Drawn{}))

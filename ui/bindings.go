@@ -6,6 +6,7 @@ import (
 	"devtask/task/record"
 	"devtask/ui/board"
 	"devtask/ui/dialog"
+	"devtask/ui/result"
 	"devtask/ui/screen"
 )
 
@@ -57,8 +58,8 @@ func (a *app) actions(run *board.Run) (b screen.Bindings) {
 	if a.focus == onRuns {
 		b = append(b, a.top().Actions()...)
 	}
-	if a.unshownResult != nil {
-		b = append(b, a.unshownResult.Actions()...)
+	if kind := a.top().Address().Kind; kind == screen.SideBySide || kind == screen.Output && a.focus == onRuns {
+		b = append(b, a.resultActions(run.ID)...)
 	}
 	canRestart := run.Shown() == record.Running && run.Repeatable() && !run.Stopping &&
 		!run.Is(record.KindWatch) && !run.Is(record.KindEach)
@@ -68,6 +69,14 @@ func (a *app) actions(run *board.Run) (b screen.Bindings) {
 		})
 	}
 	return b
+}
+
+// resultActions are the keys of a result whose page is not open, but for the one that describes that page's diff.
+func (a *app) resultActions(id record.ID) []screen.Binding {
+	page := result.New(a.ctx, a.Theme, !a.isDashboard(), screen.At(screen.Result, id))
+	defer page.Close()
+	page.Update(a.state)
+	return slices.DeleteFunc(page.Actions(), func(b screen.Binding) bool { return b.Keys == "m" })
 }
 
 func (a *app) panelBindings() (b screen.Bindings) {

@@ -135,28 +135,7 @@ func (a *app) arrange() {
 		}
 	}
 	a.keep()
-	a.arrangeUnshownResult()
 	for _, page := range a.pageStack {
 		page.Update(screen.Focus(page == a.top() && a.focus == onPage))
-	}
-}
-
-// arrangeUnshownResult has a result's page ready for the current run of the list or of runs side by side, unless
-// that page is the one shown.
-func (a *app) arrangeUnshownResult() {
-	var wanted screen.Address
-	if top := a.top(); top != nil {
-		kind := top.Address().Kind
-		if kind == screen.SideBySide || kind == screen.Output && a.focus == onRuns {
-			wanted = screen.At(screen.Result, top.Current())
-		}
-	}
-	if a.unshownResult != nil && !a.unshownResult.Address().Is(wanted) {
-		a.unshownResult.Close()
-		a.unshownResult = nil
-	}
-	if a.unshownResult == nil && wanted.Runs != nil {
-		a.unshownResult = result.New(a.ctx, a.Theme, !a.isDashboard(), wanted)
-		a.unshownResult.Update(a.state)
 	}
 }
