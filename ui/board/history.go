@@ -72,6 +72,14 @@ func labelOf(task, name string, call record.Call) string {
 // Label is what lists call the run. It has no control characters.
 func (r *Run) Label() string { return labelOf(r.Task, r.Name, r.Call) }
 
+// Called is the run's task, or its label if it has a name: the name alone may be a prompt that others have too.
+func (r *Run) Called() string {
+	if r.Name == "" {
+		return r.Task
+	}
+	return r.Label()
+}
+
 // Entry is the run as a list shows it, which is newer than what the history has of it.
 func (r *Run) Entry() *Entry {
 	s := history.Summary{
