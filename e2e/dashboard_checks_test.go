@@ -30,7 +30,7 @@ func TestAgentsAreCheckedSideBySideWhileTheyRun(t *testing.T) {
 
 	s.click("good fix").shows("READY", "waits").press(enter).shows("Your keys go to")
 	s.press("more" + enter).shows("○ test outdated")
-	s.press("\x04").shows("result of").shows("○ test outdated")
+	s.press("\x04").shows("✓ good fix it", "○ test outdated")
 	s.press("q").shows("Still running").press("s").end()
 }
 
@@ -42,7 +42,7 @@ func TestTheKeysOfAResultWorkSideBySideAndOnAStoppedRun(t *testing.T) {
 	w.start("stop", working).exits(0)
 	s.shows("was interrupted").press("d").shows("Drop the result of run " + working).press(escape).hides("Drop")
 	s.press("g  "+enter).shows("side by side", "notes.txt", "a.txt").click("a.txt").press("a").shows("[y/N]", "a.txt").press("y")
-	s.shows("Applied").press(escape).hides("esc close").shows("pass, applied").press("q").exits(0)
+	s.shows("Applied", "undo it").press(escape).hides("undo it").shows("pass, applied").press("q").exits(0)
 	require.Contains(t, w.read("a.txt"), "tidy")
 }
 

@@ -32,7 +32,7 @@ func TestLabelsTellTheRunsOfOnePromptApart(t *testing.T) {
 		want       string
 	}{
 		{"claude", "", record.Call{Args: []string{"fix\nit"}}, "claude fix it"},
-		{"claude", "fix the…", record.Call{Args: []string{"fix the parser"}}, "claude fix the…"},
+		{"claude", "fix this", record.Call{Args: []string{"fix this\nand that"}}, "claude fix this"},
 		{"claude", "parser", record.Call{Args: []string{"fix it"}, With: "abc123"}, "claude parser"},
 		{"claude", "parser", record.Call{Args: []string{"fix it"}}, "parser"},
 		{"exec", "", record.Call{Argv: []string{"/bin/zsh", "-c", "ls | wc"}}, "! ls | wc"},

@@ -9,6 +9,7 @@ import (
 
 	"devtask/internal/text"
 	"devtask/task/history"
+	"devtask/task/plan"
 	"devtask/task/record"
 	"devtask/ui/plain"
 )
@@ -55,9 +56,7 @@ func labelOf(task, name string, call record.Call) string {
 		line := strings.Join(text.MaskSecrets(words), " ")
 		return strings.Join(strings.Fields(line[:min(len(line), 8*longest)]), " ")
 	}
-	isPrompt := func(arg string) bool {
-		return strings.HasPrefix(oneLine([]string{arg}), strings.TrimSuffix(name, "…"))
-	}
+	isPrompt := func(arg string) bool { return plan.NameFromPrompt(arg) == name }
 	switch argv := call.Argv; {
 	case name == "" && len(argv) == 3 && argv[1] == "-c" && filepath.IsAbs(argv[0]) && strings.HasSuffix(argv[0], "sh"):
 		name = "! " + oneLine(strings.Fields(argv[2]))

@@ -14,8 +14,10 @@ import (
 
 const (
 	// reviewEvery is the least time between two looks at a live run's files. After one, the next waits
-	// reviewRest times as long as it took.
+	// reviewRest times as long as it took. A check looks current until then, so past longestRest that is only
+	// twice as long.
 	reviewEvery = 2 * time.Second
+	longestRest = 4 * time.Second
 	reviewRest  = 15
 	// reviewsKept is how many reviews there may be before those out of sight are dropped.
 	reviewsKept = 1000
@@ -97,7 +99,8 @@ func (b *Board) keepReviewing(ctx context.Context) {
 		review := reviewOf(ctx, now, id)
 		if now.Run(id).IsLive() {
 			reviewedAt[id] = time.Now()
-			restUntil = time.Now().Add(reviewRest * time.Since(started))
+			took := time.Since(started)
+			restUntil = time.Now().Add(max(2*took, min(reviewRest*took, longestRest)))
 		}
 		b.keepReview(id, review, now.Run(id).IsLive())
 	}
