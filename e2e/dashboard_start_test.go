@@ -26,7 +26,7 @@ func TestAPromptTakesApostrophesAndLinesAndComesBack(t *testing.T) {
 	s := w.terminal(80, 24).shows("P prompt").press("agP").shows("Prompt")
 	s.press("Don't \"quote\" me\nsecond $(line)\x1b\r").shows("second").press("\x1b[200~pasted\r\ntoo\x1b[201~")
 	s.shows("too").press(escape).hides("ctrl+j").press("P").shows("pasted") // a draft is kept
-	s.press(enter).shows("result of Don't").press("q").finishes(0)
+	s.press(enter).shows("result of agent Don't").press("q").finishes(0)
 	first := w.run(0, "show")
 	require.Equal(t, `Don't "quote" me`, first.Name)
 	require.Equal(t, prompt, w.saved(first, "prompt1"))

@@ -87,7 +87,8 @@ func (p *Panel) arrange() {
 // isShownAsCheck reports whether the row of another run stands for this one. A check that needs the user, or that
 // a filter asks for, has its own too.
 func (p *Panel) isShownAsCheck(e *board.Entry) bool {
-	return p.state.IsCheck(e) && !(e.IsLive() && e.Waiting) && !e.Unsaved && p.filter.Value() == ""
+	needsUser := e.IsLive() && e.Waiting || e.Unsaved
+	return p.state.IsCheck(e) && !needsUser && p.filter.Value() == ""
 }
 
 // skipToRun moves the cursor off a row that is no run, and turns round at the end of the list.

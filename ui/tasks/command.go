@@ -24,8 +24,8 @@ func (p *Panel) AskForCommand() screen.Intent {
 	}
 	question := "The shell runs it " + placeOfCommand(e.Settings(), p.modes[flagAfter]) +
 		". To change that, set the base and the modes in the tasks first."
-	isInPlace := !e.Settings().Isolate
-	return dialog.Ask(dialog.Line{Heading: "Run a command", Question: question, IsWarning: isInPlace, OnSubmit: run}, "")
+	ask := dialog.Line{Heading: "Run a command", Question: question, IsWarning: !e.Settings().Isolate, OnSubmit: run}
+	return dialog.Ask(ask, "")
 }
 
 func placeOfCommand(s config.Settings, after string) string {

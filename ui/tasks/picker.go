@@ -85,7 +85,8 @@ func (k *picker) View(c screen.Canvas, room look.Rect) (string, look.Rect) {
 	all := k.panel.engine.Config.Tasks
 	width := min(widest, room.Width-6)
 	height := min(room.Height, fieldRows+min(mostRows, max(1, len(all)))+2)
-	area := look.Rect{X: room.X + (room.Width-width)/2, Y: room.Y + (room.Height-height)/2, Width: width, Height: height}
+	x, y := room.X+(room.Width-width)/2, room.Y+(room.Height-height)/2
+	area := look.Rect{X: x, Y: y, Width: width, Height: height}
 	inner := area.Inner()
 	lines := []string{" > " + dialog.InputView(&k.query, inner.Width-4), ""}
 	if len(k.matches) == 0 {
