@@ -57,7 +57,7 @@ type Work struct {
 	Unresolved []string
 }
 
-// MarkerLabel, followed by a run's id, names that run's side of a conflict.
+// MarkerLabel names a run's side of a conflict. The run's id follows it.
 const MarkerLabel = "run "
 
 // Label is how a result is committed.
