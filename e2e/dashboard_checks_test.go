@@ -25,13 +25,13 @@ func TestAgentsAreCheckedSideBySideWhileTheyRun(t *testing.T) {
 	w.write("a.txt", "mine\n")
 	w.sh("git commit -qam change")
 	s.shows("conflicts in 1 file", "✗ a.txt").press(escape).shows("conflicts ✗ test", "2 marked · 2 runs")
-	s.press(escape).hides("marked").click("bad fix").press("T").shows("devtask › test", "fix it")
+	s.press(escape).hides("marked").press("GT").shows("devtask › test", "›▸ bad fix")
 	s.press(escape).shows("›▸ bad fix", "enter open", "waits")
 
 	s.press("g").shows("READY", "waits").press(enter).shows("Your keys go to")
 	s.press("more" + enter).shows("○ test outdated")
 	s.press("\x04").shows("✓ good fix it", "○ test outdated")
-	s.press("q").shows("Still running").press("s").end()
+	s.press(ctrlL).press("q").shows("Still running").press("s").end()
 }
 
 func TestTheKeysOfAResultWorkSideBySideAndOnAStoppedRun(t *testing.T) {
