@@ -99,7 +99,7 @@ func (p *Panel) modeBindings(one config.Task) (b screen.Bindings) {
 	})
 	toggle("W", "watch: run again after each save", "", flagWatch, d.settings.Watch)
 	toggle("M", "mirror: with your ignored files, or without", "", flagMirror, d.isMirror())
-	toggle("H", "hot: copy your saves into the running task", "", flagHot, d.isHot)
+	toggle("L", "hot: copy your saves into the running task", "", flagHot, d.isHot)
 	toggle("I", "in place: run in your checkout", "", flagInPlace, !d.settings.Isolate)
 	b.Change(len(p.engine.Config.Runners()) > 0, "O", "change the runner", "runner", func() {
 		names := []string{config.Local}

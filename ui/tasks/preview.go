@@ -142,7 +142,7 @@ func switches(c screen.Canvas, d described, width int) (lines []string) {
 	}
 	all := []string{
 		one("W", "watch", d.settings.Watch), one("E", "each commit", d.settings.Each != ""),
-		one("M", "mirror", d.isMirror()), one("I", "in place", !d.settings.Isolate), one("H", "hot", d.isHot),
+		one("M", "mirror", d.isMirror()), one("I", "in place", !d.settings.Isolate), one("L", "hot", d.isHot),
 	}
 	for row := range slices.Chunk(all, max(2, (width-1)/cell)) {
 		lines = append(lines, strings.TrimRight(strings.Join(row, ""), " "))
