@@ -102,7 +102,7 @@ func TestCtrlCDoesNotWaitForASlowDeletion(t *testing.T) {
 
 func TestARunThatWaitsForAnotherCanBeStopped(t *testing.T) {
 	w := newWorld(t, "tasks: {a: hold, b: 'true'}")
-	for _, flags := range [][]string{{"--in-place", "--parallel"}, {}} {
+	for _, flags := range [][]string{{"--in-place", "--jobs", "1"}, {}} {
 		c := w.start(append(flags, "a", "b")...).await("HOLDING")
 		sockets := w.glob("*/.git/devtask/live/[a-z0-9]*")
 		queued := slices.IndexFunc(sockets, func(path string) bool {
