@@ -162,3 +162,34 @@ func TestALiveRemoteRunIsChecked(t *testing.T) {
 	agent.exits(0)
 	require.Contains(t, w.rowOf(id), "✓ test")
 }
+
+func TestNoCheckStandsForALiveRunThatHasChangedASubmodule(t *testing.T) {
+	t.Parallel()
+	for name, tc := range map[string]struct{ base, change, where string }{
+		"edited":    {"--from=upstream", "echo 2 > lib/lib.txt", "lib"},
+		"nested":    {"--mirror", "touch lib/inner/new", "lib/inner"},
+		"committed": {"--from=upstream", "git -C lib commit -q --allow-empty -m more", "lib"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := withSubmodule(t)
+			w.sh("git submodule -q update --init --recursive; echo dirty > lib/inner/i.txt")
+			w.sh(`echo '*.o' > ../ignored; git config --global core.excludesFile "$PWD/../ignored"`)
+			agent := w.start("exec", tc.base, "--", "bash", "-ec",
+				"touch code lib/built.o; git -C lib status; hold; "+tc.change+"; hold").await("HOLDING")
+			id := w.storedRuns()[0]
+			check := []string{"exec", "--after", string(id), "--", "test", "-e", "code"}
+			w.start(check...).exits(0)
+			require.True(t, w.shown(id).Checks[0].Passed())
+
+			w.release()
+			agent.awaitCount("HOLDING", 2)
+			require.False(t, w.shown(id).Checks[0].Current)
+			w.start(check...).exits(4).says("has changed the submodule " + tc.where + ",")
+			w.release()
+			agent.exits(0)
+			require.False(t, w.shown(id).Checks[0].Current)
+			w.start(check...).exits(0)
+			require.True(t, w.shown(id).Checks[0].Passed())
+		})
+	}
+}

@@ -6,10 +6,12 @@ import (
 	"io/fs"
 	"slices"
 
+	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/scan"
 	"devtask/internal/text"
 	"devtask/worktree/checkout"
+	"devtask/worktree/hot"
 )
 
 // maxLiveBytes bounds the files that one live capture copies into its scratch directory.
@@ -20,34 +22,72 @@ type TooLargeError struct{ Bytes int64 }
 
 func (e TooLargeError) Error() string { return "the task has written " + text.Bytes(e.Bytes) }
 
-// CaptureLive returns the tree that a save would keep now, while the task is still running, and the
-// commit that it would build on. Submodules stay as the base has them.
-//
-// It writes only to index and to the object directory of repo. The caller points both at scratch
+// Live is the state of a worktree whose task is still running.
+type Live struct {
+	// Tree is what a save would keep now, except that submodules stay as the base has them. Tip is the commit
+	// that the save would build on.
+	Tree git.Tree
+	Tip  git.Commit
+	// ChangedSubmodule is the path of a submodule whose changes Tree lacks, if there is one.
+	ChangedSubmodule string
+}
+
+// CaptureLive writes only to index and to the object directory of repo. The caller points both at scratch
 // space, and lets repo read the task's objects.
-func CaptureLive(ctx context.Context, repo git.Repo, c *checkout.Checkout, index string) (git.Tree, git.Commit, error) {
-	manifest, err := c.LoadManifest()
+func CaptureLive(ctx context.Context, repo git.Repo, c *checkout.Checkout, index string) (Live, error) {
+	k, err := scanLive(ctx, repo, c, index, nil)
 	if err != nil {
-		return "", "", err
-	}
-	k := &capture{repo: onWorktree(repo, c, index), checkout: c, history: newHistory(c), readOnly: true}
-	if !slices.Equal(c.GitStamp(), c.Stamp) {
-		view := taskView(repo, c)
-		head, _, _ := view.Resolve(ctx, string(c.OwnHead(c.OwnRefs())))
-		k.readHead(ctx, view, c, head)
-	}
-	if err = k.classifyChanges(ctx, manifest); err != nil {
-		return "", "", err
+		return Live{}, err
 	}
 	if size := k.newBytes(); size > maxLiveBytes {
-		return "", "", TooLargeError{size}
+		return Live{}, TooLargeError{size}
 	}
 	splice, _, err := k.spliceChanges(ctx, k.links)
 	if err != nil {
-		return "", "", err
+		return Live{}, err
 	}
 	tree, err := splice.Store(ctx)
-	return tree, k.head, err
+	return Live{Tree: tree, Tip: k.head, ChangedSubmodule: k.changedSubmodule(ctx, index+"-submodule")}, err
+}
+
+// scanLive finds the HEAD and the changed files of a checkout, and stores nothing.
+func scanLive(
+	ctx context.Context, repo git.Repo, c *checkout.Checkout, index string, saves *hot.Saves,
+) (*capture, error) {
+	manifest, err := c.LoadManifest()
+	if err != nil {
+		return nil, err
+	}
+	k := &capture{repo: onWorktree(repo, c, index), checkout: c, history: newHistory(c), readOnly: true, saves: saves}
+	if !slices.Equal(c.GitStamp(), c.Stamp) {
+		view, name := taskView(repo, c), "HEAD"
+		if c.HasOwnGit {
+			name = string(c.OwnHead(c.OwnRefs()))
+		}
+		head, _, _ := view.Resolve(ctx, name)
+		k.readHead(ctx, view, c, head)
+	}
+	return k, k.classifyChanges(ctx, manifest)
+}
+
+// changedSubmodule returns the first submodule, at any depth, that has other files or another HEAD than it began
+// with, or that cannot be read. The saves of a hot run count as changes, since no base has those in a submodule.
+func (k *capture) changedSubmodule(ctx context.Context, index string) string {
+	opaque := k.submodulePaths()
+	for _, at := range k.checkout.Submodules {
+		if !opaque[at.Path] || !disk.IsDir(at.Dir) {
+			continue // the parent's scan has found what became of it
+		}
+		k.passDown(&at)
+		inner, err := scanLive(ctx, k.repo.Elsewhere(at.Admin), &at.Checkout, index, &hot.Saves{})
+		if err != nil || inner.taskHead != at.Start() || len(inner.store)+len(inner.remove) > 0 {
+			return at.Path
+		}
+		if nested := inner.changedSubmodule(ctx, index); nested != "" {
+			return at.Path + "/" + nested
+		}
+	}
+	return ""
 }
 
 // compare scans the worktree against its manifest.

@@ -49,10 +49,7 @@ func (k *capture) captureSubmodules(ctx context.Context) ([]git.IndexEntry, erro
 			}
 			continue
 		}
-		at.Copied = below(at.Path, k.checkout.Copied)
-		at.Caches = below(at.Path, k.checkout.Caches)
-		at.Mirrored = below(at.Path, k.checkout.Mirrored)
-		at.IsMirror, at.IgnoresModes = k.checkout.IsMirror, k.checkout.IgnoresModes
+		k.passDown(at)
 		inner, err := newCapture(ctx, repo, &at.Checkout, k.relocation, nil, new(k.saves.Below(at.Path)))
 		if err != nil {
 			return nil, fmt.Errorf("in the submodule %s: %w", at.Path, err)
@@ -84,6 +81,14 @@ func (k *capture) captureSubmodules(ctx context.Context) ([]git.IndexEntry, erro
 		entries = append(entries, git.IndexEntry{Path: at.Path, Mode: git.ModeGitlink, Object: string(s.commit)})
 	}
 	return entries, nil
+}
+
+// passDown tells a submodule's checkout which of its paths are copies or caches.
+func (k *capture) passDown(at *checkout.Submodule) {
+	at.Copied = below(at.Path, k.checkout.Copied)
+	at.Caches = below(at.Path, k.checkout.Caches)
+	at.Mirrored = below(at.Path, k.checkout.Mirrored)
+	at.IsMirror, at.IgnoresModes = k.checkout.IsMirror, k.checkout.IgnoresModes
 }
 
 // submodulePaths is the set of submodules that the task has not turned into plain files.

@@ -76,6 +76,9 @@ func (e *Engine) presentTree(ctx context.Context, id record.ID) git.Tree {
 		return ""
 	}
 	defer d.Close()
+	if d.LacksChanges() {
+		return ""
+	}
 	if isLive && d.Tree() != "" {
 		return d.Tree()
 	}

@@ -24,7 +24,9 @@ type Diff struct {
 	since, tip git.Commit
 	// checkedOut is set if the base of run is temporary, since it has the saves of a hot run. It is the first base.
 	checkedOut git.Commit
-	remove     func()
+	// changedSubmodule is described at preserve.Live.
+	changedSubmodule string
+	remove           func()
 }
 
 // Of is the diff of a saved result.
@@ -45,6 +47,9 @@ func (d Diff) isEmpty() bool { return d.to == "" }
 
 // Tree is the id of the tree that a live run has now. It is empty before the run has a worktree.
 func (d Diff) Tree() git.Tree { return d.to }
+
+// LacksChanges reports whether a live run has changed a submodule, which Tree has as the base does.
+func (d Diff) LacksChanges() bool { return d.changedSubmodule != "" }
 
 // File is one changed path. Its JSON is what the commands print.
 type File struct {

@@ -110,7 +110,8 @@ func localDiff(
 		d.since = run.Origin.Commit
 	}
 	d.from = d.since.Tree()
-	d.to, d.tip, err = preserve.CaptureLive(ctx, view.Guarded(gitConfig, tree.Jail), tree, index)
+	now, err := preserve.CaptureLive(ctx, view.Guarded(gitConfig, tree.Jail), tree, index)
+	d.to, d.tip, d.changedSubmodule = now.Tree, now.Tip, now.ChangedSubmodule
 	if large, isLarge := errors.AsType[preserve.TooLargeError](err); isLarge {
 		err = record.CodeRefused.Errorf("run %s has written %s, which is too much to compare while it runs; "+
 			"wait for it: devtask logs %[1]s --follow", run.ID, text.Bytes(large.Bytes))

@@ -22,6 +22,11 @@ func Snapshot(ctx context.Context, proj *project.Project, id record.ID) (record.
 		switch {
 		case err != nil || !isLive:
 			return d.run, "", err
+		case d.LacksChanges():
+			d.Close()
+			return d.run, "", record.CodeRefused.Errorf("run %s has changed the submodule %s, which a snapshot of a "+
+				"live run cannot hold. Wait until it ends, or run a command in its worktree: devtask inspect %[1]s",
+				id, text.Safe(d.changedSubmodule))
 		case !d.isEmpty():
 			defer d.Close()
 			commit, commitErr := d.commit(ctx, proj)
