@@ -169,3 +169,23 @@ func TestRunningOnAPullRequest(t *testing.T) {
 	w.sh("git branch pull/7 " + head)
 	w.devtask(0, "t", "--from", "pull/7")
 }
+
+func TestAPullRequestGetsNoSecretsUnlessItsCommitIsNamed(t *testing.T) {
+	w := newWorld(t, `
+dotenv: [.env]
+workspace: {copy: [key], share: [data]}
+verify: {fallback: {compile: none, test: {task: none}, startup: none}}
+tasks:
+  none: 'test -z "${TOKEN-}"; for f in key data listed ../above.env; do test ! -e $f; done'
+  all: 'test "$TOKEN" = secret; ls key data listed ../above.env'
+  nested: devtask none`)
+	head := w.sh(`git checkout -q --detach; touch seven; git add seven; git commit -qm pr
+		git push -q origin HEAD:refs/pull/7/head; git rev-parse HEAD; git checkout -q -
+		printf '%s\n' .env key data listed >> .gitignore; echo listed > .worktreeinclude
+		echo TOKEN=secret > .env; touch key data listed ../above.env`)
+	w.devtask(0, "none", "--from", "pull/7").says("does not get your dotenv variables", "--from "+head[:7])
+	w.devtask(0, "nested", "--from", "pull/7")
+	w.devtask(0, "verify", "--from", "pull/7")
+	w.devtask(0, "none", after(w.script(0, "touch more", "--from", "pull/7")))
+	w.devtask(0, "all", "--from", head[:7])
+}

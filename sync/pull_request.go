@@ -6,21 +6,26 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"devtask/internal/git"
 )
 
+// MayBePullRequest reports whether a revision has the form of pull/7.
+func MayBePullRequest(revision string) bool {
+	return strings.HasPrefix(revision, "pull/") && regexp.MustCompile(`^pull/[1-9][0-9]*$`).MatchString(revision)
+}
+
 // PullRequest returns the number in a revision such as pull/7. It is empty for any other revision, and if the
 // repository has a ref or a remote that the revision could mean.
 func (s Source) PullRequest(ctx context.Context, revision string) (number string) {
-	match := regexp.MustCompile(`^pull/([1-9][0-9]*)$`).FindStringSubmatch(revision)
-	if match == nil || slices.Contains(s.Config.Names("remote", "url"), "pull") {
+	if !MayBePullRequest(revision) || slices.Contains(s.Config.Names("remote", "url"), "pull") {
 		return ""
 	}
 	if _, isLocal, _ := s.Repo.Resolve(ctx, revision); isLocal {
 		return ""
 	}
-	return match[1]
+	return strings.TrimPrefix(revision, "pull/")
 }
 
 // FetchPullRequest fetches the head of a pull request or a merge request into pin, which belongs to one run. So

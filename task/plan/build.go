@@ -90,7 +90,7 @@ func check(ctx context.Context, r request) (checked, error) {
 		return checked{}, err
 	}
 	c.inForce = inForce
-	c.provided, err = providedFor(r, c)
+	c.provided, err = providedFor(ctx, r, c)
 	return c, err
 }
 

@@ -1,12 +1,14 @@
 package plan
 
 import (
+	"context"
 	"slices"
 	"strings"
 
 	"devtask/config"
 	"devtask/config/dotenv"
 	"devtask/internal/proc"
+	"devtask/sync"
 	"devtask/worktree/deps"
 )
 
@@ -38,6 +40,39 @@ type Provided struct {
 	Sent []string `json:"sent,omitempty"`
 	// Dependencies are those that are left to devtask. Their directories start at the top of the tree.
 	Dependencies []deps.Dependencies `json:"dependencies,omitempty"`
+	// Withheld is set for the code of a pull request.
+	Withheld *Withheld `json:"withheld,omitempty"`
+}
+
+// Withheld is what the config would give a run from the user's untracked files, which may hold secrets.
+type Withheld struct {
+	HasDotenv bool `json:"hasDotenv,omitempty"`
+	// Globs are those of workspace.copy and workspace.share.
+	Globs []string `json:"globs,omitempty"`
+}
+
+// withoutUserFiles moves what comes from the user's untracked files to Withheld.
+func (p Provided) withoutUserFiles() Provided {
+	p.Withheld = &Withheld{HasDotenv: len(p.Dotenv) > 0, Globs: slices.Concat(p.Workspace.Copy, p.Workspace.Share)}
+	for _, variables := range p.StageDotenv {
+		p.Withheld.HasDotenv = p.Withheld.HasDotenv || len(variables) > 0
+	}
+	p.Dotenv, p.StageDotenv, p.Workspace.Copy, p.Workspace.Share = nil, nil, nil, nil
+	return p
+}
+
+// isOnPullRequest reports whether a run's code is that of a pull request, or builds on it.
+func isOnPullRequest(ctx context.Context, r request, c checked) (bool, error) {
+	switch {
+	case !c.place.Isolated:
+		return r.proj.Caller != nil && r.proj.Caller.IsOnPullRequest, nil
+	case r.fixed != nil:
+		return r.fixed.PullRequest, nil
+	case !sync.MayBePullRequest(string(r.settings.From)):
+		return false, nil
+	}
+	source, err := c.repo.Source()
+	return err == nil && source.PullRequest(ctx, string(r.settings.From)) != "", err
 }
 
 // Command is a stage that devtask adds by itself, with the config's variables. One
@@ -50,7 +85,7 @@ func (p Provided) Command(s config.Stage) config.Stage {
 	return s
 }
 
-func providedFor(r request, c checked) (Provided, error) {
+func providedFor(ctx context.Context, r request, c checked) (Provided, error) {
 	proj := r.proj
 	variables, err := dotenv.Read(r.task.Dotenv, proj.Env)
 	if err != nil {
@@ -70,6 +105,11 @@ func providedFor(r request, c checked) (Provided, error) {
 	// The workspace describes the config's own repository, so a task in another gets none.
 	if r.task.Repo == "" {
 		provided.Workspace = Workspace(proj.Config.Workspace)
+	}
+	if isForeign, err := isOnPullRequest(ctx, r, c); err != nil {
+		return Provided{}, err
+	} else if isForeign {
+		provided = provided.withoutUserFiles()
 	}
 	// A mirror has the dependencies that the checkout has.
 	if c.place.Isolated && !isMirror(r) {

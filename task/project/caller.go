@@ -20,6 +20,8 @@ type Caller struct {
 	Jail            bool `json:"Jailed"`
 	// Guards are those in force for the stage.
 	Guards config.Guards
+	// IsOnPullRequest is set if Root has the code of one.
+	IsOnPullRequest bool `json:",omitempty"`
 }
 
 // Variable is the NAME=value pair that passes it on.

@@ -7,6 +7,7 @@ import (
 
 	"devtask/config"
 	"devtask/internal/git"
+	"devtask/internal/text"
 	"devtask/sync"
 	"devtask/task/plan"
 	"devtask/task/project"
@@ -67,6 +68,9 @@ func (f baseFinder) resolve(ctx context.Context) (base, error) {
 		}
 	}
 	b.feed = f.feed
+	if err == nil {
+		err = f.noteWithheld(ctx, b)
+	}
 	if err != nil || f.Plan.Earlier.After == "" || f.Plan.Earlier.Origin == nil {
 		return b, err
 	}
@@ -75,6 +79,16 @@ func (f baseFinder) resolve(ctx context.Context) (base, error) {
 		return b, err
 	}
 	return b, guard.CheckCarried(ctx, f.Plan, b.repo.Repo, b.commit)
+}
+
+// noteWithheld says what the code of a pull request does not get. Its commit, named as such, is the user's choice.
+func (f baseFinder) noteWithheld(ctx context.Context, b base) error {
+	names, err := f.Withheld(ctx, b.repo)
+	if len(names) > 0 {
+		f.feed.Notice("The code of a pull request does not get %s. If you trust it: --from %s",
+			text.List(names), b.commit.Short())
+	}
+	return err
 }
 
 func (f baseFinder) resolveBase(ctx context.Context) (base, error) {

@@ -115,6 +115,7 @@ func (h *host) callerAndBase() (project.Caller, string) {
 	caller := project.Caller{
 		Root: cmp.Or(h.Root, place.Root), Dir: h.Dir, Project: place.Project, Config: place.Config,
 		Checkout: place.Checkout, Home: string(proj.Home), Depth: 1, Guards: h.in.Plan.Guards.InForce,
+		IsOnPullRequest: h.in.Plan.Provided.Withheld != nil,
 	}
 	if place.IsRemote { // a worker has only the tree's config
 		caller.Project, caller.Checkout = caller.Dir, caller.Root

@@ -8,7 +8,6 @@ import (
 
 	"devtask/config"
 	"devtask/internal/scan"
-	"devtask/internal/text"
 	"devtask/task/memo"
 	"devtask/task/project"
 	"devtask/task/record"
@@ -67,7 +66,6 @@ func (w *workspace) fill(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	w.warnOfSecrets(slices.Concat(copied, shared))
 	resumes := p.Kind == record.KindResume
 	mayInstall := len(projects) > 0
 	if resumes || mayInstall || len(w.setups) > 0 || len(p.Stages()) > 1 {
@@ -99,16 +97,6 @@ func (w *workspace) fill(ctx context.Context) error {
 
 // isForeign reports whether the tree has the code of a pull request.
 func (w *workspace) isForeign() bool { return w.feed.State().Base.PullRequest }
-
-// warnOfSecrets names what the code of a pull request gets from the user's files.
-func (w *workspace) warnOfSecrets(paths []string) {
-	if given := w.Plan.Provided; len(given.Dotenv)+len(given.StageDotenv) > 0 {
-		paths = append([]string{"the variables of your dotenv files"}, paths...)
-	}
-	if len(paths) > 0 && w.isForeign() {
-		w.feed.Warn("The code of a pull request gets %s, as the config says.", text.List(paths))
-	}
-}
 
 // sharedPaths lists what workspace.share matches, for a clean worktree on this machine.
 func (w *workspace) sharedPaths(ctx context.Context) ([]string, error) {

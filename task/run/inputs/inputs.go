@@ -80,7 +80,42 @@ func (in Inputs) CopiedPaths(ctx context.Context, repo *project.Repo) ([]string,
 	if repo.Root == "" || in.Plan.Base.Mirror || in.Plan.Place.IsRemote { // a mirror has it all
 		return in.Plan.Provided.Sent, nil
 	}
-	globs := in.Rooted(in.Plan.Provided.Workspace.Copy)
+	if in.Plan.Provided.Withheld != nil {
+		return nil, nil
+	}
+	return matchingOrIncluded(ctx, repo, in.Rooted(in.Plan.Provided.Workspace.Copy))
+}
+
+// Withheld names what the code of a pull request does not get from the user's files, and another run would.
+func (in Inputs) Withheld(ctx context.Context, repo *project.Repo) (names []string, _ error) {
+	withheld := in.Plan.Provided.Withheld
+	if withheld == nil || repo.Root == "" || in.Plan.Place.IsRemote {
+		return nil, nil
+	}
+	if withheld.HasDotenv {
+		names = append(names, "your dotenv variables")
+	}
+	if in.Plan.Runner == nil && in.lookAbove(repo).Settings() != "" {
+		names = append(names, "the files above your checkout")
+	}
+	var inside []string
+	for _, glob := range in.Rooted(withheld.Globs) {
+		if filepath.IsLocal(glob) {
+			inside = append(inside, glob)
+		} else {
+			names = append(names, glob)
+		}
+	}
+	paths, err := matchingOrIncluded(ctx, repo, inside)
+	isInput := func(rel string) bool {
+		return slices.ContainsFunc(in.Plan.Guards.Inputs, func(input config.Input) bool {
+			return path.Join(in.Plan.Place.Folder, input.Path) == rel
+		})
+	}
+	return append(names, slices.DeleteFunc(paths, isInput)...), err
+}
+
+func matchingOrIncluded(ctx context.Context, repo *project.Repo, globs []string) ([]string, error) {
 	if list := filepath.Join(repo.Root, includeName); disk.Exists(list) {
 		included, err := repo.UntrackedMatching(ctx, list)
 		if err != nil {
@@ -106,9 +141,13 @@ func (in Inputs) Above(repo *project.Repo) worktree.Above {
 	if in.Plan.Place.IsRemote {
 		return worktree.Above{}
 	}
-	above := worktree.LookAbove(repo.Root, in.Plan.Tree.Root, in.Project.Env.Get("HOME"))
-	if in.Plan.Kind == record.KindVerify {
+	above := in.lookAbove(repo)
+	if in.Plan.Kind == record.KindVerify || in.Plan.Provided.Withheld != nil {
 		return above.WithoutFiles()
 	}
 	return above
+}
+
+func (in Inputs) lookAbove(repo *project.Repo) worktree.Above {
+	return worktree.LookAbove(repo.Root, in.Plan.Tree.Root, in.Project.Env.Get("HOME"))
 }
