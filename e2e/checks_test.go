@@ -193,3 +193,16 @@ func TestNoCheckStandsForALiveRunThatHasChangedASubmodule(t *testing.T) {
 		})
 	}
 }
+
+func TestAPassInASubdirectoryHidesNoFailureAtTheTop(t *testing.T) {
+	w := newWorld(t, "")
+	run := w.script(0, "touch sub/code")
+	check := []string{"exec", after(run), "--", "test", "-e", "code"}
+	w.devtask(1, check...)
+	below := w.run(0, append([]string{"-C", "sub"}, check...)...)
+	w.devtask(0, "retry", string(below.ID))
+	checks := w.shown(run.ID).Checks
+	require.Len(t, checks, 2)
+	require.True(t, checks[0].Failed() && checks[1].Passed())
+	require.Equal(t, "exec test -e code in sub", checks[1].Task)
+}

@@ -137,3 +137,14 @@ tasks:
 	w.devtask(0, "-p", "-i", "a", "b")
 	w.devtask(0, "-i", "c", "d")
 }
+
+func TestAResumeDoesNotCountTheSavesOfTheRunBeforeIt(t *testing.T) {
+	w, tell := hotWorld(t)
+	c := w.start("t").await("READY")
+	c.userDoes(`echo saved > b.txt`)
+	tell(c, until(`grep -q saved b.txt`))
+	c.signal(syscall.SIGINT).finishes(130).says("saved meanwhile")
+	c = w.start("resume").await("READY")
+	c.signal(syscall.SIGINT).finishes(130)
+	require.NotContains(t, c.output(), "saved meanwhile")
+}

@@ -11,13 +11,14 @@ import (
 func (s Summary) IsCheck() bool { return s.Checked.Run != "" }
 
 // LatestChecks picks one check for each task among those of a run: the latest of the tree present, or else the
-// latest. Other arguments make another task, so that a pass of one test does not hide the failure of all.
+// latest. Other arguments or another directory make another task, so that a pass of one test does not hide the
+// failure of all.
 func LatestChecks(newestFirst []Summary, present git.Tree) (results []record.CheckResult) {
 	var picked []Summary
 	for _, check := range newestFirst {
-		check.Name = "" // two checks of one task are the same, whatever they were called
+		title := record.Run{Task: check.Task, Call: check.call(), Checked: &check.Checked}.CheckTitle()
 		result := record.CheckResult{
-			Task: check.Title(), Run: check.ID, Status: check.Status, Current: check.Checked.Tree == present,
+			Task: title, Run: check.ID, Status: check.Status, Current: check.Checked.Tree == present,
 		}
 		switch i := slices.IndexFunc(picked, check.isSameTask); {
 		case i < 0:
@@ -31,5 +32,5 @@ func LatestChecks(newestFirst []Summary, present git.Tree) (results []record.Che
 
 func (s Summary) isSameTask(other Summary) bool {
 	other.Name = s.Name
-	return s.isSameCall(other)
+	return s.isSameCall(other) && s.Checked.Dir == other.Checked.Dir
 }

@@ -77,8 +77,11 @@ type Summary struct {
 
 // Title is what a list calls the run: see record.Run.Title.
 func (s Summary) Title() string {
-	call := record.Call{Params: s.Params.List(), Args: s.Args.List(), Argv: s.Argv.List()}
-	return record.Run{Task: s.Task, Name: s.Name, Call: call}.Title()
+	return record.Run{Task: s.Task, Name: s.Name, Call: s.call()}.Title()
+}
+
+func (s Summary) call() record.Call {
+	return record.Call{Params: s.Params.List(), Args: s.Args.List(), Argv: s.Argv.List()}
 }
 
 // Place names the run's base and its runner, or says that it had no worktree.

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"path"
 
 	"devtask/config"
 	"devtask/config/settings"
@@ -85,6 +86,21 @@ func (f *Followed) apply(r request) (request, error) {
 	}
 	r.fixed = &base
 	return r.after(run.ID, f.origin())
+}
+
+// checkedIn is what the request checks, if anything, with the directory that it starts in below a project's.
+func (r request) checkedIn(folder string) *record.Checked {
+	if r.earlier.Checked == nil {
+		return nil
+	}
+	checked, below := *r.earlier.Checked, r.start
+	if len(r.argv) > 0 {
+		below = r.phases[0][0].Dir
+	}
+	if checked.Dir = path.Join(folder, below); checked.Dir == "." {
+		checked.Dir = ""
+	}
+	return &checked
 }
 
 // carriedOver leaves the request its own base, to which the changes are carried over when the run starts.

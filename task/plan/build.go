@@ -131,6 +131,7 @@ func (c checked) plan(r request) Planned {
 	if r.settings.TimeoutIsDefault && p.Repeatable() {
 		p.Phases = []Stages{p.Phases[0].withoutDefaultTimeout(!p.Place.Isolated || p.Base.Hot)}
 	}
+	p.Earlier.Checked = r.checkedIn(c.place.Folder)
 	p.Name = cmp.Or(p.Name, p.promptName(r))
 	if p.ID == "" {
 		p.ID = r.proj.Store.NewID()

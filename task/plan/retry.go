@@ -70,7 +70,10 @@ func Resume(ctx context.Context, proj *project.Project, run record.Run) (Planned
 	if err != nil {
 		return Planned{}, err
 	}
-	r.fixed = run.Base
+	if run.Base != nil {
+		r.fixed = new(*run.Base)
+		r.fixed.Saves = 0 // those reached the earlier run
+	}
 	r.earlier = Earlier{
 		Run: run.ID, Dir: run.Dir, Path: run.PathToFollow(), Checkpoint: run.Checkpoint, Carried: carried,
 	}

@@ -1,6 +1,9 @@
 package record
 
-import "devtask/internal/git"
+import (
+	"devtask/internal/git"
+	"devtask/internal/text"
+)
 
 // Checked is what a check ran on. A check is a follow-up that changes nothing, and so has no result.
 type Checked struct {
@@ -8,14 +11,25 @@ type Checked struct {
 	Tree git.Tree `json:"tree"`
 	// Name is that run's name, if it has one.
 	Name string `json:"name,omitempty"`
+	// Dir is where the check started, as a path from the top of the tree. It is empty for the top.
+	Dir string `json:"dir,omitempty"`
 }
 
 // IsCheck reports whether the run is a check of another. A live follow-up is one until it has saved a change.
 func (r Run) IsCheck() bool { return r.Checked != nil }
 
+// CheckTitle is what a check is called beside the run that it checked. Its own name is no part of that.
+func (r Run) CheckTitle() string {
+	r.Name = ""
+	if r.Checked.Dir == "" {
+		return r.Title()
+	}
+	return r.Title() + " in " + text.Safe(r.Checked.Dir)
+}
+
 // CheckResult is the state of one task's check of a run.
 type CheckResult struct {
-	// Task has the task's parameters and arguments too, and for exec the command.
+	// Task has the task's parameters, arguments and directory too, and for exec the command.
 	Task string `json:"task"`
 	// Run is the check's own run.
 	Run    ID     `json:"run"`

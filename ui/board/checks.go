@@ -75,7 +75,7 @@ func (s *State) checksOf(id record.ID, stored []record.CheckResult) (checks []Ch
 		checks = append(checks, Check{result})
 	}
 	for _, run := range s.queuedChecks(id) {
-		title := record.Run{Task: run.Task, Call: run.Call}.Title()
+		title := run.CheckTitle()
 		checks = slices.DeleteFunc(checks, func(c Check) bool { return c.Task == title })
 		checks = append(checks, Check{record.CheckResult{Task: title, Run: run.ID, Status: record.Pending}})
 	}
