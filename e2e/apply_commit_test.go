@@ -104,6 +104,44 @@ func TestApplyCommitNeverCommitsTheUsersWork(t *testing.T) {
 	w.devtask(4, "apply", "--commit", "--yes").says("began on your uncommitted work")
 }
 
+func TestApplyCommitKeepsTheCommitsMadeInAMirror(t *testing.T) {
+	w := newWorld(t, "")
+	w.sh(`cp a.txt a.log; sed -i.old.log 3s/3/withdrawn/ a.txt; git add a.txt
+		sed 1s/1/mine/ a.log > a.txt; echo mine > secret.log`)
+	work := w.sh(uncommittedWork)
+	run := w.script(0, `echo 1 > one; git add one; git commit -qm first -m body --author 'Agent <agent@example.com>'
+		echo 2 > one; echo draft >> a.txt; git add -Af; git commit -qm second
+		sed -i.old.log s/draft/task/ a.txt; git commit -qm third a.txt; touch rest`, "--from", "work", "--name", "agent")
+	require.NotContains(t, messages(run), "commits")
+	require.NotContains(t, w.sh("git log --all -p"), "mine")
+
+	w.editing("apply", "--commit", "--yes")
+	require.Equal(t, "first, second, third, feat: agent", w.subjectsSince("origin/main"))
+	require.Equal(t, "Agent body", w.sh("git log -1 --format='%an %b' HEAD~3"))
+	require.Equal(t, "+1\n+draft\n-1\n+2\n-draft\n+task",
+		w.sh("git log --reverse -p -U0 --format= origin/main.. | grep '^[+-][^+-]'"))
+	require.Equal(t, work, w.sh(uncommittedWork))
+}
+
+func TestApplyCommitLeavesOutWorkThatWasOnlyStaged(t *testing.T) {
+	w := newWorld(t, "")
+	w.sh("git add -A; git commit -qm all; echo mine > staged; git add staged; rm staged")
+	w.script(0, twoCommits, "--from", "work", "--name", "agent")
+	w.editing("apply", "--commit", "--yes")
+	require.Equal(t, "all, first, second, feat: agent", w.subjectsSince("origin/main"))
+	require.Empty(t, w.sh("git log --format=%s -- staged"))
+	require.Equal(t, "AD staged", w.sh("git status --short"))
+	w.script(0, "touch two; git add two; git commit -qm third two", "--from", "work")
+	w.editing("apply", "--commit", "--yes").says("third")
+}
+
+func TestCarryingAResultOverLeavesOutTheUsersLines(t *testing.T) {
+	w := newWorld(t, "")
+	w.sh("echo 'b.txt merge=union' > .gitattributes")
+	id := string(w.script(0, "echo task >> b.txt", "--from", "work").ID)
+	w.devtask(4, "exec", "--after", id, "--from", "HEAD", "--", "touch", "more").says("conflict")
+}
+
 func TestApplyCommitRefusesAndChangesNothing(t *testing.T) {
 	w := newWorld(t, "")
 	w.script(0, twoCommits)

@@ -148,7 +148,8 @@ func TestTheUsersWorkGoesOnNoBranchThroughATasksCommit(t *testing.T) {
 	run := w.script(0, "echo task > new.txt; git add -A; git commit -qm all", "--mirror")
 	require.Equal(t, "A new.txt", w.changes(run))
 	require.Empty(t, w.branches())
-	require.Contains(t, messages(run), "They are kept")
+	require.Equal(t, "all\n\nnew.txt", w.sh("git show --name-only --format=%s "+string(run.Result.Commit)))
+	require.Contains(t, messages(w.script(0, "git commit -qam yours; touch new.txt", "--mirror")), "They are kept")
 }
 
 func TestAMirrorHasTheCheckoutsBytesModesAndEmptyFolders(t *testing.T) {

@@ -36,6 +36,7 @@ func (s *saver) capture(ctx context.Context, repo git.Repo) (*capture, Label, er
 			k.diff, _ = repo.Diff(ctx, s.Checkout.Base.Tree(), k.tree)
 		}
 	}
+	s.moveCommitsOntoBase(ctx, k)
 	if err = s.describe(ctx, k); err != nil {
 		return nil, Label{}, err
 	}

@@ -14,10 +14,12 @@ import (
 type history struct {
 	// head is the commit to build on.
 	head git.Commit
-	// taskHead is the task's HEAD. It differs from head when the task's commits are left out.
+	// taskHead is the task's HEAD. It differs from head when the task's commits are left out or moved.
 	taskHead git.Commit
 	// dropReason says why the task's commits cannot go on a branch, if they cannot.
 	dropReason string
+	// areAllMoved is set if head has each of the commits up to taskHead, made again without the user's work.
+	areAllMoved bool
 	// staged are the paths that the task added to its index or committed.
 	staged []string
 	// gitlinks are the submodule entries among them.
@@ -106,7 +108,12 @@ func (h *history) findAbandoned(
 
 // whyDropped says why the task's commits up to head cannot be its result, if they cannot.
 func whyDropped(ctx context.Context, repo git.Repo, c *checkout.Checkout, head git.Commit) string {
-	if c.Start() != c.Base {
+	hasUsersWork := c.Start() != c.Base
+	if !hasUsersWork && c.IsMirror { // it may be only in the index
+		staged, err := stagedByUser(ctx, repo, c)
+		hasUsersWork = len(staged) > 0 || err != nil
+	}
+	if hasUsersWork {
 		return "they may hold your uncommitted work"
 	}
 	if foreign := c.Foreign(); len(foreign) > 0 {

@@ -129,19 +129,24 @@ func (s *saver) pinAbandoned(ctx context.Context, k *capture) error {
 	}
 	where := string(ref)
 	read := "git log " + string(ref)
-	if s.Checkout.Snapshot && !s.CommitOnly || s.holdsCopies(ctx, tip) {
+	mayHoldWork := s.Checkout.Snapshot || s.Checkout.IsMirror && k.taskHead != k.head
+	if mayHoldWork && !s.CommitOnly || s.holdsCopies(ctx, tip) {
 		where, err = s.moveToBundle(ctx, git.RefInfo{Name: ref, Commit: tip})
 		if err != nil {
 			return err
 		}
 		read = text.Quote("git", "fetch", where, string(ref)) + " && git log FETCH_HEAD"
 	}
-	names := make([]string, len(k.abandoned))
-	for i, commit := range k.abandoned {
-		names[i] = commit.Short()
+	var names []string
+	for _, commit := range k.abandoned {
+		if !k.areAllMoved || commit != k.taskHead {
+			names = append(names, commit.Short())
+		}
 	}
-	s.saved.Extras = append(s.saved.Extras, where)
-	s.notice("The task made commits that are not in its result (%s). They are kept: %s", text.List(names), read)
+	if len(names) > 0 {
+		s.saved.Extras = append(s.saved.Extras, where)
+		s.notice("The task made commits that are not in its result (%s). They are kept: %s", text.List(names), read)
+	}
 	return nil
 }
 

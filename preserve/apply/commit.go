@@ -145,7 +145,7 @@ func (c *newCommits) mergeInto(
 		return merged, err
 	}
 	// What the task did to uncommitted work, such as deleting a new file, is in no commit.
-	whole, _, err := mergeTrees(ctx, checkout.Writing, r.Since().Tree(), edit.To, r.Commit.Tree(), false)
+	whole, _, err := checkout.Writing.MergeTrees(ctx, r.Since().Tree(), edit.To, r.Commit.Tree(), false)
 	if err != nil || whole == "" {
 		return merged, err
 	}

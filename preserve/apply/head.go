@@ -74,7 +74,7 @@ func (m headMove) indexChanges(ctx context.Context, index git.Repo) ([]git.Chang
 	if err != nil {
 		return nil, err
 	}
-	to, conflicts, err := mergeTrees(ctx, index, from, staged, m.To.Tree(), true)
+	to, conflicts, err := index.MergeTrees(ctx, from, staged, m.To.Tree(), true)
 	if err != nil {
 		return nil, err
 	}

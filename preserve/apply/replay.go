@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -14,18 +15,6 @@ import (
 	"devtask/task/record"
 )
 
-// maxReplayed bounds the commits that are made one by one.
-const maxReplayed = 1000
-
-// pick is a change to commit: from the tree of the pick before it to its own.
-type pick struct {
-	git.CommitInfo
-	// isSaved is set if devtask made the commit, of what a task had left uncommitted.
-	isSaved bool
-	// isIntact is set if the commit itself can go on the branch, where its parent is the tip.
-	isIntact bool
-}
-
 // replay makes a result's commits again on top of HEAD. It only writes objects.
 type replay struct {
 	project.Result
@@ -34,7 +23,7 @@ type replay struct {
 	made   *newCommits
 	// base is the tree before the first of the picks.
 	base  git.Tree
-	picks []pick
+	picks []git.Pick
 }
 
 // replayOnHead returns the commits that would put the selected part of a result on the current branch.
@@ -61,46 +50,38 @@ func replayOnHead(ctx context.Context, proj *project.Project, r project.Result, 
 		return nil, err
 	}
 	if wanted.Squash && len(p.picks) > 1 {
-		p.picks = []pick{squashed(p.picks, r.Subject())}
+		p.picks = []git.Pick{squashed(p.picks, r.Run)}
 	}
-	return p.made, p.commitPicks(ctx, head)
+	return p.made, p.commitPicks(ctx)
 }
 
-// readPicks follows first parents, so a merge becomes one ordinary commit with all that it brought in.
-func (p *replay) readPicks(ctx context.Context) error {
+func (p *replay) readPicks(ctx context.Context) (err error) {
 	if p.Commit == p.Since() {
 		return nil
 	}
-	commits, err := p.Repo.FirstParents(ctx, p.Since(), p.Commit, maxReplayed)
-	if err != nil {
+	if p.picks, err = p.Repo.Picks(ctx, p.Since(), p.Commit); err != nil {
 		return err
 	}
-	if len(commits) == 0 || slices.Index(commits[0].Parents, p.Since()) != 0 {
+	if len(p.picks) == 0 {
 		if !p.wanted.Squash {
 			return record.CodeRefused.Errorf("nothing was applied, because the commits of run %s are more than %d, "+
-				"or do not continue from its base. To make one commit: devtask apply %[1]s --squash", p.ID, maxReplayed)
+				"or do not continue from its base. To make one commit: devtask apply %[1]s --squash",
+				p.ID, git.MaxPicks)
 		}
-		whole := pick{isSaved: true}
+		whole := git.Pick{SavedBy: string(p.ID)}
 		whole.Message = p.Subject()
 		whole.Tree, err = p.Repo.TreeOf(ctx, p.Commit)
-		p.picks = []pick{whole}
+		p.picks = []git.Pick{whole}
 		return err
 	}
-	ids := make([]git.Commit, len(commits))
-	for i, commit := range commits {
-		ids[i] = commit.Commit
-	}
-	makers, err := p.Repo.UnamendedRuns(ctx, ids)
-	for _, commit := range commits {
-		next := pick{CommitInfo: commit}
-		next.Message = withoutTrailers(commit.Message)
-		if maker, isSaved := makers[commit.Commit]; isSaved {
-			next.isSaved, next.Message = true, p.subjectOf(record.ID(maker.Run))
+	for i, pick := range p.picks {
+		message := withoutTrailers(pick.Message)
+		if pick.SavedBy != "" {
+			message = p.subjectOf(record.ID(pick.SavedBy))
 		}
-		next.isIntact = len(commit.Parents) == 1 && next.Message == commit.Message
-		p.picks = append(p.picks, next)
+		p.picks[i].Message, p.picks[i].IsIntact = message, pick.IsIntact && message == pick.Message
 	}
-	return err
+	return nil
 }
 
 // subjectOf is for a run of the result's chain, whose record may be gone.
@@ -154,7 +135,7 @@ func (p *replay) narrow(ctx context.Context) error {
 		if p.picks[i].Tree, err = view.TreeWith(ctx, p.base, entries); err != nil {
 			return err
 		}
-		p.picks[i].isIntact = false
+		p.picks[i].IsIntact = false
 	}
 	return nil
 }
@@ -166,7 +147,7 @@ func (p *replay) skipCommitted(ctx context.Context, head git.Tree) error {
 	for i, next := range slices.Backward(p.picks) {
 		has := committed[next.Commit]
 		if !has && next.Tree != p.base {
-			merged, _, err := mergeTrees(ctx, p.Repo.Repo, p.base, head, next.Tree, false)
+			merged, _, err := p.Repo.MergeTrees(ctx, p.base, head, next.Tree, false)
 			if err != nil {
 				return err
 			}
@@ -204,8 +185,8 @@ func (p *replay) committedResults(ctx context.Context) map[git.Commit]bool {
 }
 
 // squashed is one pick for several. Its message lists the subjects of the task's own commits.
-func squashed(picks []pick, subject string) pick {
-	all := pick{isSaved: true}
+func squashed(picks []git.Pick, run record.Run) git.Pick {
+	all, subject := git.Pick{SavedBy: string(run.ID)}, run.Subject()
 	all.Tree = picks[len(picks)-1].Tree
 	body := ""
 	for _, one := range picks {
@@ -217,60 +198,38 @@ func squashed(picks []pick, subject string) pick {
 	return all
 }
 
-func (p *replay) commitPicks(ctx context.Context, tip git.Tree) error {
+func (p *replay) commitPicks(ctx context.Context) error {
 	config, err := p.Repo.GitConfig()
 	if err != nil {
 		return err
 	}
-	base := p.base
-	for _, next := range p.picks {
-		// A union of both sides would commit the user's uncommitted lines.
-		tree, conflicts, err := mergeTrees(ctx, p.Repo.Repo, base, tip, next.Tree, !p.Base.Snapshot)
-		switch {
-		case err != nil:
-			return err
-		case len(conflicts) > 0:
-			return p.conflictError(next, conflicts)
-		case tree == tip:
-			p.made.dropped++
-		default:
-			if err = p.commit(ctx, next, tree, config.IsTrue("commit.gpgsign")); err != nil {
-				return err
-			}
-		}
-		base, tip = next.Tree, tree
-	}
-	return nil
-}
-
-func (p *replay) commit(ctx context.Context, next pick, tree git.Tree, sign bool) (err error) {
-	commit := next.Commit
-	if !next.isIntact || next.Parents[0] != p.made.To || next.Tree != tree || sign {
-		repo := p.Repo.Durable()
-		if !next.isSaved {
-			repo = repo.As(next.Author)
-		}
-		commit, err = repo.CommitTree(ctx, git.NewCommit{
-			Tree: tree, Parents: []git.Commit{p.made.To}, Message: next.Message, Sign: sign,
-		})
-	}
+	sign := config.IsTrue("commit.gpgsign")
+	// A union of both sides would commit the user's uncommitted lines.
+	done, err := p.Repo.Durable().Replay(ctx, git.Replay{
+		Base: p.base, Picks: p.picks, Onto: p.made.From, Union: !p.Base.Snapshot, Sign: sign,
+	})
+	cannotCommit := errors.As(err, new(*git.CommitError)) && ctx.Err() == nil
 	switch {
-	case err == nil:
-	case ctx.Err() == nil && !p.Repo.HasIdentity(ctx):
+	case cannotCommit && !p.Repo.HasIdentity(ctx):
 		return record.CodeRefused.Errorf(
 			"nothing was applied, because git has no identity to commit with. Set user.name and user.email")
-	case sign:
+	case cannotCommit && sign:
 		return fmt.Errorf("nothing was applied, because commit.gpgsign is set and signing failed: %w. "+
 			"Unlock your key, and try again", err)
-	default:
+	case err != nil:
 		return err
+	case len(done.Conflicts) > 0:
+		return p.conflictError(done.Stopped, done.Conflicts)
 	}
-	p.made.To = commit
-	p.made.list = append(p.made.list, NewCommit{Commit: commit, Subject: text.FirstLine(next.Message)})
+	p.made.To = done.Tip
+	p.made.dropped += len(p.picks) - len(done.Made)
+	for _, made := range done.Made {
+		p.made.list = append(p.made.list, NewCommit{Commit: made.Commit, Subject: text.FirstLine(made.Message)})
+	}
 	return nil
 }
 
-func (p *replay) conflictError(at pick, paths []string) error {
+func (p *replay) conflictError(at git.Pick, paths []string) error {
 	what, lines := "the result", []string{"To write it into your files with markers: devtask apply " +
 		string(p.ID) + " --conflicts"}
 	if len(p.picks) > 1 {
@@ -283,21 +242,4 @@ func (p *replay) conflictError(at pick, paths []string) error {
 	}
 	return record.CodeConflict.Errorf("nothing was applied, because %s conflicts with %s in: %s.\n  %s",
 		what, p.made.name(), text.List(paths), strings.Join(lines, "\n  "))
-}
-
-// mergeTrees returns a tree, or else the paths in conflict.
-func mergeTrees(
-	ctx context.Context, repo git.Repo, base, ours, theirs git.Tree, union bool,
-) (git.Tree, []string, error) {
-	switch {
-	case base == ours || ours == theirs:
-		return theirs, nil, nil
-	case base == theirs:
-		return ours, nil, nil
-	}
-	merged, err := repo.MergeThrough(ctx, base, ours, theirs, union)
-	if err != nil || len(merged.Conflicts) > 0 {
-		return "", merged.Paths(), err
-	}
-	return merged.Tree, nil, nil
 }

@@ -18,7 +18,9 @@ import (
 func (f baseFinder) carryOver(ctx context.Context, onto base) (*record.Base, *record.Origin, error) {
 	carry, followed, repo := f.Plan.Earlier.Carry, f.Plan.Earlier.After, onto.repo.Repo
 	start := *onto.described
-	merged, err := repo.MergeThrough(ctx, carry.Origin.Commit.Tree(), onto.commit.Tree(), carry.Commit.Tree(), true)
+	// A union of both sides would take in the user's uncommitted lines.
+	merged, err := repo.MergeThrough(ctx,
+		carry.Origin.Commit.Tree(), onto.commit.Tree(), carry.Commit.Tree(), !carry.IsOnSnapshot)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -61,61 +63,20 @@ func (f baseFinder) replayed(ctx context.Context, onto base, merged git.Tree) (g
 	}
 	// As in a save, only commits that may get a branch are signed.
 	sign := gitConfig.IsTrue("commit.gpgsign") && !onto.snapshot && !f.Plan.Outputs.Patch
-	tip, tree, err := replay(ctx, repo, carry.Origin.Commit, carry.Commit, onto.commit, sign)
-	if err != nil || tree == merged {
-		return tip, err
+	picks, err := repo.Picks(ctx, carry.Origin.Commit, carry.Commit)
+	if err != nil {
+		return "", err
+	}
+	done, err := repo.Replay(ctx, git.Replay{
+		Base: carry.Origin.Commit.Tree(), Picks: picks, Onto: onto.commit, Union: !carry.IsOnSnapshot, Sign: sign,
+	})
+	if err != nil || done.Tree == merged {
+		return done.Tip, err
 	}
 	return repo.CommitTree(ctx, git.NewCommit{
 		Tree: merged, Parents: []git.Commit{onto.commit}, Sign: sign,
 		Message: carry.Subject + git.Trailer(git.RunRef(string(f.Plan.Earlier.After), "result")),
 	})
-}
-
-// maxReplayed bounds the commits that are replayed one by one.
-const maxReplayed = 200
-
-// replay makes the commits since..last again on top of tip, without those that change nothing there. It returns
-// no tree if one of them conflicts, or if they do not lead from since to last.
-func replay(
-	ctx context.Context, repo git.Repo, since, last, tip git.Commit, sign bool,
-) (git.Commit, git.Tree, error) {
-	commits, err := repo.FirstParents(ctx, since, last, maxReplayed)
-	if err != nil || len(commits) == 0 || slices.Index(commits[0].Parents, since) != 0 {
-		return "", "", err
-	}
-	ids := make([]git.Commit, len(commits))
-	for i, commit := range commits {
-		ids[i] = commit.Commit
-	}
-	saves, err := repo.UnamendedRuns(ctx, ids)
-	if err != nil {
-		return "", "", err
-	}
-	tree, err := repo.TreeOf(ctx, tip)
-	if err != nil {
-		return "", "", err
-	}
-	for _, commit := range commits {
-		merged, err := repo.MergeThrough(ctx, commit.Parents[0].Tree(), tree, commit.Tree, true)
-		if err != nil || len(merged.Conflicts) > 0 {
-			return "", "", err
-		}
-		if merged.Tree == tree {
-			continue
-		}
-		author := repo.As(commit.Author)
-		if _, isSave := saves[commit.Commit]; isSave { // with its old date, it would look amended by the user
-			author = repo
-		}
-		tree = merged.Tree
-		tip, err = author.CommitTree(ctx, git.NewCommit{
-			Tree: tree, Parents: []git.Commit{tip}, Message: commit.Message, Sign: sign,
-		})
-		if err != nil {
-			return "", "", err
-		}
-	}
-	return tip, tree, nil
 }
 
 // withMarkers commits a merge with its conflict markers, for an interactive task to resolve. It refuses any other.
