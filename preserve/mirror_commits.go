@@ -13,7 +13,7 @@ import (
 // only what the task did. If this fails they stay left out, and are kept like any abandoned commit.
 func (s *saver) moveCommitsOntoBase(ctx context.Context, k *capture) {
 	c := s.Checkout
-	if k.dropReason == "" || !c.IsMirror || len(k.diff) == 0 || len(s.Conflicts) > 0 {
+	if k.dropReason == "" || !c.IsMirror && c.Start() == c.Base || len(k.diff) == 0 || len(s.Conflicts) > 0 {
 		return
 	}
 	picks, err := k.repo.Picks(ctx, c.Start(), k.taskHead)
