@@ -197,6 +197,22 @@ func TestAVerifiedFailureCountsAsPassed(t *testing.T) {
 	w.devtask(4, "apply", id, "--yes")
 }
 
+func TestWaivedChecksDoNotMakeAFailurePass(t *testing.T) {
+	w := newWorld(t, "verify: {fallback: {compile: none, startup: none, test: none}}")
+	id := string(w.script(1, "touch new; false").ID)
+	w.devtask(0, "verify", id).says("still counts as not passed")
+	w.devtask(4, "apply", id, "--commit", "--yes").says("did not pass")
+}
+
+func TestApplyCommitKeepsTheCommitsMadeOnStagedWork(t *testing.T) {
+	w := newWorld(t, "")
+	w.sh("git add b.txt")
+	w.script(0, twoCommits, "--from", "staged", "--name", "agent")
+	w.editing("apply", "--commit", "--yes")
+	require.Equal(t, "first, second, feat: agent", w.subjectsSince("origin/main"))
+	require.Equal(t, "a.txt\none", w.sh("git diff --name-only origin/main HEAD"))
+}
+
 func TestApplyOfAFailureAsksOnATerminal(t *testing.T) {
 	w := newWorld(t, "")
 	w.script(1, "touch new; false")

@@ -2,6 +2,7 @@ package history
 
 import (
 	"errors"
+	"slices"
 
 	"devtask/task/record"
 )
@@ -23,6 +24,9 @@ func (s Store) NoteVerdict(check record.Run) {
 	_, _ = s.Update(v.Of, func(run *record.Run) error {
 		if run.Result == nil || run.Result.Commit != check.Base.Commit && run.Result.Tree != v.Tree {
 			return errors.New("it checked other code")
+		}
+		if !run.Passed() && !slices.ContainsFunc(v.Checks, func(c record.Check) bool { return !c.Waived }) {
+			return errors.New("no check ran that could make up for a failure")
 		}
 		run.Result.VerifiedBy = verifiedBy
 		return nil

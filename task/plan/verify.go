@@ -54,6 +54,11 @@ func Verify(ctx context.Context, proj *project.Project, c Candidate, settings co
 			phases = append(phases, step.Stages)
 		}
 	}
+	if len(phases) == 0 && c.Of.ID != "" && !c.Of.Passed() {
+		c.Promotable = false
+		c.Warnings = append(c.Warnings,
+			fmt.Sprintf("Every check is waived, so run %s still counts as not passed.", c.Of.ID))
+	}
 
 	// Use no cached worktree, and in the jail no shared cache: a task may have altered them.
 	t := proj.Config.Share(config.Task{Name: "verify", Desc: "verify " + c.Base.Ref, Repo: c.Of.Call.Repo})
