@@ -148,3 +148,24 @@ func TestAResumeDoesNotCountTheSavesOfTheRunBeforeIt(t *testing.T) {
 	c.signal(syscall.SIGINT).finishes(130)
 	require.NotContains(t, c.output(), "saved meanwhile")
 }
+
+func TestAKillWhileASaveIsCopiedLosesNothingOfTheTasks(t *testing.T) {
+	t.Parallel()
+	for _, to := range []string{"pending", "my-project", "copied"} {
+		t.Run(to, func(t *testing.T) {
+			w, tell := hotWorld(t)
+			c := w.prepare("t").mayEdit().crashingAt(0)
+			c.cmd.Env = append(c.cmd.Env, "CRASH_AT=before a save is moved to "+to)
+			tell(c.start().await("READY"), "echo mine > b.txt")
+			w.sh("echo saved > b.txt")
+			c.end()
+			w.devtask(0, "sweep")
+			if run := w.run(0, "show"); to == "copied" {
+				require.False(t, run.HasChanges())
+				require.Equal(t, "mine", w.sh("cat '"+run.Dir+"'/overwritten/*/b.txt"))
+			} else {
+				w.devtask(0, "diff").says("+mine")
+			}
+		})
+	}
+}

@@ -15,13 +15,15 @@ func TestOfTask(t *testing.T) {
 		newest Summary
 		want   record.ID
 	}{
-		"the same task":      {Summary{Task: "test", Project: "/p"}, "newest"},
-		"one that failed":    {Summary{Task: "test", Project: "/p", Status: record.Fail}, "newest"},
-		"a shared worktree":  {Summary{Task: "build+test", Project: "/p"}, "newest"},
-		"another task":       {Summary{Task: "test:unit", Project: "/p"}, "older"},
-		"another directory":  {Summary{Task: "test", Project: "/p/web"}, "older"},
-		"a check":            {Summary{Task: "test", Project: "/p", Checked: checked}, "older"},
-		"a live follow-up":   {Summary{Task: "test", Project: "/p", Checked: checked, Status: record.Running}, "newest"},
+		"the same task":     {Summary{Task: "test", Project: "/p"}, "newest"},
+		"one that failed":   {Summary{Task: "test", Project: "/p", Status: record.Fail}, "newest"},
+		"a shared worktree": {Summary{Task: "build+test", Project: "/p"}, "newest"},
+		"another task":      {Summary{Task: "test:unit", Project: "/p"}, "older"},
+		"another directory": {Summary{Task: "test", Project: "/p/web"}, "older"},
+		"a check":           {Summary{Task: "test", Project: "/p", Checked: checked}, "older"},
+		"a live follow-up": {
+			Summary{Task: "test", Project: "/p", Checked: checked, Status: record.Running}, "newest",
+		},
 		"a round of --watch": {Summary{Task: "test", Project: "/p", Kind: record.KindWatch}, "older"},
 		"a commit of --each": {Summary{Task: "test", Project: "/p", Kind: record.KindEach}, "older"},
 	} {
