@@ -4,6 +4,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -36,11 +37,21 @@ func (w *world) watchers() (pids []int) {
 	return pids
 }
 
-// awaitWatched waits until the watcher vouches for a directory of a tree.
-func (w *world) awaitWatched(root, dir string) {
+// isWatched reports whether the watcher vouches for a directory of a tree.
+func (w *world) isWatched(root, dir string) bool {
+	client := watch.NewClient(proc.NewRunner(), filepath.Join(w.checkout, ".git", "devtask"), w.checkout)
+	return client.Sums(root, dir, scan.WithHardLinks)["."] != scan.UnknownSum
+}
+
+// runUntilWatched repeats a run in a mirror until the watcher knows some directories there and in the checkout. On
+// a busy machine a run may give up on the watcher before it has named them.
+func (w *world) runUntilWatched(dirs ...string) {
 	w.t.Helper()
-	require.Eventually(w.t, func() bool {
-		client := watch.NewClient(proc.NewRunner(), filepath.Join(w.checkout, ".git", "devtask"), w.checkout)
-		return client.Sums(root, dir, scan.WithHardLinks)["."] != scan.UnknownSum
-	}, patience, 10*time.Millisecond)
+	for deadline, isKnown := time.Now().Add(patience), false; !isKnown; {
+		require.True(w.t, time.Now().Before(deadline), "the watcher never knew %v", dirs)
+		w.mirrored("true")
+		isKnown = !slices.ContainsFunc(dirs, func(dir string) bool {
+			return !w.isWatched(w.checkout, dir) || !w.isWatched(w.glob(cachedTrees)[0]+"/tree", dir)
+		})
+	}
 }

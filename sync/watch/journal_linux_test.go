@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -228,8 +227,8 @@ func TestWhatGetsNoWatchIsScanned(t *testing.T) {
 func TestAMountOverAWatchedDirectoryIsNoticed(t *testing.T) {
 	t.Parallel()
 	w := newWatchedTree(t)
-	if out, err := exec.CommandContext(t.Context(), "mount", "-t", "tmpfs", "none", w.path("a/b")).CombinedOutput(); err != nil {
-		t.Skipf("this needs the right to mount: %s", out)
+	if err := unix.Mount("none", w.path("a/b"), "tmpfs", 0, ""); err != nil {
+		t.Skipf("this needs the right to mount: %v", err)
 	}
 	t.Cleanup(func() { _ = unix.Unmount(w.path("a/b"), unix.MNT_DETACH) })
 	require.Equal(t, []string{"a/b/f"}, scan.Paths(w.changes(w.journal).Deleted))
