@@ -111,7 +111,8 @@ func TestApplyCommitKeepsTheCommitsMadeInAMirror(t *testing.T) {
 	work := w.sh(uncommittedWork)
 	run := w.script(0, `echo 1 > one; git add one; git commit -qm first -m body --author 'Agent <agent@example.com>'
 		echo 2 > one; echo draft >> a.txt; git add -Af; git commit -qm second
-		sed -i.old.log s/draft/task/ a.txt; git commit -qm third a.txt; touch rest`, "--from", "work", "--name", "agent")
+		sed -i.old.log s/draft/task/ a.txt; git commit -qm third a.txt; touch rest`,
+		"--from", "work", "--name", "agent")
 	require.NotContains(t, messages(run), "commits")
 	require.NotContains(t, w.sh("git log --all -p"), "mine")
 

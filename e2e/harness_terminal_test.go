@@ -3,6 +3,7 @@ package e2e
 import (
 	"bufio"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -38,6 +39,9 @@ func (c *call) onTerminal(columns, rows int) *terminal {
 	t := c.w.t
 	t.Helper()
 	slow(t)
+	if test, canSkip := t.(interface{ Skip(...any) }); canSkip && *noTerminal {
+		test.Skip("this needs a terminal")
+	}
 	master, tty, err := pty.Open(columns, rows)
 	require.NoError(t, err)
 	s := &terminal{
@@ -228,3 +232,5 @@ func (s *terminal) finishes(code int) *terminal {
 	s.call.finishes(code)
 	return s.restored()
 }
+
+var noTerminal = flag.Bool("no-terminal", false, "skip the tests on a terminal, which do not depend on git's version")

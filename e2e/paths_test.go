@@ -146,7 +146,9 @@ func TestAPromptNamesTheRunAndItsCommit(t *testing.T) {
 }
 
 func TestRunningOnAPullRequest(t *testing.T) {
-	w := newWorld(t, `{verify: {fallback: {compile: none, test: test -e seven, startup: none}}, tasks: {t: 'test -e seven'}}`)
+	w := newWorld(t, `
+verify: {fallback: {compile: none, test: test -e seven, startup: none}}
+tasks: {t: 'test -e seven'}`)
 	publish := func(file, ref string) string {
 		return w.sh(`git checkout -q --detach; touch ` + file + `; git add ` + file + `; git commit -qm pr
 			git push -qf origin HEAD:` + ref + `; git rev-parse HEAD; git checkout -q -`)

@@ -14,10 +14,10 @@ import (
 )
 
 // watchedWorld has run in a mirror, and its watcher knows the checkout and the cached tree.
-func watchedWorld(t *testing.T, config string) *world {
+func watchedWorld(t *testing.T) *world {
 	t.Helper()
 	linuxOnly(t)
-	w := newWorld(t, config)
+	w := newWorld(t, "")
 	w.countAsLarge()
 	w.sh("mkdir -p node_modules/dep/lib; echo 0 > node_modules/dep/lib/f")
 	w.runUntilWatched("sub", "node_modules")
@@ -54,7 +54,7 @@ func TestOnlyALargeCheckoutGetsAWatcher(t *testing.T) {
 }
 
 func TestAWatcherEndsWithItsRepository(t *testing.T) {
-	w := watchedWorld(t, "")
+	w := watchedWorld(t)
 	require.NotEmpty(t, w.watchers())
 	w.sh("rm -rf .git")
 	w.awaitNoWatcher()
@@ -62,7 +62,7 @@ func TestAWatcherEndsWithItsRepository(t *testing.T) {
 
 func TestPropertyARunSeesEveryEditWhateverBecomesOfTheWatcher(t *testing.T) {
 	slow(t)
-	w := watchedWorld(t, "")
+	w := watchedWorld(t)
 	random := rand.New(rand.NewPCG(1, 0))
 	const show = "cat sub/c.txt node_modules/dep/lib/f; ls -R sub node_modules"
 	for step := range 24 {
@@ -86,7 +86,7 @@ func TestPropertyARunSeesEveryEditWhateverBecomesOfTheWatcher(t *testing.T) {
 }
 
 func TestAWriteThroughAHardLinkIsSavedWithAWatcher(t *testing.T) {
-	w := watchedWorld(t, "")
+	w := watchedWorld(t)
 	run := w.script(0, `ln sub/c.txt "$SANDBOX/link"; echo more >> "$SANDBOX/link"; rm "$SANDBOX/link"`, "--mirror")
 	require.Equal(t, "M sub/c.txt", w.changes(run))
 
@@ -95,7 +95,7 @@ func TestAWriteThroughAHardLinkIsSavedWithAWatcher(t *testing.T) {
 }
 
 func TestAnEditThroughAnIgnoredHardLinkIsSeenWithAWatcher(t *testing.T) {
-	w := watchedWorld(t, "")
+	w := watchedWorld(t)
 	w.sh("mkdir build")
 	w.runUntilWatched("sub")
 	w.sh("ln sub/c.txt build/link; echo mine > build/link")
@@ -104,7 +104,7 @@ func TestAnEditThroughAnIgnoredHardLinkIsSeenWithAWatcher(t *testing.T) {
 }
 
 func TestOnlyItsUserCanUseAWatcher(t *testing.T) {
-	w := watchedWorld(t, "")
+	w := watchedWorld(t)
 	if err := jail.Available(); err != nil {
 		t.Skip(err)
 	}

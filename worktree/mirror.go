@@ -50,7 +50,8 @@ func (t *Tree) Changes(made, caches, changed []string, checkout string) (mirror.
 		if changes.HasBuilds() {
 			t.DisableCaching()
 		}
-		changes.Outputs = slices.DeleteFunc(changes.Outputs, func(o mirror.Output) bool { return saves.Explains(o.Path) })
+		isCopy := func(o mirror.Output) bool { return saves.Explains(o.Path) }
+		changes.Outputs = slices.DeleteFunc(changes.Outputs, isCopy)
 	}
 	t.mirror.CompareWithCheckout(changes.Outputs, checkout)
 	return changes, err

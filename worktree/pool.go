@@ -75,7 +75,8 @@ func (t *Tree) ReturnToPool(changes scan.Changes) error {
 		return disk.ErrUnsaved
 	}
 	if t.WillBeCached() {
-		scan.Watch(t.spec.Journal, t.Dir, t.manifest, func(dir string, n *scan.Node) bool { return len(n.Children) > 0 })
+		hasFiles := func(_ string, dir *scan.Node) bool { return len(dir.Children) > 0 } // a submodule has none
+		scan.Watch(t.spec.Journal, t.Dir, t.manifest, hasFiles)
 		// Each directory that is deleted may wait for the disk. What fails here, Remove tries again.
 		var group sync.WaitGroup
 		group.Go(func() { _ = t.unregister() })

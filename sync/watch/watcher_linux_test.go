@@ -21,7 +21,7 @@ func TestAWatcherEndsByItself(t *testing.T) {
 			w := &watcher{checkout: t.TempDir(), socket: filepath.Join(t.TempDir(), "socket"), idleTimeout: time.Hour}
 			end(w)
 			ours, theirs := net.Pipe()
-			defer ours.Close()
+			t.Cleanup(func() { _ = ours.Close() })
 			require.NoError(t, w.run(theirs))
 			require.NoFileExists(t, w.socket)
 		})

@@ -39,7 +39,7 @@ func (in *invocation) applyCommand() *cobra.Command {
 			displayErr = in.display(cmd.Context(), e, e.CallOf(job))
 		})
 		if in.exit > record.ExitSignal && err != nil {
-			return nil // Ctrl-C during the checks, which their verdict has reported
+			return nil //nolint:nilerr // Ctrl-C during the checks, which their verdict has reported
 		}
 		if err != nil {
 			return cmp.Or(displayErr, err)

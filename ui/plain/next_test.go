@@ -39,8 +39,10 @@ func TestNextCommands(t *testing.T) {
 		"a fixer":             {ended(record.Fail, exits(1), saved), "apply, diff", "apply, diff, logs"},
 		"a fixer under make":  {ended(record.Fail, exits(2), saved), "apply, diff", "apply, diff, logs"},
 		"a crash":             {ended(record.Fail, exits(139), saved), "diff, resume, inspect", "logs, diff, resume"},
-		"half done":           {ended(record.Fail, exits(1), saved, second), "diff, resume, inspect", "logs, diff, resume"},
-		"timed out":           {ended(record.Timeout, saved), "diff, resume, inspect", "logs, diff, resume"},
+		"half done": {
+			ended(record.Fail, exits(1), saved, second), "diff, resume, inspect", "logs, diff, resume",
+		},
+		"timed out": {ended(record.Timeout, saved), "diff, resume, inspect", "logs, diff, resume"},
 		"a stopped agent": {
 			ended(record.Interrupted, saved, agent), "diff, apply --commit, resume", "diff, apply --commit, resume",
 		},
@@ -49,7 +51,8 @@ func TestNextCommands(t *testing.T) {
 		"stopped, verified":  {ended(record.Interrupted, saved, verified), "diff, apply", "diff, apply"},
 		"built on a halt":    {ended(record.Pass, saved, onAHalt), "diff, discard", "diff, discard"},
 		"out of scope": {
-			ended(record.Halted, saved, outOfScope), "diff, retry --only GLOB, discard", "diff, retry --only GLOB, discard",
+			ended(record.Halted, saved, outOfScope),
+			"diff, retry --only GLOB, discard", "diff, retry --only GLOB, discard",
 		},
 		"a hint counts":   {ended(record.Timeout, saved, fresh), "diff, resume", "logs, diff"},
 		"nothing repeats": {ended(record.Timeout, saved, why), "diff, resume", "diff, resume"},

@@ -38,7 +38,9 @@ func (m modes) with(flag, value string) modes {
 		flagMirror:  {flagFrom, flagEach, flagInPlace, flagInPlaceShort, flagNoMirror},
 		flagInPlace: {flagFrom, flagWatch, flagEach, flagMirror, flagInPlaceShort, flagAfter},
 		flagAfter:   {flagFrom, flagWatch, flagEach, flagMirror, flagInPlace, flagInPlaceShort},
-		flagHot:     {flagFrom, flagWatch, flagEach, flagInPlace, flagInPlaceShort, flagAfter, flagNoMirror, flagMirror},
+		flagHot: {
+			flagFrom, flagWatch, flagEach, flagInPlace, flagInPlaceShort, flagAfter, flagNoMirror, flagMirror,
+		},
 	}
 	next := maps.Clone(m)
 	for _, rival := range rivals[flag] {
@@ -91,16 +93,16 @@ func (m modes) nextBase(own config.From) modes {
 
 func (p *Panel) modeBindings(one config.Task) (b screen.Bindings) {
 	d := p.describe(one)
-	toggle := func(key, help, hint, flag string, isOn bool) {
-		b.Change(true, key, help, hint, func() { p.modes = p.modes.toggled(flag, isOn) })
+	toggle := func(key, help, flag string, isOn bool) {
+		b.Change(true, key, help, "", func() { p.modes = p.modes.toggled(flag, isOn) })
 	}
 	b.Change(true, "tab", "change the base: your work, upstream, the task's own", "base", func() {
 		p.modes = p.modes.nextBase(p.engine.SettingsOf(one).From)
 	})
-	toggle("W", "watch: run again after each save", "", flagWatch, d.settings.Watch)
-	toggle("M", "mirror: with your ignored files, or without", "", flagMirror, d.isMirror())
-	toggle("L", "hot: copy your saves into the running task", "", flagHot, d.isHot)
-	toggle("I", "in place: run in your checkout", "", flagInPlace, !d.settings.Isolate)
+	toggle("W", "watch: run again after each save", flagWatch, d.settings.Watch)
+	toggle("M", "mirror: with your ignored files, or without", flagMirror, d.isMirror())
+	toggle("L", "hot: copy your saves into the running task", flagHot, d.isHot)
+	toggle("I", "in place: run in your checkout", flagInPlace, !d.settings.Isolate)
 	b.Change(len(p.engine.Config.Runners()) > 0, "O", "change the runner", "runner", func() {
 		names := []string{config.Local}
 		for _, runner := range p.engine.Config.Runners() {

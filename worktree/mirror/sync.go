@@ -88,7 +88,8 @@ func (m *Mirror) Sync(ctx context.Context, u Update) (notices []string, err erro
 	}
 	rules := planner{
 		classifier: m.classifier, withheld: scan.SetOf(m.meta.Withheld), imported: done.imported,
-		restoresBuilds: len(notices) > 0 || m.run.Use == Bypass, began: m.run.Began, dropped: scan.SetOf(m.meta.Dropped),
+		restoresBuilds: len(notices) > 0 || m.run.Use == Bypass, began: m.run.Began,
+		dropped: scan.SetOf(m.meta.Dropped),
 	}
 	done.plan, err = m.update(ctx, rules, want, have, done.layered, unlock)
 	if m.synced = done; err == nil {
