@@ -188,6 +188,8 @@ tasks:
 	w.devtask(0, "none", "--from", "pull/7").says("does not get your dotenv variables", "--from "+head[:7])
 	w.devtask(0, "nested", "--from", "pull/7")
 	w.devtask(0, "verify", "--from", "pull/7")
-	w.devtask(0, "none", after(w.script(0, "touch more", "--from", "pull/7")))
+	more := w.script(0, "touch more", "--from", "pull/7")
+	w.devtask(0, "none", after(more))
+	w.devtask(4, "all", after(more), "--from", "upstream").says("pull request")
 	w.devtask(0, "all", "--from", head[:7])
 }

@@ -142,6 +142,9 @@ func (f *Followed) check(r request) error {
 	case run.Result != nil && run.Result.Discarded:
 		return record.CodeRefused.Errorf(
 			"the result of run %s was discarded. To make it again: devtask retry %[1]s", run.ID)
+	case run.Base.PullRequest && r.proj.Flags["from"] != "":
+		return record.CodeRefused.Errorf("run %s has the code of a pull request, which on another base would get "+
+			"your secrets. To run it on the pull request as it is now: devtask retry %[1]s", run.ID)
 	case !isSameRepo(r.task.Repo, run.Call.Repo):
 		return record.CodeRefused.Errorf("run %s was in %s, and task %q runs in %s; choose a task of the same one",
 			run.ID, repoName(run.Call.Repo), r.task.Name, repoName(r.task.Repo))
