@@ -187,7 +187,7 @@ func TestAVerifiedFailureCountsAsPassed(t *testing.T) {
 	w := newWorld(t, policyOfGood)
 	id := string(w.script(1, "touch good; false").ID)
 	w.devtask(4, "apply", id, "--yes").says("devtask verify " + id)
-	w.devtask(0, "verify", id).says("devtask promote " + id)
+	w.devtask(0, "verify", id).says("devtask apply " + id + " --commit · devtask promote " + id)
 	require.True(t, w.script(0, "touch more", "--after", id).Passed())
 	w.editing("apply", id, "--yes")
 	require.Empty(t, w.glob("*/.git/devtask/audit.jsonl"))
@@ -196,6 +196,18 @@ func TestAVerifiedFailureCountsAsPassed(t *testing.T) {
 	w.setenv("CHECK=exit 1")
 	w.devtask(1, "verify", id)
 	w.devtask(4, "apply", id, "--yes")
+}
+
+func TestTheChecksOfACommitMakeUpForAFailure(t *testing.T) {
+	w := newWorld(t, policyOfGood)
+	w.devtask(4, "apply", string(w.script(1, "touch bad; false").ID), "--commit", "--yes").says("checks did not pass")
+	id := string(w.script(1, "touch good; false").ID)
+	w.terminal(200, 24, "apply", id, "--commit").shows("checks run first").hides("did not pass").press("n\r").finishes(4)
+	w.editing("apply", id, "--commit", "--yes")
+	require.Empty(t, w.glob("*/.git/devtask/audit.jsonl"))
+	require.Equal(t, "main", w.run(0, "show", id).Result.CommittedTo)
+	w.editing("apply", id, "--undo")
+	require.Empty(t, w.run(0, "show", id).Result.CommittedTo)
 }
 
 func TestWaivedChecksDoNotMakeAFailurePass(t *testing.T) {
@@ -230,6 +242,7 @@ func TestAStoppedRunThatLeftItsScopeNeedsAReason(t *testing.T) {
 	w.start("attach", id).await("HOLDING")
 	w.start("stop", id).exits(0)
 	w.awaitEnd()
+	w.devtask(4, "apply", id, "--commit", "--yes").says("left its scope")
 	w.devtask(0, "verify", id)
 	w.devtask(4, "promote", id).says("left its scope")
 	w.terminal(120, 24, "apply", id).shows("left its scope").finishes(4)

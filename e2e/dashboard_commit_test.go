@@ -50,7 +50,9 @@ func TestAnEditOfAFinishedResultIsANewResult(t *testing.T) {
 	s := w.terminal(100, 30).shows("1 of 1").press(enter).shows("new.txt:7 wrong", "1 of 1")
 	s.press("e").shows("editing +7", "at row7").press(enter).shows("It is unchanged")
 	s.press(enter).shows("+row1").press("e").shows("editing +1").press("mine" + enter)
-	s.shows("saved in this new result", "+row9", "+mine").press("q").end()
+	s.shows("saved in this new result", "+row9", "+mine", "✎ edit of", "was saved").hides("✓").press("q").end()
+	require.Contains(t, w.sh("git branch"), "wip/edit-of-")
+	w.start("runs").exits(0).says("✎ saved")
 }
 
 func TestALiveRunIsEditedCheckedAndStoppedToCommit(t *testing.T) {
@@ -62,8 +64,8 @@ func TestALiveRunIsEditedCheckedAndStoppedToCommit(t *testing.T) {
 	s.press("t").shows("Run a task on").press("test"+enter).shows("✗ test", "S send")
 	s.press("S").shows("Send to live").press(enter).shows("Pasted").hides("got<")
 	s.press(enter).shows("got<Make test pass")
-	s.press("\x1dC").shows("Stop it first").press("y").shows("with work that did not pass")
-	s.press("y").shows("━ Committed").press(enter + "q").end()
+	s.press("\x1dC").shows("Stop it first").press("y").shows("with work that did not pass", "files: ✗ test")
+	s.press("y").shows("━ Committed").press(enter).shows("+2 committed").press("q").end()
 	require.Equal(t, "broken\nmine", w.sh("git show HEAD:new.txt"))
 }
 
@@ -80,4 +82,23 @@ verify: {fallback: {compile: 'test -e two', test: none, startup: none}}`)
 	require.Equal(t, before, w.sh("git rev-parse HEAD"))
 	s.press("C").shows("squash").press("s").shows("━ Committed").press(enter + "q").end()
 	require.Equal(t, "1", w.sh("git rev-list --count "+before+".."))
+}
+
+func TestAStoppedAgentIsCommittedOnceItsChecksPass(t *testing.T) {
+	w := newWorld(t, `verify: {fallback: {compile: 'test -e good', test: none, startup: none}}
+tasks:
+  agent: {interactive: true, run: 'touch good; git add good; git commit -qm "Add good"; hold; : "$@"'}`)
+	id := w.detach("agent", "--", "Make the build good again")
+	w.start("attach", id).await("HOLDING")
+	w.start("apply", id, "--commit").exits(4).says("devtask stop " + id)
+	w.start("stop", id).exits(0)
+	w.awaitEnd()
+	w.sh("touch mine; git add mine; git commit -qm mine")
+	s := w.terminal(160, 30).shows("1 run").press("2").shows("Add good")
+	s.mayEdit()
+	s.press("C").shows("result of agent Make the build", "checks run first")
+	s.hides("did not pass").hides("left uncommitted")
+	s.press("y").shows("━ Committed", "verified it").hides("Left out")
+	s.press(enter).shows("✓ checked on main · ✓ committed").hides("not verified").press("q").end()
+	require.Empty(t, w.glob("*/.git/devtask/audit.jsonl"))
 }

@@ -16,7 +16,7 @@ func TestOnlyWhatIsMarkedIsApplied(t *testing.T) {
 	s.mayEdit()
 	s.shows("Its own commit", "4 files +5 -2", "not verified · not applied").await(";7;32mtwo")
 	s.press("z").hides("Tasks").shows("+line two").press("z").shows("Tasks")
-	s.press("]x").shows("◐ M long.txt").click("A two").press(" ").shows("2 marked", "apply marked")
+	s.press("]x").shows("◐ U long.txt").click("A two").press(" ").shows("2 marked", "apply marked")
 	s.press("a").shows("only 2 files: long.txt (1 of").press("y").shows("undo it").
 		press(enter).shows("partly applied")
 	require.Equal(t, "line last\ntwo", w.sh("grep -v '[0-9]' long.txt; ls one two z 2>/dev/null || true"))

@@ -5,10 +5,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"devtask/internal/git"
 	"devtask/internal/text"
 	"devtask/preserve/apply"
+	"devtask/preserve/promote/policy"
 	"devtask/sync"
 	"devtask/task/plan"
 	"devtask/task/project"
@@ -21,8 +23,37 @@ func (e *Engine) CheckApply(ctx context.Context, id record.ID, wanted apply.Sele
 	if err != nil {
 		return run, nil, err
 	}
+	wanted.ChecksFirst = !run.Passed() && e.ChecksFirst(ctx, run, wanted)
 	files, err := apply.Check(ctx, e.Project, run, wanted)
 	return run, files, err
+}
+
+// ChecksFirst reports whether all that an apply writes has to pass a check of the verify policy first. If so, a
+// run that did not pass needs no consent.
+func (e *Engine) ChecksFirst(ctx context.Context, run record.Run, wanted apply.Selection) bool {
+	if !wanted.MakesCommits() || wanted.Outputs && run.Outputs.CanBeApplied() {
+		return false
+	}
+	proj, err := e.ReopenFor(ctx, run)
+	if err != nil || !hasPolicy(proj) {
+		return false
+	}
+	// The apply meets each of the errors below again, and reports it.
+	wanted.ChecksFirst = true
+	files, err := apply.Check(ctx, e.Project, run, wanted)
+	if err != nil {
+		return !run.BrokeGuard()
+	}
+	repo, err := proj.RepoAt(ctx, run.Call.Repo)
+	if err != nil {
+		return true
+	}
+	steps, err := policy.Plan(proj.Config.Policy, repo.Folder, files)
+	return err != nil || slices.ContainsFunc(steps, func(step policy.Step) bool { return !step.Waived })
+}
+
+func hasPolicy(proj *project.Project) bool {
+	return len(proj.Config.Policy.Rules)+len(proj.Config.Policy.Fallback) > 0
 }
 
 // Apply merges a run's result into the user's files. The caller has asked the user. It runs no checks, so it
@@ -41,6 +72,8 @@ func (e *Engine) ApplyChecked(
 		return apply.Report{}, err
 	}
 	var verify apply.Verifier
+	hasConsent := run.Passed() || wanted.AcceptFailed || strings.TrimSpace(wanted.BreakGlass) != ""
+	wanted.ChecksFirst = !hasConsent && e.ChecksFirst(ctx, run, wanted)
 	if wanted.MakesCommits() {
 		release := e.Store.Use(id)
 		defer release()
@@ -49,15 +82,18 @@ func (e *Engine) ApplyChecked(
 		if err != nil {
 			return apply.Report{}, err
 		}
-		if policy := proj.Config.Policy; len(policy.Rules)+len(policy.Fallback) > 0 {
-			verify = commitVerifier(ctx, proj, check)
+		if wanted.ChecksFirst = wanted.ChecksFirst && hasPolicy(proj); hasPolicy(proj) {
+			verify = commitVerifier(ctx, proj, wanted.ChecksFirst, check)
 		}
 	}
 	return apply.Apply(ctx, e.Project, run, wanted, verify)
 }
 
-// commitVerifier runs the checks for the paths that the new commits change.
-func commitVerifier(ctx context.Context, proj *project.Project, check func(plan.Planned)) apply.Verifier {
+// commitVerifier runs the checks for the paths that the new commits change. With needsCheck, they must not all be
+// waived.
+func commitVerifier(
+	ctx context.Context, proj *project.Project, needsCheck bool, check func(plan.Planned),
+) apply.Verifier {
 	return func(r project.Result, name string, head, tip git.Commit) (record.ID, error) {
 		c := plan.Candidate{
 			ID: proj.Store.NewID(), Repo: r.Repo, Commit: tip, Base: plan.ResultOf(r.Run, tip),
@@ -67,6 +103,11 @@ func commitVerifier(ctx context.Context, proj *project.Project, check func(plan.
 		planned, err := plan.Verify(ctx, proj, c, plan.Isolated(proj.Settings(), r.Call))
 		if err != nil {
 			return "", err
+		}
+		runs := func(c record.Check) bool { return !c.Waived }
+		if needsCheck && !slices.ContainsFunc(planned.Verification.Checks, runs) {
+			return "", record.CodeRefused.Errorf("nothing was applied, because run %s did not pass, and every check "+
+				"of the new commit is waived. Applying it takes --break-glass REASON, which is logged", r.ID)
 		}
 		if tree, _ := r.Repo.TreeOf(ctx, r.Commit); tree != planned.Verification.Tree {
 			planned.Verification.Of = "" // its verdict is about other code than the run's

@@ -166,5 +166,9 @@ func (e *Engine) AfterEdit(ctx context.Context, f Editable) (_ Editable, isChang
 // PlanEdit plans an inspection that puts an edited copy in its place, and so saves it as a new result.
 func (e *Engine) PlanEdit(ctx context.Context, f Editable) (plan.Planned, error) {
 	const script = `cp "$1" "$(git rev-parse --show-toplevel)/$2"`
-	return e.PlanInspect(ctx, f.Run.ID, []string{"/bin/sh", "-c", script, "edit", f.Path, f.File})
+	run, commit, err := e.lastCommit(ctx, f.Run.ID)
+	if err != nil {
+		return plan.Planned{}, err
+	}
+	return plan.Edit(ctx, e.Project, run, commit, []string{"/bin/sh", "-c", script, "edit", f.Path, f.File})
 }

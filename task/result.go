@@ -25,6 +25,9 @@ func (e *Engine) finished(ctx context.Context, id record.ID) (record.Run, error)
 	switch {
 	case err != nil:
 		return run, err
+	case run.Status == record.Running && (run.Call.Interactive || run.Call.HasInteractiveStage):
+		return run, record.CodeRefused.Errorf(
+			"run %s is still going; to end it and save its work: devtask stop %[1]s", id)
 	case run.Status == record.Running:
 		return run, record.CodeRefused.Errorf("run %s is still going; wait for it: devtask logs %[1]s --follow", id)
 	case run.Worktree != "":

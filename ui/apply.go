@@ -13,6 +13,7 @@ import (
 	"devtask/task/plan"
 	"devtask/task/record"
 	"devtask/task/run"
+	"devtask/ui/board"
 	"devtask/ui/dialog"
 	"devtask/ui/plain"
 	"devtask/ui/screen"
@@ -37,7 +38,7 @@ func (a *app) onceOver(r record.Run, action string, then func(record.Run) screen
 			}, err
 		})
 	}
-	question := fmt.Sprintf("%s is still running. Stop it and save its work, to %s?", r.Title(), action)
+	question := fmt.Sprintf("%s is still running. Stop it and save its work, to %s?", board.LabelOf(r), action)
 	return screen.Open{Dialog: dialog.Confirm("Stop it first", question, func() screen.Intent {
 		if !a.state.Run(r.ID).IsLive() {
 			return load()
@@ -66,7 +67,13 @@ func (a *app) followAwaited() {
 
 func (a *app) askToApply(wanted screen.Apply) screen.Intent {
 	question := plain.ApplySelectedQuestion(wanted.Run, wanted.Selection, wanted.Files)
-	return a.askToWrite(wanted, question, false)
+	if wanted.Run.Passed() {
+		return a.askToWrite(wanted, question, nil, false)
+	}
+	return a.inBackground(func(e *task.Engine) (continuation, error) {
+		checks := e.Checks(a.ctx, wanted.Run.ID)
+		return func() screen.Intent { return a.askToWrite(wanted, question, checks, false) }, nil
+	})
 }
 
 // askToCommit first reads which commits the result has, and the branch that they would go on. Files
@@ -82,10 +89,16 @@ func (a *app) askToCommit(r record.Run, files []string) screen.Intent {
 			return nil, err
 		}
 		lines := []string{fmt.Sprintf("It commits the result of %s (run %s) on top of %s. "+
-			"Your staged and unstaged work stays as it is.", r.Title(), r.ID, cmp.Or(repo.BranchName(a.ctx), "HEAD"))}
+			"Your staged and unstaged work stays as it is.",
+			board.LabelOf(r), r.ID, cmp.Or(repo.BranchName(a.ctx), "HEAD"))}
 		if files != nil {
 			lines[0] += fmt.Sprintf(" It takes only %s: %s.", text.Count(len(files), "file"), text.List(files))
 			set.Commits = nil
+		}
+		wanted := screen.Apply{Run: r}
+		wanted.Selection = apply.Selection{Commit: files == nil, Squash: files != nil, Files: files}
+		if wanted.Selection.ChecksFirst = e.ChecksFirst(a.ctx, r, wanted.Selection); wanted.Selection.ChecksFirst {
+			lines = append(lines, plain.ChecksFirst)
 		}
 		count := len(set.Commits)
 		if count > 0 {
@@ -94,22 +107,29 @@ func (a *app) askToCommit(r record.Run, files []string) screen.Intent {
 		for _, commit := range set.Commits {
 			lines = append(lines, "  "+commit.ID.Short()+" "+commit.Subject)
 		}
-		if count > 0 && r.Result.Commit != "" && set.Commits[count-1].ID != r.Result.Commit {
-			lines, count = append(lines, "  and what the task left uncommitted"), count+1
+		if count > 0 && r.Result.Commit != "" {
+			left, err := repo.Diff(a.ctx, set.Commits[count-1].ID.Tree(), r.Result.Commit.Tree())
+			if err != nil {
+				return nil, err
+			}
+			if len(left) > 0 {
+				lines, count = append(lines, "  and what the task left uncommitted"), count+1
+			}
 		}
-		wanted := screen.Apply{Run: r}
-		wanted.Selection = apply.Selection{Commit: files == nil, Squash: files != nil, Files: files}
-		return func() screen.Intent { return a.askToWrite(wanted, strings.Join(lines, "\n"), count > 1) }, nil
+		question, checks := strings.Join(lines, "\n"), e.Checks(a.ctx, r.ID)
+		return func() screen.Intent { return a.askToWrite(wanted, question, checks, count > 1) }, nil
 	})
 }
 
-// askToWrite asks before an apply or a commit. Work that did not pass gets a label that says so, and work that
-// broke a guard takes a reason.
-func (a *app) askToWrite(wanted screen.Apply, question string, maySquash bool) screen.Intent {
+// askToWrite asks before an apply or a commit. Work that did not pass gets a label that says so, unless checks
+// run first, and work that broke a guard takes a reason.
+func (a *app) askToWrite(
+	wanted screen.Apply, question string, checks []record.CheckResult, maySquash bool,
+) screen.Intent {
 	heading, r := apply.Label, wanted.Run
-	if !r.Passed() {
+	if !r.Passed() && !wanted.Selection.ChecksFirst {
 		heading, wanted.Selection.AcceptFailed = apply.FailedLabel, true
-		question = plain.NotPassed(r) + "\n\n" + question
+		question = plain.NotPassed(r, checks) + "\n\n" + question
 	}
 	write := func(squash bool) screen.Intent {
 		if squash {
@@ -182,6 +202,10 @@ func (a *app) afterRefusal(wanted screen.Apply, check record.ID, err error) (b s
 		}
 		b.Add("m", help, "markers", func() screen.Intent {
 			wanted.Selection.Conflicts, wanted.Selection.Commit, wanted.Selection.Squash = true, false, false
+			if wanted.Selection.ChecksFirst && !wanted.Run.Passed() { // no check will run now
+				wanted.Selection.ChecksFirst, wanted.Files = false, wanted.Selection.Files
+				return a.askToApply(wanted)
+			}
 			return a.apply(wanted)
 		})
 	}

@@ -131,6 +131,11 @@ func Apply(
 	if err == nil && wanted.MakesCommits() {
 		commits, err = prepareCommits(ctx, proj, r, wanted, verify)
 	}
+	// Without a new commit no check has run, and the task's branches would still be created.
+	if err == nil && commits.move() == nil && r.Result.HasRefs() {
+		wanted.ChecksFirst = false
+		err = checkConsent(r.Run, wanted)
+	}
 	if err != nil {
 		return Report{}, err
 	}

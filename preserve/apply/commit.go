@@ -160,7 +160,7 @@ func (c *newCommits) move() *headMove {
 		return nil
 	}
 	move := c.headMove
-	move.First, move.Commits = c.list[0].Commit, len(c.list)
+	move.First, move.Commits, move.VerifiedBy = c.list[0].Commit, len(c.list), string(c.verification)
 	return &move
 }
 

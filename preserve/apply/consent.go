@@ -23,7 +23,7 @@ func checkConsent(run record.Run, wanted Selection) error {
 		return record.CodeRefused.Errorf("run %s holds work that left its scope or broke another guard, so nothing "+
 			"was applied. Applying it takes --break-glass REASON, which is logged. "+
 			"To read it first: devtask diff %[1]s", run.ID)
-	case wanted.AcceptFailed:
+	case wanted.AcceptFailed || wanted.ChecksFirst:
 		return nil
 	}
 	return record.CodeRefused.Errorf("run %s holds work that did not pass, so nothing was applied.\n"+
@@ -36,7 +36,7 @@ func checkConsent(run record.Run, wanted Selection) error {
 func logConsent(proj *project.Project, r project.Result, wanted Selection) error {
 	action, reason := "break-glass", wanted.BreakGlass
 	if !wanted.breaksGlass() {
-		if r.Passed() {
+		if r.Passed() || wanted.ChecksFirst {
 			return nil
 		}
 		action, reason = "accept-failed", "confirmed on a terminal"

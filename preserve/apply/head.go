@@ -29,6 +29,8 @@ type headMove struct {
 	Sparse []string
 	// WasApplied is set if the files had the whole result before the apply.
 	WasApplied bool
+	// VerifiedBy is the run that checked To, if any.
+	VerifiedBy string
 }
 
 func (m headMove) branch() string {

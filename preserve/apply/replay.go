@@ -49,6 +49,7 @@ func replayOnHead(ctx context.Context, proj *project.Project, r project.Result, 
 	if err != nil {
 		return nil, err
 	}
+	p.skipEmptySaves()
 	if wanted.Squash && len(p.picks) > 1 {
 		p.picks = []git.Pick{squashed(p.picks, r.Run)}
 	}
@@ -154,12 +155,26 @@ func (p *replay) skipCommitted(ctx context.Context, head git.Tree) error {
 			has = merged == head
 		}
 		if has {
-			p.made.dropped += i + 1
+			isSave := func(pick git.Pick) bool { return pick.SavedBy != "" }
+			p.made.dropped += len(slices.DeleteFunc(slices.Clone(p.picks[:i+1]), isSave))
 			p.base, p.picks = next.Tree, p.picks[i+1:]
 			break
 		}
 	}
 	return nil
+}
+
+// skipEmptySaves drops the commits in which devtask saved nothing, after a task that had committed everything.
+func (p *replay) skipEmptySaves() {
+	var kept []git.Pick
+	before := p.base
+	for _, pick := range p.picks {
+		if pick.SavedBy == "" || pick.Tree != before {
+			kept = append(kept, pick)
+		}
+		before = pick.Tree
+	}
+	p.picks = kept
 }
 
 // committedResults are the results of this run, and of those that it follows up, which an apply has put on the

@@ -33,6 +33,8 @@ type Selection struct {
 	// AcceptFailed says that the user has agreed to FailedLabel's question. That is logged, and takes the place
 	// of BreakGlass unless the run BrokeGuard.
 	AcceptFailed bool
+	// ChecksFirst says that the Verifier runs a check on the new commits. Its pass takes the place of AcceptFailed.
+	ChecksFirst bool
 	// Commit puts the task's commits on the current branch, and Squash puts them there as one.
 	Commit, Squash bool
 	// Unconfirmed is set for --apply, where the user has not seen what would be replaced.

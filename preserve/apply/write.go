@@ -300,6 +300,11 @@ func markApplied(proj *project.Project, note Note) error {
 		if run.Result != nil && note.Brings != scopeOutputs {
 			run.Result.Applied = applied && len(note.Left) == 0 || !applied && note.Move != nil && note.Move.WasApplied
 			run.Result.Left = note.Left
+			if move := note.Move; !applied || !run.Result.Applied {
+				run.Result.CommittedTo, run.Result.CommitVerifiedBy = "", ""
+			} else if move != nil && len(note.Taken) == 0 {
+				run.Result.CommittedTo, run.Result.CommitVerifiedBy = move.name(), record.ID(move.VerifiedBy)
+			}
 		}
 		if run.Outputs != nil && note.Brings != scopeResult {
 			run.Outputs.Applied = applied

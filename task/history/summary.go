@@ -80,6 +80,11 @@ func (s Summary) Title() string {
 	return record.Run{Task: s.Task, Name: s.Name, Call: s.call()}.Title()
 }
 
+// IsSavedEdit reports whether the run is an edit that was saved: see record.Run.IsEdit.
+func (s Summary) IsSavedEdit() bool {
+	return s.Status == record.Pass && record.Run{Kind: s.Kind, Task: s.Task}.IsEdit()
+}
+
 func (s Summary) call() record.Call {
 	return record.Call{Params: s.Params.List(), Args: s.Args.List(), Argv: s.Argv.List()}
 }

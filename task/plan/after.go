@@ -157,6 +157,10 @@ func originAfter(run record.Run) *record.Origin {
 	if !run.HasChanges() {
 		return run.Origin
 	}
+	return originOf(run)
+}
+
+func originOf(run record.Run) *record.Origin {
 	return &record.Origin{
 		Commit: run.Since(), Passed: run.Passed(), BrokeGuard: run.BrokeGuard(), Submodules: run.HasSubmoduleCommits(),
 	}

@@ -289,6 +289,29 @@ const InspectNotice = "This shell is in a worktree. Leave it with exit; what you
 func Inspect(
 	ctx context.Context, proj *project.Project, run record.Run, commit git.Commit, argv []string,
 ) (Planned, error) {
+	return inspectAs(ctx, proj, "inspect", run, commit, argv)
+}
+
+// Edit plans an inspection whose command only writes an edited file. Nothing checks the edit, so its result has
+// not passed unless the run had, even if that changed nothing.
+func Edit(
+	ctx context.Context, proj *project.Project, run record.Run, commit git.Commit, argv []string,
+) (Planned, error) {
+	p, err := inspectAs(ctx, proj, record.EditTask, run, commit, argv)
+	if err != nil {
+		return p, err
+	}
+	p.Name = fmt.Sprintf("edit of %s", run.ID)
+	p.Desc = p.Name
+	if !run.Passed() {
+		p.Earlier.Origin = originOf(run)
+	}
+	return p, nil
+}
+
+func inspectAs(
+	ctx context.Context, proj *project.Project, name string, run record.Run, commit git.Commit, argv []string,
+) (Planned, error) {
 	proj, err := proj.ReopenFor(ctx, run)
 	if err != nil {
 		return Planned{}, err
@@ -297,7 +320,7 @@ func Inspect(
 	if isShell {
 		argv = []string{cmp.Or(proj.Env.Get("SHELL"), "/bin/sh")}
 	}
-	t, stages := proj.Config.Exec("inspect", argv)
+	t, stages := proj.Config.Exec(name, argv)
 	t.Desc = fmt.Sprintf("changes made while inspecting %s", run.ID)
 	t.Repo = run.Call.Repo
 	if inspected, taskErr := recordedTask(proj, run); taskErr == nil {

@@ -358,6 +358,12 @@ const (
 	KindVerify  Kind = "verify"
 )
 
+// EditTask is the task of an inspection that only saves an edited file.
+const EditTask = "edit"
+
+// IsEdit reports whether the run saved an edit of another. Its pass says nothing of the code.
+func (r Run) IsEdit() bool { return r.Kind == KindInspect && r.Task == EditTask }
+
 // Is reports whether the run is of a kind.
 func (r Run) Is(kind Kind) bool { return r.KindOrInferred() == kind }
 

@@ -28,6 +28,9 @@ type Result struct {
 	PullRequest string   `json:"pullRequest,omitempty"`
 	// VerifiedBy is the latest verification of exactly this result, if it passed.
 	VerifiedBy ID `json:"verifiedBy,omitempty"`
+	// CommittedTo is the branch, or HEAD, on which an apply put the whole result. CommitVerifiedBy checked it there.
+	CommittedTo      string `json:"committedTo,omitempty"`
+	CommitVerifiedBy ID     `json:"commitVerifiedBy,omitempty"`
 	// Left is set while the result is partly applied, and has the files that are not.
 	Left []string `json:"left,omitempty"`
 }

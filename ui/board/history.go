@@ -71,6 +71,9 @@ func labelOf(task, name string, call record.Call) string {
 // Label is what lists call the run. It has no control characters.
 func (r *Run) Label() string { return labelOf(r.Task, r.Name, r.Call) }
 
+// LabelOf is Label for a record.
+func LabelOf(r record.Run) string { return labelOf(r.Task, r.Name, r.Call) }
+
 // Called is the run's task, or its label if it has a name: the name alone may be a prompt that others have too.
 func (r *Run) Called() string {
 	if r.Name == "" {
@@ -84,7 +87,7 @@ func (r *Run) Entry() *Entry {
 	s := history.Summary{
 		ID: r.ID, Task: r.Task, Name: r.Name, Status: r.Shown(), Waiting: r.Waiting, Isolated: r.Isolated,
 		StartedAt: r.StartedAt, Duration: r.Duration, HasResult: r.Result != nil, HasOutputs: r.Outputs.CanBeApplied(),
-		Runner: r.Runner, Unsaved: r.Worktree != "", With: r.Call.With,
+		Runner: r.Runner, Unsaved: r.Worktree != "", With: r.Call.With, Kind: r.Kind,
 		Params: history.WordsOf(r.Call.Params), Args: history.WordsOf(r.Call.Args), Argv: history.WordsOf(r.Call.Argv),
 	}
 	if v := r.Verification; v != nil {
@@ -133,7 +136,7 @@ func historyOf(runs []history.Summary, last *History) *History {
 			h.checks[s.Checked.Run] = append(h.checks[s.Checked.Run], e)
 		}
 		h.Continued[s.Continues] = true
-		if h.LastRun[s.Task] == nil && s.Status != record.Running {
+		if h.LastRun[s.Task] == nil && s.Status != record.Running && !s.IsSavedEdit() {
 			h.LastRun[s.Task] = e
 		}
 		if h.LastPass[s.Task] == 0 && s.Status == record.Pass && s.MemoOf == "" {

@@ -147,10 +147,12 @@ func (in *invocation) askToApply(
 	if err != nil {
 		return wanted, err
 	}
+	wanted.ChecksFirst = e.ChecksFirst(ctx, run, wanted)
 	label, question := apply.Label, plain.ApplySelectedQuestion(run, wanted, files)
-	wanted.AcceptFailed = wanted.AcceptFailed && !run.Passed() && strings.TrimSpace(wanted.BreakGlass) == ""
+	wanted.AcceptFailed = wanted.AcceptFailed && !run.Passed() && !wanted.ChecksFirst &&
+		strings.TrimSpace(wanted.BreakGlass) == ""
 	if wanted.AcceptFailed {
-		label, question = apply.FailedLabel, plain.NotPassed(run)+"\n"+question
+		label, question = apply.FailedLabel, plain.NotPassed(run, e.Checks(ctx, run.ID))+"\n"+question
 	}
 	if !patch || wanted.AcceptFailed {
 		err = in.confirm(ctx, label, question)

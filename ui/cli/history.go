@@ -87,10 +87,14 @@ func runRows(t theme.Theme, runs []history.Summary) [][]string {
 	}
 	rows := [][]string{header}
 	for _, s := range runs {
+		status := t.Mark(s.Status) + " " + statusWord(s)
+		if s.IsSavedEdit() {
+			status = t.EditMark() + " saved"
+		}
 		rows = append(rows, []string{
 			string(s.ID),
 			shortTitle(s),
-			t.Mark(s.Status) + " " + statusWord(s),
+			status,
 			text.Ago(time.Since(s.StartedAt)),
 			plain.Took(s.Status, s.StartedAt, s.Duration),
 			text.Safe(s.Place()),

@@ -114,6 +114,9 @@ func status(c screen.Canvas, run *board.Run) string {
 	case !run.IsLive():
 		word += " " + c.Dim(plain.Took(run.Status, run.StartedAt, run.Duration))
 	}
+	if run.IsEdit() && run.Shown() == record.Pass {
+		return c.EditMark() + " saved"
+	}
 	return c.StatusSymbol(run.Shown(), run.Waiting) + " " + word
 }
 

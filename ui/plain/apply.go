@@ -9,6 +9,7 @@ import (
 	"devtask/internal/text"
 	"devtask/preserve/apply"
 	"devtask/task/record"
+	"devtask/ui/theme"
 )
 
 // resultQuestion says what applying a run would do.
@@ -215,10 +216,14 @@ func refNames(refs []git.Ref) (names []string) {
 }
 
 // NotPassed goes before the question about applying a run that has not passed.
-func NotPassed(run record.Run) string {
+func NotPassed(run record.Run, checks []record.CheckResult) string {
 	what := fmt.Sprintf("Run %s ended as %s", run.ID, run.Status)
 	if run.Status == record.Pass {
 		what = fmt.Sprintf("Run %s builds on work that did not pass", run.ID)
 	}
-	return what + ", and has not passed verify. A yes goes into the audit log."
+	what += ", and has not passed verify."
+	if marks := CheckMarks(theme.New(false, false), checks); marks != "" {
+		what += " Checks of these files: " + marks + "."
+	}
+	return what + " A yes goes into the audit log."
 }

@@ -9,6 +9,9 @@ import (
 	"devtask/task/record"
 )
 
+// ChecksFirst is part of the question about a commit that the verify policy checks.
+const ChecksFirst = "Your verify checks run first, and nothing is committed unless they pass."
+
 // commitQuestion says what applying a run as commits would do.
 func commitQuestion(run record.Run, wanted apply.Selection) string {
 	how := "with the task's own commits"
@@ -17,6 +20,9 @@ func commitQuestion(run record.Run, wanted apply.Selection) string {
 	}
 	question := fmt.Sprintf("It commits the result of run %s of %s (%s) to your current branch, %s. "+
 		"Your staged and unstaged work stays uncommitted.", run.ID, text.Safe(run.Task), run.Status, how)
+	if wanted.ChecksFirst {
+		question += " " + ChecksFirst
+	}
 	if wanted.Outputs && run.Outputs.CanBeApplied() {
 		question += " It also writes or deletes " + text.Count(run.Outputs.Files, "ignored file") + "."
 	}

@@ -241,6 +241,9 @@ func kept(run record.Run) string {
 	if len(result.Left) > 0 {
 		return saved + ". It is partly applied. Still to apply: " + text.List(result.Left) + "."
 	}
+	if result.CommittedTo != "" {
+		return saved + ". It has been committed to " + result.CommittedTo + "."
+	}
 	if result.Applied {
 		return saved + ". It has been applied."
 	}

@@ -52,6 +52,7 @@ func candidates(run record.Run, sawOutput bool) []string {
 		o.add(true, "logs", "--follow")
 	case run.Status == record.Pass && run.Is(record.KindVerify):
 		o.id = run.Verification.Of
+		o.add(run.Verification.Promotable, "apply", "--commit")
 		o.add(run.Verification.Promotable, "promote")
 	case open && run.BrokeGuard():
 		o.add(true, "diff")

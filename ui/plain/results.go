@@ -91,6 +91,8 @@ func Outcome(result record.Result, has bool) string {
 		return "discarded"
 	case result.Pushed != "":
 		return "promoted"
+	case result.CommittedTo != "":
+		return "committed"
 	case result.Applied:
 		return "applied"
 	case len(result.Left) > 0:

@@ -47,6 +47,9 @@ func codeOf(run record.Run) string {
 // Headline says in one line how a run ended.
 func Headline(t theme.Theme, run record.Run) string {
 	line := t.Mark(run.Status) + " " + t.Bold(text.Safe(run.Called())) + " " + t.For(run.Status)(ending(run))
+	if run.IsEdit() && run.Status == record.Pass {
+		line = t.EditMark() + " " + t.Bold(text.Safe(run.Called())) + " was saved"
+	}
 	if where := Where(run); where != "" {
 		line += ", " + where
 	}

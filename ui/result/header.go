@@ -139,8 +139,11 @@ func (p *Page) badges(c screen.Canvas) (badges []string) {
 	if !run.HasChanges() {
 		return badges
 	}
-	switch check := p.state.Verification[run.ID]; {
-	case check == nil || check.Status == record.Interrupted || check.Status == record.Orphaned:
+	check, isChecked := p.state.Verification[run.ID], run.Result.CommitVerifiedBy != ""
+	hasNoVerdict := check == nil || check.Status == record.Interrupted || check.Status == record.Orphaned
+	switch {
+	case isChecked && (hasNoVerdict || check.Status == record.Pass): // the next badge says it
+	case hasNoVerdict:
 		badges = append(badges, c.Dim("not verified"))
 	case check.Status == record.Pass:
 		badges = append(badges, c.Good("✓ verified"))
@@ -152,6 +155,10 @@ func (p *Page) badges(c screen.Canvas) (badges []string) {
 	switch {
 	case run.Result.IsPartlyApplied():
 		badges = append(badges, c.Warn("partly applied"))
+	case isChecked:
+		badges = append(badges, c.Good("✓ checked on "+run.Result.CommittedTo), c.Good("✓ committed"))
+	case run.Result.CommittedTo != "":
+		badges = append(badges, c.Good("✓ committed to "+run.Result.CommittedTo))
 	case run.Result.Applied:
 		badges = append(badges, c.Good("✓ applied"))
 	default:

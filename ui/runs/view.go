@@ -113,11 +113,11 @@ func heading(c screen.Canvas, r row) string {
 
 func (p *Panel) sign(c screen.Canvas, e *board.Entry) string {
 	if slices.Contains(p.marked, e.ID) {
-		return c.Accent("● ") + c.StatusSymbol(e.Status, e.Waiting)
+		return c.Accent("● ") + symbolOf(c, e)
 	} else if len(p.marked) > 0 {
-		return "  " + c.StatusSymbol(e.Status, e.Waiting)
+		return "  " + symbolOf(c, e)
 	}
-	return c.StatusSymbol(e.Status, e.Waiting)
+	return symbolOf(c, e)
 }
 
 func (p *Panel) counts(c screen.Canvas, e *board.Entry) string {
@@ -215,4 +215,11 @@ func (p *Panel) wide(c screen.Canvas, e *board.Entry, width int) (left, right st
 		right = c.Dim(text.Ago(time.Since(e.StartedAt)))
 	}
 	return left + text.Safe(plain.Outcome(e.Result, e.HasResult)), right
+}
+
+func symbolOf(c screen.Canvas, e *board.Entry) string {
+	if e.IsSavedEdit() {
+		return c.EditMark()
+	}
+	return c.StatusSymbol(e.Status, e.Waiting)
 }

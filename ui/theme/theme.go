@@ -88,3 +88,6 @@ func (t Theme) For(status record.Status) Style {
 
 // Mark is the sign of a status, in its style.
 func (t Theme) Mark(status record.Status) string { return t.For(status)(symbol(status)) }
+
+// EditMark takes the place of Mark for a saved edit, which has neither passed nor failed.
+func (t Theme) EditMark() string { return t.Warn("✎") }

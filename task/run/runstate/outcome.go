@@ -112,6 +112,9 @@ func (o Outcome) HaltedBy(problem *record.Problem) Outcome {
 
 // Label returns the subject of the result's commit.
 func (o Outcome) Label(run record.Run) preserve.Label {
+	if o.Status == record.Pass && run.IsEdit() && run.Origin != nil && !run.Origin.Passed {
+		return preserve.Label{Subject: fmt.Sprintf("wip(devtask): %s, which did not pass", run.Called())}
+	}
 	if o.Status == record.Pass && CarriedSince(run) != "" && !run.Origin.Passed {
 		return preserve.Label{Subject: fmt.Sprintf("wip(devtask): %s passed, on work that did not", run.Called())}
 	}
