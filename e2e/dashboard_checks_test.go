@@ -21,6 +21,7 @@ func TestAgentsAreCheckedSideBySideWhileTheyRun(t *testing.T) {
 	s.shows("good fix it", "bad fix it", "READY").press("2").shows("2 runs", "+2 -")
 	s.click("good fix").press(" ").click("bad fix").press(" "+enter).shows("good.txt", "broken.txt", "merges cleanly")
 	s.press("t").shows("Run a task on 2 runs", "›test").press(enter).inOrder("✓ test", "✗ test")
+	s.click("broken.txt").shows("S send").press("F").shows("stop it with c")
 
 	w.write("a.txt", "mine\n")
 	w.sh("git commit -qam change")
@@ -67,4 +68,18 @@ func TestAOneOffCommandRunsInTheShellOnTheChosenBase(t *testing.T) {
 	s := w.terminal(100, 30).shows("3 of 3").press("!").shows("on upstream").press(enter).shows("Type a command")
 	s.press(escape).hides("Type a command").press("\t!").shows("in a worktree, on your work")
 	s.press("tr a-z A-Z < draft.txt"+enter).shows("UNSAVED", "✓ ! tr a-z").press("q").exits(0)
+}
+
+func TestEndedRunsSideBySideShowTheirCommitsAndFailures(t *testing.T) {
+	w := newWorld(t, `
+tasks:
+	good: 'echo 1 > good.txt; git add good.txt; git commit -qm "Add the constant"'
+	bad: 'echo "no such name" > broken.txt'
+	test: '! cat broken.txt'`)
+	w.devtask(0, "good")
+	w.devtask(0, "bad")
+	w.devtask(1, "test", "--after", "good", "--after", "bad")
+	s := w.terminal(160, 45).press("2").shows("✗ test").press("g  "+enter).shows("side by side", "broken.txt")
+	s.shows("1 commit", "Add the constant", "test failed", "no such name")
+	s.click("broken.txt").shows("S send").click("good.txt").hides("S send").press("q").exits(0)
 }

@@ -92,3 +92,9 @@ func TestTheEditorOpensYourOwnFileAtAFailure(t *testing.T) {
 	s.press("n").shows("2 of 2").press("e").shows("editing +1 /my project/sub/c.txt").press(enter).shows("Places")
 	s.press("q").finishes(1)
 }
+
+func TestARefusedStartKeepsTheMarks(t *testing.T) {
+	w := newWorld(t, `tasks: {a: 'echo "$1"', b: {scope: [a.txt], isolate: false, run: 'echo "$1"'}}`)
+	s := w.terminal(100, 30).shows("2 of 2").press("  P").shows("Run a, b").press("fix it" + enter)
+	s.shows("did not work").press(escape).hides("did not work").shows("2 marked").press("P").shows("Run a, b", "│ fix it")
+}

@@ -54,6 +54,24 @@ func TestAScriptAnswersThroughAttach(t *testing.T) {
 	w.awaitEnd()
 }
 
+func TestAProgramInRawModeReadsEnterByItself(t *testing.T) {
+	w := newWorld(t, `
+tasks:
+	agent:
+		interactive: true
+		run: |
+			stty raw -echo; printf READY
+			for n in 1 2 3 4; do dd bs=99 count=1 of=read$n 2>/dev/null; ! grep -q o. read$n || exit 1; done
+			cat read1 read3 > texts`)
+	id := w.detach("agent")
+	w.terminal(80, 24, "attach", id).shows("READY")
+	c := w.prepare("attach", id)
+	c.cmd.Stdin = strings.NewReader("y\nno\n")
+	c.start().exits(0)
+	w.awaitEnd()
+	require.Equal(t, "yno", w.saved(w.run(0, "show", id), "texts"))
+}
+
 func TestStopReturnsOnceTheRunIsSaved(t *testing.T) {
 	w := newWorld(t, agents+"\n\tother: hold\njobs: 1")
 	c := w.start("-d", "slow", "other", "-p").exits(0)

@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -143,6 +144,43 @@ func TestAPromptNamesTheRunAndItsCommit(t *testing.T) {
 	require.Equal(t, "feat: Fix the login", subject(run))
 	require.Equal(t, "feat: mine", subject(w.run(0, "agent", "--name", "mine", "--", "Fix the login")))
 	require.Equal(t, "feat: agent", subject(w.run(0, "agent", "--", "use TOKEN=abc")))
+}
+
+func TestTheRunsOfOnePromptShowTheirTasks(t *testing.T) {
+	w := newWorld(t, `
+tasks:
+	good: {interactive: true, run: 'echo "$1" > good.txt; read -r'}
+	bad: {interactive: true, run: 'echo "$1" > bad.txt; echo READY; read -r'}
+	test: 'true'`)
+	w.start("-d", "-p", "good", "bad", "--", "Add it").exits(0).says("good Add it", "bad Add it")
+	w.terminal(80, 24, "attach", "bad", "--plain").shows("READY")
+	c := w.prepare("attach", "good")
+	c.cmd.Stdin = strings.NewReader("y\n")
+	c.start().exits(0).says("good Add it passed")
+	w.start("stop", "bad").exits(0).says("bad Add it")
+	w.awaitEnd()
+	w.devtask(0, "runs").says("good Add it", "bad Add it")
+	w.devtask(0, "test", "--after", "good", "--after", "bad").says("(good Add it)", "(bad Add it)")
+	branch := w.run(0, "show", "good").Result.Branch
+	require.Contains(t, strings.ToLower(branch), "good-add-it")
+	require.Equal(t, "feat: Add it", w.sh("git log -1 --format=%s "+branch))
+}
+
+func TestAResizeAndItsRedrawDoNotEndTheWaiting(t *testing.T) {
+	w := newWorld(t, `
+tasks:
+	agent:
+		interactive: true
+		run: |
+			trap 'printf "\rAgain? "' WINCH
+			stty raw -echo; printf 'Go on? '; until read -rn1 -t 0.1; do :; done`)
+	s := w.terminal(100, 30, "agent").shows("Go on?", "waits for you")
+	s.resize(90, 26).shows("Again?")
+	for began := time.Now(); time.Since(began) < 2*time.Second; { // nothing is to happen, so there is no event
+		require.True(t, w.start("show", "--json").exits(0).record().Waiting)
+	}
+	s.press("y").finishes(0)
+	require.Equal(t, 1, strings.Count(w.read(filepath.Join(w.run(0, "show").Dir, "events.jsonl")), `"waiting":true`))
 }
 
 func TestRunningOnAPullRequest(t *testing.T) {

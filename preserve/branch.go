@@ -55,11 +55,11 @@ func (s *saver) commit(ctx context.Context, k *capture, label Label, wantBranch 
 }
 
 // BranchNames are the names that the result's branch can have, the preferred first. Under
-// the usual pattern a run's name stands in for its task.
+// the usual pattern what the run is called stands in for its task.
 func (r Request) BranchNames(passed bool) []string {
 	run := branchname.Run{ID: r.Run, Task: r.Task, Name: r.Name, Passed: passed}
 	if r.Pattern == "" {
-		run.Task = cmp.Or(r.Name, r.Task)
+		run.Task = cmp.Or(r.Called, r.Name, r.Task)
 	}
 	return branchname.Names(r.Pattern, run)
 }

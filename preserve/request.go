@@ -16,8 +16,8 @@ type Request struct {
 	Checkout *checkout.Checkout
 	Run      string
 	Task     string
-	// Name is what the user called the run, if anything.
-	Name string
+	// Name is what the user called the run, if anything. Called is that with the task, where other runs share it.
+	Name, Called string
 	// Dir is the run's directory, and Spare a directory on another disk, if possible.
 	Dir, SpareDir string
 	// Branch is false when a patch is wanted.

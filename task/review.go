@@ -12,6 +12,8 @@ type Review struct {
 	// Files have their counts, and no hunks.
 	Files  []record.FileChange
 	Checks []record.CheckResult
+	// Commits are those that the task made, oldest first.
+	Commits []record.TaskCommit
 	// Merges is set if the run has changes that merge into HEAD. Conflicts are the files that keep them from it.
 	// Neither is set if that could not be found out.
 	Merges    bool
@@ -37,6 +39,7 @@ func (e *Engine) Review(ctx context.Context, id record.ID, checks []history.Summ
 	if review.Files, err = d.Counts(ctx); len(review.Files) == 0 {
 		return review, err
 	}
+	review.Commits, _ = d.OwnCommits(ctx) // the rest is of use without them
 	if conflicts, mergeErr := d.Conflicts(ctx, e.Project); mergeErr == nil {
 		review.Merges, review.Conflicts = len(conflicts) == 0, conflicts
 	}

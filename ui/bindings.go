@@ -47,7 +47,10 @@ func (a *app) runBindings(run *board.Run) screen.Bindings {
 	if !a.isDashboard() {
 		return a.actions(run)
 	}
-	return slices.Concat(a.taskBindings(run), a.actions(run), a.checkBindings(run))
+	b := slices.Concat(a.taskBindings(run), a.actions(run), a.checkBindings(run))
+	b.Offer(run.IsLive() && run.Isolated, "F", "follow up, once it has ended", "",
+		screen.Status("It is still running. Wait for its end or stop it with c, then press F."))
+	return b
 }
 
 // actions are the keys of a run's pages, where those do not have the keys themselves, and its restart.

@@ -33,6 +33,8 @@ type ownCall struct {
 	editedCopy string
 	// onError may have something to offer for an error.
 	onError func(error) screen.Bindings
+	// onRefusal, if set, is called when it ends without a run.
+	onRefusal func()
 
 	isShown, isOver bool
 	// isErrShown is set once the user has seen its error.
@@ -76,6 +78,9 @@ func (a *app) followCalls() {
 		}
 		if !c.isOver && now.IsOver {
 			c.isOver = true
+			if len(now.Runs) == 0 && c.onRefusal != nil {
+				c.onRefusal()
+			}
 			a.callEnded(c, now)
 		}
 	}

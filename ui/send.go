@@ -104,26 +104,9 @@ func failurePrompt(failures []task.Failure) string {
 		} else if f.Stage.ExitCode != nil {
 			how = fmt.Sprintf("failed with exit code %d", *f.Stage.ExitCode)
 		}
-		output := lastLines(f.Output, promptLines/len(failures), promptBytes/len(failures))
+		output := logview.LastLines(f.Output, promptLines/len(failures), promptColumns, promptBytes/len(failures))
 		command := ansi.Truncate(text.SafeLines(strings.TrimSpace(f.Stage.Command)), promptColumns, "…")
 		parts = append(parts, fmt.Sprintf("$ %s\n%s(%s)", command, output, how))
 	}
 	return "Make " + strings.Join(names, " and ") + " pass\n\n" + strings.Join(parts, "\n\n")
-}
-
-// lastLines is the end of some output, as plain text that a terminal would have shown.
-func lastLines(output []byte, lines, bytes int) (last string) {
-	buffer := logview.NewBuffer(false)
-	_, _ = buffer.Write(output)
-	first, end := buffer.Span()
-	for number := end - 1; number >= first; number-- {
-		line := ansi.Truncate(strings.TrimRight(ansi.Strip(buffer.Line(number)), " "), promptColumns, "…")
-		if end-number > lines || len(last)+len(line) > bytes {
-			return "[earlier output left out]\n" + last
-		}
-		if line != "" || last != "" {
-			last = line + "\n" + last
-		}
-	}
-	return last
 }

@@ -22,7 +22,8 @@ func (a *app) startTasks(start screen.Start) {
 	case len(start.After) > 0:
 		a.startAfter(start)
 	default:
-		a.launch(&ownCall{}, start.Flags, func(ctx context.Context, e *task.Engine) ([]plan.Planned, error) {
+		c := &ownCall{onRefusal: start.Refused}
+		a.launch(c, start.Flags, func(ctx context.Context, e *task.Engine) ([]plan.Planned, error) {
 			return e.Plan(ctx, start.Words, start.Args)
 		})
 	}

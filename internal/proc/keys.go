@@ -41,6 +41,18 @@ func (k *Keys) Resize(size Size) {
 // IsRaw reports whether the process takes single keys, and not lines.
 func (k *Keys) IsRaw() bool { return isRaw(k.master) }
 
+// HasUnread reports whether input is known to be ready that the process has not read.
+func (k *Keys) HasUnread() (has bool) {
+	if conn, err := k.tty.SyscallConn(); err == nil {
+		_ = conn.Control(func(fd uintptr) { // the terminal may be closed by now
+			polled := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
+			_, pollErr := unix.Poll(polled, 0)
+			has = errors.Is(pollErr, syscall.EINTR) || polled[0].Revents&unix.POLLIN != 0
+		})
+	}
+	return has
+}
+
 // StopProcessing leaves line feeds as they are, which makes a terminal over ten times faster.
 // It fails once the leader has exited.
 func (k *Keys) StopProcessing() (stopped bool) {

@@ -82,7 +82,9 @@ func Prepare(
 	if err != nil {
 		return nil, err
 	}
-	names := preserve.Request{Run: string(r.ID), Task: r.Task, Name: r.Name, Pattern: r.Call.Branch}.BranchNames(true)
+	names := preserve.Request{
+		Run: string(r.ID), Task: r.Task, Name: r.Name, Called: r.Called(), Pattern: r.Call.Branch,
+	}.BranchNames(true)
 	p.Report = Report{
 		Version: record.Version, Run: r.ID, Remote: p.route.Push.Name, Commit: r.Commit,
 		Branch: cmp.Or(r.Result.Branch, names[0]),

@@ -47,7 +47,7 @@ func (d Diff) Changes(ctx context.Context, proj *project.Project) (record.Change
 	if result := d.run.Result; result != nil {
 		noteApplied(set.Files, *result, apply.AppliedPart(proj, d.run.ID, d.repo))
 	}
-	set.Commits, err = d.ownCommits(ctx)
+	set.Commits, err = d.OwnCommits(ctx)
 	if len(set.Commits) > maxCommits {
 		set.Commits, set.Cut = set.Commits[len(set.Commits)-maxCommits:], true
 	}
@@ -81,8 +81,8 @@ func noteApplied(files []record.FileChange, result record.Result, taken apply.Pa
 	}
 }
 
-// ownCommits lists the commits that the task made, without those in which devtask saved uncommitted changes.
-func (d Diff) ownCommits(ctx context.Context) ([]record.TaskCommit, error) {
+// OwnCommits lists the commits that the task made, without those in which devtask saved uncommitted changes.
+func (d Diff) OwnCommits(ctx context.Context) ([]record.TaskCommit, error) {
 	if d.tip == "" || d.tip == d.since {
 		return nil, nil
 	}

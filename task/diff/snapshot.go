@@ -54,7 +54,7 @@ func (d Diff) commit(ctx context.Context, proj *project.Project) (git.Commit, er
 		}
 		commit, err = author.CommitTree(ctx, git.NewCommit{
 			Tree: d.to, Parents: []git.Commit{commit},
-			Message: "wip(devtask): " + text.Safe(d.run.Called()) + ", while it ran" +
+			Message: "wip(devtask): " + text.Safe(d.run.NameOrTask()) + ", while it ran" +
 				git.Trailer(git.RunRef(string(d.run.ID), "live")),
 		})
 	}

@@ -86,7 +86,7 @@ func (s Summary) IsSavedEdit() bool {
 }
 
 func (s Summary) call() record.Call {
-	return record.Call{Params: s.Params.List(), Args: s.Args.List(), Argv: s.Argv.List()}
+	return record.Call{Params: s.Params.List(), Args: s.Args.List(), Argv: s.Argv.List(), With: s.With}
 }
 
 // Place names the run's base and its runner, or says that it had no worktree.

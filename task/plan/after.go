@@ -64,9 +64,13 @@ func (f *Followed) apply(r request) (request, error) {
 	}
 	r.fixed = nil
 	r.isAlone = r.isAlone && !f.isOneOfSeveral
+	var called string
+	if run.Name != "" {
+		called = run.Called()
+	}
 	// A check has no result of its own, so what follows it follows the run that it checked.
 	if run.IsCheck() && !f.hasChanges() {
-		run.ID, run.Name = run.Checked.Run, run.Checked.Name
+		run.ID, called = run.Checked.Run, run.Checked.Name
 	}
 	if proj.Flags["from"] != "" {
 		return f.carriedOver(r, run.ID)
@@ -82,7 +86,7 @@ func (f *Followed) apply(r request) (request, error) {
 	}
 	// With --apply the result is wanted, even if the task adds nothing to it.
 	if !settings.IsTrue(proj.Flags["apply"]) {
-		r.earlier.Checked = &record.Checked{Run: run.ID, Tree: f.Tree, Name: run.Name}
+		r.earlier.Checked = &record.Checked{Run: run.ID, Tree: f.Tree, Name: called}
 	}
 	r.fixed = &base
 	return r.after(run.ID, f.origin())

@@ -2,28 +2,10 @@ package plan
 
 import (
 	"strings"
-	"unicode"
 
 	"devtask/internal/text"
+	"devtask/task/record"
 )
-
-// longestPromptName, in characters, keeps a commit's subject within the usual 72.
-const longestPromptName = 60
-
-// NameFromPrompt returns the first line of a prompt, shortened and without the values that look secret.
-func NameFromPrompt(prompt string) string {
-	line, _, _ := strings.Cut(strings.TrimSpace(strings.ToValidUTF8(prompt, " ")), "\n")
-	words := strings.FieldsFunc(line, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
-	name := []rune(text.Safe(text.MaskSecrets([]string{strings.Join(words, " ")})[0]))
-	if len(name) <= longestPromptName {
-		return string(name)
-	}
-	start := string(name[:longestPromptName-1])
-	if space := strings.LastIndexByte(string(name[:longestPromptName]), ' '); space > len(start)/2 {
-		start = start[:space]
-	}
-	return strings.TrimRight(start, ",;:. ") + "…"
-}
 
 // isProse reports whether a task's arguments are one sentence that is fit to be published.
 func isProse(args []string) bool {
@@ -39,5 +21,5 @@ func (p Plan) promptName(r request) string {
 	if r.task.Found || r.argv != nil || !p.isInteractive() || !isProse(r.args) {
 		return ""
 	}
-	return NameFromPrompt(r.args[0])
+	return record.NameFromPrompt(r.args[0])
 }

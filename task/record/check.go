@@ -9,7 +9,7 @@ import (
 type Checked struct {
 	Run  ID       `json:"run"`
 	Tree git.Tree `json:"tree"`
-	// Name is that run's name, if it has one.
+	// Name is what that run is called, if it has a name: see Run.Called.
 	Name string `json:"name,omitempty"`
 	// Dir is where the check started, as a path from the top of the tree. It is empty for the top.
 	Dir string `json:"dir,omitempty"`

@@ -392,15 +392,11 @@ func (r Run) KindOrInferred() Kind {
 // longestTitle is in characters.
 const longestTitle = 120
 
-// Called is the run's name, or else its task.
-func (r Run) Called() string { return cmp.Or(r.Name, r.Task) }
-
-// Title is what a list calls the run: its name, or else its task with the parameters and the arguments, or the
+// Title is what a list calls the run: Called, and for one without a name the parameters and the arguments, or the
 // command of exec. It is one short line, with control characters escaped.
 func (r Run) Title() string {
-	title := r.Name
-	if title == "" {
-		title = r.Task
+	title := r.Called()
+	if r.Name == "" {
 		if words := slices.Concat(r.Call.Params, r.Call.Args, r.Call.Argv); len(words) > 0 {
 			title += " " + text.Quote(text.MaskSecrets(words)...)
 		}

@@ -31,3 +31,8 @@ func (a *activity) isIdle(now time.Time) bool {
 	}
 	return a.wasIdle
 }
+
+// excuse counts the program as idle, whatever it has used up to now.
+func (a *activity) excuse(now time.Time) {
+	a.sampledAt, a.used, a.wasIdle = now, a.processorTime(), true
+}

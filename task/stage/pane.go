@@ -20,6 +20,8 @@ const (
 	shortSilence = time.Second
 	longSilence  = 10 * time.Second
 	pollInterval = 200 * time.Millisecond
+	// redrawTime is how long after a resize a waiting stage's output and work count as its redraw.
+	redrawTime = time.Second
 	// maxUnreadInput bounds the input that a stage has not read yet.
 	maxUnreadInput = 1 << 20
 	// After bulkOutput bytes, the terminal's output processing is turned off, since it is slow.
@@ -76,12 +78,15 @@ type Pane struct {
 
 	mu           sync.Mutex
 	screen       Screen
-	input        []byte
+	input        typedInput
 	lastActivity time.Time
 	// rang is the time of the last bell or notification, until a key is typed.
 	rang        time.Time
 	interrupted bool
 	isOver      bool
+	// waits is the last verdict of isWaiting, until a key is typed. It stands until redrawEnd.
+	waits     bool
+	redrawEnd time.Time
 }
 
 func newPane(size proc.Size, interactive bool, show func(*Screen)) *Pane {
@@ -124,11 +129,15 @@ func (p *Pane) drawn(frame emulator.Frame, rang bool) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.screen.Frame, p.lastActivity = frame, time.Now()
-	if rang {
-		p.rang = p.lastActivity
-	} else if time.Since(p.rang) > shortSilence { // the stage continued without input
-		p.rang = time.Time{}
+	p.screen.Frame = frame
+	switch now := time.Now(); {
+	case rang:
+		p.rang, p.lastActivity = now, now
+	case now.Before(p.redrawEnd):
+	case now.Sub(p.rang) > shortSilence: // the stage continued without input
+		p.rang, p.lastActivity = time.Time{}, now
+	default:
+		p.lastActivity = now
 	}
 	p.publish()
 }
@@ -160,7 +169,7 @@ func (p *Pane) publish() {
 func (p *Pane) answer(reply []byte) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.queue(reply)
+	p.queue(reply, false)
 }
 
 // Type sends keys, or a paste. It reports false if the stage has too much unread.
@@ -173,15 +182,16 @@ func (p *Pane) Type(data []byte, isPaste bool) bool {
 		data = append(append([]byte(ansi.BracketedPasteStart), inert...), ansi.BracketedPasteEnd...)
 	}
 	p.rang, p.lastActivity = time.Time{}, time.Now()
+	p.waits, p.redrawEnd = false, time.Time{}
 	p.interrupted = p.interrupted || !isPaste && bytes.IndexByte(data, ansi.ETX) >= 0
-	return p.queue(data)
+	return p.queue(data, !isPaste && len(data) > 1 && data[len(data)-1] == '\r')
 }
 
-func (p *Pane) queue(data []byte) bool {
-	if len(p.input)+len(data) > maxUnreadInput {
+func (p *Pane) queue(data []byte, isLine bool) bool {
+	if len(p.input.data)+len(data) > maxUnreadInput {
 		return false
 	}
-	p.input = append(p.input, data...)
+	p.input.add(data, isLine)
 	select {
 	case p.typed <- struct{}{}:
 	default:
@@ -195,6 +205,9 @@ func (p *Pane) Resize(columns, rows int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if keys := p.keys.Load(); keys != nil && (size.Columns != p.screen.Columns || size.Rows != len(p.screen.Rows)) {
+		if p.waits {
+			p.redrawEnd = time.Now().Add(redrawTime)
+		}
 		p.emulator.Resize(size.Columns, size.Rows)
 		keys.Resize(size)
 	}
@@ -213,9 +226,9 @@ func (p *Pane) connect(process *proc.Process, waits func(bool)) {
 			}
 			p.mu.Lock()
 			input := p.input
-			p.input = nil
+			p.input = typedInput{}
 			p.mu.Unlock()
-			_, _ = keys.Write(input) // a stage that has ended reads no more
+			input.send(keys, p.closed)
 		}
 	}()
 	p.watching.Go(func() {
@@ -226,7 +239,11 @@ func (p *Pane) connect(process *proc.Process, waits func(bool)) {
 				return
 			case <-tick:
 			}
-			if now := p.isWaiting(keys, work); now != was {
+			now := p.isWaiting(keys, work)
+			p.mu.Lock()
+			p.waits = now
+			p.mu.Unlock()
+			if now != was {
 				was = now
 				waits(now)
 			}
@@ -241,7 +258,12 @@ func (p *Pane) isWaiting(keys *proc.Keys, work *activity) bool {
 		p.publish()
 	}
 	screen, rang, silent := p.screen, !p.rang.IsZero(), time.Since(p.lastActivity)
+	isRedrawing := time.Now().Before(p.redrawEnd)
 	p.mu.Unlock()
+	if isRedrawing {
+		work.excuse(time.Now())
+		return true
+	}
 
 	silence := longSilence
 	if screen.Asking {

@@ -9,7 +9,6 @@ import (
 
 	"devtask/internal/text"
 	"devtask/task/history"
-	"devtask/task/plan"
 	"devtask/task/record"
 	"devtask/ui/plain"
 )
@@ -56,14 +55,13 @@ func labelOf(task, name string, call record.Call) string {
 		line := strings.Join(text.MaskSecrets(words), " ")
 		return strings.Join(strings.Fields(line[:min(len(line), 8*longest)]), " ")
 	}
-	isPrompt := func(arg string) bool { return plan.NameFromPrompt(arg) == name }
 	switch argv := call.Argv; {
 	case name == "" && len(argv) == 3 && argv[1] == "-c" && filepath.IsAbs(argv[0]) && strings.HasSuffix(argv[0], "sh"):
 		name = "! " + oneLine(strings.Fields(argv[2]))
 	case name == "":
 		name = strings.TrimSpace(task + " " + oneLine(slices.Concat(call.Params, call.Args, argv)))
-	case call.With != "" || slices.ContainsFunc(call.Args, isPrompt):
-		name = task + " " + name // other tasks may have been given the same
+	default:
+		name = record.Run{Task: task, Name: name, Call: call}.Called()
 	}
 	return ansi.Truncate(text.Safe(name), longest, "…")
 }
@@ -73,14 +71,6 @@ func (r *Run) Label() string { return labelOf(r.Task, r.Name, r.Call) }
 
 // LabelOf is Label for a record.
 func LabelOf(r record.Run) string { return labelOf(r.Task, r.Name, r.Call) }
-
-// Called is the run's task, or its label if it has a name: the name alone may be a prompt that others have too.
-func (r *Run) Called() string {
-	if r.Name == "" {
-		return r.Task
-	}
-	return r.Label()
-}
 
 // Entry is the run as a list shows it, which is newer than what the history has of it.
 func (r *Run) Entry() *Entry {

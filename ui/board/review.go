@@ -10,6 +10,7 @@ import (
 
 	"devtask/internal/text"
 	"devtask/task/record"
+	"devtask/ui/logview"
 )
 
 const (
@@ -23,6 +24,9 @@ const (
 	reviewsKept = 1000
 	// filesKept bounds the files that a review lists.
 	filesKept = 100
+	// These bound the commits that it lists, and the output of a failed check.
+	commitsKept                       = 8
+	linesKept, columnsKept, bytesKept = 20, 200, 2 << 10
 )
 
 // Review is what a run has changed, its checks, and whether it merges into the user's branch.
@@ -32,6 +36,11 @@ type Review struct {
 	Files []File
 	// Checks has those that failed first.
 	Checks []Check
+	// Commits are the subjects of the last of CommitCount commits that the task made.
+	Commits     []string
+	CommitCount int
+	// FailedStage is the first that failed in a current check, and FailedOutput its last lines.
+	FailedStage, FailedOutput string
 	// Merges and Conflicts are both unset for a result that is applied, or if git could not tell.
 	Merges    bool
 	Conflicts int
@@ -159,6 +168,16 @@ func reviewOf(ctx context.Context, s *State, id record.ID) Review {
 		found.Merges, found.Conflicts = false, nil
 	}
 	review.Merges, review.Conflicts = found.Merges, len(found.Conflicts)
+	review.CommitCount = len(found.Commits)
+	for _, commit := range found.Commits[max(0, len(found.Commits)-commitsKept):] {
+		review.Commits = append(review.Commits, commit.Subject)
+	}
+	if i := slices.IndexFunc(review.Checks, Check.Failed); i >= 0 {
+		if _, failures, _ := s.Engine.Failures(ctx, id, []record.ID{review.Checks[i].Run}); len(failures) > 0 {
+			review.FailedStage = failures[0].Stage.Name
+			review.FailedOutput = logview.LastLines(failures[0].Output, linesKept, columnsKept, bytesKept)
+		}
+	}
 	conflicting := map[string]bool{}
 	for _, path := range found.Conflicts {
 		conflicting[path] = true

@@ -162,7 +162,7 @@ func withChecksAndConflicts(ctx context.Context, e *task.Engine, run record.Run)
 
 // ofTask is a run's id, with its task if a name has taken that one's place in the verdict.
 func ofTask(run record.Run) string {
-	if run.Name == "" {
+	if run.Called() != run.Name {
 		return string(run.ID)
 	}
 	return string(run.ID) + " of " + text.Safe(run.Task)

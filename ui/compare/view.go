@@ -36,6 +36,7 @@ func (p *Page) View(c screen.Canvas, area look.Rect) string {
 	slices.Sort(tasks)
 	tasks = slices.Compact(tasks)
 	var boxes []string
+	leastRows := area.Height
 	for at, rest := from, area; at < to; at++ {
 		var room look.Rect
 		var lines []string
@@ -48,11 +49,17 @@ func (p *Page) View(c screen.Canvas, area look.Rect) string {
 			lines = p.full(c, run, tasks)
 		}
 		fileRows := max(0, room.Inner().Height-len(lines))
-		p.scrolled = min(p.scrolled, max(0, mostFiles-fileRows))
-		lines = append(lines, p.files(c, p.state.Reviews[run.ID], room.Inner().Width-2, fileRows)...)
+		// The details have the rows that the files leave, and at least half.
+		review := p.state.Reviews[run.ID]
+		below := details(c, review, max(fileRows/2, fileRows-review.FileCount))
+		fileRows -= len(below)
+		leastRows = min(leastRows, fileRows)
+		lines = append(lines, p.files(c, review, room.Inner().Width-2, fileRows)...)
+		lines = append(lines, below...)
 		c.OnClick(room, screen.Does(func() { p.cursor.At = at }))
 		boxes = append(boxes, p.box(c, at, lines, room))
 	}
+	p.scrolled = min(p.scrolled, max(0, mostFiles-leastRows))
 	if isStacked {
 		return look.JoinVertical(boxes...)
 	}
@@ -193,4 +200,25 @@ func (p *Page) files(c screen.Canvas, review board.Review, width, rows int) (lin
 		lines = append(lines, c.Dim(fmt.Sprintf("and %d more", more)))
 	}
 	return lines
+}
+
+// details are a run's commits and the end of its failed check's output, as far as they fit in some rows.
+func details(c screen.Canvas, review board.Review, rows int) (lines []string) {
+	section := func(heading string, all []string, room int) (shown []string) {
+		if room -= 2; room < 1 || len(all) == 0 {
+			return nil
+		}
+		shown = []string{"", heading}
+		for _, line := range all[max(0, len(all)-room):] {
+			shown = append(shown, text.Safe(line))
+		}
+		return shown
+	}
+	var output []string
+	commitRows := rows
+	if review.FailedOutput != "" && slices.ContainsFunc(review.Checks, board.Check.Failed) {
+		output, commitRows = strings.Split(strings.TrimSuffix(review.FailedOutput, "\n"), "\n"), rows/2
+	}
+	lines = section(c.Bold(text.Count(review.CommitCount, "commit")), review.Commits, commitRows)
+	return append(lines, section(c.Bad(text.Safe(review.FailedStage)+" failed"), output, rows-len(lines))...)
 }

@@ -35,6 +35,8 @@ type Start struct {
 	Command string
 	// After are the runs on whose files it runs, once for each.
 	After []record.ID
+	// Refused, if set, is called when no run comes of it.
+	Refused func()
 }
 
 // Verb is something to do with a run.

@@ -8,7 +8,7 @@ import (
 
 	"devtask/config"
 	"devtask/internal/text"
-	"devtask/task/plan"
+	"devtask/task/record"
 	"devtask/ui/dialog"
 	"devtask/ui/screen"
 )
@@ -80,10 +80,11 @@ func (f *startForm) send() (screen.Intent, error) {
 	}
 	if strings.TrimSpace(prompt) != "" {
 		start.Args = append(slices.Clone(p.args), prompt)
-		start.Flags["name"] = cmp.Or(start.Flags["name"], plan.NameFromPrompt(prompt))
+		start.Flags["name"] = cmp.Or(start.Flags["name"], record.NameFromPrompt(prompt))
 		p.prompts.remember(prompt)
 	}
 	delete(p.prompts.drafts, f.title())
+	start.Refused = func() { p.prompts.drafts[f.title()] = prompt }
 	return p.started(start), nil
 }
 

@@ -60,6 +60,16 @@ func (p *Panel) wrongBase() error {
 // started readies the panel for the next start. Only the base stays, as the others are easy to forget.
 func (p *Panel) started(start screen.Start) screen.Intent {
 	from := p.modes[flagFrom]
+	marked, chosenModes, args := p.marked, p.modes, p.args
+	keepPrompt := start.Refused
+	start.Refused = func() {
+		if keepPrompt != nil {
+			keepPrompt()
+		}
+		if len(p.marked)+len(p.args) == 0 { // else the user has begun to choose again
+			p.marked, p.modes, p.args = marked, chosenModes, args
+		}
+	}
 	p.reset()
 	if from != "" {
 		p.modes = p.modes.with(flagFrom, from)

@@ -59,7 +59,7 @@ func SaveRequest(run record.Run, repo *project.Repo, c *checkout.Checkout) prese
 	request := preserve.Request{
 		Repo: repo.Repo, Config: gitConfig, Checkout: c, Run: string(run.ID), Task: run.Task, Name: run.Name,
 		Dir: run.Dir, Branch: !run.Call.Patch && !c.Snapshot, Pattern: run.Call.Branch,
-		Since: runstate.CarriedSince(run), MayBeCheck: run.IsCheck(),
+		Called: run.Called(), Since: runstate.CarriedSince(run), MayBeCheck: run.IsCheck(),
 	}
 	if request.Since != "" && run.Origin.CarriedTo != "" {
 		request.IsCarried, request.Conflicts = true, run.Origin.Conflicts

@@ -116,13 +116,13 @@ func (o Outcome) Label(run record.Run) preserve.Label {
 		return preserve.Label{Subject: fmt.Sprintf("wip(devtask): %s, which did not pass", run.Called())}
 	}
 	if o.Status == record.Pass && CarriedSince(run) != "" && !run.Origin.Passed {
-		return preserve.Label{Subject: fmt.Sprintf("wip(devtask): %s passed, on work that did not", run.Called())}
+		return preserve.Label{Subject: "wip(devtask): " + run.NameOrTask() + " passed, on work that did not"}
 	}
 	if o.Status == record.Pass {
 		return preserve.Label{Passed: true, Subject: run.Subject()}
 	}
 	words := map[record.Status]string{record.Fail: "failed", record.Error: "failed", record.Timeout: "timed out"}
-	subject := fmt.Sprintf("wip(devtask): %s %s", run.Called(), cmp.Or(words[o.Status], string(o.Status)))
+	subject := fmt.Sprintf("wip(devtask): %s %s", run.NameOrTask(), cmp.Or(words[o.Status], string(o.Status)))
 	run.Status = o.Status
 	if culprit, found := run.Settled().Culprit(); found && len(run.AllStages()) > 1 {
 		subject += " at " + culprit.Name
