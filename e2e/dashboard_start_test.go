@@ -96,5 +96,6 @@ func TestTheEditorOpensYourOwnFileAtAFailure(t *testing.T) {
 func TestARefusedStartKeepsTheMarks(t *testing.T) {
 	w := newWorld(t, `tasks: {a: 'echo "$1"', b: {scope: [a.txt], isolate: false, run: 'echo "$1"'}}`)
 	s := w.terminal(100, 30).shows("2 of 2").press("  P").shows("Run a, b").press("fix it" + enter)
-	s.shows("did not work").press(escape).hides("did not work").shows("2 marked").press("P").shows("Run a, b", "│ fix it")
+	s.shows("did not work").press(escape).hides("did not work").shows("2 marked")
+	s.press("P").shows("Run a, b", "│ fix it")
 }
