@@ -202,7 +202,8 @@ func TestTheChecksOfACommitMakeUpForAFailure(t *testing.T) {
 	w := newWorld(t, policyOfGood)
 	w.devtask(4, "apply", string(w.script(1, "touch bad; false").ID), "--commit", "--yes").says("checks did not pass")
 	id := string(w.script(1, "touch good; false").ID)
-	w.terminal(200, 24, "apply", id, "--commit").shows("checks run first").hides("did not pass").press("n\r").finishes(4)
+	w.terminal(200, 24, "apply", id, "--commit").shows("checks run first").hides("did not pass").
+		press("n\r").finishes(4)
 	w.editing("apply", id, "--commit", "--yes")
 	require.Empty(t, w.glob("*/.git/devtask/audit.jsonl"))
 	require.Equal(t, "main", w.run(0, "show", id).Result.CommittedTo)

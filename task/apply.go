@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"devtask/internal/git"
 	"devtask/internal/text"
@@ -72,7 +71,7 @@ func (e *Engine) ApplyChecked(
 		return apply.Report{}, err
 	}
 	var verify apply.Verifier
-	hasConsent := run.Passed() || wanted.AcceptFailed || strings.TrimSpace(wanted.BreakGlass) != ""
+	hasConsent := run.Passed() || wanted.AcceptFailed || wanted.BreaksGlass()
 	wanted.ChecksFirst = !hasConsent && e.ChecksFirst(ctx, run, wanted)
 	if wanted.MakesCommits() {
 		release := e.Store.Use(id)

@@ -12,12 +12,13 @@ import (
 	"devtask/task/record"
 )
 
-func (s Selection) breaksGlass() bool { return strings.TrimSpace(s.BreakGlass) != "" }
+// BreaksGlass reports whether the user has given a reason to take work that did not pass.
+func (s Selection) BreaksGlass() bool { return strings.TrimSpace(s.BreakGlass) != "" }
 
 // checkConsent refuses work that did not pass, unless the user has said to take it.
 func checkConsent(run record.Run, wanted Selection) error {
 	switch {
-	case run.Passed() || wanted.breaksGlass():
+	case run.Passed() || wanted.BreaksGlass():
 		return nil
 	case run.BrokeGuard():
 		return record.CodeRefused.Errorf("run %s holds work that left its scope or broke another guard, so nothing "+
@@ -35,7 +36,7 @@ func checkConsent(run record.Run, wanted Selection) error {
 // logConsent appends to the audit log that the user has given a reason, or has accepted work that did not pass.
 func logConsent(proj *project.Project, r project.Result, wanted Selection) error {
 	action, reason := "break-glass", wanted.BreakGlass
-	if !wanted.breaksGlass() {
+	if !wanted.BreaksGlass() {
 		if r.Passed() || wanted.ChecksFirst {
 			return nil
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -121,19 +120,13 @@ func (p *replay) narrow(ctx context.Context) error {
 		}
 	}
 	p.made.taken = part
-	scratch, remove, err := p.Repo.Scratch()
-	if err != nil {
-		return err
-	}
-	defer remove()
-	view := p.Repo.OnTree(scratch, filepath.Join(scratch, "index"))
 	for i, next := range p.picks {
-		changes, err := view.Diff(ctx, p.base, next.Tree)
+		changes, err := p.Repo.Diff(ctx, p.base, next.Tree)
 		if err != nil {
 			return err
 		}
 		entries := slices.DeleteFunc(entriesOf(changes), func(e git.IndexEntry) bool { return !selected[e.Path] })
-		if p.picks[i].Tree, err = view.TreeWith(ctx, p.base, entries); err != nil {
+		if p.picks[i].Tree, err = p.Repo.TreeWith(ctx, p.base, entries); err != nil {
 			return err
 		}
 		p.picks[i].IsIntact = false

@@ -150,7 +150,7 @@ func (in *invocation) askToApply(
 	wanted.ChecksFirst = e.ChecksFirst(ctx, run, wanted)
 	label, question := apply.Label, plain.ApplySelectedQuestion(run, wanted, files)
 	wanted.AcceptFailed = wanted.AcceptFailed && !run.Passed() && !wanted.ChecksFirst &&
-		strings.TrimSpace(wanted.BreakGlass) == ""
+		!wanted.BreaksGlass()
 	if wanted.AcceptFailed {
 		label, question = apply.FailedLabel, plain.NotPassed(run, e.Checks(ctx, run.ID))+"\n"+question
 	}
