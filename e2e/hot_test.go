@@ -14,8 +14,9 @@ tasks:
   t:
     hot: true
     run: |
+      exec 3<> "$SANDBOX/orders" # with a writer of its own, it never reads an end of file
       echo READY
-      while read -r n line < "$SANDBOX/orders"; do eval "$line"; echo "DONE $n."; done
+      while read -r n line <&3; do eval "$line"; echo "DONE $n."; done
 `)
 	w.sh(`mkfifo "$SANDBOX/orders"; printf '.env*\nout\n' >> .gitignore`)
 	count := ""
