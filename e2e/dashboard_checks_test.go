@@ -18,7 +18,8 @@ tasks:
 func TestAgentsAreCheckedSideBySideWhileTheyRun(t *testing.T) {
 	w := newWorld(t, rivals)
 	s := w.terminal(80, 24).shows("4 of 4").press("  P").shows("Run good, bad").press("fix it" + enter)
-	s.shows("good fix it", "bad fix it", "READY").press("2").shows("2 runs", "+2 -")
+	// The rows keep their order only once one of the runs waits.
+	s.shows("good fix it", "bad fix it", "READY").press("2").shows("2 runs", "+2 -", "waits")
 	s.click("good fix").press(" ").click("bad fix").press(" "+enter).shows("good.txt", "broken.txt", "merges cleanly")
 	s.press("t").shows("Run a task on 2 runs", "›test").press(enter).inOrder("✓ test", "✗ test")
 	s.click("broken.txt").shows("S send").press("F").shows("stop it with c")
