@@ -3,7 +3,6 @@ package e2e
 import (
 	"bufio"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -39,9 +38,6 @@ func (c *call) onTerminal(columns, rows int) *terminal {
 	t := c.w.t
 	t.Helper()
 	slow(t)
-	if test, canSkip := t.(interface{ Skip(...any) }); canSkip && *noTerminal {
-		test.Skip("this needs a terminal")
-	}
 	master, tty, err := pty.Open(columns, rows)
 	require.NoError(t, err)
 	s := &terminal{
@@ -232,5 +228,3 @@ func (s *terminal) finishes(code int) *terminal {
 	s.call.finishes(code)
 	return s.restored()
 }
-
-var noTerminal = flag.Bool("no-terminal", false, "skip the tests on a terminal, which do not depend on git's version")
