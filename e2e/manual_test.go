@@ -31,7 +31,7 @@ func manualPages(t *testing.T) map[string]string {
 	t.Helper()
 	paths, _ := filepath.Glob("../docs/*.md")
 	pages := map[string]string{}
-	for _, path := range append(paths, "../README.md") {
+	for _, path := range append(paths, "../README.md", "../CHANGELOG.md") {
 		content, err := os.ReadFile(path)
 		require.NoError(t, err)
 		pages[path] = string(content)

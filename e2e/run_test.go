@@ -24,13 +24,13 @@ tasks:
 	w.sh("git commit -qm local")
 
 	c := w.devtask(0, "gen", "--json").says("on origin/main ("+ahead[:7]+")",
-		"Not included: 1 local commit, 3 changed files.")
+		"Not included: 1 local commit, 2 changed files.")
 	run := c.record()
 	require.Equal(t, "feat/gen-"+string(run.ID), run.Result.Branch)
 	require.Equal(t, "M a.txt, A blob.bin, D sub/c.txt", w.changes(run))
 	require.Equal(t, ahead+"\nfeat: Generate things\n\nDevtask-Run: "+string(run.ID),
 		w.sh("git log -1 --format=%P%n%B "+run.Result.Branch))
-	require.Equal(t, &record.Excluded{Commits: 1, Files: 3}, run.Base.Excluded)
+	require.Equal(t, &record.Excluded{Commits: 1, Files: 2}, run.Base.Excluded, "the config was used")
 	require.Equal(t, run, w.run(0, "show", string(run.ID[:4])))
 }
 

@@ -79,8 +79,8 @@ func TestAsAPreCommitHook(t *testing.T) {
 	w.sh("git add b.txt; echo fixed > b.txt")
 	require.False(t, commits(""), "the fix is not staged")
 	require.True(t, commits("-a"))
-	require.Equal(t, &record.Excluded{Files: 2}, w.run(0, "show").Base.Excluded,
-		"only the untracked files were left out")
+	require.Equal(t, &record.Excluded{Files: 1}, w.run(0, "show").Base.Excluded,
+		"only the untracked file was left out")
 	require.Equal(t, "fixed", w.sh("git show HEAD:b.txt"))
 }
 

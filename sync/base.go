@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -229,8 +230,10 @@ func (s Source) remoteBranch(ctx context.Context, revision string, mode Mode) (r
 }
 
 // Excluded counts the user's commits and changed files that a base lacks. With
-// staged, the base has what is in the index.
-func (s Source) Excluded(ctx context.Context, base git.Commit, staged bool) (commits, files int, err error) {
+// staged, the base has what is in the index. The config file is not counted, since a run reads it from the checkout.
+func (s Source) Excluded(
+	ctx context.Context, base git.Commit, staged bool, configFile string,
+) (commits, files int, err error) {
 	commits, err = s.Repo.CountAhead(ctx, base, s.Head)
 	if err != nil || s.Repo.Root == "" {
 		return commits, 0, err
@@ -243,7 +246,10 @@ func (s Source) Excluded(ctx context.Context, base git.Commit, staged bool) (com
 	} else { // one git call is the least that it can cost
 		dirty, err = s.Repo.OnIndex(s.Repo.UserIndex()).Status(ctx)
 	}
-	return commits, len(slices.DeleteFunc(dirty, func(d git.Dirty) bool { return staged && !d.Unstaged })), err
+	isIncluded := func(d git.Dirty) bool {
+		return staged && !d.Unstaged || filepath.Join(s.Repo.Root, d.Path) == configFile
+	}
+	return commits, len(slices.DeleteFunc(dirty, isIncluded)), err
 }
 
 // Pull fast-forwards the user's branch. Only a run in place may ask for that.

@@ -206,7 +206,7 @@ func (f baseFinder) excludedCounter(repo *project.Repo, commit git.Commit) func(
 		if err != nil {
 			return nil
 		}
-		commits, files, err := source.Excluded(ctx, commit, staged)
+		commits, files, err := source.Excluded(ctx, commit, staged, f.Plan.Place.Config)
 		if err != nil || commits+files == 0 {
 			return nil
 		}

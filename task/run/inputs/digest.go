@@ -31,7 +31,7 @@ import (
 // command itself. A remembered pass, a setup's stamp and a checkpoint are only
 // reused while these stay the same.
 
-// isVolatile reports whether a variable differs between shells without affecting a task. docs/memo.md lists them.
+// isVolatile reports whether a variable differs between shells without affecting a task.
 func isVolatile(name string) bool {
 	switch name {
 	case "_", "PWD", "OLDPWD", "SHLVL", "COLUMNS", "LINES", "WINDOWID", "TERM_SESSION_ID", "TMUX", "TMUX_PANE", "STY",
