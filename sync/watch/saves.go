@@ -5,7 +5,6 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
-	"strings"
 	stdsync "sync"
 	"time"
 
@@ -52,30 +51,26 @@ type Saves struct {
 	unconfirmed bool
 }
 
-// Start watches all that git sees, apart from the directory except.
-func Start(ctx context.Context, source sync.Source, env proc.Env, except string) (*Saves, error) {
-	journal, _ := NewJournal() // else it polls
-	return start(ctx, reader{source: source, env: env, except: except}, journal)
+// Scope changes which files count, beside those that git sees.
+type Scope struct {
+	// Except is a directory that does not count.
+	Except string
+	// Included are the paths of files that count wherever they are.
+	Included []string
+	// WithDotenv makes the ignored files count that are named like dotenv files.
+	WithDotenv bool
 }
 
-// StartWithDotenv is Start for a caller to whom dotenv files count too: those at some paths, and the ignored ones
-// for which IsDotenv is true.
-func StartWithDotenv(
-	ctx context.Context, source sync.Source, env proc.Env, except string, dotenv []string,
-) (*Saves, error) {
+// Start watches a checkout.
+func Start(ctx context.Context, source sync.Source, env proc.Env, scope Scope) (*Saves, error) {
 	journal, _ := NewJournal() // else it polls
-	return start(ctx, reader{source: source, env: env, except: except, included: dotenv, withDotenv: true}, journal)
-}
-
-// IsDotenv reports whether a file is named like .env or .env.local.
-func IsDotenv(path string) bool {
-	return strings.HasPrefix(filepath.Base(path), ".env") && !strings.HasSuffix(path, "/")
+	return start(ctx, reader{source: source, env: env, Scope: scope}, journal)
 }
 
 func start(ctx context.Context, r reader, journal *Journal) (*Saves, error) {
 	s := &Saves{reader: r, journal: journal, pollRate: withEvents, unconfirmed: true}
 	if journal != nil {
-		s.reader.source.Journal = journalExcept{journal, r.except}
+		s.reader.source.Journal = journalExcept{journal, r.Except}
 	}
 	if s.last = s.read(ctx); s.last.err != nil || ctx.Err() != nil {
 		s.Close()
@@ -117,10 +112,10 @@ func (s *Saves) read(ctx context.Context) state {
 // file will not be reported, so the caller must read again what it has read. Next must not be running.
 func (s *Saves) Include(ctx context.Context, paths []string) (changed bool) {
 	paths = slices.Compact(slices.Sorted(slices.Values(paths)))
-	if slices.Equal(paths, s.reader.included) {
+	if slices.Equal(paths, s.reader.Included) {
 		return false
 	}
-	s.reader.included = paths
+	s.reader.Included = paths
 	s.advance(s.read(ctx))
 	return true
 }

@@ -40,7 +40,7 @@ func newFixture(t *testing.T, useEvents bool) fixture {
 		require.NoError(t, err)
 	}
 	source := sync.Source{Repo: repo, Home: home}
-	w, err := start(t.Context(), reader{source: source, env: s.Env, except: s.Path("app/out")}, journal)
+	w, err := start(t.Context(), reader{source: source, env: s.Env, Scope: Scope{Except: s.Path("app/out")}}, journal)
 	require.NoError(t, err)
 	t.Cleanup(w.Close)
 	w.SnapshotTaken(t.Context())

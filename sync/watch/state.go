@@ -18,6 +18,7 @@ import (
 	"devtask/internal/proc"
 	"devtask/internal/scan"
 	"devtask/sync"
+	"devtask/worktree/deps"
 )
 
 // coarsestClock is how young a file may be and still change with its times intact.
@@ -53,13 +54,9 @@ func (s stats) changed() bool { return !maps.Equal(s, s.again()) }
 
 // reader reads states.
 type reader struct {
+	Scope
 	source sync.Source
 	env    proc.Env
-	except string
-	// included are files that count whether or not git sees them.
-	included []string
-	// withDotenv makes the ignored dotenv files count.
-	withDotenv bool
 	// digests are those that the last state needed, and earlier those of the state before.
 	digests, earlier map[fileVersion]string
 }
@@ -74,7 +71,7 @@ func (r *reader) read(ctx context.Context) state {
 	seen := state{files: Files{included: stats{}, journal: r.source.Journal}, gitFiles: stats{}}
 	r.earlier = r.digests
 	r.digests = map[fileVersion]string{}
-	for _, path := range r.included {
+	for _, path := range r.Included {
 		target := disk.Resolve(path)
 		seen.gitFiles.add(path)
 		seen.gitFiles.add(target)
@@ -134,9 +131,9 @@ func (r *reader) differing(c checkout) (isPresent scan.Set, submodules []string)
 	}
 	for _, d := range c.Dirty {
 		path := filepath.Join(c.root, d.Path)
-		isLeftOut := strings.HasSuffix(d.Path, "/") || isBelow(r.except, path) || isEditorTempFile(path)
+		isLeftOut := strings.HasSuffix(d.Path, "/") || isBelow(r.Except, path) || isEditorTempFile(path)
 		switch {
-		case d.Ignored && r.withDotenv && IsDotenv(d.Path) && !isLeftOut:
+		case d.Ignored && r.WithDotenv && deps.IsDotenv(filepath.Base(d.Path)) && !isLeftOut:
 			isPresent[d.Path] = true
 		case d.Ignored || d.Untracked && isLeftOut:
 			c.skipped[d.Path] = true

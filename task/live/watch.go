@@ -66,7 +66,7 @@ func Watch(
 	if err != nil {
 		return nil, err
 	}
-	saves, err := watch.Start(ctx, source, proj.Env, first[0].Outputs.Dir)
+	saves, err := watch.Start(ctx, source, proj.Env, watch.Scope{Except: first[0].Outputs.Dir})
 	if err != nil {
 		return nil, err
 	}

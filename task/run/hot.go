@@ -13,6 +13,7 @@ import (
 	"devtask/task/record"
 	"devtask/task/run/runstate"
 	"devtask/worktree/checkout"
+	"devtask/worktree/deps"
 	"devtask/worktree/hot"
 )
 
@@ -39,7 +40,8 @@ func (w *workspace) followSaves(ctx context.Context, work *checkout.Work) (stop 
 		f.copier, err = hot.NewCopier(&w.tree.Checkout, overwritten, w.Plan.Tree.MirrorLimit)
 	}
 	if err == nil {
-		f.saves, err = watch.StartWithDotenv(ctx, source, w.Project.Env, w.Plan.Outputs.Dir, w.Plan.Tree.Dotenv)
+		scope := watch.Scope{Except: w.Plan.Outputs.Dir, Included: w.Plan.Tree.Dotenv, WithDotenv: true}
+		f.saves, err = watch.Start(ctx, source, w.Project.Env, scope)
 	}
 	if err != nil {
 		return nil, record.CodeSetupFailed.Errorf(
@@ -98,7 +100,8 @@ func (f *saveFollower) savedSinceSnapshot() (paths []string) {
 		}
 	}
 	isPresent := scan.SetOf(present)
-	dotenv := slices.DeleteFunc(slices.Clone(work.Ignored), func(rel string) bool { return !watch.IsDotenv(rel) })
+	isOther := func(rel string) bool { return !deps.IsDotenv(filepath.Base(rel)) }
+	dotenv := slices.DeleteFunc(slices.Clone(work.Ignored), isOther)
 	for _, rel := range append(checkedOutFiles(&f.tree.Checkout, "."), dotenv...) {
 		if !isPresent[rel] && !scan.Lstat(filepath.Join(work.Root, rel)).Storable() {
 			paths = append(paths, rel)

@@ -158,3 +158,8 @@ func IsInstalled(path string) bool {
 	return IsFilledByTasks(path) || slices.Contains(strings.Split(path, "/"), nodeModules) ||
 		disk.Exists(filepath.Join(path, venvConfig))
 }
+
+// IsDotenv reports whether a file has one of the usual names of dotenv files, such as .env.local or prod.env.
+func IsDotenv(name string) bool {
+	return strings.HasPrefix(name, ".env") || strings.HasSuffix(name, ".env")
+}

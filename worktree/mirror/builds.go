@@ -10,15 +10,12 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"devtask/internal/disk"
 	"devtask/internal/scan"
 	"devtask/worktree/deps"
 )
-
-// What runs write in build directories stays in their worktree. The cache has a list of it
-// for each worktree, from which the others copy what is later than their own. A file that is
-// KeptOnly was built from other sources than theirs, and only tells them that their program is outdated.
 
 // buildList lists what runs have written in one worktree's build directories. The files stay in that worktree, and
 // other worktrees copy those that are later than their own. A file that is KeptOnly was built from other sources
@@ -30,6 +27,8 @@ type buildList struct {
 	// Builders has when each task last wrote to them, by its key.
 	Builders map[string]int64
 }
+
+func (l *buildList) isGone() bool { return !disk.IsDir(l.Tree) && !disk.IsDir(l.Parked) }
 
 // build is what runs have written in one build directory. It is stored under these field names.
 type build struct {
@@ -73,7 +72,22 @@ func (m *Mirror) publishBuilds(
 	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return err
 	}
+	m.run.Cache.expireBuildLists()
 	return disk.WriteGob(file, list)
+}
+
+// expireBuildLists deletes the old lists of worktrees that are gone. Each interactive run has a path of its own, and
+// so leaves one.
+func (c Cache) expireBuildLists() {
+	const maxAge = 7 * 24 * time.Hour
+	for _, entry := range disk.List(filepath.Join(c.dir, buildsName)) {
+		file := filepath.Join(c.dir, buildsName, entry.Name())
+		var list buildList
+		isOld := time.Since(time.Unix(0, scan.Lstat(file).MTime)) > maxAge
+		if isOld && (disk.ReadGob(file, &list) != nil || list.isGone()) {
+			_ = os.Remove(file) // the next build tries again
+		}
+	}
 }
 
 func isExecutable(stat scan.Stat) bool { return stat.IsRegular() && stat.Mode&0o111 != 0 }
@@ -128,6 +142,7 @@ type importedFile struct {
 func (m *Mirror) laterBuilds(prints *fingerprinter, tracked *scan.Node) map[string]importedFile {
 	latest := map[string]importedFile{}
 	dir := filepath.Join(m.run.Cache.dir, buildsName)
+	maps.DeleteFunc(m.meta.Imported, func(name string, _ importCursor) bool { return !disk.Exists(dir + "/" + name) })
 	for _, entry := range disk.List(dir) {
 		file, list := filepath.Join(dir, entry.Name()), &buildList{}
 		was, isKnown := m.meta.Imported[entry.Name()]
@@ -137,7 +152,7 @@ func (m *Mirror) laterBuilds(prints *fingerprinter, tracked *scan.Node) map[stri
 		if isOwn && isKnown || now.List == was.List || disk.ReadGob(file, list) != nil {
 			continue
 		}
-		isGone := isOwn || !disk.IsDir(list.Tree) && !disk.IsDir(list.Parked)
+		isGone := isOwn || list.isGone()
 		for root, b := range list.Builds {
 			in := scope{kind: Built, root: root, build: b.Folder}
 			for _, f := range b.Files {
@@ -181,24 +196,27 @@ func (m *Mirror) importBuilds(
 		}
 		return from
 	})
+	for _, rel := range slices.Sorted(maps.Keys(files)) {
+		if f := files[rel]; f.Now.Storable() {
+			step := fileStep{path: rel, want: f.Now, result: &scan.Node{}, in: f.in, entry: f.in.root}
+			t.files = append(t.files, step)
+		}
+	}
+	// The tool of a directory that does not fit builds it again. Until then, no older version of a program may run.
+	leftOut, _ := t.reserveSpace()
+	t.files = slices.DeleteFunc(t.files, func(step fileStep) bool { return leftOut[step.entry] })
+	maps.DeleteFunc(files, func(_ string, f importedFile) bool { return leftOut[f.in.root] && !isExecutable(f.Now) })
 	var copied []string
 	directories := scan.Set{}
 	for _, rel := range slices.Sorted(maps.Keys(files)) {
-		f := files[rel]
-		if f.Now.IsDir() {
+		if files[rel].Now.IsDir() {
 			directories[rel], copied = true, append(copied, rel)
-			continue
-		}
-		t.remove = append(t.remove, rel)
-		if !f.IsDeleted() {
-			t.files = append(t.files,
-				fileStep{path: rel, want: f.Now, result: &scan.Node{}, in: f.in, entry: f.in.root})
-			copied = append(copied, rel)
-			m.meta.Entries = append(m.meta.Entries, f.in.root)
+		} else {
+			t.remove = append(t.remove, rel)
 		}
 	}
-	if leftOut, _ := t.reserveSpace(); len(leftOut) > 0 || len(files) == 0 {
-		return nil, nil // their tools make them again
+	for _, step := range t.files {
+		copied, m.meta.Entries = append(copied, step.path), append(m.meta.Entries, step.entry)
 	}
 	maps.Copy(directories, scan.Parents(copied))
 	for _, dir := range slices.Sorted(maps.Keys(directories)) {

@@ -104,7 +104,7 @@ func summarize(dir *scan.Node) fold {
 			f.newest, f.holds = max(f.newest, below.newest), f.holds|below.holds
 		case !child.IsRegular():
 			f.holds |= aLink
-		case isSecret(child.Name):
+		case deps.IsDotenv(child.Name):
 			f.holds |= aSecret
 		}
 		if deps.IsBuildState(child.Name) {

@@ -17,6 +17,7 @@ import (
 
 	"devtask/internal/disk"
 	"devtask/internal/scan"
+	"devtask/worktree/deps"
 )
 
 // A mirror keeps these in its state directory.
@@ -192,10 +193,11 @@ func (m *Mirror) Entries() []string { return m.meta.Entries }
 // with unusual names. Untracked are the user's files that git does not ignore.
 func (m *Mirror) WithholdSecrets(more, untracked []string) error {
 	named := scan.SetOf(more)
+	isSecret := func(rel string) bool { return deps.IsDotenv(path.Base(rel)) || named[rel] }
 	var errs []error
 	for _, rel := range untracked {
 		_, viaSymlink := disk.SymlinkOnWay(m.tree, path.Dir(rel))
-		if (isSecret(path.Base(rel)) || named[rel]) && !viaSymlink && scan.Lstat(m.tree+"/"+rel).IsRegular() {
+		if isSecret(rel) && !viaSymlink && scan.Lstat(m.tree+"/"+rel).IsRegular() {
 			errs = append(errs, os.Remove(m.tree+"/"+rel))
 		}
 	}
@@ -210,13 +212,13 @@ func (m *Mirror) WithholdSecrets(more, untracked []string) error {
 		for i := range now.Children {
 			file := &now.Children[i]
 			if file.Name == "node_modules" || file.Name == "site-packages" ||
-				file.IsRegular() && !isSecret(file.Name) && len(named) == 0 {
+				file.IsRegular() && !deps.IsDotenv(file.Name) && len(named) == 0 {
 				continue
 			}
 			rel, was := scan.Join(dir, file.Name), had.Child(file.Name)
 			if hasChildren(file) {
 				visit(rel, file, was)
-			} else if file.IsRegular() && (isSecret(file.Name) || named[rel]) && disk.Exists(m.tree+"/"+rel) {
+			} else if file.IsRegular() && isSecret(rel) && disk.Exists(m.tree+"/"+rel) {
 				makeWritable(filepath.Dir(m.tree + "/" + rel))
 				errs = append(errs, os.Remove(m.tree+"/"+rel))
 				if statOf(was) == file.Stat {

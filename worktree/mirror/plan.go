@@ -2,7 +2,6 @@ package mirror
 
 import (
 	"cmp"
-	"strings"
 
 	"devtask/internal/scan"
 )
@@ -225,9 +224,4 @@ func (p *planner) unwanted(at location, v versions, result *scan.Node, inWanted 
 	}
 	p.remove = append(p.remove, at.path)
 	return false
-}
-
-// isSecret matches the usual names of dotenv files.
-func isSecret(name string) bool {
-	return name == ".envrc" || strings.HasPrefix(name, ".env.") || strings.HasSuffix(name, ".env")
 }
