@@ -62,7 +62,7 @@ func (c OutputCopies) Keep(ctx context.Context, files []mirror.Output) error {
 	if err := c.copyAll(ctx, kept); err != nil {
 		return fmt.Errorf("its ignored files could not be kept: %w", err)
 	}
-	if len(packages) > 0 && packageSize <= c.PackageLimit && HasRoom(c.Tree, packageSize) {
+	if len(packages) > 0 && packageSize <= min(c.PackageLimit, disk.Room(c.Tree)) {
 		_ = c.copyAll(ctx, packages) // the mirror has them, and any other installs its own
 	}
 	return nil
@@ -88,13 +88,6 @@ func (c OutputCopies) removeReplaced(files []mirror.Output) {
 			_ = os.Remove(c.destination(file)) // likewise
 		}
 	}
-}
-
-// HasRoom reports whether so many bytes fit on the disk of a directory, and still leave the user the minimum
-// of free space.
-func HasRoom(dir string, bytes int64) bool {
-	space, err := disk.SpaceAt(dir)
-	return err != nil || space.Total == 0 || bytes <= space.Free-space.Floor()
 }
 
 func (c OutputCopies) destination(file mirror.Output) string {

@@ -2,6 +2,7 @@ package disk
 
 import (
 	"io/fs"
+	"math"
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
@@ -13,6 +14,15 @@ type Space struct{ Free, Total int64 }
 // Floor is the free space that devtask leaves to the user: a twentieth of the disk, up to 256 MiB, and at most
 // half of what is free now.
 func (s Space) Floor() int64 { return min(s.Total/20, 256<<20, s.Free/2) }
+
+// Room is how many bytes devtask may write to the file system that holds path. If that cannot be measured, any fit.
+func Room(path string) int64 {
+	space, err := SpaceAt(path)
+	if err != nil || space.Total == 0 {
+		return math.MaxInt64
+	}
+	return space.Free - space.Floor()
+}
 
 // SpaceAt measures the file system that holds path.
 func SpaceAt(path string) (Space, error) {

@@ -24,8 +24,8 @@ import (
 type Copier struct {
 	saves         Saves
 	checkout, dir string
-	// limit is the size of the largest file that is copied.
-	limit int64
+	// limit bounds each file that is copied, and keptSize, the size of all in overwritten. Zero is no limit.
+	limit, keptSize int64
 	// started is later than all that was written to the tree before its task began.
 	started scan.Moment
 	// overwritten is where the task's own versions are kept, in one numbered directory for each Copy that
@@ -218,7 +218,15 @@ func (c *Copier) keepIfTasks(ctx context.Context, rel string) error {
 
 // keep copies a path of the tree into the run's directory, and waits until the disk has it.
 func (c *Copier) keep(ctx context.Context, rel string) error {
-	c.hasKept = true
+	size := disk.Size(filepath.Join(c.saves.tree, rel))
+	switch {
+	case c.limit > 0 && c.keptSize+size > c.limit:
+		return fmt.Errorf("the task's own versions would take more than mirror_limit (%s); start the task again",
+			text.Bytes(c.limit))
+	case size > disk.Room(filepath.Dir(c.overwritten)):
+		return errors.New("the disk has no room for the task's own version")
+	}
+	c.hasKept, c.keptSize = true, c.keptSize+size
 	to := filepath.Join(c.overwritten, strconv.Itoa(c.round), rel)
 	if err := mirror.CopyTree(ctx, filepath.Join(c.saves.tree, rel), to); err != nil {
 		return fmt.Errorf("the task's own version cannot be kept: %w", err)

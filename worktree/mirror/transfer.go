@@ -230,11 +230,7 @@ type budget struct {
 }
 
 func newBudget(limit int64, tree string) *budget {
-	b := &budget{limit: cmp.Or(limit, math.MaxInt64), room: math.MaxInt64, spent: map[string]int64{}}
-	if space, err := disk.SpaceAt(tree); err == nil && space.Total > 0 {
-		b.room = space.Free - space.Floor()
-	}
-	return b
+	return &budget{limit: cmp.Or(limit, math.MaxInt64), room: disk.Room(tree), spent: map[string]int64{}}
 }
 
 func (b *budget) charge(entry string, bytes int64) error {

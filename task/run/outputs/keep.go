@@ -89,7 +89,7 @@ func (k Keeper) Keep(ctx context.Context, o runstate.Outcome) (runstate.Outcome,
 		return o, err
 	}
 	keep := func() error { return copies.Keep(ctx, list.Files) }
-	if size := sizeOf(list.Files, copies); !preserve.HasRoom(run.Dir, size) {
+	if sizeOf(list.Files, copies) > disk.Room(run.Dir) {
 		tree.DisableCaching() // so that its files can be moved instead of copied
 	}
 	if m := tree.Mirror(); m != nil {
