@@ -41,7 +41,7 @@ func (w *world) appIsStale() bool {
 
 func TestApplyOutputsAndUndo(t *testing.T) {
 	w := makeWorldWithApp(t)
-	c := w.devtask(0, "build").says("Made app. Your checkout does not have this yet.", "--outputs")
+	c := w.devtask(0, "build").says("Changed app. Your checkout does not have this yet.", "--outputs")
 	require.NotContains(t, c.output(), "Dropped")
 	w.devtask(4, "apply", "--yes").says("--outputs")
 

@@ -132,8 +132,19 @@ func outputs(run record.Run, list func([]string) string) string {
 		return ""
 	}
 	var did []string
-	if made := run.Outputs.Made; len(made) > 0 {
+	var made, changed []string
+	for _, path := range run.Outputs.Made {
+		if replaced := run.Outputs.Replaces; replaced != nil && slices.Contains(replaced.Paths, path) {
+			changed = append(changed, path)
+		} else {
+			made = append(made, path)
+		}
+	}
+	if len(made) > 0 {
 		did = append(did, "Made "+list(made)+".")
+	}
+	if len(changed) > 0 {
+		did = append(did, "Changed "+list(changed)+".")
 	}
 	if deleted := run.Outputs.Deleted; len(deleted) > 0 {
 		did = append(did, "Deleted "+list(deleted)+".")
