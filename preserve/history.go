@@ -116,10 +116,8 @@ func whyDropped(ctx context.Context, repo git.Repo, c *checkout.Checkout, head g
 	if hasUsersWork {
 		return "they may hold your uncommitted work"
 	}
-	if foreign := c.Foreign(); len(foreign) > 0 {
-		if leaks, err := repo.Touching(ctx, c.Base, head, foreign); len(leaks) > 0 || err != nil {
-			return "they hold files that were copied into the worktree"
-		}
+	if holdsCopies(ctx, repo, c, head) {
+		return "they hold files that were copied into the worktree"
 	}
 	return ""
 }

@@ -3,6 +3,7 @@ package preserve
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -34,19 +35,19 @@ func WithSaves(ctx context.Context, repo git.Repo, c *checkout.Checkout, index s
 		return c, err
 	}
 	defer os.Remove(index) //nolint:errcheck // it is scratch space
-	view := repo.OnTree(hot.Dir(c), index)
-	// A whole index has the .gitattributes files, which the directories of the saves lack.
-	if err = view.ReadTree(ctx, c.Base.Tree()); err == nil {
-		err = view.SetEntries(ctx, deleted)
+	all := slices.Concat(slices.Collect(maps.Values(written))...)
+	splice, err := repo.Splice(ctx, c.Base.Tree(), append(all, git.EntryPaths(deleted)...))
+	if err == nil {
+		err = splice.Set(deleted)
 	}
 	for root, paths := range written {
 		if err == nil {
-			err = repo.OnTree(root, index).Add(ctx, paths)
+			err = splice.Add(ctx, repo.OnTree(root, index), paths)
 		}
 	}
 	var tree git.Tree
 	if err == nil {
-		tree, err = view.WriteTree(ctx)
+		tree, err = splice.Store(ctx)
 	}
 	if err != nil {
 		return c, err

@@ -13,6 +13,7 @@ import (
 	"devtask/internal/git"
 	"devtask/internal/scan"
 	"devtask/internal/text"
+	"devtask/worktree/checkout"
 
 	"devtask/internal/disk"
 )
@@ -21,8 +22,8 @@ import (
 func (s *saver) keepRefs(ctx context.Context, k *capture) error {
 	// A worker sends only commits to its client. And no ref may reach a snapshot or a copied file.
 	isOnSnapshot := s.Checkout.Snapshot && s.Checkout.Start() == s.Checkout.Base
-	holdsCopies := func(tip git.Commit) bool { return s.holdsCopies(ctx, tip) }
-	if s.CommitOnly || isOnSnapshot || slices.ContainsFunc(k.newTips, holdsCopies) {
+	mayLeak := func(tip git.Commit) bool { return holdsCopies(ctx, s.Repo, s.Checkout, tip) }
+	if s.CommitOnly || isOnSnapshot || slices.ContainsFunc(k.newTips, mayLeak) {
 		for _, ref := range k.newRefs {
 			k.changedRefs = append(k.changedRefs, ref.Name.Short())
 		}
@@ -130,7 +131,7 @@ func (s *saver) pinAbandoned(ctx context.Context, k *capture) error {
 	where := string(ref)
 	read := "git log " + string(ref)
 	mayHoldWork := s.Checkout.Snapshot || s.Checkout.IsMirror && k.taskHead != k.head
-	if mayHoldWork && !s.CommitOnly || s.holdsCopies(ctx, tip) {
+	if mayHoldWork && !s.CommitOnly || holdsCopies(ctx, s.Repo, s.Checkout, tip) {
 		where, err = s.moveToBundle(ctx, git.RefInfo{Name: ref, Commit: tip})
 		if err != nil {
 			return err
@@ -150,12 +151,13 @@ func (s *saver) pinAbandoned(ctx context.Context, k *capture) error {
 	return nil
 }
 
-func (s *saver) holdsCopies(ctx context.Context, tip git.Commit) bool {
-	if len(s.Checkout.Foreign()) == 0 {
+// holdsCopies reports whether the commits up to tip may have a file that was copied into the worktree.
+func holdsCopies(ctx context.Context, repo git.Repo, c *checkout.Checkout, tip git.Commit) bool {
+	if len(c.Foreign()) == 0 {
 		return false
 	}
-	leaks, err := s.Repo.Touching(ctx, s.Checkout.Base, tip, s.Checkout.Foreign())
-	return err == nil && len(leaks) > 0
+	leaks, err := repo.Touching(ctx, c.Base, tip, c.Foreign())
+	return len(leaks) > 0 || err != nil
 }
 
 // moveToBundle is for commits that hold a copied or an uncommitted file. That may be a secret, and

@@ -79,6 +79,8 @@ type statusReader struct {
 	// others that a scan must read again.
 	last             storedStatus
 	changed, touched []string
+	// differing are the files whose identity scanFiles has found to differ from the stored one.
+	differing []string
 }
 
 func (r *statusReader) findChanges(ctx context.Context) {
@@ -117,15 +119,15 @@ func (r *statusReader) read(ctx context.Context) (Status, error) {
 	}
 	// No event has reported the other names of such a file.
 	isLinked := func(rel string) bool { return scan.IsHardLinked(filepath.Join(r.Repo.Root, rel)) }
-	if r.Journal != nil && slices.ContainsFunc(now.Files.FilesUnlike(cmp.Or(r.last.Files, now.Files)), isLinked) {
+	if r.Journal != nil && slices.ContainsFunc(r.differing, isLinked) {
 		scanning := statusReader{Source: r.Scanning(true), view: r.view, began: r.began, key: r.key}
 		scanning.findChanges(ctx)
 		return scanning.read(ctx)
 	}
-	if now.isStorable && r.key != "" {
-		r.storeStatus(now.Status)
-	}
 	if r.key != "" {
+		if now.isStorable {
+			r.storeStatus(now.Status)
+		}
 		scan.Watch(r.Journal, r.Repo.Root, now.Files, now.Enters)
 	}
 	return now.Status, nil
@@ -191,7 +193,7 @@ func (r *statusReader) update(ctx context.Context) (now newStatus, err error) {
 		return now, errAskAboutAll
 	}
 	named := scan.SetOf(append(git.EntryPaths(entries), dirtyPaths(now.Dirty)...))
-	for _, file := range now.Files.FilesUnlike(r.last.Files) {
+	for _, file := range r.differing {
 		if node := now.Files.Find(file); node != nil && node.Storable() && !named[file] {
 			return now, errAskAboutAll
 		}
@@ -280,6 +282,7 @@ func (r *statusReader) scanFiles(ctx context.Context, now *Status, entries []git
 	for _, dir := range now.Files.Select(func(n *scan.Node) bool { return n.Name == ".git" }) {
 		now.Opaque[dir] = true
 	}
+	r.differing = now.Files.FilesUnlike(cmp.Or(r.last.Files, now.Files))
 	now.addMissed(r.Repo.Root, entries)
 	slices.SortStableFunc(now.Dirty, func(a, b git.Dirty) int { return strings.Compare(a.Path, b.Path) })
 	return err == nil

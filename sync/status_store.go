@@ -44,7 +44,7 @@ func (s Source) isLarge() bool {
 // statusKey digests the index, the config and the rules outside the checkout. It is empty if one of those files
 // is so young that it may change again and keep its identity.
 func (s Source) statusKey(ctx context.Context, index scan.Stat, began int64) (string, error) {
-	config, err := s.Repo.Config(ctx)
+	config, err := s.Repo.Config(ctx) // s.Config may be unset, a parent repository's, or as old as a dashboard
 	files := []scan.Stat{index}
 	for _, file := range []string{
 		s.Repo.GlobalIgnores(config), filepath.Join(s.Repo.Common, "info", "exclude"),

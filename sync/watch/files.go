@@ -33,23 +33,31 @@ func (c checkout) counts(rel string, file scan.Stat) bool {
 
 // Unlike lists the full paths of the files that only one side has, or that differ in identity.
 func (f Files) Unlike(other Files) []string {
-	unlike := scan.Set{}
-	for _, sides := range [][2]Files{{f, other}, {other, f}} {
-		for path, stat := range sides[0].included {
-			if sides[1].included[path] != stat {
+	unlike, roots := scan.Set{}, scan.Set{}
+	for _, side := range []Files{f, other} {
+		for path := range side.included {
+			if f.included[path] != other.included[path] {
 				unlike[path] = true
 			}
 		}
-		for _, c := range sides[0].checkouts {
-			theirs := sides[1].checkoutAt(c.root)
-			for _, rel := range c.Files.FilesUnlike(theirs.Files) {
-				if file := c.Files.Find(rel); file != nil && c.counts(rel, file.Stat) {
-					unlike[filepath.Join(c.root, rel)] = true
-				}
+		for _, c := range side.checkouts {
+			roots[c.root] = true
+		}
+	}
+	for root := range roots {
+		ours, theirs := f.checkoutAt(root), other.checkoutAt(root)
+		for _, rel := range ours.Files.FilesUnlike(theirs.Files) {
+			if ours.has(rel) || theirs.has(rel) {
+				unlike[filepath.Join(root, rel)] = true
 			}
 		}
 	}
 	return slices.Sorted(maps.Keys(unlike))
+}
+
+func (c checkout) has(rel string) bool {
+	file := c.Files.Find(rel)
+	return file != nil && c.counts(rel, file.Stat)
 }
 
 func (f Files) checkoutAt(root string) checkout {

@@ -97,8 +97,8 @@ func (s *Saves) Close() {
 	}
 }
 
-// read also watches the directories that are new. The journal signals once it does, so that a write in the
-// meantime is seen by the next read.
+// read also watches the directories that are new, which Status only does for a large checkout. The journal signals
+// once it watches them, so that a write in the meantime is seen by the next read.
 func (s *Saves) read(ctx context.Context) state {
 	now := s.reader.read(ctx)
 	for _, c := range now.files.checkouts {

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sys/unix"
 
 	"devtask/internal/disk"
 	"devtask/internal/scan"
@@ -363,7 +362,8 @@ func (r *Retiming) setTime(file timedFile, when int64) error {
 	node := file.node
 	// A scan trusts the names in a directory whose identity is unchanged, so a stale one must not be updated.
 	wasCurrent := !node.IsDir() || scan.Lstat(path) == node.Stat
-	if wasCurrent && node.MTime == when || file.given == nil && isHardLinked(path) {
+	// pnpm and uv install hard links. Setting such a file's time would change the user's copy too.
+	if wasCurrent && node.MTime == when || file.given == nil && scan.IsHardLinked(path) {
 		return nil
 	}
 	if err := disk.SetTime(path, when); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -375,12 +375,6 @@ func (r *Retiming) setTime(file timedFile, when int64) error {
 		node.MTime, node.CTime = when, 0
 	}
 	return nil
-}
-
-// isHardLinked is true of what pnpm and uv install. Setting such a file's time would change the user's copy too.
-func isHardLinked(path string) bool {
-	var stat unix.Stat_t
-	return unix.Lstat(path, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFREG && stat.Nlink > 1
 }
 
 const (

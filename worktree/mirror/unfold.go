@@ -2,7 +2,6 @@ package mirror
 
 import (
 	"context"
-	"math"
 
 	"devtask/internal/scan"
 )
@@ -161,24 +160,14 @@ func (m *Mirror) watchPackages() {
 		isWanted := func(dir string, _ *scan.Node) bool {
 			return m.listing.followed[dir] == "" && (parents[dir] || packages.Covers(dir))
 		}
-		journal := source.Journal
-		if m.folds.size > 0 {
-			journal = largeTreeJournal{journal}
-		}
-		scan.Watch(journal, source.Root, m.checkout, isWanted)
-		scan.Watch(journal, m.tree, m.had, isWanted)
+		// A folded manifest has few nodes, but it stays folded only while a watcher runs, so none has to be started.
+		scan.Watch(source.Journal, source.Root, m.checkout, isWanted)
+		scan.Watch(source.Journal, m.tree, m.had, isWanted)
 	}
 	if m.folds.size > 0 || len(roots) > 0 && source.IsWatched() {
 		m.foldRules = source.foldRules()
 	}
 	m.isUnsaved = m.isUnsaved || m.foldRules != m.meta.FoldRules || m.foldRules != "" && m.journal == nil
-}
-
-// largeTreeJournal is for a folded manifest, whose count of nodes says nothing of the tree's size.
-type largeTreeJournal struct{ scan.Journal }
-
-func (j largeTreeJournal) Watch(root string, dirs []string, _ int) {
-	j.Journal.Watch(root, dirs, math.MaxInt32)
 }
 
 // packagesBelow lists the topmost directories of installed packages.
