@@ -22,3 +22,12 @@ func TestInspect(t *testing.T) {
 	w.script(0, "touch p", "--from", "work")
 	require.Empty(t, w.run(0, "inspect", "--", "touch", "q").Result.Branch, "unfinished work must go on no branch")
 }
+
+func TestAnInspectionOfAFailureIsSavedAsUnfinished(t *testing.T) {
+	w := newWorld(t, "")
+	for _, script := range []string{"touch x; false", "false"} {
+		run := w.run(0, "inspect", string(w.script(1, script).ID), "--", "touch", "y")
+		require.False(t, run.Passed(), script)
+		require.Regexp(t, "^wip/", run.Result.Branch, script)
+	}
+}

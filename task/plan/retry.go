@@ -292,8 +292,7 @@ func Inspect(
 	return inspectAs(ctx, proj, "inspect", run, commit, argv)
 }
 
-// Edit plans an inspection whose command only writes an edited file. Nothing checks the edit, so its result has
-// not passed unless the run had, even if that changed nothing.
+// Edit plans an inspection whose command only writes an edited file.
 func Edit(
 	ctx context.Context, proj *project.Project, run record.Run, commit git.Commit, argv []string,
 ) (Planned, error) {
@@ -303,9 +302,6 @@ func Edit(
 	}
 	p.Name = fmt.Sprintf("edit of %s", run.ID)
 	p.Desc = p.Name
-	if !run.Passed() {
-		p.Earlier.Origin = originOf(run)
-	}
 	return p, nil
 }
 
@@ -334,6 +330,9 @@ func inspectAs(
 		proj: proj, kind: record.KindInspect, task: t, settings: settings, phases: []Stages{stages},
 		artifacts: settings.Artifacts, fixed: new(ResultOf(run, commit)),
 		earlier: Earlier{Run: run.ID, Origin: originAfter(run), Path: run.PathToFollow()},
+	}
+	if !run.Passed() { // nothing checks an inspection, so it inherits a failure even from a run that changed nothing
+		r.earlier.Origin = originOf(run)
 	}
 	if isShell {
 		stages[0].Timeout = new(time.Duration) // no limit

@@ -112,11 +112,8 @@ func (o Outcome) HaltedBy(problem *record.Problem) Outcome {
 
 // Label returns the subject of the result's commit.
 func (o Outcome) Label(run record.Run) preserve.Label {
-	if o.Status == record.Pass && run.IsEdit() && run.Origin != nil && !run.Origin.Passed {
-		return preserve.Label{Subject: fmt.Sprintf("wip(devtask): %s, which did not pass", run.Called())}
-	}
-	if o.Status == record.Pass && CarriedSince(run) != "" && !run.Origin.Passed {
-		return preserve.Label{Subject: "wip(devtask): " + run.NameOrTask() + " passed, on work that did not"}
+	if o.Status == record.Pass && run.Origin != nil && !run.Origin.Passed {
+		return preserve.Label{Subject: "wip(devtask): " + run.NameOrTask() + ", on work that did not pass"}
 	}
 	if o.Status == record.Pass {
 		return preserve.Label{Passed: true, Subject: run.Subject()}

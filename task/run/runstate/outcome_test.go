@@ -71,7 +71,7 @@ func TestLabel(t *testing.T) {
 		want   preserve.Label
 	}{
 		{record.Pass, one, preserve.Label{Passed: true, Subject: one.Subject()}},
-		{record.Pass, followUp, preserve.Label{Subject: "wip(devtask): ci passed, on work that did not"}},
+		{record.Pass, followUp, preserve.Label{Subject: "wip(devtask): ci, on work that did not pass"}},
 		{record.Fail, one, preserve.Label{Subject: "wip(devtask): ci failed"}},
 		{record.Fail, two, preserve.Label{Subject: "wip(devtask): ci failed at test"}},
 		{record.Timeout, one, preserve.Label{Subject: "wip(devtask): ci timed out"}},
