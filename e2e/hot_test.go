@@ -170,3 +170,13 @@ func TestAKillWhileASaveIsCopiedLosesNothingOfTheTasks(t *testing.T) {
 		})
 	}
 }
+
+func TestAHotRunThatGotSavesIsNotAppliedUnasked(t *testing.T) {
+	w, tell := hotWorld(t)
+	c := w.start("t", "--apply").await("READY")
+	c.userDoes(`echo saved > b.txt`)
+	tell(c, until(`grep -q saved b.txt`)+"; echo task > made")
+	w.sh(`echo 'x exit 0' > "$SANDBOX/orders"`)
+	c.finishes(4).says("you saved files while it ran")
+	w.sh("[ ! -e made ]")
+}

@@ -124,7 +124,14 @@ func commitVerifier(
 // ApplyAfterPass implements --apply. It returns the updated record and the paths that it wrote. If the apply
 // is refused, the run still passes, and the record's Error says why.
 func ApplyAfterPass(ctx context.Context, proj *project.Project, run record.Run) (record.Run, []string) {
-	done, err := (&Engine{proj}).Apply(ctx, run.ID, apply.Selection{Outputs: true, Unconfirmed: true})
+	var done apply.Report
+	var err error
+	if run.Base != nil && run.Base.Saves > 0 {
+		err = record.CodeRefused.Errorf("nothing was applied, because you saved files while it ran, "+
+			"so the pass may not hold for them. To apply it anyway: devtask apply %s --outputs", run.ID)
+	} else {
+		done, err = (&Engine{proj}).Apply(ctx, run.ID, apply.Selection{Outputs: true, Unconfirmed: true})
+	}
 	var problem *record.Problem
 	switch {
 	case err != nil && ctx.Err() != nil:
