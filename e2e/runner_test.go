@@ -189,6 +189,13 @@ func TestRunnerOutlivesAKilledNearEnd(t *testing.T) {
 	require.Equal(t, []string{run.Result.Branch}, w.branches())
 }
 
+func TestASweepRecordsAGuardThatWasBrokenOnARunner(t *testing.T) {
+	w := newRunnerWorld(t, "tasks: {t: {scope: [b.txt], run: 'echo begun > notes.txt; "+holdFar+"'}}")
+	w.start("t").await("HOLDING").signal(syscall.SIGKILL).exits(-1)
+	w.call(0, "sweep")
+	require.True(t, w.run(0, "show").GuardBroken)
+}
+
 func TestRunnerWhoseDevtaskIsKilledDoesNotPass(t *testing.T) {
 	w := newRunnerWorld(t, "tasks: {t: 'echo begun > notes.txt; kill -9 $PPID; sleep 999'}")
 	lost := w.start("t", "--json").exits(3).record()

@@ -165,6 +165,7 @@ func (rc receiver) save(ctx context.Context, end *remote.End, o runstate.Outcome
 		switch problem := rules.Violation(ctx, work); {
 		case problem == nil:
 		case rc.isSweep: // the verdict is stored already
+			o.GuardBroken = true
 			guard.WarnOnce(rc.feed, problem)
 		case o.Status != record.Halted:
 			o = guard.Overrule(rc.feed, o, problem)
