@@ -112,15 +112,15 @@ func Covers(wide, narrow []string) bool {
 			anywhere, floats := strings.CutPrefix(other, "**/")
 			return other == "**" || other == glob || floats && strings.HasSuffix("/"+glob, "/"+anywhere)
 		}
-		if !slices.ContainsFunc(wide, isCovered) && !Matches(wide, fixedPart(glob)) {
+		if !slices.ContainsFunc(wide, isCovered) && !Matches(wide, FixedPart(glob)) {
 			return false
 		}
 	}
 	return true
 }
 
-// fixedPart is the file or the directory that holds all that a glob matches.
-func fixedPart(glob string) string {
+// FixedPart is the file or the directory that holds all that a glob matches.
+func FixedPart(glob string) string {
 	if i := strings.IndexAny(glob, GlobSymbols); i >= 0 {
 		return path.Dir(glob[:i])
 	}

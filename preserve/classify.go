@@ -34,14 +34,6 @@ type classified struct {
 	vanished bool
 }
 
-// newBytes is the size of the files to store.
-func (s *classified) newBytes() (size int64) {
-	for _, file := range s.store {
-		size += file.Now.Size
-	}
-	return size
-}
-
 func (k *capture) classifyChanges(ctx context.Context, manifest *scan.Node) (err error) {
 	k.changes, err = k.compare(ctx, manifest)
 	if err != nil {
@@ -213,8 +205,7 @@ func (k *capture) addForced(manifest *scan.Node, copied scan.Set) {
 			continue
 		}
 		now := scan.Lstat(filepath.Join(k.checkout.Dir, p))
-		_, linked := disk.SymlinkOnWay(k.checkout.Dir, path.Dir(p))
-		if now.Storable() && !linked && filepath.IsLocal(p) {
+		if now.Storable() && !disk.IsBehindSymlink(k.checkout.Dir, p) && filepath.IsLocal(p) {
 			k.store = append(k.store, scan.Entry{Path: p, Now: now})
 			stored[p] = true
 		}

@@ -9,6 +9,7 @@ import (
 
 	"devtask/internal/disk"
 	"devtask/internal/git"
+	"devtask/internal/scan"
 	"devtask/internal/text"
 	"devtask/worktree/mirror"
 )
@@ -65,7 +66,7 @@ func (s *saver) describe(ctx context.Context, k *capture) error {
 	if k.head == s.Checkout.Base {
 		s.saved.Digest = Digest(whole)
 	}
-	s.saved.NewData = k.newBytes()
+	s.saved.NewData = scan.TotalSize(k.store)
 	k.unresolved, err = k.repo.WithMarker(ctx, git.Commit(k.result()), s.Conflicts, MarkerLabel)
 	return err
 }
@@ -128,6 +129,6 @@ func (s *saver) keepAbove(ctx context.Context) error {
 		}
 	}
 	s.saved.Extras = append(s.saved.Extras, dir)
-	s.notice("The task wrote %s, above its worktree. No apply brings that. It is kept in %s", text.List(s.Above), dir)
+	s.notice("The task wrote %s, above its worktree. An apply does not copy that. It is kept in %s", text.List(s.Above), dir)
 	return nil
 }

@@ -39,7 +39,7 @@ func CaptureLive(ctx context.Context, repo git.Repo, c *checkout.Checkout, index
 	if err != nil {
 		return Live{}, err
 	}
-	if size := k.newBytes(); size > maxLiveBytes {
+	if size := scan.TotalSize(k.store); size > maxLiveBytes {
 		return Live{}, TooLargeError{size}
 	}
 	splice, _, err := k.spliceChanges(ctx, k.links)

@@ -67,7 +67,7 @@ func (k *capture) withChangesOf(ctx context.Context, tree, committed git.Tree, s
 		if _, differs := versions[change.Path]; differs {
 			toMerge[change.Path] = true
 		} else {
-			entries = append(entries, git.IndexEntry{Path: change.Path, Mode: change.New, Object: change.Object})
+			entries = append(entries, change.Entry())
 		}
 	}
 	// A plain `git commit` takes what the user had staged, even if the snapshot has other content.
@@ -93,7 +93,7 @@ func (k *capture) withChangesOf(ctx context.Context, tree, committed git.Tree, s
 	}
 	for _, change := range changes {
 		if toMerge[change.Path] {
-			entries = append(entries, git.IndexEntry{Path: change.Path, Mode: change.New, Object: change.Object})
+			entries = append(entries, change.Entry())
 		}
 	}
 	return k.repo.TreeWith(ctx, tree, entries)

@@ -30,7 +30,7 @@ func taskView(repo git.Repo, c *checkout.Checkout) git.Repo {
 
 func rootsFile(c *checkout.Checkout) string { return filepath.Join(c.Admin, "roots") }
 
-// findNewRoots lists the commits that the task has fetched without their parents, and makes ownView stop there.
+// findNewRoots lists the commits that the task has fetched without their parents, and makes taskView stop there.
 func findNewRoots(ctx context.Context, repo git.Repo, c *checkout.Checkout) (roots []git.Commit, err error) {
 	const maxSize = 16 << 20
 	listed, _ := disk.ReadRegular(filepath.Join(c.GitDir(), "shallow"), maxSize) // most have none

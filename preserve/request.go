@@ -18,7 +18,7 @@ type Request struct {
 	Task     string
 	// Name is what the user called the run, if anything. Called is that with the task, where other runs share it.
 	Name, Called string
-	// Dir is the run's directory, and Spare a directory on another disk, if possible.
+	// Dir is the run's directory, and SpareDir one on another disk, if possible.
 	Dir, SpareDir string
 	// Branch is false when a patch is wanted.
 	Branch bool

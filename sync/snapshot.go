@@ -128,7 +128,7 @@ func (s Source) takeIndex(ctx context.Context, scratch string) (Base, newTree, e
 
 // recordSize sets NewData to the size of the files, and warns if that is large.
 func (b *Base) recordSize(files []scan.Entry) {
-	b.NewData = totalSize(files)
+	b.NewData = scan.TotalSize(files)
 	if b.IsLarge() {
 		b.Warnings = append(b.Warnings, fmt.Sprintf(
 			"The snapshot holds %s that is in no commit, and .git keeps it for as long as the run. "+

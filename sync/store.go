@@ -31,13 +31,6 @@ var errNoRoom = errors.New("the disk has no room for a snapshot of your work")
 // IsLarge reports whether the base is a snapshot with so much new data that it warns.
 func (b Base) IsLarge() bool { return b.NewData > largeSnapshot }
 
-func totalSize(files []scan.Entry) (size int64) {
-	for _, file := range files {
-		size += file.Now.Size
-	}
-	return size
-}
-
 // largest names the few largest paths. The files in one top-level directory count as that directory, unless one of
 // them is most of it.
 func largest(files []scan.Entry) string {
@@ -79,7 +72,7 @@ func largest(files []scan.Entry) string {
 // scratch until all are written, so that a refusal or Ctrl-C leaves none behind.
 func (s Source) store(ctx context.Context, tree *git.Splice, files []scan.Entry, scratch string) error {
 	view := s.Repo.OnIndex(filepath.Join(scratch, "small-index"))
-	size := totalSize(files)
+	size := scan.TotalSize(files)
 	space, err := disk.SpaceAt(view.Objects())
 	known := err == nil && space.Total > 0
 	floor := space.Floor()
@@ -134,7 +127,7 @@ func whileRoomLasts(ctx context.Context, hasRoom func() bool, do func(context.Co
 }
 
 func (s Source) addInBatches(ctx context.Context, tree *git.Splice, view git.Repo, files []scan.Entry) error {
-	total := max(1, totalSize(files))
+	total := max(1, scan.TotalSize(files))
 	done := int64(0)
 	for len(files) > 0 {
 		if s.Progress != nil {

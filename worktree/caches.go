@@ -82,7 +82,7 @@ func (t *Tree) Discard(caches []string) error {
 	}
 	area, err := t.ToolDir()
 	for _, cache := range caches {
-		if err == nil && !t.isBehindSymlink(cache) && t.manifest.Find(cache) == nil {
+		if err == nil && !disk.IsBehindSymlink(t.Dir, cache) && t.manifest.Find(cache) == nil {
 			err = area.DiscardOutside(filepath.Join(t.Dir, cache))
 		}
 	}
@@ -94,7 +94,7 @@ func (t *Tree) Discard(caches []string) error {
 func (t *Tree) Provide(ctx context.Context, checkout string, dirs []string) error {
 	for _, dir := range dirs {
 		isDir := disk.IsDir(disk.Resolve(filepath.Join(checkout, dir)))
-		if t.isBehindSymlink(dir) || !isDir || t.manifest.Find(dir) != nil {
+		if disk.IsBehindSymlink(t.Dir, dir) || !isDir || t.manifest.Find(dir) != nil {
 			if err := errors.Join(t.Drop([]string{dir}), t.Copy(ctx, checkout, []string{dir})); err != nil {
 				return err
 			}

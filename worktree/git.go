@@ -283,18 +283,18 @@ func sealIndex(c *checkout.Checkout) error {
 // RecordGitDigests records the config and the hooks, so that the save can tell whether the task changed them.
 func (t *Tree) RecordGitDigests() { t.ConfigWas, t.HooksWere = t.ConfigDigest(), t.HooksDigest() }
 
-// GitVariables let `git clone` read the tree. With a plain path it would copy the objects directory, and
-// refuse the symlink there. The longest prefix counts, so the repositories inside the tree are as they were.
+// GitVariables let `git clone` read the tree, by rewriting its path to a file:// URL. With a plain path git would copy
+// the objects directory, and refuse the symlink there.
 func (t *Tree) GitVariables(env proc.Env) proc.Env {
+	url := "file://" + strings.ReplaceAll(t.Dir, "%", "%25")
 	count, _ := strconv.Atoi(env.Get("GIT_CONFIG_COUNT"))
-	for _, rule := range [][2]string{{"file://", ""}, {"", "/"}, {"file://", "/."}} {
-		path, number := t.Dir+rule[1], strconv.Itoa(count)
-		url := path
-		if rule[0] != "" {
-			url = rule[0] + strings.ReplaceAll(path, "%", "%25")
-		}
-		env, count = env.With("GIT_CONFIG_KEY_"+number+"=url."+url+".insteadOf",
-			"GIT_CONFIG_VALUE_"+number+"="+path), count+1
+	// The longest prefix wins, so the repositories inside the tree keep their paths, and .git gets a URL again.
+	for _, rule := range []struct{ from, to string }{
+		{t.Dir, url}, {t.Dir + "/", t.Dir + "/"}, {t.Dir + "/.", url + "/."},
+	} {
+		n := strconv.Itoa(count)
+		env = env.With("GIT_CONFIG_KEY_"+n+"=url."+rule.to+".insteadOf", "GIT_CONFIG_VALUE_"+n+"="+rule.from)
+		count++
 	}
 	return env.With("GIT_CONFIG_COUNT=" + strconv.Itoa(count))
 }

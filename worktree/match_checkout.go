@@ -37,10 +37,11 @@ func (t *Tree) matchCheckout(ctx context.Context) (m checkoutMatch, err error) {
 	if m.replaced, err = t.copyContent(ctx, t.top(), m.originals); err != nil {
 		return m, err
 	}
-	copies, err := t.copiedSources(ctx)
-	if t.IsMirror && err == nil {
-		copies, err = t.matchSubmodules(ctx)
+	listCopies := t.copiedSources
+	if t.IsMirror {
+		listCopies = t.matchSubmodules
 	}
+	copies, err := listCopies(ctx)
 	if err != nil {
 		return m, err
 	}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path"
 	"path/filepath"
 	"syscall"
 	"time"
@@ -166,7 +165,7 @@ func Create(ctx context.Context, spec Spec) (*Tree, error) {
 	}
 	if spec.Mirror != nil {
 		t.Origin = spec.Mirror.Root
-		t.IgnoresModes = spec.Config["core.filemode"] != "" && !spec.Config.IsTrue("core.filemode")
+		t.IgnoresModes = spec.Config.IgnoresModes()
 	}
 	if spec.Mirror != nil && reserved.cached != nil {
 		var release context.CancelFunc
@@ -232,12 +231,6 @@ func (t *Tree) getFiles(ctx context.Context, from *cachedTree) (err error) {
 // stateFile is the path, in the state directory, of what is known about a key.
 func (t *Tree) stateFile(kind, key string) string {
 	return filepath.Join(t.State, fmt.Sprintf("%s-%x", kind, sha256.Sum256([]byte(key))))
-}
-
-// isBehindSymlink reports whether a path of the tree has a symlink among its parents, and so may be elsewhere.
-func (t *Tree) isBehindSymlink(rel string) bool {
-	_, found := disk.SymlinkOnWay(t.Dir, path.Dir(rel))
-	return found
 }
 
 func (s Spec) staging() string { return s.Repo.Home("admin-" + s.Lease.Run) }
@@ -362,7 +355,7 @@ func (t *Tree) discard(dir string) error {
 
 // delete removes a path of the tree, unless a symlink leads it elsewhere.
 func (t *Tree) delete(rel string) error {
-	if t.isBehindSymlink(rel) {
+	if disk.IsBehindSymlink(t.Dir, rel) {
 		return nil
 	}
 	return t.slot.area.Remove(filepath.Join(t.Dir, rel))

@@ -10,7 +10,7 @@ import (
 	"devtask/worktree/deps"
 )
 
-// CalledFrom is the task for a call that was typed in the directory dir, from which Given then takes a
+// CalledFrom is the task for a call that was typed in the directory dir, from which CommandFor then takes a
 // relative Go package.
 func (t Task) CalledFrom(dir string) Task {
 	t.callDir, _ = filepath.Rel(filepath.Dir(t.file), dir)

@@ -9,7 +9,7 @@ import (
 	"devtask/internal/disk"
 )
 
-// maxLooks bounds a globber, in names compared. A system call counts as diskCost of them.
+// maxGlobCost bounds a globber, in names compared. A system call counts as diskCost of them.
 const (
 	maxGlobCost = 500_000
 	diskCost    = 100

@@ -62,6 +62,12 @@ func SymlinkOnWay(root, rel string) (link string, found bool) {
 	return "", false
 }
 
+// IsBehindSymlink reports whether rel, below root, has a symlink among its parents, and so may be elsewhere.
+func IsBehindSymlink(root, rel string) bool {
+	_, found := SymlinkOnWay(root, filepath.Dir(rel))
+	return found
+}
+
 // Same reports whether two paths lead to one file or directory. On a disk that
 // ignores letter case, their names cannot tell.
 func Same(a, b string) bool {

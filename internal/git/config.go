@@ -70,6 +70,9 @@ func (c Config) IsTrue(key string) bool {
 	return !slices.Contains([]string{"", "false", "no", "off", "0"}, strings.ToLower(c[key]))
 }
 
+// IgnoresModes reports whether git takes no note of the executable bit.
+func (c Config) IgnoresModes() bool { return c["core.filemode"] != "" && !c.IsTrue("core.filemode") }
+
 // Names lists, sorted, each NAME for which section.NAME.key is set.
 func (c Config) Names(section, key string) []string {
 	var names []string

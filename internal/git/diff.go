@@ -29,6 +29,9 @@ type Change struct {
 	Unmerged bool
 }
 
+// Entry is the new side of the change.
+func (c Change) Entry() IndexEntry { return IndexEntry{Path: c.Path, Mode: c.New, Object: c.Object} }
+
 // ChangedPaths lists the paths of changes.
 func ChangedPaths(changes []Change) []string {
 	paths := make([]string, len(changes))

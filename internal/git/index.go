@@ -168,7 +168,7 @@ func (r Repo) MoveIndex(ctx context.Context, from, to Tree) ([]Change, error) {
 		case change.New == ModeAbsent:
 			removed = append(removed, Removal(change.Path, Commit(change.Was)))
 		default:
-			set = append(set, IndexEntry{Path: change.Path, Mode: change.New, Object: change.Object})
+			set = append(set, change.Entry())
 		}
 	}
 	return changes, r.SetEntries(ctx, append(removed, set...))

@@ -115,7 +115,7 @@ func (u IndexUpdate) Change(ctx context.Context, changes []Change, sparse []stri
 			removed = append(removed, Removal(change.Path, Commit(change.Was)))
 			continue
 		}
-		set = append(set, IndexEntry{Path: change.Path, Mode: change.New, Object: change.Object})
+		set = append(set, change.Entry())
 		isSet[change.Path] = true
 	}
 	var assumed []string

@@ -182,3 +182,11 @@ func Paths(entries []Entry) []string {
 	}
 	return paths
 }
+
+// TotalSize adds up the sizes that entries have now.
+func TotalSize(entries []Entry) (size int64) {
+	for _, entry := range entries {
+		size += entry.Now.Size
+	}
+	return size
+}

@@ -83,7 +83,7 @@ func entriesBetween(ctx context.Context, repo git.Repo, from, to git.Commit) ([]
 func entriesOf(changes []git.Change) []git.IndexEntry {
 	entries := make([]git.IndexEntry, len(changes))
 	for i, change := range changes {
-		entries[i] = git.IndexEntry{Path: change.Path, Mode: change.New, Object: change.Object}
+		entries[i] = change.Entry()
 	}
 	return entries
 }
@@ -97,10 +97,7 @@ func alreadyIn(
 	if err != nil || len(had) == 0 {
 		return nil, err
 	}
-	named := map[string]bool{}
-	for _, entry := range had {
-		named[entry.Path] = true
-	}
+	named := scan.SetOf(git.EntryPaths(had))
 	var reworked []git.IndexEntry
 	merged, conflicts, err := repo.MergeFrom(ctx, from, snapshot.Tree(), to.Tree())
 	if err == nil && len(conflicts) > 0 { // a conflict gives no tree to compare

@@ -126,7 +126,7 @@ func (c *newCommits) tryOnCheckout(ctx context.Context, proj *project.Project, r
 func (c *newCommits) mergeInto(
 	ctx context.Context, checkout checkoutView, snapshot git.Commit, r project.Result,
 ) (partialEdit, error) {
-	if err := c.checkAtStart(ctx, r.Repo.Repo); err != nil {
+	if err := c.checkAt(ctx, r.Repo.Repo, c.From); err != nil {
 		return partialEdit{}, record.CodeConflict.Errorf("nothing was applied, because %v. Try again", err)
 	}
 	edit, err := checkout.Merge(ctx, snapshot, c.From, c.To)

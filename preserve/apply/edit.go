@@ -89,9 +89,8 @@ func isFile(mode git.Mode) bool { return mode != git.ModeAbsent && mode != git.M
 func (e checkoutEdit) isParentBlocked(file string, leaving rewrite.Names, changed scan.Set) bool {
 	for dir := path.Dir(file); ; dir = path.Dir(dir) {
 		full := filepath.Join(e.root(), dir)
-		_, behindLink := disk.SymlinkOnWay(e.root(), path.Dir(dir))
 		switch {
-		case behindLink:
+		case disk.IsBehindSymlink(e.root(), dir):
 		case disk.IsDir(full):
 			submodule := changed[dir] && disk.Exists(filepath.Join(full, ".git"))
 			return submodule || unix.Access(full, unix.W_OK) != nil

@@ -47,11 +47,7 @@ func (m headMove) name() string {
 	return text.Safe(m.branch())
 }
 
-// checkAtStart fails if HEAD is no longer where the move begins.
-func (m headMove) checkAtStart(ctx context.Context, repo git.Repo) error {
-	return m.checkAt(ctx, repo, m.From)
-}
-
+// checkAt fails unless HEAD is the move's ref, and is at a commit.
 func (m headMove) checkAt(ctx context.Context, repo git.Repo, commit git.Commit) error {
 	ref, err := repo.HeadRef(ctx)
 	if err != nil {
@@ -108,7 +104,7 @@ func (m headMove) decision(ctx context.Context, repo git.Repo, reason string) *r
 	ctx = context.WithoutCancel(ctx)
 	return &rewrite.Decision{
 		Make: func() error {
-			if err := m.checkAtStart(ctx, repo); err != nil {
+			if err := m.checkAt(ctx, repo, m.From); err != nil {
 				return err
 			}
 			return repo.MoveHead(ctx, m.From, m.To, "devtask: "+reason)

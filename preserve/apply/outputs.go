@@ -2,9 +2,7 @@ package apply
 
 import (
 	"cmp"
-	"encoding/gob"
 	"fmt"
-	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -55,9 +53,7 @@ func CopiesIn(dir string) string { return filepath.Join(dir, outputsCopiesName) 
 
 // Store writes the list into a run's directory.
 func (o Outputs) Store(dir string) error {
-	return disk.Replace(filepath.Join(dir, outputsListName), func(w io.Writer) error {
-		return gob.NewEncoder(w).Encode(o)
-	})
+	return disk.WriteGob(filepath.Join(dir, outputsListName), o)
 }
 
 // LoadOutputs reads the list in a run's directory.

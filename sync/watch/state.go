@@ -105,12 +105,11 @@ func (r *reader) readRepo(ctx context.Context, repo git.Repo, seen *state) error
 	seen.content = append(seen.content, fmt.Sprintf("%s is at %s %s", repo.Root, branch, status.Head))
 	c := checkout{Status: status, root: repo.Root, skipped: scan.Set{}}
 	isPresent, submodules := r.differing(c)
-	modesCount := config["core.filemode"] == "" || config.IsTrue("core.filemode")
 	for _, name := range slices.Sorted(maps.Keys(isPresent)) {
 		path := filepath.Join(repo.Root, name)
 		state := "absent"
 		if isPresent[name] {
-			state = r.describe(ctx, path, modesCount)
+			state = r.describe(ctx, path, !config.IgnoresModes())
 		}
 		seen.content = append(seen.content, path+"\x00"+state)
 	}

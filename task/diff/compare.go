@@ -58,7 +58,7 @@ func (d *Diff) rebase(ctx context.Context, a, b project.Result) error {
 	var entries []git.IndexEntry
 	for _, change := range back {
 		if conflicts.Covers(change.Path) || merged.IsMovedAside(change.Path) {
-			entries = append(entries, git.IndexEntry{Path: change.Path, Mode: change.New, Object: change.Object})
+			entries = append(entries, change.Entry())
 		}
 	}
 	d.from, err = d.repo.TreeWith(ctx, merged.Tree, entries)

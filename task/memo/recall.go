@@ -217,7 +217,7 @@ func (h Hit) writeChanges(ctx context.Context, tree *worktree.Tree) error {
 	var paths []string
 	for _, change := range h.changes {
 		if change.New != git.ModeAbsent {
-			entries = append(entries, git.IndexEntry{Path: change.Path, Mode: change.New, Object: change.Object})
+			entries = append(entries, change.Entry())
 			paths = append(paths, change.Path)
 		} else if err := os.Remove(filepath.Join(tree.Dir, change.Path)); err != nil {
 			return err

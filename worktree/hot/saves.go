@@ -10,7 +10,6 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -98,7 +97,7 @@ func versionIn(root string, save Save) Version {
 // fileAt is the identity of a file or link that is reached through no symlink, and otherwise zero.
 func fileAt(root, rel string) scan.Stat {
 	stat := scan.Lstat(filepath.Join(root, rel))
-	if _, isBehindLink := disk.SymlinkOnWay(root, path.Dir(rel)); isBehindLink || !stat.Storable() {
+	if !stat.Storable() || disk.IsBehindSymlink(root, rel) {
 		return scan.Stat{}
 	}
 	return stat

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"time"
@@ -180,8 +179,7 @@ func (m *Mirror) importBuilds(
 	maps.DeleteFunc(files, func(rel string, f importedFile) bool {
 		m.reach(rel, have)
 		ours := have.Find(rel)
-		_, viaSymlink := disk.SymlinkOnWay(m.tree, path.Dir(rel))
-		return viaSymlink || f.KeptOnly && !isExecutable(f.Now) ||
+		return disk.IsBehindSymlink(m.tree, rel) || f.KeptOnly && !isExecutable(f.Now) ||
 			ours != nil && (f.Now.IsDir() || ours.MTime > writtenAt(f.Output) || f.in.isPrivate(rel))
 	})
 	t := m.newTransfer(plan{}, func(rel string) origin {

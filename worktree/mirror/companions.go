@@ -15,18 +15,22 @@ const separators = ".-"
 
 func isSeparator(b byte) bool { return strings.IndexByte(separators, b) >= 0 }
 
+// withoutSuffix is the path up to its last separator, and empty if it has none.
+func withoutSuffix(rel string) string { return rel[:max(0, strings.LastIndexAny(rel, separators))] }
+
+func isData(stat scan.Stat) bool { return stat.IsRegular() && !isExecutable(stat) }
+
 // Companions lists the files of a directory that must be of the same version as the named one, as dev.db and
 // dev.db-wal must: those whose names start with its name, or with that of a file which its name starts with. A
 // program has none.
 func Companions(dir []scan.Node, name string) (companions []scan.Node) {
-	isData := func(n scan.Node) bool { return n.IsRegular() && n.Mode&0o111 == 0 }
-	if i, found := indexOf(dir, name); found && !isData(dir[i]) {
+	if i, found := indexOf(dir, name); found && !isData(dir[i].Stat) {
 		return nil
 	}
 	stem := name
 	for end := 1; end < len(name) && stem == name; end++ {
 		if isSeparator(name[end]) {
-			if i, found := indexOf(dir, name[:end]); found && isData(dir[i]) {
+			if i, found := indexOf(dir, name[:end]); found && isData(dir[i].Stat) {
 				stem = name[:end]
 			}
 		}
@@ -37,7 +41,7 @@ func Companions(dir []scan.Node, name string) (companions []scan.Node) {
 		if !starts {
 			break
 		}
-		if file.Name != name && isData(file) && (rest == "" || isSeparator(rest[0])) {
+		if file.Name != name && isData(file.Stat) && (rest == "" || isSeparator(rest[0])) {
 			companions = append(companions, file)
 		}
 	}
@@ -75,7 +79,7 @@ func (f *fingerprinter) fingerprint(file Output) (sum uint64) {
 	if parent := path.Dir(file.Path); parent != "." {
 		dir = dir.Find(parent)
 	}
-	if isData := file.IsDeleted() || file.Now.IsRegular() && file.Now.Mode&0o111 == 0; isData {
+	if file.IsDeleted() || isData(file.Now) {
 		for _, companion := range Companions(childrenOf(dir), path.Base(file.Path)) {
 			sum += hashEntry(companion.Name, companion.Stat, companion.Inode)
 		}
@@ -123,14 +127,13 @@ func hashEntry(name string, stat scan.Stat, id uint64) uint64 {
 }
 
 // resolveCompanions finds each data file of a whose name is that of a data file of b plus a suffix, as db-wal and
-// db. It
-// adds the one from the run that began earlier to the paths that its layer loses.
+// db. It adds the one from the run that began earlier to the paths that its layer loses.
 func resolveCompanions(a, b *Layer, lostByA, lostByB scan.Set) {
-	isData := func(file Output) bool { return file.Kind == Plain && file.Now.IsRegular() && file.Now.Mode&0o111 == 0 }
+	isPlainData := func(file Output) bool { return file.Kind == Plain && isData(file.Now) }
 	for _, file := range a.Files {
-		stem := b.find(file.Path[:max(0, strings.LastIndexAny(file.Path, separators))])
+		stem := b.find(withoutSuffix(file.Path))
 		switch {
-		case stem == nil || !isData(file) || !isData(*stem):
+		case stem == nil || !isPlainData(file) || !isPlainData(*stem):
 		case stem.Began > file.Began:
 			lostByA[file.Path] = true
 		default:
@@ -151,7 +154,6 @@ func (l *Layer) removePaths(paths scan.Set, withCompanions bool) {
 		}
 	}
 	l.Files = slices.DeleteFunc(l.Files, func(file Output) bool {
-		stem := file.Path[:max(0, strings.LastIndexAny(file.Path, separators))]
-		return paths[file.Path] || stems[stem] || file.Kind == Installed && packages[file.Root]
+		return paths[file.Path] || stems[withoutSuffix(file.Path)] || file.Kind == Installed && packages[file.Root]
 	})
 }

@@ -241,14 +241,8 @@ func (r Relocation) RelocateInPlace(ctx context.Context, path string) (changed b
 
 // readStart returns the first bytes of a file, or nothing if it cannot be read.
 func readStart(path string) []byte {
-	file, err := openToRead(path)
-	if err != nil {
-		return nil
-	}
-	defer file.close()
-	start := make([]byte, 8<<10)
-	n, _ := file.fill(start, -1)
-	return start[:n]
+	start, _ := disk.ReadStart(unix.AT_FDCWD, path, make([]byte, 8<<10))
+	return start
 }
 
 // Same reports whether a relocated copy of the file or link from would equal other.

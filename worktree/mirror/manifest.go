@@ -8,8 +8,7 @@ import (
 	"devtask/internal/scan"
 )
 
-// This package's manifests hold only ignored paths. A directory that is just on the way to
-// some has the zero Stat.
+// This package's manifests hold only ignored paths, and their parents.
 
 // isParentOnly reports whether a directory is not ignored itself, and is only listed as the parent of ignored
 // paths. Such a directory has the zero Stat.

@@ -196,8 +196,7 @@ func (m *Mirror) WithholdSecrets(more, untracked []string) error {
 	isSecret := func(rel string) bool { return deps.IsDotenv(path.Base(rel)) || named[rel] }
 	var errs []error
 	for _, rel := range untracked {
-		_, viaSymlink := disk.SymlinkOnWay(m.tree, path.Dir(rel))
-		if isSecret(rel) && !viaSymlink && scan.Lstat(m.tree+"/"+rel).IsRegular() {
+		if isSecret(rel) && !disk.IsBehindSymlink(m.tree, rel) && scan.Lstat(m.tree+"/"+rel).IsRegular() {
 			errs = append(errs, os.Remove(m.tree+"/"+rel))
 		}
 	}

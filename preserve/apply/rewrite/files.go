@@ -34,7 +34,7 @@ func Identify(root, rel string) (Identity, error) { return Inspect(root, rel, ni
 // Inspect is Identify that spares its caller a second reading of a small file: see gets the bytes, and must not
 // keep them.
 func Inspect(root, rel string, see func(data []byte)) (Identity, error) {
-	if _, linked := disk.SymlinkOnWay(root, filepath.Dir(rel)); linked {
+	if disk.IsBehindSymlink(root, rel) {
 		return Identity{}, nil
 	}
 	return identify(filepath.Join(root, rel), see)
@@ -90,7 +90,7 @@ func (n Names) Has(rel string) bool {
 
 // Vacate reports whether deleting the members leaves nothing but empty directories at rel.
 func (n Names) Vacate(rel string) bool {
-	if _, linked := disk.SymlinkOnWay(n.root, filepath.Dir(rel)); linked {
+	if disk.IsBehindSymlink(n.root, rel) {
 		return true
 	}
 	vacant := true

@@ -15,9 +15,9 @@ import (
 	"devtask/task/record"
 )
 
-// maxUnasked bounds the bytes of paths that are passed to a check which does not seem to read its arguments.
+// maxUnreadArgs bounds the bytes of paths that are passed to a check which does not seem to read its arguments.
 // Every system can start a command with that many.
-const maxUnasked = 64 << 10
+const maxUnreadArgs = 64 << 10
 
 // Step is one check of a plan, with the stages that carry it out.
 type Step struct {
@@ -86,7 +86,7 @@ func step(name string, kind config.Kind, check config.Check, reason, dir string,
 			args[i] = "./" + args[i]
 		}
 	}
-	isShort := sizeOf(args) <= maxUnasked
+	isShort := sizeOf(args) <= maxUnreadArgs
 	rename := func(stage string) string { return name + strings.TrimPrefix(stage, string(kind)) }
 	stages := slices.Clone(check.Stages)
 	for i := range stages {
@@ -124,16 +124,11 @@ type ruleGlob struct {
 }
 
 func newIndex(rules []config.Rule, dir string) index {
-	const symbols = `\*?[]{}`
 	x := index{byStart: map[string][]ruleGlob{}, rules: len(rules)}
 	for i, rule := range rules {
 		for _, glob := range config.Rooted(dir, rule.Paths) {
-			start := glob
-			if first := strings.IndexAny(glob, symbols); first >= 0 {
-				start = path.Dir(glob[:first])
-			}
-			stem := strings.TrimSuffix(glob, "/**")
-			ending := strings.Trim(stem[strings.LastIndexAny(stem, symbols)+1:], "/")
+			start, stem := config.FixedPart(glob), strings.TrimSuffix(glob, "/**")
+			ending := strings.Trim(stem[strings.LastIndexAny(stem, config.GlobSymbols)+1:], "/")
 			x.byStart[start] = append(x.byStart[start], ruleGlob{i, glob, ending})
 		}
 	}
