@@ -1,17 +1,12 @@
 package mirror
 
 import (
-	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"path"
-	"path/filepath"
 	"slices"
 
 	"devtask/internal/scan"
 	"devtask/internal/text"
-	"devtask/worktree/deps"
 )
 
 // Run describes the run that a mirror is synced for.
@@ -171,102 +166,6 @@ func (s *selector) remove(layer *Layer, goes func(Output) bool) (paths []string)
 	return paths
 }
 
-// isOverwritten reports whether the user has written, deleted or begun to track a layer's path since its run.
-func (s *selector) isOverwritten(file Output) bool {
-	now := s.inCheckout(file.Path)
-	if file.Kind == Installed || file.Differs() && s.mayBeOverwritten(file) {
-		now = withChangeTimeOf(file.Was, now)
-	}
-	switch {
-	case file.Now.IsDir() && (now.IsDir() || now.Mode == 0 && file.Was.Mode == 0):
-		return false
-	case file.Was.IsDir():
-		return !now.IsDir()
-	default:
-		return now != file.Was || !isUntrackedPath(s.tracked, file.Path)
-	}
-}
-
-// withChangeTimeOf returns now, without the differences that chmod or a new hard link would cause.
-func withChangeTimeOf(was, now scan.Stat) scan.Stat {
-	if now.IsRegular() && was.IsRegular() {
-		now.Mode = was.Mode
-	}
-	now.CTime = was.CTime
-	return now
-}
-
-// mayBeOverwritten reports whether only the change time or mode of the user's file differs. They may have written
-// it, or only linked it or set its mode.
-func (s *selector) mayBeOverwritten(file Output) bool {
-	now := s.inCheckout(file.Path)
-	return file.Kind == Plain && now.IsRegular() && now != file.Was && withChangeTimeOf(file.Was, now) == file.Was
-}
-
-// removeOverwritten removes from the layers the files that the user has written since, and those that must be of
-// the same version.
-func (s *selector) removeOverwritten() error {
-	// A directory that both sides have written the same file in may be a database.
-	theirs := scan.Set{}
-	written := map[*Layer]bool{}
-	for _, layer := range s.Layers {
-		for _, file := range layer.Files {
-			switch {
-			case file.Kind == Installed && s.fingerprints.fingerprint(file) != file.Seen,
-				file.Kind == Plain && file.Root != "." && !s.inCheckout(file.Root).IsDir():
-				theirs[file.Root] = true
-			case file.Differs() && s.isOverwritten(file):
-				theirs[entryAbove(s.fingerprints.checkout, file.Path)] = true
-			}
-		}
-		written[layer] = len(s.remove(layer, s.isOverwritten)) > 0
-	}
-	for _, layer := range s.Layers {
-		companions := s.remove(layer, s.isCompanionChanged(layer))
-		isTheirs := func(file Output) bool { return theirs.Covers(file.Path) }
-		if paths := s.olderCopies(layer, isTheirs); len(paths) > 0 {
-			return &OlderCopyError{Earlier: layer.Earlier, Paths: paths,
-				Why: "you have written some of the files that it wrote"}
-		}
-		others := s.remove(layer, isTheirs)
-		if taken := slices.Concat(companions, others); len(taken) > 0 {
-			s.notices = append(s.notices,
-				fmt.Sprintf("You have changed files that go with %s, so the mirror no longer "+
-					"has what run %s of %s made of that.", text.List(taken), layer.Run, text.Safe(layer.Task)))
-		}
-		layer.IsPartial = layer.IsPartial || len(others) > 0
-		// An empty file may be a stamp that marks the removed files as up to date.
-		if written[layer] || len(companions)+len(others) > 0 {
-			s.remove(layer, func(file Output) bool {
-				return file.Kind == Plain && file.Now.IsRegular() && file.Now.Size == 0
-			})
-		}
-	}
-	return nil
-}
-
-// isCompanionChanged returns a test for the files of a layer whose companion, or whose build state file, the user
-// has changed.
-func (s *selector) isCompanionChanged(layer *Layer) func(Output) bool {
-	isNewState := func(e scan.Entry) bool { return deps.IsBuildState(e.Path) && e.Now.CTime >= layer.Began }
-	hasNewState := slices.ContainsFunc(s.backdated, isNewState)
-	return func(file Output) bool {
-		isCoveredByState := hasNewState && (layer.HadBuildState || deps.IsEmitted(file.Path))
-		return file.Kind == Plain && (isCoveredByState || s.fingerprints.fingerprint(file) != file.Seen)
-	}
-}
-
-// entryAbove is the topmost ignored path that holds a file, or else the file.
-func entryAbove(checkout *scan.Node, file string) string {
-	entry := file
-	for dir := path.Dir(file); dir != "."; dir = path.Dir(dir) {
-		if statOf(checkout.Find(dir)).IsDir() {
-			entry = dir
-		}
-	}
-	return entry
-}
-
 // reasonToDrop says why a layer does not count, if it does not.
 func (s *selector) reasonToDrop(layer *Layer) (_ dropReason, isDropped bool) {
 	status := s.status(layer.Run)
@@ -387,92 +286,4 @@ func (s *selector) hasOlderCopy(layer *Layer, file Output) bool {
 			theirs := other.find(file.Path)
 			return other != layer && theirs != nil && !s.isDropped(other) && theirs.Now.Storable()
 		})
-}
-
-// loadLayers selects this run's layers, and stores the changed journal. It needs the cache's lock.
-func (m *Mirror) loadLayers(ctx context.Context, u Update, have *scan.Node) (notices []string, err error) {
-	cache := m.run.Cache
-	j, isDamaged := cache.load()
-	if isDamaged {
-		notices = append(notices,
-			"The mirror is without the ignored files of earlier runs, since their list is damaged.")
-	}
-	s := selector{
-		journal: j, run: m.run, fingerprints: newFingerprinter(m.listing), tracked: u.Tracked, changed: isDamaged,
-	}
-	resets := j.Resets
-	if m.run.Use == Reset {
-		s.Layers, s.changed = nil, true
-		s.Resets++
-	}
-	for _, layer := range s.Layers {
-		for i := range layer.Files {
-			m.reach(layer.Files[i].Path, have)
-		}
-	}
-	if len(s.Layers) > 0 {
-		s.backdated = slices.Concat(u.Backdated, m.backdated(j.Layers))
-	}
-	s.isAvailable = func(layer *Layer, file Output) bool {
-		if !file.NeedsCopy() {
-			return true
-		}
-		want := &scan.Node{Stat: file.Now}
-		v := versions{
-			want: want, have: have.Find(file.Path), wanted: m.wanted.Find(file.Path), had: m.had.Find(file.Path),
-		}
-		return v.isIntact() || scan.Lstat(cache.contentOf(layer, file)).Storable()
-	}
-	if err = m.folds.failure(); err != nil {
-		return nil, err
-	}
-	// After an interruption, git's missing answers would drop layers that are sound.
-	if err = s.selectLayers(); err != nil || ctx.Err() != nil {
-		return nil, cmp.Or(context.Cause(ctx), err)
-	}
-	m.resets, m.isInCheckout = j.Resets, map[string]bool{}
-	for run, status := range s.statuses {
-		m.isInCheckout[run] = status.OutputsApplied
-	}
-	switch m.run.Use {
-	case Bypass:
-		m.hasAllLayers = len(s.dropped) == 0 && !slices.ContainsFunc(j.Layers, (*Layer).differs)
-		return nil, nil
-	case ReadOnly:
-		m.layers = j.Layers
-		return s.notices, nil
-	default:
-		m.layers, m.hasAllLayers = j.Layers, true
-	}
-	if m.run.Use == Reset {
-		err = cache.area.Remove(filepath.Join(cache.dir, buildsName))
-	} else if j.Resets != resets {
-		err = cache.stopSharingBuilds()
-	}
-	if s.changed {
-		err = errors.Join(err, cache.store(j))
-	}
-	return append(notices, s.notices...), err
-}
-
-// backdated lists the checkout's ignored files that a layer may have been built without: those that have changed
-// since the first layer's run began, and either have an older time or are build state files.
-func (m *Mirror) backdated(layers []*Layer) (files []scan.Entry) {
-	since := slices.MinFunc(layers, func(a, b *Layer) int { return cmp.Compare(a.Began, b.Began) }).Began
-	m.folds.unfoldWhere(m.checkout, func(f fold) bool { return f.holds&aBuildState != 0 })
-	m.checkout.Walk(".", func(dir string, n *scan.Node) {
-		isState := deps.IsBuildState(n.Name)
-		if n.CTime < since || !n.IsRegular() || n.MTime == n.CTime && !isState {
-			return
-		}
-		rel := scan.Join(dir, n.Name)
-		was := m.wanted.Find(rel)
-		isNews := was != nil && was.MTime != n.MTime
-		isInLayer := slices.ContainsFunc(layers, func(l *Layer) bool { return l.find(rel) != nil })
-		kind := m.scopeOf(path.Dir(rel), m.checkout).kind
-		if isState && kind != Built || isNews && !isInLayer && kind == Plain {
-			files = append(files, scan.Entry{Path: rel, Now: n.Stat})
-		}
-	})
-	return files
 }
