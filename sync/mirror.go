@@ -41,7 +41,7 @@ func ignoredEntries(root string, status Status) (entries []string, rest []git.Di
 		switch {
 		case build != "":
 			entries = append(entries, build)
-		case d.Ignored || isDir || d.Untracked && mirror.IsLinkedDependency(root, name):
+		case d.Ignored || isDir || d.Untracked && mirror.IsCopiedThrough(root, name):
 			entries = append(entries, name)
 		default:
 			rest = append(rest, d)

@@ -16,6 +16,7 @@ import (
 
 	"devtask/internal/disk"
 	"devtask/internal/scan"
+	"devtask/internal/text"
 	"devtask/worktree/deps"
 	"devtask/worktree/mirror"
 )
@@ -141,7 +142,8 @@ func (t *Tree) inSlot(path string) string {
 }
 
 // Siblings reports the paths outside the checkout that a project uses. They are relative to the checkout.
-type Siblings struct{ Linked, Unreachable []string }
+// Builds are not linked, since they would build the checkout.
+type Siblings struct{ Linked, Unreachable, Builds []string }
 
 // LinkSiblings links to the siblings that hold these paths, and those to which a tracked symlink leads.
 // The links go when the slot is cleared, which follows none.
@@ -152,7 +154,10 @@ func (t *Tree) LinkSiblings(paths []string) (beside Siblings, err error) {
 	}
 	for _, link := range t.manifest.Select(func(n *scan.Node) bool { return n.Storable() && !n.IsRegular() }) {
 		target, _ := os.Readlink(filepath.Join(t.Dir, link))
-		if rel := filepath.Join(filepath.Dir(link), target); !filepath.IsAbs(target) && !filepath.IsLocal(rel) {
+		switch rel := filepath.Join(filepath.Dir(link), target); {
+		case filepath.IsAbs(target) && !disk.Within(t.Dir, target) && mirror.HoldsBuildOf(target, a.checkout):
+			return beside, &OutsideBuildError{Dir: target}
+		case !filepath.IsAbs(target) && !filepath.IsLocal(rel):
 			paths = append(paths, filepath.Join(a.checkout, rel))
 		}
 	}
@@ -164,6 +169,8 @@ func (t *Tree) LinkSiblings(paths []string) (beside Siblings, err error) {
 			if link := t.inSlot(a.checkout); !disk.Exists(link) {
 				err = errors.Join(err, os.Symlink(t.Dir, link))
 			}
+		case mirror.HoldsBuildOf(path, a.checkout):
+			beside.Builds = append(beside.Builds, shown)
 		case !disk.Within(a.top, path) || disk.Within(t.Dir, t.inSlot(path)):
 			beside.Unreachable = append(beside.Unreachable, shown)
 		default:
@@ -174,6 +181,28 @@ func (t *Tree) LinkSiblings(paths []string) (beside Siblings, err error) {
 		}
 	}
 	return beside, err
+}
+
+// OutsideBuildError means that a task reaches a build directory of the checkout by its absolute path.
+type OutsideBuildError struct{ Dir string }
+
+func (e *OutsideBuildError) Error() string {
+	return fmt.Sprintf("the project names %s, which builds your checkout and not this run's files. Build in a "+
+		"directory of the checkout, which may be an ignored symlink to that one, or run with -i", text.Safe(e.Dir))
+}
+
+// CheckNoOutsideBuild fails if one of these absolute paths is, or is in, a build directory of the checkout.
+func (t *Tree) CheckNoOutsideBuild(paths []string) error {
+	seen := scan.Set{}
+	for _, path := range paths {
+		for dir := path; dir != "/" && !seen[dir] && !disk.Within(t.Dir, dir); dir = filepath.Dir(dir) {
+			seen[dir] = true
+			if checkout := t.spec.Above.checkout; checkout != "" && mirror.BuildsCheckout(dir, checkout) {
+				return &OutsideBuildError{Dir: dir}
+			}
+		}
+	}
+	return nil
 }
 
 // linkSibling links to the first directory on the way to a path that the slot does not have. A file is copied.

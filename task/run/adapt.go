@@ -1,6 +1,8 @@
 package run
 
 import (
+	"cmp"
+	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,6 +22,10 @@ func (w *workspace) adaptForStages(h *host) error {
 	if len(siblings.Linked) > 0 {
 		w.feed.Notice("This run uses %s live, as no part of its snapshot.", text.List(siblings.Linked))
 		w.tree.HasUnhashedInputs = true // no key covers those files, so no pass is remembered
+	}
+	if len(siblings.Builds) > 0 {
+		w.feed.Notice("This run is without your %s, which would build your checkout. A task has to configure its own, "+
+			"or use it through an ignored symlink in the checkout.", text.List(siblings.Builds))
 	}
 	if len(siblings.Unreachable) > 0 {
 		w.feed.Warn("The project names %s, which a worktree cannot reach. Name it by its whole path, "+
@@ -69,7 +75,13 @@ func (w *workspace) adapt(h *host, stages []config.Stage) (worktree.Siblings, er
 		}
 		live = append(live, adapted.Live...)
 	}
-	return tree.LinkSiblings(live)
+	siblings, err := tree.LinkSiblings(live)
+	target.Commands = slices.Concat(commands, h.Given) // make gets the call's variables as arguments
+	err = cmp.Or(err, tree.CheckNoOutsideBuild(target.AbsolutePaths()))
+	if errors.As(err, new(*worktree.OutsideBuildError)) {
+		err = record.CodeSetupFailed.Errorf("no stage was run, since %v", err)
+	}
+	return siblings, err
 }
 
 // splitVariables returns the variables that all the stages declare alike, and each

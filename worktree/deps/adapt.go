@@ -3,6 +3,7 @@ package deps
 import (
 	"cmp"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -145,24 +146,62 @@ func isTaskFile(name string) bool {
 
 // NamedByTasks lists the paths outside the checkout that the commands name, or the task files where they start.
 func (w Worktree) NamedByTasks() []string {
-	var dirs []string
+	return w.pathsOutside(w.startDirs(), func(dir string) []string {
+		var texts []string
+		if w.inTree(dir) {
+			texts = slices.Clone(w.Commands)
+		}
+		return upwardPaths(strings.Join(append(texts, taskFilesIn(dir)...), "\n"))
+	})
+}
+
+// AbsolutePaths lists the absolute paths in the commands and in the task files where they start, also those that
+// come from a variable or from ~.
+func (w Worktree) AbsolutePaths() []string {
+	const most, longestWritten = 1000, 64 << 10
+	texts := slices.Clone(w.Commands)
+	for _, dir := range w.startDirs() {
+		isGenerated := func(text string) bool { return len(text) > longestWritten }
+		texts = append(texts, slices.DeleteFunc(taskFilesIn(filepath.Join(w.Tree, dir)), isGenerated)...)
+	}
+	var lines []string
+	for line := range strings.Lines(strings.Join(texts, "\n")) {
+		if strings.ContainsAny(line, "/$") && !strings.HasPrefix(strings.TrimSpace(line), "#") {
+			lines = append(lines, line)
+		}
+	}
+	variable := regexp.MustCompile(`\$\w+|\$[({]\w+[)}]`)
+	source := strings.ReplaceAll(strings.Join(lines, ""), "~/", "$HOME/")
+	source = variable.ReplaceAllStringFunc(source, func(use string) string {
+		if value := w.Env.Get(strings.Trim(use, "$(){}")); value != "" && !strings.Contains(value, ":") {
+			return value
+		}
+		return use
+	})
+	paths := captures(`(?:^|[\s="':]|\s-[A-Z])(/[\pL\pN_.@+/-]+)`, source)
+	for i := range paths {
+		paths[i] = filepath.Clean(paths[i])
+	}
+	return paths[:min(len(paths), most)]
+}
+
+func (w Worktree) startDirs() (dirs []string) {
 	for _, dir := range append([]string{"."}, w.Dirs...) {
 		if !slices.Contains(dirs, dir) {
 			dirs = append(dirs, dir)
 		}
 	}
-	return w.pathsOutside(dirs, func(dir string) []string {
-		var texts []string
-		if w.inTree(dir) {
-			texts = slices.Clone(w.Commands)
+	return dirs
+}
+
+// taskFilesIn returns the text of each task file in a directory.
+func taskFilesIn(dir string) (texts []string) {
+	for _, entry := range disk.List(dir) {
+		if isTaskFile(entry.Name()) {
+			texts = append(texts, textOf(dir, entry.Name()))
 		}
-		for _, entry := range disk.List(dir) {
-			if isTaskFile(entry.Name()) {
-				texts = append(texts, textOf(dir, entry.Name()))
-			}
-		}
-		return upwardPaths(strings.Join(texts, "\n"))
-	})
+	}
+	return texts
 }
 
 // upwardPaths finds the paths that start with ../ in a text, as far as the first name in each.

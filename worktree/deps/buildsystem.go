@@ -33,6 +33,11 @@ func (b buildSystem) tasks() []Task {
 	return tasks
 }
 
+// BuildScripts are the names of the files in which a configured directory names its sources.
+func BuildScripts() []string {
+	return []string{cmakeCache, "config.status", "build.ninja", "Makefile", "makefile", "GNUmakefile"}
+}
+
 // targetTask is the task build for one target, which goes behind an option.
 func targetTask(tasks []Task, name, option string) (Task, bool) {
 	i := slices.IndexFunc(tasks, func(t Task) bool { return t.Name == "build" })

@@ -110,15 +110,15 @@ func IsBuildDir(dir string) bool {
 	return found
 }
 
-// IsLinkedDependency reports whether a path is a symlink to a directory of installed packages outside root. A task
-// would write through a copy of that link.
-func IsLinkedDependency(root, rel string) bool {
+// IsCopiedThrough reports whether a path is a symlink to a directory outside root that has installed packages, or a
+// build of root. A task would write through a copy of that link.
+func IsCopiedThrough(root, rel string) bool {
 	link := filepath.Join(root, rel)
 	if _, err := os.Readlink(link); err != nil {
 		return false
 	}
 	target := disk.Resolve(link)
-	return disk.IsDir(target) && !disk.Within(root, target) && deps.IsInstalled(link)
+	return disk.IsDir(target) && !disk.Within(root, target) && (deps.IsInstalled(link) || HoldsBuildOf(target, root))
 }
 
 // scopeOf is the scope inside a directory of a manifest.

@@ -85,7 +85,7 @@ func (s Source) list(ctx context.Context, known map[string][]scan.Node) (*Listin
 		for _, child := range dir.Children {
 			isLink := child.Storable() && !child.IsRegular()
 			if isLink && !strings.Contains(rel, "node_modules") &&
-				IsLinkedDependency(s.Root, scan.Join(rel, child.Name)) {
+				IsCopiedThrough(s.Root, scan.Join(rel, child.Name)) {
 				note(linked, scan.Join(rel, child.Name))
 			}
 		}
@@ -132,7 +132,7 @@ func isOtherWorktree(full string, dir *scan.Node) bool {
 
 // follow replaces an entry that is a symlink by its target, where that is to be copied.
 func (l *Listing) follow(link string, entry *scan.Node, enter func(string, *scan.Node) bool) {
-	if !l.FollowLinks && !IsLinkedDependency(l.Root, link) {
+	if !l.FollowLinks && !IsCopiedThrough(l.Root, link) {
 		return
 	}
 	target := disk.Resolve(filepath.Join(l.Root, link))

@@ -148,18 +148,13 @@ func (m *Mirror) overlay(tracked *scan.Node) (want *scan.Node, layered map[strin
 func (m *Mirror) update(
 	ctx context.Context, rules planner, want, have *scan.Node, layered map[string]layerFile, release func(),
 ) (plan, error) {
-	fromCheckout := FromCheckout(m.listing.Root, m.tree)
-	for entry, target := range m.listing.followed {
-		if disk.IsDir(target) && !disk.Within(m.listing.Root, target) {
-			fromCheckout.replacements = append(fromCheckout.replacements, replacement{target, m.tree + "/" + entry})
-		}
-	}
+	fromCheckout := m.listing.relocationFor(m.tree)
 	originOf := func(rel string) origin {
 		if file, isLayered := layered[rel]; isLayered && !file.Same {
 			content := m.run.Cache.contentOf(file.layer, *file.Output)
 			return origin{path: content, Relocation: FromWorktree(file.layer.Tree, m.tree)}
 		}
-		return origin{path: m.listing.pathOf(rel), Relocation: fromCheckout, isShared: m.listing.shared[rel]}
+		return origin{path: m.listing.pathOf(rel), Relocation: fromCheckout(rel), isShared: m.listing.shared[rel]}
 	}
 	var t *transfer
 	var result *scan.Node
