@@ -99,13 +99,15 @@ func (r *masterReader) Read(data []byte) (int, error) {
 func hasInput(file *os.File) (isReadable bool) {
 	if raw, err := file.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) {
-			polled := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
 			for {
-				if _, pollErr := unix.Poll(polled, 0); !errors.Is(pollErr, unix.EINTR) {
-					break
+				var readable unix.FdSet // macOS cannot poll a terminal
+				readable.Set(int(fd))
+				ready, selectErr := unix.Select(int(fd)+1, &readable, nil, nil, &unix.Timeval{})
+				if !errors.Is(selectErr, unix.EINTR) {
+					isReadable = ready > 0
+					return
 				}
 			}
-			isReadable = polled[0].Revents&unix.POLLIN != 0
 		})
 	}
 	return isReadable

@@ -169,7 +169,7 @@ func TestWhatDoesNotFitStopsTheRun(t *testing.T) {
 	w.config("mirror_limit: 1KiB\nworkspace: {exclude: [.env, node_modules/big], share: [build]}")
 	w.mirrored(`test ! -e .env; test ! -e node_modules/big; test -e node_modules/small
 		test -L build; test -s build/data
-		test "$(wc -c < hole.log)" = 67108864; test "$(du -k hole.log | cut -f1)" -lt 1024`)
+		test $(wc -c < hole.log) = 67108864; test "$(du -k hole.log | cut -f1)" -lt 1024`)
 	require.Nil(t, w.script(0, "test -s build/data").Result, "a clean worktree has the link too")
 
 	w.config("mirror_limit: 1KiB\nworkspace: {exclude: [node_modules]}")
@@ -186,6 +186,7 @@ func TestAMirrorLeavesRoomOnTheDisk(t *testing.T) {
 }
 
 func TestTheLimitHoldsWhereFilesAreCloned(t *testing.T) {
+	linuxOnly(t)
 	needs(t, "mkfs.xfs")
 	w := newWorld(t, "mirror_limit: 1MiB")
 	w.Sh(w.Dir, "dd if=/dev/null of=xfs.img bs=1048576 seek=320 2>/dev/null; mkfs.xfs -q -m reflink=1 xfs.img")

@@ -107,6 +107,7 @@ func TestTheGitCallsOfAWarmRun(t *testing.T) {
 }
 
 func TestAChangedFileIsNewerThanTheBuildWhereTimesAreWholeSeconds(t *testing.T) {
+	linuxOnly(t)
 	needs(t, "make", "mkfs.ext4")
 	w := newWorld(t, "workspace: {cache: [build]}")
 	w.Sh(w.Dir, "truncate -s 16M image; mkfs.ext4 -q -I 128 image >/dev/null 2>&1")

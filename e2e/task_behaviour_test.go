@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"devtask/internal/disk"
 	"devtask/task/record"
 )
 
@@ -84,7 +85,7 @@ func TestWhateverTheTaskDoes(t *testing.T) {
 			changes: "D b.txt, A b.txt/x, A sub, D sub/c.txt",
 		},
 		"uses odd names": {
-			script:  `touch 'a b' $'n\nl' ':(top)x' -- '-r' '*' 'git~1'`,
+			script:  `touch -- 'a b' $'n\nl' ':(top)x' '-r' '*' 'git~1'`,
 			changes: `A *, A -r, A :(top)x, A a b, A git~1, A "n\nl"`,
 		},
 		"uses a forbidden name": {script: "mkdir .GIT; touch .GIT/x y", changes: "A y", says: "cannot hold .GIT/x"},
@@ -104,6 +105,9 @@ func TestWhateverTheTaskDoes(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, "grace: 100ms")
+			if strings.Contains(tc.script, ".GIT") && disk.Exists(w.checkout+"/.GIT") {
+				t.Skip("the disk ignores letter case, so that name is the repository's")
+			}
 			w.Unprivileged()
 			for range 2 {
 				run := w.script(0, tc.script)
