@@ -78,7 +78,7 @@ func (k *capture) changedSubmodule(ctx context.Context, index string) string {
 		if !opaque[at.Path] || !disk.IsDir(at.Dir) {
 			continue // the parent's scan has found what became of it
 		}
-		k.passDown(&at)
+		k.inheritPatterns(&at)
 		inner, err := scanLive(ctx, k.repo.Elsewhere(at.Admin), &at.Checkout, index, &hot.Saves{})
 		if err != nil || inner.taskHead != at.Start() || len(inner.store)+len(inner.remove) > 0 {
 			return at.Path

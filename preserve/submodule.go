@@ -49,7 +49,7 @@ func (k *capture) captureSubmodules(ctx context.Context) ([]git.IndexEntry, erro
 			}
 			continue
 		}
-		k.passDown(at)
+		k.inheritPatterns(at)
 		inner, err := newCapture(ctx, repo, &at.Checkout, k.relocation, nil, new(k.saves.Below(at.Path)))
 		if err != nil {
 			return nil, fmt.Errorf("in the submodule %s: %w", at.Path, err)
@@ -83,8 +83,8 @@ func (k *capture) captureSubmodules(ctx context.Context) ([]git.IndexEntry, erro
 	return entries, nil
 }
 
-// passDown tells a submodule's checkout which of its paths are copies or caches.
-func (k *capture) passDown(at *checkout.Submodule) {
+// inheritPatterns tells a submodule's checkout which of its paths are copies or caches.
+func (k *capture) inheritPatterns(at *checkout.Submodule) {
 	at.Copied = below(at.Path, k.checkout.Copied)
 	at.Caches = below(at.Path, k.checkout.Caches)
 	at.Mirrored = below(at.Path, k.checkout.Mirrored)

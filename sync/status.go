@@ -37,7 +37,7 @@ type Status struct {
 // mostPaths is the most that git is asked about by name. It matches each against every entry of the index.
 const mostPaths = 100
 
-var errAskAboutAll = errors.New("the changes may affect other paths")
+var errNeedsFullStatus = errors.New("the changes may affect other paths")
 
 // Status looks at the checkout. It writes nothing but devtask's own files.
 func (s Source) Status(ctx context.Context) (Status, error) {
@@ -112,7 +112,7 @@ func (r *statusReader) findChanges(ctx context.Context) {
 func (r *statusReader) read(ctx context.Context) (Status, error) {
 	now, err := r.update(ctx)
 	if err != nil {
-		now, err = r.askAboutAll(ctx)
+		now, err = r.fullStatus(ctx)
 	}
 	if err != nil {
 		return Status{}, err
@@ -143,7 +143,7 @@ type newStatus struct {
 	isStorable bool
 }
 
-func (r *statusReader) askAboutAll(ctx context.Context) (now newStatus, err error) {
+func (r *statusReader) fullStatus(ctx context.Context) (now newStatus, err error) {
 	var entries []git.IndexEntry
 	if now.Head, now.Dirty, entries, err = r.ask(ctx, nil); err != nil {
 		return now, err
@@ -169,7 +169,7 @@ func (r *statusReader) update(ctx context.Context) (now newStatus, err error) {
 	isGitDir := func(dir string) bool { return path.Base(dir) == ".git" }
 	if r.key == "" || r.key != r.last.Key || len(paths) > mostPaths ||
 		slices.ContainsFunc(r.changed, affectsOthers) || slices.ContainsFunc(r.touched, isGitDir) {
-		return now, errAskAboutAll
+		return now, errNeedsFullStatus
 	}
 	now.Status = r.last.Status
 	var entries []git.IndexEntry
@@ -182,7 +182,7 @@ func (r *statusReader) update(ctx context.Context) (now newStatus, err error) {
 	asked := scan.SetOf(paths)
 	isOutside := func(rel string) bool { return !asked.Covers(rel) }
 	if err != nil || now.Head != r.last.Head || slices.ContainsFunc(dirtyPaths(now.Dirty), isOutside) {
-		return now, errAskAboutAll
+		return now, errNeedsFullStatus
 	}
 	for _, d := range r.last.Dirty {
 		if isOutside(strings.TrimSuffix(d.Path, "/")) {
@@ -190,12 +190,12 @@ func (r *statusReader) update(ctx context.Context) (now newStatus, err error) {
 		}
 	}
 	if !r.scanFiles(ctx, &now.Status, entries) {
-		return now, errAskAboutAll
+		return now, errNeedsFullStatus
 	}
 	named := scan.SetOf(append(git.EntryPaths(entries), dirtyPaths(now.Dirty)...))
 	for _, file := range r.differing {
 		if node := now.Files.Find(file); node != nil && node.Storable() && !named[file] {
-			return now, errAskAboutAll
+			return now, errNeedsFullStatus
 		}
 	}
 	now.isStorable = len(r.changed)+len(r.touched) > 0 || !slices.Equal(now.Dirty, r.last.Dirty)

@@ -73,8 +73,8 @@ func (t *Tree) matchSubmodules(ctx context.Context) (files []scan.Entry, err err
 	return files, nil
 }
 
-// record updates our index and the saved manifest to match the files.
-func (t *Tree) record(ctx context.Context) error {
+// saveManifestAndIndex updates our index and the saved manifest to match the files.
+func (t *Tree) saveManifestAndIndex(ctx context.Context) error {
 	saved := make(chan error)
 	go func() { saved <- t.manifest.Save(t.Manifest()) }()
 	return errors.Join(t.spec.Repo.OnTree(t.Dir, t.Index()).Refresh(ctx), <-saved)
@@ -177,7 +177,7 @@ func (t *Tree) copyContent(ctx context.Context, p subtree, originals *scan.Node)
 			return nil, err
 		}
 	}
-	if err = cmp.Or(context.Cause(ctx), undoNewer(ctx, view, copied)); err != nil {
+	if err = cmp.Or(context.Cause(ctx), restoreEditedSince(ctx, view, copied)); err != nil {
 		return nil, err
 	}
 	changed = append(changed, copied...)
@@ -227,8 +227,8 @@ func (t *Tree) lockDirectories() {
 	}
 }
 
-// undoNewer restores the snapshot's version of each copied file that the user has edited since the snapshot.
-func undoNewer(ctx context.Context, view git.Repo, copied []string) error {
+// restoreEditedSince restores the snapshot's version of each copied file that the user has edited since the snapshot.
+func restoreEditedSince(ctx context.Context, view git.Repo, copied []string) error {
 	if len(copied) == 0 {
 		return nil
 	}

@@ -85,7 +85,7 @@ func (t *Tree) addSubmodules(ctx context.Context, outer subtree, p parent) error
 		if i >= 0 {
 			name = names[i]
 		}
-		key, home := "submodule."+name, p.home(name, entry.Path)
+		key, home := "submodule."+name, p.usersGitDir(name, entry.Path)
 		isWanted := i >= 0 && (home != "" || cmp.Or(p.config[key+".update"], modules[key+".update"]) != "none")
 		if t.IsMirror {
 			isWanted = slices.Contains(t.spec.Work.Submodules, path)
@@ -202,8 +202,8 @@ func (t *Tree) recordSubmodules(ctx context.Context) error {
 	return nil
 }
 
-// home finds the user's own objects of a submodule.
-func (p parent) home(name, path string) string {
+// usersGitDir finds the user's own objects of a submodule.
+func (p parent) usersGitDir(name, path string) string {
 	if p.users.GitDir == "" {
 		return ""
 	}

@@ -37,7 +37,7 @@ func (t *Tree) setTimes(ctx context.Context) error {
 	if err != nil || len(retimed)+len(match.replaced) == 0 {
 		return err
 	}
-	if err = t.record(ctx); err != nil {
+	if err = t.saveManifestAndIndex(ctx); err != nil {
 		return err
 	}
 	return copyBaseIndex(&t.Checkout)
@@ -67,7 +67,7 @@ func (t *Tree) setCopyTimes(ctx context.Context) error {
 	for _, file := range files {
 		path := filepath.Join(t.Dir, file.Path)
 		this := copyTime{Time: time.Unix(0, file.Now.MTime)}
-		this.Digest, err = identify(path, file.Now)
+		this.Digest, err = contentKey(path, file.Now)
 		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 			return err
 		}
@@ -85,8 +85,8 @@ func (t *Tree) setCopyTimes(ctx context.Context) error {
 	return disk.WriteJSON(list, now)
 }
 
-// identify digests a small file. For a large one it uses the size and time.
-func identify(path string, stat scan.Stat) (string, error) {
+// contentKey digests a small file. For a large one it uses the size and time.
+func contentKey(path string, stat scan.Stat) (string, error) {
 	const longestRead = 1 << 20
 	if stat.Size > longestRead {
 		return fmt.Sprint(stat.Size, stat.MTime), nil

@@ -132,9 +132,9 @@ type Tree struct {
 func Create(ctx context.Context, spec Spec) (*Tree, error) {
 	began := time.Now()
 	// The listing of a watched checkout waits for the cached mirror, which says what it can skip.
-	var look func() (*mirror.Listing, error)
+	var listing func() (*mirror.Listing, error)
 	if spec.Mirror != nil && !spec.source().IsWatched() {
-		look = startListing(ctx, spec.source().List)
+		listing = startListing(ctx, spec.source().List)
 	}
 	reserved, err := takeSlot(ctx, spec)
 	if err != nil {
@@ -171,17 +171,17 @@ func Create(ctx context.Context, spec Spec) (*Tree, error) {
 		var release context.CancelFunc
 		ctx, release = withGracePeriod(ctx)
 		defer release()
-	} else if spec.Mirror != nil && look == nil {
-		look = startListing(ctx, spec.source().List)
+	} else if spec.Mirror != nil && listing == nil {
+		listing = startListing(ctx, spec.source().List)
 	}
-	if err = t.fill(ctx, reserved.cached, look); err != nil {
+	if err = t.fill(ctx, reserved.cached, listing); err != nil {
 		return nil, errors.Join(err, t.Remove())
 	}
 	return t, nil
 }
 
 // fill gives the slot a tree with its git directory, submodules, ignored files and hooks.
-func (t *Tree) fill(ctx context.Context, from *cachedTree, look func() (*mirror.Listing, error)) (err error) {
+func (t *Tree) fill(ctx context.Context, from *cachedTree, listing func() (*mirror.Listing, error)) (err error) {
 	if err = cmp.Or(t.slot.clear(), os.MkdirAll(filepath.Dir(t.Dir), 0o777)); err != nil {
 		return err
 	}
@@ -201,7 +201,7 @@ func (t *Tree) fill(ctx context.Context, from *cachedTree, look func() (*mirror.
 		err = os.Symlink(filepath.Join(t.Admin, "modules"), filepath.Join(t.GitDir(), "modules"))
 	}
 	if err == nil && t.IsMirror {
-		err = t.fillMirror(ctx, look)
+		err = t.fillMirror(ctx, listing)
 	} else if err == nil {
 		err = copyBaseIndex(&t.Checkout)
 	}

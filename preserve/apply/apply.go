@@ -90,7 +90,7 @@ func Check(ctx context.Context, proj *project.Project, run record.Run, wanted Se
 // applicable loads a run's result, and its outputs if those are wanted. It fails if they must not be applied.
 func applicable(
 	ctx context.Context, proj *project.Project, run record.Run, wanted Selection,
-) (r project.Result, outputs *delivery, err error) {
+) (r project.Result, outputs *outputsToApply, err error) {
 	id := run.ID
 	r, err = proj.ResultOf(ctx, run)
 	if project.IsNoChanges(err) && r.Outputs.CanBeApplied() {
@@ -115,7 +115,7 @@ func applicable(
 		err = cmp.Or(wanted.checkCommitFlags(), checkConsent(r.Run, wanted))
 	}
 	if err == nil && wanted.Outputs && r.Outputs.CanBeApplied() {
-		outputs, err = deliveryOf(proj, r)
+		outputs, err = loadOutputsToApply(proj, r)
 	}
 	return r, outputs, err
 }
@@ -192,13 +192,13 @@ func Apply(
 
 // pathsOutside lists what a run changed and an apply cannot: submodules, nested repositories, and paths above
 // the checkout.
-func pathsOutside(r project.Result, edit checkoutEdit, outputs *delivery) (paths []string) {
+func pathsOutside(r project.Result, edit checkoutEdit, outputs *outputsToApply) (paths []string) {
 	for _, change := range edit.Changes {
 		if change.New == git.ModeGitlink {
 			paths = append(paths, change.Path)
 		}
 	}
-	for _, file := range cmp.Or(outputs, &delivery{}).Files {
+	for _, file := range cmp.Or(outputs, &outputsToApply{}).Files {
 		repository, inside, _ := strings.Cut(file.Path, "/.git/")
 		isCommit := file.Kind == mirror.Metadata && (inside == "HEAD" || strings.HasPrefix(inside, "refs/heads/"))
 		if isCommit && file.Differs() && !slices.Contains(paths, repository+"/.git") {
@@ -252,7 +252,7 @@ func conflictError(run record.Run, paths []string, wanted Selection, lacking []s
 
 // writeResult writes the edit and any outputs, and marks the run as applied.
 func (s *session) writeResult(
-	ctx context.Context, r project.Result, merged partialEdit, outputs *delivery, move *headMove, wanted Selection,
+	ctx context.Context, r project.Result, merged partialEdit, outputs *outputsToApply, move *headMove, wanted Selection,
 ) (done changedPaths, err error) {
 	edit := merged.checkoutEdit
 	note := Note{Run: string(r.ID), Taken: merged.Taken, Left: merged.Left, Snapshot: edit.Snapshot, Move: move}

@@ -10,14 +10,14 @@ import (
 	"devtask/task/project"
 )
 
-// wasTaken reports whether a file of a result's commit has been applied and not undone.
-type wasTaken func(result git.Commit, path string) bool
+// appliedCheck reports whether a file of a result's commit has been applied and not undone.
+type appliedCheck func(result git.Commit, path string) bool
 
 // maxChain bounds the search through a chain of follow-up runs.
 const maxChain = 50
 
-// takenOfChain looks up the applies of the runs that r follows up.
-func (s *session) takenOfChain(r project.Result) wasTaken {
+// appliedInChain looks up the applies of the runs that r follows up.
+func (s *session) appliedInChain(r project.Result) appliedCheck {
 	applies := map[git.Commit][]appliedJournal{}
 	for id, n := r.FollowUpOf, 0; id != "" && n < maxChain; n++ {
 		earlier, err := s.proj.Store.Load(id)
@@ -51,7 +51,7 @@ func (s *session) mergeBase(
 	if err != nil {
 		return "", err
 	}
-	taken := s.takenOfChain(r)
+	taken := s.appliedInChain(r)
 	view := repo.OnTree(s.scratch, filepath.Join(s.scratch, "chain"))
 	for _, link := range links {
 		had, hadErr := alreadyIn(ctx, repo, view, since, link.Commit, snapshot, taken)
@@ -88,7 +88,7 @@ func entriesOf(changes []git.Change) []git.IndexEntry {
 // alreadyIn lists the files whose change between two commits is already in snapshot. If that change was
 // applied and now conflicts, the user has edited it since, so it counts too.
 func alreadyIn(
-	ctx context.Context, repo, view git.Repo, from, to, snapshot git.Commit, taken wasTaken,
+	ctx context.Context, repo, view git.Repo, from, to, snapshot git.Commit, taken appliedCheck,
 ) ([]git.IndexEntry, error) {
 	had, err := entriesBetween(ctx, repo, from, to)
 	if err != nil || len(had) == 0 {

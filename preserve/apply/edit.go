@@ -73,7 +73,7 @@ func (c checkoutView) EditTo(ctx context.Context, snapshot git.Commit, to git.Tr
 		}
 		// The snapshot has no copy of an ignored file, or of a submodule's directory.
 		needsRoom := !isFile(change.Old) && isFile(change.New) || change.Old == git.ModeAbsent
-		if isBlocked[dir] || needsRoom && !leaving.Vacate(change.Path) {
+		if isBlocked[dir] || needsRoom && !leaving.LeaveEmpty(change.Path) {
 			e.Conflicts = append(e.Conflicts, change.Path)
 		}
 	}

@@ -83,7 +83,7 @@ func (m headMove) indexChanges(ctx context.Context, index git.Repo) ([]git.Chang
 	return index.Diff(ctx, staged, to)
 }
 
-// prepareIndex locks the index and makes the next one. After it, settle must be called.
+// prepareIndex locks the index and makes the next one. After it, finishIndex must be called.
 func (m headMove) prepareIndex(ctx context.Context, repo git.Repo) error {
 	update := repo.UpdateOfIndex()
 	if err := update.Begin(ctx); err != nil {
@@ -120,8 +120,9 @@ func (m headMove) decision(ctx context.Context, repo git.Repo, reason string) *r
 	}
 }
 
-// settle installs the next index if the ref has moved, and unlocks the index. After an error it must be called again.
-func (m headMove) settle(ctx context.Context, repo git.Repo, outcome rewrite.Outcome) error {
+// finishIndex installs the next index if the ref has moved, and unlocks the index. After an error it must be
+// called again.
+func (m headMove) finishIndex(ctx context.Context, repo git.Repo, outcome rewrite.Outcome) error {
 	update := repo.UpdateOfIndex()
 	if outcome.State == rewrite.Written && update.IsPending() {
 		if !m.IsJailed {
@@ -134,7 +135,7 @@ func (m headMove) settle(ctx context.Context, repo git.Repo, outcome rewrite.Out
 	return update.End()
 }
 
-// recoverIndex is settle for a process that died. The user may have deleted its lock and used git since, so the
+// recoverIndex is finishIndex for a process that died. The user may have deleted its lock and used git since, so the
 // next index is made anew.
 func (m headMove) recoverIndex(
 	ctx context.Context, repo git.Repo, outcome rewrite.Outcome,
@@ -145,7 +146,7 @@ func (m headMove) recoverIndex(
 	}
 	if err = m.checkAt(ctx, repo, m.To); err == nil {
 		if err = m.prepareIndex(ctx, repo); err == nil {
-			return nil, m.settle(ctx, repo, outcome)
+			return nil, m.finishIndex(ctx, repo, outcome)
 		} else if !errors.As(err, new(*record.Problem)) {
 			return nil, err
 		}

@@ -182,7 +182,7 @@ func (j pendingJournal) MarkOnlyCopy() error {
 
 // HoldRun keeps retention from dropping the run if the finished journal has the only copy of a file.
 func (j pendingJournal) HoldRun(outcome rewrite.Outcome) error {
-	only := outcome.Crossed || len(outcome.Stayed) > 0 || disk.Exists(filepath.Join(j.Dir, onlyCopyName))
+	only := outcome.RacedWithSave || len(outcome.NotRolledBack) > 0 || disk.Exists(filepath.Join(j.Dir, onlyCopyName))
 	if !only || !outcome.Keep || !disk.Exists(j.runFile("")) {
 		return nil
 	}

@@ -20,8 +20,8 @@ import (
 	"devtask/worktree/mirror"
 )
 
-// delivery is the outputs of one run, ready to be applied.
-type delivery struct {
+// outputsToApply is the outputs of one run, ready to be applied.
+type outputsToApply struct {
 	Outputs
 	run project.Result
 	// unconfirmed is set when the user has not seen what would be replaced.
@@ -31,9 +31,9 @@ type delivery struct {
 	isOurs func(path string, now rewrite.Identity) bool
 }
 
-// deliveryOf loads a run's outputs. It fails if they are lost, or were built on outputs that the checkout
+// loadOutputsToApply loads a run's outputs. It fails if they are lost, or were built on outputs that the checkout
 // lacks.
-func deliveryOf(proj *project.Project, r project.Result) (*delivery, error) {
+func loadOutputsToApply(proj *project.Project, r project.Result) (*outputsToApply, error) {
 	if r.Outputs.Lost != "" {
 		return nil, outputsLost(r.Run, r.Outputs.Lost)
 	}
@@ -50,10 +50,10 @@ func deliveryOf(proj *project.Project, r project.Result) (*delivery, error) {
 				r.ID, builtOn.Run, text.Safe(builtOn.Task), text.Safe(CopiesIn(r.Dir)))
 		}
 	}
-	return &delivery{Outputs: outputs, run: r}, nil
+	return &outputsToApply{Outputs: outputs, run: r}, nil
 }
 
-// isOurs returns the function for delivery.isOurs.
+// isOurs returns the function for outputsToApply.isOurs.
 func (s *session) isOurs(run record.Run) func(string, rewrite.Identity) bool {
 	restored := journalsOf(s.proj).Restored(string(run.ID))
 	return func(path string, now rewrite.Identity) bool {
@@ -75,8 +75,8 @@ func outputsLost(run record.Run, why string) error {
 		"nothing was applied, because the outputs of run %s are not kept: %s. %s", run.ID, why, next)
 }
 
-// Deletions lists the files that the delivery deletes.
-func (d delivery) Deletions() (paths []string) {
+// Deletions lists the files that applying the outputs deletes.
+func (d outputsToApply) Deletions() (paths []string) {
 	for _, file := range d.Files {
 		if ShouldApply(file) && !file.Now.Storable() {
 			paths = append(paths, file.Path)
@@ -87,7 +87,7 @@ func (d delivery) Deletions() (paths []string) {
 
 // Stage writes the outputs below dir, and adds them to the plan of an edit. It returns
 // those that it added.
-func (d delivery) Stage(ctx context.Context, e checkoutEdit, plan *rewrite.Plan, dir string) ([]Output, error) {
+func (d outputsToApply) Stage(ctx context.Context, e checkoutEdit, plan *rewrite.Plan, dir string) ([]Output, error) {
 	ofResult := scan.SetOf(git.ChangedPaths(e.Changes))
 	files := slices.DeleteFunc(slices.Clone(d.Files), func(o Output) bool {
 		return !ShouldApply(o) || ofResult[o.Path]
@@ -103,12 +103,12 @@ func (d delivery) Stage(ctx context.Context, e checkoutEdit, plan *rewrite.Plan,
 	differing := scan.SetOf(git.ChangedPaths(changes))
 	dates := d.mtimes(e.root(), files, differing)
 	leaving := rewrite.NamesOf(e.root(), append(d.Deletions(), deletedBy(*plan)...))
-	neighbours := neighbours{root: e.root(), listed: scan.Set{}, dirs: map[string][]scan.Node{}}
+	companions := companionFinder{root: e.root(), listed: scan.Set{}, dirs: map[string][]scan.Node{}}
 	for _, file := range d.Files {
-		neighbours.listed[file.Path] = true
+		companions.listed[file.Path] = true
 	}
 	var added []Output
-	var inTheWay, unseen, bound []string
+	var inTheWay, unseen, notRelocatable []string
 	for i, file := range files {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
@@ -119,7 +119,7 @@ func (d delivery) Stage(ctx context.Context, e checkoutEdit, plan *rewrite.Plan,
 			change.Staged = filepath.Join(dir, strconv.Itoa(i))
 			next, err = d.copyOutput(e.root(), file, change.Staged, dates[i])
 			if errors.Is(err, mirror.ErrNotRelocatable) {
-				bound = append(bound, file.Path)
+				notRelocatable = append(notRelocatable, file.Path)
 				continue
 			} else if err != nil {
 				return nil, err
@@ -129,10 +129,10 @@ func (d delivery) Stage(ctx context.Context, e checkoutEdit, plan *rewrite.Plan,
 		if change.Expect, err = rewrite.Identify(e.root(), file.Path); err != nil {
 			return nil, err
 		}
-		if change.Expect.Mode.IsDir() && (change.Staged == "" || leaving.Vacate(file.Path)) {
+		if change.Expect.Mode.IsDir() && (change.Staged == "" || leaving.LeaveEmpty(file.Path)) {
 			change.Expect = rewrite.Identity{}
 		}
-		newer := neighbours.changedSince(file, d.run.StartedAt)
+		newer := companions.changedSince(file, d.run.StartedAt)
 		switch {
 		case change.Expect == next:
 		case differing[file.Path], !d.mayReplace(e.root(), file, change.Expect),
@@ -148,11 +148,11 @@ func (d delivery) Stage(ctx context.Context, e checkoutEdit, plan *rewrite.Plan,
 		}
 	}
 	switch {
-	case len(bound) > 0:
+	case len(notRelocatable) > 0:
 		return nil, record.CodeRefused.Errorf(
 			"nothing was applied, because %s has the path of the worktree compiled in, "+
 				"and would not work in your checkout. To build there: devtask -i %s",
-			text.List(bound), text.Quote(d.run.Task))
+			text.List(notRelocatable), text.Quote(d.run.Task))
 	case len(inTheWay) > 0:
 		return nil, record.CodeConflict.Errorf(
 			"nothing was applied, because these have changed in your checkout since run %s began, "+
@@ -168,7 +168,7 @@ func (d delivery) Stage(ctx context.Context, e checkoutEdit, plan *rewrite.Plan,
 	return added, nil
 }
 
-func (d delivery) planDirs(plan *rewrite.Plan) {
+func (d outputsToApply) planDirs(plan *rewrite.Plan) {
 	plan.Drop = append(plan.Drop, d.Gone...)
 	for _, file := range d.Files {
 		switch {
@@ -190,8 +190,8 @@ func deletedBy(plan rewrite.Plan) (deleted []string) {
 	return deleted
 }
 
-// neighbours lists the checkout's files that are in the same directories as outputs.
-type neighbours struct {
+// companionFinder lists the checkout's files that are in the same directories as outputs.
+type companionFinder struct {
 	root string
 	// listed are the outputs, which are checked by themselves.
 	listed scan.Set
@@ -200,7 +200,7 @@ type neighbours struct {
 
 // changedSince lists an output's companion files, such as a database's write-ahead log, that the user has
 // written since a given time.
-func (n neighbours) changedSince(file Output, began time.Time) (paths []string) {
+func (n companionFinder) changedSince(file Output, began time.Time) (paths []string) {
 	if file.Kind != mirror.Plain || !file.Was.IsRegular() && file.Mirrored {
 		return nil
 	}
@@ -221,7 +221,7 @@ func (n neighbours) changedSince(file Output, began time.Time) (paths []string) 
 }
 
 // mayReplace reports whether the user has left a file alone since the run saw it.
-func (d delivery) mayReplace(root string, file Output, now rewrite.Identity) bool {
+func (d outputsToApply) mayReplace(root string, file Output, now rewrite.Identity) bool {
 	stat := scan.Lstat(filepath.Join(root, file.Path))
 	switch {
 	case !now.Exists():
@@ -237,7 +237,7 @@ func (d delivery) mayReplace(root string, file Output, now rewrite.Identity) boo
 
 // copyOutput copies an output, and checks that no later run changed it meanwhile. It retries, because a mirror
 // moves when a run reuses or caches it.
-func (d delivery) copyOutput(root string, file Output, to string, date int64) (rewrite.Identity, error) {
+func (d outputsToApply) copyOutput(root string, file Output, to string, date int64) (rewrite.Identity, error) {
 	const tries, pause = 5, 20 * time.Millisecond
 	for range tries {
 		from, found := d.Source(d.run.Dir, file)

@@ -11,7 +11,7 @@ import (
 // mtimes chooses the outputs' modification times in the checkout. To a tool such as make they must be newer
 // than the files that they were built from, and older than any file that was saved since or that differed in
 // the run.
-func (d delivery) mtimes(root string, files []Output, differing scan.Set) []int64 {
+func (d outputsToApply) mtimes(root string, files []Output, differing scan.Set) []int64 {
 	latest := d.run.StartedAt.UnixNano()
 	for path := range differing {
 		if stat := scan.Lstat(filepath.Join(root, path)); stat.Storable() {

@@ -112,7 +112,7 @@ type changedPaths struct {
 // writeEdit writes an edit and any outputs under one journal. It warns if the journal gets the only copy of
 // something.
 func (s *session) writeEdit(
-	ctx context.Context, run record.Run, note Note, edit checkoutEdit, outputs *delivery,
+	ctx context.Context, run record.Run, note Note, edit checkoutEdit, outputs *outputsToApply,
 ) (done changedPaths, err error) {
 	var hidden, uncommitted []string
 	kept, err := s.write(ctx, run, note, func(journal pendingJournal) (plan rewrite.Plan, err error) {
@@ -247,8 +247,8 @@ func (j pendingJournal) carryOut(ctx context.Context, repo git.Repo, plan rewrit
 	if outcome.State == rewrite.Unsettled {
 		return outcome, err
 	}
-	if settleErr := j.Move.settle(ctx, repo, outcome); settleErr != nil {
-		return rewrite.Outcome{State: rewrite.Unsettled}, errors.Join(err, settleErr)
+	if indexErr := j.Move.finishIndex(ctx, repo, outcome); indexErr != nil {
+		return rewrite.Outcome{State: rewrite.Unsettled}, errors.Join(err, indexErr)
 	}
 	return outcome, err
 }
@@ -270,22 +270,23 @@ func finishJournal(
 		notes = append(notes, fmt.Sprintf(
 			"The run's record could not be updated: %v. The next command tries again.", err))
 	}
-	if len(outcome.Stayed) > 0 {
-		notes = append(notes, stayedNote(outcome, kept))
+	if len(outcome.NotRolledBack) > 0 {
+		notes = append(notes, notRolledBackNote(outcome, kept))
 	}
-	if outcome.Crossed {
+	if outcome.RacedWithSave {
 		notes = append(notes, fmt.Sprintf("A file was saved just as it was replaced. Its other version is in %s.",
 			text.Safe(filepath.Join(kept, rewrite.Saves))))
 	}
 	return kept, notes
 }
 
-// stayedNote names no cause, which could be an edit, a deletion or a switch of branch.
-func stayedNote(outcome rewrite.Outcome, kept string) string {
-	note := fmt.Sprintf("These paths have changed since, and were left as they are now: %s.", text.List(outcome.Stayed))
+// notRolledBackNote names no cause, which could be an edit, a deletion or a switch of branch.
+func notRolledBackNote(outcome rewrite.Outcome, kept string) string {
+	note := fmt.Sprintf("These paths have changed since, and were left as they are now: %s.",
+		text.List(outcome.NotRolledBack))
 	before := filepath.Join(kept, rewrite.Before)
 	isKept := func(path string) bool { return disk.Exists(filepath.Join(before, path)) }
-	if outcome.Keep && slices.ContainsFunc(outcome.Stayed, isKept) {
+	if outcome.Keep && slices.ContainsFunc(outcome.NotRolledBack, isKept) {
 		note += fmt.Sprintf(" The files that were replaced are in %s.", text.Safe(before))
 	}
 	return note

@@ -49,7 +49,7 @@ func (j *Journal) drain() (hadAny bool) {
 			events = events[end:]
 		}
 	}
-	j.doubt()
+	j.invalidateAll()
 	return true
 }
 
@@ -64,7 +64,7 @@ func (j *Journal) handle(file watchedFile, mask uint32, checked *watchedFile) {
 	d := file.dir
 	switch {
 	case mask&unix.IN_Q_OVERFLOW != 0:
-		j.doubt()
+		j.invalidateAll()
 		return
 	case d == nil:
 		return
@@ -78,10 +78,10 @@ func (j *Journal) handle(file watchedFile, mask uint32, checked *watchedFile) {
 		j.drop(child)
 	}
 	// The file's other names have changed too, and we do not know where they are.
-	if mask&writeEvents != 0 && mask&unix.IN_ISDIR == 0 && file != *checked && !j.isInDoubt {
+	if mask&writeEvents != 0 && mask&unix.IN_ISDIR == 0 && file != *checked && !j.isAllInvalid {
 		*checked = file
 		if scan.IsHardLinked(descriptorPath(d.root.fd) + "/" + d.path() + "/" + file.name) {
-			j.doubt()
+			j.invalidateAll()
 		}
 	}
 }

@@ -32,10 +32,10 @@ type Journal struct {
 	queue []*dir
 	// count is the number of directories, and limit the most that it may be.
 	count, limit int
-	// isInDoubt is set when any directory may have changed without an event, until all have been queued.
-	isInDoubt  bool
-	nextReread time.Time
-	isFull     bool
+	// isAllInvalid is set when any directory may have changed without an event, until all have been queued.
+	isAllInvalid bool
+	nextReread   time.Time
+	isFull       bool
 }
 
 type fileID struct{ device, inode uint64 }
@@ -104,7 +104,7 @@ func (j *Journal) Sums(root, rel string, trust scan.Trust) scan.Sums {
 	}
 	j.drain()
 	if j.mounts.haveChangedIn(j.roots) {
-		j.doubt()
+		j.invalidateAll()
 	}
 	d := r.top.find(rel)
 	if d == nil {
@@ -114,7 +114,7 @@ func (j *Journal) Sums(root, rel string, trust scan.Trust) scan.Sums {
 	r.top.total()
 	trustsLinks := trust == scan.WithHardLinks && r.top.linkedDirs > fewLinkedDirs
 	answer := func(d *dir) scan.Sum {
-		if j.isInDoubt || d.linkedDirs > 0 && !trustsLinks {
+		if j.isAllInvalid || d.linkedDirs > 0 && !trustsLinks {
 			return scan.UnknownSum
 		}
 		return d.sum
@@ -175,7 +175,7 @@ func (j *Journal) rootAt(top string) *root {
 	j.count++
 	j.invalidate(r.top)
 	if j.mounts.update(j.roots) {
-		j.doubt()
+		j.invalidateAll()
 	}
 	return r
 }
@@ -195,8 +195,8 @@ func (j *Journal) enqueue(d *dir) {
 	}
 }
 
-func (j *Journal) doubt() {
-	j.isInDoubt = true
+func (j *Journal) invalidateAll() {
+	j.isAllInvalid = true
 	signal(j.wake)
 	signal(j.changed)
 }

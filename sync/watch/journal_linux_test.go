@@ -58,7 +58,7 @@ func (w *watchedTree) settle() {
 		w.journal.Sums(w.root, ".", scan.WithHardLinks)
 		w.journal.mu.Lock()
 		defer w.journal.mu.Unlock()
-		isKnown := !w.journal.isInDoubt && len(w.journal.roots) > 0
+		isKnown := !w.journal.isAllInvalid && len(w.journal.roots) > 0
 		for _, r := range w.journal.roots {
 			isKnown = isKnown && r.top.hasTotal && r.top.sum != scan.UnknownSum
 		}
@@ -210,7 +210,7 @@ func TestWhatGetsNoWatchIsScanned(t *testing.T) {
 	t.Parallel()
 	w := newWatchedTree(t)
 	w.journal.mu.Lock()
-	w.journal.giveWay()
+	w.journal.releaseWatches()
 	w.journal.mu.Unlock()
 	for _, file := range []string{"f", "a/f", "a/b/f", "b/f", "b/a/g", "c/c/c/f"} {
 		w.rescan()

@@ -17,7 +17,7 @@ const (
 	// longer.
 	rescanInterval = 10 * time.Second
 	rescanFactor   = 200
-	// rereadFactor is the same for reading everything after a doubt.
+	// rereadFactor is the same for reading everything after invalidateAll.
 	rereadFactor = 10
 )
 
@@ -70,13 +70,13 @@ func (j *Journal) rescan() {
 
 func (j *Journal) readQueued() {
 	j.mu.Lock()
-	if j.isInDoubt { // events may have been lost, so each parent must be watched anew before its children
+	if j.isAllInvalid { // events may have been lost, so each parent must be watched anew before its children
 		wait := time.Until(j.nextReread)
 		j.mu.Unlock()
 		j.pause(wait)
-		defer j.putOffReread(time.Now())
+		defer j.delayReread(time.Now())
 		j.mu.Lock()
-		j.isInDoubt, j.queue = false, nil
+		j.isAllInvalid, j.queue = false, nil
 		for _, r := range j.roots {
 			r.top.walk(func(d *dir) {
 				d.isQueued = false
@@ -87,24 +87,24 @@ func (j *Journal) readQueued() {
 	queue := j.queue
 	j.queue = nil
 	j.mu.Unlock()
-	isNews := false
+	hasChanged := false
 	for _, d := range queue {
-		isNews = j.read(d) || isNews
+		hasChanged = j.read(d) || hasChanged
 	}
-	if isNews {
+	if hasChanged {
 		signal(j.changed)
 	}
 }
 
-// putOffReread bounds what steady writes to a hard-linked file can cost. Runs scan meanwhile.
-func (j *Journal) putOffReread(started time.Time) {
+// delayReread bounds what steady writes to a hard-linked file can cost. Runs scan meanwhile.
+func (j *Journal) delayReread(started time.Time) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.nextReread = time.Now().Add(rereadFactor * time.Since(started))
 }
 
-// read computes a directory's own digest. It reports whether that is news that no event has brought.
-func (j *Journal) read(d *dir) (isNews bool) {
+// read computes a directory's own digest. It reports whether that has changed without an event.
+func (j *Journal) read(d *dir) (hasChanged bool) {
 	j.mu.Lock()
 	d.isQueued = false
 	fd, isNew := j.openWatched(d)
@@ -122,7 +122,7 @@ func (j *Journal) read(d *dir) (isNews bool) {
 		return isNew
 	}
 	own := listing.OwnSum()
-	isNews = isNew || d.isCurrent && own != d.own
+	hasChanged = isNew || d.isCurrent && own != d.own
 	d.own, d.hasLinks, d.isCurrent, d.subdirs = own, hasLinks, err == nil && isTrusted, 0
 	for i := range listing.Children {
 		if listing.Children[i].IsDir() {
@@ -130,7 +130,7 @@ func (j *Journal) read(d *dir) (isNews bool) {
 		}
 	}
 	d.forgetTotal()
-	return isNews
+	return hasChanged
 }
 
 // openWatched opens a directory and makes sure that its watch is on that inode. It drops one for which that fails,
@@ -156,7 +156,7 @@ func (j *Journal) openWatched(d *dir) (fd int, isNew bool) {
 		j.drop(other)
 	}
 	if errors.Is(err, unix.ENOSPC) {
-		j.giveWay()
+		j.releaseWatches()
 	}
 	if err != nil || d.isDropped {
 		j.drop(d)
@@ -171,8 +171,8 @@ func (j *Journal) openWatched(d *dir) (fd int, isNew bool) {
 	return fd, isNew
 }
 
-// giveWay is for when the user has no watches left. It frees ours, and from now on takes half as many.
-func (j *Journal) giveWay() {
+// releaseWatches is for when the user has no watches left. It frees ours, and from now on takes half as many.
+func (j *Journal) releaseWatches() {
 	j.limit, j.isFull = len(j.watched)/2, true
 	for _, r := range j.roots {
 		j.drop(r.top)

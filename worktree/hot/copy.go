@@ -78,7 +78,7 @@ func (c *Copier) Copy(ctx context.Context, saves []Save) (failed []Save, first e
 	for _, v := range pending {
 		err := listErr
 		if err == nil {
-			err = c.deliver(ctx, v)
+			err = c.copyIntoTree(ctx, v)
 		}
 		if err != nil {
 			fail(v.Save, err)
@@ -99,11 +99,11 @@ func (c *Copier) isNew(now Version) bool {
 	if last, found := c.saves.Find(now.Path); found {
 		return !now.equals(last)
 	}
-	return !c.saves.matches(now) || c.isTasks(now.Path)
+	return !c.saves.matches(now) || c.isWrittenByTask(now.Path)
 }
 
-// isTasks reports whether the task has written what the tree has at a path.
-func (c *Copier) isTasks(rel string) bool {
+// isWrittenByTask reports whether the task has written what the tree has at a path.
+func (c *Copier) isWrittenByTask(rel string) bool {
 	stat := fileAt(c.saves.tree, rel)
 	return stat.Storable() && scan.Moment(stat.CTime) >= c.started && !c.saves.Explains(rel)
 }
@@ -143,13 +143,13 @@ func (c *Copier) writeList(pending []Version) error {
 	return disk.WriteGob(filepath.Join(c.dir, listName), stored)
 }
 
-// deliver writes a stored version into the tree, and makes it the last one copied.
-func (c *Copier) deliver(ctx context.Context, v Version) (err error) {
+// copyIntoTree writes a stored version into the tree, and makes it the last one copied.
+func (c *Copier) copyIntoTree(ctx context.Context, v Version) (err error) {
 	ctx = context.WithoutCancel(ctx) // once begun, a rename gets both its halves
 	switch {
 	case c.saves.matches(v):
 	case v.IsDeletion():
-		if err = c.keepIfTasks(ctx, v.Path); err == nil {
+		if err = c.keepTasksVersion(ctx, v.Path); err == nil {
 			err = removeFile(c.saves.tree, v.Path, c.checkout)
 		}
 	default:
@@ -186,7 +186,7 @@ func (c *Copier) makeRoom(ctx context.Context, rel string) error {
 	tree, above := c.saves.tree, "."
 	for name := range strings.SplitSeq(path.Dir(rel), "/") {
 		if above = path.Join(above, name); fileAt(tree, above).Storable() {
-			if err := c.keepIfTasks(ctx, above); err != nil {
+			if err := c.keepTasksVersion(ctx, above); err != nil {
 				return err
 			}
 			return removeFile(tree, above, c.checkout)
@@ -194,7 +194,7 @@ func (c *Copier) makeRoom(ctx context.Context, rel string) error {
 	}
 	full := filepath.Join(tree, rel)
 	if !disk.IsDir(full) {
-		return c.keepIfTasks(ctx, rel)
+		return c.keepTasksVersion(ctx, rel)
 	}
 	if os.Remove(full) == nil {
 		return nil
@@ -209,8 +209,8 @@ func (c *Copier) makeRoom(ctx context.Context, rel string) error {
 	return os.Rename(full, filepath.Join(trash, "dir")) // nothing under a hold can be deleted as a tree
 }
 
-func (c *Copier) keepIfTasks(ctx context.Context, rel string) error {
-	if !c.isTasks(rel) {
+func (c *Copier) keepTasksVersion(ctx context.Context, rel string) error {
+	if !c.isWrittenByTask(rel) {
 		return nil
 	}
 	return c.keep(ctx, rel)

@@ -88,8 +88,8 @@ func (n Names) Has(rel string) bool {
 	})
 }
 
-// Vacate reports whether deleting the members leaves nothing but empty directories at rel.
-func (n Names) Vacate(rel string) bool {
+// LeaveEmpty reports whether deleting the members leaves nothing but empty directories at rel.
+func (n Names) LeaveEmpty(rel string) bool {
 	if disk.IsBehindSymlink(n.root, rel) {
 		return true
 	}

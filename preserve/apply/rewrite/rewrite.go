@@ -76,19 +76,19 @@ const (
 	Unsettled State = iota
 	// Written means that all of the plan was carried out.
 	Written
-	// RolledBack means that none of it was, except for Outcome.Stayed.
+	// RolledBack means that none of it was, except for Outcome.NotRolledBack.
 	RolledBack
 )
 
 // Outcome is what became of a rewrite.
 type Outcome struct {
 	State State
-	// Stayed are the paths that could not be rolled back, because of a later edit.
-	Stayed []string
+	// NotRolledBack are the paths that could not be rolled back, because of a later edit.
+	NotRolledBack []string
 	// Keep is set when the journal's directory holds files of the user's.
 	Keep bool
-	// Crossed is set when a save raced with a swap. One version of the file is then in Saves.
-	Crossed bool
+	// RacedWithSave is set when a save raced with a swap. One version of the file is then in Saves.
+	RacedWithSave bool
 }
 
 // The directories of a journal that hold the user's files, under their own paths.

@@ -164,7 +164,7 @@ func TestAnEditThatCannotBeMergedStays(t *testing.T) {
 		require.NoError(t, f.swapIn(0))
 		f.save("a", "saved after")
 		f.save("b", "saved before")
-		require.Equal(t, Outcome{State: RolledBack, Stayed: []string{"a"}, Keep: true}, f.recoversAs(RolledBack))
+		require.Equal(t, Outcome{State: RolledBack, NotRolledBack: []string{"a"}, Keep: true}, f.recoversAs(RolledBack))
 		require.Equal(t, "saved after", f.read(f.at("a")))
 		require.Equal(t, "saved before", f.read(f.at("b")))
 		require.Equal(t, "old a", f.read(f.before("a")))
@@ -189,7 +189,7 @@ func TestSlotsThatWereCleanedOutOfTheRoot(t *testing.T) {
 		require.NoError(t, f.swapIn(0))
 		require.NoError(t, f.swapIn(7))
 		require.NoError(t, os.RemoveAll(f.at(f.Entries[0].Near)))
-		require.Empty(t, f.recoversAs(RolledBack).Stayed)
+		require.Empty(t, f.recoversAs(RolledBack).NotRolledBack)
 		require.Equal(t, f.original, gittest.Files(t, f.Root))
 	})
 }

@@ -114,7 +114,7 @@ func (w *writer) swapChecked(slot string, e entry, now Identity) error {
 func (w *writer) mergeOut(ctx context.Context, i int) error {
 	e := w.Entries[i]
 	spare := w.slot(i) + mergeSuffix
-	if err := w.keepStrays(i); err != nil {
+	if err := w.keepLeftovers(i); err != nil {
 		return err
 	}
 	now, err := Identify(w.Root, e.Path)
@@ -135,8 +135,8 @@ func (w *writer) mergeOut(ctx context.Context, i int) error {
 	return os.Remove(spare)
 }
 
-// keepStrays moves into the journal what an unfinished swap has left beside a slot.
-func (w *writer) keepStrays(i int) error {
+// keepLeftovers moves into the journal what an unfinished swap has left beside a slot.
+func (w *writer) keepLeftovers(i int) error {
 	for _, suffix := range []string{asideSuffix, mergeSuffix, mergeSuffix + asideSuffix} {
 		if !disk.Exists(w.slot(i) + suffix) {
 			continue
@@ -166,7 +166,7 @@ func (w *writer) end(ctx context.Context) (Outcome, error) {
 	var outcome Outcome
 	if w.phase.isMidway() {
 		var err error
-		outcome.Stayed, err = w.rollBack(ctx)
+		outcome.NotRolledBack, err = w.rollBack(ctx)
 		if err != nil {
 			return Outcome{}, fmt.Errorf("what was written could not be rolled back: %w", err)
 		}
@@ -178,8 +178,8 @@ func (w *writer) end(ctx context.Context) (Outcome, error) {
 	if w.phase == written {
 		outcome.State = Written
 	}
-	outcome.Crossed = disk.Exists(filepath.Join(w.Dir, Saves))
-	outcome.Keep = w.phase == written || outcome.Crossed || w.phase == reverted && holdsFiles(w.before(""))
+	outcome.RacedWithSave = disk.Exists(filepath.Join(w.Dir, Saves))
+	outcome.Keep = w.phase == written || outcome.RacedWithSave || w.phase == reverted && holdsFiles(w.before(""))
 	return outcome, nil
 }
 
@@ -204,7 +204,7 @@ func (w *writer) keepUsersFiles() error {
 			return err
 		}
 		if w.phase == reverted {
-			if err := w.keepStrays(i); err != nil {
+			if err := w.keepLeftovers(i); err != nil {
 				return err
 			}
 		}

@@ -81,16 +81,16 @@ func (w *writer) worthFinishing() bool {
 		}
 		begun = true
 		now, err := Identify(w.Root, e.Path)
-		if err != nil || now == e.Old && (e.New.Exists() || !w.isRespelled(e)) {
+		if err != nil || now == e.Old && (e.New.Exists() || !w.isRenamedByCase(e)) {
 			return false
 		}
 	}
 	return begun
 }
 
-// isRespelled reports whether a deleted path only seems to exist, because a new file has the same name in
+// isRenamedByCase reports whether a deleted path only seems to exist, because a new file has the same name in
 // another case.
-func (w *writer) isRespelled(deleted entry) bool {
+func (w *writer) isRenamedByCase(deleted entry) bool {
 	for _, e := range w.Entries {
 		if e.New.Exists() && isSamePath(w.Root, e.Path, deleted.Path) {
 			return true

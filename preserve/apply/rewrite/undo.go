@@ -28,7 +28,7 @@ func (j Journal) Undo(ctx context.Context, stage string) (plan Plan, conflicts [
 			return Plan{}, nil, err
 		}
 		// A file may have become a directory, or have got another spelling.
-		if !e.New.Exists() && leaving.Vacate(e.Path) || !e.Old.Exists() && now.Mode.IsDir() {
+		if !e.New.Exists() && leaving.LeaveEmpty(e.Path) || !e.Old.Exists() && now.Mode.IsDir() {
 			now = Identity{}
 		}
 		var clean bool
@@ -65,7 +65,7 @@ func (j Journal) Undo(ctx context.Context, stage string) (plan Plan, conflicts [
 // canMakeParents reports whether the directories above rel exist or can be made.
 func (w *writer) canMakeParents(rel string, leaving Names) bool {
 	for dir := filepath.Dir(rel); dir != "." && !w.isDir(dir); dir = filepath.Dir(dir) {
-		if !leaving.Vacate(dir) {
+		if !leaving.LeaveEmpty(dir) {
 			return false
 		}
 	}
