@@ -229,6 +229,21 @@ func TestATaskCannotPruneTheUsersLFSStore(t *testing.T) {
 		w.sh("git cat-file --filters :new.big; git cat-file --filters "+run.Result.Branch+"~:own.big"))
 }
 
+func TestATaskCanPushTheUsersLFSFiles(t *testing.T) {
+	needs(t, "git-lfs")
+	w := newWorld(t, "")
+	w.sh(`git lfs install; git lfs track '*.big'; git add .gitattributes
+		for name in pushed unpushed staged; do
+			echo $name > $name.big; touch -t 202001010000 $name.big; git add $name.big
+			test $name = staged || git commit -qm $name
+			test $name != pushed || git push -q
+		done`)
+	const countFiles = "find lfs/objects -type f | grep -c ."
+	require.Equal(t, "2", w.mirrored("cd .git; "+countFiles), "what the remote has is not linked")
+	w.mirrored("git commit -qm staged; git push -q")
+	require.Equal(t, "3", w.Sh(w.Path("remote.git"), countFiles))
+}
+
 func TestUncommittedFilesAreOnNoRef(t *testing.T) {
 	w := newWorld(t, "{from: work, tasks: {t: [touch x, git add -A; git commit -qm all; hold]}}")
 	w.sh("echo hunter2 > key")

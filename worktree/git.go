@@ -46,7 +46,7 @@ func (g gitMaker) make(ctx context.Context) error {
 	if err = cmp.Or(group.Wait(), err); err != nil {
 		return err
 	}
-	return errors.Join(writeFile(g.dir+"/HEAD", head+"\n"), g.linkAnnex())
+	return errors.Join(writeFile(g.dir+"/HEAD", head+"\n"), g.linkUnpushedLFS(ctx), g.linkAnnex())
 }
 
 // register shows the tree in the user's `git worktree list`, and protects its base from their `git gc`.
@@ -238,6 +238,26 @@ func copySmall(from, to string) error {
 		}
 	}
 	return nil
+}
+
+// linkUnpushedLFS gives the tree the content that a push would upload. Git LFS reads through the alternate for a
+// checkout, and not for a push. Linking all of it would cost each run as much as the history is long.
+func (g gitMaker) linkUnpushedLFS(ctx context.Context) (err error) {
+	if len(disk.List(filepath.Join(g.LFS, "objects"))) == 0 {
+		return nil
+	}
+	hashes, _ := g.spec.Repo.UnpushedLFS(ctx, g.Base) // only a push needs them, and it names what it lacks
+	for _, hash := range hashes {
+		name := filepath.Join("objects", hash[:2], hash[2:4], hash)
+		from, to := filepath.Join(g.LFS, name), filepath.Join(g.PersistentPath("lfs"), name)
+		if !disk.Exists(from) || disk.Exists(to) {
+			continue
+		}
+		if os.MkdirAll(filepath.Dir(to), 0o777) != nil || os.Link(from, to) != nil {
+			err = errors.Join(err, disk.CopyFile(from, to))
+		}
+	}
+	return err
 }
 
 // linkAnnex gives the tree the content of git-annex by hard links, so that a task which drops a file
