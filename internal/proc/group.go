@@ -74,23 +74,28 @@ func (g Group) members() []int {
 
 // Stop sends SIGTERM to every member, and SIGKILL after the grace period. It returns once none is left.
 func (g Group) Stop(grace time.Duration, hurry <-chan struct{}) error {
-	_, err := g.StopAndName(grace, hurry, nil)
+	_, err := g.stop(g.members, 0, grace, hurry)
 	return err
 }
 
-// StopAndName is Stop, and also names the programs that it had to stop, sorted
-// and each name once. A program chooses its own name, so that is untrusted text.
+// exitAllowance is how long a process may take to follow its parent out, as Erlang's helper and the tee of a
+// shell's >(tee log) do.
+const exitAllowance = 100 * time.Millisecond
+
+// StopAndName is Stop for what does not exit by itself within a moment. It names the programs that it had to stop,
+// sorted and each name once. A program chooses its own name, so that is untrusted text.
 // It leaves those running for which spare, if set, is true.
 func (g Group) StopAndName(grace time.Duration, hurry <-chan struct{}, spare func(pid int) bool) ([]string, error) {
-	if g.id&validBit == 0 {
-		return nil, nil
-	}
 	list := g.members
 	if spare != nil {
 		list = func() []int { return slices.DeleteFunc(g.members(), spare) }
 	}
-	members := list()
-	if len(members) == 0 {
+	return g.stop(list, min(grace, exitAllowance), grace, hurry)
+}
+
+func (g Group) stop(list func() []int, allowance, grace time.Duration, hurry <-chan struct{}) ([]string, error) {
+	var members []int
+	if g.id&validBit == 0 || await(func() bool { members = list(); return len(members) == 0 }, allowance, hurry) {
 		return nil, nil
 	}
 	names := namesOf(members)

@@ -67,6 +67,20 @@ func TestAChildThatHoldsTheOutputOpenCostsNoOutput(t *testing.T) {
 	}
 }
 
+func TestAProcessThatIsOnItsWayOutIsNotNamed(t *testing.T) {
+	spec := shell("exec sleep 999")
+	spec.Group = NewGroup()
+	p, err := NewRunner().Start(t.Context(), spec)
+	require.NoError(t, err)
+	defer p.Close()
+	looks := 0
+	isGone := func(int) bool { looks++; return looks > 1 }
+	stopped, err := spec.Group.StopAndName(time.Second, nil, isGone)
+	require.NoError(t, spec.Group.Stop(time.Second, nil))
+	require.NoError(t, err)
+	require.Empty(t, stopped)
+}
+
 func TestStoppingAGroupSparesAnother(t *testing.T) {
 	runner := NewRunner()
 	start := func() (*Process, Group) {
