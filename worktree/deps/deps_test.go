@@ -84,7 +84,11 @@ func TestWhatABuildMakes(t *testing.T) {
 	outputs := taskOf(t, "cargo", files{
 		"Cargo.toml": "[workspace]\nmembers = ['crates/*']", "crates/a/Cargo.toml": "[package]\nname = 'app'",
 		"crates/a/src/main.rs": "", "crates/a/src/bin/extra.rs": "", "crates/b/Cargo.toml": "[package]\nname = 'lib'",
+		"crates/a/examples/demo.rs": "",
+		"crates/c/Cargo.toml":       "[package]\nname = 'c-api'\n[lib]\ncrate-type = ['cdylib', 'staticlib']",
 	}, "build").Outputs
+	require.Subset(t, outputs,
+		[]string{"target/debug/examples/demo", "target/debug/libc_api.so", "target/debug/libc_api.a"})
 	require.Subset(t, outputs, []string{"target/debug/app", "target/release/app", "target/debug/extra"})
 	require.NotContains(t, outputs, "target/debug/lib")
 

@@ -14,6 +14,10 @@ const cargoToml = "Cargo.toml"
 type cargoManifest struct {
 	Package struct{ Name string }
 	Bin     []struct{ Name string }
+	Lib     struct {
+		Name  string
+		Types []string `toml:"crate-type"`
+	}
 	// Workspace is nil in a manifest without that table.
 	Workspace *struct{ Members []string }
 }
@@ -66,7 +70,7 @@ func cargoTarget(dir, root string) string {
 	return filepath.Join(dir, "target")
 }
 
-// cargoPrograms lists those of a package, and of the members of its workspace.
+// cargoPrograms lists the programs, examples and native libraries of a package, and of the members of its workspace.
 func cargoPrograms(dir string) []string {
 	packages := []string{dir}
 	if workspace := readTOML[cargoManifest](dir, cargoToml).Workspace; workspace != nil {
@@ -83,11 +87,22 @@ func cargoPrograms(dir string) []string {
 		if disk.Exists(filepath.Join(pkg, "src/main.rs")) {
 			names = append(names, manifest.Package.Name)
 		}
-		for _, file := range matching(pkg, "src/bin/*.rs") {
-			names = append(names, strings.TrimSuffix(filepath.Base(file), ".rs"))
+		for sources, built := range map[string]string{"src/bin": "", "examples": "examples/"} {
+			for _, file := range matching(pkg, sources+"/*.rs") {
+				names = append(names, built+strings.TrimSuffix(filepath.Base(file), ".rs"))
+			}
+			for _, file := range matching(pkg, sources+"/*/main.rs") {
+				names = append(names, built+filepath.Base(filepath.Dir(file)))
+			}
 		}
-		for _, file := range matching(pkg, "src/bin/*/main.rs") {
-			names = append(names, filepath.Base(filepath.Dir(file)))
+		library := "lib" + cmp.Or(manifest.Lib.Name, strings.ReplaceAll(manifest.Package.Name, "-", "_"))
+		for _, kind := range manifest.Lib.Types {
+			switch kind {
+			case "cdylib", "dylib":
+				names = append(names, library+".so", library+".dylib")
+			case "staticlib":
+				names = append(names, library+".a")
+			}
 		}
 	}
 	slices.Sort(names)
