@@ -136,6 +136,23 @@ func TestAPythonTaskUsesTheEnvironmentWhenItsManagerIsMissing(t *testing.T) {
 	}
 }
 
+func TestAPythonTaskRunsAnInheritedToolWithTheEnvironmentsPython(t *testing.T) {
+	w := newWorld(t, "")
+	w.write("pyproject.toml", "[tool.pytest.ini_options]\n")
+	w.sh("echo .venv >> .gitignore")
+	w.Write(w.Path("bin/pytest"), "#!/bin/sh\necho of no environment\n")
+	w.Write(w.Path("base/lib/python3/dist-packages/pytest/__init__.py"), "")
+	settings := "home = " + w.Path("base/bin") + "\ninclude-system-site-packages = true\n"
+	w.Write(w.Path("active/pyvenv.cfg"), settings)
+	w.Write(w.Path("active/bin/python"), "#!/bin/sh\necho active \"$@\"\n")
+	w.setenv("VIRTUAL_ENV=" + w.Path("active"))
+	require.Equal(t, "active -m pytest\n", w.run(0, "test").Stages[0].Stdout)
+
+	w.write(".venv/pyvenv.cfg", settings)
+	w.write(".venv/bin/python", "#!/bin/sh\necho own \"$@\"\n")
+	require.Equal(t, "own -m pytest -q\n", w.run(0, "test", "--", "-q").Stages[0].Stdout)
+}
+
 func TestAPythonTaskWithArgumentsStartsWhereItWasCalled(t *testing.T) {
 	w := newWorld(t, "")
 	w.write("pyproject.toml", "[tool.pytest.ini_options]\n[tool.ruff]\n[tool.mypy]\n")

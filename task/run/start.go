@@ -47,7 +47,7 @@ func (s *starter) adaptStage(configured config.Stage, start stage.Start) stage.S
 	start.Env = s.withOwnDotenv(configured, start.Env)
 	start = s.fitToTree(start)
 	places, inTree := s.paths()
-	instead, env := s.withoutManager(configured, project, start.Env)
+	instead, env := s.fromEnvironment(configured, project, start.Env)
 	if args := s.Plan.Provided.Args; isCalledTool && len(args) > 0 {
 		if deps.IsPythonTool(instead.Tool) {
 			instead.Tool, instead.Run = deps.PythonCommandFrom(instead.Tool, instead.Run, project, start.Dir, args)
@@ -97,13 +97,13 @@ func (s *starter) paths() (_ pathMapper, has bool) {
 	return pathMapper{checkout: s.UserCheckout(), tree: s.tree.Dir}, true
 }
 
-// withoutManager lets a task of the project in dir run although its package manager is missing.
-func (s *starter) withoutManager(found config.Stage, dir string, env proc.Env) (config.Stage, proc.Env) {
+// fromEnvironment gives a task of the project in dir its Python environment, where no package manager does.
+func (s *starter) fromEnvironment(found config.Stage, dir string, env proc.Env) (config.Stage, proc.Env) {
 	root := s.Plan.Place.Root
 	if s.tree != nil {
 		root = s.tree.Dir
 	}
-	direct, possible := deps.WithoutManager(found.Tool, found.Run, dir, root, env)
+	direct, possible := deps.FromEnvironment(found.Tool, found.Run, dir, root, env)
 	if !possible {
 		return found, env
 	}
@@ -111,7 +111,9 @@ func (s *starter) withoutManager(found config.Stage, dir string, env proc.Env) (
 	if disk.Within(root, direct.Environment) {
 		name, _ = filepath.Rel(root, direct.Environment)
 	}
-	s.feed.Notice("%s is not installed, so %s runs from %s as it is.", found.Tool, direct.Tool, name)
+	if direct.Missing != "" {
+		s.feed.Notice("%s is not installed, so %s runs from %s as it is.", direct.Missing, direct.Program, name)
+	}
 	found.Run, found.Tool = direct.Command, direct.Tool
 	return found, env.With(direct.Variables...)
 }
