@@ -95,6 +95,8 @@ type Retiming struct {
 	oldest moment
 	floor  int64
 	files  []timedFile
+	// firstSave is the earliest time in the checkout of a source that is new to the tree.
+	firstSave int64
 	// trackedTimes and copyTimes are what Finish stores.
 	trackedTimes *scan.Node
 	copyTimes    map[string]*fileTimes
@@ -104,7 +106,7 @@ type Retiming struct {
 func (t Timeline) Begin() (*Retiming, error) {
 	r := &Retiming{
 		Timeline: t, oldest: ofCheckout(math.MaxInt64), floor: t.BuiltUntil + widestStep,
-		trackedTimes: &scan.Node{}, copyTimes: map[string]*fileTimes{},
+		firstSave: math.MaxInt64, trackedTimes: &scan.Node{}, copyTimes: map[string]*fileTimes{},
 	}
 	before, _ := scan.Load(filepath.Join(t.State, timesName)) // without it, everything is new
 	r.compareTracked(".", t.Tracked, t.Originals, before, r.trackedTimes)
@@ -141,6 +143,7 @@ func (r *Retiming) Finish(m *Mirror) (changed []string, err error) {
 			return nil, err
 		}
 		r.addIgnored(".", m.wanted, m.had, m.synced)
+		r.raiseFloorAboveBuilds(m.had)
 		m.isUnsaved = m.isUnsaved || len(r.files) > len(changed)
 	}
 	err = r.setTimes(coarse)
@@ -218,7 +221,10 @@ func (r *Retiming) extendTo(at moment) {
 // markNew records a file that is new to the tree. Last is nil if the tree has never had it.
 func (r *Retiming) markNew(original int64, now scan.Stat, last *fileTimes) {
 	r.extendTo(ofCheckout(original))
-	if last == nil || !now.IsRegular() {
+	if !now.IsRegular() {
+		return
+	}
+	if r.firstSave = min(r.firstSave, original); last == nil {
 		return
 	}
 	// Python recognises a source by its size and its time in seconds, and we may have moved that second.
@@ -226,6 +232,19 @@ func (r *Retiming) markNew(original int64, now scan.Stat, last *fileTimes) {
 	if last.Size == now.Size && last.Original/second != original/second && getsSameSecond {
 		r.floor = max(r.floor, (last.Given/second+1)*second)
 	}
+}
+
+// raiseFloorAboveBuilds makes a source clearly newer than what was built without it after it was saved.
+func (r *Retiming) raiseFloorAboveBuilds(ignored *scan.Node) {
+	if r.firstSave >= r.BuiltUntil {
+		return
+	}
+	ignored.Walk(".", func(_ string, file *scan.Node) {
+		// A tool may set an earlier modification time. A file that changed later has just been copied in.
+		if file.IsRegular() && r.firstSave < file.CTime && file.CTime <= r.BuiltUntil {
+			r.floor = max(r.floor, file.CTime+clearlyNewer)
+		}
+	})
 }
 
 // addCopies lists the copied files, and gives each unchanged one the time that it had in the last run.

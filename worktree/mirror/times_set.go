@@ -22,15 +22,11 @@ func (r *Retiming) setTimes(coarse bool) error {
 	}
 	slices.SortFunc(moments, moment.compare)
 	moments = slices.Compact(moments)
-	times := make([]int64, len(moments))
-	for i, at := range moments {
-		times[i] = at.time
-	}
 	floor := r.floor
 	if r.BuiltUntil == 0 {
 		floor = math.MinInt64 / 2
 	}
-	given := pushForward(times, floor, time.Now().UnixNano())
+	given := pushForward(earliestTimes(moments), floor, time.Now().UnixNano())
 	if coarse {
 		given = pushBack(given)
 	}
@@ -46,12 +42,27 @@ func (r *Retiming) setTimes(coarse bool) error {
 	}
 	err := group.Wait()
 	for i, when := range slices.Backward(given) {
-		if when > times[i] {
+		if when > moments[i].time {
 			_, clockErr := scan.After(r.State, scan.Moment(when))
 			return errors.Join(err, clockErr)
 		}
 	}
 	return err
+}
+
+// earliestTimes returns the time of each of the sorted moments, except that a file which was saved during a run is
+// clearly newer than what that run built without it.
+func earliestTimes(moments []moment) []int64 {
+	times, built := make([]int64, len(moments)), int64(math.MinInt64)
+	for i, at := range moments {
+		switch times[i] = at.time; {
+		case at.ofLayer:
+			built = max(built, at.time)
+		case at.time < built:
+			times[i] = built + clearlyNewer
+		}
+	}
+	return times
 }
 
 func (r *Retiming) setTime(file timedFile, when int64) error {
@@ -81,6 +92,8 @@ const (
 	second = int64(time.Second)
 	// widestStep keeps the order for tools that compare milliseconds.
 	widestStep = int64(time.Millisecond)
+	// clearlyNewer is enough for a tool that compares whole seconds, as Mix does, or overlooks one, as Ant does.
+	clearlyNewer = second + widestStep
 	// longestWait is how far new times may reach past the present, for which the run waits.
 	longestWait = int64(40 * time.Millisecond)
 )

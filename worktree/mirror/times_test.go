@@ -24,6 +24,13 @@ func TestPushForward(t *testing.T) {
 	}
 }
 
+func TestASaveDuringAnotherTreesRunIsClearlyNewerThanWhatThatBuilt(t *testing.T) {
+	built := moment{order: 10 * second, ofLayer: true, time: 20 * second}
+	require.Equal(t,
+		[]int64{5 * second, 20 * second, 20*second + clearlyNewer, 30 * second},
+		earliestTimes([]moment{ofCheckout(5 * second), built, ofCheckout(15 * second), ofCheckout(30 * second)}))
+}
+
 func TestManyTimesFitInAShortWait(t *testing.T) {
 	times := make([]int64, 100_000)
 	for i := range times {
