@@ -208,7 +208,8 @@ func (t *Tree) rules() string {
 	_ = os.Mkdir(probe, 0o777)
 	mode := scan.Lstat(probe).Mode
 	_ = os.Remove(probe)
-	return t.spec.rules(fmt.Sprintf(" %d %d", mode, os.Getuid()) + t.spec.Above.path() + t.spec.mirrorRules())
+	place := t.spec.Above.path() + "/" + NameOf(t.spec.Repo)
+	return t.spec.rules(fmt.Sprintf(" %d %d", mode, os.Getuid()) + place + t.spec.mirrorRules())
 }
 
 // mirrorRules returns the settings that decide which files a mirror can have.

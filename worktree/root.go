@@ -79,13 +79,21 @@ func isBelowProject(path string) bool {
 }
 
 // NameOf is what a repository is called: some tools name things after the
-// directory that they run in.
+// directory that they run in. It keeps the dots of a name such as three.js.
 func NameOf(repo git.Repo) string {
+	name := baseName(repo)
+	if slug := text.Slug(name); slug != strings.ReplaceAll(name, ".", "-") {
+		return slug
+	}
+	return name
+}
+
+func baseName(repo git.Repo) string {
 	dir := repo.Common
 	if strings.HasPrefix(filepath.Base(dir), ".") {
 		dir = filepath.Dir(dir)
 	}
-	return text.Slug(strings.TrimSuffix(filepath.Base(dir), ".git"))
+	return strings.TrimSuffix(filepath.Base(dir), ".git")
 }
 
 // keyLength is that of the digest which ends a root's name.
@@ -97,7 +105,8 @@ const keyLength = 10
 func Root(parent string, repo git.Repo) string {
 	parent = disk.Resolve(parent)
 	key := fmt.Sprintf("%x", sha256.Sum256([]byte(repo.Common)))[:keyLength]
-	if long := disk.Area(filepath.Join(parent, NameOf(repo)+"-"+key)); long.Marked() && !isVacant(long) {
+	long := disk.Area(filepath.Join(parent, text.Slug(baseName(repo))+"-"+key))
+	if long.Marked() && !isVacant(long) {
 		return string(long)
 	}
 	return filepath.Join(parent, key)

@@ -14,6 +14,7 @@ import (
 	"devtask/internal/disk"
 	"devtask/internal/git"
 	"devtask/internal/proc"
+	"devtask/internal/text"
 	"devtask/task/plan"
 	"devtask/task/record"
 	"devtask/task/remote"
@@ -96,7 +97,7 @@ func (r Run) pushFor(ctx context.Context, gitConfig git.Config, commits []git.Co
 	s.Open = remote.Open{
 		Place: remote.Place{
 			Key:  plan.Hash([]string{cmp.Or(machine.ID, machine.Host), repo.Common, shape})[:12],
-			Name: worktree.NameOf(repo),
+			Name: text.Slug(worktree.NameOf(repo)), // where earlier versions have left their runs
 		},
 		SampleCommit: r.Base, Config: sentConfig(gitConfig),
 		Excludes:   read(rules.GlobalIgnores, filepath.Join(repo.Common, "info", "exclude")),
