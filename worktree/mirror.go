@@ -44,6 +44,7 @@ func (t *Tree) Changes(made, caches, changed []string, checkout string) (mirror.
 		}
 	}
 	changes, err := t.mirror.Changes(slices.Concat(made, caches), t.Began)
+	t.mirror.AddBuildState(&changes, len(changed) > 0)
 	if len(saved) > 0 {
 		// Nothing tells from which of the saves a file was built, so no later run may get it.
 		t.mirror.DisablePublishing()

@@ -16,7 +16,8 @@ import (
 // explainFailure adds notices for the causes of a failure that come from running in a worktree.
 func (w *workspace) explainFailure(ctx context.Context, failed record.Stage) {
 	output := hints.OutputOf(failed)
-	found := slices.Concat(hints.Trust(output, w.Plan.Tree.Root), w.stubHint(output), w.ignoredHint(ctx, failed))
+	found := slices.Concat(hints.Trust(output, w.Plan.Tree.Root), w.stubHint(output+"\n"+failed.Reason),
+		w.ignoredHint(ctx, failed))
 	isExplained := len(found) > 0 || failed.Code != "" ||
 		w.Plan.Guards.Jail && hints.IsRefusedWrite(output, failed.ExitCode)
 	if !isExplained {

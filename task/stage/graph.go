@@ -229,7 +229,7 @@ func (s *schedule) apply(state record.Stage) {
 	}
 	s.status[state.Name] = state.Status
 	s.announce(state)
-	if state.Status == record.Fail && s.host.Failed != nil {
+	if (state.Status == record.Fail || state.Status == record.Error) && s.host.Failed != nil {
 		s.host.Failed(state)
 	}
 }

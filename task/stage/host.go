@@ -80,7 +80,7 @@ type Host struct {
 	Limits     config.Limits
 	// Jail is a prefix for every command line.
 	Jail []string
-	// Failed, if set, is called after a stage has been reported as failed.
+	// Failed, if set, is called after a stage has been reported as failed, or as unable to start.
 	Failed func(record.Stage)
 
 	reporting sync.Mutex

@@ -12,6 +12,8 @@ import (
 type BuildDir struct {
 	// IsCache is set when only that tool reads it, so that no task needs another's.
 	IsCache bool
+	// IsShared is set for a cache in which any tool may keep files, so that some may be build state.
+	IsShared bool
 	// ByTime is set when the tool makes a file again that is older than its sources. Any
 	// other only makes one that is missing.
 	ByTime bool
@@ -52,7 +54,10 @@ func BuildDirAt(path string, names []string) (BuildDir, bool) {
 		return BuildDir{}, false
 	}
 	if known, found := ruleFor(dir); found {
-		build := BuildDir{IsCache: known.kind == cache, IsBound: known.kind == notRelocatable, Private: known.private}
+		build := BuildDir{
+			IsCache: known.kind == cache || known.kind == sharedCache, IsShared: known.kind == sharedCache,
+			IsBound: known.kind == notRelocatable, Private: known.private,
+		}
 		return build, known.kind != packages
 	}
 	for _, e := range All() {
@@ -68,7 +73,19 @@ func BuildDirAt(path string, names []string) (BuildDir, bool) {
 
 // IsBuildState reports whether a tool takes a file of this name as proof that its other outputs are current,
 // without checking them. `tsc --build` does.
-func IsBuildState(name string) bool { return strings.HasSuffix(name, ".tsbuildinfo") }
+func IsBuildState(name string) bool { return strings.Contains(filepath.Base(name), "tsbuildinfo") }
+
+// IsKnownCache reports whether a name in a shared cache is that of a tool whose files there say nothing about its
+// outputs.
+func IsKnownCache(name string) bool {
+	switch name {
+	case "@babel", "ava", "babel-loader", "cspell", "default-development", "default-production", "eslint",
+		"eslint-webpack-plugin", "jest", "jiti", "nx", "nyc", "prettier", "rspack", "storybook", "stylelint",
+		"terser-webpack-plugin", "turbo", "vite", "vitest", "vue-loader", "webpack", "xo", "xo-linter":
+		return true
+	}
+	return IsCacheFile(name)
+}
 
 // IsEmitted reports whether a file of this name may be one of the outputs that a build state file covers.
 func IsEmitted(name string) bool {
@@ -81,7 +98,7 @@ func IsCacheFile(name string) bool {
 	case ".eslintcache", ".stylelintcache", ".phpunit.result.cache", ".php-cs-fixer.cache", ".dmypy.json":
 		return true
 	}
-	return false
+	return strings.HasPrefix(name, "turbo-") && strings.HasSuffix(name, ".log")
 }
 
 // HoldsPackages reports whether the directory at a path, with these sorted names in it, has
@@ -135,6 +152,8 @@ const (
 	// notRelocatable is a build directory that holds its own path where no copy can replace that.
 	notRelocatable dirKind = iota + 1
 	cache
+	// sharedCache is a cache that belongs to no one tool.
+	sharedCache
 	packages
 )
 

@@ -12,11 +12,11 @@ var table = sync.OnceValue(func() []*Ecosystem {
 			Name: "npm", Markers: []string{packageFile},
 			InstallDirs: []string{nodeModules}, InstallOutputs: []string{huskyHooks},
 			dirs: []dirRule{
-				{name: ".cache", parents: []string{nodeModules}, kind: cache},
+				{name: ".cache", parents: []string{nodeModules}, kind: sharedCache},
 				{name: ".vite", parents: []string{nodeModules}, kind: cache},
 				{name: ".vite-temp", parents: []string{nodeModules}, kind: cache},
 				{name: ".vitest", parents: []string{nodeModules}, kind: cache},
-				{name: ".tmp", parents: []string{nodeModules}, kind: cache},
+				{name: ".tmp", parents: []string{nodeModules}, kind: sharedCache},
 				{name: ".astro", parents: []string{nodeModules}, kind: cache},
 				{name: "cache", parents: []string{".next", ".angular", ".nx", ".turbo"}, kind: cache},
 				{name: ".parcel-cache", kind: cache}, {name: ".swc", kind: cache},

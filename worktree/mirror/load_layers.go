@@ -93,7 +93,7 @@ func (m *Mirror) backdated(layers []*Layer) (files []scan.Entry) {
 		isNews := was != nil && was.MTime != n.MTime
 		isInLayer := slices.ContainsFunc(layers, func(l *Layer) bool { return l.find(rel) != nil })
 		kind := m.scopeOf(path.Dir(rel), m.checkout).kind
-		if isState && kind != Built || isNews && !isInLayer && kind == Plain {
+		if isState && (kind != Built || isInLayer) || isNews && !isInLayer && kind == Plain {
 			files = append(files, scan.Entry{Path: rel, Now: n.Stat})
 		}
 	})

@@ -76,7 +76,8 @@ type metadata struct {
 	Entries []string
 	// Withheld are the files that were taken out of the cached tree, and were as Sync left them.
 	Withheld []string
-	// Dropped are the paths that were deleted when the tree moved, and not by a run.
+	// Dropped are the paths of build directories and caches for which the tree's own version does not count: those
+	// that were deleted when the tree moved, and the last run's build state.
 	Dropped  []string
 	Imported map[string]importCursor
 	// LastBegan is when the last run with a build directory began.

@@ -61,6 +61,8 @@ type Changes struct {
 	Outputs []Output
 	// builds has what it wrote in build directories, by their paths.
 	builds map[string]*build
+	// state has what it wrote in shared caches that may be build state.
+	state []difference
 }
 
 // HasBuilds reports whether the run wrote to a build directory.
@@ -85,6 +87,8 @@ func (m *Mirror) Changes(made []string, began int64) (Changes, error) {
 		switch {
 		case d.Kind != Built:
 			changes.Outputs = append(changes.Outputs, d.Output)
+		case d.in.mayBeBuildState(d.Path):
+			changes.state = append(changes.state, d)
 		case !d.in.build.IsCache && (!d.Now.IsDir() || m.had.Find(d.Path) == nil):
 			if changes.builds[d.Root] == nil {
 				changes.builds[d.Root] = &build{Folder: d.in.build}

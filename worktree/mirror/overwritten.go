@@ -47,8 +47,9 @@ func (s *selector) mayBeOverwritten(file Output) bool {
 func (s *selector) removeOverwritten() error {
 	// A directory that both sides have written the same file in may be a database.
 	theirs := scan.Set{}
-	written := map[*Layer]bool{}
+	written, lostState := map[*Layer]bool{}, map[*Layer]bool{}
 	for _, layer := range s.Layers {
+		lostState[layer] = slices.ContainsFunc(layer.Files, s.mayBeRewrittenState)
 		for _, file := range layer.Files {
 			switch {
 			case file.Kind == Installed && s.fingerprints.fingerprint(file) != file.Seen,
@@ -62,7 +63,9 @@ func (s *selector) removeOverwritten() error {
 	}
 	for _, layer := range s.Layers {
 		companions := s.remove(layer, s.isCompanionChanged(layer))
-		isTheirs := func(file Output) bool { return theirs.Covers(file.Path) }
+		isTheirs := func(file Output) bool {
+			return theirs.Covers(file.Path) || lostState[layer] && file.Kind == Plain
+		}
 		if paths := s.olderCopies(layer, isTheirs); len(paths) > 0 {
 			return &OlderCopyError{Earlier: layer.Earlier, Paths: paths,
 				Why: "you have written some of the files that it wrote"}

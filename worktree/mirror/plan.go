@@ -59,7 +59,7 @@ type planner struct {
 	classifier
 	// withheld are the files that were taken out of the cached worktree.
 	withheld scan.Set
-	// dropped are the paths that were deleted when the tree moved.
+	// dropped are the paths of build directories and caches for which the tree's own version does not count.
 	dropped scan.Set
 	// imported are the files of build directories that another worktree had later versions of.
 	imported map[string]importedFile
@@ -181,7 +181,8 @@ func (p *planner) file(at location, v versions, result *scan.Node) bool {
 	}
 	isSame := statOf(v.wanted) == v.want.Stat
 	if step.in.kind == Built {
-		isWrittenLater := v.have != nil && v.have.Stat != statOf(v.had) && v.have.CTime > v.want.CTime
+		isWrittenLater := v.have != nil && v.have.Stat != statOf(v.had) && v.have.CTime > v.want.CTime &&
+			!step.in.mayBeBuildState(at.path)
 		_, isImported := p.imported[at.path]
 		if isSame && !p.withheld[at.path] && !p.dropped[at.path] || isWrittenLater || isImported ||
 			v.have != nil && step.in.isPrivate(at.path) {
@@ -208,7 +209,7 @@ func (p *planner) unwanted(at location, v versions, result *scan.Node, inWanted 
 		at.in = p.ofFile(at.in, at.path)
 	}
 	switch {
-	case at.in.kind == Built && !isDeletedByUser && (inWanted || !at.in.build.IsCache):
+	case at.in.kind == Built && !isDeletedByUser && !p.dropped[at.path] && (inWanted || !at.in.build.IsCache):
 		result.Children = v.have.Children
 		return true
 	case at.in.kind == Plain && hasChildren(v.have):
