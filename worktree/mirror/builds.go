@@ -46,7 +46,7 @@ func (c Cache) buildListOf(tree string) string {
 }
 
 func (m *Mirror) publishBuilds(
-	written map[string]*build, prints *fingerprinter, cachedDir string, isShared bool,
+	written map[string]*build, fingerprints *fingerprinter, cachedDir string, isShared bool,
 ) error {
 	if len(written) == 0 {
 		return nil
@@ -59,7 +59,7 @@ func (m *Mirror) publishBuilds(
 	m.meta.Imported[filepath.Base(file)] = importCursor{}
 	for root, b := range written {
 		for i, f := range b.Files {
-			b.Files[i].Seen, b.Files[i].KeptOnly = prints.fingerprint(f), !isShared
+			b.Files[i].Seen, b.Files[i].KeptOnly = fingerprints.fingerprint(f), !isShared
 		}
 		if earlier := list.Builds[root]; earlier != nil {
 			// A deletion is listed once, or the list would only grow.
@@ -138,7 +138,7 @@ type importedFile struct {
 }
 
 // laterBuilds finds what runs in other worktrees have built since this one last looked.
-func (m *Mirror) laterBuilds(prints *fingerprinter, tracked *scan.Node) map[string]importedFile {
+func (m *Mirror) laterBuilds(fingerprints *fingerprinter, tracked *scan.Node) map[string]importedFile {
 	latest := map[string]importedFile{}
 	dir := filepath.Join(m.run.Cache.dir, buildsName)
 	maps.DeleteFunc(m.meta.Imported, func(name string, _ importCursor) bool { return !disk.Exists(dir + "/" + name) })
@@ -160,7 +160,7 @@ func (m *Mirror) laterBuilds(prints *fingerprinter, tracked *scan.Node) map[stri
 				now.Until = max(now.Until, when)
 				isLatest := when > was.Until && when > writtenAt(latest[f.Path].Output) &&
 					when > statOf(m.checkout.Find(f.Path)).CTime
-				if isLatest && prints.fingerprint(f) == f.Seen && isUntrackedPath(tracked, f.Path) {
+				if isLatest && fingerprints.fingerprint(f) == f.Seen && isUntrackedPath(tracked, f.Path) {
 					f.KeptOnly = f.KeptOnly || isGone
 					latest[f.Path] = importedFile{Output: f, in: in, list: list}
 				}
@@ -173,9 +173,9 @@ func (m *Mirror) laterBuilds(prints *fingerprinter, tracked *scan.Node) map[stri
 
 // importBuilds copies the laterBuilds, and returns them by path.
 func (m *Mirror) importBuilds(
-	ctx context.Context, prints *fingerprinter, tracked, have *scan.Node,
+	ctx context.Context, fingerprints *fingerprinter, tracked, have *scan.Node,
 ) (map[string]importedFile, error) {
-	files := m.laterBuilds(prints, tracked)
+	files := m.laterBuilds(fingerprints, tracked)
 	maps.DeleteFunc(files, func(rel string, f importedFile) bool {
 		m.reach(rel, have)
 		ours := have.Find(rel)

@@ -169,8 +169,7 @@ func listTree(
 	tree string, entries []string, prior scan.Prior, enter func(rel string, dir *scan.Node) bool,
 ) (*scan.Node, error) {
 	entries = slices.DeleteFunc(topmost(entries), func(entry string) bool {
-		_, viaSymlink := disk.SymlinkOnWay(tree, path.Dir(entry))
-		return viaSymlink
+		return disk.IsBehindSymlink(tree, entry)
 	})
 	if enter == nil {
 		enter = func(string, *scan.Node) bool { return true }
