@@ -43,6 +43,14 @@ executable('extra', 'main.c', 'value.c', build_by_default: false)
 	}
 }
 
+func TestAnyTaskThatIsAppliedBringsTheProgramsThatItLinks(t *testing.T) {
+	needs(t, "make")
+	w := newWorld(t, "")
+	w.write("Makefile", "all: build/app\nbuild/app:\n\tmkdir -p build/CMakeFiles; cp /bin/sh $@\n")
+	w.editing("all", "--apply")
+	w.sh("test -x build/app")
+}
+
 func TestACargoBuildThatIsAppliedBringsItsLockFileToo(t *testing.T) {
 	w := newWorld(t, "")
 	w.Write(w.Path("bin/cargo"), "#!/bin/sh\nmkdir -p target/debug; echo built | tee target/debug/app > Cargo.lock\n")

@@ -31,7 +31,7 @@ type Wanted struct {
 	limit int64
 	// applied is set if the outputs are applied as soon as the run has passed.
 	applied bool
-	// Programs is set for a task that compiles and is applied. Its programs in build directories are outputs too.
+	// Programs is set for a task that is applied. The programs that it links in build directories are outputs too.
 	Programs bool
 	// remembered is set if a memo hit may repeat the outputs. copyAll is set for a task with memo.sources and
 	// globs. Its hit may lack any output, so every match is copied.
@@ -44,10 +44,12 @@ type Wanted struct {
 func WantedBy(in inputs.Inputs) Wanted {
 	p := in.Plan
 	compiles := slices.ContainsFunc(p.Stages(), func(s config.Stage) bool { return s.Kind == "compile" })
+	// Any task may link programs. No memo hit has them, so only a task that is known to compile gives up its hits.
+	mayLink := compiles || !p.Memo.Recall
 	return Wanted{
 		globs: in.Rooted(p.Outputs.Globs), limit: p.Tree.MirrorLimit,
 		applied:  p.IsApplied() && in.Project.Caller == nil,
-		Programs: compiles && p.IsApplied() && len(p.Outputs.Globs) == 0, areExtra: p.Outputs.AreExtra,
+		Programs: mayLink && p.IsApplied() && len(p.Outputs.Globs) == 0, areExtra: p.Outputs.AreExtra,
 		remembered: p.Memo.Remember, copyAll: len(p.Memo.Sources) > 0 && len(p.Outputs.Globs) > 0,
 		isCandidate: p.Kind == record.KindVerify,
 	}
