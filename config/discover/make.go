@@ -50,8 +50,9 @@ func readMakefile(dir, file, root string, b *budget) (taskList, error) {
 	m.rules.hasUnparsed = m.rules.hasUnparsed || m.variables.incomplete || m.work > maxWork ||
 		slices.ContainsFunc(m.rules.absent, m.rules.mayMake)
 	var found taskList
+	isInternal := internalTargets(m.sources[disk.From(dir, file)])
 	for _, name := range m.rules.targets {
-		if m.rules.isTask(name) && b.admit(name) {
+		if m.rules.isTask(name) && !isInternal(name) && b.admit(name) {
 			task := viaTool("make", name, "", m.rules.byName[name].desc)
 			task.Script = m.rules.byName[name].script
 			found.tasks = append(found.tasks, task)
