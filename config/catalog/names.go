@@ -3,7 +3,9 @@ package catalog
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
@@ -84,6 +86,9 @@ func (c *Catalog) find(name string) (config.Task, error) {
 		return listed, nil
 	}
 	if len(c.Tasks) == 0 {
+		if address := c.addressBelow(name); address != "" {
+			return config.Task{}, config.Errorf("there is no task %q in this folder. Did you mean %q?", name, address)
+		}
 		return config.Task{}, config.Errorf("there is no task %q. %s", name, config.HowToStart)
 	}
 	suggestion := text.Suggest(name, c.Names())
@@ -92,6 +97,19 @@ func (c *Catalog) find(name string) (config.Task, error) {
 	}
 	message := fmt.Sprintf("there is no task %q.%s To see them all: devtask list", name, suggestion)
 	return config.Task{}, &config.Error{Message: message, Kind: config.ErrUnknownTask}
+}
+
+// addressBelow is the address of a task of this name in one of the first subdirectories, or empty.
+func (c *Catalog) addressBelow(name string) string {
+	const most = 50
+	isSkipped := func(e fs.DirEntry) bool { return !e.IsDir() || e.Name()[0] == '.' }
+	dirs := slices.DeleteFunc(disk.List(c.StartDir), isSkipped)
+	for _, dir := range dirs[:min(len(dirs), most)] {
+		if slices.ContainsFunc(c.TasksIn(dir.Name()), func(t config.Task) bool { return t.Name == name }) {
+			return "./" + dir.Name() + ":" + name
+		}
+	}
+	return ""
 }
 
 // TaskAt finds the task with this Task.Address, whichever directory the call is made in.
