@@ -171,6 +171,10 @@ func TestCrashMatrixOfApply(t *testing.T) {
 				c := w.prepare(commands[!undo]...).crashingAt(point)
 				code = c.start().end()
 				require.Contains(t, []int{-1, 0}, code, c.output())
+				// Git leaves a lock behind if a signal arrives while it creates the file.
+				for _, lock := range slices.Concat(w.glob("*/.git/HEAD.lock"), w.glob("*/.git/refs/heads/*.lock")) {
+					require.NoError(t, os.RemoveAll(lock))
+				}
 				next := w.start("show", "--json").exits(0)
 				applied, said = next.record().Result.Applied, said+next.stderr.String()
 				require.Equal(t, states[applied], state(), "point %d: %s", point, next.stderr)

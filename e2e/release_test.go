@@ -3,9 +3,11 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -14,18 +16,26 @@ import (
 	"devtask/task/record"
 )
 
-// buildRelease builds devtask as it was at a released commit.
+var buildingRelease sync.Mutex
+
+// buildRelease returns devtask as it was at a released commit. That never changes, so it is built once and kept
+// beside the tools of .ci/run.
 func buildRelease(t *testing.T, commit string) string {
 	t.Helper()
 	slow(t)
 	if exec.Command("git", "cat-file", "-e", commit+"^{commit}").Run() != nil {
 		t.Skipf("this is no git clone that has the released commit %s, so that cannot be built", commit)
 	}
-	dir := t.TempDir()
-	const script = `git -C .. archive "$1" | tar -x -C "$2" && cd "$2" && go build -buildvcs=false -o devtask .`
-	out, err := exec.Command("sh", "-c", script, "sh", commit, dir).CombinedOutput()
+	cache, err := os.UserCacheDir()
+	require.NoError(t, err)
+	program := filepath.Join(cache, "devtask-ci", "releases", commit, "devtask")
+	buildingRelease.Lock()
+	defer buildingRelease.Unlock()
+	const script = `test -x "$3" && exit; git -C .. archive "$1" | tar -x -C "$2" && cd "$2" &&
+		go build -buildvcs=false -gcflags='devtask/...=-N -l' -ldflags=-w -o "$3.$$" . && mv "$3.$$" "$3"`
+	out, err := exec.Command("sh", "-c", script, "sh", commit, t.TempDir(), program).CombinedOutput()
 	require.NoError(t, err, string(out))
-	return filepath.Join(dir, "devtask")
+	return program
 }
 
 // The released commits.
