@@ -54,12 +54,13 @@ func (in *invocation) applyCommand() *cobra.Command {
 		Use: "apply [RUN] [--yes] [--commit | --squash] [--only GLOB] [--patch] [--conflicts] [--outputs] " +
 			"[--break-glass REASON] [--undo]",
 		Short: "Write a result into your files, or commit it",
-		Long: `Merge a run's result into your files, beside your own edits. --commit also puts the
-task's commits on your branch, and --squash puts them there as one, once they pass
-your verify policy. Your uncommitted work stays as it is. A conflict changes nothing,
-unless --conflicts lets it write markers; the exit code is then 1. --only and --patch
-take a part, and the rest can follow. --outputs also brings the ignored files that the
-run made or deleted. --undo takes an apply back, and keeps your later edits.`,
+		Long: `Merge a run's result into your files, keeping your uncommitted edits. If there
+is a conflict, nothing is written unless you pass --conflicts, which writes
+markers and exits 1.
+
+--commit and --squash also commit the result to your branch, once it passes the
+checks in the verify section of devtask.yaml. --only and --patch apply a part;
+you can apply the rest later. --undo reverts an apply and keeps your later edits.`,
 		Example: `  devtask apply
   devtask apply --commit
   devtask apply --only 'src/**/*.go' --conflicts
@@ -93,16 +94,16 @@ run made or deleted. --undo takes an apply back, and keeps your later edits.`,
 			}
 		},
 	}
-	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
-	cmd.Flags().BoolVar(&wanted.Commit, "commit", false, "put the task's commits on your branch")
-	cmd.Flags().BoolVar(&wanted.Squash, "squash", false, "put the result on your branch as one commit")
-	cmd.Flags().BoolVar(&wanted.Outputs, "outputs", false, "also write and delete the ignored files that the run did")
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask for confirmation")
+	cmd.Flags().BoolVar(&wanted.Commit, "commit", false, "add the task's commits to your branch")
+	cmd.Flags().BoolVar(&wanted.Squash, "squash", false, "add the result to your branch as one commit")
+	cmd.Flags().BoolVar(&wanted.Outputs, "outputs", false, "also apply the run's changes to ignored files")
 	cmd.Flags().StringVar(&wanted.BreakGlass, "break-glass", "",
-		"apply a result that did not pass, and log this `REASON`")
-	cmd.Flags().StringArrayVar(&wanted.Only, "only", nil, "apply only the files that match `GLOB`; can be repeated")
-	cmd.Flags().BoolVarP(&patch, "patch", "p", false, "ask about each hunk, and read the answers from stdin")
+		"apply a result that did not pass, and record `REASON`")
+	cmd.Flags().StringArrayVar(&wanted.Only, "only", nil, "apply only the files that match `GLOB`; may be repeated")
+	cmd.Flags().BoolVarP(&patch, "patch", "p", false, "choose hunks, as in git add -p")
 	cmd.Flags().BoolVar(&wanted.Conflicts, "conflicts", false, "write conflict markers instead of refusing")
-	cmd.Flags().BoolVar(&undo, "undo", false, "take back the run's apply, or else the latest in this checkout")
+	cmd.Flags().BoolVar(&undo, "undo", false, "revert the apply of RUN, or the latest apply in this checkout")
 	return cmd
 }
 

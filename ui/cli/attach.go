@@ -21,9 +21,10 @@ import (
 func (in *invocation) attachCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "attach [RUN]",
-		Short: "Show a live run, and type to it",
-		Long: "Show a live run of any terminal, and type to its stage. Leaving lets it go on. The\n" +
-			"default is the newest run that waits for an answer, or else is live.",
+		Short: "Show a run in progress, and send it input",
+		Long: `Show a run that is in progress, wherever it was started, and send it your input.
+The run continues when you leave. Without RUN, attach to the newest run that is
+waiting for input, or else to the newest that is running.`,
 		Example:           "  devtask attach\n  devtask attach k3f9a2\n  echo yes | devtask attach k3f9a2",
 		Args:              argCount(0, 1),
 		ValidArgsFunction: in.completeRuns,

@@ -24,11 +24,11 @@ when it fails or you press Ctrl-C.
 Tasks come from devtask.yaml, a Makefile, a justfile, a Taskfile, package.json,
 mise.toml, deno.json, go.mod, Cargo.toml, pyproject.toml, a Rakefile, pom.xml and
 other build files. With no task, devtask opens the dashboard.`,
-		Example: `  devtask                       pick a task
+		Example: `  devtask                       open the dashboard
   devtask build test            run two tasks in order, and stop at a failure
   devtask -p lint test          run them side by side
   devtask deploy env=prod       give a task a parameter
-  devtask ./apps/web:test       run the task of another folder
+  devtask ./apps/web:test       run a task of another folder
   devtask test --from work      test a snapshot of your uncommitted work
   devtask test -- -run Login    pass arguments to the task
   devtask exec -- gofmt -w .    run one command, and save what it changes
@@ -43,18 +43,18 @@ other build files. With no task, devtask opens the dashboard.`,
 	root.Flags().BoolP("version", "v", false, "print the version")
 	root.SetFlagErrorFunc(flagError)
 	root.PersistentFlags().StringVarP(&in.dir, "directory", "C", "", "act as if started in `DIR`")
-	root.PersistentFlags().StringVar(&in.configFile, "config", "", "read `FILE` in place of devtask.yaml")
+	root.PersistentFlags().StringVar(&in.configFile, "config", "", "read `FILE` instead of devtask.yaml")
 	_ = root.MarkPersistentFlagDirname("directory")
 	in.settingFlags(root, settings.Global)
 	in.settingFlags(root, settings.Run)
 	in.detachFlag(root)
 
-	yielding := in.shadowableCommands()
-	for _, cmd := range yielding {
+	liveCommands := in.shadowableCommands()
+	for _, cmd := range liveCommands {
 		if cmd.Annotations == nil {
 			cmd.Annotations = map[string]string{}
 		}
-		cmd.Annotations[shadowable] = "to a task"
+		cmd.Annotations[shadowable] = "true"
 	}
 	runs := in.runsCommand()
 	runs.AddCommand(in.shadowableCommands()...)
@@ -66,7 +66,7 @@ other build files. With no task, devtask opens the dashboard.`,
 		{"run", "Running:", []*cobra.Command{
 			in.runCommand(), in.execCommand(), in.listCommand(),
 		}},
-		{"live", "Live runs:", yielding},
+		{"live", "Live runs:", liveCommands},
 		{"read", "Reading results:", []*cobra.Command{
 			runs, in.showCommand(), in.logsCommand(), in.diffCommand(),
 		}},
@@ -74,7 +74,7 @@ other build files. With no task, devtask opens the dashboard.`,
 			in.applyCommand(), in.resumeCommand(), in.retryCommand(), in.inspectCommand(),
 			in.discardCommand(), in.verifyCommand(), in.promoteCommand(),
 		}},
-		{"other", "Looking after devtask:", []*cobra.Command{
+		{"other", "Setup and upkeep:", []*cobra.Command{
 			in.initCommand(), in.doctorCommand(), in.sweepCommand(), in.schemaCommand(), in.versionCommand(),
 		}},
 	}

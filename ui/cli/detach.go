@@ -17,7 +17,7 @@ import (
 )
 
 func (in *invocation) detachFlag(cmd *cobra.Command) {
-	cmd.Flags().BoolVarP(&in.detach, "detach", "d", false, "print the run's id, and let it go on without a terminal")
+	cmd.Flags().BoolVarP(&in.detach, "detach", "d", false, "run in the background, and print the run's id")
 }
 
 // detachJobs prints the ids alone on stdout, for a script to keep.

@@ -27,8 +27,8 @@ func (in *invocation) diffCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff [RUN [RUN]] [--stat]",
 		Short: "Show what a run changed",
-		Long: `Show what a run changed, also while it runs. Into a pipe or a file, it is a patch for
-git apply. With two runs, show the way from the first result to the second.`,
+		Long: `Show what a run changed, or has changed so far. Piped or redirected, the output
+is a patch for git apply. With two runs, compare their results.`,
 		Example: "  devtask diff --stat\n  devtask diff k3f9a2 > change.patch\n  devtask diff k3f9a2 m81xq4",
 		Args:    argCount(0, 2),
 		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
@@ -36,7 +36,7 @@ git apply. With two runs, show the way from the first result to the second.`,
 		},
 		RunE: diff,
 	}
-	cmd.Flags().BoolVar(&stat, "stat", false, "one line for each file")
+	cmd.Flags().BoolVar(&stat, "stat", false, "print one line for each changed file")
 	return cmd
 }
 

@@ -119,8 +119,8 @@ func statusWord(s history.Summary) string {
 func (in *invocation) showCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:               "show [RUN]",
-		Short:             "Show a run's record",
-		Long:              "Show a run's record. The default is the latest run of this checkout.",
+		Short:             "Show a run's status, result and stages",
+		Long:              "Show a run's status, result and stages. The default is this checkout's latest run.",
 		Example:           "  devtask show\n  devtask show k3f --json",
 		Args:              argCount(0, 1),
 		ValidArgsFunction: in.completeRuns,

@@ -25,6 +25,7 @@ func (in *invocation) logsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "logs [RUN] [STAGE] [--follow]",
 		Short:             "Print a run's output",
+		Long:              "Print the output of a run, or of one stage. The default is the latest run.",
 		Example:           "  devtask logs\n  devtask logs k3f9a2 build\n  devtask logs --follow",
 		Args:              argCount(0, 2),
 		ValidArgsFunction: in.completeLogs,

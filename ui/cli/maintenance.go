@@ -52,7 +52,7 @@ func (in *invocation) doctorCommand() *cobra.Command {
 		},
 	}
 	in.settingFlags(cmd, settings.Doctor)
-	cmd.Flags().Lookup("on").Usage = "start this runner; without it, only those of your own config are started"
+	cmd.Flags().Lookup("on").Usage = "check this runner (default: the runners in your user config)"
 	return cmd
 }
 
@@ -61,9 +61,10 @@ func (in *invocation) sweepCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sweep [--merged] [--pool]",
 		Short: "Save and remove the worktrees of runs that died",
-		Long: "Save and remove the worktrees of runs whose devtask died. Every run does this\n" +
-			"first. A live run is never swept. It also fetches what runners hold, and\n" +
-			"exits non-zero if it could not finish.",
+		Long: `Save the work of runs whose devtask process died, and remove their worktrees.
+Every run does this when it starts. sweep also fetches results that were left on
+runners. It never touches a run in progress, and exits non-zero if it could not
+finish.`,
 		Example:     "  devtask sweep\n  devtask sweep --merged --pool",
 		Args:        argCount(0, 0),
 		Annotations: map[string]string{noDryRun: "worktrees", skipsApplyRecovery: "that is part of its report"},
@@ -88,7 +89,7 @@ func (in *invocation) sweepCommand() *cobra.Command {
 			return cmp.Or(printReport(in, swept, notes), err)
 		},
 	}
-	cmd.Flags().BoolVar(&merged, "merged", false, "also delete devtask's branches that the target contains")
+	cmd.Flags().BoolVar(&merged, "merged", false, "also delete result branches that are merged into the target")
 	cmd.Flags().BoolVar(&pool, "pool", false, "also delete the cached worktrees")
 	in.settingFlags(cmd, settings.Sweep)
 	return cmd

@@ -19,7 +19,7 @@ Usage: %s
   devtask fmt --from work       run on your uncommitted work; -i runs in place
   devtask fmt --apply           after a pass, write its changes into your files
   devtask exec -- gofmt -w .    run one command, and save what it changes
-  devtask diff fmt              read a result, by its run's id, name or task
+  devtask diff fmt              show a result; give a run's id, name or task
 
 %s
   devtask help run              every flag and command, and more examples

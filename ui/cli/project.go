@@ -18,7 +18,7 @@ func (in *invocation) listCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "list",
 		Short:   "List the tasks",
-		Long:    "List the tasks with their files and bases. None of the project's code is run.",
+		Long:    "List each task, its file and the base it runs on. No project code is run.",
 		Example: "  devtask list\n  devtask list --json",
 		Args:    argCount(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -108,7 +108,7 @@ func aboutTask(b config.Bound) string {
 func (in *invocation) initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:         "init",
-		Short:       "Write a devtask.yaml that fits the project",
+		Short:       "Write a starter devtask.yaml for this project",
 		Example:     "  devtask init",
 		Args:        argCount(0, 0),
 		Annotations: map[string]string{noDryRun: "files"},

@@ -16,10 +16,10 @@ import (
 func (in *invocation) resumeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "resume [RUN]",
-		Short: "Go on from a run's last checkpoint",
-		Long: "Go on from a run's last checkpoint, on the same base, as a new run. Stages that\n" +
-			"had passed are not repeated, and a half-done one starts from a clean state.\n" +
-			"An interactive run goes on from its files as they were left.",
+		Short: "Continue a run after its last stage that passed",
+		Long: `Continue a run that did not pass, as a new run on the same base. Stages that
+passed are skipped. A stage that did not finish starts over, without the changes
+it had made. An interactive run keeps all its changes.`,
 		Example:           "  devtask resume\n  devtask resume k3f9a2 --timeout 2h",
 		Args:              argCount(0, 1),
 		ValidArgsFunction: in.completeRuns,
@@ -39,9 +39,10 @@ func (in *invocation) retryCommand() *cobra.Command {
 	var only []string
 	cmd := &cobra.Command{
 		Use:   "retry [RUN] [--only GLOB]...",
-		Short: "Run a task again, perhaps with a narrower scope",
-		Long: "Run a run's task again in a fresh worktree, with the same arguments. With --only\n" +
-			"it halts if it changes other paths, and finds the globs in $DEVTASK_SCOPE.",
+		Short: "Run a task again from the start",
+		Long: `Run a run's task again in a fresh worktree, with the same arguments. With --only,
+the run is halted if the task changes other paths. The task can read the globs
+from $DEVTASK_SCOPE.`,
 		Example:           "  devtask retry\n  devtask retry k3f9a2 --only 'src/api/**'",
 		Args:              argCount(0, 1),
 		ValidArgsFunction: in.completeRuns,
@@ -62,8 +63,9 @@ func (in *invocation) inspectCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "inspect [RUN] [-- CMD...]",
 		Short: "Open a shell, or run a command, in a worktree of a result",
-		Long: "Open a shell, or run a command, in a worktree of a run's result. What changes\n" +
-			"there is saved like any run. For a live run, it opens in that run's own worktree.",
+		Long: `Open a shell, or run a command, in a worktree that has a run's result. Changes
+made there are saved as a new result, which counts as passed only if that run
+did. For a run in progress, the shell opens in that run's own worktree.`,
 		Example:           "  devtask inspect\n  devtask inspect k3f9a2 -- go test ./...",
 		ValidArgsFunction: in.completeRuns,
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -90,7 +92,7 @@ func (in *invocation) inspectCommand() *cobra.Command {
 func (in *invocation) discardCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:               "discard RUN...",
-		Short:             "Drop a result, and say how to get it back",
+		Short:             "Delete a run's result, and print how to restore it",
 		Example:           "  devtask discard k3f9a2",
 		Args:              argCount(1, math.MaxInt),
 		ValidArgsFunction: in.completeRuns,

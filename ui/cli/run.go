@@ -22,9 +22,9 @@ func (in *invocation) runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run TASK... [NAME=VALUE...] [-- ARG...]",
 		Short: "Run tasks in a worktree",
-		Long: "Run tasks in order, and stop at the first that fails. On your work they share a\n" +
-			"worktree; on a commit each has its own. With --parallel they run side by side.\n" +
-			"The word run can be left out, unless a task has the name of a command.",
+		Long: `Run tasks in order, and stop at the first that fails. On your uncommitted work
+they share one worktree; on a commit each has its own. With --parallel they run
+side by side. You can omit "run", unless a task has the name of a command.`,
 		Example:           "  devtask run fmt\n  devtask run test --each main..HEAD\n  devtask run test --watch",
 		Args:              argCount(1, math.MaxInt),
 		RunE:              in.runTasks,
@@ -65,8 +65,8 @@ func (in *invocation) execCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "exec -- CMD [ARG...]",
 		Short: "Run one command as a task, with no shell",
-		Long: "Run one command as a task named exec. It needs no config and uses no shell, and\n" +
-			"runs in the worktree's counterpart of the current folder.",
+		Long: `Run one command as a task named exec. It needs no config and uses no shell. It
+starts in the worktree's copy of the current folder.`,
 		Example:           "  devtask exec -- go mod tidy\n  devtask exec --from work -- sh -c 'make && make test'",
 		Args:              argCount(1, math.MaxInt),
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault),

@@ -17,7 +17,7 @@ func (in *invocation) shadowableCommands() []*cobra.Command {
 }
 
 // shadowable annotates such a command.
-const shadowable = "yields"
+const shadowable = "shadowable"
 
 // route is the tree of commands for a call, without a command that a task hides.
 func (in *invocation) route(ctx context.Context, args []string) *cobra.Command {

@@ -19,8 +19,8 @@ func (in *invocation) stopCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "stop RUN...",
 		Short: "Stop runs, and save what they have done",
-		Long: "Stop runs of any terminal, as Ctrl-C would there. It returns once they are saved and\n" +
-			"torn down. Ctrl-C meanwhile ends their grace period.",
+		Long: `Stop runs, wherever they were started, as Ctrl-C would. It returns once their
+work is saved. Ctrl-C while it waits kills the tasks at once, and still saves.`,
 		Example:           "  devtask stop k3f9a2",
 		Args:              argCount(1, math.MaxInt),
 		Annotations:       map[string]string{noDryRun: "runs"},

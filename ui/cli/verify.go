@@ -21,10 +21,9 @@ func (in *invocation) verifyCommand() *cobra.Command {
 	var patch string
 	cmd := &cobra.Command{
 		Use:   "verify [RUN | REV | --patch FILE]",
-		Short: "Run the required checks on a candidate",
-		Long: `Run the checks that the verify section of devtask.yaml requires for the paths that
-a candidate changes. The candidate is a run's result, a revision, a patch file, or
-by default your work.`,
+		Short: "Run the checks that a change requires",
+		Long: `Run the checks that the verify section of devtask.yaml requires for the changed
+paths. Name a run, a revision or a patch file; the default is your own work.`,
 		Example:           "  devtask verify\n  devtask verify k3f9a2\n  devtask verify --patch fix.patch --dry-run",
 		Args:              argCount(0, 1),
 		ValidArgsFunction: in.completeRuns,
@@ -44,7 +43,7 @@ by default your work.`,
 			return in.runJobs(cmd.Context(), e, job)
 		},
 	}
-	cmd.Flags().StringVar(&patch, "patch", "", "verify `FILE` applied to the base")
+	cmd.Flags().StringVar(&patch, "patch", "", "apply the patch `FILE` to the base, and verify that")
 	in.settingFlags(cmd, settings.Verify)
 	return cmd
 }
@@ -54,9 +53,9 @@ func (in *invocation) promoteCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "promote [RUN] [--include-unpushed]",
 		Short: "Push a verified result, and open a pull request",
-		Long: `Verify a run's result as it would be on the target. Only if it passes, push exactly
-its commit and open a pull request through gh. No flag skips the checks, and a
-second call is harmless.`,
+		Long: `Verify a run's result on top of the target branch. If it passes, push the
+result's commit and open a pull request with gh. No flag skips the checks. It is
+safe to repeat.`,
 		Example:           "  devtask promote\n  devtask promote k3f9a2",
 		Args:              argCount(0, 1),
 		ValidArgsFunction: in.completeRuns,
@@ -82,7 +81,7 @@ second call is harmless.`,
 		}),
 	}
 	cmd.Flags().BoolVar(&includeUnpushed, "include-unpushed", false,
-		"also publish your own commits that the result sits on")
+		"also push your unpushed commits that the result is based on")
 	in.settingFlags(cmd, settings.Promote)
 	return cmd
 }
