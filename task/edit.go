@@ -9,7 +9,6 @@ import (
 
 	"devtask/config"
 	"devtask/internal/disk"
-	"devtask/internal/git"
 	"devtask/internal/text"
 	"devtask/task/diff"
 	"devtask/task/plan"
@@ -70,8 +69,7 @@ func (e *Engine) FileToEdit(ctx context.Context, id record.ID, file string) (Edi
 	if run, err = e.Load(run.ID); err != nil { // Files has waited for a run that was being saved
 		return f, err
 	}
-	isAgent := run.Call.Interactive || run.Call.HasInteractiveStage
-	mayBeOwn := !isChanged && !isAgent && run.ID == asked.ID && run.Origin == nil
+	mayBeOwn := !isChanged && !run.Call.IsInteractive() && run.ID == asked.ID && run.Origin == nil
 	if mayBeOwn && config.From(run.Base.From) == config.FromWork {
 		return f, nil
 	}
@@ -113,13 +111,11 @@ func (e *Engine) savedFile(ctx context.Context, id record.ID, file string) (stri
 	if err != nil {
 		return "", err
 	}
-	entries, err := repo.ListTree(ctx, commit.Tree())
+	entry, err := repo.EntryAt(ctx, commit.Tree(), file)
 	if err != nil {
 		return "", err
 	}
-	if !slices.ContainsFunc(entries, func(entry git.IndexEntry) bool {
-		return entry.Path == file && entry.Mode != git.ModeSymlink && entry.Mode != git.ModeGitlink
-	}) {
+	if !entry.Mode.IsRegular() {
 		return "", notEditable(id, file)
 	}
 	return repo.ReadFile(ctx, commit, file)

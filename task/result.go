@@ -25,7 +25,7 @@ func (e *Engine) finished(ctx context.Context, id record.ID) (record.Run, error)
 	switch {
 	case err != nil:
 		return run, err
-	case run.Status == record.Running && (run.Call.Interactive || run.Call.HasInteractiveStage):
+	case run.Status == record.Running && run.Call.IsInteractive():
 		return run, record.CodeRefused.Errorf(
 			"run %s is still going; to end it and save its work: devtask stop %[1]s", id)
 	case run.Status == record.Running:

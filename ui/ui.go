@@ -1,4 +1,4 @@
-// Package ui is devtask's full-screen interface. It lays out the child models below internal,
+// Package ui is devtask's full-screen interface. It lays out the models of its subpackages,
 // feeds them the board's state, and turns their intents into the engine calls that the command
 // line makes too.
 package ui

@@ -136,7 +136,7 @@ var Table = []Option{
 	},
 	{
 		Flag: "hot", Key: "hot", Level: TopAndTask,
-		Help:     "copy your saves into the running task (default for a discovered server or watcher)",
+		Help:     "copy files into the running task as you save them (default for a discovered server or watcher)",
 		Commands: Run,
 		assign:   into(parseSwitch, func(s *config.Settings) *config.Choice { return &s.Hot }),
 	},

@@ -21,7 +21,7 @@ const (
 	// floodPause leaves the processor to a program that prints that much.
 	floodPause = 100 * time.Millisecond
 	// repeating are the last bytes of the sequences that the library loops over: those that
-	// repeat, tab, scroll, insert, delete and erase. mostRepeats bounds their count.
+	// repeat, tab, scroll, insert, delete and erase. maxRepeats bounds their count.
 	repeating  = "bIZST@PXLM"
 	maxRepeats = 4096
 	// maxCellSize bounds the marks that can pile up on one character.

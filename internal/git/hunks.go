@@ -199,3 +199,9 @@ func span(first, count string) (start, end int) {
 	}
 	return start, start + n
 }
+
+// PatchedPaths lists the Path of each of the FilePatches. It counts no lines, which would read every file.
+func (r Repo) PatchedPaths(ctx context.Context, from, to Tree) ([]string, error) {
+	out, err := r.line(ctx, patchArgs(from, to, "--name-only", "-z")...)
+	return splitNul(out), err
+}

@@ -10,6 +10,15 @@ func (r Repo) ListTree(ctx context.Context, tree Tree) ([]IndexEntry, error) {
 	return r.lsTree(ctx, "-r", string(tree))
 }
 
+// EntryAt returns what a tree has at a path, or the zero entry.
+func (r Repo) EntryAt(ctx context.Context, tree Tree, path string) (IndexEntry, error) {
+	entries, err := r.lsTree(ctx, string(tree), "--", ":(literal)"+path)
+	if len(entries) != 1 || entries[0].Path != path {
+		return IndexEntry{}, err
+	}
+	return entries[0], err
+}
+
 func (r Repo) lsTree(ctx context.Context, args ...string) ([]IndexEntry, error) {
 	out, err := r.line(ctx, append([]string{"ls-tree", "-z", "--full-tree"}, args...)...)
 	var entries []IndexEntry

@@ -11,7 +11,7 @@ import (
 
 func TestLatestChecks(t *testing.T) {
 	check := func(id record.ID, tree git.Tree, args ...string) Summary {
-		return Summary{ID: id, Name: string(id), Task: "test", Args: WordsOf(args), Checked: record.Checked{Tree: tree}}
+		return Summary{ID: id, Name: string(id), Task: "test", Args: wordsOf(args), Checked: record.Checked{Tree: tree}}
 	}
 	for name, c := range map[string]struct {
 		checks []Summary

@@ -103,18 +103,10 @@ func (s Summary) Place() string {
 // Verified is the key under which a tree that was checked by a plan is found.
 func Verified(tree git.Tree, plan string) string { return string(tree) + " " + plan }
 
+// summarize adds to Summarize what retention needs, which takes a look at the run's directory.
 func summarize(run record.Run, file scan.Stat) Summary {
-	s := Summary{
-		ID: run.ID, Task: run.Task, Status: run.Status, StartedAt: run.StartedAt, Duration: run.Duration,
-		Repo: run.Call.Repo, Unsaved: run.Worktree != "", Jailed: run.Call.Jailed,
-		MemoKey: run.MemoKey, MemoOf: run.MemoOf,
-		Isolated: run.Isolated, Bytes: disk.Size(run.Dir), NewData: run.NewData, File: file,
-		Name: run.Name, Params: WordsOf(run.Call.Params), Args: WordsOf(run.Call.Args), Argv: WordsOf(run.Call.Argv),
-		Waiting: run.Waiting && run.Status == record.Running, HasOutputs: run.Outputs.CanBeApplied(),
-		Runner: run.Runner, Continues: cmp.Or(run.ResumeOf, run.RetryOf, run.FollowUpOf),
-		Kind: run.KindOrInferred(), Project: run.Call.Project, GitDir: run.Call.GitDir, Detached: run.Call.Detached,
-		IsDiscarded: run.IsDiscarded(), IsApplied: run.IsApplied(), With: run.Call.With,
-	}
+	s := Summarize(run)
+	s.Bytes, s.File = disk.Size(run.Dir), file
 	if o := run.Outputs; o != nil && !run.IsDiscarded() && (!o.Applied || len(o.Kept) > 0) {
 		s.HoldsOutputs = disk.Exists(filepath.Join(run.Dir, outputsName))
 	}
@@ -123,6 +115,22 @@ func summarize(run record.Run, file scan.Stat) Summary {
 	}
 	if info, err := os.Stat(filepath.Join(run.Dir, replacedName)); err == nil && run.IsApplied() && !run.IsDiscarded() {
 		s.ReplacedAt = info.ModTime()
+	}
+	return s
+}
+
+// Summarize reads no file, and so is cheap enough for a run that is being drawn.
+func Summarize(run record.Run) Summary {
+	s := Summary{
+		ID: run.ID, Task: run.Task, Status: run.Status, StartedAt: run.StartedAt, Duration: run.Duration,
+		Repo: run.Call.Repo, Unsaved: run.Worktree != "", Jailed: run.Call.Jailed,
+		MemoKey: run.MemoKey, MemoOf: run.MemoOf,
+		Isolated: run.Isolated, NewData: run.NewData,
+		Name: run.Name, Params: wordsOf(run.Call.Params), Args: wordsOf(run.Call.Args), Argv: wordsOf(run.Call.Argv),
+		Waiting: run.Waiting && run.Status == record.Running, HasOutputs: run.Outputs.CanBeApplied(),
+		Runner: run.Runner, Continues: cmp.Or(run.ResumeOf, run.RetryOf, run.FollowUpOf),
+		Kind: run.KindOrInferred(), Project: run.Call.Project, GitDir: run.Call.GitDir, Detached: run.Call.Detached,
+		IsDiscarded: run.IsDiscarded(), IsApplied: run.IsApplied(), With: run.Call.With,
 	}
 	if run.IsCheck() {
 		s.Checked, s.Continues = *run.Checked, ""
@@ -218,8 +226,8 @@ const longestWords = 1024
 // Words is a list of words in one string, so that two lists can be compared with ==.
 type Words string
 
-// WordsOf ends each word with a NUL, which no argument can hold.
-func WordsOf(list []string) Words {
+// wordsOf ends each word with a NUL, which no argument can hold.
+func wordsOf(list []string) Words {
 	if len(list) == 0 {
 		return ""
 	}

@@ -3,10 +3,8 @@ package live
 import (
 	"context"
 	"fmt"
-	"slices"
 	"sync"
 
-	"devtask/config"
 	"devtask/task/plan"
 	"devtask/task/project"
 	"devtask/task/record"
@@ -40,8 +38,7 @@ func slotsFor(proj *project.Project, planned []plan.Planned) map[machine]int {
 // needsSlot is false for a run that mostly waits for its user or may be a server, unless the user has chosen
 // the number of slots.
 func needsSlot(p plan.Planned, hasPanes bool) bool {
-	isInteractive := slices.ContainsFunc(p.Stages(), func(s config.Stage) bool { return s.Interactive })
-	waitsInPane := isInteractive && hasPanes
+	waitsInPane := p.HasInteractiveStage() && hasPanes
 	isSingleRunHere := p.Place.Isolated && p.Runner == nil && p.Kind != record.KindEach
 	return !p.HasDefaultJobs() || !p.MayNeverEnd() && (!waitsInPane || !isSingleRunHere)
 }

@@ -66,7 +66,7 @@ type memoKey struct {
 
 // ComputeKey must come before any lookup. Without a key, nothing is found or stored.
 func (m *Memo) ComputeKey(ctx context.Context) {
-	if slices.ContainsFunc(m.Plan.Stages(), func(s config.Stage) bool { return s.Interactive }) {
+	if m.Plan.HasInteractiveStage() {
 		m.Feed.Notice("This pass is not remembered, since an interactive stage depends on its input.")
 		return
 	}

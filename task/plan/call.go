@@ -88,9 +88,9 @@ func tasksNamed(ctx context.Context, proj *project.Project, word string, inOneRu
 	}
 	var all []calledTask
 	for _, one := range addresses {
-		at, siteErr := projectOf(ctx, proj, disk.Resolve(filepath.Join(start, one.Dir)), root, inOneRun)
-		if siteErr != nil {
-			return nil, siteErr
+		at, projectErr := projectOf(ctx, proj, disk.Resolve(filepath.Join(start, one.Dir)), root, inOneRun)
+		if projectErr != nil {
+			return nil, projectErr
 		}
 		t, findErr := at.Config.TaskFrom(start, one)
 		if isGlob && errors.Is(findErr, config.ErrNotInDir) {

@@ -15,7 +15,7 @@ func IsHot(proj *project.Project, t config.Task) bool {
 	return BaseName(proj, t) != inPlaceName && settings.HotObstacle() == "" && wantsSaves(proj, t, settings, nil)
 }
 
-// wantsSaves reports whether a task is asked to be hot, or is a found server or watcher.
+// wantsSaves reports whether a task is asked to be hot, or is a discovered server or watcher.
 func wantsSaves(proj *project.Project, t config.Task, settings config.Settings, args []string) bool {
 	if t.Members != nil {
 		return slices.ContainsFunc(t.Members, func(member config.Task) bool {

@@ -1,16 +1,13 @@
 package plan
 
 import (
-	"slices"
-
-	"devtask/config"
 	"devtask/config/settings"
 	"devtask/task/record"
 )
 
 // isInteractive reports whether the run is of a task with an interactive stage.
 func (p Plan) isInteractive() bool {
-	return p.Repeatable() && slices.ContainsFunc(p.Stages(), func(s config.Stage) bool { return s.Interactive })
+	return p.Repeatable() && p.HasInteractiveStage()
 }
 
 // wantedPath is where the worktree should be, so that an agent finds the conversation of the earlier run. A retry

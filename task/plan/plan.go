@@ -166,6 +166,11 @@ type Carry struct {
 // Stages lists the stages of all phases.
 func (p Plan) Stages() []config.Stage { return slices.Concat(p.Phases...) }
 
+// HasInteractiveStage reports whether any stage takes keyboard input.
+func (p Plan) HasInteractiveStage() bool {
+	return slices.ContainsFunc(p.Stages(), func(s config.Stage) bool { return s.Interactive })
+}
+
 // Setups lists the setup commands that the config declares.
 func (p Plan) Setups() []config.Setup {
 	if !p.Place.Isolated {

@@ -60,6 +60,6 @@ func (p Plan) call() record.Call {
 		Interactive: p.Provided.Interactive, GitDir: p.Place.GitDir, Detached: p.Detached,
 		With: p.With, HasInput: p.Provided.IsPiped,
 
-		HasInteractiveStage: slices.ContainsFunc(p.Stages(), func(s config.Stage) bool { return s.Interactive }),
+		HasInteractiveStage: p.HasInteractiveStage(),
 	}
 }

@@ -83,7 +83,7 @@ func calledFrom(r request) string {
 	return rel
 }
 
-// startOf is directory, if the task is a found one whose tool finds its file from there.
+// startOf returns subdir if the task is a discovered one whose tool can be run from there, and otherwise "".
 func startOf(r request, subdir string) string {
 	isOneTool := r.task.Found && len(r.task.Addresses()) == 1
 	if isOneTool && subdir != "." && deps.Reaches(r.toolStage().Tool, r.toolDir(), subdir) {

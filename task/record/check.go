@@ -46,3 +46,14 @@ func (c CheckResult) Passed() bool { return c.Current && c.Status == Pass }
 func (c CheckResult) Failed() bool {
 	return c.Current && (c.Status == Fail || c.Status == Timeout || c.Status == Error)
 }
+
+// Tested is the run whose files a check or a verification ran on. It is empty for any other run.
+func (r Run) Tested() ID {
+	switch {
+	case r.Checked != nil:
+		return r.Checked.Run
+	case r.Verification != nil:
+		return r.Verification.Of
+	}
+	return ""
+}

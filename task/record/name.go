@@ -2,6 +2,7 @@ package record
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
@@ -39,3 +40,32 @@ func (r Run) Called() string {
 
 // NameOrTask is what a commit's subject calls the run.
 func (r Run) NameOrTask() string { return cmp.Or(r.Name, r.Task) }
+
+// longestTitle is in characters.
+const longestTitle = 120
+
+// Title is what a list calls the run: Called, and for one without a name the parameters and the arguments, or the
+// command of exec. It is one short line, with control characters escaped.
+func (r Run) Title() string {
+	title := r.Called()
+	if r.Name == "" {
+		if words := slices.Concat(r.Call.Params, r.Call.Args, r.Call.Argv); len(words) > 0 {
+			title += " " + text.Quote(text.MaskSecrets(words)...)
+		}
+	}
+	safe := []rune(text.Safe(title))
+	if len(safe) > longestTitle {
+		return string(safe[:longestTitle-1]) + "…"
+	}
+	return string(safe)
+}
+
+// Subject is what a commit or a pull request says of the run. Those are published, so it has
+// none of the call's arguments.
+func (r Run) Subject() string {
+	about := cmp.Or(r.Desc, r.Task)
+	if r.Call.IsCommand() && !r.Is(KindInspect) {
+		about = r.Task + " " + filepath.Base(r.Call.Argv[0])
+	}
+	return "feat: " + text.Safe(text.FirstLine(cmp.Or(r.Name, about)))
+}

@@ -6,13 +6,11 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"devtask/internal/git"
-	"devtask/internal/text"
 )
 
 // Version is the version of records and events.
@@ -179,6 +177,9 @@ type Call struct {
 	OwnExitCode bool `json:"ownExitCode,omitempty"`
 }
 
+// IsInteractive reports whether a stage takes keyboard input. Earlier releases stored only Interactive.
+func (c Call) IsInteractive() bool { return c.Interactive || c.HasInteractiveStage }
+
 // Words returns the names of the tasks and their parameters, as they were typed.
 func (c Call) Words(task string) []string {
 	if len(c.Tasks) > 1 {
@@ -268,8 +269,7 @@ func (r Run) TaskKey() string {
 
 // CanBeSuperseded reports whether running the same task again would reproduce the run's outputs.
 func (r Run) CanBeSuperseded() bool {
-	isInteractive := r.Call.Interactive || r.Call.HasInteractiveStage
-	return !r.Call.IsCommand() && !r.Is(KindInspect) && !isInteractive
+	return !r.Call.IsCommand() && !r.Is(KindInspect) && !r.Call.IsInteractive()
 }
 
 // IsDiscarded reports whether the user has discarded the run's result or outputs.
@@ -341,79 +341,4 @@ func (r Run) CanBeFollowed() bool {
 // Resumable reports whether the run ended in a worktree without passing, and was saved.
 func (r Run) Resumable() bool {
 	return r.Repeatable() && r.Isolated && r.Base != nil && r.Status != Pass && r.Status != Running && r.Worktree == ""
-}
-
-// Kind says which command made a run.
-type Kind string
-
-// The kinds of run.
-const (
-	KindRun     Kind = "run"
-	KindExec    Kind = "exec"
-	KindEach    Kind = "each"
-	KindWatch   Kind = "watch"
-	KindRetry   Kind = "retry"
-	KindResume  Kind = "resume"
-	KindInspect Kind = "inspect"
-	KindVerify  Kind = "verify"
-)
-
-// EditTask is the task of an inspection that only saves an edited file.
-const EditTask = "edit"
-
-// IsEdit reports whether the run saved an edit of another. Its pass says nothing of the code.
-func (r Run) IsEdit() bool { return r.Kind == KindInspect && r.Task == EditTask }
-
-// Is reports whether the run is of a kind.
-func (r Run) Is(kind Kind) bool { return r.KindOrInferred() == kind }
-
-// KindOrInferred infers the kind for records of early releases, which stored none.
-func (r Run) KindOrInferred() Kind {
-	switch {
-	case r.Kind != "":
-		return r.Kind
-	case r.Verification != nil:
-		return KindVerify
-	case r.InspectOf != "":
-		return KindInspect
-	case r.ResumeOf != "":
-		return KindResume
-	case r.RetryOf != "":
-		return KindRetry
-	case r.Base != nil && r.Base.Subject != "":
-		return KindEach
-	case r.Call.Argv != nil:
-		return KindExec
-	default:
-		return KindRun
-	}
-}
-
-// longestTitle is in characters.
-const longestTitle = 120
-
-// Title is what a list calls the run: Called, and for one without a name the parameters and the arguments, or the
-// command of exec. It is one short line, with control characters escaped.
-func (r Run) Title() string {
-	title := r.Called()
-	if r.Name == "" {
-		if words := slices.Concat(r.Call.Params, r.Call.Args, r.Call.Argv); len(words) > 0 {
-			title += " " + text.Quote(text.MaskSecrets(words)...)
-		}
-	}
-	safe := []rune(text.Safe(title))
-	if len(safe) > longestTitle {
-		return string(safe[:longestTitle-1]) + "…"
-	}
-	return string(safe)
-}
-
-// Subject is what a commit or a pull request says of the run. Those are published, so it has
-// none of the call's arguments.
-func (r Run) Subject() string {
-	about := cmp.Or(r.Desc, r.Task)
-	if r.Call.IsCommand() && !r.Is(KindInspect) {
-		about = r.Task + " " + filepath.Base(r.Call.Argv[0])
-	}
-	return "feat: " + text.Safe(text.FirstLine(cmp.Or(r.Name, about)))
 }

@@ -13,7 +13,7 @@ import (
 type Pool struct {
 	dialer   Dialer
 	isShared bool
-	ctx      context.Context //nolint:containedctx // ends the links that are still starting
+	ctx      context.Context //nolint:containedctx // ends the connections that are still starting
 	stop     context.CancelFunc
 	work     sync.WaitGroup
 	cleaning sync.Once

@@ -78,7 +78,7 @@ func (s Push) send(ctx context.Context, channel *ClientChannel) (size int64, err
 	objects.Commits = slices.DeleteFunc(slices.Clone(s.Commits), func(c git.Commit) bool {
 		return slices.Contains(first.Has.Commits, c)
 	})
-	shipment, err := s.packSpec(ctx, *first.Has, objects)
+	pack, err := s.packSpec(ctx, *first.Has, objects)
 	if err != nil {
 		return 0, err
 	}
@@ -86,7 +86,7 @@ func (s Push) send(ctx context.Context, channel *ClientChannel) (size int64, err
 		return 0, err
 	}
 	err = channel.SendBody(func(w io.Writer) error {
-		if len(shipment.Wanted) == 0 {
+		if len(pack.Wanted) == 0 {
 			return nil
 		}
 		// After a failed write, git must stop packing.
@@ -99,7 +99,7 @@ func (s Push) send(ctx context.Context, channel *ClientChannel) (size int64, err
 				stop(writeErr)
 			}
 			return nil
-		}), shipment)
+		}), pack)
 		return cmp.Or(context.Cause(packing), packErr)
 	})
 	if err == nil {

@@ -3,10 +3,8 @@ package run
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
-	"devtask/config"
 	"devtask/internal/git"
 	"devtask/internal/text"
 	"devtask/preserve"
@@ -83,7 +81,7 @@ func (f baseFinder) replayed(ctx context.Context, onto base, merged git.Tree) (g
 func (f baseFinder) withMarkers(ctx context.Context, onto base, merged git.Merged) (git.Commit, error) {
 	followed, name, repo := f.Plan.Earlier.After, onto.described.Ref, onto.repo.Repo
 	conflict := fmt.Sprintf("the changes of run %s conflict with %s in", followed, name)
-	if !slices.ContainsFunc(f.Plan.Stages(), func(s config.Stage) bool { return s.Interactive }) {
+	if !f.Plan.HasInteractiveStage() {
 		return "", record.CodeConflict.Errorf("%s %s, so no stage was run. An interactive task gets them as markers "+
 			"to resolve, as in: devtask exec --after %s %s --interactive -- sh",
 			conflict, text.List(merged.Paths()), followed, text.Quote("--from", string(f.Plan.Base.From)))

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"devtask/internal/disk"
@@ -66,14 +65,14 @@ func DeleteMerged(ctx context.Context, proj *project.Project, swept *Report) err
 
 func isIntegrationBranch(head git.Ref, made []runBranch) bool {
 	isMade := slices.ContainsFunc(made, func(b runBranch) bool { return b.Name == head })
-	return head != "HEAD" && !isMade && !branchname.LooksDefault(shortName(head))
+	return head != "HEAD" && !isMade && !branchname.LooksDefault(head.Short())
 }
 
 // unmoved picks the branches that are still where their runs left them.
 func unmoved(made []runBranch, target sync.Base, swept *Report) []runBranch {
 	var own []runBranch
 	for _, branch := range made {
-		switch name := shortName(branch.Name); {
+		switch name := branch.Name.Short(); {
 		case name == target.Name || name == target.Target:
 		case branch.left != branch.Commit:
 			swept.Notices = append(swept.Notices, fmt.Sprintf("Kept %s, because someone has added to it.", name))
@@ -94,7 +93,7 @@ func deleteBranches(
 	}
 	var free []runBranch
 	for _, branch := range branches {
-		name := shortName(branch.Name)
+		name := branch.Name.Short()
 		if inUse[branch.Name] {
 			swept.Notices = append(swept.Notices, fmt.Sprintf("Kept %s, because it is checked out.", name))
 			continue
@@ -123,7 +122,7 @@ func deleteAllOrEach(
 	switch {
 	case err == nil:
 		for _, branch := range branches {
-			name := shortName(branch.Name)
+			name := branch.Name.Short()
 			swept.Deleted = append(swept.Deleted, DeletedBranch{Name: name, Commit: branch.Commit})
 			if branch.run != "" {
 				// If this fails, the run is only kept longer.
@@ -133,7 +132,7 @@ func deleteAllOrEach(
 	case ctx.Err() != nil || disk.Exists(filepath.Join(repo.Common, "packed-refs.lock")):
 		return err // every other branch would wait as long, and fail too
 	case len(branches) == 1:
-		name := shortName(branches[0].Name)
+		name := branches[0].Name.Short()
 		swept.Warnings = append(swept.Warnings,
 			fmt.Sprintf("Could not delete the merged branch %s (%s).", name, text.Safe(err.Error())))
 	default:
@@ -179,14 +178,12 @@ func runBranches(ctx context.Context, proj *project.Project, repo git.Repo) ([]r
 	for i, branch := range branches {
 		maker := makers[branch.Commit]
 		isKnown := branch.run != "" || hasBranch[record.ID(maker.Run)]
-		if !isKnown && branchname.IsOf(shortName(branch.Name), maker.Run, maker.Branch) {
+		if !isKnown && branchname.IsOf(branch.Name.Short(), maker.Run, maker.Branch) {
 			branches[i].left = branch.Commit
 		}
 	}
 	return slices.DeleteFunc(branches, func(b runBranch) bool { return b.left == "" }), err
 }
-
-func shortName(branch git.Ref) string { return strings.TrimPrefix(string(branch), "refs/heads/") }
 
 func tipsOf(branches []runBranch) []git.Commit {
 	tips := make([]git.Commit, len(branches))

@@ -83,7 +83,7 @@ type collector struct {
 }
 
 type connection struct {
-	link *remote.Conn
+	conn *remote.Conn
 	err  error
 }
 
@@ -101,16 +101,16 @@ func (c collector) connect(ctx context.Context, pending remote.PendingRun) (*rem
 	if !isTried {
 		dialer := DialerFor(c.proj, pending.Runner, pending.Dir, c.binary)
 		dialer.Node, dialer.Container = pending.Node, pending.Container
-		v.link, v.err = dialer.Dial(ctx)
+		v.conn, v.err = dialer.Dial(ctx)
 		c.connections[key] = v
 	}
-	return v.link, v.err
+	return v.conn, v.err
 }
 
 func (c collector) close() (err error) {
 	for _, v := range c.connections {
-		if v.link != nil {
-			err = errors.Join(err, v.link.Close())
+		if v.conn != nil {
+			err = errors.Join(err, v.conn.Close())
 		}
 	}
 	return err
@@ -134,9 +134,9 @@ func (c collector) collect(ctx context.Context, id record.ID) (stored record.Run
 		return stored, false, err
 	}
 	isExpired := pending.IsExpired(proj.Home)
-	link, err := c.connect(ctx, pending)
+	conn, err := c.connect(ctx, pending)
 	if err == nil {
-		stored, isNew, err = client.Collect(ctx, proj, link, pending, stored)
+		stored, isNew, err = client.Collect(ctx, proj, conn, pending, stored)
 	}
 	isGone, isNotThere := errors.Is(err, remote.ErrGone), errors.Is(err, client.ErrRunNotFound)
 	switch {
@@ -146,8 +146,8 @@ func (c collector) collect(ctx context.Context, id record.ID) (stored record.Run
 		return stored, isNew, err
 	case remote.WasReceived(stored):
 		return stored, false, remote.DropPending(proj.Home, id)
-	case isNotThere && link.CheckHost(pending) != nil:
-		return stored, false, link.CheckHost(pending)
+	case isNotThere && conn.CheckHost(pending) != nil:
+		return stored, false, conn.CheckHost(pending)
 	case isNotThere && !slices.ContainsFunc(stored.AllStages(), func(s record.Stage) bool { return s.Log != "" }):
 		return stored, false, remote.DropPending(proj.Home, id) // no command has run
 	case isNotThere || isExpired:
@@ -167,11 +167,11 @@ func (c collector) discard(ctx context.Context, id record.ID) error {
 		return err
 	}
 	defer release()
-	link, err := c.connect(ctx, pending)
+	conn, err := c.connect(ctx, pending)
 	if errors.Is(err, remote.ErrGone) {
 		return os.Remove(remote.DiscardedPath(home, id))
 	} else if err != nil {
 		return err
 	}
-	return link.Discard(ctx, home, id, pending)
+	return conn.Discard(ctx, home, id, pending)
 }

@@ -41,8 +41,7 @@ func (s *State) IsCheck(e *Entry) bool {
 	if e.Checked.Run == "" || s.byID[e.Checked.Run] == nil {
 		return false
 	}
-	call := s.Run(e.ID).Call
-	return !e.IsLive() || e.Args == "" && !call.Interactive && !call.HasInteractiveStage
+	return !e.IsLive() || e.Args == "" && !s.Run(e.ID).Call.IsInteractive()
 }
 
 // HasChecks reports whether any run has checked this one.

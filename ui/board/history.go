@@ -74,24 +74,8 @@ func LabelOf(r record.Run) string { return labelOf(r.Task, r.Name, r.Call) }
 
 // Entry is the run as a list shows it, which is newer than what the history has of it.
 func (r *Run) Entry() *Entry {
-	s := history.Summary{
-		ID: r.ID, Task: r.Task, Name: r.Name, Status: r.Shown(), Waiting: r.Waiting, Isolated: r.Isolated,
-		StartedAt: r.StartedAt, Duration: r.Duration, HasResult: r.Result != nil, HasOutputs: r.Outputs.CanBeApplied(),
-		Runner: r.Runner, Unsaved: r.Worktree != "", With: r.Call.With, Kind: r.Kind,
-		Params: history.WordsOf(r.Call.Params), Args: history.WordsOf(r.Call.Args), Argv: history.WordsOf(r.Call.Argv),
-	}
-	if v := r.Verification; v != nil {
-		s.Verified = history.Verified(v.Tree, v.Plan)
-	}
-	if r.IsCheck() {
-		s.Checked = *r.Checked
-	}
-	if r.Base != nil {
-		s.Base = *r.Base
-	}
-	if r.Result != nil {
-		s.Result = *r.Result
-	}
+	s := history.Summarize(r.Run)
+	s.Status = r.Shown()
 	return entryOf(s)
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"time"
 
@@ -115,7 +114,7 @@ func (b *Board) keepReviewing(ctx context.Context) {
 	}
 }
 
-// keepReview tells the screen only of a review that differs from the last.
+// keepReview drops a review if its run has meanwhile ended, or is live and no longer shown.
 func (b *Board) keepReview(id record.ID, review Review, wasLive bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -123,10 +122,8 @@ func (b *Board) keepReview(id record.ID, review Review, wasLive bool) {
 	if isLive != wasLive || isLive && !slices.Contains(b.reviewed, id) {
 		return
 	}
-	if !reflect.DeepEqual(b.state.Reviews[id], review) {
-		b.state.Reviews[id] = review
-		notify(b.Changed)
-	}
+	b.state.Reviews[id] = review
+	notify(b.Changed)
 }
 
 // nextToReview is a run whose review has other inputs by now, or else the live run whose review is the oldest.

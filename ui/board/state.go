@@ -180,8 +180,7 @@ func (r *Run) Shown() record.Status {
 // of an interactive run, which lasts as long as its user likes, nor of a command that was typed.
 func (s *State) Share(run *Run) (share float64, isKnown bool) {
 	took := s.LastPass[run.Task]
-	isInteractive := run.Call.Interactive || run.Call.HasInteractiveStage
-	if took == 0 || run.Shown() != record.Running || isInteractive || run.Call.IsCommand() {
+	if took == 0 || run.Shown() != record.Running || run.Call.IsInteractive() || run.Call.IsCommand() {
 		return 0, false
 	}
 	return min(0.99, time.Since(run.StartedAt).Seconds()/took.Duration().Seconds()), true

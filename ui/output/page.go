@@ -160,7 +160,7 @@ func (p *Page) shouldKeepFocus(focused node) bool {
 	return p.userHasMoved || p.isZoomed || isScrolled || p.hasQuestion(focused)
 }
 
-// mostRelevantIn is leadOf for one of the page's runs, or -1.
+// mostRelevantIn is mostRelevant for one of the page's runs, or -1.
 func (p *Page) mostRelevantIn(id record.ID) int {
 	first := slices.IndexFunc(p.nodes, func(n node) bool { return n.run == id })
 	if first < 0 {

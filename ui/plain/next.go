@@ -65,7 +65,7 @@ func candidates(run record.Run, sawOutput bool) []string {
 		needsEdit := run.Status == record.Fail && run.Base != nil && run.Base.Snapshot
 		o.add(unread, "logs")
 		o.add(ran && run.Resumable() && run.Checkpoint != nil && !needsEdit, "resume")
-	case isInteractive(run):
+	case run.Call.IsInteractive():
 		o.add(true, "diff")
 		o.add(true, "apply", applyFlags(run)...)
 		o.add(run.Resumable(), "resume")
@@ -97,7 +97,7 @@ func (o *offers) afterPass(run record.Run, open bool) {
 
 // applyFlags makes commits of an agent's work, unless that is built on the user's uncommitted files.
 func applyFlags(run record.Run) []string {
-	if isInteractive(run) && run.HasChanges() && run.Repeatable() && !run.Base.Snapshot {
+	if run.Call.IsInteractive() && run.HasChanges() && run.Repeatable() && !run.Base.Snapshot {
 		return []string{"--commit"}
 	}
 	return nil
@@ -106,8 +106,6 @@ func applyFlags(run record.Run) []string {
 func hasOutputsToApply(run record.Run) bool {
 	return hasNewOutputs(run) && !run.Outputs.Applied && run.Outputs.Lost == "" && !run.IsDiscarded()
 }
-
-func isInteractive(run record.Run) bool { return run.Call.Interactive || run.Call.HasInteractiveStage }
 
 // isFixer reports whether a task with changes ran to its end, and its only command then reported a problem, as
 // eslint --fix does. A shell keeps the codes from 126 up for a command that could not start or was killed.

@@ -12,11 +12,11 @@ import (
 	"devtask/ui/theme"
 )
 
-// A diff holds files until it has enoughLines. One file may take it up to mostLines.
+// A diff holds files until it has enoughLines. One file may take it up to maxLines.
 const (
 	enoughLines = 3000
 	maxLines    = 10_000
-	mostBytes   = 1 << 20
+	maxBytes    = 1 << 20
 )
 
 // position is a hunk of a file, or with a hunk of -1 the file's heading.
@@ -27,19 +27,19 @@ func headingOf(file int) position { return position{file, -1} }
 // diff is the text of some files of a change, which follow one another.
 type diff struct {
 	*logview.View
-	// lines has the number of each spot's line, and spots is the reverse.
-	lines map[position]int
-	spots map[int]position
-	order []position
-	bytes int
+	// lines has the number of each position's line, and positions is the reverse.
+	lines     map[position]int
+	positions map[int]position
+	order     []position
+	bytes     int
 }
 
 // diffFrom starts at one of the files. Whole is the command that prints all of them.
 func diffFrom(t theme.Theme, files []record.FileChange, first int, whole string) *diff {
-	d := &diff{View: logview.NewView(t.Colour), lines: map[position]int{}, spots: map[int]position{}}
+	d := &diff{View: logview.NewView(t.Colour), lines: map[position]int{}, positions: map[int]position{}}
 	d.Wrap = true
 	for i := first; i < len(files); i++ {
-		if d.length() > enoughLines || d.bytes > mostBytes {
+		if d.length() > enoughLines || d.bytes > maxBytes {
 			d.add(t.Dim(fmt.Sprintf("j goes on to the other %s.", text.Count(len(files)-i, "file"))))
 			break
 		}
@@ -69,7 +69,7 @@ func (d *diff) length() int {
 	return end
 }
 
-func (d *diff) isFull() bool { return d.length() > maxLines || d.bytes > mostBytes }
+func (d *diff) isFull() bool { return d.length() > maxLines || d.bytes > maxBytes }
 
 func (d *diff) add(line string) {
 	d.bytes += len(line)
@@ -79,7 +79,7 @@ func (d *diff) add(line string) {
 func (d *diff) head(at position, line string) {
 	number := d.length()
 	d.lines[at] = number
-	d.spots[number] = at
+	d.positions[number] = at
 	d.order = append(d.order, at)
 	d.add(line)
 }
@@ -135,7 +135,7 @@ func marked(t theme.Theme, style theme.Style, sign string, spans []span) string 
 	return line
 }
 
-// positionAt is the last spot at or above a line.
+// positionAt is the last position at or above a line.
 func (d *diff) positionAt(line int) position {
 	i, isThere := slices.BinarySearchFunc(d.order, line, func(at position, line int) int { return d.lines[at] - line })
 	if !isThere {

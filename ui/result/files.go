@@ -77,7 +77,7 @@ func (p *Page) markOf(c screen.Canvas, at position) string {
 
 // decorate shows the marks, and the hunk that x would mark.
 func (p *Page) decorate(number int, line string) string {
-	at, isHead := p.diff.spots[number]
+	at, isHead := p.diff.positions[number]
 	if !isHead {
 		return line
 	}

@@ -161,7 +161,7 @@ func (p *Panel) move(by int) {
 	p.Current()
 }
 
-// Typed implements screen.Typist.
+// Typed implements screen.TextInput.
 func (p *Panel) Typed(key tea.KeyMsg) (isUsed bool) {
 	if !p.filtering {
 		return false

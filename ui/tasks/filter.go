@@ -37,7 +37,7 @@ func matching(all []config.Task, filter string) (matches []config.Task) {
 	return matches
 }
 
-// Typed implements screen.Typist.
+// Typed implements screen.TextInput.
 func (p *Panel) Typed(key tea.KeyMsg) (isUsed bool) {
 	name := key.String()
 	erases := key.Type == tea.KeyBackspace || key.Type == tea.KeyCtrlU || key.Type == tea.KeyCtrlW

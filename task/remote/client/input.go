@@ -6,12 +6,10 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
 
-	"devtask/config"
 	"devtask/internal/proc"
 	"devtask/task/remote"
 	"devtask/task/stage"
@@ -33,7 +31,7 @@ type input struct {
 
 // wantsPanes reports whether the remote stages that take keys should get pseudo-terminals.
 func (s *session) wantsPanes() bool {
-	if s.Panes == nil && slices.ContainsFunc(s.Plan.Stages(), func(c config.Stage) bool { return c.Interactive }) {
+	if s.Panes == nil && s.Plan.HasInteractiveStage() {
 		terminal, giveBack := s.Borrow()
 		giveBack()
 		s.input.hasScreen = terminal.Screen

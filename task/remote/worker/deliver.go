@@ -23,7 +23,7 @@ func deliver(
 	run record.Run, items []remote.ArchiveItem, received <-chan bool,
 ) error {
 	ctx = context.WithoutCancel(ctx)
-	end, shipment, err := endOf(ctx, r.Repo.Repo, run)
+	end, pack, err := endOf(ctx, r.Repo.Repo, run)
 	if err != nil {
 		return err
 	}
@@ -31,10 +31,10 @@ func deliver(
 		return err
 	}
 	err = channel.SendBody(func(w io.Writer) error {
-		if len(shipment.Wanted) == 0 {
+		if len(pack.Wanted) == 0 {
 			return nil
 		}
-		return r.Repo.Pack(ctx, w, shipment)
+		return r.Repo.Pack(ctx, w, pack)
 	})
 	if err == nil {
 		err = channel.SendBody(func(w io.Writer) error { return remote.Archive(w, items) })
