@@ -135,9 +135,19 @@ func (c *Catalog) isAvailable(name string, isNearer, guessed bool) bool {
 	return isNearer
 }
 
-// renameShadowed renames the task that loses a name to its address from the current directory.
+// renameShadowed renames the task that loses a name: to the one with its tool's prefix while it has that, and otherwise
+// to its address from the current directory.
 func (c *Catalog) renameShadowed(name string) {
-	if i, found := c.byName[name]; found && c.Tasks[i].Name == name {
-		c.Tasks[i] = c.Tasks[i].Named(addressOf(c.search.Dir, c.Dir) + name)
+	i, found := c.byName[name]
+	if !found || c.Tasks[i].Name != name {
+		return
+	}
+	t := c.Tasks[i]
+	qualified := t.Tool.Prefix + ":" + t.Tool.Name
+	holder, isHeld := c.byName[qualified]
+	if _, isLost := c.nearer[qualified]; isHeld && holder == i && !isLost && qualified != name {
+		c.Tasks[i] = t.Named(qualified)
+	} else {
+		c.Tasks[i] = t.Named(addressOf(c.search.Dir, c.Dir) + t.Address())
 	}
 }

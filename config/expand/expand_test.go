@@ -229,6 +229,14 @@ func TestTheNearestFoundTaskHasAName(t *testing.T) {
 	require.True(t, settings.For(p.Project, nearest, nil).Jail && settings.For(p.Project, again, nil).Jail)
 }
 
+func TestAGuessedTaskThatLosesItsNameKeepsThePrefixedOne(t *testing.T) {
+	p, err := configtest.LoadFrom(t, "p", files{"Makefile": "test:\n\ttrue\n", "p/go.mod": "module p\n"})
+	require.NoError(t, err)
+	task, err := p.Task("go:test")
+	require.NoError(t, err)
+	require.Equal(t, "go:test", task.Name)
+}
+
 func TestWhatATaskTakesFromThoseThatItRuns(t *testing.T) {
 	lines := []string{
 		"t0: {run: x, params: {p: old}, memo: {sources: lib}}", "test: {memo: {sources: src}}",
