@@ -129,6 +129,7 @@ func (s *saver) keepAbove(ctx context.Context) error {
 		}
 	}
 	s.saved.Extras = append(s.saved.Extras, dir)
-	s.notice("The task wrote %s, above its worktree. An apply does not copy that. It is kept in %s", text.List(s.Above), dir)
+	s.notice("The task wrote %s, above its worktree. An apply does not copy that. It is kept in %s",
+		text.List(s.Above), dir)
 	return nil
 }

@@ -90,8 +90,8 @@ func (k *capture) leaveOutSaves() error {
 		}
 		k.saves = &saves
 	}
-	k.store = slices.DeleteFunc(k.store, func(e scan.Entry) bool { return k.saves.Explains(e.Path) })
-	k.remove = slices.DeleteFunc(k.remove, k.saves.Explains)
+	k.store = slices.DeleteFunc(k.store, func(e scan.Entry) bool { return k.saves.HasUsersVersion(e.Path) })
+	k.remove = slices.DeleteFunc(k.remove, k.saves.HasUsersVersion)
 	if !k.checkout.BaseHasSaves {
 		return nil
 	}

@@ -51,7 +51,7 @@ func (t *Tree) Changes(made, caches, changed []string, checkout string) (mirror.
 		if changes.HasBuilds() {
 			t.DisableCaching()
 		}
-		isCopy := func(o mirror.Output) bool { return saves.Explains(o.Path) }
+		isCopy := func(o mirror.Output) bool { return saves.HasUsersVersion(o.Path) }
 		changes.Outputs = slices.DeleteFunc(changes.Outputs, isCopy)
 	}
 	t.mirror.CompareWithCheckout(changes.Outputs, checkout)
@@ -121,7 +121,7 @@ func (t *Tree) fillMirror(ctx context.Context, listing func() (*mirror.Listing, 
 			return ignoredErr == nil && ignored[path] || t.IsProduct(path) || t.SubmodulePaths().Covers(path)
 		})
 	}
-	if found, _ := listing(); t.spec.Work.TrustsJournal && found.Contradicts(t.spec.Work.Files) {
+	if found, _ := listing(); t.spec.Work.TrustsJournal && found.HasWrittenHardLink(t.spec.Work.Files) {
 		err = ErrStaleSnapshot
 	} else {
 		t.Notices, err = t.mirror.Sync(ctx, update)

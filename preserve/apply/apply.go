@@ -252,7 +252,8 @@ func conflictError(run record.Run, paths []string, wanted Selection, lacking []s
 
 // writeResult writes the edit and any outputs, and marks the run as applied.
 func (s *session) writeResult(
-	ctx context.Context, r project.Result, merged partialEdit, outputs *outputsToApply, move *headMove, wanted Selection,
+	ctx context.Context, r project.Result, merged partialEdit, outputs *outputsToApply, move *headMove,
+	wanted Selection,
 ) (done changedPaths, err error) {
 	edit := merged.checkoutEdit
 	note := Note{Run: string(r.ID), Taken: merged.Taken, Left: merged.Left, Snapshot: edit.Snapshot, Move: move}

@@ -105,7 +105,7 @@ func (c *Copier) isNew(now Version) bool {
 // isWrittenByTask reports whether the task has written what the tree has at a path.
 func (c *Copier) isWrittenByTask(rel string) bool {
 	stat := fileAt(c.saves.tree, rel)
-	return stat.Storable() && scan.Moment(stat.CTime) >= c.started && !c.saves.Explains(rel)
+	return stat.Storable() && scan.Moment(stat.CTime) >= c.started && !c.saves.HasUsersVersion(rel)
 }
 
 // store copies a file of the checkout beside the tree, where the user's next save cannot change it.

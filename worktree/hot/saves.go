@@ -133,8 +133,8 @@ func (s Saves) Find(rel string) (Version, bool) {
 	return v, found
 }
 
-// Explains reports whether the tree has a path as the user last saved it.
-func (s Saves) Explains(rel string) bool {
+// HasUsersVersion reports whether the tree has a path as the user last saved it.
+func (s Saves) HasUsersVersion(rel string) bool {
 	v, found := s.Find(rel)
 	return found && s.matches(v)
 }

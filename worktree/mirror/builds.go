@@ -155,7 +155,7 @@ func (m *Mirror) laterBuilds(fingerprints *fingerprinter, tracked *scan.Node) ma
 		for root, b := range list.Builds {
 			in := scope{kind: Built, root: root, build: b.Folder}
 			for _, f := range b.Files {
-				m.reach(f.Path)
+				m.unfoldPath(f.Path)
 				when := writtenAt(f)
 				now.Until = max(now.Until, when)
 				isLatest := when > was.Until && when > writtenAt(latest[f.Path].Output) &&
@@ -177,7 +177,7 @@ func (m *Mirror) importBuilds(
 ) (map[string]importedFile, error) {
 	files := m.laterBuilds(fingerprints, tracked)
 	maps.DeleteFunc(files, func(rel string, f importedFile) bool {
-		m.reach(rel, have)
+		m.unfoldPath(rel, have)
 		ours := have.Find(rel)
 		return disk.IsBehindSymlink(m.tree, rel) || f.KeptOnly && !isExecutable(f.Now) ||
 			ours != nil && (f.Now.IsDir() || ours.MTime > writtenAt(f.Output) || f.in.isPrivate(rel))

@@ -35,7 +35,7 @@ func CacheOf(slots disk.Area, checkout string, jail bool) Cache {
 
 // A cache's directory holds these.
 const (
-	journalName  = "layers"
+	layersName   = "layers"
 	packagesName = "packages"
 	buildsName   = "builds"
 )
@@ -96,8 +96,8 @@ func (c Cache) contentOf(l *Layer, file Output) string {
 	return l.Copies + "/" + file.Path
 }
 
-// journal is what a cache stores. No two layers that count have the same path.
-type journal struct {
+// layerList is what a cache stores. No two layers that count have the same path.
+type layerList struct {
 	// Resets counts how often layers that runs have had were dropped.
 	Resets int
 	// IgnoreRules is the digest of the rules under which the layers' files were last found to be ignored.
@@ -113,18 +113,18 @@ func (c Cache) lock(ctx context.Context) (unlock func(), err error) {
 	return disk.Lock(ctx, filepath.Join(c.dir, "lock"))
 }
 
-// load needs the lock. A journal that is damaged comes back empty.
-func (c Cache) load() (j *journal, isDamaged bool) {
-	j = &journal{}
-	if err := disk.ReadGob(filepath.Join(c.dir, journalName), j); err != nil {
-		return &journal{}, !errors.Is(err, fs.ErrNotExist)
+// load needs the lock. A list that is damaged comes back empty.
+func (c Cache) load() (j *layerList, isDamaged bool) {
+	j = &layerList{}
+	if err := disk.ReadGob(filepath.Join(c.dir, layersName), j); err != nil {
+		return &layerList{}, !errors.Is(err, fs.ErrNotExist)
 	}
 	return j, false
 }
 
 // store needs the lock. It deletes the packages that no layer has any more.
-func (c Cache) store(j *journal) error {
-	if err := disk.WriteGob(filepath.Join(c.dir, journalName), j); err != nil {
+func (c Cache) store(j *layerList) error {
+	if err := disk.WriteGob(filepath.Join(c.dir, layersName), j); err != nil {
 		return err
 	}
 	// Those of a run that has just ended may be about to be listed, or applied.
@@ -140,7 +140,7 @@ func (c Cache) store(j *journal) error {
 
 // activate makes a pending layer count. If another layer has one of its paths, the run that began later keeps that
 // path.
-func (j *journal) activate(layer *Layer) {
+func (j *layerList) activate(layer *Layer) {
 	layer.IsPending = false
 	for _, other := range j.Layers {
 		if other == layer || other.IsPending {
@@ -166,7 +166,7 @@ func (j *journal) activate(layer *Layer) {
 	}
 }
 
-func (j *journal) dropEmpty() {
+func (j *layerList) dropEmpty() {
 	j.Layers = slices.DeleteFunc(j.Layers, func(l *Layer) bool { return len(l.Files) == 0 })
 }
 

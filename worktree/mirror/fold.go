@@ -8,9 +8,9 @@ import (
 	"devtask/worktree/deps"
 )
 
-// folder makes the stored form of wanted and had. It folds each directory of installed packages in which a Sync
+// foldMaker makes the stored form of wanted and had. It folds each directory of installed packages in which a Sync
 // would do nothing for as long as neither the checkout nor the tree changes there.
-type folder struct {
+type foldMaker struct {
 	classifier
 	store *foldStore
 	// followed are the links whose targets were copied. No journal watches those.
@@ -21,7 +21,7 @@ type folder struct {
 
 // foldBelow folds what it can in two versions of a directory, whose lists of children it replaces by copies. It
 // reports whether all in them is settled.
-func (f *folder) foldBelow(dir location, wanted, had *scan.Node) bool {
+func (f *foldMaker) foldBelow(dir location, wanted, had *scan.Node) bool {
 	f.store.unfold(wanted, had)
 	wanted.Children, had.Children = slices.Clone(wanted.Children), slices.Clone(had.Children)
 	isSettled := true
@@ -42,7 +42,7 @@ func isSettledFile(dir location, wanted, had *scan.Node) bool {
 }
 
 // foldDirectory folds a directory, or else what it can below. It reports whether its parent may be folded.
-func (f *folder) foldDirectory(at location, wanted, had *scan.Node) (isSettled bool) {
+func (f *foldMaker) foldDirectory(at location, wanted, had *scan.Node) (isSettled bool) {
 	if isFolded(wanted) && isFolded(had) {
 		return true
 	}
@@ -71,7 +71,7 @@ func (f *folder) foldDirectory(at location, wanted, had *scan.Node) (isSettled b
 	return isSettled
 }
 
-func (f *folder) isSettledCache(dir location, wanted, had *scan.Node) bool {
+func (f *foldMaker) isSettledCache(dir location, wanted, had *scan.Node) bool {
 	isSettled := true
 	eachPair(wanted, had, func(name string, wanted, had *scan.Node) {
 		if hasChildren(wanted) || statOf(had).IsDir() {
@@ -120,7 +120,7 @@ func (m *Mirror) folded() (wanted, had *scan.Node, err error) {
 	for rel := range m.synced.layered {
 		layered = append(layered, rel)
 	}
-	f := folder{
+	f := foldMaker{
 		classifier: m.classifier, store: m.folds, followed: m.listing.followed, aboveLayers: scan.Parents(layered),
 	}
 	wanted, had = new(*m.wanted), new(*m.had)

@@ -2,9 +2,9 @@ package mirror
 
 import "devtask/internal/scan"
 
-// Contradicts reports whether a listed file is a hard link to one in a manifest of the checkout, and has been
+// HasWrittenHardLink reports whether a listed file is a hard link to one in a manifest of the checkout, and has been
 // written since that was taken.
-func (l *Listing) Contradicts(checkout *scan.Node) bool {
+func (l *Listing) HasWrittenHardLink(checkout *scan.Node) bool {
 	listed := map[uint64]*scan.Node{}
 	l.top.Walk(".", func(_ string, n *scan.Node) {
 		if n.IsRegular() {

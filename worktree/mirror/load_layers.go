@@ -12,7 +12,7 @@ import (
 	"devtask/worktree/deps"
 )
 
-// loadLayers selects this run's layers, and stores the changed journal. It needs the cache's lock.
+// loadLayers selects this run's layers, and stores the changed list. It needs the cache's lock.
 func (m *Mirror) loadLayers(ctx context.Context, u Update, have *scan.Node) (notices []string, err error) {
 	cache := m.run.Cache
 	j, isDamaged := cache.load()
@@ -21,7 +21,7 @@ func (m *Mirror) loadLayers(ctx context.Context, u Update, have *scan.Node) (not
 			"The mirror is without the ignored files of earlier runs, since their list is damaged.")
 	}
 	s := selector{
-		journal: j, run: m.run, fingerprints: newFingerprinter(m.listing), tracked: u.Tracked, changed: isDamaged,
+		layerList: j, run: m.run, fingerprints: newFingerprinter(m.listing), tracked: u.Tracked, changed: isDamaged,
 	}
 	resets := j.Resets
 	if m.run.Use == Reset {
@@ -30,7 +30,7 @@ func (m *Mirror) loadLayers(ctx context.Context, u Update, have *scan.Node) (not
 	}
 	for _, layer := range s.Layers {
 		for i := range layer.Files {
-			m.reach(layer.Files[i].Path, have)
+			m.unfoldPath(layer.Files[i].Path, have)
 		}
 	}
 	if len(s.Layers) > 0 {
@@ -90,10 +90,10 @@ func (m *Mirror) backdated(layers []*Layer) (files []scan.Entry) {
 		}
 		rel := scan.Join(dir, n.Name)
 		was := m.wanted.Find(rel)
-		isNews := was != nil && was.MTime != n.MTime
+		hasNewTime := was != nil && was.MTime != n.MTime
 		isInLayer := slices.ContainsFunc(layers, func(l *Layer) bool { return l.find(rel) != nil })
 		kind := m.scopeOf(path.Dir(rel), m.checkout).kind
-		if isState && (kind != Built || isInLayer) || isNews && !isInLayer && kind == Plain {
+		if isState && (kind != Built || isInLayer) || hasNewTime && !isInLayer && kind == Plain {
 			files = append(files, scan.Entry{Path: rel, Now: n.Stat})
 		}
 	})

@@ -56,7 +56,7 @@ type Mirror struct {
 	// checkout is the listing's manifest.
 	checkout *scan.Node
 	layers   []*Layer
-	// resets is the journal's count when the layers were chosen.
+	// resets is the layerList's count when the layers were chosen.
 	resets int
 	// hasAllLayers is set when the tree has all that the next run would get, so that its outputs may be published.
 	hasAllLayers bool
@@ -202,7 +202,7 @@ func (m *Mirror) WithholdSecrets(more, untracked []string) error {
 		}
 	}
 	for _, rel := range more {
-		m.reach(rel)
+		m.unfoldPath(rel)
 	}
 	var visit func(dir string, now, had *scan.Node)
 	visit = func(dir string, now, had *scan.Node) {
@@ -234,9 +234,9 @@ func (m *Mirror) WithholdSecrets(more, untracked []string) error {
 // Digest hashes the ignored files that the tree was given, apart from caches, and the targets of their links
 // outside the tree.
 func (m *Mirror) Digest(ctx context.Context) (string, error) {
-	prints := fingerprinter{classifier: m.classifier}
+	fingerprints := fingerprinter{classifier: m.classifier}
 	sum := sha256.New()
-	_, _ = fmt.Fprintln(sum, prints.digest(location{path: "."}, m.wanted))
+	_, _ = fmt.Fprintln(sum, fingerprints.digest(location{path: "."}, m.wanted))
 	for _, link := range m.linksBelow(".", m.had) {
 		target := disk.Resolve(m.tree + "/" + link)
 		if disk.Within(m.tree, target) {

@@ -210,7 +210,7 @@ func (m *Mirror) CompareWithCheckout(outputs []Output, checkout string) {
 
 // Describe is the output that a file of the tree would be, if the run had just written it.
 func (m *Mirror) Describe(file scan.Entry, began int64) Output {
-	m.reach(file.Path)
+	m.unfoldPath(file.Path)
 	at := location{path: file.Path, in: m.scopeOf(path.Dir(file.Path), m.last)}
 	o := m.outputAt(at, file.Now, began, began)
 	o.Order, o.Mirrored = began, o.Kind != Built

@@ -9,8 +9,8 @@ import (
 // plan is what turns the ignored files of a worktree into the wanted ones.
 type plan struct {
 	remove []string
-	// vacated are directories that are removed if they are empty, the deepest first.
-	vacated []string
+	// removeIfEmpty are directories that are removed if they are empty, the deepest first.
+	removeIfEmpty []string
 	// directories come before those in them.
 	directories []directoryStep
 	files       []fileStep
@@ -218,7 +218,7 @@ func (p *planner) unwanted(at location, v versions, result *scan.Node, inWanted 
 			return true
 		}
 		if isParentOnly(v.have) {
-			p.vacated = append(p.vacated, at.path)
+			p.removeIfEmpty = append(p.removeIfEmpty, at.path)
 			return false
 		}
 		p.remove = p.remove[:mark]

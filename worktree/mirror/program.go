@@ -157,7 +157,7 @@ func (m *Mirror) Programs() (files []scan.Entry) {
 	m.eachExecutable(location{path: "."}, m.last, func(at location, node *scan.Node) {
 		target := disk.Resolve(m.tree + "/" + at.path)
 		rel, isInside := strings.CutPrefix(target, m.tree+"/")
-		m.reach(rel)
+		m.unfoldPath(rel)
 		if !isInside || statOf(m.last.Find(rel)) == statOf(m.had.Find(rel)) || !isProgramFile(target) {
 			return
 		}

@@ -66,7 +66,7 @@ func (e *OlderCopyError) Error() string {
 
 // selector decides which layers count.
 type selector struct {
-	*journal
+	*layerList
 	run          Run
 	fingerprints *fingerprinter
 	tracked      *scan.Node
@@ -106,7 +106,7 @@ func (s *selector) status(run string) RunStatus {
 	return s.statuses[run]
 }
 
-// selectLayers removes from the journal the layers and files that no longer count.
+// selectLayers removes from the list the layers and files that no longer count.
 func (s *selector) selectLayers() error {
 	s.statuses, s.dropped = map[string]RunStatus{}, map[*Layer]dropReason{}
 	for _, layer := range s.Layers {

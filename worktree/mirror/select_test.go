@@ -105,7 +105,7 @@ func TestWhichEarlierRunsCount(t *testing.T) {
 			gen, build := layerOf("gen", 10, "a"), layerOf("build", 20, "b")
 			build.BuiltOn = []Earlier{gen.Earlier}
 			s := &selector{
-				journal:      &journal{Layers: []*Layer{gen, build}},
+				layerList:    &layerList{Layers: []*Layer{gen, build}},
 				run:          Run{Status: func(run string) RunStatus { return tc.status[run] }},
 				fingerprints: newFingerprinter(&Listing{top: &scan.Node{}}),
 				tracked:      &scan.Node{},
@@ -144,7 +144,7 @@ func TestTheLaterRunGetsAPathThatTwoWrote(t *testing.T) {
 		if tc.sawOther {
 			second.BuiltOn = []Earlier{first.Earlier}
 		}
-		j := journal{Layers: []*Layer{first, second}}
+		j := layerList{Layers: []*Layer{first, second}}
 		j.activate(second)
 		require.Equal(t, tc.want, describeLayers(j.Layers), name)
 	}

@@ -61,7 +61,7 @@ func (t *transfer) prepare(ctx context.Context) error {
 			}
 		}
 	}
-	for _, rel := range t.vacated {
+	for _, rel := range t.removeIfEmpty {
 		_ = unix.Rmdir(t.tree + "/" + rel) // one with tracked files stays
 	}
 	for _, step := range t.directories {

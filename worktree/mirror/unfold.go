@@ -104,8 +104,8 @@ func (m *Mirror) alignBelow(dir location, v versions) {
 	})
 }
 
-// reach makes a path visible to Find in the mirror's manifests, and in some more.
-func (m *Mirror) reach(rel string, more ...*scan.Node) {
+// unfoldPath makes a path visible to Find in the mirror's manifests, and in some more.
+func (m *Mirror) unfoldPath(rel string, more ...*scan.Node) {
 	if m.folds.size > 0 {
 		m.folds.unfoldPath(rel, m.checkout, m.wanted, m.had, m.last)
 		m.folds.unfoldPath(rel, more...)
