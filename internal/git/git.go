@@ -37,8 +37,7 @@ func NewClient(runner *proc.Runner, env proc.Env) *Client {
 	clean := userEnv(env).
 		Without("GIT_DIFF_OPTS", "GIT_EXTERNAL_DIFF", "GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS",
 			"GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS", "GIT_REDIRECT_STDERR").
-		With("PATH="+strings.Join(path, ":"), "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0",
-			"GIT_FLUSH=0", "LC_ALL=C")
+		With("PATH="+strings.Join(path, ":"), "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "LC_ALL=C")
 	return &Client{runner: runner, env: clean, inherited: env}
 }
 
