@@ -151,10 +151,11 @@ func (c copier) copyUnchanged(ctx context.Context, file openFile, to string) err
 
 func (c copier) copyText(ctx context.Context, file openFile, to string) error {
 	found, err := c.search(ctx, file)
+	move := c.moverFor(c.final)
 	switch {
 	case err != nil:
 		return err
-	case len(found) == 0:
+	case len(found) == 0 && move == nil:
 		return c.copyUnchanged(ctx, file, to)
 	}
 	if err = c.spend(file.stat.Size); err != nil {
@@ -164,16 +165,22 @@ func (c copier) copyText(ctx context.Context, file openFile, to string) error {
 	if err != nil {
 		return err
 	}
-	err = writeRelocated(ctx, target, file.path, found)
+	err = writeRelocated(ctx, target, file.path, found, move)
 	return errors.Join(err, target.Chmod(fs.FileMode(file.mode())), target.Close())
 }
 
 // longestInMemory bounds the files that are parsed to replace their paths. Larger ones are streamed.
 const longestInMemory = 64 << 20
 
-func writeRelocated(ctx context.Context, to io.Writer, text string, found []replacement) error {
+// writeRelocated writes a text file with its paths replaced. Move is nil, or comes from moverFor.
+func writeRelocated(
+	ctx context.Context, to io.Writer, text string, found []replacement, move func(string) string,
+) error {
 	swap := swapOf(found...)
 	data, err := disk.ReadRegular(text, longestInMemory)
+	if err == nil && move != nil {
+		data = []byte(move(string(data)))
+	}
 	if err == nil {
 		_, err = io.WriteString(to, swapInText(string(data), swap))
 	}
@@ -232,7 +239,7 @@ func (r Relocation) RelocateInPlace(ctx context.Context, path string) (changed b
 	if err != nil || len(found) == 0 {
 		return false, err
 	}
-	err = disk.Replace(path, func(w io.Writer) error { return writeRelocated(ctx, w, path, found) })
+	err = disk.Replace(path, func(w io.Writer) error { return writeRelocated(ctx, w, path, found, nil) })
 	if err != nil {
 		return false, err
 	}
@@ -265,7 +272,8 @@ func (r Relocation) Same(from, other string) bool {
 	ctx := context.Background() // the file is small
 	found, _ := r.replacementsInFile(ctx, from)
 	var relocated bytes.Buffer
-	if len(found) == 0 || writeRelocated(ctx, &relocated, from, found) != nil {
+	move := r.moverFor(other)
+	if len(found) == 0 && move == nil || writeRelocated(ctx, &relocated, from, found, move) != nil {
 		return false
 	}
 	theirs, err := os.ReadFile(other)
