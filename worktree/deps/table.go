@@ -148,6 +148,14 @@ var table = sync.OnceValue(func() []*Ecosystem {
 			InstallDirs: []string{"deps"}, lockfile: "mix.lock", installArgs: "deps.get",
 		},
 		{
+			Name: "dune", Markers: []string{"dune-project", "dune-workspace"}, role: outermost,
+			guesses: []guess{
+				{name: "build", desc: "Compile the project", outputs: "_build/default/**/*.exe"},
+				{name: "test", desc: runTests},
+			},
+			dirs: []dirRule{{name: "_build", beside: true}},
+		},
+		{
 			Name: "dotnet", Markers: []string{"*.sln", "*.slnx", "*.csproj", "*.fsproj", "*.vbproj"},
 			guesses: []guess{
 				{name: "build", desc: "Compile the project"}, {name: "test", desc: runTests},

@@ -51,6 +51,7 @@ func TestTheTasksOfEachRow(t *testing.T) {
 			"mix.exs": "def project, do: [app: :a, aliases: aliases()]\ndefp aliases do\n  [\n" +
 				"    build: [\"compile\", \"x\"],\n    \"ecto.setup\": \"y\"\n  ]\nend\ndefp docs, do: [main: 1]",
 		},
+		"build?=dune build|test?=dune test":                        {"dune-project": ""},
 		"build?=dotnet build|test?=dotnet test|fmt?=dotnet format": {"App.fsproj": ""},
 		"lint=tox -e lint --|test?=tox --":                         {"tox.ini": "[testenv:lint]\n[testenv:.pkg]"},
 		"test=tox -e test --":                                      {"pyproject.toml": "[tool.tox.env.test]"},
@@ -92,10 +93,11 @@ func TestASubprojectUsesWhatItsTopNames(t *testing.T) {
 func TestADirIsAToolsOnlyBesideItsMarker(t *testing.T) {
 	dir := files{
 		"j/pom.xml": "", "j/build.gradle.kts": "", "n/A.csproj": "", "x/mix.exs": "", "p/composer.json": "",
+		"o/dune-project": "",
 	}.write(t)
 	for listing, want := range map[string]string{
 		"j/target": "built", "j/build": "built", "j/.gradle": "built", "j/sub/build classes tmp": "built",
-		"n/obj": "built", "n/bin Debug": "built", "x/_build": "built",
+		"n/obj": "built", "n/bin Debug": "built", "x/_build": "built", "o/_build": "built",
 		"x/deps": "packages", "p/vendor": "packages", ".tox": "packages", ".nox CACHEDIR.TAG": "packages",
 		"n/bin deploy.sh": "", "p/target": "", "p/build": "", "j/vendor": "", "j/obj": "", "deps": "",
 	} {
