@@ -26,9 +26,13 @@ func (r *Retiming) setTimes(coarse bool) error {
 	if r.BuiltUntil == 0 {
 		floor = math.MinInt64 / 2
 	}
-	given := pushForward(earliestTimes(moments), floor, time.Now().UnixNano())
+	now := time.Now().UnixNano()
+	given := pushForward(earliestTimes(moments), floor, now)
 	if coarse {
 		given = pushBack(given)
+	} else if r.BuiltUntil > 0 {
+		// The run waits for one gap at most. The others must fit in the time since the last run.
+		widen(given, r.editsAfterBuilds(moments, given), 1+int(max(0, now-floor)/clearlyNewer))
 	}
 	var group errgroup.Group
 	for part := range slices.Chunk(r.files, max(256, len(r.files)/runtime.NumCPU()+1)) {
@@ -63,6 +67,44 @@ func earliestTimes(moments []moment) []int64 {
 		}
 	}
 	return times
+}
+
+// editsAfterBuilds lists the ranks of the moments at which a source is first over a second newer than an ignored
+// file, where pushForward may have closed that gap.
+func (r *Retiming) editsAfterBuilds(moments []moment, given []int64) (ranks []int) {
+	isSource, isIgnored := make([]bool, len(moments)), make([]bool, len(moments))
+	for _, file := range r.files {
+		if rank, _ := slices.BinarySearchFunc(moments, file.at, moment.compare); !file.node.IsDir() {
+			isSource[rank], isIgnored[rank] = isSource[rank] || file.given != nil, isIgnored[rank] || file.given == nil
+		}
+	}
+	firstBuilt := -1
+	for i, at := range moments {
+		if isSource[i] && firstBuilt >= 0 && at.order-moments[firstBuilt].order > second {
+			if firstBuilt = -1; given[i-1] > moments[i-1].time {
+				ranks = append(ranks, i)
+			}
+		}
+		if isIgnored[i] && firstBuilt < 0 {
+			firstBuilt = i
+		}
+	}
+	return ranks
+}
+
+// widen makes the times at the last few ranks clearly newer than those before them, and keeps the order.
+func widen(times []int64, ranks []int, most int) {
+	if ranks = ranks[max(0, len(ranks)-most):]; len(ranks) == 0 {
+		return
+	}
+	before := slices.Clone(times)
+	for i := ranks[0]; i < len(times); i++ {
+		gap := min(widestStep, before[i]-before[i-1])
+		if _, isWide := slices.BinarySearch(ranks, i); isWide {
+			gap = clearlyNewer
+		}
+		times[i] = max(times[i], times[i-1]+gap)
+	}
 }
 
 func (r *Retiming) setTime(file timedFile, when int64) error {

@@ -31,6 +31,12 @@ func TestASaveDuringAnotherTreesRunIsClearlyNewerThanWhatThatBuilt(t *testing.T)
 		earliestTimes([]moment{ofCheckout(5 * second), built, ofCheckout(15 * second), ofCheckout(30 * second)}))
 }
 
+func TestOnlyTheLastGapsThatFitAreWidened(t *testing.T) {
+	times := []int64{1, 2, 3, 4, 5, time.Hour.Nanoseconds()}
+	widen(times, []int{1, 3}, 1)
+	require.Equal(t, []int64{1, 2, 3, 3 + clearlyNewer, 4 + clearlyNewer, time.Hour.Nanoseconds()}, times)
+}
+
 func TestManyTimesFitInAShortWait(t *testing.T) {
 	times := make([]int64, 100_000)
 	for i := range times {
