@@ -118,7 +118,11 @@ func IsCopiedThrough(root, rel string) bool {
 		return false
 	}
 	target := disk.Resolve(link)
-	return disk.IsDir(target) && !disk.Within(root, target) && (deps.IsInstalled(link) || HoldsBuildOf(target, root))
+	if !disk.IsDir(target) || disk.Within(root, target) {
+		return false
+	}
+	_, isBuildByName := deps.BuildDirAt(link, nil) // as Cargo's target is, which names no checkout
+	return isBuildByName || deps.IsInstalled(link) || HoldsBuildOf(target, root)
 }
 
 // scopeOf is the scope inside a directory of a manifest.
