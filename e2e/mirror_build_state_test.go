@@ -54,7 +54,8 @@ func TestACacheIsNoOutputByItself(t *testing.T) {
 	w := newWorld(t, "")
 	w.sh("mkdir -p node_modules/.cache")
 	for _, script := range []string{
-		"echo 1 > node_modules/.cache/alone; mkdir .turbo; echo 1 > .turbo/turbo-build.log",
+		"echo 1 > node_modules/.cache/alone",
+		"mkdir -p .turbo/daemon; echo 1 | tee .turbo/turbo-build.log > .turbo/daemon/1.log",
 		"mkdir node_modules/.cache/babel-loader; echo 1 | tee node_modules/.cache/babel-loader/x > out.log",
 	} {
 		summary := w.devtask(0, "exec", "--mirror", "--", "sh", "-c", script).stderr.String()
