@@ -96,7 +96,12 @@ func TestAnApplyThatLeavesASubmoduleDoesNotPass(t *testing.T) {
 	w.script(0, script)
 	w.start("apply", "--yes").exits(1).says("these are as they were: lib")
 	require.Equal(t, []string{"lib"}, w.latestResult().Left)
-	w.prepare("exec", "--apply", "--", "sh", "-c", script).mayEdit().start().exits(4).says("only partly applied")
+	c := w.prepare("exec", "--apply", "--", "sh", "-c", script).mayEdit().start().exits(4).says("only partly applied")
+	require.NotRegexp(t, `devtask apply \w+\n`, c.output(), "which would bring no more")
+	_, advice, _ := strings.Cut(c.output(), "To take them: ")
+	advice, _, _ = strings.Cut(advice, "\n")
+	w.sh(advice)
+	require.Equal(t, "new\n", w.read("lib/lib.txt"))
 }
 
 func TestATaskThatAddsASubmodule(t *testing.T) {

@@ -163,7 +163,7 @@ func (s *saver) saveSubmodules(ctx context.Context, k *capture, prefix string) e
 		if err != nil {
 			return err
 		}
-		where := "the bundle " + bundle
+		where := "the bundle " + bundle + "."
 		if sub.module.Home != "" {
 			home := k.repo.Client().At(sub.module.Home)
 			fetchErr := home.FetchInto(ctx, bundle, ref, ref)
@@ -173,11 +173,13 @@ func (s *saver) saveSubmodules(ctx context.Context, k *capture, prefix string) e
 						git.RefInfo{Name: ref, Commit: tip}))
 			}
 			if fetchErr == nil {
-				where = "your clone of it, and in " + where
+				where = fmt.Sprintf("your clone of it, and in %s To take them: "+
+					"git -C %s diff-tree -p --binary %s %s | git -C %[2]s apply",
+					where, text.Safe(text.Quote(name)), sub.module.Base.Short(), sub.commit.Short())
 			}
 		}
 		s.saved.Extras = append(s.saved.Extras, bundle)
-		s.notice("The changes in the submodule %s are its commit %s, which is in %s.",
+		s.notice("The changes in the submodule %s are its commit %s, which is in %s",
 			text.Safe(name), sub.commit.Short(), where)
 	}
 	return nil

@@ -156,7 +156,8 @@ func (d outputsToApply) Stage(ctx context.Context, e checkoutEdit, plan *rewrite
 	case len(inTheWay) > 0:
 		return nil, record.CodeConflict.Errorf(
 			"nothing was applied, because these have changed in your checkout since run %s began, "+
-				"or something is in their way: %s. Move them and try: devtask apply %[1]s --outputs",
+				"or something is in their way: %s. Move them and try: devtask apply %[1]s --outputs. "+
+				"Or run the task in your checkout, with -i",
 			d.run.ID, text.List(union(inTheWay, nil)))
 	case len(unseen) > 0:
 		return nil, record.CodeConflict.Errorf(

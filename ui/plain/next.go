@@ -88,8 +88,10 @@ func (o *offers) afterPass(run record.Run, open bool) {
 	isOwn := len(run.OfOtherTasks()) == 0
 	needsOutputs := hasOutputs && isOwn && run.Base.Mirror && run.Passed()
 	hasRefs := run.Result.HasRefs() && !run.Result.Discarded && !run.Result.Applied
+	// What --apply has left of a result, no other apply brings.
+	isBeyondApply := open && run.Error != nil && len(run.Result.Left) > 0
 	o.add(open, "diff")
-	o.add((open || hasRefs) && !needsOutputs, "apply", applyFlags(run)...)
+	o.add((open || hasRefs) && !needsOutputs && !isBeyondApply, "apply", applyFlags(run)...)
 	o.add(hasOutputs && run.Passed() && isOwn, "apply", "--outputs")
 	o.add(hasOutputs && run.Passed() && !isOwn && !open, "retry", "--apply")
 	o.add(run.IsApplied(), "apply", "--undo")
