@@ -68,7 +68,7 @@ func (c copier) copyProgram(ctx context.Context, file openFile, to string) error
 	if err != nil {
 		return err
 	}
-	patches := map[int64]string{}
+	patches, mentions := c.patchGoSources(file.path, mentions)
 	for _, m := range mentions {
 		patch, isPossible := c.patchFor(m)
 		if !isPossible || patch != "" && !isELF { // other formats are signed, or have an index
