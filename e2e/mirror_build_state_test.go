@@ -85,3 +85,22 @@ func TestAProgramThatCannotStartInAMirrorIsExplained(t *testing.T) {
 	w.sh(`printf '\177ELF%s\0' "$PWD/data" > tool.log; chmod +x tool.log`)
 	w.devtask(3, "exec", "--mirror", "--", "./tool.log").says("tool.log was built for another path")
 }
+
+func TestWhatTheUserRebuiltInABoundDirectoryOutdatesTheMirrors(t *testing.T) {
+	w := newWorld(t, "")
+	w.write("mix.exs", "")
+	w.write(".gitignore", "_build\n")
+	const build = "mkdir -p _build/dev/lib; cd _build/dev; touch app.tar; cd lib; mkdir -p app/.mix dep; " +
+		"touch app/a.beam app/.mix/notes dep/d.beam"
+	const list = "cd _build/dev; echo $(find * -type f | sort)"
+	const all = "app.tar lib/app/.mix/notes lib/app/a.beam lib/dep/d.beam"
+	w.sh(build)
+	w.mirrored(build)
+	w.sh("echo x > _build/dev/lib/app/.mix/notes")
+	require.Equal(t, all, w.mirrored(list))
+
+	w.sh("echo x | tee _build/dev/app.tar > _build/dev/lib/app/a.beam")
+	require.Equal(t, "lib/dep/d.beam", w.mirrored(list))
+	w.mirrored(build)
+	require.Equal(t, all, w.mirrored(list))
+}

@@ -21,6 +21,8 @@ type BuildDir struct {
 	Private []string
 	// IsBound is set when all of it only works at that path, so that each tree builds its own.
 	IsBound bool
+	// PartDepth is how far down in a bound directory the parts are that its tool builds again when one is missing.
+	PartDepth int
 	// Scratch are globs for the directories in it whose programs are not the project's. Markers are
 	// the files by which it is still known when it holds only the programs. A directory with
 	// no markers has no programs that can be told from the rest.
@@ -57,6 +59,7 @@ func BuildDirAt(path string, names []string) (BuildDir, bool) {
 		build := BuildDir{
 			IsCache: known.kind == cache || known.kind == sharedCache, IsShared: known.kind == sharedCache,
 			IsBound: known.kind == notRelocatable, Private: known.private,
+			PartDepth: known.partDepth,
 		}
 		return build, known.kind != packages
 	}
@@ -141,8 +144,9 @@ type dirRule struct {
 	// parents, if there are any; and with all the names in holds inside it.
 	beside         bool
 	parents, holds []string
-	// private is [BuildDir.Private].
-	private []string
+	// These are the fields of [BuildDir] with the same names.
+	private   []string
+	partDepth int
 }
 
 // dirKind is zero for an ordinary build directory.

@@ -146,7 +146,8 @@ var table = sync.OnceValue(func() []*Ecosystem {
 				{name: "fmt", args: "format", desc: formatCode},
 			},
 			dirs: []dirRule{
-				{name: "deps", beside: true, kind: packages}, {name: "_build", beside: true, kind: notRelocatable},
+				{name: "deps", beside: true, kind: packages},
+				{name: "_build", beside: true, kind: notRelocatable, partDepth: 3}, // as in dev/lib/app
 			},
 			InstallDirs: []string{"deps"}, lockfile: "mix.lock", installArgs: "deps.get",
 		},

@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"cmp"
+	"strings"
 
 	"devtask/internal/scan"
 )
@@ -52,6 +53,24 @@ type versions struct {
 func (v versions) isIntact() bool {
 	return v.have != nil &&
 		(v.have.Stat == v.want.Stat || statOf(v.wanted) == v.want.Stat && statOf(v.had) == v.have.Stat)
+}
+
+// isRebuiltByUser reports whether the user has written one of the worktree's files here since the last Sync, and
+// later than any run. Dot files do not count: a tool keeps its notes there, even when it has nothing to build.
+func (v versions) isRebuiltByUser() (isRebuilt bool) {
+	if v.want == nil || v.have == nil {
+		return false
+	}
+	if !hasChildren(v.want) {
+		return v.want.IsRegular() && v.want.Stat != statOf(v.wanted) && v.want.CTime >= v.have.CTime
+	}
+	for i := 0; i < len(v.want.Children) && !isRebuilt; i++ {
+		if want := &v.want.Children[i]; !strings.HasPrefix(want.Name, ".") {
+			child := versions{want: want, have: v.have.ChildNear(i, want.Name), wanted: v.wanted.ChildNear(i, want.Name)}
+			isRebuilt = child.isRebuiltByUser()
+		}
+	}
+	return isRebuilt
 }
 
 type planner struct {
@@ -113,7 +132,9 @@ func (p *planner) directory(at location, v versions, result *scan.Node) (isMade 
 	// One that the user has replaced holds another build, whatever the times in it are.
 	isReplaced := at.in.kind == Built && at.in.root == at.path && statOf(v.wanted).IsDir() && v.want.IsDir() &&
 		v.wanted.Inode != v.want.Inode
-	if v.have != nil && (!hasChildren(v.have) || isReplaced) {
+	// The user's later build of a bound part cannot be copied, but the older one must not run in its place.
+	isOutdated := at.in.build.IsBound && at.in.depth(at.path) == at.in.build.PartDepth && v.isRebuiltByUser()
+	if v.have != nil && (!hasChildren(v.have) || isReplaced || isOutdated) {
 		p.remove = append(p.remove, at.path)
 		v.have, v.wanted, v.had = nil, nil, nil
 	}
@@ -184,8 +205,9 @@ func (p *planner) file(at location, v versions, result *scan.Node) bool {
 		isWrittenLater := v.have != nil && v.have.Stat != statOf(v.had) && v.have.CTime > v.want.CTime &&
 			!step.in.mayBeBuildState(at.path)
 		_, isImported := p.imported[at.path]
+		isPart := step.in.build.IsBound && step.in.depth(at.path) <= step.in.build.PartDepth
 		if isSame && !p.withheld[at.path] && !p.dropped[at.path] || isWrittenLater || isImported ||
-			v.have != nil && step.in.isPrivate(at.path) {
+			v.have != nil && step.in.isPrivate(at.path) && !isPart {
 			return false
 		}
 	}

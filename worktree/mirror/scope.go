@@ -5,6 +5,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"devtask/internal/disk"
 	"devtask/internal/scan"
@@ -98,6 +99,9 @@ func (s scope) isPrivate(rel string) bool {
 	}
 	return s.build.IsBound
 }
+
+// depth is 1 for a path directly in the scope's root.
+func (s scope) depth(rel string) int { return strings.Count(strings.TrimPrefix(rel, s.root), "/") }
 
 // IsBuildDir reports whether a tool fills the directory at a path, and keeps it up to date.
 func IsBuildDir(dir string) bool {
