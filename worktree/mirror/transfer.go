@@ -122,6 +122,8 @@ func (t *transfer) copyFile(ctx context.Context, step fileStep) error {
 		err = errors.Join(os.Symlink(from.path, to), disk.SetTime(to, want.MTime))
 	case from.path == "" || step.in.build.IsBound:
 		err = ErrNotRelocatable
+	case !from.IsZero() && step.in.isPrivate(path.Dir(step.path)):
+		err = ErrNotRelocatable // without its files that name the other tree, such a directory would look damaged
 	default:
 		err = c.copy(ctx, from.path, to, want)
 	}
