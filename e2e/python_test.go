@@ -63,6 +63,23 @@ def install(): sys.meta_path.append(Finder)`
 	}
 }
 
+func TestAnEnvironmentThatSeesTheSystemsPackagesNeedsNoPythonPath(t *testing.T) {
+	t.Parallel()
+	for _, place := range []string{"my project/.venv", "outside"} {
+		t.Run(place, func(t *testing.T) {
+			w := pythonWorld(t)
+			env := w.Path(place)
+			w.sh(`python3 -m venv --without-pip --system-site-packages '` + env + `'
+				echo "$PWD/src" > "$(echo '` + env + `'/lib/python*/site-packages)/calc.pth"`)
+			w.setenv("VIRTUAL_ENV="+env, "PATH="+env+"/bin:"+w.Env.Get("PATH"))
+			w.script(0, "export PYTHONPATH=.; "+importsTheCommit)
+
+			w.Write(w.sh(`python3 -m site --user-site || true`)+"/calc.pth", w.checkout+"/src\n")
+			w.script(3, "PYTHONPATH=. python3 -c 'import calc'")
+		})
+	}
+}
+
 func TestTheCheckoutsOwnPythonImportsTheWorktree(t *testing.T) {
 	w := pythonWorld(t)
 	env := w.checkout + "/.venv"

@@ -89,13 +89,14 @@ func (a *pythonAdapter) redirectAll(active, others []string) error {
 }
 
 // redirectActive replaces an environment by its counterpart in the worktree, or by a proxy, where it can.
+// The system's packages, if it sees them, are among the other prefixes.
 func (a *pythonAdapter) redirectActive(prefix string) error {
-	if own, has := a.worktree.counterpart(prefix); has && isSelfContained(own) {
+	if own, has := a.worktree.counterpart(prefix); has && isVirtual(own) {
 		a.set(activate(prefix, own, a.worktree.Env)...)
 		prefix = own
 	}
 	editables := a.inspect(prefix)
-	if len(editables) == 0 || a.worktree.inTree(prefix) || !isSelfContained(prefix) {
+	if len(editables) == 0 || a.worktree.inTree(prefix) || !isVirtual(prefix) {
 		return checkRedirect(editables, a.worktree)
 	}
 	own := filepath.Join(a.worktree.ToolDir, fmt.Sprintf("python-%.4x", sha256.Sum256([]byte(prefix))))

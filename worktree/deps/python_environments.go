@@ -34,7 +34,10 @@ func pythonPrefixes(w Worktree) (active, others []string) {
 		}
 		prefix := filepath.Dir(filepath.Dir(program))
 		add(&active, prefix)
-		if !disk.Exists(filepath.Join(prefix, venvConfig)) || !isSelfContained(prefix) {
+		if !isSelfContained(prefix) {
+			for _, bin := range captures(`(?m)^home\s*=\s*(.*\S)`, textOf(prefix, venvConfig)) {
+				add(&others, filepath.Dir(bin)) // the environment's Python may be a copy, and not a symlink
+			}
 			add(&others, filepath.Dir(filepath.Dir(disk.Resolve(program))))
 			add(&others, cmp.Or(env.Get("PYTHONUSERBASE"), filepath.Join(home, ".local")))
 			add(&others, matching(home, "Library/Python/*")...)
@@ -101,6 +104,8 @@ func pipenvEnvironment(env proc.Env, project string) string {
 	parent := cmp.Or(env.Get("WORKON_HOME"), filepath.Join(data, "virtualenvs"))
 	return cmp.Or(matching(parent, "*-"+base64.URLEncoding.EncodeToString(sum[:6])+"*")...)
 }
+
+func isVirtual(prefix string) bool { return textOf(prefix, venvConfig) != "" }
 
 // isSelfContained reports whether a prefix is a virtual environment that sees no other packages.
 func isSelfContained(prefix string) bool {
