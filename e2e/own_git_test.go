@@ -244,6 +244,14 @@ func TestATaskCanPushTheUsersLFSFiles(t *testing.T) {
 	require.Equal(t, "3", w.Sh(w.Path("remote.git"), countFiles))
 }
 
+func TestWithoutARemoteNoLFSFileIsLinked(t *testing.T) {
+	needs(t, "git-lfs")
+	w := newWorld(t, "")
+	w.sh(`git remote remove origin; git lfs install; git lfs track '*.big'
+		echo 1 > old.big; git add -A; git commit -qm add; git rm -q old.big; git commit -qm remove`)
+	w.mirrored(`test -z "$(find .git/lfs/ -type f)"`)
+}
+
 func TestUncommittedFilesAreOnNoRef(t *testing.T) {
 	w := newWorld(t, "{from: work, tasks: {t: [touch x, git add -A; git commit -qm all; hold]}}")
 	w.sh("echo hunter2 > key")

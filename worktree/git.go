@@ -243,7 +243,8 @@ func copySmall(from, to string) error {
 // linkUnpushedLFS gives the tree the content that a push would upload. Git LFS reads through the alternate for a
 // checkout, and not for a push. Linking all of it would cost each run as much as the history is long.
 func (g gitMaker) linkUnpushedLFS(ctx context.Context) (err error) {
-	if len(disk.List(filepath.Join(g.LFS, "objects"))) == 0 {
+	// Without a remote all history is unpushed, and would be read for nothing.
+	if len(disk.List(filepath.Join(g.LFS, "objects"))) == 0 || len(g.spec.Config.Names("remote", "url")) == 0 {
 		return nil
 	}
 	hashes, _ := g.spec.Repo.UnpushedLFS(ctx, g.Base) // only a push needs them, and it names what it lacks
@@ -253,8 +254,13 @@ func (g gitMaker) linkUnpushedLFS(ctx context.Context) (err error) {
 		if !disk.Exists(from) || disk.Exists(to) {
 			continue
 		}
+		// A symlink would not do, since a push to a local remote stores it as it is.
 		if os.MkdirAll(filepath.Dir(to), 0o777) != nil || os.Link(from, to) != nil {
-			err = errors.Join(err, disk.CopyFile(from, to))
+			part := to + ".devtask" // the store outlasts this run, which may be killed
+			if err := disk.CopyFile(from, part); err != nil {
+				return err
+			}
+			err = errors.Join(err, os.Rename(part, to))
 		}
 	}
 	return err
