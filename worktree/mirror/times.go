@@ -239,9 +239,15 @@ func (r *Retiming) raiseFloorAboveBuilds(ignored *scan.Node) {
 	if r.firstSave >= r.BuiltUntil {
 		return
 	}
-	ignored.Walk(".", func(_ string, file *scan.Node) {
+	// A file that gets a new time takes its place in the order wherever the floor is.
+	moves := scan.Set{}
+	for _, file := range r.files {
+		moves[file.path] = true
+	}
+	ignored.Walk(".", func(dir string, file *scan.Node) {
 		// A tool may set an earlier modification time. A file that changed later has just been copied in.
-		if file.IsRegular() && r.firstSave < file.CTime && file.CTime <= r.BuiltUntil {
+		if file.IsRegular() && r.firstSave < file.CTime && file.CTime <= r.BuiltUntil &&
+			!moves[scan.Join(dir, file.Name)] {
 			r.floor = max(r.floor, file.CTime+clearlyNewer)
 		}
 	})

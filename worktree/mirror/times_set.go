@@ -70,7 +70,7 @@ func earliestTimes(moments []moment) []int64 {
 }
 
 // editsAfterBuilds lists the ranks of the moments at which a source is first over a second newer than an ignored
-// file, where pushForward may have closed that gap.
+// file, or was saved during the run that built one, where pushForward may have closed that gap.
 func (r *Retiming) editsAfterBuilds(moments []moment, given []int64) (ranks []int) {
 	isSource, isIgnored := make([]bool, len(moments)), make([]bool, len(moments))
 	for _, file := range r.files {
@@ -78,9 +78,9 @@ func (r *Retiming) editsAfterBuilds(moments []moment, given []int64) (ranks []in
 			isSource[rank], isIgnored[rank] = isSource[rank] || file.given != nil, isIgnored[rank] || file.given == nil
 		}
 	}
-	firstBuilt := -1
+	firstBuilt, earliest := -1, earliestTimes(moments)
 	for i, at := range moments {
-		if isSource[i] && firstBuilt >= 0 && at.order-moments[firstBuilt].order > second {
+		if isSource[i] && firstBuilt >= 0 && (at.order-moments[firstBuilt].order > second || earliest[i] > at.time) {
 			if firstBuilt = -1; given[i-1] > moments[i-1].time {
 				ranks = append(ranks, i)
 			}

@@ -77,3 +77,20 @@ func TestACopyKeepsItsTimeUntilItsOriginalChanges(t *testing.T) {
 	require.NoError(t, old.Write(filepath.Join(state, copyTimesName)))
 	require.Greater(t, timeAfterRun(2), edited)
 }
+
+func TestOnlyABuildThatKeepsItsTimeMakesARunWait(t *testing.T) {
+	built := scan.Node{Name: "built", Stat: scan.Stat{Mode: 0o100644, CTime: 9 * second}}
+	for moved, want := range map[string]int64{"built": 0, "other": 9*second + clearlyNewer} {
+		r := Retiming{Timeline: Timeline{BuiltUntil: 10 * second}, firstSave: second, files: []timedFile{{path: moved}}}
+		r.raiseFloorAboveBuilds(&scan.Node{Children: []scan.Node{built}})
+		require.Equal(t, want, r.floor, moved)
+	}
+}
+
+func TestASaveDuringARunStaysClearlyNewerThanABuildThatGetsANewTime(t *testing.T) {
+	moments := []moment{{order: 10 * second, ofLayer: true, time: 11 * second}, ofCheckout(10*second + 1)}
+	r := Retiming{files: []timedFile{
+		{at: moments[0], node: &scan.Node{}}, {at: moments[1], node: &scan.Node{}, given: new(int64)},
+	}}
+	require.Equal(t, []int{1}, r.editsAfterBuilds(moments, []int64{20 * second, 20*second + widestStep}))
+}
