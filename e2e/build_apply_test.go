@@ -60,3 +60,28 @@ func TestACargoBuildThatIsAppliedBringsItsLockFileToo(t *testing.T) {
 	w.editing("build", "--apply")
 	w.sh("test -s target/debug/app; test -s Cargo.lock")
 }
+
+func TestATaskThatLinksNothingLeavesTheTimesOfPrograms(t *testing.T) {
+	needs(t, "make")
+	w := newWorld(t, "")
+	w.write("Makefile", "build/app: b.txt\n\tmkdir -p build/CMakeFiles; cp /bin/sh $@\nfmt:\n\techo x > a.txt\n")
+	w.mirrored("make")
+	w.editing("fmt", "--apply")
+	w.mirrored("make -q")
+}
+
+func TestAGeneratorThatCannotBeCopiedLeavesItsResultApplied(t *testing.T) {
+	needs(t, "make")
+	for name, c := range map[string]struct{ setup, link string }{
+		"behind a symlink":  {"mkdir ../out; ln -s ../out build; echo /build >> .gitignore", "cp /bin/sh build/gen"},
+		"bound to its path": {"true", `printf '\177ELF\0%s\0' "$$PWD/data" > build/gen; chmod +x build/gen`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, "")
+			w.write("Makefile", "gen:\n\tmkdir -p build/CMakeFiles; "+c.link+"; echo generated > a.txt\n")
+			w.sh(c.setup)
+			w.editing("gen", "--apply").says("build/gen cannot be copied")
+			w.sh("grep generated a.txt; test ! -e build/gen")
+		})
+	}
+}

@@ -66,6 +66,8 @@ type Mirror struct {
 	isHalfDone bool
 	// synced is what Sync has done, for [Retiming.Finish].
 	synced *syncResult
+	// outdated are the programs whose times OutdatePrograms has set.
+	outdated []scan.Entry
 	// last is the tree when the run was over.
 	last *scan.Node
 }

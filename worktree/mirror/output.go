@@ -71,6 +71,7 @@ func (c Changes) HasBuilds() bool { return len(c.builds) > 0 }
 // Changes compares the tree with what Sync left. Made are the ignored paths that are new
 // beside the entries. Began is the time of the run's snapshot.
 func (m *Mirror) Changes(made []string, began int64) (Changes, error) {
+	m.restoreProgramTimes()
 	m.meta.Entries = topmost(slices.Concat(m.meta.Entries, made))
 	now, err := listTree(m.tree, m.meta.Entries, m.prior(), nil)
 	if err != nil {

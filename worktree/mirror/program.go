@@ -62,21 +62,40 @@ func (c copier) mentionsIn(ctx context.Context, program openFile) (mentions []me
 	return mentions, isELF, err
 }
 
-// copyProgram copies a program that works at its new path, or can be made to.
-func (c copier) copyProgram(ctx context.Context, file openFile, to string) error {
+// patchesFor returns the texts, by offset, that make a program work at its new path.
+func (c copier) patchesFor(ctx context.Context, file openFile) (map[int64]string, error) {
 	mentions, isELF, err := c.mentionsIn(ctx, file)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	patches, mentions := c.patchGoSources(file.path, mentions)
 	for _, m := range mentions {
 		patch, isPossible := c.patchFor(m)
 		if !isPossible || patch != "" && !isELF { // other formats are signed, or have an index
-			return ErrNotRelocatable
+			return nil, ErrNotRelocatable
 		}
 		if patch != "" {
 			patches[m.offset] = patch
 		}
+	}
+	return patches, nil
+}
+
+// IsUnmovableProgram reports whether CopyFile would fail with ErrNotRelocatable.
+func (r Relocation) IsUnmovableProgram(from, final string) bool {
+	stat := scan.Lstat(from)
+	if !stat.IsRegular() || !isProgramFile(from) {
+		return false
+	}
+	_, err := copier{Relocation: r, final: final}.patchesFor(context.Background(), openFile{path: from, stat: stat})
+	return errors.Is(err, ErrNotRelocatable)
+}
+
+// copyProgram copies a program that works at its new path, or can be made to.
+func (c copier) copyProgram(ctx context.Context, file openFile, to string) error {
+	patches, err := c.patchesFor(ctx, file)
+	if err != nil {
+		return err
 	}
 	if err = c.copyUnchanged(ctx, file, to); err != nil || len(patches) == 0 {
 		return err
@@ -144,10 +163,27 @@ func (m *Mirror) OutdatePrograms() (err error) {
 	m.eachExecutable(location{path: "."}, m.had, func(at location, node *scan.Node) {
 		if full := m.tree + "/" + at.path; node.IsRegular() && !IsStub(node.Stat) && isProgramFile(full) {
 			err = errors.Join(err, disk.SetTime(full, stubTime+second))
-			node.Stat, m.isUnsaved = scan.Lstat(full), true
+			given := scan.Lstat(full)
+			m.outdated = append(m.outdated, scan.Entry{Path: at.path, Was: node.Stat, Now: given})
+			node.Stat, m.isUnsaved = given, true
 		}
 	})
 	return err
+}
+
+// restoreProgramTimes undoes OutdatePrograms for those that the task has left alone. The run after a formatter would
+// otherwise link every program again.
+func (m *Mirror) restoreProgramTimes() {
+	for _, program := range m.outdated {
+		full := m.tree + "/" + program.Path
+		m.unfoldPath(program.Path)
+		node := m.had.Find(program.Path)
+		if node != nil && !disk.IsBehindSymlink(m.tree, program.Path) && scan.Lstat(full) == program.Now &&
+			disk.SetTime(full, program.Was.MTime) == nil {
+			node.Stat, m.isUnsaved = scan.Lstat(full), true
+		}
+	}
+	m.outdated = nil
 }
 
 // Programs lists the programs and libraries that the run has linked in build directories, with the

@@ -33,6 +33,8 @@ type Wanted struct {
 	applied bool
 	// Programs is set for a task that is applied. The programs that it links in build directories are outputs too.
 	Programs bool
+	// compiles is set for a task that is known to be run for its programs.
+	compiles bool
 	// remembered is set if a memo hit may repeat the outputs. copyAll is set for a task with memo.sources and
 	// globs. Its hit may lack any output, so every match is copied.
 	remembered, copyAll bool
@@ -51,7 +53,7 @@ func WantedBy(in inputs.Inputs) Wanted {
 		applied:  p.IsApplied() && in.Project.Caller == nil,
 		Programs: mayLink && p.IsApplied() && len(p.Outputs.Globs) == 0, areExtra: p.Outputs.AreExtra,
 		remembered: p.Memo.Remember, copyAll: len(p.Memo.Sources) > 0 && len(p.Outputs.Globs) > 0,
-		isCandidate: p.Kind == record.KindVerify,
+		isCandidate: p.Kind == record.KindVerify, compiles: compiles,
 	}
 }
 

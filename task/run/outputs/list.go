@@ -11,6 +11,7 @@ import (
 	"devtask/config"
 	"devtask/internal/disk"
 	"devtask/internal/scan"
+	"devtask/internal/text"
 	"devtask/preserve"
 	"devtask/preserve/apply"
 	"devtask/task/record"
@@ -44,7 +45,9 @@ func (k Keeper) list(
 		if err != nil {
 			return list, err
 		}
-		list.Files = append(list.Files, named...)
+		if !k.leavesPrograms(named) {
+			list.Files = append(list.Files, named...)
+		}
 	}
 	elsewhere := scan.SetOf(k.Saved.Files)
 	for _, artifact := range o.Artifacts {
@@ -65,6 +68,24 @@ func (k Keeper) list(
 		file.KeptOnly = file.Kind == mirror.Metadata || !isNamed || w.isCandidate || isByProduct[file.Root]
 	}
 	return list, nil
+}
+
+// leavesPrograms reports whether the programs that a task linked on the way to its result stay behind, and says so. A
+// generator that cannot be copied to the checkout must not keep what it generated from being applied.
+func (k Keeper) leavesPrograms(programs []apply.Output) bool {
+	if !k.Wanted.Programs || k.Wanted.compiles || len(k.Saved.Files) == 0 {
+		return false
+	}
+	relocation := mirror.FromWorktree(k.Tree.Dir, k.Checkout)
+	for _, file := range programs {
+		if disk.IsBehindSymlink(k.Checkout, file.Path) ||
+			!file.Same && relocation.IsUnmovableProgram(k.Tree.Dir+"/"+file.Path, k.Checkout+"/"+file.Path) {
+			k.Feed.Warn("The programs that this run linked are not applied, since %s cannot be copied to your "+
+				"checkout. To build them there, use -i.", text.Safe(file.Path))
+			return true
+		}
+	}
+	return false
 }
 
 // namedOutputs lists the files of a pass that are outputs whether or not it wrote them.
