@@ -43,5 +43,15 @@ tasks:
 	w.devtask(1, "sibling").says("without your ../out, which would build your checkout")
 	w.devtask(3, "absolute").says("builds your checkout and not this run's files")
 	w.devtask(0, "own")
+	w.sh(`echo "{\"configurePresets\": [{\"binaryDir\": \"$OUT\"}]}" > CMakePresets.json`)
+	w.devtask(3, "own").says("builds your checkout and not this run's files")
 	w.sh("test ! -e ../out/checked")
+}
+
+func TestAnEmptyLinkedBuildDirectoryIsNotWrittenThrough(t *testing.T) {
+	w := newWorld(t, "tasks: {gen: {from: work, run: echo 1 | tee build/main.o > a.txt}}")
+	w.sh(`mkdir ../out; ln -s "$PWD/../out" build; echo /build >> .gitignore`)
+	w.devtask(4, "gen", "--apply").says("a symlink in your checkout is on the way to build/main.o")
+	w.editing("apply", "--yes")
+	w.sh("test ! -e ../out/main.o; grep 1 a.txt")
 }

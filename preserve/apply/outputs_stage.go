@@ -108,7 +108,7 @@ func (d outputsToApply) Stage(ctx context.Context, e checkoutEdit, plan *rewrite
 		companions.listed[file.Path] = true
 	}
 	var added []Output
-	var inTheWay, unseen, notRelocatable []string
+	var inTheWay, unseen, notRelocatable, behindLink []string
 	for i, file := range files {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
@@ -132,11 +132,12 @@ func (d outputsToApply) Stage(ctx context.Context, e checkoutEdit, plan *rewrite
 		if change.Expect.Mode.IsDir() && (change.Staged == "" || leaving.LeaveEmpty(file.Path)) {
 			change.Expect = rewrite.Identity{}
 		}
-		newer := companions.changedSince(file, d.run.StartedAt)
+		newer, isBlocked := companions.changedSince(file, d.run.StartedAt), e.isParentBlocked(file.Path, leaving, nil)
 		switch {
 		case change.Expect == next:
-		case differing[file.Path], !d.mayReplace(e.root(), file, change.Expect),
-			e.isParentBlocked(file.Path, leaving, nil):
+		case isBlocked && disk.IsBehindSymlink(e.root(), file.Path):
+			behindLink = append(behindLink, file.Path)
+		case differing[file.Path], !d.mayReplace(e.root(), file, change.Expect), isBlocked:
 			inTheWay = append(inTheWay, file.Path)
 		case len(newer) > 0:
 			inTheWay = append(inTheWay, newer...)
@@ -153,6 +154,13 @@ func (d outputsToApply) Stage(ctx context.Context, e checkoutEdit, plan *rewrite
 			"nothing was applied, because %s has the path of the worktree compiled in, "+
 				"and would not work in your checkout. To build there: devtask -i %s",
 			text.List(notRelocatable), text.Quote(d.run.Task))
+	case len(behindLink) > 0:
+		next := "Run the task in your checkout, with -i"
+		if d.run.HasChanges() {
+			next += ". For the result alone: devtask apply " + string(d.run.ID)
+		}
+		return nil, record.CodeConflict.Errorf("nothing was applied, because a symlink in your checkout is on the way "+
+			"to %s, and an apply writes through none. %s", text.List(behindLink), next)
 	case len(inTheWay) > 0:
 		return nil, record.CodeConflict.Errorf(
 			"nothing was applied, because these have changed in your checkout since run %s began, "+

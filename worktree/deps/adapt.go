@@ -163,6 +163,9 @@ func (w Worktree) AbsolutePaths() []string {
 	for _, dir := range w.startDirs() {
 		isGenerated := func(text string) bool { return len(text) > longestWritten }
 		texts = append(texts, slices.DeleteFunc(taskFilesIn(filepath.Join(w.Tree, dir)), isGenerated)...)
+		for _, presets := range []string{"CMakePresets.json", "CMakeUserPresets.json"} {
+			texts = append(texts, strings.ReplaceAll(textOf(w.Tree, dir, presets), "$env{", "${"))
+		}
 	}
 	var lines []string
 	for line := range strings.Lines(strings.Join(texts, "\n")) {

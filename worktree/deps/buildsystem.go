@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
 	"devtask/internal/disk"
 	"devtask/internal/text"
@@ -36,6 +37,14 @@ func (b buildSystem) tasks() []Task {
 // BuildScripts are the names of the files in which a configured directory names its sources.
 func BuildScripts() []string {
 	return []string{cmakeCache, "config.status", "build.ninja", "Makefile", "makefile", "GNUmakefile"}
+}
+
+// IsBuildDirName reports whether a path is the usual place of a build. Such a directory may name no sources, as
+// Cargo's target does not, nor one that is still empty.
+func IsBuildDirName(path string) bool {
+	_, isKnown := BuildDirAt(path, nil)
+	words := strings.FieldsFunc(strings.ToLower(filepath.Base(path)), func(r rune) bool { return !unicode.IsLetter(r) })
+	return isKnown || slices.Contains(words, "build") || slices.Contains(words, "builddir")
 }
 
 // targetTask is the task build for one target, which goes behind an option.

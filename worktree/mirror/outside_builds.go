@@ -17,31 +17,47 @@ import (
 // the user's files, whatever its worktree has.
 
 // BuildsCheckout reports whether a directory outside a checkout was configured to build it.
-func BuildsCheckout(dir, checkout string) bool {
-	dir = disk.Resolve(dir)
-	if !mayBeOutsideBuild(dir, checkout) {
-		return false
-	}
-	relocation := FromCheckout(checkout, "/").withRelativePaths(dir, ".", ".")
-	return slices.ContainsFunc(deps.BuildScripts(), func(name string) bool {
-		start := readScript(filepath.Join(dir, name))
-		return swapOf(relocation.replacementsIn([]byte(start), nil)...).String(start) != start
-	})
-}
+func BuildsCheckout(dir, checkout string) bool { return holdsBuildOf(dir, checkout, 1) }
 
 // HoldsBuildOf is BuildsCheckout for a directory and the first of those below it, such as debug and release.
-func HoldsBuildOf(dir, checkout string) bool {
-	const most = 100
+func HoldsBuildOf(dir, checkout string) bool { return holdsBuildOf(dir, checkout, 100) }
+
+// linksToBuild is HoldsBuildOf for the target of a symlink in the checkout. It searches less far for a link below the
+// top, where a data set may have thousands.
+func linksToBuild(link, target, checkout string) bool {
+	if strings.Contains(link, "/") {
+		return holdsBuildOf(target, checkout, 4)
+	}
+	return HoldsBuildOf(target, checkout)
+}
+
+// holdsBuildOf looks at no more than most directories, the highest first.
+func holdsBuildOf(dir, checkout string, most int) bool {
 	dirs := []string{disk.Resolve(dir)}
 	for i := 0; i < min(len(dirs), most); i++ {
-		if BuildsCheckout(dirs[i], checkout) {
-			return true
+		if !mayBeOutsideBuild(dirs[i], checkout) {
+			continue
 		}
-		if len(dirs) < most && mayBeOutsideBuild(dirs[i], checkout) {
-			dirs = append(dirs, firstSubdirs(dirs[i], most)...)
+		for _, script := range deps.BuildScripts() {
+			if namesCheckout(dirs[i], script, checkout) {
+				return true
+			}
+		}
+		if len(dirs) < most {
+			dirs = append(dirs, firstSubdirs(dirs[i])...)
 		}
 	}
 	return false
+}
+
+// namesCheckout reports whether a build script in dir has a path to the checkout.
+func namesCheckout(dir, script, checkout string) bool {
+	start := readScript(filepath.Join(dir, script))
+	if start == "" {
+		return false
+	}
+	relocation := FromCheckout(checkout, "/").withRelativePaths(dir, ".", ".")
+	return swapOf(relocation.replacementsIn([]byte(start), nil)...).String(start) != start
 }
 
 // mayBeOutsideBuild is false of another repository, whose Makefile may well name the checkout.
@@ -51,7 +67,8 @@ func mayBeOutsideBuild(dir, checkout string) bool {
 }
 
 // firstSubdirs reads only so many entries, since the directory may hold a data set.
-func firstSubdirs(dir string, most int) (subdirs []string) {
+func firstSubdirs(dir string) (subdirs []string) {
+	const most = 100
 	opened, err := os.Open(dir)
 	if err != nil {
 		return nil

@@ -125,8 +125,7 @@ func IsCopiedThrough(root, rel string) bool {
 	if !disk.IsDir(target) || disk.Within(root, target) {
 		return false
 	}
-	_, isBuildByName := deps.BuildDirAt(link, nil) // as Cargo's target is, which names no checkout
-	return isBuildByName || deps.IsInstalled(link) || HoldsBuildOf(target, root)
+	return deps.IsBuildDirName(link) || deps.IsInstalled(link) || linksToBuild(rel, target, root)
 }
 
 // scopeOf is the scope inside a directory of a manifest.
