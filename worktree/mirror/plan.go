@@ -66,8 +66,8 @@ func (v versions) isRebuiltByUser() (isRebuilt bool) {
 	}
 	for i := 0; i < len(v.want.Children) && !isRebuilt; i++ {
 		if want := &v.want.Children[i]; !strings.HasPrefix(want.Name, ".") {
-			child := versions{want: want, have: v.have.ChildNear(i, want.Name), wanted: v.wanted.ChildNear(i, want.Name)}
-			isRebuilt = child.isRebuiltByUser()
+			have, wanted := v.have.ChildNear(i, want.Name), v.wanted.ChildNear(i, want.Name)
+			isRebuilt = versions{want: want, have: have, wanted: wanted}.isRebuiltByUser()
 		}
 	}
 	return isRebuilt

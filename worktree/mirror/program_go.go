@@ -27,7 +27,7 @@ func readGoSourceTable(path string) (table goSourceTable, isFound bool) {
 	if err != nil {
 		return table, false
 	}
-	defer program.Close()
+	defer program.Close() //nolint:errcheck // it is only read
 	isTable := func(s *elf.Section) bool { return strings.HasSuffix(s.Name, ".gopclntab") }
 	at := slices.IndexFunc(program.Sections, isTable)
 	if at < 0 || program.Class != elf.ELFCLASS64 || program.Sections[at].ReaderAt == nil {
