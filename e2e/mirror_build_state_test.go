@@ -104,3 +104,15 @@ func TestWhatTheUserRebuiltInABoundDirectoryOutdatesTheMirrors(t *testing.T) {
 	w.mirrored(build)
 	require.Equal(t, all, w.mirrored(list))
 }
+
+func TestAnyTaskThatIsAppliedBringsTheArchivesThatItPacks(t *testing.T) {
+	needs(t, "make")
+	w := newWorld(t, "")
+	w.write("pom.xml", "")
+	w.write(".gitignore", "target\n")
+	w.write("src", "one")
+	w.write("Makefile", "target/%.jar: src\n\tmkdir -p target/classes; cp src $@; cp src target/classes/x.jar\n")
+	w.mirrored("make target/app.jar target/other.jar")
+	w.editing("exec", "--mirror", "--apply", "--", "make", "target/app.jar")
+	require.Equal(t, "target/app.jar", strings.TrimSpace(w.sh("find target -type f")))
+}

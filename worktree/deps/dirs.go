@@ -23,6 +23,8 @@ type BuildDir struct {
 	IsBound bool
 	// PartDepth is how far down in a bound directory the parts are that its tool builds again when one is missing.
 	PartDepth int
+	// Archives are globs for the files at its top that count as programs, though they are not executable.
+	Archives []string
 	// Scratch are globs for the directories in it whose programs are not the project's. Markers are
 	// the files by which it is still known when it holds only the programs. A directory with
 	// no markers has no programs that can be told from the rest.
@@ -59,7 +61,7 @@ func BuildDirAt(path string, names []string) (BuildDir, bool) {
 		build := BuildDir{
 			IsCache: known.kind == cache || known.kind == sharedCache, IsShared: known.kind == sharedCache,
 			IsBound: known.kind == notRelocatable, Private: known.private,
-			PartDepth: known.partDepth,
+			PartDepth: known.partDepth, Archives: known.archives,
 		}
 		return build, known.kind != packages
 	}
@@ -145,8 +147,8 @@ type dirRule struct {
 	beside         bool
 	parents, holds []string
 	// These are the fields of [BuildDir] with the same names.
-	private   []string
-	partDepth int
+	private, archives []string
+	partDepth         int
 }
 
 // dirKind is zero for an ordinary build directory.

@@ -116,7 +116,7 @@ var table = sync.OnceValue(func() []*Ecosystem {
 				{name: "build", args: "package", desc: "Test and package the project", outputs: "**/target/*.[jwe]ar"},
 				{name: "test", desc: runTests}, {name: "check", args: "verify", desc: "Run all checks"},
 			},
-			dirs: []dirRule{{name: "target", beside: true}},
+			dirs: []dirRule{{name: "target", beside: true, archives: []string{"*.[jwe]ar"}}},
 		},
 		{
 			Name: "rake", Markers: []string{"Rakefile", "rakefile", "Rakefile.rb", "rakefile.rb"}, via: viaBundler,

@@ -9,9 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"devtask/internal/disk"
@@ -161,7 +159,8 @@ func IsStub(stat scan.Stat) bool { return stat.IsRegular() && stat.MTime == stub
 // that the task builds. An apply copies only the programs that its own task has linked.
 func (m *Mirror) OutdatePrograms() (err error) {
 	m.eachExecutable(location{path: "."}, m.had, func(at location, node *scan.Node) {
-		if full := m.tree + "/" + at.path; node.IsRegular() && !IsStub(node.Stat) && isProgramFile(full) {
+		full := m.tree + "/" + at.path
+		if node.IsRegular() && !IsStub(node.Stat) && (at.in.isArchive(at.path) || isProgramFile(full)) {
 			err = errors.Join(err, disk.SetTime(full, stubTime+second))
 			given := scan.Lstat(full)
 			m.outdated = append(m.outdated, scan.Entry{Path: at.path, Was: node.Stat, Now: given})
@@ -194,7 +193,8 @@ func (m *Mirror) Programs() (files []scan.Entry) {
 		target := disk.Resolve(m.tree + "/" + at.path)
 		rel, isInside := strings.CutPrefix(target, m.tree+"/")
 		m.unfoldPath(rel)
-		if !isInside || statOf(m.last.Find(rel)) == statOf(m.had.Find(rel)) || !isProgramFile(target) {
+		if !isInside || statOf(m.last.Find(rel)) == statOf(m.had.Find(rel)) ||
+			!at.in.isArchive(at.path) && !isProgramFile(target) {
 			return
 		}
 		files = append(files, scan.Entry{Path: at.path, Now: node.Stat})
@@ -209,19 +209,19 @@ func (m *Mirror) Programs() (files []scan.Entry) {
 	return files
 }
 
-// eachExecutable visits the executables and symlinks in the build directories that have markers.
+// eachExecutable visits the executables and symlinks in the build directories that have markers, and archives.
 func (m *Mirror) eachExecutable(at location, dir *scan.Node, visit func(location, *scan.Node)) {
 	for i := range dir.Children {
 		node, child := &dir.Children[i], at.child(dir.Children[i].Name)
-		isScratch := func(glob string) bool { matches, _ := path.Match(glob, node.Name); return matches }
 		switch {
-		case at.in.kind == Built && slices.ContainsFunc(at.in.build.Scratch, isScratch), node.Name == ".git":
+		case at.in.kind == Built && matchesAny(at.in.build.Scratch, node.Name), node.Name == ".git":
 		case hasChildren(node):
 			child.in = m.enter(at.in, child.path, node)
-			if child.in.kind == Plain || len(child.in.build.Markers) > 0 {
+			hasArchives := child.in.root == child.path && len(child.in.build.Archives) > 0
+			if child.in.kind == Plain || len(child.in.build.Markers) > 0 || hasArchives {
 				m.eachExecutable(child, node, visit)
 			}
-		case at.in.kind == Built && node.Mode&0o111 != 0:
+		case at.in.isArchive(child.path), len(at.in.build.Markers) > 0 && node.Mode&0o111 != 0:
 			visit(child, node)
 		}
 	}

@@ -103,6 +103,15 @@ func (s scope) isPrivate(rel string) bool {
 // depth is 1 for a path directly in the scope's root.
 func (s scope) depth(rel string) int { return strings.Count(strings.TrimPrefix(rel, s.root), "/") }
 
+// isArchive reports whether a path in a build directory is one of its [deps.BuildDir.Archives].
+func (s scope) isArchive(rel string) bool {
+	return s.depth(rel) == 1 && matchesAny(s.build.Archives, path.Base(rel))
+}
+
+func matchesAny(globs []string, name string) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool { matches, _ := path.Match(glob, name); return matches })
+}
+
 // IsBuildDir reports whether a tool fills the directory at a path, and keeps it up to date.
 func IsBuildDir(dir string) bool {
 	entries, _ := os.ReadDir(dir)
