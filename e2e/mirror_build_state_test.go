@@ -1,8 +1,11 @@
 package e2e
 
 import (
+	"os"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -115,4 +118,17 @@ func TestAnyTaskThatIsAppliedBringsTheArchivesThatItPacks(t *testing.T) {
 	w.mirrored("make target/app.jar target/other.jar")
 	w.editing("exec", "--mirror", "--apply", "--", "make", "target/app.jar")
 	require.Equal(t, "target/app.jar", strings.TrimSpace(w.sh("find target -type f")))
+}
+
+func TestAnEditOfTheSameSizeIsNotInTheSecondOfTheLastBuild(t *testing.T) {
+	w := newWorld(t, "")
+	w.write("mix.exs", "")
+	w.write(".gitignore", "_build\n")
+	w.write("src", "one")
+	built, err := strconv.ParseInt(w.mirrored("mkdir _build; touch _build/out; date -r _build/out +%s"), 10, 64)
+	require.NoError(t, err)
+	w.write("src", "two")
+	saved := time.Unix(built+1, -1)
+	w.asUser(func() { require.NoError(t, os.Chtimes(w.checkout+"/src", saved, saved)) })
+	w.mirrored(`test "$(date -r src +%s)" -gt "$(date -r _build/out +%s)"`)
 }

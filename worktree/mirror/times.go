@@ -97,6 +97,8 @@ type Retiming struct {
 	files  []timedFile
 	// firstSave is the earliest time in the checkout of a source that is new to the tree.
 	firstSave int64
+	// firstSameSize is the same for a source that has kept its size, so that only its time shows the edit.
+	firstSameSize int64
 	// trackedTimes and copyTimes are what Finish stores.
 	trackedTimes *scan.Node
 	copyTimes    map[string]*fileTimes
@@ -106,7 +108,8 @@ type Retiming struct {
 func (t Timeline) Begin() (*Retiming, error) {
 	r := &Retiming{
 		Timeline: t, oldest: ofCheckout(math.MaxInt64), floor: t.BuiltUntil + widestStep,
-		firstSave: math.MaxInt64, trackedTimes: &scan.Node{}, copyTimes: map[string]*fileTimes{},
+		firstSave: math.MaxInt64, firstSameSize: math.MaxInt64,
+		trackedTimes: &scan.Node{}, copyTimes: map[string]*fileTimes{},
 	}
 	before, _ := scan.Load(filepath.Join(t.State, timesName)) // without it, everything is new
 	r.compareTracked(".", t.Tracked, t.Originals, before, r.trackedTimes)
@@ -144,6 +147,7 @@ func (r *Retiming) Finish(m *Mirror) (changed []string, err error) {
 		}
 		r.addIgnored(".", m.wanted, m.had, m.synced)
 		r.raiseFloorAboveBuilds(m.had)
+		r.raiseFloorToNextSecond(m.had, m.synced.builds)
 		m.isUnsaved = m.isUnsaved || len(r.files) > len(changed)
 	}
 	err = r.setTimes(coarse)
@@ -227,6 +231,9 @@ func (r *Retiming) markNew(original int64, now scan.Stat, last *fileTimes) {
 	if r.firstSave = min(r.firstSave, original); last == nil {
 		return
 	}
+	if last.Size == now.Size && last.Original != original {
+		r.firstSameSize = min(r.firstSameSize, original)
+	}
 	// Python recognises a source by its size and its time in seconds, and we may have moved that second.
 	getsSameSecond := last.Given/second == max(original, r.floor)/second
 	if last.Size == now.Size && last.Original/second != original/second && getsSameSecond {
@@ -251,6 +258,24 @@ func (r *Retiming) raiseFloorAboveBuilds(ignored *scan.Node) {
 			r.floor = max(r.floor, file.CTime+clearlyNewer)
 		}
 	})
+}
+
+// raiseFloorToNextSecond keeps an edit of the same size out of the second in which a run last wrote to a build
+// directory. A tool that compares whole seconds would miss it, though the checkout's own build is older.
+func (r *Retiming) raiseFloorToNextSecond(ignored *scan.Node, builds scan.Set) {
+	last := r.BuiltUntil / second
+	if r.firstSameSize/second > last {
+		return
+	}
+	for dir := range builds {
+		if build := ignored.Find(dir); build != nil {
+			build.Walk(dir, func(_ string, file *scan.Node) {
+				if file.IsRegular() && file.CTime/second == last && file.CTime <= r.BuiltUntil {
+					r.floor = max(r.floor, (last+1)*second)
+				}
+			})
+		}
+	}
 }
 
 // addCopies lists the copied files, and gives each unchanged one the time that it had in the last run.
