@@ -65,7 +65,7 @@ func cmakeBuildDir(dir dirListing) (BuildDir, bool) {
 		return BuildDir{}, false
 	}
 	return BuildDir{
-		ByTime: true, Private: ninjaLogs(), Scratch: []string{cmakeFiles},
+		ByTime: true, IsPrecise: true, Private: ninjaLogs(), Scratch: []string{cmakeFiles},
 		Markers: []string{cmakeFiles + "/cmake.check_cache"},
 	}, true
 }

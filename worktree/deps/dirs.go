@@ -17,6 +17,8 @@ type BuildDir struct {
 	// ByTime is set when the tool makes a file again that is older than its sources. Any
 	// other only makes one that is missing.
 	ByTime bool
+	// IsPrecise is set when the tool is known to compare times more finely than in seconds.
+	IsPrecise bool
 	// Private are the names of files and directories in it that only fit the path where they were made.
 	Private []string
 	// IsBound is set when all of it only works at that path, so that each tree builds its own.

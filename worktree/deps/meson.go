@@ -64,7 +64,7 @@ func mesonBuildDir(dir dirListing) (BuildDir, bool) {
 		return BuildDir{}, false
 	}
 	return BuildDir{
-		ByTime: true, Private: ninjaLogs(), Scratch: []string{"meson-*", "*.p"},
+		ByTime: true, IsPrecise: true, Private: ninjaLogs(), Scratch: []string{"meson-*", "*.p"},
 		Markers: []string{".gitignore", mesonLogs + "/meson-log.txt"},
 	}, true
 }

@@ -138,7 +138,8 @@ func cargoDirs(homes []string) (target, build string) {
 func cargoBuildDir(dir dirListing) (BuildDir, bool) {
 	isProfile := dir.has(".fingerprint") && dir.has("deps")
 	isTarget := dir.name() == "target" && disk.Exists(filepath.Join(filepath.Dir(dir.Path), cargoToml))
-	return BuildDir{Private: []string{"incremental"}}, dir.has(".rustc_info.json") || isProfile || isTarget
+	build := BuildDir{IsPrecise: true, Private: []string{"incremental"}}
+	return build, dir.has(".rustc_info.json") || isProfile || isTarget
 }
 
 // cargoAdapt gives the worktree a target directory of its own. Cargo tells two copies of a

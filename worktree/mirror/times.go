@@ -147,7 +147,7 @@ func (r *Retiming) Finish(m *Mirror) (changed []string, err error) {
 		}
 		r.addIgnored(".", m.wanted, m.had, m.synced)
 		r.raiseFloorAboveBuilds(m.had)
-		r.raiseFloorToNextSecond(m.had, m.synced.builds)
+		r.raiseFloorToNextSecond(m)
 		m.isUnsaved = m.isUnsaved || len(r.files) > len(changed)
 	}
 	err = r.setTimes(coarse)
@@ -262,13 +262,13 @@ func (r *Retiming) raiseFloorAboveBuilds(ignored *scan.Node) {
 
 // raiseFloorToNextSecond keeps an edit of the same size out of the second in which a run last wrote to a build
 // directory. A tool that compares whole seconds would miss it, though the checkout's own build is older.
-func (r *Retiming) raiseFloorToNextSecond(ignored *scan.Node, builds scan.Set) {
+func (r *Retiming) raiseFloorToNextSecond(m *Mirror) {
 	last := r.BuiltUntil / second
 	if r.firstSameSize/second > last {
 		return
 	}
-	for dir := range builds {
-		if build := ignored.Find(dir); build != nil {
+	for dir := range m.synced.builds {
+		if build := m.had.Find(dir); build != nil && !m.scopeOf(dir, m.had).build.IsPrecise {
 			build.Walk(dir, func(_ string, file *scan.Node) {
 				if file.IsRegular() && file.CTime/second == last && file.CTime <= r.BuiltUntil {
 					r.floor = max(r.floor, (last+1)*second)

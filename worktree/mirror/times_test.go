@@ -3,6 +3,7 @@ package mirror
 import (
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 	"time"
 
@@ -93,4 +94,17 @@ func TestASaveDuringARunStaysClearlyNewerThanABuildThatGetsANewTime(t *testing.T
 		{at: moments[0], node: &scan.Node{}}, {at: moments[1], node: &scan.Node{}, given: new(int64)},
 	}}
 	require.Equal(t, []int{1}, r.editsAfterBuilds(moments, []int64{20 * second, 20*second + widestStep}))
+}
+
+func TestOnlyAToolThatMayCompareSecondsDelaysAnEditOfTheSameSize(t *testing.T) {
+	const builtUntil = 7*second + 500
+	for marker, floor := range map[string]int64{"CACHEDIR.TAG": 8 * second, "CMakeCache.txt": 0, ".rustc_info.json": 0} {
+		file := scan.Node{Name: marker, Stat: scan.Stat{Mode: syscall.S_IFREG, CTime: builtUntil}}
+		build := scan.Node{Name: "out", Stat: scan.Stat{Mode: syscall.S_IFDIR}, Children: []scan.Node{file}}
+		m := &Mirror{had: &scan.Node{Children: []scan.Node{build}}, synced: &syncResult{}}
+		m.synced.builds = scan.Set{"out": true}
+		r := &Retiming{Timeline: Timeline{BuiltUntil: builtUntil}, firstSameSize: builtUntil + 1}
+		r.raiseFloorToNextSecond(m)
+		require.Equal(t, floor, r.floor, marker)
+	}
 }
