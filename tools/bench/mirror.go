@@ -20,7 +20,7 @@ func mirrors() []row {
 			row{p.name + ", one file changed", needing(p.tools, p.changed)})
 	}
 	watched := makeProject()
-	return append(rows, row{"`--watch`, from a save to the verdict", needing(watched.tools, watched.watch)})
+	return append(rows, row{"`--watch`, from a save to the summary", needing(watched.tools, watched.watch)})
 }
 
 // ignoredFiles has the rows for a mirror with many files.
