@@ -98,7 +98,8 @@ func TestASaveDuringARunStaysClearlyNewerThanABuildThatGetsANewTime(t *testing.T
 
 func TestOnlyAToolThatMayCompareSecondsDelaysAnEditOfTheSameSize(t *testing.T) {
 	const builtUntil = 7*second + 500
-	for marker, floor := range map[string]int64{"CACHEDIR.TAG": 8 * second, "CMakeCache.txt": 0, ".rustc_info.json": 0} {
+	floors := map[string]int64{"CACHEDIR.TAG": 8 * second, "CMakeCache.txt": 0, ".rustc_info.json": 0}
+	for marker, floor := range floors {
 		file := scan.Node{Name: marker, Stat: scan.Stat{Mode: syscall.S_IFREG, CTime: builtUntil}}
 		build := scan.Node{Name: "out", Stat: scan.Stat{Mode: syscall.S_IFDIR}, Children: []scan.Node{file}}
 		m := &Mirror{had: &scan.Node{Children: []scan.Node{build}}, synced: &syncResult{}}
