@@ -27,7 +27,7 @@ func TestAgentsAreCheckedSideBySideWhileTheyRun(t *testing.T) {
 	w.write("a.txt", "mine\n")
 	w.sh("git commit -qam change")
 	s.shows("conflicts in 1 file", "✗ a.txt").press(escape).shows("conflicts ✗ test", "2 marked · 2 runs")
-	s.press(escape).hides("marked").press("GT").shows("devtask › test", "›▸ bad fix")
+	s.press(escape).hides("marked").press("GT").shows("devtask › test", "›▸ bad fix", "enter result")
 	s.press(escape).shows("›▸ bad fix", "enter open", "waits")
 
 	s.press("g").shows("READY", "waits").press(enter).shows("Your keys go to")

@@ -154,6 +154,9 @@ func (s *terminal) press(keys string) *terminal {
 	s.w.t.Helper()
 	_, err := s.master.WriteString(keys)
 	require.NoError(s.w.t, err)
+	if strings.HasSuffix(keys, escape) { // read together with the next key, it would mean Alt
+		require.Eventually(s.w.t, func() bool { return !hasInput(s.tty) }, patience, time.Millisecond)
+	}
 	return s
 }
 
