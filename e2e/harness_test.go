@@ -26,6 +26,10 @@ func TestTheHarnessNoticesATouchedCheckout(t *testing.T) {
 	require.Zero(t, seen.count)
 	w.start("exec", "sh", "-c", `touch "$DEVTASK_CHECKOUT/x"`).end()
 	require.Equal(t, 1, seen.count)
+	for i, change := range []string{"tag v1", "branch new", "branch -f new stash", "stash drop", "branch -D new"} {
+		w.start("exec", "sh", "-c", `git -C "$DEVTASK_CHECKOUT" `+change).end()
+		require.Equal(t, i+2, seen.count, change)
+	}
 }
 
 func TestTheHarnessNoticesALeftoverChild(t *testing.T) {

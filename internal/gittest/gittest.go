@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/stretchr/testify/require"
@@ -30,6 +31,7 @@ type Sandbox struct {
 	Env proc.Env
 
 	credential *syscall.Credential
+	refAnswers sync.Map
 }
 
 // New makes a sandbox, which is deleted when the test ends.
