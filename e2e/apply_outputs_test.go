@@ -227,7 +227,7 @@ func TestAnApplyWithNothingToBringSaysSo(t *testing.T) {
 	w := newWorld(t, `tasks: {build: {mirror: true, run: "mkdir -p out; touch out/CMakeCache.txt out/prog"}}`)
 	w.sh(`echo out >> .gitignore`)
 	w.devtask(0, "build", "--apply").says("nothing to apply", "Build folders stay behind", "-i")
-	w.devtask(4, "apply", "--outputs", "--yes").says("Build folders stay behind", "-i")
+	w.devtask(4, "apply", "--outputs", "--yes").says("run the task with --apply", "Build folders stay behind", "-i")
 	require.NotContains(t, w.devtask(0, "build").output(), "nothing to apply")
 	require.Nil(t, w.script(0, "echo secret > ignored.log").Outputs, "the checkout has those bytes")
 	require.Nil(t, w.script(0, "echo secret > ignored.log", "--mirror").Outputs)

@@ -105,8 +105,8 @@ func applicable(
 	}
 	switch {
 	case project.IsNoChanges(err) && wanted.Outputs && r.Status == record.Pass && r.Base != nil:
-		err = record.CodeRefused.Errorf(
-			"run %s of %s changed nothing that can be applied. %s", id, r.Task, NoOutputsHint)
+		err = record.CodeRefused.Errorf("run %s of %s changed nothing that can be applied. "+
+			"For the programs in a build folder, run the task with --apply. %s", id, r.Task, NoOutputsHint)
 	case err != nil:
 	case r.Repo.Root == "":
 		err = record.CodeUsage.Errorf(
