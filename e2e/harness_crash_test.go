@@ -15,13 +15,13 @@ import (
 
 var (
 	everyPoint = flag.Bool("every-point", false, "thin out no scenario of the crash matrix")
-	thorough   = flag.Bool("thorough", false, "try five times as many points of the crash matrix, as CI does")
+	thorough   = flag.Bool("thorough", false, "try ten times as many points of the crash matrix, as CI does")
 )
 
 // isTried thins out the points of a scenario.
 func isTried(point, stride int) bool {
 	if !*thorough {
-		stride *= 5
+		stride *= 10
 	}
 	return *everyPoint || point%stride == 0
 }

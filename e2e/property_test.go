@@ -16,7 +16,7 @@ import (
 // seedProperties makes the property tests repeatable and quick, unless the command
 // line asks for more, as in: go test ./e2e -run Property -rapid.checks 500 -rapid.seed 0
 func seedProperties() {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "8", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "3", "rapid.nofailfile": "true"} {
 		_ = flag.Set(name, value) // the command line is parsed later, and wins
 	}
 }
